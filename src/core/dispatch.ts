@@ -1,0 +1,14 @@
+/** Runs a thread until it has nothing to do. `lost` aborts when another replica may have taken it over. */
+export type RunThread = (thread: string, lost: AbortSignal) => Promise<void>;
+
+/** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */
+export interface Dispatcher {
+  /** `onNudge` hears every `nudge`, from any replica. */
+  start(run: RunThread, onNudge: (thread: string) => void): Promise<void>;
+  /** One run per thread at a time; a wake during a run causes one more. A lower `rank` gets a free slot first. */
+  wake(thread: string, rank?: number): Promise<void>;
+  /** Tells whoever runs the thread to look at the store now, outside any queue. */
+  nudge(thread: string): Promise<void>;
+  /** Starts no more runs, and resolves when those under way have ended. */
+  stop(): Promise<void>;
+}

@@ -1,0 +1,29 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+export const MB = 2 ** 20;
+
+/** The fixed limits. docs/limits.md lists each one. */
+export const LIMITS = {
+  messageChars: 100_000,
+  waitingMessages: 100,
+  fileBytes: 25 * MB,
+  imageBytes: 5 * MB,
+  earlierMessages: 200,
+  /** What the model sees of one tool result or file; it pages through the rest. */
+  excerptChars: 24_000,
+  toolResultBytes: 32 * MB,
+  toolsPerServer: 2000,
+  /** Past this size of tool definitions, the model finds tools by search. */
+  offeredToolBytes: 40_000,
+  modelStreamBytes: 64 * MB,
+  httpBodyBytes: 5 * MB,
+  settingsFileBytes: MB,
+  catchUpMs: DAY,
+  approvalMs: 3 * DAY,
+  grantMs: DAY,
+  formMs: 15 * MINUTE,
+  seenMs: 7 * DAY,
+  shutdownMs: 20 * SECOND,
+} as const;

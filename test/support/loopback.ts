@@ -1,0 +1,27 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+
+/** Serves `handle(request, response, body)` on loopback, on a free port unless one is given. */
+export async function listen(handle, port = 0) {
+  const server = createServer((request, response) =>
+    buffer(request).then(
+      (body) => handle(request, response, body),
+      () => response.destroy(),
+    ),
+  );
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
+  return { server, port: server.address().port, origin: `http://127.0.0.1:${server.address().port}`, close };
+}
+
+export function json(response, status, body, headers = {}) {
+  response.writeHead(status, { "content-type": "application/json", ...headers });
+  response.end(JSON.stringify(body));
+}
+
+export async function freePort() {
+  const { port, close } = await listen(() => {});
+  await close();
+  return port;
+}

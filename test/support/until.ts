@@ -1,0 +1,12 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Resolves with the probe's first truthy value. The deadline only ends a hang. */
+export async function until(what, probe, ms = 30_000) {
+  const deadline = Date.now() + ms;
+  do {
+    const value = await probe();
+    if (value) return value;
+    await sleep(5);
+  } while (Date.now() < deadline);
+  throw new Error(`Gave up waiting for ${what}`);
+}
