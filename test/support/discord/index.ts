@@ -1,0 +1,142 @@
+import type { ChatStandIn, SayOptions, Spot } from "../chat-stand-in.ts";
+import { listen } from "../loopback.ts";
+import { serve } from "./http.ts";
+import { Interactions } from "./interactions.ts";
+import { routesOf } from "./routes.ts";
+import { buttonsOf, TYPES } from "./rules.ts";
+import { World } from "./world.ts";
+
+/** Discord's REST API and gateway on loopback, for one server. */
+class DiscordStandIn extends World implements ChatStandIn {
+  name = "discord" as const;
+  env = {};
+  channels = Array.from({ length: 400 }, () => this.addChannel());
+  calls = [];
+  refused = [];
+  roundTripMs = 0;
+  fault: ChatStandIn["fault"] = () => undefined;
+  /** Like `fault`, for any call, such as "GET /channels/:id". It may return a promise, to hold the call. */
+  routeFault = (_method: string) => undefined;
+  interactions = new Interactions(this);
+  #listener;
+
+  /** After `close`, comes back on the same port. */
+  async open() {
+    const routes = { ...routesOf(this), ...this.interactions.routes };
+    this.#listener = await listen((...exchange) => serve(this, routes, ...exchange), this.#listener?.port);
+    this.origin = this.#listener.origin;
+    this.env = { DISCORD_TOKEN: this.token, DISCORD_API_URL: `${this.origin}/api` };
+    this.gateway.attach(this.#listener.server);
+    return this;
+  }
+
+  async close() {
+    const closed = this.#listener.close();
+    this.gateway.drop();
+    await closed;
+  }
+
+  get connections() {
+    return this.gateway.connections;
+  }
+
+  dropConnections() {
+    this.gateway.drop();
+  }
+
+  tag(person) {
+    return `<@${person}>`;
+  }
+
+  dmOf(person) {
+    const { id } = this.dm(person).channel;
+    return { channel: id, thread: id };
+  }
+
+  /** `raw` overrides fields of the message. In a forum, a message without `thread` opens a post. */
+  say(spot: Spot, text: string, options: SayOptions & { raw?: object } = {}) {
+    const { mention, files = [], alert, offline, raw } = options;
+    const parent = this.room(spot.channel).channel;
+    const as = options.as ?? parent.recipients?.[0].id ?? (alert ? this.people.otherBot : this.people.member);
+    const opensPost = parent.type === TYPES.forum && !spot.thread;
+    const existing = !opensPost && this.rooms.get(spot.thread ?? spot.channel);
+    const room = existing || this.addThread(spot.channel, { id: spot.thread, owner: as, offline });
+    const content = (mention ? `${this.tag(this.botId)} ${text}` : text).trim();
+    const tagged = (pattern) => [...new Set([...content.matchAll(pattern)].map(([, id]) => id))];
+    const message = this.store(room, as, {
+      content,
+      mentions: tagged(/<@!?(\d+)>/g).map((id) => this.user(id)),
+      mention_roles: tagged(/<@&(\d+)>/g),
+      mention_everyone: /@(everyone|here)/.test(content),
+      attachments: files.map((file) => this.attach(file)),
+      embeds: alert ? [{ type: "rich", title: alert.title, description: alert.body }] : [],
+      ...(opensPost && { id: room.channel.id }),
+      ...raw,
+    });
+    if (!offline) this.announce(message);
+    return this.#said(message);
+  }
+
+  /** The message as Discord holds it. */
+  raw({ channel, thread, id }) {
+    return this.rooms.get(thread)?.messages.get(id) ?? this.room(channel).messages.get(id);
+  }
+
+  redeliver(said) {
+    this.announce(this.raw(said));
+  }
+
+  shown({ channel, thread }: Spot) {
+    const starter = this.rooms.get(channel)?.messages.get(thread);
+    const own = [...(this.rooms.get(thread ?? channel)?.own ?? [])];
+    return (starter?.author.id === this.botId ? [starter, ...own] : own).map((message) => ({
+      ...this.#said(message),
+      text: message.content,
+      buttons: buttonsOf(message).map(({ label }) => ({ label })),
+      files: message.attachments.map(({ id }) => this.files.get(id)),
+      /** As it looked then, so that a button can be pressed after it has gone. */
+      snapshot: { ...message },
+    }));
+  }
+
+  press(message, label, as = this.people.member) {
+    return this.interactions.press(message.snapshot ?? message, label, as);
+  }
+
+  fill(message, label, values, as = this.people.member) {
+    return this.interactions.fill(message.snapshot ?? message, label, values, as);
+  }
+
+  slash(word, spot: Spot, as = this.people.member) {
+    return this.interactions.slash(word, spot.thread ?? spot.channel, as);
+  }
+
+  working(spot: Spot) {
+    return this.rooms.get(spot.thread ?? spot.channel)?.typingUntil > Date.now();
+  }
+
+  archive(thread, { locked = false } = {}) {
+    const { channel } = this.room(thread);
+    Object.assign(channel.thread_metadata, { archived: true, locked });
+    this.gateway.dispatch("THREAD_UPDATE", channel);
+  }
+
+  expireNonces() {
+    this.nonces.clear();
+  }
+
+  removeChannel(id) {
+    const { channel, own } = this.room(id);
+    for (const message of own) this.rooms.get(channel.parent_id)?.own.delete(message);
+    for (const [key, room] of this.rooms) if (key === id || room.channel.parent_id === id) this.rooms.delete(key);
+    this.gateway.dispatch(channel.thread_metadata ? "THREAD_DELETE" : "CHANNEL_DELETE", channel);
+  }
+
+  #said({ id, channel_id }) {
+    const { type, parent_id, thread_metadata } = this.room(channel_id).channel;
+    if (thread_metadata) return { id, channel: parent_id, thread: channel_id };
+    return { id, channel: channel_id, thread: [TYPES.text, TYPES.announcement].includes(type) ? id : channel_id };
+  }
+}
+
+export const startDiscord = (): Promise<DiscordStandIn> => new DiscordStandIn().open();

@@ -1,0 +1,152 @@
+import { checkCommands, demand, fits, refuse, TYPES } from "./rules.ts";
+import { snowflake } from "./world.ts";
+
+const NONCE_MS = 180_000;
+
+/** Discord's REST API, by method and path. A handler takes the path's ids, the body and the query. */
+export function routesOf(world) {
+  const inGuild = (id, value) => (id === world.guildId && world.joined ? value : refuse(404, 10004, "Unknown Guild"));
+  const application = () => world.application;
+  return {
+    "GET /gateway/bot": () => ({ url: world.gateway.url, shards: 1, session_start_limit: world.gateway.logins }),
+    "GET /applications/@me": application,
+    "GET /oauth2/applications/@me": application,
+    "PUT /applications/:id/commands": (_, body) => {
+      checkCommands(body);
+      world.commands = body;
+      return body;
+    },
+    "GET /users/@me": () => world.user(world.botId),
+    "GET /users/:id": ([id]) => world.user(id),
+    "GET /users/@me/guilds": () =>
+      world.joined ? [{ id: world.guildId, name: "Team", permissions: world.permissions }] : [],
+    "POST /users/@me/channels": (_, body) => {
+      const room = world.dm(body.recipient_id);
+      room.whispers = (room.whispers ?? 0) + 1;
+      return room.channel;
+    },
+    "GET /guilds/:id": ([id]) => inGuild(id, world.guild()),
+    "GET /guilds/:id/channels": ([id]) => inGuild(id, world.guildChannels()),
+    "GET /guilds/:id/threads/active": ([id]) => inGuild(id, { threads: world.activeThreads(), members: [] }),
+    "GET /guilds/:id/members/:id": ([id, user]) =>
+      inGuild(id, world.member(user)) ?? refuse(404, 10007, "Unknown Member"),
+    ...channelRoutes(world),
+    ...messageRoutes(world),
+  };
+}
+
+function writable(world, id) {
+  const room = world.room(id);
+  const thread = room.channel.thread_metadata;
+  world.need(room, thread ? "SendMessagesInThreads" : "SendMessages");
+  if (thread?.locked) refuse(403, 160005, "Thread is locked");
+  if (room.channel.type === TYPES.dm && room.hidden) refuse(403, 50007, "Cannot send messages to this user");
+  return room;
+}
+
+function checkName(name) {
+  demand(fits(name, 1, 100), "thread name");
+  if (name.includes("AUTOMOD")) refuse(400, 200001, "Title was blocked by automatic moderation");
+}
+
+function channelRoutes(world) {
+  return {
+    "GET /channels/:id": ([id]) => {
+      world.need(world.room(id));
+      return world.room(id).channel;
+    },
+    "PATCH /channels/:id": ([id], body) => {
+      const { channel } = writable(world, id);
+      channel.thread_metadata.archived = body.archived;
+      world.gateway.dispatch("THREAD_UPDATE", channel);
+      return channel;
+    },
+    "POST /channels/:id/typing": ([id]) => {
+      writable(world, id).typingUntil = Date.now() + 10_000;
+    },
+    "POST /channels/:id/messages/:id/threads": ([parent, id], { name }) => {
+      const room = world.room(parent);
+      world.need(room, "CreatePublicThreads");
+      if (![TYPES.text, TYPES.announcement].includes(room.channel.type)) refuse(400, 50024, "Wrong channel type");
+      if (!room.messages.has(id)) refuse(404, 10008, "Unknown Message");
+      if (world.rooms.has(id)) refuse(400, 160004, "A thread has already been created for this message");
+      checkName(name);
+      return world.addThread(parent, { id, name, owner: world.botId }).channel;
+    },
+    "POST /channels/:id/threads": ([parent], { name, message, uploads }) => {
+      if (writable(world, parent).channel.type !== TYPES.forum) refuse(400, 50024, "Wrong channel type");
+      checkName(name);
+      const fields = world.written({ ...message, uploads });
+      const room = world.addThread(parent, { id: snowflake(), name, owner: world.botId });
+      world.announce(world.store(room, world.botId, { ...fields, id: room.channel.id }));
+      return room.channel;
+    },
+  };
+}
+
+function messageRoutes(world) {
+  const signed = (message) => ({
+    ...message,
+    attachments: message.attachments.map((file) =>
+      world.files.has(file.id) ? { ...file, url: world.link(file.id) } : file,
+    ),
+  });
+  const located = ([channel, id], ...permissions) => {
+    const room = world.room(channel);
+    world.need(room, ...permissions);
+    return [room, room.messages.get(id) ?? refuse(404, 10008, "Unknown Message")];
+  };
+  const changeable = (ids) => {
+    const [room, message] = located(ids);
+    if (message.author.id !== world.botId) refuse(403, 50005, "Cannot edit a message authored by another user");
+    if (room.channel.thread_metadata?.archived) refuse(400, 50083, "Thread is archived");
+    return [room, message];
+  };
+  return {
+    "GET /channels/:id/messages": ([id], _, query) => history(world, world.room(id), query).map(signed),
+    "GET /channels/:id/messages/:id": (ids) => signed(located(ids, "ReadMessageHistory")[1]),
+    "POST /channels/:id/messages": ([id], body) => create(world, writable(world, id), body),
+    "PATCH /channels/:id/messages/:id": (ids, body) => {
+      const [, message] = changeable(ids);
+      Object.assign(message, world.written(body, message), { edited_timestamp: new Date().toISOString() });
+      world.announce(message, "MESSAGE_UPDATE");
+      return message;
+    },
+    "DELETE /channels/:id/messages/:id": (ids) => world.erase(...changeable(ids)),
+  };
+}
+
+function history(world, room, { after, before, limit = 50 }) {
+  world.need(room);
+  demand(limit >= 1 && limit <= 100 && !(after && before) && /^\d*$/.test(after ?? before ?? ""), "query");
+  if (room.channel.type === TYPES.forum) refuse(400, 50024, "Wrong channel type");
+  if (room.channel.guild_id && !world.granted.has("ReadMessageHistory")) return [];
+  const all = [...room.messages.values()];
+  if (after)
+    return all
+      .filter(({ id }) => BigInt(id) > BigInt(after))
+      .slice(0, limit)
+      .reverse();
+  return all
+    .filter(({ id }) => !before || BigInt(id) < BigInt(before))
+    .slice(-limit)
+    .reverse();
+}
+
+function create(world, room, body) {
+  if (room.channel.type === TYPES.forum) refuse(400, 50008, "Cannot send messages in a non-text channel");
+  if (body.uploads) world.need(room, "AttachFiles");
+  if (body.message_reference) world.need(room, "ReadMessageHistory");
+  demand(String(body.nonce ?? "").length <= 25, "nonce");
+  const earlier = body.enforce_nonce && world.nonces.get(body.nonce);
+  if (earlier && Date.now() - earlier.at < NONCE_MS) return { ...earlier.message, nonce: body.nonce };
+  const message = world.store(room, world.botId, world.written(body));
+  if (body.nonce) world.nonces.set(body.nonce, { message, at: Date.now() });
+  room.typingUntil = 0;
+  if (room.whispers) {
+    room.whispers--;
+    world.privateNotes.push({ to: room.channel.recipients[0].id, text: message.content });
+  }
+  world.announce({ ...message, nonce: body.nonce });
+  return { ...message, nonce: body.nonce };
+}
