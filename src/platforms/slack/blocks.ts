@@ -1,0 +1,108 @@
+import type { KnownBlock, PlainTextElement } from "@slack/web-api";
+import type { Button, FileData, Post } from "../../core/chat.ts";
+import { hasCode } from "../../core/errors.ts";
+import type { Log } from "../../core/log.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import { inert, inertName } from "./markup.ts";
+
+/** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */
+export const MESSAGE_CHARS = 3000;
+const PREVIEW_CHARS = 500;
+/** Longer text, which only a private note or the App Home can be, is not parsed. */
+const PARSED_CHARS = 12_000;
+const PLAIN_CHARS = 30_000;
+/** Slack makes up to two blocks of each heading, divider and table, and takes 50 blocks. */
+const MOST_BREAKS = 23;
+
+/** The start of the `action_id` of a button that opens a form. */
+export const OPENS_FORM = "form";
+
+export interface Content {
+  /** For notifications. */
+  text: string;
+  blocks: KnownBlock[];
+}
+
+/** What Slack's Markdown might act on, wherever it stands: whether Slack spares code is not documented. */
+const ACTIVE = [
+  /<[!@#\\]/, // a mention
+  /@(here|channel|everyone|group)/i,
+  /&#?\w+;/, // an entity, which could spell one
+  /\](\((?!https?:\/\/)|:\s*[!@<\\])/, // a link to anything but a web page
+  /!\[/, // a picture
+];
+const BREAK = /^[ \t>]*(#{1,6}\s|[-=*_|:][-=*_|: \t]*$)/gm;
+
+/** Whether the text can go to Slack's own Markdown renderer untouched. */
+const suitsMarkdown = (text: string): boolean =>
+  text.length <= MESSAGE_CHARS &&
+  !ACTIVE.some((pattern) => pattern.test(text)) &&
+  (text.match(BREAK)?.length ?? 0) <= MOST_BREAKS;
+
+/** Slack reads standard Markdown, so only what cannot be sent is changed. Mentions are dealt with after splitting. */
+export const format = (markdown: string): string =>
+  markdown.toWellFormed().replaceAll("\0", "\ufffd").replace(/\r\n?/g, "\n");
+
+/** Slack looks for no mention in plain text, and refuses it empty. */
+export const plain = (text: string, length: number): PlainTextElement => ({
+  type: "plain_text",
+  text: clip(format(oneLine(text)), length) || "…",
+  emoji: false,
+});
+
+export const fileName = (file: FileData): string => inertName(file.name, 200) || "file";
+
+function plainBlocks(text: string): KnownBlock[] {
+  // By code point, each of which may take two of a section's 3,000 characters.
+  const pieces = clip(text, PLAIN_CHARS).match(/.{1,1500}(?:\n|$)|.{1,1500}/gsu) ?? [];
+  return pieces.map((piece) => ({
+    type: "section",
+    text: { type: "plain_text", text: piece.replace(/(?<=.)\n$/s, ""), emoji: false },
+  }));
+}
+
+async function richBlocks(text: string): Promise<KnownBlock[]> {
+  const { richText } = await import("./rich-text.ts");
+  try {
+    const block = text.length <= PARSED_CHARS ? richText(text) : undefined;
+    if (block?.elements.length) return [block];
+  } catch {
+    // Markdown nested thousands deep overflows the parser's stack.
+  }
+  return plainBlocks(text);
+}
+
+function actions(buttons: Button[]): KnownBlock[] {
+  const elements = buttons.map(({ action, label, style, opensForm }, index) => ({
+    type: "button" as const,
+    action_id: `${opensForm ? OPENS_FORM : "click"}:${index}`,
+    value: action,
+    text: plain(label, 75),
+    style,
+  }));
+  return elements.length ? [{ type: "actions", elements }] : [];
+}
+
+/**
+ * Sends a post in the best form that is safe, and as plain text if Slack refuses that.
+ * The App Home and response URLs take no Markdown blocks.
+ */
+export async function render<T>(
+  post: Post,
+  options: { log: Log; markdown: boolean },
+  send: (content: Content) => Promise<T>,
+): Promise<T> {
+  const text = post.text.trim() ? format(post.text) : "…";
+  const content = (blocks: KnownBlock[]): Content => ({
+    text: inert(clip(text.trim(), PREVIEW_CHARS), PREVIEW_CHARS),
+    blocks: [...blocks, ...actions(post.buttons ?? [])],
+  });
+  try {
+    const native = options.markdown && suitsMarkdown(text);
+    return await send(content(native ? [{ type: "markdown", text }] : await richBlocks(text)));
+  } catch (error) {
+    if (!hasCode(error, "refused")) throw error;
+    options.log.warn({ error: error.message }, "Slack refused formatted text, so it goes as plain text");
+    return send(content(plainBlocks(text)));
+  }
+}

@@ -1,0 +1,91 @@
+import type { UsersInfoResponse } from "@slack/web-api";
+import { LRUCache } from "lru-cache";
+import type { Person } from "../../core/chat.ts";
+import { explain } from "../../core/errors.ts";
+import { MINUTE, SECOND } from "../../core/limits.ts";
+import type { Log } from "../../core/log.ts";
+import type { Api } from "./api.ts";
+import { isRefusal } from "./errors.ts";
+
+type User = NonNullable<UsersInfoResponse["user"]>;
+type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
+
+const USUAL_AGE_MS = 5 * MINUTE;
+const GROUP_AGE_MS = MINUTE;
+/** For decisions about access. */
+export const FRESH_MS = 5 * SECOND;
+
+const nameOf = (user: User | undefined): string | undefined =>
+  user?.profile?.display_name || user?.profile?.real_name || user?.name;
+
+function standingOf(user: User | undefined, team: string): Person["standing"] {
+  if (!user || user.deleted) return "outsider";
+  if (user.is_bot || user.id === "USLACKBOT") return "bot";
+  // In an Enterprise Grid, `team_id` is only one of a person's workspaces.
+  const inTeam = user.team_id === team || user.enterprise_user?.teams?.includes(team);
+  return inTeam && !user.is_restricted && !user.is_ultra_restricted && !user.is_stranger ? "member" : "guest";
+}
+
+/** Names and standing. Lookups are cached, and those at the same time share one call. */
+export class Directory {
+  readonly #api: Api;
+  readonly #log: Log;
+  readonly #groups: string[];
+
+  /** `listed` holds every id in the settings' lists of people. */
+  constructor(api: Api, log: Log, listed: string[]) {
+    this.#api = api;
+    this.#log = log;
+    this.#groups = [...new Set(listed)].filter((id) => /^S[A-Z0-9]+$/.test(id));
+  }
+
+  readonly #user = this.#cached(async (user) => {
+    const { profile, ...rest } = (await this.#api.patiently("users.info", { user })).user ?? {};
+    return { ...rest, profile: { display_name: profile?.display_name, real_name: profile?.real_name } };
+  });
+
+  readonly #members = this.#cached(async (usergroup) => {
+    return new Set((await this.#api.patiently("usergroups.users.list", { usergroup })).users);
+  });
+
+  readonly #bot = this.#cached(async (bot) => (await this.#api.patiently("bots.info", { bot })).bot?.name);
+
+  /** A private channel's name is not for everyone who can type its id. */
+  readonly #channel = this.#cached(async (id) => {
+    const { channel } = await this.#api.patiently("conversations.info", { channel: id });
+    return channel?.is_private ? undefined : channel?.name;
+  });
+
+  async person(id: string, maxAge = USUAL_AGE_MS): Promise<Person> {
+    const [self, user, ...members] = await Promise.all([
+      this.#api.self(),
+      this.#user(id, maxAge),
+      ...this.#groups.map((group) => this.#members(group, Math.min(maxAge, GROUP_AGE_MS))),
+    ]);
+    const groups = this.#groups.filter((_, index) => members[index]?.has(id));
+    return { id, name: nameOf(user) ?? id, standing: standingOf(user, self.team), groups, timezone: user?.tz };
+  }
+
+  /** Of a person, bot or channel. A name is never worth failing for, so its id stands in. */
+  async name(id: string): Promise<string> {
+    const lookup = /^[UW]/.test(id) ? this.#user(id).then(nameOf) : id[0] === "B" ? this.#bot(id) : this.#channel(id);
+    return (await lookup.catch(() => undefined)) ?? id;
+  }
+
+  /** What Slack refuses to give counts as absent. Any other failure is passed on and not kept. */
+  #cached<T>(load: (id: string) => Promise<T>): Lookup<T> {
+    const cache = new LRUCache<string, { at: number; value: Promise<T | undefined> }>({ max: 5000 });
+    return (id, maxAge = USUAL_AGE_MS) => {
+      const known = cache.get(id);
+      if (known && Date.now() - known.at <= maxAge) return known.value;
+      const value = load(id).catch((error) => {
+        if (isRefusal(error))
+          return void this.#log.warn({ id, error: explain(error) }, "Slack would not look up an id");
+        cache.delete(id);
+        throw error;
+      });
+      cache.set(id, { at: Date.now(), value });
+      return value;
+    };
+  }
+}

@@ -1,0 +1,67 @@
+import type { Log } from "../../core/log.ts";
+import type { Platform } from "../../core/platform.ts";
+import type { SlackSettings } from "../../core/settings.ts";
+import { Api } from "./api.ts";
+import { format, MESSAGE_CHARS } from "./blocks.ts";
+import { Connection } from "./connection.ts";
+import { Directory, FRESH_MS } from "./directory.ts";
+import { download } from "./download.ts";
+import { type Handle, handlerOf } from "./events.ts";
+import { History } from "./history.ts";
+import { eventsRoute } from "./http.ts";
+import { Notes } from "./notes.ts";
+import { Reader } from "./reader.ts";
+import { Sender } from "./sender.ts";
+import { Signs } from "./signs.ts";
+
+interface SlackDeps {
+  log: Log;
+  /** Every id in the settings' lists of people. The user groups among them are looked up. */
+  groups: string[];
+  /** Other processes are meant to hold sockets of this app too. */
+  replicas?: boolean;
+}
+
+export function createSlack(settings: SlackSettings, { log, groups, replicas = false }: SlackDeps): Platform {
+  const { botToken, appToken, signingSecret = "", apiUrl } = settings;
+  const api = new Api(botToken, apiUrl);
+  const directory = new Directory(api, log, groups);
+  const reader = new Reader(api, directory);
+  const history = new History(api, reader, log);
+  const sender = new Sender(api, history, log);
+  const notes = new Notes(api, log);
+  const signs = new Signs(api, log);
+  let running: { handle: Handle; connection: Connection } | undefined;
+
+  return {
+    name: "slack",
+    // Slack allows about 50 edits a minute in all, and advises three seconds between two of one message.
+    limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 3000, draftsPerMinute: 30 },
+    routes: appToken ? undefined : [eventsRoute(signingSecret, () => running?.handle, log)],
+
+    async start(inbox) {
+      const handle = handlerOf({ api, directory, reader, notes, signs, inbox, log });
+      const onConnected = (): void => inbox.connected("slack");
+      running ??= { handle, connection: new Connection({ api, appToken, replicas, log, handle, onConnected }) };
+    },
+    async stop() {
+      const connection = running?.connection;
+      running = undefined;
+      await connection?.stop();
+    },
+    health: () => running?.connection.health() ?? { ok: false, detail: "Not connected to Slack." },
+
+    format,
+    post: (place, post, marker) => sender.post(place, post, marker),
+    edit: (place, id, post, marker) => sender.edit(place, id, post, marker),
+    remove: (place, id) => sender.remove(place, id),
+    find: (place, post, marker, since) => history.find(place, post, marker, since),
+    status: (place, status) => signs.set(place, status),
+    whisper: (place, person, text) => notes.tell(place, person, [{ text }]),
+
+    person: (_place, id) => directory.person(id, FRESH_MS),
+    earlier: (place, before) => history.earlier(place, before),
+    missed: (since, threads) => history.missed(since, threads),
+    download: (file) => download(api, file),
+  };
+}

@@ -1,0 +1,116 @@
+import type { AppsManifestCreateArguments } from "@slack/web-api";
+import { BotError, explain } from "../../core/errors.ts";
+import type { Check } from "../../core/log.ts";
+import type { SlackSettings } from "../../core/settings.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import { Api, type Self } from "./api.ts";
+import { checkKind, TOKENS } from "./errors.ts";
+import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
+
+type Manifest = AppsManifestCreateArguments["manifest"];
+type BotScopes = NonNullable<NonNullable<Manifest["oauth_config"]>["scopes"]>["bot"];
+
+const DESCRIPTION = "An agent that does tasks with your team's tools. Mention it, and it answers in a thread.";
+/** Without these the bot still answers: it shows no working sign, and cannot read user groups. */
+const OPTIONAL_SCOPES = ["assistant:write", "usergroups:read"];
+
+/** For Socket Mode, or with `publicUrl` for events over HTTP. */
+export function slackManifest(options: { name?: string; publicUrl?: string } = {}): Manifest {
+  const name = clip(oneLine(options.name ?? ""), 35) || "Threadling";
+  const handle =
+    name
+      .toLowerCase()
+      .match(/[a-z0-9_.]+/g)
+      ?.join("-") ?? "threadling";
+  const url = options.publicUrl && options.publicUrl.replace(/\/$/, "") + EVENTS_PATH;
+  const requestUrl = url ? { request_url: url } : {};
+  const command = { command: COMMAND, description: "Help, tools, usage and more", usage_hint: "help" };
+  return {
+    display_information: { name, description: DESCRIPTION },
+    features: {
+      bot_user: { display_name: handle, always_online: true },
+      agent_view: { agent_description: DESCRIPTION },
+      app_home: { home_tab_enabled: true, messages_tab_enabled: true, messages_tab_read_only_enabled: false },
+      slash_commands: [{ ...command, should_escape: false, ...(url && { url }) }],
+    },
+    oauth_config: { scopes: { bot: SCOPES as BotScopes } },
+    settings: {
+      socket_mode_enabled: !url,
+      token_rotation_enabled: false,
+      interactivity: { is_enabled: true, ...requestUrl },
+      event_subscriptions: { bot_events: Object.keys(EVENTS) as (keyof typeof EVENTS)[], ...requestUrl },
+    },
+  };
+}
+
+export const slackCreateLink = (manifest: Manifest): string =>
+  `https://api.slack.com/apps?new_app=1&manifest_json=${encodeURIComponent(JSON.stringify(manifest))}`;
+
+function fault(name: string, error: unknown): Check {
+  if (error instanceof BotError) return { name, status: "fault", detail: error.message, remedy: error.remedy };
+  return { name, status: "fault", detail: explain(error), remedy: "Copy the token again, with nothing around it." };
+}
+
+function checkScopes({ scopes }: Self): Check {
+  const name = "Slack scopes";
+  if (!scopes) return { name, status: "warning", detail: "Slack did not list the token's scopes." };
+  const missing = SCOPES.filter((scope) => !scopes.includes(scope));
+  if (!missing.length) return { name, status: "ok", detail: "The app has every scope that it needs." };
+  const status = missing.every((scope) => OPTIONAL_SCOPES.includes(scope)) ? "warning" : "fault";
+  return { name, status, detail: `The app lacks ${missing.join(", ")}.`, remedy: scopeRemedy(missing.join(", ")) };
+}
+
+async function checkBotToken(bot: Api): Promise<Check[]> {
+  const name = "Slack bot token";
+  try {
+    const self = await bot.self();
+    return [{ name, status: "ok", detail: `Signed in as @${self.name} in ${self.teamName}.` }, checkScopes(self)];
+  } catch (error) {
+    return [fault(name, error)];
+  }
+}
+
+/** An app-level token spells out its app's id. */
+async function isOfAnotherApp(appToken: string, bot: Api): Promise<boolean> {
+  const [, app] = appToken.match(/^xapp-\d+-(A[A-Z0-9]+)-/) ?? [];
+  const info = await bot.call("bots.info", { bot: (await bot.self()).bot });
+  return Boolean(app && info.bot?.app_id && app !== info.bot.app_id);
+}
+
+async function checkAppToken(appToken: string, apiUrl: string | undefined, bot: Api | undefined): Promise<Check> {
+  const name = "Slack app token";
+  try {
+    checkKind("app", appToken);
+    // This only asks for an address, so a running bot loses no event.
+    await new Api(appToken, apiUrl).call("apps.connections.open", {});
+  } catch (error) {
+    return fault(name, error);
+  }
+  if (bot && (await isOfAnotherApp(appToken, bot).catch(() => false))) {
+    const detail = `${TOKENS.app.name} and ${TOKENS.bot.name} belong to different apps.`;
+    return { name, status: "fault", detail, remedy: "Copy both from the same app at https://api.slack.com/apps." };
+  }
+  return { name, status: "ok", detail: "It can open Socket Mode connections." };
+}
+
+/** No call can try a signing secret, so only its shape is checked. */
+function checkSigningSecret(secret: string): Check {
+  const name = "Slack signing secret";
+  if (/^[0-9a-f]{32}$/.test(secret)) return { name, status: "ok", detail: `Events are taken at ${EVENTS_PATH}.` };
+  return {
+    name,
+    status: /^(xox|xapp-)/.test(secret) ? "fault" : "warning",
+    detail: "SLACK_SIGNING_SECRET does not look like a signing secret, which is 32 hexadecimal digits.",
+    remedy: "Copy the Signing Secret under Basic Information at https://api.slack.com/apps.",
+  };
+}
+
+/** Checks the tokens that are set. It opens no socket and never rejects. */
+export async function checkSlack({ botToken, appToken, signingSecret, apiUrl }: SlackSettings): Promise<Check[]> {
+  const bot = botToken ? new Api(botToken, apiUrl) : undefined;
+  const checks = await Promise.all([
+    bot ? checkBotToken(bot) : [],
+    appToken ? checkAppToken(appToken, apiUrl, bot) : signingSecret ? checkSigningSecret(signingSecret) : [],
+  ]);
+  return checks.flat();
+}

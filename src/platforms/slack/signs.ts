@@ -1,0 +1,81 @@
+import { addressOf, type Place } from "../../core/chat.ts";
+import { explain, hasCode } from "../../core/errors.ts";
+import { HOUR, MINUTE, SECOND } from "../../core/limits.ts";
+import type { Log } from "../../core/log.ts";
+import { SendError } from "../../core/platform.ts";
+import type { Api } from "./api.ts";
+import { isRefusal } from "./errors.ts";
+import { inertName } from "./markup.ts";
+
+const STATUSES = { working: "processing", waiting: "suspended", idle: "active" } as const;
+type Status = keyof typeof STATUSES;
+
+/** Slack drops `processing` after an hour. */
+const RENEW_MS = 30 * MINUTE;
+const MOST_TRIES = 6;
+const NOT_AN_AGENT = /not_authorized|missing_scope|feature_disabled|unknown_method/;
+
+interface Sign {
+  status: Status;
+  sent?: Promise<void>;
+  timer?: NodeJS.Timeout;
+}
+
+/** The working sign: the status of a thread's agent session. A thread at rest holds nothing here. */
+export class Signs {
+  readonly #api: Api;
+  readonly #log: Log;
+  readonly #signs = new Map<string, Sign>();
+  #offUntil = 0;
+
+  constructor(api: Api, log: Log) {
+    this.#api = api;
+    this.#log = log;
+  }
+
+  /** Resolves after one try. Further tries hold up nobody, and end when a newer status is set. */
+  async set(place: Place, status: Status, tries = 1): Promise<void> {
+    if (!place.thread) return;
+    const address = addressOf(place);
+    const before = this.#signs.get(address);
+    const sign: Sign = { status };
+    const isCurrent = (): boolean => this.#signs.get(address) === sign;
+    clearTimeout(before?.timer);
+    this.#signs.set(address, sign);
+    sign.sent = (async () => {
+      await before?.sent;
+      const retryMs = isCurrent() ? await this.#send(place, status, tries) : undefined;
+      if (!isCurrent()) return;
+      if (retryMs) sign.timer = setTimeout(() => this.set(place, status, tries + 1), retryMs).unref();
+      else if (status === "working") sign.timer = setTimeout(() => this.set(place, status), RENEW_MS).unref();
+      else this.#signs.delete(address);
+    })();
+    await sign.sent;
+  }
+
+  /** After Slack's own stop: a run in this process clears its sign as it ends, but one left by a crash would stay. */
+  async clearStray(place: Place): Promise<void> {
+    if (!this.#signs.has(addressOf(place))) await this.set(place, "idle");
+  }
+
+  /** Resolves with the time until another try, if one may help. */
+  async #send({ channel, thread, title }: Place, status: Status, tries: number): Promise<number | undefined> {
+    if (Date.now() < this.#offUntil) return undefined;
+    const session = { channel_id: channel, thread_ts: thread, title: inertName(title ?? "", 200) || undefined };
+    try {
+      await this.#api.call("agents.sessions.setStatus", { ...session, status: STATUSES[status] });
+    } catch (error) {
+      if (!isRefusal(error) && tries < MOST_TRIES) {
+        return (error instanceof SendError && error.retryAfterMs) || 2 ** (tries - 1) * SECOND;
+      }
+      const unsupported = hasCode(error, "refused") && NOT_AN_AGENT.test(error.message);
+      const level = unsupported && !this.#offUntil ? "info" : "debug";
+      this.#log[level](
+        { error: explain(error) },
+        "Slack shows no working sign; only an app declared as an agent has one",
+      );
+      if (unsupported) this.#offUntil = Date.now() + HOUR;
+    }
+    return undefined;
+  }
+}
