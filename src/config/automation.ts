@@ -1,0 +1,66 @@
+import { createRequire } from "node:module";
+import type { Place } from "../core/chat.ts";
+import { explain } from "../core/errors.ts";
+import type { ScheduleSettings, WebhookSettings } from "../core/settings.ts";
+import { MAKE_A_SECRET, SHORTEST_SECRET } from "./deployment.ts";
+import { nearest, type Report } from "./problems.ts";
+import type { AgentFile } from "./schema.ts";
+
+const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
+
+export function readSchedules({ schedules = [] }: AgentFile, report: Report): ScheduleSettings[] {
+  reportRepeats("schedules", schedules, report);
+  return schedules.map(({ channel, timezone = "UTC", ...schedule }, index) => {
+    const fault = cronFault(schedule.cron);
+    if (fault) report(["schedules", index, "cron"], fault, CRON_FORM);
+    if (!isTimeZone(timezone)) {
+      const meant = nearest(timezone, Intl.supportedValuesOf("timeZone"));
+      const remedy = meant ? `Did you mean "${meant}"?` : 'Give an IANA name, such as "Europe/Berlin".';
+      report(["schedules", index, "timezone"], "is not a time zone", remedy);
+    }
+    return { ...schedule, timezone, place: placeOf(channel) };
+  });
+}
+
+export function readWebhooks({ webhooks = [] }: AgentFile, report: Report): WebhookSettings[] {
+  reportRepeats("webhooks", webhooks, report);
+  return webhooks.map(({ channel, ...webhook }, index) => {
+    if (webhook.secret.length < SHORTEST_SECRET) {
+      report(["webhooks", index, "secret"], `is shorter than ${SHORTEST_SECRET} characters`, MAKE_A_SECRET);
+    }
+    return { ...webhook, place: placeOf(channel) };
+  });
+}
+
+function placeOf(address: string): Place {
+  const [platform = "", channel = ""] = address.split(":");
+  return { platform, channel };
+}
+
+function reportRepeats(section: string, entries: { name: string }[], report: Report): void {
+  const seen = new Set<string>();
+  for (const [index, { name }] of entries.entries()) {
+    if (seen.has(name)) report([section, index, "name"], `is "${name}" a second time`, "Give each its own name.");
+    seen.add(name);
+  }
+}
+
+function cronFault(cron: string): string | undefined {
+  // Checked first, because croner would also take a date, or a seventh field for the year.
+  if (!/^@\w+$|^[^\s:]+(\s+[^\s:]+){4,5}$/.test(cron)) return "does not have five or six fields";
+  const { Cron }: typeof import("croner") = createRequire(import.meta.url)("croner");
+  try {
+    return new Cron(cron, { utcOffset: 0 }).nextRun() ? undefined : "names a time that never comes";
+  } catch (error) {
+    return `cannot be read (${explain(error).replace("CronPattern: ", "")})`;
+  }
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    // The first use of Intl loads its data, which the default has no need of.
+    return timeZone === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,120 @@
+import { join } from "node:path";
+import { parse } from "dotenv";
+import { readText } from "./files.ts";
+import { nearest, type Problems } from "./problems.ts";
+
+export const VARIABLES = [
+  "HF_TOKEN",
+  "API_KEY",
+  "MODEL_ID",
+  "PROVIDER",
+  "ENDPOINT_URL",
+  "SLACK_BOT_TOKEN",
+  "SLACK_APP_TOKEN",
+  "SLACK_SIGNING_SECRET",
+  "SLACK_API_URL",
+  "DISCORD_TOKEN",
+  "DISCORD_API_URL",
+  "DATA_DIR",
+  "DATABASE_URL",
+  "HOST",
+  "PORT",
+  "PUBLIC_URL",
+  "SECRET_KEY",
+  "METRICS_TOKEN",
+  "LOG_LEVEL",
+  "BROWSER_PATH",
+] as const;
+
+export type Variable = (typeof VARIABLES)[number];
+
+const OTHER_SPELLINGS = new Map([
+  ["DISCORD_BOT_TOKEN", "DISCORD_TOKEN"],
+  ["SLACK_TOKEN", "SLACK_BOT_TOKEN"],
+]);
+const ANY_VARIABLE = `(${VARIABLES.join("|")})`;
+const EMPTY_LINES = new RegExp(`^${ANY_VARIABLE}=[ \\t]*$`, "gm");
+const ASSIGNMENTS = new RegExp(`^[ \\t]*(?:export |set |\\$env:)?${ANY_VARIABLE}\\b(.*)$`, "gm");
+
+/** The real environment over the `.env` files, without empty values. It knows where each value came from. */
+export class Environment {
+  readonly #values = new Map<string, { value: string; file?: string }>();
+  readonly #asked = new Set<string>();
+  readonly #problems: Problems;
+
+  /** A later folder's `.env` wins over an earlier one's. */
+  constructor(real: NodeJS.ProcessEnv, folders: string[], problems: Problems) {
+    this.#problems = problems;
+    for (const folder of new Set(folders)) {
+      const file = join(folder, ".env");
+      this.#add(readEnvFile(file, problems) ?? {}, file);
+    }
+    this.#add(real);
+  }
+
+  get(name: string): string | undefined {
+    this.#asked.add(name);
+    return this.#values.get(name)?.value;
+  }
+
+  report(name: string, what: string, remedy: string): void {
+    const entry = this.#values.get(name);
+    this.#problems.in(entry ? (entry.file ?? "environment") : ".env")([name], what, remedy);
+  }
+
+  /** A value that goes into an HTTP header, where one stray character would fail every request. */
+  token(name: Variable): string | undefined {
+    const value = this.get(name);
+    if (value && /[^!-~]|["'<>]/.test(value)) {
+      this.report(name, "holds a space, a quotation mark or another stray character", "Paste the value alone.");
+    }
+    return value;
+  }
+
+  url(name: Variable): string | undefined {
+    const value = this.get(name);
+    const fault = value && urlFault(value);
+    if (fault) this.report(name, ...fault);
+    return fault ? undefined : value;
+  }
+
+  /** Call last. A `.env` may serve other programs too, so only a name very close to an unset one is a slip. */
+  reportMisspelt(): void {
+    const unset: string[] = VARIABLES.filter((name) => !this.#values.has(name));
+    for (const [name, { file }] of this.#values) {
+      if (!file || this.#asked.has(name) || VARIABLES.some((known) => known === name)) continue;
+      const meant = OTHER_SPELLINGS.get(name) ?? nearest(name, unset, Math.min(2, (name.length - 1) / 6));
+      if (meant && unset.includes(meant)) this.report(name, "is not a setting", `Did you mean ${meant}?`);
+    }
+  }
+
+  #add(values: NodeJS.ProcessEnv, file?: string): void {
+    for (const [name, value] of Object.entries(values)) {
+      if (value?.trim()) this.#values.set(name, { value: value.trim(), file });
+    }
+  }
+}
+
+export function readEnvFile(file: string, problems: Problems): Record<string, string> | undefined {
+  // A blank left over from the template must not undo a value that was pasted above it.
+  const text = readText(file, problems)?.replace(EMPTY_LINES, "");
+  if (text === undefined) return undefined;
+  const values = parse(text);
+  const report = problems.in(file);
+  for (const [, name = "", rest = ""] of text.matchAll(ASSIGNMENTS)) {
+    if (!(name in values)) report([name], "is on a line that cannot be read", `Write it as ${name}=value.`);
+    if (/^\s*=\s*[^\s"'`#]+#/.test(rest)) report([name], "is cut off at its #", "Put the value in double quotes.");
+    if (/^[“”„‘’]/.test(values[name] ?? "")) report([name], "is in curly quotes", 'Use straight ones (") or none.');
+  }
+  return values;
+}
+
+/** What is wrong with a web address, and the remedy. */
+export function urlFault(text: string): [what: string, remedy: string] | undefined {
+  if (!/^https?:\/\/\S+$/i.test(text) || !URL.canParse(text)) {
+    return ["is not a web address", "Write it in full, starting with http:// or https://."];
+  }
+  const { username, password } = new URL(text);
+  if (username || password) return ["holds a user name or password", "Give them as a key or a header instead."];
+  return undefined;
+}

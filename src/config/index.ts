@@ -1,0 +1,60 @@
+import { dirname, resolve } from "node:path";
+import type { Access, Limits, Settings } from "../core/settings.ts";
+import { readSchedules, readWebhooks } from "./automation.ts";
+import { readDeployment } from "./deployment.ts";
+import { Environment } from "./environment.ts";
+import { findAgentFile, readPrompt, readText } from "./files.ts";
+import { parseJsonc } from "./jsonc.ts";
+import { readModel } from "./model.ts";
+import { Problems } from "./problems.ts";
+import { secretsOf } from "./secrets.ts";
+import { readServers } from "./servers.ts";
+import { validate } from "./validate.ts";
+import { Variables } from "./variables.ts";
+
+export { requireModel } from "./model.ts";
+
+const ACCESS: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };
+const LIMITS: Limits = {
+  maxSteps: 25,
+  dailyTokens: null,
+  dailyTokensPerUser: null,
+  requestsPerMinute: 300,
+  concurrentRuns: 100,
+  retentionDays: null,
+};
+
+/** `folder` may also be the agent's JSON file. Throws one `BotError` that lists every problem. */
+export function loadSettings(options: { folder?: string; cwd: string; env: NodeJS.ProcessEnv }): Settings {
+  const problems = new Problems();
+  const cwd = resolve(options.cwd);
+  const path = findAgentFile(options.folder, cwd, problems);
+  const folder = path ? dirname(path) : cwd;
+  const report = problems.in(path ?? "agent.json");
+  const env = new Environment(options.env, [cwd, folder], problems);
+  const written = parseJsonc((path && readText(path, problems)) ?? "", report) ?? {};
+  const variables = new Variables(written, folder, env);
+  const file = validate(variables.expandAll(written, report), report);
+
+  const settings: Omit<Settings, "secrets"> = {
+    folder: path && folder,
+    prompt: path && readPrompt(folder, problems),
+    model: readModel(file, env, variables, report),
+    vision: file.vision ?? false,
+    contextTokens: file.contextTokens ?? 128_000,
+    exit: file.exit ?? "first-reply",
+    followUps: file.followUps ?? "participants",
+    servers: readServers(file, { folder, env, problems, report }),
+    tools: file.tools ?? [],
+    access: { ...structuredClone(ACCESS), ...file.access },
+    limits: { ...LIMITS, ...file.limits },
+    channels: file.channels ?? {},
+    schedules: readSchedules(file, report),
+    webhooks: readWebhooks(file, report),
+    ...readDeployment(env, cwd),
+  };
+  const secrets = secretsOf(settings, [env.get("HF_TOKEN"), env.get("API_KEY"), ...variables.secrets]);
+  env.reportMisspelt();
+  problems.throwIfAny(secrets);
+  return { ...settings, secrets };
+}

@@ -1,0 +1,53 @@
+import { getNodePath, getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import type { Report } from "./problems.ts";
+
+const BACKSLASHES = "Write each backslash twice, or use / in paths.";
+const REMEDIES: Record<string, string> = {
+  InvalidEscapeCharacter: BACKSLASHES,
+  InvalidUnicode: BACKSLASHES,
+  InvalidSymbol: 'Put keys and text in straight double quotes ("), and write true, false and null in lower case.',
+  CommaExpected: "Add a comma before it.",
+  EndOfFileExpected: "Put all settings inside one pair of { }.",
+  UnexpectedEndOfString: "Close the quotes on that line. A line break in text is written \\n.",
+};
+
+/** JSON with comments and trailing commas. Undefined when it holds nothing, or cannot be read. */
+export function parseJsonc(text: string, report: Report): unknown {
+  const errors: ParseError[] = [];
+  try {
+    const tree = parseTree(plainSpaces(text), errors, { allowTrailingComma: true, allowEmptyContent: true });
+    if (errors[0]) return reportSyntax(text, errors[0], report);
+    if (tree) reportSlips(tree, report);
+    return tree && getNodeValue(tree);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return report([], "is nested too deeply", "Check its brackets.");
+  }
+}
+
+/** Text copied from a web page is often indented with no-break spaces. */
+const plainSpaces = (text: string): string => text.replace(/^[ \t\u00a0]+/gm, (indent) => " ".repeat(indent.length));
+
+function reportSyntax(text: string, { error, offset }: ParseError, report: Report): void {
+  const lines = text.slice(0, offset).split("\n");
+  const name = printParseErrorCode(error);
+  const words = name.replace(/\B[A-Z]/g, " $&").toLowerCase();
+  const where = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+  const invisible = /[^\S \t\n]|\p{Cf}/u.test(text.charAt(offset));
+  const remedy = invisible ? "Delete the invisible character there." : REMEDIES[name];
+  report([], `is not valid JSON at ${where}: ${words}`, remedy ?? "Check the brackets and commas there.");
+}
+
+/** Valid JSON that does not mean what its author meant. */
+function reportSlips(node: Node, report: Report): void {
+  if (node.type === "string" && /^[a-z]:[\b\f\n\r\t]/i.test(node.value)) {
+    report(getNodePath(node), "is a Windows path with single backslashes", BACKSLASHES);
+  }
+  const seen = new Set<string>();
+  for (const child of node.children ?? []) {
+    const key = child.type === "property" ? child.children?.[0]?.value : undefined;
+    if (seen.has(key)) report([...getNodePath(node), key], "is given twice", "Merge the two, or remove one.");
+    if (key !== undefined) seen.add(key);
+    reportSlips(child, report);
+  }
+}

@@ -1,0 +1,187 @@
+import { z } from "zod";
+
+// A custom `error` is a remedy: it follows a sentence that names the key.
+
+const text = z.string().trim().min(1);
+const count = z.int().min(1);
+export const foreign = z.unknown().optional().describe("Read by other programs, and ignored here.");
+const scalar = z.union([z.string(), z.int(), z.boolean()], { error: "Put the value in double quotes." });
+const strings = z.record(z.string(), scalar);
+
+const id = z
+  .string({ error: "Put an id in double quotes: as a number, a Discord id loses its last digits." })
+  .trim()
+  .regex(/^[^\s@#<:,]+$/, "Give one bare id, such as U012AB3CD or 81384788765712384, not a name.");
+const ids = (description: string): z.ZodOptional<z.ZodArray<typeof id>> => z.array(id).optional().describe(description);
+
+const name = text.regex(/^[\w-][\w.-]{0,63}$/, "Use up to 64 letters, digits, dots, - and _.");
+const PLACE = 'Write "slack:CHANNEL_ID" or "discord:CHANNEL_ID".';
+const channel = z
+  .string({ error: PLACE })
+  .trim()
+  .regex(/^(slack|discord):[^\s@#<:,]+$/, PLACE)
+  .describe("Where its threads open: slack:CHANNEL_ID or discord:CHANNEL_ID.");
+
+const oauth = z.strictObject({
+  mode: z.enum(["user", "shared", "client", "exchange"]).describe("Whose account is used, and how it signs in."),
+  clientId: text.optional().describe("A client that is registered with the authorisation server."),
+  clientSecret: text.optional().describe("That client's secret."),
+  clientMetadataUrl: text.optional().describe("user and shared: the address of a client metadata document."),
+  scope: text.optional().describe("Scopes to ask for, separated by spaces."),
+  privateKey: text.optional().describe("client: a PEM key that signs in, in place of a secret."),
+  algorithm: text.optional().describe("client: the key's algorithm, such as ES256."),
+  idp: z
+    .strictObject({ tokenUrl: text, clientId: text, clientSecret: text.optional(), idToken: text })
+    .optional()
+    .describe("exchange: the identity provider, and the ID token to exchange."),
+});
+
+const connection = {
+  command: text.optional().describe("The program that is the server."),
+  args: z.array(scalar).optional().describe("Its arguments."),
+  env: strings.optional().describe("Its environment. It inherits none of the bot's secrets."),
+  cwd: text.optional().describe("Its working folder, relative to the agent's."),
+  url: text.optional().describe("The address of a remote server."),
+  headers: strings.optional().describe("Sent with each request to it."),
+};
+
+const server = z.strictObject({
+  name: text
+    .regex(/^[^/*]+$/, "Leave out / and *.")
+    .optional()
+    .describe("Its name in rules and tool names."),
+  builtin: z.enum(["files", "browser"]).optional().describe("One of the servers that come with the bot."),
+  type: z
+    .enum(["stdio", "http", "sse", "streamable-http", "streamableHttp"])
+    .optional()
+    .describe("By default stdio with a command, and http with a url."),
+  ...connection,
+  envFile: text.optional().describe("A file of further variables for its environment."),
+  oauth: z
+    .union([z.enum(["user", "shared"]), oauth], { error: 'Write "user", "shared" or an object with a "mode".' })
+    .optional()
+    .describe("user: each person signs in. shared: an admin signs in for the team."),
+  scope: z.enum(["shared", "channel", "thread"]).optional().describe("Who shares one process of it."),
+  allowedTools: z.array(text).optional().describe("The only tools to take from it. Absent means all."),
+  allowed_tools: z.array(text).optional().describe("The same as allowedTools."),
+  allowHosts: z.array(text).optional().describe("browser: private or local hosts that it may reach."),
+  executablePath: text.optional().describe("browser: the Chromium or Chrome program."),
+  disabled: z.boolean().optional().describe("Leaves the server out."),
+  config: z
+    .strictObject({
+      ...connection,
+      options: z.object({ requestInit: z.object({ headers: strings.optional() }).optional() }).optional(),
+    })
+    .optional()
+    .describe("The connection, as early versions of tiny-agents nest it."),
+  description: foreign,
+  version: foreign,
+  gallery: foreign,
+  dev: foreign,
+  sandboxEnabled: foreign,
+  timeout: foreign,
+  autoApprove: foreign,
+  alwaysAllow: foreign,
+  transportType: foreign,
+});
+
+const rule = z.strictObject({
+  match: text
+    .regex(/[/*]/, 'Write "SERVER/TOOL", such as "files/write_file" or "files/*".')
+    .describe("SERVER/TOOL, where * stands for any text."),
+  policy: z.enum(["allow", "ask", "deny"]).describe("Run it, wait for approval, or hide it."),
+  approvers: ids("Who may approve. By default the task's starter and the admins."),
+  selfApprove: z.boolean().optional().describe("false bars everyone who addressed the bot in the task."),
+});
+
+const channelLimits = {
+  maxSteps: count.optional().describe("Model requests before the bot asks whether to go on. Default 25."),
+  dailyTokens: z.int().min(0).nullable().optional().describe("Tokens a day, for everyone together."),
+  dailyTokensPerUser: z.int().min(0).nullable().optional().describe("Tokens a day for each person."),
+  requestsPerMinute: count.optional().describe("For one person; a channel may send twice as many. Default 300."),
+  retentionDays: z.number().positive().nullable().optional().describe("Days after which an idle thread is removed."),
+};
+
+const behaviour = {
+  model: text.optional().describe("The model's id. Default openai/gpt-oss-120b."),
+  vision: z.boolean().optional().describe("Whether the model can read pictures. Default false."),
+  contextTokens: count.optional().describe("The size of the model's context window. Default 128000."),
+  followUps: z
+    .enum(["participants", "everyone", "mention"])
+    .optional()
+    .describe("Whose replies in a thread address the bot without a mention. Default participants."),
+  tools: z.array(rule).optional().describe("Rules for tools. The first match wins, and a channel's come first."),
+};
+
+const channelSettings = z.strictObject({
+  ...behaviour,
+  prompt: z.string().optional().describe("Added to the agent's prompt."),
+  limits: z.strictObject(channelLimits).optional().describe("Limits for this channel."),
+});
+
+const schedule = z.strictObject({
+  name: name.describe("Unique among the schedules."),
+  cron: text.describe("Five fields, or six with seconds first."),
+  timezone: text.optional().describe("An IANA time zone, such as Europe/Berlin. Default UTC."),
+  channel,
+  prompt: text.describe("What to do each time."),
+});
+
+const webhook = z.strictObject({
+  name: name.describe("It is served at /hooks/NAME."),
+  secret: text.describe("The bearer token or signing secret, of at least 16 characters."),
+  channel,
+  prompt: text.describe("What to do with each delivery."),
+  threadKey: text.optional().describe("A dotted path into the payload. Equal values there share a thread."),
+});
+
+const input = z.object({
+  id: text.describe("${input:my-key} reads the variable MY_KEY."),
+  description: z.string().optional(),
+  password: z.boolean().optional().describe("Whether to mask its value."),
+  default: z.string().optional().describe("Used when the variable is not set."),
+});
+
+export const agentSchema = z
+  .strictObject({
+    $schema: z.string().optional().describe("Where editors find this schema."),
+    ...behaviour,
+    provider: text.optional().describe("A Hugging Face inference provider. Default auto."),
+    endpointUrl: text.optional().describe("The base of an OpenAI-compatible API. It wins over provider."),
+    apiKey: text.optional().describe("The model's key, best as ${env:NAME}."),
+    exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
+    servers: z
+      .union([z.array(server), z.record(z.string(), server)], { error: "Write a list of servers in [ ]." })
+      .optional()
+      .describe("MCP servers, as a list or by name. By default the built-in files and browser."),
+    mcpServers: z.record(z.string(), server).optional().describe("MCP servers by name, as other clients list them."),
+    inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),
+    access: z
+      .strictObject({
+        users: ids("Only these people, Discord roles or Slack user groups."),
+        channels: ids("Only these channels."),
+        guilds: ids("Only these Discord servers."),
+        admins: ids("Who may approve and manage for others."),
+        guests: z.boolean().optional().describe("Admits Slack guests and Slack Connect users. Default false."),
+      })
+      .optional()
+      .describe("Who is heard. Every list that is not empty must match."),
+    limits: z
+      .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 100.") })
+      .optional()
+      .describe("Limits for the whole bot."),
+    channels: z.record(id, channelSettings).optional().describe("Settings for single channels, by id."),
+    schedules: z.array(schedule).optional().describe("Tasks that start at set times."),
+    webhooks: z.array(webhook).optional().describe("Tasks that an HTTP request starts."),
+    name: foreign,
+    description: foreign,
+    globalShortcut: foreign,
+    preferences: foreign,
+    sandbox: foreign,
+  })
+  .meta({ title: "Threadling agent" });
+
+export type AgentFile = z.infer<typeof agentSchema>;
+export type ServerEntry = z.infer<typeof server>;
+export type Input = z.infer<typeof input>;
+export const inputsSchema = z.object({ inputs: z.array(input) });

@@ -1,0 +1,75 @@
+import { homedir } from "node:os";
+import { basename, dirname, sep } from "node:path";
+import type { Environment } from "./environment.ts";
+import { nearest, type Path, type Report } from "./problems.ts";
+import { type Input, inputsSchema } from "./schema.ts";
+import { secretsIn } from "./secrets.ts";
+
+/** Prose, other programs' keys, and the model's key, which may be left unset. */
+const AS_WRITTEN = ["prompt", "description", "inputs", "dev", "sandbox", "preferences", "apiKey"];
+const FROM_ENVIRONMENT = /^(?:env:([\w.-]+)|([A-Z_][A-Z\d_]*))(?::-(.*))?$/;
+
+/** Fills in the `${…}` of an agent's file. */
+export class Variables {
+  /** The secrets among the values that were filled in. */
+  readonly secrets: string[] = [];
+  readonly #env: Environment;
+  readonly #inputs: Map<string, Input>;
+  readonly #fixed: Map<string, string>;
+
+  constructor(data: unknown, folder: string, env: Environment) {
+    const project = [".vscode", ".cursor"].includes(basename(folder)) ? dirname(folder) : folder;
+    const fixed = { userHome: homedir(), workspaceFolder: project, workspaceFolderBasename: basename(project) };
+    this.#env = env;
+    this.#inputs = new Map(inputsSchema.safeParse(data).data?.inputs.map((input) => [input.id, input]));
+    this.#fixed = new Map(Object.entries({ ...fixed, pathSeparator: sep, "/": sep }));
+  }
+
+  /** A copy with every text filled in, and without keys that say nothing and servers that are switched off. */
+  expandAll(value: unknown, report: Report, path: Path = []): unknown {
+    if (typeof value === "string") return this.expand(value, report, path);
+    if (Array.isArray(value)) return value.map((item, index) => this.expandAll(item, report, [...path, index]));
+    if (typeof value !== "object" || value === null) return value;
+    if (isServer(path) && "disabled" in value && value.disabled === true) return { disabled: true };
+    const holdsSettings = !["env", "headers"].includes(String(path.at(-1)));
+    const isUnset = (item: unknown): boolean =>
+      item === null ? path.at(-1) !== "limits" : item === "" && !path.length;
+    const expandKey = (key: string, item: unknown): unknown =>
+      holdsSettings && AS_WRITTEN.includes(key) && !isServer([...path, key])
+        ? item
+        : this.expandAll(item, report, [...path, key]);
+    const entries = Object.entries(value).filter(([, item]) => !isUnset(item));
+    return Object.fromEntries(entries.map(([key, item]) => [key, expandKey(key, item)]));
+  }
+
+  expand(text: string, report: Report, path: Path): string {
+    return text.replace(/\$\{([^${}]+)\}/g, (written, name: string) => {
+      const [, prefixed, bare, fallback] = FROM_ENVIRONMENT.exec(name) ?? [];
+      // A bare name among arguments is for a shell, or the server itself, to fill in.
+      if (bare && path.includes("args")) return written;
+      const input = name.startsWith("input:") ? name.slice("input:".length) : undefined;
+      const variable = prefixed ?? bare ?? input?.replace(/\W/g, "_").toUpperCase();
+      if (!variable) return this.#fixed.get(name) ?? this.#leave(name, report, path);
+      const declared = this.#inputs.get(input ?? "");
+      const value = this.#env.get(variable) ?? fallback ?? declared?.default;
+      if (value === undefined) report(path, `needs ${variable}, which is not set`, `Add ${variable}=… to .env.`);
+      else this.secrets.push(...secretsIn(declared?.password ? "password" : variable, value));
+      return value ?? written;
+    });
+  }
+
+  #leave(name: string, report: Report, path: Path): string {
+    const written = `\${${name}}`;
+    const forProcess = path.some((key) => key === "args" || key === "env" || key === "cwd");
+    if (name === "workspace") {
+      if (!forProcess) report(path, `cannot hold ${written}`, "It works in a server's args, env and cwd.");
+      return written;
+    }
+    const meant = nearest(name, ["workspace", ...this.#fixed.keys()]);
+    const remedy = meant ? `Did you mean \${${meant}}?` : "Write ${env:NAME} for an environment variable.";
+    if (meant || !path.includes("args")) report(path, `holds ${written}, which is not known`, remedy);
+    return written;
+  }
+}
+
+const isServer = (path: Path): boolean => path.length === 2 && (path[0] === "servers" || path[0] === "mcpServers");
