@@ -1,0 +1,145 @@
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { BotError, explain } from "../../core/errors.ts";
+import { MB } from "../../core/limits.ts";
+import type { JsonObject } from "../../core/model.ts";
+import type { ServerSettings } from "../../core/settings.ts";
+import { mask } from "../../core/text.ts";
+import type { ToolResult } from "../../core/tools.ts";
+import { NO_BROWSER, type Profile, type Traits } from "../profile.ts";
+import type { Filter, Resolve } from "./proxy.ts";
+
+type BrowserSettings = ServerSettings & { type: "browser" };
+
+const BROWSERS = 8;
+const PROGRAMS = [
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "google-chrome-stable",
+  "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+  "C:\\Program Files\\Google\\Chrome\\Application\\chrome.exe",
+];
+const RUNS_CODE = /unsafe|run_code|evaluate/;
+const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]+\.yml)\)$/m;
+
+async function findBrowser({ executablePath }: BrowserSettings): Promise<string> {
+  const { default: which } = await import("which");
+  for (const program of executablePath ? [executablePath] : PROGRAMS) {
+    const path = await which(program, { nothrow: true });
+    if (path) return path;
+  }
+  const remedy =
+    'Install Chromium (apt install chromium) or Chrome, or give its path as the browser\'s "executablePath".';
+  if (executablePath) throw new BotError("browser-path", `There is no program at ${executablePath}.`, remedy);
+  throw new BotError(NO_BROWSER, "No browser is installed.", remedy);
+}
+
+const configFor = (executablePath: string, proxy: string): JsonObject => ({
+  browser: {
+    browserName: "chromium",
+    isolated: true,
+    launchOptions: {
+      executablePath,
+      headless: true,
+      chromiumSandbox: process.getuid?.() !== 0,
+      // Pages use their context's proxy. This one leads nowhere, and takes Chromium's own calls home.
+      proxy: { server: "http://nowhere.invalid" },
+      args: [
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--disable-quic",
+        "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+      ],
+    },
+    // Without this bypass rule, Chromium would reach loopback directly.
+    contextOptions: { proxy: { server: proxy, bypass: "<-loopback>" } },
+  },
+  webmcp: false,
+  codegen: "none",
+  outputMaxSize: 200 * MB,
+});
+
+/** `filename` would let a tool that only looks overwrite files, and keeps what it sees from the model. */
+const withoutFilename = ({ filename: _, ...rest }: JsonObject): JsonObject => rest;
+
+function adapt(server: string, tool: string, traits: Traits): Traits {
+  const properties = withoutFilename((traits.parameters.properties ?? {}) as JsonObject);
+  const policy = RUNS_CODE.test(tool) ? "deny" : traits.readOnly ? "allow" : "ask";
+  return { ...traits, parameters: { ...traits.parameters, properties }, policy, grant: `${server}/*` };
+}
+
+/** The proxy would refuse too, but without words for HTTPS; and it never sees `file:` or `view-source:`. */
+async function checkUrl(given: unknown, filter: Filter): Promise<string> {
+  const text = String(given).trim();
+  if (text === "about:blank") return text;
+  const hasScheme = /^[a-z][a-z\d+.-]*:(?!\d+(\/|$))/i.test(text);
+  const spelled = hasScheme ? text : `${text.startsWith("localhost") ? "http" : "https"}://${text}`;
+  const url = URL.canParse(spelled) ? new URL(spelled) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Error("Blocked: the browser opens only http and https URLs.");
+  await filter.addressesOf(url.hostname, Number(url.port) || (url.protocol === "https:" ? 443 : 80));
+  return url.href;
+}
+
+/** After an action the server only links to the page's snapshot. The model needs it to take its next step. */
+async function withSnapshot(result: ToolResult, folder: string, secrets: readonly string[]): Promise<ToolResult> {
+  const name = SNAPSHOT_LINK.exec(result.text)?.[1];
+  const snapshot = name && (await readFile(join(folder, name), "utf8").catch(() => undefined));
+  if (!name || snapshot === undefined) return result;
+  await rm(join(folder, name), { force: true });
+  return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => mask(snapshot, secrets)) };
+}
+
+interface Launchpad {
+  filter: Filter;
+  /** The server's settings file, outside every workspace. */
+  config: string;
+}
+
+async function prepare(settings: BrowserSettings, resolve?: Resolve): Promise<Launchpad> {
+  const executablePath = await findBrowser(settings);
+  const config = join(await mkdtemp(join(tmpdir(), "threadling-browser-")), "config.json");
+  const filter = new (await import("./proxy.ts")).Filter(settings.allowHosts, resolve);
+  await writeFile(config, JSON.stringify(configFor(executablePath, await filter.listen())));
+  return { filter, config };
+}
+
+/** Playwright's server: a headless browser with an empty profile, behind the filter. */
+export function browser(settings: BrowserSettings, secrets: readonly string[], resolve?: Resolve): Profile {
+  let preparing: Promise<Launchpad> | undefined;
+  const launchpad = (): Promise<Launchpad> => {
+    preparing ??= prepare(settings, resolve).catch((error: unknown) => {
+      preparing = undefined;
+      throw error;
+    });
+    return preparing;
+  };
+  return {
+    places: BROWSERS,
+    async endpoint({ own, room }) {
+      const { config } = await launchpad();
+      const cli = join(dirname(createRequire(import.meta.url).resolve("@playwright/mcp/package.json")), "cli.js");
+      await mkdir(own, { recursive: true });
+      // The server uploads only from its working folder, and names files relative to it.
+      const args = [cli, "--config", config, "--output-dir", join(own, "browser")];
+      return { type: "stdio", command: process.execPath, args, cwd: room };
+    },
+    adapt: ({ name }, traits) => adapt(settings.name, name, traits),
+    async call(given, { own }, send) {
+      const args = withoutFilename(given);
+      try {
+        if (args.url) args.url = await checkUrl(args.url, (await launchpad()).filter);
+      } catch (error) {
+        return { outcome: "failed", text: explain(error) };
+      }
+      return withSnapshot(await send(args), join(own, "browser"), secrets);
+    },
+    async stop() {
+      const prepared = await preparing?.catch(() => undefined);
+      await prepared?.filter.close();
+      if (prepared) await rm(dirname(prepared.config), { recursive: true, force: true });
+    },
+  };
+}

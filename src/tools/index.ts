@@ -1,0 +1,90 @@
+import { isIPv6 } from "node:net";
+import type { Command, Person } from "../core/chat.ts";
+import { BotError } from "../core/errors.ts";
+import type { Route } from "../core/http.ts";
+import type { Check, Log } from "../core/log.ts";
+import type { ServerSettings, Settings } from "../core/settings.ts";
+import type { Credentials, ServerPrompts, SignIns, Toolbox } from "../core/tools.ts";
+import { browser } from "./builtin/browser.ts";
+import { files } from "./builtin/files.ts";
+import type { Resolve } from "./builtin/proxy.ts";
+import { prefixOf } from "./names.ts";
+import { configured, type Profile } from "./profile.ts";
+import { createPrompts } from "./prompts.ts";
+import { Server, type ServerOptions } from "./server.ts";
+import { Accounts } from "./sign-in/accounts.ts";
+import { connections } from "./sign-in/command.ts";
+import { Links } from "./sign-in/links.ts";
+import { machineBearer } from "./sign-in/machine.ts";
+import { keyFrom, Vault } from "./sign-in/vault.ts";
+import { openToolkit } from "./toolkit.ts";
+
+type ToolSettings = Pick<Settings, "servers" | "dataDir" | "secrets" | "secretKey" | "http">;
+
+interface Dependencies {
+  log: Log;
+  credentials: Credentials;
+  isAdmin(person: Person): boolean;
+  /** Looks up the names that the browser visits. Default: the system's resolver. */
+  resolve?: Resolve;
+}
+
+export interface Tools extends Toolbox {
+  prompts: ServerPrompts;
+  signIns: SignIns;
+  routes: Route[];
+  commands: Command[];
+  /** One finding for each server, after its first start. */
+  check(): Promise<Check[]>;
+  /** Ends every session and child process. */
+  stop(): Promise<void>;
+}
+
+function profileOf(server: ServerSettings, { secrets }: ToolSettings, { resolve }: Dependencies): Profile {
+  if (server.type === "files") return files;
+  return server.type === "browser" ? browser(server, secrets, resolve) : configured(server);
+}
+
+function accessTo(
+  server: ServerSettings,
+  credentials: Credentials,
+  key: (() => Buffer) | undefined,
+): Pick<ServerOptions, "accounts" | "bearer"> {
+  if (!("oauth" in server) || !server.oauth) return {};
+  const { oauth } = server;
+  if (oauth.mode === "client" || oauth.mode === "exchange") return { bearer: machineBearer(server.url, oauth) };
+  if (key) return { accounts: new Accounts(server, oauth, new Vault(credentials, key, server)) };
+  const remedy = "Put a long random SECRET_KEY in .env.";
+  throw new BotError("settings", `${server.name} uses a sign-in, and there is no key to encrypt it with.`, remedy);
+}
+
+function baseUrl({ publicUrl, host, port }: Settings["http"]): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return publicUrl ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}
+
+/** The tools of every configured MCP server. Returns at once, and connects in the background. */
+export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
+  const { dataDir, secrets, secretKey } = settings;
+  const key = secretKey ? keyFrom(secretKey) : undefined;
+  const names = settings.servers.map(({ name }) => name);
+  const options = settings.servers.map((server) => ({
+    settings: server,
+    profile: profileOf(server, settings, deps),
+    prefix: prefixOf(server.name, names),
+    log: deps.log.child({ server: server.name }),
+    ...accessTo(server, deps.credentials, key),
+  }));
+  const servers = options.map((own) => new Server({ ...own, dataDir, secrets }));
+  const accounts = servers.flatMap((server) => server.accounts ?? []);
+  const links = new Links(accounts, baseUrl(settings.http), secrets, deps.log);
+  return {
+    open: (scope) => openToolkit(servers, scope),
+    prompts: createPrompts(servers),
+    signIns: links,
+    routes: accounts.length > 0 ? links.routes : [],
+    commands: accounts.length > 0 ? [connections(accounts, (person) => deps.isAdmin(person))] : [],
+    check: () => Promise.all(servers.map((server) => server.check())),
+    stop: async () => void (await Promise.all(servers.map((server) => server.stop()))),
+  };
+}

@@ -1,0 +1,35 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import {
+  ElicitRequestSchema,
+  ErrorCode,
+  McpError,
+  type Request,
+  ResultSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused } from "./session.ts";
+
+/** Revisions up to 2025-11-25. */
+export const handshake: Handshake = async (transport, listener) => {
+  const client = new Client(CLIENT, { capabilities: CAPABILITIES });
+  client.setRequestHandler(ElicitRequestSchema, ({ params }) => listener.elicit(params));
+  client.fallbackNotificationHandler = async ({ method }) => {
+    for (const list of ["tools", "prompts", "resources"] as const) {
+      if (method === `notifications/${list}/list_changed`) listener.changed(list);
+    }
+  };
+  const rethrow = (error: unknown): never => {
+    const answered = error instanceof McpError && (error.code !== ErrorCode.ConnectionClosed || client.transport);
+    throw answered ? new Refused(error.message, error.code, error.data) : error;
+  };
+
+  await client.connect(transport, { timeout: NO_TIMEOUT }).catch(rethrow);
+  client.onclose = listener.closed;
+  return {
+    capabilities: client.getServerCapabilities() ?? {},
+    instructions: client.getInstructions(),
+    tracesQuestions: "terminateSession" in transport,
+    // The loose schema keeps one odd tool from hiding a whole list, and an odd result from hiding a finished write.
+    request: (method, params, options) =>
+      client.request({ method, params } as Request, ResultSchema, { ...options, timeout: NO_TIMEOUT }).catch(rethrow),
+  };
+};

@@ -1,0 +1,55 @@
+import type { GetPromptResult, Prompt } from "@modelcontextprotocol/sdk/types.js";
+import { BotError } from "../core/errors.ts";
+import { MINUTE } from "../core/limits.ts";
+import type { Scope, ServerPrompts } from "../core/tools.ts";
+import { nameOf } from "./names.ts";
+import { toResult } from "./results.ts";
+import type { Server } from "./server.ts";
+
+interface Found {
+  name: string;
+  server: Server;
+  prompt: Prompt;
+}
+
+async function findAll(servers: Server[], scope: Scope): Promise<Found[]> {
+  const find = async (server: Server): Promise<Found[]> =>
+    ((await server.view(scope)).catalog?.prompts ?? []).map((prompt) => ({
+      name: nameOf(server.prefix, prompt.name),
+      server,
+      prompt,
+    }));
+  return (await Promise.all(servers.map(find))).flat();
+}
+
+function read({ server, prompt }: Found, args: Record<string, string>, scope: Scope): Promise<string> {
+  const signal = AbortSignal.timeout(MINUTE);
+  return server.use(scope, signal, async (connection) => {
+    const result = await connection.request("prompts/get", { name: prompt.name, arguments: args }, { signal });
+    const { messages = [] } = result as Partial<GetPromptResult>;
+    const parts = messages.map(({ role, content }) => {
+      const { text } = toResult({ content }, connection.secrets);
+      return role === "assistant" ? `Assistant: ${text}` : text;
+    });
+    return parts.join("\n\n");
+  });
+}
+
+export const createPrompts = (servers: Server[]): ServerPrompts => ({
+  list: async (scope) =>
+    (await findAll(servers, scope)).map(({ name, prompt }) => ({
+      name,
+      description: prompt.description ?? prompt.title ?? "",
+      arguments: (prompt.arguments ?? []).map((argument) => argument.name),
+    })),
+
+  async read(name, args, scope) {
+    const found = (await findAll(servers, scope)).find((candidate) => candidate.name === name);
+    if (!found)
+      throw new BotError("no-prompt", `No tool server has a prompt named ${name}.`, "Pick one that is listed.");
+    const missing = (found.prompt.arguments ?? []).filter((argument) => argument.required && !args[argument.name]);
+    if (missing.length === 0) return read(found, args, scope);
+    const names = missing.map((argument) => argument.name).join(", ");
+    throw new BotError("prompt-arguments", `${name} lacks arguments.`, `Give it ${names}.`);
+  },
+});
