@@ -83,7 +83,7 @@ export class Environment {
     const unset: string[] = VARIABLES.filter((name) => !this.#values.has(name));
     for (const [name, { file }] of this.#values) {
       if (!file || this.#asked.has(name) || VARIABLES.some((known) => known === name)) continue;
-      const meant = OTHER_SPELLINGS.get(name) ?? nearest(name, unset, Math.min(2, (name.length - 1) / 6));
+      const meant = OTHER_SPELLINGS.get(name) ?? nearest(name, unset, name.length > 10 ? 2 : Number(name.length > 6));
       if (meant && unset.includes(meant)) this.report(name, "is not a setting", `Did you mean ${meant}?`);
     }
   }

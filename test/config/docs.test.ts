@@ -1,0 +1,54 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { VARIABLES } from "../../src/config/environment.ts";
+import { folderWith, load } from "./harness.ts";
+
+const read = (path) => readFileSync(path, "utf8");
+const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
+const blocks = pages
+  .filter((page) => page.endsWith(".md") && existsSync(page))
+  .flatMap((page) => [...read(page).matchAll(/^ *```jsonc\n(.*?)^ *```/gms)].map(([, text], n) => [page, n + 1, text]));
+
+/** A value for each variable that the text names. */
+function environmentFor(text) {
+  const named = [...text.matchAll(/\$\{(?:env|input):([\w-]+)\}/g)].map(([, name]) => name);
+  const names = ["SECRET_KEY", ...named.map((name) => name.replaceAll("-", "_").toUpperCase())];
+  return Object.fromEntries(
+    names.map((name) => [name, /URL$/.test(name) ? "https://example.com" : `hf_value_for_${name}`]),
+  );
+}
+
+test.each(blocks)("%s: settings block %i loads", (_page, _number, text) => {
+  expect(() => load(text, environmentFor(text))).not.toThrow();
+});
+
+test.each(readdirSync("examples"))("the example %s loads", (name) => {
+  const [agent, prompt] = ["agent.json", "AGENTS.md"].map((file) => read(join("examples", name, file)));
+  expect(load(agent, environmentFor(agent), { "AGENTS.md": prompt }).prompt).toBe(prompt.trim());
+});
+
+test(".env.example changes nothing until it is filled in", () => {
+  const [plain, copied] = [load({}), load({}, {}, { ".env": read(".env.example") })];
+  expect(copied).toEqual({ ...plain, folder: copied.folder, dataDir: copied.dataDir });
+});
+
+test("agent.schema.json is what `npm run schema` writes", () => {
+  const fresh = join(folderWith(), "schema.json");
+  execFileSync(process.execPath, ["--import", "tsx", "scripts/schema.ts", fresh]);
+  expect(JSON.parse(read("agent.schema.json"))).toEqual(JSON.parse(read(fresh)));
+});
+
+test("docs/settings.md names every variable and key", () => {
+  const keys = [];
+  JSON.parse(read("agent.schema.json"), (key, value) => {
+    if (key === "properties")
+      keys.push(...Object.keys(value).filter((name) => /^(?!Read by)\w/.test(value[name].description ?? "")));
+    return value;
+  });
+  const page = read("docs/settings.md");
+  expect(
+    [...VARIABLES, ...keys].filter((name) => !new RegExp(`[\`"]\\$?${name.replace("$", "")}[\`"]`).test(page)),
+  ).toEqual([]);
+});
