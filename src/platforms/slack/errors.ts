@@ -27,6 +27,7 @@ export class TokenError extends SendError {
 
 /** Slack itself accepts a user token or an app-level token for some calls, so the kind is checked here. */
 export function checkKind(kind: TokenKind, token: string): void {
+  if (/[^!-~]/.test(token)) throw new TokenError(kind, "holds characters that no token has");
   const [found] = token.match(/xapp-|xoxb-|xoxp-/) ?? [];
   if (found === "xoxp-") throw new TokenError(kind, "holds a user token");
   if (found === (kind === "bot" ? "xapp-" : "xoxb-")) {
@@ -79,9 +80,9 @@ export function translate(method: Method, error: unknown): BotError {
     const uncertain = `Slack failed to answer ${method}.`;
     return fromReply(method, error.data) ?? new BotError("slack-failed", uncertain, NETWORK_REMEDY);
   }
-  const code = error instanceof WebAPIRequestError && (error.original.cause as NodeJS.ErrnoException | undefined)?.code;
-  if (code && NEVER_SENT.test(code)) {
-    return new SendError("unavailable", `Slack cannot be reached (${code}).`, NETWORK_REMEDY);
-  }
-  return new BotError("slack-failed", `Slack failed to answer ${method} (${code || explain(error)}).`, NETWORK_REMEDY);
+  // The message of a failed request may quote its headers.
+  const failed = error instanceof WebAPIRequestError ? error.original : undefined;
+  const why = (failed?.cause as NodeJS.ErrnoException | undefined)?.code ?? failed?.name ?? explain(error);
+  if (NEVER_SENT.test(why)) return new SendError("unavailable", `Slack cannot be reached (${why}).`, NETWORK_REMEDY);
+  return new BotError("slack-failed", `Slack failed to answer ${method} (${why}).`, NETWORK_REMEDY);
 }

@@ -1,0 +1,112 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { fenced } from "../../../src/core/text.ts";
+import { format, render } from "../../../src/platforms/slack/blocks.ts";
+import { asTyped, escaped } from "../../../src/platforms/slack/markup.ts";
+import { memoryLog } from "../../support/log.ts";
+import { checkMessage, nodesOf, pingsIn, visibleText } from "../../support/slack/content.ts";
+import { until } from "../../support/until.ts";
+import { connected } from "./harness.ts";
+
+const PIECES = [
+  ...["<", ">", "!", "@", "#", "&", "|", "\\", "`", "```", "\n", "\n\n", "\t", " ", "*", "**", "[", "]", "(", ")"],
+  ...["<!channel>", "<!here|x>", "<@U0MEMBER1>", "<!subteam^S1>", "@everyone", "here", "&lt;", "&#60;", "> ", "- "],
+  ...[
+    "![a](https://a.test/p.png)",
+    "![a]",
+    "[a]: https://a.test",
+    "[a](!here)",
+    "---\n",
+    "# ",
+    "語",
+    "😀",
+    "\ud83d",
+    "\0",
+  ],
+];
+const texts = fc.array(fc.constantFrom(...PIECES), { maxLength: 40 }).map((pieces) => pieces.join(""));
+const runs = { seed: 20_261, numRuns: 2000 };
+const rendered = (text, markdown = true) =>
+  render({ text }, { log: memoryLog(), markdown }, async (content) => content);
+
+test("any text makes a valid message that pings nobody and embeds no picture", () =>
+  fc.assert(
+    fc.asyncProperty(texts, fc.boolean(), fc.nat(), async (text, markdown, cut) => {
+      // Splitting and streaming may cut formatted text anywhere.
+      const content = await rendered(format(text).slice(cut % 8), markdown);
+      checkMessage(content);
+      expect(pingsIn(content)).toEqual([]);
+      for (const node of nodesOf(content.blocks)) {
+        expect(node.type).not.toBe("image");
+        if (node.type === "markdown") expect(node.text).not.toMatch(/!\[|\]\([!@]/);
+        if (node.type === "link") expect(node.url).toMatch(/^(https?|mailto):/);
+      }
+    }),
+    runs,
+  ));
+
+test("a code block shows its content exactly", () =>
+  fc.assert(
+    fc.asyncProperty(texts, async (text) => {
+      const args = `{${format(text)}}`;
+      expect(visibleText(await rendered(format(`Run this?\n\n${fenced(args, "json")}`)))).toContain(`\n${args}\n`);
+    }),
+    runs,
+  ));
+
+test("what a person types is read back as typed", () =>
+  fc.assert(
+    fc.asyncProperty(texts, async (text) => {
+      expect(await asTyped(escaped(text), async () => "name")).toBe(text);
+    }),
+    runs,
+  ));
+
+test("text with a mention keeps its formatting, and a picture becomes a link", async () => {
+  const content = await rendered(
+    "# Title\n\nHey <!channel>, **look**:\n\n1. one\n   - `two`\n2. ![chart](https://a.test/p.png)",
+  );
+  expect(visibleText(content)).toBe(
+    "Title\n\nHey <!channel>, look:\n\n1. one\n    • two\n2. [chart](https://a.test/p.png)",
+  );
+  expect([...nodesOf(content.blocks)]).toContainEqual({ type: "text", text: "look", style: { bold: true } });
+});
+
+test.each([">", "[", "![", "*a", "- ", "`a``", "<!"])("a long run of %s is still sent", async (unit) => {
+  for (const length of [3000, 100_000]) {
+    const content = await rendered(`<!here> end\n\n${unit.repeat(length / unit.length)}`);
+    checkMessage(content);
+    expect(visibleText(content)).toContain("<!here> end");
+  }
+});
+
+test("no path pings", async () => {
+  const { slack, platform, inbox, channel, openThread } = await connected();
+  const text = "<!channel> <@U0ADMIN01> <!subteam^S1> @here";
+  const { member } = slack.people;
+  const place = { ...openThread(), title: text };
+  const post = { text, buttons: [{ action: "a", label: text, opensForm: true }] };
+  const options = [{ value: text, label: text }];
+  const field = { name: text, label: text, description: text, type: "choice", required: false, options };
+  Object.assign(inbox, {
+    openForm: async () => ({ form: { title: text, fields: [field] } }),
+    submitForm: async () => ({ note: text }),
+    command: async () => [post],
+    home: async () => text,
+  });
+  await platform.status(place, "working");
+  const id = await platform.post(place, post, "m1");
+  const faults = ["invalid_blocks"];
+  slack.callFault = () => faults.pop();
+  await platform.edit(place, id, post, "m1");
+  await platform.post(place, { text, file: { name: text, data: Buffer.from("x") } }, "m2");
+  await platform.whisper(place, member, text);
+  await slack.fill(slack.shown(place)[0], text, {});
+  slack.event({ type: "app_home_opened", tab: "home", user: member });
+  await until("the note and the home", () => slack.privateNotes.length === 2 && slack.homes.size);
+  slack.removeChannel(channel);
+  slack.slash("help", place);
+  await until("the command's reply", () => slack.privateNotes.length === 3);
+  expect(slack.pings).toEqual([]);
+  expect([...slack.privateNotes.map((note) => note.text), slack.homes.get(member)]).toEqual(Array(4).fill(text));
+});

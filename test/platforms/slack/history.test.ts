@@ -1,0 +1,159 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { DAY, LIMITS } from "../../../src/core/limits.ts";
+import { mayHaveToken } from "../../../src/platforms/slack/download.ts";
+import { listen } from "../../support/loopback.ts";
+import { setUp } from "./harness.ts";
+
+const ago = (ms) => ({ offline: true, raw: { ts: ((Date.now() - ms) / 1000).toFixed(6) } });
+const offline = { offline: true };
+
+async function textsOf(arrivals) {
+  const texts = [];
+  for await (const arrival of arrivals) texts.push((await arrival.read()).text);
+  return texts;
+}
+
+describe("earlier", () => {
+  test("gives the thread before a message, with the bot's own in full", async () => {
+    const { slack, platform, openThread } = await setUp();
+    const place = openThread("Opening");
+    const long = `${"word ".repeat(400)}a < b`;
+    await platform.post(place, { text: long, buttons: [{ action: "a", label: "Retry" }] }, "m1");
+    slack.say(place, "", { ...offline, raw: { subtype: "channel_join" } });
+    slack.say(place, "Mine", { ...offline, as: slack.people.colleague, files: [{ name: "a.txt", data: "a" }] });
+    const { id } = slack.say(place, "Now", offline);
+    slack.say(place, "Later", offline);
+    expect(await platform.earlier(place, id)).toMatchObject({
+      gap: false,
+      messages: [
+        { text: "Opening" },
+        { text: long, quoted: undefined, author: { standing: "bot" } },
+        { text: "Mine", author: { name: "colleague" }, files: [{ name: "a.txt" }] },
+      ],
+    });
+  });
+
+  test("keeps the opening and the newest of a long thread", async () => {
+    const { slack, platform, openThread } = await setUp();
+    const place = openThread("Opening");
+    const replies = Array.from({ length: 651 }, (_, n) => slack.say(place, `${n}`, offline));
+    const { messages, gap } = await platform.earlier(place, replies.at(-1).id);
+    const newest = Array.from({ length: 199 }, (_, n) => `${451 + n}`);
+    expect([gap, messages.map((message) => message.text)]).toEqual([true, ["Opening", ...newest]]);
+  });
+
+  test("waits out a short rate limit, but not a long one", async () => {
+    const { slack, platform, openThread } = await setUp();
+    const place = openThread();
+    const { id } = slack.say(place, "Now", offline);
+    const faults = ["rate-limit"];
+    slack.callFault = (method) => (method === "conversations.replies" ? faults.pop() : undefined);
+    expect((await platform.earlier(place, id)).messages).toHaveLength(1);
+    slack.retryAfter = 3600;
+    faults.push("rate-limit");
+    await expect(platform.earlier(place, id)).rejects.toMatchObject({ code: "rate-limit" });
+  });
+});
+
+describe("missed", () => {
+  test("covers channels, DMs, the given threads and other active threads, and reads no quiet one", async () => {
+    const { slack, platform, top, calls } = await setUp();
+    const threadOf = (age) => ({ ...top, thread: slack.say(top, "old", ago(age)).thread });
+    const [ancient, shared, quiet, other] = [30 * DAY, 20 * DAY, 2 * DAY, DAY].map(threadOf);
+    slack.say(other, "old reply", ago(DAY - 1000));
+    const since = Date.now() - 1000;
+    const fresh = slack.say(top, "top", { ...offline, mention: true });
+    slack.say(other, "in another thread", { ...offline, mention: true });
+    slack.say(fresh, "follow-up", offline);
+    slack.say(shared, "broadcast", { ...offline, raw: { subtype: "thread_broadcast" } });
+    slack.say(ancient, "in a given thread", offline);
+    slack.say(slack.dmOf(slack.people.member), "direct", offline);
+    await platform.post(fresh, { text: "own" }, "m1");
+    const gone = { ...top, channel: slack.channels[5], thread: "1.000000" };
+    expect(await textsOf(platform.missed(since, [gone, ancient, quiet]))).toEqual([
+      "top",
+      "in another thread",
+      "follow-up",
+      "broadcast",
+      "direct",
+      "in a given thread",
+    ]);
+    expect(calls("conversations.replies").map(({ args }) => args.ts)).not.toContain(quiet.thread);
+  });
+
+  test("pages, and gives the ids of the live events", async () => {
+    const { slack, platform, top, inbox, start, acknowledged } = await setUp();
+    const since = Date.now() - 1000;
+    await start();
+    for (let n = 0; n < 450; n++) slack.say(top, `${n}`);
+    await acknowledged();
+    const ids = [];
+    for await (const arrival of platform.missed(since, [])) ids.push(arrival.ids);
+    expect(ids).toEqual(inbox.messages.map(({ arrival }) => arrival.ids));
+  });
+
+  test("skips a channel that is refused, and fails when one could not be read", async () => {
+    const { slack, platform, channel } = await setUp();
+    for (const id of slack.channels.slice(0, 2)) slack.say({ channel: id }, id, offline);
+    slack.callFault = (_, args) => (args.channel === channel ? "missing_scope" : undefined);
+    expect(await textsOf(platform.missed(0, []))).toEqual([slack.channels[1]]);
+    slack.callFault = (_, args) => (args.channel === channel ? "server-error" : undefined);
+    await expect(textsOf(platform.missed(0, []))).rejects.toThrow(/conversations.history/);
+  });
+});
+
+describe("download", () => {
+  async function withFile(file) {
+    const stage = await setUp();
+    const add = (fields) => {
+      const meta = stage.slack.workspace.addFile(stage.slack.origin, fields);
+      const attachment = { name: meta.name, type: meta.mimetype, bytes: meta.size, source: meta.url_private };
+      return [attachment, stage.slack.workspace.files.get(meta.id)];
+    };
+    return { ...stage, add, file: add(file) };
+  }
+
+  test("takes a real HTML upload, and names the scope when it gets the sign-in page", async () => {
+    const { slack, platform, file, add } = await withFile({ name: "a.html", type: "text/html", data: "<p>Hi</p>" });
+    expect(String(await platform.download(file[0]))).toBe("<p>Hi</p>");
+    slack.scopes.delete("files:read");
+    for (const [attachment] of [file, add({ name: "a.pdf", data: "pdf" })]) {
+      await expect(platform.download(attachment)).rejects.toMatchObject({
+        remedy: expect.stringMatching(/files:read/),
+      });
+    }
+  });
+
+  test("follows redirects within the file host, and contacts no other", async () => {
+    const { platform, file, add } = await withFile({ name: "a.txt", data: "abc" });
+    const [attachment, stored] = file;
+    const requests = [];
+    const other = await listen((request, response) => response.end(`${requests.push(request.url)}`));
+    onTestFinished(other.close);
+    stored.redirect = add({ name: "b.txt", data: "moved" })[0].source;
+    expect(String(await platform.download(attachment))).toBe("moved");
+    stored.redirect = attachment.source;
+    await expect(platform.download(attachment)).rejects.toThrow(/too often/);
+    stored.redirect = other.origin;
+    await expect(platform.download(attachment)).rejects.toThrow(/outside Slack/);
+    await expect(platform.download({ name: "linked", source: other.origin })).rejects.toThrow(/outside Slack/);
+    expect(requests).toEqual([]);
+  });
+
+  test.each([
+    ["https://files.slack.com/a", true],
+    ["http://files.slack.com/a", false],
+    ["https://files.slack.com:8443/a", false],
+    ["https://files.slack.com.example.test/a", false],
+    ["https://files.slack.com@example.test/a", false],
+  ])("the token may go to %s: %s", (url, allowed) => {
+    expect(mayHaveToken(new URL(url), undefined)).toBe(allowed);
+  });
+
+  test("refuses a file past the limit, whatever size was announced", async () => {
+    const { platform, file } = await withFile({ name: "big", data: Buffer.alloc(LIMITS.fileBytes + 1) });
+    for (const bytes of [file[0].bytes, 10]) {
+      await expect(platform.download({ ...file[0], bytes })).rejects.toMatchObject({ code: "file-too-big" });
+    }
+  });
+});
