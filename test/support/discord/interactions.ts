@@ -16,7 +16,8 @@ export class Interactions {
     "POST /webhooks/:id/:token": ([, token], body) => this.#reply(this.#acknowledged(token), body),
     "PATCH /webhooks/:id/:token/messages/@original": ([, token], body) => {
       const interaction = this.#acknowledged(token);
-      if (interaction.acknowledged === 5) return this.#reply(interaction, { ...body, flags: interaction.flags });
+      if (interaction.acknowledged === 5)
+        return this.#reply(interaction, { ...body, flags: body.flags | interaction.flags });
       return this.#reply(interaction, { ...body, flags: interaction.message.flags }, interaction.message);
     },
   };
@@ -64,6 +65,7 @@ export class Interactions {
     const member = { roles: [], user: world.user(as), ...world.member(as), permissions: world.permissions };
     world.gateway.dispatch("INTERACTION_CREATE", {
       ...{ id, type, data, message, channel, channel_id: channelId, token: `token${id}`, application_id: world.botId },
+      ...{ app_permissions: world.permissions, entitlements: [], authorizing_integration_owners: {}, version: 1 },
       ...(channel.guild_id ? { guild_id: channel.guild_id, member } : { user: member.user }),
     });
     return interaction;
@@ -92,7 +94,15 @@ export class Interactions {
         : world.store(world.room(interaction.channelId), world.botId, fields);
     }
     const message_reference = interaction.message && { message_id: interaction.message.id };
-    const reply = { id: snowflake(), channel_id: interaction.channelId, message_reference, ...replaced, ...fields };
+    const reply = {
+      id: snowflake(),
+      channel_id: interaction.channelId,
+      author: world.user(world.botId),
+      type: 19,
+      message_reference,
+      ...replaced,
+      ...fields,
+    };
     interaction.replies.push(reply);
     world.privateNotes.push({ to: interaction.as, text: reply.content });
     return reply;

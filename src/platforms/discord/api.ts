@@ -1,0 +1,130 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  RESTJSONErrorCodes as Code,
+  DiscordAPIError,
+  type RateLimitData,
+  RateLimitError,
+  REST,
+  type RequestData,
+  type RouteLike,
+} from "discord.js";
+import { MINUTE, SECOND } from "../../core/limits.ts";
+import { SendError } from "../../core/platform.ts";
+import type { DiscordSettings } from "../../core/settings.ts";
+import { REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
+
+const WRITE_WAIT_MS = 2 * SECOND;
+const READ_WAIT_MS = 15 * SECOND;
+const READ_RETRY_DELAYS = [200, SECOND];
+const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
+
+/** Discord's REST API. It needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
+export class Api {
+  readonly #rest: REST;
+  #tokenRefused = false;
+
+  constructor({ token, apiUrl }: DiscordSettings) {
+    this.#rest = new REST({
+      ...baseOf(apiUrl),
+      retries: 0,
+      timeout: 30 * SECOND,
+      handlerSweepInterval: 5 * MINUTE,
+      rejectOnRateLimit: isTooLongToWait,
+    }).setToken(token);
+  }
+
+  get tokenRefused(): boolean {
+    return this.#tokenRefused;
+  }
+
+  /** Over half of this second's calls are spent. */
+  get busy(): boolean {
+    const { globalRemaining, globalReset, options } = this.#rest;
+    return Date.now() < globalReset && globalRemaining < options.globalRequestsPerSecond / 2;
+  }
+
+  async read<T>(route: RouteLike, query?: Record<string, string>): Promise<T> {
+    const attempt = (): Promise<T> => this.call<T>("get", route, { query: new URLSearchParams(query) });
+    for (const delay of READ_RETRY_DELAYS) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (error instanceof SendError) throw error;
+        await sleep(delay);
+      }
+    }
+    return attempt();
+  }
+
+  async call<T>(
+    method: "get" | "post" | "put" | "patch" | "delete",
+    route: RouteLike,
+    data: RequestData = {},
+  ): Promise<T> {
+    try {
+      return (await this.#rest[method](route, data)) as T;
+    } catch (error) {
+      // After one 401 the SDK drops the token and fails every call without sending it.
+      this.#tokenRefused ||= error instanceof DiscordAPIError && error.status === 401 && data.auth !== false;
+      if (this.#tokenRefused && (error instanceof DiscordAPIError || String(error).includes("Expected token"))) {
+        throw new SendError("unavailable", TOKEN_REFUSED.message, TOKEN_REFUSED.remedy);
+      }
+      const known = classify(error, Boolean(data.files));
+      throw known ? Object.assign(known, { discordCode: (error as DiscordAPIError).code }) : error;
+    }
+  }
+}
+
+export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl.replace(/\/+$/, "") } : {});
+
+/** Whether Discord answered with one of these error codes. */
+export const answered = (error: unknown, ...codes: Code[]): boolean =>
+  error instanceof SendError && "discordCode" in error && codes.includes(error.discordCode as Code);
+
+/** For `catch`: what is gone, or hidden from the bot, reads as absent. */
+export function orAbsent(error: unknown): undefined {
+  if (!(error instanceof SendError && error.code.endsWith("-gone"))) throw error;
+}
+
+/** The outbox repeats a write to a channel when it is told to wait. Nothing else is repeated, so the rest waits here. */
+function isTooLongToWait({ method, route, retryAfter, timeToReset, sublimitTimeout }: RateLimitData): boolean {
+  const wait = Math.max(retryAfter, timeToReset);
+  if (method === "GET" || !route.startsWith("/channels/")) return wait > READ_WAIT_MS;
+  return sublimitTimeout > 0 || wait > WRITE_WAIT_MS;
+}
+
+function classify(error: unknown, uploads: boolean): SendError | undefined {
+  if (error instanceof RateLimitError) {
+    const wait = Math.max(error.retryAfter, error.timeToReset);
+    return new SendError("rate-limit", "Discord's rate limit was reached.", "Try again shortly.", wait);
+  }
+  if (error instanceof DiscordAPIError) return refusalOf(error, uploads);
+  if (!NEVER_CONNECTED.includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+  return new SendError("unavailable", "Discord cannot be reached.", REACH_DISCORD);
+}
+
+function refusalOf({ code, status, message }: DiscordAPIError, uploads: boolean): SendError {
+  if (status === 413 || code === Code.RequestEntityTooLarge) {
+    return new SendError("refused", "The file is larger than this Discord server allows.", "Share a smaller one.");
+  }
+  if (uploads && code === Code.MissingPermissions) {
+    return new SendError("refused", "The bot may not upload files here.", "Give it the Attach Files permission.");
+  }
+  switch (code) {
+    case Code.UnknownMessage:
+    case Code.CannotEditMessageAuthoredByAnotherUser:
+    case Code.MaximumNumberOfEditsToMessagesOlderThanOneHourReached:
+      return new SendError("message-gone", "The Discord message is gone or can no longer be edited.");
+    case Code.MissingAccess:
+    case Code.MissingPermissions:
+      return new SendError("place-gone", "The bot lacks a permission in this channel.", "Run `threadling doctor`.");
+    case Code.CannotSendMessagesToThisUser:
+      return new SendError("place-gone", "This person takes no DMs from the bot.", "Allow DMs from this server.");
+    case Code.ThreadLocked:
+    case Code.InvalidActionOnArchivedThread:
+      return new SendError("place-gone", "The thread is locked.", "A moderator can unlock it.");
+  }
+  if (status === 400) return new SendError("refused", `Discord refused it: ${message}.`);
+  // Without a code of Discord's, the answer came from a proxy in front of it.
+  return new SendError(code ? "place-gone" : "unavailable", `Discord answered ${status}: ${message}.`);
+}

@@ -1,0 +1,75 @@
+import { type APIMessage, Routes } from "discord.js";
+import type { Attachment } from "../../core/chat.ts";
+import { BotError } from "../../core/errors.ts";
+import { LIMITS, MB, MINUTE } from "../../core/limits.ts";
+import { type Api, orAbsent } from "./api.ts";
+
+const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];
+
+/** Links expire within a day, and the message has a fresh one. */
+interface Source {
+  url: string;
+  id: string;
+  channel: string;
+  message: string;
+}
+
+const filesOn = (message: APIMessage): APIMessage["attachments"] =>
+  [message, ...(message.message_snapshots ?? []).map((forward) => forward.message)].flatMap(
+    ({ attachments }) => attachments ?? [],
+  );
+
+export function attachmentsOf(message: APIMessage): Attachment[] {
+  return filesOn(message).map(({ id, url, filename, content_type, size }) => ({
+    name: filename,
+    type: content_type,
+    bytes: size,
+    source: JSON.stringify({ url, id, channel: message.channel_id, message: message.id } satisfies Source),
+  }));
+}
+
+export async function download(api: Api, apiUrl: string | undefined, file: Attachment): Promise<Uint8Array> {
+  if ((file.bytes ?? 0) > LIMITS.fileBytes) throw tooLarge();
+  const origins = apiUrl ? [new URL(apiUrl).origin] : CDN;
+  try {
+    const source: Source = JSON.parse(file.source);
+    const bytes = (await fetchFile(source.url, origins)) ?? (await fetchFile(await renewed(api, source), origins));
+    if (!bytes) throw gone();
+    return bytes;
+  } catch (cause) {
+    if (cause instanceof BotError) throw cause;
+    throw new BotError("download", "The file could not be downloaded from Discord.", "Attach it again.", { cause });
+  }
+}
+
+async function renewed(api: Api, { id, channel, message }: Source): Promise<string> {
+  const current = await api.read<APIMessage>(Routes.channelMessage(channel, message)).catch(orAbsent);
+  const file = current && filesOn(current).find((candidate) => candidate.id === id);
+  if (!file) throw gone();
+  return file.url;
+}
+
+/** Undefined when the link no longer works. */
+async function fetchFile(url: string, origins: string[]): Promise<Uint8Array | undefined> {
+  if (!origins.includes(new URL(url).origin)) {
+    throw new BotError("file-host", "The file is not stored on Discord.", "Attach it to a message.");
+  }
+  const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(2 * MINUTE) });
+  if (!response.ok) {
+    await response.body?.cancel();
+    if (response.status < 500) return undefined;
+    throw new Error(`HTTP ${response.status}`);
+  }
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length;
+    if (size > LIMITS.fileBytes) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+const gone = (): BotError => new BotError("file-gone", "The file is no longer on Discord.", "Attach it again.");
+const tooLarge = (): BotError =>
+  new BotError("file-too-large", `The file is larger than ${LIMITS.fileBytes / MB} MB.`, "Send a smaller one.");

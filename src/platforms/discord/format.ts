@@ -1,0 +1,87 @@
+import { tableAt } from "./table.ts";
+
+const FENCE = /^([ \t>]*)((?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})(.*)$/;
+/** Discord has no way to escape a backtick in code, so one that would end the code becomes this look-alike. */
+const GRAVE = "ˋ";
+
+interface Block {
+  lines: string[];
+  /** The first line after it. */
+  end: number;
+}
+
+/** Standard Markdown as Discord shows it best. It goes line by line, as a full parser is not linear on every input. */
+export function format(markdown: string): string {
+  const lines = markdown.split(/\r\n?|\n/);
+  const shown: string[][] = [];
+  for (let at = 0; at < lines.length; ) {
+    const table = tableAt(lines, at);
+    const block = fenceAt(lines, at) ?? (table && { lines: codeBlock(table.rows, ""), end: table.end });
+    shown.push(block?.lines ?? [prose(lines[at] ?? "")]);
+    at = block?.end ?? at + 1;
+  }
+  return shown.flat().join("\n");
+}
+
+/** Discord ends a code block at any three backticks, wherever they stand. */
+function codeBlock(lines: string[], language: string): string[] {
+  const inert = lines.map((line) => line.replace(/`{3,}/g, (ticks) => GRAVE.repeat(ticks.length)));
+  return [`\`\`\`${language}`, ...inert, "```"];
+}
+
+/** A fenced block of any kind, lifted out of its list or quote, and closed if it is still being written. */
+function fenceAt(lines: string[], start: number): Block | undefined {
+  const line = lines[start] ?? "";
+  const [, indent = "", bullet = "", fence, info = ""] = FENCE.exec(line.replace(/[\u2028\u2029]/g, " ")) ?? [];
+  if (!fence || (fence.startsWith("`") && info.includes("`"))) return undefined;
+  const quoted = indent.includes(">");
+  const margin = quoted ? /^[ \t>]*/ : /^[ \t]*/;
+  const content: string[] = [];
+  let end = start + 1;
+  while (end < lines.length && (!quoted || lines[end]?.trimStart().startsWith(">"))) {
+    const next = lines[end++] ?? "";
+    const text = next.slice(margin.exec(next.slice(0, indent.length + bullet.length))?.[0].length);
+    if (/^ {0,3}(`+|~+)[ \t]*$/.exec(text)?.[1]?.startsWith(fence)) break;
+    content.push(text);
+  }
+  const language = /^[\w+#.-]{1,32}(?=\s|$)/.exec(info.trim())?.[0] ?? "";
+  return { lines: [...(bullet ? [(indent + bullet).trimEnd()] : []), ...codeBlock(content, language)], end };
+}
+
+/** Discord has three levels of heading, and no pictures in text. */
+function prose(line: string): string {
+  return piecesOf(line.replace(/^#{4,6}(?= )/, "###"))
+    .map(({ text, ticks }) => (ticks ? codeSpan(text, ticks) : plain(text)))
+    .join("");
+}
+
+/** A stray backtick is escaped: Discord would pair it with one on a later line, even inside a code block. */
+const plain = (text: string): string =>
+  text.replace(/\\.|`|!(?=\[[^[\]]*\]\(https?:)/gs, (found) => ({ "`": "\\`", "!": "" })[found] ?? found);
+
+const codeSpan = (text: string, ticks: string): string =>
+  ticks.length < 3 && !text.includes("```") ? ticks + text + ticks : `\`${text.replaceAll("`", GRAVE)}\``;
+
+/** Cuts a line into text and code spans. A span ends at the next run of as many backticks. */
+function piecesOf(line: string): { text: string; ticks?: string }[] {
+  const parts = line.split(/(`+)/);
+  const closers = new Map<number, number | undefined>();
+  const nextRun = new Map<string | undefined, number>();
+  for (let at = parts.length - 2; at > 0; at -= 2) {
+    closers.set(at, nextRun.get(parts[at]));
+    nextRun.set(parts[at], at);
+  }
+  const pieces = [];
+  let from = 0;
+  for (let at = 1; at < parts.length; at += 2) {
+    const closer = closers.get(at);
+    if (!closer || parts[at - 1]?.replaceAll("\\\\", "").endsWith("\\")) continue;
+    pieces.push(
+      { text: parts.slice(from, at).join("") },
+      { text: parts.slice(at + 1, closer).join(""), ticks: parts[at] },
+    );
+    at = closer;
+    from = closer + 1;
+  }
+  return [...pieces, { text: parts.slice(from).join("") }];
+}

@@ -1,0 +1,220 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type APIGatewayBotInfo,
+  Client,
+  type ClientOptions,
+  GatewayCloseCodes as Close,
+  Events,
+  type GatewayDispatchPayload,
+  GatewayIntentBits as Intent,
+  Options,
+  Routes,
+  SimpleShardingStrategy,
+} from "discord.js";
+import { BotError, explain } from "../../core/errors.ts";
+import { MINUTE, SECOND } from "../../core/limits.ts";
+import type { Log } from "../../core/log.ts";
+import type { Health } from "../../core/platform.ts";
+import type { DiscordSettings } from "../../core/settings.ts";
+import { type Api, baseOf } from "./api.ts";
+import { INTENT_OFF, TOKEN_REFUSED } from "./faults.ts";
+
+type SocketManager = ConstructorParameters<typeof SimpleShardingStrategy>[0];
+
+/** Discord acknowledges a heartbeat about every 41 seconds. */
+const SILENCE_MS = MINUTE;
+const SPARE_LOGINS = 10;
+const TOO_MANY_SERVERS = new BotError("discord-shards", "The bot is in over 2,500 servers.", "Remove it from some.");
+const OUTDATED = new BotError("discord-version", "Discord refused the connection's settings.", "Upgrade Threadling.");
+const FATAL: Partial<Record<number, BotError>> = {
+  [Close.AuthenticationFailed]: TOKEN_REFUSED,
+  [Close.DisallowedIntents]: INTENT_OFF,
+  [Close.ShardingRequired]: TOO_MANY_SERVERS,
+  [Close.InvalidShard]: OUTDATED,
+  [Close.InvalidAPIVersion]: OUTDATED,
+  [Close.InvalidIntents]: OUTDATED,
+};
+
+/** The connection that brings events. discord.js resumes it; this adds backoff, a login budget and an end. */
+export class Gateway {
+  #client?: Client;
+  #fault: string | undefined = "Not connected to Discord yet.";
+  #heardAt = 0;
+  #socketOpen = false;
+  #failures = 0;
+  /** What the next connection waits for. */
+  #pause?: Promise<void>;
+  readonly #ended = new AbortController();
+  readonly #settings: DiscordSettings;
+  readonly #api: Api;
+  readonly #log: Log;
+
+  constructor(settings: DiscordSettings, api: Api, log: Log) {
+    this.#settings = settings;
+    this.#api = api;
+    this.#log = log;
+  }
+
+  /** Holds the servers, roles and channels, once logged in. */
+  get client(): Client | undefined {
+    return this.#client;
+  }
+
+  /** Aborts at `stop`, or at a fault that reconnecting cannot mend. */
+  get ended(): AbortSignal {
+    return this.#ended.signal;
+  }
+
+  health(): Health {
+    const silent = Date.now() - this.#heardAt > SILENCE_MS ? "Discord's gateway has fallen silent." : undefined;
+    const detail = this.#api.tokenRefused ? explain(TOKEN_REFUSED) : (this.#fault ?? silent);
+    return detail ? { ok: false, detail } : { ok: true };
+  }
+
+  /** Settles once logged in, and never if that cannot be. */
+  async connect(onEvent: (event: GatewayDispatchPayload) => void): Promise<void> {
+    await this.#awaitLogin();
+    const client = new Client(clientOptions(this.#settings, (manager) => this.#supervise(manager, client)));
+    this.#client = client;
+    client.on(Events.Raw, (event: GatewayDispatchPayload) => {
+      this.#heardAt = Date.now();
+      onEvent(event);
+    });
+    client.on(Events.Error, (error) => this.#log.warn({ error: explain(error) }, "discord.js reported an error"));
+    try {
+      await client.login(this.#settings.token);
+    } catch (error) {
+      this.#client = undefined;
+      this.#report(`Could not connect to Discord: ${explain(error)}`);
+      await this.#backOff();
+      return this.connect(onEvent);
+    }
+  }
+
+  async stop(): Promise<void> {
+    if (!this.ended.aborted) this.#fault = "Disconnected from Discord.";
+    this.#ended.abort();
+    // The SDK cannot cancel a handshake, and waits long for a dead peer to confirm a close.
+    if (this.#socketOpen) await Promise.race([this.#client?.destroy(), sleep(SECOND, undefined, { ref: false })]);
+  }
+
+  /** Left alone, the SDK reconnects twice a second for ever. It asks for the session first, so it is held there. */
+  #supervise(manager: SocketManager, client: Client): void {
+    const sessionOf = manager.options.retrieveSessionInfo;
+    manager.options.retrieveSessionInfo = (shard) => {
+      if (client !== this.#client || this.ended.aborted) return never();
+      if (!this.#pause) return sessionOf(shard);
+      return this.#pause.then(async () => {
+        if (!(await sessionOf(shard))) await this.#awaitLogin();
+        return sessionOf(shard);
+      });
+    };
+    // discord.js hides the names of these events behind its own.
+    const socket = manager as unknown as NodeJS.EventEmitter;
+    socket.on("hello", () => this.#opened());
+    socket.on("ready", () => this.#connected());
+    socket.on("resumed", () => {
+      this.#failures = 0;
+      this.#connected();
+    });
+    socket.on("heartbeat", () => {
+      this.#heardAt = Date.now();
+      if (!this.#fault) this.#failures = 0;
+    });
+    socket.on("closed", ({ code }: { code: number }) => this.#closed(code));
+  }
+
+  #opened(): void {
+    this.#socketOpen = true;
+    this.#pause = undefined;
+    if (this.ended.aborted) setImmediate(() => void this.stop());
+  }
+
+  #connected(): void {
+    if (this.ended.aborted) return;
+    this.#fault = undefined;
+    this.#heardAt = Date.now();
+    this.#log.info({}, "Connected to Discord");
+  }
+
+  #closed(code: number): void {
+    this.#socketOpen = false;
+    const fatal = FATAL[code];
+    if (fatal) this.#giveUp(fatal);
+    this.#report("The connection to Discord was lost. Reconnecting.");
+    this.#pause = this.#backOff();
+  }
+
+  /** Discord resets the token of a bot that spends its daily logins, so the second half is spread over the day. */
+  async #awaitLogin(): Promise<void> {
+    for (;;) {
+      try {
+        const info = await this.#api.call<APIGatewayBotInfo>("get", Routes.gatewayBot());
+        const { total, remaining, reset_after } = info.session_start_limit;
+        if (remaining > total / 2) return await this.#wait(0);
+        const delay = reset_after / Math.max(1, remaining - SPARE_LOGINS);
+        this.#report(
+          `Only ${remaining} of today's Discord logins are left, so the next is in ${Math.ceil(delay / SECOND)} s. ` +
+            "Find out what keeps restarting the bot.",
+        );
+        return await this.#wait(delay);
+      } catch (error) {
+        if (this.#api.tokenRefused) this.#giveUp(TOKEN_REFUSED);
+        this.#report(`Could not connect to Discord: ${explain(error)}`);
+        await this.#backOff();
+      }
+    }
+  }
+
+  #backOff(): Promise<void> {
+    return this.#wait(Math.min(250 * 2 ** this.#failures++, 30 * SECOND));
+  }
+
+  /** Never resolves once the connection has ended, which stops whatever waits. */
+  #wait(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.ended }).catch(never);
+  }
+
+  #giveUp(fault: BotError): void {
+    this.#report(explain(fault), "error");
+    this.#ended.abort();
+  }
+
+  #report(fault: string, level: "warn" | "error" = "warn"): void {
+    if (this.ended.aborted || fault === this.#fault) return;
+    this.#fault = fault;
+    this.#log[level]({}, fault);
+  }
+}
+
+const never = (): Promise<never> => new Promise(() => {});
+
+/** Messages and clicks are read from the raw events, so the client keeps only servers, roles and open channels. */
+function clientOptions({ apiUrl }: DiscordSettings, supervise: (manager: SocketManager) => void): ClientOptions {
+  const onlySelf = {
+    maxSize: 0,
+    keepOverLimit: ({ id, client }: { id: string; client: Client }): boolean => id === client.user?.id,
+  };
+  return {
+    intents: [Intent.Guilds, Intent.GuildMessages, Intent.DirectMessages, Intent.MessageContent],
+    rest: baseOf(apiUrl),
+    makeCache: Options.cacheWithLimits({
+      GuildMemberManager: onlySelf,
+      UserManager: onlySelf,
+      MessageManager: 0,
+      ThreadMemberManager: 0,
+      GuildEmojiManager: 0,
+      GuildStickerManager: 0,
+      GuildScheduledEventManager: 0,
+      PresenceManager: 0,
+      VoiceStateManager: 0,
+    }),
+    sweepers: { threads: { interval: 600, lifetime: 600 } },
+    ws: {
+      buildStrategy: (manager) => {
+        supervise(manager);
+        return new SimpleShardingStrategy(manager);
+      },
+    },
+  };
+}

@@ -1,0 +1,137 @@
+import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
+import type { Message, Place, Post } from "../../core/chat.ts";
+import { LIMITS, SECOND } from "../../core/limits.ts";
+import type { Arrival } from "../../core/platform.ts";
+import { type Api, orAbsent } from "./api.ts";
+import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
+import { looksLike } from "./payload.ts";
+import { isSpoken, type Reader } from "./reader.ts";
+
+const PAGE = 100;
+/** Between this machine's clock and Discord's. */
+const SKEW_MS = 5 * SECOND;
+
+/** Ids carry their time, so this one is below every id made since. */
+const idAt = (time: number): string =>
+  String(BigInt(Math.max(0, Math.floor(time) - Number(SnowflakeUtil.epoch))) << 22n);
+const isAfter = (id: string | null | undefined, other: string): boolean => BigInt(id ?? 0) > BigInt(other);
+
+/** Reads what was said. */
+export class History {
+  readonly #api: Api;
+  readonly #directory: Directory;
+  readonly #reader: Reader;
+
+  constructor(api: Api, directory: Directory, reader: Reader) {
+    this.#api = api;
+    this.#directory = directory;
+    this.#reader = reader;
+  }
+
+  async earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }> {
+    if (before === place.thread) return { messages: [], gap: false };
+    const home = await this.#directory.homeOf(place);
+    const [starter, newest] = await Promise.all([this.#starter(place, home), this.#newest(home, before)]);
+    let raws = starter ? [starter, ...newest] : newest;
+    const gap = raws.length > LIMITS.earlierMessages;
+    if (gap) {
+      const opening = starter ?? (await this.#page(home, { after: "0" })).find(isSpoken);
+      raws = [...(opening ? [opening] : []), ...newest.slice(1 - LIMITS.earlierMessages)];
+    }
+    const read = async (raw: APIMessage): Promise<Message> =>
+      this.#reader.message(raw, await this.#directory.channel(raw.channel_id));
+    return { messages: await Promise.all(raws.map(read)), gap };
+  }
+
+  /** One call at a time, and channels before threads, since a thread's opening message is in its channel. */
+  async *missed(since: number, places: Place[]): AsyncGenerator<Arrival> {
+    const after = idAt(since);
+    const listed = new Set<string>();
+    for (const guild of await this.#directory.guilds()) {
+      const channels = await this.#api.read<Channel[]>(Routes.guildChannels(guild)).catch(orAbsent);
+      for (const channel of [...(channels ?? []), ...(await this.#activeThreads(guild))]) {
+        listed.add(channel.id);
+        if (isForum(channel) || !isAfter(channel.last_message_id, after)) continue;
+        yield* this.#arrivals(channel.id, after, { ...channel, guild_id: guild });
+      }
+    }
+    for (const place of places) {
+      const home = await this.#directory.homeOf(place).catch(orAbsent);
+      if (!home || listed.has(home)) continue;
+      listed.add(home);
+      yield* this.#arrivals(home, after);
+    }
+  }
+
+  /** The history carries no nonces, so a post is known by its looks. */
+  async find(place: Place, post: Post, since: number): Promise<string[]> {
+    const self = await this.#directory.self();
+    const found: string[] = [];
+    for await (const raw of this.#candidates(place, self, idAt(since - SKEW_MS))) {
+      if (raw.author.id === self && isSpoken(raw) && looksLike(raw, post)) found.push(raw.id);
+    }
+    return found;
+  }
+
+  async *#candidates(place: Place, self: string, after: string): AsyncGenerator<APIMessage> {
+    const parent = place.thread ? undefined : await this.#directory.channel(place.channel);
+    if (!parent?.guild_id || !isForum(parent)) return yield* this.#after(await this.#directory.homeOf(place), after);
+    const posts = (await this.#activeThreads(parent.guild_id))
+      .filter(({ id, parent_id, owner_id }) => parent_id === parent.id && owner_id === self && isAfter(id, after))
+      .sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1));
+    for (const { id } of posts) {
+      const opening = await this.#message(id, id);
+      if (opening) yield opening;
+    }
+  }
+
+  async *#arrivals(id: string, after: string, channel?: Channel): AsyncGenerator<Arrival> {
+    for await (const raw of this.#after(id, after)) {
+      const arrival = await this.#reader.arrival(raw, channel ?? (await this.#directory.channel(id)));
+      if (arrival) yield arrival;
+    }
+  }
+
+  async *#after(channel: string, first: string): AsyncGenerator<APIMessage> {
+    for (let after: string | undefined = first; after; ) {
+      const page = await this.#page(channel, { after });
+      yield* page;
+      after = page[PAGE - 1]?.id;
+    }
+  }
+
+  /** Oldest first, and more than the limit where there are more. */
+  async #newest(channel: string, last: string): Promise<APIMessage[]> {
+    const messages: APIMessage[] = [];
+    for (let before: string | undefined = last; before && messages.length <= LIMITS.earlierMessages; ) {
+      const page = await this.#page(channel, { before });
+      messages.unshift(...page.filter(isSpoken));
+      before = page.at(-PAGE)?.id;
+    }
+    return messages;
+  }
+
+  /** The message from which a thread was opened stays in the parent. */
+  async #starter(place: Place, home: string): Promise<APIMessage | undefined> {
+    if (home === place.channel || place.private) return undefined;
+    if (!isThreadable(await this.#directory.channel(place.channel))) return undefined;
+    const starter = await this.#message(place.channel, home);
+    return starter && isSpoken(starter) ? starter : undefined;
+  }
+
+  #message(channel: string, id: string): Promise<APIMessage | undefined> {
+    return this.#api.read<APIMessage>(Routes.channelMessage(channel, id)).catch(orAbsent);
+  }
+
+  /** Oldest first. */
+  async #page(channel: string, from: { after: string } | { before: string }): Promise<APIMessage[]> {
+    const query = { ...from, limit: String(PAGE) };
+    const page = await this.#api.read<APIMessage[]>(Routes.channelMessages(channel), query).catch(orAbsent);
+    return page?.reverse() ?? [];
+  }
+
+  async #activeThreads(guild: string): Promise<Channel[]> {
+    const active = await this.#api.read<{ threads: Channel[] }>(Routes.guildActiveThreads(guild)).catch(orAbsent);
+    return active?.threads ?? [];
+  }
+}

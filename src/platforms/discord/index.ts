@@ -1,0 +1,72 @@
+import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
+import { explain } from "../../core/errors.ts";
+import type { Log } from "../../core/log.ts";
+import type { Cursors, Inbox, Platform } from "../../core/platform.ts";
+import type { DiscordSettings } from "../../core/settings.ts";
+import { Api } from "./api.ts";
+import { registerCommands } from "./commands.ts";
+import { Directory } from "./directory.ts";
+import { download } from "./files.ts";
+import { format } from "./format.ts";
+import { Gateway } from "./gateway.ts";
+import { History } from "./history.ts";
+import { Intake } from "./intake.ts";
+import { Interactions } from "./interactions.ts";
+import { isLive, MESSAGE_CHARS } from "./payload.ts";
+import { People } from "./people.ts";
+import { Reader } from "./reader.ts";
+import { bareToken } from "./setup.ts";
+import { Threads } from "./threads.ts";
+import { Typing } from "./typing.ts";
+import { Writer } from "./writer.ts";
+
+export function createDiscord(given: DiscordSettings, { log, cursors }: { log: Log; cursors: Cursors }): Platform {
+  const settings = { ...given, token: bareToken(given.token) };
+  const api = new Api(settings);
+  const gateway = new Gateway(settings, api, log);
+  const directory = new Directory(api, gateway);
+  const people = new People(api, directory);
+  const reader = new Reader(directory, people);
+  const history = new History(api, directory, reader);
+  const threads = new Threads(api, directory, cursors);
+  const typing = new Typing(api, threads, log);
+  const writer = new Writer(api, directory, threads);
+
+  function listener(inbox: Inbox): (event: GatewayDispatchPayload) => void {
+    const intake = new Intake({ directory, reader, log, stopped: gateway.ended }, inbox);
+    const interactions = new Interactions({ api, directory, people, cursors, log }, inbox);
+    return ({ t: type, d: data }) => {
+      if (type === Event.MessageCreate) intake.take(data);
+      if (type === Event.InteractionCreate) void interactions.handle(data);
+      if (type === Event.GuildCreate && !gateway.client?.guilds.cache.has(data.id)) people.reconsider();
+      if (type !== Event.Ready) return;
+      people.reconsider();
+      inbox.connected("discord");
+      registerCommands(api, cursors, data.application.id, inbox.commands).catch((error) =>
+        log.warn({ error: explain(error) }, "Could not register Discord's slash commands"),
+      );
+    };
+  }
+
+  return {
+    name: "discord",
+    // Discord takes 50 calls a second, and about five writes in five seconds to a channel.
+    limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 1200, draftsPerMinute: 1200 },
+    start: async (inbox) => void gateway.connect(listener(inbox)),
+    stop: () => gateway.stop(),
+    health: () => gateway.health(),
+
+    format,
+    post: (place, post, marker) => typing.around(place, isLive(post), () => writer.post(place, post, marker)),
+    edit: (place, id, post) => typing.around(place, isLive(post), () => writer.edit(place, id, post)),
+    remove: (place, id) => typing.around(place, false, () => writer.remove(place, id)),
+    find: (place, post, _marker, since) => history.find(place, post, since),
+    status: async (place, status) => (status === "working" ? typing.start(place) : typing.stop(place)),
+    whisper: (_place, person, text) => writer.whisper(person, text),
+
+    person: (place, id) => people.byId(place, id),
+    earlier: (place, before) => history.earlier(place, before),
+    missed: (since, places) => history.missed(since, places),
+    download: (file) => download(api, settings.apiUrl, file),
+  };
+}

@@ -1,0 +1,130 @@
+import { type APIModalSubmission, ComponentType, TextInputStyle } from "discord.js";
+import type { Form, FormEntries, FormField } from "../../core/chat.ts";
+import { clip, literal } from "../../core/text.ts";
+import { caption, MESSAGE_CHARS } from "./payload.ts";
+
+const PAGE_FIELDS = 5;
+const MENU_OPTIONS = 25;
+const INPUT_CHARS = 4000;
+const YES_NO = [
+  { value: "true", label: "Yes" },
+  { value: "false", label: "No" },
+];
+const EXAMPLES = {
+  email: "name@example.com",
+  uri: "https://example.com",
+  date: "YYYY-MM-DD",
+  "date-time": "YYYY-MM-DDThh:mm:ssZ",
+};
+
+export const pageCount = (form: Form): number => Math.ceil(form.fields.length / PAGE_FIELDS);
+export const pageOf = (field: number): number => Math.floor(field / PAGE_FIELDS);
+
+const optionsOf = (field: FormField): NonNullable<FormField["options"]> =>
+  field.type === "boolean" ? YES_NO : (field.options ?? []);
+/** Options that do not fit in a menu are typed. */
+const isMenu = (field: FormField): boolean => optionsOf(field).length > 0 && optionsOf(field).length <= MENU_OPTIONS;
+
+/** One page of a form. Fields and options go by position, so a submission says which page it is. */
+export function modalOf(form: Form, page: number, action: string): object {
+  const first = page * PAGE_FIELDS;
+  const count = pageCount(form) > 1 ? ` (${page + 1}/${pageCount(form)})` : "";
+  return {
+    custom_id: action,
+    title: caption(form.title, 45 - count.length) + count,
+    components: form.fields.slice(first, first + PAGE_FIELDS).map((field, index) => ({
+      type: ComponentType.Label,
+      label: caption(field.label || field.name, 45),
+      description: field.description?.trim() ? caption(field.description, 100) : undefined,
+      component: {
+        custom_id: String(first + index),
+        required: field.required,
+        ...(isMenu(field) ? menuOf(field) : textInputOf(field)),
+      },
+    })),
+  };
+}
+
+function menuOf(field: FormField): object {
+  const options = optionsOf(field);
+  const chosen = [field.default ?? []].flat().map(String);
+  return {
+    type: ComponentType.StringSelect,
+    min_values: field.required ? 1 : 0,
+    max_values: field.type === "choices" ? options.length : 1,
+    placeholder: hintOf(field),
+    options: options.map(({ value, label }, index) => ({
+      value: String(index),
+      label: caption(label || value, 100),
+      default: chosen.includes(value),
+    })),
+  };
+}
+
+/** Bounds are hints only: the inbox checks them, and Discord would refuse to show an entry that broke them. */
+function textInputOf(field: FormField): object {
+  const value = [field.default ?? []].flat().join(", ");
+  const long = field.type === "text" && !field.format && (field.max ?? Infinity) > 200;
+  return {
+    type: ComponentType.TextInput,
+    style: long ? TextInputStyle.Paragraph : TextInputStyle.Short,
+    placeholder: hintOf(field),
+    value: clip(value, INPUT_CHARS).toWellFormed() || undefined,
+  };
+}
+
+function hintOf(field: FormField): string | undefined {
+  const { type, format, min, max } = field;
+  const unit = type === "text" ? " characters" : "";
+  const hints = [
+    format && EXAMPLES[format],
+    type === "number" && "a number",
+    type === "integer" && "a whole number",
+    min !== undefined && `at least ${min}${unit}`,
+    max !== undefined && `at most ${max}${unit}`,
+    !isMenu(field) && field.options && `${type === "choices" ? "with commas, any" : "one"} of: ${labelsOf(field)}`,
+  ].filter(Boolean);
+  return hints.length > 0 ? caption(hints.join(", "), 100) : undefined;
+}
+
+const labelsOf = (field: FormField): string =>
+  optionsOf(field)
+    .map(({ label }) => label)
+    .join(", ");
+
+export function entriesOf(form: Form, { components }: APIModalSubmission): { entries: FormEntries; page: number } {
+  const inputs = components.flatMap((label) => (label.type === ComponentType.Label ? [label.component] : []));
+  const entries = inputs.flatMap((input) => {
+    const field = form.fields[Number(input.custom_id)];
+    if (!field) return [];
+    const values =
+      "values" in input
+        ? input.values.map((index) => optionsOf(field)[Number(index)]?.value ?? index)
+        : typedValues(field, "value" in input ? String(input.value ?? "") : "");
+    return [[field.name, field.type === "choices" ? values : (values[0] ?? "")]];
+  });
+  return { entries: Object.fromEntries(entries), page: pageOf(Number(inputs[0]?.custom_id ?? 0)) };
+}
+
+function typedValues(field: FormField, text: string): string[] {
+  if (!field.options) return [text];
+  const names = (field.type === "choices" ? text.split(",") : [text]).map((name) => name.trim()).filter(Boolean);
+  return names.map((name) => {
+    const matches = (word: string): boolean => word.toLowerCase() === name.toLowerCase();
+    const options = optionsOf(field);
+    const option =
+      options.find(({ value }) => value === name) ??
+      options.find(({ value, label }) => matches(label) || matches(value));
+    return option?.value ?? name;
+  });
+}
+
+/** Markdown that names each wrong field, with the options of one that had to be typed. */
+export function errorsText(form: Form, errors: Record<string, string>): string {
+  const lines = Object.entries(errors).flatMap(([name, error]) => {
+    const field = form.fields.find((candidate) => candidate.name === name);
+    const options = field?.options && !isMenu(field) ? [`  Options: ${clip(literal(labelsOf(field)), 1000)}`] : [];
+    return [`- **${literal(field?.label ?? name)}**: ${literal(error)}`, ...options];
+  });
+  return clip(["Please correct this:", ...lines].join("\n"), MESSAGE_CHARS);
+}

@@ -1,0 +1,84 @@
+import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
+import type { Button, Post } from "../../core/chat.ts";
+import { STOP } from "../../core/platform.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import { format } from "./format.ts";
+
+export const MESSAGE_CHARS = 2000;
+const ROW = 5;
+const STYLES = { primary: ButtonStyle.Primary, danger: ButtonStyle.Danger, plain: ButtonStyle.Secondary };
+/** An action may fill `custom_id`, so the page that a form's button opens is kept in its numeric `id`. */
+const PAGE_STEP = 1000;
+
+/** A post whose form buttons open a later page. */
+export type PagedPost = Post & { page?: number };
+
+export interface Payload {
+  body: Record<string, unknown>;
+  files?: RawFile[];
+}
+
+/** Every message that the bot creates or edits is made here, so none pings or shows a link preview. */
+export function payloadOf({ text, buttons = [], file, page = 0 }: PagedPost, flags = 0): Payload {
+  const drawn = buttons.map((button, index) => buttonOf(button, PAGE_STEP * (page + 1) + index));
+  const components = Array.from({ length: Math.ceil(drawn.length / ROW) }, (_, row) => ({
+    type: ComponentType.ActionRow,
+    components: drawn.slice(row * ROW, (row + 1) * ROW),
+  }));
+  return {
+    body: {
+      content: text.toWellFormed(),
+      components,
+      flags: flags | MessageFlags.SuppressEmbeds,
+      allowed_mentions: { parse: [], replied_user: false },
+    },
+    files: file && [{ name: file.name, data: file.data }],
+  };
+}
+
+function buttonOf({ action, label, style, opensForm }: Button, id: number): object {
+  return {
+    type: ComponentType.Button,
+    style: STYLES[style ?? "plain"],
+    label: caption(label, 80),
+    custom_id: action,
+    ...(opensForm && { id }),
+  };
+}
+
+/** Discord refuses a label or name that is empty, too long or ill-formed. */
+export const caption = (text: string, length: number): string => clip(oneLine(text), length).toWellFormed() || "…";
+
+/** A private note is never split or cut, as it may hold a link: a long one goes as a file. */
+export function noteOf(markdown: string): Post {
+  const text = format(markdown);
+  return text.length <= MESSAGE_CHARS
+    ? { text }
+    : { text: "", file: { name: "note.txt", data: Buffer.from(markdown) } };
+}
+
+/** The page of a form that a button opens, if it opens one. */
+export function formPageOf(message: APIMessage, action: string): number | undefined {
+  const id = buttonsOn(message).find((button) => button.custom_id === action)?.id ?? 0;
+  return id < PAGE_STEP ? undefined : Math.floor(id / PAGE_STEP) - 1;
+}
+
+export const isLive = (post: Post): boolean => post.buttons?.some(({ action }) => action === STOP) ?? false;
+
+/** Discord trims text, respells file names and may re-encode pictures; a live message may have been edited since. */
+export function looksLike(message: APIMessage, post: Post): boolean {
+  const actions = buttonsOn(message).map((button) => button.custom_id);
+  if (isLive(post)) return actions.includes(STOP);
+  const [shown] = message.attachments;
+  const sameFile =
+    post.file && shown
+      ? shown.size === post.file.data.length || (shown.filename === post.file.name && Boolean(shown.width))
+      : !post.file && !shown;
+  const sameButtons = String(actions) === String((post.buttons ?? []).map(({ action }) => action));
+  return sameFile && sameButtons && message.content.trim() === post.text.toWellFormed().trim();
+}
+
+const buttonsOn = ({ components = [] }: APIMessage): { custom_id: string; id?: number }[] =>
+  components
+    .flatMap((row) => (row.type === ComponentType.ActionRow ? row.components : []))
+    .filter((button) => "custom_id" in button);

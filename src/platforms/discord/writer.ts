@@ -1,0 +1,58 @@
+import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js";
+import type { Place, Post } from "../../core/chat.ts";
+import { type Api, answered } from "./api.ts";
+import { type Channel, type Directory, isForum } from "./directory.ts";
+import { noteOf, payloadOf } from "./payload.ts";
+import type { Threads } from "./threads.ts";
+
+/** Posts, edits and removes the bot's messages. */
+export class Writer {
+  readonly #api: Api;
+  readonly #directory: Directory;
+  readonly #threads: Threads;
+
+  constructor(api: Api, directory: Directory, threads: Threads) {
+    this.#api = api;
+    this.#directory = directory;
+    this.#threads = threads;
+  }
+
+  async post(place: Place, post: Post, marker: string): Promise<string> {
+    const { body, files } = payloadOf(post);
+    if (!place.thread && (await this.#inForum(place))) return this.#threads.openForumPost(place, { body, files });
+    const route = Routes.channelMessages(await this.#threads.open(place));
+    const once = { ...body, nonce: marker, enforce_nonce: true };
+    return (await this.#api.call<APIMessage>("post", route, { body: once, files })).id;
+  }
+
+  async edit(place: Place, id: string, post: Post): Promise<void> {
+    const channel = await this.#channelHolding(place, id);
+    const route = Routes.channelMessage(channel, id);
+    await this.#threads.unarchiving(channel, () => this.#api.call("patch", route, payloadOf(post)));
+  }
+
+  async remove(place: Place, id: string): Promise<void> {
+    try {
+      const channel = await this.#channelHolding(place, id);
+      await this.#threads.unarchiving(channel, () => this.#api.call("delete", Routes.channelMessage(channel, id)));
+    } catch (error) {
+      if (!answered(error, Code.UnknownMessage, Code.UnknownChannel)) throw error;
+    }
+  }
+
+  /** Outside an interaction, only a DM is private. */
+  async whisper(person: string, text: string): Promise<void> {
+    const dm = await this.#api.call<Channel>("post", Routes.userChannels(), { body: { recipient_id: person } });
+    await this.#api.call("post", Routes.channelMessages(dm.id), payloadOf(noteOf(text)));
+  }
+
+  /** A thread's opening message is in the parent, except in a forum. */
+  async #channelHolding(place: Place, id: string): Promise<string> {
+    if (place.thread && place.thread !== id) return this.#directory.homeOf(place);
+    return (await this.#inForum(place)) ? id : place.channel;
+  }
+
+  async #inForum(place: Place): Promise<boolean> {
+    return !place.direct && isForum(await this.#directory.channel(place.channel));
+  }
+}
