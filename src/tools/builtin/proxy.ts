@@ -15,13 +15,13 @@ function canonical(host: string): string {
   return URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$|\.$/g, "") : host;
 }
 
-export function isPublic(address: string): boolean {
+function isPublic(address: string): boolean {
   const parsed = ipaddr.process(address);
   return parsed.range() === "unicast" && (parsed.kind() === "ipv4" || parsed.match(GLOBAL_IPV6));
 }
 
 /** Entries are `host` or `host:port`. */
-export function isAllowed(allowHosts: readonly string[], host: string, port: number): boolean {
+function isAllowed(allowHosts: readonly string[], host: string, port: number): boolean {
   return allowHosts.some((entry) => {
     const [, name = entry, only] = (isIP(entry) === 6 ? undefined : /^(.*):(\d+)$/.exec(entry)) ?? [];
     return canonical(name) === canonical(host) && (only === undefined || Number(only) === port);

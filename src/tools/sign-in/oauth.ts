@@ -4,6 +4,8 @@ import {
   auth,
   ClientCredentialsProvider,
   CrossAppAccessProvider,
+  discoverOAuthServerInfo,
+  IssuerMismatchError,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
   OAuthError,
@@ -71,10 +73,22 @@ const optionsFor = (serverUrl: string, { scope, resourceMetadataUrl }: Challenge
   fetchFn: timelyFetch,
 });
 
+/** A server of revision 2025-03-26 names no issuer to compare with, so any on its own origin is taken. */
+async function discoverOwnIssuer({ serverUrl, ...options }: AuthOptions): Promise<OAuthDiscoveryState | undefined> {
+  const found = await discoverOAuthServerInfo(serverUrl, { ...options, skipIssuerMetadataValidation: true });
+  const isOwn = found.authorizationServerMetadata?.issuer.startsWith(`${new URL(serverUrl).origin}/`);
+  return isOwn && !found.resourceMetadata ? found : undefined;
+}
+
 /** Discovers, registers if need be, and makes the URL at which a person signs in. */
 export async function begin(client: Client, challenge: Challenge, state: string): Promise<Flow> {
   const flow: Flow = {};
-  await auth(providerOver(flow, client, state), optionsFor(client.serverUrl, challenge));
+  const options = optionsFor(client.serverUrl, challenge);
+  await auth(providerOver(flow, client, state), options).catch(async (error: unknown) => {
+    flow.discovery = error instanceof IssuerMismatchError ? await discoverOwnIssuer(options) : undefined;
+    if (!flow.discovery) throw error;
+    await auth(providerOver(flow, client, state), options);
+  });
   return flow;
 }
 
