@@ -32,7 +32,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
   const folder = path ? dirname(path) : cwd;
   const report = problems.in(path ?? "agent.json");
   const env = new Environment(options.env, [cwd, folder], problems);
-  const written = parseJsonc((path && readText(path, problems)) ?? "", report) ?? {};
+  const written = parseJsonc((path && readText(path, problems)) ?? "{}", report) ?? {};
   const variables = new Variables(written, folder, env);
   const file = validate(variables.expandAll(written, report), report);
 

@@ -11,14 +11,16 @@ const REMEDIES: Record<string, string> = {
   UnexpectedEndOfString: "Close the quotes on that line. A line break in text is written \\n.",
 };
 
-/** JSON with comments and trailing commas. Undefined when it holds nothing, or cannot be read. */
+/** JSON with comments and trailing commas. Undefined when it cannot be read. */
 export function parseJsonc(text: string, report: Report): unknown {
   const errors: ParseError[] = [];
   try {
     const tree = parseTree(plainSpaces(text), errors, { allowTrailingComma: true, allowEmptyContent: true });
     if (errors[0]) return reportSyntax(text, errors[0], report);
-    if (tree) reportSlips(tree, report);
-    return tree && getNodeValue(tree);
+    // A save that failed must not start the bot without its rules.
+    if (!tree) return report([], "is empty", "Restore it, or write {} for the defaults.");
+    reportSlips(tree, report);
+    return getNodeValue(tree);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return report([], "is nested too deeply", "Check its brackets.");
@@ -33,9 +35,13 @@ function reportSyntax(text: string, { error, offset }: ParseError, report: Repor
   const name = printParseErrorCode(error);
   const words = name.replace(/\B[A-Z]/g, " $&").toLowerCase();
   const where = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-  const invisible = /[^\S \t\n]|\p{Cf}/u.test(text.charAt(offset));
-  const remedy = invisible ? "Delete the invisible character there." : REMEDIES[name];
-  report([], `is not valid JSON at ${where}: ${words}`, remedy ?? "Check the brackets and commas there.");
+  report([], `is not valid JSON at ${where}: ${words}`, remedyAt(text.slice(offset), name));
+}
+
+function remedyAt(rest: string, errorName: string): string {
+  if (/^([^\S \t\n]|\p{Cf})/u.test(rest)) return "Delete the invisible character there.";
+  if (rest.startsWith("```")) return "Remove the Markdown fence around the settings.";
+  return REMEDIES[errorName] ?? "Check the brackets and commas there.";
 }
 
 /** Valid JSON that does not mean what its author meant. */

@@ -43,7 +43,7 @@ export function secretsOf(settings: Omit<Settings, "secrets">, others: (string |
     ...[model.endpointUrl, settings.databaseUrl].flatMap((url) => secretsIn("url", url ?? "")),
     ...servers.flatMap(serverSecrets),
   ];
-  return [...new Set(all.filter((secret): secret is string => Boolean(secret)))];
+  return [...new Set(all.filter((secret): secret is string => Boolean(secret)))].sort();
 }
 
 function serverSecrets(server: ServerSettings): (string | undefined)[] {

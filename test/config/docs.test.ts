@@ -24,7 +24,7 @@ test.each(blocks)("%s: settings block %i loads", (_page, _number, text) => {
   expect(() => load(text, environmentFor(text))).not.toThrow();
 });
 
-test.each(readdirSync("examples"))("the example %s loads", (name) => {
+test.each(readdirSync("examples").filter((name) => name !== "README.md"))("the example %s loads", (name) => {
   const [agent, prompt] = ["agent.json", "AGENTS.md"].map((file) => read(join("examples", name, file)));
   expect(load(agent, environmentFor(agent), { "AGENTS.md": prompt }).prompt).toBe(prompt.trim());
 });

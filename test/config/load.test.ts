@@ -62,7 +62,7 @@ test("the environment wins over the agent's .env, that over the current folder's
 
 test("AGENTS.md is the prompt, else PROMPT.md", () => {
   expect(load({}, {}, { "AGENTS.md": "First.\n", "PROMPT.md": "Second." }).prompt).toBe("First.");
-  expect(load("", {}, { "PROMPT.md": "Second." }).prompt).toBe("Second.");
+  expect(load({}, {}, { "PROMPT.md": "Second." }).prompt).toBe("Second.");
 });
 
 test.each([

@@ -29,6 +29,8 @@ test.each([
   [/backslash twice/, String.raw`{"servers": [{"command": "C:\Users\x"}]}`],
   [/command is a Windows path/, String.raw`{"servers": [{"command": "C:\tools\node"}]}`],
   [/is not valid. Give an object/, "[]"],
+  [/is empty/, "\n"],
+  [/Markdown fence/, "```json\n{}\n```"],
   [/nested too deeply/, "[".repeat(500_000)],
   [/not UTF-8/, Buffer.from('{"model": "modèle"}', "latin1")],
   [/larger than 1 MB/, " ".repeat(LIMITS.settingsFileBytes + 1)],
