@@ -76,6 +76,7 @@ export class Gateway {
     await this.#awaitLogin();
     const client = new Client(clientOptions(this.#settings, (manager) => this.#supervise(manager, client)));
     this.#client = client;
+    this.#pause = undefined;
     client.on(Events.Raw, (event: GatewayDispatchPayload) => {
       this.#heardAt = Date.now();
       onEvent(event);

@@ -13,7 +13,7 @@ const SKEW_MS = 5 * SECOND;
 
 /** Ids carry their time, so this one is below every id made since. */
 const idAt = (time: number): string =>
-  String(BigInt(Math.max(0, Math.floor(time) - Number(SnowflakeUtil.epoch))) << 22n);
+  String((BigInt(Math.max(1, Math.floor(time) - Number(SnowflakeUtil.epoch))) << 22n) - 1n);
 const isAfter = (id: string | null | undefined, other: string): boolean => BigInt(id ?? 0) > BigInt(other);
 
 /** Reads what was said. */

@@ -3,7 +3,7 @@ import type { Place } from "../../core/chat.ts";
 import { explain, hasCode } from "../../core/errors.ts";
 import { type Cursors, SendError } from "../../core/platform.ts";
 import { type Api, answered, orAbsent } from "./api.ts";
-import type { Channel, Directory } from "./directory.ts";
+import { type Channel, type Directory, isForum } from "./directory.ts";
 import { Lookups } from "./lookups.ts";
 import { caption, type Payload, payloadOf } from "./payload.ts";
 import { DEFAULT_TITLE } from "./reader.ts";
@@ -57,8 +57,9 @@ export class Threads {
   }
 
   async #ensure({ channel, title }: Place, thread: string): Promise<void> {
+    if (this.#directory.cached(thread) || isForum(await this.#directory.channel(channel))) return;
     const exists = async (): Promise<boolean> => Boolean(await this.#directory.channel(thread).catch(orAbsent));
-    if (this.#directory.cached(thread) || (!title && (await exists()))) return;
+    if (!title && (await exists())) return;
     try {
       await named(title, (body) => this.#api.call("post", Routes.threads(channel, thread), { body }));
     } catch (error) {

@@ -10,6 +10,8 @@ export class Gateway {
   heartbeatMs = 41_250;
   /** Off, the connection stays open but acknowledges no heartbeat. */
   acknowledges = true;
+  /** Off, a handshake is answered with 502. */
+  accepts = true;
   identifies = 0;
   resumes = 0;
   logins = { total: 1000, remaining: 1000, reset_after: 86_400_000, max_concurrency: 1 };
@@ -22,7 +24,8 @@ export class Gateway {
   }
 
   attach(server) {
-    new WebSocketServer({ server }).on("connection", (socket) => this.#accept(socket));
+    const verifyClient = (_, done) => done(this.accepts, 502);
+    new WebSocketServer({ server, verifyClient }).on("connection", (socket) => this.#accept(socket));
   }
 
   get url() {
@@ -94,7 +97,12 @@ export class Gateway {
     this.#sessions.set(ready.session_id, session);
     this.#emit(session, "READY", JSON.stringify(ready));
     if (!world.joined) return;
-    const guild = { ...world.guild(), channels: world.guildChannels(), threads: world.activeThreads() };
+    const guild = {
+      ...world.guild(),
+      unavailable: false,
+      channels: world.guildChannels(),
+      threads: world.activeThreads(),
+    };
     this.#emit(session, "GUILD_CREATE", JSON.stringify({ ...guild, members: [world.member(world.botId)] }));
   }
 
