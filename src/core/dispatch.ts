@@ -1,4 +1,4 @@
-/** Runs a thread until it has nothing to do. `lost` aborts when another replica may have taken it over. */
+/** Runs a thread until it has nothing to do, and never rejects. `lost` aborts when another replica may have taken it over. */
 export type RunThread = (thread: string, lost: AbortSignal) => Promise<void>;
 
 /** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */

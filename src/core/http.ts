@@ -1,8 +1,23 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 
 /** One path on the bot's HTTP server. A path that ends in "/" also serves everything below it. */
 export interface Route {
   method: "GET" | "POST";
   path: string;
+  /** A rejection is answered with 503. */
   handle(request: IncomingMessage, response: ServerResponse): void | Promise<void>;
 }
+
+export function respond(response: ServerResponse, status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
+  response.writeHead(status, { "content-type": "application/json", ...headers }).end(`${JSON.stringify(body)}\n`);
+}
+
+/** Takes the same time wherever the two differ. */
+export function isSameSecret(given: string, expected: string): boolean {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  return timingSafeEqual(digest(given), digest(expected));
+}
+
+export const hasBearer = (request: IncomingMessage, secret: string): boolean =>
+  isSameSecret(/^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "", secret);

@@ -15,7 +15,8 @@ export const LIMITS = {
   excerptChars: 24_000,
   toolResultBytes: 32 * MB,
   toolsPerServer: 2000,
-  /** Past this size of tool definitions, the model finds tools by search. */
+  /** Past this many tools, or this size of their definitions, the model finds tools by search. */
+  offeredTools: 100,
   offeredToolBytes: 40_000,
   modelStreamBytes: 64 * MB,
   httpBodyBytes: 5 * MB,
@@ -24,6 +25,7 @@ export const LIMITS = {
   approvalMs: 3 * DAY,
   grantMs: DAY,
   formMs: 15 * MINUTE,
+  deliveryMs: 7 * DAY,
   seenMs: 7 * DAY,
   shutdownMs: 20 * SECOND,
 } as const;

@@ -148,4 +148,6 @@ export interface Trigger {
 export interface Triggers {
   /** Resolves with the thread's id once stored. Rejects with the code `thread-full` when too much waits there. */
   trigger(trigger: Trigger): Promise<string>;
+  /** Tells people something, with no model request. Without `thread`, at the top of the channel. Once per id. */
+  notify(id: string, place: Place, text: string): Promise<void>;
 }

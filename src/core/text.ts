@@ -32,3 +32,10 @@ export function mask(text: string, secrets: readonly string[]): string {
     .sort((a, b) => b.length - a.length)
     .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
 }
+
+/** Someone else's words as a Markdown quote, shown as they are. */
+export const quote = (text: string): string =>
+  text
+    .split(/\r?\n/)
+    .map((line) => `> ${literal(line)}`)
+    .join("\n");

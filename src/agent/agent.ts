@@ -1,0 +1,60 @@
+import type { Entry } from "../core/history.ts";
+import type { Call, Model, ModelEvent, ToolDefinition } from "../core/model.ts";
+import type { Tool, ToolResult } from "../core/tools.ts";
+
+/** Whether a call may run now. `withdraw` also ends the calls after it. */
+export type Verdict = { kind: "run" } | { kind: "refuse" | "withdraw"; why: string } | Approval;
+
+export interface Approval {
+  kind: "approval";
+  call: Call;
+  tool: Tool;
+  /** Only the task's starter may give it, since the call uses their sign-in. */
+  personal: boolean;
+  preview?: string;
+}
+
+/** All that the loop knows of the world. */
+export interface Agent {
+  /** From the last reset or compaction on. */
+  readonly history: readonly Entry[];
+  readonly model: Model;
+  readonly modelId: string;
+  readonly vision: boolean;
+  readonly contextTokens: number;
+  /** Cancels the model request, and keeps further calls from starting. */
+  readonly signal: AbortSignal;
+  stepsLeft(): number;
+  wantsSecondReply(): boolean;
+  /** The system prompt and the tools to offer. */
+  setup(): Promise<{ system: string; tools: ToolDefinition[] }>;
+  /** A tool that is not denied. */
+  find(name: string): Promise<Tool | undefined>;
+  gate(call: Call, tool: Tool): Promise<Verdict>;
+  /** Rejects when the run is cancelled, and with `SignInNeeded`. */
+  execute(call: Call, tool: Tool): Promise<ToolResult>;
+}
+
+export type AgentEvent =
+  | ModelEvent
+  | { kind: "store"; entries: Entry[] }
+  /** Post the work so far, and store the entries with it. */
+  | { kind: "report"; entries: Entry[] }
+  /** Store a call's result, whole; the history gets as much as the model should see. */
+  | { kind: "result"; call: Call; tool: Tool; result: ToolResult; ms: number }
+  /** Add what people said meanwhile to the history. */
+  | { kind: "listen" }
+  /** Store the summary, and drop that many entries from the front of `history`. */
+  | { kind: "compacted"; summary: Entry; dropped: number };
+
+export type Exit =
+  /** A plain reply. */
+  | { kind: "answer" }
+  /** A reply with neither text nor calls. */
+  | { kind: "silence" }
+  | { kind: "complete"; summary: string }
+  | { kind: "question"; question: string; options: string[] }
+  | Approval
+  | { kind: "sign-in"; server: string; shared: boolean }
+  | { kind: "limit" }
+  | { kind: "stuck" };

@@ -1,0 +1,30 @@
+import type { Entry } from "../core/history.ts";
+import { isRequest, resultOf, type Step, stepsOf } from "../core/steps.ts";
+
+const WARN_AT = 2;
+const STOP_AT = 4;
+
+const failuresOf = (step: Step): string[] =>
+  step.reply.calls
+    .filter((call) => resultOf(step, call)?.outcome === "failed")
+    .map((call) => JSON.stringify([call.name, Object.entries(call.args).sort()]));
+
+/** In how many steps in a row, since a person last spoke, one and the same call has failed. */
+function repeats(history: readonly Entry[]): number {
+  const from = history.findLastIndex((entry) => isRequest(entry) || entry.kind === "ended");
+  const failures = stepsOf(history.slice(from + 1)).map(failuresOf);
+  const streak = (call: string): number => failures.length - 1 - failures.findLastIndex((step) => !step.includes(call));
+  return Math.max(0, ...(failures.at(-1) ?? []).map(streak));
+}
+
+export const isStuck = (history: readonly Entry[]): boolean => repeats(history) >= STOP_AT;
+
+/** What to tell a model that has begun to repeat itself. */
+export function repeatWarning(history: readonly Entry[]): Entry | undefined {
+  const times = repeats(history);
+  if (times < WARN_AT || history.at(-1)?.kind === "notice") return undefined;
+  return {
+    kind: "notice",
+    text: `You repeated the same failing call ${times} times. Try another way or explain the problem, or you will be stopped.`,
+  };
+}

@@ -1,0 +1,27 @@
+import { explain } from "./errors.ts";
+import type { Log } from "./log.ts";
+
+/** Repeats a chore with a pause after each time. A fault is logged once, until it passes. Returns what stops it. */
+export function every(ms: number, log: Log, chore: () => unknown, firstAfterMs = ms): () => void {
+  let stopped = false;
+  let lastProblem: string | undefined;
+  let timer = setTimeout(repeat, firstAfterMs);
+
+  async function repeat(): Promise<void> {
+    try {
+      await chore();
+      lastProblem = undefined;
+    } catch (error) {
+      const problem = explain(error);
+      if (!stopped && problem !== lastProblem)
+        log.error({ chore: chore.name, problem }, "A chore failed, and will be repeated");
+      lastProblem = problem;
+    }
+    if (!stopped) timer = setTimeout(repeat, ms);
+  }
+
+  return () => {
+    stopped = true;
+    clearTimeout(timer);
+  };
+}

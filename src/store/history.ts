@@ -1,0 +1,37 @@
+import type { Entry } from "../core/history.ts";
+import type { Task } from "./records.ts";
+import { type Db, parse } from "./schema.ts";
+
+export async function appendEntry(db: Db, thread: string, seq: number, entry: Entry, task?: Task): Promise<void> {
+  const person = task?.starter?.id ?? task?.source ?? null;
+  await db
+    .insertInto("history")
+    .values({
+      thread,
+      seq,
+      at: Date.now(),
+      task: task?.id ?? null,
+      person,
+      kind: entry.kind,
+      data: JSON.stringify(entry),
+    })
+    .execute();
+}
+
+export async function readHistory(db: Db, thread: string, from: number): Promise<Entry[]> {
+  const query = db.selectFrom("history").select("data").where("thread", "=", thread).where("seq", ">=", from);
+  return (await query.orderBy("seq").execute()).map((row) => parse(row.data));
+}
+
+export async function saveText(db: Db, thread: string, id: string, text: string): Promise<void> {
+  await db
+    .insertInto("texts")
+    .values({ thread, id, data: JSON.stringify(text) })
+    .execute();
+}
+
+export async function readText(db: Db, thread: string, id: string): Promise<string | undefined> {
+  const query = db.selectFrom("texts").select("data").where("thread", "=", thread).where("id", "=", id);
+  const row = await query.executeTakeFirst();
+  return row && parse(row.data);
+}

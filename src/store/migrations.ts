@@ -1,0 +1,82 @@
+import { sql } from "kysely";
+import { BotError } from "../core/errors.ts";
+import type { Db } from "./schema.ts";
+
+export type Engine = "sqlite" | "postgres";
+
+/** The statements that lead from the format before to this one. A released migration never changes. */
+type Migration = (engine: Engine) => string[];
+
+const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigserial primary key" };
+const OF_THREAD = "thread text not null references threads (id) on delete cascade";
+
+export const MIGRATIONS: Migration[] = [
+  (engine) => [
+    `create table threads (id text primary key, address text, platform text not null, channel text not null,
+       place text not null, participants text not null, state text not null, epoch bigint not null default 0,
+       touches bigint not null default 0, failures bigint not null default 0, due_at bigint,
+       created_at bigint not null, active_at bigint not null)`,
+    "create index threads_address on threads (address)",
+    "create index threads_due on threads (due_at) where due_at is not null",
+    "create index threads_active on threads (active_at)",
+    `create table inbox (id ${SERIAL[engine]}, ${OF_THREAD}, kind text not null, data text not null)`,
+    "create index inbox_thread on inbox (thread)",
+    "create table seen (id text primary key, at bigint not null, person text, channel text)",
+    "create index seen_at on seen (at)",
+    `create table history (${OF_THREAD}, seq bigint not null, at bigint not null, task text, person text,
+       kind text not null, data text not null, primary key (thread, seq))`,
+    `create table texts (${OF_THREAD}, id text not null, data text not null, primary key (thread, id))`,
+    `create table waits (id text primary key, ${OF_THREAD}, kind text not null, person text, at bigint not null,
+       data text not null, answer text)`,
+    "create index waits_thread on waits (thread)",
+    `create table outbox (id ${SERIAL[engine]}, marker text not null unique, ${OF_THREAD}, state text not null,
+       content text, message text, attempt text, failures bigint not null default 0, problem text,
+       at bigint not null)`,
+    "create index outbox_thread on outbox (thread)",
+    "create index outbox_state on outbox (state, thread)",
+    `create table usage (day text not null, channel text not null, person text not null, tokens bigint not null,
+       primary key (day, channel, person))`,
+    "create table cursors (key text primary key, value text not null)",
+    `create table credentials (owner text not null, key text not null, value text not null, expires_at bigint,
+       primary key (owner, key))`,
+    "create table schedules (id text primary key, room text not null, owner text, next_at bigint, data text not null)",
+    "create index schedules_next on schedules (next_at)",
+    "create index schedules_room on schedules (room)",
+    `create table playbooks (room text not null, name text not null, version bigint not null, author text not null,
+       at bigint not null, data text not null, primary key (room, name, version))`,
+    `create table notes (id text primary key, room text not null, author text not null, at bigint not null,
+       data text not null)`,
+    "create index notes_room on notes (room)",
+  ],
+];
+
+const HAS_FORMAT = {
+  sqlite: sql`select 1 from sqlite_master where name = 'format'`,
+  postgres: sql`select 1 from pg_tables where schemaname = current_schema() and tablename = 'format'`,
+};
+
+/** The store's format version, 0 for an empty one. Refuses a newer one, and writes nothing. */
+export async function formatOf(db: Db, engine: Engine, latest = MIGRATIONS.length): Promise<number> {
+  if (!(await HAS_FORMAT[engine].execute(db)).rows.length) return 0;
+  const { rows } = await sql<{ version: number }>`select max(version) as version from format`.execute(db);
+  const version = rows[0]?.version ?? 0;
+  if (version <= latest) return version;
+  throw new BotError(
+    "store-newer",
+    `The store has format ${version}, from a newer Threadling; this one reads up to format ${latest}.`,
+    "Upgrade Threadling, or restore a backup made with this version. The store was left as it is.",
+  );
+}
+
+export async function migrate(db: Db, engine: Engine, migrations = MIGRATIONS): Promise<void> {
+  for (let version = await formatOf(db, engine, migrations.length); version < migrations.length; version++) {
+    await db.transaction().execute(async (trx) => {
+      // Replicas start together. The number is arbitrary.
+      if (engine === "postgres") await sql`select pg_advisory_xact_lock(8790)`.execute(trx);
+      if ((await formatOf(trx, engine, migrations.length)) > version) return;
+      await sql`create table if not exists format (version integer primary key)`.execute(trx);
+      for (const statement of migrations[version]?.(engine) ?? []) await sql.raw(statement).execute(trx);
+      await sql`insert into format values (${version + 1})`.execute(trx);
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import { type Selectable, sql, type UpdateObject } from "kysely";
+import type { Content } from "./records.ts";
+import { type Db, parseOptional, type Tables } from "./schema.ts";
+
+/** What was posted, less any file, under which marker, and when. */
+export type Attempt = Omit<Content, "file"> & { nonce: string; at: number };
+
+export interface Outgoing {
+  marker: string;
+  state: Tables["outbox"]["state"];
+  content?: Content;
+  message?: string;
+  attempt?: Attempt;
+  failures: number;
+  at: number;
+}
+
+/** Says how a message should look, whether or not it exists yet. */
+export async function putMessage(db: Db, thread: string, marker: string, content: Content): Promise<void> {
+  const wanted = { state: "pending" as const, content: JSON.stringify(content), failures: 0, at: Date.now() };
+  await db
+    .insertInto("outbox")
+    .values({ thread, marker, ...wanted })
+    .onConflict((conflict) => conflict.column("marker").doUpdateSet(wanted))
+    .execute();
+}
+
+/** Records a live message, so that whoever finishes the run can replace or remove it. */
+export async function addDraft(db: Db, thread: string, marker: string): Promise<void> {
+  await db
+    .insertInto("outbox")
+    .values({ thread, marker, state: "draft", at: Date.now() })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function nextMessage(db: Db, thread: string): Promise<Outgoing | undefined> {
+  const query = db.selectFrom("outbox").selectAll().where("thread", "=", thread).where("state", "=", "pending");
+  const row = await query.orderBy("id").limit(1).executeTakeFirst();
+  return row && fromRow(row);
+}
+
+export async function getMessage(db: Db, marker: string): Promise<Outgoing | undefined> {
+  const row = await db.selectFrom("outbox").selectAll().where("marker", "=", marker).executeTakeFirst();
+  return row && fromRow(row);
+}
+
+const fromRow = (row: Selectable<Tables["outbox"]>): Outgoing => ({
+  marker: row.marker,
+  state: row.state,
+  content: parseOptional(row.content),
+  message: row.message ?? undefined,
+  attempt: parseOptional(row.attempt),
+  failures: row.failures,
+  at: row.at,
+});
+
+async function change(db: Db, marker: string, values: UpdateObject<Tables, "outbox">): Promise<void> {
+  await db.updateTable("outbox").set(values).where("marker", "=", marker).execute();
+}
+
+export const discardDraft = (db: Db, marker: string): Promise<void> =>
+  change(db, marker, { state: "pending", at: Date.now() });
+
+export const markAttempt = (db: Db, marker: string, attempt: Attempt): Promise<void> =>
+  change(db, marker, { attempt: JSON.stringify(attempt), message: null });
+
+export const markPosted = (db: Db, marker: string, message: string): Promise<void> =>
+  change(db, marker, { message, attempt: null });
+
+export const markFailed = (db: Db, marker: string): Promise<void> =>
+  change(db, marker, { failures: sql`failures + 1` });
+
+export const markUndeliverable = (db: Db, marker: string, problem: string): Promise<void> =>
+  change(db, marker, { state: "undeliverable", problem: JSON.stringify(problem) });
+
+/** Does nothing if the wanted content changed during the send, so that the change goes out too. */
+export async function markSent(db: Db, { marker, content }: Outgoing): Promise<void> {
+  await db
+    .updateTable("outbox")
+    .set({ state: "sent", content: null })
+    .where("marker", "=", marker)
+    .where("content", content ? "=" : "is", content ? JSON.stringify(content) : null)
+    .execute();
+}
+
+/** Which of these platform ids belong to messages that the outbox knows. */
+export async function knownMessages(db: Db, thread: string, ids: string[]): Promise<(string | null)[]> {
+  const query = db.selectFrom("outbox").select("message").where("thread", "=", thread).where("message", "in", ids);
+  return ids.length ? (await query.execute()).map((row) => row.message) : [];
+}

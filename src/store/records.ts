@@ -1,0 +1,81 @@
+// What the store keeps as JSON. These shapes are part of the stored format: change one only with a migration.
+import type { Button, FormEntries, FormValue, Message, Person } from "../core/chat.ts";
+import type { Elicitation, Tool } from "../core/tools.ts";
+
+/** From a request to its final answer, across waits. */
+export interface Task {
+  id: string;
+  /** Who it acts for. Absent for a schedule or webhook from the settings. */
+  starter?: Person;
+  /** The schedule or webhook that started it. */
+  source?: string;
+  /** Everyone who addressed the bot in it. */
+  speakers: string[];
+  /** Model requests since a person last let it go on. */
+  steps: number;
+  usedTools?: boolean;
+  /** The id of the wait that holds it. */
+  wait?: string;
+}
+
+/** Written only by whoever runs the thread. */
+export interface ThreadState {
+  task?: Task;
+  /** How the last run ended. */
+  outcome?: string;
+  /** The number of the first entry that the model still sees. */
+  historyFrom: number;
+  /** The number of the first entry that no final message has reported. */
+  reportFrom: number;
+  /** The id of the message that called the bot into a thread which it has yet to read. */
+  unreadBefore?: string;
+  /** Opens the first message of a thread that the bot starts itself. */
+  heading?: string;
+  /** The part of the prompt that was fixed when the conversation began. */
+  briefing?: string;
+  tainted?: boolean;
+  /** `pattern` is a tool's `grant`, or else its id. */
+  grants?: { pattern: string; person: string; until: number }[];
+  /** Tools that a search has loaded. */
+  loaded?: string[];
+  /** By server: the process that holds this thread's state. */
+  instances?: Record<string, string>;
+}
+
+export type Input =
+  | { kind: "message"; message: Message; request: boolean; admitted: boolean }
+  | { kind: "trigger"; at: number; source: string; prompt: string; quoted?: string; owner?: Person }
+  | { kind: "stop" | "reset"; by: Person };
+
+export type WaitReason =
+  | { kind: "question"; options: string[] }
+  | {
+      kind: "approval";
+      callId: string;
+      tool: Pick<Tool, "id" | "policy" | "alwaysAsks" | "grant">;
+      personal: boolean;
+      lapsesAt: number;
+    }
+  | { kind: "sign-in"; server: string; shared: boolean }
+  | { kind: "limit" }
+  | { kind: "retry" }
+  | { kind: "form"; request: Elicitation; entries?: FormEntries };
+
+/** With the message that holds its buttons. */
+export type Wait = WaitReason & { marker: string; shown: string };
+
+export interface Answer {
+  /** A button's choice, or what else settled the wait: `reply`, `lapse` or `cancel`. */
+  choice: string;
+  by?: Person;
+  content?: Record<string, FormValue>;
+}
+
+/** A message as the outbox holds it: formatted, and within its platform's limit. */
+export interface Content {
+  text: string;
+  buttons?: Button[];
+  file?: { name: string; base64: string };
+  /** It stands in for content that the platform refused. */
+  substitute?: boolean;
+}

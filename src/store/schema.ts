@@ -1,0 +1,83 @@
+import type { Generated, Kysely } from "kysely";
+
+/** Text from outside is stored as JSON, which spells NUL and half a surrogate pair in a way both databases keep. */
+type Json = string;
+
+/** Times are milliseconds since 1970. No column is boolean, since the SQLite driver cannot bind one. */
+export interface Tables {
+  threads: {
+    id: string;
+    /** What platform events name it by. Null until the bot's own first message has opened the thread. */
+    address: string | null;
+    platform: string;
+    channel: string;
+    place: Json;
+    participants: Json;
+    state: Json;
+    /** Raised by each run. A write of an older run fails. */
+    epoch: Generated<number>;
+    /** Raised by each write from outside a run. */
+    touches: Generated<number>;
+    /** Runs in a row that neither ended nor stored a step. */
+    failures: Generated<number>;
+    /** When to wake it, should nothing else do so. Null while it has nothing to do. */
+    due_at: number | null;
+    created_at: number;
+    active_at: number;
+  };
+  /** What no run has read yet. */
+  inbox: { id: Generated<number>; thread: string; kind: string; data: Json };
+  /** Ids that were handled. A request also has its `person` and `channel`, for the rate limit. */
+  seen: { id: string; at: number; person: string | null; channel: string | null };
+  history: {
+    thread: string;
+    seq: number;
+    at: number;
+    task: string | null;
+    /** Who the task acts for, or the schedule or webhook that started it. */
+    person: string | null;
+    kind: string;
+    data: Json;
+  };
+  /** The whole of a result or file that the history holds an excerpt of. */
+  texts: { thread: string; id: string; data: Json };
+  waits: {
+    id: string;
+    thread: string;
+    kind: string;
+    person: string | null;
+    at: number;
+    data: Json;
+    answer: Json | null;
+  };
+  /** One row per message of the bot, holding how that message should look. */
+  outbox: {
+    id: Generated<number>;
+    marker: string;
+    thread: string;
+    state: "draft" | "pending" | "sent" | "undeliverable";
+    /** Null: the message should not exist. Once it is sent, the history is the record, and this is null too. */
+    content: Json | null;
+    message: string | null;
+    /** A post that may have arrived, with its time. */
+    attempt: Json | null;
+    failures: Generated<number>;
+    problem: Json | null;
+    at: number;
+  };
+  usage: { day: string; channel: string; person: string; tokens: number };
+  cursors: { key: string; value: string };
+  credentials: { owner: string; key: string; value: string; expires_at: number | null };
+  schedules: { id: string; room: string; owner: string | null; next_at: number | null; data: Json };
+  playbooks: { room: string; name: string; version: number; author: string; at: number; data: Json };
+  notes: { id: string; room: string; author: string; at: number; data: Json };
+}
+
+/** The database, or a transaction on it. */
+export type Db = Kysely<Tables>;
+
+/** Writes that are made inside a transaction. */
+export type Change = (trx: Db) => Promise<unknown>;
+
+export const parse = <T>(json: Json): T => JSON.parse(json);
+export const parseOptional = <T>(json: Json | null): T | undefined => (json === null ? undefined : JSON.parse(json));

@@ -1,0 +1,50 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { type Dialect, SqliteDialect, type SqliteStatement } from "kysely";
+import Database from "libsql";
+import { BotError } from "../core/errors.ts";
+
+const CACHED_STATEMENTS = 200;
+
+function open(file: string): Database.Database {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  return new Database(file);
+}
+
+export function sqliteDialect(file: string): Dialect {
+  const database = open(file);
+  database.exec("pragma busy_timeout = 5000; pragma foreign_keys = on; pragma synchronous = full");
+  // Preparing costs more than most of our queries do.
+  const statements = new Map<string, SqliteStatement>();
+  function prepare(text: string): SqliteStatement {
+    const statement = statements.get(text) ?? (database.prepare(text) as SqliteStatement);
+    if (statements.size < CACHED_STATEMENTS) statements.set(text, statement);
+    return statement;
+  }
+  return new SqliteDialect({
+    database: {
+      prepare,
+      close: () => database.close(),
+      get inTransaction() {
+        return database.inTransaction;
+      },
+    },
+  });
+}
+
+/** Keeps other bots off the file, with a lock that the system frees when the process dies. Returns the release. */
+export function holdSqlite(file: string): () => void {
+  const lock = open(`${file}.lock`);
+  try {
+    lock.exec("pragma journal_mode = memory; begin exclusive");
+  } catch (error) {
+    lock.close();
+    if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
+    throw new BotError(
+      "store-held",
+      `Another Threadling is already running on ${file}.`,
+      "Stop it first, give this one its own DATA_DIR, or set DATABASE_URL to run replicas on PostgreSQL.",
+    );
+  }
+  return () => lock.close();
+}

@@ -1,0 +1,65 @@
+import type { Selectable } from "kysely";
+import type { Answer, Wait } from "./records.ts";
+import { type Db, parse, parseOptional, type Tables } from "./schema.ts";
+
+/** A row lasts until a run has acted on its answer. */
+export type StoredWait = Wait & { id: string; thread: string; answer?: Answer };
+
+const fromRow = ({ id, thread, data, answer }: Selectable<Tables["waits"]>): StoredWait => ({
+  ...parse<Wait>(data),
+  id,
+  thread,
+  answer: parseOptional(answer),
+});
+
+export async function addWait(db: Db, id: string, thread: string, wait: Wait, person?: string): Promise<void> {
+  await db
+    .insertInto("waits")
+    .values({ id, thread, kind: wait.kind, person, at: Date.now(), data: JSON.stringify(wait) })
+    .execute();
+}
+
+export async function getWait(db: Db, id: string): Promise<StoredWait | undefined> {
+  const row = await db.selectFrom("waits").selectAll().where("id", "=", id).executeTakeFirst();
+  return row && fromRow(row);
+}
+
+export async function waitsOf(db: Db, thread: string): Promise<StoredWait[]> {
+  return (await db.selectFrom("waits").selectAll().where("thread", "=", thread).execute()).map(fromRow);
+}
+
+/** The newest open approvals, and the other open waits of one person's tasks. */
+export async function waitsFor(db: Db, person: string, limit: number): Promise<StoredWait[]> {
+  const rows = await db
+    .selectFrom("waits")
+    .selectAll()
+    .where("answer", "is", null)
+    .where((is) => is.or([is("person", "=", person), is("kind", "=", "approval")]))
+    .orderBy("at", "desc")
+    .limit(limit)
+    .execute();
+  return rows.map(fromRow);
+}
+
+export async function updateWait(db: Db, { id, thread: _thread, answer: _answer, ...wait }: StoredWait): Promise<void> {
+  await db
+    .updateTable("waits")
+    .set({ data: JSON.stringify(wait) })
+    .where("id", "=", id)
+    .execute();
+}
+
+/** One conditional write: of all who try, one gets `true`. */
+export async function settleWait(db: Db, id: string, answer: Answer): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable("waits")
+    .set({ answer: JSON.stringify(answer) })
+    .where("id", "=", id)
+    .where("answer", "is", null)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0;
+}
+
+export async function removeWait(db: Db, id: string): Promise<void> {
+  await db.deleteFrom("waits").where("id", "=", id).execute();
+}
