@@ -1,0 +1,127 @@
+import { createAutomation } from "./automation/index.ts";
+import type { Dispatcher } from "./core/dispatch.ts";
+import type { Log } from "./core/log.ts";
+import type { Model } from "./core/model.ts";
+import type { Platform } from "./core/platform.ts";
+import type { Settings } from "./core/settings.ts";
+import { localDispatcher } from "./dispatch/local.ts";
+import { healthRoutes } from "./http/health.ts";
+import { createMetrics } from "./http/metrics.ts";
+import { serve } from "./http/server.ts";
+import { createModel } from "./model/index.ts";
+import { storedCredentials } from "./store/credentials.ts";
+import { storedCursors } from "./store/cursors.ts";
+import { locationOf, openStore, type Store, type StoreLocation } from "./store/open.ts";
+import type { Db } from "./store/schema.ts";
+import { createThreads } from "./threads/index.ts";
+import { refusalOf } from "./threads/rules/access.ts";
+import { isAdmin } from "./threads/rules/authority.ts";
+import { createTools } from "./tools/index.ts";
+
+export interface AppOptions {
+  log: Log;
+  /** In place of those that the settings name, as for the terminal chat. */
+  platforms?: Platform[];
+  location?: StoreLocation;
+  model?: Model;
+  /** `sign-in` opens a port only where a tool server needs the OAuth callback. */
+  serve?: "all" | "sign-in";
+}
+
+export interface App {
+  /** Lets running tools finish for a while, leaves the rest resumable, and ends every child process. */
+  stop(graceMs?: number): Promise<void>;
+}
+
+/** Wires the parts together and starts them. */
+export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
+  const location = options.location ?? locationOf(settings);
+  const store = await openStore(location, { hold: true });
+  /** What `stop` undoes, last first. */
+  const started: ((graceMs?: number) => unknown)[] = [store.close];
+  async function stop(graceMs?: number): Promise<void> {
+    for (let undo = started.pop(); undo; undo = started.pop()) await undo(graceMs);
+  }
+  try {
+    await start(settings, options, store, location, started);
+    return { stop };
+  } catch (error) {
+    await stop(0);
+    throw error;
+  }
+}
+
+async function start(
+  settings: Settings,
+  options: AppOptions,
+  { db }: Store,
+  location: StoreLocation,
+  started: ((graceMs?: number) => unknown)[],
+): Promise<void> {
+  const { log } = options;
+  const tools = createTools(settings, {
+    log,
+    credentials: storedCredentials(db),
+    isAdmin: (person) => isAdmin(settings, person),
+  });
+  started.push(tools.stop);
+
+  const list = options.platforms ?? (await platformsOf(settings, db, log));
+  const platforms = new Map(list.map((platform) => [platform.name, platform]));
+  const metrics = createMetrics(db, settings.http);
+  const automation = createAutomation({
+    settings,
+    db,
+    log,
+    platforms,
+    prompts: tools.prompts,
+    triggers: {
+      trigger: (trigger) => threads.inbox.trigger(trigger),
+      notify: (...notice) => threads.inbox.notify(...notice),
+    },
+    refusalOf: (person, place) => refusalOf(settings.access, person, place),
+    isAdmin: (person, place) => isAdmin(settings, person, place),
+  });
+  const threads = createThreads({
+    settings,
+    db,
+    log,
+    metrics,
+    platforms,
+    dispatcher: await dispatcherFor(location, settings.limits.concurrentRuns, log),
+    model: options.model ?? createModel(settings.model, log),
+    toolboxes: [automation.toolbox, tools],
+    signIns: tools.signIns,
+    commands: [...automation.commands, ...tools.commands],
+  });
+
+  const routes = [...tools.routes];
+  if (options.serve !== "sign-in") {
+    routes.push(...healthRoutes(db, list, settings.secrets), metrics.route, ...automation.routes);
+    routes.push(...list.flatMap((platform) => platform.routes ?? []));
+  }
+  if (routes.length) started.push(await serve(settings.http, routes, log));
+
+  started.push(threads.stop);
+  await threads.start();
+  started.push(() => Promise.all(list.map((platform) => platform.stop())), automation.stop);
+  await Promise.all([...list.map((platform) => platform.start(threads.inbox)), automation.start()]);
+}
+
+async function platformsOf(settings: Settings, db: Db, log: Log): Promise<Platform[]> {
+  const { slack, discord, access } = settings;
+  const rules = [settings, ...Object.values(settings.channels)].flatMap(({ tools = [] }) => tools);
+  const groups = [...access.users, ...access.admins, ...rules.flatMap(({ approvers = [] }) => approvers)];
+  const replicas = Boolean(settings.databaseUrl);
+  const platforms = [
+    slack && (await import("./platforms/slack/index.ts")).createSlack(slack, { log, groups, replicas }),
+    discord &&
+      (await import("./platforms/discord/index.ts")).createDiscord(discord, { log, cursors: storedCursors(db) }),
+  ];
+  return platforms.filter((platform) => platform !== undefined);
+}
+
+async function dispatcherFor(location: StoreLocation, concurrency: number, log: Log): Promise<Dispatcher> {
+  if ("file" in location) return localDispatcher(concurrency);
+  return (await import("./dispatch/bullmq.ts")).bullDispatcher(location.url, concurrency, log);
+}

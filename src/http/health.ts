@@ -1,0 +1,44 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { explain } from "../core/errors.ts";
+import { type Route, respond } from "../core/http.ts";
+import { SECOND } from "../core/limits.ts";
+import type { Health, Platform } from "../core/platform.ts";
+import { mask } from "../core/text.ts";
+import { storedCursors } from "../store/cursors.ts";
+import type { Db } from "../store/schema.ts";
+
+const STORE_TIMEOUT_MS = 3 * SECOND;
+
+export function healthRoutes(db: Db, platforms: Platform[], secrets: string[]): Route[] {
+  let probe: Promise<Health> | undefined;
+
+  /** A write, since a full disk still reads. Requests that come together share one. */
+  function storeHealth(): Promise<Health> {
+    probe ??= storedCursors(db)
+      .set("ready", String(Date.now()))
+      .then(
+        () => ({ ok: true }),
+        (error: unknown) => ({ ok: false, detail: mask(explain(error), secrets) }),
+      )
+      .finally(() => {
+        probe = undefined;
+      });
+    return Promise.race([probe, sleep(STORE_TIMEOUT_MS, { ok: false, detail: "No answer." }, { ref: false })]);
+  }
+
+  return [
+    { method: "GET", path: "/healthz", handle: (_request, response) => respond(response, 200, { ok: true }) },
+    {
+      method: "GET",
+      path: "/readyz",
+      async handle(_request, response) {
+        const parts = [
+          ["store", await storeHealth()] as const,
+          ...platforms.map((one) => [one.name, one.health()] as const),
+        ];
+        const ok = parts.every(([, health]) => health.ok);
+        respond(response, ok ? 200 : 503, { ok, ...Object.fromEntries(parts) });
+      },
+    },
+  ];
+}

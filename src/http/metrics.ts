@@ -1,0 +1,61 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { hasBearer, type Route, respond } from "../core/http.ts";
+import { SECOND } from "../core/limits.ts";
+import type { Metrics } from "../core/log.ts";
+import type { Settings } from "../core/settings.ts";
+import { backlogOf } from "../store/backlog.ts";
+import type { Db } from "../store/schema.ts";
+
+const buckets = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+
+/** Counters and histograms are this process's own; the gauges describe the whole store. */
+export function createMetrics(db: Db, { publicUrl, metricsToken }: Settings["http"]): Metrics & { route: Route } {
+  const registry = new Registry();
+  const named = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `threadling_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const runs = new Counter(named("runs_total", "Runs by how they ended.", "outcome"));
+  const tokens = new Counter(named("tokens_total", "Model tokens.", "direction"));
+  const errors = new Counter(named("platform_errors_total", "Sends that failed.", "platform", "code"));
+  const firstWord = new Histogram({
+    ...named("first_word_seconds", "From a model request to its first word."),
+    buckets,
+  });
+  const model = new Histogram({ ...named("model_request_seconds", "Whole model requests."), buckets });
+  const tools = new Histogram({ ...named("tool_call_seconds", "Tool calls.", "server", "outcome"), buckets });
+  const waits = new Gauge(named("waits", "Open waits.", "kind"));
+  const outboxAge = new Gauge(named("outbox_oldest_seconds", "Age of the oldest message still to be sent."));
+  const undeliverable = new Gauge(named("outbox_undeliverable", "Messages that were given up."));
+
+  const route: Route = {
+    method: "GET",
+    path: "/metrics",
+    async handle(request, response) {
+      if ((publicUrl || metricsToken) && !(metricsToken && hasBearer(request, metricsToken))) {
+        return respond(response, 401, { error: "Set METRICS_TOKEN, and send it as a bearer token." });
+      }
+      const backlog = await backlogOf(db);
+      waits.reset();
+      for (const { kind, count } of backlog.waits) waits.set({ kind }, count);
+      outboxAge.set(backlog.oldestPending ? (Date.now() - backlog.oldestPending) / SECOND : 0);
+      undeliverable.set(backlog.undeliverable);
+      response.writeHead(200, { "content-type": registry.contentType }).end(await registry.metrics());
+    },
+  };
+
+  return {
+    route,
+    run: (outcome) => runs.inc({ outcome }),
+    firstWord: (ms) => firstWord.observe(ms / SECOND),
+    modelRequest(ms, { input, output }) {
+      model.observe(ms / SECOND);
+      tokens.inc({ direction: "input" }, input);
+      tokens.inc({ direction: "output" }, output);
+    },
+    toolCall: (server, outcome, ms) => tools.observe({ server, outcome }, ms / SECOND),
+    platformError: (platform, code) => errors.inc({ platform, code }),
+  };
+}

@@ -1,0 +1,35 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { BotError, explain } from "../core/errors.ts";
+import { type Route, respond } from "../core/http.ts";
+import { SECOND } from "../core/limits.ts";
+import type { Log } from "../core/log.ts";
+import type { Settings } from "../core/settings.ts";
+
+/** Serves the routes. Resolves with what closes the server. */
+export async function serve({ host, port }: Settings["http"], routes: Route[], log: Log): Promise<() => void> {
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [path = ""] = (request.url ?? "").split("?");
+    const here = routes.filter((route) =>
+      route.path.endsWith("/") ? path.startsWith(route.path) : path === route.path,
+    );
+    const route = here.find(({ method }) => method === request.method);
+    try {
+      if (route) await route.handle(request, response);
+      else if (here.length)
+        respond(response, 405, { error: "Wrong method." }, { allow: here.map(({ method }) => method).join(", ") });
+      else respond(response, 404, { error: "Nothing is served here." });
+    } catch (error) {
+      log.error({ route: route?.path, problem: explain(error) }, "An HTTP request failed");
+      if (response.headersSent) response.destroy();
+      else respond(response, 503, { error: "The request could not be handled. Send it again later." });
+    }
+  }
+
+  const server = createServer({ requestTimeout: 30 * SECOND, headersTimeout: 15 * SECOND }, handle);
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    const remedy = "Stop the program that uses this port, or set another PORT or HOST in .env.";
+    throw new BotError("http", `Could not listen on ${host}:${port}: ${explain(error)}.`, remedy);
+  });
+  return () => server.close().closeAllConnections();
+}

@@ -1,0 +1,60 @@
+import { LIMITS } from "../../core/limits.ts";
+import type { Tool } from "../../core/tools.ts";
+import { readText } from "../../store/history.ts";
+import type { Db } from "../../store/schema.ts";
+import type { Rules } from "../rules/channel.ts";
+
+const AROUND_MATCH = 150;
+/** Room for the note under a page. */
+const NOTE_CHARS = 300;
+
+const PARAMETERS = {
+  type: "object",
+  properties: { id: { type: "string" }, offset: { type: "integer" }, search: { type: "string" } },
+  required: ["id"],
+};
+
+/** How much of one text the model sees at once: about a sixth of its window, at most. */
+export const excerptChars = ({ contextTokens }: Rules): number =>
+  Math.max(1000, Math.min(LIMITS.excerptChars, contextTokens >> 1));
+
+/** A page of a stored text, and how to get the next. */
+export function pageOf(text: string, id: string, offset: number, length: number): string {
+  const page = text.slice(offset, offset + length - NOTE_CHARS).replace(/[\ud800-\udbff]$/, "");
+  const end = offset + page.length;
+  if (end >= text.length) return page;
+  return `${page}\n[Cut at ${end} of ${text.length} characters. Call read_more with id "${id}" and offset ${end}, or with a search.]`;
+}
+
+function search(text: string, needle: string, offset: number, length: number): string {
+  const pattern = new RegExp(needle.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "gi");
+  pattern.lastIndex = offset;
+  let found = "";
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const from = Math.max(0, match.index - AROUND_MATCH);
+    const hit = `[offset ${from}] ${text.slice(from, match.index + needle.length + AROUND_MATCH)}\n`;
+    if (found.length + hit.length > length - NOTE_CHARS) return `${found}[More matches from offset ${match.index} on.]`;
+    found += hit;
+    pattern.lastIndex += AROUND_MATCH;
+  }
+  return found.toWellFormed() || "No match.";
+}
+
+export const readMore = (db: Db, rules: Rules): Tool => ({
+  id: "builtin/read_more",
+  name: "read_more",
+  description: "Read on in a result or file that was cut, from an offset, or search it for plain text.",
+  parameters: PARAMETERS,
+  readOnly: true,
+  policy: "allow",
+  async run(args, { thread }) {
+    const id = String(args.id).replace(/\W/g, "");
+    const text = await readText(db, thread, id);
+    if (text === undefined) return { outcome: "failed", text: "No text in this thread has that id." };
+    const offset = Math.max(0, Math.floor(Number(args.offset)) || 0);
+    if (offset >= text.length) return { outcome: "failed", text: `The text has only ${text.length} characters.` };
+    const needle = String(args.search ?? "").slice(0, NOTE_CHARS);
+    const length = excerptChars(rules);
+    return { outcome: "ok", text: needle ? search(text, needle, offset, length) : pageOf(text, id, offset, length) };
+  },
+});

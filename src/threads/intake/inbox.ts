@@ -1,0 +1,51 @@
+import { addressOf, type Post } from "../../core/chat.ts";
+import type { Arrival, Inbox, Triggers } from "../../core/platform.ts";
+import { compose, toPost } from "../../reply/compose.ts";
+import { type Bot, platformOf } from "../bot.ts";
+import { refusalOf } from "../rules/access.ts";
+import { CatchUp } from "./catch-up.ts";
+import { clickHandlers } from "./clicks.ts";
+import { commandsOf } from "./commands.ts";
+import { homeOf } from "./home.ts";
+import { receiveMessage } from "./messages.ts";
+import { notify, receiveTrigger } from "./triggers.ts";
+
+/** The way in for everything that people, schedules and webhooks send. */
+export function createInbox(bot: Bot): Inbox & Triggers & { catchUps: ReadonlyMap<string, CatchUp> } {
+  /** By thread: the arrival being stored. The next waits for it, so that a slow lookup cannot change their order. */
+  const turns = new Map<string, Promise<unknown>>();
+  const catchUps = new Map([...bot.platforms].map(([name, platform]) => [name, new CatchUp(bot, platform, receive)]));
+
+  function receive(arrival: Arrival): Promise<void> {
+    const address = addressOf(arrival.place);
+    const stored = (turns.get(address) ?? Promise.resolve()).then(() => receiveMessage(bot, arrival));
+    const turn: Promise<unknown> = stored
+      .catch(() => catchUps.get(arrival.place.platform)?.fellBehind())
+      .finally(() => turns.get(address) === turn && turns.delete(address));
+    turns.set(address, turn);
+    return stored;
+  }
+
+  return {
+    ...clickHandlers(bot),
+    catchUps,
+    receive,
+    trigger: (trigger) => receiveTrigger(bot, trigger),
+    notify: (id, place, text) => notify(bot, id, place, text),
+    home: (platform, person) => homeOf(bot, platform, person),
+    get commands() {
+      return commandsOf(bot);
+    },
+    async command(word, place, person) {
+      const refusal = refusalOf(bot.settings.access, person, place);
+      const command = commandsOf(bot).find((candidate) => candidate.word === word.trim().toLowerCase());
+      const unknown = "I know no such command. `help` lists them; for a task, mention me.";
+      const posts: Post[] = refusal || !command ? [{ text: refusal ?? unknown }] : await command.run(place, person);
+      return posts.flatMap((post) => compose(platformOf(bot, place.platform), post)).map(toPost);
+    },
+    connected(platform) {
+      catchUps.get(platform)?.fellBehind();
+      void catchUps.get(platform)?.advance();
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { LIMITS, MINUTE } from "../../core/limits.ts";
+import type { Settings } from "../../core/settings.ts";
+import { kindOf, unreadKinds } from "../../store/inbox.ts";
+import type { Input } from "../../store/records.ts";
+import type { Db } from "../../store/schema.ts";
+import { countRequests, type Sender } from "../../store/seen.ts";
+import type { NewThread } from "../../store/threads.ts";
+import { rulesAt } from "../rules/channel.ts";
+
+export interface Load {
+  verdict: "take" | "refuse" | "drop";
+  refusal?: string;
+  /** Under whom the message counts towards the rate. */
+  countAs?: Sender;
+  /** Whoever has sent least of late gets the next free slot. */
+  rank?: number;
+}
+
+export async function isFull(db: Db, thread: string, input: Input): Promise<boolean> {
+  const waiting = (await unreadKinds(db, thread)).filter((kind) => kind === kindOf(input));
+  return waiting.length >= LIMITS.waitingMessages;
+}
+
+export const rankOf = (recent: Record<keyof Sender, number>): number => 10 * recent.person + recent.channel;
+
+/** Whether there is room for a message. `sender` is set for a request. A flood is refused once a minute. */
+export async function judgeLoad(
+  db: Db,
+  settings: Settings,
+  thread: NewThread,
+  at: number,
+  sender?: Sender,
+  input?: Input,
+): Promise<Load> {
+  const full = input !== undefined && (await isFull(db, thread.id, input));
+  if (!sender || input?.kind === "stop") return { verdict: full ? "drop" : "take" };
+
+  const limit = rulesAt(settings, thread.place).requestsPerMinute;
+  const recent = await countRequests(db, sender, at - MINUTE, at + MINUTE);
+  const refusal = full
+    ? `${LIMITS.waitingMessages} messages are waiting in this thread already. Send this one again when I have caught up, or say \`stop\`.`
+    : recent.person >= limit
+      ? `You have reached the limit of ${limit} requests a minute. I am skipping this one and any more; send them again in a minute.`
+      : recent.channel >= 2 * limit
+        ? `This channel has reached the limit of ${2 * limit} requests a minute. I am skipping this one and any more; send them again in a minute.`
+        : undefined;
+  if (!refusal) return { verdict: "take", countAs: sender, rank: rankOf(recent) };
+
+  const refused = { person: `refused:${sender.person}`, channel: `refused:${sender.channel}` };
+  const told = (await countRequests(db, refused, at - MINUTE, at + MINUTE)).person > 0;
+  return told ? { verdict: "drop" } : { verdict: "refuse", refusal, countAs: refused };
+}

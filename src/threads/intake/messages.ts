@@ -1,0 +1,112 @@
+import { addressOf, type Message, type Person, type Place, type Post } from "../../core/chat.ts";
+import { explain } from "../../core/errors.ts";
+import { HOUR, LIMITS } from "../../core/limits.ts";
+import type { Arrival } from "../../core/platform.ts";
+import { clip } from "../../core/text.ts";
+import { addInput } from "../../store/inbox.ts";
+import type { Input } from "../../store/records.ts";
+import { markSeen, wasSeen } from "../../store/seen.ts";
+import { type NewThread, type StoredThread, setParticipants, threadAt, touchThread } from "../../store/threads.ts";
+import { type StoredWait, waitsOf } from "../../store/waits.ts";
+import { type Bot, platformOf } from "../bot.ts";
+import { refusalOf } from "../rules/access.ts";
+import { senderOf } from "../rules/budget.ts";
+import { rulesAt } from "../rules/channel.ts";
+import { commandsOf, isHalt, wordOf } from "./commands.ts";
+import { judgeLoad } from "./load.ts";
+import { announce, asNew, queuePosts } from "./submit.ts";
+
+/** What a message comes to: input for a run, or an answer that needs none. */
+type Effect = { input: Input } | { posts: Post[] };
+
+/** Decides whether a message concerns the bot, and stores it if so. */
+export async function receiveMessage(bot: Bot, arrival: Arrival): Promise<void> {
+  const { place } = arrival;
+  const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
+  const thread = await threadAt(bot.db, place);
+  const calls = arrival.mention || place.direct === true;
+  if ((!thread && !calls) || (await wasSeen(bot.db, ids))) return;
+
+  const message = await arrival.read();
+  const refusal = refusalOf(bot.settings.access, message.author, place);
+  const called = calls && message.author.standing !== "bot";
+  if (called && refusal) return turnAway(bot, ids, place, message.author, refusal);
+  // What came before the bot was called in is read from the thread itself.
+  if (!called && (!thread || message.at < thread.createdAt)) return;
+
+  const wait = thread?.state.task?.wait ? (await waitsOf(bot.db, thread.id)).find(({ answer }) => !answer) : undefined;
+  const request = !refusal && (called || (thread !== undefined && followsUp(bot, thread, message, wait)));
+  const effect = request
+    ? await effectOf(bot, place, message, wait)
+    : { input: { kind: "message", message: shortened(message), request, admitted: !refusal } as const };
+
+  const unreadBefore = arrival.opensThread || place.thread === place.channel ? undefined : message.id;
+  const target = thread ? asNew(thread) : { id: addressOf(place), place, at: message.at, state: { unreadBefore } };
+  await store(bot, ids, target, message, effect, request);
+}
+
+/** Whether a message without a mention addresses the bot. */
+function followsUp(bot: Bot, thread: StoredThread, message: Message, wait: StoredWait | undefined): boolean {
+  if (message.tagsOther) return false;
+  if (wait?.kind === "question" || (thread.state.task && wordOf(message) === "stop")) return true;
+  const { followUps } = rulesAt(bot.settings, thread.place);
+  return followUps === "everyone" || (followUps === "participants" && thread.participants.includes(message.author.id));
+}
+
+async function effectOf(bot: Bot, place: Place, message: Message, wait: StoredWait | undefined): Promise<Effect> {
+  const isOption = wait?.kind === "question" && wait.options.some((option) => option.toLowerCase() === wordOf(message));
+  const word = isOption ? "" : wordOf(message);
+  if (isHalt(word)) return { input: { kind: word, by: message.author } };
+  const command = commandsOf(bot).find((candidate) => candidate.word === word);
+  if (command) return { posts: await command.run(place, message.author) };
+  if (message.text.length <= LIMITS.messageChars) {
+    return { input: { kind: "message", message: shortened(message), request: true, admitted: true } };
+  }
+  const limit = LIMITS.messageChars.toLocaleString("en");
+  return { posts: [{ text: `That message is over my limit of ${limit} characters. Attach it as a file instead.` }] };
+}
+
+const shortened = (message: Message): Message => ({
+  ...message,
+  text: clip(message.text, LIMITS.messageChars),
+  quoted: message.quoted && clip(message.quoted, LIMITS.messageChars),
+});
+
+/** The message's ids and its effect go in together, so that a redelivery finds both or neither. */
+async function store(
+  bot: Bot,
+  ids: string[],
+  thread: NewThread,
+  { author, at }: Message,
+  wanted: Effect,
+  request: boolean,
+): Promise<void> {
+  const sender = request ? senderOf(thread.place, author.id) : undefined;
+  const stored = await bot.db.transaction().execute(async (trx) => {
+    const load = await judgeLoad(trx, bot.settings, thread, at, sender, "input" in wanted ? wanted.input : undefined);
+    if (!(await markSeen(trx, ids, at, load.countAs)) || load.verdict === "drop") return undefined;
+
+    const participants = await touchThread(trx, thread);
+    if (request && !participants.includes(author.id))
+      await setParticipants(trx, thread.id, [...participants, author.id]);
+    const effect = load.refusal ? { posts: [{ text: load.refusal }] } : wanted;
+    if ("input" in effect) {
+      await addInput(trx, thread.id, effect.input);
+      return isHalt(effect.input.kind) ? { urgent: true } : { rank: load.rank };
+    }
+    await queuePosts(bot, trx, thread, effect.posts);
+    return { urgent: true };
+  });
+  if (stored) announce(bot, thread.id, stored);
+}
+
+/** Says why in private, at most once an hour. Nothing of the message is kept. */
+async function turnAway(bot: Bot, ids: string[], place: Place, person: Person, why: string): Promise<void> {
+  const now = Date.now();
+  await markSeen(bot.db, ids, now);
+  bot.log.info({ thread: addressOf(place), person: person.id, why }, "A request was not admitted");
+  if (!(await markSeen(bot.db, [`refused:${place.channel}:${person.id}:${Math.floor(now / HOUR)}`], now))) return;
+  platformOf(bot, place.platform)
+    .whisper(place, person.id, why)
+    .catch((error: unknown) => bot.log.debug({ problem: explain(error) }, "A private note was not delivered"));
+}

@@ -1,0 +1,53 @@
+import { addressOf, type Place } from "../../core/chat.ts";
+import { BotError } from "../../core/errors.ts";
+import { idFrom } from "../../core/ids.ts";
+import { LIMITS, MINUTE } from "../../core/limits.ts";
+import type { Trigger } from "../../core/platform.ts";
+import { literal } from "../../core/text.ts";
+import { addInput } from "../../store/inbox.ts";
+import { countRequests, markSeen } from "../../store/seen.ts";
+import { threadAt, touchThread } from "../../store/threads.ts";
+import type { Bot } from "../bot.ts";
+import { senderOf } from "../rules/budget.ts";
+import { isFull, rankOf } from "./load.ts";
+import { announce, queuePosts } from "./submit.ts";
+
+/** The thread at the place or, at the top of a channel, one that its first message will open. */
+async function threadFor(bot: Bot, place: Place, ...key: string[]): Promise<string> {
+  if (!place.thread) return addressOf({ ...place, thread: idFrom(...key) });
+  return (await threadAt(bot.db, place))?.id ?? addressOf(place);
+}
+
+export async function notify(bot: Bot, noticeId: string, place: Place, text: string): Promise<void> {
+  const id = await threadFor(bot, place, noticeId);
+  await bot.db.transaction().execute(async (trx) => {
+    if (!(await markSeen(trx, [`notice:${idFrom(noticeId)}`], Date.now()))) return;
+    await touchThread(trx, { id, place, at: Date.now() });
+    await queuePosts(bot, trx, { id, place }, [{ text }]);
+  });
+  announce(bot, id, { urgent: true });
+}
+
+/** Stores a schedule's firing or a webhook's delivery as ordinary input. */
+export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string> {
+  const { source, place, prompt, quoted, owner } = trigger;
+  const at = Date.now();
+  const input = { kind: "trigger", at, source, prompt, quoted, owner } as const;
+  const id = await threadFor(bot, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
+  const heading = place.thread ? undefined : `**${literal(place.title ?? source)}**`;
+  // Its own "channel", so that a busy webhook does not use up the rate of the people there.
+  const sender = { ...senderOf(place, source), channel: source };
+
+  const rank = await bot.db.transaction().execute(async (trx) => {
+    if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
+    if (await isFull(trx, id, input)) {
+      const message = `${LIMITS.waitingMessages} deliveries are waiting in this thread.`;
+      throw new BotError("thread-full", message, "Settle its open question or approval, then send again.");
+    }
+    await touchThread(trx, { id, place, at, state: { heading } });
+    await addInput(trx, id, input);
+    return rankOf(await countRequests(trx, sender, at - MINUTE, at));
+  });
+  if (rank !== undefined) announce(bot, id, { rank });
+  return id;
+}

@@ -1,0 +1,48 @@
+import type { Place } from "../../core/chat.ts";
+import { BotError } from "../../core/errors.ts";
+import { DAY, HOUR, MINUTE } from "../../core/limits.ts";
+import type { Settings } from "../../core/settings.ts";
+import type { Db } from "../../store/schema.ts";
+import type { Sender } from "../../store/seen.ts";
+import { type Spent, spentToday } from "../../store/usage.ts";
+
+export interface Budget {
+  of: keyof Spent;
+  name: string;
+  tokens?: number | null;
+}
+
+/** `who` is a person's id, or the schedule or webhook that stands in for one. */
+export const senderOf = (place: Place, who: string): Sender => ({
+  person: `${place.platform}:${who}`,
+  channel: `${place.platform}:${place.channel}`,
+});
+
+export function budgetsAt(settings: Settings, place: Place): Budget[] {
+  const own = settings.channels[place.channel]?.limits;
+  return [
+    { of: "person", name: "you", tokens: settings.limits.dailyTokensPerUser },
+    { of: "personInChannel", name: "you in this channel", tokens: own?.dailyTokensPerUser },
+    { of: "channel", name: "this channel", tokens: own?.dailyTokens },
+    { of: "bot", name: "the whole bot", tokens: settings.limits.dailyTokens },
+  ];
+}
+
+export function resetsIn(now: number): string {
+  const left = DAY - (now % DAY);
+  return `at 00:00 UTC, in ${Math.floor(left / HOUR)} h ${Math.floor((left % HOUR) / MINUTE)} min`;
+}
+
+/** Refuses the next model request once a budget is used up. */
+export async function assertBudget(db: Db, settings: Settings, place: Place, sender: Sender): Promise<void> {
+  const budgets = budgetsAt(settings, place).filter(({ tokens }) => tokens != null);
+  if (!budgets.length) return;
+  const spent = await spentToday(db, sender);
+  const used = budgets.find(({ of, tokens }) => spent[of] >= Number(tokens));
+  if (!used) return;
+  throw new BotError(
+    "budget",
+    `Today's budget for ${used.name} (${used.tokens?.toLocaleString("en")} tokens) is used up.`,
+    `It resets ${resetsIn(Date.now())}. An admin can raise it under \`limits\` in agent.json.`,
+  );
+}

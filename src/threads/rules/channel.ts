@@ -1,0 +1,44 @@
+import type { Place } from "../../core/chat.ts";
+import type { FollowUps, Settings, ToolRule } from "../../core/settings.ts";
+import type { Tool } from "../../core/tools.ts";
+
+/** The settings as they hold in one channel. */
+export interface Rules {
+  model: string;
+  vision: boolean;
+  contextTokens: number;
+  prompt?: string;
+  followUps: FollowUps;
+  tools: ToolRule[];
+  maxSteps: number;
+  requestsPerMinute: number;
+}
+
+export function rulesAt(settings: Settings, place: Place): Rules {
+  const own = settings.channels[place.channel] ?? {};
+  return {
+    model: own.model ?? settings.model.id,
+    vision: own.vision ?? settings.vision,
+    contextTokens: own.contextTokens ?? settings.contextTokens,
+    prompt: own.prompt,
+    followUps: own.followUps ?? settings.followUps,
+    tools: [...(own.tools ?? []), ...settings.tools],
+    maxSteps: own.limits?.maxSteps ?? settings.limits.maxSteps,
+    requestsPerMinute: own.limits?.requestsPerMinute ?? settings.limits.requestsPerMinute,
+  };
+}
+
+/** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
+function matches(pattern: string, id: string): boolean {
+  const source = pattern.replace(/[^\w*]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return new RegExp(`^${source.replace(/\*+/g, ".*")}$`, "is").test(id);
+}
+
+/** The first rule that matches, else the tool's own policy. */
+export function ruleFor(rules: Rules, tool: Pick<Tool, "id" | "policy" | "alwaysAsks">): ToolRule {
+  // "Allow everything" is not meant to include what is denied as dangerous: that takes a rule that names it.
+  const applies = ({ match }: ToolRule): boolean => tool.policy !== "deny" || !/(^|\/)\*+$/.test(match);
+  const rule = rules.tools.find((one) => applies(one) && matches(one.match, tool.id));
+  const { policy } = rule ?? tool;
+  return { match: tool.id, ...rule, policy: policy === "allow" && tool.alwaysAsks ? "ask" : policy };
+}

@@ -1,0 +1,63 @@
+import type { Agent } from "../../agent/agent.ts";
+import { EXIT_TOOLS } from "../../agent/exits.ts";
+import { CONVENTIONS, DEFAULT_PROMPT } from "../../agent/prompt.ts";
+import type { ToolDefinition } from "../../core/model.ts";
+import type { Tool, Toolkit } from "../../core/tools.ts";
+import type { Task } from "../../store/records.ts";
+import { findTools, isBuiltin, needsSearch } from "../builtins/find-tools.ts";
+import { ruleFor } from "../rules/channel.ts";
+import { openToolkit } from "../toolkit.ts";
+import { execute } from "./execute.ts";
+import { gate, noteRestarts } from "./gate.ts";
+import { meteredModel } from "./metered.ts";
+import type { Run } from "./run.ts";
+
+/** Hands the loop this thread's world. */
+export function agentFor(run: Run, task: Task): Agent {
+  const { bot, rules, state } = run;
+
+  /** `tools` is all that may be called, and `offered` those that the model is sent. */
+  async function open(): Promise<Required<Toolkit> & { offered: Tool[] }> {
+    const kit = await openToolkit(bot, rules, run.scope);
+    const served = kit.tools.filter((tool) => !isBuiltin(tool));
+    if (!needsSearch(served)) return { ...kit, offered: kit.tools };
+    const search = findTools(served, state);
+    const loaded = (state.loaded ?? []).flatMap((name) => served.find((tool) => tool.name === name) ?? []);
+    return { ...kit, tools: [...kit.tools, search], offered: [...kit.tools.filter(isBuiltin), search, ...loaded] };
+  }
+
+  async function briefing(problems: string[]): Promise<string> {
+    const parts = await Promise.all(bot.toolboxes.map((toolbox) => toolbox.briefing?.(run.scope)));
+    const missing = problems.length ? `Not available as this conversation began:\n${problems.join("\n")}` : "";
+    return paragraphs([...parts, missing]);
+  }
+
+  const isAllowed = ({ name }: ToolDefinition): boolean =>
+    ruleFor(rules, { id: `builtin/${name}`, policy: "allow" }).policy !== "deny";
+
+  return {
+    history: run.history,
+    model: meteredModel(run, task),
+    modelId: rules.model,
+    vision: rules.vision,
+    contextTokens: rules.contextTokens,
+    signal: run.signals.steps,
+    stepsLeft: () => rules.maxSteps - task.steps,
+    wantsSecondReply: () => bot.settings.exit === "two-replies" && !!task.usedTools && task.steps < rules.maxSteps,
+    async setup() {
+      const { tools, offered, instructions, problems } = await open();
+      noteRestarts(run, tools);
+      state.briefing ??= await briefing(problems);
+      const prompt = bot.settings.prompt ?? DEFAULT_PROMPT;
+      return {
+        system: paragraphs([prompt, rules.prompt, CONVENTIONS, ...instructions, state.briefing]),
+        tools: [...EXIT_TOOLS.filter(isAllowed), ...offered],
+      };
+    },
+    find: async (name) => (await open()).tools.find((tool) => tool.name === name),
+    gate: (call, tool) => gate(run, task, call, tool),
+    execute: (call, tool) => execute(run, task, call, tool),
+  };
+}
+
+const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");

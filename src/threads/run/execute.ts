@@ -1,0 +1,42 @@
+import { once } from "node:events";
+import { explain } from "../../core/errors.ts";
+import type { Call } from "../../core/model.ts";
+import { mask } from "../../core/text.ts";
+import { type CallContext, SignInNeeded, type Tool, type ToolResult } from "../../core/tools.ts";
+import type { Task } from "../../store/records.ts";
+import { elicit } from "./elicit.ts";
+import type { Run } from "./run.ts";
+
+/** Runs one call. A stop ends the wait for it at once, whatever the tool does with its signal. */
+export async function execute(run: Run, task: Task, call: Call, tool: Tool): Promise<ToolResult> {
+  const signal = run.signals.calls;
+  const over = new AbortController();
+  const forms: Promise<unknown>[] = [];
+  const context: CallContext = {
+    ...run.scope,
+    signal,
+    progress(text) {
+      if (over.signal.aborted) return;
+      run.progress.set(call.id, text);
+      run.live.changed();
+    },
+    elicit(request) {
+      const answer = elicit(run, task, tool, request, over.signal);
+      forms.push(answer);
+      return answer;
+    },
+  };
+
+  try {
+    signal.throwIfAborted();
+    const cancelled = once(signal, "abort", { signal: over.signal }).then(() => Promise.reject(signal.reason));
+    return await Promise.race([cancelled, tool.run(call.args, context)]);
+  } catch (error) {
+    if (signal.aborted || error instanceof SignInNeeded) throw error;
+    return { outcome: "failed", text: mask(explain(error), run.bot.settings.secrets) };
+  } finally {
+    over.abort();
+    run.progress.delete(call.id);
+    await Promise.allSettled(forms);
+  }
+}

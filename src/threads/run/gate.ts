@@ -1,0 +1,82 @@
+import type { Verdict } from "../../agent/agent.ts";
+import type { Person } from "../../core/chat.ts";
+import { explain } from "../../core/errors.ts";
+import type { Call } from "../../core/model.ts";
+import type { ToolRule } from "../../core/settings.ts";
+import { openStep } from "../../core/steps.ts";
+import { code } from "../../core/text.ts";
+import type { Tool } from "../../core/tools.ts";
+import type { Task } from "../../store/records.ts";
+import { serverOf } from "../builtins/find-tools.ts";
+import { anyoneMayApprove, type Matter, mayApprove, mayGrant } from "../rules/authority.ts";
+import { ruleFor } from "../rules/channel.ts";
+import type { Run } from "./run.ts";
+
+export const matterOf = (run: Run, task: Task): Matter => ({ settings: run.bot.settings, place: run.place, task });
+
+/** Whether a call may run now. Approvals are weighed against the rules of this moment, not those they were given under. */
+export async function gate(run: Run, task: Task, call: Call, tool: Tool): Promise<Verdict> {
+  if (wasRestarted(run, tool)) return { kind: "withdraw", why: `the ${serverOf(tool)} server was restarted.` };
+
+  const matter = matterOf(run, task);
+  const rule = ruleFor(run.rules, tool);
+  const approvers = approversOf(run, call);
+  const starter = task.starter?.id;
+  const personal =
+    tool.personal === true &&
+    starter !== undefined &&
+    task.speakers.some((id) => id !== starter) &&
+    !approvers.some(({ id }) => id === starter);
+  const unapproved =
+    rule.policy === "ask" &&
+    !isGranted(run, matter, rule, tool) &&
+    !approvers.some((by) => mayApprove(matter, rule, by));
+
+  if (unapproved && !anyoneMayApprove(matter, rule)) {
+    run.report();
+    run.say({
+      text: `Nobody can approve ${code(tool.id)} here: its rule asks for someone else, and there is no such approver or admin. An admin can name more in agent.json.`,
+    });
+    return { kind: "withdraw", why: "nobody here may approve it. Do not try it again." };
+  }
+  if (!personal && !unapproved) return { kind: "run" };
+  try {
+    return { kind: "approval", call, tool, personal, preview: await tool.preview?.(call.args, run.scope) };
+  } catch (error) {
+    return { kind: "refuse", why: explain(error) };
+  }
+}
+
+const approversOf = (run: Run, call: Call): Person[] =>
+  (openStep(run.history)?.after ?? []).flatMap((entry) =>
+    entry.kind === "decision" && entry.callId === call.id && entry.approved ? [entry.by] : [],
+  );
+
+const isGranted = (run: Run, matter: Matter, rule: ToolRule, tool: Tool): boolean =>
+  mayGrant(matter, rule, tool) &&
+  (run.state.grants ?? []).some(
+    ({ pattern, person, until }) =>
+      person === matter.task.starter?.id && until > Date.now() && pattern === (tool.grant ?? tool.id),
+  );
+
+/** Remembers which process holds this thread's state, such as its browser's pages. */
+export function noteInstance(run: Run, tool: Tool): void {
+  const instance = tool.instance?.();
+  if (instance) run.state.instances = { [serverOf(tool)]: instance, ...run.state.instances };
+}
+
+function wasRestarted(run: Run, tool: Tool): boolean {
+  const known = tool.instance && run.state.instances?.[serverOf(tool)];
+  return known !== undefined && known !== tool.instance?.();
+}
+
+/** Tells the model, once, of each such process that is gone. */
+export function noteRestarts(run: Run, tools: Tool[]): void {
+  for (const server of new Set(tools.filter((tool) => wasRestarted(run, tool)).map(serverOf))) {
+    delete run.state.instances?.[server];
+    run.append({
+      kind: "notice",
+      text: `The ${server} server was restarted. What it held, such as open pages, is gone.`,
+    });
+  }
+}

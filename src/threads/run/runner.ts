@@ -1,0 +1,86 @@
+import { explain } from "../../core/errors.ts";
+import { LIMITS, SECOND } from "../../core/limits.ts";
+import { DraftAllowance } from "../../reply/live.ts";
+import { readHistory } from "../../store/history.ts";
+import { unreadKinds } from "../../store/inbox.ts";
+import { assertLease, claimThread, LeaseLost, releaseThread } from "../../store/threads.ts";
+import type { Bot } from "../bot.ts";
+import { isHalt } from "../intake/commands.ts";
+import { Run } from "./run.ts";
+import { work } from "./work.ts";
+
+/** Makes up for a lost nudge, and retries the outbox during a long run. */
+const LOOK_EVERY_MS = SECOND;
+
+/** Runs the threads that the dispatcher hands to this process. */
+export class Runner {
+  readonly #bot: Bot;
+  readonly #runs = new Map<string, Run>();
+  readonly #allowances: Map<string, DraftAllowance>;
+  #leaving = false;
+
+  constructor(bot: Bot) {
+    this.#bot = bot;
+    this.#allowances = new Map([...bot.platforms].map(([name, platform]) => [name, new DraftAllowance(platform)]));
+  }
+
+  start(): Promise<void> {
+    return this.#bot.dispatcher.start(
+      (id, lost) => this.#run(id, lost).catch((error: unknown) => this.#note(id, error)),
+      (id) => this.#look(id),
+    );
+  }
+
+  /** Lets running calls finish for a while, and leaves all else to be resumed. */
+  async stop(graceMs: number = LIMITS.shutdownMs): Promise<void> {
+    this.#leaving = true;
+    const stopped = this.#bot.dispatcher.stop();
+    for (const run of this.#runs.values()) run.signals.leave();
+    const deadline = setTimeout(() => {
+      for (const run of this.#runs.values()) run.signals.leaveNow();
+    }, graceMs);
+    await stopped.finally(() => clearTimeout(deadline));
+  }
+
+  async #run(id: string, lost: AbortSignal): Promise<void> {
+    const { db } = this.#bot;
+    const thread = await claimThread(db, id);
+    const allowance = thread && this.#allowances.get(thread.place.platform);
+    if (!allowance) return;
+
+    const run = new Run(this.#bot, thread, await readHistory(db, id, thread.state.historyFrom), allowance);
+    const leave = (): void => run.signals.leaveNow();
+    if (this.#leaving || lost.aborted) leave();
+    lost.addEventListener("abort", leave);
+    const looking = setInterval(() => this.#look(id), LOOK_EVERY_MS);
+    this.#runs.set(id, run);
+    try {
+      await releaseThread(db, thread, await work(run));
+    } finally {
+      if (this.#runs.get(id) === run) this.#runs.delete(id);
+      clearInterval(looking);
+      run.live.end();
+      leave();
+    }
+  }
+
+  /** Acts on what cannot wait for the run's next step: a stop, a form's answer, a command's reply, a takeover. */
+  async #look(id: string): Promise<void> {
+    const run = this.#runs.get(id);
+    if (!run) return;
+    const cancel = run.signals.canceller();
+    try {
+      if ((await unreadKinds(this.#bot.db, id)).some(isHalt)) cancel();
+      await assertLease(this.#bot.db, run.thread);
+      run.signals.emit("look");
+      if (this.#runs.get(id) === run) run.deliver();
+    } catch (error) {
+      if (error instanceof LeaseLost) run.signals.leaveNow();
+    }
+  }
+
+  #note(thread: string, error: unknown): void {
+    if (error instanceof LeaseLost) this.#bot.log.info({ thread }, "Another run has taken over this thread");
+    else this.#bot.log.error({ thread, problem: explain(error) }, "A run failed, and will be resumed");
+  }
+}

@@ -1,0 +1,84 @@
+import type { AgentEvent } from "../../agent/agent.ts";
+import { runAgent } from "../../agent/loop.ts";
+import { BotError } from "../../core/errors.ts";
+import { unreadInputs } from "../../store/inbox.ts";
+import type { Task } from "../../store/records.ts";
+import { isBuiltin, serverOf } from "../builtins/find-tools.ts";
+import { agentFor } from "./agent.ts";
+import { picturesIn } from "./attachments.ts";
+import { endBy, endByError } from "./endings.ts";
+import { noteInstance } from "./gate.ts";
+import { listen } from "./listen.ts";
+import type { Run } from "./run.ts";
+
+/** Runs the agent until the task ends, has to wait, or is cancelled. */
+export async function advanceTask(run: Run, task: Task): Promise<void> {
+  const cancelled = run.signals.steps;
+  const agent = agentFor(run, task);
+  const events = runAgent(agent);
+  run.streamed = "";
+  try {
+    let next = await events.next();
+    for (; !next.done; next = await events.next()) await apply(run, task, next.value);
+    await endBy(run, task, next.value);
+  } catch (error) {
+    // Whoever cancelled it says what happens next. A fault of the store, or of our own, is met by resuming.
+    if (cancelled.aborted) return run.save();
+    if (!(error instanceof BotError)) throw error;
+    endByError(run, error);
+  }
+  await run.save();
+}
+
+async function apply(run: Run, task: Task, event: AgentEvent): Promise<void> {
+  switch (event.kind) {
+    case "text":
+    case "retract":
+      run.streamed = event.kind === "text" ? run.streamed + event.text : "";
+      return run.live.changed();
+    case "listen":
+      return listen(run, await unreadInputs(run.bot.db, run.thread.id));
+    case "store":
+      run.append(...event.entries);
+      if (event.entries.some(({ kind }) => kind === "reply")) {
+        task.steps++;
+        run.streamed = "";
+      }
+      if (event.entries.some(({ kind }) => kind === "started" || kind === "result")) run.live.changed();
+      break;
+    case "result":
+      storeResult(run, task, event);
+      break;
+    case "report":
+      task.usedTools = false;
+      run.append(...event.entries);
+      run.report();
+      break;
+    case "compacted":
+      run.append(event.summary);
+      run.report();
+      run.forget(event.dropped);
+      break;
+  }
+  await run.save();
+}
+
+function storeResult(run: Run, task: Task, { call, tool, result, ms }: AgentEvent & { kind: "result" }): void {
+  const { outcome, text, files = [] } = result;
+  const images = run.rules.vision ? picturesIn(files) : [];
+  run.append({
+    kind: "result",
+    callId: call.id,
+    outcome,
+    ms,
+    text: run.excerpt(text),
+    ...(images.length && { images }),
+  });
+  for (const file of files) run.say({ text: "", file });
+  task.usedTools = true;
+  run.state.tainted ||= !isBuiltin(tool);
+  noteInstance(run, tool);
+  run.live.changed();
+  run.bot.metrics.toolCall(serverOf(tool), outcome, ms);
+  run.log.debug({ tool: tool.id, outcome, ms }, "A tool was called");
+}

@@ -1,0 +1,66 @@
+import { setImmediate } from "node:timers/promises";
+import { BotError } from "../../core/errors.ts";
+import { type Unread, unreadInputs } from "../../store/inbox.ts";
+import { getWait, type StoredWait } from "../../store/waits.ts";
+import { isHalt } from "../intake/commands.ts";
+import { closeForms } from "./elicit.ts";
+import { endByError, halt } from "./endings.ts";
+import { beginTask } from "./listen.ts";
+import { resume } from "./resume.ts";
+import type { Run } from "./run.ts";
+import { advanceTask } from "./task.ts";
+
+/** After this many runs in a row that died without a step, the task itself is taken to be the cause. */
+const MAX_FAILURES = 8;
+
+/** Does all that the thread has to do. Resolves with the time at which it is next due, if any. */
+export async function work(run: Run): Promise<number | null> {
+  const { state, signals } = run;
+  const interrupted = run.thread.failures > 1 || state.task !== undefined;
+  if (state.task && !state.task.wait) await recover(run);
+
+  let working: Promise<unknown> | undefined;
+  let wait: StoredWait | undefined;
+  while (!signals.leaving) {
+    signals.rearm();
+    const inputs = await unreadInputs(run.bot.db, run.thread.id);
+    const stop = inputs.find((input): input is Unread & { kind: "stop" | "reset" } => isHalt(input.kind));
+    wait = state.task?.wait ? await getWait(run.bot.db, state.task.wait) : undefined;
+
+    if (stop) {
+      await halt(run, stop, inputs, wait);
+    } else if (state.task && wait) {
+      if (!(await resume(run, state.task, wait, inputs))) break;
+    } else if (state.task) {
+      // Beside the model request, not before it.
+      working ??= setImmediate().then(() => void showStatus(run, "working"));
+      await advanceTask(run, state.task);
+    } else if (inputs.length) {
+      await beginTask(run, inputs);
+    } else {
+      break;
+    }
+  }
+
+  await working;
+  await run.courier.deliver();
+  if (signals.leaving) return Date.now();
+  if (working || interrupted) await showStatus(run, wait && wait.kind !== "retry" ? "waiting" : "idle");
+  const times = [run.courier.retryAt, wait?.kind === "approval" ? wait.lapsesAt : undefined];
+  return times.reduce<number | null>((first, time) => (time && (!first || time < first) ? time : first), null);
+}
+
+async function showStatus(run: Run, status: "working" | "waiting" | "idle"): Promise<void> {
+  if (run.place.thread) await run.platform.status(run.place, status);
+}
+
+/** The run before this one ended in the middle of the task. */
+async function recover(run: Run): Promise<void> {
+  await closeForms(run);
+  if (run.thread.failures <= MAX_FAILURES) return;
+  endByError(
+    run,
+    new BotError("crashes", "This task keeps failing inside the bot.", "An admin finds the cause in its log."),
+  );
+  await run.save();
+}
