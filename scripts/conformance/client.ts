@@ -61,7 +61,10 @@ const context = {
 } satisfies CallContext;
 
 /** The arguments that the scenario dictates, or else a number for each that takes one. */
-function callsOf(tool: Tool): Record<string, unknown>[] {
+function callsOf(tool: Tool, all: Tool[], listed: string): Record<string, unknown>[] {
+  // This one asks for the other tool's schema, as the model was given it.
+  if (tool.id === "suite/json_schema_echo") return [{ schema: all.find((other) => other !== tool)?.parameters }];
+  if (tool.id === "suite/read_resource") return [{ uri: listed.split(" | ")[0] }];
   const dictated = given.toolCalls?.filter(({ name }) => tool.id === `suite/${name}`).map((call) => call.arguments);
   const numbers = Object.entries(tool.parameters.properties ?? {}).filter(([, { type }]) => type === "number");
   return dictated?.length ? dictated : [Object.fromEntries(numbers.map(([name]) => [name, 2]))];
@@ -70,8 +73,12 @@ function callsOf(tool: Tool): Record<string, unknown>[] {
 async function useEveryTool(): Promise<void> {
   const toolkit = await tools.open(context);
   if (toolkit.problems?.length) throw new Error(toolkit.problems.join("\n"));
+  let last = "";
   for (const tool of toolkit.tools) {
-    for (const args of callsOf(tool)) console.log(tool.name, await tool.run(args, context));
+    for (const args of callsOf(tool, toolkit.tools, last)) {
+      last = (await tool.run(args, context)).text;
+      console.log(tool.name, last);
+    }
   }
 }
 

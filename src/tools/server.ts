@@ -3,7 +3,7 @@ import { BotError, explain, hasCode } from "../core/errors.ts";
 import { LIMITS, MINUTE } from "../core/limits.ts";
 import type { Check, Log } from "../core/log.ts";
 import type { ServerSettings } from "../core/settings.ts";
-import { ownerOf, type Scope, SignInNeeded, TEAM } from "../core/tools.ts";
+import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../core/tools.ts";
 import { roomWorkspace, sharedWorkspace, threadWorkspace } from "../core/workspace.ts";
 import type { Catalog } from "./catalog.ts";
 import { Link, type LinkOptions } from "./link.ts";
@@ -30,11 +30,12 @@ export interface ServerOptions {
 }
 
 /** A server as one task sees it. */
-export interface View {
+interface View {
   catalog?: Catalog;
   /** It lists its tools only after a sign-in. */
   locked: boolean;
   problem?: string;
+  instance: Tool["instance"];
 }
 
 /** One entry of `servers`: which of its processes or sessions serves a task, and what it offers there. */
@@ -75,10 +76,12 @@ export class Server {
     // A person's list is theirs alone, and is read without a session for each of their threads.
     const personal = grant ? this.#pool.take(grant, this.#pooled(undefined, owner)) : undefined;
     await personal?.look();
-    const running = this.#pool.peek(this.#keyOf(scope, grant));
+    const key = this.#keyOf(scope, grant);
+    const running = this.#pool.peek(key);
     if (running?.catalog) await running.look();
     const catalog = running?.catalog ?? personal?.catalog ?? this.#base.catalog;
-    return { catalog, locked: this.#isLocked, problem: this.#problem(catalog, personal ?? this.#base) };
+    const instance = this.settings.scope === "thread" ? () => this.#pool.peek(key)?.instance : undefined;
+    return { catalog, instance, locked: this.#isLocked, problem: this.#problem(catalog, personal ?? this.#base) };
   }
 
   /** Runs the work on the connection that serves this task, started if need be. */
@@ -94,10 +97,6 @@ export class Server {
     return this.#pool.use(this.#keyOf(scope, grant), this.#pooled(scope, owner), signal, (link) =>
       link.use(signal, work),
     );
-  }
-
-  instance(scope: Scope): string | undefined {
-    return this.#pool.peek(this.#keyOf(scope))?.instance;
   }
 
   foldersOf(scope: Scope | undefined): Folders {

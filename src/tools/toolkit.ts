@@ -42,17 +42,15 @@ function toolsOf(server: Server, source: Catalog | Server, offers: () => Offer[]
 
 async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> {
   const { name } = server.settings;
-  const { catalog, locked, problem } = await server.view(scope);
+  const { catalog, locked, problem, instance } = await server.view(scope);
   const tools = [
     ...(catalog ? toolsOf(server, catalog, () => offersIn(server, catalog)) : []),
     // It stays after the sign-in, since the call that asked for one is then run again.
     ...(locked ? toolsOf(server, server, () => [signInOffer(name)]) : []),
   ];
-  const holdsThread = server.settings.scope === "thread" && !server.accounts;
-  const instance = (): string | undefined => server.instance(scope);
   const instructions = tools.length > 0 && (server.profile.instructions ?? catalog?.instructions);
   return {
-    tools: holdsThread ? tools.map((tool) => ({ ...tool, instance })) : tools,
+    tools: instance ? tools.map((tool) => ({ ...tool, instance })) : tools,
     instructions: instructions ? [`About the tools of ${name}:\n${instructions}`] : [],
     problems: problem ? [problem] : [],
   };

@@ -84,7 +84,7 @@ export class Connection {
     const send = (): Promise<JsonObject> => session.request(method, params, { ...options, signal, onresumptiontoken });
     let failure: Error | undefined;
     try {
-      // Tracking the context slows every promise in the process, and tells nothing about what a pipe delivers.
+      // Tracking the context slows every promise in the process, so it is done only where it tells something.
       return await unlessAborted(signal, session.tracesQuestions ? currentExchange.run(exchange, send) : send());
     } catch (error) {
       failure = this.#classify(signal.aborted ? new Error(explain(signal.reason)) : error);

@@ -1,4 +1,5 @@
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { explain } from "../../core/errors.ts";
 import { SignInNeeded } from "../../core/tools.ts";
 import { type Endpoint, type Handshake, Refused, type Remote, type Session } from "./session.ts";
 
@@ -6,9 +7,9 @@ import { type Endpoint, type Handshake, Refused, type Remote, type Session } fro
 type Attempt = (transport: Transport, handshake: Handshake) => Promise<Session>;
 type Kind = "http" | "sse" | "2026";
 
-/** How a server turns `initialize` down: unsupported revision, headers missing, no such method, or no envelope. */
-const NEWER_REVISION = /-(32022|32020|32601|32602)\b/;
-const wantsNewer = (error: unknown): boolean => error instanceof Refused && NEWER_REVISION.test(error.message);
+/** Servers turn `initialize` down with one of these codes, or answer it with a revision that this SDK lacks. */
+const NEWER_REVISION = /-(32022|32020|32601|32602)\b|protocol version is not supported/;
+const wantsNewer = (error: unknown): boolean => NEWER_REVISION.test(explain(error));
 const wantsSse = (error: unknown): boolean => error instanceof Refused && [400, 404, 405].includes(error.code ?? 0);
 
 async function httpTransport(kind: Kind, url: URL, fetch: FetchLike): Promise<Transport> {

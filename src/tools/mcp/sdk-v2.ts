@@ -10,6 +10,7 @@ import {
 import type { ElicitRequestParams, ServerCapabilities } from "@modelcontextprotocol/sdk/types.js";
 import { LIMITS } from "../../core/limits.ts";
 import type { JsonObject } from "../../core/model.ts";
+import { currentExchange, type Exchange } from "./exchange.ts";
 import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused, type RequestOptions } from "./session.ts";
 
 export { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
@@ -20,13 +21,30 @@ function rethrow(error: unknown): never {
   throw error;
 }
 
-function send(client: Client, method: string, params: JsonObject, given: RequestOptions): Promise<unknown> {
+function request(client: Client, method: string, params: JsonObject, given: RequestOptions): Promise<unknown> {
   const options = { ...given, timeout: NO_TIMEOUT };
   if (method === "tools/list") return client.listTools(undefined, { ...options, cacheMode: "bypass" });
   if (method !== "tools/call") return client.request({ method: method as RequestMethod, params }, options);
   // Without its output schema, an odd result cannot hide a finished write.
   const toolDefinition = { ...given.tool, outputSchema: undefined } as Tool;
   return client.callTool(params as CallToolRequestParams, { ...options, toolDefinition });
+}
+
+/** Over stdio, hands each response over in its request's context, as HTTP does: it may hold that call's question. */
+function trace(transport: Transport): void {
+  const causes = new Map<unknown, Exchange>();
+  const [send, receive] = [transport.send.bind(transport), transport.onmessage];
+  transport.send = (message, options) => {
+    for (const [id, { settled }] of causes) if (settled) causes.delete(id);
+    const cause = currentExchange.getStore();
+    if (cause && "id" in message) causes.set(message.id, cause);
+    return send(message, options);
+  };
+  transport.onmessage = (message) => {
+    const cause = "method" in message ? undefined : causes.get(message.id);
+    if (cause) currentExchange.run(cause, () => receive?.(message));
+    else receive?.(message);
+  };
 }
 
 /** Revision 2026-07-28. */
@@ -46,11 +64,13 @@ export const handshake: Handshake = async (transport, listener) => {
   client.setRequestHandler("elicitation/create", ({ params }) => listener.elicit(params as ElicitRequestParams));
 
   await client.connect(transport as Transport).catch(rethrow);
+  if ("pid" in transport) trace(transport as Transport);
   client.onclose = listener.closed;
   return {
     capabilities: (client.getServerCapabilities() ?? {}) as ServerCapabilities,
     instructions: client.getInstructions(),
     tracesQuestions: true,
-    request: (method, params, options) => send(client, method, params, options).catch(rethrow) as Promise<JsonObject>,
+    request: (method, params, options) =>
+      request(client, method, params, options).catch(rethrow) as Promise<JsonObject>,
   };
 };
