@@ -129,6 +129,8 @@ withChromium(
         (await run("browser__browser_snapshot")).text.includes("all tried"),
       );
     }
+    const dropped = await run("browser__browser_drop", { target: "body", paths: [file] });
+    expect(dropped.text).toContain("outside allowed roots");
     expect(hits).toEqual([]);
     expect(strangers).toEqual([]);
   },

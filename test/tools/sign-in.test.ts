@@ -59,6 +59,7 @@ test("tokens are of no use until the one who asked enters the code, which works 
   await expect(run("tracker__whoami")).rejects.toBeInstanceOf(SignInNeeded);
   expect(await confirm(code, "slack:colleague")).toBe(false);
   expect(await confirm(code, MEMBER, "slack:colleague")).toBe(false);
+  for (let tries = 0; tries < 6; tries++) expect(await confirm("one moment")).toBe(false);
   expect(await confirm(` \`${code.replace("-", " ")}\` `)).toBe(true);
   expect(await confirm(code)).toBe(false);
 });
@@ -66,7 +67,8 @@ test("tokens are of no use until the one who asked enters the code, which works 
 test("five wrong codes end a sign-in", async () => {
   const { link, confirm } = await stage();
   const code = await signInAs(await link(), "first");
-  for (let tries = 0; tries < 5; tries++) expect(await confirm("wrong")).toBe(false);
+  for (let tries = 0; tries < 5; tries++)
+    expect(await confirm(code.replace(/^./, (digit) => (Number(digit) + 1) % 10))).toBe(false);
   expect(await confirm(code)).toBe(false);
 });
 

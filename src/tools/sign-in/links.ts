@@ -26,6 +26,7 @@ interface Unconfirmed extends Attempt {
 }
 
 const STEP_MS = 15 * MINUTE;
+const DIGITS = 8;
 const TRIES = 5;
 /** Holds what is looked up by a secret in a URL, before it is known whose it is. */
 const NOBODY = "sign-in";
@@ -77,13 +78,16 @@ export class Links implements SignIns {
 
   async confirm(server: string, owner: string, by: string, code: string): Promise<boolean> {
     const accounts = this.#find(server);
+    const digits = code.normalize("NFKC").replace(/\D/g, "");
+    // What cannot be a code, such as a reply in words, costs no try.
+    if (digits.length !== DIGITS) return false;
     const name = slot("code", by);
     const entry = await accounts.vault.get<Unconfirmed>(owner, name);
     if (!entry || entry.value.tries >= TRIES) return false;
     // Each try is counted before it is judged, so that guessing in parallel gains nothing.
     const counted = { ...entry.value, tries: entry.value.tries + 1 };
     if (!(await accounts.vault.swap(owner, name, entry, counted, counted.expiresAt))) return false;
-    if (code.normalize("NFKC").replace(/\D/g, "") !== counted.code) return false;
+    if (digits !== counted.code) return false;
     await accounts.connect(owner, counted.flow, counted.scope);
     await accounts.vault.take(owner, name);
     this.#log.info({ server, owner, by }, "Signed in");
@@ -122,7 +126,7 @@ export class Links implements SignIns {
     if (!given) throw new Error(query.get("error_description") ?? query.get("error") ?? "No code came back");
     const { finish } = await import("./oauth.ts");
     const flow = await finish(this.#clientOf(accounts), attempt.flow, given, query.get("iss") ?? undefined);
-    const code = String(randomInt(1e8)).padStart(8, "0");
+    const code = String(randomInt(10 ** DIGITS)).padStart(DIGITS, "0");
     const unconfirmed: Unconfirmed = { ...attempt, flow, code, tries: 0, expiresAt: Date.now() + STEP_MS };
     await accounts.vault.set(attempt.owner, slot("code", attempt.by), unconfirmed, unconfirmed.expiresAt);
     return code;
