@@ -1,7 +1,79 @@
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Expression, type SqlBool, sql } from "kysely";
+import { addressOf, type Place, roomOf } from "../core/chat.ts";
+import { DAY } from "../core/limits.ts";
 import type { Settings } from "../core/settings.ts";
-import type { Db } from "./schema.ts";
+import { roomWorkspace, threadWorkspace } from "../core/workspace.ts";
+import { pagesOf, type Row } from "./pages.ts";
+import { type Db, parse } from "./schema.ts";
+
+/** A Retry or Continue button holds no thread: nobody was asked anything, and each error would be kept for good. */
+const IDLE = sql<SqlBool>`due_at is null
+  and not exists (select 1 from inbox where thread = threads.id)
+  and not exists (select 1 from outbox where thread = threads.id and state = 'pending')
+  and not exists (select 1 from waits where thread = threads.id
+    and (kind not in ('retry', 'limit') or answer is not null))`;
+
+export const removeFiles = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 2 });
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
-export async function removeOldThreads(_db: Db, _settings: Settings): Promise<number> {
-  return 0;
+export async function removeOldThreads(db: Db, settings: Settings): Promise<number> {
+  const expired = expiredUnder(settings);
+  if (!expired) return 0;
+  let removed = 0;
+  let fault: unknown;
+  // One folder that cannot be removed must not keep all the others.
+  const carryOn = (error: unknown): number => {
+    fault ??= error;
+    return 0;
+  };
+  for await (const page of pagesOf(db, "threads", expired, ["active_at", "id"])) {
+    for (const thread of page) removed += await removeThread(db, settings.dataDir, thread, expired).catch(carryOn);
+    const places = page.map((thread) => parse<Place>(thread.place));
+    const rooms = new Map(places.map((place) => [roomOf(place), place]));
+    for (const place of rooms.values()) await clearIfDeserted(db, settings.dataDir, place).catch(carryOn);
+  }
+  if (fault) throw fault;
+  return removed;
+}
+
+/** A channel's own `retentionDays` wins, also when it is null. Undefined if all is kept. */
+function expiredUnder({ limits, channels }: Settings): Expression<SqlBool> | undefined {
+  const cutoff = (days: number | null): number =>
+    days === null ? 0 : Math.max(0, Math.floor(Date.now() - days * DAY));
+  const own = Object.entries(channels).flatMap(([channel, { limits }]) =>
+    limits?.retentionDays === undefined ? [] : [{ channel, before: cutoff(limits.retentionDays) }],
+  );
+  const usual = cutoff(limits.retentionDays);
+  const latest = Math.max(usual, ...own.map(({ before }) => before));
+  if (!latest) return undefined;
+  const cases = own.map(({ channel, before }) => sql`when channel = ${channel} then active_at < ${before} `);
+  const old = own.length ? sql`case ${sql.join(cases, sql``)} else active_at < ${usual} end` : sql`1 = 1`;
+  return sql`active_at < ${latest} and ${old} and ${IDLE}`;
+}
+
+/** Files first, so that a crash leaves none that no thread names. Someone may speak in the thread at any moment. */
+async function removeThread(
+  db: Db,
+  dataDir: string,
+  { id, place }: Row<"threads">,
+  expired: Expression<SqlBool>,
+): Promise<number> {
+  if (!(await db.selectFrom("threads").select("id").where("id", "=", id).where(expired).executeTakeFirst())) return 0;
+  await removeFiles(threadWorkspace(dataDir, parse(place), id));
+  const result = await db.deleteFrom("threads").where("id", "=", id).where(expired).executeTakeFirstOrThrow();
+  return Number(result.numDeletedRows);
+}
+
+/** What the agent wrote for a channel goes with its last thread. The folder stays, since a tool server may be in it. */
+async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<void> {
+  const folder = roomWorkspace(dataDir, place);
+  // Listed before the check, so that what a new thread writes is not among them.
+  const names = await readdir(folder).catch(() => []);
+  const inRoom = place.private
+    ? sql<SqlBool>`address = ${addressOf(place)}`
+    : sql<SqlBool>`platform = ${place.platform} and channel = ${place.channel} and place not like '%"private":true%'`;
+  if (!names.length || (await db.selectFrom("threads").select("id").where(inRoom).limit(1).executeTakeFirst())) return;
+  for (const name of names) if (name !== "threads") await removeFiles(join(folder, name));
 }

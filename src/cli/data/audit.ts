@@ -1,0 +1,78 @@
+import { BotError } from "../../core/errors.ts";
+import { clip } from "../../core/text.ts";
+import { type AuditEvent, auditTrail } from "../../store/audit.ts";
+import { csv, type Format, jsonLines, print, table } from "./output.ts";
+import { findThread, settingsIn, withStore } from "./store.ts";
+import { parseTime } from "./time.ts";
+import { transcript } from "./transcript.ts";
+
+type Options = { format: Format } & Partial<
+  Record<"since" | "until" | "person" | "channel" | "tool" | "thread", string>
+>;
+type Listed = Omit<AuditEvent, "at"> & { time: string };
+
+const SHORT = { name: 24, tool: 60, detail: 100 };
+
+export async function audit(folder: string | undefined, options: Options): Promise<void> {
+  const since = options.since === undefined ? undefined : parseTime("since", options.since);
+  const until = options.until === undefined ? undefined : parseTime("until", options.until);
+  if (since !== undefined && until !== undefined && since >= until) {
+    throw new BotError("time", "--since is not before --until.", "Swap them.");
+  }
+  await withStore(settingsIn(folder), async ({ db }) => {
+    const { format, thread, channel } = options;
+    if (thread !== undefined) return print(transcript(db, (await findThread(db, thread.trim())).id, format));
+    await print(FORMATS[format](matching(auditTrail(db, { since, until, channel: channel?.trim() }), options)));
+  });
+}
+
+async function* matching(events: AsyncIterable<AuditEvent>, options: Options): AsyncGenerator<Listed> {
+  const wanted = options.person?.trim();
+  const isWanted = ({ person = "" }: { person?: string }): boolean =>
+    person === wanted || person.slice(person.indexOf(":") + 1) === wanted;
+  const tool = options.tool === undefined ? undefined : toolPattern(options.tool.trim());
+  for await (const { at, ...event } of events) {
+    if (wanted !== undefined && !isWanted(event) && !event.decisions?.some(isWanted)) continue;
+    if (!tool || (event.tool && tool.test(event.tool))) yield { time: new Date(at).toISOString(), ...event };
+  }
+}
+
+/** As in a rule, or as the thread shows it (`ops__deploy`), or a server's or tool's name alone. */
+function toolPattern(typed: string): RegExp {
+  const id = typed.includes("/") ? typed : typed.replace("__", "/");
+  const source = id.replace(/[$()+.?[\\\]^{|}]/g, "\\$&").replace(/\*+/g, ".*");
+  return new RegExp(id.includes("/") ? `^${source}$` : `^${source}/|/${source}$`, "is");
+}
+
+const who = ({ person, name }: Pick<Listed, "person" | "name">): string | undefined =>
+  name ? `${clip(name, SHORT.name)} (${person})` : person;
+
+const deciders = ({ decisions = [] }: Listed, approved: boolean): string =>
+  decisions
+    .filter((decision) => decision.approved === approved)
+    .map(who)
+    .join(", ");
+
+const FORMATS: Record<Format, (events: AsyncIterable<Listed>) => AsyncIterable<string>> = {
+  json: jsonLines,
+  csv: (events) =>
+    csv(
+      "time thread task event person name tool arguments approved_by denied_by outcome tokens text".split(" "),
+      events,
+      (one) => [
+        ...[one.time, one.thread, one.task, one.event, one.person, one.name, one.tool, JSON.stringify(one.arguments)],
+        ...[deciders(one, true), deciders(one, false), one.outcome, one.tokens, one.text],
+      ],
+    ),
+  table: (events) =>
+    table(["time (UTC)", "thread", "person", "event", "outcome", "decided by", "tokens", "detail"], events, (one) => [
+      one.time.slice(0, 19).replace("T", " "),
+      one.thread,
+      who(one),
+      clip(one.tool ?? one.event, SHORT.tool),
+      one.outcome,
+      one.decisions?.map(who).join(", "),
+      one.tokens,
+      clip(one.text ?? JSON.stringify(one.arguments) ?? "", SHORT.detail),
+    ]),
+};

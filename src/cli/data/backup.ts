@@ -1,0 +1,48 @@
+import { chmod, mkdir, rename } from "node:fs/promises";
+import { join, resolve, sep } from "node:path";
+import { resolvePath } from "../../config/files.ts";
+import { BotError, explain } from "../../core/errors.ts";
+import { copyStore } from "../../store/copy.ts";
+import { using } from "../../store/existing.ts";
+import { openStore } from "../../store/open.ts";
+import { removeFiles } from "../../store/retention.ts";
+import { copyTree, isEmpty, seal } from "./files.ts";
+import { settingsIn, sqliteIn, WORKSPACES, withStore } from "./store.ts";
+
+/** A backup is a SQLite file and the workspaces, whichever database it came from. */
+export async function backup(folder: string | undefined, options: { to: string }): Promise<void> {
+  const settings = settingsIn(folder);
+  const to = resolvePath(process.cwd(), options.to);
+  const workspaces = resolve(settings.dataDir, WORKSPACES);
+  if ((to + sep).startsWith(workspaces + sep)) {
+    throw new BotError("backup", `${to} is in the workspaces, where tools could read it.`, "Name another folder.");
+  }
+  if (!(await isEmpty(to).catch(() => false))) {
+    throw new BotError("backup", `${to} is there already, and is no empty folder.`, "Name a new one.");
+  }
+
+  // The store gets its name last, so that an interrupted backup cannot be restored.
+  const partial = join(to, "partial");
+  await withStore(settings, async (store) => {
+    try {
+      await mkdir(partial, { recursive: true, mode: 0o700 });
+      const { threads } = await using(openStore(sqliteIn(partial)), async (copy) => {
+        const counts = await copyStore(store, copy);
+        await seal(copy);
+        return counts;
+      });
+      const files = await copyTree(workspaces, join(partial, WORKSPACES));
+      await mkdir(join(partial, WORKSPACES), { recursive: true });
+      await Promise.all([chmod(join(partial, WORKSPACES), 0o700), chmod(sqliteIn(partial).file, 0o600)]);
+      await rename(join(partial, WORKSPACES), join(to, WORKSPACES));
+      await rename(sqliteIn(partial).file, sqliteIn(to).file);
+      console.log(`Backed up to ${to}. Threads: ${threads}, files: ${files}.`);
+    } catch (error) {
+      if (error instanceof BotError) throw error;
+      const remedy = "Check that the folder is writable and its disk not full.";
+      throw new BotError("backup", `The backup to ${to} failed: ${explain(error)}.`, remedy);
+    } finally {
+      await removeFiles(partial);
+    }
+  });
+}

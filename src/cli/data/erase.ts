@@ -1,0 +1,77 @@
+import { BotError } from "../../core/errors.ts";
+import { erasePerson, findTraces } from "../../store/erase/person.ts";
+import { purgeSqlite } from "../../store/erase/purge.ts";
+import { NOBODY } from "../../store/erase/scrub.ts";
+import { eraseThread } from "../../store/erase/thread.ts";
+import type { Db } from "../../store/schema.ts";
+import { plain } from "./output.ts";
+import { findThread, settingsIn, withStore } from "./store.ts";
+
+interface Options {
+  thread?: string;
+  person?: string;
+  purge?: boolean;
+  yes?: boolean;
+}
+
+interface Plan {
+  what: string;
+  /** What it leaves, beside `OUTSIDE`. */
+  stays: string;
+  run(): Promise<void>;
+}
+
+const OUTSIDE = "messages in the chat itself, backups, logs, and what the model's provider and tool servers keep";
+
+export async function erase(folder: string | undefined, { thread, person, purge, yes }: Options): Promise<void> {
+  if (!thread && !person && !purge) {
+    throw new BotError("usage", "Nothing to erase was named.", "Give --thread ID or --person PLATFORM:ID.");
+  }
+  const settings = settingsIn(folder);
+  await withStore(settings, async ({ db, engine }) => {
+    const plan = thread
+      ? await planForThread(db, settings.dataDir, thread.trim())
+      : person && (await planForPerson(db, settings.dataDir, person.trim()));
+    if (plan) {
+      if (!yes && !(await confirmed(plan.what))) return console.log("Nothing was erased.");
+      await plan.run();
+      console.log(`Erased ${plan.what}.\nNot erased: ${plan.stays}; ${OUTSIDE}.`);
+    }
+    if (engine === "postgres") return console.log("PostgreSQL keeps deleted rows on disk until it reuses their space.");
+    await purgeSqlite(db);
+    console.log("The SQLite file holds no deleted text.");
+  });
+}
+
+async function planForThread(db: Db, dataDir: string, name: string): Promise<Plan> {
+  const thread = await findThread(db, name);
+  return {
+    what: `the thread ${plain(thread.id)}, with its history and its own files`,
+    stays: "files, notes, playbooks and schedules that it made for its channel",
+    run: () => eraseThread(db, dataDir, thread),
+  };
+}
+
+async function planForPerson(db: Db, dataDir: string, name: string): Promise<Plan> {
+  const [, platform, id] = /^([a-z]+):([\w.-]+)$/.exec(name) ?? [];
+  if (!platform || !id || id === NOBODY.id) {
+    const remedy = "Write the platform and its id for them, as `threadling audit` does: slack:U012AB3CD.";
+    throw new BotError("usage", `${plain(name)} does not name a person.`, remedy);
+  }
+  const { names, shared, direct, rows } = await findTraces(db, platform, id);
+  const found = Object.entries({ threads: shared.length, "DM threads": direct.length, ...rows });
+  const known = names.length ? ` (${plain(names.join(", "))})` : "";
+  return {
+    what: `the data of ${name}${known}. Found in ${found.map(([kind, count]) => `${kind}: ${count}`).join(", ")}`,
+    stays: "where others, the bot's replies, tool calls or the agent's own files repeat them",
+    // They may have written more while the question was open.
+    run: async () => erasePerson(db, dataDir, await findTraces(db, platform, id)),
+  };
+}
+
+async function confirmed(what: string): Promise<boolean> {
+  const message = `This erases ${what}. It cannot be undone.`;
+  if (!process.stdin.isTTY) throw new BotError("unconfirmed", message, "Nothing was erased: add --yes to go ahead.");
+  const { confirm } = await import("@clack/prompts");
+  return (await confirm({ message: `${message} Go ahead?`, initialValue: false })) === true;
+}

@@ -1,0 +1,26 @@
+import { BotError } from "../../core/errors.ts";
+import { copyStore } from "../../store/copy.ts";
+import { openExisting, using } from "../../store/existing.ts";
+import { openStore } from "../../store/open.ts";
+import { holdSqlite } from "../../store/sqlite.ts";
+import { settingsIn, sqliteIn } from "./store.ts";
+
+/** The target comes from the settings, so that its password is on no command line and `run` will find it. */
+export async function move(folder: string | undefined): Promise<void> {
+  const { dataDir, databaseUrl: url } = settingsIn(folder);
+  if (!url) {
+    throw new BotError(
+      "move",
+      "DATABASE_URL is not set.",
+      "Set it in .env to the empty PostgreSQL database to move to.",
+    );
+  }
+  const source = sqliteIn(dataDir);
+  const counts = await using(openExisting(source), (from) => {
+    const release = holdSqlite(source.file);
+    return using(openStore({ url }), (to) => copyStore(from, to)).finally(release);
+  });
+  const rows = Object.entries(counts).map(([table, count]) => `${table} ${count}`);
+  console.log(`Moved to PostgreSQL. Rows, counted on both sides: ${rows.join(", ")}.`);
+  console.log(`The workspaces stay in ${dataDir}. ${source.file} is no longer used: delete it once all is well.`);
+}

@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { chmod, copyFile, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { sql } from "kysely";
+import { resolvePath } from "../../config/files.ts";
+import { BotError, explain, hasCode } from "../../core/errors.ts";
+import { copyStore } from "../../store/copy.ts";
+import { using } from "../../store/existing.ts";
+import { openStore } from "../../store/open.ts";
+import { removeFiles } from "../../store/retention.ts";
+import { holdSqlite } from "../../store/sqlite.ts";
+import { copyTree, isEmpty, seal } from "./files.ts";
+import { DATABASE, settingsIn, sqliteIn, WORKSPACES } from "./store.ts";
+
+/** Nothing in use is touched until a copy of the backup has proved sound, and nothing is ever deleted. */
+export async function restore(folder: string | undefined, options: { from: string; replace?: boolean }): Promise<void> {
+  const { dataDir, databaseUrl: url } = settingsIn(folder);
+  const from = resolvePath(process.cwd(), options.from);
+  // An empty file would open as an empty store.
+  if (!(await stat(sqliteIn(from).file).catch(() => undefined))?.size) {
+    const remedy = `Name a folder that \`threadling backup\` wrote to the end. It holds ${DATABASE}.`;
+    throw new BotError("restore", `There is no backup in ${from}.`, remedy);
+  }
+
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  const release = url ? undefined : holdSqlite(sqliteIn(dataDir).file);
+  const staging = await mkdtemp(join(dataDir, "restoring-"));
+  try {
+    const inTheWay = url ? [] : withLog(DATABASE).filter((name) => existsSync(join(dataDir, name)));
+    if (!(await isEmpty(join(dataDir, WORKSPACES)))) inTheWay.push(WORKSPACES);
+    if (inTheWay.length && !options.replace) {
+      const remedy = "Add --replace to set that aside, or restore into another DATA_DIR. Nothing was changed.";
+      throw new BotError("not-empty", `${dataDir} already holds ${inTheWay.join(", ")}.`, remedy);
+    }
+
+    await stageStore(from, staging);
+    const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
+    if (url)
+      await using(openStore(sqliteIn(staging)), (copy) => using(openStore({ url }), (to) => copyStore(copy, to)));
+    if (inTheWay.length) console.log(`What was there is now in ${await setAside(dataDir, inTheWay)}.`);
+    if (existsSync(join(staging, WORKSPACES))) await rename(join(staging, WORKSPACES), join(dataDir, WORKSPACES));
+    if (!url) await rename(sqliteIn(staging).file, sqliteIn(dataDir).file);
+    console.log(`Restored the store from ${from}. Files: ${files}.`);
+  } finally {
+    await removeFiles(staging);
+    release?.();
+  }
+}
+
+const withLog = (file: string): string[] => [file, `${file}-wal`, `${file}-shm`];
+
+/** Copies the backup's store, checks it, and brings it to today's format. */
+async function stageStore(from: string, staging: string): Promise<void> {
+  // A data folder that was copied by hand has its newest rows in the log.
+  for (const name of [DATABASE, `${DATABASE}-wal`].filter((name) => existsSync(join(from, name)))) {
+    await copyFile(join(from, name), join(staging, name));
+    await chmod(join(staging, name), 0o600);
+  }
+  await using(openStore(sqliteIn(staging)), async (store) => {
+    const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(store.db);
+    if (rows[0]?.quick_check !== "ok") throw new Error(rows[0]?.quick_check);
+    // What was said since the backup has been answered, and its tools have run. Start as on the first day.
+    await store.db.deleteFrom("cursors").where("key", "like", "heard:%").execute();
+    await seal(store);
+  }).catch((error: Error) => {
+    if (hasCode(error, "store-newer")) throw error;
+    const remedy = "Use another backup. Nothing was changed.";
+    throw new BotError("restore", `The backup in ${from} is damaged: ${explain(error.cause ?? error)}.`, remedy);
+  });
+}
+
+async function setAside(dataDir: string, names: string[]): Promise<string> {
+  const folder = await mkdtemp(join(dataDir, `replaced-${new Date().toISOString().slice(0, 10)}-`));
+  for (const name of names) await rename(join(dataDir, name), join(folder, name));
+  return folder;
+}

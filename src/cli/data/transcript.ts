@@ -1,0 +1,82 @@
+import { type SqlBool, sql } from "kysely";
+import type { Entry } from "../../core/history.ts";
+import type { Image } from "../../core/model.ts";
+import { rowsOf } from "../../store/pages.ts";
+import { type Db, parse } from "../../store/schema.ts";
+import { csv, type Format, jsonLines, plain } from "./output.ts";
+
+interface Line {
+  time?: string;
+  kind: string;
+  /** Who spoke, or which call it is about. */
+  about?: string;
+  text: string;
+}
+
+export function transcript(db: Db, thread: string, format: Format): AsyncIterable<string> {
+  const lines = linesIn(db, thread);
+  if (format === "json") return jsonLines(lines);
+  if (format === "table") return paragraphs(lines);
+  return csv(["time", "kind", "about", "text"], lines, ({ time, kind, about, text }) => [time, kind, about, text]);
+}
+
+/** Text is indented, so that none can pass for a heading. */
+async function* paragraphs(lines: AsyncIterable<Line>): AsyncGenerator<string> {
+  for await (const { time, kind, about, text } of lines) {
+    const heading = [time, kind, about].filter(Boolean).join("  ").replaceAll("\n", " ");
+    yield plain(`${heading}\n${text && `    ${text.replace(/\r?\n/g, "\n    ")}\n`}\n`);
+  }
+}
+
+/** The history, and then the whole of each text that it holds an excerpt of. */
+async function* linesIn(db: Db, thread: string): AsyncGenerator<Line> {
+  const ofThread = sql<SqlBool>`thread = ${thread}`;
+  for await (const { at, data } of rowsOf(db, "history", ofThread)) {
+    for (const line of linesOf(parse(data))) yield { time: new Date(at).toISOString(), ...line };
+  }
+  for await (const { id, data } of rowsOf(db, "texts", ofThread))
+    yield { kind: "whole text", about: id, text: parse(data) };
+}
+
+const named = ({ id, name }: { id: string; name: string }): string => `${name} (${id})`;
+const pictures = (images: Image[] = []): Line[] =>
+  images.map(({ type }) => ({ kind: "picture", about: type, text: "" }));
+
+/** Field by field, so that the model's reasoning is never among them. */
+function linesOf(entry: Entry): Line[] {
+  const { kind } = entry;
+  switch (kind) {
+    case "message":
+      return [
+        { kind: entry.request ? "request" : "context", about: named(entry.author), text: entry.text },
+        ...(entry.quoted ? [{ kind: "quoted", text: entry.quoted }] : []),
+        ...(entry.files ?? []).map(({ name, text }) => ({ kind: "file", about: name, text })),
+        ...pictures(entry.images),
+      ];
+    case "reply":
+      return [
+        { kind, about: `${entry.usage.input + entry.usage.output} tokens`, text: entry.text },
+        ...entry.calls.map(({ id, name, args }) => ({
+          kind: "call",
+          about: `${id} ${name}`,
+          text: JSON.stringify(args),
+        })),
+      ];
+    case "result":
+      return [{ kind, about: `${entry.callId} ${entry.outcome}`, text: entry.text }, ...pictures(entry.images)];
+    case "decision":
+      return [
+        { kind: entry.approved ? "approved" : "denied", about: `${entry.callId} by ${named(entry.by)}`, text: "" },
+      ];
+    case "started":
+    case "unsent":
+      return [{ kind, about: entry.callId, text: "" }];
+    case "notice":
+    case "summary":
+      return [{ kind, text: entry.text }];
+    case "ended":
+      return entry.said ? [{ kind, text: entry.said }] : [];
+    case "reset":
+      return [{ kind, about: entry.by, text: "" }];
+  }
+}

@@ -1,0 +1,125 @@
+import { type SqlBool, sql } from "kysely";
+import { LRUCache } from "lru-cache";
+import type { Entry, MessageEntry } from "../core/history.ts";
+import type { Call, Usage } from "../core/model.ts";
+import { resultOf, type Step, startOf, stepsOf, unsettled } from "../core/steps.ts";
+import { type Row, rowsOf } from "./pages.ts";
+import { type Db, parse } from "./schema.ts";
+
+/** People are `PLATFORM:ID`. The tokens of a model request are on one event only, so that they add up. */
+export interface AuditEvent {
+  at: number;
+  thread: string;
+  task?: string;
+  event: "request" | "call" | "answer" | "summary";
+  /** Who wrote the request; for all else, whom the task acts for, or its schedule or webhook. */
+  person?: string;
+  name?: string;
+  tool?: string;
+  arguments?: Call["args"];
+  decisions?: { person: string; name: string; approved: boolean }[];
+  outcome?: string;
+  tokens?: number;
+  text?: string;
+}
+
+export interface AuditSpan {
+  since?: number;
+  until?: number;
+  /** With or without `PLATFORM:`. */
+  channel?: string;
+}
+
+type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
+
+const total = ({ input, output }: Usage): number => input + output;
+const qualified = (thread: string, id: string): string => `${thread.split(":")[0]}:${id}`;
+
+/** What happened, oldest first. A call is listed when it ended or, while it is open, when the model made it. */
+export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSpan): AsyncGenerator<AuditEvent> {
+  const inChannel = sql`exists (select 1 from threads
+    where id = history.thread and ${channel} in (channel, platform || ':' || channel))`;
+  const where = sql<SqlBool>`kind in ('message', 'reply', 'result', 'summary')
+    and ${channel ? inChannel : sql`1 = 1`} and ${until === undefined ? sql`1 = 1` : sql`at < ${until}`}`;
+  const lookups = new Lookups(db);
+  for await (const row of rowsOf(db, "history", sql`at >= ${since} and ${where}`, ["at", "thread", "seq"])) {
+    for (const facts of await factsOf(row, lookups)) {
+      const { at, thread, task } = row;
+      yield { at, thread, task: task ?? undefined, ...(!facts.person && (await lookups.starterOf(row))), ...facts };
+    }
+  }
+}
+
+async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> {
+  const entry = parse<Entry>(row.data);
+  if (entry.kind === "message") {
+    const { author, request, text } = entry;
+    return request ? [{ event: "request", person: qualified(row.thread, author.id), name: author.name, text }] : [];
+  }
+  if (entry.kind === "summary") return [{ event: "summary", tokens: total(entry.usage) }];
+  if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", tokens: total(entry.usage) }];
+
+  const step = await lookups.stepAt(row);
+  if (!step) return [];
+  const calls = entry.kind === "result" ? step.reply.calls.filter(({ id }) => id === entry.callId) : unsettled(step);
+  return calls.map((call) => factsOfCall(row.thread, step, call));
+}
+
+function factsOfCall(thread: string, step: Step, call: Call): Facts {
+  const started = startOf(step, call);
+  return {
+    event: "call",
+    // Only a call that started has its tool's id on record.
+    tool: started?.tool ?? (call.name.includes("__") ? call.name.replace("__", "/") : `builtin/${call.name}`),
+    arguments: call.args,
+    decisions: step.after.flatMap((entry) =>
+      entry.kind === "decision" && entry.callId === call.id
+        ? [{ person: qualified(thread, entry.by.id), name: entry.by.name, approved: entry.approved }]
+        : [],
+    ),
+    outcome: resultOf(step, call)?.outcome ?? (started ? "running" : "waiting"),
+    tokens: call === step.reply.calls[0] ? total(step.reply.usage) : undefined,
+  };
+}
+
+/** What an entry needs from the rest of its thread, which may lie outside the span. */
+class Lookups {
+  readonly #db: Db;
+  readonly #names = new LRUCache<string, string>({ max: 10_000 });
+  #last?: { thread: string; from: number; to: number; step?: Step };
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
+
+  async stepAt({ thread, seq }: Row<"history">): Promise<Step | undefined> {
+    const last = this.#last;
+    if (last?.thread === thread && last.from <= seq && seq <= last.to) return last.step;
+    const replies = sql`select seq from history where thread = ${thread} and kind = 'reply'`;
+    const { rows } = await sql<{ seq: number; data: string }>`
+      select seq, data from history where thread = ${thread} and kind not in ('message', 'summary')
+        and seq >= (${replies} and seq <= ${seq} order by seq desc limit 1)
+        and seq < coalesce((${replies} and seq > ${seq} order by seq limit 1), ${Number.MAX_SAFE_INTEGER})
+      order by seq`.execute(this.#db);
+    const [step] = stepsOf(rows.map(({ data }) => parse(data)));
+    this.#last = { thread, from: rows[0]?.seq ?? seq, to: rows.at(-1)?.seq ?? seq, step };
+    return step;
+  }
+
+  async starterOf({ thread, person: id }: Row<"history">): Promise<Pick<AuditEvent, "person" | "name">> {
+    if (!id) return {};
+    const person = qualified(thread, id);
+    const key = `${thread} ${id}`;
+    if (!this.#names.has(key)) {
+      const own = this.#db.selectFrom("history").select("data").where("thread", "=", thread);
+      const row = await own
+        .where("kind", "=", "message")
+        .where("data", "like", `%"author":{"id":${JSON.stringify(id)}%`)
+        .orderBy("seq")
+        .limit(1)
+        .executeTakeFirst();
+      this.#names.set(key, row ? parse<MessageEntry>(row.data).author.name : "");
+    }
+    return { person, name: this.#names.get(key) || undefined };
+  }
+}

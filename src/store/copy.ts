@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "kysely";
+import { BotError } from "../core/errors.ts";
+import { SECOND } from "../core/limits.ts";
+import type { Store } from "./open.ts";
+import { pagesOf, TABLES, type Table } from "./pages.ts";
+import type { Db } from "./schema.ts";
+
+export type Counts = Record<Table, number>;
+
+/** Either side waits for the other, for longer than a bot's transaction may. */
+const BE_PATIENT = sql`set local idle_in_transaction_session_timeout = 0`;
+const CLOSING_MS = 2 * SECOND;
+
+/** Copies one moment of a store into an empty one, in one transaction. The source may be in use meanwhile. */
+export async function copyStore(from: Store, to: Store): Promise<Counts> {
+  if (to.engine === "postgres") await assertUnused(to.db);
+  return inSnapshot(from, (source) =>
+    to.db.transaction().execute(async (target) => {
+      if (to.engine === "postgres") {
+        await BE_PATIENT.execute(target);
+        await sql`lock table ${sql.join(TABLES.map((table) => sql.table(table)))}`.execute(target);
+      }
+      await assertEmpty(target);
+      const counts = {} as Counts;
+      for (const table of TABLES) counts[table] = await copyTable(source, target, table);
+      if (to.engine === "postgres") await setSequences(target);
+      return counts;
+    }),
+  );
+}
+
+/** Not Kysely's transaction, which has no way to ask SQLite for one that never takes the write lock. */
+function inSnapshot<T>({ db, engine }: Store, read: (db: Db) => Promise<T>): Promise<T> {
+  return db.connection().execute(async (one) => {
+    const begin = engine === "sqlite" ? sql`begin deferred` : sql`begin isolation level repeatable read read only`;
+    await begin.execute(one);
+    if (engine === "postgres") await BE_PATIENT.execute(one);
+    return read(one).finally(() => sql`rollback`.execute(one));
+  });
+}
+
+async function countOf(db: Db, table: Table): Promise<number> {
+  return (await db.selectFrom(table).select(db.fn.countAll<number>().as("rows")).executeTakeFirstOrThrow()).rows;
+}
+
+async function copyTable(source: Db, target: Db, table: Table): Promise<number> {
+  for await (const page of pagesOf(source, table)) await target.insertInto(table).values(page).execute();
+  const [wanted, copied] = [await countOf(source, table), await countOf(target, table)];
+  if (copied === wanted) return copied;
+  const message = `Only ${copied} of the ${wanted} rows of ${table} could be read, so nothing was copied.`;
+  throw new BotError("copy", message, "The store may be damaged: restore a backup.");
+}
+
+async function assertEmpty(db: Db): Promise<void> {
+  // A bot that has only started, and heard nothing, leaves cursors.
+  await db.deleteFrom("cursors").execute();
+  for (const table of TABLES) {
+    if (!(await countOf(db, table))) continue;
+    const remedy = "Create a new database, and name it in DATABASE_URL. Nothing was changed.";
+    throw new BotError("not-empty", `The database is not empty: it has rows in ${table}.`, remedy);
+  }
+}
+
+/** A bot keeps connections open for as long as it runs. One that was just closed may be listed a moment longer. */
+async function assertUnused(db: Db): Promise<void> {
+  const others = sql`select 1 from pg_stat_activity where datname = current_database()
+    and usename = current_user and backend_type = 'client backend' and pid <> pg_backend_pid()`;
+  for (const deadline = Date.now() + CLOSING_MS; (await others.execute(db)).rows.length; await sleep(100)) {
+    if (Date.now() < deadline) continue;
+    const remedy = "Stop every replica, and close other sessions of its user. Nothing was changed.";
+    throw new BotError("store-held", "Something is running on the database at DATABASE_URL.", remedy);
+  }
+}
+
+/** Rows come with their ids, which PostgreSQL's counters do not follow by themselves. */
+async function setSequences(db: Db): Promise<void> {
+  const { rows } = await sql<{ name: string; id: string }>`
+    select table_name as name, column_name as id from information_schema.columns
+    where table_schema = current_schema() and table_name in (${sql.join(TABLES)}) and column_default like 'nextval%'
+  `.execute(db);
+  for (const { name, id } of rows) {
+    const counter = sql`pg_get_serial_sequence(${name}, ${id})`;
+    await sql`select setval(${counter}, max(${sql.ref(id)})) from ${sql.table(name)}`.execute(db);
+  }
+}

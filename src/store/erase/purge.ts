@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "kysely";
+import { BotError, explain } from "../../core/errors.ts";
+import { MINUTE } from "../../core/limits.ts";
+import type { Db } from "../schema.ts";
+
+/** SQLite keeps deleted text in its free pages and its log. This writes the file anew, and empties the log. */
+export async function purgeSqlite(db: Db): Promise<void> {
+  try {
+    // By default the new file would be built in memory.
+    await sql`pragma temp_store = file`.execute(db);
+    await sql`vacuum`.execute(db);
+    // While a checkpoint waits for a reader, the bot cannot write.
+    await sql`pragma busy_timeout = 100`.execute(db);
+    const checkpoint = sql<{ busy: number }>`pragma wal_checkpoint(truncate)`;
+    for (const deadline = Date.now() + MINUTE; (await checkpoint.execute(db)).rows[0]?.busy; await sleep(200)) {
+      if (Date.now() > deadline) throw new Error("another program keeps reading it");
+    }
+  } catch (error) {
+    throw new BotError(
+      "purge",
+      `The rows are deleted, but their text is still in the SQLite file: ${explain(error)}.`,
+      "Run `threadling erase --purge` when no backup is running and the disk has room for two copies of the file.",
+    );
+  }
+}

@@ -1,0 +1,76 @@
+// What each stored shape becomes without one person. Every function leaves alone what is not theirs.
+import type { Person } from "../../core/chat.ts";
+import type { Entry } from "../../core/history.ts";
+import { clip, literal } from "../../core/text.ts";
+import type { Answer, Input, ThreadState, Wait } from "../records.ts";
+
+export interface Subject {
+  platform: string;
+  id: string;
+  /** Each name that they are stored under. */
+  names: string[];
+}
+
+export const NOBODY: Person = { id: "erased", name: "(erased)", standing: "outsider", groups: [] };
+
+/** For the bot's own sentences, such as "Stopped by NAME.", which have a name and no id. */
+export function unnamed(text: string, { names }: Subject): string {
+  const spellings = names.flatMap((name) => [name, literal(clip(name, 40))]).filter(Boolean);
+  const escaped = (name: string): string => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  return spellings.reduce(
+    (rest, name) => rest.replace(new RegExp(`(?<=\\s)${escaped(name)}(?=[\\s.,]|$)`, "g"), NOBODY.name),
+    text,
+  );
+}
+
+/** `heard`: they had spoken by then, so what the model wrote for itself may repeat them. */
+export function scrubEntry(entry: Entry, subject: Subject, heard: boolean): Entry {
+  switch (entry.kind) {
+    case "message": {
+      if (entry.author.id !== subject.id) return entry;
+      // It keeps its place, so that turns still alternate.
+      const author = { id: NOBODY.id, name: NOBODY.name };
+      return { kind: "message", author, sent: "", request: entry.request, text: "(erased)" };
+    }
+    case "reply":
+      return heard ? { ...entry, replay: undefined } : entry;
+    case "summary":
+      return heard ? { ...entry, text: "(erased)", requests: [] } : entry;
+    case "decision":
+      return entry.by.id === subject.id ? { ...entry, by: NOBODY } : entry;
+    case "reset":
+      return entry.by === subject.id ? { ...entry, by: NOBODY.id } : entry;
+    case "result":
+      return ["denied", "not-run"].includes(entry.outcome) ? { ...entry, text: unnamed(entry.text, subject) } : entry;
+    case "ended":
+      return { ...entry, said: entry.said && unnamed(entry.said, subject) };
+    default:
+      return entry;
+  }
+}
+
+export const authorOf = (input: Input): Person | undefined =>
+  input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;
+
+/** The briefing may hold their notes, and is written anew. */
+export function scrubState({ briefing: _, ...state }: ThreadState, { id }: Subject): ThreadState {
+  const { task, grants } = state;
+  return {
+    ...state,
+    grants: grants?.filter(({ person }) => person !== id),
+    // In someone else's open task their id stays among the speakers, who may be barred from approving it.
+    task:
+      task?.starter?.id === id
+        ? { ...task, starter: NOBODY, speakers: task.speakers.filter((one) => one !== id) }
+        : task,
+  };
+}
+
+export const scrubWait = (wait: Wait, subject: Subject): Wait => ({
+  ...wait,
+  shown: unnamed(wait.shown, subject),
+  ...(wait.kind === "form" && { entries: undefined }),
+});
+
+export const scrubAnswer = (answer: Answer, { id }: Subject): Answer =>
+  answer.by?.id === id ? { choice: answer.choice, by: NOBODY } : answer;

@@ -1,0 +1,126 @@
+import { basename, join } from "node:path";
+import { sql } from "kysely";
+import type { Place } from "../../core/chat.ts";
+import type { Entry, MessageEntry } from "../../core/history.ts";
+import { threadWorkspace } from "../../core/workspace.ts";
+import { addInput, removeInput, unreadInputs } from "../inbox.ts";
+import { rowsOf } from "../pages.ts";
+import type { Answer, ThreadState } from "../records.ts";
+import { removeFiles } from "../retention.ts";
+import { type Db, parse, parseOptional } from "../schema.ts";
+import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
+
+export interface ThreadRef {
+  id: string;
+  place: Place;
+}
+
+/** A run of it loses its lease, and ends. */
+export async function eraseThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
+  const folder = threadWorkspace(dataDir, place, id);
+  // Before, so that a crash leaves no file that nothing names; after, for what a run saved meanwhile.
+  await removeFiles(folder);
+  await db.deleteFrom("threads").where("id", "=", id).execute();
+  await removeFiles(folder);
+}
+
+/** Takes one person out of a thread that others go on using. */
+export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Subject): Promise<void> {
+  return db.transaction().execute(async (trx) => {
+    // A run holds the history in memory. From here on it can write nothing, and the next one reads what is left.
+    const thread = await trx
+      .updateTable("threads")
+      .set({ epoch: sql`epoch + 1` })
+      .where("id", "=", id)
+      .returningAll()
+      .executeTakeFirst();
+    if (!thread) return;
+    const [place, state] = [parse<Place>(thread.place), parse<ThreadState>(thread.state)];
+    const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), subject);
+    const unread = await scrubInbox(trx, id, subject);
+    await scrubWaits(trx, id, subject);
+    const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
+    await givenUp.set({ content: null, attempt: null }).execute();
+
+    // A task must not go on for someone who is gone. The bot ends it as it ends any other, and takes its buttons down.
+    const stops = state.task?.starter?.id === subject.id;
+    if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
+    const participants = parse<string[]>(thread.participants).filter((one) => one !== subject.id);
+    const left = { ...scrubState(state, subject), historyFrom: Math.min(state.historyFrom, rewindTo) };
+    await trx
+      .updateTable("threads")
+      .set({
+        participants: JSON.stringify(participants),
+        place: JSON.stringify(heard || unread ? { ...place, title: undefined } : place),
+        state: JSON.stringify(left),
+        due_at: stops ? Date.now() : thread.due_at,
+      })
+      .where("id", "=", id)
+      .execute();
+  });
+}
+
+/** Where a summary is lost, `rewindTo` lets the model read what it stood for, so that others lose nothing. */
+async function scrubHistory(
+  trx: Db,
+  thread: string,
+  folder: string,
+  subject: Subject,
+): Promise<{ heard: boolean; rewindTo: number }> {
+  let [heard, heardSinceReset, start, rewindTo] = [false, false, 0, Number.POSITIVE_INFINITY];
+  for await (const row of rowsOf(trx, "history", sql`thread = ${thread}`)) {
+    const entry = parse<Entry>(row.data);
+    if (entry.kind === "reset") [heardSinceReset, start, rewindTo] = [false, row.seq + 1, Number.POSITIVE_INFINITY];
+    if (entry.kind === "summary" && heardSinceReset) rewindTo = start;
+    if (entry.kind === "message" && entry.author.id === subject.id) {
+      [heard, heardSinceReset] = [true, true];
+      await removeAttachments(trx, thread, folder, entry);
+    }
+    const data = JSON.stringify(scrubEntry(entry, subject, heardSinceReset));
+    const person = row.person === subject.id ? NOBODY.id : row.person;
+    if (data === row.data && person === row.person) continue;
+    await trx
+      .updateTable("history")
+      .set({ data, person })
+      .where("thread", "=", thread)
+      .where("seq", "=", row.seq)
+      .execute();
+  }
+  return { heard, rewindTo };
+}
+
+/** A message's files, and the whole of each text that it holds an excerpt of. */
+async function removeAttachments(trx: Db, thread: string, folder: string, entry: MessageEntry): Promise<void> {
+  const { text, quoted, files = [] } = entry;
+  for (const { path } of files) if (path) await removeFiles(join(folder, basename(path)));
+  const excerpts = [text, quoted, ...files.map((file) => file.text)].join("\n");
+  for (const { id } of await trx.selectFrom("texts").select("id").where("thread", "=", thread).execute()) {
+    if (excerpts.includes(id))
+      await trx.deleteFrom("texts").where("thread", "=", thread).where("id", "=", id).execute();
+  }
+}
+
+/** A stop or reset of theirs still takes effect. Resolves with whether anything was theirs. */
+async function scrubInbox(trx: Db, thread: string, subject: Subject): Promise<boolean> {
+  const theirs = (await unreadInputs(trx, thread)).filter((input) => authorOf(input)?.id === subject.id);
+  for (const { id, kind } of theirs) {
+    const nameless = trx.updateTable("inbox").set({ data: JSON.stringify({ kind, by: NOBODY }) });
+    await (kind === "stop" || kind === "reset" ? nameless.where("id", "=", id).execute() : removeInput(trx, id));
+  }
+  return theirs.length > 0;
+}
+
+async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<void> {
+  for (const wait of await trx.selectFrom("waits").selectAll().where("thread", "=", thread).execute()) {
+    const answer = parseOptional<Answer>(wait.answer);
+    await trx
+      .updateTable("waits")
+      .set({
+        person: wait.person === subject.id ? null : wait.person,
+        data: JSON.stringify(scrubWait(parse(wait.data), subject)),
+        answer: answer && JSON.stringify(scrubAnswer(answer, subject)),
+      })
+      .where("id", "=", wait.id)
+      .execute();
+  }
+}

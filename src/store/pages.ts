@@ -1,0 +1,63 @@
+import { type Expression, type Selectable, type SqlBool, sql } from "kysely";
+import { MB } from "../core/limits.ts";
+import type { Db, Tables } from "./schema.ts";
+
+export type Table = keyof Tables;
+export type Row<T extends Table> = Selectable<Tables[T]>;
+type Column<T extends Table> = keyof Tables[T] & string;
+type Size = { bytes: number | null };
+
+const PAGE = { rows: 500, bytes: 8 * MB };
+
+/** Every table, after those it refers to, with its primary key and the column that may be large. */
+const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
+  threads: { key: ["id"], bulk: "state" },
+  inbox: { key: ["id"], bulk: "data" },
+  seen: { key: ["id"], bulk: "id" },
+  history: { key: ["thread", "seq"], bulk: "data" },
+  texts: { key: ["thread", "id"], bulk: "data" },
+  waits: { key: ["id"], bulk: "data" },
+  outbox: { key: ["id"], bulk: "content" },
+  usage: { key: ["day", "channel", "person"], bulk: "person" },
+  cursors: { key: ["key"], bulk: "value" },
+  credentials: { key: ["owner", "key"], bulk: "value" },
+  schedules: { key: ["id"], bulk: "data" },
+  playbooks: { key: ["room", "name", "version"], bulk: "data" },
+  notes: { key: ["id"], bulk: "data" },
+};
+
+export const TABLES = Object.keys(LAYOUT) as Table[];
+
+/** A table's rows, in pages of bounded size. `order` must tell any two rows apart. Rows may change between pages. */
+export async function* pagesOf<T extends Table>(
+  db: Db,
+  table: T,
+  where: Expression<SqlBool> = sql`1 = 1`,
+  order: Column<T>[] = LAYOUT[table].key,
+): AsyncGenerator<Row<T>[]> {
+  const key = sql.join(order.map((column) => sql.ref(column)));
+  for (let after = sql`1 = 1`; ; ) {
+    const rest = sql`from ${sql.table(table)} where (${where}) and ${after} order by ${key}`;
+    const sizes = sql<Size>`select octet_length(${sql.ref(LAYOUT[table].bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
+    const count = howManyFit((await sizes.execute(db)).rows);
+    const { rows } = await sql<Row<T>>`select * ${rest} limit ${count}`.execute(db);
+    const last = rows.at(-1) as Record<string, unknown> | undefined;
+    if (!last) return;
+    yield rows;
+    after = sql`(${key}) > (${sql.join(order.map((column) => last[column]))})`;
+  }
+}
+
+export async function* rowsOf<T extends Table>(...query: Parameters<typeof pagesOf<T>>): AsyncGenerator<Row<T>> {
+  for await (const page of pagesOf(...query)) yield* page;
+}
+
+/** One row always fits. */
+function howManyFit(sizes: Size[]): number {
+  let total = 0;
+  for (const [n, { bytes }] of sizes.entries()) {
+    total += bytes ?? 0;
+    if (n > 0 && total > PAGE.bytes) return n;
+  }
+  return sizes.length;
+}
