@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   RESTJSONErrorCodes as Code,
+  DefaultRestOptions,
   DiscordAPIError,
   type RateLimitData,
   RateLimitError,
@@ -26,6 +27,7 @@ export class Api {
   constructor({ token, apiUrl }: DiscordSettings) {
     this.#rest = new REST({
       ...baseOf(apiUrl),
+      makeRequest,
       retries: 0,
       timeout: 30 * SECOND,
       handlerSweepInterval: 5 * MINUTE,
@@ -74,6 +76,15 @@ export class Api {
     }
   }
 }
+
+/**
+ * Every copy of undici in a process shares the dispatcher of the one that loaded first, and the SDK's upload hangs on
+ * any but its own. Node's `fetch` encodes a form itself.
+ */
+const makeRequest: typeof DefaultRestOptions.makeRequest = (url, init) =>
+  init.body instanceof FormData
+    ? (fetch(url, init as RequestInit) as ReturnType<typeof makeRequest>)
+    : DefaultRestOptions.makeRequest(url, init);
 
 export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl.replace(/\/+$/, "") } : {});
 

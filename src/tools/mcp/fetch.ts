@@ -1,4 +1,5 @@
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { Agent } from "undici";
 import { explain } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import { SignInNeeded } from "../../core/tools.ts";
@@ -7,6 +8,9 @@ import { MESSAGE_BYTES, Refused, type Remote, SessionExpired, TOO_LARGE } from "
 
 /** Failures that come before a request's first byte is sent. */
 const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_.*|.*CERT.*|UNABLE_TO_.*)$/;
+
+/** Node gives up on a response after five silent minutes, but a form stays open for longer. Calls time out by themselves. */
+const PATIENT = { dispatcher: new Agent({ headersTimeout: 0, bodyTimeout: 0 }) } as object;
 
 const beforeSending = (error: unknown): never => {
   throw error instanceof SignInNeeded ? error : new Refused(explain(error));
@@ -32,7 +36,7 @@ async function authorized(remote: Remote, url: string | URL, init: RequestInit, 
     const headers = new Headers(remote.headers);
     for (const [name, value] of new Headers(init.headers)) headers.set(name, value);
     if (token) headers.set("authorization", `Bearer ${token}`);
-    const response = await fetch(url, { ...init, headers }).catch(unreachable);
+    const response = await fetch(url, { ...init, ...PATIENT, headers }).catch(unreachable);
     if (!renews || !wantsToken(response)) return response;
     await response.body?.cancel();
     if (!remote.bearer) {
