@@ -33,6 +33,12 @@ function* piecesOf(line: string, length: number): Generator<string> {
  * fairly full. A code block that spans parts is closed and opened again, as is one that the text leaves open.
  */
 export function split(markdown: string, limit: number): string[] {
+  const whole = closeFences(markdown);
+  const parts = whole.length <= limit ? [whole] : partsOf(markdown, limit);
+  return parts.map((text) => text.replace(/^\n+/, "").trimEnd()).filter(Boolean);
+}
+
+function partsOf(markdown: string, limit: number): string[] {
   const parts: string[] = [];
   let part = "";
   let fence: Fence | undefined;
@@ -60,7 +66,7 @@ export function split(markdown: string, limit: number): string[] {
     }
   }
   cut(false);
-  return parts.map((text) => text.replace(/^\n+/, "").trimEnd()).filter(Boolean);
+  return parts;
 }
 
 /** Ends a code block that the text leaves open, so that it cannot swallow what follows. */

@@ -45,7 +45,8 @@ export interface ThreadState {
 export type Input =
   | { kind: "message"; message: Message; request: boolean; admitted: boolean }
   | { kind: "trigger"; at: number; source: string; prompt: string; quoted?: string; owner?: Person }
-  | { kind: "stop" | "reset"; by: Person };
+  /** `typed` ones are answered even when there is nothing to stop. */
+  | { kind: "stop" | "reset"; by: Person; typed?: boolean };
 
 export type WaitReason =
   | { kind: "question"; options: string[] }

@@ -10,3 +10,15 @@ export async function until(what, probe, ms = 30_000) {
   } while (Date.now() < deadline);
   throw new Error(`Gave up waiting for ${what}`);
 }
+
+/** A promise that the test resolves, to hold something until then. */
+export function deferred() {
+  let resolve;
+  const promise = new Promise((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
+}
+
+/** Keeps two messages from having the same time. */
+export const nextMillisecond = () => sleep(5);

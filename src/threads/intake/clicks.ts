@@ -2,13 +2,13 @@ import type { Click, Form, FormEntries, Person } from "../../core/chat.ts";
 import { type Inbox, STOP } from "../../core/platform.ts";
 import { literal } from "../../core/text.ts";
 import type { Answer } from "../../store/records.ts";
-import { getThread, type StoredThread, setParticipants, threadAt } from "../../store/threads.ts";
+import { getThread, type StoredThread, setParticipants } from "../../store/threads.ts";
 import { getWait, type StoredWait, settleWait, updateWait } from "../../store/waits.ts";
 import type { Bot } from "../bot.ts";
 import { confirmSignIn, signInNote, urlNote } from "../links.ts";
 import { refusalOf } from "../rules/access.ts";
 import { objectionTo } from "../rules/authority.ts";
-import { halt } from "./commands.ts";
+import { halt, IDLE } from "./commands.ts";
 import { checkEntries, withEntries } from "./forms.ts";
 import { submit } from "./submit.ts";
 
@@ -94,9 +94,7 @@ export const clickHandlers = (bot: Bot): Pick<Inbox, "click" | "openForm" | "sub
       const command = bot.commands.find((candidate) => candidate.word === word);
       return command?.click?.(click, action.slice(word.length + 1)) ?? "This button no longer works.";
     }
-    if (!(await threadAt(bot.db, place))?.state.task) return "Nothing is running here.";
-    await halt("stop")(bot, place, person);
-    return undefined;
+    return (await halt("stop")(bot, place, person)) === IDLE ? IDLE : undefined;
   },
   async openForm(click) {
     const open = await openWait(bot, click);

@@ -12,6 +12,7 @@ import { submit } from "./submit.ts";
 import { describeTools } from "./tool-list.ts";
 
 const LONGEST_WORD = 40;
+export const IDLE = "Nothing is running here.";
 
 export const WAITS_FOR: Record<WaitReason["kind"], string> = {
   question: "an answer to my question",
@@ -65,6 +66,7 @@ export const halt =
     if (!place.thread) return `Say \`${kind}\` in the thread that you mean.`;
     const thread = await threadAt(bot.db, place);
     if (!thread) return "I have no conversation here.";
+    if (kind === "stop" && !thread.state.task) return IDLE;
     await submit(bot, thread, (trx) => addInput(trx, thread.id, { kind, by }));
     return kind === "stop" ? "Stopping." : "Starting afresh.";
   };
@@ -74,7 +76,7 @@ const status: Answering = async (bot, place) => {
   const { model, maxSteps } = rulesAt(bot.settings, place);
   const task = thread?.state.task;
   const lines = [`Model: ${literal(model)}.`];
-  if (!thread || !task) return ["Nothing is running here.", ...lines].join(" ");
+  if (!thread || !task) return [IDLE, ...lines].join(" ");
 
   const [wait] = await waitsOf(bot.db, thread.id);
   const queued = (await unreadKinds(bot.db, thread.id)).filter((kind) => kind !== "context").length;

@@ -56,7 +56,7 @@ function followsUp(bot: Bot, thread: StoredThread, message: Message, wait: Store
 async function effectOf(bot: Bot, place: Place, message: Message, wait: StoredWait | undefined): Promise<Effect> {
   const isOption = wait?.kind === "question" && wait.options.some((option) => option.toLowerCase() === wordOf(message));
   const word = isOption ? "" : wordOf(message);
-  if (isHalt(word)) return { input: { kind: word, by: message.author } };
+  if (isHalt(word)) return { input: { kind: word, by: message.author, typed: true } };
   const command = commandsOf(bot).find((candidate) => candidate.word === word);
   if (command) return { posts: await command.run(place, message.author) };
   if (message.text.length <= LIMITS.messageChars) {

@@ -29,7 +29,7 @@ export function rulesAt(settings: Settings, place: Place): Rules {
 }
 
 /** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
-function matches(pattern: string, id: string): boolean {
+export function matches(pattern: string, id: string): boolean {
   const source = pattern.replace(/[^\w*]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
   return new RegExp(`^${source.replace(/\*+/g, ".*")}$`, "is").test(id);
 }

@@ -175,7 +175,7 @@ export function endByError(run: Run, error: BotError): void {
 /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */
 export async function halt(
   run: Run,
-  { id, kind, by }: Unread & { kind: "stop" | "reset" },
+  { id, kind, by, typed }: Unread & { kind: "stop" | "reset" },
   inputs: Unread[],
   wait: StoredWait | undefined,
 ): Promise<void> {
@@ -196,7 +196,7 @@ export async function halt(
     run.report([afresh]);
     run.forget(run.history.length);
     for (const key of ["unreadBefore", "briefing", "tainted", "grants", "loaded"] as const) delete run.state[key];
-  } else if (!wasBusy) {
+  } else if (!wasBusy && typed) {
     run.say({ text: "Nothing is running here, so nothing was stopped." });
   }
   run.streamed = "";

@@ -49,7 +49,7 @@ export class Interactions {
   async fill(message, label, values, as) {
     const press = this.press(message, label, as);
     await until("a modal or a note", () => press.modal ?? press.replies[0]);
-    if (!press.modal) return [];
+    if (!press.modal) return [press.replies[0].content];
     const submission = this.submit(press, values);
     const reply = await until("an answer to the modal", () => submission.replies[0]);
     if (buttonsOf(reply).some((button) => button.label === "Next")) return this.fill(reply, "Next", values, as);

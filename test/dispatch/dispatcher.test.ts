@@ -1,0 +1,74 @@
+import { expect } from "vitest";
+import { bullDispatcher } from "../../src/dispatch/bullmq.ts";
+import { localDispatcher } from "../../src/dispatch/local.ts";
+import { memoryLog } from "../support/log.ts";
+import { onBothStores } from "../support/stores.ts";
+import { deferred, until } from "../support/until.ts";
+
+/** A started dispatcher whose runs last until `gate` resolves. */
+async function started({ url }, concurrency, seen = { runs: [], nudges: [], active: [], gate: deferred() }) {
+  const dispatcher = url ? bullDispatcher(url, concurrency, memoryLog()) : localDispatcher(concurrency);
+  await dispatcher.start(
+    async (thread) => {
+      seen.runs.push(seen.active.includes(thread) ? `${thread} twice at once` : thread);
+      seen.active.push(thread);
+      await seen.gate.promise;
+      seen.active.splice(seen.active.indexOf(thread), 1);
+    },
+    (thread) => seen.nudges.push(thread),
+  );
+  return { dispatcher, seen, ...seen };
+}
+
+onBothStores((test, engine) => {
+  test("a thread has one run at a time, and wakes during it cause one more", async ({ location }) => {
+    const { dispatcher, runs, gate } = await started(location, 5);
+    await dispatcher.wake("a");
+    await until("the run", () => runs.length);
+    for (const thread of ["a", "a", "a", "b"]) await dispatcher.wake(thread);
+    await until("the other thread", () => runs.includes("b"));
+    gate.resolve();
+    await until("the follow-up", () => runs.length === 3);
+    await dispatcher.stop();
+    expect(runs).toEqual(["a", "b", "a"]);
+  });
+
+  test("a free slot goes to the lowest rank, and a nudge needs none", async ({ location }) => {
+    const { dispatcher, runs, nudges, gate } = await started(location, 1);
+    await dispatcher.wake("first");
+    await until("the run", () => runs.length);
+    for (const [thread, rank] of Object.entries({ flood: 500, busy: 20, quiet: 0 }))
+      await dispatcher.wake(thread, rank);
+    await dispatcher.nudge("first");
+    await until("the nudge", () => nudges.length);
+    gate.resolve();
+    await until("every run", () => runs.length === 4);
+    await dispatcher.stop();
+    expect([runs, nudges]).toEqual([["first", "quiet", "busy", "flood"], ["first"]]);
+  });
+
+  test("stop waits for the runs under way, and starts no more", async ({ location }) => {
+    const { dispatcher, runs, active, gate } = await started(location, 1);
+    await dispatcher.wake("a");
+    await until("the run", () => runs.length);
+    await dispatcher.wake("b");
+    const stopped = dispatcher.stop();
+    setTimeout(gate.resolve, 50);
+    await stopped;
+    expect([runs, active]).toEqual([["a"], []]);
+  });
+
+  if (engine !== "postgres") return;
+
+  test("replicas share the work, and each hears a nudge", async ({ location }) => {
+    const one = await started(location, 1);
+    const two = await started(location, 1, one.seen);
+    for (const thread of ["a", "a", "b"]) await one.dispatcher.wake(thread);
+    await until("both to work", () => one.active.length === 2);
+    await two.dispatcher.nudge("a");
+    await until("both to hear", () => one.nudges.length === 2);
+    expect(one.runs.toSorted()).toEqual(["a", "b"]);
+    one.gate.resolve();
+    await Promise.all([one.dispatcher.stop(), two.dispatcher.stop()]);
+  });
+});

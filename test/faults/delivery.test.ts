@@ -1,0 +1,101 @@
+import { sql } from "kysely";
+import { expect } from "vitest";
+import { says } from "../support/model.ts";
+import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
+import { deferred, nextMillisecond, until } from "../support/until.ts";
+
+const echo = ({ text }) => says(`Reply to ${text.match(/job\d+/g).at(-1)}.`);
+
+onBothPlatforms((test, platform) => {
+  test("a long answer arrives in order and once, through lost replies, 429s and 5xx", async ({ team }) => {
+    const paragraphs = Array.from({ length: 4 }, (_, n) => `part${n} ${"word ".repeat(340)}`);
+    const faults = ["lose-reply", "rate-limit", "server-error", undefined, "lose-reply"];
+    team.chat.fault = () => {
+      team.chat.expireNonces?.();
+      return faults.shift();
+    };
+    team.model.script = () => says(paragraphs.join("\n\n"), { chunk: 10_000 });
+    await team.start();
+    const thread = team.mention("go");
+    await thread.shows("part3");
+    await atRest(team);
+    expect(thread.text.match(/part\d/g)).toEqual(["part0", "part1", "part2", "part3"]);
+  });
+
+  test("two equal answers both arrive when the second post fails", async ({ team }) => {
+    team.model.script = () => says("Done.");
+    await team.start();
+    const thread = team.mention("one");
+    await thread.shows("Done.");
+    const faults = ["server-error"];
+    team.chat.fault = () => faults.shift();
+    thread.reply("two");
+    await thread.shows("Done.\nDone.");
+  });
+
+  test("a message that can never be delivered is recorded and blocks nothing", async ({ team }) => {
+    const held = deferred();
+    team.model.script = (request) => (request.text.includes("job1") ? held.promise : echo(request));
+    await team.start({ limits: { concurrentRuns: 1 } });
+    const [gone, channel] = team.chat.channels;
+    team.mention("job1", { channel: gone });
+    await until("the request", () => team.model.requests.length);
+    team.chat.removeChannel(gone);
+    held.resolve(says("Too late."));
+    await team.mention("job2", { channel }).shows("Reply to job2.");
+    await atRest(team);
+    const rows = await inStore(team, (db) => db.selectFrom("outbox").select("state").orderBy("id").execute());
+    expect(rows.map(({ state }) => state)).toEqual(["undeliverable", "sent"]);
+    expect(await (await fetch(`${team.url}/metrics`)).text()).toContain("threadling_outbox_undeliverable 1");
+  });
+
+  test("what was said while it was down is answered, and nothing from before its first start", async ({ team }) => {
+    team.model.script = echo;
+    const old = team.mention("job0", { offline: true });
+    await nextMillisecond();
+    await team.start();
+    const [thread, dm] = [team.mention("job1"), team.dm("job2")];
+    await Promise.all([thread.shows("Reply to job1."), dm.shows("Reply to job2.")]);
+    await team.stop();
+    thread.reply("job3", { offline: true });
+    const missed = [
+      team.mention("job4", { offline: true, channel: team.chat.channels[1] }),
+      team.dm("job5", { offline: true }),
+    ];
+    await team.start();
+    await Promise.all([
+      thread.shows("Reply to job3."),
+      missed[0].shows("Reply to job4."),
+      missed[1].shows("Reply to job5."),
+    ]);
+    await atRest(team);
+    expect([old.text, team.model.requests.length]).toEqual(["", 5]);
+  });
+
+  test("a message that the store could not take is not lost", async ({ team }) => {
+    team.model.script = echo;
+    await team.start();
+    const run = (text) => inStore(team, (db) => sql.raw(text).execute(db));
+    await run("create trigger full before insert on inbox begin select raise(fail, 'disk is full'); end");
+    const thread = team.mention("job1");
+    await until("the failure", () => JSON.stringify(team.log.lines).includes("disk is full"));
+    expect(await inStore(team, (db) => db.selectFrom("seen").select("id").execute())).toEqual([]);
+    await run("drop trigger full");
+    await thread.shows("Reply to job1.");
+    await atRest(team);
+    expect(team.model.requests).toHaveLength(1);
+  });
+
+  if (platform !== "discord") return;
+
+  test("a live message in a thread that was archived meanwhile still becomes the answer", async ({ team }) => {
+    team.model.script = () => says(`${"word ".repeat(20)}The end.`, { chunk: 5, gapMs: 100 });
+    await team.start();
+    const thread = team.mention("go");
+    await thread.withButton("Stop");
+    team.chat.archive(thread.spot.thread);
+    await thread.shows("The end.");
+    await atRest(team);
+    expect([thread.messages.length, thread.buttons]).toEqual([1, []]);
+  });
+});

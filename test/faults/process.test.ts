@@ -1,0 +1,111 @@
+import { expect } from "vitest";
+import { startDiscord } from "../support/discord/index.ts";
+import { says, uses } from "../support/model.ts";
+import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { isReady } from "../support/team.ts";
+import { atRest, onBothPlatforms, teamTest } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
+
+const ALLOW = { tools: [{ match: "*", policy: "allow" }] };
+const writing =
+  (ms) =>
+  ({ results }) =>
+    results.length ? says("Handled.") : uses(["ops__change", { target: "prod", ms }]);
+
+function isAlive(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+onBothPlatforms((test) => {
+  test("killed inside a write, it repairs its live message and repeats nothing", async ({ team }) => {
+    team.model.script = writing(60_000);
+    const bot = await team.spawn(ALLOW);
+    const thread = team.mention("ship");
+    await thread.withButton("Stop");
+    await until("the write", () => team.calls("change").length);
+    await team.kill(bot);
+    await team.spawn();
+    await thread.shows(/outcome unknown[^]*Handled\./);
+    await atRest(team);
+    expect([thread.messages.length, thread.buttons, team.calls("change").length]).toEqual([1, [], 1]);
+    expect(team.model.requests.at(-1).results[0]).toContain("unknown");
+  });
+
+  test("a frozen replica is taken over, and says nothing when it wakes", async ({ team, skip }) => {
+    needPostgres({ skip });
+    const database = await freshDatabase();
+    team.env.DATABASE_URL = database.url;
+    team.model.script = () =>
+      says(`Answer ${team.model.requests.length}.`, { delayMs: team.model.requests.length === 1 ? 2000 : 0 });
+    const frozen = await team.spawn();
+    const thread = team.mention("go");
+    await until("the request", () => team.model.requests.length);
+    frozen.kill("SIGSTOP");
+    await team.spawn();
+    await thread.shows("Answer 2.");
+    frozen.kill("SIGCONT");
+    frozen.kill("SIGTERM");
+    expect(await frozen.exited).toEqual([0, null]);
+    expect(thread.messages.map(({ text }) => text)).toEqual(["Answer 2."]);
+    await team.close();
+    await database.drop();
+  });
+});
+
+const test = teamTest("slack");
+
+test("SIGTERM lets a write finish, ends every child and exits 0; the task resumes", async ({ team }) => {
+  team.model.script = writing(1500);
+  const bot = await team.spawn(ALLOW);
+  const thread = team.mention("ship");
+  const { pid } = await until("the write", () => team.calls("change")[0]);
+  bot.kill("SIGTERM");
+  expect(await bot.exited).toEqual([0, null]);
+  expect(isAlive(pid)).toBe(false);
+  await team.spawn();
+  await thread.shows("Handled.");
+  expect([team.model.requests.at(-1).results, team.calls("change").length]).toEqual([["changed prod"], 1]);
+});
+
+test("a write that outlasts the grace time is unknown after the restart", async ({ team }) => {
+  team.model.script = writing(60_000);
+  await team.start(ALLOW);
+  const thread = team.mention("ship");
+  await until("the write", () => team.calls("change").length);
+  await team.stop(50);
+  await team.start();
+  await thread.shows(/outcome unknown[^]*Handled\./);
+  expect(team.calls("change")).toHaveLength(1);
+});
+
+test("a second run on one SQLite store is refused", async ({ team }) => {
+  const first = await team.spawn();
+  const second = await team.spawn({}, { ready: false });
+  expect(await second.exited).toEqual([1, null]);
+  await until("the message", () => team.output.includes("Another Threadling is already running"));
+  expect(await isReady(first.url)).toBe(true);
+});
+
+test("one platform's refused token leaves the other running, and readyz names it", async ({ team, onTestFinished }) => {
+  const discord = await startDiscord();
+  onTestFinished(() => discord.close());
+  Object.assign(team.env, discord.env, { DISCORD_TOKEN: `${discord.env.DISCORD_TOKEN}x` });
+  team.model.script = () => says("Still here.");
+  const bot = await team.spawn({}, { ready: false });
+  await until("Slack to connect", () => team.chat.connections);
+  await team.mention("hello").shows("Still here.");
+  const readiness = async () => (await fetch(`${bot.url}/readyz`)).json();
+  await expect
+    .poll(readiness, { timeout: 20_000 })
+    .toMatchObject({
+      ok: false,
+      store: { ok: true },
+      slack: { ok: true },
+      discord: { detail: expect.stringMatching(/token/i) },
+    });
+  expect((await fetch(`${bot.url}/healthz`)).status).toBe(200);
+});

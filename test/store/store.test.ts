@@ -1,0 +1,138 @@
+import { readFileSync } from "node:fs";
+import { sql } from "kysely";
+import { expect } from "vitest";
+import { storedCredentials } from "../../src/store/credentials.ts";
+import { storedCursors } from "../../src/store/cursors.ts";
+import { appendEntry, readHistory, readText, saveText } from "../../src/store/history.ts";
+import { addInput, unreadInputs } from "../../src/store/inbox.ts";
+import { formatOf, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
+import { openStore } from "../../src/store/open.ts";
+import { markSent, nextMessage, putMessage } from "../../src/store/outbox.ts";
+import { countRequests, markSeen } from "../../src/store/seen.ts";
+import { claimThread, LeaseLost, releaseThread, takeDue, touchThread, withLease } from "../../src/store/threads.ts";
+import { addUsage, spentToday } from "../../src/store/usage.ts";
+import { addWait, getWait, settleWait } from "../../src/store/waits.ts";
+import { onBothStores } from "../support/stores.ts";
+
+const thread = { id: "t", place: { platform: "slack", channel: "C", thread: "1.0" }, at: 1 };
+const LATER = Date.now() + 86_400_000;
+const winners = async (attempts) => (await Promise.all(attempts)).filter(Boolean);
+
+onBothStores((test, engine) => {
+  test("any text survives", async ({ db }) => {
+    await touchThread(db, thread);
+    const texts = ["nul \0 \\u0000", "half \ud83d", "'; drop table threads; --", "ü😀".repeat(2 ** 20)];
+    for (const [n, text] of texts.entries()) {
+      await appendEntry(db, "t", n, { kind: "notice", text });
+      await saveText(db, "t", `id${n}`, text);
+      await addInput(db, "t", { kind: "trigger", prompt: text });
+      await putMessage(db, "t", `m${n}`, { text });
+      const message = await nextMessage(db, "t");
+      await markSent(db, message);
+      const read = [
+        (await readHistory(db, "t", n))[0].text,
+        await readText(db, "t", `id${n}`),
+        (await unreadInputs(db, "t"))[n].prompt,
+        message.content.text,
+      ];
+      expect(read.map((one) => one === text)).toEqual([true, true, true, true]);
+    }
+    expect(await nextMessage(db, "t")).toBeUndefined();
+  });
+
+  test("a run that was taken over can write nothing", async ({ db }) => {
+    await touchThread(db, thread);
+    const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
+    const write = (text) => (trx) => appendEntry(trx, "t", 0, { kind: "notice", text });
+    await expect(withLease(db, old, write("old"))).rejects.toThrow(LeaseLost);
+    await releaseThread(db, old, null);
+    await withLease(db, current, write("current"));
+    expect(await readHistory(db, "t", 0)).toEqual([{ kind: "notice", text: "current" }]);
+    expect(await takeDue(db, LATER, ["slack"])).toEqual(["t"]);
+  });
+
+  test("a thread stays due if anything arrived during its run", async ({ db }) => {
+    await touchThread(db, thread);
+    const run = await claimThread(db, "t");
+    await touchThread(db, thread);
+    await releaseThread(db, run, null);
+    expect([await takeDue(db, LATER, ["discord"]), await takeDue(db, LATER, ["slack"])]).toEqual([[], ["t"]]);
+    await releaseThread(db, await claimThread(db, "t"), null);
+    expect([await takeDue(db, LATER, ["slack"]), await claimThread(db, "t")]).toEqual([[], undefined]);
+  });
+
+  test("of many at once, one settles a wait, sees an id, or takes a credential", async ({ db }) => {
+    await touchThread(db, thread);
+    await addWait(db, "w", "t", { kind: "retry" });
+    const many = (attempt) => winners(["a", "b", "c", "d"].map(attempt));
+    const [choice, ...others] = await many(async (choice) => (await settleWait(db, "w", { choice })) && choice);
+    expect([(await getWait(db, "w")).answer, others]).toEqual([{ choice }, []]);
+    expect(await many(() => markSeen(db, ["one", "two"], 1))).toHaveLength(1);
+    expect(await many(() => storedCursors(db).claim("click"))).toHaveLength(1);
+    const credentials = storedCredentials(db);
+    expect(await many((value) => credentials.swap("o", "k", undefined, value))).toHaveLength(1);
+    const held = await credentials.get("o", "k");
+    expect(await many((value) => credentials.swap("o", "k", held, `new ${value}`))).toHaveLength(1);
+    expect(await many(() => credentials.take("o", "k"))).toHaveLength(1);
+  });
+
+  test("an expired credential reads as absent", async ({ db }) => {
+    const credentials = storedCredentials(db);
+    await credentials.set("o", "k", "old", 1);
+    expect([await credentials.get("o", "k"), await credentials.swap("o", "k", "old", "x")]).toEqual([undefined, false]);
+    expect([await credentials.swap("o", "k", undefined, "new"), await credentials.get("o", "k")]).toEqual([
+      true,
+      "new",
+    ]);
+  });
+
+  test("a message that changed while it was being sent goes out again", async ({ db }) => {
+    await touchThread(db, thread);
+    await putMessage(db, "t", "m", { text: "open" });
+    const sending = await nextMessage(db, "t");
+    await putMessage(db, "t", "m", { text: "settled" });
+    await markSent(db, sending);
+    expect((await nextMessage(db, "t")).content).toEqual({ text: "settled" });
+  });
+
+  test("tokens and requests are counted by person and channel", async ({ db }) => {
+    for (const [n, [person, channel]] of ["pa", "pa", "pb", "qa"].entries()) {
+      await addUsage(db, { person, channel }, 10 ** n);
+      await markSeen(db, [`id${n}`, `alias${n}`], n, { person, channel });
+    }
+    const sender = { person: "p", channel: "a" };
+    expect(await spentToday(db, sender)).toEqual({ bot: 1111, channel: 1011, person: 111, personInChannel: 11 });
+    expect(await countRequests(db, sender, 0, 3)).toEqual({ person: 2, channel: 2 });
+  });
+
+  test("a migration that fails leaves nothing behind, and one that works keeps the data", async ({ db }) => {
+    await touchThread(db, thread);
+    const next = (...statements) => [...MIGRATIONS, () => ["create table extra (id text)", ...statements]];
+    await expect(migrate(db, engine, next("nonsense"))).rejects.toThrow();
+    expect(await formatOf(db, engine)).toBe(MIGRATIONS.length);
+    await migrate(db, engine, next());
+    expect(await takeDue(db, LATER, ["slack"])).toEqual(["t"]);
+  });
+
+  test("a store from a newer version is refused untouched", async ({ location }) => {
+    const store = await openStore(location);
+    await sql`insert into format values (99)`.execute(store.db);
+    if (location.file) await sql`pragma journal_mode = delete`.execute(store.db);
+    await store.close();
+    const bytes = () => location.file && readFileSync(location.file).toString("base64");
+    const before = bytes();
+    await expect(openStore(location)).rejects.toMatchObject({
+      code: "store-newer",
+      message: expect.stringContaining("99"),
+    });
+    expect(bytes()).toBe(before);
+  });
+
+  if (engine !== "postgres") return;
+
+  test("replicas may start together", async ({ location }) => {
+    const stores = await Promise.all([1, 2, 3].map(() => openStore(location)));
+    expect(await formatOf(stores[0].db, engine)).toBe(MIGRATIONS.length);
+    await Promise.all(stores.map((store) => store.close()));
+  });
+});

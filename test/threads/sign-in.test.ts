@@ -1,0 +1,88 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { freePort } from "../support/loopback.ts";
+import { says, uses } from "../support/model.ts";
+import { signInAs, startOAuthServer } from "../support/oauth-server.ts";
+import { onBothPlatforms } from "../support/team-test.ts";
+
+const whoami = ({ body }) => {
+  const { role, content } = body.messages.at(-1);
+  return role === "tool" ? says(`Result: ${content}.`) : uses(["tracker__whoami", {}]);
+};
+
+async function withTracker(team, oauth, agent = {}) {
+  const server = await startOAuthServer({ openListing: true });
+  onTestFinished(server.close);
+  Object.assign(team.env, { SECRET_KEY: "a-long-enough-key-for-the-tests", PORT: String(await freePort()) });
+  team.model.script = whoami;
+  await team.start({ servers: [{ name: "tracker", type: "http", url: server.url, oauth }], ...agent });
+  return server;
+}
+
+const linkFor = async (team, person) => /http:\/\/[^\s<>|]+/.exec(await team.note(person, /http:/))[0];
+const CODE = "Code from the sign-in page";
+
+onBothPlatforms((test) => {
+  test("two people in one thread each use their own account, and no token is ever shown", async ({ team }) => {
+    const { member, colleague } = team.people;
+    const server = await withTracker(team, "user");
+    const thread = team.mention("who am I?");
+    const link = await linkFor(team, member);
+    await team.start();
+    const code = await signInAs(link, "first");
+    expect(await thread.fill("Enter code", { [CODE]: code }, colleague)).toEqual([
+      expect.stringContaining("started the task"),
+    ]);
+    expect(await thread.fill("Enter code", { [CODE]: "0000" })).toEqual([expect.stringContaining("not the code")]);
+    expect(await thread.fill("Enter code", { [CODE]: code })).toEqual([]);
+    await thread.shows("you are first.");
+
+    thread.mention("and me?", { as: colleague });
+    thread.reply(await signInAs(await linkFor(team, colleague), "second"), { as: colleague });
+    await thread.shows("you are second.");
+    thread.reply("me again");
+    await thread.shows(/you are second[^]*you are first/);
+    expect(server.calls.map(({ account }) => account)).toEqual(["first", "second", "first"]);
+
+    const data = readdirSync(team.env.DATA_DIR).filter((name) => /\.db(-wal)?$/.test(name));
+    const everything =
+      JSON.stringify([team.model.requests, team.log.lines, team.chat.calls]) +
+      data.map((name) => readFileSync(join(team.env.DATA_DIR, name), "latin1"));
+    expect(server.issued.filter((token) => everything.includes(token))).toEqual([]);
+    expect(thread.text).not.toContain(link);
+  });
+
+  test("once someone else has spoken in a task, a call on the starter's sign-in needs the starter", async ({
+    team,
+  }) => {
+    const { member, colleague, admin } = team.people;
+    const server = await withTracker(team, "user", { access: { admins: [admin] } });
+    const thread = team.mention("who am I?");
+    thread.reply(await signInAs(await linkFor(team, member), "first"));
+    await thread.shows("you are first.");
+
+    team.model.script = (request) =>
+      request.text.includes("Which?") ? whoami(request) : uses(["ask_question", { question: "Which?" }]);
+    thread.reply("next");
+    await thread.shows("Which?");
+    thread.reply("use their account", { as: colleague });
+    await thread.press("Approve", admin);
+    await team.note(admin, /only they can approve/);
+    expect(server.calls).toHaveLength(1);
+    await thread.press("Approve", member);
+    await expect.poll(() => server.calls, { timeout: 20_000 }).toHaveLength(2);
+  });
+
+  test("an admin signs in once for the team", async ({ team }) => {
+    const { member, colleague, admin } = team.people;
+    await withTracker(team, "shared", { access: { admins: [admin] } });
+    const thread = team.mention("who are we?");
+    await thread.press("Get link");
+    await team.note(member, /Only an admin/);
+    await thread.press("Get link", admin);
+    await thread.fill("Enter code", { [CODE]: await signInAs(await linkFor(team, admin), "team") }, admin);
+    await thread.shows("you are team.");
+    await team.mention("and now?", { as: colleague }).shows("you are team.");
+  });
+});
