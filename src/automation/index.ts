@@ -1,22 +1,18 @@
-import type { Command, Person, Place } from "../core/chat.ts";
+import type { Command } from "../core/chat.ts";
 import type { Route } from "../core/http.ts";
-import type { Log } from "../core/log.ts";
-import type { Platform, Triggers } from "../core/platform.ts";
-import type { Settings } from "../core/settings.ts";
-import type { ServerPrompts, Toolbox } from "../core/tools.ts";
-import type { Db } from "../store/schema.ts";
+import type { Toolbox } from "../core/tools.ts";
+import type { AutomationDeps } from "./deps.ts";
+import { notesBriefing, notesCommand, remember } from "./notes.ts";
+import { playbooksCommand } from "./playbooks/command.ts";
+import { Library } from "./playbooks/library.ts";
+import { playbookRead, playbookSave } from "./playbooks/tools.ts";
+import { startClock } from "./schedules/clock.ts";
+import { schedulesCommand } from "./schedules/command.ts";
+import { syncSchedules } from "./schedules/sync.ts";
+import { scheduleCreate } from "./schedules/tool.ts";
+import { webhookRoutes } from "./webhooks.ts";
 
-export interface AutomationDeps {
-  settings: Settings;
-  db: Db;
-  log: Log;
-  platforms: ReadonlyMap<string, Platform>;
-  triggers: Triggers;
-  prompts: ServerPrompts;
-  /** Why someone may not use the bot there. Undefined: they are admitted. */
-  refusalOf(person: Person, place: Place): string | undefined;
-  isAdmin(person: Person, place: Place): boolean;
-}
+export type { AutomationDeps };
 
 export interface Automation {
   toolbox: Toolbox;
@@ -26,6 +22,26 @@ export interface Automation {
   stop(): void;
 }
 
-export function createAutomation(_deps: AutomationDeps): Automation {
-  return { toolbox: { open: async () => ({ tools: [] }) }, commands: [], routes: [], start: async () => {}, stop() {} };
+export function createAutomation(deps: AutomationDeps): Automation {
+  const { db, settings } = deps;
+  const library = new Library(deps);
+  const tools = [scheduleCreate(db), playbookRead(library, settings.secrets), playbookSave(library)];
+  let stopClock: (() => void) | undefined;
+
+  return {
+    toolbox: {
+      open: async (scope) => ({ tools: [...tools, remember(db, scope)] }),
+      async briefing(scope) {
+        const parts = await Promise.all([library.briefing(scope), notesBriefing(db, scope.place)]);
+        return parts.filter(Boolean).join("\n\n");
+      },
+    },
+    commands: [schedulesCommand(deps), playbooksCommand(library), notesCommand(db)],
+    routes: webhookRoutes(deps),
+    async start() {
+      await Promise.all([syncSchedules(deps), library.shelf()]);
+      stopClock = startClock(deps);
+    },
+    stop: () => stopClock?.(),
+  };
 }
