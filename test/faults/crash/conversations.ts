@@ -36,8 +36,8 @@ export function conversationsFrom(seed) {
       carriesMarkers: n % 2 === 0,
       /** The post whose reply never comes, if there are that many. */
       lostReply: dice.below(8),
-      // People can write in a webhook's thread only once the bot has opened it.
-      byWebhook: !turns[1].steers && !turns[0].endless && dice.chance(0.3),
+      // A webhook's thread has no drafts, and takes no messages, until the bot has opened it.
+      byWebhook: !turns[1].steers && !turns[0].endless && !turns[0].slow && dice.chance(0.3),
     };
   });
 }

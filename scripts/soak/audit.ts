@@ -1,0 +1,81 @@
+import { idFrom } from "../../src/core/ids.ts";
+import { SECOND } from "../../src/core/limits.ts";
+import { channelsOf, SCHEDULE } from "./tasks.ts";
+
+const count = (text, part) => text.split(part).length - 1;
+const textOf = (messages) => messages.map(({ text }) => text).join("\n");
+
+/** How many due times of each platform's schedule the store has taken since a time. */
+export async function dueTimesTaken(db, chats, since) {
+  const seen = new Set((await db.selectFrom("seen").select("id").execute()).map(({ id }) => id));
+  const period = SCHEDULE.everySeconds * SECOND;
+  const first = since - (since % period);
+  const times = Array.from({ length: (Date.now() - first) / period + 1 }, (_, n) => first + n * period);
+  return chats.map(
+    ({ name }) => times.filter((at) => seen.has(`trigger:${idFrom(`schedule:${name}`, `due:${at}`)}`)).length,
+  );
+}
+
+/** Every way in which the run can have gone wrong, each with the cases in which it did. */
+export function audit({ tasks, chats, team, fleet, taken }) {
+  const calls = team.calls("change");
+  const facts = tasks.map((task) => {
+    const { messages } = task;
+    const everywhere = textOf(task.chat.shown({ channel: task.channel }));
+    const runs = calls.filter(({ args }) => args.target === task.id).length;
+    return { task, plan: task.plan, messages, text: textOf(messages), everywhere, runs };
+  });
+  const where = (isWrong) => facts.filter(isWrong).map(describe);
+  const firings = chats.map((chat, n) => ({
+    name: chat.name,
+    due: taken[n],
+    posts: count(textOf(chat.shown({ channel: channelsOf(chat).schedule })), SCHEDULE.answer),
+  }));
+  const schedules = (isWrong) => firings.filter(isWrong).map((firing) => JSON.stringify(firing));
+  const shown = chats.flatMap((chat) =>
+    Object.values(channelsOf(chat))
+      .flat()
+      .flatMap((channel) => chat.shown({ channel }).map((message) => ({ chat, ...message }))),
+  );
+  const places = (isWrong) => [...new Set(shown.filter(isWrong).map((m) => `${m.chat.name}:${m.channel}:${m.thread}`))];
+
+  return {
+    "tasks lost": where(isLost),
+    "answers doubled": where(isDoubled),
+    "writes repeated": where(({ runs }) => runs > 1),
+    "writes unapproved or misreported": where(isMisreported),
+    "answers out of order": where(({ task, text }) => !isRising(task.parts.map((part) => text.indexOf(part)))),
+    "schedules that fired a due time twice": schedules(({ due, posts }) => posts > due),
+    "schedules that lost a firing, or had none": schedules(({ due, posts }) => posts < due || !due),
+    "drafts and buttons left": places(({ buttons, text }) => buttons.length || /⋯|breaks off/.test(text)),
+    "working signs left": places(({ chat, channel, thread }) => chat.working({ channel, thread })),
+    "invalid model requests": team.model.refused,
+    "invalid platform calls": chats.flatMap((chat) => [...chat.refused, ...chat.pings]),
+    "bad exits": fleet.badExits,
+  };
+}
+
+const filesIn = (messages) => messages.flatMap(({ files }) => files).length;
+const isRising = (positions) => positions.filter((at) => at >= 0).every((at, n, all) => !n || at > all[n - 1]);
+
+const isLost = ({ task, plan, messages, text }) =>
+  !task.done || task.parts.some((part) => !text.includes(part)) || (plan.uploads && !filesIn(messages));
+
+const isDoubled = ({ task, messages, text, everywhere }) =>
+  [...task.parts, task.question].some((part) => count(everywhere, part) > 1) ||
+  count(text, "May I run") > 1 ||
+  filesIn(messages) > 1;
+
+/** A write either ran and the model knows it, or both the model and the thread know that it may have. */
+function isMisreported({ task, plan, text, runs }) {
+  if (!plan.writes || !task.done) return false;
+  if (plan.guarded && !task.clicks) return true;
+  if (task.told.includes("unknown")) return !text.includes("outcome unknown");
+  return !runs || task.told !== `changed ${task.id}`;
+}
+
+function describe({ task, messages, runs }) {
+  const line = ({ text, buttons }) => `\n      ${JSON.stringify([text.replaceAll("word ", ""), ...buttons])}`;
+  const place = `${task.chat.name}:${task.channel}:${(task.thread?.first ?? messages[0])?.thread}`;
+  return `${task.id} (${task.kind}) in ${place}, ${runs} writes, model told "${task.told}"${messages.map(line).join("")}`;
+}

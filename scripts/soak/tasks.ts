@@ -1,0 +1,139 @@
+import { says, uses } from "../../test/support/model.ts";
+import { Thread } from "../../test/support/team.ts";
+
+export const SECRET = "a-secret-for-the-soak-only";
+export const SCHEDULE = { everySeconds: 5, prompt: "the digest", answer: "digest-done" };
+const CHANNELS = 8;
+const CLICK_AGAIN_MS = 3000;
+const SEND_AGAIN_MS = 1000;
+
+const lookUp = () => [
+  ["ops__lookup", { key: "a" }],
+  ["ops__lookup", { key: "b" }],
+];
+const change = (task) => [["ops__change", { target: task.id, ms: 300 }]];
+const ask = (task) => [["ask_question", { question: task.question, options: ["Yes", "No"] }]];
+
+// `steps` are the model's tool calls before it answers, in `parts` paragraphs that each fill most of a message.
+const KINDS = {
+  plain: {},
+  reads: { steps: [lookUp, lookUp] },
+  write: { steps: [lookUp, change], writes: true },
+  approval: { steps: [change], writes: true, guarded: true, presses: "Approve" },
+  "question, clicked": { steps: [ask], asks: true, presses: "Yes" },
+  "question, typed": { steps: [ask], asks: true, types: "Yes" },
+  stream: { gapMs: 60, parts: 1, words: 150 },
+  "long answer": { parts: 4, words: 360 },
+  "long stream": { gapMs: 10, parts: 3, words: 360 },
+  upload: { steps: [() => [["ops__chart"]]], uploads: true },
+  webhook: { webhook: true },
+  "webhook with a write": { webhook: true, steps: [change], writes: true },
+};
+
+/** In the first channels a write runs unasked, and in as many more it needs approval. */
+export const channelsOf = (chat) => ({
+  free: chat.channels.slice(0, CHANNELS),
+  guarded: chat.channels.slice(CHANNELS, 2 * CHANNELS),
+  webhook: chat.channels[2 * CHANNELS],
+  schedule: chat.channels[2 * CHANNELS + 1],
+});
+
+/** One request: what the model does with it, and what its person, or its webhook's sender, does. */
+export class Task {
+  /** Each error that made the person press Retry. */
+  errors = [];
+  clicks = 0;
+  done = false;
+  #nextMoveAt = 0;
+  #acceptancesWanted;
+
+  constructor(n, chats, dice) {
+    this.id = `task-${n}-x`;
+    this.question = `question-${n}-x`;
+    this.chat = dice.pick(chats);
+    this.kind = dice.pick(Object.keys(KINDS));
+    this.plan = { steps: [], parts: 1, words: 0, ...KINDS[this.kind] };
+    this.parts = Array.from({ length: this.plan.parts }, (_, part) => `answer-${n}-${part}-x`);
+    const { free, guarded, webhook } = channelsOf(this.chat);
+    this.channel = this.plan.webhook ? webhook : dice.pick(this.plan.guarded ? guarded : free);
+    this.delayMs = dice.below(400);
+    this.sentTwice = dice.chance(0.1);
+    this.#acceptancesWanted = this.plan.webhook ? 1 + Number(this.sentTwice) : 0;
+  }
+
+  /** Like a real model, it goes by the request alone. It does not repeat a call whose outcome is unknown. */
+  replyTo({ body, results }) {
+    const { steps, words, gapMs } = this.plan;
+    const step = steps[body.messages.filter((message) => message.tool_calls).length];
+    this.told = results.at(-1);
+    if (step) return { ...uses(...step(this)), delayMs: this.delayMs };
+    const text = this.parts.map((part) => `${"word ".repeat(words)}${part}`).join("\n\n");
+    return says(text, { gapMs, delayMs: this.delayMs });
+  }
+
+  begin() {
+    this.beganAt = Date.now();
+    if (this.plan.webhook) return;
+    this.thread = new Thread(this.chat, this.chat.say({ channel: this.channel }, this.id, { mention: true }));
+    if (this.sentTwice) this.chat.redeliver(this.thread.first);
+  }
+
+  /** The bot's messages in its thread. A webhook's thread is known by the answer in it. */
+  get messages() {
+    const answer = () => this.chat.shown({ channel: this.channel }).find(({ text }) => text.includes(this.parts[0]));
+    const first = this.thread?.first ?? answer();
+    return first ? this.chat.shown({ channel: first.channel, thread: first.thread }) : [];
+  }
+
+  /** Looks at the thread, and does what it calls for. `url` is some replica's. */
+  attend(url) {
+    const { messages } = this;
+    const answered = messages.some(({ text, buttons }) => text.includes(this.parts.at(-1)) && !buttons.length);
+    this.done = answered && !this.#acceptancesWanted;
+    if (this.done || Date.now() < this.#nextMoveAt) return;
+    if (this.#acceptancesWanted) return void this.#send(url);
+
+    const offering = (label) => messages.findLast(({ buttons }) => buttons.some((button) => button.label === label));
+    const label = ["Retry", this.plan.presses].find(offering);
+    if (label) {
+      // Neither platform delivers a click again. A person whose click does nothing makes another.
+      this.#nextMoveAt = Date.now() + CLICK_AGAIN_MS;
+      if (label === "Retry") this.errors.push(offering(label).text);
+      else this.clicks++;
+      this.chat.press(offering(label), label);
+    } else if (this.plan.types && !this.typed && offering(this.plan.types)) {
+      this.typed = this.thread.reply(this.plan.types);
+    }
+  }
+
+  async #send(url) {
+    this.#nextMoveAt = Infinity;
+    const response = await fetch(`${url}/hooks/${this.chat.name}`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${SECRET}`, "content-type": "application/json", "idempotency-key": this.id },
+      body: JSON.stringify({ alert: this.id }),
+      signal: AbortSignal.timeout(5000),
+    }).catch(() => undefined);
+    if (response?.status === 202) this.#acceptancesWanted--;
+    this.#nextMoveAt = Date.now() + SEND_AGAIN_MS;
+  }
+}
+
+export function agentFor(chats) {
+  const allowed = { tools: [{ match: "ops/change", policy: "allow" }] };
+  const each = (entry) => chats.map((chat) => ({ name: chat.name, ...entry(chat.name, channelsOf(chat)) }));
+  const { everySeconds, prompt } = SCHEDULE;
+  return {
+    channels: Object.fromEntries(
+      chats.map(channelsOf).flatMap(({ free, webhook }) => [...free, webhook].map((id) => [id, allowed])),
+    ),
+    // Two people could hardly send this much, and here one does.
+    limits: { requestsPerMinute: 10_000 },
+    webhooks: each((name, { webhook }) => ({ secret: SECRET, channel: `${name}:${webhook}`, prompt: "Triage this." })),
+    schedules: each((name, { schedule }) => ({
+      cron: `*/${everySeconds} * * * * *`,
+      channel: `${name}:${schedule}`,
+      prompt,
+    })),
+  };
+}
