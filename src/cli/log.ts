@@ -3,14 +3,17 @@ import type { Log } from "../core/log.ts";
 import type { Settings } from "../core/settings.ts";
 import { mask } from "../core/text.ts";
 
+interface Destination {
+  write(text: string): unknown;
+  isTTY?: boolean;
+  hasColors?(): boolean;
+}
+
 /** JSON lines, or readable ones in a terminal. Secrets are masked, should one ever get this far. */
 export async function createLog(
   { logLevel, secrets }: Pick<Settings, "logLevel" | "secrets">,
-  output: NodeJS.WriteStream = process.stdout,
+  output: Destination = process.stdout,
 ): Promise<Log> {
-  const stream = output.isTTY
-    ? (await import("pino-pretty")).default({ destination: output, singleLine: true })
-    : output;
   return pino<never>(
     {
       level: logLevel,
@@ -19,6 +22,15 @@ export async function createLog(
       formatters: { level: (level) => ({ level }) },
       hooks: { streamWrite: (line) => mask(line, secrets) },
     },
-    stream,
+    output.isTTY ? await readable(output) : output,
   );
 }
+
+async function readable(output: Destination): Promise<Destination> {
+  const { prettyFactory } = await import("pino-pretty");
+  const pretty = prettyFactory({ singleLine: true, colorize: output.hasColors?.() ?? false });
+  return { write: (line) => output.write(pretty(line)) };
+}
+
+/** For the commands that report their findings themselves. */
+export const silentLog = (): Promise<Log> => createLog({ logLevel: "silent", secrets: [] }, { write() {} });

@@ -1,15 +1,88 @@
 #!/usr/bin/env node
-import { startApp } from "../app.ts";
-import { loadSettings, requireModel } from "../config/index.ts";
+import { createRequire } from "node:module";
+import { Command, Option } from "commander";
 import { explain } from "../core/errors.ts";
-import { createLog } from "./log.ts";
+import { addDataCommands } from "./data/index.ts";
+import { Lifetime } from "./lifetime.ts";
 
-try {
-  const settings = loadSettings({ folder: process.argv[3], cwd: process.cwd(), env: process.env });
-  requireModel(settings);
-  const app = await startApp(settings, { log: await createLog(settings) });
-  for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => app.stop().then(() => process.exit(0)));
-} catch (error) {
+const { version, description } = createRequire(import.meta.url)("../../package.json");
+const FOLDER = "the agent's folder (default: this one, or else the built-in agent)";
+
+// Each command loads its own code, so that `run` waits for nothing that it does not need.
+const program = new Command("threadling")
+  .description(description)
+  .version(version)
+  .showHelpAfterError("Add --help to see what it takes.");
+
+program
+  .command("run")
+  .description("serve Slack and Discord; with no chat token, chat in the terminal")
+  .argument("[folder]", FOLDER)
+  .action(async (folder) => {
+    const lifetime = new Lifetime();
+    await (await import("./run.ts")).run(folder, lifetime);
+  });
+
+program
+  .command("chat")
+  .description("talk to the agent in the terminal")
+  .argument("[folder]", FOLDER)
+  .action(async (folder) => {
+    const lifetime = new Lifetime();
+    await (await import("./chat.ts")).chat(folder, lifetime);
+  });
+
+program
+  .command("init")
+  .description("set up an agent: write .env, agent.json and AGENTS.md")
+  .argument("[folder]", "where to write them", ".")
+  .addOption(new Option("--platform <name>", "where the bot works").choices(["slack", "discord", "both", "terminal"]))
+  .option("--model <id>", "the model")
+  .addOption(new Option("--provider <name>", "a Hugging Face inference provider").conflicts("endpointUrl"))
+  .option("--endpoint-url <url>", "an OpenAI-compatible server, in place of Hugging Face")
+  .option("--tools <list>", "built-in tools: files,browser (the default), one of them, or none")
+  .option("-y, --yes", "ask nothing, as when there is no terminal")
+  .option("--force", "replace files that exist")
+  .option("--no-check", "do not try the tokens or the model")
+  .addHelpText(
+    "after",
+    "\nTokens come from the environment: SLACK_BOT_TOKEN, SLACK_APP_TOKEN, DISCORD_TOKEN, HF_TOKEN, API_KEY.",
+  )
+  .action(async (folder, options) => (await import("./init/index.ts")).init(folder, options));
+
+program
+  .command("manifest")
+  .description("print the Slack manifest, the link that creates the app, and the Discord invite link")
+  .argument("[folder]", FOLDER)
+  .option("--name <name>", "the Slack app's name")
+  .option("--http", "take Slack's events at PUBLIC_URL, not through Socket Mode")
+  .option("--discord-app <id>", "the Discord Application ID (default: that of DISCORD_TOKEN)")
+  .option("--json", "print the Slack manifest alone")
+  .action(async (folder, options) => (await import("./manifest.ts")).manifest(folder, options));
+
+program
+  .command("doctor")
+  .description("find what would leave the bot silent, and give the remedy")
+  .argument("[folder]", FOLDER)
+  .option("--json", "print the findings as JSON")
+  .action(async (folder, options) => (await import("./doctor/index.ts")).doctor(folder, options));
+
+addDataCommands(program);
+
+function complain(error: unknown): void {
   console.error(explain(error));
-  process.exit(1);
+  process.exitCode = 1;
 }
+
+const outputs = [process.stdout, process.stderr];
+// Whoever reads the output may go away, as `head` or a log shipper does.
+for (const output of outputs) output.on("error", () => {});
+process.on("uncaughtException", (error) => {
+  complain(error);
+  process.exit();
+});
+
+await program.parseAsync().catch(complain);
+// An SDK may leave a timer or a socket behind, so the process is ended, once its output is out.
+await Promise.all(outputs.map((output) => new Promise((flushed) => output.write("", flushed))));
+process.exit();

@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { startApp } from "../app.ts";
+import { loadSettings, requireModel } from "../config/index.ts";
+import type { Model } from "../core/model.ts";
+import type { Settings } from "../core/settings.ts";
+import { Terminal } from "../platforms/terminal/index.ts";
+import { type Input, Screen } from "../platforms/terminal/screen.ts";
+import { type Outlook, Session } from "../platforms/terminal/session.ts";
+import { openStore } from "../store/open.ts";
+import { nextMessage } from "../store/outbox.ts";
+import type { Db } from "../store/schema.ts";
+import { REWAKE_MS } from "../store/threads.ts";
+import { getWait, waitsOf } from "../store/waits.ts";
+import type { Lifetime } from "./lifetime.ts";
+import { createLog } from "./log.ts";
+
+const KEYS = "`help` lists commands and `reset` starts afresh. Ctrl-C stops a task, or else leaves.";
+
+interface ChatOptions {
+  model?: Model;
+  input?: Input;
+  /** Lines that are typed for the person. */
+  script?: string[];
+}
+
+export async function chat(folder: string | undefined, lifetime: Lifetime): Promise<void> {
+  const settings = loadSettings({ folder, cwd: process.cwd(), env: process.env });
+  requireModel(settings);
+  await openChat(settings, lifetime);
+}
+
+/**
+ * The whole bot with the terminal as its platform, and a store of its own, so that it can run beside `run`.
+ * `unused`: there was no terminal, and the input ended without a word.
+ */
+export async function openChat(
+  settings: Settings,
+  lifetime: Lifetime,
+  { model, input = process.stdin, script }: ChatOptions = {},
+): Promise<{ unused: boolean }> {
+  const screen = new Screen(input, process.stdout);
+  screen.onInterrupt(() => void lifetime.interrupt());
+  const log = await createLog(
+    { ...settings, logLevel: settings.logLevel === "info" ? "warn" : settings.logLevel },
+    { isTTY: true, write: (line) => screen.print(line.trimEnd(), process.stderr) },
+  );
+  lifetime.watch(log);
+  if (screen.attended) screen.print(`Threadling, with the model ${settings.model.id}.\n${KEYS}\n`);
+
+  const terminal = new Terminal(screen, join(settings.dataDir, "chat"));
+  const location = { file: join(settings.dataDir, "chat.db") };
+  const own = { ...settings, schedules: [], webhooks: [], databaseUrl: undefined };
+  try {
+    // Opened before the bot starts to write, since opening writes too. From then on it is only read.
+    const store = await openStore(location);
+    const app = await startApp(own, { log, platforms: [terminal], location, model, serve: "sign-in" });
+    const outlook = outlookOf(store.db);
+    const session = new Session(terminal, outlook, script);
+    lifetime.onInterrupt = () => session.interrupt();
+    await Promise.race([session.converse(), lifetime.ended]);
+    const unused = !screen.attended && !session.heard && !lifetime.ending;
+    if (!lifetime.ending) lifetime.end();
+    // Nobody is left to fill in a form.
+    await app.stop((await outlook.activity()) === "asking" ? 0 : undefined);
+    return { unused };
+  } finally {
+    screen.close();
+  }
+}
+
+function outlookOf(db: Db): Outlook {
+  async function isAsking(thread: string): Promise<boolean> {
+    const open = (await waitsOf(db, thread)).some(({ kind, answer }) => kind === "form" && !answer);
+    return open && !(await nextMessage(db, thread));
+  }
+  return {
+    async activity() {
+      // A thread is due from the moment that it has work until its run has ended.
+      const due = db.selectFrom("threads").where("due_at", "<=", Date.now() + REWAKE_MS);
+      const threads = await due.select("id").execute();
+      if (!threads.length) return "idle";
+      return (await Promise.all(threads.map(({ id }) => isAsking(id)))).every(Boolean) ? "asking" : "working";
+    },
+    async awaits(action) {
+      const wait = await getWait(db, action.split(":")[1] ?? "");
+      return wait !== undefined && !wait.answer;
+    },
+  };
+}

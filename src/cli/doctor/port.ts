@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { isIPv6 } from "node:net";
+import { SECOND } from "../../core/limits.ts";
+import type { Check } from "../../core/log.ts";
+import type { Health } from "../../core/platform.ts";
+import type { Settings } from "../../core/settings.ts";
+import { serve } from "../../http/server.ts";
+import { locationOf } from "../../store/open.ts";
+import { fault, ok } from "../checks.ts";
+import { silentLog } from "../log.ts";
+
+type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
+
+/** The port must be free, unless it is this bot that holds it. Then the bot is asked how it is. */
+export async function checkPort(settings: Settings): Promise<Check[]> {
+  const { host, port } = settings.http;
+  try {
+    (await serve(settings.http, [], await silentLog()))();
+    return [ok("Port", `${host}:${port} is free.`)];
+  } catch (error) {
+    const location = locationOf(settings);
+    const mayBeRunning = "url" in location || existsSync(location.file);
+    const readiness = mayBeRunning && String(error).includes("EADDRINUSE") ? await readinessAt(host, port) : undefined;
+    if (!readiness?.store) throw error;
+    const remedy = "It reads its settings at start, so restart it after a change.";
+    const faults = Object.entries(readiness).filter(([, health]) => health?.ok === false);
+    return [
+      ok("Port", `A Threadling is running on ${host}:${port}.`),
+      ...faults.map(([part, { detail = "" }]) => fault("Running bot", `Its ${part} is not ready. ${detail}`, remedy)),
+    ];
+  }
+}
+
+function readinessAt(host: string, port: number): Promise<Readiness | undefined> {
+  const reachable = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
+  const url = `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}/readyz`;
+  return fetch(url, { redirect: "error", signal: AbortSignal.timeout(5 * SECOND) })
+    .then((response) => response.json() as Promise<Readiness>)
+    .catch(() => undefined);
+}

@@ -1,0 +1,55 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Place } from "../../core/chat.ts";
+import { explain } from "../../core/errors.ts";
+import { MINUTE } from "../../core/limits.ts";
+import type { Check } from "../../core/log.ts";
+import type { Settings } from "../../core/settings.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import type { Scope, Tool } from "../../core/tools.ts";
+import { storedCredentials } from "../../store/credentials.ts";
+import { openStore } from "../../store/open.ts";
+import { createTools } from "../../tools/index.ts";
+import { fault, ok } from "../checks.ts";
+import { silentLog } from "../log.ts";
+import { builtinIds, checkRules } from "./rules.ts";
+
+const place: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };
+const person = { id: "doctor", name: "doctor", standing: "member" as const, groups: [] };
+const SCOPE: Scope = { thread: "doctor", place, person, unattended: false, tainted: false };
+
+/** Starts each server for real, with a scratch folder and a store in memory, so that the bot's own stay untouched. */
+export async function checkTools(settings: Settings): Promise<Check[]> {
+  const log = await silentLog();
+  const { db, close } = await openStore({ file: ":memory:" });
+  const dataDir = await mkdtemp(join(tmpdir(), "threadling-doctor-"));
+  const tools = createTools({ ...settings, dataDir }, { log, credentials: storedCredentials(db), isAdmin: () => true });
+  try {
+    const servers = await tools.check();
+    const { tools: offered } = await tools.open(SCOPE);
+    const snapshots = settings.servers
+      .filter(({ type }) => type === "browser")
+      .flatMap(({ name }) => offered.filter(({ id }) => id === `${name}/browser_snapshot`));
+    const builtins = await builtinIds({ settings, db, log, prompts: tools.prompts }, SCOPE);
+    return [
+      ...servers,
+      ...(await Promise.all(snapshots.map(checkBrowser))),
+      ...checkRules(settings, [...builtins, ...offered.map(({ id }) => id)]),
+    ];
+  } finally {
+    await tools.stop();
+    await Promise.all([close(), rm(dataDir, { recursive: true, force: true, maxRetries: 3 })]);
+  }
+}
+
+/** Its server lists tools without starting the browser. A look at the blank page does start it, and visits nothing. */
+async function checkBrowser(snapshot: Tool): Promise<Check> {
+  const signal = AbortSignal.timeout(MINUTE);
+  const { outcome, text } = await snapshot
+    .run({}, { ...SCOPE, signal, progress() {}, elicit: async () => ({ action: "cancel" }) })
+    .catch((error: unknown) => ({ outcome: "failed", text: explain(error) }));
+  if (outcome === "ok") return ok("Browser", "It starts.");
+  const remedy = "Check that Chromium or Chrome starts for this user, or name another with BROWSER_PATH.";
+  return fault("Browser", `It does not start: ${clip(oneLine(text), 300)}`, remedy);
+}

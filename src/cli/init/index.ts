@@ -1,0 +1,129 @@
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import * as clack from "@clack/prompts";
+import { readDeployment } from "../../config/deployment.ts";
+import { Environment, VARIABLES } from "../../config/environment.ts";
+import { resolvePath } from "../../config/files.ts";
+import { loadSettings } from "../../config/index.ts";
+import { Problems, suggest } from "../../config/problems.ts";
+import { BotError, explain } from "../../core/errors.ts";
+import { describe } from "../checks.ts";
+import { filesFor, writeAgent } from "./files.ts";
+import { answer, interview } from "./interview.ts";
+import {
+  type Given,
+  isRefusal,
+  PARTS,
+  type Plan,
+  pick,
+  platformsAt,
+  TOOLS,
+  tryPart,
+  type Values,
+  type Where,
+} from "./plan.ts";
+
+interface InitOptions {
+  platform?: Where;
+  model?: string;
+  provider?: string;
+  endpointUrl?: string;
+  tools?: string;
+  yes?: boolean;
+  force?: boolean;
+  check: boolean;
+}
+
+const TOKENS = { slack: "SLACK_BOT_TOKEN", discord: "DISCORD_TOKEN" } as const;
+
+/** Nothing is written until everything is known. */
+export async function init(path: string, options: InitOptions): Promise<void> {
+  const folder = resolvePath(process.cwd(), path);
+  const attended = process.stdin.isTTY && process.stdout.isTTY && !options.yes;
+  const given = givenBy(options, folder);
+  if (attended) clack.intro("Set up Threadling");
+  const names = options.force ? filesFor(folder) : await writable(folder, attended);
+  const plan = attended
+    ? await interview(names.includes("agent.json") ? given : { ...given, tools: [] })
+    : await unattended(given);
+  try {
+    writeAgent(folder, names, { ...plan, values: { ...plan.values, ...pick(given.values, ["SECRET_KEY"]) } });
+  } catch (error) {
+    if (error instanceof BotError) throw error;
+    throw new BotError("init", `Could not write in ${folder}: ${explain(error)}.`, "Name a folder that you can write.");
+  }
+  const { slack, discord } = loadSettings({ folder, cwd: folder, env: process.env });
+  const there = relative(process.cwd(), folder) && ` in ${folder}`;
+  const next = slack || discord ? "`threadling doctor`, then `threadling run`" : "`threadling chat`";
+  const invite = slack ? " In Slack, /invite the bot to a channel and mention it." : "";
+  (attended ? clack.outro : console.log)(`Wrote ${names.join(", ")}. Next${there}: ${next}.${invite}`);
+}
+
+function givenBy({ platform, model, provider, endpointUrl, tools, check }: InitOptions, folder: string): Given {
+  const problems = new Problems();
+  const env = new Environment(process.env, [folder], problems);
+  // No token is sent anywhere while it is unclear where.
+  for (const name of ["SLACK_API_URL", "DISCORD_API_URL", "PUBLIC_URL"] as const) env.url(name);
+  const values: Values = Object.fromEntries(VARIABLES.map((name) => [name, env.get(name)]));
+  readDeployment(new Environment(pick(values, ["SECRET_KEY"]), [], problems), folder);
+  problems.throwIfAny([]);
+  if (model) values.MODEL_ID = model;
+  if (provider || endpointUrl) Object.assign(values, { PROVIDER: provider, ENDPOINT_URL: endpointUrl });
+  return { where: platform, tools: tools === undefined ? undefined : toolsIn(tools), values, check };
+}
+
+function toolsIn(list: string): string[] {
+  const names = list.split(/[\s,]+/).filter((name) => name && name !== "none");
+  const stray = names.find((name) => !TOOLS.includes(name));
+  if (stray) throw new BotError("usage", `There is no built-in tool "${stray}".`, suggest(stray, [...TOOLS, "none"]));
+  return [...new Set(names)];
+}
+
+/** The files that are new, or that the person gives up. */
+async function writable(folder: string, attended: boolean): Promise<string[]> {
+  const names = filesFor(folder);
+  const existing = names.filter((name) => existsSync(join(folder, name)));
+  if (existing.length && !attended) {
+    const remedy = "Nothing was written. Add --force to replace them, or name another folder.";
+    throw new BotError("exists", `These are in ${folder} already: ${existing.join(", ")}.`, remedy);
+  }
+  const kept: string[] = [];
+  for (const name of existing) {
+    const isEnv = name === ".env";
+    const message = isEnv ? ".env exists. Set its tokens and model, and keep the rest?" : `${name} exists. Replace it?`;
+    if (await answer(clack.confirm({ message, initialValue: isEnv }))) continue;
+    if (isEnv) throw new BotError("cancelled", "Cancelled.", "Nothing was written.");
+    kept.push(name);
+  }
+  return names.filter((name) => !kept.includes(name));
+}
+
+async function unattended({ where, tools = TOOLS, values, check }: Given): Promise<Plan> {
+  const found = platformsAt("both").filter(
+    (name) => values[TOKENS[name]] || (name === "slack" && values.SLACK_APP_TOKEN),
+  );
+  const platforms = where ? platformsAt(where) : found;
+  const missing = platforms.map((name) => TOKENS[name]).filter((name) => !values[name]);
+  if (missing.length) {
+    const remedy =
+      "Put it in the environment, or run `threadling init` in a terminal. `threadling manifest` makes the app.";
+    throw new BotError("settings", `Not set: ${missing.join(", ")}.`, remedy);
+  }
+  if (!values.HF_TOKEN && !values.API_KEY && !values.ENDPOINT_URL) {
+    throw new BotError("settings", "No model is named.", "Set HF_TOKEN, or add --endpoint-url and --model.");
+  }
+  const parts = [...platforms, "model" as const];
+  const checks = (await Promise.all(parts.map((part) => tryPart(part, values, check)))).flat();
+  for (const finding of checks) console.log(describe(finding));
+  if (checks.some(isRefusal)) {
+    const skip = check ? " --no-check writes tokens without trying them." : "";
+    throw new BotError("refused", "Nothing was written.", `Correct what is marked ✗.${skip}`);
+  }
+  return {
+    values: pick(
+      values,
+      parts.flatMap((part) => PARTS[part]),
+    ),
+    tools,
+  };
+}

@@ -1,0 +1,166 @@
+import * as clack from "@clack/prompts";
+import type { Variable } from "../../config/environment.ts";
+import { BotError } from "../../core/errors.ts";
+import type { Check } from "../../core/log.ts";
+import { applicationIdOf, bareToken, discordInviteLink } from "../../platforms/discord/setup.ts";
+import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
+import { describe, fault, safe } from "../checks.ts";
+import {
+  type Given,
+  isRefusal,
+  PARTS,
+  type Plan,
+  pick,
+  platformsAt,
+  TOOLS,
+  tryPart,
+  type Values,
+  type Where,
+} from "./plan.ts";
+
+const SLACK_TOKEN = `Under Install App, install it. Copy the Bot User OAuth Token (xoxb-…).`;
+const SLACK_APP_TOKEN = "Under Basic Information > App-Level Tokens, generate one with connections:write (xapp-…).";
+const DISCORD_STEPS = `1. At https://discord.com/developers/applications, press New Application.
+2. Under Installation, set Install Link to None.
+3. Under Bot, turn off Public Bot and turn on Message Content Intent.
+4. Press Reset Token, and copy the token.`;
+
+export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
+  const value = await prompt;
+  if (clack.isCancel(value)) throw new BotError("cancelled", "Cancelled.", "Nothing was written.");
+  return value as Exclude<T, symbol>;
+}
+
+/** Asks for what the flags have not said. */
+export async function interview(given: Given): Promise<Plan> {
+  const values: Values = {};
+  for (const name of platformsAt(given.where ?? (await askWhere()))) {
+    const ask = name === "slack" ? askSlack : askDiscord;
+    Object.assign(values, await ask(pick(given.values, PARTS[name]), given.check));
+  }
+  const model = await untilTaken(pick(given.values, PARTS.model), askModel, (tried) =>
+    tryPart("model", tried, given.check),
+  );
+  return { values: { ...values, ...model }, tools: given.tools ?? (await askTools()) };
+}
+
+const askWhere = (): Promise<Where> =>
+  answer(
+    clack.select<Where>({
+      message: "Where should the bot work?",
+      options: [
+        { value: "slack", label: "Slack" },
+        { value: "discord", label: "Discord" },
+        { value: "both", label: "Both" },
+        { value: "terminal", label: "Only in this terminal, for now" },
+      ],
+    }),
+  );
+
+const askTools = (): Promise<string[]> =>
+  answer(
+    clack.multiselect({
+      message: "Which tools? Other MCP servers go in agent.json.",
+      options: [
+        { value: "files", label: "Files", hint: "a workspace for each channel" },
+        { value: "browser", label: "Browser", hint: "needs Chromium or Chrome" },
+      ],
+      initialValues: TOOLS,
+      required: false,
+    }),
+  );
+
+async function askSecret(values: Values, name: Variable, optional = false): Promise<Values> {
+  const hint = values[name] ? " (Enter keeps the one that is set)" : optional ? " (Enter for none)" : "";
+  const validate = (typed?: string) => (typed?.trim() || hint ? undefined : "Paste it here.");
+  const typed = await answer(clack.password({ message: name + hint, validate }));
+  return { ...values, [name]: typed?.trim() || values[name] };
+}
+
+async function askText(message: string, usual?: string): Promise<string> {
+  const validate = (typed?: string) => (typed?.trim() || usual ? undefined : "This is needed.");
+  return (await answer(clack.text({ message, placeholder: usual, defaultValue: usual, validate }))).trim();
+}
+
+/** Asks and tries, until nothing is refused or the person goes on regardless. */
+async function untilTaken(
+  known: Values,
+  ask: (values: Values) => Promise<Values>,
+  attempt: (values: Values) => Promise<Check[]>,
+): Promise<Values> {
+  for (let values = await ask(known); ; values = await ask(values)) {
+    clack.log.message("Checking…");
+    const checks = await attempt(values);
+    if (checks.length) clack.log.message(checks.map(describe).join("\n"));
+    const refusal = checks.find(isRefusal);
+    if (!refusal) return values;
+    // What cannot be read would stop every command, so it is never kept.
+    if (refusal.name === "Settings") continue;
+    const question = { message: "Enter it again?", active: "Yes", inactive: "No, keep it as it is" };
+    if (!(await answer(clack.confirm(question)))) return values;
+  }
+}
+
+/** Outside clack's frame, which would break a long link into lines. */
+function showLink(purpose: string, link: string): void {
+  clack.log.step(purpose);
+  console.log(`\n${link}\n`);
+}
+
+async function askSlack(known: Values, online: boolean): Promise<Values> {
+  const overHttp = known.SLACK_SIGNING_SECRET && !known.SLACK_APP_TOKEN;
+  const manifest = slackManifest({ publicUrl: overHttp ? known.PUBLIC_URL : undefined });
+  showLink("Create the Slack app with this link, unless you have it already:", slackCreateLink(manifest));
+  clack.log.info(SLACK_TOKEN);
+  const bot = await untilTaken(
+    known,
+    (values) => askSecret(values, "SLACK_BOT_TOKEN"),
+    async ({ SLACK_BOT_TOKEN: botToken = "", SLACK_API_URL: apiUrl }) => {
+      if (!/^xoxb-[!#-&(-;=?-~]+$/.test(botToken)) return [fault("Settings", "That is not a bot token.", SLACK_TOKEN)];
+      const checks = online ? await checkSlack({ botToken, apiUrl: apiUrl?.replace(/\/*$/, "/") }) : [];
+      return checks.map((check) => safe(check, [botToken]));
+    },
+  );
+  if (!overHttp) clack.log.info(SLACK_APP_TOKEN);
+  return untilTaken(
+    bot,
+    (values) => askSecret(values, overHttp ? "SLACK_SIGNING_SECRET" : "SLACK_APP_TOKEN"),
+    async (values) => (await tryPart("slack", values, online)).filter(({ name }) => !/bot token|scopes/.test(name)),
+  );
+}
+
+async function askDiscord(known: Values, online: boolean): Promise<Values> {
+  clack.log.info(DISCORD_STEPS);
+  const values = await untilTaken(
+    known,
+    async (earlier) => {
+      const { DISCORD_TOKEN = "" } = await askSecret(earlier, "DISCORD_TOKEN");
+      return { ...earlier, DISCORD_TOKEN: bareToken(DISCORD_TOKEN) };
+    },
+    // The invite comes next, so it is no fault yet that the bot is in no server.
+    async (tried) => (await tryPart("discord", tried, online)).filter(({ name }) => name !== "Discord servers"),
+  );
+  const application = applicationIdOf(values.DISCORD_TOKEN ?? "");
+  if (application) showLink("Invite the bot to your server with this link:", discordInviteLink(application));
+  return values;
+}
+
+async function askModel(known: Values): Promise<Values> {
+  const options = [
+    { value: false, label: "Hugging Face Inference Providers", hint: "hosted" },
+    { value: true, label: "An OpenAI-compatible server", hint: "llama.cpp, Ollama, LM Studio, vLLM and others" },
+  ];
+  const wasOwn = Boolean(known.ENDPOINT_URL);
+  const own = await answer(clack.select({ message: "Which model?", options, initialValue: wasOwn }));
+  const usualId = own === wasOwn ? known.MODEL_ID : undefined;
+  if (own) {
+    const ENDPOINT_URL = await askText("Its address", known.ENDPOINT_URL ?? "http://localhost:11434/v1");
+    const MODEL_ID = await askText("The model's id there", usualId);
+    // A key belongs to its server, and is not offered to another.
+    const key = !wasOwn || ENDPOINT_URL === known.ENDPOINT_URL ? known.API_KEY : undefined;
+    return askSecret({ ENDPOINT_URL, MODEL_ID, API_KEY: key, HF_TOKEN: known.HF_TOKEN }, "API_KEY", true);
+  }
+  clack.log.info("Make a token that may call Inference Providers at https://huggingface.co/settings/tokens.");
+  const hosted = await askSecret(pick(known, wasOwn ? ["HF_TOKEN"] : PARTS.model), "HF_TOKEN");
+  return { ...hosted, MODEL_ID: await askText("The model's id", usualId ?? "openai/gpt-oss-120b") };
+}

@@ -1,0 +1,80 @@
+import { readDeployment } from "../../config/deployment.ts";
+import { Environment, type Variable } from "../../config/environment.ts";
+import { requireModel } from "../../config/index.ts";
+import { readModel } from "../../config/model.ts";
+import { Problems } from "../../config/problems.ts";
+import { isCredentialName } from "../../config/secrets.ts";
+import { Variables } from "../../config/variables.ts";
+import type { Check } from "../../core/log.ts";
+import type { Access, Settings } from "../../core/settings.ts";
+import { checkModel } from "../../model/check.ts";
+import { checkDiscord } from "../../platforms/discord/setup.ts";
+import { checkSlack } from "../../platforms/slack/setup.ts";
+import { faultFrom, safe } from "../checks.ts";
+import { silentLog } from "../log.ts";
+
+export type Values = Partial<Record<Variable, string>>;
+export type Where = "slack" | "discord" | "both" | "terminal";
+
+export const TOOLS = ["files", "browser"];
+
+/** What `init` is going to write. */
+export interface Plan {
+  values: Values;
+  tools: string[];
+}
+
+/** What the flags, the environment and an earlier `.env` have said. */
+export interface Given {
+  where?: Where;
+  tools?: string[];
+  values: Values;
+  check: boolean;
+}
+
+export const PARTS = {
+  slack: ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "SLACK_API_URL", "PUBLIC_URL"],
+  discord: ["DISCORD_TOKEN", "DISCORD_API_URL"],
+  model: ["MODEL_ID", "PROVIDER", "ENDPOINT_URL", "HF_TOKEN", "API_KEY"],
+} satisfies Record<string, Variable[]>;
+
+export type Part = keyof typeof PARTS;
+
+export const platformsAt = (where: Where): ("slack" | "discord")[] =>
+  (["slack", "discord"] as const).filter((name) => where === name || where === "both");
+
+export const pick = (values: Values, names: readonly Variable[]): Values =>
+  Object.fromEntries(names.flatMap((name) => (values[name] ? [[name, values[name]]] : [])));
+
+export const secretsAmong = (values: Values): string[] =>
+  Object.entries(values).flatMap(([name, value]) => (value && isCredentialName(name) ? [value] : []));
+
+const NOBODY_LISTED: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };
+
+/** Reads values as the bot will, and throws what it would. */
+function settingsFrom(values: Values): Pick<Settings, "slack" | "discord" | "model"> {
+  const problems = new Problems();
+  const env = new Environment(values, [], problems);
+  const model = readModel({}, env, new Variables({}, ".", env), problems.in("agent.json"));
+  const deployment = readDeployment(env, ".");
+  problems.throwIfAny(secretsAmong(values));
+  return { ...deployment, model };
+}
+
+/** The findings on one part: whether it reads and, with `online`, whether its service takes it. */
+export async function tryPart(part: Part, values: Values, online: boolean): Promise<Check[]> {
+  async function findings(): Promise<Check[]> {
+    const { slack, discord, model } = settingsFrom(pick(values, PARTS[part]));
+    if (part === "model") requireModel({ model });
+    if (!online) return [];
+    if (slack) return checkSlack(slack);
+    if (discord) return checkDiscord(discord, NOBODY_LISTED);
+    return part === "model" ? checkModel(model, await silentLog()) : [];
+  }
+  const checks = await findings().catch((error: unknown) => [faultFrom("Settings", error, "")]);
+  return checks.map((check) => safe(check, secretsAmong(values)));
+}
+
+/** The value itself is at fault. The rest, such as a scope or an invite, is put right elsewhere and can wait. */
+export const isRefusal = ({ name, status }: Check): boolean =>
+  status === "fault" && /^(Settings|Model|Discord)$|token|secret/.test(name);

@@ -1,0 +1,44 @@
+import { startApp } from "../app.ts";
+import { loadSettings, requireModel } from "../config/index.ts";
+import { BotError } from "../core/errors.ts";
+import type { Settings } from "../core/settings.ts";
+import type { Lifetime } from "./lifetime.ts";
+import { createLog } from "./log.ts";
+
+const TO_CONNECT =
+  "To serve Slack, set SLACK_BOT_TOKEN and SLACK_APP_TOKEN; for Discord, set DISCORD_TOKEN. `threadling init` shows how.";
+
+/** Serves every platform that has a token, until a signal. */
+export async function run(folder: string | undefined, lifetime: Lifetime): Promise<void> {
+  const settings = loadSettings({ folder, cwd: process.cwd(), env: process.env });
+  requireModel(settings);
+  if (!settings.slack && !settings.discord) return chatInstead(settings, lifetime);
+
+  const log = await createLog(settings);
+  lifetime.watch(log);
+  if (lifetime.ending) return;
+  void lifetime.ended.then(() => log.info({}, "Stopping. A second signal ends it at once"));
+  const app = await startApp(settings, { log }).catch((error: unknown) => {
+    if (!lifetime.ending) throw error;
+  });
+  if (!app) return;
+  log.info(served(settings), "Threadling is running");
+  await lifetime.ended;
+  await app.stop();
+}
+
+const served = (settings: Settings): Record<string, unknown> => ({
+  platforms: (["slack", "discord"] as const).filter((name) => settings[name]),
+  agent: settings.folder ?? "built-in",
+  model: settings.model.id,
+  servers: settings.servers.map(({ name }) => name),
+  store: settings.databaseUrl ? "PostgreSQL" : settings.dataDir,
+  http: `${settings.http.host}:${settings.http.port}`,
+});
+
+async function chatInstead(settings: Settings, lifetime: Lifetime): Promise<void> {
+  console.error(`No chat token is set, so this is the terminal chat.\n${TO_CONNECT}\n`);
+  const { unused } = await (await import("./chat.ts")).openChat(settings, lifetime);
+  if (!unused) return;
+  throw new BotError("settings", "There is no terminal and no input to chat with.", "Set a chat token, as above.");
+}

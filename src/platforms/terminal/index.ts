@@ -1,0 +1,135 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import sanitize from "sanitize-filename";
+import type { FileData, Person, Place, Post } from "../../core/chat.ts";
+import { BotError, explain } from "../../core/errors.ts";
+import { type Inbox, type Platform, SendError, STOP } from "../../core/platform.ts";
+import { Choices, menu, type Offer } from "./choices.ts";
+import type { Screen } from "./screen.ts";
+import { Transcript } from "./transcript.ts";
+
+/** One conversation until `reset`, like a DM. */
+export const PLACE = { platform: "terminal", channel: "chat", thread: "chat", direct: true } satisfies Place;
+
+export const PERSON: Person = {
+  id: "terminal",
+  name: process.env.USER || process.env.USERNAME || "you",
+  standing: "member",
+  groups: [],
+  timezone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+};
+
+/** What the bot says, on a screen. `Session` brings in what the person types. */
+export class Terminal implements Platform {
+  readonly name = PLACE.platform;
+  readonly limits = { messageChars: 1_000_000, editIntervalMs: 60, draftsPerMinute: 6000 };
+  readonly screen: Screen;
+  readonly choices: Choices;
+  readonly inbox: Promise<Inbox>;
+  readonly #folder: string;
+  readonly #transcript: Transcript;
+  #connect: (inbox: Inbox) => void = () => {};
+  /** The message that is shown live. */
+  #draft?: string;
+
+  /** `folder` takes the files that the bot shares, and the buttons that are open. */
+  constructor(screen: Screen, folder: string) {
+    this.screen = screen;
+    this.#folder = folder;
+    this.#transcript = new Transcript(screen);
+    this.choices = new Choices(join(folder, "choices.json"));
+    this.choices.restore();
+    this.inbox = new Promise((resolve) => {
+      this.#connect = resolve;
+    });
+  }
+
+  async start(inbox: Inbox): Promise<void> {
+    this.#connect(inbox);
+  }
+
+  async stop(): Promise<void> {}
+
+  health(): { ok: boolean } {
+    return { ok: true };
+  }
+
+  format(markdown: string): string {
+    return markdown;
+  }
+
+  async post(place: Place, post: Post, marker: string): Promise<string> {
+    if (post.file) this.screen.print(`Saved ${await this.#save(post.file, marker)}\n`);
+    else await this.edit({ thread: marker, ...place }, marker, post);
+    return marker;
+  }
+
+  async edit(place: Place, id: string, { text, buttons = [] }: Post): Promise<void> {
+    if (buttons.some(({ action }) => action === STOP)) {
+      this.#draft = id;
+      return this.#transcript.draft(id, text);
+    }
+    this.#endDraft(id);
+    if (buttons.length) return this.showOffer(this.choices.add(id, place, text, buttons));
+    this.#transcript.final(id, `${text}\n`);
+    await this.remove(place, id);
+  }
+
+  async remove(_place: Place, id: string): Promise<void> {
+    this.#endDraft(id);
+    this.#transcript.forget(id);
+    this.choices.remove(id);
+  }
+
+  showOffer({ id, text, buttons, keys }: Offer): void {
+    const labels = buttons.map(({ label }) => label);
+    this.#transcript.final(id, `${text}\n`);
+    this.screen.print(`${menu(labels, keys)}\n`);
+  }
+
+  /** The screen of an earlier process is gone, so a message that may have been shown there is shown again. */
+  async find(): Promise<string[]> {
+    return [];
+  }
+
+  async status(_place: Place, status: string): Promise<void> {
+    if (!this.#draft) this.screen.showLive(status === "working" ? "…" : "");
+  }
+
+  async whisper(_place: Place, _person: string, text: string): Promise<void> {
+    this.screen.print(`${text}\n`);
+  }
+
+  async person(): Promise<Person> {
+    return PERSON;
+  }
+
+  async earlier(): ReturnType<Platform["earlier"]> {
+    return { messages: [], gap: false };
+  }
+
+  async *missed(): ReturnType<Platform["missed"]> {}
+
+  async download(): Promise<Uint8Array> {
+    throw new BotError("no-files", "The terminal takes no attachments.", "Put the file in the workspace.");
+  }
+
+  #endDraft(id: string): void {
+    if (this.#draft && this.#draft !== id) return;
+    this.#draft = undefined;
+    this.screen.showLive("");
+  }
+
+  /** Each file gets a folder of its own, so that it keeps its name and replaces no other. */
+  async #save({ name, data }: FileData, marker: string): Promise<string> {
+    const folder = join(this.#folder, "files", marker.slice(0, 8));
+    const path = join(folder, sanitize(name) || "file");
+    try {
+      await mkdir(folder, { recursive: true, mode: 0o700 });
+      await writeFile(path, data);
+      return path;
+    } catch (error) {
+      throw new SendError("refused", `It could not be saved: ${explain(error)}.`, "Check DATA_DIR and its disk.");
+    }
+  }
+}

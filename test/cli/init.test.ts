@@ -1,0 +1,112 @@
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { loadSettings } from "../../src/config/index.ts";
+import { freePort } from "../support/loopback.ts";
+import { says, uses } from "../support/model.ts";
+import { isReady } from "../support/team.ts";
+import { onBothPlatforms } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
+import { emptyFolder, start, threadling } from "./harness.ts";
+
+const LOCAL = ["--endpoint-url", "http://127.0.0.1:9/v1", "--model", "local"];
+const init = (cwd, args, env) => threadling(["init", "--no-check", ...args], { cwd, env });
+const read = (...path) => readFileSync(join(...path), "utf8");
+
+onBothPlatforms((test, platform) => {
+  const flags = (team) => [
+    "init",
+    "bot",
+    "--platform",
+    platform,
+    "--endpoint-url",
+    team.model.url,
+    "--model",
+    "scripted",
+  ];
+
+  test("init, doctor and run lead from an empty folder to a first answer", async ({ team }) => {
+    team.model.script = ({ tools }) =>
+      tools.includes("ping") ? uses(["ping", { word: "hello" }]) : says("A first answer.");
+    const made = await threadling([...flags(team), "--tools", "files"], { cwd: team.dir, env: team.chat.env });
+    expect(made).toMatchObject({ code: 0, stderr: "" });
+    // From here on, the tokens and the API's address come from what init wrote.
+    const cwd = join(team.dir, "bot");
+    expect(loadSettings({ cwd, env: {} })[platform].apiUrl).toMatch(/^http:\/\/127\.0\.0\.1:/);
+    const env = { PORT: String(await freePort()) };
+    expect(await threadling(["doctor"], { cwd, env })).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("Warnings: 0"),
+    });
+    const bot = start(["run"], { cwd, env });
+    await until("the bot to be ready", () => isReady(`http://127.0.0.1:${env.PORT}`));
+    await team.mention("hello").shows("A first answer.");
+    bot.child.kill("SIGTERM");
+    expect((await bot.ended).code).toBe(0);
+  });
+
+  test("a refused token is named, not shown and not written", async ({ team }) => {
+    const name = platform === "slack" ? "SLACK_BOT_TOKEN" : "DISCORD_TOKEN";
+    const env = { ...team.chat.env, [name]: `${team.chat.env[name]}x` };
+    const { code, stdout, stderr } = await threadling(flags(team), { cwd: team.dir, env });
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/✗ \w+( bot)? token/)]);
+    expect(stdout + stderr).not.toContain(env[name]);
+    expect(existsSync(join(team.dir, "bot"))).toBe(false);
+  });
+});
+
+test("it writes an agent that loads, with its secrets in a private .env that git ignores", async () => {
+  const cwd = emptyFolder();
+  writeFileSync(join(cwd, ".gitignore"), "node_modules");
+  expect((await init(cwd, ["--provider", "groq"], { HF_TOKEN: "hf_example_token" })).code).toBe(0);
+  expect(loadSettings({ cwd, env: {} })).toMatchObject({
+    model: { provider: "groq", apiKey: "hf_example_token" },
+    servers: [{ type: "files" }, { type: "browser" }],
+    prompt: expect.stringContaining("Threadling"),
+    secretKey: expect.stringMatching(/^[0-9a-f]{64}$/),
+  });
+  expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
+  expect(read(cwd, ".gitignore")).toBe("node_modules\n.env\n/data/\n");
+  expect(resolve(cwd, JSON.parse(read(cwd, "agent.json")).$schema)).toBe(resolve("agent.schema.json"));
+});
+
+test("awkward values read back the same, and a key in an address stays out of agent.json", async () => {
+  const cwd = emptyFolder();
+  const env = { API_KEY: "a#b$c\\n`d", SECRET_KEY: `it's a "long" key # with \\n in it` };
+  const endpointUrl = "http://127.0.0.1:9/v1?api_key=in-the-address&v=1";
+  await init(cwd, ["--endpoint-url", endpointUrl, "--tools", "none"], env);
+  expect(loadSettings({ cwd, env: {} })).toMatchObject({
+    model: { apiKey: env.API_KEY, endpointUrl },
+    secretKey: env.SECRET_KEY,
+    servers: [],
+  });
+  expect(read(cwd, "agent.json")).not.toContain("in-the-address");
+});
+
+test("it replaces nothing without --force, and with it keeps the rest of .env", async () => {
+  const cwd = emptyFolder();
+  const earlier = "\ufeff# mine\r\nOTHER=kept\r\nMODEL_ID=old\r\nSECRET_KEY=the-key-of-stored-sign-ins\r\n";
+  writeFileSync(join(cwd, ".env"), earlier, { mode: 0o644 });
+  expect(await init(cwd, LOCAL)).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") });
+  expect([readdirSync(cwd), read(cwd, ".env")]).toEqual([[".env"], earlier]);
+  await init(cwd, [...LOCAL, "--force"], { SECRET_KEY: "a-key-from-somewhere-else" });
+  expect(read(cwd, ".env")).toContain("# mine\nOTHER=kept\n");
+  expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
+  expect(loadSettings({ cwd, env: {} })).toMatchObject({
+    model: { id: "local" },
+    secretKey: "the-key-of-stored-sign-ins",
+  });
+});
+
+test.each([
+  ["No model is named", [], {}],
+  ["Not set: DISCORD_TOKEN", [...LOCAL, "--platform", "discord"], {}],
+  ["swapped", LOCAL, { SLACK_BOT_TOKEN: "xapp-1-2-3", SLACK_APP_TOKEN: "xoxb-1-2-3" }],
+  ['Did you mean "files"', [...LOCAL, "--tools", "file"], {}],
+  ["is not a web address", ["--endpoint-url", "localhost:8080"], {}],
+  ["shorter than 16", LOCAL, { SECRET_KEY: "short" }],
+])("it writes nothing that would not load: %s", async (words, args, env) => {
+  const cwd = emptyFolder();
+  const { code, stdout, stderr } = await init(cwd, args, env);
+  expect([code, stdout + stderr, readdirSync(cwd)]).toEqual([1, expect.stringContaining(words), []]);
+});
