@@ -6,8 +6,9 @@ import { roomWorkspace } from "../../core/workspace.ts";
 import { unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { removeFiles } from "../retention.ts";
+import { changeSchedule, schedulesIn } from "../schedules.ts";
 import { type Db, parse } from "../schema.ts";
-import { authorOf, NOBODY, type Subject } from "./scrub.ts";
+import { authorOf, NOBODY, type Subject, unnamed } from "./scrub.ts";
 import { eraseFromThread, eraseThread, type ThreadRef } from "./thread.ts";
 
 /** Where a person is in the store. */
@@ -23,7 +24,7 @@ export interface Traces extends Subject {
 const PAUSE_MS = 2;
 
 const theirs = (column: string, { platform, id }: Subject): Expression<SqlBool> =>
-  sql`${sql.ref(column)} in (${id}, ${`${platform}:${id}`}) and room like ${`${platform}:%`}`;
+  sql`${sql.ref(column)} = ${id} and room like ${`${platform}:%`}`;
 
 export async function findTraces(db: Db, platform: string, id: string): Promise<Traces> {
   const subject: Subject = { platform, id, names: [] };
@@ -101,6 +102,7 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
   await trx.deleteFrom("credentials").where("owner", "=", person).execute();
   await trx.deleteFrom("notes").where(theirs("author", subject)).execute();
   await trx.deleteFrom("schedules").where(theirs("owner", subject)).execute();
+  await unnamePauses(trx, subject);
   // The ids of their messages stay, or a redelivery would bring the text back.
   await trx.updateTable("seen").set({ person: null }).where("person", "=", person).execute();
   await trx.deleteFrom("seen").where("id", "like", `refused:%:${subject.id}:%`).execute();
@@ -114,8 +116,18 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
   for await (const { room, name, version, data } of rowsOf(trx, "playbooks", theirs("author", subject))) {
     await trx
       .updateTable("playbooks")
-      .set({ author: NOBODY.id, data: JSON.stringify({ ...parse<object>(data), authorName: NOBODY.name }) })
+      .set({ author: NOBODY.id, data: JSON.stringify({ ...parse<object>(data), authorName: "" }) })
       .where((is) => is.and({ room, name, version }))
       .execute();
+  }
+}
+
+/** Others' schedules say who paused them. */
+async function unnamePauses(trx: Db, subject: Subject): Promise<void> {
+  const paused = trx.selectFrom("schedules").select("room").distinct().where("next_at", "is", null);
+  for (const { room } of await paused.where("room", "like", `${subject.platform}:%`).execute()) {
+    for (const schedule of await schedulesIn(trx, room)) {
+      if (schedule.paused) await changeSchedule(trx, schedule, { paused: unnamed(schedule.paused, subject) });
+    }
   }
 }

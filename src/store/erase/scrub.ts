@@ -18,7 +18,7 @@ export function unnamed(text: string, { names }: Subject): string {
   const spellings = names.flatMap((name) => [name, literal(clip(name, 40))]).filter(Boolean);
   const escaped = (name: string): string => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
   return spellings.reduce(
-    (rest, name) => rest.replace(new RegExp(`(?<=\\s)${escaped(name)}(?=[\\s.,]|$)`, "g"), NOBODY.name),
+    (rest, name) => rest.replace(new RegExp(`(?<=\\s)${escaped(name)}(?=[\\s.,:]|$)`, "g"), NOBODY.name),
     text,
   );
 }

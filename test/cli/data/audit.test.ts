@@ -1,0 +1,158 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { parseTime } from "../../../src/cli/data/time.ts";
+import { DAY, MB } from "../../../src/core/limits.ts";
+import { saveText } from "../../../src/store/history.ts";
+import { pagesOf } from "../../../src/store/pages.ts";
+import { says, uses } from "../../support/model.ts";
+import { BUILT_BOT } from "../../support/team.ts";
+import { atRest, teamTest } from "../../support/team-test.ts";
+import { asked, databaseFor, onBothEngines, person, replied, seed, siteOn, tempDir, threadling } from "./harness.ts";
+
+async function events(site, ...args) {
+  const { out, err } = await threadling(site, "audit", "--format", "json", ...args);
+  expect(err).toBe("");
+  return out
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}
+
+const call = (id, name, args = {}) => ({ id, name, args });
+const result = (callId, outcome = "ok") => ({ kind: "result", callId, outcome, text: "done" });
+
+onBothEngines((engine) => {
+  teamTest("slack")("it tells who asked and who approved, while the bot runs", async ({ team, skip }) => {
+    Object.assign(team.env, await databaseFor(engine, { skip }));
+    const { member, admin } = team.people;
+    const usage = { input: 100, output: 11 };
+    team.model.script = ({ results }) =>
+      results.length
+        ? says("Done.", { usage })
+        : { ...uses(["ops__lookup", { key: "a" }], ["ops__change", { target: "prod" }]), usage };
+    await team.start({ access: { admins: [admin] } });
+    const thread = team.mention("change prod");
+    await thread.withButton("Approve");
+    expect(await events(team, "--tool", "change")).toMatchObject([{ outcome: "waiting" }]);
+    await thread.press("Approve", admin);
+    await thread.shows("Done.");
+    await atRest(team);
+
+    const trail = await events(team);
+    const by = { person: `slack:${member}`, name: expect.stringMatching(/./) };
+    const decisions = [{ person: `slack:${admin}`, approved: true }];
+    expect(trail).toMatchObject([
+      { ...by, event: "request", text: "change prod" },
+      { ...by, tool: "ops/lookup", arguments: { key: "a" }, outcome: "ok", tokens: 111 },
+      { ...by, tool: "ops/change", arguments: { target: "prod" }, outcome: "ok", decisions },
+      { ...by, event: "answer", tokens: 111 },
+    ]);
+    expect(trail[2].tokens).toBeUndefined();
+    expect((await threadling(team, "audit")).out).toMatch(/ops\/change +ok +.*slack:.*\{"target":"prod"\}/);
+  });
+
+  test("filters by time, person, channel and tool", async (context) => {
+    const site = await siteOn(engine, context);
+    const denial = [{ kind: "decision", callId: "a", by: person("U9"), approved: false }, result("a", "denied")];
+    const old = [asked(person("U1"), "old"), replied("", [call("a", "ops__deploy")]), ...denial];
+    await seed(site.db, "slack:C2:1", old, { at: Date.parse("2020-03-01T12:00Z") });
+    await seed(site.db, "discord:77:1", [
+      asked(person("55"), "new"),
+      replied("", [call("a", "remember")]),
+      result("a"),
+    ]);
+
+    const [first, second] = [
+      ["old", "ops/deploy"],
+      ["new", "builtin/remember"],
+    ];
+    const cases = [
+      [[], [...first, ...second]],
+      [["--since", "24h"], second],
+      [["--since", "2020-03-01", "--until", "2020-03-01"], first],
+      [["--person", "U9"], ["ops/deploy"]],
+      [["--person", "discord:55", "--channel", "77"], second],
+      [["--channel", "slack:C2", "--tool", "ops/*"], ["ops/deploy"]],
+    ];
+    for (const [args, wanted] of cases) {
+      expect((await events(site, ...args)).map(({ text, tool }) => text ?? tool)).toEqual(wanted);
+    }
+  });
+
+  test("pages are bounded in rows and bytes, and lose no row", async (context) => {
+    const site = await siteOn(engine, context);
+    const many = Array.from({ length: 1100 }, (_, n) => asked(person("U1"), `${n} ${"x".repeat(200)}`));
+    await seed(site.db, "slack:C1:1", many);
+    expect((await events(site)).map(({ text }) => text)).toEqual(many.map(({ text }) => text));
+
+    for (const [id, size] of [
+      ["a", 9],
+      ["b", 3],
+      ["c", 3],
+      ["d", 3],
+    ]) {
+      await saveText(site.db, "slack:C1:1", id, "x".repeat(size * MB));
+    }
+    const pages = [];
+    for await (const page of pagesOf(site.db, "texts")) pages.push(page.map(({ id }) => id).join(""));
+    expect(pages).toEqual(["a", "bc", "d"]);
+
+    const reader = spawn(process.execPath, [BUILT_BOT, "audit", "--format=json"], { cwd: site.dir, env: site.env });
+    reader.stdout.once("data", () => reader.stdout.destroy());
+    expect(await once(reader, "exit")).toEqual([0, null]);
+  });
+});
+
+test("stored text stays text in a terminal and a spreadsheet, and reasoning is never shown", async (context) => {
+  const site = await siteOn("sqlite", context);
+  const odd = "\x1b]0;title\x07\x9b2J\u202e\r\0\ud800 é";
+  const reasoning = { replay: { reasoning_content: "private thought" } };
+  await seed(site.db, "slack:C1:1", [
+    ...[odd, "=1+1", " @SUM(A1)", "007", 'two\n"lines"'].map((text) => asked(person("U1", odd), text)),
+    replied(odd, [{ ...call("a", odd, { [odd]: odd }), ...reasoning }], reasoning),
+    { ...result("a"), text: odd },
+  ]);
+  await saveText(site.db, "slack:C1:1", "id", "the uncut result");
+
+  for (const format of ["table", "json", "csv"]) {
+    for (const thread of [[], ["--thread", "slack:C1:1"]]) {
+      const { out } = await threadling(site, "audit", "--format", format, ...thread);
+      expect(out).toContain("\\u001b]0;title");
+      expect(out).not.toMatch(/(?!\n)[\p{Cc}\u202e]|private thought/u);
+      expect(out.includes("the uncut result")).toBe(thread.length > 0);
+      if (format !== "csv") continue;
+      for (const cell of [`"'=1+1"`, `"' @SUM(A1)"`, `"'007"`, '"two\n""lines"""']) expect(out).toContain(cell);
+    }
+  }
+  expect((await events(site))[0].text).toBe(odd);
+  expect((await threadling(site, "audit", "--thread", "slack:C1:2")).err).toContain("There is no thread slack:C1:2.");
+});
+
+test("no command creates a store", async () => {
+  const site = { dir: tempDir(), env: {} };
+  for (const args of [["audit"], ["erase", "--purge"], ["backup", "--to", "copy"]]) {
+    const { code, err } = await threadling(site, ...args);
+    expect([code, err]).toEqual([1, expect.stringContaining("There is no Threadling store")]);
+  }
+  expect(readdirSync(site.dir)).toEqual([]);
+});
+
+test("times", () => {
+  expect(parseTime("since", "24h", 3 * DAY)).toBe(2 * DAY);
+  expect(parseTime("until", "2026-02-28")).toBe(Date.parse("2026-03-01T00:00Z"));
+  for (const text of [
+    "2026-03-01 14:30",
+    " 2026-03-01t14:30:00z",
+    "2026-03-01T15:30+01:00",
+    "2026-03-01 09:30 -0500",
+  ]) {
+    expect(parseTime("until", text)).toBe(Date.parse("2026-03-01T14:30Z"));
+  }
+  for (const text of ["03/04/2026", "3.4.26", "03-04-2026 10:00"])
+    expect(() => parseTime("since", text)).toThrow("ambiguous");
+  for (const text of ["", "24", "3M", "2026-02-30", "2026-13-01", "2026-03-01T25:00", "last week"]) {
+    expect(() => parseTime("since", text)).toThrow("is not a date or time");
+  }
+});

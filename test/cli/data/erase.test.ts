@@ -1,0 +1,146 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { roomWorkspace } from "../../../src/core/workspace.ts";
+import { storedCredentials } from "../../../src/store/credentials.ts";
+import { readHistory } from "../../../src/store/history.ts";
+import { addInput } from "../../../src/store/inbox.ts";
+import { addNote } from "../../../src/store/notes.ts";
+import { addVersion, playbooksIn } from "../../../src/store/playbooks.ts";
+import { addSchedule } from "../../../src/store/schedules.ts";
+import { markSeen, wasSeen } from "../../../src/store/seen.ts";
+import { getThread } from "../../../src/store/threads.ts";
+import { addUsage, spentToday } from "../../../src/store/usage.ts";
+import { says, uses } from "../../support/model.ts";
+import { atRest, inStore, teamTest } from "../../support/team-test.ts";
+import { until } from "../../support/until.ts";
+import {
+  asked,
+  databaseFor,
+  everyRow,
+  filesHolding,
+  onBothEngines,
+  person,
+  put,
+  replied,
+  seed,
+  siteOn,
+  threadling,
+} from "./harness.ts";
+
+const SECRET = "zebra-crossing";
+
+async function erase(site, ...args) {
+  expect(await threadling(site, "erase", "--yes", ...args)).toMatchObject({ code: 0, err: "" });
+}
+
+onBothEngines((engine) => {
+  teamTest("discord")("a person leaves a running thread, which goes on for the others", async ({ team, skip }) => {
+    Object.assign(team.env, await databaseFor(engine, { skip }));
+    const { colleague } = team.people;
+    team.model.script = () => says("Noted.");
+    await team.spawn();
+    const files = [{ name: "long.txt", data: `${SECRET} `.repeat(5000) }];
+    const thread = team.mention(`my ${SECRET}`, { as: colleague, files });
+    await Promise.all([thread.shows("Noted."), team.dm(SECRET, { as: colleague }).shows("Noted.")]);
+    expect(filesHolding(team.env.DATA_DIR, SECRET)).not.toEqual([]);
+
+    team.model.script = ({ text }) => says("Carrying on.", { delayMs: text.includes(SECRET) ? 60_000 : 0 });
+    thread.mention("and now?");
+    await until("the request", () => team.model.requests.length === 3);
+    await erase(team, "--person", `discord:${colleague}`);
+    expect(filesHolding(team.env.DATA_DIR, SECRET)).toEqual([]);
+    await thread.shows("Carrying on.");
+    await atRest(team);
+
+    expect(team.model.requests.at(-1).text).toContain("and now?");
+    const rows = await inStore(team, everyRow);
+    expect(JSON.stringify(rows)).not.toMatch(new RegExp(`${SECRET}|${colleague}`));
+    expect(rows.history.map((row) => JSON.parse(row).seq).sort()).toEqual([...rows.history.keys()]);
+  });
+
+  teamTest("slack")("their waiting task ends, and an erased thread's run does", async ({ team, skip }) => {
+    Object.assign(team.env, await databaseFor(engine, { skip }));
+    team.model.script = ({ text }) =>
+      text.includes(SECRET) ? says("Slow.", { delayMs: 60_000 }) : uses(["ops__change"]);
+    await team.spawn();
+    const waiting = team.mention("change it");
+    await waiting.withButton("Approve");
+    await erase(team, "--person", `slack:${team.people.member}`);
+    await waiting.shows("Stopped");
+    await until("the buttons to go", () => !waiting.buttons.length);
+    expect(team.calls("change")).toEqual([]);
+
+    const { spot } = team.mention(SECRET, { files: [{ name: "a.txt", data: SECRET }] });
+    const request = await until("the request", () => team.model.requests[1]);
+    await erase(team, "--thread", `slack:${spot.channel}:${spot.thread}`);
+    await until("the run to end", () => request.aborted);
+    expect(filesHolding(team.env.DATA_DIR, SECRET)).toEqual([]);
+    expect((await inStore(team, everyRow)).threads).toHaveLength(1);
+  });
+
+  test("all that is theirs goes, and nothing of anyone else's", async (context) => {
+    const site = await siteOn(engine, context);
+    const { db } = site;
+    const [them, other] = [person("U1", "Leaver"), person("U12", "Stayer")];
+    const summary = { kind: "summary", text: SECRET, requests: [SECRET], usage: { input: 1, output: 1 } };
+    const entries = [
+      asked(other, "the plan"),
+      asked(them, SECRET, { quoted: SECRET, images: [{ type: "image/png", base64: SECRET }] }),
+      replied("", [{ id: "a", name: "x", args: {} }], { replay: { reasoning_content: SECRET } }),
+      { kind: "decision", callId: "a", by: them, approved: false },
+      { kind: "result", callId: "a", outcome: "denied", text: "This call was not run: Leaver denied the call." },
+      { kind: "ended", said: "(Stopped by Leaver.)" },
+      summary,
+    ];
+    await seed(db, "slack:C1:1", entries, { title: SECRET, state: { historyFrom: 6 } });
+    await seed(db, "slack:C1:2", [asked(other, "briefed")], { state: { briefing: SECRET } });
+    await addInput(db, "slack:C1:2", { kind: "message", message: { author: them, text: SECRET }, request: true });
+    await seed(db, "slack:C1:3", [], { state: { briefing: SECRET } });
+    const dm = await seed(db, "slack:D1:1", [asked(them, "hello"), replied(SECRET)], { direct: true });
+    const written = put(join(roomWorkspace(site.dataDir, dm), "draft.txt"));
+    await seed(db, "slack:D2:1", [asked(other, "who?", { files: [{ name: "U1", text: "" }] })], { direct: true });
+    await seed(db, "discord:C1:1", [asked(person("U1", "Namesake"), "elsewhere")]);
+    for (const { id, name } of [them, other]) {
+      const [text, sender] = [id === them.id ? SECRET : "kept", { person: `slack:${id}`, channel: "slack:C1" }];
+      await addNote(db, "slack:C1", { id, author: id, authorName: name, at: 1, text });
+      await addVersion(db, "slack:C1", { name: name.slice(0, 1), version: 1, author: id, authorName: name, at: 1 });
+      await addSchedule(db, {
+        id,
+        owner: id,
+        nextAt: null,
+        prompt: text,
+        place: { platform: "slack", channel: "C1" },
+        paused: "by Leaver",
+      });
+      await storedCredentials(db).set(sender.person, "tracker/grant", text);
+      await addUsage(db, sender, 5);
+      await markSeen(db, [`message of ${name.slice(0, 1)}`], 1, sender);
+    }
+
+    const before = await everyRow(db);
+    const unconfirmed = await threadling(site, "erase", "--person", "slack:U1");
+    expect([unconfirmed.code, unconfirmed.err]).toEqual([1, expect.stringMatching(/Leaver.*DM threads: 1.*--yes/)]);
+    expect((await threadling(site, "erase", "--yes", "--person", "U1")).err).toContain("slack:U012");
+    expect(await everyRow(db)).toEqual(before);
+
+    await erase(site, "--person", "slack:U1");
+    const after = await everyRow(db);
+    const ours = Object.values(after)
+      .flat()
+      .filter((row) => !/discord:C1|slack:D2/.test(row));
+    expect(ours.filter((row) => /zebra|Leaver|U1\b/.test(row))).toEqual([]);
+    const untouched = (rows) => rows.history.filter((row) => /discord:C1|slack:D2/.test(row));
+    expect(untouched(after)).toEqual(untouched(before));
+    expect([after.notes, after.schedules, after.credentials].map(({ length }) => length)).toEqual([1, 1, 1]);
+    expect((await playbooksIn(db, "slack:C1")).map(({ authorName }) => authorName)).toEqual(["", "Stayer"]);
+    expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toBe(10);
+    expect(await wasSeen(db, ["message of L"])).toBe(true);
+    expect(existsSync(written)).toBe(false);
+
+    const { state } = await getThread(db, "slack:C1:1");
+    const history = await readHistory(db, "slack:C1:1", state.historyFrom);
+    expect(history.map(({ kind }) => kind)).toEqual(entries.map(({ kind }) => kind));
+    expect(history[0]).toEqual(entries[0]);
+  });
+});
