@@ -88,10 +88,10 @@ test("the rate is limited, and wrong secrets do not count", async ({ team }) => 
 });
 
 test("a full thread answers 429", async ({ team }) => {
-  team.model.script = () => uses(["ask_question", { question: "Which disk?" }]);
+  team.model.script = () => uses(["ops__change", { target: "db1" }]);
   await start(team, { threadKey: "groupKey" });
   await deliver(team, alert("f"));
-  await team.threadWith("Which disk?");
+  await team.threadWith("ops/change");
   for (let n = 0; n < LIMITS.waitingMessages; n++) expect(await statusOf(team, alert("f"))).toBe(202);
   const response = await deliver(team, alert("f"));
   expect([response.status, response.headers.get("retry-after")]).toEqual([429, "60"]);
