@@ -1,0 +1,50 @@
+import { cpus, totalmem } from "node:os";
+import { Option, program } from "commander";
+import { explain } from "../../src/core/errors.ts";
+import { PLATFORMS } from "../../test/support/team.ts";
+import { atLeast, readFlags } from "../soak/flags.ts";
+import { SPEED_HEADER, table } from "./figures.ts";
+import { LIMITS_HEADER, limits } from "./limits.ts";
+import { replicas } from "./replicas.ts";
+import { burst, turns } from "./speed.ts";
+import { store } from "./store.ts";
+
+const SPEED = { turns, burst, store, replicas };
+const SECTIONS = [...Object.keys(SPEED), "limits"];
+
+const flags = readFlags(
+  program
+    .description("Measures the built bot beside a stateless baseline, against stand-ins, and prints Markdown tables.")
+    .addOption(new Option("--platform <names...>", "the limits use the first").choices(PLATFORMS).default(PLATFORMS))
+    .addOption(new Option("--section <names...>", "what to measure").choices(SECTIONS).default(SECTIONS))
+    .option("--turns <n>", "tasks behind the median of a turn", atLeast(1), 15)
+    .option("--runs <n>", "restarts, bursts and large inputs behind their medians", atLeast(1), 3)
+    .option("--burst <n>", "tasks at once; the replicas get three times as many", atLeast(1), 200)
+    .option("--threads <n>", "in the full store", atLeast(20), 100_000),
+);
+if (process.platform !== "linux") program.error("The benchmark reads memory from /proc, so it needs Linux.");
+
+try {
+  const machine = `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
+  console.log(`Medians against stand-ins, on ${machine}, Node ${process.versions.node}.`);
+  console.log('"Beside" is the baseline, unless the row names something else.');
+  const sections = Object.keys(SPEED).filter((name) => flags.section.includes(name));
+  for (const platform of sections.length ? flags.platform : []) {
+    const rows = [];
+    for (const section of sections) {
+      console.error(`Measuring ${section} on ${platform}`);
+      rows.push(...(await SPEED[section](platform, flags)));
+    }
+    console.log(`\n## Speed on ${platform}\n\n${table(SPEED_HEADER, rows)}`);
+  }
+  if (flags.section.includes("limits")) {
+    const [platform] = flags.platform;
+    console.error(`Measuring limits on ${platform}`);
+    console.log(`\n## Limits on ${platform}\n\n${table(LIMITS_HEADER, await limits(platform, flags))}`);
+    console.log("\nIn brackets: the MB that the input added to the peak.");
+  }
+  process.exit(0);
+} catch (error) {
+  console.error(explain(error));
+  process.exit(1);
+}

@@ -1,0 +1,49 @@
+import { cpus } from "node:os";
+import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
+import { startPostgres } from "../soak/postgres.ts";
+import { amount, both, interleave, relative } from "./figures.ts";
+import { answering, Rig } from "./rig.ts";
+
+const MODEL_MS = 1000;
+const SLOTS = 100;
+const AGENT = { limits: { requestsPerMinute: 100_000, concurrentRuns: SLOTS } };
+
+let ownServer;
+
+function processorTime() {
+  const total = (field) => cpus().reduce((sum, { times }) => sum + times[field], 0);
+  return { busy: total("user") + total("sys") + total("nice") + total("irq"), idle: total("idle") };
+}
+
+/** Tasks a second on PostgreSQL, with the three things that can limit them: slots, processors and platform calls. */
+export async function replicas(platform, { entry, burst, runs }) {
+  if (!POSTGRES_URL) ownServer ??= await startPostgres();
+  const figures = await interleave([3, 1], runs, async (count) => {
+    const database = await freshDatabase(POSTGRES_URL ?? ownServer.url);
+    return Rig.with(platform, [entry], ([rig]) => measure(rig, database.url, count, 3 * burst)).finally(database.drop);
+  });
+  const ceilings = [3, 1].map((count) => amount((count * SLOTS * 1000) / MODEL_MS));
+  return [
+    relative("Tasks a second with a 1 s model, three replicas beside one", both(figures, "rate"), ""),
+    ["… the most that `concurrentRuns` allows", ...ceilings, "", "", ""],
+    relative("… the machine's processors in use, stand-ins and database included", both(figures, "busy"), "%"),
+    relative("… platform calls a second", both(figures, "callRate"), ""),
+  ];
+}
+
+async function measure(rig, url, count, size) {
+  rig.team.env.DATABASE_URL = url;
+  for (let n = 0; n < count; n++) await rig.warm(AGENT);
+  // Enough for every replica to have run some.
+  await rig.burst(10 * count);
+  await rig.quiet();
+  rig.model.script = answering({ delayMs: MODEL_MS });
+
+  const [before, calls] = [processorTime(), rig.chat.calls.length];
+  const { seconds, tasks } = await rig.burst(size);
+  const [after, callRate] = [processorTime(), (rig.chat.calls.length - calls) / seconds];
+  const once = await rig.answeredOnce(tasks);
+  if (once < size) throw new Error(`${count} replica(s) answered only ${once} of ${size} tasks exactly once.`);
+  const busy = after.busy - before.busy;
+  return { rate: size / seconds, callRate, busy: (100 * busy) / (busy + after.idle - before.idle) };
+}
