@@ -37,7 +37,8 @@ export async function* pagesOf<T extends Table>(
 ): AsyncGenerator<Row<T>[]> {
   const key = sql.join(order.map((column) => sql.ref(column)));
   for (let after = sql`1 = 1`; ; ) {
-    const rest = sql`from ${sql.table(table)} where (${where}) and ${after} order by ${key}`;
+    // SQLite seeks by the first condition that fits the index.
+    const rest = sql`from ${sql.table(table)} where ${after} and (${where}) order by ${key}`;
     const sizes = sql<Size>`select octet_length(${sql.ref(LAYOUT[table].bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
     const count = howManyFit((await sizes.execute(db)).rows);
     const { rows } = await sql<Row<T>>`select * ${rest} limit ${count}`.execute(db);

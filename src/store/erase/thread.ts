@@ -1,12 +1,13 @@
 import { basename, join } from "node:path";
 import { sql } from "kysely";
-import type { Place } from "../../core/chat.ts";
+import { type Place, roomOf } from "../../core/chat.ts";
 import type { Entry, MessageEntry } from "../../core/history.ts";
 import { threadWorkspace } from "../../core/workspace.ts";
 import { addInput, removeInput, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import type { Answer, ThreadState } from "../records.ts";
 import { removeFiles } from "../retention.ts";
+import { changeSchedule, schedulesIn } from "../schedules.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
 
@@ -39,6 +40,7 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), subject);
     const unread = await scrubInbox(trx, id, subject);
     await scrubWaits(trx, id, subject);
+    if (heard && place.private) await untitleSchedules(trx, place);
     const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
     await givenUp.set({ content: null, attempt: null }).execute();
 
@@ -122,5 +124,12 @@ async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<vo
       })
       .where("id", "=", wait.id)
       .execute();
+  }
+}
+
+/** A private thread's schedules keep a copy of its title. */
+async function untitleSchedules(trx: Db, place: Place): Promise<void> {
+  for (const schedule of await schedulesIn(trx, roomOf(place))) {
+    await changeSchedule(trx, schedule, { place: { ...schedule.place, title: undefined } });
   }
 }

@@ -97,6 +97,8 @@ onBothEngines((engine) => {
     await seed(db, "slack:C1:2", [asked(other, "briefed")], { state: { briefing: SECRET } });
     await addInput(db, "slack:C1:2", { kind: "message", message: { author: them, text: SECRET }, request: true });
     await seed(db, "slack:C1:3", [], { state: { briefing: SECRET } });
+    const hidden = await seed(db, "slack:C1:4", [asked(them, SECRET)], { title: SECRET, private: true });
+    await addSchedule(db, { id: "titled", owner: other.id, nextAt: 1, place: hidden });
     const dm = await seed(db, "slack:D1:1", [asked(them, "hello"), replied(SECRET)], { direct: true });
     const written = put(join(roomWorkspace(site.dataDir, dm), "draft.txt"));
     await seed(db, "slack:D2:1", [asked(other, "who?", { files: [{ name: "U1", text: "" }] })], { direct: true });
@@ -132,7 +134,7 @@ onBothEngines((engine) => {
     expect(ours.filter((row) => /zebra|Leaver|U1\b/.test(row))).toEqual([]);
     const untouched = (rows) => rows.history.filter((row) => /discord:C1|slack:D2/.test(row));
     expect(untouched(after)).toEqual(untouched(before));
-    expect([after.notes, after.schedules, after.credentials].map(({ length }) => length)).toEqual([1, 1, 1]);
+    expect([after.notes, after.schedules, after.credentials].map(({ length }) => length)).toEqual([1, 2, 1]);
     expect((await playbooksIn(db, "slack:C1")).map(({ authorName }) => authorName)).toEqual(["", "Stayer"]);
     expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toBe(10);
     expect(await wasSeen(db, ["message of L"])).toBe(true);
