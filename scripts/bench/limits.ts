@@ -29,6 +29,7 @@ const textOf = (length, line = "2025-01-01,web,200,a line of a log\n") => "".pad
 /** Times one task on a bot that has answered before. `addedMb` is how far the task raised its peak memory. */
 const inTask = (prepare, agent?) => async (rig, size) => {
   await rig.warm(agent?.(rig));
+  rig.resetPeak();
   const before = rig.memory();
   const { ms } = await rig.task(prepare(rig, size));
   const { peakMb } = rig.memory();

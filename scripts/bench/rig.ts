@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { MINUTE } from "../../src/core/limits.ts";
@@ -114,6 +114,11 @@ export class Rig {
   async quiet(ms = QUIET_MS) {
     const activity = () => this.chat.calls.length + this.model.requests.length;
     for (let before = -1; before !== activity(); await sleep(ms)) before = activity();
+  }
+
+  /** Has Linux forget the bot's peak so far, which may be that of its start. */
+  resetPeak() {
+    writeFileSync(`/proc/${this.bots[0].pid}/clear_refs`, "5");
   }
 
   /** Resident memory now and at its highest, in MB, of the bot and any helper process but the tool server. */
