@@ -48,7 +48,10 @@ async function fill(dataDir, totals) {
     const ids = [JSON.parse(thread.place).thread, ...messages.map((row) => row.marker), ...waits.map((row) => row.id)];
     for (const table of tables) await copyRows(db, table, thread, ids, totals[n] - 1);
   }
+  const { rows } =
+    await sql`select (select count(*) from threads) - count(*) as done, count(*) as waiting from waits`.execute(db);
   await close();
+  if (`${[rows[0].done, rows[0].waiting]}` !== `${totals}`) throw new Error(`The store holds ${JSON.stringify(rows)}.`);
 }
 
 /** Each copy of a thread's rows has a number after every id, and lies further in the past. */
