@@ -22,9 +22,11 @@ export class Life {
   /** Does something that the outside sees, with a boundary on either side. */
   async cross(name, effect) {
     if (this.#diesAt(`before ${name}`)) await NEVER;
-    const result = await effect();
-    if (this.#diesAt(`after ${name}`)) await NEVER;
-    return result;
+    try {
+      return await effect();
+    } finally {
+      if (this.#diesAt(`after ${name}`)) await NEVER;
+    }
   }
 
   #diesAt(boundary) {

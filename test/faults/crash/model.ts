@@ -39,7 +39,8 @@ export class ScriptedModel {
     if (step?.[0].name === "ask_question") {
       // The question takes the place of the same words in the draft, which must then be removed.
       const question = `Shall I, for ${step[0].key}?`;
-      return { slow, pieces: [question], calls: [call("ask_question", { question, options: ["Yes", "No"] })] };
+      const calls = [call("ask_question", { question, options: ["Yes", "No"] })];
+      return { slow, pieces: question.split(/(?= )/), calls };
     }
     if (step) return { pieces: [], calls: step.map(({ name, key }) => call(name, { key })) };
     if (open.some(({ endless }) => endless)) return { slow: true, pieces: Array(100).fill("Thinking. "), calls: [] };
