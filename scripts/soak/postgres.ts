@@ -1,5 +1,5 @@
-import { execFile, execFileSync } from "node:child_process";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { chownSync, existsSync, mkdtempSync, readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -32,11 +32,10 @@ export async function startPostgres() {
   const port = await freePort();
   const start = () => run("start", "-l", "log", "-o", `-p ${port} -h 127.0.0.1 -k ''`);
 
-  process.once("exit", () => {
-    if (existsSync(join(data, "postmaster.pid")))
-      execFileSync(control, ["-D", data, "stop", "-m", "immediate"], options);
-    rmSync(options.cwd, { recursive: true, force: true });
-  });
+  // Its input ends when this process does, however that ends.
+  const script = 'read -r _; "$0" -D "$1/data" stop -m immediate; rm -rf "$1"';
+  const stdio = ["pipe", "ignore", "ignore"];
+  spawn("/bin/sh", ["-c", script, control, options.cwd], { ...options, stdio, detached: true }).unref();
   await run("init", "-o", "-U postgres -A trust -E UTF8 --no-locale --no-sync");
   await start();
   return { url: `postgres://postgres@127.0.0.1:${port}/postgres`, start, stop: (mode) => run("stop", "-m", mode) };

@@ -7,7 +7,7 @@ const running = new Set<BotProcess>();
 process.once("exit", () => {
   for (const bot of running) void bot.kill();
 });
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 /** A bot run by bare Node, in a process group with its tool servers. None outlives this process. */
 export class BotProcess {
