@@ -2,8 +2,9 @@ import type { Entry } from "../core/history.ts";
 import type { Call, Model, ModelEvent, ToolDefinition } from "../core/model.ts";
 import type { Tool, ToolResult } from "../core/tools.ts";
 
-/** Whether a call may run now. `withdraw` also ends the calls after it. */
-export type Verdict = { kind: "run" } | { kind: "refuse" | "withdraw"; why: string } | Approval;
+/** Whether a call may run now. `withdraw` also ends the calls after it. `why` is for the model, `note` for the thread. */
+export type Verdict =
+  { kind: "run" } | { kind: "refuse"; why: string } | { kind: "withdraw"; why: string; note: string } | Approval;
 
 export interface Approval {
   kind: "approval";
@@ -22,13 +23,15 @@ export interface Agent {
   readonly modelId: string;
   readonly vision: boolean;
   readonly contextTokens: number;
+  readonly twoReplies: boolean;
   /** Cancels the model request, and keeps further calls from starting. */
   readonly signal: AbortSignal;
   stepsLeft(): number;
-  wantsSecondReply(): boolean;
   /** The system prompt and the tools to offer. */
   setup(): Promise<{ system: string; tools: ToolDefinition[] }>;
-  /** A tool that is not denied. */
+  /** The exit tools that are not denied. */
+  readonly exits: ToolDefinition[];
+  /** Any other tool that is not denied. */
   find(name: string): Promise<Tool | undefined>;
   gate(call: Call, tool: Tool): Promise<Verdict>;
   /** Rejects when the run is cancelled, and with `SignInNeeded`. */
@@ -38,8 +41,8 @@ export interface Agent {
 export type AgentEvent =
   | ModelEvent
   | { kind: "store"; entries: Entry[] }
-  /** Post the work so far, and store the entries with it. */
-  | { kind: "report"; entries: Entry[] }
+  /** Store the entries, and post the work so far. */
+  | { kind: "report"; entries: Entry[]; note?: string }
   /** Store a call's result, whole; the history gets as much as the model should see. */
   | { kind: "result"; call: Call; tool: Tool; result: ToolResult; ms: number }
   /** Add what people said meanwhile to the history. */

@@ -39,8 +39,9 @@ export async function* settleCalls(agent: Agent): AsyncGenerator<AgentEvent, Exi
     const open = unsettled(step);
     const [call, ...later] = [...open.filter((one) => !isExitCall(one)), ...open.filter(isExitCall)];
     if (!call) break;
-    if (isExitCall(call) || wasInterrupted(step, call)) {
-      yield { kind: "store", entries: [isExitCall(call) ? settleExit(step, call) : result(call, "unknown", UNKNOWN)] };
+    const exits = agent.exits.some(({ name }) => name === call.name);
+    if (exits || wasInterrupted(step, call)) {
+      yield { kind: "store", entries: [exits ? settleExit(step, call) : result(call, "unknown", UNKNOWN)] };
       continue;
     }
 
@@ -60,7 +61,7 @@ export async function* settleCalls(agent: Agent): AsyncGenerator<AgentEvent, Exi
       ]);
       if (held) return held;
     } else if (verdict.kind === "withdraw") {
-      yield { kind: "store", entries: abandonCalls(agent.history, verdict.why) };
+      yield { kind: "report", entries: abandonCalls(agent.history, verdict.why), note: verdict.note };
     } else {
       yield { kind: "store", entries: [result(call, "failed", `This call was not run: ${verdict.why}`)] };
     }

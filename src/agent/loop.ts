@@ -1,5 +1,5 @@
 import type { Entry } from "../core/history.ts";
-import { isRequest, openStep } from "../core/steps.ts";
+import { isRequest, openStep, sinceLastEnd } from "../core/steps.ts";
 import type { Agent, AgentEvent, Exit } from "./agent.ts";
 import { askModel } from "./ask.ts";
 import { settleCalls } from "./calls.ts";
@@ -23,7 +23,7 @@ export async function* runAgent(agent: Agent): AsyncGenerator<AgentEvent, Exit> 
 
     const step = openStep(agent.history);
     const exit = step && exitOf(step);
-    if (exit?.kind === "answer" && agent.wantsSecondReply()) {
+    if (exit?.kind === "answer" && agent.twoReplies && usedTools(agent.history) && agent.stepsLeft() > 0) {
       yield { kind: "report", entries: [{ kind: "ended" }, NUDGE] };
     } else if (exit) {
       return exit;
@@ -36,6 +36,8 @@ export async function* runAgent(agent: Agent): AsyncGenerator<AgentEvent, Exit> 
     yield* askModel(agent, isNudged(agent.history));
   }
 }
+
+const usedTools = (history: readonly Entry[]): boolean => sinceLastEnd(history).some(({ kind }) => kind === "started");
 
 /** The next reply answers a nudge, and no person. */
 function isNudged(history: readonly Entry[]): boolean {

@@ -112,6 +112,8 @@ export interface Platform {
   find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
   /** Shows or clears the working sign, and keeps it up. Takes effect in call order. Never rejects. */
   status(place: Place, status: "working" | "waiting" | "idle"): Promise<void>;
+  /** Stops keeping the sign up, and sends nothing: a later run, perhaps on another replica, owns it now. */
+  dropStatus?(place: Place): void;
   /** Markdown for one person alone, with no link preview. */
   whisper(place: Place, person: string, text: string): Promise<void>;
 

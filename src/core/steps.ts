@@ -22,6 +22,9 @@ export function openStep(history: readonly Entry[]): Step | undefined {
   return from < 0 ? undefined : stepsOf(history.slice(from))[0];
 }
 
+export const sinceLastEnd = (history: readonly Entry[]): Entry[] =>
+  history.slice(history.findLastIndex(({ kind }) => kind === "ended") + 1);
+
 export const resultOf = (step: Step, call: Call): ResultEntry | undefined =>
   step.after.find((entry): entry is ResultEntry => entry.kind === "result" && entry.callId === call.id);
 

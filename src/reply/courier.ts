@@ -18,7 +18,7 @@ type Known = Pick<outbox.Outgoing, "marker" | "message" | "attempt" | "content">
 interface Deps {
   db: Db;
   platform: Platform;
-  log: Log;
+  log(): Log;
   metrics: Metrics;
 }
 
@@ -156,6 +156,6 @@ export class Courier {
     const { log, metrics, platform } = this.#deps;
     if (error instanceof LeaseLost) return;
     metrics.platformError(platform.name, error instanceof SendError ? error.code : "uncertain");
-    log.warn({ problem: explain(error) }, message);
+    log().warn({ problem: explain(error) }, message);
   }
 }

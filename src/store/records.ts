@@ -13,7 +13,6 @@ export interface Task {
   speakers: string[];
   /** Model requests since a person last let it go on. */
   steps: number;
-  usedTools?: boolean;
   /** The id of the wait that holds it. */
   wait?: string;
 }

@@ -29,7 +29,7 @@ onBothPlatforms((test) => {
     await until("the write", () => team.calls("change").length);
     await team.kill(bot);
     await team.spawn();
-    await thread.shows(/outcome unknown[^]*Handled\./);
+    await thread.shows(/outcome unknown[\s\S]*Handled\./);
     await atRest(team);
     expect([thread.messages.length, thread.buttons, team.calls("change").length]).toEqual([1, [], 1]);
     expect(team.model.requests.at(-1).results[0]).toContain("unknown");
@@ -78,7 +78,7 @@ test("a write that outlasts the grace time is unknown after the restart", async 
   await until("the write", () => team.calls("change").length);
   await team.stop(50);
   await team.start();
-  await thread.shows(/outcome unknown[^]*Handled\./);
+  await thread.shows(/outcome unknown[\s\S]*Handled\./);
   expect(team.calls("change")).toHaveLength(1);
 });
 
@@ -99,13 +99,11 @@ test("one platform's refused token leaves the other running, and readyz names it
   await until("Slack to connect", () => team.chat.connections);
   await team.mention("hello").shows("Still here.");
   const readiness = async () => (await fetch(`${bot.url}/readyz`)).json();
-  await expect
-    .poll(readiness, { timeout: 20_000 })
-    .toMatchObject({
-      ok: false,
-      store: { ok: true },
-      slack: { ok: true },
-      discord: { detail: expect.stringMatching(/token/i) },
-    });
+  await expect.poll(readiness, { timeout: 20_000 }).toMatchObject({
+    ok: false,
+    store: { ok: true },
+    slack: { ok: true },
+    discord: { detail: expect.stringMatching(/token/i) },
+  });
   expect((await fetch(`${bot.url}/healthz`)).status).toBe(200);
 });

@@ -100,7 +100,7 @@ onBothPlatforms((test) => {
     team.model.script = deploy;
     await team.start({ tools: [{ match: "ops/change", policy: "ask", selfApprove: false }] });
     const thread = team.mention("ship");
-    await thread.shows(/Nobody can approve[^]*Handled\./);
+    await thread.shows(/Nobody can approve[\s\S]*Handled\./);
     expect([thread.buttons, team.calls("change")]).toEqual([[], []]);
   });
 
@@ -146,7 +146,7 @@ onBothPlatforms((test) => {
     const [tricky, long] = [team.mention("tricky"), team.mention("lengthy")];
     const { text } = await tricky.withButton("Approve");
     expect(text).toContain("\\u202e");
-    expect(JSON.parse(/\{[^]*\}/.exec(text)[0])).toEqual({ target: targets.tricky });
+    expect(JSON.parse(/\{[\s\S]*\}/.exec(text)[0])).toEqual({ target: targets.tricky });
     await long.withButton("Approve");
     expect(JSON.parse(long.messages[0].files[0].data)).toEqual({ target: targets.long });
   });

@@ -124,7 +124,7 @@ onBothPlatforms((test, platform) => {
     await team.note(team.people.colleague, /not on my list/);
     expect(team.model.requests[0].aborted).toBe(false);
     await thread.press("Stop");
-    await thread.shows(/word[^]*Stopped by member/);
+    await thread.shows(/word[\s\S]*Stopped by member/);
     await until("the request to be aborted", () => team.model.requests[0].aborted);
     expect(thread.buttons).toEqual([]);
   });
@@ -172,7 +172,7 @@ onBothPlatforms((test, platform) => {
     const { member, colleague } = team.people;
     for (const user of [member, colleague]) team.chat.event({ type: "app_home_opened", tab: "home", user });
     await until("both pages", () => team.chat.homes.size === 2);
-    expect(team.chat.homes.get(member)).toMatch(/your task waits for an approval of `?ops\/change[^]*Tokens used/);
+    expect(team.chat.homes.get(member)).toMatch(/your task waits for an approval of `?ops\/change[\s\S]*Tokens used/);
     expect(team.chat.homes.get(colleague)).not.toContain("ops/change");
   });
 });

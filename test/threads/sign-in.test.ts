@@ -42,7 +42,7 @@ onBothPlatforms((test) => {
     thread.reply(await signInAs(await linkFor(team, colleague), "second"), { as: colleague });
     await thread.shows("you are second.");
     thread.reply("me again");
-    await thread.shows(/you are second[^]*you are first/);
+    await thread.shows(/you are second[\s\S]*you are first/);
     expect(server.calls.map(({ account }) => account)).toEqual(["first", "second", "first"]);
 
     const data = readdirSync(team.env.DATA_DIR).filter((name) => /\.db(-wal)?$/.test(name));

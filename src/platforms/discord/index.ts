@@ -62,6 +62,7 @@ export function createDiscord(given: DiscordSettings, { log, cursors }: { log: L
     remove: (place, id) => typing.around(place, false, () => writer.remove(place, id)),
     find: (place, post, _marker, since) => history.find(place, post, since),
     status: async (place, status) => (status === "working" ? typing.start(place) : typing.stop(place)),
+    dropStatus: (place) => typing.stop(place),
     whisper: (_place, person, text) => writer.whisper(person, text),
 
     person: (place, id) => people.byId(place, id),

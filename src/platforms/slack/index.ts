@@ -57,6 +57,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     remove: (place, id) => sender.remove(place, id),
     find: (place, post, marker, since) => history.find(place, post, marker, since),
     status: (place, status) => signs.set(place, status),
+    dropStatus: (place) => signs.drop(place),
     whisper: (place, person, text) => notes.tell(place, person, [{ text }]),
 
     person: (_place, id) => directory.person(id, FRESH_MS),

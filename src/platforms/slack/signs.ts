@@ -53,6 +53,11 @@ export class Signs {
     await sign.sent;
   }
 
+  drop(place: Place): void {
+    clearTimeout(this.#signs.get(addressOf(place))?.timer);
+    this.#signs.delete(addressOf(place));
+  }
+
   /** After Slack's own stop: a run in this process clears its sign as it ends, but one left by a crash would stay. */
   async clearStray(place: Place): Promise<void> {
     if (!this.#signs.has(addressOf(place))) await this.set(place, "idle");

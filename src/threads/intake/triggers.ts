@@ -42,7 +42,7 @@ export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string
     if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
     if (await isFull(trx, id, input)) {
       const message = `${LIMITS.waitingMessages} deliveries are waiting in this thread.`;
-      throw new BotError("thread-full", message, "Settle its open question or approval, then send again.");
+      throw new BotError("thread-full", message, "Settle its open approval, then send again.");
     }
     await touchThread(trx, { id, place, at, state: { heading } });
     await addInput(trx, id, input);

@@ -1,7 +1,6 @@
 import type { Agent } from "../../agent/agent.ts";
 import { EXIT_TOOLS } from "../../agent/exits.ts";
 import { CONVENTIONS, DEFAULT_PROMPT } from "../../agent/prompt.ts";
-import type { ToolDefinition } from "../../core/model.ts";
 import type { Tool, Toolkit } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { findTools, isBuiltin, needsSearch } from "../builtins/find-tools.ts";
@@ -32,8 +31,9 @@ export function agentFor(run: Run, task: Task): Agent {
     return paragraphs([...parts, missing]);
   }
 
-  const isAllowed = ({ name }: ToolDefinition): boolean =>
-    ruleFor(rules, { id: `builtin/${name}`, policy: "allow" }).policy !== "deny";
+  const exits = EXIT_TOOLS.filter(
+    ({ name }) => ruleFor(rules, { id: `builtin/${name}`, policy: "allow" }).policy !== "deny",
+  );
 
   return {
     history: run.history,
@@ -42,8 +42,9 @@ export function agentFor(run: Run, task: Task): Agent {
     vision: rules.vision,
     contextTokens: rules.contextTokens,
     signal: run.signals.steps,
+    exits,
     stepsLeft: () => rules.maxSteps - task.steps,
-    wantsSecondReply: () => bot.settings.exit === "two-replies" && !!task.usedTools && task.steps < rules.maxSteps,
+    twoReplies: bot.settings.exit === "two-replies",
     async setup() {
       const { tools, offered, instructions, problems } = await open();
       noteRestarts(run, tools);
@@ -51,7 +52,7 @@ export function agentFor(run: Run, task: Task): Agent {
       const prompt = bot.settings.prompt ?? DEFAULT_PROMPT;
       return {
         system: paragraphs([prompt, rules.prompt, CONVENTIONS, ...instructions, state.briefing]),
-        tools: [...EXIT_TOOLS.filter(isAllowed), ...offered],
+        tools: [...exits, ...offered],
       };
     },
     find: async (name) => (await open()).tools.find((tool) => tool.name === name),

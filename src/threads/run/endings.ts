@@ -2,6 +2,7 @@ import type { Approval, Exit } from "../../agent/agent.ts";
 import { abandonCalls } from "../../agent/calls.ts";
 import { BotError, explain } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { sinceLastEnd } from "../../core/steps.ts";
 import { clip, code, fenced, mask } from "../../core/text.ts";
 import { closeFences } from "../../reply/split.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
@@ -76,8 +77,7 @@ export async function endBy(run: Run, task: Task, exit: Exit): Promise<void> {
 }
 
 function complete(run: Run, task: Task, summary: string): void {
-  const since = run.history.slice(run.history.findLastIndex((entry) => entry.kind === "ended") + 1);
-  const changedNothing = since.every((entry) => entry.kind !== "started" || entry.readOnly);
+  const changedNothing = sinceLastEnd(run.history).every((entry) => entry.kind !== "started" || entry.readOnly);
   const last = run.history.findLast((entry) => entry.kind === "reply");
   if (task.source && !summary && !last?.text.trim() && changedNothing) {
     finish(run, "silent", "(nothing to report)", []);

@@ -16,7 +16,10 @@ export const matterOf = (run: Run, task: Task): Matter => ({ settings: run.bot.s
 
 /** Whether a call may run now. Approvals are weighed against the rules of this moment, not those they were given under. */
 export async function gate(run: Run, task: Task, call: Call, tool: Tool): Promise<Verdict> {
-  if (wasRestarted(run, tool)) return { kind: "withdraw", why: `the ${serverOf(tool)} server was restarted.` };
+  if (wasRestarted(run, tool)) {
+    const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
+    return { kind: "withdraw", why: `the ${serverOf(tool)} server was restarted.`, note };
+  }
 
   const matter = matterOf(run, task);
   const rule = ruleFor(run.rules, tool);
@@ -33,11 +36,8 @@ export async function gate(run: Run, task: Task, call: Call, tool: Tool): Promis
     !approvers.some((by) => mayApprove(matter, rule, by));
 
   if (unapproved && !anyoneMayApprove(matter, rule)) {
-    run.report();
-    run.say({
-      text: `Nobody can approve ${code(tool.id)} here: its rule asks for someone else, and there is no such approver or admin. An admin can name more in agent.json.`,
-    });
-    return { kind: "withdraw", why: "nobody here may approve it. Do not try it again." };
+    const note = `Nobody can approve ${code(tool.id)} here: its rule asks for someone else, and there is no such approver or admin. An admin can name more in agent.json.`;
+    return { kind: "withdraw", why: "nobody here may approve it. Do not try it again.", note };
   }
   if (!personal && !unapproved) return { kind: "run" };
   try {

@@ -15,7 +15,8 @@ const EARLIER = { chars: 6000, files: 10 };
 const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
 
-const isRequest = (input: Input): boolean => input.kind === "trigger" || (input.kind === "message" && input.request);
+export const asksForWork = (input: Input): boolean =>
+  input.kind === "trigger" || (input.kind === "message" && input.request);
 
 function localTime(at: number, zone = "UTC"): string {
   const format = (timeZone: string): string => {
@@ -34,7 +35,7 @@ const spokenBy = ({ id, name, timezone }: Pick<Person, "id" | "name" | "timezone
 
 /** Starts a task for the first request among the inputs, if there is one, and reads them. */
 export async function beginTask(run: Run, inputs: Unread[]): Promise<void> {
-  const first = inputs.find(isRequest);
+  const first = inputs.find(asksForWork);
   const fresh = { id: randomId(), speakers: [], steps: 0 };
   if (first?.kind === "message") run.state.task = { ...fresh, starter: first.message.author };
   if (first?.kind === "trigger") {
@@ -59,7 +60,7 @@ export async function listen(run: Run, inputs: Unread[]): Promise<void> {
   if (!messages.length) return;
   await absorb(run, messages);
   // What follows answers these messages, so it belongs below them.
-  if (messages.some(isRequest)) run.report();
+  if (messages.some(asksForWork)) run.report();
   await run.save();
 }
 

@@ -29,9 +29,9 @@ export async function resume(run: Run, task: Task, wait: StoredWait, inputs: Unr
     await settleHere(run, wait, { choice: "lapse" });
     return true;
   }
-  // A schedule or webhook answers nothing. It waits its turn, unless the task is going nowhere by itself.
-  const idle = wait.kind === "retry" || wait.kind === "limit";
-  const next = inputs.find((input) => input.kind === "message" || (idle && input.kind === "trigger"));
+  // A schedule or webhook answers nothing. It waits for a pending call, and takes the place of any other wait.
+  const holdsCall = wait.kind === "approval" || wait.kind === "sign-in";
+  const next = inputs.find((input) => input.kind === "message" || !holdsCall);
   if (!next) return false;
   if (next.kind !== "message") await settleHere(run, wait, { choice: "overtaken" });
   else if (next.request) await hear(run, task, wait, next);

@@ -44,7 +44,10 @@ export class Run {
     this.history = history;
     this.platform = platformOf(bot, thread.place.platform);
     this.rules = rulesAt(bot.settings, thread.place);
-    this.courier = new Courier({ ...bot, platform: this.platform, log: this.log }, thread);
+    this.courier = new Courier(
+      { db: bot.db, metrics: bot.metrics, platform: this.platform, log: () => this.log },
+      thread,
+    );
     this.live = new LiveMessage(() => this.#showDraft(allowance), this.platform.limits.editIntervalMs);
   }
 

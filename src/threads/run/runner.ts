@@ -54,10 +54,13 @@ export class Runner {
     lost.addEventListener("abort", leave);
     const looking = setInterval(() => this.#look(id), LOOK_EVERY_MS);
     this.#runs.set(id, run);
+    let left = true;
     try {
       await releaseThread(db, thread, await work(run));
+      left = run.signals.leaving;
     } finally {
       if (this.#runs.get(id) === run) this.#runs.delete(id);
+      if (left && !this.#runs.has(id)) run.platform.dropStatus?.(run.place);
       clearInterval(looking);
       run.live.end();
       leave();

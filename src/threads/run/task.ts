@@ -47,12 +47,11 @@ async function apply(run: Run, task: Task, event: AgentEvent): Promise<void> {
       if (event.entries.some(({ kind }) => kind === "started" || kind === "result")) run.live.changed();
       break;
     case "result":
-      storeResult(run, task, event);
+      storeResult(run, event);
       break;
     case "report":
-      task.usedTools = false;
       run.append(...event.entries);
-      run.report();
+      run.report([...run.unreported, event.note ?? ""]);
       break;
     case "compacted":
       run.append(event.summary);
@@ -63,7 +62,7 @@ async function apply(run: Run, task: Task, event: AgentEvent): Promise<void> {
   await run.save();
 }
 
-function storeResult(run: Run, task: Task, { call, tool, result, ms }: AgentEvent & { kind: "result" }): void {
+function storeResult(run: Run, { call, tool, result, ms }: AgentEvent & { kind: "result" }): void {
   const { outcome, text, files = [] } = result;
   const images = run.rules.vision ? picturesIn(files) : [];
   run.append({
@@ -75,7 +74,6 @@ function storeResult(run: Run, task: Task, { call, tool, result, ms }: AgentEven
     ...(images.length && { images }),
   });
   for (const file of files) run.say({ text: "", file });
-  task.usedTools = true;
   run.state.tainted ||= !isBuiltin(tool);
   noteInstance(run, tool);
   run.live.changed();

@@ -5,7 +5,7 @@ import { getWait, type StoredWait } from "../../store/waits.ts";
 import { isHalt } from "../intake/commands.ts";
 import { closeForms } from "./elicit.ts";
 import { endByError, halt } from "./endings.ts";
-import { beginTask } from "./listen.ts";
+import { asksForWork, beginTask } from "./listen.ts";
 import { resume } from "./resume.ts";
 import type { Run } from "./run.ts";
 import { advanceTask } from "./task.ts";
@@ -27,13 +27,15 @@ export async function work(run: Run): Promise<number | null> {
     const stop = inputs.find((input): input is Unread & { kind: "stop" | "reset" } => isHalt(input.kind));
     wait = state.task?.wait ? await getWait(run.bot.db, state.task.wait) : undefined;
 
+    // Beside the model request, not before it.
+    const busy = !stop && (state.task ? !wait : inputs.some(asksForWork));
+    if (busy) working ??= setImmediate().then(() => void showStatus(run, "working"));
+
     if (stop) {
       await halt(run, stop, inputs, wait);
     } else if (state.task && wait) {
       if (!(await resume(run, state.task, wait, inputs))) break;
     } else if (state.task) {
-      // Beside the model request, not before it.
-      working ??= setImmediate().then(() => void showStatus(run, "working"));
       await advanceTask(run, state.task);
     } else if (inputs.length) {
       await beginTask(run, inputs);
