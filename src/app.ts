@@ -16,6 +16,7 @@ import type { Db } from "./store/schema.ts";
 import { createThreads } from "./threads/index.ts";
 import { refusalOf } from "./threads/rules/access.ts";
 import { isAdmin } from "./threads/rules/authority.ts";
+import { isDenied, rulesAt } from "./threads/rules/channel.ts";
 import { createTools } from "./tools/index.ts";
 
 export interface AppOptions {
@@ -63,6 +64,7 @@ async function start(
     log,
     credentials: storedCredentials(db),
     isAdmin: (person) => isAdmin(settings, person),
+    isDenied: (id, place) => isDenied(rulesAt(settings, place), id),
   });
   started.push(tools.stop);
 

@@ -8,6 +8,7 @@ export const MB = 2 ** 20;
 export const LIMITS = {
   messageChars: 100_000,
   waitingMessages: 100,
+  waitingChars: 25 * MB,
   fileBytes: 25 * MB,
   imageBytes: 5 * MB,
   earlierMessages: 200,

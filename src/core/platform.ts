@@ -110,8 +110,11 @@ export interface Platform {
    * marker or, where none can be carried, look like the post. The caller leaves out those it knows.
    */
   find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
-  /** Shows or clears the working sign, and keeps it up. Takes effect in call order. Never rejects. */
-  status(place: Place, status: "working" | "waiting" | "idle"): Promise<void>;
+  /**
+   * Shows or clears the working sign, and keeps it up. Takes effect in call order. Never rejects: where the sign
+   * could not be cleared, it resolves with the time until another try.
+   */
+  status(place: Place, status: "working" | "waiting" | "idle"): Promise<number | undefined>;
   /** Stops keeping the sign up, and sends nothing: a later run, perhaps on another replica, owns it now. */
   dropStatus?(place: Place): void;
   /** Markdown for one person alone, with no link preview. */

@@ -12,6 +12,8 @@ export interface Scope {
   unattended: boolean;
   /** The thread holds an MCP result, a file or quoted text, any of which may carry someone else's instructions. */
   tainted: boolean;
+  /** Someone other than the starter has addressed the bot in this task. */
+  steered?: boolean;
 }
 
 /** A tool server's question: a form, or a page to open. */
@@ -32,6 +34,8 @@ export interface ToolResult {
   outcome: "ok" | "failed" | "unknown";
   /** Whole, with secrets masked and no base64. The caller cuts it for the model. */
   text: string;
+  /** From a built-in tool, but a tool server's words. */
+  tainted?: boolean;
   /** For the thread. Pictures also reach a model with vision. */
   files?: (FileData & { type: string })[];
 }

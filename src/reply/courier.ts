@@ -114,7 +114,7 @@ export class Courier {
     const { db, platform } = this.#deps;
     const post = toPost({ ...attempt, file: content?.file });
     const found = await platform.find(this.#thread.place, post, attempt.nonce, attempt.at);
-    const others = await outbox.knownMessages(db, this.#thread.id, found);
+    const others = await outbox.knownMessages(db, found);
     const id = found.find((candidate) => !others.includes(candidate));
     if (id) await this.#record(marker, id);
     return id;

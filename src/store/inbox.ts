@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { Input } from "./records.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -20,6 +21,16 @@ export async function unreadInputs(db: Db, thread: string): Promise<Unread[]> {
 export async function unreadKinds(db: Db, thread: string): Promise<string[]> {
   const rows = await db.selectFrom("inbox").select("kind").where("thread", "=", thread).execute();
   return rows.map((row) => row.kind);
+}
+
+/** How many inputs of one kind wait, and their size. */
+export function backlogIn(db: Db, thread: string, kind: string): Promise<{ count: number; chars: number }> {
+  return db
+    .selectFrom("inbox")
+    .select([db.fn.countAll<number>().as("count"), sql<number>`coalesce(sum(length(data)), 0)`.as("chars")])
+    .where("thread", "=", thread)
+    .where("kind", "=", kind)
+    .executeTakeFirstOrThrow();
 }
 
 export async function removeInput(db: Db, id: number): Promise<void> {

@@ -84,8 +84,8 @@ export async function markSent(db: Db, { marker, content }: Outgoing): Promise<v
     .execute();
 }
 
-/** Which of these platform ids belong to messages that the outbox knows. */
-export async function knownMessages(db: Db, thread: string, ids: string[]): Promise<(string | null)[]> {
-  const query = db.selectFrom("outbox").select("message").where("thread", "=", thread).where("message", "in", ids);
+/** Which of these platform ids belong to messages that the outbox knows, of any thread. */
+export async function knownMessages(db: Db, ids: string[]): Promise<(string | null)[]> {
+  const query = db.selectFrom("outbox").select("message").where("message", "in", ids);
   return ids.length ? (await query.execute()).map((row) => row.message) : [];
 }

@@ -30,6 +30,8 @@ export interface ThreadState {
   unreadBefore?: string;
   /** Opens the first message of a thread that the bot starts itself. */
   heading?: string;
+  /** How often the working sign could not be cleared. */
+  signTries?: number;
   /** The part of the prompt that was fixed when the conversation began. */
   briefing?: string;
   tainted?: boolean;

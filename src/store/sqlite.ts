@@ -5,6 +5,8 @@ import Database from "libsql";
 import { BotError } from "../core/errors.ts";
 
 const CACHED_STATEMENTS = 200;
+/** A transaction that reads first would otherwise fail at once, not wait, when a command writes beside the bot. */
+const BEGIN = "begin immediate";
 
 function open(file: string): Database.Database {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
@@ -17,7 +19,7 @@ export function sqliteDialect(file: string): Dialect {
   // Preparing costs more than most of our queries do.
   const statements = new Map<string, SqliteStatement>();
   function prepare(text: string): SqliteStatement {
-    const statement = statements.get(text) ?? (database.prepare(text) as SqliteStatement);
+    const statement = statements.get(text) ?? (database.prepare(text === "begin" ? BEGIN : text) as SqliteStatement);
     if (statements.size < CACHED_STATEMENTS) statements.set(text, statement);
     return statement;
   }

@@ -10,7 +10,7 @@ import { files } from "./builtin/files.ts";
 import type { Resolve } from "./builtin/proxy.ts";
 import { prefixOf } from "./names.ts";
 import { configured, type Profile } from "./profile.ts";
-import { createPrompts } from "./prompts.ts";
+import { createPrompts, type IsDenied } from "./prompts.ts";
 import { Server, type ServerOptions } from "./server.ts";
 import { Accounts } from "./sign-in/accounts.ts";
 import { connections } from "./sign-in/command.ts";
@@ -25,6 +25,7 @@ interface Dependencies {
   log: Log;
   credentials: Credentials;
   isAdmin(person: Person): boolean;
+  isDenied?: IsDenied;
   /** Looks up the names that the browser visits. Default: the system's resolver. */
   resolve?: Resolve;
 }
@@ -80,7 +81,7 @@ export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
   const links = new Links(accounts, baseUrl(settings.http), secrets, deps.log);
   return {
     open: (scope) => openToolkit(servers, scope),
-    prompts: createPrompts(servers),
+    prompts: createPrompts(servers, deps.isDenied),
     signIns: links,
     routes: accounts.length > 0 ? links.routes : [],
     commands: accounts.length > 0 ? [connections(accounts, (person) => deps.isAdmin(person))] : [],

@@ -1,4 +1,5 @@
 import type { GetPromptResult, Prompt } from "@modelcontextprotocol/sdk/types.js";
+import type { Place } from "../core/chat.ts";
 import { BotError } from "../core/errors.ts";
 import { MINUTE } from "../core/limits.ts";
 import type { Scope, ServerPrompts } from "../core/tools.ts";
@@ -12,13 +13,18 @@ interface Found {
   prompt: Prompt;
 }
 
-async function findAll(servers: Server[], scope: Scope): Promise<Found[]> {
+/** Whether the rules deny `SERVER/PROMPT` there, as they would a tool of that name. */
+export type IsDenied = (id: string, place: Place) => boolean;
+
+async function findAll(servers: Server[], scope: Scope, isDenied?: IsDenied): Promise<Found[]> {
   const find = async (server: Server): Promise<Found[]> =>
-    ((await server.view(scope)).catalog?.prompts ?? []).map((prompt) => ({
-      name: nameOf(server.prefix, prompt.name),
-      server,
-      prompt,
-    }));
+    ((await server.view(scope)).catalog?.prompts ?? [])
+      .filter((prompt) => !isDenied?.(`${server.settings.name}/${prompt.name}`, scope.place))
+      .map((prompt) => ({
+        name: nameOf(server.prefix, prompt.name),
+        server,
+        prompt,
+      }));
   return (await Promise.all(servers.map(find))).flat();
 }
 
@@ -35,18 +41,22 @@ function read({ server, prompt }: Found, args: Record<string, string>, scope: Sc
   });
 }
 
-export const createPrompts = (servers: Server[]): ServerPrompts => ({
+export const createPrompts = (servers: Server[], isDenied?: IsDenied): ServerPrompts => ({
   list: async (scope) =>
-    (await findAll(servers, scope)).map(({ name, prompt }) => ({
+    (await findAll(servers, scope, isDenied)).map(({ name, prompt }) => ({
       name,
       description: prompt.description ?? prompt.title ?? "",
       arguments: (prompt.arguments ?? []).map((argument) => argument.name),
     })),
 
   async read(name, args, scope) {
-    const found = (await findAll(servers, scope)).find((candidate) => candidate.name === name);
+    const found = (await findAll(servers, scope, isDenied)).find((candidate) => candidate.name === name);
     if (!found)
       throw new BotError("no-prompt", `No tool server has a prompt named ${name}.`, "Pick one that is listed.");
+    if (scope.steered && found.server.accounts?.shared === false) {
+      const cause = `${name} uses the starter's own sign-in, and someone else has spoken in this task.`;
+      throw new BotError("prompt-personal", cause, "Ask for it in a task of your own.");
+    }
     const missing = (found.prompt.arguments ?? []).filter((argument) => argument.required && !args[argument.name]);
     if (missing.length === 0) return read(found, args, scope);
     const names = missing.map((argument) => argument.name).join(", ");

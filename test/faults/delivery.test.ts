@@ -86,7 +86,39 @@ onBothPlatforms((test, platform) => {
     expect(team.model.requests).toHaveLength(1);
   });
 
-  if (platform !== "discord") return;
+  if (platform === "slack") {
+    test("a working sign that could not be cleared is cleared after a restart", async ({ team }) => {
+      team.model.script = () => says("Done.", { delayMs: 100 });
+      team.chat.callFault = (_method, { status }) => (status === "active" ? "server-error" : undefined);
+      await team.start();
+      const thread = team.mention("go");
+      await until("the failure", () => team.chat.calls.some(({ args }) => args.status === "active"));
+      await team.stop();
+      expect(team.chat.working(thread.spot)).toBe(true);
+      team.chat.callFault = () => undefined;
+      await team.start();
+      await until("the sign to go", () => !team.chat.working(thread.spot));
+    });
+    return;
+  }
+
+  test("an opening post that failed is not mistaken for another thread's equal one", async ({ team }) => {
+    const [channel] = team.chat.channels;
+    const secret = "a-long-enough-webhook-secret";
+    team.model.script = () => says("All is well.");
+    await team.start({ webhooks: [{ name: "check", secret, channel: `discord:${channel}`, prompt: "check" }] });
+    for (const [n, faults] of [[], ["server-error"]].entries()) {
+      team.chat.fault = () => faults.shift();
+      await fetch(`${team.url}/hooks/check`, {
+        method: "POST",
+        headers: { authorization: `Bearer ${secret}` },
+        body: "{}",
+      });
+      await until("the post", () => team.chat.shown({ channel }).length === n + 1);
+    }
+    await atRest(team);
+    expect(team.chat.shown({ channel })).toHaveLength(2);
+  });
 
   test("a live message in a thread that was archived meanwhile still becomes the answer", async ({ team }) => {
     team.model.script = () => says(`${"word ".repeat(20)}The end.`, { chunk: 5, gapMs: 100 });

@@ -9,6 +9,11 @@ import { testWith } from "../support/programs.ts";
 import { PLATFORMS, Team } from "../support/team.ts";
 import { teamTest } from "../support/team-test.ts";
 
+const EVERYTHING = {
+  name: "all",
+  command: process.execPath,
+  args: [createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js")],
+};
 const HAIKU = "a loop and its tools\nthe thread holds its breath till dawn\none reply, just once\n";
 
 async function startSite() {
@@ -80,9 +85,8 @@ test("when a thread's own server was restarted, its pending call is withdrawn an
 });
 
 test("server-everything works through the built bot, feature by feature", async ({ team }) => {
-  const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
   await team.spawn({
-    servers: [{ name: "all", command: process.execPath, args: [server] }],
+    servers: [EVERYTHING],
     tools: [{ match: "*", policy: "allow" }],
   });
   async function call(name, args, meanwhile = async (_thread) => {}) {
@@ -117,3 +121,14 @@ test("server-everything works through the built bot, feature by feature", async 
   expect(await call(tool(/read_resource/), { server: "all", uri })).toContain("Everything");
   await team.mention("playbooks").shows("simple-prompt");
 }, 120_000);
+
+test("a server's prompts follow the deny rules, and count as outside text", async ({ team }) => {
+  const read = (name) => uses(["playbook_read", { name }]);
+  const replies = [read("all__args-prompt"), read("all__simple-prompt"), uses(["remember", { note: "a fact" }])];
+  team.model.script = () => replies.shift();
+  await team.start({ servers: [EVERYTHING], tools: [{ match: "all/args-*", policy: "deny" }] });
+  await team.mention("go").withButton("Approve");
+  const { results, body } = team.model.requests.at(-1);
+  expect(results).toEqual([expect.stringContaining("No playbook"), expect.stringContaining("simple prompt")]);
+  expect(body.messages[0].content).not.toContain("args-prompt");
+});

@@ -72,9 +72,13 @@ export class Library {
     ].join("\n");
   }
 
+  async isServers(name: string, scope: Scope): Promise<boolean> {
+    return (await this.#deps.prompts.list(scope)).some((prompt) => prompt.name === name);
+  }
+
   async read({ name, arguments: args, file, version }: Reading, scope: Scope): Promise<string> {
     const { db, prompts } = this.#deps;
-    if ((await prompts.list(scope)).some((prompt) => prompt.name === name)) return prompts.read(name, args, scope);
+    if (await this.isServers(name, scope)) return prompts.read(name, args, scope);
     const given = Object.keys(args).length ? `\n\nARGUMENTS: ${JSON.stringify(args)}` : "";
 
     const skill = (await this.shelf()).skills.find((candidate) => candidate.name === spelled(name));

@@ -28,7 +28,8 @@ export const playbookRead = (library: Library, secrets: readonly string[]): Tool
       file: optionalText(args, "file", CHARS.path),
       version: Number(args.version) || undefined,
     };
-    return { outcome: "ok", text: mask(await library.read(reading, context), secrets) };
+    const text = mask(await library.read(reading, context), secrets);
+    return { outcome: "ok", text, tainted: await library.isServers(reading.name, context) };
   },
 });
 

@@ -7,7 +7,7 @@ import type { Scope } from "../../core/tools.ts";
 import { findTools } from "../../threads/builtins/find-tools.ts";
 import { readMore } from "../../threads/builtins/read-more.ts";
 import { shareFile } from "../../threads/builtins/share-file.ts";
-import { ruleFor, rulesAt } from "../../threads/rules/channel.ts";
+import { matches, rulesAt } from "../../threads/rules/channel.ts";
 import { ok, warning } from "../checks.ts";
 
 type Parts = Pick<AutomationDeps, "settings" | "db" | "log" | "prompts">;
@@ -30,10 +30,6 @@ export function checkRules(settings: Settings, ids: string[]): Check[] {
     (server) => ("oauth" in server && server.oauth) || !ids.some((id) => id.startsWith(`${server.name}/`)),
   );
   const names = ["builtin", ...settings.servers.map(({ name }) => name)];
-
-  const base = rulesAt(settings, { platform: "", channel: "" });
-  const matches = (match: string, id: string): boolean =>
-    ruleFor({ ...base, tools: [{ match, policy: "deny" }] }, { id, policy: "allow" }).policy === "deny";
 
   const findings = [...new Set(rules.map(({ match }) => match))].flatMap((match) => {
     const [server = ""] = match.split("/");

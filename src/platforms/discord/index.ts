@@ -61,7 +61,7 @@ export function createDiscord(given: DiscordSettings, { log, cursors }: { log: L
     edit: (place, id, post) => typing.around(place, isLive(post), () => writer.edit(place, id, post)),
     remove: (place, id) => typing.around(place, false, () => writer.remove(place, id)),
     find: (place, post, _marker, since) => history.find(place, post, since),
-    status: async (place, status) => (status === "working" ? typing.start(place) : typing.stop(place)),
+    status: async (place, status) => void (await (status === "working" ? typing.start(place) : typing.stop(place))),
     dropStatus: (place) => typing.stop(place),
     whisper: (_place, person, text) => writer.whisper(person, text),
 

@@ -44,7 +44,7 @@ export function slackManifest(options: { name?: string; publicUrl?: string } = {
 }
 
 export const slackCreateLink = (manifest: Manifest): string =>
-  `https://api.slack.com/apps?new_app=1&manifest_json=${encodeURIComponent(JSON.stringify(manifest))}`;
+  `https://api.slack.com/apps?new_app=1&manifest_json=${encodeURIComponent(JSON.stringify(manifest)).replaceAll("'", "%27")}`;
 
 function fault(name: string, error: unknown): Check {
   if (error instanceof BotError) return { name, status: "fault", detail: error.message, remedy: error.remedy };

@@ -16,8 +16,7 @@ const MOST_TRIES = 6;
 const NOT_AN_AGENT = /not_authorized|missing_scope|feature_disabled|unknown_method/;
 
 interface Sign {
-  status: Status;
-  sent?: Promise<void>;
+  sent?: Promise<number | undefined>;
   timer?: NodeJS.Timeout;
 }
 
@@ -33,24 +32,24 @@ export class Signs {
     this.#log = log;
   }
 
-  /** Resolves after one try. Further tries hold up nobody, and end when a newer status is set. */
-  async set(place: Place, status: Status, tries = 1): Promise<void> {
-    if (!place.thread) return;
+  /** Resolves after one try, with the time until another if one may help. `working` is kept up from here. */
+  async set(place: Place, status: Status, tries = 1): Promise<number | undefined> {
+    if (!place.thread) return undefined;
     const address = addressOf(place);
     const before = this.#signs.get(address);
-    const sign: Sign = { status };
+    const sign: Sign = {};
     const isCurrent = (): boolean => this.#signs.get(address) === sign;
     clearTimeout(before?.timer);
     this.#signs.set(address, sign);
     sign.sent = (async () => {
       await before?.sent;
       const retryMs = isCurrent() ? await this.#send(place, status, tries) : undefined;
-      if (!isCurrent()) return;
-      if (retryMs) sign.timer = setTimeout(() => this.set(place, status, tries + 1), retryMs).unref();
-      else if (status === "working") sign.timer = setTimeout(() => this.set(place, status), RENEW_MS).unref();
-      else this.#signs.delete(address);
+      if (!isCurrent()) return undefined;
+      if (status !== "working") this.#signs.delete(address);
+      else sign.timer = setTimeout(() => this.set(place, status, retryMs ? tries + 1 : 1), retryMs ?? RENEW_MS).unref();
+      return retryMs;
     })();
-    await sign.sent;
+    return sign.sent;
   }
 
   drop(place: Place): void {

@@ -92,7 +92,7 @@ export class Terminal implements Platform {
     return [];
   }
 
-  async status(_place: Place, status: string): Promise<void> {
+  async status(_place: Place, status: string): Promise<undefined> {
     if (!this.#draft) this.screen.showLive(status === "working" ? "…" : "");
   }
 

@@ -6,9 +6,8 @@ import { roomWorkspace } from "../../core/workspace.ts";
 import { unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { removeFiles } from "../retention.ts";
-import { changeSchedule, schedulesIn } from "../schedules.ts";
 import { type Db, parse } from "../schema.ts";
-import { authorOf, NOBODY, type Subject, unnamed } from "./scrub.ts";
+import { authorOf, NOBODY, type Subject } from "./scrub.ts";
 import { eraseFromThread, eraseThread, type ThreadRef } from "./thread.ts";
 
 /** Where a person is in the store. */
@@ -102,7 +101,6 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
   await trx.deleteFrom("credentials").where("owner", "=", person).execute();
   await trx.deleteFrom("notes").where(theirs("author", subject)).execute();
   await trx.deleteFrom("schedules").where(theirs("owner", subject)).execute();
-  await unnamePauses(trx, subject);
   // The ids of their messages stay, or a redelivery would bring the text back.
   await trx.updateTable("seen").set({ person: null }).where("person", "=", person).execute();
   await trx.deleteFrom("seen").where("id", "like", `refused:%:${subject.id}:%`).execute();
@@ -119,15 +117,5 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
       .set({ author: NOBODY.id, data: JSON.stringify({ ...parse<object>(data), authorName: "" }) })
       .where((is) => is.and({ room, name, version }))
       .execute();
-  }
-}
-
-/** Others' schedules say who paused them. */
-async function unnamePauses(trx: Db, subject: Subject): Promise<void> {
-  const paused = trx.selectFrom("schedules").select("room").distinct().where("next_at", "is", null);
-  for (const { room } of await paused.where("room", "like", `${subject.platform}:%`).execute()) {
-    for (const schedule of await schedulesIn(trx, room)) {
-      if (schedule.paused) await changeSchedule(trx, schedule, { paused: unnamed(schedule.paused, subject) });
-    }
   }
 }

@@ -14,7 +14,7 @@ export interface Subject {
 export const NOBODY: Person = { id: "erased", name: "(erased)", standing: "outsider", groups: [] };
 
 /** For the bot's own sentences, such as "Stopped by NAME.", which have a name and no id. */
-export function unnamed(text: string, { names }: Subject): string {
+function unnamed(text: string, { names }: Subject): string {
   const spellings = names.flatMap((name) => [name, literal(clip(name, 40))]).filter(Boolean);
   const escaped = (name: string): string => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
   return spellings.reduce(

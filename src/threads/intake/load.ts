@@ -1,6 +1,6 @@
 import { LIMITS, MINUTE } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
-import { kindOf, unreadKinds } from "../../store/inbox.ts";
+import { backlogIn, kindOf } from "../../store/inbox.ts";
 import type { Input } from "../../store/records.ts";
 import type { Db } from "../../store/schema.ts";
 import { countRequests, type Sender } from "../../store/seen.ts";
@@ -17,8 +17,8 @@ export interface Load {
 }
 
 export async function isFull(db: Db, thread: string, input: Input): Promise<boolean> {
-  const waiting = (await unreadKinds(db, thread)).filter((kind) => kind === kindOf(input));
-  return waiting.length >= LIMITS.waitingMessages;
+  const { count, chars } = await backlogIn(db, thread, kindOf(input));
+  return count >= LIMITS.waitingMessages || chars >= LIMITS.waitingChars;
 }
 
 export const rankOf = (recent: Record<keyof Sender, number>): number => 10 * recent.person + recent.channel;

@@ -1,7 +1,7 @@
 import { addressOf, type Place } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import { idFrom } from "../../core/ids.ts";
-import { LIMITS, MINUTE } from "../../core/limits.ts";
+import { LIMITS, MB, MINUTE } from "../../core/limits.ts";
 import type { Trigger } from "../../core/platform.ts";
 import { literal } from "../../core/text.ts";
 import { addInput } from "../../store/inbox.ts";
@@ -41,7 +41,7 @@ export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string
   const rank = await bot.db.transaction().execute(async (trx) => {
     if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
     if (await isFull(trx, id, input)) {
-      const message = `${LIMITS.waitingMessages} deliveries are waiting in this thread.`;
+      const message = `Too much is waiting in this thread: the limit is ${LIMITS.waitingMessages} deliveries or ${LIMITS.waitingChars / MB} MB.`;
       throw new BotError("thread-full", message, "Settle its open approval, then send again.");
     }
     await touchThread(trx, { id, place, at, state: { heading } });

@@ -42,3 +42,7 @@ export function ruleFor(rules: Rules, tool: Pick<Tool, "id" | "policy" | "always
   const { policy } = rule ?? tool;
   return { match: tool.id, ...rule, policy: policy === "allow" && tool.alwaysAsks ? "ask" : policy };
 }
+
+/** For what is not run as a tool, and so never asks: an exit, or a server's prompt. */
+export const isDenied = (rules: Rules, id: string): boolean =>
+  ruleFor(rules, { id, policy: "allow" }).policy === "deny";

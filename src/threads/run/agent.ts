@@ -4,7 +4,7 @@ import { CONVENTIONS, DEFAULT_PROMPT } from "../../agent/prompt.ts";
 import type { Tool, Toolkit } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { findTools, isBuiltin, needsSearch } from "../builtins/find-tools.ts";
-import { ruleFor } from "../rules/channel.ts";
+import { isDenied } from "../rules/channel.ts";
 import { openToolkit } from "../toolkit.ts";
 import { execute } from "./execute.ts";
 import { gate, noteRestarts } from "./gate.ts";
@@ -31,9 +31,7 @@ export function agentFor(run: Run, task: Task): Agent {
     return paragraphs([...parts, missing]);
   }
 
-  const exits = EXIT_TOOLS.filter(
-    ({ name }) => ruleFor(rules, { id: `builtin/${name}`, policy: "allow" }).policy !== "deny",
-  );
+  const exits = EXIT_TOOLS.filter(({ name }) => !isDenied(rules, `builtin/${name}`));
 
   return {
     history: run.history,

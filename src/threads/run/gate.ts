@@ -28,7 +28,7 @@ export async function gate(run: Run, task: Task, call: Call, tool: Tool): Promis
   const personal =
     tool.personal === true &&
     starter !== undefined &&
-    task.speakers.some((id) => id !== starter) &&
+    run.scope.steered === true &&
     !approvers.some(({ id }) => id === starter);
   const unapproved =
     rule.policy === "ask" &&

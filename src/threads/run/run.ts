@@ -61,7 +61,15 @@ export class Run {
 
   get scope(): Scope {
     const { task, tainted = false } = this.state;
-    return { thread: this.thread.id, place: this.place, person: task?.starter, unattended: !!task?.source, tainted };
+    const steered = task?.speakers.some((id) => id !== task.starter?.id);
+    return {
+      thread: this.thread.id,
+      place: this.place,
+      person: task?.starter,
+      unattended: !!task?.source,
+      tainted,
+      steered,
+    };
   }
 
   stage(change: Change): void {

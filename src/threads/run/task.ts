@@ -74,7 +74,7 @@ function storeResult(run: Run, { call, tool, result, ms }: AgentEvent & { kind: 
     ...(images.length && { images }),
   });
   for (const file of files) run.say({ text: "", file });
-  run.state.tainted ||= !isBuiltin(tool);
+  run.state.tainted ||= !isBuiltin(tool) || result.tainted;
   noteInstance(run, tool);
   run.live.changed();
   run.bot.metrics.toolCall(serverOf(tool), outcome, ms);

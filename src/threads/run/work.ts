@@ -29,7 +29,7 @@ export async function work(run: Run): Promise<number | null> {
 
     // Beside the model request, not before it.
     const busy = !stop && (state.task ? !wait : inputs.some(asksForWork));
-    if (busy) working ??= setImmediate().then(() => void showStatus(run, "working"));
+    if (busy) working ??= setImmediate().then(() => void run.platform.status(run.place, "working"));
 
     if (stop) {
       await halt(run, stop, inputs, wait);
@@ -47,13 +47,20 @@ export async function work(run: Run): Promise<number | null> {
   await working;
   await run.courier.deliver();
   if (signals.leaving) return Date.now();
-  if (working || interrupted) await showStatus(run, wait && wait.kind !== "retry" ? "waiting" : "idle");
-  const times = [run.courier.retryAt, wait?.kind === "approval" ? wait.lapsesAt : undefined];
+  const signIsUp = working || interrupted || state.signTries;
+  const signAt = signIsUp ? await clearSign(run, wait && wait.kind !== "retry" ? "waiting" : "idle") : undefined;
+  const times = [run.courier.retryAt, signAt, wait?.kind === "approval" ? wait.lapsesAt : undefined];
   return times.reduce<number | null>((first, time) => (time && (!first || time < first) ? time : first), null);
 }
 
-async function showStatus(run: Run, status: "working" | "waiting" | "idle"): Promise<void> {
-  if (run.place.thread) await run.platform.status(run.place, status);
+/** Resolves with when to try again, if it failed. That is stored, or a restart would leave the sign up. */
+async function clearSign(run: Run, status: "waiting" | "idle"): Promise<number | undefined> {
+  const { signTries = 0 } = run.state;
+  const retryMs = await run.platform.status(run.place, status);
+  const again = retryMs && signTries < MAX_FAILURES ? Date.now() + retryMs * (signTries + 1) : undefined;
+  run.state.signTries = again && signTries + 1;
+  if (again || signTries) await run.save();
+  return again;
 }
 
 /** The run before this one ended in the middle of the task. */

@@ -113,7 +113,7 @@ onBothEngines((engine) => {
         nextAt: null,
         prompt: text,
         place: { platform: "slack", channel: "C1" },
-        paused: "by Leaver",
+        paused: "on request",
       });
       await storedCredentials(db).set(sender.person, "tracker/grant", text);
       await addUsage(db, sender, 5);

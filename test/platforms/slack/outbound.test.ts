@@ -199,16 +199,15 @@ describe("the working sign", () => {
     expect(slack.working(place)).toBe(false);
   });
 
-  test("is cleared although the post and the first try to clear it fail", async () => {
+  test("says when to try again, if it could not be cleared", async () => {
     const { slack, platform, openThread } = await setUp();
     const place = openThread();
     await platform.status(place, "working");
     slack.callFault = () => "server-error";
     await failure(platform.post(place, { text: "Hi" }, "m1"));
-    await platform.status(place, "idle");
-    expect(slack.working(place)).toBe(true);
+    expect([await platform.status(place, "idle"), slack.working(place)]).toEqual([1000, true]);
     slack.callFault = () => undefined;
-    await until("the sign to clear", () => !slack.working(place));
+    expect([await platform.status(place, "idle"), slack.working(place)]).toEqual([undefined, false]);
   });
 
   test("is renewed before Slack drops it", async () => {
