@@ -1,11 +1,12 @@
 import { createRequire } from "node:module";
 import type { Place } from "../core/chat.ts";
 import { explain } from "../core/errors.ts";
-import type { ScheduleSettings, WebhookSettings } from "../core/settings.ts";
+import type { ScheduleSettings, Settings, WebhookSettings } from "../core/settings.ts";
 import { MAKE_A_SECRET, SHORTEST_SECRET } from "./deployment.ts";
 import { nearest, type Report } from "./problems.ts";
 import type { AgentFile } from "./schema.ts";
 
+const LOOPBACK = /^(127(\.\d+){3}|::1|localhost)$/;
 const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
 
 export function readSchedules({ schedules = [] }: AgentFile, report: Report): ScheduleSettings[] {
@@ -24,12 +25,16 @@ export function readSchedules({ schedules = [] }: AgentFile, report: Report): Sc
 
 export function readWebhooks({ webhooks = [] }: AgentFile, report: Report): WebhookSettings[] {
   reportRepeats("webhooks", webhooks, report);
-  return webhooks.map(({ channel, ...webhook }, index) => {
-    if (webhook.secret.length < SHORTEST_SECRET) {
-      report(["webhooks", index, "secret"], `is shorter than ${SHORTEST_SECRET} characters`, MAKE_A_SECRET);
-    }
-    return { ...webhook, place: placeOf(channel) };
-  });
+  return webhooks.map(({ channel, ...webhook }) => ({ ...webhook, place: placeOf(channel) }));
+}
+
+/** Any secret will do for a try-out, where nobody but this machine can guess at it. */
+export function reportWeakSecrets({ webhooks, http }: Pick<Settings, "webhooks" | "http">, report: Report): void {
+  if (!http.publicUrl && LOOPBACK.test(http.host)) return;
+  const what = `is shorter than ${SHORTEST_SECRET} characters, and other machines can reach the bot`;
+  for (const [index, { secret }] of webhooks.entries()) {
+    if (secret.length < SHORTEST_SECRET) report(["webhooks", index, "secret"], what, MAKE_A_SECRET);
+  }
 }
 
 function placeOf(address: string): Place {

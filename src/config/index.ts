@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Access, Limits, Settings } from "../core/settings.ts";
-import { readSchedules, readWebhooks } from "./automation.ts";
+import { readSchedules, readWebhooks, reportWeakSecrets } from "./automation.ts";
 import { readDeployment } from "./deployment.ts";
 import { Environment } from "./environment.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
@@ -14,8 +14,8 @@ import { Variables } from "./variables.ts";
 
 export { requireModel } from "./model.ts";
 
-const ACCESS: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };
-const LIMITS: Limits = {
+const DEFAULT_ACCESS: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };
+const DEFAULT_LIMITS: Limits = {
   maxSteps: 25,
   dailyTokens: null,
   dailyTokensPerUser: null,
@@ -46,13 +46,14 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     followUps: file.followUps ?? "participants",
     servers: readServers(file, { folder, env, problems, report }),
     tools: file.tools ?? [],
-    access: { ...structuredClone(ACCESS), ...file.access },
-    limits: { ...LIMITS, ...file.limits },
+    access: { ...structuredClone(DEFAULT_ACCESS), ...file.access },
+    limits: { ...DEFAULT_LIMITS, ...file.limits },
     channels: file.channels ?? {},
     schedules: readSchedules(file, report),
     webhooks: readWebhooks(file, report),
     ...readDeployment(env, cwd),
   };
+  reportWeakSecrets(settings, report);
   const secrets = secretsOf(settings, [env.get("HF_TOKEN"), env.get("API_KEY"), ...variables.secrets]);
   env.reportMisspelt();
   problems.throwIfAny(secrets);

@@ -14,7 +14,6 @@ const id = z
   .regex(/^[^\s@#<:,]+$/, "Give one bare id, such as U012AB3CD or 81384788765712384, not a name.");
 const ids = (description: string): z.ZodOptional<z.ZodArray<typeof id>> => z.array(id).optional().describe(description);
 
-const name = text.regex(/^[\w-][\w.-]{0,63}$/, "Use up to 64 letters, digits, dots, - and _.");
 const PLACE = 'Write "slack:CHANNEL_ID" or "discord:CHANNEL_ID".';
 const channel = z
   .string({ error: PLACE })
@@ -23,7 +22,10 @@ const channel = z
   .describe("Where its threads open: slack:CHANNEL_ID or discord:CHANNEL_ID.");
 
 const oauth = z.strictObject({
-  mode: z.enum(["user", "shared", "client", "exchange"]).describe("Whose account is used, and how it signs in."),
+  mode: z
+    .enum(["user", "shared", "client", "exchange"])
+    .optional()
+    .describe("Whose account is used, and how it signs in. Default user."),
   clientId: text.optional().describe("A client that is registered with the authorisation server."),
   clientSecret: text.optional().describe("That client's secret."),
   clientMetadataUrl: text.optional().describe("user and shared: the address of a client metadata document."),
@@ -34,6 +36,7 @@ const oauth = z.strictObject({
     .strictObject({ tokenUrl: text, clientId: text, clientSecret: text.optional(), idToken: text })
     .optional()
     .describe("exchange: the identity provider, and the ID token to exchange."),
+  callbackPort: foreign,
 });
 
 const connection = {
@@ -78,10 +81,13 @@ const server = z.strictObject({
   version: foreign,
   gallery: foreign,
   dev: foreign,
+  icon: foreign,
+  sandbox: foreign,
   sandboxEnabled: foreign,
   timeout: foreign,
   autoApprove: foreign,
   alwaysAllow: foreign,
+  transport: foreign,
   transportType: foreign,
 });
 
@@ -120,7 +126,7 @@ const channelSettings = z.strictObject({
 });
 
 const schedule = z.strictObject({
-  name: name.describe("Unique among the schedules."),
+  name: text.regex(/^.{1,64}$/, "Use up to 64 characters.").describe("Unique among the schedules."),
   cron: text.describe("Five fields, or six with seconds first."),
   timezone: text.optional().describe("An IANA time zone, such as Europe/Berlin. Default UTC."),
   channel,
@@ -128,8 +134,12 @@ const schedule = z.strictObject({
 });
 
 const webhook = z.strictObject({
-  name: name.describe("It is served at /hooks/NAME."),
-  secret: text.describe("The bearer token or signing secret, of at least 16 characters."),
+  name: text
+    .regex(/^[\w-][\w.-]{0,63}$/, "Use up to 64 letters, digits, dots, - and _.")
+    .describe("It is served at /hooks/NAME."),
+  secret: text.describe(
+    "The bearer token or signing secret. At least 16 characters, once other machines can reach the bot.",
+  ),
   channel,
   prompt: text.describe("What to do with each delivery."),
   threadKey: text.optional().describe("A dotted path into the payload. Equal values there share a thread."),
@@ -176,6 +186,7 @@ export const agentSchema = z
     name: foreign,
     description: foreign,
     globalShortcut: foreign,
+    isUsingBuiltInNodeForMcp: foreign,
     preferences: foreign,
     sandbox: foreign,
   })

@@ -19,7 +19,8 @@ const RESERVED = "builtin";
 /** The keys that only some kinds of server have. */
 const KEYS = {
   stdio: ["type", "command", "args", "env", "envFile", "cwd"],
-  remote: ["type", "url", "headers", "oauth"],
+  // Cursor's files often give a remote server an `env`, which has no effect there either.
+  remote: ["type", "url", "headers", "oauth", "env"],
   files: [],
   browser: ["allowHosts", "executablePath"],
 } satisfies Record<string, (keyof ServerEntry)[]>;
@@ -81,7 +82,7 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerS
   if (kind === "browser") {
     const program = env.get("BROWSER_PATH") ?? entry.executablePath;
     const executablePath = program && /^[.~]/.test(program) ? resolvePath(folder, program) : program;
-    return { ...common, type: kind, allowHosts: entry.allowHosts ?? [], executablePath };
+    return { ...common, type: kind, allowHosts: entry.allowHosts?.map(asHost) ?? [], executablePath };
   }
   const { command, url } = entry;
   if (kind === "stdio" && command) return { ...common, type: kind, command, ...readProcess(entry, context) };
@@ -101,6 +102,13 @@ function strayKeys(entry: Record<string, unknown>, keys: Record<string, string[]
   return Object.values(keys)
     .flat()
     .filter((key) => isSet(entry[key]) && !keys[kind]?.includes(key));
+}
+
+/** A pasted address stands for its host and port. */
+function asHost(entry: string): string {
+  if (urlFault(entry)) return entry;
+  const { hostname, port, protocol } = new URL(entry);
+  return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 }
 
 const asText = (values: Record<string, unknown> = {}): Record<string, string> =>
@@ -130,7 +138,8 @@ function readHeaders(entry: ServerEntry, report: Report): Record<string, string>
 
 function readOAuth(entry: ServerEntry, { env, report }: Context): OAuthSettings | undefined {
   if (!entry.oauth) return undefined;
-  const oauth = typeof entry.oauth === "string" ? { mode: entry.oauth } : entry.oauth;
+  const { callbackPort: _, ...given } = typeof entry.oauth === "string" ? { mode: entry.oauth } : entry.oauth;
+  const oauth = { ...given, mode: given.mode ?? "user" };
   const { mode, clientId, clientSecret, privateKey, idp, clientMetadataUrl } = oauth;
   const need = (key: string, value: unknown, remedy = `The mode "${mode}" needs it.`): void => {
     if (!value) report(["oauth", key], "is missing", remedy);

@@ -56,7 +56,6 @@ test.each([
   [/timezone .* "Europe\/Berlin"/, schedule({ timezone: "Europe/Berln" })],
   [/channel .*slack:CHANNEL_ID/, schedule({ channel: "C1" })],
   [/webhooks\[1\].name is "a" a second time/, { webhooks: [hook, hook] }],
-  [/secret is shorter than 16/, { webhooks: [{ ...hook, secret: "short" }] }],
 ])("agent.json: %s", (pattern, agent) => {
   const problems = problemsOf(() => load(agent));
   expect(problems).toEqual(only(pattern));
@@ -89,6 +88,19 @@ test.each([
   const problems = problemsOf(() => load({}, {}, { ".env": text }));
   expect(problems).toEqual(only(pattern));
   expect(problems[0]).toContain(".env: ");
+});
+
+test("a short webhook secret is refused only where other machines can reach the bot", () => {
+  const agent = { webhooks: [{ ...hook, channel: "slack:C0CH00000", secret: "short" }] };
+  expect(load(agent).webhooks).toMatchObject([{ secret: "short", place: { channel: "C0CH00000" } }]);
+  for (const env of [{ HOST: "0.0.0.0" }, { PUBLIC_URL: url }]) {
+    expect(problemsOf(() => load(agent, env))).toEqual(only(/agent.json.*secret is shorter than 16/));
+  }
+});
+
+test("a schedule's name may be any words, but a webhook's must fit its path", () => {
+  expect(load(schedule({ name: "Daily digest" })).schedules[0].name).toBe("Daily digest");
+  expect(problemsOf(() => load({ webhooks: [{ ...hook, name: "a b" }] }))).toEqual(only(/name is not valid/));
 });
 
 test("agent.json cannot hand HF_TOKEN to another host", () => {

@@ -39,6 +39,12 @@ test.each(
       },
     },
     Cursor: { mcpServers: { playwright: { command, args }, tracker: { url, headers: bearer("env:MY_TOKEN") } } },
+    "Cursor, with keys that have no effect": {
+      mcpServers: {
+        playwright: { command, args, transport: "stdio" },
+        tracker: { url, headers: bearer("env:MY_TOKEN"), env: { UNUSED: "1" } },
+      },
+    },
     "VS Code": {
       inputs,
       servers: {
@@ -101,10 +107,23 @@ test("the browser's program comes from the environment, else from the file", () 
   expect(load(agent, { BROWSER_PATH: "/opt/b" }).servers).toMatchObject([{ executablePath: "/opt/b" }]);
 });
 
+test("an address in allowHosts stands for its host and port", () => {
+  const allowHosts = ["http://localhost:3000/", "https://wiki.test/page", "wiki:8080"];
+  expect(load({ servers: [{ builtin: "browser", allowHosts }] }).servers[0].allowHosts).toEqual([
+    "localhost:3000",
+    "wiki.test:443",
+    "wiki:8080",
+  ]);
+});
+
 test("each form of oauth is read, and only stored sign-ins need SECRET_KEY", () => {
   const oauthOf = (oauth, env) => load({ servers: [{ url, oauth }] }, env).servers[0].oauth;
   const idp = { tokenUrl: url, clientId: "b", idToken: "c" };
   expect(oauthOf("user", { SECRET_KEY: "a-long-enough-secret" })).toEqual({ mode: "user" });
+  expect(oauthOf({ clientId: "a", callbackPort: 1 }, { SECRET_KEY: "a-long-enough-secret" })).toEqual({
+    mode: "user",
+    clientId: "a",
+  });
   for (const oauth of [
     { mode: "client", clientId: "a", privateKey: "k" },
     { mode: "exchange", clientId: "a", idp },
