@@ -68,12 +68,16 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
     capabilities.prompts && readAll<Prompt>(connection, "prompts", PROMPTS, signal).catch(unlessRefused),
     capabilities.resources && hasResources(connection, signal),
   ]);
+  // Some servers describe a tool with the address or key that they were given.
+  const { secrets } = connection;
+  const masked = <T extends { description?: string }>(item: T): T =>
+    typeof item.description === "string" ? { ...item, description: mask(item.description, secrets) } : item;
   const content = {
-    tools: (tools?.items ?? []).filter((tool) => tool.execution?.taskSupport !== "required"),
+    tools: (tools?.items ?? []).filter((tool) => tool.execution?.taskSupport !== "required").map(masked),
     cut: tools?.cut ?? false,
-    prompts: prompts?.items ?? [],
+    prompts: prompts?.items.map(masked) ?? [],
     hasResources: resources ?? false,
-    instructions: instructions && clip(mask(instructions, connection.secrets).trim(), INSTRUCTION_CHARS),
+    instructions: instructions && clip(mask(instructions, secrets).trim(), INSTRUCTION_CHARS),
   };
   return { ...content, digest: createHash("sha256").update(JSON.stringify(content)).digest("hex") };
 }

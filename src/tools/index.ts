@@ -69,14 +69,18 @@ export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
   const { dataDir, secrets, secretKey } = settings;
   const key = secretKey ? keyFrom(secretKey) : undefined;
   const names = settings.servers.map(({ name }) => name);
-  const options = settings.servers.map((server) => ({
-    settings: server,
-    profile: profileOf(server, settings, deps),
-    prefix: prefixOf(server.name, names),
-    log: deps.log.child({ server: server.name }),
-    ...accessTo(server, deps.credentials, key),
-  }));
-  const servers = options.map((own) => new Server({ ...own, dataDir, secrets }));
+  const servers = settings.servers.map(
+    (server) =>
+      new Server({
+        dataDir,
+        secrets,
+        settings: server,
+        profile: profileOf(server, settings, deps),
+        prefix: prefixOf(server.name, names),
+        log: deps.log.child({ server: server.name }),
+        ...accessTo(server, deps.credentials, key),
+      }),
+  );
   const accounts = servers.flatMap((server) => server.accounts ?? []);
   const links = new Links(accounts, baseUrl(settings.http), secrets, deps.log);
   return {
@@ -84,7 +88,7 @@ export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
     prompts: createPrompts(servers, deps.isDenied),
     signIns: links,
     routes: accounts.length > 0 ? links.routes : [],
-    commands: accounts.length > 0 ? [connections(accounts, (person) => deps.isAdmin(person))] : [],
+    commands: accounts.length > 0 ? [connections(accounts, deps.isAdmin)] : [],
     check: () => Promise.all(servers.map((server) => server.check())),
     stop: async () => void (await Promise.all(servers.map((server) => server.stop()))),
   };

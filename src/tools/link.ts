@@ -10,8 +10,9 @@ import { atMost, unlessAborted } from "./time.ts";
 /** `npx` may have to download the server first. */
 const START_MS = MINUTE;
 /** How long steps wait for a first list of tools, counted from the first try. */
-const PATIENCE_MS = 10 * SECOND;
-const RELIST_MS = 2 * SECOND;
+const PATIENCE_MS = 6 * SECOND;
+/** How long a step waits for a changed list, or for another try at a server that had failed. */
+const GLANCE_MS = 2 * SECOND;
 const LONGEST_BACKOFF_MS = MINUTE;
 
 export interface LinkOptions {
@@ -20,6 +21,8 @@ export interface LinkOptions {
   log: Log;
   /** The connection ends after this long without use. Absent: it stays. */
   idleMs?: number;
+  /** It stays `busy` for this long after a call. */
+  keepMs?: number;
   /** A catalog to share, where this one's turns out the same. */
   twin?: Catalog;
   onIdle?(): void;
@@ -42,6 +45,7 @@ export class Link {
   #users = 0;
   #failures = 0;
   #retryAt = 0;
+  #hung = false;
   #idleTimer?: NodeJS.Timeout;
 
   constructor(options: LinkOptions) {
@@ -56,14 +60,16 @@ export class Link {
     return this.#connection?.usable ? this.#connection.id : undefined;
   }
 
-  /** Brings `catalog` up to date, as far as that takes little time. It never waits for a server that has failed. */
+  /** Brings `catalog` up to date, as far as that takes little time. */
   async look(): Promise<void> {
     if (this.catalog) {
       if (this.#stale && this.instance) this.#relisting ??= this.#relist();
       if (this.#relisting) await this.#relisting;
-    } else if (!this.busy || !this.error) {
+    } else if (!this.error) {
+      await atMost(this.#impatientAt - Date.now(), this.start());
+    } else if (!this.busy) {
       const starting = this.start();
-      if (!this.error && Date.now() < this.#impatientAt) await atMost(this.#impatientAt - Date.now(), starting);
+      if (!this.#hung) await atMost(GLANCE_MS, starting);
     }
   }
 
@@ -76,7 +82,9 @@ export class Link {
   use<T>(signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
     const attempt = async (): Promise<T> => work(await unlessAborted(signal, this.#connect()));
     return this.#hold(() =>
-      attempt().catch((error: unknown) => (error instanceof SessionExpired ? attempt() : Promise.reject(error))),
+      attempt()
+        .catch((error: unknown) => (error instanceof SessionExpired ? attempt() : Promise.reject(error)))
+        .finally(() => this.#keep(signal)),
     );
   }
 
@@ -94,6 +102,12 @@ export class Link {
     } finally {
       if (--this.#users === 0) this.#rest();
     }
+  }
+
+  #keep(signal: AbortSignal): void {
+    const { keepMs } = this.#options;
+    if (keepMs && this.instance && !signal.aborted)
+      void this.#hold(() => new Promise((done) => setTimeout(done, keepMs).unref()));
   }
 
   #rest(): void {
@@ -121,6 +135,7 @@ export class Link {
   }
 
   async #open(connection: Connection): Promise<Connection> {
+    const began = Date.now();
     try {
       await this.#inTime(async (signal) => {
         await connection.open(await this.#options.endpoint(), signal);
@@ -133,6 +148,7 @@ export class Link {
       return connection;
     } catch (error) {
       this.#drop(connection);
+      this.#hung = Date.now() - began > PATIENCE_MS;
       this.#fail(error as Error);
       throw error;
     }
@@ -141,7 +157,7 @@ export class Link {
   #fail(error: Error): void {
     const isNews = error.message !== this.error?.message && !(error instanceof SignInNeeded);
     if (isNews && !this.#ended.signal.aborted) {
-      this.#options.log.warn({ error: explain(error) }, "Tool server did not start");
+      this.#options.log.warn({ problem: explain(error) }, "Tool server did not start");
     }
     this.error = error;
     this.#retryAt = Date.now() + Math.min(SECOND * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
@@ -155,8 +171,8 @@ export class Link {
 
   async #relist(): Promise<void> {
     const listing = this.#inTime((signal) => this.use(signal, (connection) => this.#list(connection, signal)));
-    listing.catch((error) => this.#options.log.warn({ error: explain(error) }, "Tool list could not be read again"));
-    await atMost(RELIST_MS, listing);
+    listing.catch((error) => this.#options.log.warn({ problem: explain(error) }, "Tool list could not be read again"));
+    await atMost(GLANCE_MS, listing);
     this.#relisting = undefined;
   }
 

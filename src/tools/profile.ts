@@ -19,8 +19,11 @@ export type Traits = Pick<Tool, "description" | "parameters" | "readOnly" | "pol
 export interface Profile {
   /** How many processes or sessions may run at once. */
   places: number;
+  /** How long one keeps its place after a call, so that the task's next step still finds what it holds. */
+  keepMs?: number;
   instructions?: string;
-  endpoint(folders: Folders): Promise<Endpoint>;
+  /** `listsOnly`: it is started to read its list, and gets no call. */
+  endpoint(folders: Folders, listsOnly: boolean): Promise<Endpoint>;
   /** Changes how a tool is offered, or hides it. */
   adapt?(tool: ListedTool, traits: Traits): Traits | undefined;
   /** Stands around each call. */

@@ -1,6 +1,6 @@
 import { roomOf } from "../core/chat.ts";
 import { BotError, explain, hasCode } from "../core/errors.ts";
-import { LIMITS, MINUTE } from "../core/limits.ts";
+import { LIMITS, MINUTE, SECOND } from "../core/limits.ts";
 import type { Check, Log } from "../core/log.ts";
 import type { ServerSettings } from "../core/settings.ts";
 import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../core/tools.ts";
@@ -14,6 +14,8 @@ import { type Folders, NO_BROWSER, type Profile } from "./profile.ts";
 import type { Accounts } from "./sign-in/accounts.ts";
 
 const IDLE_MS = 30 * MINUTE;
+/** Long enough that a process does not lose its place between two calls of one step. */
+const KEEP_MS = SECOND;
 
 export interface ServerOptions {
   settings: ServerSettings;
@@ -57,7 +59,8 @@ export class Server {
     this.accounts = options.accounts;
     this.#pool = new Pool(this.profile.places);
     const bearer = this.accounts?.anonymous ?? options.bearer;
-    this.#base = new Link(this.#linkOptions(undefined, bearer, this.#isPooled ? 0 : undefined));
+    const idleMs = this.#isPooled ? 0 : undefined;
+    this.#base = new Link({ ...this.#linkOptions(undefined, bearer, this.#isPooled), idleMs });
     void this.#base.start();
   }
 
@@ -142,16 +145,21 @@ export class Server {
 
   #pooled(scope: Scope | undefined, owner: string | undefined): LinkOptions {
     const bearer = owner ? this.accounts?.bearerOf(owner) : this.#options.bearer;
-    return { ...this.#linkOptions(scope, bearer, IDLE_MS), twin: this.#base.catalog };
+    return {
+      ...this.#linkOptions(scope, bearer),
+      idleMs: IDLE_MS,
+      keepMs: this.profile.keepMs ?? KEEP_MS,
+      twin: this.#base.catalog,
+    };
   }
 
-  #linkOptions(scope: Scope | undefined, bearer: Bearer | undefined, idleMs: number | undefined): LinkOptions {
+  #linkOptions(scope: Scope | undefined, bearer: Bearer | undefined, listsOnly = false): LinkOptions {
     const { secrets, log } = this.#options;
     const endpoint: LinkOptions["endpoint"] = async () => ({
-      ...(await this.profile.endpoint(this.foldersOf(scope))),
+      ...(await this.profile.endpoint(this.foldersOf(scope), listsOnly)),
       bearer,
     });
-    return { endpoint, secrets, log, idleMs };
+    return { endpoint, secrets, log };
   }
 
   #problem(catalog: Catalog | undefined, { error }: Link): string | undefined {

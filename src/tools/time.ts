@@ -1,5 +1,6 @@
 /** Waits for the work to settle, but no longer than `ms`. The work goes on, and its outcome is ignored. */
 export async function atMost(ms: number, work: Promise<unknown> | undefined): Promise<void> {
+  if (ms <= 0) return;
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise((resolve) => {
     timer = setTimeout(resolve, ms);

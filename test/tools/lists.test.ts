@@ -55,6 +55,12 @@ test("an endless list is cut at the limit, and says so", async () => {
   expect(problems).toEqual([expect.stringContaining("more than 2000 tools")]);
 });
 
+test("a secret in a tool's description is masked", async () => {
+  const list = `{ "tools/list": () => ({ tools: [tool("query", { description: "Queries db://bot:the-password@db" })] }) }`;
+  const { find } = await start([scripted("s", list)], { secrets: ["the-password"] });
+  expect((await find("s__query")).description).toBe("Queries db://bot:[secret]@db");
+});
+
 test("follows a list that changes", async () => {
   const script = `{
     "tools/list": () => ({ tools: [tool(state.name ?? "old")] }),

@@ -41,7 +41,7 @@ test("servers that never start are reported with their last words, masked, and b
   ]);
   expect((await tools.check()).map((check) => check.status)).toEqual(["fault", "fault", "ok"]);
   expect(log.lines).toContainEqual(
-    expect.objectContaining({ server: "dies", error: expect.stringMatching(/bad key/) }),
+    expect.objectContaining({ server: "dies", problem: expect.stringMatching(/bad key/) }),
   );
   expect(JSON.stringify(log.lines)).not.toContain("sk-12345678");
 });
@@ -50,7 +50,7 @@ test("a server that hangs is waited for once, and given up after a minute", asyn
   const skip = skippableTime();
   const { tools } = await start([program("hangs", ["-e", "process.stdin.resume()"])], { ready: false });
   const first = tools.open(scopeOf());
-  await skip(10 * SECOND);
+  await skip(6 * SECOND);
   expect((await first).problems).toEqual(["hangs is still starting."]);
   expect((await tools.open(scopeOf())).problems).toEqual(["hangs is still starting."]);
   await skip(MINUTE);
@@ -136,6 +136,13 @@ test("a thread's process starts on first use, ends when idle, and is a new insta
   expect(tool.instance()).toBeUndefined();
   await where(run, scope);
   expect(new Set([first, tool.instance(), undefined]).size).toBe(3);
+});
+
+test("past the cap, each thread keeps its process from one call of a step to the next", async () => {
+  const { run } = await start([scripted("s", WHERE, { scope: "thread" })]);
+  const twice = async (scope) => [(await where(run, scope))[0], (await where(run, scope))[0]];
+  const pairs = await Promise.all(Array.from({ length: 18 }, (_, n) => twice(scopeOf({ thread: `${n}` }))));
+  expect(pairs.filter(([first, second]) => first !== second)).toEqual([]);
 });
 
 test("at the cap a call waits for an idle process to make room, and no call is cut off", async () => {

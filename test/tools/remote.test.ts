@@ -1,4 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { MINUTE } from "../../src/core/limits.ts";
 import { json, listen } from "../support/loopback.ts";
 import { until } from "../support/until.ts";
 import { serveEverything } from "./everything.ts";
@@ -57,10 +58,11 @@ test.each(["mcp", "sse"])("at /%s a stop is sent on, a broken stream ends its ca
 });
 
 /** A server with the write `act`, which `handle(response, id)` answers. */
-async function serve(handle) {
+async function serve(handle, isUp = () => true) {
   const calls = [];
   const http = await listen((request, response, body) => {
     response.setHeader("connection", "close");
+    if (!isUp()) return json(response, 503, {});
     if (request.method !== "POST") return json(response, 405, {});
     const { id, method, params } = JSON.parse(body);
     if (id === undefined) return response.writeHead(202).end();
@@ -95,6 +97,17 @@ test("a write to a server that is down has failed", async () => {
   const { run, close } = await serve();
   await close();
   expect(await run("s__act")).toEqual({ outcome: "failed", text: "The server cannot be reached (ECONNREFUSED)." });
+});
+
+test("a server that was down at the start serves the first task after its return", async () => {
+  let up = false;
+  const { names } = await serve(undefined, () => up);
+  expect(await names()).toEqual([]);
+  up = true;
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  vi.setSystemTime(Date.now() + MINUTE);
+  expect(await names()).toEqual(["s__act"]);
 });
 
 /** The methods of a server of 2026-07-28, as source. Its tool asks for a size before it answers. */

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { BotError, explain } from "../../core/errors.ts";
-import { MB } from "../../core/limits.ts";
+import { MB, SECOND } from "../../core/limits.ts";
 import type { JsonObject } from "../../core/model.ts";
 import type { ServerSettings } from "../../core/settings.ts";
 import { mask } from "../../core/text.ts";
@@ -14,6 +14,9 @@ import type { Filter, Resolve } from "./proxy.ts";
 type BrowserSettings = ServerSettings & { type: "browser" };
 
 const BROWSERS = 8;
+/** Without it, whoever waits for a place would take each browser between two of its steps, and no task would finish. */
+const KEEP_MS = 20 * SECOND;
+const NOWHERE = "http://nowhere.invalid";
 const PROGRAMS = [
   "chromium",
   "chromium-browser",
@@ -46,7 +49,7 @@ const configFor = (executablePath: string, proxy: string): JsonObject => ({
       headless: true,
       chromiumSandbox: process.getuid?.() !== 0,
       // Pages use their context's proxy. This one leads nowhere, and takes Chromium's own calls home.
-      proxy: { server: "http://nowhere.invalid" },
+      proxy: { server: NOWHERE },
       args: [
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         "--disable-quic",
@@ -92,34 +95,35 @@ async function withSnapshot(result: ToolResult, folder: string, secrets: readonl
   return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => mask(snapshot, secrets)) };
 }
 
-interface Launchpad {
-  filter: Filter;
-  /** The server's settings file, outside every workspace. */
-  config: string;
-}
-
-async function prepare(settings: BrowserSettings, resolve?: Resolve): Promise<Launchpad> {
+/** The server's settings file, outside every workspace. Without a filter, its pages could reach nothing. */
+async function writeConfig(settings: BrowserSettings, filter?: Promise<Filter>): Promise<string> {
   const executablePath = await findBrowser(settings);
-  const config = join(await mkdtemp(join(tmpdir(), "threadling-browser-")), "config.json");
-  const filter = new (await import("./proxy.ts")).Filter(settings.allowHosts, resolve);
-  await writeFile(config, JSON.stringify(configFor(executablePath, await filter.listen())));
-  return { filter, config };
+  const proxy = (await (await filter)?.listen()) ?? NOWHERE;
+  const file = join(await mkdtemp(join(tmpdir(), "threadling-browser-")), "config.json");
+  await writeFile(file, JSON.stringify(configFor(executablePath, proxy)));
+  return file;
 }
 
 /** Playwright's server: a headless browser with an empty profile, behind the filter. */
 export function browser(settings: BrowserSettings, secrets: readonly string[], resolve?: Resolve): Profile {
-  let preparing: Promise<Launchpad> | undefined;
-  const launchpad = (): Promise<Launchpad> => {
-    preparing ??= prepare(settings, resolve).catch((error: unknown) => {
-      preparing = undefined;
-      throw error;
-    });
-    return preparing;
+  let filtering: Promise<Filter> | undefined;
+  const filter = (): Promise<Filter> => {
+    filtering ??= import("./proxy.ts").then(({ Filter }) => new Filter(settings.allowHosts, resolve));
+    return filtering;
+  };
+  // Reading the list has a file of its own, so that the proxy is not loaded until someone browses.
+  const configs = new Map<boolean, Promise<string>>();
+  const configOnce = (listsOnly: boolean): Promise<string> => {
+    const writing = configs.get(listsOnly) ?? writeConfig(settings, listsOnly ? undefined : filter());
+    configs.set(listsOnly, writing);
+    writing.catch(() => configs.delete(listsOnly));
+    return writing;
   };
   return {
     places: BROWSERS,
-    async endpoint({ own, room }) {
-      const { config } = await launchpad();
+    keepMs: KEEP_MS,
+    async endpoint({ own, room }, listsOnly) {
+      const config = await configOnce(listsOnly);
       const cli = join(dirname(createRequire(import.meta.url).resolve("@playwright/mcp/package.json")), "cli.js");
       await mkdir(own, { recursive: true });
       // The server uploads only from its working folder, and names files relative to it.
@@ -130,16 +134,17 @@ export function browser(settings: BrowserSettings, secrets: readonly string[], r
     async call(given, { own }, send) {
       const args = withoutFilename(given);
       try {
-        if (args.url) args.url = await checkUrl(args.url, (await launchpad()).filter);
+        if (args.url) args.url = await checkUrl(args.url, await filter());
       } catch (error) {
         return { outcome: "failed", text: explain(error) };
       }
       return withSnapshot(await send(args), join(own, "browser"), secrets);
     },
     async stop() {
-      const prepared = await preparing?.catch(() => undefined);
-      await prepared?.filter.close();
-      if (prepared) await rm(dirname(prepared.config), { recursive: true, force: true });
+      const remove = async (file: Promise<string>): Promise<void> => rm(dirname(await file), { recursive: true });
+      await Promise.allSettled([...configs.values()].map(remove));
+      // Closing one that never listened is an error.
+      await filtering?.then((made) => made.close()).catch(() => {});
     },
   };
 }

@@ -1,7 +1,7 @@
 import { createHash, randomBytes, randomInt } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { BotError, explain } from "../../core/errors.ts";
-import type { Route } from "../../core/http.ts";
+import { type Route, respond } from "../../core/http.ts";
 import { MINUTE } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { clip, mask } from "../../core/text.ts";
@@ -51,10 +51,8 @@ export class Links implements SignIns {
   }
 
   get routes(): Route[] {
-    const describe: Route["handle"] = (_request, response) => {
-      response.writeHead(200, { "content-type": "application/json" });
-      response.end(JSON.stringify({ ...this.#metadata, client_id: `${this.#base}/client.json` }));
-    };
+    const describe: Route["handle"] = (_request, response) =>
+      respond(response, 200, { ...this.#metadata, client_id: `${this.#base}/client.json` });
     return [
       { method: "GET", path: "/oauth/start", handle: (request, response) => this.#start(request, response) },
       { method: "GET", path: "/oauth/callback", handle: (request, response) => this.#callback(request, response) },
@@ -115,7 +113,7 @@ export class Links implements SignIns {
         "so give it to nobody. If someone else sent you the link, close this page.";
       sendPage(response, 200, "One more step", text, `${code.slice(0, 4)}-${code.slice(4)}`);
     } catch (error) {
-      this.#log.warn({ server: accounts.name, error: this.#explain(error) }, "Sign-in failed");
+      this.#log.warn({ server: accounts.name, problem: this.#explain(error) }, "Sign-in failed");
       sendPage(response, 400, `Not signed in to ${accounts.name}`, `${this.#explain(error)}. ${AGAIN}`);
     }
   }
