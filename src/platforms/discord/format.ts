@@ -15,8 +15,7 @@ export function format(markdown: string): string {
   const lines = markdown.split(/\r\n?|\n/);
   const shown: string[][] = [];
   for (let at = 0; at < lines.length; ) {
-    const table = tableAt(lines, at);
-    const block = fenceAt(lines, at) ?? (table && { lines: codeBlock(table.rows, ""), end: table.end });
+    const block = fenceAt(lines, at) ?? tableBlockAt(lines, at);
     shown.push(block?.lines ?? [prose(lines[at] ?? "")]);
     at = block?.end ?? at + 1;
   }
@@ -27,6 +26,11 @@ export function format(markdown: string): string {
 function codeBlock(lines: string[], language: string): string[] {
   const inert = lines.map((line) => line.replace(/`{3,}/g, (ticks) => GRAVE.repeat(ticks.length)));
   return [`\`\`\`${language}`, ...inert, "```"];
+}
+
+function tableBlockAt(lines: string[], start: number): Block | undefined {
+  const table = tableAt(lines, start);
+  return table && { lines: codeBlock(table.rows, ""), end: table.end };
 }
 
 /** A fenced block of any kind, lifted out of its list or quote, and closed if it is still being written. */

@@ -32,6 +32,8 @@ const inert = (text) => text.replace(/`{3,}/g, (ticks) => "ˋ".repeat(ticks.leng
 test.each([
   ["**bold**, `code`, ``a`b`` and [a link](https://example.com)", undefined],
   ["- one\n  - two\n> quoted\n\n```js\nconst a = `b`;\n```", undefined],
+  ['- ✓ `ops__lookup` `{"key":"a"}` · 12 ms\n- ✓ `ops__find` `{"key":"a|b"}` · 3 ms', undefined],
+  ['Run `ops__deploy`?\n```json\n{\n  "to": "<@1> *a* `b`"\n}\n```', undefined],
   ["a | b\nnot a rule | here", undefined],
   ["```\n| a | b |\n|---|---|\n#### kept\n```", undefined],
   ["`C:\\` and \\`", undefined],
@@ -111,6 +113,7 @@ test.each([
   "*a",
   "```\n",
   "|a|\n|-|\n",
+  "> ```|a\n-|-\n",
   `|${"*_[".repeat(60)}|\n`,
 ])("a megabyte of %j is formatted, and does not grow out of proportion", (piece) => {
   const text = piece.repeat(2 ** 20 / piece.length);

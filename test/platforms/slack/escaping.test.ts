@@ -72,8 +72,23 @@ test("text with a mention keeps its formatting, and a picture becomes a link", a
   expect([...nodesOf(content.blocks)]).toContainEqual({ type: "text", text: "look", style: { bold: true } });
 });
 
-test.each([">", "[", "![", "*a", "- ", "`a``", "<!"])("a long run of %s is still sent", async (unit) => {
-  for (const length of [3000, 100_000]) {
+test("a tool line and an approval's arguments stay code, as Markdown and as rich text", async () => {
+  const json = '{\n  "key": "*a* & b"\n}';
+  const text = `- ✓ \`ops__lookup\` \`{"key":"a"}\` · 12 ms\n\nRun this?\n${fenced(json, "json")}`;
+  expect((await rendered(text)).blocks).toEqual([{ type: "markdown", text }]);
+  const [line, block] = (await rendered(text, false)).blocks[0].elements;
+  expect(line.elements.map(({ text, style }) => (style?.code ? [text] : text))).toEqual([
+    "• ✓ ",
+    ["ops__lookup"],
+    " ",
+    ['{"key":"a"}'],
+    " · 12 ms\n\nRun this?",
+  ]);
+  expect(block).toEqual({ type: "rich_text_preformatted", elements: [{ type: "text", text: json }] });
+});
+
+test.each([">", "|", "[", "![", "*a", "- ", "`a``", "<!"])("a long run of %s is still sent", async (unit) => {
+  for (const length of [3000, 2 ** 20]) {
     const content = await rendered(`<!here> end\n\n${unit.repeat(length / unit.length)}`);
     checkMessage(content);
     expect(visibleText(content)).toContain("<!here> end");
