@@ -61,7 +61,7 @@ export class Answer {
       await this.#callback(type, data);
     } catch (error) {
       if (answered(error, Code.InteractionHasAlreadyBeenAcknowledged)) return false;
-      this.#log.warn({ error: explain(error) }, "Could not acknowledge a Discord interaction");
+      this.#log.warn({ problem: explain(error) }, "Could not acknowledge a Discord interaction");
     }
     return true;
   }

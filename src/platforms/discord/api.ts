@@ -9,15 +9,16 @@ import {
   type RequestData,
   type RouteLike,
 } from "discord.js";
+import { hasCode } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import { SendError } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
+import { neverConnected } from "../shared/failures.ts";
 import { REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
 const READ_RETRY_DELAYS = [200, SECOND];
-const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
 /** Discord's REST API. It needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
 export class Api {
@@ -92,6 +93,10 @@ export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: ap
 export const answered = (error: unknown, ...codes: Code[]): boolean =>
   error instanceof SendError && "discordCode" in error && codes.includes(error.discordCode as Code);
 
+/** The bot lacks a permission that any write there needs. */
+export const isForbidden = (error: unknown): boolean =>
+  hasCode(error, "place-gone") && answered(error, Code.MissingPermissions, Code.MissingAccess);
+
 /** For `catch`: what is gone, or hidden from the bot, reads as absent. */
 export function orAbsent(error: unknown): undefined {
   if (!(error instanceof SendError && error.code.endsWith("-gone"))) throw error;
@@ -110,7 +115,7 @@ function classify(error: unknown, uploads: boolean): SendError | undefined {
     return new SendError("rate-limit", "Discord's rate limit was reached.", "Try again shortly.", wait);
   }
   if (error instanceof DiscordAPIError) return refusalOf(error, uploads);
-  if (!NEVER_CONNECTED.includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+  if (!neverConnected((error as NodeJS.ErrnoException).code)) return undefined;
   return new SendError("unavailable", "Discord cannot be reached.", REACH_DISCORD);
 }
 

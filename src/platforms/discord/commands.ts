@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { InteractionContextType, Routes } from "discord.js";
+import { idFrom } from "../../core/ids.ts";
 import type { Cursors, Inbox } from "../../core/platform.ts";
+import { caption } from "../shared/controls.ts";
 import type { Api } from "./api.ts";
-import { caption } from "./payload.ts";
 
 /** Registers the slash commands if they have changed, since Discord allows few registrations a day. */
 export async function registerCommands(
@@ -17,7 +17,7 @@ export async function registerCommands(
     contexts: [InteractionContextType.Guild, InteractionContextType.BotDM],
   }));
   const key = `discord:commands:${application}`;
-  const hash = createHash("sha256").update(JSON.stringify(body)).digest("hex");
+  const hash = idFrom(JSON.stringify(body));
   if ((await cursors.get(key)) === hash) return;
   await api.call("put", Routes.applicationCommands(application), { body });
   await cursors.set(key, hash);

@@ -1,8 +1,8 @@
 import { type APIGuild, type APIUser, ChannelType, type Client, Routes } from "discord.js";
 import type { Place } from "../../core/chat.ts";
 import { MINUTE } from "../../core/limits.ts";
+import { Lookups } from "../shared/lookups.ts";
 import type { Api } from "./api.ts";
-import { Lookups } from "./lookups.ts";
 
 /** What matters here of a channel, a thread or a DM, in the API's own words. */
 export interface Channel {
@@ -42,7 +42,7 @@ export class Directory {
   readonly #api: Api;
   readonly #gateway: { client?: Client };
   readonly #channels = new Lookups<Channel>(1000);
-  readonly #guilds = new Lookups<APIGuild>(20, MINUTE);
+  readonly #guilds = new Lookups<APIGuild>(20);
   readonly #users = new Lookups<APIUser>(1);
 
   constructor(api: Api, gateway: { client?: Client }) {
@@ -92,7 +92,7 @@ export class Directory {
       const { cache } = known.roles;
       return { nameOf: (id) => cache.get(id)?.name, own: cache.find((role) => role.tags?.botId === self)?.id };
     }
-    const { roles } = await this.#guilds.get(guild, () => this.#api.read(Routes.guild(guild)));
+    const { roles } = await this.#guilds.get(guild, () => this.#api.read(Routes.guild(guild)), MINUTE);
     return {
       nameOf: (id) => roles.find((role) => role.id === id)?.name,
       own: roles.find((role) => role.tags?.bot_id === self)?.id,

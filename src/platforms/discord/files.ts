@@ -1,7 +1,7 @@
 import { type APIMessage, Routes } from "discord.js";
 import type { Attachment } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
-import { LIMITS, MB, MINUTE } from "../../core/limits.ts";
+import { bytesOf, checkFileSize, TRANSFER_MS } from "../shared/download.ts";
 import { type Api, orAbsent } from "./api.ts";
 
 const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];
@@ -29,7 +29,7 @@ export function attachmentsOf(message: APIMessage): Attachment[] {
 }
 
 export async function download(api: Api, apiUrl: string | undefined, file: Attachment): Promise<Uint8Array> {
-  if ((file.bytes ?? 0) > LIMITS.fileBytes) throw tooLarge();
+  checkFileSize(file.bytes);
   const origins = apiUrl ? [new URL(apiUrl).origin] : CDN;
   try {
     const source: Source = JSON.parse(file.source);
@@ -54,22 +54,13 @@ async function fetchFile(url: string, origins: string[]): Promise<Uint8Array | u
   if (!origins.includes(new URL(url).origin)) {
     throw new BotError("file-host", "The file is not stored on Discord.", "Attach it to a message.");
   }
-  const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(2 * MINUTE) });
+  const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(TRANSFER_MS) });
   if (!response.ok) {
     await response.body?.cancel();
     if (response.status < 500) return undefined;
     throw new Error(`HTTP ${response.status}`);
   }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > LIMITS.fileBytes) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  return bytesOf(response);
 }
 
 const gone = (): BotError => new BotError("file-gone", "The file is no longer on Discord.", "Attach it again.");
-const tooLarge = (): BotError =>
-  new BotError("file-too-large", `The file is larger than ${LIMITS.fileBytes / MB} MB.`, "Send a smaller one.");

@@ -16,6 +16,7 @@ import { MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Health } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
+import { reconnectMs, within } from "../shared/waiting.ts";
 import { type Api, baseOf } from "./api.ts";
 import { INTENT_OFF, TOKEN_REFUSED } from "./faults.ts";
 
@@ -44,6 +45,7 @@ export class Gateway {
   #failures = 0;
   /** What the next connection waits for. */
   #pause?: Promise<void>;
+  /** Aborts at `stop`, or at a fault that reconnecting cannot mend. */
   readonly #ended = new AbortController();
   readonly #settings: DiscordSettings;
   readonly #api: Api;
@@ -58,11 +60,6 @@ export class Gateway {
   /** Holds the servers, roles and channels, once logged in. */
   get client(): Client | undefined {
     return this.#client;
-  }
-
-  /** Aborts at `stop`, or at a fault that reconnecting cannot mend. */
-  get ended(): AbortSignal {
-    return this.#ended.signal;
   }
 
   health(): Health {
@@ -81,7 +78,7 @@ export class Gateway {
       this.#heardAt = Date.now();
       onEvent(event);
     });
-    client.on(Events.Error, (error) => this.#log.warn({ error: explain(error) }, "discord.js reported an error"));
+    client.on(Events.Error, (error) => this.#log.warn({ problem: explain(error) }, "discord.js reported an error"));
     try {
       await client.login(this.#settings.token);
     } catch (error) {
@@ -93,17 +90,17 @@ export class Gateway {
   }
 
   async stop(): Promise<void> {
-    if (!this.ended.aborted) this.#fault = "Disconnected from Discord.";
+    if (!this.#ended.signal.aborted) this.#fault = "Disconnected from Discord.";
     this.#ended.abort();
     // The SDK cannot cancel a handshake, and waits long for a dead peer to confirm a close.
-    if (this.#socketOpen) await Promise.race([this.#client?.destroy(), sleep(SECOND, undefined, { ref: false })]);
+    if (this.#socketOpen && this.#client) await within(SECOND, this.#client.destroy());
   }
 
   /** Left alone, the SDK reconnects twice a second for ever. It asks for the session first, so it is held there. */
   #supervise(manager: SocketManager, client: Client): void {
     const sessionOf = manager.options.retrieveSessionInfo;
     manager.options.retrieveSessionInfo = (shard) => {
-      if (client !== this.#client || this.ended.aborted) return never();
+      if (client !== this.#client || this.#ended.signal.aborted) return never();
       if (!this.#pause) return sessionOf(shard);
       return this.#pause.then(async () => {
         if (!(await sessionOf(shard))) await this.#awaitLogin();
@@ -128,11 +125,11 @@ export class Gateway {
   #opened(): void {
     this.#socketOpen = true;
     this.#pause = undefined;
-    if (this.ended.aborted) setImmediate(() => void this.stop());
+    if (this.#ended.signal.aborted) setImmediate(() => void this.stop());
   }
 
   #connected(): void {
-    if (this.ended.aborted) return;
+    if (this.#ended.signal.aborted) return;
     this.#fault = undefined;
     this.#heardAt = Date.now();
     this.#log.info({}, "Connected to Discord");
@@ -168,12 +165,12 @@ export class Gateway {
   }
 
   #backOff(): Promise<void> {
-    return this.#wait(Math.min(250 * 2 ** this.#failures++, 30 * SECOND));
+    return this.#wait(reconnectMs(this.#failures++));
   }
 
   /** Never resolves once the connection has ended, which stops whatever waits. */
   #wait(ms: number): Promise<void> {
-    return sleep(ms, undefined, { signal: this.ended }).catch(never);
+    return sleep(ms, undefined, { signal: this.#ended.signal }).catch(never);
   }
 
   #giveUp(fault: BotError): void {
@@ -182,7 +179,7 @@ export class Gateway {
   }
 
   #report(fault: string, level: "warn" | "error" = "warn"): void {
-    if (this.ended.aborted || fault === this.#fault) return;
+    if (this.#ended.signal.aborted || fault === this.#fault) return;
     this.#fault = fault;
     this.#log[level]({}, fault);
   }

@@ -10,6 +10,8 @@ import { isSpoken, type Reader } from "./reader.ts";
 const PAGE = 100;
 /** Between this machine's clock and Discord's. */
 const SKEW_MS = 5 * SECOND;
+/** A message reopens a thread, so a closed one holds a missed message only if it was closed again during the gap. */
+const CLOSED_THREADS_READ = 20;
 
 /** Ids carry their time, so this one is below every id made since. */
 const idAt = (time: number): string =>
@@ -43,7 +45,10 @@ export class History {
     return { messages: await Promise.all(raws.map(read)), gap };
   }
 
-  /** One call at a time, and channels before threads, since a thread's opening message is in its channel. */
+  /**
+   * One call at a time, and channels before threads, since a thread's opening message is in its channel.
+   * `places` has the most recently active first.
+   */
   async *missed(since: number, places: Place[]): AsyncGenerator<Arrival> {
     const after = idAt(since);
     const listed = new Set<string>();
@@ -55,7 +60,9 @@ export class History {
         yield* this.#arrivals(channel.id, after, { ...channel, guild_id: guild });
       }
     }
-    for (const place of places) {
+    const unlisted = places.filter(({ channel, thread = channel }) => !listed.has(thread));
+    const closed = unlisted.filter(({ direct }) => !direct).slice(0, CLOSED_THREADS_READ);
+    for (const place of [...unlisted.filter(({ direct }) => direct), ...closed]) {
       const home = await this.#directory.homeOf(place).catch(orAbsent);
       if (!home || listed.has(home)) continue;
       listed.add(home);

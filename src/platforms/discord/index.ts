@@ -12,6 +12,7 @@ import { Gateway } from "./gateway.ts";
 import { History } from "./history.ts";
 import { Intake } from "./intake.ts";
 import { Interactions } from "./interactions.ts";
+import { Notes } from "./notes.ts";
 import { isLive, MESSAGE_CHARS } from "./payload.ts";
 import { People } from "./people.ts";
 import { Reader } from "./reader.ts";
@@ -28,22 +29,23 @@ export function createDiscord(given: DiscordSettings, { log, cursors }: { log: L
   const people = new People(api, directory);
   const reader = new Reader(directory, people);
   const history = new History(api, directory, reader);
-  const threads = new Threads(api, directory, cursors);
+  const intake = new Intake(directory, reader, log);
+  const notes = new Notes(api, directory, cursors, log);
+  const threads = new Threads(api, directory, notes);
   const typing = new Typing(api, threads, log);
-  const writer = new Writer(api, directory, threads);
+  const writer = new Writer(api, directory, threads, notes);
 
   function listener(inbox: Inbox): (event: GatewayDispatchPayload) => void {
-    const intake = new Intake({ directory, reader, log, stopped: gateway.ended }, inbox);
     const interactions = new Interactions({ api, directory, people, cursors, log }, inbox);
     return ({ t: type, d: data }) => {
-      if (type === Event.MessageCreate) intake.take(data);
+      if (type === Event.MessageCreate) intake.take(data, inbox);
       if (type === Event.InteractionCreate) void interactions.handle(data);
       if (type === Event.GuildCreate && !gateway.client?.guilds.cache.has(data.id)) people.reconsider();
       if (type !== Event.Ready) return;
       people.reconsider();
       inbox.connected("discord");
       registerCommands(api, cursors, data.application.id, inbox.commands).catch((error) =>
-        log.warn({ error: explain(error) }, "Could not register Discord's slash commands"),
+        log.warn({ problem: explain(error) }, "Could not register Discord's slash commands"),
       );
     };
   }
@@ -63,11 +65,11 @@ export function createDiscord(given: DiscordSettings, { log, cursors }: { log: L
     find: (place, post, _marker, since) => history.find(place, post, since),
     status: async (place, status) => void (await (status === "working" ? typing.start(place) : typing.stop(place))),
     dropStatus: (place) => typing.stop(place),
-    whisper: (_place, person, text) => writer.whisper(person, text),
+    whisper: (_place, person, text) => notes.whisper(person, text),
 
     person: (place, id) => people.byId(place, id),
     earlier: (place, before) => history.earlier(place, before),
-    missed: (since, places) => history.missed(since, places),
+    missed: (since, places) => history.missed(since, [...intake.failedDms, ...places]),
     download: (file) => download(api, settings.apiUrl, file),
   };
 }

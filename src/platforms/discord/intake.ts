@@ -1,66 +1,58 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import type { Place } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
-import { SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
-import type { Arrival, Inbox } from "../../core/platform.ts";
+import type { Inbox } from "../../core/platform.ts";
 import { orAbsent } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import type { RawMessage, Reader } from "./reader.ts";
 
-const RETRY_SECONDS = [1, 2, 4, 8, 15, 30, 60, 60, 60, 60];
-const MAX_RETRYING = 1000;
-
-interface Parts {
-  directory: Directory;
-  reader: Reader;
-  log: Log;
-  stopped: AbortSignal;
-}
-
-/** Hands messages to the inbox. Discord never delivers one again, so a failure is retried here. */
+/** Hands messages to the inbox. Discord never delivers one again, so one that fails is left to the catch-up. */
 export class Intake {
-  readonly #parts: Parts;
-  readonly #inbox: Inbox;
+  readonly #directory: Directory;
+  readonly #reader: Reader;
+  readonly #log: Log;
   /** Each channel's newest message that is not yet handed over. */
   readonly #newest = new Map<string, Promise<void>>();
-  #retrying = 0;
+  readonly #failedDms = new LRUCache<string, Place>({ max: 500 });
 
-  constructor(parts: Parts, inbox: Inbox) {
-    this.#parts = parts;
-    this.#inbox = inbox;
+  constructor(directory: Directory, reader: Reader, log: Log) {
+    this.#directory = directory;
+    this.#reader = reader;
+    this.#log = log;
+  }
+
+  /** DMs with a message that could not be stored. Discord lists no DMs, so a catch-up would not find a new one. */
+  get failedDms(): Place[] {
+    return [...this.#failedDms.values()];
   }
 
   /** A channel's messages keep their order while one waits for a lookup, but none waits for another to be stored. */
-  take(raw: RawMessage): void {
+  take(raw: RawMessage, inbox: Inbox): void {
     const handed = Promise.resolve(this.#newest.get(raw.channel_id)).then(async () => {
-      const arrival = await this.#persist(raw, () => this.#arrivalOf(raw));
-      if (arrival) void this.#persist(raw, () => this.#inbox.receive(arrival));
+      await this.#hand(raw, inbox);
       if (this.#newest.get(raw.channel_id) === handed) this.#newest.delete(raw.channel_id);
     });
     this.#newest.set(raw.channel_id, handed);
   }
 
-  async #arrivalOf(raw: RawMessage): Promise<Arrival | undefined> {
-    const { directory, reader } = this.#parts;
-    const channel = await directory.channelOf(raw.channel_id, raw.guild_id).catch(orAbsent);
-    return channel && reader.arrival(raw, channel);
+  async #hand(raw: RawMessage, inbox: Inbox): Promise<void> {
+    try {
+      const channel = await this.#directory.channelOf(raw.channel_id, raw.guild_id).catch(orAbsent);
+      const arrival = channel && (await this.#reader.arrival(raw, channel));
+      if (!arrival) return;
+      inbox.receive(arrival).catch((error) => {
+        if (arrival.place.direct) this.#failedDms.set(arrival.place.channel, arrival.place);
+        this.#warn(raw, error);
+      });
+    } catch (error) {
+      this.#warn(raw, error);
+      // The inbox never saw this one, so it is told of the gap.
+      inbox.connected("discord");
+    }
   }
 
-  async #persist<T>(raw: RawMessage, step: () => Promise<T>): Promise<T | undefined> {
-    const { log, stopped } = this.#parts;
-    for (let attempt = 0; !stopped.aborted; attempt++) {
-      try {
-        return await step();
-      } catch (error) {
-        const delay = this.#retrying < MAX_RETRYING ? RETRY_SECONDS[attempt] : undefined;
-        const fields = { channel: raw.channel_id, id: raw.id, error: explain(error) };
-        if (!delay) return void log.error(fields, "Gave up on a Discord message");
-        if (attempt === 0) log.warn(fields, "Could not take a Discord message; trying again");
-        this.#retrying++;
-        await sleep(delay * SECOND, undefined, { ref: false });
-        this.#retrying--;
-      }
-    }
-    return undefined;
+  #warn({ channel_id: channel, id }: RawMessage, error: unknown): void {
+    this.#log.warn({ channel, id, problem: explain(error) }, "A Discord message is left to the catch-up");
   }
 }

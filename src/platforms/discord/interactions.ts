@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   type APIInteraction,
   type APIMessageComponentInteraction,
@@ -7,9 +6,11 @@ import {
   InteractionType,
 } from "discord.js";
 import type { Click, Form, FormEntries, Person, Place } from "../../core/chat.ts";
-import { BotError, explain } from "../../core/errors.ts";
+import { explain } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import type { Cursors, Inbox } from "../../core/platform.ts";
+import { failureNote } from "../shared/failures.ts";
+import { within } from "../shared/waiting.ts";
 import { Answer, isPrivate } from "./answer.ts";
 import type { Api } from "./api.ts";
 import { type Directory, placeIn } from "./directory.ts";
@@ -53,9 +54,8 @@ export class Interactions {
         await this.#command(interaction, interaction.data.name, answer);
       }
     } catch (error) {
-      log.warn({ error: explain(error) }, "A Discord interaction failed");
-      const note = error instanceof BotError ? explain(error) : "That did not work. Please try again.";
-      await answer.reply(noteOf(note)).catch(() => {});
+      log.warn({ problem: explain(error) }, "A Discord interaction failed");
+      await answer.reply(noteOf(failureNote(error))).catch(() => {});
     }
   }
 
@@ -132,6 +132,3 @@ export class Interactions {
 function leadingTo(page: number, action: string, text: string, label: string): PagedPost {
   return { text, page, buttons: [{ action, label, style: "primary", opensForm: true }] };
 }
-
-const within = <T>(ms: number, work: Promise<T>): Promise<T | undefined> =>
-  Promise.race([work, sleep(ms, undefined, { ref: false })]);

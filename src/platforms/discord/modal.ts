@@ -1,15 +1,12 @@
 import { type APIModalSubmission, ComponentType, TextInputStyle } from "discord.js";
 import type { Form, FormEntries, FormField } from "../../core/chat.ts";
 import { clip, literal } from "../../core/text.ts";
-import { caption, MESSAGE_CHARS } from "./payload.ts";
+import { caption, defaultsOf, optionsOf } from "../shared/controls.ts";
+import { MESSAGE_CHARS } from "./payload.ts";
 
 const PAGE_FIELDS = 5;
 const MENU_OPTIONS = 25;
 const INPUT_CHARS = 4000;
-const YES_NO = [
-  { value: "true", label: "Yes" },
-  { value: "false", label: "No" },
-];
 const EXAMPLES = {
   email: "name@example.com",
   uri: "https://example.com",
@@ -20,8 +17,6 @@ const EXAMPLES = {
 export const pageCount = (form: Form): number => Math.ceil(form.fields.length / PAGE_FIELDS);
 export const pageOf = (field: number): number => Math.floor(field / PAGE_FIELDS);
 
-const optionsOf = (field: FormField): NonNullable<FormField["options"]> =>
-  field.type === "boolean" ? YES_NO : (field.options ?? []);
 /** Options that do not fit in a menu are typed. */
 const isMenu = (field: FormField): boolean => optionsOf(field).length > 0 && optionsOf(field).length <= MENU_OPTIONS;
 
@@ -47,7 +42,7 @@ export function modalOf(form: Form, page: number, action: string): object {
 
 function menuOf(field: FormField): object {
   const options = optionsOf(field);
-  const chosen = [field.default ?? []].flat().map(String);
+  const chosen = defaultsOf(field);
   return {
     type: ComponentType.StringSelect,
     min_values: field.required ? 1 : 0,
@@ -63,7 +58,7 @@ function menuOf(field: FormField): object {
 
 /** Bounds are hints only: the inbox checks them, and Discord would refuse to show an entry that broke them. */
 function textInputOf(field: FormField): object {
-  const value = [field.default ?? []].flat().join(", ");
+  const value = defaultsOf(field).join(", ");
   const long = field.type === "text" && !field.format && (field.max ?? Infinity) > 200;
   return {
     type: ComponentType.TextInput,

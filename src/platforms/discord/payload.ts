@@ -1,7 +1,7 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
 import type { Button, Post } from "../../core/chat.ts";
 import { STOP } from "../../core/platform.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import { caption } from "../shared/controls.ts";
 import { format } from "./format.ts";
 
 export const MESSAGE_CHARS = 2000;
@@ -45,9 +45,6 @@ function buttonOf({ action, label, style, opensForm }: Button, id: number): obje
     ...(opensForm && { id }),
   };
 }
-
-/** Discord refuses a label or name that is empty, too long or ill-formed. */
-export const caption = (text: string, length: number): string => clip(oneLine(text), length).toWellFormed() || "…";
 
 /** A private note is never split or cut, as it may hold a link: a long one goes as a file. */
 export function noteOf(markdown: string): Post {

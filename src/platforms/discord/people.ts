@@ -1,9 +1,11 @@
 import { type APIApplication, type APIUser, RESTJSONErrorCodes as Code, Routes } from "discord.js";
 import type { Person, Place } from "../../core/chat.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
+import { Lookups } from "../shared/lookups.ts";
 import { type Api, answered } from "./api.ts";
 import type { Directory } from "./directory.ts";
-import { Lookups } from "./lookups.ts";
+
+const ROLES_AGE_MS = 30 * SECOND;
 
 export interface Member {
   roles: string[];
@@ -17,7 +19,7 @@ export const nameOf = (user: APIUser, member?: Member): string => member?.nick ?
 export class People {
   readonly #api: Api;
   readonly #directory: Directory;
-  readonly #members = new Lookups<Member | undefined>(2000, 30 * SECOND);
+  readonly #members = new Lookups<Member | undefined>(2000);
   readonly #isPublic = new Lookups<boolean>(1);
   #publicReadAt = 0;
 
@@ -62,12 +64,12 @@ export class People {
   }
 
   #member(guild: string, user: string): Promise<Member | undefined> {
-    return this.#members.get(`${guild}:${user}`, () =>
+    const read = (): Promise<Member | undefined> =>
       this.#api.read<Member>(Routes.guildMember(guild, user)).catch((error) => {
         if (!answered(error, Code.UnknownMember, Code.UnknownUser, Code.UnknownGuild, Code.MissingAccess)) throw error;
         return undefined;
-      }),
-    );
+      });
+    return this.#members.get(`${guild}:${user}`, read, ROLES_AGE_MS);
   }
 
   /** An old answer is renewed in the background, so that no message waits for it. */

@@ -21,6 +21,9 @@ export const DEFAULT_TITLE = "Conversation";
 /** Not a notice, such as that of a pin or a new thread. */
 export const isSpoken = ({ type }: APIMessage): boolean => type === MessageType.Default || type === MessageType.Reply;
 
+export const mentionsBot = ({ mentions, mention_roles }: APIMessage, self: string, roles: Roles): boolean =>
+  mentions.some(({ id }) => id === self) || mention_roles.includes(roles.own ?? "");
+
 /** Turns Discord's messages into the core's. */
 export class Reader {
   readonly #directory: Directory;
@@ -39,8 +42,7 @@ export class Reader {
     return {
       ids: [raw.id],
       place: { ...place, thread, ...(isThreadable(channel) && { title: this.#title(raw, setting) }) },
-      mention:
-        raw.mentions.some(({ id }) => id === setting.self) || raw.mention_roles.includes(setting.roles.own ?? ""),
+      mention: mentionsBot(raw, setting.self, setting.roles),
       opensThread: thread === raw.id,
       read: () => this.message(raw, channel),
     };

@@ -1,11 +1,14 @@
 import { RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
 import type { Place } from "../../core/chat.ts";
 import { explain, hasCode } from "../../core/errors.ts";
-import { type Cursors, SendError } from "../../core/platform.ts";
-import { type Api, answered, orAbsent } from "./api.ts";
+import { SendError } from "../../core/platform.ts";
+import { caption } from "../shared/controls.ts";
+import { isRefusal } from "../shared/failures.ts";
+import { Lookups } from "../shared/lookups.ts";
+import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum } from "./directory.ts";
-import { Lookups } from "./lookups.ts";
-import { caption, type Payload, payloadOf } from "./payload.ts";
+import type { Notes } from "./notes.ts";
+import type { Payload } from "./payload.ts";
 import { DEFAULT_TITLE } from "./reader.ts";
 
 const NO_PERMISSION = "I answer in threads and may not open one here. An admin can give me Create Public Threads.";
@@ -15,13 +18,13 @@ const NO_ROOM = "I answer in threads, and this server has too many open. Close s
 export class Threads {
   readonly #api: Api;
   readonly #directory: Directory;
-  readonly #cursors: Cursors;
+  readonly #notes: Notes;
   readonly #opened = new Lookups<void>(2000);
 
-  constructor(api: Api, directory: Directory, cursors: Cursors) {
+  constructor(api: Api, directory: Directory, notes: Notes) {
     this.#api = api;
     this.#directory = directory;
-    this.#cursors = cursors;
+    this.#notes = notes;
   }
 
   /** Resolves with the id to write to, once it exists. Rejects with a `SendError`, as no post has been made. */
@@ -56,7 +59,8 @@ export class Threads {
     }
   }
 
-  async #ensure({ channel, title }: Place, thread: string): Promise<void> {
+  async #ensure(place: Place, thread: string): Promise<void> {
+    const { channel, title } = place;
     if (this.#directory.cached(thread) || isForum(await this.#directory.channel(channel))) return;
     const exists = async (): Promise<boolean> => Boolean(await this.#directory.channel(thread).catch(orAbsent));
     if (!title && (await exists())) return;
@@ -64,19 +68,13 @@ export class Threads {
       await named(title, (body) => this.#api.call("post", Routes.threads(channel, thread), { body }));
     } catch (error) {
       if (answered(error, Code.ThreadAlreadyCreatedForMessage)) return;
-      if (!(error instanceof SendError) || error.code === "rate-limit" || error.code === "unavailable") throw error;
+      if (!isRefusal(error)) throw error;
       // The thread outlives its opening message, and the permission to make it.
       if (await exists()) return;
-      if (answered(error, Code.MissingPermissions)) await this.#apologise(channel, thread, NO_PERMISSION);
-      if (answered(error, Code.MaximumActiveThreads)) await this.#apologise(channel, thread, NO_ROOM);
+      if (isForbidden(error)) await this.#notes.apologise(place, NO_PERMISSION);
+      if (answered(error, Code.MaximumActiveThreads)) await this.#notes.apologise(place, NO_ROOM);
       throw new SendError("place-gone", `The thread could not be opened. ${error.message}`, error.remedy);
     }
-  }
-
-  async #apologise(channel: string, message: string, text: string): Promise<void> {
-    if (!(await this.#cursors.claim(`discord:no-thread:${message}`))) return;
-    const body = { ...payloadOf({ text }).body, message_reference: { message_id: message, fail_if_not_exists: false } };
-    await this.#api.call("post", Routes.channelMessages(channel), { body }).catch(orAbsent);
   }
 }
 

@@ -73,7 +73,7 @@ export class Typing {
       if (this.#isCurrent(sign) && !this.#api.busy) await this.#api.call("post", Routes.channelTyping(home));
     } catch (error) {
       if (hasCode(error, "place-gone") && this.#isCurrent(sign)) this.stop(sign.place);
-      this.#log.debug({ channel: sign.place.channel, error: explain(error) }, "Could not show typing");
+      this.#log.debug({ channel: sign.place.channel, problem: explain(error) }, "Could not show typing");
     }
   }
 }

@@ -1,20 +1,26 @@
 import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js";
 import type { Place, Post } from "../../core/chat.ts";
-import { type Api, answered } from "./api.ts";
-import { type Channel, type Directory, isForum } from "./directory.ts";
-import { noteOf, payloadOf } from "./payload.ts";
+import { type Api, answered, isForbidden } from "./api.ts";
+import { type Directory, isForum } from "./directory.ts";
+import type { Notes } from "./notes.ts";
+import { payloadOf } from "./payload.ts";
 import type { Threads } from "./threads.ts";
+
+const MAY_NOT_WRITE =
+  "I lack the permission to answer. An admin can give me Send Messages and Send Messages in Threads.";
 
 /** Posts, edits and removes the bot's messages. */
 export class Writer {
   readonly #api: Api;
   readonly #directory: Directory;
   readonly #threads: Threads;
+  readonly #notes: Notes;
 
-  constructor(api: Api, directory: Directory, threads: Threads) {
+  constructor(api: Api, directory: Directory, threads: Threads, notes: Notes) {
     this.#api = api;
     this.#directory = directory;
     this.#threads = threads;
+    this.#notes = notes;
   }
 
   async post(place: Place, post: Post, marker: string): Promise<string> {
@@ -22,7 +28,12 @@ export class Writer {
     if (!place.thread && (await this.#inForum(place))) return this.#threads.openForumPost(place, { body, files });
     const route = Routes.channelMessages(await this.#threads.open(place));
     const once = { ...body, nonce: marker, enforce_nonce: true };
-    return (await this.#api.call<APIMessage>("post", route, { body: once, files })).id;
+    try {
+      return (await this.#api.call<APIMessage>("post", route, { body: once, files })).id;
+    } catch (error) {
+      if (place.thread && isForbidden(error)) await this.#notes.apologise(place, MAY_NOT_WRITE);
+      throw error;
+    }
   }
 
   async edit(place: Place, id: string, post: Post): Promise<void> {
@@ -38,12 +49,6 @@ export class Writer {
     } catch (error) {
       if (!answered(error, Code.UnknownMessage, Code.UnknownChannel)) throw error;
     }
-  }
-
-  /** Outside an interaction, only a DM is private. */
-  async whisper(person: string, text: string): Promise<void> {
-    const dm = await this.#api.call<Channel>("post", Routes.userChannels(), { body: { recipient_id: person } });
-    await this.#api.call("post", Routes.channelMessages(dm.id), payloadOf(noteOf(text)));
   }
 
   /** A thread's opening message is in the parent, except in a forum. */

@@ -2,7 +2,8 @@ import type { KnownBlock, PlainTextElement } from "@slack/web-api";
 import type { Button, FileData, Post } from "../../core/chat.ts";
 import { hasCode } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import { clip } from "../../core/text.ts";
+import { caption } from "../shared/controls.ts";
 import { inert, inertName } from "./markup.ts";
 
 /** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */
@@ -43,10 +44,10 @@ const suitsMarkdown = (text: string): boolean =>
 export const format = (markdown: string): string =>
   markdown.toWellFormed().replaceAll("\0", "\ufffd").replace(/\r\n?/g, "\n");
 
-/** Slack looks for no mention in plain text, and refuses it empty. */
+/** Slack looks for no mention in plain text. */
 export const plain = (text: string, length: number): PlainTextElement => ({
   type: "plain_text",
-  text: clip(format(oneLine(text)), length) || "…",
+  text: caption(text, length),
   emoji: false,
 });
 
@@ -102,7 +103,7 @@ export async function render<T>(
     return await send(content(native ? [{ type: "markdown", text }] : await richBlocks(text)));
   } catch (error) {
     if (!hasCode(error, "refused")) throw error;
-    options.log.warn({ error: error.message }, "Slack refused formatted text, so it goes as plain text");
+    options.log.warn({ problem: error.message }, "Slack refused formatted text, so it goes as plain text");
     return send(content(plainBlocks(text)));
   }
 }

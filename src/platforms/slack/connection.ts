@@ -3,14 +3,13 @@ import { explain } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { type Health, SendError } from "../../core/platform.ts";
+import { reconnectMs } from "../shared/waiting.ts";
 import type { Api } from "./api.ts";
 import { TokenError } from "./errors.ts";
 import type { Handle } from "./events.ts";
 import { SCOPES, scopeRemedy } from "./scopes.ts";
 import { holdSocket } from "./socket.ts";
 
-const FIRST_WAIT_MS = 250;
-const LONGEST_WAIT_MS = 30 * SECOND;
 const TOKEN_CHECK_MS = MINUTE;
 /** A socket that lasted this long was no failure, so the next one opens without delay. */
 const STEADY_MS = 5 * SECOND;
@@ -27,8 +26,7 @@ interface ConnectionOptions {
 
 function waitAfter(error: unknown, failures: number): number {
   if (error instanceof TokenError) return TOKEN_CHECK_MS;
-  const backoff = Math.min(FIRST_WAIT_MS * 2 ** failures, LONGEST_WAIT_MS) * (0.75 + Math.random() / 4);
-  return Math.max(backoff, error instanceof SendError ? error.retryAfterMs : 0);
+  return Math.max(reconnectMs(failures), error instanceof SendError ? error.retryAfterMs : 0);
 }
 
 /** Watches the bot token and, in Socket Mode, keeps one socket open, from construction until `stop`. */
@@ -121,7 +119,7 @@ export class Connection {
     this.#problems[part] = problem;
     if (this.#stopping.signal.aborted || this.#logged.has(problem)) return;
     this.#logged.add(problem);
-    this.#options.log.error({ error: problem }, "Slack is not connected");
+    this.#options.log.error({ problem }, "Slack is not connected");
   }
 
   #pause(ms: number): Promise<void> {

@@ -1,11 +1,11 @@
 import type { UsersInfoResponse } from "@slack/web-api";
-import { LRUCache } from "lru-cache";
 import type { Person } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
+import { isRefusal } from "../shared/failures.ts";
+import { Lookups } from "../shared/lookups.ts";
 import type { Api } from "./api.ts";
-import { isRefusal } from "./errors.ts";
 
 type User = NonNullable<UsersInfoResponse["user"]>;
 type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
@@ -74,18 +74,13 @@ export class Directory {
 
   /** What Slack refuses to give counts as absent. Any other failure is passed on and not kept. */
   #cached<T>(load: (id: string) => Promise<T>): Lookup<T> {
-    const cache = new LRUCache<string, { at: number; value: Promise<T | undefined> }>({ max: 5000 });
-    return (id, maxAge = USUAL_AGE_MS) => {
-      const known = cache.get(id);
-      if (known && Date.now() - known.at <= maxAge) return known.value;
-      const value = load(id).catch((error) => {
-        if (isRefusal(error))
-          return void this.#log.warn({ id, error: explain(error) }, "Slack would not look up an id");
-        cache.delete(id);
-        throw error;
+    const lookups = new Lookups<T | undefined>(5000);
+    const orAbsent = (id: string): Promise<T | undefined> =>
+      load(id).catch((error) => {
+        if (!isRefusal(error)) throw error;
+        this.#log.warn({ id, problem: explain(error) }, "Slack would not look up an id");
+        return undefined;
       });
-      cache.set(id, { at: Date.now(), value });
-      return value;
-    };
+    return (id, maxAge = USUAL_AGE_MS) => lookups.get(id, () => orAbsent(id), maxAge);
   }
 }

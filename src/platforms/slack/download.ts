@@ -1,16 +1,12 @@
 import type { Attachment } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
-import { LIMITS, MB, MINUTE } from "../../core/limits.ts";
+import { bytesOf, checkFileSize, TRANSFER_MS } from "../shared/download.ts";
 import type { Api } from "./api.ts";
 import { scopeRemedy } from "./scopes.ts";
 
-const DOWNLOAD_MS = 2 * MINUTE;
 const MOST_REDIRECTS = 5;
 
 const unreadable = (why: string, remedy = "Upload it again."): BotError => new BotError("file-unreadable", why, remedy);
-
-const tooBig = (): BotError =>
-  new BotError("file-too-big", `The file is larger than ${LIMITS.fileBytes / MB} MB.`, "Send a smaller part of it.");
 
 const signInPage = (): BotError =>
   unreadable("Slack sent its sign-in page in place of the file.", scopeRemedy("files:read"));
@@ -21,7 +17,7 @@ export const mayHaveToken = (url: URL, apiUrl: string | undefined): boolean =>
 
 async function fetchFile(api: Api, source: string): Promise<Response> {
   if (!URL.canParse(source)) throw unreadable("Slack gives no access to the file: it may be deleted or hidden.");
-  const signal = AbortSignal.timeout(DOWNLOAD_MS);
+  const signal = AbortSignal.timeout(TRANSFER_MS);
   let url = new URL(source);
   for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
     if (!mayHaveToken(url, api.url)) {
@@ -42,17 +38,6 @@ async function fetchFile(api: Api, source: string): Promise<Response> {
   throw unreadable("Slack redirected the download too often.");
 }
 
-async function bytesOf(response: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > LIMITS.fileBytes) throw tooBig();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
 /** The sign-in page comes with status 200. An uploaded page has the size that Slack gave; a canvas is HTML of any size. */
 function isSignInPage(response: Response, size: number, file: Attachment): boolean {
   if (!response.headers.get("content-type")?.startsWith("text/html")) return false;
@@ -61,7 +46,7 @@ function isSignInPage(response: Response, size: number, file: Attachment): boole
 }
 
 export async function download(api: Api, file: Attachment): Promise<Uint8Array> {
-  if ((file.bytes ?? 0) > LIMITS.fileBytes) throw tooBig();
+  checkFileSize(file.bytes);
   try {
     const response = await fetchFile(api, file.source);
     const data = await bytesOf(response);

@@ -2,6 +2,7 @@ import { WebAPIPlatformError, WebAPIRateLimitedError, WebAPIRequestError } from 
 import { BotError, explain } from "../../core/errors.ts";
 import { SECOND } from "../../core/limits.ts";
 import { SendError } from "../../core/platform.ts";
+import { neverConnected } from "../shared/failures.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
 export const TOKENS = {
@@ -42,15 +43,10 @@ const PLACE_GONE =
 const PASSING = /^(service_unavailable|org_login_required|team_added_to_org|accesslimited)$/;
 /** Slack says that part of such a call may have succeeded. */
 const UNCERTAIN = /^(internal_error|fatal_error|request_timeout)$/;
-const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
 const NETWORK_REMEDY = "Check the network, SLACK_API_URL and https://slack-status.com.";
 
 export const rateLimited = (method: Method, ms: number): SendError =>
   new SendError("rate-limit", `Slack is limiting ${method}.`, "Try again shortly.", ms);
-
-/** Slack answered, and would answer the same again. */
-export const isRefusal = (error: unknown): error is SendError =>
-  error instanceof SendError && error.code !== "rate-limit" && error.code !== "unavailable";
 
 function fromReply(method: Method, { error: code, needed }: { error: string; needed?: string }): BotError | undefined {
   const kind = method === "apps.connections.open" ? "app" : "bot";
@@ -83,6 +79,6 @@ export function translate(method: Method, error: unknown): BotError {
   // The message of a failed request may quote its headers.
   const failed = error instanceof WebAPIRequestError ? error.original : undefined;
   const why = (failed?.cause as NodeJS.ErrnoException | undefined)?.code ?? failed?.name ?? explain(error);
-  if (NEVER_SENT.test(why)) return new SendError("unavailable", `Slack cannot be reached (${why}).`, NETWORK_REMEDY);
+  if (neverConnected(why)) return new SendError("unavailable", `Slack cannot be reached (${why}).`, NETWORK_REMEDY);
   return new BotError("slack-failed", `Slack failed to answer ${method} (${why}).`, NETWORK_REMEDY);
 }

@@ -1,10 +1,11 @@
 import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction } from "@slack/bolt";
 import type { AgentSessionStoppedEvent, AppHomeOpenedEvent } from "@slack/web-api";
 import type { Click, Place, Post } from "../../core/chat.ts";
-import { BotError, explain } from "../../core/errors.ts";
+import { explain } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import { type Inbox, STOP } from "../../core/platform.ts";
 import { clip, code } from "../../core/text.ts";
+import { failureNote } from "../shared/failures.ts";
 import type { Api } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
@@ -31,16 +32,12 @@ interface Parts {
 }
 
 const asPosts = (note: string | undefined): Post[] => (note ? [{ text: note }] : []);
-const apology = (error: unknown): string =>
-  error instanceof BotError
-    ? explain(error)
-    : "That did not work. Try again, or ask an admin to look at the bot's log.";
 
 /** This stands in for Bolt's `App`, which acknowledges an event before any listener could store it. */
 export function handlerOf(parts: Parts): Handle {
   return (body, ack) =>
     route(parts, body, ack).catch((error) => {
-      parts.log.error({ type: body?.event?.type ?? body?.type, error: explain(error) }, "A Slack event failed");
+      parts.log.error({ type: body?.event?.type ?? body?.type, problem: explain(error) }, "A Slack event failed");
     });
 }
 
@@ -74,8 +71,8 @@ async function answer(
   work: () => Promise<Post[]>,
 ): Promise<void> {
   const posts = await work().catch((error) => {
-    log.error({ channel: to.place.channel, error: explain(error) }, "A Slack click or command failed");
-    return asPosts(apology(error));
+    log.error({ channel: to.place.channel, problem: explain(error) }, "A Slack click or command failed");
+    return asPosts(failureNote(error));
   });
   if (posts.length) await notes.tell(to.place, to.user, posts, to.responseUrl);
 }
@@ -113,7 +110,7 @@ async function onSubmit(parts: Parts, { user, view }: ViewSubmitAction, ack: Ack
     return { reply: Object.keys(errors).length ? errorsReply(opened.form.fields, errors) : undefined, note };
   };
   const { reply, note } = await submit().catch(async (error) => {
-    await ack(errorsReply([], { form: apology(error) }));
+    await ack(errorsReply([], { form: failureNote(error) }));
     throw error;
   });
   await ack(reply);

@@ -3,9 +3,9 @@ import { explain, hasCode } from "../../core/errors.ts";
 import { DAY, LIMITS, MINUTE } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Arrival } from "../../core/platform.ts";
+import { isRefusal } from "../shared/failures.ts";
 import type { Api } from "./api.ts";
 import { fileName } from "./blocks.ts";
-import { isRefusal } from "./errors.ts";
 import { isOwn, isSpoken, type Reader } from "./reader.ts";
 import { type SlackMessage, timeOf, tsOf } from "./wire.ts";
 
@@ -13,6 +13,8 @@ import { type SlackMessage, timeOf, tsOf } from "./wire.ts";
 const SKEW_MS = 2 * MINUTE;
 /** Slack cannot list threads by activity, so a catch-up looks for them among this much of a channel's past. */
 const LOOK_BACK = { ms: 7 * DAY, messages: 999 };
+/** Looking through this many of a channel's messages for a known thread is cheaper than asking for the thread. */
+const MESSAGES_PER_THREAD = 100;
 
 interface Range {
   oldest?: string;
@@ -69,7 +71,7 @@ export class History {
     return undefined;
   }
 
-  /** Channels come first, at one call each; then the given threads that are too old to be seen there. */
+  /** Channels come first, at one call each; then the given threads that were too old to be seen there. */
   async *missed(since: number, threads: Place[]): AsyncGenerator<Arrival> {
     const seen = new Set<string>();
     const types = "public_channel,private_channel,mpim,im";
@@ -78,10 +80,35 @@ export class History {
         if (id) yield* this.#arrivals(id, this.#missedIn(id, since, seen));
       }
     }
+    const older = new Map<string, Set<string>>();
     for (const { channel, thread } of threads) {
-      if (!thread || seen.has(`${channel}:${thread}`)) continue;
-      yield* this.#arrivals(channel, this.#replies(channel, thread, since));
+      if (thread && !seen.has(`${channel}:${thread}`))
+        older.set(channel, (older.get(channel) ?? new Set()).add(thread));
     }
+    for (const [channel, known] of older) {
+      for (const thread of await this.#maybeActive(channel, known, since)) {
+        yield* this.#arrivals(channel, this.#replies(channel, thread, since));
+      }
+    }
+  }
+
+  /** A thread's opening message has the time of its last reply, so one page rules out many quiet threads. */
+  async #maybeActive(channel: string, threads: Set<string>, since: number): Promise<Set<string>> {
+    if (threads.size === 1) return threads;
+    const times = [...threads].map(timeOf);
+    const range = { oldest: tsOf(Math.min(...times) - 1), latest: tsOf(Math.max(...times) + 1) };
+    const active = new Set<string>();
+    const unchecked = new Set(threads);
+    let allowance = threads.size * MESSAGES_PER_THREAD;
+    try {
+      for await (const { ts, latest_reply = "0" } of this.#messages(channel, undefined, range)) {
+        if (unchecked.delete(ts) && timeOf(latest_reply) >= since) active.add(ts);
+        if (--allowance === 0) return new Set([...active, ...unchecked]);
+      }
+    } catch (error) {
+      this.#leaveOut(channel, error);
+    }
+    return active;
   }
 
   /** Adds each thread that it accounts for to `seen`. */
@@ -108,12 +135,14 @@ export class History {
   }
 
   /** A channel that Slack will never let the bot read does not keep it from the others. */
+  #leaveOut(channel: string, error: unknown): [] {
+    if (!isRefusal(error)) throw error;
+    this.#log.warn({ channel, problem: explain(error) }, "A Slack channel was left out of the catch-up");
+    return [];
+  }
+
   async *#arrivals(channel: string, reading: Promise<SlackMessage[]>): AsyncGenerator<Arrival> {
-    const messages = await reading.catch((error) => {
-      if (!isRefusal(error)) throw error;
-      this.#log.warn({ channel, error: explain(error) }, "A Slack channel was left out of the catch-up");
-      return [];
-    });
+    const messages = await reading.catch((error) => this.#leaveOut(channel, error));
     const self = await this.#api.self();
     const once = new Map(messages.sort(byTime).map((message) => [message.ts, message]));
     for (const message of once.values()) {

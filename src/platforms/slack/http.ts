@@ -34,7 +34,7 @@ export function eventsRoute(signingSecret: string, handler: () => Handle | undef
       if (Date.now() - warnedAt < MINUTE) return;
       warnedAt = Date.now();
       log.warn(
-        { error: explain(error) },
+        { problem: explain(error) },
         "A request was not signed by Slack. Check SLACK_SIGNING_SECRET and the clock",
       );
     }

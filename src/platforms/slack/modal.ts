@@ -3,6 +3,7 @@ import type { InputBlock, KnownBlock, ModalView, PlainTextOption } from "@slack/
 import type { Form, FormEntries, FormField } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
+import { defaultsOf, optionsOf } from "../shared/controls.ts";
 import { plain } from "./blocks.ts";
 
 // Fields and options go by their position, as Slack limits the length of ids and values. The inbox checks bounds.
@@ -12,18 +13,12 @@ const GROUP_SIZE = 100;
 const TITLE_CHARS = 24;
 const INPUT_CHARS = 3000;
 const ACTION = "value";
-const YES_OR_NO = [
-  { value: "true", label: "Yes" },
-  { value: "false", label: "No" },
-];
 
 const blockOf = (index: number): string => `field:${index}`;
-const choicesOf = (field: FormField): { value: string; label: string }[] =>
-  field.type === "boolean" ? YES_OR_NO : (field.options ?? []);
 
 function selectOf(field: FormField): InputBlock["element"] {
-  const choices = choicesOf(field);
-  const defaults = [field.default ?? []].flat().map(String);
+  const choices = optionsOf(field);
+  const defaults = defaultsOf(field);
   const all = choices.map(
     ({ label, value }, i): PlainTextOption => ({ text: plain(label || value, 75), value: `${i}` }),
   );
@@ -39,7 +34,7 @@ function selectOf(field: FormField): InputBlock["element"] {
 
 /** Slack refuses the whole modal for one default that its input cannot hold. */
 function elementOf(field: FormField): InputBlock["element"] {
-  if (choicesOf(field).length) return selectOf(field);
+  if (optionsOf(field).length) return selectOf(field);
   const given = String(field.default ?? "");
   const initial = (pattern: RegExp): string | undefined => (pattern.test(given) ? given : undefined);
   if (field.type === "number" || field.type === "integer") {
@@ -87,7 +82,7 @@ export function modalOf({ title, fields }: Form, state: string): ModalView {
 }
 
 function entryOf(field: FormField, state: Partial<ViewStateValue> = {}): string | string[] {
-  const chosen = ({ value }: { value: string }): string => choicesOf(field)[Number(value)]?.value ?? "";
+  const chosen = ({ value }: { value: string }): string => optionsOf(field)[Number(value)]?.value ?? "";
   if (field.type === "choices") return (state.selected_options ?? []).map(chosen);
   if (state.selected_option) return chosen(state.selected_option);
   if (state.selected_date_time) return new Date(state.selected_date_time * 1000).toISOString();

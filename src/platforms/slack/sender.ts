@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FileData, Place, Post } from "../../core/chat.ts";
 import { BotError, hasCode } from "../../core/errors.ts";
-import { MINUTE } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { SendError } from "../../core/platform.ts";
+import { TRANSFER_MS } from "../shared/download.ts";
 import type { Api } from "./api.ts";
 import { fileName, MESSAGE_CHARS, render } from "./blocks.ts";
 import type { History } from "./history.ts";
@@ -11,7 +11,6 @@ import { inert } from "./markup.ts";
 
 /** No link preview, and no name turned into a mention. */
 export const QUIET = { unfurl_links: false, unfurl_media: false, parse: "none", mrkdwn: false } as const;
-const UPLOAD_MS = 2 * MINUTE;
 /** Slack posts an upload some time after accepting it. */
 const SHARE_WAITS_MS = [0, 500, 1000, 2000, 4000, 8000];
 
@@ -81,7 +80,7 @@ export class Sender {
     try {
       const { upload_url = "", file_id = "" } = await this.#api.call("files.getUploadURLExternal", args);
       const body = file.data as Uint8Array<ArrayBuffer>;
-      const response = await fetch(upload_url, { method: "POST", body, signal: AbortSignal.timeout(UPLOAD_MS) });
+      const response = await fetch(upload_url, { method: "POST", body, signal: AbortSignal.timeout(TRANSFER_MS) });
       await response.body?.cancel();
       if (response.ok) return file_id;
       throw new SendError(response.status === 413 ? "refused" : "unavailable", `Slack answered ${response.status}.`);

@@ -3,8 +3,8 @@ import { explain, hasCode } from "../../core/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { SendError } from "../../core/platform.ts";
+import { isRefusal } from "../shared/failures.ts";
 import type { Api } from "./api.ts";
-import { isRefusal } from "./errors.ts";
 import { inertName } from "./markup.ts";
 
 const STATUSES = { working: "processing", waiting: "suspended", idle: "active" } as const;
@@ -75,7 +75,7 @@ export class Signs {
       const unsupported = hasCode(error, "refused") && NOT_AN_AGENT.test(error.message);
       const level = unsupported && !this.#offUntil ? "info" : "debug";
       this.#log[level](
-        { error: explain(error) },
+        { problem: explain(error) },
         "Slack shows no working sign; only an app declared as an agent has one",
       );
       if (unsupported) this.#offUntil = Date.now() + HOUR;

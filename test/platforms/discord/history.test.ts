@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../../src/core/limits.ts";
 import { listen } from "../../support/loopback.ts";
 import { until } from "../../support/until.ts";
-import { collect, offline, online } from "./harness.ts";
+import { collect, connect, offline, online } from "./harness.ts";
 
 const textsOf = ({ messages }) => messages.map(({ text }) => text);
 
@@ -65,15 +65,45 @@ test("missed reads only where something was said, each thread oldest first", asy
   discord.room(discord.channels[3]).hidden = true;
 
   const gone = { channel: "100000000000000001", thread: "100000000000000002" };
-  const arrivals = await collect(platform.missed(since, [fresh, archived, dm, gone].map(place)));
-  expect(arrivals.map(({ ids }) => ids[0])).toEqual([fresh, ...replies, post, late, direct].map(({ id }) => id));
+  const known = [place(fresh), place(archived), { ...place(dm), direct: true }, place(gone)];
+  const arrivals = await collect(platform.missed(since, known));
+  expect(arrivals.map(({ ids }) => ids[0])).toEqual([fresh, ...replies, post, direct, late].map(({ id }) => id));
   expect(arrivals[0]).toMatchObject({
     mention: true,
     place: { ...place(fresh), title: "fresh", guild: discord.guildId },
   });
-  expect(arrivals.at(-1).place).toEqual({ ...place(dm), direct: true });
+  expect(arrivals.at(-2).place).toEqual({ ...place(dm), direct: true });
   expect((await arrivals[0].read()).author.standing).toBe("member");
   expect(callsTo("GET /channels/:id/messages")).toHaveLength(8);
+});
+
+test("with 500 known threads, missed gives a mention at once and reads only the newest closed ones", async () => {
+  const { discord, platform, top } = await offline();
+  const known = Array.from({ length: 500 }, (_, n) => {
+    const thread = discord.addThread(top.channel, { offline: true }).channel.id;
+    if (n % 10) discord.archive(thread);
+    return { platform: "discord", ...top, thread };
+  });
+  const since = await nextMillisecond();
+  const said = [top, known.at(-1)].map((spot) => discord.say(spot, "missed", { mention: true, offline: true }));
+  const heard = [];
+  for await (const { ids } of platform.missed(since, known)) heard.push({ id: ids[0], calls: discord.calls.length });
+  expect(heard.map(({ id }) => id)).toEqual(said.map(({ id }) => id));
+  expect(heard.at(-1).calls).toBeLessThan(10);
+  expect(discord.calls.length).toBeLessThan(30);
+});
+
+test("a mention from just before the first connection is found by the catch-up that it starts", async () => {
+  const bot = await offline();
+  const since = await nextMillisecond();
+  const { id } = bot.discord.say(bot.top, "early", { mention: true, offline: true });
+  let missed;
+  bot.inbox.connected = () => {
+    missed = collect(bot.platform.missed(since, []));
+    bot.inbox.sessions++;
+  };
+  await connect(bot);
+  expect(await missed).toMatchObject([{ ids: [id], mention: true }]);
 });
 
 test("missed waits out a rate limit, and fails rather than skip what it cannot read", async () => {

@@ -106,7 +106,7 @@ test("a click that fails tells the person, without the inner cause", async () =>
   const bot = await online({ inbox: { click: () => Promise.reject(new Error("relation is missing")) } });
   bot.discord.press(await shownWith(bot, APPROVE), "Approve");
   expect((await until("the note", () => bot.discord.privateNotes[0])).text).toBe(
-    "That did not work. Please try again.",
+    "That did not work. Try again, or ask an admin to look at the bot's log.",
   );
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { until } from "../../support/until.ts";
-import { adapter, connect, offline, online } from "./harness.ts";
+import { adapter, collect, connect, offline, online } from "./harness.ts";
 
 test("a mention is read with no API call, and names the thread that it would open", async () => {
   const { discord, hear, top, callsTo } = await online();
@@ -166,14 +166,23 @@ test("nobody is vouched for while the app's settings cannot be read", async () =
   expect((await arrival.read()).author.standing).toBe("member");
 });
 
-test("a message that the inbox could not store is handed over again", async () => {
-  const { inbox, hear, top, log } = await online();
-  const { receive } = inbox;
-  inbox.receive = async () => {
-    inbox.receive = receive;
-    throw new Error("The disk is full");
-  };
-  expect((await hear(top, "confidential", { mention: true })).mention).toBe(true);
-  expect(JSON.stringify(log.lines)).toContain("The disk is full");
+test("a message that the inbox could not store is found by the catch-up, also a first DM", async () => {
+  const receive = () => Promise.reject(new Error("The disk is full"));
+  const { discord, platform, top, log } = await online({ inbox: { receive } });
+  const since = Date.now() - 1000;
+  const spots = [top, discord.dmOf(discord.people.member)];
+  const said = spots.map((spot) => discord.say(spot, "confidential", { mention: true }));
+  await until("both failures", () => JSON.stringify(log.lines).match(/The disk is full/g)?.length === 2);
+  expect(await collect(platform.missed(since, []))).toMatchObject(said.map(({ id }) => ({ ids: [id], mention: true })));
   expect(JSON.stringify(log.lines)).not.toContain("confidential");
+});
+
+test("a message whose channel cannot be looked up starts a catch-up, which finds it", async () => {
+  const { discord, platform, inbox, top } = await online();
+  const since = Date.now() - 1000;
+  const thread = discord.addThread(top.channel, { offline: true }).channel.id;
+  discord.routeFault = (method) => method === "GET /channels/:id" && "server-error";
+  const { id } = discord.say({ ...top, thread }, "hello", { mention: true });
+  await until("the catch-up", () => inbox.sessions === 2);
+  expect(await collect(platform.missed(since, []))).toMatchObject([{ ids: [id], place: { thread } }]);
 });

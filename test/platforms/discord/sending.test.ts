@@ -98,6 +98,32 @@ test("without the permission to open a thread it says so once, and keeps the ans
   expect(texts(top)).toEqual([expect.stringContaining("Create Public Threads")]);
 });
 
+test("without the permission to write in threads it says so once, in the channel", async () => {
+  const { discord, platform, newPlace, texts, top } = await offline();
+  discord.granted.delete("SendMessagesInThreads");
+  const place = newPlace();
+  for (const marker of ["m1", "m2"]) {
+    expect(await failure(platform.post(place, { text: "the answer" }, marker))).toMatchObject({ code: "place-gone" });
+  }
+  expect([texts(top), discord.privateNotes]).toEqual([[expect.stringContaining("Send Messages in Threads")], []]);
+});
+
+test.each(["text", "forum", "voice"])(
+  "in a %s channel that it may only read, each asker is told by DM",
+  async (kind) => {
+    const { discord, platform, newPlace } = await offline();
+    const { member, colleague } = discord.people;
+    const place = newPlace({ channel: discord.addChannel(kind) });
+    for (const permission of ["SendMessages", "SendMessagesInThreads"]) discord.granted.delete(permission);
+    await failure(platform.post(place, { text: "the answer" }, "m1"));
+    discord.say(place, "and mine?", { as: colleague, mention: true });
+    discord.say(place, "an aside", { as: discord.people.admin });
+    await failure(platform.post(place, { text: "the answer" }, "m2"));
+    const text = expect.stringContaining("Send Messages in Threads");
+    expect(discord.privateNotes).toEqual([member, colleague].map((to) => ({ to, text })));
+  },
+);
+
 test.each(["😀".repeat(90), " \n", "\ud83d", "AUTOMOD blocks this name"])(
   "a thread opens under the title %j",
   async (title) => {

@@ -77,7 +77,7 @@ describe("Socket Mode", () => {
   ])("%s is explained", async (reason, pattern) => {
     const { slack, log } = await connected();
     slack.delivery.announce(reason);
-    expect((await until("the cause", () => linesAt(log, "error")[0])).error).toMatch(pattern);
+    expect((await until("the cause", () => linesAt(log, "error")[0])).problem).toMatch(pattern);
   });
 
   test("a second copy is warned about, unless replicas are meant, and events are shared", async () => {

@@ -81,6 +81,42 @@ describe("missed", () => {
     expect(calls("conversations.replies").map(({ args }) => args.ts)).not.toContain(quiet.thread);
   });
 
+  test("with 500 old threads, gives a mention first and asks only for the thread that was active", async () => {
+    const { slack, platform, top, calls } = await setUp();
+    const known = Array.from({ length: 500 }, (_, n) => ({
+      ...top,
+      thread: slack.say(top, "old", ago(30 * DAY - n * 1000)).thread,
+    }));
+    const since = Date.now() - 1000;
+    slack.say(known[0], "in an old thread", offline);
+    slack.say(top, "mention", { ...offline, mention: true });
+    expect(await textsOf(platform.missed(since, known))).toEqual(["mention", "in an old thread"]);
+    expect(calls("conversations.replies").map(({ args }) => args.ts)).toEqual([known[0].thread]);
+    expect(calls("conversations.history").filter(({ args }) => args.latest).length).toBeLessThan(5);
+  });
+
+  test("asks for old threads one by one where the channel between them is long", async () => {
+    const { slack, platform, top, calls } = await setUp();
+    const old = Array.from({ length: 1200 }, (_, n) => slack.say(top, "old", ago(30 * DAY - n * 1000)).thread);
+    const known = [old[0], old.at(-1)].map((thread) => ({ ...top, thread }));
+    const since = Date.now() - 1000;
+    slack.say(known[0], "in the oldest", offline);
+    expect(await textsOf(platform.missed(since, known))).toEqual(["in the oldest"]);
+    expect(calls("conversations.history").filter(({ args }) => args.latest)).toHaveLength(1);
+  });
+
+  test("a mention from just before the first connection is found by the catch-up that it starts", async () => {
+    const { slack, platform, top, inbox, start } = await setUp();
+    const since = Date.now() - 1000;
+    slack.say(top, "early", { ...offline, mention: true });
+    let missed;
+    inbox.connected = () => {
+      missed = textsOf(platform.missed(since, []));
+    };
+    await start();
+    expect(await missed).toEqual(["early"]);
+  });
+
   test("pages, and gives the ids of the live events", async () => {
     const { slack, platform, top, inbox, start, acknowledged } = await setUp();
     const since = Date.now() - 1000;

@@ -70,7 +70,7 @@ describe("arrivals", () => {
     const { receive } = inbox;
     inbox.receive = () => Promise.reject(new Error("disk full"));
     slack.say(top, "keep this");
-    await until("the failure", () => log.lines.some((line) => line.error === "disk full"));
+    await until("the failure", () => log.lines.some((line) => line.problem === "disk full"));
     expect(slack.delivery.unacknowledged.size).toBe(1);
     inbox.receive = receive;
     slack.dropConnections();

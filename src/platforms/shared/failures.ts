@@ -1,0 +1,16 @@
+import { BotError, explain } from "../../core/errors.ts";
+import { SendError } from "../../core/platform.ts";
+
+/** The platform answered, and would answer the same again. */
+export const isRefusal = (error: unknown): error is SendError =>
+  error instanceof SendError && error.code !== "rate-limit" && error.code !== "unavailable";
+
+/** Whether a network error's code proves that the request never left. */
+export const neverConnected = (code = ""): boolean =>
+  ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(code);
+
+/** For the person whose click or command failed. Only a `BotError` is worded for them. */
+export const failureNote = (error: unknown): string =>
+  error instanceof BotError
+    ? explain(error)
+    : "That did not work. Try again, or ask an admin to look at the bot's log.";

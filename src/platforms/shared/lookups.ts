@@ -1,0 +1,27 @@
+import { LRUCache } from "lru-cache";
+
+/** Recent results by key. Callers share one that is under way, and a failure is not remembered. */
+export class Lookups<T> {
+  readonly #results: LRUCache<string, { at: number; value: Promise<T> }>;
+
+  constructor(max: number) {
+    this.#results = new LRUCache({ max });
+  }
+
+  get(key: string, load: () => Promise<T>, maxAgeMs = Infinity): Promise<T> {
+    const known = this.#results.get(key);
+    if (known && Date.now() - known.at <= maxAgeMs) return known.value;
+    const value = load();
+    this.#results.set(key, { at: Date.now(), value });
+    value.catch(() => this.#results.peek(key)?.value === value && this.#results.delete(key));
+    return value;
+  }
+
+  set(key: string, value: T): void {
+    this.#results.set(key, { at: Date.now(), value: Promise.resolve(value) });
+  }
+
+  clear(): void {
+    this.#results.clear();
+  }
+}
