@@ -1,4 +1,4 @@
-import type { Entry } from "../core/history.ts";
+import type { Entry, ReplyEntry } from "../core/history.ts";
 import type { Call, Model, ModelEvent, ToolDefinition } from "../core/model.ts";
 import type { Tool, ToolResult } from "../core/tools.ts";
 
@@ -40,6 +40,7 @@ export interface Agent {
 
 export type AgentEvent =
   | ModelEvent
+  | { kind: "reply"; reply: ReplyEntry }
   | { kind: "store"; entries: Entry[] }
   /** Store the entries, and post the work so far. */
   | { kind: "report"; entries: Entry[]; note?: string }

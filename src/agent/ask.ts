@@ -27,7 +27,7 @@ export async function* askModel(agent: Agent, aside: boolean): AsyncGenerator<Ag
       if (fits) {
         const stream = agent.model.stream(request, agent.signal);
         const reply = aside ? await replyOf(stream) : yield* stream;
-        yield { kind: "store", entries: [{ kind: "reply", ...reply, ...(aside && { aside }) }] };
+        yield { kind: "reply", reply: { kind: "reply", ...reply, ...(aside && { aside }) } };
         return;
       }
     } catch (error) {

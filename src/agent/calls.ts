@@ -1,4 +1,5 @@
 import type { Entry, Outcome } from "../core/history.ts";
+import { LIMITS } from "../core/limits.ts";
 import type { Call } from "../core/model.ts";
 import { isExitCall, openStep, type Step, startOf, unsettled } from "../core/steps.ts";
 import { SignInNeeded, type Tool } from "../core/tools.ts";
@@ -6,6 +7,11 @@ import type { Agent, AgentEvent, Exit } from "./agent.ts";
 import { settleExit } from "./exits.ts";
 
 const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
+
+/** A read is run again after a crash, unless it seems to be the cause. */
+const MAX_INTERRUPTIONS = 8;
+
+const notRun = (why: string): string => `This call was not run: ${why}`;
 
 interface Ready {
   call: Call;
@@ -22,6 +28,12 @@ const result = (call: Call, outcome: Outcome, text: string): Entry => ({
 /** A write that was started and has no result. */
 const wasInterrupted = (step: Step, call: Call): boolean => startOf(step, call)?.readOnly === false;
 
+function timesInterrupted(step: Step, call: Call): number {
+  const times = (kind: "started" | "unsent"): number =>
+    step.after.filter((entry) => entry.kind === kind && entry.callId === call.id).length;
+  return times("started") - times("unsent");
+}
+
 /** Results for the calls that will never run, so that the history stays valid. */
 export function abandonCalls(history: readonly Entry[], why: string, denied?: string): Entry[] {
   const step = openStep(history);
@@ -29,7 +41,7 @@ export function abandonCalls(history: readonly Entry[], why: string, denied?: st
   return unsettled(step).map((call) =>
     wasInterrupted(step, call)
       ? result(call, "unknown", UNKNOWN)
-      : result(call, call.id === denied ? "denied" : "not-run", `This call was not run: ${why}`),
+      : result(call, call.id === denied ? "denied" : "not-run", notRun(why)),
   );
 }
 
@@ -39,32 +51,47 @@ export async function* settleCalls(agent: Agent): AsyncGenerator<AgentEvent, Exi
     const open = unsettled(step);
     const [call, ...later] = [...open.filter((one) => !isExitCall(one)), ...open.filter(isExitCall)];
     if (!call) break;
-    const exits = agent.exits.some(({ name }) => name === call.name);
-    if (exits || wasInterrupted(step, call)) {
-      yield { kind: "store", entries: [exits ? settleExit(step, call) : result(call, "unknown", UNKNOWN)] };
-      continue;
+    if (open.length > LIMITS.callsPerStep) {
+      yield { kind: "store", entries: abandonCalls(agent.history, `a step has at most ${LIMITS.callsPerStep} calls.`) };
+    } else if (agent.exits.some(({ name }) => name === call.name)) {
+      // What was written before a question is posted must not pass for its answer.
+      if (call.name === "ask_question") yield { kind: "listen" };
+      yield { kind: "store", entries: [settleExit(openStep(agent.history) ?? step, call)] };
+    } else {
+      const held = yield* settle(agent, step, call, later);
+      if (held) return held;
     }
+  }
+  return undefined;
+}
 
-    const tool = await agent.find(call.name);
-    if (!tool || call.problem) {
-      const why = call.problem ?? `there is no tool named ${call.name} here.`;
-      yield { kind: "store", entries: [result(call, "failed", `This call was not run: ${why}`)] };
-      continue;
-    }
-
+/** Validate, gate, run. */
+async function* settle(
+  agent: Agent,
+  step: Step,
+  call: Call,
+  later: Call[],
+): AsyncGenerator<AgentEvent, Exit | undefined> {
+  const end = (outcome: Outcome, text: string): AgentEvent => ({
+    kind: "store",
+    entries: [result(call, outcome, text)],
+  });
+  const tool = await agent.find(call.name);
+  if (wasInterrupted(step, call)) {
+    yield end("unknown", UNKNOWN);
+  } else if (timesInterrupted(step, call) >= MAX_INTERRUPTIONS) {
+    yield end("failed", "The bot went down each time that it made this call.");
+  } else if (!tool || call.problem) {
+    yield end("failed", notRun(call.problem ?? `there is no tool named ${call.name} here.`));
+  } else {
     const verdict = await agent.gate(call, tool);
     if (verdict.kind === "approval") return verdict;
     if (verdict.kind === "run") {
-      const held = yield* runTogether(agent, [
-        { call, tool },
-        ...(tool.readOnly ? await readsAhead(agent, later) : []),
-      ]);
-      if (held) return held;
-    } else if (verdict.kind === "withdraw") {
-      yield { kind: "report", entries: abandonCalls(agent.history, verdict.why), note: verdict.note };
-    } else {
-      yield { kind: "store", entries: [result(call, "failed", `This call was not run: ${verdict.why}`)] };
+      return yield* runTogether(agent, [{ call, tool }, ...(tool.readOnly ? await readsAhead(agent, later) : [])]);
     }
+    yield verdict.kind === "refuse"
+      ? end("failed", notRun(verdict.why))
+      : { kind: "report", entries: abandonCalls(agent.history, verdict.why), note: verdict.note };
   }
   return undefined;
 }

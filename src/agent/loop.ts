@@ -13,7 +13,7 @@ const NUDGE: Entry = {
 };
 
 /**
- * Ask the model, run the tools it called, repeat. The caller stores each yielded entry in `agent.history` before it
+ * Ask the model, run the tools it called, repeat. The caller adds each yielded entry to `agent.history` before it
  * asks for the next event. The loop keeps no state of its own, so it resumes from any stored history.
  */
 export async function* runAgent(agent: Agent): AsyncGenerator<AgentEvent, Exit> {

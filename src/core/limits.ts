@@ -15,6 +15,7 @@ export const LIMITS = {
   /** What the model sees of one tool result or file; it pages through the rest. */
   excerptChars: 24_000,
   toolResultBytes: 32 * MB,
+  callsPerStep: 100,
   toolsPerServer: 2000,
   /** Past this many tools, or this size of their definitions, the model finds tools by search. */
   offeredTools: 100,

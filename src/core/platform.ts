@@ -38,7 +38,7 @@ export interface Inbox {
   command(word: string, place: Place, person: Person): Promise<Post[]>;
   /** A person's own page: what the bot can do, what waits for them, and their usage. Markdown. */
   home(platform: string, person: Person): Promise<string>;
-  /** Call on each connection that may follow a gap in delivery. It starts the catch-up through `Platform.missed`. */
+  /** Call on each connection, and after any other gap in delivery. It starts the catch-up through `Platform.missed`. */
   connected(platform: string): void;
 }
 
@@ -127,7 +127,7 @@ export interface Platform {
    * the opening one and the newest, with `gap` set.
    */
   earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }>;
-  /** What was said since a time in the bot's channels, DMs and the given threads; each thread's oldest first. */
+  /** What was said since a time in the bot's channels, DMs and the given threads (most recently active first). Each thread's messages come oldest first. */
   missed(since: number, threads: Place[]): AsyncIterable<Arrival>;
   /** Rejects with a `BotError` that says why, also as soon as it passes `LIMITS.fileBytes`. */
   download(file: Attachment): Promise<Uint8Array>;

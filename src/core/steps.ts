@@ -36,7 +36,10 @@ export function startOf(step: Step, call: Call): Extract<Entry, { kind: "started
   return last?.kind === "started" ? last : undefined;
 }
 
-export const unsettled = (step: Step): Call[] => step.reply.calls.filter((call) => !resultOf(step, call));
+export function unsettled({ reply, after }: Step): Call[] {
+  const settled = new Set(after.map((entry) => entry.kind === "result" && entry.callId));
+  return reply.calls.filter(({ id }) => !settled.has(id));
+}
 
 export const isRequest = (entry: Entry): boolean => entry.kind === "message" && entry.request;
 

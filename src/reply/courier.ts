@@ -52,13 +52,14 @@ export class Courier {
   }
 
   /** Shows a live message, unless final ones are waiting. Drafts are disposable, so a failure is only noted. */
-  draft(marker: string, content: Content): Promise<boolean> {
+  draft(marker: string, content: Content, isWanted: () => boolean): Promise<boolean> {
     return this.#inTurn(async () => {
       if (this.retryAt) return false;
       try {
         const known = await outbox.getMessage(this.#deps.db, marker);
-        if (!known) await this.#write((trx) => outbox.addDraft(trx, this.#thread.id, marker));
-        if (!known || known.state === "draft") await this.#apply(known ?? { marker }, content);
+        // The run may move on at any await, and then looks for a draft to replace only once.
+        if (!known && isWanted()) await this.#write((trx) => outbox.addDraft(trx, this.#thread.id, marker));
+        if (isWanted()) await this.#apply(known ?? { marker }, content);
         return true;
       } catch (error) {
         this.#note(error, "A live message could not be shown");

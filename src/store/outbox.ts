@@ -1,4 +1,5 @@
 import { type Selectable, sql, type UpdateObject } from "kysely";
+import type { Place } from "../core/chat.ts";
 import type { Content } from "./records.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 
@@ -7,7 +8,6 @@ export type Attempt = Omit<Content, "file"> & { nonce: string; at: number };
 
 export interface Outgoing {
   marker: string;
-  state: Tables["outbox"]["state"];
   content?: Content;
   message?: string;
   attempt?: Attempt;
@@ -47,7 +47,6 @@ export async function getMessage(db: Db, marker: string): Promise<Outgoing | und
 
 const fromRow = (row: Selectable<Tables["outbox"]>): Outgoing => ({
   marker: row.marker,
-  state: row.state,
   content: parseOptional(row.content),
   message: row.message ?? undefined,
   attempt: parseOptional(row.attempt),
@@ -82,6 +81,21 @@ export async function markSent(db: Db, { marker, content }: Outgoing): Promise<v
     .where("marker", "=", marker)
     .where("content", content ? "=" : "is", content ? JSON.stringify(content) : null)
     .execute();
+}
+
+/** Whether a post that opens a thread in this channel may have arrived, though its id is not recorded yet. */
+export async function isOpeningThread(db: Db, { platform, channel }: Place): Promise<boolean> {
+  const row = await db
+    .selectFrom("outbox")
+    .innerJoin("threads", "threads.id", "outbox.thread")
+    .select("marker")
+    .where("outbox.state", "=", "pending")
+    .where("attempt", "is not", null)
+    .where((is) => is.and({ platform, channel }))
+    // Spelled so that SQLite starts from the few pending messages, not from every thread without an address.
+    .where(sql<string>`coalesce(address, '')`, "=", "")
+    .executeTakeFirst();
+  return row !== undefined;
 }
 
 /** Which of these platform ids belong to messages that the outbox knows, of any thread. */

@@ -11,6 +11,8 @@ export interface Task {
   source?: string;
   /** Everyone who addressed the bot in it. */
   speakers: string[];
+  /** No person has addressed the bot in it, so it may end in silence. */
+  unheard?: boolean;
   /** Model requests since a person last let it go on. */
   steps: number;
   /** The id of the wait that holds it. */
@@ -67,7 +69,7 @@ export type WaitReason =
 export type Wait = WaitReason & { marker: string; shown: string };
 
 export interface Answer {
-  /** A button's choice, or what else settled the wait: `reply`, `lapse` or `cancel`. */
+  /** A button's choice, or what else settled the wait: `reply`, `overtaken`, `lapse` or `cancel`. */
   choice: string;
   by?: Person;
   content?: Record<string, FormValue>;

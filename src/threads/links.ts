@@ -4,6 +4,8 @@ import { code, fenced } from "../core/text.ts";
 import { ownerOf, TEAM } from "../core/tools.ts";
 import type { Bot } from "./bot.ts";
 
+export const WRONG_CODE = "That is not the code of your sign-in, or it has expired. Get a new link if need be.";
+
 interface SignIn {
   server: string;
   shared: boolean;

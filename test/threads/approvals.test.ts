@@ -104,6 +104,28 @@ onBothPlatforms((test) => {
     expect([thread.buttons, team.calls("change")]).toEqual([[], []]);
   });
 
+  test("so it is if the approvers are not admitted", async ({ team }) => {
+    const { member, colleague } = team.people;
+    team.model.script = deploy;
+    await team.start({
+      access: { users: [member] },
+      tools: [{ match: "ops/*", policy: "ask", approvers: [colleague] }],
+    });
+    await team.mention("ship").shows("Nobody can approve");
+    expect(team.calls("change")).toEqual([]);
+  });
+
+  test("Retry does not go on for a starter who has lost access", async ({ team }) => {
+    team.model.script = () => says("");
+    await team.start();
+    const thread = team.mention("ship");
+    await thread.withButton("Retry");
+    await team.start({ access: { users: [team.people.colleague] } });
+    await thread.press("Retry", team.people.colleague);
+    await thread.shows("no longer has access");
+    expect(team.model.requests).toHaveLength(1);
+  });
+
   test("policy and access are checked again when a wait is settled", async ({ team }) => {
     const { admin } = team.people;
     team.model.script = deploy;

@@ -179,6 +179,17 @@ onBothPlatforms((test) => {
     ]);
   });
 
+  test("a step with too many calls runs none", async ({ team }) => {
+    const calls = Array.from({ length: 101 }, (_, n) => ["ops__lookup", { key: `k${n}` }]);
+    team.model.script = ({ results }) => (results.length ? says("Fewer, then.") : uses(...calls));
+    await team.start();
+    await team.mention("look").shows("Fewer, then.");
+    expect([team.model.requests[1].results[100], team.calls("lookup")]).toEqual([
+      expect.stringContaining("at most 100"),
+      [],
+    ]);
+  });
+
   test("broken arguments and unknown tools go back to the model", async ({ team }) => {
     team.model.script = ({ results }) =>
       results.length ? says("Sorry.") : uses(["ops__lookup", '{"key": oops'], ["nope", {}]);

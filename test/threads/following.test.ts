@@ -93,6 +93,58 @@ onBothPlatforms((test, platform) => {
     expect(thread.messages.map(({ text }) => text)).toEqual(["First.", "Second."]);
   });
 
+  test("a message sent before a question is posted does not answer it", async ({ team }) => {
+    const held = deferred();
+    const question = uses(["ask_question", { question: "Delete prod too?", options: ["Do", "Do not"] }]);
+    team.model.script = ({ results }) =>
+      results.length ? uses(["ask_question", { question: "Really?" }]) : held.promise;
+    await team.start();
+    const thread = team.mention("clean up");
+    await until("the request", () => team.model.requests.length);
+    thread.reply("yes");
+    await stored(team);
+    held.resolve(question);
+    await thread.shows("Really?");
+    await atRest(team);
+    expect(thread.text).toBe("Really?");
+  });
+
+  test("a request that waits for a slot can be stopped", async ({ team }) => {
+    const held = deferred();
+    team.model.script = () => held.promise;
+    await team.start({ limits: { concurrentRuns: 1 } });
+    team.mention("first");
+    await until("the request", () => team.model.requests.length);
+    const thread = team.mention("second");
+    await stored(team);
+    thread.reply("stop", { as: team.people.colleague });
+    await until("the stop", () =>
+      inStore(team, (db) => db.selectFrom("inbox").select("id").where("kind", "=", "stop").executeTakeFirst()),
+    );
+    held.resolve(says("Done."));
+    await thread.shows("Stopped by colleague.");
+    expect(team.model.requests).toHaveLength(1);
+  });
+
+  test("a reply that outruns the record of a webhook's post joins its thread, and is answered", async ({ team }) => {
+    const secret = "a-long-enough-webhook-secret";
+    team.model.script = ({ results }) =>
+      uses(results.length ? ["task_complete", {}] : ["ask_question", { question: "Which host?" }]);
+    await team.start({
+      webhooks: [{ name: "alerts", secret, channel: `${platform}:${team.chat.channels[0]}`, prompt: "triage" }],
+    });
+    team.chat.roundTripMs = 300;
+    await fetch(`${team.url}/hooks/alerts`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${secret}` },
+      body: '"volume7"',
+    });
+    const thread = await team.threadWith("Which host?");
+    thread.reply("db2");
+    await thread.shows("Done.");
+    expect(team.model.requests[1].text).toMatch(/volume7.*db2/s);
+  });
+
   test("stop cancels a write, whose outcome is then unknown, and skips the calls after it", async ({ team }) => {
     team.model.script = ({ results }) =>
       results.length

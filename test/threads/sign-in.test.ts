@@ -39,7 +39,10 @@ onBothPlatforms((test) => {
     await thread.shows("you are first.");
 
     thread.mention("and me?", { as: colleague });
-    thread.reply(await signInAs(await linkFor(team, colleague), "second"), { as: colleague });
+    const second = await signInAs(await linkFor(team, colleague), "second");
+    thread.reply("0000-000", { as: colleague });
+    await thread.shows("not the code");
+    thread.reply(second, { as: colleague });
     await thread.shows("you are second.");
     thread.reply("me again");
     await thread.shows(/you are second[\s\S]*you are first/);

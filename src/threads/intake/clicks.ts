@@ -5,7 +5,7 @@ import type { Answer } from "../../store/records.ts";
 import { getThread, type StoredThread, setParticipants } from "../../store/threads.ts";
 import { getWait, type StoredWait, settleWait, updateWait } from "../../store/waits.ts";
 import type { Bot } from "../bot.ts";
-import { confirmSignIn, signInNote, urlNote } from "../links.ts";
+import { confirmSignIn, signInNote, urlNote, WRONG_CODE } from "../links.ts";
 import { refusalOf } from "../rules/access.ts";
 import { objectionTo } from "../rules/authority.ts";
 import { halt, IDLE } from "./commands.ts";
@@ -71,7 +71,7 @@ async function submitForm(bot: Bot, click: Click, page: FormEntries, last: boole
   if (wait.kind === "sign-in") {
     const confirmed = await confirmSignIn(bot, wait, thread.place, by, String(page.code ?? ""));
     if (confirmed) return { note: await settle(bot, open, { choice: "accept", by }) };
-    return { errors: { code: "That is not the code of your sign-in, or it has expired. Get a new link if need be." } };
+    return { errors: { code: WRONG_CODE } };
   }
   if (wait.kind !== "form" || !("form" in wait.request)) return { note: SETTLED };
 

@@ -1,35 +1,21 @@
-import type { Command, Message, Person, Place } from "../../core/chat.ts";
+import type { Command, Person, Place } from "../../core/chat.ts";
 import { literal } from "../../core/text.ts";
 import { addInput, unreadKinds } from "../../store/inbox.ts";
-import type { WaitReason } from "../../store/records.ts";
-import { threadAt } from "../../store/threads.ts";
+import { type StoredThread, threadAt } from "../../store/threads.ts";
 import { spentToday } from "../../store/usage.ts";
 import { waitsOf } from "../../store/waits.ts";
 import type { Bot } from "../bot.ts";
 import { budgetsAt, resetsIn, senderOf } from "../rules/budget.ts";
 import { rulesAt } from "../rules/channel.ts";
+import { WAITS_FOR } from "../words.ts";
 import { submit } from "./submit.ts";
 import { describeTools } from "./tool-list.ts";
 
-const LONGEST_WORD = 40;
 export const IDLE = "Nothing is running here.";
 
-export const WAITS_FOR: Record<WaitReason["kind"], string> = {
-  question: "an answer to my question",
-  approval: "an approval",
-  "sign-in": "a sign-in",
-  form: "a form",
-  limit: "Continue, at the step limit",
-  retry: "Retry, after an error",
-};
-
-/** A message that is one word and nothing else, as commands are spelled. */
-export function wordOf({ text, files, quoted }: Message): string {
-  const word = text.length > LONGEST_WORD ? "" : text.toLowerCase().replace(/^[\s/!`*_]+|[\s.!?`*_]+$/g, "");
-  return word === "stop" || !(files.length || quoted) ? word : "";
-}
-
-export const isHalt = (word: string): word is "stop" | "reset" => word === "stop" || word === "reset";
+/** It has a task, or a request that waits for a free slot. */
+export const isBusy = async (bot: Bot, thread: StoredThread): Promise<boolean> =>
+  thread.state.task !== undefined || (await unreadKinds(bot.db, thread.id)).includes("message");
 
 export function commandsOf(bot: Bot): Command[] {
   const own = (word: string, summary: string, answer: Answering): Command => ({
@@ -66,7 +52,7 @@ export const halt =
     if (!place.thread) return `Say \`${kind}\` in the thread that you mean.`;
     const thread = await threadAt(bot.db, place);
     if (!thread) return "I have no conversation here.";
-    if (kind === "stop" && !thread.state.task) return IDLE;
+    if (kind === "stop" && !(await isBusy(bot, thread))) return IDLE;
     await submit(bot, thread, (trx) => addInput(trx, thread.id, { kind, by }));
     return kind === "stop" ? "Stopping." : "Starting afresh.";
   };
@@ -76,7 +62,7 @@ const status: Answering = async (bot, place) => {
   const { model, maxSteps } = rulesAt(bot.settings, place);
   const task = thread?.state.task;
   const lines = [`Model: ${literal(model)}.`];
-  if (!thread || !task) return [IDLE, ...lines].join(" ");
+  if (!thread || !task) return [thread && (await isBusy(bot, thread)) ? "About to start." : IDLE, ...lines].join(" ");
 
   const [wait] = await waitsOf(bot.db, thread.id);
   const queued = (await unreadKinds(bot.db, thread.id)).filter((kind) => kind !== "context").length;

@@ -5,7 +5,8 @@ import { type StoredWait, waitsFor } from "../../store/waits.ts";
 import type { Bot } from "../bot.ts";
 import { refusalOf } from "../rules/access.ts";
 import { objectionTo } from "../rules/authority.ts";
-import { help, usage, WAITS_FOR } from "./commands.ts";
+import { WAITS_FOR } from "../words.ts";
+import { help, usage } from "./commands.ts";
 
 const WAITS_READ = 200;
 const WAITS_SHOWN = 15;

@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { addressOf, type Message, type Person, type Place, type Post } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
-import { HOUR, LIMITS } from "../../core/limits.ts";
+import { HOUR, LIMITS, SECOND } from "../../core/limits.ts";
 import type { Arrival } from "../../core/platform.ts";
 import { clip } from "../../core/text.ts";
 import { addInput } from "../../store/inbox.ts";
+import { isOpeningThread } from "../../store/outbox.ts";
 import type { Input } from "../../store/records.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
 import { type NewThread, type StoredThread, setParticipants, threadAt, touchThread } from "../../store/threads.ts";
@@ -12,9 +14,13 @@ import { type Bot, platformOf } from "../bot.ts";
 import { refusalOf } from "../rules/access.ts";
 import { senderOf } from "../rules/budget.ts";
 import { rulesAt } from "../rules/channel.ts";
-import { commandsOf, isHalt, wordOf } from "./commands.ts";
+import { isHalt, wordOf } from "../words.ts";
+import { commandsOf, isBusy } from "./commands.ts";
 import { judgeLoad } from "./load.ts";
 import { announce, asNew, queuePosts } from "./submit.ts";
+
+/** Within the three seconds that Slack allows for an acknowledgement. */
+const OPENING_MS = 2.5 * SECOND;
 
 /** What a message comes to: input for a run, or an answer that needs none. */
 type Effect = { input: Input } | { posts: Post[] };
@@ -23,7 +29,7 @@ type Effect = { input: Input } | { posts: Post[] };
 export async function receiveMessage(bot: Bot, arrival: Arrival): Promise<void> {
   const { place } = arrival;
   const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
-  const thread = await threadAt(bot.db, place);
+  const thread = await threadOf(bot, arrival);
   const calls = arrival.mention || place.direct === true;
   if ((!thread && !calls) || (await wasSeen(bot.db, ids))) return;
 
@@ -35,7 +41,7 @@ export async function receiveMessage(bot: Bot, arrival: Arrival): Promise<void> 
   if (!called && (!thread || message.at < thread.createdAt)) return;
 
   const wait = thread?.state.task?.wait ? (await waitsOf(bot.db, thread.id)).find(({ answer }) => !answer) : undefined;
-  const request = !refusal && (called || (thread !== undefined && followsUp(bot, thread, message, wait)));
+  const request = !refusal && (called || (thread !== undefined && (await followsUp(bot, thread, message, wait))));
   const effect = request
     ? await effectOf(bot, place, message, wait)
     : { input: { kind: "message", message: shortened(message), request, admitted: !refusal } as const };
@@ -45,10 +51,24 @@ export async function receiveMessage(bot: Bot, arrival: Arrival): Promise<void> 
   await store(bot, ids, target, message, effect, request);
 }
 
+/** A reply to the post that opens a schedule's or webhook's thread can outrun the record of that post. */
+async function threadOf({ db }: Bot, { place, opensThread }: Arrival): Promise<StoredThread | undefined> {
+  const deadline = Date.now() + OPENING_MS;
+  const known = await threadAt(db, place);
+  if (known || opensThread) return known;
+  while (Date.now() < deadline && (await isOpeningThread(db, place))) await sleep(25);
+  return threadAt(db, place);
+}
+
 /** Whether a message without a mention addresses the bot. */
-function followsUp(bot: Bot, thread: StoredThread, message: Message, wait: StoredWait | undefined): boolean {
+async function followsUp(
+  bot: Bot,
+  thread: StoredThread,
+  message: Message,
+  wait: StoredWait | undefined,
+): Promise<boolean> {
   if (message.tagsOther) return false;
-  if (wait?.kind === "question" || (thread.state.task && wordOf(message) === "stop")) return true;
+  if (wait?.kind === "question" || (wordOf(message) === "stop" && (await isBusy(bot, thread)))) return true;
   const { followUps } = rulesAt(bot.settings, thread.place);
   return followUps === "everyone" || (followUps === "participants" && thread.participants.includes(message.author.id));
 }

@@ -1,4 +1,5 @@
 import type { Person, Place } from "../../core/chat.ts";
+import type { Platform } from "../../core/platform.ts";
 import { isListed, type Settings, type ToolRule } from "../../core/settings.ts";
 import type { Tool } from "../../core/tools.ts";
 import type { Task, WaitReason } from "../../store/records.ts";
@@ -35,11 +36,20 @@ export const mayApprove = (matter: Matter, rule: ToolRule, person: Person): bool
   isAmong(approversOf(matter, rule), person) && !isBarred(matter, rule, person.id);
 
 /** A role or a group may always hold someone who has not spoken. Nobody else can see into a DM. */
-export function anyoneMayApprove(matter: Matter, rule: ToolRule): boolean {
-  const { starter } = matter.task;
-  if (matter.place.direct && starter) return mayApprove(matter, rule, starter);
+export async function anyoneMayApprove(matter: Matter, rule: ToolRule, platform: Platform): Promise<boolean> {
+  const { settings, place, task } = matter;
+  const { users, channels } = settings.access;
+  if (place.direct && task.starter) return mayApprove(matter, rule, task.starter);
+  if (!task.starter && channels.length && !channels.includes(place.channel)) return false;
+
+  async function isAdmitted(id: string): Promise<boolean> {
+    if (!users.length || users.includes(id) || id === task.starter?.id) return true;
+    const person = await platform.person(place, id).catch(() => undefined);
+    return person?.standing !== "member" || isListed(users, person);
+  }
   const approvers = approversOf(matter, rule);
-  return !approvers.length || approvers.some((id) => !isBarred(matter, rule, id));
+  const free = approvers.filter((id) => !isBarred(matter, rule, id));
+  return !approvers.length || (await Promise.all(free.map(isAdmitted))).includes(true);
 }
 
 /** Whether **Allow in this thread** is on offer. */

@@ -35,8 +35,8 @@ export async function gate(run: Run, task: Task, call: Call, tool: Tool): Promis
     !isGranted(run, matter, rule, tool) &&
     !approvers.some((by) => mayApprove(matter, rule, by));
 
-  if (unapproved && !anyoneMayApprove(matter, rule)) {
-    const note = `Nobody can approve ${code(tool.id)} here: its rule asks for someone else, and there is no such approver or admin. An admin can name more in agent.json.`;
+  if (unapproved && !(await anyoneMayApprove(matter, rule, run.platform))) {
+    const note = `Nobody can approve ${code(tool.id)} here: no approver or admin is both admitted and allowed by its rule. An admin can name more in agent.json.`;
     return { kind: "withdraw", why: "nobody here may approve it. Do not try it again.", note };
   }
   if (!personal && !unapproved) return { kind: "run" };

@@ -5,8 +5,8 @@ import { randomId } from "../../core/ids.ts";
 import { clip } from "../../core/text.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Input } from "../../store/records.ts";
-import { isHalt } from "../intake/commands.ts";
 import { refusalOf } from "../rules/access.ts";
+import { isHalt } from "../words.ts";
 import { type Files, fetchFiles } from "./attachments.ts";
 import type { Run } from "./run.ts";
 
@@ -43,6 +43,7 @@ export async function beginTask(run: Run, inputs: Unread[]): Promise<void> {
       ...fresh,
       starter: first.owner,
       source: first.source,
+      unheard: true,
       speakers: first.owner ? [first.owner.id] : [],
     };
   }
@@ -92,7 +93,9 @@ function add(run: Run, entry: MessageEntry): void {
   const { state } = run;
   run.append(entry);
   state.tainted ||= Boolean(entry.untrusted || entry.quoted || entry.files);
-  if (entry.request && state.task) state.task.speakers = [...new Set([...state.task.speakers, entry.author.id])];
+  if (!entry.request || !state.task) return;
+  state.task.speakers = [...new Set([...state.task.speakers, entry.author.id])];
+  state.task.unheard = undefined;
 }
 
 function entryOf(

@@ -162,6 +162,7 @@ export class Run {
     if (!this.place.thread || !allowance.take()) return false;
     const text = joinBlocks([...this.unreported, ...runningLines(this.history, this.progress), this.streamed]) || "…";
     const draft = compose(this.platform, { text, buttons: [{ action: STOP, label: "Stop" }] }).at(-1);
-    return draft !== undefined && this.courier.draft(this.#liveMarker, draft);
+    const marker = this.#liveMarker;
+    return draft !== undefined && this.courier.draft(marker, draft, () => marker === this.#liveMarker);
   }
 }

@@ -5,7 +5,7 @@ import { readHistory } from "../../store/history.ts";
 import { unreadKinds } from "../../store/inbox.ts";
 import { assertLease, claimThread, LeaseLost, releaseThread } from "../../store/threads.ts";
 import type { Bot } from "../bot.ts";
-import { isHalt } from "../intake/commands.ts";
+import { isHalt } from "../words.ts";
 import { Run } from "./run.ts";
 import { work } from "./work.ts";
 

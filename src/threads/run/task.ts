@@ -6,7 +6,8 @@ import type { Task } from "../../store/records.ts";
 import { isBuiltin, serverOf } from "../builtins/find-tools.ts";
 import { agentFor } from "./agent.ts";
 import { picturesIn } from "./attachments.ts";
-import { endBy, endByError } from "./endings.ts";
+import { endByError } from "./endings.ts";
+import { endBy } from "./exits.ts";
 import { noteInstance } from "./gate.ts";
 import { listen } from "./listen.ts";
 import type { Run } from "./run.ts";
@@ -40,12 +41,13 @@ async function apply(run: Run, task: Task, event: AgentEvent): Promise<void> {
       return listen(run, await unreadInputs(run.bot.db, run.thread.id));
     case "store":
       run.append(...event.entries);
-      if (event.entries.some(({ kind }) => kind === "reply")) {
-        task.steps++;
-        run.streamed = "";
-      }
       if (event.entries.some(({ kind }) => kind === "started" || kind === "result")) run.live.changed();
       break;
+    case "reply":
+      task.steps++;
+      run.streamed = "";
+      // It has no effect of its own, so it is stored with what follows: a call's start, a wait, or the answer.
+      return run.append(event.reply);
     case "result":
       storeResult(run, event);
       break;
