@@ -1,9 +1,13 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
+import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
 import { explain } from "../core/errors.ts";
 import { addDataCommands } from "./data/index.ts";
 import { Lifetime } from "./lifetime.ts";
+
+// Loading the SDKs makes V8 grow its young generation by about 25 MB, which a bot that mostly waits has no use for.
+setFlagsFromString("--semi-space-growth-factor=1");
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const FOLDER = "the agent's folder (default: this one, or else the built-in agent)";

@@ -24,10 +24,11 @@ interface Deps {
 
 /** Makes a thread look as its outbox says: one write at a time, in order, and each message once. */
 export class Courier {
-  /** Set while a message waits for another try. */
-  retryAt?: number;
   readonly #deps: Deps;
   readonly #thread: StoredThread;
+  /** Set while a message waits for another try. */
+  #retryAt?: number;
+  #finished = false;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(deps: Deps, thread: StoredThread) {
@@ -36,10 +37,11 @@ export class Courier {
   }
 
   /** Sends what is pending, up to a message that has to wait. Rejects only when the store does. */
-  deliver(): Promise<void> {
-    return this.#inTurn(async () => {
-      while (!this.retryAt || this.retryAt <= Date.now()) {
-        this.retryAt = undefined;
+  async deliver(): Promise<void> {
+    if (this.#finished) return;
+    await this.#inTurn(async () => {
+      while (!this.#retryAt || this.#retryAt <= Date.now()) {
+        this.#retryAt = undefined;
         const message = await outbox.nextMessage(this.#deps.db, this.#thread.id);
         if (!message) return;
         try {
@@ -51,10 +53,18 @@ export class Courier {
     });
   }
 
+  /** The run's last delivery. Resolves with when a later run must try again, which nothing can then outdate. */
+  async finish(): Promise<number | undefined> {
+    const last = this.deliver();
+    this.#finished = true;
+    await last;
+    return this.#retryAt;
+  }
+
   /** Shows a live message, unless final ones are waiting. Drafts are disposable, so a failure is only noted. */
   draft(marker: string, content: Content, isWanted: () => boolean): Promise<boolean> {
     return this.#inTurn(async () => {
-      if (this.retryAt) return false;
+      if (this.#retryAt || this.#finished) return false;
       try {
         const known = await outbox.getMessage(this.#deps.db, marker);
         // The run may move on at any await, and then looks for a draft to replace only once.
@@ -148,7 +158,7 @@ export class Courier {
       return this.#write((trx) => outbox.markUndeliverable(trx, marker, explain(error)));
     }
     const backoff = Math.min(FIRST_RETRY_MS * 2 ** message.failures, MINUTE);
-    this.retryAt = Date.now() + ((error instanceof SendError && error.retryAfterMs) || backoff);
+    this.#retryAt = Date.now() + ((error instanceof SendError && error.retryAfterMs) || backoff);
     this.#note(error, "A message will be sent again");
     await this.#write((trx) => outbox.markFailed(trx, marker));
   }

@@ -1,12 +1,29 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Dialect, SqliteDialect, type SqliteStatement } from "kysely";
+import { setImmediate } from "node:timers/promises";
+import { type DatabaseConnection, type Dialect, SqliteDialect, SqliteDriver, type SqliteStatement } from "kysely";
 import Database from "libsql";
 import { BotError } from "../core/errors.ts";
 
 const CACHED_STATEMENTS = 200;
 /** A transaction that reads first would otherwise fail at once, not wait, when a command writes beside the bot. */
 const BEGIN = "begin immediate";
+
+const LONGEST_TURN_MS = 10;
+
+/** The driver blocks. A long queue of commits on a slow disk would otherwise keep every socket and timer waiting. */
+class SharingDriver extends SqliteDriver {
+  #turnAt = 0;
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const connection = await super.acquireConnection();
+    if (performance.now() - this.#turnAt > LONGEST_TURN_MS) {
+      await setImmediate();
+      this.#turnAt = performance.now();
+    }
+    return connection;
+  }
+}
 
 function open(file: string): Database.Database {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
@@ -23,7 +40,7 @@ export function sqliteDialect(file: string): Dialect {
     if (statements.size < CACHED_STATEMENTS) statements.set(text, statement);
     return statement;
   }
-  return new SqliteDialect({
+  const config = {
     database: {
       prepare,
       close: () => database.close(),
@@ -31,7 +48,8 @@ export function sqliteDialect(file: string): Dialect {
         return database.inTransaction;
       },
     },
-  });
+  };
+  return Object.assign(new SqliteDialect(config), { createDriver: () => new SharingDriver(config) });
 }
 
 /** Keeps other bots off the file, with a lock that the system frees when the process dies. Returns the release. */

@@ -99,6 +99,18 @@ onBothPlatforms((test, platform) => {
       await team.start();
       await until("the sign to go", () => !team.chat.working(thread.spot));
     });
+
+    test("a send that fails again while the run is ending is still repeated", async ({ team }) => {
+      team.model.script = () => says("Done.");
+      team.chat.roundTripMs = 1600;
+      const faults = ["rate-limit", "rate-limit"];
+      team.chat.retryAfter = 0.01;
+      team.chat.fault = () => faults.shift();
+      await team.start();
+      const thread = team.mention("go");
+      await thread.shows("Done.");
+      expect(thread.messages).toHaveLength(1);
+    });
     return;
   }
 

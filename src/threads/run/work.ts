@@ -46,11 +46,11 @@ export async function work(run: Run): Promise<number | null> {
   }
 
   await working;
-  await run.courier.deliver();
+  const retryAt = await run.courier.finish();
   if (signals.leaving) return Date.now();
   const signIsUp = working || interrupted || state.signTries;
   const signAt = signIsUp ? await clearSign(run, wait && wait.kind !== "retry" ? "waiting" : "idle") : undefined;
-  const times = [run.courier.retryAt, signAt, wait?.kind === "approval" ? wait.lapsesAt : undefined];
+  const times = [retryAt, signAt, wait?.kind === "approval" ? wait.lapsesAt : undefined];
   return times.reduce<number | null>((first, time) => (time && (!first || time < first) ? time : first), null);
 }
 

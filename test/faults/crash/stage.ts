@@ -31,10 +31,13 @@ export class Stage {
     await sql`pragma wal_checkpoint(truncate)`.execute(store.db);
     await store.close();
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date"] });
+    // The SQLite driver lets other work in by this clock, which would move the boundaries.
+    vi.spyOn(performance, "now").mockReturnValue(0);
   }
 
   close() {
     vi.useRealTimers();
+    vi.restoreAllMocks();
     rmSync(this.#dir, { recursive: true, force: true });
   }
 
