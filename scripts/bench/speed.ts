@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { deferred } from "../../test/support/until.ts";
 import { absolute, both, interleave, relative } from "./figures.ts";
 import { answering, BASELINE, lookingUp, Rig } from "./rig.ts";
 
@@ -21,6 +23,7 @@ export const turns = (platform, { entry, turns, runs }) =>
     const memory = rigs.map((rig) => rig.memory());
     const five = await tasks(lookingUp(5));
     const typical = await tasks(answering({ delayMs: TYPICAL.modelMs }), TYPICAL.roundTripMs);
+    const [stop] = await interleave(rigs.slice(0, 1), turns, stopping);
     return [
       relative("A typical turn, beside the least possible time", [typical[0].ms, LEAST_MS], "ms", 1.1),
       relative("A typical turn", both(typical, "ms"), "ms"),
@@ -30,9 +33,25 @@ export const turns = (platform, { entry, turns, runs }) =>
       absolute("Platform calls for a plain turn", both(plain, "calls"), "at most 4", plain[0].calls <= 4),
       absolute("First request with eight tools, bytes", both(plain, "bytes"), "at most 6,000", plain[0].bytes <= 6000),
       relative("Restart until connected", both(restart, "ms"), "ms", 3),
+      absolute("From `stop` until the model request is cancelled, ms", [stop.ms], "at most 200", stop.ms <= 200),
       relative("Memory after a few turns", both(memory, "mb"), "MB", 1.6),
     ];
   });
+
+async function stopping(rig) {
+  const asked = deferred();
+  rig.chat.roundTripMs = 0;
+  rig.model.script = () => asked.resolve;
+  const thread = rig.team.mention("wait");
+  const cancelled = once(await asked.promise, "close");
+  await rig.quiet();
+  const from = performance.now();
+  thread.reply("stop");
+  await cancelled;
+  const ms = performance.now() - from;
+  await thread.shows("Stopped");
+  return { ms };
+}
 
 /** Each burst meets a fresh process, so that the peak memory is its own. */
 export async function burst(platform, { entry, burst: size, runs }) {

@@ -6,9 +6,6 @@ import { explain } from "../core/errors.ts";
 import { addDataCommands } from "./data/index.ts";
 import { Lifetime } from "./lifetime.ts";
 
-// Loading the SDKs makes V8 grow its young generation by about 25 MB, which a bot that mostly waits has no use for.
-setFlagsFromString("--semi-space-growth-factor=1");
-
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const FOLDER = "the agent's folder (default: this one, or else the built-in agent)";
 
@@ -24,6 +21,9 @@ program
   .argument("[folder]", FOLDER)
   .action(async (folder) => {
     const lifetime = new Lifetime();
+    // Loading the SDKs would grow V8's young generation by about 25 MB, which only a busy bot has a use for.
+    setFlagsFromString("--semi-space-growth-factor=1");
+    setTimeout(() => setFlagsFromString("--semi-space-growth-factor=2"), 1500);
     await (await import("./run.ts")).run(folder, lifetime);
   });
 

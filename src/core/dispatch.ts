@@ -1,5 +1,8 @@
-/** Runs a thread until it has nothing to do, and never rejects. `lost` aborts when another replica may have taken it over. */
-export type RunThread = (thread: string, lost: AbortSignal) => Promise<void>;
+/**
+ * Runs a thread until it has nothing to do, and never rejects. `lost` aborts when another replica may have taken it
+ * over. `vacate` gives its slot to the next thread early, once only messages are left to send.
+ */
+export type RunThread = (thread: string, lost: AbortSignal, vacate?: () => void) => Promise<void>;
 
 /** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */
 export interface Dispatcher {

@@ -1,6 +1,5 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { type DatabaseConnection, type Dialect, SqliteDialect, SqliteDriver, type SqliteStatement } from "kysely";
 import Database from "libsql";
 import { BotError } from "../core/errors.ts";
@@ -9,19 +8,33 @@ const CACHED_STATEMENTS = 200;
 /** A transaction that reads first would otherwise fail at once, not wait, when a command writes beside the bot. */
 const BEGIN = "begin immediate";
 
-const LONGEST_TURN_MS = 10;
-
-/** The driver blocks. A long queue of commits on a slow disk would otherwise keep every socket and timer waiting. */
-class SharingDriver extends SqliteDriver {
-  #turnAt = 0;
+/**
+ * SQLite blocks, so a burst of events would keep every socket and timer waiting, and each event behind all the others
+ * at each of its queries. Here one event at a time makes all the queries that it can, and then the event loop turns.
+ */
+class TurnTakingDriver extends SqliteDriver {
+  readonly #waiting: (() => void)[] = [];
+  #inTurn = false;
 
   override async acquireConnection(): Promise<DatabaseConnection> {
-    const connection = await super.acquireConnection();
-    if (performance.now() - this.#turnAt > LONGEST_TURN_MS) {
-      await setImmediate();
-      this.#turnAt = performance.now();
+    if (!this.#inTurn) {
+      await new Promise<void>((begin) => {
+        if (this.#waiting.push(begin) === 1) setImmediate(() => this.#nextTurn());
+      });
     }
-    return connection;
+    return super.acquireConnection();
+  }
+
+  #nextTurn(): void {
+    this.#inTurn = true;
+    this.#waiting.shift()?.();
+    if (this.#waiting.length) setImmediate(() => this.#nextTurn());
+    // A tick that a microtask asks for comes once no microtask is left.
+    queueMicrotask(() =>
+      process.nextTick(() => {
+        this.#inTurn = false;
+      }),
+    );
   }
 }
 
@@ -49,7 +62,7 @@ export function sqliteDialect(file: string): Dialect {
       },
     },
   };
-  return Object.assign(new SqliteDialect(config), { createDriver: () => new SharingDriver(config) });
+  return Object.assign(new SqliteDialect(config), { createDriver: () => new TurnTakingDriver(config) });
 }
 
 /** Keeps other bots off the file, with a lock that the system frees when the process dies. Returns the release. */

@@ -58,7 +58,22 @@ onBothStores((test, engine) => {
     expect([runs, active]).toEqual([["a"], []]);
   });
 
-  if (engine !== "postgres") return;
+  if (engine === "sqlite") {
+    test("a run that vacates its slot lets the next start, and still has its thread to itself", async () => {
+      const [dispatcher, runs, gate] = [localDispatcher(1), [], deferred()];
+      await dispatcher.start(async (thread, _lost, vacate) => {
+        runs.push(thread);
+        vacate();
+        await gate.promise;
+      });
+      for (const thread of ["a", "a", "b"]) await dispatcher.wake(thread);
+      await until("the other thread", () => runs.includes("b"));
+      expect(runs).toEqual(["a", "b"]);
+      gate.resolve();
+      await until("the follow-up", () => runs.length === 3);
+    });
+    return;
+  }
 
   test("replicas share the work, and each hears a nudge", async ({ location }) => {
     const one = await started(location, 1);

@@ -8,6 +8,7 @@ import type { Input } from "../../store/records.ts";
 import { refusalOf } from "../rules/access.ts";
 import { isHalt } from "../words.ts";
 import { type Files, fetchFiles } from "./attachments.ts";
+import { localTime } from "./local-time.ts";
 import type { Run } from "./run.ts";
 
 /** Of a thread's past: how much of each message, and how many of the newest files. */
@@ -15,23 +16,16 @@ const EARLIER = { chars: 6000, files: 10 };
 const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
 
+type Spoken = Pick<MessageEntry, "kind" | "author" | "sent">;
+
 export const asksForWork = (input: Input): boolean =>
   input.kind === "trigger" || (input.kind === "message" && input.request);
 
-function localTime(at: number, zone = "UTC"): string {
-  const format = (timeZone: string): string => {
-    const date = new Date(at);
-    return `${date.toLocaleDateString("en", { timeZone, weekday: "short" })} ${date.toLocaleString("sv", { timeZone }).slice(0, 16)} ${timeZone}`;
-  };
-  try {
-    return format(zone);
-  } catch {
-    return format("UTC");
-  }
-}
-
-const spokenBy = ({ id, name, timezone }: Pick<Person, "id" | "name" | "timezone">, at: number) =>
-  ({ kind: "message", author: { id, name }, sent: localTime(at, timezone) }) as const;
+const spokenBy = ({ id, name, timezone }: Pick<Person, "id" | "name" | "timezone">, at: number): Spoken => ({
+  kind: "message",
+  author: { id, name },
+  sent: localTime(at, timezone),
+});
 
 /** Starts a task for the first request among the inputs, if there is one, and reads them. */
 export async function beginTask(run: Run, inputs: Unread[]): Promise<void> {

@@ -26,7 +26,7 @@ export class Runner {
 
   start(): Promise<void> {
     return this.#bot.dispatcher.start(
-      (id, lost) => this.#run(id, lost).catch((error: unknown) => this.#note(id, error)),
+      (id, lost, vacate) => this.#run(id, lost, vacate).catch((error: unknown) => this.#note(id, error)),
       (id) => this.#look(id),
     );
   }
@@ -42,7 +42,7 @@ export class Runner {
     await stopped.finally(() => clearTimeout(deadline));
   }
 
-  async #run(id: string, lost: AbortSignal): Promise<void> {
+  async #run(id: string, lost: AbortSignal, vacate?: () => void): Promise<void> {
     const { db } = this.#bot;
     const thread = await claimThread(db, id);
     const allowance = thread && this.#allowances.get(thread.place.platform);
@@ -56,7 +56,7 @@ export class Runner {
     this.#runs.set(id, run);
     let left = true;
     try {
-      await releaseThread(db, thread, await work(run));
+      await releaseThread(db, thread, await work(run, vacate));
       left = run.signals.leaving;
     } finally {
       if (this.#runs.get(id) === run) this.#runs.delete(id);

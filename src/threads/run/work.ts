@@ -15,7 +15,7 @@ import { advanceTask } from "./task.ts";
 const MAX_FAILURES = 8;
 
 /** Does all that the thread has to do. Resolves with the time at which it is next due, if any. */
-export async function work(run: Run): Promise<number | null> {
+export async function work(run: Run, vacate?: () => void): Promise<number | null> {
   const { state, signals } = run;
   const interrupted = run.thread.failures > 1 || state.task !== undefined;
   if (state.task && !state.task.wait) await recover(run);
@@ -45,6 +45,7 @@ export async function work(run: Run): Promise<number | null> {
     }
   }
 
+  vacate?.();
   await working;
   const retryAt = await run.courier.finish();
   if (signals.leaving) return Date.now();

@@ -31,13 +31,10 @@ export class Stage {
     await sql`pragma wal_checkpoint(truncate)`.execute(store.db);
     await store.close();
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date"] });
-    // The SQLite driver lets other work in by this clock, which would move the boundaries.
-    vi.spyOn(performance, "now").mockReturnValue(0);
   }
 
   close() {
     vi.useRealTimers();
-    vi.restoreAllMocks();
     rmSync(this.#dir, { recursive: true, force: true });
   }
 
@@ -99,7 +96,7 @@ async function settle(life) {
   let reached;
   do {
     reached = life.boundaries.length;
-    await setImmediate();
-    await setImmediate();
+    // The SQLite driver serves one waiting event at each turn of the loop.
+    for (let turn = 0; turn < 20; turn++) await setImmediate();
   } while (life.boundaries.length > reached);
 }
