@@ -33,7 +33,14 @@ export const relative = (name, [value, base], unit, times?) => [
 ];
 
 /** A row whose goal does not depend on the base. */
-export const absolute = (name, [value, base], goal, met) => [name, amount(value), amount(base), "", goal, verdict(met)];
+export const absolute = (name, [value, base], goal, met) => [
+  name,
+  amount(value),
+  base === undefined ? "" : amount(base),
+  "",
+  goal,
+  verdict(met),
+];
 
 export const table = (header, rows) =>
   [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");

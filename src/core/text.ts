@@ -39,3 +39,12 @@ export const quote = (text: string): string =>
     .split(/\r?\n/)
     .map((line) => `> ${literal(line)}`)
     .join("\n");
+
+/** Undefined for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

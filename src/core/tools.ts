@@ -81,6 +81,8 @@ export interface Toolkit {
   instructions?: string[];
   /** Servers that are not available, each with its cause and remedy. */
   problems?: string[];
+  /** A server has yet to start or fail for the first time, so more tools may come. */
+  starting?: boolean;
 }
 
 export interface Toolbox {

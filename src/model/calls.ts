@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { Call, JsonObject, ModelRequest } from "../core/model.ts";
-import { isObject, parseJson } from "./json.ts";
+import { parseJson } from "../core/text.ts";
+import { isObject } from "./json.ts";
 import { PLACEHOLDER } from "./schema.ts";
 
 export interface CallDelta {

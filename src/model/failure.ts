@@ -2,8 +2,8 @@ import { BotError, explain } from "../core/errors.ts";
 import { LIMITS, MB, MINUTE, SECOND } from "../core/limits.ts";
 import { type ModelRequest, OVERFLOW } from "../core/model.ts";
 import type { ModelSettings } from "../core/settings.ts";
-import { clip, code, mask, oneLine } from "../core/text.ts";
-import { isObject, parseJson } from "./json.ts";
+import { clip, code, mask, oneLine, parseJson } from "../core/text.ts";
+import { isObject } from "./json.ts";
 
 /** The server answered with something other than a stream. */
 export class Refused extends Error {

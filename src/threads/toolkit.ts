@@ -12,5 +12,6 @@ export async function openToolkit(bot: Bot, rules: Rules, scope: Scope): Promise
     tools: tools.filter((tool) => ruleFor(rules, tool).policy !== "deny"),
     instructions: kits.flatMap((kit) => kit.instructions ?? []),
     problems: kits.flatMap((kit) => kit.problems ?? []),
+    starting: kits.some((kit) => kit.starting),
   };
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { BlobResourceContents, ContentBlock, TextResourceContents } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../core/model.ts";
-import { mask } from "../core/text.ts";
+import { mask, parseJson } from "../core/text.ts";
 import type { ToolResult } from "../core/tools.ts";
 
 type Files = NonNullable<ToolResult["files"]>;
@@ -40,14 +40,6 @@ function describe(block: ContentBlock, files: Files): string {
   return `[Resource ${uri}]\n${attach(files, uri.split(/[?#]/)[0]?.split("/").at(-1) || "resource", blob, mimeType)}`;
 }
 
-function parsed(text: unknown): unknown {
-  try {
-    return JSON.parse(String(text));
-  } catch {
-    return undefined;
-  }
-}
-
 /** `structuredContent` as JSON, less what the content has said already. Most servers send everything twice. */
 function structured(value: unknown, blocks: ContentBlock[]): string | undefined {
   if (value === undefined || value === null) return undefined;
@@ -55,7 +47,7 @@ function structured(value: unknown, blocks: ContentBlock[]): string | undefined 
   const said = new Set(parts.map((part) => part?.text ?? part?.data ?? part?.blob));
   const members = typeof value === "object" ? Object.values(value) : [value];
   if (members.length === 1 && (said.has(members[0]) || isDeepStrictEqual(members[0], blocks))) return undefined;
-  if (parts.some((part) => isDeepStrictEqual(parsed(part?.text), value))) return undefined;
+  if (parts.some((part) => isDeepStrictEqual(parseJson(String(part?.text)), value))) return undefined;
   const repeats = (item: unknown): boolean => typeof item === "string" && item.length > REPEAT_CHARS && said.has(item);
   return JSON.stringify(value, (_key, item) => (repeats(item) ? "[as above]" : item));
 }

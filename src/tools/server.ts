@@ -36,6 +36,7 @@ interface View {
   catalog?: Catalog;
   /** It lists its tools only after a sign-in. */
   locked: boolean;
+  starting: boolean;
   problem?: string;
   instance: Tool["instance"];
 }
@@ -84,7 +85,14 @@ export class Server {
     if (running?.catalog) await running.look();
     const catalog = running?.catalog ?? personal?.catalog ?? this.#base.catalog;
     const instance = this.settings.scope === "thread" ? () => this.#pool.peek(key)?.instance : undefined;
-    return { catalog, instance, locked: this.#isLocked, problem: this.#problem(catalog, personal ?? this.#base) };
+    const starting = !catalog && !this.#base.error;
+    return {
+      catalog,
+      instance,
+      starting,
+      locked: this.#isLocked,
+      problem: this.#problem(catalog, personal ?? this.#base),
+    };
   }
 
   /** Runs the work on the connection that serves this task, started if need be. */

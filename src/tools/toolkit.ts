@@ -42,7 +42,7 @@ function toolsOf(server: Server, source: Catalog | Server, offers: () => Offer[]
 
 async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> {
   const { name } = server.settings;
-  const { catalog, locked, problem, instance } = await server.view(scope);
+  const { catalog, locked, starting, problem, instance } = await server.view(scope);
   const tools = [
     ...(catalog ? toolsOf(server, catalog, () => offersIn(server, catalog)) : []),
     // It stays after the sign-in, since the call that asked for one is then run again.
@@ -53,6 +53,7 @@ async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> 
     tools: instance ? tools.map((tool) => ({ ...tool, instance })) : tools,
     instructions: instructions ? [`About the tools of ${name}:\n${instructions}`] : [],
     problems: problem ? [problem] : [],
+    starting,
   };
 }
 
@@ -64,5 +65,6 @@ export async function openToolkit(servers: Server[], scope: Scope): Promise<Tool
     tools: parts.flatMap((part) => part.tools).filter(({ name }) => !names.has(name) && names.add(name)),
     instructions: parts.flatMap((part) => part.instructions),
     problems: parts.flatMap((part) => part.problems),
+    starting: parts.some((part) => part.starting),
   };
 }

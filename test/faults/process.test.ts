@@ -107,3 +107,16 @@ test("one platform's refused token leaves the other running, and readyz names it
   });
   expect((await fetch(`${bot.url}/healthz`)).status).toBe(200);
 });
+
+test("an approved call waits for a server that is slow to start", async ({ team }) => {
+  team.model.script = writing(0);
+  await team.start();
+  const thread = team.mention("ship");
+  await thread.withButton("Approve");
+  const [ops] = team.agent.servers;
+  const delay = "data:text/javascript,await new Promise((done) => setTimeout(done, 8000))";
+  await team.start({ servers: [{ ...ops, args: ["--import", delay, ...ops.args] }] });
+  await thread.press("Approve");
+  await thread.shows("Handled.");
+  expect(team.calls("change")).toHaveLength(1);
+});

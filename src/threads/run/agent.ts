@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent } from "../../agent/agent.ts";
 import { EXIT_TOOLS } from "../../agent/exits.ts";
 import { CONVENTIONS, DEFAULT_PROMPT } from "../../agent/prompt.ts";
@@ -23,6 +24,16 @@ export function agentFor(run: Run, task: Task): Agent {
     const search = findTools(served, state);
     const loaded = (state.loaded ?? []).flatMap((name) => served.find((tool) => tool.name === name) ?? []);
     return { ...kit, tools: [...kit.tools, search], offered: [...kit.tools.filter(isBuiltin), search, ...loaded] };
+  }
+
+  /** A stored call that resumes after a restart waits for its server. */
+  async function find(name: string): Promise<Tool | undefined> {
+    while (true) {
+      const { tools, starting } = await open();
+      const tool = tools.find((candidate) => candidate.name === name);
+      if (tool || !starting) return tool;
+      await sleep(100, undefined, { signal: run.signals.steps });
+    }
   }
 
   async function briefing(problems: string[]): Promise<string> {
@@ -53,7 +64,7 @@ export function agentFor(run: Run, task: Task): Agent {
         tools: [...exits, ...offered],
       };
     },
-    find: async (name) => (await open()).tools.find((tool) => tool.name === name),
+    find,
     gate: (call, tool) => gate(run, task, call, tool),
     execute: (call, tool) => execute(run, task, call, tool),
   };
