@@ -1,5 +1,5 @@
 import { BotError, hasCode } from "../core/errors.ts";
-import { OVERFLOW } from "../core/model.ts";
+import { type ModelRequest, OVERFLOW, type Reply } from "../core/model.ts";
 import type { Agent, AgentEvent } from "./agent.ts";
 import { compact, replyOf, tokensIn, tokensOf } from "./compaction.ts";
 import { toPrompt } from "./prompt.ts";
@@ -15,28 +15,39 @@ export async function* askModel(agent: Agent, aside: boolean): AsyncGenerator<Ag
   if (warning) yield { kind: "store", entries: [warning] };
 
   let window = agent.contextTokens;
-  for (let compactions = 0; ; compactions++) {
+  for (let compactions = 0; compactions <= MAX_COMPACTIONS; compactions++) {
     const { system, tools } = await agent.setup();
-    agent.signal.throwIfAborted();
-    const request = { model: agent.modelId, messages: toPrompt(system, agent.history, agent.vision), tools };
     const fixed = tokensIn(system) + tokensIn(JSON.stringify(tools));
-    const size = fixed + tokensOf(agent.history);
-    // Where the prompt and tools alone fill the window, no summary helps: let the provider judge.
-    const fits = size <= window * FULL || compactions > 0 || size - fixed < window * (1 - FULL);
-    try {
-      if (fits) {
-        const stream = agent.model.stream(request, agent.signal);
-        const reply = aside ? await replyOf(stream) : yield* stream;
+    const spoken = tokensOf(agent.history);
+    // Where it is the prompt and the tools that fill the window, no summary helps: the provider may judge.
+    const nearlyFull = fixed + spoken > window * FULL && spoken > window * (1 - FULL);
+    if (!nearlyFull || compactions > 0) {
+      const messages = toPrompt(system, agent.history, agent.vision);
+      const reply = yield* replyTo(agent, { model: agent.modelId, messages, tools }, aside);
+      if (reply) {
         yield { kind: "reply", reply: { kind: "reply", ...reply, ...(aside && { aside }) } };
         return;
       }
-    } catch (error) {
-      if (!hasCode(error, OVERFLOW)) throw error;
-      window = Math.min(window, size);
+      window = Math.min(window, fixed + spoken);
     }
-    const room = window * FULL - fixed;
-    if (compactions === MAX_COMPACTIONS || (fits && room <= 0 && agent.history.length < 2)) throw tooLarge();
-    yield await compact(agent, room, window);
+    if (compactions < MAX_COMPACTIONS) yield await compact(agent, window * FULL - fixed, window);
+  }
+  throw tooLarge();
+}
+
+/** Undefined when the request exceeds the context window. An aside's text is not shown. */
+async function* replyTo(
+  agent: Agent,
+  request: ModelRequest,
+  aside: boolean,
+): AsyncGenerator<AgentEvent, Reply | undefined> {
+  agent.signal.throwIfAborted();
+  const stream = agent.model.stream(request, agent.signal);
+  try {
+    return aside ? await replyOf(stream) : yield* stream;
+  } catch (error) {
+    if (hasCode(error, OVERFLOW)) return undefined;
+    throw error;
   }
 }
 

@@ -8,9 +8,6 @@ import { settleExit } from "./exits.ts";
 
 const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
 
-/** A read is run again after a crash, unless it seems to be the cause. */
-const MAX_INTERRUPTIONS = 8;
-
 const notRun = (why: string): string => `This call was not run: ${why}`;
 
 interface Ready {
@@ -79,7 +76,7 @@ async function* settle(
   const tool = await agent.find(call.name);
   if (wasInterrupted(step, call)) {
     yield end("unknown", UNKNOWN);
-  } else if (timesInterrupted(step, call) >= MAX_INTERRUPTIONS) {
+  } else if (timesInterrupted(step, call) >= LIMITS.deaths) {
     yield end("failed", "The bot went down each time that it made this call.");
   } else if (!tool || call.problem) {
     yield end("failed", notRun(call.problem ?? `there is no tool named ${call.name} here.`));

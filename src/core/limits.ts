@@ -23,6 +23,8 @@ export const LIMITS = {
   modelStreamBytes: 64 * MB,
   httpBodyBytes: 5 * MB,
   settingsFileBytes: MB,
+  /** Runs of one task, or tries of one read, that may die in a row before the task itself is taken to be the cause. */
+  deaths: 25,
   catchUpMs: DAY,
   approvalMs: 3 * DAY,
   grantMs: DAY,

@@ -1,9 +1,10 @@
 import { expect } from "vitest";
+import { LIMITS } from "../../src/core/limits.ts";
 import { startDiscord } from "../support/discord/index.ts";
 import { says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { isReady } from "../support/team.ts";
-import { atRest, onBothPlatforms, teamTest } from "../support/team-test.ts";
+import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 
 const ALLOW = { tools: [{ match: "*", policy: "allow" }] };
@@ -119,4 +120,17 @@ test("an approved call waits for a server that is slow to start", async ({ team 
   await thread.press("Approve");
   await thread.shows("Handled.");
   expect(team.calls("change")).toHaveLength(1);
+});
+
+test("a task whose runs keep dying ends with Retry", async ({ team }) => {
+  team.model.script = () => says("Answered.", { delayMs: team.model.requests.length === 1 ? 60_000 : 0 });
+  await team.start();
+  const thread = team.mention("go");
+  await until("the request", () => team.model.requests.length);
+  await team.stop();
+  await inStore(team, (db) => db.updateTable("threads").set({ failures: LIMITS.deaths }).execute());
+  await team.start();
+  await thread.shows("keeps failing");
+  await thread.press("Retry");
+  await thread.shows("Answered.");
 });

@@ -52,6 +52,9 @@ onBothPlatforms((test, platform) => {
       ],
     });
     await thread.shows("Noted.");
+    await team
+      .mention("and this", { files: [{ name: "old.csv", data: Buffer.from(CSV, "latin1") }] })
+      .shows(/old\.csv.*save it as UTF-8/);
     for (const text of [thread.text, team.model.requests[0].text]) {
       expect(text).toMatch(/huge\.log.*25 MB.*tool\.exe.*not text.*broken\.pdf.*damaged.*photo\.png.*vision/s);
     }

@@ -46,7 +46,7 @@ export const platformsAt = (where: Where): ("slack" | "discord")[] =>
 export const pick = (values: Values, names: readonly Variable[]): Values =>
   Object.fromEntries(names.flatMap((name) => (values[name] ? [[name, values[name]]] : [])));
 
-export const secretsAmong = (values: Values): string[] =>
+const secretsAmong = (values: Values): string[] =>
   Object.entries(values).flatMap(([name, value]) => (value && isCredentialName(name) ? [value] : []));
 
 const NOBODY_LISTED: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };

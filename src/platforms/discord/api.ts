@@ -13,7 +13,7 @@ import { hasCode } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import { SendError } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
-import { neverConnected } from "../shared/failures.ts";
+import { neverConnected } from "../common/failures.ts";
 import { REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 
 const WRITE_WAIT_MS = 2 * SECOND;

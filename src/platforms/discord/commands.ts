@@ -1,7 +1,7 @@
 import { InteractionContextType, Routes } from "discord.js";
 import { idFrom } from "../../core/ids.ts";
 import type { Cursors, Inbox } from "../../core/platform.ts";
-import { caption } from "../shared/controls.ts";
+import { caption } from "../common/controls.ts";
 import type { Api } from "./api.ts";
 
 /** Registers the slash commands if they have changed, since Discord allows few registrations a day. */

@@ -1,7 +1,7 @@
 import { type APIGuild, type APIUser, ChannelType, type Client, Routes } from "discord.js";
 import type { Place } from "../../core/chat.ts";
 import { MINUTE } from "../../core/limits.ts";
-import { Lookups } from "../shared/lookups.ts";
+import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
 
 /** What matters here of a channel, a thread or a DM, in the API's own words. */

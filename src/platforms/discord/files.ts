@@ -1,7 +1,7 @@
 import { type APIMessage, Routes } from "discord.js";
 import type { Attachment } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
-import { bytesOf, checkFileSize, TRANSFER_MS } from "../shared/download.ts";
+import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
 import { type Api, orAbsent } from "./api.ts";
 
 const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];

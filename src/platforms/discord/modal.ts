@@ -1,7 +1,7 @@
 import { type APIModalSubmission, ComponentType, TextInputStyle } from "discord.js";
 import type { Form, FormEntries, FormField } from "../../core/chat.ts";
 import { clip, literal } from "../../core/text.ts";
-import { caption, defaultsOf, optionsOf } from "../shared/controls.ts";
+import { caption, defaultsOf, optionsOf } from "../common/controls.ts";
 import { MESSAGE_CHARS } from "./payload.ts";
 
 const PAGE_FIELDS = 5;

@@ -1,7 +1,7 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
 import type { Button, Post } from "../../core/chat.ts";
 import { STOP } from "../../core/platform.ts";
-import { caption } from "../shared/controls.ts";
+import { caption } from "../common/controls.ts";
 import { format } from "./format.ts";
 
 export const MESSAGE_CHARS = 2000;

@@ -1,7 +1,7 @@
 import { type APIApplication, type APIUser, RESTJSONErrorCodes as Code, Routes } from "discord.js";
 import type { Person, Place } from "../../core/chat.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
-import { Lookups } from "../shared/lookups.ts";
+import { Lookups } from "../common/lookups.ts";
 import { type Api, answered } from "./api.ts";
 import type { Directory } from "./directory.ts";
 

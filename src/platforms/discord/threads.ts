@@ -2,9 +2,9 @@ import { RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "d
 import type { Place } from "../../core/chat.ts";
 import { explain, hasCode } from "../../core/errors.ts";
 import { SendError } from "../../core/platform.ts";
-import { caption } from "../shared/controls.ts";
-import { isRefusal } from "../shared/failures.ts";
-import { Lookups } from "../shared/lookups.ts";
+import { caption } from "../common/controls.ts";
+import { isRefusal } from "../common/failures.ts";
+import { Lookups } from "../common/lookups.ts";
 import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum } from "./directory.ts";
 import type { Notes } from "./notes.ts";

@@ -3,7 +3,7 @@ import type { Button, FileData, Post } from "../../core/chat.ts";
 import { hasCode } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import { clip } from "../../core/text.ts";
-import { caption } from "../shared/controls.ts";
+import { caption } from "../common/controls.ts";
 import { inert, inertName } from "./markup.ts";
 
 /** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */

@@ -3,8 +3,8 @@ import type { Person } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
-import { isRefusal } from "../shared/failures.ts";
-import { Lookups } from "../shared/lookups.ts";
+import { isRefusal } from "../common/failures.ts";
+import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
 
 type User = NonNullable<UsersInfoResponse["user"]>;

@@ -1,6 +1,6 @@
 import type { Attachment } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
-import { bytesOf, checkFileSize, TRANSFER_MS } from "../shared/download.ts";
+import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { scopeRemedy } from "./scopes.ts";
 

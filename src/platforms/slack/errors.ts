@@ -2,7 +2,7 @@ import { WebAPIPlatformError, WebAPIRateLimitedError, WebAPIRequestError } from 
 import { BotError, explain } from "../../core/errors.ts";
 import { SECOND } from "../../core/limits.ts";
 import { SendError } from "../../core/platform.ts";
-import { neverConnected } from "../shared/failures.ts";
+import { neverConnected } from "../common/failures.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
 export const TOKENS = {

@@ -5,7 +5,7 @@ import { explain } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import { type Inbox, STOP } from "../../core/platform.ts";
 import { clip, code } from "../../core/text.ts";
-import { failureNote } from "../shared/failures.ts";
+import { failureNote } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";

@@ -3,7 +3,7 @@ import { explain, hasCode } from "../../core/errors.ts";
 import { DAY, LIMITS, MINUTE } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Arrival } from "../../core/platform.ts";
-import { isRefusal } from "../shared/failures.ts";
+import { isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { fileName } from "./blocks.ts";
 import { isOwn, isSpoken, type Reader } from "./reader.ts";

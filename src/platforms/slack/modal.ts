@@ -3,7 +3,7 @@ import type { InputBlock, KnownBlock, ModalView, PlainTextOption } from "@slack/
 import type { Form, FormEntries, FormField } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
-import { defaultsOf, optionsOf } from "../shared/controls.ts";
+import { defaultsOf, optionsOf } from "../common/controls.ts";
 import { plain } from "./blocks.ts";
 
 // Fields and options go by their position, as Slack limits the length of ids and values. The inbox checks bounds.

@@ -3,7 +3,7 @@ import type { FileData, Place, Post } from "../../core/chat.ts";
 import { BotError, hasCode } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import { SendError } from "../../core/platform.ts";
-import { TRANSFER_MS } from "../shared/download.ts";
+import { TRANSFER_MS } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { fileName, MESSAGE_CHARS, render } from "./blocks.ts";
 import type { History } from "./history.ts";

@@ -3,7 +3,7 @@ import { explain, hasCode } from "../../core/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { SendError } from "../../core/platform.ts";
-import { isRefusal } from "../shared/failures.ts";
+import { isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { inertName } from "./markup.ts";
 

@@ -13,6 +13,8 @@ import type { Run } from "./run.ts";
 
 const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
 
+const NOT_UTF8 = "has characters that I cannot read. If they matter, save it as UTF-8 and send it again.";
+
 export interface Files {
   files: NonNullable<MessageEntry["files"]>;
   images: Image[];
@@ -35,7 +37,8 @@ export async function fetchFiles(run: Run, attachments: Attachment[], most = att
     const name = clip(file.name, 200);
     let path: string | undefined;
     try {
-      if (n >= most || (run.signals.steps.aborted && !run.signals.leaving)) throw new Error("It was not fetched.");
+      const stopped = run.signals.steps.aborted && !run.signals.leaving;
+      if (n >= most || stopped) throw new Error("It was not fetched.");
       if ((file.bytes ?? 0) > LIMITS.fileBytes)
         throw new Error(`It is too big: the limit is ${LIMITS.fileBytes / MB} MB.`);
       const data = await run.platform.download(file);
@@ -43,6 +46,7 @@ export async function fetchFiles(run: Run, attachments: Attachment[], most = att
       const content = await read(run, file, data);
       if (typeof content !== "string") result.images.push(content);
       result.files.push({ name, path, text: typeof content === "string" ? run.excerpt(content) : "(the picture)" });
+      if (typeof content === "string" && content.includes("\ufffd")) result.problems.push(`${code(name)} ${NOT_UTF8}`);
     } catch (error) {
       const saved = path ? " It is saved in the workspace, where tools can use it." : "";
       result.files.push({ name, path, text: `(This file could not be read. ${explain(error)}${saved})` });
@@ -52,7 +56,7 @@ export async function fetchFiles(run: Run, attachments: Attachment[], most = att
   return result;
 }
 
-/** Resolves with the path from the workspace. No file is replaced, and no link followed. */
+/** Resolves with the path from the workspace. No file is replaced. */
 async function save(run: Run, name: string, data: Uint8Array): Promise<string> {
   const { dataDir } = run.bot.settings;
   const folder = threadWorkspace(dataDir, run.place, run.thread.id);

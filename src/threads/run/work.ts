@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { BotError } from "../../core/errors.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { type Unread, unreadInputs } from "../../store/inbox.ts";
 import { getWait, type StoredWait } from "../../store/waits.ts";
 import { isHalt } from "../words.ts";
@@ -11,8 +12,7 @@ import { resume } from "./resume.ts";
 import type { Run } from "./run.ts";
 import { advanceTask } from "./task.ts";
 
-/** After this many runs in a row that died without a step, the task itself is taken to be the cause. */
-const MAX_FAILURES = 8;
+const SIGN_TRIES = 8;
 
 /** Does all that the thread has to do. Resolves with the time at which it is next due, if any. */
 export async function work(run: Run, vacate?: () => void): Promise<number | null> {
@@ -59,7 +59,7 @@ export async function work(run: Run, vacate?: () => void): Promise<number | null
 async function clearSign(run: Run, status: "waiting" | "idle"): Promise<number | undefined> {
   const { signTries = 0 } = run.state;
   const retryMs = await run.platform.status(run.place, status);
-  const again = retryMs && signTries < MAX_FAILURES ? Date.now() + retryMs * (signTries + 1) : undefined;
+  const again = retryMs && signTries < SIGN_TRIES ? Date.now() + retryMs * (signTries + 1) : undefined;
   run.state.signTries = again && signTries + 1;
   if (again || signTries) await run.save();
   return again;
@@ -68,7 +68,7 @@ async function clearSign(run: Run, status: "waiting" | "idle"): Promise<number |
 /** The run before this one ended in the middle of the task. */
 async function recover(run: Run): Promise<void> {
   await closeForms(run);
-  if (run.thread.failures <= MAX_FAILURES) return;
+  if (run.thread.failures <= LIMITS.deaths) return;
   endByError(
     run,
     new BotError("crashes", "This task keeps failing inside the bot.", "An admin finds the cause in its log."),
