@@ -134,3 +134,13 @@ test("a task whose runs keep dying ends with Retry", async ({ team }) => {
   await thread.press("Retry");
   await thread.shows("Answered.");
 });
+
+test("a shutdown during the last post still clears the working sign", async ({ team }) => {
+  team.model.script = () => says("Answered.");
+  await team.start();
+  team.chat.roundTripMs = 600;
+  const thread = team.mention("go");
+  await thread.shows("Answered.");
+  await team.stop(10_000);
+  expect(team.chat.working(thread.spot)).toBe(false);
+});

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { BotError } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type Unread, unreadInputs } from "../../store/inbox.ts";
+import { assertLease } from "../../store/threads.ts";
 import { getWait, type StoredWait } from "../../store/waits.ts";
 import { isHalt } from "../words.ts";
 import { closeForms } from "./elicit.ts";
@@ -48,17 +49,19 @@ export async function work(run: Run, vacate?: () => void): Promise<number | null
   vacate?.();
   await working;
   const retryAt = await run.courier.finish();
+  // A task that is under way keeps its sign for the run that resumes it.
+  const signIsOver = (working || interrupted || state.signTries) && (!state.task || state.task.wait);
+  const signAt = signIsOver ? await clearSign(run) : undefined;
   if (signals.leaving) return Date.now();
-  const signIsUp = working || interrupted || state.signTries;
-  const signAt = signIsUp ? await clearSign(run, wait && wait.kind !== "retry" ? "waiting" : "idle") : undefined;
   const times = [retryAt, signAt, wait?.kind === "approval" ? wait.lapsesAt : undefined];
   return times.reduce<number | null>((first, time) => (time && (!first || time < first) ? time : first), null);
 }
 
 /** Resolves with when to try again, if it failed. That is stored, or a restart would leave the sign up. */
-async function clearSign(run: Run, status: "waiting" | "idle"): Promise<number | undefined> {
-  const { signTries = 0 } = run.state;
-  const retryMs = await run.platform.status(run.place, status);
+async function clearSign(run: Run): Promise<number | undefined> {
+  const { signTries = 0, task, outcome } = run.state;
+  await assertLease(run.bot.db, run.thread);
+  const retryMs = await run.platform.status(run.place, task && outcome !== "error" ? "waiting" : "idle");
   const again = retryMs && signTries < SIGN_TRIES ? Date.now() + retryMs * (signTries + 1) : undefined;
   run.state.signTries = again && signTries + 1;
   if (again || signTries) await run.save();
