@@ -4,6 +4,7 @@ import type { Log } from "./core/log.ts";
 import type { Model } from "./core/model.ts";
 import type { Platform } from "./core/platform.ts";
 import type { Settings } from "./core/settings.ts";
+import { allRules } from "./core/settings.ts";
 import { localDispatcher } from "./dispatch/local.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
@@ -112,7 +113,7 @@ async function start(
 
 async function platformsOf(settings: Settings, db: Db, log: Log): Promise<Platform[]> {
   const { slack, discord, access } = settings;
-  const rules = [settings, ...Object.values(settings.channels)].flatMap(({ tools = [] }) => tools);
+  const rules = allRules(settings);
   const groups = [...access.users, ...access.admins, ...rules.flatMap(({ approvers = [] }) => approvers)];
   const replicas = Boolean(settings.databaseUrl);
   const platforms = [

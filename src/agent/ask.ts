@@ -1,7 +1,7 @@
 import { BotError, hasCode } from "../core/errors.ts";
-import { type ModelRequest, OVERFLOW, type Reply } from "../core/model.ts";
+import { type ModelRequest, OVERFLOW, type Reply, replyOf } from "../core/model.ts";
 import type { Agent, AgentEvent } from "./agent.ts";
-import { compact, replyOf, tokensIn, tokensOf } from "./compaction.ts";
+import { compact, tokensIn, tokensOf } from "./compaction.ts";
 import { toPrompt } from "./prompt.ts";
 import { repeatWarning } from "./repeats.ts";
 

@@ -1,7 +1,7 @@
 import type { Entry, Outcome } from "../core/history.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Call } from "../core/model.ts";
-import { isExitCall, openStep, type Step, startOf, unsettled } from "../core/steps.ts";
+import { isExitCall, openStep, resultFor, type Step, startOf, unsettled } from "../core/steps.ts";
 import { SignInNeeded, type Tool } from "../core/tools.ts";
 import type { Agent, AgentEvent, Exit } from "./agent.ts";
 import { settleExit } from "./exits.ts";
@@ -14,13 +14,6 @@ interface Ready {
   call: Call;
   tool: Tool;
 }
-
-const result = (call: Call, outcome: Outcome, text: string): Entry => ({
-  kind: "result",
-  callId: call.id,
-  outcome,
-  text,
-});
 
 /** A write that was started and has no result. */
 const wasInterrupted = (step: Step, call: Call): boolean => startOf(step, call)?.readOnly === false;
@@ -37,8 +30,8 @@ export function abandonCalls(history: readonly Entry[], why: string, denied?: st
   if (!step) return [];
   return unsettled(step).map((call) =>
     wasInterrupted(step, call)
-      ? result(call, "unknown", UNKNOWN)
-      : result(call, call.id === denied ? "denied" : "not-run", notRun(why)),
+      ? resultFor(call, "unknown", UNKNOWN)
+      : resultFor(call, call.id === denied ? "denied" : "not-run", notRun(why)),
   );
 }
 
@@ -71,7 +64,7 @@ async function* settle(
 ): AsyncGenerator<AgentEvent, Exit | undefined> {
   const end = (outcome: Outcome, text: string): AgentEvent => ({
     kind: "store",
-    entries: [result(call, outcome, text)],
+    entries: [resultFor(call, outcome, text)],
   });
   const tool = await agent.find(call.name);
   if (wasInterrupted(step, call)) {

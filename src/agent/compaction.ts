@@ -1,6 +1,6 @@
 import { hasCode } from "../core/errors.ts";
 import type { Entry } from "../core/history.ts";
-import { type ModelEvent, OVERFLOW, type Reply, type Usage } from "../core/model.ts";
+import { OVERFLOW, replyOf, type Usage } from "../core/model.ts";
 import { isRequest } from "../core/steps.ts";
 import { clip } from "../core/text.ts";
 import type { Agent, AgentEvent } from "./agent.ts";
@@ -45,13 +45,6 @@ function tokensOfEntry(entry: Entry): number {
 
 export const tokensOf = (history: readonly Entry[]): number =>
   history.reduce((sum, entry) => sum + tokensOfEntry(entry), 0);
-
-export async function replyOf(stream: AsyncGenerator<ModelEvent, Reply>): Promise<Reply> {
-  while (true) {
-    const next = await stream.next();
-    if (next.done) return next.value;
-  }
-}
 
 /** Where the newest entries that fit begin. Never the first entry, and never between a reply and its results. */
 function tailStart(history: readonly Entry[], tokens: number): number {

@@ -1,6 +1,6 @@
 import type { ResultEntry } from "../core/history.ts";
 import type { Call, ToolDefinition } from "../core/model.ts";
-import { isExitCall, isRequest, resultOf, type Step } from "../core/steps.ts";
+import { isExitCall, isRequest, resultFor, resultOf, type Step } from "../core/steps.ts";
 import type { Exit } from "./agent.ts";
 
 const MAX_OPTIONS = 25;
@@ -30,27 +30,23 @@ const optionsOf = ({ args }: Call): string[] =>
 
 /** The result of an exit tool, once the step's other calls have theirs. Only one that is `ok` ends the run. */
 export function settleExit(step: Step, call: Call): ResultEntry {
-  const result = (outcome: ResultEntry["outcome"], text: string): ResultEntry => ({
-    kind: "result",
-    callId: call.id,
-    outcome,
-    text,
-  });
   const others = step.reply.calls.filter((other) => other !== call);
-  if (call.problem) return result("failed", `Not run: ${call.problem}`);
-  if (step.after.some(isRequest)) return result("not-run", "Not run: read the new message first.");
-  if (exitOf(step)) return result("not-run", "Not run: another call of this step ended the turn.");
+  if (call.problem) return resultFor(call, "failed", `Not run: ${call.problem}`);
+  if (step.after.some(isRequest)) return resultFor(call, "not-run", "Not run: read the new message first.");
+  if (exitOf(step)) return resultFor(call, "not-run", "Not run: another call of this step ended the turn.");
 
   if (call.name === "ask_question") {
-    if (!textOf(call.args.question)) return result("failed", "Not run: give the question as `question`.");
-    if (optionsOf(call).length > MAX_OPTIONS) return result("failed", `Not run: at most ${MAX_OPTIONS} options.`);
-    return result("ok", "The question was posted.");
+    if (!textOf(call.args.question)) return resultFor(call, "failed", "Not run: give the question as `question`.");
+    if (optionsOf(call).length > MAX_OPTIONS)
+      return resultFor(call, "failed", `Not run: at most ${MAX_OPTIONS} options.`);
+    return resultFor(call, "ok", "The question was posted.");
   }
-  if (others.some((other) => other.name === "ask_question")) return result("not-run", "Not run: a question is open.");
+  if (others.some((other) => other.name === "ask_question"))
+    return resultFor(call, "not-run", "Not run: a question is open.");
   if (others.some((other) => !isExitCall(other) && resultOf(step, other)?.outcome !== "ok")) {
-    return result("not-run", "Not run: another call of this step did not succeed.");
+    return resultFor(call, "not-run", "Not run: another call of this step did not succeed.");
   }
-  return result("ok", "The task is complete.");
+  return resultFor(call, "ok", "The task is complete.");
 }
 
 /** How a step ends the run, if it does. */

@@ -2,11 +2,11 @@ import { type Command, type Place, roomOf } from "../core/chat.ts";
 import { BotError } from "../core/errors.ts";
 import { idFrom } from "../core/ids.ts";
 import type { JsonObject } from "../core/model.ts";
-import { literal, oneLine, quote } from "../core/text.ts";
+import { literal, oneLine, quote, shownName } from "../core/text.ts";
 import type { Scope, Tool } from "../core/tools.ts";
 import { addNote, type Note, notesIn, removeNote } from "../store/notes.ts";
 import type { Db } from "../store/schema.ts";
-import { asData, dayOf, listing, requiredText, shownName } from "./words.ts";
+import { asData, dayOf, listing, requiredText } from "./words.ts";
 
 const NOTE_CHARS = 500;
 /** Every thread of a channel pays for all of its notes. */

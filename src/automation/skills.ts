@@ -1,10 +1,11 @@
 // The agent folder's skills/NAME/SKILL.md, in the Agent Skills format.
+
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import type { Check } from "../core/check.ts";
 import { BotError, explain } from "../core/errors.ts";
 import { LIMITS, MB } from "../core/limits.ts";
-import type { Check } from "../core/log.ts";
 import { oneLine } from "../core/text.ts";
 import { playbookName } from "./playbooks/name.ts";
 

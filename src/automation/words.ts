@@ -1,8 +1,9 @@
 // How automation reads a model's arguments, and writes for the model and for people.
+
 import type { Button, Post } from "../core/chat.ts";
 import { BotError } from "../core/errors.ts";
 import type { JsonObject } from "../core/model.ts";
-import { clip, literal } from "../core/text.ts";
+import { spellOut } from "../core/text.ts";
 
 const BUTTONS_PER_POST = 25;
 
@@ -22,15 +23,9 @@ export function requiredText(args: JsonObject, key: string, maxChars: number): s
 }
 
 /** One line of JSON, in which no text can open a tag or a line of the prompt. */
-export const asData = (value: unknown): string =>
-  JSON.stringify(value).replace(
-    /[<\x85\u2028\u2029]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+export const asData = (value: unknown): string => spellOut(JSON.stringify(value), /[<\x85\u2028\u2029]/g);
 
 export const dayOf = (at: number): string => new Date(at).toISOString().slice(0, 10);
-
-export const shownName = (name: string | undefined): string => literal(clip(name || "someone", 40));
 
 export interface Item {
   text: string;

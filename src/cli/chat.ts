@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { startApp } from "../app.ts";
-import { loadSettings, requireModel } from "../config/index.ts";
+import { requireModel, settingsIn } from "../config/index.ts";
 import type { Model } from "../core/model.ts";
 import type { Settings } from "../core/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
@@ -24,7 +24,7 @@ interface ChatOptions {
 }
 
 export async function chat(folder: string | undefined, lifetime: Lifetime): Promise<void> {
-  const settings = loadSettings({ folder, cwd: process.cwd(), env: process.env });
+  const settings = settingsIn(folder);
   requireModel(settings);
   await openChat(settings, lifetime);
 }

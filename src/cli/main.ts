@@ -1,18 +1,17 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
 import { explain } from "../core/errors.ts";
+import { PACKAGE } from "../core/package.ts";
 import { addDataCommands } from "./data/index.ts";
 import { Lifetime } from "./lifetime.ts";
 
-const { version, description } = createRequire(import.meta.url)("../../package.json");
 const FOLDER = "the agent's folder (default: this one, or else the built-in agent)";
 
 // Each command loads its own code, so that `run` waits for nothing that it does not need.
 const program = new Command("threadling")
-  .description(description)
-  .version(version)
+  .description(PACKAGE.description)
+  .version(PACKAGE.version)
   .showHelpAfterError("Add --help to see what it takes.");
 
 program

@@ -1,5 +1,5 @@
 import { startApp } from "../app.ts";
-import { loadSettings, requireModel } from "../config/index.ts";
+import { requireModel, settingsIn } from "../config/index.ts";
 import { BotError } from "../core/errors.ts";
 import type { Settings } from "../core/settings.ts";
 import type { Lifetime } from "./lifetime.ts";
@@ -10,7 +10,7 @@ const TO_CONNECT =
 
 /** Serves every platform that has a token, until a signal. */
 export async function run(folder: string | undefined, lifetime: Lifetime): Promise<void> {
-  const settings = loadSettings({ folder, cwd: process.cwd(), env: process.env });
+  const settings = settingsIn(folder);
   requireModel(settings);
   if (!settings.slack && !settings.discord) return chatInstead(settings, lifetime);
 

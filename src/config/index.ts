@@ -24,6 +24,10 @@ const DEFAULT_LIMITS: Limits = {
   retentionDays: null,
 };
 
+/** For a command, from where it was started. */
+export const settingsIn = (folder: string | undefined): Settings =>
+  loadSettings({ folder, cwd: process.cwd(), env: process.env });
+
 /** `folder` may also be the agent's JSON file. Throws one `BotError` that lists every problem. */
 export function loadSettings(options: { folder?: string; cwd: string; env: NodeJS.ProcessEnv }): Settings {
   const problems = new Problems();

@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { isIPv6 } from "node:net";
 
 /** One path on the bot's HTTP server. A path that ends in "/" also serves everything below it. */
 export interface Route {
@@ -21,3 +22,9 @@ export function isSameSecret(given: string, expected: string): boolean {
 
 export const hasBearer = (request: IncomingMessage, secret: string): boolean =>
   isSameSecret(/^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "", secret);
+
+/** Where this machine reaches the bot's own server. */
+export function localUrl({ host, port }: { host: string; port: number }): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}

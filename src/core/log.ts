@@ -8,19 +8,3 @@ export interface Log {
   error: Write;
   child(fields: Record<string, unknown>): Log;
 }
-
-export interface Metrics {
-  run(outcome: string): void;
-  firstWord(ms: number): void;
-  modelRequest(ms: number, tokens: { input: number; output: number }): void;
-  toolCall(server: string, outcome: string, ms: number): void;
-  platformError(platform: string, code: string): void;
-}
-
-/** One finding of `threadling doctor`. */
-export interface Check {
-  name: string;
-  status: "ok" | "warning" | "fault";
-  detail: string;
-  remedy?: string;
-}

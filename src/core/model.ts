@@ -67,3 +67,11 @@ export interface Model {
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
 }
+
+/** The whole reply, with none of its text shown on the way. */
+export async function replyOf(stream: AsyncGenerator<ModelEvent, Reply>): Promise<Reply> {
+  while (true) {
+    const next = await stream.next();
+    if (next.done) return next.value;
+  }
+}

@@ -137,3 +137,7 @@ export interface Settings {
 /** Lists of people also take Discord roles and Slack user groups. */
 export const isListed = (list: readonly string[], person: Person): boolean =>
   list.includes(person.id) || person.groups.some((group) => list.includes(group));
+
+/** Those at the top, and every channel's. */
+export const allRules = (settings: Settings): ToolRule[] =>
+  [settings, ...Object.values(settings.channels)].flatMap(({ tools = [] }) => tools);

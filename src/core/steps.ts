@@ -1,4 +1,4 @@
-import type { Entry, ReplyEntry, ResultEntry } from "./history.ts";
+import type { Entry, Outcome, ReplyEntry, ResultEntry } from "./history.ts";
 import type { Call } from "./model.ts";
 
 /** One reply of the model, with all that followed before the next. */
@@ -27,6 +27,13 @@ export const sinceLastEnd = (history: readonly Entry[]): Entry[] =>
 
 export const resultOf = (step: Step, call: Call): ResultEntry | undefined =>
   step.after.find((entry): entry is ResultEntry => entry.kind === "result" && entry.callId === call.id);
+
+export const resultFor = (call: Call, outcome: Outcome, text: string): ResultEntry => ({
+  kind: "result",
+  callId: call.id,
+  outcome,
+  text,
+});
 
 /** The record of the call's start, if it may have reached its server. */
 export function startOf(step: Step, call: Call): Extract<Entry, { kind: "started" }> | undefined {

@@ -1,7 +1,9 @@
-/** At most `length` UTF-16 units, ending in "…" when cut, and never inside a surrogate pair. */
-export function clip(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
-}
+/** The first `length` UTF-16 units, less one where that would split a surrogate pair. */
+export const head = (text: string, length: number): string => text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+
+/** At most `length` units, ending in "…" when cut. */
+export const clip = (text: string, length: number): string =>
+  text.length <= length ? text : `${head(text, length - 1)}…`;
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
@@ -23,6 +25,17 @@ export function fenced(text: string, language = ""): string {
 
 /** Text that Markdown shows as it is, such as a person's name. */
 export const literal = (text: string): string => oneLine(text).replace(/[\\`*_~[\]|#]/g, "\\$&");
+
+export const shownName = (name: string | undefined): string => literal(clip(name || "someone", 40));
+
+/** Spells whatever matches as `\uXXXX`, which JSON reads as the same text. */
+export const spellOut = (text: string, pattern: RegExp): string =>
+  text.replace(pattern, (found) =>
+    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+
+/** A regular expression's source that matches just this text. */
+export const asPattern = (text: string): string => spellOut(text, /\W/g);
 
 /** Hides each secret, also as JSON and URLs spell it. Values under 8 characters would match ordinary words. */
 export function mask(text: string, secrets: readonly string[]): string {

@@ -1,4 +1,5 @@
 import type { FileData, Form, FormValue, Person, Place } from "./chat.ts";
+import { addressOf } from "./chat.ts";
 import type { JsonObject, ToolDefinition } from "./model.ts";
 import type { Policy } from "./settings.ts";
 
@@ -15,6 +16,15 @@ export interface Scope {
   /** Someone other than the starter has addressed the bot in this task. */
   steered?: boolean;
 }
+
+/** For a command, which belongs to no task. */
+export const scopeAt = (place: Place, person: Person): Scope => ({
+  thread: addressOf(place),
+  place,
+  person,
+  unattended: false,
+  tainted: false,
+});
 
 /** A tool server's question: a form, or a page to open. */
 export type Elicitation = { message: string; form: Form } | { message: string; url: string };
@@ -73,6 +83,9 @@ export interface Tool extends ToolDefinition {
   /** A rejection other than `SignInNeeded` becomes a failed result. */
   run(args: JsonObject, context: CallContext): Promise<ToolResult>;
 }
+
+export const isBuiltin = (tool: Pick<Tool, "id">): boolean => tool.id.startsWith("builtin/");
+export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
 
 export interface Toolkit {
   /** In a stable order, with unique names. */

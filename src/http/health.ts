@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { explain } from "../core/errors.ts";
 import { type Route, respond } from "../core/http.ts";
 import { SECOND } from "../core/limits.ts";
 import type { Health, Platform } from "../core/platform.ts";
 import { mask } from "../core/text.ts";
+import { within } from "../core/time.ts";
 import { storedCursors } from "../store/cursors.ts";
 import type { Db } from "../store/schema.ts";
 
@@ -13,7 +13,7 @@ export function healthRoutes(db: Db, platforms: Platform[], secrets: string[]): 
   let probe: Promise<Health> | undefined;
 
   /** A write, since a full disk still reads. Requests that come together share one. */
-  function storeHealth(): Promise<Health> {
+  async function storeHealth(): Promise<Health> {
     probe ??= storedCursors(db)
       .set("ready", String(Date.now()))
       .then(
@@ -23,7 +23,7 @@ export function healthRoutes(db: Db, platforms: Platform[], secrets: string[]): 
       .finally(() => {
         probe = undefined;
       });
-    return Promise.race([probe, sleep(STORE_TIMEOUT_MS, { ok: false, detail: "No answer." }, { ref: false })]);
+    return (await within(STORE_TIMEOUT_MS, probe)) ?? { ok: false, detail: "No answer." };
   }
 
   return [

@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { hasBearer, type Route, respond } from "../core/http.ts";
 import { SECOND } from "../core/limits.ts";
-import type { Metrics } from "../core/log.ts";
+import type { Metrics } from "../core/metrics.ts";
 import type { Settings } from "../core/settings.ts";
 import { backlogOf } from "../store/backlog.ts";
 import type { Db } from "../store/schema.ts";

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { idFrom } from "../core/ids.ts";
 import type { Call, JsonObject, ModelRequest, PromptMessage, ToolDefinition } from "../core/model.ts";
 import { wellFormed } from "./json.ts";
 import { normalise, withPlaceholder } from "./schema.ts";
@@ -72,7 +72,7 @@ function toCall(call: Call, quirks: Quirks): JsonObject {
 
 /** Mistral takes only nine letters and digits, also for calls that another model made earlier in the thread. */
 const toId = (id: string, quirks: Quirks): string =>
-  quirks.has("short-ids") && !/^[a-z\d]{9}$/i.test(id) ? createHash("sha256").update(id).digest("hex").slice(0, 9) : id;
+  quirks.has("short-ids") && !/^[a-z\d]{9}$/i.test(id) ? idFrom(id).slice(0, 9) : id;
 
 function replayed(fields: JsonObject, quirks: Quirks): JsonObject {
   const isRefused = (name: string): boolean =>

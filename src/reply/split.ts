@@ -1,3 +1,5 @@
+import { head } from "../core/text.ts";
+
 const FENCE = /^([ \t]{0,12})(`{3,40}|~{3,40})([^`]*)$/;
 /** Room for a fence that closes a part, and for the one that opens the next. */
 const FENCE_ROOM = 140;
@@ -19,7 +21,7 @@ function fenceAfter(line: string, open: Fence | undefined): Fence | undefined {
 function* piecesOf(line: string, length: number): Generator<string> {
   let at = 0;
   while (line.length - at > length) {
-    const window = line.slice(at, at + length).replace(/[\ud800-\udbff]$/, "");
+    const window = head(line.slice(at), length);
     const space = window.lastIndexOf(" ");
     const piece = space > length / 2 ? window.slice(0, space + 1) : window;
     at += piece.length;

@@ -1,6 +1,7 @@
 import type { Command } from "../core/chat.ts";
 import type { Dispatcher } from "../core/dispatch.ts";
-import type { Log, Metrics } from "../core/log.ts";
+import type { Log } from "../core/log.ts";
+import type { Metrics } from "../core/metrics.ts";
 import type { Model } from "../core/model.ts";
 import type { Platform } from "../core/platform.ts";
 import type { Settings } from "../core/settings.ts";

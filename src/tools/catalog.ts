@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
+import { idFrom } from "../core/ids.ts";
 import { LIMITS } from "../core/limits.ts";
 import { clip, mask } from "../core/text.ts";
 import { SignInNeeded } from "../core/tools.ts";
@@ -79,5 +79,5 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
     hasResources: resources ?? false,
     instructions: instructions && clip(mask(instructions, secrets).trim(), INSTRUCTION_CHARS),
   };
-  return { ...content, digest: createHash("sha256").update(JSON.stringify(content)).digest("hex") };
+  return { ...content, digest: idFrom(JSON.stringify(content)) };
 }

@@ -1,8 +1,9 @@
-import { isIPv6 } from "node:net";
 import type { Command, Person } from "../core/chat.ts";
+import type { Check } from "../core/check.ts";
 import { BotError } from "../core/errors.ts";
 import type { Route } from "../core/http.ts";
-import type { Check, Log } from "../core/log.ts";
+import { localUrl } from "../core/http.ts";
+import type { Log } from "../core/log.ts";
 import type { ServerSettings, Settings } from "../core/settings.ts";
 import type { Credentials, ServerPrompts, SignIns, Toolbox } from "../core/tools.ts";
 import { browser } from "./builtin/browser.ts";
@@ -59,11 +60,6 @@ function accessTo(
   throw new BotError("settings", `${server.name} uses a sign-in, and there is no key to encrypt it with.`, remedy);
 }
 
-function baseUrl({ publicUrl, host, port }: Settings["http"]): string {
-  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
-  return publicUrl ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
-}
-
 /** The tools of every configured MCP server. Returns at once, and connects in the background. */
 export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
   const { dataDir, secrets, secretKey } = settings;
@@ -82,7 +78,7 @@ export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
       }),
   );
   const accounts = servers.flatMap((server) => server.accounts ?? []);
-  const links = new Links(accounts, baseUrl(settings.http), secrets, deps.log);
+  const links = new Links(accounts, settings.http.publicUrl ?? localUrl(settings.http), secrets, deps.log);
   return {
     open: (scope) => openToolkit(servers, scope),
     prompts: createPrompts(servers, deps.isDenied),

@@ -1,11 +1,11 @@
 import { explain } from "../core/errors.ts";
 import { MINUTE, SECOND } from "../core/limits.ts";
 import type { Log } from "../core/log.ts";
+import { unlessAborted, within } from "../core/time.ts";
 import { SignInNeeded } from "../core/tools.ts";
 import { type Catalog, readCatalog } from "./catalog.ts";
 import { Connection } from "./mcp/connection.ts";
 import { type Endpoint, SessionExpired } from "./mcp/session.ts";
-import { atMost, unlessAborted } from "./time.ts";
 
 /** `npx` may have to download the server first. */
 const START_MS = MINUTE;
@@ -66,10 +66,11 @@ export class Link {
       if (this.#stale && this.instance) this.#relisting ??= this.#relist();
       if (this.#relisting) await this.#relisting;
     } else if (!this.error) {
-      await atMost(this.#impatientAt - Date.now(), this.start());
+      const starting = this.start();
+      if (Date.now() < this.#impatientAt) await within(this.#impatientAt - Date.now(), starting);
     } else if (!this.busy) {
       const starting = this.start();
-      if (!this.#hung) await atMost(GLANCE_MS, starting);
+      if (!this.#hung) await within(GLANCE_MS, starting);
     }
   }
 
@@ -171,8 +172,9 @@ export class Link {
 
   async #relist(): Promise<void> {
     const listing = this.#inTime((signal) => this.use(signal, (connection) => this.#list(connection, signal)));
-    listing.catch((error) => this.#options.log.warn({ problem: explain(error) }, "Tool list could not be read again"));
-    await atMost(GLANCE_MS, listing);
+    const warn = (error: unknown): void =>
+      this.#options.log.warn({ problem: explain(error) }, "Tool list could not be read again");
+    await within(GLANCE_MS, listing.catch(warn));
     this.#relisting = undefined;
   }
 

@@ -1,7 +1,8 @@
 import { roomOf } from "../core/chat.ts";
+import { type Check, fault, ok, warning } from "../core/check.ts";
 import { BotError, explain, hasCode } from "../core/errors.ts";
 import { LIMITS, MINUTE, SECOND } from "../core/limits.ts";
-import type { Check, Log } from "../core/log.ts";
+import type { Log } from "../core/log.ts";
 import type { ServerSettings } from "../core/settings.ts";
 import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../core/tools.ts";
 import { roomWorkspace, sharedWorkspace, threadWorkspace } from "../core/workspace.ts";
@@ -123,18 +124,18 @@ export class Server {
     if (!this.#base.catalog) await this.#base.start();
     const { catalog, error } = this.#base;
     const name = `Tool server ${this.settings.name}`;
-    if (this.#isLocked) return { name, status: "ok", detail: "It answers, and lists its tools after a sign-in." };
+    if (this.#isLocked) return ok(name, "It answers, and lists its tools after a sign-in.");
     if (!catalog) {
-      const { message: detail, remedy } = this.#fault(error);
-      return { name, status: hasCode(error, NO_BROWSER) ? "warning" : "fault", detail, remedy };
+      const { message, remedy } = this.#fault(error);
+      return (hasCode(error, NO_BROWSER) ? warning : fault)(name, message, remedy);
     }
     const missing = this.settings.allowedTools?.filter((allowed) => !offers(catalog, allowed)) ?? [];
     if (missing.length > 0 && !this.accounts) {
       const detail = `It has no tool named ${missing.join(", ")}.`;
-      return { name, status: "warning", detail, remedy: "Correct its list of allowed tools in agent.json." };
+      return warning(name, detail, "Correct its list of allowed tools in agent.json.");
     }
     const problem = this.#problem(catalog, this.#base);
-    return { name, status: problem ? "warning" : "ok", detail: problem ?? `${catalog.tools.length} tools` };
+    return problem ? warning(name, problem) : ok(name, `${catalog.tools.length} tools`);
   }
 
   async stop(): Promise<void> {

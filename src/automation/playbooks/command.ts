@@ -1,9 +1,10 @@
-import { addressOf, type Command, type Place, roomOf } from "../../core/chat.ts";
+import { type Command, type Place, roomOf } from "../../core/chat.ts";
 import { explain, hasCode } from "../../core/errors.ts";
 import { idFrom } from "../../core/ids.ts";
-import { clip, code, fenced, literal, oneLine } from "../../core/text.ts";
+import { clip, code, fenced, literal, oneLine, shownName } from "../../core/text.ts";
+import { scopeAt } from "../../core/tools.ts";
 import type { SavedPlaybook } from "../../store/playbooks.ts";
-import { dayOf, type Item, listing, shownName } from "../words.ts";
+import { dayOf, type Item, listing } from "../words.ts";
 import type { Library, Listed } from "./library.ts";
 
 const DESCRIBED = 20;
@@ -19,7 +20,7 @@ export const playbooksCommand = (library: Library): Command => ({
   word: "playbooks",
   summary: "The procedures that I can run here",
   async run(place, person) {
-    const scope = { thread: addressOf(place), place, person, unattended: false, tainted: false };
+    const scope = scopeAt(place, person);
     const [saved, provided, shelf] = await Promise.all([
       library.saved(place),
       library.provided(scope),

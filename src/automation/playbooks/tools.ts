@@ -1,9 +1,9 @@
 import type { Person } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/model.ts";
-import { code, mask, oneLine } from "../../core/text.ts";
+import { code, mask, oneLine, shownName } from "../../core/text.ts";
 import type { Scope, Tool } from "../../core/tools.ts";
-import { optionalText, requiredText, shownName } from "../words.ts";
+import { optionalText, requiredText } from "../words.ts";
 import type { Library } from "./library.ts";
 import { playbookName } from "./name.ts";
 

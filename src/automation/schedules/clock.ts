@@ -1,13 +1,13 @@
 // A firing is three writes, each safe to repeat after a crash or beside another replica: the schedule is marked
 // as firing, the trigger goes into the inbox under that mark, and the schedule moves on to its next time.
+
 import type { Person } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
 import { every } from "../../core/every.ts";
 import { DAY, HOUR, SECOND } from "../../core/limits.ts";
-import { literal } from "../../core/text.ts";
+import { literal, shownName } from "../../core/text.ts";
 import { changeSchedule, dueSchedules, removeSchedule, type Schedule } from "../../store/schedules.ts";
 import type { AutomationDeps } from "../deps.ts";
-import { shownName } from "../words.ts";
 import { isGoing, lastFiring, sourceOf, titleOf } from "./firing.ts";
 import { nextTime } from "./times.ts";
 

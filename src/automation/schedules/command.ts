@@ -1,9 +1,9 @@
 import { type Click, type Command, roomOf } from "../../core/chat.ts";
 import { randomId } from "../../core/ids.ts";
-import { clip, code, literal, oneLine } from "../../core/text.ts";
+import { clip, code, literal, oneLine, shownName } from "../../core/text.ts";
 import { changeSchedule, removeSchedule, type Schedule, schedulesIn } from "../../store/schedules.ts";
 import type { AutomationDeps } from "../deps.ts";
-import { type Item, listing, shownName } from "../words.ts";
+import { type Item, listing } from "../words.ts";
 import { isGoing, lastFiring, titleOf } from "./firing.ts";
 import { firstTime, inWords } from "./times.ts";
 

@@ -2,11 +2,11 @@ import { type Place, roomOf } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import { randomId } from "../../core/ids.ts";
 import type { JsonObject } from "../../core/model.ts";
-import { clip, code, quote } from "../../core/text.ts";
+import { clip, code, quote, shownName } from "../../core/text.ts";
 import type { Scope, Tool } from "../../core/tools.ts";
 import { addSchedule, type Schedule, schedulesIn } from "../../store/schedules.ts";
 import type { Db } from "../../store/schema.ts";
-import { optionalText, requiredText, shownName } from "../words.ts";
+import { optionalText, requiredText } from "../words.ts";
 import { firstTime, inWords, nextTimes, readTiming } from "./times.ts";
 
 const PER_ROOM = 20;

@@ -1,8 +1,10 @@
+import { settingsIn } from "../../config/index.ts";
 import { BotError } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
 import { type AuditEvent, auditTrail } from "../../store/audit.ts";
+import { matches } from "../../threads/rules/channel.ts";
 import { csv, type Format, jsonLines, print, table } from "./output.ts";
-import { findThread, settingsIn, withStore } from "./store.ts";
+import { findThread, withStore } from "./store.ts";
 import { parseTime } from "./time.ts";
 import { transcript } from "./transcript.ts";
 
@@ -30,18 +32,18 @@ async function* matching(events: AsyncIterable<AuditEvent>, options: Options): A
   const wanted = options.person?.trim();
   const isWanted = ({ person = "" }: { person?: string }): boolean =>
     person === wanted || person.slice(person.indexOf(":") + 1) === wanted;
-  const tool = options.tool === undefined ? undefined : toolPattern(options.tool.trim());
+  const tool = options.tool?.trim();
   for await (const { at, ...event } of events) {
     if (wanted !== undefined && !isWanted(event) && !event.decisions?.some(isWanted)) continue;
-    if (!tool || (event.tool && tool.test(event.tool))) yield { time: new Date(at).toISOString(), ...event };
+    if (tool === undefined || (event.tool && isTool(tool, event.tool)))
+      yield { time: new Date(at).toISOString(), ...event };
   }
 }
 
 /** As in a rule, or as the thread shows it (`ops__deploy`), or a server's or tool's name alone. */
-function toolPattern(typed: string): RegExp {
-  const id = typed.includes("/") ? typed : typed.replace("__", "/");
-  const source = id.replace(/[$()+.?[\\\]^{|}]/g, "\\$&").replace(/\*+/g, ".*");
-  return new RegExp(id.includes("/") ? `^${source}$` : `^${source}/|/${source}$`, "is");
+function isTool(typed: string, id: string): boolean {
+  const pattern = typed.includes("/") ? typed : typed.replace("__", "/");
+  return (pattern.includes("/") ? [pattern] : [`${pattern}/*`, `*/${pattern}`]).some((one) => matches(one, id));
 }
 
 const who = ({ person, name }: Pick<Listed, "person" | "name">): string | undefined =>

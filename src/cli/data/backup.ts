@@ -1,13 +1,14 @@
 import { chmod, mkdir, rename } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import { resolvePath } from "../../config/files.ts";
+import { settingsIn } from "../../config/index.ts";
 import { BotError, explain } from "../../core/errors.ts";
 import { copyStore } from "../../store/copy.ts";
 import { using } from "../../store/existing.ts";
 import { openStore } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
 import { copyTree, isEmpty, seal } from "./files.ts";
-import { settingsIn, sqliteIn, WORKSPACES, withStore } from "./store.ts";
+import { sqliteIn, WORKSPACES, withStore } from "./store.ts";
 
 /** A backup is a SQLite file and the workspaces, whichever database it came from. */
 export async function backup(folder: string | undefined, options: { to: string }): Promise<void> {

@@ -1,3 +1,4 @@
+import { settingsIn } from "../../config/index.ts";
 import { BotError } from "../../core/errors.ts";
 import { erasePerson, findTraces } from "../../store/erase/person.ts";
 import { purgeSqlite } from "../../store/erase/purge.ts";
@@ -5,7 +6,7 @@ import { NOBODY } from "../../store/erase/scrub.ts";
 import { eraseThread } from "../../store/erase/thread.ts";
 import type { Db } from "../../store/schema.ts";
 import { plain } from "./output.ts";
-import { findThread, settingsIn, withStore } from "./store.ts";
+import { findThread, withStore } from "./store.ts";
 
 interface Options {
   thread?: string;

@@ -1,6 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { stringify } from "csv-stringify/sync";
 import stringWidth from "string-width";
+import { spellOut } from "../../core/text.ts";
 
 export type Format = "table" | "json" | "csv";
 type Cell = string | number | undefined;
@@ -11,10 +12,7 @@ const UNSAFE = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 const ROWS_AT_ONCE = 500;
 
 /** Text that a terminal only shows. The rest is spelled as in JSON, so JSON stays JSON. */
-export const plain = (text: string): string =>
-  text.replace(UNSAFE, (char) =>
-    char.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
+export const plain = (text: string): string => spellOut(text, UNSAFE);
 
 /** Writes no faster than the reader reads, and ends quietly if it leaves, as `head` does. */
 export async function print(text: AsyncIterable<string>): Promise<void> {

@@ -3,6 +3,7 @@ import { chmod, copyFile, mkdir, mkdtemp, rename, stat } from "node:fs/promises"
 import { join } from "node:path";
 import { sql } from "kysely";
 import { resolvePath } from "../../config/files.ts";
+import { settingsIn } from "../../config/index.ts";
 import { BotError, explain, hasCode } from "../../core/errors.ts";
 import { copyStore } from "../../store/copy.ts";
 import { using } from "../../store/existing.ts";
@@ -10,7 +11,7 @@ import { openStore } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { copyTree, isEmpty, seal } from "./files.ts";
-import { DATABASE, settingsIn, sqliteIn, WORKSPACES } from "./store.ts";
+import { DATABASE, sqliteIn, WORKSPACES } from "./store.ts";
 
 /** Nothing in use is touched until a copy of the backup has proved sound, and nothing is ever deleted. */
 export async function restore(folder: string | undefined, options: { from: string; replace?: boolean }): Promise<void> {

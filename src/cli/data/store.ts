@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { loadSettings } from "../../config/index.ts";
 import type { Place } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
@@ -8,9 +7,6 @@ import { openExisting, using } from "../../store/existing.ts";
 import { locationOf, type Store } from "../../store/open.ts";
 import { type Db, parse } from "../../store/schema.ts";
 import { plain } from "./output.ts";
-
-export const settingsIn = (folder: string | undefined): Settings =>
-  loadSettings({ folder, cwd: process.cwd(), env: process.env });
 
 /** Works on the store that `run` would use. */
 export const withStore = <T>(settings: Settings, work: (store: Store) => Promise<T>): Promise<T> =>

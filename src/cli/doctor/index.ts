@@ -1,9 +1,9 @@
 import { checkSkills } from "../../automation/skills.ts";
-import { loadSettings, requireModel } from "../../config/index.ts";
-import type { Check } from "../../core/log.ts";
+import { requireModel, settingsIn } from "../../config/index.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../core/check.ts";
 import type { Settings } from "../../core/settings.ts";
 import { checkModel } from "../../model/check.ts";
-import { describe, fault, faultFrom, ok, safe, warning } from "../checks.ts";
+import { describe, safe } from "../checks.ts";
 import { silentLog } from "../log.ts";
 import { checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
@@ -44,7 +44,7 @@ export async function doctor(folder: string | undefined, { json }: { json?: bool
 async function* examine(folder: string | undefined): AsyncGenerator<Check> {
   let settings: Settings;
   try {
-    settings = loadSettings({ folder, cwd: process.cwd(), env: process.env });
+    settings = settingsIn(folder);
   } catch (error) {
     return yield safe(faultFrom("Settings", error, UNFORESEEN), []);
   }

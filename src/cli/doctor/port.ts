@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
-import { isIPv6 } from "node:net";
+import { type Check, fault, ok } from "../../core/check.ts";
+import { localUrl } from "../../core/http.ts";
 import { SECOND } from "../../core/limits.ts";
-import type { Check } from "../../core/log.ts";
 import type { Health } from "../../core/platform.ts";
 import type { Settings } from "../../core/settings.ts";
 import { serve } from "../../http/server.ts";
 import { locationOf } from "../../store/open.ts";
-import { fault, ok } from "../checks.ts";
 import { silentLog } from "../log.ts";
 
 type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
@@ -20,7 +19,8 @@ export async function checkPort(settings: Settings): Promise<Check[]> {
   } catch (error) {
     const location = locationOf(settings);
     const mayBeRunning = "url" in location || existsSync(location.file);
-    const readiness = mayBeRunning && String(error).includes("EADDRINUSE") ? await readinessAt(host, port) : undefined;
+    const readiness =
+      mayBeRunning && String(error).includes("EADDRINUSE") ? await readinessAt(localUrl(settings.http)) : undefined;
     if (!readiness?.store) throw error;
     const remedy = "It reads its settings at start, so restart it after a change.";
     const faults = Object.entries(readiness).filter(([, health]) => health?.ok === false);
@@ -31,10 +31,8 @@ export async function checkPort(settings: Settings): Promise<Check[]> {
   }
 }
 
-function readinessAt(host: string, port: number): Promise<Readiness | undefined> {
-  const reachable = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
-  const url = `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}/readyz`;
-  return fetch(url, { redirect: "error", signal: AbortSignal.timeout(5 * SECOND) })
+function readinessAt(url: string): Promise<Readiness | undefined> {
+  return fetch(`${url}/readyz`, { redirect: "error", signal: AbortSignal.timeout(5 * SECOND) })
     .then((response) => response.json() as Promise<Readiness>)
     .catch(() => undefined);
 }

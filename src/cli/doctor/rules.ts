@@ -1,14 +1,14 @@
 import { EXIT_TOOLS } from "../../agent/exits.ts";
 import { type AutomationDeps, createAutomation } from "../../automation/index.ts";
 import { nearest } from "../../config/problems.ts";
-import type { Check } from "../../core/log.ts";
+import { type Check, ok, warning } from "../../core/check.ts";
 import type { Settings } from "../../core/settings.ts";
+import { allRules } from "../../core/settings.ts";
 import type { Scope } from "../../core/tools.ts";
 import { findTools } from "../../threads/builtins/find-tools.ts";
 import { readMore } from "../../threads/builtins/read-more.ts";
 import { shareFile } from "../../threads/builtins/share-file.ts";
 import { matches, rulesAt } from "../../threads/rules/channel.ts";
-import { ok, warning } from "../checks.ts";
 
 type Parts = Pick<AutomationDeps, "settings" | "db" | "log" | "prompts">;
 
@@ -24,7 +24,7 @@ export async function builtinIds(parts: Parts, scope: Scope): Promise<string[]> 
 
 /** A rule that matches nothing is most likely a slip, and leaves its tool without the guard that was meant. */
 export function checkRules(settings: Settings, ids: string[]): Check[] {
-  const rules = [settings, ...Object.values(settings.channels)].flatMap(({ tools = [] }) => tools);
+  const rules = allRules(settings);
   // What a server offers is not known while it is down, or before a sign-in.
   const unknown = settings.servers.filter(
     (server) => ("oauth" in server && server.oauth) || !ids.some((id) => id.startsWith(`${server.name}/`)),

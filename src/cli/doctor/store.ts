@@ -1,15 +1,14 @@
 import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Kysely } from "kysely";
+import { type Check, fault, ok, warning } from "../../core/check.ts";
 import { BotError, explain } from "../../core/errors.ts";
 import { MINUTE } from "../../core/limits.ts";
-import type { Check } from "../../core/log.ts";
 import type { Settings } from "../../core/settings.ts";
 import { backlogOf } from "../../store/backlog.ts";
 import { formatOf, MIGRATIONS } from "../../store/migrations.ts";
 import { locationOf, type StoreLocation } from "../../store/open.ts";
 import type { Db, Tables } from "../../store/schema.ts";
-import { fault, ok, warning } from "../checks.ts";
 
 const STUCK_MS = 5 * MINUTE;
 

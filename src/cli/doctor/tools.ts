@@ -2,22 +2,22 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Place } from "../../core/chat.ts";
+import { type Check, fault, ok } from "../../core/check.ts";
 import { explain } from "../../core/errors.ts";
 import { MINUTE } from "../../core/limits.ts";
-import type { Check } from "../../core/log.ts";
 import type { Settings } from "../../core/settings.ts";
 import { clip, oneLine } from "../../core/text.ts";
-import type { Scope, Tool } from "../../core/tools.ts";
+import type { Tool } from "../../core/tools.ts";
+import { scopeAt } from "../../core/tools.ts";
 import { storedCredentials } from "../../store/credentials.ts";
 import { openStore } from "../../store/open.ts";
 import { createTools } from "../../tools/index.ts";
-import { fault, ok } from "../checks.ts";
 import { silentLog } from "../log.ts";
 import { builtinIds, checkRules } from "./rules.ts";
 
 const place: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };
 const person = { id: "doctor", name: "doctor", standing: "member" as const, groups: [] };
-const SCOPE: Scope = { thread: "doctor", place, person, unattended: false, tainted: false };
+const SCOPE = scopeAt(place, person);
 
 /** Starts each server for real, with a scratch folder and a store in memory, so that the bot's own stay untouched. */
 export async function checkTools(settings: Settings): Promise<Check[]> {

@@ -1,10 +1,10 @@
 import * as clack from "@clack/prompts";
 import type { Variable } from "../../config/environment.ts";
+import { type Check, fault } from "../../core/check.ts";
 import { BotError } from "../../core/errors.ts";
-import type { Check } from "../../core/log.ts";
 import { applicationIdOf, bareToken, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
-import { describe, fault, safe } from "../checks.ts";
+import { describe, safe } from "../checks.ts";
 import {
   type Given,
   isRefusal,

@@ -5,12 +5,12 @@ import { readModel } from "../../config/model.ts";
 import { Problems } from "../../config/problems.ts";
 import { isCredentialName } from "../../config/secrets.ts";
 import { Variables } from "../../config/variables.ts";
-import type { Check } from "../../core/log.ts";
+import { type Check, faultFrom } from "../../core/check.ts";
 import type { Access, Settings } from "../../core/settings.ts";
 import { checkModel } from "../../model/check.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
-import { faultFrom, safe } from "../checks.ts";
+import { safe } from "../checks.ts";
 import { silentLog } from "../log.ts";
 
 export type Values = Partial<Record<Variable, string>>;

@@ -16,7 +16,8 @@ import { MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Health } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
-import { reconnectMs, within } from "../common/waiting.ts";
+import { within } from "../../core/time.ts";
+import { reconnectMs } from "../common/reconnect.ts";
 import { type Api, baseOf } from "./api.ts";
 import { INTENT_OFF, TOKEN_REFUSED } from "./faults.ts";
 

@@ -9,8 +9,8 @@ import type { Click, Form, FormEntries, Person, Place } from "../../core/chat.ts
 import { explain } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import type { Cursors, Inbox } from "../../core/platform.ts";
+import { within } from "../../core/time.ts";
 import { failureNote } from "../common/failures.ts";
-import { within } from "../common/waiting.ts";
 import { Answer, isPrivate } from "./answer.ts";
 import type { Api } from "./api.ts";
 import { type Directory, placeIn } from "./directory.ts";

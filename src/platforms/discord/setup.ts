@@ -1,6 +1,6 @@
+import type { Check } from "../../core/check.ts";
 import { explain } from "../../core/errors.ts";
 import { SECOND } from "../../core/limits.ts";
-import type { Check } from "../../core/log.ts";
 import type { Access, DiscordSettings } from "../../core/settings.ts";
 import { INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 

@@ -3,7 +3,7 @@ import { explain } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { type Health, SendError } from "../../core/platform.ts";
-import { reconnectMs } from "../common/waiting.ts";
+import { reconnectMs } from "../common/reconnect.ts";
 import type { Api } from "./api.ts";
 import { TokenError } from "./errors.ts";
 import type { Handle } from "./events.ts";

@@ -1,6 +1,5 @@
 import type { AppsManifestCreateArguments } from "@slack/web-api";
-import { BotError, explain } from "../../core/errors.ts";
-import type { Check } from "../../core/log.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../core/check.ts";
 import type { SlackSettings } from "../../core/settings.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import { Api, type Self } from "./api.ts";
@@ -46,27 +45,24 @@ export function slackManifest(options: { name?: string; publicUrl?: string } = {
 export const slackCreateLink = (manifest: Manifest): string =>
   `https://api.slack.com/apps?new_app=1&manifest_json=${encodeURIComponent(JSON.stringify(manifest)).replaceAll("'", "%27")}`;
 
-function fault(name: string, error: unknown): Check {
-  if (error instanceof BotError) return { name, status: "fault", detail: error.message, remedy: error.remedy };
-  return { name, status: "fault", detail: explain(error), remedy: "Copy the token again, with nothing around it." };
-}
+const COPY_AGAIN = "Copy the token again, with nothing around it.";
 
 function checkScopes({ scopes }: Self): Check {
   const name = "Slack scopes";
-  if (!scopes) return { name, status: "warning", detail: "Slack did not list the token's scopes." };
+  if (!scopes) return warning(name, "Slack did not list the token's scopes.");
   const missing = SCOPES.filter((scope) => !scopes.includes(scope));
-  if (!missing.length) return { name, status: "ok", detail: "The app has every scope that it needs." };
-  const status = missing.every((scope) => OPTIONAL_SCOPES.includes(scope)) ? "warning" : "fault";
-  return { name, status, detail: `The app lacks ${missing.join(", ")}.`, remedy: scopeRemedy(missing.join(", ")) };
+  if (!missing.length) return ok(name, "The app has every scope that it needs.");
+  const finding = missing.every((scope) => OPTIONAL_SCOPES.includes(scope)) ? warning : fault;
+  return finding(name, `The app lacks ${missing.join(", ")}.`, scopeRemedy(missing.join(", ")));
 }
 
 async function checkBotToken(bot: Api): Promise<Check[]> {
   const name = "Slack bot token";
   try {
     const self = await bot.self();
-    return [{ name, status: "ok", detail: `Signed in as @${self.name} in ${self.teamName}.` }, checkScopes(self)];
+    return [ok(name, `Signed in as @${self.name} in ${self.teamName}.`), checkScopes(self)];
   } catch (error) {
-    return [fault(name, error)];
+    return [faultFrom(name, error, COPY_AGAIN)];
   }
 }
 
@@ -84,25 +80,24 @@ async function checkAppToken(appToken: string, apiUrl: string | undefined, bot: 
     // This only asks for an address, so a running bot loses no event.
     await new Api(appToken, apiUrl).call("apps.connections.open", {});
   } catch (error) {
-    return fault(name, error);
+    return faultFrom(name, error, COPY_AGAIN);
   }
   if (bot && (await isOfAnotherApp(appToken, bot).catch(() => false))) {
     const detail = `${TOKENS.app.name} and ${TOKENS.bot.name} belong to different apps.`;
-    return { name, status: "fault", detail, remedy: "Copy both from the same app at https://api.slack.com/apps." };
+    return fault(name, detail, "Copy both from the same app at https://api.slack.com/apps.");
   }
-  return { name, status: "ok", detail: "It can open Socket Mode connections." };
+  return ok(name, "It can open Socket Mode connections.");
 }
 
 /** No call can try a signing secret, so only its shape is checked. */
 function checkSigningSecret(secret: string): Check {
   const name = "Slack signing secret";
-  if (/^[0-9a-f]{32}$/.test(secret)) return { name, status: "ok", detail: `Events are taken at ${EVENTS_PATH}.` };
-  return {
+  if (/^[0-9a-f]{32}$/.test(secret)) return ok(name, `Events are taken at ${EVENTS_PATH}.`);
+  return (/^(xox|xapp-)/.test(secret) ? fault : warning)(
     name,
-    status: /^(xox|xapp-)/.test(secret) ? "fault" : "warning",
-    detail: "SLACK_SIGNING_SECRET does not look like a signing secret, which is 32 hexadecimal digits.",
-    remedy: "Copy the Signing Secret under Basic Information at https://api.slack.com/apps.",
-  };
+    "SLACK_SIGNING_SECRET does not look like a signing secret, which is 32 hexadecimal digits.",
+    "Copy the Signing Secret under Basic Information at https://api.slack.com/apps.",
+  );
 }
 
 /** Checks the tokens that are set. It opens no socket and never rejects. */

@@ -1,5 +1,6 @@
 import { SocketModeReceiver } from "@slack/bolt";
 import { BotError } from "../../core/errors.ts";
+import { parseJson } from "../../core/text.ts";
 import { CALL_MS, clientOptions, silent } from "./api.ts";
 import { checkKind, translate } from "./errors.ts";
 import type { Handle } from "./events.ts";
@@ -19,13 +20,8 @@ const REASONS: Record<string, [message: string, remedy: string]> = {
 };
 
 /** `hello` and `disconnect` are the only frames without an envelope. */
-function controlFrame(data: unknown): { type?: string; reason?: string; num_connections?: number } {
-  try {
-    return typeof data === "string" && !data.includes('"envelope_id"') ? (JSON.parse(data) ?? {}) : {};
-  } catch {
-    return {};
-  }
-}
+const controlFrame = (data: unknown): { type?: string; reason?: string; num_connections?: number } =>
+  (typeof data === "string" && !data.includes('"envelope_id"') && parseJson(data)) || {};
 
 /**
  * One Socket Mode connection, from opening to closing; it rejects when there is a cause to report.

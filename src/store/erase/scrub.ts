@@ -1,7 +1,8 @@
 // What each stored shape becomes without one person. Every function leaves alone what is not theirs.
+
 import type { Person } from "../../core/chat.ts";
 import type { Entry } from "../../core/history.ts";
-import { clip, literal } from "../../core/text.ts";
+import { asPattern, shownName } from "../../core/text.ts";
 import type { Answer, Input, ThreadState, Wait } from "../records.ts";
 
 export interface Subject {
@@ -15,10 +16,9 @@ export const NOBODY: Person = { id: "erased", name: "(erased)", standing: "outsi
 
 /** For the bot's own sentences, such as "Stopped by NAME.", which have a name and no id. */
 function unnamed(text: string, { names }: Subject): string {
-  const spellings = names.flatMap((name) => [name, literal(clip(name, 40))]).filter(Boolean);
-  const escaped = (name: string): string => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  const spellings = names.filter(Boolean).flatMap((name) => [name, shownName(name)]);
   return spellings.reduce(
-    (rest, name) => rest.replace(new RegExp(`(?<=\\s)${escaped(name)}(?=[\\s.,:]|$)`, "g"), NOBODY.name),
+    (rest, name) => rest.replace(new RegExp(`(?<=\\s)${asPattern(name)}(?=[\\s.,:]|$)`, "g"), NOBODY.name),
     text,
   );
 }

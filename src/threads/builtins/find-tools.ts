@@ -1,6 +1,7 @@
 import { LIMITS } from "../../core/limits.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Tool } from "../../core/tools.ts";
+import { serverOf } from "../../core/tools.ts";
 
 const FOUND = 5;
 const MOST_LOADED = 40;
@@ -8,9 +9,6 @@ const PARAMETERS = { type: "object", properties: { query: { type: "string" } }, 
 const FILLER = new Set(
   "a an and are for from i in is it me my of on or our please that the this to we what with".split(" "),
 );
-
-export const isBuiltin = (tool: Pick<Tool, "id">): boolean => tool.id.startsWith("builtin/");
-export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
 
 /** Too many to send with each request. */
 export const needsSearch = (tools: Tool[]): boolean =>

@@ -1,4 +1,5 @@
 import { LIMITS } from "../../core/limits.ts";
+import { asPattern, head } from "../../core/text.ts";
 import type { Tool } from "../../core/tools.ts";
 import { readText } from "../../store/history.ts";
 import type { Db } from "../../store/schema.ts";
@@ -20,14 +21,14 @@ export const excerptChars = ({ contextTokens }: Rules): number =>
 
 /** A page of a stored text, and how to get the next. */
 export function pageOf(text: string, id: string, offset: number, length: number): string {
-  const page = text.slice(offset, offset + length - NOTE_CHARS).replace(/[\ud800-\udbff]$/, "");
+  const page = head(text.slice(offset), length - NOTE_CHARS);
   const end = offset + page.length;
   if (end >= text.length) return page;
   return `${page}\n[Cut at ${end} of ${text.length} characters. Call read_more with id "${id}" and offset ${end}, or with a search.]`;
 }
 
 function search(text: string, needle: string, offset: number, length: number): string {
-  const pattern = new RegExp(needle.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "gi");
+  const pattern = new RegExp(asPattern(needle), "gi");
   pattern.lastIndex = offset;
   let found = "";
   for (let match = pattern.exec(text); match; match = pattern.exec(text)) {

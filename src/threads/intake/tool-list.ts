@@ -1,5 +1,6 @@
-import { addressOf, type Person, type Place } from "../../core/chat.ts";
+import type { Person, Place } from "../../core/chat.ts";
 import { code } from "../../core/text.ts";
+import { scopeAt } from "../../core/tools.ts";
 import type { Bot } from "../bot.ts";
 import { ruleFor, rulesAt } from "../rules/channel.ts";
 import { openToolkit } from "../toolkit.ts";
@@ -9,7 +10,7 @@ const NAMES_SHOWN = 40;
 /** The answer to `tools`: each server's tools by policy, and the servers that are not available. */
 export async function describeTools(bot: Bot, place: Place, person: Person): Promise<string> {
   const rules = rulesAt(bot.settings, place);
-  const scope = { thread: addressOf(place), place, person, unattended: false, tainted: false };
+  const scope = scopeAt(place, person);
   const { tools, problems } = await openToolkit(bot, rules, scope);
 
   const groups = new Map<string, string[]>();

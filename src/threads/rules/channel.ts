@@ -1,5 +1,6 @@
 import type { Place } from "../../core/chat.ts";
 import type { FollowUps, Settings, ToolRule } from "../../core/settings.ts";
+import { asPattern } from "../../core/text.ts";
 import type { Tool } from "../../core/tools.ts";
 
 /** The settings as they hold in one channel. */
@@ -29,10 +30,8 @@ export function rulesAt(settings: Settings, place: Place): Rules {
 }
 
 /** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
-export function matches(pattern: string, id: string): boolean {
-  const source = pattern.replace(/[^\w*]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return new RegExp(`^${source.replace(/\*+/g, ".*")}$`, "is").test(id);
-}
+export const matches = (pattern: string, id: string): boolean =>
+  new RegExp(`^${pattern.split(/\*+/).map(asPattern).join(".*")}$`, "is").test(id);
 
 /** The first rule that matches, else the tool's own policy. */
 export function ruleFor(rules: Rules, tool: Pick<Tool, "id" | "policy" | "alwaysAsks">): ToolRule {

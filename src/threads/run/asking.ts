@@ -1,7 +1,7 @@
 import type { Approval, Exit } from "../../agent/agent.ts";
 import { BotError } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { clip, code, fenced } from "../../core/text.ts";
+import { clip, code, fenced, shownName, spellOut } from "../../core/text.ts";
 import { closeFences } from "../../reply/split.ts";
 import type { Task } from "../../store/records.ts";
 import { signInNote } from "../links.ts";
@@ -10,7 +10,7 @@ import { ruleFor } from "../rules/channel.ts";
 import { endByError, hold } from "./endings.ts";
 import { matterOf } from "./gate.ts";
 import type { Run } from "./run.ts";
-import { nameOf, whisper } from "./waits.ts";
+import { whisper } from "./waits.ts";
 
 /** Longer arguments are attached as a file. */
 const INLINE_ARGUMENTS = 6000;
@@ -29,12 +29,7 @@ export function askQuestion(run: Run, task: Task, question: string, options: str
 
 /** JSON in which nothing is invisible, and nothing can turn the text around or end the code block. */
 const exactly = (args: unknown): string =>
-  JSON.stringify(args, null, 2).replace(/[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu, (char) =>
-    char
-      .split("")
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
-      .join(""),
-  );
+  spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu);
 
 export function askApproval(run: Run, task: Task, { call, tool, personal, preview }: Approval): void {
   const rule = ruleFor(run.rules, tool);
@@ -43,7 +38,7 @@ export function askApproval(run: Run, task: Task, { call, tool, personal, previe
   run.report();
   if (attached) run.say({ text: "", file: { name: "arguments.json", data: Buffer.from(args) } });
   const who = personal
-    ? `It uses the sign-in of ${task.starter && nameOf(task.starter)}, who must approve it.`
+    ? `It uses the sign-in of ${shownName(task.starter?.name)}, who must approve it.`
     : rule.selfApprove === false
       ? "A second person must approve it."
       : rule.approvers?.length
@@ -81,7 +76,7 @@ export async function askSignIn(run: Run, task: Task, signIn: Exit & { kind: "si
     const remedy = "Name an admin under `access.admins` in agent.json, who can then sign in for the team.";
     return endByError(run, new BotError("no-sign-in", `${server} needs a sign-in that nobody here can give.`, remedy));
   }
-  const who = signIn.shared ? "an admin to sign in for the team" : `${linked && nameOf(linked)} to sign in`;
+  const who = signIn.shared ? "an admin to sign in for the team" : `${shownName(linked?.name)} to sign in`;
   hold(run, task, signIn, `${server} needs ${who}. The task goes on once the code from the sign-in page is entered.`, [
     { choice: "link", label: "Get link" },
     { choice: "form", label: "Enter code", style: "primary", opensForm: true },

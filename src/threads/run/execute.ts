@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import { explain } from "../../core/errors.ts";
 import type { Call } from "../../core/model.ts";
 import { mask } from "../../core/text.ts";
+import { unlessAborted } from "../../core/time.ts";
 import { type CallContext, SignInNeeded, type Tool, type ToolResult } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { elicit } from "./elicit.ts";
@@ -29,8 +29,7 @@ export async function execute(run: Run, task: Task, call: Call, tool: Tool): Pro
 
   try {
     signal.throwIfAborted();
-    const cancelled = once(signal, "abort", { signal: over.signal }).then(() => Promise.reject(signal.reason));
-    return await Promise.race([cancelled, tool.run(call.args, context)]);
+    return await unlessAborted(signal, tool.run(call.args, context));
   } catch (error) {
     if (signal.aborted || error instanceof SignInNeeded) throw error;
     return { outcome: "failed", text: mask(explain(error), run.bot.settings.secrets) };

@@ -1,11 +1,12 @@
 import { abandonCalls } from "../../agent/calls.ts";
+import { shownName } from "../../core/text.ts";
 import { closeFences } from "../../reply/split.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { StoredWait } from "../../store/waits.ts";
 import { finish } from "./endings.ts";
 import { absorb } from "./listen.ts";
 import type { Run } from "./run.ts";
-import { closeWait, nameOf } from "./waits.ts";
+import { closeWait } from "./waits.ts";
 
 /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */
 export async function halt(
@@ -18,7 +19,7 @@ export async function halt(
   const wasBusy = run.state.task !== undefined || earlier.some((input) => input.kind === "message" && input.request);
   await absorb(run, earlier, { skipFiles: true });
 
-  const stopped = `Stopped by ${nameOf(by)}.`;
+  const stopped = `Stopped by ${shownName(by.name)}.`;
   const afresh = "I have put this conversation aside, and start afresh with your next message.";
   if (wait) closeWait(run, wait, "Stopped", by);
   if (wasBusy) {

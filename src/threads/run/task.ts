@@ -1,9 +1,9 @@
 import type { AgentEvent } from "../../agent/agent.ts";
 import { runAgent } from "../../agent/loop.ts";
 import { BotError } from "../../core/errors.ts";
+import { isBuiltin, serverOf } from "../../core/tools.ts";
 import { unreadInputs } from "../../store/inbox.ts";
 import type { Task } from "../../store/records.ts";
-import { isBuiltin, serverOf } from "../builtins/find-tools.ts";
 import { agentFor } from "./agent.ts";
 import { picturesIn } from "./attachments.ts";
 import { endByError } from "./endings.ts";

@@ -1,7 +1,7 @@
 import type { Button, Person } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
 import { randomId } from "../../core/ids.ts";
-import { clip, literal, oneLine } from "../../core/text.ts";
+import { clip, oneLine, shownName } from "../../core/text.ts";
 import type { Answer, Task, WaitReason } from "../../store/records.ts";
 import { withLease } from "../../store/threads.ts";
 import { addWait, getWait, removeWait, type StoredWait, settleWait } from "../../store/waits.ts";
@@ -10,8 +10,6 @@ import type { Run } from "./run.ts";
 const LABEL_CHARS = 75;
 
 export type Choice = Omit<Button, "action"> & { choice: string };
-
-export const nameOf = (person: Person): string => literal(clip(person.name, 40));
 
 /** Stages a wait with the message that asks for its answer. */
 export function postWait(run: Run, task: Task, reason: WaitReason, text: string, choices: Choice[]): StoredWait {
@@ -34,7 +32,7 @@ export async function settleHere(run: Run, wait: StoredWait, answer: Answer): Pr
 
 /** Stages the end of a wait: its message loses its buttons, and says what became of it. */
 export function closeWait(run: Run, wait: StoredWait, what: string, by?: Person): void {
-  const footer = run.platform.format(`→ ${what}${by ? ` by ${nameOf(by)}` : ""}`);
+  const footer = run.platform.format(`→ ${what}${by ? ` by ${shownName(by.name)}` : ""}`);
   run.put(wait.marker, { text: `${wait.shown}\n\n${footer}` });
   run.stage((trx) => removeWait(trx, wait.id));
   if (run.state.task?.wait === wait.id) run.state.task.wait = undefined;

@@ -4,8 +4,8 @@ import { explain } from "../../core/errors.ts";
 import { SECOND } from "../../core/limits.ts";
 import type { JsonObject } from "../../core/model.ts";
 import { clip, mask, oneLine } from "../../core/text.ts";
+import { unlessAborted, within } from "../../core/time.ts";
 import { SignInNeeded } from "../../core/tools.ts";
-import { atMost, unlessAborted } from "../time.ts";
 import { dial } from "./dial.ts";
 import { type Audience, currentExchange, Exchanges } from "./exchange.ts";
 import type { ProcessTransport } from "./process.ts";
@@ -98,7 +98,8 @@ export class Connection {
 
   close(): Promise<void> {
     this.usable = false;
-    this.#closing ??= atMost(SECOND, this.#wire?.terminateSession?.()).then(() => this.#wire?.close());
+    const signOff = async (): Promise<void> => this.#wire?.terminateSession?.().catch(() => {});
+    this.#closing ??= within(SECOND, signOff()).then(() => this.#wire?.close());
     return this.#closing;
   }
 

@@ -4,7 +4,7 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { SECOND } from "../../core/limits.ts";
-import { atMost } from "../time.ts";
+import { within } from "../../core/time.ts";
 import { reapIfOrphaned } from "./reaper.ts";
 import { MESSAGE_BYTES, type Program, TOO_LARGE } from "./session.ts";
 
@@ -55,7 +55,7 @@ export class ProcessTransport implements Transport {
       this.#kill("SIGKILL");
       release?.();
       // A daemon that left the group may hold the pipes open.
-      await atMost(SECOND, this.#gone);
+      await within(SECOND, this.#gone);
       child.stdout.destroy();
       child.stderr.destroy();
     });
@@ -74,7 +74,7 @@ export class ProcessTransport implements Transport {
   async close(): Promise<void> {
     this.#child?.stdin.end();
     for (const signal of ["SIGTERM", "SIGKILL"] as const) {
-      await atMost(1.5 * SECOND, this.#gone);
+      await within(1.5 * SECOND, this.#gone);
       if (this.#child?.exitCode === null && this.#child.signalCode === null) this.#kill(signal);
     }
     await this.#gone;

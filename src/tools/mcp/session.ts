@@ -8,6 +8,7 @@ import type {
 } from "@modelcontextprotocol/sdk/types.js";
 import { LIMITS, MB } from "../../core/limits.ts";
 import type { JsonObject } from "../../core/model.ts";
+import { PACKAGE } from "../../core/package.ts";
 
 export interface Program {
   type: "stdio";
@@ -76,7 +77,7 @@ export class Refused extends Error {
 
 export class SessionExpired extends Refused {}
 
-export const CLIENT = { name: "threadling", version: "0.1.0" };
+export const CLIENT = { name: PACKAGE.name, version: PACKAGE.version };
 export const CAPABILITIES = { elicitation: { form: { applyDefaults: true }, url: {} } };
 /** The longest delay that a timer takes. Callers keep their own clocks, which stand still while a form is open. */
 export const NO_TIMEOUT = 2 ** 31 - 1;

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { Command, Person, Place } from "../../core/chat.ts";
+import { idFrom } from "../../core/ids.ts";
 import { clip, literal } from "../../core/text.ts";
 import { ownerOf, TEAM } from "../../core/tools.ts";
 import type { Accounts } from "./accounts.ts";
@@ -12,8 +12,7 @@ export function connections(servers: Accounts[], isAdmin: (person: Person) => bo
   const ownerAt = (accounts: Accounts, place: Place, person: Person): string =>
     accounts.shared ? TEAM : ownerOf(place, person);
   /** Names a server and an owner, so that someone else's button does nothing. */
-  const idOf = (accounts: Accounts, owner: string): string =>
-    createHash("sha256").update(`${accounts.name}/${owner}`).digest("base64url");
+  const idOf = (accounts: Accounts, owner: string): string => idFrom(accounts.name, owner);
 
   return {
     word: WORD,

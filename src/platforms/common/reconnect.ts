@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../core/limits.ts";
 
 const FIRST_PAUSE_MS = 250;
@@ -7,7 +6,3 @@ const LONGEST_PAUSE_MS = 30 * SECOND;
 /** The pause before connecting again. It varies a little, so that replicas do not come back all at once. */
 export const reconnectMs = (failures: number): number =>
   Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS) * (0.75 + Math.random() / 4);
-
-/** Undefined if the work takes longer. It is not cancelled. */
-export const within = <T>(ms: number, work: Promise<T>): Promise<T | undefined> =>
-  Promise.race([work, sleep(ms, undefined, { ref: false })]);

@@ -1,12 +1,10 @@
-/** Waits for the work to settle, but no longer than `ms`. The work goes on, and its outcome is ignored. */
-export async function atMost(ms: number, work: Promise<unknown> | undefined): Promise<void> {
-  if (ms <= 0) return;
+/** The work's outcome, or undefined if that takes longer. The work goes on. */
+export function within<T>(ms: number, work: Promise<T> | undefined): Promise<T | undefined> {
   let timer: NodeJS.Timeout | undefined;
-  const late = new Promise((resolve) => {
-    timer = setTimeout(resolve, ms);
+  const late = new Promise<undefined>((resolve) => {
+    timer = setTimeout(resolve, ms, undefined);
   });
-  await Promise.race([work?.catch(() => {}), late]);
-  clearTimeout(timer);
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
 /** The work's outcome, or the signal's reason as soon as it aborts. The work goes on. */
