@@ -12,8 +12,6 @@ import { syncSchedules } from "./schedules/sync.ts";
 import { scheduleCreate } from "./schedules/tool.ts";
 import { webhookRoutes } from "./webhooks.ts";
 
-export type { AutomationDeps };
-
 export interface Automation {
   toolbox: Toolbox;
   commands: Command[];

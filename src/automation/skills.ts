@@ -1,11 +1,11 @@
 // The agent folder's skills/NAME/SKILL.md, in the Agent Skills format.
 
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { readdir, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { textOfFile } from "../config/files.ts";
 import type { Check } from "../core/check.ts";
+import { ok, warning } from "../core/check.ts";
 import { BotError, explain } from "../core/errors.ts";
-import { LIMITS, MB } from "../core/limits.ts";
 import { oneLine } from "../core/text.ts";
 import { playbookName } from "./playbooks/name.ts";
 
@@ -33,8 +33,8 @@ export async function loadSkills(agentFolder: string | undefined): Promise<Shelf
   if (!agentFolder) return shelf;
   const root = join(agentFolder, "skills");
   const report = (path: string, error: unknown): void => {
-    const { message: detail, remedy } = error instanceof BotError ? error : unreadable(error);
-    shelf.problems.push({ name: path, status: "warning", detail, remedy });
+    const { message, remedy } = error instanceof BotError ? error : unreadable(error);
+    shelf.problems.push(warning(path, message, remedy));
   };
   const entries = await visibleIn(root).catch((error) => (error.code === "ENOENT" ? [] : report("skills", error)));
   for (const entry of entries ?? []) {
@@ -51,13 +51,12 @@ export async function loadSkills(agentFolder: string | undefined): Promise<Shelf
 /** For `doctor`. Empty where there are no skills. */
 export async function checkSkills(agentFolder: string | undefined): Promise<Check[]> {
   const { skills, problems } = await loadSkills(agentFolder);
-  const found: Check = { name: "Skills", status: "ok", detail: `${skills.length} loaded` };
-  return skills.length ? [found, ...problems] : problems;
+  return skills.length ? [ok("Skills", `${skills.length} loaded`), ...problems] : problems;
 }
 
 /** The instructions, and what else the folder holds. */
 export async function readSkill({ folder, file }: Skill): Promise<{ body: string; files: string[] }> {
-  const body = (await readText(join(folder, file))).replace(FRONT_MATTER, "").trim();
+  const body = readText(join(folder, file)).replace(FRONT_MATTER, "").trim();
   return { body, files: (await visibleIn(folder)).filter((name) => name !== file).slice(0, LISTED_FILES) };
 }
 
@@ -104,7 +103,7 @@ async function loadSkill(root: string, entry: string): Promise<Skill | undefined
     const near = names.find((name) => /^skills?\./i.test(name));
     throw broken("It has no SKILL.md.", near ? `Rename ${near} to SKILL.md.` : "Add one, directly in that folder.");
   }
-  const frontMatter = FRONT_MATTER.exec(await readText(join(folder, file)));
+  const frontMatter = FRONT_MATTER.exec(readText(join(folder, file)));
   if (!frontMatter) throw broken(`${file} has no front matter.`, HOW_TO_BEGIN);
   const [, fields = ""] = frontMatter;
   const description = await fieldOf(fields, "description");
@@ -128,12 +127,10 @@ async function fieldOf(fields: string, key: "name" | "description"): Promise<str
   throw broken(`Its ${key} is not valid YAML text.`, "Write it on one line, with no quotation mark at its start.");
 }
 
-async function readText(path: string): Promise<string> {
-  const stats = await stat(path);
-  if (!stats.isFile() || stats.size > LIMITS.settingsFileBytes) {
-    throw broken(`It is not a file of at most ${LIMITS.settingsFileBytes / MB} MB.`, "Split it into several.");
+function readText(path: string): string {
+  try {
+    return textOfFile(path);
+  } catch (error) {
+    throw error instanceof BotError ? broken(`It ${error.message}.`, error.remedy) : error;
   }
-  const text = legacyHookDecode(await readFile(path));
-  if (text.includes("\ufffd") || text.includes("\0")) throw broken("It is not UTF-8 text.", "Save it as UTF-8.");
-  return text.replace(/\r\n?/g, "\n");
 }

@@ -9,8 +9,9 @@ import { type Outlook, Session } from "../platforms/terminal/session.ts";
 import { openStore } from "../store/open.ts";
 import { nextMessage } from "../store/outbox.ts";
 import type { Db } from "../store/schema.ts";
-import { REWAKE_MS } from "../store/threads.ts";
+import { threadsAtWork } from "../store/threads.ts";
 import { getWait, waitsOf } from "../store/waits.ts";
+import { readWaitAction } from "../threads/words.ts";
 import type { Lifetime } from "./lifetime.ts";
 import { createLog } from "./log.ts";
 
@@ -75,14 +76,12 @@ function outlookOf(db: Db): Outlook {
   }
   return {
     async activity() {
-      // A thread is due from the moment that it has work until its run has ended.
-      const due = db.selectFrom("threads").where("due_at", "<=", Date.now() + REWAKE_MS);
-      const threads = await due.select("id").execute();
+      const threads = await threadsAtWork(db);
       if (!threads.length) return "idle";
-      return (await Promise.all(threads.map(({ id }) => isAsking(id)))).every(Boolean) ? "asking" : "working";
+      return (await Promise.all(threads.map(isAsking))).every(Boolean) ? "asking" : "working";
     },
     async awaits(action) {
-      const wait = await getWait(db, action.split(":")[1] ?? "");
+      const wait = await getWait(db, readWaitAction(action)?.id ?? "");
       return wait !== undefined && !wait.answer;
     },
   };

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { Environment } from "../config/environment.ts";
+import { bareToken, Environment } from "../config/environment.ts";
 import { findAgentFile } from "../config/files.ts";
 import { Problems } from "../config/problems.ts";
 import { BotError } from "../core/errors.ts";
@@ -30,7 +30,7 @@ export function manifest(folder: string | undefined, options: ManifestOptions): 
   const overHttp = options.http || (env.get("SLACK_SIGNING_SECRET") && !env.get("SLACK_APP_TOKEN"));
   const slack = slackManifest({ name: options.name, publicUrl: overHttp ? publicUrl : undefined });
   const json = JSON.stringify(slack, null, 2);
-  const application = options.discordApp ?? applicationIdOf(env.get("DISCORD_TOKEN") ?? "");
+  const application = options.discordApp ?? applicationIdOf(bareToken(env.get("DISCORD_TOKEN") ?? ""));
   const paragraphs = [
     `Slack's manifest, for ${overHttp && publicUrl ? "events over HTTP" : "Socket Mode"}:\n${json}`,
     `This link creates the Slack app from it:\n${slackCreateLink(slack)}`,

@@ -1,13 +1,11 @@
-import { createRequire } from "node:module";
 import type { Place } from "../core/chat.ts";
-import { explain } from "../core/errors.ts";
 import type { ScheduleSettings, Settings, WebhookSettings } from "../core/settings.ts";
+import { CRON_FORM, cronFault, isTimeZone } from "./cron.ts";
 import { MAKE_A_SECRET, SHORTEST_SECRET } from "./deployment.ts";
 import { nearest, type Report } from "./problems.ts";
 import type { AgentFile } from "./schema.ts";
 
 const LOOPBACK = /^(127(\.\d+){3}|::1|localhost)$/;
-const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
 
 export function readSchedules({ schedules = [] }: AgentFile, report: Report): ScheduleSettings[] {
   reportRepeats("schedules", schedules, report);
@@ -47,25 +45,5 @@ function reportRepeats(section: string, entries: { name: string }[], report: Rep
   for (const [index, { name }] of entries.entries()) {
     if (seen.has(name)) report([section, index, "name"], `is "${name}" a second time`, "Give each its own name.");
     seen.add(name);
-  }
-}
-
-function cronFault(cron: string): string | undefined {
-  // Checked first, because croner would also take a date, or a seventh field for the year.
-  if (!/^@\w+$|^[^\s:]+(\s+[^\s:]+){4,5}$/.test(cron)) return "does not have five or six fields";
-  const { Cron }: typeof import("croner") = createRequire(import.meta.url)("croner");
-  try {
-    return new Cron(cron, { utcOffset: 0 }).nextRun() ? undefined : "names a time that never comes";
-  } catch (error) {
-    return `cannot be read (${explain(error).replace("CronPattern: ", "")})`;
-  }
-}
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    // The first use of Intl loads its data, which the default has no need of.
-    return timeZone === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone }));
-  } catch {
-    return false;
   }
 }

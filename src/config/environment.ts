@@ -36,6 +36,9 @@ const ANY_VARIABLE = `(${VARIABLES.join("|")})`;
 const EMPTY_LINES = new RegExp(`^${ANY_VARIABLE}=[ \\t]*$`, "gm");
 const ASSIGNMENTS = new RegExp(`^[ \\t]*(?:export |set |\\$env:)?${ANY_VARIABLE}\\b(.*)$`, "gm");
 
+/** People also paste a token as its header spells it. */
+export const bareToken = (pasted: string): string => pasted.trim().replace(/^(Bot|Bearer)\s+/i, "");
+
 /** The real environment over the `.env` files, without empty values. It knows where each value came from. */
 export class Environment {
   readonly #values = new Map<string, { value: string; file?: string }>();
@@ -64,7 +67,7 @@ export class Environment {
 
   /** A value that goes into an HTTP header, where one stray character would fail every request. */
   token(name: Variable): string | undefined {
-    const value = this.get(name);
+    const value = bareToken(this.get(name) ?? "") || undefined;
     if (value && /[^!-~]|["'<>]/.test(value)) {
       this.report(name, "holds a space, a quotation mark or another stray character", "Paste the value alone.");
     }

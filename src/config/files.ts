@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { explain } from "../core/errors.ts";
+import { BotError, explain } from "../core/errors.ts";
 import { LIMITS, MB } from "../core/limits.ts";
 import type { Problems } from "./problems.ts";
 
@@ -27,21 +27,29 @@ export function findAgentFile(given: string | undefined, cwd: string, problems: 
   return undefined;
 }
 
-/** A file's text with plain line ends. Undefined when there is no such file, or it cannot be used. */
+/** A file's text with plain line ends. A `BotError` continues a sentence that names the file. */
+export function textOfFile(file: string): string {
+  const stats = statSync(file);
+  if (!stats.isFile()) throw new BotError("file", "is not a file", "Put a text file in its place.");
+  if (stats.size > LIMITS.settingsFileBytes) {
+    throw new BotError("file", `is larger than ${LIMITS.settingsFileBytes / MB} MB`, "Shorten it.");
+  }
+  const text = legacyHookDecode(readFileSync(file));
+  if (text.includes("\ufffd") || text.includes("\0"))
+    throw new BotError("file", "is not UTF-8 text", "Save it as UTF-8.");
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** Undefined when there is no such file, or it cannot be used. */
 export function readText(file: string, problems: Problems): string | undefined {
-  const refuse = (what: string, remedy: string): undefined => void problems.in(file)([], what, remedy);
   try {
     const stats = statSync(file, { throwIfNoEntry: false });
     // A folder named .env is a Python environment.
-    if (!stats || (stats.isDirectory() && file.endsWith(".env"))) return undefined;
-    if (stats.size > LIMITS.settingsFileBytes) {
-      return refuse(`is larger than ${LIMITS.settingsFileBytes / MB} MB`, "Shorten it.");
-    }
-    const text = legacyHookDecode(readFileSync(file));
-    if (text.includes("\ufffd") || text.includes("\0")) return refuse("is not UTF-8 text", "Save it as UTF-8.");
-    return text.replace(/\r\n?/g, "\n");
+    return !stats || (stats.isDirectory() && file.endsWith(".env")) ? undefined : textOfFile(file);
   } catch (error) {
-    return refuse(`cannot be read (${explain(error)})`, "Check that it is a file, and its permissions.");
+    if (error instanceof BotError) problems.in(file)([], error.message, error.remedy);
+    else problems.in(file)([], `cannot be read (${explain(error)})`, "Check its permissions.");
+    return undefined;
   }
 }
 

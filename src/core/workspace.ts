@@ -1,16 +1,18 @@
 import { join } from "node:path";
 import { type Place, roomOf } from "./chat.ts";
 
+export const WORKSPACES = "workspaces";
+
 /** One folder name per key, on any file system: ids are kept readable, and every other character is spelled out. */
 const folderName = (key: string): string =>
   key.replace(/[^A-Za-z0-9]/g, (char) => (char === ":" ? "-" : `_${char.charCodeAt(0).toString(16)}_`));
 
 /** The folder that a channel's threads share. Callers create it. */
 export const roomWorkspace = (dataDir: string, place: Place): string =>
-  join(dataDir, "workspaces", folderName(roomOf(place)));
+  join(dataDir, WORKSPACES, folderName(roomOf(place)));
 
 /** A thread's own folder, inside its channel's: attachments, and what its own servers save. It goes with the thread. */
 export const threadWorkspace = (dataDir: string, place: Place, thread: string): string =>
   join(roomWorkspace(dataDir, place), "threads", folderName(thread.split(":").at(-1) ?? thread));
 
-export const sharedWorkspace = (dataDir: string): string => join(dataDir, "workspaces", "shared");
+export const sharedWorkspace = (dataDir: string): string => join(dataDir, WORKSPACES, "shared");

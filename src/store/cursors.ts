@@ -2,6 +2,14 @@ import type { Cursors } from "../core/platform.ts";
 import type { Db } from "./schema.ts";
 import { markSeen } from "./seen.ts";
 
+/** The cursor that holds the time up to which a platform was heard in full. */
+export const heardKey = (platform: string): string => `heard:${platform}`;
+
+/** The next start answers nothing old. */
+export async function forgetHeard(db: Db): Promise<void> {
+  await db.deleteFrom("cursors").where("key", "like", heardKey("%")).execute();
+}
+
 export const storedCursors = (db: Db): Cursors => ({
   async get(key) {
     return (await db.selectFrom("cursors").select("value").where("key", "=", key).executeTakeFirst())?.value;

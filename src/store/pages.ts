@@ -62,3 +62,6 @@ function howManyFit(sizes: Size[]): number {
   }
   return sizes.length;
 }
+
+export const rowsOfThread = <T extends "history" | "texts">(db: Db, table: T, thread: string): AsyncGenerator<Row<T>> =>
+  rowsOf(db, table, sql`thread = ${thread}`);

@@ -41,11 +41,18 @@ export async function getThread(db: Db, id: string): Promise<StoredThread | unde
 }
 
 /** A reply can outrun the record of the bot's opening post and so start a second thread there; the first one wins. */
-export async function threadAt(db: Db, place: Place): Promise<StoredThread | undefined> {
-  const query = db.selectFrom("threads").selectAll().where("address", "=", addressOf(place));
+async function threadAddressed(db: Db, address: string): Promise<StoredThread | undefined> {
+  const query = db.selectFrom("threads").selectAll().where("address", "=", address);
   const row = await query.orderBy("created_at").executeTakeFirst();
   return row && fromRow(row);
 }
+
+export const threadAt = (db: Db, place: Place): Promise<StoredThread | undefined> =>
+  threadAddressed(db, addressOf(place));
+
+/** By its id or, for one that the bot opened itself, also by its place in the chat. */
+export const threadNamed = async (db: Db, name: string): Promise<StoredThread | undefined> =>
+  (await getThread(db, name)) ?? threadAddressed(db, name);
 
 export interface NewThread {
   id: string;
@@ -143,6 +150,12 @@ export async function takeDue(db: Db, until: number, platforms: string[]): Promi
     .returning(["id", "active_at"])
     .execute();
   return rows.sort((a, b) => a.active_at - b.active_at).map((row) => row.id);
+}
+
+/** A thread is due from the moment that it has work until its run has ended. */
+export async function threadsAtWork(db: Db): Promise<string[]> {
+  const due = db.selectFrom("threads").where("due_at", "<=", Date.now() + REWAKE_MS);
+  return (await due.select("id").execute()).map((row) => row.id);
 }
 
 export async function recentPlaces(db: Db, platform: string, since: number, limit: number): Promise<Place[]> {

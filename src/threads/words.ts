@@ -19,3 +19,11 @@ export function wordOf({ text, files, quoted }: Message): string {
 }
 
 export const isHalt = (word: string): word is "stop" | "reset" => word === "stop" || word === "reset";
+
+/** What a wait's button sends back. */
+export const waitAction = (id: string, choice: string): string => `wait:${id}:${choice}`;
+
+export function readWaitAction(action: string): { id: string; choice: string } | undefined {
+  const [word, id = "", choice = ""] = action.split(":");
+  return word === "wait" ? { id, choice } : undefined;
+}

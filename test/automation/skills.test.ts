@@ -38,7 +38,7 @@ test.each([
   ["b/SKILL.md", skill('description: "open'), /not valid YAML/],
   ["b/SKILL.md", skill(), /named notes too/],
   ["b/SKILL.md", Buffer.from(skill(), "latin1"), /Save it as UTF-8/],
-  ["b/SKILL.md", Buffer.alloc(2 ** 20 + 1, "x"), /at most 1 MB/],
+  ["b/SKILL.md", Buffer.alloc(2 ** 20 + 1, "x"), /larger than 1 MB/],
   ["b/SKILL.md.txt", skill(), /Rename SKILL.md.txt/],
   ["b.md", skill(), /skills\/NAME\/SKILL.md/],
 ])("broken skill %# is named with its cause", async (path, content, why) => {

@@ -6,11 +6,19 @@ const NOW = Date.parse("2027-01-05T12:00Z");
 const timezone = "Europe/Berlin";
 const iso = (at) => new Date(at).toISOString().slice(0, 16);
 
+function refusalOf(asked) {
+  try {
+    return readTiming(asked, NOW);
+  } catch (error) {
+    return explain(error);
+  }
+}
+
 /** As the clock does it: each time is found from the moment of the firing before. */
-async function firings(cron, zone, from, count, lateMs = 400) {
+function firings(cron, zone, from, count, lateMs = 400) {
   const times = [];
   for (let now = Date.parse(from); times.length < count; now = times.at(-1) + lateMs) {
-    times.push(...(await nextTimes({ cron, timezone: zone }, now, 1)));
+    times.push(...nextTimes({ cron, timezone: zone }, now, 1));
   }
   return times.map(iso);
 }
@@ -28,16 +36,13 @@ test.each([
   ["also in the west", "30 1 * * *", "America/New_York", "2027-11-07", ["2027-11-07T05:30", "2027-11-08T06:30"]],
   ["a skipped midnight", "0 0 * * *", "America/Santiago", "2027-09-05", ["2027-09-05T04:00", "2027-09-06T03:00"]],
   ["hourly goes on", "0 * * * *", timezone, "2027-10-30T23:30Z", ["2027-10-31T00:00", "2027-10-31T01:00"]],
-])("daylight saving: %s", async (_, cron, zone, from, expected) => {
-  expect(await firings(cron, zone, from, 2)).toEqual(expected);
+])("daylight saving: %s", (_, cron, zone, from, expected) => {
+  expect(firings(cron, zone, from, 2)).toEqual(expected);
 });
 
-test("a firing that is late into the repeated hour does not come again", async () => {
+test("a firing that is late into the repeated hour does not come again", () => {
   const late = 40 * 60_000;
-  expect(await firings("30 2 * * *", timezone, "2027-10-31", 2, late)).toEqual([
-    "2027-10-31T00:30",
-    "2027-11-01T01:30",
-  ]);
+  expect(firings("30 2 * * *", timezone, "2027-10-31", 2, late)).toEqual(["2027-10-31T00:30", "2027-11-01T01:30"]);
 });
 
 test.each([
@@ -48,8 +53,8 @@ test.each([
   ["2027-05-01T09:00:00+0530", "2027-05-01T03:30"],
   ["2027-03-28T02:30", "2027-03-28T01:30"],
   ["2027-10-31T02:30", "2027-10-31T00:30"],
-])("at %s is %s UTC", async (at, expected) => {
-  expect(iso((await readTiming({ at, timezone }, NOW)).at)).toBe(expected);
+])("at %s is %s UTC", (at, expected) => {
+  expect(iso(readTiming({ at, timezone }, NOW).at)).toBe(expected);
 });
 
 test.each([
@@ -67,12 +72,12 @@ test.each([
   [{ at: "2027-02-30T09:00" }, /YYYY-MM-DD/],
   [{ at: "2027-02-30T09:00Z" }, /YYYY-MM-DD/],
   [{ at: "2027-01-05T12:30" }, /has passed. It is now .*13:00/],
-])("%j is refused", async (asked, why) => {
-  expect(await readTiming({ timezone, ...asked }, NOW).catch(explain)).toMatch(why);
+])("%j is refused", (asked, why) => {
+  expect(refusalOf({ timezone, ...asked })).toMatch(why);
 });
 
-test.each(["*/5 * * * *", "@daily", "0 9 * * MON-FRI", "0 9 29 2 *"])("%s is taken", async (cron) => {
-  expect(await readTiming({ cron, timezone }, NOW)).toEqual({ cron, timezone });
+test.each(["*/5 * * * *", "@daily", "0 9 * * MON-FRI", "0 9 29 2 *"])("%s is taken", (cron) => {
+  expect(readTiming({ cron, timezone }, NOW)).toEqual({ cron, timezone });
 });
 
 test("a time in words is local", () => {

@@ -79,7 +79,7 @@ const BROKEN = {
       (team) => write(join(team.env.DATA_DIR, "threadling.db"), "no database ".repeat(100)),
     ],
     [
-      /^fault Store: PostgreSQL/,
+      /^fault Store: Could not open PostgreSQL/,
       async (team) => env({ DATABASE_URL: `postgres://bot@127.0.0.1:${await freePort()}/bot` })(team),
     ],
     [/^fault Data folder.*DATA_DIR/, (team) => env({ DATA_DIR: join(team.dir, "agent.json", "data") })(team)],

@@ -168,3 +168,11 @@ test("secrets hold every credential and no ordinary value", () => {
   expect(secrets).toEqual(expect.arrayContaining([...Object.values(hidden), ...numbered, ...others]));
   expect(secrets.filter((secret) => secret.includes("plain"))).toEqual([]);
 });
+
+test("a token may be pasted as its header spells it", () => {
+  const { discord, model } = load(
+    { endpointUrl: "http://127.0.0.1:1" },
+    { DISCORD_TOKEN: "Bot a.b.c", API_KEY: "Bearer k" },
+  );
+  expect([discord.token, model.apiKey]).toEqual(["a.b.c", "k"]);
+});

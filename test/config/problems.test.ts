@@ -72,7 +72,7 @@ test.each([
   [/ENDPIONT_URL .*Did you mean ENDPOINT_URL/, `ENDPIONT_URL=${url}`],
   [/hf_token .*Did you mean HF_TOKEN/, "hf_token=hf_1"],
   [/HF_TOKEN does not start with hf_/, "HF_TOKEN=sk-1\nPROVIDER=groq"],
-  [/API_KEY holds a space/, "API_KEY=Bearer abc"],
+  [/API_KEY holds a space/, "API_KEY=my key abc"],
   [/API_KEY is cut off at its #/, "API_KEY=abc#def"],
   [/MODEL_ID is in curly quotes/, "MODEL_ID=“x”"],
   [/PORT is on a line that cannot be read/, "set PORT=1"],

@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from "vitest";
+import { BUILTIN_TOOLS } from "../../src/cli/doctor/rules.ts";
 import { searchTools } from "../../src/threads/builtins/find-tools.ts";
 import { json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
@@ -47,6 +48,7 @@ test("with 300 tools the first request is small, and a tool that is found keeps 
   await thread.shows("Refunded.");
   const [first, second, third] = team.model.requests;
   expect([CATALOGUE.length, first.bytes < 8000]).toEqual([300, true]);
+  expect(first.tools.toSorted()).toEqual(BUILTIN_TOOLS.toSorted());
   expect(second.tools.slice(0, first.tools.length)).toEqual(first.tools);
   expect(second.tools).toContain("billing__refund_payment");
   expect(JSON.stringify(second.body)).not.toContain("billing__retry_charge");

@@ -71,7 +71,7 @@ async function deliver(
   const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
   const thread = await triggers.trigger({ id: firing, source: sourceOf(schedule), place: titled, prompt, owner });
   // Counted from now, so that any number of missed times come to this one firing.
-  const nextAt = await nextTime(timing, now);
+  const nextAt = nextTime(timing, now);
   if (nextAt === null) await removeSchedule(db, id);
   else
     await changeSchedule(db, schedule, {
@@ -85,7 +85,7 @@ async function deliver(
 async function skip(deps: AutomationDeps, schedule: Schedule, waiting: boolean, now: number): Promise<void> {
   const { id, place, timing } = schedule;
   // A single time has no next one, and stays due.
-  const nextAt = (await nextTime(timing, now)) ?? now + RETRY_MS;
+  const nextAt = nextTime(timing, now) ?? now + RETRY_MS;
   if (!(await changeSchedule(deps.db, schedule, { nextAt }))) return;
   deps.log.info({ schedule: schedule.name ?? id }, "A firing was skipped, because the one before is still going");
 

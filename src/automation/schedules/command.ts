@@ -54,7 +54,7 @@ async function press(deps: AutomationDeps, click: Click, rest: string): Promise<
   }
   if (verb === "resume") {
     if (!paused) return `${title} is not paused.`;
-    return change({ paused: undefined, ...(!firing && { nextAt: await firstTime(timing, now) }) }, `Resumed ${title}.`);
+    return change({ paused: undefined, ...(!firing && { nextAt: firstTime(timing, now) }) }, `Resumed ${title}.`);
   }
   if (verb === "run") {
     if (firing || isGoing(await lastFiring(deps.db, schedule))) return `The last run of ${title} is still going.`;

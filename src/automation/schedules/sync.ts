@@ -22,7 +22,7 @@ export async function syncSchedules({ db, settings, platforms, log }: Automation
 async function store(db: Db, wanted: ScheduleSettings): Promise<void> {
   const { name, cron, timezone, place, prompt } = wanted;
   const timing = { cron, timezone };
-  const nextAt = await nextTime(timing, Date.now());
+  const nextAt = nextTime(timing, Date.now());
   const id = idFrom("schedule", name);
   if (await addSchedule(db, { id, owner: null, name, prompt, timing, place, nextAt })) return;
 

@@ -35,11 +35,11 @@ export const scheduleCreate = (db: Db): Tool => ({
   async preview(args, scope) {
     const schedule = await draft(db, args, scope);
     const heading = `A schedule that acts for ${shownName(schedule.ownerName)}:`;
-    return [heading, quote(clip(schedule.prompt, 500)), await describeTimes(schedule)].join("\n\n");
+    return [heading, quote(clip(schedule.prompt, 500)), describeTimes(schedule)].join("\n\n");
   },
   async run(args, context) {
     const schedule = await draft(db, args, context);
-    const times = await describeTimes(schedule);
+    const times = describeTimes(schedule);
     await addSchedule(db, schedule);
     return { outcome: "ok", text: `Created. ${times}\nPeople can say \`schedules\` to pause, run or delete it.` };
   },
@@ -53,12 +53,12 @@ async function draft(db: Db, args: JsonObject, { place, person }: Scope): Promis
   const prompt = requiredText(args, "prompt", PROMPT_CHARS);
   const [cron, at, zone] = ["cron", "at", "timezone"].map((key) => optionalText(args, key, FIELD_CHARS));
   const now = Date.now();
-  const timing = await readTiming({ cron, at, timezone: zone ?? person.timezone ?? "UTC" }, now);
+  const timing = readTiming({ cron, at, timezone: zone ?? person.timezone ?? "UTC" }, now);
   if ((await schedulesIn(db, roomOf(place))).filter(({ owner }) => owner !== null).length >= PER_ROOM) {
     const limit = `This channel has its limit of ${PER_ROOM} schedules made in chat.`;
     throw new BotError("schedules-full", limit, "People can say `schedules` to delete one.");
   }
-  const nextAt = await firstTime(timing, now);
+  const nextAt = firstTime(timing, now);
   return { id: randomId(), owner: person.id, ownerName: person.name, prompt, timing, place: homeOf(place), nextAt };
 }
 
@@ -66,9 +66,9 @@ async function draft(db: Db, args: JsonObject, { place, person }: Scope): Promis
 const homeOf = (place: Place): Place =>
   place.private || place.thread === place.channel ? place : { ...place, thread: undefined, title: undefined };
 
-async function describeTimes({ timing }: Schedule): Promise<string> {
+function describeTimes({ timing }: Schedule): string {
   const once = "at" in timing;
-  const times = once ? [timing.at] : await nextTimes(timing, Date.now(), 3);
+  const times = once ? [timing.at] : nextTimes(timing, Date.now(), 3);
   return [
     `In the time zone ${code(timing.timezone)}, it runs ${once ? "once" : "next"} on:`,
     ...times.map((at) => `- ${inWords(at, timing.timezone)}`),

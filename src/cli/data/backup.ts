@@ -3,12 +3,13 @@ import { join, resolve, sep } from "node:path";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
 import { BotError, explain } from "../../core/errors.ts";
+import { WORKSPACES } from "../../core/workspace.ts";
 import { copyStore } from "../../store/copy.ts";
-import { using } from "../../store/existing.ts";
-import { openStore } from "../../store/open.ts";
+import { openStore, sqliteIn, using } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
-import { copyTree, isEmpty, seal } from "./files.ts";
-import { sqliteIn, WORKSPACES, withStore } from "./store.ts";
+import { sealSqlite } from "../../store/sqlite-file.ts";
+import { copyTree, isEmpty } from "./files.ts";
+import { withStore } from "./store.ts";
 
 /** A backup is a SQLite file and the workspaces, whichever database it came from. */
 export async function backup(folder: string | undefined, options: { to: string }): Promise<void> {
@@ -29,7 +30,7 @@ export async function backup(folder: string | undefined, options: { to: string }
       await mkdir(partial, { recursive: true, mode: 0o700 });
       const { threads } = await using(openStore(sqliteIn(partial)), async (copy) => {
         const counts = await copyStore(store, copy);
-        await seal(copy);
+        await sealSqlite(copy.db);
         return counts;
       });
       const files = await copyTree(workspaces, join(partial, WORKSPACES));

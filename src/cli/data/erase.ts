@@ -1,10 +1,10 @@
 import { settingsIn } from "../../config/index.ts";
 import { BotError } from "../../core/errors.ts";
 import { erasePerson, findTraces } from "../../store/erase/person.ts";
-import { purgeSqlite } from "../../store/erase/purge.ts";
 import { NOBODY } from "../../store/erase/scrub.ts";
 import { eraseThread } from "../../store/erase/thread.ts";
 import type { Db } from "../../store/schema.ts";
+import { purgeSqlite } from "../../store/sqlite-file.ts";
 import { plain } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
 

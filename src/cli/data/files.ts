@@ -1,7 +1,5 @@
 import { cp, lstat, mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { sql } from "kysely";
-import type { Store } from "../../store/open.ts";
 
 const ifPresent = <T>(pending: Promise<T>): Promise<T | undefined> =>
   pending.catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? undefined : Promise.reject(error)));
@@ -26,9 +24,4 @@ export async function copyTree(from: string, to: string): Promise<number> {
     files += (await ifPresent(copying.then(() => 1))) ?? 0;
   }
   return files;
-}
-
-/** Folds SQLite's log into the file, which can then be moved alone. */
-export async function seal({ db }: Store): Promise<void> {
-  await sql`pragma journal_mode = delete`.execute(db);
 }

@@ -1,10 +1,8 @@
 import { settingsIn } from "../../config/index.ts";
 import { BotError } from "../../core/errors.ts";
 import { copyStore } from "../../store/copy.ts";
-import { openExisting, using } from "../../store/existing.ts";
-import { openStore } from "../../store/open.ts";
+import { openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
-import { sqliteIn } from "./store.ts";
 
 /** The target comes from the settings, so that its password is on no command line and `run` will find it. */
 export async function move(folder: string | undefined): Promise<void> {

@@ -1,17 +1,17 @@
 import { existsSync } from "node:fs";
 import { chmod, copyFile, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { sql } from "kysely";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
 import { BotError, explain, hasCode } from "../../core/errors.ts";
+import { WORKSPACES } from "../../core/workspace.ts";
 import { copyStore } from "../../store/copy.ts";
-import { using } from "../../store/existing.ts";
-import { openStore } from "../../store/open.ts";
+import { forgetHeard } from "../../store/cursors.ts";
+import { openStore, SQLITE_FILE, sqliteIn, using } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
-import { copyTree, isEmpty, seal } from "./files.ts";
-import { DATABASE, sqliteIn, WORKSPACES } from "./store.ts";
+import { assertSound, sealSqlite } from "../../store/sqlite-file.ts";
+import { copyTree, isEmpty } from "./files.ts";
 
 /** Nothing in use is touched until a copy of the backup has proved sound, and nothing is ever deleted. */
 export async function restore(folder: string | undefined, options: { from: string; replace?: boolean }): Promise<void> {
@@ -19,7 +19,7 @@ export async function restore(folder: string | undefined, options: { from: strin
   const from = resolvePath(process.cwd(), options.from);
   // An empty file would open as an empty store.
   if (!(await stat(sqliteIn(from).file).catch(() => undefined))?.size) {
-    const remedy = `Name a folder that \`threadling backup\` wrote to the end. It holds ${DATABASE}.`;
+    const remedy = `Name a folder that \`threadling backup\` wrote to the end. It holds ${SQLITE_FILE}.`;
     throw new BotError("restore", `There is no backup in ${from}.`, remedy);
   }
 
@@ -27,7 +27,7 @@ export async function restore(folder: string | undefined, options: { from: strin
   const release = url ? undefined : holdSqlite(sqliteIn(dataDir).file);
   const staging = await mkdtemp(join(dataDir, "restoring-"));
   try {
-    const inTheWay = url ? [] : withLog(DATABASE).filter((name) => existsSync(join(dataDir, name)));
+    const inTheWay = url ? [] : withLog(SQLITE_FILE).filter((name) => existsSync(join(dataDir, name)));
     if (!(await isEmpty(join(dataDir, WORKSPACES)))) inTheWay.push(WORKSPACES);
     if (inTheWay.length && !options.replace) {
       const remedy = "Add --replace to set that aside, or restore into another DATA_DIR. Nothing was changed.";
@@ -53,16 +53,15 @@ const withLog = (file: string): string[] => [file, `${file}-wal`, `${file}-shm`]
 /** Copies the backup's store, checks it, and brings it to today's format. */
 async function stageStore(from: string, staging: string): Promise<void> {
   // A data folder that was copied by hand has its newest rows in the log.
-  for (const name of [DATABASE, `${DATABASE}-wal`].filter((name) => existsSync(join(from, name)))) {
+  for (const name of [SQLITE_FILE, `${SQLITE_FILE}-wal`].filter((name) => existsSync(join(from, name)))) {
     await copyFile(join(from, name), join(staging, name));
     await chmod(join(staging, name), 0o600);
   }
-  await using(openStore(sqliteIn(staging)), async (store) => {
-    const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(store.db);
-    if (rows[0]?.quick_check !== "ok") throw new Error(rows[0]?.quick_check);
-    // What was said since the backup has been answered, and its tools have run. Start as on the first day.
-    await store.db.deleteFrom("cursors").where("key", "like", "heard:%").execute();
-    await seal(store);
+  await using(openStore(sqliteIn(staging)), async ({ db }) => {
+    await assertSound(db);
+    // What was said since the backup has been answered, and its tools have run.
+    await forgetHeard(db);
+    await sealSqlite(db);
   }).catch((error: Error) => {
     if (hasCode(error, "store-newer")) throw error;
     const remedy = "Use another backup. Nothing was changed.";

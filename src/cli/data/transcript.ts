@@ -1,7 +1,6 @@
-import { type SqlBool, sql } from "kysely";
 import type { Entry } from "../../core/history.ts";
 import type { Image } from "../../core/model.ts";
-import { rowsOf } from "../../store/pages.ts";
+import { rowsOfThread } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
 import { csv, type Format, jsonLines, plain } from "./output.ts";
 
@@ -30,11 +29,10 @@ async function* paragraphs(lines: AsyncIterable<Line>): AsyncGenerator<string> {
 
 /** The history, and then the whole of each text that it holds an excerpt of. */
 async function* linesIn(db: Db, thread: string): AsyncGenerator<Line> {
-  const ofThread = sql<SqlBool>`thread = ${thread}`;
-  for await (const { at, data } of rowsOf(db, "history", ofThread)) {
+  for await (const { at, data } of rowsOfThread(db, "history", thread)) {
     for (const line of linesOf(parse(data))) yield { time: new Date(at).toISOString(), ...line };
   }
-  for await (const { id, data } of rowsOf(db, "texts", ofThread))
+  for await (const { id, data } of rowsOfThread(db, "texts", thread))
     yield { kind: "whole text", about: id, text: parse(data) };
 }
 

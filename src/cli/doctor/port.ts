@@ -1,11 +1,10 @@
-import { existsSync } from "node:fs";
 import { type Check, fault, ok } from "../../core/check.ts";
 import { localUrl } from "../../core/http.ts";
 import { SECOND } from "../../core/limits.ts";
 import type { Health } from "../../core/platform.ts";
 import type { Settings } from "../../core/settings.ts";
 import { serve } from "../../http/server.ts";
-import { locationOf } from "../../store/open.ts";
+import { locationOf, mayExist } from "../../store/open.ts";
 import { silentLog } from "../log.ts";
 
 type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
@@ -17,8 +16,7 @@ export async function checkPort(settings: Settings): Promise<Check[]> {
     (await serve(settings.http, [], await silentLog()))();
     return [ok("Port", `${host}:${port} is free.`)];
   } catch (error) {
-    const location = locationOf(settings);
-    const mayBeRunning = "url" in location || existsSync(location.file);
+    const mayBeRunning = mayExist(locationOf(settings));
     const readiness =
       mayBeRunning && String(error).includes("EADDRINUSE") ? await readinessAt(localUrl(settings.http)) : undefined;
     if (!readiness?.store) throw error;

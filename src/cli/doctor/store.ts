@@ -1,14 +1,13 @@
 import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Kysely } from "kysely";
-import { type Check, fault, ok, warning } from "../../core/check.ts";
-import { BotError, explain } from "../../core/errors.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../core/check.ts";
+import { explain } from "../../core/errors.ts";
 import { MINUTE } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import { backlogOf } from "../../store/backlog.ts";
-import { formatOf, MIGRATIONS } from "../../store/migrations.ts";
-import { locationOf, type StoreLocation } from "../../store/open.ts";
-import type { Db, Tables } from "../../store/schema.ts";
+import { MIGRATIONS } from "../../store/migrations.ts";
+import { locationOf, mayExist, nameOf, openAsItIs, type StoreLocation, using } from "../../store/open.ts";
+import type { Db } from "../../store/schema.ts";
 
 const STUCK_MS = 5 * MINUTE;
 
@@ -16,22 +15,9 @@ const STUCK_MS = 5 * MINUTE;
 export async function checkStore(settings: Settings): Promise<Check[]> {
   const location = locationOf(settings);
   const folder = checkFolder(settings.dataDir, location);
-  if ("file" in location && !existsSync(location.file)) {
-    return folder.status === "ok" ? [folder, ok("Store", "There is none yet. The first start creates it.")] : [folder];
-  }
-  try {
-    return [folder, ...(await inspect(location))];
-  } catch (error) {
-    if (error instanceof BotError) return [folder, fault("Store", error.message, error.remedy)];
-    const remedy =
-      "url" in location
-        ? "Check DATABASE_URL, and that the server runs."
-        : "Check the file's permissions. If it is damaged, restore a backup.";
-    return [folder, fault("Store", `${nameOf(location)} cannot be read: ${explain(error)}.`, remedy)];
-  }
+  if (mayExist(location)) return [folder, ...(await inspect(location).catch((error) => [faultFrom("Store", error)]))];
+  return folder.status === "ok" ? [folder, ok("Store", "There is none yet. The first start creates it.")] : [folder];
 }
-
-const nameOf = (location: StoreLocation): string => ("url" in location ? "PostgreSQL" : location.file);
 
 /** Tries a write, which also finds a full or read-only disk. */
 function checkFolder(dataDir: string, location: StoreLocation): Check {
@@ -47,21 +33,12 @@ function checkFolder(dataDir: string, location: StoreLocation): Check {
   }
 }
 
-async function inspect(location: StoreLocation): Promise<Check[]> {
-  const dialect =
-    "url" in location
-      ? (await import("../../store/postgres.ts")).postgresDialect(location.url)
-      : (await import("../../store/sqlite.ts")).sqliteDialect(location.file);
-  const db = new Kysely<Tables>({ dialect });
-  try {
-    const format = await formatOf(db, "url" in location ? "postgres" : "sqlite");
+const inspect = (location: StoreLocation): Promise<Check[]> =>
+  using(openAsItIs(location), async ({ db, format }) => {
     const state = `${nameOf(location)} ${format ? `has format ${format}` : "is empty"}.`;
     if (format < MIGRATIONS.length) return [ok("Store", `${state} The next start brings it up to date.`)];
     return [ok("Store", state), ...(await checkOutbox(db))];
-  } finally {
-    await db.destroy();
-  }
-}
+  });
 
 async function checkOutbox(db: Db): Promise<Check[]> {
   const { undeliverable, oldestPending } = await backlogOf(db);

@@ -13,7 +13,7 @@ import { storedCredentials } from "../../store/credentials.ts";
 import { openStore } from "../../store/open.ts";
 import { createTools } from "../../tools/index.ts";
 import { silentLog } from "../log.ts";
-import { builtinIds, checkRules } from "./rules.ts";
+import { checkRules } from "./rules.ts";
 
 const place: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };
 const person = { id: "doctor", name: "doctor", standing: "member" as const, groups: [] };
@@ -31,11 +31,13 @@ export async function checkTools(settings: Settings): Promise<Check[]> {
     const snapshots = settings.servers
       .filter(({ type }) => type === "browser")
       .flatMap(({ name }) => offered.filter(({ id }) => id === `${name}/browser_snapshot`));
-    const builtins = await builtinIds({ settings, db, log, prompts: tools.prompts }, SCOPE);
     return [
       ...servers,
       ...(await Promise.all(snapshots.map(checkBrowser))),
-      ...checkRules(settings, [...builtins, ...offered.map(({ id }) => id)]),
+      ...checkRules(
+        settings,
+        offered.map(({ id }) => id),
+      ),
     ];
   } finally {
     await tools.stop();

@@ -1,8 +1,9 @@
 import * as clack from "@clack/prompts";
 import type { Variable } from "../../config/environment.ts";
+import { bareToken } from "../../config/environment.ts";
 import { type Check, fault } from "../../core/check.ts";
 import { BotError } from "../../core/errors.ts";
-import { applicationIdOf, bareToken, discordInviteLink } from "../../platforms/discord/setup.ts";
+import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
 import { describe, safe } from "../checks.ts";
 import {
@@ -74,7 +75,7 @@ async function askSecret(values: Values, name: Variable, optional = false): Prom
   const hint = values[name] ? " (Enter keeps the one that is set)" : optional ? " (Enter for none)" : "";
   const validate = (typed?: string) => (typed?.trim() || hint ? undefined : "Paste it here.");
   const typed = await answer(clack.password({ message: name + hint, validate }));
-  return { ...values, [name]: typed?.trim() || values[name] };
+  return { ...values, [name]: bareToken(typed ?? "") || values[name] };
 }
 
 async function askText(message: string, usual?: string): Promise<string> {
@@ -133,10 +134,7 @@ async function askDiscord(known: Values, online: boolean): Promise<Values> {
   clack.log.info(DISCORD_STEPS);
   const values = await untilTaken(
     known,
-    async (earlier) => {
-      const { DISCORD_TOKEN = "" } = await askSecret(earlier, "DISCORD_TOKEN");
-      return { ...earlier, DISCORD_TOKEN: bareToken(DISCORD_TOKEN) };
-    },
+    (earlier) => askSecret(earlier, "DISCORD_TOKEN"),
     // The invite comes next, so it is no fault yet that the bot is in no server.
     async (tried) => (await tryPart("discord", tried, online)).filter(({ name }) => name !== "Discord servers"),
   );

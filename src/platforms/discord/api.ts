@@ -87,7 +87,7 @@ const makeRequest: typeof DefaultRestOptions.makeRequest = (url, init) =>
     ? (fetch(url, init as RequestInit) as ReturnType<typeof makeRequest>)
     : DefaultRestOptions.makeRequest(url, init);
 
-export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl.replace(/\/+$/, "") } : {});
+export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl } : {});
 
 /** Whether Discord answered with one of these error codes. */
 export const answered = (error: unknown, ...codes: Code[]): boolean =>

@@ -16,13 +16,11 @@ import { Notes } from "./notes.ts";
 import { isLive, MESSAGE_CHARS } from "./payload.ts";
 import { People } from "./people.ts";
 import { Reader } from "./reader.ts";
-import { bareToken } from "./setup.ts";
 import { Threads } from "./threads.ts";
 import { Typing } from "./typing.ts";
 import { Writer } from "./writer.ts";
 
-export function createDiscord(given: DiscordSettings, { log, cursors }: { log: Log; cursors: Cursors }): Platform {
-  const settings = { ...given, token: bareToken(given.token) };
+export function createDiscord(settings: DiscordSettings, { log, cursors }: { log: Log; cursors: Cursors }): Platform {
   const api = new Api(settings);
   const gateway = new Gateway(settings, api, log);
   const directory = new Directory(api, gateway);

@@ -1,36 +1,28 @@
+import {
+  type APIApplication,
+  type APIGuild,
+  ApplicationFlags,
+  PermissionFlagsBits as Permission,
+  Routes,
+} from "discord.js";
 import type { Check } from "../../core/check.ts";
-import { explain } from "../../core/errors.ts";
-import { SECOND } from "../../core/limits.ts";
+import { fault, faultFrom, ok } from "../../core/check.ts";
 import type { Access, DiscordSettings } from "../../core/settings.ts";
+import { Api } from "./api.ts";
 import { INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 
-/** Each permission that the adapter needs, with its bit. */
+/** Each permission that the adapter needs, by its name in Discord's settings. */
 const PERMISSIONS = Object.entries({
-  "View Channels": 1n << 10n,
-  "Send Messages": 1n << 11n,
-  "Attach Files": 1n << 15n,
-  "Read Message History": 1n << 16n,
-  "Create Public Threads": 1n << 35n,
-  "Send Messages in Threads": 1n << 38n,
+  "View Channels": Permission.ViewChannel,
+  "Send Messages": Permission.SendMessages,
+  "Attach Files": Permission.AttachFiles,
+  "Read Message History": Permission.ReadMessageHistory,
+  "Create Public Threads": Permission.CreatePublicThreads,
+  "Send Messages in Threads": Permission.SendMessagesInThreads,
 });
-const ADMINISTRATOR = 1n << 3n;
-/** Message Content, as granted to a reviewed app and to a small one. */
-const MESSAGE_CONTENT_FLAGS = (1 << 18) | (1 << 19);
+/** As granted to a reviewed app and to a small one. */
+const MESSAGE_CONTENT = ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited;
 const ID = /^\d{17,20}$/;
-
-interface Application {
-  id: string;
-  name: string;
-  flags?: number;
-  bot_public: boolean;
-  interactions_endpoint_url?: string | null;
-}
-
-interface Guild {
-  id: string;
-  name: string;
-  permissions?: string;
-}
 
 export function discordInviteLink(applicationId: string): string {
   const permissions = PERMISSIONS.reduce((all, [, bit]) => all | bit, 0n);
@@ -38,39 +30,33 @@ export function discordInviteLink(applicationId: string): string {
   return `https://discord.com/oauth2/authorize?${new URLSearchParams(query)}`;
 }
 
-/** People also paste a token as the header spells it. */
-export const bareToken = (token: string): string => token.trim().replace(/^Bot\s+/i, "");
-
 /** A bot token opens with the bot's id, which is also its application's. */
 export function applicationIdOf(token: string): string | undefined {
-  const [first = "", ...rest] = bareToken(token).split(".");
+  const [first = "", ...rest] = token.split(".");
   const id = Buffer.from(first, "base64url").toString();
   return rest.length === 2 && ID.test(id) ? id : undefined;
 }
 
 /** Finds what would leave the bot silent. It spends none of the day's gateway logins. */
 export async function checkDiscord(settings: DiscordSettings, access: Access): Promise<Check[]> {
+  const api = new Api(settings);
   try {
-    const application = await get<Application>(settings, "/applications/@me");
-    const guilds = await get<Guild[]>(settings, "/users/@me/guilds");
+    const application = await api.read<APIApplication>(Routes.currentApplication());
+    const guilds = await api.read<APIGuild[]>(Routes.userGuilds());
     return [
       ok("Discord token", `It belongs to ${application.name}.`),
       ...checkApplication(application, access),
       ...checkGuilds(guilds, access, discordInviteLink(application.id)),
     ];
   } catch (error) {
-    if (error !== TOKEN_REFUSED) {
-      return [
-        fault("Discord", `Discord cannot be reached: ${explain((error as Error).cause ?? error)}.`, REACH_DISCORD),
-      ];
-    }
+    if (!api.tokenRefused) return [faultFrom("Discord", error, REACH_DISCORD)];
     const hint = applicationIdOf(settings.token) ? "" : " It looks like another value, such as the client secret.";
     return [fault("Discord token", TOKEN_REFUSED.message + hint, TOKEN_REFUSED.remedy)];
   }
 }
 
-function* checkApplication(application: Application, access: Access): Generator<Check> {
-  yield (application.flags ?? 0) & MESSAGE_CONTENT_FLAGS
+function* checkApplication(application: APIApplication, access: Access): Generator<Check> {
+  yield (application.flags ?? 0) & MESSAGE_CONTENT
     ? ok("Discord intent", "Message Content is on.")
     : fault("Discord intent", INTENT_OFF.message, INTENT_OFF.remedy);
   if (!application.bot_public) yield ok("Discord invites", "Only the app's owner can invite the bot.");
@@ -92,7 +78,7 @@ function* checkApplication(application: Application, access: Access): Generator<
   }
 }
 
-function* checkGuilds(guilds: Guild[], access: Access, invite: string): Generator<Check> {
+function* checkGuilds(guilds: APIGuild[], access: Access, invite: string): Generator<Check> {
   const served = guilds.filter(({ id }) => access.guilds.length === 0 || access.guilds.includes(id));
   if (served.length === 0) {
     const detail =
@@ -100,8 +86,10 @@ function* checkGuilds(guilds: Guild[], access: Access, invite: string): Generato
     yield fault("Discord servers", detail, `Invite it: ${invite}`);
   }
   for (const { name, permissions } of served) {
-    const held = BigInt(permissions ?? ADMINISTRATOR);
-    const missing = PERMISSIONS.filter(([, bit]) => !(held & (bit | ADMINISTRATOR))).map(([permission]) => permission);
+    const held = BigInt(permissions ?? Permission.Administrator);
+    const missing = PERMISSIONS.filter(([, bit]) => !(held & (bit | Permission.Administrator))).map(
+      ([permission]) => permission,
+    );
     yield missing.length === 0
       ? ok("Discord permissions", `The bot is in ${name} and lacks none.`)
       : fault(
@@ -111,18 +99,3 @@ function* checkGuilds(guilds: Guild[], access: Access, invite: string): Generato
         );
   }
 }
-
-async function get<T>({ token, apiUrl = "https://discord.com/api" }: DiscordSettings, path: string): Promise<T> {
-  // `fetch` would quote a token that cannot be a header in its error.
-  if (!/^[!-~]+$/.test(bareToken(token))) throw TOKEN_REFUSED;
-  const response = await fetch(`${apiUrl.replace(/\/+$/, "")}/v10${path}`, {
-    headers: { authorization: `Bot ${bareToken(token)}`, "user-agent": "DiscordBot (threadling, 1)" },
-    signal: AbortSignal.timeout(15 * SECOND),
-  });
-  if (response.status === 401) throw TOKEN_REFUSED;
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  return (await response.json()) as T;
-}
-
-const ok = (name: string, detail: string): Check => ({ name, status: "ok", detail });
-const fault = (name: string, detail: string, remedy: string): Check => ({ name, status: "fault", detail, remedy });

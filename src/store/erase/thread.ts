@@ -4,7 +4,7 @@ import { type Place, roomOf } from "../../core/chat.ts";
 import type { Entry, MessageEntry } from "../../core/history.ts";
 import { threadWorkspace } from "../../core/workspace.ts";
 import { addInput, removeInput, unreadInputs } from "../inbox.ts";
-import { rowsOf } from "../pages.ts";
+import { rowsOfThread } from "../pages.ts";
 import type { Answer, ThreadState } from "../records.ts";
 import { removeFiles } from "../retention.ts";
 import { changeSchedule, schedulesIn } from "../schedules.ts";
@@ -70,7 +70,7 @@ async function scrubHistory(
   subject: Subject,
 ): Promise<{ heard: boolean; rewindTo: number }> {
   let [heard, heardSinceReset, start, rewindTo] = [false, false, 0, Number.POSITIVE_INFINITY];
-  for await (const row of rowsOf(trx, "history", sql`thread = ${thread}`)) {
+  for await (const row of rowsOfThread(trx, "history", thread)) {
     const entry = parse<Entry>(row.data);
     if (entry.kind === "reset") [heardSinceReset, start, rewindTo] = [false, row.seq + 1, Number.POSITIVE_INFINITY];
     if (entry.kind === "summary" && heardSinceReset) rewindTo = start;

@@ -1,7 +1,7 @@
 import { explain } from "../../core/errors.ts";
 import { DAY, LIMITS, MINUTE } from "../../core/limits.ts";
 import type { Arrival, Cursors, Platform } from "../../core/platform.ts";
-import { storedCursors } from "../../store/cursors.ts";
+import { heardKey, storedCursors } from "../../store/cursors.ts";
 import { recentPlaces } from "../../store/threads.ts";
 import type { Bot } from "../bot.ts";
 
@@ -26,7 +26,7 @@ export class CatchUp {
     this.#platform = platform;
     this.#receive = receive;
     this.#cursors = storedCursors(bot.db);
-    this.#key = `heard:${platform.name}`;
+    this.#key = heardKey(platform.name);
   }
 
   /** Before the platform connects. A first start answers nothing old. */

@@ -8,6 +8,7 @@ import type { Bot } from "../bot.ts";
 import { confirmSignIn, signInNote, urlNote, WRONG_CODE } from "../links.ts";
 import { refusalOf } from "../rules/access.ts";
 import { objectionTo } from "../rules/authority.ts";
+import { readWaitAction } from "../words.ts";
 import { halt, IDLE } from "./commands.ts";
 import { checkEntries, withEntries } from "./forms.ts";
 import { submit } from "./submit.ts";
@@ -24,9 +25,9 @@ interface Open {
   choice: string;
 }
 
-/** The wait that a `wait:ID:CHOICE` button belongs to, if this person may settle it so. Otherwise why not. */
+/** The wait that a button belongs to, if this person may settle it so. Otherwise why not. */
 async function openWait(bot: Bot, { action, person }: Click): Promise<Open | string> {
-  const [, id = "", choice = ""] = action.split(":");
+  const { id = "", choice = "" } = readWaitAction(action) ?? {};
   const wait = await getWait(bot.db, id);
   const thread = wait && (await getThread(bot.db, wait.thread));
   const task = thread?.state.task;
@@ -86,11 +87,11 @@ async function submitForm(bot: Bot, click: Click, page: FormEntries, last: boole
 export const clickHandlers = (bot: Bot): Pick<Inbox, "click" | "openForm" | "submitForm"> => ({
   async click(click) {
     const { action, place, person } = click;
-    const [word = ""] = action.split(":");
-    if (word === "wait") return clickWait(bot, click);
+    if (readWaitAction(action)) return clickWait(bot, click);
     const refusal = refusalOf(bot.settings.access, person, place);
     if (refusal) return refusal;
     if (action !== STOP) {
+      const [word = ""] = action.split(":");
       const command = bot.commands.find((candidate) => candidate.word === word);
       return command?.click?.(click, action.slice(word.length + 1)) ?? "This button no longer works.";
     }

@@ -5,6 +5,7 @@ import { clip, oneLine, shownName } from "../../core/text.ts";
 import type { Answer, Task, WaitReason } from "../../store/records.ts";
 import { withLease } from "../../store/threads.ts";
 import { addWait, getWait, removeWait, type StoredWait, settleWait } from "../../store/waits.ts";
+import { waitAction } from "../words.ts";
 import type { Run } from "./run.ts";
 
 const LABEL_CHARS = 75;
@@ -15,7 +16,7 @@ export type Choice = Omit<Button, "action"> & { choice: string };
 export function postWait(run: Run, task: Task, reason: WaitReason, text: string, choices: Choice[]): StoredWait {
   const id = randomId();
   const buttons = choices.map(({ choice, label, ...look }) => ({
-    action: `wait:${id}:${choice}`,
+    action: waitAction(id, choice),
     label: clip(oneLine(label), LABEL_CHARS) || "…",
     ...look,
   }));

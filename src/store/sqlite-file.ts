@@ -1,8 +1,9 @@
+// What commands do to a SQLite file as a whole.
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { BotError, explain } from "../../core/errors.ts";
-import { MINUTE } from "../../core/limits.ts";
-import type { Db } from "../schema.ts";
+import { BotError, explain } from "../core/errors.ts";
+import { MINUTE } from "../core/limits.ts";
+import type { Db } from "./schema.ts";
 
 /** SQLite keeps deleted text in its free pages and its log. This writes the file anew, and empties the log. */
 export async function purgeSqlite(db: Db): Promise<void> {
@@ -23,4 +24,14 @@ export async function purgeSqlite(db: Db): Promise<void> {
       "Run `threadling erase --purge` when no backup is running and the disk has room for two copies of the file.",
     );
   }
+}
+
+/** Folds SQLite's log into the file, which can then be moved alone. */
+export async function sealSqlite(db: Db): Promise<void> {
+  await sql`pragma journal_mode = delete`.execute(db);
+}
+
+export async function assertSound(db: Db): Promise<void> {
+  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(db);
+  if (rows[0]?.quick_check !== "ok") throw new Error(rows[0]?.quick_check);
 }
