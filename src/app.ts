@@ -1,5 +1,7 @@
 import { createAutomation } from "./automation/index.ts";
 import type { Dispatcher } from "./core/dispatch.ts";
+import { watchForFreezes } from "./core/freeze.ts";
+import { randomId } from "./core/ids.ts";
 import type { Log } from "./core/log.ts";
 import type { Model } from "./core/model.ts";
 import type { Platform } from "./core/platform.ts";
@@ -12,13 +14,14 @@ import { serve } from "./http/server.ts";
 import { createModel } from "./model/index.ts";
 import { storedCredentials } from "./store/credentials.ts";
 import { storedCursors } from "./store/cursors.ts";
-import { locationOf, openStore, type Store, type StoreLocation } from "./store/open.ts";
+import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
 import type { Db } from "./store/schema.ts";
+import type { Replica } from "./threads/bot.ts";
 import { createThreads } from "./threads/index.ts";
 import { refusalOf } from "./threads/rules/access.ts";
 import { isAdmin } from "./threads/rules/authority.ts";
 import { isDenied, rulesAt } from "./threads/rules/channel.ts";
-import { createTools } from "./tools/index.ts";
+import { createTools, type Tools } from "./tools/index.ts";
 
 export interface AppOptions {
   log: Log;
@@ -37,15 +40,55 @@ export interface App {
 
 /** Wires the parts together and starts them. */
 export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
-  const location = options.location ?? locationOf(settings);
-  const store = await openStore(location, { hold: true });
+  const { log, location = locationOf(settings) } = options;
   /** What `stop` undoes, last first. */
-  const started: ((graceMs?: number) => unknown)[] = [store.close];
+  const started: ((graceMs?: number) => unknown)[] = [];
   async function stop(graceMs?: number): Promise<void> {
     for (let undo = started.pop(); undo; undo = started.pop()) await undo(graceMs);
   }
+
   try {
-    await start(settings, options, store, location, started);
+    const { db, close } = await openStore(location, { hold: true });
+    started.push(close);
+    const tools = toolsOf(settings, db, log);
+    started.push(tools.stop);
+
+    const replica = "url" in location ? { id: randomId(), isWaking: watchForFreezes() } : undefined;
+    const list = options.platforms ?? (await platformsOf(settings, db, log, replica));
+    const common = { settings, db, log, platforms: new Map(list.map((platform) => [platform.name, platform])) };
+    const metrics = createMetrics(db, settings.http);
+    const automation = createAutomation({
+      ...common,
+      prompts: tools.prompts,
+      triggers: {
+        trigger: (trigger) => threads.inbox.trigger(trigger),
+        notify: (...notice) => threads.inbox.notify(...notice),
+      },
+      refusalOf: (person, place) => refusalOf(settings.access, person, place),
+      isAdmin: (person, place) => isAdmin(settings, person, place),
+    });
+    const threads = createThreads({
+      ...common,
+      metrics,
+      replica,
+      dispatcher: await dispatcherFor(location, settings.limits.concurrentRuns, log),
+      model: options.model ?? createModel(settings.model, log),
+      toolboxes: [automation.toolbox, tools],
+      signIns: tools.signIns,
+      commands: [...automation.commands, ...tools.commands],
+    });
+
+    const routes = [...tools.routes];
+    if (options.serve !== "sign-in") {
+      routes.push(...healthRoutes(db, list, settings.secrets), metrics.route, ...automation.routes);
+      routes.push(...list.flatMap((platform) => platform.routes ?? []));
+    }
+    if (routes.length) started.push(await serve(settings.http, routes, log));
+
+    started.push(threads.stop);
+    await threads.start();
+    started.push(() => Promise.all(list.map((platform) => platform.stop())), automation.stop);
+    await Promise.all([...list.map((platform) => platform.start(threads.inbox)), automation.start()]);
     return { stop };
   } catch (error) {
     await stop(0);
@@ -53,73 +96,21 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
   }
 }
 
-async function start(
-  settings: Settings,
-  options: AppOptions,
-  { db }: Store,
-  location: StoreLocation,
-  started: ((graceMs?: number) => unknown)[],
-): Promise<void> {
-  const { log } = options;
-  const tools = createTools(settings, {
+const toolsOf = (settings: Settings, db: Db, log: Log): Tools =>
+  createTools(settings, {
     log,
     credentials: storedCredentials(db),
     isAdmin: (person) => isAdmin(settings, person),
     isDenied: (id, place) => isDenied(rulesAt(settings, place), id),
   });
-  started.push(tools.stop);
 
-  const list = options.platforms ?? (await platformsOf(settings, db, log));
-  const platforms = new Map(list.map((platform) => [platform.name, platform]));
-  const metrics = createMetrics(db, settings.http);
-  const automation = createAutomation({
-    settings,
-    db,
-    log,
-    platforms,
-    prompts: tools.prompts,
-    triggers: {
-      trigger: (trigger) => threads.inbox.trigger(trigger),
-      notify: (...notice) => threads.inbox.notify(...notice),
-    },
-    refusalOf: (person, place) => refusalOf(settings.access, person, place),
-    isAdmin: (person, place) => isAdmin(settings, person, place),
-  });
-  const threads = createThreads({
-    settings,
-    db,
-    log,
-    metrics,
-    platforms,
-    dispatcher: await dispatcherFor(location, settings.limits.concurrentRuns, log),
-    model: options.model ?? createModel(settings.model, log),
-    toolboxes: [automation.toolbox, tools],
-    signIns: tools.signIns,
-    commands: [...automation.commands, ...tools.commands],
-  });
-
-  const routes = [...tools.routes];
-  if (options.serve !== "sign-in") {
-    routes.push(...healthRoutes(db, list, settings.secrets), metrics.route, ...automation.routes);
-    routes.push(...list.flatMap((platform) => platform.routes ?? []));
-  }
-  if (routes.length) started.push(await serve(settings.http, routes, log));
-
-  started.push(threads.stop);
-  await threads.start();
-  started.push(() => Promise.all(list.map((platform) => platform.stop())), automation.stop);
-  await Promise.all([...list.map((platform) => platform.start(threads.inbox)), automation.start()]);
-}
-
-async function platformsOf(settings: Settings, db: Db, log: Log): Promise<Platform[]> {
+async function platformsOf(settings: Settings, db: Db, log: Log, replica?: Replica): Promise<Platform[]> {
   const { slack, discord, access } = settings;
-  const rules = allRules(settings);
-  const groups = [...access.users, ...access.admins, ...rules.flatMap(({ approvers = [] }) => approvers)];
-  const replicas = Boolean(settings.databaseUrl);
+  const groups = [...access.users, ...access.admins, ...allRules(settings).flatMap(({ approvers = [] }) => approvers)];
+  const deps = { log, groups, cursors: storedCursors(db), replicas: Boolean(replica), isWaking: replica?.isWaking };
   const platforms = [
-    slack && (await import("./platforms/slack/index.ts")).createSlack(slack, { log, groups, replicas }),
-    discord &&
-      (await import("./platforms/discord/index.ts")).createDiscord(discord, { log, cursors: storedCursors(db) }),
+    slack && (await import("./platforms/slack/index.ts")).createSlack(slack, deps),
+    discord && (await import("./platforms/discord/index.ts")).createDiscord(discord, deps),
   ];
   return platforms.filter((platform) => platform !== undefined);
 }

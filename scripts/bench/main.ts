@@ -5,11 +5,11 @@ import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
-import { replicas } from "./replicas.ts";
+import { replicas, takeover } from "./replicas.ts";
 import { burst, turns } from "./speed.ts";
 import { store } from "./store.ts";
 
-const SPEED = { turns, burst, store, replicas };
+const SPEED = { turns, burst, store, replicas, takeover };
 const SECTIONS = [...Object.keys(SPEED), "limits"];
 
 const flags = readFlags(

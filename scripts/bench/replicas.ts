@@ -1,7 +1,10 @@
 import { cpus } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MINUTE } from "../../src/core/limits.ts";
 import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
+import { until } from "../../test/support/until.ts";
 import { startPostgres } from "../soak/postgres.ts";
-import { amount, both, interleave, relative } from "./figures.ts";
+import { absolute, amount, both, interleave, relative } from "./figures.ts";
 import { answering, Rig } from "./rig.ts";
 
 const MODEL_MS = 1000;
@@ -17,11 +20,9 @@ function processorTime() {
 
 /** Tasks a second on PostgreSQL, with the three things that can limit them: slots, processors and platform calls. */
 export async function replicas(platform, { entry, burst, runs }) {
-  if (!POSTGRES_URL) ownServer ??= await startPostgres();
-  const figures = await interleave([3, 1], runs, async (count) => {
-    const database = await freshDatabase(POSTGRES_URL ?? ownServer.url);
-    return Rig.with(platform, [entry], ([rig]) => measure(rig, database.url, count, 3 * burst)).finally(database.drop);
-  });
+  const figures = await interleave([3, 1], runs, (count) =>
+    onPostgres(platform, entry, (rig) => measure(rig, count, 3 * burst)),
+  );
   const ceilings = [3, 1].map((count) => amount((count * SLOTS * 1000) / MODEL_MS));
   return [
     relative("Tasks a second with a 1 s model, three replicas beside one", both(figures, "rate"), ""),
@@ -31,8 +32,46 @@ export async function replicas(platform, { entry, burst, runs }) {
   ];
 }
 
-async function measure(rig, url, count, size) {
-  rig.team.env.DATABASE_URL = url;
+/** From the signal to a replica in mid-request until another has answered in its place. */
+export async function takeover(platform, { entry, runs }) {
+  const figures = await interleave(["SIGKILL", "SIGSTOP"], runs, (signal) =>
+    onPostgres(platform, entry, async (rig) => {
+      await rig.warm();
+      rig.model.script = answering({ delayMs: MINUTE });
+      const asked = rig.model.requests.length;
+      const { answered } = rig.open();
+      await until("the request", () => rig.model.requests.length > asked);
+      rig.model.script = answering();
+      await rig.start();
+      // The worst moment is just after its lock was renewed, so the moment varies.
+      await sleep(Math.random() * 2500);
+      const from = performance.now();
+      rig.bots[0].signal(signal);
+      await answered;
+      return { seconds: (performance.now() - from) / 1000 };
+    }),
+  );
+  return ["dead", "frozen"].map((state, n) => {
+    const { seconds } = figures[n];
+    return absolute(
+      `Seconds until a ${state} replica's task is answered by another`,
+      [seconds],
+      "at most 10",
+      seconds <= 10,
+    );
+  });
+}
+
+async function onPostgres(platform, entry, use) {
+  if (!POSTGRES_URL) ownServer ??= await startPostgres();
+  const database = await freshDatabase(POSTGRES_URL ?? ownServer.url);
+  return Rig.with(platform, [entry], ([rig]) => {
+    rig.team.env.DATABASE_URL = database.url;
+    return use(rig);
+  }).finally(database.drop);
+}
+
+async function measure(rig, count, size) {
   for (let n = 0; n < count; n++) await rig.warm(AGENT);
   // Enough for every replica to have run some.
   await rig.burst(10 * count);

@@ -4,7 +4,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { explain, hasCode } from "../core/errors.ts";
 import { hasBearer, isSameSecret, type Route, respond } from "../core/http.ts";
 import { randomId } from "../core/ids.ts";
-import { LIMITS, MB, MINUTE, SECOND } from "../core/limits.ts";
+import { LIMITS, MB } from "../core/limits.ts";
 import type { Trigger } from "../core/platform.ts";
 import type { WebhookSettings } from "../core/settings.ts";
 import { clip } from "../core/text.ts";
@@ -32,8 +32,6 @@ const WRONG_SECRET = refusal(
   },
 );
 const TOO_LARGE = refusal(413, `The body is over the limit of ${LIMITS.httpBodyBytes / MB} MB.`);
-const notYet = (error: string, ms: number): Answer =>
-  refusal(429, error, { "retry-after": String(Math.ceil(ms / SECOND)) });
 
 const headerOf = (request: IncomingMessage, name: string): string => String(request.headers[name] ?? "");
 
@@ -42,12 +40,11 @@ export const webhookRoutes = (deps: AutomationDeps): Route[] =>
     if (!deps.platforms.has(hook.place.platform)) {
       deps.log.warn({ webhook: hook.name }, `A webhook is off, because ${hook.place.platform} is not configured`);
     }
-    const takeTurn = allowance();
     return {
       method: "POST",
       path: `/hooks/${hook.name}`,
       async handle(request, response) {
-        const { status, body, headers } = await receive(deps, hook, request, takeTurn);
+        const { status, body, headers } = await receive(deps, hook, request);
         deps.log[status < 400 ? "info" : "debug"]({ webhook: hook.name, status, ...body }, "A webhook was called");
         // A sender that is still writing reads no answer, so the rest is let through and dropped.
         request.resume();
@@ -56,23 +53,10 @@ export const webhookRoutes = (deps: AutomationDeps): Route[] =>
     };
   });
 
-/** Counts a delivery and returns 0, or returns the milliseconds until there is room for one. */
-function allowance(): () => number {
-  let recent: number[] = [];
-  return () => {
-    const now = performance.now();
-    recent = recent.filter((at) => at > now - MINUTE);
-    if (recent.length >= DELIVERIES_PER_MINUTE) return (recent[0] ?? now) + MINUTE - now;
-    recent.push(now);
-    return 0;
-  };
-}
-
 async function receive(
   { platforms, triggers }: AutomationDeps,
   hook: WebhookSettings,
   request: IncomingMessage,
-  takeTurn: () => number,
 ): Promise<Answer> {
   const body = await authenticBody(request, hook.secret);
   if (!Buffer.isBuffer(body)) return body;
@@ -82,13 +66,11 @@ async function receive(
   }
   if (headerOf(request, "x-github-event") === "ping") return { status: 200, body: { pong: true } };
   if (!/^(identity)?$/i.test(headerOf(request, "content-encoding"))) return refusal(415, "Send the body uncompressed.");
-  const wait = takeTurn();
-  if (wait) return notYet(`This webhook takes ${DELIVERIES_PER_MINUTE} deliveries a minute.`, wait);
 
   try {
     return { status: 202, body: { thread: await triggers.trigger(triggerOf(hook, request, body)) } };
   } catch (error) {
-    if (hasCode(error, "thread-full")) return notYet(explain(error), MINUTE);
+    if (hasCode(error, "not-yet")) return refusal(429, explain(error), { "retry-after": "60" });
     throw error;
   }
 }
@@ -123,6 +105,7 @@ function triggerOf(
     place: { ...place, title: name },
     threadKey: threadKey && valueAt(payload, threadKey),
     prompt,
+    perMinute: DELIVERIES_PER_MINUTE,
     quoted: event ? `X-GitHub-Event: ${event}\n\n${payload}` : payload,
   };
 }

@@ -1,8 +1,15 @@
-/**
- * Runs a thread until it has nothing to do, and never rejects. `lost` aborts when another replica may have taken it
- * over. `vacate` gives its slot to the next thread early, once only messages are left to send.
- */
-export type RunThread = (thread: string, lost: AbortSignal, vacate?: () => void) => Promise<void>;
+/** One turn of a thread on this process. */
+export interface Turn {
+  /** Aborts when another replica may have taken the thread over. */
+  lost: AbortSignal;
+  /** Gives its slot to the next thread early, once only messages are left to send. */
+  vacate?(): void;
+  /** Has the thread offered to the replicas again. Absent when it must run here. */
+  pass?(): void;
+}
+
+/** Runs a thread until it has nothing to do, and never rejects. */
+export type RunThread = (thread: string, turn: Turn) => Promise<void>;
 
 /** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */
 export interface Dispatcher {

@@ -148,10 +148,12 @@ export interface Trigger {
   quoted?: string;
   /** Who the task acts for. Absent for what the settings define. */
   owner?: Person;
+  /** How many its source may send in a minute. */
+  perMinute?: number;
 }
 
 export interface Triggers {
-  /** Resolves with the thread's id once stored. Rejects with the code `thread-full` when too much waits there. */
+  /** Resolves with the thread's id once stored. Rejects with the code `not-yet` past its rate, or when too much waits. */
   trigger(trigger: Trigger): Promise<string>;
   /** Tells people something, with no model request. Without `thread`, at the top of the channel. Once per id. */
   notify(id: string, place: Place, text: string): Promise<void>;

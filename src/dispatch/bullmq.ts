@@ -1,6 +1,6 @@
-import { createPostgresBackend, Queue, Worker } from "bullmq";
+import { createPostgresBackend, DelayedError, type Job, Queue, Worker } from "bullmq";
 import pg from "pg";
-import type { Dispatcher } from "../core/dispatch.ts";
+import type { Dispatcher, RunThread } from "../core/dispatch.ts";
 import { explain } from "../core/errors.ts";
 import { SECOND } from "../core/limits.ts";
 import type { Log } from "../core/log.ts";
@@ -9,6 +9,8 @@ const QUEUE = "threads";
 const NUDGES = "threadling_nudge";
 /** A dead replica's runs are taken over once this has passed. */
 const LOCK_MS = 5 * SECOND;
+/** A replica that never turns up holds a thread back for about two seconds. */
+const PASSES = { most: 60, pauseMs: 25 };
 
 /** For replicas on one PostgreSQL. A job only names a thread, so a lost or doubled one does no harm. */
 export function bullDispatcher(connectionString: string, concurrency: number, log: Log): Dispatcher {
@@ -43,8 +45,7 @@ export function bullDispatcher(connectionString: string, concurrency: number, lo
       await Promise.all([queue.waitUntilReady(), listen(onNudge)]);
       const started = new Worker(
         QUEUE,
-        (job: { data: { thread: string } }, _token?: string, signal?: AbortSignal) =>
-          run(job.data.thread, signal ?? new AbortController().signal),
+        (job: Job<{ thread: string }>, token?: string, lost?: AbortSignal) => offer(run, job, token, lost),
         {
           connection,
           concurrency,
@@ -78,4 +79,23 @@ export function bullDispatcher(connectionString: string, concurrency: number, lo
       await Promise.all([queue.close(), listener?.end()]);
     },
   };
+}
+
+/** All replicas race for a job that was passed on, so it soon comes to the one that wants it. */
+async function offer(
+  run: RunThread,
+  job: Job<{ thread: string }>,
+  token?: string,
+  lost = new AbortController().signal,
+): Promise<void> {
+  let passed = false;
+  const pass = (): void => {
+    passed = true;
+  };
+  // A job that stalled was on a replica that is gone.
+  const mayPass = !job.stalledCounter && job.attemptsStarted <= PASSES.most;
+  await run(job.data.thread, { lost, ...(mayPass && { pass }) });
+  if (!passed) return;
+  await job.moveToDelayed(Date.now() + PASSES.pauseMs, token);
+  throw new DelayedError();
 }

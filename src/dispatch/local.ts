@@ -1,7 +1,7 @@
 import PQueue from "p-queue";
 import type { Dispatcher, RunThread } from "../core/dispatch.ts";
 
-interface Turn {
+interface Slot {
   /** Set once it runs. */
   ended?: Promise<void>;
   /** The rank of a wake that came during the run. */
@@ -11,21 +11,21 @@ interface Turn {
 /** For the one process that holds a SQLite store. */
 export function localDispatcher(concurrency: number): Dispatcher {
   const slots = new PQueue({ concurrency, autoStart: false });
-  const turns = new Map<string, Turn>();
+  const threads = new Map<string, Slot>();
   let run: RunThread;
   let onNudge: ((thread: string) => void) | undefined;
 
   async function wake(id: string, rank = 0): Promise<void> {
-    const known = turns.get(id);
+    const known = threads.get(id);
     if (known?.ended) known.again = rank;
     if (known) return;
-    const turn: Turn = {};
-    turns.set(id, turn);
+    const slot: Slot = {};
+    threads.set(id, slot);
     const occupy = (vacate: () => void): void => {
-      turn.ended = run(id, new AbortController().signal, vacate).then(() => {
+      slot.ended = run(id, { lost: new AbortController().signal, vacate }).then(() => {
         vacate();
-        turns.delete(id);
-        if (turn.again !== undefined) void wake(id, turn.again);
+        threads.delete(id);
+        if (slot.again !== undefined) void wake(id, slot.again);
       });
     };
     void slots.add(() => new Promise<void>(occupy), { priority: -rank });
@@ -42,7 +42,7 @@ export function localDispatcher(concurrency: number): Dispatcher {
     },
     async stop() {
       slots.pause();
-      await Promise.all([...turns.values()].map(({ ended }) => ended));
+      await Promise.all([...threads.values()].map(({ ended }) => ended));
     },
   };
 }

@@ -43,6 +43,8 @@ export interface ThreadState {
   loaded?: string[];
   /** By server: the process that holds this thread's state. */
   instances?: Record<string, string>;
+  /** The replica that runs those processes, and when they end for want of use. */
+  host?: { replica: string; until: number };
 }
 
 export type Input =

@@ -1,5 +1,6 @@
 import type { Command } from "../core/chat.ts";
 import type { Dispatcher } from "../core/dispatch.ts";
+import type { IsWaking } from "../core/freeze.ts";
 import type { Log } from "../core/log.ts";
 import type { Metrics } from "../core/metrics.ts";
 import type { Model } from "../core/model.ts";
@@ -7,6 +8,12 @@ import type { Platform } from "../core/platform.ts";
 import type { Settings } from "../core/settings.ts";
 import type { SignIns, Toolbox } from "../core/tools.ts";
 import type { Db } from "../store/schema.ts";
+
+export interface Replica {
+  /** New at each start. */
+  id: string;
+  isWaking: IsWaking;
+}
 
 /** All that the threads are handed. */
 export interface Bot {
@@ -19,6 +26,8 @@ export interface Bot {
   signIns: SignIns;
   /** Beside the threads' own. */
   commands: Command[];
+  /** Set where other processes share the store. */
+  replica?: Replica;
   log: Log;
   metrics: Metrics;
 }

@@ -1,7 +1,7 @@
 import { roomOf } from "../core/chat.ts";
 import { type Check, fault, ok, warning } from "../core/check.ts";
 import { BotError, explain, hasCode } from "../core/errors.ts";
-import { LIMITS, MINUTE, SECOND } from "../core/limits.ts";
+import { LIMITS, SECOND } from "../core/limits.ts";
 import type { Log } from "../core/log.ts";
 import type { ServerSettings } from "../core/settings.ts";
 import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../core/tools.ts";
@@ -14,7 +14,6 @@ import { Pool } from "./pool.ts";
 import { type Folders, NO_BROWSER, type Profile } from "./profile.ts";
 import type { Accounts } from "./sign-in/accounts.ts";
 
-const IDLE_MS = 30 * MINUTE;
 /** Long enough that a process does not lose its place between two calls of one step. */
 const KEEP_MS = SECOND;
 
@@ -156,7 +155,7 @@ export class Server {
     const bearer = owner ? this.accounts?.bearerOf(owner) : this.#options.bearer;
     return {
       ...this.#linkOptions(scope, bearer),
-      idleMs: IDLE_MS,
+      idleMs: LIMITS.idleServerMs,
       keepMs: this.profile.keepMs ?? KEEP_MS,
       twin: this.#base.catalog,
     };

@@ -79,10 +79,11 @@ test("wrong secrets and bad bodies are refused, and run nothing", async ({ team 
 });
 
 test("the rate is limited, and wrong secrets do not count", async ({ team }) => {
+  team.model.script = () => uses(["task_complete", {}]);
   await start(team);
   const send = (headers) => Promise.all(Array.from({ length: 125 }, () => deliver(team, "{}", headers)));
   await send({ authorization: "Bearer wrong" });
-  const refused = (await send({ "idempotency-key": "one" })).filter(({ status }) => status !== 202);
+  const refused = (await send()).filter(({ status }) => status !== 202);
   expect(refused.map(({ status }) => status)).toEqual(Array(5).fill(429));
   expect(Number(refused[0].headers.get("retry-after"))).toBeGreaterThan(0);
 });

@@ -61,7 +61,7 @@ onBothStores((test, engine) => {
   if (engine === "sqlite") {
     test("a run that vacates its slot lets the next start, and still has its thread to itself", async () => {
       const [dispatcher, runs, gate] = [localDispatcher(1), [], deferred()];
-      await dispatcher.start(async (thread, _lost, vacate) => {
+      await dispatcher.start(async (thread, { vacate }) => {
         runs.push(thread);
         vacate();
         await gate.promise;
@@ -74,6 +74,18 @@ onBothStores((test, engine) => {
     });
     return;
   }
+
+  test("a thread that every replica passes on must run in the end", async ({ location }) => {
+    const [dispatcher, turns] = [bullDispatcher(location.url, 1, memoryLog()), []];
+    await dispatcher.start(async (_thread, { pass }) => {
+      turns.push(pass ? "passed" : "ran");
+      pass?.();
+    });
+    await dispatcher.wake("a");
+    await until("the run", () => turns.includes("ran"));
+    await dispatcher.stop();
+    expect([turns[0], turns.indexOf("ran")]).toEqual(["passed", turns.length - 1]);
+  });
 
   test("replicas share the work, and each hears a nudge", async ({ location }) => {
     const one = await started(location, 1);

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { expect } from "vitest";
 import { says } from "../support/model.ts";
-import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
+import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { deferred, nextMillisecond, until } from "../support/until.ts";
 
 const echo = ({ text }) => says(`Reply to ${text.match(/job\d+/g).at(-1)}.`);
@@ -142,4 +142,17 @@ onBothPlatforms((test, platform) => {
     await atRest(team);
     expect([thread.messages.length, thread.buttons]).toEqual([1, []]);
   });
+});
+
+teamTest("slack")("replies that overtake their thread's first mention are heard, in order", async ({ team }) => {
+  team.model.script = ({ text }) => says(text.includes("third") ? "Heard all." : "Heard some.");
+  await team.start();
+  // The catch-up would find them too.
+  await until("the catch-up", () => team.chat.calls.some(({ method }) => method === "users.conversations"));
+  const thread = team.mention("first", { offline: true });
+  for (const text of ["second", "third"]) thread.reply(text);
+  await until("the acknowledgements", () => !team.chat.delivery.unacknowledged.size);
+  team.chat.redeliver(thread.first);
+  await thread.shows("Heard all.");
+  expect(JSON.stringify(team.model.requests.at(-1).body.messages)).toMatch(/first.*second.*third/);
 });

@@ -2,7 +2,6 @@ import { expect } from "vitest";
 import { LIMITS } from "../../src/core/limits.ts";
 import { startDiscord } from "../support/discord/index.ts";
 import { says, uses } from "../support/model.ts";
-import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { isReady } from "../support/team.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
@@ -34,26 +33,6 @@ onBothPlatforms((test) => {
     await atRest(team);
     expect([thread.messages.length, thread.buttons, team.calls("change").length]).toEqual([1, [], 1]);
     expect(team.model.requests.at(-1).results[0]).toContain("unknown");
-  });
-
-  test("a frozen replica is taken over, and says nothing when it wakes", async ({ team, skip }) => {
-    needPostgres({ skip });
-    const database = await freshDatabase();
-    team.env.DATABASE_URL = database.url;
-    team.model.script = () =>
-      says(`Answer ${team.model.requests.length}.`, { delayMs: team.model.requests.length === 1 ? 2000 : 0 });
-    const frozen = await team.spawn();
-    const thread = team.mention("go");
-    await until("the request", () => team.model.requests.length);
-    frozen.kill("SIGSTOP");
-    await team.spawn();
-    await thread.shows("Answer 2.");
-    frozen.kill("SIGCONT");
-    frozen.kill("SIGTERM");
-    expect(await frozen.exited).toEqual([0, null]);
-    expect(thread.messages.map(({ text }) => text)).toEqual(["Answer 2."]);
-    await team.close();
-    await database.drop();
   });
 });
 

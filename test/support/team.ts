@@ -80,6 +80,10 @@ export class Team {
     await bot.exited;
   }
 
+  killAll() {
+    return Promise.all(this.#processes.map((bot) => this.kill(bot)));
+  }
+
   /** Posts at the top of a channel: `channel`, or else the first. */
   post(text, { channel = this.chat.channels[0], ...options } = {}) {
     return new Thread(this.chat, this.chat.say({ channel }, text, options));
@@ -113,7 +117,7 @@ export class Team {
   }
 
   async close() {
-    await Promise.all([this.stop(), ...this.#processes.map((bot) => this.kill(bot))]);
+    await Promise.all([this.stop(), this.killAll()]);
     await Promise.all([this.chat.close(), this.model.close()]);
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
   }

@@ -10,6 +10,7 @@ import {
   type RouteLike,
 } from "discord.js";
 import { hasCode } from "../../core/errors.ts";
+import { type IsWaking, refuseIfWaking } from "../../core/freeze.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
 import { SendError } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
@@ -25,10 +26,14 @@ export class Api {
   readonly #rest: REST;
   #tokenRefused = false;
 
-  constructor({ token, apiUrl }: DiscordSettings) {
+  constructor({ token, apiUrl }: DiscordSettings, isWaking?: IsWaking) {
     this.#rest = new REST({
       ...baseOf(apiUrl),
-      makeRequest,
+      makeRequest(url, init) {
+        // Here and not in `call`, since a write may wait for seconds in the SDK's queue.
+        if (init.method !== "GET" && url.includes("/channels/")) refuseIfWaking(isWaking);
+        return send(url, init);
+      },
       retries: 0,
       timeout: 30 * SECOND,
       handlerSweepInterval: 5 * MINUTE,
@@ -82,9 +87,9 @@ export class Api {
  * Every copy of undici in a process shares the dispatcher of the one that loaded first, and the SDK's upload hangs on
  * any but its own. Node's `fetch` encodes a form itself.
  */
-const makeRequest: typeof DefaultRestOptions.makeRequest = (url, init) =>
+const send: typeof DefaultRestOptions.makeRequest = (url, init) =>
   init.body instanceof FormData
-    ? (fetch(url, init as RequestInit) as ReturnType<typeof makeRequest>)
+    ? (fetch(url, init as RequestInit) as ReturnType<typeof send>)
     : DefaultRestOptions.makeRequest(url, init);
 
 export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl } : {});

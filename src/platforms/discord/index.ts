@@ -1,5 +1,6 @@
 import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
 import { explain } from "../../core/errors.ts";
+import type { IsWaking } from "../../core/freeze.ts";
 import type { Log } from "../../core/log.ts";
 import type { Cursors, Inbox, Platform } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
@@ -20,8 +21,14 @@ import { Threads } from "./threads.ts";
 import { Typing } from "./typing.ts";
 import { Writer } from "./writer.ts";
 
-export function createDiscord(settings: DiscordSettings, { log, cursors }: { log: Log; cursors: Cursors }): Platform {
-  const api = new Api(settings);
+interface DiscordDeps {
+  log: Log;
+  cursors: Cursors;
+  isWaking?: IsWaking;
+}
+
+export function createDiscord(settings: DiscordSettings, { log, cursors, isWaking }: DiscordDeps): Platform {
+  const api = new Api(settings, isWaking);
   const gateway = new Gateway(settings, api, log);
   const directory = new Directory(api, gateway);
   const people = new People(api, directory);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Logger, LogLevel, WebClient, type WebClientOptions } from "@slack/web-api";
 import { LRUCache } from "lru-cache";
+import { type IsWaking, refuseIfWaking } from "../../core/freeze.ts";
 import { SECOND } from "../../core/limits.ts";
 import { SendError } from "../../core/platform.ts";
 import { checkKind, rateLimited, TokenError, translate } from "./errors.ts";
@@ -9,6 +10,7 @@ import type { Method } from "./scopes.ts";
 export const CALL_MS = 15 * SECOND;
 /** Longer than the minute over which Slack counts calls. */
 const READ_PATIENCE_MS = 90 * SECOND;
+const CHANGES_THREAD = /^chat\.(postMessage|update|delete)$|^files\.(complete|delete)|setStatus$/;
 
 type At<T, Path> = Path extends `${infer Head}.${infer Rest}` ? At<T[Head & keyof T], Rest> : T[Path & keyof T];
 type Args<M> = At<WebClient, M> extends (args: infer A) => unknown ? NonNullable<A> : never;
@@ -56,16 +58,19 @@ export class Api {
   refusal: TokenError | undefined;
   readonly #client: WebClient;
   readonly #pausedUntil = new LRUCache<string, number>({ max: 1000 });
+  readonly #isWaking?: IsWaking;
   #self: Promise<Self> | undefined;
 
-  constructor(token: string, url: string | undefined) {
+  constructor(token: string, url: string | undefined, isWaking?: IsWaking) {
     this.token = token;
+    this.#isWaking = isWaking;
     this.url = url;
     this.#client = new WebClient(token, clientOptions(url));
   }
 
   /** One try. After a 429 the method, or for posts the channel, fails at once until Slack's time has passed. */
   async call<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
+    if (CHANGES_THREAD.test(method)) refuseIfWaking(this.#isWaking);
     const fields = args as Record<string, unknown>;
     const lane = method === "chat.postMessage" ? `${method}:${fields.channel}` : method;
     const pause = (this.#pausedUntil.get(lane) ?? 0) - Date.now();

@@ -1,3 +1,4 @@
+import type { IsWaking } from "../../core/freeze.ts";
 import type { Log } from "../../core/log.ts";
 import type { Platform } from "../../core/platform.ts";
 import type { SlackSettings } from "../../core/settings.ts";
@@ -20,11 +21,12 @@ interface SlackDeps {
   groups: string[];
   /** Other processes are meant to hold sockets of this app too. */
   replicas?: boolean;
+  isWaking?: IsWaking;
 }
 
-export function createSlack(settings: SlackSettings, { log, groups, replicas = false }: SlackDeps): Platform {
+export function createSlack(settings: SlackSettings, { log, groups, replicas = false, isWaking }: SlackDeps): Platform {
   const { botToken, appToken, signingSecret = "", apiUrl } = settings;
-  const api = new Api(botToken, apiUrl);
+  const api = new Api(botToken, apiUrl, isWaking);
   const directory = new Directory(api, log, groups);
   const reader = new Reader(api, directory);
   const history = new History(api, reader, log);

@@ -8,6 +8,7 @@ import { clickHandlers } from "./clicks.ts";
 import { commandsOf } from "./commands.ts";
 import { homeOf } from "./home.ts";
 import { receiveMessage } from "./messages.ts";
+import { Strays } from "./strays.ts";
 import { notify, receiveTrigger } from "./triggers.ts";
 
 /** The way in for everything that people, schedules and webhooks send. */
@@ -15,10 +16,11 @@ export function createInbox(bot: Bot): Inbox & Triggers & { catchUps: ReadonlyMa
   /** By thread: the arrival being stored. The next waits for it, so that a slow lookup cannot change their order. */
   const turns = new Map<string, Promise<unknown>>();
   const catchUps = new Map([...bot.platforms].map(([name, platform]) => [name, new CatchUp(bot, platform, receive)]));
+  const strays = new Strays(bot.db, receive);
 
   function receive(arrival: Arrival): Promise<void> {
     const address = addressOf(arrival.place);
-    const stored = (turns.get(address) ?? Promise.resolve()).then(() => receiveMessage(bot, arrival));
+    const stored = (turns.get(address) ?? Promise.resolve()).then(() => receiveMessage(bot, arrival, strays));
     const turn: Promise<unknown> = stored
       .catch(() => catchUps.get(arrival.place.platform)?.fellBehind())
       .finally(() => turns.get(address) === turn && turns.delete(address));

@@ -17,6 +17,7 @@ import { rulesAt } from "../rules/channel.ts";
 import { isHalt, wordOf } from "../words.ts";
 import { commandsOf, isBusy } from "./commands.ts";
 import { judgeLoad } from "./load.ts";
+import type { Strays } from "./strays.ts";
 import { announce, asNew, queuePosts } from "./submit.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */
@@ -26,12 +27,13 @@ const OPENING_MS = 2.5 * SECOND;
 type Effect = { input: Input } | { posts: Post[] };
 
 /** Decides whether a message concerns the bot, and stores it if so. */
-export async function receiveMessage(bot: Bot, arrival: Arrival): Promise<void> {
+export async function receiveMessage(bot: Bot, arrival: Arrival, strays: Strays): Promise<void> {
   const { place } = arrival;
   const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
   const thread = await threadOf(bot, arrival);
   const calls = arrival.mention || place.direct === true;
-  if ((!thread && !calls) || (await wasSeen(bot.db, ids))) return;
+  if (!thread && !calls) return arrival.opensThread ? undefined : void strays.keep(arrival);
+  if (await wasSeen(bot.db, ids)) return;
 
   const message = await arrival.read();
   const refusal = refusalOf(bot.settings.access, message.author, place);

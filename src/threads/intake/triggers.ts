@@ -30,7 +30,7 @@ export async function notify(bot: Bot, noticeId: string, place: Place, text: str
 
 /** Stores a schedule's firing or a webhook's delivery as ordinary input. */
 export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string> {
-  const { source, place, prompt, quoted, owner } = trigger;
+  const { source, place, prompt, quoted, owner, perMinute } = trigger;
   const at = Date.now();
   const input = { kind: "trigger", at, source, prompt, quoted, owner } as const;
   const id = await threadFor(bot, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
@@ -40,13 +40,17 @@ export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string
 
   const rank = await bot.db.transaction().execute(async (trx) => {
     if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
+    const recent = await countRequests(trx, sender, at - MINUTE, at + MINUTE);
+    if (perMinute && recent.person > perMinute) {
+      throw new BotError("not-yet", `The limit is ${perMinute} deliveries a minute.`, "Send it again later.");
+    }
     if (await isFull(trx, id, input)) {
       const message = `Too much is waiting in this thread: the limit is ${LIMITS.waitingMessages} deliveries or ${LIMITS.waitingChars / MB} MB.`;
-      throw new BotError("thread-full", message, "Settle its open approval, then send again.");
+      throw new BotError("not-yet", message, "Settle its open approval, then send again.");
     }
     await touchThread(trx, { id, place, at, state: { heading } });
     await addInput(trx, id, input);
-    return rankOf(await countRequests(trx, sender, at - MINUTE, at));
+    return rankOf(recent);
   });
   if (rank !== undefined) announce(bot, id, { rank });
   return id;

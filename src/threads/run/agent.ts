@@ -9,7 +9,8 @@ import { findTools, needsSearch } from "../builtins/find-tools.ts";
 import { isDenied } from "../rules/channel.ts";
 import { openToolkit } from "../toolkit.ts";
 import { execute } from "./execute.ts";
-import { gate, noteRestarts } from "./gate.ts";
+import { gate } from "./gate.ts";
+import { noteRestarts } from "./instances.ts";
 import { meteredModel } from "./metered.ts";
 import type { Run } from "./run.ts";
 

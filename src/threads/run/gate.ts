@@ -10,6 +10,7 @@ import { serverOf } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { anyoneMayApprove, type Matter, mayApprove, mayGrant } from "../rules/authority.ts";
 import { ruleFor } from "../rules/channel.ts";
+import { wasRestarted } from "./instances.ts";
 import type { Run } from "./run.ts";
 
 export const matterOf = (run: Run, task: Task): Matter => ({ settings: run.bot.settings, place: run.place, task });
@@ -58,25 +59,3 @@ const isGranted = (run: Run, matter: Matter, rule: ToolRule, tool: Tool): boolea
     ({ pattern, person, until }) =>
       person === matter.task.starter?.id && until > Date.now() && pattern === (tool.grant ?? tool.id),
   );
-
-/** Remembers which process holds this thread's state, such as its browser's pages. */
-export function noteInstance(run: Run, tool: Tool): void {
-  const instance = tool.instance?.();
-  if (instance) run.state.instances = { [serverOf(tool)]: instance, ...run.state.instances };
-}
-
-function wasRestarted(run: Run, tool: Tool): boolean {
-  const known = tool.instance && run.state.instances?.[serverOf(tool)];
-  return known !== undefined && known !== tool.instance?.();
-}
-
-/** Tells the model, once, of each such process that is gone. */
-export function noteRestarts(run: Run, tools: Tool[]): void {
-  for (const server of new Set(tools.filter((tool) => wasRestarted(run, tool)).map(serverOf))) {
-    delete run.state.instances?.[server];
-    run.append({
-      kind: "notice",
-      text: `The ${server} server was restarted. What it held, such as open pages, is gone.`,
-    });
-  }
-}

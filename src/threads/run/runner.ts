@@ -1,3 +1,4 @@
+import type { Turn } from "../../core/dispatch.ts";
 import { explain } from "../../core/errors.ts";
 import { LIMITS, SECOND } from "../../core/limits.ts";
 import { DraftAllowance } from "../../reply/live.ts";
@@ -6,6 +7,7 @@ import { unreadKinds } from "../../store/inbox.ts";
 import { assertLease, claimThread, LeaseLost, releaseThread } from "../../store/threads.ts";
 import type { Bot } from "../bot.ts";
 import { isHalt } from "../words.ts";
+import { forgetOtherHost, isHostedElsewhere } from "./instances.ts";
 import { Run } from "./run.ts";
 import { work } from "./work.ts";
 
@@ -26,7 +28,7 @@ export class Runner {
 
   start(): Promise<void> {
     return this.#bot.dispatcher.start(
-      (id, lost, vacate) => this.#run(id, lost, vacate).catch((error: unknown) => this.#note(id, error)),
+      (id, turn) => this.#run(id, turn).catch((error: unknown) => this.#note(id, error)),
       (id) => this.#look(id),
     );
   }
@@ -42,13 +44,15 @@ export class Runner {
     await stopped.finally(() => clearTimeout(deadline));
   }
 
-  async #run(id: string, lost: AbortSignal, vacate?: () => void): Promise<void> {
+  async #run(id: string, { lost, vacate, pass }: Turn): Promise<void> {
     const { db } = this.#bot;
+    if (pass && (await isHostedElsewhere(this.#bot, id))) return pass();
     const thread = await claimThread(db, id);
     const allowance = thread && this.#allowances.get(thread.place.platform);
     if (!allowance) return;
 
     const run = new Run(this.#bot, thread, await readHistory(db, id, thread.state.historyFrom), allowance);
+    forgetOtherHost(run);
     const leave = (): void => run.signals.leaveNow();
     if (this.#leaving || lost.aborted) leave();
     lost.addEventListener("abort", leave);

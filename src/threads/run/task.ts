@@ -8,7 +8,7 @@ import { agentFor } from "./agent.ts";
 import { picturesIn } from "./attachments.ts";
 import { endByError } from "./endings.ts";
 import { endBy } from "./exits.ts";
-import { noteInstance } from "./gate.ts";
+import { noteInstance } from "./instances.ts";
 import { listen } from "./listen.ts";
 import type { Run } from "./run.ts";
 

@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import { addressOf } from "../../core/chat.ts";
+import type { Arrival } from "../../core/platform.ts";
+import type { Db } from "../../store/schema.ts";
+import { threadAt } from "../../store/threads.ts";
+
+/** Together they outlast the minute after which Slack sends an unacknowledged event again. */
+const LOOKS_MS = [100, 400, 1500, 4000, 15_000, 60_000];
+const MOST = { threads: 500, replies: 10 };
+
+/**
+ * A reply can overtake the mention that calls the bot into its thread, when another replica got that one or it is sent
+ * again. So replies in threads that the bot does not know stay in memory for a while.
+ */
+export class Strays {
+  readonly #db: Db;
+  readonly #receive: (arrival: Arrival) => Promise<void>;
+  readonly #byThread = new LRUCache<string, Arrival[]>({ max: MOST.threads });
+
+  constructor(db: Db, receive: (arrival: Arrival) => Promise<void>) {
+    this.#db = db;
+    this.#receive = receive;
+  }
+
+  async keep(arrival: Arrival): Promise<void> {
+    const address = addressOf(arrival.place);
+    const replies = [...(this.#byThread.get(address) ?? []), arrival].slice(-MOST.replies);
+    const isNewest = (): boolean => this.#byThread.peek(address) === replies;
+    this.#byThread.set(address, replies);
+    let known = false;
+    for (const ms of LOOKS_MS) {
+      await sleep(ms, undefined, { ref: false });
+      known = isNewest() && (await threadAt(this.#db, arrival.place).then(Boolean, () => false));
+      if (known || !isNewest()) break;
+    }
+    if (!isNewest()) return;
+    this.#byThread.delete(address);
+    // One that cannot be stored is left to the catch-up.
+    if (known) await Promise.allSettled(replies.map(this.#receive));
+  }
+}
