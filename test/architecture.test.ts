@@ -21,17 +21,22 @@ function importsOf(file) {
 
 const packageOf = (name) => /^(@[^/]+\/)?[^/]+/.exec(name)[0];
 
-test("each folder imports only what the manual allows", () => {
-  const faults = files.flatMap((file) => {
-    const row = rowOf(file);
-    if (!row) return [`${file} is in no folder of the table`];
-    const allowed = (name) =>
-      name.startsWith(".")
-        ? [row.part, "core/", ...row.folders].some((folder) => posix.join(posix.dirname(file), name).startsWith(folder))
-        : row.packages.includes(packageOf(name));
-    return importsOf(file).flatMap((name) => (allowed(name) ? [] : [`${file} imports ${name}`]));
-  });
-  expect(faults).toEqual([]);
+/** What a file needs from outside its own folder and `core/`: other parts of `src/`, and packages. */
+function needsOf(file) {
+  const { part } = rowOf(file);
+  return importsOf(file)
+    .map((name) => (name.startsWith(".") ? posix.join(posix.dirname(file), name) : packageOf(name)))
+    .filter((name) => !name.startsWith(part) && !name.startsWith("core/"));
+}
+
+test("each file is in a folder of the table", () => {
+  expect(files.filter((file) => !rowOf(file))).toEqual([]);
+});
+
+test.each(rows)("$part imports just what the manual says", ({ part, folders, packages }) => {
+  const needs = files.filter((file) => file.startsWith(part)).flatMap(needsOf);
+  const named = needs.map((name) => folders.find((folder) => name.startsWith(folder)) ?? name);
+  expect(new Set(named)).toEqual(new Set([...folders, ...packages]));
 });
 
 test("the table lists exactly the dependencies", () => {

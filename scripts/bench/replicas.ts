@@ -4,12 +4,13 @@ import { MINUTE } from "../../src/core/limits.ts";
 import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
 import { until } from "../../test/support/until.ts";
 import { startPostgres } from "../soak/postgres.ts";
-import { absolute, amount, both, interleave, relative } from "./figures.ts";
+import { absolute, both, interleave, relative } from "./figures.ts";
 import { answering, Rig } from "./rig.ts";
 
 const MODEL_MS = 1000;
 const SLOTS = 100;
-const AGENT = { limits: { requestsPerMinute: 100_000, concurrentRuns: SLOTS } };
+/** So few that they, and not the machine, are the limit. */
+const FEW_SLOTS = 5;
 
 let ownServer;
 
@@ -20,15 +21,20 @@ function processorTime() {
 
 /** Tasks a second on PostgreSQL, with the three things that can limit them: slots, processors and platform calls. */
 export async function replicas(platform, { entry, burst, runs }) {
-  const figures = await interleave([3, 1], runs, (count) =>
-    onPostgres(platform, entry, (rig) => measure(rig, count, 3 * burst)),
-  );
-  const ceilings = [3, 1].map((count) => amount((count * SLOTS * 1000) / MODEL_MS));
-  return [
-    relative("Tasks a second with a 1 s model, three replicas beside one", both(figures, "rate"), ""),
-    ["… the most that `concurrentRuns` allows", ...ceilings, "", "", ""],
+  const compare = (slots, size) =>
+    interleave([3, 1], runs, (count) => onPostgres(platform, entry, (rig) => measure(rig, count, slots, size)));
+  const rowsFor = (slots, figures) => [
+    relative(
+      `Tasks a second with a 1 s model and ${slots} slots each, three replicas beside one`,
+      both(figures, "rate"),
+      "",
+    ),
     relative("… the machine's processors in use, stand-ins and database included", both(figures, "busy"), "%"),
     relative("… platform calls a second", both(figures, "callRate"), ""),
+  ];
+  return [
+    ...rowsFor(SLOTS, await compare(SLOTS, 3 * burst)),
+    ...rowsFor(FEW_SLOTS, await compare(FEW_SLOTS, Math.ceil(burst / 2))),
   ];
 }
 
@@ -71,8 +77,8 @@ async function onPostgres(platform, entry, use) {
   }).finally(database.drop);
 }
 
-async function measure(rig, count, size) {
-  for (let n = 0; n < count; n++) await rig.warm(AGENT);
+async function measure(rig, count, slots, size) {
+  for (let n = 0; n < count; n++) await rig.warm({ limits: { requestsPerMinute: 100_000, concurrentRuns: slots } });
   // Enough for every replica to have run some.
   await rig.burst(10 * count);
   await rig.quiet();

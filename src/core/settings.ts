@@ -65,7 +65,7 @@ export interface Limits {
   retentionDays: number | null;
 }
 
-export interface ChannelSettings {
+interface ChannelSettings {
   model?: string;
   vision?: boolean;
   contextTokens?: number;

@@ -1,7 +1,7 @@
 import type { Tool as ListedTool, Resource, ResourceTemplate } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../core/model.ts";
-import type { Work } from "./call.ts";
-import type { Traits } from "./profile.ts";
+import type { Work } from "./calls/call.ts";
+import type { Traits } from "./servers/profile.ts";
 
 /** A tool before it is tied to a task. */
 export interface Offer {

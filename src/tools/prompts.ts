@@ -3,9 +3,9 @@ import type { Place } from "../core/chat.ts";
 import { BotError } from "../core/errors.ts";
 import { MINUTE } from "../core/limits.ts";
 import type { Scope, ServerPrompts } from "../core/tools.ts";
+import { toResult } from "./calls/results.ts";
 import { nameOf } from "./names.ts";
-import { toResult } from "./results.ts";
-import type { Server } from "./server.ts";
+import type { Server } from "./servers/server.ts";
 
 interface Found {
   name: string;

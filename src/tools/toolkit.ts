@@ -1,10 +1,10 @@
 import type { JsonObject } from "../core/model.ts";
 import type { Scope, Tool, Toolkit, ToolResult } from "../core/tools.ts";
-import { call } from "./call.ts";
-import type { Catalog } from "./catalog.ts";
+import { call } from "./calls/call.ts";
 import { nameOf } from "./names.ts";
 import { type Offer, resourceOffers, signInOffer, toolOffer } from "./offers.ts";
-import type { Server } from "./server.ts";
+import type { Catalog } from "./servers/catalog.ts";
+import type { Server } from "./servers/server.ts";
 
 /** Made once for each catalog, so that a step costs little and `parameters` stay the same objects. */
 const made = new WeakMap<Catalog | Server, Tool[]>();

@@ -4,13 +4,13 @@ export interface Spot {
   thread?: string;
 }
 
-export interface Said extends Spot {
+interface Said extends Spot {
   id: string;
   /** The thread that it is in, or would open. */
   thread: string;
 }
 
-export interface Shown extends Said {
+interface Shown extends Said {
   text: string;
   buttons: { label: string }[];
   files: { name: string; data: Buffer }[];

@@ -1,7 +1,7 @@
 import { getEventListeners } from "node:events";
 import { expect, test } from "vitest";
 import { MINUTE } from "../../src/core/limits.ts";
-import { toResult } from "../../src/tools/results.ts";
+import { toResult } from "../../src/tools/calls/results.ts";
 import { until } from "../support/until.ts";
 import { scopeOf, scripted, skippableTime, start, toolServer } from "./rig.ts";
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { MINUTE } from "../../src/core/limits.ts";
-import { Pool } from "../../src/tools/pool.ts";
+import { Pool } from "../../src/tools/servers/pool.ts";
 import { memoryLog } from "../support/log.ts";
 import { scripted, skippableTime } from "./rig.ts";
 

@@ -2,14 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   type APIGatewayBotInfo,
   Client,
-  type ClientOptions,
   GatewayCloseCodes as Close,
   Events,
   type GatewayDispatchPayload,
-  GatewayIntentBits as Intent,
-  Options,
   Routes,
-  SimpleShardingStrategy,
 } from "discord.js";
 import { BotError, explain } from "../../core/errors.ts";
 import { MINUTE, SECOND } from "../../core/limits.ts";
@@ -18,10 +14,9 @@ import type { Health } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
 import { within } from "../../core/time.ts";
 import { reconnectMs } from "../common/reconnect.ts";
-import { type Api, baseOf } from "./api.ts";
+import type { Api } from "./api.ts";
+import { clientOptions, type SocketManager } from "./client.ts";
 import { INTENT_OFF, TOKEN_REFUSED } from "./faults.ts";
-
-type SocketManager = ConstructorParameters<typeof SimpleShardingStrategy>[0];
 
 /** Discord acknowledges a heartbeat about every 41 seconds. */
 const SILENCE_MS = MINUTE;
@@ -187,33 +182,3 @@ export class Gateway {
 }
 
 const never = (): Promise<never> => new Promise(() => {});
-
-/** Messages and clicks are read from the raw events, so the client keeps only servers, roles and open channels. */
-function clientOptions({ apiUrl }: DiscordSettings, supervise: (manager: SocketManager) => void): ClientOptions {
-  const onlySelf = {
-    maxSize: 0,
-    keepOverLimit: ({ id, client }: { id: string; client: Client }): boolean => id === client.user?.id,
-  };
-  return {
-    intents: [Intent.Guilds, Intent.GuildMessages, Intent.DirectMessages, Intent.MessageContent],
-    rest: baseOf(apiUrl),
-    makeCache: Options.cacheWithLimits({
-      GuildMemberManager: onlySelf,
-      UserManager: onlySelf,
-      MessageManager: 0,
-      ThreadMemberManager: 0,
-      GuildEmojiManager: 0,
-      GuildStickerManager: 0,
-      GuildScheduledEventManager: 0,
-      PresenceManager: 0,
-      VoiceStateManager: 0,
-    }),
-    sweepers: { threads: { interval: 600, lifetime: 600 } },
-    ws: {
-      buildStrategy: (manager) => {
-        supervise(manager);
-        return new SimpleShardingStrategy(manager);
-      },
-    },
-  };
-}

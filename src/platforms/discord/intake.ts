@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../core/chat.ts";
 import { explain } from "../../core/errors.ts";
+import { inOrder } from "../../core/in-order.ts";
 import type { Log } from "../../core/log.ts";
 import type { Inbox } from "../../core/platform.ts";
 import { orAbsent } from "./api.ts";
@@ -12,8 +13,7 @@ export class Intake {
   readonly #directory: Directory;
   readonly #reader: Reader;
   readonly #log: Log;
-  /** Each channel's newest message that is not yet handed over. */
-  readonly #newest = new Map<string, Promise<void>>();
+  readonly #inChannel = inOrder();
   readonly #failedDms = new LRUCache<string, Place>({ max: 500 });
 
   constructor(directory: Directory, reader: Reader, log: Log) {
@@ -29,11 +29,7 @@ export class Intake {
 
   /** A channel's messages keep their order while one waits for a lookup, but none waits for another to be stored. */
   take(raw: RawMessage, inbox: Inbox): void {
-    const handed = Promise.resolve(this.#newest.get(raw.channel_id)).then(async () => {
-      await this.#hand(raw, inbox);
-      if (this.#newest.get(raw.channel_id) === handed) this.#newest.delete(raw.channel_id);
-    });
-    this.#newest.set(raw.channel_id, handed);
+    void this.#inChannel(raw.channel_id, () => this.#hand(raw, inbox));
   }
 
   async #hand(raw: RawMessage, inbox: Inbox): Promise<void> {

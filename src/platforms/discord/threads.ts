@@ -7,8 +7,8 @@ import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
 import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum } from "./directory.ts";
-import type { Notes } from "./notes.ts";
 import type { Payload } from "./payload.ts";
+import type { PrivateNotes } from "./private-notes.ts";
 import { DEFAULT_TITLE } from "./reader.ts";
 
 const NO_PERMISSION = "I answer in threads and may not open one here. An admin can give me Create Public Threads.";
@@ -18,10 +18,10 @@ const NO_ROOM = "I answer in threads, and this server has too many open. Close s
 export class Threads {
   readonly #api: Api;
   readonly #directory: Directory;
-  readonly #notes: Notes;
+  readonly #notes: PrivateNotes;
   readonly #opened = new Lookups<void>(2000);
 
-  constructor(api: Api, directory: Directory, notes: Notes) {
+  constructor(api: Api, directory: Directory, notes: PrivateNotes) {
     this.#api = api;
     this.#directory = directory;
     this.#notes = notes;

@@ -2,8 +2,8 @@ import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js"
 import type { Place, Post } from "../../core/chat.ts";
 import { type Api, answered, isForbidden } from "./api.ts";
 import { type Directory, isForum } from "./directory.ts";
-import type { Notes } from "./notes.ts";
 import { payloadOf } from "./payload.ts";
+import type { PrivateNotes } from "./private-notes.ts";
 import type { Threads } from "./threads.ts";
 
 const MAY_NOT_WRITE =
@@ -14,9 +14,9 @@ export class Writer {
   readonly #api: Api;
   readonly #directory: Directory;
   readonly #threads: Threads;
-  readonly #notes: Notes;
+  readonly #notes: PrivateNotes;
 
-  constructor(api: Api, directory: Directory, threads: Threads, notes: Notes) {
+  constructor(api: Api, directory: Directory, threads: Threads, notes: PrivateNotes) {
     this.#api = api;
     this.#directory = directory;
     this.#threads = threads;

@@ -10,7 +10,7 @@ import type { Api } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
 import { entriesOf, errorsReply, modalOf } from "./modal.ts";
-import type { Notes } from "./notes.ts";
+import type { PrivateNotes } from "./private-notes.ts";
 import type { Reader } from "./reader.ts";
 import type { Signs } from "./signs.ts";
 import { placeOf, type SlackMessage } from "./wire.ts";
@@ -25,7 +25,7 @@ interface Parts {
   api: Api;
   directory: Directory;
   reader: Reader;
-  notes: Notes;
+  notes: PrivateNotes;
   signs: Signs;
   inbox: Inbox;
   log: Log;

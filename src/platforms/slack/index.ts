@@ -4,13 +4,14 @@ import type { Platform } from "../../core/platform.ts";
 import type { SlackSettings } from "../../core/settings.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
+import { CatchUp } from "./catch-up.ts";
 import { Connection } from "./connection.ts";
 import { Directory, FRESH_MS } from "./directory.ts";
 import { download } from "./download.ts";
 import { type Handle, handlerOf } from "./events.ts";
 import { History } from "./history.ts";
 import { eventsRoute } from "./http.ts";
-import { Notes } from "./notes.ts";
+import { PrivateNotes } from "./private-notes.ts";
 import { Reader } from "./reader.ts";
 import { Sender } from "./sender.ts";
 import { Signs } from "./signs.ts";
@@ -29,9 +30,10 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
   const api = new Api(botToken, apiUrl, isWaking);
   const directory = new Directory(api, log, groups);
   const reader = new Reader(api, directory);
-  const history = new History(api, reader, log);
+  const history = new History(api, reader);
+  const catchUp = new CatchUp(api, history, reader, log);
   const sender = new Sender(api, history, log);
-  const notes = new Notes(api, log);
+  const notes = new PrivateNotes(api, log);
   const signs = new Signs(api, log);
   let running: { handle: Handle; connection: Connection } | undefined;
 
@@ -64,7 +66,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
 
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),
-    missed: (since, threads) => history.missed(since, threads),
+    missed: (since, threads) => catchUp.missed(since, threads),
     download: (file) => download(api, file),
   };
 }

@@ -74,3 +74,4 @@ export function placeOf(channel: string, thread?: string): Place {
 
 export const timeOf = (ts: string): number => Math.round(Number(ts) * 1000);
 export const tsOf = (time: number): string => (Math.max(time, 0) / 1000).toFixed(6);
+export const byTime = (a: SlackMessage, b: SlackMessage): number => Number(a.ts) - Number(b.ts);

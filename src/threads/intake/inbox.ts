@@ -1,4 +1,5 @@
 import { addressOf, type Post } from "../../core/chat.ts";
+import { inOrder } from "../../core/in-order.ts";
 import type { Arrival, Inbox, Triggers } from "../../core/platform.ts";
 import { compose, toPost } from "../../reply/compose.ts";
 import { type Bot, platformOf } from "../bot.ts";
@@ -13,18 +14,14 @@ import { notify, receiveTrigger } from "./triggers.ts";
 
 /** The way in for everything that people, schedules and webhooks send. */
 export function createInbox(bot: Bot): Inbox & Triggers & { catchUps: ReadonlyMap<string, CatchUp> } {
-  /** By thread: the arrival being stored. The next waits for it, so that a slow lookup cannot change their order. */
-  const turns = new Map<string, Promise<unknown>>();
+  const inThread = inOrder();
   const catchUps = new Map([...bot.platforms].map(([name, platform]) => [name, new CatchUp(bot, platform, receive)]));
   const strays = new Strays(bot.db, receive);
 
+  /** Each waits for the one before it in its thread, so that a slow lookup cannot change their order. */
   function receive(arrival: Arrival): Promise<void> {
-    const address = addressOf(arrival.place);
-    const stored = (turns.get(address) ?? Promise.resolve()).then(() => receiveMessage(bot, arrival, strays));
-    const turn: Promise<unknown> = stored
-      .catch(() => catchUps.get(arrival.place.platform)?.fellBehind())
-      .finally(() => turns.get(address) === turn && turns.delete(address));
-    turns.set(address, turn);
+    const stored = inThread(addressOf(arrival.place), () => receiveMessage(bot, arrival, strays));
+    stored.catch(() => catchUps.get(arrival.place.platform)?.fellBehind());
     return stored;
   }
 

@@ -1,9 +1,9 @@
 import type { Person, Place } from "../../core/chat.ts";
 import { code } from "../../core/text.ts";
 import { scopeAt } from "../../core/tools.ts";
+import { openToolkit } from "../agent/toolkit.ts";
 import type { Bot } from "../bot.ts";
 import { ruleFor, rulesAt } from "../rules/channel.ts";
-import { openToolkit } from "../toolkit.ts";
 
 const NAMES_SHOWN = 40;
 

@@ -2,8 +2,8 @@ import { abandonCalls } from "../../agent/calls.ts";
 import { type BotError, explain } from "../../core/errors.ts";
 import { mask } from "../../core/text.ts";
 import type { Task, WaitReason } from "../../store/records.ts";
+import { type Choice, postWait } from "../waits/post.ts";
 import type { Run } from "./run.ts";
-import { type Choice, postWait } from "./waits.ts";
 
 function count(run: Run, outcome: string): void {
   run.state.outcome = outcome;

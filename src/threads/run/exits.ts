@@ -2,7 +2,7 @@ import type { Exit } from "../../agent/agent.ts";
 import { BotError } from "../../core/errors.ts";
 import { sinceLastEnd } from "../../core/steps.ts";
 import type { Task } from "../../store/records.ts";
-import { askApproval, askQuestion, askSignIn } from "./asking.ts";
+import { askApproval, askQuestion, askSignIn } from "../waits/asking.ts";
 import { endByError, finish, hold } from "./endings.ts";
 import type { Run } from "./run.ts";
 

@@ -3,10 +3,10 @@ import { shownName } from "../../core/text.ts";
 import { closeFences } from "../../reply/split.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { StoredWait } from "../../store/waits.ts";
+import { absorb } from "../reading/listen.ts";
+import { closeWait } from "../waits/post.ts";
 import { finish } from "./endings.ts";
-import { absorb } from "./listen.ts";
 import type { Run } from "./run.ts";
-import { closeWait } from "./waits.ts";
 
 /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */
 export async function halt(

@@ -5,9 +5,9 @@ import { DraftAllowance } from "../../reply/live.ts";
 import { readHistory } from "../../store/history.ts";
 import { unreadKinds } from "../../store/inbox.ts";
 import { assertLease, claimThread, LeaseLost, releaseThread } from "../../store/threads.ts";
+import { forgetOtherHost, isHostedElsewhere } from "../agent/instances.ts";
 import type { Bot } from "../bot.ts";
 import { isHalt } from "../words.ts";
-import { forgetOtherHost, isHostedElsewhere } from "./instances.ts";
 import { Run } from "./run.ts";
 import { work } from "./work.ts";
 

@@ -4,12 +4,12 @@ import { BotError } from "../../core/errors.ts";
 import { isBuiltin, serverOf } from "../../core/tools.ts";
 import { unreadInputs } from "../../store/inbox.ts";
 import type { Task } from "../../store/records.ts";
-import { agentFor } from "./agent.ts";
-import { picturesIn } from "./attachments.ts";
+import { agentFor } from "../agent/index.ts";
+import { noteInstance } from "../agent/instances.ts";
+import { picturesIn } from "../reading/attachments.ts";
+import { listen } from "../reading/listen.ts";
 import { endByError } from "./endings.ts";
 import { endBy } from "./exits.ts";
-import { noteInstance } from "./instances.ts";
-import { listen } from "./listen.ts";
 import type { Run } from "./run.ts";
 
 /** Runs the agent until the task ends, has to wait, or is cancelled. */

@@ -4,12 +4,12 @@ import { LIMITS } from "../../core/limits.ts";
 import { type Unread, unreadInputs } from "../../store/inbox.ts";
 import { assertLease } from "../../store/threads.ts";
 import { getWait, type StoredWait } from "../../store/waits.ts";
+import { asksForWork, beginTask } from "../reading/listen.ts";
+import { closeForms } from "../waits/elicit.ts";
+import { resume } from "../waits/resume.ts";
 import { isHalt } from "../words.ts";
-import { closeForms } from "./elicit.ts";
 import { endByError } from "./endings.ts";
 import { halt } from "./halt.ts";
-import { asksForWork, beginTask } from "./listen.ts";
-import { resume } from "./resume.ts";
 import type { Run } from "./run.ts";
 import { advanceTask } from "./task.ts";
 

@@ -8,7 +8,7 @@ import type { JsonObject } from "../../core/model.ts";
 import type { ServerSettings } from "../../core/settings.ts";
 import { mask } from "../../core/text.ts";
 import type { ToolResult } from "../../core/tools.ts";
-import { NO_BROWSER, type Profile, type Traits } from "../profile.ts";
+import { NO_BROWSER, type Profile, type Traits } from "../servers/profile.ts";
 import type { Filter, Resolve } from "./proxy.ts";
 
 type BrowserSettings = ServerSettings & { type: "browser" };

@@ -1,8 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { PROCESSES, type Profile } from "../profile.ts";
+import { PROCESSES, type Profile } from "../servers/profile.ts";
 
-const SERVER = "@modelcontextprotocol/server-filesystem/dist/index.js";
 /** Each repeats another tool, or what the instructions say. */
 const NEEDLESS = ["read_file", "list_directory_with_sizes", "list_allowed_directories"];
 
@@ -12,8 +11,8 @@ export const files: Profile = {
   instructions: 'They work in this channel\'s workspace. Give paths relative to it; "." is the workspace itself.',
   async endpoint({ room }) {
     await mkdir(room, { recursive: true });
-    const args = [createRequire(import.meta.url).resolve(SERVER), room];
-    return { type: "stdio", command: process.execPath, args, cwd: room };
+    const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
+    return { type: "stdio", command: process.execPath, args: [server, room], cwd: room };
   },
   adapt: ({ name }, traits) => (NEEDLESS.includes(name) ? undefined : { ...traits, policy: "allow" }),
 };

@@ -17,7 +17,7 @@ export async function standIn() {
   return discord;
 }
 
-export function memoryCursors() {
+function memoryCursors() {
   const values = new Map();
   return {
     get: async (key) => values.get(key),

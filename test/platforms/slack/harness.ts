@@ -7,7 +7,7 @@ import { startSlack } from "../../support/slack/index.ts";
 import { until } from "../../support/until.ts";
 
 /** Keeps what it is given. Like the real inbox, it reads a message once, however often that arrives. */
-export function recordingInbox() {
+function recordingInbox() {
   const seen = new Set();
   const inbox = {
     arrivals: [],

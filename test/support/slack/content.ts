@@ -41,7 +41,7 @@ function blockCount(block) {
   return 1 + 2 * (prose.match(/^(#{1,6} |(-{3,}|\*{3,}|_{3,})$|\|? ?:?-+:? ?\|)/gm)?.length ?? 0);
 }
 
-export function checkBlocks(blocks = [], most = 50) {
+function checkBlocks(blocks = [], most = 50) {
   const nodes = [...nodesOf(blocks)];
   const markdown = nodes.filter((node) => node.type === "markdown").map((node) => node.text);
   if (nodes.some((node) => BROKEN[node.type]?.(node))) refuse("invalid_blocks");

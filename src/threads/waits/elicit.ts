@@ -5,9 +5,9 @@ import { clip, code, quote } from "../../core/text.ts";
 import type { Elicitation, ElicitationAnswer, Tool } from "../../core/tools.ts";
 import type { Answer, Task } from "../../store/records.ts";
 import { getWait, waitsOf } from "../../store/waits.ts";
-import { urlNote } from "../links.ts";
-import type { Run } from "./run.ts";
-import { type Choice, closeWait, postWait, settleHere, whisper } from "./waits.ts";
+import type { Run } from "../run/run.ts";
+import { urlNote } from "./links.ts";
+import { type Choice, closeWait, postWait, settleHere, whisper } from "./post.ts";
 
 const MOST_BUTTONS = 20;
 const MESSAGE_CHARS = 3000;

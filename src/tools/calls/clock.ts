@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from "../core/limits.ts";
+import { HOUR, MINUTE } from "../../core/limits.ts";
 
 const SILENT_MS = 5 * MINUTE;
 const TOTAL_MS = HOUR;

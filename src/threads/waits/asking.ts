@@ -4,13 +4,13 @@ import { LIMITS } from "../../core/limits.ts";
 import { clip, code, fenced, shownName, spellOut } from "../../core/text.ts";
 import { closeFences } from "../../reply/split.ts";
 import type { Task } from "../../store/records.ts";
-import { signInNote } from "../links.ts";
+import { matterOf } from "../agent/gate.ts";
 import { isAdmin, mayGrant } from "../rules/authority.ts";
 import { ruleFor } from "../rules/channel.ts";
-import { endByError, hold } from "./endings.ts";
-import { matterOf } from "./gate.ts";
-import type { Run } from "./run.ts";
-import { whisper } from "./waits.ts";
+import { endByError, hold } from "../run/endings.ts";
+import type { Run } from "../run/run.ts";
+import { signInNote } from "./links.ts";
+import { whisper } from "./post.ts";
 
 /** Longer arguments are attached as a file. */
 const INLINE_ARGUMENTS = 6000;

@@ -1,18 +1,18 @@
-import { roomOf } from "../core/chat.ts";
-import { type Check, fault, ok, warning } from "../core/check.ts";
-import { BotError, explain, hasCode } from "../core/errors.ts";
-import { LIMITS, SECOND } from "../core/limits.ts";
-import type { Log } from "../core/log.ts";
-import type { ServerSettings } from "../core/settings.ts";
-import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../core/tools.ts";
-import { roomWorkspace, sharedWorkspace, threadWorkspace } from "../core/workspace.ts";
+import { roomOf } from "../../core/chat.ts";
+import { type Check, fault, ok, warning } from "../../core/check.ts";
+import { BotError, explain, hasCode } from "../../core/errors.ts";
+import { LIMITS, SECOND } from "../../core/limits.ts";
+import type { Log } from "../../core/log.ts";
+import type { ServerSettings } from "../../core/settings.ts";
+import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../../core/tools.ts";
+import { roomWorkspace, sharedWorkspace, threadWorkspace } from "../../core/workspace.ts";
+import type { Connection } from "../mcp/connection.ts";
+import type { Bearer } from "../mcp/session.ts";
+import type { Accounts } from "../sign-in/accounts.ts";
 import type { Catalog } from "./catalog.ts";
 import { Link, type LinkOptions } from "./link.ts";
-import type { Connection } from "./mcp/connection.ts";
-import type { Bearer } from "./mcp/session.ts";
 import { Pool } from "./pool.ts";
 import { type Folders, NO_BROWSER, type Profile } from "./profile.ts";
-import type { Accounts } from "./sign-in/accounts.ts";
 
 /** Long enough that a process does not lose its place between two calls of one step. */
 const KEEP_MS = SECOND;

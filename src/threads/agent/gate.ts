@@ -10,8 +10,8 @@ import { serverOf } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { anyoneMayApprove, type Matter, mayApprove, mayGrant } from "../rules/authority.ts";
 import { ruleFor } from "../rules/channel.ts";
+import type { Run } from "../run/run.ts";
 import { wasRestarted } from "./instances.ts";
-import type { Run } from "./run.ts";
 
 export const matterOf = (run: Run, task: Task): Matter => ({ settings: run.bot.settings, place: run.place, task });
 

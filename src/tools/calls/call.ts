@@ -4,20 +4,20 @@ import type {
   Tool as ListedTool,
   Progress,
 } from "@modelcontextprotocol/sdk/types.js";
-import { explain } from "../core/errors.ts";
-import type { JsonObject } from "../core/model.ts";
-import { clip, mask, oneLine } from "../core/text.ts";
-import { type CallContext, SignInNeeded, type ToolResult } from "../core/tools.ts";
+import { explain } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/model.ts";
+import { clip, mask, oneLine } from "../../core/text.ts";
+import { type CallContext, SignInNeeded, type ToolResult } from "../../core/tools.ts";
+import { type Connection, Interrupted } from "../mcp/connection.ts";
+import type { Audience } from "../mcp/exchange.ts";
+import { Refused } from "../mcp/session.ts";
+import type { Server } from "../servers/server.ts";
 import { Clock } from "./clock.ts";
 import { toElicitation } from "./forms.ts";
-import { type Connection, Interrupted } from "./mcp/connection.ts";
-import type { Audience } from "./mcp/exchange.ts";
-import { Refused } from "./mcp/session.ts";
 import { toResult } from "./results.ts";
-import type { Server } from "./server.ts";
 
 /** Sends one request of a call. */
-export type Send = (method: string, params: JsonObject, tool?: ListedTool) => Promise<JsonObject>;
+type Send = (method: string, params: JsonObject, tool?: ListedTool) => Promise<JsonObject>;
 /** What a call does. It resolves with a result in the shape of `tools/call`'s. */
 export type Work = (send: Send) => Promise<JsonObject>;
 

@@ -1,10 +1,10 @@
 import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
-import { idFrom } from "../core/ids.ts";
-import { LIMITS } from "../core/limits.ts";
-import { clip, mask } from "../core/text.ts";
-import { SignInNeeded } from "../core/tools.ts";
-import type { Connection } from "./mcp/connection.ts";
-import { Refused } from "./mcp/session.ts";
+import { idFrom } from "../../core/ids.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { clip, mask } from "../../core/text.ts";
+import { SignInNeeded } from "../../core/tools.ts";
+import type { Connection } from "../mcp/connection.ts";
+import { Refused } from "../mcp/session.ts";
 
 /** What a server offers. Never changed, so that what is derived from it can be kept. */
 export interface Catalog {

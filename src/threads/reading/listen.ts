@@ -6,10 +6,10 @@ import { clip } from "../../core/text.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Input } from "../../store/records.ts";
 import { refusalOf } from "../rules/access.ts";
+import type { Run } from "../run/run.ts";
 import { isHalt } from "../words.ts";
 import { type Files, fetchFiles } from "./attachments.ts";
 import { localTime } from "./local-time.ts";
-import type { Run } from "./run.ts";
 
 /** Of a thread's past: how much of each message, and how many of the newest files. */
 const EARLIER = { chars: 6000, files: 10 };

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { BlobResourceContents, ContentBlock, TextResourceContents } from "@modelcontextprotocol/sdk/types.js";
-import type { JsonObject } from "../core/model.ts";
-import { mask, parseJson } from "../core/text.ts";
-import type { ToolResult } from "../core/tools.ts";
+import type { JsonObject } from "../../core/model.ts";
+import { mask, parseJson } from "../../core/text.ts";
+import type { ToolResult } from "../../core/tools.ts";
 
 type Files = NonNullable<ToolResult["files"]>;
 

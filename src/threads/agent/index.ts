@@ -7,12 +7,12 @@ import { isBuiltin } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { findTools, needsSearch } from "../builtins/find-tools.ts";
 import { isDenied } from "../rules/channel.ts";
-import { openToolkit } from "../toolkit.ts";
+import type { Run } from "../run/run.ts";
 import { execute } from "./execute.ts";
 import { gate } from "./gate.ts";
 import { noteRestarts } from "./instances.ts";
 import { meteredModel } from "./metered.ts";
-import type { Run } from "./run.ts";
+import { openToolkit } from "./toolkit.ts";
 
 /** Hands the loop this thread's world. */
 export function agentFor(run: Run, task: Task): Agent {

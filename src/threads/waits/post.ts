@@ -5,8 +5,8 @@ import { clip, oneLine, shownName } from "../../core/text.ts";
 import type { Answer, Task, WaitReason } from "../../store/records.ts";
 import { withLease } from "../../store/threads.ts";
 import { addWait, getWait, removeWait, type StoredWait, settleWait } from "../../store/waits.ts";
+import type { Run } from "../run/run.ts";
 import { waitAction } from "../words.ts";
-import type { Run } from "./run.ts";
 
 const LABEL_CHARS = 75;
 

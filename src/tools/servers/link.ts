@@ -1,11 +1,11 @@
-import { explain } from "../core/errors.ts";
-import { MINUTE, SECOND } from "../core/limits.ts";
-import type { Log } from "../core/log.ts";
-import { unlessAborted, within } from "../core/time.ts";
-import { SignInNeeded } from "../core/tools.ts";
+import { explain } from "../../core/errors.ts";
+import { MINUTE, SECOND } from "../../core/limits.ts";
+import type { Log } from "../../core/log.ts";
+import { unlessAborted, within } from "../../core/time.ts";
+import { SignInNeeded } from "../../core/tools.ts";
+import { Connection } from "../mcp/connection.ts";
+import { type Endpoint, SessionExpired } from "../mcp/session.ts";
 import { type Catalog, readCatalog } from "./catalog.ts";
-import { Connection } from "./mcp/connection.ts";
-import { type Endpoint, SessionExpired } from "./mcp/session.ts";
 
 /** `npx` may have to download the server first. */
 const START_MS = MINUTE;

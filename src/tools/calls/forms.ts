@@ -1,6 +1,6 @@
 import type { ElicitRequestParams } from "@modelcontextprotocol/sdk/types.js";
-import type { FormField, FormValue } from "../core/chat.ts";
-import type { Elicitation } from "../core/tools.ts";
+import type { FormField, FormValue } from "../../core/chat.ts";
+import type { Elicitation } from "../../core/tools.ts";
 
 /** Every keyword that a field of a requested schema may have. */
 interface Property {

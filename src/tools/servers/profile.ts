@@ -1,9 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
-import type { JsonObject } from "../core/model.ts";
-import type { ServerSettings } from "../core/settings.ts";
-import type { Tool, ToolResult } from "../core/tools.ts";
-import type { Endpoint } from "./mcp/session.ts";
+import type { JsonObject } from "../../core/model.ts";
+import type { ServerSettings } from "../../core/settings.ts";
+import type { Tool, ToolResult } from "../../core/tools.ts";
+import type { Endpoint } from "../mcp/session.ts";
 
 /** The folders of one process. They may not exist yet. */
 export interface Folders {

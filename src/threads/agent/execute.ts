@@ -5,8 +5,8 @@ import { unlessAborted } from "../../core/time.ts";
 import { type CallContext, SignInNeeded, type Tool, type ToolResult } from "../../core/tools.ts";
 import type { Task } from "../../store/records.ts";
 import { assertLease } from "../../store/threads.ts";
-import { elicit } from "./elicit.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "../run/run.ts";
+import { elicit } from "../waits/elicit.ts";
 
 /** Runs one call. A stop ends the wait for it at once, whatever the tool does with its signal. */
 export async function execute(run: Run, task: Task, call: Call, tool: Tool): Promise<ToolResult> {

@@ -8,8 +8,8 @@ import { LIMITS, MB } from "../../core/limits.ts";
 import type { Image } from "../../core/model.ts";
 import { clip, code } from "../../core/text.ts";
 import { roomWorkspace, threadWorkspace } from "../../core/workspace.ts";
+import type { Run } from "../run/run.ts";
 import { textOfPdf } from "./pdf.ts";
-import type { Run } from "./run.ts";
 
 const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
 

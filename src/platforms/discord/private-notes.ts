@@ -9,7 +9,7 @@ import { noteOf, payloadOf } from "./payload.ts";
 import { mentionsBot } from "./reader.ts";
 
 /** What the bot says outside a conversation. */
-export class Notes {
+export class PrivateNotes {
   readonly #api: Api;
   readonly #directory: Directory;
   readonly #cursors: Cursors;

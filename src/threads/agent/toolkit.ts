@@ -1,8 +1,8 @@
-import type { Scope, Toolkit } from "../core/tools.ts";
-import type { Bot } from "./bot.ts";
-import { readMore } from "./builtins/read-more.ts";
-import { shareFile } from "./builtins/share-file.ts";
-import { type Rules, ruleFor } from "./rules/channel.ts";
+import type { Scope, Toolkit } from "../../core/tools.ts";
+import type { Bot } from "../bot.ts";
+import { readMore } from "../builtins/read-more.ts";
+import { shareFile } from "../builtins/share-file.ts";
+import { type Rules, ruleFor } from "../rules/channel.ts";
 
 /** Every tool that the rules do not deny here. */
 export async function openToolkit(bot: Bot, rules: Rules, scope: Scope): Promise<Required<Toolkit>> {

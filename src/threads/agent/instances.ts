@@ -3,7 +3,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { serverOf, type Tool } from "../../core/tools.ts";
 import { getThread } from "../../store/threads.ts";
 import type { Bot } from "../bot.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "../run/run.ts";
 
 /** Remembers which process holds this thread's state, such as its browser's pages. */
 export function noteInstance(run: Run, tool: Tool): void {

@@ -10,7 +10,7 @@ const RESPONSE_URL_USES = 5;
 const CUT_SHORT = { text: "Slack lets me show no more here. Invite me to this channel to see the rest." };
 
 /** What one person alone sees. */
-export class Notes {
+export class PrivateNotes {
   readonly #api: Api;
   readonly #log: Log;
 

@@ -3,7 +3,7 @@ import type { Model, ModelRequest } from "../../core/model.ts";
 import type { Task } from "../../store/records.ts";
 import { addUsage } from "../../store/usage.ts";
 import { assertBudget, senderOf } from "../rules/budget.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "../run/run.ts";
 
 const estimate = ({ messages }: ModelRequest): number => messages.reduce((sum, { text }) => sum + tokensIn(text), 0);
 
