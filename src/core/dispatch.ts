@@ -13,6 +13,8 @@ export type RunThread = (thread: string, turn: Turn) => Promise<void>;
 
 /** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */
 export interface Dispatcher {
+  /** About how many processes share the work, and so the platforms' rate limits. */
+  readonly replicas: number;
   /** `onNudge` hears every `nudge`, from any replica. */
   start(run: RunThread, onNudge: (thread: string) => void): Promise<void>;
   /** One run per thread at a time; a wake during a run causes one more. A lower `rank` gets a free slot first. */

@@ -1,12 +1,11 @@
 import { createPostgresBackend, DelayedError, type Job, Queue, Worker } from "bullmq";
-import pg from "pg";
 import type { Dispatcher, RunThread } from "../core/dispatch.ts";
 import { explain } from "../core/errors.ts";
 import { SECOND } from "../core/limits.ts";
 import type { Log } from "../core/log.ts";
+import { Peers } from "./peers.ts";
 
 const QUEUE = "threads";
-const NUDGES = "threadling_nudge";
 /** A dead replica's runs are taken over once this has passed. */
 const LOCK_MS = 5 * SECOND;
 /** A replica that never turns up holds a thread back for about two seconds. */
@@ -18,31 +17,14 @@ export function bullDispatcher(connectionString: string, concurrency: number, lo
   const warn = (error: unknown): void => log.warn({ problem: explain(error) }, "The queue's connection failed");
   const queue = new Queue(QUEUE, { connection }, createPostgresBackend).on("error", warn);
   let worker: { close(): Promise<void> } | undefined;
-  let listener: pg.Client | undefined;
-  let relisten: NodeJS.Timeout | undefined;
-  let stopped = false;
-
-  /** A nudge that is missed meanwhile only delays: runs also look at the store by themselves. */
-  async function listen(onNudge: (thread: string) => void): Promise<void> {
-    const client = new pg.Client({ connectionString, keepAlive: true });
-    client.on("error", warn).on("notification", ({ payload }) => payload && onNudge(payload));
-    client.once("end", () => {
-      listener = undefined;
-      if (!stopped) relisten = setTimeout(() => listen(onNudge), SECOND);
-    });
-    try {
-      await client.connect();
-      await client.query(`listen ${NUDGES}`);
-      listener = client;
-    } catch (error) {
-      warn(error);
-      await client.end();
-    }
-  }
+  const peers = new Peers(connectionString, log);
 
   return {
+    get replicas() {
+      return peers.count;
+    },
     async start(run, onNudge) {
-      await Promise.all([queue.waitUntilReady(), listen(onNudge)]);
+      await Promise.all([queue.waitUntilReady(), peers.start(onNudge)]);
       const started = new Worker(
         QUEUE,
         (job: Job<{ thread: string }>, token?: string, lost?: AbortSignal) => offer(run, job, token, lost),
@@ -69,14 +51,10 @@ export function bullDispatcher(connectionString: string, concurrency: number, lo
         { deduplication, priority: rank, removeOnComplete: true, removeOnFail: true },
       );
     },
-    async nudge(thread) {
-      await listener?.query("select pg_notify($1, $2)", [NUDGES, thread]);
-    },
+    nudge: (thread) => peers.nudge(thread),
     async stop() {
       await worker?.close();
-      stopped = true;
-      clearTimeout(relisten);
-      await Promise.all([queue.close(), listener?.end()]);
+      await Promise.all([queue.close(), peers.stop()]);
     },
   };
 }

@@ -32,6 +32,7 @@ export function localDispatcher(concurrency: number): Dispatcher {
   }
 
   return {
+    replicas: 1,
     wake,
     async start(...listeners) {
       [run, onNudge] = listeners;

@@ -1,23 +1,22 @@
 import { MINUTE } from "../core/limits.ts";
-import type { Platform } from "../core/platform.ts";
 
 /** Work that ends sooner after its first sign is one plain post. */
 const FIRST_DRAFT_MS = 300;
 
-/** Shares one platform's allowance of draft writes among all threads. */
+/** Shares this process's part of one platform's draft writes among all its threads. */
 export class DraftAllowance {
-  readonly #perMinute: number;
-  #left: number;
+  readonly #perMinute: () => number;
+  #left = Number.POSITIVE_INFINITY;
   #at = Date.now();
 
-  constructor(platform: Platform) {
-    this.#perMinute = platform.limits.draftsPerMinute;
-    this.#left = this.#perMinute / 4;
+  constructor(perMinute: () => number) {
+    this.#perMinute = perMinute;
   }
 
   take(): boolean {
-    const earned = ((Date.now() - this.#at) / MINUTE) * this.#perMinute;
-    this.#left = Math.min(this.#perMinute / 4, this.#left + earned);
+    const perMinute = this.#perMinute();
+    const earned = ((Date.now() - this.#at) / MINUTE) * perMinute;
+    this.#left = Math.min(Math.max(perMinute / 4, 1), this.#left + earned);
     this.#at = Date.now();
     if (this.#left < 1) return false;
     this.#left--;

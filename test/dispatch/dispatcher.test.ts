@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { expect } from "vitest";
 import { bullDispatcher } from "../../src/dispatch/bullmq.ts";
 import { localDispatcher } from "../../src/dispatch/local.ts";
@@ -85,6 +86,26 @@ onBothStores((test, engine) => {
     await until("the run", () => turns.includes("ran"));
     await dispatcher.stop();
     expect([turns[0], turns.indexOf("ran")]).toEqual(["passed", turns.length - 1]);
+  });
+
+  test("replicas count each other, and find each other again after losing their connections", async ({
+    location,
+    db,
+  }) => {
+    const [one, two] = [await started(location, 1), await started(location, 1)];
+    await until("the count", () => one.dispatcher.replicas === 2 && two.dispatcher.replicas === 2);
+    await sql`select pg_terminate_backend(pid, 5000) from pg_stat_activity
+      where datname = current_database() and application_name = 'threadling_nudge'`.execute(db);
+    await until("a nudge", () =>
+      two.dispatcher.nudge("a").then(
+        () => one.nudges.length,
+        () => false,
+      ),
+    );
+    await two.dispatcher.stop();
+    await until("the count to fall", () => one.dispatcher.replicas === 1);
+    await one.dispatcher.stop();
+    expect(new Set(one.nudges)).toEqual(new Set(["a"]));
   });
 
   test("replicas share the work, and each hears a nudge", async ({ location }) => {

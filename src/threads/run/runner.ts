@@ -18,12 +18,14 @@ const LOOK_EVERY_MS = SECOND;
 export class Runner {
   readonly #bot: Bot;
   readonly #runs = new Map<string, Run>();
-  readonly #allowances: Map<string, DraftAllowance>;
+  readonly #allowances = new Map<string, DraftAllowance>();
   #leaving = false;
 
   constructor(bot: Bot) {
     this.#bot = bot;
-    this.#allowances = new Map([...bot.platforms].map(([name, platform]) => [name, new DraftAllowance(platform)]));
+    for (const [name, { limits }] of bot.platforms) {
+      this.#allowances.set(name, new DraftAllowance(() => limits.draftsPerMinute / bot.dispatcher.replicas));
+    }
   }
 
   start(): Promise<void> {
