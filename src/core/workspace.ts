@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { type Place, roomOf } from "./chat.ts";
 
 export const WORKSPACES = "workspaces";
@@ -16,3 +16,7 @@ export const threadWorkspace = (dataDir: string, place: Place, thread: string): 
   join(roomWorkspace(dataDir, place), "threads", folderName(thread.split(":").at(-1) ?? thread));
 
 export const sharedWorkspace = (dataDir: string): string => join(dataDir, WORKSPACES, "shared");
+
+/** As bytes, since a tool may give a file a name that is not UTF-8. */
+export const pathIn = (folder: string | Buffer, name: Buffer): Buffer =>
+  Buffer.concat([Buffer.from(folder), Buffer.from(sep), name]);

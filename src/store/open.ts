@@ -84,7 +84,8 @@ async function connectPostgres(url: string): Promise<Store> {
 
 async function connectSqlite(file: string, hold: boolean): Promise<Store> {
   const { holdSqlite, sqliteDialect } = await import("./sqlite.ts");
-  const release = hold ? holdSqlite(file) : undefined;
+  const remedy = "Stop it first, give this one its own DATA_DIR, or set DATABASE_URL to run replicas on PostgreSQL.";
+  const release = hold ? holdSqlite(file, remedy) : undefined;
   const db = new Kysely<Tables>({ dialect: sqliteDialect(file) });
   return { db, engine: "sqlite", close: () => db.destroy().finally(release) };
 }

@@ -1,10 +1,9 @@
 import { readdir, rm } from "node:fs/promises";
-import { join } from "node:path";
 import { type Expression, type SqlBool, sql } from "kysely";
 import { addressOf, type Place, roomOf } from "../core/chat.ts";
 import { DAY } from "../core/limits.ts";
 import type { Settings } from "../core/settings.ts";
-import { roomWorkspace, threadWorkspace } from "../core/workspace.ts";
+import { pathIn, roomWorkspace, threadWorkspace } from "../core/workspace.ts";
 import { pagesOf, type Row } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -15,7 +14,13 @@ const IDLE = sql<SqlBool>`due_at is null
   and not exists (select 1 from waits where thread = threads.id
     and (kind not in ('retry', 'limit') or answer is not null))`;
 
-export const removeFiles = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 2 });
+export const removeFiles = (path: string | Buffer): Promise<void> =>
+  rm(path, { recursive: true, force: true, maxRetries: 2 });
+
+/** The folder stays, since a tool server may be working in it. */
+export async function emptyFolder(folder: string): Promise<void> {
+  for (const name of await readdir(folder, "buffer").catch(() => [])) await removeFiles(pathIn(folder, name));
+}
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
 export async function removeOldThreads(db: Db, settings: Settings): Promise<number> {
@@ -66,14 +71,14 @@ async function removeThread(
   return Number(result.numDeletedRows);
 }
 
-/** What the agent wrote for a channel goes with its last thread. The folder stays, since a tool server may be in it. */
+/** What the agent wrote for a channel goes with its last thread. Here too the folder stays. */
 async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<void> {
   const folder = roomWorkspace(dataDir, place);
   // Listed before the check, so that what a new thread writes is not among them.
-  const names = await readdir(folder).catch(() => []);
+  const names = await readdir(folder, "buffer").catch(() => []);
   const inRoom = place.private
     ? sql<SqlBool>`address = ${addressOf(place)}`
     : sql<SqlBool>`platform = ${place.platform} and channel = ${place.channel} and place not like '%"private":true%'`;
   if (!names.length || (await db.selectFrom("threads").select("id").where(inRoom).limit(1).executeTakeFirst())) return;
-  for (const name of names) if (name !== "threads") await removeFiles(join(folder, name));
+  for (const name of names) if (String(name) !== "threads") await removeFiles(pathIn(folder, name));
 }

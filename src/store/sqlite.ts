@@ -66,18 +66,14 @@ export function sqliteDialect(file: string): Dialect {
 }
 
 /** Keeps other bots off the file, with a lock that the system frees when the process dies. Returns the release. */
-export function holdSqlite(file: string): () => void {
+export function holdSqlite(file: string, remedy = "Stop it first."): () => void {
   const lock = open(`${file}.lock`);
   try {
     lock.exec("pragma journal_mode = memory; begin exclusive");
   } catch (error) {
     lock.close();
     if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
-    throw new BotError(
-      "store-held",
-      `Another Threadling is already running on ${file}.`,
-      "Stop it first, give this one its own DATA_DIR, or set DATABASE_URL to run replicas on PostgreSQL.",
-    );
+    throw new BotError("store-held", `Another Threadling is already running on ${file}.`, remedy);
   }
   return () => lock.close();
 }

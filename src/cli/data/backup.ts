@@ -8,7 +8,7 @@ import { copyStore } from "../../store/copy.ts";
 import { openStore, sqliteIn, using } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
-import { copyTree, isEmpty } from "./files.ts";
+import { copyTree, isEmpty, realPathOf } from "./files.ts";
 import { withStore } from "./store.ts";
 
 /** A backup is a SQLite file and the workspaces, whichever database it came from. */
@@ -16,7 +16,7 @@ export async function backup(folder: string | undefined, options: { to: string }
   const settings = settingsIn(folder);
   const to = resolvePath(process.cwd(), options.to);
   const workspaces = resolve(settings.dataDir, WORKSPACES);
-  if ((to + sep).startsWith(workspaces + sep)) {
+  if (((await realPathOf(to)) + sep).startsWith((await realPathOf(workspaces)) + sep)) {
     throw new BotError("backup", `${to} is in the workspaces, where tools could read it.`, "Name another folder.");
   }
   if (!(await isEmpty(to).catch(() => false))) {
@@ -25,19 +25,20 @@ export async function backup(folder: string | undefined, options: { to: string }
 
   // The store gets its name last, so that an interrupted backup cannot be restored.
   const partial = join(to, "partial");
+  const file = join(partial, "unfinished");
   await withStore(settings, async (store) => {
     try {
       await mkdir(partial, { recursive: true, mode: 0o700 });
-      const { threads } = await using(openStore(sqliteIn(partial)), async (copy) => {
+      const { threads } = await using(openStore({ file }), async (copy) => {
         const counts = await copyStore(store, copy);
         await sealSqlite(copy.db);
         return counts;
       });
       const files = await copyTree(workspaces, join(partial, WORKSPACES));
       await mkdir(join(partial, WORKSPACES), { recursive: true });
-      await Promise.all([chmod(join(partial, WORKSPACES), 0o700), chmod(sqliteIn(partial).file, 0o600)]);
+      await Promise.all([chmod(join(partial, WORKSPACES), 0o700), chmod(file, 0o600)]);
       await rename(join(partial, WORKSPACES), join(to, WORKSPACES));
-      await rename(sqliteIn(partial).file, sqliteIn(to).file);
+      await rename(file, sqliteIn(to).file);
       console.log(`Backed up to ${to}. Threads: ${threads}, files: ${files}.`);
     } catch (error) {
       if (error instanceof BotError) throw error;

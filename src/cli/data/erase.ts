@@ -1,8 +1,11 @@
+import { readdir } from "node:fs/promises";
 import { settingsIn } from "../../config/index.ts";
 import { BotError } from "../../core/errors.ts";
-import { erasePerson, findTraces } from "../../store/erase/person.ts";
-import { NOBODY } from "../../store/erase/scrub.ts";
+import { erasePerson } from "../../store/erase/person.ts";
 import { eraseThread } from "../../store/erase/thread.ts";
+import { findTraces } from "../../store/erase/traces.ts";
+import type { Engine } from "../../store/migrations.ts";
+import { SQLITE_FILE } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
 import { purgeSqlite } from "../../store/sqlite-file.ts";
 import { plain } from "./output.ts";
@@ -17,6 +20,8 @@ interface Options {
 
 interface Plan {
   what: string;
+  /** Said in place of a success, when nothing was found. What cannot be told from others' data is still cleared. */
+  nothing?: string;
   /** What it leaves, beside `OUTSIDE`. */
   stays: string;
   run(): Promise<void>;
@@ -36,12 +41,20 @@ export async function erase(folder: string | undefined, { thread, person, purge,
     if (plan) {
       if (!yes && !(await confirmed(plan.what))) return console.log("Nothing was erased.");
       await plan.run();
-      console.log(`Erased ${plan.what}.\nNot erased: ${plan.stays}; ${OUTSIDE}.`);
+      console.log(plan.nothing ?? `Erased ${plan.what}.\nNot erased: ${plan.stays}; ${OUTSIDE}.`);
     }
+    const copies = await copiesIn(settings.dataDir, engine);
+    if (copies.length) console.log(`Also not erased, in ${settings.dataDir}: ${plain(copies.join(", "))}.`);
     if (engine === "postgres") return console.log("PostgreSQL keeps deleted rows on disk until it reuses their space.");
     await purgeSqlite(db);
     console.log("The SQLite file holds no deleted text.");
   });
+}
+
+/** Whole stores that `restore` or `move` left behind. */
+async function copiesIn(dataDir: string, engine: Engine): Promise<string[]> {
+  const names = await readdir(dataDir).catch(() => []);
+  return names.filter((name) => /^(replaced|restoring)-/.test(name) || (engine === "postgres" && name === SQLITE_FILE));
 }
 
 async function planForThread(db: Db, dataDir: string, name: string): Promise<Plan> {
@@ -54,8 +67,10 @@ async function planForThread(db: Db, dataDir: string, name: string): Promise<Pla
 }
 
 async function planForPerson(db: Db, dataDir: string, name: string): Promise<Plan> {
-  const [, platform, id] = /^([a-z]+):([\w.-]+)$/.exec(name) ?? [];
-  if (!platform || !id || id === NOBODY.id) {
+  const [, given = "", typed = ""] = /^(slack|discord):(\w+)$/i.exec(name) ?? [];
+  // Slack's ids are in capitals, and Discord's are numbers.
+  const [platform, id] = [given.toLowerCase(), typed.toUpperCase()];
+  if (!id) {
     const remedy = "Write the platform and its id for them, as `threadling audit` does: slack:U012AB3CD.";
     throw new BotError("usage", `${plain(name)} does not name a person.`, remedy);
   }
@@ -63,7 +78,10 @@ async function planForPerson(db: Db, dataDir: string, name: string): Promise<Pla
   const found = Object.entries({ threads: shared.length, "DM threads": direct.length, ...rows });
   const known = names.length ? ` (${plain(names.join(", "))})` : "";
   return {
-    what: `the data of ${name}${known}. Found in ${found.map(([kind, count]) => `${kind}: ${count}`).join(", ")}`,
+    nothing: found.every(([, count]) => !count)
+      ? `No thread or record names ${platform}:${id}. \`threadling audit\` shows people's ids.`
+      : undefined,
+    what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${kind}: ${count}`).join(", ")}`,
     stays: "where others, the bot's replies, tool calls or the agent's own files repeat them",
     // They may have written more while the question was open.
     run: async () => erasePerson(db, dataDir, await findTraces(db, platform, id)),

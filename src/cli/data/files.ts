@@ -1,5 +1,6 @@
-import { cp, lstat, mkdir, readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { copyFile, lstat, mkdir, readdir, readlink, realpath, symlink, utimes } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { pathIn } from "../../core/workspace.ts";
 
 const ifPresent = <T>(pending: Promise<T>): Promise<T | undefined> =>
   pending.catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? undefined : Promise.reject(error)));
@@ -10,18 +11,26 @@ export const isEmpty = async (folder: string): Promise<boolean> => !(await ifPre
  * Copies a folder that tools may be working in: a file that vanishes is left out, and so are sockets and pipes. Links
  * are copied as links. Resolves with the number of files.
  */
-export async function copyTree(from: string, to: string): Promise<number> {
-  const names = await ifPresent(readdir(from));
+export async function copyTree(from: string | Buffer, to: string | Buffer): Promise<number> {
+  const names = await ifPresent(readdir(from, "buffer"));
   if (!names) return 0;
   await mkdir(to, { recursive: true });
   let files = 0;
-  for (const name of names) {
-    const [source, target] = [join(from, name), join(to, name)];
-    const stats = await ifPresent(lstat(source));
-    if (stats?.isDirectory()) files += await copyTree(source, target);
-    if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
-    const copying = cp(source, target, { verbatimSymlinks: true, preserveTimestamps: true });
-    files += (await ifPresent(copying.then(() => 1))) ?? 0;
-  }
+  for (const name of names) files += (await ifPresent(copyEntry(pathIn(from, name), pathIn(to, name)))) ?? 0;
   return files;
 }
+
+/** Not `fs.cp`, which takes no path as bytes. */
+async function copyEntry(source: Buffer, target: Buffer): Promise<number> {
+  const stats = await lstat(source);
+  if (stats.isDirectory()) return copyTree(source, target);
+  if (stats.isSymbolicLink()) await symlink(await readlink(source, "buffer"), target);
+  else if (stats.isFile()) await copyFile(source, target).then(() => utimes(target, stats.atime, stats.mtime));
+  else return 0;
+  return 1;
+}
+
+/** With every link followed, also where the end of the path does not exist yet. */
+export const realPathOf = async (path: string): Promise<string> =>
+  (await realpath(path).catch(() => undefined)) ??
+  (dirname(path) === path ? path : join(await realPathOf(dirname(path)), basename(path)));

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { chmod, copyFile, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
+import { chmod, copyFile, lstat, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
@@ -24,8 +24,10 @@ export async function restore(folder: string | undefined, options: { from: strin
   }
 
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  await assertMovable(dataDir);
   const release = url ? undefined : holdSqlite(sqliteIn(dataDir).file);
-  const staging = await mkdtemp(join(dataDir, "restoring-"));
+  // One name, so that what an interrupted restore left is cleared by the next.
+  const staging = join(dataDir, "restoring-backup");
   try {
     const inTheWay = url ? [] : withLog(SQLITE_FILE).filter((name) => existsSync(join(dataDir, name)));
     if (!(await isEmpty(join(dataDir, WORKSPACES)))) inTheWay.push(WORKSPACES);
@@ -34,6 +36,8 @@ export async function restore(folder: string | undefined, options: { from: strin
       throw new BotError("not-empty", `${dataDir} already holds ${inTheWay.join(", ")}.`, remedy);
     }
 
+    await removeFiles(staging);
+    await mkdir(staging, { mode: 0o700 });
     await stageStore(from, staging);
     const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
     if (url)
@@ -46,6 +50,16 @@ export async function restore(folder: string | undefined, options: { from: strin
     await removeFiles(staging);
     release?.();
   }
+}
+
+/** The workspaces are swapped by renaming, which would take them off a volume of their own. */
+async function assertMovable(dataDir: string): Promise<void> {
+  const folder = join(dataDir, WORKSPACES);
+  const own = await lstat(folder).catch(() => undefined);
+  if (!own || (!own.isSymbolicLink() && own.dev === (await stat(dataDir)).dev)) return;
+  const remedy =
+    "Restore into another DATA_DIR and copy from there, or put all of DATA_DIR on that volume. Nothing was changed.";
+  throw new BotError("restore", `${folder} is a link or a volume of its own.`, remedy);
 }
 
 const withLog = (file: string): string[] => [file, `${file}-wal`, `${file}-shm`];

@@ -48,7 +48,11 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     const stops = state.task?.starter?.id === subject.id;
     if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
     const participants = parse<string[]>(thread.participants).filter((one) => one !== subject.id);
-    const left = { ...scrubState(state, subject), historyFrom: Math.min(state.historyFrom, rewindTo) };
+    const left = {
+      ...scrubState(state, subject),
+      historyFrom: Math.min(state.historyFrom, rewindTo),
+      ...((heard || unread) && { heading: undefined }),
+    };
     await trx
       .updateTable("threads")
       .set({

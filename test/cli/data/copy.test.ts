@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { roomWorkspace } from "../../../src/core/workspace.ts";
@@ -112,6 +112,19 @@ test("a missing, damaged or newer backup is refused, and the store stays", async
   expect(await restore(newer.dataDir)).toMatchObject(refused("newer Threadling"));
   expect(await inStore(site, everyRow)).toEqual(before);
   expect(readdirSync(site.dataDir).filter((name) => !name.startsWith("threadling.db"))).toEqual([]);
+});
+
+test("a backup holds files of any name, and workspaces behind a link are neither entered nor replaced", async (context) => {
+  const site = await siteOn("sqlite", context);
+  const volume = dirname(put(join(site.dir, "volume/a.txt")));
+  const latin1 = (folder) => Buffer.concat([Buffer.from(folder), Buffer.from("/caf\xe9", "latin1")]);
+  writeFileSync(latin1(volume), "from an old zip");
+  symlinkSync(volume, join(site.dataDir, "workspaces"));
+
+  expect(await threadling(site, "backup", "--to", "volume/in/copy")).toMatchObject(refused("in the workspaces"));
+  expect(await threadling(site, "backup", "--to", "copy")).toMatchObject(DONE);
+  expect(readFileSync(latin1(join(site.dir, "copy/workspaces")), "utf8")).toBe("from an old zip");
+  expect(await threadling(site, "restore", "--from", "copy", "--replace")).toMatchObject(refused("is a link"));
 });
 
 teamTest("discord")("a store moves to PostgreSQL whole, and its waits are settled there", async ({ team, skip }) => {

@@ -1,11 +1,12 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { notesBriefing } from "../../../src/automation/notes.ts";
 import { roomWorkspace } from "../../../src/core/workspace.ts";
 import { storedCredentials } from "../../../src/store/credentials.ts";
 import { readHistory } from "../../../src/store/history.ts";
 import { addInput } from "../../../src/store/inbox.ts";
-import { addNote } from "../../../src/store/notes.ts";
+import { addNote, removeNote } from "../../../src/store/notes.ts";
 import { addVersion, playbooksIn } from "../../../src/store/playbooks.ts";
 import { addSchedule } from "../../../src/store/schedules.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
@@ -93,10 +94,13 @@ onBothEngines((engine) => {
       { kind: "ended", said: "(Stopped by Leaver.)" },
       summary,
     ];
-    await seed(db, "slack:C1:1", entries, { title: SECRET, state: { historyFrom: 6 } });
+    const place = await seed(db, "slack:C1:1", entries, { title: SECRET, state: { historyFrom: 6, heading: SECRET } });
     await seed(db, "slack:C1:2", [asked(other, "briefed")], { state: { briefing: SECRET } });
     await addInput(db, "slack:C1:2", { kind: "message", message: { author: them, text: SECRET }, request: true });
-    await seed(db, "slack:C1:3", [], { state: { briefing: SECRET } });
+    const note = { id: "forgotten", author: them.id, authorName: them.name, at: 1, text: `${SECRET} <b>` };
+    await addNote(db, "slack:C1", note);
+    await seed(db, "slack:C1:3", [], { state: { briefing: await notesBriefing(db, place) } });
+    await removeNote(db, "slack:C1", note.id);
     const hidden = await seed(db, "slack:C1:4", [asked(them, SECRET)], { title: SECRET, private: true });
     await addSchedule(db, { id: "titled", owner: other.id, nextAt: 1, place: hidden });
     const dm = await seed(db, "slack:D1:1", [asked(them, "hello"), replied(SECRET)], { direct: true });
@@ -120,13 +124,19 @@ onBothEngines((engine) => {
       await markSeen(db, [`message of ${name.slice(0, 1)}`], 1, sender);
     }
 
+    await seed(db, "slack:C1:5", [], { state: { briefing: await notesBriefing(db, place) } });
     const before = await everyRow(db);
     const unconfirmed = await threadling(site, "erase", "--person", "slack:U1");
     expect([unconfirmed.code, unconfirmed.err]).toEqual([1, expect.stringMatching(/Leaver.*DM threads: 1.*--yes/)]);
-    expect((await threadling(site, "erase", "--yes", "--person", "U1")).err).toContain("slack:U012");
+    for (const mistyped of ["U1", "slak:U1"]) {
+      expect((await threadling(site, "erase", "--yes", "--person", mistyped)).err).toContain("slack:U012");
+    }
+    expect((await threadling(site, "erase", "--yes", "--person", "discord:99")).out).toMatch(/^No thread or record/);
     expect(await everyRow(db)).toEqual(before);
 
-    await erase(site, "--person", "slack:U1");
+    put(join(site.dataDir, "replaced-2027-01-05-a/threadling.db"));
+    const { out } = await threadling(site, "erase", "--yes", "--person", "Slack:u1");
+    expect(out).toMatch(/^Erased the data of slack:U1 .*Also not erased.*replaced-2027/s);
     const after = await everyRow(db);
     const ours = Object.values(after)
       .flat()
@@ -138,7 +148,7 @@ onBothEngines((engine) => {
     expect((await playbooksIn(db, "slack:C1")).map(({ authorName }) => authorName)).toEqual(["", "Stayer"]);
     expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toBe(10);
     expect(await wasSeen(db, ["message of L"])).toBe(true);
-    expect(existsSync(written)).toBe(false);
+    expect(readdirSync(dirname(written))).toEqual([]);
 
     const { state } = await getThread(db, "slack:C1:1");
     const history = await readHistory(db, "slack:C1:1", state.historyFrom);
