@@ -92,7 +92,7 @@ export interface Platform {
 
   /** Starts to connect, and keeps reconnecting. Never rejects: a fault is logged once and shows in `health`. */
   start(inbox: Inbox): Promise<void>;
-  /** Disconnects. Sending still works afterwards, so that running tasks can finish. */
+  /** Disconnects, and lets the clicks under way end. Sending still works afterwards, so that running tasks can finish. */
   stop(): Promise<void>;
   /** Ok only while events really arrive. */
   health(): Health;

@@ -1,3 +1,5 @@
+import { PostgresAdapter, sql } from "kysely";
+import { MINUTE } from "../core/limits.ts";
 import type { Db } from "./schema.ts";
 
 /** Who sent a request, and where. */
@@ -5,6 +7,8 @@ export interface Sender {
   person: string;
   channel: string;
 }
+
+export type Counts = Record<keyof Sender, number>;
 
 export async function wasSeen(db: Db, ids: string[]): Promise<boolean> {
   return (await db.selectFrom("seen").select("id").where("id", "in", ids).executeTakeFirst()) !== undefined;
@@ -22,17 +26,33 @@ export async function markSeen(db: Db, ids: string[], at: number, sender?: Sende
   return Number(numInsertedOrUpdatedRows) === rows.length;
 }
 
-/** How many requests this person, and this channel, sent in a span of time. */
-export function countRequests(db: Db, sender: Sender, from: number, to: number): Promise<Record<keyof Sender, number>> {
+/** How many requests this person, and this channel, sent within a minute of `at`. */
+export function countRequests(db: Db, sender: Sender, at: number): Promise<Counts> {
   return db
     .selectFrom("seen")
     .select(({ fn }) => [
       fn.countAll<number>().filterWhere("person", "=", sender.person).as("person"),
       fn.countAll<number>().filterWhere("channel", "=", sender.channel).as("channel"),
     ])
-    .where("at", ">", from)
-    .where("at", "<=", to)
+    .where("at", ">", at - MINUTE)
+    .where("at", "<=", at + MINUTE)
     .executeTakeFirstOrThrow();
+}
+
+/** More transactions than ten replicas can have open at once. */
+const UNCOMMITTED = 100;
+
+/**
+ * The same, for a transaction that may add one. On PostgreSQL it does not see those that are
+ * being added beside it, so near a limit they take turns.
+ */
+export async function countTowards(trx: Db, sender: Sender, at: number, limits: Counts): Promise<Counts> {
+  const count = (): Promise<Counts> => countRequests(trx, sender, at);
+  const recent = await count();
+  const near = (["channel", "person"] as const).filter((of) => recent[of] + UNCOMMITTED >= limits[of]);
+  if (!near.length || !(trx.getExecutor().adapter instanceof PostgresAdapter)) return recent;
+  for (const of of near) await sql`select pg_advisory_xact_lock(hashtext(${of}), hashtext(${sender[of]}))`.execute(trx);
+  return count();
 }
 
 export async function forgetSeen(db: Db, before: number): Promise<void> {

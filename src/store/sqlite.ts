@@ -49,6 +49,8 @@ export function sqliteDialect(file: string): Dialect {
   // Preparing costs more than most of our queries do.
   const statements = new Map<string, SqliteStatement>();
   function prepare(text: string): SqliteStatement {
+    // A cached statement would go on, and libsql then aborts the process.
+    if (!database.open) throw new Error("The store is closed.");
     const statement = statements.get(text) ?? (database.prepare(text === "begin" ? BEGIN : text) as SqliteStatement);
     if (statements.size < CACHED_STATEMENTS) statements.set(text, statement);
     return statement;

@@ -8,7 +8,7 @@ import { deferred, until } from "../support/until.ts";
 
 /** A started dispatcher whose runs last until `gate` resolves. */
 async function started({ url }, concurrency, seen = { runs: [], nudges: [], active: [], gate: deferred() }) {
-  const dispatcher = url ? bullDispatcher(url, concurrency, memoryLog()) : localDispatcher(concurrency);
+  const dispatcher = url ? await bullDispatcher(url, concurrency, memoryLog()) : localDispatcher(concurrency);
   await dispatcher.start(
     async (thread) => {
       seen.runs.push(seen.active.includes(thread) ? `${thread} twice at once` : thread);
@@ -77,7 +77,7 @@ onBothStores((test, engine) => {
   }
 
   test("a thread that every replica passes on must run in the end", async ({ location }) => {
-    const [dispatcher, turns] = [bullDispatcher(location.url, 1, memoryLog()), []];
+    const [dispatcher, turns] = [await bullDispatcher(location.url, 1, memoryLog()), []];
     await dispatcher.start(async (_thread, { pass }) => {
       turns.push(pass ? "passed" : "ran");
       pass?.();
@@ -106,6 +106,29 @@ onBothStores((test, engine) => {
     await until("the count to fall", () => one.dispatcher.replicas === 1);
     await one.dispatcher.stop();
     expect(new Set(one.nudges)).toEqual(new Set(["a"]));
+  });
+
+  test("an address with options of its own works", async ({ location }) => {
+    const { dispatcher, runs, gate } = await started(
+      { url: `${location.url}?options=-c%20statement_timeout%3D60000` },
+      1,
+    );
+    gate.resolve();
+    await dispatcher.wake("a");
+    await until("the run", () => runs.length);
+    await dispatcher.stop();
+    expect(runs).toEqual(["a"]);
+  });
+
+  test("a replica starts while the database is being dumped", async ({ location, db }) => {
+    await (await started(location, 1)).dispatcher.stop();
+    await db.transaction().execute(async (dump) => {
+      await sql`set local idle_in_transaction_session_timeout = 0`.execute(dump);
+      await sql`lock table bullmq.migration in access share mode`.execute(dump);
+      const { dispatcher } = await started(location, 1);
+      expect(dispatcher.replicas).toBeGreaterThan(0);
+      await dispatcher.stop();
+    });
   });
 
   test("replicas share the work, and each hears a nudge", async ({ location }) => {

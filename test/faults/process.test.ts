@@ -21,6 +21,26 @@ function isAlive(pid) {
 }
 
 onBothPlatforms((test) => {
+  test("a click that is under way at a shutdown counts", async ({ team }) => {
+    team.model.script = writing(0);
+    await team.start();
+    const thread = team.mention("ship");
+    await thread.withButton("Approve");
+    await atRest(team);
+    // A restart, so that the clicker has to be looked up.
+    await team.start();
+    team.chat.roundTripMs = 600;
+    const lookups = () => team.chat.calls.filter(({ method }) => /callback|users.info/.test(method)).length;
+    const before = lookups();
+    await thread.press("Approve");
+    await until("the click to be taken up", () => lookups() > before);
+    await team.stop();
+    team.chat.roundTripMs = 0;
+    await team.start();
+    await thread.shows("Handled.");
+    expect(team.calls("change")).toHaveLength(1);
+  });
+
   test("killed inside a write, it repairs its live message and repeats nothing", async ({ team }) => {
     team.model.script = writing(60_000);
     const bot = await team.spawn(ALLOW);

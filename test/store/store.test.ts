@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { sql } from "kysely";
 import { expect } from "vitest";
 import { storedCredentials } from "../../src/store/credentials.ts";
@@ -95,14 +96,23 @@ onBothStores((test, engine) => {
     expect((await nextMessage(db, "t")).content).toEqual({ text: "settled" });
   });
 
+  test("a query that meets the closing of the store does not end the process", async ({ location }) => {
+    const { db, close } = await openStore(location);
+    await markSeen(db, ["its statement is cached from here on"], 1);
+    const late = Promise.allSettled(["a", "b", "c"].map((id) => markSeen(db, [id], 1)));
+    await nextTurn();
+    await close();
+    expect(await late).toHaveLength(3);
+  });
+
   test("tokens and requests are counted by person and channel", async ({ db }) => {
     for (const [n, [person, channel]] of ["pa", "pa", "pb", "qa"].entries()) {
       await addUsage(db, { person, channel }, 10 ** n);
-      await markSeen(db, [`id${n}`, `alias${n}`], n, { person, channel });
+      await markSeen(db, [`id${n}`, `alias${n}`], n ? 100_000 : 0, { person, channel });
     }
     const sender = { person: "p", channel: "a" };
     expect(await spentToday(db, sender)).toEqual({ bot: 1111, channel: 1011, person: 111, personInChannel: 11 });
-    expect(await countRequests(db, sender, 0, 3)).toEqual({ person: 2, channel: 2 });
+    expect(await countRequests(db, sender, 100_000)).toEqual({ person: 2, channel: 2 });
   });
 
   test("a migration that fails leaves nothing behind, and one that works keeps the data", async ({ db }) => {

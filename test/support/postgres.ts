@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import pg from "pg";
 
-/** The URL of a role that may create databases. `.ci/run` starts a server and sets it. */
+/** The URL of a superuser on a scratch server. `.ci/run` starts a server and sets it. */
 export const POSTGRES_URL = process.env.TEST_POSTGRES_URL;
 
 /** Skips a test, with its reason, where there is no PostgreSQL. CI skips none. */

@@ -7,8 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGNgYPgPAAEDAQAIicLsAAAAAElFTkSuQmCC";
 const LINE_BYTES = 64;
 
-const journal = (entry) =>
-  appendFileSync(process.argv[2], `${JSON.stringify({ ...entry, pid: process.pid, parent: process.ppid })}\n`);
+const journal = (entry) => appendFileSync(process.argv[2], `${JSON.stringify({ ...entry, pid: process.pid })}\n`);
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const text = (value) => ({ content: [{ type: "text", text: value }] });
 const answers = new Map();

@@ -5,7 +5,7 @@ import { explain } from "../../core/errors.ts";
 import { MINUTE } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import { backlogOf } from "../../store/backlog.ts";
-import { MIGRATIONS } from "../../store/migrations.ts";
+import { MIGRATIONS, maySetUp } from "../../store/migrations.ts";
 import { locationOf, mayExist, nameOf, openAsItIs, type StoreLocation, using } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
 
@@ -34,7 +34,11 @@ function checkFolder(dataDir: string, location: StoreLocation): Check {
 }
 
 const inspect = (location: StoreLocation): Promise<Check[]> =>
-  using(openAsItIs(location), async ({ db, format }) => {
+  using(openAsItIs(location), async ({ db, engine, format }) => {
+    if (engine === "postgres" && !(await maySetUp(db))) {
+      const remedy = "Make it the database's owner, or grant it CREATE on the database and on its schema.";
+      return [fault("Store", "The role in DATABASE_URL may not create tables and a schema.", remedy)];
+    }
     const state = `${nameOf(location)} ${format ? `has format ${format}` : "is empty"}.`;
     if (format < MIGRATIONS.length) return [ok("Store", `${state} The next start brings it up to date.`)];
     return [ok("Store", state), ...(await checkOutbox(db))];

@@ -4,6 +4,7 @@ import type { IsWaking } from "../../core/freeze.ts";
 import type { Log } from "../../core/log.ts";
 import type { Cursors, Inbox, Platform } from "../../core/platform.ts";
 import type { DiscordSettings } from "../../core/settings.ts";
+import { UnderWay } from "../common/under-way.ts";
 import { Api } from "./api.ts";
 import { registerCommands } from "./commands.ts";
 import { Directory } from "./directory.ts";
@@ -39,12 +40,13 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
   const threads = new Threads(api, directory, notes);
   const typing = new Typing(api, threads, log);
   const writer = new Writer(api, directory, threads, notes);
+  const underWay = new UnderWay();
 
   function listener(inbox: Inbox): (event: GatewayDispatchPayload) => void {
     const interactions = new Interactions({ api, directory, people, cursors, log }, inbox);
     return ({ t: type, d: data }) => {
       if (type === Event.MessageCreate) intake.take(data, inbox);
-      if (type === Event.InteractionCreate) void interactions.handle(data);
+      if (type === Event.InteractionCreate) void underWay.track(interactions.handle(data));
       if (type === Event.GuildCreate && !gateway.client?.guilds.cache.has(data.id)) people.reconsider();
       if (type !== Event.Ready) return;
       people.reconsider();
@@ -60,7 +62,7 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
     // Discord takes 50 calls a second, and about five writes in five seconds to a channel.
     limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 1200, draftsPerMinute: 1200 },
     start: async (inbox) => void gateway.connect(listener(inbox)),
-    stop: () => gateway.stop(),
+    stop: () => gateway.stop().then(() => underWay.finish()),
     health: () => gateway.health(),
 
     format,

@@ -2,6 +2,7 @@ import type { IsWaking } from "../../core/freeze.ts";
 import type { Log } from "../../core/log.ts";
 import type { Platform } from "../../core/platform.ts";
 import type { SlackSettings } from "../../core/settings.ts";
+import { UnderWay } from "../common/under-way.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
 import { CatchUp } from "./catch-up.ts";
@@ -35,25 +36,30 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
   const sender = new Sender(api, history, log);
   const notes = new PrivateNotes(api, log);
   const signs = new Signs(api, log);
-  let running: { handle: Handle; connection: Connection } | undefined;
+  const underWay = new UnderWay();
+  /** It outlasts `stop`: while runs finish, a load balancer may still send clicks here. */
+  let handle: Handle | undefined;
+  let connection: Connection | undefined;
 
   return {
     name: "slack",
     // Slack allows about 50 edits a minute in all, and advises three seconds between two of one message.
     limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 3000, draftsPerMinute: 30 },
-    routes: appToken ? undefined : [eventsRoute(signingSecret, () => running?.handle, log)],
+    routes: appToken ? undefined : [eventsRoute(signingSecret, () => handle, log)],
 
     async start(inbox) {
-      const handle = handlerOf({ api, directory, reader, notes, signs, inbox, log });
+      const route = handlerOf({ api, directory, reader, notes, signs, inbox, log });
       const onConnected = (): void => inbox.connected("slack");
-      running ??= { handle, connection: new Connection({ api, appToken, replicas, log, handle, onConnected }) };
+      handle = (body, ack) => underWay.track(route(body, ack));
+      connection ??= new Connection({ api, appToken, replicas, log, handle, onConnected });
     },
     async stop() {
-      const connection = running?.connection;
-      running = undefined;
-      await connection?.stop();
+      const stopping = connection?.stop();
+      connection = undefined;
+      await stopping;
+      await underWay.finish();
     },
-    health: () => running?.connection.health() ?? { ok: false, detail: "Not connected to Slack." },
+    health: () => connection?.health() ?? { ok: false, detail: "Not connected to Slack." },
 
     format,
     post: (place, post, marker) => sender.post(place, post, marker),

@@ -3,7 +3,7 @@ import { type Place, roomOf } from "../../core/chat.ts";
 import type { Entry } from "../../core/history.ts";
 import { unreadInputs } from "../inbox.ts";
 import type { Note } from "../notes.ts";
-import { rowsOf } from "../pages.ts";
+import { type Row, rowsOf } from "../pages.ts";
 import type { ThreadState } from "../records.ts";
 import { type Db, parse } from "../schema.ts";
 import { authorOf, type Subject } from "./scrub.ts";
@@ -25,8 +25,7 @@ export const theirs = (column: string, { platform, id }: Subject): Expression<Sq
 
 export async function findTraces(db: Db, platform: string, id: string): Promise<Traces> {
   const subject: Subject = { platform, id, names: [] };
-  const notes = await db.selectFrom("notes").select(["room", "data"]).where("author", "!=", id).execute();
-  const othersNotes = new Set(notes.map(({ room, data }) => `${room} ${parse<Note>(data).text}`));
+  const isBriefed = await briefingTest(db, subject);
   const named = await threadsNaming(db, subject);
   const names = new Set<string>();
   const [others, briefed, dms] = [[] as ThreadRef[], [] as string[], new Set<string>()];
@@ -37,8 +36,7 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
     for (const name of own) names.add(name);
     if (thread.place.direct && (own.length || parse<string[]>(row.participants).includes(id))) dms.add(row.channel);
     if (thread.place.direct || named.has(row.id)) others.push(thread);
-    else if (notesOf(parse(row.state)).some((text) => !othersNotes.has(`${roomOf(thread.place)} ${text}`)))
-      briefed.push(row.id);
+    else if (isBriefed(row)) briefed.push(row.id);
   }
 
   const count = async (
@@ -58,6 +56,21 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
       schedules: await count("schedules", theirs("owner", subject)),
       "playbook versions": await count("playbooks", theirs("author", subject)),
     },
+  };
+}
+
+/** Whether a thread's prompt may hold a note of theirs. A run that has just begun has its briefing in memory only. */
+async function briefingTest(db: Db, { id }: Subject): Promise<(thread: Row<"threads">) => boolean> {
+  const notes = await db.selectFrom("notes").select(["room", "author", "data"]).execute();
+  const theirRooms = new Set(notes.filter(({ author }) => author === id).map(({ room }) => room));
+  const others = new Set(
+    notes.filter(({ author }) => author !== id).map(({ room, data }) => `${room} ${parse<Note>(data).text}`),
+  );
+  return ({ place, state, due_at }) => {
+    const room = roomOf(parse(place));
+    return (
+      (due_at !== null && theirRooms.has(room)) || notesOf(parse(state)).some((text) => !others.has(`${room} ${text}`))
+    );
   };
 }
 

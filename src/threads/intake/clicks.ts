@@ -95,6 +95,8 @@ export const clickHandlers = (bot: Bot): Pick<Inbox, "click" | "openForm" | "sub
       const command = bot.commands.find((candidate) => candidate.word === word);
       return command?.click?.(click, action.slice(word.length + 1)) ?? "This button no longer works.";
     }
+    // It may have waited out a freeze, and be meant for a task that is long over.
+    if (bot.replica?.isWaking()) return "That press reached me late. If something should still stop, press again.";
     return (await halt("stop")(bot, place, person)) === IDLE ? IDLE : undefined;
   },
   async openForm(click) {

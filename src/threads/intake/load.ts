@@ -1,9 +1,9 @@
-import { LIMITS, MINUTE } from "../../core/limits.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import { backlogIn, kindOf } from "../../store/inbox.ts";
 import type { Input } from "../../store/records.ts";
 import type { Db } from "../../store/schema.ts";
-import { countRequests, type Sender } from "../../store/seen.ts";
+import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
 import type { NewThread } from "../../store/threads.ts";
 import { rulesAt } from "../rules/channel.ts";
 
@@ -21,7 +21,7 @@ export async function isFull(db: Db, thread: string, input: Input): Promise<bool
   return count >= LIMITS.waitingMessages || chars >= LIMITS.waitingChars;
 }
 
-export const rankOf = (recent: Record<keyof Sender, number>): number => 10 * recent.person + recent.channel;
+export const rankOf = (recent: Counts): number => 10 * recent.person + recent.channel;
 
 /** Whether there is room for a message. `sender` is set for a request. A flood is refused once a minute. */
 export async function judgeLoad(
@@ -36,7 +36,7 @@ export async function judgeLoad(
   if (!sender || input?.kind === "stop") return { verdict: full ? "drop" : "take" };
 
   const limit = rulesAt(settings, thread.place).requestsPerMinute;
-  const recent = await countRequests(db, sender, at - MINUTE, at + MINUTE);
+  const recent = await countTowards(db, sender, at, { person: limit, channel: 2 * limit });
   const refusal = full
     ? `${LIMITS.waitingMessages} messages are waiting in this thread already. Send this one again when I have caught up, or say \`stop\`.`
     : recent.person >= limit
@@ -47,6 +47,6 @@ export async function judgeLoad(
   if (!refusal) return { verdict: "take", countAs: sender, rank: rankOf(recent) };
 
   const refused = { person: `refused:${sender.person}`, channel: `refused:${sender.channel}` };
-  const told = (await countRequests(db, refused, at - MINUTE, at + MINUTE)).person > 0;
+  const told = (await countRequests(db, refused, at)).person > 0;
   return told ? { verdict: "drop" } : { verdict: "refuse", refusal, countAs: refused };
 }

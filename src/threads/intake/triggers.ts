@@ -1,11 +1,11 @@
 import { addressOf, type Place } from "../../core/chat.ts";
 import { BotError } from "../../core/errors.ts";
 import { idFrom } from "../../core/ids.ts";
-import { LIMITS, MB, MINUTE } from "../../core/limits.ts";
+import { LIMITS, MB } from "../../core/limits.ts";
 import type { Trigger } from "../../core/platform.ts";
 import { literal } from "../../core/text.ts";
 import { addInput } from "../../store/inbox.ts";
-import { countRequests, markSeen } from "../../store/seen.ts";
+import { countTowards, markSeen } from "../../store/seen.ts";
 import { threadAt, touchThread } from "../../store/threads.ts";
 import type { Bot } from "../bot.ts";
 import { senderOf } from "../rules/budget.ts";
@@ -30,7 +30,7 @@ export async function notify(bot: Bot, noticeId: string, place: Place, text: str
 
 /** Stores a schedule's firing or a webhook's delivery as ordinary input. */
 export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string> {
-  const { source, place, prompt, quoted, owner, perMinute } = trigger;
+  const { source, place, prompt, quoted, owner, perMinute = Number.POSITIVE_INFINITY } = trigger;
   const at = Date.now();
   const input = { kind: "trigger", at, source, prompt, quoted, owner } as const;
   const id = await threadFor(bot, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
@@ -40,8 +40,8 @@ export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string
 
   const rank = await bot.db.transaction().execute(async (trx) => {
     if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
-    const recent = await countRequests(trx, sender, at - MINUTE, at + MINUTE);
-    if (perMinute && recent.person > perMinute) {
+    const recent = await countTowards(trx, sender, at, { person: perMinute, channel: Number.POSITIVE_INFINITY });
+    if (recent.person > perMinute) {
       throw new BotError("not-yet", `The limit is ${perMinute} deliveries a minute.`, "Send it again later.");
     }
     if (await isFull(trx, id, input)) {

@@ -80,6 +80,19 @@ onBothEngines((engine) => {
     expect((await inStore(team, everyRow)).threads).toHaveLength(1);
   });
 
+  teamTest("slack")("their note leaves a thread that is in its first model request", async ({ team, skip }) => {
+    Object.assign(team.env, await databaseFor(engine, { skip }));
+    team.model.script = ({ results }) => (results.length ? says("Kept.") : uses(["remember", { note: SECRET }]));
+    await team.spawn();
+    await team.mention("remember").shows("Kept.");
+    team.model.script = ({ body }) => says("Fine.", { delayMs: JSON.stringify(body).includes(SECRET) ? 60_000 : 0 });
+    const thread = team.mention("hello", { as: team.people.colleague });
+    await until("the request", () => team.model.requests.length === 3);
+    await erase(team, "--person", `slack:${team.people.member}`);
+    await thread.shows("Fine.");
+    expect((await inStore(team, everyRow)).threads.join()).not.toContain(SECRET);
+  });
+
   test("all that is theirs goes, and nothing of anyone else's", async (context) => {
     const site = await siteOn(engine, context);
     const { db } = site;

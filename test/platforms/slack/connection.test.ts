@@ -113,7 +113,7 @@ describe("HTTP", () => {
     return { ...stage, url, send, event: JSON.stringify({ type: "event_callback", event: message }) };
   }
 
-  test("answers Slack's challenge, and takes events only while started and storing", async () => {
+  test("answers Slack's challenge, and acknowledges only what it has taken, also while it drains", async () => {
     const { send, event, inbox, platform, slack, start } = await served();
     expect(await (await send('{"type":"url_verification","challenge":"abc"}')).json()).toEqual({ challenge: "abc" });
     expect((await send(event)).status).toBe(503);
@@ -123,7 +123,7 @@ describe("HTTP", () => {
     inbox.receive = () => Promise.reject(new Error("disk full"));
     expect((await send(event)).status).toBe(503);
     await platform.stop();
-    expect((await send("{}")).status).toBe(503);
+    expect([(await send("{}")).status, platform.health().ok]).toEqual([200, false]);
   });
 
   test("refuses what is unsigned, wrongly signed, stale or malformed", async () => {
