@@ -99,6 +99,7 @@ onBothStores((test, engine) => {
   test("a query that meets the closing of the store does not end the process", async ({ location }) => {
     const { db, close } = await openStore(location);
     await markSeen(db, ["its statement is cached from here on"], 1);
+    await nextTurn();
     const late = Promise.allSettled(["a", "b", "c"].map((id) => markSeen(db, [id], 1)));
     await nextTurn();
     await close();
