@@ -43,8 +43,8 @@ export function countRequests(db: Db, sender: Sender, at: number): Promise<Count
 const UNCOMMITTED = 100;
 
 /**
- * The same, for a transaction that may add one. On PostgreSQL it does not see those that are
- * being added beside it, so near a limit they take turns.
+ * The same, for a transaction that may add one. On PostgreSQL it does not see those that are being added
+ * beside it, so near a limit they take turns.
  */
 export async function countTowards(trx: Db, sender: Sender, at: number, limits: Counts): Promise<Counts> {
   const count = (): Promise<Counts> => countRequests(trx, sender, at);

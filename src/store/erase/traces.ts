@@ -46,7 +46,8 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
     (await db.selectFrom(table).select(db.fn.countAll<number>().as("n")).where(where).executeTakeFirstOrThrow()).n;
   return {
     ...subject,
-    names: [...names],
+    // A schedule of theirs writes under their id and its own name.
+    names: [...names].filter((name) => !name.startsWith("schedule:")),
     direct: others.filter(({ place }) => dms.has(place.channel)),
     shared: others.flatMap(({ id, place }) => (dms.has(place.channel) || (place.direct && !named.has(id)) ? [] : id)),
     briefed,
@@ -97,6 +98,5 @@ async function namesIn(db: Db, thread: string, id: string): Promise<string[]> {
     const entry = parse<Entry & { kind: "message" | "decision" }>(data);
     people.push(entry.kind === "message" ? entry.author : entry.by);
   }
-  // A schedule of theirs writes under their id and its own name.
-  return people.flatMap((person) => (person?.id === id && !person.name.startsWith("schedule:") ? person.name : []));
+  return people.flatMap((person) => (person?.id === id ? person.name : []));
 }
