@@ -1,6 +1,7 @@
 import type { Place } from "../core/chat.ts";
 import { explain, hasCode } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
+import { inOrder } from "../core/in-order.ts";
 import { LIMITS, MINUTE } from "../core/limits.ts";
 import type { Log } from "../core/log.ts";
 import type { Metrics } from "../core/metrics.ts";
@@ -30,7 +31,7 @@ export class Courier {
   /** Set while a message waits for another try. */
   #retryAt?: number;
   #finished = false;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = inOrder();
 
   constructor(deps: Deps, thread: StoredThread) {
     this.#deps = deps;
@@ -40,7 +41,7 @@ export class Courier {
   /** Sends what is pending, up to a message that has to wait. Rejects only when the store does. */
   async deliver(): Promise<void> {
     if (this.#finished) return;
-    await this.#inTurn(async () => {
+    await this.#inOrder(this.#thread.id, async () => {
       while (!this.#retryAt || this.#retryAt <= Date.now()) {
         this.#retryAt = undefined;
         const message = await outbox.nextMessage(this.#deps.db, this.#thread.id);
@@ -64,7 +65,7 @@ export class Courier {
 
   /** Shows a live message, unless final ones are waiting. Drafts are disposable, so a failure is only noted. */
   draft(marker: string, content: Content, isWanted: () => boolean): Promise<boolean> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(this.#thread.id, async () => {
       if (this.#retryAt || this.#finished) return false;
       try {
         const known = await outbox.getMessage(this.#deps.db, marker);
@@ -77,12 +78,6 @@ export class Courier {
         return false;
       }
     });
-  }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const turn = this.#queue.then(work, work);
-    this.#queue = turn;
-    return turn;
   }
 
   #write(change: Change): Promise<void> {

@@ -85,10 +85,8 @@ export async function migrate(db: Db, engine: Engine, migrations = MIGRATIONS): 
 
 /** Whether PostgreSQL's role may create whatever a start has yet to: the store's tables, and the queue's schema. */
 export async function maySetUp(db: Db): Promise<boolean> {
-  const { rows } = await sql`select 1
-    where (exists (${HAS_FORMAT.postgres}) or has_schema_privilege(current_schema(), 'create'))
-      and (exists (select 1 from pg_tables where schemaname = 'bullmq') or has_database_privilege(current_database(), 'create'))`.execute(
-    db,
-  );
-  return rows.length > 0;
+  const tables = sql`exists (${HAS_FORMAT.postgres}) or has_schema_privilege(current_schema(), 'create')`;
+  const queue = sql`exists (select 1 from pg_tables where schemaname = 'bullmq')
+    or has_database_privilege(current_database(), 'create')`;
+  return (await sql`select 1 where (${tables}) and (${queue})`.execute(db)).rows.length > 0;
 }

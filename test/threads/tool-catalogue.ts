@@ -152,7 +152,7 @@ export const CATALOGUE = Object.entries(SERVERS).flatMap(([server, [things, ...f
 /** As a person would put them, with no care for the tools' own words. */
 export const REQUESTS = {
   "open an issue about the login bug": "tracker/create_issue",
-  "give issue 42 to the frontend lead": "tracker/assign_issue",
+  "give this issue to the frontend lead": "tracker/assign_issue",
   "mark the issue as done": "tracker/transition_issue",
   "I spent three hours on this issue": "tracker/log_work",
   "what sprints do we have": "tracker/list_sprints",
