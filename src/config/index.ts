@@ -58,7 +58,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     ...readDeployment(env, cwd),
   };
   reportWeakSecrets(settings, report);
-  const secrets = secretsOf(settings, [env.get("HF_TOKEN"), env.get("API_KEY"), ...variables.secrets]);
+  const secrets = secretsOf(settings, [env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets]);
   env.reportMisspelt();
   problems.throwIfAny(secrets);
   return { ...settings, secrets };

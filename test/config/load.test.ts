@@ -176,3 +176,7 @@ test("a token may be pasted as its header spells it", () => {
   );
   expect([discord.token, model.apiKey]).toEqual(["a.b.c", "k"]);
 });
+
+test("such a token is masked bare, also when it is not in use", () => {
+  expect(load({ endpointUrl: "http://127.0.0.1:1" }, { HF_TOKEN: `Bearer ${HF_TOKEN}` }).secrets).toContain(HF_TOKEN);
+});
