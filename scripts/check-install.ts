@@ -6,7 +6,7 @@ import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { roomWorkspace } from "../src/core/workspace.ts";
+import { channelWorkspace } from "../src/bot/workspace.ts";
 import { says, uses } from "../test/support/model.ts";
 import { PLATFORMS, Team } from "../test/support/team.ts";
 
@@ -46,7 +46,7 @@ async function doTheMainJob(entry: string, platform: string): Promise<void> {
 
     const bot = await team.spawn(undefined, { entry });
     await team.mention("Write a haiku to haiku.txt").shows("The haiku is written.");
-    const workspace = roomWorkspace(team.env.DATA_DIR, { platform, channel: team.chat.channels[0] });
+    const workspace = channelWorkspace(team.env.DATA_DIR, { platform, channel: team.chat.channels[0] });
     assert.equal(readFileSync(join(workspace, "haiku.txt"), "utf8"), HAIKU);
     if (process.env.CI) assert(team.model.requests[0].tools.includes("browser__browser_navigate"), "no browser tools");
     assert.deepEqual([...team.chat.refused, ...team.model.refused], []);

@@ -4,13 +4,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { JsonObject, Model, PromptMessage } from "../src/agent/model.ts";
+import { channelWorkspace } from "../src/bot/workspace.ts";
 import { openChat } from "../src/cli/chat.ts";
 import { Lifetime } from "../src/cli/lifetime.ts";
 import { loadSettings } from "../src/config/index.ts";
-import { randomId } from "../src/core/ids.ts";
-import type { JsonObject, Model, PromptMessage } from "../src/core/model.ts";
-import { roomWorkspace } from "../src/core/workspace.ts";
 import { PLACE } from "../src/platforms/terminal/index.ts";
+import { randomId } from "../src/util/ids.ts";
 
 const AGENT = {
   model: "scripted",
@@ -70,7 +70,7 @@ const folder = mkdtempSync(join(tmpdir(), "threadling-demo-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 writeFileSync(join(folder, "agent.json"), JSON.stringify(AGENT));
 const settings = loadSettings({ cwd: folder, env: {} });
-const workspace = roomWorkspace(settings.dataDir, PLACE);
+const workspace = channelWorkspace(settings.dataDir, PLACE);
 mkdirSync(workspace, { recursive: true });
 writeFileSync(join(workspace, "changes.txt"), CHANGES.join("\n"));
 

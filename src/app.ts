@@ -1,17 +1,16 @@
-import { createAutomation } from "./automation/index.ts";
-import type { Dispatcher } from "./core/dispatch.ts";
-import { watchForFreezes } from "./core/freeze.ts";
-import { randomId } from "./core/ids.ts";
-import type { Log } from "./core/log.ts";
-import type { Model } from "./core/model.ts";
-import type { Platform } from "./core/platform.ts";
-import type { Settings } from "./core/settings.ts";
-import { allRules } from "./core/settings.ts";
-import { localDispatcher } from "./dispatch/local.ts";
+import type { Model } from "./agent/model.ts";
+import { watchForFreezes } from "./bot/freeze.ts";
+import type { Platform } from "./bot/platform.ts";
+import type { Settings } from "./config/settings.ts";
+import { allRules } from "./config/settings.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
 import { serve } from "./http/server.ts";
-import { createModel } from "./model/index.ts";
+import { createTools, type Tools } from "./mcp/index.ts";
+import { createModel } from "./models/index.ts";
+import { createAutomation } from "./plugins/index.ts";
+import { localQueue } from "./queue/local.ts";
+import type { WakeQueue } from "./queue/queue.ts";
 import { storedCredentials } from "./store/credentials.ts";
 import { storedCursors } from "./store/cursors.ts";
 import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
@@ -21,7 +20,8 @@ import { createThreads } from "./threads/index.ts";
 import { refusalOf } from "./threads/rules/access.ts";
 import { isAdmin } from "./threads/rules/authority.ts";
 import { isDenied, rulesAt } from "./threads/rules/channel.ts";
-import { createTools, type Tools } from "./tools/index.ts";
+import { randomId } from "./util/ids.ts";
+import type { Log } from "./util/log.ts";
 
 export interface AppOptions {
   log: Log;
@@ -115,7 +115,7 @@ async function platformsOf(settings: Settings, db: Db, log: Log, replica?: Repli
   return platforms.filter((platform) => platform !== undefined);
 }
 
-async function dispatcherFor(location: StoreLocation, concurrency: number, log: Log): Promise<Dispatcher> {
-  if ("file" in location) return localDispatcher(concurrency);
-  return (await import("./dispatch/bullmq.ts")).bullDispatcher(location.url, concurrency, log);
+async function dispatcherFor(location: StoreLocation, concurrency: number, log: Log): Promise<WakeQueue> {
+  if ("file" in location) return localQueue(concurrency);
+  return (await import("./queue/bullmq.ts")).bullQueue(location.url, concurrency, log);
 }

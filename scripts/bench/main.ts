@@ -1,6 +1,6 @@
 import { cpus, totalmem } from "node:os";
 import { Option, program } from "commander";
-import { explain } from "../../src/core/errors.ts";
+import { explain } from "../../src/util/errors.ts";
 import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { SPEED_HEADER, table } from "./figures.ts";

@@ -1,12 +1,12 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
-import type { OAuthSettings } from "../../src/core/settings.ts";
-import { type CallContext, ownerOf, SignInNeeded, type Tool } from "../../src/core/tools.ts";
-import { createTools } from "../../src/tools/index.ts";
+import { type CallContext, ownerOf, SignInNeeded, type Tool } from "../../src/agent/toolbox.ts";
+import type { OAuthSettings } from "../../src/config/settings.ts";
+import { createTools } from "../../src/mcp/index.ts";
+import { memoryCredentials } from "../../test/mcp/credentials.ts";
 import { memoryLog } from "../../test/support/log.ts";
 import { listen } from "../../test/support/loopback.ts";
 import { signInAs } from "../../test/support/oauth-server.ts";
-import { memoryCredentials } from "../../test/tools/credentials.ts";
 
 const SIGN_INS = 3;
 const scenario = process.env.MCP_CONFORMANCE_SCENARIO ?? "";

@@ -1,5 +1,5 @@
-import { idFrom } from "../../src/core/ids.ts";
-import { SECOND } from "../../src/core/limits.ts";
+import { idFrom } from "../../src/util/ids.ts";
+import { SECOND } from "../../src/util/limits.ts";
 import { channelsOf, SCHEDULE } from "./tasks.ts";
 
 const count = (text, part) => text.split(part).length - 1;

@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LIMITS } from "../../src/core/limits.ts";
+import { LIMITS } from "../../src/util/limits.ts";
 import { freePort } from "../../test/support/loopback.ts";
 import { BotProcess } from "./process.ts";
 

@@ -1,6 +1,6 @@
 import { program } from "commander";
-import { explain } from "../../src/core/errors.ts";
-import { MINUTE, SECOND } from "../../src/core/limits.ts";
+import { explain } from "../../src/util/errors.ts";
+import { MINUTE, SECOND } from "../../src/util/limits.ts";
 import { atLeast, readFlags } from "./flags.ts";
 import { Soak } from "./soak.ts";
 

@@ -1,6 +1,6 @@
-import type { Entry, ReplyEntry } from "../core/history.ts";
-import type { Call, Model, ModelEvent, ToolDefinition } from "../core/model.ts";
-import type { Tool, ToolResult } from "../core/tools.ts";
+import type { Entry, ReplyEntry } from "./history.ts";
+import type { Call, Model, ModelEvent, ToolDefinition } from "./model.ts";
+import type { Tool, ToolResult } from "./toolbox.ts";
 
 /** Whether a call may run now. `withdraw` also ends the calls after it. `why` is for the model, `note` for the thread. */
 export type Verdict =

@@ -1,7 +1,7 @@
-import { BotError, hasCode } from "../core/errors.ts";
-import { type ModelRequest, OVERFLOW, type Reply, replyOf } from "../core/model.ts";
+import { hasCode, ThreadlingError } from "../util/errors.ts";
 import type { Agent, AgentEvent } from "./agent.ts";
 import { compact, tokensIn, tokensOf } from "./compaction.ts";
+import { type ModelRequest, OVERFLOW, type Reply, replyOf } from "./model.ts";
 import { toPrompt } from "./prompt.ts";
 import { repeatWarning } from "./repeats.ts";
 
@@ -51,8 +51,8 @@ async function* replyTo(
   }
 }
 
-const tooLarge = (): BotError =>
-  new BotError(
+const tooLarge = (): ThreadlingError =>
+  new ThreadlingError(
     OVERFLOW,
     "This does not fit the model's context window, even summarised.",
     "Say `reset` and send less at once, or ask an admin for a larger window or fewer tools.",

@@ -1,10 +1,10 @@
-import type { Entry, Outcome } from "../core/history.ts";
-import { LIMITS } from "../core/limits.ts";
-import type { Call } from "../core/model.ts";
-import { isExitCall, openStep, resultFor, type Step, startOf, unsettled } from "../core/steps.ts";
-import { SignInNeeded, type Tool } from "../core/tools.ts";
+import { LIMITS } from "../util/limits.ts";
 import type { Agent, AgentEvent, Exit } from "./agent.ts";
 import { settleExit } from "./exits.ts";
+import type { Entry, Outcome } from "./history.ts";
+import type { Call } from "./model.ts";
+import { isExitCall, openStep, resultFor, type Step, startOf, unsettled } from "./steps.ts";
+import { SignInNeeded, type Tool } from "./toolbox.ts";
 
 const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
 

@@ -1,10 +1,10 @@
-import { hasCode } from "../core/errors.ts";
-import type { Entry } from "../core/history.ts";
-import { OVERFLOW, replyOf, type Usage } from "../core/model.ts";
-import { isRequest } from "../core/steps.ts";
-import { clip } from "../core/text.ts";
+import { hasCode } from "../util/errors.ts";
+import { clip } from "../util/text.ts";
 import type { Agent, AgentEvent } from "./agent.ts";
+import type { Entry } from "./history.ts";
+import { OVERFLOW, replyOf, type Usage } from "./model.ts";
 import { messageText } from "./prompt.ts";
+import { isRequest } from "./steps.ts";
 
 /** Cautious for prose, about right for JSON and for scripts of three bytes a character. */
 const BYTES_PER_TOKEN = 3;

@@ -1,7 +1,7 @@
-import type { ResultEntry } from "../core/history.ts";
-import type { Call, ToolDefinition } from "../core/model.ts";
-import { isExitCall, isRequest, resultFor, resultOf, type Step } from "../core/steps.ts";
 import type { Exit } from "./agent.ts";
+import type { ResultEntry } from "./history.ts";
+import type { Call, ToolDefinition } from "./model.ts";
+import { isExitCall, isRequest, resultFor, resultOf, type Step } from "./steps.ts";
 
 const MAX_OPTIONS = 25;
 

@@ -1,10 +1,10 @@
-import type { Entry } from "../core/history.ts";
-import { isRequest, openStep, sinceLastEnd } from "../core/steps.ts";
 import type { Agent, AgentEvent, Exit } from "./agent.ts";
 import { askModel } from "./ask.ts";
 import { settleCalls } from "./calls.ts";
 import { exitOf } from "./exits.ts";
+import type { Entry } from "./history.ts";
 import { isStuck } from "./repeats.ts";
+import { isRequest, openStep, sinceLastEnd } from "./steps.ts";
 
 const NUDGE: Entry = {
   kind: "notice",

@@ -1,5 +1,5 @@
-import type { Entry } from "../core/history.ts";
-import { isRequest, resultOf, type Step, stepsOf } from "../core/steps.ts";
+import type { Entry } from "./history.ts";
+import { isRequest, resultOf, type Step, stepsOf } from "./steps.ts";
 
 const WARN_AT = 2;
 const STOP_AT = 4;

@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import type { Model } from "../agent/model.ts";
 import { startApp } from "../app.ts";
 import { requireModel, settingsIn } from "../config/index.ts";
-import type { Model } from "../core/model.ts";
-import type { Settings } from "../core/settings.ts";
+import type { Settings } from "../config/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
 import { type Outlook, Session } from "../platforms/terminal/session.ts";
@@ -12,8 +12,8 @@ import type { Db } from "../store/schema.ts";
 import { threadsAtWork } from "../store/threads.ts";
 import { getWait, waitsOf } from "../store/waits.ts";
 import { readWaitAction } from "../threads/words.ts";
+import { createLog } from "../util/logger.ts";
 import type { Lifetime } from "./lifetime.ts";
-import { createLog } from "./log.ts";
 
 const KEYS = "`help` lists commands and `reset` starts afresh. Ctrl-C stops a task, or else leaves.";
 

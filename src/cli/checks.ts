@@ -1,6 +1,6 @@
-import type { Check } from "../core/check.ts";
-import { mask } from "../core/text.ts";
 import { printable } from "../platforms/terminal/printable.ts";
+import type { Check } from "../util/check.ts";
+import { mask } from "../util/text.ts";
 
 const MARKS = { ok: "✓", warning: "!", fault: "✗" };
 

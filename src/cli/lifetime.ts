@@ -1,6 +1,6 @@
-import { explain } from "../core/errors.ts";
-import { LIMITS, SECOND } from "../core/limits.ts";
-import type { Log } from "../core/log.ts";
+import { explain } from "../util/errors.ts";
+import { LIMITS, SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
 
 const DEADLINE_MS = LIMITS.shutdownMs + 5 * SECOND;
 /** npm passes on a Ctrl-C that the terminal has sent as well, so one key press arrives twice. */

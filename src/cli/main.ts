@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
-import { explain } from "../core/errors.ts";
-import { PACKAGE } from "../core/package.ts";
+import { explain } from "../util/errors.ts";
+import { PACKAGE } from "../util/package.ts";
 import { addDataCommands } from "./data/index.ts";
 import { Lifetime } from "./lifetime.ts";
 

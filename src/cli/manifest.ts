@@ -2,9 +2,9 @@ import { dirname } from "node:path";
 import { bareToken, Environment } from "../config/environment.ts";
 import { findAgentFile } from "../config/files.ts";
 import { Problems } from "../config/problems.ts";
-import { BotError } from "../core/errors.ts";
 import { applicationIdOf, discordInviteLink } from "../platforms/discord/setup.ts";
 import { slackCreateLink, slackManifest } from "../platforms/slack/setup.ts";
+import { ThreadlingError } from "../util/errors.ts";
 
 interface ManifestOptions {
   name?: string;
@@ -24,7 +24,7 @@ export function manifest(folder: string | undefined, options: ManifestOptions): 
   problems.throwIfAny([]);
   if (options.discordApp !== undefined && !/^\d{17,20}$/.test(options.discordApp)) {
     const remedy = "Copy the Application ID from General Information in Discord's Developer Portal.";
-    throw new BotError("usage", "--discord-app takes a number of 17 to 20 digits.", remedy);
+    throw new ThreadlingError("usage", "--discord-app takes a number of 17 to 20 digits.", remedy);
   }
 
   const overHttp = options.http || (env.get("SLACK_SIGNING_SECRET") && !env.get("SLACK_APP_TOKEN"));

@@ -1,9 +1,9 @@
 import { startApp } from "../app.ts";
 import { requireModel, settingsIn } from "../config/index.ts";
-import { BotError } from "../core/errors.ts";
-import type { Settings } from "../core/settings.ts";
+import type { Settings } from "../config/settings.ts";
+import { ThreadlingError } from "../util/errors.ts";
+import { createLog } from "../util/logger.ts";
 import type { Lifetime } from "./lifetime.ts";
-import { createLog } from "./log.ts";
 
 const TO_CONNECT =
   "To serve Slack, set SLACK_BOT_TOKEN and SLACK_APP_TOKEN; for Discord, set DISCORD_TOKEN. `threadling init` shows how.";
@@ -40,5 +40,9 @@ async function chatInstead(settings: Settings, lifetime: Lifetime): Promise<void
   console.error(`No chat token is set, so this is the terminal chat.\n${TO_CONNECT}\n`);
   const { unused } = await (await import("./chat.ts")).openChat(settings, lifetime);
   if (!unused) return;
-  throw new BotError("settings", "There is no terminal and no input to chat with.", "Set a chat token, as above.");
+  throw new ThreadlingError(
+    "settings",
+    "There is no terminal and no input to chat with.",
+    "Set a chat token, as above.",
+  );
 }

@@ -1,9 +1,9 @@
-import type { Place } from "../core/chat.ts";
-import type { ScheduleSettings, Settings, WebhookSettings } from "../core/settings.ts";
+import type { Place } from "../bot/chat.ts";
 import { CRON_FORM, cronFault, isTimeZone } from "./cron.ts";
 import { MAKE_A_SECRET, SHORTEST_SECRET } from "./deployment.ts";
 import { nearest, type Report } from "./problems.ts";
 import type { AgentFile } from "./schema.ts";
+import type { ScheduleSettings, Settings, WebhookSettings } from "./settings.ts";
 
 const LOOPBACK = /^(127(\.\d+){3}|::1|localhost)$/;
 

@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { explain } from "../core/errors.ts";
+import { explain } from "../util/errors.ts";
 
 export const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
 

@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
-import type { DiscordSettings, Settings, SlackSettings } from "../core/settings.ts";
 import type { Environment } from "./environment.ts";
 import { resolvePath } from "./files.ts";
 import { suggest } from "./problems.ts";
+import type { DiscordSettings, Settings, SlackSettings } from "./settings.ts";
 
 type Deployment = Pick<Settings, "slack" | "discord" | "dataDir" | "databaseUrl" | "http" | "secretKey" | "logLevel">;
 

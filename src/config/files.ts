@@ -2,8 +2,8 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { BotError, explain } from "../core/errors.ts";
-import { LIMITS, MB } from "../core/limits.ts";
+import { explain, ThreadlingError } from "../util/errors.ts";
+import { LIMITS, MB } from "../util/limits.ts";
 import type { Problems } from "./problems.ts";
 
 const AGENT_FILE = "agent.json";
@@ -27,16 +27,16 @@ export function findAgentFile(given: string | undefined, cwd: string, problems: 
   return undefined;
 }
 
-/** A file's text with plain line ends. A `BotError` continues a sentence that names the file. */
+/** A file's text with plain line ends. A `ThreadlingError` continues a sentence that names the file. */
 export function textOfFile(file: string): string {
   const stats = statSync(file);
-  if (!stats.isFile()) throw new BotError("file", "is not a file", "Put a text file in its place.");
+  if (!stats.isFile()) throw new ThreadlingError("file", "is not a file", "Put a text file in its place.");
   if (stats.size > LIMITS.settingsFileBytes) {
-    throw new BotError("file", `is larger than ${LIMITS.settingsFileBytes / MB} MB`, "Shorten it.");
+    throw new ThreadlingError("file", `is larger than ${LIMITS.settingsFileBytes / MB} MB`, "Shorten it.");
   }
   const text = legacyHookDecode(readFileSync(file));
   if (text.includes("\ufffd") || text.includes("\0"))
-    throw new BotError("file", "is not UTF-8 text", "Save it as UTF-8.");
+    throw new ThreadlingError("file", "is not UTF-8 text", "Save it as UTF-8.");
   return text.replace(/\r\n?/g, "\n");
 }
 
@@ -47,7 +47,7 @@ export function readText(file: string, problems: Problems): string | undefined {
     // A folder named .env is a Python environment.
     return !stats || (stats.isDirectory() && file.endsWith(".env")) ? undefined : textOfFile(file);
   } catch (error) {
-    if (error instanceof BotError) problems.in(file)([], error.message, error.remedy);
+    if (error instanceof ThreadlingError) problems.in(file)([], error.message, error.remedy);
     else problems.in(file)([], `cannot be read (${explain(error)})`, "Check its permissions.");
     return undefined;
   }

@@ -1,5 +1,4 @@
 import { dirname, resolve } from "node:path";
-import type { Access, Limits, Settings } from "../core/settings.ts";
 import { readSchedules, readWebhooks, reportWeakSecrets } from "./automation.ts";
 import { readDeployment } from "./deployment.ts";
 import { Environment } from "./environment.ts";
@@ -9,6 +8,7 @@ import { readModel } from "./model.ts";
 import { Problems } from "./problems.ts";
 import { secretsOf } from "./secrets.ts";
 import { readServers } from "./servers.ts";
+import type { Access, Limits, Settings } from "./settings.ts";
 import { validate } from "./validate.ts";
 import { Variables } from "./variables.ts";
 
@@ -28,7 +28,7 @@ const DEFAULT_LIMITS: Limits = {
 export const settingsIn = (folder: string | undefined): Settings =>
   loadSettings({ folder, cwd: process.cwd(), env: process.env });
 
-/** `folder` may also be the agent's JSON file. Throws one `BotError` that lists every problem. */
+/** `folder` may also be the agent's JSON file. Throws one `ThreadlingError` that lists every problem. */
 export function loadSettings(options: { folder?: string; cwd: string; env: NodeJS.ProcessEnv }): Settings {
   const problems = new Problems();
   const cwd = resolve(options.cwd);

@@ -1,8 +1,8 @@
-import { BotError } from "../core/errors.ts";
-import type { ModelSettings, Settings } from "../core/settings.ts";
+import { ThreadlingError } from "../util/errors.ts";
 import { type Environment, urlFault, type Variable } from "./environment.ts";
 import { type Report, suggest } from "./problems.ts";
 import type { AgentFile } from "./schema.ts";
+import type { ModelSettings, Settings } from "./settings.ts";
 import type { Variables } from "./variables.ts";
 
 /** The model client's list, repeated here so that reading the settings does not load the client. A test compares. */
@@ -75,5 +75,5 @@ export function requireModel({ model }: Pick<Settings, "model">): void {
     "  ENDPOINT_URL=http://localhost:11434/v1",
     "  MODEL_ID=gpt-oss:20b",
   ];
-  throw new BotError("settings", "No model is set up.", remedy.join("\n"));
+  throw new ThreadlingError("settings", "No model is set up.", remedy.join("\n"));
 }

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
-import { BotError } from "../core/errors.ts";
-import { clip, mask } from "../core/text.ts";
+import { ThreadlingError } from "../util/errors.ts";
+import { clip, mask } from "../util/text.ts";
 
 export type Path = readonly PropertyKey[];
 
@@ -27,7 +27,7 @@ export class Problems {
     const more = size > MOST_SHOWN ? [`- and ${size - MOST_SHOWN} more.`] : [];
     const lines = [...this.#lines.values()].slice(0, MOST_SHOWN).concat(more);
     const message = `The settings have ${size === 1 ? "a problem" : `${size} problems`}:\n${lines.join("\n")}`;
-    throw new BotError("settings", mask(message, secrets), "docs/settings.md describes every setting.");
+    throw new ThreadlingError("settings", mask(message, secrets), "docs/settings.md describes every setting.");
   }
 }
 

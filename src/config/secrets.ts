@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { unescape as percentDecode } from "node:querystring";
-import type { ServerSettings, Settings } from "../core/settings.ts";
+import type { ServerSettings, Settings } from "./settings.ts";
 
 const CREDENTIAL =
   /(token|secret|password|passwd|passphrase|apikey)(_|$)|(^|_)(keys?|pass|pwd|pat|auth|authorization|credentials?|cookie|dsn|sig|jwt)(_|$)/;

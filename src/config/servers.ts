@@ -1,10 +1,10 @@
-import type { OAuthSettings, ServerSettings } from "../core/settings.ts";
 import { MAKE_A_SECRET } from "./deployment.ts";
 import { type Environment, readEnvFile, urlFault } from "./environment.ts";
 import { resolvePath } from "./files.ts";
 import type { Path, Problems, Report } from "./problems.ts";
 import type { AgentFile, ServerEntry } from "./schema.ts";
 import { nameFrom } from "./server-name.ts";
+import type { OAuthSettings, ServerSettings } from "./settings.ts";
 
 interface Context {
   folder: string;

@@ -1,11 +1,11 @@
-import { explain } from "../core/errors.ts";
-import { type Route, respond } from "../core/http.ts";
-import { SECOND } from "../core/limits.ts";
-import type { Health, Platform } from "../core/platform.ts";
-import { mask } from "../core/text.ts";
-import { within } from "../core/time.ts";
+import type { Health, Platform } from "../bot/platform.ts";
 import { storedCursors } from "../store/cursors.ts";
 import type { Db } from "../store/schema.ts";
+import { explain } from "../util/errors.ts";
+import { type Route, respond } from "../util/http.ts";
+import { SECOND } from "../util/limits.ts";
+import { mask } from "../util/text.ts";
+import { within } from "../util/time.ts";
 
 const STORE_TIMEOUT_MS = 3 * SECOND;
 

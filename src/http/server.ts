@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { BotError, explain } from "../core/errors.ts";
-import { type Route, respond } from "../core/http.ts";
-import { SECOND } from "../core/limits.ts";
-import type { Log } from "../core/log.ts";
-import type { Settings } from "../core/settings.ts";
+import type { Settings } from "../config/settings.ts";
+import { explain, ThreadlingError } from "../util/errors.ts";
+import { type Route, respond } from "../util/http.ts";
+import { SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
 
 /** Serves the routes. Resolves with what closes the server. */
 export async function serve({ host, port }: Settings["http"], routes: Route[], log: Log): Promise<() => void> {
@@ -29,7 +29,7 @@ export async function serve({ host, port }: Settings["http"], routes: Route[], l
   const server = createServer({ requestTimeout: 30 * SECOND, headersTimeout: 15 * SECOND }, handle);
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
     const remedy = "Stop the program that uses this port, or set another PORT or HOST in .env.";
-    throw new BotError("http", `Could not listen on ${host}:${port}: ${explain(error)}.`, remedy);
+    throw new ThreadlingError("http", `Could not listen on ${host}:${port}: ${explain(error)}.`, remedy);
   });
   return () => server.close().closeAllConnections();
 }

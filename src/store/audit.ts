@@ -1,8 +1,8 @@
 import { type SqlBool, sql } from "kysely";
 import { LRUCache } from "lru-cache";
-import type { Entry, MessageEntry } from "../core/history.ts";
-import type { Call, Usage } from "../core/model.ts";
-import { resultOf, type Step, startOf, stepsOf, unsettled } from "../core/steps.ts";
+import type { Entry, MessageEntry } from "../agent/history.ts";
+import type { Call, Usage } from "../agent/model.ts";
+import { resultOf, type Step, startOf, stepsOf, unsettled } from "../agent/steps.ts";
 import { type Row, rowsOf } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { BotError } from "../core/errors.ts";
-import { SECOND } from "../core/limits.ts";
+import { ThreadlingError } from "../util/errors.ts";
+import { SECOND } from "../util/limits.ts";
 import type { Store } from "./open.ts";
 import { pagesOf, TABLES, type Table } from "./pages.ts";
 import type { Db } from "./schema.ts";
@@ -49,7 +49,7 @@ async function copyTable(source: Db, target: Db, table: Table): Promise<number> 
   const [wanted, copied] = [await countOf(source, table), await countOf(target, table)];
   if (copied === wanted) return copied;
   const message = `Only ${copied} of the ${wanted} rows of ${table} could be read, so nothing was copied.`;
-  throw new BotError("copy", message, "The store may be damaged: restore a backup.");
+  throw new ThreadlingError("copy", message, "The store may be damaged: restore a backup.");
 }
 
 async function assertEmpty(db: Db): Promise<void> {
@@ -58,7 +58,7 @@ async function assertEmpty(db: Db): Promise<void> {
   for (const table of TABLES) {
     if (!(await countOf(db, table))) continue;
     const remedy = "Create a new database, and name it in DATABASE_URL. Nothing was changed.";
-    throw new BotError("not-empty", `The database is not empty: it has rows in ${table}.`, remedy);
+    throw new ThreadlingError("not-empty", `The database is not empty: it has rows in ${table}.`, remedy);
   }
 }
 
@@ -69,7 +69,7 @@ async function assertUnused(db: Db): Promise<void> {
   for (const deadline = Date.now() + CLOSING_MS; (await others.execute(db)).rows.length; await sleep(100)) {
     if (Date.now() < deadline) continue;
     const remedy = "Stop every replica, and close other sessions of its user. Nothing was changed.";
-    throw new BotError("store-held", "Something is running on the database at DATABASE_URL.", remedy);
+    throw new ThreadlingError("store-held", "Something is running on the database at DATABASE_URL.", remedy);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Cursors } from "../core/platform.ts";
+import type { Cursors } from "../bot/platform.ts";
 import type { Db } from "./schema.ts";
 import { markSeen } from "./seen.ts";
 

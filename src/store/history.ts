@@ -1,4 +1,4 @@
-import type { Entry } from "../core/history.ts";
+import type { Entry } from "../agent/history.ts";
 import type { Task } from "./records.ts";
 import { type Db, parse } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { BotError } from "../core/errors.ts";
+import { ThreadlingError } from "../util/errors.ts";
 import type { Db } from "./schema.ts";
 
 export type Engine = "sqlite" | "postgres";
@@ -63,7 +63,7 @@ export async function formatOf(db: Db, engine: Engine, latest = MIGRATIONS.lengt
   const { rows } = await sql<{ version: number }>`select max(version) as version from format`.execute(db);
   const version = rows[0]?.version ?? 0;
   if (version <= latest) return version;
-  throw new BotError(
+  throw new ThreadlingError(
     "store-newer",
     `The store has format ${version}, from a newer Threadling; this one reads up to format ${latest}.`,
     "Upgrade Threadling, or restore a backup made with this version. The store was left as it is.",

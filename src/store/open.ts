@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Kysely, sql } from "kysely";
-import { BotError, explain } from "../core/errors.ts";
+import { explain, ThreadlingError } from "../util/errors.ts";
 import { type Engine, formatOf, MIGRATIONS, migrate } from "./migrations.ts";
 import type { Db, Tables } from "./schema.ts";
 
@@ -49,10 +49,10 @@ export async function openExisting(location: StoreLocation): Promise<Store> {
   await store?.close();
   if (store?.format) {
     const remedy = "Use that version for this command, or start this one once to upgrade the store.";
-    throw new BotError("store-older", `The store has format ${store.format}, from an older Threadling.`, remedy);
+    throw new ThreadlingError("store-older", `The store has format ${store.format}, from an older Threadling.`, remedy);
   }
   const remedy = "Run this in the folder where the bot runs, or with its DATA_DIR or DATABASE_URL.";
-  throw new BotError("no-store", `There is no Threadling store in ${nameOf(location)}.`, remedy);
+  throw new ThreadlingError("no-store", `There is no Threadling store in ${nameOf(location)}.`, remedy);
 }
 
 export async function using<S extends Store, T>(opening: Promise<S>, work: (store: S) => Promise<T>): Promise<T> {
@@ -67,12 +67,14 @@ async function connect<T>(location: StoreLocation, hold: boolean, prepare: (stor
     return await prepare(store);
   } catch (error) {
     await store?.close();
-    if (error instanceof BotError) throw error;
+    if (error instanceof ThreadlingError) throw error;
     const remedy =
       "url" in location
         ? "Check DATABASE_URL, that the server runs, and that its user may create tables."
         : "Check that DATA_DIR is writable and its disk not full. If the file is damaged, restore a backup.";
-    throw new BotError("store", `Could not open ${nameOf(location)}: ${explain(error)}.`, remedy, { cause: error });
+    throw new ThreadlingError("store", `Could not open ${nameOf(location)}: ${explain(error)}.`, remedy, {
+      cause: error,
+    });
   }
 }
 

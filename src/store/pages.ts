@@ -1,5 +1,5 @@
 import { type Expression, type Selectable, type SqlBool, sql } from "kysely";
-import { MB } from "../core/limits.ts";
+import { MB } from "../util/limits.ts";
 import type { Db, Tables } from "./schema.ts";
 
 export type Table = keyof Tables;

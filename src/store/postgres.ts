@@ -1,6 +1,6 @@
 import { type Dialect, PostgresDialect } from "kysely";
 import pg from "pg";
-import { SECOND } from "../core/limits.ts";
+import { SECOND } from "../util/limits.ts";
 
 const types = new pg.TypeOverrides();
 // Our counts and times fit a double.

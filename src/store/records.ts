@@ -1,6 +1,7 @@
 // What the store keeps as JSON. These shapes are part of the stored format: change one only with a migration.
-import type { Button, FormEntries, FormValue, Message, Person } from "../core/chat.ts";
-import type { Elicitation, Tool } from "../core/tools.ts";
+
+import type { Elicitation, Tool } from "../agent/toolbox.ts";
+import type { Button, FormEntries, FormValue, Message, Person } from "../bot/chat.ts";
 
 /** From a request to its final answer, across waits. */
 export interface Task {

@@ -1,9 +1,9 @@
 import { readdir, rm } from "node:fs/promises";
 import { type Expression, type SqlBool, sql } from "kysely";
-import { addressOf, type Place, roomOf } from "../core/chat.ts";
-import { DAY } from "../core/limits.ts";
-import type { Settings } from "../core/settings.ts";
-import { pathIn, roomWorkspace, threadWorkspace } from "../core/workspace.ts";
+import { addressOf, channelKey, type Place } from "../bot/chat.ts";
+import { channelWorkspace, pathIn, threadWorkspace } from "../bot/workspace.ts";
+import type { Settings } from "../config/settings.ts";
+import { DAY } from "../util/limits.ts";
 import { pagesOf, type Row } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -36,7 +36,7 @@ export async function removeOldThreads(db: Db, settings: Settings): Promise<numb
   for await (const page of pagesOf(db, "threads", expired, ["active_at", "id"])) {
     for (const thread of page) removed += await removeThread(db, settings.dataDir, thread, expired).catch(carryOn);
     const places = page.map((thread) => parse<Place>(thread.place));
-    const rooms = new Map(places.map((place) => [roomOf(place), place]));
+    const rooms = new Map(places.map((place) => [channelKey(place), place]));
     for (const place of rooms.values()) await clearIfDeserted(db, settings.dataDir, place).catch(carryOn);
   }
   if (fault) throw fault;
@@ -73,7 +73,7 @@ async function removeThread(
 
 /** What the agent wrote for a channel goes with its last thread. Here too the folder stays. */
 async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<void> {
-  const folder = roomWorkspace(dataDir, place);
+  const folder = channelWorkspace(dataDir, place);
   // Listed before the check, so that what a new thread writes is not among them.
   const names = await readdir(folder, "buffer").catch(() => []);
   const inRoom = place.private

@@ -1,5 +1,5 @@
 import { PostgresAdapter, sql } from "kysely";
-import { MINUTE } from "../core/limits.ts";
+import { MINUTE } from "../util/limits.ts";
 import type { Db } from "./schema.ts";
 
 /** Who sent a request, and where. */

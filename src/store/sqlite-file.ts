@@ -1,8 +1,8 @@
 // What commands do to a SQLite file as a whole.
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { BotError, explain } from "../core/errors.ts";
-import { MINUTE } from "../core/limits.ts";
+import { explain, ThreadlingError } from "../util/errors.ts";
+import { MINUTE } from "../util/limits.ts";
 import type { Db } from "./schema.ts";
 
 /** SQLite keeps deleted text in its free pages and its log. This writes the file anew, and empties the log. */
@@ -18,7 +18,7 @@ export async function purgeSqlite(db: Db): Promise<void> {
       if (Date.now() > deadline) throw new Error("another program keeps reading it");
     }
   } catch (error) {
-    throw new BotError(
+    throw new ThreadlingError(
       "purge",
       `The rows are deleted, but their text is still in the SQLite file: ${explain(error)}.`,
       "Run `threadling erase --purge` when no backup is running and the disk has room for two copies of the file.",

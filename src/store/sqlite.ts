@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { type DatabaseConnection, type Dialect, SqliteDialect, SqliteDriver, type SqliteStatement } from "kysely";
 import Database from "libsql";
-import { BotError } from "../core/errors.ts";
+import { ThreadlingError } from "../util/errors.ts";
 
 const CACHED_STATEMENTS = 200;
 /** A transaction that reads first would otherwise fail at once, not wait, when a command writes beside the bot. */
@@ -75,7 +75,7 @@ export function holdSqlite(file: string, remedy = "Stop it first."): () => void 
   } catch (error) {
     lock.close();
     if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
-    throw new BotError("store-held", `Another Threadling is already running on ${file}.`, remedy);
+    throw new ThreadlingError("store-held", `Another Threadling is already running on ${file}.`, remedy);
   }
   return () => lock.close();
 }

@@ -1,6 +1,6 @@
 import { type Selectable, sql } from "kysely";
-import { addressOf, type Place } from "../core/chat.ts";
-import { SECOND } from "../core/limits.ts";
+import { addressOf, type Place } from "../bot/chat.ts";
+import { SECOND } from "../util/limits.ts";
 import type { ThreadState } from "./records.ts";
 import { type Change, type Db, parse, type Tables } from "./schema.ts";
 

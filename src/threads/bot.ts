@@ -1,13 +1,13 @@
-import type { Command } from "../core/chat.ts";
-import type { Dispatcher } from "../core/dispatch.ts";
-import type { IsWaking } from "../core/freeze.ts";
-import type { Log } from "../core/log.ts";
-import type { Metrics } from "../core/metrics.ts";
-import type { Model } from "../core/model.ts";
-import type { Platform } from "../core/platform.ts";
-import type { Settings } from "../core/settings.ts";
-import type { SignIns, Toolbox } from "../core/tools.ts";
+import type { Model } from "../agent/model.ts";
+import type { SignIns, Toolbox } from "../agent/toolbox.ts";
+import type { Command } from "../bot/chat.ts";
+import type { IsWaking } from "../bot/freeze.ts";
+import type { Metrics } from "../bot/metrics.ts";
+import type { Platform } from "../bot/platform.ts";
+import type { Settings } from "../config/settings.ts";
+import type { WakeQueue } from "../queue/queue.ts";
 import type { Db } from "../store/schema.ts";
+import type { Log } from "../util/log.ts";
 
 export interface Replica {
   /** New at each start. */
@@ -19,7 +19,7 @@ export interface Replica {
 export interface Bot {
   settings: Settings;
   db: Db;
-  dispatcher: Dispatcher;
+  dispatcher: WakeQueue;
   platforms: ReadonlyMap<string, Platform>;
   model: Model;
   toolboxes: Toolbox[];

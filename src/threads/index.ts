@@ -1,10 +1,10 @@
-import { every } from "../core/every.ts";
-import { HOUR, LIMITS, SECOND } from "../core/limits.ts";
-import type { Inbox, Triggers } from "../core/platform.ts";
+import type { Inbox, Triggers } from "../bot/platform.ts";
 import { forgetExpiredCredentials } from "../store/credentials.ts";
 import { removeOldThreads } from "../store/retention.ts";
 import { forgetSeen } from "../store/seen.ts";
 import { REWAKE_MS, takeDue } from "../store/threads.ts";
+import { every } from "../util/every.ts";
+import { HOUR, LIMITS, SECOND } from "../util/limits.ts";
 import type { Bot } from "./bot.ts";
 import { createInbox } from "./intake/inbox.ts";
 import { Runner } from "./run/runner.ts";

@@ -1,4 +1,4 @@
-import type { Message } from "../core/chat.ts";
+import type { Message } from "../bot/chat.ts";
 import type { WaitReason } from "../store/records.ts";
 
 const LONGEST_WORD = 40;

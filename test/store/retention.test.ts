@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { DAY } from "../../src/core/limits.ts";
-import { roomWorkspace, sharedWorkspace, threadWorkspace } from "../../src/core/workspace.ts";
+import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../src/bot/workspace.ts";
 import { addInput } from "../../src/store/inbox.ts";
 import { putMessage } from "../../src/store/outbox.ts";
 import { removeOldThreads } from "../../src/store/retention.ts";
 import { touchThread } from "../../src/store/threads.ts";
 import { addWait, settleWait } from "../../src/store/waits.ts";
+import { DAY } from "../../src/util/limits.ts";
 import { asked, onBothEngines, person, put, seed, siteOn } from "../cli/data/harness.ts";
 
 const daysAgo = (days) => ({ at: Date.now() - days * DAY });
@@ -31,7 +31,7 @@ onBothEngines((engine) => {
     for (const [id, days] of Object.entries(threads)) {
       const entries = [asked(person("U1"), "hello")];
       const place = await seed(site.db, id, entries, { ...daysAgo(days), private: id.includes("private") });
-      files[id] = [threadWorkspace(site.dataDir, place, id), roomWorkspace(site.dataDir, place)].map((folder) =>
+      files[id] = [threadWorkspace(site.dataDir, place, id), channelWorkspace(site.dataDir, place)].map((folder) =>
         put(join(folder, "file.txt")),
       );
     }

@@ -1,8 +1,8 @@
 import { settingsIn } from "../../config/index.ts";
-import { BotError } from "../../core/errors.ts";
-import { clip } from "../../core/text.ts";
 import { type AuditEvent, auditTrail } from "../../store/audit.ts";
 import { matches } from "../../threads/rules/channel.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { clip } from "../../util/text.ts";
 import { csv, type Format, jsonLines, print, table } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
 import { parseTime } from "./time.ts";
@@ -19,7 +19,7 @@ export async function audit(folder: string | undefined, options: Options): Promi
   const since = options.since === undefined ? undefined : parseTime("since", options.since);
   const until = options.until === undefined ? undefined : parseTime("until", options.until);
   if (since !== undefined && until !== undefined && since >= until) {
-    throw new BotError("time", "--since is not before --until.", "Swap them.");
+    throw new ThreadlingError("time", "--since is not before --until.", "Swap them.");
   }
   await withStore(settingsIn(folder), async ({ db }) => {
     const { format, thread, channel } = options;

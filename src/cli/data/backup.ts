@@ -1,13 +1,13 @@
 import { chmod, mkdir, rename } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
+import { WORKSPACES } from "../../bot/workspace.ts";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
-import { BotError, explain } from "../../core/errors.ts";
-import { WORKSPACES } from "../../core/workspace.ts";
 import { copyStore } from "../../store/copy.ts";
 import { openStore, sqliteIn, using } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
 import { copyTree, isEmpty, realPathOf } from "./files.ts";
 import { withStore } from "./store.ts";
 
@@ -17,10 +17,14 @@ export async function backup(folder: string | undefined, options: { to: string }
   const to = resolvePath(process.cwd(), options.to);
   const workspaces = resolve(settings.dataDir, WORKSPACES);
   if (((await realPathOf(to)) + sep).startsWith((await realPathOf(workspaces)) + sep)) {
-    throw new BotError("backup", `${to} is in the workspaces, where tools could read it.`, "Name another folder.");
+    throw new ThreadlingError(
+      "backup",
+      `${to} is in the workspaces, where tools could read it.`,
+      "Name another folder.",
+    );
   }
   if (!(await isEmpty(to).catch(() => false))) {
-    throw new BotError("backup", `${to} is there already, and is no empty folder.`, "Name a new one.");
+    throw new ThreadlingError("backup", `${to} is there already, and is no empty folder.`, "Name a new one.");
   }
 
   // The store gets its name last, so that an interrupted backup cannot be restored.
@@ -41,9 +45,9 @@ export async function backup(folder: string | undefined, options: { to: string }
       await rename(file, sqliteIn(to).file);
       console.log(`Backed up to ${to}. Threads: ${threads}, files: ${files}.`);
     } catch (error) {
-      if (error instanceof BotError) throw error;
+      if (error instanceof ThreadlingError) throw error;
       const remedy = "Check that the folder is writable and its disk not full.";
-      throw new BotError("backup", `The backup to ${to} failed: ${explain(error)}.`, remedy);
+      throw new ThreadlingError("backup", `The backup to ${to} failed: ${explain(error)}.`, remedy);
     } finally {
       await removeFiles(partial);
     }

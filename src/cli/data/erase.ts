@@ -1,6 +1,5 @@
 import { readdir } from "node:fs/promises";
 import { settingsIn } from "../../config/index.ts";
-import { BotError } from "../../core/errors.ts";
 import { erasePerson } from "../../store/erase/person.ts";
 import { eraseThread } from "../../store/erase/thread.ts";
 import { findTraces } from "../../store/erase/traces.ts";
@@ -8,6 +7,7 @@ import type { Engine } from "../../store/migrations.ts";
 import { SQLITE_FILE } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
 import { purgeSqlite } from "../../store/sqlite-file.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { plain } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
 
@@ -31,7 +31,7 @@ const OUTSIDE = "messages in the chat itself, backups, logs, and what the model'
 
 export async function erase(folder: string | undefined, { thread, person, purge, yes }: Options): Promise<void> {
   if (!thread && !person && !purge) {
-    throw new BotError("usage", "Nothing to erase was named.", "Give --thread ID or --person PLATFORM:ID.");
+    throw new ThreadlingError("usage", "Nothing to erase was named.", "Give --thread ID or --person PLATFORM:ID.");
   }
   const settings = settingsIn(folder);
   await withStore(settings, async ({ db, engine }) => {
@@ -72,7 +72,7 @@ async function planForPerson(db: Db, dataDir: string, name: string): Promise<Pla
   const [platform, id] = [given.toLowerCase(), typed.toUpperCase()];
   if (!id) {
     const remedy = "Write the platform and its id for them, as `threadling audit` does: slack:U012AB3CD.";
-    throw new BotError("usage", `${plain(name)} does not name a person.`, remedy);
+    throw new ThreadlingError("usage", `${plain(name)} does not name a person.`, remedy);
   }
   const { names, shared, direct, rows } = await findTraces(db, platform, id);
   const found = Object.entries({ threads: shared.length, "DM threads": direct.length, ...rows });
@@ -90,7 +90,8 @@ async function planForPerson(db: Db, dataDir: string, name: string): Promise<Pla
 
 async function confirmed(what: string): Promise<boolean> {
   const message = `This erases ${what}. It cannot be undone.`;
-  if (!process.stdin.isTTY) throw new BotError("unconfirmed", message, "Nothing was erased: add --yes to go ahead.");
+  if (!process.stdin.isTTY)
+    throw new ThreadlingError("unconfirmed", message, "Nothing was erased: add --yes to go ahead.");
   const { confirm } = await import("@clack/prompts");
   return (await confirm({ message: `${message} Go ahead?`, initialValue: false })) === true;
 }

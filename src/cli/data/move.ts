@@ -1,14 +1,14 @@
 import { settingsIn } from "../../config/index.ts";
-import { BotError } from "../../core/errors.ts";
 import { copyStore } from "../../store/copy.ts";
 import { openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 
 /** The target comes from the settings, so that its password is on no command line and `run` will find it. */
 export async function move(folder: string | undefined): Promise<void> {
   const { dataDir, databaseUrl: url } = settingsIn(folder);
   if (!url) {
-    throw new BotError(
+    throw new ThreadlingError(
       "move",
       "DATABASE_URL is not set.",
       "Set it in .env to the empty PostgreSQL database to move to.",

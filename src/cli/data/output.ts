@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { stringify } from "csv-stringify/sync";
 import stringWidth from "string-width";
-import { spellOut } from "../../core/text.ts";
+import { spellOut } from "../../util/text.ts";
 
 export type Format = "table" | "json" | "csv";
 type Cell = string | number | undefined;

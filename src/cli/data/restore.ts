@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { chmod, copyFile, lstat, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { WORKSPACES } from "../../bot/workspace.ts";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
-import { BotError, explain, hasCode } from "../../core/errors.ts";
-import { WORKSPACES } from "../../core/workspace.ts";
 import { copyStore } from "../../store/copy.ts";
 import { forgetHeard } from "../../store/cursors.ts";
 import { openStore, SQLITE_FILE, sqliteIn, using } from "../../store/open.ts";
 import { removeFiles } from "../../store/retention.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { assertSound, sealSqlite } from "../../store/sqlite-file.ts";
+import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
 import { copyTree, isEmpty } from "./files.ts";
 
 /** Nothing in use is touched until a copy of the backup has proved sound, and nothing is ever deleted. */
@@ -20,7 +20,7 @@ export async function restore(folder: string | undefined, options: { from: strin
   // An empty file would open as an empty store.
   if (!(await stat(sqliteIn(from).file).catch(() => undefined))?.size) {
     const remedy = `Name a folder that \`threadling backup\` wrote to the end. It holds ${SQLITE_FILE}.`;
-    throw new BotError("restore", `There is no backup in ${from}.`, remedy);
+    throw new ThreadlingError("restore", `There is no backup in ${from}.`, remedy);
   }
 
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
@@ -33,7 +33,7 @@ export async function restore(folder: string | undefined, options: { from: strin
     if (!(await isEmpty(join(dataDir, WORKSPACES)))) inTheWay.push(WORKSPACES);
     if (inTheWay.length && !options.replace) {
       const remedy = "Add --replace to set that aside, or restore into another DATA_DIR. Nothing was changed.";
-      throw new BotError("not-empty", `${dataDir} already holds ${inTheWay.join(", ")}.`, remedy);
+      throw new ThreadlingError("not-empty", `${dataDir} already holds ${inTheWay.join(", ")}.`, remedy);
     }
 
     await removeFiles(staging);
@@ -59,7 +59,7 @@ async function assertMovable(dataDir: string): Promise<void> {
   if (!own || (!own.isSymbolicLink() && own.dev === (await stat(dataDir)).dev)) return;
   const remedy =
     "Restore into another DATA_DIR and copy from there, or put all of DATA_DIR on that volume. Nothing was changed.";
-  throw new BotError("restore", `${folder} is a link or a volume of its own.`, remedy);
+  throw new ThreadlingError("restore", `${folder} is a link or a volume of its own.`, remedy);
 }
 
 const withLog = (file: string): string[] => [file, `${file}-wal`, `${file}-shm`];
@@ -79,7 +79,7 @@ async function stageStore(from: string, staging: string): Promise<void> {
   }).catch((error: Error) => {
     if (hasCode(error, "store-newer")) throw error;
     const remedy = "Use another backup. Nothing was changed.";
-    throw new BotError("restore", `The backup in ${from} is damaged: ${explain(error.cause ?? error)}.`, remedy);
+    throw new ThreadlingError("restore", `The backup in ${from} is damaged: ${explain(error.cause ?? error)}.`, remedy);
   });
 }
 

@@ -1,5 +1,5 @@
-import { BotError } from "../../core/errors.ts";
-import { DAY, HOUR, MINUTE } from "../../core/limits.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { DAY, HOUR, MINUTE } from "../../util/limits.ts";
 import { plain } from "./output.ts";
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY };
@@ -21,7 +21,7 @@ export function parseTime(option: "since" | "until", typed: string, now = Date.n
   const fault = /^\d\d?[-/.]\d\d?([-/.]\d+)?(\s|$)/.test(text)
     ? "is ambiguous, since countries differ in the order of day and month"
     : "is not a date or time";
-  throw new BotError(
+  throw new ThreadlingError(
     "time",
     `--${option} ${plain(text)} ${fault}.`,
     "Write 2026-03-01, 2026-03-01T14:30 (UTC), 2026-03-01T14:30+01:00, or how long ago: 30m, 24h, 7d, 2w.",

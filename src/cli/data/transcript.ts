@@ -1,5 +1,5 @@
-import type { Entry } from "../../core/history.ts";
-import type { Image } from "../../core/model.ts";
+import type { Entry } from "../../agent/history.ts";
+import type { Image } from "../../agent/model.ts";
 import { rowsOfThread } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
 import { csv, type Format, jsonLines, plain } from "./output.ts";

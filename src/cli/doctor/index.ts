@@ -1,10 +1,10 @@
-import { checkSkills } from "../../automation/skills.ts";
 import { requireModel, settingsIn } from "../../config/index.ts";
-import { type Check, fault, faultFrom, ok, warning } from "../../core/check.ts";
-import type { Settings } from "../../core/settings.ts";
-import { checkModel } from "../../model/check.ts";
+import type { Settings } from "../../config/settings.ts";
+import { checkModel } from "../../models/check.ts";
+import { checkSkills } from "../../plugins/playbooks/skills.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
+import { silentLog } from "../../util/logger.ts";
 import { describe, safe } from "../checks.ts";
-import { silentLog } from "../log.ts";
 import { checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
 import { checkTools } from "./tools.ts";

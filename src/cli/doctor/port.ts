@@ -1,11 +1,11 @@
-import { type Check, fault, ok } from "../../core/check.ts";
-import { localUrl } from "../../core/http.ts";
-import { SECOND } from "../../core/limits.ts";
-import type { Health } from "../../core/platform.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { Health } from "../../bot/platform.ts";
+import type { Settings } from "../../config/settings.ts";
 import { serve } from "../../http/server.ts";
 import { locationOf, mayExist } from "../../store/open.ts";
-import { silentLog } from "../log.ts";
+import { type Check, fault, ok } from "../../util/check.ts";
+import { localUrl } from "../../util/http.ts";
+import { SECOND } from "../../util/limits.ts";
+import { silentLog } from "../../util/logger.ts";
 
 type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
 

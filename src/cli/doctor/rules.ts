@@ -1,8 +1,8 @@
 import { nearest } from "../../config/problems.ts";
-import { type Check, ok, warning } from "../../core/check.ts";
-import type { Settings } from "../../core/settings.ts";
-import { allRules } from "../../core/settings.ts";
+import type { Settings } from "../../config/settings.ts";
+import { allRules } from "../../config/settings.ts";
 import { matches } from "../../threads/rules/channel.ts";
+import { type Check, ok, warning } from "../../util/check.ts";
 
 /** The bot's own. A test compares them with those that it offers. */
 export const BUILTIN_TOOLS = [

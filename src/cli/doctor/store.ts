@@ -1,13 +1,13 @@
 import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type Check, fault, faultFrom, ok, warning } from "../../core/check.ts";
-import { explain } from "../../core/errors.ts";
-import { MINUTE } from "../../core/limits.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { Settings } from "../../config/settings.ts";
 import { backlogOf } from "../../store/backlog.ts";
 import { MIGRATIONS, maySetUp } from "../../store/migrations.ts";
 import { locationOf, mayExist, nameOf, openAsItIs, type StoreLocation, using } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
+import { explain } from "../../util/errors.ts";
+import { MINUTE } from "../../util/limits.ts";
 
 const STUCK_MS = 5 * MINUTE;
 

@@ -1,18 +1,18 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Place } from "../../core/chat.ts";
-import { type Check, fault, ok } from "../../core/check.ts";
-import { explain } from "../../core/errors.ts";
-import { MINUTE } from "../../core/limits.ts";
-import type { Settings } from "../../core/settings.ts";
-import { clip, oneLine } from "../../core/text.ts";
-import type { Tool } from "../../core/tools.ts";
-import { scopeAt } from "../../core/tools.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import { scopeAt } from "../../agent/toolbox.ts";
+import type { Place } from "../../bot/chat.ts";
+import type { Settings } from "../../config/settings.ts";
+import { createTools } from "../../mcp/index.ts";
 import { storedCredentials } from "../../store/credentials.ts";
 import { openStore } from "../../store/open.ts";
-import { createTools } from "../../tools/index.ts";
-import { silentLog } from "../log.ts";
+import { type Check, fault, ok } from "../../util/check.ts";
+import { explain } from "../../util/errors.ts";
+import { MINUTE } from "../../util/limits.ts";
+import { silentLog } from "../../util/logger.ts";
+import { clip, oneLine } from "../../util/text.ts";
 import { checkRules } from "./rules.ts";
 
 const place: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };

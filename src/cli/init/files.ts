@@ -7,7 +7,7 @@ import { DEFAULT_PROMPT } from "../../agent/prompt.ts";
 import { readText } from "../../config/files.ts";
 import { Problems } from "../../config/problems.ts";
 import { secretsIn } from "../../config/secrets.ts";
-import { BotError } from "../../core/errors.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { PARTS, type Plan, type Values } from "./plan.ts";
 
 const SCHEMA = fileURLToPath(new URL("../../../agent.schema.json", import.meta.url));
@@ -69,7 +69,7 @@ function assignment(name: string, value: string): string {
   const quotes = /^[\w@%+=:,./-]+$/.test(value) ? [""] : ["'", '"', "`"].filter((quote) => !value.includes(quote));
   const line = quotes.map((quote) => `${name}=${quote}${value}${quote}`).find((one) => parse(one)[name] === value);
   if (line) return line;
-  throw new BotError("settings", `${name} holds characters that a .env file cannot.`, "Use another value.");
+  throw new ThreadlingError("settings", `${name} holds characters that a .env file cannot.`, "Use another value.");
 }
 
 function ignoreInGit(file: string): void {

@@ -6,7 +6,7 @@ import { Environment, VARIABLES } from "../../config/environment.ts";
 import { resolvePath } from "../../config/files.ts";
 import { loadSettings } from "../../config/index.ts";
 import { Problems, suggest } from "../../config/problems.ts";
-import { BotError, explain } from "../../core/errors.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
 import { describe } from "../checks.ts";
 import { filesFor, writeAgent } from "./files.ts";
 import { answer, interview } from "./interview.ts";
@@ -49,8 +49,12 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   try {
     writeAgent(folder, names, { ...plan, values: { ...plan.values, ...pick(given.values, ["SECRET_KEY"]) } });
   } catch (error) {
-    if (error instanceof BotError) throw error;
-    throw new BotError("init", `Could not write in ${folder}: ${explain(error)}.`, "Name a folder that you can write.");
+    if (error instanceof ThreadlingError) throw error;
+    throw new ThreadlingError(
+      "init",
+      `Could not write in ${folder}: ${explain(error)}.`,
+      "Name a folder that you can write.",
+    );
   }
   const { slack, discord } = loadSettings({ folder, cwd: folder, env: process.env });
   const there = relative(process.cwd(), folder) && ` in ${folder}`;
@@ -75,7 +79,8 @@ function givenBy({ platform, model, provider, endpointUrl, tools, check }: InitO
 function toolsIn(list: string): string[] {
   const names = list.split(/[\s,]+/).filter((name) => name && name !== "none");
   const stray = names.find((name) => !TOOLS.includes(name));
-  if (stray) throw new BotError("usage", `There is no built-in tool "${stray}".`, suggest(stray, [...TOOLS, "none"]));
+  if (stray)
+    throw new ThreadlingError("usage", `There is no built-in tool "${stray}".`, suggest(stray, [...TOOLS, "none"]));
   return [...new Set(names)];
 }
 
@@ -85,14 +90,14 @@ async function writable(folder: string, attended: boolean): Promise<string[]> {
   const existing = names.filter((name) => existsSync(join(folder, name)));
   if (existing.length && !attended) {
     const remedy = "Nothing was written. Add --force to replace them, or name another folder.";
-    throw new BotError("exists", `These are in ${folder} already: ${existing.join(", ")}.`, remedy);
+    throw new ThreadlingError("exists", `These are in ${folder} already: ${existing.join(", ")}.`, remedy);
   }
   const kept: string[] = [];
   for (const name of existing) {
     const isEnv = name === ".env";
     const message = isEnv ? ".env exists. Set its tokens and model, and keep the rest?" : `${name} exists. Replace it?`;
     if (await answer(clack.confirm({ message, initialValue: isEnv }))) continue;
-    if (isEnv) throw new BotError("cancelled", "Cancelled.", "Nothing was written.");
+    if (isEnv) throw new ThreadlingError("cancelled", "Cancelled.", "Nothing was written.");
     kept.push(name);
   }
   return names.filter((name) => !kept.includes(name));
@@ -107,17 +112,17 @@ async function unattended({ where, tools = TOOLS, values, check }: Given): Promi
   if (missing.length) {
     const remedy =
       "Put it in the environment, or run `threadling init` in a terminal. `threadling manifest` makes the app.";
-    throw new BotError("settings", `Not set: ${missing.join(", ")}.`, remedy);
+    throw new ThreadlingError("settings", `Not set: ${missing.join(", ")}.`, remedy);
   }
   if (!values.HF_TOKEN && !values.API_KEY && !values.ENDPOINT_URL) {
-    throw new BotError("settings", "No model is named.", "Set HF_TOKEN, or add --endpoint-url and --model.");
+    throw new ThreadlingError("settings", "No model is named.", "Set HF_TOKEN, or add --endpoint-url and --model.");
   }
   const parts = [...platforms, "model" as const];
   const checks = (await Promise.all(parts.map((part) => tryPart(part, values, check)))).flat();
   for (const finding of checks) console.log(describe(finding));
   if (checks.some(isRefusal)) {
     const skip = check ? " --no-check writes tokens without trying them." : "";
-    throw new BotError("refused", "Nothing was written.", `Correct what is marked ✗.${skip}`);
+    throw new ThreadlingError("refused", "Nothing was written.", `Correct what is marked ✗.${skip}`);
   }
   return {
     values: pick(

@@ -1,10 +1,10 @@
 import * as clack from "@clack/prompts";
 import type { Variable } from "../../config/environment.ts";
 import { bareToken } from "../../config/environment.ts";
-import { type Check, fault } from "../../core/check.ts";
-import { BotError } from "../../core/errors.ts";
 import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
+import { type Check, fault } from "../../util/check.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { describe, safe } from "../checks.ts";
 import {
   type Given,
@@ -28,7 +28,7 @@ const DISCORD_STEPS = `1. At https://discord.com/developers/applications, press 
 
 export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
   const value = await prompt;
-  if (clack.isCancel(value)) throw new BotError("cancelled", "Cancelled.", "Nothing was written.");
+  if (clack.isCancel(value)) throw new ThreadlingError("cancelled", "Cancelled.", "Nothing was written.");
   return value as Exclude<T, symbol>;
 }
 

@@ -4,14 +4,14 @@ import { requireModel } from "../../config/index.ts";
 import { readModel } from "../../config/model.ts";
 import { Problems } from "../../config/problems.ts";
 import { isCredentialName } from "../../config/secrets.ts";
+import type { Access, Settings } from "../../config/settings.ts";
 import { Variables } from "../../config/variables.ts";
-import { type Check, faultFrom } from "../../core/check.ts";
-import type { Access, Settings } from "../../core/settings.ts";
-import { checkModel } from "../../model/check.ts";
+import { checkModel } from "../../models/check.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
+import { type Check, faultFrom } from "../../util/check.ts";
+import { silentLog } from "../../util/logger.ts";
 import { safe } from "../checks.ts";
-import { silentLog } from "../log.ts";
 
 export type Values = Partial<Record<Variable, string>>;
 export type Where = "slack" | "discord" | "both" | "terminal";

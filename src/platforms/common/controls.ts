@@ -1,5 +1,5 @@
-import type { FormField } from "../../core/chat.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import type { FormField } from "../../bot/chat.ts";
+import { clip, oneLine } from "../../util/text.ts";
 
 const YES_OR_NO = [
   { value: "true", label: "Yes" },

@@ -1,12 +1,16 @@
-import { BotError } from "../../core/errors.ts";
-import { LIMITS, MB, MINUTE } from "../../core/limits.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { LIMITS, MB, MINUTE } from "../../util/limits.ts";
 
 /** For one file, in or out. */
 export const TRANSFER_MS = 2 * MINUTE;
 
 export function checkFileSize(bytes = 0): void {
   if (bytes <= LIMITS.fileBytes) return;
-  throw new BotError("file-too-big", `The file is larger than ${LIMITS.fileBytes / MB} MB.`, "Send a smaller one.");
+  throw new ThreadlingError(
+    "file-too-big",
+    `The file is larger than ${LIMITS.fileBytes / MB} MB.`,
+    "Send a smaller one.",
+  );
 }
 
 /** Stops as soon as the limit is passed, whatever size was announced. */

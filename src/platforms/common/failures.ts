@@ -1,5 +1,5 @@
-import { BotError, explain } from "../../core/errors.ts";
-import { SendError } from "../../core/platform.ts";
+import { SendError } from "../../bot/platform.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
 
 /** The platform answered, and would answer the same again. */
 export const isRefusal = (error: unknown): error is SendError =>
@@ -9,8 +9,8 @@ export const isRefusal = (error: unknown): error is SendError =>
 export const neverConnected = (code = ""): boolean =>
   ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(code);
 
-/** For the person whose click or command failed. Only a `BotError` is worded for them. */
+/** For the person whose click or command failed. Only a `ThreadlingError` is worded for them. */
 export const failureNote = (error: unknown): string =>
-  error instanceof BotError
+  error instanceof ThreadlingError
     ? explain(error)
     : "That did not work. Try again, or ask an admin to look at the bot's log.";

@@ -1,4 +1,4 @@
-import { SECOND } from "../../core/limits.ts";
+import { SECOND } from "../../util/limits.ts";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30 * SECOND;

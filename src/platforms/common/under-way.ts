@@ -1,5 +1,5 @@
-import { SECOND } from "../../core/limits.ts";
-import { within } from "../../core/time.ts";
+import { SECOND } from "../../util/limits.ts";
+import { within } from "../../util/time.ts";
 
 const PATIENCE_MS = 3 * SECOND;
 

@@ -5,8 +5,8 @@ import {
   InteractionResponseType as Response,
   Routes,
 } from "discord.js";
-import { explain } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
+import { explain } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import { type Api, answered } from "./api.ts";
 import { type PagedPost, payloadOf } from "./payload.ts";
 

@@ -9,11 +9,11 @@ import {
   type RequestData,
   type RouteLike,
 } from "discord.js";
-import { hasCode } from "../../core/errors.ts";
-import { type IsWaking, refuseIfWaking } from "../../core/freeze.ts";
-import { MINUTE, SECOND } from "../../core/limits.ts";
-import { SendError } from "../../core/platform.ts";
-import type { DiscordSettings } from "../../core/settings.ts";
+import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
+import { SendError } from "../../bot/platform.ts";
+import type { DiscordSettings } from "../../config/settings.ts";
+import { hasCode } from "../../util/errors.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
 import { neverConnected } from "../common/failures.ts";
 import { REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 

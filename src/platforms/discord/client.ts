@@ -5,7 +5,7 @@ import {
   Options,
   SimpleShardingStrategy,
 } from "discord.js";
-import type { DiscordSettings } from "../../core/settings.ts";
+import type { DiscordSettings } from "../../config/settings.ts";
 import { baseOf } from "./api.ts";
 
 export type SocketManager = ConstructorParameters<typeof SimpleShardingStrategy>[0];

@@ -1,6 +1,6 @@
 import { InteractionContextType, Routes } from "discord.js";
-import { idFrom } from "../../core/ids.ts";
-import type { Cursors, Inbox } from "../../core/platform.ts";
+import type { Cursors, Inbox } from "../../bot/platform.ts";
+import { idFrom } from "../../util/ids.ts";
 import { caption } from "../common/controls.ts";
 import type { Api } from "./api.ts";
 

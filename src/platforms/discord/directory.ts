@@ -1,6 +1,6 @@
 import { type APIGuild, type APIUser, ChannelType, type Client, Routes } from "discord.js";
-import type { Place } from "../../core/chat.ts";
-import { MINUTE } from "../../core/limits.ts";
+import type { Place } from "../../bot/chat.ts";
+import { MINUTE } from "../../util/limits.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
 

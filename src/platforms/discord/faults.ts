@@ -1,12 +1,12 @@
-import { BotError } from "../../core/errors.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 
-export const TOKEN_REFUSED = new BotError(
+export const TOKEN_REFUSED = new ThreadlingError(
   "discord-token",
   "Discord refused the bot token.",
   "In the Developer Portal, open Bot, press Reset Token, put the new token in DISCORD_TOKEN and restart.",
 );
 
-export const INTENT_OFF = new BotError(
+export const INTENT_OFF = new ThreadlingError(
   "discord-intent",
   "The Message Content intent is off, so the bot cannot read messages.",
   "In the Developer Portal, open Bot, turn on Message Content Intent, save and restart.",

@@ -1,6 +1,6 @@
 import { type APIMessage, Routes } from "discord.js";
-import type { Attachment } from "../../core/chat.ts";
-import { BotError } from "../../core/errors.ts";
+import type { Attachment } from "../../bot/chat.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
 import { type Api, orAbsent } from "./api.ts";
 
@@ -37,8 +37,10 @@ export async function download(api: Api, apiUrl: string | undefined, file: Attac
     if (!bytes) throw gone();
     return bytes;
   } catch (cause) {
-    if (cause instanceof BotError) throw cause;
-    throw new BotError("download", "The file could not be downloaded from Discord.", "Attach it again.", { cause });
+    if (cause instanceof ThreadlingError) throw cause;
+    throw new ThreadlingError("download", "The file could not be downloaded from Discord.", "Attach it again.", {
+      cause,
+    });
   }
 }
 
@@ -52,7 +54,7 @@ async function renewed(api: Api, { id, channel, message }: Source): Promise<stri
 /** Undefined when the link no longer works. */
 async function fetchFile(url: string, origins: string[]): Promise<Uint8Array | undefined> {
   if (!origins.includes(new URL(url).origin)) {
-    throw new BotError("file-host", "The file is not stored on Discord.", "Attach it to a message.");
+    throw new ThreadlingError("file-host", "The file is not stored on Discord.", "Attach it to a message.");
   }
   const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(TRANSFER_MS) });
   if (!response.ok) {
@@ -63,4 +65,5 @@ async function fetchFile(url: string, origins: string[]): Promise<Uint8Array | u
   return bytesOf(response);
 }
 
-const gone = (): BotError => new BotError("file-gone", "The file is no longer on Discord.", "Attach it again.");
+const gone = (): ThreadlingError =>
+  new ThreadlingError("file-gone", "The file is no longer on Discord.", "Attach it again.");

@@ -7,12 +7,12 @@ import {
   type GatewayDispatchPayload,
   Routes,
 } from "discord.js";
-import { BotError, explain } from "../../core/errors.ts";
-import { MINUTE, SECOND } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
-import type { Health } from "../../core/platform.ts";
-import type { DiscordSettings } from "../../core/settings.ts";
-import { within } from "../../core/time.ts";
+import type { Health } from "../../bot/platform.ts";
+import type { DiscordSettings } from "../../config/settings.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
+import { within } from "../../util/time.ts";
 import { reconnectMs } from "../common/reconnect.ts";
 import type { Api } from "./api.ts";
 import { clientOptions, type SocketManager } from "./client.ts";
@@ -21,9 +21,17 @@ import { INTENT_OFF, TOKEN_REFUSED } from "./faults.ts";
 /** Discord acknowledges a heartbeat about every 41 seconds. */
 const SILENCE_MS = MINUTE;
 const SPARE_LOGINS = 10;
-const TOO_MANY_SERVERS = new BotError("discord-shards", "The bot is in over 2,500 servers.", "Remove it from some.");
-const OUTDATED = new BotError("discord-version", "Discord refused the connection's settings.", "Upgrade Threadling.");
-const FATAL: Partial<Record<number, BotError>> = {
+const TOO_MANY_SERVERS = new ThreadlingError(
+  "discord-shards",
+  "The bot is in over 2,500 servers.",
+  "Remove it from some.",
+);
+const OUTDATED = new ThreadlingError(
+  "discord-version",
+  "Discord refused the connection's settings.",
+  "Upgrade Threadling.",
+);
+const FATAL: Partial<Record<number, ThreadlingError>> = {
   [Close.AuthenticationFailed]: TOKEN_REFUSED,
   [Close.DisallowedIntents]: INTENT_OFF,
   [Close.ShardingRequired]: TOO_MANY_SERVERS,
@@ -169,7 +177,7 @@ export class Gateway {
     return sleep(ms, undefined, { signal: this.#ended.signal }).catch(never);
   }
 
-  #giveUp(fault: BotError): void {
+  #giveUp(fault: ThreadlingError): void {
     this.#report(explain(fault), "error");
     this.#ended.abort();
   }

@@ -1,7 +1,7 @@
 import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
-import type { Message, Place, Post } from "../../core/chat.ts";
-import { LIMITS, SECOND } from "../../core/limits.ts";
-import type { Arrival } from "../../core/platform.ts";
+import type { Message, Place, Post } from "../../bot/chat.ts";
+import type { Arrival } from "../../bot/platform.ts";
+import { LIMITS, SECOND } from "../../util/limits.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
 import { looksLike } from "./payload.ts";

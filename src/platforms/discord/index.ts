@@ -1,9 +1,9 @@
 import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
-import { explain } from "../../core/errors.ts";
-import type { IsWaking } from "../../core/freeze.ts";
-import type { Log } from "../../core/log.ts";
-import type { Cursors, Inbox, Platform } from "../../core/platform.ts";
-import type { DiscordSettings } from "../../core/settings.ts";
+import type { IsWaking } from "../../bot/freeze.ts";
+import type { Cursors, Inbox, Platform } from "../../bot/platform.ts";
+import type { DiscordSettings } from "../../config/settings.ts";
+import { explain } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import { UnderWay } from "../common/under-way.ts";
 import { Api } from "./api.ts";
 import { registerCommands } from "./commands.ts";

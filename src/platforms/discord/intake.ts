@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
-import type { Place } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import { inOrder } from "../../core/in-order.ts";
-import type { Log } from "../../core/log.ts";
-import type { Inbox } from "../../core/platform.ts";
+import type { Place } from "../../bot/chat.ts";
+import type { Inbox } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import { inOrder } from "../../util/in-order.ts";
+import type { Log } from "../../util/log.ts";
 import { orAbsent } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import type { RawMessage, Reader } from "./reader.ts";

@@ -5,11 +5,11 @@ import {
   type APIUser,
   InteractionType,
 } from "discord.js";
-import type { Click, Form, FormEntries, Person, Place } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
-import type { Cursors, Inbox } from "../../core/platform.ts";
-import { within } from "../../core/time.ts";
+import type { Click, Form, FormEntries, Person, Place } from "../../bot/chat.ts";
+import type { Cursors, Inbox } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { within } from "../../util/time.ts";
 import { failureNote } from "../common/failures.ts";
 import { Answer, isPrivate } from "./answer.ts";
 import type { Api } from "./api.ts";

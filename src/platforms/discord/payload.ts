@@ -1,6 +1,6 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
-import type { Button, Post } from "../../core/chat.ts";
-import { STOP } from "../../core/platform.ts";
+import type { Button, Post } from "../../bot/chat.ts";
+import { STOP } from "../../bot/platform.ts";
 import { caption } from "../common/controls.ts";
 import { format } from "./format.ts";
 

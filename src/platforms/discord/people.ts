@@ -1,6 +1,6 @@
 import { type APIApplication, type APIUser, RESTJSONErrorCodes as Code, Routes } from "discord.js";
-import type { Person, Place } from "../../core/chat.ts";
-import { MINUTE, SECOND } from "../../core/limits.ts";
+import type { Person, Place } from "../../bot/chat.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
 import { Lookups } from "../common/lookups.ts";
 import { type Api, answered } from "./api.ts";
 import type { Directory } from "./directory.ts";

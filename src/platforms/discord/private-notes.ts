@@ -1,8 +1,8 @@
 import { type APIMessage, Routes } from "discord.js";
-import type { Place } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
-import type { Cursors } from "../../core/platform.ts";
+import type { Place } from "../../bot/chat.ts";
+import type { Cursors } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isThreadable } from "./directory.ts";
 import { noteOf, payloadOf } from "./payload.ts";

@@ -1,7 +1,7 @@
 import { type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
-import type { Attachment, Message } from "../../core/chat.ts";
-import type { Arrival } from "../../core/platform.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import type { Attachment, Message } from "../../bot/chat.ts";
+import type { Arrival } from "../../bot/platform.ts";
+import { clip, oneLine } from "../../util/text.ts";
 import { type Channel, type Directory, isThreadable, placeIn, type Roles } from "./directory.ts";
 import { attachmentsOf } from "./files.ts";
 import { asTyped, type Content, extrasOf, withoutTags } from "./markup.ts";

@@ -5,9 +5,9 @@ import {
   PermissionFlagsBits as Permission,
   Routes,
 } from "discord.js";
-import type { Check } from "../../core/check.ts";
-import { fault, faultFrom, ok } from "../../core/check.ts";
-import type { Access, DiscordSettings } from "../../core/settings.ts";
+import type { Access, DiscordSettings } from "../../config/settings.ts";
+import type { Check } from "../../util/check.ts";
+import { fault, faultFrom, ok } from "../../util/check.ts";
 import { Api } from "./api.ts";
 import { INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 

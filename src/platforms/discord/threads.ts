@@ -1,7 +1,7 @@
 import { RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
-import type { Place } from "../../core/chat.ts";
-import { explain, hasCode } from "../../core/errors.ts";
-import { SendError } from "../../core/platform.ts";
+import type { Place } from "../../bot/chat.ts";
+import { SendError } from "../../bot/platform.ts";
+import { explain, hasCode } from "../../util/errors.ts";
 import { caption } from "../common/controls.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";

@@ -1,8 +1,8 @@
 import { Routes } from "discord.js";
-import { addressOf, type Place } from "../../core/chat.ts";
-import { explain, hasCode } from "../../core/errors.ts";
-import { SECOND } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
+import { addressOf, type Place } from "../../bot/chat.ts";
+import { explain, hasCode } from "../../util/errors.ts";
+import { SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
 import type { Api } from "./api.ts";
 import type { Threads } from "./threads.ts";
 

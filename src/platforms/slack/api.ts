@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Logger, LogLevel, WebClient, type WebClientOptions } from "@slack/web-api";
 import { LRUCache } from "lru-cache";
-import { type IsWaking, refuseIfWaking } from "../../core/freeze.ts";
-import { SECOND } from "../../core/limits.ts";
-import { SendError } from "../../core/platform.ts";
+import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
+import { SendError } from "../../bot/platform.ts";
+import { SECOND } from "../../util/limits.ts";
 import { checkKind, rateLimited, TokenError, translate } from "./errors.ts";
 import type { Method } from "./scopes.ts";
 
@@ -50,7 +50,7 @@ export const clientOptions = (apiUrl: string | undefined): WebClientOptions => (
   logger: silent,
 });
 
-/** The Web API. Every rejection is a `BotError`, and a `SendError` where nothing happened. */
+/** The Web API. Every rejection is a `ThreadlingError`, and a `SendError` where nothing happened. */
 export class Api {
   readonly token: string;
   readonly url: string | undefined;

@@ -1,8 +1,8 @@
 import type { KnownBlock, PlainTextElement } from "@slack/web-api";
-import type { Button, FileData, Post } from "../../core/chat.ts";
-import { hasCode } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
-import { clip } from "../../core/text.ts";
+import type { Button, FileData, Post } from "../../bot/chat.ts";
+import { hasCode } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { clip } from "../../util/text.ts";
 import { caption } from "../common/controls.ts";
 import { inert, inertName } from "./markup.ts";
 

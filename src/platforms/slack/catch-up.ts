@@ -1,8 +1,8 @@
-import type { Place } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import { DAY } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
-import type { Arrival } from "../../core/platform.ts";
+import type { Place } from "../../bot/chat.ts";
+import type { Arrival } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import { DAY } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import type { History } from "./history.ts";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { explain } from "../../core/errors.ts";
-import { MINUTE, SECOND } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
-import { type Health, SendError } from "../../core/platform.ts";
+import { type Health, SendError } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
 import { reconnectMs } from "../common/reconnect.ts";
 import type { Api } from "./api.ts";
 import { TokenError } from "./errors.ts";

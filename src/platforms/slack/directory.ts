@@ -1,8 +1,8 @@
 import type { UsersInfoResponse } from "@slack/web-api";
-import type { Person } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import { MINUTE, SECOND } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
+import type { Person } from "../../bot/chat.ts";
+import { explain } from "../../util/errors.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";

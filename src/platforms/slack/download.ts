@@ -1,14 +1,15 @@
-import type { Attachment } from "../../core/chat.ts";
-import { BotError } from "../../core/errors.ts";
+import type { Attachment } from "../../bot/chat.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { scopeRemedy } from "./scopes.ts";
 
 const MOST_REDIRECTS = 5;
 
-const unreadable = (why: string, remedy = "Upload it again."): BotError => new BotError("file-unreadable", why, remedy);
+const unreadable = (why: string, remedy = "Upload it again."): ThreadlingError =>
+  new ThreadlingError("file-unreadable", why, remedy);
 
-const signInPage = (): BotError =>
+const signInPage = (): ThreadlingError =>
   unreadable("Slack sent its sign-in page in place of the file.", scopeRemedy("files:read"));
 
 /** A file that is only linked in Slack can name any host. */
@@ -53,6 +54,6 @@ export async function download(api: Api, file: Attachment): Promise<Uint8Array> 
     if (isSignInPage(response, data.length, file)) throw signInPage();
     return data;
   } catch (error) {
-    throw error instanceof BotError ? error : unreadable("The download from Slack broke off.");
+    throw error instanceof ThreadlingError ? error : unreadable("The download from Slack broke off.");
   }
 }

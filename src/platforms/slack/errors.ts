@@ -1,7 +1,7 @@
 import { WebAPIPlatformError, WebAPIRateLimitedError, WebAPIRequestError } from "@slack/web-api";
-import { BotError, explain } from "../../core/errors.ts";
-import { SECOND } from "../../core/limits.ts";
-import { SendError } from "../../core/platform.ts";
+import { SendError } from "../../bot/platform.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import { SECOND } from "../../util/limits.ts";
 import { neverConnected } from "../common/failures.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
@@ -48,7 +48,10 @@ const NETWORK_REMEDY = "Check the network, SLACK_API_URL and https://slack-statu
 export const rateLimited = (method: Method, ms: number): SendError =>
   new SendError("rate-limit", `Slack is limiting ${method}.`, "Try again shortly.", ms);
 
-function fromReply(method: Method, { error: code, needed }: { error: string; needed?: string }): BotError | undefined {
+function fromReply(
+  method: Method,
+  { error: code, needed }: { error: string; needed?: string },
+): ThreadlingError | undefined {
   const kind = method === "apps.connections.open" ? "app" : "bot";
   const message = `Slack refused ${method} (${code}).`;
   if (BAD_TOKEN.test(code) || (kind === "app" && code === "missing_scope")) {
@@ -68,17 +71,17 @@ function fromReply(method: Method, { error: code, needed }: { error: string; nee
   return new SendError("refused", message);
 }
 
-/** A `SendError` where it is certain that nothing happened, and otherwise a plain `BotError`. */
-export function translate(method: Method, error: unknown): BotError {
-  if (error instanceof BotError) return error;
+/** A `SendError` where it is certain that nothing happened, and otherwise a plain `ThreadlingError`. */
+export function translate(method: Method, error: unknown): ThreadlingError {
+  if (error instanceof ThreadlingError) return error;
   if (error instanceof WebAPIRateLimitedError) return rateLimited(method, Math.max(error.retryAfter, 1) * SECOND);
   if (error instanceof WebAPIPlatformError) {
     const uncertain = `Slack failed to answer ${method}.`;
-    return fromReply(method, error.data) ?? new BotError("slack-failed", uncertain, NETWORK_REMEDY);
+    return fromReply(method, error.data) ?? new ThreadlingError("slack-failed", uncertain, NETWORK_REMEDY);
   }
   // The message of a failed request may quote its headers.
   const failed = error instanceof WebAPIRequestError ? error.original : undefined;
   const why = (failed?.cause as NodeJS.ErrnoException | undefined)?.code ?? failed?.name ?? explain(error);
   if (neverConnected(why)) return new SendError("unavailable", `Slack cannot be reached (${why}).`, NETWORK_REMEDY);
-  return new BotError("slack-failed", `Slack failed to answer ${method} (${why}).`, NETWORK_REMEDY);
+  return new ThreadlingError("slack-failed", `Slack failed to answer ${method} (${why}).`, NETWORK_REMEDY);
 }

@@ -1,10 +1,10 @@
 import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction } from "@slack/bolt";
 import type { AgentSessionStoppedEvent, AppHomeOpenedEvent } from "@slack/web-api";
-import type { Click, Place, Post } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
-import { type Inbox, STOP } from "../../core/platform.ts";
-import { clip, code } from "../../core/text.ts";
+import type { Click, Place, Post } from "../../bot/chat.ts";
+import { type Inbox, STOP } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { clip, code } from "../../util/text.ts";
 import { failureNote } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";

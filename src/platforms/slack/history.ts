@@ -1,6 +1,6 @@
-import type { Message, Place, Post } from "../../core/chat.ts";
-import { hasCode } from "../../core/errors.ts";
-import { LIMITS, MINUTE } from "../../core/limits.ts";
+import type { Message, Place, Post } from "../../bot/chat.ts";
+import { hasCode } from "../../util/errors.ts";
+import { LIMITS, MINUTE } from "../../util/limits.ts";
 import type { Api } from "./api.ts";
 import { fileName } from "./blocks.ts";
 import { isOwn, isSpoken, type Reader } from "./reader.ts";

@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { HTTPModuleFunctions as bolt, isRawBodyError } from "@slack/bolt";
-import { explain } from "../../core/errors.ts";
-import type { Route } from "../../core/http.ts";
-import { LIMITS, MINUTE } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
+import { explain } from "../../util/errors.ts";
+import type { Route } from "../../util/http.ts";
+import { LIMITS, MINUTE } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
 import type { Handle, Payload } from "./events.ts";
 import { EVENTS_PATH } from "./scopes.ts";
 

@@ -1,7 +1,7 @@
-import type { IsWaking } from "../../core/freeze.ts";
-import type { Log } from "../../core/log.ts";
-import type { Platform } from "../../core/platform.ts";
-import type { SlackSettings } from "../../core/settings.ts";
+import type { IsWaking } from "../../bot/freeze.ts";
+import type { Platform } from "../../bot/platform.ts";
+import type { SlackSettings } from "../../config/settings.ts";
+import type { Log } from "../../util/log.ts";
 import { UnderWay } from "../common/under-way.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";

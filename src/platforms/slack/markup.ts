@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../../core/text.ts";
+import { clip, oneLine } from "../../util/text.ts";
 
 const TOKEN = /<([^<>]+)>/g;
 const TAG = /<[@#]([A-Z0-9]+)\|?>/g;

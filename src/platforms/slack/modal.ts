@@ -1,8 +1,8 @@
 import type { ViewStateValue } from "@slack/bolt";
 import type { InputBlock, KnownBlock, ModalView, PlainTextOption } from "@slack/web-api";
-import type { Form, FormEntries, FormField } from "../../core/chat.ts";
-import { BotError } from "../../core/errors.ts";
-import { clip } from "../../core/text.ts";
+import type { Form, FormEntries, FormField } from "../../bot/chat.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { clip } from "../../util/text.ts";
 import { defaultsOf, optionsOf } from "../common/controls.ts";
 import { plain } from "./blocks.ts";
 
@@ -59,7 +59,11 @@ function elementOf(field: FormField): InputBlock["element"] {
 /** `state` comes back with the submission. */
 export function modalOf({ title, fields }: Form, state: string): ModalView {
   if (fields.length > MOST_FIELDS) {
-    throw new BotError("form-too-long", `Slack shows no form of more than ${MOST_FIELDS} fields.`, "Decline it.");
+    throw new ThreadlingError(
+      "form-too-long",
+      `Slack shows no form of more than ${MOST_FIELDS} fields.`,
+      "Decline it.",
+    );
   }
   const inputs = fields.map(
     (field, index): InputBlock => ({

@@ -1,7 +1,7 @@
-import type { Place, Post } from "../../core/chat.ts";
-import { hasCode } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
-import { SendError } from "../../core/platform.ts";
+import type { Place, Post } from "../../bot/chat.ts";
+import { SendError } from "../../bot/platform.ts";
+import { hasCode } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import { type Api, CALL_MS } from "./api.ts";
 import { render } from "./blocks.ts";
 import { QUIET } from "./sender.ts";

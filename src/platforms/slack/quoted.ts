@@ -1,4 +1,4 @@
-import { fenced } from "../../core/text.ts";
+import { fenced } from "../../util/text.ts";
 import { escaped } from "./markup.ts";
 import type { SlackAttachment, SlackNode } from "./wire.ts";
 

@@ -1,5 +1,5 @@
-import type { Attachment, Message, Person } from "../../core/chat.ts";
-import type { Arrival } from "../../core/platform.ts";
+import type { Attachment, Message, Person } from "../../bot/chat.ts";
+import type { Arrival } from "../../bot/platform.ts";
 import type { Api, Self } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import { asTyped, opensWithOtherTag, tags, withoutOuterTag } from "./markup.ts";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FileData, Place, Post } from "../../core/chat.ts";
-import { BotError, hasCode } from "../../core/errors.ts";
-import type { Log } from "../../core/log.ts";
-import { SendError } from "../../core/platform.ts";
+import type { FileData, Place, Post } from "../../bot/chat.ts";
+import { SendError } from "../../bot/platform.ts";
+import { hasCode, ThreadlingError } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import { TRANSFER_MS } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { fileName, MESSAGE_CHARS, render } from "./blocks.ts";
@@ -37,7 +37,7 @@ export class Sender {
     const { ts } = await render(post, this.#rendering, (content) =>
       this.#api.call("chat.postMessage", { ...args, ...content }),
     );
-    if (!ts) throw new BotError("slack-failed", "Slack did not say whether it posted a message.", "");
+    if (!ts) throw new ThreadlingError("slack-failed", "Slack did not say whether it posted a message.", "");
     return ts;
   }
 
@@ -70,7 +70,7 @@ export class Sender {
       const ts = await this.#history.sharing(channel, id, since).catch(() => undefined);
       if (ts) return ts;
     }
-    throw new BotError("slack-failed", "Slack has not yet posted an uploaded file.", "");
+    throw new ThreadlingError("slack-failed", "Slack has not yet posted an uploaded file.", "");
   }
 
   /** Nobody sees a file before it is shared, so any failure here is safe to try again. */

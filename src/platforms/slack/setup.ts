@@ -1,7 +1,7 @@
 import type { AppsManifestCreateArguments } from "@slack/web-api";
-import { type Check, fault, faultFrom, ok, warning } from "../../core/check.ts";
-import type { SlackSettings } from "../../core/settings.ts";
-import { clip, oneLine } from "../../core/text.ts";
+import type { SlackSettings } from "../../config/settings.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
+import { clip, oneLine } from "../../util/text.ts";
 import { Api, type Self } from "./api.ts";
 import { checkKind, TOKENS } from "./errors.ts";
 import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";

@@ -1,8 +1,8 @@
-import { addressOf, type Place } from "../../core/chat.ts";
-import { explain, hasCode } from "../../core/errors.ts";
-import { HOUR, MINUTE, SECOND } from "../../core/limits.ts";
-import type { Log } from "../../core/log.ts";
-import { SendError } from "../../core/platform.ts";
+import { addressOf, type Place } from "../../bot/chat.ts";
+import { SendError } from "../../bot/platform.ts";
+import { explain, hasCode } from "../../util/errors.ts";
+import { HOUR, MINUTE, SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { inertName } from "./markup.ts";

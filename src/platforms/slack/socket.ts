@@ -1,6 +1,6 @@
 import { SocketModeReceiver } from "@slack/bolt";
-import { BotError } from "../../core/errors.ts";
-import { parseJson } from "../../core/text.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { parseJson } from "../../util/text.ts";
 import { CALL_MS, clientOptions, silent } from "./api.ts";
 import { checkKind, translate } from "./errors.ts";
 import type { Handle } from "./events.ts";
@@ -59,5 +59,5 @@ export async function holdSocket({ appToken, apiUrl, handle, onHello, signal }: 
     signal.removeEventListener("abort", close);
   }
   const cause = REASONS[reason];
-  if (cause) throw new BotError(reason, ...cause);
+  if (cause) throw new ThreadlingError(reason, ...cause);
 }

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Button, Place } from "../../core/chat.ts";
+import type { Button, Place } from "../../bot/chat.ts";
 
 /** A message with buttons. `keys` holds what to type for each. */
 export interface Offer {

@@ -1,5 +1,5 @@
-import type { Click, FormField, FormValue } from "../../core/chat.ts";
-import type { Inbox } from "../../core/platform.ts";
+import type { Click, FormField, FormValue } from "../../bot/chat.ts";
+import type { Inbox } from "../../bot/platform.ts";
 import { keysFor, menu, same } from "./choices.ts";
 
 export interface Dialogue {

@@ -1,9 +1,9 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import sanitize from "sanitize-filename";
-import type { FileData, Person, Place, Post } from "../../core/chat.ts";
-import { BotError, explain } from "../../core/errors.ts";
-import { type Inbox, type Platform, SendError, STOP } from "../../core/platform.ts";
+import type { FileData, Person, Place, Post } from "../../bot/chat.ts";
+import { type Inbox, type Platform, SendError, STOP } from "../../bot/platform.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
 import { Choices, menu, type Offer } from "./choices.ts";
 import type { Screen } from "./screen.ts";
 import { Transcript } from "./transcript.ts";
@@ -111,7 +111,7 @@ export class Terminal implements Platform {
   async *missed(): ReturnType<Platform["missed"]> {}
 
   async download(): Promise<Uint8Array> {
-    throw new BotError("no-files", "The terminal takes no attachments.", "Put the file in the workspace.");
+    throw new ThreadlingError("no-files", "The terminal takes no attachments.", "Put the file in the workspace.");
   }
 
   #endDraft(id: string): void {

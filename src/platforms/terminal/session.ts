@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Button, Place } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import { randomId } from "../../core/ids.ts";
-import { STOP } from "../../core/platform.ts";
+import type { Button, Place } from "../../bot/chat.ts";
+import { STOP } from "../../bot/platform.ts";
+import { explain } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
 import { fillForm } from "./form.ts";
 import { PERSON, PLACE, type Terminal } from "./index.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { roomOf } from "../../core/chat.ts";
-import { roomWorkspace } from "../../core/workspace.ts";
+import { channelKey } from "../../bot/chat.ts";
+import { channelWorkspace } from "../../bot/workspace.ts";
 import { rowsOf } from "../pages.ts";
 import { emptyFolder } from "../retention.ts";
 import { type Db, parse } from "../schema.ts";
@@ -17,9 +17,9 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
   // First, so that no schedule of theirs fires again, and no new prompt takes up their notes.
   await db.transaction().execute((trx) => eraseRows(trx, traces));
   for (const thread of traces.direct) {
-    await emptyFolder(roomWorkspace(dataDir, thread.place));
+    await emptyFolder(channelWorkspace(dataDir, thread.place));
     for (const table of ["notes", "playbooks", "schedules"] as const) {
-      await db.deleteFrom(table).where("room", "=", roomOf(thread.place)).execute();
+      await db.deleteFrom(table).where("room", "=", channelKey(thread.place)).execute();
     }
     await eraseThread(db, dataDir, thread);
   }

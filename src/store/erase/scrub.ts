@@ -1,8 +1,8 @@
 // What each stored shape becomes without one person. Every function leaves alone what is not theirs.
 
-import type { Person } from "../../core/chat.ts";
-import type { Entry } from "../../core/history.ts";
-import { asPattern, shownName } from "../../core/text.ts";
+import type { Entry } from "../../agent/history.ts";
+import type { Person } from "../../bot/chat.ts";
+import { asPattern, shownName } from "../../util/text.ts";
 import type { Answer, Input, ThreadState, Wait } from "../records.ts";
 
 export interface Subject {

@@ -1,13 +1,13 @@
 import { basename, join } from "node:path";
 import { sql } from "kysely";
-import { type Place, roomOf } from "../../core/chat.ts";
-import type { Entry, MessageEntry } from "../../core/history.ts";
-import { threadWorkspace } from "../../core/workspace.ts";
+import type { Entry, MessageEntry } from "../../agent/history.ts";
+import { channelKey, type Place } from "../../bot/chat.ts";
+import { threadWorkspace } from "../../bot/workspace.ts";
+import { changeSchedule, schedulesIn } from "../../plugins/schedules/store.ts";
 import { addInput, removeInput, unreadInputs } from "../inbox.ts";
 import { rowsOfThread } from "../pages.ts";
 import type { Answer, ThreadState } from "../records.ts";
 import { removeFiles } from "../retention.ts";
-import { changeSchedule, schedulesIn } from "../schedules.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
 
@@ -133,7 +133,7 @@ async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<vo
 
 /** A private thread's schedules keep a copy of its title. */
 async function untitleSchedules(trx: Db, place: Place): Promise<void> {
-  for (const schedule of await schedulesIn(trx, roomOf(place))) {
+  for (const schedule of await schedulesIn(trx, channelKey(place))) {
     await changeSchedule(trx, schedule, { place: { ...schedule.place, title: undefined } });
   }
 }

@@ -1,8 +1,8 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import { type Place, roomOf } from "../../core/chat.ts";
-import type { Entry } from "../../core/history.ts";
+import type { Entry } from "../../agent/history.ts";
+import { channelKey, type Place } from "../../bot/chat.ts";
+import type { Note } from "../../plugins/notes/store.ts";
 import { unreadInputs } from "../inbox.ts";
-import type { Note } from "../notes.ts";
 import { type Row, rowsOf } from "../pages.ts";
 import type { ThreadState } from "../records.ts";
 import { type Db, parse } from "../schema.ts";
@@ -68,7 +68,7 @@ async function briefingTest(db: Db, { id }: Subject): Promise<(thread: Row<"thre
     notes.filter(({ author }) => author !== id).map(({ room, data }) => `${room} ${parse<Note>(data).text}`),
   );
   return ({ place, state, due_at }) => {
-    const room = roomOf(parse(place));
+    const room = channelKey(parse(place));
     return (
       (due_at !== null && theirRooms.has(room)) || notesOf(parse(state)).some((text) => !others.has(`${room} ${text}`))
     );

@@ -1,10 +1,10 @@
-import { explain } from "../../core/errors.ts";
-import type { Call } from "../../core/model.ts";
-import { mask } from "../../core/text.ts";
-import { unlessAborted } from "../../core/time.ts";
-import { type CallContext, SignInNeeded, type Tool, type ToolResult } from "../../core/tools.ts";
+import type { Call } from "../../agent/model.ts";
+import { type CallContext, SignInNeeded, type Tool, type ToolResult } from "../../agent/toolbox.ts";
 import type { Task } from "../../store/records.ts";
 import { assertLease } from "../../store/threads.ts";
+import { explain } from "../../util/errors.ts";
+import { mask } from "../../util/text.ts";
+import { unlessAborted } from "../../util/time.ts";
 import type { Run } from "../run/run.ts";
 import { elicit } from "../waits/elicit.ts";
 

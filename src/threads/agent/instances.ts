@@ -1,7 +1,8 @@
 // A tool server of one thread's own, such as its browser, holds state that lives in one process on one replica.
-import { LIMITS } from "../../core/limits.ts";
-import { serverOf, type Tool } from "../../core/tools.ts";
+
+import { serverOf, type Tool } from "../../agent/toolbox.ts";
 import { getThread } from "../../store/threads.ts";
+import { LIMITS } from "../../util/limits.ts";
 import type { Bot } from "../bot.ts";
 import type { Run } from "../run/run.ts";
 

@@ -1,5 +1,5 @@
 import { tokensIn } from "../../agent/compaction.ts";
-import type { Model, ModelRequest } from "../../core/model.ts";
+import type { Model, ModelRequest } from "../../agent/model.ts";
 import type { Task } from "../../store/records.ts";
 import { addUsage } from "../../store/usage.ts";
 import { assertBudget, senderOf } from "../rules/budget.ts";

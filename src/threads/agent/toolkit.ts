@@ -1,4 +1,4 @@
-import type { Scope, Toolkit } from "../../core/tools.ts";
+import type { Scope, Toolkit } from "../../agent/toolbox.ts";
 import type { Bot } from "../bot.ts";
 import { readMore } from "../builtins/read-more.ts";
 import { shareFile } from "../builtins/share-file.ts";

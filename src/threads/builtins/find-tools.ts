@@ -1,7 +1,7 @@
-import { LIMITS } from "../../core/limits.ts";
-import { clip, oneLine } from "../../core/text.ts";
-import type { Tool } from "../../core/tools.ts";
-import { serverOf } from "../../core/tools.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import { serverOf } from "../../agent/toolbox.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, oneLine } from "../../util/text.ts";
 
 const FOUND = 5;
 const MOST_LOADED = 40;

@@ -1,8 +1,8 @@
-import { LIMITS } from "../../core/limits.ts";
-import { asPattern, head } from "../../core/text.ts";
-import type { Tool } from "../../core/tools.ts";
+import type { Tool } from "../../agent/toolbox.ts";
 import { readText } from "../../store/history.ts";
 import type { Db } from "../../store/schema.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { asPattern, head } from "../../util/text.ts";
 import type { Rules } from "../rules/channel.ts";
 
 const AROUND_MATCH = 150;

@@ -1,8 +1,8 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { basename, resolve, sep } from "node:path";
-import { LIMITS, MB } from "../../core/limits.ts";
-import type { Tool, ToolResult } from "../../core/tools.ts";
-import { roomWorkspace } from "../../core/workspace.ts";
+import type { Tool, ToolResult } from "../../agent/toolbox.ts";
+import { channelWorkspace } from "../../bot/workspace.ts";
+import { LIMITS, MB } from "../../util/limits.ts";
 
 const PARAMETERS = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 
@@ -16,7 +16,7 @@ export const shareFile = (dataDir: string): Tool => ({
   readOnly: true,
   policy: "allow",
   async run(args, { place }) {
-    const workspace = roomWorkspace(dataDir, place);
+    const workspace = channelWorkspace(dataDir, place);
     // Links are followed before the check. A file outside gets the same answer as a missing one, so none is revealed.
     const paths = [workspace, resolve(workspace, String(args.path))];
     const [root, path] = await Promise.all(paths.map((one) => realpath(one).catch(() => undefined)));

@@ -1,8 +1,8 @@
-import { explain } from "../../core/errors.ts";
-import { DAY, LIMITS, MINUTE } from "../../core/limits.ts";
-import type { Arrival, Cursors, Platform } from "../../core/platform.ts";
+import type { Arrival, Cursors, Platform } from "../../bot/platform.ts";
 import { heardKey, storedCursors } from "../../store/cursors.ts";
 import { recentPlaces } from "../../store/threads.ts";
+import { explain } from "../../util/errors.ts";
+import { DAY, LIMITS, MINUTE } from "../../util/limits.ts";
 import type { Bot } from "../bot.ts";
 
 /** A connection can be dead for a while before that shows. What is read twice is known by its id. */

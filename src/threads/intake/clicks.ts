@@ -1,9 +1,9 @@
-import type { Click, Form, FormEntries, Person } from "../../core/chat.ts";
-import { type Inbox, STOP } from "../../core/platform.ts";
-import { literal } from "../../core/text.ts";
+import type { Click, Form, FormEntries, Person } from "../../bot/chat.ts";
+import { type Inbox, STOP } from "../../bot/platform.ts";
 import type { Answer } from "../../store/records.ts";
 import { getThread, type StoredThread, setParticipants } from "../../store/threads.ts";
 import { getWait, type StoredWait, settleWait, updateWait } from "../../store/waits.ts";
+import { literal } from "../../util/text.ts";
 import type { Bot } from "../bot.ts";
 import { refusalOf } from "../rules/access.ts";
 import { objectionTo } from "../rules/authority.ts";

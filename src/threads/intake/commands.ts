@@ -1,9 +1,9 @@
-import type { Command, Person, Place } from "../../core/chat.ts";
-import { literal } from "../../core/text.ts";
+import type { Command, Person, Place } from "../../bot/chat.ts";
 import { addInput, unreadKinds } from "../../store/inbox.ts";
 import { type StoredThread, threadAt } from "../../store/threads.ts";
 import { spentToday } from "../../store/usage.ts";
 import { waitsOf } from "../../store/waits.ts";
+import { literal } from "../../util/text.ts";
 import type { Bot } from "../bot.ts";
 import { budgetsAt, resetsIn, senderOf } from "../rules/budget.ts";
 import { rulesAt } from "../rules/channel.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Form, FormEntries, FormField, FormValue } from "../../core/chat.ts";
+import type { Form, FormEntries, FormField, FormValue } from "../../bot/chat.ts";
 
 const FORMATS = {
   email: z.email("Enter an email address."),

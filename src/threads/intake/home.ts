@@ -1,7 +1,7 @@
-import type { Person } from "../../core/chat.ts";
-import { code, literal } from "../../core/text.ts";
+import type { Person } from "../../bot/chat.ts";
 import { getThread } from "../../store/threads.ts";
 import { type StoredWait, waitsFor } from "../../store/waits.ts";
+import { code, literal } from "../../util/text.ts";
 import type { Bot } from "../bot.ts";
 import { refusalOf } from "../rules/access.ts";
 import { objectionTo } from "../rules/authority.ts";

@@ -1,7 +1,7 @@
-import { addressOf, type Post } from "../../core/chat.ts";
-import { inOrder } from "../../core/in-order.ts";
-import type { Arrival, Inbox, Triggers } from "../../core/platform.ts";
-import { compose, toPost } from "../../reply/compose.ts";
+import { addressOf, type Post } from "../../bot/chat.ts";
+import type { Arrival, Inbox, Triggers } from "../../bot/platform.ts";
+import { compose, toPost } from "../../bot/reply/compose.ts";
+import { inOrder } from "../../util/in-order.ts";
 import { type Bot, platformOf } from "../bot.ts";
 import { refusalOf } from "../rules/access.ts";
 import { CatchUp } from "./catch-up.ts";

@@ -1,10 +1,10 @@
-import { LIMITS } from "../../core/limits.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { Settings } from "../../config/settings.ts";
 import { backlogIn, kindOf } from "../../store/inbox.ts";
 import type { Input } from "../../store/records.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
 import type { NewThread } from "../../store/threads.ts";
+import { LIMITS } from "../../util/limits.ts";
 import { rulesAt } from "../rules/channel.ts";
 
 export interface Load {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { addressOf } from "../../core/chat.ts";
-import type { Arrival } from "../../core/platform.ts";
+import { addressOf } from "../../bot/chat.ts";
+import type { Arrival } from "../../bot/platform.ts";
 import type { Db } from "../../store/schema.ts";
 import { threadAt } from "../../store/threads.ts";
 

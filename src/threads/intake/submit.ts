@@ -1,10 +1,10 @@
-import type { Post } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import { randomId } from "../../core/ids.ts";
-import { compose } from "../../reply/compose.ts";
+import type { Post } from "../../bot/chat.ts";
+import { compose } from "../../bot/reply/compose.ts";
 import { putMessage } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { type NewThread, type StoredThread, touchThread } from "../../store/threads.ts";
+import { explain } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
 import { type Bot, platformOf } from "../bot.ts";
 
 /** Tells the dispatcher of what was stored. The sweep makes up for a failure, so nobody waits for this. */

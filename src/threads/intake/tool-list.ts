@@ -1,6 +1,6 @@
-import type { Person, Place } from "../../core/chat.ts";
-import { code } from "../../core/text.ts";
-import { scopeAt } from "../../core/tools.ts";
+import { scopeAt } from "../../agent/toolbox.ts";
+import type { Person, Place } from "../../bot/chat.ts";
+import { code } from "../../util/text.ts";
 import { openToolkit } from "../agent/toolkit.ts";
 import type { Bot } from "../bot.ts";
 import { ruleFor, rulesAt } from "../rules/channel.ts";

@@ -1,12 +1,12 @@
-import { addressOf, type Place } from "../../core/chat.ts";
-import { BotError } from "../../core/errors.ts";
-import { idFrom } from "../../core/ids.ts";
-import { LIMITS, MB } from "../../core/limits.ts";
-import type { Trigger } from "../../core/platform.ts";
-import { literal } from "../../core/text.ts";
+import { addressOf, type Place } from "../../bot/chat.ts";
+import type { Trigger } from "../../bot/platform.ts";
 import { addInput } from "../../store/inbox.ts";
 import { countTowards, markSeen } from "../../store/seen.ts";
 import { threadAt, touchThread } from "../../store/threads.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { idFrom } from "../../util/ids.ts";
+import { LIMITS, MB } from "../../util/limits.ts";
+import { literal } from "../../util/text.ts";
 import type { Bot } from "../bot.ts";
 import { senderOf } from "../rules/budget.ts";
 import { isFull, rankOf } from "./load.ts";
@@ -42,11 +42,11 @@ export async function receiveTrigger(bot: Bot, trigger: Trigger): Promise<string
     if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
     const recent = await countTowards(trx, sender, at, { person: perMinute, channel: Number.POSITIVE_INFINITY });
     if (recent.person > perMinute) {
-      throw new BotError("not-yet", `The limit is ${perMinute} deliveries a minute.`, "Send it again later.");
+      throw new ThreadlingError("not-yet", `The limit is ${perMinute} deliveries a minute.`, "Send it again later.");
     }
     if (await isFull(trx, id, input)) {
       const message = `Too much is waiting in this thread: the limit is ${LIMITS.waitingMessages} deliveries or ${LIMITS.waitingChars / MB} MB.`;
-      throw new BotError("not-yet", message, "Settle its open approval, then send again.");
+      throw new ThreadlingError("not-yet", message, "Settle its open approval, then send again.");
     }
     await touchThread(trx, { id, place, at, state: { heading } });
     await addInput(trx, id, input);

@@ -1,13 +1,13 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join, parse, relative } from "node:path";
-import type { Attachment } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import type { MessageEntry } from "../../core/history.ts";
-import { randomId } from "../../core/ids.ts";
-import { LIMITS, MB } from "../../core/limits.ts";
-import type { Image } from "../../core/model.ts";
-import { clip, code } from "../../core/text.ts";
-import { roomWorkspace, threadWorkspace } from "../../core/workspace.ts";
+import type { MessageEntry } from "../../agent/history.ts";
+import type { Image } from "../../agent/model.ts";
+import type { Attachment } from "../../bot/chat.ts";
+import { channelWorkspace, threadWorkspace } from "../../bot/workspace.ts";
+import { explain } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
+import { LIMITS, MB } from "../../util/limits.ts";
+import { clip, code } from "../../util/text.ts";
 import type { Run } from "../run/run.ts";
 import { textOfPdf } from "./pdf.ts";
 
@@ -65,7 +65,7 @@ async function save(run: Run, name: string, data: Uint8Array): Promise<string> {
   const write = async (suffix: string): Promise<string> => {
     const path = join(folder, `${safe.name.slice(0, 50).toWellFormed()}${suffix}${safe.ext.slice(0, 12)}`);
     await writeFile(path, data, { flag: "wx" });
-    return relative(roomWorkspace(dataDir, run.place), path);
+    return relative(channelWorkspace(dataDir, run.place), path);
   };
   await mkdir(folder, { recursive: true });
   return write("").catch(() => write(`-${randomId().slice(0, 6)}`));

@@ -1,10 +1,10 @@
-import type { Message, Person } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import type { Entry, MessageEntry } from "../../core/history.ts";
-import { randomId } from "../../core/ids.ts";
-import { clip } from "../../core/text.ts";
+import type { Entry, MessageEntry } from "../../agent/history.ts";
+import type { Message, Person } from "../../bot/chat.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Input } from "../../store/records.ts";
+import { explain } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
+import { clip } from "../../util/text.ts";
 import { refusalOf } from "../rules/access.ts";
 import type { Run } from "../run/run.ts";
 import { isHalt } from "../words.ts";

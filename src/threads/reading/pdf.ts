@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import PQueue from "p-queue";
-import { explain } from "../../core/errors.ts";
-import { MINUTE } from "../../core/limits.ts";
+import { explain } from "../../util/errors.ts";
+import { MINUTE } from "../../util/limits.ts";
 
 const EXTRACT = `
   const { parentPort, workerData } = require("node:worker_threads");

@@ -1,5 +1,5 @@
-import type { Person, Place } from "../../core/chat.ts";
-import { type Access, isListed } from "../../core/settings.ts";
+import type { Person, Place } from "../../bot/chat.ts";
+import { type Access, isListed } from "../../config/settings.ts";
 
 /** Why this person may not use the bot here, in words for them. Undefined: they are admitted. */
 export function refusalOf(access: Access, person: Person, place: Place): string | undefined {

@@ -1,7 +1,7 @@
-import type { Person, Place } from "../../core/chat.ts";
-import type { Platform } from "../../core/platform.ts";
-import { isListed, type Settings, type ToolRule } from "../../core/settings.ts";
-import type { Tool } from "../../core/tools.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import type { Person, Place } from "../../bot/chat.ts";
+import type { Platform } from "../../bot/platform.ts";
+import { isListed, type Settings, type ToolRule } from "../../config/settings.ts";
 import type { Task, WaitReason } from "../../store/records.ts";
 import { ruleFor, rulesAt } from "./channel.ts";
 

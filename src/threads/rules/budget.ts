@@ -1,10 +1,10 @@
-import type { Place } from "../../core/chat.ts";
-import { BotError } from "../../core/errors.ts";
-import { DAY, HOUR, MINUTE } from "../../core/limits.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { Place } from "../../bot/chat.ts";
+import type { Settings } from "../../config/settings.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Sender } from "../../store/seen.ts";
 import { type Spent, spentToday } from "../../store/usage.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { DAY, HOUR, MINUTE } from "../../util/limits.ts";
 
 export interface Budget {
   of: keyof Spent;
@@ -40,7 +40,7 @@ export async function assertBudget(db: Db, settings: Settings, place: Place, sen
   const spent = await spentToday(db, sender);
   const used = budgets.find(({ of, tokens }) => spent[of] >= Number(tokens));
   if (!used) return;
-  throw new BotError(
+  throw new ThreadlingError(
     "budget",
     `Today's budget for ${used.name} (${used.tokens?.toLocaleString("en")} tokens) is used up.`,
     `It resets ${resetsIn(Date.now())}. An admin can raise it under \`limits\` in agent.json.`,

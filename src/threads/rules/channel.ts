@@ -1,7 +1,7 @@
-import type { Place } from "../../core/chat.ts";
-import type { FollowUps, Settings, ToolRule } from "../../core/settings.ts";
-import { asPattern } from "../../core/text.ts";
-import type { Tool } from "../../core/tools.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import type { Place } from "../../bot/chat.ts";
+import type { FollowUps, Settings, ToolRule } from "../../config/settings.ts";
+import { asPattern } from "../../util/text.ts";
 
 /** The settings as they hold in one channel. */
 export interface Rules {

@@ -1,7 +1,7 @@
 import { abandonCalls } from "../../agent/calls.ts";
-import { type BotError, explain } from "../../core/errors.ts";
-import { mask } from "../../core/text.ts";
 import type { Task, WaitReason } from "../../store/records.ts";
+import { explain, type ThreadlingError } from "../../util/errors.ts";
+import { mask } from "../../util/text.ts";
 import { type Choice, postWait } from "../waits/post.ts";
 import type { Run } from "./run.ts";
 
@@ -33,7 +33,7 @@ export function hold(
   count(run, outcome ?? reason.kind);
 }
 
-export function endByError(run: Run, error: BotError): void {
+export function endByError(run: Run, error: ThreadlingError): void {
   const { task } = run.state;
   if (!task) return;
   run.log.warn({ code: error.code }, "A task met an error");

@@ -1,7 +1,7 @@
 import type { Exit } from "../../agent/agent.ts";
-import { BotError } from "../../core/errors.ts";
-import { sinceLastEnd } from "../../core/steps.ts";
+import { sinceLastEnd } from "../../agent/steps.ts";
 import type { Task } from "../../store/records.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { askApproval, askQuestion, askSignIn } from "../waits/asking.ts";
 import { endByError, finish, hold } from "./endings.ts";
 import type { Run } from "./run.ts";
@@ -17,12 +17,12 @@ export async function endBy(run: Run, task: Task, exit: Exit): Promise<void> {
       if (task.unheard) return complete(run, task, "");
       return endByError(
         run,
-        new BotError("empty", "The model sent an empty reply.", "Try again, or put it differently."),
+        new ThreadlingError("empty", "The model sent an empty reply.", "Try again, or put it differently."),
       );
     case "stuck":
       return endByError(
         run,
-        new BotError(
+        new ThreadlingError(
           "stuck",
           "I stopped, because the model kept repeating a call that fails.",
           "Tell me what to try instead.",

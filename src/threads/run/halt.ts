@@ -1,8 +1,8 @@
 import { abandonCalls } from "../../agent/calls.ts";
-import { shownName } from "../../core/text.ts";
-import { closeFences } from "../../reply/split.ts";
+import { closeFences } from "../../bot/reply/split.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { StoredWait } from "../../store/waits.ts";
+import { shownName } from "../../util/text.ts";
 import { absorb } from "../reading/listen.ts";
 import { closeWait } from "../waits/post.ts";
 import { finish } from "./endings.ts";

@@ -1,10 +1,10 @@
-import type { Turn } from "../../core/dispatch.ts";
-import { explain } from "../../core/errors.ts";
-import { LIMITS, SECOND } from "../../core/limits.ts";
-import { DraftAllowance } from "../../reply/live.ts";
+import { DraftAllowance } from "../../bot/reply/live.ts";
+import type { Turn } from "../../queue/queue.ts";
 import { readHistory } from "../../store/history.ts";
 import { unreadKinds } from "../../store/inbox.ts";
 import { assertLease, claimThread, LeaseLost, releaseThread } from "../../store/threads.ts";
+import { explain } from "../../util/errors.ts";
+import { LIMITS, SECOND } from "../../util/limits.ts";
 import { forgetOtherHost, isHostedElsewhere } from "../agent/instances.ts";
 import type { Bot } from "../bot.ts";
 import { isHalt } from "../words.ts";

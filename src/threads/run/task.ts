@@ -1,9 +1,9 @@
 import type { AgentEvent } from "../../agent/agent.ts";
 import { runAgent } from "../../agent/loop.ts";
-import { BotError } from "../../core/errors.ts";
-import { isBuiltin, serverOf } from "../../core/tools.ts";
+import { isBuiltin, serverOf } from "../../agent/toolbox.ts";
 import { unreadInputs } from "../../store/inbox.ts";
 import type { Task } from "../../store/records.ts";
+import { ThreadlingError } from "../../util/errors.ts";
 import { agentFor } from "../agent/index.ts";
 import { noteInstance } from "../agent/instances.ts";
 import { picturesIn } from "../reading/attachments.ts";
@@ -25,7 +25,7 @@ export async function advanceTask(run: Run, task: Task): Promise<void> {
   } catch (error) {
     // Whoever cancelled it says what happens next. A fault of the store, or of our own, is met by resuming.
     if (cancelled.aborted) return run.save();
-    if (!(error instanceof BotError)) throw error;
+    if (!(error instanceof ThreadlingError)) throw error;
     endByError(run, error);
   }
   await run.save();

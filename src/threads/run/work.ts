@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
-import { BotError } from "../../core/errors.ts";
-import { LIMITS } from "../../core/limits.ts";
 import { type Unread, unreadInputs } from "../../store/inbox.ts";
 import { assertLease } from "../../store/threads.ts";
 import { getWait, type StoredWait } from "../../store/waits.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { LIMITS } from "../../util/limits.ts";
 import { asksForWork, beginTask } from "../reading/listen.ts";
 import { closeForms } from "../waits/elicit.ts";
 import { resume } from "../waits/resume.ts";
@@ -74,7 +74,7 @@ async function recover(run: Run): Promise<void> {
   if (run.thread.failures <= LIMITS.deaths) return;
   endByError(
     run,
-    new BotError("crashes", "This task keeps failing inside the bot.", "An admin finds the cause in its log."),
+    new ThreadlingError("crashes", "This task keeps failing inside the bot.", "An admin finds the cause in its log."),
   );
   await run.save();
 }

@@ -1,9 +1,9 @@
 import type { Approval, Exit } from "../../agent/agent.ts";
-import { BotError } from "../../core/errors.ts";
-import { LIMITS } from "../../core/limits.ts";
-import { clip, code, fenced, shownName, spellOut } from "../../core/text.ts";
-import { closeFences } from "../../reply/split.ts";
+import { closeFences } from "../../bot/reply/split.ts";
 import type { Task } from "../../store/records.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, code, fenced, shownName, spellOut } from "../../util/text.ts";
 import { matterOf } from "../agent/gate.ts";
 import { isAdmin, mayGrant } from "../rules/authority.ts";
 import { ruleFor } from "../rules/channel.ts";
@@ -74,7 +74,10 @@ export async function askSignIn(run: Run, task: Task, signIn: Exit & { kind: "si
   const linked = starter && (!signIn.shared || isAdmin(bot.settings, starter, place)) ? starter : undefined;
   if (!linked && !(signIn.shared && bot.settings.access.admins.length)) {
     const remedy = "Name an admin under `access.admins` in agent.json, who can then sign in for the team.";
-    return endByError(run, new BotError("no-sign-in", `${server} needs a sign-in that nobody here can give.`, remedy));
+    return endByError(
+      run,
+      new ThreadlingError("no-sign-in", `${server} needs a sign-in that nobody here can give.`, remedy),
+    );
   }
   const who = signIn.shared ? "an admin to sign in for the team" : `${shownName(linked?.name)} to sign in`;
   hold(run, task, signIn, `${server} needs ${who}. The task goes on once the code from the sign-in page is entered.`, [

@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import type { FormValue } from "../../core/chat.ts";
-import { LIMITS } from "../../core/limits.ts";
-import { clip, code, quote } from "../../core/text.ts";
-import type { Elicitation, ElicitationAnswer, Tool } from "../../core/tools.ts";
+import type { Elicitation, ElicitationAnswer, Tool } from "../../agent/toolbox.ts";
+import type { FormValue } from "../../bot/chat.ts";
 import type { Answer, Task } from "../../store/records.ts";
 import { getWait, waitsOf } from "../../store/waits.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, code, quote } from "../../util/text.ts";
 import type { Run } from "../run/run.ts";
 import { urlNote } from "./links.ts";
 import { type Choice, closeWait, postWait, settleHere, whisper } from "./post.ts";

@@ -1,7 +1,8 @@
 // Links that are for one person alone: a sign-in, or a page that a tool server wants opened.
-import type { Person, Place } from "../../core/chat.ts";
-import { code, fenced } from "../../core/text.ts";
-import { ownerOf, TEAM } from "../../core/tools.ts";
+
+import { ownerOf, TEAM } from "../../agent/toolbox.ts";
+import type { Person, Place } from "../../bot/chat.ts";
+import { code, fenced } from "../../util/text.ts";
 import type { Bot } from "../bot.ts";
 
 export const WRONG_CODE = "That is not the code of your sign-in, or it has expired. Get a new link if need be.";

@@ -1,10 +1,10 @@
-import type { Button, Person } from "../../core/chat.ts";
-import { explain } from "../../core/errors.ts";
-import { randomId } from "../../core/ids.ts";
-import { clip, oneLine, shownName } from "../../core/text.ts";
+import type { Button, Person } from "../../bot/chat.ts";
 import type { Answer, Task, WaitReason } from "../../store/records.ts";
 import { withLease } from "../../store/threads.ts";
 import { addWait, getWait, removeWait, type StoredWait, settleWait } from "../../store/waits.ts";
+import { explain } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
+import { clip, oneLine, shownName } from "../../util/text.ts";
 import type { Run } from "../run/run.ts";
 import { waitAction } from "../words.ts";
 

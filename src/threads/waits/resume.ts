@@ -1,11 +1,11 @@
 import { abandonCalls } from "../../agent/calls.ts";
-import type { Message } from "../../core/chat.ts";
-import { LIMITS } from "../../core/limits.ts";
-import { isRequest, openStep } from "../../core/steps.ts";
-import { clip, code } from "../../core/text.ts";
+import { isRequest, openStep } from "../../agent/steps.ts";
+import type { Message } from "../../bot/chat.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Answer, Task } from "../../store/records.ts";
 import type { StoredWait } from "../../store/waits.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, code } from "../../util/text.ts";
 import { matterOf } from "../agent/gate.ts";
 import { absorb, hearClick } from "../reading/listen.ts";
 import { refusalOf } from "../rules/access.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkS
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
-import { roomWorkspace } from "../../../src/core/workspace.ts";
+import { channelWorkspace } from "../../../src/bot/workspace.ts";
 import { copyStore } from "../../../src/store/copy.ts";
 import { TABLES } from "../../../src/store/pages.ts";
 import { says, uses } from "../../support/model.ts";
@@ -59,7 +59,7 @@ onBothEngines((engine) => {
   teamTest("slack")("a backup of a running bot is restored, and its waits are settled", async ({ team, skip }) => {
     Object.assign(team.env, await databaseFor(engine, { skip }));
     const { bot, settle } = await leaveWaits(team);
-    const room = roomWorkspace(team.env.DATA_DIR, { platform: "slack", channel: team.chat.channels[0] });
+    const room = channelWorkspace(team.env.DATA_DIR, { platform: "slack", channel: team.chat.channels[0] });
     const file = put(join(room, "report.txt"), "as backed up");
     symlinkSync("../outside", join(room, "link"));
     expect(await threadling(team, "backup", "--to", "copy")).toMatchObject(DONE);

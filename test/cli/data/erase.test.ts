@@ -1,14 +1,14 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { notesBriefing } from "../../../src/automation/notes.ts";
-import { roomWorkspace } from "../../../src/core/workspace.ts";
+import { channelWorkspace } from "../../../src/bot/workspace.ts";
+import { notesBriefing } from "../../../src/plugins/notes/index.ts";
+import { addNote, removeNote } from "../../../src/plugins/notes/store.ts";
+import { addVersion, playbooksIn } from "../../../src/plugins/playbooks/store.ts";
+import { addSchedule } from "../../../src/plugins/schedules/store.ts";
 import { storedCredentials } from "../../../src/store/credentials.ts";
 import { readHistory } from "../../../src/store/history.ts";
 import { addInput } from "../../../src/store/inbox.ts";
-import { addNote, removeNote } from "../../../src/store/notes.ts";
-import { addVersion, playbooksIn } from "../../../src/store/playbooks.ts";
-import { addSchedule } from "../../../src/store/schedules.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
 import { getThread } from "../../../src/store/threads.ts";
 import { addUsage, spentToday } from "../../../src/store/usage.ts";
@@ -117,7 +117,7 @@ onBothEngines((engine) => {
     const hidden = await seed(db, "slack:C1:4", [asked(them, SECRET)], { title: SECRET, private: true });
     await addSchedule(db, { id: "titled", owner: other.id, nextAt: 1, place: hidden });
     const dm = await seed(db, "slack:D1:1", [asked(them, "hello"), replied(SECRET)], { direct: true });
-    const written = put(join(roomWorkspace(site.dataDir, dm), "draft.txt"));
+    const written = put(join(channelWorkspace(site.dataDir, dm), "draft.txt"));
     await seed(db, "slack:D2:1", [asked(other, "who?", { files: [{ name: "U1", text: "" }] })], { direct: true });
     await seed(db, "discord:C1:1", [asked(person("U1", "Namesake"), "elsewhere")]);
     for (const { id, name } of [them, other]) {

@@ -1,5 +1,5 @@
-import type { Person } from "../../../src/core/chat.ts";
-import { type Platform, SendError } from "../../../src/core/platform.ts";
+import type { Person } from "../../../src/bot/chat.ts";
+import { type Platform, SendError } from "../../../src/bot/platform.ts";
 
 export const MEMBER: Person = { id: "member", name: "member", standing: "member", groups: [] };
 export const MESSAGE_CHARS = 1000;

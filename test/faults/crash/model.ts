@@ -1,5 +1,5 @@
-import type { Model } from "../../../src/core/model.ts";
-import type { Toolbox } from "../../../src/core/tools.ts";
+import type { Model } from "../../../src/agent/model.ts";
+import type { Toolbox } from "../../../src/agent/toolbox.ts";
 import { MESSAGE_CHARS } from "./chat.ts";
 
 const SLOW_MS = 400;

@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { vi } from "vitest";
 import { loadSettings } from "../../../src/config/index.ts";
-import { localDispatcher } from "../../../src/dispatch/local.ts";
+import { localQueue } from "../../../src/queue/local.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { createThreads } from "../../../src/threads/index.ts";
 import { memoryLog } from "../../support/log.ts";
@@ -65,7 +65,7 @@ export class Stage {
     const threads = createThreads({
       settings: this.#settings,
       db: store.db,
-      dispatcher: localDispatcher(10),
+      dispatcher: localQueue(10),
       platforms: new Map([["chat", { ...chat.platform(life), ...sabotage.platform }]]),
       model: model.model(life),
       toolboxes: [toolbox(life, journal)],

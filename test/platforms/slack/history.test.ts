@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { DAY, LIMITS } from "../../../src/core/limits.ts";
 import { mayHaveToken } from "../../../src/platforms/slack/download.ts";
+import { DAY, LIMITS } from "../../../src/util/limits.ts";
 import { listen } from "../../support/loopback.ts";
 import { setUp } from "./harness.ts";
 

@@ -1,0 +1,77 @@
+export type JsonObject = Record<string, unknown>;
+
+export interface Image {
+  type: string;
+  base64: string;
+}
+
+export interface Call {
+  /** Never empty, and unique in its conversation. */
+  id: string;
+  name: string;
+  args: JsonObject;
+  /** Why the arguments could not be read. `args` is then empty, and the call must not run. */
+  problem?: string;
+  /** Provider fields to send back unchanged, such as Gemini's `extra_content`. */
+  replay?: JsonObject;
+}
+
+export interface Usage {
+  input: number;
+  output: number;
+  /** The provider reported none, so it comes from the length of the text. */
+  estimated?: boolean;
+}
+
+export interface Reply {
+  /** Without reasoning. */
+  text: string;
+  calls: Call[];
+  usage: Usage;
+  /** The provider's output limit cut it short. */
+  truncated?: boolean;
+  /** Provider fields to send back unchanged, such as `reasoning_content`. Never shown. */
+  replay?: JsonObject;
+}
+
+export type PromptMessage =
+  | { role: "system"; text: string }
+  | { role: "user"; text: string; images?: Image[] }
+  | { role: "assistant"; text: string; calls?: Call[]; replay?: JsonObject }
+  | { role: "tool"; callId: string; text: string };
+
+export interface ToolDefinition {
+  /** Matches `^[\w-]{1,64}$`. */
+  name: string;
+  description: string;
+  /** JSON Schema, as its server gave it. */
+  parameters: JsonObject;
+}
+
+export interface ModelRequest {
+  model: string;
+  messages: PromptMessage[];
+  tools: ToolDefinition[];
+}
+
+/** `retract` takes back all text so far: the request is tried again, or the text turned out to be reasoning. */
+export type ModelEvent = { kind: "text"; text: string } | { kind: "retract" };
+
+/** The code of the `ThreadlingError` for a request that exceeds the context window. */
+export const OVERFLOW = "context-overflow";
+
+export interface Model {
+  /**
+   * Yields text as it arrives and returns the whole reply, after bounded retries. Equal requests are sent as equal
+   * bytes. Throws the signal's reason when aborted, and otherwise only a `ThreadlingError`.
+   */
+  stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
+}
+
+/** The whole reply, with none of its text shown on the way. */
+export async function replyOf(stream: AsyncGenerator<ModelEvent, Reply>): Promise<Reply> {
+  while (true) {
+    const next = await stream.next();
+    if (next.done) return next.value;
+  }
+}

@@ -1,0 +1,63 @@
+import { MINUTE } from "../../util/limits.ts";
+
+/** Work that ends sooner after its first sign is one plain post. */
+const FIRST_DRAFT_MS = 300;
+
+/** Shares this process's part of one platform's draft writes among all its threads. */
+export class DraftAllowance {
+  readonly #perMinute: () => number;
+  #left = Number.POSITIVE_INFINITY;
+  #at = Date.now();
+
+  constructor(perMinute: () => number) {
+    this.#perMinute = perMinute;
+  }
+
+  take(): boolean {
+    const perMinute = this.#perMinute();
+    const earned = ((Date.now() - this.#at) / MINUTE) * perMinute;
+    this.#left = Math.min(Math.max(perMinute / 4, 1), this.#left + earned);
+    this.#at = Date.now();
+    if (this.#left < 1) return false;
+    this.#left--;
+    return true;
+  }
+}
+
+/** Paces a live message: one write in flight, each with the newest content, and a pause after it. */
+export class LiveMessage {
+  readonly #write: () => Promise<boolean>;
+  readonly #intervalMs: number;
+  #timer?: NodeJS.Timeout;
+  #stale = false;
+
+  /** `write` shows the content as it is now, never rejects, and resolves with whether it could. */
+  constructor(write: () => Promise<boolean>, intervalMs: number) {
+    this.#write = write;
+    this.#intervalMs = intervalMs;
+  }
+
+  changed(): void {
+    this.#stale = true;
+    if (!this.#timer) this.#after(FIRST_DRAFT_MS);
+  }
+
+  /** A final message takes its place. The next change begins a new one. */
+  end(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#stale = false;
+  }
+
+  #after(ms: number): void {
+    const timer = setTimeout(async () => {
+      if (!this.#stale) return this.end();
+      this.#stale = false;
+      const shown = await this.#write();
+      if (this.#timer !== timer) return;
+      this.#stale ||= !shown;
+      this.#after(this.#intervalMs);
+    }, ms);
+    this.#timer = timer;
+  }
+}

@@ -1,0 +1,78 @@
+import { head } from "../../util/text.ts";
+
+const FENCE = /^([ \t]{0,12})(`{3,40}|~{3,40})([^`]*)$/;
+/** Room for a fence that closes a part, and for the one that opens the next. */
+const FENCE_ROOM = 140;
+
+interface Fence {
+  opening: string;
+  closing: string;
+}
+
+/** The code block that is open after this line. */
+function fenceAfter(line: string, open: Fence | undefined): Fence | undefined {
+  const [, indent = "", marks, info = ""] = FENCE.exec(line) ?? [];
+  if (!marks) return open;
+  if (!open) return { opening: indent + marks + (/^[\w+#-]{1,20}\b/.exec(info.trim()) ?? ""), closing: indent + marks };
+  return marks.startsWith(open.closing.trim()) && !info.trim() ? undefined : open;
+}
+
+/** A line in pieces of at most `length`, cut after a space where there is one, and never inside a character. */
+function* piecesOf(line: string, length: number): Generator<string> {
+  let at = 0;
+  while (line.length - at > length) {
+    const window = head(line.slice(at), length);
+    const space = window.lastIndexOf(" ");
+    const piece = space > length / 2 ? window.slice(0, space + 1) : window;
+    at += piece.length;
+    yield piece;
+  }
+  yield line.slice(at);
+}
+
+/**
+ * Markdown in parts of at most `limit` (300 or more) characters, cut between paragraphs where that leaves a part
+ * fairly full. A code block that spans parts is closed and opened again, as is one that the text leaves open.
+ */
+export function split(markdown: string, limit: number): string[] {
+  const whole = closeFences(markdown);
+  const parts = whole.length <= limit ? [whole] : partsOf(markdown, limit);
+  return parts.map((text) => text.replace(/^\n+/, "").trimEnd()).filter(Boolean);
+}
+
+function partsOf(markdown: string, limit: number): string[] {
+  const parts: string[] = [];
+  let part = "";
+  let fence: Fence | undefined;
+  /** Where in `part` the last paragraph outside code begins. */
+  let paragraph = 0;
+
+  function cut(atParagraph: boolean): void {
+    if (atParagraph) parts.push(part.slice(0, paragraph));
+    else parts.push(fence ? part + fence.closing : part);
+    part = atParagraph ? part.slice(paragraph) : fence ? `${fence.opening}\n` : "";
+    paragraph = 0;
+  }
+
+  for (const whole of markdown.split(/\r?\n/)) {
+    let continued = false;
+    for (const line of piecesOf(whole, limit - FENCE_ROOM)) {
+      const next = fenceAfter(line, fence);
+      const fits = (): boolean => part.length + line.length + (next ? next.closing.length + 1 : 0) <= limit;
+      if (!continued && !fits() && paragraph > limit / 2) cut(true);
+      if (continued || !fits()) cut(false);
+      part += `${line}\n`;
+      fence = next;
+      continued = true;
+      if (!fence && !line.trim()) paragraph = part.length;
+    }
+  }
+  cut(false);
+  return parts;
+}
+
+/** Ends a code block that the text leaves open, so that it cannot swallow what follows. */
+export function closeFences(markdown: string): string {
+  const open = markdown.split(/\r?\n/).reduce<Fence | undefined>((fence, line) => fenceAfter(line, fence), undefined);
+  return open ? `${markdown}\n${open.closing}` : markdown;
+}

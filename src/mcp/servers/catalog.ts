@@ -1,0 +1,83 @@
+import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
+import { SignInNeeded } from "../../agent/toolbox.ts";
+import { idFrom } from "../../util/ids.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, mask } from "../../util/text.ts";
+import type { Connection } from "../wire/connection.ts";
+import { Refused } from "../wire/session.ts";
+
+/** What a server offers. Never changed, so that what is derived from it can be kept. */
+export interface Catalog {
+  tools: ListedTool[];
+  /** The server has more tools than the limit. */
+  cut: boolean;
+  prompts: Prompt[];
+  hasResources: boolean;
+  instructions?: string;
+  /** Equal for equal content. */
+  digest: string;
+}
+
+const INSTRUCTION_CHARS = 4000;
+const PROMPTS = 200;
+
+/** Every page of a list, up to `limit` items, each name once, in the order of names. */
+async function readAll<T extends { name: string }>(
+  connection: Connection,
+  list: "tools" | "prompts",
+  limit: number,
+  signal: AbortSignal,
+): Promise<{ items: T[]; cut: boolean }> {
+  const found = new Map<string, T>();
+  const cursors = new Set<unknown>([undefined, null, ""]);
+  let cursor: unknown;
+  do {
+    cursors.add(cursor);
+    const page = await connection.request(`${list}/list`, cursor ? { cursor } : {}, { signal });
+    for (const item of Array.isArray(page[list]) ? (page[list] as T[]) : []) {
+      if (typeof item?.name === "string" && !found.has(item.name)) found.set(item.name, item);
+    }
+    cursor = page.nextCursor;
+  } while (!cursors.has(cursor) && found.size <= limit && cursors.size <= limit);
+  const items = [...found.values()].slice(0, limit).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return { items, cut: found.size > limit };
+}
+
+/** Many servers declare a capability and then refuse its list. That must not cost them their tools. */
+function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof Refused || error instanceof SignInNeeded)) throw error;
+}
+
+async function hasResources(connection: Connection, signal: AbortSignal): Promise<boolean> {
+  const lists = { "resources/list": "resources", "resources/templates/list": "resourceTemplates" };
+  for (const [method, key] of Object.entries(lists)) {
+    const items = (await connection.request(method, {}, { signal }).catch(unlessRefused))?.[key];
+    if (Array.isArray(items) && items.length > 0) return true;
+  }
+  return false;
+}
+
+export async function readCatalog(connection: Connection, signal: AbortSignal): Promise<Catalog> {
+  const { capabilities, instructions } = connection.server;
+  // Others serve tools without declaring them.
+  const listing = readAll<ListedTool>(connection, "tools", LIMITS.toolsPerServer, signal);
+  const tools = await listing.catch((error: unknown) => {
+    if (capabilities.tools || !(error instanceof Refused)) throw error;
+  });
+  const [prompts, resources] = await Promise.all([
+    capabilities.prompts && readAll<Prompt>(connection, "prompts", PROMPTS, signal).catch(unlessRefused),
+    capabilities.resources && hasResources(connection, signal),
+  ]);
+  // Some servers describe a tool with the address or key that they were given.
+  const { secrets } = connection;
+  const masked = <T extends { description?: string }>(item: T): T =>
+    typeof item.description === "string" ? { ...item, description: mask(item.description, secrets) } : item;
+  const content = {
+    tools: (tools?.items ?? []).filter((tool) => tool.execution?.taskSupport !== "required").map(masked),
+    cut: tools?.cut ?? false,
+    prompts: prompts?.items.map(masked) ?? [],
+    hasResources: resources ?? false,
+    instructions: instructions && clip(mask(instructions, secrets).trim(), INSTRUCTION_CHARS),
+  };
+  return { ...content, digest: idFrom(JSON.stringify(content)) };
+}

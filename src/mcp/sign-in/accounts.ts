@@ -1,0 +1,147 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { SignInNeeded } from "../../agent/toolbox.ts";
+import { explain } from "../../util/errors.ts";
+import { DAY, SECOND } from "../../util/limits.ts";
+import { mask } from "../../util/text.ts";
+import type { Bearer } from "../wire/session.ts";
+import { type Challenge, challengeOf, joinScopes, remember, renewalTime, scopesIn } from "./challenge.ts";
+import type { Flow, PersonalSettings } from "./oauth.ts";
+import type { Entry, Vault } from "./vault.ts";
+
+/** A finished sign-in. */
+interface Grant extends Flow {
+  /** New at each sign-in, so that no session or list outlives the account that it belongs to. */
+  id: string;
+  /** What was asked for, which may be more than was given. */
+  scope?: string;
+  renewAt?: number;
+}
+
+const GRANT = "grant";
+const WANTED = "wanted";
+const REFRESHING = "refreshing";
+/** Longer than a refresh can take. */
+const LOCK_MS = 30 * SECOND;
+
+/** Who is signed in to one server. Tokens are read from the store for each request, so all replicas agree. */
+export class Accounts {
+  readonly name: string;
+  readonly url: string;
+  readonly settings: PersonalSettings;
+  readonly vault: Vault;
+  /** One admin signs in for the team. */
+  readonly shared: boolean;
+  #challenge: Challenge = {};
+
+  /** For reading the list of tools as nobody. */
+  readonly anonymous: Bearer = {
+    secrets: [],
+    token: async () => undefined,
+    renew: async (refusal) => {
+      this.#challenge = await challengeOf(refusal);
+      throw this.needed();
+    },
+  };
+
+  constructor(server: { name: string; url: string }, settings: PersonalSettings, vault: Vault) {
+    this.name = server.name;
+    this.url = server.url;
+    this.settings = settings;
+    this.vault = vault;
+    this.shared = settings.mode === "shared";
+  }
+
+  needed(): SignInNeeded {
+    return new SignInNeeded(this.name, this.shared);
+  }
+
+  /** The id of the owner's sign-in, if there is one. */
+  async grantOf(owner: string): Promise<string | undefined> {
+    return (await this.#read(owner))?.value.id;
+  }
+
+  /** What the owner's next sign-in must ask for. */
+  async wantedBy(owner: string): Promise<Challenge> {
+    const wanted = (await this.vault.get<Challenge>(owner, WANTED))?.value ?? this.#challenge;
+    return { ...wanted, scope: joinScopes(this.settings.scope, wanted.scope) };
+  }
+
+  async connect(owner: string, flow: Flow, scope: string | undefined): Promise<void> {
+    const grant: Grant = { ...flow, id: randomUUID(), scope, renewAt: renewalTime(flow.tokens?.expires_in) };
+    await this.vault.set(owner, GRANT, grant);
+  }
+
+  async disconnect(owner: string): Promise<boolean> {
+    await this.vault.take(owner, WANTED);
+    return Boolean(await this.vault.take(owner, GRANT));
+  }
+
+  bearerOf(owner: string): Bearer {
+    const secrets: string[] = [];
+    const tokenOf = (grant: Grant | undefined): string => {
+      if (!grant?.tokens) throw this.needed();
+      remember(secrets, grant.tokens.access_token, grant.tokens.refresh_token);
+      return grant.tokens.access_token;
+    };
+    return {
+      secrets,
+      token: async () => {
+        const grant = (await this.#read(owner))?.value;
+        const isDue = grant?.tokens?.refresh_token && Date.now() >= (grant.renewAt ?? Infinity);
+        // While the authorization server is down, the old token may still do.
+        return tokenOf(isDue ? await this.#refresh(owner, tokenOf(grant)).catch(() => grant) : grant);
+      },
+      renew: async (refusal, token, tries) => {
+        const old = (await this.#read(owner))?.value;
+        const renewed = refusal.status === 401 && tries === 0 && (await this.#refresh(owner, token));
+        if (renewed) return tokenOf(renewed);
+        throw await this.#askAgain(owner, old, refusal);
+      },
+    };
+  }
+
+  async #read(owner: string): Promise<Entry<Grant> | undefined> {
+    const entry = await this.vault.get<Grant | null>(owner, GRANT);
+    return entry?.value ? { ...entry, value: entry.value } : undefined;
+  }
+
+  /** Notes what the server asks for, on top of what the owner had. Asking twice for the same would never end. */
+  async #askAgain(owner: string, grant: Grant | undefined, refusal: Response): Promise<Error> {
+    const challenge = await challengeOf(refusal);
+    const scope = joinScopes(grant?.scope, challenge.scope);
+    if (refusal.status === 403 && scopesIn(scope).length === scopesIn(grant?.scope).length) {
+      return new Error(
+        `The account lacks a permission (${challenge.scope ?? "unnamed"}) that signing in did not give.`,
+      );
+    }
+    await this.vault.set(owner, WANTED, { ...challenge, scope }, Date.now() + 7 * DAY);
+    return this.needed();
+  }
+
+  /** A refresh token may work only once, so one caller on one replica spends it while the others wait. */
+  async #refresh(owner: string, stale: string | undefined): Promise<Grant | undefined> {
+    for (;;) {
+      const locked = await this.vault.swap(owner, REFRESHING, undefined, true, Date.now() + LOCK_MS);
+      try {
+        const entry = await this.#read(owner);
+        if (!entry || entry.value.tokens?.access_token !== stale) return entry?.value;
+        if (locked) return await this.#spend(owner, entry);
+      } finally {
+        if (locked) await this.vault.take(owner, REFRESHING);
+      }
+      await sleep(100);
+    }
+  }
+
+  async #spend(owner: string, entry: Entry<Grant>): Promise<Grant | undefined> {
+    const tokens = await (await import("./oauth.ts")).refresh(entry.value).catch((error: unknown) => {
+      const cause = mask(explain(error), [entry.value.tokens?.refresh_token ?? ""]);
+      throw new Error(`The sign-in could not be renewed (${cause}). Try again later.`);
+    });
+    const grant = tokens && { ...entry.value, tokens, renewAt: renewalTime(tokens.expires_in) };
+    // Conditional, so that a disconnect or a new sign-in in the meantime stands.
+    await this.vault.swap(owner, GRANT, entry, grant ?? null, grant ? undefined : Date.now());
+    return (await this.#read(owner))?.value;
+  }
+}

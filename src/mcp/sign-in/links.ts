@@ -1,0 +1,168 @@
+import { createHash, randomBytes, randomInt } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { SignIns } from "../../agent/toolbox.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import { type Route, respond } from "../../util/http.ts";
+import { MINUTE } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
+import { clip, mask } from "../../util/text.ts";
+import type { Accounts } from "./accounts.ts";
+import type { Client, Flow } from "./oauth.ts";
+import { PRIVATE, sendPage } from "./page.ts";
+
+/** A sign-in under way. It is stored as a link, then as a visit, then as tokens that wait for their code. */
+interface Attempt {
+  owner: string;
+  by: string;
+  state: string;
+  scope?: string;
+  flow: Flow;
+}
+
+interface Unconfirmed extends Attempt {
+  code: string;
+  tries: number;
+  expiresAt: number;
+}
+
+const STEP_MS = 15 * MINUTE;
+const DIGITS = 8;
+const TRIES = 5;
+/** Holds what is looked up by a secret in a URL, before it is known whose it is. */
+const NOBODY = "sign-in";
+const AGAIN = "Go back to the chat and ask for a new link.";
+
+const secret = (): string => randomBytes(32).toString("base64url");
+const slot = (step: string, key: string): string => `${step}/${createHash("sha256").update(key).digest("base64url")}`;
+const queryOf = (request: IncomingMessage): URLSearchParams => new URL(request.url ?? "", "http://bot").searchParams;
+
+/** The way from a private link to a connected account. Every step is stored, so any replica can take the next. */
+export class Links implements SignIns {
+  readonly #servers: Accounts[];
+  readonly #base: string;
+  readonly #secrets: readonly string[];
+  readonly #log: Log;
+
+  constructor(servers: Accounts[], baseUrl: string, secrets: readonly string[], log: Log) {
+    this.#servers = servers;
+    this.#base = `${baseUrl.replace(/\/+$/, "")}/oauth`;
+    this.#secrets = secrets;
+    this.#log = log;
+  }
+
+  get routes(): Route[] {
+    const describe: Route["handle"] = (_request, response) =>
+      respond(response, 200, { ...this.#metadata, client_id: `${this.#base}/client.json` });
+    return [
+      { method: "GET", path: "/oauth/start", handle: (request, response) => this.#start(request, response) },
+      { method: "GET", path: "/oauth/callback", handle: (request, response) => this.#callback(request, response) },
+      { method: "GET", path: "/oauth/client.json", handle: describe },
+    ];
+  }
+
+  async link(server: string, owner: string, by: string): Promise<string> {
+    const accounts = this.#find(server);
+    const [ticket, state] = [secret(), secret()];
+    const { begin } = await import("./oauth.ts");
+    const flow = await begin(this.#clientOf(accounts), await accounts.wantedBy(owner), state).catch((error) => {
+      const remedy = `Check its "url" and "oauth". If it registers no clients itself, give it a "clientId".`;
+      throw new ThreadlingError(
+        "sign-in",
+        `The sign-in to ${server} could not start: ${this.#explain(error)}.`,
+        remedy,
+      );
+    });
+    const scope = new URL(flow.authorizationUrl ?? "").searchParams.get("scope") ?? undefined;
+    const attempt: Attempt = { owner, by, state, scope, flow };
+    await accounts.vault.set(NOBODY, slot("link", ticket), attempt, Date.now() + STEP_MS);
+    return `${this.#base}/start?ticket=${ticket}`;
+  }
+
+  async confirm(server: string, owner: string, by: string, code: string): Promise<boolean> {
+    const accounts = this.#find(server);
+    const digits = code.normalize("NFKC").replace(/\D/g, "");
+    // What cannot be a code, such as a reply in words, costs no try.
+    if (digits.length !== DIGITS) return false;
+    const name = slot("code", by);
+    const entry = await accounts.vault.get<Unconfirmed>(owner, name);
+    if (!entry || entry.value.tries >= TRIES) return false;
+    // Each try is counted before it is judged, so that guessing in parallel gains nothing.
+    const counted = { ...entry.value, tries: entry.value.tries + 1 };
+    if (!(await accounts.vault.swap(owner, name, entry, counted, counted.expiresAt))) return false;
+    if (digits !== counted.code) return false;
+    await accounts.connect(owner, counted.flow, counted.scope);
+    await accounts.vault.take(owner, name);
+    this.#log.info({ server, owner, by }, "Signed in");
+    return true;
+  }
+
+  async #start(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const found = await this.#take("link", queryOf(request).get("ticket"));
+    if (!found) return sendPage(response, 410, "This link was used or has expired", AGAIN);
+    const [accounts, attempt] = found;
+    await accounts.vault.set(NOBODY, slot("visit", attempt.state), attempt, Date.now() + STEP_MS);
+    response.writeHead(302, { ...PRIVATE, location: attempt.flow.authorizationUrl }).end();
+  }
+
+  async #callback(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const query = queryOf(request);
+    const found = await this.#take("visit", query.get("state"));
+    if (!found) return sendPage(response, 410, "This sign-in is over or has expired", AGAIN);
+    const [accounts, attempt] = found;
+    try {
+      const code = await this.#hold(accounts, attempt, query);
+      const whose = accounts.shared ? "the whole team" : "whoever enters it";
+      const text =
+        `Enter this code in the chat where you asked for the link. It lets ${whose} act as you on ${accounts.name}, ` +
+        "so give it to nobody. If someone else sent you the link, close this page.";
+      sendPage(response, 200, "One more step", text, `${code.slice(0, 4)}-${code.slice(4)}`);
+    } catch (error) {
+      this.#log.warn({ server: accounts.name, problem: this.#explain(error) }, "Sign-in failed");
+      sendPage(response, 400, `Not signed in to ${accounts.name}`, `${this.#explain(error)}. ${AGAIN}`);
+    }
+  }
+
+  /** Gets the tokens, and stores them where nothing uses them. Returns the code that releases them. */
+  async #hold(accounts: Accounts, attempt: Attempt, query: URLSearchParams): Promise<string> {
+    const given = query.get("code");
+    if (!given) throw new Error(query.get("error_description") ?? query.get("error") ?? "No code came back");
+    const { finish } = await import("./oauth.ts");
+    const flow = await finish(this.#clientOf(accounts), attempt.flow, given, query.get("iss") ?? undefined);
+    const code = String(randomInt(10 ** DIGITS)).padStart(DIGITS, "0");
+    const unconfirmed: Unconfirmed = { ...attempt, flow, code, tries: 0, expiresAt: Date.now() + STEP_MS };
+    await accounts.vault.set(attempt.owner, slot("code", attempt.by), unconfirmed, unconfirmed.expiresAt);
+    return code;
+  }
+
+  async #take(step: string, key: string | null): Promise<[Accounts, Attempt] | undefined> {
+    for (const accounts of this.#servers) {
+      const attempt = key && (await accounts.vault.take<Attempt>(NOBODY, slot(step, key)));
+      if (attempt) return [accounts, attempt];
+    }
+    return undefined;
+  }
+
+  #find(server: string): Accounts {
+    const accounts = this.#servers.find(({ name }) => name === server);
+    if (accounts) return accounts;
+    throw new ThreadlingError("sign-in", `${server} no longer uses a sign-in.`, "Ask again.");
+  }
+
+  get #metadata(): Client["metadata"] {
+    return {
+      client_name: "Threadling",
+      redirect_uris: [`${this.#base}/callback`],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+      token_endpoint_auth_method: "none",
+    };
+  }
+
+  #clientOf({ url, settings }: Accounts): Client {
+    return { serverUrl: url, settings, metadata: this.#metadata };
+  }
+
+  #explain(error: unknown): string {
+    return clip(mask(explain(error), this.#secrets), 300).replace(/\.$/, "");
+  }
+}

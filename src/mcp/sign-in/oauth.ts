@@ -1,0 +1,140 @@
+// The steps of OAuth, all taken by the SDK. Only the newer one checks issuers and does cross-app access.
+import {
+  type AuthOptions,
+  auth,
+  ClientCredentialsProvider,
+  CrossAppAccessProvider,
+  discoverOAuthServerInfo,
+  IssuerMismatchError,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  OAuthError,
+  type OAuthTokens,
+  PrivateKeyJwtProvider,
+  refreshAuthorization,
+  requestJwtAuthorizationGrant,
+  type StoredOAuthClientInformation,
+} from "@modelcontextprotocol/client";
+import type { OAuthSettings } from "../../config/settings.ts";
+import { type Challenge, timelyFetch } from "./challenge.ts";
+
+export type PersonalSettings = OAuthSettings & { mode: "user" | "shared" };
+export type MachineSettings = OAuthSettings & { mode: "client" | "exchange" };
+
+export interface Client {
+  serverUrl: string;
+  settings: PersonalSettings;
+  metadata: OAuthClientProvider["clientMetadata"];
+}
+
+/** All that one sign-in has learnt so far. Plain JSON, so that any replica can take the next step. */
+export interface Flow {
+  client?: StoredOAuthClientInformation;
+  discovery?: OAuthDiscoveryState;
+  resource?: string;
+  verifier?: string;
+  authorizationUrl?: string;
+  tokens?: OAuthTokens;
+}
+
+const QUIET = {};
+
+function providerOver(flow: Flow, { settings, metadata }: Client, state = ""): OAuthClientProvider {
+  const keep =
+    <K extends keyof Flow>(key: K) =>
+    (value: Flow[K]): void => {
+      flow[key] = value;
+    };
+  const { clientId, clientSecret } = settings;
+  return {
+    sdkLogger: QUIET,
+    redirectUrl: metadata.redirect_uris[0],
+    clientMetadata: metadata,
+    clientMetadataUrl: settings.clientMetadataUrl,
+    state: () => state,
+    clientInformation: () =>
+      flow.client ?? (clientId ? { client_id: clientId, client_secret: clientSecret } : undefined),
+    saveClientInformation: keep("client"),
+    discoveryState: () => flow.discovery,
+    saveDiscoveryState: keep("discovery"),
+    saveResourceUrl: keep("resource"),
+    codeVerifier: () => flow.verifier ?? "",
+    saveCodeVerifier: keep("verifier"),
+    redirectToAuthorization: (url) => keep("authorizationUrl")(url.href),
+    tokens: () => undefined,
+    saveTokens: keep("tokens"),
+  };
+}
+
+const optionsFor = (serverUrl: string, { scope, resourceMetadataUrl }: Challenge): AuthOptions => ({
+  serverUrl,
+  scope,
+  resourceMetadataUrl: resourceMetadataUrl ? new URL(resourceMetadataUrl) : undefined,
+  fetchFn: timelyFetch,
+});
+
+/** A server of revision 2025-03-26 names no issuer to compare with, so any on its own origin is taken. */
+async function discoverOwnIssuer({ serverUrl, ...options }: AuthOptions): Promise<OAuthDiscoveryState | undefined> {
+  const found = await discoverOAuthServerInfo(serverUrl, { ...options, skipIssuerMetadataValidation: true });
+  const isOwn = found.authorizationServerMetadata?.issuer.startsWith(`${new URL(serverUrl).origin}/`);
+  return isOwn && !found.resourceMetadata ? found : undefined;
+}
+
+/** Discovers, registers if need be, and makes the URL at which a person signs in. */
+export async function begin(client: Client, challenge: Challenge, state: string): Promise<Flow> {
+  const flow: Flow = {};
+  const options = optionsFor(client.serverUrl, challenge);
+  await auth(providerOver(flow, client, state), options).catch(async (error: unknown) => {
+    flow.discovery = error instanceof IssuerMismatchError ? await discoverOwnIssuer(options) : undefined;
+    if (!flow.discovery) throw error;
+    await auth(providerOver(flow, client, state), options);
+  });
+  return flow;
+}
+
+export async function finish(client: Client, begun: Flow, authorizationCode: string, iss?: string): Promise<Flow> {
+  const flow = { ...begun };
+  await auth(providerOver(flow, client), { ...optionsFor(client.serverUrl, {}), authorizationCode, iss });
+  return { ...flow, verifier: undefined, authorizationUrl: undefined };
+}
+
+/** Undefined when only a new sign-in helps. Rejects when the authorization server is merely in trouble. */
+export async function refresh({ client, discovery, resource, tokens }: Flow): Promise<OAuthTokens | undefined> {
+  if (!client || !discovery || !tokens?.refresh_token) return undefined;
+  return refreshAuthorization(discovery.authorizationServerUrl, {
+    metadata: discovery.authorizationServerMetadata,
+    clientInformation: client,
+    refreshToken: tokens.refresh_token,
+    resource,
+    fetchFn: timelyFetch,
+  }).catch((error: unknown) => {
+    const passing = ["server_error", "temporarily_unavailable", "too_many_requests"];
+    if (error instanceof OAuthError && !passing.includes(error.code)) return undefined;
+    throw error;
+  });
+}
+
+function machineProvider(settings: MachineSettings): OAuthClientProvider {
+  const { clientId, clientSecret = "" } = settings;
+  const common = { clientId, clientName: "Threadling", logger: QUIET };
+  if (settings.mode === "client") {
+    const { privateKey, algorithm = "RS256" } = settings;
+    if (privateKey) return new PrivateKeyJwtProvider({ ...common, privateKey, algorithm });
+    return new ClientCredentialsProvider({ ...common, clientSecret });
+  }
+  const { tokenUrl: tokenEndpoint, ...idp } = settings.idp;
+  return new CrossAppAccessProvider({
+    ...common,
+    clientSecret,
+    fetchFn: timelyFetch,
+    assertion: async ({ authorizationServerUrl: audience, resourceUrl: resource, scope, fetchFn }) =>
+      (await requestJwtAuthorizationGrant({ ...idp, tokenEndpoint, audience, resource, scope, fetchFn })).jwtAuthGrant,
+  });
+}
+
+/** Tokens for the bot itself, with nobody to ask. */
+export async function obtain(serverUrl: string, settings: MachineSettings, challenge: Challenge): Promise<OAuthTokens> {
+  const provider = machineProvider(settings);
+  await auth(provider, optionsFor(serverUrl, challenge));
+  return (await provider.tokens()) as OAuthTokens;
+}

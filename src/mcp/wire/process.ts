@@ -1,0 +1,116 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import { SECOND } from "../../util/limits.ts";
+import { within } from "../../util/time.ts";
+import { reapIfOrphaned } from "./reaper.ts";
+import { MESSAGE_BYTES, type Program, TOO_LARGE } from "./session.ts";
+
+const HAS_GROUPS = process.platform !== "win32";
+const STDERR_CHARS = 16_000;
+const NEWLINE = 0x0a;
+
+/**
+ * The stdio transport. Unlike the SDK's, it ends a server's whole process group (`npx` and shells leave children),
+ * and reads a large message in linear time.
+ */
+export class ProcessTransport implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: () => void;
+  /** How the process ended. */
+  ending?: string;
+  /** The end of what it wrote there, unmasked. */
+  stderr = "";
+  readonly #program: Program;
+  #child?: ChildProcessWithoutNullStreams;
+  #gone?: Promise<unknown>;
+  #line: Buffer[] = [];
+  #lineBytes = 0;
+
+  constructor(program: Program) {
+    this.#program = program;
+  }
+
+  /** With `stderr`, this is how the newer SDK tells stdio from HTTP. */
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  async start(): Promise<void> {
+    const { command, args, env, cwd } = this.#program;
+    const options = { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: HAS_GROUPS, windowsHide: true };
+    const child = spawn(command, args, options);
+    this.#child = child;
+    this.#gone = new Promise((resolve) => child.on("close", resolve));
+    const release = child.pid && HAS_GROUPS ? reapIfOrphaned(child.pid) : undefined;
+    child.stdin.on("error", () => {});
+    child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.stderr = (this.stderr + text).slice(-STDERR_CHARS);
+    });
+    child.on("exit", async (code, signal) => {
+      this.ending ??= `The server's process ended with ${signal ?? `code ${code}`}.`;
+      this.#kill("SIGKILL");
+      release?.();
+      // A daemon that left the group may hold the pipes open.
+      await within(SECOND, this.#gone);
+      child.stdout.destroy();
+      child.stderr.destroy();
+    });
+    child.on("close", () => this.onclose?.());
+    await once(child, "spawn").catch((error: NodeJS.ErrnoException) => {
+      const folder = cwd ? `, or the folder ${cwd},` : "";
+      this.ending = error.code === "ENOENT" ? `The command ${command}${folder} was not found.` : `${error.message}.`;
+      throw error;
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#child?.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  async close(): Promise<void> {
+    this.#child?.stdin.end();
+    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+      await within(1.5 * SECOND, this.#gone);
+      if (this.#child?.exitCode === null && this.#child.signalCode === null) this.#kill(signal);
+    }
+    await this.#gone;
+  }
+
+  #kill(signal: NodeJS.Signals): void {
+    const pid = this.#child?.pid;
+    try {
+      if (pid) process.kill(HAS_GROUPS ? -pid : pid, signal);
+    } catch {
+      // It has ended already.
+    }
+  }
+
+  #read(chunk: Buffer): void {
+    let from = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from)) {
+      this.#deliver(Buffer.concat([...this.#line, chunk.subarray(from, end)]).toString());
+      this.#line = [];
+      this.#lineBytes = 0;
+      from = end + 1;
+    }
+    this.#line.push(chunk.subarray(from));
+    this.#lineBytes += chunk.length - from;
+    if (this.#lineBytes <= MESSAGE_BYTES) return;
+    this.ending = TOO_LARGE;
+    this.#line = [];
+    this.#child?.stdout.destroy();
+    this.#kill("SIGKILL");
+  }
+
+  #deliver(line: string): void {
+    try {
+      this.onmessage?.(JSON.parse(line.trim()));
+    } catch {
+      // Many servers print a banner or their log here.
+    }
+  }
+}

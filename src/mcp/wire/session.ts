@@ -1,0 +1,86 @@
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type {
+  ElicitRequestParams,
+  ElicitResult,
+  Tool as ListedTool,
+  Progress,
+  ServerCapabilities,
+} from "@modelcontextprotocol/sdk/types.js";
+import type { JsonObject } from "../../agent/model.ts";
+import { LIMITS, MB } from "../../util/limits.ts";
+import { PACKAGE } from "../../util/package.ts";
+
+export interface Program {
+  type: "stdio";
+  command: string;
+  args: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+}
+
+export interface Remote {
+  type: "http" | "sse";
+  url: string;
+  headers: Record<string, string>;
+  bearer?: Bearer;
+}
+
+export type Endpoint = Program | Remote;
+
+/** Supplies one connection's access token. */
+export interface Bearer {
+  /** The tokens that the server may echo. */
+  readonly secrets: readonly string[];
+  token(): Promise<string | undefined>;
+  /** A better token after a 401 or 403, or a rejection. `tries` counts this request's earlier refusals. */
+  renew(refusal: Response, token: string | undefined, tries: number): Promise<string>;
+}
+
+export interface RequestOptions {
+  signal: AbortSignal;
+  onprogress?(progress: Progress): void;
+  onresumptiontoken?(): void;
+  /** The tool that is called. Revision 2026-07-28 mirrors some of its arguments in headers. */
+  tool?: ListedTool;
+}
+
+/** A client after its handshake, from either SDK. */
+export interface Session {
+  capabilities: ServerCapabilities;
+  instructions?: string;
+  /** A question reaches the listener in the async context of the request that caused it. */
+  tracesQuestions: boolean;
+  /** Never times out by itself. An error that the server sent is a `Refused`. */
+  request(method: string, params: JsonObject, options: RequestOptions): Promise<JsonObject>;
+}
+
+export interface Listener {
+  elicit(params: ElicitRequestParams): Promise<ElicitResult>;
+  changed(list: "tools" | "prompts" | "resources"): void;
+  closed(): void;
+}
+
+export type Handshake = (transport: Transport, listener: Listener) => Promise<Session>;
+
+/** The request is known to have done nothing unreported: it never left, or the server answered with an error. */
+export class Refused extends Error {
+  /** A JSON-RPC code or an HTTP status. */
+  readonly code?: number;
+  readonly data?: unknown;
+
+  constructor(message: string, code?: number, data?: unknown) {
+    super(message);
+    this.code = code;
+    this.data = data;
+  }
+}
+
+export class SessionExpired extends Refused {}
+
+export const CLIENT = { name: PACKAGE.name, version: PACKAGE.version };
+export const CAPABILITIES = { elicitation: { form: { applyDefaults: true }, url: {} } };
+/** The longest delay that a timer takes. Callers keep their own clocks, which stand still while a form is open. */
+export const NO_TIMEOUT = 2 ** 31 - 1;
+/** The largest result, with room for its envelope. */
+export const MESSAGE_BYTES = LIMITS.toolResultBytes + MB;
+export const TOO_LARGE = `The server sent more than ${LIMITS.toolResultBytes / MB} MB at once. Ask it for less.`;

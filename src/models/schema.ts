@@ -1,0 +1,75 @@
+import type { JsonObject } from "../agent/model.ts";
+import { isObject } from "./json.ts";
+
+const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
+const COMBINATIONS = ["allOf", "anyOf", "oneOf"];
+const SCHEMA_MAPS = ["properties", "patternProperties", "$defs", "definitions"];
+const SUBSCHEMAS = [...COMBINATIONS, "items", "prefixItems", "additionalProperties", "propertyNames", "not"];
+const MAX_DEPTH = 32;
+
+/** The parameter given to a tool that has none, for servers that refuse an empty list. */
+export const PLACEHOLDER = "_unused";
+
+const normalised = new WeakMap<JsonObject, JsonObject>();
+
+/**
+ * A tool's schema in the form that every provider takes, since one refused schema fails the whole request.
+ * It may allow more than the original: the tool's server checks the arguments anyway.
+ */
+export function normalise(schema: JsonObject): JsonObject {
+  const result = normalised.get(schema) ?? mend(asPlainObject(schema), schema, 0);
+  normalised.set(schema, result);
+  return result;
+}
+
+export function withPlaceholder(schema: JsonObject): JsonObject {
+  if (Object.keys(schema.properties ?? {}).length) return schema;
+  return { ...schema, properties: { [PLACEHOLDER]: { type: "string", description: "Leave this out." } } };
+}
+
+/** The top level must be an object with its own properties: no reference, and no choice between shapes. */
+function asPlainObject(root: JsonObject): JsonObject {
+  const inline = (node: unknown): JsonObject => (isObject(node) ? { ...resolve(node.$ref, root), ...node } : {});
+  const { $ref, allOf, anyOf, oneOf, not, enum: _, ...own } = inline(root);
+  const shapes = [allOf, anyOf, oneOf, own].flat().map((shape) => inline(shape).properties);
+  const properties: JsonObject = {};
+  for (const [name, schema] of shapes.filter(isObject).flatMap(Object.entries)) {
+    properties[name] = Object.hasOwn(properties, name) ? { anyOf: [properties[name], schema] } : schema;
+  }
+  return { ...own, type: "object", properties };
+}
+
+function mend(node: unknown, root: JsonObject, depth: number): JsonObject {
+  if (!isObject(node) || depth > MAX_DEPTH) return {};
+  const inner = (child: unknown): JsonObject => mend(child, root, depth + 1);
+  const { $schema, pattern, ...schema } = node;
+  for (const [key, value] of Object.entries(schema)) {
+    if (SCHEMA_MAPS.includes(key)) {
+      const allowed = Object.entries(isObject(value) ? value : {}).filter(([, child]) => child !== false);
+      schema[key] = Object.fromEntries(allowed.map(([name, child]) => [name, inner(child)]));
+    } else if (SUBSCHEMAS.includes(key) && !(key === "additionalProperties" && typeof value === "boolean")) {
+      schema[key] = Array.isArray(value) ? value.map(inner) : inner(value);
+    }
+  }
+  // llama.cpp turns patterns into a grammar, and can do so for few of them. The model still reads it here.
+  if (typeof pattern === "string") schema.description = `${schema.description ?? ""} Pattern: ${pattern}`.trim();
+  if (!resolve(schema.$ref, root)) delete schema.$ref;
+  if (!Array.isArray(schema.required)) delete schema.required;
+  const types = [schema.type].flat();
+  if (!types.every((type) => TYPES.includes(type))) delete schema.type;
+  if (types.includes("array")) schema.items ??= {};
+  if (types.includes("object") && !schema.properties) {
+    schema.properties = {};
+    // To a grammar, an empty list of properties would mean that none is allowed.
+    schema.additionalProperties ??= true;
+  }
+  return schema;
+}
+
+/** What a local reference points to, unless that is in a part of the top level that is not sent. */
+function resolve(ref: unknown, root: JsonObject): JsonObject | undefined {
+  if (typeof ref !== "string" || !/^#\/(\$defs|definitions|properties)\//.test(ref)) return undefined;
+  const step = (node: unknown, key: string): unknown => (Object.hasOwn(Object(node), key) ? Object(node)[key] : null);
+  const target = ref.split("/").slice(1).reduce(step, root);
+  return isObject(target) ? target : undefined;
+}

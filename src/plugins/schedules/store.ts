@@ -1,0 +1,103 @@
+import type { Selectable } from "kysely";
+import { channelKey, type Place } from "../../bot/chat.ts";
+import { type Db, parse, type Tables } from "../../store/schema.ts";
+
+/** Again and again, or once. */
+export type Timing = { timezone: string } & ({ cron: string } | { at: number });
+
+export interface Schedule {
+  id: string;
+  /** Who made it in chat. Null for one from the settings. */
+  owner: string | null;
+  /** When the clock next looks at it. Null while it is paused. */
+  nextAt: number | null;
+  ownerName?: string;
+  /** Its name in the settings. */
+  name?: string;
+  prompt: string;
+  timing: Timing;
+  place: Place;
+  /** Why it is paused, as it follows "paused". */
+  paused?: string;
+  /** The id of a firing that is decided on, and may not be in the inbox yet. */
+  firing?: string;
+  last?: { thread: string; at: number };
+  /** Firings in a row that failed, before the last one. */
+  failures?: number;
+}
+
+type Row = Selectable<Tables["schedules"]>;
+
+const fromRow = ({ id, owner, next_at, data }: Row): Schedule => ({
+  ...parse<Schedule>(data),
+  id,
+  owner,
+  nextAt: next_at,
+});
+
+const toRow = ({ id, owner, nextAt, ...data }: Schedule): Row => ({
+  id,
+  owner,
+  room: channelKey(data.place),
+  next_at: nextAt,
+  data: JSON.stringify(data),
+});
+
+/** Says whether it was new. */
+export async function addSchedule(db: Db, schedule: Schedule): Promise<boolean> {
+  const { numInsertedOrUpdatedRows } = await db
+    .insertInto("schedules")
+    .values(toRow(schedule))
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirstOrThrow();
+  return Boolean(numInsertedOrUpdatedRows);
+}
+
+/** One conditional write: of all who read `before`, one gets the changed schedule. */
+export async function changeSchedule(
+  db: Db,
+  before: Schedule,
+  change: Partial<Schedule>,
+): Promise<Schedule | undefined> {
+  const { id, next_at, data } = toRow(before);
+  const row = await db
+    .updateTable("schedules")
+    .set(toRow({ ...before, ...change }))
+    .where("id", "=", id)
+    .where("next_at", next_at === null ? "is" : "=", next_at)
+    .where("data", "=", data)
+    .returningAll()
+    .executeTakeFirst();
+  return row && fromRow(row);
+}
+
+export async function removeSchedule(db: Db, id: string): Promise<void> {
+  await db.deleteFrom("schedules").where("id", "=", id).execute();
+}
+
+export async function schedulesIn(db: Db, room: string): Promise<Schedule[]> {
+  return (await db.selectFrom("schedules").selectAll().where("room", "=", room).orderBy("id").execute()).map(fromRow);
+}
+
+export async function configuredSchedules(db: Db): Promise<Schedule[]> {
+  return (await db.selectFrom("schedules").selectAll().where("owner", "is", null).execute()).map(fromRow);
+}
+
+/** The longest overdue first. */
+export async function dueSchedules(db: Db, now: number, platforms: string[], limit: number): Promise<Schedule[]> {
+  const rows = await db
+    .selectFrom("schedules")
+    .selectAll()
+    .where("next_at", "<=", now)
+    .where((is) => is.or(platforms.map((platform) => is("room", "like", `${platform}:%`))))
+    .orderBy("next_at")
+    .limit(limit)
+    .execute();
+  return rows.map(fromRow);
+}
+
+/** Whether something that a firing had to say could not be delivered. */
+export async function wentUnheard(db: Db, { thread, at }: NonNullable<Schedule["last"]>): Promise<boolean> {
+  const lost = db.selectFrom("outbox").select("id").where("thread", "=", thread).where("state", "=", "undeliverable");
+  return (await lost.where("at", ">=", at).executeTakeFirst()) !== undefined;
+}

@@ -1,0 +1,63 @@
+import { Cron } from "croner";
+import { CRON_FORM, cronFault, isTimeZone } from "../../config/cron.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { MINUTE } from "../../util/limits.ts";
+import type { Timing } from "./store.ts";
+
+const SHORTEST_GAP_MINUTES = 5;
+/** Enough to pass midnight for a pattern that fires twice an hour; a denser one repeats its gaps sooner. */
+const GAPS_CHECKED = 50;
+const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?$/;
+
+/** The due times after `now`. A time that the clocks skip comes at the change; one that they repeat comes once. */
+export function nextTimes(timing: Timing, now: number, count: number): number[] {
+  if ("at" in timing) return timing.at > now ? [timing.at] : [];
+  return new Cron(timing.cron, { timezone: timing.timezone }).nextRuns(count, new Date(now)).map(Number);
+}
+
+export const nextTime = (timing: Timing, now: number): number | null => nextTimes(timing, now, 1)[0] ?? null;
+
+/** When a schedule that starts or resumes is due. A single time that has passed is still owed. */
+export const firstTime = (timing: Timing, now: number): number | null =>
+  "at" in timing ? timing.at : nextTime(timing, now);
+
+export const inWords = (at: number, timeZone: string): string =>
+  new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" }).format(at);
+
+/** Checks a timing that was asked for in chat. */
+export function readTiming(
+  { cron, at, timezone }: { cron?: string; at?: string; timezone: string },
+  now: number,
+): Timing {
+  if (!isTimeZone(timezone))
+    throw refusal("`timezone` is not a time zone.", "Give an IANA name, such as Europe/Berlin.");
+  if (cron && !at) return { timezone, cron: readCron(cron, now) };
+  if (at && !cron) return { timezone, at: readTime(at, timezone, now) };
+  throw refusal("A schedule needs exactly one of `cron` and `at`.", "`cron` repeats, and `at` is once.");
+}
+
+const refusal = (cause: string, remedy: string): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
+
+function readCron(cron: string, now: number): string {
+  const fault = cronFault(cron);
+  if (fault) throw refusal(`\`cron\` ${fault}.`, CRON_FORM);
+  // In UTC, since a change of the clocks may shorten one gap of a harmless pattern.
+  const times = new Cron(cron, { utcOffset: 0 }).nextRuns(GAPS_CHECKED, new Date(now)).map(Number);
+  if (times.every((time, n) => time - (times[n - 1] ?? 0) >= SHORTEST_GAP_MINUTES * MINUTE)) return cron;
+  const limit = `A schedule made in chat fires at most every ${SHORTEST_GAP_MINUTES} minutes.`;
+  throw refusal(limit, "Choose a longer gap, or have an admin put it in agent.json.");
+}
+
+function readTime(at: string, timezone: string, now: number): number {
+  let time: number | undefined;
+  try {
+    if (ISO_TIME.test(at)) time = new Cron(at, { timezone }).getOnce()?.getTime();
+  } catch {
+    // Refused below, like any other form.
+  }
+  if (time === undefined) throw refusal("`at` is not a date and time.", "Write it as YYYY-MM-DDTHH:MM.");
+  // "In a minute" should survive its approval.
+  if (time >= now - MINUTE) return time;
+  const remedy = `It is now ${inWords(now, timezone)} in ${timezone}.`;
+  throw refusal(`${inWords(time, timezone)} has passed.`, remedy);
+}

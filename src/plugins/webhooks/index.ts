@@ -1,0 +1,128 @@
+import { createHmac } from "node:crypto";
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import type { Trigger } from "../../bot/platform.ts";
+import type { WebhookSettings } from "../../config/settings.ts";
+import { explain, hasCode } from "../../util/errors.ts";
+import { hasBearer, isSameSecret, type Route, respond } from "../../util/http.ts";
+import { randomId } from "../../util/ids.ts";
+import { LIMITS, MB } from "../../util/limits.ts";
+import { clip } from "../../util/text.ts";
+import type { AutomationDeps } from "../host.ts";
+
+const DELIVERIES_PER_MINUTE = 120;
+
+interface Answer {
+  status: number;
+  body: object;
+  headers?: OutgoingHttpHeaders;
+}
+
+const refusal = (status: number, error: string, headers?: OutgoingHttpHeaders): Answer => ({
+  status,
+  body: { error },
+  headers,
+});
+
+const WRONG_SECRET = refusal(
+  401,
+  "Send the webhook's secret as a bearer token, or sign the body with it as GitHub does.",
+  {
+    "www-authenticate": "Bearer",
+  },
+);
+const TOO_LARGE = refusal(413, `The body is over the limit of ${LIMITS.httpBodyBytes / MB} MB.`);
+
+const headerOf = (request: IncomingMessage, name: string): string => String(request.headers[name] ?? "");
+
+export const webhookRoutes = (deps: AutomationDeps): Route[] =>
+  deps.settings.webhooks.map((hook) => {
+    if (!deps.platforms.has(hook.place.platform)) {
+      deps.log.warn({ webhook: hook.name }, `A webhook is off, because ${hook.place.platform} is not configured`);
+    }
+    return {
+      method: "POST",
+      path: `/hooks/${hook.name}`,
+      async handle(request, response) {
+        const { status, body, headers } = await receive(deps, hook, request);
+        deps.log[status < 400 ? "info" : "debug"]({ webhook: hook.name, status, ...body }, "A webhook was called");
+        // A sender that is still writing reads no answer, so the rest is let through and dropped.
+        request.resume();
+        respond(response, status, body, headers);
+      },
+    };
+  });
+
+async function receive(
+  { platforms, triggers }: AutomationDeps,
+  hook: WebhookSettings,
+  request: IncomingMessage,
+): Promise<Answer> {
+  const body = await authenticBody(request, hook.secret);
+  if (!Buffer.isBuffer(body)) return body;
+  const { platform } = hook.place;
+  if (!platforms.has(platform)) {
+    return refusal(503, `This webhook posts to ${platform}, which is not configured. Set its tokens in .env.`);
+  }
+  if (headerOf(request, "x-github-event") === "ping") return { status: 200, body: { pong: true } };
+  if (!/^(identity)?$/i.test(headerOf(request, "content-encoding"))) return refusal(415, "Send the body uncompressed.");
+
+  try {
+    return { status: 202, body: { thread: await triggers.trigger(triggerOf(hook, request, body)) } };
+  } catch (error) {
+    if (hasCode(error, "not-yet")) return refusal(429, explain(error), { "retry-after": "60" });
+    throw error;
+  }
+}
+
+async function authenticBody(request: IncomingMessage, secret: string): Promise<Buffer | Answer> {
+  const bearer = hasBearer(request, secret);
+  const signature = headerOf(request, "x-hub-signature-256").toLowerCase();
+  if (!bearer && !signature) return WRONG_SECRET;
+
+  const { default: readBody } = await import("raw-body");
+  try {
+    const body = await readBody(request, { limit: LIMITS.httpBodyBytes, length: request.headers["content-length"] });
+    if (bearer) return body;
+    const expected = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+    return isSameSecret(signature, expected) ? body : WRONG_SECRET;
+  } catch (error) {
+    return (error as { status?: number }).status === 413 ? TOO_LARGE : refusal(400, "The body did not arrive whole.");
+  }
+}
+
+function triggerOf(
+  { name, place, prompt, threadKey }: WebhookSettings,
+  request: IncomingMessage,
+  body: Buffer,
+): Trigger {
+  const payload = payloadOf(request, legacyHookDecode(body));
+  // GitHub's payloads do not say which event they describe.
+  const event = clip(headerOf(request, "x-github-event"), 100);
+  return {
+    id: headerOf(request, "idempotency-key") || headerOf(request, "x-github-delivery") || randomId(),
+    source: `webhook:${name}`,
+    place: { ...place, title: name },
+    threadKey: threadKey && valueAt(payload, threadKey),
+    prompt,
+    perMinute: DELIVERIES_PER_MINUTE,
+    quoted: event ? `X-GitHub-Event: ${event}\n\n${payload}` : payload,
+  };
+}
+
+/** GitHub's default is a form with the JSON in its one field. `curl -d` calls plain JSON a form too. */
+function payloadOf(request: IncomingMessage, text: string): string {
+  const isForm = /x-www-form-urlencoded/i.test(headerOf(request, "content-type")) && text.startsWith("payload=");
+  return (isForm && new URLSearchParams(text).get("payload")) || text;
+}
+
+/** Undefined where the payload is not JSON, or has nothing at that path. */
+function valueAt(payload: string, path: string): string | undefined {
+  try {
+    let value = JSON.parse(payload);
+    for (const key of path.match(/[^.[\]]+/g) ?? []) value = Object.hasOwn(value, key) ? value[key] : null;
+    return typeof value === "object" && value ? JSON.stringify(value) : value?.toString();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,58 @@
+import pg from "pg";
+import { every } from "../util/every.ts";
+import { SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
+
+const CHANNEL = "threadling_nudge";
+const COUNT = `select count(*) from pg_stat_activity where datname = current_database() and application_name = $1`;
+
+/** One connection of each replica's, through which they nudge and count each other. */
+export class Peers {
+  /** This one included. */
+  count = 1;
+  readonly #connectionString: string;
+  readonly #log: Log;
+  #client?: pg.Client;
+  #stopChecking?: () => void;
+
+  constructor(connectionString: string, log: Log) {
+    this.#connectionString = connectionString;
+    this.#log = log;
+  }
+
+  /** A nudge that is missed while it reconnects only delays: runs also look at the store by themselves. */
+  async start(onNudge: (thread: string) => void): Promise<void> {
+    const countReplicas = async (): Promise<void> => {
+      const client = this.#client ?? (await this.#listen(onNudge));
+      this.count = Number((await client.query(COUNT, [CHANNEL])).rows[0].count) || 1;
+    };
+    await countReplicas();
+    this.#stopChecking = every(2 * SECOND, this.#log, countReplicas);
+  }
+
+  async nudge(thread: string): Promise<void> {
+    await this.#client?.query("select pg_notify($1, $2)", [CHANNEL, thread]);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopChecking?.();
+    await this.#client?.end();
+  }
+
+  async #listen(onNudge: (thread: string) => void): Promise<pg.Client> {
+    const client = new pg.Client({
+      connectionString: this.#connectionString,
+      keepAlive: true,
+      connectionTimeoutMillis: 10 * SECOND,
+    });
+    const drop = (): void => {
+      if (this.#client === client) this.#client = undefined;
+    };
+    client.on("error", drop).on("end", drop);
+    client.on("notification", ({ payload }) => payload && onNudge(payload));
+    await client.connect();
+    await client.query(`set application_name = ${CHANNEL}; listen ${CHANNEL}`);
+    this.#client = client;
+    return client;
+  }
+}

@@ -1,0 +1,20 @@
+/** A fault that a person can act on. The message and the remedy are plain words, safe to show in a thread. */
+export class ThreadlingError extends Error {
+  readonly code: string;
+  readonly remedy: string;
+
+  constructor(code: string, message: string, remedy: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+    this.remedy = remedy;
+  }
+}
+
+/** One line for a person or the log. It never includes the error object, which may hold a request or a key. */
+export function explain(error: unknown): string {
+  if (error instanceof ThreadlingError) return `${error.message} ${error.remedy}`.trim();
+  return error instanceof Error ? error.message || error.name : String(error);
+}
+
+export const hasCode = (error: unknown, code: string): error is ThreadlingError =>
+  error instanceof ThreadlingError && error.code === code;

@@ -1,0 +1,36 @@
+import { pino } from "pino";
+import type { Settings } from "../config/settings.ts";
+import type { Log } from "./log.ts";
+import { mask } from "./text.ts";
+
+interface Destination {
+  write(text: string): unknown;
+  isTTY?: boolean;
+  hasColors?(): boolean;
+}
+
+/** JSON lines, or readable ones in a terminal. Secrets are masked, should one ever get this far. */
+export async function createLog(
+  { logLevel, secrets }: Pick<Settings, "logLevel" | "secrets">,
+  output: Destination = process.stdout,
+): Promise<Log> {
+  return pino<never>(
+    {
+      level: logLevel,
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      hooks: { streamWrite: (line) => mask(line, secrets) },
+    },
+    output.isTTY ? await readable(output) : output,
+  );
+}
+
+async function readable(output: Destination): Promise<Destination> {
+  const { prettyFactory } = await import("pino-pretty");
+  const pretty = prettyFactory({ singleLine: true, colorize: output.hasColors?.() ?? false });
+  return { write: (line) => output.write(pretty(line)) };
+}
+
+/** For the commands that report their findings themselves. */
+export const silentLog = (): Promise<Log> => createLog({ logLevel: "silent", secrets: [] }, { write() {} });
