@@ -6,7 +6,7 @@ import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { channelWorkspace } from "../src/bot/workspace.ts";
+import { channelWorkspace } from "../src/bot/place.ts";
 import { says, uses } from "../test/support/model.ts";
 import { PLATFORMS, Team } from "../test/support/team.ts";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsonObject, Model, PromptMessage } from "../src/agent/model.ts";
-import { channelWorkspace } from "../src/bot/workspace.ts";
+import { channelWorkspace } from "../src/bot/place.ts";
 import { openChat } from "../src/cli/chat.ts";
 import { Lifetime } from "../src/cli/lifetime.ts";
 import { loadSettings } from "../src/config/index.ts";

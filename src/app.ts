@@ -19,7 +19,8 @@ import type { Replica } from "./threads/bot.ts";
 import { createThreads } from "./threads/index.ts";
 import { refusalOf } from "./threads/rules/access.ts";
 import { isAdmin } from "./threads/rules/authority.ts";
-import { isDenied, rulesAt } from "./threads/rules/channel.ts";
+import { isDenied } from "./agent/rules.ts";
+import { rulesAt } from "./threads/rules/channel.ts";
 import { randomId } from "./util/ids.ts";
 import type { Log } from "./util/log.ts";
 

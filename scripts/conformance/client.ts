@@ -1,6 +1,6 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
-import { type CallContext, ownerOf, SignInNeeded, type Tool } from "../../src/agent/toolbox.ts";
+import { type ToolContext, ownerOf, SignInNeeded, type Tool } from "../../src/agent/toolbox.ts";
 import type { OAuthSettings } from "../../src/config/settings.ts";
 import { createTools } from "../../src/mcp/index.ts";
 import { memoryCredentials } from "../../test/mcp/credentials.ts";
@@ -58,7 +58,7 @@ const context = {
   signal: new AbortController().signal,
   progress() {},
   elicit: async () => ({ action: "accept" }),
-} satisfies CallContext;
+} satisfies ToolContext;
 
 /** The arguments that the scenario dictates, or else a number for each that takes one. */
 function callsOf(tool: Tool, all: Tool[], listed: string): Record<string, unknown>[] {

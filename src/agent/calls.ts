@@ -3,7 +3,8 @@ import type { Agent, AgentEvent, Exit } from "./agent.ts";
 import { settleExit } from "./exits.ts";
 import type { Entry, Outcome } from "./history.ts";
 import type { Call } from "./model.ts";
-import { isExitCall, openStep, resultFor, type Step, startOf, unsettled } from "./steps.ts";
+import { isExitCall } from "./steps.ts";
+import { openStep, resultFor, type Step, startOf, pendingCalls } from "./history.ts";
 import { SignInNeeded, type Tool } from "./toolbox.ts";
 
 const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
@@ -28,7 +29,7 @@ function timesInterrupted(step: Step, call: Call): number {
 export function abandonCalls(history: readonly Entry[], why: string, denied?: string): Entry[] {
   const step = openStep(history);
   if (!step) return [];
-  return unsettled(step).map((call) =>
+  return pendingCalls(step).map((call) =>
     wasInterrupted(step, call)
       ? resultFor(call, "unknown", UNKNOWN)
       : resultFor(call, call.id === denied ? "denied" : "not-run", notRun(why)),
@@ -38,7 +39,7 @@ export function abandonCalls(history: readonly Entry[], why: string, denied?: st
 /** Settles the open step's calls in order, exit tools last. Returns early when one has to wait for a person. */
 export async function* settleCalls(agent: Agent): AsyncGenerator<AgentEvent, Exit | undefined> {
   for (let step = openStep(agent.history); step; step = openStep(agent.history)) {
-    const open = unsettled(step);
+    const open = pendingCalls(step);
     const [call, ...later] = [...open.filter((one) => !isExitCall(one)), ...open.filter(isExitCall)];
     if (!call) break;
     if (open.length > LIMITS.callsPerStep) {

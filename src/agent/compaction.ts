@@ -4,7 +4,7 @@ import type { Agent, AgentEvent } from "./agent.ts";
 import type { Entry } from "./history.ts";
 import { OVERFLOW, replyOf, type Usage } from "./model.ts";
 import { messageText } from "./prompt.ts";
-import { isRequest } from "./steps.ts";
+import { isRequest } from "./history.ts";
 
 /** Cautious for prose, about right for JSON and for scripts of three bytes a character. */
 const BYTES_PER_TOKEN = 3;

@@ -1,7 +1,8 @@
 import type { Exit } from "./agent.ts";
 import type { ResultEntry } from "./history.ts";
 import type { Call, ToolDefinition } from "./model.ts";
-import { isExitCall, isRequest, resultFor, resultOf, type Step } from "./steps.ts";
+import { isExitCall } from "./steps.ts";
+import { isRequest, resultFor, resultOf, type Step } from "./history.ts";
 
 const MAX_OPTIONS = 25;
 

@@ -1,20 +1,33 @@
-import type { Person } from "../bot/chat.ts";
-import type { Image, Reply, Usage } from "./model.ts";
+// A conversation's history only grows, and all that the loop does next follows from it. Entries are stored as they
+// are, by the bot and by users of the library, so a change to their shape needs a migration.
+import type { Call, Image, Reply, Usage } from "./model.ts";
+import type { Person } from "./scope.ts";
 
 /** `denied` is a person's no; `not-run` is any other call that never started. */
 export type Outcome = "ok" | "failed" | "unknown" | "denied" | "not-run";
 
+/** Part of a message that its author did not write there. */
+export interface Quote {
+  /** `reply` is the message replied to; `embed` is a card, an unfurled link or another bot's layout. */
+  kind?: "forward" | "reply" | "embed";
+  /** Who wrote it, where that is known. */
+  author?: string;
+  text: string;
+}
+
 export interface MessageEntry {
   kind: "message";
+  /** The platform's id for it. */
+  id?: string;
   author: { id: string; name: string };
   /** The author's local time. */
   sent: string;
-  /** It addresses the bot. Any other message is context. */
+  /** It addresses the agent. Any other message is context. */
   request: boolean;
   /** From a bot, or from someone who is not admitted. */
   untrusted?: boolean;
   text: string;
-  quoted?: string;
+  quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. */
   files?: { name: string; path?: string; text: string }[];
   images?: Image[];
@@ -22,7 +35,10 @@ export interface MessageEntry {
 
 export interface ReplyEntry extends Reply {
   kind: "reply";
-  /** It answers a nudge, so its text is not for the thread. */
+  /** The model's id, and how long it took. Replies from a store of format 1 have neither. */
+  model?: string;
+  ms?: number;
+  /** It answers a nudge, so its text is not for people. */
   aside?: boolean;
 }
 
@@ -35,20 +51,80 @@ export interface ResultEntry {
   images?: Image[];
 }
 
-/** One line of a thread's history. The history only grows, and all that the loop does next follows from it. */
+/** Stands for all that came before the entries which the model still sees. */
+export interface SummaryEntry {
+  kind: "summary";
+  text: string;
+  /** The first and the newest request, word for word. */
+  requests: MessageEntry[];
+  usage: Usage;
+}
+
 export type Entry =
   | MessageEntry
   | ReplyEntry
   | ResultEntry
-  /** From the bot to the model. */
+  | SummaryEntry
+  /** Tells the model something that no person said. A nudge asks whether it is really done. */
   | { kind: "notice"; text: string; nudge?: boolean }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
-  /** Stored before the call runs. */
+  /** Saved before the call runs. */
   | { kind: "started"; callId: string; tool: string; readOnly: boolean }
-  /** Takes back `started`: the call was refused before it ran. */
+  /** Takes back `started`: the server refused the call before it ran. */
   | { kind: "unsent"; callId: string }
-  /** Closes the step before it. `said` is what the thread was told in place of a reply. */
+  /** Closes the step before it. `said` is what people were told in place of a reply. */
   | { kind: "ended"; said?: string }
-  /** Stands for all before the entries that the model still sees. `requests` are kept word for word. */
-  | { kind: "summary"; text: string; requests: string[]; usage: Usage }
   | { kind: "reset"; by: string };
+
+/** One reply of the model, with all that followed before the next. */
+export interface Step {
+  reply: ReplyEntry;
+  after: Entry[];
+}
+
+export function stepsOf(history: readonly Entry[]): Step[] {
+  const steps: Step[] = [];
+  for (const entry of history) {
+    if (entry.kind === "reply") steps.push({ reply: entry, after: [] });
+    else steps.at(-1)?.after.push(entry);
+  }
+  return steps;
+}
+
+/** The newest step, unless it is closed. */
+export function openStep(history: readonly Entry[]): Step | undefined {
+  const from = history.findLastIndex((entry) => entry.kind === "reply" || entry.kind === "ended");
+  return from < 0 ? undefined : stepsOf(history.slice(from))[0];
+}
+
+export const sinceLastEnd = (history: readonly Entry[]): Entry[] =>
+  history.slice(history.findLastIndex(({ kind }) => kind === "ended") + 1);
+
+export const isRequest = (entry: Entry): entry is MessageEntry => entry.kind === "message" && entry.request;
+
+export const resultOf = (step: Step, call: Call): ResultEntry | undefined =>
+  step.after.find((entry): entry is ResultEntry => entry.kind === "result" && entry.callId === call.id);
+
+export const resultFor = (call: Call, outcome: Outcome, text: string): ResultEntry => ({
+  kind: "result",
+  callId: call.id,
+  outcome,
+  text,
+});
+
+export const decisionsOn = (step: Step, call: Call): (Entry & { kind: "decision" })[] =>
+  step.after.flatMap((entry) => (entry.kind === "decision" && entry.callId === call.id ? entry : []));
+
+/** The record of the call's start, if it may have reached its server. */
+export function startOf(step: Step, call: Call): Extract<Entry, { kind: "started" }> | undefined {
+  const last = step.after.findLast(
+    (entry) => (entry.kind === "started" || entry.kind === "unsent") && entry.callId === call.id,
+  );
+  return last?.kind === "started" ? last : undefined;
+}
+
+/** The step's calls that have no result yet. */
+export function pendingCalls({ reply, after }: Step): Call[] {
+  const settled = new Set(after.map((entry) => entry.kind === "result" && entry.callId));
+  return reply.calls.filter(({ id }) => !settled.has(id));
+}

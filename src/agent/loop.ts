@@ -4,7 +4,7 @@ import { settleCalls } from "./calls.ts";
 import { exitOf } from "./exits.ts";
 import type { Entry } from "./history.ts";
 import { isStuck } from "./repeats.ts";
-import { isRequest, openStep, sinceLastEnd } from "./steps.ts";
+import { isRequest, openStep, sinceLastEnd } from "./history.ts";
 
 const NUDGE: Entry = {
   kind: "notice",

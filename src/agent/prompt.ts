@@ -1,6 +1,6 @@
 import type { Entry, MessageEntry } from "./history.ts";
 import type { Image, PromptMessage } from "./model.ts";
-import { resultOf, stepsOf } from "./steps.ts";
+import { resultOf, stepsOf } from "./history.ts";
 
 export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat thread. Do what is asked, with tools \
 where they help, and keep going until it is done. Do not guess what a tool can tell you. If you need a decision or a \

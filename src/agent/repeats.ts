@@ -1,5 +1,5 @@
 import type { Entry } from "./history.ts";
-import { isRequest, resultOf, type Step, stepsOf } from "./steps.ts";
+import { isRequest, resultOf, type Step, stepsOf } from "./history.ts";
 
 const WARN_AT = 2;
 const STOP_AT = 4;

@@ -1,8 +1,60 @@
+// The port between the bot and a chat service: events come in through `Inbox`, and messages go out through `Platform`.
+import type { Form } from "../agent/form.ts";
+import type { Quote } from "../agent/history.ts";
+import type { Person, Place } from "../agent/scope.ts";
+import type { FileData } from "../agent/toolbox.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import type { Route } from "../util/http.ts";
-import type { Attachment, Click, Form, FormEntries, Message, Person, Place, Post } from "./chat.ts";
 
-/** A new message, with only what is known without a lookup. Edits, notices and the bot's own are no arrivals. */
+/** A file on a message. Plain JSON; `source` is whatever its platform needs to download it. */
+export interface Attachment {
+  name: string;
+  type?: string;
+  bytes?: number;
+  source: string;
+}
+
+export interface Message {
+  id: string;
+  at: number;
+  author: Person;
+  /** As typed: tags are names, entities are unescaped, and a tag of the bot that opens or ends it is gone. */
+  text: string;
+  quotes?: Quote[];
+  files: Attachment[];
+  /** It opens by tagging someone other than the bot. */
+  tagsOther?: boolean;
+}
+
+export interface Button {
+  /** At most 100 characters. Comes back as `Click.action`. */
+  action: string;
+  label: string;
+  style?: "primary" | "danger";
+  /** A press goes to `Inbox.openForm`, not `Inbox.click`. */
+  opensForm?: boolean;
+}
+
+/** What the bot says: Markdown with at most 25 buttons, or one file. */
+export interface Post {
+  text: string;
+  buttons?: Button[];
+  file?: FileData;
+}
+
+export interface Click {
+  place: Place;
+  person: Person;
+  action: string;
+}
+
+/** The action of a draft's Stop button, and of a platform's own stop control. */
+export const STOP = "stop";
+
+/** What a person entered, by field name and unchecked. A boolean is "true" or "false"; an empty field is "" or []. */
+export type FormEntries = Record<string, string | string[]>;
+
+/** A new message, with only what is known without a lookup. Edits and the bot's own messages are not arrivals. */
 export interface Arrival {
   /** Every id under which it may be delivered again, each unique on its platform. */
   ids: string[];
@@ -15,11 +67,10 @@ export interface Arrival {
   read(): Promise<Message>;
 }
 
-/** Where platforms deliver. It holds every rule of conversation; the strings it returns are private Markdown notes. */
+/** Where a platform delivers. Each string that it returns is Markdown for the acting person alone. */
 export interface Inbox {
   /** Call in the order of arrival. Resolves once the message is stored or ignored: acknowledge only then. */
   receive(arrival: Arrival): Promise<void>;
-  /** A button press. The action `STOP` also serves a platform's own stop control. */
   click(click: Click): Promise<string | undefined>;
   /** A press of an `opensForm` button. Each field's `default` holds what was entered so far. */
   openForm(click: Click): Promise<{ form: Form } | { note: string }>;
@@ -36,20 +87,82 @@ export interface Inbox {
   readonly commands: readonly { word: string; summary: string }[];
   /** A slash command. The posts are formatted, within the platform's limit, and for that person alone. */
   command(word: string, place: Place, person: Person): Promise<Post[]>;
-  /** A person's own page: what the bot can do, what waits for them, and their usage. Markdown. */
+  /** A person's own page: what the bot can do, what waits for them, and their usage. */
   home(platform: string, person: Person): Promise<string>;
-  /** Call on each connection, and after any other gap in delivery. It starts the catch-up through `Platform.missed`. */
+  /** Call on each connection, and after any other gap in delivery. The bot then reads `Platform.missed`. */
   connected(platform: string): void;
 }
 
-export const STOP = "stop";
+/** Events in, messages out. No method retries a write that may have happened, and nothing sent notifies anyone. */
+export interface Platform extends Partial<Capabilities> {
+  /** Lower-case letters, digits and hyphens. It is part of each stored id, so it never changes. */
+  readonly name: string;
+  /** The longest message, 600 or more. The bot splits longer ones. */
+  readonly messageChars: number;
+  /** Starts to connect, and keeps reconnecting. A fault of the connection belongs in `health`, not in a rejection. */
+  start(inbox: Inbox): Promise<void>;
+  /** Takes no more events. Sending must still work afterwards, so that running tasks can finish. */
+  stop(): Promise<void>;
+  /**
+   * Resolves with the new message's id. At the top of a channel, that id names the thread which the message opens.
+   * `marker` has at most 25 word characters, and is the same when the bot tries a post again.
+   */
+  post(place: Place, post: Post, marker: string): Promise<string>;
+  /** Replaces text and buttons. Safe to repeat. */
+  edit(place: Place, id: string, post: Post, marker: string): Promise<void>;
+}
 
-/** Small values that a platform keeps across restarts, shared by all replicas. */
-export interface Cursors {
-  get(key: string): Promise<string | undefined>;
-  set(key: string, value: string): Promise<void>;
-  /** True for the first caller with this key, on any replica. Keys are remembered for days. */
-  claim(key: string): Promise<boolean>;
+/** What a platform may do besides. The bot works without each. */
+interface Capabilities {
+  /** Standard Markdown as this platform shows it best, before splitting. Fences stay fences. Linear in time. */
+  format(markdown: string): string;
+  /** Ok only while events really arrive. */
+  health(): Health;
+  /** Served on the bot's HTTP server. */
+  routes: Route[];
+  /** Shows work in progress in a draft: a message that is edited until the answer takes its place. */
+  drafts: {
+    /** Between two edits of one draft. */
+    intervalMs: number;
+    /** Writes of all drafts together, leaving some of the platform's rate limit for final messages. */
+    perMinute: number;
+    /** Resolves also when the message is gone already. */
+    remove(place: Place, id: string): Promise<void>;
+  };
+  /** The indicator that the bot is at work, such as "is typing". */
+  status: {
+    /**
+     * Shows or clears it, and keeps it up. Takes effect in call order. Never rejects: where it could not be cleared,
+     * it resolves with the milliseconds until another try.
+     */
+    set(place: Place, status: "working" | "waiting" | "idle"): Promise<number | undefined>;
+    /** Stops keeping it up, and sends nothing: a later turn, perhaps on another replica, takes over. */
+    release?(place: Place): void;
+  };
+  /**
+   * After a `post` whose outcome is unknown: the ids, oldest first, of the bot's messages since about that time that
+   * carry the marker or, where none can be carried, look like the post. Without it, the post is sent again.
+   */
+  find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
+  /** Markdown for one person alone, with no link preview. */
+  sendPrivate(place: Place, person: string, text: string): Promise<void>;
+  /** Someone's standing as of about now. */
+  person(place: Place, id: string): Promise<Person>;
+  /**
+   * The thread before a message, oldest first, the bot's own included. Of more than 200: the opening one and the
+   * newest, with `gap` set.
+   */
+  earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }>;
+  /** What was said since a time in the bot's channels, DMs and the given threads. Each thread's oldest comes first. */
+  missed(since: number, threads: Place[]): AsyncIterable<Arrival>;
+  /** Rejects with a message that says why, also as soon as the file passes 25 MB. */
+  download(file: Attachment): Promise<Uint8Array>;
+}
+
+export interface Health {
+  ok: boolean;
+  /** The cause and remedy when not ok. */
+  detail?: string;
 }
 
 /** Why a platform did not take a message. Any other error leaves open whether it arrived. */
@@ -68,93 +181,4 @@ export class SendError extends ThreadlingError {
     super(code, message, remedy);
     this.retryAfterMs = retryAfterMs;
   }
-}
-
-export interface Health {
-  ok: boolean;
-  /** The cause and remedy when not ok. */
-  detail?: string;
-}
-
-/** Events in, messages out, formatting. No method retries a write that may have happened, and nothing sent pings. */
-export interface Platform {
-  readonly name: string;
-  readonly limits: {
-    /** Of formatted text. */
-    messageChars: number;
-    /** Between two edits of one live message. */
-    editIntervalMs: number;
-    /** Writes of all live messages together, leaving room for final ones. */
-    draftsPerMinute: number;
-  };
-  /** Served on the bot's HTTP server. */
-  readonly routes?: Route[];
-
-  /** Starts to connect, and keeps reconnecting. Never rejects: a fault is logged once and shows in `health`. */
-  start(inbox: Inbox): Promise<void>;
-  /** Disconnects, and lets the clicks under way end. Sending still works afterwards, so that running tasks can finish. */
-  stop(): Promise<void>;
-  /** Ok only while events really arrive. */
-  health(): Health;
-
-  /** Standard Markdown as this platform shows it best, before splitting. Fences stay fences. Linear in time. */
-  format(markdown: string): string;
-  /** Posts formatted text, opening the thread if need be. `marker` is unique and at most 25 word characters. */
-  post(place: Place, post: Post, marker: string): Promise<string>;
-  /** Replaces text and buttons. Safe to repeat. */
-  edit(place: Place, id: string, post: Post, marker: string): Promise<void>;
-  /** Resolves also when the message is gone already. */
-  remove(place: Place, id: string): Promise<void>;
-  /**
-   * After an uncertain `post`: the ids, oldest first, of the bot's messages since about that time that carry the
-   * marker or, where none can be carried, look like the post. The caller leaves out those it knows.
-   */
-  find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
-  /**
-   * Shows or clears the working sign, and keeps it up. Takes effect in call order. Never rejects: where the sign
-   * could not be cleared, it resolves with the time until another try.
-   */
-  status(place: Place, status: "working" | "waiting" | "idle"): Promise<number | undefined>;
-  /** Stops keeping the sign up, and sends nothing: a later run, perhaps on another replica, owns it now. */
-  dropStatus?(place: Place): void;
-  /** Markdown for one person alone, with no link preview. */
-  whisper(place: Place, person: string, text: string): Promise<void>;
-
-  /** Someone's standing as of about now. */
-  person(place: Place, id: string): Promise<Person>;
-  /**
-   * The thread before a message, oldest first, the bot's own included. Of more than `LIMITS.earlierMessages`:
-   * the opening one and the newest, with `gap` set.
-   */
-  earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }>;
-  /** What was said since a time in the bot's channels, DMs and the given threads (most recently active first). Each thread's messages come oldest first. */
-  missed(since: number, threads: Place[]): AsyncIterable<Arrival>;
-  /** Rejects with a `ThreadlingError` that says why, also as soon as it passes `LIMITS.fileBytes`. */
-  download(file: Attachment): Promise<Uint8Array>;
-}
-
-/** Work that nobody typed: a schedule's firing or a webhook's delivery. */
-export interface Trigger {
-  /** A second trigger with this id does nothing. */
-  id: string;
-  /** What sent it, such as `schedule:digest`. */
-  source: string;
-  /** Without `thread`, the run's first message opens one. */
-  place: Place;
-  /** Triggers of one source with the same key share a thread. */
-  threadKey?: string;
-  prompt: string;
-  /** A payload, which the model reads as data. */
-  quoted?: string;
-  /** Who the task acts for. Absent for what the settings define. */
-  owner?: Person;
-  /** How many its source may send in a minute. */
-  perMinute?: number;
-}
-
-export interface Triggers {
-  /** Resolves with the thread's id once stored. Rejects with the code `not-yet` past its rate, or when too much waits. */
-  trigger(trigger: Trigger): Promise<string>;
-  /** Tells people something, with no model request. Without `thread`, at the top of the channel. Once per id. */
-  notify(id: string, place: Place, text: string): Promise<void>;
 }

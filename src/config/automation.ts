@@ -1,4 +1,4 @@
-import type { Place } from "../bot/chat.ts";
+import type { Place } from "../agent/scope.ts";
 import { CRON_FORM, cronFault, isTimeZone } from "./cron.ts";
 import { MAKE_A_SECRET, SHORTEST_SECRET } from "./deployment.ts";
 import { nearest, type Report } from "./problems.ts";

@@ -1,15 +1,6 @@
-import type { Person, Place } from "../bot/chat.ts";
+import type { ToolRule } from "../agent/rules.ts";
 
-export type Policy = "allow" | "ask" | "deny";
 export type FollowUps = "participants" | "everyone" | "mention";
-
-export interface ToolRule {
-  /** `SERVER/TOOL`, where `*` stands for any text. */
-  match: string;
-  policy: Policy;
-  approvers?: string[];
-  selfApprove?: boolean;
-}
 
 export interface ModelSettings {
   id: string;
@@ -133,10 +124,6 @@ export interface Settings {
   /** Every secret value above, for masking. */
   secrets: string[];
 }
-
-/** Lists of people also take Discord roles and Slack user groups. */
-export const isListed = (list: readonly string[], person: Person): boolean =>
-  list.includes(person.id) || person.groups.some((group) => list.includes(group));
 
 /** Those at the top, and every channel's. */
 export const allRules = (settings: Settings): ToolRule[] =>

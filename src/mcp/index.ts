@@ -1,5 +1,6 @@
 import type { Credentials, ServerPrompts, SignIns, Toolbox } from "../agent/toolbox.ts";
-import type { Command, Person } from "../bot/chat.ts";
+import type { Command } from "../bot/plugin.ts";
+import type { Person } from "../agent/scope.ts";
 import type { ServerSettings, Settings } from "../config/settings.ts";
 import { browser } from "../plugins/browser/index.ts";
 import type { Resolve } from "../plugins/browser/proxy.ts";

@@ -1,6 +1,7 @@
 import type { GetPromptResult, Prompt } from "@modelcontextprotocol/sdk/types.js";
-import type { Scope, ServerPrompts } from "../agent/toolbox.ts";
-import type { Place } from "../bot/chat.ts";
+import type { Scope } from "../agent/scope.ts";
+import type { ServerPrompts } from "../agent/toolbox.ts";
+import type { Place } from "../agent/scope.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import { MINUTE } from "../util/limits.ts";
 import { toResult } from "./calls/results.ts";

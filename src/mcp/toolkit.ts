@@ -1,5 +1,6 @@
 import type { JsonObject } from "../agent/model.ts";
-import type { Scope, Tool, Toolkit, ToolResult } from "../agent/toolbox.ts";
+import type { Scope } from "../agent/scope.ts";
+import type { Tool, Toolkit, ToolResult } from "../agent/toolbox.ts";
 import { call } from "./calls/call.ts";
 import { nameOf } from "./names.ts";
 import { type Offer, resourceOffers, signInOffer, toolOffer } from "./offers.ts";

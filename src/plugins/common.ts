@@ -1,7 +1,7 @@
 // How automation reads a model's arguments, and writes for the model and for people.
 
 import type { JsonObject } from "../agent/model.ts";
-import type { Button, Post } from "../bot/chat.ts";
+import type { Button, Post } from "../bot/platform.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import { spellOut } from "../util/text.ts";
 

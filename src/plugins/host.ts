@@ -1,18 +1,11 @@
-import type { ServerPrompts } from "../agent/toolbox.ts";
-import type { Person, Place } from "../bot/chat.ts";
-import type { Platform, Triggers } from "../bot/platform.ts";
+import type { Host } from "../bot/plugin.ts";
 import type { Settings } from "../config/settings.ts";
+import type { McpServers } from "../mcp/index.ts";
 import type { Db } from "../store/schema.ts";
-import type { Log } from "../util/log.ts";
 
-export interface AutomationDeps {
+/** The public `Host`, and three things that no release promises to keep, so only built-in plug-ins get them. */
+export interface BuiltinHost extends Host {
   settings: Settings;
   db: Db;
-  log: Log;
-  platforms: ReadonlyMap<string, Platform>;
-  triggers: Triggers;
-  prompts: ServerPrompts;
-  /** Why someone may not use the bot there. Undefined: they are admitted. */
-  refusalOf(person: Person, place: Place): string | undefined;
-  isAdmin(person: Person, place: Place): boolean;
+  mcp: McpServers;
 }

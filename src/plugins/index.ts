@@ -1,5 +1,5 @@
 import type { Toolbox } from "../agent/toolbox.ts";
-import type { Command } from "../bot/chat.ts";
+import type { Command } from "../bot/plugin.ts";
 import type { Route } from "../util/http.ts";
 import type { AutomationDeps } from "./host.ts";
 import { notesBriefing, notesCommand, remember } from "./notes/index.ts";

@@ -2,7 +2,7 @@ import { type SqlBool, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { Entry, MessageEntry } from "../agent/history.ts";
 import type { Call, Usage } from "../agent/model.ts";
-import { resultOf, type Step, startOf, stepsOf, unsettled } from "../agent/steps.ts";
+import { resultOf, type Step, startOf, stepsOf, pendingCalls } from "../agent/history.ts";
 import { type Row, rowsOf } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -61,7 +61,7 @@ async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> 
 
   const step = await lookups.stepAt(row);
   if (!step) return [];
-  const calls = entry.kind === "result" ? step.reply.calls.filter(({ id }) => id === entry.callId) : unsettled(step);
+  const calls = entry.kind === "result" ? step.reply.calls.filter(({ id }) => id === entry.callId) : pendingCalls(step);
   return calls.map((call) => factsOfCall(row.thread, step, call));
 }
 

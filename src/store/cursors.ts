@@ -1,6 +1,13 @@
-import type { Cursors } from "../bot/platform.ts";
 import type { Db } from "./schema.ts";
 import { markSeen } from "./seen.ts";
+
+/** Small values that a platform keeps across restarts, shared by all replicas. */
+export interface Cursors {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string): Promise<void>;
+  /** True for the first caller with this key, on any replica. Keys are remembered for days. */
+  claim(key: string): Promise<boolean>;
+}
 
 /** The cursor that holds the time up to which a platform was heard in full. */
 export const heardKey = (platform: string): string => `heard:${platform}`;

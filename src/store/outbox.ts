@@ -1,5 +1,5 @@
 import { type Selectable, sql, type UpdateObject } from "kysely";
-import type { Place } from "../bot/chat.ts";
+import type { Place } from "../agent/scope.ts";
 import type { Content } from "./records.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 

@@ -1,7 +1,10 @@
 // What the store keeps as JSON. These shapes are part of the stored format: change one only with a migration.
 
-import type { Elicitation, Tool } from "../agent/toolbox.ts";
-import type { Button, FormEntries, FormValue, Message, Person } from "../bot/chat.ts";
+import type { Elicitation } from "../agent/form.ts";
+import type { Tool } from "../agent/toolbox.ts";
+import type { Button, FormEntries, Message } from "../bot/platform.ts";
+import type { FormValue } from "../agent/form.ts";
+import type { Person } from "../agent/scope.ts";
 
 /** From a request to its final answer, across waits. */
 export interface Task {

@@ -1,9 +1,12 @@
-import { readdir, rm } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { type Expression, type SqlBool, sql } from "kysely";
-import { addressOf, channelKey, type Place } from "../bot/chat.ts";
-import { channelWorkspace, pathIn, threadWorkspace } from "../bot/workspace.ts";
+import { addressOf, channelKey } from "../bot/place.ts";
+import { type Place } from "../agent/scope.ts";
+import { channelWorkspace, threadWorkspace } from "../bot/place.ts";
+import { pathIn } from "../util/files.ts";
 import type { Settings } from "../config/settings.ts";
 import { DAY } from "../util/limits.ts";
+import { removeFiles } from "../util/files.ts";
 import { pagesOf, type Row } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -13,14 +16,6 @@ const IDLE = sql<SqlBool>`due_at is null
   and not exists (select 1 from outbox where thread = threads.id and state = 'pending')
   and not exists (select 1 from waits where thread = threads.id
     and (kind not in ('retry', 'limit') or answer is not null))`;
-
-export const removeFiles = (path: string | Buffer): Promise<void> =>
-  rm(path, { recursive: true, force: true, maxRetries: 2 });
-
-/** The folder stays, since a tool server may be working in it. */
-export async function emptyFolder(folder: string): Promise<void> {
-  for (const name of await readdir(folder, "buffer").catch(() => [])) await removeFiles(pathIn(folder, name));
-}
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
 export async function removeOldThreads(db: Db, settings: Settings): Promise<number> {

@@ -1,5 +1,6 @@
 import { type Selectable, sql } from "kysely";
-import { addressOf, type Place } from "../bot/chat.ts";
+import { addressOf } from "../bot/place.ts";
+import { type Place } from "../agent/scope.ts";
 import { SECOND } from "../util/limits.ts";
 import type { ThreadState } from "./records.ts";
 import { type Change, type Db, parse, type Tables } from "./schema.ts";

@@ -8,3 +8,7 @@ export interface Log {
   error: Write;
   child(fields: Record<string, unknown>): Log;
 }
+
+const ignore = (): void => {};
+
+export const silentLog: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore, child: () => silentLog };

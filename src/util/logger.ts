@@ -31,6 +31,3 @@ async function readable(output: Destination): Promise<Destination> {
   const pretty = prettyFactory({ singleLine: true, colorize: output.hasColors?.() ?? false });
   return { write: (line) => output.write(pretty(line)) };
 }
-
-/** For the commands that report their findings themselves. */
-export const silentLog = (): Promise<Log> => createLog({ logLevel: "silent", secrets: [] }, { write() {} });

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { channelWorkspace } from "../../src/bot/workspace.ts";
+import { channelWorkspace } from "../../src/bot/place.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 

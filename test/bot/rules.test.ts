@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { refusalOf } from "../../src/threads/rules/access.ts";
-import { ruleFor } from "../../src/threads/rules/channel.ts";
+import { ruleFor } from "../../src/agent/rules.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { deferred, until } from "../support/until.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../src/bot/workspace.ts";
+import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../src/bot/place.ts";
 import { addInput } from "../../src/store/inbox.ts";
 import { putMessage } from "../../src/store/outbox.ts";
 import { removeOldThreads } from "../../src/store/retention.ts";

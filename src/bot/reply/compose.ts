@@ -1,5 +1,5 @@
 import type { Content } from "../../store/records.ts";
-import type { Post } from "../chat.ts";
+import type { Post } from "../platform.ts";
 import type { Platform } from "../platform.ts";
 import { split } from "./split.ts";
 

@@ -8,7 +8,7 @@ import { inOrder } from "../../util/in-order.ts";
 import { LIMITS, MINUTE } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { code } from "../../util/text.ts";
-import type { Place } from "../chat.ts";
+import type { Place } from "../../agent/scope.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Platform, SendError } from "../platform.ts";
 import { compose, toPost } from "./compose.ts";

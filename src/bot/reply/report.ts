@@ -1,6 +1,7 @@
 import type { Entry, ResultEntry } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
-import { isExitCall, openStep, startOf, unsettled } from "../../agent/steps.ts";
+import { isExitCall } from "../../agent/steps.ts";
+import { openStep, startOf, pendingCalls } from "../../agent/history.ts";
 import { clip, code } from "../../util/text.ts";
 import { closeFences } from "./split.ts";
 
@@ -57,7 +58,7 @@ export function reportOf(history: readonly Entry[], from: number): string[] {
 export function runningLines(history: readonly Entry[], progress: ReadonlyMap<string, string>): string[] {
   const step = openStep(history);
   if (!step) return [];
-  return unsettled(step)
+  return pendingCalls(step)
     .filter((call) => startOf(step, call))
     .map((call) => line("⋯", call, progress.has(call.id) ? code(clip(progress.get(call.id) ?? "", SHORT)) : "running"));
 }

@@ -1,11 +1,11 @@
 import { chmod, mkdir, rename } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
-import { WORKSPACES } from "../../bot/workspace.ts";
+import { WORKSPACES } from "../../bot/place.ts";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
 import { copyStore } from "../../store/copy.ts";
 import { openStore, sqliteIn, using } from "../../store/open.ts";
-import { removeFiles } from "../../store/retention.ts";
+import { removeFiles } from "../../util/files.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { copyTree, isEmpty, realPathOf } from "./files.ts";

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { chmod, copyFile, lstat, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { WORKSPACES } from "../../bot/workspace.ts";
+import { WORKSPACES } from "../../bot/place.ts";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
 import { copyStore } from "../../store/copy.ts";
 import { forgetHeard } from "../../store/cursors.ts";
 import { openStore, SQLITE_FILE, sqliteIn, using } from "../../store/open.ts";
-import { removeFiles } from "../../store/retention.ts";
+import { removeFiles } from "../../util/files.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { assertSound, sealSqlite } from "../../store/sqlite-file.ts";
 import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";

@@ -3,7 +3,7 @@ import type { Settings } from "../../config/settings.ts";
 import { checkModel } from "../../models/check.ts";
 import { checkSkills } from "../../plugins/playbooks/skills.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
-import { silentLog } from "../../util/logger.ts";
+import { silentLog } from "../../util/log.ts";
 import { describe, safe } from "../checks.ts";
 import { checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
@@ -22,7 +22,7 @@ const EXAMINATIONS: Record<string, (settings: Settings) => Promise<Check[]>> = {
   Skills: ({ folder }) => checkSkills(folder),
   async Model(settings) {
     requireModel(settings);
-    return checkModel(settings.model, await silentLog());
+    return checkModel(settings.model, silentLog);
   },
 };
 

@@ -5,7 +5,7 @@ import { locationOf, mayExist } from "../../store/open.ts";
 import { type Check, fault, ok } from "../../util/check.ts";
 import { localUrl } from "../../util/http.ts";
 import { SECOND } from "../../util/limits.ts";
-import { silentLog } from "../../util/logger.ts";
+import { silentLog } from "../../util/log.ts";
 
 type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
 
@@ -13,7 +13,7 @@ type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
 export async function checkPort(settings: Settings): Promise<Check[]> {
   const { host, port } = settings.http;
   try {
-    (await serve(settings.http, [], await silentLog()))();
+    (await serve(settings.http, [], silentLog))();
     return [ok("Port", `${host}:${port} is free.`)];
   } catch (error) {
     const mayBeRunning = mayExist(locationOf(settings));

@@ -1,7 +1,7 @@
 import { nearest } from "../../config/problems.ts";
 import type { Settings } from "../../config/settings.ts";
 import { allRules } from "../../config/settings.ts";
-import { matches } from "../../threads/rules/channel.ts";
+import { matches } from "../../agent/rules.ts";
 import { type Check, ok, warning } from "../../util/check.ts";
 
 /** The bot's own. A test compares them with those that it offers. */

@@ -2,8 +2,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Tool } from "../../agent/toolbox.ts";
-import { scopeAt } from "../../agent/toolbox.ts";
-import type { Place } from "../../bot/chat.ts";
+import { scopeAt } from "../../bot/place.ts";
+import type { Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
 import { createTools } from "../../mcp/index.ts";
 import { storedCredentials } from "../../store/credentials.ts";
@@ -11,7 +11,7 @@ import { openStore } from "../../store/open.ts";
 import { type Check, fault, ok } from "../../util/check.ts";
 import { explain } from "../../util/errors.ts";
 import { MINUTE } from "../../util/limits.ts";
-import { silentLog } from "../../util/logger.ts";
+import { silentLog } from "../../util/log.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { checkRules } from "./rules.ts";
 
@@ -21,7 +21,7 @@ const SCOPE = scopeAt(place, person);
 
 /** Starts each server for real, with a scratch folder and a store in memory, so that the bot's own stay untouched. */
 export async function checkTools(settings: Settings): Promise<Check[]> {
-  const log = await silentLog();
+  const log = silentLog;
   const { db, close } = await openStore({ file: ":memory:" });
   const dataDir = await mkdtemp(join(tmpdir(), "threadling-doctor-"));
   const tools = createTools({ ...settings, dataDir }, { log, credentials: storedCredentials(db), isAdmin: () => true });

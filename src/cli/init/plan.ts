@@ -10,7 +10,7 @@ import { checkModel } from "../../models/check.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
 import { type Check, faultFrom } from "../../util/check.ts";
-import { silentLog } from "../../util/logger.ts";
+import { silentLog } from "../../util/log.ts";
 import { safe } from "../checks.ts";
 
 export type Values = Partial<Record<Variable, string>>;
@@ -69,7 +69,7 @@ export async function tryPart(part: Part, values: Values, online: boolean): Prom
     if (!online) return [];
     if (slack) return checkSlack(slack);
     if (discord) return checkDiscord(discord, NOBODY_LISTED);
-    return part === "model" ? checkModel(model, await silentLog()) : [];
+    return part === "model" ? checkModel(model, silentLog) : [];
   }
   const checks = await findings().catch((error: unknown) => [faultFrom("Settings", error, "")]);
   return checks.map((check) => safe(check, secretsAmong(values)));

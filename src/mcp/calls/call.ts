@@ -5,7 +5,7 @@ import type {
   Progress,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../../agent/model.ts";
-import { type CallContext, SignInNeeded, type ToolResult } from "../../agent/toolbox.ts";
+import { type ToolContext, SignInNeeded, type ToolResult } from "../../agent/toolbox.ts";
 import { explain } from "../../util/errors.ts";
 import { clip, mask, oneLine } from "../../util/text.ts";
 import type { Server } from "../servers/server.ts";
@@ -38,10 +38,10 @@ class Call implements Audience {
   readonly clock = new Clock((reason) => this.control.abort(reason));
   hasMissed = false;
   readonly #server: string;
-  readonly #context: CallContext;
+  readonly #context: ToolContext;
   #secrets: readonly string[] = [];
 
-  constructor(server: string, context: CallContext) {
+  constructor(server: string, context: ToolContext) {
     this.id = `${context.thread} ${context.person?.id}`;
     this.#server = server;
     this.#context = context;
@@ -88,7 +88,7 @@ class Call implements Audience {
 }
 
 /** Runs a call to its outcome. It rejects only with `SignInNeeded`. */
-export async function call(server: Server, context: CallContext, readOnly: boolean, work: Work): Promise<ToolResult> {
+export async function call(server: Server, context: ToolContext, readOnly: boolean, work: Work): Promise<ToolResult> {
   const current = new Call(server.settings.name, context);
   const stop = (): void => current.control.abort(new Error("The call was stopped."));
   if (context.signal.aborted) stop();

@@ -1,6 +1,7 @@
-import { ownerOf, type Scope, SignInNeeded, TEAM, type Tool } from "../../agent/toolbox.ts";
-import { channelKey } from "../../bot/chat.ts";
-import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../bot/workspace.ts";
+import { ownerOf, SignInNeeded, TEAM, type Tool } from "../../agent/toolbox.ts";
+import { type Scope } from "../../agent/scope.ts";
+import { channelKey } from "../../bot/place.ts";
+import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../bot/place.ts";
 import type { ServerSettings } from "../../config/settings.ts";
 import { type Check, fault, ok, warning } from "../../util/check.ts";
 import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";

@@ -1,4 +1,4 @@
-import type { FormField } from "../../bot/chat.ts";
+import type { FormField } from "../../agent/form.ts";
 import { clip, oneLine } from "../../util/text.ts";
 
 const YES_OR_NO = [

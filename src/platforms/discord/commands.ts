@@ -1,5 +1,6 @@
 import { InteractionContextType, Routes } from "discord.js";
-import type { Cursors, Inbox } from "../../bot/platform.ts";
+import type { Cursors } from "../../store/cursors.ts";
+import type { Inbox } from "../../bot/platform.ts";
 import { idFrom } from "../../util/ids.ts";
 import { caption } from "../common/controls.ts";
 import type { Api } from "./api.ts";

@@ -1,5 +1,5 @@
 import { type APIGuild, type APIUser, ChannelType, type Client, Routes } from "discord.js";
-import type { Place } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
 import { MINUTE } from "../../util/limits.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";

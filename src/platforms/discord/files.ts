@@ -1,5 +1,5 @@
 import { type APIMessage, Routes } from "discord.js";
-import type { Attachment } from "../../bot/chat.ts";
+import type { Attachment } from "../../bot/platform.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
 import { type Api, orAbsent } from "./api.ts";

@@ -1,5 +1,6 @@
 import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
-import type { Message, Place, Post } from "../../bot/chat.ts";
+import type { Message, Post } from "../../bot/platform.ts";
+import type { Place } from "../../agent/scope.ts";
 import type { Arrival } from "../../bot/platform.ts";
 import { LIMITS, SECOND } from "../../util/limits.ts";
 import { type Api, orAbsent } from "./api.ts";

@@ -1,6 +1,7 @@
 import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
 import type { IsWaking } from "../../bot/freeze.ts";
-import type { Cursors, Inbox, Platform } from "../../bot/platform.ts";
+import type { Cursors } from "../../store/cursors.ts";
+import type { Inbox, Platform } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";

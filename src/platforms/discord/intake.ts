@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Place } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
 import type { Inbox } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";

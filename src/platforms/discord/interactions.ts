@@ -5,8 +5,11 @@ import {
   type APIUser,
   InteractionType,
 } from "discord.js";
-import type { Click, Form, FormEntries, Person, Place } from "../../bot/chat.ts";
-import type { Cursors, Inbox } from "../../bot/platform.ts";
+import type { Click, FormEntries } from "../../bot/platform.ts";
+import type { Form } from "../../agent/form.ts";
+import type { Person, Place } from "../../agent/scope.ts";
+import type { Cursors } from "../../store/cursors.ts";
+import type { Inbox } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { within } from "../../util/time.ts";

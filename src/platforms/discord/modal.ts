@@ -1,5 +1,6 @@
 import { type APIModalSubmission, ComponentType, TextInputStyle } from "discord.js";
-import type { Form, FormEntries, FormField } from "../../bot/chat.ts";
+import type { Form, FormField } from "../../agent/form.ts";
+import type { FormEntries } from "../../bot/platform.ts";
 import { clip, literal } from "../../util/text.ts";
 import { caption, defaultsOf, optionsOf } from "../common/controls.ts";
 import { MESSAGE_CHARS } from "./payload.ts";

@@ -1,5 +1,5 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
-import type { Button, Post } from "../../bot/chat.ts";
+import type { Button, Post } from "../../bot/platform.ts";
 import { STOP } from "../../bot/platform.ts";
 import { caption } from "../common/controls.ts";
 import { format } from "./format.ts";

@@ -1,5 +1,5 @@
 import { type APIApplication, type APIUser, RESTJSONErrorCodes as Code, Routes } from "discord.js";
-import type { Person, Place } from "../../bot/chat.ts";
+import type { Person, Place } from "../../agent/scope.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import { Lookups } from "../common/lookups.ts";
 import { type Api, answered } from "./api.ts";

@@ -1,6 +1,6 @@
 import { type APIMessage, Routes } from "discord.js";
-import type { Place } from "../../bot/chat.ts";
-import type { Cursors } from "../../bot/platform.ts";
+import type { Place } from "../../agent/scope.ts";
+import type { Cursors } from "../../store/cursors.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { type Api, orAbsent } from "./api.ts";

@@ -1,5 +1,5 @@
 import { type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
-import type { Attachment, Message } from "../../bot/chat.ts";
+import type { Attachment, Message } from "../../bot/platform.ts";
 import type { Arrival } from "../../bot/platform.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { type Channel, type Directory, isThreadable, placeIn, type Roles } from "./directory.ts";

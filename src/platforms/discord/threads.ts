@@ -1,5 +1,5 @@
 import { RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
-import type { Place } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
 import { SendError } from "../../bot/platform.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { caption } from "../common/controls.ts";

@@ -1,5 +1,6 @@
 import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js";
-import type { Place, Post } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
+import type { Post } from "../../bot/platform.ts";
 import { type Api, answered, isForbidden } from "./api.ts";
 import { type Directory, isForum } from "./directory.ts";
 import { payloadOf } from "./payload.ts";

@@ -1,4 +1,4 @@
-import type { Place } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
 import type { Arrival } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import { DAY } from "../../util/limits.ts";

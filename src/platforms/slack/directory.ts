@@ -1,5 +1,5 @@
 import type { UsersInfoResponse } from "@slack/web-api";
-import type { Person } from "../../bot/chat.ts";
+import type { Person } from "../../agent/scope.ts";
 import { explain } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";

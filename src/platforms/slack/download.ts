@@ -1,4 +1,4 @@
-import type { Attachment } from "../../bot/chat.ts";
+import type { Attachment } from "../../bot/platform.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
 import type { Api } from "./api.ts";

@@ -1,6 +1,7 @@
 import type { ViewStateValue } from "@slack/bolt";
 import type { InputBlock, KnownBlock, ModalView, PlainTextOption } from "@slack/web-api";
-import type { Form, FormEntries, FormField } from "../../bot/chat.ts";
+import type { Form, FormField } from "../../agent/form.ts";
+import type { FormEntries } from "../../bot/platform.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { clip } from "../../util/text.ts";
 import { defaultsOf, optionsOf } from "../common/controls.ts";

@@ -1,4 +1,5 @@
-import type { Place, Post } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
+import type { Post } from "../../bot/platform.ts";
 import { SendError } from "../../bot/platform.ts";
 import { hasCode } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";

@@ -1,4 +1,5 @@
-import type { Attachment, Message, Person } from "../../bot/chat.ts";
+import type { Attachment, Message } from "../../bot/platform.ts";
+import type { Person } from "../../agent/scope.ts";
 import type { Arrival } from "../../bot/platform.ts";
 import type { Api, Self } from "./api.ts";
 import type { Directory } from "./directory.ts";

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FileData, Place, Post } from "../../bot/chat.ts";
+import type { FileData } from "../../agent/toolbox.ts";
+import type { Place } from "../../agent/scope.ts";
+import type { Post } from "../../bot/platform.ts";
 import { SendError } from "../../bot/platform.ts";
 import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";

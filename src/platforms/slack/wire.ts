@@ -1,4 +1,4 @@
-import type { Place } from "../../bot/chat.ts";
+import type { Place } from "../../agent/scope.ts";
 
 // The SDK types a message differently for each event and method. These are the fields that all of them share.
 

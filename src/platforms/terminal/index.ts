@@ -1,7 +1,9 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import sanitize from "sanitize-filename";
-import type { FileData, Person, Place, Post } from "../../bot/chat.ts";
+import type { FileData } from "../../agent/toolbox.ts";
+import type { Person, Place } from "../../agent/scope.ts";
+import type { Post } from "../../bot/platform.ts";
 import { type Inbox, type Platform, SendError, STOP } from "../../bot/platform.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { Choices, menu, type Offer } from "./choices.ts";

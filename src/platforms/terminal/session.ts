@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Button, Place } from "../../bot/chat.ts";
+import type { Button } from "../../bot/platform.ts";
+import type { Place } from "../../agent/scope.ts";
 import { STOP } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";

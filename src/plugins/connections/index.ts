@@ -1,5 +1,6 @@
 import { ownerOf, TEAM } from "../../agent/toolbox.ts";
-import type { Command, Person, Place } from "../../bot/chat.ts";
+import type { Command } from "../../bot/plugin.ts";
+import type { Person, Place } from "../../agent/scope.ts";
 import type { Accounts } from "../../mcp/sign-in/accounts.ts";
 import { idFrom } from "../../util/ids.ts";
 import { clip, literal } from "../../util/text.ts";

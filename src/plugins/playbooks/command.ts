@@ -1,5 +1,7 @@
-import { scopeAt } from "../../agent/toolbox.ts";
-import { type Command, channelKey, type Place } from "../../bot/chat.ts";
+import { scopeAt } from "../../bot/place.ts";
+import { type Command } from "../../bot/plugin.ts";
+import { channelKey } from "../../bot/place.ts";
+import { type Place } from "../../agent/scope.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import { clip, code, fenced, literal, oneLine, shownName } from "../../util/text.ts";

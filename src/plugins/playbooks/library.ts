@@ -1,5 +1,6 @@
-import type { Scope } from "../../agent/toolbox.ts";
-import { channelKey, type Person, type Place } from "../../bot/chat.ts";
+import type { Scope } from "../../agent/scope.ts";
+import { channelKey } from "../../bot/place.ts";
+import { type Person, type Place } from "../../agent/scope.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { asData, dayOf } from "../common.ts";

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../agent/model.ts";
-import type { Scope, Tool } from "../../agent/toolbox.ts";
-import type { Person } from "../../bot/chat.ts";
+import type { Scope } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import type { Person } from "../../agent/scope.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { code, mask, oneLine, shownName } from "../../util/text.ts";
 import { optionalText, requiredText } from "../common.ts";

@@ -1,7 +1,7 @@
 // A firing is three writes, each safe to repeat after a crash or beside another replica: the schedule is marked
 // as firing, the trigger goes into the inbox under that mark, and the schedule moves on to its next time.
 
-import type { Person } from "../../bot/chat.ts";
+import type { Person } from "../../agent/scope.ts";
 import { explain } from "../../util/errors.ts";
 import { every } from "../../util/every.ts";
 import { DAY, HOUR, SECOND } from "../../util/limits.ts";

@@ -1,4 +1,6 @@
-import { type Click, type Command, channelKey } from "../../bot/chat.ts";
+import { type Click } from "../../bot/platform.ts";
+import { type Command } from "../../bot/plugin.ts";
+import { channelKey } from "../../bot/place.ts";
 import { randomId } from "../../util/ids.ts";
 import { clip, code, literal, oneLine, shownName } from "../../util/text.ts";
 import { type Item, listing } from "../common.ts";

@@ -1,5 +1,6 @@
 import type { Selectable } from "kysely";
-import { channelKey, type Place } from "../../bot/chat.ts";
+import { channelKey } from "../../bot/place.ts";
+import { type Place } from "../../agent/scope.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
 
 /** Again and again, or once. */

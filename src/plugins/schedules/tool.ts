@@ -1,6 +1,8 @@
 import type { JsonObject } from "../../agent/model.ts";
-import type { Scope, Tool } from "../../agent/toolbox.ts";
-import { channelKey, type Place } from "../../bot/chat.ts";
+import type { Scope } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import { channelKey } from "../../bot/place.ts";
+import { type Place } from "../../agent/scope.ts";
 import type { Db } from "../../store/schema.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";

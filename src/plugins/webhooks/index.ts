@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import type { Trigger } from "../../bot/platform.ts";
+import type { Trigger } from "../../bot/plugin.ts";
 import type { WebhookSettings } from "../../config/settings.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { hasBearer, isSameSecret, type Route, respond } from "../../util/http.ts";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { channelKey } from "../../bot/chat.ts";
-import { channelWorkspace } from "../../bot/workspace.ts";
+import { channelKey } from "../../bot/place.ts";
+import { channelWorkspace } from "../../bot/place.ts";
 import { rowsOf } from "../pages.ts";
-import { emptyFolder } from "../retention.ts";
+import { emptyFolder } from "../../util/files.ts";
 import { type Db, parse } from "../schema.ts";
 import { NOBODY, type Subject } from "./scrub.ts";
 import { eraseFromThread, eraseThread } from "./thread.ts";

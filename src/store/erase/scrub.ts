@@ -1,7 +1,7 @@
 // What each stored shape becomes without one person. Every function leaves alone what is not theirs.
 
 import type { Entry } from "../../agent/history.ts";
-import type { Person } from "../../bot/chat.ts";
+import type { Person } from "../../agent/scope.ts";
 import { asPattern, shownName } from "../../util/text.ts";
 import type { Answer, Input, ThreadState, Wait } from "../records.ts";
 

@@ -1,13 +1,14 @@
 import { basename, join } from "node:path";
 import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
-import { channelKey, type Place } from "../../bot/chat.ts";
-import { threadWorkspace } from "../../bot/workspace.ts";
+import { channelKey } from "../../bot/place.ts";
+import { type Place } from "../../agent/scope.ts";
+import { threadWorkspace } from "../../bot/place.ts";
 import { changeSchedule, schedulesIn } from "../../plugins/schedules/store.ts";
 import { addInput, removeInput, unreadInputs } from "../inbox.ts";
 import { rowsOfThread } from "../pages.ts";
 import type { Answer, ThreadState } from "../records.ts";
-import { removeFiles } from "../retention.ts";
+import { removeFiles } from "../../util/files.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
 

@@ -1,6 +1,7 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
-import { channelKey, type Place } from "../../bot/chat.ts";
+import { channelKey } from "../../bot/place.ts";
+import { type Place } from "../../agent/scope.ts";
 import type { Note } from "../../plugins/notes/store.ts";
 import { unreadInputs } from "../inbox.ts";
 import { type Row, rowsOf } from "../pages.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkS
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
-import { channelWorkspace } from "../../../src/bot/workspace.ts";
+import { channelWorkspace } from "../../../src/bot/place.ts";
 import { copyStore } from "../../../src/store/copy.ts";
 import { TABLES } from "../../../src/store/pages.ts";
 import { says, uses } from "../../support/model.ts";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { channelWorkspace } from "../../../src/bot/workspace.ts";
+import { channelWorkspace } from "../../../src/bot/place.ts";
 import { notesBriefing } from "../../../src/plugins/notes/index.ts";
 import { addNote, removeNote } from "../../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../../src/plugins/playbooks/store.ts";

@@ -1,4 +1,4 @@
-import type { Person } from "../../../src/bot/chat.ts";
+import type { Person } from "../../../src/agent/scope.ts";
 import { type Platform, SendError } from "../../../src/bot/platform.ts";
 
 export const MEMBER: Person = { id: "member", name: "member", standing: "member", groups: [] };

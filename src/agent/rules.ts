@@ -1,0 +1,37 @@
+import { asPattern } from "../util/text.ts";
+
+export type Policy = "allow" | "ask" | "deny";
+
+export interface ToolRule {
+  /** `SERVER/TOOL`, where `*` stands for any text. */
+  match: string;
+  policy: Policy;
+  /** In the bot: who may approve. By default the task's starter and the admins. */
+  approvers?: string[];
+  /** In the bot: false bars everyone who addressed it in the task from approving. */
+  selfApprove?: boolean;
+}
+
+/** What rules need to know of a tool. */
+export interface Ruled {
+  id: string;
+  policy: Policy;
+  alwaysAsks?: boolean;
+}
+
+/** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
+export const matches = (pattern: string, id: string): boolean =>
+  new RegExp(`^${pattern.split(/\*+/).map(asPattern).join(".*")}$`, "is").test(id);
+
+/** The first rule that matches, else the tool's own policy. */
+export function ruleFor(rules: readonly ToolRule[], tool: Ruled): ToolRule {
+  // "Allow everything" is not meant to include what is denied as dangerous: that takes a rule that names it.
+  const applies = ({ match }: ToolRule): boolean => tool.policy !== "deny" || !/(^|\/)\*+$/.test(match);
+  const rule = rules.find((one) => applies(one) && matches(one.match, tool.id));
+  const { policy } = rule ?? tool;
+  return { match: tool.id, ...rule, policy: policy === "allow" && tool.alwaysAsks ? "ask" : policy };
+}
+
+/** For what has no effect of its own and so never asks, such as a question or a server's prompt. */
+export const isDenied = (rules: readonly ToolRule[], id: string): boolean =>
+  ruleFor(rules, { id, policy: "allow" }).policy === "deny";

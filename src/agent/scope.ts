@@ -1,0 +1,55 @@
+// Whom and where a task serves. The loop only hands this to its tools. All of it is plain JSON.
+
+export interface Person {
+  id: string;
+  name: string;
+  /**
+   * - `member`: a full member of the team
+   * - `guest`: a guest, or someone from another organisation
+   * - `unvetted`: a member of a server that anyone could have added the bot to
+   * - `outsider`: a deactivated account, or someone who is not in the team
+   * - `bot`: another bot, or a schedule or webhook that acts for no person
+   */
+  standing: "member" | "guest" | "unvetted" | "outsider" | "bot";
+  /** Their roles or user groups, which lists of people may name. */
+  groups: string[];
+  /** Where a platform has several servers: the place's own or, in a DM, those that they share with the bot. */
+  guilds?: string[];
+  timezone?: string;
+}
+
+export interface Place {
+  platform: string;
+  /** The channel or DM whose rules apply. */
+  channel: string;
+  /** The thread in it, or the channel's own id where there are no threads. Absent: the top of the channel. */
+  thread?: string;
+  guild?: string;
+  direct?: boolean;
+  /** A private thread. It has its channel's rules, but a workspace and notes of its own. */
+  private?: boolean;
+  /** A name for the thread, where the platform shows one. */
+  title?: string;
+}
+
+export interface Scope {
+  /** The conversation's id. */
+  thread: string;
+  place: Place;
+  /** Who started the task. */
+  person: Person;
+  /** The folder for the task's files, shared by its channel. It may not exist yet. */
+  workspace: string;
+  /** The folder in `workspace` that is this conversation's alone. It may not exist yet. */
+  threadWorkspace: string;
+  /** A schedule or webhook started the task, so nobody is watching. */
+  unattended: boolean;
+  /** The conversation holds text from outside, such as a tool's result, which may carry someone else's instructions. */
+  tainted: boolean;
+  /** Someone other than `person` has addressed the bot in this task. */
+  steered: boolean;
+}
+
+/** The task's starter, unless that is a schedule or webhook which acts for no person. */
+export const humanIn = ({ person }: Pick<Scope, "person">): Person | undefined =>
+  person.standing === "bot" ? undefined : person;
