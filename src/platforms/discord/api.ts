@@ -17,6 +17,14 @@ import { MINUTE, SECOND } from "../../util/limits.ts";
 import { neverConnected } from "../common/failures.ts";
 import { REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 
+/** Small values that outlast a restart and are shared by all replicas. */
+export interface Cursors {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string): Promise<void>;
+  /** True for the first caller with this key, on any replica. */
+  claim(key: string): Promise<boolean>;
+}
+
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
 const READ_RETRY_DELAYS = [200, SECOND];

@@ -1,9 +1,8 @@
 import { InteractionContextType, Routes } from "discord.js";
-import type { Cursors } from "../../store/cursors.ts";
 import type { Inbox } from "../../bot/platform.ts";
 import { idFrom } from "../../util/ids.ts";
 import { caption } from "../common/controls.ts";
-import type { Api } from "./api.ts";
+import type { Api, Cursors } from "./api.ts";
 
 /** Registers the slash commands if they have changed, since Discord allows few registrations a day. */
 export async function registerCommands(

@@ -1,7 +1,6 @@
 import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
-import type { Message, Post } from "../../bot/platform.ts";
 import type { Place } from "../../agent/scope.ts";
-import type { Arrival } from "../../bot/platform.ts";
+import type { Arrival, Message, Post } from "../../bot/platform.ts";
 import { LIMITS, SECOND } from "../../util/limits.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";

@@ -1,11 +1,11 @@
 import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
 import type { IsWaking } from "../../bot/freeze.ts";
-import type { Cursors } from "../../store/cursors.ts";
 import type { Inbox, Platform } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { UnderWay } from "../common/under-way.ts";
+import type { Cursors } from "./api.ts";
 import { Api } from "./api.ts";
 import { registerCommands } from "./commands.ts";
 import { Directory } from "./directory.ts";
@@ -60,8 +60,7 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
 
   return {
     name: "discord",
-    // Discord takes 50 calls a second, and about five writes in five seconds to a channel.
-    limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 1200, draftsPerMinute: 1200 },
+    messageChars: MESSAGE_CHARS,
     start: async (inbox) => void gateway.connect(listener(inbox)),
     stop: () => gateway.stop().then(() => underWay.finish()),
     health: () => gateway.health(),
@@ -69,11 +68,18 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
     format,
     post: (place, post, marker) => typing.around(place, isLive(post), () => writer.post(place, post, marker)),
     edit: (place, id, post) => typing.around(place, isLive(post), () => writer.edit(place, id, post)),
-    remove: (place, id) => typing.around(place, false, () => writer.remove(place, id)),
+    // Discord takes 50 calls a second, and about five writes in five seconds to a channel.
+    drafts: {
+      intervalMs: 1200,
+      perMinute: 1200,
+      remove: (place, id) => typing.around(place, false, () => writer.remove(place, id)),
+    },
     find: (place, post, _marker, since) => history.find(place, post, since),
-    status: async (place, status) => void (await (status === "working" ? typing.start(place) : typing.stop(place))),
-    dropStatus: (place) => typing.stop(place),
-    whisper: (_place, person, text) => notes.whisper(person, text),
+    status: {
+      set: async (place, status) => void (await (status === "working" ? typing.start(place) : typing.stop(place))),
+      release: (place) => typing.stop(place),
+    },
+    sendPrivate: (_place, person, text) => notes.whisper(person, text),
 
     person: (place, id) => people.byId(place, id),
     earlier: (place, before) => history.earlier(place, before),

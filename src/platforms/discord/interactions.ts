@@ -5,17 +5,15 @@ import {
   type APIUser,
   InteractionType,
 } from "discord.js";
-import type { Click, FormEntries } from "../../bot/platform.ts";
 import type { Form } from "../../agent/form.ts";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { Cursors } from "../../store/cursors.ts";
-import type { Inbox } from "../../bot/platform.ts";
+import type { Click, FormEntries, Inbox } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { within } from "../../util/time.ts";
 import { failureNote } from "../common/failures.ts";
 import { Answer, isPrivate } from "./answer.ts";
-import type { Api } from "./api.ts";
+import type { Api, Cursors } from "./api.ts";
 import { type Directory, placeIn } from "./directory.ts";
 import { entriesOf, errorsText, modalOf, pageCount, pageOf } from "./modal.ts";
 import { formPageOf, noteOf, type PagedPost } from "./payload.ts";

@@ -1,8 +1,8 @@
 import { type APIMessage, Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import type { Cursors } from "../../store/cursors.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
+import type { Cursors } from "./api.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isThreadable } from "./directory.ts";
 import { noteOf, payloadOf } from "./payload.ts";

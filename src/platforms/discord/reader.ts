@@ -1,6 +1,6 @@
 import { type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
-import type { Attachment, Message } from "../../bot/platform.ts";
-import type { Arrival } from "../../bot/platform.ts";
+import type { Quote } from "../../agent/history.ts";
+import type { Arrival, Attachment, Message } from "../../bot/platform.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { type Channel, type Directory, isThreadable, placeIn, type Roles } from "./directory.ts";
 import { attachmentsOf } from "./files.ts";
@@ -52,17 +52,18 @@ export class Reader {
     const setting = await this.#setting(channel);
     const author = raw.webhook_id ? { ...raw.author, bot: true } : raw.author;
     const replied = repliedTo(raw, setting);
-    const quoted = [
-      this.#shown(raw, setting),
-      replied && `In reply to ${nameOf(replied.author)}:\n${this.#shown(replied, setting, replied.content)}`,
-    ].filter(Boolean);
+    const quotes = this.#quotes(raw, setting);
+    if (replied) {
+      const parts = this.#quotes(replied, setting, replied.content).map(({ text }) => text);
+      if (parts.length) quotes.push({ kind: "reply", author: nameOf(replied.author), text: parts.join("\n\n") });
+    }
     const opening = /^\s*(<@[!&]?\d+>)/.exec(raw.content)?.[1];
     return {
       id: raw.id,
       at: SnowflakeUtil.timestampFrom(raw.id),
       author: await this.#people.of(author, channel.guild_id, raw.member),
       text: this.#text(raw, setting),
-      ...(quoted.length > 0 && { quoted: quoted.join("\n\n") }),
+      ...(quotes.length > 0 && { quotes }),
       files: [raw, replied].flatMap((source): Attachment[] => (source ? attachmentsOf(source) : [])),
       ...(opening && !ownTags(setting).includes(opening) && { tagsOther: true }),
     };
@@ -81,13 +82,14 @@ export class Reader {
   }
 
   /** A message's embeds, components and forwards, after `lead`. */
-  #shown(raw: APIMessage, setting: Setting, lead = ""): string {
+  #quotes(raw: APIMessage, setting: Setting, lead = ""): Quote[] {
     const whole = (content: Content, text: string): string =>
       this.#typed(`${text}\n${extrasOf(content)}`.trim(), content, setting);
     const forwards = (raw.message_snapshots ?? []).map(
-      ({ message }) => `Forwarded:\n${whole(message, message.content)}`,
+      ({ message }): Quote => ({ kind: "forward", text: whole(message, message.content) }),
     );
-    return [whole(raw, lead), ...forwards].filter(Boolean).join("\n\n");
+    const embed: Quote = { kind: "embed", text: whole(raw, lead) };
+    return [embed, ...forwards].filter(({ text }) => text);
   }
 
   #typed(text: string, { mentions = [] }: Content, { roles }: Setting): string {

@@ -1,6 +1,6 @@
 import { Routes } from "discord.js";
+import type { Place } from "../../agent/scope.ts";
 import { addressOf } from "../../bot/place.ts";
-import { type Place } from "../../agent/scope.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";

@@ -1,6 +1,6 @@
 import type { KnownBlock, PlainTextElement } from "@slack/web-api";
-import type { Button, Post } from "../../bot/platform.ts";
 import type { FileData } from "../../agent/toolbox.ts";
+import type { Button, Post } from "../../bot/platform.ts";
 import { hasCode } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { clip } from "../../util/text.ts";

@@ -1,7 +1,7 @@
 import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction } from "@slack/bolt";
 import type { AgentSessionStoppedEvent, AppHomeOpenedEvent } from "@slack/web-api";
-import type { Click, Post } from "../../bot/platform.ts";
 import type { Place } from "../../agent/scope.ts";
+import type { Click, Post } from "../../bot/platform.ts";
 import { type Inbox, STOP } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";

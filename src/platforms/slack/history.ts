@@ -1,5 +1,5 @@
-import type { Message, Post } from "../../bot/platform.ts";
 import type { Place } from "../../agent/scope.ts";
+import type { Message, Post } from "../../bot/platform.ts";
 import { hasCode } from "../../util/errors.ts";
 import { LIMITS, MINUTE } from "../../util/limits.ts";
 import type { Api } from "./api.ts";

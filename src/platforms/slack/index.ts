@@ -43,8 +43,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
 
   return {
     name: "slack",
-    // Slack allows about 50 edits a minute in all, and advises three seconds between two of one message.
-    limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 3000, draftsPerMinute: 30 },
+    messageChars: MESSAGE_CHARS,
     routes: appToken ? undefined : [eventsRoute(signingSecret, () => handle, log)],
 
     async start(inbox) {
@@ -64,11 +63,11 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     format,
     post: (place, post, marker) => sender.post(place, post, marker),
     edit: (place, id, post, marker) => sender.edit(place, id, post, marker),
-    remove: (place, id) => sender.remove(place, id),
+    // Slack allows about 50 edits a minute in all, and advises three seconds between two of one message.
+    drafts: { intervalMs: 3000, perMinute: 30, remove: (place, id) => sender.remove(place, id) },
     find: (place, post, marker, since) => history.find(place, post, marker, since),
-    status: (place, status) => signs.set(place, status),
-    dropStatus: (place) => signs.drop(place),
-    whisper: (place, person, text) => notes.tell(place, person, [{ text }]),
+    status: { set: (place, status) => signs.set(place, status), release: (place) => signs.drop(place) },
+    sendPrivate: (place, person, text) => notes.tell(place, person, [{ text }]),
 
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),

@@ -33,12 +33,15 @@ function typed(token: string, names: Map<string, string>): string {
   return !label ? target : bare ? label : `[${label}](${target})`;
 }
 
-/** Slack's markup as a person typed it. Tokens are read before entities, so that typed brackets stay text. */
-export async function asTyped(text: string, nameOf: (id: string) => Promise<string>): Promise<string> {
-  const ids = [...new Set(Array.from(text.matchAll(TAG), ([, id = ""]) => id))].slice(0, MOST_LOOKUPS);
-  const names = new Map(await Promise.all(ids.map(async (id) => [id, await nameOf(id)] as const)));
-  return unescaped(text.replace(TOKEN, (_, token: string) => typed(token, names)));
+/** The names of the people and channels that some markup tags, by id. */
+export async function namesIn(markup: string, nameOf: (id: string) => Promise<string>): Promise<Map<string, string>> {
+  const ids = [...new Set(Array.from(markup.matchAll(TAG), ([, id = ""]) => id))].slice(0, MOST_LOOKUPS);
+  return new Map(await Promise.all(ids.map(async (id) => [id, await nameOf(id)] as const)));
 }
+
+/** Slack's markup as a person typed it. Tokens are read before entities, so that typed brackets stay text. */
+export const asTyped = (markup: string, names: Map<string, string>): string =>
+  unescaped(markup.replace(TOKEN, (_, token: string) => typed(token, names)));
 
 const tagOf = (user: string): string => `<@${user}(?:\\|[^<>]*)?>`;
 

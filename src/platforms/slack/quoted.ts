@@ -1,3 +1,4 @@
+import type { Quote } from "../../agent/history.ts";
 import { fenced } from "../../util/text.ts";
 import { escaped } from "./markup.ts";
 import type { SlackAttachment, SlackNode } from "./wire.ts";
@@ -49,7 +50,7 @@ function markupOf(node: SlackNode | string | null | undefined): string {
 
 export const blocksMarkup = (blocks: SlackNode[] = []): string => lines(blocks.map(markupOf));
 
-export function attachmentMarkup(attachment: SlackAttachment): string {
+export function attachmentQuote(attachment: SlackAttachment): Quote {
   const { is_share, author_name, pretext, title, title_link, text, fields = [], footer, fallback } = attachment;
   const shared = attachment.message_blocks?.flatMap(({ message }) => message?.blocks ?? []) ?? [];
   const body = lines([
@@ -59,8 +60,8 @@ export function attachmentMarkup(attachment: SlackAttachment): string {
     ...fields.map((field) => [field.title, field.value].filter(Boolean).join(": ")),
     blocksMarkup([...(attachment.blocks ?? []), ...besides(text, shared)]),
   ]);
-  const source = is_share ? `Forwarded from ${author_name ?? "someone"}:` : author_name;
-  return lines([source, body || fallback, footer]);
+  if (is_share) return { kind: "forward", author: author_name, text: lines([body || fallback, footer]) };
+  return { kind: "embed", text: lines([author_name, body || fallback, footer]) };
 }
 
 /** The composer sends a person's text a second time, as `rich_text` blocks. */

@@ -1,10 +1,10 @@
-import type { Attachment, Message } from "../../bot/platform.ts";
+import type { Quote } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
-import type { Arrival } from "../../bot/platform.ts";
+import type { Arrival, Attachment, Message } from "../../bot/platform.ts";
 import type { Api, Self } from "./api.ts";
 import type { Directory } from "./directory.ts";
-import { asTyped, opensWithOtherTag, tags, withoutOuterTag } from "./markup.ts";
-import { attachmentMarkup, besides, blocksMarkup } from "./quoted.ts";
+import { asTyped, namesIn, opensWithOtherTag, tags, withoutOuterTag } from "./markup.ts";
+import { attachmentQuote, besides, blocksMarkup } from "./quoted.ts";
 import { placeOf, type SlackFile, type SlackMessage, timeOf } from "./wire.ts";
 
 /** Every other subtype is an edit, a deletion or a notice. */
@@ -16,15 +16,14 @@ export const isSpoken = (message: SlackMessage): boolean =>
 export const isOwn = (message: SlackMessage, self: Self): boolean =>
   message.user === self.user || message.bot_id === self.bot;
 
-function partsOf(message: SlackMessage, self: Self): { text: string; quoted: string[] } {
+function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quote[] } {
   const { text = "", blocks, attachments = [] } = message;
   // The text of the bot's own messages is only a preview for notifications.
-  if (isOwn(message, self)) return { text: blocksMarkup(blocks) || text, quoted: [] };
+  if (isOwn(message, self)) return { text: blocksMarkup(blocks) || text, quotes: [] };
   const shown = blocksMarkup(message.bot_id ? blocks : besides(text, blocks));
-  return {
-    text: withoutOuterTag(text, self.user),
-    quoted: [shown === text ? "" : shown, ...attachments.map(attachmentMarkup)].filter(Boolean),
-  };
+  const layout: Quote = { kind: "embed", text: shown === text ? "" : shown };
+  const quotes = [layout, ...attachments.map(attachmentQuote)].filter((quote) => quote.text);
+  return { text: withoutOuterTag(text, self.user), quotes };
 }
 
 /** Turns Slack's messages, live or from history, into the bot's. */
@@ -53,14 +52,26 @@ export class Reader {
     const parts = partsOf(message, self);
     const nameOf = async (id: string): Promise<string> => (id === self.user ? self.name : this.#directory.name(id));
     const shared = [message, ...(message.attachments ?? [])].flatMap((holder) => holder.files ?? []);
-    const [author, text, quoted, files] = await Promise.all([
+    const [author, names, quotedNames, files] = await Promise.all([
       this.#author(message, self),
-      asTyped(parts.text, nameOf),
-      asTyped(parts.quoted.join("\n\n"), nameOf),
+      namesIn(parts.text, nameOf),
+      namesIn(parts.quotes.map((quote) => quote.text).join("\n"), nameOf),
       Promise.all(shared.map((file) => this.#attachment(file))),
     ]);
-    const tagsOther = opensWithOtherTag(message.text ?? "", self.user);
-    return { id: message.ts, at: timeOf(message.ts), author, text, quoted: quoted || undefined, files, tagsOther };
+    const quotes = parts.quotes.map(({ kind, author, text }) => ({
+      kind,
+      ...(author && { author: asTyped(author, quotedNames) }),
+      text: asTyped(text, quotedNames),
+    }));
+    return {
+      id: message.ts,
+      at: timeOf(message.ts),
+      author,
+      text: asTyped(parts.text, names),
+      quotes: quotes.length ? quotes : undefined,
+      files,
+      tagsOther: opensWithOtherTag(message.text ?? "", self.user),
+    };
   }
 
   async #author(message: SlackMessage, self: Self): Promise<Person> {

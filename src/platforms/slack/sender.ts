@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FileData } from "../../agent/toolbox.ts";
 import type { Place } from "../../agent/scope.ts";
+import type { FileData } from "../../agent/toolbox.ts";
 import type { Post } from "../../bot/platform.ts";
 import { SendError } from "../../bot/platform.ts";
 import { hasCode, ThreadlingError } from "../../util/errors.ts";

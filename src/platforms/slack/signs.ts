@@ -1,5 +1,5 @@
+import type { Place } from "../../agent/scope.ts";
 import { addressOf } from "../../bot/place.ts";
-import { type Place } from "../../agent/scope.ts";
 import { SendError } from "../../bot/platform.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../util/limits.ts";

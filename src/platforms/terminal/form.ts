@@ -1,6 +1,5 @@
-import type { Click } from "../../bot/platform.ts";
 import type { FormField, FormValue } from "../../agent/form.ts";
-import type { Inbox } from "../../bot/platform.ts";
+import type { Click, Inbox } from "../../bot/platform.ts";
 import { keysFor, menu, same } from "./choices.ts";
 
 export interface Dialogue {

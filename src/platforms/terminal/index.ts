@@ -1,11 +1,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import sanitize from "sanitize-filename";
-import type { FileData } from "../../agent/toolbox.ts";
 import type { Person, Place } from "../../agent/scope.ts";
+import type { FileData } from "../../agent/toolbox.ts";
 import type { Post } from "../../bot/platform.ts";
 import { type Inbox, type Platform, SendError, STOP } from "../../bot/platform.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
+import { explain } from "../../util/errors.ts";
 import { Choices, menu, type Offer } from "./choices.ts";
 import type { Screen } from "./screen.ts";
 import { Transcript } from "./transcript.ts";
@@ -24,7 +24,13 @@ export const PERSON: Person = {
 /** What the bot says, on a screen. `Session` brings in what the person types. */
 export class Terminal implements Platform {
   readonly name = PLACE.platform;
-  readonly limits = { messageChars: 1_000_000, editIntervalMs: 60, draftsPerMinute: 6000 };
+  readonly messageChars = 1_000_000;
+  readonly drafts = { intervalMs: 60, perMinute: 6000, remove: async (_place: Place, id: string) => this.remove(id) };
+  readonly status = {
+    set: async (_place: Place, status: string): Promise<undefined> => {
+      if (!this.#draft) this.screen.showLive(status === "working" ? "…" : "");
+    },
+  };
   readonly screen: Screen;
   readonly choices: Choices;
   readonly inbox: Promise<Inbox>;
@@ -52,14 +58,6 @@ export class Terminal implements Platform {
 
   async stop(): Promise<void> {}
 
-  health(): { ok: boolean } {
-    return { ok: true };
-  }
-
-  format(markdown: string): string {
-    return markdown;
-  }
-
   async post(place: Place, post: Post, marker: string): Promise<string> {
     if (post.file) this.screen.print(`Saved ${await this.#save(post.file, marker)}\n`);
     else await this.edit({ thread: marker, ...place }, marker, post);
@@ -74,10 +72,10 @@ export class Terminal implements Platform {
     this.#endDraft(id);
     if (buttons.length) return this.showOffer(this.choices.add(id, place, text, buttons));
     this.#transcript.final(id, `${text}\n`);
-    await this.remove(place, id);
+    this.remove(id);
   }
 
-  async remove(_place: Place, id: string): Promise<void> {
+  remove(id: string): void {
     this.#endDraft(id);
     this.#transcript.forget(id);
     this.choices.remove(id);
@@ -89,31 +87,12 @@ export class Terminal implements Platform {
     this.screen.print(`${menu(labels, keys)}\n`);
   }
 
-  /** The screen of an earlier process is gone, so a message that may have been shown there is shown again. */
-  async find(): Promise<string[]> {
-    return [];
-  }
-
-  async status(_place: Place, status: string): Promise<undefined> {
-    if (!this.#draft) this.screen.showLive(status === "working" ? "…" : "");
-  }
-
-  async whisper(_place: Place, _person: string, text: string): Promise<void> {
+  async sendPrivate(_place: Place, _person: string, text: string): Promise<void> {
     this.screen.print(`${text}\n`);
   }
 
   async person(): Promise<Person> {
     return PERSON;
-  }
-
-  async earlier(): ReturnType<Platform["earlier"]> {
-    return { messages: [], gap: false };
-  }
-
-  async *missed(): ReturnType<Platform["missed"]> {}
-
-  async download(): Promise<Uint8Array> {
-    throw new ThreadlingError("no-files", "The terminal takes no attachments.", "Put the file in the workspace.");
   }
 
   #endDraft(id: string): void {

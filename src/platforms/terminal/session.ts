@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Button } from "../../bot/platform.ts";
 import type { Place } from "../../agent/scope.ts";
+import type { Button } from "../../bot/platform.ts";
 import { STOP } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";
@@ -120,8 +120,8 @@ export class Session {
 
   /** A command's buttons last until the next message, so that a "1" typed much later presses nothing. */
   async #dropStaleChoices(): Promise<void> {
-    for (const { id, place, buttons } of this.#terminal.choices.offers) {
-      if (!(await this.#outlook.awaits(buttons[0]?.action ?? ""))) await this.#terminal.remove(place, id);
+    for (const { id, buttons } of this.#terminal.choices.offers) {
+      if (!(await this.#outlook.awaits(buttons[0]?.action ?? ""))) this.#terminal.remove(id);
     }
   }
 }

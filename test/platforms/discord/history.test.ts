@@ -23,7 +23,7 @@ test("earlier starts with the opening message in the parent, and has authors and
   expect(await platform.earlier(place, id)).toMatchObject({
     gap: false,
     messages: [
-      { author: { standing: "bot" }, quoted: "Disk alert\n98% full" },
+      { author: { standing: "bot" }, quotes: [{ kind: "embed", text: "Disk alert\n98% full" }] },
       { author: { name: "colleague", standing: "member" }, text: "since the backup", files: [{ name: "df.txt" }] },
       { author: { id: discord.botId }, text: "looking" },
     ],

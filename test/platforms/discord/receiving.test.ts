@@ -73,9 +73,12 @@ test("other bots and webhooks are bots, with their embeds and components quoted"
     },
   ];
   const hook = await (await hear(top, "", { raw: { webhook_id: "1", embeds, components } })).read();
-  expect(hook).toMatchObject({ author: { standing: "bot" }, quoted: "Disk\n98% full\nhost: db1\nPaged on-call" });
+  expect(hook).toMatchObject({
+    author: { standing: "bot" },
+    quotes: [{ kind: "embed", text: "Disk\n98% full\nhost: db1\nPaged on-call" }],
+  });
   const alert = await (await hear(top, "", { alert: { title: "A", body: "B" } })).read();
-  expect(alert).toMatchObject({ author: { standing: "bot" }, quoted: "A\nB" });
+  expect(alert).toMatchObject({ author: { standing: "bot" }, quotes: [{ kind: "embed", text: "A\nB" }] });
 });
 
 test("a forward's text and files are quoted material", async () => {
@@ -84,7 +87,7 @@ test("a forward's text and files are quoted material", async () => {
   const message_snapshots = [{ message: { type: 0, content: "it broke", attachments, embeds: [], mentions: [] } }];
   const raw = { message_snapshots, message_reference: { type: 1, channel_id: top.channel, message_id: "1" } };
   const message = await (await hear(top, "", { raw })).read();
-  expect(message).toMatchObject({ text: "", quoted: "Forwarded:\nit broke" });
+  expect(message).toMatchObject({ text: "", quotes: [{ kind: "forward", text: "it broke" }] });
   expect(String(await platform.download(message.files[0]))).toBe("trace");
 });
 
@@ -98,13 +101,17 @@ test("a pinged reply addresses the bot, and quotes all but its own words in that
   const place = newPlace();
   const own = await platform.post(place, { text: "because" }, "m1");
   const pinged = await replyTo(place, own, true);
-  expect([pinged.mention, (await pinged.read()).quoted]).toEqual([true, undefined]);
+  expect([pinged.mention, (await pinged.read()).quotes]).toEqual([true, undefined]);
   expect((await replyTo(place, own, false)).mention).toBe(false);
 
   const other = discord.say(place, "it is slow", { as: discord.people.colleague });
-  expect((await (await replyTo(place, other.id, true)).read()).quoted).toBe("In reply to colleague:\nit is slow");
+  expect((await (await replyTo(place, other.id, true)).read()).quotes).toEqual([
+    { kind: "reply", author: "colleague", text: "it is slow" },
+  ]);
   const report = await platform.post({ platform: "discord", ...top }, { text: "report" }, "m2");
-  expect((await (await replyTo(top, report, true)).read()).quoted).toBe("In reply to threadling:\nreport");
+  expect((await (await replyTo(top, report, true)).read()).quotes).toEqual([
+    { kind: "reply", author: "threadling", text: "report" },
+  ]);
 });
 
 test("each kind of channel gives its place", async () => {

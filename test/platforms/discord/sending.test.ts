@@ -16,10 +16,10 @@ test("a plain turn opens the thread, shows typing and posts: three calls", async
   await until("the start-up calls", () => discord.commands.length && callsTo("GET /applications/@me").length);
   discord.calls.length = 0;
   const { place } = await hear(top, "hello", { mention: true });
-  await platform.status(place, "working");
+  await platform.status.set(place, "working");
   expect(discord.working(place)).toBe(true);
   await platform.post(place, { text: "hi" }, "m1");
-  await platform.status(place, "idle");
+  await platform.status.set(place, "idle");
   expect([texts(place), discord.working(place)]).toEqual([["hi"], false]);
   expect(discord.room(place.thread).channel.name).toBe("hello");
   expect(discord.calls.map(({ method }) => method)).toEqual([CREATE_THREAD, TYPING, POST]);
@@ -29,7 +29,7 @@ test("a status and posts that overlap open one thread, and no typing follows the
   const { platform, newPlace, texts, callsTo } = await offline();
   const place = newPlace();
   await Promise.all([
-    platform.status(place, "working"),
+    platform.status.set(place, "working"),
     ...["a", "b"].map((text) => platform.post(place, { text }, text)),
   ]);
   expect(texts(place)).toEqual(["a", "b"]);
@@ -40,7 +40,7 @@ test("a post does not wait for typing", async () => {
   const { discord, platform, newPlace, texts, callsTo } = await offline();
   const place = newPlace();
   discord.routeFault = (method) => method === TYPING && new Promise(() => {});
-  void platform.status(place, "working");
+  void platform.status.set(place, "working");
   await until("the typing call", () => callsTo(TYPING).length);
   await platform.post(place, { text: "hi" }, "m1");
   expect(texts(place)).toEqual(["hi"]);
@@ -51,9 +51,9 @@ test("typing is renewed until a live message or the end", async () => {
   const [working, live, done] = [newPlace(), newPlace(), newPlace()];
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => vi.useRealTimers());
-  for (const place of [done, live, working]) await platform.status(place, "working");
+  for (const place of [done, live, working]) await platform.status.set(place, "working");
   await platform.post(live, { text: "…", buttons: LIVE }, "m1");
-  await platform.status(done, "idle");
+  await platform.status.set(done, "idle");
   const renewals = () =>
     callsTo(TYPING)
       .slice(3)
@@ -93,7 +93,7 @@ test("without the permission to open a thread it says so once, and keeps the ans
   const { discord, platform, newPlace, texts, top } = await offline();
   discord.granted.delete("CreatePublicThreads");
   const place = newPlace();
-  await platform.status(place, "working");
+  await platform.status.set(place, "working");
   expect(await failure(platform.post(place, { text: "the answer" }, "m1"))).toMatchObject({ code: "place-gone" });
   expect(texts(top)).toEqual([expect.stringContaining("Create Public Threads")]);
 });
@@ -145,7 +145,7 @@ test.each(["text", "announcement", "forum"])("a post at the top of a %s channel 
   await platform.post(place, { text: "details" }, "m2");
   await platform.edit(place, id, { text: "report" }, "m1");
   expect([texts(place), discord.room(id).channel.name]).toEqual([["report", "details"], "Digest"]);
-  await platform.remove(place, id);
+  await platform.drafts.remove(place, id);
   expect(texts(place)).toEqual(["details"]);
 });
 
@@ -168,7 +168,7 @@ test("an archived thread takes posts, edits and removals; a locked one is gone",
   discord.archive(place.thread);
   await platform.edit(place, second, { text: "edited" }, "m2");
   discord.archive(place.thread);
-  await platform.remove(place, first);
+  await platform.drafts.remove(place, first);
   expect(texts(place)).toEqual(["edited"]);
   discord.archive(place.thread, { locked: true });
   expect(await failure(platform.post(place, { text: "three" }, "m3"))).toMatchObject({ code: "place-gone" });
@@ -210,23 +210,23 @@ test("once nonces have expired, a post is found by its looks", async () => {
   expect(await find(posts[0], Date.now() + 60_000)).toEqual([]);
 });
 
-test("nothing that is posted, edited or whispered pings or shows a preview", async () => {
+test("nothing that is posted, edited or sent privately pings or shows a preview", async () => {
   const { discord, platform, newPlace } = await offline();
   const { member } = discord.people;
   const text = `@everyone <@&${discord.roles.admins}> <@${member}> https://example.com`;
   const place = newPlace();
   const id = await platform.post(place, { text }, "m1");
   await platform.edit(place, id, { text: `${text} @here` }, "m1");
-  await platform.whisper(place, member, text);
+  await platform.sendPrivate(place, member, text);
   expect([discord.pings, discord.privateNotes]).toEqual([[], [{ to: member, text }]]);
   const sent = [...discord.shown(place), ...discord.shown(discord.dmOf(member))];
   expect(sent.map((message) => discord.raw(message).flags)).toEqual([4, 4]);
 });
 
-test("a whisper too long for a message arrives whole", async () => {
+test("a private message too long for a message arrives whole", async () => {
   const { discord, platform, newPlace } = await offline();
   const link = `https://example.com/${"a".repeat(3000)}`;
-  await platform.whisper(newPlace(), discord.people.member, link);
+  await platform.sendPrivate(newPlace(), discord.people.member, link);
   expect(String(discord.shown(discord.dmOf(discord.people.member))[0].files[0].data)).toBe(link);
 });
 
@@ -238,7 +238,7 @@ test("the longest text, 25 buttons and the longest action fit, and an edit takes
     label: "é".repeat(n * 9),
     opensForm: n % 2 === 0,
   }));
-  const id = await platform.post(place, { text: "x".repeat(platform.limits.messageChars), buttons }, "m".repeat(25));
+  const id = await platform.post(place, { text: "x".repeat(platform.messageChars), buttons }, "m".repeat(25));
   expect(discord.shown(place)[0].buttons).toHaveLength(25);
   await platform.edit(place, id, { text: "settled" }, "m");
   expect(discord.shown(place)).toMatchObject([{ text: "settled", buttons: [] }]);
@@ -250,8 +250,8 @@ test("each refusal has its code", async () => {
   const codeOf = async (post) => (await failure(platform.post(place, post, "m"))).code;
   const file = { name: "a.txt", data: Buffer.from("abc") };
   const id = await platform.post(place, { text: "hi" }, "m1");
-  await platform.remove(place, id);
-  await platform.remove(place, id);
+  await platform.drafts.remove(place, id);
+  await platform.drafts.remove(place, id);
   expect(await failure(platform.edit(place, id, { text: "hi" }, "m1"))).toMatchObject({ code: "message-gone" });
   expect(await codeOf({ text: "AUTOMOD blocks this" })).toBe("refused");
   discord.uploadBytes = 2;

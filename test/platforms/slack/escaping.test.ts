@@ -57,7 +57,7 @@ test("a code block shows its content exactly", () =>
 test("what a person types is read back as typed", () =>
   fc.assert(
     fc.asyncProperty(texts, async (text) => {
-      expect(await asTyped(escaped(text), async () => "name")).toBe(text);
+      expect(asTyped(escaped(text), new Map())).toBe(text);
     }),
     runs,
   ));
@@ -109,13 +109,13 @@ test("no path pings", async () => {
     command: async () => [post],
     home: async () => text,
   });
-  await platform.status(place, "working");
+  await platform.status.set(place, "working");
   const id = await platform.post(place, post, "m1");
   const faults = ["invalid_blocks"];
   slack.callFault = () => faults.pop();
   await platform.edit(place, id, post, "m1");
   await platform.post(place, { text, file: { name: text, data: Buffer.from("x") } }, "m2");
-  await platform.whisper(place, member, text);
+  await platform.sendPrivate(place, member, text);
   await slack.fill(slack.shown(place)[0], text, {});
   slack.event({ type: "app_home_opened", tab: "home", user: member });
   await until("the note and the home", () => slack.privateNotes.length === 2 && slack.homes.size);

@@ -27,7 +27,7 @@ describe("earlier", () => {
       gap: false,
       messages: [
         { text: "Opening" },
-        { text: long, quoted: undefined, author: { standing: "bot" } },
+        { text: long, quotes: undefined, author: { standing: "bot" } },
         { text: "Mine", author: { name: "colleague" }, files: [{ name: "a.txt" }] },
       ],
     });

@@ -9,7 +9,7 @@ describe("arrivals", () => {
     const { slack, inbox, channel, hear, acknowledged } = await connected();
     const message = await hear("what is 1 < 2 & 3?", { mention: true });
     await acknowledged();
-    expect(message).toMatchObject({ text: "what is 1 < 2 & 3?", files: [], tagsOther: false, quoted: undefined });
+    expect(message).toMatchObject({ text: "what is 1 < 2 & 3?", files: [], tagsOther: false, quotes: undefined });
     expect(message.author).toEqual({
       id: slack.people.member,
       name: "member",
@@ -112,7 +112,7 @@ describe("markup", () => {
     const attachments = [{ is_share: true, author_name: "colleague", text: "it broke", message_blocks, files }];
     expect(await hear("", { raw: { attachments } })).toMatchObject({
       text: "",
-      quoted: "Forwarded from colleague:\nit broke",
+      quotes: [{ kind: "forward", author: "colleague", text: "it broke" }],
       files: [{ name: "log.txt" }],
     });
   });
@@ -125,7 +125,9 @@ describe("markup", () => {
       [{ type: "raw_number", value: 2 }, richText({ type: "user", user_id: "U0ADMIN01" })],
     ];
     const blocks = [richText({ type: "text", text: "sum this" }), { type: "table", rows }];
-    expect(await hear("sum this", { raw: { blocks } })).toMatchObject({ quoted: "| a<b | who |\n| 2 | @admin |" });
+    expect(await hear("sum this", { raw: { blocks } })).toMatchObject({
+      quotes: [{ kind: "embed", text: "| a<b | who |\n| 2 | @admin |" }],
+    });
   });
 
   test("another bot's alert has its name, blocks and attachments", async () => {
@@ -135,7 +137,10 @@ describe("markup", () => {
     const alert = { title: "Volume", body: "full" };
     expect(await hear("", { as: slack.people.otherBot, alert, raw: { blocks } })).toMatchObject({
       author: { name: "otherBot", standing: "bot" },
-      quoted: "Disk > 98%\n*host* db1\n\nVolume\nfull",
+      quotes: [
+        { kind: "embed", text: "Disk > 98%\n*host* db1" },
+        { kind: "embed", text: "Volume\nfull" },
+      ],
     });
     const hook = { subtype: "bot_message", user: undefined, bot_id: "B0HOOK" };
     expect((await hear("a", { raw: { ...hook, username: "CI" } })).author).toMatchObject({
@@ -180,9 +185,9 @@ describe("people", () => {
     slack.calls.length = 0;
     const { arrival } = await hear("again", { mention: true });
     expect(slack.calls).toEqual([]);
-    await platform.status(arrival.place, "working");
+    await platform.status.set(arrival.place, "working");
     await platform.post(arrival.place, { text: "Done." }, "m1");
-    await platform.status(arrival.place, "idle");
+    await platform.status.set(arrival.place, "idle");
     expect(slack.calls).toHaveLength(3);
   });
 

@@ -53,7 +53,7 @@ describe("messages", () => {
   ])("a full message of %s is taken at the first try", async (_, unit) => {
     const { slack, platform, openThread } = await setUp();
     const place = openThread();
-    const text = unit.repeat(Math.floor(platform.limits.messageChars / unit.length));
+    const text = unit.repeat(Math.floor(platform.messageChars / unit.length));
     await platform.edit(place, await platform.post(place, { text }, "m1"), { text }, "m1");
     expect(slack.calls).toHaveLength(2);
   });
@@ -115,8 +115,8 @@ describe("messages", () => {
   test("a removed message cannot be edited, but can be removed again", async () => {
     const { slack, platform, top } = await setUp();
     const id = await platform.post(top, { text: "Draft" }, "m1");
-    await platform.remove(top, id);
-    await platform.remove(top, id);
+    await platform.drafts.remove(top, id);
+    await platform.drafts.remove(top, id);
     expect(slack.shown(top)).toEqual([]);
     expect(await failure(platform.edit(top, id, { text: "x" }, "m1"))).toMatchObject({ code: "message-gone" });
   });
@@ -149,7 +149,7 @@ describe("uploads", () => {
     slack.fault = once("lose-reply");
     expect(await failure(platform.post(place, { text: "", file }, "m2"))).not.toBeInstanceOf(SendError);
     expect(await platform.find(place, { text: "", file }, "m2", since)).toEqual([first, expect.any(String)]);
-    await platform.remove(place, first);
+    await platform.drafts.remove(place, first);
     expect(slack.shown(place).flatMap((message) => message.files)).toHaveLength(1);
   });
 
@@ -171,16 +171,16 @@ describe("uploads", () => {
   });
 });
 
-describe("whispers", () => {
+describe("private messages", () => {
   test("show in a thread with replies, at the top without, and by DM where the bot cannot post", async () => {
     const { slack, platform, channel, openThread } = await setUp();
     const place = openThread();
     const { member } = slack.people;
-    await platform.whisper(place, member, "one");
+    await platform.sendPrivate(place, member, "one");
     await platform.post(place, { text: "A reply" }, "m1");
-    await platform.whisper(place, member, "two");
+    await platform.sendPrivate(place, member, "two");
     slack.removeChannel(channel, "not_in_channel");
-    await platform.whisper(place, member, "three");
+    await platform.sendPrivate(place, member, "three");
     expect(slack.privateNotes).toEqual(["one", "two", "three"].map((text) => ({ to: member, text })));
     expect(slack.ephemerals.map((note) => note.source.thread_ts)).toEqual([undefined, place.thread]);
     expect(slack.calls.at(-1).args).toMatchObject({ channel: member, unfurl_links: "false" });
@@ -193,21 +193,21 @@ describe("the working sign", () => {
   test("follows the calls, and the last one wins", async () => {
     const { slack, platform, calls, openThread } = await setUp();
     const place = { ...openThread(), title: `<!here> ${"x".repeat(300)}` };
-    for (const status of ["working", "waiting", "idle"]) await platform.status(place, status);
+    for (const status of ["working", "waiting", "idle"]) await platform.status.set(place, status);
     expect(statuses(calls)).toEqual(["processing", "suspended", "active"]);
-    await Promise.all(["working", "idle", "working", "idle"].map((status) => platform.status(place, status)));
+    await Promise.all(["working", "idle", "working", "idle"].map((status) => platform.status.set(place, status)));
     expect(slack.working(place)).toBe(false);
   });
 
   test("says when to try again, if it could not be cleared", async () => {
     const { slack, platform, openThread } = await setUp();
     const place = openThread();
-    await platform.status(place, "working");
+    await platform.status.set(place, "working");
     slack.callFault = () => "server-error";
     await failure(platform.post(place, { text: "Hi" }, "m1"));
-    expect([await platform.status(place, "idle"), slack.working(place)]).toEqual([1000, true]);
+    expect([await platform.status.set(place, "idle"), slack.working(place)]).toEqual([1000, true]);
     slack.callFault = () => undefined;
-    expect([await platform.status(place, "idle"), slack.working(place)]).toEqual([undefined, false]);
+    expect([await platform.status.set(place, "idle"), slack.working(place)]).toEqual([undefined, false]);
   });
 
   test("is renewed before Slack drops it", async () => {
@@ -215,7 +215,7 @@ describe("the working sign", () => {
     const place = openThread();
     vi.useFakeTimers({ toFake: ["setTimeout"] });
     onTestFinished(() => vi.useRealTimers());
-    await platform.status(place, "working");
+    await platform.status.set(place, "working");
     vi.advanceTimersByTime(31 * 60_000);
     vi.useRealTimers();
     await until("the renewal", () => statuses(calls).length === 2);
@@ -225,7 +225,7 @@ describe("the working sign", () => {
   test("an app that is no agent is asked once", async () => {
     const { slack, platform, calls, openThread } = await setUp();
     slack.isAgent = false;
-    for (const status of ["working", "idle", "working"]) await platform.status(openThread(), status);
+    for (const status of ["working", "idle", "working"]) await platform.status.set(openThread(), status);
     expect(statuses(calls)).toHaveLength(1);
   });
 });
