@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
-import { agentSchema } from "../src/config/schema.ts";
+import { agentSchema } from "../src/config/index.ts";
 
 const schema = z.toJSONSchema(agentSchema, { io: "input", target: "draft-7" });
 // The two added keys tell editors that the file may have comments and trailing commas.

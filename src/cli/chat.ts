@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Model } from "../agent/model.ts";
 import { startApp } from "../app.ts";
-import { requireModel, settingsIn } from "../config/index.ts";
+import { requireModel, settingsIn, withoutPluginSettings } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
@@ -50,7 +50,7 @@ export async function openChat(
 
   const terminal = new Terminal(screen, join(settings.dataDir, "chat"));
   const location = { file: join(settings.dataDir, "chat.db") };
-  const own = { ...settings, schedules: [], webhooks: [], databaseUrl: undefined };
+  const own = { ...withoutPluginSettings(settings), databaseUrl: undefined };
   try {
     // Opened before the bot starts to write, since opening writes too. From then on it is only read.
     const store = await openStore(location);

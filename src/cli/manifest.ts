@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import { bareToken, Environment } from "../config/environment.ts";
+import { loadEnvironment } from "../config/env-file.ts";
+import { bareToken } from "../config/environment.ts";
 import { findAgentFile } from "../config/files.ts";
 import { Problems } from "../config/problems.ts";
 import { applicationIdOf, discordInviteLink } from "../platforms/discord/setup.ts";
@@ -18,7 +19,7 @@ export function manifest(folder: string | undefined, options: ManifestOptions): 
   const problems = new Problems();
   const cwd = process.cwd();
   const file = findAgentFile(folder, cwd, problems);
-  const env = new Environment(process.env, [cwd, file ? dirname(file) : cwd], problems);
+  const env = loadEnvironment(process.env, [cwd, file ? dirname(file) : cwd], problems);
   const publicUrl = env.url("PUBLIC_URL");
   if (options.http && !publicUrl) env.report("PUBLIC_URL", "is missing", "Set it to the bot's address from outside.");
   problems.throwIfAny([]);

@@ -2,9 +2,7 @@ import { isIP } from "node:net";
 import type { Environment } from "./environment.ts";
 import { resolvePath } from "./files.ts";
 import { suggest } from "./problems.ts";
-import type { DiscordSettings, Settings, SlackSettings } from "./settings.ts";
-
-type Deployment = Pick<Settings, "slack" | "discord" | "dataDir" | "databaseUrl" | "http" | "secretKey" | "logLevel">;
+import type { Deployment, DiscordSettings, SlackSettings } from "./settings.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
 const BOT_TOKEN = "Copy the Bot User OAuth Token (xoxb-…) from the Slack app's OAuth & Permissions page.";
@@ -13,7 +11,6 @@ const APP_TOKEN = "Create an app-level token (xapp-…) on the Slack app's Basic
 export const SHORTEST_SECRET = 16;
 export const MAKE_A_SECRET = "Make one with `openssl rand -hex 32`.";
 
-/** The settings that come from the environment alone: where the bot connects, listens and keeps its data. */
 export function readDeployment(env: Environment, cwd: string): Deployment {
   const logLevel = env.get("LOG_LEVEL")?.toLowerCase() ?? "info";
   if (!LOG_LEVELS.includes(logLevel)) env.report("LOG_LEVEL", "is not a level", suggest(logLevel, LOG_LEVELS));
@@ -41,11 +38,8 @@ function readSlack(env: Environment): SlackSettings | undefined {
     return undefined;
   }
   if (botToken.startsWith("xapp-") && appToken?.startsWith("xoxb-")) {
-    env.report(
-      "SLACK_BOT_TOKEN",
-      "and SLACK_APP_TOKEN are swapped",
-      "The bot token is the one that starts with xoxb-.",
-    );
+    const remedy = "The bot token is the one that starts with xoxb-.";
+    env.report("SLACK_BOT_TOKEN", "and SLACK_APP_TOKEN are swapped", remedy);
   } else {
     if (!botToken.startsWith("xoxb-")) env.report("SLACK_BOT_TOKEN", "is not a bot token", BOT_TOKEN);
     if (appToken && !appToken.startsWith("xapp-")) env.report("SLACK_APP_TOKEN", "is not an app token", APP_TOKEN);
@@ -78,7 +72,7 @@ function readDatabaseUrl(env: Environment): string | undefined {
   return url;
 }
 
-function readHttp(env: Environment): Settings["http"] {
+function readHttp(env: Environment): Deployment["http"] {
   const host = env.get("HOST")?.replace(/^\[(.*)\]$/, "$1") ?? "127.0.0.1";
   if (!isIP(host) && !/^[\w.-]+$/.test(host)) {
     env.report("HOST", "is not a host name or address", "Give one such as 0.0.0.0. The port goes in PORT.");

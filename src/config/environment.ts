@@ -1,6 +1,3 @@
-import { join } from "node:path";
-import { parse } from "dotenv";
-import { readText } from "./files.ts";
 import { nearest, type Problems } from "./problems.ts";
 
 export const VARIABLES = [
@@ -32,26 +29,20 @@ const OTHER_SPELLINGS = new Map([
   ["DISCORD_BOT_TOKEN", "DISCORD_TOKEN"],
   ["SLACK_TOKEN", "SLACK_BOT_TOKEN"],
 ]);
-const ANY_VARIABLE = `(${VARIABLES.join("|")})`;
-const EMPTY_LINES = new RegExp(`^${ANY_VARIABLE}=[ \\t]*$`, "gm");
-const ASSIGNMENTS = new RegExp(`^[ \\t]*(?:export |set |\\$env:)?${ANY_VARIABLE}\\b(.*)$`, "gm");
 
 /** People also paste a token as its header spells it. */
 export const bareToken = (pasted: string): string => pasted.trim().replace(/^(Bot|Bearer)\s+/i, "");
 
 /** The real environment over the `.env` files, without empty values. It knows where each value came from. */
 export class Environment {
+  readonly problems: Problems;
   readonly #values = new Map<string, { value: string; file?: string }>();
   readonly #asked = new Set<string>();
-  readonly #problems: Problems;
 
-  /** A later folder's `.env` wins over an earlier one's. */
-  constructor(real: NodeJS.ProcessEnv, folders: string[], problems: Problems) {
-    this.#problems = problems;
-    for (const folder of new Set(folders)) {
-      const file = join(folder, ".env");
-      this.#add(readEnvFile(file, problems) ?? {}, file);
-    }
+  /** `files` has each file's values by its path. A later file wins over an earlier one. */
+  constructor(real: NodeJS.ProcessEnv, problems: Problems, files = new Map<string, NodeJS.ProcessEnv>()) {
+    this.problems = problems;
+    for (const [file, values] of files) this.#add(values, file);
     this.#add(real);
   }
 
@@ -62,7 +53,7 @@ export class Environment {
 
   report(name: string, what: string, remedy: string): void {
     const entry = this.#values.get(name);
-    this.#problems.in(entry ? (entry.file ?? "environment") : ".env")([name], what, remedy);
+    this.problems.in(entry ? (entry.file ?? "environment") : ".env")([name], what, remedy);
   }
 
   /** A value that goes into an HTTP header, where one stray character would fail every request. */
@@ -81,7 +72,7 @@ export class Environment {
     return fault ? undefined : value;
   }
 
-  /** Call last. A `.env` may serve other programs too, so only a name very close to an unset one is a slip. */
+  /** Call last. A `.env` may serve other programs too, so only a name very close to an unset one is a typo. */
   reportMisspelt(): void {
     const unset: string[] = VARIABLES.filter((name) => !this.#values.has(name));
     for (const [name, { file }] of this.#values) {
@@ -96,20 +87,6 @@ export class Environment {
       if (value?.trim()) this.#values.set(name, { value: value.trim(), file });
     }
   }
-}
-
-export function readEnvFile(file: string, problems: Problems): Record<string, string> | undefined {
-  // A blank left over from the template must not undo a value that was pasted above it.
-  const text = readText(file, problems)?.replace(EMPTY_LINES, "");
-  if (text === undefined) return undefined;
-  const values = parse(text);
-  const report = problems.in(file);
-  for (const [, name = "", rest = ""] of text.matchAll(ASSIGNMENTS)) {
-    if (!(name in values)) report([name], "is on a line that cannot be read", `Write it as ${name}=value.`);
-    if (/^\s*=\s*[^\s"'`#]+#/.test(rest)) report([name], "is cut off at its #", "Put the value in double quotes.");
-    if (/^[“”„‘’]/.test(values[name] ?? "")) report([name], "is in curly quotes", 'Use straight ones (") or none.');
-  }
-  return values;
 }
 
 /** What is wrong with a web address, and the remedy. */

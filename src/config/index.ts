@@ -1,28 +1,37 @@
 import { dirname, resolve } from "node:path";
-import { readSchedules, readWebhooks, reportWeakSecrets } from "./automation.ts";
+import { z } from "zod";
+import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
 import { readDeployment } from "./deployment.ts";
-import { Environment } from "./environment.ts";
+import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { readModel } from "./model.ts";
-import { Problems } from "./problems.ts";
-import { secretsOf } from "./secrets.ts";
+import { below, Problems, type Report } from "./problems.ts";
+import { agentKeys, foreignKeys } from "./schema.ts";
+import { secretsIn, secretsOf } from "./secrets.ts";
+import type { Section } from "./section.ts";
 import { readServers } from "./servers.ts";
-import type { Access, Limits, Settings } from "./settings.ts";
+import { AGENT_DEFAULTS, defaultAccess, type Limits, type Settings } from "./settings.ts";
 import { validate } from "./validate.ts";
 import { Variables } from "./variables.ts";
 
 export { requireModel } from "./model.ts";
 
-const DEFAULT_ACCESS: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };
 const DEFAULT_LIMITS: Limits = {
-  maxSteps: 25,
+  maxSteps: AGENT_DEFAULTS.maxSteps,
   dailyTokens: null,
   dailyTokensPerUser: null,
   requestsPerMinute: 300,
   concurrentRuns: 100,
   retentionDays: null,
 };
+
+const sections = Object.entries(SECTIONS) as [keyof PluginSettings, Section][];
+const sectionKeys: object = Object.fromEntries(sections.map(([key, { schema }]) => [key, schema.optional()]));
+
+export const agentSchema = z
+  .strictObject({ ...agentKeys.shape, ...sectionKeys, ...foreignKeys })
+  .meta({ title: "Threadling agent" });
 
 /** For a command, from where it was started. */
 export const settingsIn = (folder: string | undefined): Settings =>
@@ -35,31 +44,44 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
   const path = findAgentFile(options.folder, cwd, problems);
   const folder = path ? dirname(path) : cwd;
   const report = problems.in(path ?? "agent.json");
-  const env = new Environment(options.env, [cwd, folder], problems);
+  const env = loadEnvironment(options.env, [cwd, folder], problems);
   const written = parseJsonc((path && readText(path, problems)) ?? "{}", report) ?? {};
   const variables = new Variables(written, folder, env);
-  const file = validate(variables.expandAll(written, report), report);
+  const file = validate(agentSchema, variables.expandAll(written, report), report, problems.wording);
 
   const settings: Omit<Settings, "secrets"> = {
     folder: path && folder,
     prompt: path && readPrompt(folder, problems),
     model: readModel(file, env, variables, report),
-    vision: file.vision ?? false,
-    contextTokens: file.contextTokens ?? 128_000,
+    vision: file.vision ?? AGENT_DEFAULTS.vision,
+    contextTokens: file.contextTokens ?? AGENT_DEFAULTS.contextTokens,
     exit: file.exit ?? "first-reply",
     followUps: file.followUps ?? "participants",
-    servers: readServers(file, { folder, env, problems, report }),
+    servers: readServers(file, { folder, env, report, readEnvFile: (envFile) => readEnvFile(envFile, problems) }),
     tools: file.tools ?? [],
-    access: { ...structuredClone(DEFAULT_ACCESS), ...file.access },
+    access: { ...defaultAccess(), ...file.access },
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     channels: file.channels ?? {},
-    schedules: readSchedules(file, report),
-    webhooks: readWebhooks(file, report),
+    ...readSections(file, report),
     ...readDeployment(env, cwd),
   };
-  reportWeakSecrets(settings, report);
-  const secrets = secretsOf(settings, [env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets]);
+  for (const [key, section] of sections) section.check?.(settings[key], settings, below(report, [key]));
+
+  const { slack, discord, secretKey, http, databaseUrl = "" } = settings;
+  const secrets = secretsOf(settings, [
+    ...[slack?.botToken, slack?.appToken, slack?.signingSecret, discord?.token, secretKey, http.metricsToken],
+    ...[env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets, ...secretsIn("url", databaseUrl)],
+    ...sections.flatMap(([key, section]) => section.secrets?.(settings[key]) ?? []),
+  ]);
   env.reportMisspelt();
   problems.throwIfAny(secrets);
   return { ...settings, secrets };
 }
+
+function readSections(file: Record<string, unknown>, report: Report): PluginSettings {
+  const read = sections.map(([key, section]) => [key, section.read(file[key], below(report, [key]))]);
+  return Object.fromEntries(read);
+}
+
+/** As if agent.json had none of the plug-ins' keys, and so no schedules or webhooks. */
+export const withoutPluginSettings = (settings: Settings): Settings => ({ ...settings, ...readSections({}, () => {}) });

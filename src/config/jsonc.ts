@@ -17,9 +17,9 @@ export function parseJsonc(text: string, report: Report): unknown {
   try {
     const tree = parseTree(plainSpaces(text), errors, { allowTrailingComma: true, allowEmptyContent: true });
     if (errors[0]) return reportSyntax(text, errors[0], report);
-    // A save that failed must not start the bot without its rules.
+    // An empty file is usually a failed save. Taking it for {} would start the bot without its rules.
     if (!tree) return report([], "is empty", "Restore it, or write {} for the defaults.");
-    reportSlips(tree, report);
+    reportMistakes(tree, report);
     return getNodeValue(tree);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
@@ -45,7 +45,7 @@ function remedyAt(rest: string, errorName: string): string {
 }
 
 /** Valid JSON that does not mean what its author meant. */
-function reportSlips(node: Node, report: Report): void {
+function reportMistakes(node: Node, report: Report): void {
   if (node.type === "string" && /^[a-z]:[\b\f\n\r\t]/i.test(node.value)) {
     report(getNodePath(node), "is a Windows path with single backslashes", BACKSLASHES);
   }
@@ -54,6 +54,6 @@ function reportSlips(node: Node, report: Report): void {
     const key = child.type === "property" ? child.children?.[0]?.value : undefined;
     if (seen.has(key)) report([...getNodePath(node), key], "is given twice", "Merge the two, or remove one.");
     if (key !== undefined) seen.add(key);
-    reportSlips(child, report);
+    reportMistakes(child, report);
   }
 }

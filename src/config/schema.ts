@@ -1,9 +1,9 @@
+// The shape of agent.json. A custom `error` is a remedy: it follows a sentence that names the key.
 import { z } from "zod";
 
-// A custom `error` is a remedy: it follows a sentence that names the key.
-
-const text = z.string().trim().min(1);
-const count = z.int().min(1);
+export const text = z.string().trim().min(1);
+export const count = z.int().min(1);
+/** A key that is accepted, but never suggested. */
 export const foreign = z.unknown().optional().describe("Read by other programs, and ignored here.");
 const scalar = z.union([z.string(), z.int(), z.boolean()], { error: "Put the value in double quotes." });
 const strings = z.record(z.string(), scalar);
@@ -13,13 +13,6 @@ const id = z
   .trim()
   .regex(/^[^\s@#<:,]+$/, "Give one bare id, such as U012AB3CD or 81384788765712384, not a name.");
 const ids = (description: string): z.ZodOptional<z.ZodArray<typeof id>> => z.array(id).optional().describe(description);
-
-const PLACE = 'Write "slack:CHANNEL_ID" or "discord:CHANNEL_ID".';
-const channel = z
-  .string({ error: PLACE })
-  .trim()
-  .regex(/^(slack|discord):[^\s@#<:,]+$/, PLACE)
-  .describe("Where its threads open: slack:CHANNEL_ID or discord:CHANNEL_ID.");
 
 const oauth = z.strictObject({
   mode: z
@@ -91,7 +84,7 @@ const server = z.strictObject({
   transportType: foreign,
 });
 
-const rule = z.strictObject({
+export const rule = z.strictObject({
   match: text
     .regex(/[/*]/, 'Write "SERVER/TOOL", such as "files/write_file" or "files/*".')
     .describe("SERVER/TOOL, where * stands for any text."),
@@ -125,26 +118,6 @@ const channelSettings = z.strictObject({
   limits: z.strictObject(channelLimits).optional().describe("Limits for this channel."),
 });
 
-const schedule = z.strictObject({
-  name: text.regex(/^.{1,64}$/, "Use up to 64 characters.").describe("Unique among the schedules."),
-  cron: text.describe("Five fields, or six with seconds first."),
-  timezone: text.optional().describe("An IANA time zone, such as Europe/Berlin. Default UTC."),
-  channel,
-  prompt: text.describe("What to do each time."),
-});
-
-const webhook = z.strictObject({
-  name: text
-    .regex(/^[\w-][\w.-]{0,63}$/, "Use up to 64 letters, digits, dots, - and _.")
-    .describe("It is served at /hooks/NAME."),
-  secret: text.describe(
-    "The bearer token or signing secret. At least 16 characters, once other machines can reach the bot.",
-  ),
-  channel,
-  prompt: text.describe("What to do with each delivery."),
-  threadKey: text.optional().describe("A dotted path into the payload. Equal values there share a thread."),
-});
-
 const input = z.object({
   id: text.describe("${input:my-key} reads the variable MY_KEY."),
   description: z.string().optional(),
@@ -152,47 +125,47 @@ const input = z.object({
   default: z.string().optional().describe("Used when the variable is not set."),
 });
 
-export const agentSchema = z
-  .strictObject({
-    $schema: z.string().optional().describe("Where editors find this schema."),
-    ...behaviour,
-    provider: text.optional().describe("A Hugging Face inference provider. Default auto."),
-    endpointUrl: text.optional().describe("The base of an OpenAI-compatible API. It wins over provider."),
-    apiKey: text.optional().describe("The model's key, best as ${env:NAME}."),
-    exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
-    servers: z
-      .union([z.array(server), z.record(z.string(), server)], { error: "Write a list of servers in [ ]." })
-      .optional()
-      .describe("MCP servers, as a list or by name. By default the built-in files and browser."),
-    mcpServers: z.record(z.string(), server).optional().describe("MCP servers by name, as other clients list them."),
-    inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),
-    access: z
-      .strictObject({
-        users: ids("Only these people, Discord roles or Slack user groups."),
-        channels: ids("Only these channels."),
-        guilds: ids("Only these Discord servers."),
-        admins: ids("Who may approve and manage for others."),
-        guests: z.boolean().optional().describe("Admits Slack guests and Slack Connect users. Default false."),
-      })
-      .optional()
-      .describe("Who is heard. Every list that is not empty must match."),
-    limits: z
-      .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 100.") })
-      .optional()
-      .describe("Limits for the whole bot."),
-    channels: z.record(id, channelSettings).optional().describe("Settings for single channels, by id."),
-    schedules: z.array(schedule).optional().describe("Tasks that start at set times."),
-    webhooks: z.array(webhook).optional().describe("Tasks that an HTTP request starts."),
-    name: foreign,
-    description: foreign,
-    globalShortcut: foreign,
-    isUsingBuiltInNodeForMcp: foreign,
-    preferences: foreign,
-    sandbox: foreign,
-  })
-  .meta({ title: "Threadling agent" });
+/** The top-level keys, apart from those that plug-ins bring. */
+export const agentKeys = z.object({
+  $schema: z.string().optional().describe("Where editors find this schema."),
+  ...behaviour,
+  provider: text.optional().describe("A Hugging Face inference provider. Default auto."),
+  endpointUrl: text.optional().describe("The base of an OpenAI-compatible API. It wins over provider."),
+  apiKey: text.optional().describe("The model's key, best as ${env:NAME}."),
+  exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
+  servers: z
+    .union([z.array(server), z.record(z.string(), server)], { error: "Write a list of servers in [ ]." })
+    .optional()
+    .describe("MCP servers, as a list or by name. By default the built-in files and browser."),
+  mcpServers: z.record(z.string(), server).optional().describe("MCP servers by name, as other clients list them."),
+  inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),
+  access: z
+    .strictObject({
+      users: ids("Only these people, Discord roles or Slack user groups."),
+      channels: ids("Only these channels."),
+      guilds: ids("Only these Discord servers."),
+      admins: ids("Who may approve and manage for others."),
+      guests: z.boolean().optional().describe("Admits Slack guests and Slack Connect users. Default false."),
+    })
+    .optional()
+    .describe("Who is heard. Every list that is not empty must match."),
+  limits: z
+    .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 100.") })
+    .optional()
+    .describe("Limits for the whole bot."),
+  channels: z.record(id, channelSettings).optional().describe("Settings for single channels, by id."),
+});
 
-export type AgentFile = z.infer<typeof agentSchema>;
+/** The top-level keys that other programs write into the same file. */
+export const foreignKeys = {
+  name: foreign,
+  description: foreign,
+  globalShortcut: foreign,
+  isUsingBuiltInNodeForMcp: foreign,
+  preferences: foreign,
+  sandbox: foreign,
+};
+
+export type AgentFile = z.infer<typeof agentKeys>;
 export type ServerEntry = z.infer<typeof server>;
 export type Input = z.infer<typeof input>;
-export const inputsSchema = z.object({ inputs: z.array(input) });

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { unescape as percentDecode } from "node:querystring";
-import type { ServerSettings, Settings } from "./settings.ts";
+import type { ServerEntrySettings } from "../plugins/servers.ts";
+import type { Settings } from "./settings.ts";
 
 const CREDENTIAL =
   /(token|secret|password|passwd|passphrase|apikey)(_|$)|(^|_)(keys?|pass|pwd|pat|auth|authorization|credentials?|cookie|dsn|sig|jwt)(_|$)/;
@@ -33,20 +34,21 @@ export function secretsIn(name: string, value: string): string[] {
   return isCredentialName(name) && !isPath(value) ? [value, ...parts] : parts;
 }
 
-/** Every secret in the settings. `others` are those that were read but are not in use. */
-export function secretsOf(settings: Omit<Settings, "secrets">, others: (string | undefined)[]): string[] {
-  const { model, slack, discord, http, webhooks, servers } = settings;
+/** The secrets of a model and its tool servers, together with `others`. */
+export function secretsOf(
+  { model, servers }: Pick<Settings, "model" | "servers">,
+  others: (string | undefined)[],
+): string[] {
   const all = [
     ...others,
-    ...[model.apiKey, slack?.botToken, slack?.appToken, slack?.signingSecret, discord?.token],
-    ...[settings.secretKey, http.metricsToken, ...webhooks.map((webhook) => webhook.secret)],
-    ...[model.endpointUrl, settings.databaseUrl].flatMap((url) => secretsIn("url", url ?? "")),
+    model.apiKey,
+    ...secretsIn("url", model.endpointUrl ?? ""),
     ...servers.flatMap(serverSecrets),
   ];
   return [...new Set(all.filter((secret): secret is string => Boolean(secret)))].sort();
 }
 
-function serverSecrets(server: ServerSettings): (string | undefined)[] {
+function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
   const inMap = (values: Record<string, string>): string[] =>
     Object.entries(values).flatMap(([name, value]) => secretsIn(name, value));
   if (server.type === "stdio") {

@@ -1,16 +1,19 @@
+import { isIP } from "node:net";
+import type { OAuthSettings } from "../mcp/settings.ts";
+import type { ServerEntrySettings } from "../plugins/servers.ts";
 import { MAKE_A_SECRET } from "./deployment.ts";
-import { type Environment, readEnvFile, urlFault } from "./environment.ts";
+import { type Environment, urlFault } from "./environment.ts";
 import { resolvePath } from "./files.ts";
-import type { Path, Problems, Report } from "./problems.ts";
+import { below, type Path, type Report } from "./problems.ts";
 import type { AgentFile, ServerEntry } from "./schema.ts";
-import { nameFrom } from "./server-name.ts";
-import type { OAuthSettings, ServerSettings } from "./settings.ts";
+import { isCredentialName } from "./secrets.ts";
 
 interface Context {
+  /** Relative paths start here. */
   folder: string;
   env: Environment;
-  problems: Problems;
   report: Report;
+  readEnvFile(path: string): Record<string, string> | undefined;
 }
 
 const BUILT_IN: ServerEntry[] = [{ builtin: "files" }, { builtin: "browser" }];
@@ -33,8 +36,8 @@ const OAUTH_KEYS = {
 };
 
 /** The servers of every dialect in one form, each with a name of its own. */
-export function readServers(file: AgentFile, context: Context): ServerSettings[] {
-  const entries = listed(file).filter(({ entry }) => !entry.disabled);
+export function readServers(file: AgentFile, context: Context): ServerEntrySettings[] {
+  const entries = serverEntries(file);
   const taken = new Set([RESERVED]);
   for (const { entry, path } of entries) {
     const name = entry.name ?? entry.builtin;
@@ -44,20 +47,21 @@ export function readServers(file: AgentFile, context: Context): ServerSettings[]
     taken.add(name);
   }
   return entries.flatMap(({ entry, path }) => {
-    const report: Report = (key, what, remedy) => context.report([...path, ...key], what, remedy);
-    const name = entry.name ?? entry.builtin ?? unused(nameFrom({ ...entry, args: entry.args?.map(String) }), taken);
-    return readServer(name, entry, { ...context, report }) ?? [];
+    const name = entry.name ?? entry.builtin ?? unused(nameFrom(entry), taken);
+    return readServer(name, entry, { ...context, report: below(context.report, path) }) ?? [];
   });
 }
 
-function listed({ servers, mcpServers }: AgentFile): { entry: ServerEntry; path: Path }[] {
+/** The servers that are switched on, each with its path in the file. */
+export function serverEntries({ servers, mcpServers }: AgentFile): { entry: ServerEntry; path: Path }[] {
   const sections = Object.entries({ servers: servers ?? (mcpServers ? [] : BUILT_IN), mcpServers: mcpServers ?? [] });
   return sections.flatMap(([section, list]) =>
-    Object.entries(list).map(([key, { config, ...own }]) => {
+    Object.entries(list).flatMap(([key, { config, ...own }]): { entry: ServerEntry; path: Path }[] => {
+      if (own.disabled) return [];
       const { options, ...nested } = config ?? {};
       const entry = { headers: options?.requestInit?.headers, ...nested, ...own };
-      if (Array.isArray(list)) return { entry, path: [section, Number(key)] };
-      return { entry: { name: key.replace(/[/*]/g, "-").trim() || undefined, ...entry }, path: [section, key] };
+      if (Array.isArray(list)) return [{ entry, path: [section, Number(key)] }];
+      return [{ entry: { name: key.replace(/[/*]/g, "-").trim() || undefined, ...entry }, path: [section, key] }];
     }),
   );
 }
@@ -69,7 +73,7 @@ function unused(base: string, taken: Set<string>): string {
   return name;
 }
 
-function readServer(name: string, entry: ServerEntry, context: Context): ServerSettings | undefined {
+function readServer(name: string, entry: ServerEntry, context: Context): ServerEntrySettings | undefined {
   const { folder, env, report } = context;
   const isRemote = entry.type ? entry.type !== "stdio" : !entry.command && entry.url;
   const kind = entry.builtin ?? (isRemote ? "remote" : "stdio");
@@ -116,9 +120,9 @@ const asText = (values: Record<string, unknown> = {}): Record<string, string> =>
 
 function readProcess(
   { args = [], env, envFile, cwd }: ServerEntry,
-  { folder, problems, report }: Context,
+  { folder, readEnvFile, report }: Context,
 ): { args: string[]; env: Record<string, string>; cwd?: string } {
-  const fromFile = envFile ? readEnvFile(resolvePath(folder, envFile), problems) : {};
+  const fromFile = envFile ? readEnvFile(resolvePath(folder, envFile)) : {};
   if (!fromFile) report(["envFile"], "names no file that can be read", "Give its path from the agent's folder.");
   return {
     args: args.map(String),
@@ -158,4 +162,42 @@ function readOAuth(entry: ServerEntry, { env, report }: Context): OAuthSettings 
     report(["oauth"], "needs SECRET_KEY in .env, to encrypt the tokens that it stores", MAKE_A_SECRET);
   }
   return oauth as OAuthSettings;
+}
+
+const RUNNERS = /^(npx|npm|pnpm|pnpx|yarn|bunx?|node|tsx|deno|uvx?|pipx|python[\d.]*|py|docker|podman|cmd|java|go)$/;
+const RUNNER_WORDS = /^(run|dlx|exec|x|tool|\/c)$/;
+const FLAGS_WITH_VALUE = /^(-[evpwu]|--(env|env-file|volume|mount|name|network|import|require|with|python|from))$/;
+const GENERIC = /^(mcp|servers?|modelcontextprotocol|index|main|cli|dist|build|src|lib|bin|www|api)$/;
+
+/** A name for a server that has none, from its package, script or host. It does not change with the version. */
+function nameFrom({ command = "", args = [], url }: ServerEntry): string {
+  const source = url ?? programIn([command, ...args.map(String)]);
+  const candidates = /^https?:/.test(source) && URL.canParse(source) ? hostParts(source) : pathParts(source);
+  const wordsOf = (part: string): string[] =>
+    part.split(/[^a-z\d]+/).filter((word) => word !== "" && !GENERIC.test(word));
+  const names = candidates.map((part) => wordsOf(part.toLowerCase()).join("-").slice(0, 32));
+  return names.find(Boolean) ?? "server";
+}
+
+function programIn(words: string[]): string {
+  const isValue = (flag = ""): boolean =>
+    FLAGS_WITH_VALUE.test(flag) || (/^-[^=]+$/.test(flag) && isCredentialName(flag));
+  const isRunner = (word: string): boolean => RUNNERS.test(pathParts(word)[0] ?? "") || RUNNER_WORDS.test(word);
+  const [program = "", ...rest] = words.filter(
+    (word, index) => !word.startsWith("-") && !isRunner(word) && !isValue(words[index - 1]),
+  );
+  // mcp-remote is only a proxy, so the name comes from the address that it is given.
+  return /^mcp-remote(@|$)/.test(program) ? (rest[0] ?? program) : program;
+}
+
+/** Last part first, without version or extension. */
+const pathParts = (path: string): string[] =>
+  path
+    .split(/[\\/]/)
+    .map((part) => part.replace(/(?<=.)(@|==|:).*$|\.([cm]?[jt]s|py|sh|jar|exe|cmd)$/, ""))
+    .reverse();
+
+function hostParts(url: string): string[] {
+  const { hostname } = new URL(url);
+  return isIP(hostname) || hostname.startsWith("[") || hostname === "localhost" ? ["local"] : hostname.split(".");
 }

@@ -1,35 +1,28 @@
 import { z } from "zod";
-import { type Path, type Report, suggest } from "./problems.ts";
-import { type AgentFile, agentSchema, foreign } from "./schema.ts";
+import { below, type Report, suggest, type Wording } from "./problems.ts";
+import { foreign } from "./schema.ts";
 
 type Issue = z.core.$ZodIssue;
 
-const KINDS: Record<string, string> = {
-  string: "text in double quotes",
-  number: "a number, without quotes",
-  int: "a whole number",
-  boolean: "true or false, without quotes",
-  array: "a list in [ ]",
-  object: "an object in { }",
-  record: "an object in { }",
-};
-
-/** Reports each departure from the schema, and returns the sections that have none, so that they get checked further. */
-export function validate(data: unknown, report: Report): AgentFile {
-  const result = agentSchema.safeParse(data, { reportInput: true, error: remedyFor });
+/** Reports each departure from the schema, and returns the top-level keys that have none, for further checks. */
+export function validate<T extends z.ZodObject>(
+  schema: T,
+  data: unknown,
+  report: Report,
+  wording: Wording,
+): z.infer<T> {
+  const result = schema.safeParse(data, { reportInput: true, error: (issue) => remedyFor(issue, wording) });
   if (result.success) return result.data;
-  for (const issue of result.error.issues) reportIssue(issue, [], report);
+  for (const issue of result.error.issues) reportIssue(issue, report, wording);
   const faulty = new Set(result.error.issues.map((issue) => issue.path[0]));
-  const sound = Object.entries(Object(data)).filter(
-    ([key]) => Object.hasOwn(agentSchema.shape, key) && !faulty.has(key),
-  );
-  return agentSchema.parse(Object.fromEntries(sound));
+  const sound = Object.entries(Object(data)).filter(([key]) => Object.hasOwn(schema.shape, key) && !faulty.has(key));
+  return schema.parse(Object.fromEntries(sound));
 }
 
-function remedyFor(issue: z.core.$ZodRawIssue): string | undefined {
+function remedyFor(issue: z.core.$ZodRawIssue, { types }: Wording): string | undefined {
   switch (issue.code) {
     case "invalid_type":
-      return `Give ${KINDS[issue.expected] ?? issue.expected}.`;
+      return `Give ${types[issue.expected] ?? issue.expected}.`;
     case "invalid_value":
       return suggest(typeof issue.input === "string" ? issue.input : "", issue.values.map(String));
     case "too_small":
@@ -48,19 +41,19 @@ function remedyFor(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-function reportIssue(issue: Issue, base: Path, report: Report): void {
-  const path = [...base, ...issue.path];
+function reportIssue(issue: Issue, report: Report, wording: Wording): void {
+  const { path } = issue;
   if (issue.code === "unrecognized_keys") {
     const remedies = issue.message.split("\n");
-    for (const [index, key] of issue.keys.entries()) report([...path, key], "is not a setting", remedies[index] ?? "");
+    for (const [index, key] of issue.keys.entries()) report([...path, key], wording.unknownKey, remedies[index] ?? "");
     return;
   }
   const inner = innerIssues(issue);
-  for (const each of inner ?? []) reportIssue(each, path, report);
+  for (const each of inner ?? []) reportIssue(each, below(report, path), wording);
   if (!inner) report(path, issue.input === undefined ? "is missing" : "is not valid", issue.message);
 }
 
-/** Of a choice between shapes, only the one that the value has is of interest. */
+/** Where several shapes are allowed, only the issues of the shape that the value has are of interest. */
 function innerIssues(issue: Issue): Issue[] | undefined {
   if (issue.code === "invalid_key") return issue.issues;
   if (issue.code !== "invalid_union") return undefined;

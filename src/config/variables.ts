@@ -2,10 +2,10 @@ import { homedir } from "node:os";
 import { basename, dirname, sep } from "node:path";
 import type { Environment } from "./environment.ts";
 import { nearest, type Path, type Report } from "./problems.ts";
-import { type Input, inputsSchema } from "./schema.ts";
+import { agentKeys, type Input } from "./schema.ts";
 import { secretsIn } from "./secrets.ts";
 
-/** Prose, other programs' keys, and the model's key, which may be left unset. */
+/** Not expanded: prose, other programs' keys, and the model's key, which `readModel` expands if it is needed. */
 const AS_WRITTEN = ["prompt", "description", "inputs", "dev", "sandbox", "preferences", "apiKey"];
 const FROM_ENVIRONMENT = /^(?:env:([\w.-]+)|([A-Z_][A-Z\d_]*))(?::-(.*))?$/;
 
@@ -21,23 +21,30 @@ export class Variables {
     const project = [".vscode", ".cursor"].includes(basename(folder)) ? dirname(folder) : folder;
     const fixed = { userHome: homedir(), workspaceFolder: project, workspaceFolderBasename: basename(project) };
     this.#env = env;
-    this.#inputs = new Map(inputsSchema.safeParse(data).data?.inputs.map((input) => [input.id, input]));
+    this.#inputs = new Map(
+      agentKeys
+        .pick({ inputs: true })
+        .safeParse(data)
+        .data?.inputs?.map((input) => [input.id, input]),
+    );
     this.#fixed = new Map(Object.entries({ ...fixed, pathSeparator: sep, "/": sep }));
   }
 
   /** A copy with every text filled in, and without keys that say nothing and servers that are switched off. */
-  expandAll(value: unknown, report: Report, path: Path = []): unknown {
+  expandAll(value: unknown, report: Report, path: Path = [], parents: unknown[] = []): unknown {
     if (typeof value === "string") return this.expand(value, report, path);
-    if (Array.isArray(value)) return value.map((item, index) => this.expandAll(item, report, [...path, index]));
-    if (typeof value !== "object" || value === null) return value;
-    if (isServer(path) && "disabled" in value && value.disabled === true) return { disabled: true };
+    // Options from code can hold a cycle, a Map or a URL. Those are left for the schema to refuse.
+    if (parents.includes(value)) return value;
+    const expandAt = (key: string | number, item: unknown): unknown =>
+      this.expandAll(item, report, [...path, key], [...parents, value]);
+    if (Array.isArray(value)) return value.map((item, index) => expandAt(index, item));
+    if (!isRecord(value)) return value;
+    if (isServer(path) && value.disabled === true) return { disabled: true };
     const holdsSettings = !["env", "headers"].includes(String(path.at(-1)));
     const isUnset = (item: unknown): boolean =>
-      item === null ? path.at(-1) !== "limits" : item === "" && !path.length;
+      item === undefined || (item === null ? path.at(-1) !== "limits" : item === "" && !path.length);
     const expandKey = (key: string, item: unknown): unknown =>
-      holdsSettings && AS_WRITTEN.includes(key) && !isServer([...path, key])
-        ? item
-        : this.expandAll(item, report, [...path, key]);
+      holdsSettings && AS_WRITTEN.includes(key) && !isServer([...path, key]) ? item : expandAt(key, item);
     const entries = Object.entries(value).filter(([, item]) => !isUnset(item));
     return Object.fromEntries(entries.map(([key, item]) => [key, expandKey(key, item)]));
   }
@@ -52,7 +59,8 @@ export class Variables {
       if (!variable) return this.#fixed.get(name) ?? this.#leave(name, report, path);
       const declared = this.#inputs.get(input ?? "");
       const value = this.#env.get(variable) ?? fallback ?? declared?.default;
-      if (value === undefined) report(path, `needs ${variable}, which is not set`, `Add ${variable}=… to .env.`);
+      const { howToSet } = this.#env.problems.wording;
+      if (value === undefined) report(path, `needs ${variable}, which is not set`, howToSet(variable));
       else this.secrets.push(...secretsIn(declared?.password ? "password" : variable, value));
       return value ?? written;
     });
@@ -73,3 +81,6 @@ export class Variables {
 }
 
 const isServer = (path: Path): boolean => path.length === 2 && (path[0] === "servers" || path[0] === "mcpServers");
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  Object.prototype.toString.call(value) === "[object Object]";

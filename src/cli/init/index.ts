@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as clack from "@clack/prompts";
 import { readDeployment } from "../../config/deployment.ts";
+import { loadEnvironment } from "../../config/env-file.ts";
 import { Environment, VARIABLES } from "../../config/environment.ts";
 import { resolvePath } from "../../config/files.ts";
 import { loadSettings } from "../../config/index.ts";
@@ -65,11 +66,11 @@ export async function init(path: string, options: InitOptions): Promise<void> {
 
 function givenBy({ platform, model, provider, endpointUrl, tools, check }: InitOptions, folder: string): Given {
   const problems = new Problems();
-  const env = new Environment(process.env, [folder], problems);
+  const env = loadEnvironment(process.env, [folder], problems);
   // No token is sent anywhere while it is unclear where.
   for (const name of ["SLACK_API_URL", "DISCORD_API_URL", "PUBLIC_URL"] as const) env.url(name);
   const values: Values = Object.fromEntries(VARIABLES.map((name) => [name, env.get(name)]));
-  readDeployment(new Environment(pick(values, ["SECRET_KEY"]), [], problems), folder);
+  readDeployment(new Environment(pick(values, ["SECRET_KEY"]), problems), folder);
   problems.throwIfAny([]);
   if (model) values.MODEL_ID = model;
   if (provider || endpointUrl) Object.assign(values, { PROVIDER: provider, ENDPOINT_URL: endpointUrl });

@@ -4,7 +4,7 @@ import { requireModel } from "../../config/index.ts";
 import { readModel } from "../../config/model.ts";
 import { Problems } from "../../config/problems.ts";
 import { isCredentialName } from "../../config/secrets.ts";
-import type { Access, Settings } from "../../config/settings.ts";
+import { defaultAccess, type Settings } from "../../config/settings.ts";
 import { Variables } from "../../config/variables.ts";
 import { checkModel } from "../../models/check.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
@@ -49,12 +49,10 @@ export const pick = (values: Values, names: readonly Variable[]): Values =>
 const secretsAmong = (values: Values): string[] =>
   Object.entries(values).flatMap(([name, value]) => (value && isCredentialName(name) ? [value] : []));
 
-const NOBODY_LISTED: Access = { users: [], channels: [], guilds: [], admins: [], guests: false };
-
 /** Reads values as the bot will, and throws what it would. */
 function settingsFrom(values: Values): Pick<Settings, "slack" | "discord" | "model"> {
   const problems = new Problems();
-  const env = new Environment(values, [], problems);
+  const env = new Environment(values, problems);
   const model = readModel({}, env, new Variables({}, ".", env), problems.in("agent.json"));
   const deployment = readDeployment(env, ".");
   problems.throwIfAny(secretsAmong(values));
@@ -68,7 +66,7 @@ export async function tryPart(part: Part, values: Values, online: boolean): Prom
     if (part === "model") requireModel({ model });
     if (!online) return [];
     if (slack) return checkSlack(slack);
-    if (discord) return checkDiscord(discord, NOBODY_LISTED);
+    if (discord) return checkDiscord(discord, defaultAccess());
     return part === "model" ? checkModel(model, silentLog) : [];
   }
   const checks = await findings().catch((error: unknown) => [faultFrom("Settings", error, "")]);

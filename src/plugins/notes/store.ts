@@ -1,4 +1,5 @@
-import { type Db, parse } from "../../store/schema.ts";
+import type { Selectable } from "kysely";
+import { type Db, parse, type Tables } from "../../store/schema.ts";
 
 export interface Note {
   id: string;
@@ -10,22 +11,29 @@ export interface Note {
   text: string;
 }
 
-export async function addNote(db: Db, room: string, { id, author, at, ...data }: Note): Promise<void> {
+const fromRow = ({ id, author, at, data }: Selectable<Tables["notes"]>): Note => ({
+  ...parse<Note>(data),
+  id,
+  author,
+  at,
+});
+
+export async function addNote(db: Db, channel: string, { id, author, at, ...data }: Note): Promise<void> {
   await db
     .insertInto("notes")
-    .values({ id, room, author, at, data: JSON.stringify(data) })
+    .values({ id, channel, author, at, data: JSON.stringify(data) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
 
 /** Oldest first. */
-export async function notesIn(db: Db, room: string): Promise<Note[]> {
-  const rows = await db.selectFrom("notes").selectAll().where("room", "=", room).orderBy("at").orderBy("id").execute();
-  return rows.map(({ id, author, at, data }) => ({ ...parse<Note>(data), id, author, at }));
+export async function notesIn(db: Db, channel: string): Promise<Note[]> {
+  const query = db.selectFrom("notes").selectAll().where("channel", "=", channel);
+  return (await query.orderBy("at").orderBy("id").execute()).map(fromRow);
 }
 
-export async function removeNote(db: Db, room: string, id: string): Promise<Note | undefined> {
-  const query = db.deleteFrom("notes").where("room", "=", room).where("id", "=", id);
+export async function removeNote(db: Db, channel: string, id: string): Promise<Note | undefined> {
+  const query = db.deleteFrom("notes").where("channel", "=", channel).where("id", "=", id);
   const row = await query.returningAll().executeTakeFirst();
-  return row && { ...parse<Note>(row.data), id, author: row.author, at: row.at };
+  return row && fromRow(row);
 }

@@ -3,11 +3,9 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { textOfFile } from "../../config/files.ts";
-import type { Check } from "../../util/check.ts";
-import { ok, warning } from "../../util/check.ts";
+import { type Check, ok, warning } from "../../util/check.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
-import { playbookName } from "./name.ts";
 
 const MAX_SKILLS = 200;
 const LISTED_FILES = 200;
@@ -22,30 +20,43 @@ export interface Skill {
   file: string;
 }
 
-export interface Shelf {
+export interface LoadedSkills {
   skills: Skill[];
   problems: Check[];
 }
 
+/** One spelling for what people type: "Release check" is `release-check`. It never has the "__" of a server's prompt. */
+export function slugOf(name: string): string {
+  const lowerCase = name.normalize().toLowerCase();
+  return lowerCase.match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-") ?? "";
+}
+
+export function playbookName(given: string): string {
+  const name = slugOf(given);
+  if (name && name.length <= 64) return name;
+  const rule = "A playbook's name has 1 to 64 letters, digits and hyphens.";
+  throw new ThreadlingError("playbook-name", rule, "Choose another.");
+}
+
 /** Never rejects: what cannot be used is a problem, and leaves the rest alone. */
-export async function loadSkills(agentFolder: string | undefined): Promise<Shelf> {
-  const shelf: Shelf = { skills: [], problems: [] };
-  if (!agentFolder) return shelf;
+export async function loadSkills(agentFolder: string | undefined): Promise<LoadedSkills> {
+  const loaded: LoadedSkills = { skills: [], problems: [] };
+  if (!agentFolder) return loaded;
   const root = join(agentFolder, "skills");
   const report = (path: string, error: unknown): void => {
     const { message, remedy } = error instanceof ThreadlingError ? error : unreadable(error);
-    shelf.problems.push(warning(path, message, remedy));
+    loaded.problems.push(warning(path, message, remedy));
   };
   const entries = await visibleIn(root).catch((error) => (error.code === "ENOENT" ? [] : report("skills", error)));
   for (const entry of entries ?? []) {
     try {
       const skill = await loadSkill(root, entry);
-      if (skill) shelve(shelf.skills, skill);
+      if (skill) addSkill(loaded.skills, skill);
     } catch (error) {
       report(`skills/${entry}`, error);
     }
   }
-  return shelf;
+  return loaded;
 }
 
 /** For `doctor`. Empty where there are no skills. */
@@ -78,12 +89,9 @@ const visibleIn = async (folder: string): Promise<string[]> =>
 const broken = (cause: string, remedy: string): ThreadlingError => new ThreadlingError("skill", cause, remedy);
 
 const unreadable = (error: unknown): ThreadlingError =>
-  broken(
-    `It cannot be read (${(error as { code?: string }).code ?? explain(error)}).`,
-    "Check it and its permissions.",
-  );
+  broken(`It cannot be read (${Object(error).code ?? explain(error)}).`, "Check it and its permissions.");
 
-function shelve(skills: Skill[], skill: Skill): void {
+function addSkill(skills: Skill[], skill: Skill): void {
   if (skills.some(({ name }) => name === skill.name)) {
     throw broken(`Another skill is named ${skill.name} too.`, "Give each its own `name`.");
   }

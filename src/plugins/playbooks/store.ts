@@ -14,38 +14,38 @@ export interface SavedPlaybook {
   deleted?: boolean;
 }
 
-const fromRow = ({ room: _room, data, ...columns }: Selectable<Tables["playbooks"]>): SavedPlaybook => ({
+const fromRow = ({ channel: _channel, data, ...columns }: Selectable<Tables["playbooks"]>): SavedPlaybook => ({
   ...parse<SavedPlaybook>(data),
   ...columns,
 });
 
 /** False when someone else has added a version of that number. */
-export async function addVersion(db: Db, room: string, playbook: SavedPlaybook): Promise<boolean> {
+export async function addVersion(db: Db, channel: string, playbook: SavedPlaybook): Promise<boolean> {
   const { name, version, author, at, ...data } = playbook;
   const { numInsertedOrUpdatedRows } = await db
     .insertInto("playbooks")
-    .values({ room, name, version, author, at, data: JSON.stringify(data) })
+    .values({ channel, name, version, author, at, data: JSON.stringify(data) })
     .onConflict((conflict) => conflict.doNothing())
     .executeTakeFirstOrThrow();
   return Boolean(numInsertedOrUpdatedRows);
 }
 
 /** Oldest first. */
-export async function versionsOf(db: Db, room: string, name: string): Promise<SavedPlaybook[]> {
-  const query = db.selectFrom("playbooks").selectAll().where("room", "=", room).where("name", "=", name);
+export async function versionsOf(db: Db, channel: string, name: string): Promise<SavedPlaybook[]> {
+  const query = db.selectFrom("playbooks").selectAll().where("channel", "=", channel).where("name", "=", name);
   return (await query.orderBy("version").execute()).map(fromRow);
 }
 
 /** The newest version of each that is not deleted, by name. */
-export async function playbooksIn(db: Db, room: string): Promise<SavedPlaybook[]> {
+export async function playbooksIn(db: Db, channel: string): Promise<SavedPlaybook[]> {
   const rows = await db
     .selectFrom("playbooks")
     .selectAll()
-    .where("room", "=", room)
+    .where("channel", "=", channel)
     .where("version", "=", ({ selectFrom }) =>
       selectFrom("playbooks as other")
         .select(({ fn }) => fn.max("other.version").as("newest"))
-        .whereRef("other.room", "=", "playbooks.room")
+        .whereRef("other.channel", "=", "playbooks.channel")
         .whereRef("other.name", "=", "playbooks.name"),
     )
     .orderBy("name")

@@ -1,16 +1,14 @@
 import type { Selectable } from "kysely";
+import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../bot/place.ts";
-import { type Place } from "../../agent/scope.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
-
-/** Again and again, or once. */
-export type Timing = { timezone: string } & ({ cron: string } | { at: number });
+import type { Timing } from "./times.ts";
 
 export interface Schedule {
   id: string;
   /** Who made it in chat. Null for one from the settings. */
   owner: string | null;
-  /** When the clock next looks at it. Null while it is paused. */
+  /** When the scheduler next looks at it. Null while it is paused. */
   nextAt: number | null;
   ownerName?: string;
   /** Its name in the settings. */
@@ -39,7 +37,7 @@ const fromRow = ({ id, owner, next_at, data }: Row): Schedule => ({
 const toRow = ({ id, owner, nextAt, ...data }: Schedule): Row => ({
   id,
   owner,
-  room: channelKey(data.place),
+  channel: channelKey(data.place),
   next_at: nextAt,
   data: JSON.stringify(data),
 });
@@ -54,16 +52,12 @@ export async function addSchedule(db: Db, schedule: Schedule): Promise<boolean> 
   return Boolean(numInsertedOrUpdatedRows);
 }
 
-/** One conditional write: of all who read `before`, one gets the changed schedule. */
-export async function changeSchedule(
-  db: Db,
-  before: Schedule,
-  change: Partial<Schedule>,
-): Promise<Schedule | undefined> {
+/** Compare and swap: undefined if the stored schedule is no longer `before`. */
+export async function changeSchedule(db: Db, before: Schedule, to: Partial<Schedule>): Promise<Schedule | undefined> {
   const { id, next_at, data } = toRow(before);
   const row = await db
     .updateTable("schedules")
-    .set(toRow({ ...before, ...change }))
+    .set(toRow({ ...before, ...to }))
     .where("id", "=", id)
     .where("next_at", next_at === null ? "is" : "=", next_at)
     .where("data", "=", data)
@@ -76,8 +70,9 @@ export async function removeSchedule(db: Db, id: string): Promise<void> {
   await db.deleteFrom("schedules").where("id", "=", id).execute();
 }
 
-export async function schedulesIn(db: Db, room: string): Promise<Schedule[]> {
-  return (await db.selectFrom("schedules").selectAll().where("room", "=", room).orderBy("id").execute()).map(fromRow);
+export async function schedulesIn(db: Db, channel: string): Promise<Schedule[]> {
+  const query = db.selectFrom("schedules").selectAll().where("channel", "=", channel);
+  return (await query.orderBy("id").execute()).map(fromRow);
 }
 
 export async function configuredSchedules(db: Db): Promise<Schedule[]> {
@@ -90,15 +85,9 @@ export async function dueSchedules(db: Db, now: number, platforms: string[], lim
     .selectFrom("schedules")
     .selectAll()
     .where("next_at", "<=", now)
-    .where((is) => is.or(platforms.map((platform) => is("room", "like", `${platform}:%`))))
+    .where((is) => is.or(platforms.map((platform) => is("channel", "like", `${platform}:%`))))
     .orderBy("next_at")
     .limit(limit)
     .execute();
   return rows.map(fromRow);
-}
-
-/** Whether something that a firing had to say could not be delivered. */
-export async function wentUnheard(db: Db, { thread, at }: NonNullable<Schedule["last"]>): Promise<boolean> {
-  const lost = db.selectFrom("outbox").select("id").where("thread", "=", thread).where("state", "=", "undeliverable");
-  return (await lost.where("at", ">=", at).executeTakeFirst()) !== undefined;
 }

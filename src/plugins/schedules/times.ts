@@ -1,8 +1,9 @@
 import { Cron } from "croner";
-import { CRON_FORM, cronFault, isTimeZone } from "../../config/cron.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE } from "../../util/limits.ts";
-import type { Timing } from "./store.ts";
+
+/** Repeating, or once. */
+export type Timing = { timezone: string } & ({ cron: string } | { at: number });
 
 const SHORTEST_GAP_MINUTES = 5;
 /** Enough to pass midnight for a pattern that fires twice an hour; a denser one repeats its gaps sooner. */
@@ -17,12 +18,34 @@ export function nextTimes(timing: Timing, now: number, count: number): number[] 
 
 export const nextTime = (timing: Timing, now: number): number | null => nextTimes(timing, now, 1)[0] ?? null;
 
-/** When a schedule that starts or resumes is due. A single time that has passed is still owed. */
+/** When a schedule that starts or resumes is due. A single time that has passed is due at once. */
 export const firstTime = (timing: Timing, now: number): number | null =>
   "at" in timing ? timing.at : nextTime(timing, now);
 
 export const inWords = (at: number, timeZone: string): string =>
   new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" }).format(at);
+
+export const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
+
+/** What is wrong with a pattern, as it continues a sentence that names it. */
+export function cronFault(cron: string): string | undefined {
+  // Checked first, because croner would also take a date, or a seventh field for the year.
+  if (!/^@\w+$|^[^\s:]+(\s+[^\s:]+){4,5}$/.test(cron)) return "does not have five or six fields";
+  try {
+    return new Cron(cron, { utcOffset: 0 }).nextRun() ? undefined : "names a time that never comes";
+  } catch (error) {
+    return `cannot be read (${explain(error).replace("CronPattern: ", "")})`;
+  }
+}
+
+export function isTimeZone(timeZone: string): boolean {
+  try {
+    // The first use of Intl is slow, so the default zone avoids it.
+    return timeZone === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
 
 /** Checks a timing that was asked for in chat. */
 export function readTiming(
@@ -56,7 +79,7 @@ function readTime(at: string, timezone: string, now: number): number {
     // Refused below, like any other form.
   }
   if (time === undefined) throw refusal("`at` is not a date and time.", "Write it as YYYY-MM-DDTHH:MM.");
-  // "In a minute" should survive its approval.
+  // A minute of grace, since "in a minute" may have passed while the call waited for approval.
   if (time >= now - MINUTE) return time;
   const remedy = `It is now ${inWords(now, timezone)} in ${timezone}.`;
   throw refusal(`${inWords(time, timezone)} has passed.`, remedy);

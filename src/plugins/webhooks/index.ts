@@ -1,14 +1,16 @@
+// Tasks that an HTTP request to /hooks/NAME starts.
 import { createHmac } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import type { Trigger } from "../../bot/plugin.ts";
-import type { WebhookSettings } from "../../config/settings.ts";
+import type { Host, Plugin, Trigger } from "../../bot/plugin.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { hasBearer, isSameSecret, type Route, respond } from "../../util/http.ts";
 import { randomId } from "../../util/ids.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
-import type { AutomationDeps } from "../host.ts";
+import { checkPlatforms } from "../common.ts";
+import type { BuiltinHost } from "../host.ts";
+import type { WebhookSettings } from "./settings.ts";
 
 const DELIVERIES_PER_MINUTE = 120;
 
@@ -18,59 +20,54 @@ interface Answer {
   headers?: OutgoingHttpHeaders;
 }
 
-const refusal = (status: number, error: string, headers?: OutgoingHttpHeaders): Answer => ({
-  status,
-  body: { error },
-  headers,
-});
+const refusal = (status: number, error: string): Answer => ({ status, body: { error } });
 
-const WRONG_SECRET = refusal(
-  401,
-  "Send the webhook's secret as a bearer token, or sign the body with it as GitHub does.",
-  {
-    "www-authenticate": "Bearer",
-  },
-);
+const WRONG_SECRET: Answer = {
+  ...refusal(401, "Send the webhook's secret as a bearer token, or sign the body with it as GitHub does."),
+  headers: { "www-authenticate": "Bearer" },
+};
 const TOO_LARGE = refusal(413, `The body is over the limit of ${LIMITS.httpBodyBytes / MB} MB.`);
 
 const headerOf = (request: IncomingMessage, name: string): string => String(request.headers[name] ?? "");
 
-export const webhookRoutes = (deps: AutomationDeps): Route[] =>
-  deps.settings.webhooks.map((hook) => {
-    if (!deps.platforms.has(hook.place.platform)) {
-      deps.log.warn({ webhook: hook.name }, `A webhook is off, because ${hook.place.platform} is not configured`);
+export const webhooks = (host: BuiltinHost): Plugin => ({
+  name: "webhooks",
+  routes: host.settings.webhooks.map((hook) => routeFor(host, hook)),
+  start() {
+    for (const { name, place } of host.settings.webhooks) {
+      if (host.platforms.includes(place.platform)) continue;
+      host.log.warn({ webhook: name }, `A webhook is off, because ${place.platform} is not configured`);
     }
-    return {
-      method: "POST",
-      path: `/hooks/${hook.name}`,
-      async handle(request, response) {
-        const { status, body, headers } = await receive(deps, hook, request);
-        deps.log[status < 400 ? "info" : "debug"]({ webhook: hook.name, status, ...body }, "A webhook was called");
-        // A sender that is still writing reads no answer, so the rest is let through and dropped.
-        request.resume();
-        respond(response, status, body, headers);
-      },
-    };
-  });
+  },
+  check: async () => checkPlatforms("Webhook", host.settings.webhooks, host.platforms),
+});
 
-async function receive(
-  { platforms, triggers }: AutomationDeps,
-  hook: WebhookSettings,
-  request: IncomingMessage,
-): Promise<Answer> {
+const routeFor = (host: Host, hook: WebhookSettings): Route => ({
+  method: "POST",
+  path: `/hooks/${hook.name}`,
+  async handle(request, response) {
+    const { status, body, headers } = await receive(host, hook, request);
+    host.log[status < 400 ? "info" : "debug"]({ webhook: hook.name, status, ...body }, "A webhook was called");
+    // A sender reads no answer until it has sent its whole body, so the rest of that is read and dropped.
+    request.resume();
+    respond(response, status, body, headers);
+  },
+});
+
+async function receive(host: Host, hook: WebhookSettings, request: IncomingMessage): Promise<Answer> {
   const body = await authenticBody(request, hook.secret);
   if (!Buffer.isBuffer(body)) return body;
   const { platform } = hook.place;
-  if (!platforms.has(platform)) {
+  if (!host.platforms.includes(platform)) {
     return refusal(503, `This webhook posts to ${platform}, which is not configured. Set its tokens in .env.`);
   }
   if (headerOf(request, "x-github-event") === "ping") return { status: 200, body: { pong: true } };
   if (!/^(identity)?$/i.test(headerOf(request, "content-encoding"))) return refusal(415, "Send the body uncompressed.");
 
   try {
-    return { status: 202, body: { thread: await triggers.trigger(triggerOf(hook, request, body)) } };
+    return { status: 202, body: { thread: await host.startTask(triggerOf(hook, request, body)) } };
   } catch (error) {
-    if (hasCode(error, "not-yet")) return refusal(429, explain(error), { "retry-after": "60" });
+    if (hasCode(error, "not-yet")) return { ...refusal(429, explain(error)), headers: { "retry-after": "60" } };
     throw error;
   }
 }
@@ -91,11 +88,8 @@ async function authenticBody(request: IncomingMessage, secret: string): Promise<
   }
 }
 
-function triggerOf(
-  { name, place, prompt, threadKey }: WebhookSettings,
-  request: IncomingMessage,
-  body: Buffer,
-): Trigger {
+function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: Buffer): Trigger {
+  const { name, place, prompt, threadKey } = hook;
   const payload = payloadOf(request, legacyHookDecode(body));
   // GitHub's payloads do not say which event they describe.
   const event = clip(headerOf(request, "x-github-event"), 100);
@@ -106,7 +100,7 @@ function triggerOf(
     threadKey: threadKey && valueAt(payload, threadKey),
     prompt,
     perMinute: DELIVERIES_PER_MINUTE,
-    quoted: event ? `X-GitHub-Event: ${event}\n\n${payload}` : payload,
+    payload: event ? `X-GitHub-Event: ${event}\n\n${payload}` : payload,
   };
 }
 

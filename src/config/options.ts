@@ -1,0 +1,201 @@
+// The options of `new Agent`. They pass the same checks as agent.json, but no file or variable overrides them.
+import { z } from "zod";
+import type { History } from "../agent/history-json.ts";
+import type { Policy, ToolRule } from "../agent/rules.ts";
+import { isTool } from "../agent/tool.ts";
+import type { Tool } from "../agent/toolbox.ts";
+import type { OAuthSettings } from "../mcp/settings.ts";
+import type { ModelSettings } from "../models/index.ts";
+import type { ServerEntrySettings } from "../plugins/servers.ts";
+import { bareToken, Environment } from "./environment.ts";
+import { resolvePath } from "./files.ts";
+import { isHuggingFace, readModel } from "./model.ts";
+import { below, Problems, type Report, reportRepeatedNames, type Wording } from "./problems.ts";
+import { type AgentFile, agentKeys, count, foreign, foreignKeys, rule, type ServerEntry, text } from "./schema.ts";
+import { secretsOf } from "./secrets.ts";
+import { readServers, serverEntries } from "./servers.ts";
+import { AGENT_DEFAULTS } from "./settings.ts";
+import { validate } from "./validate.ts";
+import { isRecord, Variables } from "./variables.ts";
+
+/** `${env:NAME}` in a text is filled in from `process.env`, except in `prompt`. */
+export interface AgentOptions {
+  /** The model's id. Default `openai/gpt-oss-120b`. */
+  model?: string;
+  /** A Hugging Face inference provider. Default `auto`. */
+  provider?: string;
+  /** The base of an OpenAI-compatible API, such as `http://localhost:11434/v1`. It wins over `provider`. */
+  endpointUrl?: string;
+  /** The model's key. Needed unless there is an `endpointUrl`. */
+  apiKey?: string;
+  /** MCP servers, as a list or by name. Default none. */
+  servers?: readonly ServerOptions[] | Record<string, ServerOptions>;
+  /** Your own tools, each made by `tool`. */
+  tools?: readonly Tool[];
+  /** Which tools run, ask or are hidden. The first rule wins whose `match` fits `SERVER/TOOL` or `local/NAME`. */
+  rules?: readonly { match: string; policy: Policy }[];
+  /** Replaces the default system prompt. */
+  prompt?: string;
+  /** Model requests in one run before it waits with `limit`. Default 25. */
+  maxSteps?: number;
+  /** Whether the model can read pictures. Default false. */
+  vision?: boolean;
+  /** The size of the model's context window, which decides when the history is compacted. Default 128000. */
+  contextTokens?: number;
+  /** The folder in which the built-in servers work, and which `${workspace}` stands for. */
+  workspace?: string;
+  /** An earlier agent's `history`, to go on from. */
+  history?: History;
+}
+
+type Scalar = string | number | boolean;
+
+/** A program, a remote server or a built-in one. */
+type ServerOptions = {
+  /** Its name in rules and tool names. By default it comes from the program or the host. */
+  name?: string;
+  /** The only tools to take from it. Default all. */
+  allowedTools?: readonly string[];
+  disabled?: boolean;
+} & (
+  | {
+      type?: "stdio";
+      command: string;
+      args?: readonly Scalar[];
+      env?: Record<string, Scalar | undefined>;
+      cwd?: string;
+    }
+  | { type?: "http" | "sse"; url: string; headers?: Record<string, Scalar | undefined>; oauth?: MachineOAuth }
+  | { builtin: "files" }
+  | { builtin: "browser"; allowHosts?: readonly string[]; executablePath?: string }
+);
+
+type MachineOAuth = Extract<OAuthSettings, { mode: "client" | "exchange" }>;
+
+interface CheckedOptions {
+  model: ModelSettings;
+  servers: ServerEntrySettings[];
+  tools: Tool[];
+  rules: ToolRule[];
+  prompt?: string;
+  maxSteps: number;
+  vision: boolean;
+  contextTokens: number;
+  /** Absolute. */
+  workspace?: string;
+  secrets: string[];
+}
+
+const WORDING: Wording = {
+  subject: "options",
+  manual: "docs/library.md describes every option.",
+  unknownKey: "is not an option",
+  endpointUrl: "`endpointUrl`",
+  apiKey: "`apiKey`",
+  types: {
+    string: "a string",
+    number: "a number",
+    int: "an integer",
+    boolean: "a boolean",
+    array: "an array",
+    object: "an object",
+    record: "a plain object",
+  },
+  howToSet: (variable) => `Set ${variable} in the environment.`,
+};
+
+const optionsSchema = z.strictObject({
+  ...agentKeys.pick({ model: true, provider: true, endpointUrl: true, apiKey: true }).shape,
+  ...agentKeys.pick({ servers: true, mcpServers: true, inputs: true, vision: true, contextTokens: true }).shape,
+  tools: z.array(z.unknown()).optional(),
+  rules: z.array(rule.extend({ approvers: foreign, selfApprove: foreign })).optional(),
+  prompt: z.string().optional(),
+  maxSteps: count.optional(),
+  workspace: text.optional(),
+  history: z.unknown().optional(),
+  $schema: foreign,
+  ...foreignKeys,
+});
+
+/** Throws one `ThreadlingError` that lists every problem. */
+export function readOptions(options: AgentOptions): CheckedOptions {
+  const problems = new Problems(WORDING);
+  const report = problems.in("");
+  if (!isRecord(options)) {
+    const what = options === undefined ? "is missing" : "is not an object";
+    report(["options"], what, "Write `new Agent({ model, apiKey })`.");
+    problems.throwIfAny([]);
+  }
+  const folder = process.cwd();
+  const variables = new Variables(options, folder, new Environment(process.env, problems));
+  // A tool's description and a history may hold `${…}` as plain text.
+  const { tools: ownTools, history: _history, ...written } = options;
+  const expanded = { ...Object(variables.expandAll(written, report)), tools: ownTools ?? undefined };
+  const { tools = [], rules = [], $schema: _schema, ...given } = validate(optionsSchema, expanded, report, WORDING);
+  const file = { servers: [], ...given };
+
+  const noOverrides = new Environment({}, problems);
+  const model = readModel(file, noOverrides, variables, report);
+  checkKey(file, model, variables, report, Boolean(expanded.apiKey || expanded.endpointUrl));
+  for (const { entry, path } of serverEntries(file)) checkServer(entry, "workspace" in expanded, below(report, path));
+  const servers = readServers(file, { folder, env: noOverrides, report, readEnvFile: () => ({}) });
+  const checked = {
+    model,
+    servers,
+    tools: readTools(tools, below(report, ["tools"])),
+    rules: rules.map((one, index) => readRule(one, below(report, ["rules", index]))),
+    prompt: given.prompt,
+    maxSteps: given.maxSteps ?? AGENT_DEFAULTS.maxSteps,
+    vision: given.vision ?? AGENT_DEFAULTS.vision,
+    contextTokens: given.contextTokens ?? AGENT_DEFAULTS.contextTokens,
+    workspace: given.workspace && resolvePath(folder, given.workspace),
+    secrets: secretsOf({ model, servers }, variables.secrets),
+  };
+  problems.throwIfAny(checked.secrets);
+  return checked;
+}
+
+function checkKey(file: AgentFile, model: ModelSettings, variables: Variables, report: Report, isGiven: boolean): void {
+  const { apiKey, endpointUrl } = model;
+  if (!isGiven) report(["apiKey"], "is missing", "Give a Hugging Face token, or your own server as `endpointUrl`.");
+  // Reports a variable that is not set.
+  if (file.apiKey) variables.expand(file.apiKey, report, ["apiKey"]);
+  if (file.apiKey && !apiKey && !endpointUrl) {
+    report(["apiKey"], "does not start with hf_", "A provider's own key needs `provider` or `endpointUrl` too.");
+  }
+  if (apiKey === bareToken(process.env.HF_TOKEN ?? "") && endpointUrl && !isHuggingFace(endpointUrl)) {
+    report(["apiKey"], "is HF_TOKEN, which goes to Hugging Face only", "Give this server's own key, or none.");
+  }
+}
+
+/** Reports what only the bot can provide. It goes before `readServers`, whose remedies for these keys are the bot's. */
+function checkServer(entry: ServerEntry, hasWorkspace: boolean, report: Report): void {
+  const { builtin, args, env, cwd, envFile, oauth } = entry;
+  if (!hasWorkspace && (builtin || JSON.stringify([args, env, cwd]).includes("${workspace}"))) {
+    report([], "needs a folder to work in", "Name one in the option `workspace`.");
+  }
+  if (envFile) report(["envFile"], "is not read by the library", "Give the variables in `env`.");
+  const mode = typeof oauth === "object" ? (oauth.mode ?? "user") : oauth;
+  if (mode === "user" || mode === "shared") {
+    const remedy = 'Use the mode "client" or "exchange", or give a token in `headers`.';
+    report(["oauth"], `has the mode "${mode}", in which a person signs in through the bot`, remedy);
+  }
+}
+
+function readTools(given: unknown[], report: Report): Tool[] {
+  const tools = given.map((value, index) => {
+    if (isTool(value)) return value;
+    if (isRecord(value) && "match" in value) report([index], "is a rule, not a tool", "Put it in `rules`.");
+    else report([index], "is not a tool", "Make it with `tool({ name, description, parameters, run })`.");
+    return undefined;
+  });
+  reportRepeatedNames(tools, report);
+  return tools.filter((tool) => tool !== undefined);
+}
+
+function readRule({ match, policy, ...others }: Pick<ToolRule, "match" | "policy">, report: Report): ToolRule {
+  for (const key of Object.keys(others)) {
+    report([key], "is for the bot, since a script has no people", "Remove it, and decide when you call `resume`.");
+  }
+  return { match, policy };
+}

@@ -1,0 +1,95 @@
+// Fires the schedules that are due. A firing is three writes, each safe to repeat after a crash or beside another
+// replica: the schedule is marked as firing, a task is started with that mark as its id, and the schedule moves on.
+import type { Person } from "../../agent/scope.ts";
+import type { Db } from "../../store/schema.ts";
+import { progressOf } from "../../store/tasks.ts";
+import { explain } from "../../util/errors.ts";
+import { DAY, HOUR, SECOND } from "../../util/limits.ts";
+import { clip, literal, oneLine, shownName } from "../../util/text.ts";
+import type { BuiltinHost } from "../host.ts";
+import { changeSchedule, dueSchedules, removeSchedule, type Schedule } from "./store.ts";
+import { nextTime } from "./times.ts";
+
+const PER_POLL = 50;
+const RETRY_MS = 15 * SECOND;
+const FAILURES_TO_PAUSE = 3;
+
+type Firing = Schedule & { firing: string };
+
+const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
+const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
+export const boldTitle = (schedule: Schedule): string => `**${literal(titleOf(schedule))}**`;
+
+/** What became of the last firing. `waiting` is for a person. */
+export const lastRun = async (db: Db, schedule: Schedule): ReturnType<typeof progressOf> =>
+  schedule.last ? progressOf(db, schedule.last.thread, sourceOf(schedule), schedule.last.at) : "over";
+
+export const isGoing = (progress: string): boolean => progress === "working" || progress === "waiting";
+
+export async function fireDue(host: BuiltinHost, now: number): Promise<void> {
+  const due = await dueSchedules(host.db, now, [...host.platforms], PER_POLL);
+  const results = await Promise.allSettled(due.map((schedule) => fire(host, schedule, now)));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise<void> {
+  const { id, place, ownerName } = schedule;
+  let owner: Person | undefined;
+  try {
+    if (schedule.owner !== null) owner = await host.person(place, schedule.owner);
+  } catch (error) {
+    host.log.warn({ schedule: id, problem: explain(error) }, "A schedule waits until its owner can be looked up");
+    await changeSchedule(host.db, schedule, { nextAt: now + RETRY_MS });
+    return;
+  }
+  if (schedule.owner !== null && (!owner || host.refusalOf(owner, place))) {
+    const why = owner ? "no longer has access" : "cannot be looked up here";
+    return pause(host, schedule, `because ${shownName(ownerName)}, whom it acts for, ${why}`);
+  }
+  const marked = schedule.firing ? schedule : await markAsFiring(host, schedule, now);
+  if (marked?.firing) await start(host, { ...marked, firing: marked.firing }, now, owner);
+}
+
+/** Resolves with the schedule marked as firing, unless it is skipped or paused, or another replica was first. */
+async function markAsFiring(host: BuiltinHost, schedule: Schedule, now: number): Promise<Schedule | undefined> {
+  const progress = await lastRun(host.db, schedule);
+  if (isGoing(progress)) return void (await skip(host, schedule, progress === "waiting", now));
+  const failures = progress === "failed" ? (schedule.failures ?? 0) + 1 : 0;
+  if (schedule.owner !== null && failures >= FAILURES_TO_PAUSE) {
+    const why = `because its last ${FAILURES_TO_PAUSE} runs failed`;
+    return void (await pause(host, schedule, why, { last: undefined, failures: 0 }));
+  }
+  return changeSchedule(host.db, schedule, { firing: `due:${schedule.nextAt}`, failures });
+}
+
+async function start(host: BuiltinHost, schedule: Firing, now: number, owner?: Person): Promise<void> {
+  const { id, firing, place, prompt, timing, paused } = schedule;
+  const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
+  const thread = await host.startTask({ id: firing, source: sourceOf(schedule), place: titled, prompt, owner });
+  // Counted from now, so that any number of missed times come to this one firing.
+  const nextAt = nextTime(timing, now);
+  const last = { thread, at: now };
+  if (nextAt === null) await removeSchedule(host.db, id);
+  else await changeSchedule(host.db, schedule, { firing: undefined, last, nextAt: paused ? null : nextAt });
+  host.log.info({ schedule: schedule.name ?? id, thread }, "A schedule fired");
+}
+
+async function skip(host: BuiltinHost, schedule: Schedule, waiting: boolean, now: number): Promise<void> {
+  const { id, place, timing } = schedule;
+  // A single time has no next one, and stays due.
+  const nextAt = nextTime(timing, now) ?? now + RETRY_MS;
+  if (!(await changeSchedule(host.db, schedule, { nextAt }))) return;
+  host.log.info({ schedule: schedule.name ?? id }, "A firing was skipped, because the one before is still going");
+
+  const since = schedule.last?.at ?? now;
+  if (!waiting && now - since < HOUR) return;
+  const why = waiting ? "waiting for someone. Answer it" : "not done. Let it finish";
+  const text = `I am skipping the schedule ${boldTitle(schedule)}, because its last run is ${why}, or say \`stop\` in its thread.`;
+  await host.notify(`skipped:${id}:${since}:${Math.floor((now - since) / DAY)}`, place, text);
+}
+
+async function pause(host: BuiltinHost, schedule: Schedule, why: string, also?: Partial<Schedule>): Promise<void> {
+  const text = `I have paused the schedule ${boldTitle(schedule)}, ${why}. Say \`schedules\` to resume or delete it.`;
+  await host.notify(`paused:${schedule.id}:${schedule.nextAt}`, schedule.place, text);
+  await changeSchedule(host.db, schedule, { ...also, paused: why, firing: undefined, nextAt: null });
+}
