@@ -1,95 +1,65 @@
-import type { Credentials, ServerPrompts, SignIns, Toolbox } from "../agent/toolbox.ts";
-import type { Command } from "../bot/plugin.ts";
-import type { Person } from "../agent/scope.ts";
-import type { ServerSettings, Settings } from "../config/settings.ts";
-import { browser } from "../plugins/browser/index.ts";
-import type { Resolve } from "../plugins/browser/proxy.ts";
-import { connections } from "../plugins/connections/index.ts";
-import { files } from "../plugins/files/index.ts";
+// MCP servers as tools. A call goes from tools.ts through call.ts, server.ts and client.ts to transport/.
+import type { Scope } from "../agent/scope.ts";
+import type { Toolkit } from "../agent/toolbox.ts";
 import type { Check } from "../util/check.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import type { Route } from "../util/http.ts";
-import { localUrl } from "../util/http.ts";
-import type { Log } from "../util/log.ts";
-import { prefixOf } from "./names.ts";
-import { createPrompts, type IsDenied } from "./prompts.ts";
-import { configured, type Profile } from "./servers/profile.ts";
-import { Server, type ServerOptions } from "./servers/server.ts";
+import { type IsDenied, type Prompts, promptsOf } from "./prompts.ts";
+import { type Auth, driverFor, Server, type ServerOptions } from "./server.ts";
+import type { ServerSettings } from "./settings.ts";
 import { Accounts } from "./sign-in/accounts.ts";
-import { Links } from "./sign-in/links.ts";
-import { machineBearer } from "./sign-in/machine.ts";
-import { keyFrom, Vault } from "./sign-in/vault.ts";
-import { openToolkit } from "./toolkit.ts";
+import { SignIns } from "./sign-in/links.ts";
+import { machineBearer } from "./sign-in/tokens.ts";
+import { type Credentials, Vault } from "./sign-in/vault.ts";
+import { toolkitOf } from "./tools.ts";
 
-type ToolSettings = Pick<Settings, "servers" | "dataDir" | "secrets" | "secretKey" | "http">;
-
-interface Dependencies {
-  log: Log;
-  credentials: Credentials;
-  isAdmin(person: Person): boolean;
+export interface McpOptions extends ServerOptions {
   isDenied?: IsDenied;
-  /** Looks up the names that the browser visits. Default: the system's resolver. */
-  resolve?: Resolve;
+  /** For servers that people sign in to. `baseUrl` is where their browsers reach `routes`. */
+  signIn?: { credentials: Credentials; secretKey?: string; baseUrl: string };
 }
 
-export interface Tools extends Toolbox {
-  prompts: ServerPrompts;
-  signIns: SignIns;
+export interface McpServers {
+  name: "mcp";
+  tools(scope: Scope): Promise<Toolkit>;
+  prompts: Prompts;
+  signIns: Pick<SignIns, "link" | "confirm">;
+  /** One for each server that people sign in to. */
+  accounts: Accounts[];
   routes: Route[];
-  commands: Command[];
   /** One finding for each server, after its first start. */
   check(): Promise<Check[]>;
   /** Ends every session and child process. */
   stop(): Promise<void>;
 }
 
-function profileOf(server: ServerSettings, { secrets }: ToolSettings, { resolve }: Dependencies): Profile {
-  if (server.type === "files") return files;
-  return server.type === "browser" ? browser(server, secrets, resolve) : configured(server);
+function authFor(server: ServerSettings, { signIn }: McpOptions): Auth {
+  if (server.type === "stdio" || !server.oauth) return {};
+  const { name, url, oauth } = server;
+  if (oauth.mode === "client" || oauth.mode === "exchange") return { bearer: machineBearer(url, oauth) };
+  if (signIn?.secretKey) {
+    return { accounts: new Accounts(server, oauth, new Vault(signIn.credentials, signIn.secretKey, server)) };
+  }
+  const [lack, remedy] = signIn
+    ? ["there is no key to encrypt it with", "Put a long random SECRET_KEY in .env."]
+    : ["only the bot can ask people for one", 'Give it a token in "headers", or the "oauth" mode "client".'];
+  throw new ThreadlingError("settings", `${name} uses a sign-in, and ${lack}.`, remedy);
 }
 
-function accessTo(
-  server: ServerSettings,
-  credentials: Credentials,
-  key: (() => Buffer) | undefined,
-): Pick<ServerOptions, "accounts" | "bearer"> {
-  if (!("oauth" in server) || !server.oauth) return {};
-  const { oauth } = server;
-  if (oauth.mode === "client" || oauth.mode === "exchange") return { bearer: machineBearer(server.url, oauth) };
-  if (key) return { accounts: new Accounts(server, oauth, new Vault(credentials, key, server)) };
-  const remedy = "Put a long random SECRET_KEY in .env.";
-  throw new ThreadlingError(
-    "settings",
-    `${server.name} uses a sign-in, and there is no key to encrypt it with.`,
-    remedy,
-  );
-}
-
-/** The tools of every configured MCP server. Returns at once, and connects in the background. */
-export function createTools(settings: ToolSettings, deps: Dependencies): Tools {
-  const { dataDir, secrets, secretKey } = settings;
-  const key = secretKey ? keyFrom(secretKey) : undefined;
-  const names = settings.servers.map(({ name }) => name);
-  const servers = settings.servers.map(
-    (server) =>
-      new Server({
-        dataDir,
-        secrets,
-        settings: server,
-        profile: profileOf(server, settings, deps),
-        prefix: prefixOf(server.name, names),
-        log: deps.log.child({ server: server.name }),
-        ...accessTo(server, deps.credentials, key),
-      }),
-  );
-  const accounts = servers.flatMap((server) => server.accounts ?? []);
-  const links = new Links(accounts, settings.http.publicUrl ?? localUrl(settings.http), secrets, deps.log);
+/** Returns at once, and connects in the background. */
+export function startMcp(entries: ServerSettings[], options: McpOptions): McpServers {
+  // Wrong settings throw before any server has started.
+  const auths = entries.map((entry) => authFor(entry, options));
+  const servers = entries.map((entry, index) => new Server(entry, driverFor(entry), options, auths[index]));
+  const accounts = auths.flatMap((auth) => auth.accounts ?? []);
+  const signIns = new SignIns(accounts, options.signIn?.baseUrl ?? "", options.secrets, options.log);
   return {
-    open: (scope) => openToolkit(servers, scope),
-    prompts: createPrompts(servers, deps.isDenied),
-    signIns: links,
-    routes: accounts.length > 0 ? links.routes : [],
-    commands: accounts.length > 0 ? [connections(accounts, deps.isAdmin)] : [],
+    name: "mcp",
+    tools: (scope) => toolkitOf(servers, scope),
+    prompts: promptsOf(servers, options.isDenied),
+    signIns,
+    accounts,
+    routes: accounts.length > 0 ? signIns.routes : [],
     check: () => Promise.all(servers.map((server) => server.check())),
     stop: async () => void (await Promise.all(servers.map((server) => server.stop()))),
   };

@@ -1,10 +1,10 @@
 import type { Model, Reply, ToolDefinition } from "../agent/model.ts";
 import { replyOf } from "../agent/model.ts";
-import type { ModelSettings } from "../config/settings.ts";
 import { type Check, fault, faultFrom, ok } from "../util/check.ts";
 import { explain, hasCode, ThreadlingError } from "../util/errors.ts";
 import { MINUTE, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
+import type { ModelSettings } from "./index.ts";
 import { createModel, type ModelOptions } from "./index.ts";
 
 /** Long enough for a local server to load its model on the first request. */

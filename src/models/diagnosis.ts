@@ -1,9 +1,9 @@
 // Why a server did not take a request, from its status and its words.
 
 import { type ModelRequest, OVERFLOW } from "../agent/model.ts";
-import type { ModelSettings } from "../config/settings.ts";
 import { explain } from "../util/errors.ts";
 import { code } from "../util/text.ts";
+import type { ModelSettings } from "./index.ts";
 import { isObject } from "./json.ts";
 
 export type Diagnosis = [code: string, message: string, remedy: string, retry?: boolean | "once"];

@@ -1,9 +1,9 @@
 import { type ModelRequest, OVERFLOW } from "../agent/model.ts";
-import type { ModelSettings } from "../config/settings.ts";
 import { explain, ThreadlingError } from "../util/errors.ts";
 import { LIMITS, MB, MINUTE, SECOND } from "../util/limits.ts";
 import { clip, code, mask, oneLine, parseJson } from "../util/text.ts";
 import { type Diagnosis, diagnose, LATER, unreachable } from "./diagnosis.ts";
+import type { ModelSettings } from "./index.ts";
 import { isObject } from "./json.ts";
 
 /** The server answered with something other than a stream. */

@@ -1,12 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model, ModelEvent, ModelRequest, Reply } from "../agent/model.ts";
-import type { ModelSettings } from "../config/settings.ts";
 import { MINUTE, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
 import { type Failure, failureOf, waitTooLong } from "./failure.ts";
 import { ReplyReader } from "./reply.ts";
 import { adapt, type Quirk, toBody } from "./request.ts";
 import { streamChunks, type TransportOptions } from "./transport.ts";
+
+export interface ModelSettings {
+  id: string;
+  /** Exactly one of `provider` and `endpointUrl` is set. */
+  provider?: string;
+  endpointUrl?: string;
+  /** The key that this host may see: `HF_TOKEN` only for Hugging Face's. */
+  apiKey?: string;
+}
 
 export interface ModelOptions extends TransportOptions {
   retries: number;
@@ -48,7 +56,7 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
         if (adapted) quirks = adapted;
         else failures.push(failure);
         log.warn({ model, code: failure.error.code, waitMs }, "The model request failed, and is tried again");
-        if (reader.hasShownText) yield { kind: "retract" };
+        if (reader.hasShownText) yield { type: "retract" };
         await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
     }

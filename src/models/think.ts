@@ -63,7 +63,7 @@ export class ThinkFilter {
   *#takeUnsure(part: string): Generator<ModelEvent> {
     const quoted = OPENING_QUOTE.test(this.#previous) || (this.#inFence && !this.#holds);
     if (part === CLOSE && !quoted) {
-      if (this.text) yield { kind: "retract" };
+      if (this.text) yield { type: "retract" };
       this.text = "";
       this.sawUnopened = true;
       return this.#closed();
@@ -84,7 +84,7 @@ export class ThinkFilter {
 
   *#give(text: string): Generator<ModelEvent> {
     this.text += text;
-    if (text) yield { kind: "text", text };
+    if (text) yield { type: "text", text };
   }
 }
 

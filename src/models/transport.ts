@@ -1,8 +1,8 @@
 import type { InferenceClient } from "@huggingface/inference";
 import type { JsonObject } from "../agent/model.ts";
-import type { ModelSettings } from "../config/settings.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
 import { Interrupted, Refused } from "./failure.ts";
+import type { ModelSettings } from "./index.ts";
 import { wellFormed } from "./json.ts";
 import { type Chunk, hasOutput } from "./reply.ts";
 

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Person, Place } from "../../agent/scope.ts";
 import { SignInNeeded } from "../../agent/toolbox.ts";
 import { explain } from "../../util/errors.ts";
 import { DAY, SECOND } from "../../util/limits.ts";
 import { mask } from "../../util/text.ts";
-import type { Bearer } from "../wire/session.ts";
-import { type Challenge, challengeOf, joinScopes, remember, renewalTime, scopesIn } from "./challenge.ts";
+import type { Bearer } from "../transport/session.ts";
 import type { Flow, PersonalSettings } from "./oauth.ts";
+import { type Challenge, challengeOf, joinScopes, remember, renewalTime, scopesIn } from "./tokens.ts";
 import type { Entry, Vault } from "./vault.ts";
 
 /** A finished sign-in. */
@@ -24,6 +25,8 @@ const REFRESHING = "refreshing";
 /** Longer than a refresh can take. */
 const LOCK_MS = 30 * SECOND;
 
+export const personKey = (place: Place, person: Person): string => `${place.platform}:${person.id}`;
+
 /** Who is signed in to one server. Tokens are read from the store for each request, so all replicas agree. */
 export class Accounts {
   readonly name: string;
@@ -34,7 +37,7 @@ export class Accounts {
   readonly shared: boolean;
   #challenge: Challenge = {};
 
-  /** For reading the list of tools as nobody. */
+  /** For listing the tools without a sign-in. */
   readonly anonymous: Bearer = {
     secrets: [],
     token: async () => undefined,
@@ -50,6 +53,11 @@ export class Accounts {
     this.settings = settings;
     this.vault = vault;
     this.shared = settings.mode === "shared";
+  }
+
+  /** Under whom the account that serves this person is stored. */
+  ownerOf(place: Place, person: Person): string {
+    return this.shared ? "team" : personKey(place, person);
   }
 
   needed(): SignInNeeded {

@@ -1,18 +1,18 @@
 import { createHash, randomBytes, randomInt } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { SignIns } from "../../agent/toolbox.ts";
+import type { Person, Place } from "../../agent/scope.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { type Route, respond } from "../../util/http.ts";
 import { MINUTE } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { clip, mask } from "../../util/text.ts";
-import type { Accounts } from "./accounts.ts";
+import { type Accounts, personKey } from "./accounts.ts";
 import type { Client, Flow } from "./oauth.ts";
-import { PRIVATE, sendPage } from "./page.ts";
 
 /** A sign-in under way. It is stored as a link, then as a visit, then as tokens that wait for their code. */
 interface Attempt {
   owner: string;
+  /** Who asked for the link. Only they can enter its code. */
   by: string;
   state: string;
   scope?: string;
@@ -28,8 +28,8 @@ interface Unconfirmed extends Attempt {
 const STEP_MS = 15 * MINUTE;
 const DIGITS = 8;
 const TRIES = 5;
-/** Holds what is looked up by a secret in a URL, before it is known whose it is. */
-const NOBODY = "sign-in";
+/** The owner of links and visits: a browser finds them by the secret in its URL, and names no person. */
+const ANONYMOUS = "sign-in";
 const AGAIN = "Go back to the chat and ask for a new link.";
 
 const secret = (): string => randomBytes(32).toString("base64url");
@@ -37,7 +37,7 @@ const slot = (step: string, key: string): string => `${step}/${createHash("sha25
 const queryOf = (request: IncomingMessage): URLSearchParams => new URL(request.url ?? "", "http://bot").searchParams;
 
 /** The way from a private link to a connected account. Every step is stored, so any replica can take the next. */
-export class Links implements SignIns {
+export class SignIns {
   readonly #servers: Accounts[];
   readonly #base: string;
   readonly #secrets: readonly string[];
@@ -60,26 +60,27 @@ export class Links implements SignIns {
     ];
   }
 
-  async link(server: string, owner: string, by: string): Promise<string> {
+  /** A link that works once and expires. Its last page shows a code. */
+  async link(server: string, place: Place, person: Person): Promise<string> {
     const accounts = this.#find(server);
     const [ticket, state] = [secret(), secret()];
+    const owner = accounts.ownerOf(place, person);
     const { begin } = await import("./oauth.ts");
     const flow = await begin(this.#clientOf(accounts), await accounts.wantedBy(owner), state).catch((error) => {
       const remedy = `Check its "url" and "oauth". If it registers no clients itself, give it a "clientId".`;
-      throw new ThreadlingError(
-        "sign-in",
-        `The sign-in to ${server} could not start: ${this.#explain(error)}.`,
-        remedy,
-      );
+      const cause = `The sign-in to ${server} could not start: ${this.#explain(error)}.`;
+      throw new ThreadlingError("sign-in", cause, remedy);
     });
     const scope = new URL(flow.authorizationUrl ?? "").searchParams.get("scope") ?? undefined;
-    const attempt: Attempt = { owner, by, state, scope, flow };
-    await accounts.vault.set(NOBODY, slot("link", ticket), attempt, Date.now() + STEP_MS);
+    const attempt: Attempt = { owner, by: personKey(place, person), state, scope, flow };
+    await accounts.vault.set(ANONYMOUS, slot("link", ticket), attempt, Date.now() + STEP_MS);
     return `${this.#base}/start?ticket=${ticket}`;
   }
 
-  async confirm(server: string, owner: string, by: string, code: string): Promise<boolean> {
+  /** Connects the account if this person asked for the link whose page showed the code. Few wrong codes are allowed. */
+  async confirm(server: string, place: Place, person: Person, code: string): Promise<boolean> {
     const accounts = this.#find(server);
+    const [owner, by] = [accounts.ownerOf(place, person), personKey(place, person)];
     const digits = code.normalize("NFKC").replace(/\D/g, "");
     // What cannot be a code, such as a reply in words, costs no try.
     if (digits.length !== DIGITS) return false;
@@ -100,7 +101,7 @@ export class Links implements SignIns {
     const found = await this.#take("link", queryOf(request).get("ticket"));
     if (!found) return sendPage(response, 410, "This link was used or has expired", AGAIN);
     const [accounts, attempt] = found;
-    await accounts.vault.set(NOBODY, slot("visit", attempt.state), attempt, Date.now() + STEP_MS);
+    await accounts.vault.set(ANONYMOUS, slot("visit", attempt.state), attempt, Date.now() + STEP_MS);
     response.writeHead(302, { ...PRIVATE, location: attempt.flow.authorizationUrl }).end();
   }
 
@@ -110,7 +111,7 @@ export class Links implements SignIns {
     if (!found) return sendPage(response, 410, "This sign-in is over or has expired", AGAIN);
     const [accounts, attempt] = found;
     try {
-      const code = await this.#hold(accounts, attempt, query);
+      const code = await this.#storeUnconfirmed(accounts, attempt, query);
       const whose = accounts.shared ? "the whole team" : "whoever enters it";
       const text =
         `Enter this code in the chat where you asked for the link. It lets ${whose} act as you on ${accounts.name}, ` +
@@ -123,7 +124,7 @@ export class Links implements SignIns {
   }
 
   /** Gets the tokens, and stores them where nothing uses them. Returns the code that releases them. */
-  async #hold(accounts: Accounts, attempt: Attempt, query: URLSearchParams): Promise<string> {
+  async #storeUnconfirmed(accounts: Accounts, attempt: Attempt, query: URLSearchParams): Promise<string> {
     const given = query.get("code");
     if (!given) throw new Error(query.get("error_description") ?? query.get("error") ?? "No code came back");
     const { finish } = await import("./oauth.ts");
@@ -136,7 +137,7 @@ export class Links implements SignIns {
 
   async #take(step: string, key: string | null): Promise<[Accounts, Attempt] | undefined> {
     for (const accounts of this.#servers) {
-      const attempt = key && (await accounts.vault.take<Attempt>(NOBODY, slot(step, key)));
+      const attempt = key && (await accounts.vault.take<Attempt>(ANONYMOUS, slot(step, key)));
       if (attempt) return [accounts, attempt];
     }
     return undefined;
@@ -165,4 +166,23 @@ export class Links implements SignIns {
   #explain(error: unknown): string {
     return clip(mask(explain(error), this.#secrets), 300).replace(/\.$/, "");
   }
+}
+
+const STYLE = "body{font:18px/1.5 system-ui;max-width:32em;margin:4em auto;padding:0 1em}code{font-size:2em}";
+
+/** The address holds a one-time secret, and the page may show a code. */
+const PRIVATE = { "cache-control": "no-store", "referrer-policy": "no-referrer" };
+
+const escaped = (text: string): string => text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
+
+function sendPage(response: ServerResponse, status: number, title: string, text: string, code?: string): void {
+  response.writeHead(status, {
+    ...PRIVATE,
+    "content-type": "text/html; charset=utf-8",
+    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+  });
+  response.end(`<!doctype html>
+<html lang="en"><meta name="viewport" content="width=device-width"><title>${escaped(title)}</title>
+<style>${STYLE}</style>
+<h1>${escaped(title)}</h1>${code ? `<p><code>${escaped(code)}</code></p>` : ""}<p>${escaped(text)}</p></html>`);
 }

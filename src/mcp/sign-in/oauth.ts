@@ -5,6 +5,7 @@ import {
   ClientCredentialsProvider,
   CrossAppAccessProvider,
   discoverOAuthServerInfo,
+  type FetchLike,
   IssuerMismatchError,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
@@ -15,8 +16,9 @@ import {
   requestJwtAuthorizationGrant,
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
-import type { OAuthSettings } from "../../config/settings.ts";
-import { type Challenge, timelyFetch } from "./challenge.ts";
+import { SECOND } from "../../util/limits.ts";
+import type { OAuthSettings } from "../settings.ts";
+import type { Challenge } from "./tokens.ts";
 
 export type PersonalSettings = OAuthSettings & { mode: "user" | "shared" };
 export type MachineSettings = OAuthSettings & { mode: "client" | "exchange" };
@@ -37,7 +39,15 @@ export interface Flow {
   tokens?: OAuthTokens;
 }
 
+/** Without a logger of its own, the SDK writes to the console. */
 const QUIET = {};
+
+function timedFetch(url: string | URL, init?: RequestInit, stopped?: AbortSignal): Promise<Response> {
+  const control = new AbortController();
+  // Not `AbortSignal.any`: in Node 20, a timeout that only it refers to may be collected before it fires.
+  setTimeout(() => control.abort(new Error("The authorization server did not answer")), 20 * SECOND).unref();
+  return fetch(url, { ...init, signal: stopped ? AbortSignal.any([control.signal, stopped]) : control.signal });
+}
 
 function providerOver(flow: Flow, { settings, metadata }: Client, state = ""): OAuthClientProvider {
   const keep =
@@ -70,7 +80,7 @@ const optionsFor = (serverUrl: string, { scope, resourceMetadataUrl }: Challenge
   serverUrl,
   scope,
   resourceMetadataUrl: resourceMetadataUrl ? new URL(resourceMetadataUrl) : undefined,
-  fetchFn: timelyFetch,
+  fetchFn: timedFetch,
 });
 
 /** A server of revision 2025-03-26 names no issuer to compare with, so any on its own origin is taken. */
@@ -106,15 +116,15 @@ export async function refresh({ client, discovery, resource, tokens }: Flow): Pr
     clientInformation: client,
     refreshToken: tokens.refresh_token,
     resource,
-    fetchFn: timelyFetch,
+    fetchFn: timedFetch,
   }).catch((error: unknown) => {
-    const passing = ["server_error", "temporarily_unavailable", "too_many_requests"];
-    if (error instanceof OAuthError && !passing.includes(error.code)) return undefined;
+    const temporary = ["server_error", "temporarily_unavailable", "too_many_requests"];
+    if (error instanceof OAuthError && !temporary.includes(error.code)) return undefined;
     throw error;
   });
 }
 
-function machineProvider(settings: MachineSettings): OAuthClientProvider {
+function machineProvider(settings: MachineSettings, fetchFn: FetchLike): OAuthClientProvider {
   const { clientId, clientSecret = "" } = settings;
   const common = { clientId, clientName: "Threadling", logger: QUIET };
   if (settings.mode === "client") {
@@ -126,15 +136,21 @@ function machineProvider(settings: MachineSettings): OAuthClientProvider {
   return new CrossAppAccessProvider({
     ...common,
     clientSecret,
-    fetchFn: timelyFetch,
+    fetchFn,
     assertion: async ({ authorizationServerUrl: audience, resourceUrl: resource, scope, fetchFn }) =>
       (await requestJwtAuthorizationGrant({ ...idp, tokenEndpoint, audience, resource, scope, fetchFn })).jwtAuthGrant,
   });
 }
 
-/** Tokens for the bot itself, with nobody to ask. */
-export async function obtain(serverUrl: string, settings: MachineSettings, challenge: Challenge): Promise<OAuthTokens> {
-  const provider = machineProvider(settings);
-  await auth(provider, optionsFor(serverUrl, challenge));
+/** Tokens from client credentials, with nobody to ask. */
+export async function obtain(
+  serverUrl: string,
+  settings: MachineSettings,
+  challenge: Challenge,
+  stopped: AbortSignal,
+): Promise<OAuthTokens> {
+  const fetchFn: FetchLike = (url, init) => timedFetch(url, init, stopped);
+  const provider = machineProvider(settings, fetchFn);
+  await auth(provider, { ...optionsFor(serverUrl, challenge), fetchFn });
   return (await provider.tokens()) as OAuthTokens;
 }

@@ -1,22 +1,32 @@
 import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from "node:crypto";
-import type { Credentials } from "../../agent/toolbox.ts";
+
+/** Encrypted values by owner and key, shared by all replicas. The caller encrypts. */
+export interface Credentials {
+  get(owner: string, key: string): Promise<string | undefined>;
+  /** A value past `expiresAt` reads as absent, and is removed in time. */
+  set(owner: string, key: string, value: string, expiresAt?: number): Promise<void>;
+  /** Writes only while the value is still `expected` (undefined: absent), and says whether it did. */
+  swap(owner: string, key: string, expected: string | undefined, value: string, expiresAt?: number): Promise<boolean>;
+  /** Removes and returns the value. Of two callers, one gets it. */
+  take(owner: string, key: string): Promise<string | undefined>;
+}
 
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
 /** What was read, with the stored text that a conditional write expects. */
-export interface Entry<T> {
+export interface Entry<T = unknown> {
   value: T;
   sealed: string;
 }
 
-/** Derives the key on first use, since that takes a moment on purpose. */
-export function keyFrom(secret: string): () => Buffer {
-  let key: Buffer | undefined;
-  return () => {
-    key ??= scryptSync(secret, "threadling sign-in", 32);
-    return key;
-  };
+const keys = new Map<string, Buffer>();
+
+/** Derived once and on first use, since scrypt is slow on purpose. */
+function keyFrom(secret: string): Buffer {
+  const key = keys.get(secret) ?? scryptSync(secret, "threadling sign-in", 32);
+  keys.set(secret, key);
+  return key;
 }
 
 /**
@@ -25,12 +35,12 @@ export function keyFrom(secret: string): () => Buffer {
  */
 export class Vault {
   readonly #credentials: Credentials;
-  readonly #key: () => Buffer;
+  readonly #secret: string;
   readonly #server: { name: string; url: string };
 
-  constructor(credentials: Credentials, key: () => Buffer, server: { name: string; url: string }) {
+  constructor(credentials: Credentials, secret: string, server: { name: string; url: string }) {
     this.#credentials = credentials;
-    this.#key = key;
+    this.#secret = secret;
     this.#server = server;
   }
 
@@ -46,13 +56,7 @@ export class Vault {
     return this.#credentials.set(owner, this.#path(name), this.#seal(owner, name, value), expiresAt);
   }
 
-  swap(
-    owner: string,
-    name: string,
-    old: Entry<unknown> | undefined,
-    value: unknown,
-    expiresAt?: number,
-  ): Promise<boolean> {
+  swap(owner: string, name: string, old: Entry | undefined, value: unknown, expiresAt?: number): Promise<boolean> {
     return this.#credentials.swap(owner, this.#path(name), old?.sealed, this.#seal(owner, name, value), expiresAt);
   }
 
@@ -66,7 +70,7 @@ export class Vault {
 
   #seal(owner: string, name: string, value: unknown): string {
     const iv = randomBytes(IV_BYTES);
-    const cipher = createCipheriv("aes-256-gcm", this.#key(), iv).setAAD(this.#binding(owner, name));
+    const cipher = createCipheriv("aes-256-gcm", keyFrom(this.#secret), iv).setAAD(this.#binding(owner, name));
     const body = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
     return Buffer.concat([iv, cipher.getAuthTag(), body]).toString("base64");
   }
@@ -76,7 +80,7 @@ export class Vault {
     const bytes = Buffer.from(sealed, "base64");
     try {
       const iv = bytes.subarray(0, IV_BYTES);
-      const decipher = createDecipheriv("aes-256-gcm", this.#key(), iv, { authTagLength: TAG_BYTES });
+      const decipher = createDecipheriv("aes-256-gcm", keyFrom(this.#secret), iv, { authTagLength: TAG_BYTES });
       decipher.setAAD(this.#binding(owner, name)).setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
       const body = Buffer.concat([decipher.update(bytes.subarray(IV_BYTES + TAG_BYTES)), decipher.final()]);
       return { value: JSON.parse(body.toString()), sealed };

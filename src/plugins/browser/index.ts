@@ -3,19 +3,31 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../agent/model.ts";
-import type { ToolResult } from "../../agent/toolbox.ts";
-import type { ServerSettings } from "../../config/settings.ts";
-import { NO_BROWSER, type Profile, type Traits } from "../../mcp/servers/profile.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { MB, SECOND } from "../../util/limits.ts";
-import { mask } from "../../util/text.ts";
+import type { Scope } from "../../agent/scope.ts";
+import type { Tool, ToolResult } from "../../agent/toolbox.ts";
+import type { Plugin } from "../../bot/plugin.ts";
+import { type Driver, Server, type ServerOptions } from "../../mcp/server.ts";
+import type { CommonSettings } from "../../mcp/settings.ts";
+import { toolkitOf } from "../../mcp/tools.ts";
+import { type Check, fault, ok } from "../../util/check.ts";
+import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
+import { removeFiles } from "../../util/files.ts";
+import { randomId } from "../../util/ids.ts";
+import { MB, MINUTE, SECOND } from "../../util/limits.ts";
+import { clip, mask, oneLine } from "../../util/text.ts";
 import type { Filter, Resolve } from "./proxy.ts";
 
-type BrowserSettings = ServerSettings & { type: "browser" };
+export type BrowserSettings = CommonSettings & { type: "browser"; allowHosts: string[]; executablePath?: string };
 
-const BROWSERS = 8;
-/** Without it, whoever waits for a place would take each browser between two of its steps, and no task would finish. */
-const KEEP_MS = 20 * SECOND;
+export interface BrowserOptions extends ServerOptions {
+  /** Looks up the names that the browser visits. Default: the system's resolver. */
+  resolve?: Resolve;
+}
+
+const MAX_BROWSERS = 8;
+/** Without it, waiting tasks would evict each browser between two of its steps, and no task would finish. */
+const RESERVE_MS = 20 * SECOND;
+const NO_BROWSER = "no-browser";
 const NOWHERE = "http://nowhere.invalid";
 const PROGRAMS = [
   "chromium",
@@ -48,7 +60,7 @@ const configFor = (executablePath: string, proxy: string): JsonObject => ({
       executablePath,
       headless: true,
       chromiumSandbox: process.getuid?.() !== 0,
-      // Pages use their context's proxy. This one leads nowhere, and takes Chromium's own calls home.
+      // Pages use their context's proxy. This one leads nowhere, and stops Chromium's own background requests.
       proxy: { server: NOWHERE },
       args: [
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -68,13 +80,7 @@ const configFor = (executablePath: string, proxy: string): JsonObject => ({
 /** `filename` would let a tool that only looks overwrite files, and keeps what it sees from the model. */
 const withoutFilename = ({ filename: _, ...rest }: JsonObject): JsonObject => rest;
 
-function adapt(server: string, tool: string, traits: Traits): Traits {
-  const properties = withoutFilename((traits.parameters.properties ?? {}) as JsonObject);
-  const policy = RUNS_CODE.test(tool) ? "deny" : traits.readOnly ? "allow" : "ask";
-  return { ...traits, parameters: { ...traits.parameters, properties }, policy, grant: `${server}/*` };
-}
-
-/** The proxy would refuse too, but without words for HTTPS; and it never sees `file:` or `view-source:`. */
+/** The proxy would refuse too, but cannot say why over HTTPS; and it never sees `file:` or `view-source:`. */
 async function checkUrl(given: unknown, filter: Filter): Promise<string> {
   const text = String(given).trim();
   if (text === "about:blank") return text;
@@ -104,11 +110,35 @@ async function writeConfig(settings: BrowserSettings, filter?: Promise<Filter>):
   return file;
 }
 
-/** Playwright's server: a headless browser with an empty profile, behind the filter. */
-export function browser(settings: BrowserSettings, secrets: readonly string[], resolve?: Resolve): Profile {
+/** The server lists its tools without starting the browser. A snapshot of the blank page starts it, and visits nothing. */
+async function checkStart(server: Server, folder: string): Promise<Check[]> {
+  const scope: Scope = {
+    thread: folder,
+    place: { platform: "terminal", channel: "doctor" },
+    person: { id: "doctor", name: "doctor", standing: "member", groups: [] },
+    workspace: folder,
+    threadWorkspace: folder,
+    unattended: false,
+    tainted: false,
+    steered: false,
+  };
+  const snapshot = (await toolkitOf([server], scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
+  if (!snapshot) return [];
+  const signal = AbortSignal.timeout(MINUTE);
+  const result = await snapshot.run(
+    {},
+    { ...scope, signal, progress() {}, elicit: async () => ({ action: "cancel" }) },
+  );
+  if (result.outcome === "ok") return [ok("Browser", "It starts.")];
+  const remedy = "Check that Chromium or Chrome starts for this user, or name another with BROWSER_PATH.";
+  return [fault("Browser", `It does not start: ${clip(oneLine(result.text), 300)}`, remedy)];
+}
+
+/** Playwright's MCP server: a headless browser with an empty profile, behind the filter. */
+export function browser(settings: BrowserSettings, options: BrowserOptions): Plugin {
   let filtering: Promise<Filter> | undefined;
   const filter = (): Promise<Filter> => {
-    filtering ??= import("./proxy.ts").then(({ Filter }) => new Filter(settings.allowHosts, resolve));
+    filtering ??= import("./proxy.ts").then(({ Filter }) => new Filter(settings.allowHosts, options.resolve));
     return filtering;
   };
   // Reading the list has a file of its own, so that the proxy is not loaded until someone browses.
@@ -119,30 +149,48 @@ export function browser(settings: BrowserSettings, secrets: readonly string[], r
     writing.catch(() => configs.delete(listsOnly));
     return writing;
   };
-  return {
-    places: BROWSERS,
-    keepMs: KEEP_MS,
-    async endpoint({ own, room }, listsOnly) {
-      const config = await configOnce(listsOnly);
-      const cli = join(dirname(createRequire(import.meta.url).resolve("@playwright/mcp/package.json")), "cli.js");
-      await mkdir(own, { recursive: true });
-      // The server uploads only from its working folder, and names files relative to it.
-      const args = [cli, "--config", config, "--output-dir", join(own, "browser")];
-      return { type: "stdio", command: process.execPath, args, cwd: room };
-    },
-    adapt: ({ name }, traits) => adapt(settings.name, name, traits),
-    async call(given, { own }, send) {
+
+  const endpoint: Driver["endpoint"] = async ({ workspace, own }, listsOnly) => {
+    const config = await configOnce(listsOnly);
+    const cli = join(dirname(createRequire(import.meta.url).resolve("@playwright/mcp/package.json")), "cli.js");
+    await mkdir(own, { recursive: true });
+    // The server uploads only from its working folder, and names files relative to it.
+    const args = [cli, "--config", config, "--output-dir", join(own, "browser")];
+    return { type: "stdio", command: process.execPath, args, cwd: workspace };
+  };
+
+  const adapt = (name: string, tool: Tool): Tool => ({
+    ...tool,
+    parameters: { ...tool.parameters, properties: withoutFilename((tool.parameters.properties ?? {}) as JsonObject) },
+    policy: RUNS_CODE.test(name) ? "deny" : tool.readOnly ? "allow" : "ask",
+    grant: `${settings.name}/*`,
+    async run(given, context) {
       const args = withoutFilename(given);
       try {
         if (args.url) args.url = await checkUrl(args.url, await filter());
       } catch (error) {
         return { outcome: "failed", text: explain(error) };
       }
-      return withSnapshot(await send(args), join(own, "browser"), secrets);
+      const output = join(server.foldersOf(context).own, "browser");
+      return withSnapshot(await tool.run(args, context), output, options.secrets);
+    },
+  });
+
+  const server = new Server(settings, { maxClients: MAX_BROWSERS, reserveMs: RESERVE_MS, endpoint, adapt }, options);
+  const scratch = join(options.sharedWorkspace, `check-${randomId()}`);
+  return {
+    name: `server:${settings.name}`,
+    tools: (scope) => toolkitOf([server], scope),
+    async check() {
+      const listed = await server.check();
+      // The browser is on by default, and the agent works without one.
+      if (hasCode(server.error, NO_BROWSER)) return [{ ...listed, status: "warning" }];
+      return [listed, ...(await checkStart(server, scratch))];
     },
     async stop() {
-      const remove = async (file: Promise<string>): Promise<void> => rm(dirname(await file), { recursive: true });
-      await Promise.allSettled([...configs.values()].map(remove));
+      await server.stop();
+      const removals = [...configs.values()].map(async (file) => removeFiles(dirname(await file)));
+      await Promise.allSettled([...removals, removeFiles(scratch)]);
       // Closing one that never listened is an error.
       await filtering?.then((made) => made.close()).catch(() => {});
     },

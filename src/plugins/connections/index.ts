@@ -1,17 +1,20 @@
-import { ownerOf, TEAM } from "../../agent/toolbox.ts";
-import type { Command } from "../../bot/plugin.ts";
-import type { Person, Place } from "../../agent/scope.ts";
+import type { Command, Plugin } from "../../bot/plugin.ts";
 import type { Accounts } from "../../mcp/sign-in/accounts.ts";
 import { idFrom } from "../../util/ids.ts";
 import { clip, literal } from "../../util/text.ts";
+import type { BuiltinHost } from "../host.ts";
 
 const WORD = "connections";
 const BUTTONS = 25;
 
-/** The `connections` command. */
-export function connections(servers: Accounts[], isAdmin: (person: Person) => boolean): Command {
-  const ownerAt = (accounts: Accounts, place: Place, person: Person): string =>
-    accounts.shared ? TEAM : ownerOf(place, person);
+/** Lets people see and end their sign-ins, where any server uses them. */
+export const connections = (host: BuiltinHost): Plugin => ({
+  name: WORD,
+  commands: host.mcp.accounts.length > 0 ? [command(host)] : [],
+});
+
+function command(host: BuiltinHost): Command {
+  const servers = host.mcp.accounts;
   /** Names a server and an owner, so that someone else's button does nothing. */
   const idOf = (accounts: Accounts, owner: string): string => idFrom(accounts.name, owner);
 
@@ -19,10 +22,10 @@ export function connections(servers: Accounts[], isAdmin: (person: Person) => bo
     word: WORD,
     summary: "Your sign-ins to tool servers",
 
-    async run(place, person) {
+    async run({ place, person }) {
       const rows = await Promise.all(
         servers.map(async (accounts) => {
-          const owner = ownerAt(accounts, place, person);
+          const owner = accounts.ownerOf(place, person);
           return { accounts, owner, connected: Boolean(await accounts.grantOf(owner)) };
         }),
       );
@@ -31,7 +34,7 @@ export function connections(servers: Accounts[], isAdmin: (person: Person) => bo
         return `- **${literal(accounts.name)}** (${whose}): ${connected ? "connected" : "not connected"}`;
       });
       const buttons = rows
-        .filter(({ accounts, connected }) => connected && (!accounts.shared || isAdmin(person)))
+        .filter(({ accounts, connected }) => connected && (!accounts.shared || host.isAdmin(person, place)))
         .slice(0, BUTTONS)
         .map(({ accounts, owner }) => ({
           action: `${WORD}:${idOf(accounts, owner)}`,
@@ -42,10 +45,10 @@ export function connections(servers: Accounts[], isAdmin: (person: Person) => bo
     },
 
     async click({ place, person }, id) {
-      const accounts = servers.find((server) => idOf(server, ownerAt(server, place, person)) === id);
+      const accounts = servers.find((server) => idOf(server, server.ownerOf(place, person)) === id);
       if (!accounts) return `That connection is not yours. Say \`${WORD}\` to see your own.`;
-      if (accounts.shared && !isAdmin(person)) return "Only an admin can disconnect the team's account.";
-      const was = await accounts.disconnect(ownerAt(accounts, place, person));
+      if (accounts.shared && !host.isAdmin(person, place)) return "Only an admin can disconnect the team's account.";
+      const was = await accounts.disconnect(accounts.ownerOf(place, person));
       return `${literal(accounts.name)} ${was ? "is disconnected" : "was not connected"}.`;
     },
   };

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { BlobResourceContents, ContentBlock, TextResourceContents } from "@modelcontextprotocol/sdk/types.js";
-import type { JsonObject } from "../../agent/model.ts";
-import type { ToolResult } from "../../agent/toolbox.ts";
-import { mask, parseJson } from "../../util/text.ts";
+import type { JsonObject } from "../agent/model.ts";
+import type { ToolResult } from "../agent/toolbox.ts";
+import { mask, parseJson } from "../util/text.ts";
 
 type Files = NonNullable<ToolResult["files"]>;
+type Contents = Partial<TextResourceContents & BlobResourceContents>;
 
 const TEXT_TYPE = /^text\/|^application\/(.*\+)?(json|xml|yaml)\b/;
 const EXTENSIONS: Record<string, string> = { jpeg: "jpg", mpeg: "mp3", "octet-stream": "bin" };
@@ -29,18 +30,13 @@ function describe(block: ContentBlock, files: Files): string {
     return `[Resource ${block.uri}: ${[block.title ?? block.name, block.description].filter(Boolean).join(". ")}]`;
   }
   if (block?.type !== "resource" || !block.resource) return JSON.stringify(block);
-  const {
-    uri = "",
-    mimeType,
-    text,
-    blob = "",
-  } = block.resource as Partial<TextResourceContents & BlobResourceContents>;
+  const { uri = "", mimeType, text, blob = "" } = block.resource as Contents;
   if (text !== undefined) return `[Resource ${uri}]\n${text}`;
   if (TEXT_TYPE.test(mimeType ?? "")) return `[Resource ${uri}]\n${Buffer.from(blob, "base64")}`;
   return `[Resource ${uri}]\n${attach(files, uri.split(/[?#]/)[0]?.split("/").at(-1) || "resource", blob, mimeType)}`;
 }
 
-/** `structuredContent` as JSON, less what the content has said already. Most servers send everything twice. */
+/** `structuredContent` as JSON, without what `content` already holds. Most servers send everything twice. */
 function structured(value: unknown, blocks: ContentBlock[]): string | undefined {
   if (value === undefined || value === null) return undefined;
   const parts = blocks.map((block) => (block?.type === "resource" ? block.resource : block) as JsonObject | undefined);

@@ -10,7 +10,7 @@ import {
 import type { ElicitRequestParams, ServerCapabilities } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../../agent/model.ts";
 import { LIMITS } from "../../util/limits.ts";
-import { currentExchange, type Exchange } from "./exchange.ts";
+import { currentRequest, type PendingRequest } from "./requests.ts";
 import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused, type RequestOptions } from "./session.ts";
 
 export { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
@@ -32,22 +32,22 @@ function request(client: Client, method: string, params: JsonObject, given: Requ
 
 /** Over stdio, hands each response over in its request's context, as HTTP does: it may hold that call's question. */
 function trace(transport: Transport): void {
-  const causes = new Map<unknown, Exchange>();
+  const causes = new Map<unknown, PendingRequest>();
   const [send, receive] = [transport.send.bind(transport), transport.onmessage];
   transport.send = (message, options) => {
     for (const [id, { settled }] of causes) if (settled) causes.delete(id);
-    const cause = currentExchange.getStore();
+    const cause = currentRequest.getStore();
     if (cause && "id" in message) causes.set(message.id, cause);
     return send(message, options);
   };
   transport.onmessage = (message) => {
     const cause = "method" in message ? undefined : causes.get(message.id);
-    if (cause) currentExchange.run(cause, () => receive?.(message));
+    if (cause) currentRequest.run(cause, () => receive?.(message));
     else receive?.(message);
   };
 }
 
-/** Revision 2026-07-28. */
+/** MCP revision 2026-07-28. */
 export const handshake: Handshake = async (transport, listener) => {
   const watch = (list: "tools" | "prompts" | "resources") => ({
     autoRefresh: false,

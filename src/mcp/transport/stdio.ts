@@ -1,16 +1,23 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { SECOND } from "../../util/limits.ts";
 import { within } from "../../util/time.ts";
-import { reapIfOrphaned } from "./reaper.ts";
-import { MESSAGE_BYTES, type Program, TOO_LARGE } from "./session.ts";
+import { handshake } from "./sdk-v1.ts";
+import { type Attempt, MESSAGE_BYTES, type Program, type Session, TOO_LARGE, wantsNewerRevision } from "./session.ts";
 
 const HAS_GROUPS = process.platform !== "win32";
 const STDERR_CHARS = 16_000;
 const NEWLINE = 0x0a;
+
+/** Starts the program, and starts it again if it speaks only the newer revision. */
+export const connect = (program: Program, attempt: Attempt): Promise<Session> =>
+  attempt(new ProcessTransport(program), handshake).catch(async (error: unknown) => {
+    if (!wantsNewerRevision(error)) throw error;
+    return attempt(new ProcessTransport(program), (await import("./sdk-v2.ts")).handshake);
+  });
 
 /**
  * The stdio transport. Unlike the SDK's, it ends a server's whole process group (`npx` and shells leave children),
@@ -26,6 +33,7 @@ export class ProcessTransport implements Transport {
   readonly #program: Program;
   #child?: ChildProcessWithoutNullStreams;
   #gone?: Promise<unknown>;
+  #closed = false;
   #line: Buffer[] = [];
   #lineBytes = 0;
 
@@ -39,6 +47,7 @@ export class ProcessTransport implements Transport {
   }
 
   async start(): Promise<void> {
+    if (this.#closed) throw new Error("The connection was closed.");
     const { command, args, env, cwd } = this.#program;
     const options = { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: HAS_GROUPS, windowsHide: true };
     const child = spawn(command, args, options);
@@ -72,6 +81,7 @@ export class ProcessTransport implements Transport {
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     this.#child?.stdin.end();
     for (const signal of ["SIGTERM", "SIGKILL"] as const) {
       await within(1.5 * SECOND, this.#gone);
@@ -113,4 +123,36 @@ export class ProcessTransport implements Transport {
       // Many servers print a banner or their log here.
     }
   }
+}
+
+/** Kills the servers if this process dies, which ends its input. Each line of input lists the live process groups. */
+const REAPER_SCRIPT = `while read -r line; do groups=$line; done
+[ -n "$groups" ] || exit 0
+sleep 1; kill -s TERM -- $groups; sleep 3; kill -s KILL -- $groups`;
+
+const groups = new Set<number>();
+let reaper: ChildProcess | undefined;
+
+function updateReaper(): void {
+  if (!reaper) {
+    const env = { PATH: process.env.PATH };
+    reaper = spawn("/bin/sh", ["-c", REAPER_SCRIPT], { detached: true, stdio: ["pipe", "ignore", "ignore"], env });
+    // Without a shell, servers still see their input close.
+    reaper.on("error", () => {}).unref();
+    reaper.stdin?.on("error", () => {});
+  }
+  reaper.stdin?.write(`${[...groups].map((group) => -group).join(" ")}\n`);
+  if (groups.size > 0) return;
+  reaper.stdin?.end();
+  reaper = undefined;
+}
+
+/** Hands a process group to the reaper. Returns what to call once the group is gone. */
+function reapIfOrphaned(group: number): () => void {
+  groups.add(group);
+  updateReaper();
+  return () => {
+    groups.delete(group);
+    updateReaper();
+  };
 }

@@ -6,17 +6,15 @@ import { explain } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
 import { clip, mask, oneLine } from "../../util/text.ts";
 import { unlessAborted, within } from "../../util/time.ts";
-import { dial } from "./dial.ts";
-import { type Audience, currentExchange, Exchanges } from "./exchange.ts";
-import type { ProcessTransport } from "./process.ts";
-import { type Endpoint, type Listener, Refused, type RequestOptions, type Session, SessionExpired } from "./session.ts";
+import { type Caller, currentRequest, PendingRequests } from "./requests.ts";
+import type { Attempt, Endpoint, Listener, RequestOptions, Session } from "./session.ts";
+import { Interrupted, Refused, SessionExpired } from "./session.ts";
+import type { ProcessTransport } from "./stdio.ts";
 
-type Wire = Transport & Partial<Pick<ProcessTransport, "ending" | "stderr">> & { terminateSession?(): Promise<void> };
+type AnyTransport = Transport &
+  Partial<Pick<ProcessTransport, "ending" | "stderr">> & { terminateSession?(): Promise<void> };
 
-/** A request was sent and then cut off, so it may or may not have had its effect. */
-export class Interrupted extends Error {}
-
-const LAST_WORDS_CHARS = 500;
+const CAUSE_CHARS = 500;
 
 /** One process or one HTTP session, whatever its transport and revision. It is not reopened. */
 export class Connection {
@@ -25,9 +23,10 @@ export class Connection {
   usable = true;
   readonly #secrets: readonly string[];
   readonly #changed: Listener["changed"];
-  readonly #exchanges = new Exchanges();
+  readonly #requests = new PendingRequests();
+  readonly #closed = new AbortController();
   #endpoint?: Endpoint;
-  #wire?: Wire;
+  #transport?: AnyTransport;
   #session?: Session;
   #closing?: Promise<void>;
 
@@ -48,19 +47,24 @@ export class Connection {
   async open(endpoint: Endpoint, signal: AbortSignal): Promise<void> {
     this.#endpoint = endpoint;
     const listener: Listener = {
-      elicit: (params) => this.#exchanges.ask(params),
+      elicit: (params) => this.#requests.ask(params),
       changed: this.#changed,
       closed: () => {
         this.usable = false;
       },
     };
-    const dialling = dial(endpoint, async (transport, handshake) => {
-      await this.#wire?.close();
+    const attempt: Attempt = async (transport, handshake) => {
+      await this.#transport?.close();
       if (this.#closing) throw new Error("The connection was closed.");
-      this.#wire = transport;
+      this.#transport = transport;
       return handshake(transport, listener);
-    });
-    this.#session = await unlessAborted(signal, dialling).catch((error: unknown) => {
+    };
+    // Each transport's code and SDK are loaded only once a server needs them.
+    const connecting =
+      endpoint.type === "stdio"
+        ? import("./stdio.ts").then(({ connect }) => connect(endpoint, attempt))
+        : import("./http.ts").then(({ connect }) => connect(endpoint, attempt, this.#closed.signal));
+    this.#session = await unlessAborted(signal, connecting).catch((error: unknown) => {
       throw error instanceof SignInNeeded ? error : new Refused(this.#describe(error));
     });
   }
@@ -69,37 +73,39 @@ export class Connection {
   async request(
     method: string,
     params: JsonObject,
-    { audience, ...options }: RequestOptions & { audience?: Audience },
+    { caller, ...options }: RequestOptions & { caller?: Caller },
   ): Promise<JsonObject> {
     const session = this.#session;
     if (options.signal.aborted) throw new Refused(explain(options.signal.reason));
     if (!session || !this.usable) throw new SessionExpired(this.#describe("The connection has ended."));
-    const exchange = this.#exchanges.begin(audience);
-    const { signal } = exchange.control;
-    const abort = (): void => exchange.control.abort(options.signal.reason);
+    const pending = this.#requests.begin(caller);
+    const { signal } = pending.control;
+    const abort = (): void => pending.control.abort(options.signal.reason);
     options.signal.addEventListener("abort", abort);
     const onresumptiontoken = (): void => {
-      exchange.resumable = true;
+      pending.resumable = true;
     };
     const send = (): Promise<JsonObject> => session.request(method, params, { ...options, signal, onresumptiontoken });
     let failure: Error | undefined;
     try {
       // Tracking the context slows every promise in the process, so it is done only where it tells something.
-      return await unlessAborted(signal, session.tracesQuestions ? currentExchange.run(exchange, send) : send());
+      return await unlessAborted(signal, session.tracesQuestions ? currentRequest.run(pending, send) : send());
     } catch (error) {
       failure = this.#classify(signal.aborted ? new Error(explain(signal.reason)) : error);
       throw failure;
     } finally {
       options.signal.removeEventListener("abort", abort);
-      this.#exchanges.end(exchange, !(failure instanceof Interrupted));
-      if (!this.usable && this.#exchanges.size === 0) void this.close();
+      this.#requests.end(pending, !(failure instanceof Interrupted));
+      if (!this.usable && this.#requests.size === 0) void this.close();
     }
   }
 
   close(): Promise<void> {
     this.usable = false;
-    const signOff = async (): Promise<void> => this.#wire?.terminateSession?.().catch(() => {});
-    this.#closing ??= within(SECOND, signOff()).then(() => this.#wire?.close());
+    const endSession = async (): Promise<void> => this.#transport?.terminateSession?.().catch(() => {});
+    this.#closing ??= within(SECOND, endSession())
+      .then(() => this.#transport?.close())
+      .finally(() => this.#closed.abort());
     return this.#closing;
   }
 
@@ -117,11 +123,11 @@ export class Connection {
   }
 
   #describe(error: unknown): string {
-    const { ending, stderr = "" } = this.#wire ?? {};
-    const cause = clip(oneLine(this.#tidy(ending ?? explain(error))), LAST_WORDS_CHARS);
+    const { ending, stderr = "" } = this.#transport ?? {};
+    const cause = clip(oneLine(this.#tidy(ending ?? explain(error))), CAUSE_CHARS);
     if (this.#session && !ending) return cause;
     // A stack trace would push the message out.
-    const words = oneLine(mask(stderr, this.secrets).replace(/^[ \t]+at .*$/gm, "")).slice(-LAST_WORDS_CHARS);
+    const words = oneLine(mask(stderr, this.secrets).replace(/^[ \t]+at .*$/gm, "")).slice(-CAUSE_CHARS);
     return words ? `${cause} Its last words: ${words.toWellFormed()}` : cause;
   }
 }

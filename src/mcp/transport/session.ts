@@ -7,6 +7,7 @@ import type {
   ServerCapabilities,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../../agent/model.ts";
+import { explain } from "../../util/errors.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
 import { PACKAGE } from "../../util/package.ts";
 
@@ -34,6 +35,8 @@ export interface Bearer {
   token(): Promise<string | undefined>;
   /** A better token after a 401 or 403, or a rejection. `tries` counts this request's earlier refusals. */
   renew(refusal: Response, token: string | undefined, tries: number): Promise<string>;
+  /** Gives up a token request that is under way. */
+  stop?(): void;
 }
 
 export interface RequestOptions {
@@ -61,6 +64,8 @@ export interface Listener {
 }
 
 export type Handshake = (transport: Transport, listener: Listener) => Promise<Session>;
+/** Tries a handshake over a transport, which the connection owns from then on. */
+export type Attempt = (transport: Transport, handshake: Handshake) => Promise<Session>;
 
 /** The request is known to have done nothing unreported: it never left, or the server answered with an error. */
 export class Refused extends Error {
@@ -77,10 +82,17 @@ export class Refused extends Error {
 
 export class SessionExpired extends Refused {}
 
+/** A request was sent and then cut off, so it may or may not have had its effect. */
+export class Interrupted extends Error {}
+
+/** Servers turn `initialize` down with one of these codes, or answer it with a revision that the older SDK lacks. */
+export const wantsNewerRevision = (error: unknown): boolean =>
+  /-(32022|32020|32601|32602)\b|protocol version is not supported/.test(explain(error));
+
 export const CLIENT = { name: PACKAGE.name, version: PACKAGE.version };
 export const CAPABILITIES = { elicitation: { form: { applyDefaults: true }, url: {} } };
-/** The longest delay that a timer takes. Callers keep their own clocks, which stand still while a form is open. */
+/** The longest delay that a timer takes. Calls have their own deadlines, which stand still while a form is open. */
 export const NO_TIMEOUT = 2 ** 31 - 1;
-/** The largest result, with room for its envelope. */
+/** The largest result, and its envelope. */
 export const MESSAGE_BYTES = LIMITS.toolResultBytes + MB;
 export const TOO_LARGE = `The server sent more than ${LIMITS.toolResultBytes / MB} MB at once. Ask it for less.`;

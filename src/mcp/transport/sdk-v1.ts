@@ -1,14 +1,8 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import {
-  ElicitRequestSchema,
-  ErrorCode,
-  McpError,
-  type Request,
-  ResultSchema,
-} from "@modelcontextprotocol/sdk/types.js";
+import { ElicitRequestSchema, ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused } from "./session.ts";
 
-/** Revisions up to 2025-11-25. */
+/** MCP revisions up to 2025-11-25. */
 export const handshake: Handshake = async (transport, listener) => {
   const client = new Client(CLIENT, { capabilities: CAPABILITIES });
   client.setRequestHandler(ElicitRequestSchema, ({ params }) => listener.elicit(params));
@@ -30,6 +24,6 @@ export const handshake: Handshake = async (transport, listener) => {
     tracesQuestions: "terminateSession" in transport,
     // The loose schema keeps one odd tool from hiding a whole list, and an odd result from hiding a finished write.
     request: (method, params, options) =>
-      client.request({ method, params } as Request, ResultSchema, { ...options, timeout: NO_TIMEOUT }).catch(rethrow),
+      client.request({ method, params }, ResultSchema, { ...options, timeout: NO_TIMEOUT }).catch(rethrow),
   };
 };

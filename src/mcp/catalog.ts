@@ -1,12 +1,12 @@
 import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
-import { SignInNeeded } from "../../agent/toolbox.ts";
-import { idFrom } from "../../util/ids.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { clip, mask } from "../../util/text.ts";
-import type { Connection } from "../wire/connection.ts";
-import { Refused } from "../wire/session.ts";
+import { SignInNeeded } from "../agent/toolbox.ts";
+import { idFrom } from "../util/ids.ts";
+import { LIMITS } from "../util/limits.ts";
+import { clip, mask } from "../util/text.ts";
+import type { Connection } from "./transport/connection.ts";
+import { Refused } from "./transport/session.ts";
 
-/** What a server offers. Never changed, so that what is derived from it can be kept. */
+/** What a server lists. Never changed, so that the tools made from it can be cached. */
 export interface Catalog {
   tools: ListedTool[];
   /** The server has more tools than the limit. */
@@ -19,7 +19,7 @@ export interface Catalog {
 }
 
 const INSTRUCTION_CHARS = 4000;
-const PROMPTS = 200;
+const MAX_PROMPTS = 200;
 
 /** Every page of a list, up to `limit` items, each name once, in the order of names. */
 async function readAll<T extends { name: string }>(
@@ -59,13 +59,13 @@ async function hasResources(connection: Connection, signal: AbortSignal): Promis
 
 export async function readCatalog(connection: Connection, signal: AbortSignal): Promise<Catalog> {
   const { capabilities, instructions } = connection.server;
-  // Others serve tools without declaring them.
+  // Some servers have tools without declaring them.
   const listing = readAll<ListedTool>(connection, "tools", LIMITS.toolsPerServer, signal);
   const tools = await listing.catch((error: unknown) => {
     if (capabilities.tools || !(error instanceof Refused)) throw error;
   });
   const [prompts, resources] = await Promise.all([
-    capabilities.prompts && readAll<Prompt>(connection, "prompts", PROMPTS, signal).catch(unlessRefused),
+    capabilities.prompts && readAll<Prompt>(connection, "prompts", MAX_PROMPTS, signal).catch(unlessRefused),
     capabilities.resources && hasResources(connection, signal),
   ]);
   // Some servers describe a tool with the address or key that they were given.

@@ -1,6 +1,5 @@
 import type { ElicitRequestParams } from "@modelcontextprotocol/sdk/types.js";
-import type { Elicitation } from "../../agent/form.ts";
-import type { FormField, FormValue } from "../../agent/form.ts";
+import type { Elicitation, FormField, FormValue } from "../agent/form.ts";
 
 /** Every keyword that a field of a requested schema may have. */
 interface Property {

@@ -1,0 +1,92 @@
+import type { Tool as ListedTool, Progress } from "@modelcontextprotocol/sdk/types.js";
+import { Deadline } from "../agent/deadline.ts";
+import type { JsonObject } from "../agent/model.ts";
+import { SignInNeeded, type ToolContext, type ToolResult } from "../agent/toolbox.ts";
+import { explain } from "../util/errors.ts";
+import { clip, mask, oneLine } from "../util/text.ts";
+import { toElicitation } from "./forms.ts";
+import { toResult } from "./results.ts";
+import type { Server } from "./server.ts";
+import type { Connection } from "./transport/connection.ts";
+import type { Caller } from "./transport/requests.ts";
+import { Interrupted, Refused } from "./transport/session.ts";
+
+/** Sends one request of a call. */
+export type Send = (method: string, params: JsonObject, tool?: ListedTool) => Promise<JsonObject>;
+/** What a call does. It resolves with a result in the shape of `tools/call`'s. */
+export type Work = (args: JsonObject, send: Send) => Promise<JsonObject>;
+
+const URL_ELICITATION_REQUIRED = -32042;
+const MISSED_QUESTION =
+  "[The server asked a question while it served other threads too. Whose it was could not be told, so it was " +
+  "cancelled. If this call needed an answer, try again in a minute.]";
+
+/** Runs one call to its outcome, with its deadline, progress and questions. It rejects only with `SignInNeeded`. */
+export async function call(
+  server: Server,
+  work: Work,
+  args: JsonObject,
+  readOnly: boolean,
+  context: ToolContext,
+): Promise<ToolResult> {
+  const control = new AbortController();
+  const deadline = new Deadline((reason) => control.abort(reason));
+  let secrets: readonly string[] = [];
+  const caller: Caller = {
+    id: `${context.thread} ${context.person.id}`,
+    deadline,
+    async ask(params) {
+      const question = toElicitation(server.settings.name, { ...params, message: mask(params.message, secrets) });
+      if (!question) return { action: "decline" };
+      const answer = await context.elicit(question);
+      // The SDK fills in defaults only where there is content.
+      return answer.action === "accept" && "form" in question ? { content: {}, ...answer } : { action: answer.action };
+    },
+  };
+
+  async function run(connection: Connection): Promise<ToolResult> {
+    secrets = connection.secrets;
+    const onprogress = (progress: Progress): void => {
+      deadline.extend();
+      context.progress(clip(oneLine(mask(progressText(progress), connection.secrets)), 200));
+    };
+    const options = { signal: control.signal, caller, onprogress };
+    const result = await work(args, (method, params, tool) => connection.request(method, params, { ...options, tool }));
+    return toResult(result, connection.secrets);
+  }
+
+  async function failed(error: unknown): Promise<ToolResult> {
+    if (error instanceof SignInNeeded) throw error;
+    const needsPages = error instanceof Refused && error.code === URL_ELICITATION_REQUIRED;
+    const text = needsPages ? await showPages(error, caller) : explain(error);
+    return { outcome: error instanceof Interrupted && !readOnly ? "unknown" : "failed", text };
+  }
+
+  const stop = (): void => control.abort(new Error("The call was stopped."));
+  if (context.signal.aborted) stop();
+  context.signal.addEventListener("abort", stop);
+  try {
+    const result = await server.use(context, control.signal, run).catch(failed);
+    return caller.missedQuestion ? { ...result, text: `${result.text}\n${MISSED_QUESTION}` } : result;
+  } finally {
+    deadline.pause();
+    context.signal.removeEventListener("abort", stop);
+  }
+}
+
+function progressText({ message, progress, total }: Progress): string {
+  const amount = total ? `${Math.round((100 * progress) / total)}%` : undefined;
+  return [message, amount].filter(Boolean).join(" ") || String(progress);
+}
+
+/** The server wants pages visited first. Whether to call again is the model's to decide, under the same rules. */
+async function showPages({ data, message }: Refused, caller: Caller): Promise<string> {
+  const pages = (data as { elicitations?: { url?: string; message?: string }[] } | undefined)?.elicitations;
+  if (!Array.isArray(pages) || pages.length === 0) return message;
+  for (const page of pages) {
+    const shown = { mode: "url", url: String(page?.url), message: String(page?.message), elicitationId: "" } as const;
+    const { action } = await caller.ask(shown);
+    if (action !== "accept") return "Not run: the server needs a page to be visited first, and that was not done.";
+  }
+  return "Not run: the server needed a page to be visited first. The person has opened it, so call the tool again.";
+}

@@ -1,0 +1,250 @@
+// The life of connections to one server: when each opens, is tried again, and ends.
+import { EventEmitter, once } from "node:events";
+import { SignInNeeded } from "../agent/toolbox.ts";
+import { explain } from "../util/errors.ts";
+import { MINUTE, SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
+import { unlessAborted, within } from "../util/time.ts";
+import { type Catalog, readCatalog } from "./catalog.ts";
+import { Connection } from "./transport/connection.ts";
+import { type Endpoint, SessionExpired } from "./transport/session.ts";
+
+/** `npx` may have to download the server first. */
+const START_TIMEOUT_MS = MINUTE;
+/** How long steps wait for a first list of tools, counted from the first try. */
+const FIRST_WAIT_MS = 6 * SECOND;
+/** How long a step waits for a changed list, or for another try at a server that had failed. */
+const LATER_WAIT_MS = 2 * SECOND;
+const LONGEST_BACKOFF_MS = MINUTE;
+const STOPPED = "The agent is shutting down.";
+
+type Use<T> = (connection: Connection) => Promise<T>;
+
+export interface ClientOptions {
+  endpoint(): Promise<Endpoint>;
+  secrets: readonly string[];
+  log: Log;
+  /** The connection ends after this long without use. Absent: it stays. */
+  idleMs?: number;
+  /** It stays `busy` for this long after a call. */
+  reserveMs?: number;
+  /** Used in place of an equal catalog, so that clients share the tools made from it. */
+  knownCatalog?: Catalog;
+  onIdle?(): void;
+}
+
+/** Connects on demand, with a backoff after failures. It remembers the catalog while it is disconnected. */
+export class McpClient {
+  catalog?: Catalog;
+  /** Why the last start failed. */
+  error?: Error;
+  readonly #options: ClientOptions;
+  readonly #waitUntil = Date.now() + FIRST_WAIT_MS;
+  readonly #stopped = new AbortController();
+  /** All that may be open: one whose session expired stays until its calls have settled. */
+  readonly #connections = new Set<Connection>();
+  #connection?: Connection;
+  #ready?: Promise<Connection>;
+  #relisting?: Promise<void>;
+  #stale = false;
+  #users = 0;
+  #failures = 0;
+  #retryAt = 0;
+  /** The last start failed slowly, so steps do not wait for the next. */
+  #hung = false;
+  #idleTimer?: NodeJS.Timeout;
+
+  constructor(options: ClientOptions) {
+    this.#options = options;
+  }
+
+  get busy(): boolean {
+    return this.#users > 0;
+  }
+
+  get instance(): string | undefined {
+    return this.#connection?.usable ? this.#connection.id : undefined;
+  }
+
+  /** Brings `catalog` up to date, but waits only briefly, since every step calls it. */
+  async refresh(): Promise<void> {
+    if (this.catalog) {
+      if (this.#stale && this.instance) this.#relisting ??= this.#relist();
+      if (this.#relisting) await this.#relisting;
+    } else if (!this.error) {
+      const starting = this.start();
+      if (Date.now() < this.#waitUntil) await within(this.#waitUntil - Date.now(), starting);
+    } else if (!this.busy) {
+      const starting = this.start();
+      if (!this.#hung) await within(LATER_WAIT_MS, starting);
+    }
+  }
+
+  /** Resolves when there is a `catalog` or an `error`. */
+  async start(): Promise<void> {
+    if (Date.now() >= this.#retryAt) await this.#whileBusy(() => this.#connect()).catch(() => {});
+  }
+
+  /** Runs the work on a live connection. If the server has forgotten the session, it runs once more on a new one. */
+  use<T>(signal: AbortSignal, work: Use<T>): Promise<T> {
+    const attempt = async (): Promise<T> => work(await unlessAborted(signal, this.#connect()));
+    return this.#whileBusy(() =>
+      attempt()
+        .catch((error: unknown) => (error instanceof SessionExpired ? attempt() : Promise.reject(error)))
+        .finally(() => this.#reserve(signal)),
+    );
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped.abort(new Error(STOPPED));
+    clearTimeout(this.#idleTimer);
+    await Promise.all([...this.#connections].map((connection) => connection.close()));
+    await this.#ready?.catch(() => {});
+  }
+
+  async #whileBusy<T>(work: () => Promise<T>): Promise<T> {
+    this.#users++;
+    clearTimeout(this.#idleTimer);
+    try {
+      return await work();
+    } finally {
+      if (--this.#users === 0) this.#becomeIdle();
+    }
+  }
+
+  #reserve(signal: AbortSignal): void {
+    const { reserveMs } = this.#options;
+    if (reserveMs && this.instance && !signal.aborted)
+      void this.#whileBusy(() => new Promise((done) => setTimeout(done, reserveMs).unref()));
+  }
+
+  #becomeIdle(): void {
+    const { idleMs, onIdle } = this.#options;
+    for (const connection of this.#connections) if (!connection.usable) this.#drop(connection);
+    if (idleMs !== undefined) this.#idleTimer = setTimeout(() => this.#drop(this.#connection), idleMs).unref();
+    onIdle?.();
+  }
+
+  #drop(connection: Connection | undefined): void {
+    void connection?.close().then(() => this.#connections.delete(connection));
+  }
+
+  async #connect(): Promise<Connection> {
+    this.#stopped.signal.throwIfAborted();
+    if (this.#ready && this.#connection?.usable) return this.#ready;
+    if (Date.now() < this.#retryAt && !(this.error instanceof SignInNeeded)) throw this.error;
+    const connection = new Connection(this.#options.secrets, (list) => {
+      this.#stale ||= list !== "resources" || !this.catalog?.hasResources;
+    });
+    this.#connections.add(connection);
+    this.#connection = connection;
+    this.#ready = this.#whileBusy(() => this.#open(connection));
+    return this.#ready;
+  }
+
+  async #open(connection: Connection): Promise<Connection> {
+    const began = Date.now();
+    try {
+      await this.#withTimeout(async (signal) => {
+        await connection.open(await this.#options.endpoint(), signal);
+        await this.#list(connection, signal);
+      });
+      this.#options.log.debug({ tools: this.catalog?.tools.length }, "Tool server connected");
+      this.error = undefined;
+      this.#failures = 0;
+      this.#retryAt = 0;
+      return connection;
+    } catch (error) {
+      this.#drop(connection);
+      this.#hung = Date.now() - began > FIRST_WAIT_MS;
+      this.#fail(error as Error);
+      throw error;
+    }
+  }
+
+  #fail(error: Error): void {
+    const isNew = error.message !== this.error?.message && !(error instanceof SignInNeeded);
+    if (isNew && !this.#stopped.signal.aborted) {
+      this.#options.log.warn({ problem: explain(error) }, "Tool server did not start");
+    }
+    this.error = error;
+    this.#retryAt = Date.now() + Math.min(SECOND * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
+  }
+
+  async #list(connection: Connection, signal: AbortSignal): Promise<void> {
+    this.#stale = false;
+    const catalog = await readCatalog(connection, signal);
+    this.catalog =
+      [this.catalog, this.#options.knownCatalog].find((known) => known?.digest === catalog.digest) ?? catalog;
+  }
+
+  async #relist(): Promise<void> {
+    const listing = this.#withTimeout((signal) => this.use(signal, (connection) => this.#list(connection, signal)));
+    const warn = (error: unknown): void =>
+      this.#options.log.warn({ problem: explain(error) }, "Tool list could not be read again");
+    await within(LATER_WAIT_MS, listing.catch(warn));
+    this.#relisting = undefined;
+  }
+
+  async #withTimeout(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const late = new AbortController();
+    const message = `The server did not answer within ${START_TIMEOUT_MS / SECOND} seconds.`;
+    const timer = setTimeout(() => late.abort(new Error(message)), START_TIMEOUT_MS);
+    await work(AbortSignal.any([late.signal, this.#stopped.signal])).finally(() => clearTimeout(timer));
+  }
+}
+
+/** One server's clients by channel, thread or person. When it is full, it evicts the idle one that was used least recently. */
+export class Pool {
+  /** In the order of last use. */
+  readonly #clients = new Map<string, McpClient>();
+  readonly #stopping = new Set<Promise<void>>();
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #size: number;
+  #stopped = false;
+
+  constructor(size: number) {
+    this.#size = size;
+  }
+
+  peek(key: string): McpClient | undefined {
+    return this.#clients.get(key);
+  }
+
+  /** The key's client, unless the pool is full of busy ones. Use it at once, or it may be evicted. */
+  take(key: string, options: ClientOptions): McpClient | undefined {
+    if (this.#stopped) return undefined;
+    if (!this.#clients.has(key) && this.#clients.size >= this.#size) {
+      const idle = [...this.#clients].find(([, client]) => !client.busy);
+      if (!idle) return undefined;
+      this.#remove(...idle);
+    }
+    const client = this.#clients.get(key) ?? new McpClient({ ...options, onIdle: () => this.#events.emit("idle") });
+    this.#clients.delete(key);
+    this.#clients.set(key, client);
+    return client;
+  }
+
+  /** Waits for a client to become idle if need be. */
+  async use<T>(key: string, options: ClientOptions, signal: AbortSignal, work: Use<T>): Promise<T> {
+    while (!this.#stopped) {
+      const client = this.take(key, options);
+      if (client) return client.use(signal, work);
+      await once(this.#events, "idle", { signal }).catch(() => signal.throwIfAborted());
+    }
+    throw new Error(STOPPED);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (const entry of this.#clients) this.#remove(...entry);
+    this.#events.emit("idle");
+    await Promise.all(this.#stopping);
+  }
+
+  #remove(key: string, client: McpClient): void {
+    this.#clients.delete(key);
+    const stopping = client.stop().finally(() => this.#stopping.delete(stopping));
+    this.#stopping.add(stopping);
+  }
+}

@@ -1,0 +1,202 @@
+import { mkdir } from "node:fs/promises";
+import { humanIn, type Scope } from "../agent/scope.ts";
+import { SignInNeeded, type Tool } from "../agent/toolbox.ts";
+import { type Check, fault, ok, warning } from "../util/check.ts";
+import { explain, ThreadlingError } from "../util/errors.ts";
+import { LIMITS, SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
+import type { Catalog } from "./catalog.ts";
+import { type ClientOptions, McpClient, Pool } from "./client.ts";
+import type { CommonSettings, ServerSettings } from "./settings.ts";
+import type { Accounts } from "./sign-in/accounts.ts";
+import { prefixOf } from "./tools.ts";
+import type { Connection } from "./transport/connection.ts";
+import type { Bearer, Endpoint } from "./transport/session.ts";
+
+export const MAX_PROCESSES = 16;
+const MAX_SESSIONS = 200;
+const WORKSPACE = "${workspace}";
+
+export interface ServerOptions {
+  log: Log;
+  secrets: readonly string[];
+  /** The folder of servers whose scope is `shared`. */
+  sharedWorkspace: string;
+  /** Of all the agent's servers, so that no two give their tools the same prefix. */
+  names: readonly string[];
+}
+
+/** People's sign-ins, or a token that needs no person. */
+export type Auth = { accounts?: Accounts; bearer?: Bearer };
+
+/** `workspace` is the task's. `own` is the same, unless the process serves one thread. They may not exist yet. */
+type Folders = { workspace: string; own: string };
+
+/** How one kind of server is started, and how its tools are shown. */
+export interface Driver {
+  /** How many processes or sessions may run at once. */
+  maxClients: number;
+  /** How long after a call none is evicted. By default a second, which bridges two calls of one step. */
+  reserveMs?: number;
+  /** Replaces the server's own. */
+  instructions?: string;
+  /** `listsOnly`: it is started to list its tools, and gets no call. */
+  endpoint(folders: Folders, listsOnly: boolean): Promise<Endpoint>;
+  /** Changes or hides a tool. `name` is the server's name for it. */
+  adapt?(name: string, tool: Tool): Tool | undefined;
+}
+
+export function driverFor(settings: ServerSettings): Driver {
+  if (settings.type !== "stdio") return { maxClients: MAX_SESSIONS, endpoint: async () => settings };
+  const { command, args, env, cwd } = settings;
+  return {
+    maxClients: MAX_PROCESSES,
+    async endpoint({ own }) {
+      const expand = (text: string): string => text.split(WORKSPACE).join(own);
+      const needsFolder = [...args, ...Object.values(env), cwd].some((text) => text?.includes(WORKSPACE));
+      if (needsFolder) await mkdir(cwd?.includes(WORKSPACE) ? expand(cwd) : own, { recursive: true });
+      const variables = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, expand(value)]));
+      return { type: "stdio", command, args: args.map(expand), env: variables, cwd: cwd && expand(cwd) };
+    },
+  };
+}
+
+/** One entry of `servers`: which of its processes or sessions serves a task, and what that one lists. */
+export class Server {
+  readonly settings: CommonSettings;
+  readonly driver: Driver;
+  /** What its tools' names start with. */
+  readonly prefix: string;
+  readonly accounts?: Accounts;
+  readonly #options: ServerOptions;
+  readonly #bearer?: Bearer;
+  /** Each channel, thread or account has a client of its own, in `#pool`. */
+  readonly #isPooled: boolean;
+  readonly #pool: Pool;
+  /** Serves everyone or, where clients are pooled, only lists the tools without a sign-in and disconnects. */
+  readonly #main: McpClient;
+
+  constructor(settings: CommonSettings, driver: Driver, options: ServerOptions, { accounts, bearer }: Auth = {}) {
+    this.settings = settings;
+    this.driver = driver;
+    this.prefix = prefixOf(settings.name, options.names);
+    this.accounts = accounts;
+    this.#options = { ...options, log: options.log.child({ server: settings.name }) };
+    this.#bearer = accounts?.anonymous ?? bearer;
+    this.#isPooled = settings.scope !== "shared" || accounts !== undefined;
+    this.#pool = new Pool(driver.maxClients);
+    const endpoint = (): Promise<Endpoint> => this.#endpoint(undefined, undefined, this.#isPooled);
+    this.#main = new McpClient({ ...this.#options, endpoint, idleMs: this.#isPooled ? 0 : undefined });
+    void this.#main.start();
+  }
+
+  /** Why its last start failed. */
+  get error(): Error | undefined {
+    return this.#main.error;
+  }
+
+  get listsOnlyAfterSignIn(): boolean {
+    return this.error instanceof SignInNeeded;
+  }
+
+  /** What the server lists for this task, or else why it lists nothing. */
+  async view(scope: Scope): Promise<{ catalog?: Catalog; problem?: string; instance: Tool["instance"] }> {
+    if (!this.listsOnlyAfterSignIn) await this.#main.refresh();
+    const { owner, grant, key } = await this.#identify(scope);
+    // An account may have tools of its own. One session lists them for all of its threads.
+    const personal = grant ? this.#pool.take(grant, this.#pooledOptions(undefined, owner)) : undefined;
+    await personal?.refresh();
+    const running = this.#pool.peek(key);
+    if (running?.catalog) await running.refresh();
+    const catalog = running?.catalog ?? personal?.catalog ?? this.#main.catalog;
+    const instance = this.settings.scope === "thread" ? () => this.#pool.peek(key)?.instance : undefined;
+    return { catalog, instance, problem: this.#problem(catalog, (personal ?? this.#main).error) };
+  }
+
+  /** Runs the work on the connection that serves this task, started if need be. */
+  async use<T>(scope: Scope, signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
+    if (!this.#isPooled) return this.#main.use(signal, work);
+    const { owner, grant, key } = await this.#identify(scope);
+    if (this.accounts && !owner) {
+      const cause = `${this.settings.name} works on a person's own sign-in, and this task acts for no person.`;
+      throw new ThreadlingError("no-person", cause, 'Start it from chat, or give the server "oauth": "shared".');
+    }
+    if (this.accounts && !grant) throw this.accounts.needed();
+    return this.#pool.use(key, this.#pooledOptions(scope, owner), signal, work);
+  }
+
+  foldersOf(scope: Scope | undefined): Folders {
+    const { sharedWorkspace } = this.#options;
+    if (!scope || this.settings.scope === "shared") return { workspace: sharedWorkspace, own: sharedWorkspace };
+    const { workspace, threadWorkspace } = scope;
+    return { workspace, own: this.settings.scope === "thread" ? threadWorkspace : workspace };
+  }
+
+  async check(): Promise<Check> {
+    if (!this.#main.catalog) await this.#main.start();
+    const { catalog, error } = this.#main;
+    const name = `Tool server ${this.settings.name}`;
+    if (this.listsOnlyAfterSignIn) return ok(name, "It answers, and lists its tools after a sign-in.");
+    if (!catalog) {
+      const { message, remedy } = this.#withRemedy(error);
+      return fault(name, message, remedy);
+    }
+    const missing = this.settings.allowedTools?.filter((allowed) => !hasTool(catalog, allowed)) ?? [];
+    if (missing.length > 0 && !this.accounts) {
+      return warning(
+        name,
+        `It has no tool named ${missing.join(", ")}.`,
+        "Correct its list of allowed tools in agent.json.",
+      );
+    }
+    const problem = this.#problem(catalog, error);
+    return problem ? warning(name, problem) : ok(name, `${catalog.tools.length} tools`);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.#main.stop(), this.#pool.stop()]);
+    this.#bearer?.stop?.();
+  }
+
+  /** Whose account a task uses, the id of that sign-in, and the key of the task's client in the pool. */
+  async #identify(scope: Scope): Promise<{ owner?: string; grant?: string; key: string }> {
+    const { accounts } = this;
+    const owner = accounts?.shared || humanIn(scope) ? accounts?.ownerOf(scope.place, scope.person) : undefined;
+    const grant = owner && (await accounts?.grantOf(owner));
+    const sharers = { shared: "", channel: scope.workspace, thread: scope.thread }[this.settings.scope];
+    return { owner, grant, key: (grant ?? "") + sharers };
+  }
+
+  #pooledOptions(scope: Scope | undefined, owner: string | undefined): ClientOptions {
+    const bearer = owner ? this.accounts?.bearerOf(owner) : undefined;
+    return {
+      ...this.#options,
+      endpoint: () => this.#endpoint(scope, bearer, false),
+      idleMs: LIMITS.idleServerMs,
+      reserveMs: this.driver.reserveMs ?? SECOND,
+      knownCatalog: this.#main.catalog,
+    };
+  }
+
+  async #endpoint(scope: Scope | undefined, bearer: Bearer | undefined, listsOnly: boolean): Promise<Endpoint> {
+    const endpoint = await this.driver.endpoint(this.foldersOf(scope), listsOnly);
+    return endpoint.type === "stdio" ? endpoint : { ...endpoint, bearer: bearer ?? this.#bearer };
+  }
+
+  #problem(catalog: Catalog | undefined, error: Error | undefined): string | undefined {
+    const { name } = this.settings;
+    if (catalog?.cut) return `${name} has more than ${LIMITS.toolsPerServer} tools; the rest are left out.`;
+    if (catalog || error instanceof SignInNeeded) return undefined;
+    return error ? `${name} is not available. ${explain(this.#withRemedy(error))}` : `${name} is still starting.`;
+  }
+
+  #withRemedy(error: unknown): ThreadlingError {
+    if (error instanceof ThreadlingError) return error;
+    const keys = "url" in this.settings ? '"url", "headers" and "oauth"' : '"command", "args" and "env"';
+    const remedy = `Check its ${keys} in agent.json or the agent's options.`;
+    return new ThreadlingError("tool-server", explain(error).replace(/\.?$/, "."), remedy);
+  }
+}
+
+const hasTool = (catalog: Catalog, name: string): boolean =>
+  catalog.tools.some((tool) => tool.name === name) || (catalog.hasResources && /^(list|read)_resources?$/.test(name));

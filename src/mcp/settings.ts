@@ -1,0 +1,27 @@
+export type OAuthSettings =
+  | { mode: "user" | "shared"; clientId?: string; clientSecret?: string; clientMetadataUrl?: string; scope?: string }
+  | { mode: "client"; clientId: string; clientSecret?: string; privateKey?: string; algorithm?: string; scope?: string }
+  /** Cross-app access: an identity provider's ID token is exchanged for the server's. */
+  | {
+      mode: "exchange";
+      clientId: string;
+      clientSecret?: string;
+      scope?: string;
+      idp: { tokenUrl: string; clientId: string; clientSecret?: string; idToken: string };
+    };
+
+/** What every entry of `servers` has. */
+export interface CommonSettings {
+  /** Unique, and free of "/" and "*". */
+  name: string;
+  /** Who shares one process or session. */
+  scope: "shared" | "channel" | "thread";
+  /** Absent means all. */
+  allowedTools?: string[];
+}
+
+export type ServerSettings =
+  /** `${workspace}` may stand in `args`, `env` and `cwd`. */
+  | (CommonSettings & { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string })
+  /** `http` falls back to SSE. */
+  | (CommonSettings & { type: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings });

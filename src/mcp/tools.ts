@@ -1,0 +1,140 @@
+// What a server lists, as the agent's tools.
+import { createHash } from "node:crypto";
+import type { Tool as ListedTool, Resource, ResourceTemplate } from "@modelcontextprotocol/sdk/types.js";
+import type { JsonObject } from "../agent/model.ts";
+import type { Scope } from "../agent/scope.ts";
+import type { Tool, Toolkit } from "../agent/toolbox.ts";
+import { call, type Send, type Work } from "./call.ts";
+import type { Catalog } from "./catalog.ts";
+import type { Server } from "./server.ts";
+
+const NAME_CHARS = 64;
+const hash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
+
+/** Holds no "__" and does not end in "_", so that a name splits in only one way. */
+const plain = (server: string): string => server.replace(/[^A-Za-z0-9-]+/g, "_").replace(/_$/, "") || "server";
+
+/** What the names of a server's tools start with. No two servers share it. */
+export function prefixOf(server: string, servers: readonly string[]): string {
+  const prefix = plain(server);
+  const clashes = prefix !== server && servers.some((other) => other !== server && plain(other) === prefix);
+  return clashes ? `${prefix}_${hash(server)}` : prefix;
+}
+
+/** `SERVER__TOOL` as models take it. It depends on no other tool, so it holds when a list changes. */
+export function nameOf(prefix: string, tool: string): string {
+  const name = `${prefix}__${tool}`;
+  if (name.length <= NAME_CHARS && /^[\w-]+$/.test(name)) return name;
+  const readable = `${prefix.slice(0, 20)}__${tool.replace(/[^\w-]/g, "_")}`;
+  return `${readable.slice(0, NAME_CHARS - 9)}_${hash(name)}`;
+}
+
+/** Tools are made once, so that a step costs little and their `parameters` stay the same objects. */
+const cache = new WeakMap<Catalog | Server, Tool[]>();
+
+function cached(key: Catalog | Server, make: () => Tool[]): Tool[] {
+  const tools = cache.get(key) ?? make();
+  cache.set(key, tools);
+  return tools;
+}
+
+/** The servers' tools for one task. Of two with one name, the first stays. */
+export async function toolkitOf(servers: Server[], scope: Scope): Promise<Toolkit> {
+  const parts = await Promise.all(servers.map((server) => partOf(server, scope)));
+  const names = new Set<string>();
+  return {
+    tools: parts.flatMap((part) => part.tools).filter(({ name }) => !names.has(name) && names.add(name)),
+    instructions: parts.flatMap((part) => part.instructions),
+    problems: parts.flatMap((part) => part.problems),
+    starting: parts.some((part) => part.starting),
+  };
+}
+
+async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> {
+  const { catalog, problem, instance } = await server.view(scope);
+  const tools = [
+    ...(catalog ? cached(catalog, () => toolsIn(server, catalog)) : []),
+    // It stays after the sign-in, since the call that asked for one is then run again.
+    ...(server.listsOnlyAfterSignIn ? cached(server, () => [signInTool(server)]) : []),
+  ];
+  const instructions = tools.length > 0 && (server.driver.instructions ?? catalog?.instructions);
+  return {
+    tools: instance ? tools.map((tool) => ({ ...tool, instance })) : tools,
+    instructions: instructions ? [`About the tools of ${server.settings.name}:\n${instructions}`] : [],
+    problems: problem ? [problem] : [],
+    starting: !catalog && !server.error,
+  };
+}
+
+function toolsIn(server: Server, catalog: Catalog): Tool[] {
+  const { settings, driver } = server;
+  const listed = catalog.tools.flatMap((entry) => {
+    const tool = toTool(server, entry, (args, send) =>
+      send("tools/call", { name: entry.name, arguments: args }, entry),
+    );
+    return driver.adapt ? (driver.adapt(entry.name, tool) ?? []) : tool;
+  });
+  const allowed = settings.allowedTools && new Set(settings.allowedTools.map((name) => `${settings.name}/${name}`));
+  return [...listed, ...(catalog.hasResources ? resourceTools(server) : [])].filter(
+    ({ id }) => allowed?.has(id) ?? true,
+  );
+}
+
+function toTool(server: Server, { name, description, title, inputSchema, annotations }: ListedTool, work: Work): Tool {
+  const readOnly = annotations?.readOnlyHint === true;
+  return {
+    name: nameOf(server.prefix, name),
+    id: `${server.settings.name}/${name}`,
+    description: String(description ?? title ?? ""),
+    parameters: inputSchema && typeof inputSchema === "object" ? inputSchema : { type: "object", properties: {} },
+    readOnly,
+    policy: readOnly && annotations.openWorldHint !== true ? "allow" : "ask",
+    ...(server.accounts?.shared === false && { personal: true }),
+    run: (args, context) => call(server, work, args, readOnly, context),
+  };
+}
+
+// The rest are tools that no server lists. They stand for its resources and its sign-in.
+
+const STRING = { type: "string" };
+const text = (value: string): JsonObject => ({ content: [{ type: "text", text: value }] });
+const reader = (name: string, description: string, properties = {}, required: string[] = []): ListedTool => ({
+  name,
+  description,
+  inputSchema: { type: "object", properties, required },
+  annotations: { readOnlyHint: true },
+});
+
+/** A call only connects: that asks for the sign-in, and afterwards lists the real tools. */
+function signInTool(server: Server): Tool {
+  const { name } = server.settings;
+  const entry = reader("sign_in", `Sign in to ${name}. Call this when you need ${name} and have no other tool of it.`);
+  return toTool(server, entry, async () => text(`Signed in. The tools of ${name} are available now.`));
+}
+
+function resourceTools(server: Server): Tool[] {
+  const { name } = server.settings;
+  const list = reader("list_resources", `List the documents and data of ${name}.`, { cursor: STRING });
+  const read = reader("read_resource", `Read a resource of ${name}.`, { uri: STRING }, ["uri"]);
+  return [toTool(server, list, listResources), toTool(server, read, readResource)];
+}
+
+async function listResources({ cursor }: JsonObject, send: Send): Promise<JsonObject> {
+  // A server may serve only one of the two lists.
+  const [page, templates] = await Promise.allSettled([
+    send("resources/list", cursor ? { cursor } : {}),
+    cursor ? Promise.reject() : send("resources/templates/list", {}),
+  ]);
+  if (page.status === "rejected" && templates.status === "rejected") throw page.reason;
+  const { resources = [], nextCursor } = page.status === "fulfilled" ? page.value : {};
+  const { resourceTemplates = [] } = templates.status === "fulfilled" ? templates.value : {};
+  const lines = ([resources, resourceTemplates].flat() as Partial<Resource & ResourceTemplate>[]).map((item) =>
+    [item.uri ?? item.uriTemplate, item.title ?? item.name, item.description].filter(Boolean).join(" | "),
+  );
+  return text([...lines, ...(nextCursor ? [`There are more: pass the cursor ${nextCursor}`] : [])].join("\n"));
+}
+
+async function readResource({ uri }: JsonObject, send: Send): Promise<JsonObject> {
+  const { contents = [] } = await send("resources/read", { uri });
+  return { content: [contents].flat().map((resource) => ({ type: "resource", resource })) };
+}

@@ -1,0 +1,75 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/sdk/types.js";
+import type { Deadline } from "../../agent/deadline.ts";
+import { MINUTE } from "../../util/limits.ts";
+
+/** The tool call behind a request. Its server may put a question to it. */
+export interface Caller {
+  /** Equal for calls of one person in one thread. */
+  id: string;
+  ask(params: ElicitRequestParams): Promise<ElicitResult>;
+  deadline: Deadline;
+  /** A question was cancelled because it could have been this call's or someone else's. */
+  missedQuestion?: boolean;
+}
+
+/** One request under way. */
+export interface PendingRequest {
+  caller?: Caller;
+  /** Aborting it fails the request with the reason. */
+  control: AbortController;
+  /** The server has said that a broken response stream can be picked up again. */
+  resumable: boolean;
+  /** Response streams that are open now. */
+  streams: number;
+  settled: boolean;
+}
+
+/** The request on whose behalf the current code runs. HTTP responses and `input_required` rounds inherit it. */
+export const currentRequest = new AsyncLocalStorage<PendingRequest>();
+
+/** How long a server may be still at work on a call that was given up. */
+const ABANDONED_MS = MINUTE;
+
+/** A connection's requests under way, and to whom a question from its server belongs. */
+export class PendingRequests {
+  readonly #open = new Set<PendingRequest>();
+  readonly #abandoned = new Set<{ id: string }>();
+
+  get size(): number {
+    return this.#open.size;
+  }
+
+  begin(caller?: Caller): PendingRequest {
+    const pending = { caller, control: new AbortController(), resumable: false, streams: 0, settled: false };
+    this.#open.add(pending);
+    return pending;
+  }
+
+  end(pending: PendingRequest, answered: boolean): void {
+    pending.settled = true;
+    this.#open.delete(pending);
+    if (answered || !pending.caller) return;
+    const call = { id: pending.caller.id };
+    this.#abandoned.add(call);
+    setTimeout(() => this.#abandoned.delete(call), ABANDONED_MS).unref();
+  }
+
+  /** Over stdio and SSE a question names no call, so it is asked only if all possible calls have the same `id`. */
+  async ask(params: ElicitRequestParams): Promise<ElicitResult> {
+    const cause = currentRequest.getStore();
+    const callers = (cause ? [cause] : [...this.#open]).flatMap((one) => (!one.settled && one.caller) || []);
+    const candidates = new Set([...callers, ...(cause ? [] : this.#abandoned)].map(({ id }) => id));
+    const [first] = callers;
+    if (!first || candidates.size > 1) {
+      for (const caller of callers) caller.missedQuestion = true;
+      return { action: "cancel" };
+    }
+    const resumes = callers.map((caller) => caller.deadline.pause());
+    try {
+      return await first.ask(params);
+    } finally {
+      for (const resume of resumes) resume();
+    }
+  }
+}
