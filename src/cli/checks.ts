@@ -1,4 +1,4 @@
-import { printable } from "../platforms/terminal/printable.ts";
+import { printable } from "../platforms/terminal/screen.ts";
 import type { Check } from "../util/check.ts";
 import { mask } from "../util/text.ts";
 

@@ -1,5 +1,9 @@
 import { SendError } from "../../bot/platform.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
+import { SECOND } from "../../util/limits.ts";
+
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 30 * SECOND;
 
 /** The platform answered, and would answer the same again. */
 export const isRefusal = (error: unknown): error is SendError =>
@@ -14,3 +18,7 @@ export const failureNote = (error: unknown): string =>
   error instanceof ThreadlingError
     ? explain(error)
     : "That did not work. Try again, or ask an admin to look at the bot's log.";
+
+/** The pause before connecting again. It varies a little, so that replicas do not come back all at once. */
+export const reconnectMs = (failures: number): number =>
+  Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS) * (0.75 + Math.random() / 4);

@@ -1,3 +1,4 @@
+// Discord's REST API, with each failure turned into an error that says whether anything happened.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   RESTJSONErrorCodes as Code,
@@ -12,24 +13,29 @@ import {
 import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
 import { SendError } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
-import { hasCode } from "../../util/errors.ts";
+import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import { neverConnected } from "../common/failures.ts";
-import { REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
 
-/** Small values that outlast a restart and are shared by all replicas. */
-export interface Cursors {
-  get(key: string): Promise<string | undefined>;
-  set(key: string, value: string): Promise<void>;
-  /** True for the first caller with this key, on any replica. */
-  claim(key: string): Promise<boolean>;
-}
+export const TOKEN_REFUSED = new ThreadlingError(
+  "discord-token",
+  "Discord refused the bot token.",
+  "In the Developer Portal, open Bot, press Reset Token, put the new token in DISCORD_TOKEN and restart.",
+);
+
+export const INTENT_OFF = new ThreadlingError(
+  "discord-intent",
+  "The Message Content intent is off, so the bot cannot read messages.",
+  "In the Developer Portal, open Bot, turn on Message Content Intent, save and restart.",
+);
+
+export const REACH_DISCORD = "Check the network, DISCORD_API_URL if it is set, and https://discordstatus.com.";
 
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
 const READ_RETRY_DELAYS = [200, SECOND];
 
-/** Discord's REST API. It needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
+/** Needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
 export class Api {
   readonly #rest: REST;
   #tokenRefused = false;
@@ -115,7 +121,7 @@ export function orAbsent(error: unknown): undefined {
   if (!(error instanceof SendError && error.code.endsWith("-gone"))) throw error;
 }
 
-/** The outbox repeats a write to a channel when it is told to wait. Nothing else is repeated, so the rest waits here. */
+/** The outbox retries a rate-limited write to a channel, so that fails early. Other calls wait here for longer. */
 function isTooLongToWait({ method, route, retryAfter, timeToReset, sublimitTimeout }: RateLimitData): boolean {
   const wait = Math.max(retryAfter, timeToReset);
   if (method === "GET" || !route.startsWith("/channels/")) return wait > READ_WAIT_MS;

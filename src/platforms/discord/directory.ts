@@ -1,8 +1,16 @@
-import { type APIGuild, type APIUser, ChannelType, type Client, Routes } from "discord.js";
-import type { Place } from "../../agent/scope.ts";
-import { MINUTE } from "../../util/limits.ts";
+import {
+  type APIApplication,
+  type APIGuild,
+  type APIUser,
+  ChannelType,
+  type Client,
+  RESTJSONErrorCodes as Code,
+  Routes,
+} from "discord.js";
+import type { Person, Place } from "../../agent/scope.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
 import { Lookups } from "../common/lookups.ts";
-import type { Api } from "./api.ts";
+import { type Api, answered } from "./api.ts";
 
 /** What matters here of a channel, a thread or a DM, in the API's own words. */
 export interface Channel {
@@ -20,6 +28,15 @@ export interface Roles {
   own?: string;
 }
 
+export interface Member {
+  roles: string[];
+  nick?: string | null;
+  user?: APIUser;
+}
+
+export const nameOf = (user: APIUser, member?: Member): string => member?.nick ?? user.global_name ?? user.username;
+
+const ROLES_AGE_MS = 30 * SECOND;
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
 const isThread = ({ type }: Channel): boolean => THREADS.includes(type);
 export const isForum = ({ type }: Channel): boolean => [ChannelType.GuildForum, ChannelType.GuildMedia].includes(type);
@@ -37,13 +54,16 @@ export function placeIn(channel: Channel, message?: string): Place {
   return { ...place, channel: parent_id, thread: id, ...(type === ChannelType.PrivateThread && { private: true }) };
 }
 
-/** Servers, channels and roles: from the gateway's cache where it has them, and from the API otherwise. */
+/** Servers, channels, roles and people: from the gateway's cache where it has them, and from the API otherwise. */
 export class Directory {
   readonly #api: Api;
   readonly #gateway: { client?: Client };
   readonly #channels = new Lookups<Channel>(1000);
   readonly #guilds = new Lookups<APIGuild>(20);
   readonly #users = new Lookups<APIUser>(1);
+  readonly #members = new Lookups<Member | undefined>(2000);
+  readonly #isPublic = new Lookups<boolean>(1);
+  #publicReadAt = 0;
 
   constructor(api: Api, gateway: { client?: Client }) {
     this.#api = api;
@@ -59,6 +79,10 @@ export class Directory {
     const { client } = this.#gateway;
     if (client?.user) return [...client.guilds.cache.keys()];
     return (await this.#api.read<APIGuild[]>(Routes.userGuilds())).map(({ id }) => id);
+  }
+
+  knowsGuild(id: string): boolean {
+    return this.#gateway.client?.guilds.cache.has(id) ?? false;
   }
 
   /** Costs no call. */
@@ -77,8 +101,8 @@ export class Directory {
     return guild ? this.channel(id) : { id, type: ChannelType.DM };
   }
 
-  /** The channel or thread in which a place's conversation goes on. */
-  async homeOf({ channel, thread, direct }: Place): Promise<string> {
+  /** The id of the channel or thread that holds a place's messages. */
+  async channelIdOf({ channel, thread, direct }: Place): Promise<string> {
     if (!thread || thread === channel || direct) return channel;
     const parent = await this.channel(channel);
     return isThreadable(parent) || isForum(parent) ? thread : channel;
@@ -97,5 +121,65 @@ export class Directory {
       nameOf: (id) => roles.find((role) => role.id === id)?.name,
       own: roles.find((role) => role.tags?.bot_id === self)?.id,
     };
+  }
+
+  /** Call when the bot may have joined a server: the app may have been made public, and a stranger invited it. */
+  recheckPublic(): void {
+    this.#isPublic.clear();
+    this.#anyoneMayInvite().catch(() => {});
+  }
+
+  /** Rejects rather than guess at their standing. An event in a server brings `member`, which saves a lookup. */
+  async person(user: APIUser, guild: string | undefined, member?: Member): Promise<Person> {
+    if (user.bot) return { id: user.id, name: nameOf(user), standing: "bot", groups: [], guilds: guild ? [guild] : [] };
+    if (guild && member) this.#members.set(`${guild}:${user.id}`, { roles: member.roles, nick: member.nick, user });
+    const memberships = await this.#memberships(user.id, guild);
+    const members = [...memberships.values()];
+    const inside = members.length > 0 && ((await this.#anyoneMayInvite()) ? "unvetted" : "member");
+    return {
+      id: user.id,
+      name: nameOf(user, guild ? members[0] : undefined),
+      standing: inside || "outsider",
+      groups: members.flatMap(({ roles }) => roles),
+      guilds: [...memberships.keys()],
+    };
+  }
+
+  async personById(place: Place, id: string): Promise<Person> {
+    const guild = place.direct ? undefined : (place.guild ?? (await this.channel(place.channel)).guild_id);
+    const [member] = (await this.#memberships(id, guild)).values();
+    return this.person(member?.user ?? (await this.#api.read<APIUser>(Routes.user(id))), guild);
+  }
+
+  /** By server: the one given or, for a DM, each of the bot's. */
+  async #memberships(user: string, guild: string | undefined): Promise<Map<string, Member>> {
+    const guilds = guild ? [guild] : await this.guilds();
+    const members = await Promise.all(guilds.map((id) => this.#member(id, user)));
+    return new Map(guilds.flatMap((id, index) => (members[index] ? [[id, members[index]]] : [])));
+  }
+
+  #member(guild: string, user: string): Promise<Member | undefined> {
+    const read = (): Promise<Member | undefined> =>
+      this.#api.read<Member>(Routes.guildMember(guild, user)).catch((error) => {
+        if (!answered(error, Code.UnknownMember, Code.UnknownUser, Code.UnknownGuild, Code.MissingAccess)) throw error;
+        return undefined;
+      });
+    return this.#members.get(`${guild}:${user}`, read, ROLES_AGE_MS);
+  }
+
+  /** An old answer is renewed in the background, so that no message waits for it. */
+  #anyoneMayInvite(): Promise<boolean> {
+    const read = async (): Promise<boolean> => {
+      this.#publicReadAt = Date.now();
+      return (await this.#api.read<APIApplication>(Routes.currentApplication())).bot_public !== false;
+    };
+    const known = this.#isPublic.get("app", read);
+    if (Date.now() - this.#publicReadAt > 5 * MINUTE) {
+      read().then(
+        (isPublic) => this.#isPublic.set("app", isPublic),
+        () => this.#isPublic.clear(),
+      );
+    }
+    return known;
   }
 }

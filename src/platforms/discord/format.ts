@@ -1,8 +1,13 @@
-import { tableAt } from "./table.ts";
+import { Lexer, type Token } from "marked";
+import stringWidth from "string-width";
 
 const FENCE = /^([ \t>]*)((?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})(.*)$/;
 /** Discord has no way to escape a backtick in code, so one that would end the code becomes this look-alike. */
 const GRAVE = "ˋ";
+/** A wider cell overflows its column, so that one long cell does not pad every row. */
+const COLUMN_WIDTH = 40;
+/** A longer cell is neither parsed nor measured. */
+const CELL_CHARS = 200;
 
 interface Block {
   lines: string[];
@@ -15,7 +20,7 @@ export function format(markdown: string): string {
   const lines = markdown.split(/\r\n?|\n/);
   const shown: string[][] = [];
   for (let at = 0; at < lines.length; ) {
-    const block = fenceAt(lines, at) ?? tableBlockAt(lines, at);
+    const block = fenceAt(lines, at) ?? tableAt(lines, at);
     shown.push(block?.lines ?? [prose(lines[at] ?? "")]);
     at = block?.end ?? at + 1;
   }
@@ -26,11 +31,6 @@ export function format(markdown: string): string {
 function codeBlock(lines: string[], language: string): string[] {
   const inert = lines.map((line) => line.replace(/`{3,}/g, (ticks) => GRAVE.repeat(ticks.length)));
   return [`\`\`\`${language}`, ...inert, "```"];
-}
-
-function tableBlockAt(lines: string[], start: number): Block | undefined {
-  const table = tableAt(lines, start);
-  return table && { lines: codeBlock(table.rows, ""), end: table.end };
 }
 
 /** A fenced block of any kind, lifted out of its list or quote, and closed if it is still being written. */
@@ -88,4 +88,56 @@ function piecesOf(line: string): { text: string; ticks?: string }[] {
     from = closer + 1;
   }
   return [...pieces, { text: parts.slice(from).join("") }];
+}
+
+/** The Markdown table that starts at a line, as aligned rows in a code block. Discord shows no tables. */
+function tableAt(lines: string[], start: number): Block | undefined {
+  const [head = "", rule = ""] = lines.slice(start, start + 2);
+  if (!head.includes("|") || !rule.includes("|")) return undefined;
+  const rules = cellsOf(rule);
+  if (!rules.every((cell) => /^:?-+:?$/.test(cell)) || rules.length !== cellsOf(head).length) return undefined;
+  let end = start + 2;
+  while (lines[end]?.includes("|") && !/^\s*(```|~~~)/.test(lines[end] ?? "")) end++;
+
+  const table = [head, ...lines.slice(start + 2, end)].map((line) => cellsOf(line).map(measured));
+  const widths = rules.map(() => 1);
+  for (const row of table) {
+    row.forEach(({ width }, column) => {
+      widths[column] = Math.max(widths[column] ?? 1, Math.min(width, COLUMN_WIDTH));
+    });
+  }
+  const rows = table.map((row) =>
+    row
+      .map(({ text, width }, column) => {
+        const padding = " ".repeat(Math.max(0, (widths[column] ?? 0) - width));
+        return /^-+:$/.test(rules[column] ?? "") ? padding + text : text + padding;
+      })
+      .join("  ")
+      .trimEnd(),
+  );
+  rows.splice(1, 0, widths.map((width) => "-".repeat(width)).join("  "));
+  return { lines: codeBlock(rows, ""), end };
+}
+
+function cellsOf(line: string): string[] {
+  const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "");
+  return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
+}
+
+function measured(cell: string): { text: string; width: number } {
+  if (cell.length > CELL_CHARS) return { text: cell, width: cell.length };
+  const text = /[*_~`[<\\]/.test(cell) ? plainText(Lexer.lexInline(cell)) : cell;
+  return { text, width: /^[ -~]*$/.test(text) ? text.length : stringWidth(text) };
+}
+
+/** A code block shows no emphasis and no links, so a link's address is spelled out. */
+function plainText(tokens: Token[]): string {
+  return tokens
+    .map((token) => {
+      if (token.type === "html") return /^<br\s*\/?>$/i.test(token.raw) ? " " : token.raw;
+      const text =
+        "tokens" in token && token.tokens ? plainText(token.tokens) : "text" in token ? token.text : token.raw;
+      return "href" in token && token.raw.endsWith(")") && token.href !== text ? `${text} (${token.href})` : text;
+    })
+    .join("");
 }

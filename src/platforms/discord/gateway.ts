@@ -2,45 +2,41 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   type APIGatewayBotInfo,
   Client,
+  type ClientOptions,
   GatewayCloseCodes as Close,
   Events,
   type GatewayDispatchPayload,
+  GatewayIntentBits as Intent,
+  Options,
   Routes,
+  SimpleShardingStrategy,
 } from "discord.js";
 import type { Health } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
+import { explain } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { within } from "../../util/time.ts";
-import { reconnectMs } from "../common/reconnect.ts";
-import type { Api } from "./api.ts";
-import { clientOptions, type SocketManager } from "./client.ts";
-import { INTENT_OFF, TOKEN_REFUSED } from "./faults.ts";
+import { reconnectMs } from "../common/failures.ts";
+import { type Api, baseOf, INTENT_OFF, TOKEN_REFUSED } from "./api.ts";
+
+type SocketManager = ConstructorParameters<typeof SimpleShardingStrategy>[0];
 
 /** Discord acknowledges a heartbeat about every 41 seconds. */
 const SILENCE_MS = MINUTE;
 const SPARE_LOGINS = 10;
-const TOO_MANY_SERVERS = new ThreadlingError(
-  "discord-shards",
-  "The bot is in over 2,500 servers.",
-  "Remove it from some.",
-);
-const OUTDATED = new ThreadlingError(
-  "discord-version",
-  "Discord refused the connection's settings.",
-  "Upgrade Threadling.",
-);
-const FATAL: Partial<Record<number, ThreadlingError>> = {
-  [Close.AuthenticationFailed]: TOKEN_REFUSED,
-  [Close.DisallowedIntents]: INTENT_OFF,
-  [Close.ShardingRequired]: TOO_MANY_SERVERS,
+const OUTDATED = "Discord refused the connection's settings. Upgrade Threadling.";
+/** The close codes after which reconnecting cannot help, each with its cause and remedy. */
+const FATAL: Partial<Record<number, string>> = {
+  [Close.AuthenticationFailed]: explain(TOKEN_REFUSED),
+  [Close.DisallowedIntents]: explain(INTENT_OFF),
+  [Close.ShardingRequired]: "The bot is in over 2,500 servers. Remove it from some.",
   [Close.InvalidShard]: OUTDATED,
   [Close.InvalidAPIVersion]: OUTDATED,
   [Close.InvalidIntents]: OUTDATED,
 };
 
-/** The connection that brings events. discord.js resumes it; this adds backoff, a login budget and an end. */
+/** The connection that brings events. discord.js resumes it; this adds backoff, a login budget and a way to stop. */
 export class Gateway {
   #client?: Client;
   #fault: string | undefined = "Not connected to Discord yet.";
@@ -100,7 +96,7 @@ export class Gateway {
     if (this.#socketOpen && this.#client) await within(SECOND, this.#client.destroy());
   }
 
-  /** Left alone, the SDK reconnects twice a second for ever. It asks for the session first, so it is held there. */
+  /** Left alone, the SDK reconnects twice a second for ever. Each try first asks for the session, so the pause goes there. */
   #supervise(manager: SocketManager, client: Client): void {
     const sessionOf = manager.options.retrieveSessionInfo;
     manager.options.retrieveSessionInfo = (shard) => {
@@ -161,7 +157,7 @@ export class Gateway {
         );
         return await this.#wait(delay);
       } catch (error) {
-        if (this.#api.tokenRefused) this.#giveUp(TOKEN_REFUSED);
+        if (this.#api.tokenRefused) this.#giveUp(explain(TOKEN_REFUSED));
         this.#report(`Could not connect to Discord: ${explain(error)}`);
         await this.#backOff();
       }
@@ -177,8 +173,8 @@ export class Gateway {
     return sleep(ms, undefined, { signal: this.#ended.signal }).catch(never);
   }
 
-  #giveUp(fault: ThreadlingError): void {
-    this.#report(explain(fault), "error");
+  #giveUp(fault: string): void {
+    this.#report(fault, "error");
     this.#ended.abort();
   }
 
@@ -190,3 +186,33 @@ export class Gateway {
 }
 
 const never = (): Promise<never> => new Promise(() => {});
+
+/** Messages and clicks are read from the raw events, so the client keeps only servers, roles and open channels. */
+function clientOptions({ apiUrl }: DiscordSettings, supervise: (manager: SocketManager) => void): ClientOptions {
+  const onlySelf = {
+    maxSize: 0,
+    keepOverLimit: ({ id, client }: { id: string; client: Client }): boolean => id === client.user?.id,
+  };
+  return {
+    intents: [Intent.Guilds, Intent.GuildMessages, Intent.DirectMessages, Intent.MessageContent],
+    rest: baseOf(apiUrl),
+    makeCache: Options.cacheWithLimits({
+      GuildMemberManager: onlySelf,
+      UserManager: onlySelf,
+      MessageManager: 0,
+      ThreadMemberManager: 0,
+      GuildEmojiManager: 0,
+      GuildStickerManager: 0,
+      GuildScheduledEventManager: 0,
+      PresenceManager: 0,
+      VoiceStateManager: 0,
+    }),
+    sweepers: { threads: { interval: 600, lifetime: 600 } },
+    ws: {
+      buildStrategy: (manager) => {
+        supervise(manager);
+        return new SimpleShardingStrategy(manager);
+      },
+    },
+  };
+}

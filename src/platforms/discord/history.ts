@@ -1,11 +1,13 @@
+// Reads Discord's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import type { Arrival, Message, Post } from "../../bot/platform.ts";
 import { LIMITS, SECOND } from "../../util/limits.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
+import { arrivalOf } from "./events.ts";
 import { looksLike } from "./payload.ts";
-import { isSpoken, type Reader } from "./reader.ts";
+import { contextOf, isChatMessage, readMessage } from "./read.ts";
 
 const PAGE = 100;
 /** Between this machine's clock and Discord's. */
@@ -18,30 +20,27 @@ const idAt = (time: number): string =>
   String((BigInt(Math.max(1, Math.floor(time) - Number(SnowflakeUtil.epoch))) << 22n) - 1n);
 const isAfter = (id: string | null | undefined, other: string): boolean => BigInt(id ?? 0) > BigInt(other);
 
-/** Reads what was said. */
 export class History {
   readonly #api: Api;
   readonly #directory: Directory;
-  readonly #reader: Reader;
 
-  constructor(api: Api, directory: Directory, reader: Reader) {
+  constructor(api: Api, directory: Directory) {
     this.#api = api;
     this.#directory = directory;
-    this.#reader = reader;
   }
 
   async earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }> {
     if (before === place.thread) return { messages: [], gap: false };
-    const home = await this.#directory.homeOf(place);
-    const [starter, newest] = await Promise.all([this.#starter(place, home), this.#newest(home, before)]);
+    const channelId = await this.#directory.channelIdOf(place);
+    const [starter, newest] = await Promise.all([this.#starter(place, channelId), this.#newest(channelId, before)]);
     let raws = starter ? [starter, ...newest] : newest;
     const gap = raws.length > LIMITS.earlierMessages;
     if (gap) {
-      const opening = starter ?? (await this.#page(home, { after: "0" })).find(isSpoken);
+      const opening = starter ?? (await this.#page(channelId, { after: "0" })).find(isChatMessage);
       raws = [...(opening ? [opening] : []), ...newest.slice(1 - LIMITS.earlierMessages)];
     }
     const read = async (raw: APIMessage): Promise<Message> =>
-      this.#reader.message(raw, await this.#directory.channel(raw.channel_id));
+      readMessage(raw, await contextOf(this.#directory, await this.#directory.channel(raw.channel_id)));
     return { messages: await Promise.all(raws.map(read)), gap };
   }
 
@@ -63,26 +62,27 @@ export class History {
     const unlisted = places.filter(({ channel, thread = channel }) => !listed.has(thread));
     const closed = unlisted.filter(({ direct }) => !direct).slice(0, CLOSED_THREADS_READ);
     for (const place of [...unlisted.filter(({ direct }) => direct), ...closed]) {
-      const home = await this.#directory.homeOf(place).catch(orAbsent);
-      if (!home || listed.has(home)) continue;
-      listed.add(home);
-      yield* this.#arrivals(home, after);
+      const channelId = await this.#directory.channelIdOf(place).catch(orAbsent);
+      if (!channelId || listed.has(channelId)) continue;
+      listed.add(channelId);
+      yield* this.#arrivals(channelId, after);
     }
   }
 
-  /** The history carries no nonces, so a post is known by its looks. */
+  /** Discord's history leaves out the nonce that holds the marker, so a post is recognised by its content. */
   async find(place: Place, post: Post, since: number): Promise<string[]> {
     const self = await this.#directory.self();
     const found: string[] = [];
     for await (const raw of this.#candidates(place, self, idAt(since - SKEW_MS))) {
-      if (raw.author.id === self && isSpoken(raw) && looksLike(raw, post)) found.push(raw.id);
+      if (raw.author.id === self && isChatMessage(raw) && looksLike(raw, post)) found.push(raw.id);
     }
     return found;
   }
 
   async *#candidates(place: Place, self: string, after: string): AsyncGenerator<APIMessage> {
     const parent = place.thread ? undefined : await this.#directory.channel(place.channel);
-    if (!parent?.guild_id || !isForum(parent)) return yield* this.#after(await this.#directory.homeOf(place), after);
+    if (!parent?.guild_id || !isForum(parent))
+      return yield* this.#after(await this.#directory.channelIdOf(place), after);
     const posts = (await this.#activeThreads(parent.guild_id))
       .filter(({ id, parent_id, owner_id }) => parent_id === parent.id && owner_id === self && isAfter(id, after))
       .sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1));
@@ -94,7 +94,7 @@ export class History {
 
   async *#arrivals(id: string, after: string, channel?: Channel): AsyncGenerator<Arrival> {
     for await (const raw of this.#after(id, after)) {
-      const arrival = await this.#reader.arrival(raw, channel ?? (await this.#directory.channel(id)));
+      const arrival = await arrivalOf(this.#directory, raw, channel ?? (await this.#directory.channel(id)));
       if (arrival) yield arrival;
     }
   }
@@ -112,18 +112,18 @@ export class History {
     const messages: APIMessage[] = [];
     for (let before: string | undefined = last; before && messages.length <= LIMITS.earlierMessages; ) {
       const page = await this.#page(channel, { before });
-      messages.unshift(...page.filter(isSpoken));
+      messages.unshift(...page.filter(isChatMessage));
       before = page.at(-PAGE)?.id;
     }
     return messages;
   }
 
   /** The message from which a thread was opened stays in the parent. */
-  async #starter(place: Place, home: string): Promise<APIMessage | undefined> {
-    if (home === place.channel || place.private) return undefined;
+  async #starter(place: Place, channelId: string): Promise<APIMessage | undefined> {
+    if (channelId === place.channel || place.private) return undefined;
     if (!isThreadable(await this.#directory.channel(place.channel))) return undefined;
-    const starter = await this.#message(place.channel, home);
-    return starter && isSpoken(starter) ? starter : undefined;
+    const starter = await this.#message(place.channel, channelId);
+    return starter && isChatMessage(starter) ? starter : undefined;
   }
 
   #message(channel: string, id: string): Promise<APIMessage | undefined> {

@@ -1,135 +1,225 @@
+// Buttons, forms and slash commands. Nothing is kept between two interactions, so any replica can take the next.
 import {
   type APIInteraction,
-  type APIMessageComponentInteraction,
-  type APIModalSubmitInteraction,
   type APIUser,
+  type APIMessageComponentInteraction as ButtonPress,
+  RESTJSONErrorCodes as Code,
+  InteractionContextType,
   InteractionType,
+  MessageFlags,
+  type APIModalSubmitInteraction as ModalSubmit,
+  InteractionResponseType as Response,
+  Routes,
 } from "discord.js";
 import type { Form } from "../../agent/form.ts";
-import type { Person, Place } from "../../agent/scope.ts";
 import type { Click, FormEntries, Inbox } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
+import { idFrom } from "../../util/ids.ts";
 import type { Log } from "../../util/log.ts";
 import { within } from "../../util/time.ts";
+import { caption } from "../common/controls.ts";
 import { failureNote } from "../common/failures.ts";
-import { Answer, isPrivate } from "./answer.ts";
-import type { Api, Cursors } from "./api.ts";
+import { type Api, answered } from "./api.ts";
 import { type Directory, placeIn } from "./directory.ts";
 import { entriesOf, errorsText, modalOf, pageCount, pageOf } from "./modal.ts";
-import { formPageOf, noteOf, type PagedPost } from "./payload.ts";
-import type { People } from "./people.ts";
+import { formPageOf, type PagedPost, payloadOf, privatePost } from "./payload.ts";
 
 /** Together they leave time to acknowledge within Discord's three seconds. */
 const CLAIM_MS = 700;
 const FORM_MS = 1500;
 
-interface Parts {
+/** Small values that outlast a restart and are shared by all replicas. */
+export interface Cursors {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string): Promise<void>;
+  /** True for the first caller with this key, on any replica. */
+  claim(key: string): Promise<boolean>;
+}
+
+export interface Parts {
   api: Api;
   directory: Directory;
-  people: People;
   cursors: Cursors;
+  inbox: Inbox;
   log: Log;
 }
 
-/** Buttons, forms and slash commands. Nothing is kept between two interactions, so any replica can take the next. */
-export class Interactions {
-  readonly #parts: Parts;
-  readonly #inbox: Inbox;
+/** Registers the slash commands if they have changed, since Discord allows few registrations a day. */
+export async function registerCommands({ api, cursors, inbox }: Parts, application: string): Promise<void> {
+  const body = inbox.commands.map(({ word, summary }) => ({
+    name: word,
+    description: caption(summary, 100),
+    contexts: [InteractionContextType.Guild, InteractionContextType.BotDM],
+  }));
+  const key = `discord:commands:${application}`;
+  const hash = idFrom(JSON.stringify(body));
+  if ((await cursors.get(key)) === hash) return;
+  await api.call("put", Routes.applicationCommands(application), { body });
+  await cursors.set(key, hash);
+}
 
-  constructor(parts: Parts, inbox: Inbox) {
-    this.#parts = parts;
-    this.#inbox = inbox;
-  }
-
-  /** Never rejects. */
-  async handle(interaction: APIInteraction): Promise<void> {
-    const { api, cursors, log } = this.#parts;
-    // If the store fails, the acknowledgement decides: Discord takes only one.
-    const claimed = cursors.claim(`discord:interaction:${interaction.id}`).catch(() => true);
-    if ((await within(CLAIM_MS, claimed)) === false) return;
-    const answer = new Answer(api, log, interaction);
-    try {
-      if (interaction.type === InteractionType.MessageComponent) await this.#press(interaction, answer);
-      if (interaction.type === InteractionType.ModalSubmit) await this.#submit(interaction, answer);
-      if (interaction.type === InteractionType.ApplicationCommand) {
-        await this.#command(interaction, interaction.data.name, answer);
-      }
-    } catch (error) {
-      log.warn({ problem: explain(error) }, "A Discord interaction failed");
-      await answer.reply(noteOf(failureNote(error))).catch(() => {});
+/** Never rejects. Every replica gets each interaction, and the first to claim it serves it. */
+export async function onInteraction(parts: Parts, interaction: APIInteraction): Promise<void> {
+  const { api, cursors, log } = parts;
+  // If the store fails or is slow, the acknowledgement picks the replica, since Discord accepts only the first.
+  const claimed = cursors.claim(`discord:interaction:${interaction.id}`).catch(() => true);
+  if ((await within(CLAIM_MS, claimed)) === false) return;
+  const responder = new Responder(api, log, interaction);
+  try {
+    if (interaction.type === InteractionType.MessageComponent) await onPress(parts, interaction, responder);
+    if (interaction.type === InteractionType.ModalSubmit) await onSubmit(parts, interaction, responder);
+    if (interaction.type === InteractionType.ApplicationCommand) {
+      await onCommand(parts, interaction, interaction.data.name, responder);
     }
-  }
-
-  async #command(interaction: APIInteraction, word: string, answer: Answer): Promise<void> {
-    if (!(await answer.later())) return;
-    const { place, person } = await this.#origin(interaction);
-    const posts = await this.#inbox.command(word, place, person);
-    for (const post of posts.length > 0 ? posts : [{ text: "Done." }]) await answer.reply(post);
-  }
-
-  async #press(interaction: APIMessageComponentInteraction, answer: Answer): Promise<void> {
-    const action = interaction.data.custom_id;
-    const page = formPageOf(interaction.message, action);
-    if (page !== undefined) return this.#open(interaction, page, answer);
-    if (!(await answer.silently())) return;
-    const message = isPrivate(interaction) ? undefined : interaction.message.id;
-    const note = await this.#inbox.click({ ...(await this.#origin(interaction, message)), action });
-    if (note) await answer.reply(noteOf(note));
-  }
-
-  /** A modal can only be the acknowledgement itself, so the form is read first. */
-  async #open(interaction: APIMessageComponentInteraction, page: number, answer: Answer): Promise<void> {
-    const action = interaction.data.custom_id;
-    const click = this.#formClick(interaction);
-    const opened = await within(
-      FORM_MS,
-      click.then((ready) => this.#inbox.openForm(ready)),
-    );
-    if (!opened) return answer.reply(leadingTo(page, action, "The form was slow to load.", "Try again"));
-    if ("note" in opened) return answer.reply(noteOf(opened.note));
-    if (page < pageCount(opened.form)) return answer.withModal(modalOf(opened.form, page, action));
-    if (await answer.later()) await answer.reply(await this.#take(await click, opened.form, {}, page));
-  }
-
-  async #submit(interaction: APIModalSubmitInteraction, answer: Answer): Promise<void> {
-    if (!(await answer.later())) return;
-    const click = await this.#formClick(interaction);
-    const opened = await this.#inbox.openForm(click);
-    if ("note" in opened) return answer.reply(noteOf(opened.note));
-    const { entries, page } = entriesOf(opened.form, interaction.data);
-    await answer.reply(await this.#take(click, opened.form, entries, page));
-  }
-
-  /** Hands in one page and resolves with what comes next. One modal cannot open another, so a button does. */
-  async #take(click: Click, form: Form, entries: FormEntries, page: number): Promise<PagedPost> {
-    const last = page + 1 >= pageCount(form);
-    const { errors = {}, note } = await this.#inbox.submitForm(click, entries, last);
-    if (Object.keys(errors).length > 0) {
-      const first = form.fields.findIndex(({ name }) => Object.hasOwn(errors, name));
-      return leadingTo(first < 0 ? page : pageOf(first), click.action, errorsText(form, errors), "Correct");
-    }
-    if (last || note) return noteOf(note ?? "Sent.");
-    return leadingTo(page + 1, click.action, `Page ${page + 1} of ${pageCount(form)} is saved.`, "Next");
-  }
-
-  /** A later page is opened from a private message, which refers to the one with the form's own button. */
-  async #formClick(interaction: APIMessageComponentInteraction | APIModalSubmitInteraction): Promise<Click> {
-    const { message, data } = interaction;
-    const origin = isPrivate(interaction) ? message?.message_reference?.message_id : message?.id;
-    return { ...(await this.#origin(interaction, origin)), action: data.custom_id };
-  }
-
-  async #origin(interaction: APIInteraction, message?: string): Promise<{ place: Place; person: Person }> {
-    const { directory, people } = this.#parts;
-    const { channel, guild_id, member, user } = interaction;
-    const [where, person] = await Promise.all([
-      directory.channelOf(channel?.id ?? "", guild_id),
-      people.of(member?.user ?? (user as APIUser), guild_id, member),
-    ]);
-    return { place: placeIn(where, message), person };
+  } catch (error) {
+    log.warn({ problem: explain(error) }, "A Discord interaction failed");
+    await responder.reply(privatePost(failureNote(error))).catch(() => {});
   }
 }
 
-function leadingTo(page: number, action: string, text: string, label: string): PagedPost {
+async function onCommand(parts: Parts, interaction: APIInteraction, word: string, responder: Responder): Promise<void> {
+  if (!(await responder.deferReply())) return;
+  const { place, person } = await originOf(parts, interaction);
+  const posts = await parts.inbox.command(word, place, person);
+  for (const post of posts.length > 0 ? posts : [{ text: "Done." }]) await responder.reply(post);
+}
+
+async function onPress(parts: Parts, interaction: ButtonPress, responder: Responder): Promise<void> {
+  const action = interaction.data.custom_id;
+  const page = formPageOf(interaction.message, action);
+  if (page !== undefined) return openForm(parts, interaction, page, responder);
+  if (!(await responder.deferUpdate())) return;
+  const message = isEphemeral(interaction) ? undefined : interaction.message.id;
+  const note = await parts.inbox.click({ ...(await originOf(parts, interaction, message)), action });
+  if (note) await responder.reply(privatePost(note));
+}
+
+/** A modal can only be the acknowledgement itself, so the form is read first. */
+async function openForm(parts: Parts, interaction: ButtonPress, page: number, responder: Responder): Promise<void> {
+  const action = interaction.data.custom_id;
+  const click = formClickOf(parts, interaction);
+  const opened = await within(
+    FORM_MS,
+    click.then((ready) => parts.inbox.openForm(ready)),
+  );
+  if (!opened) return responder.reply(pageButton(page, action, "The form was slow to load.", "Try again"));
+  if ("note" in opened) return responder.reply(privatePost(opened.note));
+  if (page < pageCount(opened.form)) return responder.showModal(modalOf(opened.form, page, action));
+  if (await responder.deferReply()) await responder.reply(await submitPage(parts, await click, opened.form, {}, page));
+}
+
+async function onSubmit(parts: Parts, interaction: ModalSubmit, responder: Responder): Promise<void> {
+  if (!(await responder.deferReply())) return;
+  const click = await formClickOf(parts, interaction);
+  const opened = await parts.inbox.openForm(click);
+  if ("note" in opened) return responder.reply(privatePost(opened.note));
+  const { entries, page } = entriesOf(opened.form, interaction.data);
+  await responder.reply(await submitPage(parts, click, opened.form, entries, page));
+}
+
+/** Hands in one page and resolves with what comes next. One modal cannot open another, so a button does. */
+async function submitPage(
+  parts: Parts,
+  click: Click,
+  form: Form,
+  entries: FormEntries,
+  page: number,
+): Promise<PagedPost> {
+  const last = page + 1 >= pageCount(form);
+  const { errors = {}, note } = await parts.inbox.submitForm(click, entries, last);
+  if (Object.keys(errors).length > 0) {
+    const first = form.fields.findIndex(({ name }) => Object.hasOwn(errors, name));
+    return pageButton(first < 0 ? page : pageOf(first), click.action, errorsText(form, errors), "Correct");
+  }
+  if (last || note) return privatePost(note ?? "Sent.");
+  return pageButton(page + 1, click.action, `Page ${page + 1} of ${pageCount(form)} is saved.`, "Next");
+}
+
+/** A later page is opened from a private message, which refers to the one with the form's own button. */
+async function formClickOf(parts: Parts, interaction: ButtonPress | ModalSubmit): Promise<Click> {
+  const { message, data } = interaction;
+  const origin = isEphemeral(interaction) ? message?.message_reference?.message_id : message?.id;
+  return { ...(await originOf(parts, interaction, origin)), action: data.custom_id };
+}
+
+async function originOf(
+  { directory }: Parts,
+  interaction: APIInteraction,
+  message?: string,
+): Promise<Omit<Click, "action">> {
+  const { channel, guild_id, member, user } = interaction;
+  const [where, person] = await Promise.all([
+    directory.channelOf(channel?.id ?? "", guild_id),
+    directory.person(member?.user ?? (user as APIUser), guild_id, member),
+  ]);
+  return { place: placeIn(where, message), person };
+}
+
+function pageButton(page: number, action: string, text: string, label: string): PagedPost {
   return { text, page, buttons: [{ action, label, style: "primary", opensForm: true }] };
 }
+
+/** The answer to one interaction: an acknowledgement, due in three seconds, then replies that only its author sees. */
+class Responder {
+  readonly #api: Api;
+  readonly #log: Log;
+  readonly #interaction: APIInteraction;
+  #acknowledged = false;
+  /** The next reply takes the place of "thinking…", or of the private message that was pressed. */
+  #replacing = false;
+
+  constructor(api: Api, log: Log, interaction: APIInteraction) {
+    this.#api = api;
+    this.#log = log;
+    this.#interaction = interaction;
+  }
+
+  /** Acknowledges, and shows nothing. False if another replica was first. */
+  deferUpdate(): Promise<boolean> {
+    return this.#acknowledge(Response.DeferredMessageUpdate);
+  }
+
+  /** Acknowledges, and promises a reply. False if another replica was first. */
+  deferReply(): Promise<boolean> {
+    this.#replacing = true;
+    if (isEphemeral(this.#interaction)) return this.deferUpdate();
+    return this.#acknowledge(Response.DeferredChannelMessageWithSource, { flags: MessageFlags.Ephemeral });
+  }
+
+  async showModal(modal: object): Promise<void> {
+    await this.#callback(Response.Modal, modal);
+    this.#acknowledged = true;
+  }
+
+  async reply(post: PagedPost): Promise<void> {
+    if (!this.#acknowledged && !(await this.deferUpdate())) return;
+    const { application_id, token } = this.#interaction;
+    if (this.#replacing) {
+      this.#replacing = false;
+      await this.#api.call("patch", Routes.webhookMessage(application_id, token), { ...payloadOf(post), auth: false });
+    } else {
+      const payload = payloadOf(post, MessageFlags.Ephemeral);
+      await this.#api.call("post", Routes.webhook(application_id, token), { ...payload, auth: false });
+    }
+  }
+
+  /** What the person asked for is done even if the acknowledgement was late or lost. */
+  async #acknowledge(type: Response, data?: object): Promise<boolean> {
+    this.#acknowledged = true;
+    try {
+      await this.#callback(type, data);
+    } catch (error) {
+      if (answered(error, Code.InteractionHasAlreadyBeenAcknowledged)) return false;
+      this.#log.warn({ problem: explain(error) }, "Could not acknowledge a Discord interaction");
+    }
+    return true;
+  }
+
+  #callback(type: Response, data?: object): Promise<unknown> {
+    const { id, token } = this.#interaction;
+    return this.#api.call("post", Routes.interactionCallback(id, token), { body: { type, data }, auth: false });
+  }
+}
+
+/** It comes from a message that only its author sees. */
+const isEphemeral = ({ message }: APIInteraction): boolean => Boolean((message?.flags ?? 0) & MessageFlags.Ephemeral);

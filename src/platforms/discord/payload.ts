@@ -1,6 +1,5 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
-import type { Button, Post } from "../../bot/platform.ts";
-import { STOP } from "../../bot/platform.ts";
+import { type Button, type Post, STOP } from "../../bot/platform.ts";
 import { caption } from "../common/controls.ts";
 import { format } from "./format.ts";
 
@@ -46,8 +45,8 @@ function buttonOf({ action, label, style, opensForm }: Button, id: number): obje
   };
 }
 
-/** A private note is never split or cut, as it may hold a link: a long one goes as a file. */
-export function noteOf(markdown: string): Post {
+/** A private message is never split or cut, as it may hold a link: a long one goes as a file. */
+export function privatePost(markdown: string): Post {
   const text = format(markdown);
   return text.length <= MESSAGE_CHARS
     ? { text }
@@ -60,12 +59,12 @@ export function formPageOf(message: APIMessage, action: string): number | undefi
   return id < PAGE_STEP ? undefined : Math.floor(id / PAGE_STEP) - 1;
 }
 
-export const isLive = (post: Post): boolean => post.buttons?.some(({ action }) => action === STOP) ?? false;
+export const isDraft = (post: Post): boolean => post.buttons?.some(({ action }) => action === STOP) ?? false;
 
-/** Discord trims text, respells file names and may re-encode pictures; a live message may have been edited since. */
+/** Discord trims text, respells file names and may re-encode pictures; a draft may have been edited since. */
 export function looksLike(message: APIMessage, post: Post): boolean {
   const actions = buttonsOn(message).map((button) => button.custom_id);
-  if (isLive(post)) return actions.includes(STOP);
+  if (isDraft(post)) return actions.includes(STOP);
   const [shown] = message.attachments;
   const sameFile =
     post.file && shown

@@ -6,10 +6,8 @@ import {
   Routes,
 } from "discord.js";
 import type { Access, DiscordSettings } from "../../config/settings.ts";
-import type { Check } from "../../util/check.ts";
-import { fault, faultFrom, ok } from "../../util/check.ts";
-import { Api } from "./api.ts";
-import { INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./faults.ts";
+import { type Check, fault, faultFrom, ok } from "../../util/check.ts";
+import { Api, INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./api.ts";
 
 /** Each permission that the adapter needs, by its name in Discord's settings. */
 const PERMISSIONS = Object.entries({

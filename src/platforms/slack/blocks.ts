@@ -10,7 +10,7 @@ import { inert, inertName } from "./markup.ts";
 /** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */
 export const MESSAGE_CHARS = 3000;
 const PREVIEW_CHARS = 500;
-/** Longer text, which only a private note or the App Home can be, is not parsed. */
+/** Longer text, which only a private message or the App Home can be, is not parsed. */
 const PARSED_CHARS = 12_000;
 const PLAIN_CHARS = 30_000;
 /** Slack makes up to two blocks of each heading, divider and table, and takes 50 blocks. */
@@ -25,7 +25,7 @@ export interface Content {
   blocks: KnownBlock[];
 }
 
-/** What Slack's Markdown might act on, wherever it stands: whether Slack spares code is not documented. */
+/** Markdown that could notify someone or load something. Code counts too, as Slack does not promise to spare it. */
 const ACTIVE = [
   /<[!@#\\]/, // a mention
   /@(here|channel|everyone|group)/i,
@@ -41,7 +41,7 @@ const suitsMarkdown = (text: string): boolean =>
   !ACTIVE.some((pattern) => pattern.test(text)) &&
   (text.match(BREAK)?.length ?? 0) <= MOST_BREAKS;
 
-/** Slack reads standard Markdown, so only what cannot be sent is changed. Mentions are dealt with after splitting. */
+/** Slack reads standard Markdown, so only what cannot be sent is changed. `render` deals with mentions. */
 export const format = (markdown: string): string =>
   markdown.toWellFormed().replaceAll("\0", "\ufffd").replace(/\r\n?/g, "\n");
 

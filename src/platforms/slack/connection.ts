@@ -1,14 +1,17 @@
+// How Slack's payloads reach the bot: over a Socket Mode connection, or as signed HTTP requests.
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { HTTPModuleFunctions as bolt, isRawBodyError, SocketModeReceiver } from "@slack/bolt";
 import { type Health, SendError } from "../../bot/platform.ts";
-import { explain } from "../../util/errors.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import type { Route } from "../../util/http.ts";
+import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
-import { reconnectMs } from "../common/reconnect.ts";
-import type { Api } from "./api.ts";
-import { TokenError } from "./errors.ts";
-import type { Handle } from "./events.ts";
-import { SCOPES, scopeRemedy } from "./scopes.ts";
-import { holdSocket } from "./socket.ts";
+import { parseJson } from "../../util/text.ts";
+import { reconnectMs } from "../common/failures.ts";
+import { type Api, CALL_MS, checkTokenKind, clientOptions, silent, TokenError, translate } from "./api.ts";
+import type { Handle, Payload } from "./events.ts";
+import { EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
 
 const TOKEN_CHECK_MS = MINUTE;
 /** A socket that lasted this long was no failure, so the next one opens without delay. */
@@ -36,7 +39,7 @@ export class Connection {
   readonly #problems: { token?: string; socket?: string } = { token: CONNECTING };
   readonly #logged = new Set<string>();
   #sockets: Promise<void> | undefined;
-  #greeted = false;
+  #connectedBefore = false;
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
@@ -82,7 +85,6 @@ export class Connection {
   }
 
   async #keepSocket(appToken: string): Promise<void> {
-    const { api, handle } = this.#options;
     const { signal } = this.#stopping;
     this.#problems.socket = CONNECTING;
     for (let failures = 0; !signal.aborted; ) {
@@ -91,7 +93,7 @@ export class Connection {
         openedAt = Date.now();
         this.#connected(connections);
       };
-      const error = await holdSocket({ appToken, apiUrl: api.url, handle, onHello, signal }).catch((cause) => cause);
+      const error = await holdSocket(appToken, this.#options, onHello, signal).catch((cause) => cause);
       const steady = Date.now() - openedAt >= STEADY_MS;
       this.#problems.socket = "The connection to Slack is closed. Check that the network lets WebSockets through.";
       if (error || openedAt > Date.now()) this.#report("socket", error ?? this.#problems.socket);
@@ -102,12 +104,12 @@ export class Connection {
 
   #connected(connections: number): void {
     const { log, replicas, onConnected } = this.#options;
-    // On a later hello, Slack may still count this process's last socket.
-    if (connections > 1 && !replicas && !this.#greeted) {
+    // Only at the first connection: after a reconnect, Slack may still count this process's previous socket.
+    if (connections > 1 && !replicas && !this.#connectedBefore) {
       log.warn({ connections }, "Another program uses this Slack app and takes some of its events. Stop that one");
     }
-    log[this.#greeted && !this.#logged.size ? "debug" : "info"]({}, "Connected to Slack");
-    this.#greeted = true;
+    log[this.#connectedBefore && !this.#logged.size ? "debug" : "info"]({}, "Connected to Slack");
+    this.#connectedBefore = true;
     this.#problems.socket = undefined;
     this.#logged.clear();
     onConnected();
@@ -125,4 +127,104 @@ export class Connection {
   #pause(ms: number): Promise<void> {
     return sleep(ms, undefined, { signal: this.#stopping.signal }).catch(() => {});
   }
+}
+
+const DISCONNECT_REASONS: Record<string, [message: string, remedy: string]> = {
+  link_disabled: ["Socket Mode is off for this Slack app.", "Turn it on at https://api.slack.com/apps."],
+  too_many_websockets: ["This Slack app has its ten connections open.", "Stop the other copies of the bot."],
+};
+
+/** `hello` and `disconnect` are the only frames without an envelope. */
+const controlFrame = (data: unknown): { type?: string; reason?: string; num_connections?: number } =>
+  (typeof data === "string" && !data.includes('"envelope_id"') && parseJson(data)) || {};
+
+/**
+ * One Socket Mode connection, from opening to closing; it rejects when there is a cause to report.
+ * The SDK's own reconnecting is off, as a refused token there is an unhandled rejection.
+ */
+async function holdSocket(
+  appToken: string,
+  { api, handle }: ConnectionOptions,
+  onHello: (connections: number) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  checkTokenKind("app", appToken);
+  signal.throwIfAborted();
+  const { client } = new SocketModeReceiver({
+    appToken,
+    logger: silent,
+    autoReconnectEnabled: false,
+    installerOptions: { clientOptions: clientOptions(api.url) },
+  });
+  let reason = "";
+  client.on("slack_event", ({ body, ack }) => handle(body, ack));
+  client.on("ws_message", (data) => {
+    const frame = controlFrame(data);
+    if (frame.type === "hello") onHello(frame.num_connections ?? 1);
+    if (frame.type === "disconnect") reason = frame.reason ?? "";
+  });
+  const closed = new Promise((resolve) => client.once("disconnected", resolve));
+  const close = (): Promise<void> => client.disconnect();
+  const helloTimeout = setTimeout(close, 2 * CALL_MS);
+  signal.addEventListener("abort", close);
+  try {
+    await Promise.race([client.start(), closed]);
+    clearTimeout(helloTimeout);
+    await closed;
+  } catch (error) {
+    // The SDK rejects with nothing when the socket closes before Slack's hello.
+    if (error) throw translate("apps.connections.open", error);
+  } finally {
+    clearTimeout(helloTimeout);
+    signal.removeEventListener("abort", close);
+  }
+  const cause = DISCONNECT_REASONS[reason];
+  if (cause) throw new ThreadlingError(reason, ...cause);
+}
+
+function reply(response: ServerResponse, status: number, body?: object): undefined {
+  if (response.headersSent) return;
+  // The rest of a body that is too large is never read, so its connection cannot serve again.
+  const headers = {
+    ...(body && { "content-type": "application/json" }),
+    ...(status === 413 && { connection: "close" }),
+  };
+  response.writeHead(status, headers).end(body && JSON.stringify(body));
+}
+
+/** Events, clicks and commands over HTTP. Until `handler` returns one, Slack is told to try again. */
+export function eventsRoute(signingSecret: string, handler: () => Handle | undefined, log: Log): Route {
+  let warnedAt = 0;
+
+  async function verified(request: IncomingMessage, response: ServerResponse): Promise<Payload | undefined> {
+    if (Number(request.headers["content-length"]) > LIMITS.httpBodyBytes) return reply(response, 413);
+    try {
+      const options = { signingSecret, bodyLimit: LIMITS.httpBodyBytes };
+      return bolt.parseHTTPRequestBody(await bolt.parseAndVerifyHTTPRequest(options, request)) ?? {};
+    } catch (error) {
+      if (error instanceof SyntaxError) return reply(response, 400);
+      if (isRawBodyError(error)) return reply(response, error.statusCode);
+      reply(response, 401);
+      // Anyone can send such a request, so it may not flood the log.
+      if (Date.now() - warnedAt < MINUTE) return;
+      warnedAt = Date.now();
+      log.warn(
+        { problem: explain(error) },
+        "A request was not signed by Slack. Check SLACK_SIGNING_SECRET and the clock",
+      );
+    }
+  }
+
+  return {
+    method: "POST",
+    path: EVENTS_PATH,
+    async handle(request, response): Promise<void> {
+      const body = await verified(request, response);
+      if (!body) return;
+      if (body.type === "url_verification") return reply(response, 200, { challenge: body.challenge });
+      await handler()?.(body, async (payload) => reply(response, 200, payload));
+      // Has no effect if the handler acknowledged.
+      reply(response, 503);
+    },
+  };
 }

@@ -1,4 +1,4 @@
-import type { UsersInfoResponse } from "@slack/web-api";
+import type { FilesInfoResponse, UsersInfoResponse } from "@slack/web-api";
 import type { Person } from "../../agent/scope.ts";
 import { explain } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
@@ -12,7 +12,7 @@ type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
 
 const USUAL_AGE_MS = 5 * MINUTE;
 const GROUP_AGE_MS = MINUTE;
-/** For decisions about access. */
+/** The oldest cached answer on which access may be decided. */
 export const FRESH_MS = 5 * SECOND;
 
 const nameOf = (user: User | undefined): string | undefined =>
@@ -26,7 +26,7 @@ function standingOf(user: User | undefined, team: string): Person["standing"] {
   return inTeam && !user.is_restricted && !user.is_ultra_restricted && !user.is_stranger ? "member" : "guest";
 }
 
-/** Names and standing. Lookups are cached, and those at the same time share one call. */
+/** Looks up people, names and files. People and names are cached. */
 export class Directory {
   readonly #api: Api;
   readonly #log: Log;
@@ -50,7 +50,7 @@ export class Directory {
 
   readonly #bot = this.#cached(async (bot) => (await this.#api.patiently("bots.info", { bot })).bot?.name);
 
-  /** A private channel's name is not for everyone who can type its id. */
+  /** A private channel's name is withheld, since anyone could type its id. */
   readonly #channel = this.#cached(async (id) => {
     const { channel } = await this.#api.patiently("conversations.info", { channel: id });
     return channel?.is_private ? undefined : channel?.name;
@@ -66,10 +66,14 @@ export class Directory {
     return { id, name: nameOf(user) ?? id, standing: standingOf(user, self.team), groups, timezone: user?.tz };
   }
 
-  /** Of a person, bot or channel. A name is never worth failing for, so its id stands in. */
+  /** Of a person, bot or channel. If the lookup fails, the id stands in. */
   async name(id: string): Promise<string> {
     const lookup = /^[UW]/.test(id) ? this.#user(id).then(nameOf) : id[0] === "B" ? this.#bot(id) : this.#channel(id);
     return (await lookup.catch(() => undefined)) ?? id;
+  }
+
+  async file(file: string): Promise<FilesInfoResponse["file"]> {
+    return (await this.#api.patiently("files.info", { file }).catch(() => undefined))?.file;
   }
 
   /** What Slack refuses to give counts as absent. Any other failure is passed on and not kept. */

@@ -1,20 +1,20 @@
+// Where every Slack event enters. A message becomes an `Arrival` for `inbox.receive`.
 import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction } from "@slack/bolt";
 import type { AgentSessionStoppedEvent, AppHomeOpenedEvent } from "@slack/web-api";
 import type { Place } from "../../agent/scope.ts";
-import type { Click, Post } from "../../bot/platform.ts";
-import { type Inbox, STOP } from "../../bot/platform.ts";
+import { type Arrival, type Click, type Inbox, type Post, STOP } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { clip, code } from "../../util/text.ts";
 import { failureNote } from "../common/failures.ts";
-import type { Api } from "./api.ts";
+import type { Api, Self } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
+import { hasTag } from "./markup.ts";
 import { entriesOf, errorsReply, modalOf } from "./modal.ts";
-import type { PrivateNotes } from "./private-notes.ts";
-import type { Reader } from "./reader.ts";
-import type { Signs } from "./signs.ts";
-import { placeOf, type SlackMessage } from "./wire.ts";
+import { isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./read.ts";
+import type { Sender } from "./send.ts";
+import type { StatusIndicator } from "./status.ts";
 
 export type Payload = ReceiverEvent["body"];
 type Ack = (reply?: object) => Promise<void>;
@@ -25,16 +25,15 @@ export type Handle = (body: Payload, ack: Ack) => Promise<void>;
 interface Parts {
   api: Api;
   directory: Directory;
-  reader: Reader;
-  notes: PrivateNotes;
-  signs: Signs;
+  sender: Sender;
+  status: StatusIndicator;
   inbox: Inbox;
   log: Log;
 }
 
 const asPosts = (note: string | undefined): Post[] => (note ? [{ text: note }] : []);
 
-/** This stands in for Bolt's `App`, which acknowledges an event before any listener could store it. */
+/** Bolt's `App` is not used, because it acknowledges an event before any listener could store it. */
 export function handlerOf(parts: Parts): Handle {
   return (body, ack) =>
     route(parts, body, ack).catch((error) => {
@@ -46,7 +45,7 @@ async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
   const type = body.event?.type ?? body.type;
   if (type === "message" || type === "app_mention") return onMessage(parts, body.event, ack);
   if (type === "view_submission") return onSubmit(parts, body as ViewSubmitAction, ack);
-  // Slack sends no click again, so one whose socket has just closed is still served.
+  // Slack never sends a click twice, so it is served even if the acknowledgement fails.
   await ack().catch(() => {});
   if (type === "block_actions") return onPress(parts, body as BlockButtonAction);
   if (type === "agent_session_stopped") return onStop(parts, body.event);
@@ -54,20 +53,36 @@ async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
   if (body.command) return onCommand(parts, body as SlashCommand);
 }
 
-async function onMessage(
-  { api, reader, inbox }: Parts,
-  event: SlackMessage & { channel: string },
-  ack: Ack,
-): Promise<void> {
+/** Acknowledges only once the inbox has stored the message, so that Slack sends it again after a crash. */
+async function onMessage(parts: Parts, event: SlackMessage & { channel: string }, ack: Ack): Promise<void> {
+  const { api, directory, inbox } = parts;
   // An edit fires `app_mention` again.
-  const arrival = !event.edited && reader.arrival(event.channel, event, await api.self());
+  const arrival = !event.edited && arrivalOf(directory, event.channel, event, await api.self());
   if (arrival) await inbox.receive(arrival);
   await ack();
 }
 
+/** Undefined for a notice and for the bot's own message. */
+export function arrivalOf(
+  directory: Directory,
+  channel: string,
+  message: SlackMessage,
+  self: Self,
+): Arrival | undefined {
+  if (!isChatMessage(message) || isOwn(message, self)) return undefined;
+  const { ts, thread_ts: thread = ts, client_msg_id } = message;
+  return {
+    ids: [`${channel}:${ts}`, ...(client_msg_id ? [client_msg_id] : [])],
+    place: { ...placeOf(channel), thread },
+    mention: message.type === "app_mention" || hasTag(message.text ?? "", self.user),
+    opensThread: thread === ts,
+    read: () => readMessage(directory, message, self),
+  };
+}
+
 /** Tells one person what `work` resolves with, or that it failed. */
-async function answer(
-  { notes, log }: Parts,
+async function replyPrivately(
+  { sender, log }: Parts,
   to: { place: Place; user: string; responseUrl?: string },
   work: () => Promise<Post[]>,
 ): Promise<void> {
@@ -75,7 +90,7 @@ async function answer(
     log.error({ channel: to.place.channel, problem: explain(error) }, "A Slack click or command failed");
     return asPosts(failureNote(error));
   });
-  if (posts.length) await notes.tell(to.place, to.user, posts, to.responseUrl);
+  if (posts.length) await sender.sendPrivate(to.place, to.user, posts, to.responseUrl);
 }
 
 async function onPress(parts: Parts, body: BlockButtonAction): Promise<void> {
@@ -87,8 +102,8 @@ async function onPress(parts: Parts, body: BlockButtonAction): Promise<void> {
   const own = container.is_ephemeral ? undefined : container.message_ts;
   const place = placeOf(channel, container.thread_ts ?? body.message?.thread_ts ?? own);
   const opensForm = action_id.startsWith(OPENS_FORM);
-  await answer(parts, { place, user: user.id, responseUrl: body.response_url }, async () => {
-    // A stop must be quick, and a form must open within three seconds; any other press may be an approval.
+  await replyPrivately(parts, { place, user: user.id, responseUrl: body.response_url }, async () => {
+    // A press may be an approval, so it gets a fresh lookup, except where speed matters: Stop, and opening a form.
     const person = await directory.person(user.id, opensForm || action === STOP ? undefined : FRESH_MS);
     if (!opensForm) return asPosts(await inbox.click({ place, person, action }));
     const opened = await inbox.openForm({ place, person, action });
@@ -99,9 +114,9 @@ async function onPress(parts: Parts, body: BlockButtonAction): Promise<void> {
   });
 }
 
-/** The acknowledgement carries the errors. The form is asked for again, so any replica can take a submission. */
+/** Field errors travel in the acknowledgement. The form is read from the inbox again, so any replica can serve this. */
 async function onSubmit(parts: Parts, { user, view }: ViewSubmitAction, ack: Ack): Promise<void> {
-  const { directory, inbox, notes } = parts;
+  const { directory, inbox, sender } = parts;
   const origin: Omit<Click, "person"> = JSON.parse(view.private_metadata);
   const submit = async (): Promise<{ reply?: object; note?: string }> => {
     const click = { ...origin, person: await directory.person(user.id) };
@@ -115,19 +130,20 @@ async function onSubmit(parts: Parts, { user, view }: ViewSubmitAction, ack: Ack
     throw error;
   });
   await ack(reply);
-  if (note) await notes.tell(origin.place, user.id, asPosts(note));
+  if (note) await sender.sendPrivate(origin.place, user.id, asPosts(note));
 }
 
+/** Slack's own stop control, beside the status indicator. */
 async function onStop(parts: Parts, { channel, thread_ts, user }: AgentSessionStoppedEvent): Promise<void> {
   const place = placeOf(channel, thread_ts);
-  await answer(parts, { place, user }, async () =>
+  await replyPrivately(parts, { place, user }, async () =>
     asPosts(await parts.inbox.click({ place, person: await parts.directory.person(user), action: STOP })),
   );
-  await parts.signs.clearStray(place);
+  await parts.status.clearLeftover(place);
 }
 
-async function onHome({ directory, inbox, notes }: Parts, { tab, user }: AppHomeOpenedEvent): Promise<void> {
-  if (tab === "home") await notes.home(user, await inbox.home("slack", await directory.person(user)));
+async function onHome({ directory, inbox, sender }: Parts, { tab, user }: AppHomeOpenedEvent): Promise<void> {
+  if (tab === "home") await sender.publishHome(user, await inbox.home("slack", await directory.person(user)));
 }
 
 async function onCommand(parts: Parts, { text, channel_id, user_id, response_url }: SlashCommand): Promise<void> {
@@ -135,7 +151,7 @@ async function onCommand(parts: Parts, { text, channel_id, user_id, response_url
   const place = placeOf(channel_id);
   const word = text?.trim().toLowerCase() || "help";
   const words = inbox.commands.map((command) => command.word);
-  await answer(parts, { place, user: user_id, responseUrl: response_url }, async () => {
+  await replyPrivately(parts, { place, user: user_id, responseUrl: response_url }, async () => {
     if (words.includes(word)) return inbox.command(word, place, await directory.person(user_id));
     return asPosts(`${code(clip(word, 40))} is no command. Use ${words.map(code).join(", ")}, or mention me to ask.`);
   });

@@ -1,28 +1,37 @@
+// Reads Slack's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import type { Place } from "../../agent/scope.ts";
-import type { Message, Post } from "../../bot/platform.ts";
-import { hasCode } from "../../util/errors.ts";
-import { LIMITS, MINUTE } from "../../util/limits.ts";
+import type { Arrival, Message, Post } from "../../bot/platform.ts";
+import { explain, hasCode } from "../../util/errors.ts";
+import { DAY, LIMITS, MINUTE } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
+import { isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { fileName } from "./blocks.ts";
-import { isOwn, isSpoken, type Reader } from "./reader.ts";
-import { byTime, type SlackMessage, tsOf } from "./wire.ts";
+import type { Directory } from "./directory.ts";
+import { arrivalOf } from "./events.ts";
+import { byTime, isChatMessage, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
 
 /** How far this machine's clock may be ahead of Slack's. */
 const SKEW_MS = 2 * MINUTE;
+/** Slack cannot list threads by activity, so a catch-up looks for them among this much of a channel's past. */
+const LOOK_BACK = { ms: 7 * DAY, messages: 999 };
+/** Looking through this many of a channel's messages for a known thread is cheaper than asking for the thread. */
+const MESSAGES_PER_THREAD = 100;
 
 interface Range {
   oldest?: string;
   latest?: string;
 }
 
-/** Reads what was said before. */
 export class History {
   readonly #api: Api;
-  readonly #reader: Reader;
+  readonly #directory: Directory;
+  readonly #log: Log;
 
-  constructor(api: Api, reader: Reader) {
+  constructor(api: Api, directory: Directory, log: Log) {
     this.#api = api;
-    this.#reader = reader;
+    this.#directory = directory;
+    this.#log = log;
   }
 
   async earlier({ channel, thread }: Place, before: string): Promise<{ messages: Message[]; gap: boolean }> {
@@ -30,19 +39,20 @@ export class History {
     const self = await this.#api.self();
     const kept: SlackMessage[] = [];
     let gap = false;
-    for await (const message of this.messages(channel, thread, { latest: before })) {
-      if (!isSpoken(message) || kept.push(message) <= LIMITS.earlierMessages) continue;
+    for await (const message of this.#messages(channel, thread, { latest: before })) {
+      if (!isChatMessage(message) || kept.push(message) <= LIMITS.earlierMessages) continue;
       kept.sort(byTime).splice(1, 1);
       gap = true;
     }
-    return { messages: await Promise.all(kept.sort(byTime).map((message) => this.#reader.read(message, self))), gap };
+    const reading = kept.sort(byTime).map((message) => readMessage(this.#directory, message, self));
+    return { messages: await Promise.all(reading), gap };
   }
 
   /** An upload carries no marker, so it is known by its name. Its id is the one that `post` gives. */
   async find({ channel, thread }: Place, post: Post, marker: string, since: number): Promise<string[]> {
     const self = await this.#api.self();
     const own: SlackMessage[] = [];
-    for await (const message of this.messages(channel, thread, { oldest: tsOf(since - SKEW_MS) })) {
+    for await (const message of this.#messages(channel, thread, { oldest: tsOf(since - SKEW_MS) })) {
       if (isOwn(message, self)) own.push(message);
     }
     const name = post.file && fileName(post.file);
@@ -54,15 +64,95 @@ export class History {
   }
 
   /** The message at the top of a channel that shares a file, once Slack has posted it. */
-  async sharing(channel: string, file: string, since: number): Promise<string | undefined> {
-    for await (const { ts, files } of this.messages(channel, undefined, { oldest: tsOf(since - SKEW_MS) })) {
+  async findShare(channel: string, file: string, since: number): Promise<string | undefined> {
+    for await (const { ts, files } of this.#messages(channel, undefined, { oldest: tsOf(since - SKEW_MS) })) {
       if (files?.some(({ id }) => id === file)) return ts;
     }
     return undefined;
   }
 
+  /** Channels come first, at one call each; then the given threads that were too old to be seen there. */
+  async *missed(since: number, threads: Place[]): AsyncGenerator<Arrival> {
+    const seen = new Set<string>();
+    const types = "public_channel,private_channel,mpim,im";
+    for await (const page of this.#api.pages("users.conversations", { types, exclude_archived: true })) {
+      for (const { id } of page.channels ?? []) {
+        if (id) yield* this.#arrivals(id, this.#missedIn(id, since, seen));
+      }
+    }
+    const older = new Map<string, Set<string>>();
+    for (const { channel, thread } of threads) {
+      if (thread && !seen.has(`${channel}:${thread}`))
+        older.set(channel, (older.get(channel) ?? new Set()).add(thread));
+    }
+    for (const [channel, known] of older) {
+      for (const thread of await this.#maybeActive(channel, known, since)) {
+        yield* this.#arrivals(channel, this.#replies(channel, thread, since));
+      }
+    }
+  }
+
+  /** A thread's opening message has the time of its last reply, so one page rules out many quiet threads. */
+  async #maybeActive(channel: string, threads: Set<string>, since: number): Promise<Set<string>> {
+    if (threads.size === 1) return threads;
+    const times = [...threads].map(timeOf);
+    const range = { oldest: tsOf(Math.min(...times) - 1), latest: tsOf(Math.max(...times) + 1) };
+    const active = new Set<string>();
+    const unchecked = new Set(threads);
+    let allowance = threads.size * MESSAGES_PER_THREAD;
+    try {
+      for await (const { ts, latest_reply = "0" } of this.#messages(channel, undefined, range)) {
+        if (unchecked.delete(ts) && timeOf(latest_reply) >= since) active.add(ts);
+        if (--allowance === 0) return new Set([...active, ...unchecked]);
+      }
+    } catch (error) {
+      this.#leaveOut(channel, error);
+    }
+    return active;
+  }
+
+  /** Adds to `seen` each thread that needs no further look. */
+  async #missedIn(channel: string, since: number, seen: Set<string>): Promise<SlackMessage[]> {
+    const found: SlackMessage[] = [];
+    let older = 0;
+    for await (const message of this.#messages(channel, undefined, { oldest: tsOf(since - LOOK_BACK.ms) })) {
+      // A reply that was also sent to the channel shows that its thread was active, however old that is.
+      const { ts, thread_ts: thread = ts, latest_reply: latest = thread === ts ? "0" : ts } = message;
+      if (timeOf(ts) >= since) found.push(message);
+      else if (++older > LOOK_BACK.messages) break;
+      const active = timeOf(latest) >= since;
+      if (seen.has(`${channel}:${thread}`) || (thread !== ts && !active)) continue;
+      seen.add(`${channel}:${thread}`);
+      if (active) for (const reply of await this.#replies(channel, thread, since)) found.push(reply);
+    }
+    return found;
+  }
+
+  async #replies(channel: string, thread: string, since: number): Promise<SlackMessage[]> {
+    const found: SlackMessage[] = [];
+    for await (const message of this.#messages(channel, thread, { oldest: tsOf(since - 1) })) found.push(message);
+    return found;
+  }
+
+  /** A channel that Slack will never let the bot read does not keep it from the others. */
+  #leaveOut(channel: string, error: unknown): [] {
+    if (!isRefusal(error)) throw error;
+    this.#log.warn({ channel, problem: explain(error) }, "A Slack channel was left out of the catch-up");
+    return [];
+  }
+
+  async *#arrivals(channel: string, reading: Promise<SlackMessage[]>): AsyncGenerator<Arrival> {
+    const messages = await reading.catch((error) => this.#leaveOut(channel, error));
+    const self = await this.#api.self();
+    const once = new Map(messages.sort(byTime).map((message) => [message.ts, message]));
+    for (const message of once.values()) {
+      const arrival = arrivalOf(this.#directory, channel, message, self);
+      if (arrival) yield arrival;
+    }
+  }
+
   /** A thread, or the top of a channel newest first. A place that is gone has no messages. */
-  async *messages(channel: string, thread: string | undefined, range: Range): AsyncGenerator<SlackMessage> {
+  async *#messages(channel: string, thread: string | undefined, range: Range): AsyncGenerator<SlackMessage> {
     const args = { channel, ...range, include_all_metadata: true };
     const pages = thread
       ? this.#api.pages("conversations.replies", { ...args, ts: thread })

@@ -2,20 +2,16 @@ import type { IsWaking } from "../../bot/freeze.ts";
 import type { Platform } from "../../bot/platform.ts";
 import type { SlackSettings } from "../../config/settings.ts";
 import type { Log } from "../../util/log.ts";
-import { UnderWay } from "../common/under-way.ts";
+import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
-import { CatchUp } from "./catch-up.ts";
-import { Connection } from "./connection.ts";
+import { Connection, eventsRoute } from "./connection.ts";
 import { Directory, FRESH_MS } from "./directory.ts";
 import { download } from "./download.ts";
 import { type Handle, handlerOf } from "./events.ts";
 import { History } from "./history.ts";
-import { eventsRoute } from "./http.ts";
-import { PrivateNotes } from "./private-notes.ts";
-import { Reader } from "./reader.ts";
-import { Sender } from "./sender.ts";
-import { Signs } from "./signs.ts";
+import { Sender } from "./send.ts";
+import { StatusIndicator } from "./status.ts";
 
 interface SlackDeps {
   log: Log;
@@ -30,14 +26,11 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
   const { botToken, appToken, signingSecret = "", apiUrl } = settings;
   const api = new Api(botToken, apiUrl, isWaking);
   const directory = new Directory(api, log, groups);
-  const reader = new Reader(api, directory);
-  const history = new History(api, reader);
-  const catchUp = new CatchUp(api, history, reader, log);
+  const history = new History(api, directory, log);
   const sender = new Sender(api, history, log);
-  const notes = new PrivateNotes(api, log);
-  const signs = new Signs(api, log);
-  const underWay = new UnderWay();
-  /** It outlasts `stop`: while runs finish, a load balancer may still send clicks here. */
+  const status = new StatusIndicator(api, log);
+  const inFlight = new InFlight();
+  /** Kept after `stop`: while tasks finish, a load balancer may still send clicks here. */
   let handle: Handle | undefined;
   let connection: Connection | undefined;
 
@@ -47,16 +40,16 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     routes: appToken ? undefined : [eventsRoute(signingSecret, () => handle, log)],
 
     async start(inbox) {
-      const route = handlerOf({ api, directory, reader, notes, signs, inbox, log });
+      const route = handlerOf({ api, directory, sender, status, inbox, log });
       const onConnected = (): void => inbox.connected("slack");
-      handle = (body, ack) => underWay.track(route(body, ack));
+      handle = (body, ack) => inFlight.track(route(body, ack));
       connection ??= new Connection({ api, appToken, replicas, log, handle, onConnected });
     },
     async stop() {
       const stopping = connection?.stop();
       connection = undefined;
       await stopping;
-      await underWay.finish();
+      await inFlight.drain();
     },
     health: () => connection?.health() ?? { ok: false, detail: "Not connected to Slack." },
 
@@ -66,12 +59,12 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     // Slack allows about 50 edits a minute in all, and advises three seconds between two of one message.
     drafts: { intervalMs: 3000, perMinute: 30, remove: (place, id) => sender.remove(place, id) },
     find: (place, post, marker, since) => history.find(place, post, marker, since),
-    status: { set: (place, status) => signs.set(place, status), release: (place) => signs.drop(place) },
-    sendPrivate: (place, person, text) => notes.tell(place, person, [{ text }]),
+    status,
+    sendPrivate: (place, person, text) => sender.sendPrivate(place, person, [{ text }]),
 
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),
-    missed: (since, threads) => catchUp.missed(since, threads),
+    missed: (since, threads) => history.missed(since, threads),
     download: (file) => download(api, file),
   };
 }

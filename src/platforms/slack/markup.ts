@@ -1,4 +1,26 @@
-import { clip, oneLine } from "../../util/text.ts";
+// Slack's own markup (mrkdwn): escaping it, reading it, and flattening blocks into it.
+import { clip, fenced, oneLine } from "../../util/text.ts";
+
+/** A block, or anything inside one. */
+export interface SlackNode {
+  type?: string;
+  text?: string | SlackNode;
+  title?: string | SlackNode;
+  elements?: SlackNode[];
+  fields?: SlackNode[];
+  accessory?: SlackNode;
+  rows?: (SlackNode | null)[][];
+  style?: string | { code?: boolean };
+  url?: string;
+  alt_text?: string;
+  name?: string;
+  value?: string | number;
+  range?: string;
+  fallback?: string;
+  user_id?: string;
+  channel_id?: string;
+  usergroup_id?: string;
+}
 
 const TOKEN = /<([^<>]+)>/g;
 const TAG = /<[@#]([A-Z0-9]+)\|?>/g;
@@ -11,14 +33,15 @@ export const escaped = (text: string): string =>
 const unescaped = (text: string): string =>
   text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
-const unaddressed = (text: string): string => text.replace(/@(?=here|channel|everyone|group)/gi, "@\u200b");
+/** A zero-width space keeps @here and its like from notifying anyone. */
+const defused = (text: string): string => text.replace(/@(?=here|channel|everyone|group)/gi, "@\u200b");
 
 /** For fields in which Slack looks for mentions. An entity cut short by the limit shows as text. */
-export const inert = (text: string, length: number): string => clip(unaddressed(escaped(text)), length).toWellFormed();
+export const inert = (text: string, length: number): string => clip(defused(escaped(text)), length).toWellFormed();
 
 /** For file names and titles, where an entity would show. */
 export const inertName = (name: string, length: number): string =>
-  clip(unaddressed(oneLine(name).replace(/[<>&]/g, "_")), length).toWellFormed();
+  clip(defused(oneLine(name).replace(/[<>&]/g, "_")), length).toWellFormed();
 
 function typed(token: string, names: Map<string, string>): string {
   const [target = "", ...rest] = token.split("|");
@@ -45,7 +68,7 @@ export const asTyped = (markup: string, names: Map<string, string>): string =>
 
 const tagOf = (user: string): string => `<@${user}(?:\\|[^<>]*)?>`;
 
-export const tags = (text: string, user: string): boolean => new RegExp(tagOf(user)).test(text);
+export const hasTag = (text: string, user: string): boolean => new RegExp(tagOf(user)).test(text);
 
 export const withoutOuterTag = (text: string, user: string): string =>
   text
@@ -55,3 +78,50 @@ export const withoutOuterTag = (text: string, user: string): string =>
 
 export const opensWithOtherTag = (text: string, user: string): boolean =>
   new RegExp(`^\\s*(?!${tagOf(user)})<(@|!(subteam|here|channel|everyone))`).test(text);
+
+export const lines = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n");
+export const linkMarkup = (url: string | undefined, label: string): string =>
+  url ? `<${escaped(url)}|${label}>` : label;
+
+function markupOf(node: SlackNode | string | null | undefined): string {
+  if (!node || typeof node === "string") return escaped(node ?? "");
+  const inner = (node.elements ?? []).map(markupOf);
+  switch (node.type) {
+    case "mrkdwn":
+    case "plain_text":
+      return String(node.text ?? "");
+    case "text":
+      return typeof node.style === "object" && node.style.code ? `\`${markupOf(node.text)}\`` : markupOf(node.text);
+    case "raw_number":
+      return markupOf(node.text ?? String(node.value));
+    case "user":
+      return `<@${node.user_id}>`;
+    case "channel":
+      return `<#${node.channel_id}>`;
+    case "usergroup":
+      return `<!subteam^${node.usergroup_id}>`;
+    case "broadcast":
+      return `<!${node.range}>`;
+    case "emoji":
+      return `:${node.name}:`;
+    case "link":
+    case "button":
+      return node.url ? linkMarkup(node.url, markupOf(node.text)) : "";
+    case "rich_text_section":
+      return inner.join("");
+    case "rich_text_quote":
+      return inner.join("").replace(/^/gm, "&gt; ");
+    case "rich_text_preformatted":
+      return fenced(inner.join(""));
+    case "rich_text_list":
+      return lines(inner.map((item, index) => `${node.style === "ordered" ? `${index + 1}.` : "-"} ${item}`));
+    default: {
+      const rows = (node.rows ?? []).map((row) => `| ${row.map(markupOf).join(" | ")} |`);
+      const parts = [node.title, node.text, node.alt_text, node.fallback, ...(node.fields ?? []), node.accessory];
+      return lines([...parts.map(markupOf), ...inner, ...rows]);
+    }
+  }
+}
+
+/** Blocks become markup, so that `asTyped` reads them and a message's text alike. */
+export const blocksMarkup = (blocks: SlackNode[] = []): string => lines(blocks.map(markupOf));

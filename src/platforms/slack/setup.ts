@@ -2,15 +2,14 @@ import type { AppsManifestCreateArguments } from "@slack/web-api";
 import type { SlackSettings } from "../../config/settings.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
 import { clip, oneLine } from "../../util/text.ts";
-import { Api, type Self } from "./api.ts";
-import { checkKind, TOKENS } from "./errors.ts";
+import { Api, checkTokenKind, type Self, TOKENS } from "./api.ts";
 import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
 
 type Manifest = AppsManifestCreateArguments["manifest"];
 type BotScopes = NonNullable<NonNullable<Manifest["oauth_config"]>["scopes"]>["bot"];
 
 const DESCRIPTION = "An agent that does tasks with your team's tools. Mention it, and it answers in a thread.";
-/** Without these the bot still answers: it shows no working sign, and cannot read user groups. */
+/** Without these the bot still answers: it shows no status indicator, and cannot read user groups. */
 const OPTIONAL_SCOPES = ["assistant:write", "usergroups:read"];
 
 /** For Socket Mode, or with `publicUrl` for events over HTTP. */
@@ -76,7 +75,7 @@ async function isOfAnotherApp(appToken: string, bot: Api): Promise<boolean> {
 async function checkAppToken(appToken: string, apiUrl: string | undefined, bot: Api | undefined): Promise<Check> {
   const name = "Slack app token";
   try {
-    checkKind("app", appToken);
+    checkTokenKind("app", appToken);
     // This only asks for an address, so a running bot loses no event.
     await new Api(appToken, apiUrl).call("apps.connections.open", {});
   } catch (error) {

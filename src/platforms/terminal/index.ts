@@ -3,12 +3,10 @@ import { join } from "node:path";
 import sanitize from "sanitize-filename";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/toolbox.ts";
-import type { Post } from "../../bot/platform.ts";
-import { type Inbox, type Platform, SendError, STOP } from "../../bot/platform.ts";
+import { type Inbox, type Platform, type Post, SendError, STOP } from "../../bot/platform.ts";
 import { explain } from "../../util/errors.ts";
-import { Choices, menu, type Offer } from "./choices.ts";
+import { Choices, type Menu, menuText } from "./choices.ts";
 import type { Screen } from "./screen.ts";
-import { Transcript } from "./transcript.ts";
 
 /** One conversation until `reset`, like a DM. */
 export const PLACE = { platform: "terminal", channel: "chat", thread: "chat", direct: true } satisfies Place;
@@ -70,7 +68,7 @@ export class Terminal implements Platform {
       return this.#transcript.draft(id, text);
     }
     this.#endDraft(id);
-    if (buttons.length) return this.showOffer(this.choices.add(id, place, text, buttons));
+    if (buttons.length) return this.showMenu(this.choices.add(id, place, text, buttons));
     this.#transcript.final(id, `${text}\n`);
     this.remove(id);
   }
@@ -81,10 +79,10 @@ export class Terminal implements Platform {
     this.choices.remove(id);
   }
 
-  showOffer({ id, text, buttons, keys }: Offer): void {
+  showMenu({ id, text, buttons, keys }: Menu): void {
     const labels = buttons.map(({ label }) => label);
     this.#transcript.final(id, `${text}\n`);
-    this.screen.print(`${menu(labels, keys)}\n`);
+    this.screen.print(`${menuText(labels, keys)}\n`);
   }
 
   async sendPrivate(_place: Place, _person: string, text: string): Promise<void> {
@@ -112,5 +110,54 @@ export class Terminal implements Platform {
     } catch (error) {
       throw new SendError("refused", `It could not be saved: ${explain(error)}.`, "Check DATA_DIR and its disk.");
     }
+  }
+}
+
+/** The line of a tool call that has not ended. */
+const RUNNING = /^- ⋯ /;
+/** A draft's last line is still growing, and in a code block a closing fence follows it. */
+const UNFINISHED_LINES = 2;
+
+/** Shows messages that get edited on a screen where lines stay: of each version, only what is new is printed. */
+class Transcript {
+  readonly #screen: Screen;
+  /** By message, while it may still change. */
+  readonly #printed = new Map<string, string[]>();
+
+  constructor(screen: Screen) {
+    this.#screen = screen;
+  }
+
+  /** Prints the lines that will not change, and shows the rest live. */
+  draft(id: string, text: string): void {
+    const lines = text.split("\n");
+    const running = lines.findIndex((line) => RUNNING.test(line));
+    const finished = Math.max(this.#kept(id, lines), lines.length - UNFINISHED_LINES);
+    const settled = running < 0 ? finished : Math.min(running, finished);
+    this.#screen.showLive(lines.slice(settled).join("\n"));
+    this.#print(id, lines.slice(0, settled));
+  }
+
+  final(id: string, text: string): void {
+    this.#print(id, text.split("\n"));
+  }
+
+  forget(id: string): void {
+    this.#printed.delete(id);
+  }
+
+  /** How many of these lines are on the screen already. */
+  #kept(id: string, lines: string[]): number {
+    const printed = this.#printed.get(id) ?? [];
+    const changed = printed.findIndex((line, n) => line !== lines[n]);
+    return changed < 0 ? printed.length : changed;
+  }
+
+  #print(id: string, lines: string[]): void {
+    const kept = this.#kept(id, lines);
+    const withdrawn = this.#printed.get(id)?.slice(kept).some(Boolean);
+    const fresh = [...(withdrawn ? ["(The text above was taken back.)"] : []), ...lines.slice(kept)];
+    this.#printed.set(id, lines);
+    if (fresh.length) this.#screen.print(fresh.join("\n"));
   }
 }

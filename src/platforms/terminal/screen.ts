@@ -1,10 +1,14 @@
 import { clearScreenDown, createInterface, cursorTo, type Interface, moveCursor } from "node:readline";
-import { printable } from "./printable.ts";
 
 export type Input = NodeJS.ReadableStream & { isTTY?: boolean };
-export type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number; rows?: number };
+type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number; rows?: number };
 
 const PROMPT = "> ";
+/** Control characters, which a terminal would obey, and those that turn text around. */
+const UNSAFE = /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text that a terminal can only show. */
+export const printable = (text: string): string => text.replaceAll("\r\n", "\n").replace(UNSAFE, "\ufffd");
 
 /**
  * Lines in and lines out. In a terminal, text that is still changing is drawn as part of the prompt, so that

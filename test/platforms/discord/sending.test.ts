@@ -46,7 +46,7 @@ test("a post does not wait for typing", async () => {
   expect(texts(place)).toEqual(["hi"]);
 });
 
-test("typing is renewed until a live message or the end", async () => {
+test("typing is renewed until a draft or the end", async () => {
   const { platform, newPlace, callsTo } = await offline();
   const [working, live, done] = [newPlace(), newPlace(), newPlace()];
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });

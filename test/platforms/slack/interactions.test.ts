@@ -70,13 +70,13 @@ describe.each([
     expect((await until("the click", () => inbox.clicks[0])).place).toEqual({ ...top, thread });
   });
 
-  test("Slack's own stop is a click, and clears a sign that a crash left", async () => {
+  test("Slack's own stop is a click, and clears a status that a crash left", async () => {
     const { slack, inbox, openThread } = await connect();
     const place = openThread();
     const { channel, thread } = place;
     slack.workspace.statuses.set(`${channel}:${thread}`, "processing");
     slack.event({ type: "agent_session_stopped", channel, thread_ts: thread, user: slack.people.member });
-    await until("the sign to clear", () => !slack.working(place));
+    await until("the status to clear", () => !slack.working(place));
     expect(inbox.clicks).toMatchObject([{ action: STOP, place }]);
   });
 

@@ -28,7 +28,7 @@ describe("messages", () => {
     });
   });
 
-  test("a live message is an ordinary one: edits replace it whole, at any age, and keep its marker", async () => {
+  test("a draft is an ordinary one: edits replace it whole, at any age, and keep its marker", async () => {
     const { slack, platform, openThread } = await setUp();
     const place = openThread();
     const since = Date.now();
@@ -187,7 +187,7 @@ describe("private messages", () => {
   });
 });
 
-describe("the working sign", () => {
+describe("the status indicator", () => {
   const statuses = (calls) => calls("agents.sessions.setStatus").map(({ args }) => args.status);
 
   test("follows the calls, and the last one wins", async () => {

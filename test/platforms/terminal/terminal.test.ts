@@ -5,8 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { split } from "../../../src/bot/reply/split.ts";
 import { PLACE, Terminal } from "../../../src/platforms/terminal/index.ts";
-import { printable } from "../../../src/platforms/terminal/printable.ts";
-import { Screen } from "../../../src/platforms/terminal/screen.ts";
+import { printable, Screen } from "../../../src/platforms/terminal/screen.ts";
 import { emptyFolder } from "../../cli/harness.ts";
 
 const STOP = [{ action: "stop", label: "Stop" }];

@@ -16,16 +16,16 @@ const RENEW_MS = 30 * MINUTE;
 const MOST_TRIES = 6;
 const NOT_AN_AGENT = /not_authorized|missing_scope|feature_disabled|unknown_method/;
 
-interface Sign {
+interface Update {
   sent?: Promise<number | undefined>;
   timer?: NodeJS.Timeout;
 }
 
-/** The working sign: the status of a thread's agent session. A thread at rest holds nothing here. */
-export class Signs {
+/** The status of a thread's agent session. Only threads at work are kept in memory. */
+export class StatusIndicator {
   readonly #api: Api;
   readonly #log: Log;
-  readonly #signs = new Map<string, Sign>();
+  readonly #latest = new Map<string, Update>();
   #offUntil = 0;
 
   constructor(api: Api, log: Log) {
@@ -33,34 +33,35 @@ export class Signs {
     this.#log = log;
   }
 
-  /** Resolves after one try, with the time until another if one may help. `working` is kept up from here. */
+  /** Resolves after one try, with the time until another if one may help. `working` is renewed until the next call. */
   async set(place: Place, status: Status, tries = 1): Promise<number | undefined> {
     if (!place.thread) return undefined;
     const address = addressOf(place);
-    const before = this.#signs.get(address);
-    const sign: Sign = {};
-    const isCurrent = (): boolean => this.#signs.get(address) === sign;
+    const before = this.#latest.get(address);
+    const update: Update = {};
+    const isCurrent = (): boolean => this.#latest.get(address) === update;
     clearTimeout(before?.timer);
-    this.#signs.set(address, sign);
-    sign.sent = (async () => {
+    this.#latest.set(address, update);
+    update.sent = (async () => {
       await before?.sent;
       const retryMs = isCurrent() ? await this.#send(place, status, tries) : undefined;
       if (!isCurrent()) return undefined;
-      if (status !== "working") this.#signs.delete(address);
-      else sign.timer = setTimeout(() => this.set(place, status, retryMs ? tries + 1 : 1), retryMs ?? RENEW_MS).unref();
+      const again = (): void => void this.set(place, status, retryMs ? tries + 1 : 1);
+      if (status === "working") update.timer = setTimeout(again, retryMs ?? RENEW_MS).unref();
+      else this.#latest.delete(address);
       return retryMs;
     })();
-    return sign.sent;
+    return update.sent;
   }
 
-  drop(place: Place): void {
-    clearTimeout(this.#signs.get(addressOf(place))?.timer);
-    this.#signs.delete(addressOf(place));
+  release(place: Place): void {
+    clearTimeout(this.#latest.get(addressOf(place))?.timer);
+    this.#latest.delete(addressOf(place));
   }
 
-  /** After Slack's own stop: a run in this process clears its sign as it ends, but one left by a crash would stay. */
-  async clearStray(place: Place): Promise<void> {
-    if (!this.#signs.has(addressOf(place))) await this.set(place, "idle");
+  /** Clears a status that a crashed process left. A task that runs in this process clears its own as it ends. */
+  async clearLeftover(place: Place): Promise<void> {
+    if (!this.#latest.has(addressOf(place))) await this.set(place, "idle");
   }
 
   /** Resolves with the time until another try, if one may help. */
@@ -77,7 +78,7 @@ export class Signs {
       const level = unsupported && !this.#offUntil ? "info" : "debug";
       this.#log[level](
         { problem: explain(error) },
-        "Slack shows no working sign; only an app declared as an agent has one",
+        "Slack shows no status indicator; only an app declared as an agent has one",
       );
       if (unsupported) this.#offUntil = Date.now() + HOUR;
     }

@@ -1,19 +1,19 @@
 import { SECOND } from "../../util/limits.ts";
 import { within } from "../../util/time.ts";
 
-const PATIENCE_MS = 3 * SECOND;
+const DRAIN_MS = 3 * SECOND;
 
 /** Events that are being handled. No platform sends a click again, so a stop waits for them. */
-export class UnderWay {
+export class InFlight {
   readonly #handling = new Set<Promise<void>>();
 
-  /** `handling` never rejects. */
+  /** `handling` must never reject. */
   track(handling: Promise<void>): Promise<void> {
     this.#handling.add(handling);
     return handling.finally(() => this.#handling.delete(handling));
   }
 
-  async finish(): Promise<void> {
-    await within(PATIENCE_MS, Promise.all(this.#handling));
+  async drain(): Promise<void> {
+    await within(DRAIN_MS, Promise.all(this.#handling));
   }
 }

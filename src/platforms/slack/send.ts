@@ -1,27 +1,28 @@
+// Everything that the bot writes to Slack: messages, uploads, ephemeral messages and the App Home.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Place } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/toolbox.ts";
-import type { Post } from "../../bot/platform.ts";
-import { SendError } from "../../bot/platform.ts";
+import { type Post, SendError } from "../../bot/platform.ts";
 import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { TRANSFER_MS } from "../common/download.ts";
-import type { Api } from "./api.ts";
+import { type Api, CALL_MS } from "./api.ts";
 import { fileName, MESSAGE_CHARS, render } from "./blocks.ts";
 import type { History } from "./history.ts";
 import { inert } from "./markup.ts";
 
 /** No link preview, and no name turned into a mention. */
-export const QUIET = { unfurl_links: false, unfurl_media: false, parse: "none", mrkdwn: false } as const;
+const QUIET = { unfurl_links: false, unfurl_media: false, parse: "none", mrkdwn: false } as const;
 /** Slack posts an upload some time after accepting it. */
 const SHARE_WAITS_MS = [0, 500, 1000, 2000, 4000, 8000];
+const RESPONSE_URL_USES = 5;
+const CUT_SHORT = { text: "Slack lets me show no more here. Invite me to this channel to see the rest." };
 
 const metadataOf = (marker: string): { event_type: string; event_payload: { marker: string } } => ({
   event_type: "threadling_message",
   event_payload: { marker },
 });
 
-/** Messages that everyone in a place sees. An upload's id is its file's, unless it opens a thread. */
 export class Sender {
   readonly #api: Api;
   readonly #history: History;
@@ -33,6 +34,7 @@ export class Sender {
     this.#rendering = { log, markdown: true };
   }
 
+  /** An upload's id is its file's, unless it opens a thread. */
   async post(place: Place, post: Post, marker: string): Promise<string> {
     if (post.file) return this.#share(place, post.file, post.text);
     const args = { channel: place.channel, thread_ts: place.thread, metadata: metadataOf(marker), ...QUIET };
@@ -57,6 +59,55 @@ export class Sender {
     }
   }
 
+  /** Ephemeral messages. Where the bot or the person is not in the channel, by response URL or else by DM. */
+  async sendPrivate(place: Place, user: string, posts: Post[], responseUrl?: string): Promise<void> {
+    const args = { channel: place.channel, thread_ts: await this.#visibleThread(place), user, parse: QUIET.parse };
+    for (const [index, post] of posts.entries()) {
+      try {
+        await render(post, this.#rendering, (content) =>
+          this.#api.patiently("chat.postEphemeral", { ...args, ...content }),
+        );
+      } catch (error) {
+        if (!hasCode(error, "place-gone")) throw error;
+        if (responseUrl) return this.#respond(responseUrl, posts.slice(index));
+        await render(post, this.#rendering, (content) =>
+          this.#api.patiently("chat.postMessage", { channel: user, ...QUIET, ...content }),
+        );
+      }
+    }
+  }
+
+  async publishHome(user: string, text: string): Promise<void> {
+    await render({ text }, { ...this.#rendering, markdown: false }, ({ blocks }) =>
+      this.#api.patiently("views.publish", { user_id: user, view: { type: "home", blocks } }),
+    );
+  }
+
+  /** Slack hides an ephemeral message in a thread that has no reply yet. At the top of the channel it always shows. */
+  async #visibleThread({ channel, thread }: Place): Promise<string | undefined> {
+    if (!thread) return undefined;
+    const page = await this.#api
+      .call("conversations.replies", { channel, ts: thread, limit: 1 })
+      .catch(() => undefined);
+    return page?.messages?.some((message) => message.reply_count) ? thread : undefined;
+  }
+
+  async #respond(url: string, posts: Post[]): Promise<void> {
+    const fitting = posts.length > RESPONSE_URL_USES ? [...posts.slice(0, RESPONSE_URL_USES - 1), CUT_SHORT] : posts;
+    for (const post of fitting) {
+      await render(post, { ...this.#rendering, markdown: false }, async (content) => {
+        const response = await fetch(url, {
+          method: "POST",
+          headers: { "content-type": "application/json" },
+          body: JSON.stringify({ response_type: "ephemeral", replace_original: false, ...QUIET, ...content }),
+          signal: AbortSignal.timeout(CALL_MS),
+        });
+        await response.body?.cancel();
+        if (!response.ok) throw new SendError("refused", `Slack answered ${response.status} to a private reply.`);
+      });
+    }
+  }
+
   async #share({ channel, thread }: Place, file: FileData, text: string): Promise<string> {
     const since = Date.now();
     const id = await this.#upload(file);
@@ -69,7 +120,7 @@ export class Sender {
     for (const wait of SHARE_WAITS_MS) {
       await sleep(wait);
       // The file is shared by now, so no `SendError` may claim that nothing happened.
-      const ts = await this.#history.sharing(channel, id, since).catch(() => undefined);
+      const ts = await this.#history.findShare(channel, id, since).catch(() => undefined);
       if (ts) return ts;
     }
     throw new ThreadlingError("slack-failed", "Slack has not yet posted an uploaded file.", "");

@@ -1,0 +1,135 @@
+// Discord's messages, live or from history, as the bot's `Message`.
+import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
+import type { Quote } from "../../agent/history.ts";
+import type { Attachment, Message } from "../../bot/platform.ts";
+import { clip, oneLine } from "../../util/text.ts";
+import { type Channel, type Directory, isThreadable, type Member, nameOf, type Roles } from "./directory.ts";
+import { attachmentsOf } from "./download.ts";
+
+/** A message from the history or, with its server and member, from an event. */
+export type RawMessage = APIMessage & { guild_id?: string; member?: Member };
+
+/** What a message, and the snapshot of a forwarded one, can show. */
+type Content = Pick<APIMessage, "content" | "embeds" | "components" | "mentions" | "sticker_items" | "poll">;
+
+/** What it takes to read the messages of one channel. */
+interface Context {
+  directory: Directory;
+  channel: Channel;
+  /** The bot's user id. */
+  self: string;
+  roles: Roles;
+}
+
+export const DEFAULT_TITLE = "Conversation";
+const TAG = /<(@!?|@&|#|a?:\w{1,32}:|\/[^<>:\n]{1,100}:|t:)(-?\d{1,20})(?::[a-zA-Z])?>/g;
+
+/** Not a notice, such as that of a pin or a new thread. */
+export const isChatMessage = ({ type }: APIMessage): boolean =>
+  type === MessageType.Default || type === MessageType.Reply;
+
+export const mentionsBot = ({ mentions, mention_roles }: APIMessage, self: string, roles: Roles): boolean =>
+  mentions.some(({ id }) => id === self) || mention_roles.includes(roles.own ?? "");
+
+export async function contextOf(directory: Directory, channel: Channel): Promise<Context> {
+  return { directory, channel, self: await directory.self(), roles: await directory.roles(channel.guild_id) };
+}
+
+export async function readMessage(raw: RawMessage, context: Context): Promise<Message> {
+  const author = raw.webhook_id ? { ...raw.author, bot: true } : raw.author;
+  const replied = repliedTo(raw, context);
+  const quotes = [...quotesIn(raw, context), ...(replied ? [replyQuote(replied, context)] : [])].filter(hasText);
+  const opening = /^\s*(<@[!&]?\d+>)/.exec(raw.content)?.[1];
+  return {
+    id: raw.id,
+    at: SnowflakeUtil.timestampFrom(raw.id),
+    author: await context.directory.person(author, context.channel.guild_id, raw.member),
+    text: textOf(raw, context),
+    ...(quotes.length > 0 && { quotes }),
+    files: [raw, replied].flatMap((source): Attachment[] => (source ? attachmentsOf(source) : [])),
+    ...(opening && !ownTags(context).includes(opening) && { tagsOther: true }),
+  };
+}
+
+/** The name of the thread that a message would open. */
+export const titleOf = (raw: APIMessage, context: Context): string =>
+  clip(oneLine(textOf(raw, context)) || (raw.attachments[0]?.filename ?? DEFAULT_TITLE), 80);
+
+const textOf = (raw: APIMessage, context: Context): string =>
+  asTyped(withoutTags(raw.content, ownTags(context)), raw, context);
+
+const hasText = (quote: Quote): boolean => quote.text !== "";
+
+/** A message's embeds and components, after `lead`, and then its forwards. */
+function quotesIn(raw: APIMessage, context: Context, lead = ""): Quote[] {
+  const quoteOf = (kind: Quote["kind"], content: Content, text: string): Quote => ({
+    kind,
+    text: asTyped(`${text}\n${extrasOf(content)}`.trim(), content, context),
+  });
+  const forwards = (raw.message_snapshots ?? []).map(({ message }) => quoteOf("forward", message, message.content));
+  return [quoteOf("embed", raw, lead), ...forwards];
+}
+
+function replyQuote(replied: APIMessage, context: Context): Quote {
+  const parts = quotesIn(replied, context, replied.content).filter(hasText);
+  return { kind: "reply", author: nameOf(replied.author), text: parts.map(({ text }) => text).join("\n\n") };
+}
+
+const ownTags = ({ self, roles }: Context): string[] => [`<@${self}>`, `<@!${self}>`, `<@&${roles.own}>`];
+
+/** What the bot said in this same conversation is in its history already. */
+function repliedTo({ referenced_message: replied }: APIMessage, { channel, self }: Context): APIMessage | undefined {
+  if (!replied || (replied.author.id === self && !isThreadable(channel))) return undefined;
+  return replied;
+}
+
+/** Discord's tags as people typed and see them. */
+function asTyped(text: string, { mentions = [] }: Content, { directory, roles }: Context): string {
+  return text.replace(TAG, (tag, kind: string, id: string) => {
+    if (kind === "@&") return `@${roles.nameOf(id) ?? id}`;
+    if (kind.startsWith("@")) {
+      const user: (APIUser & { member?: Member }) | undefined = mentions.find((mention) => mention.id === id);
+      return `@${user ? nameOf(user, user.member) : id}`;
+    }
+    if (kind === "#") return `#${directory.cached(id)?.name ?? id}`;
+    if (kind === "t:") return new Date(Number(id) * 1000).toJSON() ?? tag;
+    return kind.startsWith("/") ? kind.slice(0, -1) : kind.replace(/^a/, "");
+  });
+}
+
+/** Without the bot's tags that open or end it. */
+function withoutTags(text: string, tags: string[]): string {
+  let rest = text.trim();
+  for (;;) {
+    const opening = tags.find((tag) => rest.startsWith(tag));
+    const closing = tags.find((tag) => rest.endsWith(tag));
+    if (opening)
+      rest = rest
+        .slice(opening.length)
+        .replace(/^[,:](?=\s|$)/, "")
+        .trimStart();
+    else if (closing) rest = rest.slice(0, -closing.length).trimEnd();
+    else return rest;
+  }
+}
+
+/** The text of everything but the content: embeds, layout components, a poll and stickers. */
+function extrasOf({ embeds = [], components = [], poll, sticker_items = [] }: Content): string {
+  return [
+    ...embeds.flatMap(embedLines),
+    ...components.flatMap(componentLines),
+    poll && `Poll: ${poll.question.text} (${poll.answers.map((answer) => answer.poll_media.text).join(" / ")})`,
+    ...sticker_items.map(({ name }) => `Sticker: ${name}`),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function embedLines({ author, title, url, description, fields = [], footer }: APIEmbed): (string | undefined)[] {
+  return [author?.name, title, url, description, ...fields.map(({ name, value }) => `${name}: ${value}`), footer?.text];
+}
+
+function componentLines(component: object): string[] {
+  if ("content" in component) return [String(component.content)];
+  return "components" in component ? (component.components as object[]).flatMap(componentLines) : [];
+}

@@ -1,0 +1,173 @@
+// Everything that the bot writes to Discord outside an interaction, and the threads that it opens to write in.
+import { type APIMessage, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
+import type { Place } from "../../agent/scope.ts";
+import { type Post, SendError } from "../../bot/platform.ts";
+import { explain, hasCode } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { caption } from "../common/controls.ts";
+import { isRefusal } from "../common/failures.ts";
+import { Lookups } from "../common/lookups.ts";
+import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
+import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
+import type { Cursors } from "./interactions.ts";
+import { type Payload, payloadOf, privatePost } from "./payload.ts";
+import { DEFAULT_TITLE, mentionsBot } from "./read.ts";
+
+const MAY_NOT_WRITE =
+  "I lack the permission to answer. An admin can give me Send Messages and Send Messages in Threads.";
+const MAY_NOT_OPEN = "I answer in threads and may not open one here. An admin can give me Create Public Threads.";
+const TOO_MANY_THREADS = "I answer in threads, and this server has too many open. Close some, then ask again.";
+
+export class Sender {
+  readonly #api: Api;
+  readonly #directory: Directory;
+  readonly #cursors: Cursors;
+  readonly #log: Log;
+  readonly #opened = new Lookups<void>(2000);
+
+  constructor(api: Api, directory: Directory, cursors: Cursors, log: Log) {
+    this.#api = api;
+    this.#directory = directory;
+    this.#cursors = cursors;
+    this.#log = log;
+  }
+
+  async post(place: Place, post: Post, marker: string): Promise<string> {
+    const { body, files } = payloadOf(post);
+    if (!place.thread && (await this.#inForum(place))) return this.#openForumPost(place, { body, files });
+    const route = Routes.channelMessages(await this.openThread(place));
+    const once = { ...body, nonce: marker, enforce_nonce: true };
+    try {
+      return (await this.#api.call<APIMessage>("post", route, { body: once, files })).id;
+    } catch (error) {
+      if (place.thread && isForbidden(error)) await this.#explainSilence(place, MAY_NOT_WRITE);
+      throw error;
+    }
+  }
+
+  async edit(place: Place, id: string, post: Post): Promise<void> {
+    const channel = await this.#channelHolding(place, id);
+    const route = Routes.channelMessage(channel, id);
+    await this.#unarchiving(channel, () => this.#api.call("patch", route, payloadOf(post)));
+  }
+
+  async remove(place: Place, id: string): Promise<void> {
+    try {
+      const channel = await this.#channelHolding(place, id);
+      await this.#unarchiving(channel, () => this.#api.call("delete", Routes.channelMessage(channel, id)));
+    } catch (error) {
+      if (!answered(error, Code.UnknownMessage, Code.UnknownChannel)) throw error;
+    }
+  }
+
+  /** A thread's opening message is in the parent, except in a forum. */
+  async #channelHolding(place: Place, id: string): Promise<string> {
+    if (place.thread && place.thread !== id) return this.#directory.channelIdOf(place);
+    return (await this.#inForum(place)) ? id : place.channel;
+  }
+
+  async #inForum(place: Place): Promise<boolean> {
+    return !place.direct && isForum(await this.#directory.channel(place.channel));
+  }
+
+  /**
+   * Resolves with the id to write to. A thread takes the id of its opening message, so a place can name one that is
+   * yet to be created. Rejects only with a `SendError`, since nothing has been posted.
+   */
+  async openThread(place: Place): Promise<string> {
+    try {
+      const channelId = await this.#directory.channelIdOf(place);
+      if (channelId !== place.channel) await this.#opened.get(channelId, () => this.#ensureThread(place, channelId));
+      return channelId;
+    } catch (error) {
+      if (error instanceof SendError) throw error;
+      throw new SendError("unavailable", `The thread could not be opened: ${explain(error)}`);
+    }
+  }
+
+  /** In a forum, a message at the top is a thread of its own, with one id for both. */
+  async #openForumPost(place: Place, { body, files }: Payload): Promise<string> {
+    const title = place.title ?? String(body.content);
+    const post = await createNamed(title, (fields) =>
+      this.#api.call<Channel>("post", Routes.threads(place.channel), { body: { ...fields, message: body }, files }),
+    );
+    return post.id;
+  }
+
+  /** A new message unarchives a thread, but a change to an old one is refused. */
+  async #unarchiving(thread: string, change: () => Promise<unknown>): Promise<void> {
+    try {
+      await change();
+    } catch (error) {
+      if (!answered(error, Code.InvalidActionOnArchivedThread)) throw error;
+      await this.#api.call("patch", Routes.channel(thread), { body: { archived: false } });
+      await change();
+    }
+  }
+
+  async #ensureThread(place: Place, thread: string): Promise<void> {
+    const { channel, title } = place;
+    if (this.#directory.cached(thread) || isForum(await this.#directory.channel(channel))) return;
+    const exists = async (): Promise<boolean> => Boolean(await this.#directory.channel(thread).catch(orAbsent));
+    if (!title && (await exists())) return;
+    try {
+      await createNamed(title, (body) => this.#api.call("post", Routes.threads(channel, thread), { body }));
+    } catch (error) {
+      if (answered(error, Code.ThreadAlreadyCreatedForMessage)) return;
+      if (!isRefusal(error)) throw error;
+      // It may exist even though its opening message, or the permission to create it, is gone.
+      if (await exists()) return;
+      if (isForbidden(error)) await this.#explainSilence(place, MAY_NOT_OPEN);
+      if (answered(error, Code.MaximumActiveThreads)) await this.#explainSilence(place, TOO_MANY_THREADS);
+      throw new SendError("place-gone", `The thread could not be opened. ${error.message}`, error.remedy);
+    }
+  }
+
+  /** Outside an interaction, only a DM is private. */
+  async sendPrivate(person: string, text: string): Promise<void> {
+    const dm = await this.#api.call<Channel>("post", Routes.userChannels(), { body: { recipient_id: person } });
+    await this.#api.call("post", Routes.channelMessages(dm.id), payloadOf(privatePost(text)));
+  }
+
+  /** Says once why a request gets no answer: under it in the channel, or else by DM. Never rejects. */
+  async #explainSilence(place: Place, why: string): Promise<void> {
+    try {
+      const request = await this.#request(place);
+      if (!request || !(await this.#cursors.claim(`discord:no-answer:${request.id}`))) return;
+      if ((await this.#repliedInChannel(place, request, why)) || request.author.bot) return;
+      await this.sendPrivate(request.author.id, `I could not answer you in <#${request.channel_id}>. ${why}`);
+    } catch (error) {
+      this.#log.warn({ channel: place.channel, problem: explain(error) }, "Nobody could be told why no answer comes");
+    }
+  }
+
+  /** The newest mention of the bot in a thread or, without one, its opening message. */
+  async #request(place: Place): Promise<APIMessage | undefined> {
+    const [channelId, self, roles] = await Promise.all([
+      this.#directory.channelIdOf(place),
+      this.#directory.self(),
+      this.#directory.roles(place.guild),
+    ]);
+    const newest = await this.#api.read<APIMessage[]>(Routes.channelMessages(channelId)).catch(orAbsent);
+    return (
+      newest?.find((message) => !message.author.bot && mentionsBot(message, self, roles)) ??
+      (await this.#api.read<APIMessage>(Routes.channelMessage(place.channel, channelId)).catch(orAbsent))
+    );
+  }
+
+  async #repliedInChannel({ channel }: Place, request: APIMessage, text: string): Promise<boolean> {
+    if (request.channel_id !== channel || !isThreadable(await this.#directory.channel(channel))) return false;
+    const body = { ...payloadOf({ text }).body, message_reference: { message_id: request.id } };
+    return Boolean(await this.#api.call("post", Routes.channelMessages(channel), { body }).catch(orAbsent));
+  }
+}
+
+/** A server's moderation may refuse as a thread's name what it allowed as a message. */
+function createNamed<T>(title: string | undefined, create: (fields: object) => Promise<T>): Promise<T> {
+  const attempt = (name: string): Promise<T> =>
+    create({ name: caption(name, 100), auto_archive_duration: ThreadAutoArchiveDuration.OneDay });
+  return attempt(title || DEFAULT_TITLE).catch((error) => {
+    if (!hasCode(error, "refused") || answered(error, Code.ThreadAlreadyCreatedForMessage)) throw error;
+    return attempt(DEFAULT_TITLE);
+  });
+}

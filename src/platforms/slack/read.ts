@@ -1,0 +1,150 @@
+// Slack's messages, live or from history, as the bot's `Message`.
+import type { Quote } from "../../agent/history.ts";
+import type { Person, Place } from "../../agent/scope.ts";
+import type { Attachment, Message } from "../../bot/platform.ts";
+import type { Self } from "./api.ts";
+import type { Directory } from "./directory.ts";
+import {
+  asTyped,
+  blocksMarkup,
+  lines,
+  linkMarkup,
+  namesIn,
+  opensWithOtherTag,
+  type SlackNode,
+  withoutOuterTag,
+} from "./markup.ts";
+
+// The SDK types a message differently for each event and method. These are the fields that all of them share.
+
+export interface SlackMessage {
+  type?: string;
+  subtype?: string;
+  ts: string;
+  thread_ts?: string;
+  latest_reply?: string;
+  client_msg_id?: string;
+  user?: string;
+  bot_id?: string;
+  bot_profile?: { name?: string };
+  username?: string;
+  edited?: object;
+  text?: string;
+  blocks?: SlackNode[];
+  attachments?: SlackAttachment[];
+  files?: SlackFile[];
+  metadata?: { event_payload?: { marker?: string } };
+}
+
+interface SlackAttachment {
+  is_share?: boolean;
+  author_name?: string;
+  pretext?: string;
+  title?: string;
+  title_link?: string;
+  text?: string;
+  fallback?: string;
+  footer?: string;
+  fields?: { title?: string; value?: string }[];
+  blocks?: SlackNode[];
+  message_blocks?: { message?: { blocks?: SlackNode[] } }[];
+  files?: SlackFile[];
+}
+
+interface SlackFile {
+  id?: string;
+  name?: string;
+  title?: string;
+  mimetype?: string;
+  size?: number;
+  file_access?: string;
+  url_private?: string;
+  url_private_download?: string;
+}
+
+export function placeOf(channel: string, thread?: string): Place {
+  return { platform: "slack", channel, ...(thread && { thread }), ...(channel.startsWith("D") && { direct: true }) };
+}
+
+export const timeOf = (ts: string): number => Math.round(Number(ts) * 1000);
+export const tsOf = (time: number): string => (Math.max(time, 0) / 1000).toFixed(6);
+export const byTime = (a: SlackMessage, b: SlackMessage): number => Number(a.ts) - Number(b.ts);
+
+/** Every other subtype is an edit, a deletion or a notice. */
+const CHAT_SUBTYPES = new Set([undefined, "file_share", "thread_broadcast", "me_message", "bot_message"]);
+
+export const isChatMessage = (message: SlackMessage): boolean =>
+  CHAT_SUBTYPES.has(message.subtype) && Boolean(message.user ?? message.bot_id);
+
+export const isOwn = (message: SlackMessage, self: Self): boolean =>
+  message.user === self.user || message.bot_id === self.bot;
+
+/** What the author wrote and what they quoted, both still in Slack's markup. */
+function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quote[] } {
+  const { text = "", blocks, attachments = [] } = message;
+  // The text of the bot's own messages is only a preview for notifications.
+  if (isOwn(message, self)) return { text: blocksMarkup(blocks) || text, quotes: [] };
+  const shown = blocksMarkup(message.bot_id ? blocks : withoutCopyOf(text, blocks));
+  const layout: Quote = { kind: "embed", text: shown === text ? "" : shown };
+  const quotes = [layout, ...attachments.map(attachmentQuote)].filter((quote) => quote.text);
+  return { text: withoutOuterTag(text, self.user), quotes };
+}
+
+function attachmentQuote(attachment: SlackAttachment): Quote {
+  const { is_share, author_name, pretext, title, title_link, text, fields = [], footer, fallback } = attachment;
+  const shared = attachment.message_blocks?.flatMap(({ message }) => message?.blocks ?? []) ?? [];
+  const body = lines([
+    pretext,
+    title && linkMarkup(title_link, title),
+    text,
+    ...fields.map((field) => [field.title, field.value].filter(Boolean).join(": ")),
+    blocksMarkup([...(attachment.blocks ?? []), ...withoutCopyOf(text, shared)]),
+  ]);
+  if (is_share) return { kind: "forward", author: author_name, text: lines([body || fallback, footer]) };
+  return { kind: "embed", text: lines([author_name, body || fallback, footer]) };
+}
+
+/** Slack's editor sends a person's text a second time, as `rich_text` blocks. */
+const withoutCopyOf = (text: string | undefined, blocks: SlackNode[] = []): SlackNode[] =>
+  text ? blocks.filter((block) => block.type !== "rich_text") : blocks;
+
+export async function readMessage(directory: Directory, message: SlackMessage, self: Self): Promise<Message> {
+  const parts = partsOf(message, self);
+  const nameOf = async (id: string): Promise<string> => (id === self.user ? self.name : directory.name(id));
+  const shared = [message, ...(message.attachments ?? [])].flatMap((holder) => holder.files ?? []);
+  const [author, names, quotedNames, files] = await Promise.all([
+    authorOf(directory, message, self),
+    namesIn(parts.text, nameOf),
+    namesIn(parts.quotes.map((quote) => quote.text).join("\n"), nameOf),
+    Promise.all(shared.map((file) => attachmentOf(directory, file))),
+  ]);
+  const quotes = parts.quotes.map(({ kind, author, text }) => ({
+    kind,
+    ...(author && { author: asTyped(author, quotedNames) }),
+    text: asTyped(text, quotedNames),
+  }));
+  return {
+    id: message.ts,
+    at: timeOf(message.ts),
+    author,
+    text: asTyped(parts.text, names),
+    quotes: quotes.length ? quotes : undefined,
+    files,
+    tagsOther: opensWithOtherTag(message.text ?? "", self.user),
+  };
+}
+
+async function authorOf(directory: Directory, message: SlackMessage, self: Self): Promise<Person> {
+  if (isOwn(message, self)) return { id: self.user, name: self.name, standing: "bot", groups: [] };
+  const id = message.user ?? message.bot_id ?? "";
+  if (!message.bot_id && message.subtype !== "bot_message") return directory.person(id);
+  const name = message.username || message.bot_profile?.name || (await directory.name(id));
+  return { id, name, standing: "bot", groups: [] };
+}
+
+/** In a Slack Connect channel a file arrives as a stub. One that stays without a source fails in `download`. */
+async function attachmentOf(directory: Directory, given: SlackFile): Promise<Attachment> {
+  const file = (given.file_access === "check_file_info" && (await directory.file(given.id ?? ""))) || given;
+  const source = file.url_private_download ?? file.url_private ?? "";
+  return { name: file.name || file.title || file.id || "file", type: file.mimetype, bytes: file.size, source };
+}
