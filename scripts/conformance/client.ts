@@ -1,8 +1,8 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
-import { type ToolContext, ownerOf, SignInNeeded, type Tool } from "../../src/agent/toolbox.ts";
-import type { OAuthSettings } from "../../src/config/settings.ts";
-import { createTools } from "../../src/mcp/index.ts";
+import { SignInNeeded, type Tool, type ToolContext } from "../../src/agent/toolbox.ts";
+import { startMcp } from "../../src/mcp/index.ts";
+import type { OAuthSettings } from "../../src/mcp/settings.ts";
 import { memoryCredentials } from "../../test/mcp/credentials.ts";
 import { memoryLog } from "../../test/support/log.ts";
 import { listen } from "../../test/support/loopback.ts";
@@ -35,25 +35,25 @@ function oauthSettings(): OAuthSettings | undefined {
 }
 
 const front = await listen((request, response) =>
-  tools.routes.find((route) => request.url.startsWith(route.path))?.handle(request, response),
+  mcp.routes.find((route) => request.url.startsWith(route.path))?.handle(request, response),
 );
 const url = process.argv.at(-1) ?? "";
-const tools = createTools(
-  {
-    servers: [{ name: "suite", scope: "shared", type: "http", url, headers: {}, oauth: oauthSettings() }],
-    dataDir: tmpdir(),
-    secrets: [],
-    secretKey: "for this run only",
-    http: { host: "127.0.0.1", port: front.port },
-  },
-  { log: memoryLog(), credentials: memoryCredentials(), isAdmin: () => false },
-);
+const mcp = startMcp([{ name: "suite", scope: "shared", type: "http", url, headers: {}, oauth: oauthSettings() }], {
+  log: memoryLog(),
+  secrets: [],
+  sharedWorkspace: tmpdir(),
+  names: ["suite"],
+  signIn: { credentials: memoryCredentials(), secretKey: "for this run only", baseUrl: front.origin },
+});
 
 const context = {
   thread: "suite:channel:1",
   place: { platform: "suite", channel: "channel" },
   person: { id: "member", name: "member", standing: "member", groups: [] },
+  workspace: tmpdir(),
+  threadWorkspace: tmpdir(),
   unattended: false,
+  steered: false,
   tainted: false,
   signal: new AbortController().signal,
   progress() {},
@@ -71,7 +71,7 @@ function callsOf(tool: Tool, all: Tool[], listed: string): Record<string, unknow
 }
 
 async function useEveryTool(): Promise<void> {
-  const toolkit = await tools.open(context);
+  const toolkit = await mcp.tools(context);
   if (toolkit.problems?.length) throw new Error(toolkit.problems.join("\n"));
   let last = "";
   for (const tool of toolkit.tools) {
@@ -87,16 +87,15 @@ async function work(signInsLeft: number): Promise<void> {
     await useEveryTool();
   } catch (error) {
     if (!(error instanceof SignInNeeded) || signInsLeft === 0) throw error;
-    const owner = ownerOf(context.place, context.person);
-    const code = await signInAs(await tools.signIns.link("suite", owner, owner), "member");
-    await tools.signIns.confirm("suite", owner, owner, code);
+    const code = await signInAs(await mcp.signIns.link("suite", context.place, context.person), "member");
+    await mcp.signIns.confirm("suite", context.place, context.person, code);
     await work(signInsLeft - 1);
   }
 }
 
 try {
-  await tools.check();
+  await mcp.check();
   await work(SIGN_INS);
 } finally {
-  await Promise.all([tools.stop(), front.close()]);
+  await Promise.all([mcp.stop(), front.close()]);
 }

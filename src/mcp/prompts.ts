@@ -35,12 +35,10 @@ export function promptsOf(servers: Server[], isDenied?: IsDenied): Prompts {
 
     async read(name, args, scope) {
       const found = (await findAll(scope)).find((candidate) => candidate.name === name);
-      if (!found)
-        throw new ThreadlingError(
-          "no-prompt",
-          `No tool server has a prompt named ${name}.`,
-          "Pick one that is listed.",
-        );
+      if (!found) {
+        const cause = `No tool server has a prompt named ${name}.`;
+        throw new ThreadlingError("no-prompt", cause, "Pick one that is listed.");
+      }
       if (scope.steered && found.server.accounts?.shared === false) {
         const cause = `${name} uses the starter's own sign-in, and someone else has spoken in this task.`;
         throw new ThreadlingError("prompt-personal", cause, "Ask for it in a task of your own.");

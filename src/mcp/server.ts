@@ -143,11 +143,8 @@ export class Server {
     }
     const missing = this.settings.allowedTools?.filter((allowed) => !hasTool(catalog, allowed)) ?? [];
     if (missing.length > 0 && !this.accounts) {
-      return warning(
-        name,
-        `It has no tool named ${missing.join(", ")}.`,
-        "Correct its list of allowed tools in agent.json.",
-      );
+      const detail = `It has no tool named ${missing.join(", ")}.`;
+      return warning(name, detail, "Correct its list of allowed tools in agent.json.");
     }
     const problem = this.#problem(catalog, error);
     return problem ? warning(name, problem) : ok(name, `${catalog.tools.length} tools`);

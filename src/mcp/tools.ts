@@ -75,9 +75,8 @@ function toolsIn(server: Server, catalog: Catalog): Tool[] {
     return driver.adapt ? (driver.adapt(entry.name, tool) ?? []) : tool;
   });
   const allowed = settings.allowedTools && new Set(settings.allowedTools.map((name) => `${settings.name}/${name}`));
-  return [...listed, ...(catalog.hasResources ? resourceTools(server) : [])].filter(
-    ({ id }) => allowed?.has(id) ?? true,
-  );
+  const resources = catalog.hasResources ? resourceTools(server) : [];
+  return [...listed, ...resources].filter(({ id }) => allowed?.has(id) ?? true);
 }
 
 function toTool(server: Server, { name, description, title, inputSchema, annotations }: ListedTool, work: Work): Tool {

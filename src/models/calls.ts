@@ -1,8 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { Call, JsonObject, ModelRequest } from "../agent/model.ts";
 import { parseJson } from "../util/text.ts";
-import { isObject } from "./json.ts";
-import { PLACEHOLDER } from "./schema.ts";
+import { isObject, PLACEHOLDER } from "./schema.ts";
 
 export interface CallDelta {
   index?: number | null;

@@ -2,9 +2,8 @@ import { type ModelRequest, OVERFLOW } from "../agent/model.ts";
 import { explain, ThreadlingError } from "../util/errors.ts";
 import { LIMITS, MB, MINUTE, SECOND } from "../util/limits.ts";
 import { clip, code, mask, oneLine, parseJson } from "../util/text.ts";
-import { type Diagnosis, diagnose, LATER, unreachable } from "./diagnosis.ts";
 import type { ModelSettings } from "./index.ts";
-import { isObject } from "./json.ts";
+import { isObject } from "./schema.ts";
 
 /** The server answered with something other than a stream. */
 export class Refused extends Error {
@@ -22,11 +21,11 @@ export class Refused extends Error {
 
 /** The stream did not come to a proper end. */
 export class Interrupted extends Error {
-  readonly reason: keyof typeof INTERRUPTIONS;
+  readonly diagnosis: Diagnosis;
 
-  constructor(reason: Interrupted["reason"]) {
+  constructor(reason: keyof typeof INTERRUPTIONS) {
     super(reason);
-    this.reason = reason;
+    this.diagnosis = [`model-${reason}`, ...INTERRUPTIONS[reason]];
   }
 }
 
@@ -39,6 +38,12 @@ export interface Failure {
   refusal?: string;
 }
 
+type Diagnosis = [code: string, message: string, remedy: string, retry?: Failure["retry"]];
+
+const LATER = "Try again in a moment.";
+/** Remedies name the bot's variable and the library's option. */
+const ENDPOINT = 'ENDPOINT_URL (or "endpointUrl")';
+
 const INTERRUPTIONS = {
   cut: ["The model's answer broke off.", LATER, true],
   stalled: ["The model stopped responding.", "Try again. If it keeps happening, check the load on its server.", "once"],
@@ -50,37 +55,28 @@ const INTERRUPTIONS = {
 export function failureOf(thrown: unknown, request: ModelRequest, settings: ModelSettings): Failure {
   const cause = recognise(thrown);
   const fail = ([name, message, remedy, retry]: Diagnosis, detail = ""): Failure => {
-    const quoted = clip(oneLine(mask(detail, secretsOf(settings))), 300);
-    return {
-      error: new ThreadlingError(name, quoted ? `${message} It said: ${code(quoted)}` : message, remedy),
-      retry,
-    };
+    const said = clip(oneLine(mask(detail, secretsOf(settings))), 300);
+    return { error: new ThreadlingError(name, said ? `${message} It said: ${code(said)}` : message, remedy), retry };
   };
-  if (cause instanceof Interrupted) {
-    const [message, remedy, retry] = INTERRUPTIONS[cause.reason];
-    return fail([`model-${cause.reason}`, message, remedy, retry]);
-  }
+  if (cause instanceof Interrupted) return fail(cause.diagnosis);
   if (cause instanceof Refused) {
     const failure = fail(diagnose(cause, request, settings), messageIn(cause.body));
     const adaptable = [400, 422].includes(cause.status) && failure.error.code !== OVERFLOW;
     return { ...failure, retryAfterMs: delayOf(cause.retryAfter), refusal: adaptable ? cause.body : undefined };
   }
   if (cause instanceof TypeError && cause.cause) return fail(unreachable(cause.cause, settings));
-  const remedy = "Check MODEL_ID, PROVIDER and the key. The provider auto needs an HF_TOKEN, which starts with hf_.";
+  const remedy = 'Check MODEL_ID (or "model"), the provider and the key. The provider auto needs an hf_ token.';
   return fail(["model-settings", "The model client could not make the request.", remedy], explain(cause));
 }
 
 export function waitTooLong(error: ThreadlingError, ms: number): ThreadlingError {
   const minutes = Math.ceil(ms / MINUTE);
   const wait = minutes > 120 ? `${Math.round(minutes / 60)} hours` : `${minutes} minute${minutes > 1 ? "s" : ""}`;
-  return new ThreadlingError(
-    error.code,
-    error.message,
-    `The provider asks for a wait of about ${wait}. Try again then.`,
-  );
+  const remedy = `The provider asks for a wait of about ${wait}. Try again then.`;
+  return new ThreadlingError(error.code, error.message, remedy);
 }
 
-/** Turns what the client and fetch throw in mid-stream into our own two kinds. */
+/** Turns what the SDK and fetch throw in mid-stream into `Interrupted` or `Refused`. */
 function recognise(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
   if (isObject(error.cause) && /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(`${error.cause.code}`)) {
@@ -115,3 +111,68 @@ const secretsOf = ({ apiKey = "", endpointUrl }: ModelSettings): string[] => [
   apiKey,
   ...(endpointUrl ? new URL(endpointUrl).searchParams.values() : []),
 ];
+
+const TOO_LONG = new RegExp(
+  [
+    "context_length_exceeded|exceed_context_size|maximum (context|model|prompt) length|exceeds? the configured limit",
+    "exceeds? (the )?(available |model's |maximum )*context|greater than the context length|context (length|size) (has been )?exceeded",
+    "(prompt|input) is too long|exceeds the maximum number of tokens|reduce the length of the messages",
+    "input validation error.{0,200}tokens.{0,200}must be (<=|\\\\u003c=)|input validation error.{0,200}must have less than",
+  ].join("|"),
+  "i",
+);
+const NO_CREDIT = /insufficient_quota|credit balance|insufficient (balance|credits)/i;
+const BAD_KEY = /(invalid|incorrect|valid) api.?key|api.?key (is )?(not valid|invalid)/i;
+const NO_MODEL = /model_not_(found|supported)|(unknown|invalid) model|model\b.{0,200}(not found|does not exist)/i;
+const NO_VISION = /image|vision|multi-?modal|content.{0,20}must be a string/i;
+const NO_TOOLS =
+  /--jinja|enable-auto-tool-choice|(not|n't|that) support (tool|function)|(tools|tool use|(tool|function).call(s|ing))\W{1,3}(is |are )?(not |un)supported/i;
+
+/** Why a server did not take a request, from its status and its words. */
+function diagnose({ status, body }: Refused, request: ModelRequest, settings: ModelSettings): Diagnosis {
+  const model = code(request.model);
+  const hasImages = request.messages.some((message) => message.role === "user" && message.images?.length);
+  if (status === 402 || NO_CREDIT.test(body)) {
+    return ["model-credit", "The model provider's account is out of credit.", "Add credit, or use another model."];
+  }
+  if (status === 429) return ["model-rate-limit", "The model provider is limiting requests.", LATER, true];
+  if (status === 413 || TOO_LONG.test(body)) {
+    const remedy = "Start a new thread or history, or set contextTokens to the model's real context size.";
+    return [OVERFLOW, "The conversation is too long for the model.", remedy];
+  }
+  if (status === 401 || status === 403 || BAD_KEY.test(body)) {
+    const remedy = settings.endpointUrl
+      ? "Check API_KEY (HF_TOKEN for a Hugging Face host) or the option apiKey, and that it may use this model."
+      : "Check that HF_TOKEN, API_KEY or the option apiKey may call Inference Providers, or is the provider's own key.";
+    return ["model-key", `The model provider refused the key (HTTP ${status}).`, remedy];
+  }
+  if (hasImages && NO_VISION.test(body)) {
+    const remedy = 'Use a model with vision, or set "vision" to false in agent.json.';
+    return ["model-vision", `The model ${model} could not read a picture.`, remedy];
+  }
+  if (NO_TOOLS.test(body)) {
+    const remedy = "Use a model that can. llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice.";
+    return ["model-tools", `The model ${model} cannot call tools.`, remedy];
+  }
+  if (status === 404 || NO_MODEL.test(body)) {
+    const remedy = `Check MODEL_ID (or "model") and ${settings.endpointUrl ? ENDPOINT : 'PROVIDER (or "provider")'}.`;
+    return ["model-not-found", `The model ${model} was not found.`, remedy];
+  }
+  if (status >= 500 || status === 408) {
+    return ["model-unavailable", `The model's server has a fault (HTTP ${status}).`, LATER, true];
+  }
+  if (status < 400 || status === 405) {
+    const remedy = `Check that ${ENDPOINT} is the base of an OpenAI-compatible API. Most end in /v1.`;
+    return ["model-endpoint", "The model's server did not answer with a chat stream.", remedy];
+  }
+  const remedy = "Try a new thread or history. If that fails too, check the settings (`threadling doctor`).";
+  return ["model-refused", `The model's server refused the request (HTTP ${status}).`, remedy];
+}
+
+function unreachable(cause: unknown, { endpointUrl }: ModelSettings): Diagnosis {
+  const reason = isObject(cause) && typeof cause.code === "string" ? cause.code : explain(cause);
+  const server = endpointUrl ? `The model's server at ${code(new URL(endpointUrl).host)}` : "The model provider";
+  const what = reason === "ECONNREFUSED" ? "refused the connection" : `could not be reached (${reason})`;
+  const remedy = endpointUrl ? `Check that it is running, and that ${ENDPOINT} is right.` : "Check the network.";
+  return ["model-unreachable", `${server} ${what}.`, remedy, true];
+}

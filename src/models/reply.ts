@@ -55,7 +55,7 @@ export class ReplyReader {
 
   async *read(chunks: AsyncIterable<Chunk>): AsyncGenerator<ModelEvent, Reply> {
     for await (const chunk of chunks) for (const event of this.#take(chunk)) yield event;
-    // The client is silent about a stream that ends early.
+    // The SDK is silent about a stream that ends early.
     if (!this.#finish || ["error", "abort"].includes(this.#finish)) throw new Interrupted("cut");
     if (this.#finish === "content_filter") throw new Interrupted("filtered");
     const truncated = ["length", "model_length", "max_tokens"].includes(this.#finish);

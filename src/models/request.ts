@@ -1,6 +1,5 @@
 import type { Call, JsonObject, ModelRequest, PromptMessage, ToolDefinition } from "../agent/model.ts";
 import { idFrom } from "../util/ids.ts";
-import { wellFormed } from "./json.ts";
 import { normalise, withPlaceholder } from "./schema.ts";
 
 /** Ways in which a server may want its requests changed, each with the words by which its refusal says so. */
@@ -13,9 +12,13 @@ const REFUSALS = {
   "needs-a-property": /properties.{0,80}(non-empty|empty)|(empty|missing) properties/i,
 };
 
-/** What is known about a model. `unopened-think`: its reasoning has a closing tag only. */
+/** How a model departs from the usual API. `unopened-think`: its reasoning has a closing tag only. */
 export type Quirk = keyof typeof REFUSALS | "unopened-think";
 type Quirks = ReadonlySet<Quirk>;
+
+/** Replaces half surrogate pairs, which `JSON.stringify` writes as escapes and strict parsers refuse. */
+export const wellFormed = (json: string): string =>
+  json.includes("\\ud") ? json.replace(/(\\\\)|\\ud[89a-f][\da-f]{2}/g, (_, slashes) => slashes ?? "\ufffd") : json;
 
 export function toBody({ model, messages, tools }: ModelRequest, quirks: Quirks): JsonObject {
   return {

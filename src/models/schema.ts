@@ -1,5 +1,4 @@
 import type { JsonObject } from "../agent/model.ts";
-import { isObject } from "./json.ts";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const COMBINATIONS = ["allOf", "anyOf", "oneOf"];
@@ -10,6 +9,9 @@ const MAX_DEPTH = 32;
 /** The parameter given to a tool that has none, for servers that refuse an empty list. */
 export const PLACEHOLDER = "_unused";
 
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
 const normalised = new WeakMap<JsonObject, JsonObject>();
 
 /**
@@ -17,7 +19,7 @@ const normalised = new WeakMap<JsonObject, JsonObject>();
  * It may allow more than the original: the tool's server checks the arguments anyway.
  */
 export function normalise(schema: JsonObject): JsonObject {
-  const result = normalised.get(schema) ?? mend(asPlainObject(schema), schema, 0);
+  const result = normalised.get(schema) ?? repair(asPlainObject(schema), schema, 0);
   normalised.set(schema, result);
   return result;
 }
@@ -39,9 +41,9 @@ function asPlainObject(root: JsonObject): JsonObject {
   return { ...own, type: "object", properties };
 }
 
-function mend(node: unknown, root: JsonObject, depth: number): JsonObject {
+function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
   if (!isObject(node) || depth > MAX_DEPTH) return {};
-  const inner = (child: unknown): JsonObject => mend(child, root, depth + 1);
+  const inner = (child: unknown): JsonObject => repair(child, root, depth + 1);
   const { $schema, pattern, ...schema } = node;
   for (const [key, value] of Object.entries(schema)) {
     if (SCHEMA_MAPS.includes(key)) {

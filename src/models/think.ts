@@ -10,7 +10,7 @@ const OPENING_QUOTE = /(^|[\s([{=,:*])[`"']$/;
  * the closing one arrives; until it does, such reasoning looks like an answer.
  */
 export class ThinkFilter {
-  /** The answer so far, as given out. */
+  /** The answer so far, as emitted. */
   text = "";
   /** Reasoning was closed that had not been opened. */
   sawUnopened = false;
@@ -31,7 +31,7 @@ export class ThinkFilter {
 
   *push(text: string): Generator<ModelEvent> {
     if (this.#state === "answer") {
-      yield* this.#give(this.#pending + text);
+      yield* this.#emit(this.#pending + text);
       this.#pending = "";
       return;
     }
@@ -46,11 +46,11 @@ export class ThinkFilter {
   *end(truncated: boolean): Generator<ModelEvent> {
     if (this.#state === "thinking" || (truncated && this.#held)) return;
     const rest = this.#held + this.#pending;
-    yield* this.#give(this.text ? rest : rest.trimStart());
+    yield* this.#emit(this.text ? rest : rest.trimStart());
   }
 
   *#take(part: string): Generator<ModelEvent> {
-    if (this.#state === "answer") yield* this.#give(part);
+    if (this.#state === "answer") yield* this.#emit(part);
     else if (this.#state === "unsure") yield* this.#takeUnsure(part);
     else if (part === CLOSE) this.#closed();
     else if (part === OPEN) this.#state = "thinking";
@@ -73,7 +73,7 @@ export class ThinkFilter {
     if (part === OPEN && !this.#holds) this.#state = "answer";
     this.#previous = (this.#previous + part).slice(-2);
     if (this.#holds) this.#held += part;
-    else yield* this.#give(part);
+    else yield* this.#emit(part);
   }
 
   #closed(): void {
@@ -82,7 +82,7 @@ export class ThinkFilter {
     this.#held = "";
   }
 
-  *#give(text: string): Generator<ModelEvent> {
+  *#emit(text: string): Generator<ModelEvent> {
     this.text += text;
     if (text) yield { type: "text", text };
   }

@@ -1,10 +1,10 @@
-import type { InferenceClient } from "@huggingface/inference";
+import type { chatCompletionStream } from "@huggingface/inference";
 import type { JsonObject } from "../agent/model.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
 import { Interrupted, Refused } from "./failure.ts";
 import type { ModelSettings } from "./index.ts";
-import { wellFormed } from "./json.ts";
 import { type Chunk, hasOutput } from "./reply.ts";
+import { wellFormed } from "./request.ts";
 
 export interface TransportOptions {
   firstOutputMs: number;
@@ -13,23 +13,10 @@ export interface TransportOptions {
   fetch: (url: string, init: RequestInit) => Promise<Response>;
 }
 
-type ChatArguments = Parameters<InferenceClient["chatCompletionStream"]>[0];
+type ChatArguments = Parameters<typeof chatCompletionStream>[0];
 
 const ERROR_BODY_BYTES = 64 * 1024;
 const NEWLINE = 10;
-
-let sdk: Promise<typeof import("@huggingface/inference")> | undefined;
-const clients = new WeakMap<ModelSettings, InferenceClient>();
-
-async function clientFor(settings: ModelSettings): Promise<InferenceClient> {
-  sdk ??= import("@huggingface/inference");
-  const { apiKey, endpointUrl } = settings;
-  // Left to itself, the client repeats a 503 for ever and without a pause.
-  const client =
-    clients.get(settings) ?? new (await sdk).InferenceClient(apiKey, { endpointUrl, retry_on_error: false });
-  clients.set(settings, client);
-  return client;
-}
 
 /** One request's chunks. However it ends, its connection is not left open. */
 export async function* streamChunks(
@@ -38,9 +25,10 @@ export async function* streamChunks(
   options: TransportOptions,
   signal: AbortSignal,
 ): AsyncGenerator<Chunk> {
+  const { chatCompletionStream } = await import("@huggingface/inference");
   signal.throwIfAborted();
-  const client = await clientFor(settings);
-  signal.throwIfAborted();
+  const { apiKey: accessToken = "", endpointUrl, provider } = settings;
+  const args = { accessToken, endpointUrl, ...body, provider } as ChatArguments;
   const connection = new AbortController();
   const close = (): void => connection.abort();
   const watch = (ms: number): NodeJS.Timeout => setTimeout(() => connection.abort(new Interrupted("stalled")), ms);
@@ -49,9 +37,8 @@ export async function* streamChunks(
   let complete = false;
   signal.addEventListener("abort", close);
   try {
-    for await (const chunk of client.chatCompletionStream({ ...body, provider: settings.provider } as ChatArguments, {
-      fetch,
-    })) {
+    // Left to itself, the SDK repeats a 503 for ever and without a pause.
+    for await (const chunk of chatCompletionStream(args, { fetch, retry_on_error: false })) {
       signal.throwIfAborted();
       if (hasOutput(chunk)) {
         clearTimeout(watchdog);
@@ -69,7 +56,7 @@ export async function* streamChunks(
   }
 }
 
-/** The client's errors lose headers and most bodies, so every refusal is caught here, before it sees them. */
+/** The SDK's errors lose headers and most bodies, so every refusal is caught here, before it sees them. */
 function checkedFetch({ endpointUrl }: ModelSettings, options: TransportOptions, signal: AbortSignal): typeof fetch {
   return async (url, init) => {
     const body = typeof init?.body === "string" ? wellFormed(init.body) : undefined;
@@ -84,7 +71,7 @@ function checkedFetch({ endpointUrl }: ModelSettings, options: TransportOptions,
   };
 }
 
-/** The client's own rule breaks query strings, and bases with another version than a final `/v1`. */
+/** The SDK's own rule breaks query strings, and bases with another version than a final `/v1`. */
 function chatUrl(endpointUrl: string): string {
   const url = new URL(endpointUrl);
   const base = url.pathname.replace(/\/+$/, "");
@@ -105,7 +92,7 @@ async function startOf(response: Response): Promise<string> {
 }
 
 /**
- * Bounds the stream and suits it to the client's parser, which copies an unfinished line at every read, drops a last
+ * Bounds the stream and suits it to the SDK's parser, which copies an unfinished line at every read, drops a last
  * event that no blank line follows, and takes `"error": null` for an error.
  */
 function wholeLines(body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {

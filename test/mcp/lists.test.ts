@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { nameOf, prefixOf } from "../../src/mcp/names.ts";
+import { nameOf, prefixOf } from "../../src/mcp/tools.ts";
 import { LIMITS } from "../../src/util/limits.ts";
 import { scopeOf, scripted, start, toolServer } from "./rig.ts";
 

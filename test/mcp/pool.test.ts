@@ -1,17 +1,17 @@
 import { expect, onTestFinished, test } from "vitest";
-import { Pool } from "../../src/mcp/servers/pool.ts";
+import { Pool } from "../../src/mcp/client.ts";
 import { MINUTE } from "../../src/util/limits.ts";
 import { memoryLog } from "../support/log.ts";
 import { scripted, skippableTime } from "./rig.ts";
 
-test("a process that holds state keeps its place between a task's calls, and then makes room", async () => {
+test("a process that holds state is not evicted between a task's calls, but later is", async () => {
   const skip = skippableTime();
   const pool = new Pool(1);
-  onTestFinished(() => pool.end());
-  const options = { endpoint: async () => scripted("s", "{}"), secrets: [], log: memoryLog(), keepMs: 10 * MINUTE };
+  onTestFinished(() => pool.stop());
+  const options = { endpoint: async () => scripted("s", "{}"), secrets: [], log: memoryLog(), reserveMs: 10 * MINUTE };
   const { signal } = new AbortController();
   const served = [];
-  const call = (key) => pool.use(key, options, signal, (link) => link.use(signal, async ({ id }) => served.push(id)));
+  const call = (key) => pool.use(key, options, signal, async ({ id }) => served.push(id));
   const [first, waiting] = [call("first"), call("waiting")];
   await first;
   await call("first");

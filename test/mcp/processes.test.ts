@@ -90,12 +90,12 @@ test("stop ends a stubborn server and its children", async () => {
 
 test("they do not outlive a bot that is killed", async () => {
   const source = `
-    const { createTools } = await import(${JSON.stringify(here("../../src/mcp/index.ts"))});
+    const { startMcp } = await import(${JSON.stringify(here("../../src/mcp/index.ts"))});
     const { memoryLog } = await import(${JSON.stringify(here("../support/log.ts"))});
-    const [servers, scope, dataDir] = JSON.parse(process.argv[1]);
-    const tools = createTools({ servers, dataDir, secrets: [], http: {} }, { log: memoryLog() });
-    await tools.check();
-    const [act] = (await tools.open(scope)).tools;
+    const [servers, scope, sharedWorkspace] = JSON.parse(process.argv[1]);
+    const mcp = startMcp(servers, { log: memoryLog(), secrets: [], sharedWorkspace, names: ["s"] });
+    await mcp.check();
+    const [act] = (await mcp.tools(scope)).tools;
     console.log((await act.run({}, { ...scope, signal: new AbortController().signal })).text);`;
   const input = JSON.stringify([[scripted("s", STUBBORN)], scopeOf(), tempDir()]);
   const bot = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", source, input]);

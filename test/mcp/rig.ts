@@ -3,17 +3,30 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished, vi } from "vitest";
-import { createTools } from "../../src/mcp/index.ts";
+import { scopeAt, sharedWorkspace } from "../../src/bot/place.ts";
+import { connections } from "../../src/plugins/connections/index.ts";
+import { startServers } from "../../src/plugins/servers.ts";
 import { memoryLog } from "../support/log.ts";
 import { memoryCredentials } from "./credentials.ts";
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const personOf = (id) => ({ id, name: id, standing: "member", groups: [] });
 
+/** Each test has one data folder, so that its replicas and scopes agree on the workspaces. */
+let dataDir;
+function dataDirOfTest() {
+  if (!dataDir)
+    onTestFinished(() => {
+      dataDir = undefined;
+    });
+  dataDir ??= tempDir();
+  return dataDir;
+}
+
+/** With `person: null`, a task that a schedule started for nobody. */
 export function scopeOf({ channel = "C1", thread = "1", person = "member" } = {}) {
-  const place = { platform: "slack", channel, thread };
-  const starter = person ? personOf(person) : undefined;
-  return { thread: `slack:${channel}:${thread}`, place, person: starter, unattended: !person, tainted: false };
+  const starter = person ? personOf(person) : { ...personOf("schedule"), standing: "bot" };
+  return { ...scopeAt(dataDirOfTest(), { platform: "slack", channel, thread }, starter), unattended: !person };
 }
 
 export function tempDir() {
@@ -48,13 +61,36 @@ export function toolServer(more = {}) {
 /** A server from `scripted-server.mjs`. The script is an object of methods, and runs in the server's process. */
 export const scripted = (name, script, more = {}) => program(name, [here("scripted-server.mjs"), script], more);
 
-/** Starts the tool layer for one test, and waits for each server's first start unless `ready` is false. */
-export async function start(servers, { ready = true, credentials = memoryCredentials(), resolve, ...settings } = {}) {
+/** Starts the servers for one test, and waits for each one's first start unless `ready` is false. */
+export async function start(servers, { ready = true, secrets = [], resolve, ...given } = {}) {
   const log = memoryLog();
-  const dataDir = tempDir();
-  const defaults = { secrets: [], secretKey: "a key for tests only", http: { host: "127.0.0.1", port: 0 } };
-  const isAdmin = (person) => person.id === "admin";
-  const tools = createTools({ servers, dataDir, ...defaults, ...settings }, { log, credentials, isAdmin, resolve });
+  const dataDir = dataDirOfTest();
+  const signIn = {
+    credentials: memoryCredentials(),
+    secretKey: "a key for tests only",
+    baseUrl: "http://127.0.0.1:0",
+    ...given,
+  };
+  const { mcp, plugins } = startServers(servers, {
+    log,
+    secrets,
+    sharedWorkspace: sharedWorkspace(dataDir),
+    signIn,
+    resolve,
+  });
+  const fromAll = (method, ...args) => Promise.all(plugins.map((plugin) => plugin[method](...args)));
+  const tools = {
+    ...mcp,
+    commands: connections({ mcp, isAdmin: (person) => person.id === "admin" }).commands,
+    check: async () => (await fromAll("check")).flat(),
+    stop: () => fromAll("stop"),
+    async open(scope) {
+      const kits = await fromAll("tools", scope);
+      return Object.fromEntries(
+        ["tools", "instructions", "problems"].map((key) => [key, kits.flatMap((kit) => kit[key])]),
+      );
+    },
+  };
   onTestFinished(() => tools.stop());
   if (ready) await tools.check();
 
@@ -64,7 +100,7 @@ export async function start(servers, { ready = true, credentials = memoryCredent
     const quiet = { signal: new AbortController().signal, progress() {}, elicit: async () => ({ action: "cancel" }) };
     return (await find(name, scope)).run(args, { ...scope, ...quiet, ...context });
   };
-  return { tools, log, dataDir, credentials, names, find, run };
+  return { tools, log, dataDir, credentials: signIn.credentials, names, find, run };
 }
 
 /** Time runs as usual, and the returned function skips ahead. */

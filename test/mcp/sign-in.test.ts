@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { SignInNeeded, TEAM } from "../../src/agent/toolbox.ts";
+import { SignInNeeded } from "../../src/agent/toolbox.ts";
 import { HOUR, MINUTE } from "../../src/util/limits.ts";
 import { listen } from "../support/loopback.ts";
 import { signInAs, startOAuthServer } from "../support/oauth-server.ts";
@@ -7,7 +7,7 @@ import { memoryCredentials } from "./credentials.ts";
 import { personOf, remote, scopeOf, skippableTime, start, toolServer } from "./rig.ts";
 
 const MEMBER = "slack:member";
-const colleague = { scope: scopeOf({ person: "colleague" }) };
+const colleague = () => ({ scope: scopeOf({ person: "colleague" }) });
 
 /** Two replicas on one store. The first makes the links, and the second serves the pages. */
 async function stage({ oauth = { mode: "user" }, ...options } = {}) {
@@ -16,11 +16,11 @@ async function stage({ oauth = { mode: "user" }, ...options } = {}) {
     second.tools.routes.find((route) => request.url.startsWith(route.path)).handle(request, response),
   );
   onTestFinished(() => Promise.all([tracker.close(), front.close()]));
-  const shared = { credentials: memoryCredentials(), http: { publicUrl: `${front.origin}/` } };
+  const shared = { credentials: memoryCredentials(), baseUrl: `${front.origin}/` };
   const replica = (more, url = tracker.url) => start([remote("tracker", url, { oauth })], { ...shared, ...more });
   const [first, second] = [await replica(), await replica()];
-  const link = (owner = MEMBER, by = owner) => first.tools.signIns.link("tracker", owner, by);
-  const confirm = (code, owner = MEMBER, by = owner) => first.tools.signIns.confirm("tracker", owner, by, code);
+  const link = (id = "member") => first.tools.signIns.link("tracker", scopeOf().place, personOf(id));
+  const confirm = (code, id = "member") => first.tools.signIns.confirm("tracker", scopeOf().place, personOf(id), code);
   const connect = async (account, ...who) =>
     expect(await confirm(await signInAs(await link(...who), account), ...who)).toBe(true);
   return { ...first, tracker, second, replica, link, confirm, connect };
@@ -33,12 +33,12 @@ test("two people in one thread each use their own account, and see their own too
   await connect("first");
   expect((await run("tracker__sign_in")).outcome).toBe("ok");
   expect(await find("tracker__notes_of_first")).toMatchObject({ personal: true });
-  expect(await names(colleague.scope)).toEqual(["tracker__sign_in"]);
+  expect(await names(colleague().scope)).toEqual(["tracker__sign_in"]);
 
-  await connect("second", "slack:colleague");
-  const results = await Promise.all([run("tracker__whoami"), run("tracker__whoami", {}, colleague)]);
+  await connect("second", "colleague");
+  const results = await Promise.all([run("tracker__whoami"), run("tracker__whoami", {}, colleague())]);
   expect(results.map((result) => result.text)).toEqual(["you are first", "you are second"]);
-  expect(await names(colleague.scope)).not.toContain("tracker__notes_of_first");
+  expect(await names(colleague().scope)).not.toContain("tracker__notes_of_first");
   expect((await run("tracker__token")).text).toBe("token [secret]");
   const stored = [...credentials.rows.values()].map(({ value }) => atob(value));
   for (const token of tracker.issued) expect(JSON.stringify([stored, log.lines])).not.toContain(token);
@@ -57,8 +57,7 @@ test("tokens are of no use until the one who asked enters the code, which works 
   const { run, link, confirm } = await stage({ openListing: true });
   const code = await signInAs(await link(), "first");
   await expect(run("tracker__whoami")).rejects.toBeInstanceOf(SignInNeeded);
-  expect(await confirm(code, "slack:colleague")).toBe(false);
-  expect(await confirm(code, MEMBER, "slack:colleague")).toBe(false);
+  expect(await confirm(code, "colleague")).toBe(false);
   for (let tries = 0; tries < 6; tries++) expect(await confirm("one moment")).toBe(false);
   expect(await confirm(` \`${code.replace("-", " ")}\` `)).toBe(true);
   expect(await confirm(code)).toBe(false);
@@ -139,7 +138,7 @@ test("a sign-in survives a restart, but not another key, URL or owner", async ()
     await expect(changed.run("tracker__whoami")).rejects.toBeInstanceOf(SignInNeeded);
   }
   credentials.rows.set("slack:colleague tracker/grant", credentials.rows.get(`${MEMBER} tracker/grant`));
-  await expect(run("tracker__whoami", {}, colleague)).rejects.toBeInstanceOf(SignInNeeded);
+  await expect(run("tracker__whoami", {}, colleague())).rejects.toBeInstanceOf(SignInNeeded);
 });
 
 test("connections lists one's own, and only the owner's click disconnects, on every replica", async () => {
@@ -147,29 +146,35 @@ test("connections lists one's own, and only the owner's click disconnects, on ev
   const [command] = tools.commands;
   const { place } = scopeOf();
   await connect("first");
-  await connect("second", "slack:colleague");
+  await connect("second", "colleague");
   await second.run("tracker__whoami");
-  const [{ text, buttons }] = await command.run(place, personOf("member"));
+  const [{ text, buttons }] = await command.run({ place, person: personOf("member") });
   expect(text).toContain("**tracker** (your own account): connected");
   const { action } = buttons[0];
   const click = (id) => command.click({ place, person: personOf(id), action }, action.replace("connections:", ""));
   expect(await click("colleague")).toContain("not yours");
   expect(await click("member")).toBe("tracker is disconnected.");
   await expect(second.run("tracker__whoami")).rejects.toBeInstanceOf(SignInNeeded);
-  expect((await second.run("tracker__whoami", {}, colleague)).text).toBe("you are second");
+  expect((await second.run("tracker__whoami", {}, colleague())).text).toBe("you are second");
   expect((await start([toolServer().server])).tools).toMatchObject({ commands: [], routes: [] });
 });
 
 test("a shared sign-in serves everyone and unattended tasks, and only an admin disconnects it", async () => {
-  const { run, find, connect, tools } = await stage({ oauth: { mode: "shared" } });
+  const { run, find, link, confirm, credentials, tools } = await stage({ oauth: { mode: "shared" } });
   await expect(run("tracker__sign_in")).rejects.toMatchObject({ shared: true });
-  await connect("team", TEAM, "slack:admin");
+  const code = await signInAs(await link("admin"), "team");
+  expect(await confirm(code, "colleague")).toBe(false);
+  expect(await confirm(code, "admin")).toBe(true);
+  expect(credentials.rows.has("team tracker/grant")).toBe(true);
   expect((await run("tracker__whoami", {}, { scope: scopeOf({ person: null }) })).text).toBe("you are team");
   expect((await find("tracker__whoami")).personal).toBeUndefined();
   const [command] = tools.commands;
   const { place } = scopeOf();
-  expect((await command.run(place, personOf("member")))[0].buttons).toEqual([]);
-  const rest = (await command.run(place, personOf("admin")))[0].buttons[0].action.replace("connections:", "");
+  expect((await command.run({ place, person: personOf("member") }))[0].buttons).toEqual([]);
+  const rest = (await command.run({ place, person: personOf("admin") }))[0].buttons[0].action.replace(
+    "connections:",
+    "",
+  );
   expect(await command.click({ place, person: personOf("member") }, rest)).toContain("Only an admin");
   expect(await command.click({ place, person: personOf("admin") }, rest)).toContain("is disconnected");
 });

@@ -30,7 +30,7 @@ export async function drain(stream) {
   for (;;) {
     const { done, value } = await stream.next();
     if (!done) events.push(value);
-    else return { ...value, events, shown: events.reduce((text, e) => (e.kind === "text" ? text + e.text : ""), "") };
+    else return { ...value, events, shown: events.reduce((text, e) => (e.type === "text" ? text + e.text : ""), "") };
   }
 }
 

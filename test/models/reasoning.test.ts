@@ -32,10 +32,10 @@ test("a lone closing tag retracts, and that model's text is held back from then 
   const { ask, play } = await setUp();
   play(says('I should say "hi"</think>\n\nAnswer.', { chunk: 4 }));
   const first = await ask();
-  expect(first.events).toContainEqual({ kind: "retract" });
+  expect(first.events).toContainEqual({ type: "retract" });
   expect(first).toMatchObject({ text: "Answer.", shown: "Answer." });
   expect(given(await ask())).toBe("Answer.");
-  expect((await ask({ model: "another" })).events).toContainEqual({ kind: "retract" });
+  expect((await ask({ model: "another" })).events).toContainEqual({ type: "retract" });
 
   play(says("No reasoning this time."));
   expect((await ask()).shown).toBe("No reasoning this time.");

@@ -119,9 +119,8 @@ export class Accounts {
     const challenge = await challengeOf(refusal);
     const scope = joinScopes(grant?.scope, challenge.scope);
     if (refusal.status === 403 && scopesIn(scope).length === scopesIn(grant?.scope).length) {
-      return new Error(
-        `The account lacks a permission (${challenge.scope ?? "unnamed"}) that signing in did not give.`,
-      );
+      const lacking = challenge.scope ?? "unnamed";
+      return new Error(`The account lacks a permission (${lacking}) that signing in did not give.`);
     }
     await this.vault.set(owner, WANTED, { ...challenge, scope }, Date.now() + 7 * DAY);
     return this.needed();

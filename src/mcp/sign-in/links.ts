@@ -40,12 +40,20 @@ const queryOf = (request: IncomingMessage): URLSearchParams => new URL(request.u
 export class SignIns {
   readonly #servers: Accounts[];
   readonly #base: string;
+  readonly #metadata: Client["metadata"];
   readonly #secrets: readonly string[];
   readonly #log: Log;
 
   constructor(servers: Accounts[], baseUrl: string, secrets: readonly string[], log: Log) {
     this.#servers = servers;
     this.#base = `${baseUrl.replace(/\/+$/, "")}/oauth`;
+    this.#metadata = {
+      client_name: "Threadling",
+      redirect_uris: [`${this.#base}/callback`],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+      token_endpoint_auth_method: "none",
+    };
     this.#secrets = secrets;
     this.#log = log;
   }
@@ -147,16 +155,6 @@ export class SignIns {
     const accounts = this.#servers.find(({ name }) => name === server);
     if (accounts) return accounts;
     throw new ThreadlingError("sign-in", `${server} no longer uses a sign-in.`, "Ask again.");
-  }
-
-  get #metadata(): Client["metadata"] {
-    return {
-      client_name: "Threadling",
-      redirect_uris: [`${this.#base}/callback`],
-      grant_types: ["authorization_code", "refresh_token"],
-      response_types: ["code"],
-      token_endpoint_auth_method: "none",
-    };
   }
 
   #clientOf({ url, settings }: Accounts): Client {

@@ -103,11 +103,7 @@ function streamEnded(pending: PendingRequest): void {
 }
 
 /** The same response, with no message longer than the limit. `watched` is the request whose answer it streams. */
-function bounded(
-  response: Response,
-  pending: PendingRequest | undefined,
-  watched: PendingRequest | undefined,
-): Response {
+function bounded(response: Response, pending?: PendingRequest, watched?: PendingRequest): Response {
   if (!response.body) return response;
   // A stream that serves no single request carries any number of messages.
   const isShared = !pending && isStream(response);

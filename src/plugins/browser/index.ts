@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../agent/model.ts";
 import type { Scope } from "../../agent/scope.ts";
-import type { Tool, ToolResult } from "../../agent/toolbox.ts";
+import type { Tool, ToolContext, ToolResult } from "../../agent/toolbox.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import { type Driver, Server, type ServerOptions } from "../../mcp/server.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
@@ -125,10 +125,8 @@ async function checkStart(server: Server, folder: string): Promise<Check[]> {
   const snapshot = (await toolkitOf([server], scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
   if (!snapshot) return [];
   const signal = AbortSignal.timeout(MINUTE);
-  const result = await snapshot.run(
-    {},
-    { ...scope, signal, progress() {}, elicit: async () => ({ action: "cancel" }) },
-  );
+  const context: ToolContext = { ...scope, signal, progress() {}, elicit: async () => ({ action: "cancel" }) };
+  const result = await snapshot.run({}, context);
   if (result.outcome === "ok") return [ok("Browser", "It starts.")];
   const remedy = "Check that Chromium or Chrome starts for this user, or name another with BROWSER_PATH.";
   return [fault("Browser", `It does not start: ${clip(oneLine(result.text), 300)}`, remedy)];
