@@ -59,7 +59,7 @@ const scripted: Model = {
     for (const word of text.match(/\s*\S+/g) ?? []) {
       if (attended) await sleep(40);
       signal.throwIfAborted();
-      yield { kind: "text", text: word };
+      yield { type: "text", text: word };
     }
     const calls = call ? [{ id: randomId(), name: call[0], args: call[1] }] : [];
     return { text, calls, usage: { input: 0, output: 0 } };

@@ -1,33 +1,39 @@
+// Wires the parts together and starts them. `threadling run`, `threadling chat` and `startBot` all come here.
 import type { Model } from "./agent/model.ts";
-import { watchForFreezes } from "./bot/freeze.ts";
+import { isDenied } from "./agent/rules.ts";
+import { rulesAt } from "./bot/agents.ts";
+import { type IsWaking, watchForFreezes } from "./bot/freeze.ts";
+import { wakeThrough } from "./bot/inbox/input.ts";
+import { createCore } from "./bot/index.ts";
+import { sharedWorkspace } from "./bot/place.ts";
 import type { Platform } from "./bot/platform.ts";
-import type { Settings } from "./config/settings.ts";
-import { allRules } from "./config/settings.ts";
+import type { Host, Plugin } from "./bot/plugin.ts";
+import { assertPlugins, createHost } from "./bot/plugins.ts";
+import { allRules, type Settings } from "./config/settings.ts";
+import { loadTools } from "./config/tools.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
 import { serve } from "./http/server.ts";
-import { createTools, type Tools } from "./mcp/index.ts";
 import { createModel } from "./models/index.ts";
-import { createAutomation } from "./plugins/index.ts";
+import { builtinPlugins } from "./plugins/index.ts";
+import { startServers } from "./plugins/servers.ts";
 import { localQueue } from "./queue/local.ts";
 import type { WakeQueue } from "./queue/queue.ts";
 import { storedCredentials } from "./store/credentials.ts";
 import { storedCursors } from "./store/cursors.ts";
 import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
 import type { Db } from "./store/schema.ts";
-import type { Replica } from "./threads/bot.ts";
-import { createThreads } from "./threads/index.ts";
-import { refusalOf } from "./threads/rules/access.ts";
-import { isAdmin } from "./threads/rules/authority.ts";
-import { isDenied } from "./agent/rules.ts";
-import { rulesAt } from "./threads/rules/channel.ts";
+import { explain } from "./util/errors.ts";
+import { localUrl } from "./util/http.ts";
 import { randomId } from "./util/ids.ts";
 import type { Log } from "./util/log.ts";
 
 export interface AppOptions {
   log: Log;
-  /** In place of those that the settings name, as for the terminal chat. */
+  /** Beside those that the settings have tokens for. */
   platforms?: Platform[];
+  /** Beside the built-in ones. */
+  plugins?: (Plugin | ((host: Host) => Plugin))[];
   location?: StoreLocation;
   model?: Model;
   /** `sign-in` opens a port only where a tool server needs the OAuth callback. */
@@ -39,57 +45,74 @@ export interface App {
   stop(graceMs?: number): Promise<void>;
 }
 
-/** Wires the parts together and starts them. */
 export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
   const { log, location = locationOf(settings) } = options;
+  const { access, secrets, http } = settings;
   /** What `stop` undoes, last first. */
   const started: ((graceMs?: number) => unknown)[] = [];
   async function stop(graceMs?: number): Promise<void> {
     for (let undo = started.pop(); undo; undo = started.pop()) await undo(graceMs);
   }
+  const stopLater = (plugin: Plugin): unknown =>
+    started.push(async () => {
+      try {
+        await plugin.stop?.();
+      } catch (error) {
+        log.error({ plugin: plugin.name, problem: explain(error) }, "A plug-in could not stop");
+      }
+    });
 
   try {
+    const ownTools = { name: "tools/", tools: await loadTools(settings) };
     const { db, close } = await openStore(location, { hold: true });
     started.push(close);
-    const tools = toolsOf(settings, db, log);
-    started.push(tools.stop);
-
-    const replica = "url" in location ? { id: randomId(), isWaking: watchForFreezes() } : undefined;
-    const list = options.platforms ?? (await platformsOf(settings, db, log, replica));
-    const common = { settings, db, log, platforms: new Map(list.map((platform) => [platform.name, platform])) };
-    const metrics = createMetrics(db, settings.http);
-    const automation = createAutomation({
-      ...common,
-      prompts: tools.prompts,
-      triggers: {
-        trigger: (trigger) => threads.inbox.trigger(trigger),
-        notify: (...notice) => threads.inbox.notify(...notice),
+    const servers = startServers(settings.servers, {
+      log,
+      secrets,
+      sharedWorkspace: sharedWorkspace(settings.dataDir),
+      isDenied: (id, place) => isDenied(rulesAt(settings, place), id),
+      signIn: {
+        credentials: storedCredentials(db),
+        secretKey: settings.secretKey,
+        baseUrl: http.publicUrl ?? localUrl(http),
       },
-      refusalOf: (person, place) => refusalOf(settings.access, person, place),
-      isAdmin: (person, place) => isAdmin(settings, person, place),
     });
-    const threads = createThreads({
-      ...common,
-      metrics,
-      replica,
-      dispatcher: await dispatcherFor(location, settings.limits.concurrentRuns, log),
-      model: options.model ?? createModel(settings.model, log),
-      toolboxes: [automation.toolbox, tools],
-      signIns: tools.signIns,
-      commands: [...automation.commands, ...tools.commands],
-    });
+    started.push(() => Promise.all(servers.plugins.map((server) => server.stop?.())));
 
-    const routes = [...tools.routes];
-    if (options.serve !== "sign-in") {
-      routes.push(...healthRoutes(db, list, settings.secrets), metrics.route, ...automation.routes);
-      routes.push(...list.flatMap((platform) => platform.routes ?? []));
+    const replica = "url" in location ? { replica: randomId(), isWaking: watchForFreezes() } : undefined;
+    const platforms = [...(await platformsOf(settings, db, log, replica?.isWaking)), ...(options.platforms ?? [])];
+    const queue = await queueFor(location, settings.limits.concurrentRuns, log);
+    started.push(queue.stop);
+
+    const host = createHost({ db, access, platforms, log, wake: wakeThrough(queue, log) });
+    const others = [
+      ...builtinPlugins({ ...host, settings, db, mcp: servers.mcp }),
+      ownTools,
+      ...(options.plugins ?? []).map((plugin) => (typeof plugin === "function" ? plugin(host) : plugin)),
+    ];
+    const plugins: Plugin[] = [...others, ...servers.plugins];
+    assertPlugins(plugins);
+
+    const metrics = createMetrics(db, http);
+    const model = options.model ?? createModel(settings.model, log);
+    const { signIns } = servers.mcp;
+    const core = createCore({ settings, db, queue, model, platforms, plugins, signIns, log, metrics, ...replica });
+
+    for (const plugin of others as Plugin[]) {
+      await plugin.start?.(host);
+      stopLater(plugin);
     }
-    if (routes.length) started.push(await serve(settings.http, routes, log));
+    const offered = [...plugins, ...platforms].flatMap((part) => part.routes ?? []);
+    const routes =
+      options.serve === "sign-in"
+        ? servers.mcp.routes
+        : [...healthRoutes(db, platforms, secrets), metrics.route, ...offered];
+    if (routes.length) started.push(await serve(http, routes, log));
 
-    started.push(threads.stop);
-    await threads.start();
-    started.push(() => Promise.all(list.map((platform) => platform.stop())), automation.stop);
-    await Promise.all([...list.map((platform) => platform.start(threads.inbox)), automation.start()]);
+    started.push(core.stop);
+    await core.start();
+    started.push(() => Promise.all(platforms.map((platform) => platform.stop())));
+    await Promise.all([...core.inboxes].map(([platform, inbox]) => platform.start(inbox)));
     return { stop };
   } catch (error) {
     await stop(0);
@@ -97,18 +120,11 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
   }
 }
 
-const toolsOf = (settings: Settings, db: Db, log: Log): Tools =>
-  createTools(settings, {
-    log,
-    credentials: storedCredentials(db),
-    isAdmin: (person) => isAdmin(settings, person),
-    isDenied: (id, place) => isDenied(rulesAt(settings, place), id),
-  });
-
-async function platformsOf(settings: Settings, db: Db, log: Log, replica?: Replica): Promise<Platform[]> {
+/** A platform's SDK is loaded only when it has a token. */
+async function platformsOf(settings: Settings, db: Db, log: Log, isWaking?: IsWaking): Promise<Platform[]> {
   const { slack, discord, access } = settings;
   const groups = [...access.users, ...access.admins, ...allRules(settings).flatMap(({ approvers = [] }) => approvers)];
-  const deps = { log, groups, cursors: storedCursors(db), replicas: Boolean(replica), isWaking: replica?.isWaking };
+  const deps = { log, groups, cursors: storedCursors(db), replicas: isWaking !== undefined, isWaking };
   const platforms = [
     slack && (await import("./platforms/slack/index.ts")).createSlack(slack, deps),
     discord && (await import("./platforms/discord/index.ts")).createDiscord(discord, deps),
@@ -116,7 +132,7 @@ async function platformsOf(settings: Settings, db: Db, log: Log, replica?: Repli
   return platforms.filter((platform) => platform !== undefined);
 }
 
-async function dispatcherFor(location: StoreLocation, concurrency: number, log: Log): Promise<WakeQueue> {
+async function queueFor(location: StoreLocation, concurrency: number, log: Log): Promise<WakeQueue> {
   if ("file" in location) return localQueue(concurrency);
   return (await import("./queue/bullmq.ts")).bullQueue(location.url, concurrency, log);
 }

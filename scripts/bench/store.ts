@@ -7,7 +7,7 @@ import { answering, Rig } from "./rig.ts";
 
 /** The stored threads are spread over this long. */
 const PAST_MS = 365 * DAY;
-const TABLES = ["threads", "history", "outbox", "waits", "seen"];
+const TABLES = ["threads", "history", "tasks", "outbox", "waits", "seen"];
 
 /** A turn on a store with many threads, a tenth of them waiting, beside one on a store with two. */
 export const store = (platform, { entry, turns, threads }) =>
@@ -45,7 +45,9 @@ async function fill(dataDir, totals) {
   for (const [n, thread] of originals.entries()) {
     const messages = await db.selectFrom("outbox").select("marker").where("thread", "=", thread.id).execute();
     const waits = await db.selectFrom("waits").select("id").where("thread", "=", thread.id).execute();
-    const ids = [JSON.parse(thread.place).thread, ...messages.map((row) => row.marker), ...waits.map((row) => row.id)];
+    const tasks = await db.selectFrom("tasks").select("id").where("thread", "=", thread.id).execute();
+    const owned = [...messages.map((row) => row.marker), ...[...waits, ...tasks].map((row) => row.id)];
+    const ids = [JSON.parse(thread.place).thread, ...owned];
     for (const table of tables) await copyRows(db, table, thread, ids, totals[n] - 1);
   }
   const { rows } =
@@ -60,7 +62,7 @@ async function copyRows(db, { name: table, columns }, thread, ids, copies) {
   const renumber = (text, id) => sql`replace(${text}, ${id}, ${id} || printf('%07d', n))`;
   function copyOf({ name, dataType, isAutoIncrementing }) {
     if (isAutoIncrementing) return sql`null`;
-    if (/^(created_|active_)?at$/.test(name)) return sql`${sql.ref(name)} - ${age}`;
+    if (/^(created_|active_|started_|ended_)?at$/.test(name)) return sql`${sql.ref(name)} - ${age}`;
     return /text/i.test(dataType) ? ids.reduce(renumber, sql.ref(name)) : sql.ref(name);
   }
   const isOriginal = {

@@ -1,64 +1,195 @@
-import type { Entry, ReplyEntry } from "./history.ts";
-import type { Call, Model, ModelEvent, ToolDefinition } from "./model.ts";
-import type { Tool, ToolResult } from "./toolbox.ts";
+// The loop for one person in a script: a session in memory, one run at a time, and waits answered by a call.
+import { setMaxListeners } from "node:events";
+import { explain, ThreadlingError } from "../util/errors.ts";
+import { localTime } from "../util/time.ts";
+import { interrupt } from "./calls.ts";
+import { type Outcome, openStep } from "./history.ts";
+import type { History, MemorySession, Wait } from "./history-json.ts";
+import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
+import type { JsonObject, Usage } from "./model.ts";
+import { awaitTools } from "./tools.ts";
 
-/** Whether a call may run now. `withdraw` also ends the calls after it. `why` is for the model, `note` for the thread. */
-export type Verdict =
-  { kind: "run" } | { kind: "refuse"; why: string } | { kind: "withdraw"; why: string; note: string } | Approval;
-
-export interface Approval {
-  kind: "approval";
-  call: Call;
-  tool: Tool;
-  /** Only the task's starter may give it, since the call uses their sign-in. */
-  personal: boolean;
-  preview?: string;
-}
-
-/** All that the loop knows of the world. */
-export interface Agent {
-  /** From the last reset or compaction on. */
-  readonly history: readonly Entry[];
-  readonly model: Model;
-  readonly modelId: string;
-  readonly vision: boolean;
-  readonly contextTokens: number;
-  readonly twoReplies: boolean;
-  /** Cancels the model request, and keeps further calls from starting. */
-  readonly signal: AbortSignal;
-  stepsLeft(): number;
-  /** The system prompt and the tools to offer. */
-  setup(): Promise<{ system: string; tools: ToolDefinition[] }>;
-  /** The exit tools that are not denied. */
-  readonly exits: ToolDefinition[];
-  /** Any other tool that is not denied. */
-  find(name: string): Promise<Tool | undefined>;
-  gate(call: Call, tool: Tool): Promise<Verdict>;
-  /** Rejects when the run is cancelled, and with `SignInNeeded`. */
-  execute(call: Call, tool: Tool): Promise<ToolResult>;
-}
-
+/** A run ends with one `done` or `waiting`. Later releases may add other types. */
 export type AgentEvent =
-  | ModelEvent
-  | { kind: "reply"; reply: ReplyEntry }
-  | { kind: "store"; entries: Entry[] }
-  /** Store the entries, and post the work so far. */
-  | { kind: "report"; entries: Entry[]; note?: string }
-  /** Store a call's result, whole; the history gets as much as the model should see. */
-  | { kind: "result"; call: Call; tool: Tool; result: ToolResult; ms: number }
-  /** Add what people said meanwhile to the history. */
-  | { kind: "listen" }
-  /** Store the summary, and drop that many entries from the front of `history`. */
-  | { kind: "compacted"; summary: Entry; dropped: number };
+  | { type: "text"; text: string }
+  /** The text of the current reply is void: the request broke off and is made again, or that text was reasoning. */
+  | { type: "retract" }
+  | { type: "tool_start"; id: string; name: string; args: JsonObject }
+  /** A call that never started, such as a denied one, has this event alone. */
+  | { type: "tool_end"; id: string; name: string; outcome: Outcome; text: string }
+  /** A server is not available, and the run goes on without its tools. */
+  | { type: "warning"; text: string }
+  /** `usage` is the whole task's, across its waits. */
+  | { type: "done"; text: string; usage: Usage }
+  | { type: "waiting"; wait: Wait };
 
-export type Exit =
-  /** A plain reply. */
-  | { kind: "answer" }
-  /** A reply with neither text nor calls. */
-  | { kind: "silence" }
-  | { kind: "complete"; summary: string }
-  | { kind: "question"; question: string; options: string[] }
-  | Approval
-  | { kind: "sign-in"; server: string; shared: boolean }
-  | { kind: "limit" }
-  | { kind: "stuck" };
+export type Answer = { text: string } | { approve: boolean } | Record<string, never>;
+
+interface RunOptions {
+  /** Cancels the run, which then throws an error with the code `cancelled`. */
+  signal?: AbortSignal;
+}
+
+const ANSWERS: Record<Wait["type"], string> = {
+  question: 'a question. It takes { text: "…" }',
+  approval: "an approval. It takes { approve: true } or { approve: false }",
+  limit: "leave to go past the step limit. It takes {}",
+};
+
+const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+
+export class BaseAgent {
+  readonly #config: AgentConfig;
+  readonly #session: MemorySession;
+  #running?: AbortController;
+  #closed = false;
+
+  constructor(config: AgentConfig, session: MemorySession) {
+    this.#config = config;
+    this.#session = session;
+  }
+
+  /** The conversation as plain JSON. `new Agent({ ...options, history })` goes on from it, from an open wait too. */
+  get history(): History {
+    return this.#session.toJSON();
+  }
+
+  /** What the last run ended with, until it is answered. */
+  get wait(): Wait | undefined {
+    return structuredClone(this.#session.wait);
+  }
+
+  /** Starts a task. A call that still waits for approval is withdrawn. Nothing happens until the events are read. */
+  run(text: string, options?: RunOptions): AsyncGenerator<AgentEvent, void> {
+    return this.#drive(options, () => {
+      if (!isText(text)) throw new ThreadlingError("options", "`run` got no text.", "Give it the request as a string.");
+      if (openStep(this.#session.history)) interrupt(this.#session, "a new message came first.", "(interrupted)");
+      this.#say(text);
+    });
+  }
+
+  /** Answers the open wait, and goes on with the task. */
+  resume(answer: Answer = {}, options?: RunOptions): AsyncGenerator<AgentEvent, void> {
+    return this.#drive(options, () => {
+      const { wait, scope, state } = this.#session;
+      if (!wait) throw new ThreadlingError("no-wait", "The agent is not waiting for anything.", "Call `run`.");
+      const { text, approve, ...others } = answer as { text?: unknown; approve?: unknown };
+      const given = [text, approve, ...Object.values(others)].filter((value) => value !== undefined).length;
+      if (wait.type === "question" && given === 1 && isText(text)) {
+        this.#say(text);
+      } else if (wait.type === "approval" && given === 1 && typeof approve === "boolean") {
+        this.#session.append({ kind: "decision", callId: wait.id, by: scope.person, approved: approve });
+      } else if (wait.type === "limit" && given === 0) {
+        state.steps = 0;
+      } else {
+        const remedy = `The agent waits for ${ANSWERS[wait.type]}.`;
+        throw new ThreadlingError("wrong-answer", "That answer does not fit the wait.", remedy);
+      }
+    });
+  }
+
+  /** Cancels a run that is under way. The history can still be read. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#running?.abort();
+  }
+
+  #say(text: string): void {
+    const { id, name, timezone } = this.#session.scope.person;
+    const sent = localTime(Date.now(), timezone);
+    this.#session.append({ kind: "message", author: { id, name }, sent, request: true, text });
+    this.#session.state.steps = 0;
+  }
+
+  /** `begin` checks the caller's input, and appends it. */
+  async *#drive({ signal }: RunOptions = {}, begin: () => void): AsyncGenerator<AgentEvent, void> {
+    if (this.#closed) throw new ThreadlingError("closed", "This agent is closed.", "Make a new one from its history.");
+    if (this.#running) {
+      const remedy = "Read its events to the end, or leave their loop. For tasks side by side, make an agent for each.";
+      throw new ThreadlingError("busy", "This agent is already running.", remedy);
+    }
+    if (signal?.aborted) throw cancelled(signal.reason);
+    begin();
+    this.#session.wait = undefined;
+
+    const running = new AbortController();
+    const cancel = (): void => running.abort(signal?.reason);
+    // Each call of a step listens, and there may be many.
+    setMaxListeners(0, running.signal);
+    signal?.addEventListener("abort", cancel);
+    this.#running = running;
+    let last: AgentEvent | undefined;
+    try {
+      last = yield* this.#events(running.signal);
+    } catch (error) {
+      if (running.signal.aborted) throw cancelled(running.signal.reason);
+      if (error instanceof ThreadlingError) throw error;
+      throw new ThreadlingError("internal", explain(error), "Try again. Its `cause` has the stack.", { cause: error });
+    } finally {
+      // Also reached when the caller leaves the loop early.
+      if (!last) interrupt(this.#session, "the run was cut short.", "(interrupted)");
+      signal?.removeEventListener("abort", cancel);
+      running.abort();
+      this.#running = undefined;
+    }
+    // The run is over by now, so the caller may answer a wait from inside its loop.
+    yield last;
+  }
+
+  /** The loop's events as users see them. Returns the last. */
+  async *#events(signal: AbortSignal): AsyncGenerator<AgentEvent, AgentEvent> {
+    const { problems } = await awaitTools(this.#config, this.#session, signal);
+    for (const text of problems) yield { type: "warning", text };
+    let streamed = "";
+    for await (const event of runAgent(this.#config, this.#session, { signal })) {
+      if (event.type === "text") streamed += event.text;
+      if (event.type === "retract" || event.type === "tool_end") streamed = "";
+      if (event.type !== "done" && event.type !== "waiting") {
+        yield* this.#translate(event);
+        continue;
+      }
+      // An answer that came through `task_complete` has not been streamed.
+      if (event.type === "done" && event.text && event.text !== streamed.trim()) {
+        yield { type: "text", text: streamed ? `\n\n${event.text}` : event.text };
+      }
+      return this.#end(event);
+    }
+    throw new Error("The loop ended without a last event.");
+  }
+
+  *#translate(event: Exclude<LoopEvent, Ending>): Generator<AgentEvent> {
+    if (event.type === "reply" || event.type === "compacted") {
+      this.#session.usage.input += event.usage.input;
+      this.#session.usage.output += event.usage.output;
+    } else if (event.type === "tool_end") {
+      const { ran: _, ...end } = event;
+      yield end;
+    } else if (event.type !== "answered" && event.type !== "withdrawn") {
+      yield structuredClone(event);
+    }
+  }
+
+  #end(ending: Ending): AgentEvent {
+    const session = this.#session;
+    if (ending.type === "done") {
+      const { usage } = session;
+      session.usage = { input: 0, output: 0 };
+      return { type: "done", text: ending.text, usage };
+    }
+    const { wait } = ending;
+    if (wait.type === "sign-in") {
+      throw new ThreadlingError("sign-in", `${wait.server} needs a sign-in.`, "Give it a token in its `headers`.");
+    }
+    session.wait =
+      wait.type === "approval"
+        ? { type: "approval", id: wait.call.id, tool: wait.tool.id, args: wait.call.args }
+        : wait;
+    return { type: "waiting", wait: structuredClone(session.wait) };
+  }
+}
+
+/** Named as the platform's own, so that the usual test for an abort works too. */
+const cancelled = (cause: unknown): ThreadlingError =>
+  Object.assign(new ThreadlingError("cancelled", "The run was cancelled.", "Call `run` to go on.", { cause }), {
+    name: "AbortError",
+  });

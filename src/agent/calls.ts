@@ -1,134 +1,260 @@
+// Takes each tool call of a step to its result: look the tool up, check the rules, record the start, run it.
+import { explain } from "../util/errors.ts";
 import { LIMITS } from "../util/limits.ts";
-import type { Agent, AgentEvent, Exit } from "./agent.ts";
-import { settleExit } from "./exits.ts";
-import type { Entry, Outcome } from "./history.ts";
-import type { Call } from "./model.ts";
-import { isExitCall } from "./steps.ts";
-import { openStep, resultFor, type Step, startOf, pendingCalls } from "./history.ts";
-import { SignInNeeded, type Tool } from "./toolbox.ts";
+import { code, mask } from "../util/text.ts";
+import { unlessAborted } from "../util/time.ts";
+import { excerpt } from "./excerpts.ts";
+import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
+import type { Elicitation, ElicitationAnswer } from "./form.ts";
+import {
+  decisionsOn,
+  type Entry,
+  type Outcome,
+  openStep,
+  pendingCalls,
+  type ResultEntry,
+  resultFor,
+  type Step,
+  startOf,
+} from "./history.ts";
+import { type Call, type JsonObject, picturesIn } from "./model.ts";
+import { ruleFor, type ToolRule } from "./rules.ts";
+import type { Person } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { isBuiltin, SignInNeeded, serverOf, type Tool, type ToolContext, type ToolResult } from "./toolbox.ts";
+import { findTool, noteInstance, type ToolConfig, wasRestarted } from "./tools.ts";
 
-const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
+/** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
+export type Verdict = "run" | "ask" | { why: string; note: string };
 
-const notRun = (why: string): string => `This call was not run: ${why}`;
+/** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
+export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
+
+export interface CallOptions {
+  /** Cancels the model request, and keeps further calls from starting. */
+  signal: AbortSignal;
+  /** Cancels the calls that are running. By default `signal` does that too. */
+  callSignal?: AbortSignal;
+  /** By default a call runs if its rule allows it or anyone has approved it. */
+  gate?: Gate;
+  /** Puts a running tool's question to people. By default it is cancelled. */
+  elicit?(tool: Tool, request: Elicitation, callEnded: AbortSignal): Promise<ElicitationAnswer>;
+  onProgress?(callId: string, text: string): void;
+  /** Appends what people have said since the last step. */
+  listen?(): Promise<void>;
+}
+
+export type CallWait =
+  | { type: "approval"; call: Call; tool: Tool; approvedBy: Person[]; preview?: string }
+  | { type: "sign-in"; server: string; shared: boolean };
+
+export type CallEvent =
+  | { type: "tool_start"; id: string; name: string; args: JsonObject }
+  /** `ran` is absent for a call that never started. */
+  | { type: "tool_end"; id: string; name: string; outcome: Outcome; text: string; ran?: Ran }
+  | { type: "withdrawn"; note: string };
+
+interface Ran {
+  tool: Tool;
+  ms: number;
+  files: NonNullable<ToolResult["files"]>;
+}
 
 interface Ready {
   call: Call;
   tool: Tool;
 }
 
-/** A write that was started and has no result. */
-const wasInterrupted = (step: Step, call: Call): boolean => startOf(step, call)?.readOnly === false;
+type Calls = AsyncGenerator<CallEvent, CallWait | undefined>;
 
-function timesInterrupted(step: Step, call: Call): number {
-  const times = (kind: "started" | "unsent"): number =>
-    step.after.filter((entry) => entry.kind === kind && entry.callId === call.id).length;
-  return times("started") - times("unsent");
-}
+const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
 
-/** Results for the calls that will never run, so that the history stays valid. */
-export function abandonCalls(history: readonly Entry[], why: string, denied?: string): Entry[] {
-  const step = openStep(history);
-  if (!step) return [];
-  return pendingCalls(step).map((call) =>
-    wasInterrupted(step, call)
-      ? resultFor(call, "unknown", UNKNOWN)
-      : resultFor(call, call.id === denied ? "denied" : "not-run", notRun(why)),
-  );
-}
+const notRun = (why: string): string => `This call was not run: ${why}`;
 
-/** Settles the open step's calls in order, exit tools last. Returns early when one has to wait for a person. */
-export async function* settleCalls(agent: Agent): AsyncGenerator<AgentEvent, Exit | undefined> {
-  for (let step = openStep(agent.history); step; step = openStep(agent.history)) {
-    const open = pendingCalls(step);
-    const [call, ...later] = [...open.filter((one) => !isExitCall(one)), ...open.filter(isExitCall)];
+const defaultGate: Gate = (_tool, rule, approvedBy) => (rule.policy === "allow" || approvedBy.length ? "run" : "ask");
+
+/** Gives each pending call of the open step its result, exit tools last. Returns early when one needs a person. */
+export async function* runCalls(agent: ToolConfig, session: Session, options: CallOptions): Calls {
+  for (let step = openStep(session.history); step; step = openStep(session.history)) {
+    const pending = pendingCalls(step);
+    const [call, ...later] = [...pending.filter((one) => !isExitCall(one)), ...pending.filter(isExitCall)];
     if (!call) break;
-    if (open.length > LIMITS.callsPerStep) {
-      yield { kind: "store", entries: abandonCalls(agent.history, `a step has at most ${LIMITS.callsPerStep} calls.`) };
-    } else if (agent.exits.some(({ name }) => name === call.name)) {
+    const denial = decisionsOn(step, call).find(({ approved }) => !approved);
+    if (denial) {
+      yield* record(session, step, abandoned(step, `${denial.by.name} denied the call.`));
+    } else if (pending.length > LIMITS.callsPerStep) {
+      yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
+    } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
       // What was written before a question is posted must not pass for its answer.
-      if (call.name === "ask_question") yield { kind: "listen" };
-      yield { kind: "store", entries: [settleExit(openStep(agent.history) ?? step, call)] };
+      if (call.name === "ask_question") await options.listen?.();
+      session.append(exitResult(openStep(session.history) ?? step, call));
     } else {
-      const held = yield* settle(agent, step, call, later);
-      if (held) return held;
+      const wait = yield* runCall(agent, session, options, step, call, later);
+      if (wait) return wait;
     }
   }
   return undefined;
 }
 
-/** Validate, gate, run. */
-async function* settle(
-  agent: Agent,
+/** Runs one call if it may run, and with a read-only one also the read-only calls right after it. */
+async function* runCall(
+  agent: ToolConfig,
+  session: Session,
+  options: CallOptions,
   step: Step,
   call: Call,
   later: Call[],
-): AsyncGenerator<AgentEvent, Exit | undefined> {
-  const end = (outcome: Outcome, text: string): AgentEvent => ({
-    kind: "store",
-    entries: [resultFor(call, outcome, text)],
-  });
-  const tool = await agent.find(call.name);
-  if (wasInterrupted(step, call)) {
-    yield end("unknown", UNKNOWN);
-  } else if (timesInterrupted(step, call) >= LIMITS.deaths) {
-    yield end("failed", "The bot went down each time that it made this call.");
-  } else if (!tool || call.problem) {
-    yield end("failed", notRun(call.problem ?? `there is no tool named ${call.name} here.`));
-  } else {
-    const verdict = await agent.gate(call, tool);
-    if (verdict.kind === "approval") return verdict;
-    if (verdict.kind === "run") {
-      return yield* runTogether(agent, [{ call, tool }, ...(tool.readOnly ? await readsAhead(agent, later) : [])]);
-    }
-    yield verdict.kind === "refuse"
-      ? end("failed", notRun(verdict.why))
-      : { kind: "report", entries: abandonCalls(agent.history, verdict.why), note: verdict.note };
+): Calls {
+  const endWith = (outcome: Outcome, text: string): Calls => record(session, step, [resultFor(call, outcome, text)]);
+  if (isInterruptedWrite(step, call)) return yield* endWith("unknown", UNKNOWN);
+  if (timesInterrupted(step, call) >= LIMITS.deaths) {
+    return yield* endWith("failed", "The bot went down each time that it made this call.");
   }
+  const tool = await findTool(agent, session, call.name, options.signal);
+  if (!tool || call.problem) {
+    return yield* endWith("failed", notRun(call.problem ?? `there is no tool named ${call.name} here.`));
+  }
+
+  async function verdictOn({ call, tool }: Ready): Promise<Verdict> {
+    if (wasRestarted(session, tool)) {
+      const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
+      return { why: `the ${serverOf(tool)} server was restarted.`, note };
+    }
+    return (options.gate ?? defaultGate)(tool, ruleFor(agent.rules, tool), approversOf(step, call));
+  }
+
+  const verdict = await verdictOn({ call, tool });
+  if (verdict === "ask") {
+    try {
+      const preview = await tool.preview?.(call.args, session.scope);
+      return { type: "approval", call, tool, approvedBy: approversOf(step, call), preview };
+    } catch (error) {
+      return yield* endWith("failed", notRun(mask(explain(error), agent.secrets)));
+    }
+  }
+  if (verdict !== "run") return yield* record(session, step, abandoned(step, verdict.why), verdict.note);
+
+  const batch = [{ call, tool }];
+  for (const next of tool.readOnly ? later : []) {
+    const read = await findTool(agent, session, next.name, options.signal);
+    if (!read?.readOnly || next.problem || (await verdictOn({ call: next, tool: read })) !== "run") break;
+    batch.push({ call: next, tool: read });
+  }
+  return yield* runTogether(agent, session, options, batch);
+}
+
+/** Ends calls that did not run. */
+async function* record(session: Session, step: Step, results: ResultEntry[], note?: string): Calls {
+  session.append(...results);
+  const calls = new Map(step.reply.calls.map((call) => [call.id, call]));
+  for (const { callId: id, outcome, text } of results) {
+    const call = calls.get(id);
+    if (call && !isExitCall(call)) yield { type: "tool_end", id, name: call.name, outcome, text };
+  }
+  if (note) yield { type: "withdrawn", note };
+  await session.save();
   return undefined;
 }
 
-/** The leading calls that are read-only and free to run. */
-async function readsAhead(agent: Agent, calls: Call[]): Promise<Ready[]> {
-  const ready: Ready[] = [];
-  for (const call of calls) {
-    const tool = await agent.find(call.name);
-    if (!tool?.readOnly || call.problem || (await agent.gate(call, tool)).kind !== "run") break;
-    ready.push({ call, tool });
+async function* runTogether(agent: ToolConfig, session: Session, options: CallOptions, batch: Ready[]): Calls {
+  options.signal.throwIfAborted();
+  for (const { call } of batch) yield { type: "tool_start", id: call.id, name: call.name, args: call.args };
+  options.signal.throwIfAborted();
+  // Saved first, so that a write which a crash interrupts is known, and never repeated.
+  for (const { call, tool } of batch) {
+    session.append({ kind: "started", callId: call.id, tool: tool.id, readOnly: tool.readOnly });
   }
-  return ready;
-}
-
-async function* runTogether(agent: Agent, batch: Ready[]): AsyncGenerator<AgentEvent, Exit | undefined> {
-  agent.signal.throwIfAborted();
-  yield {
-    kind: "store",
-    entries: batch.map(({ call, tool }) => ({
-      kind: "started",
-      callId: call.id,
-      tool: tool.id,
-      readOnly: tool.readOnly,
-    })),
-  };
+  await session.save();
 
   const from = performance.now();
-  const runs = batch.map(({ call, tool }) =>
-    agent.execute(call, tool).then(
-      (result) => ({ call, tool, result, ms: Math.round(performance.now() - from) }),
-      (error: unknown) => ({ call, error }),
+  const runs = batch.map((ready) =>
+    execute(ready, session, options).then(
+      (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
+      (error: unknown) => ({ ...ready, error }),
     ),
   );
 
-  let held: Exit | undefined;
+  let wait: CallWait | undefined;
   for await (const run of runs) {
     if ("result" in run) {
-      yield { kind: "result", ...run };
+      yield appendResult(agent, session, run, run.result, run.ms);
     } else if (run.error instanceof SignInNeeded) {
-      yield { kind: "store", entries: [{ kind: "unsent", callId: run.call.id }] };
-      held ??= { kind: "sign-in", server: run.error.server, shared: run.error.shared };
+      session.append({ kind: "unsent", callId: run.call.id });
+      wait ??= { type: "sign-in", server: run.error.server, shared: run.error.shared };
     } else {
       await Promise.all(runs);
       throw run.error;
     }
+    await session.save();
   }
-  return held;
+  return wait;
+}
+
+/** Rejects only with `SignInNeeded`, or at once when cancelled, whatever the tool does with its signal. */
+async function execute({ call, tool }: Ready, session: Session, options: CallOptions): Promise<ToolResult> {
+  const signal = options.callSignal ?? options.signal;
+  const ended = new AbortController();
+  const questions: Promise<unknown>[] = [];
+  const context: ToolContext = {
+    ...session.scope,
+    signal,
+    progress: (text) => void (ended.signal.aborted || options.onProgress?.(call.id, text)),
+    elicit(request) {
+      const answer = options.elicit?.(tool, request, ended.signal) ?? Promise.resolve({ action: "cancel" as const });
+      questions.push(answer);
+      return answer;
+    },
+  };
+  try {
+    signal.throwIfAborted();
+    return await unlessAborted(signal, tool.run(call.args, context));
+  } catch (error) {
+    if (signal.aborted || error instanceof SignInNeeded) throw error;
+    return { outcome: "failed", text: explain(error) };
+  } finally {
+    ended.abort();
+    await Promise.allSettled(questions);
+  }
+}
+
+function appendResult(agent: ToolConfig, session: Session, ready: Ready, result: ToolResult, ms: number): CallEvent {
+  const { call, tool } = ready;
+  const { outcome, files = [] } = result;
+  const text = mask(result.text, agent.secrets);
+  const images = agent.vision ? picturesIn(files) : [];
+  const shown = excerpt(session, text, agent.contextTokens);
+  session.append({ ...resultFor(call, outcome, shown), ms, ...(images.length && { images }) });
+  if (!isBuiltin(tool) || result.tainted) session.state.tainted = true;
+  noteInstance(session, tool);
+  return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };
+}
+
+const approversOf = (step: Step, call: Call): Person[] =>
+  decisionsOn(step, call).flatMap(({ approved, by }) => (approved ? by : []));
+
+const isInterruptedWrite = (step: Step, call: Call): boolean => startOf(step, call)?.readOnly === false;
+
+function timesInterrupted(step: Step, call: Call): number {
+  const times = (kind: Entry["kind"]): number =>
+    step.after.filter((entry) => entry.kind === kind && "callId" in entry && entry.callId === call.id).length;
+  return times("started") - times("unsent");
+}
+
+const abandoned = (step: Step, why: string): ResultEntry[] =>
+  pendingCalls(step).map((call) => {
+    if (isInterruptedWrite(step, call)) return resultFor(call, "unknown", UNKNOWN);
+    const denied = decisionsOn(step, call).some(({ approved }) => !approved);
+    return resultFor(call, denied ? "denied" : "not-run", notRun(why));
+  });
+
+/** Gives each pending call a result that says why it will never run. Providers refuse a call with no result. */
+export function abandonCalls(session: Session, why: string): void {
+  const step = openStep(session.history);
+  if (step) session.append(...abandoned(step, why));
+}
+
+/** Ends a run from outside, as a stop or an error does. `said` stands in the history for the missing answer. */
+export function interrupt(session: Session, why: string, said: string): void {
+  abandonCalls(session, why);
+  session.append({ kind: "ended", said });
 }

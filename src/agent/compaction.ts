@@ -1,10 +1,9 @@
+// Keeps a long conversation inside the context window, by summarising its older part.
 import { hasCode } from "../util/errors.ts";
 import { clip } from "../util/text.ts";
-import type { Agent, AgentEvent } from "./agent.ts";
-import type { Entry } from "./history.ts";
-import { OVERFLOW, replyOf, type Usage } from "./model.ts";
+import { type Entry, isRequest, type MessageEntry, type SummaryEntry } from "./history.ts";
+import { type Model, OVERFLOW, replyOf, type Usage } from "./model.ts";
 import { messageText } from "./prompt.ts";
-import { isRequest } from "./history.ts";
 
 /** Cautious for prose, about right for JSON and for scripts of three bytes a character. */
 const BYTES_PER_TOKEN = 3;
@@ -31,7 +30,7 @@ function textOf(entry: Entry): string {
     case "notice":
       return `notice: ${entry.text}`;
     case "summary":
-      return [entry.text, ...entry.requests].join("\n");
+      return [entry.text, ...entry.requests.map(messageText)].join("\n");
     default:
       return "";
   }
@@ -49,48 +48,60 @@ export const tokensOf = (history: readonly Entry[]): number =>
 /** Where the newest entries that fit begin. Never the first entry, and never between a reply and its results. */
 function tailStart(history: readonly Entry[], tokens: number): number {
   let start = history.length;
-  let owed = false;
+  let insideStep = false;
   for (const [index, entry] of [...history.entries()].slice(1).reverse()) {
     tokens -= tokensOfEntry(entry);
     if (tokens < 0) break;
-    owed = entry.kind === "result" || (owed && entry.kind !== "reply");
-    if (!owed && (entry.kind === "reply" || entry.kind === "message")) start = index;
+    insideStep = entry.kind === "result" || (insideStep && entry.kind !== "reply");
+    if (!insideStep && (entry.kind === "reply" || entry.kind === "message")) start = index;
   }
   return start;
 }
 
-/** Replaces the older part of the history by a summary. `room` is the tokens that the history may take. */
-export async function compact(agent: Agent, room: number, window: number): Promise<AgentEvent> {
-  const { history } = agent;
-  const share = Math.max(room / 3, SMALLEST_PIECE / BYTES_PER_TOKEN);
-  const dropped = tailStart(history, share);
-  const older = history.slice(0, dropped).filter((entry) => entry.kind !== "summary");
+interface Summariser {
+  model: Model;
+  modelId: string;
+}
+
+/** A summary that `replaces` the first entries, so that the history fits in `budget` tokens of the context `window`. */
+export async function compact(
+  agent: Summariser,
+  history: readonly Entry[],
+  window: number,
+  budget: number,
+  signal: AbortSignal,
+): Promise<{ summary: SummaryEntry; replaces: number }> {
+  // A third each for the summary, the requests that it keeps, and the newest entries.
+  const share = Math.max(budget / 3, SMALLEST_PIECE / BYTES_PER_TOKEN);
+  const replaces = tailStart(history, share);
+  const older = history.slice(0, replaces).filter((entry) => entry.kind !== "summary");
   const before = history.findLast((entry) => entry.kind === "summary");
   const transcript = older.map(textOf).filter(Boolean).join("\n");
-  const { text, usage } = await summarise(agent, before?.text ?? "", transcript, window);
+  const { text, usage } = await summarise(agent, before?.text ?? "", transcript, window, signal);
 
   // A summary may lose the wording of what was asked, so the first and the newest request stay as they were typed.
-  const requests = [...(before?.requests ?? []), ...older.filter(isRequest).map(textOf)];
-  const kept = [...new Set([...requests.slice(0, 1), ...requests.slice(-1)])];
-  const length = Math.floor(share * BYTES_PER_TOKEN);
-  return {
-    kind: "compacted",
-    dropped,
-    summary: {
-      kind: "summary",
-      text: clip(text, length),
-      requests: kept.map((request) => clip(request, Math.floor(length / kept.length))),
-      usage,
-    },
-  };
+  const all = [...(before?.requests ?? []), ...older.filter(isRequest)];
+  const kept = [...new Set([...all.slice(0, 1), ...all.slice(-1)])];
+  const chars = Math.floor(share * BYTES_PER_TOKEN);
+  const requests = kept.map((request) => shortened(request, Math.floor(chars / kept.length)));
+  return { summary: { kind: "summary", text: clip(text, chars), requests, usage }, replaces };
+}
+
+/** The author's own words come first. Quotes and files share what is left. */
+function shortened({ images: _, quotes = [], files = [], ...message }: MessageEntry, chars: number): MessageEntry {
+  const each = Math.floor((chars - message.text.length) / (quotes.length + files.length));
+  const cut = <T extends { text: string }>(parts: T[]): T[] | undefined =>
+    parts.length && each > 0 ? parts.map((part) => ({ ...part, text: clip(part.text, each) })) : undefined;
+  return { ...message, text: clip(message.text, chars), quotes: cut(quotes), files: cut(files) };
 }
 
 /** Folds the transcript into the summary piece by piece, in smaller pieces when the model refuses one. */
 async function summarise(
-  agent: Agent,
+  agent: Summariser,
   summary: string,
   transcript: string,
   window: number,
+  signal: AbortSignal,
 ): Promise<{ text: string; usage: Usage }> {
   const usage = { input: 0, output: 0 };
   let length = Math.floor((window * transcript.length) / tokensIn(transcript) / 1.5);
@@ -99,7 +110,7 @@ async function summarise(
     const text = `Summary so far:\n${summary || "(none)"}\n\nThread:\n${piece}`;
     const messages = [{ role: "system", text: INSTRUCTION } as const, { role: "user", text } as const];
     try {
-      const reply = await replyOf(agent.model.stream({ model: agent.modelId, messages, tools: [] }, agent.signal));
+      const reply = await replyOf(agent.model.stream({ model: agent.modelId, messages, tools: [] }, signal));
       summary = reply.text.trim() || summary;
       usage.input += reply.usage.input;
       usage.output += reply.usage.output;

@@ -25,5 +25,4 @@ export interface Form {
 export type Elicitation = { message: string; form: Form } | { message: string; url: string };
 
 export type ElicitationAnswer =
-  | { action: "accept"; content?: Record<string, FormValue> }
-  | { action: "decline" | "cancel" };
+  { action: "accept"; content?: Record<string, FormValue> } | { action: "decline" | "cancel" };

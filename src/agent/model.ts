@@ -1,9 +1,20 @@
+// The port between the loop and a model provider.
+import { LIMITS } from "../util/limits.ts";
+
 export type JsonObject = Record<string, unknown>;
 
 export interface Image {
   type: string;
   base64: string;
 }
+
+export const isPicture = (type = ""): boolean => /^image\/(png|jpeg|gif|webp)$/.test(type);
+
+/** The pictures that a model with vision takes. */
+export const picturesIn = (files: { type?: string; data: Uint8Array }[]): Image[] =>
+  files.flatMap(({ type = "", data }) =>
+    isPicture(type) && data.length <= LIMITS.imageBytes ? [{ type, base64: Buffer.from(data).toString("base64") }] : [],
+  );
 
 export interface Call {
   /** Never empty, and unique in its conversation. */
@@ -55,7 +66,7 @@ export interface ModelRequest {
 }
 
 /** `retract` takes back all text so far: the request is tried again, or the text turned out to be reasoning. */
-export type ModelEvent = { kind: "text"; text: string } | { kind: "retract" };
+export type ModelEvent = { type: "text"; text: string } | { type: "retract" };
 
 /** The code of the `ThreadlingError` for a request that exceeds the context window. */
 export const OVERFLOW = "context-overflow";

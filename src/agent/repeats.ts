@@ -1,5 +1,6 @@
-import type { Entry } from "./history.ts";
-import { isRequest, resultOf, type Step, stepsOf } from "./history.ts";
+// A model that repeats a failing call is warned, and then stopped.
+import { ThreadlingError } from "../util/errors.ts";
+import { type Entry, isRequest, resultOf, type Step, stepsOf } from "./history.ts";
 
 const WARN_AT = 2;
 const STOP_AT = 4;
@@ -17,14 +18,16 @@ function repeats(history: readonly Entry[]): number {
   return Math.max(0, ...(failures.at(-1) ?? []).map(streak));
 }
 
-export const isStuck = (history: readonly Entry[]): boolean => repeats(history) >= STOP_AT;
+export function throwIfStuck(history: readonly Entry[]): void {
+  if (repeats(history) < STOP_AT) return;
+  const message = "I stopped, because the model kept repeating a call that fails.";
+  throw new ThreadlingError("stuck", message, "Tell me what to try instead.");
+}
 
-/** What to tell a model that has begun to repeat itself. */
-export function repeatWarning(history: readonly Entry[]): Entry | undefined {
+/** A notice for a model that has begun to repeat itself, or none. */
+export function repeatWarning(history: readonly Entry[]): Entry[] {
   const times = repeats(history);
-  if (times < WARN_AT || history.at(-1)?.kind === "notice") return undefined;
-  return {
-    kind: "notice",
-    text: `You repeated the same failing call ${times} times. Try another way or explain the problem, or you will be stopped.`,
-  };
+  if (times < WARN_AT || history.at(-1)?.kind === "notice") return [];
+  const text = `You repeated the same failing call ${times} times. Try another way or explain the problem, or you will be stopped.`;
+  return [{ kind: "notice", text }];
 }

@@ -153,7 +153,10 @@ interface Capabilities {
    * newest, with `gap` set.
    */
   earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }>;
-  /** What was said since a time in the bot's channels, DMs and the given threads. Each thread's oldest comes first. */
+  /**
+   * What was said since a time in the bot's channels, DMs and the given threads, which come most recently active first.
+   * Each thread's oldest message comes first.
+   */
   missed(since: number, threads: Place[]): AsyncIterable<Arrival>;
   /** Rejects with a message that says why, also as soon as the file passes 25 MB. */
   download(file: Attachment): Promise<Uint8Array>;

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Model } from "../agent/model.ts";
 import { startApp } from "../app.ts";
+import { readWaitAction } from "../bot/waits/index.ts";
 import { requireModel, settingsIn, withoutPluginSettings } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
@@ -11,7 +12,6 @@ import { nextMessage } from "../store/outbox.ts";
 import type { Db } from "../store/schema.ts";
 import { threadsAtWork } from "../store/threads.ts";
 import { getWait, waitsOf } from "../store/waits.ts";
-import { readWaitAction } from "../threads/words.ts";
 import { createLog } from "../util/logger.ts";
 import type { Lifetime } from "./lifetime.ts";
 
@@ -50,7 +50,7 @@ export async function openChat(
 
   const terminal = new Terminal(screen, join(settings.dataDir, "chat"));
   const location = { file: join(settings.dataDir, "chat.db") };
-  const own = { ...withoutPluginSettings(settings), databaseUrl: undefined };
+  const own = { ...withoutPluginSettings(settings), databaseUrl: undefined, slack: undefined, discord: undefined };
   try {
     // Opened before the bot starts to write, since opening writes too. From then on it is only read.
     const store = await openStore(location);

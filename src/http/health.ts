@@ -9,7 +9,7 @@ import { within } from "../util/time.ts";
 
 const STORE_TIMEOUT_MS = 3 * SECOND;
 
-export function healthRoutes(db: Db, platforms: Platform[], secrets: string[]): Route[] {
+export function healthRoutes(db: Db, platforms: readonly Platform[], secrets: string[]): Route[] {
   let probe: Promise<Health> | undefined;
 
   /** A write, since a full disk still reads. Requests that come together share one. */
@@ -34,7 +34,7 @@ export function healthRoutes(db: Db, platforms: Platform[], secrets: string[]): 
       async handle(_request, response) {
         const parts = [
           ["store", await storeHealth()] as const,
-          ...platforms.map((one) => [one.name, one.health()] as const),
+          ...platforms.map((one) => [one.name, one.health?.() ?? { ok: true }] as const),
         ];
         const ok = parts.every(([, health]) => health.ok);
         respond(response, ok ? 200 : 503, { ok, ...Object.fromEntries(parts) });

@@ -14,6 +14,7 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
   const queue = new Queue(QUEUE, { connection }, createPostgresBackend).on("error", warn);
   const peers = new Peers(url, log);
   let worker: ThreadWorker | undefined;
+  let stopping: Promise<unknown> | undefined;
 
   return {
     get replicas() {
@@ -31,8 +32,8 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
     },
     nudge: (thread) => peers.nudge(thread),
     async stop() {
-      await worker?.close();
-      await Promise.all([queue.close(), peers.stop()]);
+      stopping ??= Promise.resolve(worker?.close()).then(() => Promise.all([queue.close(), peers.stop()]));
+      await stopping;
     },
   };
 }

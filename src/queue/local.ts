@@ -1,7 +1,7 @@
 import PQueue from "p-queue";
 import type { RunThread, WakeQueue } from "./queue.ts";
 
-interface Slot {
+interface Waking {
   /** Set once it runs. */
   ended?: Promise<void>;
   /** The rank of a wake that came during the run. */
@@ -11,7 +11,7 @@ interface Slot {
 /** For the one process that holds a SQLite store. */
 export function localQueue(concurrency: number): WakeQueue {
   const slots = new PQueue({ concurrency, autoStart: false });
-  const threads = new Map<string, Slot>();
+  const threads = new Map<string, Waking>();
   let run: RunThread;
   let onNudge: ((thread: string) => void) | undefined;
 
@@ -19,13 +19,13 @@ export function localQueue(concurrency: number): WakeQueue {
     const known = threads.get(id);
     if (known?.ended) known.again = rank;
     if (known) return;
-    const slot: Slot = {};
-    threads.set(id, slot);
+    const waking: Waking = {};
+    threads.set(id, waking);
     const occupy = (vacate: () => void): void => {
-      slot.ended = run(id, { lost: new AbortController().signal, vacate }).then(() => {
+      waking.ended = run(id, { lost: new AbortController().signal, vacate }).then(() => {
         vacate();
         threads.delete(id);
-        if (slot.again !== undefined) void wake(id, slot.again);
+        if (waking.again !== undefined) void wake(id, waking.again);
       });
     };
     void slots.add(() => new Promise<void>(occupy), { priority: -rank });

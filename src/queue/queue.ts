@@ -1,15 +1,15 @@
-/** One turn of a thread on this process. */
-export interface Turn {
+/** A place for one turn of a thread on this process. */
+export interface Slot {
   /** Aborts when another replica may have taken the thread over. */
   lost: AbortSignal;
-  /** Gives its slot to the next thread early, once only messages are left to send. */
+  /** Gives the place to the next thread early, once only messages are left to send. */
   vacate?(): void;
   /** Has the thread offered to the replicas again. Absent when it must run here. */
   pass?(): void;
 }
 
 /** Runs a thread until it has nothing to do, and never rejects. */
-export type RunThread = (thread: string, turn: Turn) => Promise<void>;
+export type RunThread = (thread: string, slot: Slot) => Promise<void>;
 
 /** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */
 export interface WakeQueue {

@@ -1,8 +1,8 @@
 import { type SqlBool, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { Entry, MessageEntry } from "../agent/history.ts";
+import { decisionsOn, pendingCalls, resultOf, type Step, startOf, stepsOf } from "../agent/history.ts";
 import type { Call, Usage } from "../agent/model.ts";
-import { resultOf, type Step, startOf, stepsOf, pendingCalls } from "../agent/history.ts";
 import { type Row, rowsOf } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -72,11 +72,11 @@ function factsOfCall(thread: string, step: Step, call: Call): Facts {
     // Only a call that started has its tool's id on record.
     tool: started?.tool ?? (call.name.includes("__") ? call.name.replace("__", "/") : `builtin/${call.name}`),
     arguments: call.args,
-    decisions: step.after.flatMap((entry) =>
-      entry.kind === "decision" && entry.callId === call.id
-        ? [{ person: qualified(thread, entry.by.id), name: entry.by.name, approved: entry.approved }]
-        : [],
-    ),
+    decisions: decisionsOn(step, call).map(({ by, approved }) => ({
+      person: qualified(thread, by.id),
+      name: by.name,
+      approved,
+    })),
     outcome: resultOf(step, call)?.outcome ?? (started ? "running" : "waiting"),
     tokens: call === step.reply.calls[0] ? total(step.reply.usage) : undefined,
   };

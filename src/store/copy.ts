@@ -3,28 +3,30 @@ import { sql } from "kysely";
 import { ThreadlingError } from "../util/errors.ts";
 import { SECOND } from "../util/limits.ts";
 import type { Store } from "./open.ts";
-import { pagesOf, TABLES, type Table } from "./pages.ts";
+import { keysIn, pagesOf, type Table } from "./pages.ts";
 import type { Db } from "./schema.ts";
 
-export type Counts = Record<Table, number>;
+type Counts = Partial<Record<Table, number>>;
 
 /** Either side waits for the other, for longer than a bot's transaction may. */
 const BE_PATIENT = sql`set local idle_in_transaction_session_timeout = 0`;
 const CLOSING_MS = 2 * SECOND;
 
-/** Copies one moment of a store into an empty one, in one transaction. The source may be in use meanwhile. */
+/** Copies one moment of a store into an empty one of the same format. The source may be in use meanwhile. */
 export async function copyStore(from: Store, to: Store): Promise<Counts> {
+  const keys = keysIn(to.format);
+  const tables = keys.map(([table]) => table);
   if (to.engine === "postgres") await assertUnused(to.db);
   return inSnapshot(from, (source) =>
     to.db.transaction().execute(async (target) => {
       if (to.engine === "postgres") {
         await BE_PATIENT.execute(target);
-        await sql`lock table ${sql.join(TABLES.map((table) => sql.table(table)))}`.execute(target);
+        await sql`lock table ${sql.join(tables.map((table) => sql.table(table)))}`.execute(target);
       }
-      await assertEmpty(target);
-      const counts = {} as Counts;
-      for (const table of TABLES) counts[table] = await copyTable(source, target, table);
-      if (to.engine === "postgres") await setSequences(target);
+      await assertEmpty(target, tables);
+      const counts: Counts = {};
+      for (const [table, key] of keys) counts[table] = await copyTable(source, target, table, key);
+      if (to.engine === "postgres") await setSequences(target, tables);
       return counts;
     }),
   );
@@ -44,18 +46,19 @@ async function countOf(db: Db, table: Table): Promise<number> {
   return (await db.selectFrom(table).select(db.fn.countAll<number>().as("rows")).executeTakeFirstOrThrow()).rows;
 }
 
-async function copyTable(source: Db, target: Db, table: Table): Promise<number> {
-  for await (const page of pagesOf(source, table)) await target.insertInto(table).values(page).execute();
+async function copyTable(source: Db, target: Db, table: Table, key: string[]): Promise<number> {
+  for await (const page of pagesOf(source, table, undefined, key))
+    await target.insertInto(table).values(page).execute();
   const [wanted, copied] = [await countOf(source, table), await countOf(target, table)];
   if (copied === wanted) return copied;
   const message = `Only ${copied} of the ${wanted} rows of ${table} could be read, so nothing was copied.`;
   throw new ThreadlingError("copy", message, "The store may be damaged: restore a backup.");
 }
 
-async function assertEmpty(db: Db): Promise<void> {
+async function assertEmpty(db: Db, tables: Table[]): Promise<void> {
   // A bot that has only started, and heard nothing, leaves cursors.
   await db.deleteFrom("cursors").execute();
-  for (const table of TABLES) {
+  for (const table of tables) {
     if (!(await countOf(db, table))) continue;
     const remedy = "Create a new database, and name it in DATABASE_URL. Nothing was changed.";
     throw new ThreadlingError("not-empty", `The database is not empty: it has rows in ${table}.`, remedy);
@@ -63,7 +66,7 @@ async function assertEmpty(db: Db): Promise<void> {
 }
 
 /** A bot keeps connections open for as long as it runs. One that was just closed may be listed a moment longer. */
-async function assertUnused(db: Db): Promise<void> {
+export async function assertUnused(db: Db): Promise<void> {
   const others = sql`select 1 from pg_stat_activity where datname = current_database()
     and usename = current_user and backend_type = 'client backend' and pid <> pg_backend_pid()`;
   for (const deadline = Date.now() + CLOSING_MS; (await others.execute(db)).rows.length; await sleep(100)) {
@@ -74,10 +77,10 @@ async function assertUnused(db: Db): Promise<void> {
 }
 
 /** Rows come with their ids, which PostgreSQL's counters do not follow by themselves. */
-async function setSequences(db: Db): Promise<void> {
+async function setSequences(db: Db, tables: Table[]): Promise<void> {
   const { rows } = await sql<{ name: string; id: string }>`
     select table_name as name, column_name as id from information_schema.columns
-    where table_schema = current_schema() and table_name in (${sql.join(TABLES)}) and column_default like 'nextval%'
+    where table_schema = current_schema() and table_name in (${sql.join(tables)}) and column_default like 'nextval%'
   `.execute(db);
   for (const { name, id } of rows) {
     const counter = sql`pg_get_serial_sequence(${name}, ${id})`;

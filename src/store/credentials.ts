@@ -1,5 +1,5 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import type { Credentials } from "../agent/toolbox.ts";
+import type { Credentials } from "../mcp/sign-in/vault.ts";
 import type { Db } from "./schema.ts";
 
 const live = (): Expression<SqlBool> => sql`(credentials.expires_at is null or credentials.expires_at > ${Date.now()})`;

@@ -1,21 +1,18 @@
 import type { Entry } from "../agent/history.ts";
-import type { Task } from "./records.ts";
 import { type Db, parse } from "./schema.ts";
 
-export async function appendEntry(db: Db, thread: string, seq: number, entry: Entry, task?: Task): Promise<void> {
-  const person = task?.starter?.id ?? task?.source ?? null;
-  await db
-    .insertInto("history")
-    .values({
-      thread,
-      seq,
-      at: Date.now(),
-      task: task?.id ?? null,
-      person,
-      kind: entry.kind,
-      data: JSON.stringify(entry),
-    })
-    .execute();
+export interface NewEntry {
+  seq: number;
+  entry: Entry;
+  task?: string;
+  person?: string;
+}
+
+export async function appendEntries(db: Db, thread: string, entries: NewEntry[]): Promise<void> {
+  const rows = entries.map(({ seq, entry, task = null, person = null }) => {
+    return { thread, seq, at: Date.now(), task, person, kind: entry.kind, data: JSON.stringify(entry) };
+  });
+  if (rows.length) await db.insertInto("history").values(rows).execute();
 }
 
 export async function readHistory(db: Db, thread: string, from: number): Promise<Entry[]> {

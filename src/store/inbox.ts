@@ -1,10 +1,11 @@
 import { sql } from "kysely";
-import type { Input } from "./records.ts";
+import type { Input } from "../bot/inbox/input.ts";
 import { type Db, parse } from "./schema.ts";
+import type { StoredThread } from "./threads.ts";
 
 export type Unread = Input & { id: number };
 
-export const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
+const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
 
 export async function addInput(db: Db, thread: string, input: Input): Promise<void> {
   await db
@@ -23,13 +24,17 @@ export async function unreadKinds(db: Db, thread: string): Promise<string[]> {
   return rows.map((row) => row.kind);
 }
 
-/** How many inputs of one kind wait, and their size. */
-export function backlogIn(db: Db, thread: string, kind: string): Promise<{ count: number; chars: number }> {
+/** It has a task, or a request that waits for a free slot. */
+export const isBusy = async (db: Db, { id, state }: StoredThread): Promise<boolean> =>
+  state.status !== "idle" || (await unreadKinds(db, id)).includes("message");
+
+/** How many inputs of the same kind wait, and their size. */
+export function backlogIn(db: Db, thread: string, input: Input): Promise<{ count: number; chars: number }> {
   return db
     .selectFrom("inbox")
     .select([db.fn.countAll<number>().as("count"), sql<number>`coalesce(sum(length(data)), 0)`.as("chars")])
     .where("thread", "=", thread)
-    .where("kind", "=", kind)
+    .where("kind", "=", kindOf(input))
     .executeTakeFirstOrThrow();
 }
 

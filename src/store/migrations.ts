@@ -1,11 +1,11 @@
 import { sql } from "kysely";
 import { ThreadlingError } from "../util/errors.ts";
-import type { Db } from "./schema.ts";
+import type { Change, Db } from "./schema.ts";
 
 export type Engine = "sqlite" | "postgres";
 
-/** The statements that lead from the format before to this one. A released migration never changes. */
-type Migration = (engine: Engine) => string[];
+/** The statements, and any rewriting of rows, that lead from the format before to this one. A released migration never changes. */
+type Migration = (engine: Engine) => (string | Change)[];
 
 const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigserial primary key" };
 const OF_THREAD = "thread text not null references threads (id) on delete cascade";
@@ -50,7 +50,24 @@ export const MIGRATIONS: Migration[] = [
        data text not null)`,
     "create index notes_room on notes (room)",
   ],
+  () => [
+    // Renamed so that a replica of format 1, if one is left running, can neither claim a thread nor write to one.
+    "alter table threads rename column failures to attempts",
+    "alter table threads rename column touches to revision",
+    "alter table threads add column session text not null default '{}'",
+    "alter table threads add column reply text not null default '{}'",
+    "alter table threads add column prompt text",
+    ...["schedules", "playbooks", "notes"].map((table) => `alter table ${table} rename column room to channel`),
+    `create table tasks (id text primary key, ${OF_THREAD}, person text, source text, started_at bigint not null,
+       ended_at bigint, outcome text)`,
+    "create index tasks_thread on tasks (thread)",
+    "create table storage (id text primary key, person text, data text not null)",
+    async (trx) => (await import("./format-2.ts")).convertToFormat2(trx),
+  ],
 ];
+
+/** The format that this release writes. */
+export const FORMAT = MIGRATIONS.length;
 
 const HAS_FORMAT = {
   sqlite: sql`select 1 from sqlite_master where name = 'format'`,
@@ -58,7 +75,7 @@ const HAS_FORMAT = {
 };
 
 /** The store's format version, 0 for an empty one. Refuses a newer one, and writes nothing. */
-export async function formatOf(db: Db, engine: Engine, latest = MIGRATIONS.length): Promise<number> {
+export async function formatOf(db: Db, engine: Engine, latest = FORMAT): Promise<number> {
   if (!(await HAS_FORMAT[engine].execute(db)).rows.length) return 0;
   const { rows } = await sql<{ version: number }>`select max(version) as version from format`.execute(db);
   const version = rows[0]?.version ?? 0;
@@ -77,7 +94,9 @@ export async function migrate(db: Db, engine: Engine, migrations = MIGRATIONS): 
       if (engine === "postgres") await sql`select pg_advisory_xact_lock(8790)`.execute(trx);
       if ((await formatOf(trx, engine, migrations.length)) > version) return;
       await sql`create table if not exists format (version integer primary key)`.execute(trx);
-      for (const statement of migrations[version]?.(engine) ?? []) await sql.raw(statement).execute(trx);
+      for (const step of migrations[version]?.(engine) ?? []) {
+        await (typeof step === "string" ? sql.raw(step).execute(trx) : step(trx));
+      }
       await sql`insert into format values (${version + 1})`.execute(trx);
     });
   }

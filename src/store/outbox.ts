@@ -1,6 +1,6 @@
 import { type Selectable, sql, type UpdateObject } from "kysely";
 import type { Place } from "../agent/scope.ts";
-import type { Content } from "./records.ts";
+import type { Content } from "../bot/reply/outbox.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 
 /** What was posted, less any file, under which marker, and when. */
@@ -25,7 +25,7 @@ export async function putMessage(db: Db, thread: string, marker: string, content
     .execute();
 }
 
-/** Records a live message, so that whoever finishes the run can replace or remove it. */
+/** Records a draft, so that whoever finishes the task can replace or remove it. */
 export async function addDraft(db: Db, thread: string, marker: string): Promise<void> {
   await db
     .insertInto("outbox")

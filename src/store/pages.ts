@@ -15,25 +15,36 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
   inbox: { key: ["id"], bulk: "data" },
   seen: { key: ["id"], bulk: "id" },
   history: { key: ["thread", "seq"], bulk: "data" },
+  tasks: { key: ["id"], bulk: "id" },
   texts: { key: ["thread", "id"], bulk: "data" },
   waits: { key: ["id"], bulk: "data" },
   outbox: { key: ["id"], bulk: "content" },
   usage: { key: ["day", "channel", "person"], bulk: "person" },
   cursors: { key: ["key"], bulk: "value" },
   credentials: { key: ["owner", "key"], bulk: "value" },
+  storage: { key: ["id"], bulk: "data" },
   schedules: { key: ["id"], bulk: "data" },
-  playbooks: { key: ["room", "name", "version"], bulk: "data" },
+  playbooks: { key: ["channel", "name", "version"], bulk: "data" },
   notes: { key: ["id"], bulk: "data" },
 };
 
 export const TABLES = Object.keys(LAYOUT) as Table[];
+
+/** The tables of a format, each with its primary key. `backup` copies an older store as it is. */
+export function keysIn(format: number): [Table, string[]][] {
+  const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
+  if (format > 1) return keys;
+  return keys
+    .filter(([table]) => table !== "tasks" && table !== "storage")
+    .map(([table, key]) => [table, table === "playbooks" ? ["room", "name", "version"] : key]);
+}
 
 /** A table's rows, in pages of bounded size. `order` must tell any two rows apart. Rows may change between pages. */
 export async function* pagesOf<T extends Table>(
   db: Db,
   table: T,
   where: Expression<SqlBool> = sql`1 = 1`,
-  order: Column<T>[] = LAYOUT[table].key,
+  order: string[] = LAYOUT[table].key,
 ): AsyncGenerator<Row<T>[]> {
   const key = sql.join(order.map((column) => sql.ref(column)));
   for (let after = sql`1 = 1`; ; ) {

@@ -1,12 +1,10 @@
 import { readdir } from "node:fs/promises";
 import { type Expression, type SqlBool, sql } from "kysely";
-import { addressOf, channelKey } from "../bot/place.ts";
-import { type Place } from "../agent/scope.ts";
-import { channelWorkspace, threadWorkspace } from "../bot/place.ts";
-import { pathIn } from "../util/files.ts";
+import type { Place } from "../agent/scope.ts";
+import { addressOf, channelKey, channelWorkspace, threadWorkspace } from "../bot/place.ts";
 import type { Settings } from "../config/settings.ts";
+import { pathIn, removeFiles } from "../util/files.ts";
 import { DAY } from "../util/limits.ts";
-import { removeFiles } from "../util/files.ts";
 import { pagesOf, type Row } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -31,8 +29,8 @@ export async function removeOldThreads(db: Db, settings: Settings): Promise<numb
   for await (const page of pagesOf(db, "threads", expired, ["active_at", "id"])) {
     for (const thread of page) removed += await removeThread(db, settings.dataDir, thread, expired).catch(carryOn);
     const places = page.map((thread) => parse<Place>(thread.place));
-    const rooms = new Map(places.map((place) => [channelKey(place), place]));
-    for (const place of rooms.values()) await clearIfDeserted(db, settings.dataDir, place).catch(carryOn);
+    const channels = new Map(places.map((place) => [channelKey(place), place]));
+    for (const place of channels.values()) await clearIfDeserted(db, settings.dataDir, place).catch(carryOn);
   }
   if (fault) throw fault;
   return removed;
@@ -71,9 +69,10 @@ async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<v
   const folder = channelWorkspace(dataDir, place);
   // Listed before the check, so that what a new thread writes is not among them.
   const names = await readdir(folder, "buffer").catch(() => []);
-  const inRoom = place.private
+  const inChannel = place.private
     ? sql<SqlBool>`address = ${addressOf(place)}`
     : sql<SqlBool>`platform = ${place.platform} and channel = ${place.channel} and place not like '%"private":true%'`;
-  if (!names.length || (await db.selectFrom("threads").select("id").where(inRoom).limit(1).executeTakeFirst())) return;
+  if (!names.length || (await db.selectFrom("threads").select("id").where(inChannel).limit(1).executeTakeFirst()))
+    return;
   for (const name of names) if (String(name) !== "threads") await removeFiles(pathIn(folder, name));
 }

@@ -14,18 +14,22 @@ export interface Tables {
     place: Json;
     participants: Json;
     state: Json;
-    /** Raised by each run. A write of an older run fails. */
+    session: Json;
+    reply: Json;
+    /** `SessionState.prompt`, apart from the rest so that `erase` can clear it in every thread at once. */
+    prompt: Json | null;
+    /** Raised by each turn. A write of an older turn fails. */
     epoch: Generated<number>;
-    /** Raised by each write from outside a run. */
-    touches: Generated<number>;
-    /** Runs in a row that neither ended nor stored a step. */
-    failures: Generated<number>;
+    /** Raised by each write from outside a turn. */
+    revision: Generated<number>;
+    /** Turns in a row that neither ended nor stored a step. */
+    attempts: Generated<number>;
     /** When to wake it, should nothing else do so. Null while it has nothing to do. */
     due_at: number | null;
     created_at: number;
     active_at: number;
   };
-  /** What no run has read yet. */
+  /** What no turn has read yet. */
   inbox: { id: Generated<number>; thread: string; kind: string; data: Json };
   /** Ids that were handled. A request also has its `person` and `channel`, for the rate limit. */
   seen: { id: string; at: number; person: string | null; channel: string | null };
@@ -38,6 +42,17 @@ export interface Tables {
     person: string | null;
     kind: string;
     data: Json;
+  };
+  tasks: {
+    id: string;
+    thread: string;
+    /** As in `history`. */
+    person: string | null;
+    source: string | null;
+    started_at: number;
+    ended_at: number | null;
+    /** How it ended, or what it waits for. Null while it runs. */
+    outcome: string | null;
   };
   /** The whole of a result or file that the history holds an excerpt of. */
   texts: { thread: string; id: string; data: Json };
@@ -68,9 +83,12 @@ export interface Tables {
   usage: { day: string; channel: string; person: string; tokens: number };
   cursors: { key: string; value: string };
   credentials: { owner: string; key: string; value: string; expires_at: number | null };
-  schedules: { id: string; room: string; owner: string | null; next_at: number | null; data: Json };
-  playbooks: { room: string; name: string; version: number; author: string; at: number; data: Json };
-  notes: { id: string; room: string; author: string; at: number; data: Json };
+  /** What plug-ins keep through `Host.storage`. `person` is `PLATFORM:ID`. */
+  storage: { id: Json; person: string | null; data: Json };
+  /** In these three, `channel` is a `channelKey`. */
+  schedules: { id: string; channel: string; owner: string | null; next_at: number | null; data: Json };
+  playbooks: { channel: string; name: string; version: number; author: string; at: number; data: Json };
+  notes: { id: string; channel: string; author: string; at: number; data: Json };
 }
 
 /** The database, or a transaction on it. */

@@ -1,11 +1,13 @@
 import { type Selectable, sql } from "kysely";
+import type { Place } from "../agent/scope.ts";
 import { addressOf } from "../bot/place.ts";
-import { type Place } from "../agent/scope.ts";
+import type { ReplyRecord } from "../bot/reply/reply.ts";
+import type { SessionRecord } from "../bot/turn/session.ts";
+import type { ThreadState } from "../bot/turn/thread.ts";
 import { SECOND } from "../util/limits.ts";
-import type { ThreadState } from "./records.ts";
-import { type Change, type Db, parse, type Tables } from "./schema.ts";
+import { type Change, type Db, parse, parseOptional, type Tables } from "./schema.ts";
 
-/** A thread with work is woken at once. If that wake is lost, or its run dies, the sweep repeats it after this long. */
+/** A thread with work is woken at once. If that wake is lost, or its turn dies, the sweep repeats it after this long. */
 export const REWAKE_MS = 5 * SECOND;
 
 export interface StoredThread {
@@ -13,35 +15,44 @@ export interface StoredThread {
   place: Place;
   participants: string[];
   state: ThreadState;
+  session: SessionRecord;
+  reply: ReplyRecord;
   epoch: number;
-  touches: number;
-  failures: number;
+  revision: number;
+  attempts: number;
   createdAt: number;
 }
 
-/** One run's right to write to a thread. */
+/** One turn's right to write to a thread. */
 export type Lease = Pick<StoredThread, "id" | "epoch">;
 
-/** Another run has taken the thread, or it was erased. */
+/** Another turn has taken the thread, or it was erased. */
 export class LeaseLost extends Error {}
 
-const fromRow = (row: Selectable<Tables["threads"]>): StoredThread => ({
-  id: row.id,
-  place: parse(row.place),
-  participants: parse(row.participants),
-  state: parse(row.state),
-  epoch: row.epoch,
-  touches: row.touches,
-  failures: row.failures,
-  createdAt: row.created_at,
-});
+export function fromRow(row: Selectable<Tables["threads"]>): StoredThread {
+  const { id, epoch, revision, attempts, created_at: createdAt } = row;
+  const session = parse<SessionRecord>(row.session);
+  session.agent.prompt = parseOptional(row.prompt);
+  const parsed = { place: parse<Place>(row.place), participants: parse<string[]>(row.participants) };
+  return {
+    id,
+    ...parsed,
+    state: parse(row.state),
+    session,
+    reply: parse(row.reply),
+    epoch,
+    revision,
+    attempts,
+    createdAt,
+  };
+}
 
 export async function getThread(db: Db, id: string): Promise<StoredThread | undefined> {
   const row = await db.selectFrom("threads").selectAll().where("id", "=", id).executeTakeFirst();
   return row && fromRow(row);
 }
 
-/** A reply can outrun the record of the bot's opening post and so start a second thread there; the first one wins. */
+/** A reply that arrives before the bot's opening post is recorded can start a second thread there. The first wins. */
 async function threadAddressed(db: Db, address: string): Promise<StoredThread | undefined> {
   const query = db.selectFrom("threads").selectAll().where("address", "=", address);
   const row = await query.orderBy("created_at").executeTakeFirst();
@@ -58,12 +69,13 @@ export const threadNamed = async (db: Db, name: string): Promise<StoredThread | 
 export interface NewThread {
   id: string;
   place: Place;
-  at: number;
-  state?: Partial<ThreadState>;
+  createdAt: number;
+  unreadBefore?: string;
+  title?: string;
 }
 
 /** Notes that a thread has work, creating it if need be, and locks it. Resolves with its participants. */
-export async function touchThread(db: Db, { id, place, at, state }: NewThread): Promise<string[]> {
+export async function touchThread(db: Db, { id, place, createdAt, unreadBefore, title }: NewThread): Promise<string[]> {
   const due = { due_at: Date.now() + REWAKE_MS, active_at: Date.now() };
   const row = await db
     .insertInto("threads")
@@ -74,20 +86,23 @@ export async function touchThread(db: Db, { id, place, at, state }: NewThread): 
       channel: place.channel,
       place: JSON.stringify(place),
       participants: "[]",
-      state: JSON.stringify({ historyFrom: 0, reportFrom: 0, ...state }),
-      created_at: at,
+      state: JSON.stringify({ status: "idle" } satisfies ThreadState),
+      session: JSON.stringify({ from: 0, agent: { steps: 0 }, grants: [], unreadBefore } satisfies SessionRecord),
+      reply: JSON.stringify({ from: 0, title } satisfies ReplyRecord),
+      created_at: createdAt,
       ...due,
     })
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ ...due, touches: sql`threads.touches + 1` }))
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ ...due, revision: sql`threads.revision + 1` }))
     .returning("participants")
     .executeTakeFirstOrThrow();
   return parse(row.participants);
 }
 
-export async function setParticipants(db: Db, id: string, participants: string[]): Promise<void> {
+export async function addParticipant(db: Db, id: string, known: string[], person: string): Promise<void> {
+  if (known.includes(person)) return;
   await db
     .updateTable("threads")
-    .set({ participants: JSON.stringify(participants) })
+    .set({ participants: JSON.stringify([...known, person]) })
     .where("id", "=", id)
     .execute();
 }
@@ -100,11 +115,11 @@ export async function setPlace(db: Db, id: string, place: Place): Promise<void> 
     .execute();
 }
 
-/** Starts a run: from here on, no earlier run can write. A thread with nothing to do is left alone. */
+/** Starts a turn: from here on, no earlier turn can write. A thread with nothing to do is left alone. */
 export async function claimThread(db: Db, id: string): Promise<StoredThread | undefined> {
   const row = await db
     .updateTable("threads")
-    .set({ epoch: sql`epoch + 1`, failures: sql`failures + 1` })
+    .set({ epoch: sql`epoch + 1`, attempts: sql`attempts + 1` })
     .where("id", "=", id)
     .where("due_at", "is not", null)
     .returningAll()
@@ -112,12 +127,25 @@ export async function claimThread(db: Db, id: string): Promise<StoredThread | un
   return row && fromRow(row);
 }
 
-/** A transaction that commits only while the lease holds. With `state`, the run has made progress. */
-export function withLease(db: Db, lease: Lease, write: Change, state?: string): Promise<void> {
+type Progress = Partial<Pick<Tables["threads"], "state" | "session" | "reply" | "prompt">>;
+
+/** What a turn changes. The prompt is written only when it is new, so that no save brings back one that was erased. */
+export function progressColumns({ state, session, reply }: StoredThread, storedPrompt?: string): Progress {
+  const { prompt, ...agent } = session.agent;
+  return {
+    state: JSON.stringify(state),
+    session: JSON.stringify({ ...session, agent }),
+    reply: JSON.stringify(reply),
+    ...(prompt !== storedPrompt && { prompt: JSON.stringify(prompt) ?? null }),
+  };
+}
+
+/** A transaction that commits only while the lease holds. With `progress`, the turn has come further. */
+export function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<void> {
   return db.transaction().execute(async (trx) => {
     const { numUpdatedRows } = await trx
       .updateTable("threads")
-      .set(state ? { state, failures: 1 } : { epoch: lease.epoch })
+      .set(progress ? { ...progress, attempts: 1 } : { epoch: lease.epoch })
       .where("id", "=", lease.id)
       .where("epoch", "=", lease.epoch)
       .executeTakeFirstOrThrow();
@@ -131,17 +159,17 @@ export async function assertLease(db: Db, lease: Lease): Promise<void> {
   if (row?.epoch !== lease.epoch) throw new LeaseLost();
 }
 
-/** Ends a run. If anything arrived since its claim, the thread stays due. */
-export async function releaseThread(db: Db, thread: StoredThread, dueAt: number | null): Promise<void> {
+/** Ends a turn. If anything arrived since its claim, the thread stays due. */
+export async function releaseThread(db: Db, thread: StoredThread, dueAt: number | null = null): Promise<void> {
   await db
     .updateTable("threads")
-    .set({ failures: 0, due_at: sql`case when touches = ${thread.touches} then ${dueAt} else due_at end` })
+    .set({ attempts: 0, due_at: sql`case when revision = ${thread.revision} then ${dueAt} else due_at end` })
     .where("id", "=", thread.id)
     .where("epoch", "=", thread.epoch)
     .execute();
 }
 
-/** The threads to wake, least recently active first. Each is due again later, unless its run ends. */
+/** The threads to wake, least recently active first. Each is due again later, unless its turn ends. */
 export async function takeDue(db: Db, until: number, platforms: string[]): Promise<string[]> {
   const due = db.selectFrom("threads").select("id").where("due_at", "<=", until).where("platform", "in", platforms);
   const rows = await db
@@ -153,10 +181,15 @@ export async function takeDue(db: Db, until: number, platforms: string[]): Promi
   return rows.sort((a, b) => a.active_at - b.active_at).map((row) => row.id);
 }
 
-/** A thread is due from the moment that it has work until its run has ended. */
+/** A thread is due from the moment that it has work until its turn has ended. */
 export async function threadsAtWork(db: Db): Promise<string[]> {
   const due = db.selectFrom("threads").where("due_at", "<=", Date.now() + REWAKE_MS);
   return (await due.select("id").execute()).map((row) => row.id);
+}
+
+export async function hasThreadsOn(db: Db, platform: string): Promise<boolean> {
+  const one = db.selectFrom("threads").select("id").where("platform", "=", platform).limit(1);
+  return (await one.executeTakeFirst()) !== undefined;
 }
 
 export async function recentPlaces(db: Db, platform: string, since: number, limit: number): Promise<Place[]> {

@@ -23,6 +23,7 @@ export const LIMITS = {
   modelStreamBytes: 64 * MB,
   httpBodyBytes: 5 * MB,
   settingsFileBytes: MB,
+  storedValueChars: MB,
   /** Runs of one task, or tries of one read, that may die in a row before the task itself is taken to be the cause. */
   deaths: 25,
   /** A process or session of one channel, thread or person ends after this long without use. */
@@ -30,6 +31,7 @@ export const LIMITS = {
   catchUpMs: DAY,
   approvalMs: 3 * DAY,
   grantMs: DAY,
+  commandMs: 10 * SECOND,
   formMs: 15 * MINUTE,
   deliveryMs: 7 * DAY,
   seenMs: 7 * DAY,

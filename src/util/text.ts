@@ -39,9 +39,10 @@ export const asPattern = (text: string): string => spellOut(text, /\W/g);
 
 /** Hides each secret, also as JSON and URLs spell it. Values under 8 characters would match ordinary words. */
 export function mask(text: string, secrets: readonly string[]): string {
-  return secrets
+  const spellings = secrets
     .filter((secret) => secret.length >= 8)
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())])
+    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())]);
+  return [...new Set(spellings)]
     .sort((a, b) => b.length - a.length)
     .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
 }

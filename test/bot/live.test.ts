@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { DraftAllowance } from "../../src/bot/reply/live.ts";
+import { DraftAllowance } from "../../src/bot/reply/draft.ts";
 
 afterEach(() => vi.useRealTimers());
 

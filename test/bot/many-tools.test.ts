@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
+import { searchTools } from "../../src/agent/find-tools.ts";
 import { BUILTIN_TOOLS } from "../../src/cli/doctor/rules.ts";
-import { searchTools } from "../../src/threads/builtins/find-tools.ts";
 import { json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { teamTest } from "../support/team-test.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { refusalOf } from "../../src/threads/rules/access.ts";
 import { ruleFor } from "../../src/agent/rules.ts";
+import { refusalOf } from "../../src/bot/access.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { deferred, until } from "../support/until.ts";
@@ -53,7 +53,7 @@ describe("tool rules", () => {
     ],
   ])("%s", (_title, rules, tool, policy) => {
     const tools = Object.entries(rules).map(([match, policy]) => ({ match, policy }));
-    expect(ruleFor({ tools }, tool).policy).toBe(policy);
+    expect(ruleFor(tools, tool).policy).toBe(policy);
   });
 });
 

@@ -90,7 +90,7 @@ onBothEngines((engine) => {
     const sweeping = sweep(site, 1);
     while ((await left(site.db)).length === rows.length) await new Promise(setImmediate);
     const { id, place } = rows[499];
-    await touchThread(site.db, { id, place: JSON.parse(place), at });
+    await touchThread(site.db, { id, place: JSON.parse(place), createdAt: at });
     expect(await sweeping).toBe(599);
     expect(await left(site.db)).toEqual([id]);
   });

@@ -4,7 +4,7 @@ import { sql } from "kysely";
 import { expect } from "vitest";
 import { storedCredentials } from "../../src/store/credentials.ts";
 import { storedCursors } from "../../src/store/cursors.ts";
-import { appendEntry, readHistory, readText, saveText } from "../../src/store/history.ts";
+import { appendEntries, readHistory, readText, saveText } from "../../src/store/history.ts";
 import { addInput, unreadInputs } from "../../src/store/inbox.ts";
 import { formatOf, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
@@ -15,7 +15,7 @@ import { addUsage, spentToday } from "../../src/store/usage.ts";
 import { addWait, getWait, settleWait } from "../../src/store/waits.ts";
 import { onBothStores } from "../support/stores.ts";
 
-const thread = { id: "t", place: { platform: "slack", channel: "C", thread: "1.0" }, at: 1 };
+const thread = { id: "t", place: { platform: "slack", channel: "C", thread: "1.0" }, createdAt: 1 };
 const LATER = Date.now() + 86_400_000;
 const winners = async (attempts) => (await Promise.all(attempts)).filter(Boolean);
 
@@ -24,7 +24,7 @@ onBothStores((test, engine) => {
     await touchThread(db, thread);
     const texts = ["nul \0 \\u0000", "half \ud83d", "'; drop table threads; --", "ü😀".repeat(2 ** 20)];
     for (const [n, text] of texts.entries()) {
-      await appendEntry(db, "t", n, { kind: "notice", text });
+      await appendEntries(db, "t", [{ seq: n, entry: { kind: "notice", text } }]);
       await saveText(db, "t", `id${n}`, text);
       await addInput(db, "t", { kind: "trigger", prompt: text });
       await putMessage(db, "t", `m${n}`, { text });
@@ -44,7 +44,7 @@ onBothStores((test, engine) => {
   test("a run that was taken over can write nothing", async ({ db }) => {
     await touchThread(db, thread);
     const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
-    const write = (text) => (trx) => appendEntry(trx, "t", 0, { kind: "notice", text });
+    const write = (text) => (trx) => appendEntries(trx, "t", [{ seq: 0, entry: { kind: "notice", text } }]);
     await expect(withLease(db, old, write("old"))).rejects.toThrow(LeaseLost);
     await releaseThread(db, old, null);
     await withLease(db, current, write("current"));

@@ -1,20 +1,26 @@
-import type { Entry, ResultEntry } from "../../agent/history.ts";
+// What the agent said and did, as Markdown: its text, and a line for each tool call.
+import { isExitCall } from "../../agent/exits.ts";
+import { type Entry, openStep, pendingCalls, type ResultEntry, startOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
-import { isExitCall } from "../../agent/steps.ts";
-import { openStep, startOf, pendingCalls } from "../../agent/history.ts";
 import { clip, code } from "../../util/text.ts";
 import { closeFences } from "./split.ts";
 
+export interface Block {
+  type: "prose" | "call";
+  markdown: string;
+}
+
 const SHORT = 100;
+const CUT_SHORT = "_The model reached its output limit. Ask it to go on._";
 
 const duration = (ms = 0): string => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
 
-function line(mark: string, call: Call, outcome: string): string {
+function line(mark: string, call: Call, outcome: string): Block {
   const args = Object.keys(call.args).length ? ` ${code(clip(JSON.stringify(call.args), SHORT))}` : "";
-  return `- ${mark} ${code(clip(call.name, SHORT) || "?")}${args} · ${outcome}`;
+  return { type: "call", markdown: `- ${mark} ${code(clip(call.name, SHORT) || "?")}${args} · ${outcome}` };
 }
 
-function resultLine(call: Call, { outcome, ms, text }: ResultEntry): string {
+function resultLine(call: Call, { outcome, ms, text }: ResultEntry): Block {
   switch (outcome) {
     case "ok":
       return line("✓", call, duration(ms));
@@ -27,25 +33,25 @@ function resultLine(call: Call, { outcome, ms, text }: ResultEntry): string {
   }
 }
 
-/** Text and tool lines, as paragraphs and lists. */
-export const joinBlocks = (blocks: string[]): string =>
-  blocks
-    .filter((block) => block.trim())
-    .map((block, n, all) => (n === 0 ? "" : isLine(block) && isLine(all[n - 1]) ? "\n" : "\n\n") + block)
-    .join("");
+export const prose = (markdown: string): Block => ({ type: "prose", markdown });
 
-const isLine = (block = ""): boolean => /^- [✓✗⚠○⋯] /.test(block);
+/** Calls in a row form one list. All else is a paragraph. */
+export function render(blocks: Block[]): string {
+  const shown = blocks.filter(({ markdown }) => markdown.trim());
+  const gapBefore = (n: number): string => (shown[n]?.type === "call" && shown[n - 1]?.type === "call" ? "\n" : "\n\n");
+  return shown.map(({ markdown }, n) => (n ? gapBefore(n) : "") + markdown).join("");
+}
 
 /** What the model said and a line for each settled call, from an index of the history on. */
-export function reportOf(history: readonly Entry[], from: number): string[] {
-  const blocks: string[] = [];
+export function reportOf(history: readonly Entry[], from: number): Block[] {
+  const blocks: Block[] = [];
   let calls: Call[] = [];
   for (const [index, entry] of history.entries()) {
     if (entry.kind === "reply") calls = entry.calls;
     if (index < from) continue;
     if (entry.kind === "reply" && !entry.aside) {
-      blocks.push(closeFences(entry.text));
-      if (entry.truncated && !calls.length) blocks.push("_The model reached its output limit. Ask it to go on._");
+      blocks.push(prose(closeFences(entry.text)));
+      if (entry.truncated && !calls.length) blocks.push(prose(CUT_SHORT));
     }
     if (entry.kind !== "result") continue;
     const call = calls.find(({ id }) => id === entry.callId);
@@ -55,7 +61,7 @@ export function reportOf(history: readonly Entry[], from: number): string[] {
 }
 
 /** A line for each call that is running, with its progress by call id. */
-export function runningLines(history: readonly Entry[], progress: ReadonlyMap<string, string>): string[] {
+export function runningCalls(history: readonly Entry[], progress: ReadonlyMap<string, string>): Block[] {
   const step = openStep(history);
   if (!step) return [];
   return pendingCalls(step)

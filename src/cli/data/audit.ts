@@ -1,6 +1,6 @@
+import { matches } from "../../agent/rules.ts";
 import { settingsIn } from "../../config/index.ts";
 import { type AuditEvent, auditTrail } from "../../store/audit.ts";
-import { matches } from "../../agent/rules.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { clip } from "../../util/text.ts";
 import { csv, type Format, jsonLines, print, table } from "./output.ts";

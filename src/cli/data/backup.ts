@@ -4,14 +4,13 @@ import { WORKSPACES } from "../../bot/place.ts";
 import { resolvePath } from "../../config/files.ts";
 import { settingsIn } from "../../config/index.ts";
 import { copyStore } from "../../store/copy.ts";
-import { openStore, sqliteIn, using } from "../../store/open.ts";
-import { removeFiles } from "../../util/files.ts";
+import { locationOf, openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
+import { removeFiles } from "../../util/files.ts";
 import { copyTree, isEmpty, realPathOf } from "./files.ts";
-import { withStore } from "./store.ts";
 
-/** A backup is a SQLite file and the workspaces, whichever database it came from. */
+/** A backup is a SQLite file and the workspaces, whichever database it came from, in the format of its store. */
 export async function backup(folder: string | undefined, options: { to: string }): Promise<void> {
   const settings = settingsIn(folder);
   const to = resolvePath(process.cwd(), options.to);
@@ -30,10 +29,10 @@ export async function backup(folder: string | undefined, options: { to: string }
   // The store gets its name last, so that an interrupted backup cannot be restored.
   const partial = join(to, "partial");
   const file = join(partial, "unfinished");
-  await withStore(settings, async (store) => {
+  await using(openExisting(locationOf(settings)), async (store) => {
     try {
       await mkdir(partial, { recursive: true, mode: 0o700 });
-      const { threads } = await using(openStore({ file }), async (copy) => {
+      const { threads } = await using(openStore({ file }, { format: store.format }), async (copy) => {
         const counts = await copyStore(store, copy);
         await sealSqlite(copy.db);
         return counts;

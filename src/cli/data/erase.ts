@@ -7,6 +7,7 @@ import type { Engine } from "../../store/migrations.ts";
 import { SQLITE_FILE } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
 import { purgeSqlite } from "../../store/sqlite-file.ts";
+import { hasThreadsOn } from "../../store/threads.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { plain } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
@@ -67,10 +68,11 @@ async function planForThread(db: Db, dataDir: string, name: string): Promise<Pla
 }
 
 async function planForPerson(db: Db, dataDir: string, name: string): Promise<Plan> {
-  const [, given = "", typed = ""] = /^(slack|discord):(\w+)$/i.exec(name) ?? [];
-  // Slack's ids are in capitals, and Discord's are numbers.
-  const [platform, id] = [given.toLowerCase(), typed.toUpperCase()];
-  if (!id) {
+  const [, given = "", typed = ""] = /^([a-z][a-z\d-]*):(\S+)$/i.exec(name) ?? [];
+  const platform = given.toLowerCase();
+  // Slack's ids are in capitals.
+  const id = platform === "slack" ? typed.toUpperCase() : typed;
+  if (!id || !(["slack", "discord"].includes(platform) || (await hasThreadsOn(db, platform)))) {
     const remedy = "Write the platform and its id for them, as `threadling audit` does: slack:U012AB3CD.";
     throw new ThreadlingError("usage", `${plain(name)} does not name a person.`, remedy);
   }

@@ -1,8 +1,9 @@
 import { settingsIn } from "../../config/index.ts";
 import { copyStore } from "../../store/copy.ts";
-import { openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
+import { openStore, sqliteIn, using } from "../../store/open.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { ThreadlingError } from "../../util/errors.ts";
+import { openCurrent } from "./store.ts";
 
 /** The target comes from the settings, so that its password is on no command line and `run` will find it. */
 export async function move(folder: string | undefined): Promise<void> {
@@ -15,7 +16,7 @@ export async function move(folder: string | undefined): Promise<void> {
     );
   }
   const source = sqliteIn(dataDir);
-  const counts = await using(openExisting(source), (from) => {
+  const counts = await using(openCurrent(source), (from) => {
     const release = holdSqlite(source.file);
     return using(openStore({ url }), (to) => copyStore(from, to)).finally(release);
   });

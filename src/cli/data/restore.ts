@@ -7,10 +7,10 @@ import { settingsIn } from "../../config/index.ts";
 import { copyStore } from "../../store/copy.ts";
 import { forgetHeard } from "../../store/cursors.ts";
 import { openStore, SQLITE_FILE, sqliteIn, using } from "../../store/open.ts";
-import { removeFiles } from "../../util/files.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { assertSound, sealSqlite } from "../../store/sqlite-file.ts";
 import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
+import { removeFiles } from "../../util/files.ts";
 import { copyTree, isEmpty } from "./files.ts";
 
 /** Nothing in use is touched until a copy of the backup has proved sound, and nothing is ever deleted. */

@@ -47,7 +47,7 @@ function linesOf(entry: Entry): Line[] {
     case "message":
       return [
         { kind: entry.request ? "request" : "context", about: named(entry.author), text: entry.text },
-        ...(entry.quoted ? [{ kind: "quoted", text: entry.quoted }] : []),
+        ...(entry.quotes ?? []).map(({ author, text }) => ({ kind: "quoted", about: author, text })),
         ...(entry.files ?? []).map(({ name, text }) => ({ kind: "file", about: name, text })),
         ...pictures(entry.images),
       ];

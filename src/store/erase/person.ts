@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { channelKey } from "../../bot/place.ts";
-import { channelWorkspace } from "../../bot/place.ts";
-import { rowsOf } from "../pages.ts";
+import { channelKey, channelWorkspace } from "../../bot/place.ts";
 import { emptyFolder } from "../../util/files.ts";
+import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
 import { NOBODY, type Subject } from "./scrub.ts";
 import { eraseFromThread, eraseThread } from "./thread.ts";
@@ -19,19 +18,23 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
   for (const thread of traces.direct) {
     await emptyFolder(channelWorkspace(dataDir, thread.place));
     for (const table of ["notes", "playbooks", "schedules"] as const) {
-      await db.deleteFrom(table).where("room", "=", channelKey(thread.place)).execute();
+      await db.deleteFrom(table).where("channel", "=", channelKey(thread.place)).execute();
     }
     await eraseThread(db, dataDir, thread);
   }
-  for (const id of [...traces.shared, ...traces.briefed]) {
+  for (const id of [...traces.shared, ...traces.running]) {
     await eraseFromThread(db, dataDir, id, traces);
     await sleep(PAUSE_MS);
   }
+  // Any thread's prompt may hold a note of theirs, even one that was forgotten since. Its next step writes it anew.
+  const filled = db.updateTable("threads").where("platform", "=", traces.platform).where("prompt", "!=", '""');
+  await filled.set({ prompt: null }).execute();
 }
 
 async function eraseRows(trx: Db, subject: Subject): Promise<void> {
   const person = `${subject.platform}:${subject.id}`;
   await trx.deleteFrom("credentials").where("owner", "=", person).execute();
+  await trx.deleteFrom("storage").where("person", "=", person).execute();
   await trx.deleteFrom("notes").where(theirs("author", subject)).execute();
   await trx.deleteFrom("schedules").where(theirs("owner", subject)).execute();
   // The ids of their messages stay, or a redelivery would bring the text back.
@@ -44,11 +47,11 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
     on conflict (day, channel, person) do update set tokens = usage.tokens + excluded.tokens`.execute(trx);
   await trx.deleteFrom("usage").where("person", "=", person).execute();
 
-  for await (const { room, name, version, data } of rowsOf(trx, "playbooks", theirs("author", subject))) {
+  for await (const { channel, name, version, data } of rowsOf(trx, "playbooks", theirs("author", subject))) {
     await trx
       .updateTable("playbooks")
       .set({ author: NOBODY.id, data: JSON.stringify({ ...parse<object>(data), authorName: "" }) })
-      .where((is) => is.and({ room, name, version }))
+      .where((is) => is.and({ channel, name, version }))
       .execute();
   }
 }

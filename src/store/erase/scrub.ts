@@ -2,8 +2,11 @@
 
 import type { Entry } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
+import type { Input } from "../../bot/inbox/input.ts";
+import type { Said } from "../../bot/reply/reply.ts";
+import type { ThreadState } from "../../bot/turn/thread.ts";
+import type { Answer, Wait } from "../../bot/waits/index.ts";
 import { asPattern, shownName } from "../../util/text.ts";
-import type { Answer, Input, ThreadState, Wait } from "../records.ts";
 
 export interface Subject {
   platform: string;
@@ -52,25 +55,18 @@ export function scrubEntry(entry: Entry, subject: Subject, heard: boolean): Entr
 export const authorOf = (input: Input): Person | undefined =>
   input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;
 
-/** The briefing may hold their notes, and is written anew. */
-export function scrubState({ briefing: _, ...state }: ThreadState, { id }: Subject): ThreadState {
-  const { task, grants } = state;
-  return {
-    ...state,
-    grants: grants?.filter(({ person }) => person !== id),
-    // In someone else's open task their id stays among the speakers, who may be barred from approving it.
-    task:
-      task?.starter?.id === id
-        ? { ...task, starter: NOBODY, speakers: task.speakers.filter((one) => one !== id) }
-        : task,
-  };
+/** In someone else's open task their id stays among the speakers, who may be barred from approving it. */
+export function scrubState(state: ThreadState, { id }: Subject): ThreadState {
+  if (state.status === "idle" || state.task.starter?.id !== id) return state;
+  const speakers = state.task.speakers.filter((one) => one !== id);
+  return { ...state, task: { ...state.task, starter: NOBODY, speakers } };
 }
 
-export const scrubWait = (wait: Wait, subject: Subject): Wait => ({
+export const scrubWait = (wait: Wait & Said, subject: Subject): Wait & Said => ({
   ...wait,
   shown: unnamed(wait.shown, subject),
   ...(wait.kind === "form" && { entries: undefined }),
 });
 
 export const scrubAnswer = (answer: Answer, { id }: Subject): Answer =>
-  answer.by?.id === id ? { choice: answer.choice, by: NOBODY } : answer;
+  answer.by?.id === id ? { ...answer, by: NOBODY, ...("content" in answer && { content: undefined }) } : answer;

@@ -1,15 +1,14 @@
 import { basename, join } from "node:path";
 import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
-import { channelKey } from "../../bot/place.ts";
-import { type Place } from "../../agent/scope.ts";
-import { threadWorkspace } from "../../bot/place.ts";
-import { changeSchedule, schedulesIn } from "../../plugins/schedules/store.ts";
-import { addInput, removeInput, unreadInputs } from "../inbox.ts";
-import { rowsOfThread } from "../pages.ts";
-import type { Answer, ThreadState } from "../records.ts";
+import type { Place } from "../../agent/scope.ts";
+import { channelKey, threadWorkspace } from "../../bot/place.ts";
+import type { Answer } from "../../bot/waits/index.ts";
 import { removeFiles } from "../../util/files.ts";
+import { addInput, removeInput, unreadInputs } from "../inbox.ts";
+import { rowsOf, rowsOfThread } from "../pages.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
+import { fromRow, progressColumns } from "../threads.ts";
 import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
 
 export interface ThreadRef {
@@ -17,10 +16,10 @@ export interface ThreadRef {
   place: Place;
 }
 
-/** A run of it loses its lease, and ends. */
+/** A turn at it loses its lease, and ends. */
 export async function eraseThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   const folder = threadWorkspace(dataDir, place, id);
-  // Before, so that a crash leaves no file that nothing names; after, for what a run saved meanwhile.
+  // Before, so that a crash leaves no file that nothing names; after, for what a turn saved meanwhile.
   await removeFiles(folder);
   await db.deleteFrom("threads").where("id", "=", id).execute();
   await removeFiles(folder);
@@ -29,15 +28,16 @@ export async function eraseThread(db: Db, dataDir: string, { id, place }: Thread
 /** Takes one person out of a thread that others go on using. */
 export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Subject): Promise<void> {
   return db.transaction().execute(async (trx) => {
-    // A run holds the history in memory. From here on it can write nothing, and the next one reads what is left.
-    const thread = await trx
+    // A turn holds the history in memory. From here on it can write nothing, and the next one reads what is left.
+    const row = await trx
       .updateTable("threads")
       .set({ epoch: sql`epoch + 1` })
       .where("id", "=", id)
       .returningAll()
       .executeTakeFirst();
-    if (!thread) return;
-    const [place, state] = [parse<Place>(thread.place), parse<ThreadState>(thread.state)];
+    if (!row) return;
+    const thread = fromRow(row);
+    const { place, state, session, reply } = thread;
     const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), subject);
     const unread = await scrubInbox(trx, id, subject);
     await scrubWaits(trx, id, subject);
@@ -45,22 +45,24 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
     await givenUp.set({ content: null, attempt: null }).execute();
 
+    const theirTasks = trx.updateTable("tasks").where("thread", "=", id).where("person", "=", subject.id);
+    await theirTasks.set({ person: NOBODY.id }).execute();
+
     // A task must not go on for someone who is gone. The bot ends it as it ends any other, and takes its buttons down.
-    const stops = state.task?.starter?.id === subject.id;
+    const stops = state.status !== "idle" && state.task.starter?.id === subject.id;
     if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
-    const participants = parse<string[]>(thread.participants).filter((one) => one !== subject.id);
-    const left = {
-      ...scrubState(state, subject),
-      historyFrom: Math.min(state.historyFrom, rewindTo),
-      ...((heard || unread) && { heading: undefined }),
-    };
+    thread.state = scrubState(state, subject);
+    session.grants = session.grants.filter(({ person }) => person !== subject.id);
+    session.from = Math.min(session.from, rewindTo);
+    // A title may repeat what they wrote.
+    if (heard || unread) [place.title, reply.title] = [undefined, undefined];
     await trx
       .updateTable("threads")
       .set({
-        participants: JSON.stringify(participants),
-        place: JSON.stringify(heard || unread ? { ...place, title: undefined } : place),
-        state: JSON.stringify(left),
-        due_at: stops ? Date.now() : thread.due_at,
+        ...progressColumns(thread),
+        participants: JSON.stringify(thread.participants.filter((one) => one !== subject.id)),
+        place: JSON.stringify(place),
+        due_at: stops ? Date.now() : row.due_at,
       })
       .where("id", "=", id)
       .execute();
@@ -98,9 +100,9 @@ async function scrubHistory(
 
 /** A message's files, and the whole of each text that it holds an excerpt of. */
 async function removeAttachments(trx: Db, thread: string, folder: string, entry: MessageEntry): Promise<void> {
-  const { text, quoted, files = [] } = entry;
+  const { text, quotes = [], files = [] } = entry;
   for (const { path } of files) if (path) await removeFiles(join(folder, basename(path)));
-  const excerpts = [text, quoted, ...files.map((file) => file.text)].join("\n");
+  const excerpts = [text, ...[...quotes, ...files].map((part) => part.text)].join("\n");
   for (const { id } of await trx.selectFrom("texts").select("id").where("thread", "=", thread).execute()) {
     if (excerpts.includes(id))
       await trx.deleteFrom("texts").where("thread", "=", thread).where("id", "=", id).execute();
@@ -134,7 +136,9 @@ async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<vo
 
 /** A private thread's schedules keep a copy of its title. */
 async function untitleSchedules(trx: Db, place: Place): Promise<void> {
-  for (const schedule of await schedulesIn(trx, channelKey(place))) {
-    await changeSchedule(trx, schedule, { place: { ...schedule.place, title: undefined } });
+  for await (const { id, data } of rowsOf(trx, "schedules", sql`channel = ${channelKey(place)}`)) {
+    const schedule = parse<{ place: Place }>(data);
+    const untitled = JSON.stringify({ ...schedule, place: { ...schedule.place, title: undefined } });
+    await trx.updateTable("schedules").set({ data: untitled }).where("id", "=", id).execute();
   }
 }

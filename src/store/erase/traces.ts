@@ -1,11 +1,9 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
+import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../bot/place.ts";
-import { type Place } from "../../agent/scope.ts";
-import type { Note } from "../../plugins/notes/store.ts";
 import { unreadInputs } from "../inbox.ts";
-import { type Row, rowsOf } from "../pages.ts";
-import type { ThreadState } from "../records.ts";
+import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
 import { authorOf, type Subject } from "./scrub.ts";
 import type { ThreadRef } from "./thread.ts";
@@ -16,20 +14,21 @@ export interface Traces extends Subject {
   direct: ThreadRef[];
   /** Other threads that name them. */
   shared: string[];
-  /** Yet others, whose prompt holds a note of theirs, or a forgotten one that may have been. */
-  briefed: string[];
-  rows: Record<"sign-in records" | "notes" | "schedules" | "playbook versions", number>;
+  /** Yet others, where a turn may be running with a note of theirs in its prompt. */
+  running: string[];
+  rows: Record<"sign-in records" | "notes" | "schedules" | "playbook versions" | "plug-in values", number>;
 }
 
 export const theirs = (column: string, { platform, id }: Subject): Expression<SqlBool> =>
-  sql`${sql.ref(column)} = ${id} and room like ${`${platform}:%`}`;
+  sql`${sql.ref(column)} = ${id} and channel like ${`${platform}:%`}`;
 
 export async function findTraces(db: Db, platform: string, id: string): Promise<Traces> {
   const subject: Subject = { platform, id, names: [] };
-  const isBriefed = await briefingTest(db, subject);
+  const notes = await db.selectFrom("notes").select("channel").where(theirs("author", subject)).execute();
+  const noted = new Set(notes.map(({ channel }) => channel));
   const named = await threadsNaming(db, subject);
   const names = new Set<string>();
-  const [others, briefed, dms] = [[] as ThreadRef[], [] as string[], new Set<string>()];
+  const [others, running, dms] = [[] as ThreadRef[], [] as string[], new Set<string>()];
 
   for await (const row of rowsOf(db, "threads", sql`platform = ${platform}`)) {
     const thread = { id: row.id, place: parse<Place>(row.place) };
@@ -37,11 +36,11 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
     for (const name of own) names.add(name);
     if (thread.place.direct && (own.length || parse<string[]>(row.participants).includes(id))) dms.add(row.channel);
     if (thread.place.direct || named.has(row.id)) others.push(thread);
-    else if (isBriefed(row)) briefed.push(row.id);
+    else if (row.due_at !== null && noted.has(channelKey(thread.place))) running.push(row.id);
   }
 
   const count = async (
-    table: "credentials" | "notes" | "schedules" | "playbooks",
+    table: "credentials" | "notes" | "schedules" | "playbooks" | "storage",
     where: Expression<SqlBool>,
   ): Promise<number> =>
     (await db.selectFrom(table).select(db.fn.countAll<number>().as("n")).where(where).executeTakeFirstOrThrow()).n;
@@ -51,40 +50,22 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
     names: [...names].filter((name) => !name.startsWith("schedule:")),
     direct: others.filter(({ place }) => dms.has(place.channel)),
     shared: others.flatMap(({ id, place }) => (dms.has(place.channel) || (place.direct && !named.has(id)) ? [] : id)),
-    briefed,
+    running,
     rows: {
       "sign-in records": await count("credentials", sql`owner = ${`${platform}:${id}`}`),
       notes: await count("notes", theirs("author", subject)),
       schedules: await count("schedules", theirs("owner", subject)),
       "playbook versions": await count("playbooks", theirs("author", subject)),
+      "plug-in values": await count("storage", sql`person = ${`${platform}:${id}`}`),
     },
   };
 }
 
-/** Whether a thread's prompt may hold a note of theirs. A run that has just begun has its briefing in memory only. */
-async function briefingTest(db: Db, { id }: Subject): Promise<(thread: Row<"threads">) => boolean> {
-  const notes = await db.selectFrom("notes").select(["room", "author", "data"]).execute();
-  const theirRooms = new Set(notes.filter(({ author }) => author === id).map(({ room }) => room));
-  const others = new Set(
-    notes.filter(({ author }) => author !== id).map(({ room, data }) => `${room} ${parse<Note>(data).text}`),
-  );
-  return ({ place, state, due_at }) => {
-    const room = channelKey(parse(place));
-    return (
-      (due_at !== null && theirRooms.has(room)) || notesOf(parse(state)).some((text) => !others.has(`${room} ${text}`))
-    );
-  };
-}
-
-/** A briefing has a line of JSON for each note. */
-const notesOf = ({ briefing = "" }: ThreadState): string[] =>
-  briefing.split("\n").flatMap((line) => (line.startsWith('{"note":') ? parse<{ note: string }>(line).note : []));
-
 /** It may find too many, as when a tool's arguments hold the id. Nothing is erased on its word alone. */
 async function threadsNaming(db: Db, { id }: Subject): Promise<Set<string>> {
-  const quoted = `%"${id}"%`;
+  const quoted = `%${JSON.stringify(id).replaceAll("\\", "_")}%`;
   const { rows } = await sql<{ id: string }>`
-    select id from threads where participants like ${quoted} or state like ${quoted}
+    select id from threads where participants like ${quoted} or state like ${quoted} or session like ${quoted}
     union select thread from history
       where person = ${id} or (kind in ('message', 'decision', 'reset') and data like ${quoted})
     union select thread from inbox where data like ${quoted}

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { channelWorkspace } from "../../../src/bot/place.ts";
-import { notesBriefing } from "../../../src/plugins/notes/index.ts";
+import { notes } from "../../../src/plugins/notes/index.ts";
 import { addNote, removeNote } from "../../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../../src/plugins/playbooks/store.ts";
 import { addSchedule } from "../../../src/plugins/schedules/store.ts";
@@ -10,6 +10,7 @@ import { storedCredentials } from "../../../src/store/credentials.ts";
 import { readHistory } from "../../../src/store/history.ts";
 import { addInput } from "../../../src/store/inbox.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
+import { storageOf } from "../../../src/store/storage.ts";
 import { getThread } from "../../../src/store/threads.ts";
 import { addUsage, spentToday } from "../../../src/store/usage.ts";
 import { says, uses } from "../../support/model.ts";
@@ -97,22 +98,22 @@ onBothEngines((engine) => {
     const site = await siteOn(engine, context);
     const { db } = site;
     const [them, other] = [person("U1", "Leaver"), person("U12", "Stayer")];
-    const summary = { kind: "summary", text: SECRET, requests: [SECRET], usage: { input: 1, output: 1 } };
+    const summary = { kind: "summary", text: SECRET, requests: [asked(them, SECRET)], usage: { input: 1, output: 1 } };
     const entries = [
       asked(other, "the plan"),
-      asked(them, SECRET, { quoted: SECRET, images: [{ type: "image/png", base64: SECRET }] }),
+      asked(them, SECRET, { quotes: [{ text: SECRET }], images: [{ type: "image/png", base64: SECRET }] }),
       replied("", [{ id: "a", name: "x", args: {} }], { replay: { reasoning_content: SECRET } }),
       { kind: "decision", callId: "a", by: them, approved: false },
       { kind: "result", callId: "a", outcome: "denied", text: "This call was not run: Leaver denied the call." },
       { kind: "ended", said: "(Stopped by Leaver.)" },
       summary,
     ];
-    const place = await seed(db, "slack:C1:1", entries, { title: SECRET, state: { historyFrom: 6, heading: SECRET } });
-    await seed(db, "slack:C1:2", [asked(other, "briefed")], { state: { briefing: SECRET } });
+    const place = await seed(db, "slack:C1:1", entries, { title: SECRET, from: 6 });
+    await seed(db, "slack:C1:2", [asked(other, "briefed")], { prompt: SECRET });
     await addInput(db, "slack:C1:2", { kind: "message", message: { author: them, text: SECRET }, request: true });
     const note = { id: "forgotten", author: them.id, authorName: them.name, at: 1, text: `${SECRET} <b>` };
     await addNote(db, "slack:C1", note);
-    await seed(db, "slack:C1:3", [], { state: { briefing: await notesBriefing(db, place) } });
+    await seed(db, "slack:C1:3", [], { prompt: await notes({ db }).prompt({ place }) });
     await removeNote(db, "slack:C1", note.id);
     const hidden = await seed(db, "slack:C1:4", [asked(them, SECRET)], { title: SECRET, private: true });
     await addSchedule(db, { id: "titled", owner: other.id, nextAt: 1, place: hidden });
@@ -133,11 +134,12 @@ onBothEngines((engine) => {
         paused: "on request",
       });
       await storedCredentials(db).set(sender.person, "tracker/grant", text);
+      await storageOf(db, "rota").set(name.slice(0, 1), text, { place, person: { id } });
       await addUsage(db, sender, 5);
       await markSeen(db, [`message of ${name.slice(0, 1)}`], 1, sender);
     }
 
-    await seed(db, "slack:C1:5", [], { state: { briefing: await notesBriefing(db, place) } });
+    await seed(db, "slack:C1:5", [], { prompt: await notes({ db }).prompt({ place }) });
     const before = await everyRow(db);
     const unconfirmed = await threadling(site, "erase", "--person", "slack:U1");
     expect([unconfirmed.code, unconfirmed.err]).toEqual([1, expect.stringMatching(/Leaver.*DM threads: 1.*--yes/)]);
@@ -157,14 +159,16 @@ onBothEngines((engine) => {
     expect(ours.filter((row) => /zebra|Leaver|U1\b/.test(row))).toEqual([]);
     const untouched = (rows) => rows.history.filter((row) => /discord:C1|slack:D2/.test(row));
     expect(untouched(after)).toEqual(untouched(before));
-    expect([after.notes, after.schedules, after.credentials].map(({ length }) => length)).toEqual([1, 2, 1]);
+    expect([after.notes, after.schedules, after.credentials, after.storage].map(({ length }) => length)).toEqual([
+      1, 2, 1, 1,
+    ]);
     expect((await playbooksIn(db, "slack:C1")).map(({ authorName }) => authorName)).toEqual(["", "Stayer"]);
     expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toBe(10);
     expect(await wasSeen(db, ["message of L"])).toBe(true);
     expect(readdirSync(dirname(written))).toEqual([]);
 
-    const { state } = await getThread(db, "slack:C1:1");
-    const history = await readHistory(db, "slack:C1:1", state.historyFrom);
+    const { session } = await getThread(db, "slack:C1:1");
+    const history = await readHistory(db, "slack:C1:1", session.from);
     expect(history.map(({ kind }) => kind)).toEqual(entries.map(({ kind }) => kind));
     expect(history[0]).toEqual(entries[0]);
   });

@@ -3,9 +3,10 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, wr
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, onTestFinished } from "vitest";
-import { appendEntry } from "../../../src/store/history.ts";
+import { appendEntries } from "../../../src/store/history.ts";
 import { locationOf, openStore } from "../../../src/store/open.ts";
 import { rowsOf, TABLES } from "../../../src/store/pages.ts";
+import { addTask } from "../../../src/store/tasks.ts";
 import { touchThread } from "../../../src/store/threads.ts";
 import { freshDatabase, needPostgres } from "../../support/postgres.ts";
 import { BUILT_BOT } from "../../support/team.ts";
@@ -57,15 +58,20 @@ export const replied = (text, calls = [], more) => ({
 });
 
 /** Stores an idle thread, last active `at`, whose tasks act for the author of its first entry. */
-export async function seed(db, id, entries = [], { at = Date.now(), state, ...more } = {}) {
+export async function seed(db, id, entries = [], { at = Date.now(), from = 0, prompt, ...more } = {}) {
   const [platform, channel, thread] = id.split(":");
   const place = { platform, channel, thread, ...more };
   await db.transaction().execute(async (trx) => {
-    await touchThread(trx, { id, place, at, state });
-    for (const [seq, entry] of entries.entries()) {
-      await appendEntry(trx, id, seq, entry, { id: "task", starter: entries[0].author });
-    }
-    await trx.updateTable("threads").set({ due_at: null, active_at: at }).where("id", "=", id).execute();
+    await touchThread(trx, { id, place, createdAt: at, title: place.title });
+    const task = { task: `task in ${id}`, person: entries[0]?.author?.id };
+    await addTask(trx, { id: task.task, thread: id, person: task.person });
+    for (const [seq, entry] of entries.entries()) await appendEntries(trx, id, [{ seq, entry, ...task }]);
+    const session = JSON.stringify({ from, agent: { steps: 0 }, grants: [] });
+    await trx
+      .updateTable("threads")
+      .set({ due_at: null, active_at: at, session, prompt: JSON.stringify(prompt) })
+      .where("id", "=", id)
+      .execute();
     await trx.updateTable("history").set({ at }).where("thread", "=", id).execute();
   });
   return place;

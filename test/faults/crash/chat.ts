@@ -52,19 +52,25 @@ export class Chat {
   platform(life): Platform {
     return {
       name: "chat",
-      limits: { messageChars: MESSAGE_CHARS, editIntervalMs: 500, draftsPerMinute: 1000 },
+      messageChars: MESSAGE_CHARS,
       health: () => ({ ok: true }),
       format: (markdown) => markdown,
       post: (place, post, marker) => life.cross(post.file ? "upload" : "post", () => this.#post(place, post, marker)),
       edit: (_place, id, post) => life.cross("edit", () => this.#edit(id, post)),
-      remove: (_place, id) =>
-        life.cross("removal", () => {
-          this.messages = this.messages.filter((message) => message.id !== id);
-        }),
-      status: (_place, status) =>
-        life.cross("working sign", () => {
-          this.status = status;
-        }),
+      drafts: {
+        intervalMs: 500,
+        perMinute: 1000,
+        remove: (_place, id) =>
+          life.cross("removal", () => {
+            this.messages = this.messages.filter((message) => message.id !== id);
+          }),
+      },
+      status: {
+        set: (_place, status) =>
+          life.cross("status", () => {
+            this.status = status;
+          }),
+      },
       find: async (_place, post, marker) => this.#find(post, marker),
       person: async () => MEMBER,
       earlier: async () => ({ messages: [], gap: false }),

@@ -60,7 +60,7 @@ export class Member {
     const opensThread = turn === this.#conversation.turns[0];
     const place = { ...this.#chat.place };
     if (opensThread && this.#conversation.byWebhook) {
-      await this.#inbox.trigger({ id, source: "webhook:alerts", place: { ...place, thread: undefined }, prompt: id });
+      await this.#inbox.startTask({ id, source: "webhook:alerts", place: { ...place, thread: undefined }, prompt: id });
     } else {
       const read = async () => ({ id, at: sent.at, author: MEMBER, text: id, files: [] });
       await this.#inbox.receive({ ids: [id], place, mention: true, opensThread, read });

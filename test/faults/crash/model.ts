@@ -1,5 +1,5 @@
 import type { Model } from "../../../src/agent/model.ts";
-import type { Toolbox } from "../../../src/agent/toolbox.ts";
+import type { Plugin } from "../../../src/bot/plugin.ts";
 import { MESSAGE_CHARS } from "./chat.ts";
 
 const SLOW_MS = 400;
@@ -56,7 +56,7 @@ export class ScriptedModel {
       async *stream({ messages }, signal) {
         const { pieces, calls, slow } = await ask(messages);
         for (const text of pieces) {
-          yield { kind: "text", text };
+          yield { type: "text", text };
           if (slow) await pause(SLOW_MS, signal);
         }
         return { text: pieces.join(""), calls, usage: USAGE };
@@ -66,7 +66,7 @@ export class ScriptedModel {
 }
 
 /** Tools that add the key of each call to `journal`. */
-export function toolbox(life, journal): Toolbox {
+export function toolbox(life, journal): Plugin {
   const tool = (name, { ms = 0, policy = "allow", upload = false } = {}) => ({
     id: `ops/${name}`,
     name,
@@ -88,5 +88,5 @@ export function toolbox(life, journal): Toolbox {
     tool("slow_write", { ms: SLOW_MS }),
     tool("guarded_write", { policy: "ask" }),
   ];
-  return { open: async () => ({ tools }) };
+  return { name: "ops", tools };
 }

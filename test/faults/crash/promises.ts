@@ -75,6 +75,6 @@ function* leftovers({ chat, log, rested }) {
   if (!rested) yield "the conversation never came to rest";
   for (const { label } of chat.buttons) yield `a ${label} button is left`;
   if (chat.text.includes("⋯")) yield "a draft is left";
-  if (chat.status !== "idle") yield `the working sign is left at ${chat.status}`;
+  if (chat.status !== "idle") yield `the status indicator is left at ${chat.status}`;
   for (const { level, message, problem } of log.lines) if (level === "error") yield `${message}: ${problem}`;
 }

@@ -4,10 +4,12 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { vi } from "vitest";
+import { wakeThrough } from "../../../src/bot/inbox/input.ts";
+import { createCore } from "../../../src/bot/index.ts";
+import { createHost } from "../../../src/bot/plugins.ts";
 import { loadSettings } from "../../../src/config/index.ts";
 import { localQueue } from "../../../src/queue/local.ts";
 import { openStore } from "../../../src/store/open.ts";
-import { createThreads } from "../../../src/threads/index.ts";
 import { memoryLog } from "../../support/log.ts";
 import { Chat } from "./chat.ts";
 import { Life, mortalStore } from "./life.ts";
@@ -62,18 +64,20 @@ export class Stage {
   /** Resolves when the bot dies or has nothing left to do, with whether it came to rest. */
   async #live(life, file, { chat, model, member, journal, log }, sabotage) {
     const store = await mortalStore(file, life, sabotage.query);
-    const threads = createThreads({
+    const queue = localQueue(10);
+    const platform = { ...chat.platform(life), ...sabotage.platform };
+    const core = createCore({
       settings: this.#settings,
       db: store.db,
-      dispatcher: localQueue(10),
-      platforms: new Map([["chat", { ...chat.platform(life), ...sabotage.platform }]]),
+      queue,
+      platforms: [platform],
       model: model.model(life),
-      toolboxes: [toolbox(life, journal)],
-      commands: [],
+      plugins: [toolbox(life, journal)],
       log,
       metrics: NO_METRICS,
     });
-    void threads.start().then(() => member.connect(life, threads.inbox));
+    const host = createHost({ db: store.db, platforms: [platform], wake: wakeThrough(queue, log) });
+    void core.start().then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: host.startTask }));
 
     let rested = false;
     const deadline = Date.now() + PATIENCE_MS;

@@ -1,6 +1,6 @@
 import { MINUTE } from "../../util/limits.ts";
 
-/** Work that ends sooner after its first sign is one plain post. */
+/** Work that ends this soon after it first shows gets no draft, only its final message. */
 const FIRST_DRAFT_MS = 300;
 
 /** Shares this process's part of one platform's draft writes among all its threads. */
@@ -24,8 +24,8 @@ export class DraftAllowance {
   }
 }
 
-/** Paces a live message: one write in flight, each with the newest content, and a pause after it. */
-export class LiveMessage {
+/** Paces the edits of a draft: one write in flight, each with the newest content, and a pause after it. */
+export class Draft {
   readonly #write: () => Promise<boolean>;
   readonly #intervalMs: number;
   #timer?: NodeJS.Timeout;

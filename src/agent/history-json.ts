@@ -1,0 +1,130 @@
+// The library's session: in memory, and saved as JSON. What a release wrote must open in every later one.
+import { z } from "zod";
+import { ThreadlingError } from "../util/errors.ts";
+import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
+import type { JsonObject, Usage } from "./model.ts";
+import type { Scope } from "./scope.ts";
+import type { Session, SessionState } from "./session.ts";
+
+/** What an `Agent` waits for. `tool` is the name that rules use, such as `local/deploy`. */
+export type Wait =
+  | { type: "question"; question: string; options: string[] }
+  | { type: "approval"; id: string; tool: string; args: JsonObject }
+  | { type: "limit" };
+
+/** All that a session holds beside its entries. */
+interface Header {
+  kind: "session";
+  format: number;
+  state: SessionState;
+  /** Of the task under way. */
+  usage: Usage;
+  wait?: Wait;
+  texts: Record<string, string>;
+}
+
+/** A conversation as plain JSON: a header, and then its entries, oldest first. */
+export type History = (Header | Entry)[];
+
+const FORMAT = 1;
+
+const text = z.string();
+const args = z.record(text, z.unknown());
+const usage = z.object({ input: z.number(), output: z.number() });
+const shape = <K extends string>(kind: K, fields: z.ZodRawShape = {}) => z.object({ kind: z.literal(kind), ...fields });
+const message = shape("message", { author: z.object({ name: text }), request: z.boolean(), text });
+const wait = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("question"), question: text, options: z.array(text) }),
+  z.object({ type: z.literal("approval"), id: text, tool: text, args }),
+  z.object({ type: z.literal("limit") }),
+]);
+
+/** What the loop relies on. Other fields pass as they are. */
+const historySchema = z.array(
+  z.discriminatedUnion("kind", [
+    shape("session", { state: z.object({ steps: z.number() }), usage, wait: wait.optional(), texts: args }),
+    message,
+    shape("reply", { text, calls: z.array(z.object({ id: text, name: text, args })), usage }),
+    shape("result", { callId: text, outcome: text, text }),
+    shape("summary", { text, requests: z.array(message) }),
+    shape("notice", { text }),
+    shape("decision", { callId: text, by: z.object({ name: text }), approved: z.boolean() }),
+    shape("started", { callId: text, readOnly: z.boolean() }),
+    shape("unsent", { callId: text }),
+    shape("ended"),
+  ]),
+);
+
+const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+function check(history: History): void {
+  const refuse = (why: string, remedy = "Pass what `agent.history` gave, parsed if it was saved as text."): never => {
+    throw new ThreadlingError("options", `The history cannot be read: ${why}.`, remedy);
+  };
+  if (history[0]?.kind === "session" && history[0].format > FORMAT) {
+    refuse("a newer Threadling wrote it", "Upgrade Threadling.");
+  }
+  const [issue] = historySchema.safeParse(history).error?.issues ?? [];
+  if (issue) refuse(`${issue.message}, at ${["history", ...issue.path].join(".")}`);
+  const entries = history.filter((entry) => entry.kind !== "session");
+  const closed = stepsOf(entries).slice(0, openStep(entries) ? -1 : undefined);
+  if (closed.some((step) => pendingCalls(step).length)) refuse("a tool call in it has lost its result");
+}
+
+export class MemorySession implements Session {
+  readonly history: Entry[];
+  readonly state: SessionState;
+  usage: Usage;
+  wait?: Wait;
+  readonly #scope: Omit<Scope, "tainted">;
+  readonly #texts: Map<string, string>;
+
+  constructor(scope: Omit<Scope, "tainted">, saved: History = []) {
+    check(saved ?? {});
+    const own = copy(saved);
+    const header = own.find((entry) => entry.kind === "session");
+    this.history = own.filter((entry) => entry.kind !== "session");
+    this.state = header?.state ?? { steps: 0 };
+    this.usage = header?.usage ?? { input: 0, output: 0 };
+    this.wait = header?.wait;
+    this.#scope = scope;
+    this.#texts = new Map(Object.entries(header?.texts ?? {}));
+  }
+
+  get scope(): Scope {
+    return { ...this.#scope, tainted: this.state.tainted ?? false };
+  }
+
+  append(...entries: Entry[]): void {
+    this.history.push(...entries);
+  }
+
+  async save(): Promise<void> {}
+
+  forget(entries: number): void {
+    this.history.splice(0, entries);
+    const rest = JSON.stringify(this.history);
+    for (const id of this.#texts.keys()) if (!rest.includes(id)) this.#texts.delete(id);
+  }
+
+  keepText(id: string, text: string): void {
+    this.#texts.set(id, text);
+  }
+
+  async readText(id: string): Promise<string | undefined> {
+    return this.#texts.get(id);
+  }
+
+  toJSON(): History {
+    const { state, usage, wait, history } = this;
+    const header: Header = {
+      kind: "session",
+      format: FORMAT,
+      state,
+      usage,
+      wait,
+      texts: Object.fromEntries(this.#texts),
+    };
+    return history.length ? copy([header, ...history]) : [];
+  }
+}

@@ -1,0 +1,32 @@
+import type { Entry } from "./history.ts";
+import type { Scope } from "./scope.ts";
+
+/** What the loop remembers beside the history, since it must outlast a compaction. Plain JSON. */
+export interface SessionState {
+  /** Model requests since a person last let the task go on. */
+  steps: number;
+  /** The part of the system prompt that was fixed when the conversation began. */
+  prompt?: string;
+  /** See `Scope.tainted`. */
+  tainted?: boolean;
+  /** The tools that `find_tools` has loaded. */
+  loaded?: string[];
+  /** By server: the process that holds this conversation's state. See `Tool.instance`. */
+  instances?: Record<string, string>;
+}
+
+/** One conversation, as the loop reads and writes it. The bot keeps it in its database, and `Agent` in memory. */
+export interface Session {
+  readonly scope: Scope;
+  /** From the last reset or compaction on. */
+  readonly history: readonly Entry[];
+  readonly state: SessionState;
+  append(...entries: Entry[]): void;
+  /** Resolves once every change so far is durable. The loop waits for it before a tool runs, and after. */
+  save(): Promise<void>;
+  /** Drops the first entries from `history`, now that a summary stands for them. */
+  forget(entries: number): void;
+  /** Keeps the whole of a text that the history holds an excerpt of. */
+  keepText(id: string, text: string): void;
+  readText(id: string): Promise<string | undefined>;
+}

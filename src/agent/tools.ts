@@ -1,0 +1,139 @@
+// Gathers the tools and the system prompt for a step from all of an agent's toolboxes.
+import { setTimeout as sleep } from "node:timers/promises";
+import { ThreadlingError } from "../util/errors.ts";
+import { readMore } from "./excerpts.ts";
+import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
+import { findTools, needsSearch } from "./find-tools.ts";
+import type { ToolDefinition } from "./model.ts";
+import { CONVENTIONS } from "./prompt.ts";
+import { ruleFor, type ToolRule } from "./rules.ts";
+import type { Scope } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./toolbox.ts";
+
+export interface ToolConfig {
+  prompt: string;
+  toolboxes: readonly Toolbox[];
+  rules: readonly ToolRule[];
+  /** Masked in every result. */
+  secrets: readonly string[];
+  vision: boolean;
+  contextTokens: number;
+}
+
+/** The names of the tools that every agent has. */
+export const AGENT_TOOLS = [...EXIT_TOOLS.map(({ name }) => name), "read_more", "find_tools"];
+
+const POLL_MS = 100;
+
+/** The model calls a tool by its name, so two must not share one. */
+export function assertUniqueNames(toolboxes: readonly Toolbox[]): void {
+  const names = new Set(AGENT_TOOLS);
+  for (const { name } of toolboxes.flatMap(({ tools }) => (Array.isArray(tools) ? tools : []))) {
+    if (names.has(name)) throw new ThreadlingError("options", `Two tools are named ${name}.`, "Rename yours.");
+    names.add(name);
+  }
+}
+
+/** Every tool that the rules do not deny. Of two with one name, the first stays. */
+export async function openToolkit(
+  agent: ToolConfig,
+  { scope, readText }: Pick<Session, "scope" | "readText">,
+): Promise<Required<Toolkit>> {
+  const kits = await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope)));
+  const names = new Set<string>();
+  const tools = [readMore(readText, agent.contextTokens), ...kits.flatMap((kit) => kit.tools)]
+    .filter(({ name }) => !names.has(name) && names.add(name))
+    .map(
+      (tool): Tool => (tool.asksIfTainted && (scope.tainted || scope.unattended) ? { ...tool, policy: "ask" } : tool),
+    );
+  return {
+    tools: tools.filter((tool) => ruleFor(agent.rules, tool).policy !== "deny"),
+    instructions: kits.flatMap((kit) => kit.instructions ?? []),
+    problems: kits.flatMap((kit) => kit.problems ?? []),
+    starting: kits.some((kit) => kit.starting),
+  };
+}
+
+async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Promise<Toolkit> {
+  const kit = Array.isArray(tools) ? { tools } : await tools(scope);
+  return typeof prompt === "string" ? { ...kit, instructions: [prompt, ...(kit.instructions ?? [])] } : kit;
+}
+
+/** `tools` is all that may be called, and `offered` those that the model is sent. */
+async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
+  const kit = await openToolkit(agent, { scope: session.scope, readText: (id) => session.readText(id) });
+  const searchable = kit.tools.filter((tool) => !isBuiltin(tool));
+  if (!needsSearch(searchable)) return { ...kit, offered: kit.tools };
+  const search = findTools(searchable, session.state);
+  const loaded = (session.state.loaded ?? []).flatMap((name) => searchable.find((tool) => tool.name === name) ?? []);
+  return { ...kit, tools: [...kit.tools, search], offered: [...kit.tools.filter(isBuiltin), search, ...loaded] };
+}
+
+/** The toolkit as soon as it is `enough`, or every server has started or failed. */
+export async function awaitTools(
+  agent: ToolConfig,
+  session: Session,
+  signal: AbortSignal,
+  enough: (tools: Tool[]) => boolean = () => false,
+): Promise<Required<Toolkit>> {
+  while (true) {
+    const kit = await openFor(agent, session);
+    if (!kit.starting || enough(kit.tools)) return kit;
+    await sleep(POLL_MS, undefined, { signal });
+  }
+}
+
+/** A stored call that resumes after a restart waits for its server. */
+export async function findTool(
+  agent: ToolConfig,
+  session: Session,
+  name: string,
+  signal: AbortSignal,
+): Promise<Tool | undefined> {
+  const isWanted = (tool: Tool): boolean => tool.name === name;
+  return (await awaitTools(agent, session, signal, (tools) => tools.some(isWanted))).tools.find(isWanted);
+}
+
+/** The system prompt and the tools for the next model request. */
+export async function prepareRequest(
+  agent: ToolConfig,
+  session: Session,
+): Promise<{ system: string; tools: ToolDefinition[] }> {
+  const { tools, offered, instructions, problems } = await openFor(agent, session);
+  noteRestarts(session, tools);
+  session.state.prompt ??= await fixedPrompt(agent.toolboxes, session.scope, problems);
+  return {
+    system: paragraphs([agent.prompt, CONVENTIONS, ...instructions, session.state.prompt]),
+    tools: [...exitToolsUnder(agent.rules), ...offered],
+  };
+}
+
+async function fixedPrompt(toolboxes: readonly Toolbox[], scope: Scope, problems: string[]): Promise<string> {
+  const parts = await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : "")));
+  const missing = problems.length ? `Not available as this conversation began:\n${problems.join("\n")}` : "";
+  return paragraphs([...parts, missing]);
+}
+
+export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
+
+/** Remembers which process holds this conversation's state, such as its browser's pages. */
+export function noteInstance({ state }: Session, tool: Tool): void {
+  const instance = tool.instance?.();
+  if (instance) state.instances = { [serverOf(tool)]: instance, ...state.instances };
+}
+
+/** A call that was chosen for the old process, such as a click on its page, must not run on the new one. */
+export function wasRestarted({ state }: Session, tool: Tool): boolean {
+  const known = tool.instance && state.instances?.[serverOf(tool)];
+  return known !== undefined && known !== tool.instance?.();
+}
+
+/** Tells the model, once, of each such process that is gone. */
+function noteRestarts(session: Session, tools: Tool[]): void {
+  for (const server of new Set(tools.filter((tool) => wasRestarted(session, tool)).map(serverOf))) {
+    delete session.state.instances?.[server];
+    const text = `The ${server} server was restarted. What it held, such as open pages, is gone.`;
+    session.append({ kind: "notice", text });
+  }
+}

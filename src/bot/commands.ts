@@ -1,0 +1,185 @@
+// The words that cost no model request: the bot's own, and its plug-ins'.
+import { ruleFor } from "../agent/rules.ts";
+import type { Place } from "../agent/scope.ts";
+import { openToolkit } from "../agent/tools.ts";
+import type { Settings } from "../config/settings.ts";
+import { addInput, isBusy, unreadKinds } from "../store/inbox.ts";
+import type { Db } from "../store/schema.ts";
+import { type StoredThread, threadAt } from "../store/threads.ts";
+import { spentToday } from "../store/usage.ts";
+import { waitsOf } from "../store/waits.ts";
+import { explain, ThreadlingError } from "../util/errors.ts";
+import { LIMITS, SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
+import { clip, code, literal, mask } from "../util/text.ts";
+import { within } from "../util/time.ts";
+import type { Agents } from "./agents.ts";
+import { budgetsAt, resetsIn, senderOf } from "./budget.ts";
+import { submit, type Wake } from "./inbox/input.ts";
+import { scopeAt } from "./place.ts";
+import type { Post } from "./platform.ts";
+import type { Command, CommandContext } from "./plugin.ts";
+import { taskIn } from "./turn/thread.ts";
+import { kindOf } from "./waits/index.ts";
+
+const IDLE = "Nothing is running here.";
+const TOOLS_SHOWN = 40;
+/** Slack and Discord take no other name for a slash command. */
+const WORD = /^[a-z][a-z\d_-]{0,31}$/;
+const SUMMARY_CHARS = 100;
+
+interface Dependencies {
+  db: Db;
+  settings: Settings;
+  agents: Agents;
+  wake: Wake;
+  log: Log;
+}
+
+export class Commands {
+  readonly list: Command[];
+  readonly #deps: Dependencies;
+
+  constructor(fromPlugins: Command[], deps: Dependencies) {
+    this.#deps = deps;
+    this.list = [
+      { word: "help", summary: "What I can do", run: () => this.help() },
+      { word: "stop", summary: "Cancel what I am doing in this thread", run: (at) => this.#halt("stop", at) },
+      { word: "reset", summary: "Start this conversation afresh", run: (at) => this.#halt("reset", at) },
+      { word: "status", summary: "What I am doing or waiting for here", run: ({ place }) => this.#status(place) },
+      { word: "tools", summary: "The tools here, and which need approval", run: (at) => this.#tools(at) },
+      { word: "usage", summary: "Today's tokens and budgets", run: (at) => this.usage(at) },
+    ];
+    for (const command of fromPlugins) this.#add(command);
+  }
+
+  #add(command: Command): void {
+    const { word, summary, run } = command;
+    const refuse = (what: string, remedy: string): never => {
+      throw new ThreadlingError("options", `The command ${JSON.stringify(word)} ${what}.`, remedy);
+    };
+    if (!WORD.test(word ?? "")) refuse("has a wrong word", "Give up to 32 lower-case letters, digits, - and _.");
+    // Cards' buttons begin with "wait".
+    if (word === "wait" || this.has(word)) refuse("is taken", "Choose another word.");
+    if (!summary || summary.length > SUMMARY_CHARS)
+      refuse("needs a summary", `Give up to ${SUMMARY_CHARS} characters.`);
+    if (typeof run !== "function") refuse("has no run", "Give the function that answers it.");
+    this.list.push(command);
+  }
+
+  has(word: string): boolean {
+    return this.#find(word) !== undefined;
+  }
+
+  /** Never rejects: a command that fails says so. */
+  async run(word: string, context: CommandContext): Promise<Post[]> {
+    const command = this.#find(word);
+    if (!command) return [{ text: "I know no such command. `help` lists them; for a task, mention me." }];
+    const answer = await this.#guarded(word, () => command.run(context));
+    return Array.isArray(answer) ? answer : [{ text: String(answer) }];
+  }
+
+  /** A button whose action is `WORD:VALUE`. */
+  async click(action: string, context: CommandContext): Promise<string> {
+    const [word = ""] = action.split(":");
+    const command = this.#find(word);
+    if (!command?.click) return "This button no longer works.";
+    return this.#guarded(word, () => command.click?.(context, action.slice(word.length + 1)));
+  }
+
+  /** The Stop button. Resolves with a note only if there was nothing to stop. */
+  async stop(context: CommandContext): Promise<string | undefined> {
+    return (await this.#halt("stop", context)) === IDLE ? IDLE : undefined;
+  }
+
+  help(): string {
+    return [
+      "Mention me with a task, or send me a DM. I work on it in the thread with my tools, ask when I need something, " +
+        "and wait for approval before risky steps. Reply in the thread to follow up or steer, and attach files as you like.",
+      "",
+      "These words, on their own, cost no model request:",
+      ...this.list.map(({ word, summary }) => `- \`${word}\`: ${summary}`),
+    ].join("\n");
+  }
+
+  async usage({ place, person }: CommandContext): Promise<string> {
+    const spent = await spentToday(this.#deps.db, senderOf(place, person.id));
+    const lines = budgetsAt(this.#deps.settings, place)
+      .filter(({ of, tokens }) => (of !== "personInChannel" || tokens != null) && (of !== "channel" || place.channel))
+      .map(({ of, name, tokens }) => {
+        const limit = tokens == null ? "" : ` of ${tokens.toLocaleString("en")}`;
+        return `- ${name}: ${spent[of].toLocaleString("en")}${limit}`;
+      });
+    return [`Tokens used today (the count resets ${resetsIn(Date.now())}):`, ...lines].join("\n");
+  }
+
+  #find(word: string): Command | undefined {
+    return this.list.find((command) => command.word === word);
+  }
+
+  /** A plug-in that throws or hangs must not hold up the thread. */
+  async #guarded<T>(word: string, work: () => T | undefined | Promise<T>): Promise<T | string> {
+    try {
+      const answering = (async () => (await work()) || "Done.")();
+      const answer = await within(LIMITS.commandMs, answering);
+      if (answer === undefined) throw new Error(`It gave no answer in ${LIMITS.commandMs / SECOND} seconds.`);
+      return answer;
+    } catch (error) {
+      const problem = mask(explain(error), this.#deps.settings.secrets);
+      this.#deps.log.warn({ command: word, problem }, "A command failed");
+      return `⚠ ${code(word)} failed. ${literal(clip(problem, 500))}`;
+    }
+  }
+
+  async #threadAt(place: Place): Promise<StoredThread | undefined> {
+    return place.thread ? threadAt(this.#deps.db, place) : undefined;
+  }
+
+  /** For a slash command or a button. A typed `stop` or `reset` goes straight into the inbox. */
+  async #halt(kind: "stop" | "reset", { place, person: by }: CommandContext): Promise<string> {
+    const { db, wake } = this.#deps;
+    if (!place.thread) return `Say \`${kind}\` in the thread that you mean.`;
+    const thread = await this.#threadAt(place);
+    if (!thread) return "I have no conversation here.";
+    if (kind === "stop" && !(await isBusy(db, thread))) return IDLE;
+    await submit(db, wake, thread, (trx) => addInput(trx, thread.id, { kind, by }));
+    return kind === "stop" ? "Stopping." : "Starting afresh.";
+  }
+
+  async #status(place: Place): Promise<string> {
+    const { db, agents } = this.#deps;
+    const { modelId, maxSteps } = agents.at(place);
+    const model = `Model: ${literal(modelId)}.`;
+    const thread = await this.#threadAt(place);
+    const task = thread && taskIn(thread.state);
+    if (!task) return `${thread && (await isBusy(db, thread)) ? "About to start." : IDLE} ${model}`;
+
+    const [wait] = await waitsOf(db, thread.id);
+    const unread = (await unreadKinds(db, thread.id)).filter((kind) => kind !== "context" && kind !== "command");
+    const owner = literal(task.starter?.name ?? task.source ?? "");
+    return [
+      wait ? `A task for ${owner} is waiting for ${kindOf(wait).waitsFor}.` : `Working on a task for ${owner}.`,
+      `Steps: ${thread.session.agent.steps} of ${maxSteps}.`,
+      ...(unread.length ? [`Messages still to read: ${unread.length}.`] : []),
+      model,
+    ].join(" ");
+  }
+
+  /** Each server's tools by policy, and the servers that are not available. */
+  async #tools({ place, person }: CommandContext): Promise<string> {
+    const agent = this.#deps.agents.at(place);
+    const scope = scopeAt(this.#deps.settings.dataDir, place, person);
+    const { tools, problems } = await openToolkit(agent, { scope, readText: async () => undefined });
+    const groups = new Map<string, string[]>();
+    for (const tool of tools) {
+      const [server = "", ...name] = tool.id.split("/");
+      const group = `${code(server)}, ${ruleFor(agent.rules, tool).policy === "ask" ? "with approval" : "unasked"}`;
+      groups.set(group, [...(groups.get(group) ?? []), code(name.join("/"))]);
+    }
+    const lines = [...groups].map(([group, names]) => {
+      const more = names.length > TOOLS_SHOWN ? ` and ${names.length - TOOLS_SHOWN} more` : "";
+      return `- ${group}: ${names.slice(0, TOOLS_SHOWN).join(", ")}${more}`;
+    });
+    return ["Tools that I can run here:", ...lines, ...problems.map((problem) => `- ⚠ ${problem}`)].join("\n");
+  }
+}

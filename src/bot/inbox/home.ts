@@ -1,0 +1,48 @@
+import type { Person } from "../../agent/scope.ts";
+import type { Access } from "../../config/settings.ts";
+import type { Db } from "../../store/schema.ts";
+import { getThread } from "../../store/threads.ts";
+import { type StoredWait, waitsFor } from "../../store/waits.ts";
+import { code, literal } from "../../util/text.ts";
+import { refusalOf } from "../access.ts";
+import type { Commands } from "../commands.ts";
+import { taskIn } from "../turn/thread.ts";
+import { kindOf } from "../waits/index.ts";
+import type { AuthorityOf } from "../waits/kind.ts";
+
+const WAITS_READ = 200;
+const WAITS_SHOWN = 15;
+
+interface Dependencies {
+  db: Db;
+  access: Access;
+  commands: Pick<Commands, "help" | "usage">;
+  authorityOf: AuthorityOf;
+}
+
+/** A person's own page. It names a wait without its content, which belongs to that channel. */
+export async function homePage(platform: string, person: Person, deps: Dependencies): Promise<string> {
+  const { db, access, commands, authorityOf } = deps;
+  const place = { platform, channel: "" };
+  const refusal = refusalOf({ ...access, channels: [] }, person, place);
+  if (refusal) return refusal;
+
+  async function lineFor(wait: StoredWait): Promise<string[]> {
+    const thread = await getThread(db, wait.thread);
+    const task = thread && taskIn(thread.state);
+    if (!task || thread.place.platform !== platform) return [];
+    const kind = kindOf(wait);
+    const own = task.starter?.id === person.id;
+    const decides = !thread.place.direct && !kind.objection?.(wait, "approve", person, authorityOf(thread.place, task));
+    if (!own && !decides) return [];
+    const where = thread.place.direct ? "our DM" : `<#${thread.place.channel}>`;
+    const whose = own ? "your task" : `a task for ${literal(task.starter?.name ?? task.source ?? "")}`;
+    const tool = wait.kind === "approval" ? ` of ${code(wait.tool.id)}` : "";
+    return [`- In ${where}, ${whose} waits for ${kind.waitsFor}${tool}.`];
+  }
+
+  const lines = (await Promise.all((await waitsFor(db, person.id, WAITS_READ)).map(lineFor))).flat();
+  const waiting = lines.slice(0, WAITS_SHOWN).join("\n") || "Nothing.";
+  const usage = await commands.usage({ place, person });
+  return [commands.help(), "## Waiting for you", waiting, "## Usage", usage].join("\n\n");
+}

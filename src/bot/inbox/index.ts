@@ -1,0 +1,49 @@
+import type { Settings } from "../../config/settings.ts";
+import type { Db } from "../../store/schema.ts";
+import type { Log } from "../../util/log.ts";
+import { refusalOf } from "../access.ts";
+import type { Commands } from "../commands.ts";
+import type { IsWaking } from "../freeze.ts";
+import type { Inbox, Platform } from "../platform.ts";
+import { compose, toPost } from "../reply/outbox.ts";
+import type { AuthorityOf } from "../waits/kind.ts";
+import { CatchUp } from "./catch-up.ts";
+import { clickHandlers } from "./clicks.ts";
+import { homePage } from "./home.ts";
+import type { Wake } from "./input.ts";
+import { Messages } from "./messages.ts";
+
+interface Dependencies {
+  db: Db;
+  settings: Settings;
+  commands: Commands;
+  authorityOf: AuthorityOf;
+  wake: Wake;
+  log: Log;
+  isWaking?: IsWaking;
+}
+
+/** Where one platform delivers. */
+export function createInbox(platform: Platform, deps: Dependencies): Inbox & { catchUp: CatchUp } {
+  const { db, settings, commands, log } = deps;
+  const { access } = settings;
+  const messages = new Messages({ ...deps, platform, onMissed: () => catchUp.fellBehind() });
+  const catchUp = new CatchUp(platform, (arrival) => messages.receive(arrival), db, log);
+
+  return {
+    ...clickHandlers({ ...deps, access }),
+    catchUp,
+    commands: commands.list,
+    receive: (arrival) => messages.receive(arrival),
+    home: (_platform, person) => homePage(platform.name, person, { ...deps, access }),
+    async command(word, place, person) {
+      const refusal = refusalOf(access, person, place);
+      const posts = refusal ? [{ text: refusal }] : await commands.run(word.trim().toLowerCase(), { place, person });
+      return posts.flatMap((post) => compose(platform, post)).map(toPost);
+    },
+    connected() {
+      catchUp.fellBehind();
+      void catchUp.advance();
+    },
+  };
+}

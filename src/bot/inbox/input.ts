@@ -1,0 +1,54 @@
+// What waits in a thread's inbox until a turn reads it, and how it gets there.
+import type { Person } from "../../agent/scope.ts";
+import type { WakeQueue } from "../../queue/queue.ts";
+import type { Db } from "../../store/schema.ts";
+import { type StoredThread, touchThread } from "../../store/threads.ts";
+import { explain } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import type { Message } from "../platform.ts";
+
+/** `typed` ones are answered even when there is nothing to stop. */
+export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
+
+/** `request`: it addresses the bot. Any other message is context. */
+type Said = { kind: "message"; message: Message; request: boolean; admitted: boolean };
+type Triggered = { kind: "trigger"; at: number; source: string; prompt: string; payload?: string; owner?: Person };
+
+/** Stored as JSON, so a change needs a migration. */
+export type Input = Said | Triggered | Halt | { kind: "command"; word: string; by: Person };
+
+export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
+  input.kind === "stop" || input.kind === "reset";
+
+export const isWork = <T extends Input>(input: T): input is T & (Said | Triggered) =>
+  input.kind === "trigger" || (input.kind === "message" && input.request);
+
+const LONGEST_WORD = 40;
+
+/** A message that is one word and nothing else, as commands are spelled. Otherwise "". */
+export function wordOf({ text, files, quotes }: Message): string {
+  const word = text.length > LONGEST_WORD ? "" : text.toLowerCase().replace(/^[\s/!`*_]+|[\s.!?`*_]+$/g, "");
+  return word === "stop" || !(files.length || quotes?.length) ? word : "";
+}
+
+/** Asks for a turn. `urgent` also reaches one that is running; a lower `rank` gets a free slot first. */
+export type Wake = (thread: string, how: { rank?: number; urgent?: boolean }) => void;
+
+/** Nobody waits for a wake: if it fails, the sweep makes up for it. */
+export const wakeThrough =
+  (queue: WakeQueue, log: Log): Wake =>
+  (thread, { rank = 0, urgent = false }) => {
+    Promise.all([urgent && queue.nudge(thread), queue.wake(thread, rank)]).catch((error: unknown) =>
+      log.warn({ thread, problem: explain(error) }, "A thread could not be woken; the sweep will do so"),
+    );
+  };
+
+/** Stores what a running turn must see at once, such as a stop or an answer. */
+export async function submit<T>(db: Db, wake: Wake, thread: StoredThread, change: (trx: Db) => Promise<T>): Promise<T> {
+  const result = await db.transaction().execute(async (trx) => {
+    await touchThread(trx, thread);
+    return change(trx);
+  });
+  wake(thread.id, { urgent: true });
+  return result;
+}

@@ -1,0 +1,164 @@
+// A message arrives. Is it for the bot, and from someone admitted? Then it is stored, and its thread is woken.
+// The story goes on in `turn/turn.ts`.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Person, Place } from "../../agent/scope.ts";
+import type { Settings } from "../../config/settings.ts";
+import { addInput, isBusy } from "../../store/inbox.ts";
+import { isOpeningThread } from "../../store/outbox.ts";
+import type { Db } from "../../store/schema.ts";
+import { markSeen, wasSeen } from "../../store/seen.ts";
+import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
+import { getWait } from "../../store/waits.ts";
+import { explain } from "../../util/errors.ts";
+import { inOrder } from "../../util/in-order.ts";
+import { HOUR, LIMITS, SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
+import { clip } from "../../util/text.ts";
+import { refusalOf } from "../access.ts";
+import { senderOf } from "../budget.ts";
+import type { Commands } from "../commands.ts";
+import { addressOf } from "../place.ts";
+import type { Arrival, Message, Platform } from "../platform.ts";
+import { queuePost } from "../reply/outbox.ts";
+import { EarlyReplies } from "./early-replies.ts";
+import { type Input, type Wake, wordOf } from "./input.ts";
+import { judgeLoad } from "./rates.ts";
+
+/** Within the three seconds that Slack allows for an acknowledgement. */
+const OPENING_MS = 2.5 * SECOND;
+
+interface Dependencies {
+  db: Db;
+  settings: Settings;
+  platform: Platform;
+  commands: Pick<Commands, "has">;
+  wake: Wake;
+  log: Log;
+  /** A message could not be stored, and must be read from the platform again. */
+  onMissed(): void;
+}
+
+export class Messages {
+  readonly #deps: Dependencies;
+  readonly #inOrder = inOrder();
+  readonly #early: EarlyReplies;
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
+    this.#early = new EarlyReplies(deps.db, (arrival) => this.receive(arrival));
+  }
+
+  /** Each waits for the one before it in its thread, so that a slow lookup cannot change their order. */
+  receive(arrival: Arrival): Promise<void> {
+    const stored = this.#inOrder(addressOf(arrival.place), () => this.#receive(arrival));
+    stored.catch(this.#deps.onMissed);
+    return stored;
+  }
+
+  async #receive(arrival: Arrival): Promise<void> {
+    const { db, settings } = this.#deps;
+    const { place } = arrival;
+    const thread = await this.#threadOf(arrival);
+    const addressed = arrival.mention || place.direct === true;
+    if (!thread && !addressed) return arrival.opensThread ? undefined : void this.#early.keep(arrival);
+    const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
+    if (await wasSeen(db, ids)) return;
+
+    const message = await arrival.read();
+    const refusal = refusalOf(settings.access, message.author, place);
+    const called = addressed && message.author.standing !== "bot";
+    if (called && refusal) return this.#turnAway(ids, place, message.author, refusal);
+    // What came before the bot was called in is read from the thread itself.
+    if (!called && (!thread || message.at < thread.createdAt)) return;
+
+    const options = thread && (await this.#openQuestion(thread));
+    const request = !refusal && (called || (thread !== undefined && (await this.#followsUp(thread, message, options))));
+    const input: Input = (request && this.#commandIn(message, options)) || {
+      kind: "message",
+      message: shortened(message),
+      request,
+      admitted: !refusal,
+    };
+    const unreadBefore = arrival.opensThread || place.thread === place.channel ? undefined : message.id;
+    const target = thread ?? { id: addressOf(place), place, createdAt: message.at, unreadBefore };
+    await this.#store(ids, target, message, input, request);
+  }
+
+  /** The message's ids and its effect go in together, so that a redelivery finds both or neither. */
+  async #store(ids: string[], thread: NewThread, message: Message, input: Input, request: boolean): Promise<void> {
+    const { db, settings, platform, wake } = this.#deps;
+    const { author, at, text } = message;
+    const sender = request ? senderOf(thread.place, author.id) : undefined;
+    const how = await db.transaction().execute(async (trx) => {
+      const load = await judgeLoad(trx, settings, thread, input, at, sender);
+      if (!(await markSeen(trx, ids, at, load.countAs)) || load.verdict === "drop") return undefined;
+      const participants = await touchThread(trx, thread);
+      if (request) await addParticipant(trx, thread.id, participants, author.id);
+      const refusal = load.refusal ?? (request && text.length > LIMITS.messageChars ? tooLong() : undefined);
+      await (refusal ? queuePost(trx, platform, thread.id, refusal) : addInput(trx, thread.id, input));
+      return refusal || input.kind !== "message" ? { urgent: true } : { rank: load.rank };
+    });
+    if (how) wake(thread.id, how);
+  }
+
+  /** When the bot opens a thread itself, a reply can arrive before the id of its opening post is stored. */
+  async #threadOf({ place, opensThread }: Arrival): Promise<StoredThread | undefined> {
+    const { db } = this.#deps;
+    const deadline = Date.now() + OPENING_MS;
+    const known = await threadAt(db, place);
+    if (known || opensThread) return known;
+    while (Date.now() < deadline && (await isOpeningThread(db, place))) await sleep(25);
+    return threadAt(db, place);
+  }
+
+  /** The options of the question that the thread waits for, if it waits for one. */
+  async #openQuestion({ state }: StoredThread): Promise<string[] | undefined> {
+    const wait = state.status === "waiting" ? await getWait(this.#deps.db, state.wait) : undefined;
+    return wait?.kind === "question" && !wait.answer ? wait.options : undefined;
+  }
+
+  /** Whether a message without a mention addresses the bot. */
+  async #followsUp(thread: StoredThread, message: Message, question: string[] | undefined): Promise<boolean> {
+    const { db, settings } = this.#deps;
+    if (message.tagsOther) return false;
+    if (question || (wordOf(message) === "stop" && (await isBusy(db, thread)))) return true;
+    const followUps = settings.channels[thread.place.channel]?.followUps ?? settings.followUps;
+    return (
+      followUps === "everyone" || (followUps === "participants" && thread.participants.includes(message.author.id))
+    );
+  }
+
+  /** A word that is also an option of the open question answers that question. */
+  #commandIn(message: Message, options: string[] = []): Input | undefined {
+    const [word, by] = [wordOf(message), message.author];
+    if (options.some((option) => option.toLowerCase() === word)) return undefined;
+    if (word === "stop" || word === "reset") return { kind: word, by, typed: true };
+    return this.#deps.commands.has(word) ? { kind: "command", word, by } : undefined;
+  }
+
+  /** Says why in private, at most once an hour. Nothing of the message is kept. */
+  async #turnAway(ids: string[], place: Place, person: Person, why: string): Promise<void> {
+    const { db, log, platform } = this.#deps;
+    const now = Date.now();
+    await markSeen(db, ids, now);
+    log.info({ thread: addressOf(place), person: person.id, why }, "A request was not admitted");
+    if (!(await markSeen(db, [`refused:${place.channel}:${person.id}:${Math.floor(now / HOUR)}`], now))) return;
+    platform
+      .sendPrivate?.(place, person.id, why)
+      .catch((error: unknown) => log.debug({ problem: explain(error) }, "A private note was not delivered"));
+  }
+}
+
+const tooLong = (): string =>
+  `That message is over my limit of ${LIMITS.messageChars.toLocaleString("en")} characters. Attach it as a file instead.`;
+
+/** Its quotes share the limit of one message. */
+function shortened(message: Message): Message {
+  let left: number = LIMITS.messageChars;
+  const quotes = message.quotes?.flatMap((quote) => {
+    const kept = left > 0 ? { ...quote, text: clip(quote.text, left) } : [];
+    left -= quote.text.length;
+    return kept;
+  });
+  return { ...message, text: clip(message.text, LIMITS.messageChars), quotes };
+}

@@ -1,0 +1,54 @@
+// How much one person, channel or thread may send, and who gets the next free slot.
+import type { Settings } from "../../config/settings.ts";
+import { backlogIn } from "../../store/inbox.ts";
+import type { Db } from "../../store/schema.ts";
+import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
+import type { NewThread } from "../../store/threads.ts";
+import { LIMITS } from "../../util/limits.ts";
+import type { Input } from "./input.ts";
+
+interface Load {
+  verdict: "take" | "refuse" | "drop";
+  refusal?: string;
+  /** Under whom the message counts towards the rate. */
+  countAs?: Sender;
+  rank?: number;
+}
+
+const FULL = `${LIMITS.waitingMessages} messages are waiting in this thread already. Send this one again when I have caught up, or say \`stop\`.`;
+
+const overRate = (subject: string, limit: number): string =>
+  `${subject} reached the limit of ${limit} requests a minute. I am skipping this one and any more; send them again in a minute.`;
+
+export async function isFull(db: Db, thread: string, input: Input): Promise<boolean> {
+  const { count, chars } = await backlogIn(db, thread, input);
+  return count >= LIMITS.waitingMessages || chars >= LIMITS.waitingChars;
+}
+
+/** Whoever has sent least of late gets the next free slot. */
+export const rankOf = (recent: Counts): number => 10 * recent.person + recent.channel;
+
+/** Whether a message is taken. `sender` is set for a request. A flood is told so once a minute, and else dropped. */
+export async function judgeLoad(
+  db: Db,
+  settings: Settings,
+  thread: NewThread,
+  input: Input,
+  at: number,
+  sender: Sender | undefined,
+): Promise<Load> {
+  const full = await isFull(db, thread.id, input);
+  if (!sender || input.kind === "stop") return { verdict: full ? "drop" : "take" };
+
+  const limit = settings.channels[thread.place.channel]?.limits?.requestsPerMinute ?? settings.limits.requestsPerMinute;
+  const recent = await countTowards(db, sender, at, { person: limit, channel: 2 * limit });
+  const refusal =
+    (full && FULL) ||
+    (recent.person >= limit && overRate("You have", limit)) ||
+    (recent.channel >= 2 * limit && overRate("This channel has", 2 * limit));
+  if (!refusal) return { verdict: "take", countAs: sender, rank: rankOf(recent) };
+
+  const refused = { person: `refused:${sender.person}`, channel: `refused:${sender.channel}` };
+  const told = (await countRequests(db, refused, at)).person > 0;
+  return told ? { verdict: "drop" } : { verdict: "refuse", refusal, countAs: refused };
+}

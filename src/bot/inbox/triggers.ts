@@ -1,0 +1,63 @@
+// What plug-ins send: a task that nobody typed, which is stored as ordinary input, or a plain notice.
+import type { Place } from "../../agent/scope.ts";
+import { addInput } from "../../store/inbox.ts";
+import type { Db } from "../../store/schema.ts";
+import { countTowards, markSeen } from "../../store/seen.ts";
+import { threadAt, touchThread } from "../../store/threads.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { idFrom } from "../../util/ids.ts";
+import { LIMITS, MB } from "../../util/limits.ts";
+import { senderOf } from "../budget.ts";
+import { addressOf } from "../place.ts";
+import type { Platform } from "../platform.ts";
+import type { Trigger } from "../plugin.ts";
+import { queuePost } from "../reply/outbox.ts";
+import type { Wake } from "./input.ts";
+import { isFull, rankOf } from "./rates.ts";
+
+/** The thread at the place or, at the top of a channel, one that its first message will open. */
+async function threadFor(db: Db, place: Place, ...key: string[]): Promise<string> {
+  if (!place.thread) return addressOf({ ...place, thread: idFrom(...key) });
+  return (await threadAt(db, place))?.id ?? addressOf(place);
+}
+
+export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<string> {
+  const { source, place, prompt, payload, owner, perMinute = Number.POSITIVE_INFINITY } = trigger;
+  const at = Date.now();
+  const input = { kind: "trigger", at, source, prompt, payload, owner } as const;
+  const id = await threadFor(db, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
+  // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
+  const sender = { ...senderOf(place, source), channel: source };
+
+  const rank = await db.transaction().execute(async (trx) => {
+    if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
+    const recent = await countTowards(trx, sender, at, { person: perMinute, channel: Number.POSITIVE_INFINITY });
+    if (recent.person > perMinute) {
+      throw new ThreadlingError("not-yet", `The limit is ${perMinute} deliveries a minute.`, "Send it again later.");
+    }
+    if (await isFull(trx, id, input)) {
+      const message = `Too much is waiting in this thread: the limit is ${LIMITS.waitingMessages} deliveries or ${LIMITS.waitingChars / MB} MB.`;
+      throw new ThreadlingError("not-yet", message, "Settle its open approval, then send again.");
+    }
+    await touchThread(trx, { id, place, createdAt: at, title: place.thread ? undefined : (place.title ?? source) });
+    await addInput(trx, id, input);
+    return rankOf(recent);
+  });
+  if (rank !== undefined) wake(id, { rank });
+  return id;
+}
+
+export async function notify(
+  db: Db,
+  wake: Wake,
+  platform: Platform,
+  { id, place, text }: { id: string; place: Place; text: string },
+): Promise<void> {
+  const thread = await threadFor(db, place, id);
+  await db.transaction().execute(async (trx) => {
+    if (!(await markSeen(trx, [`notice:${idFrom(id)}`], Date.now()))) return;
+    await touchThread(trx, { id: thread, place, createdAt: Date.now() });
+    await queuePost(trx, platform, thread, text);
+  });
+  wake(thread, { urgent: true });
+}

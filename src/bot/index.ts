@@ -1,0 +1,94 @@
+// Puts the bot together: an inbox for each platform, the worker that takes turns, and the chores beside them.
+import type { Model } from "../agent/model.ts";
+import type { Settings } from "../config/settings.ts";
+import type { WakeQueue } from "../queue/queue.ts";
+import { forgetExpiredCredentials } from "../store/credentials.ts";
+import { removeOldThreads } from "../store/retention.ts";
+import type { Db } from "../store/schema.ts";
+import { forgetSeen } from "../store/seen.ts";
+import { REWAKE_MS, takeDue } from "../store/threads.ts";
+import { every } from "../util/every.ts";
+import { HOUR, LIMITS, SECOND } from "../util/limits.ts";
+import type { Log } from "../util/log.ts";
+import { createAgents, rulesAt } from "./agents.ts";
+import { Commands } from "./commands.ts";
+import type { IsWaking } from "./freeze.ts";
+import { createInbox } from "./inbox/index.ts";
+import { wakeThrough } from "./inbox/input.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Inbox, Platform } from "./platform.ts";
+import type { Plugin } from "./plugin.ts";
+import { Worker } from "./turn/worker.ts";
+import type { AuthorityOf, SignIns } from "./waits/kind.ts";
+
+const SWEEP_MS = SECOND / 2;
+const CURSOR_MS = 5 * SECOND;
+
+interface Parts {
+  settings: Settings;
+  db: Db;
+  queue: WakeQueue;
+  model: Model;
+  platforms: readonly Platform[];
+  plugins: readonly Plugin[];
+  signIns: SignIns;
+  log: Log;
+  metrics: Metrics;
+  /** Both are set where other processes share the store. */
+  replica?: string;
+  isWaking?: IsWaking;
+}
+
+interface Core {
+  inboxes: ReadonlyMap<Platform, Inbox>;
+  /** Resumes whatever was left. Call before the platforms connect. */
+  start(): Promise<void>;
+  stop(graceMs?: number): Promise<void>;
+}
+
+export function createCore(parts: Parts): Core {
+  const { settings, db, queue, model, platforms, plugins, signIns, log, metrics, replica, isWaking } = parts;
+  const wake = wakeThrough(queue, log);
+  const agents = createAgents(settings, model, plugins);
+  const words = plugins.flatMap((plugin) => plugin.commands ?? []);
+  const commands = new Commands(words, { db, settings, agents, wake, log });
+  const authorityOf: AuthorityOf = (place, task) => {
+    const platform = platforms.find(({ name }) => name === place.platform);
+    return { task, place, platform, signIns, access: settings.access, rules: rulesAt(settings, place) };
+  };
+  const common = { db, settings, commands, authorityOf, log, isWaking };
+  const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, { ...common, wake })]));
+  const worker = new Worker({ ...common, agents, queue, platforms, metrics, replica });
+  let chores: (() => void)[] = [];
+
+  /** Wakes the threads whose time has come: to send again, to let an approval lapse, or since a crash lost a wake. */
+  async function sweep(until = Date.now()): Promise<void> {
+    const names = platforms.map(({ name }) => name);
+    for (const id of await takeDue(db, until, names)) await queue.wake(id);
+  }
+
+  function catchUp(): void {
+    for (const [platform, inbox] of inboxes) if (platform.health?.().ok ?? true) void inbox.catchUp.advance();
+  }
+
+  async function tidy(): Promise<void> {
+    await forgetSeen(db, Date.now() - LIMITS.seenMs);
+    await forgetExpiredCredentials(db);
+    const removed = await removeOldThreads(db, settings);
+    if (removed) log.info({ removed }, "Old threads were removed");
+  }
+
+  return {
+    inboxes,
+    async start() {
+      await Promise.all([...inboxes.values()].map((inbox) => inbox.catchUp.start()));
+      await worker.start();
+      await sweep(Date.now() + REWAKE_MS);
+      chores = [every(SWEEP_MS, log, sweep), every(CURSOR_MS, log, catchUp), every(HOUR, log, tidy, SECOND)];
+    },
+    stop(graceMs) {
+      for (const stop of chores) stop();
+      return worker.stop(graceMs);
+    },
+  };
+}

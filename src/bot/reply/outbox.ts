@@ -1,0 +1,187 @@
+// The last stop: makes a thread look as its rows in the outbox say, one write at a time, and each message once.
+import * as rows from "../../store/outbox.ts";
+import type { Change, Db } from "../../store/schema.ts";
+import { LeaseLost } from "../../store/threads.ts";
+import { explain, hasCode } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
+import { inOrder } from "../../util/in-order.ts";
+import { LIMITS, MINUTE } from "../../util/limits.ts";
+import { code } from "../../util/text.ts";
+import type { Metrics } from "../metrics.ts";
+import { type Button, type Platform, type Post, SendError } from "../platform.ts";
+import type { Thread } from "../turn/thread.ts";
+import { split } from "./split.ts";
+
+/** A message as the outbox holds it: formatted, and within its platform's limit. A change needs a migration. */
+export interface Content {
+  text: string;
+  buttons?: Button[];
+  file?: { name: string; base64: string };
+  /** It stands in for content that the platform refused. */
+  substitute?: boolean;
+}
+
+/** Kept free in a message with buttons, for the line that says who settled it. */
+const FOOTER_CHARS = 300;
+const FIRST_RETRY_MS = 500;
+
+export const format = (platform: Platform, markdown: string): string => platform.format?.(markdown) ?? markdown;
+
+/** A post as the messages that carry it. Buttons go on the last. */
+export function compose(platform: Platform, { text, buttons, file }: Post): Content[] {
+  if (file) return [{ text: "", file: { name: file.name, base64: Buffer.from(file.data).toString("base64") } }];
+  const parts = split(format(platform, text.toWellFormed()), platform.messageChars - (buttons ? FOOTER_CHARS : 0));
+  return parts.map((part, n) => ({ text: part, ...(n === parts.length - 1 && buttons && { buttons }) }));
+}
+
+export const toPost = ({ text, buttons, file }: Content): Post => ({
+  text,
+  buttons,
+  file: file && { name: file.name, data: Buffer.from(file.base64, "base64") },
+});
+
+/** Puts Markdown into a thread's outbox from outside a turn. */
+export async function queuePost(trx: Db, platform: Platform, thread: string, text: string): Promise<void> {
+  for (const content of compose(platform, { text })) await rows.putMessage(trx, thread, randomId(), content);
+}
+
+type Known = Pick<rows.Outgoing, "marker" | "message" | "attempt" | "content">;
+
+interface Dependencies {
+  db: Db;
+  platform: Platform;
+  metrics: Metrics;
+}
+
+export class Outbox {
+  /** The turn is ending, and the next one sends whatever comes now. */
+  finished = false;
+  readonly #deps: Dependencies;
+  readonly #thread: Thread;
+  /** Set while a message waits for another try. */
+  #retryAt?: number;
+  readonly #inOrder = inOrder();
+
+  constructor(thread: Thread, deps: Dependencies) {
+    this.#deps = deps;
+    this.#thread = thread;
+  }
+
+  /** Sends what is pending, up to a message that has to wait. Rejects only when the store does. */
+  async deliver(): Promise<void> {
+    if (this.finished) return;
+    await this.#inOrder(this.#thread.id, async () => {
+      while (!this.#retryAt || this.#retryAt <= Date.now()) {
+        this.#retryAt = undefined;
+        const message = await rows.nextMessage(this.#deps.db, this.#thread.id);
+        if (!message) return;
+        try {
+          await this.#apply(message, message.content, (trx) => rows.markSent(trx, message));
+        } catch (error) {
+          await this.#failed(message, error);
+        }
+      }
+    });
+  }
+
+  /** The turn's last delivery. Resolves with when a later turn must try again. */
+  async finish(): Promise<number | undefined> {
+    const last = this.deliver();
+    this.finished = true;
+    await last;
+    return this.#retryAt;
+  }
+
+  /** Shows a draft, unless final ones are waiting. Drafts are disposable, so a failure is only noted. */
+  draft(marker: string, content: Content, isWanted: () => boolean): Promise<boolean> {
+    return this.#inOrder(this.#thread.id, async () => {
+      if (this.#retryAt || this.finished) return false;
+      try {
+        const known = await rows.getMessage(this.#deps.db, marker);
+        // The final message may replace the draft during any await, and must not be overwritten afterwards.
+        if (!known && isWanted()) await this.#thread.write((trx) => rows.addDraft(trx, this.#thread.id, marker));
+        if (isWanted()) await this.#apply(known ?? { marker }, content);
+        return true;
+      } catch (error) {
+        this.#note(error, "A live message could not be shown");
+        return false;
+      }
+    });
+  }
+
+  /** Posts, edits or removes, whichever brings the message to `content`. */
+  async #apply(known: Known, content: Content | undefined, done?: Change): Promise<void> {
+    const { platform } = this.#deps;
+    const { marker, attempt } = known;
+    const id = known.message ?? (await this.#search(known));
+    if (!id && content) {
+      // A platform may answer a repeated nonce with the first post, so other content takes another one.
+      const nonce = !attempt ? marker : attempt.text === content.text ? attempt.nonce : randomId();
+      return this.#post(marker, nonce, content, done);
+    }
+    if (!id) return done && this.#thread.write(done);
+
+    await this.#thread.assertLease();
+    try {
+      if (!content) await platform.drafts?.remove(this.#thread.place, id);
+      else if (!content.file) await platform.edit(this.#thread.place, id, toPost(content), marker);
+    } catch (error) {
+      if (!hasCode(error, "message-gone")) throw error;
+      // Someone deleted it, and a final message is still owed. The old nonce would only bring back the deleted one.
+      if (content && done) return this.#post(marker, randomId(), content, done);
+    }
+    if (done) await this.#thread.write(done);
+  }
+
+  async #post(marker: string, nonce: string, content: Content, done?: Change): Promise<void> {
+    const { text, buttons } = content;
+    await this.#thread.write((trx) => rows.markAttempt(trx, marker, { text, buttons, nonce, at: Date.now() }));
+    const id = await this.#deps.platform.post(this.#thread.place, toPost(content), nonce);
+    await this.#record(marker, id, done);
+  }
+
+  /** Looks in the thread for a post that may have arrived, though the platform never said so. */
+  async #search({ marker, attempt, content }: Known): Promise<string | undefined> {
+    if (!attempt) return undefined;
+    const { db, platform } = this.#deps;
+    const post = toPost({ ...attempt, file: content?.file });
+    const found = (await platform.find?.(this.#thread.place, post, attempt.nonce, attempt.at)) ?? [];
+    const others = await rows.knownMessages(db, found);
+    const id = found.find((candidate) => !others.includes(candidate));
+    if (id) await this.#record(marker, id);
+    return id;
+  }
+
+  #record(marker: string, id: string, done?: Change): Promise<void> {
+    const posted: Change = (trx) => rows.markPosted(trx, marker, id).then(() => done?.(trx));
+    return this.#thread.place.thread ? this.#thread.write(posted) : this.#thread.openAt(id, posted);
+  }
+
+  async #failed(message: rows.Outgoing, error: unknown): Promise<void> {
+    if (error instanceof LeaseLost) throw error;
+    const { marker, content } = message;
+    const refused = hasCode(error, "refused");
+    if (refused && content && !content.substitute) {
+      const what = content.file ? code(content.file.name) : "a message";
+      const [notice] = compose(this.#deps.platform, { text: `I could not post ${what}. ${explain(error)}` });
+      const substitute = { text: notice?.text ?? "", buttons: content.buttons, substitute: true };
+      this.#note(error, "A message was refused");
+      return this.#thread.write((trx) => rows.putMessage(trx, this.#thread.id, marker, substitute));
+    }
+    if (refused || hasCode(error, "place-gone") || Date.now() - message.at > LIMITS.deliveryMs) {
+      this.#note(error, "A message cannot be delivered");
+      return this.#thread.write((trx) => rows.markUndeliverable(trx, marker, explain(error)));
+    }
+    const backoff = Math.min(FIRST_RETRY_MS * 2 ** message.failures, MINUTE);
+    this.#retryAt = Date.now() + ((error instanceof SendError && error.retryAfterMs) || backoff);
+    this.#note(error, "A message will be sent again");
+    await this.#thread.write((trx) => rows.markFailed(trx, marker));
+  }
+
+  #note(error: unknown, message: string): void {
+    const { metrics, platform } = this.#deps;
+    if (error instanceof LeaseLost) return;
+    metrics.platformError(platform.name, error instanceof SendError ? error.code : "uncertain");
+    this.#thread.log.warn({ problem: explain(error) }, message);
+  }
+}

@@ -1,0 +1,228 @@
+// Turns the agent's events into messages: a draft while it works, and then a final message in the draft's place.
+import type { LoopEvent } from "../../agent/loop.ts";
+import type { Person } from "../../agent/scope.ts";
+import { discardDraft, putMessage } from "../../store/outbox.ts";
+import type { Change, Db } from "../../store/schema.ts";
+import { explain } from "../../util/errors.ts";
+import { idFrom, randomId } from "../../util/ids.ts";
+import { literal } from "../../util/text.ts";
+import type { Metrics } from "../metrics.ts";
+import { type Platform, type Post, STOP } from "../platform.ts";
+import type { ThreadSession } from "../turn/session.ts";
+import type { Thread } from "../turn/thread.ts";
+import { Draft, type DraftAllowance } from "./draft.ts";
+import { type Content, compose, format, Outbox } from "./outbox.ts";
+import { type Block, prose, render, reportOf, runningCalls } from "./report.ts";
+import { closeFences } from "./split.ts";
+import { Status } from "./status.ts";
+
+/** Stored as JSON, so a change needs a migration. */
+export interface ReplyRecord {
+  /** The number of the first history entry that no final message has reported. */
+  from: number;
+  /** Heads the first message of a thread that the bot opens itself. */
+  title?: string;
+  /** How often the status indicator could not be cleared. */
+  statusTries?: number;
+}
+
+/** A message that can be changed later. `shown` is its formatted text. */
+export interface Said {
+  marker: string;
+  shown: string;
+}
+
+interface Dependencies {
+  db: Db;
+  platform: Platform;
+  drafts: DraftAllowance;
+  metrics: Metrics;
+}
+
+/** Final messages are staged with the thread, so each is committed together with the change that it reports. */
+export class Reply {
+  readonly #thread: Thread;
+  readonly #session: Pick<ThreadSession, "history" | "offset">;
+  readonly #record: ReplyRecord;
+  readonly #platform: Platform;
+  readonly #outbox: Outbox;
+  readonly #status: Status;
+  readonly #draft?: Draft;
+  /** The model's text so far, and each running call's progress. Only the draft shows them. */
+  #streamed = "";
+  readonly #progress = new Map<string, string>();
+
+  constructor(thread: Thread, session: Pick<ThreadSession, "history" | "offset">, deps: Dependencies) {
+    const { platform, drafts } = deps;
+    this.#thread = thread;
+    this.#session = session;
+    this.#record = thread.stored.reply;
+    this.#platform = platform;
+    this.#outbox = new Outbox(thread, deps);
+    this.#status = new Status(thread, platform);
+    this.#draft = platform.drafts && new Draft(() => this.#showDraft(drafts), platform.drafts.intervalMs);
+  }
+
+  show(event: LoopEvent): void {
+    switch (event.type) {
+      case "text":
+        this.#streamed += event.text;
+        this.#draft?.changed();
+        break;
+      case "retract":
+      case "tool_start":
+        this.#streamed = "";
+        this.#draft?.changed();
+        break;
+      case "reply":
+        this.#streamed = "";
+        break;
+      case "tool_end":
+        for (const file of event.ran?.files ?? []) this.say({ text: "", file });
+        this.#progress.delete(event.id);
+        this.#draft?.changed();
+        break;
+      case "withdrawn":
+        this.report(event.note);
+        break;
+      case "answered":
+      case "compacted":
+        this.report();
+        break;
+      case "done":
+        this.#publish(event.silent ? [] : this.#answer(event.summary));
+        break;
+      case "waiting":
+        // The question has a card of its own, and models often say it in their text as well.
+        this.#publish(this.#unreported(event.wait.type === "question" ? event.wait.question : undefined));
+    }
+  }
+
+  showProgress(callId: string, text: string): void {
+    this.#progress.set(callId, text);
+    this.#draft?.changed();
+  }
+
+  showWorking(): void {
+    this.#status.showWorking();
+  }
+
+  /** The text of a reply that was cut off, which is in no history. */
+  takeStreamed(): string {
+    const text = closeFences(this.#streamed);
+    this.#streamed = "";
+    return text;
+  }
+
+  /** Posts what the model said and did since the last report, and then these paragraphs. */
+  report(...closing: string[]): void {
+    this.#publish([...this.#unreported(), ...closing.map(prose)]);
+  }
+
+  /** Stages a post, and returns its last message. With `marker`, its first takes the place of that one. */
+  say(post: Post, marker = randomId()): Said {
+    const heading = this.#record.title && `**${literal(this.#record.title)}**`;
+    this.#record.title = undefined;
+    if (heading && post.file) this.say({ text: heading });
+    const contents = compose(this.#platform, heading ? { ...post, text: `${heading}\n\n${post.text}` } : post);
+    const messages = contents.map((content, n) => ({ content, marker: n ? randomId() : marker }));
+    for (const message of messages) this.#put(message.marker, message.content);
+    return { marker: messages.at(-1)?.marker ?? marker, shown: contents.at(-1)?.text ?? "" };
+  }
+
+  /** Stages an edit that takes a message's buttons away, and adds a line. */
+  amend({ marker, shown }: Said, footer: string): void {
+    this.#put(marker, { text: `${shown}\n\n${format(this.#platform, footer)}` });
+  }
+
+  /** Commits posts with a change of their own, beside a task that may be in the middle of a step. */
+  async sayNow(posts: Post[], change: Change): Promise<void> {
+    const contents = posts.flatMap((post) => compose(this.#platform, post));
+    await this.#thread.write(async (trx) => {
+      for (const content of contents) await putMessage(trx, this.#thread.id, randomId(), content);
+      await change(trx);
+    });
+    this.deliver();
+  }
+
+  /** Follows what is staged now. It may not arrive, so there must be another way to get it. */
+  sayPrivately(person: Person, text: () => Promise<string>): void {
+    const send = async (): Promise<void> => {
+      await this.#outbox.deliver();
+      await this.#platform.sendPrivate?.(this.#thread.place, person.id, await text());
+    };
+    const warn = (error: unknown): void =>
+      this.#thread.log.warn({ problem: explain(error) }, "A private note was not delivered");
+    this.#thread.afterSave(() => void send().catch(warn));
+  }
+
+  /** Sends what the outbox holds, beside the work. */
+  deliver(): void {
+    // `finish` delivers once more, and meets any fault of the store there.
+    this.#outbox.deliver().catch(() => {});
+  }
+
+  get finished(): boolean {
+    return this.#outbox.finished;
+  }
+
+  /** The turn's last delivery. Resolves with when a later turn must try again, if anything is left over. */
+  async finish(status: "waiting" | "idle"): Promise<number | undefined> {
+    const times = [await this.#outbox.finish(), await this.#status.clear(status)].filter((time) => time !== undefined);
+    return times.length ? Math.min(...times) : undefined;
+  }
+
+  close(handedOver: boolean): void {
+    this.#draft?.end();
+    if (handedOver) this.#platform.status?.release?.(this.#thread.place);
+  }
+
+  /** What no final message has said yet, less a paragraph that is about to be said again. */
+  #unreported(repeated?: string): Block[] {
+    const blocks = reportOf(this.#session.history, this.#record.from - this.#session.offset);
+    return blocks.filter(({ markdown }) => markdown.trim() !== repeated);
+  }
+
+  #answer(summary: string): Block[] {
+    const blocks = [...this.#unreported(summary), prose(summary)];
+    const answeredBefore = this.#session.history.findLast((entry) => entry.kind === "reply")?.aside;
+    return render(blocks) || answeredBefore ? blocks : [prose("Done.")];
+  }
+
+  /** Replaces the draft, if there is one, by a final message. */
+  #publish(blocks: Block[]): void {
+    const end = this.#session.offset + this.#session.history.length;
+    if (end === this.#record.from) return;
+    const [marker, text] = [this.#draftMarker, render(blocks)];
+    this.#draft?.end();
+    this.#record.from = end;
+    if (text) this.say({ text }, marker);
+    else this.#stage((trx) => discardDraft(trx, marker));
+  }
+
+  #put(marker: string, content: Content): void {
+    this.#stage((trx) => putMessage(trx, this.#thread.id, marker, content));
+  }
+
+  #stage(change: Change): void {
+    this.#thread.stage(change);
+    this.#thread.afterSave(this.#deliverSoon);
+  }
+
+  readonly #deliverSoon = (): void => this.deliver();
+
+  /** Follows from what is stored, so that a turn which takes over finds the draft of the one before. */
+  get #draftMarker(): string {
+    return idFrom(this.#thread.id, this.#thread.stored.createdAt, this.#record.from);
+  }
+
+  async #showDraft(allowance: DraftAllowance): Promise<boolean> {
+    // A thread that the bot would have to open stays unopened until there is something to say.
+    if (!this.#thread.place.thread || !allowance.take()) return false;
+    const running = runningCalls(this.#session.history, this.#progress);
+    const text = render([...this.#unreported(), ...running, prose(this.#streamed)]) || "…";
+    const content = compose(this.#platform, { text, buttons: [{ action: STOP, label: "Stop" }] }).at(-1);
+    const marker = this.#draftMarker;
+    return content !== undefined && this.#outbox.draft(marker, content, () => marker === this.#draftMarker);
+  }
+}

@@ -1,0 +1,137 @@
+import type { Entry, MessageEntry } from "../../agent/history.ts";
+import type { Person, Scope } from "../../agent/scope.ts";
+import type { Session, SessionState } from "../../agent/session.ts";
+import { readText, saveText } from "../../store/history.ts";
+import type { Db } from "../../store/schema.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { localTime } from "../../util/time.ts";
+import { scopeAt } from "../place.ts";
+import type { Thread } from "./thread.ts";
+
+/** What **Allow in this thread** gave. `pattern` is a tool's `grant`, or else its id. */
+interface Grant {
+  pattern: string;
+  person: string;
+  until: number;
+}
+
+/** All that a conversation remembers beside its history. Stored as JSON, so a change needs a migration. */
+export interface SessionRecord {
+  /** The number of the first entry that the model still sees. */
+  from: number;
+  agent: SessionState;
+  grants: Grant[];
+  /** The bot was called into an existing thread by this message, and has yet to read what came before. */
+  unreadBefore?: string;
+  /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
+  host?: { replica: string; until: number };
+}
+
+export const messageFrom = (
+  { id, name, timezone }: Pick<Person, "id" | "name" | "timezone">,
+  at: number,
+): Pick<MessageEntry, "kind" | "author" | "sent"> => ({
+  kind: "message",
+  author: { id, name },
+  sent: localTime(at, timezone),
+});
+
+/** A thread's conversation, kept in the store. */
+export class ThreadSession implements Session {
+  readonly history: Entry[];
+  readonly #thread: Thread;
+  readonly #record: SessionRecord;
+  readonly #db: Db;
+  readonly #dataDir: string;
+
+  constructor(thread: Thread, history: Entry[], db: Db, dataDir: string) {
+    this.history = history;
+    this.#thread = thread;
+    this.#record = thread.stored.session;
+    this.#db = db;
+    this.#dataDir = dataDir;
+  }
+
+  get state(): SessionState {
+    return this.#record.agent;
+  }
+
+  get scope(): Scope {
+    const { id, place, task } = this.#thread;
+    const source = task?.source ?? "";
+    const person = task?.starter ?? { id: source, name: source, standing: "bot", groups: [] };
+    return {
+      ...scopeAt(this.#dataDir, place, person, id),
+      unattended: Boolean(source),
+      tainted: this.state.tainted ?? false,
+      steered: task?.speakers.some((speaker) => speaker !== person.id) ?? false,
+    };
+  }
+
+  /** The number of `history[0]` among all that the thread has ever had. */
+  get offset(): number {
+    return this.#record.from;
+  }
+
+  append(...entries: Entry[]): void {
+    for (const entry of entries) {
+      this.#thread.stageEntry(this.offset + this.history.length, entry);
+      this.history.push(entry);
+      if (entry.kind === "message" && (entry.untrusted || entry.quotes || entry.files)) this.state.tainted = true;
+    }
+  }
+
+  /** Appends what a person said in the thread. */
+  hear(entry: MessageEntry): void {
+    this.append(entry);
+    if (entry.request) this.#thread.heard(entry.author.id);
+  }
+
+  save(): Promise<void> {
+    return this.#thread.save();
+  }
+
+  forget(entries: number): void {
+    this.history.splice(0, entries);
+    this.#record.from += entries;
+  }
+
+  keepText(id: string, text: string): void {
+    this.#thread.stage((trx) => saveText(trx, this.#thread.id, id, text));
+  }
+
+  readText(id: string): Promise<string | undefined> {
+    return readText(this.#db, this.#thread.id, id);
+  }
+
+  /** The model starts afresh. The store keeps the history, and the thread's own servers keep running. */
+  reset(): void {
+    this.forget(this.history.length);
+    this.#record.agent = { steps: 0, instances: this.state.instances };
+    this.#record.grants = [];
+    this.#record.unreadBefore = undefined;
+  }
+
+  /** Gives `unreadBefore`, once. */
+  takeUnreadBefore(): string | undefined {
+    const { unreadBefore } = this.#record;
+    this.#record.unreadBefore = undefined;
+    return unreadBefore;
+  }
+
+  grant(pattern: string, person: string): void {
+    const kept = this.#record.grants.filter(({ until }) => until > Date.now());
+    this.#record.grants = [...kept, { pattern, person, until: Date.now() + LIMITS.grantMs }];
+  }
+
+  isGranted(pattern: string, person: string | undefined): boolean {
+    return this.#record.grants.some(
+      (one) => one.pattern === pattern && one.person === person && one.until > Date.now(),
+    );
+  }
+
+  /** Later turns should go to this replica or, without one, to any. */
+  hostOn(replica: string | undefined): void {
+    this.#record.host = replica ? { replica, until: Date.now() + LIMITS.idleServerMs } : undefined;
+  }
+}

@@ -1,0 +1,49 @@
+import { setMaxListeners } from "node:events";
+
+/** How a turn is interrupted from outside: by a person's `stop`, a shutdown, or another replica's takeover. */
+export class Signals {
+  /** The turn must end soon, and leave its task for a later one. */
+  leaving = false;
+  #steps = new AbortController();
+  #calls = new AbortController();
+
+  /** Cancels the model request, and keeps further calls from starting. */
+  get steps(): AbortSignal {
+    return this.#steps.signal;
+  }
+
+  /** Cancels running calls. */
+  get calls(): AbortSignal {
+    return this.#calls.signal;
+  }
+
+  /** Whether a person has stopped the present work. */
+  readonly stopped = (): boolean => this.steps.aborted && !this.leaving;
+
+  /** Fresh signals for the turn's next move. */
+  rearm(): void {
+    this.#steps = new AbortController();
+    this.#calls = new AbortController();
+    // Each call of a step listens, and there may be many.
+    setMaxListeners(0, this.#calls.signal);
+  }
+
+  /** Returns what cancels the present move, and no later one. */
+  canceller(): () => void {
+    const controllers = [this.#steps, this.#calls];
+    return () => {
+      for (const controller of controllers) controller.abort();
+    };
+  }
+
+  /** Lets running calls finish. */
+  leave(): void {
+    this.leaving = true;
+    this.#steps.abort();
+  }
+
+  leaveNow(): void {
+    this.leave();
+    this.#calls.abort();
+  }
+}

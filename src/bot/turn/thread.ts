@@ -1,0 +1,182 @@
+// What a thread is doing, and every way in which that changes:
+//
+//   idle ── begin ──► working ── hold ──► waiting
+//     ▲                │   ▲─── resume ────┘ │
+//     └────── end ─────┴───── end, drop ─────┘
+import type { Entry } from "../../agent/history.ts";
+import type { Person, Place } from "../../agent/scope.ts";
+import { appendEntries, type NewEntry } from "../../store/history.ts";
+import type { Change, Db } from "../../store/schema.ts";
+import { addTask, updateTask } from "../../store/tasks.ts";
+import { assertLease, progressColumns, type StoredThread, setPlace, withLease } from "../../store/threads.ts";
+import { randomId } from "../../util/ids.ts";
+import type { Log } from "../../util/log.ts";
+import type { IsWaking } from "../freeze.ts";
+import type { Metrics } from "../metrics.ts";
+
+/** From a request to its final answer, across waits. */
+export interface Task {
+  id: string;
+  /** Who it acts for. Absent for a schedule or webhook from the settings. */
+  starter?: Person;
+  /** The schedule, webhook or other trigger that started it. */
+  source?: string;
+  /** Everyone who addressed the bot in it. */
+  speakers: string[];
+  /** No person has addressed the bot in it, so it may end in silence. */
+  unheard?: boolean;
+}
+
+/** Stored as JSON, so a change needs a migration. */
+export type ThreadState =
+  | { status: "idle" }
+  | { status: "working"; task: Task }
+  /** `wait` is the id of a row in `waits`. */
+  | { status: "waiting"; task: Task; wait: string };
+
+export const taskIn = (state: ThreadState): Task | undefined => (state.status === "idle" ? undefined : state.task);
+
+/** Whom a task's tokens and entries are put down to. */
+export const ownerIdOf = (task: Task): string => task.starter?.id ?? task.source ?? "";
+
+interface Dependencies {
+  db: Db;
+  log: Log;
+  metrics: Metrics;
+  isWaking?: IsWaking;
+}
+
+/** A thread that this process has claimed. Changes are staged in memory, and `save` commits them together. */
+export class Thread {
+  /** Its `session` and `reply` belong to `ThreadSession` and `Reply`, which change them in place. */
+  readonly stored: StoredThread;
+  readonly #deps: Dependencies;
+  readonly #changes: Change[] = [];
+  readonly #entries: NewEntry[] = [];
+  readonly #afterSave = new Set<() => void>();
+  #savedPrompt?: string;
+  #saving: Promise<void> = Promise.resolve();
+
+  constructor(stored: StoredThread, deps: Dependencies) {
+    this.stored = stored;
+    this.#deps = deps;
+    this.#savedPrompt = stored.session.agent.prompt;
+  }
+
+  get id(): string {
+    return this.stored.id;
+  }
+
+  get place(): Place {
+    return this.stored.place;
+  }
+
+  get state(): Readonly<ThreadState> {
+    return this.stored.state;
+  }
+
+  get task(): Readonly<Task> | undefined {
+    return taskIn(this.state);
+  }
+
+  get log(): Log {
+    return this.#deps.log.child({ thread: this.id, task: this.task?.id });
+  }
+
+  begin({ starter, source }: Pick<Task, "starter" | "source">): void {
+    const speakers = starter ? [starter.id] : [];
+    const task: Task = { id: randomId(), starter, source, speakers, ...(source && { unheard: true }) };
+    this.stored.state = { status: "working", task };
+    this.stage((trx) =>
+      addTask(trx, { id: task.id, thread: this.id, person: ownerIdOf(task), source: source ?? null }),
+    );
+  }
+
+  /** Someone has addressed the bot in the task. */
+  heard(person: string): void {
+    const task = taskIn(this.state);
+    if (!task) return;
+    task.speakers = [...new Set([...task.speakers, person])];
+    task.unheard = undefined;
+  }
+
+  hold(wait: string, outcome: string): void {
+    this.#report(outcome);
+    this.#moveTo((task) => ({ status: "waiting", task, wait }), { outcome });
+  }
+
+  resume(): void {
+    this.#moveTo((task) => ({ status: "working", task }), { outcome: null });
+  }
+
+  end(outcome: string): void {
+    this.#report(outcome);
+    this.#moveTo(() => ({ status: "idle" }), { outcome, ended_at: Date.now() });
+  }
+
+  /** A newer request takes the place of a waiting task, whose outcome stays what it waited for. */
+  drop(): void {
+    this.#moveTo(() => ({ status: "idle" }), { ended_at: Date.now() });
+  }
+
+  #moveTo(next: (task: Task) => ThreadState, row: Parameters<typeof updateTask>[2]): void {
+    const task = taskIn(this.state);
+    if (!task) return;
+    this.stored.state = next(task);
+    this.stage((trx) => updateTask(trx, task.id, row));
+  }
+
+  #report(outcome: string): void {
+    this.#deps.metrics.run(outcome);
+    this.log.info({ outcome, steps: this.stored.session.agent.steps }, "A run ended");
+  }
+
+  stage(change: Change): void {
+    this.#changes.push(change);
+  }
+
+  stageEntry(seq: number, entry: Entry): void {
+    const { task } = this;
+    this.#entries.push({ seq, entry, task: task?.id, person: task && ownerIdOf(task) });
+  }
+
+  /** Runs once what is staged now has been committed. */
+  afterSave(effect: () => void): void {
+    this.#afterSave.add(effect);
+  }
+
+  /** Once a save has failed, so does every later one: what is in memory is then ahead of the store. */
+  save(): Promise<void> {
+    const [changes, entries, effects] = [this.#changes.splice(0), this.#entries.splice(0), [...this.#afterSave]];
+    this.#afterSave.clear();
+    const columns = progressColumns(this.stored, this.#savedPrompt);
+    this.#savedPrompt = this.stored.session.agent.prompt;
+    const write: Change = async (trx) => {
+      await appendEntries(trx, this.id, entries);
+      for (const change of changes) await change(trx);
+    };
+    this.#saving = this.#saving.then(async () => {
+      await withLease(this.#deps.db, this.stored, write, columns);
+      // If this process froze after the commit, another may have the thread by now, and a tool must not run here.
+      if (this.#deps.isWaking?.()) await this.assertLease();
+      for (const effect of effects) effect();
+    });
+    return this.#saving;
+  }
+
+  /** Commits one change at once, and leaves what is staged alone. */
+  write(change: Change): Promise<void> {
+    return withLease(this.#deps.db, this.stored, change);
+  }
+
+  /** The first message of a thread that the bot starts is also where that thread is. */
+  async openAt(message: string, change: Change): Promise<void> {
+    const place = { ...this.place, thread: message };
+    await this.write((trx) => setPlace(trx, this.id, place).then(() => change(trx)));
+    this.stored.place = place;
+  }
+
+  assertLease(): Promise<void> {
+    return assertLease(this.#deps.db, this.stored);
+  }
+}

@@ -1,0 +1,249 @@
+// One turn at a thread: read its inbox, run the agent, show what it does, and end once there is nothing left to do.
+import { interrupt } from "../../agent/calls.ts";
+import type { Entry } from "../../agent/history.ts";
+import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
+import { serverOf, type Tool } from "../../agent/toolbox.ts";
+import type { Settings } from "../../config/settings.ts";
+import { removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
+import type { Db } from "../../store/schema.ts";
+import { addUsage } from "../../store/usage.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import { inOrder } from "../../util/in-order.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { mask, shownName } from "../../util/text.ts";
+import type { Agents } from "../agents.ts";
+import { assertBudget, metered, senderOf } from "../budget.ts";
+import type { Commands } from "../commands.ts";
+import { type Halt, isHalt, isWork } from "../inbox/input.ts";
+import type { Metrics } from "../metrics.ts";
+import type { Platform } from "../platform.ts";
+import type { DraftAllowance } from "../reply/draft.ts";
+import { Reply } from "../reply/reply.ts";
+import { approvalGate } from "../waits/approval.ts";
+import type { AuthorityOf } from "../waits/kind.ts";
+import { Waits } from "../waits/waits.ts";
+import { Reader } from "./reader.ts";
+import { ThreadSession } from "./session.ts";
+import { Signals } from "./signals.ts";
+import { ownerIdOf, type Task, type Thread } from "./thread.ts";
+
+export interface TurnDependencies {
+  db: Db;
+  settings: Settings;
+  agents: Agents;
+  commands: Commands;
+  authorityOf: AuthorityOf;
+  metrics: Metrics;
+  /** This process's id, where others share the store. */
+  replica?: string;
+}
+
+export class Turn {
+  readonly signals = new Signals();
+  readonly #deps: TurnDependencies;
+  readonly #thread: Thread;
+  readonly #agent: AgentConfig;
+  readonly #session: ThreadSession;
+  readonly #reply: Reply;
+  readonly #reader: Reader;
+  readonly #waits: Waits;
+  readonly #inOrder = inOrder();
+
+  constructor(thread: Thread, history: Entry[], platform: Platform, drafts: DraftAllowance, deps: TurnDependencies) {
+    const { db, settings, metrics, authorityOf } = deps;
+    const agent = deps.agents.at(thread.place);
+    const session = new ThreadSession(thread, history, db, settings.dataDir);
+    const reply = new Reply(thread, session, { db, platform, drafts, metrics });
+    const reader = new Reader(thread, session, reply, { platform, agent, access: settings.access });
+    this.#waits = new Waits(thread, session, reply, { db, authorityOf });
+    [this.#deps, this.#thread, this.#agent] = [deps, thread, agent];
+    [this.#session, this.#reply, this.#reader] = [session, reply, reader];
+  }
+
+  /** Resolves with the time at which the thread is next due, if any. `workDone` is called before the last delivery. */
+  async run(workDone?: () => void): Promise<number | undefined> {
+    const thread = this.#thread;
+    // This replica has the thread, so the one that hosted its servers did not turn up.
+    if (thread.stored.session.host?.replica !== this.#deps.replica) this.#session.hostOn(undefined);
+    if (thread.state.status === "working") await this.#recover();
+
+    while (!this.signals.leaving) {
+      this.signals.rearm();
+      const inputs = await this.#unread();
+      const halt = inputs.find(isHalt);
+      const { state } = thread;
+      if (halt) await this.#halt(halt, inputs);
+      else if (state.status === "working") await this.#work(state.task);
+      else if (state.status === "idle" && inputs.length) await this.#begin(inputs);
+      else if (state.status === "idle" || !(await this.#resume(inputs))) break;
+    }
+
+    workDone?.();
+    await this.#inOrder("commands", async () => {});
+    const retryAt = await this.#reply.finish(this.#waits.status);
+    if (this.signals.leaving) return Date.now();
+    const times = [retryAt, this.#waits.lapsesAt].filter((time) => time !== undefined);
+    return times.length ? Math.min(...times) : undefined;
+  }
+
+  /** Starts a task for the first request among the inputs, if there is one, and moves them into the history. */
+  async #begin(inputs: Unread[]): Promise<void> {
+    const first = inputs.find(isWork);
+    if (first) {
+      this.#thread.begin(
+        first.kind === "message" ? { starter: first.message.author } : { starter: first.owner, source: first.source },
+      );
+      this.#session.state.steps = 0;
+      this.#reply.showWorking();
+      await this.#reader.readEarlier(this.signals.stopped);
+    }
+    // Each trigger is a task of its own, and what came after one is read as that task goes on.
+    const read = inputs.filter((input) =>
+      first?.kind === "trigger" ? input.id <= first.id : input.kind === "message",
+    );
+    await this.#reader.read(read, this.signals.stopped);
+    await this.#thread.save();
+  }
+
+  /** Runs the agent until the task ends, has to wait, or is cancelled. */
+  async #work(task: Task): Promise<void> {
+    const options = this.#optionsFor(task);
+    this.#reply.showWorking();
+    try {
+      for await (const event of runAgent(this.#metered(task), this.#session, options)) {
+        this.#reply.show(event);
+        if (event.type === "tool_end" && event.ran) this.#noteCall(event.ran.tool, event.outcome, event.ran.ms);
+        if (event.type === "done") this.#thread.end(event.silent ? "silent" : "answered");
+        if (event.type === "waiting") this.#waits.hold(event.wait);
+      }
+    } catch (error) {
+      // Whoever cancelled it says what happens next. A fault of the store, or a bug, is met by a new turn.
+      if (!options.signal.aborted) {
+        if (!(error instanceof ThreadlingError)) throw error;
+        this.#fail(error);
+      }
+      await this.#thread.save();
+    }
+  }
+
+  #optionsFor(task: Task): RunOptions {
+    return {
+      signal: this.signals.steps,
+      callSignal: this.signals.calls,
+      listen: () => this.#listen(),
+      gate: approvalGate(this.#deps.authorityOf(this.#thread.place, task), this.#session),
+      elicit: (tool, request, callEnded) => this.#waits.elicit(tool, request, callEnded),
+      onProgress: (callId, text) => this.#reply.showProgress(callId, text),
+      mayStaySilent: () => task.unheard === true,
+    };
+  }
+
+  /** The agent, with its model held to the budgets. */
+  #metered(task: Task): AgentConfig {
+    const { db, settings, metrics } = this.#deps;
+    const sender = senderOf(this.#thread.place, ownerIdOf(task));
+    const check = (): Promise<void> => assertBudget(db, settings, this.#thread.place, sender);
+    const charge = (tokens: number): void => this.#thread.stage((trx) => addUsage(trx, sender, tokens));
+    return { ...this.#agent, model: metered(this.#agent.model, { check, charge, metrics }) };
+  }
+
+  #noteCall(tool: Tool, outcome: string, ms: number): void {
+    if (tool.instance?.()) this.#session.hostOn(this.#deps.replica);
+    this.#deps.metrics.toolCall(serverOf(tool), outcome, ms);
+    this.#thread.log.debug({ tool: tool.id, outcome, ms }, "A tool was called");
+  }
+
+  /** Reads what was said during the last step. */
+  async #listen(): Promise<void> {
+    const inputs = await this.#unread();
+    if (inputs.some(isHalt)) return this.signals.canceller()();
+    const messages = inputs.filter(({ kind }) => kind === "message");
+    if (!messages.length) return;
+    await this.#reader.read(messages, this.signals.stopped);
+    // What follows answers these messages, so it belongs below them.
+    if (messages.some(isWork)) this.#reply.report();
+    await this.#thread.save();
+  }
+
+  /** Takes a waiting task one move on. Resolves with false when there is none to make. */
+  async #resume(inputs: Unread[]): Promise<boolean> {
+    const moved = await this.#waits.resume(inputs, (input) => this.#reader.read([input], this.signals.stopped));
+    if (moved) await this.#thread.save();
+    return moved;
+  }
+
+  /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */
+  async #halt({ id, kind, by, typed }: Unread & Halt, inputs: Unread[]): Promise<void> {
+    const earlier = inputs.filter((input) => input.id < id && input.kind === "message");
+    const wasBusy = this.#thread.task !== undefined || earlier.some(isWork);
+    await this.#reader.skim(earlier);
+    await this.#waits.cancel(by);
+    if (wasBusy) {
+      const [partial, stopped] = [this.#reply.takeStreamed(), `Stopped by ${shownName(by.name)}.`];
+      interrupt(this.#session, `${by.name} stopped the task.`, `${partial}\n(${stopped})`.trim());
+      this.#reply.report(partial, stopped);
+      this.#thread.end("stopped");
+    }
+    if (kind === "reset") {
+      this.#session.append({ kind: "reset", by: by.id });
+      this.#reply.report("I have put this conversation aside, and start afresh with your next message.");
+      this.#session.reset();
+    } else if (!wasBusy && typed) {
+      this.#reply.say({ text: "Nothing is running here, so nothing was stopped." });
+    }
+    this.#thread.stage((trx) => removeInput(trx, id));
+    await this.#thread.save();
+  }
+
+  #fail(error: ThreadlingError): void {
+    this.#thread.log.warn({ code: error.code }, "A task met an error");
+    interrupt(this.#session, "an error came first.", "(error)");
+    this.#reply.takeStreamed();
+    this.#waits.hold({ type: "error", message: mask(explain(error), this.#deps.settings.secrets) });
+  }
+
+  /** The turn before this one ended in the middle of the task. */
+  async #recover(): Promise<void> {
+    await this.#waits.closeForms();
+    if (this.#thread.stored.attempts <= LIMITS.deaths) return;
+    const remedy = "An admin finds the cause in its log.";
+    this.#fail(new ThreadlingError("crashes", "This task keeps failing inside the bot.", remedy));
+    await this.#thread.save();
+  }
+
+  /** The inbox, once its commands are answered. */
+  async #unread(): Promise<Unread[]> {
+    const inputs = await unreadInputs(this.#deps.db, this.#thread.id);
+    if (!inputs.some(({ kind }) => kind === "command")) return inputs;
+    await this.#answerCommands();
+    return this.#unread();
+  }
+
+  /** Only the turn that holds the thread runs a command, so that it runs on one replica. */
+  #answerCommands(): Promise<void> {
+    return this.#inOrder("commands", async () => {
+      for (const input of await unreadInputs(this.#deps.db, this.#thread.id)) {
+        if (input.kind !== "command") continue;
+        const posts = await this.#deps.commands.run(input.word, { place: this.#thread.place, person: input.by });
+        await this.#reply.sayNow(posts, (trx) => removeInput(trx, input.id));
+      }
+    });
+  }
+
+  /** Acts on what cannot wait for the next step: a stop, a command, a form's answer, a message to send again. */
+  async poll(): Promise<void> {
+    const cancel = this.signals.canceller();
+    const kinds = await unreadKinds(this.#deps.db, this.#thread.id);
+    if (kinds.some((kind) => isHalt({ kind }))) cancel();
+    await this.#thread.assertLease();
+    this.#waits.poll();
+    this.#reply.deliver();
+    if (kinds.includes("command") && !this.#reply.finished) await this.#answerCommands();
+  }
+
+  /** Lets go of timers and calls. `handedOver`: a later turn goes on with the task. */
+  close(handedOver: boolean): void {
+    this.#reply.close(handedOver);
+    this.signals.leaveNow();
+  }
+}

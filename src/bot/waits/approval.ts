@@ -1,0 +1,167 @@
+// A tool call that needs a person's yes: which calls do, who may give it, and what it allows.
+import { abandonCalls, type CallWait, type Gate } from "../../agent/calls.ts";
+import { isRequest, openStep } from "../../agent/history.ts";
+import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";
+import type { Person } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/toolbox.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, code, fenced, shownName, spellOut } from "../../util/text.ts";
+import { isListed } from "../access.ts";
+import { closeFences } from "../reply/split.ts";
+import type { ThreadSession } from "../turn/session.ts";
+import { type Authority, type Card, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
+
+export interface ApprovalWait {
+  kind: "approval";
+  callId: string;
+  tool: Ruled & Pick<Tool, "grant">;
+  /** Only the task's starter may approve, since the call uses their sign-in. */
+  personal: boolean;
+  lapsesAt: number;
+}
+
+export type ApprovalAnswer =
+  /** `grant` also allows the tool's later calls in this thread. A `message` withdraws the call. */
+  { type: "approve" | "grant" | "deny" | "message"; by: Person } | { type: "lapse" };
+
+/** Longer arguments are attached as a file. */
+const INLINE_ARGUMENTS = 6000;
+const YES = /^(y|yes|yep|yeah|yes,? please|ok|okay|sure|approved?|go|go ahead|do it|lgtm|\+1|👍|:\+1:|:thumbsup:)$/;
+
+/** Approvals are weighed against the rules of this moment, not those under which they were given. */
+export const approvalGate =
+  (authority: Authority, session: Pick<ThreadSession, "isGranted">): Gate =>
+  async (tool, rule, approvedBy) => {
+    const granted = mayGrant(authority, rule, tool) && session.isGranted(patternOf(tool), authority.task.starter?.id);
+    const allowed = rule.policy === "allow" || granted || approvedBy.some((by) => mayApprove(authority, rule, by));
+    if (!allowed && !(await anyoneMayApprove(authority, rule))) {
+      const note = `Nobody can approve ${code(tool.id)} here: no approver or admin is both admitted and allowed by its rule. An admin can name more in agent.json.`;
+      return { why: "nobody here may approve it. Do not try it again.", note };
+    }
+    return allowed && !needsStarter(authority, tool, approvedBy) ? "run" : "ask";
+  };
+
+/** Once someone else has spoken in a task, a call on the starter's own sign-in may not be what the starter wants. */
+function needsStarter({ task: { starter, speakers } }: Authority, tool: Tool, approvedBy: Person[]): boolean {
+  if (!tool.personal || !starter) return false;
+  return speakers.some((id) => id !== starter.id) && !approvedBy.some(({ id }) => id === starter.id);
+}
+
+const patternOf = (tool: Pick<Tool, "id" | "grant">): string => tool.grant ?? tool.id;
+
+const approversOf = (authority: Authority, rule: ToolRule): string[] =>
+  rule.approvers?.length ? rule.approvers : ownersOf(authority);
+
+const isBarred = ({ task }: Authority, rule: ToolRule, id: string): boolean =>
+  rule.selfApprove === false && task.speakers.includes(id);
+
+const mayApprove = (authority: Authority, rule: ToolRule, person: Person): boolean =>
+  isAmong(approversOf(authority, rule), person) && !isBarred(authority, rule, person.id);
+
+/** Whether **Allow in this thread** is on offer. */
+const mayGrant = ({ task }: Authority, rule: ToolRule, tool: Ruled): boolean =>
+  !rule.approvers?.length && rule.selfApprove !== false && !task.source && !tool.alwaysAsks;
+
+async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<boolean> {
+  const { access, place, task, platform } = authority;
+  const { users, channels } = access;
+  // Nobody else can see into a DM.
+  if (place.direct && task.starter) return mayApprove(authority, rule, task.starter);
+  if (!task.starter && channels.length && !channels.includes(place.channel)) return false;
+
+  /** An id that is no member's may be a role or a group, which may always hold someone who is admitted. */
+  async function isAdmitted(id: string): Promise<boolean> {
+    if (!users.length || users.includes(id) || id === task.starter?.id) return true;
+    const person = await platform?.person?.(place, id).catch(() => undefined);
+    return person?.standing !== "member" || isListed(users, person);
+  }
+  const approvers = approversOf(authority, rule);
+  const unbarred = approvers.filter((id) => !isBarred(authority, rule, id));
+  return !approvers.length || (await Promise.all(unbarred.map(isAdmitted))).includes(true);
+}
+
+/** JSON in which nothing is invisible, and nothing can turn the text around or end the code block. */
+const exactly = (args: unknown): string =>
+  spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu);
+
+export function approvalCard(asked: CallWait & { type: "approval" }, authority: Authority): Card<ApprovalWait> {
+  const { call, tool, approvedBy, preview } = asked;
+  const { id, policy, alwaysAsks, grant } = tool;
+  const rule = ruleFor(authority.rules, tool);
+  const personal = needsStarter(authority, tool, approvedBy);
+  const args = exactly(call.args);
+  const attached = args.length > INLINE_ARGUMENTS;
+  const text = [
+    `May I run ${code(id)}? ${whoMustApprove(rule, personal ? authority.task.starter : undefined)}`.trim(),
+    preview && closeFences(preview),
+    attached && "The arguments are long. They begin as follows, and `arguments.json` above has them whole.",
+    fenced(attached ? clip(args, 1000) : args, "json"),
+  ];
+  const lapsesAt = Date.now() + LIMITS.approvalMs;
+  return {
+    wait: { kind: "approval", callId: call.id, tool: { id, policy, alwaysAsks, grant }, personal, lapsesAt },
+    text: text.filter(Boolean).join("\n\n"),
+    file: attached ? { name: "arguments.json", data: Buffer.from(args) } : undefined,
+    choices: [
+      { choice: "approve", label: "Approve", style: "primary" },
+      ...(!personal && mayGrant(authority, rule, tool) ? [{ choice: "grant", label: "Allow in this thread" }] : []),
+      { choice: "deny", label: "Deny", style: "danger" },
+    ],
+  };
+}
+
+function whoMustApprove(rule: ToolRule, accountOwner: Person | undefined): string {
+  if (accountOwner) return `It uses the sign-in of ${shownName(accountOwner.name)}, who must approve it.`;
+  if (rule.selfApprove === false) return "A second person must approve it.";
+  return rule.approvers?.length ? "One of its approvers must approve it." : "";
+}
+
+function objection(wait: ApprovalWait, choice: string, person: Person, authority: Authority): string | undefined {
+  const rule = ruleFor(authority.rules, wait.tool);
+  const starts = isStarter(authority, person);
+  if (choice === "deny" && (starts || isAmong(approversOf(authority, rule), person))) return undefined;
+  if (wait.personal) {
+    const why = "This call uses the sign-in of the person who started the task, so only they can approve it.";
+    return starts ? undefined : why;
+  }
+  if (choice === "grant" && !mayGrant(authority, rule, wait.tool)) {
+    return "The rules now ask for each call to be approved.";
+  }
+  if (mayApprove(authority, rule, person)) return undefined;
+  if (isBarred(authority, rule, person.id)) {
+    return "This needs a second person: someone who has not addressed me in this task.";
+  }
+  return rule.approvers?.length
+    ? "You are not one of this tool's approvers."
+    : "Only the person who started this task, or an admin, can decide this.";
+}
+
+export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
+  waitsFor: "an approval",
+  objection: (wait, ...who) =>
+    wait.lapsesAt <= Date.now() ? "This approval has lapsed. Ask again." : objection(wait, ...who),
+  press: async (_wait, type, by) =>
+    type === "approve" || type === "grant" || type === "deny" ? { answer: { type, by } } : {},
+  async hear(wait, word, by, authority) {
+    if (objection(wait, "deny", by, authority)) return undefined;
+    if (!YES.test(word)) return { answer: { type: "message", by } };
+    return { consumed: true, note: "To approve, please press **Approve** above. A typed reply never approves." };
+  },
+  resolve({ callId, tool }, answer, session) {
+    if (answer.type === "lapse") {
+      const why = "nobody approved in time.";
+      // Someone who wrote meanwhile is still owed an answer.
+      const goesOn = openStep(session.history)?.after.some(isRequest);
+      abandonCalls(session, why);
+      return { footer: "Lapsed", ends: goesOn ? undefined : { outcome: "lapsed", why } };
+    }
+    const { type, by } = answer;
+    if (type === "message") {
+      abandonCalls(session, `it was withdrawn, because ${by.name} sent a new message.`);
+      return { footer: "Withdrawn after a message" };
+    }
+    session.append({ kind: "decision", callId, by, approved: type !== "deny" });
+    if (type === "grant") session.grant(patternOf(tool), by.id);
+    return { footer: { approve: "Approved", grant: "Allowed in this thread", deny: "Denied" }[type] };
+  },
+};

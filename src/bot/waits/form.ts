@@ -1,0 +1,88 @@
+// A running tool asks for a form to be filled in, or a page to be opened. The task's starter or an admin answers.
+// Unlike any other wait, this one holds its turn, since the call is still open.
+import type { Elicitation, ElicitationAnswer, FormValue } from "../../agent/form.ts";
+import type { Person } from "../../agent/scope.ts";
+import { clip, code, fenced, quote } from "../../util/text.ts";
+import type { FormEntries } from "../platform.ts";
+import { checkEntries, withEntries } from "./form-fields.ts";
+import { type Card, type Choice, unlessOwner, type WaitKind } from "./kind.ts";
+
+export interface FormWait {
+  kind: "form";
+  request: Elicitation;
+  /** What was entered so far. */
+  entries?: FormEntries;
+}
+
+export type FormAnswer =
+  /** `label` is that of the button which gave the whole answer. */
+  | { type: "accept"; content?: Record<string, FormValue>; label?: string; by: Person }
+  /** Without `by`, the time ran out or the call ended. */
+  | { type: "decline" | "cancel"; by?: Person };
+
+const MOST_BUTTONS = 20;
+const MESSAGE_CHARS = 3000;
+
+/** The whole answers of a form that has one field with few values, so that each can be a button. */
+function shortcutsOf(request: Elicitation): { label: string; content: Record<string, FormValue> }[] {
+  if (!("form" in request)) return [];
+  const [field, ...others] = request.form.fields;
+  if (!field) return [{ label: "Accept", content: {} }];
+  if (others.length) return [];
+  if (field.type === "boolean") {
+    return [true, false].map((yes) => ({ label: yes ? "Yes" : "No", content: { [field.name]: yes } }));
+  }
+  const options = field.type === "choice" ? (field.options ?? []) : [];
+  if (options.length > MOST_BUTTONS) return [];
+  return options.map(({ label, value }) => ({ label, content: { [field.name]: value } }));
+}
+
+function choicesOf(request: Elicitation): Choice[] {
+  if ("url" in request) {
+    return [
+      { choice: "link", label: "Show link" },
+      { choice: "accept", label: "Done", style: "primary" },
+    ];
+  }
+  const shortcuts = shortcutsOf(request).map(({ label }, n) => ({ choice: String(n), label }));
+  return shortcuts.length ? shortcuts : [{ choice: "form", label: "Fill in", style: "primary", opensForm: true }];
+}
+
+/** The whole address as text, so that nothing hides where it leads and nothing fetches it. */
+const urlNote = (url: string): string =>
+  `A tool server asks you to open this address. Do so only if you trust it:\n${fenced(url)}`;
+
+export const formCard = (tool: string, request: Elicitation, starter: Person | undefined): Card<FormWait> => ({
+  wait: { kind: "form", request },
+  text: `${code(tool)} asks:\n${quote(clip(request.message, MESSAGE_CHARS))}`,
+  choices: [...choicesOf(request), { choice: "decline", label: "Decline" }, { choice: "cancel", label: "Cancel" }],
+  private: "url" in request && starter ? { to: starter, text: async () => urlNote(request.url) } : undefined,
+});
+
+export const toElicitationAnswer = (answer: FormAnswer): ElicitationAnswer =>
+  answer.type === "accept" ? { action: "accept", content: answer.content } : { action: answer.type };
+
+export const form: WaitKind<FormWait, FormAnswer> = {
+  waitsFor: "a form",
+  objection: (_wait, _choice, person, authority) => unlessOwner(authority, person),
+  async press({ request }, choice, by) {
+    if (choice === "link") return { note: "url" in request ? urlNote(request.url) : undefined };
+    if (choice === "decline" || choice === "cancel") return { answer: { type: choice, by } };
+    return { answer: { type: "accept", ...shortcutsOf(request)[Number(choice)], by } };
+  },
+  form: {
+    of: ({ request, entries }) => ("form" in request ? withEntries(request.form, entries) : undefined),
+    async submit(wait, page, by) {
+      const entries = { ...wait.entries, ...page.entries };
+      const all = "form" in wait.request ? wait.request.form.fields : [];
+      const fields = all.filter(({ name }) => page.last || name in page.entries);
+      const { content, errors } = checkEntries(fields, entries);
+      return page.last && !errors ? { answer: { type: "accept", content, by } } : { errors, entries };
+    },
+  },
+  resolve(_wait, answer) {
+    if (answer.type === "accept")
+      return { footer: answer.label ? `${code(clip(answer.label, 80))}, chosen` : "Answered" };
+    return { footer: answer.type === "decline" ? "Declined" : answer.by ? "Cancelled" : "No longer open" };
+  },
+};

@@ -1,0 +1,102 @@
+// A wait is a stored question to people, shown as a card with buttons. Each kind of wait has a file in this folder,
+// with its card, its answers, who may give them, and what they do. Waits and answers are stored as JSON.
+import type { Form } from "../../agent/form.ts";
+import type { ToolRule } from "../../agent/rules.ts";
+import type { Person, Place } from "../../agent/scope.ts";
+import type { FileData } from "../../agent/toolbox.ts";
+import type { Access } from "../../config/settings.ts";
+import { isListed } from "../access.ts";
+import type { Button, FormEntries, Platform } from "../platform.ts";
+import type { ThreadSession } from "../turn/session.ts";
+import type { Task } from "../turn/thread.ts";
+
+/** Connects people's accounts to tool servers. */
+export interface SignIns {
+  /** A link that works once and expires. Its last page shows a code. */
+  link(server: string, place: Place, person: Person): Promise<string>;
+  /** Connects the account if this person asked for the link whose page showed this code. */
+  confirm(server: string, place: Place, person: Person, code: string): Promise<boolean>;
+}
+
+/** What decides who may answer a task's wait. Whoever is asked about has been admitted already. */
+export interface Authority {
+  task: Readonly<Task>;
+  place: Place;
+  access: Access;
+  rules: readonly ToolRule[];
+  platform?: Pick<Platform, "person">;
+  signIns: SignIns;
+}
+
+export type AuthorityOf = (place: Place, task: Readonly<Task>) => Authority;
+
+export type Choice = Omit<Button, "action"> & { choice: string };
+
+export interface Card<Wait> {
+  wait: Wait;
+  text: string;
+  choices: Choice[];
+  /** Posted before the card. */
+  file?: FileData;
+  /** Sent to one person after the card, which has a button for the same text. */
+  private?: { to: Person; text(): Promise<string> };
+}
+
+/** What a person's press, form or message comes to. `note` is told to them. */
+export interface Response<Answer> {
+  answer?: Answer;
+  note?: string;
+}
+
+/** What an answer has done. `footer` goes under the card; with `ends`, the task is over. */
+export interface Resolution {
+  footer: string;
+  ends?: { outcome: string; why: string };
+}
+
+export interface WaitKind<Wait, Answer> {
+  /** As it follows "waiting for". */
+  waitsFor: string;
+  /** The card's footer when a trigger takes the task's place. Without it, triggers queue behind the wait. */
+  setAside?: string;
+  /** Why this person may not press that button, in words for them. By default anyone may. */
+  objection?(wait: Wait, choice: string, person: Person, authority: Authority): string | undefined;
+  press(wait: Wait, choice: string, by: Person, authority: Authority): Promise<Response<Answer>>;
+  /** For a button that opens a form. `entries` are kept until the form is whole and right. */
+  form?: {
+    of(wait: Wait): Form | undefined;
+    submit(
+      wait: Wait,
+      page: { entries: FormEntries; last: boolean },
+      by: Person,
+      authority: Authority,
+    ): Promise<{ answer?: Answer; errors?: Record<string, string>; entries?: FormEntries }>;
+  };
+  /**
+   * A message to the bot while it waits; `word` is as `wordOf` gives it. Unless it is `consumed`, the model reads it
+   * afterwards. Undefined: its author has no say in this wait.
+   */
+  hear?(
+    wait: Wait,
+    word: string,
+    by: Person,
+    authority: Authority,
+  ): Promise<(Response<Answer> & { consumed?: boolean }) | undefined>;
+  resolve(wait: Wait, answer: Answer, session: ThreadSession): Resolution;
+}
+
+export const isStarter = ({ task }: Authority, person: Person): boolean => task.starter?.id === person.id;
+
+/** The starter and the admins. Empty for a task that has no starter while there are no admins. */
+export const ownersOf = ({ task, access }: Authority): string[] => [
+  ...(task.starter ? [task.starter.id] : []),
+  ...access.admins,
+];
+
+/** An empty list stands for anyone. */
+export const isAmong = (list: string[], person: Person): boolean => !list.length || isListed(list, person);
+
+export const unlessOwner = (authority: Authority, person: Person): string | undefined =>
+  isAmong(ownersOf(authority), person)
+    ? undefined
+    : "Only the person who started this task, or an admin, can answer this.";

@@ -1,0 +1,40 @@
+// A task that has stopped short, at the step limit or an error. Anyone may let it go on.
+import type { Person } from "../../agent/scope.ts";
+import type { Card, WaitKind } from "./kind.ts";
+
+export interface PauseWait {
+  kind: "limit" | "retry";
+}
+
+export type PauseAnswer = { type: "continue"; by: Person };
+
+export const limitCard = (steps: number): Card<PauseWait> => ({
+  wait: { kind: "limit" },
+  text: `I have taken ${steps} steps, the limit for one go, and am not done yet.`,
+  choices: [{ choice: "continue", label: "Continue", style: "primary" }],
+});
+
+export const errorCard = (message: string): Card<PauseWait> => ({
+  wait: { kind: "retry" },
+  text: `⚠ ${message}`,
+  choices: [{ choice: "retry", label: "Retry" }],
+});
+
+const pause = (waitsFor: string, footer: string): WaitKind<PauseWait, PauseAnswer> => ({
+  waitsFor,
+  setAside: "Set aside",
+  press: async (_wait, _choice, by) => ({ answer: { type: "continue", by } }),
+  resolve(_wait, _answer, session) {
+    session.state.steps = 0;
+    return { footer };
+  },
+});
+
+/** A message lets the task go on, and steers it. */
+export const limit: WaitKind<PauseWait, PauseAnswer> = {
+  ...pause("Continue, at the step limit", "Continued"),
+  hear: async (_wait, _word, by) => ({ answer: { type: "continue", by } }),
+};
+
+/** It hears nothing, so a message starts a new task. */
+export const retry = pause("Retry, after an error", "Retried");

@@ -1,0 +1,43 @@
+// The model's `ask_question`. Anyone may answer, with a button or in words.
+import type { Person } from "../../agent/scope.ts";
+import { clip, code } from "../../util/text.ts";
+import { closeFences } from "../reply/split.ts";
+import { messageFrom } from "../turn/session.ts";
+import type { Card, WaitKind } from "./kind.ts";
+
+export interface QuestionWait {
+  kind: "question";
+  options: string[];
+}
+
+export type QuestionAnswer = { type: "option"; option: string; by: Person } | { type: "message"; by: Person };
+
+const LABEL_FITS = 60;
+
+export function questionCard(text: string, options: string[]): Card<QuestionWait> {
+  // A button's label is short, so long options are spelled out and numbered.
+  const long = options.some((option) => option.length > LABEL_FITS);
+  const labels = options.map((option, n) => (long ? `${n + 1}. ${option}` : option));
+  return {
+    wait: { kind: "question", options },
+    text: [closeFences(text), ...(long ? [labels.join("\n")] : [])].join("\n\n"),
+    choices: labels.map((label, n) => ({ choice: String(n), label })),
+  };
+}
+
+export const question: WaitKind<QuestionWait, QuestionAnswer> = {
+  waitsFor: "an answer to my question",
+  setAside: "Set aside for a newer request. You can still reply",
+  async press({ options }, choice, by) {
+    const option = options[Number(choice)];
+    return option ? { answer: { type: "option", option, by } } : {};
+  },
+  hear: async (_wait, _word, by) => ({ answer: { type: "message", by } }),
+  resolve(_wait, answer, session) {
+    session.state.steps = 0;
+    if (answer.type === "message") return { footer: "Answered" };
+    // A press says what typing the option would.
+    session.hear({ ...messageFrom(answer.by, Date.now()), request: true, text: answer.option });
+    return { footer: `${code(clip(answer.option, 80))}, chosen` };
+  },
+};

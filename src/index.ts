@@ -1,0 +1,51 @@
+// The package `threadling`. Every name that it exports is promised for good.
+import { BaseAgent } from "./agent/agent.ts";
+import { MemorySession } from "./agent/history-json.ts";
+import type { Person } from "./agent/scope.ts";
+import type { Toolbox } from "./agent/toolbox.ts";
+import { assertUniqueNames } from "./agent/tools.ts";
+import { type AgentOptions, readOptions } from "./config/options.ts";
+import { createModel } from "./models/index.ts";
+import { startServers } from "./plugins/servers.ts";
+import { randomId } from "./util/ids.ts";
+import { silentLog as log } from "./util/log.ts";
+
+export type { AgentEvent } from "./agent/agent.ts";
+export type { History, Wait } from "./agent/history-json.ts";
+export { tool } from "./agent/tool.ts";
+export type { Tool, ToolContext } from "./agent/toolbox.ts";
+export type { AgentOptions } from "./config/options.ts";
+
+const DEFAULT_PROMPT = `You are a capable assistant. Do what is asked, with tools where they help, and keep going \
+until it is done. Do not guess what a tool can tell you. If you need a decision or a missing fact, call ask_question.`;
+
+/** One conversation with a model and its tools. */
+export class Agent extends BaseAgent {
+  readonly #stopServers: () => Promise<unknown>;
+
+  /** Checks the options, and starts the servers in the background. */
+  constructor(options: AgentOptions) {
+    const { model, servers, tools, prompt = DEFAULT_PROMPT, workspace = process.cwd(), ...rest } = readOptions(options);
+    const { timeZone: timezone } = Intl.DateTimeFormat().resolvedOptions();
+    const person: Person = { id: "user", name: "user", standing: "member", groups: [], timezone };
+    const place = { platform: "library", channel: "library" };
+    const scope = { thread: randomId(), place, person, workspace, threadWorkspace: workspace };
+    const session = new MemorySession({ ...scope, unattended: false, steered: false }, options.history);
+    const own: Toolbox = { tools };
+    assertUniqueNames([own]);
+
+    // Last, so that a wrong option leaves no process behind.
+    const { plugins } = startServers(servers, { log, secrets: rest.secrets, sharedWorkspace: workspace });
+    super(
+      { ...rest, prompt, model: createModel(model, log), modelId: model.id, toolboxes: [own, ...plugins] },
+      session,
+    );
+    this.#stopServers = () => Promise.all(plugins.map((plugin) => plugin.stop?.()));
+  }
+
+  /** Cancels a run that is under way, and ends the servers. The history can still be read. */
+  override async close(): Promise<void> {
+    await super.close();
+    await this.#stopServers();
+  }
+}

@@ -1,0 +1,106 @@
+// Rewrites the JSON of format 1 for format 2. It names no type of today's code, so that it never has to change.
+import { sql } from "kysely";
+import { pagesOf, type Row, rowsOf } from "./pages.ts";
+import { type Db, parse } from "./schema.ts";
+
+type Json = Record<string, unknown>;
+
+interface State {
+  task?: Json & { id: string; source?: string; steps: number; wait?: string };
+  outcome?: string;
+  historyFrom: number;
+  reportFrom: number;
+  heading?: string;
+  signTries?: number;
+  briefing?: string;
+  grants?: unknown[];
+  unreadBefore?: string;
+  host?: unknown;
+  tainted?: boolean;
+  loaded?: string[];
+  instances?: Json;
+}
+
+/** A task's outcome was not stored, but its last `ended` entry tells. */
+const TASKS_FROM_HISTORY = sql`
+  insert into tasks (id, thread, person, source, started_at, ended_at, outcome)
+  select span.task, span.thread, span.person, case when span.person like '%:%' then span.person end, first_at, last_at,
+    case when data is null then 'limit'
+      when data like '%"said":"(error)"}' then 'error'
+      when data like '%"said":"(nothing to report)"}' then 'silent'
+      when data like '%"said":"(nobody approved in time.)"}' then 'lapsed'
+      when data like '%"said":"(the person who started it no longer has access.%' then 'refused'
+      when data like '%(Stopped by %.)"}' then 'stopped'
+      else 'answered' end
+  from (select task, thread, min(person) as person, min(at) as first_at, max(at) as last_at,
+      max(case when kind = 'ended' then seq end) as ended
+    from history where task is not null group by task, thread) as span
+  left join history on history.thread = span.thread and history.seq = span.ended
+  where true on conflict do nothing`;
+
+export async function convertToFormat2(db: Db): Promise<void> {
+  await TASKS_FROM_HISTORY.execute(db);
+  for await (const page of pagesOf(db, "threads")) await convertThreads(db, page);
+  for await (const { id, data, answer } of rowsOf(db, "waits", sql`answer is not null`)) {
+    const typed = JSON.stringify(typedAnswer(parse(data), parse(answer ?? "")));
+    await sql`update waits set answer = ${typed} where id = ${id}`.execute(db);
+  }
+  const quoting = sql<boolean>`data like '%"quoted":%'`;
+  for await (const { id, data } of rowsOf(db, "inbox", quoting)) {
+    const { quoted: payload, message, ...input } = parse<Json & { message?: Json }>(data);
+    const typed = JSON.stringify({ ...input, payload, message: message && withQuotes(message) });
+    await sql`update inbox set data = ${typed} where id = ${id}`.execute(db);
+  }
+  const changed = sql<boolean>`kind = 'summary' or (kind = 'message' and ${quoting})`;
+  for await (const { thread, seq, data } of rowsOf(db, "history", changed)) {
+    const entry = parse<Json & { requests?: string[] }>(data);
+    const typed = JSON.stringify({ ...withQuotes(entry), requests: entry.requests?.map(typedRequest) });
+    await sql`update history set data = ${typed} where thread = ${thread} and seq = ${seq}`.execute(db);
+  }
+}
+
+/** One statement for a page, since a store may hold a great many threads. */
+async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
+  const rows = [];
+  for (const thread of page) {
+    const old = parse<State>(thread.state);
+    const { tainted, loaded, instances, grants = [], unreadBefore, host } = old;
+    const { steps = 0, wait, ...task }: Partial<State["task"]> = old.task ?? {};
+    const state = old.task ? { status: wait ? "waiting" : "working", task, wait } : { status: "idle" };
+    const session = { from: old.historyFrom, agent: { steps, tainted, loaded, instances }, grants, unreadBefore, host };
+    const title = old.heading?.slice(2, -2).replace(/\\(.)/g, "$1");
+    const reply = { from: old.reportFrom, title, statusTries: old.signTries };
+    const columns = [state, session, reply, old.briefing].map((value) => JSON.stringify(value) ?? null);
+    rows.push(sql`(${sql.join([thread.id, ...columns])})`);
+    if (!old.task) continue;
+    await sql`update tasks set ended_at = null, source = ${old.task.source ?? null},
+      outcome = ${(wait && old.outcome) ?? null} where id = ${old.task.id}`.execute(db);
+  }
+  await sql`update threads set state = column2, session = column3, reply = column4, prompt = column5
+    from (values ${sql.join(rows)}) as converted where id = column1`.execute(db);
+}
+
+/** An answer that was given, and that no run had acted on yet. */
+function typedAnswer(wait: { kind: string; options?: string[] }, { choice, by }: { choice: string; by?: Json }): Json {
+  if (choice === "overtaken") return { type: "set-aside" };
+  if (wait.kind === "limit" || wait.kind === "retry") return { type: "continue", by };
+  if (wait.kind === "sign-in" && choice === "accept") return { type: "signed-in", by };
+  // A form's call has ended with the process that made it.
+  if (wait.kind === "sign-in" || wait.kind === "form") return { type: "cancel", by };
+  if (choice === "reply") return { type: "message", by };
+  return wait.options ? { type: "option", option: wait.options[Number(choice)], by } : { type: choice, by };
+}
+
+const withQuotes = ({ quoted, ...message }: Json): Json =>
+  quoted ? { ...message, quotes: [{ text: quoted }] } : message;
+
+/** A summary kept each request as the prompt showed it, and perhaps cut short. */
+function typedRequest(shown: string): Json {
+  const [head = "", ...lines] = shown.replace(/\n<\/message>$/, "").split("\n");
+  const attribute = (name: string): string =>
+    parse(new RegExp(` ${name}=("(?:[^"\\\\]|\\\\.)*")`).exec(head)?.[1] ?? '""');
+  const quotedFrom = lines.findIndex((line) => /^<(quoted>|file )/.test(line));
+  const quoted = quotedFrom < 0 ? undefined : lines.splice(quotedFrom).join("\n");
+  const author = { id: "", name: attribute("from") };
+  return withQuotes({ kind: "message", author, sent: attribute("at"), request: true, text: lines.join("\n"), quoted });
+}

@@ -1,0 +1,43 @@
+import type { Updateable } from "kysely";
+import { unreadInputs } from "./inbox.ts";
+import type { Db, Tables } from "./schema.ts";
+import { getThread } from "./threads.ts";
+import { getWait } from "./waits.ts";
+
+export async function addTask(
+  db: Db,
+  task: Pick<Tables["tasks"], "id" | "thread" | "person" | "source">,
+): Promise<void> {
+  await db
+    .insertInto("tasks")
+    .values({ ...task, started_at: Date.now() })
+    .execute();
+}
+
+export async function updateTask(db: Db, id: string, row: Updateable<Tables["tasks"]>): Promise<void> {
+  await db.updateTable("tasks").set(row).where("id", "=", id).execute();
+}
+
+/**
+ * What became of the trigger that a source sent to a thread at a time. `waiting` is for a person. A task that people
+ * started there afterwards does not count.
+ */
+export async function progressOf(
+  db: Db,
+  thread: string,
+  source: string,
+  since: number,
+): Promise<"working" | "waiting" | "failed" | "over"> {
+  // In the order in which a trigger moves, so that it cannot slip between the two reads.
+  const unread = await unreadInputs(db, thread);
+  if (unread.some((input) => input.kind === "trigger" && input.source === source)) return "working";
+  const state = (await getThread(db, thread))?.state;
+  if (!state || state.status === "idle" || state.task.source !== source) {
+    const lost = db.selectFrom("outbox").select("id").where("thread", "=", thread).where("state", "=", "undeliverable");
+    return (await lost.where("at", ">=", since).executeTakeFirst()) ? "failed" : "over";
+  }
+  const wait = state.status === "waiting" ? await getWait(db, state.wait) : undefined;
+  if (!wait || wait.answer) return "working";
+  if (wait.kind === "retry") return "failed";
+  return wait.kind === "limit" ? "over" : "waiting";
+}
