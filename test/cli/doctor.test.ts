@@ -48,6 +48,14 @@ function write(path, text) {
   writeFileSync(path, text);
 }
 
+const toolNamed = (name) =>
+  `import { tool } from "threadling";\nexport default tool({ name: "${name}", description: "Pings.", run() {} });`;
+
+const ownTool = (source, match) => (team) => {
+  write(join(team.dir, "tools", "ping.ts"), source);
+  team.agent.tools = [{ match, policy: "allow" }];
+};
+
 const BROKEN = {
   slack: [
     [/^fault Settings.*modle.*Did you mean "model"/s, agent({ modle: "x" })],
@@ -96,6 +104,13 @@ const BROKEN = {
       /^warning Tool rules.*no server/,
       agent({ channels: { C012AB3CD: { tools: [{ match: "tracker/*", policy: "ask" }] } } }),
     ],
+    [
+      /^warning Schedule digest.*matrix.*startBot/,
+      agent({ schedules: [{ name: "digest", cron: "0 9 * * *", channel: "matrix:1", prompt: "Go." }] }),
+    ],
+    [/^fault Own tools.*tools\/ping.ts:2: No database/s, ownTool('\nthrow new Error("No database.");', "local/ping")],
+    [/^fault Own tools.*Two tools are named remember/, ownTool(toolNamed("remember"), "local/remember")],
+    [/^warning Tool rules.*no tool.*"local\/ping"/, ownTool(toolNamed("ping"), "local/pimg")],
     [/^warning skills.release/, (team) => write(join(team.dir, "skills", "release", "SKILL.md"), "No front matter.")],
   ],
   discord: [
@@ -126,6 +141,13 @@ onBothPlatforms((test, platform) => {
     expect(await findings(team)).toEqual([]);
     expect(existsSync(team.env.DATA_DIR)).toBe(false);
   });
+});
+
+teamTest("slack")("own tools are counted, and their rules are known", async ({ team }) => {
+  team.model.script = pings;
+  ownTool(toolNamed("ping"), "local/ping")(team);
+  const { stdout } = await threadling(["doctor"], { cwd: team.dir, env: await team.configure() });
+  expect(stdout).toMatch(/✓ Own tools: 1 loaded\n✓ Tool rules/);
 });
 
 describe("the store", () => {

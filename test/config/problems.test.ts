@@ -55,6 +55,10 @@ test.each([
   [/cron names a time that never comes/, schedule({ cron: "0 0 31 2 *" })],
   [/timezone .* "Europe\/Berlin"/, schedule({ timezone: "Europe/Berln" })],
   [/channel .*slack:CHANNEL_ID/, schedule({ channel: "C1" })],
+  ...["slak", "slakc", "Slack", "discrod", "dicord"].map((name) => [
+    /channel .*slack:CHANNEL_ID/,
+    schedule({ channel: `${name}:C1` }),
+  ]),
   [/webhooks\[1\].name is "a" a second time/, { webhooks: [hook, hook] }],
 ])("agent.json: %s", (pattern, agent) => {
   const problems = problemsOf(() => load(agent));
@@ -101,6 +105,10 @@ test("a short webhook secret is refused only where other machines can reach the 
 test("a schedule's name may be any words, but a webhook's must fit its path", () => {
   expect(load(schedule({ name: "Daily digest" })).schedules[0].name).toBe("Daily digest");
   expect(problemsOf(() => load({ webhooks: [{ ...hook, name: "a b" }] }))).toEqual(only(/name is not valid/));
+});
+
+test.each(["matrix", "flock", "discourse", "irc-2"])("a channel may be on the further platform %s", (platform) => {
+  expect(load(schedule({ channel: `${platform}:C1` })).schedules[0].place).toEqual({ platform, channel: "C1" });
 });
 
 test("agent.json cannot hand HF_TOKEN to another host", () => {

@@ -51,7 +51,7 @@ export async function makeDue(team) {
   await inStore(team, async (db) => {
     await db.updateTable("schedules").set({ next_at: due }).where("next_at", "is not", null).execute();
     const stillDue = db.selectFrom("schedules").select("id").where("next_at", "=", due);
-    await until("the clock to pass", async () => !(await stillDue.executeTakeFirst()));
+    await until("the scheduler to pass", async () => !(await stillDue.executeTakeFirst()));
   });
   await atRest(team);
 }

@@ -3,7 +3,7 @@ import { appendFileSync, chmodSync, existsSync, mkdirSync, writeFileSync } from 
 import { isAbsolute, join, relative, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parse } from "dotenv";
-import { DEFAULT_PROMPT } from "../../agent/prompt.ts";
+import { DEFAULT_PROMPT } from "../../bot/agents.ts";
 import { readText } from "../../config/files.ts";
 import { Problems } from "../../config/problems.ts";
 import { secretsIn } from "../../config/secrets.ts";
@@ -57,7 +57,7 @@ function envText(earlier: string, values: Values): string {
     ...values,
     SECRET_KEY: parse(earlier).SECRET_KEY || values.SECRET_KEY || randomBytes(32).toString("hex"),
   };
-  // What is left of an earlier model would win over the new one.
+  // Every variable of an earlier model goes too, since it would override the new one in agent.json.
   const replaced = new RegExp(`^\\s*(export\\s+)?(${[...Object.keys(all), ...PARTS.model].join("|")})\\s*[=:]`);
   const kept = earlier.split("\n").filter((line) => !replaced.test(line));
   const lines = Object.entries(all).flatMap(([name, value]) => (value ? [assignment(name, value)] : []));

@@ -10,16 +10,16 @@ import { Problems, suggest } from "../../config/problems.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { describe } from "../checks.ts";
 import { filesFor, writeAgent } from "./files.ts";
-import { answer, interview } from "./interview.ts";
+import { answer, cancelled, interview } from "./interview.ts";
 import {
+  checkPart,
   type Given,
-  isRefusal,
+  isWrongValue,
   PARTS,
   type Plan,
   pick,
   platformsAt,
   TOOLS,
-  tryPart,
   type Values,
   type Where,
 } from "./plan.ts";
@@ -51,11 +51,8 @@ export async function init(path: string, options: InitOptions): Promise<void> {
     writeAgent(folder, names, { ...plan, values: { ...plan.values, ...pick(given.values, ["SECRET_KEY"]) } });
   } catch (error) {
     if (error instanceof ThreadlingError) throw error;
-    throw new ThreadlingError(
-      "init",
-      `Could not write in ${folder}: ${explain(error)}.`,
-      "Name a folder that you can write.",
-    );
+    const cause = `Could not write in ${folder}: ${explain(error)}.`;
+    throw new ThreadlingError("init", cause, "Name a folder that you can write.");
   }
   const { slack, discord } = loadSettings({ folder, cwd: folder, env: process.env });
   const there = relative(process.cwd(), folder) && ` in ${folder}`;
@@ -67,7 +64,7 @@ export async function init(path: string, options: InitOptions): Promise<void> {
 function givenBy({ platform, model, provider, endpointUrl, tools, check }: InitOptions, folder: string): Given {
   const problems = new Problems();
   const env = loadEnvironment(process.env, [folder], problems);
-  // No token is sent anywhere while it is unclear where.
+  // Checked first, so that no token is sent to a malformed address.
   for (const name of ["SLACK_API_URL", "DISCORD_API_URL", "PUBLIC_URL"] as const) env.url(name);
   const values: Values = Object.fromEntries(VARIABLES.map((name) => [name, env.get(name)]));
   readDeployment(new Environment(pick(values, ["SECRET_KEY"]), problems), folder);
@@ -85,7 +82,7 @@ function toolsIn(list: string): string[] {
   return [...new Set(names)];
 }
 
-/** The files that are new, or that the person gives up. */
+/** The files that are new, or that the person agrees to replace. */
 async function writable(folder: string, attended: boolean): Promise<string[]> {
   const names = filesFor(folder);
   const existing = names.filter((name) => existsSync(join(folder, name)));
@@ -98,7 +95,7 @@ async function writable(folder: string, attended: boolean): Promise<string[]> {
     const isEnv = name === ".env";
     const message = isEnv ? ".env exists. Set its tokens and model, and keep the rest?" : `${name} exists. Replace it?`;
     if (await answer(clack.confirm({ message, initialValue: isEnv }))) continue;
-    if (isEnv) throw new ThreadlingError("cancelled", "Cancelled.", "Nothing was written.");
+    if (isEnv) throw cancelled();
     kept.push(name);
   }
   return names.filter((name) => !kept.includes(name));
@@ -119,17 +116,12 @@ async function unattended({ where, tools = TOOLS, values, check }: Given): Promi
     throw new ThreadlingError("settings", "No model is named.", "Set HF_TOKEN, or add --endpoint-url and --model.");
   }
   const parts = [...platforms, "model" as const];
-  const checks = (await Promise.all(parts.map((part) => tryPart(part, values, check)))).flat();
+  const checks = (await Promise.all(parts.map((part) => checkPart(part, values, check)))).flat();
   for (const finding of checks) console.log(describe(finding));
-  if (checks.some(isRefusal)) {
+  if (checks.some(isWrongValue)) {
     const skip = check ? " --no-check writes tokens without trying them." : "";
     throw new ThreadlingError("refused", "Nothing was written.", `Correct what is marked ✗.${skip}`);
   }
-  return {
-    values: pick(
-      values,
-      parts.flatMap((part) => PARTS[part]),
-    ),
-    tools,
-  };
+  const variables = parts.flatMap((part) => PARTS[part]);
+  return { values: pick(values, variables), tools };
 }

@@ -1,20 +1,19 @@
 import * as clack from "@clack/prompts";
-import type { Variable } from "../../config/environment.ts";
-import { bareToken } from "../../config/environment.ts";
+import { bareToken, type Variable } from "../../config/environment.ts";
 import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
 import { type Check, fault } from "../../util/check.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { describe, safe } from "../checks.ts";
 import {
+  checkPart,
   type Given,
-  isRefusal,
+  isWrongValue,
   PARTS,
   type Plan,
   pick,
   platformsAt,
   TOOLS,
-  tryPart,
   type Values,
   type Where,
 } from "./plan.ts";
@@ -26,9 +25,11 @@ const DISCORD_STEPS = `1. At https://discord.com/developers/applications, press 
 3. Under Bot, turn off Public Bot and turn on Message Content Intent.
 4. Press Reset Token, and copy the token.`;
 
+export const cancelled = (): ThreadlingError => new ThreadlingError("cancelled", "Cancelled.", "Nothing was written.");
+
 export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
   const value = await prompt;
-  if (clack.isCancel(value)) throw new ThreadlingError("cancelled", "Cancelled.", "Nothing was written.");
+  if (clack.isCancel(value)) throw cancelled();
   return value as Exclude<T, symbol>;
 }
 
@@ -39,8 +40,8 @@ export async function interview(given: Given): Promise<Plan> {
     const ask = name === "slack" ? askSlack : askDiscord;
     Object.assign(values, await ask(pick(given.values, PARTS[name]), given.check));
   }
-  const model = await untilTaken(pick(given.values, PARTS.model), askModel, (tried) =>
-    tryPart("model", tried, given.check),
+  const model = await askUntilValid(pick(given.values, PARTS.model), askModel, (tried) =>
+    checkPart("model", tried, given.check),
   );
   return { values: { ...values, ...model }, tools: given.tools ?? (await askTools()) };
 }
@@ -83,8 +84,8 @@ async function askText(message: string, usual?: string): Promise<string> {
   return (await answer(clack.text({ message, placeholder: usual, defaultValue: usual, validate }))).trim();
 }
 
-/** Asks and tries, until nothing is refused or the person goes on regardless. */
-async function untilTaken(
+/** Asks again until the check passes, or the person chooses to keep what they entered. */
+async function askUntilValid(
   known: Values,
   ask: (values: Values) => Promise<Values>,
   attempt: (values: Values) => Promise<Check[]>,
@@ -93,10 +94,10 @@ async function untilTaken(
     clack.log.message("Checking…");
     const checks = await attempt(values);
     if (checks.length) clack.log.message(checks.map(describe).join("\n"));
-    const refusal = checks.find(isRefusal);
-    if (!refusal) return values;
-    // What cannot be read would stop every command, so it is never kept.
-    if (refusal.name === "Settings") continue;
+    const wrong = checks.find(isWrongValue);
+    if (!wrong) return values;
+    // A malformed value would stop every command, so keeping it is not offered.
+    if (wrong.name === "Settings") continue;
     const question = { message: "Enter it again?", active: "Yes", inactive: "No, keep it as it is" };
     if (!(await answer(clack.confirm(question)))) return values;
   }
@@ -113,7 +114,7 @@ async function askSlack(known: Values, online: boolean): Promise<Values> {
   const manifest = slackManifest({ publicUrl: overHttp ? known.PUBLIC_URL : undefined });
   showLink("Create the Slack app with this link, unless you have it already:", slackCreateLink(manifest));
   clack.log.info(SLACK_TOKEN);
-  const bot = await untilTaken(
+  const bot = await askUntilValid(
     known,
     (values) => askSecret(values, "SLACK_BOT_TOKEN"),
     async ({ SLACK_BOT_TOKEN: botToken = "", SLACK_API_URL: apiUrl }) => {
@@ -123,20 +124,20 @@ async function askSlack(known: Values, online: boolean): Promise<Values> {
     },
   );
   if (!overHttp) clack.log.info(SLACK_APP_TOKEN);
-  return untilTaken(
+  return askUntilValid(
     bot,
     (values) => askSecret(values, overHttp ? "SLACK_SIGNING_SECRET" : "SLACK_APP_TOKEN"),
-    async (values) => (await tryPart("slack", values, online)).filter(({ name }) => !/bot token|scopes/.test(name)),
+    async (values) => (await checkPart("slack", values, online)).filter(({ name }) => !/bot token|scopes/.test(name)),
   );
 }
 
 async function askDiscord(known: Values, online: boolean): Promise<Values> {
   clack.log.info(DISCORD_STEPS);
-  const values = await untilTaken(
+  const values = await askUntilValid(
     known,
     (earlier) => askSecret(earlier, "DISCORD_TOKEN"),
     // The invite comes next, so it is no fault yet that the bot is in no server.
-    async (tried) => (await tryPart("discord", tried, online)).filter(({ name }) => name !== "Discord servers"),
+    async (tried) => (await checkPart("discord", tried, online)).filter(({ name }) => name !== "Discord servers"),
   );
   const application = applicationIdOf(values.DISCORD_TOKEN ?? "");
   if (application) showLink("Invite the bot to your server with this link:", discordInviteLink(application));

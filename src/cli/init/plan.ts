@@ -32,6 +32,7 @@ export interface Given {
   check: boolean;
 }
 
+/** The variables that belong to each part of the set-up. */
 export const PARTS = {
   slack: ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "SLACK_API_URL", "PUBLIC_URL"],
   discord: ["DISCORD_TOKEN", "DISCORD_API_URL"],
@@ -59,8 +60,8 @@ function settingsFrom(values: Values): Pick<Settings, "slack" | "discord" | "mod
   return { ...deployment, model };
 }
 
-/** The findings on one part: whether it reads and, with `online`, whether its service takes it. */
-export async function tryPart(part: Part, values: Values, online: boolean): Promise<Check[]> {
+/** Checks that one part's values are well formed and, with `online`, that its service accepts them. */
+export async function checkPart(part: Part, values: Values, online: boolean): Promise<Check[]> {
   async function findings(): Promise<Check[]> {
     const { slack, discord, model } = settingsFrom(pick(values, PARTS[part]));
     if (part === "model") requireModel({ model });
@@ -73,6 +74,6 @@ export async function tryPart(part: Part, values: Values, online: boolean): Prom
   return checks.map((check) => safe(check, secretsAmong(values)));
 }
 
-/** The value itself is at fault. The rest, such as a scope or an invite, is put right elsewhere and can wait. */
-export const isRefusal = ({ name, status }: Check): boolean =>
+/** Whether the value that was entered is wrong. Other faults, such as a missing scope, can be fixed later. */
+export const isWrongValue = ({ name, status }: Check): boolean =>
   status === "fault" && /^(Settings|Model|Discord)$|token|secret/.test(name);

@@ -2,13 +2,15 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { createHost } from "../../src/bot/plugins.ts";
+import { defaultAccess } from "../../src/config/settings.ts";
 import { addNote, notesIn, removeNote } from "../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../src/plugins/playbooks/store.ts";
-import { fireDue } from "../../src/plugins/schedules/clock.ts";
+import { scheduleCreate } from "../../src/plugins/schedules/chat.ts";
+import { syncSchedules } from "../../src/plugins/schedules/index.ts";
+import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
 import { addSchedule, changeSchedule, schedulesIn } from "../../src/plugins/schedules/store.ts";
-import { syncSchedules } from "../../src/plugins/schedules/sync.ts";
 import { openStore } from "../../src/store/open.ts";
-import { createInbox } from "../../src/threads/intake/inbox.ts";
 import { DAY, HOUR, MINUTE } from "../../src/util/limits.ts";
 import { memoryLog } from "../support/log.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
@@ -19,7 +21,7 @@ const hourly = { cron: "0 * * * *", timezone: "UTC" };
 const ODD = "nul \0, half \ud83d";
 
 describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
-  /** The clock and the real inbox, with nobody to run the threads. */
+  /** The scheduler and the real inbox, with nobody to run the threads. */
   async function rig(context) {
     if (engine === "PostgreSQL") needPostgres(context);
     const dir = mkdtempSync(join(tmpdir(), "threadling-"));
@@ -31,67 +33,77 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
       rmSync(dir, { recursive: true });
     });
     const person = async (_place, id) => ({ id, name: "member", standing: "member", groups: [] });
-    const platform = { person, format: (text) => text, limits: { messageChars: 2000 } };
-    const bot = { db, log: memoryLog(), platforms: new Map([["chat", platform]]) };
-    const triggers = createInbox({ ...bot, dispatcher: { wake() {}, nudge() {} } });
+    const platform = { name: "chat", messageChars: 2000, person };
+    const host = createHost({ db, log: memoryLog(), access: defaultAccess(), platforms: [platform], wake() {} });
     const all = (table) => db.selectFrom(table).selectAll().execute();
     return {
-      ...{ db, platform, all, deps: { ...bot, triggers, refusalOf: () => undefined } },
+      ...{ db, platform, all, host: { ...host, db } },
       add: (more) => addSchedule(db, { id: "s", owner: "U1", nextAt: T, prompt: ODD, timing: hourly, place, ...more }),
       stored: async () => (await schedulesIn(db, "chat:C1"))[0],
     };
   }
 
   test("racing replicas fire once, and so does a week of missed times", async (context) => {
-    const { deps, add, all, stored } = await rig(context);
+    const { host, add, all, stored } = await rig(context);
     await add();
-    await fireDue(deps, T - 1);
+    await fireDue(host, T - 1);
     expect(await all("inbox")).toEqual([]);
-    await Promise.all([0, 1, 2, 3, 4].map((n) => fireDue(deps, T + 7 * DAY + n)));
+    await Promise.all([0, 1, 2, 3, 4].map((n) => fireDue(host, T + 7 * DAY + n)));
     expect((await all("inbox")).map(({ data }) => JSON.parse(data).prompt)).toEqual([ODD]);
     expect((await stored()).nextAt).toBe(T + 7 * DAY + HOUR);
     expect(await all("outbox")).toEqual([]);
   });
 
   test.for(["before", "after"])("a crash %s the trigger is stored fires once", async (when, context) => {
-    const { deps, add, all, stored } = await rig(context);
+    const { host, add, all, stored } = await rig(context);
     await add({ timing: { at: T, timezone: "UTC" } });
-    async function trigger(firing) {
-      if (when === "after") await deps.triggers.trigger(firing);
+    async function startTask(firing) {
+      if (when === "after") await host.startTask(firing);
       throw new Error("crash");
     }
-    await expect(fireDue({ ...deps, triggers: { trigger } }, T)).rejects.toThrow("crash");
-    await fireDue(deps, T + MINUTE);
+    await expect(fireDue({ ...host, startTask }, T)).rejects.toThrow("crash");
+    await fireDue(host, T + MINUTE);
     expect(await all("inbox")).toHaveLength(1);
     expect(await stored()).toBeUndefined();
   });
 
   test("a firing that is still unread is not overlapped, and the channel is told once a day", async (context) => {
-    const { deps, add, all } = await rig(context);
+    const { host, add, all } = await rig(context);
     await add();
-    for (const later of [0, HOUR, 2 * HOUR, DAY + HOUR]) await fireDue(deps, T + later);
+    for (const later of [0, HOUR, 2 * HOUR, DAY + HOUR]) await fireDue(host, T + later);
     expect(await all("inbox")).toHaveLength(1);
     expect(await all("outbox")).toHaveLength(2);
   });
 
   test("an owner who cannot be looked up delays only that firing", async (context) => {
-    const { deps, platform, add, all } = await rig(context);
+    const { host, platform, add, all } = await rig(context);
     const { person } = platform;
     platform.person = () => Promise.reject(new Error("down"));
     await add();
     await add({ id: "configured", owner: null });
     await add({ id: "elsewhere", owner: null, place: { platform: "other", channel: "C1" } });
-    await fireDue(deps, T);
+    await fireDue(host, T);
     expect(await all("inbox")).toHaveLength(1);
     platform.person = person;
-    await fireDue(deps, T + MINUTE);
+    await fireDue(host, T + MINUTE);
     expect(await all("inbox")).toHaveLength(2);
   });
 
+  test("where people cannot be looked up, none is made in chat, and one made earlier is paused", async (context) => {
+    const { host, platform, add, all, stored } = await rig(context);
+    const scope = { place, person: await platform.person(place, "U1") };
+    delete platform.person;
+    const asked = scheduleCreate(host).preview({ prompt: "Go.", cron: hourly.cron }, scope);
+    await expect(asked).rejects.toThrow("cannot look people up on chat");
+    await add();
+    await fireDue(host, T);
+    expect([await all("inbox"), (await stored()).paused]).toEqual([[], expect.stringContaining("cannot be looked up")]);
+  });
+
   test("the settings are synced, keeping a missed time and a pause", async (context) => {
-    const { db, deps, all, stored } = await rig(context);
+    const { db, host, all, stored } = await rig(context);
     const digest = { name: "digest", ...hourly, place, prompt: "old" };
-    const sync = (...schedules) => Promise.all([1, 2].map(() => syncSchedules({ ...deps, settings: { schedules } })));
+    const sync = (...schedules) => Promise.all([1, 2].map(() => syncSchedules({ ...host, settings: { schedules } })));
     await sync(digest);
     await changeSchedule(db, await stored(), { nextAt: 5 });
     await sync({ ...digest, prompt: "new" });
@@ -103,13 +115,13 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     expect(await stored()).toMatchObject({ paused: "on request", nextAt: null, timing: hourly });
     await sync({ ...digest, place: { platform: "other", channel: "C1" } });
     expect(await all("schedules")).toEqual([]);
-    expect(deps.log.lines.at(-1).message).toMatch(/other is not configured/);
+    expect(host.log.lines.at(-1).message).toMatch(/other is not configured/);
     await sync(digest);
     await sync();
     expect(await all("schedules")).toEqual([]);
   });
 
-  test("notes and playbooks keep any text, in their own room", async (context) => {
+  test("notes and playbooks keep any text, in their own channel", async (context) => {
     const { db } = await rig(context);
     const by = { author: "U1", authorName: ODD, at: T };
     const note = { id: "n", text: ODD, ...by };
