@@ -3,7 +3,7 @@ import type { ModelSettings } from "../models/index.ts";
 import type { PluginSettings } from "../plugins/index.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
 
-export type FollowUps = "participants" | "everyone" | "mention";
+type FollowUps = "participants" | "everyone" | "mention";
 
 export interface Access {
   users: string[];

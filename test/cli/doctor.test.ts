@@ -38,7 +38,7 @@ async function takePort(team) {
 }
 
 async function loseMessage(db) {
-  await touchThread(db, { id: "thread", place: { platform: "slack", channel: "C1", thread: "1" }, at: 1 });
+  await touchThread(db, { id: "thread", place: { platform: "slack", channel: "C1", thread: "1" }, createdAt: 1 });
   await putMessage(db, "thread", "marker", { text: "lost" });
   await db.updateTable("outbox").set({ state: "undeliverable" }).execute();
 }

@@ -14,6 +14,7 @@ const PER_POLL = 50;
 const RETRY_MS = 15 * SECOND;
 const FAILURES_TO_PAUSE = 3;
 
+type Progress = Awaited<ReturnType<typeof progressOf>>;
 type Firing = Schedule & { firing: string };
 
 const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
@@ -21,10 +22,10 @@ const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(pro
 export const boldTitle = (schedule: Schedule): string => `**${literal(titleOf(schedule))}**`;
 
 /** What became of the last firing. `waiting` is for a person. */
-export const lastRun = async (db: Db, schedule: Schedule): ReturnType<typeof progressOf> =>
+export const lastRun = async (db: Db, schedule: Schedule): Promise<Progress> =>
   schedule.last ? progressOf(db, schedule.last.thread, sourceOf(schedule), schedule.last.at) : "over";
 
-export const isGoing = (progress: string): boolean => progress === "working" || progress === "waiting";
+export const isGoing = (progress: Progress): boolean => progress === "working" || progress === "waiting";
 
 export async function fireDue(host: BuiltinHost, now: number): Promise<void> {
   const due = await dueSchedules(host.db, now, [...host.platforms], PER_POLL);
