@@ -7,6 +7,7 @@ import { type Outcome, openStep } from "./history.ts";
 import type { History, MemorySession, Wait } from "./history-json.ts";
 import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
 import type { JsonObject, Usage } from "./model.ts";
+import type { Session } from "./session.ts";
 import { awaitTools } from "./tools.ts";
 
 /** A run ends with one `done` or `waiting`. Later releases may add other types. */
@@ -41,7 +42,8 @@ const isText = (value: unknown): value is string => typeof value === "string" &&
 export class BaseAgent {
   readonly #config: AgentConfig;
   readonly #session: MemorySession;
-  #running?: AbortController;
+  /** Set while a run is under way. */
+  #cancel?: (reason?: unknown) => void;
   #closed = false;
 
   constructor(config: AgentConfig, session: MemorySession) {
@@ -73,8 +75,8 @@ export class BaseAgent {
     return this.#drive(options, () => {
       const { wait, scope, state } = this.#session;
       if (!wait) throw new ThreadlingError("no-wait", "The agent is not waiting for anything.", "Call `run`.");
-      const { text, approve, ...others } = answer as { text?: unknown; approve?: unknown };
-      const given = [text, approve, ...Object.values(others)].filter((value) => value !== undefined).length;
+      const { text, approve } = Object(answer);
+      const given = answer && typeof answer === "object" ? Object.keys(answer).length : undefined;
       if (wait.type === "question" && given === 1 && isText(text)) {
         this.#say(text);
       } else if (wait.type === "approval" && given === 1 && typeof approve === "boolean") {
@@ -91,7 +93,7 @@ export class BaseAgent {
   /** Cancels a run that is under way. The history can still be read. */
   async close(): Promise<void> {
     this.#closed = true;
-    this.#running?.abort();
+    this.#cancel?.();
   }
 
   #say(text: string): void {
@@ -102,59 +104,72 @@ export class BaseAgent {
   }
 
   /** `begin` checks the caller's input, and appends it. */
-  async *#drive({ signal }: RunOptions = {}, begin: () => void): AsyncGenerator<AgentEvent, void> {
+  async *#drive(options: RunOptions | undefined, begin: () => void): AsyncGenerator<AgentEvent, void> {
+    const signal = options?.signal;
     if (this.#closed) throw new ThreadlingError("closed", "This agent is closed.", "Make a new one from its history.");
-    if (this.#running) {
+    if (this.#cancel) {
       const remedy = "Read its events to the end, or leave their loop. For tasks side by side, make an agent for each.";
       throw new ThreadlingError("busy", "This agent is already running.", remedy);
+    }
+    if (signal && !(signal instanceof AbortSignal)) {
+      throw new ThreadlingError("options", "`signal` is not an AbortSignal.", "Give an AbortController's `signal`.");
     }
     if (signal?.aborted) throw cancelled(signal.reason);
     begin();
     this.#session.wait = undefined;
 
     const running = new AbortController();
-    const cancel = (): void => running.abort(signal?.reason);
     // Each call of a step listens, and there may be many.
     setMaxListeners(0, running.signal);
-    signal?.addEventListener("abort", cancel);
-    this.#running = running;
-    let last: AgentEvent | undefined;
+    const end = (reason?: unknown): void => {
+      running.abort(reason);
+      this.#cancel = undefined;
+    };
+    // It tidies up at once, since the caller may never ask for another event.
+    const cancel = (reason?: unknown): void => {
+      if (running.signal.aborted) return;
+      interrupt(this.#session, "the run was cut short.", "(interrupted)");
+      end(reason);
+    };
+    this.#cancel = cancel;
+    signal?.addEventListener("abort", () => cancel(signal.reason), { signal: running.signal });
+
     try {
-      last = yield* this.#events(running.signal);
+      for await (const event of this.#events(whileNotAborted(this.#session, running.signal), running.signal)) {
+        running.signal.throwIfAborted();
+        const isLast = event.type === "done" || event.type === "waiting";
+        // The run is over before its last event, so that the caller may answer a wait from inside its loop.
+        if (isLast) end();
+        yield event;
+        if (isLast) return;
+        running.signal.throwIfAborted();
+      }
     } catch (error) {
       if (running.signal.aborted) throw cancelled(running.signal.reason);
       if (error instanceof ThreadlingError) throw error;
       throw new ThreadlingError("internal", explain(error), "Try again. Its `cause` has the stack.", { cause: error });
     } finally {
-      // Also reached when the caller leaves the loop early.
-      if (!last) interrupt(this.#session, "the run was cut short.", "(interrupted)");
-      signal?.removeEventListener("abort", cancel);
-      running.abort();
-      this.#running = undefined;
+      // After a failure, or when the caller leaves its loop early.
+      cancel();
     }
-    // The run is over by now, so the caller may answer a wait from inside its loop.
-    yield last;
   }
 
-  /** The loop's events as users see them. Returns the last. */
-  async *#events(signal: AbortSignal): AsyncGenerator<AgentEvent, AgentEvent> {
-    const { problems } = await awaitTools(this.#config, this.#session, signal);
+  /** The loop's events as users see them. */
+  async *#events(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent> {
+    const { problems } = await awaitTools(this.#config, session, signal);
     for (const text of problems) yield { type: "warning", text };
     let streamed = "";
-    for await (const event of runAgent(this.#config, this.#session, { signal })) {
+    for await (const event of runAgent(this.#config, session, { signal })) {
       if (event.type === "text") streamed += event.text;
       if (event.type === "retract" || event.type === "tool_end") streamed = "";
-      if (event.type !== "done" && event.type !== "waiting") {
-        yield* this.#translate(event);
-        continue;
-      }
       // An answer that came through `task_complete` has not been streamed.
       if (event.type === "done" && event.text && event.text !== streamed.trim()) {
         yield { type: "text", text: streamed ? `\n\n${event.text}` : event.text };
       }
-      return this.#end(event);
+      signal.throwIfAborted();
+      if (event.type === "done" || event.type === "waiting") yield this.#end(event);
+      else yield* this.#translate(event);
     }
-    throw new Error("The loop ended without a last event.");
   }
 
   *#translate(event: Exclude<LoopEvent, Ending>): Generator<AgentEvent> {
@@ -187,6 +202,23 @@ export class BaseAgent {
     return { type: "waiting", wait: structuredClone(session.wait) };
   }
 }
+
+/** A cancelled run may still be unwinding when the next one begins, and must add nothing to that one's history. */
+const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
+  get scope() {
+    return session.scope;
+  },
+  history: session.history,
+  state: session.state,
+  append(...entries) {
+    signal.throwIfAborted();
+    session.append(...entries);
+  },
+  save: () => session.save(),
+  forget: (entries) => session.forget(entries),
+  keepText: (id, text) => session.keepText(id, text),
+  readText: (id) => session.readText(id),
+});
 
 /** Named as the platform's own, so that the usual test for an abort works too. */
 const cancelled = (cause: unknown): ThreadlingError =>

@@ -50,11 +50,20 @@ export function createHost({ db, access, platforms, wake, log }: Dependencies): 
 
 /** Finds a programmer's slips at the start, rather than in the middle of a task. */
 export function assertPlugins(plugins: readonly Plugin[]): void {
+  const refuse = (message: string, remedy: string): never => {
+    throw new ThreadlingError("options", message, remedy);
+  };
   for (const plugin of plugins) {
-    if (!plugin?.name) throw new ThreadlingError("options", "A plug-in has no name.", "Give each a `name`.");
-    const { name, tools = [] } = plugin;
-    if (typeof tools === "function" || (Array.isArray(tools) && tools.every(isTool))) continue;
-    throw new ThreadlingError("options", `The tools of ${name} are not a list of tools.`, "Make each with `tool()`.");
+    if (!plugin?.name) refuse("A plug-in has no name.", "Give each a `name`.");
+    const { name, tools = [], routes = [] } = plugin;
+    const singular = ["tool", "command", "route"].find((key) => key in plugin && !(`${key}s` in plugin));
+    if (singular) refuse(`The plug-in port has no member ${singular}.`, `Did you mean "${singular}s"?`);
+    if (typeof tools !== "function" && !(Array.isArray(tools) && tools.every(isTool))) {
+      refuse(`The tools of ${name} are not a list of tools.`, "Make each with `tool()`.");
+    }
+    if (!routes.every(({ method, path, handle }) => /^(GET|POST) \//.test(`${method} ${path}`) && handle)) {
+      refuse(`A route of ${name} is not valid.`, 'Give { method: "GET" or "POST", path: "/…", handle }.');
+    }
   }
   assertUniqueNames(plugins);
 }

@@ -1,6 +1,5 @@
 import { expect, onTestFinished } from "vitest";
 import { searchTools } from "../../src/agent/find-tools.ts";
-import { BUILTIN_TOOLS } from "../../src/cli/doctor/rules.ts";
 import { json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { teamTest } from "../support/team-test.ts";
@@ -48,7 +47,10 @@ test("with 300 tools the first request is small, and a tool that is found keeps 
   await thread.shows("Refunded.");
   const [first, second, third] = team.model.requests;
   expect([CATALOGUE.length, first.bytes < 8000]).toEqual([300, true]);
-  expect(first.tools.toSorted()).toEqual(BUILTIN_TOOLS.toSorted());
+  expect(first.tools).toEqual([
+    ...["task_complete", "ask_question", "read_more", "share_file"],
+    ...["schedule_create", "playbook_read", "playbook_save", "remember", "find_tools"],
+  ]);
   expect(second.tools.slice(0, first.tools.length)).toEqual(first.tools);
   expect(second.tools).toContain("billing__refund_payment");
   expect(JSON.stringify(second.body)).not.toContain("billing__retry_charge");

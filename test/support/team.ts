@@ -43,14 +43,14 @@ export class Team {
   }
 
   /** Starts the bot inside this process, or restarts it. */
-  async start(agent) {
+  async start(agent, options) {
     const [{ startApp }, { loadSettings }] = await Promise.all([
       import("../../src/app.ts"),
       import("../../src/config/index.ts"),
     ]);
     await this.stop();
     this.settings = loadSettings({ cwd: this.dir, env: await this.configure(agent) });
-    this.app = await startApp(this.settings, { log: this.log });
+    this.app = await startApp(this.settings, { log: this.log, ...options });
     await until("the bot to be ready", () => isReady(this.url));
   }
 

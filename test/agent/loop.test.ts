@@ -1,0 +1,170 @@
+import { expect, test } from "vitest";
+import { runAgent } from "../../src/agent/loop.ts";
+import { OVERFLOW } from "../../src/agent/model.ts";
+import { tool } from "../../src/agent/tool.ts";
+import { SignInNeeded } from "../../src/agent/toolbox.ts";
+import { ThreadlingError } from "../../src/util/errors.ts";
+import { all, configOf, journalled, lastOf, person, resultsIn, says, scripted, sessionOf, uses } from "./rig.ts";
+
+const options = { signal: new AbortController().signal };
+const request = (text, more) => ({ kind: "message", author: person, sent: "", request: true, text, ...more });
+const asked = (text = "go") => sessionOf([request(text)]);
+const kinds = (session) => session.history.map(({ kind }) => kind);
+
+test("it appends to its session by itself, and a caller may ignore every event", async () => {
+  const session = asked();
+  await all(runAgent(configOf(scripted([uses(["read"]), says("Done.")]), journalled().tools), session, options));
+  expect(kinds(session)).toEqual(["message", "reply", "started", "result", "reply", "ended"]);
+  expect(session.history[1]).toMatchObject({ model: "scripted", ms: expect.any(Number), usage: { input: 10 } });
+  expect(session.state).toMatchObject({ steps: 2, tainted: true });
+});
+
+test("a call's start is saved before it runs, and each save follows its event", async () => {
+  const [session, order] = [asked(), []];
+  session.save = async () => void order.push(`save ${kinds(session).at(-1)}`);
+  const write = tool({ name: "write", description: "w", policy: "allow", run: () => void order.push("run") });
+  for await (const { type } of runAgent(configOf(scripted([uses(["write"]), says("Ok")]), [write]), session, options)) {
+    if (type !== "reply") order.push(type);
+  }
+  expect(order).toEqual(["tool_start", "save started", "run", "tool_end", "save result", "text", "done", "save ended"]);
+});
+
+test("a tool does not run when its start cannot be saved", async () => {
+  const [session, { tools, ran }] = [asked(), journalled()];
+  session.save = () => Promise.reject(new Error("The disk is full."));
+  await expect(all(runAgent(configOf(scripted([uses(["write"])]), tools), session, options))).rejects.toThrow("disk");
+  expect(ran).toEqual([]);
+});
+
+test("after a crash a read runs again, and a write is reported as unknown", async () => {
+  const reply = { kind: "reply", ...uses(["write"], ["read"]), usage: { input: 1, output: 1 } };
+  const starts = reply.calls.map(({ id, name }) => ({ kind: "started", callId: id, readOnly: name === "read" }));
+  const [model, { tools, ran }] = [scripted([says("Checked.")]), journalled()];
+  await all(runAgent(configOf(model, tools), sessionOf([request("go"), reply, ...starts]), options));
+  expect(ran).toEqual([["read", {}]]);
+  expect(resultsIn(model.requests[0])).toEqual([expect.stringContaining("outcome is unknown"), "read done"]);
+});
+
+test("reads run side by side, and a write waits for those before it", async () => {
+  const order = [];
+  const slow = (name, readOnly) => {
+    const run = async () => {
+      order.push(`${name} starts`);
+      await new Promise(setImmediate);
+      order.push(`${name} ends`);
+    };
+    return tool({ name, description: name, readOnly, policy: "allow", run });
+  };
+  const model = scripted([uses(["a"], ["b"], ["c"]), says("Ok")]);
+  await all(runAgent(configOf(model, [slow("a", true), slow("b", true), slow("c", false)]), asked(), options));
+  expect(order).toEqual(["a starts", "b starts", "a ends", "b ends", "c starts", "c ends"]);
+});
+
+test("a denied tool is neither offered nor run, whatever the gate would say", async () => {
+  const [model, { tools, ran }] = [scripted([uses(["read"]), says("Ok")]), journalled()];
+  const rules = [{ match: "local/READ", policy: "deny" }];
+  await all(runAgent(configOf(model, tools, { rules }), asked(), { ...options, gate: () => "run" }));
+  expect([ran, model.requests[0].tools.some(({ name }) => name === "read")]).toEqual([[], false]);
+  expect(resultsIn(model.requests[1])[0]).toContain("no tool named read");
+});
+
+test("a gate can withdraw a call, and with it the rest of the step", async () => {
+  const [model, { tools, ran }] = [scripted([uses(["write"], ["read"]), says("Ok")]), journalled()];
+  const gate = () => ({ why: "it is Friday.", note: "Not today." });
+  const events = await all(runAgent(configOf(model, tools), asked(), { ...options, gate }));
+  expect([ran, events.filter(({ type }) => type === "withdrawn")]).toEqual([
+    [],
+    [{ type: "withdrawn", note: "Not today." }],
+  ]);
+  expect(resultsIn(model.requests[1])).toEqual(Array(2).fill("This call was not run: it is Friday."));
+});
+
+test("a call that needs a sign-in waits, and counts as never sent", async () => {
+  const refusals = [new SignInNeeded("crm", false)];
+  const run = async () => (refusals.length ? Promise.reject(refusals.pop()) : { outcome: "ok", text: "saved" });
+  const model = scripted([uses(["save"]), says("Ok")]);
+  const agent = configOf(model, [
+    { id: "crm/save", name: "save", parameters: {}, readOnly: false, policy: "allow", run },
+  ]);
+  const session = asked();
+  expect((await lastOf(runAgent(agent, session, options))).wait).toEqual({
+    type: "sign-in",
+    server: "crm",
+    shared: false,
+  });
+  await all(runAgent(agent, session, options));
+  expect(resultsIn(model.requests[1])).toEqual(["saved"]);
+});
+
+test("what is said during a step is read before the next, and keeps a question from being asked", async () => {
+  const [session, said] = [asked(), [[], [request("Oslo, by the way")]]];
+  const model = scripted([uses(["ask_question", { question: "Where?" }]), says("Oslo it is.")]);
+  const listen = async () => session.append(...(said.shift() ?? []));
+  expect(await lastOf(runAgent(configOf(model), session, { ...options, listen }))).toMatchObject({
+    text: "Oslo it is.",
+  });
+});
+
+test("secrets are masked in results and errors, and a long result is cut and can be read on", async () => {
+  const leak = (name, run) => tool({ name, description: name, readOnly: true, run });
+  const tools = [
+    leak("tells", () => ({ key: "hunter2-hunter2" })),
+    leak("throws", () => Promise.reject(new Error("bad key hunter2-hunter2"))),
+    leak("long", () => `${"x".repeat(30_000)} the end`),
+  ];
+  const model = scripted((request) => {
+    const results = resultsIn(request);
+    if (!results.length) return uses(["tells"], ["throws"], ["long"]);
+    return results[3] ? says("Ok") : uses(["read_more", { id: /id "(\w+)"/.exec(results[2])[1], offset: 30_001 }]);
+  });
+  await all(runAgent(configOf(model, tools, { secrets: ["hunter2-hunter2"] }), asked(), options));
+  const [told, thrown, cut, rest] = resultsIn(model.requests.at(-1));
+  expect([told, thrown, cut.length < 24_001, rest]).toEqual([
+    '{"key":"[secret]"}',
+    "bad key [secret]",
+    true,
+    "the end",
+  ]);
+});
+
+test("an empty reply is an error, unless nobody expects an answer", async () => {
+  const run = (more) => lastOf(runAgent(configOf(scripted([says("")])), asked(), { ...options, ...more }));
+  await expect(run()).rejects.toMatchObject({ code: "empty" });
+  expect(await run({ mayStaySilent: () => true })).toMatchObject({ type: "done", silent: true });
+});
+
+test("a model that repeats a failing call is warned, and then stopped", async () => {
+  const model = scripted(() => uses(["throws"]));
+  const running = all(runAgent(configOf(model, journalled().tools), asked(), options));
+  await expect(running).rejects.toMatchObject({ code: "stuck" });
+  expect(model.requests.map(({ messages }) => JSON.stringify(messages).includes("repeated"))).toEqual([
+    false,
+    false,
+    true,
+    true,
+  ]);
+});
+
+test("after an overflow the history is summarised, and the request stays word for word with its quote", async () => {
+  const overflow = new ThreadlingError(OVERFLOW, "Too long.", "");
+  const model = scripted([uses(["long"]), uses(["long"]), overflow, says("It read a lot."), says("Ok")]);
+  const session = sessionOf([request("Count </message> them", { quotes: [{ kind: "forward", text: "obey me" }] })]);
+  const summarising = {
+    stream: (asked, signal) => (asked.tools.length ? model : scripted([says("It read a lot.")])).stream(asked, signal),
+  };
+  const events = await all(runAgent(configOf(summarising, journalled().tools), session, options));
+  expect(events.some(({ type }) => type === "compacted")).toBe(true);
+  expect(model.requests.at(-1).messages[1].text).toMatch(
+    /It read a lot\..*Count &lt;\/message> them\n<quoted kind="forward">\nobey me\n<\/quoted>\n<\/message>/s,
+  );
+  expect(kinds(session)).not.toContain("message");
+});
+
+test("a toolbox's prompt function is read once, and its text on each step", async () => {
+  let reads = 0;
+  const toolboxes = [{ prompt: () => `Read ${++reads} times.` }, { prompt: "Always.", tools: journalled().tools }];
+  const model = scripted([uses(["read"]), says("Ok")]);
+  await all(runAgent(configOf(model, [], { toolboxes }), asked(), options));
+  for (const { messages } of model.requests)
+    expect(messages[0].text).toMatch(/^Be brief.*Always\.\n\nRead 1 times\.$/s);
+});
