@@ -1,5 +1,4 @@
 import { pino } from "pino";
-import type { Settings } from "../config/settings.ts";
 import type { Log } from "./log.ts";
 import { mask } from "./text.ts";
 
@@ -11,7 +10,7 @@ interface Destination {
 
 /** JSON lines, or readable ones in a terminal. Secrets are masked, should one ever get this far. */
 export async function createLog(
-  { logLevel, secrets }: Pick<Settings, "logLevel" | "secrets">,
+  { logLevel, secrets }: { logLevel: string; secrets: readonly string[] },
   output: Destination = process.stdout,
 ): Promise<Log> {
   return pino<never>(
