@@ -6,7 +6,7 @@ import { type Db, parse } from "./schema.ts";
 type Json = Record<string, unknown>;
 
 interface State {
-  task?: Json & { id: string; source?: string; steps: number; wait?: string };
+  task?: Json & { id: string; steps: number; wait?: string };
   outcome?: string;
   historyFrom: number;
   reportFrom: number;
@@ -21,25 +21,35 @@ interface State {
   instances?: Json;
 }
 
-/** A task's outcome was not stored, but its last `ended` entry tells. */
+/**
+ * A task's outcome was not stored, but its last `ended` entry and its last reply tell. One that was set aside while it
+ * waited keeps what it waited for, and the step limit is the only such wait that wrote no `ended`.
+ */
 const TASKS_FROM_HISTORY = sql`
-  insert into tasks (id, thread, person, source, started_at, ended_at, outcome)
-  select span.task, span.thread, span.person, case when span.person like '%:%' then span.person end, first_at, last_at,
-    case when data is null then 'limit'
-      when data like '%"said":"(error)"}' then 'error'
-      when data like '%"said":"(nothing to report)"}' then 'silent'
-      when data like '%"said":"(nobody approved in time.)"}' then 'lapsed'
-      when data like '%"said":"(the person who started it no longer has access.%' then 'refused'
-      when data like '%(Stopped by %.)"}' then 'stopped'
+  insert into tasks (id, thread, person, started_at, ended_at, outcome)
+  select span.task, span.thread, span.person, first_at, last_at,
+    case when ended.seq is null or ended.seq < reply.seq then 'limit'
+      when ended.data like '%"said":"(error)"}' then 'error'
+      when ended.data like '%"said":"(nothing to report)"}' then 'silent'
+      when ended.data like '%"said":"(nobody approved in time.)"}' then 'lapsed'
+      when ended.data like '%"said":"(the person who started it no longer has access.%' then 'refused'
+      when ended.data like '%(Stopped by %.)"}' then 'stopped'
+      when reply.data like '%"name":"ask_question"%' then 'question'
       else 'answered' end
   from (select task, thread, min(person) as person, min(at) as first_at, max(at) as last_at,
-      max(case when kind = 'ended' then seq end) as ended
+      max(case when kind = 'ended' then seq end) as last_ended, max(case when kind = 'reply' then seq end) as last_reply
     from history where task is not null group by task, thread) as span
-  left join history on history.thread = span.thread and history.seq = span.ended
+  left join history as ended on ended.thread = span.thread and ended.seq = last_ended
+  left join history as reply on reply.thread = span.thread and reply.seq = last_reply
   where true on conflict do nothing`;
+
+/** A request from a schedule or webhook: this notice follows it, and its author's name is the source. */
+const IS_TRIGGER = sql<boolean>`kind = 'message' and (select data from history as next
+  where next.thread = history.thread and next.seq = history.seq + 1) like '{"kind":"notice","text":"Nobody is waiting%'`;
 
 export async function convertToFormat2(db: Db): Promise<void> {
   await TASKS_FROM_HISTORY.execute(db);
+  for await (const page of pagesOf(db, "history", IS_TRIGGER)) await setSources(db, page);
   for await (const page of pagesOf(db, "threads")) await convertThreads(db, page);
   for await (const { id, data, answer } of rowsOf(db, "waits", sql`answer is not null`)) {
     const typed = JSON.stringify(typedAnswer(parse(data), parse(answer ?? "")));
@@ -59,6 +69,12 @@ export async function convertToFormat2(db: Db): Promise<void> {
   }
 }
 
+async function setSources(db: Db, triggers: Row<"history">[]): Promise<void> {
+  const rows = triggers.map(({ task, data }) => sql`(${task}, ${parse<{ author: Json }>(data).author.name})`);
+  await sql`update tasks set source = column2 from (values ${sql.join(rows)}) as sources
+    where id = column1 and column2 <> '(erased)'`.execute(db);
+}
+
 /** One statement for a page, since a store may hold a great many threads. */
 async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
   const rows = [];
@@ -73,8 +89,8 @@ async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
     const columns = [state, session, reply, old.briefing].map((value) => JSON.stringify(value) ?? null);
     rows.push(sql`(${sql.join([thread.id, ...columns])})`);
     if (!old.task) continue;
-    await sql`update tasks set ended_at = null, source = ${old.task.source ?? null},
-      outcome = ${(wait && old.outcome) ?? null} where id = ${old.task.id}`.execute(db);
+    const outcome = (wait && old.outcome) ?? null;
+    await sql`update tasks set ended_at = null, outcome = ${outcome} where id = ${old.task.id}`.execute(db);
   }
   await sql`update threads set state = column2, session = column3, reply = column4, prompt = column5
     from (values ${sql.join(rows)}) as converted where id = column1`.execute(db);
@@ -94,13 +110,29 @@ function typedAnswer(wait: { kind: string; options?: string[] }, { choice, by }:
 const withQuotes = ({ quoted, ...message }: Json): Json =>
   quoted ? { ...message, quotes: [{ text: quoted }] } : message;
 
-/** A summary kept each request as the prompt showed it, and perhaps cut short. */
+/** A summary kept each request as the prompt showed it, and perhaps cut short. No text in it can spell a tag. */
 function typedRequest(shown: string): Json {
-  const [head = "", ...lines] = shown.replace(/\n<\/message>$/, "").split("\n");
-  const attribute = (name: string): string =>
-    parse(new RegExp(` ${name}=("(?:[^"\\\\]|\\\\.)*")`).exec(head)?.[1] ?? '""');
-  const quotedFrom = lines.findIndex((line) => /^<(quoted>|file )/.test(line));
-  const quoted = quotedFrom < 0 ? undefined : lines.splice(quotedFrom).join("\n");
-  const author = { id: "", name: attribute("from") };
-  return withQuotes({ kind: "message", author, sent: attribute("at"), request: true, text: lines.join("\n"), quoted });
+  const [message, ...parts] = shown.split(/\n(?=<(?:quoted|file)[ >])/).map(readTag);
+  const { from = "", at = "", trust } = message?.attributes ?? {};
+  const quotes = parts.filter(({ tag }) => tag === "quoted").map(({ text }) => ({ text }));
+  const files = parts
+    .filter(({ tag }) => tag === "file")
+    .map(({ attributes, text }) => ({ name: "", ...attributes, text }));
+  return {
+    kind: "message",
+    author: { id: "", name: from },
+    sent: at,
+    request: true,
+    text: message?.text,
+    ...(trust && { untrusted: true }),
+    ...(quotes.length && { quotes }),
+    ...(files.length && { files }),
+  };
+}
+
+/** `<tag name="value">` on a line of its own, and the text up to any closing tag. */
+function readTag(shown: string): { tag?: string; attributes: Record<string, string>; text: string } {
+  const [head = "", ...lines] = shown.replace(/\n<\/(?:message|quoted|file)>.*/s, "").split("\n");
+  const pairs = [...head.matchAll(/ (\w+)=("(?:[^"\\]|\\.)*")/g)].map(([, name, value = ""]) => [name, parse(value)]);
+  return { tag: /\w+/.exec(head)?.[0], attributes: Object.fromEntries(pairs), text: lines.join("\n") };
 }
