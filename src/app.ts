@@ -51,16 +51,14 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
   /** What `stop` undoes, last first. */
   const started: ((graceMs?: number) => unknown)[] = [];
   async function stop(graceMs?: number): Promise<void> {
-    for (let undo = started.pop(); undo; undo = started.pop()) await undo(graceMs);
-  }
-  const stopLater = (plugin: Plugin): unknown =>
-    started.push(async () => {
+    for (let undo = started.pop(); undo; undo = started.pop()) {
       try {
-        await plugin.stop?.();
+        await undo(graceMs);
       } catch (error) {
-        log.error({ plugin: plugin.name, problem: explain(error) }, "A plug-in could not stop");
+        log.error({ problem: explain(error) }, "A part of the bot could not stop");
       }
-    });
+    }
+  }
 
   try {
     const ownTools = { name: "tools/", tools: await loadTools(settings) };
@@ -85,12 +83,12 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     started.push(queue.stop);
 
     const host = createHost({ db, access, platforms, log, wake: wakeThrough(queue, log) });
-    const others = [
+    const others: Plugin[] = [
       ...builtinPlugins({ ...host, settings, db, mcp: servers.mcp }),
       ownTools,
       ...(options.plugins ?? []).map((plugin) => (typeof plugin === "function" ? plugin(host) : plugin)),
     ];
-    const plugins: Plugin[] = [...others, ...servers.plugins];
+    const plugins = [...others, ...servers.plugins];
     assertPlugins(plugins);
 
     const metrics = createMetrics(db, http);
@@ -98,9 +96,9 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     const { signIns } = servers.mcp;
     const core = createCore({ settings, db, queue, model, platforms, plugins, signIns, log, metrics, ...replica });
 
-    for (const plugin of others as Plugin[]) {
+    for (const plugin of others) {
       await plugin.start?.(host);
-      stopLater(plugin);
+      started.push(() => plugin.stop?.());
     }
     const offered = [...plugins, ...platforms].flatMap((part) => part.routes ?? []);
     const routes =
@@ -111,7 +109,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     started.push(core.stop);
     await core.start();
-    started.push(() => Promise.all(platforms.map((platform) => platform.stop())));
+    started.push(() => Promise.all(platforms.map(async (platform) => platform.stop())));
     await Promise.all([...core.inboxes].map(([platform, inbox]) => platform.start(inbox)));
     return { stop };
   } catch (error) {

@@ -2,7 +2,6 @@
 import { BaseAgent } from "./agent/agent.ts";
 import { MemorySession } from "./agent/history-json.ts";
 import type { Person } from "./agent/scope.ts";
-import type { Toolbox } from "./agent/toolbox.ts";
 import { assertUniqueNames } from "./agent/tools.ts";
 import { type AgentOptions, readOptions } from "./config/options.ts";
 import { createModel } from "./models/index.ts";
@@ -31,7 +30,7 @@ export class Agent extends BaseAgent {
     const place = { platform: "library", channel: "library" };
     const scope = { thread: randomId(), place, person, workspace, threadWorkspace: workspace };
     const session = new MemorySession({ ...scope, unattended: false, steered: false }, options.history);
-    const own: Toolbox = { tools };
+    const own = { name: "`tools`", tools };
     assertUniqueNames([own]);
 
     // Last, so that a wrong option leaves no process behind.

@@ -65,6 +65,7 @@ export class BaseAgent {
   run(text: string, options?: RunOptions): AsyncGenerator<AgentEvent, void> {
     return this.#drive(options, () => {
       if (!isText(text)) throw new ThreadlingError("options", "`run` got no text.", "Give it the request as a string.");
+      if (!this.#session.wait) this.#session.usage = { input: 0, output: 0 };
       if (openStep(this.#session.history)) interrupt(this.#session, "a new message came first.", "(interrupted)");
       this.#say(text);
     });
@@ -121,6 +122,7 @@ export class BaseAgent {
     const running = new AbortController();
     // Each call of a step listens, and there may be many.
     setMaxListeners(0, running.signal);
+    let pausedAt: AgentEvent | undefined;
     const end = (reason?: unknown): void => {
       running.abort(reason);
       this.#cancel = undefined;
@@ -128,6 +130,8 @@ export class BaseAgent {
     // It tidies up at once, since the caller may never ask for another event.
     const cancel = (reason?: unknown): void => {
       if (running.signal.aborted) return;
+      // The loop runs a call only once the caller has taken its `tool_start`.
+      if (pausedAt?.type === "tool_start") this.#session.append({ kind: "unsent", callId: pausedAt.id });
       interrupt(this.#session, "the run was cut short.", "(interrupted)");
       end(reason);
     };
@@ -140,7 +144,9 @@ export class BaseAgent {
         const isLast = event.type === "done" || event.type === "waiting";
         // The run is over before its last event, so that the caller may answer a wait from inside its loop.
         if (isLast) end();
+        pausedAt = { ...event };
         yield event;
+        pausedAt = undefined;
         if (isLast) return;
         running.signal.throwIfAborted();
       }
@@ -186,11 +192,7 @@ export class BaseAgent {
 
   #end(ending: Ending): AgentEvent {
     const session = this.#session;
-    if (ending.type === "done") {
-      const { usage } = session;
-      session.usage = { input: 0, output: 0 };
-      return { type: "done", text: ending.text, usage };
-    }
+    if (ending.type === "done") return { type: "done", text: ending.text, usage: { ...session.usage } };
     const { wait } = ending;
     if (wait.type === "sign-in") {
       throw new ThreadlingError("sign-in", `${wait.server} needs a sign-in.`, "Give it a token in its `headers`.");

@@ -107,7 +107,7 @@ async function* runCall(
 ): Calls {
   const endWith = (outcome: Outcome, text: string): Calls => record(session, step, [resultFor(call, outcome, text)]);
   if (isInterruptedWrite(step, call)) return yield* endWith("unknown", UNKNOWN);
-  if (timesInterrupted(step, call) >= LIMITS.deaths) {
+  if (timesInterrupted(step, call) >= LIMITS.attempts) {
     return yield* endWith("failed", "The bot went down each time that it made this call.");
   }
   const tool = await findTool(agent, session, call.name, options.signal);
@@ -158,12 +158,11 @@ async function* record(session: Session, step: Step, results: ResultEntry[], not
 
 async function* runTogether(agent: ToolConfig, session: Session, options: CallOptions, batch: Ready[]): Calls {
   options.signal.throwIfAborted();
-  for (const { call } of batch) yield { type: "tool_start", id: call.id, name: call.name, args: call.args };
-  options.signal.throwIfAborted();
-  // Saved first, so that a write which a crash interrupts is known, and never repeated.
+  // Saved before the calls run, so that a write which a crash interrupts is known, and never repeated.
   for (const { call, tool } of batch) {
     session.append({ kind: "started", callId: call.id, tool: tool.id, readOnly: tool.readOnly });
   }
+  for (const { call } of batch) yield { type: "tool_start", id: call.id, name: call.name, args: call.args };
   await session.save();
 
   const from = performance.now();

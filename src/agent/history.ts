@@ -38,7 +38,7 @@ export interface ReplyEntry extends Reply {
   /** The model's id, and how long it took. Replies from a store of format 1 have neither. */
   model?: string;
   ms?: number;
-  /** It answers a nudge, so its text is not for people. */
+  /** It only answers whether the model is done, so its text is not for people. */
   aside?: boolean;
 }
 
@@ -65,12 +65,12 @@ export type Entry =
   | ReplyEntry
   | ResultEntry
   | SummaryEntry
-  /** Tells the model something that no person said. A nudge asks whether it is really done. */
+  /** Tells the model something that no person said. With `nudge`, it asks whether it is really done. */
   | { kind: "notice"; text: string; nudge?: boolean }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
   /** Saved before the call runs. */
   | { kind: "started"; callId: string; tool: string; readOnly: boolean }
-  /** Takes back `started`: the server refused the call before it ran. */
+  /** Takes back `started`: the call was refused or cancelled before it ran. */
   | { kind: "unsent"; callId: string }
   /** Closes the step before it. `said` is what people were told in place of a reply. */
   | { kind: "ended"; said?: string }

@@ -39,7 +39,7 @@ export type LoopEvent =
   | { type: "compacted"; usage: Usage }
   | Ending;
 
-const NUDGE: Entry = {
+const ASK_IF_DONE: Entry = {
   kind: "notice",
   nudge: true,
   text: "Your answer was posted. If the task needs more work, call a tool now. Otherwise reply with one word.",
@@ -56,12 +56,13 @@ const MAX_COMPACTIONS = 3;
 export async function* runAgent(agent: AgentConfig, session: Session, options: RunOptions): AsyncGenerator<LoopEvent> {
   const hasSteps = (): boolean => session.state.steps < agent.maxSteps;
   while (true) {
+    // The last reply's calls come first: after a wait or a crash, they are where the work goes on.
     const wait = yield* runCalls(agent, session, options);
     if (wait) return yield* end(session, { type: "waiting", wait });
 
     const exit = exitOf(openStep(session.history));
     if (exit?.type === "answer" && agent.twoReplies && usedTools(session.history) && hasSteps()) {
-      session.append({ kind: "ended" }, NUDGE);
+      session.append({ kind: "ended" }, ASK_IF_DONE);
       yield { type: "answered" };
       await session.save();
     } else if (exit) {
@@ -101,16 +102,16 @@ function close(session: Session, exit: Exit, mayStaySilent: boolean): Ending {
 
 /** One model request, after a compaction if the history nears the context window or turns out to exceed it. */
 async function* askModel(agent: AgentConfig, session: Session, signal: AbortSignal): AsyncGenerator<LoopEvent> {
-  const aside = isNudged(session.history);
+  const aside = wasAskedIfDone(session.history);
   session.append(...repeatWarning(session.history));
 
   let window = agent.contextTokens;
   for (let compactions = 0; ; compactions++) {
-    const { system, tools } = await prepareRequest(agent, session);
+    const { system, tools } = await prepareRequest(agent, session, signal);
     const fixed = tokensIn(system) + tokensIn(JSON.stringify(tools));
-    const spoken = tokensOf(session.history);
+    const historyTokens = tokensOf(session.history);
     // Where the prompt and the tools fill the window by themselves, no summary would help.
-    const nearlyFull = fixed + spoken > window * FULL && spoken > window * (1 - FULL);
+    const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
     if (!nearlyFull || compactions > 0) {
       signal.throwIfAborted();
       const messages = toPrompt(system, session.history, agent.vision);
@@ -125,7 +126,7 @@ async function* askModel(agent: AgentConfig, session: Session, signal: AbortSign
         return yield { type: "reply", usage: reply.usage };
       } catch (error) {
         if (!hasCode(error, OVERFLOW)) throw error;
-        window = Math.min(window, fixed + spoken);
+        window = Math.min(window, fixed + historyTokens);
       }
     }
     if (compactions === MAX_COMPACTIONS) throw tooLarge();
@@ -140,8 +141,8 @@ async function* askModel(agent: AgentConfig, session: Session, signal: AbortSign
 
 const usedTools = (history: readonly Entry[]): boolean => sinceLastEnd(history).some(({ kind }) => kind === "started");
 
-/** Whether the next reply answers a nudge, and no person. */
-function isNudged(history: readonly Entry[]): boolean {
+/** Whether the next reply answers `ASK_IF_DONE`, and no person. Such a reply is an aside, which nobody is shown. */
+function wasAskedIfDone(history: readonly Entry[]): boolean {
   const isNudge = (entry?: Entry): boolean => entry?.kind === "notice" && entry.nudge === true;
   return isNudge(history.findLast((entry) => isNudge(entry) || entry.kind === "reply" || isRequest(entry)));
 }

@@ -1,6 +1,7 @@
 // Gathers the tools and the system prompt for a step from all of an agent's toolboxes.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ThreadlingError } from "../util/errors.ts";
+import { unlessAborted } from "../util/time.ts";
 import { readMore } from "./excerpts.ts";
 import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
 import { findTools, needsSearch } from "./find-tools.ts";
@@ -27,11 +28,15 @@ export const AGENT_TOOLS = [...EXIT_TOOLS.map(({ name }) => name), "read_more", 
 const POLL_MS = 100;
 
 /** The model calls a tool by its name, so two must not share one. */
-export function assertUniqueNames(toolboxes: readonly Toolbox[]): void {
-  const names = new Set(AGENT_TOOLS);
-  for (const { name } of toolboxes.flatMap(({ tools }) => (Array.isArray(tools) ? tools : []))) {
-    if (names.has(name)) throw new ThreadlingError("options", `Two tools are named ${name}.`, "Rename yours.");
-    names.add(name);
+export function assertUniqueNames(toolboxes: readonly (Toolbox & { name: string })[]): void {
+  const sources = new Map(AGENT_TOOLS.map((name) => [name, "the agent itself"]));
+  for (const { name: source, tools } of toolboxes) {
+    for (const { name } of Array.isArray(tools) ? tools : []) {
+      const where = `in ${sources.get(name)} and in ${source}`;
+      if (sources.has(name))
+        throw new ThreadlingError("options", `Two tools are named ${name}, ${where}.`, "Rename one.");
+      sources.set(name, source);
+    }
   }
 }
 
@@ -78,7 +83,7 @@ export async function awaitTools(
   enough: (tools: Tool[]) => boolean = () => false,
 ): Promise<Required<Toolkit>> {
   while (true) {
-    const kit = await openFor(agent, session);
+    const kit = await unlessAborted(signal, openFor(agent, session));
     if (!kit.starting || enough(kit.tools)) return kit;
     await sleep(POLL_MS, undefined, { signal });
   }
@@ -99,10 +104,11 @@ export async function findTool(
 export async function prepareRequest(
   agent: ToolConfig,
   session: Session,
+  signal: AbortSignal,
 ): Promise<{ system: string; tools: ToolDefinition[] }> {
-  const { tools, offered, instructions, problems } = await openFor(agent, session);
+  const { tools, offered, instructions, problems } = await unlessAborted(signal, openFor(agent, session));
   noteRestarts(session, tools);
-  session.state.prompt ??= await fixedPrompt(agent.toolboxes, session.scope, problems);
+  session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope, problems));
   return {
     system: paragraphs([agent.prompt, CONVENTIONS, ...instructions, session.state.prompt]),
     tools: [...exitToolsUnder(agent.rules), ...offered],

@@ -1,4 +1,5 @@
 // The words that cost no model request: the bot's own, and its plug-ins'.
+import { z } from "zod";
 import { ruleFor } from "../agent/rules.ts";
 import type { Place } from "../agent/scope.ts";
 import { openToolkit } from "../agent/tools.ts";
@@ -23,6 +24,7 @@ import { taskIn } from "./turn/thread.ts";
 import { kindOf } from "./waits/index.ts";
 
 const IDLE = "Nothing is running here.";
+const DONE = "Done.";
 const TOOLS_SHOWN = 40;
 /** Slack and Discord take no other name for a slash command. */
 const WORD = /^[a-z][a-z\d_-]{0,31}$/;
@@ -34,6 +36,20 @@ interface Dependencies {
   agents: Agents;
   wake: Wake;
   log: Log;
+}
+
+const button = z.object({
+  action: z.string().min(1).max(100),
+  label: z.string().min(1).max(75),
+  style: z.enum(["primary", "danger"]).optional(),
+});
+const posts = z.array(z.object({ text: z.string(), buttons: z.array(button).max(25).optional() }));
+
+function postsIn(answer: unknown): Post[] {
+  if (!answer || typeof answer === "string") return [{ text: String(answer || DONE) }];
+  const { data, error } = posts.safeParse([answer].flat());
+  if (data) return data;
+  throw new Error(`It must give Markdown or a list of { text, buttons }. ${z.prettifyError(error)}`);
 }
 
 export class Commands {
@@ -75,16 +91,21 @@ export class Commands {
   async run(word: string, context: CommandContext): Promise<Post[]> {
     const command = this.#find(word);
     if (!command) return [{ text: "I know no such command. `help` lists them; for a task, mention me." }];
-    const answer = await this.#guarded(word, () => command.run(context));
-    return Array.isArray(answer) ? answer : [{ text: String(answer) }];
+    const answer = await this.#guarded(word, async () => postsIn(await command.run(context)));
+    return typeof answer === "string" ? [{ text: answer }] : answer;
   }
 
   /** A button whose action is `WORD:VALUE`. */
   async click(action: string, context: CommandContext): Promise<string> {
     const [word = ""] = action.split(":");
     const command = this.#find(word);
-    if (!command?.click) return "This button no longer works.";
-    return this.#guarded(word, () => command.click?.(context, action.slice(word.length + 1)));
+    if (!command?.click) {
+      this.#deps.log.warn({ action }, "A button's action is not WORD:VALUE for a command that has a click");
+      return "This button no longer works.";
+    }
+    return this.#guarded(word, async () =>
+      String((await command.click?.(context, action.slice(word.length + 1))) || DONE),
+    );
   }
 
   /** The Stop button. Resolves with a note only if there was nothing to stop. */
@@ -118,10 +139,9 @@ export class Commands {
   }
 
   /** A plug-in that throws or hangs must not hold up the thread. */
-  async #guarded<T>(word: string, work: () => T | undefined | Promise<T>): Promise<T | string> {
+  async #guarded<T>(word: string, work: () => Promise<T>): Promise<T | string> {
     try {
-      const answering = (async () => (await work()) || "Done.")();
-      const answer = await within(LIMITS.commandMs, answering);
+      const answer = await within(LIMITS.commandMs, work());
       if (answer === undefined) throw new Error(`It gave no answer in ${LIMITS.commandMs / SECOND} seconds.`);
       return answer;
     } catch (error) {

@@ -105,7 +105,7 @@ export interface Platform extends Partial<Capabilities> {
   stop(): Promise<void>;
   /**
    * Resolves with the new message's id. At the top of a channel, that id names the thread which the message opens.
-   * `marker` has at most 25 word characters, and is the same when the bot tries a post again.
+   * `marker` has at most 25 word characters, and is the same when the bot tries the same post again.
    */
   post(place: Place, post: Post, marker: string): Promise<string>;
   /** Replaces text and buttons. Safe to repeat. */

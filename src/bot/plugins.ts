@@ -1,4 +1,5 @@
 // The bot's side of the plug-in port.
+import { z } from "zod";
 import type { Place } from "../agent/scope.ts";
 import { isTool } from "../agent/tool.ts";
 import { assertUniqueNames } from "../agent/tools.ts";
@@ -21,26 +22,56 @@ interface Dependencies {
   log: Log;
 }
 
+const id = z.string().min(1);
+const placeSchema = z.looseObject({
+  channel: id.regex(/^[^#]/, "Give the channel's id, not its name"),
+  thread: id
+    .regex(/^[^:]+$/, "Give the platform's id for the thread; `threadKey` leads to one that a task opened")
+    .optional(),
+});
+const triggerSchema = z.strictObject({
+  source: id,
+  id,
+  place: placeSchema,
+  prompt: id,
+  payload: z.string().optional(),
+  threadKey: z.string().optional(),
+  owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
+  perMinute: z.number().optional(),
+});
+const noticeSchema = z.object({ id, place: placeSchema, text: id });
+
+function refuse(message: string, remedy: string): never {
+  throw new ThreadlingError("options", message, remedy);
+}
+
 export function createHost({ db, access, platforms, wake, log }: Dependencies): Host {
   const names = platforms.map(({ name }) => name);
 
-  function platformAt(place: Place): Platform {
-    const platform = platforms.find(({ name }) => name === place?.platform);
-    if (platform && place.channel) return platform;
+  function platformAt(place: Place | undefined): Platform {
     const remedy = `Give { platform, channel }, with one of these platforms: ${names.join(", ")}.`;
-    throw new ThreadlingError("options", `The bot does not serve the place ${JSON.stringify(place)}.`, remedy);
+    const platform = platforms.find(({ name }) => name === place?.platform);
+    return platform ?? refuse(`The bot does not serve the place ${JSON.stringify(place)}.`, remedy);
+  }
+
+  /** What is stored is read by a later turn, where a wrong value would be hard to trace. */
+  function check(call: string, schema: z.ZodType, given: { place: Place }): Platform {
+    const { error } = schema.safeParse(given);
+    if (error) refuse(`${call} got a wrong value:\n${z.prettifyError(error)}`, "docs/plugins.md describes each.");
+    return platformAt(given.place);
   }
 
   return {
     log,
     platforms: names,
     async startTask(trigger) {
-      platformAt(trigger.place);
-      const missing = (["source", "id", "prompt"] as const).find((key) => !trigger[key]);
-      if (missing) throw new ThreadlingError("options", `The task has no ${missing}.`, "Give it as a string.");
+      check("startTask(trigger)", triggerSchema, trigger);
       return startTask(db, wake, trigger);
     },
-    notify: async (id, place, text) => notify(db, wake, platformAt(place), { id, place, text }),
+    async notify(id, place, text) {
+      const notice = { id, place, text };
+      return notify(db, wake, check("notify(id, place, text)", noticeSchema, notice), notice);
+    },
     person: async (place, id) => platformAt(place).person?.(place, id),
     refusalOf: (person, place) => refusalOf(access, person, place),
     isAdmin: (person, place) => isAdmin(access, person, place),
@@ -50,19 +81,20 @@ export function createHost({ db, access, platforms, wake, log }: Dependencies): 
 
 /** Finds a programmer's slips at the start, rather than in the middle of a task. */
 export function assertPlugins(plugins: readonly Plugin[]): void {
-  const refuse = (message: string, remedy: string): never => {
-    throw new ThreadlingError("options", message, remedy);
-  };
   for (const plugin of plugins) {
+    if (plugin instanceof Promise) refuse("A plug-in is a promise.", "Make it at once, and do slow work in `start`.");
     if (!plugin?.name) refuse("A plug-in has no name.", "Give each a `name`.");
     const { name, tools = [], routes = [] } = plugin;
     const singular = ["tool", "command", "route"].find((key) => key in plugin && !(`${key}s` in plugin));
-    if (singular) refuse(`The plug-in port has no member ${singular}.`, `Did you mean "${singular}s"?`);
+    if (singular) refuse(`The plug-in ${name} has \`${singular}\`, which is not read.`, `Did you mean "${singular}s"?`);
     if (typeof tools !== "function" && !(Array.isArray(tools) && tools.every(isTool))) {
       refuse(`The tools of ${name} are not a list of tools.`, "Make each with `tool()`.");
     }
-    if (!routes.every(({ method, path, handle }) => /^(GET|POST) \//.test(`${method} ${path}`) && handle)) {
-      refuse(`A route of ${name} is not valid.`, 'Give { method: "GET" or "POST", path: "/…", handle }.');
+    for (const { method, path, handle } of routes) {
+      if (/^(GET|POST) (\/[^/:*][^/]*)*\/?$/.test(`${method} ${path}`) && path && typeof handle === "function")
+        continue;
+      const remedy = 'Give { method: "GET" or "POST", path, handle }. A path begins with / and has no parameters.';
+      refuse(`The route ${method} ${path} of ${name} is not valid.`, remedy);
     }
   }
   assertUniqueNames(plugins);

@@ -80,10 +80,10 @@ async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
   const rows = [];
   for (const thread of page) {
     const old = parse<State>(thread.state);
-    const { tainted, loaded, instances, grants = [], unreadBefore, host } = old;
+    const { tainted, loaded, instances, grants = [], unreadBefore, host: pin } = old;
     const { steps = 0, wait, ...task }: Partial<State["task"]> = old.task ?? {};
     const state = old.task ? { status: wait ? "waiting" : "working", task, wait } : { status: "idle" };
-    const session = { from: old.historyFrom, agent: { steps, tainted, loaded, instances }, grants, unreadBefore, host };
+    const session = { from: old.historyFrom, agent: { steps, tainted, loaded, instances }, grants, unreadBefore, pin };
     const title = old.heading?.slice(2, -2).replace(/\\(.)/g, "$1");
     const reply = { from: old.reportFrom, title, statusTries: old.signTries };
     const columns = [state, session, reply, old.briefing].map((value) => JSON.stringify(value) ?? null);

@@ -3,10 +3,11 @@ import type { Place } from "../agent/scope.ts";
 import type { Content } from "../bot/reply/outbox.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 
-/** What was posted, less any file, under which marker, and when. */
+/** What was posted, less any file, and when. `nonce` went with it, so that it can be found: at first the marker. */
 export type Attempt = Omit<Content, "file"> & { nonce: string; at: number };
 
 export interface Outgoing {
+  /** Our own id for a message, which it has before the platform gives it one. */
   marker: string;
   content?: Content;
   message?: string;

@@ -1,19 +1,19 @@
 import type { Selectable } from "kysely";
-import type { Said } from "../bot/reply/reply.ts";
+import type { Posted } from "../bot/reply/reply.ts";
 import type { Answer, Wait } from "../bot/waits/index.ts";
 import { type Db, parse, parseOptional, type Tables } from "./schema.ts";
 
 /** A row lasts until a turn has acted on its answer. */
-export type StoredWait = Wait & Said & { id: string; thread: string; answer?: Answer };
+export type StoredWait = Wait & Posted & { id: string; thread: string; answer?: Answer };
 
 const fromRow = ({ id, thread, data, answer }: Selectable<Tables["waits"]>): StoredWait => ({
-  ...parse<Wait & Said>(data),
+  ...parse<Wait & Posted>(data),
   id,
   thread,
   answer: parseOptional(answer),
 });
 
-export async function addWait(db: Db, id: string, thread: string, wait: Wait & Said, person?: string): Promise<void> {
+export async function addWait(db: Db, id: string, thread: string, wait: Wait & Posted, person?: string): Promise<void> {
   await db
     .insertInto("waits")
     .values({ id, thread, kind: wait.kind, person, at: Date.now(), data: JSON.stringify(wait) })

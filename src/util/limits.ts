@@ -24,8 +24,8 @@ export const LIMITS = {
   httpBodyBytes: 5 * MB,
   settingsFileBytes: MB,
   storedValueChars: MB,
-  /** Runs of one task, or tries of one read, that may die in a row before the task itself is taken to be the cause. */
-  deaths: 25,
+  /** Turns at one task, or tries of one read, that may die in a row before the task itself is taken to be the cause. */
+  attempts: 25,
   /** A process or session of one channel, thread or person ends after this long without use. */
   idleServerMs: 30 * MINUTE,
   catchUpMs: DAY,

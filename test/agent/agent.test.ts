@@ -91,6 +91,15 @@ test("leaving the loop at a call's start keeps it from running", async () => {
   expect([ran, resultsIn(model.requests[1])]).toEqual([[], [expect.stringContaining("not run")]]);
 });
 
+test("a history that was saved at a write's start says that its outcome is unknown", async () => {
+  const [model, { tools }] = [scripted([uses(["write"]), says("Ok"), says("Ok")]), journalled()];
+  const agent = agentOf(model, tools);
+  let history;
+  for await (const { type } of agent.run("go")) if (type === "tool_start") history = agent.history;
+  const { usage } = await lastOf(agentOf(model, tools, { history }).run("and now?"));
+  expect([resultsIn(model.requests[2]), usage.input]).toEqual([[expect.stringContaining("unknown")], 10]);
+});
+
 test.for(["signal", "close"])("a %s cancels a running write, whose outcome is then unknown", async (how) => {
   const control = new AbortController();
   let seen;

@@ -10,6 +10,12 @@ import { until } from "../support/until.ts";
 const named = (name, more) => tool({ name, description: name, run: () => "ok", ...more });
 const word = (name, run) => ({ name, commands: [{ word: name, summary: name, run }] });
 
+const starting = (more) => ({
+  name: "x",
+  start: (host) =>
+    host.startTask({ source: "x", id: "1", prompt: "Go.", place: { platform: "slack", channel: "C" }, ...more }),
+});
+
 onBothPlatforms((test, platform) => {
   test("an own tool is under the rules and the audit, and is told who asked and where", async ({ team }) => {
     const contexts = [];
@@ -58,6 +64,27 @@ onBothPlatforms((test, platform) => {
     expect([runs, thread.messages.length, team.model.requests.length]).toEqual([1, 1, 0]);
   });
 
+  test("a command that gives something else than posts says so, and the thread goes on", async ({ team }) => {
+    await team.start({}, { plugins: [word("rota", () => ["one", "two"])] });
+    const thread = team.mention("rota");
+    await thread.shows(/rota.* failed\. It must give Markdown/);
+    thread.reply("hello");
+    await thread.shows("Nothing is scripted.");
+  });
+
+  test("stop ends a task whose plug-in never gives its prompt", async ({ team }) => {
+    let asked = false;
+    const prompt = () => {
+      asked = true;
+      return new Promise(() => {});
+    };
+    await team.start({}, { plugins: [{ name: "slow", prompt }] });
+    const thread = team.mention("hello");
+    await until("the prompt to be asked for", () => asked);
+    thread.reply("stop");
+    await thread.shows("Stopped by");
+  });
+
   test("a plug-in starts a task once for each id, which acts for no person", async ({ team }) => {
     const place = { platform, channel: team.chat.channels[0], title: "Disk *full*" };
     const trigger = { source: "monitor", id: "1", place, prompt: "Look into it.", payload: "97%" };
@@ -100,15 +127,18 @@ onBothPlatforms((test, platform) => {
 });
 
 teamTest("slack").for([
-  [{ name: "x", tools: [named("remember")] }, /Two tools are named remember/],
+  [{ name: "x", tools: [named("remember")] }, /Two tools are named remember, in notes and in x/],
   [{ name: "x", tools: [{ name: "plain", run() {} }] }, /not a list of tools/],
-  [{ name: "x", command: [] }, /has no member command.*"commands"/],
+  [{ name: "x", command: [] }, /x has `command`.*"commands"/],
   [{ name: "x", routes: [{ method: "GET", path: "/healthz", handle() {} }] }, /GET \/healthz is served twice/],
   [{ name: "x", routes: [{ method: "GET", path: "rota", handle() {} }] }, /route/],
   [{ tools: [] }, /no name/],
   [word("notes", () => ""), /"notes" is taken/],
   [word("On call", () => ""), /wrong word/],
-  [{ name: "x", start: (host) => host.startTask({ place: { platform: "irc", channel: "c" } }) }, /does not serve/],
+  [async () => ({ name: "x" }), /is a promise/],
+  [starting({ place: { platform: "irc", channel: "c" } }), /does not serve/],
+  [starting({ place: { platform: "slack", channel: "#general" } }), /not its name/],
+  [starting({ payload: { level: 97 } }), /expected string.*payload/s],
 ])("a wrong plug-in stops the start, and leaves nothing running: %#", async ([plugin, message], { team }) => {
   const events = [];
   const first = { name: "first", start: () => events.push("start"), stop: () => events.push("stop") };
@@ -127,7 +157,7 @@ teamTest("slack")("a plug-in that cannot stop keeps no other from stopping", asy
     { plugins: [stops("a"), stops("b", { stop: () => Promise.reject(new Error("No.")) }), stops("c")] },
   );
   await team.stop();
-  await until("the log", () => team.log.lines.some(({ plugin }) => plugin === "b"));
+  await until("the log", () => team.log.lines.some(({ problem }) => problem === "No."));
   expect(stopped).toEqual(["c", "a"]);
 });
 

@@ -1,5 +1,5 @@
 // A message arrives. Is it for the bot, and from someone admitted? Then it is stored, and its thread is woken.
-// The story goes on in `turn/turn.ts`.
+// The queue then has a worker claim the thread, and the story goes on in `turn/turn.ts`.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
@@ -20,6 +20,7 @@ import type { Commands } from "../commands.ts";
 import { addressOf } from "../place.ts";
 import type { Arrival, Message, Platform } from "../platform.ts";
 import { queuePost } from "../reply/outbox.ts";
+import type { QuestionWait } from "../waits/question.ts";
 import { EarlyReplies } from "./early-replies.ts";
 import { type Input, type Wake, wordOf } from "./input.ts";
 import { judgeLoad } from "./rates.ts";
@@ -59,26 +60,24 @@ export class Messages {
     const { db, settings } = this.#deps;
     const { place } = arrival;
     const thread = await this.#threadOf(arrival);
-    const addressed = arrival.mention || place.direct === true;
-    if (!thread && !addressed) return arrival.opensThread ? undefined : void this.#early.keep(arrival);
+    const tagsBot = arrival.mention || place.direct === true;
+    if (!thread && !tagsBot) return arrival.opensThread ? undefined : void this.#early.keep(arrival);
     const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
     if (await wasSeen(db, ids)) return;
 
     const message = await arrival.read();
     const refusal = refusalOf(settings.access, message.author, place);
-    const called = addressed && message.author.standing !== "bot";
-    if (called && refusal) return this.#turnAway(ids, place, message.author, refusal);
+    const calledByPerson = tagsBot && message.author.standing !== "bot";
+    if (calledByPerson && refusal) return this.#turnAway(ids, place, message.author, refusal);
     // What came before the bot was called in is read from the thread itself.
-    if (!called && (!thread || message.at < thread.createdAt)) return;
+    if (!calledByPerson && (!thread || message.at < thread.createdAt)) return;
 
-    const options = thread && (await this.#openQuestion(thread));
-    const request = !refusal && (called || (thread !== undefined && (await this.#followsUp(thread, message, options))));
-    const input: Input = (request && this.#commandIn(message, options)) || {
-      kind: "message",
-      message: shortened(message),
-      request,
-      admitted: !refusal,
-    };
+    const question = thread && (await this.#openQuestion(thread));
+    const followsUp = !calledByPerson && thread !== undefined && (await this.#followsUp(thread, message, question));
+    // A request is for the bot to act on. Any other message in its thread is context.
+    const request = !refusal && (calledByPerson || followsUp);
+    const command = request ? this.#commandIn(message, question) : undefined;
+    const input = command ?? { kind: "message", message: shortened(message), request, admitted: !refusal };
     const unreadBefore = arrival.opensThread || place.thread === place.channel ? undefined : message.id;
     const target = thread ?? { id: addressOf(place), place, createdAt: message.at, unreadBefore };
     await this.#store(ids, target, message, input, request);
@@ -111,14 +110,13 @@ export class Messages {
     return threadAt(db, place);
   }
 
-  /** The options of the question that the thread waits for, if it waits for one. */
-  async #openQuestion({ state }: StoredThread): Promise<string[] | undefined> {
+  async #openQuestion({ state }: StoredThread): Promise<QuestionWait | undefined> {
     const wait = state.status === "waiting" ? await getWait(this.#deps.db, state.wait) : undefined;
-    return wait?.kind === "question" && !wait.answer ? wait.options : undefined;
+    return wait?.kind === "question" && !wait.answer ? wait : undefined;
   }
 
   /** Whether a message without a mention addresses the bot. */
-  async #followsUp(thread: StoredThread, message: Message, question: string[] | undefined): Promise<boolean> {
+  async #followsUp(thread: StoredThread, message: Message, question: QuestionWait | undefined): Promise<boolean> {
     const { db, settings } = this.#deps;
     if (message.tagsOther) return false;
     if (question || (wordOf(message) === "stop" && (await isBusy(db, thread)))) return true;
@@ -129,9 +127,9 @@ export class Messages {
   }
 
   /** A word that is also an option of the open question answers that question. */
-  #commandIn(message: Message, options: string[] = []): Input | undefined {
+  #commandIn(message: Message, question: QuestionWait | undefined): Input | undefined {
     const [word, by] = [wordOf(message), message.author];
-    if (options.some((option) => option.toLowerCase() === word)) return undefined;
+    if (question?.options.some((option) => option.toLowerCase() === word)) return undefined;
     if (word === "stop" || word === "reset") return { kind: word, by, typed: true };
     return this.#deps.commands.has(word) ? { kind: "command", word, by } : undefined;
   }

@@ -103,13 +103,13 @@ export class Outbox {
         if (isWanted()) await this.#apply(known ?? { marker }, content);
         return true;
       } catch (error) {
-        this.#note(error, "A live message could not be shown");
+        this.#note(error, "A draft could not be shown");
         return false;
       }
     });
   }
 
-  /** Posts, edits or removes, whichever brings the message to `content`. */
+  /** Posts, edits or removes, whichever brings the message to `content`. A draft has no `done`, since it is never final. */
   async #apply(known: Known, content: Content | undefined, done?: Change): Promise<void> {
     const { platform } = this.#deps;
     const { marker, attempt } = known;

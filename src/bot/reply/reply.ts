@@ -27,7 +27,7 @@ export interface ReplyRecord {
 }
 
 /** A message that can be changed later. `shown` is its formatted text. */
-export interface Said {
+export interface Posted {
   marker: string;
   shown: string;
 }
@@ -120,7 +120,7 @@ export class Reply {
   }
 
   /** Stages a post, and returns its last message. With `marker`, its first takes the place of that one. */
-  say(post: Post, marker = randomId()): Said {
+  say(post: Post, marker = randomId()): Posted {
     const heading = this.#record.title && `**${literal(this.#record.title)}**`;
     this.#record.title = undefined;
     if (heading && post.file) this.say({ text: heading });
@@ -131,7 +131,7 @@ export class Reply {
   }
 
   /** Stages an edit that takes a message's buttons away, and adds a line. */
-  amend({ marker, shown }: Said, footer: string): void {
+  amend({ marker, shown }: Posted, footer: string): void {
     this.#put(marker, { text: `${shown}\n\n${format(this.#platform, footer)}` });
   }
 

@@ -24,7 +24,7 @@ export interface SessionRecord {
   /** The bot was called into an existing thread by this message, and has yet to read what came before. */
   unreadBefore?: string;
   /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
-  host?: { replica: string; until: number };
+  pin?: { replica: string; until: number };
 }
 
 export const messageFrom = (
@@ -131,7 +131,7 @@ export class ThreadSession implements Session {
   }
 
   /** Later turns should go to this replica or, without one, to any. */
-  hostOn(replica: string | undefined): void {
-    this.#record.host = replica ? { replica, until: Date.now() + LIMITS.idleServerMs } : undefined;
+  pinTo(replica: string | undefined): void {
+    this.#record.pin = replica ? { replica, until: Date.now() + LIMITS.idleServerMs } : undefined;
   }
 }

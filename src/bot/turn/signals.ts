@@ -8,17 +8,17 @@ export class Signals {
   #calls = new AbortController();
 
   /** Cancels the model request, and keeps further calls from starting. */
-  get steps(): AbortSignal {
+  get stepSignal(): AbortSignal {
     return this.#steps.signal;
   }
 
   /** Cancels running calls. */
-  get calls(): AbortSignal {
+  get callSignal(): AbortSignal {
     return this.#calls.signal;
   }
 
   /** Whether a person has stopped the present work. */
-  readonly stopped = (): boolean => this.steps.aborted && !this.leaving;
+  readonly stopped = (): boolean => this.stepSignal.aborted && !this.leaving;
 
   /** Fresh signals for the turn's next move. */
   rearm(): void {
@@ -26,6 +26,10 @@ export class Signals {
     this.#calls = new AbortController();
     // Each call of a step listens, and there may be many.
     setMaxListeners(0, this.#calls.signal);
+  }
+
+  cancel(): void {
+    this.canceller()();
   }
 
   /** Returns what cancels the present move, and no later one. */

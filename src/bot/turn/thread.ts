@@ -101,7 +101,7 @@ export class Thread {
   }
 
   hold(wait: string, outcome: string): void {
-    this.#report(outcome);
+    this.#logOutcome(outcome);
     this.#moveTo((task) => ({ status: "waiting", task, wait }), { outcome });
   }
 
@@ -110,7 +110,7 @@ export class Thread {
   }
 
   end(outcome: string): void {
-    this.#report(outcome);
+    this.#logOutcome(outcome);
     this.#moveTo(() => ({ status: "idle" }), { outcome, ended_at: Date.now() });
   }
 
@@ -126,9 +126,9 @@ export class Thread {
     this.stage((trx) => updateTask(trx, task.id, row));
   }
 
-  #report(outcome: string): void {
+  #logOutcome(outcome: string): void {
     this.#deps.metrics.run(outcome);
-    this.log.info({ outcome, steps: this.stored.session.agent.steps }, "A run ended");
+    this.log.info({ outcome, steps: this.stored.session.agent.steps }, "A task ended, or waits");
   }
 
   stage(change: Change): void {

@@ -1,4 +1,5 @@
 // One turn at a thread: read its inbox, run the agent, show what it does, and end once there is nothing left to do.
+// Its parts only stage their changes. `thread.save()` commits them together, and then starts the delivery of messages.
 import { interrupt } from "../../agent/calls.ts";
 import type { Entry } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
@@ -63,22 +64,24 @@ export class Turn {
   /** Resolves with the time at which the thread is next due, if any. `workDone` is called before the last delivery. */
   async run(workDone?: () => void): Promise<number | undefined> {
     const thread = this.#thread;
-    // This replica has the thread, so the one that hosted its servers did not turn up.
-    if (thread.stored.session.host?.replica !== this.#deps.replica) this.#session.hostOn(undefined);
+    // If the thread's browser was on another replica, it is out of reach now, so later turns need not go there.
+    if (thread.stored.session.pin?.replica !== this.#deps.replica) this.#session.pinTo(undefined);
     if (thread.state.status === "working") await this.#recover();
 
-    while (!this.signals.leaving) {
+    for (let moved = true; moved && !this.signals.leaving; ) {
       this.signals.rearm();
       const inputs = await this.#unread();
       const halt = inputs.find(isHalt);
       const { state } = thread;
       if (halt) await this.#halt(halt, inputs);
       else if (state.status === "working") await this.#work(state.task);
-      else if (state.status === "idle" && inputs.length) await this.#begin(inputs);
-      else if (state.status === "idle" || !(await this.#resume(inputs))) break;
+      else if (state.status === "waiting") moved = await this.#resume(inputs);
+      else if (inputs.length) await this.#begin(inputs);
+      else moved = false;
     }
 
     workDone?.();
+    // Waits for any command that `poll` began.
     await this.#inOrder("commands", async () => {});
     const retryAt = await this.#reply.finish(this.#waits.status);
     if (this.signals.leaving) return Date.now();
@@ -128,8 +131,8 @@ export class Turn {
 
   #optionsFor(task: Task): RunOptions {
     return {
-      signal: this.signals.steps,
-      callSignal: this.signals.calls,
+      signal: this.signals.stepSignal,
+      callSignal: this.signals.callSignal,
       listen: () => this.#listen(),
       gate: approvalGate(this.#deps.authorityOf(this.#thread.place, task), this.#session),
       elicit: (tool, request, callEnded) => this.#waits.elicit(tool, request, callEnded),
@@ -148,7 +151,7 @@ export class Turn {
   }
 
   #noteCall(tool: Tool, outcome: string, ms: number): void {
-    if (tool.instance?.()) this.#session.hostOn(this.#deps.replica);
+    if (tool.instance?.()) this.#session.pinTo(this.#deps.replica);
     this.#deps.metrics.toolCall(serverOf(tool), outcome, ms);
     this.#thread.log.debug({ tool: tool.id, outcome, ms }, "A tool was called");
   }
@@ -156,7 +159,7 @@ export class Turn {
   /** Reads what was said during the last step. */
   async #listen(): Promise<void> {
     const inputs = await this.#unread();
-    if (inputs.some(isHalt)) return this.signals.canceller()();
+    if (inputs.some(isHalt)) return this.signals.cancel();
     const messages = inputs.filter(({ kind }) => kind === "message");
     if (!messages.length) return;
     await this.#reader.read(messages, this.signals.stopped);
@@ -205,16 +208,17 @@ export class Turn {
   /** The turn before this one ended in the middle of the task. */
   async #recover(): Promise<void> {
     await this.#waits.closeForms();
-    if (this.#thread.stored.attempts <= LIMITS.deaths) return;
+    if (this.#thread.stored.attempts <= LIMITS.attempts) return;
     const remedy = "An admin finds the cause in its log.";
     this.#fail(new ThreadlingError("crashes", "This task keeps failing inside the bot.", remedy));
     await this.#thread.save();
   }
 
-  /** The inbox, once its commands are answered. */
+  /** The inbox, once its commands are answered. A stop does not wait for them. */
   async #unread(): Promise<Unread[]> {
     const inputs = await unreadInputs(this.#deps.db, this.#thread.id);
-    if (!inputs.some(({ kind }) => kind === "command")) return inputs;
+    const others = inputs.filter(({ kind }) => kind !== "command");
+    if (others.length === inputs.length || others.some(isHalt)) return others;
     await this.#answerCommands();
     return this.#unread();
   }

@@ -1,4 +1,4 @@
-// Gives a turn to each thread that the queue hands to this process, and winds the turns down at a shutdown.
+// Claims each thread that the queue hands to this process and gives it a `Turn`. Winds the turns down at a shutdown.
 import type { Slot, WakeQueue } from "../../queue/queue.ts";
 import { readHistory } from "../../store/history.ts";
 import { claimThread, getThread, LeaseLost, releaseThread } from "../../store/threads.ts";
@@ -55,7 +55,7 @@ export class Worker {
 
   async #takeTurn(id: string, { lost, vacate, pass }: Slot): Promise<void> {
     const { db } = this.#deps;
-    if (pass && (await this.#isHostedElsewhere(id))) return pass();
+    if (pass && (await this.#isPinnedElsewhere(id))) return pass();
     const stored = await claimThread(db, id);
     const platform = stored && this.#platforms.get(stored.place.platform);
     if (!platform) return;
@@ -80,9 +80,9 @@ export class Worker {
   }
 
   /** A thread's browser lives in one process, so the thread should go back to that replica. */
-  async #isHostedElsewhere(id: string): Promise<boolean> {
-    const host = (await getThread(this.#deps.db, id))?.session.host;
-    return host !== undefined && host.replica !== this.#deps.replica && host.until > Date.now();
+  async #isPinnedElsewhere(id: string): Promise<boolean> {
+    const pin = (await getThread(this.#deps.db, id))?.session.pin;
+    return pin !== undefined && pin.replica !== this.#deps.replica && pin.until > Date.now();
   }
 
   async #poll(id: string): Promise<void> {
@@ -92,7 +92,7 @@ export class Worker {
   }
 
   #logFailure(thread: string, error: unknown): void {
-    if (error instanceof LeaseLost) this.#deps.log.info({ thread }, "Another run has taken over this thread");
-    else this.#deps.log.error({ thread, problem: explain(error) }, "A run failed, and will be resumed");
+    if (error instanceof LeaseLost) this.#deps.log.info({ thread }, "Another turn has taken over this thread");
+    else this.#deps.log.error({ thread, problem: explain(error) }, "A turn failed, and will be resumed");
   }
 }

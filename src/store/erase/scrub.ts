@@ -3,7 +3,7 @@
 import type { Entry } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Input } from "../../bot/inbox/input.ts";
-import type { Said } from "../../bot/reply/reply.ts";
+import type { Posted } from "../../bot/reply/reply.ts";
 import type { ThreadState } from "../../bot/turn/thread.ts";
 import type { Answer, Wait } from "../../bot/waits/index.ts";
 import { asPattern, shownName } from "../../util/text.ts";
@@ -62,7 +62,7 @@ export function scrubState(state: ThreadState, { id }: Subject): ThreadState {
   return { ...state, task: { ...state.task, starter: NOBODY, speakers } };
 }
 
-export const scrubWait = (wait: Wait & Said, subject: Subject): Wait & Said => ({
+export const scrubWait = (wait: Wait & Posted, subject: Subject): Wait & Posted => ({
   ...wait,
   shown: unnamed(wait.shown, subject),
   ...(wait.kind === "form" && { entries: undefined }),

@@ -60,6 +60,7 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
       .updateTable("threads")
       .set({
         ...progressColumns(thread),
+        prompt: null,
         participants: JSON.stringify(thread.participants.filter((one) => one !== subject.id)),
         place: JSON.stringify(place),
         due_at: stops ? Date.now() : row.due_at,
