@@ -22,6 +22,8 @@ export const LIMITS = {
   offeredToolBytes: 40_000,
   modelStreamBytes: 64 * MB,
   httpBodyBytes: 5 * MB,
+  /** All unfinished bodies together whose signatures are still to be checked. */
+  unverifiedBodyBytes: 64 * MB,
   settingsFileBytes: MB,
   storedValueChars: MB,
   /** Turns at one task, or tries of one read, that may die in a row before the task itself is taken to be the cause. */

@@ -1,12 +1,14 @@
 // Tasks that an HTTP request to /hooks/NAME starts.
 import { createHmac } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { Host, Plugin, Trigger } from "../../bot/plugin.ts";
+import { BodyRefused, readBody } from "../../util/body.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { hasBearer, isSameSecret, type Route, respond } from "../../util/http.ts";
 import { randomId } from "../../util/ids.ts";
-import { LIMITS, MB } from "../../util/limits.ts";
+import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
@@ -26,7 +28,6 @@ const WRONG_SECRET: Answer = {
   ...refusal(401, "Send the webhook's secret as a bearer token, or sign the body with it as GitHub does."),
   headers: { "www-authenticate": "Bearer" },
 };
-const TOO_LARGE = refusal(413, `The body is over the limit of ${LIMITS.httpBodyBytes / MB} MB.`);
 
 const headerOf = (request: IncomingMessage, name: string): string => String(request.headers[name] ?? "");
 
@@ -65,7 +66,7 @@ async function receive(host: Host, hook: WebhookSettings, request: IncomingMessa
   if (!/^(identity)?$/i.test(headerOf(request, "content-encoding"))) return refusal(415, "Send the body uncompressed.");
 
   try {
-    return { status: 202, body: { thread: await host.startTask(triggerOf(hook, request, body)) } };
+    return { status: 202, body: { thread: await host.startTask(await triggerOf(hook, request, body)) } };
   } catch (error) {
     if (hasCode(error, "not-yet")) return { ...refusal(429, explain(error)), headers: { "retry-after": "60" } };
     throw error;
@@ -77,27 +78,31 @@ async function authenticBody(request: IncomingMessage, secret: string): Promise<
   const signature = headerOf(request, "x-hub-signature-256").toLowerCase();
   if (!bearer && !signature) return WRONG_SECRET;
 
-  const { default: readBody } = await import("raw-body");
   try {
-    const body = await readBody(request, { limit: LIMITS.httpBodyBytes, length: request.headers["content-length"] });
+    const body = await readBody(request, { limit: LIMITS.httpBodyBytes, authenticated: bearer });
     if (bearer) return body;
     const expected = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
     return isSameSecret(signature, expected) ? body : WRONG_SECRET;
   } catch (error) {
-    return (error as { status?: number }).status === 413 ? TOO_LARGE : refusal(400, "The body did not arrive whole.");
+    if (error instanceof BodyRefused) return refusal(error.status, error.message);
+    throw error;
   }
 }
 
-function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: Buffer): Trigger {
+async function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: Buffer): Promise<Trigger> {
   const { name, place, prompt, threadKey } = hook;
   const payload = payloadOf(request, legacyHookDecode(body));
+  // Decoding, parsing and storing a large body each get a turn of the event loop.
+  await yieldTurn();
+  const key = threadKey && valueAt(payload, threadKey);
+  await yieldTurn();
   // GitHub's payloads do not say which event they describe.
   const event = clip(headerOf(request, "x-github-event"), 100);
   return {
     id: headerOf(request, "idempotency-key") || headerOf(request, "x-github-delivery") || randomId(),
     source: `webhook:${name}`,
     place: { ...place, title: name },
-    threadKey: threadKey && valueAt(payload, threadKey),
+    threadKey: key,
     prompt,
     perMinute: DELIVERIES_PER_MINUTE,
     payload: event ? `X-GitHub-Event: ${event}\n\n${payload}` : payload,
