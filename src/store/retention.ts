@@ -16,8 +16,8 @@ const IDLE = sql<SqlBool>`due_at is null
     and (kind not in ('retry', 'limit') or answer is not null))`;
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
-export async function removeOldThreads(db: Db, settings: Settings): Promise<number> {
-  const expired = expiredUnder(settings);
+export async function removeOldThreads(db: Db, settings: Settings, now = Date.now()): Promise<number> {
+  const expired = expiredUnder(settings, now);
   if (!expired) return 0;
   let removed = 0;
   let fault: unknown;
@@ -37,9 +37,8 @@ export async function removeOldThreads(db: Db, settings: Settings): Promise<numb
 }
 
 /** A channel's own `retentionDays` wins, also when it is null. Undefined if all is kept. */
-function expiredUnder({ limits, channels }: Settings): Expression<SqlBool> | undefined {
-  const cutoff = (days: number | null): number =>
-    days === null ? 0 : Math.max(0, Math.floor(Date.now() - days * DAY));
+function expiredUnder({ limits, channels }: Settings, now: number): Expression<SqlBool> | undefined {
+  const cutoff = (days: number | null): number => (days === null ? 0 : Math.max(0, Math.floor(now - days * DAY)));
   const own = Object.entries(channels).flatMap(([channel, { limits }]) =>
     limits?.retentionDays === undefined ? [] : [{ channel, before: cutoff(limits.retentionDays) }],
   );

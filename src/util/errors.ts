@@ -16,5 +16,13 @@ export function explain(error: unknown): string {
   return error instanceof Error ? error.message || error.name : String(error);
 }
 
+/** The log's fields for an error. One that nobody foresaw, being no `ThreadlingError`, has its stack's frames too. */
+export function problemOf(error: unknown): { problem: string; stack?: string } {
+  const problem = explain(error);
+  if (error instanceof ThreadlingError || !(error instanceof Error)) return { problem };
+  const lines = String(error.stack).replace(error.message, "").split("\n");
+  return { problem, stack: lines.filter((line) => line.startsWith("    at ")).join("\n") || undefined };
+}
+
 export const hasCode = (error: unknown, code: string): error is ThreadlingError =>
   error instanceof ThreadlingError && error.code === code;

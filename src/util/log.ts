@@ -1,6 +1,6 @@
 type Write = (fields: Record<string, unknown>, message: string) => void;
 
-/** Fields hold ids, counts and `explain(error)`: never a secret, an error object or conversation text. */
+/** Fields hold ids, counts and `problemOf(error)`: never a secret, an error object or conversation text. */
 export interface Log {
   debug: Write;
   info: Write;
