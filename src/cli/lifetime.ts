@@ -1,4 +1,4 @@
-import { explain } from "../util/errors.ts";
+import { problemOf } from "../util/errors.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
 
@@ -27,9 +27,9 @@ export class Lifetime {
   /** From here on, a fault that nothing caught goes to the log. A rejection is no reason to drop every thread. */
   watch(log: Log): void {
     this.#log = log;
-    process.on("unhandledRejection", (error) => log.error({ problem: explain(error) }, "A failure went unhandled"));
+    process.on("unhandledRejection", (error) => log.error(problemOf(error), "A failure went unhandled"));
     process.removeAllListeners("uncaughtException").on("uncaughtException", (error) => {
-      log.error({ problem: explain(error) }, "The bot has crashed. Its work resumes at the next start");
+      log.error(problemOf(error), "The bot has crashed. Its work resumes at the next start");
       process.exit(1);
     });
   }

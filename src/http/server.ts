@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Settings } from "../config/settings.ts";
-import { explain, ThreadlingError } from "../util/errors.ts";
+import { explain, problemOf, ThreadlingError } from "../util/errors.ts";
 import { type Route, respond } from "../util/http.ts";
 import { SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
@@ -24,7 +24,7 @@ export async function serve({ host, port }: Settings["http"], routes: Route[], l
         respond(response, 405, { error: "Wrong method." }, { allow: here.map(({ method }) => method).join(", ") });
       else respond(response, 404, { error: "Nothing is served here." });
     } catch (error) {
-      log.error({ route: route?.path, problem: explain(error) }, "An HTTP request failed");
+      log.error({ route: route?.path, ...problemOf(error) }, "An HTTP request failed");
       if (response.headersSent) response.destroy();
       else respond(response, 503, { error: "The request could not be handled. Send it again later." });
     }

@@ -1,7 +1,7 @@
 // The life of connections to one server: when each opens, is tried again, and ends.
 import { EventEmitter, once } from "node:events";
 import { SignInNeeded } from "../agent/toolbox.ts";
-import { explain } from "../util/errors.ts";
+import { problemOf } from "../util/errors.ts";
 import { MINUTE, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
 import { unlessAborted, within } from "../util/time.ts";
@@ -165,7 +165,7 @@ export class McpClient {
   #fail(error: Error): void {
     const isNew = error.message !== this.error?.message && !(error instanceof SignInNeeded);
     if (isNew && !this.#stopped.signal.aborted) {
-      this.#options.log.warn({ problem: explain(error) }, "Tool server did not start");
+      this.#options.log.warn(problemOf(error), "Tool server did not start");
     }
     this.error = error;
     this.#retryAt = Date.now() + Math.min(SECOND * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
@@ -181,7 +181,7 @@ export class McpClient {
   async #relist(): Promise<void> {
     const listing = this.#withTimeout((signal) => this.use(signal, (connection) => this.#list(connection, signal)));
     const warn = (error: unknown): void =>
-      this.#options.log.warn({ problem: explain(error) }, "Tool list could not be read again");
+      this.#options.log.warn(problemOf(error), "Tool list could not be read again");
     await within(LATER_WAIT_MS, listing.catch(warn));
     this.#relisting = undefined;
   }

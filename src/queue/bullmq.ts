@@ -1,5 +1,5 @@
 import { createPostgresBackend, Queue } from "bullmq";
-import { explain } from "../util/errors.ts";
+import { problemOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { migrateQueue, queueConnection } from "./connection.ts";
 import { Peers } from "./peers.ts";
@@ -10,7 +10,7 @@ import { QUEUE, ThreadWorker, type Wake } from "./worker.ts";
 export async function bullQueue(url: string, concurrency: number, log: Log): Promise<WakeQueue> {
   await migrateQueue(url);
   const connection = queueConnection(url);
-  const warn = (error: unknown): void => log.warn({ problem: explain(error) }, "The queue's connection failed");
+  const warn = (error: unknown): void => log.warn(problemOf(error), "The queue's connection failed");
   const queue = new Queue(QUEUE, { connection }, createPostgresBackend).on("error", warn);
   const peers = new Peers(url, log);
   let worker: ThreadWorker | undefined;

@@ -2,7 +2,7 @@
 import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import type { Arrival } from "../../bot/platform.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";
 import type { InFlight } from "../common/in-flight.ts";
 import { orAbsent } from "./api.ts";
@@ -30,10 +30,7 @@ export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) =
 /** Discord never sends a message twice, so one that fails here is left to the catch-up. */
 async function onMessage({ directory, inbox, log, onMissedDm }: EventParts, raw: RawMessage): Promise<void> {
   const warn = (error: unknown): void =>
-    log.warn(
-      { channel: raw.channel_id, id: raw.id, problem: explain(error) },
-      "A Discord message is left to the catch-up",
-    );
+    log.warn({ channel: raw.channel_id, id: raw.id, ...problemOf(error) }, "A Discord message is left to the catch-up");
   try {
     const channel = await directory.channelOf(raw.channel_id, raw.guild_id).catch(orAbsent);
     const arrival = channel && (await arrivalOf(directory, raw, channel));
@@ -68,6 +65,6 @@ function onReady(parts: Parts, application: string): void {
   parts.directory.recheckPublic();
   parts.inbox.connected("discord");
   registerCommands(parts, application).catch((error) =>
-    parts.log.warn({ problem: explain(error) }, "Could not register Discord's slash commands"),
+    parts.log.warn(problemOf(error), "Could not register Discord's slash commands"),
   );
 }

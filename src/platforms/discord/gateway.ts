@@ -13,7 +13,7 @@ import {
 } from "discord.js";
 import type { Health } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
-import { explain } from "../../util/errors.ts";
+import { explain, problemOf } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { within } from "../../util/time.ts";
@@ -78,7 +78,7 @@ export class Gateway {
       this.#heardAt = Date.now();
       onEvent(event);
     });
-    client.on(Events.Error, (error) => this.#log.warn({ problem: explain(error) }, "discord.js reported an error"));
+    client.on(Events.Error, (error) => this.#log.warn(problemOf(error), "discord.js reported an error"));
     try {
       await client.login(this.#settings.token);
     } catch (error) {

@@ -13,7 +13,7 @@ import {
 } from "discord.js";
 import type { Form } from "../../agent/form.ts";
 import type { Click, FormEntries, Inbox } from "../../bot/platform.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import type { Log } from "../../util/log.ts";
 import { within } from "../../util/time.ts";
@@ -72,7 +72,7 @@ export async function onInteraction(parts: Parts, interaction: APIInteraction): 
       await onCommand(parts, interaction, interaction.data.name, responder);
     }
   } catch (error) {
-    log.warn({ problem: explain(error) }, "A Discord interaction failed");
+    log.warn(problemOf(error), "A Discord interaction failed");
     await responder.reply(privatePost(failureNote(error))).catch(() => {});
   }
 }
@@ -210,7 +210,7 @@ class Responder {
       await this.#callback(type, data);
     } catch (error) {
       if (answered(error, Code.InteractionHasAlreadyBeenAcknowledged)) return false;
-      this.#log.warn({ problem: explain(error) }, "Could not acknowledge a Discord interaction");
+      this.#log.warn(problemOf(error), "Could not acknowledge a Discord interaction");
     }
     return true;
   }

@@ -2,7 +2,7 @@
 import { type APIMessage, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import { type Post, SendError } from "../../bot/platform.ts";
-import { explain, hasCode } from "../../util/errors.ts";
+import { explain, hasCode, problemOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { caption } from "../common/controls.ts";
 import { isRefusal } from "../common/failures.ts";
@@ -137,7 +137,7 @@ export class Sender {
       if ((await this.#repliedInChannel(place, request, why)) || request.author.bot) return;
       await this.sendPrivate(request.author.id, `I could not answer you in <#${request.channel_id}>. ${why}`);
     } catch (error) {
-      this.#log.warn({ channel: place.channel, problem: explain(error) }, "Nobody could be told why no answer comes");
+      this.#log.warn({ channel: place.channel, ...problemOf(error) }, "Nobody could be told why no answer comes");
     }
   }
 

@@ -1,7 +1,7 @@
 import { Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import { addressOf } from "../../bot/place.ts";
-import { explain, hasCode } from "../../util/errors.ts";
+import { hasCode, problemOf } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import type { Api } from "./api.ts";
@@ -79,7 +79,7 @@ export class StatusIndicator {
       if (this.#isCurrent(typing) && !this.#api.busy) await this.#api.call("post", Routes.channelTyping(channelId));
     } catch (error) {
       if (hasCode(error, "place-gone") && this.#isCurrent(typing)) this.release(typing.place);
-      this.#log.debug({ channel: typing.place.channel, problem: explain(error) }, "Could not show typing");
+      this.#log.debug({ channel: typing.place.channel, ...problemOf(error) }, "Could not show typing");
     }
   }
 }

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HTTPModuleFunctions as bolt, isRawBodyError, SocketModeReceiver } from "@slack/bolt";
 import { type Health, SendError } from "../../bot/platform.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
+import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
 import type { Route } from "../../util/http.ts";
 import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
@@ -208,10 +208,7 @@ export function eventsRoute(signingSecret: string, handler: () => Handle | undef
       // Anyone can send such a request, so it may not flood the log.
       if (Date.now() - warnedAt < MINUTE) return;
       warnedAt = Date.now();
-      log.warn(
-        { problem: explain(error) },
-        "A request was not signed by Slack. Check SLACK_SIGNING_SECRET and the clock",
-      );
+      log.warn(problemOf(error), "A request was not signed by Slack. Check SLACK_SIGNING_SECRET and the clock");
     }
   }
 

@@ -1,6 +1,6 @@
 import type { FilesInfoResponse, UsersInfoResponse } from "@slack/web-api";
 import type { Person } from "../../agent/scope.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
@@ -82,7 +82,7 @@ export class Directory {
     const orAbsent = (id: string): Promise<T | undefined> =>
       load(id).catch((error) => {
         if (!isRefusal(error)) throw error;
-        this.#log.warn({ id, problem: explain(error) }, "Slack would not look up an id");
+        this.#log.warn({ id, ...problemOf(error) }, "Slack would not look up an id");
         return undefined;
       });
     return (id, maxAge = USUAL_AGE_MS) => lookups.get(id, () => orAbsent(id), maxAge);

@@ -3,7 +3,7 @@ import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction }
 import type { AgentSessionStoppedEvent, AppHomeOpenedEvent } from "@slack/web-api";
 import type { Place } from "../../agent/scope.ts";
 import { type Arrival, type Click, type Inbox, type Post, STOP } from "../../bot/platform.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { clip, code } from "../../util/text.ts";
 import { failureNote } from "../common/failures.ts";
@@ -37,7 +37,7 @@ const asPosts = (note: string | undefined): Post[] => (note ? [{ text: note }] :
 export function handlerOf(parts: Parts): Handle {
   return (body, ack) =>
     route(parts, body, ack).catch((error) => {
-      parts.log.error({ type: body?.event?.type ?? body?.type, problem: explain(error) }, "A Slack event failed");
+      parts.log.error({ type: body?.event?.type ?? body?.type, ...problemOf(error) }, "A Slack event failed");
     });
 }
 
@@ -87,7 +87,7 @@ async function replyPrivately(
   work: () => Promise<Post[]>,
 ): Promise<void> {
   const posts = await work().catch((error) => {
-    log.error({ channel: to.place.channel, problem: explain(error) }, "A Slack click or command failed");
+    log.error({ channel: to.place.channel, ...problemOf(error) }, "A Slack click or command failed");
     return asPosts(failureNote(error));
   });
   if (posts.length) await sender.sendPrivate(to.place, to.user, posts, to.responseUrl);

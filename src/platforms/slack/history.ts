@@ -1,7 +1,7 @@
 // Reads Slack's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import type { Place } from "../../agent/scope.ts";
 import type { Arrival, Message, Post } from "../../bot/platform.ts";
-import { explain, hasCode } from "../../util/errors.ts";
+import { hasCode, problemOf } from "../../util/errors.ts";
 import { DAY, LIMITS, MINUTE } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
@@ -137,7 +137,7 @@ export class History {
   /** A channel that Slack will never let the bot read does not keep it from the others. */
   #leaveOut(channel: string, error: unknown): [] {
     if (!isRefusal(error)) throw error;
-    this.#log.warn({ channel, problem: explain(error) }, "A Slack channel was left out of the catch-up");
+    this.#log.warn({ channel, ...problemOf(error) }, "A Slack channel was left out of the catch-up");
     return [];
   }
 

@@ -1,7 +1,7 @@
 import type { Place } from "../../agent/scope.ts";
 import { addressOf } from "../../bot/place.ts";
 import { SendError } from "../../bot/platform.ts";
-import { explain, hasCode } from "../../util/errors.ts";
+import { hasCode, problemOf } from "../../util/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
@@ -76,10 +76,7 @@ export class StatusIndicator {
       }
       const unsupported = hasCode(error, "refused") && NOT_AN_AGENT.test(error.message);
       const level = unsupported && !this.#offUntil ? "info" : "debug";
-      this.#log[level](
-        { problem: explain(error) },
-        "Slack shows no status indicator; only an app declared as an agent has one",
-      );
+      this.#log[level](problemOf(error), "Slack shows no status indicator; only an app declared as an agent has one");
       if (unsupported) this.#offUntil = Date.now() + HOUR;
     }
     return undefined;

@@ -3,7 +3,7 @@
 import type { Person } from "../../agent/scope.ts";
 import type { Db } from "../../store/schema.ts";
 import { progressOf } from "../../store/tasks.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import { DAY, HOUR, SECOND } from "../../util/limits.ts";
 import { clip, literal, oneLine, shownName } from "../../util/text.ts";
 import type { BuiltinHost } from "../host.ts";
@@ -39,7 +39,7 @@ async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise
   try {
     if (schedule.owner !== null) owner = await host.person(place, schedule.owner);
   } catch (error) {
-    host.log.warn({ schedule: id, problem: explain(error) }, "A schedule waits until its owner can be looked up");
+    host.log.warn({ schedule: id, ...problemOf(error) }, "A schedule waits until its owner can be looked up");
     await changeSchedule(host.db, schedule, { nextAt: now + RETRY_MS });
     return;
   }
