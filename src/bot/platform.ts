@@ -118,6 +118,8 @@ interface Capabilities {
   format(markdown: string): string;
   /** Ok only while events really arrive. */
   health(): Health;
+  /** The service's own time, which stays right when this machine's clock jumps. Undefined until it has answered. */
+  now(): number | undefined;
   /** Served on the bot's HTTP server. */
   routes: Route[];
   /** Shows work in progress in a draft: a message that is edited until the answer takes its place. */

@@ -15,6 +15,7 @@ import { SendError } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
 import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
+import { ServiceClock } from "../common/clock.ts";
 import { neverConnected } from "../common/failures.ts";
 
 export const TOKEN_REFUSED = new ThreadlingError(
@@ -37,16 +38,19 @@ const READ_RETRY_DELAYS = [200, SECOND];
 
 /** Needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
 export class Api {
+  readonly clock = new ServiceClock();
   readonly #rest: REST;
   #tokenRefused = false;
 
   constructor({ token, apiUrl }: DiscordSettings, isWaking?: IsWaking) {
     this.#rest = new REST({
       ...baseOf(apiUrl),
-      makeRequest(url, init) {
+      makeRequest: async (url, init) => {
         // Here and not in `call`, since a write may wait for seconds in the SDK's queue.
         if (init.method !== "GET" && url.includes("/channels/")) refuseIfWaking(isWaking);
-        return send(url, init);
+        const response = await send(url, init);
+        this.clock.set(response.headers);
+        return response;
       },
       retries: 0,
       timeout: 30 * SECOND,

@@ -41,6 +41,7 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
       void gateway.connect(listenerOf({ api, directory, cursors, inbox, log, inFlight, onMissedDm })),
     stop: () => gateway.stop().then(() => inFlight.drain()),
     health: () => gateway.health(),
+    now: () => api.clock.now(),
 
     format,
     post: (place, post, marker) => status.during(place, isDraft(post), () => sender.post(place, post, marker)),

@@ -14,6 +14,7 @@ import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
 import { SendError } from "../../bot/platform.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
+import { ServiceClock } from "../common/clock.ts";
 import { neverConnected } from "../common/failures.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
@@ -66,6 +67,7 @@ export class Api {
   readonly url: string | undefined;
   /** Why Slack refused the token, until a call succeeds again. */
   refusal: TokenError | undefined;
+  readonly clock = new ServiceClock();
   readonly #client: WebClient;
   readonly #pausedUntil = new LRUCache<string, number>({ max: 1000 });
   readonly #isWaking?: IsWaking;
@@ -75,7 +77,14 @@ export class Api {
     this.token = token;
     this.#isWaking = isWaking;
     this.url = url;
-    this.#client = new WebClient(token, clientOptions(url));
+    this.#client = new WebClient(token, {
+      ...clientOptions(url),
+      fetch: async (address, init) => {
+        const response = await fetch(address, init);
+        this.clock.set(response.headers);
+        return response;
+      },
+    });
   }
 
   /** One try. After a 429 the method, or for posts the channel, fails at once until Slack's time has passed. */

@@ -52,6 +52,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
       await inFlight.drain();
     },
     health: () => connection?.health() ?? { ok: false, detail: "Not connected to Slack." },
+    now: () => api.clock.now(),
 
     format,
     post: (place, post, marker) => sender.post(place, post, marker),
