@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { marked } from "marked";
+import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { closeFences, split } from "../../src/bot/reply/split.ts";
 
@@ -29,11 +29,11 @@ test("parts fit, and keep every character in its place: code as code, prose as p
         expect(
           parts.filter((part) => part.length > limit || !part.isWellFormed() || closeFences(part) !== part),
         ).toEqual([]);
-        const tokens = parts.flatMap((part) => marked.lexer(part));
-        expect(dense(tokens.map((token) => (token.type === "code" ? token.text : "")))).toBe(
+        const tokens = parts.flatMap((part) => new MarkdownIt().parse(part, {}));
+        expect(dense(tokens.map((token) => (token.tag === "code" ? token.content : "")))).toBe(
           dense(blocks.map(({ code }) => code)),
         );
-        expect(dense(tokens.map((token) => (token.type === "code" ? "" : token.raw)))).toBe(
+        expect(dense(tokens.map((token) => (token.tag === "code" ? "" : token.content)))).toBe(
           dense(blocks.map(({ prose }) => prose)),
         );
       },

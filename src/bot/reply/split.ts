@@ -11,23 +11,26 @@ interface Fence {
 
 /** The code block that is open after this line. */
 function fenceAfter(line: string, open: Fence | undefined): Fence | undefined {
-  const [, indent = "", marks, info = ""] = FENCE.exec(line) ?? [];
-  if (!marks) return open;
+  const found = FENCE.exec(line);
+  if (!found) return open;
+  const [, indent = "", marks = "", info = ""] = found;
   if (!open) return { opening: indent + marks + (/^[\w+#-]{1,20}\b/.exec(info.trim()) ?? ""), closing: indent + marks };
   return marks.startsWith(open.closing.trim()) && !info.trim() ? undefined : open;
 }
 
 /** A line in pieces of at most `length`, cut after a space where there is one, and never inside a character. */
-function* piecesOf(line: string, length: number): Generator<string> {
+function piecesOf(line: string, length: number): string[] {
+  const pieces: string[] = [];
   let at = 0;
   while (line.length - at > length) {
     const window = head(line.slice(at), length);
     const space = window.lastIndexOf(" ");
     const piece = space > length / 2 ? window.slice(0, space + 1) : window;
     at += piece.length;
-    yield piece;
+    pieces.push(piece);
   }
-  yield line.slice(at);
+  pieces.push(line.slice(at));
+  return pieces;
 }
 
 /**
@@ -35,7 +38,7 @@ function* piecesOf(line: string, length: number): Generator<string> {
  * fairly full. A code block that spans parts is closed and opened again, as is one that the text leaves open.
  */
 export function split(markdown: string, limit: number): string[] {
-  const whole = closeFences(markdown);
+  const whole = markdown.length <= limit ? closeFences(markdown) : markdown;
   const parts = whole.length <= limit ? [whole] : partsOf(markdown, limit);
   return parts.map((text) => text.replace(/^\n+/, "").trimEnd()).filter(Boolean);
 }
@@ -58,9 +61,9 @@ function partsOf(markdown: string, limit: number): string[] {
     let continued = false;
     for (const line of piecesOf(whole, limit - FENCE_ROOM)) {
       const next = fenceAfter(line, fence);
-      const fits = (): boolean => part.length + line.length + (next ? next.closing.length + 1 : 0) <= limit;
-      if (!continued && !fits() && paragraph > limit / 2) cut(true);
-      if (continued || !fits()) cut(false);
+      const room = limit - line.length - (next ? next.closing.length + 1 : 0);
+      if (!continued && part.length > room && paragraph > limit / 2) cut(true);
+      if (continued || part.length > room) cut(false);
       part += `${line}\n`;
       fence = next;
       continued = true;

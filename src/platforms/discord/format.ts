@@ -1,13 +1,26 @@
-import { Lexer, type Token } from "marked";
 import stringWidth from "string-width";
+import { addressOf, parseInline } from "../common/markdown.ts";
 
 const FENCE = /^([ \t>]*)((?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})(.*)$/;
 /** Discord has no way to escape a backtick in code, so one that would end the code becomes this look-alike. */
 const GRAVE = "ˋ";
-/** A wider cell overflows its column, so that one long cell does not pad every row. */
-const COLUMN_WIDTH = 40;
+/** A wider cell overflows its column. The first of these is taken that keeps a table within `MOST_GROWTH`. */
+const COLUMN_WIDTHS = [40, 20, 10, 5];
+const MOST_GROWTH = 4;
 /** A longer cell is neither parsed nor measured. */
 const CELL_CHARS = 200;
+/** Cells, marks and characters beyond ASCII take time. Past this many in a text, a table stays as written. */
+const MOST_COSTLY = 10_000;
+const COSTLY = /[|*_~`[<\\]|[^\n -~]/g;
+
+interface Cell {
+  text: string;
+  width: number;
+}
+
+interface Budget {
+  left: number;
+}
 
 interface Block {
   lines: string[];
@@ -15,16 +28,17 @@ interface Block {
   end: number;
 }
 
-/** Standard Markdown as Discord shows it best. It goes line by line, as a full parser is not linear on every input. */
+/** Standard Markdown as Discord shows it best. It goes line by line, which is far quicker than a full parser. */
 export function format(markdown: string): string {
   const lines = markdown.split(/\r\n?|\n/);
-  const shown: string[][] = [];
+  const shown: string[] = [];
+  const budget = { left: MOST_COSTLY };
   for (let at = 0; at < lines.length; ) {
-    const block = fenceAt(lines, at) ?? tableAt(lines, at);
-    shown.push(block?.lines ?? [prose(lines[at] ?? "")]);
+    const block = fenceAt(lines, at) ?? tableAt(lines, at, budget);
+    shown.push(block?.lines.join("\n") ?? prose(lines[at] ?? ""));
     at = block?.end ?? at + 1;
   }
-  return shown.flat().join("\n");
+  return shown.join("\n");
 }
 
 /** Discord ends a code block at any three backticks, wherever they stand. */
@@ -36,6 +50,7 @@ function codeBlock(lines: string[], language: string): string[] {
 /** A fenced block of any kind, lifted out of its list or quote, and closed if it is still being written. */
 function fenceAt(lines: string[], start: number): Block | undefined {
   const line = lines[start] ?? "";
+  if (!line.includes("```") && !line.includes("~~~")) return undefined;
   const [, indent = "", bullet = "", fence, info = ""] = FENCE.exec(line.replace(/[\u2028\u2029]/g, " ")) ?? [];
   if (!fence || (fence.startsWith("`") && info.includes("`"))) return undefined;
   const quoted = indent.includes(">");
@@ -54,14 +69,16 @@ function fenceAt(lines: string[], start: number): Block | undefined {
 
 /** Discord has three levels of heading, and no pictures in text. */
 function prose(line: string): string {
-  return piecesOf(line.replace(/^#{4,6}(?= )/, "###"))
+  const shown = line.startsWith("####") ? line.replace(/^#{4,6}(?= )/, "###") : line;
+  if (line.indexOf("`") === line.lastIndexOf("`")) return plain(shown);
+  return piecesOf(shown)
     .map(({ text, ticks }) => (ticks ? codeSpan(text, ticks) : plain(text)))
     .join("");
 }
 
 /** A stray backtick is escaped: Discord would pair it with one on a later line, even inside a code block. */
 const plain = (text: string): string =>
-  text.replace(/\\.|`|!(?=\[[^[\]]*\]\(https?:)/gs, (found) => ({ "`": "\\`", "!": "" })[found] ?? found);
+  text.replace(/\\.|`|!(?=\[[^[\]]*\]\(https?:)/gs, (found) => (found === "`" ? "\\`" : found === "!" ? "" : found));
 
 const codeSpan = (text: string, ticks: string): string =>
   ticks.length < 3 && !text.includes("```") ? ticks + text + ticks : `\`${text.replaceAll("`", GRAVE)}\``;
@@ -91,21 +108,23 @@ function piecesOf(line: string): { text: string; ticks?: string }[] {
 }
 
 /** The Markdown table that starts at a line, as aligned rows in a code block. Discord shows no tables. */
-function tableAt(lines: string[], start: number): Block | undefined {
-  const [head = "", rule = ""] = lines.slice(start, start + 2);
-  if (!head.includes("|") || !rule.includes("|")) return undefined;
+function tableAt(lines: string[], start: number, budget: Budget): Block | undefined {
+  const head = lines[start] ?? "";
+  const rule = lines[start + 1] ?? "";
+  if (!head.includes("|") || !rule.includes("|") || !rule.includes("-")) return undefined;
   const rules = cellsOf(rule);
   if (!rules.every((cell) => /^:?-+:?$/.test(cell)) || rules.length !== cellsOf(head).length) return undefined;
   let end = start + 2;
   while (lines[end]?.includes("|") && !/^\s*(```|~~~)/.test(lines[end] ?? "")) end++;
 
-  const table = [head, ...lines.slice(start + 2, end)].map((line) => cellsOf(line).map(measured));
-  const widths = rules.map(() => 1);
-  for (const row of table) {
-    row.forEach(({ width }, column) => {
-      widths[column] = Math.max(widths[column] ?? 1, Math.min(width, COLUMN_WIDTH));
-    });
-  }
+  const written = lines.slice(start, end);
+  const source = written.join("\n");
+  const cost = source.match(COSTLY)?.length ?? 0;
+  if (cost > budget.left) return { lines: codeBlock([source], ""), end };
+  budget.left -= cost;
+
+  const table = written.toSpliced(1, 1).map((line) => cellsOf(line).map(measured));
+  const widths = widthsOf(table, MOST_GROWTH * source.length);
   const rows = table.map((row) =>
     row
       .map(({ text, width }, column) => {
@@ -119,25 +138,42 @@ function tableAt(lines: string[], start: number): Block | undefined {
   return { lines: codeBlock(rows, ""), end };
 }
 
+/** The columns' widths, narrow enough for the padded table to fit in `room` characters. */
+function widthsOf(table: Cell[][], room: number): number[] {
+  const widest: number[] = [];
+  for (const row of table) {
+    row.forEach(({ width }, column) => {
+      widest[column] = Math.max(widest[column] ?? 1, width);
+    });
+  }
+  const within = (most: number): number[] => widest.map((width) => Math.min(width, most));
+  const fits = (widths: number[]): boolean => {
+    const sizeOf = (row: unknown[]): number => widths.slice(0, row.length).reduce((sum, width) => sum + width + 2, 0);
+    return table.reduce((size, row) => size + sizeOf(row), sizeOf(widths)) <= room;
+  };
+  return COLUMN_WIDTHS.map(within).find(fits) ?? within(1);
+}
+
 function cellsOf(line: string): string[] {
   const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "");
   return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
 }
 
-function measured(cell: string): { text: string; width: number } {
+function measured(cell: string): Cell {
   if (cell.length > CELL_CHARS) return { text: cell, width: cell.length };
-  const text = /[*_~`[<\\]/.test(cell) ? plainText(Lexer.lexInline(cell)) : cell;
+  const text = /[*_~`[<\\]/.test(cell) ? plainText(cell) : cell;
   return { text, width: /^[ -~]*$/.test(text) ? text.length : stringWidth(text) };
 }
 
 /** A code block shows no emphasis and no links, so a link's address is spelled out. */
-function plainText(tokens: Token[]): string {
-  return tokens
-    .map((token) => {
-      if (token.type === "html") return /^<br\s*\/?>$/i.test(token.raw) ? " " : token.raw;
-      const text =
-        "tokens" in token && token.tokens ? plainText(token.tokens) : "text" in token ? token.text : token.raw;
-      return "href" in token && token.raw.endsWith(")") && token.href !== text ? `${text} (${token.href})` : text;
-    })
-    .join("");
+function plainText(markdown: string): string {
+  let [text, address] = ["", ""];
+  for (const token of parseInline(markdown)) {
+    text += token.type === "text" ? token.content.replace(/<br\s*\/?>/gi, " ") : token.content;
+    address ||= token.markup === "autolink" ? "" : addressOf(token);
+    if (token.type !== "link_close" && token.type !== "image") continue;
+    if (!text.endsWith(address)) text += ` (${address})`;
+    address = "";
+  }
+  return text;
 }

@@ -6,6 +6,7 @@ import type { Log } from "../../util/log.ts";
 import { clip } from "../../util/text.ts";
 import { caption } from "../common/controls.ts";
 import { inert, inertName } from "./markup.ts";
+import { richText } from "./rich-text.ts";
 
 /** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */
 export const MESSAGE_CHARS = 3000;
@@ -63,15 +64,9 @@ function plainBlocks(text: string): KnownBlock[] {
   }));
 }
 
-async function richBlocks(text: string): Promise<KnownBlock[]> {
-  const { richText } = await import("./rich-text.ts");
-  try {
-    const block = text.length <= PARSED_CHARS ? richText(text) : undefined;
-    if (block?.elements.length) return [block];
-  } catch {
-    // Markdown nested thousands deep overflows the parser's stack.
-  }
-  return plainBlocks(text);
+function richBlocks(text: string): KnownBlock[] {
+  const block = text.length <= PARSED_CHARS ? richText(text) : undefined;
+  return block ? [block] : plainBlocks(text);
 }
 
 function actions(buttons: Button[]): KnownBlock[] {
@@ -101,7 +96,7 @@ export async function render<T>(
   });
   try {
     const native = options.markdown && suitsMarkdown(text);
-    return await send(content(native ? [{ type: "markdown", text }] : await richBlocks(text)));
+    return await send(content(native ? [{ type: "markdown", text }] : richBlocks(text)));
   } catch (error) {
     if (!hasCode(error, "refused")) throw error;
     options.log.warn({ problem: error.message }, "Slack refused formatted text, so it goes as plain text");

@@ -10,7 +10,7 @@ import { failureNote } from "../common/failures.ts";
 import type { Api, Self } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
-import { hasTag } from "./markup.ts";
+import { hasTag, withChannelLinks } from "./markup.ts";
 import { entriesOf, errorsReply, modalOf } from "./modal.ts";
 import { isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./read.ts";
 import type { Sender } from "./send.ts";
@@ -143,7 +143,9 @@ async function onStop(parts: Parts, { channel, thread_ts, user }: AgentSessionSt
 }
 
 async function onHome({ directory, inbox, sender }: Parts, { tab, user }: AppHomeOpenedEvent): Promise<void> {
-  if (tab === "home") await sender.publishHome(user, await inbox.home("slack", await directory.person(user)));
+  if (tab !== "home") return;
+  const page = await inbox.home("slack", await directory.person(user));
+  await sender.publishHome(user, await withChannelLinks(page, (id) => directory.name(id)));
 }
 
 async function onCommand(parts: Parts, { text, channel_id, user_id, response_url }: SlashCommand): Promise<void> {

@@ -1,5 +1,5 @@
 // Slack's own markup (mrkdwn): escaping it, reading it, and flattening blocks into it.
-import { clip, fenced, oneLine } from "../../util/text.ts";
+import { clip, fenced, literal, oneLine } from "../../util/text.ts";
 
 /** A block, or anything inside one. */
 export interface SlackNode {
@@ -26,6 +26,8 @@ const TOKEN = /<([^<>]+)>/g;
 const TAG = /<[@#]([A-Z0-9]+)\|?>/g;
 /** Past this many different tags in one text, the rest stay ids. */
 const MOST_LOOKUPS = 50;
+/** Slack's own blocks nest less than half as deep. */
+const MAX_DEPTH = 20;
 
 export const escaped = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -62,6 +64,15 @@ export async function namesIn(markup: string, nameOf: (id: string) => Promise<st
   return new Map(await Promise.all(ids.map(async (id) => [id, await nameOf(id)] as const)));
 }
 
+/** Turns the channel tags in the bot's own Markdown into links, since `render` shows any tag as text. */
+export async function withChannelLinks(markdown: string, nameOf: (id: string) => Promise<string>): Promise<string> {
+  const names = await namesIn(markdown, nameOf);
+  return markdown.replace(/<#([A-Z0-9]+)>/g, (_, id: string) => {
+    const name = names.get(id) ?? id;
+    return `[${name === id ? "this channel" : literal(`#${name}`)}](https://slack.com/app_redirect?channel=${id})`;
+  });
+}
+
 /** Slack's markup as a person typed it. Tokens are read before entities, so that typed brackets stay text. */
 export const asTyped = (markup: string, names: Map<string, string>): string =>
   unescaped(markup.replace(TOKEN, (_, token: string) => typed(token, names)));
@@ -83,17 +94,21 @@ export const lines = (parts: (string | undefined)[]): string => parts.filter(Boo
 export const linkMarkup = (url: string | undefined, label: string): string =>
   url ? `<${escaped(url)}|${label}>` : label;
 
-function markupOf(node: SlackNode | string | null | undefined): string {
+type Child = SlackNode | string | null | undefined;
+
+function markupOf(node: Child, depth: number): string {
   if (!node || typeof node === "string") return escaped(node ?? "");
-  const inner = (node.elements ?? []).map(markupOf);
+  if (depth > MAX_DEPTH) return "…";
+  const below = (child: Child): string => markupOf(child, depth + 1);
+  const inner = (node.elements ?? []).map(below);
   switch (node.type) {
     case "mrkdwn":
     case "plain_text":
       return String(node.text ?? "");
     case "text":
-      return typeof node.style === "object" && node.style.code ? `\`${markupOf(node.text)}\`` : markupOf(node.text);
+      return typeof node.style === "object" && node.style.code ? `\`${below(node.text)}\`` : below(node.text);
     case "raw_number":
-      return markupOf(node.text ?? String(node.value));
+      return below(node.text ?? String(node.value));
     case "user":
       return `<@${node.user_id}>`;
     case "channel":
@@ -106,7 +121,7 @@ function markupOf(node: SlackNode | string | null | undefined): string {
       return `:${node.name}:`;
     case "link":
     case "button":
-      return node.url ? linkMarkup(node.url, markupOf(node.text)) : "";
+      return node.url ? linkMarkup(node.url, below(node.text)) : "";
     case "rich_text_section":
       return inner.join("");
     case "rich_text_quote":
@@ -116,12 +131,12 @@ function markupOf(node: SlackNode | string | null | undefined): string {
     case "rich_text_list":
       return lines(inner.map((item, index) => `${node.style === "ordered" ? `${index + 1}.` : "-"} ${item}`));
     default: {
-      const rows = (node.rows ?? []).map((row) => `| ${row.map(markupOf).join(" | ")} |`);
+      const rows = (node.rows ?? []).map((row) => `| ${row.map(below).join(" | ")} |`);
       const parts = [node.title, node.text, node.alt_text, node.fallback, ...(node.fields ?? []), node.accessory];
-      return lines([...parts.map(markupOf), ...inner, ...rows]);
+      return lines([...parts.map(below), ...inner, ...rows]);
     }
   }
 }
 
 /** Blocks become markup, so that `asTyped` reads them and a message's text alike. */
-export const blocksMarkup = (blocks: SlackNode[] = []): string => lines(blocks.map(markupOf));
+export const blocksMarkup = (blocks: SlackNode[] = []): string => lines(blocks.map((block) => markupOf(block, 0)));

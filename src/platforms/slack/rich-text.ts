@@ -1,79 +1,101 @@
-import type { RichTextBlock, RichTextBlockElement, RichTextLink, RichTextText } from "@slack/web-api";
-import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { RichTextBlock, RichTextLink, RichTextText } from "@slack/web-api";
+import type { Token } from "markdown-it";
+import { addressOf, parseBlocks } from "../common/markdown.ts";
 
 type Span = RichTextText | RichTextLink;
-type Style = NonNullable<Span["style"]>;
+type Style = Span["style"];
 
-const STYLES = { strong: "bold", em: "italic", del: "strike" } as const;
-
-const span = (text: string, style?: Style): Span[] => (text ? [{ type: "text", text, style }] : []);
-const spans = (tokens: Token[], style?: Style, indent = ""): Span[] =>
-  tokens.flatMap((token) => spansOf(token as MarkedToken, style, indent));
-
-function linkOf({ href, text, raw, tokens = [] }: Tokens.Link | Tokens.Image, style?: Style): Span[] {
-  if (!/^(https?:\/\/|mailto:)[^\s<>|]+$/i.test(href) || !URL.canParse(href)) return span(raw, style);
-  const label = spans(tokens).map((part) => part.text);
-  return [{ type: "link", url: href, text: label.join("") || text || href, style }];
+interface Part {
+  type: "rich_text_section" | "rich_text_preformatted" | "rich_text_quote";
+  elements: Span[];
 }
 
-function listOf({ items, ordered, start }: Tokens.List, style: Style | undefined, indent: string): Span[] {
-  return items.flatMap((item, index) => [
-    ...span(`${index || indent ? "\n" : ""}${indent}${ordered ? `${Number(start) + index}.` : "•"} `),
-    ...spans(item.tokens, style, `${indent}    `),
-  ]);
-}
-
-function spansOf(token: MarkedToken, style: Style | undefined, indent: string): Span[] {
-  switch (token.type) {
-    case "strong":
-    case "em":
-    case "del":
-      return spans(token.tokens, { ...style, [STYLES[token.type]]: true });
-    case "heading":
-      return [...spans(token.tokens, { bold: true }), ...span(token.raw.endsWith("\n") ? "\n" : "")];
-    case "codespan":
-      return span(token.text, { ...style, code: true });
-    case "code":
-      return [...span("\n"), ...span(token.text, { code: true }), ...span("\n")];
-    case "link":
-    case "image":
-      return linkOf(token, style);
-    case "list":
-      return listOf(token, style, indent);
-    case "escape":
-      return span(token.text, style);
-    case "br":
-      return span("\n");
-    default:
-      return "tokens" in token && token.tokens ? spans(token.tokens, style, indent) : span(token.raw, style);
-  }
-}
+const STYLES: Record<string, string> = { strong: "bold", em: "italic", s: "strike" };
 
 /** Neighbours in one style become one span, which keeps the payload small. */
-function joined(parts: Span[]): Span[] {
-  const result: Span[] = [];
-  for (const part of parts) {
-    const last = result.at(-1);
-    if (last?.type === "text" && part.type === "text" && last.style === part.style) last.text += part.text;
-    else result.push(part);
-  }
-  return result;
+function append(spans: Span[], text: string, style?: Style): void {
+  const last = spans.at(-1);
+  if (last?.type === "text" && last.style === style) last.text += text;
+  else if (text) spans.push({ type: "text", text, style });
 }
 
-/** Markdown as one block of literal text, in which Slack looks for no mention. Pictures become links. */
-export function richText(markdown: string): RichTextBlock {
-  const parts: { type: "rich_text_section" | "rich_text_preformatted" | "rich_text_quote"; elements: Span[] }[] = [];
-  for (const token of lexer(markdown) as MarkedToken[]) {
-    const last = parts.at(-1);
-    if (token.type === "code" || token.type === "table") {
-      const text = token.type === "code" ? token.text : token.raw.trimEnd();
-      parts.push({ type: "rich_text_preformatted", elements: span(text || " ") });
-    } else if (token.type === "blockquote") parts.push({ type: "rich_text_quote", elements: spans(token.tokens) });
-    else if (last?.type === "rich_text_section") last.elements.push(...spans([token]));
-    else if (token.type !== "space") parts.push({ type: "rich_text_section", elements: spans([token]) });
+function appendInline(spans: Span[], tokens: Token[], base: Style): void {
+  const styles = [base];
+  let link: RichTextLink | undefined;
+  for (const token of tokens) {
+    const style = styles.at(-1);
+    const name = STYLES[token.tag];
+    const text = token.tag === "br" ? "\n" : token.content;
+    const url = addressOf(token);
+    if (name && token.nesting > 0) styles.push({ ...style, [name]: true });
+    else if (name) styles.pop();
+    else if (link && token.type === "link_close") {
+      spans.push({ ...link, text: link.text || link.url });
+      link = undefined;
+    } else if (link) link.text += text;
+    else if (url && token.type === "image") spans.push({ type: "link", url, text: text || url, style });
+    else if (url) link = { type: "link", url, text: "", style };
+    else append(spans, text, token.type === "code_inline" ? { ...style, code: true } : style);
   }
-  const elements = parts
-    .filter((part) => part.elements.length)
-    .map((part): RichTextBlockElement => ({ ...part, elements: joined(part.elements) }));
-  return { type: "rich_text", elements };
+}
+
+/** Lays blocks out on the lines that they have in the source. */
+class Layout {
+  readonly parts: Part[] = [];
+  /** How many quotes are open. */
+  quotes = 0;
+  /** The next number of each open list. Bullets have none. */
+  readonly lists: (number | undefined)[] = [];
+  #nextLine = 0;
+
+  /** Where to add the text of these lines, after the line break or blank line that precedes them. */
+  spansFor([first, end]: [number, number]): Span[] {
+    const type = this.quotes ? "rich_text_quote" : "rich_text_section";
+    const last = this.parts.at(-1);
+    const part: Part = last?.type === type ? last : { type, elements: [] };
+    if (part !== last) this.parts.push(part);
+    else if (first >= this.#nextLine) append(part.elements, first > this.#nextLine ? "\n\n" : "\n");
+    this.#nextLine = end;
+    return part.elements;
+  }
+
+  item(line: number): void {
+    const number = this.lists.pop();
+    const indent = line < this.#nextLine ? "" : "    ".repeat(this.lists.length);
+    append(this.spansFor([line, line + 1]), `${indent}${number === undefined ? "•" : `${number}.`} `);
+    this.lists.push(number === undefined ? undefined : number + 1);
+  }
+
+  preformatted(text: string): void {
+    this.parts.push({ type: "rich_text_preformatted", elements: [{ type: "text", text: text || " " }] });
+  }
+}
+
+/**
+ * Markdown as one block of literal text, in which Slack looks for no mention. Pictures become links.
+ * Undefined where that would not show all of it.
+ */
+export function richText(markdown: string): RichTextBlock | undefined {
+  const tokens = parseBlocks(markdown) ?? [];
+  const source = markdown.split("\n");
+  const layout = new Layout();
+  for (const [index, token] of tokens.entries()) {
+    const { type, tag, nesting, map } = token;
+    const parent = tokens[index - 1];
+    if (tag === "blockquote") layout.quotes += nesting;
+    else if (type.endsWith("list_open"))
+      layout.lists.push(tag === "ol" ? Number(token.attrGet("start") ?? 1) : undefined);
+    else if (type.endsWith("list_close")) layout.lists.pop();
+    else if (!map) continue;
+    else if (type === "list_item_open") layout.item(map[0]);
+    else if (tag === "code") layout.preformatted(token.content.replace(/\n$/, ""));
+    else if (tag === "table") layout.preformatted(source.slice(...map).join("\n"));
+    else if (tag === "hr") append(layout.spansFor(map), token.markup.slice(0, 3));
+    else if (type === "inline" && parent?.map) {
+      const style = parent.type === "heading_open" ? { bold: true } : undefined;
+      appendInline(layout.spansFor(parent.map), token.children ?? [], style);
+    }
+  }
+  const elements = layout.parts.filter((part) => part.elements.length);
+  return elements.length ? { type: "rich_text", elements } : undefined;
 }

@@ -63,6 +63,18 @@ test("a table becomes an aligned code block", () => {
   ]);
 });
 
+test("one row of long cells does not pad all the others", () => {
+  const row = (cell) => `|${Array(8).fill(cell).join("|")}|`;
+  const table = [row("h"), row("-"), row("w".repeat(40)), ...Array(150).fill(row("1"))].join("\n");
+  expect(format(table).length).toBeLessThan(4 * table.length);
+  expect(format(table).match(/w{40}|1/g)).toHaveLength(8 * 151);
+});
+
+test("a huge table stays as written, and a later one is still aligned", () => {
+  const huge = `|a|\n|-|${"\n|*b*|".repeat(5000)}`;
+  expect(format(`${huge}\n\n|*c*|\n|-|`)).toBe(`${fenced(huge)}\n\n${fenced("c\n-")}`);
+});
+
 test("three backticks only ever open or close a block, and every block is closed", () => {
   const property = fc.property(markdown, (text) => {
     const fences = format(text)
@@ -118,6 +130,6 @@ test.each([
 ])("a megabyte of %j is formatted, and does not grow out of proportion", (piece) => {
   const text = piece.repeat(2 ** 20 / piece.length);
   for (const lead of ["a ", "", `|${"w".repeat(5000)}|b|\n|-|-|\n`]) {
-    expect(format(lead + text).length).toBeLessThan(text.length * 25);
+    expect(format(lead + text).length).toBeLessThan(text.length * 8);
   }
 });

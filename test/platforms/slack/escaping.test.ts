@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { format, render } from "../../../src/platforms/slack/blocks.ts";
-import { asTyped, escaped } from "../../../src/platforms/slack/markup.ts";
+import { asTyped, escaped, withChannelLinks } from "../../../src/platforms/slack/markup.ts";
 import { fenced } from "../../../src/util/text.ts";
 import { memoryLog } from "../../support/log.ts";
 import { checkMessage, nodesOf, pingsIn, visibleText } from "../../support/slack/content.ts";
@@ -70,6 +70,32 @@ test("text with a mention keeps its formatting, and a picture becomes a link", a
     "Title\n\nHey <!channel>, look:\n\n1. one\n    • two\n2. [chart](https://a.test/p.png)",
   );
   expect([...nodesOf(content.blocks)]).toContainEqual({ type: "text", text: "look", style: { bold: true } });
+});
+
+test.each([
+  ["Steps:\n- one\n- two", "Steps:\n• one\n• two"],
+  ["# Title\n3. one\n3. two\n\nAfter", "Title\n3. one\n4. two\n\nAfter"],
+  ["-\n- a\n  b\n\n  c", "• \n• a\nb\n\nc"],
+  ["[a](!here) &amp;\n\n[b]: c", "[a](!here) &amp;\n\n[b]: c"],
+])("rich text keeps the lines of %j", async (text, shown) => {
+  expect(visibleText(await rendered(text, false))).toBe(shown);
+});
+
+test.each([">", "- ", "> 1. ", "[", "*"])("no text is lost under any depth of %j", async (mark) => {
+  for (let depth = 1; depth < 120; depth++) {
+    expect(visibleText(await rendered(`${mark.repeat(depth)}deep\n\nafter`, false))).toMatch(/deep\s+after/);
+  }
+});
+
+test("quotes that step down, with a mail address in them, are shown", async () => {
+  const text = Array.from({ length: 30 }, (_, n) => `${">".repeat(30 - n)} [a](mailto:a@b.test)`).join("\n");
+  expect(visibleText(await rendered(text)).match(/mailto:a@b.test/g)).toHaveLength(30);
+});
+
+test("the App Home's channels become links, and other tags stay text", async () => {
+  const page = await withChannelLinks("<#C1>, <#G2> and <@U3>", async (id) => (id === "C1" ? "on_call" : id));
+  const link = "https://slack.com/app_redirect?channel=";
+  expect(visibleText(await rendered(page, false))).toBe(`[#on_call](${link}C1), [this channel](${link}G2) and <@U3>`);
 });
 
 test("a tool line and an approval's arguments stay code, as Markdown and as rich text", async () => {
