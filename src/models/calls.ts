@@ -1,6 +1,9 @@
 import { randomInt } from "node:crypto";
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Call, JsonObject, ModelRequest } from "../agent/model.ts";
 import { parseJson } from "../util/text.ts";
+import { Interrupted, MAX_CALLS } from "./failure.ts";
+import { objectEnds } from "./json.ts";
 import { isObject, PLACEHOLDER } from "./schema.ts";
 
 export interface CallDelta {
@@ -41,7 +44,7 @@ export class CallCollector {
     if (!name && fragment) draft ??= this.#latest.get(`${index}:`) ?? this.#drafts.at(-1);
     if (!draft || this.#startsAnother(draft, name)) {
       draft = { id, name: "", json: "" };
-      this.#drafts.push(draft);
+      if (this.#drafts.push(draft) > MAX_CALLS) throw new Interrupted("too-many-calls");
     }
     for (const key of [`${index}:${id}`, `${index}:`, `:${id}`, ":"]) this.#latest.set(key, draft);
     if (name !== draft.name) draft.name += name;
@@ -50,18 +53,23 @@ export class CallCollector {
   }
 
   /** `truncated`: the output limit was reached, so the last call may lack arguments that were still to come. */
-  finish(truncated: boolean): Call[] {
+  async finish(truncated: boolean): Promise<Call[]> {
     const earlier = this.#request.messages.flatMap((message) => (message.role === "assistant" && message.calls) || []);
     const used = new Set(earlier.map((call) => call.id));
     const drafts = this.#drafts.filter((draft) => draft.name || draft.json);
-    return drafts.flatMap((draft) =>
-      readArguments(draft.json, truncated && draft === drafts.at(-1)).map((read, position) => {
+    const calls: Call[] = [];
+    for (const draft of drafts) {
+      const reads = await readArguments(draft.json, truncated && draft === drafts.at(-1));
+      for (const [position, read] of reads.entries()) {
         // A short id is a counter, which starts again once earlier turns are compacted away.
         const id = draft.id.length < ID_LENGTH || used.has(draft.id) ? newId() : draft.id;
         used.add(id);
-        return { id, name: draft.name, ...read, ...(draft.replay && !position && { replay: draft.replay }) };
-      }),
-    );
+        calls.push({ id, name: draft.name, ...read, ...(draft.replay && !position && { replay: draft.replay }) });
+      }
+      if (calls.length > MAX_CALLS) throw new Interrupted("too-many-calls");
+      await yieldTurn();
+    }
+    return calls;
   }
 
   /** A different name is the rest of a split one, unless arguments have begun or both are whole names. */
@@ -77,30 +85,20 @@ const newId = (): string =>
   Array.from({ length: ID_LENGTH }, () => ID_CHARACTERS[randomInt(ID_CHARACTERS.length)]).join("");
 
 /** One entry for each call in the text: parallel calls that nothing told apart arrive as `{…}{…}`. */
-function readArguments(json: string, cut: boolean): Pick<Call, "args" | "problem">[] {
+async function readArguments(json: string, cut: boolean): Promise<Pick<Call, "args" | "problem">[]> {
   if (!cut && ["", "null"].includes(json.trim())) return [{ args: {} }];
-  const whole = parseJson(json);
-  const values = whole === undefined ? distinctObjects(json).map(parseJson) : [whole];
+  const ends = await objectEnds(json);
+  if (!ends) return [{ args: {}, problem: "The arguments are nested too deeply, or hold too many values." }];
+  const values = distinctObjects(json, ends).map(parseJson);
   if (values.length && values.every(isObject)) return values.map(({ [PLACEHOLDER]: _, ...args }) => ({ args }));
   const problem = cut ? "The output limit cut the arguments short." : "The arguments are not a valid JSON object.";
   return [{ args: {}, problem }];
 }
 
 /** Leaves out repeats and a leading `{}`, which some servers send around the real arguments. */
-function distinctObjects(json: string): string[] {
-  const parts = new Set<string>();
-  let [start, depth, inString] = [0, 0, false];
-  for (let at = 0; at < json.length; at++) {
-    const char = json[at];
-    if (char === "\\") at++;
-    else if (char === '"') inString = !inString;
-    else if (!inString && char === "{") depth++;
-    else if (!inString && char === "}" && --depth === 0) {
-      parts.add(json.slice(start, at + 1).trim());
-      start = at + 1;
-    }
-  }
-  parts.add(json.slice(start).trim()).delete("");
+function distinctObjects(json: string, ends: number[]): string[] {
+  const parts = new Set([0, ...ends].map((start, index) => json.slice(start, ends[index]).trim()));
+  parts.delete("");
   if (parts.size > 1) parts.delete("{}");
   return [...parts];
 }

@@ -5,6 +5,10 @@ import { clip, code, mask, oneLine, parseJson } from "../util/text.ts";
 import type { ModelSettings } from "./index.ts";
 import { isObject } from "./schema.ts";
 
+export const MAX_CALLS = 10_000;
+/** No more of an error is read. */
+export const ERROR_BODY_BYTES = 64 * 1024;
+
 /** The server answered with something other than a stream. */
 export class Refused extends Error {
   readonly status: number;
@@ -48,6 +52,8 @@ const INTERRUPTIONS = {
   cut: ["The model's answer broke off.", LATER, true],
   stalled: ["The model stopped responding.", "Try again. If it keeps happening, check the load on its server.", "once"],
   "too-long": [`The model's answer passed the limit of ${LIMITS.modelStreamBytes / MB} MB.`, "Ask for less.", false],
+  "too-many-calls": [`The model made more than ${MAX_CALLS} tool calls at once.`, "Ask for less.", false],
+  "too-complex": ["The model's server sent JSON that is too deep or has too many values.", LATER, "once"],
   filtered: ["The provider's content filter stopped the answer.", "Put the request another way.", false],
 } as const;
 
@@ -84,11 +90,15 @@ function recognise(error: unknown): unknown {
   }
   if (error instanceof SyntaxError || error.message === "terminated") return new Interrupted("cut");
   if (!("httpResponse" in error) || !isObject(error.httpResponse)) return error;
-  const { body } = error.httpResponse;
+  return refusalIn(error.httpResponse.body, JSON.stringify(error.httpResponse.body));
+}
+
+/** An error that came with a good HTTP status, parsed and as its JSON. */
+export function refusalIn(body: unknown, json: string): Refused {
   const inner = isObject(body) && isObject(body.error) ? body.error : {};
   const status = Number(inner.code ?? inner.status ?? inner.http_status_code);
   const implied = inner.type === "invalid_request_error" ? 400 : 500;
-  return new Refused(status >= 400 && status < 600 ? status : implied, JSON.stringify(body));
+  return new Refused(status >= 400 && status < 600 ? status : implied, json.slice(0, ERROR_BODY_BYTES));
 }
 
 /** The sentence in an error body, whichever of the usual shapes it has. A web page has none. */

@@ -1,4 +1,6 @@
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { JsonObject, ModelEvent, ModelRequest, Reply, Usage } from "../agent/model.ts";
+import { head } from "../util/text.ts";
 import { CallCollector, type CallDelta } from "./calls.ts";
 import { Interrupted } from "./failure.ts";
 import type { Quirk } from "./request.ts";
@@ -19,6 +21,7 @@ export type Chunk = {
   usage?: { prompt_tokens?: unknown; completion_tokens?: unknown } | null;
 } | null;
 
+const CHARS_PER_TURN = 64 * 1024;
 const CHARS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1000;
 
@@ -54,22 +57,29 @@ export class ReplyReader {
   }
 
   async *read(chunks: AsyncIterable<Chunk>): AsyncGenerator<ModelEvent, Reply> {
-    for await (const chunk of chunks) for (const event of this.#take(chunk)) yield event;
-    // The SDK is silent about a stream that ends early.
+    for await (const chunk of chunks) {
+      for (let rest = this.#take(chunk); rest; ) {
+        const text = rest.length > CHARS_PER_TURN ? head(rest, CHARS_PER_TURN) : rest;
+        for (const event of this.#think.push(text)) yield event;
+        rest = rest.slice(text.length);
+        if (rest) await yieldTurn();
+      }
+    }
     if (!this.#finish || ["error", "abort"].includes(this.#finish)) throw new Interrupted("cut");
     if (this.#finish === "content_filter") throw new Interrupted("filtered");
     const truncated = ["length", "model_length", "max_tokens"].includes(this.#finish);
     yield* this.#think.end(truncated);
     return {
       text: this.#think.text,
-      calls: this.#calls.finish(truncated),
+      calls: await this.#calls.finish(truncated),
       usage: this.#countUsage(),
       ...(truncated && { truncated }),
       ...(Object.keys(this.#replay).length > 0 && { replay: this.#replay }),
     };
   }
 
-  #take(chunk: Chunk): Iterable<ModelEvent> {
+  /** Returns the text in the chunk, and keeps all else. */
+  #take(chunk: Chunk): string {
     if (chunk?.usage) {
       this.#usage = { input: count(chunk.usage.prompt_tokens), output: count(chunk.usage.completion_tokens) };
     }
@@ -90,7 +100,7 @@ export class ReplyReader {
     }
     const text = textOf(delta);
     this.#outputChars += text.length;
-    return text ? this.#think.push(text) : [];
+    return text;
   }
 
   #countUsage(): Usage {

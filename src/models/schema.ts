@@ -1,4 +1,5 @@
 import type { JsonObject } from "../agent/model.ts";
+import { MAX_JSON_DEPTH } from "./json.ts";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const COMBINATIONS = ["allOf", "anyOf", "oneOf"];
@@ -31,15 +32,22 @@ export function withPlaceholder(schema: JsonObject): JsonObject {
 
 /** The top level must be an object with its own properties: no reference, and no choice between shapes. */
 function asPlainObject(root: JsonObject): JsonObject {
-  const inline = (node: unknown): JsonObject => (isObject(node) ? { ...resolve(node.$ref, root), ...node } : {});
-  const { $ref, allOf, anyOf, oneOf, not, enum: _, ...own } = inline(root);
-  const shapes = [allOf, anyOf, oneOf, own].flat().map((shape) => inline(shape).properties);
+  const { $ref, allOf, anyOf, oneOf, not, enum: _, ...own } = { ...resolve(root.$ref, root), ...root };
+  const propertiesOf = (shape: unknown): unknown =>
+    isObject(shape) && (shape.properties ?? resolve(shape.$ref, root)?.properties);
+  // A set, as many references to one large shape would multiply it.
+  const shapes = [...new Set([allOf, anyOf, oneOf, own].flat().map(propertiesOf))];
   const properties: JsonObject = {};
   for (const [name, schema] of shapes.filter(isObject).flatMap(Object.entries)) {
     properties[name] = Object.hasOwn(properties, name) ? { anyOf: [properties[name], schema] } : schema;
   }
   return { ...own, type: "object", properties };
 }
+
+const nestsPast = (value: unknown, depth: number): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (!depth || Object.values(value).some((one) => nestsPast(one, depth - 1)));
 
 function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
   if (!isObject(node) || depth > MAX_DEPTH) return {};
@@ -51,7 +59,7 @@ function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
       schema[key] = Object.fromEntries(allowed.map(([name, child]) => [name, inner(child)]));
     } else if (SUBSCHEMAS.includes(key) && !(key === "additionalProperties" && typeof value === "boolean")) {
       schema[key] = Array.isArray(value) ? value.map(inner) : inner(value);
-    }
+    } else if (nestsPast(value, MAX_JSON_DEPTH)) delete schema[key];
   }
   // llama.cpp turns patterns into a grammar, and can do so for few of them. The model still reads it here.
   if (typeof pattern === "string") schema.description = `${schema.description ?? ""} Pattern: ${pattern}`.trim();

@@ -23,6 +23,8 @@ export class ThinkFilter {
   #pending = "";
   #previous = "";
   #inFence = false;
+  /** The text that this push has brought so far. It goes out as one event, however many marks it holds. */
+  #fresh: string[] = [];
 
   /** `expectUnopened`: hold text back until a closing tag, or the end, shows what it is. */
   constructor(expectUnopened: boolean) {
@@ -35,11 +37,16 @@ export class ThinkFilter {
       this.#pending = "";
       return;
     }
+    const hadText = this.text !== "";
     const parts = (this.#pending + text).split(MARKS);
     const last = parts.pop() ?? "";
     const partial = partialMarkAt(last);
     this.#pending = last.slice(partial);
-    for (const part of [...parts, last.slice(0, partial)]) if (part) yield* this.#take(part);
+    for (const part of [...parts, last.slice(0, partial)]) if (part) this.#take(part);
+    if (hadText && !this.text) yield { type: "retract" };
+    const fresh = this.#fresh.splice(0).join("");
+    if (this.#holds && this.#state === "unsure") this.#held += fresh;
+    else yield* this.#emit(fresh);
   }
 
   /** Held text was the answer after all, unless the output limit ended it before a tag could. */
@@ -49,31 +56,30 @@ export class ThinkFilter {
     yield* this.#emit(this.text ? rest : rest.trimStart());
   }
 
-  *#take(part: string): Generator<ModelEvent> {
-    if (this.#state === "answer") yield* this.#emit(part);
-    else if (this.#state === "unsure") yield* this.#takeUnsure(part);
+  #take(part: string): void {
+    if (this.#state === "answer") this.#fresh.push(part);
+    else if (this.#state === "unsure") this.#takeUnsure(part);
     else if (part === CLOSE) this.#closed();
     else if (part === OPEN) this.#state = "thinking";
     else if (this.#state === "start" && part.trim()) {
       this.#state = this.mayClose ? "unsure" : "answer";
-      yield* this.#take(part.trimStart());
+      this.#take(part.trimStart());
     }
   }
 
-  *#takeUnsure(part: string): Generator<ModelEvent> {
-    const quoted = OPENING_QUOTE.test(this.#previous) || (this.#inFence && !this.#holds);
-    if (part === CLOSE && !quoted) {
-      if (this.text) yield { type: "retract" };
+  #takeUnsure(part: string): void {
+    if (part === CLOSE && !OPENING_QUOTE.test(this.#previous) && (this.#holds || !this.#inFence)) {
       this.text = "";
+      this.#fresh = [];
       this.sawUnopened = true;
-      return this.#closed();
+      this.#closed();
+      return;
     }
     if (part === "```") this.#inFence = !this.#inFence;
     // An answer that names the opening tag goes on to name the closing one.
     if (part === OPEN && !this.#holds) this.#state = "answer";
     this.#previous = (this.#previous + part).slice(-2);
-    if (this.#holds) this.#held += part;
-    else yield* this.#emit(part);
+    this.#fresh.push(part);
   }
 
   #closed(): void {

@@ -1,10 +1,14 @@
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { chatCompletionStream } from "@huggingface/inference";
+import { createParser } from "eventsource-parser";
 import type { JsonObject } from "../agent/model.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
-import { Interrupted, Refused } from "./failure.ts";
+import { ERROR_BODY_BYTES, Interrupted, Refused, refusalIn } from "./failure.ts";
 import type { ModelSettings } from "./index.ts";
+import { objectEnds } from "./json.ts";
 import { type Chunk, hasOutput } from "./reply.ts";
 import { wellFormed } from "./request.ts";
+import { isObject } from "./schema.ts";
 
 export interface TransportOptions {
   firstOutputMs: number;
@@ -15,8 +19,10 @@ export interface TransportOptions {
 
 type ChatArguments = Parameters<typeof chatCompletionStream>[0];
 
-const ERROR_BODY_BYTES = 64 * 1024;
-const NEWLINE = 10;
+type Body = ReadableStream<Uint8Array>;
+
+/** After this much of a stream, other work gets a turn. A fast server would otherwise keep the event loop. */
+const BYTES_PER_TURN = 64 * 1024;
 
 /** One request's chunks. However it ends, its connection is not left open. */
 export async function* streamChunks(
@@ -32,13 +38,17 @@ export async function* streamChunks(
   const connection = new AbortController();
   const close = (): void => connection.abort();
   const watch = (ms: number): NodeJS.Timeout => setTimeout(() => connection.abort(new Interrupted("stalled")), ms);
-  const fetch = checkedFetch(settings, options, connection.signal);
+  let stream: Body | undefined;
+  const fetch = checkedFetch(settings, options, connection.signal, (body) => {
+    stream = body;
+  });
   let watchdog = watch(options.firstOutputMs);
   let complete = false;
   signal.addEventListener("abort", close);
   try {
     // Left to itself, the SDK repeats a 503 for ever and without a pause.
-    for await (const chunk of chatCompletionStream(args, { fetch, retry_on_error: false })) {
+    await chatCompletionStream(args, { fetch, retry_on_error: false }).next();
+    for await (const chunk of stream ? chunksIn(stream) : []) {
       signal.throwIfAborted();
       if (hasOutput(chunk)) {
         clearTimeout(watchdog);
@@ -56,8 +66,16 @@ export async function* streamChunks(
   }
 }
 
-/** The SDK's errors lose headers and most bodies, so every refusal is caught here, before it sees them. */
-function checkedFetch({ endpointUrl }: ModelSettings, options: TransportOptions, signal: AbortSignal): typeof fetch {
+/**
+ * The SDK only makes the request. Its errors lose headers and most bodies, so every refusal is caught here. Its reader
+ * is quadratic in a line's length, so the stream goes to `take`, and the SDK gets an empty one.
+ */
+function checkedFetch(
+  { endpointUrl }: ModelSettings,
+  options: TransportOptions,
+  signal: AbortSignal,
+  take: (stream: Body) => void,
+): typeof fetch {
   return async (url, init) => {
     const body = typeof init?.body === "string" ? wellFormed(init.body) : undefined;
     const response = await options.fetch(endpointUrl ? chatUrl(endpointUrl) : String(url), { ...init, body, signal });
@@ -67,7 +85,8 @@ function checkedFetch({ endpointUrl }: ModelSettings, options: TransportOptions,
     if (!response.ok || !response.body || !headers.get("content-type")?.startsWith("text/event-stream")) {
       throw new Refused(status, await startOf(response), headers.get("retry-after"));
     }
-    return new Response(wholeLines(response.body), { headers: { "content-type": "text/event-stream" } });
+    take(response.body);
+    return new Response(null, { headers: { "content-type": "text/event-stream" } });
   };
 }
 
@@ -91,34 +110,33 @@ async function startOf(response: Response): Promise<string> {
   return Buffer.concat(parts).toString("utf8", 0, ERROR_BODY_BYTES);
 }
 
-/**
- * Bounds the stream and suits it to the SDK's parser, which copies an unfinished line at every read, drops a last
- * event that no blank line follows, and takes `"error": null` for an error.
- */
-function wholeLines(body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
-  const reader = body.getReader();
-  let unfinished: Uint8Array[] = [];
+async function* chunksIn(stream: Body): AsyncGenerator<Chunk> {
+  const events: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => data && events.push(data) });
+  for await (const text of textIn(stream)) {
+    parser.feed(text);
+    for (const json of events.splice(0)) {
+      if (json === "[DONE]") return;
+      if (!(await objectEnds(json))) throw new Interrupted("too-complex");
+      const chunk: unknown = JSON.parse(json);
+      if (isObject(chunk) && (chunk.error ?? null) !== null) throw refusalIn(chunk, json);
+      yield chunk as Chunk;
+    }
+  }
+}
+
+/** The stream's text, up to the limit, and then the blank line that some servers leave out after their last event. */
+async function* textIn(stream: Body): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
   let bytes = 0;
-  const linesUpTo = (end: Uint8Array): Uint8Array => {
-    const lines = Buffer.concat([...unfinished, end]);
-    if (!lines.includes('"error"')) return lines;
-    return Buffer.from(lines.toString().replace(/"error"\s*:\s*null/g, '"":null'));
-  };
-  return new ReadableStream({
-    async pull(controller): Promise<void> {
-      for (let read = await reader.read(); !read.done; read = await reader.read()) {
-        bytes += read.value.length;
-        if (bytes > LIMITS.modelStreamBytes) throw new Interrupted("too-long");
-        const end = read.value.lastIndexOf(NEWLINE) + 1;
-        if (end) {
-          controller.enqueue(linesUpTo(read.value.subarray(0, end)));
-          unfinished = [read.value.subarray(end)];
-          return;
-        }
-        unfinished.push(read.value);
-      }
-      controller.enqueue(linesUpTo(Uint8Array.of(NEWLINE, NEWLINE)));
-      controller.close();
-    },
-  });
+  let turnEnds = BYTES_PER_TURN;
+  for await (const part of stream.values({ preventCancel: true })) {
+    bytes += part.length;
+    if (bytes > LIMITS.modelStreamBytes) throw new Interrupted("too-long");
+    yield decoder.decode(part, { stream: true });
+    if (bytes < turnEnds) continue;
+    turnEnds = bytes + BYTES_PER_TURN;
+    await yieldTurn();
+  }
+  yield "\n\n";
 }

@@ -88,7 +88,7 @@ test("any calls survive any fragmenting and labelling", () => {
     id: fc.constantFrom("first", "every", "none"),
     repeatsName: fc.boolean(),
   });
-  const property = fc.property(calls, style, (drawn, { size, index, id, repeatsName }) => {
+  const property = fc.asyncProperty(calls, style, async (drawn, { size, index, id, repeatsName }) => {
     const sent = drawn.map(([name, values], n) => ({ name, args: { ...values, N: n } }));
     const collector = new CallCollector(requestOf());
     for (const [n, call] of sent.entries()) {
@@ -99,9 +99,9 @@ test("any calls survive any fragmenting and labelling", () => {
         collector.add(part({ own: n, zero: 0 }[index], label, repeatsName || !k ? call.name : none, text));
       }
     }
-    const read = collector.finish(false);
+    const read = await collector.finish(false);
     expect(read.map(({ name, args }) => ({ name, args }))).toEqual(sent);
     expect(new Set(read.map((call) => call.id)).size).toBe(sent.length);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  return fc.assert(property, { seed: 1, numRuns: 500 });
 });
