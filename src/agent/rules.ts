@@ -20,8 +20,12 @@ export interface Ruled {
 }
 
 /** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
-export const matches = (pattern: string, id: string): boolean =>
-  new RegExp(`^${pattern.split(/\*+/).map(asPattern).join(".*")}$`, "is").test(id);
+export function matches(pattern: string, id: string): boolean {
+  const [first, ...rest] = pattern.split(/\*+/).map(asPattern);
+  // A lookahead is never tried again, so several stars cannot multiply the work.
+  const parts = rest.map((part, n) => (n < rest.length - 1 ? `(?=(.*?${part}))\\${n + 1}` : `.*${part}`));
+  return new RegExp(`^${first}${parts.join("")}$`, "is").test(id);
+}
 
 /** The first rule that matches, else the tool's own policy. */
 export function ruleFor(rules: readonly ToolRule[], tool: Ruled): ToolRule {

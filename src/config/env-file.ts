@@ -19,7 +19,8 @@ export function readEnvFile(file: string, problems: Problems): Record<string, st
   // A blank left over from the template must not undo a value that was pasted above it.
   const text = readText(file, problems)?.replace(EMPTY_LINES, "");
   if (text === undefined) return undefined;
-  const values = parse(text);
+  // dotenv's time is quadratic in a run of blank lines.
+  const values = parse(text.replace(/\n\s{100,}/g, "\n"));
   const report = problems.in(file);
   for (const [, name = "", rest = ""] of text.matchAll(ASSIGNMENTS)) {
     if (!(name in values)) report([name], "is on a line that cannot be read", `Write it as ${name}=value.`);

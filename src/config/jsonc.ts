@@ -1,6 +1,7 @@
-import { getNodePath, getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import type { Report } from "./problems.ts";
+import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import type { Path, Report } from "./problems.ts";
 
+const MAX_DEPTH = 64;
 const BACKSLASHES = "Write each backslash twice, or use / in paths.";
 const REMEDIES: Record<string, string> = {
   InvalidEscapeCharacter: BACKSLASHES,
@@ -45,15 +46,17 @@ function remedyAt(rest: string, errorName: string): string {
 }
 
 /** Valid JSON that does not mean what its author meant. */
-function reportMistakes(node: Node, report: Report): void {
+function reportMistakes(node: Node, report: Report, path: Path = []): void {
+  if (path.length > MAX_DEPTH) throw new RangeError("Nested too deeply");
   if (node.type === "string" && /^[a-z]:[\b\f\n\r\t]/i.test(node.value)) {
-    report(getNodePath(node), "is a Windows path with single backslashes", BACKSLASHES);
+    report(path, "is a Windows path with single backslashes", BACKSLASHES);
   }
-  const seen = new Set<string>();
-  for (const child of node.children ?? []) {
-    const key = child.type === "property" ? child.children?.[0]?.value : undefined;
-    if (seen.has(key)) report([...getNodePath(node), key], "is given twice", "Merge the two, or remove one.");
-    if (key !== undefined) seen.add(key);
-    reportMistakes(child, report);
+  const seen = new Set<PropertyKey>();
+  for (const [index, child] of (node.children ?? []).entries()) {
+    const [name, value = child] = child.type === "property" ? (child.children ?? []) : [];
+    const key: PropertyKey = name?.value ?? index;
+    if (seen.has(key)) report([...path, key], "is given twice", "Merge the two, or remove one.");
+    seen.add(key);
+    reportMistakes(value, report, [...path, key]);
   }
 }

@@ -9,6 +9,8 @@ import { oneLine } from "../../util/text.ts";
 
 const MAX_SKILLS = 200;
 const LISTED_FILES = 200;
+/** Of a name, and of a field in YAML. Neither Unicode normalisation nor the YAML parser is linear. */
+const READ_CHARS = 5000;
 const FRONT_MATTER = /^\s*-{3,}[ \t]*\n(.*?\n)??-{3,}[ \t]*(?:\n|$)/s;
 const HOW_TO_BEGIN = "Begin it with a line `---`, then `name:` and `description:`, then `---` again.";
 
@@ -27,7 +29,7 @@ export interface LoadedSkills {
 
 /** One spelling for what people type: "Release check" is `release-check`. It never has the "__" of a server's prompt. */
 export function slugOf(name: string): string {
-  const lowerCase = name.normalize().toLowerCase();
+  const lowerCase = name.slice(0, READ_CHARS).normalize().toLowerCase();
   return lowerCase.match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-") ?? "";
 }
 
@@ -125,6 +127,7 @@ async function fieldOf(fields: string, key: "name" | "description"): Promise<str
     new RegExp(`^${key}[ \\t]*:(.*?)(?=\\n#|\\n[\\w-]+[ \\t]*:|$(?!\\n))`, "ims").exec(fields)?.[1]?.trim() ?? "";
   // YAML would refuse ": " in an unquoted sentence, and drop what follows " #".
   if (key === "description" && !/^["'|>]/.test(value)) return oneLine(value);
+  if (value.length > READ_CHARS) throw broken(`Its ${key} is over ${READ_CHARS} characters long.`, "Shorten it.");
   const { parse } = await import("yaml");
   try {
     const parsed: unknown = parse(`${key}: ${value}`, { schema: "failsafe", logLevel: "error" })[key];
