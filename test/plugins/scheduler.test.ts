@@ -1,12 +1,13 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createHost } from "../../src/bot/plugins.ts";
 import { defaultAccess } from "../../src/config/settings.ts";
 import { addNote, notesIn, removeNote } from "../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../src/plugins/playbooks/store.ts";
 import { scheduleCreate } from "../../src/plugins/schedules/chat.ts";
+import { rewindSchedules } from "../../src/plugins/schedules/clock.ts";
 import { syncSchedules } from "../../src/plugins/schedules/index.ts";
 import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
 import { addSchedule, changeSchedule, schedulesIn } from "../../src/plugins/schedules/store.ts";
@@ -119,6 +120,49 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     await sync(digest);
     await sync();
     expect(await all("schedules")).toEqual([]);
+  });
+
+  function rewindAt(db, now) {
+    vi.useFakeTimers({ toFake: ["Date"], now });
+    return rewindSchedules(db).finally(() => vi.useRealTimers());
+  }
+
+  test("once a clock that was ahead is corrected, the true time fires, once", async (context) => {
+    const { db, host, add, all, stored } = await rig(context);
+    await add();
+    await fireDue(host, T + 400 * DAY);
+    await db.deleteFrom("inbox").execute();
+    await rewindAt(db, T - MINUTE);
+    expect((await stored()).nextAt).toBe(T);
+    await Promise.all([fireDue(host, T), fireDue(host, T + 1)]);
+    expect(await all("inbox")).toHaveLength(1);
+    expect(await rewindAt(db, T - 5 * MINUTE)).toBe(0);
+    expect((await stored()).nextAt).toBe(T + HOUR);
+  });
+
+  test("a single time that was put off by a wrong clock comes back", async (context) => {
+    const { db, host, platform, add, stored } = await rig(context);
+    await add({ timing: { at: T, timezone: "UTC" } });
+    platform.person = () => Promise.reject(new Error("down"));
+    await fireDue(host, T + 400 * DAY);
+    await rewindAt(db, T - HOUR);
+    expect((await stored()).nextAt).toBe(T);
+  });
+
+  test("many schedules are synced in few commits, and in none when nothing changed", async (context) => {
+    const { db, host, all } = await rig(context);
+    const schedules = Array.from({ length: 1000 }, (_, n) => ({ name: `s${n}`, ...hourly, place, prompt: "Go." }));
+    const commits = vi.spyOn(db, "transaction");
+    for (const _ of [1, 2]) await syncSchedules({ ...host, settings: { schedules } });
+    expect([(await all("schedules")).length, commits.mock.calls.length]).toEqual([1000, 5]);
+  });
+
+  test("a firing names its schedule's zone", async (context) => {
+    const { host, add } = await rig(context);
+    const startTask = vi.fn(host.startTask);
+    await add({ timing: { ...hourly, timezone: "Asia/Kathmandu" } });
+    await fireDue({ ...host, startTask }, T);
+    expect(startTask).toHaveBeenCalledWith(expect.objectContaining({ timezone: "Asia/Kathmandu" }));
   });
 
   test("notes and playbooks keep any text, in their own channel", async (context) => {

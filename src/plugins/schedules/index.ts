@@ -1,21 +1,34 @@
 // Tasks that start at set times. They come from agent.json, or are made in chat.
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Plugin } from "../../bot/plugin.ts";
-import type { Db } from "../../store/schema.ts";
 import { every } from "../../util/every.ts";
 import { idFrom } from "../../util/ids.ts";
+import { MINUTE } from "../../util/limits.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { scheduleCreate, schedulesCommand } from "./chat.ts";
+import { rewindSchedules } from "./clock.ts";
 import { fireDue } from "./scheduler.ts";
 import type { ScheduleSettings } from "./settings.ts";
-import { addSchedule, changeSchedule, configuredSchedules, removeSchedule } from "./store.ts";
+import { changeSchedules, configuredSchedules, type Schedule, type ScheduleChange } from "./store.ts";
 import { nextTime } from "./times.ts";
 
 const POLL_MS = 500;
 
 export function schedules(host: BuiltinHost): Plugin {
-  const fireSchedules = (): Promise<void> => fireDue(host, Date.now());
+  let polledAt = 0;
+  let rewoundAt = -Infinity;
+  async function fireSchedules(): Promise<void> {
+    // At once when this clock steps back, and otherwise now and then, since it may have been another replica's.
+    if (Date.now() < polledAt || performance.now() - rewoundAt > MINUTE) {
+      const count = await rewindSchedules(host.db);
+      if (count) host.log.warn({ count }, "Schedules were brought forward, because the clock had been ahead");
+      rewoundAt = performance.now();
+    }
+    polledAt = Date.now();
+    await fireDue(host, polledAt);
+  }
   let stopPolling: (() => void) | undefined;
   return {
     name: "schedules",
@@ -31,29 +44,30 @@ export function schedules(host: BuiltinHost): Plugin {
 }
 
 /** Makes the stored schedules match the settings. A paused one stays paused, and a missed time stays due. */
-export async function syncSchedules({ db, settings, platforms, log }: BuiltinHost): Promise<void> {
-  for (const { id, name, place } of await configuredSchedules(db)) {
-    const stays = settings.schedules.some((wanted) => wanted.name === name && wanted.place.platform === place.platform);
-    if (!stays) await removeSchedule(db, id);
-  }
+export async function syncSchedules(host: BuiltinHost): Promise<void> {
+  const { db, settings, platforms, log } = host;
+  const unwanted = new Map((await configuredSchedules(db)).map((schedule) => [schedule.name, schedule]));
+  const changes: ScheduleChange[] = [];
   for (const wanted of settings.schedules) {
     const { platform } = wanted.place;
-    if (platforms.includes(platform)) await upsert(db, wanted);
+    const stored = unwanted.get(wanted.name);
+    const served = platforms.includes(platform);
+    if (served || stored?.place.platform === platform) unwanted.delete(wanted.name);
+    if (served) changes.push(...changesFor(wanted, stored));
     else log.warn({ schedule: wanted.name }, `A schedule is skipped, because ${platform} is not configured`);
+    await yieldTurn();
   }
+  for (const before of unwanted.values()) changes.push({ before });
+  // Another replica wrote some meanwhile.
+  if (!(await changeSchedules(db, changes))) await syncSchedules(host);
 }
 
-async function upsert(db: Db, wanted: ScheduleSettings): Promise<void> {
-  const { name, cron, timezone, place, prompt } = wanted;
+function changesFor({ name, cron, timezone, place, prompt }: ScheduleSettings, stored?: Schedule): ScheduleChange[] {
   const timing = { cron, timezone };
-  const nextAt = nextTime(timing, Date.now());
-  const id = idFrom("schedule", name);
-  if (await addSchedule(db, { id, owner: null, name, prompt, timing, place, nextAt })) return;
-
-  const stored = (await configuredSchedules(db)).find((schedule) => schedule.id === id);
-  if (!stored) return;
+  const wanted = { prompt, timing, place };
+  const fromNow = () => ({ ...wanted, nextAt: nextTime(timing, Date.now()) });
+  if (!stored) return [{ to: { id: idFrom("schedule", name), owner: null, name, ...fromNow() } }];
+  if (isDeepStrictEqual(stored, { ...stored, ...wanted })) return [];
   const keepsTime = stored.paused || stored.firing || isDeepStrictEqual(stored.timing, timing);
-  const changed = await changeSchedule(db, stored, { prompt, timing, place, ...(!keepsTime && { nextAt }) });
-  // Another replica wrote it meanwhile.
-  if (!changed) await upsert(db, wanted);
+  return [{ before: stored, to: keepsTime ? wanted : fromNow() }];
 }

@@ -1,9 +1,11 @@
 // Fires the schedules that are due. A firing is three writes, each safe to repeat after a crash or beside another
 // replica: the schedule is marked as firing, a task is started with that mark as its id, and the schedule moves on.
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Person } from "../../agent/scope.ts";
 import type { Db } from "../../store/schema.ts";
 import { progressOf } from "../../store/tasks.ts";
 import { problemOf } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
 import { DAY, HOUR, SECOND } from "../../util/limits.ts";
 import { clip, literal, oneLine, shownName } from "../../util/text.ts";
 import type { BuiltinHost } from "../host.ts";
@@ -11,7 +13,7 @@ import { changeSchedule, dueSchedules, removeSchedule, type Schedule } from "./s
 import { nextTime } from "./times.ts";
 
 const PER_POLL = 50;
-const RETRY_MS = 15 * SECOND;
+export const RETRY_MS = 15 * SECOND;
 const FAILURES_TO_PAUSE = 3;
 
 type Progress = Awaited<ReturnType<typeof progressOf>>;
@@ -29,8 +31,15 @@ export const isGoing = (progress: Progress): boolean => progress === "working" |
 
 export async function fireDue(host: BuiltinHost, now: number): Promise<void> {
   const due = await dueSchedules(host.db, now, [...host.platforms], PER_POLL);
-  const results = await Promise.allSettled(due.map((schedule) => fire(host, schedule, now)));
-  for (const result of results) if (result.status === "rejected") throw result.reason;
+  const failures: unknown[] = [];
+  const firings: Promise<unknown>[] = [];
+  for (const schedule of due) {
+    firings.push(fire(host, schedule, now).catch((error: unknown) => failures.push(error)));
+    // SQLite commits block, so each firing gets its own turn of the event loop.
+    await yieldTurn();
+  }
+  await Promise.all(firings);
+  if (failures.length) throw failures[0];
 }
 
 async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise<void> {
@@ -60,13 +69,22 @@ async function markAsFiring(host: BuiltinHost, schedule: Schedule, now: number):
     const why = `because its last ${FAILURES_TO_PAUSE} runs failed`;
     return void (await pause(host, schedule, why, { last: undefined, failures: 0 }));
   }
-  return changeSchedule(host.db, schedule, { firing: `due:${schedule.nextAt}`, failures });
+  // Not named after its time, which comes a second time if the clock was ahead. Only one replica's mark is stored.
+  return changeSchedule(host.db, schedule, { firing: `due:${randomId()}`, failures });
 }
 
 async function start(host: BuiltinHost, schedule: Firing, now: number, owner?: Person): Promise<void> {
   const { id, firing, place, prompt, timing, paused } = schedule;
   const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
-  const thread = await host.startTask({ id: firing, source: sourceOf(schedule), place: titled, prompt, owner });
+  const { timezone } = timing;
+  const thread = await host.startTask({
+    id: firing,
+    source: sourceOf(schedule),
+    place: titled,
+    prompt,
+    owner,
+    timezone,
+  });
   // Counted from now, so that any number of missed times come to this one firing.
   const nextAt = nextTime(timing, now);
   const last = { thread, at: now };

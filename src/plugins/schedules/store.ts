@@ -1,3 +1,4 @@
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Selectable } from "kysely";
 import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../bot/place.ts";
@@ -68,6 +69,34 @@ export async function changeSchedule(db: Db, before: Schedule, to: Partial<Sched
 
 export async function removeSchedule(db: Db, id: string): Promise<void> {
   await db.deleteFrom("schedules").where("id", "=", id).execute();
+}
+
+/** Without `before` it adds a schedule, and without `to` it removes one. */
+export type ScheduleChange = { before?: undefined; to: Schedule } | { before: Schedule; to?: Partial<Schedule> };
+
+const CHANGES_PER_COMMIT = 200;
+
+/** Makes many changes in few commits. False if another writer was first with one of them. */
+export async function changeSchedules(db: Db, changes: ScheduleChange[]): Promise<boolean> {
+  const idOf = (change: ScheduleChange): string => (change.before ? change.before.id : change.to.id);
+  // Replicas that lock rows in one order cannot deadlock.
+  const sorted = changes.toSorted((a, b) => (idOf(a) < idOf(b) ? -1 : 1));
+  let complete = true;
+  for (let from = 0; from < sorted.length; from += CHANGES_PER_COMMIT) {
+    await db.transaction().execute(async (trx) => {
+      for (const { before, to } of sorted.slice(from, from + CHANGES_PER_COMMIT)) {
+        if (!before) complete = (await addSchedule(trx, to)) && complete;
+        else if (!to) await removeSchedule(trx, before.id);
+        else if (!(await changeSchedule(trx, before, to))) complete = false;
+      }
+    });
+    await yieldTurn();
+  }
+  return complete;
+}
+
+export async function schedulesAfter(db: Db, now: number): Promise<Schedule[]> {
+  return (await db.selectFrom("schedules").selectAll().where("next_at", ">", now).execute()).map(fromRow);
 }
 
 export async function schedulesIn(db: Db, channel: string): Promise<Schedule[]> {

@@ -16,7 +16,18 @@ export function nextTimes(timing: Timing, now: number, count: number): number[] 
   return new Cron(timing.cron, { timezone: timing.timezone }).nextRuns(count, new Date(now)).map(Number);
 }
 
-export const nextTime = (timing: Timing, now: number): number | null => nextTimes(timing, now, 1)[0] ?? null;
+/** By pattern and zone. Finding a time in a zone takes about a millisecond, and the answer holds until that time. */
+const known = new Map<string, { from: number; next: number }>();
+
+export function nextTime(timing: Timing, now: number): number | null {
+  if ("at" in timing) return nextTimes(timing, now, 1)[0] ?? null;
+  const key = `${timing.timezone} ${timing.cron}`;
+  const span = known.get(key);
+  if (span && span.from <= now && now < span.next) return span.next;
+  const [next] = nextTimes(timing, now, 1);
+  if (next !== undefined) known.set(key, { from: now, next });
+  return next ?? null;
+}
 
 /** When a schedule that starts or resumes is due. A single time that has passed is due at once. */
 export const firstTime = (timing: Timing, now: number): number | null =>

@@ -1,0 +1,35 @@
+// A clock that was ahead leaves next times far in the future, where they would stop their schedules.
+import { setImmediate as yieldTurn } from "node:timers/promises";
+import type { Db } from "../../store/schema.ts";
+import { HOUR } from "../../util/limits.ts";
+import { RETRY_MS } from "./scheduler.ts";
+import { changeSchedules, type Schedule, type ScheduleChange, schedulesAfter } from "./store.ts";
+import { nextTime } from "./times.ts";
+
+/** Brings back each next time that is later than its schedule allows. Resolves with how many there were. */
+export async function rewindSchedules(db: Db): Promise<number> {
+  const schedules = await schedulesAfter(db, Date.now());
+  // Taken after the read, so that no time that a sound clock wrote is ahead of it.
+  const now = Date.now();
+  const changes: ScheduleChange[] = [];
+  for (const schedule of schedules) {
+    const { last } = schedule;
+    const nextAt = latestAllowed(schedule, now);
+    if (nextAt !== null && nextAt < (schedule.nextAt ?? 0)) {
+      changes.push({ before: schedule, to: { nextAt, last: last && { ...last, at: Math.min(last.at, now) } } });
+    }
+    await yieldTurn();
+  }
+  await changeSchedules(db, changes);
+  return changes.length;
+}
+
+function latestAllowed({ timing, firing, last }: Schedule, now: number): number | null {
+  if (firing) return now + RETRY_MS;
+  if ("at" in timing) return Math.max(timing.at, now + RETRY_MS);
+  const next = nextTime(timing, now);
+  if (next === null || !last || last.at < next) return next;
+  // After a small step back, or beside a replica that is a little ahead, the next time is the one that just fired.
+  const following = nextTime(timing, next);
+  return last.at < Math.min(next + HOUR, following ?? Infinity) ? following : next;
+}
