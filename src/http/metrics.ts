@@ -3,7 +3,7 @@ import type { Metrics } from "../bot/metrics.ts";
 import type { Settings } from "../config/settings.ts";
 import { backlogOf } from "../store/backlog.ts";
 import type { Db } from "../store/schema.ts";
-import { hasBearer, type Route, respond } from "../util/http.ts";
+import { hasBearer, isFromThisMachine, type Route, respond } from "../util/http.ts";
 import { SECOND } from "../util/limits.ts";
 
 const buckets = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
@@ -34,13 +34,13 @@ export function createMetrics(db: Db, { publicUrl, metricsToken }: Settings["htt
     method: "GET",
     path: "/metrics",
     async handle(request, response) {
-      if ((publicUrl || metricsToken) && !(metricsToken && hasBearer(request, metricsToken))) {
+      if (!(metricsToken ? hasBearer(request, metricsToken) : !publicUrl && isFromThisMachine(request))) {
         return respond(response, 401, { error: "Set METRICS_TOKEN, and send it as a bearer token." });
       }
       const backlog = await backlogOf(db);
       waits.reset();
       for (const { kind, count } of backlog.waits) waits.set({ kind }, count);
-      outboxAge.set(backlog.oldestPending ? (Date.now() - backlog.oldestPending) / SECOND : 0);
+      outboxAge.set(backlog.oldestPending ? Math.max(0, Date.now() - backlog.oldestPending) / SECOND : 0);
       undeliverable.set(backlog.undeliverable);
       response.writeHead(200, { "content-type": registry.contentType }).end(await registry.metrics());
     },

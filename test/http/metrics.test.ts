@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { isFromThisMachine } from "../../src/util/http.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, teamTest } from "../support/team-test.ts";
 
@@ -41,4 +42,20 @@ test("with a public address, metrics need the token", async ({ team }) => {
   team.env.METRICS_TOKEN = "the-metrics-token";
   await team.start();
   expect([await status("wrong"), await status("the-metrics-token")]).toEqual([401, 200]);
+});
+
+test("without a token, metrics are not served through a proxy", async ({ team }) => {
+  await team.start();
+  expect((await fetch(`${team.url}/metrics`, { headers: { "x-forwarded-for": "192.0.2.7" } })).status).toBe(401);
+});
+
+test.for([
+  ["::ffff:127.0.0.1", "::ffff:127.0.0.1", { host: "localhost:8790" }, true],
+  ["::1", "::1", { host: "[::1]:8790" }, true],
+  ["192.0.2.1", "192.0.2.1", { host: "192.0.2.1:8790" }, true],
+  ["192.0.2.7", "192.0.2.1", { host: "localhost" }, false],
+  ["127.0.0.1", "127.0.0.1", { host: "bot.example.com" }, false],
+  ["127.0.0.1", "127.0.0.1", { host: "localhost", "x-real-ip": "192.0.2.7" }, false],
+])("from %s to %s with %j is from this machine: %s", ([remoteAddress, localAddress, headers, local]) => {
+  expect(isFromThisMachine({ socket: { remoteAddress, localAddress }, headers })).toBe(local);
 });

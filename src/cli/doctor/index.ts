@@ -5,7 +5,7 @@ import { type Check, faultFrom, ok, warning } from "../../util/check.ts";
 import { silentLog } from "../../util/log.ts";
 import { describe, safe } from "../checks.ts";
 import { checkPlugins } from "./plugins.ts";
-import { checkPort } from "./port.ts";
+import { checkMetrics, checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
 
 const GENERAL_REMEDY = "docs/troubleshooting.md lists the usual causes.";
@@ -22,6 +22,7 @@ const CHECKS: Record<string, (settings: Settings) => Promise<Check[]>> = {
     discord ? (await import("../../platforms/discord/setup.ts")).checkDiscord(discord, access) : [],
   Store: checkStore,
   Port: checkPort,
+  Metrics: checkMetrics,
   Tools: checkPlugins,
   async Model(settings) {
     requireModel(settings);

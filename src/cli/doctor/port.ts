@@ -29,6 +29,13 @@ export async function checkPort(settings: Settings): Promise<Check[]> {
   }
 }
 
+export async function checkMetrics({ http }: Settings): Promise<Check[]> {
+  const url = `${localUrl(http)}/metrics`;
+  if (http.metricsToken) return [ok("Metrics", `Scrape ${url} with METRICS_TOKEN as a bearer token.`)];
+  const who = http.publicUrl ? "nobody, since PUBLIC_URL is set" : "only this machine or container";
+  return [ok("Metrics", `${url} answers ${who}. To scrape it, set METRICS_TOKEN and send it as a bearer token.`)];
+}
+
 function readinessAt(url: string): Promise<Readiness | undefined> {
   return fetch(`${url}/readyz`, { redirect: "error", signal: AbortSignal.timeout(5 * SECOND) })
     .then((response) => response.json() as Promise<Readiness>)
