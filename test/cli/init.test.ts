@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
-import { freePort } from "../support/loopback.ts";
+import { freePort, json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { isReady } from "../support/team.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
@@ -110,3 +110,35 @@ test.each([
   const { code, stdout, stderr } = await init(cwd, args, env);
   expect([code, stdout + stderr, readdirSync(cwd)]).toEqual([1, expect.stringContaining(words), []]);
 });
+
+test("a second init tries the model that is set up, and gives its key to no other endpoint", async () => {
+  const seen = [];
+  const server = await listen(({ url, headers }, response, body) => {
+    seen.push(`${url} ${headers.authorization} ${body}`);
+    json(response, 400, { error: { message: "No." } });
+  });
+  onTestFinished(() => server.close());
+  const cwd = emptyFolder();
+  const [first, second] = [`${server.origin}/first`, `${server.origin}/second`];
+  await init(cwd, ["--endpoint-url", first, "--model", "chosen"], { API_KEY: "the-first-key" });
+  await threadling(["init", "--force"], { cwd });
+  expect(seen.splice(0).join()).toMatch(/\/first\S* Bearer the-first-key .*"chosen"/);
+
+  const moving = ["--force", "--endpoint-url", second];
+  await threadling(["init", ...moving], { cwd });
+  const exported = await threadling(["init", ...moving], { cwd, env: { API_KEY: "the-first-key" } });
+  expect(exported.stdout).toContain("API_KEY in the environment");
+  expect(seen.join()).toContain("/second");
+  expect(seen.join()).not.toContain("the-first-key");
+  await init(cwd, moving);
+  expect(loadSettings({ cwd, env: {} }).model).toEqual({ id: "chosen", endpointUrl: second });
+});
+
+test.each([{ MODEL_ID: "other" }, { ENDPOINT_URL: "http://127.0.0.1:9/other" }])(
+  "it writes no model that %j in the environment would override",
+  async (env) => {
+    const cwd = emptyFolder();
+    const { code, stdout } = await init(cwd, LOCAL, env);
+    expect([code, stdout, readdirSync(cwd)]).toEqual([1, expect.stringContaining(`${Object.keys(env)} in the`), []]);
+  },
+);

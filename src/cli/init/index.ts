@@ -11,6 +11,7 @@ import { explain, ThreadlingError } from "../../util/errors.ts";
 import { describe } from "../checks.ts";
 import { filesFor, writeAgent } from "./files.ts";
 import { answer, cancelled, interview } from "./interview.ts";
+import { modelFrom, modelInFile, overrides } from "./model.ts";
 import {
   checkPart,
   type Given,
@@ -41,9 +42,17 @@ const TOKENS = { slack: "SLACK_BOT_TOKEN", discord: "DISCORD_TOKEN" } as const;
 export async function init(path: string, options: InitOptions): Promise<void> {
   const folder = resolvePath(process.cwd(), path);
   const attended = process.stdin.isTTY && process.stdout.isTTY && !options.yes;
-  const given = givenBy(options, folder);
+  const known = givenBy(options, folder);
   if (attended) clack.intro("Set up Threadling");
   const names = options.force ? filesFor(folder) : await writable(folder, attended);
+  const kept = names.includes("agent.json") ? undefined : modelInFile(folder);
+  const given: Given = {
+    ...known,
+    async tryModel(values) {
+      const faults = overrides(values, kept);
+      return faults.length ? faults : checkPart("model", values, options.check);
+    },
+  };
   const plan = attended
     ? await interview(names.includes("agent.json") ? given : { ...given, tools: [] })
     : await unattended(given);
@@ -61,7 +70,10 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   (attended ? clack.outro : console.log)(`Wrote ${names.join(", ")}. Next${there}: ${next}.${invite}`);
 }
 
-function givenBy({ platform, model, provider, endpointUrl, tools, check }: InitOptions, folder: string): Given {
+function givenBy(
+  { platform, model, provider, endpointUrl, tools, check }: InitOptions,
+  folder: string,
+): Omit<Given, "tryModel"> {
   const problems = new Problems();
   const env = loadEnvironment(process.env, [folder], problems);
   // Checked first, so that no token is sent to a malformed address.
@@ -69,8 +81,12 @@ function givenBy({ platform, model, provider, endpointUrl, tools, check }: InitO
   const values: Values = Object.fromEntries(VARIABLES.map((name) => [name, env.get(name)]));
   readDeployment(new Environment(pick(values, ["SECRET_KEY"]), problems), folder);
   problems.throwIfAny([]);
-  if (model) values.MODEL_ID = model;
-  if (provider || endpointUrl) Object.assign(values, { PROVIDER: provider, ENDPOINT_URL: endpointUrl });
+  const flags = {
+    ...(model && { MODEL_ID: model }),
+    ...((provider || endpointUrl) && { PROVIDER: provider, ENDPOINT_URL: endpointUrl }),
+  };
+  Object.assign(values, modelFrom(flags, folder));
+  if (env.get("API_KEY") && !values.API_KEY) console.log("The API_KEY in .env is for another server, and is left out.");
   return { where: platform, tools: tools === undefined ? undefined : toolsIn(tools), values, check };
 }
 
@@ -101,7 +117,7 @@ async function writable(folder: string, attended: boolean): Promise<string[]> {
   return names.filter((name) => !kept.includes(name));
 }
 
-async function unattended({ where, tools = TOOLS, values, check }: Given): Promise<Plan> {
+async function unattended({ where, tools = TOOLS, values, check, tryModel }: Given): Promise<Plan> {
   const found = platformsAt("both").filter(
     (name) => values[TOKENS[name]] || (name === "slack" && values.SLACK_APP_TOKEN),
   );
@@ -116,7 +132,9 @@ async function unattended({ where, tools = TOOLS, values, check }: Given): Promi
     throw new ThreadlingError("settings", "No model is named.", "Set HF_TOKEN, or add --endpoint-url and --model.");
   }
   const parts = [...platforms, "model" as const];
-  const checks = (await Promise.all(parts.map((part) => checkPart(part, values, check)))).flat();
+  const checks = (
+    await Promise.all([...platforms.map((name) => checkPart(name, values, check)), tryModel(values)])
+  ).flat();
   for (const finding of checks) console.log(describe(finding));
   if (checks.some(isWrongValue)) {
     const skip = check ? " --no-check writes tokens without trying them." : "";

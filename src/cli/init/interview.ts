@@ -5,6 +5,7 @@ import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slac
 import { type Check, fault } from "../../util/check.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { describe, safe } from "../checks.ts";
+import { keyFor } from "./model.ts";
 import {
   checkPart,
   type Given,
@@ -40,9 +41,7 @@ export async function interview(given: Given): Promise<Plan> {
     const ask = name === "slack" ? askSlack : askDiscord;
     Object.assign(values, await ask(pick(given.values, PARTS[name]), given.check));
   }
-  const model = await askUntilValid(pick(given.values, PARTS.model), askModel, (tried) =>
-    checkPart("model", tried, given.check),
-  );
+  const model = await askUntilValid(pick(given.values, PARTS.model), askModel, given.tryModel);
   return { values: { ...values, ...model }, tools: given.tools ?? (await askTools()) };
 }
 
@@ -155,8 +154,7 @@ async function askModel(known: Values): Promise<Values> {
   if (own) {
     const ENDPOINT_URL = await askText("Its address", known.ENDPOINT_URL ?? "http://localhost:11434/v1");
     const MODEL_ID = await askText("The model's id there", usualId);
-    // A key belongs to its server, and is not offered to another.
-    const key = !wasOwn || ENDPOINT_URL === known.ENDPOINT_URL ? known.API_KEY : undefined;
+    const key = keyFor({ ENDPOINT_URL }, known);
     return askSecret({ ENDPOINT_URL, MODEL_ID, API_KEY: key, HF_TOKEN: known.HF_TOKEN }, "API_KEY", true);
   }
   clack.log.info("Make a token that may call Inference Providers at https://huggingface.co/settings/tokens.");

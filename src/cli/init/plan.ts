@@ -30,6 +30,8 @@ export interface Given {
   tools?: string[];
   values: Values;
   check: boolean;
+  /** Tries a model, unless `run` would then use another. */
+  tryModel(values: Values): Promise<Check[]>;
 }
 
 /** The variables that belong to each part of the set-up. */
