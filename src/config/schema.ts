@@ -23,6 +23,7 @@ const oauth = z.strictObject({
   clientSecret: text.optional().describe("That client's secret."),
   clientMetadataUrl: text.optional().describe("user and shared: the address of a client metadata document."),
   scope: text.optional().describe("Scopes to ask for, separated by spaces."),
+  issuer: text.optional().describe("The authorisation server's issuer, where it is not the address of its metadata."),
   privateKey: text.optional().describe("client: a PEM key that signs in, in place of a secret."),
   algorithm: text.optional().describe("client: the key's algorithm, such as ES256."),
   idp: z

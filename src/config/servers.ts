@@ -144,14 +144,14 @@ function readOAuth(entry: ServerEntry, { env, report }: Context): OAuthSettings 
   if (!entry.oauth) return undefined;
   const { callbackPort: _, ...given } = typeof entry.oauth === "string" ? { mode: entry.oauth } : entry.oauth;
   const oauth = { ...given, mode: given.mode ?? "user" };
-  const { mode, clientId, clientSecret, privateKey, idp, clientMetadataUrl } = oauth;
+  const { mode, clientId, clientSecret, privateKey, idp, clientMetadataUrl, issuer } = oauth;
   const need = (key: string, value: unknown, remedy = `The mode "${mode}" needs it.`): void => {
     if (!value) report(["oauth", key], "is missing", remedy);
   };
   for (const key of strayKeys(oauth, OAUTH_KEYS, mode)) {
     report(["oauth", key], `does not apply to the mode "${mode}"`, "Remove it.");
   }
-  for (const [key, url] of Object.entries({ clientMetadataUrl, "idp.tokenUrl": idp?.tokenUrl })) {
+  for (const [key, url] of Object.entries({ clientMetadataUrl, issuer, "idp.tokenUrl": idp?.tokenUrl })) {
     const fault = url && urlFault(url);
     if (fault) report(["oauth", key], ...fault);
   }

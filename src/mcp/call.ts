@@ -37,7 +37,8 @@ export async function call(
     deadline,
     async ask(params) {
       const question = toElicitation(server.settings.name, { ...params, message: mask(params.message, secrets) });
-      if (!question) return { action: "decline" };
+      // "decline" would tell the server that the person said no, and nobody was asked.
+      if (!question) return { action: "cancel" };
       const answer = await context.elicit(question);
       // The SDK fills in defaults only where there is content.
       return answer.action === "accept" && "form" in question ? { content: {}, ...answer } : { action: answer.action };
@@ -52,7 +53,8 @@ export async function call(
     };
     const options = { signal: control.signal, caller, onprogress };
     const result = await work(args, (method, params, tool) => connection.request(method, params, { ...options, tool }));
-    return toResult(result, connection.secrets);
+    // The agent's loop looks for the settings' secrets.
+    return toResult(result, connection.tokens);
   }
 
   async function failed(error: unknown): Promise<ToolResult> {

@@ -1,3 +1,4 @@
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
 import { SignInNeeded } from "../agent/toolbox.ts";
 import { idFrom } from "../util/ids.ts";
@@ -29,11 +30,14 @@ async function readAll<T extends { name: string }>(
   signal: AbortSignal,
 ): Promise<{ items: T[]; cut: boolean }> {
   const found = new Map<string, T>();
-  const cursors = new Set<unknown>([undefined, null, ""]);
+  const cursors = new Set<unknown>([undefined, null]);
   let cursor: unknown;
   do {
     cursors.add(cursor);
-    const page = await connection.request(`${list}/list`, cursor ? { cursor } : {}, { signal });
+    const reading = connection.request(`${list}/list`, cursor === undefined ? {} : { cursor }, { signal });
+    // "" is a cursor, but some older servers mean the end by it, and refuse it.
+    const page = (await (cursor === "" ? reading.catch(unlessRefused) : reading)) ?? {};
+    await yieldTurn();
     for (const item of Array.isArray(page[list]) ? (page[list] as T[]) : []) {
       if (typeof item?.name === "string" && !found.has(item.name)) found.set(item.name, item);
     }
@@ -79,5 +83,6 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
     hasResources: resources ?? false,
     instructions: instructions && clip(mask(instructions, secrets).trim(), INSTRUCTION_CHARS),
   };
+  await yieldTurn();
   return { ...content, digest: idFrom(JSON.stringify(content)) };
 }

@@ -11,8 +11,8 @@ import { type Endpoint, SessionExpired } from "./transport/session.ts";
 
 /** `npx` may have to download the server first. */
 const START_TIMEOUT_MS = MINUTE;
-/** How long steps wait for a first list of tools, counted from the first try. */
-const FIRST_WAIT_MS = 6 * SECOND;
+/** How long `refresh` waits for a first list of tools, counted from the first try. The agent's loop waits on. */
+const FIRST_WAIT_MS = SECOND;
 /** How long a step waits for a changed list, or for another try at a server that had failed. */
 const LATER_WAIT_MS = 2 * SECOND;
 const LONGEST_BACKOFF_MS = MINUTE;
@@ -39,7 +39,7 @@ export class McpClient {
   /** Why the last start failed. */
   error?: Error;
   readonly #options: ClientOptions;
-  readonly #waitUntil = Date.now() + FIRST_WAIT_MS;
+  readonly #waitUntil = performance.now() + FIRST_WAIT_MS;
   readonly #stopped = new AbortController();
   /** All that may be open: one whose session expired stays until its calls have settled. */
   readonly #connections = new Set<Connection>();
@@ -62,6 +62,11 @@ export class McpClient {
     return this.#users > 0;
   }
 
+  /** Its first try has not ended. Later tries do not count, or a server that always hangs would hold every task. */
+  get starting(): boolean {
+    return !this.catalog && !this.error;
+  }
+
   get instance(): string | undefined {
     return this.#connection?.usable ? this.#connection.id : undefined;
   }
@@ -73,7 +78,7 @@ export class McpClient {
       if (this.#relisting) await this.#relisting;
     } else if (!this.error) {
       const starting = this.start();
-      if (Date.now() < this.#waitUntil) await within(this.#waitUntil - Date.now(), starting);
+      if (performance.now() < this.#waitUntil) await within(this.#waitUntil - performance.now(), starting);
     } else if (!this.busy) {
       const starting = this.start();
       if (!this.#hung) await within(LATER_WAIT_MS, starting);
@@ -82,7 +87,7 @@ export class McpClient {
 
   /** Resolves when there is a `catalog` or an `error`. */
   async start(): Promise<void> {
-    if (Date.now() >= this.#retryAt) await this.#whileBusy(() => this.#connect()).catch(() => {});
+    if (performance.now() >= this.#retryAt) await this.#whileBusy(() => this.#connect()).catch(() => {});
   }
 
   /** Runs the work on a live connection. If the server has forgotten the session, it runs once more on a new one. */
@@ -132,7 +137,7 @@ export class McpClient {
   async #connect(): Promise<Connection> {
     this.#stopped.signal.throwIfAborted();
     if (this.#ready && this.#connection?.usable) return this.#ready;
-    if (Date.now() < this.#retryAt && !(this.error instanceof SignInNeeded)) throw this.error;
+    if (performance.now() < this.#retryAt && !(this.error instanceof SignInNeeded)) throw this.error;
     const connection = new Connection(this.#options.secrets, (list) => {
       this.#stale ||= list !== "resources" || !this.catalog?.hasResources;
     });
@@ -143,7 +148,7 @@ export class McpClient {
   }
 
   async #open(connection: Connection): Promise<Connection> {
-    const began = Date.now();
+    const began = performance.now();
     try {
       await this.#withTimeout(async (signal) => {
         await connection.open(await this.#options.endpoint(), signal);
@@ -156,7 +161,7 @@ export class McpClient {
       return connection;
     } catch (error) {
       this.#drop(connection);
-      this.#hung = Date.now() - began > FIRST_WAIT_MS;
+      this.#hung = performance.now() - began > LATER_WAIT_MS;
       this.#fail(error as Error);
       throw error;
     }
@@ -168,7 +173,7 @@ export class McpClient {
       this.#options.log.warn(problemOf(error), "Tool server did not start");
     }
     this.error = error;
-    this.#retryAt = Date.now() + Math.min(SECOND * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
+    this.#retryAt = performance.now() + Math.min(SECOND * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
   }
 
   async #list(connection: Connection, signal: AbortSignal): Promise<void> {

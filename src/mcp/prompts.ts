@@ -55,10 +55,10 @@ function fetchPrompt(server: Server, name: string, args: Record<string, string>,
   const signal = AbortSignal.timeout(MINUTE);
   return server.use(scope, signal, async (connection) => {
     const result = await connection.request("prompts/get", { name, arguments: args }, { signal });
-    const parts = ((result as Partial<GetPromptResult>).messages ?? []).map(({ role, content }) => {
-      const { text } = toResult({ content }, connection.secrets);
+    const parts = ((result as Partial<GetPromptResult>).messages ?? []).map(async ({ role, content }) => {
+      const { text } = await toResult({ content }, connection.secrets);
       return role === "assistant" ? `Assistant: ${text}` : text;
     });
-    return parts.join("\n\n");
+    return (await Promise.all(parts)).join("\n\n");
   });
 }

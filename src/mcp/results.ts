@@ -1,7 +1,10 @@
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { BlobResourceContents, ContentBlock, TextResourceContents } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../agent/model.ts";
+import { withoutSecretFiles } from "../agent/secrets.ts";
 import type { ToolResult } from "../agent/toolbox.ts";
+import { MB } from "../util/limits.ts";
 import { mask, parseJson } from "../util/text.ts";
 
 type Files = NonNullable<ToolResult["files"]>;
@@ -36,26 +39,45 @@ function describe(block: ContentBlock, files: Files): string {
   return `[Resource ${uri}]\n${attach(files, uri.split(/[?#]/)[0]?.split("/").at(-1) || "resource", blob, mimeType)}`;
 }
 
+/** Whether a text is this value as JSON. A deep comparison is slow, so a large one must have its keys in order. */
+async function spells(text: unknown, value: unknown, json: string): Promise<boolean> {
+  if (text === json) return true;
+  if (typeof text !== "string" || !/^\s*[[{"\dtf-]/.test(text)) return false;
+  if (text.length < MB) return isDeepStrictEqual(parseJson(text), value);
+  await yieldTurn();
+  const parsed = parseJson(text);
+  await yieldTurn();
+  return JSON.stringify(parsed) === json;
+}
+
 /** `structuredContent` as JSON, without what `content` already holds. Most servers send everything twice. */
-function structured(value: unknown, blocks: ContentBlock[]): string | undefined {
+async function structured(value: unknown, blocks: ContentBlock[]): Promise<string | undefined> {
   if (value === undefined || value === null) return undefined;
   const parts = blocks.map((block) => (block?.type === "resource" ? block.resource : block) as JsonObject | undefined);
   const said = new Set(parts.map((part) => part?.text ?? part?.data ?? part?.blob));
   const members = typeof value === "object" ? Object.values(value) : [value];
   if (members.length === 1 && (said.has(members[0]) || isDeepStrictEqual(members[0], blocks))) return undefined;
-  if (parts.some((part) => isDeepStrictEqual(parseJson(String(part?.text)), value))) return undefined;
+  const json = JSON.stringify(value);
+  for (const part of parts) if (await spells(part?.text, value, json)) return undefined;
   const repeats = (item: unknown): boolean => typeof item === "string" && item.length > REPEAT_CHARS && said.has(item);
+  if (![...said].some(repeats)) return json;
+  await yieldTurn();
   return JSON.stringify(value, (_key, item) => (repeats(item) ? "[as above]" : item));
 }
 
-/** A server's result as text for the model and files for the thread. */
-export function toResult(result: JsonObject, secrets: readonly string[]): ToolResult {
+/** A server's result as text for the model and files for the thread. Each pass over it gets a turn of the event loop. */
+export async function toResult(result: JsonObject, secrets: readonly string[]): Promise<ToolResult> {
   const files: Files = [];
   const blocks = [result.content ?? []].flat() as ContentBlock[];
-  const parts = [...blocks.map((block) => describe(block, files)), structured(result.structuredContent, blocks)];
-  return {
-    outcome: result.isError ? "failed" : "ok",
-    text: mask(parts.filter(Boolean).join("\n"), secrets) || "(no output)",
-    ...(files.length > 0 && { files }),
-  };
+  await yieldTurn();
+  const parts: (string | undefined)[] = blocks.map((block) => describe(block, files));
+  await yieldTurn();
+  parts.push(await structured(result.structuredContent, blocks));
+  await yieldTurn();
+  const text = mask(parts.filter(Boolean).join("\n"), secrets) || "(no output)";
+  await yieldTurn();
+  const outcome = result.isError ? "failed" : "ok";
+  if (files.length === 0) return { outcome, text };
+  const named = files.map((file) => ({ ...file, name: mask(file.name, secrets) }));
+  return withoutSecretFiles({ outcome, text, files: named }, secrets);
 }

@@ -32,6 +32,8 @@ export type Auth = { accounts?: Accounts; bearer?: Bearer };
 /** `workspace` is the task's. `own` is the same, unless the process serves one thread. They may not exist yet. */
 type Folders = { workspace: string; own: string };
 
+type View = { catalog?: Catalog; problem?: string; starting: boolean; instance: Tool["instance"] };
+
 /** How one kind of server is started, and how its tools are shown. */
 export interface Driver {
   /** How many processes or sessions may run at once. */
@@ -100,7 +102,7 @@ export class Server {
   }
 
   /** What the server lists for this task, or else why it lists nothing. */
-  async view(scope: Scope): Promise<{ catalog?: Catalog; problem?: string; instance: Tool["instance"] }> {
+  async view(scope: Scope): Promise<View> {
     if (!this.listsOnlyAfterSignIn) await this.#main.refresh();
     const { owner, grant, key } = await this.#identify(scope);
     // An account may have tools of its own. One session lists them for all of its threads.
@@ -110,7 +112,9 @@ export class Server {
     if (running?.catalog) await running.refresh();
     const catalog = running?.catalog ?? personal?.catalog ?? this.#main.catalog;
     const instance = this.settings.scope === "thread" ? () => this.#pool.peek(key)?.instance : undefined;
-    return { catalog, instance, problem: this.#problem(catalog, (personal ?? this.#main).error) };
+    const lister = running?.catalog ? running : (personal ?? this.#main);
+    const { starting, error } = lister;
+    return { catalog, instance, starting, problem: this.#problem(starting ? undefined : catalog, error) };
   }
 
   /** Runs the work on the connection that serves this task, started if need be. */

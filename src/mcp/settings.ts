@@ -1,14 +1,18 @@
-export type OAuthSettings =
-  | { mode: "user" | "shared"; clientId?: string; clientSecret?: string; clientMetadataUrl?: string; scope?: string }
-  | { mode: "client"; clientId: string; clientSecret?: string; privateKey?: string; algorithm?: string; scope?: string }
+export type OAuthSettings = {
+  scope?: string;
+  /** What the authorization server calls itself, where that is not the address of its metadata. */
+  issuer?: string;
+} & (
+  | { mode: "user" | "shared"; clientId?: string; clientSecret?: string; clientMetadataUrl?: string }
+  | { mode: "client"; clientId: string; clientSecret?: string; privateKey?: string; algorithm?: string }
   /** Cross-app access: an identity provider's ID token is exchanged for the server's. */
   | {
       mode: "exchange";
       clientId: string;
       clientSecret?: string;
-      scope?: string;
       idp: { tokenUrl: string; clientId: string; clientSecret?: string; idToken: string };
-    };
+    }
+);
 
 /** What every entry of `servers` has. */
 export interface CommonSettings {

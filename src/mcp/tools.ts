@@ -51,7 +51,7 @@ export async function toolkitOf(servers: Server[], scope: Scope): Promise<Toolki
 }
 
 async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> {
-  const { catalog, problem, instance } = await server.view(scope);
+  const { catalog, problem, starting, instance } = await server.view(scope);
   const tools = [
     ...(catalog ? cached(catalog, () => toolsIn(server, catalog)) : []),
     // It stays after the sign-in, since the call that asked for one is then run again.
@@ -62,7 +62,7 @@ async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> 
     tools: instance ? tools.map((tool) => ({ ...tool, instance })) : tools,
     instructions: instructions ? [`About the tools of ${server.settings.name}:\n${instructions}`] : [],
     problems: problem ? [problem] : [],
-    starting: !catalog && !server.error,
+    starting,
   };
 }
 
@@ -95,6 +95,8 @@ function toTool(server: Server, { name, description, title, inputSchema, annotat
 
 // The rest are tools that no server lists. They stand for its resources and its sign-in.
 
+/** Stands for the cursor "", since models also send "" for an argument that they mean to leave out. */
+const EMPTY_CURSOR = "(empty)";
 const STRING = { type: "string" };
 const text = (value: string): JsonObject => ({ content: [{ type: "text", text: value }] });
 const reader = (name: string, description: string, properties = {}, required: string[] = []): ListedTool => ({
@@ -119,10 +121,11 @@ function resourceTools(server: Server): Tool[] {
 }
 
 async function listResources({ cursor }: JsonObject, send: Send): Promise<JsonObject> {
+  const isFirst = cursor === undefined || cursor === null || cursor === "";
   // A server may serve only one of the two lists.
   const [page, templates] = await Promise.allSettled([
-    send("resources/list", cursor ? { cursor } : {}),
-    cursor ? Promise.reject() : send("resources/templates/list", {}),
+    send("resources/list", isFirst ? {} : { cursor: cursor === EMPTY_CURSOR ? "" : cursor }),
+    isFirst ? send("resources/templates/list", {}) : Promise.reject(),
   ]);
   if (page.status === "rejected" && templates.status === "rejected") throw page.reason;
   const { resources = [], nextCursor } = page.status === "fulfilled" ? page.value : {};
@@ -130,7 +133,8 @@ async function listResources({ cursor }: JsonObject, send: Send): Promise<JsonOb
   const lines = ([resources, resourceTemplates].flat() as Partial<Resource & ResourceTemplate>[]).map((item) =>
     [item.uri ?? item.uriTemplate, item.title ?? item.name, item.description].filter(Boolean).join(" | "),
   );
-  return text([...lines, ...(nextCursor ? [`There are more: pass the cursor ${nextCursor}`] : [])].join("\n"));
+  const next = nextCursor === "" && cursor !== EMPTY_CURSOR ? EMPTY_CURSOR : nextCursor;
+  return text([...lines, ...(next ? [`There are more: pass the cursor ${next}`] : [])].join("\n"));
 }
 
 async function readResource({ uri }: JsonObject, send: Send): Promise<JsonObject> {

@@ -115,7 +115,10 @@ withChromium(
 withChromium(
   "browser: it reaches no other local address and no file, however it is led there",
   async (chromium) => {
-    const { run, origin, inner, hits, strangers } = await sites(chromium);
+    const { run, find, origin, inner, hits, strangers } = await sites(chromium);
+    const { preview } = await find("browser__browser_navigate");
+    await expect(preview({ url: inner.origin })).rejects.toThrow("Blocked:");
+    expect(await preview({ url: origin })).toBeUndefined();
     const file = join(tempDir(), "private.txt");
     writeFileSync(file, "private words");
     const direct = [inner.origin, `inner.test:${inner.port}`, `file://${file}`, `view-source:file://${file}`];

@@ -138,6 +138,24 @@ test.each([
     "[Resource a://b/../c d.pdf?x]\n[File c_d.pdf: application/octet-stream, 3 bytes]",
   ],
   [{ content: [{ type: "novel", x: 1 }, null] }, '{"type":"novel","x":1}\nnull'],
-])("%j reads as %j", (result, text) => {
-  expect(toResult(result, ["a-secret-value"]).text).toBe(text);
+])("%j reads as %j", async (result, text) => {
+  expect((await toResult(result, ["a-secret-value"])).text).toBe(text);
+});
+
+test("a file that holds a token is withheld, and the others are passed on", async () => {
+  const image = (content) => ({ type: "image", mimeType: "image/png", data: btoa(content) });
+  const { text, files } = await toResult({ content: [image("Bearer an-access-token"), image("x")] }, [
+    "an-access-token",
+  ]);
+  expect(text).toContain("image-1.png was withheld");
+  expect(files.map(({ name }) => name)).toEqual(["image-2.png"]);
+});
+
+test("a large value that is sent twice is read once, and characters survive being split between chunks", async () => {
+  const script = `{ "tools/call": () => {
+    const value = { a: "€".repeat(2 ** 20), b: 1 };
+    return { ...text(JSON.stringify(value, null, 1)), structuredContent: value };
+  } }`;
+  const { text } = await (await start([scripted("s", script)])).run("s__act");
+  expect(text === JSON.stringify({ a: "€".repeat(2 ** 20), b: 1 }, null, 1)).toBe(true);
 });

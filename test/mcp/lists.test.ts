@@ -88,3 +88,11 @@ test("names are valid and distinct for any servers and tools", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+test.each([
+  ['({ tools: [tool("two")], nextCursor: "" })', ["s__one", "s__two"]],
+  ['{ throw { code: -32602, message: "Invalid cursor" }; }', ["s__one"]],
+])("an empty cursor is followed once: %s", async (second, names) => {
+  const list = `{ "tools/list": ({ cursor }) => cursor === "" ? (() => ${second})() : { tools: [tool("one")], nextCursor: "" } }`;
+  expect(await (await start([scripted("s", list)])).names()).toEqual(names);
+});

@@ -50,22 +50,25 @@ test("a server that hangs is waited for once, and given up after a minute", asyn
   const skip = skippableTime();
   const { tools } = await start([program("hangs", ["-e", "process.stdin.resume()"])], { ready: false });
   const first = tools.open(scopeOf());
-  await skip(6 * SECOND);
+  await skip(SECOND);
   expect((await first).problems).toEqual(["hangs is still starting."]);
   expect((await tools.open(scopeOf())).problems).toEqual(["hangs is still starting."]);
+  expect(await tools.tools(scopeOf())).toMatchObject({ starting: true });
   await skip(MINUTE);
   await expect.poll(async () => (await tools.open(scopeOf())).problems[0]).toContain("did not answer within 60");
+  await skip(2 * SECOND);
+  expect(await tools.tools(scopeOf())).toMatchObject({ starting: false });
 });
 
 test("a failing server is tried again after a pause, and is offered once it works", async () => {
-  vi.useFakeTimers({ toFake: ["Date"] });
+  vi.useFakeTimers({ toFake: ["performance"] });
   onTestFinished(() => vi.useRealTimers());
   const flag = join(tempDir(), "mended");
   const script = `process.getBuiltinModule("fs").existsSync(process.env.FLAG) ? {} : process.exit(3)`;
   const { tools, names } = await start([scripted("s", script, { env: { FLAG: flag } })]);
   writeFileSync(flag, "");
   expect(await tools.check()).toMatchObject([{ status: "fault" }]);
-  vi.setSystemTime(Date.now() + 2 * SECOND);
+  vi.advanceTimersByTime(2 * SECOND);
   await until("its tools", async () => (await names()).length > 0);
 });
 

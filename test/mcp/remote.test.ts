@@ -1,9 +1,9 @@
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { MINUTE } from "../../src/util/limits.ts";
 import { json, listen } from "../support/loopback.ts";
 import { until } from "../support/until.ts";
 import { serveEverything } from "./everything.ts";
-import { remote, scopeOf, scripted, start } from "./rig.ts";
+import { remote, scopeOf, scripted, skippableTime, start } from "./rig.ts";
 
 test("over HTTP, forms that are open together each reach their own thread, and static headers are sent", async () => {
   const { origin, seen } = await serveEverything();
@@ -100,13 +100,12 @@ test("a write to a server that is down has failed", async () => {
 });
 
 test("a server that was down at the start serves the first task after its return", async () => {
+  const skip = skippableTime();
   let up = false;
   const { names } = await serve(undefined, () => up);
   expect(await names()).toEqual([]);
   up = true;
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
-  onTestFinished(() => vi.useRealTimers());
-  vi.setSystemTime(Date.now() + MINUTE);
+  await skip(MINUTE);
   expect(await names()).toEqual(["s__act"]);
 });
 

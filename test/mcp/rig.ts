@@ -105,7 +105,7 @@ export async function start(servers, { ready = true, secrets = [], resolve, ...g
 
 /** Time runs as usual, and the returned function skips ahead. */
 export function skippableTime() {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], shouldAdvanceTime: true });
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"], shouldAdvanceTime: true });
   onTestFinished(() => vi.useRealTimers());
   return (ms) => vi.advanceTimersByTimeAsync(ms);
 }

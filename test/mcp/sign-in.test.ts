@@ -193,3 +193,15 @@ test("client credentials get, widen and renew a token with nobody to ask", async
     expect.stringContaining("wants credentials (HTTP 401)"),
   ]);
 });
+
+test("an issuer other than its metadata's address is taken only where the operator names it", async () => {
+  const issuer = "https://issuer.example";
+  await expect((await stage({ issuer })).link()).rejects.toThrow(/issuer is https:\/\/issuer.example.*"issuer"/);
+  await expect((await stage({ oauth: { mode: "user", issuer } })).link()).rejects.toThrow(`not ${issuer}`);
+  const { connect, run, tracker } = await stage({ issuer, oauth: { mode: "user", issuer } });
+  await connect("first");
+  expect((await run("tracker__whoami")).text).toBe("you are first");
+  const oauth = { mode: "client", clientId: "machine", clientSecret: "machine-secret", issuer };
+  const machine = await start([remote("m", tracker.url, { oauth })]);
+  expect((await machine.run("m__save")).text).toBe("saved by machine");
+});

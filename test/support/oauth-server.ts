@@ -30,7 +30,7 @@ export async function signInAs(link, account, open = (url) => fetch(url, { redir
  * session serves one account. With `openListing`, anyone may list the common tools. The client `machine` has the
  * secret `machine-secret`. The account `nobody` declines.
  */
-export async function startOAuthServer({ openListing = false } = {}) {
+export async function startOAuthServer({ openListing = false, issuer = "" } = {}) {
   const [clients, codes, access, refresh, sessions] = [new Map(), new Map(), new Map(), new Map(), new Map()];
   const server = {
     /** `{ tool, account }` for each call that ran. */
@@ -54,7 +54,9 @@ export async function startOAuthServer({ openListing = false } = {}) {
     const code = randomUUID();
     codes.set(code, query);
     const answer = account === "nobody" ? { error: "access_denied", error_description: "<b>No</b>" } : { code };
-    response.writeHead(302, { location: `${redirect_uri}?${new URLSearchParams({ ...answer, state, iss: origin })}` });
+    response.writeHead(302, {
+      location: `${redirect_uri}?${new URLSearchParams({ ...answer, state, iss: issuer || origin })}`,
+    });
     response.end();
   }
 
@@ -119,7 +121,7 @@ export async function startOAuthServer({ openListing = false } = {}) {
         });
       case "GET /.well-known/oauth-authorization-server":
         return json(response, 200, {
-          issuer: origin,
+          issuer: issuer || origin,
           authorization_endpoint: `${origin}/authorize`,
           token_endpoint: `${origin}/token`,
           registration_endpoint: `${origin}/register`,

@@ -134,7 +134,10 @@ export class SignIns {
   /** Gets the tokens, and stores them where nothing uses them. Returns the code that releases them. */
   async #storeUnconfirmed(accounts: Accounts, attempt: Attempt, query: URLSearchParams): Promise<string> {
     const given = query.get("code");
-    if (!given) throw new Error(query.get("error_description") ?? query.get("error") ?? "No code came back");
+    if (!given) {
+      const reason = query.get("error_description") ?? query.get("error") ?? "no reason was given";
+      throw new Error(`The sign-in was declined or failed at ${accounts.name}'s own page: ${reason}`);
+    }
     const { finish } = await import("./oauth.ts");
     const flow = await finish(this.#clientOf(accounts), attempt.flow, given, query.get("iss") ?? undefined);
     const code = String(randomInt(10 ** DIGITS)).padStart(DIGITS, "0");

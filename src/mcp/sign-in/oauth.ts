@@ -6,7 +6,6 @@ import {
   CrossAppAccessProvider,
   discoverOAuthServerInfo,
   type FetchLike,
-  IssuerMismatchError,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
   OAuthError,
@@ -16,6 +15,7 @@ import {
   requestJwtAuthorizationGrant,
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
+import { explain } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
 import type { OAuthSettings } from "../settings.ts";
 import type { Challenge } from "./tokens.ts";
@@ -83,22 +83,27 @@ const optionsFor = (serverUrl: string, { scope, resourceMetadataUrl }: Challenge
   fetchFn: timedFetch,
 });
 
-/** A server of revision 2025-03-26 names no issuer to compare with, so any on its own origin is taken. */
-async function discoverOwnIssuer({ serverUrl, ...options }: AuthOptions): Promise<OAuthDiscoveryState | undefined> {
+const withoutSlash = (url: string | undefined): string | undefined => url?.replace(/\/$/, "");
+
+/** Finds the authorization server. It must be the `issuer` that the operator named, or else the one that it was found as. */
+async function discover({ serverUrl, ...options }: AuthOptions, issuer?: string): Promise<OAuthDiscoveryState> {
   const found = await discoverOAuthServerInfo(serverUrl, { ...options, skipIssuerMetadataValidation: true });
-  const isOwn = found.authorizationServerMetadata?.issuer.startsWith(`${new URL(serverUrl).origin}/`);
-  return isOwn && !found.resourceMetadata ? found : undefined;
+  const claimed = found.authorizationServerMetadata?.issuer ?? found.authorizationServerUrl;
+  const expected = issuer ?? found.authorizationServerUrl;
+  // A server of revision 2025-03-26 names no issuer to compare with, so any on its own origin is taken.
+  const isOwn = !issuer && !found.resourceMetadata && claimed.startsWith(`${new URL(serverUrl).origin}/`);
+  if (isOwn || withoutSlash(claimed) === withoutSlash(expected)) {
+    return { ...found, resourceMetadataUrl: options.resourceMetadataUrl?.href };
+  }
+  const remedy = 'If that is right, give it as the "issuer" in "oauth".';
+  throw new Error(`Its authorization server's issuer is ${claimed}, not ${expected}. ${remedy}`);
 }
 
 /** Discovers, registers if need be, and makes the URL at which a person signs in. */
 export async function begin(client: Client, challenge: Challenge, state: string): Promise<Flow> {
-  const flow: Flow = {};
   const options = optionsFor(client.serverUrl, challenge);
-  await auth(providerOver(flow, client, state), options).catch(async (error: unknown) => {
-    flow.discovery = error instanceof IssuerMismatchError ? await discoverOwnIssuer(options) : undefined;
-    if (!flow.discovery) throw error;
-    await auth(providerOver(flow, client, state), options);
-  });
+  const flow: Flow = { discovery: await discover(options, client.settings.issuer) };
+  await auth(providerOver(flow, client, state), options);
   return flow;
 }
 
@@ -137,8 +142,13 @@ function machineProvider(settings: MachineSettings, fetchFn: FetchLike): OAuthCl
     ...common,
     clientSecret,
     fetchFn,
-    assertion: async ({ authorizationServerUrl: audience, resourceUrl: resource, scope, fetchFn }) =>
-      (await requestJwtAuthorizationGrant({ ...idp, tokenEndpoint, audience, resource, scope, fetchFn })).jwtAuthGrant,
+    async assertion({ authorizationServerUrl: audience, resourceUrl: resource, scope, fetchFn }) {
+      const request = { ...idp, tokenEndpoint, audience, resource, scope, fetchFn };
+      const { jwtAuthGrant } = await requestJwtAuthorizationGrant(request).catch((error: unknown) => {
+        throw new Error(`The identity provider gave no grant: ${explain(error)}`);
+      });
+      return jwtAuthGrant;
+    },
   });
 }
 
@@ -150,7 +160,9 @@ export async function obtain(
   stopped: AbortSignal,
 ): Promise<OAuthTokens> {
   const fetchFn: FetchLike = (url, init) => timedFetch(url, init, stopped);
-  const provider = machineProvider(settings, fetchFn);
-  await auth(provider, { ...optionsFor(serverUrl, challenge), fetchFn });
+  const options = { ...optionsFor(serverUrl, challenge), fetchFn };
+  const discovery = await discover(options, settings.issuer);
+  const provider = Object.assign(machineProvider(settings, fetchFn), { discoveryState: () => discovery });
+  await auth(provider, options);
   return (await provider.tokens()) as OAuthTokens;
 }

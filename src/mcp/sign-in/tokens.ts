@@ -24,8 +24,8 @@ export const joinScopes = (...scopes: (string | undefined)[]): string | undefine
   scopesIn(...scopes).join(" ") || undefined;
 
 /** A little before a token lapses. */
-export const renewalTime = (expiresIn: number | undefined): number | undefined =>
-  expiresIn ? Date.now() + 0.9 * expiresIn * SECOND : undefined;
+export const renewalTime = (expiresIn: number | undefined, now = Date.now()): number | undefined =>
+  expiresIn ? now + 0.9 * expiresIn * SECOND : undefined;
 
 /** Adds tokens to those that are masked, and keeps the newest few. */
 export function remember(secrets: string[], ...tokens: (string | undefined)[]): void {
@@ -45,7 +45,7 @@ export function machineBearer(serverUrl: string, settings: MachineSettings): Bea
     try {
       const tokens = await (await import("./oauth.ts")).obtain(serverUrl, settings, wanted, stopped.signal);
       remember(secrets, tokens.access_token);
-      current = { token: tokens.access_token, renewAt: renewalTime(tokens.expires_in) };
+      current = { token: tokens.access_token, renewAt: renewalTime(tokens.expires_in, performance.now()) };
       return current.token;
     } catch (error) {
       throw new Error(`Its client credentials got no token: ${explain(error)}`);
@@ -61,7 +61,7 @@ export function machineBearer(serverUrl: string, settings: MachineSettings): Bea
   return {
     secrets,
     stop: () => stopped.abort(),
-    token: async () => (Date.now() >= (current?.renewAt ?? Infinity) ? obtainOnce() : current?.token),
+    token: async () => (performance.now() >= (current?.renewAt ?? Infinity) ? obtainOnce() : current?.token),
     async renew(refusal, token, tries) {
       // The first try may have had no token, and the second too narrow a one.
       if (tries >= 2)

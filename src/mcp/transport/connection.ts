@@ -39,9 +39,13 @@ export class Connection {
     return this.#session ?? { capabilities: {} };
   }
 
+  /** Its own access and refresh tokens, which the settings' secrets do not include. */
+  get tokens(): readonly string[] {
+    return (this.#endpoint?.type !== "stdio" && this.#endpoint?.bearer?.secrets) || [];
+  }
+
   get secrets(): readonly string[] {
-    const tokens = this.#endpoint?.type === "stdio" ? undefined : this.#endpoint?.bearer?.secrets;
-    return [...this.#secrets, ...(tokens ?? [])];
+    return [...this.#secrets, ...this.tokens];
   }
 
   async open(endpoint: Endpoint, signal: AbortSignal): Promise<void> {

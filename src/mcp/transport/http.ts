@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { json } from "node:stream/consumers";
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { Agent } from "undici";
 import { SignInNeeded } from "../../agent/toolbox.ts";
@@ -124,7 +125,9 @@ function bounded(response: Response, pending?: PendingRequest, watched?: Pending
     watched.streams++;
     void piped.then(() => streamEnded(watched));
   }
-  return new Response(readable, response);
+  const limited = new Response(readable, response);
+  // This one decodes each chunk as it comes, where the built-in one stalls the event loop for the whole body.
+  return Object.assign(limited, { json: () => json(limited.body ?? readable) });
 }
 
 async function refuse(response: Response, inSession: boolean): Promise<never> {

@@ -1,5 +1,6 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { StringDecoder } from "node:string_decoder";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
@@ -34,7 +35,9 @@ export class ProcessTransport implements Transport {
   #child?: ChildProcessWithoutNullStreams;
   #gone?: Promise<unknown>;
   #closed = false;
-  #line: Buffer[] = [];
+  /** Decodes each chunk as it comes, which for a whole large message would stall the event loop. */
+  readonly #decoder = new StringDecoder();
+  #line = "";
   #lineBytes = 0;
 
   constructor(program: Program) {
@@ -102,16 +105,16 @@ export class ProcessTransport implements Transport {
   #read(chunk: Buffer): void {
     let from = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from)) {
-      this.#deliver(Buffer.concat([...this.#line, chunk.subarray(from, end)]).toString());
-      this.#line = [];
+      this.#deliver(this.#line + this.#decoder.end(chunk.subarray(from, end)));
+      this.#line = "";
       this.#lineBytes = 0;
       from = end + 1;
     }
-    this.#line.push(chunk.subarray(from));
+    this.#line += this.#decoder.write(chunk.subarray(from));
     this.#lineBytes += chunk.length - from;
     if (this.#lineBytes <= MESSAGE_BYTES) return;
     this.ending = TOO_LARGE;
-    this.#line = [];
+    this.#line = "";
     this.#child?.stdout.destroy();
     this.#kill("SIGKILL");
   }

@@ -14,7 +14,7 @@ import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
 import { removeFiles } from "../../util/files.ts";
 import { randomId } from "../../util/ids.ts";
 import { MB, MINUTE, SECOND } from "../../util/limits.ts";
-import { clip, mask, oneLine } from "../../util/text.ts";
+import { clip, oneLine } from "../../util/text.ts";
 import type { Filter, Resolve } from "./proxy.ts";
 
 export type BrowserSettings = CommonSettings & { type: "browser"; allowHosts: string[]; executablePath?: string };
@@ -38,7 +38,7 @@ const PROGRAMS = [
   "C:\\Program Files\\Google\\Chrome\\Application\\chrome.exe",
 ];
 const RUNS_CODE = /unsafe|run_code|evaluate/;
-const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]+\.yml)\)$/m;
+const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]{1,64}\.yml)\)$/m;
 
 async function findBrowser({ executablePath }: BrowserSettings): Promise<string> {
   const { default: which } = await import("which");
@@ -92,13 +92,21 @@ async function checkUrl(given: unknown, filter: Filter): Promise<string> {
   return url.href;
 }
 
+/** Over HTTPS, Chromium reports the filter's refusal of a redirect or a link as if the site were down. */
+function withFilterNote(result: ToolResult): ToolResult {
+  if (!result.text.includes("ERR_TUNNEL_CONNECTION_FAILED")) return result;
+  const note =
+    "[The site did not refuse: the bot's own filter blocked an address that is not public, or could not reach it.]";
+  return { ...result, text: `${result.text}\n${note}` };
+}
+
 /** After an action the server only links to the page's snapshot. The model needs it to take its next step. */
-async function withSnapshot(result: ToolResult, folder: string, secrets: readonly string[]): Promise<ToolResult> {
+async function withSnapshot(result: ToolResult, folder: string): Promise<ToolResult> {
   const name = SNAPSHOT_LINK.exec(result.text)?.[1];
   const snapshot = name && (await readFile(join(folder, name), "utf8").catch(() => undefined));
   if (!name || snapshot === undefined) return result;
   await rm(join(folder, name), { force: true });
-  return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => mask(snapshot, secrets)) };
+  return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => snapshot) };
 }
 
 /** The server's settings file, outside every workspace. Without a filter, its pages could reach nothing. */
@@ -162,6 +170,8 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
     parameters: { ...tool.parameters, properties: withoutFilename((tool.parameters.properties ?? {}) as JsonObject) },
     policy: RUNS_CODE.test(name) ? "deny" : tool.readOnly ? "allow" : "ask",
     grant: `${settings.name}/*`,
+    // Nobody is asked to approve an address that would be blocked.
+    preview: async ({ url }) => void (url && (await checkUrl(url, await filter()))),
     async run(given, context) {
       const args = withoutFilename(given);
       try {
@@ -170,7 +180,7 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
         return { outcome: "failed", text: explain(error) };
       }
       const output = join(server.foldersOf(context).own, "browser");
-      return withSnapshot(await tool.run(args, context), output, options.secrets);
+      return withSnapshot(withFilterNote(await tool.run(args, context)), output);
     },
   });
 

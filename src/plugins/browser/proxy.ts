@@ -71,6 +71,9 @@ export class Filter {
     const open = found.filter(({ address }) => isPublic(address) || isAllowed(this.#allowHosts, address, port));
     if (open.length > 0) return open;
     const remedy = `An admin can add "${hostname}:${port}" to the browser's "allowHosts".`;
-    throw new RequestError(`Blocked: ${host} is not a public address. ${remedy}`, 403);
+    throw new RequestError(
+      `Blocked: ${host} is not a public address, so the bot's own filter refuses it. ${remedy}`,
+      403,
+    );
   }
 }
