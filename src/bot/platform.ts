@@ -157,11 +157,19 @@ interface Capabilities {
   earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }>;
   /**
    * What was said since a time in the bot's channels, DMs and the given threads, which come most recently active first.
-   * Each thread's oldest message comes first.
+   * Each thread's oldest message comes first. `since` is in the time of `now`.
    */
-  missed(since: number, threads: Place[]): AsyncIterable<Arrival>;
+  missed(since: number, threads: Place[], options?: MissedOptions): AsyncIterable<Arrival>;
   /** Rejects with a message that says why, also as soon as the file passes 25 MB. */
   download(file: Attachment): Promise<Uint8Array>;
+}
+
+/** Lets one place fail and be tried again by itself. A platform may ignore both. */
+export interface MissedOptions {
+  /** Takes a place that could not be read, so that the others still are. Without it, `missed` rejects. */
+  onFailure?(place: Place, error: unknown): void;
+  /** Nothing else need be read: a place given to `onFailure`, with its threads, or the place of an arrival. */
+  only?: Place;
 }
 
 export interface Health {

@@ -1,8 +1,10 @@
 import { dirname } from "node:path";
 import { loadEnvironment } from "../config/env-file.ts";
 import { bareToken } from "../config/environment.ts";
-import { findAgentFile } from "../config/files.ts";
+import { findAgentFile, readText } from "../config/files.ts";
+import { parseJsonc } from "../config/jsonc.ts";
 import { Problems } from "../config/problems.ts";
+import type { AgentFile } from "../config/schema.ts";
 import { applicationIdOf, discordInviteLink } from "../platforms/discord/setup.ts";
 import { slackCreateLink, slackManifest } from "../platforms/slack/setup.ts";
 import { ThreadlingError } from "../util/errors.ts";
@@ -14,7 +16,14 @@ interface ManifestOptions {
   json?: boolean;
 }
 
-/** It comes before the tokens exist, so it reads the environment alone and accepts half a set-up. */
+/** The rest of the file may be unfinished. */
+function admitsGuests(file: string): boolean {
+  const ignored = new Problems();
+  const written = parseJsonc(readText(file, ignored) ?? "{}", ignored.in(file));
+  return (written as Partial<AgentFile> | undefined)?.access?.guests === true;
+}
+
+/** It comes before the tokens exist, so it accepts half a set-up. */
 export function manifest(folder: string | undefined, options: ManifestOptions): void {
   const problems = new Problems();
   const cwd = process.cwd();
@@ -29,7 +38,8 @@ export function manifest(folder: string | undefined, options: ManifestOptions): 
   }
 
   const overHttp = options.http || (env.get("SLACK_SIGNING_SECRET") && !env.get("SLACK_APP_TOKEN"));
-  const slack = slackManifest({ name: options.name, publicUrl: overHttp ? publicUrl : undefined });
+  const guests = file !== undefined && admitsGuests(file);
+  const slack = slackManifest({ name: options.name, guests, publicUrl: overHttp ? publicUrl : undefined });
   const json = JSON.stringify(slack, null, 2);
   const application = options.discordApp ?? applicationIdOf(bareToken(env.get("DISCORD_TOKEN") ?? ""));
   const paragraphs = [

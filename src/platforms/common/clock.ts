@@ -1,4 +1,9 @@
-/** A service's own time, which a jump of this machine's clock does not move. It runs up to a second late. */
+import { SECOND } from "../../util/limits.ts";
+
+/** A `Date` header has whole seconds, and takes a moment to arrive. */
+const HEADER_LAG_MS = 2 * SECOND;
+
+/** A service's own time, which a jump of this machine's clock does not move. */
 export class ServiceClock {
   /** The service's time less the monotonic time. */
   #offset: number | undefined;
@@ -9,8 +14,10 @@ export class ServiceClock {
     if (!Number.isNaN(date)) this.#offset = date - performance.now();
   }
 
-  /** Undefined until the service has answered. */
+  /** Undefined until the service has answered. While this machine's clock agrees, that gives the milliseconds. */
   now(): number | undefined {
-    return this.#offset === undefined ? undefined : Math.floor(this.#offset + performance.now());
+    if (this.#offset === undefined) return undefined;
+    const [told, local] = [Math.floor(this.#offset + performance.now()), Date.now()];
+    return local >= told && local - told < HEADER_LAG_MS ? local : told;
   }
 }

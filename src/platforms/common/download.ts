@@ -1,5 +1,6 @@
 import { ThreadlingError } from "../../util/errors.ts";
 import { LIMITS, MB, MINUTE } from "../../util/limits.ts";
+import { unlessAborted } from "../../util/time.ts";
 
 /** For one file, in or out. */
 export const TRANSFER_MS = 2 * MINUTE;
@@ -13,14 +14,23 @@ export function checkFileSize(bytes = 0): void {
   );
 }
 
+/** Gives a whole download its time, however many requests it takes and however steadily its bytes trickle. */
+export function inTime<T>(download: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const late = new AbortController();
+  const message = `The download took more than ${TRANSFER_MS / MINUTE} minutes.`;
+  const timer = setTimeout(() => late.abort(new ThreadlingError("file-slow", message, "Send it again.")), TRANSFER_MS);
+  return unlessAborted(late.signal, download(late.signal)).finally(() => clearTimeout(timer));
+}
+
 /** Stops as soon as the limit is passed, whatever size was announced. */
-export async function bytesOf(response: Response): Promise<Buffer> {
+export async function bytesOf(response: Response, signal: AbortSignal): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of response.body ?? []) {
+  const write = (chunk: Uint8Array): void => {
     size += chunk.length;
     checkFileSize(size);
     chunks.push(chunk);
-  }
+  };
+  await response.body?.pipeTo(new WritableStream({ write }), { signal });
   return Buffer.concat(chunks);
 }

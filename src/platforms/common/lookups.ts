@@ -10,15 +10,15 @@ export class Lookups<T> {
 
   get(key: string, load: () => Promise<T>, maxAgeMs = Infinity): Promise<T> {
     const known = this.#results.get(key);
-    if (known && Date.now() - known.at <= maxAgeMs) return known.value;
+    if (known && performance.now() - known.at <= maxAgeMs) return known.value;
     const value = load();
-    this.#results.set(key, { at: Date.now(), value });
+    this.#results.set(key, { at: performance.now(), value });
     value.catch(() => this.#results.peek(key)?.value === value && this.#results.delete(key));
     return value;
   }
 
   set(key: string, value: T): void {
-    this.#results.set(key, { at: Date.now(), value: Promise.resolve(value) });
+    this.#results.set(key, { at: performance.now(), value: Promise.resolve(value) });
   }
 
   clear(): void {

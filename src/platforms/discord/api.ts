@@ -32,6 +32,7 @@ export const INTENT_OFF = new ThreadlingError(
 
 export const REACH_DISCORD = "Check the network, DISCORD_API_URL if it is set, and https://discordstatus.com.";
 
+const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
 const READ_RETRY_DELAYS = [200, SECOND];
@@ -39,10 +40,13 @@ const READ_RETRY_DELAYS = [200, SECOND];
 /** Needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
 export class Api {
   readonly clock = new ServiceClock();
+  /** Files stay on Discord's CDN when the API goes through a proxy. */
+  readonly fileOrigins: string[];
   readonly #rest: REST;
   #tokenRefused = false;
 
   constructor({ token, apiUrl }: DiscordSettings, isWaking?: IsWaking) {
+    this.fileOrigins = apiUrl ? [...CDN, new URL(apiUrl).origin] : CDN;
     this.#rest = new REST({
       ...baseOf(apiUrl),
       makeRequest: async (url, init) => {
@@ -66,7 +70,9 @@ export class Api {
   /** Over half of this second's calls are spent. */
   get busy(): boolean {
     const { globalRemaining, globalReset, options } = this.#rest;
-    return Date.now() < globalReset && globalRemaining < options.globalRequestsPerSecond / 2;
+    // The SDK keeps this time by the machine's clock, so after a jump back it is far ahead.
+    const left = globalReset - Date.now();
+    return left > 0 && left <= SECOND && globalRemaining < options.globalRequestsPerSecond / 2;
   }
 
   async read<T>(route: RouteLike, query?: Record<string, string>): Promise<T> {
@@ -103,11 +109,11 @@ export class Api {
 
 /**
  * Every copy of undici in a process shares the dispatcher of the one that loaded first, and the SDK's upload hangs on
- * any but its own. Node's `fetch` encodes a form itself.
+ * any but its own. Node's `fetch` encodes a form itself, and copies it unless it will follow no redirect.
  */
 const send: typeof DefaultRestOptions.makeRequest = (url, init) =>
   init.body instanceof FormData
-    ? (fetch(url, init as RequestInit) as ReturnType<typeof send>)
+    ? (fetch(url, { ...(init as RequestInit), redirect: "error", window: null }) as ReturnType<typeof send>)
     : DefaultRestOptions.makeRequest(url, init);
 
 export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl } : {});

@@ -63,7 +63,7 @@ export class Directory {
   readonly #users = new Lookups<APIUser>(1);
   readonly #members = new Lookups<Member | undefined>(2000);
   readonly #isPublic = new Lookups<boolean>(1);
-  #publicReadAt = 0;
+  #publicReadAt = -Infinity;
 
   constructor(api: Api, gateway: { client?: Client }) {
     this.#api = api;
@@ -79,6 +79,11 @@ export class Directory {
     const { client } = this.#gateway;
     if (client?.user) return [...client.guilds.cache.keys()];
     return (await this.#api.read<APIGuild[]>(Routes.userGuilds())).map(({ id }) => id);
+  }
+
+  /** Where Discord keeps files. */
+  get fileOrigins(): string[] {
+    return this.#api.fileOrigins;
   }
 
   knowsGuild(id: string): boolean {
@@ -170,11 +175,11 @@ export class Directory {
   /** An old answer is renewed in the background, so that no message waits for it. */
   #anyoneMayInvite(): Promise<boolean> {
     const read = async (): Promise<boolean> => {
-      this.#publicReadAt = Date.now();
+      this.#publicReadAt = performance.now();
       return (await this.#api.read<APIApplication>(Routes.currentApplication())).bot_public !== false;
     };
     const known = this.#isPublic.get("app", read);
-    if (Date.now() - this.#publicReadAt > 5 * MINUTE) {
+    if (performance.now() - this.#publicReadAt > 5 * MINUTE) {
       read().then(
         (isPublic) => this.#isPublic.set("app", isPublic),
         () => this.#isPublic.clear(),

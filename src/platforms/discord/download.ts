@@ -1,10 +1,8 @@
-import { type APIMessage, Routes } from "discord.js";
+import { type APIAttachment, type APIMessage, type APIUnfurledMediaItem, Routes } from "discord.js";
 import type { Attachment } from "../../bot/platform.ts";
 import { ThreadlingError } from "../../util/errors.ts";
-import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
+import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
 import { type Api, orAbsent } from "./api.ts";
-
-const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];
 
 /** Links expire within a day, and the message has a fresh one. */
 interface Source {
@@ -14,13 +12,46 @@ interface Source {
   message: string;
 }
 
-const filesOn = (message: APIMessage): APIMessage["attachments"] =>
-  [message, ...(message.message_snapshots ?? []).map((forward) => forward.message)].flatMap(
-    ({ attachments }) => attachments ?? [],
-  );
+type File = Pick<APIAttachment, "id" | "url" | "filename" | "content_type"> & { size?: number };
+type Media = Pick<APIUnfurledMediaItem, "url" | "attachment_id" | "content_type"> & { name?: string; size?: number };
 
-export function attachmentsOf(message: APIMessage): Attachment[] {
-  return filesOn(message).map(({ id, url, filename, content_type, size }) => ({
+/** The parts of a component, or of a gallery's item, that can hold a file. */
+interface Holder {
+  components?: Holder[];
+  items?: Holder[];
+  accessory?: Holder;
+  media?: Media;
+  file?: Media;
+  name?: string;
+  size?: number;
+}
+
+function mediaIn({ components = [], items = [], accessory, media, file = media, name, size }: Holder): Media[] {
+  const inner = [...components, ...items, ...(accessory ? [accessory] : [])].flatMap(mediaIn);
+  return file ? [{ ...file, name, size }] : inner;
+}
+
+/** Undefined for what is no upload to Discord, such as an avatar or a picture on another host. */
+function uploadOf({ url, attachment_id, content_type, name, size }: Media, origins: string[]): File | undefined {
+  const { origin = "", pathname = "" } = URL.canParse(url) ? new URL(url) : {};
+  if (!origins.includes(origin) || !(attachment_id || pathname.includes("attachments/"))) return undefined;
+  const [id = pathname, filename = "file"] = pathname.split("/").slice(-2);
+  return { id: attachment_id ?? id, url, filename: name ?? filename, content_type: content_type ?? undefined, size };
+}
+
+/** `attachments` leaves out the files that embeds and components show. */
+function filesOn(message: APIMessage, origins: string[]): File[] {
+  const contents = [message, ...(message.message_snapshots ?? []).map((forward) => forward.message)];
+  const files = contents.flatMap(({ attachments = [], embeds = [], components = [] }) => {
+    const pictures = embeds.flatMap(({ image, thumbnail }) => [image ?? [], thumbnail ?? []].flat());
+    const shown = [...pictures, ...mediaIn({ components: components as Holder[] })];
+    return [...attachments, ...shown.flatMap((media) => uploadOf(media, origins) ?? [])];
+  });
+  return files.filter((file, index) => files.findIndex(({ id }) => id === file.id) === index);
+}
+
+export function attachmentsOf(message: APIMessage, origins: string[]): Attachment[] {
+  return filesOn(message, origins).map(({ id, url, filename, content_type, size }) => ({
     name: filename,
     type: content_type,
     bytes: size,
@@ -28,12 +59,14 @@ export function attachmentsOf(message: APIMessage): Attachment[] {
   }));
 }
 
-export async function download(api: Api, apiUrl: string | undefined, file: Attachment): Promise<Uint8Array> {
+export async function download(api: Api, file: Attachment): Promise<Uint8Array> {
   checkFileSize(file.bytes);
-  const origins = apiUrl ? [new URL(apiUrl).origin] : CDN;
   try {
     const source: Source = JSON.parse(file.source);
-    const bytes = (await fetchFile(source.url, origins)) ?? (await fetchFile(await renewed(api, source), origins));
+    const bytes = await inTime(
+      async (signal) =>
+        (await fetchFile(api, source.url, signal)) ?? fetchFile(api, await renewed(api, source), signal),
+    );
     if (!bytes) throw gone();
     return bytes;
   } catch (cause) {
@@ -46,23 +79,23 @@ export async function download(api: Api, apiUrl: string | undefined, file: Attac
 
 async function renewed(api: Api, { id, channel, message }: Source): Promise<string> {
   const current = await api.read<APIMessage>(Routes.channelMessage(channel, message)).catch(orAbsent);
-  const file = current && filesOn(current).find((candidate) => candidate.id === id);
+  const file = current && filesOn(current, api.fileOrigins).find((candidate) => candidate.id === id);
   if (!file) throw gone();
   return file.url;
 }
 
 /** Undefined when the link no longer works. */
-async function fetchFile(url: string, origins: string[]): Promise<Uint8Array | undefined> {
-  if (!origins.includes(new URL(url).origin)) {
+async function fetchFile(api: Api, url: string, signal: AbortSignal): Promise<Uint8Array | undefined> {
+  if (!api.fileOrigins.includes(new URL(url).origin)) {
     throw new ThreadlingError("file-host", "The file is not stored on Discord.", "Attach it to a message.");
   }
-  const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(TRANSFER_MS) });
+  const response = await fetch(url, { redirect: "error", signal });
   if (!response.ok) {
     await response.body?.cancel();
     if (response.status < 500) return undefined;
     throw new Error(`HTTP ${response.status}`);
   }
-  return bytesOf(response);
+  return bytesOf(response, signal);
 }
 
 const gone = (): ThreadlingError =>

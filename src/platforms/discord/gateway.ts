@@ -40,7 +40,7 @@ const FATAL: Partial<Record<number, string>> = {
 export class Gateway {
   #client?: Client;
   #fault: string | undefined = "Not connected to Discord yet.";
-  #heardAt = 0;
+  #heardAt = -Infinity;
   #socketOpen = false;
   #failures = 0;
   /** What the next connection waits for. */
@@ -63,7 +63,7 @@ export class Gateway {
   }
 
   health(): Health {
-    const silent = Date.now() - this.#heardAt > SILENCE_MS ? "Discord's gateway has fallen silent." : undefined;
+    const silent = performance.now() - this.#heardAt > SILENCE_MS ? "Discord's gateway has fallen silent." : undefined;
     const detail = this.#api.tokenRefused ? explain(TOKEN_REFUSED) : (this.#fault ?? silent);
     return detail ? { ok: false, detail } : { ok: true };
   }
@@ -75,7 +75,7 @@ export class Gateway {
     this.#client = client;
     this.#pause = undefined;
     client.on(Events.Raw, (event: GatewayDispatchPayload) => {
-      this.#heardAt = Date.now();
+      this.#heardAt = performance.now();
       onEvent(event);
     });
     client.on(Events.Error, (error) => this.#log.warn(problemOf(error), "discord.js reported an error"));
@@ -116,7 +116,7 @@ export class Gateway {
       this.#connected();
     });
     socket.on("heartbeat", () => {
-      this.#heardAt = Date.now();
+      this.#heardAt = performance.now();
       if (!this.#fault) this.#failures = 0;
     });
     socket.on("closed", ({ code }: { code: number }) => this.#closed(code));
@@ -131,7 +131,7 @@ export class Gateway {
   #connected(): void {
     if (this.#ended.signal.aborted) return;
     this.#fault = undefined;
-    this.#heardAt = Date.now();
+    this.#heardAt = performance.now();
     this.#log.info({}, "Connected to Discord");
   }
 

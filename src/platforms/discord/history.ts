@@ -1,16 +1,17 @@
 // Reads Discord's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import type { Arrival, Message, Post } from "../../bot/platform.ts";
+import type { Arrival, Message, MissedOptions, Post } from "../../bot/platform.ts";
 import { LIMITS, SECOND } from "../../util/limits.ts";
+import { readPlace } from "../common/missed.ts";
 import { type Api, orAbsent } from "./api.ts";
-import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
+import { type Channel, type Directory, isForum, isThreadable, placeIn } from "./directory.ts";
 import { arrivalOf } from "./events.ts";
 import { looksLike } from "./payload.ts";
 import { contextOf, isChatMessage, readMessage } from "./read.ts";
 
 const PAGE = 100;
-/** Between this machine's clock and Discord's. */
+/** How far off the time of a post may be. */
 const SKEW_MS = 5 * SECOND;
 /** A message reopens a thread, so a closed one holds a missed message only if it was closed again during the gap. */
 const CLOSED_THREADS_READ = 20;
@@ -48,25 +49,60 @@ export class History {
    * One call at a time, and channels before threads, since a thread's opening message is in its channel.
    * `places` has the most recently active first.
    */
-  async *missed(since: number, places: Place[]): AsyncGenerator<Arrival> {
+  async *missed(since: number, places: Place[], options: MissedOptions = {}): AsyncGenerator<Arrival> {
     const after = idAt(since);
+    const { only } = options;
+    if (only?.thread) return yield* this.#missedInThread(only, after);
     const listed = new Set<string>();
-    for (const guild of await this.#directory.guilds()) {
-      const channels = await this.#api.read<Channel[]>(Routes.guildChannels(guild)).catch(orAbsent);
-      for (const channel of [...(channels ?? []), ...(await this.#activeThreads(guild))]) {
-        listed.add(channel.id);
-        if (isForum(channel) || !isAfter(channel.last_message_id, after)) continue;
-        yield* this.#arrivals(channel.id, after, { ...channel, guild_id: guild });
-      }
+    for (const guild of only?.guild ? [only.guild] : await this.#directory.guilds()) {
+      // A place without a channel stands for a whole server.
+      const server = only ?? { platform: "discord", channel: "", guild };
+      const read = yield* readPlace(server, this.#missedInGuild(guild, after, listed, options), options);
+      if (only && !read) return;
     }
-    const unlisted = places.filter(({ channel, thread = channel }) => !listed.has(thread));
-    const closed = unlisted.filter(({ direct }) => !direct).slice(0, CLOSED_THREADS_READ);
-    for (const place of [...unlisted.filter(({ direct }) => direct), ...closed]) {
-      const channelId = await this.#directory.channelIdOf(place).catch(orAbsent);
-      if (!channelId || listed.has(channelId)) continue;
-      listed.add(channelId);
-      yield* this.#arrivals(channelId, after);
+    const wanted = places
+      .filter(({ channel, thread = channel }) => !listed.has(thread))
+      .filter(({ guild, channel }) => !only || (only.channel ? channel === only.channel : guild === only.guild));
+    const closed = wanted.filter(({ direct }) => !direct).slice(0, CLOSED_THREADS_READ);
+    for (const place of [...wanted.filter(({ direct }) => direct), ...closed]) {
+      yield* readPlace(place, this.#missedInUnlisted(place, after, listed), options);
     }
+  }
+
+  async *#missedInGuild(
+    guild: string,
+    after: string,
+    listed: Set<string>,
+    options: MissedOptions,
+  ): AsyncGenerator<Arrival> {
+    const only = options.only?.channel;
+    const channels = await this.#api.read<Channel[]>(Routes.guildChannels(guild)).catch(orAbsent);
+    for (const found of [...(channels ?? []), ...(await this.#activeThreads(guild))]) {
+      const channel = { ...found, guild_id: guild };
+      const place = placeIn(channel);
+      listed.add(channel.id);
+      if (isForum(channel) || !isAfter(channel.last_message_id, after) || (only && only !== place.channel)) continue;
+      const reading = this.#arrivals(channel.id, after, channel);
+      // While a channel still fails, its threads are not read again.
+      yield* channel.id === only ? reading : readPlace(place, reading, options);
+    }
+  }
+
+  async *#missedInUnlisted(place: Place, after: string, listed: Set<string>): AsyncGenerator<Arrival> {
+    const channelId = await this.#directory.channelIdOf(place).catch(orAbsent);
+    if (!channelId || listed.has(channelId)) return;
+    listed.add(channelId);
+    yield* this.#arrivals(channelId, after);
+  }
+
+  async *#missedInThread(place: Place, after: string): AsyncGenerator<Arrival> {
+    const channelId = await this.#directory.channelIdOf(place).catch(orAbsent);
+    if (!channelId) return;
+    const starter = isAfter(channelId, after) ? await this.#starter(place, channelId) : undefined;
+    const opening =
+      starter && (await arrivalOf(this.#directory, starter, await this.#directory.channel(place.channel)));
+    if (opening) yield opening;
+    yield* this.#arrivals(channelId, after);
   }
 
   /** Discord's history leaves out the nonce that holds the marker, so a post is recognised by its content. */

@@ -58,7 +58,7 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
 
     person: (place, id) => directory.personById(place, id),
     earlier: (place, before) => history.earlier(place, before),
-    missed: (since, places) => history.missed(since, [...missedDms.values(), ...places]),
-    download: (file) => download(api, settings.apiUrl, file),
+    missed: (since, places, options) => history.missed(since, [...missedDms.values(), ...places], options),
+    download: (file) => download(api, file),
   };
 }

@@ -23,10 +23,16 @@ interface Context {
 
 export const DEFAULT_TITLE = "Conversation";
 const TAG = /<(@!?|@&|#|a?:\w{1,32}:|\/[^<>:\n]{1,100}:|t:)(-?\d{1,20})(?::[a-zA-Z])?>/g;
+/** The last two are apps' answers to commands. */
+const CHAT_TYPES = [
+  MessageType.Default,
+  MessageType.Reply,
+  MessageType.ChatInputCommand,
+  MessageType.ContextMenuCommand,
+];
 
 /** Not a notice, such as that of a pin or a new thread. */
-export const isChatMessage = ({ type }: APIMessage): boolean =>
-  type === MessageType.Default || type === MessageType.Reply;
+export const isChatMessage = ({ type }: APIMessage): boolean => CHAT_TYPES.includes(type);
 
 export const mentionsBot = ({ mentions, mention_roles }: APIMessage, self: string, roles: Roles): boolean =>
   mentions.some(({ id }) => id === self) || mention_roles.includes(roles.own ?? "");
@@ -46,7 +52,9 @@ export async function readMessage(raw: RawMessage, context: Context): Promise<Me
     author: await context.directory.person(author, context.channel.guild_id, raw.member),
     text: textOf(raw, context),
     ...(quotes.length > 0 && { quotes }),
-    files: [raw, replied].flatMap((source): Attachment[] => (source ? attachmentsOf(source) : [])),
+    files: [raw, replied].flatMap((source): Attachment[] =>
+      source ? attachmentsOf(source, context.directory.fileOrigins) : [],
+    ),
     ...(opening && !ownTags(context).includes(opening) && { tagsOther: true }),
   };
 }

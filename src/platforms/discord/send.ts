@@ -1,5 +1,12 @@
 // Everything that the bot writes to Discord outside an interaction, and the threads that it opens to write in.
-import { type APIMessage, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
+import {
+  type APIGuildForumChannel,
+  type APIMessage,
+  ChannelFlags,
+  RESTJSONErrorCodes as Code,
+  Routes,
+  ThreadAutoArchiveDuration,
+} from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import { type Post, SendError } from "../../bot/platform.ts";
 import { explain, hasCode, problemOf } from "../../util/errors.ts";
@@ -88,10 +95,18 @@ export class Sender {
   /** In a forum, a message at the top is a thread of its own, with one id for both. */
   async #openForumPost(place: Place, { body, files }: Payload): Promise<string> {
     const title = place.title ?? String(body.content);
+    const content = { message: body, applied_tags: await this.#requiredTags(place.channel) };
     const post = await createNamed(title, (fields) =>
-      this.#api.call<Channel>("post", Routes.threads(place.channel), { body: { ...fields, message: body }, files }),
+      this.#api.call<Channel>("post", Routes.threads(place.channel), { body: { ...fields, ...content }, files }),
     );
     return post.id;
+  }
+
+  /** A forum may take no post without a tag. A moderated one needs Manage Threads, so it is the last resort. */
+  async #requiredTags(forum: string): Promise<string[] | undefined> {
+    const { flags = 0, available_tags: tags = [] } = await this.#api.read<APIGuildForumChannel>(Routes.channel(forum));
+    const tag = tags.find(({ moderated }) => !moderated) ?? tags[0];
+    return tag && flags & ChannelFlags.RequireTag ? [tag.id] : undefined;
   }
 
   /** A new message unarchives a thread, but a change to an old one is refused. */

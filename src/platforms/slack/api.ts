@@ -87,12 +87,17 @@ export class Api {
     });
   }
 
+  /** Slack's time or, until Slack has answered, this machine's. */
+  now(): number {
+    return this.clock.now() ?? Date.now();
+  }
+
   /** One try. After a 429 the method, or for posts the channel, fails at once until Slack's time has passed. */
   async call<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
     if (CHANGES_THREAD.test(method)) refuseIfWaking(this.#isWaking);
     const fields = args as Record<string, unknown>;
     const bucket = method === "chat.postMessage" ? `${method}:${fields.channel}` : method;
-    const pause = (this.#pausedUntil.get(bucket) ?? 0) - Date.now();
+    const pause = Math.ceil((this.#pausedUntil.get(bucket) ?? 0) - performance.now());
     if (pause > 0) throw rateLimited(method, pause);
     try {
       const result = await this.#client.apiCall(method, fields);
@@ -102,20 +107,20 @@ export class Api {
       const error = translate(method, cause);
       if (error instanceof TokenError) this.refusal = error;
       if (error instanceof SendError && error.retryAfterMs)
-        this.#pausedUntil.set(bucket, Date.now() + error.retryAfterMs);
+        this.#pausedUntil.set(bucket, performance.now() + error.retryAfterMs);
       throw error;
     }
   }
 
   /** Waits out rate limits, for calls that the outbox does not retry. */
   async patiently<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
-    const deadline = Date.now() + RATE_LIMIT_WAIT_MS;
+    const deadline = performance.now() + RATE_LIMIT_WAIT_MS;
     for (;;) {
       try {
         return await this.call(method, args);
       } catch (error) {
         const wait = error instanceof SendError ? error.retryAfterMs : 0;
-        if (!wait || Date.now() + wait > deadline) throw error;
+        if (!wait || performance.now() + wait > deadline) throw error;
         await sleep(wait, undefined, { ref: false });
       }
     }

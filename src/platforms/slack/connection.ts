@@ -1,17 +1,15 @@
-// How Slack's payloads reach the bot: over a Socket Mode connection, or as signed HTTP requests.
-import type { IncomingMessage, ServerResponse } from "node:http";
+// How Slack's payloads reach the bot: over a Socket Mode connection. `http.ts` has the other way.
 import { setTimeout as sleep } from "node:timers/promises";
-import { HTTPModuleFunctions as bolt, isRawBodyError, SocketModeReceiver } from "@slack/bolt";
+import { SocketModeReceiver } from "@slack/bolt";
 import { type Health, SendError } from "../../bot/platform.ts";
-import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
-import type { Route } from "../../util/http.ts";
-import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { parseJson } from "../../util/text.ts";
 import { reconnectMs } from "../common/failures.ts";
 import { type Api, CALL_MS, checkTokenKind, clientOptions, silent, TokenError, translate } from "./api.ts";
-import type { Handle, Payload } from "./events.ts";
-import { EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
+import type { Handle } from "./events.ts";
+import { SCOPES, scopeRemedy } from "./scopes.ts";
 
 const TOKEN_CHECK_MS = MINUTE;
 /** A socket that lasted this long was no failure, so the next one opens without delay. */
@@ -90,13 +88,13 @@ export class Connection {
     for (let failures = 0; !signal.aborted; ) {
       let openedAt = Number.POSITIVE_INFINITY;
       const onHello = (connections: number): void => {
-        openedAt = Date.now();
+        openedAt = performance.now();
         this.#connected(connections);
       };
       const error = await holdSocket(appToken, this.#options, onHello, signal).catch((cause) => cause);
-      const steady = Date.now() - openedAt >= STEADY_MS;
+      const steady = performance.now() - openedAt >= STEADY_MS;
       this.#problems.socket = "The connection to Slack is closed. Check that the network lets WebSockets through.";
-      if (error || openedAt > Date.now()) this.#report("socket", error ?? this.#problems.socket);
+      if (error || openedAt > performance.now()) this.#report("socket", error ?? this.#problems.socket);
       if (steady) failures = 0;
       if (error || !steady) await this.#pause(waitAfter(error, failures++));
     }
@@ -180,48 +178,4 @@ async function holdSocket(
   }
   const cause = DISCONNECT_REASONS[reason];
   if (cause) throw new ThreadlingError(reason, ...cause);
-}
-
-function reply(response: ServerResponse, status: number, body?: object): undefined {
-  if (response.headersSent) return;
-  // The rest of a body that is too large is never read, so its connection cannot serve again.
-  const headers = {
-    ...(body && { "content-type": "application/json" }),
-    ...(status === 413 && { connection: "close" }),
-  };
-  response.writeHead(status, headers).end(body && JSON.stringify(body));
-}
-
-/** Events, clicks and commands over HTTP. Until `handler` returns one, Slack is told to try again. */
-export function eventsRoute(signingSecret: string, handler: () => Handle | undefined, log: Log): Route {
-  let warnedAt = 0;
-
-  async function verified(request: IncomingMessage, response: ServerResponse): Promise<Payload | undefined> {
-    if (Number(request.headers["content-length"]) > LIMITS.httpBodyBytes) return reply(response, 413);
-    try {
-      const options = { signingSecret, bodyLimit: LIMITS.httpBodyBytes };
-      return bolt.parseHTTPRequestBody(await bolt.parseAndVerifyHTTPRequest(options, request)) ?? {};
-    } catch (error) {
-      if (error instanceof SyntaxError) return reply(response, 400);
-      if (isRawBodyError(error)) return reply(response, error.statusCode);
-      reply(response, 401);
-      // Anyone can send such a request, so it may not flood the log.
-      if (Date.now() - warnedAt < MINUTE) return;
-      warnedAt = Date.now();
-      log.warn(problemOf(error), "A request was not signed by Slack. Check SLACK_SIGNING_SECRET and the clock");
-    }
-  }
-
-  return {
-    method: "POST",
-    path: EVENTS_PATH,
-    async handle(request, response): Promise<void> {
-      const body = await verified(request, response);
-      if (!body) return;
-      if (body.type === "url_verification") return reply(response, 200, { challenge: body.challenge });
-      await handler()?.(body, async (payload) => reply(response, 200, payload));
-      // Has no effect if the handler acknowledged.
-      reply(response, 503);
-    },
-  };
 }

@@ -14,13 +14,15 @@ const USUAL_AGE_MS = 5 * MINUTE;
 const GROUP_AGE_MS = MINUTE;
 /** The oldest cached answer on which access may be decided. */
 export const FRESH_MS = 5 * SECOND;
+/** The senders of Slack's own notices, which `users.info` calls no bots. */
+const SLACK_ITSELF = ["USLACKBOT", "USLACK"];
 
 const nameOf = (user: User | undefined): string | undefined =>
   user?.profile?.display_name || user?.profile?.real_name || user?.name;
 
 function standingOf(user: User | undefined, team: string): Person["standing"] {
   if (!user || user.deleted) return "outsider";
-  if (user.is_bot || user.id === "USLACKBOT") return "bot";
+  if (user.is_bot) return "bot";
   // In an Enterprise Grid, `team_id` is only one of a person's workspaces.
   const inTeam = user.team_id === team || user.enterprise_user?.teams?.includes(team);
   return inTeam && !user.is_restricted && !user.is_ultra_restricted && !user.is_stranger ? "member" : "guest";
@@ -57,6 +59,7 @@ export class Directory {
   });
 
   async person(id: string, maxAge = USUAL_AGE_MS): Promise<Person> {
+    if (SLACK_ITSELF.includes(id)) return { id, name: "Slack", standing: "bot", groups: [] };
     const [self, user, ...members] = await Promise.all([
       this.#api.self(),
       this.#user(id, maxAge),

@@ -1,10 +1,14 @@
 import type { Attachment } from "../../bot/platform.ts";
 import { ThreadlingError } from "../../util/errors.ts";
-import { bytesOf, checkFileSize, TRANSFER_MS } from "../common/download.ts";
+import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { scopeRemedy } from "./scopes.ts";
 
 const MOST_REDIRECTS = 5;
+/** On Enterprise Grid, the first redirects to the second. */
+const FILE_HOSTS = ["https://files.slack.com", "https://files-origin.slack.com"];
+/** A redirect to here is signed, and needs no token. */
+const CDN = /^https:\/\/[\w.-]+\.slack-edge\.com$/;
 
 const unreadable = (why: string, remedy = "Upload it again."): ThreadlingError =>
   new ThreadlingError("file-unreadable", why, remedy);
@@ -14,19 +18,19 @@ const signInPage = (): ThreadlingError =>
 
 /** A file that is only linked in Slack can name any host. */
 export const mayHaveToken = (url: URL, apiUrl: string | undefined): boolean =>
-  url.origin === "https://files.slack.com" || (apiUrl !== undefined && url.origin === new URL(apiUrl).origin);
+  FILE_HOSTS.includes(url.origin) || (apiUrl !== undefined && url.origin === new URL(apiUrl).origin);
 
-async function fetchFile(api: Api, source: string): Promise<Response> {
+async function fetchFile(api: Api, source: string, signal: AbortSignal): Promise<Response> {
   if (!URL.canParse(source)) throw unreadable("Slack gives no access to the file: it may be deleted or hidden.");
-  const signal = AbortSignal.timeout(TRANSFER_MS);
   let url = new URL(source);
   for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
-    if (!mayHaveToken(url, api.url)) {
+    const withToken = mayHaveToken(url, api.url);
+    if (!withToken && !(hops && CDN.test(url.origin))) {
       if (hops && url.searchParams.has("redir")) throw signInPage();
       throw unreadable("The file is kept outside Slack.", "Upload the file itself.");
     }
     const response = await fetch(url, {
-      headers: { authorization: `Bearer ${api.token}` },
+      headers: withToken ? { authorization: `Bearer ${api.token}` } : {},
       redirect: "manual",
       signal,
     });
@@ -49,10 +53,12 @@ function isSignInPage(response: Response, size: number, file: Attachment): boole
 export async function download(api: Api, file: Attachment): Promise<Uint8Array> {
   checkFileSize(file.bytes);
   try {
-    const response = await fetchFile(api, file.source);
-    const data = await bytesOf(response);
-    if (isSignInPage(response, data.length, file)) throw signInPage();
-    return data;
+    return await inTime(async (signal) => {
+      const response = await fetchFile(api, file.source, signal);
+      const data = await bytesOf(response, signal);
+      if (isSignInPage(response, data.length, file)) throw signInPage();
+      return data;
+    });
   } catch (error) {
     throw error instanceof ThreadlingError ? error : unreadable("The download from Slack broke off.");
   }

@@ -1,17 +1,18 @@
 // Reads Slack's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import type { Place } from "../../agent/scope.ts";
-import type { Arrival, Message, Post } from "../../bot/platform.ts";
+import type { Arrival, Message, MissedOptions, Post } from "../../bot/platform.ts";
 import { hasCode, problemOf } from "../../util/errors.ts";
 import { DAY, LIMITS, MINUTE } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { isRefusal } from "../common/failures.ts";
+import { readPlace } from "../common/missed.ts";
 import type { Api } from "./api.ts";
 import { fileName } from "./blocks.ts";
 import type { Directory } from "./directory.ts";
 import { arrivalOf } from "./events.ts";
 import { byTime, isChatMessage, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
 
-/** How far this machine's clock may be ahead of Slack's. */
+/** How far off a time may be from Slack's. */
 const SKEW_MS = 2 * MINUTE;
 /** Slack cannot list threads by activity, so a catch-up looks for them among this much of a channel's past. */
 const LOOK_BACK = { ms: 7 * DAY, messages: 999 };
@@ -72,23 +73,34 @@ export class History {
   }
 
   /** Channels come first, at one call each; then the given threads that were too old to be seen there. */
-  async *missed(since: number, threads: Place[]): AsyncGenerator<Arrival> {
+  async *missed(since: number, threads: Place[], options: MissedOptions = {}): AsyncGenerator<Arrival> {
+    const { only } = options;
+    if (only?.thread) return yield* this.#arrivals(only.channel, this.#replies(only.channel, only.thread, since));
     const seen = new Set<string>();
-    const types = "public_channel,private_channel,mpim,im";
-    for await (const page of this.#api.pages("users.conversations", { types, exclude_archived: true })) {
-      for (const { id } of page.channels ?? []) {
-        if (id) yield* this.#arrivals(id, this.#missedIn(id, since, seen));
-      }
+    const failed = new Set<string>();
+    for await (const place of only ? [only] : this.#channels()) {
+      const reading = this.#arrivals(place.channel, this.#missedIn(place, since, seen, options));
+      if (!(yield* readPlace(place, reading, options))) failed.add(place.channel);
     }
     const older = new Map<string, Set<string>>();
     for (const { channel, thread } of threads) {
+      // While a channel still fails, its threads are not read again.
+      if (only && (channel !== only.channel || failed.has(channel))) continue;
       if (thread && !seen.has(`${channel}:${thread}`))
         older.set(channel, (older.get(channel) ?? new Set()).add(thread));
     }
     for (const [channel, known] of older) {
       for (const thread of await this.#maybeActive(channel, known, since)) {
-        yield* this.#arrivals(channel, this.#replies(channel, thread, since));
+        const reading = this.#arrivals(channel, this.#replies(channel, thread, since));
+        yield* readPlace({ platform: "slack", channel, thread }, reading, options);
       }
+    }
+  }
+
+  async *#channels(): AsyncGenerator<Place> {
+    const types = "public_channel,private_channel,mpim,im";
+    for await (const page of this.#api.pages("users.conversations", { types, exclude_archived: true })) {
+      for (const { id } of page.channels ?? []) if (id) yield { platform: "slack", channel: id };
     }
   }
 
@@ -106,43 +118,61 @@ export class History {
         if (--allowance === 0) return new Set([...active, ...unchecked]);
       }
     } catch (error) {
+      // The threads themselves may still be readable.
+      if (!isRefusal(error)) return new Set([...active, ...unchecked]);
       this.#leaveOut(channel, error);
     }
     return active;
   }
 
   /** Adds to `seen` each thread that needs no further look. */
-  async #missedIn(channel: string, since: number, seen: Set<string>): Promise<SlackMessage[]> {
-    const found: SlackMessage[] = [];
+  async *#missedIn(
+    place: Place,
+    since: number,
+    seen: Set<string>,
+    options: MissedOptions,
+  ): AsyncGenerator<SlackMessage> {
+    const { channel } = place;
+    // Given `oldest` alone, Slack would start at the old end.
+    const range = { oldest: tsOf(since - LOOK_BACK.ms), latest: tsOf(this.#api.now() + SKEW_MS) };
+    const threads: string[] = [];
     let older = 0;
-    for await (const message of this.#messages(channel, undefined, { oldest: tsOf(since - LOOK_BACK.ms) })) {
+    for await (const message of this.#messages(channel, undefined, range)) {
       // A reply that was also sent to the channel shows that its thread was active, however old that is.
       const { ts, thread_ts: thread = ts, latest_reply: latest = thread === ts ? "0" : ts } = message;
-      if (timeOf(ts) >= since) found.push(message);
+      if (timeOf(ts) >= since) yield message;
       else if (++older > LOOK_BACK.messages) break;
       const active = timeOf(latest) >= since;
       if (seen.has(`${channel}:${thread}`) || (thread !== ts && !active)) continue;
       seen.add(`${channel}:${thread}`);
-      if (active) for (const reply of await this.#replies(channel, thread, since)) found.push(reply);
+      if (active) threads.push(thread);
     }
-    return found;
+    for (const thread of threads)
+      yield* readPlace({ ...place, thread }, this.#replies(channel, thread, since), options);
   }
 
-  async #replies(channel: string, thread: string, since: number): Promise<SlackMessage[]> {
-    const found: SlackMessage[] = [];
-    for await (const message of this.#messages(channel, thread, { oldest: tsOf(since - 1) })) found.push(message);
-    return found;
+  /** A thread that Slack will never let the bot read has none. */
+  async *#replies(channel: string, thread: string, since: number): AsyncGenerator<SlackMessage> {
+    try {
+      yield* this.#messages(channel, thread, { oldest: tsOf(since - 1) });
+    } catch (error) {
+      this.#leaveOut(channel, error);
+    }
   }
 
   /** A channel that Slack will never let the bot read does not keep it from the others. */
-  #leaveOut(channel: string, error: unknown): [] {
+  #leaveOut(channel: string, error: unknown): void {
     if (!isRefusal(error)) throw error;
     this.#log.warn({ channel, ...problemOf(error) }, "A Slack channel was left out of the catch-up");
-    return [];
   }
 
-  async *#arrivals(channel: string, reading: Promise<SlackMessage[]>): AsyncGenerator<Arrival> {
-    const messages = await reading.catch((error) => this.#leaveOut(channel, error));
+  async *#arrivals(channel: string, reading: AsyncIterable<SlackMessage>): AsyncGenerator<Arrival> {
+    const messages: SlackMessage[] = [];
+    try {
+      for await (const message of reading) messages.push(message);
+    } catch (error) {
+      this.#leaveOut(channel, error);
+    }
     const self = await this.#api.self();
     const once = new Map(messages.sort(byTime).map((message) => [message.ts, message]));
     for (const message of once.values()) {
@@ -151,7 +181,7 @@ export class History {
     }
   }
 
-  /** A thread, or the top of a channel newest first. A place that is gone has no messages. */
+  /** A thread, or the top of a channel, newest first if the range has an end. A place that is gone has no messages. */
   async *#messages(channel: string, thread: string | undefined, range: Range): AsyncGenerator<SlackMessage> {
     const args = { channel, ...range, include_all_metadata: true };
     const pages = thread

@@ -5,11 +5,12 @@ import type { Log } from "../../util/log.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
-import { Connection, eventsRoute } from "./connection.ts";
+import { Connection } from "./connection.ts";
 import { Directory, FRESH_MS } from "./directory.ts";
 import { download } from "./download.ts";
 import { type Handle, handlerOf } from "./events.ts";
 import { History } from "./history.ts";
+import { eventsRoute } from "./http.ts";
 import { Sender } from "./send.ts";
 import { StatusIndicator } from "./status.ts";
 
@@ -37,7 +38,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
   return {
     name: "slack",
     messageChars: MESSAGE_CHARS,
-    routes: appToken ? undefined : [eventsRoute(signingSecret, () => handle, log)],
+    routes: appToken ? undefined : [eventsRoute(signingSecret, api, () => handle, log)],
 
     async start(inbox) {
       const route = handlerOf({ api, directory, sender, status, inbox, log });
@@ -65,7 +66,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
 
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),
-    missed: (since, threads) => history.missed(since, threads),
+    missed: (since, threads, options) => history.missed(since, threads, options),
     download: (file) => download(api, file),
   };
 }

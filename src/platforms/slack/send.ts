@@ -1,9 +1,11 @@
 // Everything that the bot writes to Slack: messages, uploads, ephemeral messages and the App Home.
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/toolbox.ts";
+import { addressOf } from "../../bot/place.ts";
 import { type Post, SendError } from "../../bot/platform.ts";
-import { hasCode, ThreadlingError } from "../../util/errors.ts";
+import { hasCode, problemOf, ThreadlingError } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { TRANSFER_MS } from "../common/download.ts";
 import { type Api, CALL_MS } from "./api.ts";
@@ -23,10 +25,13 @@ const metadataOf = (marker: string): { event_type: string; event_payload: { mark
   event_payload: { marker },
 });
 
+const threadGone = (): SendError => new SendError("place-gone", "The message that opened the thread was deleted.");
+
 export class Sender {
   readonly #api: Api;
   readonly #history: History;
   readonly #rendering: { log: Log; markdown: true };
+  readonly #deletedThreads = new LRUCache<string, true>({ max: 1000 });
 
   constructor(api: Api, history: History, log: Log) {
     this.#api = api;
@@ -36,13 +41,22 @@ export class Sender {
 
   /** An upload's id is its file's, unless it opens a thread. */
   async post(place: Place, post: Post, marker: string): Promise<string> {
+    if (this.#deletedThreads.has(addressOf(place))) throw threadGone();
     if (post.file) return this.#share(place, post.file, post.text);
     const args = { channel: place.channel, thread_ts: place.thread, metadata: metadataOf(marker), ...QUIET };
-    const { ts } = await render(post, this.#rendering, (content) =>
+    const { ts, message } = await render(post, this.#rendering, (content) =>
       this.#api.call("chat.postMessage", { ...args, ...content }),
     );
     if (!ts) throw new ThreadlingError("slack-failed", "Slack did not say whether it posted a message.", "");
-    return ts;
+    if (!place.thread || !message || message.thread_ts) return ts;
+    // Slack takes a reply to a deleted message, and puts it at the top of the channel.
+    this.#deletedThreads.set(addressOf(place), true);
+    await this.#api
+      .patiently("chat.delete", { channel: place.channel, ts })
+      .catch((error) =>
+        this.#rendering.log.warn(problemOf(error), "A reply to a deleted message stays in its channel"),
+      );
+    throw threadGone();
   }
 
   async edit(place: Place, ts: string, post: Post, marker: string): Promise<void> {
@@ -109,8 +123,8 @@ export class Sender {
   }
 
   async #share({ channel, thread }: Place, file: FileData, text: string): Promise<string> {
-    const since = Date.now();
     const id = await this.#upload(file);
+    const since = this.#api.now();
     await this.#api.call("files.completeUploadExternal", {
       files: [{ id, title: fileName(file) }],
       ...(thread ? { channel_id: channel, thread_ts: thread } : { channel_id: channel }),

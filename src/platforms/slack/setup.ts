@@ -12,8 +12,8 @@ const DESCRIPTION = "An agent that does tasks with your team's tools. Mention it
 /** Without these the bot still answers: it shows no status indicator, and cannot read user groups. */
 const OPTIONAL_SCOPES = ["assistant:write", "usergroups:read"];
 
-/** For Socket Mode, or with `publicUrl` for events over HTTP. */
-export function slackManifest(options: { name?: string; publicUrl?: string } = {}): Manifest {
+/** For Socket Mode, or with `publicUrl` for events over HTTP. Slack keeps `guests` from an app that is an agent. */
+export function slackManifest(options: { name?: string; publicUrl?: string; guests?: boolean } = {}): Manifest {
   const name = clip(oneLine(options.name ?? ""), 35) || "Threadling";
   const handle =
     name
@@ -27,7 +27,7 @@ export function slackManifest(options: { name?: string; publicUrl?: string } = {
     display_information: { name, description: DESCRIPTION },
     features: {
       bot_user: { display_name: handle, always_online: true },
-      agent_view: { agent_description: DESCRIPTION },
+      ...(!options.guests && { agent_view: { agent_description: DESCRIPTION } }),
       app_home: { home_tab_enabled: true, messages_tab_enabled: true, messages_tab_read_only_enabled: false },
       slash_commands: [{ ...command, should_escape: false, ...(url && { url }) }],
     },

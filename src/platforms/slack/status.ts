@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
 import { addressOf } from "../../bot/place.ts";
 import { SendError } from "../../bot/platform.ts";
@@ -14,7 +15,10 @@ type Status = keyof typeof STATUSES;
 /** Slack drops `processing` after an hour. */
 const RENEW_MS = 30 * MINUTE;
 const MOST_TRIES = 6;
-const NOT_AN_AGENT = /not_authorized|missing_scope|feature_disabled|unknown_method/;
+const NOT_AN_AGENT = /missing_scope|feature_disabled|unknown_method/;
+/** Slack says this to an app that is no agent, but also to one that is not in the channel. */
+const NOT_HERE = /not_authorized/;
+const EVERY_CHANNEL = "*";
 
 interface Update {
   sent?: Promise<number | undefined>;
@@ -26,7 +30,9 @@ export class StatusIndicator {
   readonly #api: Api;
   readonly #log: Log;
   readonly #latest = new Map<string, Update>();
-  #offUntil = 0;
+  /** The channels where Slack lately refused a status. */
+  readonly #off = new LRUCache<string, true>({ max: 1000, ttl: HOUR });
+  #explained = false;
 
   constructor(api: Api, log: Log) {
     this.#api = api;
@@ -66,7 +72,7 @@ export class StatusIndicator {
 
   /** Resolves with the time until another try, if one may help. */
   async #send({ channel, thread, title }: Place, status: Status, tries: number): Promise<number | undefined> {
-    if (Date.now() < this.#offUntil) return undefined;
+    if (this.#off.has(EVERY_CHANNEL) || this.#off.has(channel)) return undefined;
     const session = { channel_id: channel, thread_ts: thread, title: inertName(title ?? "", 200) || undefined };
     try {
       await this.#api.call("agents.sessions.setStatus", { ...session, status: STATUSES[status] });
@@ -74,10 +80,12 @@ export class StatusIndicator {
       if (!isRefusal(error) && tries < MOST_TRIES) {
         return (error instanceof SendError && error.retryAfterMs) || 2 ** (tries - 1) * SECOND;
       }
-      const unsupported = hasCode(error, "refused") && NOT_AN_AGENT.test(error.message);
-      const level = unsupported && !this.#offUntil ? "info" : "debug";
+      const unsupported =
+        hasCode(error, "refused") && (NOT_AN_AGENT.test(error.message) || NOT_HERE.test(error.message));
+      const level = unsupported && !this.#explained ? "info" : "debug";
       this.#log[level](problemOf(error), "Slack shows no status indicator; only an app declared as an agent has one");
-      if (unsupported) this.#offUntil = Date.now() + HOUR;
+      if (unsupported) this.#off.set(NOT_HERE.test(error.message) ? channel : EVERY_CHANNEL, true);
+      this.#explained ||= unsupported;
     }
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { LIMITS } from "../../../src/util/limits.ts";
 import { listen } from "../../support/loopback.ts";
 import { until } from "../../support/until.ts";
@@ -151,4 +151,35 @@ test("a file on another host is not fetched", async () => {
   const { files } = await (await hear(top, "", { raw: { attachments } })).read();
   await expect(platform.download(files[0])).rejects.toThrow("not stored on Discord");
   expect(requests).toBe(0);
+});
+
+test("a file on Discord's CDN is fetched also when the API has another address", async () => {
+  const { platform, hear, top } = await online();
+  const attachments = [
+    { id: "1", filename: "a.txt", size: 3, url: "https://cdn.discordapp.com/attachments/2/1/a.txt" },
+  ];
+  const { files } = await (await hear(top, "", { raw: { attachments } })).read();
+  const stub = vi.spyOn(globalThis, "fetch").mockResolvedValue(new Response("abc"));
+  onTestFinished(() => stub.mockRestore());
+  expect(String(await platform.download(files[0]))).toBe("abc");
+});
+
+test("files in an app's answer to a command are found in its components and embeds, if Discord has them", async () => {
+  const { discord, platform, hear, top } = await online();
+  const [log, chart, icon, banner] = ["log", "chart", "icon", "banner"].map((name) => {
+    const { id, url } = discord.attach({ name, data: name });
+    return { url, attachment_id: id };
+  });
+  const gallery = {
+    type: 12,
+    items: [chart, chart, { url: "https://example.test/attachments/1/2/a" }].map((media) => ({ media })),
+  };
+  const section = { type: 9, components: [], accessory: { type: 11, media: icon } };
+  const components = [{ type: 17, components: [{ type: 13, name: "log", file: log }, gallery, section] }];
+  for (const type of [20, 23]) {
+    const raw = { type, components, embeds: [{ image: { url: banner.url } }] };
+    const { files } = await (await hear(top, "", { as: discord.people.otherBot, raw })).read();
+    expect(files.map(({ name }) => name)).toEqual(["banner", "log", "chart", "icon"]);
+    for (const file of files) expect(String(await platform.download(file))).toBe(file.name);
+  }
 });

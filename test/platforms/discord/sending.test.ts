@@ -276,3 +276,15 @@ test("a post is unavailable while Discord cannot be reached", async () => {
   await discord.close();
   expect(await failure(platform.post(place, { text: "hi" }, "m1"))).toMatchObject({ code: "unavailable" });
 });
+
+test("a post in a forum that requires a tag takes one that anyone may use", async () => {
+  const { discord, platform, callsTo } = await offline();
+  const channel = discord.addChannel("forum");
+  const available_tags = [
+    { id: "1", moderated: true },
+    { id: "2", moderated: false },
+  ];
+  Object.assign(discord.room(channel).channel, { flags: 16, available_tags });
+  await platform.post({ platform: "discord", channel }, { text: "An alert" }, "m1");
+  expect(callsTo("POST /channels/:id/threads")).toMatchObject([{ args: { applied_tags: ["2"] } }]);
+});

@@ -135,9 +135,39 @@ describe("HTTP", () => {
     expect([inbox.arrivals.length, linesAt(log, "warn").length]).toEqual([0, 1]);
   });
 
+  test("judges a signature's age by Slack's clock", async () => {
+    const { slack, send, event, start } = await served();
+    slack.workspace.aheadMs = -3_600_000;
+    await start();
+    const headers = signed(event, SIGNING_SECRET, Math.floor(Date.now() / 1000) - 3600);
+    expect((await send(event, headers)).status).toBe(200);
+  });
+
+  test("answers the unsigned check of the certificate, and nothing else that is unsigned", async () => {
+    const { send } = await served();
+    const form = { "content-type": "application/x-www-form-urlencoded" };
+    expect([(await send("ssl_check=1", form)).status, (await send("text=help", form)).status]).toEqual([200, 401]);
+  });
+
+  test("unfinished bodies from strangers give way to a real event, and an unsigned one is not waited for", async () => {
+    const { url, send, event, start } = await served();
+    await start();
+    const statuses = [];
+    const begin = (headers, bytes) => {
+      const sending = request(url, { method: "POST", headers }, ({ statusCode }) => statuses.push(statusCode));
+      sending.on("error", () => {}).write(Buffer.alloc(bytes));
+    };
+    begin({}, 1);
+    await until("the refusal", () => statuses.includes(401));
+    const bytes = LIMITS.httpBodyBytes - 1;
+    for (let sent = 0; sent < LIMITS.unverifiedBodyBytes + bytes; sent += bytes) begin(signed("", "wrong"), bytes);
+    await until("a stranger to give way", () => statuses.includes(503));
+    expect((await send(event)).status).toBe(200);
+  });
+
   test.each([
     ["announced", { "content-length": LIMITS.httpBodyBytes + 1 }, 1],
-    ["streamed", {}, LIMITS.httpBodyBytes + 1],
+    ["streamed", signed(""), LIMITS.httpBodyBytes + 1],
   ])("refuses a body past the limit before it ends: %s", async (_, headers, bytes) => {
     const { url } = await served();
     const sending = request(url, { method: "POST", headers }).on("error", () => {});

@@ -77,13 +77,15 @@ export async function connected(options = {}) {
   return stage;
 }
 
-/** Moves the clock that caches and pauses read, and leaves timers alone. */
+/** Moves the clocks that caches and pauses read, and leaves timers alone. */
 export function skipTime(ms) {
-  const now = Date.now;
-  const spy = vi.isMockFunction(now) ? now : vi.spyOn(Date, "now");
-  const before = spy.getMockImplementation() ?? now;
-  spy.mockImplementation(() => before() + ms);
-  onTestFinished(() => spy.mockRestore());
+  for (const clock of [Date, performance]) {
+    const now = clock.now.bind(clock);
+    const spy = vi.isMockFunction(clock.now) ? clock.now : vi.spyOn(clock, "now");
+    const before = spy.getMockImplementation() ?? now;
+    spy.mockImplementation(() => before() + ms);
+    onTestFinished(() => spy.mockRestore());
+  }
 }
 
 /** Serves the adapter's route on loopback, with the request's body unread, and resolves with its URL. */

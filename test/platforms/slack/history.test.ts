@@ -1,7 +1,8 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { mayHaveToken } from "../../../src/platforms/slack/download.ts";
 import { DAY, LIMITS } from "../../../src/util/limits.ts";
 import { listen } from "../../support/loopback.ts";
+import { until } from "../../support/until.ts";
 import { setUp } from "./harness.ts";
 
 const ago = (ms) => ({ offline: true, raw: { ts: ((Date.now() - ms) / 1000).toFixed(6) } });
@@ -92,7 +93,9 @@ describe("missed", () => {
     slack.say(top, "mention", { ...offline, mention: true });
     expect(await textsOf(platform.missed(since, known))).toEqual(["mention", "in an old thread"]);
     expect(calls("conversations.replies").map(({ args }) => args.ts)).toEqual([known[0].thread]);
-    expect(calls("conversations.history").filter(({ args }) => args.latest).length).toBeLessThan(5);
+    expect(calls("conversations.history").filter(({ args }) => Number(args.latest) * 1000 < since).length).toBeLessThan(
+      5,
+    );
   });
 
   test("asks for old threads one by one where the channel between them is long", async () => {
@@ -102,7 +105,7 @@ describe("missed", () => {
     const since = Date.now() - 1000;
     slack.say(known[0], "in the oldest", offline);
     expect(await textsOf(platform.missed(since, known))).toEqual(["in the oldest"]);
-    expect(calls("conversations.history").filter(({ args }) => args.latest)).toHaveLength(1);
+    expect(calls("conversations.history").filter(({ args }) => Number(args.latest) * 1000 < since)).toHaveLength(1);
   });
 
   test("a mention from just before the first connection is found by the catch-up that it starts", async () => {
@@ -126,6 +129,13 @@ describe("missed", () => {
     const ids = [];
     for await (const arrival of platform.missed(since, [])) ids.push(arrival.ids);
     expect(ids).toEqual(inbox.messages.map(({ arrival }) => arrival.ids));
+  });
+
+  test("finds the newest message of a busy channel", async () => {
+    const { slack, platform, top } = await setUp();
+    for (let n = 0; n < 1500; n++) slack.say(top, "chatter", ago(DAY - n * 1000));
+    slack.say(top, "new", offline);
+    expect(await textsOf(platform.missed(Date.now() - 5000, []))).toEqual(["new"]);
   });
 
   test("skips a channel that is refused, and fails when one could not be read", async () => {
@@ -178,12 +188,50 @@ describe("download", () => {
 
   test.each([
     ["https://files.slack.com/a", true],
+    ["https://files-origin.slack.com/a", true],
+    ["https://a.slack-edge.com/a", false],
     ["http://files.slack.com/a", false],
     ["https://files.slack.com:8443/a", false],
     ["https://files.slack.com.example.test/a", false],
     ["https://files.slack.com@example.test/a", false],
   ])("the token may go to %s: %s", (url, allowed) => {
     expect(mayHaveToken(new URL(url), undefined)).toBe(allowed);
+  });
+
+  test("follows Slack's redirects, with the token to its file hosts and without it to its CDN", async () => {
+    const { platform } = await setUp();
+    const hosts = ["files.slack.com", "files-origin.slack.com", "a.slack-edge.com"];
+    const tokens = [];
+    const stub = vi.spyOn(globalThis, "fetch").mockImplementation(async (url, { headers }) => {
+      tokens.push("authorization" in headers);
+      const next = hosts[hosts.indexOf(url.host) + 1];
+      return next ? Response.redirect(`https://${next}/a`) : new Response("abc");
+    });
+    onTestFinished(() => stub.mockRestore());
+    const from = (host) => platform.download({ name: "a", source: `https://${host}/a` });
+    expect(String(await from(hosts[0]))).toBe("abc");
+    expect(tokens).toEqual([true, true, false]);
+    await expect(from(hosts[2])).rejects.toThrow(/outside Slack/);
+    hosts[2] = "a.slack-edge.com.example.test";
+    await expect(from(hosts[0])).rejects.toThrow(/outside Slack/);
+  });
+
+  test("ends a download that never finishes, and its connection", async () => {
+    let sending;
+    const host = await listen((_, response) => {
+      sending = response;
+      response.write("a");
+    });
+    onTestFinished(host.close);
+    const { platform } = await setUp({ settings: { apiUrl: `${host.origin}/api/` } });
+    const timers = vi.spyOn(globalThis, "setTimeout");
+    const download = platform.download({ name: "a", source: host.origin });
+    const [expire] = timers.mock.calls.find(([, ms]) => ms === 120_000);
+    timers.mockRestore();
+    await until("the first byte", () => sending);
+    expire();
+    await expect(download).rejects.toThrow("more than 2 minutes");
+    await until("the connection to close", () => sending.destroyed);
   });
 
   test("refuses a file past the limit, whatever size was announced", async () => {

@@ -213,3 +213,9 @@ describe("people", () => {
     expect((await platform.person(top, slack.people.member)).standing).toBe("member");
   });
 });
+
+test("Slack's own notices come from a bot", async () => {
+  const { slack, hear } = await connected();
+  const notice = await hear("You were added", { as: "USLACK" }, slack.dmOf(slack.people.member));
+  expect(notice.author.standing).toBe("bot");
+});

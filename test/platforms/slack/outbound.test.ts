@@ -229,3 +229,21 @@ describe("the status indicator", () => {
     expect(statuses(calls)).toHaveLength(1);
   });
 });
+
+test("a status that one channel refuses still shows in another", async () => {
+  const { slack, platform, channel, openThread } = await setUp();
+  slack.notMemberOf.add(channel);
+  const other = { platform: "slack", ...slack.say({ channel: slack.channels[1] }, "A request", { offline: true }) };
+  for (const place of [openThread(), other]) await platform.status.set(place, "working");
+  expect(slack.working(other)).toBe(true);
+});
+
+test("a reply to a deleted message does not stay in the channel, and no other follows it", async () => {
+  const { slack, platform, top, calls, openThread } = await setUp();
+  const place = openThread();
+  slack.workspace.delete({ channel: place.channel, ts: place.thread });
+  for (const marker of ["m1", "m2"]) {
+    await expect(platform.post(place, { text: "Late" }, marker)).rejects.toMatchObject({ code: "place-gone" });
+  }
+  expect([slack.shown(top), calls("chat.postMessage").length]).toEqual([[], 1]);
+});

@@ -94,3 +94,7 @@ describe("checkSlack", () => {
     expect(await problems(settingsOf(slack))).toEqual([expect.stringMatching(/^fault.*files:read.*reinstall/)]);
   });
 });
+
+test("an app for guests is not declared as an agent", () => {
+  expect([false, true].map((guests) => "agent_view" in slackManifest({ guests }).features)).toEqual([true, false]);
+});

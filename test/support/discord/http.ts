@@ -18,7 +18,7 @@ export async function serve(discord, routes, request, response, raw) {
   discord.calls.push({ method, ids, args: body ?? query });
 
   const fault =
-    (await discord.routeFault(method)) ?? (WRITES[method] && discord.fault(WRITES[method], body.content ?? ""));
+    (await discord.routeFault(method, ids)) ?? (WRITES[method] && discord.fault(WRITES[method], body.content ?? ""));
   if (fault === "server-error") return json(response, 502, { message: "Bad Gateway" });
   if (fault === "rate-limit") {
     const headers = { "retry-after": "1", "x-ratelimit-scope": "user" };

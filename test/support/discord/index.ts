@@ -15,8 +15,8 @@ class DiscordStandIn extends World implements ChatStandIn {
   refused = [];
   roundTripMs = 0;
   fault: ChatStandIn["fault"] = () => undefined;
-  /** Like `fault`, for any call, such as "GET /channels/:id". It may return a promise, to hold the call. */
-  routeFault = (_method: string) => undefined;
+  /** Like `fault`, for any call, such as "GET /channels/:id" with its ids. It may return a promise, to hold the call. */
+  routeFault = (_method: string, _ids: string[]) => undefined;
   interactions = new Interactions(this);
   #listener;
 

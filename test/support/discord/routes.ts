@@ -2,6 +2,7 @@ import { checkCommands, demand, fits, refuse, TYPES } from "./rules.ts";
 import { snowflake } from "./world.ts";
 
 const NONCE_MS = 180_000;
+const REQUIRE_TAG = 1 << 4;
 
 /** Discord's REST API, by method and path. A handler takes the path's ids, the body and the query. */
 export function routesOf(world) {
@@ -73,9 +74,14 @@ function channelRoutes(world) {
       checkName(name);
       return world.addThread(parent, { id, name, owner: world.botId }).channel;
     },
-    "POST /channels/:id/threads": ([parent], { name, message, uploads }) => {
+    "POST /channels/:id/threads": ([parent], { name, message, uploads, applied_tags = [] }) => {
       if (writable(world, parent).channel.type !== TYPES.forum) refuse(400, 50024, "Wrong channel type");
       checkName(name);
+      const { flags, available_tags = [] } = world.room(parent).channel;
+      if (flags & REQUIRE_TAG && !applied_tags.length) refuse(400, 40067, "A tag is required to create a forum post");
+      for (const tag of applied_tags) {
+        if (available_tags.find(({ id }) => id === tag).moderated) refuse(403, 50013, "Missing Permissions");
+      }
       const fields = world.written({ ...message, uploads });
       const room = world.addThread(parent, { id: snowflake(), name, owner: world.botId });
       world.announce(world.store(room, world.botId, { ...fields, id: room.channel.id }));

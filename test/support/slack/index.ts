@@ -38,6 +38,8 @@ class Slack implements ChatStandIn {
   /** Every HTTP request loses its connection. */
   unreachable = false;
   isAgent = true;
+  /** Channels where a status is refused. */
+  notMemberOf = new Set();
   scopes = new Set(["commands", ...Object.values({ ...NEEDS, ...EVENT_NEEDS }).flat()]);
   revoked = new Set();
   /** Each is a `Shown` with `to`, and its buttons can be pressed. */

@@ -89,7 +89,10 @@ export function methodsOf(slack) {
     }),
     "conversations.history"(args) {
       const top = workspace.all(open(args.channel)).filter((m) => !m.thread_ts || m.subtype === "thread_broadcast");
-      return pageOfMessages(top.reverse(), args);
+      if (!args.oldest || args.latest) return pageOfMessages(top.reverse(), args);
+      // Given `oldest` alone, Slack starts at the old end. Each page is still newest first.
+      const found = pageOfMessages(top, args);
+      return { ...found, messages: found.messages.reverse() };
     },
     "conversations.replies"(args) {
       const parent = workspace.get(open(args.channel), args.ts) ?? refuse("thread_not_found", false);
@@ -97,7 +100,9 @@ export function methodsOf(slack) {
     },
     "chat.postMessage"(args) {
       checkMessage(args);
-      const { thread_ts, text, markdown_text, blocks, metadata } = args;
+      const { text, markdown_text, blocks, metadata } = args;
+      // A reply to a deleted message lands at the top of the channel.
+      const thread_ts = workspace.deleted.has(`${args.channel}:${args.thread_ts}`) ? undefined : args.thread_ts;
       const toPerson = workspace.users.has(args.channel);
       if (toPerson) slack.privateNotes.push({ to: args.channel, text: visibleText(args) });
       const channel = toPerson ? slack.dmOf(args.channel).channel : open(args.channel);
@@ -117,7 +122,7 @@ export function methodsOf(slack) {
     },
     "chat.delete": (args) => workspace.delete(own(args, "cant_delete_message")),
     "agents.sessions.setStatus"({ channel_id, thread_ts, status, title }) {
-      if (!slack.isAgent) refuse("not_authorized", false);
+      if (!slack.isAgent || slack.notMemberOf.has(channel_id)) refuse("not_authorized", false);
       if (!thread_ts || title?.length > 200) refuse("invalid_arguments");
       if (!["processing", "active", "suspended", "closed"].includes(status)) refuse("invalid_arguments");
       workspace.statuses.set(`${open(channel_id)}:${thread_ts}`, status);

@@ -89,6 +89,7 @@ export function webOf(slack) {
   return async (request, response, body) => {
     const [, area, id] = new URL(request.url, slack.origin).pathname.split("/");
     await travel();
+    response.setHeader("date", new Date(Date.now() + slack.workspace.aheadMs).toUTCString());
     if (slack.unreachable) return response.destroy();
     return areas[area] ? areas[area](id, request, response, body) : response.writeHead(404).end();
   };

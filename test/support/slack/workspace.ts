@@ -24,6 +24,7 @@ export class Workspace {
     account(PEOPLE.admin, "admin"),
     account(PEOPLE.outsider, "outsider", { team_id: "T0AWAY001" }),
     account(PEOPLE.otherBot, "otherBot", { is_bot: true }),
+    account("USLACK", "Slack"),
     account(GUEST, "guest", { is_restricted: true }),
   ]);
   /** User group id to member ids. */
@@ -32,13 +33,17 @@ export class Workspace {
   /** Channel id to the error that Slack gives for it. */
   closed = new Map();
   statuses = new Map();
+  /** Each is `channel:ts`. */
+  deleted = new Set();
+  /** How far Slack's clock is ahead of this machine's. */
+  aheadMs = 0;
   /** The channels that were ever spoken in, each with its messages by `ts`. */
   channels = new Map();
   #replies = new Map();
   #micros = 0;
 
   nextTs() {
-    this.#micros = Math.max(this.#micros + 1, Date.now() * 1000);
+    this.#micros = Math.max(this.#micros + 1, (Date.now() + this.aheadMs) * 1000);
     return String(this.#micros).replace(/\d{6}$/, ".$&");
   }
 
@@ -58,6 +63,7 @@ export class Workspace {
 
   delete({ channel, ts, thread_ts }) {
     this.channels.get(channel).delete(ts);
+    this.deleted.add(`${channel}:${ts}`);
     const rest = this.replies(channel, thread_ts).filter((reply) => reply.ts !== ts);
     if (thread_ts) this.#replies.set(`${channel}:${thread_ts}`, rest);
   }

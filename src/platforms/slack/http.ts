@@ -1,0 +1,78 @@
+// Slack's payloads as signed HTTP requests.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { HTTPModuleFunctions as bolt, verifySlackRequest } from "@slack/bolt";
+import { BodyRefused, readBody } from "../../util/body.ts";
+import { explain } from "../../util/errors.ts";
+import type { Route } from "../../util/http.ts";
+import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
+import type { Log } from "../../util/log.ts";
+import type { Api } from "./api.ts";
+import type { Handle, Payload } from "./events.ts";
+import { EVENTS_PATH } from "./scopes.ts";
+
+const SIGNATURE_MS = 5 * MINUTE;
+/** Slack's check of the certificate is a short form, which need not be signed. */
+const SSL_CHECK_BYTES = 200;
+
+function reply(response: ServerResponse, status: number, body?: object): undefined {
+  if (response.headersSent) return;
+  // A body that is too large is not waited for, so its connection cannot serve again.
+  const headers = {
+    ...(body && { "content-type": "application/json" }),
+    ...(status === 413 && { connection: "close" }),
+  };
+  response.writeHead(status, headers).end(body && JSON.stringify(body));
+}
+
+async function isSslCheck(request: IncomingMessage): Promise<boolean> {
+  const { "content-type": type, "content-length": length } = request.headers;
+  if (type !== "application/x-www-form-urlencoded" || !(Number(length) <= SSL_CHECK_BYTES)) return false;
+  return new URLSearchParams(String(await readBody(request, { limit: SSL_CHECK_BYTES }))).has("ssl_check");
+}
+
+/** Undefined for Slack's check of the certificate. Rejects before reading a body whose headers cannot be Slack's. */
+async function signedPayload(
+  request: IncomingMessage,
+  signingSecret: string,
+  now: number,
+): Promise<Payload | undefined> {
+  const signature = String(request.headers["x-slack-signature"]);
+  const seconds = Number(request.headers["x-slack-request-timestamp"]);
+  if (!/^v0=[0-9a-f]{64}$/.test(signature) || !(Math.abs(seconds * SECOND - now) <= SIGNATURE_MS)) {
+    if (await isSslCheck(request)) return undefined;
+    throw new Error("It has no signature of the last five minutes.");
+  }
+  const rawBody = await readBody(request, { limit: LIMITS.httpBodyBytes });
+  const headers = { "x-slack-signature": signature, "x-slack-request-timestamp": seconds };
+  verifySlackRequest({ signingSecret, body: String(rawBody), headers, nowMilliseconds: now });
+  return bolt.parseHTTPRequestBody(Object.assign(request, { rawBody })) ?? {};
+}
+
+/** Events, clicks and commands over HTTP. Until `handler` returns one, Slack is told to try again. */
+export function eventsRoute(signingSecret: string, api: Api, handler: () => Handle | undefined, log: Log): Route {
+  let warnedAt = -Infinity;
+
+  function refuse(response: ServerResponse, error: unknown): undefined {
+    if (error instanceof SyntaxError) return reply(response, 400);
+    if (error instanceof BodyRefused) return reply(response, error.status);
+    reply(response, 401);
+    // Anyone can send such a request, so it may not flood the log.
+    if (performance.now() - warnedAt < MINUTE) return;
+    warnedAt = performance.now();
+    log.warn({ problem: explain(error) }, "A request was not signed by Slack. Check SLACK_SIGNING_SECRET");
+  }
+
+  return {
+    method: "POST",
+    path: EVENTS_PATH,
+    async handle(request, response): Promise<void> {
+      if (Number(request.headers["content-length"]) > LIMITS.httpBodyBytes) return reply(response, 413);
+      const body = await signedPayload(request, signingSecret, api.now()).catch((error) => refuse(response, error));
+      // A reply has no effect once there has been one: a refusal here, or the handler's acknowledgement below.
+      if (!body) return reply(response, 200);
+      if (body.type === "url_verification") return reply(response, 200, { challenge: body.challenge });
+      await handler()?.(body, async (payload) => reply(response, 200, payload));
+      reply(response, 503);
+    },
+  };
+}
