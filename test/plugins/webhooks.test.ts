@@ -1,10 +1,12 @@
 import { createHmac } from "node:crypto";
+import { connect } from "node:net";
 import { Readable } from "node:stream";
 import { sql } from "kysely";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { LIMITS } from "../../src/util/limits.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
 import { alert, deliver, home, SECRET, shownIn } from "./harness.ts";
 
 const test = teamTest("slack");
@@ -116,4 +118,23 @@ test("a webhook for a platform that is not configured says so", async ({ team })
     503,
     expect.stringMatching(/discord.*not configured/),
   ]);
+});
+
+test("strangers' unfinished bodies share a budget, and give way to real deliveries", async ({ team }) => {
+  team.model.script = () => says("Seen.");
+  await start(team);
+  const { httpBodyBytes, unverifiedBodyBytes } = LIMITS;
+  const head = `POST /hooks/alerts HTTP/1.1\r\nhost: bot\r\ncontent-length: ${httpBodyBytes}\r\nx-hub-signature-256: 0\r\n\r\n`;
+  const almost = Buffer.alloc(httpBodyBytes - 1);
+  const answers = [];
+  for (let n = 0; n < 20; n++) {
+    const socket = connect(new URL(team.url).port, "127.0.0.1").on("error", () => {});
+    onTestFinished(() => socket.destroy());
+    socket.once("data", (answer) => answers.push(String(answer).split(" ")[1])).write(head);
+    await new Promise((sent) => socket.write(almost, sent));
+  }
+  await until("the oldest to be refused", () => answers.length >= 20 - unverifiedBodyBytes / httpBodyBytes);
+  expect(new Set(answers)).toEqual(new Set(["503"]));
+  const large = "x".repeat(httpBodyBytes);
+  expect([await statusOf(team, large, signed(large, "1")), await statusOf(team, "{}")]).toEqual([202, 202]);
 });
