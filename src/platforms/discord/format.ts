@@ -11,6 +11,8 @@ const MOST_GROWTH = 4;
 const CELL_CHARS = 200;
 /** Cells, marks and characters beyond ASCII take time. Past this many in a text, a table stays as written. */
 const MOST_COSTLY = 10_000;
+/** What a table counts for besides, even one that stays as written. */
+const TABLE_COST = 20;
 const COSTLY = /[|*_~`[<\\]|[^\n -~]/g;
 
 interface Cell {
@@ -111,7 +113,7 @@ function piecesOf(line: string): { text: string; ticks?: string }[] {
 function tableAt(lines: string[], start: number, budget: Budget): Block | undefined {
   const head = lines[start] ?? "";
   const rule = lines[start + 1] ?? "";
-  if (!head.includes("|") || !rule.includes("|") || !rule.includes("-")) return undefined;
+  if (budget.left < 0 || !head.includes("|") || !rule.includes("|") || !rule.includes("-")) return undefined;
   const rules = cellsOf(rule);
   if (!rules.every((cell) => /^:?-+:?$/.test(cell)) || rules.length !== cellsOf(head).length) return undefined;
   let end = start + 2;
@@ -119,6 +121,7 @@ function tableAt(lines: string[], start: number, budget: Budget): Block | undefi
 
   const written = lines.slice(start, end);
   const source = written.join("\n");
+  budget.left -= TABLE_COST;
   const cost = source.match(COSTLY)?.length ?? 0;
   if (cost > budget.left) return { lines: codeBlock([source], ""), end };
   budget.left -= cost;
