@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
-import { explain } from "../util/errors.ts";
+import { problemOf } from "../util/errors.ts";
 import { PACKAGE } from "../util/package.ts";
 import { addDataCommands } from "./data/index.ts";
 import { Lifetime } from "./lifetime.ts";
@@ -73,7 +73,8 @@ program
 addDataCommands(program);
 
 function complain(error: unknown): void {
-  console.error(explain(error));
+  const { problem, stack } = problemOf(error);
+  console.error(stack ? `${problem}\n${stack}` : problem);
   process.exitCode = 1;
 }
 

@@ -21,13 +21,19 @@ export function readDeployment(env: Environment, cwd: string): Deployment {
   return {
     slack: readSlack(env),
     discord: readDiscord(env),
-    dataDir: resolvePath(cwd, env.get("DATA_DIR") ?? "data"),
-    databaseUrl: readDatabaseUrl(env),
+    ...readStoreSettings(env, cwd),
     http: readHttp(env),
     secretKey,
     logLevel,
   };
 }
+
+export type StoreSettings = Pick<Deployment, "dataDir" | "databaseUrl">;
+
+export const readStoreSettings = (env: Environment, cwd: string): StoreSettings => ({
+  dataDir: resolvePath(cwd, env.get("DATA_DIR") ?? "data"),
+  databaseUrl: readDatabaseUrl(env),
+});
 
 function readSlack(env: Environment): SlackSettings | undefined {
   const botToken = env.token("SLACK_BOT_TOKEN");
@@ -69,7 +75,10 @@ function readDatabaseUrl(env: Environment): string | undefined {
   } else if (!URL.canParse(url.replace("@/", "@socket/"))) {
     env.report("DATABASE_URL", "cannot be read", "Check its port, and percent-encode any / ? or # in the password.");
   }
-  return url;
+  // `pg` takes these three for verify-full, and prints a long warning unless that is spelled out.
+  return /[?&]uselibpqcompat=true/.test(url)
+    ? url
+    : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)(?=&|$)/, "verify-full");
 }
 
 function readHttp(env: Environment): Deployment["http"] {

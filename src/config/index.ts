@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
-import { readDeployment } from "./deployment.ts";
+import { readDeployment, readStoreSettings, type StoreSettings } from "./deployment.ts";
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
@@ -36,6 +36,24 @@ export const agentSchema = z
 /** For a command, from where it was started. */
 export const settingsIn = (folder: string | undefined): Settings =>
   loadSettings({ folder, cwd: process.cwd(), env: process.env });
+
+/** Hears of a file that cannot be read at all, and of the store's two variables. */
+class StoreProblems extends Problems {
+  override in(file: string): Report {
+    return (key, what, remedy) => {
+      if (!key.length || key[0] === "DATA_DIR" || key[0] === "DATABASE_URL") super.in(file)(key, what, remedy);
+    };
+  }
+}
+
+/** For a command that needs only the store, and must work whatever is wrong with the other settings. */
+export function storeSettingsIn(folder: string | undefined): StoreSettings {
+  const [problems, cwd] = [new StoreProblems(), process.cwd()];
+  const path = findAgentFile(folder, cwd, problems);
+  const settings = readStoreSettings(loadEnvironment(process.env, [cwd, path ? dirname(path) : cwd], problems), cwd);
+  problems.throwIfAny([]);
+  return settings;
+}
 
 /** `folder` may also be the agent's JSON file. Throws one `ThreadlingError` that lists every problem. */
 export function loadSettings(options: { folder?: string; cwd: string; env: NodeJS.ProcessEnv }): Settings {

@@ -1,5 +1,6 @@
 import type { Health, Platform } from "../bot/platform.ts";
 import { storedCursors } from "../store/cursors.ts";
+import { damageOf } from "../store/damage.ts";
 import type { Db } from "../store/schema.ts";
 import { explain } from "../util/errors.ts";
 import { type Route, respond } from "../util/http.ts";
@@ -14,6 +15,8 @@ export function healthRoutes(db: Db, platforms: readonly Platform[], secrets: st
 
   /** A write, since a full disk still reads. Requests that come together share one. */
   async function storeHealth(): Promise<Health> {
+    const damage = damageOf(db);
+    if (damage) return { ok: false, detail: explain(damage) };
     probe ??= storedCursors(db)
       .set("ready", String(Date.now()))
       .then(

@@ -1,7 +1,7 @@
 import { createPostgresBackend, Queue } from "bullmq";
 import { problemOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
-import { migrateQueue, queueConnection } from "./connection.ts";
+import { migrateQueue, queuePool } from "./connection.ts";
 import { Peers } from "./peers.ts";
 import type { WakeQueue } from "./queue.ts";
 import { QUEUE, ThreadWorker, type Wake } from "./worker.ts";
@@ -9,7 +9,7 @@ import { QUEUE, ThreadWorker, type Wake } from "./worker.ts";
 /** For replicas on one PostgreSQL. A job only names a thread, so a lost or doubled one does no harm. */
 export async function bullQueue(url: string, concurrency: number, log: Log): Promise<WakeQueue> {
   await migrateQueue(url);
-  const connection = queueConnection(url);
+  const connection = queuePool(url);
   const warn = (error: unknown): void => log.warn(problemOf(error), "The queue's connection failed");
   const queue = new Queue(QUEUE, { connection }, createPostgresBackend).on("error", warn);
   const peers = new Peers(url, log);
@@ -32,7 +32,9 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
     },
     nudge: (thread) => peers.nudge(thread),
     async stop() {
-      stopping ??= Promise.resolve(worker?.close()).then(() => Promise.all([queue.close(), peers.stop()]));
+      stopping ??= Promise.resolve(worker?.close())
+        .then(() => Promise.all([queue.close(), peers.stop()]))
+        .then(() => connection.end());
       await stopping;
     },
   };

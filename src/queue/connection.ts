@@ -1,20 +1,17 @@
-import {
-  assertSchemaCompatibility,
-  LATEST_SCHEMA_VERSION,
-  type PostgresPoolConfig,
-  runMigrations,
-  SchemaMigrationRequiredError,
-} from "bullmq";
+import { assertSchemaCompatibility, LATEST_SCHEMA_VERSION, runMigrations, SchemaMigrationRequiredError } from "bullmq";
 import pg from "pg";
 import { explain, ThreadlingError } from "../util/errors.ts";
+import { SECOND } from "../util/limits.ts";
 
-/** BullMQ adds its search path to `options`, which the address's own would replace. */
-export function queueConnection(url: string): PostgresPoolConfig {
-  const [address, query] = url.split(/\?(.*)/s);
-  const parameters = new URLSearchParams(query);
-  const options = parameters.get("options") ?? undefined;
-  parameters.delete("options");
-  return { connectionString: `${address}?${parameters}`, options, max: 5 };
+/** A pool of BullMQ's own would send its search path in the startup parameter `options`, which PgBouncer refuses. */
+export function queuePool(connectionString: string): pg.Pool {
+  return new pg.Pool({
+    connectionString,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10 * SECOND,
+    // Unheard, the loss of a connection that is in use would end the process.
+    onConnect: (client) => client.on("error", () => {}).query("set search_path = bullmq"),
+  });
 }
 
 /** Only when the queue's schema is behind: BullMQ's own `migrate` takes a lock at each start, and waits for any dump. */

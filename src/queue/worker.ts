@@ -5,7 +5,6 @@ import {
   type Job,
   type JobProgress,
   type PostgresConnectionOptions,
-  type PostgresPoolConfig,
   type PostgresQueueBackend,
   Worker,
 } from "bullmq";
@@ -23,7 +22,7 @@ export interface Wake {
 }
 
 interface Options {
-  connection: PostgresPoolConfig;
+  connection: PostgresConnectionOptions;
   concurrency: number;
   replicas(): number;
 }

@@ -11,7 +11,7 @@ export interface AuditEvent {
   at: number;
   thread: string;
   task?: string;
-  event: "request" | "call" | "answer" | "summary";
+  event: "request" | "call" | "answer" | "summary" | "error" | "end";
   /** Who wrote the request; for all else, whom the task acts for, or its schedule or webhook. */
   person?: string;
   name?: string;
@@ -39,7 +39,7 @@ const qualified = (thread: string, id: string): string => `${thread.split(":")[0
 export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSpan): AsyncGenerator<AuditEvent> {
   const inChannel = sql`exists (select 1 from threads
     where id = history.thread and ${channel} in (channel, platform || ':' || channel))`;
-  const where = sql<SqlBool>`kind in ('message', 'reply', 'result', 'summary')
+  const where = sql<SqlBool>`kind in ('message', 'reply', 'result', 'summary', 'ended')
     and ${channel ? inChannel : sql`1 = 1`} and ${until === undefined ? sql`1 = 1` : sql`at < ${until}`}`;
   const lookups = new Lookups(db);
   for await (const row of rowsOf(db, "history", sql`at >= ${since} and ${where}`, ["at", "thread", "seq"])) {
@@ -58,11 +58,25 @@ async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> 
   }
   if (entry.kind === "summary") return [{ event: "summary", tokens: total(entry.usage) }];
   if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", tokens: total(entry.usage) }];
+  if (entry.kind === "ended") return factsOfEnd(row, entry, lookups);
 
   const step = await lookups.stepAt(row);
   if (!step) return [];
   const calls = entry.kind === "result" ? step.reply.calls.filter(({ id }) => id === entry.callId) : pendingCalls(step);
   return calls.map((call) => factsOfCall(row.thread, step, call));
+}
+
+async function factsOfEnd(
+  row: Row<"history">,
+  { said, error }: { said?: string; error?: { message: string } },
+  lookups: Lookups,
+): Promise<Facts[]> {
+  // Format 1 kept only this mark of an error.
+  if (error || said === "(error)")
+    return [{ event: "error", outcome: "failed", text: error?.message ?? "The cause was not stored." }];
+  const outcome = said && (await lookups.cutShortAt(row));
+  // The lines before the last are the part of an answer that was shown.
+  return outcome ? [{ event: "end", outcome, text: said.slice(said.lastIndexOf("\n") + 1) }] : [];
 }
 
 function factsOfCall(thread: string, step: Step, call: Call): Facts {
@@ -104,6 +118,15 @@ class Lookups {
     const [step] = stepsOf(rows.map(({ data }) => parse(data)));
     this.#last = { thread, from: rows[0]?.seq ?? seq, to: rows.at(-1)?.seq ?? seq, step };
     return step;
+  }
+
+  /** The task's outcome, if this entry ended it without an answer. */
+  async cutShortAt({ thread, seq, task }: Row<"history">): Promise<string | undefined> {
+    const { rows } = await sql<{ outcome: string }>`
+      select outcome from tasks where id = ${task} and outcome in ('stopped', 'lapsed', 'refused') and not exists
+        (select 1 from history where thread = ${thread} and seq > ${seq} and task = ${task} and kind = 'ended')
+    `.execute(this.#db);
+    return rows[0]?.outcome;
   }
 
   async starterOf({ thread, person: id }: Row<"history">): Promise<Pick<AuditEvent, "person" | "name">> {

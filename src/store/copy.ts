@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import { ThreadlingError } from "../util/errors.ts";
 import { SECOND } from "../util/limits.ts";
-import type { Store } from "./open.ts";
+import { FORMAT } from "./migrations.ts";
+import { openAsItIs, openStore, type Store, using } from "./open.ts";
 import { keysIn, pagesOf, type Table } from "./pages.ts";
 import type { Db } from "./schema.ts";
 
@@ -12,8 +13,11 @@ type Counts = Partial<Record<Table, number>>;
 const BE_PATIENT = sql`set local idle_in_transaction_session_timeout = 0`;
 const CLOSING_MS = 2 * SECOND;
 
-/** Copies one moment of a store into an empty one of the same format. The source may be in use meanwhile. */
-export async function copyStore(from: Store, to: Store): Promise<Counts> {
+/**
+ * Copies one moment of a store into an empty one of the same format. The source may be in use meanwhile.
+ * `beforeCommit` is called once nothing is left that could refuse the copy.
+ */
+export async function copyStore(from: Store, to: Store, beforeCommit?: () => Promise<void>): Promise<Counts> {
   const keys = keysIn(to.format);
   const tables = keys.map(([table]) => table);
   if (to.engine === "postgres") await assertUnused(to.db);
@@ -23,13 +27,24 @@ export async function copyStore(from: Store, to: Store): Promise<Counts> {
         await BE_PATIENT.execute(target);
         await sql`lock table ${sql.join(tables.map((table) => sql.table(table)))}`.execute(target);
       }
-      await assertEmpty(target, tables);
+      await assertEmpty({ ...to, db: target });
+      await target.deleteFrom("cursors").execute();
       const counts: Counts = {};
       for (const [table, key] of keys) counts[table] = await copyTable(source, target, table, key);
       if (to.engine === "postgres") await setSequences(target, tables);
+      await beforeCommit?.();
       return counts;
     }),
   );
+}
+
+/** Refuses a database that is in use or not empty. It writes nothing, so it comes before any migration. */
+export const assertVacant = (url: string): Promise<void> =>
+  using(openAsItIs({ url }), (store) => assertUnused(store.db).then(() => assertEmpty(store)));
+
+export async function copyToPostgres(file: string, url: string, beforeCommit?: () => Promise<void>): Promise<Counts> {
+  await assertVacant(url);
+  return using(openAsItIs({ file }), (from) => using(openStore({ url }), (to) => copyStore(from, to, beforeCommit)));
 }
 
 /** Not Kysely's transaction, which has no way to ask SQLite for one that never takes the write lock. */
@@ -55,13 +70,19 @@ async function copyTable(source: Db, target: Db, table: Table, key: string[]): P
   throw new ThreadlingError("copy", message, "The store may be damaged: restore a backup.");
 }
 
-async function assertEmpty(db: Db, tables: Table[]): Promise<void> {
-  // A bot that has only started, and heard nothing, leaves cursors.
-  await db.deleteFrom("cursors").execute();
-  for (const table of tables) {
-    if (!(await countOf(db, table))) continue;
+async function assertEmpty({ db, engine, format }: Store): Promise<void> {
+  const refuse = (has: string): never => {
     const remedy = "Create a new database, and name it in DATABASE_URL. Nothing was changed.";
-    throw new ThreadlingError("not-empty", `The database is not empty: it has rows in ${table}.`, remedy);
+    throw new ThreadlingError("not-empty", `The database is not empty: it has ${has}.`, remedy);
+  };
+  const own = format ? keysIn(format).map(([table]) => table) : [];
+  // A bot that has only started, and heard nothing, leaves cursors.
+  for (const table of own) if (table !== "cursors" && (await countOf(db, table))) refuse(`rows in ${table}`);
+  if (engine === "sqlite") return;
+  // Such a table would fail one migration, after those before it were committed.
+  for (const [table] of keysIn(FORMAT).filter(([table]) => !own.includes(table))) {
+    const named = sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${table}`;
+    if ((await named.execute(db)).rows.length) refuse(`another program's table ${table}`);
   }
 }
 

@@ -8,12 +8,12 @@ import { DAY } from "../util/limits.ts";
 import { pagesOf, type Row } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
-/** A Retry or Continue button holds no thread: nobody was asked anything, and each error would be kept for good. */
+/** Only what ends by itself holds a thread. A question, a sign-in, a button or unread context may wait for ever. */
 const IDLE = sql<SqlBool>`due_at is null
-  and not exists (select 1 from inbox where thread = threads.id)
+  and not exists (select 1 from inbox where thread = threads.id and kind <> 'context')
   and not exists (select 1 from outbox where thread = threads.id and state = 'pending')
   and not exists (select 1 from waits where thread = threads.id
-    and (kind not in ('retry', 'limit') or answer is not null))`;
+    and (kind in ('approval', 'form') or answer is not null))`;
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
 export async function removeOldThreads(db: Db, settings: Settings, now = Date.now()): Promise<number> {

@@ -13,8 +13,8 @@ export async function purgeSqlite(db: Db): Promise<void> {
     await sql`vacuum`.execute(db);
     // While a checkpoint waits for a reader, the bot cannot write.
     await sql`pragma busy_timeout = 100`.execute(db);
-    const checkpoint = sql<{ busy: number }>`pragma wal_checkpoint(truncate)`;
-    for (const deadline = Date.now() + MINUTE; (await checkpoint.execute(db)).rows[0]?.busy; await sleep(200)) {
+    const truncate = sql<{ busy: number }>`pragma wal_checkpoint(truncate)`;
+    for (const deadline = Date.now() + MINUTE; (await truncate.execute(db)).rows[0]?.busy; await sleep(200)) {
       if (Date.now() > deadline) throw new Error("another program keeps reading it");
     }
   } catch (error) {
@@ -31,7 +31,8 @@ export async function sealSqlite(db: Db): Promise<void> {
   await sql`pragma journal_mode = delete`.execute(db);
 }
 
-export async function assertSound(db: Db): Promise<void> {
-  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(db);
-  if (rows[0]?.quick_check !== "ok") throw new Error(rows[0]?.quick_check);
+/** Empties the log into the file. libsql's `close` does not, since the connection lives on in its statements. */
+export async function checkpoint(db: Db): Promise<void> {
+  await sql`pragma busy_timeout = 1000`.execute(db);
+  await sql`pragma wal_checkpoint(truncate)`.execute(db);
 }

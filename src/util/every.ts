@@ -1,4 +1,4 @@
-import { explain } from "./errors.ts";
+import { problemOf } from "./errors.ts";
 import type { Log } from "./log.ts";
 
 /** Repeats a chore with a pause after each time. A fault is logged once, until it passes. Returns what stops it. */
@@ -12,10 +12,10 @@ export function every(ms: number, log: Log, chore: () => unknown, firstAfterMs =
       await chore();
       lastProblem = undefined;
     } catch (error) {
-      const problem = explain(error);
-      if (!stopped && problem !== lastProblem)
-        log.error({ chore: chore.name, problem }, "A chore failed, and will be repeated");
-      lastProblem = problem;
+      const fields = problemOf(error);
+      if (!stopped && fields.problem !== lastProblem)
+        log.error({ chore: chore.name, ...fields }, "A chore failed, and will be repeated");
+      lastProblem = fields.problem;
     }
     if (!stopped) timer = setTimeout(repeat, ms);
   }

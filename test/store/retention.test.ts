@@ -62,20 +62,24 @@ onBothEngines((engine) => {
     expect(await left(site.db)).toEqual(kept.map((id) => `slack:${id}`));
   });
 
-  test("a thread that waits or has work stays, but not for a Retry or Continue button", async (context) => {
+  test("a thread that has work stays, but not for what may wait for ever", async (context) => {
     const site = await siteOn(engine, context);
     const { db } = site;
     const waits = ["approval", "form", "question", "sign-in", "retry", "limit", "pressed"];
-    for (const name of [...waits, "due", "unread", "unsent"]) await seed(db, `slack:C1:${name}`, [], daysAgo(9));
+    for (const name of [...waits, "due", "unread", "unsent", "context"])
+      await seed(db, `slack:C1:${name}`, [], daysAgo(9));
     for (const name of waits)
       await addWait(db, name, `slack:C1:${name}`, { kind: name === "pressed" ? "retry" : name });
     await settleWait(db, "pressed", { choice: "retry" });
     await db.updateTable("threads").set({ due_at: Date.now() }).where("id", "=", "slack:C1:due").execute();
     await addInput(db, "slack:C1:unread", { kind: "stop", by: person("U1") });
     await putMessage(db, "slack:C1:unsent", "marker", { text: "owed" });
+    await addInput(db, "slack:C1:context", { kind: "message", request: false, text: "aside" });
 
-    expect(await sweep(site, 1)).toBe(2);
-    const kept = ["approval", "due", "form", "pressed", "question", "sign-in", "unread", "unsent"];
+    const settings = { dataDir: site.dataDir, limits: { retentionDays: 1 }, channels: {} };
+    expect(await removeOldThreads(db, settings, daysAgo(9).at)).toBe(0);
+    expect(await sweep(site, 1)).toBe(5);
+    const kept = ["approval", "due", "form", "pressed", "unread", "unsent"];
     expect(await left(db)).toEqual(kept.map((name) => `slack:C1:${name}`));
   });
 

@@ -1,5 +1,5 @@
 import { matches } from "../../agent/rules.ts";
-import { settingsIn } from "../../config/index.ts";
+import { storeSettingsIn } from "../../config/index.ts";
 import { type AuditEvent, auditTrail } from "../../store/audit.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { clip } from "../../util/text.ts";
@@ -21,7 +21,7 @@ export async function audit(folder: string | undefined, options: Options): Promi
   if (since !== undefined && until !== undefined && since >= until) {
     throw new ThreadlingError("time", "--since is not before --until.", "Swap them.");
   }
-  await withStore(settingsIn(folder), async ({ db }) => {
+  await withStore(storeSettingsIn(folder), async ({ db }) => {
     const { format, thread, channel } = options;
     if (thread !== undefined) return print(transcript(db, (await findThread(db, thread.trim())).id, format));
     await print(FORMATS[format](matching(auditTrail(db, { since, until, channel: channel?.trim() }), options)));

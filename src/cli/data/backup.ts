@@ -2,7 +2,7 @@ import { chmod, mkdir, rename } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import { WORKSPACES } from "../../bot/place.ts";
 import { resolvePath } from "../../config/files.ts";
-import { settingsIn } from "../../config/index.ts";
+import { storeSettingsIn } from "../../config/index.ts";
 import { copyStore } from "../../store/copy.ts";
 import { locationOf, openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
@@ -12,7 +12,7 @@ import { copyTree, isEmpty, realPathOf } from "./files.ts";
 
 /** A backup is a SQLite file and the workspaces, whichever database it came from, in the format of its store. */
 export async function backup(folder: string | undefined, options: { to: string }): Promise<void> {
-  const settings = settingsIn(folder);
+  const settings = storeSettingsIn(folder);
   const to = resolvePath(process.cwd(), options.to);
   const workspaces = resolve(settings.dataDir, WORKSPACES);
   if (((await realPathOf(to)) + sep).startsWith((await realPathOf(workspaces)) + sep)) {

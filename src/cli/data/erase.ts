@@ -1,5 +1,5 @@
 import { readdir } from "node:fs/promises";
-import { settingsIn } from "../../config/index.ts";
+import { storeSettingsIn } from "../../config/index.ts";
 import { erasePerson } from "../../store/erase/person.ts";
 import { eraseThread } from "../../store/erase/thread.ts";
 import { findTraces } from "../../store/erase/traces.ts";
@@ -34,7 +34,7 @@ export async function erase(folder: string | undefined, { thread, person, purge,
   if (!thread && !person && !purge) {
     throw new ThreadlingError("usage", "Nothing to erase was named.", "Give --thread ID or --person PLATFORM:ID.");
   }
-  const settings = settingsIn(folder);
+  const settings = storeSettingsIn(folder);
   await withStore(settings, async ({ db, engine }) => {
     const plan = thread
       ? await planForThread(db, settings.dataDir, thread.trim())

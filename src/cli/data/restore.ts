@@ -1,24 +1,45 @@
 import { existsSync } from "node:fs";
-import { chmod, copyFile, lstat, mkdir, mkdtemp, rename, stat } from "node:fs/promises";
+import { lstat, mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { WORKSPACES } from "../../bot/place.ts";
+import type { StoreSettings } from "../../config/deployment.ts";
 import { resolvePath } from "../../config/files.ts";
-import { settingsIn } from "../../config/index.ts";
-import { copyStore } from "../../store/copy.ts";
+import { storeSettingsIn } from "../../config/index.ts";
+import { assertVacant, copyToPostgres } from "../../store/copy.ts";
 import { forgetHeard } from "../../store/cursors.ts";
-import { openStore, SQLITE_FILE, sqliteIn, using } from "../../store/open.ts";
+import { SQLITE_FILE, sqliteIn, UNFINISHED_RESTORE, using } from "../../store/open.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
-import { assertSound, sealSqlite } from "../../store/sqlite-file.ts";
+import { sealSqlite } from "../../store/sqlite-file.ts";
 import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
 import { removeFiles } from "../../util/files.ts";
+import { randomId } from "../../util/ids.ts";
 import { copyTree, isEmpty } from "./files.ts";
+import { openCopy, stagingIn } from "./staging.ts";
 
-/** Nothing in use is touched until a copy of the backup has proved sound, and nothing is ever deleted. */
+/** Kept with the staged backup, for whichever process finishes the restore. */
+interface Plan {
+  from: string;
+  files: number;
+  /** The folder in DATA_DIR for what is replaced. */
+  aside: string;
+}
+
+const PLAN_FILE = "plan.json";
+const STORE_FILES = [SQLITE_FILE, `${SQLITE_FILE}-wal`, `${SQLITE_FILE}-shm`];
+
+/**
+ * A copy of the backup is staged and checked, and one rename commits to it. Before that rename nothing in use has
+ * changed. After it nothing opens the store until `finish` is through. Nothing is ever deleted.
+ */
 export async function restore(folder: string | undefined, options: { from: string; replace?: boolean }): Promise<void> {
-  const { dataDir, databaseUrl: url } = settingsIn(folder);
+  const settings = storeSettingsIn(folder);
+  const { dataDir, databaseUrl: url } = settings;
   const from = resolvePath(process.cwd(), options.from);
   // An empty file would open as an empty store.
-  if (!(await stat(sqliteIn(from).file).catch(() => undefined))?.size) {
+  if (
+    !existsSync(join(dataDir, UNFINISHED_RESTORE)) &&
+    !(await stat(sqliteIn(from).file).catch(() => undefined))?.size
+  ) {
     const remedy = `Name a folder that \`threadling backup\` wrote to the end. It holds ${SQLITE_FILE}.`;
     throw new ThreadlingError("restore", `There is no backup in ${from}.`, remedy);
   }
@@ -26,30 +47,76 @@ export async function restore(folder: string | undefined, options: { from: strin
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
   await assertMovable(dataDir);
   const release = url ? undefined : holdSqlite(sqliteIn(dataDir).file);
-  // One name, so that what an interrupted restore left is cleared by the next.
-  const staging = join(dataDir, "restoring-backup");
   try {
-    const inTheWay = url ? [] : withLog(SQLITE_FILE).filter((name) => existsSync(join(dataDir, name)));
-    if (!(await isEmpty(join(dataDir, WORKSPACES)))) inTheWay.push(WORKSPACES);
-    if (inTheWay.length && !options.replace) {
-      const remedy = "Add --replace to set that aside, or restore into another DATA_DIR. Nothing was changed.";
-      throw new ThreadlingError("not-empty", `${dataDir} already holds ${inTheWay.join(", ")}.`, remedy);
-    }
-
-    await removeFiles(staging);
-    await mkdir(staging, { mode: 0o700 });
-    await stageStore(from, staging);
-    const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
-    if (url)
-      await using(openStore(sqliteIn(staging)), (copy) => using(openStore({ url }), (to) => copyStore(copy, to)));
-    if (inTheWay.length) console.log(`What was there is now in ${await setAside(dataDir, inTheWay)}.`);
-    if (existsSync(join(staging, WORKSPACES))) await rename(join(staging, WORKSPACES), join(dataDir, WORKSPACES));
-    if (!url) await rename(sqliteIn(staging).file, sqliteIn(dataDir).file);
-    console.log(`Restored the store from ${from}. Files: ${files}.`);
+    if ((await resume(settings))?.from === from) return;
+    if (url) await assertVacant(url);
+    if (!options.replace) await assertNothingInTheWay(settings);
+    await begin(settings, from);
+    await finish(settings);
   } finally {
-    await removeFiles(staging);
-    release?.();
+    await removeFiles(stagingIn(dataDir)).finally(release);
   }
+}
+
+/** Finishes an interrupted restore, if there is one that got as far as to change anything. */
+async function resume(settings: StoreSettings): Promise<Plan | undefined> {
+  const { dataDir, databaseUrl: url } = settings;
+  if (!existsSync(join(dataDir, UNFINISHED_RESTORE))) return undefined;
+  if (!url || (await holdsRows(url))) return finish(settings);
+  await discardUnfinished(dataDir);
+  return undefined;
+}
+
+const holdsRows = (url: string): Promise<boolean> =>
+  assertVacant(url).then(
+    () => false,
+    (error: unknown) => hasCode(error, "not-empty") || Promise.reject(error),
+  );
+
+async function begin({ dataDir, databaseUrl: url }: StoreSettings, from: string): Promise<void> {
+  const staging = stagingIn(dataDir);
+  await stageStore(from, staging);
+  await mkdir(join(staging, WORKSPACES));
+  const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
+  const plan: Plan = { from, files, aside: `replaced-${new Date().toISOString().slice(0, 10)}-${randomId()}` };
+  await writeFile(join(staging, PLAN_FILE), JSON.stringify(plan));
+  const commit = (): Promise<void> => rename(staging, join(dataDir, UNFINISHED_RESTORE));
+  await (url ? copyToPostgres(sqliteIn(staging).file, url, commit) : commit());
+}
+
+/** Moves what is staged into place. It can be cut short anywhere, and run again. */
+async function finish({ dataDir, databaseUrl: url }: StoreSettings): Promise<Plan> {
+  const staged = join(dataDir, UNFINISHED_RESTORE);
+  const plan: Plan = JSON.parse(await readFile(join(staged, PLAN_FILE), "utf8"));
+  const aside = join(dataDir, plan.aside);
+  async function moveIn(name: string, replaced: string[]): Promise<void> {
+    if (!existsSync(join(staged, name))) return;
+    for (const old of replaced.filter((old) => existsSync(join(dataDir, old)))) {
+      await mkdir(aside, { recursive: true, mode: 0o700 });
+      await rename(join(dataDir, old), join(aside, old));
+    }
+    await rename(join(staged, name), join(dataDir, name));
+  }
+  await moveIn(WORKSPACES, (await isEmpty(join(dataDir, WORKSPACES))) ? [] : [WORKSPACES]);
+  if (!url) await moveIn(SQLITE_FILE, STORE_FILES);
+  await discardUnfinished(dataDir);
+  if (existsSync(aside)) console.log(`What was there is now in ${aside}.`);
+  console.log(`Restored the store from ${plan.from}. Files: ${plan.files}.`);
+  return plan;
+}
+
+/** By a rename, so that the folder is never there without its plan. */
+async function discardUnfinished(dataDir: string): Promise<void> {
+  await removeFiles(stagingIn(dataDir));
+  await rename(join(dataDir, UNFINISHED_RESTORE), stagingIn(dataDir));
+}
+
+async function assertNothingInTheWay({ dataDir, databaseUrl: url }: StoreSettings): Promise<void> {
+  const inTheWay = url ? [] : STORE_FILES.filter((name) => existsSync(join(dataDir, name)));
+  if (!(await isEmpty(join(dataDir, WORKSPACES)))) inTheWay.push(WORKSPACES);
+  if (!inTheWay.length) return;
+  const remedy = "Add --replace to set that aside, or restore into another DATA_DIR. Nothing was changed.";
+  throw new ThreadlingError("not-empty", `${dataDir} already holds ${inTheWay.join(", ")}.`, remedy);
 }
 
 /** The workspaces are swapped by renaming, which would take them off a volume of their own. */
@@ -62,29 +129,15 @@ async function assertMovable(dataDir: string): Promise<void> {
   throw new ThreadlingError("restore", `${folder} is a link or a volume of its own.`, remedy);
 }
 
-const withLog = (file: string): string[] => [file, `${file}-wal`, `${file}-shm`];
-
-/** Copies the backup's store, checks it, and brings it to today's format. */
 async function stageStore(from: string, staging: string): Promise<void> {
-  // A data folder that was copied by hand has its newest rows in the log.
-  for (const name of [SQLITE_FILE, `${SQLITE_FILE}-wal`].filter((name) => existsSync(join(from, name)))) {
-    await copyFile(join(from, name), join(staging, name));
-    await chmod(join(staging, name), 0o600);
-  }
-  await using(openStore(sqliteIn(staging)), async ({ db }) => {
-    await assertSound(db);
+  await using(openCopy(from, staging), async ({ db }) => {
     // What was said since the backup has been answered, and its tools have run.
     await forgetHeard(db);
     await sealSqlite(db);
   }).catch((error: Error) => {
     if (hasCode(error, "store-newer")) throw error;
-    const remedy = "Use another backup. Nothing was changed.";
-    throw new ThreadlingError("restore", `The backup in ${from} is damaged: ${explain(error.cause ?? error)}.`, remedy);
+    const remedy = "Use another backup, or make room on DATA_DIR's disk if it is full. Nothing was changed.";
+    const cause = hasCode(error, "no-store") ? "it holds no Threadling store" : explain(error.cause ?? error);
+    throw new ThreadlingError("restore", `The backup in ${from} is damaged or cannot be copied: ${cause}.`, remedy);
   });
-}
-
-async function setAside(dataDir: string, names: string[]): Promise<string> {
-  const folder = await mkdtemp(join(dataDir, `replaced-${new Date().toISOString().slice(0, 10)}-`));
-  for (const name of names) await rename(join(dataDir, name), join(folder, name));
-  return folder;
 }

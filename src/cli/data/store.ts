@@ -1,4 +1,4 @@
-import type { Settings } from "../../config/settings.ts";
+import type { StoreSettings } from "../../config/deployment.ts";
 import { assertUnused } from "../../store/copy.ts";
 import { FORMAT } from "../../store/migrations.ts";
 import { locationOf, openExisting, openStore, type Store, type StoreLocation, using } from "../../store/open.ts";
@@ -8,7 +8,7 @@ import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { plain } from "./output.ts";
 
 /** The store that `run` would use, in today's format. An older one is upgraded, unless a bot is running on it. */
-export async function openCurrent(location: StoreLocation): Promise<Store> {
+async function openCurrent(location: StoreLocation): Promise<Store> {
   const store = await openExisting(location);
   if (store.format === FORMAT) return store;
   try {
@@ -23,7 +23,7 @@ export async function openCurrent(location: StoreLocation): Promise<Store> {
   return openExisting(location);
 }
 
-export const withStore = <T>(settings: Settings, work: (store: Store) => Promise<T>): Promise<T> =>
+export const withStore = <T>(settings: StoreSettings, work: (store: Store) => Promise<T>): Promise<T> =>
   using(openCurrent(locationOf(settings)), work);
 
 export async function findThread(db: Db, name: string): Promise<StoredThread> {

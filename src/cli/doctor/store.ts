@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:
 import { dirname, join } from "node:path";
 import type { Settings } from "../../config/settings.ts";
 import { backlogOf } from "../../store/backlog.ts";
+import { assertSound } from "../../store/damage.ts";
 import { MIGRATIONS, maySetUp } from "../../store/migrations.ts";
 import { locationOf, mayExist, nameOf, openAsItIs, type StoreLocation, using } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
@@ -13,7 +14,12 @@ const STUCK_MS = 5 * MINUTE;
 
 /** Only reads, so it works beside `run`, and neither creates nor migrates a store. */
 export async function checkStore(settings: Settings): Promise<Check[]> {
-  const location = locationOf(settings);
+  let location: StoreLocation;
+  try {
+    location = locationOf(settings);
+  } catch (error) {
+    return [faultFrom("Store", error)];
+  }
   const folder = checkFolder(settings.dataDir, location);
   if (mayExist(location)) return [folder, ...(await inspect(location).catch((error) => [faultFrom("Store", error)]))];
   return folder.status === "ok" ? [folder, ok("Store", "There is none yet. The first start creates it.")] : [folder];
@@ -39,6 +45,7 @@ const inspect = (location: StoreLocation): Promise<Check[]> =>
       const remedy = "Make it the database's owner, or grant it CREATE on the database and on its schema.";
       return [fault("Store", "The role in DATABASE_URL may not create tables and a schema.", remedy)];
     }
+    if ("file" in location) await assertSound(location.file);
     const state = `${nameOf(location)} ${format ? `has format ${format}` : "is empty"}.`;
     if (format < MIGRATIONS.length) return [ok("Store", `${state} The next start brings it up to date.`)];
     return [ok("Store", state), ...(await checkOutbox(db))];

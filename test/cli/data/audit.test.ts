@@ -3,9 +3,10 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parseTime } from "../../../src/cli/data/time.ts";
-import { saveText } from "../../../src/store/history.ts";
+import { addPart } from "../../../src/store/blobs.ts";
 import { pagesOf } from "../../../src/store/pages.ts";
 import { DAY, MB } from "../../../src/util/limits.ts";
+import { saveText } from "../../support/blobs.ts";
 import { says, uses } from "../../support/model.ts";
 import { BUILT_BOT } from "../../support/team.ts";
 import { atRest, teamTest } from "../../support/team-test.ts";
@@ -53,6 +54,24 @@ onBothEngines((engine) => {
     expect((await threadling(team, "audit")).out).toMatch(/ops\/change +ok +.*slack:.*\{"target":"prod"\}/);
   });
 
+  test("a task that failed or was cut short is listed, in every format", async (context) => {
+    const site = await siteOn(engine, context);
+    const ended = (said, error) => ({ kind: "ended", said, error });
+    const request = asked(person("U1"), "go");
+    await seed(site.db, "slack:C1:1", [request, ended("(error)", { code: "model", message: "Out of order." })]);
+    await seed(site.db, "slack:C1:2", [request, ended("(error)")]);
+    await seed(site.db, "slack:C1:3", [request, ended("Which?"), ended("Half an answer\n(Stopped by Ada.)")]);
+    await site.db.updateTable("tasks").set({ outcome: "stopped" }).execute();
+
+    expect((await events(site)).filter(({ event }) => event !== "request")).toMatchObject([
+      { event: "error", person: "slack:U1", text: "Out of order." },
+      { event: "error", text: "The cause was not stored." },
+      { event: "end", outcome: "stopped", text: "(Stopped by Ada.)" },
+    ]);
+    for (const format of ["table", "csv"])
+      expect((await threadling(site, "audit", "--format", format)).out).toMatch(/error.*Out of order/);
+  });
+
   test("filters by time, person, channel and tool", async (context) => {
     const site = await siteOn(engine, context);
     const denial = [{ kind: "decision", callId: "a", by: person("U9"), approved: false }, result("a", "denied")];
@@ -93,10 +112,10 @@ onBothEngines((engine) => {
       ["c", 3],
       ["d", 3],
     ]) {
-      await saveText(site.db, "slack:C1:1", id, "x".repeat(size * MB));
+      await addPart(site.db, "slack:C1:1", { id, start: 0, total: size * MB, data: Buffer.alloc(size * MB) });
     }
     const pages = [];
-    for await (const page of pagesOf(site.db, "texts")) pages.push(page.map(({ id }) => id).join(""));
+    for await (const page of pagesOf(site.db, "blobs")) pages.push(page.map(({ id }) => id).join(""));
     expect(pages).toEqual(["a", "bc", "d"]);
 
     const reader = spawn(process.execPath, [BUILT_BOT, "audit", "--format=json"], { cwd: site.dir, env: site.env });
