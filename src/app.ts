@@ -23,7 +23,7 @@ import { storedCredentials } from "./store/credentials.ts";
 import { storedCursors } from "./store/cursors.ts";
 import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
 import type { Db } from "./store/schema.ts";
-import { explain } from "./util/errors.ts";
+import { problemOf } from "./util/errors.ts";
 import { localUrl } from "./util/http.ts";
 import { randomId } from "./util/ids.ts";
 import type { Log } from "./util/log.ts";
@@ -55,7 +55,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       try {
         await undo(graceMs);
       } catch (error) {
-        log.error({ problem: explain(error) }, "A part of the bot could not stop");
+        log.error(problemOf(error), "A part of the bot could not stop");
       }
     }
   }

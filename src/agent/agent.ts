@@ -185,7 +185,7 @@ export class BaseAgent {
     } else if (event.type === "tool_end") {
       const { ran: _, ...end } = event;
       yield end;
-    } else if (event.type !== "answered" && event.type !== "withdrawn") {
+    } else if (event.type === "text" || event.type === "retract" || event.type === "tool_start") {
       yield structuredClone(event);
     }
   }
@@ -219,7 +219,7 @@ const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
   save: () => session.save(),
   forget: (entries) => session.forget(entries),
   keepText: (id, text) => session.keepText(id, text),
-  readText: (id) => session.readText(id),
+  readText: (...range) => session.readText(...range),
 });
 
 /** Named as the platform's own, so that the usual test for an abort works too. */

@@ -9,6 +9,7 @@ import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import {
   decisionsOn,
   type Entry,
+  type Failure,
   type Outcome,
   openStep,
   pendingCalls,
@@ -17,15 +18,17 @@ import {
   type Step,
   startOf,
 } from "./history.ts";
-import { type Call, type JsonObject, picturesIn } from "./model.ts";
+import type { Call, JsonObject } from "./model.ts";
+import { keepPictures } from "./pictures.ts";
 import { ruleFor, type ToolRule } from "./rules.ts";
 import type { Person } from "./scope.ts";
+import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
 import { isBuiltin, SignInNeeded, serverOf, type Tool, type ToolContext, type ToolResult } from "./toolbox.ts";
 import { findTool, noteInstance, type ToolConfig, wasRestarted } from "./tools.ts";
 
 /** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
-export type Verdict = "run" | "ask" | { why: string; note: string };
+type Verdict = "run" | "ask" | { why: string; note: string };
 
 /** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
 export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
@@ -79,9 +82,9 @@ export async function* runCalls(agent: ToolConfig, session: Session, options: Ca
     const pending = pendingCalls(step);
     const [call, ...later] = [...pending.filter((one) => !isExitCall(one)), ...pending.filter(isExitCall)];
     if (!call) break;
-    const denial = decisionsOn(step, call).find(({ approved }) => !approved);
+    const denial = denialOf(step, call);
     if (denial) {
-      yield* record(session, step, abandoned(step, `${denial.by.name} denied the call.`));
+      yield* record(session, step, abandoned(step, `the user ${denial.name} denied an earlier call of this step.`));
     } else if (pending.length > LIMITS.callsPerStep) {
       yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
     } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
@@ -120,7 +123,9 @@ async function* runCall(
       const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
       return { why: `the ${serverOf(tool)} server was restarted.`, note };
     }
-    return (options.gate ?? defaultGate)(tool, ruleFor(agent.rules, tool), approversOf(step, call));
+    const rule = ruleFor(agent.rules, tool);
+    if (rule.policy === "deny") return { why: "a rule denies it.", note: `A rule denies ${code(tool.id)}.` };
+    return (options.gate ?? defaultGate)(tool, rule, approversOf(step, call));
   }
 
   const verdict = await verdictOn({ call, tool });
@@ -135,7 +140,7 @@ async function* runCall(
   if (verdict !== "run") return yield* record(session, step, abandoned(step, verdict.why), verdict.note);
 
   const batch = [{ call, tool }];
-  for (const next of tool.readOnly ? later : []) {
+  for (const next of tool.readOnly ? later.slice(0, LIMITS.callsAtOnce - 1) : []) {
     const read = await findTool(agent, session, next.name, options.signal);
     if (!read?.readOnly || next.problem || (await verdictOn({ call: next, tool: read })) !== "run") break;
     batch.push({ call: next, tool: read });
@@ -167,10 +172,12 @@ async function* runTogether(agent: ToolConfig, session: Session, options: CallOp
 
   const from = performance.now();
   const runs = batch.map((ready) =>
-    execute(ready, session, options).then(
-      (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
-      (error: unknown) => ({ ...ready, error }),
-    ),
+    execute(ready, session, options)
+      .then((result) => withoutSecretFiles(result, agent.secrets))
+      .then(
+        (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
+        (error: unknown) => ({ ...ready, error }),
+      ),
   );
 
   let wait: CallWait | undefined;
@@ -220,7 +227,7 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   const { call, tool } = ready;
   const { outcome, files = [] } = result;
   const text = mask(result.text, agent.secrets);
-  const images = agent.vision ? picturesIn(files) : [];
+  const images = agent.vision ? keepPictures(session, files) : [];
   const shown = excerpt(session, text, agent.contextTokens);
   session.append({ ...resultFor(call, outcome, shown), ms, ...(images.length && { images }) });
   if (!isBuiltin(tool) || result.tainted) session.state.tainted = true;
@@ -230,6 +237,9 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
 
 const approversOf = (step: Step, call: Call): Person[] =>
   decisionsOn(step, call).flatMap(({ approved, by }) => (approved ? by : []));
+
+const denialOf = (step: Step, call: Call): Person | undefined =>
+  decisionsOn(step, call).find(({ approved }) => !approved)?.by;
 
 const isInterruptedWrite = (step: Step, call: Call): boolean => startOf(step, call)?.readOnly === false;
 
@@ -242,8 +252,9 @@ function timesInterrupted(step: Step, call: Call): number {
 const abandoned = (step: Step, why: string): ResultEntry[] =>
   pendingCalls(step).map((call) => {
     if (isInterruptedWrite(step, call)) return resultFor(call, "unknown", UNKNOWN);
-    const denied = decisionsOn(step, call).some(({ approved }) => !approved);
-    return resultFor(call, denied ? "denied" : "not-run", notRun(why));
+    const denial = denialOf(step, call);
+    if (denial) return resultFor(call, "denied", notRun(`the user ${denial.name} denied the call.`));
+    return resultFor(call, "not-run", notRun(why));
   });
 
 /** Gives each pending call a result that says why it will never run. Providers refuse a call with no result. */
@@ -253,7 +264,7 @@ export function abandonCalls(session: Session, why: string): void {
 }
 
 /** Ends a run from outside, as a stop or an error does. `said` stands in the history for the missing answer. */
-export function interrupt(session: Session, why: string, said: string): void {
+export function interrupt(session: Session, why: string, said: string, error?: Failure): void {
   abandonCalls(session, why);
-  session.append({ kind: "ended", said });
+  session.append({ kind: "ended", said, ...(error && { error }) });
 }

@@ -5,6 +5,8 @@ import { asPattern, head } from "../util/text.ts";
 import type { Session } from "./session.ts";
 import type { Tool } from "./toolbox.ts";
 
+/** How much of a text a search holds in memory at once. */
+const SEARCH_WINDOW = 2 ** 20;
 const AROUND_MATCH = 150;
 /** Kept free for the note under a page. */
 const NOTE_CHARS = 300;
@@ -24,29 +26,50 @@ export function excerpt(session: Pick<Session, "keepText">, text: string, contex
   if (text.length <= excerptChars(contextTokens)) return text;
   const id = randomId().slice(0, 8);
   session.keepText(id, text);
-  return pageOf(text, id, 0, excerptChars(contextTokens));
+  return pageOf({ text, length: text.length }, id, 0, excerptChars(contextTokens));
 }
 
-/** A page of a kept text, and how to get the next. */
-function pageOf(text: string, id: string, offset: number, length: number): string {
-  const page = head(text.slice(offset), length - NOTE_CHARS);
+/** A page from the start of `text`, which lies at `offset` in a kept text, and how to get the next. */
+function pageOf({ text, length }: { text: string; length: number }, id: string, offset: number, chars: number): string {
+  const page = head(text, chars - NOTE_CHARS);
   const end = offset + page.length;
-  if (end >= text.length) return page;
-  return `${page}\n[Cut at ${end} of ${text.length} characters. Call read_more with id "${id}" and offset ${end}, or with a search.]`;
+  // A copy, since a slice would keep the whole text in memory.
+  const copy = Buffer.from(page).toString();
+  if (end >= length) return copy;
+  return `${copy}\n[Cut at ${end} of ${length} characters. Call read_more with id "${id}" and offset ${end}, or with a search.]`;
 }
 
-function search(text: string, needle: string, offset: number, length: number): string {
+/** Each match from `offset` on, with the text around it and where that begins. */
+async function* matchesIn(
+  read: (from: number, to: number) => ReturnType<Session["readText"]>,
+  needle: string,
+  offset: number,
+): AsyncGenerator<{ at: number; from: number; text: string }> {
   const pattern = new RegExp(asPattern(needle), "gi");
-  pattern.lastIndex = offset;
-  let found = "";
-  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
-    const from = Math.max(0, match.index - AROUND_MATCH);
-    const hit = `[offset ${from}] ${text.slice(from, match.index + needle.length + AROUND_MATCH)}\n`;
-    if (found.length + hit.length > length - NOTE_CHARS) return `${found}[More matches from offset ${match.index} on.]`;
-    found += hit;
-    pattern.lastIndex += AROUND_MATCH;
+  const reach = needle.length + AROUND_MATCH;
+  for (let next = offset; ; ) {
+    const [start, end] = [Math.max(0, next - AROUND_MATCH), next + SEARCH_WINDOW];
+    const { text = "", length = 0 } = (await read(start, end + reach)) ?? {};
+    pattern.lastIndex = next - start;
+    for (let match = pattern.exec(text); match && start + match.index < end; match = pattern.exec(text)) {
+      const from = Math.max(0, match.index - AROUND_MATCH);
+      yield { at: start + match.index, from: start + from, text: text.slice(from, match.index + reach) };
+      pattern.lastIndex += AROUND_MATCH;
+      next = start + pattern.lastIndex;
+    }
+    if (end >= length) return;
+    next = Math.max(next, end);
   }
-  return found.toWellFormed() || "No match.";
+}
+
+async function listMatches(matches: ReturnType<typeof matchesIn>, chars: number): Promise<string> {
+  let found = "";
+  for await (const { at, from, text } of matches) {
+    const hit = `[offset ${from}] ${Buffer.from(text)}\n`;
+    if (found.length + hit.length > chars - NOTE_CHARS) return `${found}[More matches from offset ${at} on.]`;
+    found += hit;
+  }
+  return found || "No match.";
 }
 
 export const readMore = (readText: Session["readText"], contextTokens: number): Tool => ({
@@ -58,12 +81,14 @@ export const readMore = (readText: Session["readText"], contextTokens: number): 
   policy: "allow",
   async run(args) {
     const id = String(args.id).replace(/\W/g, "");
-    const text = await readText(id);
-    if (text === undefined) return { outcome: "failed", text: "No text in this thread has that id." };
     const offset = Math.max(0, Math.floor(Number(args.offset)) || 0);
-    if (offset >= text.length) return { outcome: "failed", text: `The text has only ${text.length} characters.` };
+    const chars = excerptChars(contextTokens);
+    const page = await readText(id, offset, offset + chars);
+    if (!page) return { outcome: "failed", text: "No text in this thread has that id." };
+    if (offset >= page.length) return { outcome: "failed", text: `The text has only ${page.length} characters.` };
     const needle = String(args.search ?? "").slice(0, NOTE_CHARS);
-    const length = excerptChars(contextTokens);
-    return { outcome: "ok", text: needle ? search(text, needle, offset, length) : pageOf(text, id, offset, length) };
+    if (!needle) return { outcome: "ok", text: pageOf(page, id, offset, chars) };
+    const matches = matchesIn((from, to) => readText(id, from, to), needle, offset);
+    return { outcome: "ok", text: await listMatches(matches, chars) };
   },
 });

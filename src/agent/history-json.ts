@@ -111,8 +111,9 @@ export class MemorySession implements Session {
     this.#texts.set(id, text);
   }
 
-  async readText(id: string): Promise<string | undefined> {
-    return this.#texts.get(id);
+  async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
+    const whole = this.#texts.get(id);
+    return whole === undefined ? undefined : { text: whole.slice(from, to), length: whole.length };
   }
 
   toJSON(): History {

@@ -1,6 +1,6 @@
 // A conversation's history only grows, and all that the loop does next follows from it. Entries are stored as they
 // are, by the bot and by users of the library, so a change to their shape needs a migration.
-import type { Call, Image, Reply, Usage } from "./model.ts";
+import type { Call, Reply, Usage } from "./model.ts";
 import type { Person } from "./scope.ts";
 
 /** `denied` is a person's no; `not-run` is any other call that never started. */
@@ -13,6 +13,13 @@ export interface Quote {
   /** Who wrote it, where that is known. */
   author?: string;
   text: string;
+}
+
+/** Its content is a kept text of the session, in base64. */
+export interface Picture {
+  id: string;
+  type: string;
+  bytes: number;
 }
 
 export interface MessageEntry {
@@ -30,7 +37,7 @@ export interface MessageEntry {
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. */
   files?: { name: string; path?: string; text: string }[];
-  images?: Image[];
+  images?: Picture[];
 }
 
 export interface ReplyEntry extends Reply {
@@ -48,7 +55,7 @@ export interface ResultEntry {
   outcome: Outcome;
   text: string;
   ms?: number;
-  images?: Image[];
+  images?: Picture[];
 }
 
 /** Stands for all that came before the entries which the model still sees. */
@@ -58,6 +65,12 @@ export interface SummaryEntry {
   /** The first and the newest request, word for word. */
   requests: MessageEntry[];
   usage: Usage;
+}
+
+/** What ended a task, in the words that people were told. */
+export interface Failure {
+  code: string;
+  message: string;
 }
 
 export type Entry =
@@ -73,7 +86,7 @@ export type Entry =
   /** Takes back `started`: the call was refused or cancelled before it ran. */
   | { kind: "unsent"; callId: string }
   /** Closes the step before it. `said` is what people were told in place of a reply. */
-  | { kind: "ended"; said?: string }
+  | { kind: "ended"; said?: string; error?: Failure }
   | { kind: "reset"; by: string };
 
 /** One reply of the model, with all that followed before the next. */

@@ -4,10 +4,11 @@ import { compact, tokensIn, tokensOf } from "./compaction.ts";
 import { type Exit, exitOf } from "./exits.ts";
 import { type Entry, isRequest, openStep, type ReplyEntry, sinceLastEnd } from "./history.ts";
 import { type Model, type ModelEvent, OVERFLOW, replyOf, type Usage } from "./model.ts";
+import { loadPictures } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import { repeatWarning, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
-import { prepareRequest, type ToolConfig } from "./tools.ts";
+import { prepareRequest, type Starting, type ToolConfig } from "./tools.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
 export interface AgentConfig extends ToolConfig {
@@ -31,6 +32,7 @@ export type Ending = { type: "done"; text: string; summary: string; silent: bool
 export type LoopEvent =
   | ModelEvent
   | CallEvent
+  | Starting
   /** The reply is whole, and in the history. */
   | { type: "reply"; usage: Usage }
   /** With `twoReplies`: the last reply was an answer, though more may follow. */
@@ -107,14 +109,14 @@ async function* askModel(agent: AgentConfig, session: Session, signal: AbortSign
 
   let window = agent.contextTokens;
   for (let compactions = 0; ; compactions++) {
-    const { system, tools } = await prepareRequest(agent, session, signal);
+    const { system, tools } = yield* prepareRequest(agent, session, signal);
     const fixed = tokensIn(system) + tokensIn(JSON.stringify(tools));
     const historyTokens = tokensOf(session.history);
     // Where the prompt and the tools fill the window by themselves, no summary would help.
     const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
     if (!nearlyFull || compactions > 0) {
       signal.throwIfAborted();
-      const messages = toPrompt(system, session.history, agent.vision);
+      const messages = toPrompt(system, session.history, agent.vision ? await loadPictures(session) : undefined);
       const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
       const from = performance.now();
       try {

@@ -1,5 +1,4 @@
 // The port between the loop and a model provider.
-import { LIMITS } from "../util/limits.ts";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -7,14 +6,6 @@ export interface Image {
   type: string;
   base64: string;
 }
-
-export const isPicture = (type = ""): boolean => /^image\/(png|jpeg|gif|webp)$/.test(type);
-
-/** The pictures that a model with vision takes. */
-export const picturesIn = (files: { type?: string; data: Uint8Array }[]): Image[] =>
-  files.flatMap(({ type = "", data }) =>
-    isPicture(type) && data.length <= LIMITS.imageBytes ? [{ type, base64: Buffer.from(data).toString("base64") }] : [],
-  );
 
 export interface Call {
   /** Never empty, and unique in its conversation. */

@@ -46,7 +46,7 @@ export interface Scope {
   unattended: boolean;
   /** The conversation holds text from outside, such as a tool's result, which may carry someone else's instructions. */
   tainted: boolean;
-  /** Someone other than `person` has addressed the bot in this task. */
+  /** Someone other than `person` has addressed the bot in this task, or has written in the conversation without doing so. */
   steered: boolean;
 }
 

@@ -26,7 +26,8 @@ export interface Session {
   save(): Promise<void>;
   /** Drops the first entries from `history`, now that a summary stands for them. */
   forget(entries: number): void;
-  /** Keeps the whole of a text that the history holds an excerpt of. */
+  /** Keeps a text that is too large for the history, which holds an excerpt or only its id. */
   keepText(id: string, text: string): void;
-  readText(id: string): Promise<string | undefined>;
+  /** A range of such a text, by default all, and the length of the whole. */
+  readText(id: string, from?: number, to?: number): Promise<{ text: string; length: number } | undefined>;
 }

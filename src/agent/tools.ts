@@ -67,7 +67,7 @@ async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Promise<Too
 
 /** `tools` is all that may be called, and `offered` those that the model is sent. */
 async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
-  const kit = await openToolkit(agent, { scope: session.scope, readText: (id) => session.readText(id) });
+  const kit = await openToolkit(agent, { scope: session.scope, readText: (...range) => session.readText(...range) });
   const searchable = kit.tools.filter((tool) => !isBuiltin(tool));
   if (!needsSearch(searchable)) return { ...kit, offered: kit.tools };
   const search = findTools(searchable, session.state);
@@ -81,7 +81,7 @@ export async function awaitTools(
   session: Session,
   signal: AbortSignal,
   enough: (tools: Tool[]) => boolean = () => false,
-): Promise<Required<Toolkit>> {
+): ReturnType<typeof openFor> {
   while (true) {
     const kit = await unlessAborted(signal, openFor(agent, session));
     if (!kit.starting || enough(kit.tools)) return kit;
@@ -100,26 +100,32 @@ export async function findTool(
   return (await awaitTools(agent, session, signal, (tools) => tools.some(isWanted))).tools.find(isWanted);
 }
 
+/** The step waits for servers that have yet to start. */
+export type Starting = { type: "starting"; problems: string[] };
+
 /** The system prompt and the tools for the next model request. */
-export async function prepareRequest(
+export async function* prepareRequest(
   agent: ToolConfig,
   session: Session,
   signal: AbortSignal,
-): Promise<{ system: string; tools: ToolDefinition[] }> {
-  const { tools, offered, instructions, problems } = await unlessAborted(signal, openFor(agent, session));
-  noteRestarts(session, tools);
-  session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope, problems));
+): AsyncGenerator<Starting, { system: string; tools: ToolDefinition[] }> {
+  let kit = await unlessAborted(signal, openFor(agent, session));
+  if (kit.starting) {
+    yield { type: "starting", problems: kit.problems };
+    kit = await awaitTools(agent, session, signal);
+  }
+  noteRestarts(session, kit.tools);
+  session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope));
+  // Not in the fixed part, since a server may come back.
+  const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
   return {
-    system: paragraphs([agent.prompt, CONVENTIONS, ...instructions, session.state.prompt]),
-    tools: [...exitToolsUnder(agent.rules), ...offered],
+    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, session.state.prompt, missing]),
+    tools: [...exitToolsUnder(agent.rules), ...kit.offered],
   };
 }
 
-async function fixedPrompt(toolboxes: readonly Toolbox[], scope: Scope, problems: string[]): Promise<string> {
-  const parts = await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : "")));
-  const missing = problems.length ? `Not available as this conversation began:\n${problems.join("\n")}` : "";
-  return paragraphs([...parts, missing]);
-}
+const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
+  paragraphs(await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : ""))));
 
 export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 

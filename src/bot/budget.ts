@@ -37,12 +37,18 @@ export function resetsIn(now: number): string {
   return `at 00:00 UTC, in ${Math.floor(left / HOUR)} h ${Math.floor((left % HOUR) / MINUTE)} min`;
 }
 
-/** Refuses the next model request once a budget is used up. */
-export async function assertBudget(db: Db, settings: Settings, place: Place, sender: Sender): Promise<void> {
+/** Refuses the next model request once a budget is used up. `unsaved` tokens are not in the store yet. */
+export async function assertBudget(
+  db: Db,
+  settings: Settings,
+  place: Place,
+  sender: Sender,
+  unsaved: number,
+): Promise<void> {
   const budgets = budgetsAt(settings, place).filter(({ tokens }) => tokens != null);
   if (!budgets.length) return;
   const spent = await spentToday(db, sender);
-  const used = budgets.find(({ of, tokens }) => spent[of] >= Number(tokens));
+  const used = budgets.find(({ of, tokens }) => spent[of] + unsaved >= Number(tokens));
   if (!used) return;
   throw new ThreadlingError(
     "budget",

@@ -9,7 +9,7 @@ import type { Db } from "../store/schema.ts";
 import { type StoredThread, threadAt } from "../store/threads.ts";
 import { spentToday } from "../store/usage.ts";
 import { waitsOf } from "../store/waits.ts";
-import { explain, ThreadlingError } from "../util/errors.ts";
+import { explain, problemOf, ThreadlingError } from "../util/errors.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
 import { clip, code, literal, mask } from "../util/text.ts";
@@ -146,7 +146,7 @@ export class Commands {
       return answer;
     } catch (error) {
       const problem = mask(explain(error), this.#deps.settings.secrets);
-      this.#deps.log.warn({ command: word, problem }, "A command failed");
+      this.#deps.log.warn({ command: word, ...problemOf(error), problem }, "A command failed");
       return `⚠ ${code(word)} failed. ${literal(clip(problem, 500))}`;
     }
   }

@@ -6,11 +6,12 @@ import { forgetExpiredCredentials } from "../store/credentials.ts";
 import { removeOldThreads } from "../store/retention.ts";
 import type { Db } from "../store/schema.ts";
 import { forgetSeen } from "../store/seen.ts";
-import { REWAKE_MS, takeDue } from "../store/threads.ts";
+import { REWAKE_MS, reviveOverslept, takeDue } from "../store/threads.ts";
 import { every } from "../util/every.ts";
 import { HOUR, LIMITS, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
 import { createAgents, rulesAt } from "./agents.ts";
+import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
 import type { IsWaking } from "./freeze.ts";
 import { createInbox } from "./inbox/index.ts";
@@ -71,11 +72,23 @@ export function createCore(parts: Parts): Core {
     for (const [platform, inbox] of inboxes) if (platform.health?.().ok ?? true) void inbox.catchUp.advance();
   }
 
+  let tidiedAt = Number.NEGATIVE_INFINITY;
   async function tidy(): Promise<void> {
-    await forgetSeen(db, Date.now() - LIMITS.seenMs);
-    await forgetExpiredCredentials(db);
-    const removed = await removeOldThreads(db, settings);
+    const now = trustedTime(platforms);
+    if (now === undefined || performance.now() - tidiedAt < HOUR) return;
+    tidiedAt = performance.now();
+    await forgetSeen(db, now - LIMITS.seenMs);
+    await forgetExpiredCredentials(db, now);
+    const removed = await removeOldThreads(db, settings, now);
     if (removed) log.info({ removed }, "Old threads were removed");
+  }
+
+  /** How far the clock was from the monotonic one at the last look. At a start, it may have been anywhere. */
+  let clockOffset = Number.POSITIVE_INFINITY;
+  async function followClock(): Promise<void> {
+    const offset = Date.now() - performance.now();
+    if (offset < clockOffset - REWAKE_MS) await reviveOverslept(db, Date.now() + REWAKE_MS);
+    clockOffset = offset;
   }
 
   return {
@@ -84,7 +97,12 @@ export function createCore(parts: Parts): Core {
       await Promise.all([...inboxes.values()].map((inbox) => inbox.catchUp.start()));
       await worker.start();
       await sweep(Date.now() + REWAKE_MS);
-      chores = [every(SWEEP_MS, log, sweep), every(CURSOR_MS, log, catchUp), every(HOUR, log, tidy, SECOND)];
+      chores = [
+        every(SWEEP_MS, log, sweep),
+        every(CURSOR_MS, log, catchUp),
+        every(SECOND, log, tidy),
+        every(SECOND, log, followClock),
+      ];
     },
     stop(graceMs) {
       for (const stop of chores) stop();

@@ -71,6 +71,8 @@ export interface Trigger {
   threadKey?: string;
   /** Who the task acts for. */
   owner?: Person;
+  /** The zone in which the model is told the time. By default the owner's, or UTC. */
+  timezone?: string;
   /** How many the source may send in a minute. */
   perMinute?: number;
 }

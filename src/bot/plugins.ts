@@ -37,6 +37,7 @@ const triggerSchema = z.strictObject({
   payload: z.string().optional(),
   threadKey: z.string().optional(),
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
+  timezone: z.string().optional(),
   perMinute: z.number().optional(),
 });
 const noticeSchema = z.object({ id, place: placeSchema, text: id });

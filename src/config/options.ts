@@ -1,12 +1,11 @@
-// The options of `new Agent`. They pass the same checks as agent.json, but no file or variable overrides them.
+// Reads the options of `new Agent`. They pass the same checks as agent.json, but no file or variable overrides them.
 import { z } from "zod";
-import type { History } from "../agent/history-json.ts";
-import type { Policy, ToolRule } from "../agent/rules.ts";
+import type { ToolRule } from "../agent/rules.ts";
 import { isTool } from "../agent/tool.ts";
 import type { Tool } from "../agent/toolbox.ts";
-import type { OAuthSettings } from "../mcp/settings.ts";
 import type { ModelSettings } from "../models/index.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
+import type { AgentOptions } from "./agent-options.ts";
 import { bareToken, Environment } from "./environment.ts";
 import { resolvePath } from "./files.ts";
 import { isHuggingFace, readModel } from "./model.ts";
@@ -17,60 +16,6 @@ import { readServers, serverEntries } from "./servers.ts";
 import { AGENT_DEFAULTS } from "./settings.ts";
 import { validate } from "./validate.ts";
 import { isRecord, Variables } from "./variables.ts";
-
-/** `${env:NAME}` in a text is filled in from `process.env`, except in `prompt`. */
-export interface AgentOptions {
-  /** The model's id. Default `openai/gpt-oss-120b`. */
-  model?: string;
-  /** A Hugging Face inference provider. Default `auto`. */
-  provider?: string;
-  /** The base of an OpenAI-compatible API, such as `http://localhost:11434/v1`. It wins over `provider`. */
-  endpointUrl?: string;
-  /** The model's key. Needed unless there is an `endpointUrl`. */
-  apiKey?: string;
-  /** MCP servers, as a list or by name. Default none. */
-  servers?: readonly ServerOptions[] | Record<string, ServerOptions>;
-  /** Your own tools, each made by `tool`. */
-  tools?: readonly Tool[];
-  /** Which tools run, ask or are hidden. The first rule wins whose `match` fits `SERVER/TOOL` or `local/NAME`. */
-  rules?: readonly { match: string; policy: Policy }[];
-  /** Replaces the default system prompt. */
-  prompt?: string;
-  /** Model requests in one run before it waits with `limit`. Default 25. */
-  maxSteps?: number;
-  /** Whether the model can read pictures. Default false. */
-  vision?: boolean;
-  /** The size of the model's context window, which decides when the history is compacted. Default 128000. */
-  contextTokens?: number;
-  /** The folder in which the built-in servers work, and which `${workspace}` stands for. */
-  workspace?: string;
-  /** An earlier agent's `history`, to go on from. */
-  history?: History;
-}
-
-type Scalar = string | number | boolean;
-
-/** A program, a remote server or a built-in one. */
-type ServerOptions = {
-  /** Its name in rules and tool names. By default it comes from the program or the host. */
-  name?: string;
-  /** The only tools to take from it. Default all. */
-  allowedTools?: readonly string[];
-  disabled?: boolean;
-} & (
-  | {
-      type?: "stdio";
-      command: string;
-      args?: readonly Scalar[];
-      env?: Record<string, Scalar | undefined>;
-      cwd?: string;
-    }
-  | { type?: "http" | "sse"; url: string; headers?: Record<string, Scalar | undefined>; oauth?: MachineOAuth }
-  | { builtin: "files" }
-  | { builtin: "browser"; allowHosts?: readonly string[]; executablePath?: string }
-);
-
-type MachineOAuth = Extract<OAuthSettings, { mode: "client" | "exchange" }>;
 
 interface CheckedOptions {
   model: ModelSettings;

@@ -46,6 +46,6 @@ export function storedCredentials(db: Db): Credentials {
   };
 }
 
-export async function forgetExpiredCredentials(db: Db): Promise<void> {
-  await db.deleteFrom("credentials").where("expires_at", "<=", Date.now()).execute();
+export async function forgetExpiredCredentials(db: Db, now: number): Promise<void> {
+  await db.deleteFrom("credentials").where("expires_at", "<=", now).execute();
 }

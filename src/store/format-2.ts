@@ -1,6 +1,8 @@
-// Rewrites the JSON of format 1 for format 2. It names no type of today's code, so that it never has to change.
+// Rewrites the JSON of format 1 for format 2. It names no stored shape of today's code, so that it never has to change.
 import { sql } from "kysely";
-import { pagesOf, type Row, rowsOf } from "./pages.ts";
+import { randomId } from "../util/ids.ts";
+import { addPart, partsOf } from "./blobs.ts";
+import { pagesOf, type Row, rowsOf, type Table } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
 type Json = Record<string, unknown>;
@@ -47,6 +49,9 @@ const TASKS_FROM_HISTORY = sql`
 const IS_TRIGGER = sql<boolean>`kind = 'message' and (select data from history as next
   where next.thread = history.thread and next.seq = history.seq + 1) like '{"kind":"notice","text":"Nobody is waiting%'`;
 
+/** Servers that were down when a conversation began are no longer part of its fixed prompt. */
+const PASSING_STATE = /(^|\n\n)Not available as this conversation began:\n.*/s;
+
 export async function convertToFormat2(db: Db): Promise<void> {
   await TASKS_FROM_HISTORY.execute(db);
   for await (const page of pagesOf(db, "history", IS_TRIGGER)) await setSources(db, page);
@@ -61,11 +66,42 @@ export async function convertToFormat2(db: Db): Promise<void> {
     const typed = JSON.stringify({ ...input, payload, message: message && withQuotes(message) });
     await sql`update inbox set data = ${typed} where id = ${id}`.execute(db);
   }
+  await moveToBlobs(db);
   const changed = sql<boolean>`kind = 'summary' or (kind = 'message' and ${quoting})`;
   for await (const { thread, seq, data } of rowsOf(db, "history", changed)) {
     const entry = parse<Json & { requests?: string[] }>(data);
     const typed = JSON.stringify({ ...withQuotes(entry), requests: entry.requests?.map(typedRequest) });
     await sql`update history set data = ${typed} where thread = ${thread} and seq = ${seq}`.execute(db);
+  }
+}
+
+/** Whole texts, pictures and unsent files were kept in JSON. */
+async function moveToBlobs(db: Db): Promise<void> {
+  async function keep(thread: string, id: string, value: string | Buffer): Promise<void> {
+    for (const part of partsOf(id, value)) await addPart(db, thread, part);
+  }
+  const texts = rowsOf(db, "texts" as Table, undefined, ["thread", "id"]) as AsyncIterable<Row<"waits">>;
+  for await (const { thread, id, data } of texts) await keep(thread, id, parse(data));
+
+  const showing = sql<boolean>`kind in ('message', 'result') and data like '%"images":[%'`;
+  for await (const { thread, seq, data } of rowsOf(db, "history", showing)) {
+    const entry = parse<{ images: { type: string; base64: string }[] }>(data);
+    const images = [];
+    for (const { type, base64 } of entry.images) {
+      const id = `picture-${randomId()}`;
+      await keep(thread, id, base64);
+      images.push({ id, type, bytes: Buffer.byteLength(base64, "base64") });
+    }
+    const typed = JSON.stringify({ ...entry, images });
+    await sql`update history set data = ${typed} where thread = ${thread} and seq = ${seq}`.execute(db);
+  }
+
+  for await (const { thread, marker, content } of rowsOf(db, "outbox", sql`content like '%"file":{%'`)) {
+    const { name, base64 } = parse<{ file: { name: string; base64: string } }>(content ?? "").file;
+    const [blob, data] = [`file-${randomId()}`, Buffer.from(base64, "base64")];
+    await keep(thread, blob, data);
+    const typed = JSON.stringify({ text: "", file: { name, blob, bytes: data.length } });
+    await sql`update outbox set content = ${typed} where marker = ${marker}`.execute(db);
   }
 }
 
@@ -86,7 +122,9 @@ async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
     const session = { from: old.historyFrom, agent: { steps, tainted, loaded, instances }, grants, unreadBefore, pin };
     const title = old.heading?.slice(2, -2).replace(/\\(.)/g, "$1");
     const reply = { from: old.reportFrom, title, statusTries: old.signTries };
-    const columns = [state, session, reply, old.briefing].map((value) => JSON.stringify(value) ?? null);
+    const columns = [state, session, reply, old.briefing?.replace(PASSING_STATE, "")].map(
+      (value) => JSON.stringify(value) ?? null,
+    );
     rows.push(sql`(${sql.join([thread.id, ...columns])})`);
     if (!old.task) continue;
     const outcome = (wait && old.outcome) ?? null;

@@ -20,15 +20,8 @@ export async function readHistory(db: Db, thread: string, from: number): Promise
   return (await query.orderBy("seq").execute()).map((row) => parse(row.data));
 }
 
-export async function saveText(db: Db, thread: string, id: string, text: string): Promise<void> {
-  await db
-    .insertInto("texts")
-    .values({ thread, id, data: JSON.stringify(text) })
-    .execute();
-}
-
-export async function readText(db: Db, thread: string, id: string): Promise<string | undefined> {
-  const query = db.selectFrom("texts").select("data").where("thread", "=", thread).where("id", "=", id);
-  const row = await query.executeTakeFirst();
-  return row && parse(row.data);
+/** The number that the thread's next entry gets. */
+export async function nextSeq(db: Db, thread: string): Promise<number> {
+  const last = db.selectFrom("history").select("seq").where("thread", "=", thread).orderBy("seq", "desc").limit(1);
+  return ((await last.executeTakeFirst())?.seq ?? -1) + 1;
 }

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { Input } from "../bot/inbox/input.ts";
+import { hasStoppable } from "./outbox.ts";
 import { type Db, parse } from "./schema.ts";
 import type { StoredThread } from "./threads.ts";
 
@@ -24,18 +25,27 @@ export async function unreadKinds(db: Db, thread: string): Promise<string[]> {
   return rows.map((row) => row.kind);
 }
 
-/** It has a task, or a request that waits for a free slot. */
+/** It has a task, a request that waits for a free slot, or an answer that is still being posted. */
 export const isBusy = async (db: Db, { id, state }: StoredThread): Promise<boolean> =>
-  state.status !== "idle" || (await unreadKinds(db, id)).includes("message");
+  state.status !== "idle" || (await unreadKinds(db, id)).includes("message") || hasStoppable(db, id);
 
 /** How many inputs of the same kind wait, and their size. */
 export function backlogIn(db: Db, thread: string, input: Input): Promise<{ count: number; chars: number }> {
   return db
     .selectFrom("inbox")
-    .select([db.fn.countAll<number>().as("count"), sql<number>`coalesce(sum(length(data)), 0)`.as("chars")])
+    .select([db.fn.countAll<number>().as("count"), sql<number>`coalesce(sum(octet_length(data)), 0)`.as("chars")])
     .where("thread", "=", thread)
     .where("kind", "=", kindOf(input))
     .executeTakeFirstOrThrow();
+}
+
+export async function removeOldestContext(db: Db, thread: string): Promise<void> {
+  const oldest = db.selectFrom("inbox").select("id").where("thread", "=", thread).where("kind", "=", "context");
+  await db.deleteFrom("inbox").where("id", "=", oldest.orderBy("id").limit(1)).execute();
+}
+
+export async function clearInbox(db: Db, thread: string): Promise<void> {
+  await db.deleteFrom("inbox").where("thread", "=", thread).execute();
 }
 
 export async function removeInput(db: Db, id: number): Promise<void> {

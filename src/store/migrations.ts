@@ -8,6 +8,7 @@ export type Engine = "sqlite" | "postgres";
 type Migration = (engine: Engine) => (string | Change)[];
 
 const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigserial primary key" };
+const BYTES = { sqlite: "blob", postgres: "bytea" };
 const OF_THREAD = "thread text not null references threads (id) on delete cascade";
 
 export const MIGRATIONS: Migration[] = [
@@ -50,7 +51,7 @@ export const MIGRATIONS: Migration[] = [
        data text not null)`,
     "create index notes_room on notes (room)",
   ],
-  () => [
+  (engine) => [
     // Renamed so that a replica of format 1, if one is left running, can neither claim a thread nor write to one.
     "alter table threads rename column failures to attempts",
     "alter table threads rename column touches to revision",
@@ -62,7 +63,10 @@ export const MIGRATIONS: Migration[] = [
        ended_at bigint, outcome text)`,
     "create index tasks_thread on tasks (thread)",
     "create table storage (id text primary key, person text, data text not null)",
+    `create table blobs (${OF_THREAD}, id text not null, start bigint not null, total bigint not null,
+       data ${BYTES[engine]} not null, primary key (thread, id, start))`,
     async (trx) => (await import("./format-2.ts")).convertToFormat2(trx),
+    "drop table texts",
   ],
 ];
 

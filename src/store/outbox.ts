@@ -1,6 +1,7 @@
-import { type Selectable, sql, type UpdateObject } from "kysely";
+import { type Expression, type Selectable, type SqlBool, sql, type UpdateObject } from "kysely";
 import type { Place } from "../agent/scope.ts";
 import type { Content } from "../bot/reply/outbox.ts";
+import { removeBlob } from "./blobs.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 
 /** What was posted, less any file, and when. `nonce` went with it, so that it can be found: at first the marker. */
@@ -33,6 +34,25 @@ export async function addDraft(db: Db, thread: string, marker: string): Promise<
     .values({ thread, marker, state: "draft", at: Date.now() })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
+}
+
+/** What a `stop` may still take back: later parts of an answer, and files, that were never tried. */
+const stoppable = (thread: string): Expression<SqlBool> =>
+  sql`thread = ${thread} and state = 'pending' and attempt is null and message is null
+    and content like '%"stoppable":true%'`;
+
+export async function hasStoppable(db: Db, thread: string): Promise<boolean> {
+  return (await db.selectFrom("outbox").select("id").where(stoppable(thread)).limit(1).execute()).length > 0;
+}
+
+export async function removeStoppable(db: Db, thread: string): Promise<void> {
+  for (const row of await db.deleteFrom("outbox").where(stoppable(thread)).returning("content").execute()) {
+    await removeFileOf(db, thread, parseOptional(row.content));
+  }
+}
+
+export async function removeFileOf(db: Db, thread: string, content: Content | undefined): Promise<void> {
+  if (content?.file) await removeBlob(db, thread, content.file.blob);
 }
 
 export async function nextMessage(db: Db, thread: string): Promise<Outgoing | undefined> {

@@ -16,7 +16,7 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
   seen: { key: ["id"], bulk: "id" },
   history: { key: ["thread", "seq"], bulk: "data" },
   tasks: { key: ["id"], bulk: "id" },
-  texts: { key: ["thread", "id"], bulk: "data" },
+  blobs: { key: ["thread", "id", "start"], bulk: "data" },
   waits: { key: ["id"], bulk: "data" },
   outbox: { key: ["id"], bulk: "content" },
   usage: { key: ["day", "channel", "person"], bulk: "person" },
@@ -34,9 +34,8 @@ export const TABLES = Object.keys(LAYOUT) as Table[];
 export function keysIn(format: number): [Table, string[]][] {
   const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
   if (format > 1) return keys;
-  return keys
-    .filter(([table]) => table !== "tasks" && table !== "storage")
-    .map(([table, key]) => [table, table === "playbooks" ? ["room", "name", "version"] : key]);
+  const same = keys.filter(([table]) => !["tasks", "blobs", "storage", "playbooks"].includes(table));
+  return [...same, ["texts" as Table, ["thread", "id"]], ["playbooks", ["room", "name", "version"]]];
 }
 
 /** A table's rows, in pages of bounded size. `order` must tell any two rows apart. Rows may change between pages. */
@@ -47,21 +46,29 @@ export async function* pagesOf<T extends Table>(
   order: string[] = LAYOUT[table].key,
 ): AsyncGenerator<Row<T>[]> {
   const key = sql.join(order.map((column) => sql.ref(column)));
+  // `texts`, of format 1, is not in the layout.
+  const bulk = LAYOUT[table]?.bulk ?? "data";
   for (let after = sql`1 = 1`; ; ) {
     // SQLite seeks by the first condition that fits the index.
     const rest = sql`from ${sql.table(table)} where ${after} and (${where}) order by ${key}`;
-    const sizes = sql<Size>`select octet_length(${sql.ref(LAYOUT[table].bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
+    const sizes = sql<Size>`select octet_length(${sql.ref(bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
     const count = howManyFit((await sizes.execute(db)).rows);
     const { rows } = await sql<Row<T>>`select * ${rest} limit ${count}`.execute(db);
     const last = rows.at(-1) as Record<string, unknown> | undefined;
     if (!last) return;
-    yield rows;
+    yield rows.map((row) => withBuffer(row, bulk));
     after = sql`(${key}) > (${sql.join(order.map((column) => last[column]))})`;
   }
 }
 
 export async function* rowsOf<T extends Table>(...query: Parameters<typeof pagesOf<T>>): AsyncGenerator<Row<T>> {
   for await (const page of pagesOf(...query)) yield* page;
+}
+
+/** SQLite's driver reads binary data as an ArrayBuffer, which it cannot write. */
+function withBuffer<R extends object>(row: R, column: string): R {
+  const value = (row as Record<string, unknown>)[column];
+  return value instanceof ArrayBuffer ? { ...row, [column]: Buffer.from(value) } : row;
 }
 
 /** One row always fits. */
@@ -74,5 +81,5 @@ function howManyFit(sizes: Size[]): number {
   return sizes.length;
 }
 
-export const rowsOfThread = <T extends "history" | "texts">(db: Db, table: T, thread: string): AsyncGenerator<Row<T>> =>
-  rowsOf(db, table, sql`thread = ${thread}`);
+export const historyRows = (db: Db, thread: string): AsyncGenerator<Row<"history">> =>
+  rowsOf(db, "history", sql`thread = ${thread}`);

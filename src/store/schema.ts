@@ -54,8 +54,8 @@ export interface Tables {
     /** How it ended, or what it waits for. Null while it runs. */
     outcome: string | null;
   };
-  /** The whole of a result or file that the history holds an excerpt of. */
-  texts: { thread: string; id: string; data: Json };
+  /** One part of a large value. `start` and `total` are in characters for a text, and in bytes for a file. */
+  blobs: { thread: string; id: string; start: number; total: number; data: Buffer };
   waits: {
     id: string;
     thread: string;

@@ -1,4 +1,4 @@
-import { type Selectable, sql } from "kysely";
+import { type Selectable, type SqlBool, sql } from "kysely";
 import type { Place } from "../agent/scope.ts";
 import { addressOf } from "../bot/place.ts";
 import type { ReplyRecord } from "../bot/reply/reply.ts";
@@ -167,6 +167,20 @@ export async function releaseThread(db: Db, thread: StoredThread, dueAt: number 
     .where("id", "=", thread.id)
     .where("epoch", "=", thread.epoch)
     .execute();
+}
+
+export async function addAttempts(db: Db, lease: Lease, attempts: number): Promise<void> {
+  const own = db.updateTable("threads").where("id", "=", lease.id).where("epoch", "=", lease.epoch);
+  await own.set({ attempts: sql`attempts + ${attempts}` }).execute();
+}
+
+/** A time that was stored while the clock ran ahead would keep a thread with work asleep until then. */
+export async function reviveOverslept(db: Db, after: number): Promise<void> {
+  const hasWork = sql<SqlBool>`(state like '{"status":"working"%'
+    or exists (select 1 from inbox where thread = threads.id and kind in ('message', 'stop', 'reset', 'command', 'trigger'))
+    or exists (select 1 from outbox where thread = threads.id and state = 'pending')
+    or exists (select 1 from waits where thread = threads.id and answer is not null))`;
+  await db.updateTable("threads").set({ due_at: Date.now() }).where("due_at", ">", after).where(hasWork).execute();
 }
 
 /** The threads to wake, least recently active first. Each is due again later, unless its turn ends. */

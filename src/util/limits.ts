@@ -11,11 +11,19 @@ export const LIMITS = {
   waitingChars: 25 * MB,
   fileBytes: 25 * MB,
   imageBytes: 5 * MB,
+  picturesPerRequest: 20,
+  pictureBytesPerRequest: 12 * MB,
+  pdfMs: MINUTE,
+  pdfMemoryBytes: 512 * MB,
+  /** Longer text is posted as its start and a file. */
+  answerChars: 250_000,
   earlierMessages: 200,
   /** What the model sees of one tool result or file; it pages through the rest. */
   excerptChars: 24_000,
   toolResultBytes: 32 * MB,
   callsPerStep: 100,
+  /** Their results are in memory together. */
+  callsAtOnce: 10,
   toolsPerServer: 2000,
   /** Past this many tools, or this size of their definitions, the model finds tools by search. */
   offeredTools: 100,

@@ -37,15 +37,16 @@ export const spellOut = (text: string, pattern: RegExp): string =>
 /** A regular expression's source that matches just this text. */
 export const asPattern = (text: string): string => spellOut(text, /\W/g);
 
-/** Hides each secret, also as JSON and URLs spell it. Values under 8 characters would match ordinary words. */
-export function mask(text: string, secrets: readonly string[]): string {
+/** Each secret, also as JSON and URLs spell it, longest first. Values under 8 characters would match ordinary words. */
+export function spellingsOf(secrets: readonly string[]): string[] {
   const spellings = secrets
     .filter((secret) => secret.length >= 8)
     .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())]);
-  return [...new Set(spellings)]
-    .sort((a, b) => b.length - a.length)
-    .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
+  return [...new Set(spellings)].sort((a, b) => b.length - a.length);
 }
+
+export const mask = (text: string, secrets: readonly string[]): string =>
+  spellingsOf(secrets).reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
 
 /** Someone else's words as a Markdown quote, shown as they are. */
 export const quote = (text: string): string =>

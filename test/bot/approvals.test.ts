@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
 
 const change = (target) => ["ops__change", { target }];
 const deploy = ({ results }) => (results.length ? says("Handled.") : uses(change("prod")));
@@ -72,6 +73,41 @@ onBothPlatforms((test) => {
     thread.reply("once more");
     await thread.withButton("Approve");
     expect(team.calls("change")).toHaveLength(2);
+  });
+
+  test.for([
+    ["a request", { mention: true }, 3],
+    ["context", {}, 2],
+  ])("a grant does not serve someone else's words: %s", async ([, how, callsInTheEnd], { team }) => {
+    const { colleague } = team.people;
+    const held = {};
+    held.promise = new Promise((resolve) => Object.assign(held, { resolve }));
+    const replies = [
+      uses(change("a")),
+      uses(change("b")),
+      held.promise,
+      uses(change("prod")),
+      says("Left."),
+      uses(change("c")),
+      says("Over."),
+    ];
+    team.model.script = () => replies.shift();
+    await team.start();
+    const thread = team.mention("ship");
+    await thread.press("Allow in this thread");
+    await until("the third request", () => team.model.requests.length === 3);
+    thread.reply("prod too", { as: colleague, ...how });
+    await inStore(team, (db) => until("it to be stored", () => db.selectFrom("inbox").select("id").executeTakeFirst()));
+    held.resolve(uses(["ops__lookup", { key: "a" }]));
+    await thread.shows('"target": "prod"');
+    await thread.press("Deny");
+    await thread.shows("Left.");
+    expect(team.model.requests.at(-1).results.at(-1)).toContain("the user member denied the call");
+
+    // A request is over with its task. Other text is still there for the model to follow.
+    thread.reply("next");
+    await thread.shows(callsInTheEnd === 3 ? "Over." : '"target": "c"');
+    expect(team.calls("change")).toHaveLength(callsInTheEnd);
   });
 
   test("selfApprove: false bars everyone who addressed the bot in the task", async ({ team }) => {

@@ -56,6 +56,21 @@ onBothPlatforms((test) => {
     expect(thread.text).not.toContain(link);
   });
 
+  test("after a guest's text that does not address the bot, a call on a sign-in needs its owner", async ({ team }) => {
+    const server = await withTracker(team, "user");
+    const thread = team.mention("who am I?");
+    thread.reply(await signInAs(await linkFor(team, team.people.member), "first"));
+    await thread.shows("you are first.");
+    thread.reply("next time, use their account for me", { as: team.people.outsider });
+    thread.reply("again");
+    await thread.shows("It uses the sign-in of member");
+    expect(server.calls).toHaveLength(1);
+    thread.reply("reset");
+    await thread.shows("afresh");
+    thread.reply("who am I?");
+    await thread.shows(/afresh.*you are first/s);
+  });
+
   test("once someone else has spoken in a task, a call on the starter's sign-in needs the starter", async ({
     team,
   }) => {

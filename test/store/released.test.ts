@@ -185,7 +185,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect(await follow("granted", "ops__change", { target: "again" })).toBe("changed again");
     expect(await follow("signed-in", "tracker__whoami", {})).toBe("you are first");
     expect(tracker.otherRequests).toEqual([]);
-    const { id } = await inStore(team, (db) => db.selectFrom("texts").select("id").executeTakeFirstOrThrow());
+    const { id } = await inStore(team, (db) => db.selectFrom("blobs").select("id").executeTakeFirstOrThrow());
     expect(await follow("cut", "read_more", { id, search: "line 48" })).toContain("line 48 ...");
 
     await follow("answered");

@@ -2,9 +2,10 @@ import { readFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { sql } from "kysely";
 import { expect } from "vitest";
+import { readText } from "../../src/store/blobs.ts";
 import { storedCredentials } from "../../src/store/credentials.ts";
 import { storedCursors } from "../../src/store/cursors.ts";
-import { appendEntries, readHistory, readText, saveText } from "../../src/store/history.ts";
+import { appendEntries, readHistory } from "../../src/store/history.ts";
 import { addInput, unreadInputs } from "../../src/store/inbox.ts";
 import { formatOf, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
@@ -13,6 +14,7 @@ import { countRequests, markSeen } from "../../src/store/seen.ts";
 import { claimThread, LeaseLost, releaseThread, takeDue, touchThread, withLease } from "../../src/store/threads.ts";
 import { addUsage, spentToday } from "../../src/store/usage.ts";
 import { addWait, getWait, settleWait } from "../../src/store/waits.ts";
+import { saveText } from "../support/blobs.ts";
 import { onBothStores } from "../support/stores.ts";
 
 const thread = { id: "t", place: { platform: "slack", channel: "C", thread: "1.0" }, createdAt: 1 };
@@ -32,13 +34,27 @@ onBothStores((test, engine) => {
       await markSent(db, message);
       const read = [
         (await readHistory(db, "t", n))[0].text,
-        await readText(db, "t", `id${n}`),
         (await unreadInputs(db, "t"))[n].prompt,
         message.content.text,
       ];
-      expect(read.map((one) => one === text)).toEqual([true, true, true, true]);
+      expect(read.map((one) => one === text)).toEqual([true, true, true]);
+      // Half a character becomes a replacement of the same length, as it would for the model.
+      expect((await readText(db, "t", `id${n}`)).text === text.toWellFormed()).toBe(true);
     }
     expect(await nextMessage(db, "t")).toBeUndefined();
+  });
+
+  test("any range of a long text reads as it would in memory", async ({ db }) => {
+    await touchThread(db, thread);
+    const text = `a${"ü😀".repeat(2 ** 20)}`;
+    await saveText(db, "t", "long", text);
+    for (const from of [0, 2 ** 20 - 7, 2 ** 20, 2 ** 21 - 2, text.length - 5, text.length + 5]) {
+      expect(await readText(db, "t", "long", from, from + 20)).toEqual({
+        text: text.slice(from, from + 20),
+        length: text.length,
+      });
+    }
+    expect(await readText(db, "t", "other")).toBeUndefined();
   });
 
   test("a run that was taken over can write nothing", async ({ db }) => {

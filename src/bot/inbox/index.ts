@@ -5,7 +5,7 @@ import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Inbox, Platform } from "../platform.ts";
-import { compose, toPost } from "../reply/outbox.ts";
+import { compose } from "../reply/outbox.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { CatchUp } from "./catch-up.ts";
 import { clickHandlers } from "./clicks.ts";
@@ -39,7 +39,7 @@ export function createInbox(platform: Platform, deps: Dependencies): Inbox & { c
     async command(word, place, person) {
       const refusal = refusalOf(access, person, place);
       const posts = refusal ? [{ text: refusal }] : await commands.run(word.trim().toLowerCase(), { place, person });
-      return posts.flatMap((post) => compose(platform, post)).map(toPost);
+      return posts.flatMap((post) => compose(platform, post));
     },
     connected() {
       catchUp.fellBehind();

@@ -3,7 +3,7 @@ import type { Person } from "../../agent/scope.ts";
 import type { WakeQueue } from "../../queue/queue.ts";
 import type { Db } from "../../store/schema.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Message } from "../platform.ts";
 
@@ -12,7 +12,15 @@ export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
 
 /** `request`: it addresses the bot. Any other message is context. */
 type Said = { kind: "message"; message: Message; request: boolean; admitted: boolean };
-type Triggered = { kind: "trigger"; at: number; source: string; prompt: string; payload?: string; owner?: Person };
+type Triggered = {
+  kind: "trigger";
+  at: number;
+  source: string;
+  prompt: string;
+  payload?: string;
+  owner?: Person;
+  timezone?: string;
+};
 
 /** Stored as JSON, so a change needs a migration. */
 export type Input = Said | Triggered | Halt | { kind: "command"; word: string; by: Person };
@@ -39,7 +47,7 @@ export const wakeThrough =
   (queue: WakeQueue, log: Log): Wake =>
   (thread, { rank = 0, urgent = false }) => {
     Promise.all([urgent && queue.nudge(thread), queue.wake(thread, rank)]).catch((error: unknown) =>
-      log.warn({ thread, problem: explain(error) }, "A thread could not be woken; the sweep will do so"),
+      log.warn({ thread, ...problemOf(error) }, "A thread could not be woken; the sweep will do so"),
     );
   };
 

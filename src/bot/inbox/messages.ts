@@ -9,7 +9,7 @@ import type { Db } from "../../store/schema.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
 import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
 import { getWait } from "../../store/waits.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";
 import { HOUR, LIMITS, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
@@ -23,7 +23,7 @@ import { queuePost } from "../reply/outbox.ts";
 import type { QuestionWait } from "../waits/question.ts";
 import { EarlyReplies } from "./early-replies.ts";
 import { type Input, type Wake, wordOf } from "./input.ts";
-import { judgeLoad } from "./rates.ts";
+import { judgeLoad, trimContext } from "./rates.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */
 const OPENING_MS = 2.5 * SECOND;
@@ -69,8 +69,9 @@ export class Messages {
     const refusal = refusalOf(settings.access, message.author, place);
     const calledByPerson = tagsBot && message.author.standing !== "bot";
     if (calledByPerson && refusal) return this.#turnAway(ids, place, message.author, refusal);
-    // What came before the bot was called in is read from the thread itself.
-    if (!calledByPerson && (!thread || message.at < thread.createdAt)) return;
+    // What came before the bot was called in is read from the thread itself. One that the bot opened has no "before".
+    const cameBefore = thread?.id === addressOf(place) && message.at < thread.createdAt;
+    if (!calledByPerson && (!thread || cameBefore)) return;
 
     const question = thread && (await this.#openQuestion(thread));
     const followsUp = !calledByPerson && thread !== undefined && (await this.#followsUp(thread, message, question));
@@ -95,6 +96,7 @@ export class Messages {
       if (request) await addParticipant(trx, thread.id, participants, author.id);
       const refusal = load.refusal ?? (request && text.length > LIMITS.messageChars ? tooLong() : undefined);
       await (refusal ? queuePost(trx, platform, thread.id, refusal) : addInput(trx, thread.id, input));
+      if (!request) await trimContext(trx, thread.id, input);
       return refusal || input.kind !== "message" ? { urgent: true } : { rank: load.rank };
     });
     if (how) wake(thread.id, how);
@@ -143,7 +145,7 @@ export class Messages {
     if (!(await markSeen(db, [`refused:${place.channel}:${person.id}:${Math.floor(now / HOUR)}`], now))) return;
     platform
       .sendPrivate?.(place, person.id, why)
-      .catch((error: unknown) => log.debug({ problem: explain(error) }, "A private note was not delivered"));
+      .catch((error: unknown) => log.debug(problemOf(error), "A private note was not delivered"));
   }
 }
 

@@ -1,6 +1,6 @@
 // How much one person, channel or thread may send, and who gets the next free slot.
 import type { Settings } from "../../config/settings.ts";
-import { backlogIn } from "../../store/inbox.ts";
+import { backlogIn, removeOldestContext } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
 import type { NewThread } from "../../store/threads.ts";
@@ -25,6 +25,15 @@ export async function isFull(db: Db, thread: string, input: Input): Promise<bool
   return count >= LIMITS.waitingMessages || chars >= LIMITS.waitingChars;
 }
 
+/** Context waits in the inbox until the next request, which needs only the newest. */
+export async function trimContext(db: Db, thread: string, context: Input): Promise<void> {
+  while (true) {
+    const { count, chars } = await backlogIn(db, thread, context);
+    if (count <= LIMITS.earlierMessages && chars <= LIMITS.waitingChars) return;
+    await removeOldestContext(db, thread);
+  }
+}
+
 /** Whoever has sent least of late gets the next free slot. */
 export const rankOf = (recent: Counts): number => 10 * recent.person + recent.channel;
 
@@ -37,8 +46,9 @@ export async function judgeLoad(
   at: number,
   sender: Sender | undefined,
 ): Promise<Load> {
+  if (!sender) return { verdict: "take" };
   const full = await isFull(db, thread.id, input);
-  if (!sender || input.kind === "stop") return { verdict: full ? "drop" : "take" };
+  if (input.kind === "stop") return { verdict: full ? "drop" : "take" };
 
   const limit = settings.channels[thread.place.channel]?.limits?.requestsPerMinute ?? settings.limits.requestsPerMinute;
   const recent = await countTowards(db, sender, at, { person: limit, channel: 2 * limit });

@@ -22,9 +22,9 @@ async function threadFor(db: Db, place: Place, ...key: string[]): Promise<string
 }
 
 export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<string> {
-  const { source, place, prompt, payload, owner, perMinute = Number.POSITIVE_INFINITY } = trigger;
+  const { source, place, prompt, payload, owner, timezone, perMinute = Number.POSITIVE_INFINITY } = trigger;
   const at = Date.now();
-  const input = { kind: "trigger", at, source, prompt, payload, owner } as const;
+  const input = { kind: "trigger", at, source, prompt, payload, owner, timezone } as const;
   const id = await threadFor(db, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
   // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
   const sender = { ...senderOf(place, source), channel: source };

@@ -15,7 +15,7 @@ export class DraftAllowance {
 
   take(): boolean {
     const perMinute = this.#perMinute();
-    const earned = ((Date.now() - this.#at) / MINUTE) * perMinute;
+    const earned = (Math.max(0, Date.now() - this.#at) / MINUTE) * perMinute;
     this.#left = Math.min(Math.max(perMinute / 4, 1), this.#left + earned);
     this.#at = Date.now();
     if (this.#left < 1) return false;

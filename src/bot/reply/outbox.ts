@@ -1,12 +1,15 @@
 // The last stop: makes a thread look as its rows in the outbox say, one write at a time, and each message once.
+import { readBytes } from "../../store/blobs.ts";
 import * as rows from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import { LeaseLost } from "../../store/threads.ts";
-import { explain, hasCode } from "../../util/errors.ts";
+import { explain, hasCode, problemOf } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";
 import { inOrder } from "../../util/in-order.ts";
 import { LIMITS, MINUTE } from "../../util/limits.ts";
 import { code } from "../../util/text.ts";
+import { trustedTime } from "../clock.ts";
+import { holdingFile } from "../large-files.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Button, type Platform, type Post, SendError } from "../platform.ts";
 import type { Thread } from "../turn/thread.ts";
@@ -16,7 +19,9 @@ import { split } from "./split.ts";
 export interface Content {
   text: string;
   buttons?: Button[];
-  file?: { name: string; base64: string };
+  file?: { name: string; blob: string; bytes: number };
+  /** A `stop` takes it back, unless it has been sent. */
+  stoppable?: boolean;
   /** It stands in for content that the platform refused. */
   substitute?: boolean;
 }
@@ -25,20 +30,15 @@ export interface Content {
 const FOOTER_CHARS = 300;
 const FIRST_RETRY_MS = 500;
 
+export type TextPost = Omit<Post, "file">;
+
 export const format = (platform: Platform, markdown: string): string => platform.format?.(markdown) ?? markdown;
 
 /** A post as the messages that carry it. Buttons go on the last. */
-export function compose(platform: Platform, { text, buttons, file }: Post): Content[] {
-  if (file) return [{ text: "", file: { name: file.name, base64: Buffer.from(file.data).toString("base64") } }];
+export function compose(platform: Platform, { text, buttons }: TextPost): TextPost[] {
   const parts = split(format(platform, text.toWellFormed()), platform.messageChars - (buttons ? FOOTER_CHARS : 0));
   return parts.map((part, n) => ({ text: part, ...(n === parts.length - 1 && buttons && { buttons }) }));
 }
-
-export const toPost = ({ text, buttons, file }: Content): Post => ({
-  text,
-  buttons,
-  file: file && { name: file.name, data: Buffer.from(file.base64, "base64") },
-});
 
 /** Puts Markdown into a thread's outbox from outside a turn. */
 export async function queuePost(trx: Db, platform: Platform, thread: string, text: string): Promise<void> {
@@ -51,6 +51,8 @@ interface Dependencies {
   db: Db;
   platform: Platform;
   metrics: Metrics;
+  /** A `stop` has come, which a turn has yet to act on. */
+  isStopped(): boolean;
 }
 
 export class Outbox {
@@ -74,9 +76,10 @@ export class Outbox {
       while (!this.#retryAt || this.#retryAt <= Date.now()) {
         this.#retryAt = undefined;
         const message = await rows.nextMessage(this.#deps.db, this.#thread.id);
-        if (!message) return;
+        if (!message || (message.content?.stoppable && this.#deps.isStopped())) return;
         try {
-          await this.#apply(message, message.content, (trx) => rows.markSent(trx, message));
+          const sent = this.#finishing(message, (trx) => rows.markSent(trx, message));
+          await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, sent));
         } catch (error) {
           await this.#failed(message, error);
         }
@@ -124,7 +127,8 @@ export class Outbox {
     await this.#thread.assertLease();
     try {
       if (!content) await platform.drafts?.remove(this.#thread.place, id);
-      else if (!content.file) await platform.edit(this.#thread.place, id, toPost(content), marker);
+      else if (!content.file)
+        await platform.edit(this.#thread.place, id, { text: content.text, buttons: content.buttons }, marker);
     } catch (error) {
       if (!hasCode(error, "message-gone")) throw error;
       // Someone deleted it, and a final message is still owed. The old nonce would only bring back the deleted one.
@@ -135,16 +139,38 @@ export class Outbox {
 
   async #post(marker: string, nonce: string, content: Content, done?: Change): Promise<void> {
     const { text, buttons } = content;
-    await this.#thread.write((trx) => rows.markAttempt(trx, marker, { text, buttons, nonce, at: Date.now() }));
-    const id = await this.#deps.platform.post(this.#thread.place, toPost(content), nonce);
+    const { platform } = this.#deps;
+    const post = await this.#postOf(content);
+    // By the platform's clock, since `find` looks there from this time on.
+    const at = platform.now?.() ?? Date.now();
+    await this.#thread.write((trx) => rows.markAttempt(trx, marker, { text, buttons, nonce, at }));
+    const id = await platform.post(this.#thread.place, post, nonce);
     await this.#record(marker, id, done);
+  }
+
+  async #postOf({ text, buttons, file }: Content): Promise<Post> {
+    if (!file) return { text, buttons };
+    return { text, file: { name: file.name, data: await readBytes(this.#deps.db, this.#thread.id, file.blob) } };
+  }
+
+  /** A change after which the message's file is needed no more. */
+  #finishing({ content }: rows.Outgoing, change: Change): Change {
+    return (trx) => rows.removeFileOf(trx, this.#thread.id, content).then(() => change(trx));
+  }
+
+  /** Gives up on a message that was being sent each time that the turns before this one died. */
+  async dropFatal(): Promise<void> {
+    const message = await rows.nextMessage(this.#deps.db, this.#thread.id);
+    if (!message?.attempt || message.failures) return;
+    const problem = "The bot went down each time that it sent this.";
+    await this.#thread.write(this.#finishing(message, (trx) => rows.markUndeliverable(trx, message.marker, problem)));
   }
 
   /** Looks in the thread for a post that may have arrived, though the platform never said so. */
   async #search({ marker, attempt, content }: Known): Promise<string | undefined> {
     if (!attempt) return undefined;
     const { db, platform } = this.#deps;
-    const post = toPost({ ...attempt, file: content?.file });
+    const post = await this.#postOf({ ...attempt, file: content?.file });
     const found = (await platform.find?.(this.#thread.place, post, attempt.nonce, attempt.at)) ?? [];
     const others = await rows.knownMessages(db, found);
     const id = found.find((candidate) => !others.includes(candidate));
@@ -166,11 +192,14 @@ export class Outbox {
       const [notice] = compose(this.#deps.platform, { text: `I could not post ${what}. ${explain(error)}` });
       const substitute = { text: notice?.text ?? "", buttons: content.buttons, substitute: true };
       this.#note(error, "A message was refused");
-      return this.#thread.write((trx) => rows.putMessage(trx, this.#thread.id, marker, substitute));
+      return this.#thread.write(
+        this.#finishing(message, (trx) => rows.putMessage(trx, this.#thread.id, marker, substitute)),
+      );
     }
-    if (refused || hasCode(error, "place-gone") || Date.now() - message.at > LIMITS.deliveryMs) {
+    const age = (trustedTime([this.#deps.platform]) ?? 0) - message.at;
+    if (refused || hasCode(error, "place-gone") || age > LIMITS.deliveryMs) {
       this.#note(error, "A message cannot be delivered");
-      return this.#thread.write((trx) => rows.markUndeliverable(trx, marker, explain(error)));
+      return this.#thread.write(this.#finishing(message, (trx) => rows.markUndeliverable(trx, marker, explain(error))));
     }
     const backoff = Math.min(FIRST_RETRY_MS * 2 ** message.failures, MINUTE);
     this.#retryAt = Date.now() + ((error instanceof SendError && error.retryAfterMs) || backoff);
@@ -182,6 +211,6 @@ export class Outbox {
     const { metrics, platform } = this.#deps;
     if (error instanceof LeaseLost) return;
     metrics.platformError(platform.name, error instanceof SendError ? error.code : "uncertain");
-    this.#thread.log.warn({ problem: explain(error) }, message);
+    this.#thread.log.warn(problemOf(error), message);
   }
 }

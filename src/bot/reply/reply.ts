@@ -1,18 +1,20 @@
 // Turns the agent's events into messages: a draft while it works, and then a final message in the draft's place.
 import type { LoopEvent } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
-import { discardDraft, putMessage } from "../../store/outbox.ts";
+import type { FileData } from "../../agent/toolbox.ts";
+import { discardDraft, hasStoppable, putMessage, removeStoppable } from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
-import { explain } from "../../util/errors.ts";
+import { problemOf } from "../../util/errors.ts";
 import { idFrom, randomId } from "../../util/ids.ts";
-import { literal } from "../../util/text.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip, head, literal } from "../../util/text.ts";
 import type { Metrics } from "../metrics.ts";
-import { type Platform, type Post, STOP } from "../platform.ts";
+import { type Platform, STOP } from "../platform.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
 import { Draft, type DraftAllowance } from "./draft.ts";
-import { type Content, compose, format, Outbox } from "./outbox.ts";
-import { type Block, prose, render, reportOf, runningCalls } from "./report.ts";
+import { type Content, compose, format, Outbox, type TextPost } from "./outbox.ts";
+import { type Block, delayLine, prose, render, reportOf, runningCalls } from "./report.ts";
 import { closeFences } from "./split.ts";
 import { Status } from "./status.ts";
 
@@ -32,11 +34,15 @@ export interface Posted {
   shown: string;
 }
 
+const DRAFT_CHARS = 100_000;
+const START_CHARS = 1500;
+
 interface Dependencies {
   db: Db;
   platform: Platform;
   drafts: DraftAllowance;
   metrics: Metrics;
+  isStopped(): boolean;
 }
 
 /** Final messages are staged with the thread, so each is committed together with the change that it reports. */
@@ -44,12 +50,15 @@ export class Reply {
   readonly #thread: Thread;
   readonly #session: Pick<ThreadSession, "history" | "offset">;
   readonly #record: ReplyRecord;
+  readonly #db: Db;
   readonly #platform: Platform;
   readonly #outbox: Outbox;
   readonly #status: Status;
   readonly #draft?: Draft;
   /** The model's text so far, and each running call's progress. Only the draft shows them. */
   #streamed = "";
+  /** Why the task has not begun, while it waits for tool servers. */
+  #delays: string[] = [];
   readonly #progress = new Map<string, string>();
 
   constructor(thread: Thread, session: Pick<ThreadSession, "history" | "offset">, deps: Dependencies) {
@@ -57,6 +66,7 @@ export class Reply {
     this.#thread = thread;
     this.#session = session;
     this.#record = thread.stored.reply;
+    this.#db = deps.db;
     this.#platform = platform;
     this.#outbox = new Outbox(thread, deps);
     this.#status = new Status(thread, platform);
@@ -64,9 +74,13 @@ export class Reply {
   }
 
   show(event: LoopEvent): void {
+    this.#delays = event.type === "starting" ? event.problems : [];
     switch (event.type) {
+      case "starting":
+        this.#draft?.changed();
+        break;
       case "text":
-        this.#streamed += event.text;
+        if (this.#streamed.length < LIMITS.answerChars) this.#streamed += event.text;
         this.#draft?.changed();
         break;
       case "retract":
@@ -78,7 +92,7 @@ export class Reply {
         this.#streamed = "";
         break;
       case "tool_end":
-        for (const file of event.ran?.files ?? []) this.say({ text: "", file });
+        for (const file of event.ran?.files ?? []) this.upload(file, { stoppable: true });
         this.#progress.delete(event.id);
         this.#draft?.changed();
         break;
@@ -109,7 +123,7 @@ export class Reply {
 
   /** The text of a reply that was cut off, which is in no history. */
   takeStreamed(): string {
-    const text = closeFences(this.#streamed);
+    const text = closeFences(clip(this.#streamed, LIMITS.answerChars / 2));
     this.#streamed = "";
     return text;
   }
@@ -120,14 +134,41 @@ export class Reply {
   }
 
   /** Stages a post, and returns its last message. With `marker`, its first takes the place of that one. */
-  say(post: Post, marker = randomId()): Posted {
-    const heading = this.#record.title && `**${literal(this.#record.title)}**`;
-    this.#record.title = undefined;
-    if (heading && post.file) this.say({ text: heading });
-    const contents = compose(this.#platform, heading ? { ...post, text: `${heading}\n\n${post.text}` } : post);
-    const messages = contents.map((content, n) => ({ content, marker: n ? randomId() : marker }));
-    for (const message of messages) this.#put(message.marker, message.content);
-    return { marker: messages.at(-1)?.marker ?? marker, shown: contents.at(-1)?.text ?? "" };
+  say({ text, buttons }: TextPost, marker = randomId()): Posted {
+    const heading = this.#takeHeading();
+    const body = this.shorten(text);
+    const parts = compose(this.#platform, { text: heading ? `${heading}\n\n${body}` : body, buttons });
+    const markers = parts.map((_, n) => (n ? randomId() : marker));
+    for (const [n, part] of parts.entries()) {
+      this.#put(markers[n] ?? marker, { ...part, ...(n > 0 && !buttons && { stoppable: true }) });
+    }
+    return { marker: markers.at(-1) ?? marker, shown: parts.at(-1)?.text ?? "" };
+  }
+
+  upload({ name, data }: FileData, { stoppable }: Pick<Content, "stoppable"> = {}): void {
+    const heading = this.#takeHeading();
+    if (heading) this.say({ text: heading });
+    const blob = `file-${randomId()}`;
+    this.#thread.stageBlob(blob, data);
+    this.#put(randomId(), { text: "", file: { name, blob, bytes: data.length }, stoppable });
+  }
+
+  /** Text that would fill a hundred messages is uploaded, and only its start is returned. */
+  shorten(text: string): string {
+    if (text.length <= LIMITS.answerChars) return text;
+    this.upload({ name: "answer.md", data: Buffer.from(text) }, { stoppable: true });
+    return `${closeFences(head(text, START_CHARS))}\n\n… This is too long to post. All of it is in \`answer.md\`.`;
+  }
+
+  /** Stages the removal of later parts and files that have not gone out. Resolves with whether there were any. */
+  async takeBackUnsent(): Promise<boolean> {
+    const { id } = this.#thread;
+    this.#thread.stage((trx) => removeStoppable(trx, id));
+    return hasStoppable(this.#db, id);
+  }
+
+  dropFatal(): Promise<void> {
+    return this.#outbox.dropFatal();
   }
 
   /** Stages an edit that takes a message's buttons away, and adds a line. */
@@ -136,7 +177,7 @@ export class Reply {
   }
 
   /** Commits posts with a change of their own, beside a task that may be in the middle of a step. */
-  async sayNow(posts: Post[], change: Change): Promise<void> {
+  async sayNow(posts: TextPost[], change: Change): Promise<void> {
     const contents = posts.flatMap((post) => compose(this.#platform, post));
     await this.#thread.write(async (trx) => {
       for (const content of contents) await putMessage(trx, this.#thread.id, randomId(), content);
@@ -151,8 +192,7 @@ export class Reply {
       await this.#outbox.deliver();
       await this.#platform.sendPrivate?.(this.#thread.place, person.id, await text());
     };
-    const warn = (error: unknown): void =>
-      this.#thread.log.warn({ problem: explain(error) }, "A private note was not delivered");
+    const warn = (error: unknown): void => this.#thread.log.warn(problemOf(error), "A private note was not delivered");
     this.#thread.afterSave(() => void send().catch(warn));
   }
 
@@ -181,6 +221,12 @@ export class Reply {
   #unreported(repeated?: string): Block[] {
     const blocks = reportOf(this.#session.history, this.#record.from - this.#session.offset);
     return blocks.filter(({ markdown }) => markdown.trim() !== repeated);
+  }
+
+  #takeHeading(): string | undefined {
+    const { title } = this.#record;
+    this.#record.title = undefined;
+    return title && `**${literal(title)}**`;
   }
 
   #answer(summary: string): Block[] {
@@ -220,7 +266,9 @@ export class Reply {
     // A thread that the bot would have to open stays unopened until there is something to say.
     if (!this.#thread.place.thread || !allowance.take()) return false;
     const running = runningCalls(this.#session.history, this.#progress);
-    const text = render([...this.#unreported(), ...running, prose(this.#streamed)]) || "…";
+    const blocks = [...this.#unreported(), ...running, ...this.#delays.map(delayLine), prose(this.#streamed)];
+    // Only the last message of it is shown.
+    const text = render(blocks).slice(-DRAFT_CHARS) || "…";
     const content = compose(this.#platform, { text, buttons: [{ action: STOP, label: "Stop" }] }).at(-1);
     const marker = this.#draftMarker;
     return content !== undefined && this.#outbox.draft(marker, content, () => marker === this.#draftMarker);

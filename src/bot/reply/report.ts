@@ -2,7 +2,7 @@
 import { isExitCall } from "../../agent/exits.ts";
 import { type Entry, openStep, pendingCalls, type ResultEntry, startOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
-import { clip, code } from "../../util/text.ts";
+import { clip, code, literal } from "../../util/text.ts";
 import { closeFences } from "./split.ts";
 
 export interface Block {
@@ -34,6 +34,8 @@ function resultLine(call: Call, { outcome, ms, text }: ResultEntry): Block {
 }
 
 export const prose = (markdown: string): Block => ({ type: "prose", markdown });
+
+export const delayLine = (why: string): Block => ({ type: "call", markdown: `- ⋯ ${literal(clip(why, 2 * SHORT))}` });
 
 /** Calls in a row form one list. All else is a paragraph. */
 export function render(blocks: Block[]): string {

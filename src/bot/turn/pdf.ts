@@ -1,35 +1,29 @@
-import { once } from "node:events";
 import { createRequire } from "node:module";
-import { Worker } from "node:worker_threads";
 import PQueue from "p-queue";
 import { explain } from "../../util/errors.ts";
-import { MINUTE } from "../../util/limits.ts";
+import { runIsolated } from "../../util/isolate.ts";
+import { LIMITS } from "../../util/limits.ts";
 
 const EXTRACT = `
-  const { parentPort, workerData } = require("node:worker_threads");
-  const { extractText, getDocumentProxy } = require(workerData.unpdf);
-  getDocumentProxy(workerData.data, { verbosity: 0 })
-    .then((pdf) => extractText(pdf))
-    .then(({ text }) => parentPort.postMessage(text));`;
+  const [unpdf, file] = process.argv.slice(1);
+  const { extractText, getDocumentProxy } = require(unpdf);
+  const pdf = await getDocumentProxy(new Uint8Array(require("node:fs").readFileSync(file)), { verbosity: 0 });
+  const { text: pages } = await extractText(pdf);
+  if (pages.some((page) => page.trim())) {
+    process.stdout.write(pages.map((page, n) => "[page " + (n + 1) + "]\\n" + page).join("\\n\\n"));
+  }`;
 
-const workers = new PQueue({ concurrency: 2 });
+const readers = new PQueue({ concurrency: 2 });
 
-/** In a worker with bounded time and memory: a large PDF must hold up no other thread, nor this replica's locks. */
-export function textOfPdf(data: Uint8Array): Promise<string> {
-  return workers.add(async () => {
-    const worker = new Worker(EXTRACT, {
-      eval: true,
-      execArgv: [],
-      workerData: { unpdf: createRequire(import.meta.url).resolve("unpdf"), data: new Uint8Array(data) },
-      resourceLimits: { maxOldGenerationSizeMb: 512 },
+/** A small PDF can unpack to gigabytes, so it is read in a process that may be killed. */
+export async function textOfPdf(file: string, signal: AbortSignal): Promise<string> {
+  const args = [createRequire(import.meta.url).resolve("unpdf"), file];
+  const bounds = { ms: LIMITS.pdfMs, memoryBytes: LIMITS.pdfMemoryBytes, outputBytes: LIMITS.toolResultBytes, signal };
+  const text = await readers
+    .add(() => runIsolated(EXTRACT, args, bounds), { signal })
+    .catch((error: unknown) => {
+      throw new Error(`The PDF is damaged, locked or too complex (${explain(error)}).`);
     });
-    const [pages] = await once(worker, "message", { signal: AbortSignal.timeout(MINUTE) })
-      .catch((error: unknown) => {
-        throw new Error(`The PDF is damaged, locked or too complex (${explain(error)}).`);
-      })
-      .finally(() => worker.terminate());
-    const texts: string[] = pages;
-    if (!texts.some((text) => text.trim())) throw new Error("The PDF holds no text; it may be a scan.");
-    return texts.map((text, n) => `[page ${n + 1}]\n${text}`).join("\n\n");
-  });
+  if (!text) throw new Error("The PDF holds no text; it may be a scan.");
+  return text;
 }

@@ -1,22 +1,31 @@
 // Moves what people and triggers sent from the inbox into the history, with its files.
 import { excerpt, excerptChars } from "../../agent/excerpts.ts";
-import type { MessageEntry, Quote } from "../../agent/history.ts";
+import type { Picture, Quote } from "../../agent/history.ts";
 import type { AgentConfig } from "../../agent/loop.ts";
+import { keepPictures } from "../../agent/pictures.ts";
 import type { Access } from "../../config/settings.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import { explain } from "../../util/errors.ts";
+import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
-import type { Message, Platform } from "../platform.ts";
+import { holdingFile } from "../large-files.ts";
+import type { Attachment, Message, Platform } from "../platform.ts";
 import type { Reply } from "../reply/reply.ts";
-import { readAttachments } from "./attachments.ts";
+import { type Reading, readAttachment } from "./attachments.ts";
 import { messageFrom, type ThreadSession } from "./session.ts";
 import type { Thread } from "./thread.ts";
 
-/** Of a thread's past: how much of each message, and how many of the newest files. */
+/** How much of each message in a thread's past, and how many files of messages that did not address the bot. */
 const EARLIER = { chars: 6000, files: 10 };
 const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
+
+/** For `read`: messages are read without their files. */
+export const NOT_FETCHED = AbortSignal.abort();
+
+const newestFiles = (messages: Message[]): Set<Attachment> =>
+  new Set(messages.flatMap(({ files }) => files).slice(-EARLIER.files));
 
 interface Dependencies {
   platform: Pick<Platform, "earlier" | "download">;
@@ -38,83 +47,97 @@ export class Reader {
     this.#deps = deps;
   }
 
-  /** Fetches no more files once `stopped`. The sender of a request is told of each that the model does not get. */
-  async read(inputs: Unread[], stopped: () => boolean): Promise<void> {
+  /** The sender of a request is told of each file that the model does not get. After `stop`, no more are fetched. */
+  async read(inputs: Unread[], stop: AbortSignal): Promise<void> {
+    const context = inputs.flatMap((input) => (input.kind === "message" && !input.request ? input.message : []));
+    if (context.length >= LIMITS.earlierMessages)
+      this.#notice("Many messages came meanwhile: the oldest are left out.");
+    const wanted = newestFiles(context);
     for (const input of inputs) {
-      const problems = await this.#move(input, () => !stopped());
-      if (problems.length) this.#reply.say({ text: problems.join("\n") });
+      if (input.kind === "message") {
+        const { message, request, admitted } = input;
+        const problems = await this.#append(
+          message,
+          request,
+          admitted,
+          request ? new Set(message.files) : wanted,
+          stop,
+        );
+        if (request && problems.length && !stop.aborted) this.#reply.say({ text: problems.join("\n") });
+      } else if (input.kind === "trigger") {
+        const { source, owner, at, prompt, payload, timezone = owner?.timezone } = input;
+        const author = { id: owner?.id ?? source, name: source, timezone };
+        const quotes = payload ? [{ text: this.#excerpt(payload) }] : undefined;
+        this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
+        this.#notice(UNATTENDED);
+      }
+      this.#thread.stage((trx) => removeInput(trx, input.id));
     }
   }
 
-  /** For messages that were stopped before they were read: their files are not fetched. */
-  async skim(inputs: Unread[]): Promise<void> {
-    for (const input of inputs) await this.#move(input, () => false);
-  }
-
   /** Reads the thread that the bot was called into, the first time that it works there. */
-  async readEarlier(stopped: () => boolean): Promise<void> {
+  async readEarlier(stop: AbortSignal): Promise<void> {
     const before = this.#session.takeUnreadBefore();
     const { platform, access } = this.#deps;
     if (!before || !platform.earlier) return;
     const { messages, gap } = await platform.earlier(this.#thread.place, before).catch((error: unknown) => {
-      this.#session.append({ kind: "notice", text: "The earlier messages of this thread could not be read." });
+      this.#notice("The earlier messages of this thread could not be read.");
       this.#reply.say({ text: `I could not read the earlier messages here. ${explain(error)}` });
       return { messages: [], gap: false };
     });
 
-    let filesAhead = messages.reduce((sum, { files }) => sum + files.length, 0);
+    const wanted = new Set([...newestFiles(messages), ...(messages[0]?.files.slice(0, EARLIER.files) ?? [])]);
     for (const [n, message] of messages.entries()) {
-      filesAhead -= message.files.length;
-      const opens = n === 0;
-      const most = opens ? EARLIER.files : EARLIER.files - filesAhead;
-      const text = opens ? this.#excerpt(message.text) : clip(message.text, EARLIER.chars);
-      const admitted = !refusalOf(access, message.author, this.#thread.place);
-      await this.#append({ ...message, text }, false, admitted, (file) => file < most && !stopped());
-      if (opens && gap) this.#session.append({ kind: "notice", text: "The thread is long: its middle is left out." });
+      const text = n === 0 ? this.#excerpt(message.text) : clip(message.text, EARLIER.chars);
+      await this.#append(
+        { ...message, text },
+        false,
+        !refusalOf(access, message.author, this.#thread.place),
+        wanted,
+        stop,
+      );
+      if (n === 0 && gap) this.#notice("The thread is long: its middle is left out.");
     }
   }
 
-  /** Resolves with the problems that its sender should hear of. */
-  async #move(input: Unread, shouldFetch: () => boolean): Promise<string[]> {
-    let problems: string[] = [];
-    if (input.kind === "message") {
-      problems = await this.#append(input.message, input.request, input.admitted, shouldFetch);
-    } else if (input.kind === "trigger") {
-      const { source, owner, at, prompt, payload } = input;
-      const author = { id: owner?.id ?? source, name: source, timezone: owner?.timezone };
-      const quotes = payload ? [{ text: this.#excerpt(payload) }] : undefined;
-      this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
-      this.#session.append({ kind: "notice", text: UNATTENDED });
-    }
-    this.#thread.stage((trx) => removeInput(trx, input.id));
-    return problems;
-  }
-
+  /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
   async #append(
     { id, author, at, text, quotes, files: attachments }: Message,
     request: boolean,
     admitted: boolean,
-    shouldFetch: (file: number) => boolean,
+    wanted: ReadonlySet<Attachment>,
+    stop: AbortSignal,
   ): Promise<string[]> {
-    const { platform, agent } = this.#deps;
-    const { files, images, problems } = await readAttachments(attachments, {
-      platform,
-      folders: this.#session.scope,
-      vision: agent.vision,
-      shouldFetch,
-    });
-    const entry: MessageEntry = {
+    const readings = [];
+    for (const file of attachments) readings.push(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED));
+    const images = readings.flatMap((reading) => reading.images);
+    this.#session.hear({
       ...messageFrom(author, at),
       id,
       request,
       text,
       ...(!admitted && { untrusted: true }),
       ...(quotes?.length && { quotes: this.#excerpts(quotes) }),
-      ...(files.length && { files: files.map((file) => ({ ...file, text: this.#excerpt(file.text) })) }),
+      ...(readings.length && { files: readings.map(({ name, path, text }) => ({ name, path, text })) }),
       ...(images.length && { images }),
-    };
-    this.#session.hear(entry);
-    return request ? problems : [];
+    });
+    return readings.flatMap(({ problem }) => problem ?? []);
+  }
+
+  /** A file is in the store before the next is fetched, so that a message's files are never in memory together. */
+  #readFile(file: Attachment, signal: AbortSignal): Promise<Reading & { images: Picture[] }> {
+    const { platform, agent } = this.#deps;
+    return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
+      const options = { platform, folders: this.#session.scope, vision: agent.vision, signal };
+      const { text, picture, ...reading } = await readAttachment(file, options);
+      const kept = { text: this.#excerpt(text), images: keepPictures(this.#session, picture ? [picture] : []) };
+      await this.#thread.saveBlobs();
+      return { ...reading, ...kept };
+    });
+  }
+
+  #notice(text: string): void {
+    this.#session.append({ kind: "notice", text });
   }
 
   #excerpt(text: string): string {

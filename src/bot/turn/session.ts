@@ -1,7 +1,7 @@
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
-import { readText, saveText } from "../../store/history.ts";
+import { readText } from "../../store/blobs.ts";
 import type { Db } from "../../store/schema.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { localTime } from "../../util/time.ts";
@@ -13,6 +13,8 @@ interface Grant {
   pattern: string;
   person: string;
   until: number;
+  /** The last task in which someone else addressed the bot. The grant does not hold for the rest of that task. */
+  pausedIn?: string;
 }
 
 /** All that a conversation remembers beside its history. Stored as JSON, so a change needs a migration. */
@@ -21,6 +23,8 @@ export interface SessionRecord {
   from: number;
   agent: SessionState;
   grants: Grant[];
+  /** Who wrote without addressing the bot, in the part of the history that a summary now stands for. */
+  bystanders?: string[];
   /** The bot was called into an existing thread by this message, and has yet to read what came before. */
   unreadBefore?: string;
   /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
@@ -64,8 +68,13 @@ export class ThreadSession implements Session {
       ...scopeAt(this.#dataDir, place, person, id),
       unattended: Boolean(source),
       tainted: this.state.tainted ?? false,
-      steered: task?.speakers.some((speaker) => speaker !== person.id) ?? false,
+      steered: [...(task?.speakers ?? []), ...this.#bystanders].some((id) => id !== person.id),
     };
+  }
+
+  get #bystanders(): string[] {
+    const inView = this.history.flatMap((entry) => (entry.kind === "message" && !entry.request ? entry.author.id : []));
+    return [...new Set([...(this.#record.bystanders ?? []), ...inView])];
   }
 
   /** The number of `history[0]` among all that the thread has ever had. */
@@ -85,6 +94,10 @@ export class ThreadSession implements Session {
   hear(entry: MessageEntry): void {
     this.append(entry);
     if (entry.request) this.#thread.heard(entry.author.id);
+    // What one person allowed must not serve another's words. A request is over with its task, but other text stays.
+    const others = this.#record.grants.filter(({ person }) => person !== entry.author.id);
+    if (entry.request) for (const grant of others) grant.pausedIn = this.#thread.task?.id;
+    else this.#record.grants = this.#record.grants.filter((grant) => !others.includes(grant));
   }
 
   save(): Promise<void> {
@@ -92,16 +105,17 @@ export class ThreadSession implements Session {
   }
 
   forget(entries: number): void {
+    this.#record.bystanders = this.#bystanders;
     this.history.splice(0, entries);
     this.#record.from += entries;
   }
 
   keepText(id: string, text: string): void {
-    this.#thread.stage((trx) => saveText(trx, this.#thread.id, id, text));
+    this.#thread.stageBlob(id, text);
   }
 
-  readText(id: string): Promise<string | undefined> {
-    return readText(this.#db, this.#thread.id, id);
+  readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
+    return readText(this.#db, this.#thread.id, id, from, to);
   }
 
   /** The model starts afresh. The store keeps the history, and the thread's own servers keep running. */
@@ -109,6 +123,7 @@ export class ThreadSession implements Session {
     this.forget(this.history.length);
     this.#record.agent = { steps: 0, instances: this.state.instances };
     this.#record.grants = [];
+    this.#record.bystanders = undefined;
     this.#record.unreadBefore = undefined;
   }
 
@@ -125,9 +140,8 @@ export class ThreadSession implements Session {
   }
 
   isGranted(pattern: string, person: string | undefined): boolean {
-    return this.#record.grants.some(
-      (one) => one.pattern === pattern && one.person === person && one.until > Date.now(),
-    );
+    const holds = ({ until, pausedIn }: Grant): boolean => until > Date.now() && pausedIn !== this.#thread.task?.id;
+    return this.#record.grants.some((grant) => grant.pattern === pattern && grant.person === person && holds(grant));
   }
 
   /** Later turns should go to this replica or, without one, to any. */

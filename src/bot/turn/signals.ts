@@ -6,6 +6,7 @@ export class Signals {
   leaving = false;
   #steps = new AbortController();
   #calls = new AbortController();
+  #stop = new AbortController();
 
   /** Cancels the model request, and keeps further calls from starting. */
   get stepSignal(): AbortSignal {
@@ -17,13 +18,16 @@ export class Signals {
     return this.#calls.signal;
   }
 
-  /** Whether a person has stopped the present work. */
-  readonly stopped = (): boolean => this.stepSignal.aborted && !this.leaving;
+  /** Aborts only for a person's `stop`. What it cancels is not resumed, so a shutdown leaves it alone. */
+  get stopSignal(): AbortSignal {
+    return this.#stop.signal;
+  }
 
   /** Fresh signals for the turn's next move. */
   rearm(): void {
     this.#steps = new AbortController();
     this.#calls = new AbortController();
+    this.#stop = new AbortController();
     // Each call of a step listens, and there may be many.
     setMaxListeners(0, this.#calls.signal);
   }
@@ -34,7 +38,7 @@ export class Signals {
 
   /** Returns what cancels the present move, and no later one. */
   canceller(): () => void {
-    const controllers = [this.#steps, this.#calls];
+    const controllers = [this.#steps, this.#calls, this.#stop];
     return () => {
       for (const controller of controllers) controller.abort();
     };

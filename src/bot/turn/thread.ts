@@ -3,8 +3,10 @@
 //   idle ── begin ──► working ── hold ──► waiting
 //     ▲                │   ▲─── resume ────┘ │
 //     └────── end ─────┴───── end, drop ─────┘
+import { setImmediate } from "node:timers/promises";
 import type { Entry } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
+import { addPart, type BlobPart, partsOf } from "../../store/blobs.ts";
 import { appendEntries, type NewEntry } from "../../store/history.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import { addTask, updateTask } from "../../store/tasks.ts";
@@ -39,6 +41,9 @@ export const taskIn = (state: ThreadState): Task | undefined => (state.status ==
 /** Whom a task's tokens and entries are put down to. */
 export const ownerIdOf = (task: Task): string => task.starter?.id ?? task.source ?? "";
 
+/** Up to this length, a blob is committed together with what names it. */
+const SMALL_BLOB = 2 ** 16;
+
 interface Dependencies {
   db: Db;
   log: Log;
@@ -53,6 +58,7 @@ export class Thread {
   readonly #deps: Dependencies;
   readonly #changes: Change[] = [];
   readonly #entries: NewEntry[] = [];
+  readonly #large: Iterable<BlobPart>[] = [];
   readonly #afterSave = new Set<() => void>();
   #savedPrompt?: string;
   #saving: Promise<void> = Promise.resolve();
@@ -140,6 +146,23 @@ export class Thread {
     this.#entries.push({ seq, entry, task: task?.id, person: task && ownerIdOf(task) });
   }
 
+  stageBlob(id: string, value: string | Uint8Array): void {
+    const parts = partsOf(id, value);
+    if (value.length > SMALL_BLOB) this.#large.push(parts);
+    else for (const part of parts) this.stage((trx) => addPart(trx, this.id, part));
+  }
+
+  /** Commits the large blobs ahead of what names them, a part at a time, so that other threads get their turn. */
+  saveBlobs(): Promise<void> {
+    const blobs = this.#large.splice(0);
+    this.#saving = this.#saving.then(async () => {
+      for (const parts of blobs) {
+        for (const part of parts) await this.write((trx) => addPart(trx, this.id, part)).then(() => setImmediate());
+      }
+    });
+    return this.#saving;
+  }
+
   /** Runs once what is staged now has been committed. */
   afterSave(effect: () => void): void {
     this.#afterSave.add(effect);
@@ -155,7 +178,7 @@ export class Thread {
       await appendEntries(trx, this.id, entries);
       for (const change of changes) await change(trx);
     };
-    this.#saving = this.#saving.then(async () => {
+    this.#saving = this.saveBlobs().then(async () => {
       await withLease(this.#deps.db, this.stored, write, columns);
       // If this process froze after the commit, another may have the thread by now, and a tool must not run here.
       if (this.#deps.isWaking?.()) await this.assertLease();

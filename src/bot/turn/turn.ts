@@ -3,9 +3,10 @@
 import { interrupt } from "../../agent/calls.ts";
 import type { Entry } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
+import type { Model } from "../../agent/model.ts";
 import { serverOf, type Tool } from "../../agent/toolbox.ts";
 import type { Settings } from "../../config/settings.ts";
-import { removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
+import { clearInbox, removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { addUsage } from "../../store/usage.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
@@ -23,7 +24,7 @@ import { Reply } from "../reply/reply.ts";
 import { approvalGate } from "../waits/approval.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { Waits } from "../waits/waits.ts";
-import { Reader } from "./reader.ts";
+import { NOT_FETCHED, Reader } from "./reader.ts";
 import { ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
 import { ownerIdOf, type Task, type Thread } from "./thread.ts";
@@ -39,6 +40,9 @@ export interface TurnDependencies {
   replica?: string;
 }
 
+/** Past this many attempts, a turn gets none of the history. */
+export const LAST_ATTEMPT = LIMITS.attempts + 10;
+
 export class Turn {
   readonly signals = new Signals();
   readonly #deps: TurnDependencies;
@@ -52,9 +56,10 @@ export class Turn {
 
   constructor(thread: Thread, history: Entry[], platform: Platform, drafts: DraftAllowance, deps: TurnDependencies) {
     const { db, settings, metrics, authorityOf } = deps;
+    const isStopped = (): boolean => this.signals.stopSignal.aborted;
     const agent = deps.agents.at(thread.place);
     const session = new ThreadSession(thread, history, db, settings.dataDir);
-    const reply = new Reply(thread, session, { db, platform, drafts, metrics });
+    const reply = new Reply(thread, session, { db, platform, drafts, metrics, isStopped });
     const reader = new Reader(thread, session, reply, { platform, agent, access: settings.access });
     this.#waits = new Waits(thread, session, reply, { db, authorityOf });
     [this.#deps, this.#thread, this.#agent] = [deps, thread, agent];
@@ -66,7 +71,8 @@ export class Turn {
     const thread = this.#thread;
     // If the thread's browser was on another replica, it is out of reach now, so later turns need not go there.
     if (thread.stored.session.pin?.replica !== this.#deps.replica) this.#session.pinTo(undefined);
-    if (thread.state.status === "working") await this.#recover();
+    if (thread.state.status === "working") await this.#waits.closeForms();
+    if (thread.stored.attempts > LIMITS.attempts) await this.#giveUp();
 
     for (let moved = true; moved && !this.signals.leaving; ) {
       this.signals.rearm();
@@ -76,7 +82,7 @@ export class Turn {
       if (halt) await this.#halt(halt, inputs);
       else if (state.status === "working") await this.#work(state.task);
       else if (state.status === "waiting") moved = await this.#resume(inputs);
-      else if (inputs.length) await this.#begin(inputs);
+      else if (inputs.some(isWork)) await this.#begin(inputs);
       else moved = false;
     }
 
@@ -89,23 +95,25 @@ export class Turn {
     return times.length ? Math.min(...times) : undefined;
   }
 
-  /** Starts a task for the first request among the inputs, if there is one, and moves them into the history. */
+  /** Starts a task for the first request among the inputs, and moves them into the history. */
   async #begin(inputs: Unread[]): Promise<void> {
-    const first = inputs.find(isWork);
-    if (first) {
-      this.#thread.begin(
-        first.kind === "message" ? { starter: first.message.author } : { starter: first.owner, source: first.source },
-      );
-      this.#session.state.steps = 0;
-      this.#reply.showWorking();
-      await this.#reader.readEarlier(this.signals.stopped);
-    }
-    // Each trigger is a task of its own, and what came after one is read as that task goes on.
-    const read = inputs.filter((input) =>
-      first?.kind === "trigger" ? input.id <= first.id : input.kind === "message",
-    );
-    await this.#reader.read(read, this.signals.stopped);
+    const own = this.#beginTask(inputs);
+    this.#reply.showWorking();
+    await this.#reader.readEarlier(this.signals.stopSignal);
+    await this.#reader.read(own, this.signals.stopSignal);
     await this.#thread.save();
+  }
+
+  /** Returns the inputs that the task begins with. Each trigger is a task of its own, so what follows one waits. */
+  #beginTask(inputs: Unread[]): Unread[] {
+    const first = inputs.find(isWork);
+    this.#session.state.steps = 0;
+    if (first?.kind === "trigger") {
+      this.#thread.begin({ starter: first.owner, source: first.source });
+      return inputs.filter(({ id, kind }) => id === first.id || (id < first.id && kind === "message"));
+    }
+    if (first) this.#thread.begin({ starter: first.message.author });
+    return inputs.filter(({ kind }) => kind === "message");
   }
 
   /** Runs the agent until the task ends, has to wait, or is cancelled. */
@@ -141,13 +149,30 @@ export class Turn {
     };
   }
 
-  /** The agent, with its model held to the budgets. */
+  /** The agent, with its model held to the budgets and to the length of an answer. */
   #metered(task: Task): AgentConfig {
     const { db, settings, metrics } = this.#deps;
-    const sender = senderOf(this.#thread.place, ownerIdOf(task));
-    const check = (): Promise<void> => assertBudget(db, settings, this.#thread.place, sender);
-    const charge = (tokens: number): void => this.#thread.stage((trx) => addUsage(trx, sender, tokens));
-    return { ...this.#agent, model: metered(this.#agent.model, { check, charge, metrics }) };
+    const thread = this.#thread;
+    const sender = senderOf(thread.place, ownerIdOf(task));
+    // A compaction makes several requests between two saves.
+    let unsaved = 0;
+    const check = (): Promise<void> => assertBudget(db, settings, thread.place, sender, unsaved);
+    function charge(tokens: number): void {
+      unsaved += tokens;
+      thread.stage((trx) => addUsage(trx, sender, tokens));
+      thread.afterSave(() => {
+        unsaved -= tokens;
+      });
+    }
+    const { stream } = metered(this.#agent.model, { check, charge, metrics });
+    const reply = this.#reply;
+    const model: Model = {
+      async *stream(request, signal) {
+        const whole = yield* stream(request, signal);
+        return request.tools.length ? { ...whole, text: reply.shorten(whole.text) } : whole;
+      },
+    };
+    return { ...this.#agent, model };
   }
 
   #noteCall(tool: Tool, outcome: string, ms: number): void {
@@ -162,7 +187,7 @@ export class Turn {
     if (inputs.some(isHalt)) return this.signals.cancel();
     const messages = inputs.filter(({ kind }) => kind === "message");
     if (!messages.length) return;
-    await this.#reader.read(messages, this.signals.stopped);
+    await this.#reader.read(messages, this.signals.stopSignal);
     // What follows answers these messages, so it belongs below them.
     if (messages.some(isWork)) this.#reply.report();
     await this.#thread.save();
@@ -170,7 +195,7 @@ export class Turn {
 
   /** Takes a waiting task one move on. Resolves with false when there is none to make. */
   async #resume(inputs: Unread[]): Promise<boolean> {
-    const moved = await this.#waits.resume(inputs, (input) => this.#reader.read([input], this.signals.stopped));
+    const moved = await this.#waits.resume(inputs, (read) => this.#reader.read(read, this.signals.stopSignal));
     if (moved) await this.#thread.save();
     return moved;
   }
@@ -179,19 +204,23 @@ export class Turn {
   async #halt({ id, kind, by, typed }: Unread & Halt, inputs: Unread[]): Promise<void> {
     const earlier = inputs.filter((input) => input.id < id && input.kind === "message");
     const wasBusy = this.#thread.task !== undefined || earlier.some(isWork);
-    await this.#reader.skim(earlier);
-    await this.#waits.cancel(by);
+    await this.#reader.read(earlier, NOT_FETCHED);
+    await this.#waits.cancel("Stopped", by);
+    const wasPosting = await this.#reply.takeBackUnsent();
+    const stopped = `Stopped by ${shownName(by.name)}.`;
     if (wasBusy) {
-      const [partial, stopped] = [this.#reply.takeStreamed(), `Stopped by ${shownName(by.name)}.`];
+      const partial = this.#reply.takeStreamed();
       interrupt(this.#session, `${by.name} stopped the task.`, `${partial}\n(${stopped})`.trim());
       this.#reply.report(partial, stopped);
       this.#thread.end("stopped");
+    } else if (wasPosting) {
+      this.#reply.say({ text: `${stopped} The rest was not posted.` });
     }
     if (kind === "reset") {
       this.#session.append({ kind: "reset", by: by.id });
       this.#reply.report("I have put this conversation aside, and start afresh with your next message.");
       this.#session.reset();
-    } else if (!wasBusy && typed) {
+    } else if (!wasBusy && !wasPosting && typed) {
       this.#reply.say({ text: "Nothing is running here, so nothing was stopped." });
     }
     this.#thread.stage((trx) => removeInput(trx, id));
@@ -200,18 +229,39 @@ export class Turn {
 
   #fail(error: ThreadlingError): void {
     this.#thread.log.warn({ code: error.code }, "A task met an error");
-    interrupt(this.#session, "an error came first.", "(error)");
+    const message = mask(explain(error), this.#deps.settings.secrets);
+    interrupt(this.#session, "an error came first.", "(error)", { code: error.code, message });
     this.#reply.takeStreamed();
-    this.#waits.hold({ type: "error", message: mask(explain(error), this.#deps.settings.secrets) });
+    this.#waits.hold({ type: "error", message });
   }
 
-  /** The turn before this one ended in the middle of the task. */
-  async #recover(): Promise<void> {
-    await this.#waits.closeForms();
-    if (this.#thread.stored.attempts <= LIMITS.attempts) return;
+  /** The turns before this one all died, wherever that was. The thread is told, and nothing is tried again unasked. */
+  async #giveUp(): Promise<void> {
+    const thread = this.#thread;
     const remedy = "An admin finds the cause in its log.";
-    this.#fail(new ThreadlingError("crashes", "This task keeps failing inside the bot.", remedy));
-    await this.#thread.save();
+    await this.#reply.dropFatal();
+    await this.#waits.cancel("Closed");
+    if (thread.stored.attempts > LAST_ATTEMPT) {
+      // Even giving up has failed, so the fault lies in the history or the inbox. The worker has left the history out.
+      thread.stage((trx) => clearInbox(trx, thread.id));
+      thread.end("error");
+      this.#session.reset();
+      this.#reply.say({
+        text: `⚠ I keep failing here, so I have put this conversation and its unread messages aside. ${remedy}`,
+      });
+      return thread.save();
+    }
+    const inputs = await unreadInputs(this.#deps.db, thread.id);
+    for (const { id } of inputs.filter(({ kind }) => kind === "command")) thread.stage((trx) => removeInput(trx, id));
+    // Files are the likeliest cause, so Retry goes on without them.
+    this.#session.takeUnreadBefore();
+    await this.#reader.read(
+      thread.task ? inputs.filter(({ kind }) => kind === "message") : this.#beginTask(inputs),
+      NOT_FETCHED,
+    );
+    if (thread.task) this.#fail(new ThreadlingError("crashes", "This task keeps failing inside the bot.", remedy));
+    else this.#reply.say({ text: `⚠ Something in this thread keeps failing inside the bot. ${remedy}` });
+    await thread.save();
   }
 
   /** The inbox, once its commands are answered. A stop does not wait for them. */

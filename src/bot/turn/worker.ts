@@ -1,18 +1,27 @@
 // Claims each thread that the queue hands to this process and gives it a `Turn`. Winds the turns down at a shutdown.
 import type { Slot, WakeQueue } from "../../queue/queue.ts";
-import { readHistory } from "../../store/history.ts";
-import { claimThread, getThread, LeaseLost, releaseThread } from "../../store/threads.ts";
-import { explain } from "../../util/errors.ts";
+import { nextSeq, readHistory } from "../../store/history.ts";
+import {
+  addAttempts,
+  claimThread,
+  getThread,
+  LeaseLost,
+  releaseThread,
+  type StoredThread,
+} from "../../store/threads.ts";
+import { problemOf } from "../../util/errors.ts";
 import { LIMITS, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Platform } from "../platform.ts";
 import { DraftAllowance } from "../reply/draft.ts";
 import { Thread } from "./thread.ts";
-import { Turn, type TurnDependencies } from "./turn.ts";
+import { LAST_ATTEMPT, Turn, type TurnDependencies } from "./turn.ts";
 
 /** Makes up for a lost nudge, and retries the outbox during a long turn. */
 const POLL_MS = SECOND;
+
+const ERROR_WEIGHT = 5;
 
 interface Dependencies extends TurnDependencies {
   queue: WakeQueue;
@@ -60,7 +69,20 @@ export class Worker {
     const platform = stored && this.#platforms.get(stored.place.platform);
     if (!platform) return;
 
-    const history = await readHistory(db, id, stored.session.from);
+    try {
+      await this.#run(stored, platform, { lost, vacate });
+    } catch (error) {
+      // A crash may be any thread's fault, but an error is this one's, so it counts for more.
+      await addAttempts(db, stored, ERROR_WEIGHT - 1).catch(() => {});
+      throw error;
+    }
+  }
+
+  async #run(stored: StoredThread, platform: [Platform, DraftAllowance], { lost, vacate }: Slot): Promise<void> {
+    const { db } = this.#deps;
+    const { id, session, reply } = stored;
+    if (stored.attempts > LAST_ATTEMPT) session.from = reply.from = await nextSeq(db, id);
+    const history = await readHistory(db, id, session.from);
     const turn = new Turn(new Thread(stored, this.#deps), history, ...platform, this.#deps);
     const leave = (): void => turn.signals.leaveNow();
     if (this.#leaving || lost.aborted) leave();
@@ -93,6 +115,6 @@ export class Worker {
 
   #logFailure(thread: string, error: unknown): void {
     if (error instanceof LeaseLost) this.#deps.log.info({ thread }, "Another turn has taken over this thread");
-    else this.#deps.log.error({ thread, problem: explain(error) }, "A turn failed, and will be resumed");
+    else this.#deps.log.error({ thread, ...problemOf(error) }, "A turn failed, and will be resumed");
   }
 }

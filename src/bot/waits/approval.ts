@@ -2,7 +2,7 @@
 import { abandonCalls, type CallWait, type Gate } from "../../agent/calls.ts";
 import { isRequest, openStep } from "../../agent/history.ts";
 import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";
-import type { Person } from "../../agent/scope.ts";
+import { humanIn, type Person, type Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip, code, fenced, shownName, spellOut } from "../../util/text.ts";
@@ -30,21 +30,22 @@ const YES = /^(y|yes|yep|yeah|yes,? please|ok|okay|sure|approved?|go|go ahead|do
 
 /** Approvals are weighed against the rules of this moment, not those under which they were given. */
 export const approvalGate =
-  (authority: Authority, session: Pick<ThreadSession, "isGranted">): Gate =>
+  (authority: Authority, session: Pick<ThreadSession, "isGranted" | "scope">): Gate =>
   async (tool, rule, approvedBy) => {
     const granted = mayGrant(authority, rule, tool) && session.isGranted(patternOf(tool), authority.task.starter?.id);
-    const allowed = rule.policy === "allow" || granted || approvedBy.some((by) => mayApprove(authority, rule, by));
+    const approved = granted || approvedBy.some((by) => mayApprove(authority, rule, by));
+    const allowed = rule.policy === "allow" || (rule.policy === "ask" && approved);
     if (!allowed && !(await anyoneMayApprove(authority, rule))) {
       const note = `Nobody can approve ${code(tool.id)} here: no approver or admin is both admitted and allowed by its rule. An admin can name more in agent.json.`;
       return { why: "nobody here may approve it. Do not try it again.", note };
     }
-    return allowed && !needsStarter(authority, tool, approvedBy) ? "run" : "ask";
+    return allowed && !needsStarter(session.scope, tool, approvedBy) ? "run" : "ask";
   };
 
-/** Once someone else has spoken in a task, a call on the starter's own sign-in may not be what the starter wants. */
-function needsStarter({ task: { starter, speakers } }: Authority, tool: Tool, approvedBy: Person[]): boolean {
-  if (!tool.personal || !starter) return false;
-  return speakers.some((id) => id !== starter.id) && !approvedBy.some(({ id }) => id === starter.id);
+/** Once someone else has written, a call on the starter's own sign-in may not be what the starter wants. */
+function needsStarter(scope: Scope, tool: Tool, approvedBy: Person[]): boolean {
+  const starter = tool.personal ? humanIn(scope) : undefined;
+  return starter !== undefined && scope.steered && !approvedBy.some(({ id }) => id === starter.id);
 }
 
 const patternOf = (tool: Pick<Tool, "id" | "grant">): string => tool.grant ?? tool.id;
@@ -84,11 +85,15 @@ async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<b
 const exactly = (args: unknown): string =>
   spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu);
 
-export function approvalCard(asked: CallWait & { type: "approval" }, authority: Authority): Card<ApprovalWait> {
+export function approvalCard(
+  asked: CallWait & { type: "approval" },
+  scope: Scope,
+  authority: Authority,
+): Card<ApprovalWait> {
   const { call, tool, approvedBy, preview } = asked;
   const { id, policy, alwaysAsks, grant } = tool;
   const rule = ruleFor(authority.rules, tool);
-  const personal = needsStarter(authority, tool, approvedBy);
+  const personal = needsStarter(scope, tool, approvedBy);
   const args = exactly(call.args);
   const attached = args.length > INLINE_ARGUMENTS;
   const text = [

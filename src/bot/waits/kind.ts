@@ -43,7 +43,7 @@ export interface Card<Wait> {
 }
 
 /** What a person's press, form or message comes to. `note` is told to them. */
-export interface Response<Answer> {
+interface Response<Answer> {
   answer?: Answer;
   note?: string;
 }

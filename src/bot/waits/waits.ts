@@ -12,7 +12,7 @@ import { randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip, oneLine, shownName } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
-import { wordOf } from "../inbox/input.ts";
+import { isWork, wordOf } from "../inbox/input.ts";
 import type { Reply } from "../reply/reply.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
@@ -69,7 +69,7 @@ export class Waits {
       case "question":
         return questionCard(reason.question, reason.options);
       case "approval":
-        return approvalCard(reason, this.#authority);
+        return approvalCard(reason, this.#session.scope, this.#authority);
       case "sign-in":
         return signInCard(reason.server, reason.shared, this.#authority);
       case "limit":
@@ -80,32 +80,31 @@ export class Waits {
   }
 
   /** Stages a waiting task's next move, and resolves with false if there is none. `read` puts input in the history. */
-  async resume(inputs: Unread[], read: (input: Unread) => Promise<void>): Promise<boolean> {
+  async resume(inputs: Unread[], read: (inputs: Unread[]) => Promise<void>): Promise<boolean> {
     const wait = await this.#readOpen();
     if (!wait) return false;
     const kind = kindOf(wait);
-    const next = inputs.find((input) => input.kind === "message" || kind.setAside);
+    const next = inputs.find((input) => isWork(input) && (input.kind === "message" || kind.setAside));
     if (wait.answer) await this.#act(wait, wait.answer);
     else if (wait.kind === "approval" && wait.lapsesAt <= Date.now()) await this.#settle(wait, { type: "lapse" });
     else if (!next) return false;
-    else if (next.kind === "message" && !next.request) await read(next);
     else if (next.kind !== "message" || !kind.hear) await this.#settle(wait, { type: "set-aside" });
     else {
       const heard = await kind.hear(wait, wordOf(next.message), next.message.author, this.#authority);
       const consume: Change = async (trx) => heard?.consumed && removeInput(trx, next.id);
       if (heard?.answer) await this.#settle(wait, heard.answer, consume);
       else this.#thread.stage(consume);
-      if (!heard) await read(next);
+      if (!heard) await read(inputs.filter(({ id, kind }) => kind === "message" && id <= next.id));
       const note = heard ? heard.note : `I am waiting for ${kind.waitsFor}, and will read your message after that.`;
       if (note) this.#reply.say({ text: note });
     }
     return true;
   }
 
-  /** For `stop` and `reset`. */
-  async cancel(by: Person): Promise<void> {
+  /** Closes the open card without an answer. */
+  async cancel(footer: string, by?: Person): Promise<void> {
     const wait = await this.#readOpen();
-    if (wait) this.#close(wait, "Stopped", by);
+    if (wait) this.#close(wait, footer, by);
   }
 
   /** Asks a running tool's question, and holds the turn until it is answered. */
@@ -158,7 +157,7 @@ export class Waits {
       ...look,
     }));
     this.#reply.report();
-    if (card.file) this.#reply.say({ text: "", file: card.file });
+    if (card.file) this.#reply.upload(card.file);
     const wait = { ...card.wait, ...this.#reply.say({ text: card.text, buttons }) };
     const starter = this.#thread.task?.starter?.id;
     this.#thread.stage((trx) => addWait(trx, id, this.#thread.id, wait, starter));

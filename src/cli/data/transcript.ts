@@ -1,6 +1,7 @@
-import type { Entry } from "../../agent/history.ts";
-import type { Image } from "../../agent/model.ts";
-import { rowsOfThread } from "../../store/pages.ts";
+import type { Entry, Picture } from "../../agent/history.ts";
+import { blobIds, readText } from "../../store/blobs.ts";
+import { unreadInputs } from "../../store/inbox.ts";
+import { historyRows } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
 import { csv, type Format, jsonLines, plain } from "./output.ts";
 
@@ -27,17 +28,24 @@ async function* paragraphs(lines: AsyncIterable<Line>): AsyncGenerator<string> {
   }
 }
 
-/** The history, and then the whole of each text that it holds an excerpt of. */
+/** The history, the messages that the model has yet to read, and then the whole of each text that it holds an excerpt of. */
 async function* linesIn(db: Db, thread: string): AsyncGenerator<Line> {
-  for await (const { at, data } of rowsOfThread(db, "history", thread)) {
+  for await (const { at, data } of historyRows(db, thread)) {
     for (const line of linesOf(parse(data))) yield { time: new Date(at).toISOString(), ...line };
   }
-  for await (const { id, data } of rowsOfThread(db, "texts", thread))
-    yield { kind: "whole text", about: id, text: parse(data) };
+  for (const input of await unreadInputs(db, thread)) {
+    if (input.kind !== "message") continue;
+    const { at, author, text } = input.message;
+    yield { time: new Date(at).toISOString(), kind: input.request ? "request" : "context", about: named(author), text };
+  }
+  // Pictures and files have a prefix.
+  for (const id of (await blobIds(db, thread)).filter((one) => !one.includes("-"))) {
+    yield { kind: "whole text", about: id, text: (await readText(db, thread, id))?.text ?? "" };
+  }
 }
 
 const named = ({ id, name }: { id: string; name: string }): string => `${name} (${id})`;
-const pictures = (images: Image[] = []): Line[] =>
+const pictures = (images: Picture[] = []): Line[] =>
   images.map(({ type }) => ({ kind: "picture", about: type, text: "" }));
 
 /** Field by field, so that the model's reasoning is never among them. */

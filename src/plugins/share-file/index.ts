@@ -26,7 +26,7 @@ const tool: Tool = {
     if (!info.size) return failed("That file is empty.");
     if (info.size > LIMITS.fileBytes) return failed(`That file is over the limit of ${LIMITS.fileBytes / MB} MB.`);
     const file = { name: basename(path), type: "application/octet-stream", data: await readFile(path) };
-    return { outcome: "ok", text: "The file is being uploaded to the thread.", files: [file] };
+    return { outcome: "ok", text: "The file goes to the thread.", files: [file] };
   },
 };
 

@@ -5,8 +5,9 @@ import type { Place } from "../../agent/scope.ts";
 import { channelKey, threadWorkspace } from "../../bot/place.ts";
 import type { Answer } from "../../bot/waits/index.ts";
 import { removeFiles } from "../../util/files.ts";
+import { blobIds, removeBlob } from "../blobs.ts";
 import { addInput, removeInput, unreadInputs } from "../inbox.ts";
-import { rowsOf, rowsOfThread } from "../pages.ts";
+import { historyRows, rowsOf } from "../pages.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import { fromRow, progressColumns } from "../threads.ts";
 import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
@@ -53,6 +54,7 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
     thread.state = scrubState(state, subject);
     session.grants = session.grants.filter(({ person }) => person !== subject.id);
+    session.bystanders = session.bystanders?.map((one) => (one === subject.id ? NOBODY.id : one));
     session.from = Math.min(session.from, rewindTo);
     // A title may repeat what they wrote.
     if (heard || unread) [place.title, reply.title] = [undefined, undefined];
@@ -78,16 +80,21 @@ async function scrubHistory(
   subject: Subject,
 ): Promise<{ heard: boolean; rewindTo: number }> {
   let [heard, heardSinceReset, start, rewindTo] = [false, false, 0, Number.POSITIVE_INFINITY];
-  for await (const row of rowsOfThread(trx, "history", thread)) {
+  const blobs = (await blobIds(trx, thread)).filter((id) => !id.startsWith("file-"));
+  const [used, theirs] = [new Set<string>(), new Set<string>()];
+  for await (const row of historyRows(trx, thread)) {
     const entry = parse<Entry>(row.data);
     if (entry.kind === "reset") [heardSinceReset, start, rewindTo] = [false, row.seq + 1, Number.POSITIVE_INFINITY];
     if (entry.kind === "summary" && heardSinceReset) rewindTo = start;
     if (entry.kind === "message" && entry.author.id === subject.id) {
       [heard, heardSinceReset] = [true, true];
-      await removeAttachments(trx, thread, folder, entry);
+      await removeAttachments(folder, entry);
     }
     const data = JSON.stringify(scrubEntry(entry, subject, heardSinceReset));
     const person = row.person === subject.id ? NOBODY.id : row.person;
+    const named =
+      entry.kind === "message" || entry.kind === "result" ? blobs.filter((id) => row.data.includes(id)) : [];
+    for (const id of named) (data.includes(id) ? used : theirs).add(id);
     if (data === row.data && person === row.person) continue;
     await trx
       .updateTable("history")
@@ -96,18 +103,13 @@ async function scrubHistory(
       .where("seq", "=", row.seq)
       .execute();
   }
+  // One that no entry names was left by a crash, and may be theirs too.
+  for (const id of blobs) if (theirs.has(id) || !used.has(id)) await removeBlob(trx, thread, id);
   return { heard, rewindTo };
 }
 
-/** A message's files, and the whole of each text that it holds an excerpt of. */
-async function removeAttachments(trx: Db, thread: string, folder: string, entry: MessageEntry): Promise<void> {
-  const { text, quotes = [], files = [] } = entry;
+async function removeAttachments(folder: string, { files = [] }: MessageEntry): Promise<void> {
   for (const { path } of files) if (path) await removeFiles(join(folder, basename(path)));
-  const excerpts = [text, ...[...quotes, ...files].map((part) => part.text)].join("\n");
-  for (const { id } of await trx.selectFrom("texts").select("id").where("thread", "=", thread).execute()) {
-    if (excerpts.includes(id))
-      await trx.deleteFrom("texts").where("thread", "=", thread).where("id", "=", id).execute();
-  }
 }
 
 /** A stop or reset of theirs still takes effect. Resolves with whether anything was theirs. */

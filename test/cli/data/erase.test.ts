@@ -13,6 +13,7 @@ import { markSeen, wasSeen } from "../../../src/store/seen.ts";
 import { storageOf } from "../../../src/store/storage.ts";
 import { getThread } from "../../../src/store/threads.ts";
 import { addUsage, spentToday } from "../../../src/store/usage.ts";
+import { saveText } from "../../support/blobs.ts";
 import { says, uses } from "../../support/model.ts";
 import { atRest, inStore, teamTest } from "../../support/team-test.ts";
 import { until } from "../../support/until.ts";
@@ -101,7 +102,7 @@ onBothEngines((engine) => {
     const summary = { kind: "summary", text: SECRET, requests: [asked(them, SECRET)], usage: { input: 1, output: 1 } };
     const entries = [
       asked(other, "the plan"),
-      asked(them, SECRET, { quotes: [{ text: SECRET }], images: [{ type: "image/png", base64: SECRET }] }),
+      asked(them, SECRET, { quotes: [{ text: SECRET }], images: [{ id: "picture-1", type: "image/png", bytes: 1 }] }),
       replied("", [{ id: "a", name: "x", args: {} }], { replay: { reasoning_content: SECRET } }),
       { kind: "decision", callId: "a", by: them, approved: false },
       { kind: "result", callId: "a", outcome: "denied", text: "This call was not run: Leaver denied the call." },
@@ -109,6 +110,7 @@ onBothEngines((engine) => {
       summary,
     ];
     const place = await seed(db, "slack:C1:1", entries, { title: SECRET, from: 6 });
+    for (const id of ["picture-1", "orphan"]) await saveText(db, "slack:C1:1", id, SECRET);
     await seed(db, "slack:C1:2", [asked(other, "briefed")], { prompt: SECRET });
     await addInput(db, "slack:C1:2", { kind: "message", message: { author: them, text: SECRET }, request: true });
     const note = { id: "forgotten", author: them.id, authorName: them.name, at: 1, text: `${SECRET} <b>` };
@@ -158,6 +160,7 @@ onBothEngines((engine) => {
       .filter((row) => !/discord:C1|slack:D2/.test(row));
     expect(ours.filter((row) => /zebra|Leaver|U1\b/.test(row))).toEqual([]);
     const untouched = (rows) => rows.history.filter((row) => /discord:C1|slack:D2/.test(row));
+    expect([before.blobs.length, after.blobs]).toEqual([2, []]);
     expect(untouched(after)).toEqual(untouched(before));
     expect([after.notes, after.schedules, after.credentials, after.storage].map(({ length }) => length)).toEqual([
       1, 2, 1, 1,

@@ -1,0 +1,28 @@
+import { setImmediate } from "node:timers/promises";
+import { MB } from "../util/limits.ts";
+import { spellingsOf } from "../util/text.ts";
+import type { ToolResult } from "./toolbox.ts";
+
+/** Whether a file holds a secret as plain text. One that is compressed or drawn cannot be told. */
+export async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promise<boolean> {
+  const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
+  for (const spelling of spellingsOf(secrets)) {
+    // Without its last byte, UTF-16 is found in either byte order.
+    for (const encoded of [Buffer.from(spelling), Buffer.from(spelling, "utf16le").subarray(0, -1)]) {
+      if (bytes.includes(encoded)) return true;
+      if (bytes.length > MB) await setImmediate();
+    }
+  }
+  return false;
+}
+
+/** A file cannot be masked without damaging it, so one that holds a secret is withheld, and the model is told. */
+export async function withoutSecretFiles(result: ToolResult, secrets: readonly string[]): Promise<ToolResult> {
+  let { text, files = [] } = result;
+  for (const file of files) {
+    if (!(await holdsSecret(file.data, secrets))) continue;
+    files = files.filter((other) => other !== file);
+    text += `\n[${file.name} was withheld and is not uploaded, because it holds a secret.]`;
+  }
+  return { ...result, text, files };
+}
