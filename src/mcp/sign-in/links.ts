@@ -1,7 +1,7 @@
 import { createHash, randomBytes, randomInt } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Person, Place } from "../../agent/scope.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
+import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
 import { type Route, respond } from "../../util/http.ts";
 import { MINUTE } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
@@ -126,7 +126,7 @@ export class SignIns {
         "so give it to nobody. If someone else sent you the link, close this page.";
       sendPage(response, 200, "One more step", text, `${code.slice(0, 4)}-${code.slice(4)}`);
     } catch (error) {
-      this.#log.warn({ server: accounts.name, problem: this.#explain(error) }, "Sign-in failed");
+      this.#log.warn({ server: accounts.name, ...problemOf(error), problem: this.#explain(error) }, "Sign-in failed");
       sendPage(response, 400, `Not signed in to ${accounts.name}`, `${this.#explain(error)}. ${AGAIN}`);
     }
   }

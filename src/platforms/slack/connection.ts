@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SocketModeReceiver } from "@slack/bolt";
 import { type Health, SendError } from "../../bot/platform.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
+import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import { parseJson } from "../../util/text.ts";
@@ -119,7 +119,7 @@ export class Connection {
     this.#problems[part] = problem;
     if (this.#stopping.signal.aborted || this.#logged.has(problem)) return;
     this.#logged.add(problem);
-    this.#options.log.error({ problem }, "Slack is not connected");
+    this.#options.log.error(problemOf(error), "Slack is not connected");
   }
 
   #pause(ms: number): Promise<void> {
