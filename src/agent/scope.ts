@@ -46,7 +46,7 @@ export interface Scope {
   unattended: boolean;
   /** The conversation holds text from outside, such as a tool's result, which may carry someone else's instructions. */
   tainted: boolean;
-  /** Someone other than `person` has addressed the bot in this task, or has written in the conversation without doing so. */
+  /** The model may be following someone else's words: their open request, or text of theirs that asked for nothing. */
   steered: boolean;
 }
 

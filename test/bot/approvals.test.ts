@@ -110,6 +110,22 @@ onBothPlatforms((test) => {
     expect(team.calls("change")).toHaveLength(callsInTheEnd);
   });
 
+  test("nor does it serve their request that was stopped before its answer", async ({ team }) => {
+    const replies = [uses(change("a")), says("Shipped."), uses(change("prod")), uses(change("prod"))];
+    team.model.script = () => replies.shift();
+    await team.start();
+    const thread = team.mention("ship");
+    await thread.press("Allow in this thread");
+    await thread.shows("Shipped.");
+    thread.mention("ship to prod", { as: team.people.colleague });
+    await thread.withButton("Approve");
+    thread.reply("stop");
+    await thread.shows("Stopped by");
+    thread.reply("go on");
+    await thread.shows(/Stopped by.*May I run/s);
+    expect(team.calls("change")).toHaveLength(1);
+  });
+
   test("selfApprove: false bars everyone who addressed the bot in the task", async ({ team }) => {
     const { member, colleague, admin } = team.people;
     const replies = [

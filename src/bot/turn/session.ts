@@ -13,8 +13,8 @@ interface Grant {
   pattern: string;
   person: string;
   until: number;
-  /** The last task in which someone else addressed the bot. The grant does not hold for the rest of that task. */
-  pausedIn?: string;
+  /** Someone else has addressed the bot since it was given, and has not been answered yet. */
+  paused?: boolean;
 }
 
 /** All that a conversation remembers beside its history. Stored as JSON, so a change needs a migration. */
@@ -23,6 +23,8 @@ export interface SessionRecord {
   from: number;
   agent: SessionState;
   grants: Grant[];
+  /** Who has addressed the bot since its last answer. A task that was stopped or failed leaves their request open. */
+  unanswered?: string[];
   /** Who wrote without addressing the bot, in the part of the history that a summary now stands for. */
   bystanders?: string[];
   /** The bot was called into an existing thread by this message, and has yet to read what came before. */
@@ -68,7 +70,9 @@ export class ThreadSession implements Session {
       ...scopeAt(this.#dataDir, place, person, id),
       unattended: Boolean(source),
       tainted: this.state.tainted ?? false,
-      steered: [...(task?.speakers ?? []), ...this.#bystanders].some((id) => id !== person.id),
+      steered: [...(task?.speakers ?? []), ...(this.#record.unanswered ?? []), ...this.#bystanders].some(
+        (id) => id !== person.id,
+      ),
     };
   }
 
@@ -90,14 +94,25 @@ export class ThreadSession implements Session {
     }
   }
 
-  /** Appends what a person said in the thread. */
+  /** Appends what a person said in the thread. What someone else has allowed must not serve these words. */
   hear(entry: MessageEntry): void {
+    const { id } = entry.author;
+    const record = this.#record;
     this.append(entry);
-    if (entry.request) this.#thread.heard(entry.author.id);
-    // What one person allowed must not serve another's words. A request is over with its task, but other text stays.
-    const others = this.#record.grants.filter(({ person }) => person !== entry.author.id);
-    if (entry.request) for (const grant of others) grant.pausedIn = this.#thread.task?.id;
-    else this.#record.grants = this.#record.grants.filter((grant) => !others.includes(grant));
+    if (entry.request) {
+      this.#thread.heard(id);
+      record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
+      for (const grant of record.grants) grant.paused ||= grant.person !== id;
+    } else {
+      // No answer ever settles text that did not ask for one, so the grant ends.
+      record.grants = record.grants.filter(({ person }) => person === id);
+    }
+  }
+
+  /** Every request so far has had its answer. */
+  answered(): void {
+    this.#record.unanswered = undefined;
+    for (const grant of this.#record.grants) grant.paused = undefined;
   }
 
   save(): Promise<void> {
@@ -124,6 +139,7 @@ export class ThreadSession implements Session {
     this.#record.agent = { steps: 0, instances: this.state.instances };
     this.#record.grants = [];
     this.#record.bystanders = undefined;
+    this.answered();
     this.#record.unreadBefore = undefined;
   }
 
@@ -140,7 +156,7 @@ export class ThreadSession implements Session {
   }
 
   isGranted(pattern: string, person: string | undefined): boolean {
-    const holds = ({ until, pausedIn }: Grant): boolean => until > Date.now() && pausedIn !== this.#thread.task?.id;
+    const holds = ({ until, paused }: Grant): boolean => until > Date.now() && !paused;
     return this.#record.grants.some((grant) => grant.pattern === pattern && grant.person === person && holds(grant));
   }
 

@@ -124,7 +124,7 @@ export class Turn {
       for await (const event of runAgent(this.#metered(task), this.#session, options)) {
         this.#reply.show(event);
         if (event.type === "tool_end" && event.ran) this.#noteCall(event.ran.tool, event.outcome, event.ran.ms);
-        if (event.type === "done") this.#thread.end(event.silent ? "silent" : "answered");
+        if (event.type === "done") this.#finish(event.silent);
         if (event.type === "waiting") this.#waits.hold(event.wait);
       }
     } catch (error) {
@@ -225,6 +225,11 @@ export class Turn {
     }
     this.#thread.stage((trx) => removeInput(trx, id));
     await this.#thread.save();
+  }
+
+  #finish(silent: boolean): void {
+    this.#session.answered();
+    this.#thread.end(silent ? "silent" : "answered");
   }
 
   #fail(error: ThreadlingError): void {

@@ -54,7 +54,9 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
     thread.state = scrubState(state, subject);
     session.grants = session.grants.filter(({ person }) => person !== subject.id);
-    session.bystanders = session.bystanders?.map((one) => (one === subject.id ? NOBODY.id : one));
+    for (const list of ["bystanders", "unanswered"] as const) {
+      session[list] = session[list]?.map((one) => (one === subject.id ? NOBODY.id : one));
+    }
     session.from = Math.min(session.from, rewindTo);
     // A title may repeat what they wrote.
     if (heard || unread) [place.title, reply.title] = [undefined, undefined];
