@@ -1,7 +1,6 @@
 // Large, endless and poisonous inputs: the bot stays up, keeps to its limits, and tells the thread.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { deflateSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { channelWorkspace } from "../../src/bot/place.ts";
 import { textOfPdf } from "../../src/bot/turn/pdf.ts";
@@ -11,6 +10,7 @@ import { runIsolated } from "../../src/util/isolate.ts";
 import { LIMITS, MB } from "../../src/util/limits.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { says, uses } from "../support/model.ts";
+import { pdfBomb } from "../support/pdf.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 
@@ -163,12 +163,8 @@ onSlack("a history that cannot be read is put aside, and the thread works again"
 });
 
 test("a PDF that unpacks to more than the memory limit is refused", async () => {
-  const bomb = deflateSync(deflateSync(Buffer.alloc(700 * MB, " "), { level: 1 }));
   const file = join(tempDir(), "bomb.pdf");
-  const objects = `%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]/Contents 4 0 R>> endobj
-4 0 obj <</Length ${bomb.length}/Filter[/FlateDecode/FlateDecode]>> stream\n`;
-  writeFileSync(file, Buffer.concat([objects, bomb, "\nendstream endobj\ntrailer <</Root 1 0 R>>"].map(Buffer.from)));
+  writeFileSync(file, pdfBomb(700 * MB));
   await expect(textOfPdf(file, new AbortController().signal)).rejects.toThrow("over 512 MB");
 });
 

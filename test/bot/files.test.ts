@@ -89,7 +89,7 @@ onBothPlatforms((test, platform) => {
     await team.start();
     const thread = team.mention("share");
     await thread.shows("Shared.");
-    expect(team.model.requests[1].results.map((result) => result.includes("uploaded"))).toEqual([
+    expect(team.model.requests[1].results.map((result) => result.includes("goes to"))).toEqual([
       false,
       false,
       false,

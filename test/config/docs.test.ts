@@ -24,7 +24,9 @@ test.each(blocks)("%s: settings block %i loads", (_page, _number, text) => {
   expect(() => load(text, environmentFor(text))).not.toThrow();
 });
 
-test.each(readdirSync("examples").filter((name) => name !== "README.md"))("the example %s loads", (name) => {
+const agents = readdirSync("examples").filter((name) => existsSync(join("examples", name, "agent.json")));
+
+test.each(agents)("the example %s loads", (name) => {
   const [agent, prompt] = ["agent.json", "AGENTS.md"].map((file) => read(join("examples", name, file)));
   expect(load(agent, environmentFor(agent), { "AGENTS.md": prompt }).prompt).toBe(prompt.trim());
 });

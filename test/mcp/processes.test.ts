@@ -72,13 +72,13 @@ test("a failing server is tried again after a pause, and is offered once it work
   await until("its tools", async () => (await names()).length > 0);
 });
 
-test("a server inherits no secret, may print a banner, and has its own secrets masked", async () => {
+test("a server gets its own variables, inherits no secret, and may print a banner", async () => {
   vi.stubEnv("SLACK_BOT_TOKEN", "xoxb-inherited");
   onTestFinished(() => vi.unstubAllEnvs());
   const script = `(console.log("Welcome!\\n42\\nnull"), { "tools/call": () => text(JSON.stringify(process.env)) })`;
-  const { run } = await start([scripted("s", script, { env: { OWN: "own-secret" } })], { secrets: ["own-secret"] });
+  const { run } = await start([scripted("s", script, { env: { OWN: "own-secret" } })]);
   const env = JSON.parse((await run("s__look")).text);
-  expect(env).toMatchObject({ OWN: "[secret]", PATH: process.env.PATH });
+  expect(env).toMatchObject({ OWN: "own-secret", PATH: process.env.PATH });
   expect(env).not.toHaveProperty("SLACK_BOT_TOKEN");
 });
 

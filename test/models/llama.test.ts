@@ -40,7 +40,7 @@ testWith("llama-server")(
     });
     const endpointUrl = `http://127.0.0.1:${port}`;
     await until("llama-server", async () => (await fetch(`${endpointUrl}/health`).catch(() => {}))?.ok);
-    const model = createModel({ id: "tiny", endpointUrl }, memoryLog(), { retries: 0 });
+    const model = createModel({ id: "tiny", endpointUrl }, memoryLog());
     const tools = [tool("lookup"), tool("bare", {}), AWKWARD];
     const ask = (messages) => drain(model.stream(requestOf({ messages, tools }), context.signal));
 

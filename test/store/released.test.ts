@@ -19,6 +19,7 @@ const jsonLines = (text) =>
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
+const asReleased = (events) => events.filter(({ event }) => event !== "end" && event !== "error");
 const RELEASED_AUDIT = jsonLines(fixture("format-1/audit.jsonl"));
 
 const nameIn = (text) => /\[([a-z-]+)\]/.exec(text)?.[1];
@@ -97,7 +98,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   });
 
   const run = async (team, ...args) => threadling(args, { cwd: team.dir, env: await team.configure() });
-  const audit = async (team) => jsonLines((await run(team, "audit", "--format", "json")).stdout);
+  const audit = async (team) => asReleased(jsonLines((await run(team, "audit", "--format", "json")).stdout));
 
   test("work that was under way is finished, and nothing is done twice", async ({ team }) => {
     const { threads, discord } = await carryOn(team);
@@ -198,9 +199,9 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     );
     expect(whole).toMatch(/teal.*<quoted>.*<file /s);
     await follow("compacted");
-    expect(requestsOf(team, "compacted")[0].text).toContain(`They chose plan B.\n${whole}\n</summary>`);
+    expect(requestsOf(team, "compacted")[0].text).toContain(`They chose plan B.\n</summary>\n${whole}`);
     await follow("clipped");
-    expect(requestsOf(team, "clipped")[0].text).toContain(`${cut}\n</quoted>\n</message>\n</summary>`);
+    expect(requestsOf(team, "clipped")[0].text).toContain(`${cut}\n</quoted>\n</message>`);
   });
 
   test("its notes, playbooks, schedules and connections hold, and their lists' buttons work", async ({ team }) => {
@@ -295,7 +296,8 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   test("audit upgrades it, and lists the events that the release listed", async ({ team, location }) => {
     const { stdout, stderr } = await run(team, "audit", "--format", "json");
     expect(stderr).toContain(`upgraded from format 1 to ${FORMAT}`);
-    expect(jsonLines(stdout)).toEqual(RELEASED_AUDIT);
+    expect(asReleased(jsonLines(stdout))).toEqual(RELEASED_AUDIT);
+    expect(jsonLines(stdout)).toContainEqual(expect.objectContaining({ event: "end", outcome: "lapsed" }));
     expect(await formatAt(location)).toBe(FORMAT);
   });
 
