@@ -19,7 +19,7 @@ export function amount(value, unit = "") {
 }
 
 export const ratio = (value, base) => `${(value / base).toFixed(2)}×`;
-const verdict = (met) => (met ? "met" : "**not met**");
+export const verdict = (met) => (met ? "met" : "**not met**");
 
 export const SPEED_HEADER = ["Figure", "Threadling", "Beside", "Ratio", "Goal", "Result"];
 

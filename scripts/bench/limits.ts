@@ -1,30 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { says } from "../../test/support/model.ts";
-import { until } from "../../test/support/until.ts";
 import { amount, interleave, ratio } from "./figures.ts";
-import { answering, answerTo, lookingUp, Rig, withTools } from "./rig.ts";
+import { delivery, files, MARKDOWN, message, settingsOf, stream, toolResult, waiting, withWebhook } from "./inputs.ts";
+import { Rig, withTools } from "./rig.ts";
 
 const SPLIT = fileURLToPath(new URL("./split.mjs", import.meta.url));
-const SECRET = "a-secret-for-the-benchmark-only";
-const MARKDOWN = `## A heading
-
-A paragraph with **bold** words, \`code\` and a list, long enough to fill a line or two of the thread.
-
-- One item
-- Another
-
-| Service | State |
-|---|---|
-| web | up |
-
-\`\`\`js
-const answer = await ask("why");
-\`\`\`
-
-`;
-
-const textOf = (length, line = "2025-01-01,web,200,a line of a log\n") => "".padEnd(length, line);
 
 /** Times one task on a bot that has answered before. `addedMb` is how far the task raised its peak memory. */
 const inTask = (prepare, agent?) => async (rig, size) => {
@@ -47,62 +27,9 @@ const atStart = (agentOf) => async (rig, size) => {
   return { ms: connected + ms, peakMb, addedMb: peakMb - before.peakMb };
 };
 
-function message(rig, size) {
-  const text = textOf(size - 20);
-  return (job, channel) => rig.team.mention(`${text} ${job}`, { channel });
-}
-
-function file(rig, size) {
-  const files = [{ name: "log.csv", type: "text/csv", data: Buffer.from(textOf(size)) }];
-  return (job, channel) => rig.team.mention(job, { channel, files });
-}
-
-function toolResult(rig, bytes) {
-  rig.model.script = lookingUp(1, { bytes });
-}
-
-function stream(rig, size) {
-  const text = MARKDOWN.repeat(size / MARKDOWN.length);
-  rig.model.script = (request) => says(text + answerTo(request), { chunk: 4 });
-}
-
-const withWebhook = ({ chat }) => ({
-  webhooks: [{ name: "alerts", secret: SECRET, channel: `${chat.name}:${chat.channels[0]}`, prompt: "Triage this." }],
-});
-
-function delivery(rig, size) {
-  const log = textOf(size, "a line of a log, ");
-  const request = { method: "POST", headers: { authorization: `Bearer ${SECRET}` } };
-  return (job) => fetch(`${rig.bots[0].url}/hooks/alerts`, { ...request, body: JSON.stringify({ job, log }) });
-}
-
-/** The model holds its first reply until the messages are sent, and the job is the last of them. */
-function waiting(rig, count) {
-  const asked = rig.model.requests.length;
-  return async (job, channel) => {
-    let release;
-    const held = new Promise((resolve) => {
-      release = resolve;
-    });
-    rig.model.script = (request) => (request.text.includes(job) ? answering()(request) : held);
-    const thread = rig.team.mention("Wait for more.", { channel });
-    await until("the first request", () => rig.model.requests.length > asked);
-    for (let n = 1; n <= count; n++) thread.mention(n < count ? textOf(200) : job);
-    await until("all to be acknowledged", () => !rig.chat.delivery?.unacknowledged.size);
-    release(says("Waiting."));
-  };
-}
-
-function settingsOf(bytes) {
-  const channel = { prompt: textOf(200, "Be brief. "), tools: [{ match: "ops/lookup_1", policy: "ask" }] };
-  const count = bytes / (JSON.stringify(channel).length + 15);
-  const idOf = (n) => `C9${String(n).padStart(9, "0")}`;
-  return { channels: Object.fromEntries(Array.from({ length: count }, (_, n) => [idOf(n), channel])) };
-}
-
 const INPUTS = [
   ["Message", 4000, "characters", inTask(message)],
-  ["File", 2_000_000, "bytes", inTask(file)],
+  ["File", 2_000_000, "bytes", inTask(files)],
   ["Tool result", 2_000_000, "bytes", inTask(toolResult)],
   ["Model stream", 20_000, "characters", inTask(stream)],
   ["Tool list, from the start", 200, "tools", atStart(withTools)],

@@ -5,12 +5,13 @@ import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
+import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
 import { replicas, takeover } from "./replicas.ts";
 import { burst, turns } from "./speed.ts";
 import { store } from "./store.ts";
 
 const SPEED = { turns, burst, store, replicas, takeover };
-const SECTIONS = [...Object.keys(SPEED), "limits"];
+const SECTIONS = [...Object.keys(SPEED), "limits", "maxima"];
 
 const flags = readFlags(
   program
@@ -19,6 +20,7 @@ const flags = readFlags(
     .addOption(new Option("--section <names...>", "what to measure").choices(SECTIONS).default(SECTIONS))
     .option("--turns <n>", "tasks behind the median of a turn", atLeast(1), 15)
     .option("--runs <n>", "restarts, bursts and large inputs behind their medians", atLeast(1), 3)
+    .option("--only <pattern>", "the maxima whose names match")
     .option("--burst <n>", "tasks at once; the replicas get three times as many", atLeast(1), 200)
     .option("--threads <n>", "in the full store", atLeast(20), 100_000),
 );
@@ -42,6 +44,11 @@ try {
     console.error(`Measuring limits on ${platform}`);
     console.log(`\n## Limits on ${platform}\n\n${table(LIMITS_HEADER, await limits(platform, flags))}`);
     console.log("\nIn brackets: the MB that the input added to the peak.");
+  }
+  for (const platform of flags.section.includes("maxima") ? flags.platform : []) {
+    console.log(
+      `\n## Maxima on ${platform}\n\n${table(MAXIMA_HEADER, await maxima(platform, flags))}\n\n${MAXIMA_CAPS}`,
+    );
   }
   process.exit(0);
 } catch (error) {

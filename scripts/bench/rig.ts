@@ -27,6 +27,15 @@ export const lookingUp = (times, args?) => (request) => {
   return length < times ? uses([tool, { key: `key ${length}`, ...args }]) : says(answerTo(request));
 };
 
+/** Empty for a process that has just ended. */
+function statusOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/status`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
 /** One bot with stand-ins of its own. Each task is a new thread in the next channel, so that pacing costs nothing. */
 export class Rig {
   bots = [];
@@ -129,7 +138,7 @@ export class Rig {
       .trim()
       .split("\n")
       .filter((row) => !row.includes(TOOL_SERVER));
-    const statuses = own.map((row) => readFileSync(`/proc/${Number.parseInt(row, 10)}/status`, "utf8"));
+    const statuses = own.map((row) => statusOf(Number.parseInt(row, 10)));
     const sum = (field) => statuses.reduce((mb, status) => mb + Number(field.exec(status)?.[1] ?? 0) / 1024, 0);
     return { mb: sum(/VmRSS:\s*(\d+)/), peakMb: sum(/VmHWM:\s*(\d+)/) };
   }

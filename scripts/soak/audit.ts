@@ -1,23 +1,22 @@
-import { idFrom } from "../../src/util/ids.ts";
 import { SECOND } from "../../src/util/limits.ts";
 import { channelsOf, SCHEDULE } from "./tasks.ts";
 
 const count = (text, part) => text.split(part).length - 1;
 const textOf = (messages) => messages.map(({ text }) => text).join("\n");
 
-/** How many due times of each platform's schedule the store has taken since a time. */
-export async function dueTimesTaken(db, chats, since) {
-  const seen = new Set((await db.selectFrom("seen").select("id").execute()).map(({ id }) => id));
-  const period = SCHEDULE.everySeconds * SECOND;
-  const first = since - (since % period);
-  const times = Array.from({ length: (Date.now() - first) / period + 1 }, (_, n) => first + n * period);
-  return chats.map(
-    ({ name }) => times.filter((at) => seen.has(`trigger:${idFrom(`schedule:${name}`, `due:${at}`)}`)).length,
+const PERIOD_MS = SCHEDULE.everySeconds * SECOND;
+
+/** When each platform's schedule has started a task, by the bot's clock. */
+export const firingsOf = (db, chats) =>
+  Promise.all(
+    chats.map(async ({ name }) => {
+      const rows = await db.selectFrom("seen").select("at").where("channel", "=", `schedule:${name}`).execute();
+      return rows.map(({ at }) => at);
+    }),
   );
-}
 
 /** Every way in which the run can have gone wrong, each with the cases in which it did. */
-export function audit({ tasks, chats, team, fleet, taken }) {
+export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
   const calls = team.calls("change");
   const facts = tasks.map((task) => {
     const { messages } = task;
@@ -28,7 +27,10 @@ export function audit({ tasks, chats, team, fleet, taken }) {
   const where = (isWrong) => facts.filter(isWrong).map(describe);
   const firings = chats.map((chat, n) => ({
     name: chat.name,
-    due: taken[n],
+    due: fired[n].length,
+    // Each setting of the clock may bring one firing early.
+    most: Math.ceil((Date.now() - startedAt) / PERIOD_MS) + fleet.clockChanges,
+    isRunning: fired[n].some((at) => Math.abs(Date.now() - at) < 3 * PERIOD_MS),
     posts: count(textOf(chat.shown({ channel: channelsOf(chat).schedule })), SCHEDULE.answer),
   }));
   const schedules = (isWrong) => firings.filter(isWrong).map((firing) => JSON.stringify(firing));
@@ -45,8 +47,8 @@ export function audit({ tasks, chats, team, fleet, taken }) {
     "writes repeated": where(({ runs }) => runs > 1),
     "writes unapproved or misreported": where(isMisreported),
     "answers out of order": where(({ task, text }) => !isRising(task.parts.map((part) => text.indexOf(part)))),
-    "schedules that fired a due time twice": schedules(({ due, posts }) => posts > due),
-    "schedules that lost a firing, or had none": schedules(({ due, posts }) => posts < due || !due),
+    "schedules that fired a due time twice": schedules(({ due, most, posts }) => posts > due || due > most),
+    "schedules that lost a firing, or stopped": schedules(({ due, posts, isRunning }) => posts < due || !isRunning),
     "drafts and buttons left": places(({ buttons, text }) => buttons.length || /⋯|breaks off/.test(text)),
     "working signs left": places(({ chat, channel, thread }) => chat.working({ channel, thread })),
     "invalid model requests": team.model.refused,

@@ -1,25 +1,30 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../src/util/limits.ts";
 import { freePort } from "../../test/support/loopback.ts";
 import { BotProcess } from "./process.ts";
+
+const NODE_OPTIONS = `--import=${new URL("./clock.mjs", import.meta.url)}`;
 
 /** The bot's replicas, and what can befall one. */
 export class Fleet {
   replicas = [];
   /** Each process that ended other than as it was told to. */
   badExits = [];
+  clockChanges = 0;
   #options;
   #doomed = new WeakSet();
 
   /** All processes write to the file `log`. */
   constructor(options: { entry: string; dir: string; env: object; log: string }) {
     this.#options = options;
+    this.setClock(0);
   }
 
   async start(n) {
     const { entry, dir, env, log } = this.#options;
-    const bot = new BotProcess(entry, dir, { ...env, PORT: String(await freePort()) });
+    const bot = new BotProcess(entry, dir, { ...env, NODE_OPTIONS, PORT: String(await freePort()) });
     this.replicas[n] = bot;
     this.note(`replica ${n} starts`);
     bot.onOutput((data) => appendFileSync(log, String(data).replace(/^(?=.)/gm, `${n} `)));
@@ -29,6 +34,16 @@ export class Fleet {
 
   note(event) {
     appendFileSync(this.#options.log, `-- ${new Date().toISOString()} ${event}\n`);
+  }
+
+  /** Puts every replica's clock off by this much, as on one host. */
+  setClock(offsetMs) {
+    const file = join(this.#options.dir, "clock");
+    this.note(`the clock is off by ${offsetMs} ms`);
+    this.clockChanges++;
+    writeFileSync(`${file}.new`, String(offsetMs));
+    renameSync(`${file}.new`, file);
+    for (const bot of this.replicas) bot.signal("SIGUSR2");
   }
 
   kill(n) {

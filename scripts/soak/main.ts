@@ -22,12 +22,13 @@ function fail(why) {
 }
 
 function report(findings) {
-  const { tasks, weather, taken, startedAt } = soak;
+  const { tasks, weather, fired, startedAt } = soak;
   const errors = tasks.flatMap((task) => task.errors);
   const figures = {
     ...weather.dealt,
-    "schedule firings": taken[0] + taken[1],
+    "schedule firings": fired.flat().length,
     "webhook tasks": tasks.filter(({ plan }) => plan.webhook).length,
+    "poison inputs": tasks.filter(({ kind }) => kind.startsWith("poison")).length,
     "writes told as unknown": tasks.filter(({ plan, told }) => plan.writes && told?.includes("unknown")).length,
     "clicks made again": tasks.reduce((sum, { clicks }) => sum + Math.max(0, clicks - 1), 0),
     "presses of Retry": errors.length,

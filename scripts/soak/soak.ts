@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { locationOf, openStore } from "../../src/store/open.ts";
-import { SECOND } from "../../src/util/limits.ts";
+import { DAY, HOUR, SECOND } from "../../src/util/limits.ts";
 import { Dice } from "../../test/faults/crash/dice.ts";
 import { startDiscord } from "../../test/support/discord/index.ts";
 import { says } from "../../test/support/model.ts";
 import { Team } from "../../test/support/team.ts";
-import { audit, dueTimesTaken } from "./audit.ts";
+import { audit, firingsOf } from "./audit.ts";
 import { Fleet } from "./fleet.ts";
 import { startPostgres } from "./postgres.ts";
 import { agentFor, SCHEDULE, Task } from "./tasks.ts";
@@ -16,6 +16,8 @@ import { Weather } from "./weather.ts";
 const FREEZE_MS = 9 * SECOND;
 /** Once the faults have ended. It exceeds the outbox's longest pause. */
 const PATIENCE_MS = 90 * SECOND;
+/** Past the catch-up's day, yet short of the three days after which an approval lapses. */
+const JUMPS_MS = [2 * DAY, 3 * HOUR, -2 * HOUR];
 const MOST_OPEN = 25;
 
 /** Resolves when the probe holds, or the time is up. */
@@ -100,6 +102,7 @@ export class Soak {
     return this.dice.shuffle([
       ...some(kills, () => this.#kill()),
       ...some(1 + kills / 5, () => this.#dropSockets()),
+      ...JUMPS_MS.flatMap((ms) => some(kills / 25, () => this.#jumpClock(ms))),
       ...(this.postgres ? forReplicas : []),
     ]);
   }
@@ -143,6 +146,17 @@ export class Soak {
     });
   }
 
+  /** Half the jumps bring a restart too, as when a machine boots with a wrong clock. */
+  #jumpClock(offsetMs) {
+    const restarts = this.dice.chance(0.5);
+    return this.#midWork("clock jumps", async () => {
+      this.fleet.setClock(offsetMs);
+      if (restarts) await this.fleet.kill(0).then(() => this.fleet.start(0));
+      await sleep(SCHEDULE.everySeconds * SECOND + SECOND);
+      this.fleet.setClock(0);
+    });
+  }
+
   #freeze() {
     const n = this.dice.below(this.options.replicas);
     return this.#midWork("freezes", () => this.fleet.freeze(n, FREEZE_MS));
@@ -169,14 +183,14 @@ export class Soak {
   async #audit() {
     const { DATA_DIR: dataDir, DATABASE_URL: databaseUrl } = this.team.env;
     const { db, close } = await openStore(locationOf({ dataDir, databaseUrl }));
-    const taken = () => dueTimesTaken(db, this.chats, this.startedAt);
+    const fired = () => firingsOf(db, this.chats);
     const busy = () => db.selectFrom("threads").select("id").where("due_at", "is not", null).execute();
     let findings;
     await within(PATIENCE_MS / 3, async () => {
-      this.taken = await taken();
+      this.fired = await fired();
       const unfinished = (await busy()).map(({ id }) => id);
       findings = { ...audit(this), "threads that never came to rest": unfinished };
-      const steady = String(this.taken) === String(await taken());
+      const steady = String(this.fired) === String(await fired());
       if (steady && Object.values(findings).every((cases) => !cases.length)) return true;
       await sleep(SECOND);
     });

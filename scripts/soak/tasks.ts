@@ -1,4 +1,6 @@
+import { MB } from "../../src/util/limits.ts";
 import { says, uses } from "../../test/support/model.ts";
+import { pdfBomb } from "../../test/support/pdf.ts";
 import { Thread } from "../../test/support/team.ts";
 
 export const SECRET = "a-secret-for-the-soak-only";
@@ -30,6 +32,21 @@ const KINDS = {
   "webhook with a write": { webhook: true, steps: [change], writes: true },
 };
 
+const quotes = Array.from({ length: 32 }, (_, n) => `${">".repeat(32 - n)} a`).join("\n");
+const attached = (name, data) => ({ files: [{ name, data }] });
+const deep = () => [["ops__lookup", `{"key":${"[".repeat(20_000)}${"]".repeat(20_000)}}`]];
+
+/** Inputs made to freeze or kill the bot. Their tasks must be answered like any other. `lead` opens the answer. */
+const POISONS = {
+  "poison: nested quotes": { lead: `${quotes}\n\n[Write to us](mailto:help@example.com)\n\n` },
+  "poison: open marks": { lead: `${"[*a_<".repeat(300)}\n\n` },
+  "poison: deep arguments": { steps: [deep] },
+  "poison: huge result": { steps: [() => [["ops__dump", { kb: 20_000 }]]] },
+  "poison: exploding PDF": attached("report.pdf", pdfBomb(700 * MB)),
+  "poison: huge file": attached("app.log", Buffer.alloc(20 * MB, "a line of a log\n")),
+  "poison: broken text": { ...attached("notes.txt", Buffer.from([0xff, 0xfe, 0, 0xd8, 0, 0])), lead: "\0 \ud83d " },
+};
+
 /** In the first channels a write runs unasked, and in as many more it needs approval. */
 export const channelsOf = (chat) => ({
   free: chat.channels.slice(0, CHANNELS),
@@ -51,8 +68,9 @@ export class Task {
     this.id = `task-${n}-x`;
     this.question = `question-${n}-x`;
     this.chat = dice.pick(chats);
-    this.kind = dice.pick(Object.keys(KINDS));
-    this.plan = { steps: [], parts: 1, words: 0, ...KINDS[this.kind] };
+    const kinds = dice.chance(0.06) ? POISONS : KINDS;
+    this.kind = dice.pick(Object.keys(kinds));
+    this.plan = { steps: [], parts: 1, words: 0, lead: "", ...kinds[this.kind] };
     this.parts = Array.from({ length: this.plan.parts }, (_, part) => `answer-${n}-${part}-x`);
     const { free, guarded, webhook } = channelsOf(this.chat);
     this.channel = this.plan.webhook ? webhook : dice.pick(this.plan.guarded ? guarded : free);
@@ -63,18 +81,19 @@ export class Task {
 
   /** Like a real model, it goes by the request alone. It does not repeat a call whose outcome is unknown. */
   replyTo({ body, results }) {
-    const { steps, words, gapMs } = this.plan;
+    const { steps, words, gapMs, lead } = this.plan;
     const step = steps[body.messages.filter((message) => message.tool_calls).length];
     this.told = results.at(-1);
     if (step) return { ...uses(...step(this)), delayMs: this.delayMs };
     const text = this.parts.map((part) => `${"word ".repeat(words)}${part}`).join("\n\n");
-    return says(text, { gapMs, delayMs: this.delayMs });
+    return says(lead + text, { gapMs, delayMs: this.delayMs });
   }
 
   begin() {
     this.beganAt = Date.now();
     if (this.plan.webhook) return;
-    this.thread = new Thread(this.chat, this.chat.say({ channel: this.channel }, this.id, { mention: true }));
+    const options = { mention: true, files: this.plan.files };
+    this.thread = new Thread(this.chat, this.chat.say({ channel: this.channel }, this.id, options));
     if (this.sentTwice) this.chat.redeliver(this.thread.first);
   }
 
