@@ -32,7 +32,8 @@ const attaching = (rig, files) => (job, channel) => rig.team.mention(job, { chan
 /** The model makes each step's calls, which a function may take from the results so far, and then answers. */
 function calling(rig, ...steps) {
   rig.model.script = (request) => {
-    const step = steps[request.body.messages.filter((message) => message.tool_calls).length];
+    if (!request.tools.length) return says("A summary.");
+    const step = steps.shift();
     return step ? uses(...(step.call ? step(request.results) : step)) : says(answerTo(request));
   };
 }

@@ -3,7 +3,7 @@ import { setImmediate as yieldTurn } from "node:timers/promises";
 /** Deeper JSON would overflow the stack of whatever stores or sends it. */
 export const MAX_JSON_DEPTH = 100;
 /** `JSON.parse` cannot pause, and its time goes by the number of values far more than by their length. */
-const MAX_VALUES = 200_000;
+const MAX_VALUES = 50_000;
 const MAX_OBJECTS = 1000;
 const CHARS_PER_TURN = 2 ** 21;
 

@@ -7,17 +7,18 @@ import { ThreadlingError } from "../util/errors.ts";
 const CACHED_STATEMENTS = 200;
 /** A transaction that reads first would otherwise fail at once, not wait, when a command writes beside the bot. */
 const BEGIN = "begin immediate";
+const TURN_MS = 20;
 
 /**
  * SQLite blocks, so a burst of events would keep every socket and timer waiting, and each event behind all the others
- * at each of its queries. Here one event at a time makes all the queries that it can, and then the event loop turns.
+ * at each of its queries. Here one event at a time makes its queries, for up to `TURN_MS`, and then the event loop turns.
  */
 class TurnTakingDriver extends SqliteDriver {
   readonly #waiting: (() => void)[] = [];
-  #inTurn = false;
+  #turnEndsAt = 0;
 
   override async acquireConnection(): Promise<DatabaseConnection> {
-    if (!this.#inTurn) {
+    if (performance.now() >= this.#turnEndsAt) {
       await new Promise<void>((begin) => {
         if (this.#waiting.push(begin) === 1) setImmediate(() => this.#nextTurn());
       });
@@ -26,13 +27,13 @@ class TurnTakingDriver extends SqliteDriver {
   }
 
   #nextTurn(): void {
-    this.#inTurn = true;
+    this.#turnEndsAt = performance.now() + TURN_MS;
     this.#waiting.shift()?.();
     if (this.#waiting.length) setImmediate(() => this.#nextTurn());
     // A tick that a microtask asks for comes once no microtask is left.
     queueMicrotask(() =>
       process.nextTick(() => {
-        this.#inTurn = false;
+        this.#turnEndsAt = 0;
       }),
     );
   }

@@ -55,7 +55,8 @@ export class Reader {
     const wanted = newestFiles(context);
     for (const input of inputs) {
       if (input.kind === "message") {
-        const { message, request, admitted } = input;
+        const { request, admitted } = input;
+        const message = request ? input.message : { ...input.message, text: this.#excerpt(input.message.text) };
         const problems = await this.#append(
           message,
           request,
