@@ -4,7 +4,7 @@ import { spellingsOf } from "../util/text.ts";
 import type { ToolResult } from "./toolbox.ts";
 
 /** Whether a file holds a secret as plain text. One that is compressed or drawn cannot be told. */
-export async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promise<boolean> {
+async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promise<boolean> {
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   for (const spelling of spellingsOf(secrets)) {
     // Without its last byte, UTF-16 is found in either byte order.
