@@ -44,6 +44,8 @@ export class Api {
   readonly fileOrigins: string[];
   readonly #rest: REST;
   #tokenRefused = false;
+  /** How far this machine's clock was from the monotonic one at the last call. */
+  #clockOffset = Date.now() - performance.now();
 
   constructor({ token, apiUrl }: DiscordSettings, isWaking?: IsWaking) {
     this.fileOrigins = apiUrl ? [...CDN, new URL(apiUrl).origin] : CDN;
@@ -93,6 +95,7 @@ export class Api {
     route: RouteLike,
     data: RequestData = {},
   ): Promise<T> {
+    this.#followClock();
     try {
       return (await this.#rest[method](route, data)) as T;
     } catch (error) {
@@ -104,6 +107,16 @@ export class Api {
       const known = classify(error, Boolean(data.files));
       throw known ? Object.assign(known, { discordCode: (error as DiscordAPIError).code }) : error;
     }
+  }
+
+  /** The SDK notes the end of each rate limit by this machine's clock, so after a jump back it would wait for hours. */
+  #followClock(): void {
+    const offset = Date.now() - performance.now();
+    if (offset < this.#clockOffset - SECOND) {
+      this.#rest.handlers.clear();
+      this.#rest.globalReset = -1;
+    }
+    this.#clockOffset = offset;
   }
 }
 
