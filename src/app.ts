@@ -14,7 +14,7 @@ import { loadTools } from "./config/tools.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
 import { serve } from "./http/server.ts";
-import { createModel } from "./models/index.ts";
+import { createModels } from "./models/index.ts";
 import { builtinPlugins } from "./plugins/index.ts";
 import { startServers } from "./plugins/servers.ts";
 import { localQueue } from "./queue/local.ts";
@@ -27,6 +27,7 @@ import { problemOf } from "./util/errors.ts";
 import { localUrl } from "./util/http.ts";
 import { randomId } from "./util/ids.ts";
 import type { Log } from "./util/log.ts";
+import { useNetwork } from "./util/network.ts";
 
 export interface AppOptions {
   log: Log;
@@ -35,6 +36,7 @@ export interface AppOptions {
   /** Beside the built-in ones. */
   plugins?: (Plugin | ((host: Host) => Plugin))[];
   location?: StoreLocation;
+  /** In place of every model that the settings name. */
   model?: Model;
   /** `sign-in` opens a port only where a tool server needs the OAuth callback. */
   serve?: "all" | "sign-in";
@@ -61,6 +63,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
   }
 
   try {
+    await useNetwork(settings.network);
     const ownTools = { name: "tools/", tools: await loadTools(settings) };
     const { db, close } = await openStore(location, { hold: true });
     started.push(close);
@@ -92,9 +95,10 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     assertPlugins(plugins);
 
     const metrics = createMetrics(db, http);
-    const model = options.model ?? createModel(settings.model, log);
+    const { model } = options;
+    const models = createModels(settings, log, model && (() => model));
     const { signIns } = servers.mcp;
-    const core = createCore({ settings, db, queue, model, platforms, plugins, signIns, log, metrics, ...replica });
+    const core = createCore({ settings, db, queue, models, platforms, plugins, signIns, log, metrics, ...replica });
 
     for (const plugin of others) {
       await plugin.start?.(host);

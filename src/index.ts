@@ -5,7 +5,7 @@ import type { Person } from "./agent/scope.ts";
 import { assertUniqueNames } from "./agent/tools.ts";
 import type { AgentOptions } from "./config/agent-options.ts";
 import { readOptions } from "./config/options.ts";
-import { createModel } from "./models/index.ts";
+import { createModels } from "./models/index.ts";
 import { startServers } from "./plugins/servers.ts";
 import { randomId } from "./util/ids.ts";
 import { silentLog as log } from "./util/log.ts";
@@ -26,7 +26,14 @@ export class Agent extends BaseAgent {
 
   /** Checks the options, and starts the servers in the background. */
   constructor(options: AgentOptions) {
-    const { model, servers, tools, prompt = DEFAULT_PROMPT, workspace = process.cwd(), ...rest } = readOptions(options);
+    const {
+      catalog,
+      servers,
+      tools,
+      prompt = DEFAULT_PROMPT,
+      workspace = process.cwd(),
+      ...rest
+    } = readOptions(options);
     const { timeZone: timezone } = Intl.DateTimeFormat().resolvedOptions();
     const person: Person = { id: "user", name: "user", standing: "member", groups: [], timezone };
     const place = { platform: "library", channel: "library" };
@@ -37,10 +44,7 @@ export class Agent extends BaseAgent {
 
     // Last, so that a wrong option leaves no process behind.
     const { plugins } = startServers(servers, { log, secrets: rest.secrets, sharedWorkspace: workspace });
-    super(
-      { ...rest, prompt, model: createModel(model, log), modelId: model.id, toolboxes: [own, ...plugins] },
-      session,
-    );
+    super({ ...rest, prompt, ...createModels(catalog, log)(), toolboxes: [own, ...plugins] }, session);
     this.#stopServers = () => Promise.all(plugins.map((plugin) => plugin.stop?.()));
   }
 

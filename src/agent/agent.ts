@@ -6,7 +6,7 @@ import { interrupt } from "./calls.ts";
 import { type Outcome, openStep } from "./history.ts";
 import type { History, MemorySession, Wait } from "./history-json.ts";
 import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
-import type { JsonObject, Usage } from "./model.ts";
+import { type JsonObject, sumOf, type Usage } from "./model.ts";
 import type { Session } from "./session.ts";
 import { awaitTools } from "./tools.ts";
 
@@ -18,7 +18,7 @@ export type AgentEvent =
   | { type: "tool_start"; id: string; name: string; args: JsonObject }
   /** A call that never started, such as a denied one, has this event alone. */
   | { type: "tool_end"; id: string; name: string; outcome: Outcome; text: string }
-  /** A server is not available, and the run goes on without its tools. */
+  /** The run goes on, but without a server's tools or a picture, or with a fallback model. */
   | { type: "warning"; text: string }
   /** `usage` is the whole task's, across its waits. */
   | { type: "done"; text: string; usage: Usage }
@@ -180,12 +180,16 @@ export class BaseAgent {
 
   *#translate(event: Exclude<LoopEvent, Ending>): Generator<AgentEvent> {
     if (event.type === "reply" || event.type === "compacted") {
-      this.#session.usage.input += event.usage.input;
-      this.#session.usage.output += event.usage.output;
+      this.#session.usage = sumOf(this.#session.usage, event.usage);
     } else if (event.type === "tool_end") {
       const { ran: _, ...end } = event;
       yield end;
-    } else if (event.type === "text" || event.type === "retract" || event.type === "tool_start") {
+    } else if (
+      event.type === "text" ||
+      event.type === "retract" ||
+      event.type === "tool_start" ||
+      event.type === "warning"
+    ) {
       yield structuredClone(event);
     }
   }

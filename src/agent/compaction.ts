@@ -2,7 +2,7 @@
 import { hasCode } from "../util/errors.ts";
 import { clip } from "../util/text.ts";
 import { type Entry, isRequest, type MessageEntry, type SummaryEntry } from "./history.ts";
-import { type Model, OVERFLOW, replyOf, type Usage } from "./model.ts";
+import { type ModelConfig, OVERFLOW, replyOf, sumOf, type Usage } from "./model.ts";
 import { inert, messageText, tag } from "./prompt.ts";
 
 /** Cautious for prose, about right for JSON and for scripts of three bytes a character. */
@@ -60,10 +60,7 @@ function tailStart(history: readonly Entry[], tokens: number): number {
   return start;
 }
 
-interface Summariser {
-  model: Model;
-  modelId: string;
-}
+type Summariser = Pick<ModelConfig, "model" | "modelId">;
 
 /** A summary that `replaces` the first entries, so that the history fits in `budget` tokens of the context `window`. */
 export async function compact(
@@ -105,7 +102,7 @@ async function summarise(
   window: number,
   signal: AbortSignal,
 ): Promise<{ text: string; usage: Usage }> {
-  const usage = { input: 0, output: 0 };
+  let usage: Usage = { input: 0, output: 0 };
   let length = Math.floor((window * transcript.length) / tokensIn(transcript) / 1.5);
   for (let at = 0; at < transcript.length; ) {
     const piece = transcript.slice(at, at + length).toWellFormed();
@@ -114,8 +111,7 @@ async function summarise(
     try {
       const reply = await replyOf(agent.model.stream({ model: agent.modelId, messages, tools: [] }, signal));
       summary = reply.text.trim() || summary;
-      usage.input += reply.usage.input;
-      usage.output += reply.usage.output;
+      usage = sumOf(usage, reply.usage);
       at += length;
     } catch (error) {
       if (!hasCode(error, OVERFLOW) || piece.length <= SMALLEST_PIECE) throw error;

@@ -48,6 +48,7 @@ const historySchema = z.array(
     shape("result", { callId: text, outcome: text, text }),
     shape("summary", { text, requests: z.array(message) }),
     shape("notice", { text }),
+    shape("warning", { text }),
     shape("decision", { callId: text, by: z.object({ name: text }), approved: z.boolean() }),
     shape("started", { callId: text, readOnly: z.boolean() }),
     shape("unsent", { callId: text }),

@@ -80,6 +80,8 @@ export type Entry =
   | SummaryEntry
   /** Tells the model something that no person said. With `nudge`, it asks whether it is really done. */
   | { kind: "notice"; text: string; nudge?: boolean }
+  /** Tells people, and not the model. `model` is one that takes over as a fallback. */
+  | { kind: "warning"; text: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
   /** Saved before the call runs. */
   | { kind: "started"; callId: string; tool: string; readOnly: boolean }

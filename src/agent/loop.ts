@@ -1,19 +1,15 @@
-import { hasCode, ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../util/errors.ts";
+import { type AskEvent, askModel } from "./ask.ts";
 import { type CallEvent, type CallOptions, type CallWait, runCalls } from "./calls.ts";
-import { compact, tokensIn, tokensOf } from "./compaction.ts";
 import { type Exit, exitOf } from "./exits.ts";
-import { type Entry, isRequest, openStep, type ReplyEntry, sinceLastEnd } from "./history.ts";
-import { type Model, type ModelEvent, OVERFLOW, replyOf, type Usage } from "./model.ts";
-import { loadPictures } from "./pictures.ts";
-import { toPrompt } from "./prompt.ts";
+import { type Entry, openStep, sinceLastEnd } from "./history.ts";
+import type { ModelConfig } from "./model.ts";
 import { repeatWarning, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
-import { prepareRequest, type Starting, type ToolConfig } from "./tools.ts";
+import type { ToolConfig } from "./tools.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
-export interface AgentConfig extends ToolConfig {
-  model: Model;
-  modelId: string;
+export interface AgentConfig extends ModelConfig, ToolConfig {
   maxSteps: number;
   /** After an answer that followed tool calls, asks the model once more whether it is done. */
   twoReplies?: boolean;
@@ -29,27 +25,14 @@ export type Wait = { type: "question"; question: string; options: string[] } | {
 /** A run's last event. `summary` is what the model gave to `task_complete`; `silent` means nothing to report. */
 export type Ending = { type: "done"; text: string; summary: string; silent: boolean } | { type: "waiting"; wait: Wait };
 
-export type LoopEvent =
-  | ModelEvent
-  | CallEvent
-  | Starting
-  /** The reply is whole, and in the history. */
-  | { type: "reply"; usage: Usage }
-  /** With `twoReplies`: the last reply was an answer, though more may follow. */
-  | { type: "answered" }
-  /** The older entries are summarised, and about to leave the history. */
-  | { type: "compacted"; usage: Usage }
-  | Ending;
+/** `answered` comes with `twoReplies`: the last reply was an answer, though more may follow. */
+export type LoopEvent = AskEvent | CallEvent | { type: "answered" } | Ending;
 
 const ASK_IF_DONE: Entry = {
   kind: "notice",
   nudge: true,
   text: "Your answer was posted. If the task needs more work, call a tool now. Otherwise reply with one word.",
 };
-
-/** The rest of the context window is left for the reply, and for the error in our estimate. */
-const FULL = 0.8;
-const MAX_COMPACTIONS = 3;
 
 /**
  * Ask the model, run the tools it called, repeat. The loop keeps no state of its own, so any process can resume it
@@ -75,6 +58,7 @@ export async function* runAgent(agent: AgentConfig, session: Session, options: R
     throwIfStuck(session.history);
     if (!hasSteps()) return yield* end(session, { type: "waiting", wait: { type: "limit" } });
 
+    session.append(...repeatWarning(session.history));
     yield* askModel(agent, session, options.signal);
   }
 }
@@ -102,56 +86,4 @@ function close(session: Session, exit: Exit, mayStaySilent: boolean): Ending {
   return { type: "done", text, summary, silent };
 }
 
-/** One model request, after a compaction if the history nears the context window or turns out to exceed it. */
-async function* askModel(agent: AgentConfig, session: Session, signal: AbortSignal): AsyncGenerator<LoopEvent> {
-  const aside = wasAskedIfDone(session.history);
-  session.append(...repeatWarning(session.history));
-
-  let window = agent.contextTokens;
-  for (let compactions = 0; ; compactions++) {
-    const { system, tools } = yield* prepareRequest(agent, session, signal);
-    const fixed = tokensIn(system) + tokensIn(JSON.stringify(tools));
-    const historyTokens = tokensOf(session.history);
-    // Where the prompt and the tools fill the window by themselves, no summary would help.
-    const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
-    if (!nearlyFull || compactions > 0) {
-      signal.throwIfAborted();
-      const messages = toPrompt(system, session.history, agent.vision ? await loadPictures(session) : undefined);
-      const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
-      const from = performance.now();
-      try {
-        const reply = aside ? await replyOf(stream) : yield* stream;
-        const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };
-        // A reply has no effect of its own, so it is saved with what follows: a call's start, a wait or the answer.
-        session.append({ kind: "reply", ...reply, ...about } satisfies ReplyEntry);
-        session.state.steps++;
-        return yield { type: "reply", usage: reply.usage };
-      } catch (error) {
-        if (!hasCode(error, OVERFLOW)) throw error;
-        window = Math.min(window, fixed + historyTokens);
-      }
-    }
-    if (compactions === MAX_COMPACTIONS) throw tooLarge();
-
-    const { summary, replaces } = await compact(agent, session.history, window, window * FULL - fixed, signal);
-    session.append(summary);
-    yield { type: "compacted", usage: summary.usage };
-    session.forget(replaces);
-    await session.save();
-  }
-}
-
 const usedTools = (history: readonly Entry[]): boolean => sinceLastEnd(history).some(({ kind }) => kind === "started");
-
-/** Whether the next reply answers `ASK_IF_DONE`, and no person. Such a reply is an aside, which nobody is shown. */
-function wasAskedIfDone(history: readonly Entry[]): boolean {
-  const isNudge = (entry?: Entry): boolean => entry?.kind === "notice" && entry.nudge === true;
-  return isNudge(history.findLast((entry) => isNudge(entry) || entry.kind === "reply" || isRequest(entry)));
-}
-
-const tooLarge = (): ThreadlingError =>
-  new ThreadlingError(
-    OVERFLOW,
-    "This does not fit the model's context window, even summarised.",
-    "Start afresh (in a thread, say `reset`) and send less at once, or use a larger window or fewer tools.",
-  );

@@ -1,4 +1,5 @@
 // The port between the loop and a model provider.
+import { ThreadlingError } from "../util/errors.ts";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -21,8 +22,20 @@ export interface Call {
 export interface Usage {
   input: number;
   output: number;
+  /** The part of `input` that the provider read from its cache. */
+  cached?: number;
+  /** In the unit of the model's `price`. Absent without one. */
+  cost?: number;
   /** The provider reported none, so it comes from the length of the text. */
   estimated?: boolean;
+}
+
+export function sumOf(a: Usage, b: Usage): Usage {
+  const sum: Usage = { input: a.input + b.input, output: a.output + b.output };
+  for (const key of ["cached", "cost"] as const) {
+    if ((a[key] ?? b[key]) !== undefined) sum[key] = (a[key] ?? 0) + (b[key] ?? 0);
+  }
+  return sum;
 }
 
 export interface Reply {
@@ -62,12 +75,27 @@ export type ModelEvent = { type: "text"; text: string } | { type: "retract" };
 /** The code of the `ThreadlingError` for a request that exceeds the context window. */
 export const OVERFLOW = "context-overflow";
 
+/** The code for a request that may have been refused for its pictures. */
+export const PICTURES_REFUSED = "model-vision";
+
+/** The model stays down, is out of credit or times out, so that another may do better. */
+export class Outage extends ThreadlingError {}
+
 export interface Model {
   /**
    * Yields text as it arrives and returns the whole reply, after bounded retries. Equal requests are sent as equal
    * bytes. Throws the signal's reason when aborted, and otherwise only a `ThreadlingError`.
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
+}
+
+/** A model, what it can take, and which one stands in for it. */
+export interface ModelConfig {
+  model: Model;
+  modelId: string;
+  vision: boolean;
+  contextTokens: number;
+  fallback?: ModelConfig;
 }
 
 /** The whole reply, with none of its text shown on the way. */

@@ -1,7 +1,7 @@
 // The session keeps pictures apart from the history, which only names them. A request carries the newest few.
 import { randomId } from "../util/ids.ts";
 import { LIMITS } from "../util/limits.ts";
-import type { Picture } from "./history.ts";
+import type { Entry, Picture } from "./history.ts";
 import type { Image } from "./model.ts";
 import type { Session } from "./session.ts";
 
@@ -19,16 +19,31 @@ export const keepPictures = (
     return { id, type, bytes: data.length };
   });
 
-/** The newest pictures of the history that fit in one request, by id. */
-export async function loadPictures(session: Pick<Session, "history" | "readText">): Promise<Map<string, Image>> {
-  const all = session.history.flatMap((entry) => ("images" in entry && entry.images) || []);
+const picturesIn = (entries: readonly Entry[]): Picture[] =>
+  entries.flatMap((entry) => ("images" in entry && entry.images) || []);
+
+/** The newest pictures of the history that fit in one request, by id and newest first. */
+export async function loadPictures(session: Session): Promise<Map<string, Image>> {
+  const wanted = picturesIn(session.history).filter(({ id }) => !session.state.refusedPictures?.includes(id));
   const loaded = new Map<string, Image>();
   let total = 0;
-  for (const { id, type, bytes } of all.slice(-LIMITS.picturesPerRequest).reverse()) {
+  for (const { id, type, bytes } of wanted.slice(-LIMITS.picturesPerRequest).reverse()) {
     total += bytes;
     if (total > LIMITS.pictureBytesPerRequest) break;
     const base64 = (await session.readText(id))?.text;
     if (base64) loaded.set(id, { type, base64 });
   }
   return loaded;
+}
+
+/** A refusal does not say which picture was wrong, or always how many are too many. So the older half goes. */
+export const fewerOf = (pictures: ReadonlyMap<string, Image>): Map<string, Image> =>
+  new Map([...pictures].slice(0, pictures.size > 1 ? Math.ceil(pictures.size / 2) : 0));
+
+/** Sends no picture again but these. Returns how many of the others the model has never seen. */
+export function keepOnly({ history, state }: Session, taken: ReadonlyMap<string, Image>): number {
+  const refused = (entries: readonly Entry[]): string[] =>
+    picturesIn(entries).flatMap(({ id }) => (taken.has(id) ? [] : id));
+  state.refusedPictures = refused(history);
+  return refused(history.slice(history.findLastIndex(({ kind }) => kind === "reply") + 1)).length;
 }

@@ -32,22 +32,22 @@ export function messageText(entry: MessageEntry): string {
 /**
  * The history as strict providers accept it: results follow their calls, and a user message follows neither a tool's
  * nor another user's. A longer history gives a prompt that extends this one, so that provider caches hit.
- * `loaded` holds the pictures to send, for a model with vision.
+ * `loaded` holds the pictures to send.
  */
 export function toPrompt(
   system: string,
   history: readonly Entry[],
-  loaded?: ReadonlyMap<string, Image>,
+  loaded: ReadonlyMap<string, Image> = new Map(),
 ): PromptMessage[] {
   const prompt: PromptMessage[] = [{ role: "system", text: system }];
   const steps = stepsOf(history).values();
   let ending: string | undefined;
 
   function addUser(body: string, pictures: Picture[] = []): void {
-    const shown = pictures.flatMap(({ id }) => loaded?.get(id) ?? []);
-    const missing = loaded ? pictures.length - shown.length : 0;
+    const shown = pictures.flatMap(({ id }) => loaded.get(id) ?? []);
+    const missing = pictures.length - shown.length;
     const text = missing
-      ? `${body}\n${tag("notice", {}, `${missing} of its pictures are left out, for newer ones.`)}`
+      ? `${body}\n${tag("notice", {}, `${missing} of its pictures are left out, so you cannot see them.`)}`
       : body;
     const role = prompt.at(-1)?.role;
     if (role === "tool" || (role === "user" && ending)) prompt.push({ role: "assistant", text: ending ?? "(working)" });
@@ -80,7 +80,7 @@ export function toPrompt(
     const results = calls.flatMap((call) => resultOf(step, call) ?? []);
     for (const result of results) prompt.push({ role: "tool", callId: result.callId, text: result.text || "(empty)" });
     const pictures = results.flatMap((result) => result.images ?? []);
-    if (loaded && pictures.length) addUser(tag("notice", {}, "The pictures that the tools returned."), pictures);
+    if (pictures.length) addUser(tag("notice", {}, "The pictures that the tools returned."), pictures);
   }
   return prompt;
 }

@@ -11,6 +11,8 @@ export interface SessionState {
   tainted?: boolean;
   /** The tools that `find_tools` has loaded. */
   loaded?: string[];
+  /** The pictures that a provider would not take, and that are sent no more. */
+  refusedPictures?: string[];
   /** By server: the process that holds this conversation's state. See `Tool.instance`. */
   instances?: Record<string, string>;
 }

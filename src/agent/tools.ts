@@ -103,12 +103,19 @@ export async function findTool(
 /** The step waits for servers that have yet to start. */
 export type Starting = { type: "starting"; problems: string[] };
 
+export interface Prepared {
+  system: string;
+  tools: ToolDefinition[];
+  /** Also those that the model is not sent. */
+  callable: ToolDefinition[];
+}
+
 /** The system prompt and the tools for the next model request. */
 export async function* prepareRequest(
   agent: ToolConfig,
   session: Session,
   signal: AbortSignal,
-): AsyncGenerator<Starting, { system: string; tools: ToolDefinition[] }> {
+): AsyncGenerator<Starting, Prepared> {
   let kit = await unlessAborted(signal, openFor(agent, session));
   if (kit.starting) {
     yield { type: "starting", problems: kit.problems };
@@ -121,6 +128,7 @@ export async function* prepareRequest(
   return {
     system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, session.state.prompt, missing]),
     tools: [...exitToolsUnder(agent.rules), ...kit.offered],
+    callable: [...EXIT_TOOLS, ...kit.tools],
   };
 }
 

@@ -1,11 +1,11 @@
 // Which agent serves a place: the settings of the whole bot, with the channel's own on top.
 import type { AgentConfig } from "../agent/loop.ts";
-import type { Model } from "../agent/model.ts";
 import type { ToolRule } from "../agent/rules.ts";
 import type { Place } from "../agent/scope.ts";
 import type { Toolbox } from "../agent/toolbox.ts";
 import { paragraphs } from "../agent/tools.ts";
 import type { Settings } from "../config/settings.ts";
+import type { Models } from "../models/index.ts";
 
 export interface Agents {
   at(place: Place): AgentConfig;
@@ -21,14 +21,14 @@ export const rulesAt = (settings: Settings, place: Place): ToolRule[] => [
   ...settings.tools,
 ];
 
-export const createAgents = (settings: Settings, model: Model, toolboxes: readonly Toolbox[]): Agents => ({
+export const createAgents = (settings: Settings, models: Models, toolboxes: readonly Toolbox[]): Agents => ({
   at(place) {
     const own = settings.channels[place.channel] ?? {};
+    const model = models(own.model);
     return {
-      model,
-      modelId: own.model ?? settings.model.id,
-      vision: own.vision ?? settings.vision,
-      contextTokens: own.contextTokens ?? settings.contextTokens,
+      ...model,
+      vision: own.vision ?? model.vision,
+      contextTokens: own.contextTokens ?? model.contextTokens,
       prompt: paragraphs([settings.prompt ?? DEFAULT_PROMPT, own.prompt]),
       maxSteps: own.limits?.maxSteps ?? settings.limits.maxSteps,
       twoReplies: settings.exit === "two-replies",

@@ -1,6 +1,7 @@
 // Puts the bot together: an inbox for each platform, the worker that takes turns, and the chores beside them.
-import type { Model } from "../agent/model.ts";
+
 import type { Settings } from "../config/settings.ts";
+import type { Models } from "../models/index.ts";
 import type { WakeQueue } from "../queue/queue.ts";
 import { forgetExpiredCredentials } from "../store/credentials.ts";
 import { removeOldThreads } from "../store/retention.ts";
@@ -29,7 +30,7 @@ interface Parts {
   settings: Settings;
   db: Db;
   queue: WakeQueue;
-  model: Model;
+  models: Models;
   platforms: readonly Platform[];
   plugins: readonly Plugin[];
   signIns: SignIns;
@@ -48,9 +49,9 @@ interface Core {
 }
 
 export function createCore(parts: Parts): Core {
-  const { settings, db, queue, model, platforms, plugins, signIns, log, metrics, replica, isWaking } = parts;
+  const { settings, db, queue, models, platforms, plugins, signIns, log, metrics, replica, isWaking } = parts;
   const wake = wakeThrough(queue, log);
-  const agents = createAgents(settings, model, plugins);
+  const agents = createAgents(settings, models, plugins);
   const words = plugins.flatMap((plugin) => plugin.commands ?? []);
   const commands = new Commands(words, { db, settings, agents, wake, log });
   const authorityOf: AuthorityOf = (place, task) => {

@@ -41,7 +41,12 @@ program
   .argument("[folder]", "where to write them", ".")
   .addOption(new Option("--platform <name>", "where the bot works").choices(["slack", "discord", "both", "terminal"]))
   .option("--model <id>", "the model")
-  .addOption(new Option("--provider <name>", "a Hugging Face inference provider").conflicts("endpointUrl"))
+  .addOption(
+    new Option(
+      "--provider <name>",
+      "anthropic, gemini, openrouter, mistral, ollama and others, or a Hugging Face provider",
+    ).conflicts("endpointUrl"),
+  )
   .option("--endpoint-url <url>", "an OpenAI-compatible server, in place of Hugging Face")
   .option("--tools <list>", "built-in tools: files,browser (the default), one of them, or none")
   .option("-y, --yes", "ask nothing, as when there is no terminal")

@@ -3,11 +3,14 @@ import type { History } from "../agent/history-json.ts";
 import type { Policy } from "../agent/rules.ts";
 import type { Tool } from "../agent/toolbox.ts";
 import type { OAuthSettings } from "../mcp/settings.ts";
+import type { ModelSettings } from "../models/settings.ts";
 
 /** `${env:NAME}` in a text is filled in from `process.env`, except in `prompt`. */
 export interface AgentOptions {
-  /** The model's id. Default `openai/gpt-oss-120b`. */
+  /** A name from `models`, or a model's id. Default `openai/gpt-oss-120b`. */
   model?: string;
+  /** Models by name, each with its own server, request fields and fallback. */
+  models?: Record<string, Partial<Omit<ModelSettings, "name">>>;
   /** A Hugging Face inference provider. Default `auto`. */
   provider?: string;
   /** The base of an OpenAI-compatible API, such as `http://localhost:11434/v1`. It wins over `provider`. */

@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import type { Environment } from "./environment.ts";
 import { resolvePath } from "./files.ts";
+import { readNetwork } from "./network.ts";
 import { suggest } from "./problems.ts";
 import type { Deployment, DiscordSettings, SlackSettings } from "./settings.ts";
 
@@ -23,6 +24,7 @@ export function readDeployment(env: Environment, cwd: string): Deployment {
     discord: readDiscord(env),
     ...readStoreSettings(env, cwd),
     http: readHttp(env),
+    network: readNetwork(env, cwd),
     secretKey,
     logLevel,
   };

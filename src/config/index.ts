@@ -1,11 +1,12 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
+import { asProxyUrl } from "../util/network.ts";
 import { readDeployment, readStoreSettings, type StoreSettings } from "./deployment.ts";
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { readModel } from "./model.ts";
+import { readModels } from "./model.ts";
 import { below, Problems, type Report } from "./problems.ts";
 import { agentKeys, foreignKeys } from "./schema.ts";
 import { secretsIn, secretsOf } from "./secrets.ts";
@@ -70,9 +71,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
   const settings: Omit<Settings, "secrets"> = {
     folder: path && folder,
     prompt: path && readPrompt(folder, problems),
-    model: readModel(file, env, variables, report),
-    vision: file.vision ?? AGENT_DEFAULTS.vision,
-    contextTokens: file.contextTokens ?? AGENT_DEFAULTS.contextTokens,
+    ...readModels(file, env, variables, report),
     exit: file.exit ?? "first-reply",
     followUps: file.followUps ?? "participants",
     servers: readServers(file, { folder, env, report, readEnvFile: (envFile) => readEnvFile(envFile, problems) }),
@@ -89,6 +88,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
   const secrets = secretsOf(settings, [
     ...[slack?.botToken, slack?.appToken, slack?.signingSecret, discord?.token, secretKey, http.metricsToken],
     ...[env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets, ...secretsIn("url", databaseUrl)],
+    ...Object.values(settings.network.variables).flatMap((value) => secretsIn("url", asProxyUrl(value))),
     ...sections.flatMap(([key, section]) => section.secrets?.(settings[key]) ?? []),
   ]);
   env.reportMisspelt();

@@ -1,8 +1,10 @@
-import type { ModelSettings } from "../models/index.ts";
+import { type Catalog, type ModelSettings, modelNamed } from "../models/settings.ts";
 import { ThreadlingError } from "../util/errors.ts";
-import { type Environment, urlFault, type Variable } from "./environment.ts";
-import { type Report, suggest } from "./problems.ts";
-import type { AgentFile } from "./schema.ts";
+import { Environment, urlFault, type Variable } from "./environment.ts";
+import { below, type Report, suggest } from "./problems.ts";
+import type { AgentFile, ModelEntry } from "./schema.ts";
+import { readHeaders } from "./servers.ts";
+import { AGENT_DEFAULTS } from "./settings.ts";
 import type { Variables } from "./variables.ts";
 
 /** The model client's list, repeated here so that reading the settings does not load the client. A test compares. */
@@ -14,8 +16,94 @@ export const PROVIDERS = [
 const REMOVED_PROVIDERS = ["nebius", "sambanova", "hyperbolic"];
 const HUGGING_FACE = /(^|\.)(huggingface\.co|hf\.co|huggingface\.cloud)$/;
 
-/** `env` wins over the file. */
-export function readModel(file: AgentFile, env: Environment, variables: Variables, report: Report): ModelSettings {
+/** What `body` cannot replace without breaking the request. */
+const OWN_FIELDS = ["model", "messages", "input", "system", "tools", "stream"];
+
+export function readModels(file: AgentFile, env: Environment, variables: Variables, report: Report): Catalog {
+  const { id, ...server } = readModel(file, env, variables, report);
+  const named = Object.entries(file.models ?? {}).map(([name, entry]) => [
+    name,
+    readNamed(name, entry, { server, env, variables, report: below(report, ["models", name]) }),
+  ]);
+  const models = Object.fromEntries(named);
+  checkFallbacks(models, below(report, ["models"]));
+  // Whoever lists models, and sets up no other, means the first of them.
+  const isImplied = !env.get("MODEL_ID") && !file.model && !server.endpointUrl && !server.apiKey;
+  const { vision = AGENT_DEFAULTS.vision, contextTokens = AGENT_DEFAULTS.contextTokens } = file;
+  const model = (isImplied && named[0]?.[1]) || modelNamed({ models, server }, id);
+  return { model: model as ModelSettings, models, server, vision, contextTokens };
+}
+
+interface Context {
+  /** The top-level one. */
+  server: Catalog["server"];
+  env: Environment;
+  variables: Variables;
+  report: Report;
+}
+
+function readNamed(name: string, entry: ModelEntry, context: Context): ModelSettings {
+  const { endpointUrl: _url, provider: _provider, apiKey: _key, headers, id = name, ...rest } = entry;
+  const { report } = context;
+  const server = serverOf(entry, context);
+  if (entry.api && entry.api !== "chat" && !server.endpointUrl) {
+    const usual = entry.api === "anthropic" ? "https://api.anthropic.com/v1" : "https://api.openai.com/v1";
+    report(["endpointUrl"], `is missing, and the API "${entry.api}" needs it`, `Give one such as "${usual}".`);
+  } else if (!server.endpointUrl && !server.apiKey) {
+    report(["apiKey"], "is missing", 'Give a Hugging Face token or the provider\'s key, or a server as "endpointUrl".');
+  }
+  for (const field of OWN_FIELDS.filter((one) => Object.hasOwn(entry.body ?? {}, one))) {
+    report(["body", field], "is written by the agent itself", "Remove it.");
+  }
+  return { ...rest, id, name, ...server, ...(headers && { headers: readHeaders({ headers }, report) }) };
+}
+
+/** The top-level key serves only the top-level server. `HF_TOKEN` serves any of Hugging Face's. */
+function serverOf(entry: ModelEntry, { server, env, variables, report }: Context): Catalog["server"] {
+  const bare = (url?: string): string | undefined => url?.replace(/\/+$/, "");
+  const isTopLevel = entry.endpointUrl
+    ? bare(entry.endpointUrl) === bare(server.endpointUrl)
+    : !entry.provider || entry.provider.toLowerCase() === server.provider;
+  const ownKey = keyInFile(entry, variables, report);
+  if (ownKey && /[^!-~]/.test(ownKey))
+    report(["apiKey"], "holds a space or another stray character", "Paste the key alone.");
+  if (isTopLevel && !entry.apiKey) return server;
+  const written = isTopLevel ? { ...server, apiKey: entry.apiKey } : entry;
+  const { id: _, ...own } = readModel(
+    written,
+    new Environment({ HF_TOKEN: env.get("HF_TOKEN") }, env.problems),
+    variables,
+    report,
+  );
+  return own;
+}
+
+function checkFallbacks(models: Catalog["models"], report: Report): void {
+  const next = new Map(Object.entries(models).map(([name, { fallback }]) => [name, fallback]));
+  for (const [name, fallback] of next) {
+    if (fallback && !next.has(fallback)) {
+      const others = [...next.keys()].filter((other) => other !== name);
+      report(
+        [name, "fallback"],
+        'is not a name in "models"',
+        others.length ? suggest(fallback, others) : "Add that model.",
+      );
+    }
+    const chain = new Set<string>();
+    for (let at = fallback; at && !chain.has(at); at = next.get(at)) chain.add(at);
+    if (!chain.has(name)) continue;
+    report([name, "fallback"], `leads in a cycle (${[name, ...chain].join(" → ")})`, "Remove one of these fallbacks.");
+    return;
+  }
+}
+
+/** The top-level model. `env` wins over the file. */
+export function readModel(
+  file: Pick<AgentFile, "model" | "provider" | "endpointUrl" | "apiKey">,
+  env: Environment,
+  variables: Variables,
+  report: Report,
+): ModelSettings {
   const { wording } = env.problems;
   const reportAt = (variable: Variable, key: string, what: string, remedy: string): void =>
     env.get(variable) ? env.report(variable, what, remedy) : report([key], what, remedy);
@@ -59,7 +147,11 @@ export function readModel(file: AgentFile, env: Environment, variables: Variable
   return { id, provider, apiKey: (provider === "auto" ? routed(ownKey) : ownKey) ?? routed(hfToken) };
 }
 
-function keyInFile({ apiKey }: AgentFile, variables: Variables, report: Report = () => {}): string | undefined {
+function keyInFile(
+  { apiKey }: { apiKey?: string },
+  variables: Variables,
+  report: Report = () => {},
+): string | undefined {
   const key = apiKey && variables.expand(apiKey, report, ["apiKey"]);
   return key && !key.includes("${") ? key : undefined;
 }

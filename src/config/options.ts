@@ -3,12 +3,12 @@ import { z } from "zod";
 import type { ToolRule } from "../agent/rules.ts";
 import { isTool } from "../agent/tool.ts";
 import type { Tool } from "../agent/toolbox.ts";
-import type { ModelSettings } from "../models/index.ts";
+import type { Catalog } from "../models/settings.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
 import type { AgentOptions } from "./agent-options.ts";
 import { bareToken, Environment } from "./environment.ts";
 import { resolvePath } from "./files.ts";
-import { isHuggingFace, readModel } from "./model.ts";
+import { isHuggingFace, readModels } from "./model.ts";
 import { below, Problems, type Report, reportRepeatedNames, type Wording } from "./problems.ts";
 import { type AgentFile, agentKeys, count, foreign, foreignKeys, rule, type ServerEntry, text } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
@@ -18,14 +18,12 @@ import { validate } from "./validate.ts";
 import { isRecord, Variables } from "./variables.ts";
 
 interface CheckedOptions {
-  model: ModelSettings;
+  catalog: Catalog;
   servers: ServerEntrySettings[];
   tools: Tool[];
   rules: ToolRule[];
   prompt?: string;
   maxSteps: number;
-  vision: boolean;
-  contextTokens: number;
   /** Absolute. */
   workspace?: string;
   secrets: string[];
@@ -50,7 +48,7 @@ const WORDING: Wording = {
 };
 
 const optionsSchema = z.strictObject({
-  ...agentKeys.pick({ model: true, provider: true, endpointUrl: true, apiKey: true }).shape,
+  ...agentKeys.pick({ model: true, models: true, provider: true, endpointUrl: true, apiKey: true }).shape,
   ...agentKeys.pick({ servers: true, mcpServers: true, inputs: true, vision: true, contextTokens: true }).shape,
   tools: z.array(z.unknown()).optional(),
   rules: z.array(rule.extend({ approvers: foreign, selfApprove: foreign })).optional(),
@@ -80,36 +78,36 @@ export function readOptions(options: AgentOptions): CheckedOptions {
   const file = { servers: [], ...given };
 
   const noOverrides = new Environment({}, problems);
-  const model = readModel(file, noOverrides, variables, report);
-  checkKey(file, model, variables, report, Boolean(expanded.apiKey || expanded.endpointUrl));
+  const catalog = readModels(file, noOverrides, variables, report);
+  checkKeys(file, catalog, variables, report, Boolean(expanded.apiKey || expanded.endpointUrl || catalog.model.name));
   for (const { entry, path } of serverEntries(file)) checkServer(entry, "workspace" in expanded, below(report, path));
   const servers = readServers(file, { folder, env: noOverrides, report, readEnvFile: () => ({}) });
   const checked = {
-    model,
+    catalog,
     servers,
     tools: readTools(tools, below(report, ["tools"])),
     rules: rules.map((one, index) => readRule(one, below(report, ["rules", index]))),
     prompt: given.prompt,
     maxSteps: given.maxSteps ?? AGENT_DEFAULTS.maxSteps,
-    vision: given.vision ?? AGENT_DEFAULTS.vision,
-    contextTokens: given.contextTokens ?? AGENT_DEFAULTS.contextTokens,
     workspace: given.workspace && resolvePath(folder, given.workspace),
-    secrets: secretsOf({ model, servers }, variables.secrets),
+    secrets: secretsOf({ ...catalog, servers }, variables.secrets),
   };
   problems.throwIfAny(checked.secrets);
   return checked;
 }
 
-function checkKey(file: AgentFile, model: ModelSettings, variables: Variables, report: Report, isGiven: boolean): void {
-  const { apiKey, endpointUrl } = model;
+function checkKeys(file: AgentFile, catalog: Catalog, variables: Variables, report: Report, isGiven: boolean): void {
+  const { apiKey, endpointUrl } = catalog.server;
   if (!isGiven) report(["apiKey"], "is missing", "Give a Hugging Face token, or your own server as `endpointUrl`.");
   // Reports a variable that is not set.
   if (file.apiKey) variables.expand(file.apiKey, report, ["apiKey"]);
   if (file.apiKey && !apiKey && !endpointUrl) {
     report(["apiKey"], "does not start with hf_", "A provider's own key needs `provider` or `endpointUrl` too.");
   }
-  if (apiKey === bareToken(process.env.HF_TOKEN ?? "") && endpointUrl && !isHuggingFace(endpointUrl)) {
-    report(["apiKey"], "is HF_TOKEN, which goes to Hugging Face only", "Give this server's own key, or none.");
+  for (const { name, apiKey, endpointUrl } of [{ name: "", ...catalog.server }, ...Object.values(catalog.models)]) {
+    if (apiKey !== bareToken(process.env.HF_TOKEN ?? "") || !endpointUrl || isHuggingFace(endpointUrl)) continue;
+    const path = name ? ["models", name, "apiKey"] : ["apiKey"];
+    report(path, "is HF_TOKEN, which goes to Hugging Face only", "Give this server's own key, or none.");
   }
 }
 

@@ -1,5 +1,6 @@
 // The shape of agent.json. A custom `error` is a remedy: it follows a sentence that names the key.
 import { z } from "zod";
+import { APIS } from "../models/settings.ts";
 
 export const text = z.string().trim().min(1);
 export const count = z.int().min(1);
@@ -94,6 +95,32 @@ export const rule = z.strictObject({
   selfApprove: z.boolean().optional().describe("false bars everyone who addressed the bot in the task."),
 });
 
+const perMillion = z.number().min(0);
+
+const model = z.strictObject({
+  id: text.optional().describe("Its id at its server. By default its name here."),
+  api: z.enum(APIS).optional().describe("Chat Completions (the default), Anthropic Messages or OpenAI Responses."),
+  provider: text.optional().describe("A Hugging Face inference provider."),
+  endpointUrl: text.optional().describe("The base of its API. With no provider either, the top-level one and its key."),
+  apiKey: text.optional().describe("Its key, best as ${env:NAME}."),
+  headers: strings.optional().describe("Sent with each request to it."),
+  body: z.record(z.string(), z.json()).optional().describe("Fields for each request, such as temperature."),
+  maxOutputTokens: count.optional().describe("The most that one reply may take, with its reasoning."),
+  contextTokens: count.optional().describe("The size of its context window."),
+  vision: z.boolean().optional().describe("Whether it can read pictures."),
+  timeoutSeconds: z
+    .number()
+    .positive()
+    .max(86_400, "Give up to a day's.")
+    .optional()
+    .describe("How long it may be silent."),
+  price: z
+    .strictObject({ input: perMillion, cachedInput: perMillion.optional(), output: perMillion })
+    .optional()
+    .describe("For a million tokens."),
+  fallback: text.optional().describe("The name of the model that takes over while this one is down."),
+});
+
 const channelLimits = {
   maxSteps: count.optional().describe("Model requests before the bot asks whether to go on. Default 25."),
   dailyTokens: z.int().min(0).nullable().optional().describe("Tokens a day, for everyone together."),
@@ -103,7 +130,7 @@ const channelLimits = {
 };
 
 const behaviour = {
-  model: text.optional().describe("The model's id. Default openai/gpt-oss-120b."),
+  model: text.optional().describe("A name from models, or a model's id. Default openai/gpt-oss-120b."),
   vision: z.boolean().optional().describe("Whether the model can read pictures. Default false."),
   contextTokens: count.optional().describe("The size of the model's context window. Default 128000."),
   followUps: z
@@ -133,6 +160,7 @@ export const agentKeys = z.object({
   provider: text.optional().describe("A Hugging Face inference provider. Default auto."),
   endpointUrl: text.optional().describe("The base of an OpenAI-compatible API. It wins over provider."),
   apiKey: text.optional().describe("The model's key, best as ${env:NAME}."),
+  models: z.record(text, model).optional().describe("Models by name, each with its own server and settings."),
   exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
   servers: z
     .union([z.array(server), z.record(z.string(), server)], { error: "Write a list of servers in [ ]." })
@@ -168,5 +196,6 @@ export const foreignKeys = {
 };
 
 export type AgentFile = z.infer<typeof agentKeys>;
+export type ModelEntry = z.infer<typeof model>;
 export type ServerEntry = z.infer<typeof server>;
 export type Input = z.infer<typeof input>;

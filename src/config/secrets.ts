@@ -34,23 +34,27 @@ export function secretsIn(name: string, value: string): string[] {
   return isCredentialName(name) && !isPath(value) ? [value, ...parts] : parts;
 }
 
-/** The secrets of a model and its tool servers, together with `others`. */
+const inMap = (values: Record<string, string>): string[] =>
+  Object.entries(values).flatMap(([name, value]) => secretsIn(name, value));
+
+/** The secrets of the models and the tool servers, together with `others`. */
 export function secretsOf(
-  { model, servers }: Pick<Settings, "model" | "servers">,
+  { server, models, servers }: Pick<Settings, "server" | "models" | "servers">,
   others: (string | undefined)[],
 ): string[] {
   const all = [
     ...others,
-    model.apiKey,
-    ...secretsIn("url", model.endpointUrl ?? ""),
+    ...[server, ...Object.values(models)].flatMap(({ apiKey, endpointUrl = "" }) => [
+      apiKey,
+      ...secretsIn("url", endpointUrl),
+    ]),
+    ...Object.values(models).flatMap(({ headers = {} }) => inMap(headers)),
     ...servers.flatMap(serverSecrets),
   ];
   return [...new Set(all.filter((secret): secret is string => Boolean(secret)))].sort();
 }
 
 function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
-  const inMap = (values: Record<string, string>): string[] =>
-    Object.entries(values).flatMap(([name, value]) => secretsIn(name, value));
   if (server.type === "stdio") {
     const flagOf = (index: number): string => server.args[index - 1]?.match(/^--[\w-]+$/)?.[0] ?? "";
     const inArgs = server.args.flatMap((arg, index) => secretsIn(arg.startsWith("--") ? "" : flagOf(index), arg));

@@ -131,7 +131,7 @@ function readProcess(
   };
 }
 
-function readHeaders(entry: ServerEntry, report: Report): Record<string, string> {
+export function readHeaders(entry: Pick<ServerEntry, "headers">, report: Report): Record<string, string> {
   const headers = asText(entry.headers);
   for (const [name, value] of Object.entries(headers)) {
     if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && /^[\t -~\u00a1-\u00ff]*$/.test(value)) continue;

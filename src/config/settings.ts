@@ -1,7 +1,8 @@
 import type { ToolRule } from "../agent/rules.ts";
-import type { ModelSettings } from "../models/index.ts";
+import type { Catalog } from "../models/settings.ts";
 import type { PluginSettings } from "../plugins/index.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
+import type { Network } from "../util/network.ts";
 
 type FollowUps = "participants" | "everyone" | "mention";
 
@@ -55,19 +56,17 @@ export interface Deployment {
   dataDir: string;
   databaseUrl?: string;
   http: { host: string; port: number; publicUrl?: string; metricsToken?: string };
+  network: Network;
   secretKey?: string;
   logLevel: string;
 }
 
 /** `agent.json`, the prompt file and the environment: checked, merged and with defaults filled in. */
-export interface Settings extends Deployment, PluginSettings {
+export interface Settings extends Catalog, Deployment, PluginSettings {
   /** Absent for the built-in agent. Paths are absolute. */
   folder?: string;
   /** From `AGENTS.md` or `PROMPT.md`. It replaces the default prompt. */
   prompt?: string;
-  model: ModelSettings;
-  vision: boolean;
-  contextTokens: number;
   exit: "first-reply" | "two-replies";
   followUps: FollowUps;
   servers: ServerEntrySettings[];

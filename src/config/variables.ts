@@ -40,11 +40,13 @@ export class Variables {
     if (Array.isArray(value)) return value.map((item, index) => expandAt(index, item));
     if (!isRecord(value)) return value;
     if (isServer(path) && value.disabled === true) return { disabled: true };
-    const holdsSettings = !["env", "headers"].includes(String(path.at(-1)));
+    const holdsSettings = !["env", "headers"].includes(String(path.at(-1))) && !isInBody(path);
     const isUnset = (item: unknown): boolean =>
-      item === undefined || (item === null ? path.at(-1) !== "limits" : item === "" && !path.length);
+      item === undefined || (item === null ? path.at(-1) !== "limits" && !isInBody(path) : item === "" && !path.length);
     const expandKey = (key: string, item: unknown): unknown =>
-      holdsSettings && AS_WRITTEN.includes(key) && !isServer([...path, key]) ? item : expandAt(key, item);
+      holdsSettings && AS_WRITTEN.includes(key) && !isServer([...path, key]) && path.join() !== "models"
+        ? item
+        : expandAt(key, item);
     const entries = Object.entries(value).filter(([, item]) => !isUnset(item));
     return Object.fromEntries(entries.map(([key, item]) => [key, expandKey(key, item)]));
   }
@@ -80,6 +82,7 @@ export class Variables {
   }
 }
 
+const isInBody = (path: Path): boolean => path[0] === "models" && path[2] === "body";
 const isServer = (path: Path): boolean => path.length === 2 && (path[0] === "servers" || path[0] === "mcpServers");
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

@@ -19,6 +19,7 @@ export function createMetrics(db: Db, { publicUrl, metricsToken }: Settings["htt
   });
   const runs = new Counter(named("runs_total", "Runs by how they ended.", "outcome"));
   const tokens = new Counter(named("tokens_total", "Model tokens.", "direction"));
+  const cachedTokens = new Counter(named("cached_tokens_total", "Those input tokens that came from a cache."));
   const errors = new Counter(named("platform_errors_total", "Sends that failed.", "platform", "code"));
   const firstWord = new Histogram({
     ...named("first_word_seconds", "From a model request to its first word."),
@@ -50,7 +51,8 @@ export function createMetrics(db: Db, { publicUrl, metricsToken }: Settings["htt
     route,
     run: (outcome) => runs.inc({ outcome }),
     firstWord: (ms) => firstWord.observe(ms / SECOND),
-    modelRequest(ms, { input, output }) {
+    modelRequest(ms, { input, output, cached = 0 }) {
+      cachedTokens.inc(cached);
       model.observe(ms / SECOND);
       tokens.inc({ direction: "input" }, input);
       tokens.inc({ direction: "output" }, output);

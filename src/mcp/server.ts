@@ -5,6 +5,7 @@ import { type Check, fault, ok, warning } from "../util/check.ts";
 import { explain, ThreadlingError } from "../util/errors.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
+import { networkVariables } from "../util/network.ts";
 import type { Catalog } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";
@@ -58,7 +59,13 @@ export function driverFor(settings: ServerSettings): Driver {
       const needsFolder = [...args, ...Object.values(env), cwd].some((text) => text?.includes(WORKSPACE));
       if (needsFolder) await mkdir(cwd?.includes(WORKSPACE) ? expand(cwd) : own, { recursive: true });
       const variables = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, expand(value)]));
-      return { type: "stdio", command, args: args.map(expand), env: variables, cwd: cwd && expand(cwd) };
+      return {
+        type: "stdio",
+        command,
+        args: args.map(expand),
+        env: { ...networkVariables(), ...variables },
+        cwd: cwd && expand(cwd),
+      };
     },
   };
 }

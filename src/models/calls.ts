@@ -1,10 +1,10 @@
 import { randomInt } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
+import { isObject, objectEnds } from "../agent/json.ts";
 import type { Call, JsonObject, ModelRequest } from "../agent/model.ts";
 import { parseJson } from "../util/text.ts";
 import { Interrupted, MAX_CALLS } from "./failure.ts";
-import { objectEnds } from "./json.ts";
-import { isObject, PLACEHOLDER } from "./schema.ts";
+import { PLACEHOLDER } from "./schema.ts";
 
 export interface CallDelta {
   index?: number | null;
@@ -32,6 +32,10 @@ export class CallCollector {
 
   constructor(request: ModelRequest) {
     this.#request = request;
+  }
+
+  get isEmpty(): boolean {
+    return !this.#drafts.length;
   }
 
   add(delta: CallDelta): void {
@@ -64,7 +68,12 @@ export class CallCollector {
         // A short id is a counter, which starts again once earlier turns are compacted away.
         const id = draft.id.length < ID_LENGTH || used.has(draft.id) ? newId() : draft.id;
         used.add(id);
-        calls.push({ id, name: draft.name, ...read, ...(draft.replay && !position && { replay: draft.replay }) });
+        calls.push({
+          id,
+          name: this.#nameIn(draft.name),
+          ...read,
+          ...(draft.replay && !position && { replay: draft.replay }),
+        });
       }
       if (calls.length > MAX_CALLS) throw new Interrupted("too-many-calls");
       await yieldTurn();
@@ -72,11 +81,21 @@ export class CallCollector {
     return calls;
   }
 
+  /** A server may leave a control token on the name, or the namespace in which its template lists the tools. */
+  #nameIn(written: string): string {
+    const name = written.replace(/<[|｜].*/s, "").trim();
+    const bare = name.replace(/^(functions|tools|default_api)[.:]|:\d+$/g, "");
+    return this.#isOffered(bare) ? bare : name;
+  }
+
+  #isOffered(name: string): boolean {
+    return this.#request.tools.some((tool) => tool.name === name);
+  }
+
   /** A different name is the rest of a split one, unless arguments have begun or both are whole names. */
   #startsAnother(draft: Draft, name: string): boolean {
     if (!name || !draft.name || name === draft.name) return false;
-    const isOffered = (candidate: string): boolean => this.#request.tools.some((tool) => tool.name === candidate);
-    return draft.json !== "" || (isOffered(draft.name) && isOffered(name));
+    return draft.json !== "" || (this.#isOffered(draft.name) && this.#isOffered(name));
   }
 }
 
@@ -91,7 +110,9 @@ async function readArguments(json: string, cut: boolean): Promise<Pick<Call, "ar
   if (!ends) return [{ args: {}, problem: "The arguments are nested too deeply, or hold too many values." }];
   const values = distinctObjects(json, ends).map(parseJson);
   if (values.length && values.every(isObject)) return values.map(({ [PLACEHOLDER]: _, ...args }) => ({ args }));
-  const problem = cut ? "The output limit cut the arguments short." : "The arguments are not a valid JSON object.";
+  const problem = cut
+    ? "The output limit cut the arguments short."
+    : "The arguments are not a valid JSON object. Make a proper tool call, and do not write it as text.";
   return [{ args: {}, problem }];
 }
 

@@ -1,9 +1,11 @@
-import { replyOf, type ToolDefinition } from "../agent/model.ts";
-import { type Check, fault, faultFrom, ok } from "../util/check.ts";
+import { OVERFLOW, type Reply, replyOf, type ToolDefinition } from "../agent/model.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../util/check.ts";
 import { explain, hasCode, ThreadlingError } from "../util/errors.ts";
+import { randomId } from "../util/ids.ts";
 import { MINUTE, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
-import { createModel, type ModelOptions, type ModelSettings } from "./index.ts";
+import { createModel, type ModelOptions } from "./index.ts";
+import type { ModelSettings } from "./settings.ts";
 
 /** Long enough for a local server to load its model on the first request. */
 const TIMEOUT_MS = 2 * MINUTE;
@@ -20,20 +22,57 @@ const NO_CALL = fault(
   "Use a model that is trained for tools. llama.cpp needs --jinja, and vLLM the model's --tool-call-parser.",
 );
 
-/** Whether the model answers, and whether it can call a tool. It makes one small request, with no retry. */
-export async function checkModel(settings: ModelSettings, log: Log, options?: Partial<ModelOptions>): Promise<Check[]> {
-  const model = createModel(settings, log, { retries: 0, stallMs: 30 * SECOND, ...options });
-  const messages = [{ role: "user", text: 'Call the tool ping with the word "hello".' } as const];
-  const request = { model: settings.id, messages, tools: [PING] };
+/** More tokens than the 4,096 to which Ollama cuts by default. Each of these words is at least one. */
+const LONG_PROMPT = { words: 6000, filler: "one two three four five six seven eight nine ten " };
+/** No server's window is this small, so a lower count says nothing. */
+const SMALLEST_WINDOW = 1000;
+
+type Options = Partial<ModelOptions>;
+
+/** One request, with no retry. */
+function ask(settings: ModelSettings, log: Log, text: string, options?: Options): Promise<Reply> {
+  const ms = settings.timeoutSeconds ? settings.timeoutSeconds * SECOND : TIMEOUT_MS;
+  const model = createModel(settings, log, { retries: 0, ...options });
+  const request = { model: settings.id, messages: [{ role: "user", text } as const], tools: [PING] };
+  return replyOf(model.stream(request, AbortSignal.timeout(ms)));
+}
+
+/** Whether the model answers, and whether it can call a tool. */
+export async function checkModel(settings: ModelSettings, log: Log, options?: Options): Promise<Check[]> {
   const answers = ok("Model", `${settings.id} answers.`);
   try {
-    const { calls } = await replyOf(model.stream(request, AbortSignal.timeout(TIMEOUT_MS)));
+    const { calls } = await ask(settings, log, 'Call the tool ping with the word "hello".', options);
     const hasCalled = calls.some((call) => call.name === PING.name && !call.problem);
     return [answers, hasCalled ? ok("Tool calling", "The model called a test tool.") : NO_CALL];
   } catch (error) {
     if (hasCode(error, "model-tools")) return [answers, faultFrom("Tool calling", error)];
     if (error instanceof ThreadlingError) return [faultFrom("Model", error)];
     const detail = `The model did not finish a short answer: ${explain(error)}.`;
-    return [fault("Model", detail, "Check the load on its server, or use a smaller model.")];
+    return [fault("Model", detail, "Check the load on its server, or give it a longer `timeoutSeconds`.")];
+  }
+}
+
+/** Whether the server reads all of a long prompt. It says so by its count of tokens, or else by a word at the start. */
+export async function checkWindow(settings: ModelSettings, contextTokens: number, log: Log): Promise<Check[]> {
+  const name = "Context window";
+  const remedy = `Give the server a window of ${contextTokens} tokens (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp), or lower "contextTokens".`;
+  const words = Math.min(LONG_PROMPT.words, Math.floor(contextTokens * 0.07) * 10);
+  // New each time, since some servers do not count what they had cached.
+  const word = `w${randomId().slice(0, 6)}`;
+  const text = `The word is "${word}".\n${LONG_PROMPT.filler.repeat(words / 10)}\nCall the tool ping with the word from the first line.`;
+  try {
+    const { usage, calls } = await ask(settings, log, text);
+    const counted = usage.estimated || usage.input < SMALLEST_WINDOW ? undefined : usage.input;
+    if (counted && counted < words * 0.9) {
+      return [fault(name, `The server silently cut a prompt of over ${words} tokens to ${counted}.`, remedy)];
+    }
+    if (counted || JSON.stringify(calls).includes(word))
+      return [ok(name, `A prompt of ${words} words was read whole.`)];
+    return [
+      warning(name, `The model missed the start of a prompt of ${words} words, so the server may cut it.`, remedy),
+    ];
+  } catch (error) {
+    if (hasCode(error, OVERFLOW)) return [warning(name, `The server refuses a prompt of ${words} words.`, remedy)];
+    return [warning(name, `A long prompt could not be tried. ${explain(error)}`)];
   }
 }

@@ -1,68 +1,134 @@
+// A model as the loop sees it: one of three wires, with retries, and with what was learned of its server.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Model, ModelEvent, ModelRequest, Reply } from "../agent/model.ts";
+import {
+  type Model,
+  type ModelConfig,
+  type ModelEvent,
+  type ModelRequest,
+  Outage,
+  type Reply,
+  type Usage,
+} from "../agent/model.ts";
 import { MINUTE, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
+import { fetchPatiently } from "../util/network.ts";
 import { type Failure, failureOf, waitTooLong } from "./failure.ts";
+import { adapt, isLasting, type Quirk, type Quirks } from "./quirks.ts";
+import { originOf, withOrigin, withOwnReasoning } from "./replay.ts";
 import { ReplyReader } from "./reply.ts";
-import { adapt, type Quirk, toBody } from "./request.ts";
-import { streamChunks, type TransportOptions } from "./transport.ts";
-
-export interface ModelSettings {
-  id: string;
-  /** Exactly one of `provider` and `endpointUrl` is set. */
-  provider?: string;
-  endpointUrl?: string;
-  /** The key that this host may see: `HF_TOKEN` only for Hugging Face's. */
-  apiKey?: string;
-}
+import { type Catalog, type ModelSettings, modelNamed } from "./settings.ts";
+import { streamPieces, type TransportOptions } from "./transport.ts";
+import type { Wire } from "./wire.ts";
 
 export interface ModelOptions extends TransportOptions {
   retries: number;
   /** Before the first retry. It doubles with each further one. */
   backoffMs: number;
   longestWaitMs: number;
+  /** With a fallback: no retry of an outage begins later than this after the first try. */
+  handOverMs: number;
+  /** With a fallback: how long the model is skipped after an outage. */
+  skipMs: number;
 }
 
-const DEFAULTS: ModelOptions = {
-  retries: 4,
-  backoffMs: SECOND / 2,
-  longestWaitMs: MINUTE,
-  // A local server says nothing while it reads a long prompt. Node's fetch itself waits no longer than this.
-  firstOutputMs: 5 * MINUTE,
-  stallMs: 2 * MINUTE,
-  fetch: (url, init) => fetch(url, init),
+/** Each library is loaded only when a model needs it. */
+const WIRES = {
+  chat: () => import("./wires/chat.ts"),
+  anthropic: () => import("./wires/anthropic.ts"),
+  responses: () => import("./wires/responses.ts"),
 };
 
+function defaultsFor({ timeoutSeconds }: ModelSettings): ModelOptions {
+  // A local server says nothing while it reads a long prompt.
+  const firstOutputMs = timeoutSeconds ? timeoutSeconds * SECOND : 5 * MINUTE;
+  return {
+    retries: 4,
+    backoffMs: SECOND / 2,
+    longestWaitMs: MINUTE,
+    handOverMs: 2 * SECOND,
+    skipMs: MINUTE,
+    firstOutputMs,
+    stallMs: timeoutSeconds ? firstOutputMs : 2 * MINUTE,
+    fetch: (url, init) => fetchPatiently(url, init, firstOutputMs),
+  };
+}
+
+/** Gives the model with a name or an id, by default the agent's own, and its fallbacks. */
+export type Models = (name?: string) => ModelConfig;
+
+export function createModels(catalog: Catalog, log: Log, make = createModel): Models {
+  const made = new Map<string, Model>();
+  function configOf(settings: ModelSettings, visionByDefault: boolean): ModelConfig {
+    const { id, name = id, vision = visionByDefault, contextTokens = catalog.contextTokens, fallback } = settings;
+    const model = made.get(name) ?? make(settings, log);
+    made.set(name, model);
+    const next = fallback === undefined ? undefined : configOf(modelNamed(catalog, fallback), false);
+    return { model, modelId: id, vision, contextTokens, fallback: next };
+  }
+  return (name) => configOf(name === undefined ? catalog.model : modelNamed(catalog, name), catalog.vision);
+}
+
 export function createModel(settings: ModelSettings, log: Log, overrides: Partial<ModelOptions> = {}): Model {
-  const options = { ...DEFAULTS, ...overrides };
-  const learned = new Map<string, ReadonlySet<Quirk>>();
+  const options = { ...defaultsFor(settings), ...overrides };
+  const learned = new Map<string, Quirks>();
+  let down: { error: Outage; until: number } | undefined;
 
   async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
+    if (down && performance.now() < down.until) throw down.error;
+    try {
+      return yield* withRetries(request, signal);
+    } catch (error) {
+      if (settings.fallback && error instanceof Outage) down = { error, until: performance.now() + options.skipMs };
+      throw error;
+    }
+  }
+
+  async function* withRetries(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
+    const { wire }: { wire: Wire } = await WIRES[settings.api ?? "chat"]();
     const { model } = request;
+    const origin = originOf(model, settings);
+    const handOverAt = settings.fallback ? performance.now() + options.handOverMs : Number.POSITIVE_INFINITY;
     const failures: Failure[] = [];
-    let quirks = learned.get(model) ?? new Set<Quirk>();
+    let quirks: Quirks = learned.get(model) ?? new Set<Quirk>();
+
+    function prepare(quirks: Quirks): ReturnType<Wire["prepare"]> {
+      const { call, fields } = wire.prepare(withOwnReasoning(request, origin, quirks), settings, quirks);
+      // Claude refuses to go on thinking after calls that came without a thought, such as another model's.
+      const { thinking, ...body } = settings.body ?? {};
+      return { call, fields: { ...fields, ...(quirks.has("no-thinking") ? body : settings.body) } };
+    }
+
     for (;;) {
       const reader = new ReplyReader(request, quirks);
       try {
-        const reply = yield* reader.read(streamChunks(toBody(request, quirks), settings, options, signal));
+        const reply = yield* reader.read(streamPieces(wire, prepare(quirks), settings, options, signal));
         // Only a request that worked teaches anything: an error's wording can mislead.
-        learned.set(model, new Set([...(learned.get(model) ?? []), ...quirks, ...reader.quirks]));
-        return reply;
+        learned.set(model, new Set([...(learned.get(model) ?? []), ...quirks, ...reader.quirks].filter(isLasting)));
+        return withOrigin({ ...reply, usage: priced(reply.usage, settings) }, origin, quirks);
       } catch (error) {
         signal.throwIfAborted();
         const failure = failureOf(error, request, settings);
-        const adapted = failure.refusal ? adapt(request, quirks, failure.refusal) : undefined;
+        if (reader.hasShownText) yield { type: "retract" };
+        const adapted = failure.refusal ? adapt(prepare, quirks, failure.refusal) : undefined;
         const waitMs = adapted ? 0 : waitAfter(failure, failures, options);
+        if (failure.error instanceof Outage && performance.now() + waitMs > handOverAt) throw failure.error;
         if (adapted) quirks = adapted;
         else failures.push(failure);
         log.warn({ model, code: failure.error.code, waitMs }, "The model request failed, and is tried again");
-        if (reader.hasShownText) yield { type: "retract" };
         await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
     }
   }
 
   return { stream };
+}
+
+function priced(usage: Usage, { price }: ModelSettings): Usage {
+  if (!price) return usage;
+  const { input, output, cached = 0 } = usage;
+  const perMillion =
+    (input - cached) * price.input + cached * (price.cachedInput ?? price.input) + output * price.output;
+  return { ...usage, cost: perMillion / 1e6 };
 }
 
 /** How long to wait before the next try. Throws the failure's error when there is to be none. */

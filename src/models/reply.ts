@@ -1,54 +1,37 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { JsonObject, ModelEvent, ModelRequest, Reply, Usage } from "../agent/model.ts";
 import { head } from "../util/text.ts";
-import { CallCollector, type CallDelta } from "./calls.ts";
+import { CallCollector } from "./calls.ts";
 import { Interrupted } from "./failure.ts";
-import type { Quirk } from "./request.ts";
+import type { Quirk, Quirks } from "./quirks.ts";
+import { TextCallFilter } from "./text-calls.ts";
 import { ThinkFilter } from "./think.ts";
-
-interface Delta {
-  content?: string | { type?: string; text?: string }[] | null;
-  refusal?: unknown;
-  reasoning?: unknown;
-  reasoning_content?: unknown;
-  extra_content?: unknown;
-  tool_calls?: CallDelta[] | null;
-}
-
-/** A stream's chunk as providers really send it: any part may be missing. */
-export type Chunk = {
-  choices?: { delta?: Delta | null; finish_reason?: string | null }[] | null;
-  usage?: { prompt_tokens?: unknown; completion_tokens?: unknown } | null;
-} | null;
+import type { Piece } from "./wire.ts";
 
 const CHARS_PER_TURN = 64 * 1024;
 const CHARS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1000;
 
-/** False for the chunks that a server sends before the model has produced anything, or only to keep the line open. */
-export function hasOutput(chunk: Chunk): boolean {
-  const delta = chunk?.choices?.[0]?.delta ?? {};
-  return Boolean(delta.content || delta.reasoning || delta.reasoning_content || delta.tool_calls?.length);
-}
-
-/** Assembles one reply from its chunks. */
+/** Assembles one reply from its pieces. Text passes two filters: for reasoning, and for calls written as text. */
 export class ReplyReader {
   readonly #request: ModelRequest;
   readonly #think: ThinkFilter;
+  readonly #answer: TextCallFilter;
   readonly #calls: CallCollector;
-  readonly #replay: JsonObject = {};
+  #replay: JsonObject = {};
   #usage: Partial<Usage> = {};
   #outputChars = 0;
-  #finish: string | undefined;
+  #finish: Piece["finish"];
 
-  constructor(request: ModelRequest, quirks: ReadonlySet<Quirk>) {
+  constructor(request: ModelRequest, quirks: Quirks) {
     this.#request = request;
     this.#think = new ThinkFilter(quirks.has("unopened-think"));
+    this.#answer = new TextCallFilter(request.tools.map(({ name }) => name));
     this.#calls = new CallCollector(request);
   }
 
   get hasShownText(): boolean {
-    return this.#think.text !== "";
+    return this.#answer.text !== "";
   }
 
   /** What this reply showed about its model. */
@@ -56,21 +39,24 @@ export class ReplyReader {
     return this.#think.sawUnopened ? ["unopened-think"] : [];
   }
 
-  async *read(chunks: AsyncIterable<Chunk>): AsyncGenerator<ModelEvent, Reply> {
-    for await (const chunk of chunks) {
-      for (let rest = this.#take(chunk); rest; ) {
+  async *read(pieces: AsyncIterable<Piece>): AsyncGenerator<ModelEvent, Reply> {
+    for await (const piece of pieces) {
+      for (let rest = this.#take(piece); rest; ) {
         const text = rest.length > CHARS_PER_TURN ? head(rest, CHARS_PER_TURN) : rest;
-        for (const event of this.#think.push(text)) yield event;
+        for (const event of this.#answer.filter(this.#think.push(text))) yield event;
         rest = rest.slice(text.length);
         if (rest) await yieldTurn();
       }
     }
-    if (!this.#finish || ["error", "abort"].includes(this.#finish)) throw new Interrupted("cut");
-    if (this.#finish === "content_filter") throw new Interrupted("filtered");
-    const truncated = ["length", "model_length", "max_tokens"].includes(this.#finish);
-    yield* this.#think.end(truncated);
+    if (!this.#finish || this.#finish === "error") throw new Interrupted("cut");
+    if (this.#finish === "filtered") throw new Interrupted("filtered");
+    const truncated = this.#finish === "length";
+    yield* this.#answer.filter(this.#think.end(truncated));
+    const written = yield* this.#answer.end();
+    // A server that understood the calls may leave their text in as well.
+    if (this.#calls.isEmpty) for (const [index, call] of written.entries()) this.#calls.add({ index, function: call });
     return {
-      text: this.#think.text,
+      text: written.length ? this.#answer.text.trimEnd() : this.#answer.text,
       calls: await this.#calls.finish(truncated),
       usage: this.#countUsage(),
       ...(truncated && { truncated }),
@@ -78,49 +64,29 @@ export class ReplyReader {
     };
   }
 
-  /** Returns the text in the chunk, and keeps all else. */
-  #take(chunk: Chunk): string {
-    if (chunk?.usage) {
-      this.#usage = { input: count(chunk.usage.prompt_tokens), output: count(chunk.usage.completion_tokens) };
-    }
-    const choice = chunk?.choices?.[0];
-    const delta = choice?.delta ?? {};
-    this.#finish = choice?.finish_reason || this.#finish;
-    for (const field of ["reasoning", "reasoning_content"] as const) {
-      const text = delta[field];
-      if (typeof text !== "string" || !text) continue;
-      this.#replay[field] = `${this.#replay[field] ?? ""}${text}`;
-      this.#outputChars += text.length;
-      this.#think.mayClose = false;
-    }
-    if (delta.extra_content) this.#replay.extra_content = delta.extra_content;
-    for (const call of delta.tool_calls ?? []) {
+  /** Returns the text in the piece, and keeps all else. */
+  #take({ text = "", reasoning = "", calls = [], usage, finish, replay }: Piece): string {
+    this.#usage = usage ?? this.#usage;
+    this.#finish = finish ?? this.#finish;
+    this.#replay = replay ?? this.#replay;
+    if (reasoning) this.#think.mayClose = false;
+    for (const call of calls) {
       this.#calls.add(call);
       this.#outputChars += `${call.function?.name ?? ""}${call.function?.arguments ?? ""}`.length;
     }
-    const text = textOf(delta);
-    this.#outputChars += text.length;
+    this.#outputChars += text.length + reasoning.length;
     return text;
   }
 
   #countUsage(): Usage {
-    const { input, output } = this.#usage;
-    if (input && output !== undefined) return { input, output };
+    const { input, output, cached } = this.#usage;
+    if (input && output !== undefined) return { input, output, ...(cached && { cached: Math.min(cached, input) }) };
     return {
       input: input || estimateInput(this.#request),
       output: output || Math.ceil(this.#outputChars / CHARS_PER_TOKEN),
       estimated: true,
     };
   }
-}
-
-const count = (value: unknown): number | undefined =>
-  typeof value === "number" && value >= 0 ? Math.round(value) : undefined;
-
-/** Mistral sends a list of parts, with its reasoning among them. */
-function textOf({ content, refusal }: Delta): string {
-  if (Array.isArray(content)) return content.map((part) => (part.type === "text" && part.text) || "").join("");
-  return String(content || refusal || "");
 }
 
 function estimateInput({ messages, tools }: ModelRequest): number {

@@ -1,5 +1,5 @@
+import { isObject, MAX_JSON_DEPTH, resolveRef } from "../agent/json.ts";
 import type { JsonObject } from "../agent/model.ts";
-import { MAX_JSON_DEPTH } from "./json.ts";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const COMBINATIONS = ["allOf", "anyOf", "oneOf"];
@@ -9,9 +9,6 @@ const MAX_DEPTH = 32;
 
 /** The parameter given to a tool that has none, for servers that refuse an empty list. */
 export const PLACEHOLDER = "_unused";
-
-export const isObject = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const normalised = new WeakMap<JsonObject, JsonObject>();
 
@@ -32,9 +29,9 @@ export function withPlaceholder(schema: JsonObject): JsonObject {
 
 /** The top level must be an object with its own properties: no reference, and no choice between shapes. */
 function asPlainObject(root: JsonObject): JsonObject {
-  const { $ref, allOf, anyOf, oneOf, not, enum: _, ...own } = { ...resolve(root.$ref, root), ...root };
+  const { $ref, allOf, anyOf, oneOf, not, enum: _, ...own } = { ...resolveRef(root.$ref, root), ...root };
   const propertiesOf = (shape: unknown): unknown =>
-    isObject(shape) && (shape.properties ?? resolve(shape.$ref, root)?.properties);
+    isObject(shape) && (shape.properties ?? resolveRef(shape.$ref, root)?.properties);
   // A set, as many references to one large shape would multiply it.
   const shapes = [...new Set([allOf, anyOf, oneOf, own].flat().map(propertiesOf))];
   const properties: JsonObject = {};
@@ -63,8 +60,9 @@ function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
   }
   // llama.cpp turns patterns into a grammar, and can do so for few of them. The model still reads it here.
   if (typeof pattern === "string") schema.description = `${schema.description ?? ""} Pattern: ${pattern}`.trim();
-  if (!resolve(schema.$ref, root)) delete schema.$ref;
-  if (!Array.isArray(schema.required)) delete schema.required;
+  if (!resolveRef(schema.$ref, root)) delete schema.$ref;
+  // Groq refuses an empty list.
+  if (!Array.isArray(schema.required) || !schema.required.length) delete schema.required;
   const types = [schema.type].flat();
   if (!types.every((type) => TYPES.includes(type))) delete schema.type;
   if (types.includes("array")) schema.items ??= {};
@@ -74,12 +72,4 @@ function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
     schema.additionalProperties ??= true;
   }
   return schema;
-}
-
-/** What a local reference points to, unless that is in a part of the top level that is not sent. */
-function resolve(ref: unknown, root: JsonObject): JsonObject | undefined {
-  if (typeof ref !== "string" || !/^#\/(\$defs|definitions|properties)\//.test(ref)) return undefined;
-  const step = (node: unknown, key: string): unknown => (Object.hasOwn(Object(node), key) ? Object(node)[key] : null);
-  const target = ref.split("/").slice(1).reduce(step, root);
-  return isObject(target) ? target : undefined;
 }

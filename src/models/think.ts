@@ -1,12 +1,23 @@
 import type { ModelEvent } from "../agent/model.ts";
+import { MarkSplitter, marksOf, OPENING_QUOTE } from "./marks.ts";
 
-const OPEN = "<think>";
-const CLOSE = "</think>";
-const MARKS = /(<\/?think>|```)/;
-const OPENING_QUOTE = /(^|[\s([{=,:*])[`"']$/;
+/** Each opening tag with its closing one, in lower case. */
+const TAGS = new Map([
+  ...["think", "thinking", "thought", "reasoning", "seed:think"].map((name) => [`<${name}>`, `</${name}>`] as const),
+  ["[think]", "[/think]"],
+  ["◁think▷", "◁/think▷"],
+  ["<|start_thinking|>", "<|end_thinking|>"],
+  ["<|begin_of_thought|>", "<|end_of_thought|>"],
+  ["<|channel>thought", "<channel|>"],
+  ["<|channel|>analysis<|message|>", "<|end|>"],
+]);
+const CLOSERS = new Set(TAGS.values());
+/** What gpt-oss puts between its reasoning and its answer. */
+const FILLERS = ["<|start|>assistant", "<|channel|>final<|message|>"];
+const MARKS = marksOf([...TAGS.keys(), ...CLOSERS, ...FILLERS, "```"]);
 
 /**
- * Takes `<think>` reasoning out of streamed text. Some chat templates write the opening tag themselves, so that only
+ * Takes reasoning in tags such as `<think>` out of streamed text. Some chat templates write the opening tag themselves, so that only
  * the closing one arrives; until it does, such reasoning looks like an answer.
  */
 export class ThinkFilter {
@@ -19,8 +30,9 @@ export class ThinkFilter {
   #state: "start" | "thinking" | "unsure" | "answer" = "start";
   #holds: boolean;
   #held = "";
-  /** The end of the input, where it may be the start of a mark. */
-  #pending = "";
+  readonly #splitter = new MarkSplitter(MARKS);
+  /** The tag that ends the reasoning under way. */
+  #closer?: string;
   #previous = "";
   #inFence = false;
   /** The text that this push has brought so far. It goes out as one event, however many marks it holds. */
@@ -33,16 +45,12 @@ export class ThinkFilter {
 
   *push(text: string): Generator<ModelEvent> {
     if (this.#state === "answer") {
-      yield* this.#emit(this.#pending + text);
-      this.#pending = "";
+      yield* this.#emit(this.#splitter.pending + text);
+      this.#splitter.pending = "";
       return;
     }
     const hadText = this.text !== "";
-    const parts = (this.#pending + text).split(MARKS);
-    const last = parts.pop() ?? "";
-    const partial = partialMarkAt(last);
-    this.#pending = last.slice(partial);
-    for (const part of [...parts, last.slice(0, partial)]) if (part) this.#take(part);
+    for (const part of this.#splitter.split(text)) this.#take(part);
     if (hadText && !this.text) yield { type: "retract" };
     const fresh = this.#fresh.splice(0).join("");
     if (this.#holds && this.#state === "unsure") this.#held += fresh;
@@ -52,23 +60,31 @@ export class ThinkFilter {
   /** Held text was the answer after all, unless the output limit ended it before a tag could. */
   *end(truncated: boolean): Generator<ModelEvent> {
     if (this.#state === "thinking" || (truncated && this.#held)) return;
-    const rest = this.#held + this.#pending;
+    const rest = this.#held + this.#splitter.pending;
     yield* this.#emit(this.text ? rest : rest.trimStart());
   }
 
   #take(part: string): void {
+    const mark = part.toLowerCase();
     if (this.#state === "answer") this.#fresh.push(part);
-    else if (this.#state === "unsure") this.#takeUnsure(part);
-    else if (part === CLOSE) this.#closed();
-    else if (part === OPEN) this.#state = "thinking";
-    else if (this.#state === "start" && part.trim()) {
+    else if (this.#state === "unsure") this.#takeUnsure(part, mark);
+    else if (this.#state === "thinking") {
+      if (mark === this.#closer) this.#closed();
+    } else if (CLOSERS.has(mark) || FILLERS.includes(mark)) this.#closed();
+    else if (TAGS.has(mark)) [this.#state, this.#closer] = ["thinking", TAGS.get(mark)];
+    else if (part.trim()) {
       this.#state = this.mayClose ? "unsure" : "answer";
       this.#take(part.trimStart());
     }
   }
 
-  #takeUnsure(part: string): void {
-    if (part === CLOSE && !OPENING_QUOTE.test(this.#previous) && (this.#holds || !this.#inFence)) {
+  #takeUnsure(part: string, mark: string): void {
+    if (
+      CLOSERS.has(mark) &&
+      mark !== "<|end|>" &&
+      !OPENING_QUOTE.test(this.#previous) &&
+      (this.#holds || !this.#inFence)
+    ) {
       this.text = "";
       this.#fresh = [];
       this.sawUnopened = true;
@@ -77,7 +93,7 @@ export class ThinkFilter {
     }
     if (part === "```") this.#inFence = !this.#inFence;
     // An answer that names the opening tag goes on to name the closing one.
-    if (part === OPEN && !this.#holds) this.#state = "answer";
+    if (TAGS.has(mark) && !this.#holds) this.#state = "answer";
     this.#previous = (this.#previous + part).slice(-2);
     this.#fresh.push(part);
   }
@@ -92,13 +108,4 @@ export class ThinkFilter {
     this.text += text;
     if (text) yield { type: "text", text };
   }
-}
-
-/** Where an unfinished mark begins at the end of the text, or else its length. */
-function partialMarkAt(text: string): number {
-  for (let at = Math.max(0, text.length - CLOSE.length); at < text.length; at++) {
-    const tail = text.slice(at);
-    if (OPEN.startsWith(tail) || CLOSE.startsWith(tail) || "```".startsWith(tail)) return at;
-  }
-  return text.length;
 }

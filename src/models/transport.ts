@@ -1,14 +1,12 @@
+// One request on any wire: its address and headers, its limits on time and size, and the server's refusals.
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import type { chatCompletionStream } from "@huggingface/inference";
 import { createParser } from "eventsource-parser";
+import { isObject, objectEnds } from "../agent/json.ts";
 import type { JsonObject } from "../agent/model.ts";
 import { LIMITS, SECOND } from "../util/limits.ts";
 import { ERROR_BODY_BYTES, Interrupted, Refused, refusalIn } from "./failure.ts";
-import type { ModelSettings } from "./index.ts";
-import { objectEnds } from "./json.ts";
-import { type Chunk, hasOutput } from "./reply.ts";
-import { wellFormed } from "./request.ts";
-import { isObject } from "./schema.ts";
+import type { ModelSettings } from "./settings.ts";
+import { type Connection, type Piece, type Wire, wellFormed } from "./wire.ts";
 
 export interface TransportOptions {
   firstOutputMs: number;
@@ -17,46 +15,41 @@ export interface TransportOptions {
   fetch: (url: string, init: RequestInit) => Promise<Response>;
 }
 
-type ChatArguments = Parameters<typeof chatCompletionStream>[0];
-
 type Body = ReadableStream<Uint8Array>;
 
 /** After this much of a stream, other work gets a turn. A fast server would otherwise keep the event loop. */
 const BYTES_PER_TURN = 64 * 1024;
 
-/** One request's chunks. However it ends, its connection is not left open. */
-export async function* streamChunks(
-  body: JsonObject,
+/** One request's pieces. However it ends, its connection is not left open. */
+export async function* streamPieces(
+  wire: Wire,
+  { call, fields }: ReturnType<Wire["prepare"]>,
   settings: ModelSettings,
   options: TransportOptions,
   signal: AbortSignal,
-): AsyncGenerator<Chunk> {
-  const { chatCompletionStream } = await import("@huggingface/inference");
+): AsyncGenerator<Piece> {
   signal.throwIfAborted();
-  const { apiKey: accessToken = "", endpointUrl, provider } = settings;
-  const args = { accessToken, endpointUrl, ...body, provider } as ChatArguments;
-  const connection = new AbortController();
-  const close = (): void => connection.abort();
-  const watch = (ms: number): NodeJS.Timeout => setTimeout(() => connection.abort(new Interrupted("stalled")), ms);
-  let stream: Body | undefined;
-  const fetch = checkedFetch(settings, options, connection.signal, (body) => {
-    stream = body;
-  });
+  const control = new AbortController();
+  const close = (): void => control.abort();
+  const watch = (ms: number): NodeJS.Timeout => setTimeout(() => control.abort(new Interrupted("stalled")), ms);
   let watchdog = watch(options.firstOutputMs);
   let complete = false;
   signal.addEventListener("abort", close);
   try {
-    // Left to itself, the SDK repeats a 503 for ever and without a pause.
-    await chatCompletionStream(args, { fetch, retry_on_error: false }).next();
-    for await (const chunk of stream ? chunksIn(stream) : []) {
+    for await (const piece of wire.stream(call, settings, connect(wire, fields, settings, options, control))) {
       signal.throwIfAborted();
-      if (hasOutput(chunk)) {
+      // Servers also send pieces before the model has produced anything, or only to keep the line open.
+      if (piece.text || piece.reasoning || piece.calls?.length) {
         clearTimeout(watchdog);
         watchdog = watch(options.stallMs);
       }
-      yield chunk;
+      yield piece;
     }
+    control.signal.throwIfAborted();
     complete = true;
+  } catch (error) {
+    // The libraries reword errors, and lose their headers and most bodies.
+    throw control.signal.reason ?? error;
   } finally {
     clearTimeout(watchdog);
     signal.removeEventListener("abort", close);
@@ -66,36 +59,51 @@ export async function* streamChunks(
   }
 }
 
-/**
- * The SDK only makes the request. Its errors lose headers and most bodies, so every refusal is caught here. Its reader
- * is quadratic in a line's length, so the stream goes to `take`, and the SDK gets an empty one.
- */
-function checkedFetch(
-  { endpointUrl }: ModelSettings,
+/** Any failure aborts `control`, with itself as the reason. */
+function connect(
+  { path }: Wire,
+  fields: JsonObject,
+  settings: ModelSettings,
   options: TransportOptions,
-  signal: AbortSignal,
-  take: (stream: Body) => void,
-): typeof fetch {
-  return async (url, init) => {
-    const body = typeof init?.body === "string" ? wellFormed(init.body) : undefined;
-    const response = await options.fetch(endpointUrl ? chatUrl(endpointUrl) : String(url), { ...init, body, signal });
-    // The request without a body asks the Hub which providers serve the model.
-    if (response.ok && !body) return response;
-    const { status, headers } = response;
-    if (!response.ok || !response.body || !headers.get("content-type")?.startsWith("text/event-stream")) {
-      throw new Refused(status, await startOf(response), headers.get("retry-after"));
-    }
-    take(response.body);
-    return new Response(null, { headers: { "content-type": "text/event-stream" } });
+  control: AbortController,
+): Connection {
+  function fail(error: unknown): never {
+    control.abort(error);
+    throw error;
+  }
+
+  async function send(url: string, init: RequestInit, isFine: (response: Response) => boolean): Promise<Response> {
+    const response = await options.fetch(url, { ...init, signal: control.signal });
+    if (response.ok && isFine(response)) return response;
+    throw new Refused(response.status, await startOf(response), response.headers.get("retry-after"));
+  }
+
+  return {
+    get: (url, init) => send(url, init, () => true),
+    async post(url, init) {
+      const { endpointUrl, headers: own, api } = settings;
+      const headers = new Headers(init.headers);
+      for (const [name, value] of Object.entries(own ?? {})) headers.set(name, value);
+      const json = String(init.body);
+      const body = wellFormed(Object.keys(fields).length ? JSON.stringify({ ...JSON.parse(json), ...fields }) : json);
+      // A redirect drops `Authorization`, but would take any other header to another host.
+      const redirect = own || api === "anthropic" ? "manual" : "follow";
+      // ChatGPT's endpoint calls its stream JSON.
+      const isStream = (response: Response): boolean =>
+        (api === "responses" ? /event-stream|json/ : /event-stream/).test(response.headers.get("content-type") ?? "");
+      const address = endpointUrl ? urlOf(endpointUrl, path) : url;
+      const response = await send(address, { method: "POST", headers, body, redirect }, isStream).catch(fail);
+      return eventsIn(response.body ?? new Blob([]).stream(), fail);
+    },
   };
 }
 
-/** The SDK's own rule breaks query strings, and bases with another version than a final `/v1`. */
-function chatUrl(endpointUrl: string): string {
+/** The libraries' own rules break query strings, and bases with another version than a final `/v1`. */
+function urlOf(endpointUrl: string, path: string): string {
   const url = new URL(endpointUrl);
   const base = url.pathname.replace(/\/+$/, "");
   const versioned = /\/v\d+(alpha|beta)?\d*(\/|$)|\/deployments\//.test(base);
-  url.pathname = base.endsWith("/chat/completions") ? base : `${base}${versioned ? "" : "/v1"}/chat/completions`;
+  url.pathname = base.endsWith(path) ? base : `${base}${versioned ? "" : "/v1"}${path}`;
   return url.href;
 }
 
@@ -110,18 +118,26 @@ async function startOf(response: Response): Promise<string> {
   return Buffer.concat(parts).toString("utf8", 0, ERROR_BODY_BYTES);
 }
 
-async function* chunksIn(stream: Body): AsyncGenerator<Chunk> {
+async function* eventsIn(
+  stream: Body,
+  fail: (error: unknown) => never,
+): AsyncGenerator<{ data: string; json?: unknown }> {
   const events: string[] = [];
   const parser = createParser({ onEvent: ({ data }) => data && events.push(data) });
-  for await (const text of textIn(stream)) {
-    parser.feed(text);
-    for (const json of events.splice(0)) {
-      if (json === "[DONE]") return;
-      if (!(await objectEnds(json))) throw new Interrupted("too-complex");
-      const chunk: unknown = JSON.parse(json);
-      if (isObject(chunk) && (chunk.error ?? null) !== null) throw refusalIn(chunk, json);
-      yield chunk as Chunk;
+  try {
+    for await (const text of textIn(stream)) {
+      parser.feed(text);
+      for (const data of events.splice(0)) {
+        if (data === "[DONE]") return yield { data };
+        if (!(await objectEnds(data))) throw new Interrupted("too-complex");
+        const json: unknown = JSON.parse(data);
+        const error = isObject(json) && (json.error ?? Object(json.response).error ?? (json.type === "error" && json));
+        if (error) throw refusalIn(error);
+        yield { data, json };
+      }
     }
+  } catch (error) {
+    fail(error);
   }
 }
 

@@ -20,6 +20,8 @@ export interface AuditEvent {
   decisions?: { person: string; name: string; approved: boolean }[];
   outcome?: string;
   tokens?: number;
+  /** Those of `tokens` that the provider read from its cache. */
+  cachedTokens?: number;
   text?: string;
 }
 
@@ -32,7 +34,10 @@ export interface AuditSpan {
 
 type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
 
-const total = ({ input, output }: Usage): number => input + output;
+const spent = ({ input, output, cached }: Usage): Partial<AuditEvent> => ({
+  tokens: input + output,
+  cachedTokens: cached,
+});
 const qualified = (thread: string, id: string): string => `${thread.split(":")[0]}:${id}`;
 
 /** What happened, oldest first. A call is listed when it ended or, while it is open, when the model made it. */
@@ -56,8 +61,8 @@ async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> 
     const { author, request, text } = entry;
     return request ? [{ event: "request", person: qualified(row.thread, author.id), name: author.name, text }] : [];
   }
-  if (entry.kind === "summary") return [{ event: "summary", tokens: total(entry.usage) }];
-  if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", tokens: total(entry.usage) }];
+  if (entry.kind === "summary") return [{ event: "summary", ...spent(entry.usage) }];
+  if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", ...spent(entry.usage) }];
   if (entry.kind === "ended") return factsOfEnd(row, entry, lookups);
 
   const step = await lookups.stepAt(row);
@@ -92,7 +97,7 @@ function factsOfCall(thread: string, step: Step, call: Call): Facts {
       approved,
     })),
     outcome: resultOf(step, call)?.outcome ?? (started ? "running" : "waiting"),
-    tokens: call === step.reply.calls[0] ? total(step.reply.usage) : undefined,
+    ...(call === step.reply.calls[0] && spent(step.reply.usage)),
   };
 }
 

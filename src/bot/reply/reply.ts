@@ -77,6 +77,7 @@ export class Reply {
     this.#delays = event.type === "starting" ? event.problems : [];
     switch (event.type) {
       case "starting":
+      case "warning":
         this.#draft?.changed();
         break;
       case "text":

@@ -55,6 +55,7 @@ export function reportOf(history: readonly Entry[], from: number): Block[] {
       blocks.push(prose(closeFences(entry.text)));
       if (entry.truncated && !calls.length) blocks.push(prose(CUT_SHORT));
     }
+    if (entry.kind === "warning") blocks.push(prose(`⚠ ${entry.text}`));
     if (entry.kind !== "result") continue;
     const call = calls.find(({ id }) => id === entry.callId);
     if (call && !isExitCall(call)) blocks.push(resultLine(call, entry));

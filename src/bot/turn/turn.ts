@@ -3,7 +3,7 @@
 import { interrupt } from "../../agent/calls.ts";
 import type { Entry } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
-import type { Model } from "../../agent/model.ts";
+import type { ModelConfig } from "../../agent/model.ts";
 import { serverOf, type Tool } from "../../agent/toolbox.ts";
 import type { Settings } from "../../config/settings.ts";
 import { clearInbox, removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
@@ -149,7 +149,7 @@ export class Turn {
     };
   }
 
-  /** The agent, with its model held to the budgets and to the length of an answer. */
+  /** The agent, with its models held to the budgets and to the length of an answer. */
   #metered(task: Task): AgentConfig {
     const { db, settings, metrics } = this.#deps;
     const thread = this.#thread;
@@ -164,15 +164,17 @@ export class Turn {
         unsaved -= tokens;
       });
     }
-    const { stream } = metered(this.#agent.model, { check, charge, metrics });
     const reply = this.#reply;
-    const model: Model = {
-      async *stream(request, signal) {
-        const whole = yield* stream(request, signal);
-        return request.tools.length ? { ...whole, text: reply.shorten(whole.text) } : whole;
+    const limited = ({ model, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
+      model: {
+        async *stream(request, signal) {
+          const whole = yield* metered(model, { check, charge, metrics }).stream(request, signal);
+          return request.tools.length ? { ...whole, text: reply.shorten(whole.text) } : whole;
+        },
       },
-    };
-    return { ...this.#agent, model };
+      fallback: fallback && { ...fallback, ...limited(fallback) },
+    });
+    return { ...this.#agent, ...limited(this.#agent) };
   }
 
   #noteCall(tool: Tool, outcome: string, ms: number): void {

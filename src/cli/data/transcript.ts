@@ -78,6 +78,7 @@ function linesOf(entry: Entry): Line[] {
     case "unsent":
       return [{ kind, about: entry.callId, text: "" }];
     case "notice":
+    case "warning":
     case "summary":
       return [{ kind, text: entry.text }];
     case "ended":

@@ -1,9 +1,9 @@
-import { requireModel, settingsIn } from "../../config/index.ts";
+import { settingsIn } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
-import { checkModel } from "../../models/check.ts";
 import { type Check, faultFrom, ok, warning } from "../../util/check.ts";
-import { silentLog } from "../../util/log.ts";
+import { useNetwork } from "../../util/network.ts";
 import { describe, safe } from "../checks.ts";
+import { checkModels } from "./models.ts";
 import { checkPlugins } from "./plugins.ts";
 import { checkMetrics, checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
@@ -24,10 +24,7 @@ const CHECKS: Record<string, (settings: Settings) => Promise<Check[]>> = {
   Port: checkPort,
   Metrics: checkMetrics,
   Tools: checkPlugins,
-  async Model(settings) {
-    requireModel(settings);
-    return checkModel(settings.model, silentLog);
-  },
+  Model: checkModels,
 };
 
 /** Prints what would leave the bot silent, each with its remedy. A fault makes the exit code 1. */
@@ -49,6 +46,7 @@ async function* runChecks(folder: string | undefined): AsyncGenerator<Check> {
   let settings: Settings;
   try {
     settings = settingsIn(folder);
+    await useNetwork(settings.network);
   } catch (error) {
     return yield safe(faultFrom("Settings", error, GENERAL_REMEDY), []);
   }

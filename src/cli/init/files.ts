@@ -7,6 +7,7 @@ import { DEFAULT_PROMPT } from "../../bot/agents.ts";
 import { readText } from "../../config/files.ts";
 import { Problems } from "../../config/problems.ts";
 import { secretsIn } from "../../config/secrets.ts";
+import { presetAt } from "../../models/presets.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { PARTS, type Plan, type Values } from "./plan.ts";
 
@@ -23,9 +24,12 @@ export function writeAgent(folder: string, names: string[], { values, tools }: P
   const { MODEL_ID: model, PROVIDER: provider, ENDPOINT_URL: endpointUrl, ...secrets } = values;
   // agent.json is for git, so an address with a key in it stays in .env. So does the model of an agent.json that is kept.
   const inAgent = names.includes("agent.json") && !secretsIn("url", endpointUrl ?? "").length;
+  const api = presetAt(endpointUrl)?.api;
   const agent = {
     $schema: schemaFrom(folder),
     ...(inAgent && { model, ...(endpointUrl ? { endpointUrl } : { provider }) }),
+    // It takes the endpoint and the key from the top level.
+    ...(inAgent && api && model && { models: { [model]: { api, vision: true } } }),
     servers: tools.map((builtin) => ({ builtin })),
   };
   const envFile = join(folder, ".env");

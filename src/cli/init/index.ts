@@ -6,8 +6,12 @@ import { loadEnvironment } from "../../config/env-file.ts";
 import { Environment, VARIABLES } from "../../config/environment.ts";
 import { resolvePath } from "../../config/files.ts";
 import { loadSettings } from "../../config/index.ts";
+import { PROVIDERS } from "../../config/model.ts";
+import { readNetwork } from "../../config/network.ts";
 import { Problems, suggest } from "../../config/problems.ts";
+import { PRESETS } from "../../models/presets.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
+import { type Network, useNetwork } from "../../util/network.ts";
 import { describe } from "../checks.ts";
 import { filesFor, writeAgent } from "./files.ts";
 import { answer, cancelled, interview } from "./interview.ts";
@@ -42,7 +46,8 @@ const TOKENS = { slack: "SLACK_BOT_TOKEN", discord: "DISCORD_TOKEN" } as const;
 export async function init(path: string, options: InitOptions): Promise<void> {
   const folder = resolvePath(process.cwd(), path);
   const attended = process.stdin.isTTY && process.stdout.isTTY && !options.yes;
-  const known = givenBy(options, folder);
+  const known = givenBy(withPreset(options), folder);
+  await useNetwork(networkFor(folder));
   if (attended) clack.intro("Set up Threadling");
   const names = options.force ? filesFor(folder) : await writable(folder, attended);
   const kept = names.includes("agent.json") ? undefined : modelInFile(folder);
@@ -68,6 +73,23 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const next = slack || discord ? "`threadling doctor`, then `threadling run`" : "`threadling chat`";
   const invite = slack ? " In Slack, /invite the bot to a channel and mention it." : "";
   (attended ? clack.outro : console.log)(`Wrote ${names.join(", ")}. Next${there}: ${next}.${invite}`);
+}
+
+/** A name that Hugging Face has too keeps that meaning. */
+function withPreset({ provider, ...options }: InitOptions): InitOptions {
+  const name = provider?.toLowerCase() ?? "";
+  const preset = PROVIDERS.includes(name) ? undefined : PRESETS.find((one) => one.name === name);
+  if (!preset) return { provider, ...options };
+  const { endpointUrl, label, model = options.model } = preset;
+  if (!model) throw new ThreadlingError("usage", `${label} has no usual model.`, "Name one with --model.");
+  return { model, ...options, endpointUrl };
+}
+
+function networkFor(folder: string): Network {
+  const problems = new Problems();
+  const network = readNetwork(loadEnvironment(process.env, [folder], problems), folder);
+  problems.throwIfAny([]);
+  return network;
 }
 
 function givenBy(

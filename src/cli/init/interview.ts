@@ -1,5 +1,6 @@
 import * as clack from "@clack/prompts";
 import { bareToken, type Variable } from "../../config/environment.ts";
+import { PRESETS, presetAt } from "../../models/presets.ts";
 import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
 import { type Check, fault } from "../../util/check.ts";
@@ -145,17 +146,22 @@ async function askDiscord(known: Values, online: boolean): Promise<Values> {
 
 async function askModel(known: Values): Promise<Values> {
   const options = [
-    { value: false, label: "Hugging Face Inference Providers", hint: "hosted" },
-    { value: true, label: "An OpenAI-compatible server", hint: "llama.cpp, Ollama, LM Studio, vLLM and others" },
+    { value: "hosted", label: "Hugging Face Inference Providers", hint: "many open models, with one token" },
+    { value: "other", label: "An OpenAI-compatible server", hint: "at any address" },
+    ...PRESETS.map(({ name, label, keys }) => ({ value: name, label, hint: keys ? undefined : "on this machine" })),
   ];
   const wasOwn = Boolean(known.ENDPOINT_URL);
-  const own = await answer(clack.select({ message: "Which model?", options, initialValue: wasOwn }));
-  const usualId = own === wasOwn ? known.MODEL_ID : undefined;
-  if (own) {
-    const ENDPOINT_URL = await askText("Its address", known.ENDPOINT_URL ?? "http://localhost:11434/v1");
+  const before = wasOwn ? (presetAt(known.ENDPOINT_URL)?.name ?? "other") : "hosted";
+  const choice = await answer(clack.select({ message: "Which model?", options, initialValue: before }));
+  const preset = PRESETS.find(({ name }) => name === choice);
+  const usualId = (choice === before ? known.MODEL_ID : undefined) ?? preset?.model;
+  if (choice !== "hosted") {
+    const usualUrl = preset?.endpointUrl ?? known.ENDPOINT_URL ?? "http://localhost:11434/v1";
+    const ENDPOINT_URL = preset?.keys ? usualUrl : await askText("Its address", usualUrl);
     const MODEL_ID = await askText("The model's id there", usualId);
+    if (preset?.keys) clack.log.info(`Make a key at ${preset.keys}.`);
     const key = keyFor({ ENDPOINT_URL }, known);
-    return askSecret({ ENDPOINT_URL, MODEL_ID, API_KEY: key, HF_TOKEN: known.HF_TOKEN }, "API_KEY", true);
+    return askSecret({ ENDPOINT_URL, MODEL_ID, API_KEY: key, HF_TOKEN: known.HF_TOKEN }, "API_KEY", !preset?.keys);
   }
   clack.log.info("Make a token that may call Inference Providers at https://huggingface.co/settings/tokens.");
   const hosted = await askSecret(pick(known, wasOwn ? ["HF_TOKEN"] : PARTS.model), "HF_TOKEN");

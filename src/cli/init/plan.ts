@@ -7,6 +7,7 @@ import { isCredentialName } from "../../config/secrets.ts";
 import { defaultAccess, type Settings } from "../../config/settings.ts";
 import { Variables } from "../../config/variables.ts";
 import { checkModel } from "../../models/check.ts";
+import { presetAt } from "../../models/presets.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
 import { type Check, faultFrom } from "../../util/check.ts";
@@ -70,7 +71,7 @@ export async function checkPart(part: Part, values: Values, online: boolean): Pr
     if (!online) return [];
     if (slack) return checkSlack(slack);
     if (discord) return checkDiscord(discord, defaultAccess());
-    return part === "model" ? checkModel(model, silentLog) : [];
+    return part === "model" ? checkModel({ ...model, api: presetAt(model.endpointUrl)?.api }, silentLog) : [];
   }
   const checks = await findings().catch((error: unknown) => [faultFrom("Settings", error, "")]);
   return checks.map((check) => safe(check, secretsAmong(values)));

@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { json } from "node:stream/consumers";
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { Agent } from "undici";
 import { SignInNeeded } from "../../agent/toolbox.ts";
 import { explain } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
+import { newDispatcher } from "../../util/network.ts";
 import { currentRequest, type PendingRequest } from "./requests.ts";
 import type { Attempt, Remote, Session } from "./session.ts";
 import { MESSAGE_BYTES, Refused, SessionExpired, TOO_LARGE, wantsNewerRevision } from "./session.ts";
@@ -16,10 +16,10 @@ type Kind = "http" | "sse" | "2026";
 const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_.*|.*CERT.*|UNABLE_TO_.*)$/;
 
 /** Finds the transport and the revision that a server speaks. `closed` ends every socket, also one still connecting. */
-export function connect(remote: Remote, attempt: Attempt, closed: AbortSignal): Promise<Session> {
+export async function connect(remote: Remote, attempt: Attempt, closed: AbortSignal): Promise<Session> {
   setMaxListeners(0, closed);
   // Node gives up on a response after five silent minutes, but a form stays open for longer.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { signal: closed } });
+  const dispatcher = await newDispatcher({ headersTimeout: 0, bodyTimeout: 0, connect: { signal: closed } });
 
   async function connectAs(kind: Kind): Promise<Session> {
     const { handshake } = await (kind === "2026" ? import("./sdk-v2.ts") : import("./sdk-v1.ts"));

@@ -16,6 +16,7 @@ import type { DiscordSettings } from "../../config/settings.ts";
 import { explain, problemOf } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
+import { hasProxy } from "../../util/network.ts";
 import { within } from "../../util/time.ts";
 import { reconnectMs } from "../common/failures.ts";
 import { type Api, baseOf, INTENT_OFF, TOKEN_REFUSED } from "./api.ts";
@@ -70,6 +71,7 @@ export class Gateway {
 
   /** Settles once logged in, and never if that cannot be. */
   async connect(onEvent: (event: GatewayDispatchPayload) => void): Promise<void> {
+    if (hasProxy()) await import("./proxy.ts");
     await this.#awaitLogin();
     const client = new Client(clientOptions(this.#settings, (manager) => this.#supervise(manager, client)));
     this.#client = client;

@@ -5,6 +5,7 @@ import { type Health, SendError } from "../../bot/platform.ts";
 import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
+import { hasProxy, newDispatcher } from "../../util/network.ts";
 import { parseJson } from "../../util/text.ts";
 import { reconnectMs } from "../common/failures.ts";
 import { type Api, CALL_MS, checkTokenKind, clientOptions, silent, TokenError, translate } from "./api.ts";
@@ -147,9 +148,11 @@ async function holdSocket(
   signal: AbortSignal,
 ): Promise<void> {
   checkTokenKind("app", appToken);
+  const dispatcher = hasProxy() ? await newDispatcher({}, true) : undefined;
   signal.throwIfAborted();
   const { client } = new SocketModeReceiver({
     appToken,
+    dispatcher,
     logger: silent,
     autoReconnectEnabled: false,
     installerOptions: { clientOptions: clientOptions(api.url) },
@@ -175,6 +178,7 @@ async function holdSocket(
   } finally {
     clearTimeout(helloTimeout);
     signal.removeEventListener("abort", close);
+    void dispatcher?.destroy();
   }
   const cause = DISCONNECT_REASONS[reason];
   if (cause) throw new ThreadlingError(reason, ...cause);

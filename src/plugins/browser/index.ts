@@ -88,7 +88,11 @@ async function checkUrl(given: unknown, filter: Filter): Promise<string> {
   const spelled = hasScheme ? text : `${text.startsWith("localhost") ? "http" : "https"}://${text}`;
   const url = URL.canParse(spelled) ? new URL(spelled) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error("Blocked: the browser opens only http and https URLs.");
-  await filter.addressesOf(url.hostname, Number(url.port) || (url.protocol === "https:" ? 443 : 80));
+  await filter.addressesOf(
+    url.hostname,
+    Number(url.port) || (url.protocol === "https:" ? 443 : 80),
+    url.protocol === "http:",
+  );
   return url.href;
 }
 

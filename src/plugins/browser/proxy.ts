@@ -4,6 +4,7 @@ import { Agent } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { RequestError, Server } from "proxy-chain";
+import { proxyFor } from "../../util/network.ts";
 
 export type Resolve = (host: string) => Promise<LookupAddress[]>;
 
@@ -28,6 +29,9 @@ function isAllowed(allowHosts: readonly string[], host: string, port: number): b
   });
 }
 
+const upstreamFor = (host: string, port: number, isHttp: boolean): string | undefined =>
+  proxyFor(`${isHttp ? "http" : "https"}://${isIP(host) === 6 ? `[${host}]` : host}:${port}`);
+
 /** Decides where the browser may go, and carries its traffic there. */
 export class Filter {
   readonly #allowHosts: readonly string[];
@@ -42,8 +46,10 @@ export class Filter {
     this.#server = new Server({
       host: "127.0.0.1",
       port: 0,
-      prepareRequestFunction: async ({ hostname, port }) => {
-        const addresses = await this.addressesOf(hostname, port);
+      prepareRequestFunction: async ({ hostname, port, isHttp }) => {
+        const addresses = await this.addressesOf(hostname, port, isHttp);
+        const upstreamProxyUrl = upstreamFor(hostname, port, isHttp);
+        if (upstreamProxyUrl) return { upstreamProxyUrl };
         // A second look-up could give another answer than the one that was checked.
         const checked: LookupFunction = (_host, { all }, done) =>
           all ? done(null, addresses) : done(null, addresses[0]?.address ?? "", addresses[0]?.family);
@@ -63,13 +69,15 @@ export class Filter {
   }
 
   /** The addresses at which a host may be reached. Rejects, with the reason, if there are none. */
-  async addressesOf(hostname: string, port: number): Promise<LookupAddress[]> {
+  async addressesOf(hostname: string, port: number, isHttp = false): Promise<LookupAddress[]> {
     const host = canonical(hostname);
     const found = isIP(host) ? [{ address: host, family: isIP(host) }] : await this.#resolve(host).catch(() => []);
+    // A company's proxy looks the name up itself: it may know one that this machine does not, and may take any address.
+    const isProxied = upstreamFor(hostname, port, isHttp) !== undefined;
+    if (isAllowed(this.#allowHosts, host, port) && (isProxied || found.length > 0)) return found;
     if (found.length === 0) throw new RequestError(`The name ${host} was not found.`, 502);
-    if (isAllowed(this.#allowHosts, host, port)) return found;
     const open = found.filter(({ address }) => isPublic(address) || isAllowed(this.#allowHosts, address, port));
-    if (open.length > 0) return open;
+    if (open.length >= (isProxied ? found.length : 1)) return open;
     const remedy = `An admin can add "${hostname}:${port}" to the browser's "allowHosts".`;
     throw new RequestError(
       `Blocked: ${host} is not a public address, so the bot's own filter refuses it. ${remedy}`,

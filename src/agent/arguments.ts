@@ -1,0 +1,86 @@
+// Small models send a list or a number as a string. Arguments are fitted to the tool's schema before the history has
+// them, so that rules, approvers and the tool all see the same call. What cannot be fitted is left for the tool to refuse.
+import { parseJson } from "../util/text.ts";
+import { isObject, isParseable, resolveRef } from "./json.ts";
+import type { Call, JsonObject, ToolDefinition } from "./model.ts";
+
+const MAX_DEPTH = 16;
+/** Bounds the work that a schema's references and alternatives can cause. */
+const MAX_SHAPES = 32;
+
+export function fitCall(call: Call, tools: readonly ToolDefinition[]): Call {
+  const schema = tools.find(({ name }) => name === call.name)?.parameters;
+  if (!schema) return call;
+  const known = new Map<unknown, JsonObject[]>();
+
+  /** The schemas of which a value must fit one. */
+  function shapesOf(node: unknown): JsonObject[] {
+    if (!known.has(node)) known.set(node, alternativesOf(node, schema as JsonObject));
+    return known.get(node) ?? [];
+  }
+
+  function fit(given: unknown, node: unknown, depth: number): unknown {
+    const shapes = depth < MAX_DEPTH ? shapesOf(node) : [];
+    for (const value of readingsOf(given)) {
+      const [shape, ...others] = shapes.filter((one) => takes(one, value));
+      if (!shape) continue;
+      if (others.length) return value;
+      if (Array.isArray(value)) return value.map((item) => fit(item, shape.items, depth + 1));
+      return isObject(value) ? fitProperties(value, shape, depth + 1) : value;
+    }
+    return given;
+  }
+
+  function fitProperties(value: JsonObject, { properties, required }: JsonObject, depth: number): JsonObject {
+    const entries = Object.entries(value).flatMap(([key, item]) => {
+      const node = isObject(properties) && Object.hasOwn(properties, key) ? properties[key] : undefined;
+      // Models send null for what they mean to leave out.
+      const isLeftOut =
+        item === null && ![required].flat().includes(key) && !shapesOf(node).some((one) => takes(one, null));
+      return isLeftOut ? [] : [[key, fit(item, node, depth)]];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  return { ...call, args: fitProperties(call.args, schema, 0) };
+}
+
+function alternativesOf(node: unknown, root: JsonObject): JsonObject[] {
+  const [open, shapes]: [unknown[], JsonObject[]] = [[node], []];
+  for (let looked = 0; open.length; looked++) {
+    const next = open.pop();
+    if (!isObject(next) || looked > MAX_SHAPES) return [{}];
+    const inner = next.type ? undefined : (resolveRef(next.$ref, root) ?? next.anyOf ?? next.oneOf);
+    if (inner) open.push(...[inner].flat().slice(0, MAX_SHAPES + 1));
+    else shapes.push(next);
+  }
+  return shapes;
+}
+
+const typeOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
+
+const takes = ({ type, nullable }: JsonObject, value: unknown): boolean =>
+  !type ||
+  (nullable === true && value === null) ||
+  [type].flat().some((one) => one === typeOf(value) || (one === "integer" && Number.isInteger(value)));
+
+/** What a value may stand for, the likeliest first. */
+function* readingsOf(value: unknown): Generator<unknown> {
+  yield value;
+  if (value === null || Array.isArray(value)) return;
+  if (typeof value === "string") {
+    const parsed = isParseable(value)
+      ? parseJson(value.replace(/^(true|false)$/i, (word) => word.toLowerCase()))
+      : undefined;
+    if (parsed !== undefined && keepsDigits(parsed)) yield parsed;
+    // A broken list is not a list of one.
+    if (/^\s*(\[|$)/.test(value)) return;
+  } else if (!isObject(value) && keepsDigits(value)) {
+    yield String(value);
+  }
+  yield [value];
+}
+
+/** A long id loses its last digits as a number. */
+const keepsDigits = (value: unknown): boolean =>
+  typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER;

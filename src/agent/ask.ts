@@ -1,0 +1,134 @@
+// Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
+import { hasCode, ThreadlingError } from "../util/errors.ts";
+import { code } from "../util/text.ts";
+import { fitCall } from "./arguments.ts";
+import { compact, tokensIn, tokensOf } from "./compaction.ts";
+import { type Entry, isRequest } from "./history.ts";
+import {
+  type Image,
+  type ModelConfig,
+  type ModelEvent,
+  Outage,
+  OVERFLOW,
+  PICTURES_REFUSED,
+  type Reply,
+  replyOf,
+  type Usage,
+} from "./model.ts";
+import { fewerOf, keepOnly, loadPictures } from "./pictures.ts";
+import { toPrompt } from "./prompt.ts";
+import type { Session } from "./session.ts";
+import { type Prepared, prepareRequest, type Starting, type ToolConfig } from "./tools.ts";
+
+export type AskEvent =
+  | ModelEvent
+  | Starting
+  /** It is in the history too. */
+  | { type: "warning"; text: string }
+  /** The reply is whole, and in the history. */
+  | { type: "reply"; usage: Usage }
+  /** The older entries are summarised, and about to leave the history. */
+  | { type: "compacted"; usage: Usage };
+
+type Agent = ModelConfig & ToolConfig;
+
+/** The rest of the context window is left for the reply, and for the error in our estimate. */
+const FULL = 0.8;
+const MAX_COMPACTIONS = 3;
+
+/** Appends the model's next reply. Only the request moves to a fallback, so no tool runs twice. */
+export async function* askModel(agent: Agent, session: Session, signal: AbortSignal): AsyncGenerator<AskEvent> {
+  try {
+    yield* askWithinWindow(agent, session, signal);
+  } catch (error) {
+    const { fallback } = agent;
+    if (!fallback || !(error instanceof Outage)) throw error;
+    if (!standsIn(fallback, session.history)) {
+      const text = `${code(fallback.modelId)} stands in for ${code(agent.modelId)}. ${error.message}`;
+      yield warn(session, text, fallback.modelId);
+    }
+    yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
+  }
+}
+
+/** Whether people have been told already that this model, or one behind it, has taken over. */
+function standsIn(config: ModelConfig | undefined, history: readonly Entry[]): boolean {
+  const last = history.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1);
+  const told = history.some((entry) => entry.kind === "warning" && entry.model);
+  return told && config !== undefined && (last === config.modelId || standsIn(config.fallback, history));
+}
+
+function warn(session: Session, text: string, model?: string): AskEvent {
+  session.append({ kind: "warning", text, ...(model && { model }) });
+  return { type: "warning", text };
+}
+
+/** Compacts the history first if it nears the context window, or turns out to exceed it. */
+async function* askWithinWindow(agent: Agent, session: Session, signal: AbortSignal): AsyncGenerator<AskEvent> {
+  let window = agent.contextTokens;
+  for (let compactions = 0; ; compactions++) {
+    const prepared = yield* prepareRequest(agent, session, signal);
+    const fixed = tokensIn(prepared.system) + tokensIn(JSON.stringify(prepared.tools));
+    const historyTokens = tokensOf(session.history);
+    // Where the prompt and the tools fill the window by themselves, no summary would help.
+    const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
+    if (!nearlyFull || compactions > 0) {
+      try {
+        return yield* ask(agent, session, prepared, signal);
+      } catch (error) {
+        if (!hasCode(error, OVERFLOW)) throw error;
+        window = Math.min(window, fixed + historyTokens);
+      }
+    }
+    if (compactions === MAX_COMPACTIONS) throw tooLarge();
+
+    const { summary, replaces } = await compact(agent, session.history, window, window * FULL - fixed, signal);
+    session.append(summary);
+    yield { type: "compacted", usage: summary.usage };
+    session.forget(replaces);
+    await session.save();
+  }
+}
+
+async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: AbortSignal): AsyncGenerator<AskEvent> {
+  const { system, tools, callable } = prepared;
+  const aside = wasAskedIfDone(session.history);
+  const from = performance.now();
+  let pictures = agent.vision ? await loadPictures(session) : new Map<string, Image>();
+  let refusal: ThreadlingError | undefined;
+  let reply: Reply | undefined;
+  while (!reply) {
+    signal.throwIfAborted();
+    const messages = toPrompt(system, session.history, pictures);
+    const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
+    try {
+      reply = aside ? await replyOf(stream) : yield* stream;
+    } catch (error) {
+      if (!hasCode(error, PICTURES_REFUSED) || !pictures.size) throw error;
+      [refusal, pictures] = [error, fewerOf(pictures)];
+    }
+  }
+  const unseen = refusal && keepOnly(session, pictures);
+  if (unseen)
+    yield warn(session, `I went on without ${unseen > 1 ? `${unseen} pictures` : "a picture"}. ${refusal?.message}`);
+
+  const calls = reply.calls.map((call) => fitCall(call, callable));
+  const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };
+  // A reply has no effect of its own, so it is saved with what follows: a call's start, a wait or the answer.
+  session.append({ kind: "reply", ...reply, calls, ...about });
+  session.state.steps++;
+  yield { type: "reply", usage: reply.usage };
+}
+
+/** Whether the next reply says only if the model is done. Such a reply is an aside, which nobody is shown. */
+function wasAskedIfDone(history: readonly Entry[]): boolean {
+  const isNudge = (entry?: Entry): boolean => entry?.kind === "notice" && entry.nudge === true;
+  return isNudge(history.findLast((entry) => isNudge(entry) || entry.kind === "reply" || isRequest(entry)));
+}
+
+const tooLarge = (): ThreadlingError =>
+  new ThreadlingError(
+    OVERFLOW,
+    "This does not fit the model's context window, even summarised.",
+    "Start afresh (in a thread, say `reset`) and send less at once, or use a larger window or fewer tools.",
+  );

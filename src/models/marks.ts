@@ -1,0 +1,40 @@
+import { asPattern } from "../util/text.ts";
+
+/** Finds fixed marks, in any letter case, in text that arrives in pieces which may end inside one. */
+export class MarkSplitter {
+  /** The end of the input, where it may be the start of a mark. */
+  pending = "";
+  readonly #marks: Marks;
+
+  constructor(marks: Marks) {
+    this.#marks = marks;
+  }
+
+  /** The text so far, as marks and the text between them. */
+  split(text: string): string[] {
+    const parts = (this.pending + text).split(this.#marks.whole);
+    const last = parts.pop() ?? "";
+    const tail = last.slice(-this.#marks.longest);
+    this.pending = this.#marks.begun.exec(tail)?.[0] ?? "";
+    return [...parts, last.slice(0, last.length - this.pending.length)].filter(Boolean);
+  }
+}
+
+interface Marks {
+  whole: RegExp;
+  begun: RegExp;
+  longest: number;
+}
+
+/** No mark may begin with another. */
+export function marksOf(marks: string[]): Marks {
+  const starts = new Set(marks.flatMap((mark) => [...mark].slice(1).map((_, n) => mark.slice(0, n + 1))));
+  return {
+    whole: new RegExp(`(${marks.map(asPattern).join("|")})`, "i"),
+    begun: new RegExp(`(${[...starts].map(asPattern).join("|")})$`, "i"),
+    longest: Math.max(...marks.map(({ length }) => length)),
+  };
+}
+
+/** A mark after one of these is quoted, and so part of an answer about such marks. */
+export const OPENING_QUOTE = /(^|[\s([{=,:*])[`"']$/;

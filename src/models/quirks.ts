@@ -1,0 +1,34 @@
+// Servers depart from their API in small ways, and say so when they refuse a request.
+
+/** Each way in which a request may be changed, with the words by which a refusal asks for it. The first that helps wins. */
+const REFUSALS = {
+  "no-stream-options": /stream_options|include_usage/,
+  "no-cache-marks": /cache_control|prompt_cache_key/,
+  "no-include": /encrypted content is not supported|\Winclude\W/i,
+  "max-completion-tokens": /max_completion_tokens/,
+  "no-effort": /reasoning_effort/,
+  "needs-reasoning": /missing\W{1,3}reasoning_content|reasoning_content.{0,80}(is missing|passed back)/i,
+  "needs-signature": /missing.{0,20}thought.signature/i,
+  "no-thinking": /expected\W{1,3}thinking|must start with a thinking block/i,
+  "stale-reasoning": /signature|encrypted|different conversation|thinking\W{1,3}block|required following item/i,
+  "no-reasoning": /reasoning(?!_effort)/,
+  "no-extra-content": /extra_content/,
+  "short-ids": /tool.call.id|tool_calls\W{1,2}\d+\W{1,2}id/i,
+  "needs-a-property": /properties.{0,80}(non-empty|empty)|(empty|missing) properties/i,
+};
+
+/** `unopened-think`: the model's reasoning has a closing tag only. */
+export type Quirk = keyof typeof REFUSALS | "unopened-think";
+export type Quirks = ReadonlySet<Quirk>;
+
+/** These two say something of one conversation, and not of the model. */
+export const isLasting = (quirk: Quirk): boolean => quirk !== "stale-reasoning" && quirk !== "no-thinking";
+
+/** The quirks with one more that the refusal points to, if that changes the request. */
+export function adapt(prepare: (quirks: Quirks) => unknown, quirks: Quirks, refusal: string): Quirks | undefined {
+  const refused = JSON.stringify(prepare(quirks));
+  return Object.entries(REFUSALS)
+    .filter(([, words]) => words.test(refusal))
+    .map(([quirk]) => new Set([...quirks, quirk as Quirk]))
+    .find((adapted) => JSON.stringify(prepare(adapted)) !== refused);
+}

@@ -1,0 +1,44 @@
+import type { JsonObject } from "../agent/model.ts";
+
+export const APIS = ["chat", "anthropic", "responses"] as const;
+
+export interface ModelSettings {
+  id: string;
+  /** The wire: Chat Completions (the default), Anthropic Messages or OpenAI Responses. */
+  api?: (typeof APIS)[number];
+  /** Exactly one of `provider` and `endpointUrl` is set. */
+  provider?: string;
+  endpointUrl?: string;
+  /** The key that this host may see: `HF_TOKEN` only for Hugging Face's. */
+  apiKey?: string;
+  headers?: Record<string, string>;
+  /** Fields for each request, which win over ours. */
+  body?: JsonObject;
+  maxOutputTokens?: number;
+  contextTokens?: number;
+  vision?: boolean;
+  /** The longest silence, before the first word or between two. */
+  timeoutSeconds?: number;
+  /** For a million tokens. */
+  price?: { input: number; cachedInput?: number; output: number };
+  /** The name of the model that takes over. */
+  fallback?: string;
+  /** Its key in `models`, if it has one. */
+  name?: string;
+}
+
+/** Every model of an agent. */
+export interface Catalog {
+  /** The default one. */
+  model: ModelSettings;
+  models: Record<string, ModelSettings>;
+  /** Where any other id is asked for. */
+  server: Pick<ModelSettings, "provider" | "endpointUrl" | "apiKey">;
+  /** For a model that does not say. */
+  vision: boolean;
+  contextTokens: number;
+}
+
+/** `name` is a key of `models` or else a model's id. */
+export const modelNamed = ({ models, server }: Pick<Catalog, "models" | "server">, name: string): ModelSettings =>
+  (Object.hasOwn(models, name) && models[name]) || { id: name, ...server };

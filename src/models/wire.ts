@@ -1,0 +1,41 @@
+// What the three APIs have in common. Each is a file in `wires/`.
+import type { JsonObject, ModelRequest, Usage } from "../agent/model.ts";
+import type { CallDelta } from "./calls.ts";
+import type { Quirks } from "./quirks.ts";
+import type { ModelSettings } from "./settings.ts";
+
+/** A part of a reply, as it arrives. */
+export interface Piece {
+  text?: string;
+  reasoning?: string;
+  calls?: CallDelta[];
+  usage?: Partial<Usage>;
+  finish?: "stop" | "length" | "filtered" | "error";
+  /** What must go back with this reply in later requests. */
+  replay?: JsonObject;
+}
+
+/** One request's way to the server, within the limits on time and size. Both reject with the server's refusal. */
+export interface Connection {
+  /** Resolves with the stream's events: each one's data, and that parsed. */
+  post(url: string, init: RequestInit): Promise<AsyncIterable<{ data: string; json?: unknown }>>;
+  get(url: string, init: RequestInit): Promise<Response>;
+}
+
+export interface Wire<Prepared = unknown> {
+  /** What follows the version in an endpoint's address. */
+  path: string;
+  /** Plain JSON that decides the request, so that two can be compared. `fields` go into the body as they are. */
+  prepare(request: ModelRequest, settings: ModelSettings, quirks: Quirks): { call: Prepared; fields: JsonObject };
+  stream(call: Prepared, settings: ModelSettings, connection: Connection): AsyncIterable<Piece>;
+}
+
+export const tokenCount = (value: unknown): number | undefined =>
+  typeof value === "number" && value >= 0 ? Math.round(value) : undefined;
+
+/** A name that the model made up would otherwise have every later request refused. */
+export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+
+/** Replaces half surrogate pairs, which `JSON.stringify` writes as escapes and strict parsers refuse. */
+export const wellFormed = (json: string): string =>
+  json.includes("\\ud") ? json.replace(/(\\\\)|\\ud[89a-f][\da-f]{2}/g, (_, slashes) => slashes ?? "\ufffd") : json;

@@ -1,0 +1,106 @@
+// Company networks: HTTPS_PROXY, HTTP_PROXY, NO_PROXY and NODE_EXTRA_CA_CERTS. Node 20 reads only the last, at its start.
+import { BlockList, isIP } from "node:net";
+import tls from "node:tls";
+import type { Agent, Dispatcher } from "undici";
+import { MINUTE } from "./limits.ts";
+
+export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] as const;
+
+export interface Network {
+  /** Those of the four that are set, also in a `.env`. */
+  variables: Record<string, string>;
+  /** The certificates that Node has not read by itself. */
+  authorities?: string;
+}
+
+const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|::1|0\.0\.0\.0)$/;
+/** Node's own `fetch` gives up on a response that is silent for this long. */
+const FETCH_PATIENCE_MS = 5 * MINUTE;
+
+const variable = (name: string): string => process.env[name.toLowerCase()] || process.env[name] || "";
+const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$|\.$/g, "");
+
+/** A proxy is often written without its scheme. */
+export const asProxyUrl = (written: string): string => (written.includes("://") ? written : `http://${written}`);
+
+export const hasProxy = (): boolean => Boolean(variable("HTTPS_PROXY") || variable("HTTP_PROXY"));
+
+/** The proxy through which an address is reached, if any. */
+export function proxyFor(address: string | URL): string | undefined {
+  const url = new URL(address);
+  const secure = /^(https|wss):/.test(url.protocol);
+  const written = (secure && variable("HTTPS_PROXY")) || variable("HTTP_PROXY");
+  if (!written) return undefined;
+  const [proxy, host, port] = [asProxyUrl(written), hostOf(url), url.port || (secure ? "443" : "80")];
+  // To a proxy on another machine, "localhost" would be itself.
+  if (LOOPBACK.test(host) && !LOOPBACK.test(hostOf(new URL(proxy)))) return undefined;
+  const exceptions = variable("NO_PROXY")
+    .toLowerCase()
+    .split(/[\s,]+/);
+  return exceptions.some((entry) => entry && covers(entry, host, port)) ? undefined : proxy;
+}
+
+/** An entry of NO_PROXY is `*`, a range of addresses, or a name with all below it, and perhaps a port. */
+function covers(entry: string, host: string, port: string): boolean {
+  const [, network = "", bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
+  if (isIP(network) && isIP(network) === isIP(host) && Number(bits) <= (isIP(host) === 4 ? 32 : 128)) {
+    const [range, family] = [new BlockList(), isIP(host) === 4 ? "ipv4" : "ipv6"] as const;
+    range.addSubnet(network, Number(bits), family);
+    return range.check(host, family);
+  }
+  const [, written = entry, only = port] = (isIP(entry) ? undefined : /^(.*):(\d+)$/.exec(entry)) ?? [];
+  const name = written.replace(/^\*?\.|^\[|\]$/g, "");
+  return name === "*" || (only === port && (host === name || host.endsWith(`.${name}`)));
+}
+
+/**
+ * Connections that go through the proxy where one holds. Many proxies open tunnels to port 443 only, so plain HTTP
+ * goes as a plain request. A WebSocket needs a tunnel.
+ */
+export async function newDispatcher(options: Agent.Options = {}, proxyTunnel = false): Promise<Dispatcher> {
+  const { Agent, Pool, ProxyAgent } = await import("undici");
+  function factory(origin: string | URL, own: object): Dispatcher {
+    const uri = proxyFor(origin);
+    return uri ? new ProxyAgent({ ...own, uri, proxyTunnel }) : new Pool(origin, own);
+  }
+  return new Agent({ ...options, factory });
+}
+
+let patient: Promise<Dispatcher> | undefined;
+
+/** `fetch` through any proxy, for a server that may be silent for this long. */
+export async function fetchPatiently(url: string, init: RequestInit, silentMs: number): Promise<Response> {
+  if (!hasProxy() && silentMs <= FETCH_PATIENCE_MS) return fetch(url, init);
+  patient ??= newDispatcher({ headersTimeout: 0, bodyTimeout: 0 });
+  return fetch(url, { ...init, dispatcher: await patient } as object);
+}
+
+/** What a child process needs to get out too. */
+export function networkVariables(): Record<string, string> {
+  const names = [...PROXY_VARIABLES.flatMap((name) => [name, name.toLowerCase()]), "NODE_EXTRA_CA_CERTS"];
+  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+}
+
+/** Makes the settings hold for every connection of this process. The library never calls it. */
+export async function useNetwork({ variables, authorities }: Network): Promise<void> {
+  Object.assign(process.env, variables);
+  if (authorities) trust(authorities);
+  if (hasProxy()) (await import("undici")).setGlobalDispatcher(await newDispatcher());
+}
+
+/** Every TLS connection begins with a context, whichever library opens it. */
+function trust(authorities: string): void {
+  const { createSecureContext } = tls;
+  tls.createSecureContext = (options) => {
+    const made = createSecureContext(options);
+    if (!options?.ca) made.context.addCACert(authorities);
+    return made;
+  };
+}
+
+/** For the code of a failed connection, where the network's settings are the likely cause. */
+export function networkRemedy(code: string): string | undefined {
+  if (/CERT|UNABLE_TO_/.test(code))
+    return "If your company has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS.";
+  return hasProxy() ? "Check its address, HTTPS_PROXY and NO_PROXY." : undefined;
+}
