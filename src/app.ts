@@ -87,7 +87,16 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     const host = createHost({ db, access, platforms, log, wake: wakeThrough(queue, log) });
     const others: Plugin[] = [
-      ...builtinPlugins({ ...host, settings, db, mcp: servers.mcp }),
+      ...builtinPlugins({
+        ...host,
+        settings,
+        db,
+        mcp: servers.mcp,
+        platform: (name) => platforms.find((one) => one.name === name),
+        agentAt: (place) => core.agents.at(place),
+        stopTask: async () => {},
+        reload: async () => [],
+      }),
       ownTools,
       ...(options.plugins ?? []).map((plugin) => (typeof plugin === "function" ? plugin(host) : plugin)),
     ];

@@ -204,6 +204,8 @@ async function execute({ call, tool }: Ready, session: Session, options: CallOpt
   const context: ToolContext = {
     ...session.scope,
     signal,
+    callId: call.id,
+    callTool: () => Promise.reject(new Error("No tool can be called from here.")),
     progress: (text) => void (ended.signal.aborted || options.onProgress?.(call.id, text)),
     elicit(request) {
       const answer = options.elicit?.(tool, request, ended.signal) ?? Promise.resolve({ action: "cancel" as const });

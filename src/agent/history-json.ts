@@ -52,6 +52,7 @@ const historySchema = z.array(
     shape("decision", { callId: text, by: z.object({ name: text }), approved: z.boolean() }),
     shape("started", { callId: text, readOnly: z.boolean() }),
     shape("unsent", { callId: text }),
+    shape("inner", { callId: text }),
     shape("ended"),
   ]),
 );

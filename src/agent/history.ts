@@ -89,6 +89,17 @@ export type Entry =
   | { kind: "unsent"; callId: string }
   /** Closes the step before it. `said` is what people were told in place of a reply. */
   | { kind: "ended"; said?: string; error?: Failure }
+  /** A call that a tool made, as a script does. `callId` is that tool's own call. */
+  | { kind: "inner"; callId: string; tool: string; args: Call["args"]; outcome: Outcome; ms: number }
+  /** A thumb on the bot's message with this id, which belongs to that task. */
+  | {
+      kind: "feedback";
+      by: { id: string; name: string };
+      vote: "up" | "down";
+      removed?: boolean;
+      message: string;
+      task?: string;
+    }
   | { kind: "reset"; by: string };
 
 /** One reply of the model, with all that followed before the next. */

@@ -6,6 +6,13 @@ export interface ToolRule {
   /** `SERVER/TOOL`, where `*` stands for any text. */
   match: string;
   policy: Policy;
+  /** The arguments for which it holds, by dotted path. */
+  when?: Record<string, unknown>;
+  /** It is tried before any channel's or agent's, and no grant covers it. */
+  locked?: boolean;
+  /** The tool's results are private, or the tool can carry data out. */
+  private?: boolean;
+  outward?: boolean;
   /** In the bot: who may approve. By default the task's starter and the admins. */
   approvers?: string[];
   /** In the bot: false bars everyone who addressed it in the task from approving. */
@@ -28,7 +35,7 @@ export function matches(pattern: string, id: string): boolean {
 }
 
 /** The first rule that matches, else the tool's own policy. */
-export function ruleFor(rules: readonly ToolRule[], tool: Ruled): ToolRule {
+export function ruleFor(rules: readonly ToolRule[], tool: Ruled, _args?: Record<string, unknown>): ToolRule {
   // "Allow everything" is not meant to include what is denied as dangerous: that takes a rule that names it.
   const applies = ({ match }: ToolRule): boolean => tool.policy !== "deny" || !/(^|\/)\*+$/.test(match);
   const rule = rules.find((one) => applies(one) && matches(one.match, tool.id));

@@ -3,10 +3,15 @@ import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import type { JsonObject, ToolDefinition } from "./model.ts";
 import type { Policy } from "./rules.ts";
 import type { Scope } from "./scope.ts";
+import type { Session } from "./session.ts";
 
 export interface ToolContext extends Scope {
   /** Aborts when the call is stopped or times out. */
   signal: AbortSignal;
+  /** The same each time that this call is tried. */
+  callId: string;
+  /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
+  callTool(name: string, args: JsonObject): Promise<ToolResult>;
   /** Says how far the call has come. */
   progress(text: string): void;
   /** Asks the people in the thread. Resolves with `cancel` when nobody answers in time, or nobody is there. */
@@ -25,6 +30,8 @@ export interface ToolResult {
   text: string;
   /** A built-in tool passes on text from outside. Every other tool is taken to. */
   tainted?: boolean;
+  /** It comes from a place that not everyone may see. From here on, outward calls ask. */
+  private?: boolean;
   /** For the people in the thread. Pictures also reach a model with vision. */
   files?: (FileData & { type: string })[];
 }
@@ -36,6 +43,10 @@ export interface Tool extends ToolDefinition {
   readOnly: boolean;
   /** Holds when none of the user's rules matches. */
   policy: Policy;
+  /** Takes the place of `policy` for one call, where that depends on what the conversation holds. */
+  policyFor?(args: JsonObject, conversation: Pick<Session, "history" | "readText">): Promise<Policy>;
+  /** It can carry data out of the team's hands. A rule may say otherwise. */
+  outward?: boolean;
   /** Its `policy` is `ask` in a task that is unattended or tainted. */
   asksIfTainted?: boolean;
   /** No rule or grant lets it run unasked. */

@@ -8,18 +8,21 @@ import type { Settings } from "../config/settings.ts";
 import type { Models } from "../models/index.ts";
 
 export interface Agents {
-  at(place: Place): AgentConfig;
+  /** `name` is that of a named agent, in place of the channel's. */
+  at(place: Place, name?: string): AgentConfig;
 }
 
 export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat thread. Do what is asked, with tools where \
 they help, and keep going until it is done. Do not guess what a tool can tell you. If you need a decision or a missing \
 fact, call ask_question. Answer briefly, in Markdown.`;
 
-/** The first match wins, so the channel's come first. */
-export const rulesAt = (settings: Settings, place: Place): ToolRule[] => [
-  ...(settings.channels[place.channel]?.tools ?? []),
-  ...settings.tools,
-];
+/** The first match wins: locked rules, then the channel's, the named agent's and the top-level ones. */
+export function rulesAt(settings: Settings, place: Place, agent = settings.channels[place.channel]?.agent): ToolRule[] {
+  const [own, named] = [settings.channels[place.channel]?.tools ?? [], (agent && settings.agents[agent]?.tools) || []];
+  // The widest scope's locked rules cannot be undone by a narrower one's.
+  const locked = [...settings.tools, ...named, ...own].filter((rule) => rule.locked);
+  return [...locked, ...[...own, ...named, ...settings.tools].filter((rule) => !rule.locked)];
+}
 
 export const createAgents = (settings: Settings, models: Models, toolboxes: readonly Toolbox[]): Agents => ({
   at(place) {

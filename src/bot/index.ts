@@ -11,7 +11,7 @@ import { REWAKE_MS, reviveOverslept, takeDue } from "../store/threads.ts";
 import { every } from "../util/every.ts";
 import { HOUR, LIMITS, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
-import { createAgents, rulesAt } from "./agents.ts";
+import { type Agents, createAgents, rulesAt } from "./agents.ts";
 import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
 import type { IsWaking } from "./freeze.ts";
@@ -42,6 +42,7 @@ interface Parts {
 }
 
 interface Core {
+  agents: Agents;
   inboxes: ReadonlyMap<Platform, Inbox>;
   /** Resumes whatever was left. Call before the platforms connect. */
   start(): Promise<void>;
@@ -93,6 +94,7 @@ export function createCore(parts: Parts): Core {
   }
 
   return {
+    agents,
     inboxes,
     async start() {
       await Promise.all([...inboxes.values()].map((inbox) => inbox.catchUp.start()));

@@ -40,12 +40,33 @@ export interface Post {
   text: string;
   buttons?: Button[];
   file?: FileData;
+  /** People whom this message notifies, each at their `<@ID>` outside code. Only a new message has any. */
+  notify?: string[];
 }
 
 export interface Click {
   place: Place;
   person: Person;
   action: string;
+}
+
+/** A thumb on a message, which may be anyone's. `person` is called only for one of the bot's. */
+export interface Reaction {
+  message: string;
+  vote: "up" | "down";
+  removed: boolean;
+  person(): Promise<Person>;
+}
+
+/** What the model is told of a place, and what an operator is shown. */
+export interface PlaceInfo {
+  /** Without `#`. */
+  name?: string;
+  topic?: string;
+  /** Opens the thread or, without one, the channel. */
+  link?: string;
+  /** A DM, or a channel or thread that not every member can see. */
+  private: boolean;
 }
 
 /** The action of a draft's Stop button, and of a platform's own stop control. */
@@ -71,6 +92,11 @@ export interface Arrival {
 export interface Inbox {
   /** Call in the order of arrival. Resolves once the message is stored or ignored: acknowledge only then. */
   receive(arrival: Arrival): Promise<void>;
+  /** Someone changed the text of a message. It is given as if it arrived now, with the ids that it had at first. */
+  edited(arrival: Arrival): Promise<void>;
+  /** A message is gone. `place.thread` may be absent where the platform does not say. */
+  deleted(place: Place, id: string): Promise<void>;
+  reacted(reaction: Reaction): Promise<void>;
   click(click: Click): Promise<string | undefined>;
   /** A press of an `opensForm` button. Each field's `default` holds what was entered so far. */
   openForm(click: Click): Promise<{ form: Form } | { note: string }>;
@@ -93,7 +119,7 @@ export interface Inbox {
   connected(platform: string): void;
 }
 
-/** Events in, messages out. No method retries a write that may have happened, and nothing sent notifies anyone. */
+/** Events in, messages out. No method retries a write that may have happened, and only `Post.notify` notifies. */
 export interface Platform extends Partial<Capabilities> {
   /** Lower-case letters, digits and hyphens. It is part of each stored id, so it never changes. */
   readonly name: string;
@@ -148,6 +174,7 @@ interface Capabilities {
   find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
   /** Markdown for one person alone, with no link preview. */
   sendPrivate(place: Place, person: string, text: string): Promise<void>;
+  describe(place: Place): Promise<PlaceInfo>;
   /** Someone's standing as of about now. */
   person(place: Place, id: string): Promise<Person>;
   /**

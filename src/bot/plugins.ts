@@ -36,6 +36,7 @@ const triggerSchema = z.strictObject({
   prompt: id,
   payload: z.string().optional(),
   threadKey: z.string().optional(),
+  agent: id.optional(),
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
   timezone: z.string().optional(),
   perMinute: z.number().optional(),
@@ -74,6 +75,7 @@ export function createHost({ db, access, platforms, wake, log }: Dependencies): 
       return notify(db, wake, check("notify(id, place, text)", noticeSchema, notice), notice);
     },
     person: async (place, id) => platformAt(place).person?.(place, id),
+    describe: async (place) => platformAt(place).describe?.(place),
     refusalOf: (person, place) => refusalOf(access, person, place),
     isAdmin: (person, place) => isAdmin(access, person, place),
     storage: (name) => storageOf(db, name),

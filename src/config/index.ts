@@ -22,6 +22,7 @@ const DEFAULT_LIMITS: Limits = {
   maxSteps: AGENT_DEFAULTS.maxSteps,
   dailyTokens: null,
   dailyTokensPerUser: null,
+  dailyCost: null,
   requestsPerMinute: 300,
   concurrentRuns: 100,
   retentionDays: null,
@@ -79,6 +80,8 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     access: { ...defaultAccess(), ...file.access },
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     channels: file.channels ?? {},
+    agents: file.agents ?? {},
+    mentions: file.mentions ?? "people",
     ...readSections(file, report),
     ...readDeployment(env, cwd),
   };

@@ -48,7 +48,10 @@ const server = z.strictObject({
     .regex(/^[^/*]+$/, "Leave out / and *.")
     .optional()
     .describe("Its name in rules and tool names."),
-  builtin: z.enum(["files", "browser"]).optional().describe("One of the servers that come with the bot."),
+  builtin: z
+    .enum(["files", "browser", "chat", "code", "web", "shell"])
+    .optional()
+    .describe("One of the servers that come with the bot."),
   type: z
     .enum(["stdio", "http", "sse", "streamable-http", "streamableHttp"])
     .optional()
@@ -62,7 +65,7 @@ const server = z.strictObject({
   scope: z.enum(["shared", "channel", "thread"]).optional().describe("Who shares one process of it."),
   allowedTools: z.array(text).optional().describe("The only tools to take from it. Absent means all."),
   allowed_tools: z.array(text).optional().describe("The same as allowedTools."),
-  allowHosts: z.array(text).optional().describe("browser: private or local hosts that it may reach."),
+  allowHosts: z.array(text).optional().describe("browser and web: private or local hosts that it may reach."),
   executablePath: text.optional().describe("browser: the Chromium or Chrome program."),
   disabled: z.boolean().optional().describe("Leaves the server out."),
   config: z
@@ -86,11 +89,21 @@ const server = z.strictObject({
   transportType: foreign,
 });
 
+const wanted = z.union([z.string(), z.number(), z.boolean()]);
+export const when = z.record(
+  text,
+  z.union([wanted, z.array(wanted).min(1)], { error: "Give a value, a text with *, or a list of those." }),
+);
+
 export const rule = z.strictObject({
   match: text
     .regex(/[/*]/, 'Write "SERVER/TOOL", such as "files/write_file" or "files/*".')
     .describe("SERVER/TOOL, where * stands for any text."),
   policy: z.enum(["allow", "ask", "deny"]).describe("Run it, wait for approval, or hide it."),
+  when: when.optional().describe("The arguments for which it holds: by dotted path, a value, a text with * or a list."),
+  locked: z.boolean().optional().describe("Tried before any channel's or agent's rule, and no grant covers it."),
+  private: z.boolean().optional().describe("After such a result, outward calls in that thread ask."),
+  outward: z.boolean().optional().describe("Whether the tool can carry data out."),
   approvers: ids("Who may approve. By default the task's starter and the admins."),
   selfApprove: z.boolean().optional().describe("false bars everyone who addressed the bot in the task."),
 });
@@ -125,6 +138,7 @@ const channelLimits = {
   maxSteps: count.optional().describe("Model requests before the bot asks whether to go on. Default 25."),
   dailyTokens: z.int().min(0).nullable().optional().describe("Tokens a day, for everyone together."),
   dailyTokensPerUser: z.int().min(0).nullable().optional().describe("Tokens a day for each person."),
+  dailyCost: z.number().min(0).nullable().optional().describe("Cost a day, in the unit of the models' prices."),
   requestsPerMinute: count.optional().describe("For one person; a channel may send twice as many. Default 300."),
   retentionDays: z.number().positive().nullable().optional().describe("Days after which an idle thread is removed."),
 };
@@ -140,8 +154,18 @@ const behaviour = {
   tools: z.array(rule).optional().describe("Rules for tools. The first match wins, and a channel's come first."),
 };
 
+export const agentName = text.optional().describe("A name from agents.");
+
+const namedAgent = z.strictObject({
+  prompt: z.string().optional().describe("Replaces the default prompt."),
+  model: behaviour.model,
+  servers: z.array(text).optional().describe("The names of the only servers that it has. Absent means all."),
+  tools: z.array(rule).optional().describe("Rules that come after a channel's and before the top-level ones."),
+});
+
 const channelSettings = z.strictObject({
   ...behaviour,
+  agent: agentName,
   prompt: z.string().optional().describe("Added to the agent's prompt."),
   limits: z.strictObject(channelLimits).optional().describe("Limits for this channel."),
 });
@@ -165,7 +189,7 @@ export const agentKeys = z.object({
   servers: z
     .union([z.array(server), z.record(z.string(), server)], { error: "Write a list of servers in [ ]." })
     .optional()
-    .describe("MCP servers, as a list or by name. By default the built-in files and browser."),
+    .describe("MCP servers, as a list or by name. By default files, browser, chat, code and web."),
   mcpServers: z.record(z.string(), server).optional().describe("MCP servers by name, as other clients list them."),
   inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),
   access: z
@@ -182,6 +206,11 @@ export const agentKeys = z.object({
     .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 100.") })
     .optional()
     .describe("Limits for the whole bot."),
+  mentions: z.enum(["people", "none"]).optional().describe("Whether the model may notify people. Default people."),
+  agents: z
+    .record(text, namedAgent)
+    .optional()
+    .describe("Agents by name, for channels, schedules, webhooks and watches."),
   channels: z.record(id, channelSettings).optional().describe("Settings for single channels, by id."),
 });
 

@@ -60,7 +60,7 @@ function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
     const inArgs = server.args.flatMap((arg, index) => secretsIn(arg.startsWith("--") ? "" : flagOf(index), arg));
     return [...inMap(server.env), ...inArgs];
   }
-  if (server.type === "files" || server.type === "browser") return [];
+  if (!("url" in server)) return [];
   const { oauth } = server;
   return [
     ...inMap(server.headers),

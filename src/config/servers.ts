@@ -16,7 +16,7 @@ interface Context {
   readEnvFile(path: string): Record<string, string> | undefined;
 }
 
-const BUILT_IN: ServerEntry[] = [{ builtin: "files" }, { builtin: "browser" }];
+const BUILT_IN: ServerEntry[] = (["files", "browser", "chat", "code", "web"] as const).map((builtin) => ({ builtin }));
 const RESERVED = "builtin";
 
 /** The keys that only some kinds of server have. */
@@ -25,6 +25,10 @@ const KEYS = {
   // Cursor's files often give a remote server an `env`, which has no effect there either.
   remote: ["type", "url", "headers", "oauth", "env"],
   files: [],
+  chat: [],
+  code: [],
+  shell: [],
+  web: ["allowHosts"],
   browser: ["allowHosts", "executablePath"],
 } satisfies Record<string, (keyof ServerEntry)[]>;
 
@@ -79,10 +83,10 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerE
   const kind = entry.builtin ?? (isRemote ? "remote" : "stdio");
   for (const key of strayKeys(entry, KEYS, kind)) report([key], `does not apply to a ${kind} server`, "Remove it.");
   const allowedTools = entry.allowedTools ?? entry.allowed_tools;
-  const scope =
-    entry.scope ?? ({ files: "channel", browser: "thread", stdio: "shared", remote: "shared" } as const)[kind];
+  const scope = entry.scope ?? (kind === "browser" ? "thread" : entry.builtin ? "channel" : "shared");
   const common = { name, scope, ...(allowedTools && { allowedTools }) };
-  if (kind === "files") return { ...common, type: kind };
+  if (kind === "files" || kind === "chat" || kind === "code" || kind === "shell") return { ...common, type: kind };
+  if (kind === "web") return { ...common, type: kind, allowHosts: entry.allowHosts?.map(asHost) ?? [] };
   if (kind === "browser") {
     const program = env.get("BROWSER_PATH") ?? entry.executablePath;
     const executablePath = program && /^[.~]/.test(program) ? resolvePath(folder, program) : program;

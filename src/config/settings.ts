@@ -20,13 +20,23 @@ export interface Limits {
   maxSteps: number;
   dailyTokens: number | null;
   dailyTokensPerUser: number | null;
+  dailyCost: number | null;
   /** For one person; a channel may send twice as many. */
   requestsPerMinute: number;
   concurrentRuns: number;
   retentionDays: number | null;
 }
 
+interface NamedAgent {
+  prompt?: string;
+  model?: string;
+  /** The names of the only servers that it has. */
+  servers?: string[];
+  tools?: ToolRule[];
+}
+
 interface ChannelSettings {
+  agent?: string;
   model?: string;
   vision?: boolean;
   contextTokens?: number;
@@ -74,6 +84,8 @@ export interface Settings extends Catalog, Deployment, PluginSettings {
   access: Access;
   limits: Limits;
   channels: Record<string, ChannelSettings>;
+  agents: Record<string, NamedAgent>;
+  mentions: "people" | "none";
   /** Every secret value in the settings, for masking. */
   secrets: string[];
 }
@@ -81,6 +93,6 @@ export interface Settings extends Catalog, Deployment, PluginSettings {
 /** These hold for the library too. */
 export const AGENT_DEFAULTS = { vision: false, contextTokens: 128_000, maxSteps: 25 };
 
-/** The top-level tool rules, and every channel's. */
+/** The top-level tool rules, and every channel's and agent's. */
 export const allRules = (settings: Settings): ToolRule[] =>
-  [settings, ...Object.values(settings.channels)].flatMap(({ tools = [] }) => tools);
+  [settings, ...Object.values(settings.channels), ...Object.values(settings.agents)].flatMap(({ tools = [] }) => tools);

@@ -35,6 +35,9 @@ export function createInbox(platform: Platform, deps: Dependencies): Inbox & { c
     catchUp,
     commands: commands.list,
     receive: (arrival) => messages.receive(arrival),
+    edited: async () => {},
+    deleted: async () => {},
+    reacted: async () => {},
     home: (_platform, person) => homePage(platform.name, person, { ...deps, access }),
     async command(word, place, person) {
       const refusal = refusalOf(access, person, place);

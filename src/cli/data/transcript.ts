@@ -83,6 +83,12 @@ function linesOf(entry: Entry): Line[] {
       return [{ kind, text: entry.text }];
     case "ended":
       return entry.said ? [{ kind, text: entry.said }] : [];
+    case "inner":
+      return [
+        { kind: "call", about: `in ${entry.callId} ${entry.tool} ${entry.outcome}`, text: JSON.stringify(entry.args) },
+      ];
+    case "feedback":
+      return [{ kind, about: named(entry.by), text: entry.removed ? `${entry.vote}, taken back` : entry.vote }];
     case "reset":
       return [{ kind, about: entry.by, text: "" }];
   }

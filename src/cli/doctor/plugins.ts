@@ -24,6 +24,10 @@ import { silentLog as log } from "../../util/log.ts";
 const PLACE: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };
 const PERSON: Person = { id: "doctor", name: "doctor", standing: "member", groups: [] };
 
+function idle(): never {
+  throw new Error("The bot is not running.");
+}
+
 /** Starts each server for real, with a scratch folder and a store in memory, so that the bot's own stay untouched. */
 export async function checkPlugins(settings: Settings): Promise<Check[]> {
   const { secrets, secretKey } = settings;
@@ -35,7 +39,20 @@ export async function checkPlugins(settings: Settings): Promise<Check[]> {
     // No plug-in is started, so the host needs the platforms' names only.
     const host = createHost({ db, log, access: settings.access, platforms: [], wake() {} });
     const platforms = BUILTIN_PLATFORMS.filter((name) => settings[name]);
-    const plugins = [...servers.plugins, ...builtinPlugins({ ...host, platforms, settings, db, mcp: servers.mcp })];
+    const plugins = [
+      ...servers.plugins,
+      ...builtinPlugins({
+        ...host,
+        platforms,
+        settings,
+        db,
+        mcp: servers.mcp,
+        platform: () => undefined,
+        agentAt: idle,
+        stopTask: idle,
+        reload: idle,
+      }),
+    ];
     const findings = (await Promise.all(plugins.map((plugin) => plugin.check?.() ?? []))).flat();
     const own = await checkOwnTools(settings, plugins);
     const ids = await toolIds([...plugins, own], dataDir);

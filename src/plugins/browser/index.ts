@@ -137,7 +137,14 @@ async function checkStart(server: Server, folder: string): Promise<Check[]> {
   const snapshot = (await toolkitOf([server], scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
   if (!snapshot) return [];
   const signal = AbortSignal.timeout(MINUTE);
-  const context: ToolContext = { ...scope, signal, progress() {}, elicit: async () => ({ action: "cancel" }) };
+  const context: ToolContext = {
+    ...scope,
+    signal,
+    callId: "doctor",
+    callTool: () => Promise.reject(),
+    progress() {},
+    elicit: async () => ({ action: "cancel" }),
+  };
   const result = await snapshot.run({}, context);
   if (result.outcome === "ok") return [ok("Browser", "It starts.")];
   const remedy = "Check that Chromium or Chrome starts for this user, or name another with BROWSER_PATH.";
