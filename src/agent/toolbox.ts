@@ -53,6 +53,8 @@ export interface Tool extends ToolDefinition {
   alwaysAsks?: boolean;
   /** The pattern that **Allow in this thread** covers, where that is more than `id`. */
   grant?: string;
+  /** Its definition is sent only once the model opens this group. It can be called all the same. */
+  group?: { name: string; summary: string };
   /** Runs on the starter's own sign-in. */
   personal?: boolean;
   /** Where a process holds this conversation's state, as a browser does: an id that is new at each of its starts. */
