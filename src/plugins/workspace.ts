@@ -1,0 +1,186 @@
+// Files in a workspace, for tools that take their paths from a model.
+import { constants, type Dirent, existsSync } from "node:fs";
+import * as fs from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { ThreadlingError } from "../util/errors.ts";
+import { randomId } from "../util/ids.ts";
+import { MB } from "../util/limits.ts";
+
+const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
+const PATH_CHARS = 1024;
+const MAX_ENTRIES = 20_000;
+/** Linux names each open folder here. No other system has the shell, so none needs it. */
+const OPEN_FILES = "/proc/self/fd";
+const CAN_PIN = process.platform === "linux" && existsSync(OPEN_FILES);
+
+const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
+/** Whether an absolute path is the folder or lies in it, by its spelling alone. */
+export function isWithin(folder: string, path: string): boolean {
+  const rest = relative(folder, path);
+  return rest.split(sep)[0] !== ".." && !isAbsolute(rest);
+}
+
+const outside = (path: string): ThreadlingError =>
+  new ThreadlingError(
+    "outside-workspace",
+    `Access denied: ${path} leads outside the workspace.`,
+    "Give a relative path inside it.",
+  );
+
+/** The system's own message would show a path that means nothing to the model. */
+function inPlainWords(error: unknown, path: string): unknown {
+  const [code, reason] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
+  return code ? new ThreadlingError(code, `${path}: ${reason} (${code}).`, "", { cause: error }) : error;
+}
+
+async function rootOf(workspace: string): Promise<string> {
+  return fs.realpath(workspace).catch(async () => {
+    await fs.mkdir(workspace, { recursive: true });
+    return fs.realpath(workspace);
+  });
+}
+
+/** macOS spells accents in file names as two characters, and models repeat them as one. */
+async function spellingIn(folder: string, name: string): Promise<string> {
+  if (!/\P{ASCII}/u.test(name)) return name;
+  const names = await fs.readdir(folder).catch(() => []);
+  return names.find((one) => one.normalize() === name.normalize()) ?? name;
+}
+
+/** As `realpath`, also for what does not exist yet. Undefined outside `root`, and for a link that leads nowhere. */
+async function follow(root: string, path: string): Promise<string | undefined> {
+  const real = await fs.realpath(path).catch(() => undefined);
+  if (real) return isWithin(root, real) ? real : undefined;
+  const folder = path === root ? undefined : await follow(root, dirname(path));
+  if (!folder) return undefined;
+  const found = join(folder, await spellingIn(folder, basename(path)));
+  const info = await fs.lstat(found).catch(() => undefined);
+  return info?.isSymbolicLink() ? undefined : found;
+}
+
+async function locate(workspace: string, path: string): Promise<{ root: string; real: string }> {
+  if (path.length > PATH_CHARS || path.includes("\0"))
+    throw new ThreadlingError("arguments", "That is not a path.", `Give up to ${PATH_CHARS} characters, without NUL.`);
+  const root = await rootOf(workspace);
+  const base = [root, resolve(workspace)].find((folder) => isWithin(folder, resolve(folder, path)));
+  const isForeign = /^(~|[a-z]:)([\\/]|$)/i.test(path) && !isAbsolute(path);
+  const real = base && !isForeign && (await follow(root, join(root, relative(base, resolve(base, path)))));
+  if (!real) throw outside(path);
+  return { root, real };
+}
+
+/**
+ * The real absolute path, which need not exist. Rejects if it leads outside the workspace.
+ * A shell command can swap a part of it for a link a moment later, so reach the file with the functions below.
+ */
+export const confine = async (workspace: string, path: string): Promise<string> => (await locate(workspace, path)).real;
+
+/** Holds the folder open, and gives `use` a path that leads to that very folder whatever is renamed meanwhile. */
+async function pin<T>(root: string, folder: string, create: boolean, use: (pinned: string) => Promise<T>): Promise<T> {
+  if (!CAN_PIN) {
+    if (create) await fs.mkdir(folder, { recursive: true });
+    return use(folder);
+  }
+  const open = (): Promise<fs.FileHandle> => fs.open(folder, O_RDONLY | O_DIRECTORY);
+  const handle = await open().catch(async (error: unknown) => {
+    if (!create || folder === root || codeOf(error) !== "ENOENT") throw error;
+    await pin(root, dirname(folder), true, (parent) => fs.mkdir(join(parent, basename(folder)), { recursive: true }));
+    return open();
+  });
+  try {
+    const pinned = join(OPEN_FILES, String(handle.fd));
+    if (!isWithin(root, await fs.readlink(pinned))) throw outside(relative(root, folder));
+    return await use(pinned);
+  } finally {
+    await handle.close();
+  }
+}
+
+/**
+ * Gives `use` a path whose folders cannot be swapped for links. Its last part still can, so `use` must not follow
+ * that: `lstat`, `rename` and `mkdir` do not. `create` makes the folders that lead to it.
+ */
+export async function withPath<T>(
+  workspace: string,
+  path: string,
+  use: (safe: string) => Promise<T>,
+  { create = false } = {},
+): Promise<T> {
+  try {
+    const { root, real } = await locate(workspace, path);
+    if (real === root) return await pin(root, root, false, (folder) => use(`${folder}${sep}.`));
+    return await pin(root, dirname(real), create, (folder) => use(join(folder, basename(real))));
+  } catch (error) {
+    throw inPlainWords(error, path);
+  }
+}
+
+const notAFile = (path: string): ThreadlingError =>
+  new ThreadlingError("not-a-file", `${path} is not a file.`, "Give the path of an ordinary file.");
+
+/** Opens an ordinary file for reading. A pipe or device is refused without waiting for it. */
+export function withFile<T>(
+  workspace: string,
+  path: string,
+  use: (file: fs.FileHandle, size: number) => Promise<T>,
+): Promise<T> {
+  return withPath(workspace, path, async (safe) => {
+    const file = await fs.open(safe, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    try {
+      const info = await file.stat();
+      if (!info.isFile()) throw notAFile(path);
+      return await use(file, info.size);
+    } finally {
+      await file.close();
+    }
+  });
+}
+
+/** Never more than `length` bytes, even of a file that is growing. */
+export async function readRange(file: fs.FileHandle, start: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, start);
+  return buffer.subarray(0, bytesRead);
+}
+
+export const readInside = (workspace: string, path: string, maxBytes: number): Promise<Buffer> =>
+  withFile(workspace, path, (file, size) => {
+    if (size <= maxBytes) return readRange(file, 0, size);
+    throw new ThreadlingError("too-large", `${path} is over the limit of ${maxBytes / MB} MB.`, "");
+  });
+
+/** Replaces the file in one step, so that no reader sees half of it, and makes its folders. */
+export function writeInside(workspace: string, path: string, data: string | Uint8Array): Promise<void> {
+  async function write(safe: string): Promise<void> {
+    const old = await fs.lstat(safe).catch(() => undefined);
+    if (old && !old.isFile()) throw notAFile(path);
+    const draft = join(dirname(safe), `.${randomId()}.tmp`);
+    try {
+      await fs.writeFile(draft, data, { flag: "wx", mode: old && old.mode & 0o777 });
+      await fs.rename(draft, safe);
+    } catch (error) {
+      await fs.rm(draft, { force: true });
+      throw error;
+    }
+  }
+  return withPath(workspace, path, write, { create: true });
+}
+
+/** A folder's entries, by name. A link among them is not followed. */
+export async function listInside(workspace: string, path: string): Promise<Dirent[]> {
+  async function list(folder: string): Promise<Dirent[]> {
+    const entries: Dirent[] = [];
+    for await (const entry of await fs.opendir(folder, { bufferSize: 256 })) {
+      if (entries.push(entry) > MAX_ENTRIES)
+        throw new ThreadlingError("too-large", `${path} has over ${MAX_ENTRIES} entries.`, "Name the file you need.");
+    }
+    return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+  try {
+    const { root, real } = await locate(workspace, path);
+    return await pin(root, real, false, list);
+  } catch (error) {
+    throw inPlainWords(error, path);
+  }
+}
