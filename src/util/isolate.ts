@@ -1,45 +1,88 @@
-import { execFile } from "node:child_process";
+// Runs work that may hang, crash or explode in a process of its own. isolate-child.ts is the other end.
+import { fork } from "node:child_process";
+import { explain } from "./errors.ts";
 import { MB, SECOND } from "./limits.ts";
+import { builtPath } from "./package.ts";
+
+/** The default export of an isolated module. Its values travel as `structuredClone` copies them. */
+export type Job = (input: never, ask: (question: unknown) => Promise<never>) => unknown;
 
 export interface Bounds {
   ms: number;
+  /** Of the whole process, of which Node itself takes about 60 MB. */
   memoryBytes: number;
+  /** Of the result, and of each question. */
   outputBytes: number;
   signal: AbortSignal;
 }
 
-/**
- * V8's own limit does not count buffers, and a busy script cannot watch itself. So a second thread watches the whole
- * process. It also ends a process whose parent has died.
- */
-const watchdog = (memoryBytes: number): string => `
-  const parent = process.ppid;
-  setInterval(() => {
-    if (process.memoryUsage.rss() > ${memoryBytes} || process.ppid !== parent) process.kill(process.pid, "SIGKILL");
-  }, 5);`;
+export interface IsolateOptions<Answer> extends Bounds {
+  /** Serves the job's `ask`. A rejection reaches the job as an error with the same message. */
+  answer?: Answer;
+  /** For Node, such as `--disallow-code-generation-from-strings`. */
+  flags?: string[];
+}
 
-/** Runs a CommonJS script in a process of its own, with no environment. Resolves with what it printed. */
-export function runIsolated(script: string, args: string[], bounds: Bounds): Promise<string> {
-  const { ms, memoryBytes, outputBytes, signal } = bounds;
-  const source = `
-    const watchdog = new (require("node:worker_threads").Worker)(${JSON.stringify(watchdog(memoryBytes))}, { eval: true });
-    watchdog.once("online", () => {
-      watchdog.unref();
-      (async () => { ${script} })().catch((error) => {
-        console.error(error.message);
-        process.exit(1);
-      });
-    });`;
-  const options = { env: {}, signal, timeout: ms, killSignal: "SIGKILL", maxBuffer: outputBytes } as const;
-  return new Promise((resolve, reject) => {
-    execFile(process.execPath, ["-e", source, "--", ...args], options, (error, output, complaint) => {
-      if (!error) resolve(output);
-      else if (signal.aborted) reject(signal.reason);
-      else if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
-        reject(new Error(`it gives over ${outputBytes / MB} MB`));
-      else if (error.killed) reject(new Error(`it takes over ${ms / SECOND} seconds`));
-      else if (error.signal) reject(new Error(`it needs over ${memoryBytes / MB} MB of memory`));
-      else reject(new Error(complaint.trim().split("\n").at(-1)?.slice(0, 200)));
-    });
+/** The process was ended from outside. The message is a clause, such as "it takes over 30 seconds". */
+export class OutOfBounds extends Error {}
+
+export type Outcome = { value: unknown } | { error: string };
+export type Order = { module: string; input: unknown; memoryBytes: number; outputBytes: number };
+export type Reply = { id: number } & Outcome;
+export type Report = { id: number; question: unknown } | Outcome | { tooLarge: true };
+
+/**
+ * Calls the default export of `module` in a new process with no environment, and settles once that process is gone.
+ * Rejects with the job's own message, the signal's reason or `OutOfBounds`.
+ *
+ *     runIsolated<typeof job>(new URL("./job.ts", import.meta.url), input, bounds)
+ */
+export async function runIsolated<Run extends Job>(
+  module: URL,
+  input: Parameters<Run>[0],
+  { ms, memoryBytes, outputBytes, signal, answer, flags = [] }: IsolateOptions<Parameters<Run>[1]>,
+): Promise<Awaited<ReturnType<Run>>> {
+  signal.throwIfAborted();
+  const child = fork(builtPath(new URL("./isolate-child.ts", import.meta.url)), {
+    env: {},
+    execArgv: flags,
+    serialization: "advanced",
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
+  // A message for a process that has just died is lost, and its exit says why.
+  const send = (message: Order | Reply): void => void child.send(message, () => {});
+  let end: { value: unknown } | { failure: unknown } | undefined;
+  function finish(how: typeof end): void {
+    end ??= how;
+    child.kill("SIGKILL");
+  }
+  const exceed = (clause: string): void => finish({ failure: new OutOfBounds(clause) });
+  const abort = (): void => finish({ failure: signal.reason });
+
+  child.on("message", async (report: Report) => {
+    if (end) return;
+    if ("value" in report) return finish(report);
+    if ("error" in report) return finish({ failure: new Error(report.error) });
+    if ("tooLarge" in report) return exceed(`it gives over ${outputBytes / MB} MB`);
+    try {
+      send({ id: report.id, value: await answer?.(report.question) });
+    } catch (error) {
+      send({ id: report.id, error: explain(error) });
+    }
+  });
+  const timer = setTimeout(exceed, ms, `it takes over ${ms / SECOND} seconds`);
+  signal.addEventListener("abort", abort);
+  try {
+    const killedBy = await new Promise((resolve, reject) => {
+      child.on("error", reject).on("close", (_code, by) => resolve(by));
+      if (child.pid) send({ module: builtPath(module), input, memoryBytes, outputBytes });
+    });
+    exceed(killedBy === "SIGKILL" ? `it needs over ${memoryBytes / MB} MB of memory` : "its process crashed");
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+    child.kill("SIGKILL");
+  }
+  if (end && "value" in end) return end.value as Awaited<ReturnType<Run>>;
+  throw end?.failure;
 }

@@ -9,6 +9,7 @@ import { LIMITS, MB } from "../../util/limits.ts";
 import { clip, code } from "../../util/text.ts";
 import { unlessAborted } from "../../util/time.ts";
 import type { Attachment, Platform } from "../platform.ts";
+import type { Plugin } from "../plugin.ts";
 import { textOfPdf } from "./pdf.ts";
 
 const NOT_UTF8 = "has characters that I cannot read. If they matter, save it as UTF-8 and send it again.";
@@ -16,6 +17,8 @@ const NOT_UTF8 = "has characters that I cannot read. If they matter, save it as 
 interface Options {
   platform: Pick<Platform, "download">;
   folders: Pick<Scope, "workspace" | "threadWorkspace">;
+  /** The plug-ins' readers, tried in order. What none of them takes is read as plain text. */
+  readers?: NonNullable<Plugin["readFile"]>[];
   vision: boolean;
   signal: AbortSignal;
 }
@@ -72,7 +75,16 @@ async function save(folder: string, name: string, data: Uint8Array): Promise<str
   return write("").catch(() => write(`-${randomId().slice(0, 6)}`));
 }
 
-async function read(file: Attachment, path: string, data: Uint8Array, { vision, signal }: Options): Promise<Content> {
+async function read(
+  file: Attachment,
+  path: string,
+  data: Uint8Array,
+  { readers = [], vision, signal }: Options,
+): Promise<Content> {
+  for (const reader of readers) {
+    const content = await reader({ name: file.name, type: file.type, path, data }, { vision, signal });
+    if (content) return content;
+  }
   const type = file.type?.split(";")[0]?.trim().toLowerCase();
   if (type === "application/pdf" || /\.pdf$/i.test(file.name)) return { text: await textOfPdf(path, signal) };
   if (isPicture(type)) {
