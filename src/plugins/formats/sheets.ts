@@ -1,0 +1,154 @@
+// The bytes of a CSV, TSV or Excel file as grids of cells, and back.
+import { extname } from "node:path";
+import { explain } from "../../util/errors.ts";
+
+/** A date is ISO text, and an empty cell is null. */
+export type Cell = string | number | boolean | null;
+
+export interface Sheet {
+  /** Only a workbook's sheets have names. */
+  name?: string;
+  /** What parts the cells of a text file. */
+  separator?: string;
+  /** Empty rows too, so that a row's place is its number in a spreadsheet. */
+  grid: Cell[][];
+}
+
+/** The least likely in ordinary text comes first, and wins a tie. */
+const SEPARATORS = ["\t", ";", "|", ","];
+const SAMPLE_ROWS = 100;
+const EXCEL_CELL_CHARS = 32_767;
+
+const startsWith = (data: Uint8Array, hex: string): boolean =>
+  Buffer.from(data.subarray(0, hex.length / 2)).toString("hex") === hex;
+
+/** The most frequent of some numbers, and of two such the larger. */
+export function mode(numbers: number[]): number {
+  const times = (number: number): number => numbers.filter((other) => other === number).length;
+  return [...new Set(numbers)].sort((a, b) => times(b) - times(a) || b - a)[0] ?? 0;
+}
+
+/** Goes by the content, since names are often wrong. `encoding` is for text with no byte order mark. */
+export async function readSheets(data: Uint8Array, encoding?: string): Promise<Sheet[]> {
+  if (startsWith(data, "d0cf11e0"))
+    throw new Error("It is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV.");
+  if (startsWith(data, "504b0304")) return readWorkbook(data);
+  const { legacyHookDecode } = await import("@exodus/bytes/encoding.js");
+  const text = legacyHookDecode(data, encoding);
+  if (text.slice(0, 1000).split("\0").length > 4)
+    throw new Error('It is not CSV, TSV or .xlsx, or is UTF-16 with no byte order mark. Save it as "CSV UTF-8".');
+  return [await readText(text.replaceAll("\0", ""))];
+}
+
+async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
+  const { default: read } = await import("read-excel-file/node");
+  const sheets = await read(Buffer.from(data)).catch((error: unknown) => {
+    throw new Error(`It is damaged, or no .xlsx workbook (${explain(error)}). Save it as .xlsx or CSV.`);
+  });
+  return sheets.map(({ sheet, data }) => ({
+    name: sheet,
+    grid: data.map((row) => row.map((cell) => (cell instanceof Date ? isoOf(cell) : (cell as Cell)))),
+  }));
+}
+
+/** Excel's dates have no zone, and its times of day are dates before 1900. */
+function isoOf(date: Date): string {
+  const iso = new Date(Math.round(date.getTime() / 1000) * 1000).toISOString().slice(0, 19);
+  return iso.startsWith("1899-12-30") ? iso.slice(11) : iso.replace("T00:00:00", "");
+}
+
+async function readText(whole: string): Promise<Sheet> {
+  const { parse } = await import("csv-parse/sync");
+  const [hint = "", stated] = /^"?sep=(.)"?[,;\t]*(?:\r\n?|\n)/i.exec(whole) ?? [];
+  const text = whole.slice(hint.length);
+  const split = (text: string, delimiter: string, more = {}): string[][] =>
+    parse(text, {
+      delimiter,
+      record_delimiter: ["\r\n", "\n", "\r"],
+      relax_column_count: true,
+      relax_quotes: true,
+      ltrim: delimiter !== "\t",
+      ...more,
+    });
+
+  const trials = (stated ? [stated] : SEPARATORS).map((separator) => {
+    const options = { to: SAMPLE_ROWS, skip_empty_lines: true, skip_records_with_error: true };
+    return { separator, ...fitOf(split(text.slice(0, 200_000), separator, options), separator) };
+  });
+  const best = trials.reduce((best, trial) => (trial.rows > best.rows ? trial : best));
+  // No cell holds a NUL any more, so that keeps a single column whole.
+  const { separator, width } = best.rows || stated ? best : { separator: "\0", width: 1 };
+  try {
+    // The parser is many times slower on rows that are not as wide as the first, which may be a title.
+    const rows = split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator).slice(1);
+    return { separator, grid: rows.map((row) => row.map((cell) => cell.trim() || null)) };
+  } catch (error) {
+    const row = (error as { records?: number }).records;
+    throw new Error(`A quotation mark in row ${row} is not closed where its cell ends. Close it, or write it twice.`);
+  }
+}
+
+/** How many rows a separator parts into the same number of cells. */
+function fitOf(sample: string[][], separator: string): { rows: number; width: number } {
+  const width = mode(sample.map((row) => row.length).filter((length) => length > 1));
+  const top = sample.findIndex((row) => row.length > 1);
+  const parted = sample.filter((row) => row.length > 1);
+  const isStray = parted.length * 2 <= sample.length - top || (top > 0 && parted.length === 1);
+  const isDecimal = separator === "," && top > 0 && parted.every((row) => /^-?[\d. ]+,\d+$/.test(row.join()));
+  return { width, rows: isStray || isDecimal ? 0 : parted.filter((row) => row.length === width).length };
+}
+
+/** The name's ending chooses the format. The first row of each grid is its header. */
+export async function writeSheets(fileName: string, sheets: Sheet[]): Promise<Uint8Array> {
+  const ending = extname(fileName).toLowerCase();
+  if (ending === ".xlsx") return writeWorkbook(sheets);
+  if (ending !== ".csv" && ending !== ".tsv") throw new Error("A table's name must end in .csv, .tsv or .xlsx.");
+  if (sheets.length > 1) throw new Error("Only .xlsx holds several sheets.");
+  const { stringify } = await import("csv-stringify/sync");
+  const text = stringify(sheets[0]?.grid ?? [], {
+    // Without the mark, Excel does not take it for UTF-8.
+    bom: true,
+    delimiter: ending === ".tsv" ? "\t" : ",",
+    quoted_match: /[,;\t\r]/,
+    cast: { boolean: String, string: defused },
+  });
+  return Buffer.from(text);
+}
+
+/** A spreadsheet would run this text as a formula, unless an apostrophe leads. */
+const defused = (text: string): string =>
+  /^\s*[=+\-@＝＋－＠]/.test(text) && !/^-\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
+
+async function writeWorkbook(sheets: Sheet[]): Promise<Uint8Array> {
+  const { default: write } = await import("write-excel-file/node");
+  const names = sheets.map(({ name }, index) => name ?? `Sheet${index + 1}`);
+  if (new Set(names.map((name) => name.toLowerCase())).size < names.length)
+    throw new Error("Two sheets' names differ only in letter case, which Excel refuses. Rename one.");
+  return write(
+    sheets.map(({ grid }, index) => {
+      const [header = [], ...rows] = grid;
+      const widthOf = (column: number): number =>
+        Math.max(...grid.slice(0, SAMPLE_ROWS).map((row) => String(row[column] ?? "").length));
+      return {
+        sheet: names[index],
+        stickyRowsCount: 1,
+        columns: header.map((_, column) => ({ width: Math.min(Math.max(widthOf(column) + 2, 10), 60) })),
+        data: [
+          header.map((name) => ({ value: String(name ?? ""), fontWeight: "bold" as const })),
+          ...rows.map((row) => row.map(excelCell)),
+        ],
+      };
+    }),
+  ).toBuffer();
+}
+
+/** ISO text becomes a date, which Excel can sort and filter. Any other text is stored as text, never as a formula. */
+function excelCell(cell: Cell): Cell | { value: Date; format: string } {
+  if (typeof cell !== "string") return cell;
+  if (cell.length > EXCEL_CELL_CHARS)
+    throw new Error(`A cell has over ${EXCEL_CELL_CHARS} characters, which Excel refuses. Shorten it, or write CSV.`);
+  const [, day, time = "00:00:00"] = /^([12]\d{3}-\d\d-\d\d)(?:T(\d\d:\d\d:\d\d)(?:\.000Z)?)?$/.exec(cell) ?? [];
+  const value = day && day >= "1900-03" ? new Date(`${day}T${time}Z`) : undefined;
+  if (!day || !value?.toJSON()?.startsWith(day)) return cell;
+  return { value, format: time === "00:00:00" ? "yyyy-mm-dd" : "yyyy-mm-dd hh:mm:ss" };
+}
