@@ -1,13 +1,14 @@
-import { asPattern } from "../util/text.ts";
+import { covers, type Fit, fitOf, glob, type When } from "./when.ts";
 
 export type Policy = "allow" | "ask" | "deny";
+type Args = Record<string, unknown>;
 
 export interface ToolRule {
   /** `SERVER/TOOL`, where `*` stands for any text. */
   match: string;
   policy: Policy;
   /** The arguments for which it holds, by dotted path. */
-  when?: Record<string, unknown>;
+  when?: When;
   /** It is tried before any channel's or agent's, and no grant covers it. */
   locked?: boolean;
   /** The tool's results are private, or the tool can carry data out. */
@@ -24,23 +25,72 @@ export interface Ruled {
   id: string;
   policy: Policy;
   alwaysAsks?: boolean;
+  outward?: boolean;
 }
 
 /** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
-export function matches(pattern: string, id: string): boolean {
-  const [first, ...rest] = pattern.split(/\*+/).map(asPattern);
-  // A lookahead is never tried again, so several stars cannot multiply the work.
-  const parts = rest.map((part, n) => (n < rest.length - 1 ? `(?=(.*?${part}))\\${n + 1}` : `.*${part}`));
-  return new RegExp(`^${first}${parts.join("")}$`, "is").test(id);
+export const matches = (pattern: string, id: string): boolean => glob(pattern, "i").test(id);
+
+/** Whether a rule is about this tool, whatever the arguments. */
+export function fitOfTool({ match, locked }: ToolRule, tool: Ruled): Fit {
+  if (!matches(match, tool.id)) return "no";
+  if (tool.policy !== "deny" || !/(^|\/)\*+$/.test(match)) return "yes";
+  // "Allow everything" is not meant to include what is denied as dangerous: that takes a rule that names it.
+  return locked ? "maybe" : "no";
 }
 
-/** The first rule that matches, else the tool's own policy. */
-export function ruleFor(rules: readonly ToolRule[], tool: Ruled, _args?: Record<string, unknown>): ToolRule {
-  // "Allow everything" is not meant to include what is denied as dangerous: that takes a rule that names it.
-  const applies = ({ match }: ToolRule): boolean => tool.policy !== "deny" || !/(^|\/)\*+$/.test(match);
-  const rule = rules.find((one) => applies(one) && matches(one.match, tool.id));
-  const { policy } = rule ?? tool;
-  return { match: tool.id, ...rule, policy: policy === "allow" && tool.alwaysAsks ? "ask" : policy };
+export function fitOfCall(rule: ToolRule, tool: Ruled, args: Args): Fit {
+  const named = fitOfTool(rule, tool);
+  const given = named === "no" ? named : fitOf(rule.when ?? {}, args);
+  return given === "yes" ? named : given;
+}
+
+/**
+ * The first rule that fits, else the tool's own policy. Without `args` it says whether to offer the tool: `deny` only
+ * if no call could run.
+ */
+export function ruleFor(rules: readonly ToolRule[], tool: Ruled, args?: Args): ToolRule {
+  const rule = args ? decidingRule(rules, tool, args) : offeringRule(rules, tool);
+  return { ...rule, policy: rule.policy === "allow" && tool.alwaysAsks ? "ask" : rule.policy };
+}
+
+function strictness({ policy, approvers, selfApprove, locked }: ToolRule): number {
+  if (policy !== "ask") return policy === "deny" ? Number.POSITIVE_INFINITY : 0;
+  return 1 + (locked ? 1 : 0) + (approvers?.length ? 2 : 0) + (selfApprove === false ? 2 : 0);
+}
+
+/** One of `rules` itself, or else one that stands for the tool's own policy. */
+export function decidingRule(rules: readonly ToolRule[], tool: Ruled, args: Args): ToolRule {
+  const fitting: ToolRule[] = [];
+  const own = { match: tool.id, policy: tool.policy };
+  for (const rule of [...rules, own]) {
+    const fit = rule === own ? "yes" : fitOfCall(rule, tool, args);
+    if (fit === "yes" || (fit === "maybe" && rule.policy !== "allow")) fitting.push(rule);
+    // In doubt the search goes on, or `["staging", "prod"]` would hide behind the milder rule for staging.
+    if (fit === "yes") break;
+  }
+  return fitting.reduce((chosen, rule) => (strictness(rule) > strictness(chosen) ? rule : chosen));
+}
+
+/** The rule for calls that fit no `when` or, if that denies them, one that lets some call through. */
+function offeringRule(rules: readonly ToolRule[], tool: Ruled): ToolRule {
+  const usual = decidingRule(rules, tool, {});
+  if (usual.policy !== "deny") return usual;
+  const named = rules.filter((rule) => fitOfTool(rule, tool) === "yes" || rule === usual);
+  const isReached = (rule: ToolRule, index: number): boolean =>
+    !named.slice(0, index).some((earlier) => covers(earlier.when, rule.when));
+  return named.find((rule, index) => rule.policy !== "deny" && isReached(rule, index)) ?? usual;
+}
+
+/** Each mark comes from the first rule that states it, so a channel's plain `allow` drops no top-level `private`. */
+export function marksOf(rules: readonly ToolRule[], tool: Ruled, args: Args): { private: boolean; outward: boolean } {
+  const stated = (mark: "private" | "outward"): boolean | undefined =>
+    rules.find((rule) => {
+      if (rule[mark] === undefined || !matches(rule.match, tool.id)) return false;
+      const fit = fitOf(rule.when ?? {}, args);
+      return rule[mark] ? fit !== "no" : fit === "yes";
+    })?.[mark];
+  return { private: stated("private") ?? false, outward: stated("outward") ?? tool.outward ?? false };
 }
 
 /** For what has no effect of its own and so never asks, such as a question or a server's prompt. */
