@@ -1,0 +1,31 @@
+// Walks a Vega-Lite spec, of which nothing is known but that it is JSON.
+import type { JsonObject } from "../../../agent/model.ts";
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** These hold the user's data, whose keys mean nothing to Vega-Lite. */
+const OPAQUE = ["values", "datasets", "usermeta"];
+
+/** Every object in a spec, with the key that it or its list stands under. */
+export function partsOf(value: unknown, key = ""): [string, JsonObject][] {
+  if (Array.isArray(value)) return value.flatMap((item) => partsOf(item, key));
+  if (!isObject(value)) return [];
+  const inner = Object.entries(value).flatMap(([key, part]) => (OPAQUE.includes(key) ? [] : partsOf(part, key)));
+  return [[key, value], ...inner];
+}
+
+export const partsUnder = (spec: JsonObject, key: string): JsonObject[] =>
+  partsOf(spec).flatMap(([under, part]) => (under === key ? [part] : []));
+
+/** Each channel of each encoding, such as `x`, with its definition. */
+export const channelsOf = (spec: JsonObject): [string, JsonObject][] =>
+  partsUnder(spec, "encoding").flatMap((encoding) =>
+    Object.entries(encoding).filter((entry): entry is [string, JsonObject] => isObject(entry[1])),
+  );
+
+export const marksOf = (spec: JsonObject): unknown[] =>
+  partsOf(spec).flatMap(([key, { mark }]) => {
+    if (mark === undefined || key === "config" || key === "params") return [];
+    return [isObject(mark) ? mark.type : mark];
+  });

@@ -1,0 +1,142 @@
+// Defaults under which a chart reads well on a phone. Whatever the spec says itself holds.
+import type { JsonObject } from "../../../agent/model.ts";
+import type { Fields } from "./data.ts";
+import { channelsOf, isObject, marksOf, partsOf } from "./spec.ts";
+import { FONT, widthOf, wrap } from "./text.ts";
+
+const LABEL = 15;
+const LINE = 18;
+const TITLE = 20;
+const WIDTH = 440;
+/** Of the whole picture, with its axes. */
+const FULL_WIDTH = 520;
+const SIDE_LABEL_WIDTH = 190;
+const INK = "#222";
+
+const isYear = (value: unknown): boolean => typeof value === "number" && /^(19|20)\d\d$/.test(String(value));
+const isDay = (value: unknown): boolean => /^\d{4}-\d\d-\d\d/.test(String(value));
+const isDiscrete = ({ type, aggregate, bin, timeUnit }: JsonObject): boolean =>
+  type !== "quantitative" && type !== "temporal" && !aggregate && !bin && !timeUnit;
+
+/** Changes the spec, and returns the `config` to lay under its own. */
+export function applyStyle(spec: JsonObject, fields: Fields): JsonObject {
+  const parts = partsOf(spec).map(([, part]) => part);
+  const isGrid = parts.some((part) => ["facet", "repeat", "hconcat", "column"].some((key) => key in part));
+  const [width, height] = isGrid ? [200, 180] : [WIDTH, 320];
+  for (const part of parts) {
+    // No page is around it.
+    for (const side of ["width", "height"]) if (part[side] === "container") delete part[side];
+  }
+  wrapTitle(spec);
+
+  let step = 32;
+  for (const [channel, definition] of channelsOf(spec)) {
+    const values = [...(fields.get(String(definition.field)) ?? [])];
+    if (values.length === 0) continue;
+    inferType(definition, values, marksOf(spec).includes("bar"));
+    if (!isDiscrete(definition)) continue;
+    const labels = values.slice(0, 200).map(String);
+    if (channel === "x") fill(definition, "axis", bottomAxis(labels, (Number(spec.width) || width) / values.length));
+    if (channel === "y") {
+      const lines = Math.max(...labels.map((label) => wrap(label, SIDE_LABEL_WIDTH, LABEL).length));
+      step = Math.max(labels.length > 15 ? 22 : 32, Math.min(lines, 3) * LINE + 8);
+      if (lines > 1 && !spec.height) fill(definition, "axis", sideAxis());
+    }
+    if (["color", "fill", "stroke"].includes(channel)) {
+      fill(definition, "legend", legend(labels));
+      // Ten colours would repeat.
+      const hasColours = isObject(definition.scale) && "range" in definition.scale;
+      if (labels.length > 10 && definition.type !== "ordinal" && !hasColours && !spec.config)
+        fill(definition, "scale", { scheme: "tableau20" });
+    }
+  }
+  for (const part of parts) escapeField(part, fields);
+
+  const text = { labelFontSize: LABEL, titleFontSize: LABEL, labelColor: INK, titleColor: INK };
+  return {
+    font: FONT,
+    padding: 16,
+    background: "white",
+    view: { continuousWidth: width, continuousHeight: height, discreteWidth: width, step, stroke: null },
+    title: { fontSize: TITLE, subtitleFontSize: LABEL, anchor: "start", offset: 16, color: INK, subtitlePadding: 6 },
+    axis: { ...text, titlePadding: 10, labelPadding: 5, labelLineHeight: LINE, labelLimit: 220, gridColor: "#e6e6e6" },
+    axisQuantitative: { tickCount: 5, labelSeparation: 8 },
+    axisTemporal: { tickCount: 6, labelSeparation: 10, grid: false },
+    axisXDiscrete: { labelAngle: -45, labelOverlap: "greedy" },
+    legend: {
+      ...text,
+      orient: "bottom",
+      labelLimit: FULL_WIDTH - 60,
+      titleLimit: WIDTH,
+      symbolSize: 180,
+      columnPadding: 16,
+    },
+    header: text,
+    facet: { columns: 2 },
+    line: { strokeWidth: 3 },
+    point: { size: 70, filled: true },
+    circle: { size: 70 },
+    arc: { stroke: "white", strokeWidth: 1.5 },
+    text: { fontSize: LABEL - 1, color: INK },
+  };
+}
+
+/** `null` hides an axis or a legend, and stays. */
+function fill(definition: JsonObject, key: string, defaults: JsonObject): void {
+  if (definition[key] !== null) definition[key] = { ...defaults, ...(definition[key] as object) };
+}
+
+/** Vega-Lite takes a field with no type for names, and a year for milliseconds since 1970. */
+function inferType(definition: JsonObject, values: unknown[], hasBars: boolean): void {
+  if (definition.type === "temporal" && values.every(isYear)) {
+    definition.type = "ordinal";
+    delete definition.timeUnit;
+    if (isObject(definition.axis)) delete definition.axis.format;
+  }
+  if (definition.type || !isDiscrete(definition) || values.every(isYear)) return;
+  if (values.every((value) => typeof value === "number")) definition.type = "quantitative";
+  else if (!hasBars && values.every(isDay)) definition.type = "temporal";
+}
+
+/** Upright labels of up to three lines, if they fit. Else they slant. */
+function bottomAxis(labels: string[], slot: number): JsonObject {
+  const room = Math.floor(slot - 6);
+  const fits = labels
+    .map((label) => wrap(label, room, LABEL))
+    .every((lines) => lines.length <= 3 && lines.every((line) => widthOf(line, LABEL) <= room));
+  if (fits) return { labelAngle: 0, labelExpr: `wrap(datum.label, ${room}, ${LABEL})`, labelOverlap: false };
+  // Slanted labels are taken to overlap as soon as their boxes do.
+  return slot >= LABEL * 1.4 ? { labelOverlap: false } : { labelAngle: -90, labelOverlap: slot < LABEL && "greedy" };
+}
+
+function sideAxis(): JsonObject {
+  const lines = `wrap(datum.label, ${SIDE_LABEL_WIDTH}, ${LABEL}, 3)`;
+  return { labelExpr: lines, labelOffset: { expr: `(1 - length(${lines})) * ${LINE / 2}` } };
+}
+
+/** Below the chart, in as many columns as fit. */
+function legend(labels: string[]): JsonObject {
+  const widest = Math.max(...labels.map((label) => widthOf(label, LABEL))) + 40;
+  return { columns: Math.max(1, Math.floor(WIDTH / widest)) };
+}
+
+function wrapTitle(spec: JsonObject): void {
+  const title = typeof spec.title === "string" ? { text: spec.title } : spec.title;
+  if (!isObject(title)) return;
+  const width = Math.max(FULL_WIDTH, Number(spec.width) || 0);
+  // Bold letters are wider.
+  if (typeof title.text === "string") title.text = wrap(title.text, width, TITLE * 1.13);
+  if (typeof title.subtitle === "string") title.subtitle = wrap(title.subtitle, width, LABEL);
+  spec.title = title;
+}
+
+/** Vega-Lite reads a dot or a bracket in a name as a path, and so misses a column such as "Rev. [EUR]". */
+function escapeField(part: JsonObject, fields: Fields): void {
+  const escaped = (name: unknown): unknown =>
+    typeof name === "string" && fields.has(name) ? name.replace(/[.[\]'"]/g, "\\$&") : name;
+  if (escaped(part.field) !== part.field) {
+    if (!("title" in part)) part.title = part.field;
+    part.field = escaped(part.field);
+  }
+  for (const key of ["groupby", "fold"]) if (Array.isArray(part[key])) part[key] = part[key].map(escaped);
+}

@@ -1,0 +1,46 @@
+// The bot's side of a chart: it starts the process, and hands the picture to the thread.
+import { join, relative } from "node:path";
+import PQueue from "p-queue";
+import sanitize from "sanitize-filename";
+import type { JsonObject } from "../../../agent/model.ts";
+import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
+import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
+import { LIMITS } from "../../../util/limits.ts";
+import { head, parseJson } from "../../../util/text.ts";
+import { writeInside } from "../../workspace.ts";
+import { CHART } from "../limits.ts";
+import type job from "./job.ts";
+import { isObject } from "./spec.ts";
+
+const charts = new PQueue({ concurrency: CHART.atOnce });
+
+export async function drawChart(args: JsonObject, context: ToolContext): Promise<ToolResult> {
+  const { workspace, threadWorkspace, signal } = context;
+  // Some models send an object as its JSON text.
+  const spec = typeof args.spec === "string" ? parseJson(args.spec) : args.spec;
+  if (!isObject(spec)) throw new Error("Give `spec`: a Vega-Lite object with `data`, `mark` and `encoding`.");
+  if (JSON.stringify(spec).length > CHART.specChars)
+    throw new Error(
+      `\`spec\` is over ${CHART.specChars} characters. Write the data to a file, and name it in data.url.`,
+    );
+
+  const bounds = {
+    ms: CHART.ms,
+    memoryBytes: CHART.processBytes,
+    outputBytes: LIMITS.fileBytes,
+    signal,
+    flags: ["--disallow-code-generation-from-strings"],
+  };
+  const { png, notes } = await charts
+    .add(() => runIsolated<typeof job>(new URL("./job.ts", import.meta.url), { spec, workspace }, bounds), { signal })
+    .catch((error: unknown) => {
+      if (!(error instanceof OutOfBounds)) throw error;
+      throw new Error(`The chart was not drawn: ${error.message}. Sum up the data first, and draw fewer points.`);
+    });
+
+  const name = `${sanitize(head(String(args.name ?? "").replace(/\.(png|svg|jpe?g)$/i, ""), 60)).trim() || "chart"}.png`;
+  const path = join(relative(workspace, threadWorkspace), "charts", name);
+  await writeInside(workspace, path, png);
+  const text = [`The chart goes to the thread, so do not share or link it. A copy is at ${path}.`, ...notes].join("\n");
+  return { outcome: "ok", text, files: [{ name, type: "image/png", data: png }] };
+}

@@ -1,0 +1,26 @@
+// docs/code.md lists each one.
+import { MB, SECOND } from "../../util/limits.ts";
+
+export const SCRIPT = {
+  ms: 30 * SECOND,
+  memoryBytes: 256 * MB,
+  /** The script's memory, Node's, and what it takes to read or write a table. */
+  processBytes: 768 * MB,
+  atOnce: 4,
+  codeChars: 100_000,
+  outputChars: 1_000_000,
+  toolCalls: 500,
+  toolCallsAtOnce: 10,
+  writes: 1000,
+  writtenBytes: 100 * MB,
+  /** Of the tools that it calls, for the thread. */
+  postedFiles: 10,
+} as const;
+
+export const CHART = {
+  ms: 30 * SECOND,
+  processBytes: 768 * MB,
+  atOnce: 2,
+  specChars: 2_000_000,
+  sidePixels: 4096,
+} as const;

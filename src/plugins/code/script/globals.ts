@@ -1,0 +1,101 @@
+/** What the process offers a script. Values cross as JSON, so no object of Node's is ever within its reach. */
+export interface Bridge {
+  log(text: string): void;
+  /** Throws what went wrong. */
+  file(request: string): string;
+  tool(name: string, args: string): Promise<string>;
+  format(request: string): string;
+}
+
+/**
+ * Runs inside QuickJS, from its source text, so it must use nothing else of this module.
+ * Returns the function that turns a script's value into text.
+ */
+export function defineGlobals(bridge: Bridge): (value: unknown) => string {
+  const { parse, stringify } = JSON;
+
+  /** JSON would show most of these as null or {}. */
+  function plain(_key: string, value: unknown): unknown {
+    if (typeof value === "bigint" || value instanceof Error || value instanceof RegExp) return String(value);
+    if (typeof value === "number" && !Number.isFinite(value)) return String(value);
+    if (value instanceof Promise) return "[a promise: await it]";
+    if (value instanceof Map) return Object.fromEntries(value);
+    return value instanceof Set || value instanceof Uint8Array ? [...value] : value;
+  }
+
+  function show(value: unknown): string {
+    const shown = plain("", value);
+    return typeof shown === "object" ? stringify(shown, plain) : String(shown);
+  }
+
+  function file(...request: unknown[]): unknown {
+    const text = stringify(request, plain);
+    try {
+      return parse(bridge.file(text));
+    } catch (error) {
+      // A new one has the script's line.
+      throw error instanceof Error ? new Error(error.message) : error;
+    }
+  }
+
+  async function callTool(name: string, args: unknown = {}): Promise<string> {
+    // Made now, since the script's line is gone from the stack by the time that the call fails.
+    const failure = new Error();
+    try {
+      return parse(await bridge.tool(name, stringify(args)));
+    } catch (error) {
+      throw Object.assign(failure, { message: `tools.${name}: ${(error as Error).message}` });
+    }
+  }
+
+  const log = (...values: unknown[]): void => bridge.log(stringify(values.map(show).join(" ")));
+  const format = (method: string, value: unknown, locale: unknown, options: unknown): string =>
+    bridge.format(stringify([method, String(Number(value)), locale, options]));
+  const formatter = (method: string): object =>
+    new Proxy(class {}, {
+      apply: (_class, _this, [locale, options]) => ({
+        format: (value: unknown) => format(method, value, locale, options),
+      }),
+      construct: (_class, args, self) => self(...args),
+    });
+
+  // QuickJS has no locales, and models count on them.
+  for (const [type, methods] of [
+    [Number, ["toLocaleString"]],
+    [Date, ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]],
+  ] as const) {
+    for (const method of methods) {
+      Object.defineProperty(type.prototype, method, {
+        value(locale: unknown, options: unknown) {
+          return format(type === Number ? "number" : method, this, locale, options);
+        },
+      });
+    }
+  }
+
+  Object.assign(globalThis, {
+    console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
+    Intl: { NumberFormat: formatter("number"), DateTimeFormat: formatter("toLocaleDateString") },
+    files: {
+      read: (path: unknown, as: unknown) =>
+        as === "bytes" ? Uint8Array.from(file("readBytes", path) as number[]) : file("read", path),
+      write: (path: unknown, data: unknown) =>
+        void file(data instanceof Uint8Array ? "writeBytes" : "write", path, data),
+      list: (path: unknown) => file("list", path ?? "."),
+      table: (path: unknown, sheet: unknown, options: object) =>
+        file("table", path, { ...(typeof sheet === "object" ? sheet : { sheet }), ...options }),
+      writeTable: (path: unknown, rows: unknown) => void file("writeTable", path, rows),
+    },
+    tools: new Proxy(
+      {},
+      {
+        // `await` and JSON look for these two on any object.
+        get: (_tools, name) =>
+          typeof name === "string" && name !== "then" && name !== "toJSON"
+            ? (args: unknown) => callTool(name, args)
+            : undefined,
+      },
+    ),
+  });
+  return (value) => stringify(value === undefined ? "" : show(value));
+}

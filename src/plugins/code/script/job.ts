@@ -1,0 +1,174 @@
+// Runs one script in QuickJS, in a process of its own. Handles are never freed, since the process ends with the script.
+import { setTimeout as sleep } from "node:timers/promises";
+import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
+import * as quickjs from "quickjs-emscripten-core";
+import type { JsonObject } from "../../../agent/model.ts";
+import type { ToolResult } from "../../../agent/toolbox.ts";
+import { explain } from "../../../util/errors.ts";
+import { MB, SECOND } from "../../../util/limits.ts";
+import { clip, head } from "../../../util/text.ts";
+import { SCRIPT } from "../limits.ts";
+import type { FilesReply, FilesSetup } from "./files.ts";
+import { defineGlobals } from "./globals.ts";
+
+export interface ToolCall {
+  name: string;
+  args: JsonObject;
+}
+
+interface Script {
+  code: string;
+  workspace: string;
+  /** When the process is killed. */
+  deadline: number;
+}
+
+/** The compiler has these types only along with the browser's. */
+declare const WebAssembly: {
+  Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
+};
+
+const PAGE_BYTES = 65_536;
+/** With more, deep recursion overflows Node's own stack. */
+const STACK_BYTES = 128 * 1024;
+/** A script is interrupted this long before its process is killed, so that it can tell its line and its output. */
+const NOTICE_MS = 500;
+const MAX_NOTES = 30;
+const FILE = "script.js";
+
+const TOO_SLOW = `The script was ended: it takes over ${SCRIPT.ms / SECOND} seconds.`;
+const TOO_BIG = `The script was ended: it needs over ${SCRIPT.memoryBytes / MB} MB of memory.`;
+const NO_OUTPUT = "(No output. A script gives only what it returns or logs.)";
+const ABSENT = /\b(require|process|fetch|Buffer|setTimeout|XMLHttpRequest)'? is not defined|load module/;
+
+export default async function job(
+  { code, workspace, deadline }: Script,
+  ask: (question: unknown) => Promise<string>,
+): Promise<Pick<ToolResult, "outcome" | "text">> {
+  // Else the month of "2024-03-01" would depend on where the bot runs.
+  process.env.TZ = "UTC";
+  const timeLeft = (): number => deadline - NOTICE_MS - Date.now();
+  // QuickJS's own memory limit does not hold, and this one does.
+  const memory = new WebAssembly.Memory({ initial: 256, maximum: SCRIPT.memoryBytes / PAGE_BYTES });
+  const { default: build } = await import("@jitl/quickjs-wasmfile-release-sync");
+  const variant = quickjs.newVariant(build as unknown as quickjs.QuickJSSyncVariant, { wasmMemory: memory });
+  const vm = (await quickjs.newQuickJSWASMModuleFromVariant(variant)).newContext();
+  vm.runtime.setMaxStackSize(STACK_BYTES);
+  vm.runtime.setInterruptHandler(() => timeLeft() <= 0);
+
+  let output = "";
+  const notes = new Set<string>();
+  const calls = new Set<Promise<unknown>>();
+  let callCount = 0;
+  let useFiles: ((request: string) => FilesReply) | undefined;
+
+  function cut(text: string): string {
+    if (text.length > SCRIPT.outputChars) notes.add(`Output past ${SCRIPT.outputChars} characters is left out.`);
+    return head(text, SCRIPT.outputChars);
+  }
+
+  const bridge = vm.newObject();
+  function offer(name: string, serve: (...texts: string[]) => quickjs.QuickJSHandle): void {
+    const native = vm.newFunction(name, (...handles) => serve(...handles.map((handle) => vm.getString(handle))));
+    vm.setProp(bridge, name, native);
+  }
+  offer("log", (json) => {
+    if (output.length <= SCRIPT.outputChars) output += `${JSON.parse(json)}\n`;
+    return vm.undefined;
+  });
+  offer("format", (request) => vm.newString(format(...(JSON.parse(request) as Parameters<typeof format>))));
+  offer("file", (request) => {
+    useFiles ??= startFiles(workspace, timeLeft);
+    const reply = useFiles(request);
+    if ("error" in reply) throw new Error(reply.error);
+    for (const note of reply.notes) if (notes.size < MAX_NOTES) notes.add(note);
+    return vm.newString(reply.json);
+  });
+  offer("tool", (name, json) => {
+    if (!json.startsWith("{")) throw new Error("Give the arguments as one object.");
+    if (++callCount > SCRIPT.toolCalls) throw new Error(`A script makes at most ${SCRIPT.toolCalls} tool calls.`);
+    const promise = vm.newPromise();
+    const call = ask({ name, args: JSON.parse(json) } satisfies ToolCall)
+      .then(
+        (text) => vm.newString(JSON.stringify(text)).consume(promise.resolve),
+        (error: unknown) => promise.reject(vm.newError(explain(error))),
+      )
+      .finally(() => calls.delete(call));
+    calls.add(call);
+    return promise.handle;
+  });
+  const show = vm.callFunction(vm.evalCode(`(${defineGlobals})`, "globals.js").unwrap(), vm.undefined, bridge).unwrap();
+
+  function unwrap(result: quickjs.VmCallResult<quickjs.QuickJSHandle>): quickjs.QuickJSHandle {
+    if (result.error) throw vm.dump(result.error);
+    return result.value;
+  }
+
+  /** Also waits for calls that the script did not await, since they may still log or write. */
+  async function run(): Promise<string> {
+    // On one line with the script's first, so that lines keep their numbers.
+    const promise = unwrap(vm.evalCode(`(async () => { ${code}\n})()`, FILE, { type: "global" }));
+    for (const late = sleep(timeLeft()); ; await Promise.race([...calls, late])) {
+      vm.runtime.executePendingJobs();
+      const state = vm.getPromiseState(promise);
+      if (state.type === "rejected") throw vm.dump(state.error);
+      if (timeLeft() <= 1) throw new Error(TOO_SLOW);
+      if (calls.size > 0) continue;
+      if (state.type === "pending") throw new Error("The script waits for a promise that nothing will resolve.");
+      return JSON.parse(vm.getString(unwrap(vm.callFunction(show, vm.undefined, state.value))));
+    }
+  }
+
+  function describe(error: unknown): string {
+    const { name = "Error", message, stack = "" } = Object(error) as Partial<Error>;
+    const number = new RegExp(`${FILE}:(\\d+)`).exec(String(stack))?.[1];
+    const line = code.split("\n")[Number(number) - 1]?.trim();
+    const where = number
+      ? `\nAt ${line === undefined ? "the script's end" : `line ${number}: ${clip(line, 200)}`}`
+      : "";
+    if (timeLeft() <= 1) return TOO_SLOW + where;
+    // With no memory left there is none for the error either, which then comes empty or from Node.
+    const isFull = memory.buffer.byteLength > SCRIPT.memoryBytes * 0.8 && !number;
+    if (isFull || message === "out of memory" || error === "") return TOO_BIG + where;
+    const text = message === undefined ? `Thrown: ${JSON.stringify(error)}` : `${name}: ${message}`;
+    const advice = ABSENT.test(text)
+      ? "\nThis is not Node: a script has only the language, console, files and tools."
+      : "";
+    return clip(text, 5000) + where + advice;
+  }
+
+  const [outcome, end] = await run().then(
+    (text) => ["ok", cut(text)] as const,
+    (error: unknown) => ["failed", describe(error)] as const,
+  );
+  const logged = cut(output).trimEnd();
+  // Long text is cut for the model, so a failure comes before the log, and so do the notes if it is long.
+  const parts = outcome === "ok" ? [logged, end] : [end, logged && `Logged before that:\n${logged}`];
+  const text = parts.filter(Boolean).join("\n") || NO_OUTPUT;
+  const remarks = [...notes].map((note) => `[${note}]`);
+  return { outcome, text: (text.length > 1000 ? [...remarks, text] : [text, ...remarks]).join("\n") };
+}
+
+function format(
+  method: "number" | "toLocaleString" | "toLocaleDateString" | "toLocaleTimeString",
+  value: string,
+  locale: string | null,
+  options: object | null,
+): string {
+  const args = [locale ?? "en-US", options ?? {}] as const;
+  return method === "number" ? Number(value).toLocaleString(...args) : new Date(Number(value))[method](...args);
+}
+
+/** Starts the thread of files.ts, and returns a call that blocks until it has replied. */
+function startFiles(workspace: string, timeLeft: () => number): (request: string) => FilesReply {
+  const { port1, port2: port } = new MessageChannel();
+  const done = new Int32Array(new SharedArrayBuffer(4));
+  const workerData: FilesSetup = { workspace, port, done };
+  new Worker(new URL("./files.js", import.meta.url), { workerData, transferList: [port] });
+  return (request) => {
+    Atomics.store(done, 0, 0);
+    port1.postMessage(request);
+    Atomics.wait(done, 0, 0, timeLeft());
+    return receiveMessageOnPort(port1)?.message ?? { error: TOO_SLOW };
+  };
+}

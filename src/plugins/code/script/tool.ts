@@ -1,0 +1,51 @@
+// The bot's side of a script: it starts the process, and makes the script's tool calls.
+import PQueue from "p-queue";
+import type { JsonObject } from "../../../agent/model.ts";
+import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
+import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
+import { LIMITS } from "../../../util/limits.ts";
+import { SCRIPT } from "../limits.ts";
+import type job from "./job.ts";
+import type { ToolCall } from "./job.ts";
+
+const scripts = new PQueue({ concurrency: SCRIPT.atOnce });
+
+export async function runScript({ code }: JsonObject, context: ToolContext): Promise<ToolResult> {
+  if (typeof code !== "string" || !code.trim()) throw new Error("Give `code`: the body of a JavaScript function.");
+  if (code.length > SCRIPT.codeChars)
+    throw new Error(`\`code\` is over ${SCRIPT.codeChars} characters. Keep data in a file, and read that.`);
+
+  const { workspace, signal } = context;
+  const calls = new PQueue({ concurrency: SCRIPT.toolCallsAtOnce });
+  const files: NonNullable<ToolResult["files"]> = [];
+
+  async function call({ name, args }: ToolCall): Promise<string> {
+    const result = await context.callTool(name, args);
+    if (result.outcome !== "ok") throw new Error(result.text);
+    if (files.length + (result.files?.length ?? 0) > SCRIPT.postedFiles)
+      throw new Error(`A script posts at most ${SCRIPT.postedFiles} files.`);
+    files.push(...(result.files ?? []));
+    return result.text;
+  }
+
+  const run = (): ReturnType<typeof job> =>
+    runIsolated<typeof job>(
+      new URL("./job.ts", import.meta.url),
+      { code, workspace, deadline: Date.now() + SCRIPT.ms },
+      {
+        ms: SCRIPT.ms,
+        memoryBytes: SCRIPT.processBytes,
+        outputBytes: LIMITS.fileBytes,
+        signal,
+        answer: (question) => calls.add(() => call(question as ToolCall)),
+      },
+    );
+  try {
+    return { ...(await scripts.add(run, { signal })), files };
+  } catch (error) {
+    if (!(error instanceof OutOfBounds)) throw error;
+    return { outcome: "failed", text: `The script was ended: ${error.message}. Files that it wrote remain.`, files };
+  } finally {
+    calls.clear();
+  }
+}

@@ -1,0 +1,45 @@
+// A table in the workspace as rows by header, for scripts and charts.
+import { explain } from "../../util/errors.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip } from "../../util/text.ts";
+import type { Cell } from "../formats/sheets.ts";
+import { readTables, type Table, type TableOptions } from "../formats/tables.ts";
+import { readInside } from "../workspace.ts";
+
+export type Row = Record<string, Cell>;
+
+export const listed = (names: Iterable<unknown>): string =>
+  clip([...names].map((name) => JSON.stringify(name)).join(", "), 1000);
+
+/** `sheet` is a name, or a number from 1. Each note names the file. */
+export async function loadTable(
+  workspace: string,
+  path: string,
+  { sheet, ...options }: TableOptions & { sheet?: string | number } = {},
+): Promise<{ columns: string[]; rows: Row[]; notes: string[] }> {
+  const data = await readInside(workspace, path, LIMITS.fileBytes);
+  const tables = await readTables(data, options).catch((error: unknown) => {
+    throw new Error(`${path} cannot be read as a table. ${explain(error)}`);
+  });
+  const names = listed(tables.map((table) => table.sheet));
+  const table = choose(tables, sheet);
+  if (!table) throw new Error(`${path} has no sheet ${JSON.stringify(sheet ?? 1)}. It has ${names}.`);
+  const { columns, rows, notes } = table;
+  if (sheet === undefined && tables.length > 1)
+    notes.unshift(`Of the sheets ${names}, this is ${listed([table.sheet])}.`);
+  return {
+    columns,
+    rows: rows.map((cells) => Object.fromEntries(columns.map((name, index) => [name, cells[index] ?? null]))),
+    notes: notes.map((note) => `${path}: ${note}`),
+  };
+}
+
+/** By default the first sheet that is more than a cover. */
+function choose(tables: Table[], sheet: string | number | undefined): Table | undefined {
+  if (sheet === undefined || tables[0]?.sheet === undefined) {
+    const withRows = tables.filter(({ rows }) => rows.length > 0);
+    return withRows.find(({ columns }) => columns.length > 1) ?? withRows[0] ?? tables[0];
+  }
+  const plain = (name: unknown): string => String(name).normalize().trim().toLowerCase();
+  return tables.find((table) => plain(table.sheet) === plain(sheet)) ?? tables[Number(sheet) - 1];
+}
