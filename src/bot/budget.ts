@@ -1,19 +1,31 @@
-// Daily token budgets: who has one, and a model that is held to them.
+// Daily budgets of tokens and cost: who has one, and a meter that holds a task's models to them.
 import { tokensIn } from "../agent/compaction.ts";
-import type { Model } from "../agent/model.ts";
+import type { Model, ModelRequest, Usage } from "../agent/model.ts";
 import type { Place } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Db } from "../store/schema.ts";
 import type { Sender } from "../store/seen.ts";
-import { type Spent, spentToday } from "../store/usage.ts";
+import { type Charge, plus, type Spend, type Spent, spentToday, today } from "../store/usage.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import { DAY, HOUR, MINUTE } from "../util/limits.ts";
+import { amount, shownCost } from "../util/money.ts";
 import type { Metrics } from "./metrics.ts";
+
+const WARN_AT = 0.8;
+/** Costs are binary fractions, so ten times 0.1 falls just short of 1. */
+const ROUNDING = 1e-9;
+
+const NAMES: Record<keyof Spent, string> = {
+  person: "you",
+  personInChannel: "you in this channel",
+  channel: "this channel",
+  bot: "the whole bot",
+};
 
 interface Budget {
   of: keyof Spent;
-  name: string;
-  tokens?: number | null;
+  unit: "tokens" | "cost";
+  limit: number;
 }
 
 /** `who` is a person's id, or the schedule or webhook that stands in for one. */
@@ -22,51 +34,68 @@ export const senderOf = (place: Place, who: string): Sender => ({
   channel: `${place.platform}:${place.channel}`,
 });
 
-export function budgetsAt(settings: Settings, place: Place): Budget[] {
-  const own = settings.channels[place.channel]?.limits;
-  return [
-    { of: "person", name: "you", tokens: settings.limits.dailyTokensPerUser },
-    { of: "personInChannel", name: "you in this channel", tokens: own?.dailyTokensPerUser },
-    { of: "channel", name: "this channel", tokens: own?.dailyTokens },
-    { of: "bot", name: "the whole bot", tokens: settings.limits.dailyTokens },
-  ];
+function budgetsAt({ limits, channels }: Settings, place: Place): Budget[] {
+  const own = channels[place.channel]?.limits;
+  const all = [
+    ["person", "tokens", limits.dailyTokensPerUser],
+    ["personInChannel", "tokens", own?.dailyTokensPerUser],
+    ["channel", "tokens", own?.dailyTokens],
+    ["channel", "cost", own?.dailyCost],
+    ["bot", "tokens", limits.dailyTokens],
+    ["bot", "cost", limits.dailyCost],
+  ] as const;
+  return all.flatMap(([of, unit, limit]) => (limit == null ? [] : { of, unit, limit }));
 }
 
-export function resetsIn(now: number): string {
+const hasReached = (share: number, { unit, limit }: Budget, spend: Spend): boolean =>
+  (spend[unit] ?? 0) >= limit * (share - ROUNDING);
+
+const count = (tokens: number): string => tokens.toLocaleString("en");
+const nameOf = ({ of, unit, limit }: Budget): string =>
+  `budget for ${NAMES[of]} (${unit === "cost" ? `a cost of ${amount(limit)}` : `${count(limit)} tokens`})`;
+
+function resetsIn(now = Date.now()): string {
   const left = DAY - (now % DAY);
   return `at 00:00 UTC, in ${Math.floor(left / HOUR)} h ${Math.floor((left % HOUR) / MINUTE)} min`;
 }
 
-/** Refuses the next model request once a budget is used up. `unsaved` tokens are not in the store yet. */
-export async function assertBudget(
-  db: Db,
-  settings: Settings,
-  place: Place,
-  sender: Sender,
-  unsaved: number,
-): Promise<void> {
-  const budgets = budgetsAt(settings, place).filter(({ tokens }) => tokens != null);
-  if (!budgets.length) return;
-  const spent = await spentToday(db, sender);
-  const used = budgets.find(({ of, tokens }) => spent[of] + unsaved >= Number(tokens));
-  if (!used) return;
-  throw new ThreadlingError(
-    "budget",
-    `Today's budget for ${used.name} (${used.tokens?.toLocaleString("en")} tokens) is used up.`,
-    `It resets ${resetsIn(Date.now())}. An admin can raise it under \`limits\` in agent.json.`,
-  );
+const whatNext = (): string => `It resets ${resetsIn()}. An admin can raise it under \`limits\` in agent.json.`;
+
+/** The answer to `usage`. */
+export function usageReport(settings: Settings, place: Place, spent: Spent): string {
+  const budgets = budgetsAt(settings, place);
+  const limitOn = (of: keyof Spent, unit: Budget["unit"], shown: (limit: number) => string): string =>
+    budgets.flatMap((one) => (one.of === of && one.unit === unit ? ` of ${shown(one.limit)}` : [])).join("");
+  const lines = (Object.keys(NAMES) as (keyof Spent)[])
+    .filter((of) => (of !== "personInChannel" || limitOn(of, "tokens", count)) && (of !== "channel" || place.channel))
+    .map((of) => {
+      const tokens = count(spent[of].tokens) + limitOn(of, "tokens", count);
+      const limit = limitOn(of, "cost", amount);
+      return `- ${NAMES[of]}: ${tokens}${spent[of].tokens || limit ? `, cost ${shownCost(spent[of])}${limit}` : ""}`;
+    });
+  return [`Tokens used today (the count resets ${resetsIn()}):`, ...lines].join("\n");
 }
 
-interface Meter {
-  /** Rejects when no further request may be made. */
-  check(): Promise<void>;
-  charge(tokens: number): void;
+export interface Meter {
+  db: Db;
+  settings: Settings;
   metrics: Metrics;
+  place: Place;
+  sender: Sender;
+  /** The named agent, if one serves the task. */
+  agent?: string;
+  /** What was charged, and is not in the store yet. A compaction makes several requests between two saves. */
+  unsaved(): readonly Charge[];
+  charge(charge: Charge): void;
+  /** Tells the place's channel, once for each id. It never rejects. */
+  warn(id: string, text: string): Promise<void>;
 }
 
-export const metered = (model: Model, { check, charge, metrics }: Meter): Model => ({
+/** Refuses a request once a budget is used up, and charges every other. */
+export const meteredModel = (model: Model, meter: Meter): Model => ({
   async *stream(request, signal) {
-    await check();
+    const { metrics, agent } = meter;
+    const budgets = await openBudgets(meter);
     const from = performance.now();
     let streamed = "";
     try {
@@ -78,13 +107,69 @@ export const metered = (model: Model, { check, charge, metrics }: Meter): Model 
         yield next.value;
       }
       const { usage } = next.value;
-      charge(usage.input + usage.output);
-      metrics.modelRequest(performance.now() - from, usage);
+      meter.charge({ usage, model: request.model, agent });
+      metrics.modelRequest(performance.now() - from, usage, request.model);
+      for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, usage));
       return next.value;
     } catch (error) {
-      // A provider bills a stopped request too, but reports no usage for it.
-      if (signal.aborted) charge(request.messages.reduce((sum, { text }) => sum + tokensIn(text), tokensIn(streamed)));
+      if (signal.aborted) meter.charge({ usage: estimate(request, streamed), model: request.model, agent });
       throw error;
     }
+  },
+});
+
+/** The place's budgets, with what is spent of each. Throws if one is used up. */
+async function openBudgets({ db, settings, place, sender, unsaved }: Meter): Promise<(Budget & { spend: Spend })[]> {
+  const budgets = budgetsAt(settings, place);
+  if (!budgets.length) return [];
+  const spent = await spentToday(db, sender);
+  return budgets.map((budget) => {
+    const spend = unsaved().reduce((sum, { usage }) => plus(sum, usage), spent[budget.of]);
+    if (!hasReached(1, budget, spend)) return { ...budget, spend };
+    throw new ThreadlingError("budget", `Today's ${nameOf(budget)} is used up.`, whatNext());
+  });
+}
+
+/** A person's own budget is no news for a channel. A budget that was raised is warned of anew. */
+async function warnIfNear({ sender, warn }: Meter, budget: Budget, spend: Spend): Promise<void> {
+  const { of, unit, limit } = budget;
+  if ((of !== "channel" && of !== "bot") || !hasReached(WARN_AT, budget, spend)) return;
+  const used = unit === "cost" ? shownCost(spend) : count(spend.tokens);
+  const text = `⚠ Spending has reached ${WARN_AT * 100}% of today's ${nameOf(budget)}: ${used} so far. ${whatNext()}`;
+  await warn(["budget", today(), sender.channel, of, unit, limit].join(":"), text);
+}
+
+/** A provider bills a stopped request too, but reports no usage for it. */
+const estimate = ({ messages }: ModelRequest, streamed: string): Usage => ({
+  input: messages.reduce((sum, { text }) => sum + tokensIn(text), 0),
+  output: tokensIn(streamed),
+  estimated: true,
+});
+
+// What `Turn` calls until it uses `meteredModel`.
+export async function assertBudget(
+  db: Db,
+  settings: Settings,
+  place: Place,
+  sender: Sender,
+  input: number,
+): Promise<void> {
+  await openBudgets({
+    db,
+    settings,
+    place,
+    sender,
+    unsaved: () => [{ usage: { input, output: 0 }, model: "" }],
+  } as unknown as Meter);
+}
+export const metered = (
+  model: Model,
+  old: { check(): Promise<void>; charge(tokens: number): void; metrics: Metrics },
+): Model => ({
+  async *stream(request, signal) {
+    await old.check();
+    const charge = ({ usage }: Charge): void => old.charge(usage.input + usage.output);
+    const meter = { settings: { limits: {}, channels: {} }, place: {}, metrics: old.metrics, charge };
+    return yield* meteredModel(model, meter as unknown as Meter).stream(request, signal);
   },
 });

@@ -15,7 +15,7 @@ import type { Log } from "../util/log.ts";
 import { clip, code, literal, mask } from "../util/text.ts";
 import { within } from "../util/time.ts";
 import type { Agents } from "./agents.ts";
-import { budgetsAt, resetsIn, senderOf } from "./budget.ts";
+import { senderOf, usageReport } from "./budget.ts";
 import { submit, type Wake } from "./inbox/input.ts";
 import { scopeAt } from "./place.ts";
 import type { Post } from "./platform.ts";
@@ -64,7 +64,7 @@ export class Commands {
       { word: "reset", summary: "Start this conversation afresh", run: (at) => this.#halt("reset", at) },
       { word: "status", summary: "What I am doing or waiting for here", run: ({ place }) => this.#status(place) },
       { word: "tools", summary: "The tools here, and which need approval", run: (at) => this.#tools(at) },
-      { word: "usage", summary: "Today's tokens and budgets", run: (at) => this.usage(at) },
+      { word: "usage", summary: "Today's tokens, cost and budgets", run: (at) => this.usage(at) },
     ];
     for (const command of fromPlugins) this.#add(command);
   }
@@ -125,13 +125,7 @@ export class Commands {
 
   async usage({ place, person }: CommandContext): Promise<string> {
     const spent = await spentToday(this.#deps.db, senderOf(place, person.id));
-    const lines = budgetsAt(this.#deps.settings, place)
-      .filter(({ of, tokens }) => (of !== "personInChannel" || tokens != null) && (of !== "channel" || place.channel))
-      .map(({ of, name, tokens }) => {
-        const limit = tokens == null ? "" : ` of ${tokens.toLocaleString("en")}`;
-        return `- ${name}: ${spent[of].toLocaleString("en")}${limit}`;
-      });
-    return [`Tokens used today (the count resets ${resetsIn(Date.now())}):`, ...lines].join("\n");
+    return usageReport(this.#deps.settings, place, spent);
   }
 
   #find(word: string): Command | undefined {

@@ -20,12 +20,15 @@ export function createMetrics(db: Db, { publicUrl, metricsToken }: Settings["htt
   const runs = new Counter(named("runs_total", "Runs by how they ended.", "outcome"));
   const tokens = new Counter(named("tokens_total", "Model tokens.", "direction"));
   const cachedTokens = new Counter(named("cached_tokens_total", "Those input tokens that came from a cache."));
+  const cost = new Counter(named("cost_total", "Cost, in the unit of the models' prices.", "model"));
+  const unpriced = new Counter(named("unpriced_tokens_total", "Tokens of models that have no price.", "model"));
+  const feedback = new Counter(named("feedback_total", "Thumbs on the bot's messages.", "vote"));
   const errors = new Counter(named("platform_errors_total", "Sends that failed.", "platform", "code"));
   const firstWord = new Histogram({
     ...named("first_word_seconds", "From a model request to its first word."),
     buckets,
   });
-  const model = new Histogram({ ...named("model_request_seconds", "Whole model requests."), buckets });
+  const requests = new Histogram({ ...named("model_request_seconds", "Whole model requests."), buckets });
   const tools = new Histogram({ ...named("tool_call_seconds", "Tool calls.", "server", "outcome"), buckets });
   const waits = new Gauge(named("waits", "Open waits.", "kind"));
   const outboxAge = new Gauge(named("outbox_oldest_seconds", "Age of the oldest message still to be sent."));
@@ -51,13 +54,17 @@ export function createMetrics(db: Db, { publicUrl, metricsToken }: Settings["htt
     route,
     run: (outcome) => runs.inc({ outcome }),
     firstWord: (ms) => firstWord.observe(ms / SECOND),
-    modelRequest(ms, { input, output, cached = 0 }) {
+    modelRequest(ms, usage, model) {
+      const { input, output, cached = 0 } = usage;
+      if (usage.cost === undefined) unpriced.inc({ model }, input + output);
+      else cost.inc({ model }, usage.cost);
       cachedTokens.inc(cached);
-      model.observe(ms / SECOND);
+      requests.observe(ms / SECOND);
       tokens.inc({ direction: "input" }, input);
       tokens.inc({ direction: "output" }, output);
     },
     toolCall: (server, outcome, ms) => tools.observe({ server, outcome }, ms / SECOND),
+    feedback: (vote) => feedback.inc({ vote }),
     platformError: (platform, code) => errors.inc({ platform, code }),
   };
 }

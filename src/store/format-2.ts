@@ -49,12 +49,15 @@ const TASKS_FROM_HISTORY = sql`
 const IS_TRIGGER = sql<boolean>`kind = 'message' and (select data from history as next
   where next.thread = history.thread and next.seq = history.seq + 1) like '{"kind":"notice","text":"Nobody is waiting%'`;
 
+const HAS_USAGE = sql<boolean>`kind in ('reply', 'summary') and task is not null`;
+
 /** Servers that were down when a conversation began are no longer part of its fixed prompt. */
 const PASSING_STATE = /(^|\n\n)Not available as this conversation began:\n.*/s;
 
 export async function convertToFormat2(db: Db): Promise<void> {
   await TASKS_FROM_HISTORY.execute(db);
   for await (const page of pagesOf(db, "history", IS_TRIGGER)) await setSources(db, page);
+  for await (const page of pagesOf(db, "history", HAS_USAGE)) await addTokens(db, page);
   for await (const page of pagesOf(db, "threads")) await convertThreads(db, page);
   for await (const { id, data, answer } of rowsOf(db, "waits", sql`answer is not null`)) {
     const typed = JSON.stringify(typedAnswer(parse(data), parse(answer ?? "")));
@@ -111,6 +114,18 @@ async function setSources(db: Db, triggers: Row<"history">[]): Promise<void> {
     where id = column1 and column2 <> '(erased)'`.execute(db);
 }
 
+/** Format 1 knew no prices. */
+async function addTokens(db: Db, requests: Row<"history">[]): Promise<void> {
+  const byTask = new Map<string | null, number>();
+  for (const { task, data } of requests) {
+    const { input = 0, output = 0 } = parse<{ usage?: Record<string, number> }>(data).usage ?? {};
+    byTask.set(task, (byTask.get(task) ?? 0) + Math.round(input + output));
+  }
+  const rows = [...byTask].map(([task, tokens]) => sql`(${task}, cast(${tokens} as bigint))`);
+  await sql`update tasks set tokens = tokens + column2, unpriced = unpriced + column2
+    from (values ${sql.join(rows)}) as spent where id = column1`.execute(db);
+}
+
 /** One statement for a page, since a store may hold a great many threads. */
 async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
   const rows = [];
@@ -118,7 +133,10 @@ async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
     const old = parse<State>(thread.state);
     const { tainted, loaded, instances, grants = [], unreadBefore, host: pin } = old;
     const { steps = 0, wait, ...task }: Partial<State["task"]> = old.task ?? {};
-    const state = old.task ? { status: wait ? "waiting" : "working", task, wait } : { status: "idle" };
+    const spent = old.task && (await spentOn(db, old.task.id));
+    const state = old.task
+      ? { status: wait ? "waiting" : "working", task: { ...task, spent }, wait }
+      : { status: "idle" };
     const session = { from: old.historyFrom, agent: { steps, tainted, loaded, instances }, grants, unreadBefore, pin };
     const title = old.heading?.slice(2, -2).replace(/\\(.)/g, "$1");
     const reply = { from: old.reportFrom, title, statusTries: old.signTries };
@@ -133,6 +151,9 @@ async function convertThreads(db: Db, page: Row<"threads">[]): Promise<void> {
   await sql`update threads set state = column2, session = column3, reply = column4, prompt = column5
     from (values ${sql.join(rows)}) as converted where id = column1`.execute(db);
 }
+
+const spentOn = (db: Db, task: string): Promise<Json | undefined> =>
+  db.selectFrom("tasks").select(["tokens", "unpriced", "cost"]).where("id", "=", task).executeTakeFirst();
 
 /** An answer that was given, and that no run had acted on yet. */
 function typedAnswer(wait: { kind: string; options?: string[] }, { choice, by }: { choice: string; by?: Json }): Json {

@@ -19,7 +19,7 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
   blobs: { key: ["thread", "id", "start"], bulk: "data" },
   waits: { key: ["id"], bulk: "data" },
   outbox: { key: ["id"], bulk: "content" },
-  usage: { key: ["day", "channel", "person"], bulk: "person" },
+  usage: { key: ["day", "channel", "person", "agent", "model"], bulk: "person" },
   cursors: { key: ["key"], bulk: "value" },
   credentials: { key: ["owner", "key"], bulk: "value" },
   storage: { key: ["id"], bulk: "data" },
@@ -34,8 +34,13 @@ export const TABLES = Object.keys(LAYOUT) as Table[];
 export function keysIn(format: number): [Table, string[]][] {
   const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
   if (format > 1) return keys;
-  const same = keys.filter(([table]) => !["tasks", "blobs", "storage", "playbooks"].includes(table));
-  return [...same, ["texts" as Table, ["thread", "id"]], ["playbooks", ["room", "name", "version"]]];
+  const same = keys.filter(([table]) => !["tasks", "blobs", "storage", "playbooks", "usage"].includes(table));
+  return [
+    ...same,
+    ["texts" as Table, ["thread", "id"]],
+    ["playbooks", ["room", "name", "version"]],
+    ["usage", ["day", "channel", "person"]],
+  ];
 }
 
 /** A table's rows, in pages of bounded size. `order` must tell any two rows apart. Rows may change between pages. */

@@ -53,6 +53,12 @@ export interface Tables {
     ended_at: number | null;
     /** How it ended, or what it waits for. Null while it runs. */
     outcome: string | null;
+    /** The named agent that serves it, if one does. */
+    agent: string | null;
+    /** As in `usage`, up to its last wait or its end. */
+    tokens: Generated<number>;
+    unpriced: Generated<number>;
+    cost: number | null;
   };
   /** One part of a large value. `start` and `total` are in characters for a text, and in bytes for a file. */
   blobs: { thread: string; id: string; start: number; total: number; data: Buffer };
@@ -80,7 +86,22 @@ export interface Tables {
     problem: Json | null;
     at: number;
   };
-  usage: { day: string; channel: string; person: string; tokens: number };
+  usage: {
+    day: string;
+    channel: string;
+    person: string;
+    /** Empty for the default agent. */
+    agent: string;
+    /** A model's id. Empty in rows of format 1. */
+    model: string;
+    tokens: number;
+    /** Those of `tokens` that were read from a cache. */
+    cached: number;
+    /** Those of `tokens` that had no price. */
+    unpriced: number;
+    /** Of the others. Null if there are none. */
+    cost: number | null;
+  };
   cursors: { key: string; value: string };
   credentials: { owner: string; key: string; value: string; expires_at: number | null };
   /** What plug-ins keep through `Host.storage`. `person` is `PLATFORM:ID`. */

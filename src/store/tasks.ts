@@ -6,7 +6,7 @@ import { getWait } from "./waits.ts";
 
 export async function addTask(
   db: Db,
-  task: Pick<Tables["tasks"], "id" | "thread" | "person" | "source">,
+  task: Pick<Tables["tasks"], "id" | "thread" | "person" | "source"> & { agent?: string },
 ): Promise<void> {
   await db
     .insertInto("tasks")

@@ -1,35 +1,83 @@
 import { sql } from "kysely";
-import type { Db } from "./schema.ts";
+import type { Usage } from "../agent/model.ts";
+import type { Db, Tables } from "./schema.ts";
 import type { Sender } from "./seen.ts";
 
-export type Spent = Record<"bot" | "channel" | "person" | "personInChannel", number>;
+/** One model request. `model` is the id of the model that answered, and `agent` a name from `agents`. */
+export interface Charge {
+  usage: Usage;
+  model: string;
+  agent?: string;
+}
+
+/** `cost` is that of the tokens with a price, and null if none had one. The others are `unpriced`. */
+export type Spend = Pick<Tables["usage"], "tokens" | "cost" | "unpriced">;
+
+export type Spent = Record<"bot" | "channel" | "person" | "personInChannel", Spend>;
+
+export const NO_SPEND: Spend = { tokens: 0, cost: null, unpriced: 0 };
 
 /** Budgets run by the UTC day. */
-const today = (): string => new Date().toISOString().slice(0, 10);
+export const today = (): string => new Date().toISOString().slice(0, 10);
 
-export async function addUsage(db: Db, sender: Sender, tokens: number): Promise<void> {
-  await db
-    .insertInto("usage")
-    .values({ day: today(), ...sender, tokens: Math.round(tokens) })
-    .onConflict((conflict) =>
-      conflict.columns(["day", "channel", "person"]).doUpdateSet({ tokens: sql`usage.tokens + excluded.tokens` }),
-    )
-    .execute();
+export function plus(spend: Spend, { input, output, cost }: Usage): Spend {
+  const tokens = Math.round(input + output);
+  return cost === undefined
+    ? { ...spend, tokens: spend.tokens + tokens, unpriced: spend.unpriced + tokens }
+    : { ...spend, tokens: spend.tokens + tokens, cost: (spend.cost ?? 0) + cost };
 }
 
-export function spentToday(db: Db, { person, channel }: Sender): Promise<Spent> {
-  return db
-    .selectFrom("usage")
-    .select(({ fn, lit }) => {
-      const all = fn.sum<number>("tokens");
-      const inChannel = all.filterWhere("channel", "=", channel);
-      return [
-        fn.coalesce(all, lit(0)).as("bot"),
-        fn.coalesce(inChannel, lit(0)).as("channel"),
-        fn.coalesce(all.filterWhere("person", "=", person), lit(0)).as("person"),
-        fn.coalesce(inChannel.filterWhere("person", "=", person), lit(0)).as("personInChannel"),
-      ];
-    })
-    .where("day", "=", today())
-    .executeTakeFirstOrThrow();
+const ADD_UP = sql`on conflict (day, channel, person, agent, model) do update set
+  tokens = usage.tokens + excluded.tokens, cached = usage.cached + excluded.cached,
+  unpriced = usage.unpriced + excluded.unpriced, cost = coalesce(usage.cost + excluded.cost, usage.cost, excluded.cost)`;
+const COLUMNS = sql`(day, channel, person, agent, model, tokens, cached, unpriced, cost)`;
+
+/** One statement, however many charges there are. */
+export async function addCharges(db: Db, { channel, person }: Sender, charges: readonly Charge[]): Promise<void> {
+  // PostgreSQL refuses a statement that changes one row twice.
+  const rows = new Map<string, Spend & { agent: string; model: string; cached: number }>();
+  for (const { usage, model, agent = "" } of charges) {
+    const key = JSON.stringify([agent, model]);
+    const row = rows.get(key) ?? { ...NO_SPEND, agent, model, cached: 0 };
+    rows.set(key, { ...row, ...plus(row, usage), cached: row.cached + Math.round(usage.cached ?? 0) });
+  }
+  const values = [...rows.values()].map(
+    ({ agent, model, tokens, cached, unpriced, cost }) =>
+      sql`(${sql.join([today(), channel, person, agent, model, tokens, cached, unpriced, cost])})`,
+  );
+  if (values.length) await sql`insert into usage ${COLUMNS} values ${sql.join(values)} ${ADD_UP}`.execute(db);
 }
+
+export const addUsage = (db: Db, sender: Sender, tokens: number): Promise<void> =>
+  addCharges(db, sender, [{ usage: { input: tokens, output: 0 }, model: "" }]);
+
+/** Puts what one person spent down to another. */
+export async function moveUsage(db: Db, from: string, to: string): Promise<void> {
+  await sql`insert into usage ${COLUMNS} select day, channel, ${to}, agent, model, tokens, cached, unpriced, cost
+    from usage where person = ${from} ${ADD_UP}`.execute(db);
+  await db.deleteFrom("usage").where("person", "=", from).execute();
+}
+
+export async function spentToday(db: Db, { person, channel }: Sender): Promise<Spent> {
+  const { rows } = await sql<Spend & { here: number; own: number }>`
+    select case when channel = ${channel} then 1 else 0 end as here,
+      case when person = ${person} then 1 else 0 end as own,
+      sum(tokens) as tokens, sum(cost) as cost, sum(unpriced) as unpriced
+    from usage where day = ${today()} group by 1, 2`.execute(db);
+  return {
+    bot: totalOf(rows),
+    channel: totalOf(rows.filter(({ here }) => here)),
+    person: totalOf(rows.filter(({ own }) => own)),
+    personInChannel: totalOf(rows.filter(({ here, own }) => here && own)),
+  };
+}
+
+const totalOf = (spends: Spend[]): Spend =>
+  spends.reduce(
+    (sum, { tokens, cost, unpriced }) => ({
+      tokens: sum.tokens + tokens,
+      cost: cost === null ? sum.cost : (sum.cost ?? 0) + cost,
+      unpriced: sum.unpriced + unpriced,
+    }),
+    NO_SPEND,
+  );

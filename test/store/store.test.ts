@@ -12,7 +12,7 @@ import { openStore } from "../../src/store/open.ts";
 import { markSent, nextMessage, putMessage } from "../../src/store/outbox.ts";
 import { countRequests, markSeen } from "../../src/store/seen.ts";
 import { claimThread, LeaseLost, releaseThread, takeDue, touchThread, withLease } from "../../src/store/threads.ts";
-import { addUsage, spentToday } from "../../src/store/usage.ts";
+import { addCharges, spentToday } from "../../src/store/usage.ts";
 import { addWait, getWait, settleWait } from "../../src/store/waits.ts";
 import { saveText } from "../support/blobs.ts";
 import { onBothStores } from "../support/stores.ts";
@@ -124,11 +124,17 @@ onBothStores((test, engine) => {
 
   test("tokens and requests are counted by person and channel", async ({ db }) => {
     for (const [n, [person, channel]] of ["pa", "pa", "pb", "qa"].entries()) {
-      await addUsage(db, { person, channel }, 10 ** n);
+      const charge = { usage: { input: 10 ** n, output: 0, cost: n % 2 ? n / 4 : undefined }, model: "m" };
+      await addCharges(db, { person, channel }, [charge, { ...charge, usage: { input: 0, output: 0 } }]);
       await markSeen(db, [`id${n}`, `alias${n}`], n ? 100_000 : 0, { person, channel });
     }
     const sender = { person: "p", channel: "a" };
-    expect(await spentToday(db, sender)).toEqual({ bot: 1111, channel: 1011, person: 111, personInChannel: 11 });
+    expect(await spentToday(db, sender)).toEqual({
+      bot: { tokens: 1111, unpriced: 101, cost: 1 },
+      channel: { tokens: 1011, unpriced: 1, cost: 1 },
+      person: { tokens: 111, unpriced: 101, cost: 0.25 },
+      personInChannel: { tokens: 11, unpriced: 1, cost: 0.25 },
+    });
     expect(await countRequests(db, sender, 100_000)).toEqual({ person: 2, channel: 2 });
   });
 

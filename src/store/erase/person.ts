@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sql } from "kysely";
 import { channelKey, channelWorkspace } from "../../bot/place.ts";
 import { emptyFolder } from "../../util/files.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
+import { moveUsage } from "../usage.ts";
 import { NOBODY, type Subject } from "./scrub.ts";
 import { eraseFromThread, eraseThread } from "./thread.ts";
 import { type Traces, theirs } from "./traces.ts";
@@ -42,10 +42,7 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
   await trx.deleteFrom("seen").where("id", "like", `refused:%:${subject.id}:%`).execute();
 
   // Their tokens still count against the budgets of the channel and the bot.
-  await sql`insert into usage (day, channel, person, tokens)
-    select day, channel, ${`${subject.platform}:${NOBODY.id}`}, tokens from usage where person = ${person}
-    on conflict (day, channel, person) do update set tokens = usage.tokens + excluded.tokens`.execute(trx);
-  await trx.deleteFrom("usage").where("person", "=", person).execute();
+  await moveUsage(trx, person, `${subject.platform}:${NOBODY.id}`);
 
   for await (const { channel, name, version, data } of rowsOf(trx, "playbooks", theirs("author", subject))) {
     await trx

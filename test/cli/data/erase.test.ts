@@ -12,7 +12,7 @@ import { addInput } from "../../../src/store/inbox.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
 import { storageOf } from "../../../src/store/storage.ts";
 import { getThread } from "../../../src/store/threads.ts";
-import { addUsage, spentToday } from "../../../src/store/usage.ts";
+import { addCharges, spentToday } from "../../../src/store/usage.ts";
 import { saveText } from "../../support/blobs.ts";
 import { says, uses } from "../../support/model.ts";
 import { atRest, inStore, teamTest } from "../../support/team-test.ts";
@@ -137,7 +137,7 @@ onBothEngines((engine) => {
       });
       await storedCredentials(db).set(sender.person, "tracker/grant", text);
       await storageOf(db, "rota").set(name.slice(0, 1), text, { place, person: { id } });
-      await addUsage(db, sender, 5);
+      await addCharges(db, sender, [{ usage: { input: 5, output: 0, cost: 0.5 }, model: "m" }]);
       await markSeen(db, [`message of ${name.slice(0, 1)}`], 1, sender);
     }
 
@@ -166,7 +166,11 @@ onBothEngines((engine) => {
       1, 2, 1, 1,
     ]);
     expect((await playbooksIn(db, "slack:C1")).map(({ authorName }) => authorName)).toEqual(["", "Stayer"]);
-    expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toBe(10);
+    expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toEqual({
+      tokens: 10,
+      unpriced: 0,
+      cost: 1,
+    });
     expect(await wasSeen(db, ["message of L"])).toBe(true);
     expect(readdirSync(dirname(written))).toEqual([]);
 
