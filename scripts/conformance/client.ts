@@ -1,8 +1,8 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
 import { SignInNeeded, type Tool, type ToolContext } from "../../src/agent/toolbox.ts";
-import { startMcp } from "../../src/mcp/index.ts";
 import type { OAuthSettings } from "../../src/mcp/settings.ts";
+import { startServers } from "../../src/plugins/servers.ts";
 import { memoryCredentials } from "../../test/mcp/credentials.ts";
 import { memoryLog } from "../../test/support/log.ts";
 import { listen } from "../../test/support/loopback.ts";
@@ -38,11 +38,13 @@ const front = await listen((request, response) =>
   mcp.routes.find((route) => request.url.startsWith(route.path))?.handle(request, response),
 );
 const url = process.argv.at(-1) ?? "";
-const mcp = startMcp([{ name: "suite", scope: "shared", type: "http", url, headers: {}, oauth: oauthSettings() }], {
+const {
+  mcp,
+  plugins: [servers],
+} = startServers([{ name: "suite", scope: "shared", type: "http", url, headers: {}, oauth: oauthSettings() }], {
   log: memoryLog(),
   secrets: [],
   sharedWorkspace: tmpdir(),
-  names: ["suite"],
   signIn: { credentials: memoryCredentials(), secretKey: "for this run only", baseUrl: front.origin },
 });
 
@@ -71,7 +73,7 @@ function callsOf(tool: Tool, all: Tool[], listed: string): Record<string, unknow
 }
 
 async function useEveryTool(): Promise<void> {
-  const toolkit = await mcp.tools(context);
+  const toolkit = await servers.tools(context);
   if (toolkit.problems?.length) throw new Error(toolkit.problems.join("\n"));
   let last = "";
   for (const tool of toolkit.tools) {
@@ -94,8 +96,8 @@ async function work(signInsLeft: number): Promise<void> {
 }
 
 try {
-  await mcp.check();
+  await servers.check();
   await work(SIGN_INS);
 } finally {
-  await Promise.all([mcp.stop(), front.close()]);
+  await Promise.all([servers.stop(), front.close()]);
 }

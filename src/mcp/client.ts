@@ -22,6 +22,8 @@ type Use<T> = (connection: Connection) => Promise<T>;
 
 export interface ClientOptions {
   endpoint(): Promise<Endpoint>;
+  /** Spares `start` a connection, if it resolves with a catalog. */
+  listed?(): Promise<Catalog | undefined>;
   secrets: readonly string[];
   log: Log;
   /** The connection ends after this long without use. Absent: it stays. */
@@ -87,7 +89,7 @@ export class McpClient {
 
   /** Resolves when there is a `catalog` or an `error`. */
   async start(): Promise<void> {
-    if (performance.now() >= this.#retryAt) await this.#whileBusy(() => this.#connect()).catch(() => {});
+    if (performance.now() >= this.#retryAt) await this.#whileBusy(() => this.#learn()).catch(() => {});
   }
 
   /** Runs the work on a live connection. If the server has forgotten the session, it runs once more on a new one. */
@@ -132,6 +134,16 @@ export class McpClient {
 
   #drop(connection: Connection | undefined): void {
     void connection?.close().then(() => this.#connections.delete(connection));
+  }
+
+  async #learn(): Promise<void> {
+    const listed = await this.#options.listed?.().catch((error: Error) => {
+      this.#fail(error);
+      throw error;
+    });
+    if (!listed) return void (await this.#connect());
+    this.catalog ??= listed;
+    this.error = undefined;
   }
 
   async #connect(): Promise<Connection> {

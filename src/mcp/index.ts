@@ -1,17 +1,14 @@
 // MCP servers as tools. A call goes from tools.ts through call.ts, server.ts and client.ts to transport/.
 import type { Scope } from "../agent/scope.ts";
-import type { Toolkit } from "../agent/toolbox.ts";
-import type { Check } from "../util/check.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import type { Route } from "../util/http.ts";
 import { type IsDenied, type Prompts, promptsOf } from "./prompts.ts";
-import { type Auth, driverFor, Server, type ServerOptions } from "./server.ts";
+import type { Auth, Server, ServerOptions } from "./server.ts";
 import type { ServerSettings } from "./settings.ts";
 import { Accounts } from "./sign-in/accounts.ts";
 import { SignIns } from "./sign-in/links.ts";
 import { machineBearer } from "./sign-in/tokens.ts";
 import { type Credentials, Vault } from "./sign-in/vault.ts";
-import { toolkitOf } from "./tools.ts";
 
 export interface McpOptions extends ServerOptions {
   isDenied?: IsDenied;
@@ -20,20 +17,15 @@ export interface McpOptions extends ServerOptions {
 }
 
 export interface McpServers {
-  name: "mcp";
-  tools(scope: Scope): Promise<Toolkit>;
   prompts: Prompts;
   signIns: Pick<SignIns, "link" | "confirm">;
-  /** One for each server that people sign in to. */
-  accounts: Accounts[];
-  routes: Route[];
-  /** One finding for each server, after its first start. */
-  check(): Promise<Check[]>;
-  /** Ends every session and child process. */
-  stop(): Promise<void>;
+  /** One for each server that people sign in to, as of now. */
+  readonly accounts: Accounts[];
+  /** The pages of a sign-in, while any server uses one. */
+  readonly routes: Route[];
 }
 
-function authFor(server: ServerSettings, { signIn }: McpOptions): Auth {
+export function authFor(server: ServerSettings, { signIn }: McpOptions): Auth {
   if (server.type === "stdio" || !server.oauth) return {};
   const { name, url, oauth } = server;
   if (oauth.mode === "client" || oauth.mode === "exchange") return { bearer: machineBearer(url, oauth) };
@@ -46,21 +38,24 @@ function authFor(server: ServerSettings, { signIn }: McpOptions): Auth {
   throw new ThreadlingError("settings", `${name} uses a sign-in, and ${lack}.`, remedy);
 }
 
-/** Returns at once, and connects in the background. */
-export function startMcp(entries: ServerSettings[], options: McpOptions): McpServers {
-  // Wrong settings throw before any server has started.
-  const auths = entries.map((entry) => authFor(entry, options));
-  const servers = entries.map((entry, index) => new Server(entry, driverFor(entry), options, auths[index]));
-  const accounts = auths.flatMap((auth) => auth.accounts ?? []);
-  const signIns = new SignIns(accounts, options.signIn?.baseUrl ?? "", options.secrets, options.log);
+/** A named agent may have only some. */
+export const hasServer = ({ servers }: Scope & { servers?: string[] }, name: string): boolean =>
+  servers?.includes(name) ?? true;
+
+/** What the servers have beside their tools. It follows `servers`, which a reload changes. */
+export function mcpOf(servers: () => Server[], options: Omit<McpOptions, "names">): McpServers {
+  const { isDenied, signIn, secrets, log } = options;
+  const accounts = (): Accounts[] => servers().flatMap((server) => server.accounts ?? []);
+  const signIns = new SignIns(accounts, signIn?.baseUrl ?? "", secrets, log);
+  const servedTo = (scope: Scope): Server[] => servers().filter(({ settings }) => hasServer(scope, settings.name));
   return {
-    name: "mcp",
-    tools: (scope) => toolkitOf(servers, scope),
-    prompts: promptsOf(servers, options.isDenied),
+    prompts: promptsOf(servedTo, isDenied),
     signIns,
-    accounts,
-    routes: accounts.length > 0 ? signIns.routes : [],
-    check: () => Promise.all(servers.map((server) => server.check())),
-    stop: async () => void (await Promise.all(servers.map((server) => server.stop()))),
+    get accounts() {
+      return accounts();
+    },
+    get routes() {
+      return accounts().length > 0 ? signIns.routes : [];
+    },
   };
 }

@@ -7,7 +7,7 @@ import type { Server } from "./server.ts";
 import { nameOf } from "./tools.ts";
 
 /** Whether the rules deny `SERVER/PROMPT` there, as they would a tool of that name. */
-export type IsDenied = (id: string, place: Place) => boolean;
+export type IsDenied = (id: string, place: Place, agent?: string) => boolean;
 
 /** The prompts that servers list, which people know as playbooks. */
 export interface Prompts {
@@ -15,11 +15,11 @@ export interface Prompts {
   read(name: string, args: Record<string, string>, scope: Scope): Promise<string>;
 }
 
-export function promptsOf(servers: Server[], isDenied?: IsDenied): Prompts {
+export function promptsOf(serversOf: (scope: Scope) => Server[], isDenied?: IsDenied): Prompts {
   async function findAll(scope: Scope): Promise<{ name: string; server: Server; prompt: Prompt }[]> {
-    const lists = servers.map(async (server) =>
+    const lists = serversOf(scope).map(async (server) =>
       ((await server.view(scope)).catalog?.prompts ?? [])
-        .filter((prompt) => !isDenied?.(`${server.settings.name}/${prompt.name}`, scope.place))
+        .filter((prompt) => !isDenied?.(`${server.settings.name}/${prompt.name}`, scope.place, scope.agent))
         .map((prompt) => ({ name: nameOf(server.prefix, prompt.name), server, prompt })),
     );
     return (await Promise.all(lists)).flat();

@@ -14,7 +14,7 @@ import { prefixOf } from "./tools.ts";
 import type { Connection } from "./transport/connection.ts";
 import type { Bearer, Endpoint } from "./transport/session.ts";
 
-export const MAX_PROCESSES = 16;
+const MAX_PROCESSES = 16;
 const MAX_SESSIONS = 200;
 const WORKSPACE = "${workspace}";
 
@@ -41,8 +41,8 @@ export interface Driver {
   maxClients: number;
   /** How long after a call none is evicted. By default a second, which bridges two calls of one step. */
   reserveMs?: number;
-  /** Replaces the server's own. */
-  instructions?: string;
+  /** What the server lists, if that is known without starting it. A rejection says why it could not start. */
+  catalog?(): Promise<Catalog | undefined>;
   /** `listsOnly`: it is started to list its tools, and gets no call. */
   endpoint(folders: Folders, listsOnly: boolean): Promise<Endpoint>;
   /** Changes or hides a tool. `name` is the server's name for it. */
@@ -95,7 +95,12 @@ export class Server {
     this.#isPooled = settings.scope !== "shared" || accounts !== undefined;
     this.#pool = new Pool(driver.maxClients);
     const endpoint = (): Promise<Endpoint> => this.#endpoint(undefined, undefined, this.#isPooled);
-    this.#main = new McpClient({ ...this.#options, endpoint, idleMs: this.#isPooled ? 0 : undefined });
+    this.#main = new McpClient({
+      ...this.#options,
+      endpoint,
+      listed: driver.catalog,
+      idleMs: this.#isPooled ? 0 : undefined,
+    });
     void this.#main.start();
   }
 
@@ -152,11 +157,8 @@ export class Server {
       const { message, remedy } = this.#withRemedy(error);
       return fault(name, message, remedy);
     }
-    const missing = this.settings.allowedTools?.filter((allowed) => !hasTool(catalog, allowed)) ?? [];
-    if (missing.length > 0 && !this.accounts) {
-      const detail = `It has no tool named ${missing.join(", ")}.`;
-      return warning(name, detail, "Correct its list of allowed tools in agent.json.");
-    }
+    const misspelt = !this.accounts && checkAllowed(this.settings, (allowed) => hasTool(catalog, allowed));
+    if (misspelt) return misspelt;
     const problem = this.#problem(catalog, error);
     return problem ? warning(name, problem) : ok(name, `${catalog.tools.length} tools`);
   }
@@ -208,3 +210,15 @@ export class Server {
 
 const hasTool = (catalog: Catalog, name: string): boolean =>
   catalog.tools.some((tool) => tool.name === name) || (catalog.hasResources && /^(list|read)_resources?$/.test(name));
+
+/** A warning if `allowedTools` names a tool that the server lacks. */
+export function checkAllowed(
+  { name, allowedTools = [] }: CommonSettings,
+  has: (tool: string) => boolean,
+): Check | undefined {
+  const missing = allowedTools.filter((allowed) => !has(allowed));
+  const remedy = "Correct its list of allowed tools in agent.json.";
+  return missing.length
+    ? warning(`Tool server ${name}`, `It has no tool named ${missing.join(", ")}.`, remedy)
+    : undefined;
+}

@@ -38,26 +38,16 @@ function cached(key: Catalog | Server, make: () => Tool[]): Tool[] {
   return tools;
 }
 
-/** The servers' tools for one task. Of two with one name, the first stays. */
-export async function toolkitOf(servers: Server[], scope: Scope): Promise<Toolkit> {
-  const parts = await Promise.all(servers.map((server) => partOf(server, scope)));
-  const names = new Set<string>();
-  return {
-    tools: parts.flatMap((part) => part.tools).filter(({ name }) => !names.has(name) && names.add(name)),
-    instructions: parts.flatMap((part) => part.instructions),
-    problems: parts.flatMap((part) => part.problems),
-    starting: parts.some((part) => part.starting),
-  };
-}
-
-async function partOf(server: Server, scope: Scope): Promise<Required<Toolkit>> {
+/** A server's tools for one task. Of two with one name, the first stays. */
+export async function toolkitOf(server: Server, scope: Scope): Promise<Toolkit> {
   const { catalog, problem, starting, instance } = await server.view(scope);
+  const names = new Set<string>();
   const tools = [
     ...(catalog ? cached(catalog, () => toolsIn(server, catalog)) : []),
     // It stays after the sign-in, since the call that asked for one is then run again.
     ...(server.listsOnlyAfterSignIn ? cached(server, () => [signInTool(server)]) : []),
-  ];
-  const instructions = tools.length > 0 && (server.driver.instructions ?? catalog?.instructions);
+  ].filter(({ name }) => !names.has(name) && names.add(name));
+  const instructions = tools.length > 0 && catalog?.instructions;
   return {
     tools: instance ? tools.map((tool) => ({ ...tool, instance })) : tools,
     instructions: instructions ? [`About the tools of ${server.settings.name}:\n${instructions}`] : [],
@@ -88,6 +78,7 @@ function toTool(server: Server, { name, description, title, inputSchema, annotat
     parameters: inputSchema && typeof inputSchema === "object" ? inputSchema : { type: "object", properties: {} },
     readOnly,
     policy: readOnly && annotations.openWorldHint !== true ? "allow" : "ask",
+    ...(annotations?.openWorldHint === true && { outward: true }),
     ...(server.accounts?.shared === false && { personal: true }),
     run: (args, context) => call(server, work, args, readOnly, context),
   };

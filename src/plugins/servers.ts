@@ -1,7 +1,14 @@
-// The built-in tool servers. The library loads this file too, so it imports nothing of the bot but types.
-import type { Plugin } from "../bot/plugin.ts";
-import { type McpOptions, type McpServers, startMcp } from "../mcp/index.ts";
+// The entries of `servers`, as one plug-in. The library loads this file too, so it imports nothing of the bot but types.
+import { isDeepStrictEqual } from "node:util";
+import type { Scope } from "../agent/scope.ts";
+import type { Tool, Toolkit } from "../agent/toolbox.ts";
+import { paragraphs } from "../agent/tools.ts";
+import type { Host, Plugin } from "../bot/plugin.ts";
+import { authFor, hasServer, type McpOptions, type McpServers, mcpOf } from "../mcp/index.ts";
+import { driverFor, Server } from "../mcp/server.ts";
 import type { ServerSettings } from "../mcp/settings.ts";
+import { prefixOf, toolkitOf } from "../mcp/tools.ts";
+import { problemOf } from "../util/errors.ts";
 import { type BrowserOptions, type BrowserSettings, browser } from "./browser/index.ts";
 import type { ChatSettings } from "./chat/index.ts";
 import { type CodeSettings, code } from "./code/index.ts";
@@ -12,22 +19,160 @@ import { type WebSettings, web } from "./web/index.ts";
 export type ServerEntrySettings =
   ServerSettings | FilesSettings | BrowserSettings | ChatSettings | CodeSettings | WebSettings | ShellSettings;
 
-/** Returns at once, and connects in the background. `plugins` holds `mcp` too, at the place of its first server. */
-export function startServers(
-  entries: ServerEntrySettings[],
-  given: Omit<McpOptions & BrowserOptions, "names">,
-): { mcp: McpServers; plugins: Plugin[] } {
-  const options = { ...given, names: entries.map(({ name }) => name) };
-  const configured = entries.filter((entry) => "command" in entry || "url" in entry);
-  const mcp = startMcp(configured, options);
-  const plugins = entries.flatMap((entry) => {
-    if (entry.type === "files") return files(entry, options);
-    if (entry.type === "browser") return browser(entry, options);
-    if (entry.type === "code") return code(entry, options);
-    if (entry.type === "web") return web(entry, options);
-    if (entry.type === "shell") return shell(entry, options);
-    // `chat` needs the bot, so it is among the other plug-ins.
-    return entry.type === "chat" ? [] : mcp;
-  });
-  return { mcp, plugins: [...new Set([...plugins, mcp])] };
+type Options = McpOptions & BrowserOptions;
+
+type ServersPlugin = Plugin &
+  Required<Pick<Plugin, "name" | "prompt" | "start" | "check" | "stop">> & {
+    tools(scope: Scope): Promise<Toolkit>;
+  };
+
+export interface Servers {
+  mcp: McpServers;
+  /** Always the same value. Its tools, prompt and checks follow the entries in force. */
+  plugins: [ServersPlugin];
+  /**
+   * Keeps unchanged servers and starts new ones. The others end in the background, after their running calls.
+   * After a rejection nothing has changed. One update must end before the next begins.
+   */
+  update(entries: ServerEntrySettings[], secrets?: readonly string[]): Promise<void>;
+}
+
+/** Throws if the settings are wrong. Nothing starts before the result is called. */
+function prepare(entry: ServerEntrySettings, options: Options): () => Plugin & { server?: Server } {
+  if (entry.type === "files") return () => files(entry, options);
+  if (entry.type === "browser") return () => browser(entry, options);
+  if (entry.type === "code") return () => code(entry, options);
+  if (entry.type === "web") return () => web(entry, options);
+  if (entry.type === "shell") return () => shell(entry, options);
+  const name = `server:${entry.name}`;
+  // `chat` needs the bot, so its tools are among the other plug-ins.
+  if (entry.type === "chat") return () => ({ name });
+  const auth = authFor(entry, options);
+  return () => {
+    const server = new Server(entry, driverFor(entry), options, auth);
+    const check = async () => [await server.check()];
+    return { name, server, tools: (scope) => toolkitOf(server, scope), check, stop: () => server.stop() };
+  };
+}
+
+/** One entry from its start to its end. It keeps track of its calls, so that a reload cuts none off. */
+class Running {
+  readonly entry: ServerEntrySettings;
+  readonly prefix: string;
+  readonly plugin: Plugin & { server?: Server };
+  readonly #calls = new Set<Promise<unknown>>();
+  /** Made once, so that a step costs little. */
+  readonly #tracked = new WeakMap<Tool, Tool>();
+  #isRetired = false;
+  #stopping?: Promise<void>;
+
+  constructor(entry: ServerEntrySettings, prefix: string, plugin: Plugin) {
+    this.entry = entry;
+    this.prefix = prefix;
+    this.plugin = plugin;
+  }
+
+  async kit(scope: Scope): Promise<Toolkit> {
+    const { tools = [], prompt } = this.plugin;
+    const kit: Toolkit = Array.isArray(tools) ? { tools } : await tools(scope);
+    const instructions = [typeof prompt === "string" ? prompt : [], kit.instructions ?? []].flat();
+    return { ...kit, instructions, tools: kit.tools.map((tool) => this.#track(tool)) };
+  }
+
+  async retire(): Promise<void> {
+    // A script may make further calls while it runs.
+    while (this.#calls.size) await Promise.allSettled(this.#calls);
+    this.#isRetired = true;
+    await this.stop();
+  }
+
+  stop(): Promise<void> {
+    this.#stopping ??= Promise.resolve(this.plugin.stop?.());
+    return this.#stopping;
+  }
+
+  #track(tool: Tool): Tool {
+    const run: Tool["run"] = async (args, context) => {
+      if (this.#isRetired)
+        return { outcome: "failed", text: "Not run: its server's settings have just changed. Try again." };
+      const call = tool.run(args, context);
+      this.#calls.add(call);
+      return call.finally(() => this.#calls.delete(call));
+    };
+    const tracked = this.#tracked.get(tool) ?? { ...tool, run };
+    this.#tracked.set(tool, tracked);
+    return tracked;
+  }
+}
+
+/** Returns at once, and connects in the background. */
+export function startServers(first: ServerEntrySettings[], given: Omit<Options, "names">): Servers {
+  let current: Running[] = [];
+  let host: Host | undefined;
+  /** Also those that have yet to end, or to come into force. */
+  const alive = new Set<Running>();
+
+  function launch(entries: ServerEntrySettings[], secrets = given.secrets): Running[] {
+    const options = { ...given, secrets, names: entries.map(({ name }) => name) };
+    const starts = entries.map((entry) => {
+      const prefix = prefixOf(entry.name, options.names);
+      const kept = current.find((one) => one.prefix === prefix && isDeepStrictEqual(one.entry, entry));
+      if (kept) return () => kept;
+      const start = prepare(entry, options);
+      return () => new Running(entry, prefix, start());
+    });
+    const launched = starts.map((start) => start());
+    for (const one of launched) alive.add(one);
+    return launched;
+  }
+
+  function retire(one: Running): void {
+    void one
+      .retire()
+      .catch((error: unknown) => given.log.warn(problemOf(error), "Tool server could not stop"))
+      .finally(() => alive.delete(one));
+  }
+
+  const servedTo = (scope: Scope): Running[] => current.filter(({ entry }) => hasServer(scope, entry.name));
+
+  const plugin: ServersPlugin = {
+    name: "servers",
+    async tools(scope) {
+      const kits = await Promise.all(servedTo(scope).map((one) => one.kit(scope)));
+      return {
+        tools: kits.flatMap((kit) => kit.tools),
+        instructions: kits.flatMap((kit) => kit.instructions ?? []),
+        problems: kits.flatMap((kit) => kit.problems ?? []),
+        starting: kits.some((kit) => kit.starting),
+      };
+    },
+    async prompt(scope) {
+      const parts = servedTo(scope).map(({ plugin: { prompt } }) =>
+        typeof prompt === "function" ? prompt(scope) : "",
+      );
+      return paragraphs(await Promise.all(parts));
+    },
+    async start(started) {
+      host = started;
+      await Promise.all(current.map((one) => one.plugin.start?.(started)));
+    },
+    check: async () => (await Promise.all(current.map((one) => one.plugin.check?.() ?? []))).flat(),
+    stop: async () => void (await Promise.all([...alive].map((one) => one.stop()))),
+  };
+
+  current = launch(first);
+  return {
+    mcp: mcpOf(() => current.flatMap((one) => one.plugin.server ?? []), given),
+    plugins: [plugin],
+    async update(entries, secrets) {
+      const before = current;
+      const next = launch(entries, secrets);
+      try {
+        await Promise.all(next.map((one) => host && !before.includes(one) && one.plugin.start?.(host)));
+        current = next;
+      } finally {
+        for (const one of [...before, ...next]) if (!current.includes(one)) retire(one);
+      }
+    },
+  };
 }

@@ -133,7 +133,7 @@ withChromium(
       );
     }
     const dropped = await run("browser__browser_drop", { target: "body", paths: [file] });
-    expect(dropped.text).toContain("outside allowed roots");
+    expect(dropped.text).toContain("leads outside the workspace");
     expect(hits).toEqual([]);
     expect(strangers).toEqual([]);
   },

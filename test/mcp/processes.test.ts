@@ -93,10 +93,10 @@ test("stop ends a stubborn server and its children", async () => {
 
 test("they do not outlive a bot that is killed", async () => {
   const source = `
-    const { startMcp } = await import(${JSON.stringify(here("../../src/mcp/index.ts"))});
+    const { startServers } = await import(${JSON.stringify(here("../../src/plugins/servers.ts"))});
     const { memoryLog } = await import(${JSON.stringify(here("../support/log.ts"))});
     const [servers, scope, sharedWorkspace] = JSON.parse(process.argv[1]);
-    const mcp = startMcp(servers, { log: memoryLog(), secrets: [], sharedWorkspace, names: ["s"] });
+    const [mcp] = startServers(servers, { log: memoryLog(), secrets: [], sharedWorkspace }).plugins;
     await mcp.check();
     const [act] = (await mcp.tools(scope)).tools;
     console.log((await act.run({}, { ...scope, signal: new AbortController().signal })).text);`;

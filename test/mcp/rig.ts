@@ -71,7 +71,7 @@ export async function start(servers, { ready = true, secrets = [], resolve, ...g
     baseUrl: "http://127.0.0.1:0",
     ...given,
   };
-  const { mcp, plugins } = startServers(servers, {
+  const { mcp, plugins, update } = startServers(servers, {
     log,
     secrets,
     sharedWorkspace: sharedWorkspace(dataDir),
@@ -100,7 +100,7 @@ export async function start(servers, { ready = true, secrets = [], resolve, ...g
     const quiet = { signal: new AbortController().signal, progress() {}, elicit: async () => ({ action: "cancel" }) };
     return (await find(name, scope)).run(args, { ...scope, ...quiet, ...context });
   };
-  return { tools, log, dataDir, credentials: signIn.credentials, names, find, run };
+  return { tools, mcp, plugins, update, log, dataDir, credentials: signIn.credentials, names, find, run };
 }
 
 /** Time runs as usual, and the returned function skips ahead. */

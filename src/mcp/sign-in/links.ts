@@ -38,13 +38,13 @@ const queryOf = (request: IncomingMessage): URLSearchParams => new URL(request.u
 
 /** The way from a private link to a connected account. Every step is stored, so any replica can take the next. */
 export class SignIns {
-  readonly #servers: Accounts[];
+  readonly #servers: () => Accounts[];
   readonly #base: string;
   readonly #metadata: Client["metadata"];
   readonly #secrets: readonly string[];
   readonly #log: Log;
 
-  constructor(servers: Accounts[], baseUrl: string, secrets: readonly string[], log: Log) {
+  constructor(servers: () => Accounts[], baseUrl: string, secrets: readonly string[], log: Log) {
     this.#servers = servers;
     this.#base = `${baseUrl.replace(/\/+$/, "")}/oauth`;
     this.#metadata = {
@@ -147,7 +147,7 @@ export class SignIns {
   }
 
   async #take(step: string, key: string | null): Promise<[Accounts, Attempt] | undefined> {
-    for (const accounts of this.#servers) {
+    for (const accounts of this.#servers()) {
       const attempt = key && (await accounts.vault.take<Attempt>(ANONYMOUS, slot(step, key)));
       if (attempt) return [accounts, attempt];
     }
@@ -155,7 +155,7 @@ export class SignIns {
   }
 
   #find(server: string): Accounts {
-    const accounts = this.#servers.find(({ name }) => name === server);
+    const accounts = this.#servers().find(({ name }) => name === server);
     if (accounts) return accounts;
     throw new ThreadlingError("sign-in", `${server} no longer uses a sign-in.`, "Ask again.");
   }

@@ -1,6 +1,4 @@
-import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
+import { unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../agent/model.ts";
 import type { Scope } from "../../agent/scope.ts";
@@ -10,11 +8,13 @@ import { type Driver, Server, type ServerOptions } from "../../mcp/server.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
 import { toolkitOf } from "../../mcp/tools.ts";
 import { type Check, fault, ok } from "../../util/check.ts";
-import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
+import { explain, hasCode } from "../../util/errors.ts";
 import { removeFiles } from "../../util/files.ts";
 import { randomId } from "../../util/ids.ts";
-import { MB, MINUTE, SECOND } from "../../util/limits.ts";
+import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
 import { clip, oneLine } from "../../util/text.ts";
+import { confine, makeFolderInside, readInside, withPath } from "../../util/workspace.ts";
+import { endpointFor, findBrowser, NO_BROWSER, savedCatalog, writeConfig } from "./launch.ts";
 import type { Filter, Resolve } from "./proxy.ts";
 
 export type BrowserSettings = CommonSettings & { type: "browser"; allowHosts: string[]; executablePath?: string };
@@ -27,55 +27,8 @@ export interface BrowserOptions extends ServerOptions {
 const MAX_BROWSERS = 8;
 /** Without it, waiting tasks would evict each browser between two of its steps, and no task would finish. */
 const RESERVE_MS = 20 * SECOND;
-const NO_BROWSER = "no-browser";
-const NOWHERE = "http://nowhere.invalid";
-const PROGRAMS = [
-  "chromium",
-  "chromium-browser",
-  "google-chrome",
-  "google-chrome-stable",
-  "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-  "C:\\Program Files\\Google\\Chrome\\Application\\chrome.exe",
-];
 const RUNS_CODE = /unsafe|run_code|evaluate/;
 const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]{1,64}\.yml)\)$/m;
-
-async function findBrowser({ executablePath }: BrowserSettings): Promise<string> {
-  const { default: which } = await import("which");
-  for (const program of executablePath ? [executablePath] : PROGRAMS) {
-    const path = await which(program, { nothrow: true });
-    if (path) return path;
-  }
-  const remedy =
-    'Install Chromium (apt install chromium) or Chrome, or give its path as the browser\'s "executablePath".';
-  if (executablePath) throw new ThreadlingError("browser-path", `There is no program at ${executablePath}.`, remedy);
-  throw new ThreadlingError(NO_BROWSER, "No browser is installed.", remedy);
-}
-
-const configFor = (executablePath: string, proxy: string): JsonObject => ({
-  browser: {
-    browserName: "chromium",
-    isolated: true,
-    launchOptions: {
-      executablePath,
-      headless: true,
-      chromiumSandbox: process.getuid?.() !== 0,
-      // Pages use their context's proxy. This one leads nowhere, and stops Chromium's own background requests.
-      proxy: { server: NOWHERE },
-      args: [
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "--disable-quic",
-        "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-      ],
-    },
-    // Without this bypass rule, Chromium would reach loopback directly.
-    contextOptions: { proxy: { server: proxy, bypass: "<-loopback>" } },
-  },
-  webmcp: false,
-  codegen: "none",
-  outputMaxSize: 200 * MB,
-});
 
 /** `filename` would let a tool that only looks overwrite files, and keeps what it sees from the model. */
 const withoutFilename = ({ filename: _, ...rest }: JsonObject): JsonObject => rest;
@@ -105,21 +58,16 @@ function withFilterNote(result: ToolResult): ToolResult {
 }
 
 /** After an action the server only links to the page's snapshot. The model needs it to take its next step. */
-async function withSnapshot(result: ToolResult, folder: string): Promise<ToolResult> {
+async function withSnapshot(result: ToolResult, workspace: string, folder: string): Promise<ToolResult> {
   const name = SNAPSHOT_LINK.exec(result.text)?.[1];
-  const snapshot = name && (await readFile(join(folder, name), "utf8").catch(() => undefined));
-  if (!name || snapshot === undefined) return result;
-  await rm(join(folder, name), { force: true });
-  return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => snapshot) };
-}
-
-/** The server's settings file, outside every workspace. Without a filter, its pages could reach nothing. */
-async function writeConfig(settings: BrowserSettings, filter?: Promise<Filter>): Promise<string> {
-  const executablePath = await findBrowser(settings);
-  const proxy = (await (await filter)?.listen()) ?? NOWHERE;
-  const file = join(await mkdtemp(join(tmpdir(), "threadling-browser-")), "config.json");
-  await writeFile(file, JSON.stringify(configFor(executablePath, proxy)));
-  return file;
+  if (!name) return result;
+  try {
+    const snapshot = String(await readInside(workspace, join(folder, name), LIMITS.toolResultBytes));
+    await withPath(workspace, join(folder, name), unlink);
+    return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => snapshot) };
+  } catch {
+    return result;
+  }
 }
 
 /** The server lists its tools without starting the browser. A snapshot of the blank page starts it, and visits nothing. */
@@ -134,7 +82,7 @@ async function checkStart(server: Server, folder: string): Promise<Check[]> {
     tainted: false,
     steered: false,
   };
-  const snapshot = (await toolkitOf([server], scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
+  const snapshot = (await toolkitOf(server, scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
   if (!snapshot) return [];
   const signal = AbortSignal.timeout(MINUTE);
   const context: ToolContext = {
@@ -160,8 +108,10 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
   };
   // Reading the list has a file of its own, so that the proxy is not loaded until someone browses.
   const configs = new Map<boolean, Promise<string>>();
+  const configure = async (listsOnly: boolean): Promise<string> =>
+    writeConfig(await findBrowser(settings.executablePath), listsOnly ? undefined : await (await filter()).listen());
   const configOnce = (listsOnly: boolean): Promise<string> => {
-    const writing = configs.get(listsOnly) ?? writeConfig(settings, listsOnly ? undefined : filter());
+    const writing = configs.get(listsOnly) ?? configure(listsOnly);
     configs.set(listsOnly, writing);
     writing.catch(() => configs.delete(listsOnly));
     return writing;
@@ -169,37 +119,45 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
 
   const endpoint: Driver["endpoint"] = async ({ workspace, own }, listsOnly) => {
     const config = await configOnce(listsOnly);
-    const cli = join(dirname(createRequire(import.meta.url).resolve("@playwright/mcp/package.json")), "cli.js");
-    await mkdir(own, { recursive: true });
-    // The server uploads only from its working folder, and names files relative to it.
-    const args = [cli, "--config", config, "--output-dir", join(own, "browser")];
-    return { type: "stdio", command: process.execPath, args, cwd: workspace };
+    await makeFolderInside(workspace, own);
+    return endpointFor(config, workspace, join(own, "browser"));
   };
+  const catalog: Driver["catalog"] = () => findBrowser(settings.executablePath).then(savedCatalog);
+  const group = { name: settings.name, summary: "a real browser, to click, type and see pages that need scripts" };
 
   const adapt = (name: string, tool: Tool): Tool => ({
     ...tool,
     parameters: { ...tool.parameters, properties: withoutFilename((tool.parameters.properties ?? {}) as JsonObject) },
     policy: RUNS_CODE.test(name) ? "deny" : tool.readOnly ? "allow" : "ask",
+    outward: !tool.readOnly,
+    group,
     grant: `${settings.name}/*`,
     // Nobody is asked to approve an address that would be blocked.
     preview: async ({ url }) => void (url && (await checkUrl(url, await filter()))),
     async run(given, context) {
       const args = withoutFilename(given);
+      const { workspace, own } = server.foldersOf(context);
+      const output = join(own, "browser");
       try {
+        // A shell command may have left a link in place of an upload, or of the folder for downloads.
+        for (const path of [output, args.paths ?? []].flat()) await confine(workspace, String(path));
         if (args.url) args.url = await checkUrl(args.url, await filter());
       } catch (error) {
         return { outcome: "failed", text: explain(error) };
       }
-      const output = join(server.foldersOf(context).own, "browser");
-      return withSnapshot(withFilterNote(await tool.run(args, context)), output);
+      return withSnapshot(withFilterNote(await tool.run(args, context)), workspace, output);
     },
   });
 
-  const server = new Server(settings, { maxClients: MAX_BROWSERS, reserveMs: RESERVE_MS, endpoint, adapt }, options);
+  const server = new Server(
+    settings,
+    { maxClients: MAX_BROWSERS, reserveMs: RESERVE_MS, endpoint, catalog, adapt },
+    options,
+  );
   const scratch = join(options.sharedWorkspace, `check-${randomId()}`);
   return {
     name: `server:${settings.name}`,
-    tools: (scope) => toolkitOf([server], scope),
+    tools: (scope) => toolkitOf(server, scope),
     async check() {
       const listed = await server.check();
       // The browser is on by default, and the agent works without one.

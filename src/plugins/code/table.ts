@@ -4,7 +4,7 @@ import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
 import type { Cell } from "../formats/sheets.ts";
 import { readTables, type Table, type TableOptions } from "../formats/tables.ts";
-import { readInside } from "../workspace.ts";
+import { readInside } from "../../util/workspace.ts";
 
 export type Row = Record<string, Cell>;
 

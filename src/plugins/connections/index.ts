@@ -10,11 +10,12 @@ const BUTTONS = 25;
 /** Lets people see and end their sign-ins, where any server uses them. */
 export const connections = (host: BuiltinHost): Plugin => ({
   name: WORD,
-  commands: host.mcp.accounts.length > 0 ? [command(host)] : [],
+  get commands() {
+    return host.mcp.accounts.length > 0 ? [command(host)] : [];
+  },
 });
 
 function command(host: BuiltinHost): Command {
-  const servers = host.mcp.accounts;
   /** Names a server and an owner, so that someone else's button does nothing. */
   const idOf = (accounts: Accounts, owner: string): string => idFrom(accounts.name, owner);
 
@@ -24,7 +25,7 @@ function command(host: BuiltinHost): Command {
 
     async run({ place, person }) {
       const rows = await Promise.all(
-        servers.map(async (accounts) => {
+        host.mcp.accounts.map(async (accounts) => {
           const owner = accounts.ownerOf(place, person);
           return { accounts, owner, connected: Boolean(await accounts.grantOf(owner)) };
         }),
@@ -45,7 +46,7 @@ function command(host: BuiltinHost): Command {
     },
 
     async click({ place, person }, id) {
-      const accounts = servers.find((server) => idOf(server, server.ownerOf(place, person)) === id);
+      const accounts = host.mcp.accounts.find((server) => idOf(server, server.ownerOf(place, person)) === id);
       if (!accounts) return `That connection is not yours. Say \`${WORD}\` to see your own.`;
       if (accounts.shared && !host.isAdmin(person, place)) return "Only an admin can disconnect the team's account.";
       const was = await accounts.disconnect(accounts.ownerOf(place, person));

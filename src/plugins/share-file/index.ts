@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Tool } from "../../agent/toolbox.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import { LIMITS } from "../../util/limits.ts";
-import { readInside } from "../workspace.ts";
+import { readInside } from "../../util/workspace.ts";
 
 const PARAMETERS = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 

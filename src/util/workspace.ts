@@ -3,9 +3,9 @@ import { constants, type Dirent, existsSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { ThreadlingError } from "../util/errors.ts";
-import { randomId } from "../util/ids.ts";
-import { MB } from "../util/limits.ts";
+import { ThreadlingError } from "./errors.ts";
+import { randomId } from "./ids.ts";
+import { MB } from "./limits.ts";
 
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
 const PATH_CHARS = 1024;
@@ -166,6 +166,10 @@ export function writeInside(workspace: string, path: string, data: string | Uint
   }
   return withPath(workspace, path, write, { create: true });
 }
+
+/** Makes the folders that lead to it too. */
+export const makeFolderInside = async (workspace: string, path: string): Promise<void> =>
+  void (await withPath(workspace, path, (safe) => fs.mkdir(safe, { recursive: true }), { create: true }));
 
 /** A folder's entries, by name. A link among them is not followed. */
 export async function listInside(workspace: string, path: string): Promise<Dirent[]> {

@@ -1,0 +1,20 @@
+// Part of the build. It saves what Playwright's server lists, so that a bot need not start it to know its tools.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { McpClient } from "../src/mcp/client.ts";
+import { endpointFor, writeConfig } from "../src/plugins/browser/launch.ts";
+import { silentLog as log } from "../src/util/log.ts";
+import { assetPath } from "../src/util/package.ts";
+
+// Listing starts no browser, so the build needs none.
+const config = await writeConfig(process.execPath);
+const scratch = dirname(config);
+const client = new McpClient({ endpoint: async () => endpointFor(config, scratch, scratch), secrets: [], log });
+await client.start();
+await client.stop();
+rmSync(scratch, { recursive: true });
+if (!client.catalog) throw client.error;
+
+const file = assetPath("browser-tools.json");
+mkdirSync(dirname(file), { recursive: true });
+writeFileSync(file, JSON.stringify(client.catalog));
