@@ -135,8 +135,12 @@ export function startServers(first: ServerEntrySettings[], given: Omit<Options, 
 
   const servedTo = (scope: Scope): Running[] => current.filter(({ entry }) => hasServer(scope, entry.name));
 
+  const mcp = mcpOf(() => current.flatMap((one) => one.plugin.server ?? []), given);
   const plugin: ServersPlugin = {
     name: "servers",
+    get routes() {
+      return mcp.routes;
+    },
     async tools(scope) {
       const kits = await Promise.all(servedTo(scope).map((one) => one.kit(scope)));
       return {
@@ -162,7 +166,7 @@ export function startServers(first: ServerEntrySettings[], given: Omit<Options, 
 
   current = launch(first);
   return {
-    mcp: mcpOf(() => current.flatMap((one) => one.plugin.server ?? []), given),
+    mcp,
     plugins: [plugin],
     async update(entries, secrets) {
       const before = current;
