@@ -3,7 +3,7 @@ import { closest } from "fastest-levenshtein";
 import type { JsonObject } from "../../../agent/model.ts";
 import { LIMITS } from "../../../util/limits.ts";
 import { clip, parseJson } from "../../../util/text.ts";
-import { readInside } from "../../workspace.ts";
+import { readInside } from "../../../util/workspace.ts";
 import { listed, loadTable } from "../table.ts";
 import { channelsOf, isObject, marksOf, partsOf, partsUnder } from "./spec.ts";
 

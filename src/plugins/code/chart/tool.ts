@@ -7,7 +7,7 @@ import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
 import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
 import { LIMITS } from "../../../util/limits.ts";
 import { head, parseJson } from "../../../util/text.ts";
-import { writeInside } from "../../workspace.ts";
+import { writeInside } from "../../../util/workspace.ts";
 import { CHART } from "../limits.ts";
 import type job from "./job.ts";
 import { isObject } from "./spec.ts";

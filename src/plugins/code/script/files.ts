@@ -2,8 +2,8 @@
 import { type MessagePort, workerData } from "node:worker_threads";
 import { explain } from "../../../util/errors.ts";
 import { LIMITS, MB } from "../../../util/limits.ts";
+import { listInside, readInside, writeInside } from "../../../util/workspace.ts";
 import { type Cell, type Sheet, writeSheets } from "../../formats/sheets.ts";
-import { listInside, readInside, writeInside } from "../../workspace.ts";
 import { SCRIPT } from "../limits.ts";
 import { listed, loadTable } from "../table.ts";
 
