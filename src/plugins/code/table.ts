@@ -2,9 +2,9 @@
 import { explain } from "../../util/errors.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
+import { readInside } from "../../util/workspace.ts";
 import type { Cell } from "../formats/sheets.ts";
 import { readTables, type Table, type TableOptions } from "../formats/tables.ts";
-import { readInside } from "../../util/workspace.ts";
 
 export type Row = Record<string, Cell>;
 

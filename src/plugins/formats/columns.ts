@@ -17,6 +17,7 @@ export interface Column {
 }
 
 interface Context extends Spelling {
+  name: string;
   /** The mark that the rest of the file suggests, for a column that shows none. */
   usual: { decimal: Decimal; isSure: boolean };
   rowNumber(index: number): number;
@@ -32,7 +33,11 @@ const DIGITS = {
   ".": /^(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$/,
   ",": /^(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?$/,
 };
-const PLAIN = /^-?(0|[1-9]\d{0,14})$/;
+/** The usual spellings, which need no closer look. */
+const WHOLE = /^-?(0|[1-9]\d{0,14})$/;
+const FRACTION = /^-?\d+\.(\d\d?|\d{4,})$/;
+const ISO = /^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?Z?)?$/;
+const SAMPLE_CELLS = 200;
 /** As a number, a postcode would lose its zero, a phone number its plus and a long id its last digits. */
 const CODE = /^(0\d+|\+\d[\d ]{6,}|\d{16,})$/;
 
@@ -43,8 +48,10 @@ export const isMissing = (cell: Cell): boolean => cell === null || (typeof cell 
 type Amount = { [Mark in Decimal]?: number } & { unit?: string };
 
 function amountOf(cell: Cell): Amount | undefined {
-  if (typeof cell === "number" || PLAIN.test(String(cell))) return { ".": Number(cell), ",": Number(cell) };
+  if (typeof cell === "number") return { ".": cell, ",": cell };
   if (typeof cell !== "string" || cell.length > 40) return undefined;
+  if (WHOLE.test(cell)) return { ".": Number(cell), ",": Number(cell) };
+  if (FRACTION.test(cell)) return { ".": Number(cell) };
   const parts = AMOUNT.exec(cell.normalize("NFKC").replace(/[−–]/, "-").replaceAll("’", "'"));
   if (!parts) return undefined;
   const [, first, before, second, digits = "", exponent = "", after, last] = parts;
@@ -77,6 +84,9 @@ export function usualDecimal(sample: Cell[], separator?: string): Context["usual
   return { decimal: shown ?? (separator === ";" ? "," : "."), isSure: shown !== undefined };
 }
 
+const DATE_NAME = /dat(e|um)|day|month|time|fecha/i;
+const isSerial = (cell: Cell): boolean => typeof cell === "number" && cell > 25_000 && cell < 60_000;
+
 function asNumbers(cells: Cell[], context: Context): Column | undefined {
   if (cells.some((cell) => typeof cell === "string" && CODE.test(cell))) return undefined;
   const amounts = cells.map(amountOf);
@@ -93,6 +103,10 @@ function asNumbers(cells: Cell[], context: Context): Column | undefined {
   const units = [...new Set(amounts.map((amount) => amount?.unit))].filter(Boolean);
   if (units.length > 1) return { cells, notes: [`mixes ${units.join(" and ")}, so it stays text.`] };
   if (units[0]) column.notes.push(units[0] === "%" ? "has percentages, read as fractions of 1." : `is in ${units[0]}.`);
+  const empty = cells.indexOf(null);
+  if (empty >= 0) column.notes.push(`has empty cells, which are null, as in row ${context.rowNumber(empty)}.`);
+  if (DATE_NAME.test(context.name) && column.cells.every((cell) => cell === null || isSerial(cell)))
+    column.notes.push("may hold dates as Excel counts them, in days since 1899-12-30.");
   const doubtful = shown || context.usual.isSure ? -1 : amounts.findIndex((one) => one && one["."] !== one[","]);
   // 1.234 is the way in which programs write, and needs no remark where it is read so.
   if (doubtful >= 0 && (mark === "," || String(cells[doubtful]).includes(","))) {
@@ -112,7 +126,9 @@ const monthOf = (word: string): number =>
   Number(word) || MONTHS.findIndex((month) => month.startsWith(word.toLowerCase())) + 1;
 
 function dateOf(cell: Cell, dayFirst: boolean): string | undefined {
-  const parts = typeof cell === "string" && DATE.exec(cell);
+  if (typeof cell !== "string") return undefined;
+  if (ISO.test(cell)) return cell;
+  const parts = DATE.exec(cell);
   if (!parts) return undefined;
   const [, a = "", mark, b = "", c = "", hour, minute, second = ":00", half, zone = ""] = parts;
   const isDayFirst = /\D/.test(b) || (/\d/.test(a) && (dayFirst || mark === "."));
@@ -121,7 +137,7 @@ function dateOf(cell: Cell, dayFirst: boolean): string | undefined {
   if (year.length !== 4 && (year.length !== 2 || (mark === "." && cell.length < 8))) return undefined;
   const century = year.length === 4 ? "" : Number(year) < 50 ? "20" : "19";
   const date = `${century}${year}-${twoDigits(monthOf(month))}-${twoDigits(day)}`;
-  if (!new Date(date).toJSON()?.startsWith(date)) return undefined;
+  if (new Date(date).getUTCDate() !== Number(day)) return undefined;
   if (!hour) return date;
   const hours = half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : hour;
   const offset = zone.replace(/^(UTC|[-+]00:?00)$/i, "Z").replace(/(\d\d)(\d\d)/, "$1:$2");
@@ -129,7 +145,7 @@ function dateOf(cell: Cell, dayFirst: boolean): string | undefined {
 }
 
 function asDates(cells: Cell[], context: Context): Column | undefined {
-  // Dates repeat, and are slow to check.
+  // Dates repeat, and are slow to read.
   const distinct = [...new Set(cells)];
   const under = (dayFirst: boolean): Map<Cell, string | undefined> =>
     new Map(distinct.map((cell) => [cell, dateOf(cell, dayFirst)]));
@@ -170,5 +186,20 @@ function merge(cells: Cell[], values: (Cell | undefined)[], kind: string, contex
   return { cells: merged, notes: [...note(missing, "read as empty"), ...note(odd, "left as it is")] };
 }
 
-export const readColumn = (cells: Cell[], context: Context): Column =>
-  asBooleans(cells) ?? asNumbers(cells, context) ?? asDates(cells, context) ?? { cells, notes: [] };
+export function readColumn(cells: Cell[], context: Context): Column {
+  // A sample from all over the column spares most of the work for a kind that it is not.
+  const present = cells.filter((cell) => cell !== null);
+  const stride = Math.ceil(present.length / SAMPLE_CELLS);
+  const sample = present.filter((_, index) => index % stride === 0).filter((cell) => !isMissing(cell));
+  const mayBe = (fits: (cell: Cell) => unknown): boolean => sample.length === 0 || sample.some(fits);
+  const column =
+    asBooleans(cells) ||
+    (mayBe(isNumber) && asNumbers(cells, context)) ||
+    (mayBe((cell) => dateOf(cell, true) ?? dateOf(cell, false)) && asDates(cells, context));
+  if (column) return column;
+  const hasUnits = sample.length > 0 && sample.every((cell) => /^-?\d[\d.,]* ?\p{L}{1,4}$/u.test(String(cell)));
+  return {
+    cells,
+    notes: hasUnits ? [`has letters after its numbers, as in ${quoted(sample[0])}, so it stays text.`] : [],
+  };
+}

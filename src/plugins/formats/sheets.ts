@@ -60,11 +60,11 @@ function isoOf(date: Date): string {
 async function readText(whole: string): Promise<Sheet> {
   const { parse } = await import("csv-parse/sync");
   const [hint = "", stated] = /^"?sep=(.)"?[,;\t]*(?:\r\n?|\n)/i.exec(whole) ?? [];
-  const text = whole.slice(hint.length);
+  const text = whole.slice(hint.length).replace(/\r\n?/g, "\n");
   const split = (text: string, delimiter: string, more = {}): string[][] =>
     parse(text, {
       delimiter,
-      record_delimiter: ["\r\n", "\n", "\r"],
+      record_delimiter: "\n",
       relax_column_count: true,
       relax_quotes: true,
       ltrim: delimiter !== "\t",
@@ -79,8 +79,10 @@ async function readText(whole: string): Promise<Sheet> {
   // No cell holds a NUL any more, so that keeps a single column whole.
   const { separator, width } = best.rows || stated ? best : { separator: "\0", width: 1 };
   try {
-    // The parser is many times slower on rows that are not as wide as the first, which may be a title.
-    const rows = split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator).slice(1);
+    // The parser is slow, and many times slower on rows that are not as wide as the first, which may be a title.
+    const rows = text.includes('"')
+      ? split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator).slice(1)
+      : text.split("\n").map((line) => line.split(separator));
     return { separator, grid: rows.map((row) => row.map((cell) => cell.trim() || null)) };
   } catch (error) {
     const row = (error as { records?: number }).records;

@@ -45,7 +45,7 @@ export async function readTables(data: Uint8Array, options: TableOptions = {}): 
   return (await readSheets(data, options.encoding)).map((sheet) => tableOf(sheet, options));
 }
 
-function tableOf({ name: sheet, grid, separator }: Sheet, options: TableOptions): Table {
+export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableOptions = {}): Table {
   const all = grid.map((cells, index) => ({ number: index + 1, cells })).filter((row) => reach(row) > 0);
   const top = options.header ?? findHeader(all.slice(0, SAMPLE_ROWS))?.number ?? 0;
   const header = all.find(({ number }) => number === top) ?? { number: top, cells: [] };
@@ -72,8 +72,9 @@ function tableOf({ name: sheet, grid, separator }: Sheet, options: TableOptions)
   const rowNumber = (index: number): number => body[index]?.number ?? 0;
   const values = used.map((index, place) => {
     const cells = body.map((row) => row.cells[index] ?? null);
-    const column = options.raw ? { cells, notes: [] } : readColumn(cells, { ...options, usual, rowNumber });
-    notes.push(...column.notes.map((note) => `Column ${JSON.stringify(columns[place])} ${note}`));
+    const name = columns[place] ?? "";
+    const column = options.raw ? { cells, notes: [] } : readColumn(cells, { ...options, name, usual, rowNumber });
+    notes.push(...column.notes.map((note) => `Column ${JSON.stringify(name)} ${note}`));
     return column.cells;
   });
   const rows = body.map((_, index) => values.map((cells) => cells[index] ?? null));

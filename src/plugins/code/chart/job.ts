@@ -37,9 +37,10 @@ export default async function job({
   const notes = await loadData(spec, workspace);
   const fields = fieldsOf(spec);
   if (fields) notes.push(...checkFields(spec, fields));
-  const config = applyStyle(spec, fields ?? new Map());
+  const style = applyStyle(spec, fields ?? new Map());
+  notes.push(...style.notes);
 
-  const { svg, scene, warnings } = await toSvg(spec, config).catch((error: unknown) => {
+  const { svg, scene, warnings } = await toSvg(spec, style.config).catch((error: unknown) => {
     throw new Error(`The spec is not valid Vega-Lite: ${clip(explain(error), 500)}`);
   });
   if (!hasMarks(scene)) {

@@ -11,15 +11,20 @@ const WIDTH = 440;
 /** Of the whole picture, with its axes. */
 const FULL_WIDTH = 520;
 const SIDE_LABEL_WIDTH = 190;
+const LABEL_LIMIT = 220;
 const INK = "#222";
+const MEASURES = ["x", "y", "theta", "radius", "size", "text"];
+const CALENDAR =
+  /^(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|q[1-4](?=.\d))\b/i;
 
 const isYear = (value: unknown): boolean => typeof value === "number" && /^(19|20)\d\d$/.test(String(value));
 const isDay = (value: unknown): boolean => /^\d{4}-\d\d-\d\d/.test(String(value));
 const isDiscrete = ({ type, aggregate, bin, timeUnit }: JsonObject): boolean =>
   type !== "quantitative" && type !== "temporal" && !aggregate && !bin && !timeUnit;
 
-/** Changes the spec, and returns the `config` to lay under its own. */
-export function applyStyle(spec: JsonObject, fields: Fields): JsonObject {
+/** Changes the spec. Returns the `config` to lay under its own, and advice on what no default can mend. */
+export function applyStyle(spec: JsonObject, fields: Fields): { config: JsonObject; notes: string[] } {
+  const notes: string[] = [];
   const parts = partsOf(spec).map(([, part]) => part);
   const isGrid = parts.some((part) => ["facet", "repeat", "hconcat", "column"].some((key) => key in part));
   const [width, height] = isGrid ? [200, 180] : [WIDTH, 320];
@@ -33,10 +38,19 @@ export function applyStyle(spec: JsonObject, fields: Fields): JsonObject {
   for (const [channel, definition] of channelsOf(spec)) {
     const values = [...(fields.get(String(definition.field)) ?? [])];
     if (values.length === 0) continue;
-    inferType(definition, values, marksOf(spec).includes("bar"));
+    if (MEASURES.includes(channel)) inferType(definition, values, marksOf(spec).includes("bar"));
     if (!isDiscrete(definition)) continue;
     const labels = values.slice(0, 200).map(String);
-    if (channel === "x") fill(definition, "axis", bottomAxis(labels, (Number(spec.width) || width) / values.length));
+    // In the order of the alphabet, a year would begin with April.
+    if (!("sort" in definition) && labels.every((label) => CALENDAR.test(label))) definition.sort = null;
+    if (channel === "x") {
+      const isUpright =
+        isObject(definition.axis) && "labelAngle" in definition.axis ? !definition.axis.labelAngle : undefined;
+      const axis = bottomAxis(labels, (Number(spec.width) || width) / values.length, isUpright);
+      fill(definition, "axis", axis);
+      if (!axis.labelExpr && labels.some((label) => widthOf(label, LABEL) > LABEL_LIMIT))
+        notes.push("Long labels on x are cut short. With x and y swapped, they have more room.");
+    }
     if (channel === "y") {
       const lines = Math.max(...labels.map((label) => wrap(label, SIDE_LABEL_WIDTH, LABEL).length));
       step = Math.max(labels.length > 15 ? 22 : 32, Math.min(lines, 3) * LINE + 8);
@@ -53,13 +67,20 @@ export function applyStyle(spec: JsonObject, fields: Fields): JsonObject {
   for (const part of parts) escapeField(part, fields);
 
   const text = { labelFontSize: LABEL, titleFontSize: LABEL, labelColor: INK, titleColor: INK };
-  return {
+  const config = {
     font: FONT,
     padding: 16,
     background: "white",
     view: { continuousWidth: width, continuousHeight: height, discreteWidth: width, step, stroke: null },
     title: { fontSize: TITLE, subtitleFontSize: LABEL, anchor: "start", offset: 16, color: INK, subtitlePadding: 6 },
-    axis: { ...text, titlePadding: 10, labelPadding: 5, labelLineHeight: LINE, labelLimit: 220, gridColor: "#e6e6e6" },
+    axis: {
+      ...text,
+      titlePadding: 10,
+      labelPadding: 5,
+      labelLineHeight: LINE,
+      labelLimit: LABEL_LIMIT,
+      gridColor: "#e6e6e6",
+    },
     axisQuantitative: { tickCount: 5, labelSeparation: 8 },
     axisTemporal: { tickCount: 6, labelSeparation: 10, grid: false },
     axisXDiscrete: { labelAngle: -45, labelOverlap: "greedy" },
@@ -79,6 +100,7 @@ export function applyStyle(spec: JsonObject, fields: Fields): JsonObject {
     arc: { stroke: "white", strokeWidth: 1.5 },
     text: { fontSize: LABEL - 1, color: INK },
   };
+  return { config, notes };
 }
 
 /** `null` hides an axis or a legend, and stays. */
@@ -98,13 +120,14 @@ function inferType(definition: JsonObject, values: unknown[], hasBars: boolean):
   else if (!hasBars && values.every(isDay)) definition.type = "temporal";
 }
 
-/** Upright labels of up to three lines, if they fit. Else they slant. */
-function bottomAxis(labels: string[], slot: number): JsonObject {
+/** Upright labels of up to three lines, if they fit or the spec wants them so. Else they slant. */
+function bottomAxis(labels: string[], slot: number, isUpright?: boolean): JsonObject {
   const room = Math.floor(slot - 6);
   const fits = labels
     .map((label) => wrap(label, room, LABEL))
     .every((lines) => lines.length <= 3 && lines.every((line) => widthOf(line, LABEL) <= room));
-  if (fits) return { labelAngle: 0, labelExpr: `wrap(datum.label, ${room}, ${LABEL})`, labelOverlap: false };
+  if (isUpright ?? fits)
+    return { labelAngle: 0, labelExpr: `wrap(datum.label, ${room}, ${LABEL})`, labelOverlap: !fits && "greedy" };
   // Slanted labels are taken to overlap as soon as their boxes do.
   return slot >= LABEL * 1.4 ? { labelOverlap: false } : { labelAngle: -90, labelOverlap: slot < LABEL && "greedy" };
 }

@@ -55,7 +55,7 @@ const OPERATIONS = {
   async table(path, options, notes) {
     const table = await loadTable(workspace, path, options as object);
     // A misspelt column reads as undefined, with no error, so the model is always told the names.
-    notes.push(`${path}: ${table.rows.length} rows of ${listed(table.columns) || "no columns"}.`, ...table.notes);
+    notes.push(`${path}: columns ${listed(table.columns) || "none"}; row count ${table.rows.length}.`, ...table.notes);
     return table.rows;
   },
   async writeTable(path, rows) {

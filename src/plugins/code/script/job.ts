@@ -131,9 +131,10 @@ export default async function job(
     const isFull = memory.buffer.byteLength > SCRIPT.memoryBytes * 0.8 && !number;
     if (isFull || message === "out of memory" || error === "") return TOO_BIG + where;
     const text = message === undefined ? `Thrown: ${JSON.stringify(error)}` : `${name}: ${message}`;
-    const advice = ABSENT.test(text)
-      ? "\nThis is not Node: a script has only the language, console, files and tools."
-      : "";
+    const advice =
+      ABSENT.test(text) || line?.startsWith("import ")
+        ? "\nThis is not Node: a script has only the language, console, files and tools."
+        : "";
     return clip(text, 5000) + where + advice;
   }
 
