@@ -31,9 +31,10 @@ export function fitCall(call: Call, tools: readonly ToolDefinition[]): Call {
     return given;
   }
 
-  function fitProperties(value: JsonObject, { properties, required }: JsonObject, depth: number): JsonObject {
+  function fitProperties(value: JsonObject, shape: JsonObject, depth: number): JsonObject {
+    const { properties, additionalProperties, required } = shape;
     const entries = Object.entries(value).flatMap(([key, item]) => {
-      const node = isObject(properties) && Object.hasOwn(properties, key) ? properties[key] : undefined;
+      const node = isObject(properties) && Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
       // Models send null for what they mean to leave out.
       const isLeftOut =
         item === null && ![required].flat().includes(key) && !shapesOf(node).some((one) => takes(one, null));
@@ -73,8 +74,8 @@ function* readingsOf(value: unknown): Generator<unknown> {
       ? parseJson(value.replace(/^(true|false)$/i, (word) => word.toLowerCase()))
       : undefined;
     if (parsed !== undefined && keepsDigits(parsed)) yield parsed;
-    // A broken list is not a list of one.
-    if (/^\s*(\[|$)/.test(value)) return;
+    // Neither a broken list nor nothing at all is a list of one.
+    if (/^\s*(\[|(null)?$)/.test(value)) return;
   } else if (!isObject(value) && keepsDigits(value)) {
     yield String(value);
   }

@@ -23,6 +23,8 @@ import { type Prepared, prepareRequest, type Starting, type ToolConfig } from ".
 export type AskEvent =
   | ModelEvent
   | Starting
+  /** A request to this model begins. */
+  | { type: "request"; model: string }
   /** It is in the history too. */
   | { type: "warning"; text: string }
   /** The reply is whole, and in the history. */
@@ -43,19 +45,22 @@ export async function* askModel(agent: Agent, session: Session, signal: AbortSig
   } catch (error) {
     const { fallback } = agent;
     if (!fallback || !(error instanceof Outage)) throw error;
-    if (!standsIn(fallback, session.history)) {
-      const text = `${code(fallback.modelId)} stands in for ${code(agent.modelId)}. ${error.message}`;
+    if (!isAnnounced(agent, session.history)) {
+      const spare = fallback.modelId === agent.modelId ? "Another server" : code(fallback.modelId);
+      const text = `${spare} stands in for ${code(agent.modelId)}. ${error.message}`;
       yield warn(session, text, fallback.modelId);
     }
     yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
   }
 }
 
-/** Whether people have been told already that this model, or one behind it, has taken over. */
-function standsIn(config: ModelConfig | undefined, history: readonly Entry[]): boolean {
-  const last = history.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1);
-  const told = history.some((entry) => entry.kind === "warning" && entry.model);
-  return told && config !== undefined && (last === config.modelId || standsIn(config.fallback, history));
+/** Whether people have been told already that one of this model's fallbacks has taken over. */
+function isAnnounced({ modelId, fallback }: ModelConfig, history: readonly Entry[]): boolean {
+  const spares: string[] = [];
+  for (let spare = fallback; spare; spare = spare.fallback) spares.push(spare.modelId);
+  // Where a fallback has the same id on another server, a reply does not show which of the two wrote it.
+  const telling = spares.includes(modelId) ? history.filter(({ kind }) => kind === "warning") : history;
+  return spares.includes(telling.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1) ?? "");
 }
 
 function warn(session: Session, text: string, model?: string): AskEvent {
@@ -82,6 +87,7 @@ async function* askWithinWindow(agent: Agent, session: Session, signal: AbortSig
     }
     if (compactions === MAX_COMPACTIONS) throw tooLarge();
 
+    yield { type: "request", model: agent.modelId };
     const { summary, replaces } = await compact(agent, session.history, window, window * FULL - fixed, signal);
     session.append(summary);
     yield { type: "compacted", usage: summary.usage };
@@ -100,6 +106,7 @@ async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: 
   while (!reply) {
     signal.throwIfAborted();
     const messages = toPrompt(system, session.history, pictures);
+    yield { type: "request", model: agent.modelId };
     const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
     try {
       reply = aside ? await replyOf(stream) : yield* stream;

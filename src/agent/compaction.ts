@@ -48,7 +48,7 @@ export const tokensOf = (history: readonly Entry[]): number =>
   history.reduce((sum, entry) => sum + tokensOfEntry(entry), 0);
 
 /** Where the newest entries that fit begin. Never the first entry, and never between a reply and its results. */
-function tailStart(history: readonly Entry[], tokens: number): number {
+export function tailStart(history: readonly Entry[], tokens: number): number {
   let start = history.length;
   let insideStep = false;
   for (const [index, entry] of [...history.entries()].slice(1).reverse()) {

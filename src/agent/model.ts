@@ -87,6 +87,8 @@ export interface Model {
    * bytes. Throws the signal's reason when aborted, and otherwise only a `ThreadlingError`.
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
+  /** The usage with its `cost`, if the model has a price. */
+  priced?(usage: Usage): Usage;
 }
 
 /** A model, what it can take, and which one stands in for it. */

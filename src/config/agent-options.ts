@@ -1,6 +1,6 @@
 // The options of `new Agent`, apart from their checks, so that users' compilers need no declarations of any SDK.
 import type { History } from "../agent/history-json.ts";
-import type { Policy } from "../agent/rules.ts";
+import type { ToolRule } from "../agent/rules.ts";
 import type { Tool } from "../agent/toolbox.ts";
 import type { OAuthSettings } from "../mcp/settings.ts";
 import type { ModelSettings } from "../models/settings.ts";
@@ -22,7 +22,7 @@ export interface AgentOptions {
   /** Your own tools, each made by `tool`. */
   tools?: readonly Tool[];
   /** Which tools run, ask or are hidden. The first rule wins whose `match` fits `SERVER/TOOL` or `local/NAME`. */
-  rules?: readonly { match: string; policy: Policy }[];
+  rules?: readonly Omit<ToolRule, "approvers" | "selfApprove">[];
   /** Replaces the default system prompt. */
   prompt?: string;
   /** Model requests in one run before it waits with `limit`. Default 25. */
@@ -55,7 +55,8 @@ type ServerOptions = {
       cwd?: string;
     }
   | { type?: "http" | "sse"; url: string; headers?: Record<string, Scalar | undefined>; oauth?: MachineOAuth }
-  | { builtin: "files" }
+  | { builtin: "files" | "code" | "shell" }
+  | { builtin: "web"; allowHosts?: readonly string[] }
   | { builtin: "browser"; allowHosts?: readonly string[]; executablePath?: string }
 );
 

@@ -51,6 +51,12 @@ export class Environment {
     return this.#values.get(name)?.value;
   }
 
+  /** For a family of variables that a library reads by itself. */
+  startingWith(prefix: string): Record<string, string> {
+    const family = [...this.#values].filter(([name]) => name.startsWith(prefix));
+    return Object.fromEntries(family.map(([name, { value }]) => [name, value]));
+  }
+
   report(name: string, what: string, remedy: string): void {
     const entry = this.#values.get(name);
     this.problems.in(entry ? (entry.file ?? "environment") : ".env")([name], what, remedy);

@@ -1,3 +1,4 @@
+import { PRESETS } from "../models/presets.ts";
 import { type Catalog, type ModelSettings, modelNamed } from "../models/settings.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import { Environment, urlFault, type Variable } from "./environment.ts";
@@ -136,7 +137,10 @@ export function readModel(
     const remedy = `Use "auto", or give its own API as ${wording.endpointUrl} with ${wording.apiKey}.`;
     reportAt("PROVIDER", "provider", `is ${provider}, which Hugging Face no longer offers`, remedy);
   } else if (!PROVIDERS.includes(provider)) {
-    const remedy = `${suggest(provider, PROVIDERS)} For any other server, set ${wording.endpointUrl}.`;
+    const own = PRESETS.find(({ name }) => name === provider)?.endpointUrl;
+    const remedy = own
+      ? `Remove it, and set ${wording.endpointUrl} to ${own}.`
+      : `${suggest(provider, PROVIDERS)} For any other server, set ${wording.endpointUrl}.`;
     reportAt("PROVIDER", "provider", "is not a Hugging Face provider", remedy);
   }
   // Hugging Face's router takes only hf_ tokens. The client sends any other key straight to the named provider.

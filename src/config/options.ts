@@ -86,7 +86,7 @@ export function readOptions(options: AgentOptions): CheckedOptions {
     catalog,
     servers,
     tools: readTools(tools, below(report, ["tools"])),
-    rules: rules.map((one, index) => readRule(one, below(report, ["rules", index]))),
+    rules: rules.map((one, index) => readRule(one as ToolRule, below(report, ["rules", index]))),
     prompt: given.prompt,
     maxSteps: given.maxSteps ?? AGENT_DEFAULTS.maxSteps,
     workspace: given.workspace && resolvePath(folder, given.workspace),
@@ -136,9 +136,9 @@ function readTools(given: unknown[], report: Report): Tool[] {
   return tools.filter((tool) => tool !== undefined);
 }
 
-function readRule({ match, policy, ...others }: Pick<ToolRule, "match" | "policy">, report: Report): ToolRule {
-  for (const key of Object.keys(others)) {
+function readRule(rule: ToolRule, report: Report): ToolRule {
+  for (const key of ["approvers", "selfApprove"].filter((one) => one in rule)) {
     report([key], "is for the bot, since a script has no people", "Remove it, and decide when you call `resume`.");
   }
-  return { match, policy };
+  return rule;
 }

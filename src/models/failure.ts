@@ -76,7 +76,7 @@ export function failureOf(thrown: unknown, request: ModelRequest, settings: Mode
   if (cause instanceof Interrupted) return fail(cause.diagnosis);
   if (cause instanceof Refused) {
     const failure = fail(diagnose(cause, request, settings), messageIn(cause.body));
-    const adaptable = [400, 422].includes(cause.status) && failure.error.code !== OVERFLOW;
+    const adaptable = [400, 422].includes(cause.status) && failure.error.code !== OVERFLOW && !failure.retry;
     // Gemini gives its wait in the body.
     const retryAfter = cause.retryAfter ?? /"retryDelay\W{1,9}([\d.]+)s/.exec(cause.body)?.[1];
     return { ...failure, retryAfterMs: delayOf(retryAfter), refusal: adaptable ? cause.body : undefined };
@@ -152,7 +152,8 @@ const TOO_LONG = new RegExp(
   ].join("|"),
   "i",
 );
-const NO_CREDIT = /insufficient_quota|credit balance|insufficient (balance|credits)/i;
+const NO_CREDIT =
+  /insufficient.(quota|balance|credits)|credit balance|billing.(error|hard.limit)|all available credits|spending limit|key limit exceeded|API usage limits/i;
 /** Gemini's quota for a day, which no retry outlasts. */
 const DAILY_QUOTA = /"quotaId\W{1,9}\w*PerDay/;
 const BAD_KEY = /(invalid|incorrect|valid) api.?key|api.?key (is )?(not valid|invalid)/i;

@@ -38,7 +38,7 @@ const WIRES = {
   responses: () => import("./wires/responses.ts"),
 };
 
-function defaultsFor({ timeoutSeconds }: ModelSettings): ModelOptions {
+function defaultsFor({ timeoutSeconds, api = "chat" }: ModelSettings): ModelOptions {
   // A local server says nothing while it reads a long prompt.
   const firstOutputMs = timeoutSeconds ? timeoutSeconds * SECOND : 5 * MINUTE;
   return {
@@ -48,7 +48,8 @@ function defaultsFor({ timeoutSeconds }: ModelSettings): ModelOptions {
     handOverMs: 2 * SECOND,
     skipMs: MINUTE,
     firstOutputMs,
-    stallMs: timeoutSeconds ? firstOutputMs : 2 * MINUTE,
+    // The other two APIs also fall silent in mid-reply, over hidden reasoning or a long argument.
+    stallMs: timeoutSeconds || api !== "chat" ? firstOutputMs : 2 * MINUTE,
     fetch: (url, init) => fetchPatiently(url, init, firstOutputMs),
   };
 }
@@ -87,7 +88,9 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
     const { wire }: { wire: Wire } = await WIRES[settings.api ?? "chat"]();
     const { model } = request;
     const origin = originOf(model, settings);
-    const handOverAt = settings.fallback ? performance.now() + options.handOverMs : Number.POSITIVE_INFINITY;
+    const handOverAt = (): number =>
+      settings.fallback ? performance.now() + options.handOverMs : Number.POSITIVE_INFINITY;
+    let lastTryAt = handOverAt();
     const failures: Failure[] = [];
     let quirks: Quirks = learned.get(model) ?? new Set<Quirk>();
 
@@ -111,7 +114,9 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
         if (reader.hasShownText) yield { type: "retract" };
         const adapted = failure.refusal ? adapt(prepare, quirks, failure.refusal) : undefined;
         const waitMs = adapted ? 0 : waitAfter(failure, failures, options);
-        if (failure.error instanceof Outage && performance.now() + waitMs > handOverAt) throw failure.error;
+        // A model that was answering until its stream broke off has not been down all that time.
+        if (failure.error.code === "model-cut" && !failures.length) lastTryAt = handOverAt();
+        if (failure.error instanceof Outage && performance.now() + waitMs > lastTryAt) throw failure.error;
         if (adapted) quirks = adapted;
         else failures.push(failure);
         log.warn({ model, code: failure.error.code, waitMs }, "The model request failed, and is tried again");
@@ -120,7 +125,7 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
     }
   }
 
-  return { stream };
+  return { stream, priced: (usage) => priced(usage, settings) };
 }
 
 function priced(usage: Usage, { price }: ModelSettings): Usage {

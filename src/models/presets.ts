@@ -2,7 +2,7 @@
 import type { ModelSettings } from "./settings.ts";
 
 export interface Preset {
-  /** For `init --provider`, unless Hugging Face has a provider of that name. */
+  /** For `init --provider`. */
   name: string;
   label: string;
   endpointUrl: string;

@@ -6,24 +6,17 @@ import { MarkSplitter, marksOf, OPENING_QUOTE } from "./marks.ts";
 
 /** In lower case. */
 const TAGS = [
-  ...[
-    "<tool_call>",
-    "<tool_calls>",
-    "<toolcall>",
-    "<minimax:tool_call>",
-    "<seed:tool_call>",
-    "[tool_calls]",
-    "[tool_request]",
-  ],
-  ...["<function=", "<function_call>", "<function_calls>", "<invoke name=", "<|python_tag|>", "<|start_action|>"],
-  ...["<|tool_call", "<｜tool▁call", "<｜dsml｜", "<|channel|>commentary", "```tool_c"],
+  ...["<tool_call>", "<tool_calls>", "<toolcall>", "<tool_use>", "<minimax:tool_call>", "<seed:tool_call>"],
+  ...["<function=", "<function_call>", "<function_calls>", "<start_function_call>", "<invoke name="],
+  ...["[tool_calls]", "[tool_request]", "<|python_tag|>", "<|start_action|>", "<|tool_call", "<｜tool▁call"],
+  ...["<｜dsml｜", "<|channel|>commentary", "<|channel|>analysis to=", "```tool_c"],
 ];
 const FENCE = "```";
-/** A call may also be plain JSON: on a line of its own or, at the start of the reply, in any layout. */
-const JSON_LINE = '\n{"name"';
+/** A call may also be plain JSON: from the start of a line or, at the start of the reply, in a list or a fence too. */
+const JSON_LINE = "\n{";
 const JSON_START = /^(```(json)?\s*)?(\[\s*)?\{/;
 const MAY_START_JSON = /^(`{0,3}|```(j|js|jso|json)?\s*)(\[\s*)?$/;
-const START_CHARS = 40;
+const START_CHARS = 80;
 const MARKS = marksOf([...TAGS.filter((tag) => !tag.startsWith(FENCE)), JSON_LINE, FENCE]);
 const TAG = marksOf(TAGS).whole;
 
@@ -38,6 +31,8 @@ export class TextCallFilter {
   /** The answer so far, as emitted. */
   text = "";
   readonly #names: string[];
+  /** The other ways in which a reply that is only a call begins. */
+  readonly #openings: string[];
   #splitter = new MarkSplitter(MARKS);
   /** The reply's first characters, until they show whether it is JSON. */
   #start?: string = "";
@@ -47,6 +42,7 @@ export class TextCallFilter {
 
   constructor(toolNames: string[]) {
     this.#names = toolNames;
+    this.#openings = ["```tool_c", ...toolNames.flatMap((name) => [`[${name}(`, `${name}(`])];
   }
 
   *filter(events: Iterable<ModelEvent>): Generator<ModelEvent> {
@@ -78,10 +74,14 @@ export class TextCallFilter {
     }
     if (this.#start !== undefined) {
       const start = this.#start + text;
-      const isOpen = start.length < START_CHARS && (MAY_START_JSON.test(start) || "```tool_c".startsWith(start));
+      const isOpen =
+        start.length < START_CHARS &&
+        (MAY_START_JSON.test(start) || this.#openings.some((one) => one.startsWith(start)));
       this.#start = isOpen ? start : undefined;
       if (isOpen) return "";
-      if (!JSON_START.test(start.slice(0, START_CHARS)) && !start.startsWith("```tool_c")) return this.#pass(start);
+      const mayBeCall =
+        JSON_START.test(start.slice(0, START_CHARS)) || this.#openings.some((one) => start.startsWith(one));
+      if (!mayBeCall) return this.#pass(start);
       this.#held = start;
       return "";
     }
@@ -112,9 +112,10 @@ function callsIn(text: string, names: string[]): WrittenCall[] {
   if (read.length && read.every(isCall)) return read;
   const start = text.slice(0, 300);
   const name = start.match(/[\w-]+/g)?.find((word) => names.includes(word));
+  const isPython = /^\[?[\w-]+\(/.test(start) && /\)\]?$/.test(text.slice(-2));
   const isBroken = isTagged
     ? name || /^[^\s]*\s*[{<[]|^\S*$/.test(start.slice(1))
-    : name && /"arguments"/.test(start) && !read.some(Boolean);
+    : name && (isPython || (/"arguments"/.test(start) && !read.some(Boolean)));
   return isBroken ? [{ name: name ?? "", arguments: start }] : [];
 }
 
@@ -135,6 +136,10 @@ const taggedJson = (text: string): unknown[] =>
 
 function callOf(value: unknown): WrittenCall | undefined {
   const call = isObject(value) && isObject(value.function) ? value.function : value;
-  if (!isObject(call) || typeof call.name !== "string") return undefined;
-  return { name: call.name, arguments: call.arguments ?? call.parameters };
+  // With a description, it is a tool's definition.
+  if (!isObject(call) || call.description) return undefined;
+  const name = call.name ?? call.tool ?? call.tool_name;
+  return typeof name === "string"
+    ? { name, arguments: call.arguments ?? call.parameters ?? call.args ?? call.input }
+    : undefined;
 }

@@ -3,7 +3,9 @@ import { MarkSplitter, marksOf, OPENING_QUOTE } from "./marks.ts";
 
 /** Each opening tag with its closing one, in lower case. */
 const TAGS = new Map([
-  ...["think", "thinking", "thought", "reasoning", "seed:think"].map((name) => [`<${name}>`, `</${name}>`] as const),
+  ...["think", "thinking", "thought", "thoughts", "reasoning", "scratchpad", "seed:think", "mm:think"].map(
+    (name) => [`<${name}>`, `</${name}>`] as const,
+  ),
   ["[think]", "[/think]"],
   ["◁think▷", "◁/think▷"],
   ["<|start_thinking|>", "<|end_thinking|>"],

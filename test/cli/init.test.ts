@@ -61,13 +61,25 @@ test("it writes an agent that loads, with its secrets in a private .env that git
   expect((await init(cwd, ["--provider", "groq"], { HF_TOKEN: "hf_example_token" })).code).toBe(0);
   expect(loadSettings({ cwd, env: {} })).toMatchObject({
     model: { provider: "groq", apiKey: "hf_example_token" },
-    servers: [{ type: "files" }, { type: "browser" }],
+    servers: ["files", "browser", "chat", "code", "web"].map((type) => ({ type })),
     prompt: expect.stringContaining("Threadling"),
     secretKey: expect.stringMatching(/^[0-9a-f]{64}$/),
   });
   expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
   expect(read(cwd, ".gitignore")).toBe("node_modules\n.env\n/data/\n");
   expect(resolve(cwd, JSON.parse(read(cwd, "agent.json")).$schema)).toBe(resolve("agent.schema.json"));
+});
+
+test.each([
+  [["anthropic"], { api: "anthropic", endpointUrl: "https://api.anthropic.com/v1", vision: true }],
+  [["OpenAI", "--model", "gpt-5.4"], { api: "responses", id: "gpt-5.4", endpointUrl: "https://api.openai.com/v1" }],
+  [["openai", "--model", "openai/gpt-4o"], { provider: "openai", id: "openai/gpt-4o" }],
+  [["ollama", "--model", "qwen3:8b"], { id: "qwen3:8b", endpointUrl: "http://localhost:11434/v1" }],
+])("--provider %j sets up that provider", async (args, model) => {
+  const cwd = emptyFolder();
+  expect((await init(cwd, ["--provider", ...args], { API_KEY: "the-provider-key" })).code).toBe(0);
+  expect(loadSettings({ cwd, env: {} }).model).toMatchObject({ ...model, apiKey: "the-provider-key" });
+  expect(read(cwd, "agent.json")).not.toContain("the-provider-key");
 });
 
 test("awkward values read back the same, and a key in an address stays out of agent.json", async () => {
@@ -104,6 +116,8 @@ test.each([
   ["swapped", LOCAL, { SLACK_BOT_TOKEN: "xapp-1-2-3", SLACK_APP_TOKEN: "xoxb-1-2-3" }],
   ['Did you mean "files"', [...LOCAL, "--tools", "file"], {}],
   ["is not a web address", ["--endpoint-url", "localhost:8080"], {}],
+  ["Not set: API_KEY", ["--provider", "anthropic"], {}],
+  ["has no usual model", ["--provider", "vllm"], {}],
   ["shorter than 16", LOCAL, { SECRET_KEY: "short" }],
 ])("it writes nothing that would not load: %s", async (words, args, env) => {
   const cwd = emptyFolder();

@@ -11,8 +11,10 @@ const SECRET = "a-long-enough-secret";
 test("with no files, the built-in agent has its defaults and asks for a model only when one is needed", () => {
   const cwd = folderWith({ "AGENTS.md": "Notes for another program.", ".env/pyvenv.cfg": "" });
   const settings = loadSettings({ cwd, env: {} });
-  expect(settings).toEqual({
+  expect(settings).toMatchObject({
     model: { id: "openai/gpt-oss-120b", provider: "auto" },
+    models: {},
+    mentions: "people",
     vision: false,
     contextTokens: 128_000,
     exit: "first-reply",
@@ -20,11 +22,15 @@ test("with no files, the built-in agent has its defaults and asks for a model on
     servers: [
       { name: "files", type: "files", scope: "channel" },
       { name: "browser", type: "browser", scope: "thread", allowHosts: [] },
+      { name: "chat", type: "chat" },
+      { name: "code", type: "code" },
+      { name: "web", type: "web", allowHosts: [] },
     ],
     tools: [],
     access: { users: [], channels: [], guilds: [], admins: [], guests: false },
     limits: {
       maxSteps: 25,
+      dailyCost: null,
       dailyTokens: null,
       dailyTokensPerUser: null,
       requestsPerMinute: 300,

@@ -27,13 +27,17 @@ function problemsOf(options) {
 
 test("undefined is absent, and there are no servers unless they are given", () => {
   expect(readOptions({ endpointUrl, apiKey: undefined, servers: undefined, tools: undefined, x: undefined })).toEqual({
-    model: { id: "openai/gpt-oss-120b", endpointUrl },
+    catalog: {
+      model: { id: "openai/gpt-oss-120b", endpointUrl },
+      models: {},
+      server: { endpointUrl },
+      vision: false,
+      contextTokens: 128_000,
+    },
     servers: [],
     tools: [],
     rules: [],
     maxSteps: 25,
-    vision: false,
-    contextTokens: 128_000,
     secrets: [],
   });
 });
@@ -49,10 +53,10 @@ test("a tiny-agents file may be spread in, with variables from the environment",
     inputs: [{ id: "my-key", password: true }],
     servers: [{ type: "http", config: { url, headers: { Authorization: "Bearer ${env:TRACKER_TOKEN}" } } }],
   };
-  const rules = [{ match: "local/ping", policy: "allow" }];
+  const rules = [{ match: "local/ping", policy: "allow", when: { host: "*.example.com" }, private: true }];
   const read = readOptions({ ...file, tools: [ping], rules, prompt: "Say ${env:HOME}.", history: { text: "${x}" } });
   expect(read).toMatchObject({
-    model: { id: "m", provider: "groq", apiKey: HF_TOKEN },
+    catalog: { model: { id: "m", provider: "groq", apiKey: HF_TOKEN } },
     servers: [{ name: "tracker", headers: { Authorization: "Bearer tracker-token" } }],
     rules,
     prompt: "Say ${env:HOME}.",
@@ -66,14 +70,14 @@ test("the environment overrides nothing, and gives no key", () => {
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   const router = "https://router.huggingface.co/v1";
   const read = readOptions({ model: "m", endpointUrl: router, workspace: "work", ...servers({ builtin: "browser" }) });
-  expect(read.model).toEqual({ id: "m", endpointUrl: router });
+  expect(read.catalog.model).toEqual({ id: "m", endpointUrl: router });
   expect([read.workspace, read.servers[0].executablePath]).toEqual([resolve("work"), undefined]);
   expect(problemsOf({})).toEqual([expect.stringMatching(/^- apiKey is missing/)]);
 });
 
 test("HF_TOKEN goes to Hugging Face only", () => {
   vi.stubEnv("HF_TOKEN", HF_TOKEN);
-  expect(readOptions({ apiKey: HF_TOKEN }).model.apiKey).toBe(HF_TOKEN);
+  expect(readOptions({ apiKey: HF_TOKEN }).catalog.model.apiKey).toBe(HF_TOKEN);
   expect(problemsOf({ apiKey: HF_TOKEN, endpointUrl })).toEqual([expect.stringMatching(/apiKey is HF_TOKEN/)]);
 });
 

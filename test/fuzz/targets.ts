@@ -2,6 +2,7 @@
 import assert from "node:assert";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fitCall } from "../../src/agent/arguments.ts";
 import { messageText } from "../../src/agent/prompt.ts";
 import { matches } from "../../src/agent/rules.ts";
 import { split } from "../../src/bot/reply/split.ts";
@@ -13,7 +14,7 @@ import { secretsIn } from "../../src/config/secrets.ts";
 import { Variables } from "../../src/config/variables.ts";
 import { failureOf, Refused } from "../../src/models/failure.ts";
 import { createModel } from "../../src/models/index.ts";
-import { adapt } from "../../src/models/request.ts";
+import { adapt } from "../../src/models/quirks.ts";
 import { normalise } from "../../src/models/schema.ts";
 import * as discord from "../../src/platforms/discord/format.ts";
 import { titleOf } from "../../src/platforms/discord/read.ts";
@@ -42,7 +43,7 @@ const MARKDOWN = {
 const JSON_MARKS = ["{", "}", "[", "]", ",", '{"a":', '"a":1,', "{}", '"', "null"];
 const ANSWER = LIMITS.messageChars;
 const log = memoryLog();
-const request = { model: "m", messages: [], tools: [] };
+const request = { model: "m", messages: [], tools: [{ name: "f", description: "", parameters: {} }] };
 const settings = { id: "m", endpointUrl: "http://127.0.0.1:1/v1" };
 
 async function readStream(stream: string): Promise<void> {
@@ -121,7 +122,8 @@ export const TARGETS: Record<string, Target> = {
   "model stream": { size: ANSWER, marks: ["data:", "data: {}\n\n", "\r\n", ...JSON_MARKS], run: readStream },
   "model text": {
     size: ANSWER,
-    marks: ["<think>", "</think>", "</thi", "`", "```"],
+    marks: ["<think>", "</think>", "</thi", "`", "```", "<tool_call>", "<tool_c", "\n{", '"name":"f"', "}", "[f("],
+    leads: ["<tool_call>", "{", "[f("],
     run: (content) => readStream(eventOf({ content })),
   },
   "model calls": {
@@ -130,10 +132,20 @@ export const TARGETS: Record<string, Target> = {
     leads: ['{"a":'],
     run: (json) => readStream(eventOf({ tool_calls: [{ function: { name: "f", arguments: json } }] })),
   },
+  "fitted arguments": {
+    size: ANSWER,
+    marks: JSON_MARKS,
+    leads: ["[", '{"a":'],
+    run(a) {
+      const list = { type: "array", items: { $ref: "#/properties/a" } };
+      const parameters = { properties: { a: { anyOf: [list, { type: "object", properties: { a: list } }] } } };
+      JSON.stringify(fitCall({ id: "1", name: "f", args: { a } }, [{ name: "f", description: "", parameters }]));
+    },
+  },
   "model refusal": {
     size: 64 * 1024,
     marks: ["input validation error", "tokens", "model ", "exceeds ", "content", "properties", ...JSON_MARKS],
-    run: (body) => [failureOf(new Refused(400, body), request, settings), adapt(request, new Set(), body)],
+    run: (body) => [failureOf(new Refused(400, body), request, settings), adapt(() => request, new Set(), body)],
   },
   "tool schema": {
     size: ANSWER,

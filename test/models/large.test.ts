@@ -25,7 +25,10 @@ test.each([
 
 test.each([
   ["model-too-complex", `data: {"choices":[{"delta":{"extra_content":${deep}}}]}\n\n`],
-  ["model-too-many-calls", eventOf({ tool_calls: Array.from({ length: 10_001 }, (_, n) => callOf("{}", n)) })],
+  [
+    "model-too-many-calls",
+    Array.from({ length: 10_001 }, (_, n) => eventOf({ tool_calls: [callOf("{}", n)] })).join(""),
+  ],
 ])("a stream ends with %s", async (code, stream) => {
   const { play, ask } = await setUp();
   play(raw(stream));

@@ -71,11 +71,11 @@ test.each([
   [/"properties":\{\}/, "function_declarations[0].parameters.properties: should be non-empty for OBJECT type"],
 ])("a request refused for %s is changed, and the change is remembered for that model", async (refused, message) => {
   const { server, ask, play } = await setUp();
-  play(thoughtfulCall());
-  const request = { messages: after(await ask()), tools: [tool("lookup", {})] };
-  server.script = ({ body }) => (refused.test(JSON.stringify(body)) ? fails(400, message) : says("ok"));
   const counts = [];
   for (const model of ["test-model", "test-model", "another"]) {
+    play(thoughtfulCall());
+    const request = { messages: after(await ask({ model })), tools: [tool("lookup", {})] };
+    server.script = ({ body }) => (refused.test(JSON.stringify(body)) ? fails(400, message) : says("ok"));
     server.requests.length = 0;
     expect((await ask({ ...request, model })).text).toBe("ok");
     counts.push(server.requests.length);

@@ -6,13 +6,13 @@ import { type ModelSettings, modelNamed } from "../../models/settings.ts";
 import type { Check } from "../../util/check.ts";
 import { silentLog } from "../../util/log.ts";
 
-/** The agent's model, every named one, and those that channels give by id. One at a time, as a local server needs. */
+/** The agent's model, every named one, and those that channels and named agents give by id. One at a time, as a local server needs. */
 export async function checkModels(settings: Settings): Promise<Check[]> {
   requireModel(settings);
   const nameOf = ({ name, id }: ModelSettings): string => name ?? id;
   const others = new Set([
     ...Object.keys(settings.models),
-    ...Object.values(settings.channels).flatMap(({ model }) => model ?? []),
+    ...[...Object.values(settings.channels), ...Object.values(settings.agents)].flatMap(({ model }) => model ?? []),
   ]);
   others.delete(nameOf(settings.model));
   const checks = await checkOne(settings.model, settings);

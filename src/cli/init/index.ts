@@ -9,7 +9,7 @@ import { loadSettings } from "../../config/index.ts";
 import { PROVIDERS } from "../../config/model.ts";
 import { readNetwork } from "../../config/network.ts";
 import { Problems, suggest } from "../../config/problems.ts";
-import { PRESETS } from "../../models/presets.ts";
+import { PRESETS, presetAt } from "../../models/presets.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { type Network, useNetwork } from "../../util/network.ts";
 import { describe } from "../checks.ts";
@@ -25,6 +25,7 @@ import {
   pick,
   platformsAt,
   TOOLS,
+  USUAL_TOOLS,
   type Values,
   type Where,
 } from "./plan.ts";
@@ -75,10 +76,11 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   (attended ? clack.outro : console.log)(`Wrote ${names.join(", ")}. Next${there}: ${next}.${invite}`);
 }
 
-/** A name that Hugging Face has too keeps that meaning. */
+/** A name that Hugging Face has too keeps that meaning. It calls OpenAI's own models `openai/ID`. */
 function withPreset({ provider, ...options }: InitOptions): InitOptions {
   const name = provider?.toLowerCase() ?? "";
-  const preset = PROVIDERS.includes(name) ? undefined : PRESETS.find((one) => one.name === name);
+  const isRouted = name === "openai" ? options.model?.startsWith("openai/") : PROVIDERS.includes(name);
+  const preset = isRouted ? undefined : PRESETS.find((one) => one.name === name);
   if (!preset) return { provider, ...options };
   const { endpointUrl, label, model = options.model } = preset;
   if (!model) throw new ThreadlingError("usage", `${label} has no usual model.`, "Name one with --model.");
@@ -114,9 +116,13 @@ function givenBy(
 
 function toolsIn(list: string): string[] {
   const names = list.split(/[\s,]+/).filter((name) => name && name !== "none");
-  const stray = names.find((name) => !TOOLS.includes(name));
+  const stray = names.find((name) => !Object.hasOwn(TOOLS, name));
   if (stray)
-    throw new ThreadlingError("usage", `There is no built-in tool "${stray}".`, suggest(stray, [...TOOLS, "none"]));
+    throw new ThreadlingError(
+      "usage",
+      `There is no built-in tool "${stray}".`,
+      suggest(stray, [...Object.keys(TOOLS), "none"]),
+    );
   return [...new Set(names)];
 }
 
@@ -139,7 +145,7 @@ async function writable(folder: string, attended: boolean): Promise<string[]> {
   return names.filter((name) => !kept.includes(name));
 }
 
-async function unattended({ where, tools = TOOLS, values, check, tryModel }: Given): Promise<Plan> {
+async function unattended({ where, tools = USUAL_TOOLS, values, check, tryModel }: Given): Promise<Plan> {
   const found = platformsAt("both").filter(
     (name) => values[TOKENS[name]] || (name === "slack" && values.SLACK_APP_TOKEN),
   );
@@ -152,6 +158,14 @@ async function unattended({ where, tools = TOOLS, values, check, tryModel }: Giv
   }
   if (!values.HF_TOKEN && !values.API_KEY && !values.ENDPOINT_URL) {
     throw new ThreadlingError("settings", "No model is named.", "Set HF_TOKEN, or add --endpoint-url and --model.");
+  }
+  const preset = presetAt(values.ENDPOINT_URL);
+  if (preset?.keys && !values.API_KEY) {
+    throw new ThreadlingError(
+      "settings",
+      "Not set: API_KEY.",
+      `Make a key at ${preset.keys}, and put it in the environment.`,
+    );
   }
   const parts = [...platforms, "model" as const];
   const checks = (

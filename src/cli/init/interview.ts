@@ -16,6 +16,7 @@ import {
   pick,
   platformsAt,
   TOOLS,
+  USUAL_TOOLS,
   type Values,
   type Where,
 } from "./plan.ts";
@@ -63,11 +64,8 @@ const askTools = (): Promise<string[]> =>
   answer(
     clack.multiselect({
       message: "Which tools? Other MCP servers go in agent.json.",
-      options: [
-        { value: "files", label: "Files", hint: "a workspace for each channel" },
-        { value: "browser", label: "Browser", hint: "needs Chromium or Chrome" },
-      ],
-      initialValues: TOOLS,
+      options: Object.entries(TOOLS).map(([value, hint]) => ({ value, hint })),
+      initialValues: USUAL_TOOLS,
       required: false,
     }),
   );

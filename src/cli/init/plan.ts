@@ -17,7 +17,16 @@ import { safe } from "../checks.ts";
 export type Values = Partial<Record<Variable, string>>;
 export type Where = "slack" | "discord" | "both" | "terminal";
 
-export const TOOLS = ["files", "browser"];
+/** The built-in tools, each with what the interview says of it. */
+export const TOOLS = {
+  files: "a workspace for each channel",
+  browser: "needs Chromium or Chrome",
+  chat: "reads and searches channels",
+  code: "runs scripts on tables, and draws charts",
+  web: "reads pages",
+  shell: "runs commands in a sandbox; needs bubblewrap",
+};
+export const USUAL_TOOLS = Object.keys(TOOLS).filter((name) => name !== "shell");
 
 /** What `init` is going to write. */
 export interface Plan {

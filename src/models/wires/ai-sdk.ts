@@ -152,11 +152,19 @@ const replayOf = (blocks: Block[]): Piece["replay"] =>
   blocks.some((one) => one.providerOptions) ? { blocks } : undefined;
 
 function ending({ finishReason: { unified, raw }, usage }: LanguageModelV3StreamPart & { type: "finish" }): Piece {
-  const finish = ({ length: "length", "content-filter": "filtered", error: "error" } as const)[unified as "length"];
+  const finishes: Record<typeof unified, Piece["finish"]> = {
+    stop: "stop",
+    "tool-calls": "stop",
+    length: "length",
+    error: "error",
+    // With no reason from the server, the model declined in its own words, and those are its answer.
+    "content-filter": raw ? "filtered" : "stop",
+    // A stream that just stops has no reason at all.
+    other: raw ? "stop" : undefined,
+  };
   const { inputTokens, outputTokens } = usage;
   return {
-    // A stream that just stops has no reason at all.
-    finish: finish ?? (unified === "other" && !raw ? undefined : "stop"),
+    finish: finishes[unified],
     usage: {
       input: tokenCount(inputTokens.total),
       output: tokenCount(outputTokens.total),
