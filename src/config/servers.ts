@@ -1,4 +1,7 @@
 import { isIP } from "node:net";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { OAuthSettings } from "../mcp/settings.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
 import { MAKE_A_SECRET } from "./deployment.ts";
@@ -52,8 +55,23 @@ export function readServers(file: AgentFile, context: Context): ServerEntrySetti
   }
   return entries.flatMap(({ entry, path }) => {
     const name = entry.name ?? entry.builtin ?? unused(nameFrom(entry), taken);
-    return readServer(name, entry, { ...context, report: below(context.report, path) }) ?? [];
+    const own = { ...context, report: below(context.report, path) };
+    return readServer(name, entry, own, () => ownFiles(entries, context)) ?? [];
   });
+}
+
+/** Where the bot's code, settings, secrets and data lie. A file is named beside its folder, since it may be a link. */
+function ownFiles(entries: { entry: ServerEntry }[], { folder, env }: Context): string[] {
+  const cwd = process.cwd();
+  const names = [".env", "agent.json", "AGENTS.md", "PROMPT.md", "tools"];
+  const ofServers = entries.flatMap(({ entry }) => [entry.envFile ?? [], entry.cwd ?? []].flat());
+  return [
+    fileURLToPath(new URL("../..", import.meta.url)),
+    homedir(),
+    resolvePath(cwd, env.get("DATA_DIR") ?? "data"),
+    ...[cwd, folder].flatMap((base) => [base, ...names.map((name) => join(base, name))]),
+    ...ofServers.map((path) => resolvePath(folder, path)),
+  ];
 }
 
 /** The servers that are switched on, each with its path in the file. */
@@ -77,7 +95,12 @@ function unused(base: string, taken: Set<string>): string {
   return name;
 }
 
-function readServer(name: string, entry: ServerEntry, context: Context): ServerEntrySettings | undefined {
+function readServer(
+  name: string,
+  entry: ServerEntry,
+  context: Context,
+  hidden: () => string[],
+): ServerEntrySettings | undefined {
   const { folder, env, report } = context;
   const isRemote = entry.type ? entry.type !== "stdio" : !entry.command && entry.url;
   const kind = entry.builtin ?? (isRemote ? "remote" : "stdio");
@@ -85,7 +108,8 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerE
   const allowedTools = entry.allowedTools ?? entry.allowed_tools;
   const scope = entry.scope ?? (kind === "browser" ? "thread" : entry.builtin ? "channel" : "shared");
   const common = { name, scope, ...(allowedTools && { allowedTools }) };
-  if (kind === "files" || kind === "chat" || kind === "code" || kind === "shell") return { ...common, type: kind };
+  if (kind === "files" || kind === "chat" || kind === "code") return { ...common, type: kind };
+  if (kind === "shell") return { ...common, type: kind, hidden: hidden(), skills: join(folder, "skills") };
   if (kind === "web") return { ...common, type: kind, allowHosts: entry.allowHosts?.map(asHost) ?? [] };
   if (kind === "browser") {
     const program = env.get("BROWSER_PATH") ?? entry.executablePath;

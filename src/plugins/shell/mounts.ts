@@ -1,0 +1,86 @@
+// What a command can see of the file system: only what is mounted here.
+import { readdir, readlink, realpath, stat } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { MB } from "../../util/limits.ts";
+import { isWithin } from "../../util/workspace.ts";
+
+const WORKSPACE = "/workspace";
+const SKILLS = "/skills";
+const TEMP_BYTES = 256 * MB;
+/** Links into /usr on most systems. */
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+/** What programs need of /etc to run. The rest of it is where secrets are kept. */
+const ETC =
+  /^(alternatives|fonts|ld\.so\.(cache|conf|conf\.d)|ld-musl-.*|localtime|magic|matplotlibrc|mime\.types|ImageMagick-\d+|java-\d+-openjdk|perl|python[\d.]*|R)$/;
+/** The bot may be started from one of these. Its own files there are hidden one by one. */
+const SHARED = /^(\/usr(\/local)?)?(\/(s?bin|lib\d*|share))?$/;
+
+export interface View {
+  /** The bot's own files and folders. They are covered even where they lie in a mounted folder. */
+  hidden: string[];
+  /** The agent's skills/. It need not exist. */
+  skills: string;
+}
+
+type Mount = { from: string; to: string };
+
+const real = (path: string): Promise<string | undefined> => realpath(path).catch(() => undefined);
+const isFolder = async (path: string): Promise<boolean> =>
+  (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
+const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+
+/** Each is mounted by itself, since it may be a link to a folder elsewhere. */
+async function skillMounts(skills: string): Promise<Mount[]> {
+  const mounts = (await namesIn(skills)).map(async (name) => {
+    const from = await real(join(skills, name));
+    return from && !name.startsWith(".") && (await isFolder(from)) ? { from, to: join(SKILLS, name) } : [];
+  });
+  return (await Promise.all(mounts)).flat();
+}
+
+/** Such as a skill's own .env. Installed packages are many, and hold none of the team's secrets. */
+async function dotFilesIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const found = entries.map((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith(".")) return entry.isSymbolicLink() ? [] : [path];
+    return entry.isDirectory() && entry.name !== "node_modules" ? dotFilesIn(path) : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/** Puts something empty over each of the paths that lies in the mount. */
+async function covers({ from, to }: Mount, paths: string[]): Promise<string[]> {
+  const inside = paths.filter((path) => isWithin(from, path));
+  const outermost = inside.filter((path) => !inside.some((other) => other !== path && isWithin(other, path)));
+  const flags = [...new Set(outermost)].map(async (path) => {
+    const target = join(to, relative(from, path));
+    return (await isFolder(path)) ? ["--tmpfs", target, "--remount-ro", target] : ["--ro-bind", "/dev/null", target];
+  });
+  return (await Promise.all(flags)).flat();
+}
+
+/** Worked out for each command, since files come and go. */
+export async function mountFlags(workspace: string, { hidden, skills }: View): Promise<string[]> {
+  const links = await Promise.all(SYSTEM.map((path) => readlink(path).catch(() => undefined)));
+  const etc = (await namesIn("/etc")).filter((name) => ETC.test(name)).map((name) => join("/etc", name));
+  const system = [...SYSTEM.filter((_, n) => !links[n]), ...etc].map(async (to) => {
+    const from = await real(to);
+    return from ? { from, to } : [];
+  });
+  const bundled = await skillMounts(skills);
+  const own = (await Promise.all([...hidden, "/usr/etc", "/usr/local/etc", "/usr/local/var"].map(real)))
+    .filter((path) => path !== undefined)
+    .filter((path) => !SHARED.test(path));
+  const covered = [...own, ...(await Promise.all(bundled.map(({ from }) => dotFilesIn(from)))).flat()];
+  const mounts = [...(await Promise.all(system)).flat(), ...bundled];
+  const readOnly = mounts.map(async (mount) => ["--ro-bind", mount.from, mount.to, ...(await covers(mount, covered))]);
+  return [
+    ...(await Promise.all(readOnly)),
+    ...SYSTEM.map((path, n) => (links[n] ? ["--symlink", links[n], path] : [])),
+    ["--proc", "/proc", "--dev", "/dev"],
+    ...["/tmp", "/dev/shm"].map((path) => ["--size", String(TEMP_BYTES), "--tmpfs", path]),
+    ["--bind", workspace, WORKSPACE, "--chdir", WORKSPACE],
+    ["--remount-ro", "/dev", "--remount-ro", "/"],
+  ].flat();
+}

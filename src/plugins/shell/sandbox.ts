@@ -1,0 +1,145 @@
+// Runs one command in bubblewrap.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { tmpdir } from "node:os";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { ThreadlingError } from "../../util/errors.ts";
+import { MB, MINUTE, SECOND } from "../../util/limits.ts";
+import { clip, oneLine } from "../../util/text.ts";
+import { unlessAborted } from "../../util/time.ts";
+import { mountFlags, type View } from "./mounts.ts";
+import { MAX_PROCESSES, MEMORY_BYTES, watchUsage } from "./usage.ts";
+
+const COMMAND_MS = 2 * MINUTE;
+const OUTPUT_BYTES = MB;
+const FILE_BYTES = 512 * MB;
+const REMEDY =
+  "Install bubblewrap 0.8 or newer (apt install bubblewrap) on Linux, and let it make user namespaces: docs/shell.md " +
+  'says how, for Docker and Ubuntu too. Or remove "shell" from "servers".';
+
+const ISOLATION = [
+  ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--hostname", "sandbox"],
+  ["--die-with-parent", "--new-session"],
+  // When the first process ends, the kernel ends all the others.
+  ["--as-pid-1", "--info-fd", "3"],
+].flat();
+
+/** Given to bubblewrap itself, and nothing else is, since /proc shows a process the environment of its first one. */
+const ENVIRONMENT = {
+  PATH: "/usr/local/bin:/usr/bin:/bin",
+  HOME: "/tmp",
+  USER: "sandbox",
+  LANG: "C.UTF-8",
+  PYTHONUNBUFFERED: "1",
+  // Numeric libraries would start a thread for each core.
+  OMP_NUM_THREADS: "2",
+};
+
+/** The sandbox's first process. */
+const LAUNCHER = `
+# These lie above the limits that are watched, which can say what went wrong. Each fails only where it is lower already.
+{ ulimit -c 0; ulimit -f ${FILE_BYTES / 1024}; ulimit -d ${(2 * MEMORY_BYTES) / 1024}; ulimit -u ${4 * MAX_PROCESSES}; } 2>/dev/null
+echo 1000 > /proc/self/oom_score_adj
+echo ready >&4
+# Node's pipes are sockets, which cannot be opened as /dev/stdout. So the output passes through a real one.
+exec 4> >(exec cat 4>&-)
+reader=$!
+nice -n 19 bash -c "$1" >&4 2>&1 4>&-
+status=$?
+# What is left in the background would hold that pipe open.
+exec 4>&-
+cd /proc
+for id in [0-9]*; do [[ $id == 1 || $id == "$reader" ]] || kill -9 "$id" 2>/dev/null; done
+wait "$reader"
+exit "$status"`;
+
+export interface Outcome {
+  /** Standard output and error, in the order of writing. */
+  output: string;
+  status: number | null;
+  /** The limit that ended it, if one did. */
+  limit?: string;
+}
+
+const noSandbox = (why: string): ThreadlingError =>
+  new ThreadlingError("no-sandbox", `The shell has no working sandbox: ${why}.`, REMEDY);
+
+const causeIn = (output: string): string => clip(oneLine(output), 300).replace(/\.$/, "") || "bubblewrap failed";
+
+async function findBubblewrap(): Promise<string> {
+  if (process.platform !== "linux") throw noSandbox("this system is not Linux");
+  const { default: which } = await import("which");
+  const program = await which("bwrap", { nothrow: true });
+  if (!program) throw noSandbox("bubblewrap is not installed");
+  return program;
+}
+
+/** Resolves once the stream is over the limit. It reads on, so that no writer is left waiting. */
+function collect(stream: Readable, chunks: Buffer[]): Promise<string> {
+  let bytes = 0;
+  return new Promise((resolve) => {
+    stream.on("data", (chunk: Buffer) => {
+      if (bytes < OUTPUT_BYTES) chunks.push(chunk.subarray(0, OUTPUT_BYTES - bytes));
+      bytes += chunk.length;
+      if (bytes > OUTPUT_BYTES) resolve(`it printed over ${OUTPUT_BYTES / MB} MB`);
+    });
+  });
+}
+
+/** Rejects unless a command can run. This one touches no file, so any folder serves as its workspace. */
+export async function probeSandbox(view: View, signal: AbortSignal): Promise<void> {
+  const { status, output } = await runSandboxed("true", tmpdir(), view, signal);
+  if (status !== 0) throw noSandbox(causeIn(output));
+}
+
+/** Settles only when every process of the command has ended. */
+export async function runSandboxed(
+  command: string,
+  workspace: string,
+  view: View,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const [program, mounts] = await Promise.all([findBubblewrap(), mountFlags(workspace, view)]);
+  signal.throwIfAborted();
+  const args = [...ISOLATION, ...mounts, "bash", "-c", LAUNCHER, "shell", command];
+  const child = spawn(program, args, { env: ENVIRONMENT, stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"] });
+  await once(child, "spawn");
+  const [, stdout, stderr, info, ready] = child.stdio as unknown as [null, Readable, Readable, Readable, Readable];
+  const chunks: Buffer[] = [];
+  const closed = once(child, "close").then(() => undefined);
+  const flooded = Promise.race([collect(stdout, chunks), collect(stderr, chunks)]);
+  const output = (): string => String(Buffer.concat(chunks));
+
+  const [described, isReady] = await Promise.all([text(info), text(ready)]);
+  if (!isReady) {
+    await closed;
+    throw noSandbox(causeIn(output()));
+  }
+  const init: number = JSON.parse(described)["child-pid"];
+  const done = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<string>((resolve) => {
+    timer = setTimeout(resolve, COMMAND_MS, `it ran for ${COMMAND_MS / SECOND} seconds`);
+  });
+  // What cannot be watched is ended. Usually it is ending already.
+  const overused = watchUsage(init, done.signal).catch(() => undefined);
+  let limit: string | undefined;
+  try {
+    limit = await unlessAborted(signal, Promise.race([closed, flooded, late, overused]));
+  } finally {
+    done.abort();
+    clearTimeout(timer);
+    if (child.exitCode === null && child.signalCode === null) kill(init);
+    await closed;
+  }
+  return { output: output(), status: child.exitCode, limit };
+}
+
+function kill(id: number): void {
+  try {
+    process.kill(id, "SIGKILL");
+  } catch {
+    // It has ended by itself.
+  }
+}
