@@ -4,13 +4,14 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
+COPY scripts/assets.ts scripts/browser-tools.ts scripts/
 RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
 
 FROM node:24-bookworm-slim
 # Chromium's security updates replace each version within weeks, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates chromium fonts-liberation tini \
+ && apt-get install -y --no-install-recommends bubblewrap ca-certificates chromium fonts-liberation python3 tini \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules

@@ -42,6 +42,20 @@ test("browser: without one, the rest works and the problem says how to get one",
   expect((await tools.open(scopeOf())).problems.at(-1)).toContain("Install Chromium");
 });
 
+test("browser: its tools are one group, its actions are outward, and listing them starts no process", async () => {
+  const { tools } = await start([files, browser({ executablePath: "false" })], { ready: false });
+  const kit = await tools.open(scopeOf());
+  const listed = kit.tools.filter(({ id }) => id.startsWith("browser/"));
+  expect(new Set(listed.map(({ group }) => group.name))).toEqual(new Set(["browser"]));
+  expect(Object.fromEntries(listed.map(({ id, outward }) => [id, outward]))).toMatchObject({
+    "browser/browser_navigate": true,
+    "browser/browser_type": true,
+    "browser/browser_snapshot": false,
+  });
+  expect(kit.problems).toEqual([]);
+  expect(descendantsOf(process.pid)).toEqual([]);
+});
+
 /** A site that the browser may visit as `site.test`, and one on another port that it may not. */
 async function sites(executablePath) {
   const hits = [];

@@ -1,0 +1,72 @@
+import { expect, test } from "vitest";
+import { until } from "../support/until.ts";
+import { isRunning, remote, scopeOf, scripted, start } from "./rig.ts";
+
+/** `look` gives its process id. `act` does too, once `look` has been called after it. */
+const SCRIPT = `{ "tools/call": async ({ name }) => {
+  if (name === "act") await new Promise((done) => { state.done = done; });
+  if (name === "act") await new Promise((done) => setTimeout(done, 500));
+  else state.done?.();
+  return text(String(process.pid));
+} }`;
+const files = { name: "files", type: "files", scope: "channel", allowedTools: ["write_file"] };
+const pidOf = async (call) => Number((await call).text);
+
+test("an update keeps what is unchanged, starts what is new, and ends what is gone", async () => {
+  const { run, names, update, tools } = await start([scripted("kept", SCRIPT), scripted("gone", SCRIPT)]);
+  const [kept, gone] = [await pidOf(run("kept__look")), await pidOf(run("gone__look"))];
+  await update([files, scripted("kept", SCRIPT), scripted("new", SCRIPT)]);
+  await tools.check();
+  expect(await names()).toEqual(["files__write_file", "kept__act", "kept__look", "new__act", "new__look"]);
+  expect(await pidOf(run("kept__look"))).toBe(kept);
+  await until("the removed server to end", () => !isRunning(gone));
+});
+
+test("a changed server ends only after its running call, while new calls go to its successor", async () => {
+  const { run, find, update, tools } = await start([scripted("s", SCRIPT)]);
+  const context = { ...scopeOf(), signal: new AbortController().signal };
+  const [act, look] = [await find("s__act"), await find("s__look")];
+  const running = act.run({}, context);
+  await update([scripted("s", SCRIPT, { env: { CHANGED: "1" } })]);
+  await tools.check();
+  const [successor, old] = [await pidOf(run("s__look")), await pidOf(look.run({}, context))];
+  expect(successor).not.toBe(old);
+  expect(await running).toEqual({ outcome: "ok", text: String(old) });
+  await until("the old server to end", () => !isRunning(old));
+  expect((await act.run({}, context)).text).toContain("Not run");
+});
+
+test("a stop also ends a server that is still finishing a call", async () => {
+  const { run, find, update, tools } = await start([scripted("s", SCRIPT)]);
+  const pid = await pidOf(run("s__look"));
+  const running = (await find("s__act")).run({}, { ...scopeOf(), signal: new AbortController().signal });
+  await update([]);
+  await tools.stop();
+  expect((await running).outcome).not.toBe("ok");
+  expect(isRunning(pid)).toBe(false);
+});
+
+test("sign-ins follow an update, and a wrong one changes nothing", async () => {
+  const tracker = remote("tracker", "http://127.0.0.1:0", { oauth: { mode: "user" } });
+  const { update, mcp, plugins } = await start([files]);
+  expect(plugins[0].routes).toEqual([]);
+  await update([tracker]);
+  expect(mcp.accounts.map(({ name }) => name)).toEqual(["tracker"]);
+  expect(plugins[0].routes).not.toEqual([]);
+
+  const keyless = await start([files], { secretKey: undefined });
+  await expect(keyless.update([tracker])).rejects.toThrow("no key");
+  expect(await keyless.names()).toEqual(["files__write_file"]);
+});
+
+test("a named agent hears nothing of a server that it lacks", async () => {
+  const { tools } = await start([files, scripted("broken", "process.exit(1)")]);
+  expect((await tools.open(scopeOf())).problems).toHaveLength(1);
+  expect((await tools.open({ ...scopeOf(), servers: ["files"] })).problems).toEqual([]);
+});
+
+test("a tool that is marked openWorldHint is outward", async () => {
+  const list = `{ "tools/list": () => ({ tools: [tool("a"), tool("b", { annotations: { openWorldHint: true } })] }) }`;
+  const { tools } = await start([scripted("s", list)]);
+  expect((await tools.open(scopeOf())).tools.map(({ outward }) => outward)).toEqual([undefined, true]);
+});
