@@ -9,12 +9,14 @@ import { sharedWorkspace } from "./bot/place.ts";
 import type { Platform } from "./bot/platform.ts";
 import type { Host, Plugin } from "./bot/plugin.ts";
 import { assertPlugins, createHost } from "./bot/plugins.ts";
+import { applySettings } from "./config/reload.ts";
 import { allRules, type Settings } from "./config/settings.ts";
 import { loadTools } from "./config/tools.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
 import { serve } from "./http/server.ts";
-import { createModels } from "./models/index.ts";
+import { createModels, type Models } from "./models/index.ts";
+import type { AutomationSource } from "./plugins/automation.ts";
 import { builtinPlugins } from "./plugins/index.ts";
 import { startServers } from "./plugins/servers.ts";
 import { localQueue } from "./queue/local.ts";
@@ -24,10 +26,14 @@ import { storedCursors } from "./store/cursors.ts";
 import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
 import type { Db } from "./store/schema.ts";
 import { problemOf } from "./util/errors.ts";
-import { localUrl } from "./util/http.ts";
+import { localUrl, type Route } from "./util/http.ts";
 import { randomId } from "./util/ids.ts";
+import { inOrder } from "./util/in-order.ts";
 import type { Log } from "./util/log.ts";
 import { useNetwork } from "./util/network.ts";
+
+/** Begins the nudge with which one replica has the others reload. No thread's id does. */
+const RELOAD = "#reload:";
 
 export interface AppOptions {
   log: Log;
@@ -40,16 +46,20 @@ export interface AppOptions {
   model?: Model;
   /** `sign-in` opens a port only where a tool server needs the OAuth callback. */
   serve?: "all" | "sign-in";
+  /** Reads the settings again, for a reload. */
+  reread?(): Settings;
 }
 
 export interface App {
+  /** Reads the agent's folder again. Resolves with what needs a restart. After a rejection, nothing has changed. */
+  reload(): Promise<string[]>;
   /** Lets running tools finish for a while, leaves the rest resumable, and ends every child process. */
   stop(graceMs?: number): Promise<void>;
 }
 
 export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
   const { log, location = locationOf(settings) } = options;
-  const { access, secrets, http } = settings;
+  const { secrets, http } = settings;
   /** What `stop` undoes, last first. */
   const started: ((graceMs?: number) => unknown)[] = [];
   async function stop(graceMs?: number): Promise<void> {
@@ -71,7 +81,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       log,
       secrets,
       sharedWorkspace: sharedWorkspace(settings.dataDir),
-      isDenied: (id, place) => isDenied(rulesAt(settings, place), id),
+      isDenied: (id, place, agent) => isDenied(rulesAt(settings, place, agent), id),
       signIn: {
         credentials: storedCredentials(db),
         secretKey: settings.secretKey,
@@ -81,21 +91,30 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     started.push(() => Promise.all(servers.plugins.map((server) => server.stop?.())));
 
     const replica = "url" in location ? { replica: randomId(), isWaking: watchForFreezes() } : undefined;
-    const platforms = [...(await platformsOf(settings, db, log, replica?.isWaking)), ...(options.platforms ?? [])];
+    const groups = listedIds(settings);
+    const platforms = [
+      ...(await platformsOf(settings, groups, db, log, replica?.isWaking)),
+      ...(options.platforms ?? []),
+    ];
     const queue = await queueFor(location, settings.limits.concurrentRuns, log);
     started.push(queue.stop);
 
-    const host = createHost({ db, access, platforms, log, wake: wakeThrough(queue, log) });
-    const others: Plugin[] = [
+    const host = createHost({ db, settings, platforms, log, wake: wakeThrough(queue, log) });
+    const others: (Plugin & Partial<AutomationSource>)[] = [
       ...builtinPlugins({
         ...host,
         settings,
         db,
         mcp: servers.mcp,
         platform: (name) => platforms.find((one) => one.name === name),
-        agentAt: (place) => core.agents.at(place),
-        stopTask: async () => {},
-        reload: async () => [],
+        agentAt: (place, name) => core.agents.at(place, name),
+        automations: async () => (await Promise.all(others.map((plugin) => plugin.automations?.() ?? []))).flat(),
+        stopTask: (thread, by) => core.stopTask(thread, by),
+        async reload() {
+          const left = await reload();
+          await queue.nudge(RELOAD + (replica?.replica ?? ""));
+          return left;
+        },
       }),
       ownTools,
       ...(options.plugins ?? []).map((plugin) => (typeof plugin === "function" ? plugin(host) : plugin)),
@@ -105,36 +124,82 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     const metrics = createMetrics(db, http);
     const { model } = options;
-    const models = createModels(settings, log, model && (() => model));
+    const makeModels = (): Models => createModels(settings, log, model && (() => model));
+    let models = makeModels();
     const { signIns } = servers.mcp;
-    const core = createCore({ settings, db, queue, models, platforms, plugins, signIns, log, metrics, ...replica });
+    const core = createCore({
+      ...{ settings, db, queue, platforms, plugins, signIns, log, metrics, notify: host.notify, ...replica },
+      models: (name) => models(name),
+    });
 
+    await servers.plugins[0].start(host);
     for (const plugin of others) {
       await plugin.start?.(host);
       started.push(() => plugin.stop?.());
     }
-    const offered = [...plugins, ...platforms].flatMap((part) => part.routes ?? []);
-    const routes =
+    const own = [...healthRoutes(db, platforms, secrets), metrics.route];
+    const routesNow = (): Route[] =>
       options.serve === "sign-in"
         ? servers.mcp.routes
-        : [...healthRoutes(db, platforms, secrets), metrics.route, ...offered];
-    if (routes.length) started.push(await serve(http, routes, log));
+        : [...own, ...[...plugins, ...platforms].flatMap((part) => part.routes ?? [])];
+    let routes = routesNow();
+    if (routes.length) started.push(await serve(http, () => routes, log));
+
+    /** All that can fail comes before the first change. */
+    async function takeUp(next: Settings): Promise<string[]> {
+      const tools = await loadTools(next);
+      assertPlugins(plugins.map((plugin) => (plugin === ownTools ? { ...ownTools, tools } : plugin)));
+      await servers.update(next.servers, [...secrets, ...next.secrets]);
+      const left = applySettings(settings, next);
+      ownTools.tools = tools;
+      models = makeModels();
+      groups.splice(0, groups.length, ...listedIds(settings));
+      const failed = (error: unknown): void => log.error(problemOf(error), "A plug-in could not reload");
+      for (const plugin of plugins) await (async () => plugin.reload?.())().catch(failed);
+      routes = routesNow();
+      return left;
+    }
+    const reloads = inOrder();
+    function reload(): Promise<string[]> {
+      const done = reloads("", async () => takeUp(options.reread?.() ?? settings));
+      done.then(
+        (left) => {
+          log.info({}, "The settings were reloaded");
+          if (left.length) log.warn({ changed: left }, "These changes need a restart");
+        },
+        (error: unknown) => log.error(problemOf(error), "The reload failed, and nothing has changed"),
+      );
+      return done;
+    }
 
     started.push(core.stop);
-    await core.start();
+    await core.start((word) => {
+      if (word.startsWith(RELOAD) && word !== RELOAD + (replica?.replica ?? "")) reload().catch(() => {});
+    });
     started.push(() => Promise.all(platforms.map(async (platform) => platform.stop())));
     await Promise.all([...core.inboxes].map(([platform, inbox]) => platform.start(inbox)));
-    return { stop };
+    return { stop, reload };
   } catch (error) {
     await stop(0);
     throw error;
   }
 }
 
+/** Every id in a list of people. Platforms look up the members of the groups among them. */
+function listedIds(settings: Settings): string[] {
+  const { users, admins } = settings.access;
+  return [...users, ...admins, ...allRules(settings).flatMap(({ approvers = [] }) => approvers)];
+}
+
 /** A platform's SDK is loaded only when it has a token. */
-async function platformsOf(settings: Settings, db: Db, log: Log, isWaking?: IsWaking): Promise<Platform[]> {
-  const { slack, discord, access } = settings;
-  const groups = [...access.users, ...access.admins, ...allRules(settings).flatMap(({ approvers = [] }) => approvers)];
+async function platformsOf(
+  settings: Settings,
+  groups: string[],
+  db: Db,
+  log: Log,
+  isWaking?: IsWaking,
+): Promise<Platform[]> {
+  const { slack, discord } = settings;
   const deps = { log, groups, cursors: storedCursors(db), replicas: isWaking !== undefined, isWaking };
   const platforms = [
     slack && (await import("./platforms/slack/index.ts")).createSlack(slack, deps),

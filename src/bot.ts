@@ -3,8 +3,9 @@ import type { Tool } from "./agent/toolbox.ts";
 import { startApp } from "./app.ts";
 import type { Platform } from "./bot/platform.ts";
 import type { Host, Plugin } from "./bot/plugin.ts";
-import { requireModel, settingsIn } from "./config/index.ts";
+import { botSettingsIn } from "./config/index.ts";
 import { suggest } from "./config/problems.ts";
+import type { Settings } from "./config/settings.ts";
 import { ThreadlingError } from "./util/errors.ts";
 import { createLog } from "./util/logger.ts";
 
@@ -24,6 +25,8 @@ interface BotOptions {
 }
 
 interface Bot {
+  /** Reads the folder again, as SIGHUP does for `threadling run`. Resolves with the changes that need a restart. */
+  reload(): Promise<string[]>;
   /** Gives running tools 20 seconds, leaves the rest for the next start, and ends all that the bot began. */
   stop(): Promise<void>;
 }
@@ -35,14 +38,15 @@ const SHORTEST_MESSAGE = 600;
 export async function startBot(options: BotOptions = {}): Promise<Bot> {
   checkOptions(options);
   const { folder, tools = [], plugins = [], platforms = [] } = options;
-  const settings = settingsIn(folder);
-  requireModel(settings);
+  const reread = (): Settings => botSettingsIn(folder);
+  const settings = reread();
   const configured = (["slack", "discord"] as const).filter((name) => settings[name]);
   checkPlatforms(platforms, configured);
   const log = await createLog(settings);
-  const app = await startApp(settings, { log, platforms, plugins: [{ name: "startBot", tools }, ...plugins] });
+  const app = await startApp(settings, { log, reread, platforms, plugins: [{ name: "startBot", tools }, ...plugins] });
   let stopping: Promise<void> | undefined;
   return {
+    reload: app.reload,
     stop() {
       stopping ??= app.stop();
       return stopping;

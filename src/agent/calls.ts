@@ -1,11 +1,10 @@
 // Takes each tool call of a step to its result: look the tool up, check the rules, record the start, run it.
 import { explain } from "../util/errors.ts";
 import { LIMITS } from "../util/limits.ts";
-import { code, mask } from "../util/text.ts";
-import { unlessAborted } from "../util/time.ts";
+import { mask } from "../util/text.ts";
 import { excerpt } from "./excerpts.ts";
+import { type CallOptions, execute, noteResult, type Ready } from "./execute.ts";
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
-import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import {
   decisionsOn,
   type Entry,
@@ -19,37 +18,22 @@ import {
   startOf,
 } from "./history.ts";
 import type { Call, JsonObject } from "./model.ts";
+import { type Judgement, judge } from "./permission.ts";
 import { keepPictures } from "./pictures.ts";
-import { ruleFor, type ToolRule } from "./rules.ts";
 import type { Person } from "./scope.ts";
-import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
-import { isBuiltin, SignInNeeded, serverOf, type Tool, type ToolContext, type ToolResult } from "./toolbox.ts";
-import { findTool, noteInstance, type ToolConfig, wasRestarted } from "./tools.ts";
+import { SignInNeeded, type Tool, type ToolResult } from "./toolbox.ts";
+import { findTool, type ToolConfig } from "./tools.ts";
 
-/** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
-type Verdict = "run" | "ask" | { why: string; note: string };
-
-/** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
-export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
-
-export interface CallOptions {
-  /** Cancels the model request, and keeps further calls from starting. */
-  signal: AbortSignal;
-  /** Cancels the calls that are running. By default `signal` does that too. */
-  callSignal?: AbortSignal;
-  /** By default a call runs if its rule allows it or anyone has approved it. */
-  gate?: Gate;
-  /** Puts a running tool's question to people. By default it is cancelled. */
-  elicit?(tool: Tool, request: Elicitation, callEnded: AbortSignal): Promise<ElicitationAnswer>;
-  onProgress?(callId: string, text: string): void;
-  /** Appends what people have said since the last step. */
-  listen?(): Promise<void>;
+/** A call that needs an approval. */
+export interface Asked extends Ready, Pick<Judgement, "mayLeak"> {
+  approvedBy: Person[];
+  preview?: string;
 }
 
 export type CallWait =
-  | { type: "approval"; call: Call; tool: Tool; approvedBy: Person[]; preview?: string }
-  | { type: "sign-in"; server: string; shared: boolean };
+  /** `later` holds the step's other calls that will ask. */
+  ({ type: "approval"; later: Asked[] } & Asked) | { type: "sign-in"; server: string; shared: boolean };
 
 export type CallEvent =
   | { type: "tool_start"; id: string; name: string; args: JsonObject }
@@ -63,18 +47,11 @@ interface Ran {
   files: NonNullable<ToolResult["files"]>;
 }
 
-interface Ready {
-  call: Call;
-  tool: Tool;
-}
-
 type Calls = AsyncGenerator<CallEvent, CallWait | undefined>;
 
 const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
 
 const notRun = (why: string): string => `This call was not run: ${why}`;
-
-const defaultGate: Gate = (_tool, rule, approvedBy) => (rule.policy === "allow" || approvedBy.length ? "run" : "ask");
 
 /** Gives each pending call of the open step its result, exit tools last. Returns early when one needs a person. */
 export async function* runCalls(agent: ToolConfig, session: Session, options: CallOptions): Calls {
@@ -118,32 +95,37 @@ async function* runCall(
     return yield* endWith("failed", notRun(call.problem ?? `there is no tool named ${call.name} here.`));
   }
 
-  async function verdictOn({ call, tool }: Ready): Promise<Verdict> {
-    if (wasRestarted(session, tool)) {
-      const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
-      return { why: `the ${serverOf(tool)} server was restarted.`, note };
-    }
-    const rule = ruleFor(agent.rules, tool);
-    if (rule.policy === "deny") return { why: "a rule denies it.", note: `A rule denies ${code(tool.id)}.` };
-    return (options.gate ?? defaultGate)(tool, rule, approversOf(step, call));
+  async function judged({ call, tool }: Ready): Promise<Asked & Judgement> {
+    const approvedBy = approversOf(step, call);
+    const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy }, options.gate);
+    const preview = judgement.verdict === "ask" ? await tool.preview?.(call.args, session.scope) : undefined;
+    return { call, approvedBy, preview, ...judgement };
+  }
+  /** A call that cannot be judged fails when its own turn comes. */
+  async function lookAhead(call: Call): Promise<(Asked & Judgement) | undefined> {
+    const tool =
+      call.problem || isExitCall(call) ? undefined : await findTool(agent, session, call.name, options.signal);
+    return tool && judged({ call, tool }).catch(() => undefined);
   }
 
-  const verdict = await verdictOn({ call, tool });
+  let first: Asked & Judgement;
+  try {
+    first = await judged({ call, tool });
+  } catch (error) {
+    return yield* endWith("failed", notRun(mask(explain(error), agent.secrets)));
+  }
+  const { verdict } = first;
   if (verdict === "ask") {
-    try {
-      const preview = await tool.preview?.(call.args, session.scope);
-      return { type: "approval", call, tool, approvedBy: approversOf(step, call), preview };
-    } catch (error) {
-      return yield* endWith("failed", notRun(mask(explain(error), agent.secrets)));
-    }
+    const ahead = await Promise.all(later.slice(0, LIMITS.callsPerCard - 1).map(lookAhead));
+    return { type: "approval", ...first, later: ahead.flatMap((one) => (one?.verdict === "ask" ? one : [])) };
   }
   if (verdict !== "run") return yield* record(session, step, abandoned(step, verdict.why), verdict.note);
 
   const batch = [{ call, tool }];
   for (const next of tool.readOnly ? later.slice(0, LIMITS.callsAtOnce - 1) : []) {
-    const read = await findTool(agent, session, next.name, options.signal);
-    if (!read?.readOnly || next.problem || (await verdictOn({ call: next, tool: read })) !== "run") break;
-    batch.push({ call: next, tool: read });
+    const read = await lookAhead(next);
+    if (!read?.tool.readOnly || read.verdict !== "run") break;
+    batch.push(read);
   }
   return yield* runTogether(agent, session, options, batch);
 }
@@ -172,12 +154,10 @@ async function* runTogether(agent: ToolConfig, session: Session, options: CallOp
 
   const from = performance.now();
   const runs = batch.map((ready) =>
-    execute(ready, session, options)
-      .then((result) => withoutSecretFiles(result, agent.secrets))
-      .then(
-        (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
-        (error: unknown) => ({ ...ready, error }),
-      ),
+    execute(agent, session, options, ready).then(
+      (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
+      (error: unknown) => ({ ...ready, error }),
+    ),
   );
 
   let wait: CallWait | undefined;
@@ -196,44 +176,14 @@ async function* runTogether(agent: ToolConfig, session: Session, options: CallOp
   return wait;
 }
 
-/** Rejects only with `SignInNeeded`, or at once when cancelled, whatever the tool does with its signal. */
-async function execute({ call, tool }: Ready, session: Session, options: CallOptions): Promise<ToolResult> {
-  const signal = options.callSignal ?? options.signal;
-  const ended = new AbortController();
-  const questions: Promise<unknown>[] = [];
-  const context: ToolContext = {
-    ...session.scope,
-    signal,
-    callId: call.id,
-    callTool: () => Promise.reject(new Error("No tool can be called from here.")),
-    progress: (text) => void (ended.signal.aborted || options.onProgress?.(call.id, text)),
-    elicit(request) {
-      const answer = options.elicit?.(tool, request, ended.signal) ?? Promise.resolve({ action: "cancel" as const });
-      questions.push(answer);
-      return answer;
-    },
-  };
-  try {
-    signal.throwIfAborted();
-    return await unlessAborted(signal, tool.run(call.args, context));
-  } catch (error) {
-    if (signal.aborted || error instanceof SignInNeeded) throw error;
-    return { outcome: "failed", text: explain(error) };
-  } finally {
-    ended.abort();
-    await Promise.allSettled(questions);
-  }
-}
-
 function appendResult(agent: ToolConfig, session: Session, ready: Ready, result: ToolResult, ms: number): CallEvent {
   const { call, tool } = ready;
-  const { outcome, files = [] } = result;
-  const text = mask(result.text, agent.secrets);
+  const { outcome, text, files = [] } = result;
   const images = agent.vision ? keepPictures(session, files) : [];
   const shown = excerpt(session, text, agent.contextTokens);
-  session.append({ ...resultFor(call, outcome, shown), ms, ...(images.length && { images }) });
-  if (!isBuiltin(tool) || result.tainted) session.state.tainted = true;
-  noteInstance(session, tool);
+  noteResult(agent, session, ready, result);
+  const marks = { ...(images.length && { images }), ...(session.state.private && { private: true }) };
+  session.append({ ...resultFor(call, outcome, shown), ms, ...marks });
   return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };
 }
 

@@ -34,6 +34,8 @@ export interface MessageEntry {
   /** From a bot, or from someone who is not admitted. */
   untrusted?: boolean;
   text: string;
+  /** What its author has changed it to. The model reads this, and the audit keeps `text`. */
+  edited?: string;
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. */
   files?: { name: string; path?: string; text: string }[];
@@ -56,6 +58,8 @@ export interface ResultEntry {
   text: string;
   ms?: number;
   images?: Picture[];
+  /** The conversation holds a private result from here on. */
+  private?: boolean;
 }
 
 /** Stands for all that came before the entries which the model still sees. */

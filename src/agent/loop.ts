@@ -1,6 +1,7 @@
 import { ThreadlingError } from "../util/errors.ts";
 import { type AskEvent, askModel } from "./ask.ts";
-import { type CallEvent, type CallOptions, type CallWait, runCalls } from "./calls.ts";
+import { type CallEvent, type CallWait, runCalls } from "./calls.ts";
+import type { CallOptions } from "./execute.ts";
 import { type Exit, exitOf } from "./exits.ts";
 import { type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
@@ -17,7 +18,7 @@ export interface AgentConfig extends ModelConfig, ToolConfig {
 
 export interface RunOptions extends CallOptions {
   /** Whether nobody expects an answer, so that the model may end without one. */
-  mayStaySilent?(): boolean;
+  mayStaySilent?(exit: Exit): boolean;
 }
 
 export type Wait = { type: "question"; question: string; options: string[] } | { type: "limit" } | CallWait;
@@ -51,7 +52,7 @@ export async function* runAgent(agent: AgentConfig, session: Session, options: R
       yield { type: "answered" };
       await session.save();
     } else if (exit) {
-      return yield* end(session, close(session, exit, options.mayStaySilent?.() ?? false));
+      return yield* end(session, close(session, exit, options.mayStaySilent?.(exit) ?? false));
     }
 
     await options.listen?.();

@@ -21,11 +21,13 @@ export function tag(name: string, attributes: Record<string, string | undefined>
 
 export function messageText(entry: MessageEntry): string {
   const parts = [
-    inert(entry.text),
+    inert(entry.edited ?? entry.text),
     ...(entry.quotes ?? []).map(({ kind, author, text }) => tag("quoted", { kind, from: author }, inert(text))),
     ...(entry.files ?? []).map(({ name, path, text }) => tag("file", { name, path }, inert(text))),
   ];
-  const attributes = { from: entry.author.name, at: entry.sent, trust: entry.untrusted ? "none" : undefined };
+  const { id, name } = entry.author;
+  const trust = entry.untrusted ? "none" : undefined;
+  const attributes = { from: name, at: entry.sent, id: id === name ? undefined : id, trust };
   return tag(entry.request ? "message" : "context", attributes, parts.filter(Boolean).join("\n"));
 }
 

@@ -40,6 +40,8 @@ export interface Scope {
   person: Person;
   /** The named agent that serves the task, if one does. */
   agent?: string;
+  /** The only tool servers that this agent has. Absent: all. */
+  servers?: string[];
   /** The folder for the task's files, shared by its channel. It may not exist yet. */
   workspace: string;
   /** The folder in `workspace` that is this conversation's alone. It may not exist yet. */

@@ -9,6 +9,10 @@ export interface SessionState {
   prompt?: string;
   /** See `Scope.tainted`. */
   tainted?: boolean;
+  /** It holds a private result, so outward calls ask. */
+  private?: boolean;
+  /** The groups of tools that the model has opened, in that order. */
+  opened?: string[];
   /** The tools that `find_tools` has loaded. */
   loaded?: string[];
   /** The pictures that a provider would not take, and that are sent no more. */

@@ -5,6 +5,7 @@ import { unlessAborted } from "../util/time.ts";
 import { readMore } from "./excerpts.ts";
 import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
 import { findTools, needsSearch } from "./find-tools.ts";
+import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
 import { CONVENTIONS } from "./prompt.ts";
 import { ruleFor, type ToolRule } from "./rules.ts";
@@ -23,7 +24,7 @@ export interface ToolConfig {
 }
 
 /** The names of the tools that every agent has. */
-export const AGENT_TOOLS = [...EXIT_TOOLS.map(({ name }) => name), "read_more", "find_tools"];
+export const AGENT_TOOLS = [...EXIT_TOOLS.map(({ name }) => name), "read_more", "find_tools", "open_tools"];
 
 const POLL_MS = 100;
 
@@ -68,11 +69,16 @@ async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Promise<Too
 /** `tools` is all that may be called, and `offered` those that the model is sent. */
 async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
   const kit = await openToolkit(agent, { scope: session.scope, readText: (...range) => session.readText(...range) });
+  const { offered, opener } = withGroups(kit.tools, session.state);
+  const tools = [...kit.tools, ...opener];
+  const searched = (tool: Tool): boolean => !isBuiltin(tool) && !tool.group;
+  if (!needsSearch(kit.tools.filter(searched))) return { ...kit, tools, offered };
+
   const searchable = kit.tools.filter((tool) => !isBuiltin(tool));
-  if (!needsSearch(searchable)) return { ...kit, offered: kit.tools };
   const search = findTools(searchable, session.state);
   const loaded = (session.state.loaded ?? []).flatMap((name) => searchable.find((tool) => tool.name === name) ?? []);
-  return { ...kit, tools: [...kit.tools, search], offered: [...kit.tools.filter(isBuiltin), search, ...loaded] };
+  const always = offered.filter((tool) => !searched(tool));
+  return { ...kit, tools: [...tools, search], offered: [...new Set([...always, search, ...loaded])] };
 }
 
 /** The toolkit as soon as it is `enough`, or every server has started or failed. */

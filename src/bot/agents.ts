@@ -1,7 +1,7 @@
-// Which agent serves a place: the settings of the whole bot, with the channel's own on top.
+// Which agent serves a place: the settings of the whole bot, with a named agent's and the channel's own on top.
 import type { AgentConfig } from "../agent/loop.ts";
 import type { ToolRule } from "../agent/rules.ts";
-import type { Place } from "../agent/scope.ts";
+import type { Place, Scope } from "../agent/scope.ts";
 import type { Toolbox } from "../agent/toolbox.ts";
 import { paragraphs } from "../agent/tools.ts";
 import type { Settings } from "../config/settings.ts";
@@ -12,31 +12,45 @@ export interface Agents {
   at(place: Place, name?: string): AgentConfig;
 }
 
-export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat thread. Do what is asked, with tools where \
-they help, and keep going until it is done. Do not guess what a tool can tell you. If you need a decision or a missing \
-fact, call ask_question. Answer briefly, in Markdown.`;
+export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat thread. Do what is asked, and keep going \
+until it is done. Use a tool rather than guess. Compute with code where you can, not in your head. Cite the messages and \
+pages that you rely on by their links. If you are unsure what is wanted, call ask_question. Answer briefly, in Markdown.`;
+
+/** An agent that the settings no longer have gets no servers, rather than all. */
+export function identityAt(settings: Settings, place: Place, name?: string): Pick<Scope, "agent" | "servers"> {
+  const agent = name ?? settings.channels[place.channel]?.agent;
+  return agent ? { agent, servers: (settings.agents[agent] ?? { servers: [] }).servers } : {};
+}
 
 /** The first match wins: locked rules, then the channel's, the named agent's and the top-level ones. */
-export function rulesAt(settings: Settings, place: Place, agent = settings.channels[place.channel]?.agent): ToolRule[] {
+export function rulesAt(settings: Settings, place: Place, name?: string): ToolRule[] {
+  const { agent, servers } = identityAt(settings, place, name);
   const [own, named] = [settings.channels[place.channel]?.tools ?? [], (agent && settings.agents[agent]?.tools) || []];
-  // The widest scope's locked rules cannot be undone by a narrower one's.
-  const locked = [...settings.tools, ...named, ...own].filter((rule) => rule.locked);
-  return [...locked, ...[...own, ...named, ...settings.tools].filter((rule) => !rule.locked)];
+  const notGiven = settings.servers.filter((server) => servers && !servers.includes(server.name));
+  return [
+    ...notGiven.map(({ name }): ToolRule => ({ match: `${name}/*`, policy: "deny", locked: true })),
+    // The widest scope's locked rules cannot be undone by a narrower one's.
+    ...[...settings.tools, ...named, ...own].filter((rule) => rule.locked),
+    ...[...own, ...named, ...settings.tools].filter((rule) => !rule.locked),
+  ];
 }
 
 export const createAgents = (settings: Settings, models: Models, toolboxes: readonly Toolbox[]): Agents => ({
-  at(place) {
+  at(place, name) {
     const own = settings.channels[place.channel] ?? {};
-    const model = models(own.model);
+    const named = settings.agents[name ?? own.agent ?? ""] ?? {};
+    // A channel's model goes before that of its own agent, but not before that of one which a trigger names.
+    const choice: typeof own = named.model && (name || !own.model) ? named : own;
+    const model = models(choice.model);
     return {
       ...model,
-      vision: own.vision ?? model.vision,
-      contextTokens: own.contextTokens ?? model.contextTokens,
-      prompt: paragraphs([settings.prompt ?? DEFAULT_PROMPT, own.prompt]),
+      vision: choice.vision ?? model.vision,
+      contextTokens: choice.contextTokens ?? model.contextTokens,
+      prompt: paragraphs([named.prompt ?? settings.prompt ?? DEFAULT_PROMPT, own.prompt]),
       maxSteps: own.limits?.maxSteps ?? settings.limits.maxSteps,
       twoReplies: settings.exit === "two-replies",
       toolboxes,
-      rules: rulesAt(settings, place),
+      rules: rulesAt(settings, place, name),
       secrets: settings.secrets,
     };
   },

@@ -145,31 +145,3 @@ const estimate = ({ messages }: ModelRequest, streamed: string): Usage => ({
   output: tokensIn(streamed),
   estimated: true,
 });
-
-// What `Turn` calls until it uses `meteredModel`.
-export async function assertBudget(
-  db: Db,
-  settings: Settings,
-  place: Place,
-  sender: Sender,
-  input: number,
-): Promise<void> {
-  await openBudgets({
-    db,
-    settings,
-    place,
-    sender,
-    unsaved: () => [{ usage: { input, output: 0 }, model: "" }],
-  } as unknown as Meter);
-}
-export const metered = (
-  model: Model,
-  old: { check(): Promise<void>; charge(tokens: number): void; metrics: Metrics },
-): Model => ({
-  async *stream(request, signal) {
-    await old.check();
-    const charge = ({ usage }: Charge): void => old.charge(usage.input + usage.output);
-    const meter = { settings: { limits: {}, channels: {} }, place: {}, metrics: old.metrics, charge };
-    return yield* meteredModel(model, meter as unknown as Meter).stream(request, signal);
-  },
-});

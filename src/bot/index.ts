@@ -1,13 +1,15 @@
 // Puts the bot together: an inbox for each platform, the worker that takes turns, and the chores beside them.
 
+import type { Person } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Models } from "../models/index.ts";
 import type { WakeQueue } from "../queue/queue.ts";
 import { forgetExpiredCredentials } from "../store/credentials.ts";
+import { addInput } from "../store/inbox.ts";
 import { removeOldThreads } from "../store/retention.ts";
 import type { Db } from "../store/schema.ts";
 import { forgetSeen } from "../store/seen.ts";
-import { REWAKE_MS, reviveOverslept, takeDue } from "../store/threads.ts";
+import { getThread, REWAKE_MS, reviveOverslept, takeDue } from "../store/threads.ts";
 import { every } from "../util/every.ts";
 import { HOUR, LIMITS, SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
@@ -16,10 +18,11 @@ import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
 import type { IsWaking } from "./freeze.ts";
 import { createInbox } from "./inbox/index.ts";
-import { wakeThrough } from "./inbox/input.ts";
+import { submit, wakeThrough } from "./inbox/input.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Inbox, Platform } from "./platform.ts";
-import type { Plugin } from "./plugin.ts";
+import type { Host, Plugin } from "./plugin.ts";
+import { surroundings } from "./surroundings.ts";
 import { Worker } from "./turn/worker.ts";
 import type { AuthorityOf, SignIns } from "./waits/kind.ts";
 
@@ -34,6 +37,7 @@ interface Parts {
   platforms: readonly Platform[];
   plugins: readonly Plugin[];
   signIns: SignIns;
+  notify: Host["notify"];
   log: Log;
   metrics: Metrics;
   /** Both are set where other processes share the store. */
@@ -44,24 +48,26 @@ interface Parts {
 interface Core {
   agents: Agents;
   inboxes: ReadonlyMap<Platform, Inbox>;
-  /** Resumes whatever was left. Call before the platforms connect. */
-  start(): Promise<void>;
+  /** Resumes whatever was left. Call before the platforms connect. `onNudge` hears each `WakeQueue.nudge`. */
+  start(onNudge: (word: string) => void): Promise<void>;
+  /** Cancels a thread's task, as the Stop button does. */
+  stopTask(thread: string, by: Person): Promise<void>;
   stop(graceMs?: number): Promise<void>;
 }
 
 export function createCore(parts: Parts): Core {
-  const { settings, db, queue, models, platforms, plugins, signIns, log, metrics, replica, isWaking } = parts;
+  const { settings, db, queue, models, platforms, plugins, signIns, notify, log, metrics, replica, isWaking } = parts;
   const wake = wakeThrough(queue, log);
-  const agents = createAgents(settings, models, plugins);
+  const agents = createAgents(settings, models, [...plugins, surroundings(settings, platforms)]);
   const words = plugins.flatMap((plugin) => plugin.commands ?? []);
   const commands = new Commands(words, { db, settings, agents, wake, log });
   const authorityOf: AuthorityOf = (place, task) => {
     const platform = platforms.find(({ name }) => name === place.platform);
-    return { task, place, platform, signIns, access: settings.access, rules: rulesAt(settings, place) };
+    return { task, place, platform, signIns, access: settings.access, rules: rulesAt(settings, place, task.agent) };
   };
-  const common = { db, settings, commands, authorityOf, log, isWaking };
+  const common = { db, settings, commands, authorityOf, plugins, log, isWaking };
   const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, { ...common, wake })]));
-  const worker = new Worker({ ...common, agents, queue, platforms, metrics, replica });
+  const worker = new Worker({ ...common, agents, queue, platforms, metrics, notify, replica });
   let chores: (() => void)[] = [];
 
   /** Wakes the threads whose time has come: to send again, to let an approval lapse, or since a crash lost a wake. */
@@ -96,9 +102,13 @@ export function createCore(parts: Parts): Core {
   return {
     agents,
     inboxes,
-    async start() {
+    async stopTask(id, by) {
+      const thread = await getThread(db, id);
+      if (thread) await submit(db, wake, thread, (trx) => addInput(trx, id, { kind: "stop", by }));
+    },
+    async start(onNudge) {
       await Promise.all([...inboxes.values()].map((inbox) => inbox.catchUp.start()));
-      await worker.start();
+      await worker.start(onNudge);
       await sweep(Date.now() + REWAKE_MS);
       chores = [
         every(SWEEP_MS, log, sweep),

@@ -24,6 +24,8 @@ export interface Plugin extends Toolbox {
   onRun?(run: Run): RunListener | undefined;
   /** Runs on every replica, before the platforms connect. A rejection stops the bot's start. */
   start?(host: Host): void | Promise<void>;
+  /** The settings were read again. `routes` are taken anew after it. */
+  reload?(): void | Promise<void>;
   /** Runs once no task is running any more. */
   stop?(): void | Promise<void>;
   /** Findings for `threadling doctor`. */
@@ -51,6 +53,8 @@ export interface Run {
   /** The named agent, if it is one. */
   agent?: string;
   modelId: string;
+  /** An earlier run has worked on the task. */
+  resumed: boolean;
 }
 
 export interface RunListener {
@@ -115,12 +119,16 @@ export interface Trigger {
   prompt: string;
   /** Text from outside, which the model reads as data. */
   payload?: string;
+  /** The id of the chat message that `payload` quotes. Deleting that message erases the payload, and stops the task. */
+  message?: string;
   /** Triggers from the source with the same key share a thread. */
   threadKey?: string;
   /** A name from `agents`. By default the channel's. */
   agent?: string;
   /** Who the task acts for. */
   owner?: Person;
+  /** The answer notifies `owner`. */
+  remind?: boolean;
   /** The zone in which the model is told the time. By default the owner's, or UTC. */
   timezone?: string;
   /** How many the source may send in a minute. */

@@ -3,20 +3,21 @@ import { z } from "zod";
 import type { Place } from "../agent/scope.ts";
 import { isTool } from "../agent/tool.ts";
 import { assertUniqueNames } from "../agent/tools.ts";
-import type { Access } from "../config/settings.ts";
+import type { Settings } from "../config/settings.ts";
 import type { Db } from "../store/schema.ts";
 import { storageOf } from "../store/storage.ts";
-import { ThreadlingError } from "../util/errors.ts";
+import { problemOf, ThreadlingError } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { isAdmin, refusalOf } from "./access.ts";
 import type { Wake } from "./inbox/input.ts";
 import { notify, startTask } from "./inbox/triggers.ts";
 import type { Platform } from "./platform.ts";
-import type { Host, Plugin } from "./plugin.ts";
+import type { Host, Plugin, Run, RunListener } from "./plugin.ts";
+import { peopleIn } from "./reply/tags.ts";
 
 interface Dependencies {
   db: Db;
-  access: Access;
+  settings: Pick<Settings, "access" | "agents" | "mentions">;
   platforms: readonly Platform[];
   wake: Wake;
   log: Log;
@@ -37,6 +38,8 @@ const triggerSchema = z.strictObject({
   payload: z.string().optional(),
   threadKey: z.string().optional(),
   agent: id.optional(),
+  message: id.optional(),
+  remind: z.boolean().optional(),
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
   timezone: z.string().optional(),
   perMinute: z.number().optional(),
@@ -47,7 +50,7 @@ function refuse(message: string, remedy: string): never {
   throw new ThreadlingError("options", message, remedy);
 }
 
-export function createHost({ db, access, platforms, wake, log }: Dependencies): Host {
+export function createHost({ db, settings, platforms, wake, log }: Dependencies): Host {
   const names = platforms.map(({ name }) => name);
 
   function platformAt(place: Place | undefined): Platform {
@@ -57,7 +60,7 @@ export function createHost({ db, access, platforms, wake, log }: Dependencies): 
   }
 
   /** What is stored is read by a later turn, where a wrong value would be hard to trace. */
-  function check(call: string, schema: z.ZodType, given: { place: Place }): Platform {
+  function check<Given extends { place: Place }>(call: string, schema: z.ZodType, given: Given): Platform {
     const { error } = schema.safeParse(given);
     if (error) refuse(`${call} got a wrong value:\n${z.prettifyError(error)}`, "docs/plugins.md describes each.");
     return platformAt(given.place);
@@ -68,18 +71,39 @@ export function createHost({ db, access, platforms, wake, log }: Dependencies): 
     platforms: names,
     async startTask(trigger) {
       check("startTask(trigger)", triggerSchema, trigger);
+      if (trigger.agent && !Object.hasOwn(settings.agents, trigger.agent)) {
+        refuse(`There is no agent named ${trigger.agent}.`, "Add it to `agents` in agent.json.");
+      }
       return startTask(db, wake, trigger);
     },
-    async notify(id, place, text) {
-      const notice = { id, place, text };
-      return notify(db, wake, check("notify(id, place, text)", noticeSchema, notice), notice);
+    async notify(id, place, text, { tags, from } = {}) {
+      const platform = check("notify(id, place, text)", noticeSchema, { id, place, text });
+      const post = { text, notify: tags && settings.mentions === "people" ? peopleIn(text) : [] };
+      return notify(db, wake, platform, { id, place, post, from });
     },
     person: async (place, id) => platformAt(place).person?.(place, id),
     describe: async (place) => platformAt(place).describe?.(place),
-    refusalOf: (person, place) => refusalOf(access, person, place),
-    isAdmin: (person, place) => isAdmin(access, person, place),
+    refusalOf: (person, place) => refusalOf(settings.access, person, place),
+    isAdmin: (person, place) => isAdmin(settings.access, person, place),
     storage: (name) => storageOf(db, name),
   };
+}
+
+/** Every plug-in's listener as one. None of them can harm the task. */
+export function listenersOf(plugins: readonly Plugin[], run: Run, log: Log): RunListener {
+  function guarded<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      log.warn(problemOf(error), "A plug-in's listener failed");
+      return undefined;
+    }
+  }
+  const listeners = plugins.flatMap((plugin) => guarded(() => plugin.onRun?.(run)) ?? []);
+  function tell(news: (listener: RunListener) => void): void {
+    for (const listener of listeners) guarded(() => news(listener));
+  }
+  return { event: (event) => tell((one) => one.event(event)), end: (error) => tell((one) => one.end(error)) };
 }
 
 /** Finds a programmer's slips at the start, rather than in the middle of a task. */

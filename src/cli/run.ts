@@ -1,5 +1,5 @@
 import { startApp } from "../app.ts";
-import { requireModel, settingsIn } from "../config/index.ts";
+import { botSettingsIn } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import { createLog } from "../util/logger.ts";
@@ -10,15 +10,18 @@ const TO_CONNECT =
 
 /** Serves every platform that has a token, until a signal. */
 export async function run(folder: string | undefined, lifetime: Lifetime): Promise<void> {
-  const settings = settingsIn(folder);
-  requireModel(settings);
+  const reread = (): Settings => botSettingsIn(folder);
+  const settings = reread();
   if (!settings.slack && !settings.discord) return chatInstead(settings, lifetime);
 
   const log = await createLog(settings);
   lifetime.watch(log);
   if (lifetime.ending) return;
   void lifetime.ended.then(() => log.info({}, "Stopping. A second signal ends it at once"));
-  const app = await startApp(settings, { log }).catch((error: unknown) => {
+  const starting = startApp(settings, { log, reread });
+  // The reload logs its own outcome.
+  process.on("SIGHUP", () => starting.then((app) => (lifetime.ending ? [] : app.reload())).catch(() => {}));
+  const app = await starting.catch((error: unknown) => {
     if (!lifetime.ending) throw error;
   });
   if (!app) return;

@@ -6,8 +6,8 @@ import { readDeployment, readStoreSettings, type StoreSettings } from "./deploym
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { readModels } from "./model.ts";
-import { below, Problems, type Report } from "./problems.ts";
+import { readModels, requireModel } from "./model.ts";
+import { below, Problems, type Report, suggest } from "./problems.ts";
 import { agentKeys, foreignKeys } from "./schema.ts";
 import { secretsIn, secretsOf } from "./secrets.ts";
 import type { Section } from "./section.ts";
@@ -38,6 +38,13 @@ export const agentSchema = z
 /** For a command, from where it was started. */
 export const settingsIn = (folder: string | undefined): Settings =>
   loadSettings({ folder, cwd: process.cwd(), env: process.env });
+
+/** The same, for a bot, which cannot do without a model. */
+export function botSettingsIn(folder: string | undefined): Settings {
+  const settings = settingsIn(folder);
+  requireModel(settings);
+  return settings;
+}
 
 /** Hears of a file that cannot be read at all, and of the store's two variables. */
 class StoreProblems extends Problems {
@@ -85,6 +92,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     ...readSections(file, report),
     ...readDeployment(env, cwd),
   };
+  checkAgents(settings, report);
   for (const [key, section] of sections) section.check?.(settings[key], settings, below(report, [key]));
 
   const { slack, discord, secretKey, http, databaseUrl = "" } = settings;
@@ -97,6 +105,19 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
   env.reportMisspelt();
   problems.throwIfAny(secrets);
   return { ...settings, secrets };
+}
+
+function checkAgents({ agents, channels, servers }: Omit<Settings, "secrets">, report: Report): void {
+  const [names, serverNames] = [Object.keys(agents), servers.map(({ name }) => name)];
+  for (const [id, { agent }] of Object.entries(channels)) {
+    if (agent === undefined || names.includes(agent)) continue;
+    report(["channels", id, "agent"], "is no name in agents", names.length ? suggest(agent, names) : "Add it there.");
+  }
+  for (const [name, agent] of Object.entries(agents)) {
+    for (const server of agent.servers?.filter((one) => !serverNames.includes(one)) ?? []) {
+      report(["agents", name, "servers"], `names ${server}, which is not in servers`, suggest(server, serverNames));
+    }
+  }
 }
 
 function readSections(file: Record<string, unknown>, report: Report): PluginSettings {

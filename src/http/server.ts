@@ -7,14 +7,14 @@ import { SECOND } from "../util/limits.ts";
 import type { Log } from "../util/log.ts";
 
 /** Serves the routes. Resolves with what closes the server. */
-export async function serve({ host, port }: Settings["http"], routes: Route[], log: Log): Promise<() => void> {
-  const served = routes.map(({ method, path }) => `${method} ${path}`);
+export async function serve({ host, port }: Settings["http"], routes: () => Route[], log: Log): Promise<() => void> {
+  const served = routes().map(({ method, path }) => `${method} ${path}`);
   const twice = served.find((route, n) => served.indexOf(route) < n);
   if (twice) throw new ThreadlingError("options", `${twice} is served twice.`, "Give your route another path.");
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [path = ""] = (request.url ?? "").split("?");
-    const here = routes.filter((route) =>
+    const here = routes().filter((route) =>
       route.path.endsWith("/") ? path.startsWith(route.path) : path === route.path,
     );
     const route = here.find(({ method }) => method === request.method);

@@ -5,6 +5,7 @@ import type { Host } from "../bot/plugin.ts";
 import type { Settings } from "../config/settings.ts";
 import type { McpServers } from "../mcp/index.ts";
 import type { Db } from "../store/schema.ts";
+import type { Automation } from "./automation.ts";
 
 /** The public `Host`, and some things that no release promises to keep, so only built-in plug-ins get them. */
 export interface BuiltinHost extends Host {
@@ -15,6 +16,8 @@ export interface BuiltinHost extends Host {
   platform(name: string): Platform | undefined;
   /** The agent at a place, or the one of that name there. */
   agentAt(place: Place, name?: string): AgentConfig;
+  /** Every plug-in's schedules, watches and webhooks. */
+  automations(): Promise<Automation[]>;
   /** Cancels a thread's task, as the Stop button does. */
   stopTask(thread: string, by: Person): Promise<void>;
   /** Reads the agent's folder again, on every replica. Resolves with what needs a restart; rejects if a file is wrong. */

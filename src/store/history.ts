@@ -1,4 +1,4 @@
-import type { Entry } from "../agent/history.ts";
+import type { Entry, MessageEntry } from "../agent/history.ts";
 import { type Db, parse } from "./schema.ts";
 
 export interface NewEntry {
@@ -17,6 +17,32 @@ export async function appendEntries(db: Db, thread: string, entries: NewEntry[])
 
 export async function readHistory(db: Db, thread: string, from: number): Promise<Entry[]> {
   const query = db.selectFrom("history").select("data").where("thread", "=", thread).where("seq", ">=", from);
+  return (await query.orderBy("seq").execute()).map((row) => parse(row.data));
+}
+
+export async function replaceEntry(db: Db, thread: string, seq: number, entry: Entry): Promise<void> {
+  const row = db.updateTable("history").where("thread", "=", thread).where("seq", "=", seq);
+  await row.set({ data: JSON.stringify(entry) }).execute();
+}
+
+/** The entries for the message with this platform id. There are two once an edit has added a mention. */
+export async function messagesNamed(
+  db: Db,
+  thread: string,
+  id: string,
+): Promise<{ seq: number; entry: MessageEntry }[]> {
+  const query = db.selectFrom("history").select(["seq", "data"]).where("thread", "=", thread);
+  const rows = await query
+    .where("kind", "=", "message")
+    .where("data", "like", `%"id":${JSON.stringify(id)}%`)
+    .execute();
+  return rows
+    .map(({ seq, data }) => ({ seq, entry: parse<MessageEntry>(data) }))
+    .filter(({ entry }) => entry.id === id);
+}
+
+export async function feedbackOn(db: Db, thread: string): Promise<(Entry & { kind: "feedback" })[]> {
+  const query = db.selectFrom("history").select("data").where("thread", "=", thread).where("kind", "=", "feedback");
   return (await query.orderBy("seq").execute()).map((row) => parse(row.data));
 }
 

@@ -15,6 +15,14 @@ export async function addInput(db: Db, thread: string, input: Input): Promise<vo
     .execute();
 }
 
+export async function replaceInput(db: Db, { id, ...input }: Unread): Promise<void> {
+  await db
+    .updateTable("inbox")
+    .set({ kind: kindOf(input), data: JSON.stringify(input) })
+    .where("id", "=", id)
+    .execute();
+}
+
 export async function unreadInputs(db: Db, thread: string): Promise<Unread[]> {
   const rows = await db.selectFrom("inbox").select(["id", "data"]).where("thread", "=", thread).orderBy("id").execute();
   return rows.map(({ id, data }) => ({ ...parse<Input>(data), id }));

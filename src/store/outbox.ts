@@ -124,3 +124,16 @@ export async function knownMessages(db: Db, ids: string[]): Promise<(string | nu
   const query = db.selectFrom("outbox").select("message").where("message", "in", ids);
   return ids.length ? (await query.execute()).map((row) => row.message) : [];
 }
+
+/** The thread of one of the bot's final messages, and the task that was the newest when it was written. */
+export async function originOf(
+  db: Db,
+  platform: string,
+  message: string,
+): Promise<{ thread: string; task?: string } | undefined> {
+  const sent = db.selectFrom("outbox").select(["thread", "at"]).where("message", "=", message);
+  const row = await sent.where("state", "!=", "draft").where("thread", "like", `${platform}:%`).executeTakeFirst();
+  if (!row) return undefined;
+  const tasks = db.selectFrom("tasks").select("id").where("thread", "=", row.thread).where("started_at", "<=", row.at);
+  return { thread: row.thread, task: (await tasks.orderBy("started_at", "desc").limit(1).executeTakeFirst())?.id };
+}

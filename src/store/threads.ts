@@ -177,7 +177,7 @@ export async function addAttempts(db: Db, lease: Lease, attempts: number): Promi
 /** A time that was stored while the clock ran ahead would keep a thread with work asleep until then. */
 export async function reviveOverslept(db: Db, after: number): Promise<void> {
   const hasWork = sql<SqlBool>`(state not like '{"status":"waiting"%' or reply like '%"statusTries"%'
-    or exists (select 1 from inbox where thread = threads.id and kind in ('message', 'stop', 'reset', 'command', 'trigger'))
+    or exists (select 1 from inbox where thread = threads.id and kind <> 'context')
     or exists (select 1 from outbox where thread = threads.id and state = 'pending')
     or exists (select 1 from waits where thread = threads.id and answer is not null))`;
   await db.updateTable("threads").set({ due_at: Date.now() }).where("due_at", ">", after).where(hasWork).execute();

@@ -48,9 +48,6 @@ export async function addCharges(db: Db, { channel, person }: Sender, charges: r
   if (values.length) await sql`insert into usage ${COLUMNS} values ${sql.join(values)} ${ADD_UP}`.execute(db);
 }
 
-export const addUsage = (db: Db, sender: Sender, tokens: number): Promise<void> =>
-  addCharges(db, sender, [{ usage: { input: tokens, output: 0 }, model: "" }]);
-
 /** Puts what one person spent down to another. */
 export async function moveUsage(db: Db, from: string, to: string): Promise<void> {
   await sql`insert into usage ${COLUMNS} select day, channel, ${to}, agent, model, tokens, cached, unpriced, cost

@@ -24,6 +24,9 @@ export const LIMITS = {
   callsPerStep: 100,
   /** Their results are in memory together. */
   callsAtOnce: 10,
+  callsPerCard: 20,
+  /** Those that one tool, such as a script, makes. */
+  innerCalls: 1000,
   toolsPerServer: 2000,
   /** Past this many tools, or this size of their definitions, the model finds tools by search. */
   offeredTools: 100,
@@ -40,6 +43,10 @@ export const LIMITS = {
   idleServerMs: 30 * MINUTE,
   catchUpMs: DAY,
   approvalMs: 3 * DAY,
+  reminderMs: DAY,
+  /** Past this, the starter is notified of the outcome. */
+  longTaskMs: MINUTE,
+  tagsPerMessage: 5,
   grantMs: DAY,
   commandMs: 10 * SECOND,
   formMs: 15 * MINUTE,

@@ -49,9 +49,17 @@ export class Team {
       import("../../src/config/index.ts"),
     ]);
     await this.stop();
-    this.settings = loadSettings({ cwd: this.dir, env: await this.configure(agent) });
-    this.app = await startApp(this.settings, { log: this.log, ...options });
+    const env = await this.configure(agent);
+    const reread = () => loadSettings({ cwd: this.dir, env });
+    this.settings = reread();
+    this.app = await startApp(this.settings, { log: this.log, reread, ...options });
     await until("the bot to be ready", () => isReady(this.url));
+  }
+
+  /** Adds to agent.json, and has the bot in this process read it again. */
+  reload(agent = {}) {
+    writeFileSync(join(this.dir, "agent.json"), JSON.stringify(Object.assign(this.agent, agent)));
+    return this.app.reload();
   }
 
   async stop(graceMs = 0) {

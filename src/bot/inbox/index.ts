@@ -5,6 +5,7 @@ import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Inbox, Platform } from "../platform.ts";
+import type { Plugin } from "../plugin.ts";
 import { compose } from "../reply/outbox.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { CatchUp } from "./catch-up.ts";
@@ -12,12 +13,14 @@ import { clickHandlers } from "./clicks.ts";
 import { homePage } from "./home.ts";
 import type { Wake } from "./input.ts";
 import { Messages } from "./messages.ts";
+import { revisionHandlers } from "./revisions.ts";
 
 interface Dependencies {
   db: Db;
   settings: Settings;
   commands: Commands;
   authorityOf: AuthorityOf;
+  plugins: readonly Plugin[];
   wake: Wake;
   log: Log;
   isWaking?: IsWaking;
@@ -32,12 +35,10 @@ export function createInbox(platform: Platform, deps: Dependencies): Inbox & { c
 
   return {
     ...clickHandlers({ ...deps, access }),
+    ...revisionHandlers({ ...deps, messages, platform: platform.name }),
     catchUp,
     commands: commands.list,
     receive: (arrival) => messages.receive(arrival),
-    edited: async () => {},
-    deleted: async () => {},
-    reacted: async () => {},
     home: (_platform, person) => homePage(platform.name, person, { ...deps, access }),
     async command(word, place, person) {
       const refusal = refusalOf(access, person, place);

@@ -20,13 +20,30 @@ type Triggered = {
   payload?: string;
   owner?: Person;
   timezone?: string;
+  agent?: string;
+  /** The id of the chat message that `payload` quotes. */
+  quoted?: string;
+  remind?: boolean;
 };
 
+/** What became of a message afterwards. `message` is its id. */
+export type Revision =
+  | { kind: "edit"; message: string; by: Person; text: string }
+  | { kind: "delete"; message: string; by?: undefined }
+  | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
+
 /** Stored as JSON, so a change needs a migration. */
-export type Input = Said | Triggered | Halt | { kind: "command"; word: string; by: Person };
+export type Input = Said | Triggered | Halt | Revision | { kind: "command"; word: string; by: Person };
 
 export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
   input.kind === "stop" || input.kind === "reset";
+
+export const isRevision = <T extends { kind: string }>(input: T): input is T & Revision =>
+  input.kind === "edit" || input.kind === "delete" || input.kind === "feedback";
+
+/** The platform's id for the message that it brings. */
+export const messageIdOf = (input: Input): string | undefined =>
+  input.kind === "message" ? input.message.id : input.kind === "trigger" ? input.quoted : undefined;
 
 export const isWork = <T extends Input>(input: T): input is T & (Said | Triggered) =>
   input.kind === "trigger" || (input.kind === "message" && input.request);

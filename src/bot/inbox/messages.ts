@@ -7,6 +7,7 @@ import { addInput, isBusy } from "../../store/inbox.ts";
 import { isOpeningThread } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
+import { storageOf } from "../../store/storage.ts";
 import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
 import { getWait } from "../../store/waits.ts";
 import { problemOf } from "../../util/errors.ts";
@@ -19,6 +20,7 @@ import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
 import { addressOf } from "../place.ts";
 import type { Arrival, Message, Platform } from "../platform.ts";
+import type { Plugin } from "../plugin.ts";
 import { queuePost } from "../reply/outbox.ts";
 import type { QuestionWait } from "../waits/question.ts";
 import { EarlyReplies } from "./early-replies.ts";
@@ -33,6 +35,7 @@ interface Dependencies {
   settings: Settings;
   platform: Platform;
   commands: Pick<Commands, "has">;
+  plugins: readonly Pick<Plugin, "onMessage">[];
   wake: Wake;
   log: Log;
   /** A message could not be stored, and must be read from the platform again. */
@@ -56,19 +59,28 @@ export class Messages {
     return stored;
   }
 
+  /** Resolves once what has arrived there so far is stored. */
+  storedAt(place: Place): Promise<void> {
+    return this.#inOrder(addressOf(place), async () => {});
+  }
+
   async #receive(arrival: Arrival): Promise<void> {
-    const { db, settings } = this.#deps;
+    const { db, settings, platform } = this.#deps;
     const { place } = arrival;
-    const thread = await this.#threadOf(arrival);
     const tagsBot = arrival.mention || place.direct === true;
-    if (!thread && !tagsBot) return arrival.opensThread ? undefined : void this.#early.keep(arrival);
+    if (!tagsBot && arrival.opensThread) return this.#overhear(place, () => arrival.read());
+    const thread = await this.#threadOf(arrival);
+    if (!thread && !tagsBot) return void this.#early.keep(arrival);
     const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
     if (await wasSeen(db, ids)) return;
 
-    const message = await arrival.read();
+    // The prompt will need it. Platforms remember it, so it is fetched beside the author and not after.
+    if (!thread) platform.describe?.(place).catch(() => {});
+    const message = await this.#withTimezone(await arrival.read());
     const refusal = refusalOf(settings.access, message.author, place);
     const calledByPerson = tagsBot && message.author.standing !== "bot";
     if (calledByPerson && refusal) return this.#turnAway(ids, place, message.author, refusal);
+    if (!calledByPerson && arrival.opensThread) return this.#overhear(place, async () => message);
     // What came before the bot was called in is read from the thread itself. One that the bot opened has no "before".
     const cameBefore = thread?.id === addressOf(place) && message.at < thread.createdAt;
     if (!calledByPerson && (!thread || cameBefore)) return;
@@ -84,6 +96,19 @@ export class Messages {
     await this.#store(ids, target, message, input, request);
   }
 
+  /** A message at the top of a channel that does not address the bot is for plug-ins alone. */
+  async #overhear(place: Arrival["place"], read: Arrival["read"]): Promise<void> {
+    for (const plugin of this.#deps.plugins) await plugin.onMessage?.(place, read);
+  }
+
+  /** Where a platform knows no zones, a person may have told the bot theirs. */
+  async #withTimezone(message: Message): Promise<Message> {
+    const { db, platform } = this.#deps;
+    const { author } = message;
+    const timezone = author.timezone ?? (await storageOf(db, "timezones").get<string>(`${platform.name}:${author.id}`));
+    return { ...message, author: { ...author, timezone } };
+  }
+
   /** The message's ids and its effect go in together, so that a redelivery finds both or neither. */
   async #store(ids: string[], thread: NewThread, message: Message, input: Input, request: boolean): Promise<void> {
     const { db, settings, platform, wake } = this.#deps;
@@ -95,7 +120,7 @@ export class Messages {
       const participants = await touchThread(trx, thread);
       if (request) await addParticipant(trx, thread.id, participants, author.id);
       const refusal = load.refusal ?? (request && text.length > LIMITS.messageChars ? tooLong() : undefined);
-      await (refusal ? queuePost(trx, platform, thread.id, refusal) : addInput(trx, thread.id, input));
+      await (refusal ? queuePost(trx, platform, thread.id, { text: refusal }) : addInput(trx, thread.id, input));
       if (!request) await trimContext(trx, thread.id, input);
       return refusal || input.kind !== "message" ? { urgent: true } : { rank: load.rank };
     });

@@ -1,9 +1,9 @@
 // What plug-ins send: a task that nobody typed, which is stored as ordinary input, or a plain notice.
-import type { Place } from "../../agent/scope.ts";
+import type { Person, Place } from "../../agent/scope.ts";
 import { addInput } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { countTowards, markSeen } from "../../store/seen.ts";
-import { threadAt, touchThread } from "../../store/threads.ts";
+import { addParticipant, threadAt, touchThread } from "../../store/threads.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
@@ -11,7 +11,7 @@ import { senderOf } from "../budget.ts";
 import { addressOf } from "../place.ts";
 import type { Platform } from "../platform.ts";
 import type { Trigger } from "../plugin.ts";
-import { queuePost } from "../reply/outbox.ts";
+import { queuePost, type TextPost } from "../reply/outbox.ts";
 import type { Wake } from "./input.ts";
 import { isFull, rankOf } from "./rates.ts";
 
@@ -22,9 +22,30 @@ async function threadFor(db: Db, place: Place, ...key: string[]): Promise<string
 }
 
 export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<string> {
-  const { source, place, prompt, payload, owner, timezone, perMinute = Number.POSITIVE_INFINITY } = trigger;
+  const {
+    source,
+    place,
+    prompt,
+    payload,
+    owner,
+    timezone,
+    agent,
+    remind,
+    perMinute = Number.POSITIVE_INFINITY,
+  } = trigger;
   const at = Date.now();
-  const input = { kind: "trigger", at, source, prompt, payload, owner, timezone } as const;
+  const input = {
+    kind: "trigger",
+    at,
+    source,
+    prompt,
+    payload,
+    owner,
+    timezone,
+    agent,
+    remind,
+    quoted: trigger.message,
+  } as const;
   const id = await threadFor(db, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
   // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
   const sender = { ...senderOf(place, source), channel: source };
@@ -51,13 +72,19 @@ export async function notify(
   db: Db,
   wake: Wake,
   platform: Platform,
-  { id, place, text }: { id: string; place: Place; text: string },
+  { id, place, post, from }: { id: string; place: Place; post: TextPost; from?: Person },
 ): Promise<void> {
+  const at = Date.now();
   const thread = await threadFor(db, place, id);
   await db.transaction().execute(async (trx) => {
-    if (!(await markSeen(trx, [`notice:${idFrom(id)}`], Date.now()))) return;
-    await touchThread(trx, { id: thread, place, createdAt: Date.now() });
-    await queuePost(trx, platform, thread, text);
+    if (!(await markSeen(trx, [`notice:${idFrom(id)}`], at))) return;
+    const participants = await touchThread(trx, { id: thread, place, createdAt: at });
+    await queuePost(trx, platform, thread, post);
+    if (!from) return;
+    // Whoever answers the post talks to a model that has read it. Another task's model wrote it, so it is not trusted.
+    const message = { id: idFrom(id), at, author: from, text: post.text, files: [] };
+    await addInput(trx, thread, { kind: "message", message, request: false, admitted: false });
+    await addParticipant(trx, thread, participants, from.id);
   });
   wake(thread, { urgent: true });
 }

@@ -14,11 +14,13 @@ import type { Metrics } from "../metrics.ts";
 import { type Button, type Platform, type Post, SendError } from "../platform.ts";
 import type { Thread } from "../turn/thread.ts";
 import { split } from "./split.ts";
+import { tagsIn } from "./tags.ts";
 
 /** A message as the outbox holds it: formatted, and within its platform's limit. A change needs a migration. */
 export interface Content {
   text: string;
   buttons?: Button[];
+  notify?: string[];
   file?: { name: string; blob: string; bytes: number };
   /** A `stop` takes it back, unless it has been sent. */
   stoppable?: boolean;
@@ -34,15 +36,23 @@ export type TextPost = Omit<Post, "file">;
 
 export const format = (platform: Platform, markdown: string): string => platform.format?.(markdown) ?? markdown;
 
-/** A post as the messages that carry it. Buttons go on the last. */
-export function compose(platform: Platform, { text, buttons }: TextPost): TextPost[] {
+/** A post as the messages that carry it. Buttons go on the last, and each person is notified by the first that tags them. */
+export function compose(platform: Platform, { text, buttons, notify }: TextPost): TextPost[] {
   const parts = split(format(platform, text.toWellFormed()), platform.messageChars - (buttons ? FOOTER_CHARS : 0));
-  return parts.map((part, n) => ({ text: part, ...(n === parts.length - 1 && buttons && { buttons }) }));
+  const left = new Set(notify);
+  return parts.map((part, n) => {
+    const tagged = left.size ? tagsIn(part).filter((id) => left.delete(id)) : [];
+    return {
+      text: part,
+      ...(n === parts.length - 1 && buttons && { buttons }),
+      ...(tagged.length && { notify: tagged }),
+    };
+  });
 }
 
-/** Puts Markdown into a thread's outbox from outside a turn. */
-export async function queuePost(trx: Db, platform: Platform, thread: string, text: string): Promise<void> {
-  for (const content of compose(platform, { text })) await rows.putMessage(trx, thread, randomId(), content);
+/** Puts a post into a thread's outbox from outside a turn. */
+export async function queuePost(trx: Db, platform: Platform, thread: string, post: TextPost): Promise<void> {
+  for (const content of compose(platform, post)) await rows.putMessage(trx, thread, randomId(), content);
 }
 
 type Known = Pick<rows.Outgoing, "marker" | "message" | "attempt" | "content">;
@@ -127,8 +137,7 @@ export class Outbox {
     await this.#thread.assertLease();
     try {
       if (!content) await platform.drafts?.remove(this.#thread.place, id);
-      else if (!content.file)
-        await platform.edit(this.#thread.place, id, { text: content.text, buttons: content.buttons }, marker);
+      else if (!content.file) await platform.edit(this.#thread.place, id, await this.#postOf(content), marker);
     } catch (error) {
       if (!hasCode(error, "message-gone")) throw error;
       // Someone deleted it, and a final message is still owed. The old nonce would only bring back the deleted one.
@@ -138,18 +147,18 @@ export class Outbox {
   }
 
   async #post(marker: string, nonce: string, content: Content, done?: Change): Promise<void> {
-    const { text, buttons } = content;
+    const { text, buttons, notify } = content;
     const { platform } = this.#deps;
     const post = await this.#postOf(content);
     // By the platform's clock, since `find` looks there from this time on.
     const at = platform.now?.() ?? Date.now();
-    await this.#thread.write((trx) => rows.markAttempt(trx, marker, { text, buttons, nonce, at }));
+    await this.#thread.write((trx) => rows.markAttempt(trx, marker, { text, buttons, notify, nonce, at }));
     const id = await platform.post(this.#thread.place, post, nonce);
     await this.#record(marker, id, done);
   }
 
-  async #postOf({ text, buttons, file }: Content): Promise<Post> {
-    if (!file) return { text, buttons };
+  async #postOf({ text, buttons, notify, file }: Content): Promise<Post> {
+    if (!file) return { text, buttons, ...(notify && { notify }) };
     return { text, file: { name: file.name, data: await readBytes(this.#deps.db, this.#thread.id, file.blob) } };
   }
 

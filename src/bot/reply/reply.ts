@@ -2,6 +2,7 @@
 import type { LoopEvent } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/toolbox.ts";
+import type { Settings } from "../../config/settings.ts";
 import { discardDraft, hasStoppable, putMessage, removeStoppable } from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import { problemOf } from "../../util/errors.ts";
@@ -17,6 +18,7 @@ import { type Content, compose, format, Outbox, type TextPost } from "./outbox.t
 import { type Block, delayLine, prose, render, reportOf, runningCalls } from "./report.ts";
 import { closeFences } from "./split.ts";
 import { Status } from "./status.ts";
+import { peopleIn, tagOf } from "./tags.ts";
 
 /** Stored as JSON, so a change needs a migration. */
 export interface ReplyRecord {
@@ -32,6 +34,7 @@ export interface ReplyRecord {
 export interface Posted {
   marker: string;
   shown: string;
+  notify?: string[];
 }
 
 const DRAFT_CHARS = 100_000;
@@ -42,6 +45,7 @@ interface Dependencies {
   platform: Platform;
   drafts: DraftAllowance;
   metrics: Metrics;
+  settings: Pick<Settings, "mentions">;
   isStopped(): boolean;
 }
 
@@ -52,6 +56,7 @@ export class Reply {
   readonly #record: ReplyRecord;
   readonly #db: Db;
   readonly #platform: Platform;
+  readonly #settings: Dependencies["settings"];
   readonly #outbox: Outbox;
   readonly #status: Status;
   readonly #draft?: Draft;
@@ -68,6 +73,7 @@ export class Reply {
     this.#record = thread.stored.reply;
     this.#db = deps.db;
     this.#platform = platform;
+    this.#settings = deps.settings;
     this.#outbox = new Outbox(thread, deps);
     this.#status = new Status(thread, platform);
     this.#draft = platform.drafts && new Draft(() => this.#showDraft(drafts), platform.drafts.intervalMs);
@@ -101,11 +107,14 @@ export class Reply {
         this.report(event.note);
         break;
       case "answered":
+        this.#answer("");
+        break;
       case "compacted":
         this.report();
         break;
       case "done":
-        this.#publish(event.silent ? [] : this.#answer(event.summary));
+        if (event.silent) this.#publish([]);
+        else this.#answer(event.summary);
         break;
       case "waiting":
         // The question has a card of its own, and models often say it in their text as well.
@@ -134,16 +143,19 @@ export class Reply {
     this.#publish([...this.#unreported(), ...closing.map(prose)]);
   }
 
-  /** Stages a post, and returns its last message. With `marker`, its first takes the place of that one. */
-  say({ text, buttons }: TextPost, marker = randomId()): Posted {
+  /** Stages a post, and returns its last message. Its first takes the place of the `draft` with that marker. */
+  say({ text, ...post }: TextPost, draft?: string): Posted {
     const heading = this.#takeHeading();
     const body = this.shorten(text);
-    const parts = compose(this.#platform, { text: heading ? `${heading}\n\n${body}` : body, buttons });
+    const parts = compose(this.#platform, { ...post, text: heading ? `${heading}\n\n${body}` : body });
+    // An edit notifies nobody, so such a message is a new one.
+    const marker = (!parts[0]?.notify && draft) || randomId();
+    if (draft && marker !== draft) this.#stage((trx) => discardDraft(trx, draft));
     const markers = parts.map((_, n) => (n ? randomId() : marker));
     for (const [n, part] of parts.entries()) {
-      this.#put(markers[n] ?? marker, { ...part, ...(n > 0 && !buttons && { stoppable: true }) });
+      this.#put(markers[n] ?? marker, { ...part, ...(n > 0 && !post.buttons && { stoppable: true }) });
     }
-    return { marker: markers.at(-1) ?? marker, shown: parts.at(-1)?.text ?? "" };
+    return { marker: markers.at(-1) ?? marker, shown: parts.at(-1)?.text ?? "", notify: parts.at(-1)?.notify };
   }
 
   upload({ name, data }: FileData, { stoppable }: Pick<Content, "stoppable"> = {}): void {
@@ -173,8 +185,8 @@ export class Reply {
   }
 
   /** Stages an edit that takes a message's buttons away, and adds a line. */
-  amend({ marker, shown }: Posted, footer: string): void {
-    this.#put(marker, { text: `${shown}\n\n${format(this.#platform, footer)}` });
+  amend({ marker, shown, notify }: Posted, footer: string): void {
+    this.#put(marker, { text: `${shown}\n\n${format(this.#platform, footer)}`, notify });
   }
 
   /** Commits posts with a change of their own, beside a task that may be in the middle of a step. */
@@ -230,20 +242,25 @@ export class Reply {
     return title && `**${literal(title)}**`;
   }
 
-  #answer(summary: string): Block[] {
+  #answer(summary: string): void {
     const blocks = [...this.#unreported(summary), prose(summary)];
-    const answeredBefore = this.#session.history.findLast((entry) => entry.kind === "reply")?.aside;
-    return render(blocks) || answeredBefore ? blocks : [prose("Done.")];
+    const last = this.#session.history.findLast((entry) => entry.kind === "reply");
+    // After an aside, the answer has been posted already.
+    if (!render(blocks) && !last?.aside) blocks.push(prose("Done."));
+
+    const tagged = this.#settings.mentions === "people" && !last?.aside ? peopleIn(summary || (last?.text ?? "")) : [];
+    const away = (render(blocks) ? this.#thread.takeAbsentee() : []).filter((id) => !tagged.includes(id));
+    this.#publish([...away.map((id) => prose(tagOf(id))), ...blocks], [...away, ...tagged]);
   }
 
   /** Replaces the draft, if there is one, by a final message. */
-  #publish(blocks: Block[]): void {
+  #publish(blocks: Block[], notify?: string[]): void {
     const end = this.#session.offset + this.#session.history.length;
     if (end === this.#record.from) return;
     const [marker, text] = [this.#draftMarker, render(blocks)];
     this.#draft?.end();
     this.#record.from = end;
-    if (text) this.say({ text }, marker);
+    if (text) this.say({ text, notify }, marker);
     else this.#stage((trx) => discardDraft(trx, marker));
   }
 

@@ -4,6 +4,9 @@ const FENCE = /^([ \t]{0,12})(`{3,40}|~{3,40})([^`]*)$/;
 /** Room for a fence that closes a part, and for the one that opens the next. */
 const FENCE_ROOM = 140;
 
+/** The line under a table's header, in Markdown or as plain columns. */
+const RULE = /^ ?\|? ?:?-+:?(?:(?: ?\| ?| {2}):?-+:?)+ ?\|? ?$|^\| ?:?-+:? ?\|$/;
+
 interface Fence {
   opening: string;
   closing: string;
@@ -36,6 +39,7 @@ function piecesOf(line: string, length: number): string[] {
 /**
  * Markdown in parts of at most `limit` (300 or more) characters, cut between paragraphs where that leaves a part
  * fairly full. A code block that spans parts is closed and opened again, as is one that the text leaves open.
+ * A table that spans parts has its header in each.
  */
 export function split(markdown: string, limit: number): string[] {
   const whole = markdown.length <= limit ? closeFences(markdown) : markdown;
@@ -50,28 +54,46 @@ function partsOf(markdown: string, limit: number): string[] {
   /** Where in `part` the last paragraph outside code begins. */
   let paragraph = 0;
 
-  function cut(atParagraph: boolean): void {
+  /** The first two lines of the table that is open. */
+  let header = "";
+  let previous = "";
+
+  function cut(atParagraph: boolean, room = 0): void {
     if (atParagraph) parts.push(part.slice(0, paragraph));
     else parts.push(fence ? part + fence.closing : part);
     part = atParagraph ? part.slice(paragraph) : fence ? `${fence.opening}\n` : "";
+    if (!atParagraph && part.length + header.length <= room) part += header;
     paragraph = 0;
   }
 
   for (const whole of markdown.split(/\r?\n/)) {
     let continued = false;
+    if (!whole.trim() || FENCE.test(whole)) header = "";
     for (const line of piecesOf(whole, limit - FENCE_ROOM)) {
       const next = fenceAfter(line, fence);
       const room = limit - line.length - (next ? next.closing.length + 1 : 0);
       if (!continued && part.length > room && paragraph > limit / 2) cut(true);
-      if (continued || part.length > room) cut(false);
+      if (continued || part.length > room) cut(false, continued ? 0 : room);
       part += `${line}\n`;
       fence = next;
       continued = true;
       if (!fence && !line.trim()) paragraph = part.length;
     }
+    const opensTable = !header && previous.length + whole.length < limit / 2 && RULE.test(whole);
+    // In a code block with a language, such a line is part of the code.
+    if (opensTable && previous.trim() && !/\w/.test(fence?.opening ?? "")) header = `${previous}\n${whole}\n`;
+    previous = FENCE.test(whole) ? "" : whole;
   }
   cut(false);
   return parts;
+}
+
+export function* outsideFences(markdown: string): Generator<string> {
+  let fence: Fence | undefined;
+  for (const line of markdown.split(/\r?\n/)) {
+    fence = fenceAfter(line, fence);
+    if (!fence) yield line;
+  }
 }
 
 /** Ends a code block that the text leaves open, so that it cannot swallow what follows. */

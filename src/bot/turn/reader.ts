@@ -11,6 +11,7 @@ import { clip } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
 import { holdingFile } from "../large-files.ts";
 import type { Attachment, Message, Platform } from "../platform.ts";
+import type { Plugin } from "../plugin.ts";
 import type { Reply } from "../reply/reply.ts";
 import { type Reading, readAttachment } from "./attachments.ts";
 import { messageFrom, type ThreadSession } from "./session.ts";
@@ -29,7 +30,8 @@ const newestFiles = (messages: Message[]): Set<Attachment> =>
 
 interface Dependencies {
   platform: Pick<Platform, "earlier" | "download">;
-  agent: Pick<AgentConfig, "vision" | "contextTokens">;
+  agent(): Pick<AgentConfig, "vision" | "contextTokens">;
+  readers: NonNullable<Plugin["readFile"]>[];
   access: Access;
 }
 
@@ -56,7 +58,7 @@ export class Reader {
     for (const input of inputs) {
       if (input.kind === "message") {
         const { request, admitted } = input;
-        const message = request ? input.message : { ...input.message, text: this.#excerpt(input.message.text) };
+        const message = request ? input.message : { ...input.message, text: this.excerpt(input.message.text) };
         const problems = await this.#append(
           message,
           request,
@@ -68,8 +70,8 @@ export class Reader {
       } else if (input.kind === "trigger") {
         const { source, owner, at, prompt, payload, timezone = owner?.timezone } = input;
         const author = { id: owner?.id ?? source, name: source, timezone };
-        const quotes = payload ? [{ text: this.#excerpt(payload) }] : undefined;
-        this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
+        const quotes = payload ? [{ text: this.excerpt(payload) }] : undefined;
+        this.#session.append({ ...messageFrom(author, at), id: input.quoted, request: true, text: prompt, quotes });
         this.#notice(UNATTENDED);
       }
       this.#thread.stage((trx) => removeInput(trx, input.id));
@@ -89,7 +91,7 @@ export class Reader {
 
     const wanted = new Set([...newestFiles(messages), ...(messages[0]?.files.slice(0, EARLIER.files) ?? [])]);
     for (const [n, message] of messages.entries()) {
-      const text = n === 0 ? this.#excerpt(message.text) : clip(message.text, EARLIER.chars);
+      const text = n === 0 ? this.excerpt(message.text) : clip(message.text, EARLIER.chars);
       await this.#append(
         { ...message, text },
         false,
@@ -127,11 +129,11 @@ export class Reader {
 
   /** A file is in the store before the next is fetched, so that a message's files are never in memory together. */
   #readFile(file: Attachment, signal: AbortSignal): Promise<Reading & { images: Picture[] }> {
-    const { platform, agent } = this.#deps;
+    const { platform, agent, readers } = this.#deps;
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
-      const options = { platform, folders: this.#session.scope, vision: agent.vision, signal };
+      const options = { platform, folders: this.#session.scope, vision: agent().vision, readers, signal };
       const { text, picture, ...reading } = await readAttachment(file, options);
-      const kept = { text: this.#excerpt(text), images: keepPictures(this.#session, picture ? [picture] : []) };
+      const kept = { text: this.excerpt(text), images: keepPictures(this.#session, picture ? [picture] : []) };
       await this.#thread.saveBlobs();
       return { ...reading, ...kept };
     });
@@ -141,13 +143,14 @@ export class Reader {
     this.#session.append({ kind: "notice", text });
   }
 
-  #excerpt(text: string): string {
-    return excerpt(this.#session, text, this.#deps.agent.contextTokens);
+  /** As much of a text as the model should see at once. */
+  excerpt(text: string): string {
+    return excerpt(this.#session, text, this.#deps.agent().contextTokens);
   }
 
   /** A message's quotes share one excerpt, however many there are. */
   #excerpts(quotes: Quote[]): Quote[] {
     const whole = quotes.map(({ author, text }) => (author ? `${author}:\n${text}` : text)).join("\n\n");
-    return whole.length <= excerptChars(this.#deps.agent.contextTokens) ? quotes : [{ text: this.#excerpt(whole) }];
+    return whole.length <= excerptChars(this.#deps.agent().contextTokens) ? quotes : [{ text: this.excerpt(whole) }];
   }
 }

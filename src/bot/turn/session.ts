@@ -1,10 +1,13 @@
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
+import type { Settings } from "../../config/settings.ts";
 import { readText } from "../../store/blobs.ts";
+import { readHistory } from "../../store/history.ts";
 import type { Db } from "../../store/schema.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { localTime } from "../../util/time.ts";
+import { identityAt } from "../agents.ts";
 import { scopeAt } from "../place.ts";
 import type { Thread } from "./thread.ts";
 
@@ -29,6 +32,10 @@ export interface SessionRecord {
   bystanders?: string[];
   /** The bot was called into an existing thread by this message, and has yet to read what came before. */
   unreadBefore?: string;
+  /** The named agent of the trigger that opened the thread. It serves the follow-ups too. */
+  openedBy?: string;
+  /** Calls of the open step that people want to approve one by one. */
+  oneByOne?: string[];
   /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
   pin?: { replica: string; until: number };
 }
@@ -48,14 +55,14 @@ export class ThreadSession implements Session {
   readonly #thread: Thread;
   readonly #record: SessionRecord;
   readonly #db: Db;
-  readonly #dataDir: string;
+  readonly #settings: Settings;
 
-  constructor(thread: Thread, history: Entry[], db: Db, dataDir: string) {
+  constructor(thread: Thread, history: Entry[], db: Db, settings: Settings) {
     this.history = history;
     this.#thread = thread;
     this.#record = thread.stored.session;
     this.#db = db;
-    this.#dataDir = dataDir;
+    this.#settings = settings;
   }
 
   get state(): SessionState {
@@ -67,7 +74,8 @@ export class ThreadSession implements Session {
     const source = task?.source ?? "";
     const person = task?.starter ?? { id: source, name: source, standing: "bot", groups: [] };
     return {
-      ...scopeAt(this.#dataDir, place, person, id),
+      ...scopeAt(this.#settings.dataDir, place, person, id),
+      ...identityAt(this.#settings, place, task?.agent),
       unattended: Boolean(source),
       tainted: this.state.tainted ?? false,
       steered: [...(task?.speakers ?? []), ...(this.#record.unanswered ?? []), ...this.#bystanders].some(
@@ -94,12 +102,16 @@ export class ThreadSession implements Session {
     }
   }
 
-  /** Appends what a person said in the thread. What someone else has allowed must not serve these words. */
+  /** Appends what a person said in the thread. */
   hear(entry: MessageEntry): void {
-    const { id } = entry.author;
-    const record = this.#record;
     this.append(entry);
-    if (entry.request) {
+    this.heardFrom(entry);
+  }
+
+  /** What someone else has allowed must not serve these words. */
+  heardFrom({ author: { id }, request }: MessageEntry): void {
+    const record = this.#record;
+    if (request) {
       this.#thread.heard(id);
       record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
       for (const grant of record.grants) grant.paused ||= grant.person !== id;
@@ -112,6 +124,7 @@ export class ThreadSession implements Session {
   /** Every request so far has had its answer. */
   answered(): void {
     this.#record.unanswered = undefined;
+    this.#record.oneByOne = undefined;
     for (const grant of this.#record.grants) grant.paused = undefined;
   }
 
@@ -123,6 +136,13 @@ export class ThreadSession implements Session {
     this.#record.bystanders = this.#bystanders;
     this.history.splice(0, entries);
     this.#record.from += entries;
+  }
+
+  /** Takes the history anew from the store, after a change to what it held. */
+  async reload(): Promise<void> {
+    const stored = await readHistory(this.#db, this.#thread.id, this.offset);
+    this.history.length = 0;
+    for (const entry of stored) this.history.push(entry);
   }
 
   keepText(id: string, text: string): void {
@@ -158,6 +178,14 @@ export class ThreadSession implements Session {
   isGranted(pattern: string, person: string | undefined): boolean {
     const holds = ({ until, paused }: Grant): boolean => until > Date.now() && !paused;
     return this.#record.grants.some((grant) => grant.pattern === pattern && grant.person === person && holds(grant));
+  }
+
+  get oneByOne(): readonly string[] {
+    return this.#record.oneByOne ?? [];
+  }
+
+  askOneByOne(callIds: string[]): void {
+    this.#record.oneByOne = callIds;
   }
 
   /** Later turns should go to this replica or, without one, to any. */

@@ -9,9 +9,12 @@ import type { Person, Place } from "../../agent/scope.ts";
 import { addPart, type BlobPart, partsOf } from "../../store/blobs.ts";
 import { appendEntries, type NewEntry } from "../../store/history.ts";
 import type { Change, Db } from "../../store/schema.ts";
+import type { Sender } from "../../store/seen.ts";
 import { addTask, updateTask } from "../../store/tasks.ts";
 import { assertLease, progressColumns, type StoredThread, setPlace, withLease } from "../../store/threads.ts";
+import { addCharges, type Charge, NO_SPEND, plus, type Spend } from "../../store/usage.ts";
 import { randomId } from "../../util/ids.ts";
+import { LIMITS } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Metrics } from "../metrics.ts";
@@ -27,6 +30,15 @@ export interface Task {
   speakers: string[];
   /** No person has addressed the bot in it, so it may end in silence. */
   unheard?: boolean;
+  /** The named agent that a trigger chose, in place of the channel's. */
+  agent?: string;
+  /** The platform's id for the message that asked for it. */
+  request?: string;
+  /** It follows an earlier answer and has asked nothing yet, so it may be mere thanks. */
+  followUp?: boolean;
+  /** When the starter was last known to be in the thread. Absent: they wait for nothing. */
+  starterSeenAt?: number;
+  spent?: Spend;
 }
 
 /** Stored as JSON, so a change needs a migration. */
@@ -55,6 +67,8 @@ interface Dependencies {
 export class Thread {
   /** Its `session` and `reply` belong to `ThreadSession` and `Reply`, which change them in place. */
   readonly stored: StoredThread;
+  /** Charged, and not in the store yet. A compaction makes several requests between two saves. */
+  readonly unsaved: Charge[] = [];
   readonly #deps: Dependencies;
   readonly #changes: Change[] = [];
   readonly #entries: NewEntry[] = [];
@@ -89,12 +103,14 @@ export class Thread {
     return this.#deps.log.child({ thread: this.id, task: this.task?.id });
   }
 
-  begin({ starter, source }: Pick<Task, "starter" | "source">): void {
+  /** `agent` is the named agent that serves it, which may be the channel's. */
+  begin(given: Omit<Task, "id" | "speakers" | "unheard">, agent?: string): void {
+    const { starter, source } = given;
     const speakers = starter ? [starter.id] : [];
-    const task: Task = { id: randomId(), starter, source, speakers, ...(source && { unheard: true }) };
+    const task: Task = { id: randomId(), ...given, speakers, ...(source && { unheard: true }) };
     this.stored.state = { status: "working", task };
     this.stage((trx) =>
-      addTask(trx, { id: task.id, thread: this.id, person: ownerIdOf(task), source: source ?? null }),
+      addTask(trx, { id: task.id, thread: this.id, person: ownerIdOf(task), source: source ?? null, agent }),
     );
   }
 
@@ -104,11 +120,35 @@ export class Thread {
     if (!task) return;
     task.speakers = [...new Set([...task.speakers, person])];
     task.unheard = undefined;
+    this.saw(person);
+  }
+
+  /** Someone has written or pressed a button. */
+  saw(person: string): void {
+    const task = taskIn(this.state);
+    if (task?.starter?.id === person) task.starterSeenAt = Date.now();
+  }
+
+  /** The starter, if they have waited so long that they will be elsewhere by now. A DM notifies by itself. */
+  takeAbsentee(): string[] {
+    const task = taskIn(this.state);
+    if (!task?.starter || task.starterSeenAt === undefined || this.place.direct) return [];
+    if (Date.now() - task.starterSeenAt < LIMITS.longTaskMs) return [];
+    task.starterSeenAt = Date.now();
+    return [task.starter.id];
+  }
+
+  charge(sender: Sender, charge: Charge): void {
+    const task = taskIn(this.state);
+    if (task) task.spent = plus(task.spent ?? NO_SPEND, charge.usage);
+    this.unsaved.push(charge);
+    this.stage((trx) => addCharges(trx, sender, [charge]));
+    this.afterSave(() => this.unsaved.shift());
   }
 
   hold(wait: string, outcome: string): void {
     this.#logOutcome(outcome);
-    this.#moveTo((task) => ({ status: "waiting", task, wait }), { outcome });
+    this.#moveTo((task) => ({ status: "waiting", task: { ...task, followUp: undefined }, wait }), { outcome });
   }
 
   resume(): void {
@@ -129,7 +169,7 @@ export class Thread {
     const task = taskIn(this.state);
     if (!task) return;
     this.stored.state = next(task);
-    this.stage((trx) => updateTask(trx, task.id, row));
+    this.stage((trx) => updateTask(trx, task.id, { ...row, ...task.spent }));
   }
 
   #logOutcome(outcome: string): void {
@@ -143,7 +183,8 @@ export class Thread {
 
   stageEntry(seq: number, entry: Entry): void {
     const { task } = this;
-    this.#entries.push({ seq, entry, task: task?.id, person: task && ownerIdOf(task) });
+    const own = entry.kind === "feedback" && { task: entry.task, person: entry.by.id };
+    this.#entries.push({ seq, entry, task: task?.id, person: task && ownerIdOf(task), ...own });
   }
 
   stageBlob(id: string, value: string | Uint8Array): void {

@@ -8,23 +8,25 @@ import { serverOf, type Tool } from "../../agent/toolbox.ts";
 import type { Settings } from "../../config/settings.ts";
 import { clearInbox, removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
-import { addUsage } from "../../store/usage.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
+import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { mask, shownName } from "../../util/text.ts";
-import type { Agents } from "../agents.ts";
-import { assertBudget, metered, senderOf } from "../budget.ts";
+import { type Agents, identityAt, rulesAt } from "../agents.ts";
+import { type Meter, meteredModel, senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
-import { type Halt, isHalt, isWork } from "../inbox/input.ts";
+import { type Halt, isHalt, isRevision, isWork } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { Platform } from "../platform.ts";
+import type { Host, Plugin } from "../plugin.ts";
+import { listenersOf } from "../plugins.ts";
 import type { DraftAllowance } from "../reply/draft.ts";
 import { Reply } from "../reply/reply.ts";
 import { approvalGate } from "../waits/approval.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { Waits } from "../waits/waits.ts";
 import { NOT_FETCHED, Reader } from "./reader.ts";
+import { deletesRequest, revise } from "./revisions.ts";
 import { ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
 import { ownerIdOf, type Task, type Thread } from "./thread.ts";
@@ -35,6 +37,8 @@ export interface TurnDependencies {
   agents: Agents;
   commands: Commands;
   authorityOf: AuthorityOf;
+  plugins: readonly Plugin[];
+  notify: Host["notify"];
   metrics: Metrics;
   /** This process's id, where others share the store. */
   replica?: string;
@@ -47,23 +51,33 @@ export class Turn {
   readonly signals = new Signals();
   readonly #deps: TurnDependencies;
   readonly #thread: Thread;
-  readonly #agent: AgentConfig;
   readonly #session: ThreadSession;
   readonly #reply: Reply;
   readonly #reader: Reader;
   readonly #waits: Waits;
   readonly #inOrder = inOrder();
+  /** The id of a task that this turn has begun, and not yet worked on. */
+  #begun?: string;
 
   constructor(thread: Thread, history: Entry[], platform: Platform, drafts: DraftAllowance, deps: TurnDependencies) {
     const { db, settings, metrics, authorityOf } = deps;
     const isStopped = (): boolean => this.signals.stopSignal.aborted;
-    const agent = deps.agents.at(thread.place);
-    const session = new ThreadSession(thread, history, db, settings.dataDir);
-    const reply = new Reply(thread, session, { db, platform, drafts, metrics, isStopped });
-    const reader = new Reader(thread, session, reply, { platform, agent, access: settings.access });
+    const readers = deps.plugins.flatMap((plugin) => plugin.readFile?.bind(plugin) ?? []);
+    const session = new ThreadSession(thread, history, db, settings);
+    const reply = new Reply(thread, session, { db, settings, platform, drafts, metrics, isStopped });
+    const reader = new Reader(thread, session, reply, {
+      platform,
+      readers,
+      agent: () => this.#agent,
+      access: settings.access,
+    });
     this.#waits = new Waits(thread, session, reply, { db, authorityOf });
-    [this.#deps, this.#thread, this.#agent] = [deps, thread, agent];
+    [this.#deps, this.#thread] = [deps, thread];
     [this.#session, this.#reply, this.#reader] = [session, reply, reader];
+  }
+
+  get #agent(): AgentConfig {
+    return this.#deps.agents.at(this.#thread.place, this.#thread.task?.agent);
   }
 
   /** Resolves with the time at which the thread is next due, if any. `workDone` is called before the last delivery. */
@@ -91,13 +105,14 @@ export class Turn {
     await this.#inOrder("commands", async () => {});
     const retryAt = await this.#reply.finish(this.#waits.status);
     if (this.signals.leaving) return Date.now();
-    const times = [retryAt, this.#waits.lapsesAt].filter((time) => time !== undefined);
+    const times = [retryAt, this.#waits.dueAt].filter((time) => time !== undefined);
     return times.length ? Math.min(...times) : undefined;
   }
 
   /** Starts a task for the first request among the inputs, and moves them into the history. */
   async #begin(inputs: Unread[]): Promise<void> {
     const own = this.#beginTask(inputs);
+    this.#begun = this.#thread.task?.id;
     this.#reply.showWorking();
     await this.#reader.readEarlier(this.signals.stopSignal);
     await this.#reader.read(own, this.signals.stopSignal);
@@ -107,33 +122,52 @@ export class Turn {
   /** Returns the inputs that the task begins with. Each trigger is a task of its own, so what follows one waits. */
   #beginTask(inputs: Unread[]): Unread[] {
     const first = inputs.find(isWork);
+    const record = this.#thread.stored.session;
+    const isNew = !record.from && !this.#session.history.length;
+    const begin = (task: Parameters<Thread["begin"]>[0]): void =>
+      this.#thread.begin(task, identityAt(this.#deps.settings, this.#thread.place, task.agent).agent);
     this.#session.state.steps = 0;
     if (first?.kind === "trigger") {
-      this.#thread.begin({ starter: first.owner, source: first.source });
+      const { owner: starter, source, agent, quoted: request, remind } = first;
+      if (isNew) record.openedBy = agent;
+      begin({ starter, source, agent, request, starterSeenAt: remind ? 0 : undefined });
       return inputs.filter(({ id, kind }) => id === first.id || (id < first.id && kind === "message"));
     }
-    if (first) this.#thread.begin({ starter: first.message.author });
+    if (first) {
+      const { author: starter, id: request } = first.message;
+      begin({ starter, request, agent: record.openedBy, followUp: !isNew });
+    }
     return inputs.filter(({ kind }) => kind === "message");
   }
 
   /** Runs the agent until the task ends, has to wait, or is cancelled. */
   async #work(task: Task): Promise<void> {
     const options = this.#optionsFor(task);
+    const agent = this.#metered(task);
+    const { scope } = this.#session;
+    const run = { task: task.id, scope, agent: scope.agent, modelId: agent.modelId, resumed: task.id !== this.#begun };
+    this.#begun = undefined;
+    const listener = listenersOf(this.#deps.plugins, run, this.#thread.log);
+    let ended: string | undefined;
     this.#reply.showWorking();
     try {
-      for await (const event of runAgent(this.#metered(task), this.#session, options)) {
+      for await (const event of runAgent(agent, this.#session, options)) {
+        listener.event(event);
         this.#reply.show(event);
         if (event.type === "tool_end" && event.ran) this.#noteCall(event.ran.tool, event.outcome, event.ran.ms);
         if (event.type === "done") this.#finish(event.silent);
-        if (event.type === "waiting") this.#waits.hold(event.wait);
+        if (event.type === "waiting") await this.#waits.hold(event.wait);
       }
     } catch (error) {
+      ended = options.signal.aborted ? "cancelled" : error instanceof ThreadlingError ? error.code : "internal";
       // Whoever cancelled it says what happens next. A fault of the store, or a bug, is met by a new turn.
       if (!options.signal.aborted) {
         if (!(error instanceof ThreadlingError)) throw error;
-        this.#fail(error);
+        await this.#fail(error);
       }
       await this.#thread.save();
+    } finally {
+      listener.end(ended);
     }
   }
 
@@ -145,36 +179,46 @@ export class Turn {
       gate: approvalGate(this.#deps.authorityOf(this.#thread.place, task), this.#session),
       elicit: (tool, request, callEnded) => this.#waits.elicit(tool, request, callEnded),
       onProgress: (callId, text) => this.#reply.showProgress(callId, text),
-      mayStaySilent: () => task.unheard === true,
+      mayStaySilent: ({ type }) =>
+        task.unheard ?? (type === "complete" && !!task.followUp && this.#session.state.steps === 1),
     };
   }
 
   /** The agent, with its models held to the budgets and to the length of an answer. */
   #metered(task: Task): AgentConfig {
-    const { db, settings, metrics } = this.#deps;
+    const { db, settings, metrics, notify } = this.#deps;
     const thread = this.#thread;
     const sender = senderOf(thread.place, ownerIdOf(task));
-    // A compaction makes several requests between two saves.
-    let unsaved = 0;
-    const check = (): Promise<void> => assertBudget(db, settings, thread.place, sender, unsaved);
-    function charge(tokens: number): void {
-      unsaved += tokens;
-      thread.stage((trx) => addUsage(trx, sender, tokens));
-      thread.afterSave(() => {
-        unsaved -= tokens;
-      });
-    }
+    const { place } = thread;
+    const channel = { ...place, thread: undefined, private: undefined, title: undefined };
+    const meter: Meter = {
+      ...{ db, settings, metrics, place, sender, agent: this.#session.scope.agent },
+      unsaved: () => thread.unsaved,
+      charge: (charge) => thread.charge(sender, charge),
+      warn: (id, text) =>
+        notify(id, place.direct ? place : channel, text).catch((error: unknown) =>
+          thread.log.warn(problemOf(error), "A budget's warning was not stored"),
+        ),
+    };
     const reply = this.#reply;
     const limited = ({ model, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
       model: {
         async *stream(request, signal) {
-          const whole = yield* metered(model, { check, charge, metrics }).stream(request, signal);
+          const whole = yield* meteredModel(model, meter).stream(request, signal);
           return request.tools.length ? { ...whole, text: reply.shorten(whole.text) } : whole;
         },
       },
       fallback: fallback && { ...fallback, ...limited(fallback) },
     });
-    return { ...this.#agent, ...limited(this.#agent) };
+    const agent = this.#agent;
+    return {
+      ...agent,
+      ...limited(agent),
+      // After a reload, new rules hold from the next call.
+      get rules() {
+        return rulesAt(settings, thread.place, task.agent);
+      },
+    };
   }
 
   #noteCall(tool: Tool, outcome: string, ms: number): void {
@@ -234,12 +278,12 @@ export class Turn {
     this.#thread.end(silent ? "silent" : "answered");
   }
 
-  #fail(error: ThreadlingError): void {
+  async #fail(error: ThreadlingError): Promise<void> {
     this.#thread.log.warn({ code: error.code }, "A task met an error");
     const message = mask(explain(error), this.#deps.settings.secrets);
     interrupt(this.#session, "an error came first.", "(error)", { code: error.code, message });
     this.#reply.takeStreamed();
-    this.#waits.hold({ type: "error", message });
+    await this.#waits.hold({ type: "error", message });
   }
 
   /** The turns before this one all died, wherever that was. The thread is told, and nothing is tried again unasked. */
@@ -266,14 +310,21 @@ export class Turn {
       thread.task ? inputs.filter(({ kind }) => kind === "message") : this.#beginTask(inputs),
       NOT_FETCHED,
     );
-    if (thread.task) this.#fail(new ThreadlingError("crashes", "This task keeps failing inside the bot.", remedy));
+    if (thread.task)
+      await this.#fail(new ThreadlingError("crashes", "This task keeps failing inside the bot.", remedy));
     else this.#reply.say({ text: `⚠ Something in this thread keeps failing inside the bot. ${remedy}` });
     await thread.save();
   }
 
-  /** The inbox, once its commands are answered. A stop does not wait for them. */
+  /** The inbox, once its revisions are applied and its commands are answered. A stop does not wait for commands. */
   async #unread(): Promise<Unread[]> {
     const inputs = await unreadInputs(this.#deps.db, this.#thread.id);
+    const revision = inputs.find(isRevision);
+    if (revision) {
+      const excerpt = (text: string): string => this.#reader.excerpt(text);
+      await revise(revision, { ...this.#deps, thread: this.#thread, session: this.#session, excerpt });
+      return this.#unread();
+    }
     const others = inputs.filter(({ kind }) => kind !== "command");
     if (others.length === inputs.length || others.some(isHalt)) return others;
     await this.#answerCommands();
@@ -294,8 +345,11 @@ export class Turn {
   /** Acts on what cannot wait for the next step: a stop, a command, a form's answer, a message to send again. */
   async poll(): Promise<void> {
     const cancel = this.signals.canceller();
-    const kinds = await unreadKinds(this.#deps.db, this.#thread.id);
-    if (kinds.some((kind) => isHalt({ kind }))) cancel();
+    const { db } = this.#deps;
+    const kinds = await unreadKinds(db, this.#thread.id);
+    const deletions = kinds.includes("delete") ? await unreadInputs(db, this.#thread.id) : [];
+    if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, this.#thread.task)))
+      cancel();
     await this.#thread.assertLease();
     this.#waits.poll();
     this.#reply.deliver();

@@ -44,10 +44,13 @@ export class Worker {
     }
   }
 
-  start(): Promise<void> {
+  start(onNudge: (word: string) => void): Promise<void> {
     return this.#deps.queue.start(
       (id, slot) => this.#takeTurn(id, slot).catch((error: unknown) => this.#logFailure(id, error)),
-      (id) => this.#poll(id),
+      (id) => {
+        onNudge(id);
+        void this.#poll(id);
+      },
     );
   }
 

@@ -1,31 +1,39 @@
 // A tool call that needs a person's yes: which calls do, who may give it, and what it allows.
-import { abandonCalls, type CallWait, type Gate } from "../../agent/calls.ts";
+import { abandonCalls } from "../../agent/calls.ts";
 import { isRequest, openStep } from "../../agent/history.ts";
+import type { JsonObject } from "../../agent/model.ts";
+import type { Gate } from "../../agent/permission.ts";
 import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { humanIn, type Person, type Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { clip, code, fenced, shownName, spellOut } from "../../util/text.ts";
+import { code } from "../../util/text.ts";
 import { isListed } from "../access.ts";
-import { closeFences } from "../reply/split.ts";
 import type { ThreadSession } from "../turn/session.ts";
-import { type Authority, type Card, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
+import { type Authority, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
 
-export interface ApprovalWait {
-  kind: "approval";
+export interface PendingCall {
   callId: string;
   tool: Ruled & Pick<Tool, "grant">;
+  /** Absent in a wait from a store of format 1. */
+  args?: JsonObject;
+}
+
+export interface ApprovalWait extends PendingCall {
+  kind: "approval";
+  /** The further calls on the same card. */
+  others?: PendingCall[];
   /** Only the task's starter may approve, since the call uses their sign-in. */
   personal: boolean;
+  /** Until it has been sent: when to remind whom. */
+  reminder?: { at: number; notify: string[] };
   lapsesAt: number;
 }
 
 export type ApprovalAnswer =
-  /** `grant` also allows the tool's later calls in this thread. A `message` withdraws the call. */
-  { type: "approve" | "grant" | "deny" | "message"; by: Person } | { type: "lapse" };
+  /** `grant` also allows the tool's later calls in this thread, and `each` splits the card. A `message` withdraws it. */
+  { type: (typeof CHOICES)[number] | "message"; by: Person } | { type: "lapse" };
 
-/** Longer arguments are attached as a file. */
-const INLINE_ARGUMENTS = 6000;
+const CHOICES = ["approve", "grant", "each", "deny"] as const;
 const YES = /^(y|yes|yep|yeah|yes,? please|ok|okay|sure|approved?|go|go ahead|do it|lgtm|\+1|👍|:\+1:|:thumbsup:)$/;
 
 /** Approvals are weighed against the rules of this moment, not those under which they were given. */
@@ -43,7 +51,7 @@ export const approvalGate =
   };
 
 /** Once someone else has written, a call on the starter's own sign-in may not be what the starter wants. */
-function needsStarter(scope: Scope, tool: Tool, approvedBy: Person[]): boolean {
+export function needsStarter(scope: Scope, tool: Tool, approvedBy: Person[]): boolean {
   const starter = tool.personal ? humanIn(scope) : undefined;
   return starter !== undefined && scope.steered && !approvedBy.some(({ id }) => id === starter.id);
 }
@@ -60,8 +68,8 @@ const mayApprove = (authority: Authority, rule: ToolRule, person: Person): boole
   isAmong(approversOf(authority, rule), person) && !isBarred(authority, rule, person.id);
 
 /** Whether **Allow in this thread** is on offer. */
-const mayGrant = ({ task }: Authority, rule: ToolRule, tool: Ruled): boolean =>
-  !rule.approvers?.length && rule.selfApprove !== false && !task.source && !tool.alwaysAsks;
+export const mayGrant = ({ task }: Authority, rule: ToolRule, tool: Ruled): boolean =>
+  !rule.approvers?.length && rule.selfApprove !== false && !rule.locked && !task.source && !tool.alwaysAsks;
 
 async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<boolean> {
   const { access, place, task, platform } = authority;
@@ -81,50 +89,16 @@ async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<b
   return !approvers.length || (await Promise.all(unbarred.map(isAdmitted))).includes(true);
 }
 
-/** JSON in which nothing is invisible, and nothing can turn the text around or end the code block. */
-const exactly = (args: unknown): string =>
-  spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu);
-
-export function approvalCard(
-  asked: CallWait & { type: "approval" },
-  scope: Scope,
-  authority: Authority,
-): Card<ApprovalWait> {
-  const { call, tool, approvedBy, preview } = asked;
-  const { id, policy, alwaysAsks, grant } = tool;
-  const rule = ruleFor(authority.rules, tool);
-  const personal = needsStarter(scope, tool, approvedBy);
-  const args = exactly(call.args);
-  const attached = args.length > INLINE_ARGUMENTS;
-  const text = [
-    `May I run ${code(id)}? ${whoMustApprove(rule, personal ? authority.task.starter : undefined)}`.trim(),
-    preview && closeFences(preview),
-    attached && "The arguments are long. They begin as follows, and `arguments.json` above has them whole.",
-    fenced(attached ? clip(args, 1000) : args, "json"),
-  ];
-  const lapsesAt = Date.now() + LIMITS.approvalMs;
-  return {
-    wait: { kind: "approval", callId: call.id, tool: { id, policy, alwaysAsks, grant }, personal, lapsesAt },
-    text: text.filter(Boolean).join("\n\n"),
-    file: attached ? { name: "arguments.json", data: Buffer.from(args) } : undefined,
-    choices: [
-      { choice: "approve", label: "Approve", style: "primary" },
-      ...(!personal && mayGrant(authority, rule, tool) ? [{ choice: "grant", label: "Allow in this thread" }] : []),
-      { choice: "deny", label: "Deny", style: "danger" },
-    ],
-  };
-}
-
-function whoMustApprove(rule: ToolRule, accountOwner: Person | undefined): string {
-  if (accountOwner) return `It uses the sign-in of ${shownName(accountOwner.name)}, who must approve it.`;
-  if (rule.selfApprove === false) return "A second person must approve it.";
-  return rule.approvers?.length ? "One of its approvers must approve it." : "";
-}
+const callsOf = (wait: ApprovalWait): ApprovalWait[] => [
+  wait,
+  ...(wait.others ?? []).map((call) => ({ ...wait, ...call })),
+];
 
 function objection(wait: ApprovalWait, choice: string, person: Person, authority: Authority): string | undefined {
-  const rule = ruleFor(authority.rules, wait.tool);
+  const rule = ruleFor(authority.rules, wait.tool, wait.args);
   const starts = isStarter(authority, person);
-  if (choice === "deny" && (starts || isAmong(approversOf(authority, rule), person))) return undefined;
+  if ((choice === "deny" || choice === "each") && (starts || isAmong(approversOf(authority, rule), person)))
+    return undefined;
   if (wait.personal) {
     const why = "This call uses the sign-in of the person who started the task, so only they can approve it.";
     return starts ? undefined : why;
@@ -144,15 +118,21 @@ function objection(wait: ApprovalWait, choice: string, person: Person, authority
 export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
   waitsFor: "an approval",
   objection: (wait, ...who) =>
-    wait.lapsesAt <= Date.now() ? "This approval has lapsed. Ask again." : objection(wait, ...who),
-  press: async (_wait, type, by) =>
-    type === "approve" || type === "grant" || type === "deny" ? { answer: { type, by } } : {},
+    wait.lapsesAt <= Date.now()
+      ? "This approval has lapsed. Ask again."
+      : callsOf(wait)
+          .map((call) => objection(call, ...who))
+          .find(Boolean),
+  async press(_wait, choice, by) {
+    const type = CHOICES.find((known) => known === choice);
+    return { answer: type && { type, by } };
+  },
   async hear(wait, word, by, authority) {
     if (objection(wait, "deny", by, authority)) return undefined;
     if (!YES.test(word)) return { answer: { type: "message", by } };
     return { consumed: true, note: "To approve, please press **Approve** above. A typed reply never approves." };
   },
-  resolve({ callId, tool }, answer, session) {
+  resolve(wait, answer, session) {
     if (answer.type === "lapse") {
       const why = "nobody approved in time.";
       // Someone who wrote meanwhile is still owed an answer.
@@ -165,8 +145,13 @@ export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
       abandonCalls(session, `it was withdrawn, because ${by.name} sent a new message.`);
       return { footer: "Withdrawn after a message" };
     }
-    session.append({ kind: "decision", callId, by, approved: type !== "deny" });
-    if (type === "grant") session.grant(patternOf(tool), by.id);
+    const callIds = callsOf(wait).map(({ callId }) => callId);
+    if (type === "each") {
+      session.askOneByOne(callIds);
+      return { footer: "Split into one card a call" };
+    }
+    for (const callId of callIds) session.append({ kind: "decision", callId, by, approved: type !== "deny" });
+    if (type === "grant") session.grant(patternOf(wait.tool), by.id);
     return { footer: { approve: "Approved", grant: "Allowed in this thread", deny: "Denied" }[type] };
   },
 };

@@ -36,6 +36,8 @@ export interface Card<Wait> {
   wait: Wait;
   text: string;
   choices: Choice[];
+  /** Those of its tags that notify. */
+  notify?: string[];
   /** Posted before the card. */
   file?: FileData;
   /** Sent to one person after the card, which has a button for the same text. */

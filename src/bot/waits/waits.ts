@@ -7,16 +7,17 @@ import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
-import { addWait, getWait, removeWait, type StoredWait, settleWait, waitsOf } from "../../store/waits.ts";
+import { addWait, getWait, removeWait, type StoredWait, settleWait, updateWait, waitsOf } from "../../store/waits.ts";
 import { randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
-import { clip, oneLine, shownName } from "../../util/text.ts";
+import { clip, code, oneLine, shownName } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
 import { isWork, wordOf } from "../inbox/input.ts";
 import type { Reply } from "../reply/reply.ts";
+import { tagOf } from "../reply/tags.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
-import { approvalCard } from "./approval.ts";
+import { approvalCard } from "./approval-card.ts";
 import { type FormAnswer, formCard, toElicitationAnswer } from "./form.ts";
 import { type Answer, kindOf, type Wait, waitAction } from "./index.ts";
 import type { Authority, AuthorityOf, Card, Resolution } from "./kind.ts";
@@ -54,22 +55,23 @@ export class Waits {
     return this.#thread.state.status === "waiting" && this.#open?.kind !== "retry" ? "waiting" : "idle";
   }
 
-  get lapsesAt(): number | undefined {
-    return this.#open?.kind === "approval" ? this.#open.lapsesAt : undefined;
+  /** When the open wait needs a turn, though nobody has answered. */
+  get dueAt(): number | undefined {
+    return this.#open?.kind === "approval" ? (this.#open.reminder?.at ?? this.#open.lapsesAt) : undefined;
   }
 
   /** Stages the card, and makes the task wait for its answer. */
-  hold(reason: Reason): void {
-    this.#open = this.#post(this.#cardFor(reason));
+  async hold(reason: Reason): Promise<void> {
+    this.#open = this.#post(await this.#cardFor(reason));
     this.#thread.hold(this.#open.id, reason.type);
   }
 
-  #cardFor(reason: Reason): Card<Wait> {
+  async #cardFor(reason: Reason): Promise<Card<Wait>> {
     switch (reason.type) {
       case "question":
         return questionCard(reason.question, reason.options);
       case "approval":
-        return approvalCard(reason, this.#session.scope, this.#authority);
+        return approvalCard(reason, reason.later, this.#session, this.#authority);
       case "sign-in":
         return signInCard(reason.server, reason.shared, this.#authority);
       case "limit":
@@ -87,6 +89,7 @@ export class Waits {
     const next = inputs.find((input) => isWork(input) && (input.kind === "message" || kind.setAside));
     if (wait.answer) await this.#act(wait, wait.answer);
     else if (wait.kind === "approval" && wait.lapsesAt <= Date.now()) await this.#settle(wait, { type: "lapse" });
+    else if (wait.kind === "approval" && wait.reminder && wait.reminder.at <= Date.now()) this.#remind(wait);
     else if (!next) return false;
     else if (next.kind !== "message" || !kind.hear) await this.#settle(wait, { type: "set-aside" });
     else {
@@ -158,11 +161,22 @@ export class Waits {
     }));
     this.#reply.report();
     if (card.file) this.#reply.upload(card.file);
-    const wait = { ...card.wait, ...this.#reply.say({ text: card.text, buttons }) };
+    const away = card.notify?.length ? [] : this.#thread.takeAbsentee();
+    const text = [...away.map(tagOf), card.text].join("\n\n");
+    const wait = { ...card.wait, ...this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] }) };
     const starter = this.#thread.task?.starter?.id;
     this.#thread.stage((trx) => addWait(trx, id, this.#thread.id, wait, starter));
     if (card.private) this.#reply.sayPrivately(card.private.to, card.private.text);
     return { ...wait, id, thread: this.#thread.id };
+  }
+
+  #remind({ reminder, ...wait }: StoredWait & { kind: "approval" }): void {
+    const { notify = [] } = reminder ?? {};
+    const text = [...notify.map(tagOf), `The approval of ${code(wait.tool.id)} above has been open for a day.`].join(
+      " ",
+    );
+    this.#reply.say({ text, notify });
+    this.#thread.stage((trx) => updateWait(trx, wait));
   }
 
   /** Stores an answer unless a click came first. The next move acts on whichever won. */
@@ -176,6 +190,7 @@ export class Waits {
       this.#close(wait, kind.setAside ?? "Set aside");
       return this.#thread.drop();
     }
+    if (answer.by) this.#thread.saw(answer.by.id);
     const refused = answer.by !== undefined && !(await this.#starterIsAdmitted(answer.by));
     const { footer, ends } = refused ? REFUSED : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);

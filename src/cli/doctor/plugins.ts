@@ -37,7 +37,7 @@ export async function checkPlugins(settings: Settings): Promise<Check[]> {
   const servers = startServers(settings.servers, { log, secrets, sharedWorkspace: sharedWorkspace(dataDir), signIn });
   try {
     // No plug-in is started, so the host needs the platforms' names only.
-    const host = createHost({ db, log, access: settings.access, platforms: [], wake() {} });
+    const host = createHost({ db, log, settings, platforms: [], wake() {} });
     const platforms = BUILTIN_PLATFORMS.filter((name) => settings[name]);
     const plugins = [
       ...servers.plugins,
@@ -49,6 +49,7 @@ export async function checkPlugins(settings: Settings): Promise<Check[]> {
         mcp: servers.mcp,
         platform: () => undefined,
         agentAt: idle,
+        automations: idle,
         stopTask: idle,
         reload: idle,
       }),

@@ -13,7 +13,7 @@ type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
 export async function checkPort(settings: Settings): Promise<Check[]> {
   const { host, port } = settings.http;
   try {
-    (await serve(settings.http, [], silentLog))();
+    (await serve(settings.http, () => [], silentLog))();
     return [ok("Port", `${host}:${port} is free.`)];
   } catch (error) {
     const mayBeRunning = mayExist(locationOf(settings));

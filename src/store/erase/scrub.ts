@@ -1,6 +1,6 @@
 // What each stored shape becomes without one person. Every function leaves alone what is not theirs.
 
-import type { Entry } from "../../agent/history.ts";
+import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Input } from "../../bot/inbox/input.ts";
 import type { Posted } from "../../bot/reply/reply.ts";
@@ -26,19 +26,28 @@ function unnamed(text: string, { names }: Subject): string {
   );
 }
 
-/** `heard`: they had spoken by then, so what the model wrote for itself may repeat them. */
-export function scrubEntry(entry: Entry, subject: Subject, heard: boolean): Entry {
+/** The message keeps its place, so that turns still alternate. */
+export const emptied = ({ request }: MessageEntry, author: MessageEntry["author"], text: string): MessageEntry => ({
+  kind: "message",
+  author,
+  sent: "",
+  request,
+  text,
+});
+
+/** For an entry after an erased message: what the model wrote for itself may repeat it. */
+export function withoutDerived(entry: Entry): Entry {
+  if (entry.kind === "reply") return { ...entry, replay: undefined };
+  return entry.kind === "summary" ? { ...entry, text: "(erased)", requests: [] } : entry;
+}
+
+export function scrubEntry(entry: Entry, subject: Subject): Entry {
+  const nobody = { id: NOBODY.id, name: NOBODY.name };
   switch (entry.kind) {
-    case "message": {
-      if (entry.author.id !== subject.id) return entry;
-      // It keeps its place, so that turns still alternate.
-      const author = { id: NOBODY.id, name: NOBODY.name };
-      return { kind: "message", author, sent: "", request: entry.request, text: "(erased)" };
-    }
-    case "reply":
-      return heard ? { ...entry, replay: undefined } : entry;
-    case "summary":
-      return heard ? { ...entry, text: "(erased)", requests: [] } : entry;
+    case "message":
+      return entry.author.id === subject.id ? emptied(entry, nobody, "(erased)") : entry;
+    case "feedback":
+      return entry.by.id === subject.id ? { ...entry, by: nobody } : entry;
     case "decision":
       return entry.by.id === subject.id ? { ...entry, by: NOBODY } : entry;
     case "reset":

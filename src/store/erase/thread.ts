@@ -9,8 +9,18 @@ import { blobIds, removeBlob } from "../blobs.ts";
 import { addInput, removeInput, unreadInputs } from "../inbox.ts";
 import { historyRows, rowsOf } from "../pages.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
-import { fromRow, progressColumns } from "../threads.ts";
-import { authorOf, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
+import { fromRow, progressColumns, type StoredThread } from "../threads.ts";
+import {
+  authorOf,
+  emptied,
+  NOBODY,
+  type Subject,
+  scrubAnswer,
+  scrubEntry,
+  scrubState,
+  scrubWait,
+  withoutDerived,
+} from "./scrub.ts";
 
 export interface ThreadRef {
   id: string;
@@ -39,7 +49,11 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     if (!row) return;
     const thread = fromRow(row);
     const { place, state, session, reply } = thread;
-    const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), subject);
+    const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), {
+      isErased: ({ author }) => author.id === subject.id,
+      scrub: (entry) => scrubEntry(entry, subject),
+      person: subject.id,
+    });
     const unread = await scrubInbox(trx, id, subject);
     await scrubWaits(trx, id, subject);
     if (heard && place.private) await untitleSchedules(trx, place);
@@ -74,12 +88,34 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
   });
 }
 
+/** Takes out one message, with its files and what was derived from it. `thread` is changed in place too. */
+export async function eraseMessage(trx: Db, thread: StoredThread, folder: string, message: string): Promise<void> {
+  const isErased = ({ id }: MessageEntry): boolean => id === message;
+  const { rewindTo } = await scrubHistory(trx, thread.id, folder, {
+    isErased,
+    scrub: (entry) => (entry.kind === "message" && isErased(entry) ? emptied(entry, entry.author, "(deleted)") : entry),
+  });
+  const { place, session } = thread;
+  session.from = Math.min(session.from, rewindTo);
+  // A title repeats the request.
+  place.title = undefined;
+  const columns = { ...progressColumns(thread, session.agent.prompt), place: JSON.stringify(place) };
+  await trx.updateTable("threads").set(columns).where("id", "=", thread.id).execute();
+}
+
+interface Erasure {
+  isErased(message: MessageEntry): boolean;
+  scrub(entry: Entry): Entry;
+  /** Whose entries are put down to nobody. */
+  person?: string;
+}
+
 /** Where a summary is lost, `rewindTo` lets the model read what it stood for, so that others lose nothing. */
 async function scrubHistory(
   trx: Db,
   thread: string,
   folder: string,
-  subject: Subject,
+  erasure: Erasure,
 ): Promise<{ heard: boolean; rewindTo: number }> {
   let [heard, heardSinceReset, start, rewindTo] = [false, false, 0, Number.POSITIVE_INFINITY];
   const blobs = (await blobIds(trx, thread)).filter((id) => !id.startsWith("file-"));
@@ -88,12 +124,12 @@ async function scrubHistory(
     const entry = parse<Entry>(row.data);
     if (entry.kind === "reset") [heardSinceReset, start, rewindTo] = [false, row.seq + 1, Number.POSITIVE_INFINITY];
     if (entry.kind === "summary" && heardSinceReset) rewindTo = start;
-    if (entry.kind === "message" && entry.author.id === subject.id) {
+    if (entry.kind === "message" && erasure.isErased(entry)) {
       [heard, heardSinceReset] = [true, true];
       await removeAttachments(folder, entry);
     }
-    const data = JSON.stringify(scrubEntry(entry, subject, heardSinceReset));
-    const person = row.person === subject.id ? NOBODY.id : row.person;
+    const data = JSON.stringify(erasure.scrub(heardSinceReset ? withoutDerived(entry) : entry));
+    const person = row.person === erasure.person ? NOBODY.id : row.person;
     const named =
       entry.kind === "message" || entry.kind === "result" ? blobs.filter((id) => row.data.includes(id)) : [];
     for (const id of named) (data.includes(id) ? used : theirs).add(id);

@@ -67,7 +67,7 @@ async function threadsNaming(db: Db, { id }: Subject): Promise<Set<string>> {
   const { rows } = await sql<{ id: string }>`
     select id from threads where participants like ${quoted} or state like ${quoted} or session like ${quoted}
     union select thread from history
-      where person = ${id} or (kind in ('message', 'decision', 'reset') and data like ${quoted})
+      where person = ${id} or (kind in ('message', 'decision', 'reset', 'feedback') and data like ${quoted})
     union select thread from inbox where data like ${quoted}
     union select thread from waits where person = ${id} or answer like ${quoted}`.execute(db);
   return new Set(rows.map((row) => row.id));

@@ -1,0 +1,48 @@
+// Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
+import { code } from "../util/text.ts";
+import type { JsonObject } from "./model.ts";
+import { marksOf, ruleFor, type ToolRule } from "./rules.ts";
+import type { Person } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { serverOf, type Tool } from "./toolbox.ts";
+import { wasRestarted } from "./tools.ts";
+
+/** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
+export type Verdict = "run" | "ask" | { why: string; note: string };
+
+/** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
+export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
+
+export interface Judgement {
+  /** With the `policy` and `alwaysAsks` that hold for this call. */
+  tool: Tool;
+  verdict: Verdict;
+  /** It could carry a private result out of the conversation. */
+  mayLeak: boolean;
+}
+
+const defaultGate: Gate = (_tool, rule, approvedBy) => (rule.policy === "allow" || approvedBy.length ? "run" : "ask");
+
+export async function judge(
+  rules: readonly ToolRule[],
+  session: Session,
+  call: { tool: Tool; args: JsonObject; approvedBy: Person[] },
+  gate = defaultGate,
+): Promise<Judgement> {
+  const { args, approvedBy } = call;
+  const policy = (await call.tool.policyFor?.(args, session)) ?? call.tool.policy;
+  const mayLeak = session.state.private === true && marksOf(rules, call.tool, args).outward;
+  const tool = { ...call.tool, policy, alwaysAsks: call.tool.alwaysAsks || mayLeak };
+
+  async function verdict(): Promise<Verdict> {
+    if (wasRestarted(session, tool)) {
+      const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
+      return { why: `the ${serverOf(tool)} server was restarted.`, note };
+    }
+    const rule = ruleFor(rules, tool, args);
+    if (rule.policy !== "deny") return gate(tool, rule, approvedBy);
+    const what = rule.when ? " with these arguments" : "";
+    return { why: `a rule denies it${what}.`, note: `A rule denies ${code(tool.id)}${what}.` };
+  }
+  return { tool, mayLeak, verdict: await verdict() };
+}

@@ -1,0 +1,85 @@
+// A message is edited, deleted or given a thumb. If it is one of a thread's, that is stored for the thread's next turn.
+import type { Place } from "../../agent/scope.ts";
+import type { Settings } from "../../config/settings.ts";
+import { messagesNamed } from "../../store/history.ts";
+import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
+import { originOf } from "../../store/outbox.ts";
+import type { Db } from "../../store/schema.ts";
+import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
+import { LIMITS } from "../../util/limits.ts";
+import { clip } from "../../util/text.ts";
+import { refusalOf } from "../access.ts";
+import type { Arrival, Inbox } from "../platform.ts";
+import { isWork, messageIdOf, type Revision, submit, type Wake } from "./input.ts";
+import type { Messages } from "./messages.ts";
+
+interface Dependencies {
+  db: Db;
+  settings: Pick<Settings, "access">;
+  platform: string;
+  messages: Pick<Messages, "receive" | "storedAt">;
+  wake: Wake;
+}
+
+export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "reacted"> {
+  const { db, settings, platform, messages, wake } = deps;
+
+  /** Whether the thread has that message, and whether it addressed the bot. */
+  async function standingOf(thread: StoredThread, id: string): Promise<"request" | "context" | undefined> {
+    // In the order in which a message moves, so that it cannot slip between the two reads.
+    const unread = (await unreadInputs(db, thread.id)).filter((input) => messageIdOf(input) === id);
+    const read = (await messagesNamed(db, thread.id, id)).map(({ entry }) => entry);
+    if (unread.some(isWork) || read.some(({ request }) => request)) return "request";
+    return unread.length || read.length ? "context" : undefined;
+  }
+
+  /** It takes the place of an unread one of its kind, so that a message which keeps changing fills nothing up. */
+  function store(thread: StoredThread, revision: Revision): Promise<void> {
+    const keyOf = (one: Partial<Revision>): string =>
+      JSON.stringify([one.kind, one.message, one.by?.id, Object(one).vote]);
+    return submit(db, wake, thread, async (trx) => {
+      for (const input of await unreadInputs(trx, thread.id)) {
+        if (input.kind === revision.kind && keyOf(input) === keyOf(revision)) await removeInput(trx, input.id);
+      }
+      await addInput(trx, thread.id, revision);
+    });
+  }
+
+  async function threadOf(place: Place): Promise<StoredThread | undefined> {
+    await messages.storedAt(place);
+    return threadAt(db, place);
+  }
+
+  return {
+    async edited(arrival: Arrival) {
+      const thread = await threadOf(arrival.place);
+      const message = thread && (await arrival.read());
+      const standing = thread && message && (await standingOf(thread, message.id));
+      if (thread && message && standing) {
+        const text = clip(message.text, LIMITS.messageChars);
+        await store(thread, { kind: "edit", message: message.id, by: message.author, text });
+      }
+      if (!arrival.mention || standing === "request") return;
+      // The edit has added the mention. What was stored as context has been seen under its own ids.
+      const ids = standing ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids;
+      await messages.receive({ ...arrival, ids });
+    },
+
+    async deleted(place, id) {
+      const thread = await threadOf({ ...place, thread: place.thread ?? id });
+      // A turn may be reading the thread's past just now, and would store it afterwards.
+      if (thread && (thread.session.unreadBefore || (await standingOf(thread, id)))) {
+        await store(thread, { kind: "delete", message: id });
+      }
+    },
+
+    async reacted({ message, vote, removed, person }) {
+      const origin = await originOf(db, platform, message);
+      const thread = origin && (await getThread(db, origin.thread));
+      if (!thread) return;
+      const by = await person();
+      if (refusalOf(settings.access, by, thread.place)) return;
+      await store(thread, { kind: "feedback", message, by, vote, removed, task: origin.task });
+    },
+  };
+}

@@ -1,0 +1,32 @@
+// Brings newly read settings into force. Every part of the bot holds the one `Settings` value, so it changes in place.
+import { isDeepStrictEqual } from "node:util";
+import type { Settings } from "./settings.ts";
+
+/** What the bot uses only as it starts, by the names that people write. */
+const FIXED = {
+  slack: "the SLACK_ variables",
+  discord: "the DISCORD_ variables",
+  dataDir: "DATA_DIR",
+  databaseUrl: "DATABASE_URL",
+  http: "HOST, PORT, PUBLIC_URL or METRICS_TOKEN",
+  network: "the proxy and certificate variables",
+  secretKey: "SECRET_KEY",
+  logLevel: "LOG_LEVEL",
+} satisfies Partial<Record<keyof Settings, string>>;
+
+/** Returns the changes that need a restart, and so were left out. */
+export function applySettings(settings: Settings, next: Settings): string[] {
+  const fixed = Object.keys(FIXED) as (keyof typeof FIXED)[];
+  const left = fixed.filter((key) => !isDeepStrictEqual(settings[key], next[key])).map((key) => FIXED[key]);
+  const { access, secrets, limits } = settings;
+  if (limits.concurrentRuns !== next.limits.concurrentRuns) left.push("limits.concurrentRuns");
+
+  // A secret that was replaced may still be valid, so it stays masked.
+  secrets.push(...next.secrets.filter((secret) => !secrets.includes(secret)));
+  Object.assign(settings, next, Object.fromEntries(fixed.map((key) => [key, settings[key]])), {
+    access: Object.assign(access, next.access),
+    secrets,
+    limits: { ...next.limits, concurrentRuns: limits.concurrentRuns },
+  });
+  return left;
+}
