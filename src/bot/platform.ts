@@ -22,6 +22,8 @@ export interface Message {
   text: string;
   quotes?: Quote[];
   files: Attachment[];
+  /** The people whom it tags, other than the bot, so that the model can tag them too. */
+  tagged?: Pick<Person, "id" | "name">[];
   /** It opens by tagging someone other than the bot. */
   tagsOther?: boolean;
 }
@@ -40,7 +42,10 @@ export interface Post {
   text: string;
   buttons?: Button[];
   file?: FileData;
-  /** People whom this message notifies, each at their `<@ID>` outside code. Only a new message has any. */
+  /**
+   * Whom this message tags, each at their `<@ID>` outside code. A role or user group is `&ID`. Only a new message
+   * notifies them: an edit just shows the same tags.
+   */
   notify?: string[];
 }
 
@@ -174,6 +179,7 @@ interface Capabilities {
   find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
   /** Markdown for one person alone, with no link preview. */
   sendPrivate(place: Place, person: string, text: string): Promise<void>;
+  /** From a cache, and within a second. A place that could not be looked up has no name, and counts as private. */
   describe(place: Place): Promise<PlaceInfo>;
   /** Someone's standing as of about now. */
   person(place: Place, id: string): Promise<Person>;

@@ -39,8 +39,10 @@ export interface ChatStandIn {
   calls: { method: string; args: unknown }[];
   /** Calls that the real service would refuse as misuse. */
   refused: string[];
-  /** Texts that would have notified a person, role or channel. */
+  /** Texts that would have notified a channel, or a person or role that the bot did not list. */
   pings: string[];
+  /** One for each person or role that a new message tags on purpose. An edit notifies nobody. */
+  notifications: { to: string; text: string }[];
   /** Ephemeral messages, private replies to clicks and commands, and DMs sent in their place. */
   privateNotes: { to: string; text: string }[];
   /** Added to each API call, half each way. */
@@ -52,6 +54,13 @@ export interface ChatStandIn {
   dmOf(person: string): Spot;
   say(spot: Spot, text: string, options?: SayOptions): Said;
   redeliver(said: Said): void;
+  edit(said: Said, text: string, options?: { mention?: boolean }): void;
+  /** Deletes a message, whoever wrote it. */
+  remove(said: Said): void;
+  react(said: Said, vote: "up" | "down", options?: { as?: string; removed?: boolean; skinTone?: boolean }): void;
+  /** With `members`, it is private to them and the bot. */
+  describe(channel: string, facts: { name?: string; topic?: string; members?: string[] }): void;
+  linkTo(said: Said): string;
   /** The bot's messages as they stand, oldest first. Without `thread`: the whole channel's, threads included. */
   shown(spot: Spot): Shown[];
   press(message: Shown, label: string, as?: string): void;

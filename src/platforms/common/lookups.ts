@@ -8,9 +8,14 @@ export class Lookups<T> {
     this.#results = new LRUCache({ max });
   }
 
-  get(key: string, load: () => Promise<T>, maxAgeMs = Infinity): Promise<T> {
+  known(key: string, maxAgeMs = Infinity): Promise<T> | undefined {
     const known = this.#results.get(key);
-    if (known && performance.now() - known.at <= maxAgeMs) return known.value;
+    return known && performance.now() - known.at <= maxAgeMs ? known.value : undefined;
+  }
+
+  get(key: string, load: () => Promise<T>, maxAgeMs = Infinity): Promise<T> {
+    const known = this.known(key, maxAgeMs);
+    if (known) return known;
     const value = load();
     this.#results.set(key, { at: performance.now(), value });
     value.catch(() => this.#results.peek(key)?.value === value && this.#results.delete(key));

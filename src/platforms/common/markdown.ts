@@ -31,5 +31,14 @@ export function parseInline(markdown: string): Token[] {
   return parser.set({ linkify: false }).parseInline(markdown, {})[0]?.children ?? [];
 }
 
+/** Those of `ids` whose `<@ID>` stands outside code. */
+export function taggedIn(markdown: string, ids: string[] = []): string[] {
+  if (!ids.length) return [];
+  const spans = (parseBlocks(markdown) ?? []).flatMap((token) => token.children ?? []);
+  return [...new Set(ids)].filter((id) =>
+    spans.some(({ type, content }) => type === "text" && content.includes(`<@${id}>`)),
+  );
+}
+
 /** Where a link or a picture leads. */
 export const addressOf = (token: Token): string => String(token.attrGet("href") ?? token.attrGet("src") ?? "");

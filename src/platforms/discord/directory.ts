@@ -8,9 +8,12 @@ import {
   Routes,
 } from "discord.js";
 import type { Person, Place } from "../../agent/scope.ts";
+import type { PlaceInfo } from "../../bot/platform.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
+import { promptly } from "../common/describe.ts";
 import { Lookups } from "../common/lookups.ts";
 import { type Api, answered } from "./api.ts";
+import { type Guild, isPublic } from "./permissions.ts";
 
 /** What matters here of a channel, a thread or a DM, in the API's own words. */
 export interface Channel {
@@ -20,6 +23,13 @@ export interface Channel {
   parent_id?: string | null;
   owner_id?: string;
   last_message_id?: string | null;
+  name?: string;
+  topic?: string | null;
+  nsfw?: boolean;
+  permission_overwrites?: { id: string; allow: string; deny: string }[];
+  recipients?: APIUser[];
+  message_count?: number;
+  thread_metadata?: { locked?: boolean };
 }
 
 export interface Roles {
@@ -32,13 +42,14 @@ export interface Member {
   roles: string[];
   nick?: string | null;
   user?: APIUser;
+  communication_disabled_until?: string | null;
 }
 
 export const nameOf = (user: APIUser, member?: Member): string => member?.nick ?? user.global_name ?? user.username;
 
 const ROLES_AGE_MS = 30 * SECOND;
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
-const isThread = ({ type }: Channel): boolean => THREADS.includes(type);
+export const isThread = ({ type }: Channel): boolean => THREADS.includes(type);
 export const isForum = ({ type }: Channel): boolean => [ChannelType.GuildForum, ChannelType.GuildMedia].includes(type);
 /** A message here can open a thread. */
 export const isThreadable = ({ type }: Channel): boolean =>
@@ -53,6 +64,9 @@ export function placeIn(channel: Channel, message?: string): Place {
   if (!isThread(channel) || !parent_id) return { ...place, thread: id };
   return { ...place, channel: parent_id, thread: id, ...(type === ChannelType.PrivateThread && { private: true }) };
 }
+
+export const linkTo = (guild: string | undefined, ...ids: string[]): string =>
+  `https://discord.com/channels/${guild ?? "@me"}/${ids.join("/")}`;
 
 /** Servers, channels, roles and people: from the gateway's cache where it has them, and from the API otherwise. */
 export class Directory {
@@ -97,6 +111,55 @@ export class Directory {
     return { id, type: known.type, name: known.name, guild_id: known.guildId, parent_id: known.parentId };
   }
 
+  /** The name that a tag of a channel shows to those in `here`. Anyone could type the id of one that is closed to them. */
+  nameFor(id: string, here: Channel): string | undefined {
+    const channel = this.cached(id);
+    if (!channel || channel.guild_id !== here.guild_id) return undefined;
+    if (id === here.id || id === here.parent_id) return channel.name;
+    const known = this.#cachedInFull(isThread(channel) ? (channel.parent_id ?? "") : id);
+    return known && isPublic(...known) && channel.type !== ChannelType.PrivateThread ? channel.name : undefined;
+  }
+
+  async describe(place: Place): Promise<PlaceInfo> {
+    if (place.direct) return { link: linkTo(undefined, place.channel), private: true };
+    const lookup = async (): Promise<PlaceInfo> => {
+      const [guild, channel] = this.#cachedInFull(place.channel) ?? (await this.#readInFull(place.channel));
+      const { name, topic } = channel;
+      const link = linkTo(channel.guild_id, place.thread ?? place.channel);
+      return { name, topic: topic || undefined, link, private: place.private || !guild || !isPublic(guild, channel) };
+    };
+    return promptly(lookup());
+  }
+
+  #cachedInFull(id: string): [Guild, Channel] | undefined {
+    const known = this.#gateway.client?.channels.cache.get(id);
+    if (!known || known.isDMBased() || known.isThread()) return undefined;
+    const { guild } = known;
+    const roles = guild.roles.cache.map(({ id, permissions }) => ({ id, permissions: String(permissions.bitfield) }));
+    const permission_overwrites = known.permissionOverwrites.cache.map(({ id, allow, deny }) => ({
+      id,
+      allow: String(allow.bitfield),
+      deny: String(deny.bitfield),
+    }));
+    const { topic, nsfw } = known as Pick<Channel, "topic" | "nsfw">;
+    return [
+      { id: guild.id, owner_id: guild.ownerId, roles },
+      { id, type: known.type, name: known.name, guild_id: guild.id, topic, nsfw, permission_overwrites },
+    ];
+  }
+
+  /** A DM has no server. A thread that is used as a channel gives its parent's rules, unless it is private. */
+  async #readInFull(id: string): Promise<[Guild | undefined, Channel]> {
+    const channel = await this.#channels.get(id, () => this.#api.read(Routes.channel(id)), 5 * MINUTE);
+    if (!channel.guild_id || channel.type === ChannelType.PrivateThread) return [undefined, channel];
+    if (isThread(channel) && channel.parent_id) return this.#readInFull(channel.parent_id);
+    return [await this.#guild(channel.guild_id), channel];
+  }
+
+  #guild(id: string): Promise<APIGuild> {
+    return this.#guilds.get(id, () => this.#api.read(Routes.guild(id)), MINUTE);
+  }
+
   async channel(id: string): Promise<Channel> {
     return this.cached(id) ?? this.#channels.get(id, () => this.#api.read(Routes.channel(id)));
   }
@@ -121,7 +184,7 @@ export class Directory {
       const { cache } = known.roles;
       return { nameOf: (id) => cache.get(id)?.name, own: cache.find((role) => role.tags?.botId === self)?.id };
     }
-    const { roles } = await this.#guilds.get(guild, () => this.#api.read(Routes.guild(guild)), MINUTE);
+    const { roles } = await this.#guild(guild);
     return {
       nameOf: (id) => roles.find((role) => role.id === id)?.name,
       own: roles.find((role) => role.tags?.bot_id === self)?.id,
@@ -181,7 +244,7 @@ export class Directory {
     const known = this.#isPublic.get("app", read);
     if (performance.now() - this.#publicReadAt > 5 * MINUTE) {
       read().then(
-        (isPublic) => this.#isPublic.set("app", isPublic),
+        (open) => this.#isPublic.set("app", open),
         () => this.#isPublic.clear(),
       );
     }

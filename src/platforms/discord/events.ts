@@ -1,9 +1,15 @@
 // Where every Discord event enters. A message becomes an `Arrival` for `inbox.receive`.
-import { GatewayDispatchEvents as Event, type GatewayDispatchPayload } from "discord.js";
+import {
+  GatewayDispatchEvents as Event,
+  type GatewayDispatchPayload,
+  type GatewayMessageReactionAddDispatchData,
+} from "discord.js";
+import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
 import type { Arrival } from "../../bot/platform.ts";
 import { problemOf } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";
+import { MINUTE } from "../../util/limits.ts";
 import type { InFlight } from "../common/in-flight.ts";
 import { orAbsent } from "./api.ts";
 import { type Channel, type Directory, isThreadable, placeIn } from "./directory.ts";
@@ -16,11 +22,42 @@ interface EventParts extends Parts {
   onMissedDm(place: Place): void;
 }
 
+type Thumb = Pick<
+  GatewayMessageReactionAddDispatchData,
+  "user_id" | "channel_id" | "message_id" | "guild_id" | "emoji" | "message_author_id"
+>;
+
+/** Longer than a lost connection can be resumed. */
+const RECENT_EDIT_MS = 15 * MINUTE;
+
 export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) => void {
-  const { directory, inFlight } = parts;
+  const { api, directory, inFlight, log } = parts;
   const inChannelOrder = inOrder();
+  const edits = new LRUCache<string, string>({ max: 1000 });
+
+  /** A link preview, a pin or a new thread updates a message too, and repeats the time of its last edit. */
+  function isNewEdit({ id, edited_timestamp: at }: RawMessage): boolean {
+    if (!at || edits.get(id) === at) return false;
+    edits.set(id, at);
+    return (api.clock.now() ?? Date.now()) - Date.parse(at) < RECENT_EDIT_MS;
+  }
+
+  /** No catch-up finds these again, so a stop waits for them. */
+  function change(channel: string, work: () => Promise<void>): void {
+    const warn = (error: unknown): void =>
+      log.warn({ channel, ...problemOf(error) }, "An edit, deletion or reaction on Discord could not be stored");
+    void inFlight.track(inChannelOrder(channel, work).catch(warn));
+  }
+
   return ({ t: type, d: data }) => {
     if (type === Event.MessageCreate) void inChannelOrder(data.channel_id, () => onMessage(parts, data));
+    if (type === Event.MessageUpdate && isNewEdit(data)) change(data.channel_id, () => onEdit(parts, data));
+    if (type === Event.MessageDelete) change(data.channel_id, () => onDelete(parts, data, [data.id]));
+    if (type === Event.MessageDeleteBulk) change(data.channel_id, () => onDelete(parts, data, data.ids));
+    // Discord names none of the messages that went with a thread. Its id is that of the one that opened it.
+    if (type === Event.ThreadDelete) change(data.id, () => parts.inbox.deleted(placeIn(data), data.id));
+    if (type === Event.MessageReactionAdd) change(data.channel_id, () => onReaction(parts, data, false));
+    if (type === Event.MessageReactionRemove) change(data.channel_id, () => onReaction(parts, data, true));
     if (type === Event.InteractionCreate) void inFlight.track(onInteraction(parts, data));
     if (type === Event.GuildCreate && !directory.knowsGuild(data.id)) directory.recheckPublic();
     if (type === Event.Ready) onReady(parts, data.application.id);
@@ -45,6 +82,36 @@ async function onMessage({ directory, inbox, log, onMissedDm }: EventParts, raw:
     // The inbox never saw this message, so it is told that there was a gap.
     inbox.connected("discord");
   }
+}
+
+async function onEdit({ directory, inbox }: Parts, raw: RawMessage): Promise<void> {
+  const arrival = await arrivalOf(directory, raw, await directory.channelOf(raw.channel_id, raw.guild_id));
+  if (arrival) await inbox.edited(arrival);
+}
+
+async function onDelete(
+  { directory, inbox }: Parts,
+  where: { channel_id: string; guild_id?: string },
+  ids: string[],
+): Promise<void> {
+  const channel = await directory.channelOf(where.channel_id, where.guild_id);
+  for (const id of ids) await inbox.deleted(placeIn(channel, id), id);
+}
+
+async function onReaction({ directory, inbox }: Parts, thumb: Thumb, removed: boolean): Promise<void> {
+  const {
+    user_id,
+    channel_id: channel,
+    message_id: message,
+    guild_id: guild,
+    emoji,
+    message_author_id: author,
+  } = thumb;
+  // A skin tone follows the thumb.
+  const vote = emoji.name?.startsWith("👍") ? "up" : emoji.name?.startsWith("👎") ? "down" : undefined;
+  if (!vote || (author && author !== (await directory.self()))) return;
+  const place = { platform: "discord", channel, guild, direct: !guild };
+  await inbox.reacted({ message, vote, removed, person: () => directory.personById(place, user_id) });
 }
 
 /** Undefined for a notice and for the bot's own message. */

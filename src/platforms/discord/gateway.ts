@@ -196,7 +196,14 @@ function clientOptions({ apiUrl }: DiscordSettings, supervise: (manager: SocketM
     keepOverLimit: ({ id, client }: { id: string; client: Client }): boolean => id === client.user?.id,
   };
   return {
-    intents: [Intent.Guilds, Intent.GuildMessages, Intent.DirectMessages, Intent.MessageContent],
+    intents: [
+      Intent.Guilds,
+      Intent.GuildMessages,
+      Intent.GuildMessageReactions,
+      Intent.DirectMessages,
+      Intent.DirectMessageReactions,
+      Intent.MessageContent,
+    ],
     rest: baseOf(apiUrl),
     makeCache: Options.cacheWithLimits({
       GuildMemberManager: onlySelf,

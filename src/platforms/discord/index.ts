@@ -56,6 +56,7 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
     status,
     sendPrivate: (_place, person, text) => sender.sendPrivate(person, text),
 
+    describe: (place) => directory.describe(place),
     person: (place, id) => directory.personById(place, id),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, places, options) => history.missed(since, [...missedDms.values(), ...places], options),

@@ -1,6 +1,7 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
 import { type Button, type Post, STOP } from "../../bot/platform.ts";
 import { caption } from "../common/controls.ts";
+import { taggedIn } from "../common/markdown.ts";
 import { format } from "./format.ts";
 
 export const MESSAGE_CHARS = 2000;
@@ -17,8 +18,11 @@ export interface Payload {
   files?: RawFile[];
 }
 
-/** Every message that the bot creates or edits is made here, so none pings or shows a link preview. */
-export function payloadOf({ text, buttons = [], file, page = 0 }: PagedPost, flags = 0): Payload {
+/** Every message that the bot creates or edits is made here, so none pings beyond `notify` or shows a link preview. */
+export function payloadOf({ text, buttons = [], file, notify, page = 0 }: PagedPost, flags = 0): Payload {
+  const tagged = taggedIn(text, notify).filter((id) => /^&?\d{17,20}$/.test(id));
+  const users = tagged.filter((id) => !id.startsWith("&"));
+  const roles = tagged.filter((id) => id.startsWith("&")).map((id) => id.slice(1));
   const drawn = buttons.map((button, index) => buttonOf(button, PAGE_STEP * (page + 1) + index));
   const components = Array.from({ length: Math.ceil(drawn.length / ROW) }, (_, row) => ({
     type: ComponentType.ActionRow,
@@ -29,7 +33,12 @@ export function payloadOf({ text, buttons = [], file, page = 0 }: PagedPost, fla
       content: text.toWellFormed(),
       components,
       flags: flags | MessageFlags.SuppressEmbeds,
-      allowed_mentions: { parse: [], replied_user: false },
+      allowed_mentions: {
+        parse: [],
+        ...(users.length > 0 && { users }),
+        ...(roles.length > 0 && { roles }),
+        replied_user: false,
+      },
     },
     files: file && [{ name: file.name, data: file.data }],
   };

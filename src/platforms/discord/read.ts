@@ -42,19 +42,28 @@ export async function contextOf(directory: Directory, channel: Channel): Promise
 }
 
 export async function readMessage(raw: RawMessage, context: Context): Promise<Message> {
-  const author = raw.webhook_id ? { ...raw.author, bot: true } : raw.author;
+  const user = raw.webhook_id ? { ...raw.author, bot: true } : raw.author;
+  const author = await context.directory.person(user, context.channel.guild_id, raw.member);
+  return { ...contentOf(raw, context), author };
+}
+
+/** All that takes no lookup. */
+export function contentOf(raw: RawMessage, context: Context): Omit<Message, "author"> {
   const replied = repliedTo(raw, context);
   const quotes = [...quotesIn(raw, context), ...(replied ? [replyQuote(replied, context)] : [])].filter(hasText);
   const opening = /^\s*(<@[!&]?\d+>)/.exec(raw.content)?.[1];
+  const tagged = raw.mentions
+    .filter(({ id }) => id !== context.self && raw.content.includes(id))
+    .map((user: APIUser & { member?: Member }) => ({ id: user.id, name: nameOf(user, user.member) }));
   return {
     id: raw.id,
     at: SnowflakeUtil.timestampFrom(raw.id),
-    author: await context.directory.person(author, context.channel.guild_id, raw.member),
     text: textOf(raw, context),
     ...(quotes.length > 0 && { quotes }),
     files: [raw, replied].flatMap((source): Attachment[] =>
       source ? attachmentsOf(source, context.directory.fileOrigins) : [],
     ),
+    ...(tagged.length > 0 && { tagged }),
     ...(opening && !ownTags(context).includes(opening) && { tagsOther: true }),
   };
 }
@@ -92,14 +101,14 @@ function repliedTo({ referenced_message: replied }: APIMessage, { channel, self 
 }
 
 /** Discord's tags as people typed and see them. */
-function asTyped(text: string, { mentions = [] }: Content, { directory, roles }: Context): string {
+function asTyped(text: string, { mentions = [] }: Content, { directory, channel, roles }: Context): string {
   return text.replace(TAG, (tag, kind: string, id: string) => {
     if (kind === "@&") return `@${roles.nameOf(id) ?? id}`;
     if (kind.startsWith("@")) {
       const user: (APIUser & { member?: Member }) | undefined = mentions.find((mention) => mention.id === id);
       return `@${user ? nameOf(user, user.member) : id}`;
     }
-    if (kind === "#") return `#${directory.cached(id)?.name ?? id}`;
+    if (kind === "#") return `#${directory.nameFor(id, channel) ?? id}`;
     if (kind === "t:") return new Date(Number(id) * 1000).toJSON() ?? tag;
     return kind.startsWith("/") ? kind.slice(0, -1) : kind.replace(/^a/, "");
   });

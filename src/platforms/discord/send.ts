@@ -55,7 +55,7 @@ export class Sender {
   async edit(place: Place, id: string, post: Post): Promise<void> {
     const channel = await this.#channelHolding(place, id);
     const route = Routes.channelMessage(channel, id);
-    await this.#unarchiving(channel, () => this.#api.call("patch", route, payloadOf(post)));
+    await this.#unarchiving(channel, () => this.#api.call("patch", route, payloadOf({ ...post, notify: [] })));
   }
 
   async remove(place: Place, id: string): Promise<void> {

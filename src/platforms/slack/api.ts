@@ -26,7 +26,8 @@ const CHANGES_THREAD = /^chat\.(postMessage|update|delete)$|^files\.(complete|de
 type At<T, Path> = Path extends `${infer Head}.${infer Rest}` ? At<T[Head & keyof T], Rest> : T[Path & keyof T];
 type Args<M> = At<WebClient, M> extends (args: infer A) => unknown ? NonNullable<A> : never;
 type Result<M> = At<WebClient, M> extends (args: never) => Promise<infer R> ? R : never;
-type Paged = "conversations.history" | "conversations.replies" | "users.conversations";
+type Paged =
+  "conversations.history" | "conversations.replies" | "conversations.members" | "users.conversations" | "users.list";
 
 /** Who the bot is. */
 export interface Self {
@@ -35,6 +36,8 @@ export interface Self {
   name: string;
   team: string;
   teamName: string;
+  /** The workspace's address, ending in a slash. */
+  url: string;
   /** Absent when Slack did not list them. */
   scopes?: string[];
 }
@@ -147,9 +150,18 @@ export class Api {
   /** Asks Slack now, which shows whether the token still works. */
   async identify(): Promise<Self> {
     checkTokenKind("bot", this.token);
-    const { user_id, bot_id, user = "", team_id = "", team = "", response_metadata } = await this.call("auth.test", {});
+    const found = await this.call("auth.test", {});
+    const { user_id, bot_id, user = "", team_id = "", team = "", url = "https://slack.com/" } = found;
     if (!user_id || !bot_id) throw new TokenError("bot", "is not a bot's token");
-    return { user: user_id, bot: bot_id, name: user, team: team_id, teamName: team, scopes: response_metadata?.scopes };
+    return {
+      user: user_id,
+      bot: bot_id,
+      name: user,
+      team: team_id,
+      teamName: team,
+      url,
+      scopes: found.response_metadata?.scopes,
+    };
   }
 }
 

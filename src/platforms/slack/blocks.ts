@@ -5,7 +5,8 @@ import { hasCode } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { clip } from "../../util/text.ts";
 import { caption } from "../common/controls.ts";
-import { inert, inertName } from "./markup.ts";
+import { taggedIn } from "../common/markdown.ts";
+import { inertName, notifying } from "./markup.ts";
 import { richText } from "./rich-text.ts";
 
 /** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */
@@ -55,18 +56,23 @@ export const plain = (text: string, length: number): PlainTextElement => ({
 
 export const fileName = (file: FileData): string => inertName(file.name, 200) || "file";
 
-function plainBlocks(text: string): KnownBlock[] {
+/** Plain text holds no tag, so those of `notify` follow it. */
+function plainBlocks(text: string, notify: string[]): KnownBlock[] {
   // By code point, each of which may take two of a section's 3,000 characters.
   const pieces = clip(text, PLAIN_CHARS).match(/.{1,1500}(?:\n|$)|.{1,1500}/gsu) ?? [];
-  return pieces.map((piece) => ({
-    type: "section",
-    text: { type: "plain_text", text: piece.replace(/(?<=.)\n$/s, ""), emoji: false },
-  }));
+  const sections = pieces.map(
+    (piece): KnownBlock => ({
+      type: "section",
+      text: { type: "plain_text", text: piece.replace(/(?<=.)\n$/s, ""), emoji: false },
+    }),
+  );
+  const tags = notify.map((id) => (id.startsWith("&") ? `<!subteam^${id.slice(1)}>` : `<@${id}>`)).join(" ");
+  return tags ? [...sections, { type: "section", text: { type: "mrkdwn", text: tags, verbatim: true } }] : sections;
 }
 
-function richBlocks(text: string): KnownBlock[] {
-  const block = text.length <= PARSED_CHARS ? richText(text) : undefined;
-  return block ? [block] : plainBlocks(text);
+function richBlocks(text: string, notify: string[]): KnownBlock[] {
+  const block = text.length <= PARSED_CHARS ? richText(text, notify) : undefined;
+  return block ? [block] : plainBlocks(text, notify);
 }
 
 function actions(buttons: Button[]): KnownBlock[] {
@@ -90,16 +96,18 @@ export async function render<T>(
   send: (content: Content) => Promise<T>,
 ): Promise<T> {
   const text = post.text.trim() ? format(post.text) : "…";
+  // A list of approvers may hold the ids of other platforms too.
+  const notify = taggedIn(text, post.notify).filter((id) => /^([UW]|&S)[A-Z0-9]+$/.test(id));
   const content = (blocks: KnownBlock[]): Content => ({
-    text: inert(clip(text.trim(), PREVIEW_CHARS), PREVIEW_CHARS),
+    text: notifying(clip(text.trim(), PREVIEW_CHARS), PREVIEW_CHARS, notify),
     blocks: [...blocks, ...actions(post.buttons ?? [])],
   });
   try {
     const native = options.markdown && suitsMarkdown(text);
-    return await send(content(native ? [{ type: "markdown", text }] : richBlocks(text)));
+    return await send(content(native ? [{ type: "markdown", text }] : richBlocks(text, notify)));
   } catch (error) {
     if (!hasCode(error, "refused")) throw error;
     options.log.warn({ problem: error.message }, "Slack refused formatted text, so it goes as plain text");
-    return send(content(plainBlocks(text)));
+    return send(content(plainBlocks(text, notify)));
   }
 }

@@ -1,11 +1,15 @@
 import type { FilesInfoResponse, UsersInfoResponse } from "@slack/web-api";
-import type { Person } from "../../agent/scope.ts";
+import type { Person, Place } from "../../agent/scope.ts";
+import type { PlaceInfo } from "../../bot/platform.ts";
 import { problemOf } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
+import { promptly } from "../common/describe.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
+import { asTyped } from "./markup.ts";
+import { linkTo } from "./read.ts";
 
 type User = NonNullable<UsersInfoResponse["user"]>;
 type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
@@ -32,13 +36,14 @@ function standingOf(user: User | undefined, team: string): Person["standing"] {
 export class Directory {
   readonly #api: Api;
   readonly #log: Log;
-  readonly #groups: string[];
+  readonly #listed: string[];
+  readonly #places = new Lookups<PlaceInfo>(1000);
 
-  /** `listed` holds every id in the settings' lists of people. */
+  /** `listed` holds every id in the settings' lists of people. A reload changes it in place. */
   constructor(api: Api, log: Log, listed: string[]) {
     this.#api = api;
     this.#log = log;
-    this.#groups = [...new Set(listed)].filter((id) => /^S[A-Z0-9]+$/.test(id));
+    this.#listed = listed;
   }
 
   readonly #user = this.#cached(async (user) => {
@@ -60,12 +65,13 @@ export class Directory {
 
   async person(id: string, maxAge = USUAL_AGE_MS): Promise<Person> {
     if (SLACK_ITSELF.includes(id)) return { id, name: "Slack", standing: "bot", groups: [] };
+    const listed = [...new Set(this.#listed)].filter((one) => /^S[A-Z0-9]+$/.test(one));
     const [self, user, ...members] = await Promise.all([
       this.#api.self(),
       this.#user(id, maxAge),
-      ...this.#groups.map((group) => this.#members(group, Math.min(maxAge, GROUP_AGE_MS))),
+      ...listed.map((group) => this.#members(group, Math.min(maxAge, GROUP_AGE_MS))),
     ]);
-    const groups = this.#groups.filter((_, index) => members[index]?.has(id));
+    const groups = listed.filter((_, index) => members[index]?.has(id));
     return { id, name: nameOf(user) ?? id, standing: standingOf(user, self.team), groups, timezone: user?.tz };
   }
 
@@ -73,6 +79,20 @@ export class Directory {
   async name(id: string): Promise<string> {
     const lookup = /^[UW]/.test(id) ? this.#user(id).then(nameOf) : id[0] === "B" ? this.#bot(id) : this.#channel(id);
     return (await lookup.catch(() => undefined)) ?? id;
+  }
+
+  async describe(place: Place): Promise<PlaceInfo> {
+    const load = async (): Promise<PlaceInfo> => {
+      const { channel } = await this.#api.call("conversations.info", { channel: place.channel });
+      const topic = asTyped(channel?.topic?.value || channel?.purpose?.value || "", new Map());
+      return { name: channel?.name, topic: topic || undefined, private: channel?.is_private !== false };
+    };
+    const direct = place.channel.startsWith("D");
+    const link = await this.#api.self().then(
+      (self) => linkTo(self, place),
+      () => undefined,
+    );
+    return direct ? { link, private: true } : promptly(this.#places.get(place.channel, load, USUAL_AGE_MS), link);
   }
 
   async file(file: string): Promise<FilesInfoResponse["file"]> {

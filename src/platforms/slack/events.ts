@@ -1,6 +1,11 @@
 // Where every Slack event enters. A message becomes an `Arrival` for `inbox.receive`.
 import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction } from "@slack/bolt";
-import type { AgentSessionStoppedEvent, AppHomeOpenedEvent } from "@slack/web-api";
+import type {
+  AgentSessionStoppedEvent,
+  AppHomeOpenedEvent,
+  ReactionAddedEvent,
+  ReactionRemovedEvent,
+} from "@slack/web-api";
 import type { Place } from "../../agent/scope.ts";
 import { type Arrival, type Click, type Inbox, type Post, STOP } from "../../bot/platform.ts";
 import { problemOf } from "../../util/errors.ts";
@@ -31,6 +36,21 @@ interface Parts {
   log: Log;
 }
 
+/** A `message` event about an earlier message. */
+interface Change {
+  channel: string;
+  deleted_ts?: string;
+  message?: SlackMessage;
+  previous_message?: SlackMessage;
+}
+
+const VOTES = new Map<string, "up" | "down">([
+  ["+1", "up"],
+  ["thumbsup", "up"],
+  ["-1", "down"],
+  ["thumbsdown", "down"],
+]);
+
 const asPosts = (note: string | undefined): Post[] => (note ? [{ text: note }] : []);
 
 /** Bolt's `App` is not used, because it acknowledges an event before any listener could store it. */
@@ -43,7 +63,10 @@ export function handlerOf(parts: Parts): Handle {
 
 async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
   const type = body.event?.type ?? body.type;
-  if (type === "message" || type === "app_mention") return onMessage(parts, body.event, ack);
+  // These are acknowledged only once the inbox has stored them, so that Slack sends them again after a crash.
+  if (/^message_(changed|deleted)$/.test(body.event?.subtype)) return onChange(parts, body.event).then(() => ack());
+  if (type === "message" || type === "app_mention") return onMessage(parts, body.event).then(() => ack());
+  if (type === "reaction_added" || type === "reaction_removed") return onReaction(parts, body.event).then(() => ack());
   if (type === "view_submission") return onSubmit(parts, body as ViewSubmitAction, ack);
   // Slack never sends a click twice, so it is served even if the acknowledgement fails.
   await ack().catch(() => {});
@@ -53,13 +76,41 @@ async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
   if (body.command) return onCommand(parts, body as SlashCommand);
 }
 
-/** Acknowledges only once the inbox has stored the message, so that Slack sends it again after a crash. */
-async function onMessage(parts: Parts, event: SlackMessage & { channel: string }, ack: Ack): Promise<void> {
+async function onMessage(parts: Parts, event: SlackMessage & { channel: string }): Promise<void> {
   const { api, directory, inbox } = parts;
   // An edit fires `app_mention` again.
   const arrival = !event.edited && arrivalOf(directory, event.channel, event, await api.self());
-  if (arrival) await inbox.receive(arrival);
-  await ack();
+  if (!arrival) return;
+  // Looked up beside the author, so that the model's first request need not wait for it.
+  if (arrival.mention) void directory.describe(arrival.place);
+  await inbox.receive(arrival);
+}
+
+async function onChange({ api, directory, inbox }: Parts, change: Change): Promise<void> {
+  const { channel, message, previous_message: before } = change;
+  const self = await api.self();
+  // A deleted message that has replies stays as a tombstone.
+  const gone = message?.subtype === "tombstone" && before?.subtype !== "tombstone" ? message.ts : change.deleted_ts;
+  if (gone) return inbox.deleted(placeOf(channel, before && (before.thread_ts ?? gone)), gone);
+  // A link preview or a new reply changes a message too.
+  if (!message || (message.text === (before ?? message).text && message.edited?.ts === before?.edited?.ts)) return;
+  const arrival = arrivalOf(directory, channel, { thread_ts: before?.thread_ts, ...message }, self);
+  if (arrival) await inbox.edited(arrival);
+}
+
+async function onReaction(
+  { api, directory, inbox }: Parts,
+  event: ReactionAddedEvent | ReactionRemovedEvent,
+): Promise<void> {
+  const { type, user, item, item_user: author, reaction } = event;
+  const vote = VOTES.get(reaction.replace(/::skin-tone-.*/, ""));
+  if (!vote || !item.ts || (author && author !== (await api.self()).user)) return;
+  await inbox.reacted({
+    message: item.ts,
+    vote,
+    removed: type === "reaction_removed",
+    person: () => directory.person(user),
+  });
 }
 
 /** Undefined for a notice and for the bot's own message. */

@@ -64,6 +64,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     status,
     sendPrivate: (place, person, text) => sender.sendPrivate(place, person, [{ text }]),
 
+    describe: (place) => directory.describe(place),
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, threads, options) => history.missed(since, threads, options),

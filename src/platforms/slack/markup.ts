@@ -41,6 +41,10 @@ const defused = (text: string): string => text.replace(/@(?=here|channel|everyon
 /** For fields in which Slack looks for mentions. An entity cut short by the limit shows as text. */
 export const inert = (text: string, length: number): string => clip(defused(escaped(text)), length).toWellFormed();
 
+/** Like `inert`, but the tags of these people work. */
+export const notifying = (text: string, length: number, people: string[]): string =>
+  inert(text, length).replace(/&lt;@(\w+)&gt;/g, (tag, id: string) => (people.includes(id) ? `<@${id}>` : tag));
+
 /** For file names and titles, where an entity would show. */
 export const inertName = (name: string, length: number): string =>
   clip(defused(oneLine(name).replace(/[<>&]/g, "_")), length).toWellFormed();

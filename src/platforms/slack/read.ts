@@ -23,12 +23,14 @@ export interface SlackMessage {
   ts: string;
   thread_ts?: string;
   latest_reply?: string;
+  reply_count?: number;
   client_msg_id?: string;
   user?: string;
   bot_id?: string;
+  app_id?: string;
   bot_profile?: { name?: string };
   username?: string;
-  edited?: object;
+  edited?: { ts?: string };
   text?: string;
   blocks?: SlackNode[];
   attachments?: SlackAttachment[];
@@ -64,6 +66,12 @@ interface SlackFile {
 
 export function placeOf(channel: string, thread?: string): Place {
   return { platform: "slack", channel, ...(thread && { thread }), ...(channel.startsWith("D") && { direct: true }) };
+}
+
+/** Opens a message or, without `ts`, the thread or channel. */
+export function linkTo({ url }: Self, { channel, thread }: Place, ts = thread): string {
+  const inThread = thread && thread !== ts ? `?thread_ts=${thread}&cid=${channel}` : "";
+  return `${url}archives/${channel}${ts ? `/p${ts.replace(".", "")}` : ""}${inThread}`;
 }
 
 export const timeOf = (ts: string): number => Math.round(Number(ts) * 1000);
@@ -123,6 +131,7 @@ export async function readMessage(directory: Directory, message: SlackMessage, s
     ...(author && { author: asTyped(author, quotedNames) }),
     text: asTyped(text, quotedNames),
   }));
+  const tagged = [...names].filter(([id]) => /^[UW]/.test(id) && id !== self.user).map(([id, name]) => ({ id, name }));
   return {
     id: message.ts,
     at: timeOf(message.ts),
@@ -130,6 +139,7 @@ export async function readMessage(directory: Directory, message: SlackMessage, s
     text: asTyped(parts.text, names),
     quotes: quotes.length ? quotes : undefined,
     files,
+    ...(tagged.length > 0 && { tagged }),
     tagsOther: opensWithOtherTag(message.text ?? "", self.user),
   };
 }
@@ -139,7 +149,9 @@ async function authorOf(directory: Directory, message: SlackMessage, self: Self)
   const id = message.user ?? message.bot_id ?? "";
   if (!message.bot_id && message.subtype !== "bot_message") return directory.person(id);
   const name = message.username || message.bot_profile?.name || (await directory.name(id));
-  return { id, name, standing: "bot", groups: [] };
+  // Slack shows an app under several ids, and a watch may name any of them.
+  const groups = [message.bot_id, message.app_id].flatMap((other) => (other && other !== id ? other : []));
+  return { id, name, standing: "bot", groups };
 }
 
 /** In a Slack Connect channel a file arrives as a stub. One that stays without a source fails in `download`. */

@@ -1,14 +1,18 @@
-import type { RichTextBlock, RichTextLink, RichTextText } from "@slack/web-api";
+import type {
+  RichTextBlock,
+  RichTextLink,
+  RichTextText,
+  RichTextUsergroupMention,
+  RichTextUserMention,
+} from "@slack/web-api";
 import type { Token } from "markdown-it";
 import { addressOf, parseBlocks } from "../common/markdown.ts";
 
-type Span = RichTextText | RichTextLink;
-type Style = Span["style"];
+type Span = RichTextText | RichTextLink | RichTextUserMention | RichTextUsergroupMention;
+type Style = RichTextText["style"];
 
-interface Part {
-  type: "rich_text_section" | "rich_text_preformatted" | "rich_text_quote";
-  elements: Span[];
-}
+type Prose = { type: "rich_text_section" | "rich_text_quote"; elements: Span[] };
+type Part = Prose | { type: "rich_text_preformatted"; elements: RichTextText[] };
 
 const STYLES: Record<string, string> = { strong: "bold", em: "italic", s: "strike" };
 
@@ -19,7 +23,16 @@ function append(spans: Span[], text: string, style?: Style): void {
   else if (text) spans.push({ type: "text", text, style });
 }
 
-function appendInline(spans: Span[], tokens: Token[], base: Style): void {
+function appendProse(spans: Span[], text: string, style: Style, notify: string[]): void {
+  for (const piece of text.split(/(<@&?\w+>)/)) {
+    const id = notify.find((one) => piece === `<@${one}>`);
+    if (!id) append(spans, piece, style);
+    else if (id.startsWith("&")) spans.push({ type: "usergroup", usergroup_id: id.slice(1) });
+    else spans.push({ type: "user", user_id: id });
+  }
+}
+
+function appendInline(spans: Span[], tokens: Token[], base: Style, notify: string[]): void {
   const styles = [base];
   let link: RichTextLink | undefined;
   for (const token of tokens) {
@@ -35,7 +48,8 @@ function appendInline(spans: Span[], tokens: Token[], base: Style): void {
     } else if (link) link.text += text;
     else if (url && token.type === "image") spans.push({ type: "link", url, text: text || url, style });
     else if (url) link = { type: "link", url, text: "", style };
-    else append(spans, text, token.type === "code_inline" ? { ...style, code: true } : style);
+    else if (token.type === "code_inline") append(spans, text, { ...style, code: true });
+    else appendProse(spans, text, style, notify);
   }
 }
 
@@ -52,7 +66,7 @@ class Layout {
   spansFor([first, end]: [number, number]): Span[] {
     const type = this.quotes ? "rich_text_quote" : "rich_text_section";
     const last = this.parts.at(-1);
-    const part: Part = last?.type === type ? last : { type, elements: [] };
+    const part: Prose = last?.type === type ? last : { type, elements: [] };
     if (part !== last) this.parts.push(part);
     else if (first >= this.#nextLine) append(part.elements, first > this.#nextLine ? "\n\n" : "\n");
     this.#nextLine = end;
@@ -72,10 +86,10 @@ class Layout {
 }
 
 /**
- * Markdown as one block of literal text, in which Slack looks for no mention. Pictures become links.
- * Undefined where that would not show all of it.
+ * Markdown as one block of literal text, in which Slack looks for no mention: only the tags of `notify` become any.
+ * Pictures become links. Undefined where that would not show all of it.
  */
-export function richText(markdown: string): RichTextBlock | undefined {
+export function richText(markdown: string, notify: string[] = []): RichTextBlock | undefined {
   const tokens = parseBlocks(markdown) ?? [];
   const source = markdown.split("\n");
   const layout = new Layout();
@@ -93,7 +107,7 @@ export function richText(markdown: string): RichTextBlock | undefined {
     else if (tag === "hr") append(layout.spansFor(map), token.markup.slice(0, 3));
     else if (type === "inline" && parent?.map) {
       const style = parent.type === "heading_open" ? { bold: true } : undefined;
-      appendInline(layout.spansFor(parent.map), token.children ?? [], style);
+      appendInline(layout.spansFor(parent.map), token.children ?? [], style, notify);
     }
   }
   const elements = layout.parts.filter((part) => part.elements.length);

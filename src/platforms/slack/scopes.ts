@@ -1,4 +1,5 @@
 const HISTORY = ["channels:history", "groups:history", "im:history", "mpim:history"] as const;
+const READ = ["channels:read", "groups:read", "im:read", "mpim:read"] as const;
 
 /** Every Web API method that may be called, with the bot scopes that it needs. */
 const METHODS = {
@@ -11,15 +12,18 @@ const METHODS = {
   "chat.postMessage": ["chat:write"],
   "chat.update": ["chat:write"],
   "conversations.history": HISTORY,
-  "conversations.info": ["channels:read"],
+  "conversations.info": READ,
+  "conversations.members": READ,
+  "conversations.open": ["im:write"],
   "conversations.replies": HISTORY,
   "files.completeUploadExternal": ["files:write"],
   "files.delete": ["files:write"],
   "files.getUploadURLExternal": ["files:write"],
   "files.info": ["files:read"],
   "usergroups.users.list": ["usergroups:read"],
-  "users.conversations": ["channels:read", "groups:read", "im:read", "mpim:read"],
+  "users.conversations": READ,
   "users.info": ["users:read"],
+  "users.list": ["users:read"],
   "views.open": [],
   "views.publish": [],
 } as const;
@@ -35,6 +39,8 @@ export const EVENTS = {
   "message.groups": ["groups:history"],
   "message.im": ["im:history"],
   "message.mpim": ["mpim:history"],
+  reaction_added: ["reactions:read"],
+  reaction_removed: ["reactions:read"],
 } as const;
 
 export const COMMAND = "/threadling";

@@ -8,10 +8,11 @@ import { type Post, SendError } from "../../bot/platform.ts";
 import { hasCode, problemOf, ThreadlingError } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { TRANSFER_MS } from "../common/download.ts";
+import { taggedIn } from "../common/markdown.ts";
 import { type Api, CALL_MS } from "./api.ts";
 import { fileName, MESSAGE_CHARS, render } from "./blocks.ts";
 import type { History } from "./history.ts";
-import { inert } from "./markup.ts";
+import { notifying } from "./markup.ts";
 
 /** No link preview, and no name turned into a mention. */
 const QUIET = { unfurl_links: false, unfurl_media: false, parse: "none", mrkdwn: false } as const;
@@ -42,7 +43,7 @@ export class Sender {
   /** An upload's id is its file's, unless it opens a thread. */
   async post(place: Place, post: Post, marker: string): Promise<string> {
     if (this.#deletedThreads.has(addressOf(place))) throw threadGone();
-    if (post.file) return this.#share(place, post.file, post.text);
+    if (post.file) return this.#share(place, post.file, post);
     const args = { channel: place.channel, thread_ts: place.thread, metadata: metadataOf(marker), ...QUIET };
     const { ts, message } = await render(post, this.#rendering, (content) =>
       this.#api.call("chat.postMessage", { ...args, ...content }),
@@ -122,13 +123,13 @@ export class Sender {
     }
   }
 
-  async #share({ channel, thread }: Place, file: FileData, text: string): Promise<string> {
+  async #share({ channel, thread }: Place, file: FileData, { text, notify }: Post): Promise<string> {
     const id = await this.#upload(file);
     const since = this.#api.now();
     await this.#api.call("files.completeUploadExternal", {
       files: [{ id, title: fileName(file) }],
       ...(thread ? { channel_id: channel, thread_ts: thread } : { channel_id: channel }),
-      initial_comment: inert(text, MESSAGE_CHARS) || undefined,
+      initial_comment: notifying(text, MESSAGE_CHARS, taggedIn(text, notify)) || undefined,
     });
     if (thread) return id;
     for (const wait of SHARE_WAITS_MS) {

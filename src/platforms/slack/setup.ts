@@ -9,8 +9,13 @@ type Manifest = AppsManifestCreateArguments["manifest"];
 type BotScopes = NonNullable<NonNullable<Manifest["oauth_config"]>["scopes"]>["bot"];
 
 const DESCRIPTION = "An agent that does tasks with your team's tools. Mention it, and it answers in a thread.";
-/** Without these the bot still answers: it shows no status indicator, and cannot read user groups. */
-const OPTIONAL_SCOPES = ["assistant:write", "usergroups:read"];
+/** The bot still answers without these. Each has what is lost. */
+const OPTIONAL_SCOPES: Record<string, string> = {
+  "assistant:write": "it shows no status indicator",
+  "im:write": "chat__post cannot write to a person",
+  "reactions:read": "thumbs are not kept as feedback (that also takes the events reaction_added and reaction_removed)",
+  "usergroups:read": "it cannot read user groups",
+};
 
 /** For Socket Mode, or with `publicUrl` for events over HTTP. Slack keeps `guests` from an app that is an agent. */
 export function slackManifest(options: { name?: string; publicUrl?: string; guests?: boolean } = {}): Manifest {
@@ -51,8 +56,11 @@ function checkScopes({ scopes }: Self): Check {
   if (!scopes) return warning(name, "Slack did not list the token's scopes.");
   const missing = SCOPES.filter((scope) => !scopes.includes(scope));
   if (!missing.length) return ok(name, "The app has every scope that it needs.");
-  const finding = missing.every((scope) => OPTIONAL_SCOPES.includes(scope)) ? warning : fault;
-  return finding(name, `The app lacks ${missing.join(", ")}.`, scopeRemedy(missing.join(", ")));
+  const finding = missing.every((scope) => scope in OPTIONAL_SCOPES) ? warning : fault;
+  const losses = missing.flatMap((scope) =>
+    OPTIONAL_SCOPES[scope] ? ` Without ${scope}, ${OPTIONAL_SCOPES[scope]}.` : [],
+  );
+  return finding(name, `The app lacks ${missing.join(", ")}.${losses.join("")}`, scopeRemedy(missing.join(", ")));
 }
 
 async function checkBotToken(bot: Api): Promise<Check[]> {

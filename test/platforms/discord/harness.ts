@@ -30,9 +30,15 @@ function recordingInbox() {
   const inbox = {
     arrivals: [],
     clicks: [],
+    edits: [],
+    deletions: [],
+    reactions: [],
     sessions: 0,
     commands: [{ word: "help", summary: "What I can do" }],
     receive: async (arrival) => void inbox.arrivals.push(arrival),
+    edited: async (arrival) => void inbox.edits.push(arrival),
+    deleted: async (place, id) => void inbox.deletions.push({ place, id }),
+    reacted: async (reaction) => void inbox.reactions.push(reaction),
     click: async (click) => void inbox.clicks.push(click),
     connected: () => inbox.sessions++,
   };

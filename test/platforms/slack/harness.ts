@@ -13,6 +13,9 @@ function recordingInbox() {
     arrivals: [],
     messages: [],
     clicks: [],
+    edits: [],
+    deletions: [],
+    reactions: [],
     connections: 0,
     commands: ["help", "schedules"].map((word) => ({ word, summary: word })),
     async receive(arrival) {
@@ -21,6 +24,9 @@ function recordingInbox() {
       for (const id of arrival.ids) seen.add(id);
       inbox.messages.push({ ...(await arrival.read()), arrival });
     },
+    edited: async (arrival) => void inbox.edits.push(arrival),
+    deleted: async (place, id) => void inbox.deletions.push({ place, id }),
+    reacted: async (reaction) => void inbox.reactions.push(reaction),
     click: async (click) => void inbox.clicks.push(click),
     openForm: async () => ({ note: "No form." }),
     submitForm: async () => ({}),

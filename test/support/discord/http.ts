@@ -15,6 +15,7 @@ export async function serve(discord, routes, request, response, raw) {
   const ids = path.match(IDS) ?? [];
   const body = await bodyOf(request, raw);
   const query = Object.fromEntries(url.searchParams);
+  if (query.channel_id) query.channel_id = url.searchParams.getAll("channel_id");
   discord.calls.push({ method, ids, args: body ?? query });
 
   const fault =

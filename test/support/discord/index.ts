@@ -3,7 +3,7 @@ import { listen } from "../loopback.ts";
 import { serve } from "./http.ts";
 import { Interactions } from "./interactions.ts";
 import { routesOf } from "./routes.ts";
-import { buttonsOf, TYPES } from "./rules.ts";
+import { buttonsOf, PERMISSIONS, TYPES } from "./rules.ts";
 import { World } from "./world.ts";
 
 /** Discord's REST API and gateway on loopback, for one server. */
@@ -61,13 +61,8 @@ class DiscordStandIn extends World implements ChatStandIn {
     const opensPost = parent.type === TYPES.forum && !spot.thread;
     const existing = !opensPost && this.rooms.get(spot.thread ?? spot.channel);
     const room = existing || this.addThread(spot.channel, { id: spot.thread, owner: as, offline });
-    const content = (mention ? `${this.tag(this.botId)} ${text}` : text).trim();
-    const tagged = (pattern) => [...new Set([...content.matchAll(pattern)].map(([, id]) => id))];
     const message = this.store(room, as, {
-      content,
-      mentions: tagged(/<@!?(\d+)>/g).map((id) => this.user(id)),
-      mention_roles: tagged(/<@&(\d+)>/g),
-      mention_everyone: /@(everyone|here)/.test(content),
+      ...this.#typed(text, mention),
       attachments: files.map((file) => this.attach(file)),
       embeds: alert ? [{ type: "rich", title: alert.title, description: alert.body }] : [],
       ...(opensPost && { id: room.channel.id }),
@@ -84,6 +79,46 @@ class DiscordStandIn extends World implements ChatStandIn {
 
   redeliver(said) {
     this.announce(this.raw(said));
+  }
+
+  edit(said, text, { mention = false } = {}) {
+    const edited_timestamp = new Date().toISOString();
+    this.announce(Object.assign(this.raw(said), this.#typed(text, mention), { edited_timestamp }), "MESSAGE_UPDATE");
+  }
+
+  /** Several messages of one channel go in one event. */
+  remove(...said) {
+    const messages = said.map((one) => this.raw(one));
+    const room = this.room(messages[0].channel_id);
+    for (const message of messages) this.erase(room, message);
+    const [where, ids] = [{ channel_id: room.channel.id, guild_id: room.channel.guild_id }, said.map(({ id }) => id)];
+    if (ids.length > 1) this.gateway.dispatch("MESSAGE_DELETE_BULK", { ...where, ids });
+    else this.gateway.dispatch("MESSAGE_DELETE", { ...where, id: ids[0] });
+  }
+
+  react(said, vote, { as = this.people.member, removed = false, skinTone = false } = {}) {
+    const { id, channel_id, author } = this.raw(said);
+    const { guild_id } = this.room(channel_id).channel;
+    const emoji = { id: null, name: (vote === "up" ? "👍" : "👎") + (skinTone ? "\u{1f3fd}" : "") };
+    const reaction = { user_id: as, message_id: id, channel_id, guild_id, emoji };
+    if (removed) this.gateway.dispatch("MESSAGE_REACTION_REMOVE", reaction);
+    else this.gateway.dispatch("MESSAGE_REACTION_ADD", { ...reaction, message_author_id: author.id });
+  }
+
+  /** Other facts are Discord's own fields. `people.admin` owns the server, and so sees every channel. */
+  describe(id, { members, ...fields }) {
+    const view = String(PERMISSIONS.ViewChannel);
+    const permission_overwrites = members && [
+      { id: this.guildId, type: 0, allow: "0", deny: view },
+      ...[this.botId, ...members].map((member) => ({ id: member, type: 1, allow: view, deny: "0" })),
+    ];
+    const channel = Object.assign(this.room(id).channel, members && { permission_overwrites }, fields);
+    this.gateway.dispatch("CHANNEL_UPDATE", channel);
+  }
+
+  linkTo(said) {
+    const { channel_id, id } = this.raw(said);
+    return `https://discord.com/channels/${this.room(channel_id).channel.guild_id ?? "@me"}/${channel_id}/${id}`;
   }
 
   shown({ channel, thread }: Spot) {
@@ -130,6 +165,17 @@ class DiscordStandIn extends World implements ChatStandIn {
     for (const message of own) this.rooms.get(channel.parent_id)?.own.delete(message);
     for (const [key, room] of this.rooms) if (key === id || room.channel.parent_id === id) this.rooms.delete(key);
     this.gateway.dispatch(channel.thread_metadata ? "THREAD_DELETE" : "CHANNEL_DELETE", channel);
+  }
+
+  #typed(text, mention) {
+    const content = (mention ? `${this.tag(this.botId)} ${text}` : text).trim();
+    const tagged = (pattern) => [...new Set([...content.matchAll(pattern)].map(([, id]) => id))];
+    return {
+      content,
+      mentions: tagged(/<@!?(\d+)>/g).map((id) => this.user(id)),
+      mention_roles: tagged(/<@&(\d+)>/g),
+      mention_everyone: /@(everyone|here)/.test(content),
+    };
   }
 
   #said({ id, channel_id }) {

@@ -31,6 +31,7 @@ export function routesOf(world) {
     "GET /guilds/:id/threads/active": ([id]) => inGuild(id, { threads: world.activeThreads(), members: [] }),
     "GET /guilds/:id/members/:id": ([id, user]) =>
       inGuild(id, world.member(user)) ?? refuse(404, 10007, "Unknown Member"),
+    "GET /guilds/:id/messages/search": ([id], _, query) => inGuild(id, search(world, query)),
     ...channelRoutes(world),
     ...messageRoutes(world),
   };
@@ -56,6 +57,8 @@ function channelRoutes(world) {
       world.need(world.room(id));
       return world.room(id).channel;
     },
+    "GET /channels/:id/thread-members/:id": ([id, user_id]) =>
+      world.room(id).members?.includes(user_id) ? { id, user_id } : refuse(404, 10007, "Unknown Member"),
     "PATCH /channels/:id": ([id], body) => {
       const { channel } = writable(world, id);
       channel.thread_metadata.archived = body.archived;
@@ -83,6 +86,7 @@ function channelRoutes(world) {
         if (available_tags.find(({ id }) => id === tag).moderated) refuse(403, 50013, "Missing Permissions");
       }
       const fields = world.written({ ...message, uploads });
+      world.notify(message);
       const room = world.addThread(parent, { id: snowflake(), name, owner: world.botId });
       world.announce(world.store(room, world.botId, { ...fields, id: room.channel.id }));
       return room.channel;
@@ -139,6 +143,24 @@ function history(world, room, { after, before, limit = 50 }) {
     .reverse();
 }
 
+/** It knows no asker, so it finds whatever the bot can see. */
+function search(world, { content, channel_id: within, min_id = 0, offset = 0, limit = 25 }) {
+  demand(fits(content, 1, 1024) && limit <= 25, "query");
+  if (world.indexing-- > 0) return { code: 110000, retry_after: 0 };
+  const words = content.toLowerCase().split(" ");
+  const isHit = (message) =>
+    BigInt(message.id) > BigInt(min_id) &&
+    words.every((word) => JSON.stringify([message.content, message.embeds]).toLowerCase().includes(word));
+  const found = [...world.rooms.values()]
+    .filter(({ channel, hidden }) => channel.guild_id === world.guildId && !hidden)
+    .filter(({ channel }) => !within || within.includes(channel.id) || within.includes(channel.parent_id))
+    .flatMap(({ messages }) => [...messages.values()].filter(isHit))
+    .sort((a, b) => Number(BigInt(b.id) - BigInt(a.id)));
+  const page = found.slice(Number(offset)).slice(0, limit);
+  const threads = page.map(({ channel_id }) => world.room(channel_id).channel).filter((one) => one.thread_metadata);
+  return { total_results: found.length, messages: page.map((message) => [message]), threads };
+}
+
 function create(world, room, body) {
   if (room.channel.type === TYPES.forum) refuse(400, 50008, "Cannot send messages in a non-text channel");
   if (body.uploads) world.need(room, "AttachFiles");
@@ -149,6 +171,7 @@ function create(world, room, body) {
   const message = world.store(room, world.botId, world.written(body));
   if (body.nonce) world.nonces.set(body.nonce, { message, at: Date.now() });
   room.typingUntil = 0;
+  world.notify(body);
   if (room.whispers) {
     room.whispers--;
     world.privateNotes.push({ to: room.channel.recipients[0].id, text: message.content });

@@ -75,9 +75,9 @@ export function checkCommands(commands) {
   }
 }
 
-/** Without `allowed_mentions`, Discord notifies everyone whom the text names or replies to. */
+/** Without `allowed_mentions`, Discord notifies everyone whom the text names or replies to. Those listed are meant. */
 export function wouldPing({ content = "", allowed_mentions: allowed, message_reference }) {
-  const parses = (kind) => !allowed || allowed.parse?.includes(kind) || allowed[kind]?.length;
+  const parses = (kind) => !allowed || allowed.parse?.includes(kind);
   return Boolean(
     (/@(everyone|here)/.test(content) && parses("everyone")) ||
       (/<@&\d+>/.test(content) && parses("roles")) ||

@@ -41,8 +41,11 @@ export class World {
   /** The permissions that any call so far has needed. */
   needed = new Set();
   uploadBytes = 10 * 2 ** 20;
+  /** How many searches are still answered with "not yet indexed". */
+  indexing = 0;
   commands = [];
   pings = [];
+  notifications = [];
   privateNotes = [];
   /** By channel or thread id: `{ channel, messages, own, typingUntil }`. `own` has the bot's, in its threads too. */
   rooms = new Map();
@@ -124,6 +127,14 @@ export class World {
       this.#dms.set(person, this.#addRoom({ id: snowflake(), type: TYPES.dm, recipients: [this.user(person)] }));
     }
     return this.#dms.get(person);
+  }
+
+  /** Notes whom a new message of the bot's tags on purpose. */
+  notify({ content = "", allowed_mentions: allowed }) {
+    const tagged = [...(allowed?.users ?? []), ...(allowed?.roles ?? [])].filter((id) =>
+      new RegExp(`<@&?${id}>`).test(content),
+    );
+    this.notifications.push(...tagged.map((to) => ({ to, text: content })));
   }
 
   attach({ name, type, data }, lifetimeMs = 86_400_000) {

@@ -66,19 +66,38 @@ export function checkView(view) {
 
 const PING = /<@|<!(channel|here|everyone|group|subteam)|@(here|channel|everyone)\b/i;
 
-/** Whatever Slack parses for mentions, code included, and might notify someone for. */
-export function pingsIn({ text, markdown_text, initial_comment, title, filename, files, blocks, view }) {
+/** The people and groups that a message tags on purpose: as an element of rich text, or in a section of only tags. */
+export const taggedIn = ({ blocks }) => [
+  ...new Set(
+    [...nodesOf(blocks)].flatMap(({ type, user_id, usergroup_id, text }) => {
+      if (type === "user" || type === "usergroup") return user_id ?? usergroup_id;
+      return type === "mrkdwn" && /^(<(@|!subteam\^)\w+> ?)+$/.test(text) ? text.match(/\w+(?=>)/g) : [];
+    }),
+  ),
+];
+
+/** Whatever Slack parses for mentions, code included, and might notify someone for, but for the tags of `meant`. */
+export function pingsIn({ text, markdown_text, initial_comment, title, filename, files, blocks, view }, meant = []) {
+  const pings = (part) =>
+    part && PING.test(meant.reduce((rest, id) => rest.replace(new RegExp(`<(@|!subteam\\^)${id}>`, "g"), ""), part));
   const nodes = [...nodesOf([blocks, view])];
   const parsed = nodes.filter((node) => ["markdown", "mrkdwn"].includes(node.type)).map((node) => node.text);
   const titles = (files ?? []).map((file) => file.title);
   return [
-    ...[text, markdown_text, initial_comment, title, filename, ...titles, ...parsed].filter((s) => s && PING.test(s)),
-    ...nodes.filter((node) => ["user", "usergroup", "broadcast"].includes(node.type)).map((n) => JSON.stringify(n)),
+    ...[text, markdown_text, initial_comment, title, filename, ...titles, ...parsed].filter(pings),
+    ...nodes
+      .filter(
+        (node) =>
+          ["user", "usergroup", "broadcast"].includes(node.type) && !meant.includes(node.user_id ?? node.usergroup_id),
+      )
+      .map((n) => JSON.stringify(n)),
   ];
 }
 
 function show(node) {
   if (node.type === "actions") return "";
+  if (node.type === "usergroup") return `<@&${node.usergroup_id}>`;
+  if (node.type === "user") return `<@${node.user_id}>`;
   if (node.type === "link") return node.text && node.text !== node.url ? `[${node.text}](${node.url})` : node.url;
   if (typeof node.text === "string") return node.text;
   const parts = [node.text, ...(node.elements ?? [])].filter(Boolean).map(show);

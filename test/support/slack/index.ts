@@ -7,7 +7,7 @@ import { Delivery } from "./delivery.ts";
 import { EVENT_NEEDS, NEEDS } from "./methods.ts";
 import { fillIn } from "./modal.ts";
 import { webOf } from "./web.ts";
-import { APP, BOT, GUEST, onWire, PEOPLE, TEAM, Workspace } from "./workspace.ts";
+import { APP, BOT, GUEST, onWire, PEOPLE, SITE, TEAM, Workspace } from "./workspace.ts";
 
 export { SIGNING_SECRET, signed } from "./delivery.ts";
 
@@ -27,6 +27,7 @@ class Slack implements ChatStandIn {
   calls = [];
   refused = [];
   pings = [];
+  notifications = [];
   privateNotes = [];
   roundTripMs = 0;
   fault: ChatStandIn["fault"] = () => undefined;
@@ -101,6 +102,44 @@ class Slack implements ChatStandIn {
     this.announce(this.workspace.get(channel, id));
   }
 
+  edit({ channel, id }, text, { mention = false } = {}) {
+    const message = this.workspace.get(channel, id);
+    const before = onWire(message);
+    const edited = { user: message.user, ts: this.workspace.nextTs() };
+    Object.assign(message, { text: composed(mention ? `${this.tag(BOT.user)} ${text}` : text), edited });
+    this.changed(message, before);
+    if (mention && kindOf(channel) !== "im") this.event({ ...onWire(message), type: "app_mention", channel });
+  }
+
+  /** A message with replies stays as a tombstone. */
+  remove({ channel, id }) {
+    const message = this.workspace.get(channel, id);
+    const before = onWire(message);
+    if (this.workspace.replies(channel, id).length) {
+      const tombstone = { subtype: "tombstone", user: "USLACKBOT", text: "This message was deleted." };
+      const emptied = { files: undefined, blocks: undefined, attachments: undefined, bot_id: undefined };
+      return void this.changed(Object.assign(message, tombstone, emptied), before);
+    }
+    this.workspace.delete(message);
+    const event = { type: "message", subtype: "message_deleted", hidden: true, ts: this.workspace.nextTs() };
+    this.event({ ...event, channel, channel_type: kindOf(channel), deleted_ts: id, previous_message: before });
+  }
+
+  react({ channel, id: ts }, vote, { as = PEOPLE.member, removed = false, skinTone = false } = {}) {
+    const reaction = (vote === "up" ? "+1" : "-1") + (skinTone ? "::skin-tone-4" : "");
+    const on = { item: { type: "message", channel, ts }, item_user: this.workspace.get(channel, ts).user };
+    this.event({ type: removed ? "reaction_removed" : "reaction_added", user: as, reaction, ...on });
+  }
+
+  /** `private: false` keeps a channel with `members` public. `fields` are Slack's own, such as `is_ext_shared`. */
+  describe(channel, facts) {
+    this.workspace.facts.set(channel, { ...this.workspace.facts.get(channel), ...facts });
+  }
+
+  linkTo({ channel, thread, id }) {
+    return `${SITE}archives/${channel}/p${id.replace(".", "")}${thread === id ? "" : `?thread_ts=${thread}&cid=${channel}`}`;
+  }
+
   shown({ channel, thread }: Spot) {
     const messages = thread ? this.workspace.thread(channel, thread) : this.workspace.all(channel);
     return messages.filter((message) => message.user === BOT.user).map((message) => this.#shown(message));
@@ -161,9 +200,9 @@ class Slack implements ChatStandIn {
   }
 
   /** What Slack sends for an edit, a link preview, or a new reply to a parent. */
-  changed(message) {
+  changed(message, before = onWire(message)) {
     const { channel } = message;
-    const versions = { message: onWire(message), previous_message: onWire(message) };
+    const versions = { message: onWire(message), previous_message: before };
     const event = { type: "message", subtype: "message_changed", hidden: true, ts: this.workspace.nextTs() };
     return this.event({ ...event, channel, channel_type: kindOf(channel), ...versions });
   }

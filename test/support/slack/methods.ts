@@ -1,7 +1,8 @@
 import { checkMessage, checkView, refuse, visibleText } from "./content.ts";
-import { APP, BOT, onWire, TEAM } from "./workspace.ts";
+import { APP, BOT, onWire, SITE, TEAM } from "./workspace.ts";
 
 const HISTORY = ["channels:history", "groups:history", "im:history", "mpim:history"];
+const READ = ["channels:read", "groups:read", "im:read", "mpim:read"];
 
 /** The scopes that each method needs to serve every kind of conversation. */
 export const NEEDS = {
@@ -10,9 +11,12 @@ export const NEEDS = {
   "agents.sessions.setStatus": ["chat:write", "assistant:write"],
   "bots.info": ["users:read"],
   "users.info": ["users:read"],
-  "users.conversations": ["channels:read", "groups:read", "im:read", "mpim:read"],
+  "users.list": ["users:read"],
+  "users.conversations": READ,
   "usergroups.users.list": ["usergroups:read"],
   "conversations.info": ["channels:read"],
+  "conversations.members": READ,
+  "conversations.open": ["im:write"],
   "conversations.history": HISTORY,
   "conversations.replies": HISTORY,
   "chat.postMessage": ["chat:write"],
@@ -33,6 +37,8 @@ export const EVENT_NEEDS = {
   "message.groups": ["groups:history"],
   "message.im": ["im:history"],
   "message.mpim": ["mpim:history"],
+  reaction_added: ["reactions:read"],
+  reaction_removed: ["reactions:read"],
   app_home_opened: [],
   agent_session_stopped: ["chat:write"],
 };
@@ -71,22 +77,39 @@ export function methodsOf(slack) {
   };
 
   return {
-    "auth.test": () => ({ user_id: BOT.user, user: "threadling", bot_id: BOT.id, team_id: TEAM, team: "Stand-in" }),
+    "auth.test": () => ({
+      user_id: BOT.user,
+      user: "threadling",
+      bot_id: BOT.id,
+      team_id: TEAM,
+      team: "Stand-in",
+      url: SITE,
+    }),
     "apps.connections.open": () => ({ url: `${slack.origin.replace("http", "ws")}/link` }),
     "bots.info": ({ bot }) => ({ bot: bot === BOT.id ? { name: "threadling", app_id: APP } : { name: "otherBot" } }),
     "users.info": ({ user }) => ({ user: workspace.users.get(user) ?? refuse("user_not_found", false) }),
     "usergroups.users.list": ({ usergroup }) => ({
       users: workspace.groups.get(usergroup) ?? refuse("no_such_subteam", false),
     }),
-    "users.conversations"(args) {
-      const wanted = (id) => (args.types ?? "public_channel").includes(id.startsWith("D") ? "im" : "public_channel");
-      const ids = [...workspace.channels.keys()].filter((id) => !workspace.closed.has(id) && wanted(id));
-      const [found, more] = page(ids, args);
-      return { channels: found.map((id) => ({ id, is_im: id.startsWith("D") })), ...more };
+    "users.list"(args) {
+      const [members, more] = page([...workspace.users.values()], args);
+      return { members, ...more };
     },
-    "conversations.info": ({ channel }) => ({
-      channel: { id: open(channel), name: channel.toLowerCase(), is_private: !channel.startsWith("C") },
-    }),
+    "users.conversations"(args) {
+      const typeOf = ({ is_im, is_private }) => (is_im ? "im" : is_private ? "private_channel" : "public_channel");
+      const known = [...new Set([...workspace.channels.keys(), ...workspace.facts.keys()])]
+        .filter((id) => !workspace.closed.has(id))
+        .map((id) => workspace.conversation(id))
+        .filter((one) => one.is_member !== false && (args.types ?? "public_channel").split(",").includes(typeOf(one)));
+      const [channels, more] = page(known, args);
+      return { channels, ...more };
+    },
+    "conversations.info": ({ channel }) => ({ channel: workspace.conversation(open(channel)) }),
+    "conversations.members"(args) {
+      const [members, more] = page(workspace.membersOf(open(args.channel)), args);
+      return { members, ...more };
+    },
+    "conversations.open": ({ users }) => ({ channel: { id: slack.dmOf(users).channel } }),
     "conversations.history"(args) {
       const top = workspace.all(open(args.channel)).filter((m) => !m.thread_ts || m.subtype === "thread_broadcast");
       if (!args.oldest || args.latest) return pageOfMessages(top.reverse(), args);

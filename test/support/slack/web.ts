@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { json } from "../loopback.ts";
-import { checkMessage, pingsIn, refuse, visibleText } from "./content.ts";
+import { checkMessage, pingsIn, refuse, taggedIn, visibleText } from "./content.ts";
 import { methodsOf, NEEDS } from "./methods.ts";
 import { APP } from "./workspace.ts";
 
@@ -31,7 +31,10 @@ export function webOf(slack) {
     const needed = NEEDS[method].find((scope) => !slack.scopes.has(scope));
     if (needed) return { ok: false, error: "missing_scope", needed };
     const result = methods[method](args);
-    slack.pings.push(...pingsIn(args));
+    const tagged = /^chat\.(postMessage|update)$/.test(method) ? taggedIn(args) : [];
+    if (method === "chat.postMessage")
+      slack.notifications.push(...tagged.map((to) => ({ to, text: visibleText(args) })));
+    slack.pings.push(...pingsIn(args, tagged));
     return result;
   }
 

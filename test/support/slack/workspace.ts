@@ -1,4 +1,5 @@
 export const TEAM = "T0HOME001";
+export const SITE = "https://stand-in.slack.com/";
 export const APP = "A0APP0001";
 export const BOT = { user: "U0BOT0001", id: "B0BOT0001" };
 export const PEOPLE = {
@@ -32,6 +33,8 @@ export class Workspace {
   files = new Map();
   /** Channel id to the error that Slack gives for it. */
   closed = new Map();
+  /** By channel id: `{ name, topic, members, private, fields }`, where `fields` are Slack's own. */
+  facts = new Map();
   statuses = new Map();
   /** Each is `channel:ts`. */
   deleted = new Set();
@@ -66,6 +69,18 @@ export class Workspace {
     this.deleted.add(`${channel}:${ts}`);
     const rest = this.replies(channel, thread_ts).filter((reply) => reply.ts !== ts);
     if (thread_ts) this.#replies.set(`${channel}:${thread_ts}`, rest);
+  }
+
+  conversation(id) {
+    if (id.startsWith("D")) return { id, is_im: true, user: `U${id.slice(1)}` };
+    const { name = id.toLowerCase(), topic = "", members, fields, ...facts } = this.facts.get(id) ?? {};
+    const is_private = facts.private ?? (Boolean(members) || !id.startsWith("C"));
+    return { id, name, is_private, is_member: true, topic: { value: topic }, ...fields };
+  }
+
+  membersOf(id) {
+    const usual = id.startsWith("D") ? [`U${id.slice(1)}`] : [PEOPLE.member, PEOPLE.colleague, PEOPLE.admin];
+    return [BOT.user, ...(this.facts.get(id)?.members ?? usual)];
   }
 
   get(channel, ts) {
