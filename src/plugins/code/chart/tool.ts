@@ -7,7 +7,7 @@ import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
 import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
 import { LIMITS } from "../../../util/limits.ts";
 import { head, parseJson } from "../../../util/text.ts";
-import { writeInside } from "../../../util/workspace.ts";
+import { isWithin, writeInside } from "../../../util/workspace.ts";
 import { CHART } from "../limits.ts";
 import type job from "./job.ts";
 import { isObject } from "./spec.ts";
@@ -16,7 +16,6 @@ const charts = new PQueue({ concurrency: CHART.atOnce });
 
 export async function drawChart(args: JsonObject, context: ToolContext): Promise<ToolResult> {
   const { workspace, threadWorkspace, signal } = context;
-  // Some models send an object as its JSON text.
   const spec = typeof args.spec === "string" ? parseJson(args.spec) : args.spec;
   if (!isObject(spec)) throw new Error("Give `spec`: a Vega-Lite object with `data`, `mark` and `encoding`.");
   if (JSON.stringify(spec).length > CHART.specChars)
@@ -39,7 +38,8 @@ export async function drawChart(args: JsonObject, context: ToolContext): Promise
     });
 
   const name = `${sanitize(head(String(args.name ?? "").replace(/\.(png|svg|jpe?g)$/i, ""), 60)).trim() || "chart"}.png`;
-  const path = join(relative(workspace, threadWorkspace), "charts", name);
+  const folder = isWithin(workspace, threadWorkspace) ? relative(workspace, threadWorkspace) : "";
+  const path = join(folder, "charts", name);
   await writeInside(workspace, path, png);
   const text = [`The chart goes to the thread, so do not share or link it. A copy is at ${path}.`, ...notes].join("\n");
   return { outcome: "ok", text, files: [{ name, type: "image/png", data: png }] };

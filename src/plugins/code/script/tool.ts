@@ -1,6 +1,5 @@
 // The bot's side of a script: it starts the process, and makes the script's tool calls.
 import PQueue from "p-queue";
-import type { JsonObject } from "../../../agent/model.ts";
 import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
 import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
 import { LIMITS } from "../../../util/limits.ts";
@@ -10,8 +9,8 @@ import type { ToolCall } from "./job.ts";
 
 const scripts = new PQueue({ concurrency: SCRIPT.atOnce });
 
-export async function runScript({ code }: JsonObject, context: ToolContext): Promise<ToolResult> {
-  if (typeof code !== "string" || !code.trim()) throw new Error("Give `code`: the body of a JavaScript function.");
+export async function runScript(code: string, context: ToolContext): Promise<ToolResult> {
+  if (!code.trim()) throw new Error("Give `code`: the body of a JavaScript function.");
   if (code.length > SCRIPT.codeChars)
     throw new Error(`\`code\` is over ${SCRIPT.codeChars} characters. Keep data in a file, and read that.`);
 

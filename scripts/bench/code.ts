@@ -1,0 +1,51 @@
+// Times scripts and a chart through the built tools, each in a new process as in the bot. Run it after a build.
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { code } from "../../src/plugins/code/index.ts";
+import { amount, interleave, table, verdict } from "./figures.ts";
+
+const RUNS = 5;
+const ROWS = 100_000;
+const REGIONS = ["North", "South", "West", "East"];
+
+const workspace = mkdtempSync(join(tmpdir(), "threadling-bench-"));
+const context = { workspace, threadWorkspace: workspace, signal: new AbortController().signal };
+const [run, chart] = code({ type: "code", name: "code", scope: "channel" }, { names: ["code"] }).tools;
+
+function writeOrders(name, quote) {
+  const rowOf = (n) => [`order-${n}`, `2024-01-${10 + (n % 20)}`, REGIONS[n % 4], n % 7, `${n % 1000}.25`];
+  const rows = [["id", "day", "region", "units", "total"], ...Array.from({ length: ROWS }, (_, n) => rowOf(n))];
+  writeFileSync(join(workspace, name), rows.map((row) => row.map((cell) => quote + cell + quote).join()).join("\n"));
+  return { code: `return files.table("${name}").reduce((sum, row) => sum + row.total, 0)` };
+}
+
+const bars = {
+  data: { values: REGIONS.map((region, n) => ({ region, total: n + 1 })) },
+  mark: "bar",
+  encoding: { x: { field: "region" }, y: { field: "total" } },
+};
+
+try {
+  const sum = { tool: run, gives: "49975000", goalMs: 3000 };
+  const cases = [
+    { name: "A trivial script", tool: run, args: { code: "return 6 * 7" }, gives: "42", goalMs: 300 },
+    { name: "A sum over a CSV of 100,000 rows and 5 columns", ...sum, args: writeOrders("plain.csv", "") },
+    { name: "The same with every cell quoted", ...sum, args: writeOrders("quoted.csv", '"') },
+    { name: "A bar chart", tool: chart, args: { spec: bars }, gives: "The chart goes" },
+  ];
+  const medians = await interleave(cases, RUNS, async ({ name, tool, args, gives }) => {
+    const from = performance.now();
+    const { text } = await tool.run(args, context);
+    if (!text.startsWith(gives)) throw new Error(`${name} gave: ${text}`);
+    return { ms: performance.now() - from };
+  });
+  const rows = cases.map(({ name, goalMs }, n) => [
+    name,
+    amount(medians[n].ms, "ms"),
+    ...(goalMs ? [`under ${amount(goalMs, "ms")}`, verdict(medians[n].ms < goalMs)] : ["", ""]),
+  ]);
+  console.log(table(["Figure", `Median of ${RUNS}`, "Goal", "Result"], rows));
+} finally {
+  rmSync(workspace, { recursive: true });
+}

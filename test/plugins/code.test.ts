@@ -1,0 +1,260 @@
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import sharp from "sharp";
+import { test as base, describe, expect, onTestFinished } from "vitest";
+import { Agent, tool } from "../../src/index.ts";
+import { code } from "../../src/plugins/code/index.ts";
+import { SCRIPT } from "../../src/plugins/code/limits.ts";
+import { runIsolated } from "../../src/util/isolate.ts";
+import { tempDir } from "../cli/data/harness.ts";
+import { listen } from "../support/loopback.ts";
+import { says, startModel, uses } from "../support/model.ts";
+import { deferred, until } from "../support/until.ts";
+import { write } from "./harness.ts";
+
+const [runTool, chartTool] = code({ type: "code", name: "code", scope: "channel" }, { names: ["code"] }).tools;
+
+const test = base.extend({
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+  desk: async ({}, use) => {
+    const dir = tempDir();
+    const workspace = join(dir, "workspace");
+    write(dir, { "outside.csv": "secret,n\nwalnut,1", "workspace/sales.csv": "Sales\ncity;total\nRome;1,5\nOslo;2" });
+    const context = { workspace, threadWorkspace: join(workspace, "thread"), signal: new AbortController().signal };
+    await use({
+      dir,
+      workspace,
+      run: (code, more) => runTool.run({ code }, { ...context, ...more }),
+      chart: (spec, name) => chartTool.run({ spec, name }, context),
+    });
+  },
+});
+
+const ok = (text) => ({ outcome: "ok", text: expect.stringMatching(text) });
+const failed = (text) => ({ outcome: "failed", text: expect.stringMatching(text) });
+
+describe("a script", () => {
+  test("gives what it logs and returns, also what JSON would lose", async ({ desk }) => {
+    const { text } = await desk.run(`
+      console.log("é\\0", 1n, new Map([["a", new Set([NaN])]]));
+      return [(1234.5).toLocaleString("de"), new Intl.NumberFormat("en").format(1e3), new Date("2024-03-01").getMonth()];`);
+    expect(text).toBe('é\0 1 {"a":["NaN"]}\n["1.234,5","1,000",2]');
+  });
+
+  test.for([
+    ["console.log('so far');\nnothing.here", /^ReferenceError.*\nAt line 2: nothing.here\n.*\nso far$/],
+    ["1;\n\nlet a = ;", /^SyntaxError.*\nAt line 3/],
+    ["\nfiles.table('missing.csv')", /missing\.csv: no such file.*\nAt line 2/],
+    ["require('fs')", /This is not Node/],
+    ["(function again() { again(); })()", /stack overflow/],
+    ["await new Promise(() => {})", /nothing will resolve/],
+    ["throw { why: 1 }", /\{"why":1\}/],
+    ["const all = []; for (;;) all.push(new Uint8Array(1 << 24));", /over 256 MB/],
+    ["for (;;) files.write('big', 'x'.repeat(26 * 2 ** 20))", /over 25 MB/],
+    [" ", /Give `code`/],
+  ])("%j fails with its cause", async ([code, why], { desk }) => {
+    expect(await desk.run(code)).toMatchObject(failed(why));
+  });
+
+  test("finds nothing of Node, also by way of what it is given", async ({ desk }) => {
+    const { text } = await desk.run(`
+      return [files.read, console.log, tools.any].map((given) => given.constructor("return typeof process")());`);
+    expect(JSON.parse(text)).toEqual(["undefined", "undefined", "undefined"]);
+  });
+
+  test("is interrupted at its deadline, with its line and its log", async ({ desk }) => {
+    const script = {
+      code: "console.log('began');\nfor (;;) Math.abs(1);",
+      workspace: desk.workspace,
+      deadline: Date.now() + 8000,
+    };
+    const bounds = { ms: 60_000, memoryBytes: 2 ** 30, outputBytes: 2 ** 20, signal: new AbortController().signal };
+    const job = new URL("../../src/plugins/code/script/job.ts", import.meta.url);
+    expect(await runIsolated(job, script, bounds)).toMatchObject(failed(/takes over 30 seconds.*line 2.*began/s));
+  });
+
+  test("that logs without end is cut", async ({ desk }) => {
+    const { text } = await desk.run("for (let n = 0; n < 300; n++) console.log('x'.repeat(1e4)); return 'end'");
+    expect(text).toMatch(/^\[Output past 1000000 characters.*\nx+\n/);
+    expect(text.length).toBeLessThan(SCRIPT.outputChars + 100);
+  });
+
+  test("waits while others run, and starts once one is stopped", async ({ desk }) => {
+    const stops = Array.from({ length: SCRIPT.atOnce }, () => new AbortController());
+    const endless = stops.map(({ signal }, n) => desk.run(`files.write("running/${n}", ""); for (;;) {}`, { signal }));
+    const running = join(desk.workspace, "running");
+    await until("all to run", () => stops.every((_, n) => existsSync(join(running, `${n}`))));
+    let stopped = false;
+    const next = desk.run("return tools.stopped()", { callTool: async () => ({ outcome: "ok", text: `${stopped}` }) });
+    // Time enough for it to run, had it started.
+    await desk.chart({});
+    stopped = true;
+    for (const stop of stops) stop.abort(new Error("Stopped."));
+    expect(await next).toMatchObject(ok(/^true$/));
+    expect(await Promise.all(endless)).toEqual(stops.map(() => failed(/Stopped/)));
+  });
+
+  test("does not run again after a crash, and runs unasked", () => {
+    expect(runTool).toMatchObject({ id: "code/run", readOnly: false, policy: "allow" });
+  });
+});
+
+describe("a script's files", () => {
+  test("work with and without await", async ({ desk }) => {
+    const { text } = await desk.run(`
+      await files.write("a/b.txt", "é");
+      files.write("a/bytes", new Uint8Array([0, 255]));
+      files.write("a/value.json", { n: 1 });
+      return [await files.read("a/b.txt"), files.read("a/bytes", "bytes"), files.read("a/value.json"), files.list()];`);
+    expect(JSON.parse(text)).toEqual(["é", [0, 255], '{"n":1}', ["a/", "sales.csv"]]);
+  });
+
+  test("a table comes with its columns and what was left out", async ({ desk }) => {
+    expect(await desk.run("return files.table('sales.csv')")).toMatchObject(
+      ok(/^\[\{"city":"Rome","total":1.5\},.*\n.*columns "city", "total"; row count 2.*\n.*Left out above it: "Sales"/),
+    );
+  });
+
+  test("a workbook's cover is passed over, and a sheet is found by name or number", async ({ desk }) => {
+    const result = await desk.run(`
+      files.writeTable("book.xlsx", { Cover: [["Report"]], Data: [{ region: "North", 2024: 5 }], More: [{ a: 1 }, { b: 2 }] });
+      console.log(files.table("book.xlsx"), files.table("book.xlsx", "more"), files.table("book.xlsx", 1));
+      files.table("book.xlsx", "Less");`);
+    expect(result).toMatchObject(failed(/no sheet "Less". It has "Cover", "Data", "More"/));
+    expect(result.text).toContain('[{"2024":5,"region":"North"}] [{"a":1,"b":null},{"a":null,"b":2}] []');
+    expect(result.text).toContain('columns "region", "2024"');
+  });
+
+  test("stay in the workspace, also through links", async ({ desk }) => {
+    symlinkSync(desk.dir, join(desk.workspace, "up"));
+    symlinkSync(join(desk.dir, "new.csv"), join(desk.workspace, "dangling.csv"));
+    const paths = ["../outside.csv", join(desk.dir, "outside.csv"), "up/outside.csv", "up", "dangling.csv"];
+    const { text } = await desk.run(`
+      for (const path of ${JSON.stringify(paths)})
+        for (const use of [files.read, files.table, files.list, (path) => files.write(path, "x")])
+          try { console.log("reached", use(path)); } catch (error) { console.log(error.message); }`);
+    expect(text.split("\n")).toEqual(Array(20).fill(expect.stringContaining("outside the workspace")));
+    expect(readdirSync(desk.dir)).toEqual(["outside.csv", "workspace"]);
+  });
+});
+
+describe("a script's tools", () => {
+  test("overlap, up to a limit", async ({ desk }) => {
+    const full = deferred();
+    let [open, most] = [0, 0];
+    async function callTool(name, { n }) {
+      most = Math.max(most, ++open);
+      if (open === SCRIPT.toolCallsAtOnce) full.resolve();
+      await full.promise;
+      open--;
+      return { outcome: "ok", text: `${name} ${n}` };
+    }
+    const code = "return (await Promise.all(Array.from({ length: 50 }, (_, n) => tools.look({ n })))).at(-1)";
+    expect([(await desk.run(code, { callTool })).text, most]).toEqual(["look 49", SCRIPT.toolCallsAtOnce]);
+  });
+
+  test("are counted", async ({ desk }) => {
+    const callTool = async () => ({ outcome: "ok", text: "" });
+    expect(await desk.run("for (;;) await tools.look()", { callTool })).toMatchObject(failed(/at most 500 tool calls/));
+  });
+
+  test("throw at their line when they fail, and their files reach the thread", async ({ desk }) => {
+    const files = [{ name: "a.txt", type: "text/plain", data: Buffer.from("a") }];
+    const callTool = async (name) =>
+      name === "share" ? { outcome: "ok", text: "", files } : { outcome: "failed", text: "No." };
+    expect(await desk.run("await tools.share();\nawait tools.look();", { callTool })).toEqual({
+      ...failed(/tools.look: No.\nAt line 2/),
+      files,
+    });
+  });
+});
+
+describe("a chart", () => {
+  const encoding = { x: { field: "city" }, y: { field: "total", type: "quantitative" } };
+  const bars = (more) => ({ data: { url: "sales.csv" }, mark: { type: "bar", color: "#ff0000" }, encoding, ...more });
+
+  /** The share of the picture that bars cover. */
+  async function covered({ files: [{ data }] }) {
+    const pixels = await sharp(data).removeAlpha().raw().toBuffer();
+    let red = 0;
+    for (let at = 0; at < pixels.length; at += 3) if (pixels[at] > 250 && pixels[at + 1] < 5) red++;
+    return (red * 3) / pixels.length;
+  }
+
+  test("of a workspace table is a wide PNG, for the thread and in the workspace", async ({ desk }) => {
+    const result = await desk.chart(JSON.stringify(bars({ title: "<b> & \u0001 Продажи" })), "../by city.png");
+    expect(result).toMatchObject({ ...ok(/Left out above it/), files: [{ name: "..by city.png", type: "image/png" }] });
+    expect((await sharp(result.files[0].data).metadata()).width).toBeGreaterThanOrEqual(1000);
+    expect(await covered(result)).toBeGreaterThan(0.3);
+    expect(readFileSync(join(desk.workspace, "thread/charts/..by city.png")).equals(result.files[0].data)).toBe(true);
+  });
+
+  test("finds a column with a dot in its name, and fields that transforms make", async ({ desk }) => {
+    const result = await desk.chart(
+      bars({
+        data: { values: [{ "No. [1]": "a", q1: 1, q2: 2 }] },
+        transform: [{ fold: ["q1", "q2"] }, { calculate: "datum.value * 2", as: "twice" }],
+        encoding: { x: { field: "No. [1]" }, y: { field: "twice", aggregate: "sum" } },
+      }),
+    );
+    expect(await covered(result)).toBeGreaterThan(0.3);
+  });
+
+  test("says when no font has its letters", async ({ desk }) => {
+    // Three rare scripts, of which a machine will lack at least one.
+    const result = await desk.chart(bars({ title: "Ελλάδα \u{13000}\u{17000}\u{1b170}" }));
+    expect(result).toMatchObject(ok(/no font for letters/));
+    expect((await desk.chart(bars({ title: "Ελλάδα שלום عربي" }))).text).not.toContain("no font");
+  });
+
+  test.for([
+    [{ encoding: { ...encoding, y: { field: "Total" } } }, /no field "Total". The nearest is "total"/],
+    [{ encoding: { ...encoding, y: { field: "city", type: "quantitative" } } }, /"city" is not quantitative.*"Rome"/],
+    [{ encoding: { ...encoding, y: { field: "total", aggregate: "total" } } }, /Invalid aggregation operator "total"/],
+    [{ mark: "pie" }, /A pie is "arc"/],
+    [{ mark: "image" }, /cannot be drawn/],
+    [{ data: undefined }, /no data/],
+    [{ data: { values: [] } }, /no rows/],
+    [{ data: { url: "../outside.csv" } }, /outside the workspace/],
+    [{ transform: [{ filter: "datum.total > 9" }] }, /chart is empty/],
+    [{ transform: [{ calculate: "datum.constructor.constructor('return 1')()", as: "a" }] }, /not valid Vega-Lite/],
+    [{ width: 50_000 }, /too large/],
+  ])("with %j is refused", async ([change, why], { desk }) => {
+    expect(await desk.chart(bars(change))).toEqual(failed(why));
+  });
+
+  test("loads nothing from the network", async ({ desk }) => {
+    let requests = 0;
+    const site = await listen((_request, response) => response.end(String(++requests)));
+    onTestFinished(site.close);
+    const lookup = { lookup: "city", from: { data: { url: `${site.origin}/a.csv` }, key: "city", fields: ["x"] } };
+    expect(await desk.chart(bars({ transform: [lookup] }))).toEqual(failed(/only workspace files/));
+    const linked = bars({ encoding: { ...encoding, href: { value: site.origin } }, background: `url(${site.origin})` });
+    expect([(await desk.chart(linked)).outcome, requests]).toEqual(["ok", 0]);
+  });
+});
+
+test("the library's agent runs scripts under its rules, and keeps charts in its workspace", async ({ desk }) => {
+  const model = await startModel();
+  onTestFinished(model.close);
+  const code = `files.writeTable("rates.csv", [{ city: "Rome", rate: Number(await tools.rate()) }]); await tools.pay();`;
+  const spec = { data: { url: "rates.csv" }, mark: "arc", encoding: { theta: { field: "rate" } } };
+  model.script = ({ results }) =>
+    results.length ? says("Done.") : uses(["code__run", { code }], ["code__chart", { spec }]);
+  let paid = false;
+  const tools = [
+    tool({ name: "rate", description: "The rate.", readOnly: true, run: () => "1.5" }),
+    tool({ name: "pay", description: "Pays.", run: () => (paid = true) }),
+  ];
+  const servers = [{ builtin: "code" }];
+  const agent = new Agent({ model: "scripted", endpointUrl: model.url, servers, tools, workspace: desk.workspace });
+  onTestFinished(() => agent.close());
+
+  const ends = [];
+  for await (const event of agent.run("Go")) if (event.type === "tool_end") ends.push(event);
+  expect(ends.filter(({ name }) => name.startsWith("code__"))).toMatchObject([
+    failed(/tools.pay: .*directly/),
+    ok(/charts.chart.png/),
+  ]);
+  expect([paid, existsSync(join(desk.workspace, "charts/chart.png"))]).toEqual([false, true]);
+});
