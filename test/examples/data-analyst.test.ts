@@ -45,13 +45,8 @@ onBothPlatforms((test) => {
     await thread.shows("South grew by 50%");
     expect(team.model.requests[0].text).toContain("Work out every figure with a script");
 
-    const upload = (name) =>
-      until(name, () =>
-        team.chat
-          .shown({ channel: team.chat.channels[0], thread: thread.id })
-          .flatMap(({ files }) => files)
-          .find((file) => file.name === name),
-      );
+    const uploads = () => thread.messages.flatMap(({ files }) => files);
+    const upload = (name) => until(name, () => uploads().find((file) => file.name === name));
     expect(await sharp((await upload("growth.png")).data).metadata()).toMatchObject({ format: "png" });
     const grid = [
       ["Region", "Growth"],

@@ -45,6 +45,8 @@ describe("a script", () => {
     ["console.log('so far');\nnothing.here", /^ReferenceError.*\nAt line 2: nothing.here\n.*\nso far$/],
     ["1;\n\nlet a = ;", /^SyntaxError.*\nAt line 3/],
     ["\nfiles.table('missing.csv')", /missing\.csv: no such file.*\nAt line 2/],
+    ["const rows = [{}];\nconsole.log(1);\nrows.map((row) => {\n  return row.a.b;\n});", /^TypeError.*\nAt line 4/],
+    ["tools.look({ key: 'x'.repeat(1e6) }).catch(console.log); await tools.look(1)", /one object.*over 100000/s],
     ["require('fs')", /This is not Node/],
     ["(function again() { again(); })()", /stack overflow/],
     ["await new Promise(() => {})", /nothing will resolve/],
@@ -62,7 +64,7 @@ describe("a script", () => {
     expect(JSON.parse(text)).toEqual(["undefined", "undefined", "undefined"]);
   });
 
-  test("is interrupted at its deadline, with its line and its log", async ({ desk }) => {
+  test("is interrupted at its deadline, and gives its log", async ({ desk }) => {
     const script = {
       code: "console.log('began');\nfor (;;) Math.abs(1);",
       workspace: desk.workspace,
@@ -70,7 +72,7 @@ describe("a script", () => {
     };
     const bounds = { ms: 60_000, memoryBytes: 2 ** 30, outputBytes: 2 ** 20, signal: new AbortController().signal };
     const job = new URL("../../src/plugins/code/script/job.ts", import.meta.url);
-    expect(await runIsolated(job, script, bounds)).toMatchObject(failed(/takes over 30 seconds.*line 2.*began/s));
+    expect(await runIsolated(job, script, bounds)).toMatchObject(failed(/takes over 30 seconds.*began/s));
   });
 
   test("that logs without end is cut", async ({ desk }) => {

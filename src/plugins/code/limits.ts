@@ -11,6 +11,7 @@ export const SCRIPT = {
   outputChars: 1_000_000,
   toolCalls: 500,
   toolCallsAtOnce: 10,
+  argumentChars: 100_000,
   writes: 1000,
   writtenBytes: 100 * MB,
   /** Of the tools that it calls, for the thread. */

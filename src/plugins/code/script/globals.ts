@@ -1,5 +1,5 @@
 /** What the process offers a script. Values cross as JSON, so no object of Node's is ever within its reach. */
-export interface Bridge {
+interface Bridge {
   log(text: string): void;
   /** Throws what went wrong. */
   file(request: string): string;

@@ -31,14 +31,14 @@ declare const WebAssembly: {
 const PAGE_BYTES = 65_536;
 /** With more, deep recursion overflows Node's own stack. */
 const STACK_BYTES = 128 * 1024;
-/** A script is interrupted this long before its process is killed, so that it can tell its line and its output. */
+/** A script is interrupted this long before its process is killed, so that it can hand over what it logged. */
 const NOTICE_MS = 500;
 const MAX_NOTES = 30;
 const FILE = "script.js";
 
 const TOO_SLOW = `The script was ended: it takes over ${SCRIPT.ms / SECOND} seconds.`;
 const TOO_BIG = `The script was ended: it needs over ${SCRIPT.memoryBytes / MB} MB of memory.`;
-const NO_OUTPUT = "(No output. A script gives only what it returns or logs.)";
+const NO_OUTPUT = "(No output. A script gives only what it returns or logs, and the errors of what it awaits.)";
 const ABSENT = /\b(require|process|fetch|Buffer|setTimeout|XMLHttpRequest)'? is not defined|load module/;
 
 export default async function job(
@@ -86,6 +86,8 @@ export default async function job(
   });
   offer("tool", (name, json) => {
     if (!json.startsWith("{")) throw new Error("Give the arguments as one object.");
+    if (json.length > SCRIPT.argumentChars)
+      throw new Error(`The arguments are over ${SCRIPT.argumentChars} characters.`);
     if (++callCount > SCRIPT.toolCalls) throw new Error(`A script makes at most ${SCRIPT.toolCalls} tool calls.`);
     const promise = vm.newPromise();
     const call = ask({ name, args: JSON.parse(json) } satisfies ToolCall)
@@ -120,13 +122,14 @@ export default async function job(
   }
 
   function describe(error: unknown): string {
+    // The line that QuickJS names for an interruption may be an earlier one.
+    if (timeLeft() <= 1) return TOO_SLOW;
     const { name = "Error", message, stack = "" } = Object(error) as Partial<Error>;
     const number = new RegExp(`${FILE}:(\\d+)`).exec(String(stack))?.[1];
     const line = code.split("\n")[Number(number) - 1]?.trim();
     const where = number
       ? `\nAt ${line === undefined ? "the script's end" : `line ${number}: ${clip(line, 200)}`}`
       : "";
-    if (timeLeft() <= 1) return TOO_SLOW + where;
     // With no memory left there is none for the error either, which then comes empty or from Node.
     const isFull = memory.buffer.byteLength > SCRIPT.memoryBytes * 0.8 && !number;
     if (isFull || message === "out of memory" || error === "") return TOO_BIG + where;
