@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { checkModel } from "../../src/models/check.ts";
+import { checkModels } from "../../src/cli/doctor/models.ts";
+import { checkModel, checkWindow } from "../../src/models/check.ts";
+import { load } from "../config/harness.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { setUp } from "./harness.ts";
 
@@ -17,4 +19,37 @@ test.each([
   expect(checks.map((check) => check.status)).toEqual(statuses);
   expect(checks.filter((check) => check.status === "fault" && !check.remedy)).toEqual([]);
   expect(server.requests).toHaveLength(1);
+});
+
+const firstWord = ({ text }) => uses(["ping", { word: /"(\w+)"/.exec(text)[1] }]);
+
+test.each([
+  ["reads it all", firstWord, "ok"],
+  ["cuts it to 4,096 tokens", () => ({ ...uses(["ping"]), usage: { input: 4096 } }), "fault"],
+  ["counts nothing, and knows its start", (request) => ({ ...firstWord(request), usage: null }), "ok"],
+  ["counts nothing, and misses its start", () => says("Which word?", { usage: null }), "warning"],
+  ["refuses it", () => fails(400, "prompt is too long"), "warning"],
+])("a long prompt shows that a server %s", async (_, script, status) => {
+  const { server, settings, log } = await setUp();
+  server.script = script;
+  expect(await checkWindow(settings, 32_000, log)).toMatchObject([{ status }]);
+});
+
+test("doctor tries every model that the settings name, each once", async () => {
+  const { server } = await setUp();
+  server.script = (request) => (request.body.model === "spare" ? says("No.") : firstWord(request));
+  const settings = load({
+    endpointUrl: server.url,
+    model: "main",
+    models: { main: { fallback: "spare" }, spare: {} },
+    channels: { C01234567: { model: "of-channel" }, C07654321: { model: "main" } },
+    agents: { support: { model: "of-agent" } },
+  });
+  const checks = (await checkModels(settings)).filter(({ name }) => name.startsWith("Tool calling"));
+  expect(checks.map(({ name, status }) => `${name} ${status}`)).toEqual([
+    "Tool calling ok",
+    "Tool calling (spare) fault",
+    "Tool calling (of-channel) ok",
+    "Tool calling (of-agent) ok",
+  ]);
 });
