@@ -25,6 +25,7 @@ export function readDeployment(env: Environment, cwd: string): Deployment {
     ...readStoreSettings(env, cwd),
     http: readHttp(env),
     network: readNetwork(env, cwd),
+    otel: env.startingWith("OTEL_"),
     secretKey,
     logLevel,
   };

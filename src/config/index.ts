@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
+import { headerValuesIn } from "../plugins/traces/settings.ts";
 import { asProxyUrl } from "../util/network.ts";
 import { readDeployment, readStoreSettings, type StoreSettings } from "./deployment.ts";
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
@@ -100,6 +101,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     ...[slack?.botToken, slack?.appToken, slack?.signingSecret, discord?.token, secretKey, http.metricsToken],
     ...[env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets, ...secretsIn("url", databaseUrl)],
     ...Object.values(settings.network.variables).flatMap((value) => secretsIn("url", asProxyUrl(value))),
+    ...headerValuesIn(settings.otel).flatMap((value) => secretsIn("key", value)),
     ...sections.flatMap(([key, section]) => section.secrets?.(settings[key]) ?? []),
   ]);
   env.reportMisspelt();

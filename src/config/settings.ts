@@ -67,6 +67,8 @@ export interface Deployment {
   databaseUrl?: string;
   http: { host: string; port: number; publicUrl?: string; metricsToken?: string };
   network: Network;
+  /** The OTEL_ variables, also from a `.env`. */
+  otel: Record<string, string>;
   secretKey?: string;
   logLevel: string;
 }

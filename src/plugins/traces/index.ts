@@ -1,4 +1,33 @@
+// Sends each task to an OpenTelemetry collector as one trace. The SDK is loaded only if there is a collector.
 import type { Plugin } from "../../bot/plugin.ts";
+import { faultFrom, ok } from "../../util/check.ts";
+import { problemOf } from "../../util/errors.ts";
 import type { BuiltinHost } from "../host.ts";
+import type { Tracing } from "./sdk.ts";
+import { collectorIn } from "./settings.ts";
 
-export const traces = (_host: BuiltinHost): Plugin => ({ name: "traces" });
+export function traces(host: BuiltinHost): Plugin {
+  let tracing: Tracing | undefined;
+  return {
+    name: "traces",
+    async start() {
+      // The variables may be meant for another program on this machine, so a wrong one does not stop the bot.
+      try {
+        const collector = collectorIn(host.settings.otel);
+        tracing = collector && (await (await import("./sdk.ts")).startTracing(collector, host));
+      } catch (error) {
+        host.log.warn(problemOf(error), "No traces are sent");
+      }
+    },
+    onRun: (run) => tracing?.follow(run),
+    stop: () => tracing?.stop(),
+    async check() {
+      try {
+        const collector = collectorIn(host.settings.otel);
+        return collector ? [ok("Traces", `They go to ${new URL(collector.url).host}, as ${collector.protocol}.`)] : [];
+      } catch (error) {
+        return [faultFrom("Traces", error)];
+      }
+    },
+  };
+}
