@@ -112,7 +112,7 @@ export const meteredModel = (model: Model, meter: Meter): Model => ({
       for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, usage));
       return next.value;
     } catch (error) {
-      if (signal.aborted) meter.charge({ usage: estimate(request, streamed), model: request.model, agent });
+      if (signal.aborted) meter.charge({ usage: estimate(model, request, streamed), model: request.model, agent });
       throw error;
     }
   },
@@ -140,8 +140,8 @@ async function warnIfNear({ sender, warn }: Meter, budget: Budget, spend: Spend)
 }
 
 /** A provider bills a stopped request too, but reports no usage for it. */
-const estimate = ({ messages }: ModelRequest, streamed: string): Usage => ({
-  input: messages.reduce((sum, { text }) => sum + tokensIn(text), 0),
-  output: tokensIn(streamed),
-  estimated: true,
-});
+function estimate(model: Model, { messages }: ModelRequest, streamed: string): Usage {
+  const input = messages.reduce((sum, { text }) => sum + tokensIn(text), 0);
+  const usage = { input, output: tokensIn(streamed), estimated: true };
+  return model.priced?.(usage) ?? usage;
+}

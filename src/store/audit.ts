@@ -6,13 +6,13 @@ import type { Call, Usage } from "../agent/model.ts";
 import { type Row, rowsOf } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
 
-/** People are `PLATFORM:ID`. The tokens of a model request are on one event only, so that they add up. */
+/** People are `PLATFORM:ID`. The tokens and cost of a model request are on one event only, so that they add up. */
 export interface AuditEvent {
   at: number;
   thread: string;
   task?: string;
-  event: "request" | "call" | "answer" | "summary" | "error" | "end";
-  /** Who wrote the request; for all else, whom the task acts for, or its schedule or webhook. */
+  event: "request" | "call" | "answer" | "summary" | "error" | "end" | "feedback";
+  /** Who wrote the request or gave the feedback; for all else, whom the task acts for, or its schedule or webhook. */
   person?: string;
   name?: string;
   tool?: string;
@@ -22,6 +22,8 @@ export interface AuditEvent {
   tokens?: number;
   /** Those of `tokens` that the provider read from its cache. */
   cachedTokens?: number;
+  /** Of `tokens`. Null if the model had no price. */
+  cost?: number | null;
   text?: string;
 }
 
@@ -34,9 +36,16 @@ export interface AuditSpan {
 
 type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
 
-const spent = ({ input, output, cached }: Usage): Partial<AuditEvent> => ({
+/** A test keeps this in step with the plug-ins, which the store does not know. */
+export const BUILTIN_TOOLS = new Set([
+  ..."task_complete ask_question read_more find_tools open_tools share_file remember".split(" "),
+  ..."playbook_read playbook_save schedule_create schedule_list schedule_change schedule_delete".split(" "),
+]);
+
+const spent = ({ input, output, cached, cost }: Usage): Partial<AuditEvent> => ({
   tokens: input + output,
   cachedTokens: cached,
+  cost: cost ?? null,
 });
 const qualified = (thread: string, id: string): string => `${thread.split(":")[0]}:${id}`;
 
@@ -44,7 +53,7 @@ const qualified = (thread: string, id: string): string => `${thread.split(":")[0
 export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSpan): AsyncGenerator<AuditEvent> {
   const inChannel = sql`exists (select 1 from threads
     where id = history.thread and ${channel} in (channel, platform || ':' || channel))`;
-  const where = sql<SqlBool>`kind in ('message', 'reply', 'result', 'summary', 'ended')
+  const where = sql<SqlBool>`kind in ('message', 'reply', 'result', 'summary', 'ended', 'inner', 'feedback')
     and ${channel ? inChannel : sql`1 = 1`} and ${until === undefined ? sql`1 = 1` : sql`at < ${until}`}`;
   const lookups = new Lookups(db);
   for await (const row of rowsOf(db, "history", sql`at >= ${since} and ${where}`, ["at", "thread", "seq"])) {
@@ -63,6 +72,16 @@ async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> 
   }
   if (entry.kind === "summary") return [{ event: "summary", ...spent(entry.usage) }];
   if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", ...spent(entry.usage) }];
+  if (entry.kind === "inner") {
+    return [{ event: "call", tool: entry.tool, arguments: entry.args, decisions: [], outcome: entry.outcome }];
+  }
+  if (entry.kind === "feedback") {
+    const { by, vote, removed, task } = entry;
+    const who = { person: qualified(row.thread, by.id), name: by.name };
+    return [
+      { event: "feedback", task, ...who, ...(removed ? { outcome: "withdrawn", text: vote } : { outcome: vote }) },
+    ];
+  }
   if (entry.kind === "ended") return factsOfEnd(row, entry, lookups);
 
   const step = await lookups.stepAt(row);
@@ -84,12 +103,17 @@ async function factsOfEnd(
   return outcome ? [{ event: "end", outcome, text: said.slice(said.lastIndexOf("\n") + 1) }] : [];
 }
 
+/** Only a call that started has its tool's id on record. No own tool can have the name of a built-in one. */
+function idOf(name: string, result = ""): string {
+  if (name.includes("__")) return name.replace("__", "/");
+  return `${BUILTIN_TOOLS.has(name) || result.includes("there is no tool named") ? "builtin" : "local"}/${name}`;
+}
+
 function factsOfCall(thread: string, step: Step, call: Call): Facts {
   const started = startOf(step, call);
   return {
     event: "call",
-    // Only a call that started has its tool's id on record.
-    tool: started?.tool ?? (call.name.includes("__") ? call.name.replace("__", "/") : `builtin/${call.name}`),
+    tool: started?.tool ?? idOf(call.name, resultOf(step, call)?.text),
     arguments: call.args,
     decisions: decisionsOn(step, call).map(({ by, approved }) => ({
       person: qualified(thread, by.id),

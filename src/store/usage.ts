@@ -69,7 +69,7 @@ export async function spentToday(db: Db, { person, channel }: Sender): Promise<S
   };
 }
 
-const totalOf = (spends: Spend[]): Spend =>
+export const totalOf = (spends: Spend[]): Spend =>
   spends.reduce(
     (sum, { tokens, cost, unpriced }) => ({
       tokens: sum.tokens + tokens,

@@ -2,6 +2,7 @@ import { matches } from "../../agent/rules.ts";
 import { storeSettingsIn } from "../../config/index.ts";
 import { type AuditEvent, auditTrail } from "../../store/audit.ts";
 import { ThreadlingError } from "../../util/errors.ts";
+import { amount } from "../../util/money.ts";
 import { clip } from "../../util/text.ts";
 import { csv, type Format, jsonLines, print, table } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
@@ -55,26 +56,41 @@ const deciders = ({ decisions = [] }: Listed, approved: boolean): string =>
     .map(who)
     .join(", ");
 
+const costOf = <T>({ cost }: Listed, shown: (cost: number) => T): T | "unknown" | undefined =>
+  cost === null ? "unknown" : cost === undefined ? undefined : shown(cost);
+
 const FORMATS: Record<Format, (events: AsyncIterable<Listed>) => AsyncIterable<string>> = {
   json: jsonLines,
   csv: (events) =>
     csv(
-      "time thread task event person name tool arguments approved_by denied_by outcome tokens text".split(" "),
+      "time thread task event person name tool arguments approved_by denied_by outcome tokens text cost".split(" "),
       events,
       (one) => [
         ...[one.time, one.thread, one.task, one.event, one.person, one.name, one.tool, JSON.stringify(one.arguments)],
-        ...[deciders(one, true), deciders(one, false), one.outcome, one.tokens, one.text],
+        ...[
+          deciders(one, true),
+          deciders(one, false),
+          one.outcome,
+          one.tokens,
+          one.text,
+          costOf(one, (cost) => Number(cost.toFixed(10))),
+        ],
       ],
     ),
   table: (events) =>
-    table(["time (UTC)", "thread", "person", "event", "outcome", "decided by", "tokens", "detail"], events, (one) => [
-      one.time.slice(0, 19).replace("T", " "),
-      one.thread,
-      who(one),
-      clip(one.tool ?? one.event, SHORT.tool),
-      one.outcome,
-      one.decisions?.map(who).join(", "),
-      one.tokens,
-      clip(one.text ?? JSON.stringify(one.arguments) ?? "", SHORT.detail),
-    ]),
+    table(
+      ["time (UTC)", "thread", "person", "event", "outcome", "decided by", "tokens", "cost", "detail"],
+      events,
+      (one) => [
+        one.time.slice(0, 19).replace("T", " "),
+        one.thread,
+        who(one),
+        clip(one.tool ?? one.event, SHORT.tool),
+        one.outcome,
+        one.decisions?.map(who).join(", "),
+        one.tokens,
+        costOf(one, amount),
+        clip(one.text ?? JSON.stringify(one.arguments) ?? "", SHORT.detail),
+      ],
+    ),
 };

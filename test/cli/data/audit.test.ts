@@ -72,6 +72,29 @@ onBothEngines((engine) => {
       expect((await threadling(site, "audit", "--format", format)).out).toMatch(/error.*Out of order/);
   });
 
+  test("a script's calls, thumbs, costs and own tools that never ran are listed", async (context) => {
+    const site = await siteOn(engine, context);
+    const thumb = { kind: "feedback", by: person("U2"), vote: "down", message: "m", task: "rated" };
+    await seed(site.db, "slack:C1:1", [
+      asked(person("U1"), "go"),
+      replied("", [call("a", "code__run"), call("b", "page")], { usage: { input: 9, output: 1, cost: 0.25 } }),
+      { kind: "inner", callId: "a", tool: "ops/lookup", args: { key: "k" }, outcome: "ok", ms: 1 },
+      result("a"),
+      result("b", "denied"),
+      replied("Done."),
+      thumb,
+      { ...thumb, removed: true },
+    ]);
+    expect((await events(site)).slice(1)).toMatchObject([
+      { event: "call", tool: "ops/lookup", arguments: { key: "k" }, outcome: "ok", person: "slack:U1" },
+      { tool: "code/run", cost: 0.25 },
+      { tool: "local/page", outcome: "denied" },
+      { event: "answer", cost: null },
+      { event: "feedback", outcome: "down", person: "slack:U2", task: "rated" },
+      { event: "feedback", outcome: "withdrawn" },
+    ]);
+  });
+
   test("filters by time, person, channel and tool", async (context) => {
     const site = await siteOn(engine, context);
     const denial = [{ kind: "decision", callId: "a", by: person("U9"), approved: false }, result("a", "denied")];
