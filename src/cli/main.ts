@@ -48,7 +48,7 @@ program
     ).conflicts("endpointUrl"),
   )
   .option("--endpoint-url <url>", "an OpenAI-compatible server, in place of Hugging Face")
-  .option("--tools <list>", "built-in tools: files,browser (the default), one of them, or none")
+  .option("--tools <list>", "built-in tools: files,browser,chat,code,web (the default), shell, or none")
   .option("-y, --yes", "ask nothing, as when there is no terminal")
   .option("--force", "replace files that exist")
   .option("--no-check", "do not try the tokens or the model")
@@ -74,6 +74,19 @@ program
   .argument("[folder]", FOLDER)
   .option("--json", "print the findings as JSON")
   .action(async (folder, options) => (await import("./doctor/index.ts")).doctor(folder, options));
+
+program
+  .command("rehearse")
+  .description("replay stored tasks against the agent as it is now, with no tool run and nothing posted")
+  .argument("[folder]", FOLDER)
+  .option("--since <time>", "tasks from a date or time in UTC (2026-03-01), or from a while ago (24h, 7d)")
+  .option("--thread <id>", "the tasks of this thread, as `audit` names it")
+  .addOption(new Option("--feedback <vote>", "tasks whose answer got this thumb").choices(["down", "up"]))
+  .option("--limit <number>", "only the newest so many (default: 20, or all that --since or --thread name)")
+  .option("--model <name>", "a name from `models` or a model's id, in place of each task's own")
+  .addOption(new Option("--format <format>", "json is JSON lines").choices(["text", "json"]).default("text"))
+  .option("--check", "exit with 1 if any task differs")
+  .action(async (folder, options) => (await import("./rehearse/index.ts")).rehearse(folder, options));
 
 addDataCommands(program);
 

@@ -1,0 +1,122 @@
+// Rehearses one stored task, and sets what the agent does now beside what it did.
+import { isRequest } from "../../agent/history.ts";
+import type { Call } from "../../agent/model.ts";
+import type { Person } from "../../agent/scope.ts";
+import { readText } from "../../store/blobs.ts";
+import type { Db } from "../../store/schema.ts";
+import { getThread } from "../../store/threads.ts";
+import type { Spend } from "../../store/usage.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
+import { mask } from "../../util/text.ts";
+import { answerIn, callsIn, counts, type Fate, fateThen, type RecordedCall, Recording, spendIn } from "./recording.ts";
+import { Replay, type Stop } from "./replay.ts";
+import { RehearsalSession, stateAfter } from "./session.ts";
+import { castOf, type Stage } from "./stage.ts";
+import { entriesOf, inView, readTask } from "./store.ts";
+
+export type ShownCall = Pick<Call, "name" | "args">;
+
+export interface Side extends Spend {
+  calls: ShownCall[];
+  answer: string;
+}
+
+export interface Comparison {
+  thread: string;
+  task: string;
+  time: string;
+  request: string;
+  /** The calls are the same. */
+  same: boolean;
+  before: Side;
+  after: Side;
+  /** Calls that the settings now treat otherwise. A new call has no `before`, and is listed unless it would just run. */
+  policies: (ShownCall & { before?: Fate; after: Fate })[];
+  /** Why some of the agent's tools are not to be had just now. */
+  problems: string[];
+  stopped?: Stop;
+  /** The model could not be asked, or its replies ended the task as they would in the bot. */
+  error?: string;
+}
+
+const shown = ({ name, args }: Call): ShownCall => ({ name, args });
+
+/** Undefined if the task is gone by now. */
+export async function compare(db: Db, stage: Stage, id: string, signal: AbortSignal): Promise<Comparison | undefined> {
+  const task = await readTask(db, id);
+  const thread = task && (await getThread(db, task.thread));
+  if (!task || !thread) return undefined;
+  const { earlier, own } = await entriesOf(db, task);
+  const recording = new Recording(own);
+  const past = callsIn([...earlier, ...own]);
+  const request = recording.opening.find(isRequest);
+  const isUnowned = task.person === task.source;
+  const person: Person = {
+    id: task.person ?? "",
+    name: request?.author.name ?? "",
+    standing: isUnowned ? "bot" : "member",
+    groups: [],
+  };
+  const { agent, scope } = castOf(stage, thread, task, person, past);
+  const [history, state] = [inView(earlier, agent.contextTokens), stateAfter(earlier, agent.rules)];
+  const session = new RehearsalSession(scope, history, state, (...range) => readText(db, thread.id, ...range));
+  session.append(...recording.opening);
+
+  const replay = new Replay(agent, session, recording, {
+    cutShort: task.outcome !== "answered" && task.outcome !== "silent",
+    steps: own.filter(({ kind }) => kind === "reply").length,
+    mayStaySilent: task.source !== null || task.outcome === "silent",
+    signal,
+  });
+  const ending = await replay.run().then(
+    (stopped): Pick<Comparison, "stopped" | "error"> => ({ stopped }),
+    (error: unknown) => {
+      if (!(error instanceof ThreadlingError)) throw error;
+      return { stopped: undefined, error: mask(explain(error), agent.secrets) };
+    },
+  );
+
+  const made = callsIn(session.added).filter(counts);
+  const reachedEnd = !ending.error && (ending.stopped ?? "record-ends") === "record-ends";
+  const sideOf = (calls: Call[], entries: typeof own): Side => ({
+    calls: calls.map(shown),
+    answer: answerIn(entries),
+    ...spendIn(entries),
+  });
+  return {
+    thread: thread.id,
+    task: id,
+    time: new Date(task.started_at).toISOString(),
+    request: request?.edited ?? request?.text ?? "",
+    same: reachedEnd && recording.isPlayedOut && recording.wasInOrder,
+    before: sideOf(recording.calls, own),
+    after: sideOf(made, session.added),
+    policies: await policyChanges(replay, recording.calls, past),
+    problems: (await replay.toolkit()).problems,
+    ...ending,
+  };
+}
+
+/** `past` holds the thread's calls up to the task's end. */
+async function policyChanges(
+  replay: Replay,
+  recorded: RecordedCall[],
+  past: RecordedCall[],
+): Promise<Comparison["policies"]> {
+  const changes: Comparison["policies"] = [];
+  for (const call of recorded.filter(isToolCall)) {
+    const [before, after] = [fateThen(call), await replay.fateOf(call)];
+    // A grant is not on record, but one can only have come from an approval of an earlier call of the tool.
+    const until = past.findIndex(({ id }) => id === call.id);
+    const mayBeGranted = past.slice(0, until).some(({ name, asked, tool }) => name === call.name && asked && tool);
+    if (!before || before === after || (before === "allow" && after === "ask" && mayBeGranted)) continue;
+    changes.push({ ...shown(call), before, after });
+  }
+  for (const call of replay.unrecorded.filter(isToolCall)) {
+    const after = await replay.fateOf(call);
+    if (after !== "allow") changes.push({ ...shown(call), after });
+  }
+  return changes;
+}
+
+const isToolCall = ({ name }: Call): boolean => name !== "ask_question";

@@ -1,0 +1,118 @@
+// A stored task as a rehearsal plays it back: the results of its calls, and what people said on the way.
+import { isDeepStrictEqual } from "node:util";
+import { exitOf } from "../../agent/exits.ts";
+import { decisionsOn, type Entry, type ResultEntry, resultOf, startOf, stepsOf } from "../../agent/history.ts";
+import type { Call } from "../../agent/model.ts";
+import type { Policy } from "../../agent/rules.ts";
+import { AGENT_TOOLS } from "../../agent/tools.ts";
+import { NO_SPEND, plus, type Spend } from "../../store/usage.ts";
+
+const QUESTION = "ask_question";
+
+export interface RecordedCall extends Call {
+  /** The tool's id, if it started. */
+  tool?: string;
+  readOnly: boolean;
+  /** Someone approved or denied it. */
+  asked: boolean;
+  result?: ResultEntry;
+}
+
+/** What becomes of a call. `missing`: the agent has no such tool. */
+export type Fate = Policy | "missing";
+
+/** What people said after so many calls. */
+interface Remark {
+  afterCalls: number;
+  answersQuestion: boolean;
+  entry: Entry;
+}
+
+/** The loop's own tools only find or page through others, or give the answer. A question is something that it does. */
+export const counts = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
+
+export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
+  stepsOf(entries).flatMap((step) =>
+    step.reply.calls.map((call) => {
+      const { tool, readOnly = false } = startOf(step, call) ?? {};
+      return { ...call, tool, readOnly, asked: decisionsOn(step, call).length > 0, result: resultOf(step, call) };
+    }),
+  );
+
+/** Undefined if the record does not tell, as for a call that was withdrawn or still waits. */
+export function fateThen({ asked, tool, result }: RecordedCall): Fate | undefined {
+  if (asked || tool) return asked ? "ask" : "allow";
+  if (result?.text.includes("a rule denies it")) return "deny";
+  return result?.text.includes("there is no tool named") ? "missing" : undefined;
+}
+
+/** The last thing that the model said to end a run: an answer, or a question. */
+export function answerIn(entries: readonly Entry[]): string {
+  const said = stepsOf(entries).map((step) => {
+    const exit = exitOf(step);
+    if (!exit || exit.type === "question") return exit?.question;
+    return (exit.type === "complete" && exit.summary) || (step.reply.aside ? "" : step.reply.text.trim());
+  });
+  return said.findLast(Boolean) ?? "";
+}
+
+export const spendIn = (entries: readonly Entry[]): Spend =>
+  entries.reduce((sum, entry) => ("usage" in entry ? plus(sum, entry.usage) : sum), NO_SPEND);
+
+export class Recording {
+  /** What the task began with. */
+  readonly opening: Entry[];
+  readonly calls: RecordedCall[];
+  readonly #played: RecordedCall[] = [];
+  #remarks: Remark[] = [];
+
+  constructor(entries: Entry[]) {
+    const first = entries.findIndex(({ kind }) => kind === "reply");
+    this.opening = entries.slice(0, first).filter(({ kind }) => kind === "message" || kind === "notice");
+    this.calls = callsIn(entries).filter(counts);
+    let afterCalls = 0;
+    for (const step of stepsOf(entries)) {
+      afterCalls += step.reply.calls.filter(counts).length;
+      const answersQuestion = exitOf(step)?.type === "question";
+      for (const entry of step.after) {
+        if (entry.kind === "message") this.#remarks.push({ afterCalls, answersQuestion, entry });
+      }
+    }
+  }
+
+  /** Each recorded call answers once, in order. A question is never worded the same way twice. */
+  play({ name, args }: Call): RecordedCall | undefined {
+    const fits = (one: RecordedCall): boolean =>
+      one.name === name && (name === QUESTION || isDeepStrictEqual(one.args, args));
+    const found = this.calls.find((one) => !this.#played.includes(one) && fits(one));
+    if (found) this.#played.push(found);
+    return found;
+  }
+
+  /** What people had said by now, once. An answer is given only when its question is `asked` again. */
+  hear(asked = false): Entry[] {
+    const due = this.#remarks.filter(({ afterCalls, answersQuestion }) =>
+      answersQuestion ? asked && afterCalls <= this.#questionAt : afterCalls <= this.#played.length,
+    );
+    this.#remarks = this.#remarks.filter((remark) => !due.includes(remark));
+    return due.map(({ entry }) => entry);
+  }
+
+  /** Where the answer to the last question that was played stands. */
+  get #questionAt(): number {
+    const index = this.calls.findLastIndex((call) => call.name === QUESTION && this.#played.includes(call));
+    return this.#remarks.find((one) => one.answersQuestion && one.afterCalls > index)?.afterCalls ?? 0;
+  }
+
+  get isPlayedOut(): boolean {
+    return this.#played.length === this.calls.length;
+  }
+
+  /** Read-only calls may change places among themselves, but not with one that changes something. */
+  get wasInOrder(): boolean {
+    const rankOf = (call: RecordedCall): number =>
+      this.calls.slice(0, this.calls.indexOf(call)).filter(({ readOnly }) => !readOnly).length * 2 +
+      Number(!call.readOnly);
+    return this.#played.map(rankOf).every((rank, n, ranks) => rank >= (ranks[n - 1] ?? 0));
+  }
+}

@@ -1,0 +1,155 @@
+// Runs the real loop on one recording, with tools that answer from it.
+import { type Entry, openStep, pendingCalls } from "../../agent/history.ts";
+import { type AgentConfig, runAgent, type Wait } from "../../agent/loop.ts";
+import type { Call } from "../../agent/model.ts";
+import { judge } from "../../agent/permission.ts";
+import type { ToolRule } from "../../agent/rules.ts";
+import type { Session } from "../../agent/session.ts";
+import type { Tool, Toolbox, ToolResult } from "../../agent/toolbox.ts";
+import { openToolkit } from "../../agent/tools.ts";
+import { counts, type Fate, fateThen, type RecordedCall, type Recording } from "./recording.ts";
+
+/** Why a replay stopped short of an answer. Only at `record-ends` is that no difference. */
+export type Stop = "unrecorded" | "record-ends" | "step-limit";
+
+interface Options {
+  /** The stored task was stopped, failed or still waits, so it has no answer to compare with. */
+  cutShort: boolean;
+  /** The model requests that it took. */
+  steps: number;
+  mayStaySilent: boolean;
+  signal: AbortSignal;
+}
+
+export class Replay {
+  /** The calls of the last reply that the recording lacks. */
+  readonly unrecorded: Call[] = [];
+  readonly #agent: AgentConfig;
+  readonly #session: Session;
+  readonly #recording: Recording;
+  readonly #options: Options;
+  readonly #played = new Map<string, RecordedCall>();
+  readonly #fates = new Map<Call, Fate>();
+  readonly #stopped = new AbortController();
+  #steps = 0;
+
+  constructor(agent: AgentConfig, session: Session, recording: Recording, options: Options) {
+    const toolboxes = agent.toolboxes.map((toolbox) => this.#fromRecord(toolbox));
+    // A fallback's replies would pass for those of the model that is being tried.
+    this.#agent = { ...agent, toolboxes, fallback: undefined };
+    [this.#session, this.#recording, this.#options] = [session, recording, options];
+  }
+
+  /** Resolves with nothing if the model has ended the task. */
+  async run(): Promise<Stop | undefined> {
+    const stopped = this.#stopped.signal;
+    try {
+      for (let wait = await this.#untilWait(); wait; wait = await this.#untilWait()) this.#settle(wait);
+      return undefined;
+    } catch (error) {
+      if (stopped.aborted) return stopped.reason;
+      throw error;
+    }
+  }
+
+  /** As it was judged when the replay made the call, or else as it would be now. */
+  async fateOf(call: Call): Promise<Fate> {
+    const known = this.#fates.get(call);
+    if (known) return known;
+    const named = async (rules?: ToolRule[]): Promise<Tool | undefined> =>
+      (await this.toolkit(rules)).tools.find(({ name }) => name === call.name);
+    const tool = await named();
+    if (!tool) return (await named([])) ? "deny" : "missing";
+    const { verdict } = await judge(this.#agent.rules, this.#session, { tool, args: call.args, approvedBy: [] });
+    return verdict === "run" ? "allow" : verdict === "ask" ? verdict : "deny";
+  }
+
+  toolkit(rules = this.#agent.rules): ReturnType<typeof openToolkit> {
+    const session = this.#session;
+    return openToolkit(
+      { ...this.#agent, rules },
+      { scope: session.scope, readText: (...range) => session.readText(...range) },
+    );
+  }
+
+  async #untilWait(): Promise<Wait | undefined> {
+    const { signal, mayStaySilent } = this.#options;
+    const events = runAgent(this.#agent, this.#session, {
+      signal: AbortSignal.any([signal, this.#stopped.signal]),
+      // Nothing runs, so nobody has to be asked. What people decided is in the recorded results.
+      gate: () => "run",
+      listen: async () => this.#listen(),
+      mayStaySilent: () => mayStaySilent,
+    });
+    for await (const event of events) {
+      if (event.type === "reply") this.#match(this.#session.history.at(-1));
+      if (event.type === "waiting") return event.wait;
+    }
+    return undefined;
+  }
+
+  #stop(why: Stop): never {
+    this.#stopped.abort(why);
+    throw new Error(why);
+  }
+
+  #match(reply: Entry | undefined): void {
+    this.#steps++;
+    const calls = reply?.kind === "reply" ? reply.calls.filter(counts) : [];
+    for (const call of calls) {
+      const recorded = this.#recording.play(call);
+      if (recorded) this.#played.set(call.id, recorded);
+      else this.unrecorded.push(call);
+    }
+    if (this.unrecorded.length) this.#stop("unrecorded");
+    if (calls.some(({ id }) => !this.#played.get(id)?.result)) this.#stop("record-ends");
+  }
+
+  #listen(): void {
+    const [session, recording] = [this.#session, this.#recording];
+    session.append(...recording.hear());
+    const step = openStep(session.history);
+    // The loop also listens just before it posts a question.
+    const isOver = this.#steps > 0 && recording.isPlayedOut && !(step && pendingCalls(step).length);
+    if (this.#options.cutShort && isOver) this.#stop("record-ends");
+  }
+
+  /** Does what people did: answer the question, or press Continue. */
+  #settle(wait: Wait): void {
+    const answer = this.#recording.hear(wait.type === "question");
+    if (wait.type === "question" && !answer.length) this.#stop("record-ends");
+    if (wait.type !== "question" && this.#steps >= this.#options.steps) this.#stop("step-limit");
+    this.#session.append(...answer);
+    this.#session.state.steps = 0;
+  }
+
+  #fromRecord(toolbox: Toolbox): Toolbox {
+    const { tools = [], prompt } = toolbox;
+    const run: Tool["run"] = (_args, { callId }) => this.#resultOf(this.#played.get(callId));
+    const inert = (tool: Tool): Tool => ({ ...tool, preview: undefined, instance: undefined, run });
+    if (Array.isArray(tools)) return { prompt, tools: tools.map(inert) };
+    return {
+      prompt,
+      async tools(scope) {
+        const kit = await tools(scope);
+        return { ...kit, tools: kit.tools.map(inert) };
+      },
+    };
+  }
+
+  async #resultOf(call: RecordedCall | undefined): Promise<ToolResult> {
+    // A call that the settings kept from running then has no real result.
+    if (!call?.result || ["deny", "missing"].includes(fateThen(call) ?? "")) return this.#stop("unrecorded");
+    this.#fates.set(call, await this.fateOf(call));
+    const { outcome, text, images = [], private: isPrivate } = call.result;
+    const files = images.map(async ({ id, type }) => {
+      return { name: id, type, data: Buffer.from((await this.#session.readText(id))?.text ?? "", "base64") };
+    });
+    return {
+      outcome: outcome === "ok" || outcome === "unknown" ? outcome : "failed",
+      text,
+      private: isPrivate,
+      files: await Promise.all(files),
+    };
+  }
+}
