@@ -36,6 +36,8 @@ export interface MessageEntry {
   text: string;
   /** What its author has changed it to. The model reads this, and the audit keeps `text`. */
   edited?: string;
+  /** The people whom it tags. The text has only their names. */
+  tagged?: { id: string; name: string }[];
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. */
   files?: { name: string; path?: string; text: string }[];

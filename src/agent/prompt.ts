@@ -27,7 +27,8 @@ export function messageText(entry: MessageEntry): string {
   ];
   const { id, name } = entry.author;
   const trust = entry.untrusted ? "none" : undefined;
-  const attributes = { from: name, at: entry.sent, id: id === name ? undefined : id, trust };
+  const tags = entry.tagged?.map((person) => `${person.name}=${person.id}`).join(", ");
+  const attributes = { from: name, at: entry.sent, id: id === name ? undefined : id, tags, trust };
   return tag(entry.request ? "message" : "context", attributes, parts.filter(Boolean).join("\n"));
 }
 

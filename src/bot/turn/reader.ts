@@ -105,7 +105,7 @@ export class Reader {
 
   /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
   async #append(
-    { id, author, at, text, quotes, files: attachments }: Message,
+    { id, author, at, text, tagged, quotes, files: attachments }: Message,
     request: boolean,
     admitted: boolean,
     wanted: ReadonlySet<Attachment>,
@@ -119,6 +119,7 @@ export class Reader {
       id,
       request,
       text,
+      ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
       ...(quotes?.length && { quotes: this.#excerpts(quotes) }),
       ...(readings.length && { files: readings.map(({ name, path, text }) => ({ name, path, text })) }),

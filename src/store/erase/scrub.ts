@@ -45,7 +45,8 @@ export function scrubEntry(entry: Entry, subject: Subject): Entry {
   const nobody = { id: NOBODY.id, name: NOBODY.name };
   switch (entry.kind) {
     case "message":
-      return entry.author.id === subject.id ? emptied(entry, nobody, "(erased)") : entry;
+      if (entry.author.id === subject.id) return emptied(entry, nobody, "(erased)");
+      return { ...entry, tagged: entry.tagged?.filter(({ id }) => id !== subject.id) };
     case "feedback":
       return entry.by.id === subject.id ? { ...entry, by: nobody } : entry;
     case "decision":

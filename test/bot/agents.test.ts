@@ -1,0 +1,102 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { says, uses } from "../support/model.ts";
+import { teamTest } from "../support/team-test.ts";
+import { deferred, until } from "../support/until.ts";
+
+const test = teamTest("slack");
+const calling =
+  (...calls) =>
+  ({ results }) =>
+    results.length < calls.length ? uses(calls[results.length]) : says("Handled.");
+
+function withSupport(team) {
+  const [ops] = team.agent.servers;
+  return {
+    servers: [ops, { ...ops, name: "crm" }, { builtin: "code" }],
+    tools: [{ match: "ops/*", policy: "allow", locked: true }],
+    agents: { support: { prompt: "You answer customers.", model: "small", servers: ["crm", "code"] } },
+  };
+}
+
+test("a channel's agent has its own prompt and model, and reaches no other server, from a script either", async ({
+  team,
+}) => {
+  const script = ["code__run", { code: 'return await tools.ops__lookup({ key: "b" })' }];
+  team.model.script = calling(["crm__lookup", { key: "a" }], ["ops__lookup", { key: "b" }], script);
+  await team.start({ ...withSupport(team), channels: { [team.chat.channels[0]]: { agent: "support" } } });
+  await team.mention("look").shows("Handled.");
+  const { body, text, tools, results } = team.model.requests.at(-1);
+  expect([body.model, text.startsWith("You answer customers.")]).toEqual(["small", true]);
+  expect(tools.join()).not.toContain("ops__");
+  expect(results.slice(1)).toEqual(Array(2).fill(expect.stringContaining("no tool named ops__lookup")));
+  expect(team.calls("lookup")).toHaveLength(1);
+});
+
+test("a trigger's agent also serves the follow-ups in the thread that it opened", async ({ team }) => {
+  let host: { startTask(trigger: unknown): unknown };
+  team.model.script = ({ body }) => says(`By ${body.model}, ${team.model.requests.length}.`);
+  await team.start(withSupport(team), { plugins: [{ name: "desk", start: (given) => void (host = given) }] });
+  const trigger = { source: "desk", id: "1", place: { platform: "slack", channel: team.chat.channels[0] }, prompt: "go" };
+  await expect(host.startTask({ ...trigger, agent: "sales" })).rejects.toThrow("no agent named sales");
+  await host.startTask({ ...trigger, agent: "support" });
+  const thread = await team.threadWith("By small, 1.");
+  thread.mention("and now?");
+  await thread.shows("By small, 2.");
+});
+
+test("an agent or a server that does not exist is a settings error", async ({ team }) => {
+  const agent = { agents: { support: { servers: ["opz"] } }, channels: { C1: { agent: "suport" } } };
+  await expect(team.start(agent)).rejects.toThrow(/(?=.*"support")(?=.*opz.*"ops")/s);
+});
+
+test("a reload's rules hold from the next call of a running task", async ({ team }) => {
+  const reloaded = deferred();
+  team.model.script = async (request) => {
+    if (request.results.length === 1) await reloaded.promise;
+    return calling(["ops__lookup", { key: "a" }], ["ops__lookup", { key: "b" }])(request);
+  };
+  await team.start();
+  const thread = team.mention("look");
+  await until("the second step", () => team.model.requests[1]);
+  expect(await team.reload({ tools: [{ match: "ops/lookup", policy: "ask" }] })).toEqual([]);
+  reloaded.resolve();
+  await thread.withButton("Approve");
+  expect(team.calls("lookup")).toHaveLength(1);
+});
+
+test("a reload takes up the prompt, own tools and access, and names what needs a restart", async ({ team }) => {
+  team.model.script = () => says("Aye.");
+  await team.start();
+  mkdirSync(join(team.dir, "tools"));
+  const source = 'import { tool } from "threadling"; export default tool({ name: "tide", description: "d", run() {} });';
+  writeFileSync(join(team.dir, "tools/tide.js"), source);
+  writeFileSync(join(team.dir, "AGENTS.md"), "Speak like a sailor.");
+  const changes = { access: { users: [team.people.member] }, limits: { concurrentRuns: 3 } };
+  expect(await team.reload(changes)).toEqual(["limits.concurrentRuns"]);
+  team.mention("hello", { as: team.people.colleague });
+  await team.note(team.people.colleague, /not on my list/);
+  await team.mention("hello").shows("Aye.");
+  expect(team.model.requests).toMatchObject([
+    { text: expect.stringContaining("sailor"), tools: expect.arrayContaining(["tide"]) },
+  ]);
+
+  writeFileSync(join(team.dir, "tools/tide.js"), "export default {");
+  await expect(team.reload({ model: "other" })).rejects.toThrow("tools/tide.js");
+  await team.mention("again").shows("Aye.");
+  expect(team.model.requests[1].body.model).toBe("scripted");
+});
+
+test("SIGHUP reloads the built bot, and a wrong file is logged and changes nothing", async ({ team }) => {
+  team.model.script = ({ body }) => says(`By ${body.model}.`);
+  const bot = await team.spawn();
+  await team.configure({ model: "second" });
+  bot.kill("SIGHUP");
+  await until("the reload", () => team.output.includes("were reloaded"));
+  expect(team.output).toMatch(/PORT.*need a restart/);
+  writeFileSync(join(team.dir, "agent.json"), '{ "tools": [');
+  bot.kill("SIGHUP");
+  await until("the failure", () => /agent\.json.*nothing has changed/.test(team.output));
+  await team.mention("who?").shows("By second.");
+});
