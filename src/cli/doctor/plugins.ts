@@ -2,24 +2,24 @@
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { matches } from "../../agent/rules.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
 import { serverOf, type Tool, type Toolbox } from "../../agent/toolbox.ts";
 import { AGENT_TOOLS } from "../../agent/tools.ts";
 import { scopeAt, sharedWorkspace } from "../../bot/place.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import { assertPlugins, createHost } from "../../bot/plugins.ts";
-import { nearest } from "../../config/problems.ts";
 import { BUILTIN_PLATFORMS } from "../../config/section.ts";
-import { allRules, type Settings } from "../../config/settings.ts";
+import type { Settings } from "../../config/settings.ts";
 import { loadTools } from "../../config/tools.ts";
 import { builtinPlugins } from "../../plugins/index.ts";
 import { startServers } from "../../plugins/servers.ts";
 import { storedCredentials } from "../../store/credentials.ts";
 import { openStore } from "../../store/open.ts";
-import { type Check, faultFrom, ok, warning } from "../../util/check.ts";
+import { type Check, faultFrom, ok } from "../../util/check.ts";
 import { removeFiles } from "../../util/files.ts";
 import { silentLog as log } from "../../util/log.ts";
+import { checkRules, type Inventory, type KnownTool } from "./rules.ts";
 
 const PLACE: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };
 const PERSON: Person = { id: "doctor", name: "doctor", standing: "member", groups: [] };
@@ -28,8 +28,22 @@ function idle(): never {
   throw new Error("The bot is not running.");
 }
 
+export const checkPlugins = (settings: Settings): Promise<Check[]> =>
+  withPlugins(settings, async (plugins, dataDir) => {
+    // One plug-in's failure must not hide the others' findings.
+    const checks = plugins.map((plugin) => plugin.check?.().catch((error) => [faultFrom(plugin.name, error)]) ?? []);
+    const findings = (await Promise.all(checks)).flat();
+    const own = await checkOwnTools(settings, plugins);
+    return [...findings, ...own.checks, ...checkRules(settings, await inventoryOf(settings, plugins, own, dataDir))];
+  });
+
+export const listTools = (settings: Settings): Promise<Inventory> =>
+  withPlugins(settings, async (plugins, dataDir) =>
+    inventoryOf(settings, plugins, await checkOwnTools(settings, plugins), dataDir),
+  );
+
 /** Starts each server for real, with a scratch folder and a store in memory, so that the bot's own stay untouched. */
-export async function checkPlugins(settings: Settings): Promise<Check[]> {
+async function withPlugins<T>(settings: Settings, use: (plugins: Plugin[], dataDir: string) => Promise<T>): Promise<T> {
   const { secrets, secretKey } = settings;
   const { db, close } = await openStore({ file: ":memory:" });
   const dataDir = await mkdtemp(join(tmpdir(), "threadling-doctor-"));
@@ -54,15 +68,7 @@ export async function checkPlugins(settings: Settings): Promise<Check[]> {
         reload: idle,
       }),
     ];
-    const findings = (await Promise.all(plugins.map((plugin) => plugin.check?.() ?? []))).flat();
-    const own = await checkOwnTools(settings, plugins);
-    const ids = await toolIds([...plugins, own], dataDir);
-    // What a server offers is not known while it is down, or before a sign-in. Nor is what a broken file offers.
-    const unknown = settings.servers
-      .filter((server) => ("oauth" in server && server.oauth) || !ids.some((id) => serverOf({ id }) === server.name))
-      .map(({ name }) => name);
-    if (!own.tools) unknown.push("local");
-    return [...findings, ...own.checks, ...checkRules(settings, ids, unknown)];
+    return await use(plugins, dataDir);
   } finally {
     await Promise.all(servers.plugins.map((plugin) => plugin.stop?.()));
     await Promise.all([close(), removeFiles(dataDir)]);
@@ -80,26 +86,20 @@ async function checkOwnTools(settings: Settings, plugins: Plugin[]): Promise<{ t
   }
 }
 
-async function toolIds(toolboxes: Toolbox[], dataDir: string): Promise<string[]> {
+async function inventoryOf(settings: Settings, plugins: Plugin[], own: Toolbox, dataDir: string): Promise<Inventory> {
   const scope = scopeAt(dataDir, PLACE, PERSON);
-  const lists = toolboxes.map(async ({ tools = [] }) => (Array.isArray(tools) ? tools : (await tools(scope)).tools));
-  return [...AGENT_TOOLS.map((name) => `builtin/${name}`), ...(await Promise.all(lists)).flat().map(({ id }) => id)];
-}
-
-/** A rule that matches nothing is most likely a typo. Rules for the `unknown` servers cannot be checked. */
-function checkRules(settings: Settings, ids: string[], unknown: string[]): Check[] {
-  const rules = allRules(settings);
-  const names = [...new Set([...ids.map((id) => serverOf({ id })), ...unknown])];
-
-  const findings = [...new Set(rules.map(({ match }) => match))].flatMap((match) => {
-    const [server = ""] = match.split("/");
-    if (ids.some((id) => matches(match, id)) || unknown.some((name) => matches(server, name))) return [];
-    const what = names.some((name) => matches(server, name)) ? "tool" : "server";
-    const meant = nearest(match, ids);
-    const remedy = meant
-      ? `Did you mean "${meant}"?`
-      : `Write it as SERVER/TOOL. The servers are ${names.join(", ")}, and \`tools\` in a thread lists their tools.`;
-    return [warning("Tool rules", `"${match}" matches no ${what}, so it does nothing.`, remedy)];
-  });
-  return findings.length || !rules.length ? findings : [ok("Tool rules", "None was found that matches nothing.")];
+  async function toolsOf({ tools = [] }: Toolbox): Promise<Tool[]> {
+    if (Array.isArray(tools)) return tools;
+    const kit = await tools(scope);
+    return kit.starting ? sleep(100).then(() => toolsOf({ tools })) : kit.tools;
+  }
+  const tools: KnownTool[] = [
+    ...AGENT_TOOLS.map((name) => ({ id: `builtin/${name}`, name, policy: "allow" as const })),
+    ...(await Promise.all([...plugins, own].map(toolsOf))).flat(),
+  ];
+  // What a server offers is not known while it is down, or before a sign-in. Nor is what a broken file offers.
+  const unknown = settings.servers
+    .filter((server) => ("oauth" in server && server.oauth) || !tools.some((tool) => serverOf(tool) === server.name))
+    .map(({ name }) => name);
+  return { tools, unknown: own.tools ? unknown : [...unknown, "local"] };
 }

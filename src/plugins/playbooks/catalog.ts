@@ -35,7 +35,12 @@ export class Catalog {
     this.#host = host;
   }
 
-  /** The folder is read only once. */
+  async reload(): Promise<void> {
+    this.#skills = undefined;
+    await this.skills();
+  }
+
+  /** The folder is read once, and again at each reload. */
   skills(): Promise<LoadedSkills> {
     this.#skills ??= loadSkills(this.#host.settings.folder).then((loaded) => {
       for (const { name, detail, remedy } of loaded.problems) {

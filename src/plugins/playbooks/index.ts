@@ -19,19 +19,19 @@ const SHOWN = { described: 20, named: 80, problems: 5 };
 const TEXT = { type: "string" };
 
 export function playbooks(host: BuiltinHost): Plugin {
-  const { folder, dataDir, secrets } = host.settings;
   const catalog = new Catalog(host);
   return {
     name: "playbooks",
-    tools: [playbookRead(catalog, secrets), playbookSave(catalog)],
+    tools: [playbookRead(host, catalog), playbookSave(catalog)],
     prompt: (scope) => catalog.prompt(scope),
-    commands: [playbooksCommand(catalog, dataDir)],
-    start: async () => void (await catalog.skills()),
-    check: () => checkSkills(folder),
+    commands: [playbooksCommand(host, catalog)],
+    start: () => catalog.reload(),
+    reload: () => catalog.reload(),
+    check: () => checkSkills(host.settings.folder),
   };
 }
 
-const playbookRead = (catalog: Catalog, secrets: readonly string[]): Tool => ({
+const playbookRead = (host: BuiltinHost, catalog: Catalog): Tool => ({
   id: "builtin/playbook_read",
   name: "playbook_read",
   description: "Load a playbook's steps, or a file that it bundles, or an earlier version.",
@@ -49,7 +49,7 @@ const playbookRead = (catalog: Catalog, secrets: readonly string[]): Tool => ({
       file: optionalText(args, "file", CHARS.path),
       version: Number(args.version) || undefined,
     };
-    const text = mask(await catalog.read(request, context), secrets);
+    const text = mask(await catalog.read(request, context), host.settings.secrets);
     return { outcome: "ok", text, tainted: await catalog.isServerPrompt(request.name, context) };
   },
 });
@@ -106,11 +106,12 @@ const keyOf = (place: Place, { name, version }: SavedPlaybook): string => idFrom
 
 const lineOf = ({ name, description }: Listed): string => `${code(name)} ${literal(clip(oneLine(description), 80))}`;
 
-const playbooksCommand = (catalog: Catalog, dataDir: string): Command => ({
+const playbooksCommand = (host: BuiltinHost, catalog: Catalog): Command => ({
   word: "playbooks",
   summary: "The procedures that I can run here",
   async run({ place, person }) {
-    const scope = scopeAt(dataDir, place, person);
+    const { dataDir, channels } = host.settings;
+    const scope = { ...scopeAt(dataDir, place, person), agent: channels[place.channel]?.agent };
     const [saved, provided] = await Promise.all([catalog.saved(place), catalog.provided(scope)]);
     const problems = (await catalog.skills()).problems.map(
       ({ name, detail, remedy }) => `⚠ ${code(name)} is left out. ${detail} ${remedy}`,

@@ -5,18 +5,21 @@ import type { Plugin } from "../../bot/plugin.ts";
 import { every } from "../../util/every.ts";
 import { idFrom } from "../../util/ids.ts";
 import { MINUTE } from "../../util/limits.ts";
+import type { AutomationSource } from "../automation.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
-import { scheduleCreate, schedulesCommand } from "./chat.ts";
 import { rewindSchedules } from "./clock.ts";
+import { schedulesCommand } from "./command.ts";
+import { automationOf } from "./manage.ts";
 import { fireDue } from "./scheduler.ts";
 import type { ScheduleSettings } from "./settings.ts";
-import { changeSchedules, configuredSchedules, type Schedule, type ScheduleChange } from "./store.ts";
+import { allSchedules, changeSchedules, configuredSchedules, type Schedule, type ScheduleChange } from "./store.ts";
 import { nextTime } from "./times.ts";
+import { scheduleTools } from "./tools.ts";
 
 const POLL_MS = 500;
 
-export function schedules(host: BuiltinHost): Plugin {
+export function schedules(host: BuiltinHost): Plugin & AutomationSource {
   let polledAt = 0;
   let rewoundAt = -Infinity;
   async function fireSchedules(): Promise<void> {
@@ -32,12 +35,14 @@ export function schedules(host: BuiltinHost): Plugin {
   let stopPolling: (() => void) | undefined;
   return {
     name: "schedules",
-    tools: [scheduleCreate(host)],
+    tools: scheduleTools(host),
     commands: [schedulesCommand(host)],
     async start() {
       await syncSchedules(host);
       stopPolling = every(POLL_MS, host.log, fireSchedules);
     },
+    reload: () => syncSchedules(host),
+    automations: async () => (await allSchedules(host.db)).map((schedule) => automationOf(host, schedule)),
     stop: () => stopPolling?.(),
     check: async () => checkPlatforms("Schedule", host.settings.schedules, host.platforms),
   };
@@ -62,12 +67,15 @@ export async function syncSchedules(host: BuiltinHost): Promise<void> {
   if (!(await changeSchedules(db, changes))) await syncSchedules(host);
 }
 
-function changesFor({ name, cron, timezone, place, prompt }: ScheduleSettings, stored?: Schedule): ScheduleChange[] {
+function changesFor(
+  { name, cron, timezone, place, prompt, agent }: ScheduleSettings,
+  stored?: Schedule,
+): ScheduleChange[] {
   const timing = { cron, timezone };
-  const wanted = { prompt, timing, place };
+  const wanted = { prompt, timing, place, agent };
   const fromNow = () => ({ ...wanted, nextAt: nextTime(timing, Date.now()) });
   if (!stored) return [{ to: { id: idFrom("schedule", name), owner: null, name, ...fromNow() } }];
-  if (isDeepStrictEqual(stored, { ...stored, ...wanted })) return [];
+  if (isDeepStrictEqual({ agent: undefined, ...stored }, { ...stored, ...wanted })) return [];
   const keepsTime = stored.paused || stored.firing || isDeepStrictEqual(stored.timing, timing);
   return [{ before: stored, to: keepsTime ? wanted : fromNow() }];
 }

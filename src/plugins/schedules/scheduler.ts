@@ -7,7 +7,7 @@ import { progressOf } from "../../store/tasks.ts";
 import { problemOf } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";
 import { DAY, HOUR, SECOND } from "../../util/limits.ts";
-import { clip, literal, oneLine, shownName } from "../../util/text.ts";
+import { clip, code, literal, oneLine, shownName } from "../../util/text.ts";
 import type { BuiltinHost } from "../host.ts";
 import { changeSchedule, dueSchedules, removeSchedule, type Schedule } from "./store.ts";
 import { nextTime } from "./times.ts";
@@ -20,7 +20,7 @@ type Progress = Awaited<ReturnType<typeof progressOf>>;
 type Firing = Schedule & { firing: string };
 
 const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
-const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
+export const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
 export const boldTitle = (schedule: Schedule): string => `**${literal(titleOf(schedule))}**`;
 
 /** What became of the last firing. `waiting` is for a person. */
@@ -43,7 +43,12 @@ export async function fireDue(host: BuiltinHost, now: number): Promise<void> {
 }
 
 async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise<void> {
-  const { id, place, ownerName } = schedule;
+  const { id, place, ownerName, agent } = schedule;
+  // Another agent in its place might have more servers. One from agent.json may be ahead of this replica's settings.
+  if (agent && !Object.hasOwn(host.settings.agents, agent)) {
+    if (schedule.owner === null) return void (await changeSchedule(host.db, schedule, { nextAt: now + RETRY_MS }));
+    return pause(host, schedule, `because its agent ${code(agent)} is no longer in agent.json`);
+  }
   let owner: Person | undefined;
   try {
     if (schedule.owner !== null) owner = await host.person(place, schedule.owner);
@@ -74,7 +79,7 @@ async function markAsFiring(host: BuiltinHost, schedule: Schedule, now: number):
 }
 
 async function start(host: BuiltinHost, schedule: Firing, now: number, owner?: Person): Promise<void> {
-  const { id, firing, place, prompt, timing, paused } = schedule;
+  const { id, firing, place, prompt, timing, paused, agent, remind = "at" in timing } = schedule;
   const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
   const { timezone } = timing;
   const thread = await host.startTask({
@@ -84,6 +89,8 @@ async function start(host: BuiltinHost, schedule: Firing, now: number, owner?: P
     prompt,
     owner,
     timezone,
+    agent,
+    ...(remind && { remind }),
   });
   // Counted from now, so that any number of missed times come to this one firing.
   const nextAt = nextTime(timing, now);

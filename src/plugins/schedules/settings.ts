@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { Place } from "../../agent/scope.ts";
 import { nearest, reportRepeatedNames } from "../../config/problems.ts";
-import { text } from "../../config/schema.ts";
+import { agentName, text } from "../../config/schema.ts";
 import { channelAddress, placeOf, type Section } from "../../config/section.ts";
+import { checkAgents } from "../automation.ts";
 import { CRON_FORM, cronFault, isTimeZone } from "./times.ts";
 
 const schedule = z.strictObject({
@@ -11,10 +12,11 @@ const schedule = z.strictObject({
   timezone: text.optional().describe("An IANA time zone, such as Europe/Berlin. Default UTC."),
   channel: channelAddress,
   prompt: text.describe("What to do each time."),
+  agent: agentName,
 });
 
 type Written = z.infer<typeof schedule>;
-export type ScheduleSettings = Required<Omit<Written, "channel">> & { place: Place };
+export type ScheduleSettings = Omit<Written, "channel"> & { place: Place; timezone: string };
 
 export const schedulesSection: Section<Written[], ScheduleSettings[]> = {
   schema: z.array(schedule).describe("Tasks that start at set times."),
@@ -31,4 +33,5 @@ export const schedulesSection: Section<Written[], ScheduleSettings[]> = {
       return { ...rest, timezone, place: placeOf(channel) };
     });
   },
+  check: checkAgents,
 };

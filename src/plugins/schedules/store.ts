@@ -17,6 +17,10 @@ export interface Schedule {
   prompt: string;
   timing: Timing;
   place: Place;
+  /** The named agent that serves it. One made in chat keeps the agent that made it. */
+  agent?: string;
+  /** Its answer tags its owner. By default one that runs once does. */
+  remind?: boolean;
   /** Why it is paused, as it follows "paused". */
   paused?: string;
   /** The id of a firing that is decided on, and may not be in the inbox yet. */
@@ -93,6 +97,15 @@ export async function changeSchedules(db: Db, changes: ScheduleChange[]): Promis
     await yieldTurn();
   }
   return complete;
+}
+
+export async function getSchedule(db: Db, id: string): Promise<Schedule | undefined> {
+  const row = await db.selectFrom("schedules").selectAll().where("id", "=", id).executeTakeFirst();
+  return row && fromRow(row);
+}
+
+export async function allSchedules(db: Db): Promise<Schedule[]> {
+  return (await db.selectFrom("schedules").selectAll().orderBy("channel").orderBy("id").execute()).map(fromRow);
 }
 
 export async function schedulesAfter(db: Db, now: number): Promise<Schedule[]> {

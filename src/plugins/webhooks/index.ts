@@ -3,13 +3,15 @@ import { createHmac } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { fitOf, valueAt } from "../../agent/when.ts";
 import type { Host, Plugin, Trigger } from "../../bot/plugin.ts";
 import { BodyRefused, readBody } from "../../util/body.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { hasBearer, isSameSecret, type Route, respond } from "../../util/http.ts";
 import { randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
-import { clip } from "../../util/text.ts";
+import { clip, parseJson } from "../../util/text.ts";
+import { type AutomationSource, automationOf, isPaused, sourceOf } from "../automation.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { WebhookSettings } from "./settings.ts";
@@ -31,17 +33,30 @@ const WRONG_SECRET: Answer = {
 
 const headerOf = (request: IncomingMessage, name: string): string => String(request.headers[name] ?? "");
 
-export const webhooks = (host: BuiltinHost): Plugin => ({
-  name: "webhooks",
-  routes: host.settings.webhooks.map((hook) => routeFor(host, hook)),
-  start() {
+export function webhooks(host: BuiltinHost): Plugin & AutomationSource {
+  function warnOfUnserved(): void {
     for (const { name, place } of host.settings.webhooks) {
       if (host.platforms.includes(place.platform)) continue;
       host.log.warn({ webhook: name }, `A webhook is off, because ${place.platform} is not configured`);
     }
-  },
-  check: async () => checkPlatforms("Webhook", host.settings.webhooks, host.platforms),
-});
+  }
+  return {
+    name: "webhooks",
+    get routes() {
+      return host.settings.webhooks.map((hook) => routeFor(host, hook));
+    },
+    start: warnOfUnserved,
+    reload: warnOfUnserved,
+    automations: () =>
+      Promise.all(
+        host.settings.webhooks.map(({ kind, name, place, when }) => {
+          const filter = when ? ` that fits ${JSON.stringify(when)}` : "";
+          return automationOf(host, { kind, name, place, when: `Each POST to /hooks/${name}${filter}` });
+        }),
+      ),
+    check: async () => checkPlatforms("Webhook", host.settings.webhooks, host.platforms),
+  };
+}
 
 const routeFor = (host: Host, hook: WebhookSettings): Route => ({
   method: "POST",
@@ -65,8 +80,11 @@ async function receive(host: Host, hook: WebhookSettings, request: IncomingMessa
   if (headerOf(request, "x-github-event") === "ping") return { status: 200, body: { pong: true } };
   if (!/^(identity)?$/i.test(headerOf(request, "content-encoding"))) return refusal(415, "Send the body uncompressed.");
 
+  const trigger = await triggerOf(hook, request, body);
+  if (!trigger) return { status: 200, body: { dropped: "It does not fit this webhook's `when`." } };
+  if (await isPaused(host, hook)) return refusal(503, "This webhook is paused. Resume it in the console.");
   try {
-    return { status: 202, body: { thread: await host.startTask(await triggerOf(hook, request, body)) } };
+    return { status: 202, body: { thread: await host.startTask(trigger) } };
   } catch (error) {
     if (hasCode(error, "not-yet")) return { ...refusal(429, explain(error)), headers: { "retry-after": "60" } };
     throw error;
@@ -89,20 +107,24 @@ async function authenticBody(request: IncomingMessage, secret: string): Promise<
   }
 }
 
-async function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: Buffer): Promise<Trigger> {
-  const { name, place, prompt, threadKey } = hook;
+/** Undefined for a delivery that is not wanted. */
+async function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: Buffer): Promise<Trigger | undefined> {
+  const { name, place, prompt, threadKey, when, agent } = hook;
   const payload = payloadOf(request, legacyHookDecode(body));
   // Decoding, parsing and storing a large body each get a turn of the event loop.
   await yieldTurn();
-  const key = threadKey && valueAt(payload, threadKey);
+  const data = threadKey || when ? parseJson(payload) : undefined;
+  // Doubt takes the delivery, since one that is dropped is gone. That is also how a path leads through a list.
+  if (when && fitOf(when, data) === "no") return undefined;
   await yieldTurn();
   // GitHub's payloads do not say which event they describe.
   const event = clip(headerOf(request, "x-github-event"), 100);
   return {
     id: headerOf(request, "idempotency-key") || headerOf(request, "x-github-delivery") || randomId(),
-    source: `webhook:${name}`,
+    source: sourceOf(hook),
     place: { ...place, title: name },
-    threadKey: key,
+    threadKey: threadKey && asKey(valueAt(data, threadKey)),
+    agent,
     prompt,
     perMinute: DELIVERIES_PER_MINUTE,
     payload: event ? `X-GitHub-Event: ${event}\n\n${payload}` : payload,
@@ -115,11 +137,9 @@ function payloadOf(request: IncomingMessage, text: string): string {
   return (isForm && new URLSearchParams(text).get("payload")) || text;
 }
 
-/** Undefined where the payload is not JSON, or has nothing at that path. */
-function valueAt(payload: string, path: string): string | undefined {
+/** Undefined for a missing value, and for one that is nested too deeply to write out. */
+function asKey(value: unknown): string | undefined {
   try {
-    let value = JSON.parse(payload);
-    for (const key of path.match(/[^.[\]]+/g) ?? []) value = Object.hasOwn(value, key) ? value[key] : null;
     return typeof value === "object" && value ? JSON.stringify(value) : value?.toString();
   } catch {
     return undefined;

@@ -2,8 +2,9 @@ import { z } from "zod";
 import type { Place } from "../../agent/scope.ts";
 import { MAKE_A_SECRET, SHORTEST_SECRET } from "../../config/deployment.ts";
 import { reportRepeatedNames } from "../../config/problems.ts";
-import { text } from "../../config/schema.ts";
+import { agentName, text, when } from "../../config/schema.ts";
 import { channelAddress, placeOf, type Section } from "../../config/section.ts";
+import { checkAgents } from "../automation.ts";
 
 const LOOPBACK = /^(127(\.\d+){3}|::1|localhost)$/;
 
@@ -17,18 +18,21 @@ const webhook = z.strictObject({
   channel: channelAddress,
   prompt: text.describe("What to do with each delivery."),
   threadKey: text.optional().describe("A dotted path into the payload. Equal values there share a thread."),
+  when: when.optional().describe("The deliveries to take: by dotted path, a value, a text with * or a list."),
+  agent: agentName,
 });
 
 type Written = z.infer<typeof webhook>;
-export type WebhookSettings = Omit<Written, "channel"> & { place: Place };
+export type WebhookSettings = Omit<Written, "channel"> & { kind: "webhook"; place: Place };
 
 export const webhooksSection: Section<Written[], WebhookSettings[]> = {
   schema: z.array(webhook).describe("Tasks that an HTTP request starts."),
   read(written = [], report) {
     reportRepeatedNames(written, report);
-    return written.map(({ channel, ...rest }) => ({ ...rest, place: placeOf(channel) }));
+    return written.map(({ channel, ...rest }) => ({ ...rest, kind: "webhook", place: placeOf(channel) }));
   },
-  check(webhooks, { http }, report) {
+  check(webhooks, { http, agents }, report) {
+    checkAgents(webhooks, { agents }, report);
     // Any secret will do while only this machine can try to guess it.
     if (!http.publicUrl && LOOPBACK.test(http.host)) return;
     const what = `is shorter than ${SHORTEST_SECRET} characters, and other machines can reach the bot`;

@@ -1,0 +1,53 @@
+// Pausing, resuming and running a schedule by hand, from chat or the console.
+import { ThreadlingError } from "../../util/errors.ts";
+import { randomId } from "../../util/ids.ts";
+import type { Automation } from "../automation.ts";
+import type { BuiltinHost } from "../host.ts";
+import { boldTitle, isGoing, lastRun, titleOf } from "./scheduler.ts";
+import { changeSchedule, getSchedule, type Schedule } from "./store.ts";
+import { firstTime, inWords } from "./times.ts";
+
+/** If the scheduler changes it meanwhile, `change` is asked again, of the schedule as it is then. */
+export async function amend(
+  { db }: BuiltinHost,
+  id: string,
+  change: (schedule: Schedule) => Partial<Schedule> | Promise<Partial<Schedule>>,
+): Promise<Schedule> {
+  while (true) {
+    const schedule = await getSchedule(db, id);
+    if (!schedule) throw new ThreadlingError("schedule", "That schedule is gone.", "");
+    const changed = await changeSchedule(db, schedule, await change(schedule));
+    if (changed) return changed;
+  }
+}
+
+export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pick<Automation, "runNow">> & Automation {
+  const { id, place, timing, paused, last, nextAt } = schedule;
+  const action =
+    (verb: string, change: Parameters<typeof amend>[2]) =>
+    async (by: string): Promise<void> => {
+      await amend(host, id, change);
+      host.log.info({ schedule: schedule.name ?? id, person: by, verb }, "A schedule's button was pressed");
+    };
+  return {
+    kind: "schedule",
+    id,
+    name: titleOf(schedule),
+    place,
+    when: `${"cron" in timing ? timing.cron : `Once, on ${inWords(timing.at, timing.timezone)}`} (${timing.timezone})`,
+    paused: Boolean(paused),
+    lastRun: last,
+    nextRun: nextAt ?? undefined,
+    pause: action("pause", ({ firing }) => ({ paused: "on request", ...(!firing && { nextAt: null }) })),
+    resume: action("resume", ({ paused, firing, timing }) => ({
+      paused: undefined,
+      ...(paused && !firing && { nextAt: firstTime(timing, Date.now()) }),
+    })),
+    runNow: action("run", async (now) => {
+      if (now.firing || isGoing(await lastRun(host.db, now))) {
+        throw new ThreadlingError("schedule", `The last run of ${boldTitle(now)} is still going.`, "");
+      }
+      return { firing: `pressed:${randomId()}`, nextAt: Date.now() };
+    }),
+  };
+}
