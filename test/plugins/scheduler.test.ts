@@ -6,7 +6,7 @@ import { createHost } from "../../src/bot/plugins.ts";
 import { defaultAccess } from "../../src/config/settings.ts";
 import { addNote, notesIn, removeNote } from "../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../src/plugins/playbooks/store.ts";
-import { scheduleCreate } from "../../src/plugins/schedules/chat.ts";
+import { scheduleTools } from "../../src/plugins/schedules/tools.ts";
 import { rewindSchedules } from "../../src/plugins/schedules/clock.ts";
 import { syncSchedules } from "../../src/plugins/schedules/index.ts";
 import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
@@ -94,7 +94,7 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     const { host, platform, add, all, stored } = await rig(context);
     const scope = { place, person: await platform.person(place, "U1") };
     delete platform.person;
-    const asked = scheduleCreate(host).preview({ prompt: "Go.", cron: hourly.cron }, scope);
+    const asked = scheduleTools(host)[0].preview({ prompt: "Go.", cron: hourly.cron }, scope);
     await expect(asked).rejects.toThrow("cannot look people up on chat");
     await add();
     await fireDue(host, T);

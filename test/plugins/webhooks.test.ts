@@ -138,3 +138,13 @@ test("strangers' unfinished bodies share a budget, and give way to real deliveri
   const large = "x".repeat(httpBodyBytes);
   expect([await statusOf(team, large, signed(large, "1")), await statusOf(team, "{}")]).toEqual([202, 202]);
 });
+
+test("`when` drops what it does not want, and looks into lists", async ({ team }) => {
+  team.model.script = () => says("Triaged.");
+  await start(team, { when: { status: "firing", "alerts.labels.instance": "db*" } });
+  const unwanted = [alert("a", "resolved"), { ...alert("b"), alerts: [] }, "firing", "null"];
+  expect(await Promise.all(unwanted.map((body) => statusOf(team, body)))).toEqual([200, 200, 200, 200]);
+  expect(await statusOf(team, alert("c"))).toBe(202);
+  await atRest(team);
+  expect(team.model.requests).toHaveLength(1);
+});

@@ -1,0 +1,128 @@
+import { expect, test } from "vitest";
+import { startApp } from "../../src/app.ts";
+import { load } from "../config/harness.ts";
+import { freePort } from "../support/loopback.ts";
+import { says, uses } from "../support/model.ts";
+import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
+import { home, shownIn } from "./harness.ts";
+
+const withSlack = teamTest("slack");
+
+function start(team, watch, more) {
+  team.model.script = () => says("Triaged.");
+  return team.start({ watches: [{ name: "alerts", channel: home(team), prompt: "triage it", ...watch }], ...more });
+}
+
+const alert = (team, title, options) =>
+  team.post("", { as: team.people.otherBot, alert: { title, body: "db1 is full" }, ...options });
+
+/** Resolves once the bot has dealt with all that was said before. */
+async function settle(team) {
+  await team.mention("help", { channel: team.chat.channels[2] }).shows("watches");
+  await atRest(team);
+}
+
+onBothPlatforms((test) => {
+  test("an alert that fits is answered in its thread, once, through redelivery and a restart", async ({ team }) => {
+    await start(team, { from: [team.people.otherBot], contains: ["firing"] });
+    const thread = alert(team, "[FIRING] Disk");
+    await thread.shows("Triaged.");
+    expect(team.model.requests[0].text).toMatch(/triage it.*<quoted>.*db1 is full.*<\/quoted>/s);
+    team.chat.redeliver(thread.first);
+    thread.reply("firing again", { as: team.people.otherBot });
+    alert(team, "[RESOLVED] Disk");
+    alert(team, "[FIRING] Disk", { channel: team.chat.channels[1] });
+    team.post("is it firing?");
+    await settle(team);
+
+    await team.stop();
+    const missed = alert(team, "[FIRING] Memory", { offline: true });
+    await team.start();
+    await missed.shows("Triaged.");
+    await settle(team);
+    expect(team.model.requests).toHaveLength(2);
+  });
+
+  test("a mention starts one task, a stranger none, and a watch may stay silent", async ({ team }) => {
+    const { member, colleague } = team.people;
+    await start(team, {}, { access: { users: [member] } });
+    await team.mention("look at this").shows("Triaged.");
+    team.model.script = () => uses(["task_complete", {}]);
+    team.post("not admitted", { as: colleague });
+    const quiet = team.post("all is well");
+    await until("the watch's task", () => team.model.requests.length > 1);
+    await settle(team);
+    expect(team.model.requests.map(({ text }) => text.includes("triage it"))).toEqual([false, true]);
+    expect(quiet.messages).toEqual([]);
+  });
+
+  test("an admin pauses it, and what came meanwhile never fires", async ({ team }) => {
+    const { member, admin } = team.people;
+    await start(team, { contains: ["firing"] }, { access: { admins: [admin] } });
+    const list = team.mention("watches");
+    await list.press("Pause 1", member);
+    await team.note(member, /Only an admin/);
+    await list.press("Pause 1", admin);
+    await team.note(admin, /Paused/);
+    await team.start();
+    const during = alert(team, "firing");
+    await settle(team);
+    await team.mention("watches").press("Resume 1", admin);
+    await team.note(admin, /Resumed/);
+    team.chat.redeliver(during.first);
+    await alert(team, "firing").shows("Triaged.");
+    await settle(team);
+    expect(team.model.requests).toHaveLength(1);
+  });
+});
+
+withSlack("two replicas keep to one rate in a storm, and say once how many they skipped", async (context) => {
+  needPostgres(context);
+});
+
+withSlack("a storm keeps to the rate, and its count outlasts a restart", async ({ team }) => {
+  await start(team, { perMinute: 3 });
+  const alerts = Array.from({ length: 20 }, (_, n) => alert(team, `Alert ${n}`));
+  await settle(team);
+  for (const { first } of alerts) team.chat.redeliver(first);
+  await team.start();
+  await team.threadWith("I skipped 17 messages");
+  await settle(team);
+  expect([shownIn(team, "Triaged.").length, shownIn(team, "I skipped").length]).toEqual([3, 1]);
+});
+
+withSlack("a bot that reacts to each answer is left alone, even under the rate", async ({ team }) => {
+  await start(team);
+  for (let round = 0; round < 10; round++) {
+    await alert(team, "I saw that").shows("Triaged.");
+    // Spread over more than a minute, as with a real model.
+    await atRest(team);
+    await inStore(team, (db) => db.updateTable("seen").set({ at: Date.now() - 61_000 }).execute());
+  }
+  alert(team, "I saw that");
+  await team.threadWith("I skipped 1 message ");
+  alert(team, "I saw that too");
+  await team.post("a person is still heard").shows("Triaged.");
+  await settle(team);
+  expect(team.model.requests).toHaveLength(11);
+});
+
+withSlack("its named agent serves it", async ({ team }) => {
+  await start(team, { agent: "triage" }, { agents: { triage: { prompt: "You are calm.", servers: [] } } });
+  await alert(team, "Disk").shows("Triaged.");
+  const [{ text, tools }] = team.model.requests;
+  expect([text.includes("You are calm."), tools.includes("ops__lookup")]).toEqual([true, false]);
+});
+
+test.each([
+  ["watches", {}],
+  ["schedules", { cron: "0 9 * * *" }],
+  ["webhooks", { secret: "a-long-enough-webhook-secret" }],
+])("an unknown agent in %s is a settings error", (key, more) => {
+  const entry = { name: "one", channel: "slack:C1", prompt: "Go.", agent: "suport", ...more };
+  expect(() => load({ agents: { support: {} }, [key]: [entry] })).toThrow(
+    `${key}[0].agent names no agent. Did you mean "support"?`,
+  );
+});
