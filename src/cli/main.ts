@@ -88,6 +88,16 @@ program
   .option("--check", "exit with 1 if any task differs")
   .action(async (folder, options) => (await import("./rehearse/index.ts")).rehearse(folder, options));
 
+program
+  .command("rules")
+  .description("say which rule decides a call, and why")
+  .argument("<tool>", "SERVER/TOOL, or the name that the model uses")
+  .argument("[json]", "the call's arguments")
+  .option("--channel <id>", "with this channel's rules")
+  .option("--agent <name>", "with this named agent's rules (default: the channel's)")
+  .option("--folder <folder>", FOLDER)
+  .action(async (tool, json, options) => (await import("./rules.ts")).rules(tool, json, options));
+
 addDataCommands(program);
 
 function complain(error: unknown): void {

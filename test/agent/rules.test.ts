@@ -9,7 +9,10 @@ const policyOf = (rules, args, given = tool) => ruleFor(rules, given, args).poli
 describe("when", () => {
   test.each([
     [{ target: "prod*" }, { target: "production" }],
-    [{ target: ["dev", "staging"], force: false }, { target: "staging", force: false, more: 1 }],
+    [
+      { target: ["dev", "staging"], force: false },
+      { target: "staging", force: false, more: 1 },
+    ],
     [{ "spec.replicas": 3 }, { spec: { replicas: 3 } }],
     [{ "argv[0]": "ls" }, { argv: ["ls", "-l"] }],
     [{ path: "docs/*" }, { path: "docs/a..b.md" }],
@@ -31,9 +34,25 @@ describe("when", () => {
     [{ path: "/etc/*" }, { path: "/home/etc/a" }],
   ])("%j does not fit %j", (when, args) => expect(fitOf(when, args)).toBe("no"));
 
-  const targets = ["PROD", " prod\n", "ｐｒｏｄ", "pr\u200bod", "pro\u0301d", "prod\0", "%70rod", "./prod/", "dev/../prod"];
+  const targets = [
+    "PROD",
+    " prod\n",
+    "ｐｒｏｄ",
+    "pr\u200bod",
+    "pro\u0301d",
+    "prod\0",
+    "%70rod",
+    "./prod/",
+    "dev/../prod",
+  ];
   const shapes = [["dev", "prod"], [["prod"]], { name: "prod" }, '["prod"]', '"prod"'];
-  const paths = ["docs/../secrets/a", "docs\\..\\secrets\\a", "docs/%2e%2e/secrets/a", "../x/secrets/a", "/x/secrets/a"];
+  const paths = [
+    "docs/../secrets/a",
+    "docs\\..\\secrets\\a",
+    "docs/%2e%2e/secrets/a",
+    "../x/secrets/a",
+    "/x/secrets/a",
+  ];
   test.each([
     ...[...targets, ...shapes].map((target) => [{ target: "prod" }, { target }]),
     ...paths.map((path) => [{ path: "secrets/*" }, { path }]),

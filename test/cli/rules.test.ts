@@ -45,7 +45,10 @@ test.each([
   [/never has such a value.*\["s","l"\]/, [rule("deny", { size: "xl" })]],
   [/of the type array/, [rule("allow", { hosts: "db1" })]],
   [/of the type string/, [rule("allow", { target: 5 })]],
-  [/tools\[1\] is hidden by the earlier rule "ops\/\*" at tools\[0\]/, [{ match: "ops/*", policy: "allow" }, rule("deny")]],
+  [
+    /tools\[1\] is hidden by the earlier rule "ops\/\*" at tools\[0\]/,
+    [{ match: "ops/*", policy: "allow" }, rule("deny")],
+  ],
   [/hidden/, [rule("ask", { target: "prod*" }), rule("deny", { target: ["prod-eu", "prod-us*"], size: "l" })]],
   [/tools\[0\] is hidden.*locked/, [rule("allow"), rule("ask", undefined, { locked: true })]],
   [/hidden/, ["crm/*", "crm/get_*"].map((match) => ({ match, policy: "ask" }))],

@@ -17,7 +17,10 @@ for await (const line of createInterface({ input: process.stdin })) {
   }[method];
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: method } }) }));
 }`;
-const TOOLS = { ops: ["get_logs", "restart", "run_sql", "delete_volume", "deploy"], crm: ["get_customer", "send_mail"] };
+const TOOLS = {
+  ops: ["get_logs", "restart", "run_sql", "delete_volume", "deploy"],
+  crm: ["get_customer", "send_mail"],
+};
 
 async function start(team, example, channels) {
   const { admin, colleague, otherBot } = team.people;
@@ -31,7 +34,8 @@ async function start(team, example, channels) {
 
 /** The model makes these calls in turn, and then repeats their results. */
 function plan(team, ...calls) {
-  team.model.script = ({ results }) => (calls[results.length] ? uses(calls[results.length]) : says(`Saw: ${results.join("; ")}`));
+  team.model.script = ({ results }) =>
+    calls[results.length] ? uses(calls[results.length]) : says(`Saw: ${results.join("; ")}`);
 }
 
 onBothPlatforms((test) => {
@@ -39,7 +43,13 @@ onBothPlatforms((test) => {
     const { member, colleague, otherBot } = team.people;
     await start(team, "on-call", { C0INCIDENT: team.chat.channels[0] });
     const restart = (environment) => ["ops__restart", { environment }];
-    plan(team, ["ops__get_logs", {}], ["ops__run_sql", { sql: "DROP TABLE a" }], restart("staging"), restart("production"));
+    plan(
+      team,
+      ["ops__get_logs", {}],
+      ["ops__run_sql", { sql: "DROP TABLE a" }],
+      restart("staging"),
+      restart("production"),
+    );
     const thread = team.post("", { as: otherBot, alert: { title: "[FIRING] Disk", body: "db1" } });
     await thread.press("Approve", member);
     await team.note(member, /not one of this tool's approvers/);

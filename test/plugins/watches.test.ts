@@ -4,6 +4,7 @@ import { load } from "../config/harness.ts";
 import { freePort } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { Team } from "../support/team.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import { home, shownIn } from "./harness.ts";
@@ -78,8 +79,22 @@ onBothPlatforms((test) => {
   });
 });
 
-withSlack("two replicas keep to one rate in a storm, and say once how many they skipped", async (context) => {
+test("two replicas keep to one rate in a storm, and say once how many they skipped", async (context) => {
   needPostgres(context);
+  const [team, database] = await Promise.all([Team.gather("discord"), freshDatabase()]);
+  let second;
+  context.onTestFinished(async () => {
+    await Promise.all([second?.stop(0), team.close()]);
+    await database.drop();
+  });
+  team.env.DATABASE_URL = database.url;
+  await start(team, { perMinute: 3 });
+  second = await startApp({ ...team.settings, http: { host: "127.0.0.1", port: await freePort() } }, { log: team.log });
+  await until("both to connect", () => team.chat.connections === 2);
+  for (let n = 0; n < 20; n++) alert(team, `Alert ${n}`);
+  await team.threadWith("I skipped 17 messages");
+  await settle(team);
+  expect([shownIn(team, "Triaged.").length, shownIn(team, "I skipped").length]).toEqual([3, 1]);
 });
 
 withSlack("a storm keeps to the rate, and its count outlasts a restart", async ({ team }) => {
@@ -99,7 +114,12 @@ withSlack("a bot that reacts to each answer is left alone, even under the rate",
     await alert(team, "I saw that").shows("Triaged.");
     // Spread over more than a minute, as with a real model.
     await atRest(team);
-    await inStore(team, (db) => db.updateTable("seen").set({ at: Date.now() - 61_000 }).execute());
+    await inStore(team, (db) =>
+      db
+        .updateTable("seen")
+        .set({ at: Date.now() - 61_000 })
+        .execute(),
+    );
   }
   alert(team, "I saw that");
   await team.threadWith("I skipped 1 message ");

@@ -1,3 +1,4 @@
+import { unpricedModels } from "../../bot/unpriced.ts";
 import { settingsIn } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok, warning } from "../../util/check.ts";
@@ -25,6 +26,14 @@ const CHECKS: Record<string, (settings: Settings) => Promise<Check[]>> = {
   Metrics: checkMetrics,
   Tools: checkPlugins,
   Model: checkModels,
+  Budget: async (settings) =>
+    unpricedModels(settings).map((model) =>
+      warning(
+        "Budget",
+        `\`dailyCost\` cannot count ${model}, which has no price.`,
+        "Give it a `price` under `models` in agent.json.",
+      ),
+    ),
 };
 
 /** Prints what would leave the bot silent, each with its remedy. A fault makes the exit code 1. */
