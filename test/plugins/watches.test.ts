@@ -1,5 +1,9 @@
 import { expect, test } from "vitest";
 import { startApp } from "../../src/app.ts";
+import { createHost } from "../../src/bot/plugins.ts";
+import { schedules } from "../../src/plugins/schedules/index.ts";
+import { watches } from "../../src/plugins/watches/index.ts";
+import { webhooks } from "../../src/plugins/webhooks/index.ts";
 import { load } from "../config/harness.ts";
 import { freePort } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
@@ -7,7 +11,7 @@ import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { Team } from "../support/team.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { home, shownIn } from "./harness.ts";
+import { deliver, home, RARELY, SECRET, shownIn, storedSchedules, write } from "./harness.ts";
 
 const withSlack = teamTest("slack");
 
@@ -145,4 +149,38 @@ test.each([
   expect(() => load({ agents: { support: {} }, [key]: [entry] })).toThrow(
     `${key}[0].agent names no agent. Did you mean "support"?`,
   );
+});
+
+withSlack("a reload brings watches, webhooks, schedules and skills, and each can be paused", async ({ team }) => {
+  await team.start();
+  team.model.script = () => says("Triaged.");
+  write(team.dir, { "skills/release/SKILL.md": "---\ndescription: Ships a version.\n---\nShip it." });
+  const entry = { name: "alerts", channel: home(team), prompt: "triage it" };
+  await team.reload({
+    watches: [entry],
+    schedules: [{ ...entry, cron: RARELY }],
+    webhooks: [{ ...entry, secret: SECRET }],
+  });
+  await alert(team, "Disk").shows("Triaged.");
+  expect(team.model.requests[0].text).toContain("Ships a version.");
+  expect((await deliver(team, {})).status).toBe(202);
+  await settle(team);
+
+  await inStore(team, async (db) => {
+    const given = { db, settings: team.settings, log: team.log };
+    const host = { ...createHost({ ...given, platforms: [], wake() {} }), ...given };
+    const list = async () =>
+      (await Promise.all([watches, webhooks, schedules].map((source) => source(host).automations()))).flat();
+    expect((await list()).map(({ kind, lastRun }) => [kind, Boolean(lastRun)])).toEqual([
+      ["watch", true],
+      ["webhook", true],
+      ["schedule", false],
+    ]);
+    for (const { pause } of await list()) await pause("test");
+    expect((await list()).map(({ paused }) => paused)).toEqual([true, true, true]);
+  });
+  expect((await deliver(team, {})).status).toBe(503);
+
+  await team.reload({ watches: [], schedules: [], webhooks: [] });
+  expect([(await deliver(team, {})).status, await storedSchedules(team)]).toEqual([404, []]);
 });

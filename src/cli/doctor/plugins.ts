@@ -1,93 +1,49 @@
 // Checks the tool servers, the other plug-ins, the user's own tools, and the rules for all their tools.
-import { mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
 import { serverOf, type Tool, type Toolbox } from "../../agent/toolbox.ts";
 import { AGENT_TOOLS } from "../../agent/tools.ts";
-import { scopeAt, sharedWorkspace } from "../../bot/place.ts";
+import { scopeAt } from "../../bot/place.ts";
 import type { Plugin } from "../../bot/plugin.ts";
-import { assertPlugins, createHost } from "../../bot/plugins.ts";
-import { BUILTIN_PLATFORMS } from "../../config/section.ts";
+import { assertPlugins } from "../../bot/plugins.ts";
 import type { Settings } from "../../config/settings.ts";
 import { loadTools } from "../../config/tools.ts";
-import { builtinPlugins } from "../../plugins/index.ts";
-import { startServers } from "../../plugins/servers.ts";
-import { storedCredentials } from "../../store/credentials.ts";
-import { openStore } from "../../store/open.ts";
 import { type Check, faultFrom, ok } from "../../util/check.ts";
-import { removeFiles } from "../../util/files.ts";
-import { silentLog as log } from "../../util/log.ts";
+import { type IdlePlugins, withIdlePlugins } from "../idle-plugins.ts";
 import { checkRules, type Inventory, type KnownTool } from "./rules.ts";
 
 const PLACE: Place = { platform: "terminal", channel: "doctor", thread: "doctor" };
 const PERSON: Person = { id: "doctor", name: "doctor", standing: "member", groups: [] };
 
-function idle(): never {
-  throw new Error("The bot is not running.");
-}
+const allOf = ({ servers, builtin }: IdlePlugins): Plugin[] => [...servers, ...builtin];
 
 export const checkPlugins = (settings: Settings): Promise<Check[]> =>
-  withPlugins(settings, async (plugins, dataDir) => {
+  withIdlePlugins(settings, async (idle) => {
     // One plug-in's failure must not hide the others' findings.
-    const checks = plugins.map((plugin) => plugin.check?.().catch((error) => [faultFrom(plugin.name, error)]) ?? []);
+    const checks = allOf(idle).map(
+      (plugin) => plugin.check?.().catch((error) => [faultFrom(plugin.name, error)]) ?? [],
+    );
     const findings = (await Promise.all(checks)).flat();
-    const own = await checkOwnTools(settings, plugins);
-    return [...findings, ...own.checks, ...checkRules(settings, await inventoryOf(settings, plugins, own, dataDir))];
+    const own = await checkOwnTools(settings, idle);
+    return [...findings, ...own.checks, ...checkRules(settings, await inventoryOf(settings, idle, own))];
   });
 
 export const listTools = (settings: Settings): Promise<Inventory> =>
-  withPlugins(settings, async (plugins, dataDir) =>
-    inventoryOf(settings, plugins, await checkOwnTools(settings, plugins), dataDir),
-  );
-
-/** Starts each server for real, with a scratch folder and a store in memory, so that the bot's own stay untouched. */
-async function withPlugins<T>(settings: Settings, use: (plugins: Plugin[], dataDir: string) => Promise<T>): Promise<T> {
-  const { secrets, secretKey } = settings;
-  const { db, close } = await openStore({ file: ":memory:" });
-  const dataDir = await mkdtemp(join(tmpdir(), "threadling-doctor-"));
-  const signIn = { credentials: storedCredentials(db), secretKey, baseUrl: "" };
-  const servers = startServers(settings.servers, { log, secrets, sharedWorkspace: sharedWorkspace(dataDir), signIn });
-  try {
-    // No plug-in is started, so the host needs the platforms' names only.
-    const host = createHost({ db, log, settings, platforms: [], wake() {} });
-    const platforms = BUILTIN_PLATFORMS.filter((name) => settings[name]);
-    const plugins = [
-      ...servers.plugins,
-      ...builtinPlugins({
-        ...host,
-        platforms,
-        settings,
-        db,
-        mcp: servers.mcp,
-        platform: () => undefined,
-        agentAt: idle,
-        automations: idle,
-        stopTask: idle,
-        reload: idle,
-      }),
-    ];
-    return await use(plugins, dataDir);
-  } finally {
-    await Promise.all(servers.plugins.map((plugin) => plugin.stop?.()));
-    await Promise.all([close(), removeFiles(dataDir)]);
-  }
-}
+  withIdlePlugins(settings, async (idle) => inventoryOf(settings, idle, await checkOwnTools(settings, idle)));
 
 /** `tools` is absent if they cannot be loaded. */
-async function checkOwnTools(settings: Settings, plugins: Plugin[]): Promise<{ tools?: Tool[]; checks: Check[] }> {
+async function checkOwnTools(settings: Settings, idle: IdlePlugins): Promise<{ tools?: Tool[]; checks: Check[] }> {
   try {
     const tools = await loadTools(settings);
-    assertPlugins([...plugins, { name: "tools", tools }]);
+    assertPlugins([...allOf(idle), { name: "tools", tools }]);
     return { tools, checks: tools.length ? [ok("Own tools", `${tools.length} loaded`)] : [] };
   } catch (error) {
     return { checks: [faultFrom("Own tools", error)] };
   }
 }
 
-async function inventoryOf(settings: Settings, plugins: Plugin[], own: Toolbox, dataDir: string): Promise<Inventory> {
-  const scope = scopeAt(dataDir, PLACE, PERSON);
+async function inventoryOf(settings: Settings, idle: IdlePlugins, own: Toolbox): Promise<Inventory> {
+  const scope = scopeAt(idle.dataDir, PLACE, PERSON);
   async function toolsOf({ tools = [] }: Toolbox): Promise<Tool[]> {
     if (Array.isArray(tools)) return tools;
     const kit = await tools(scope);
@@ -95,7 +51,7 @@ async function inventoryOf(settings: Settings, plugins: Plugin[], own: Toolbox, 
   }
   const tools: KnownTool[] = [
     ...AGENT_TOOLS.map((name) => ({ id: `builtin/${name}`, name, policy: "allow" as const })),
-    ...(await Promise.all([...plugins, own].map(toolsOf))).flat(),
+    ...(await Promise.all([...allOf(idle), own].map(toolsOf))).flat(),
   ];
   // What a server offers is not known while it is down, or before a sign-in. Nor is what a broken file offers.
   const unknown = settings.servers

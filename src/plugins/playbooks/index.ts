@@ -2,6 +2,7 @@
 import type { JsonObject } from "../../agent/model.ts";
 import type { Person, Place, Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
+import { identityAt } from "../../bot/agents.ts";
 import { channelKey, scopeAt } from "../../bot/place.ts";
 import type { Command, Plugin } from "../../bot/plugin.ts";
 import { explain, hasCode } from "../../util/errors.ts";
@@ -110,8 +111,7 @@ const playbooksCommand = (host: BuiltinHost, catalog: Catalog): Command => ({
   word: "playbooks",
   summary: "The procedures that I can run here",
   async run({ place, person }) {
-    const { dataDir, channels } = host.settings;
-    const scope = { ...scopeAt(dataDir, place, person), agent: channels[place.channel]?.agent };
+    const scope = { ...scopeAt(host.settings.dataDir, place, person), ...identityAt(host.settings, place) };
     const [saved, provided] = await Promise.all([catalog.saved(place), catalog.provided(scope)]);
     const problems = (await catalog.skills()).problems.map(
       ({ name, detail, remedy }) => `⚠ ${code(name)} is left out. ${detail} ${remedy}`,
