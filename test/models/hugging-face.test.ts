@@ -5,7 +5,7 @@ import { setUp } from "./harness.ts";
 const TOKEN = "hf_0123456789abcdef";
 
 /** Sends the Hub's and the router's traffic to loopback, and notes where it was meant to go. */
-async function hosted(provider, apiKey = TOKEN) {
+async function hosted(provider, apiKey = TOKEN, headers = undefined) {
   const hub = await listen((request, response) => {
     if (request.url.includes("missing")) return json(response, 404, { error: "Repository not found" });
     const mapping = { provider: "groq", providerId: "groq-name", status: "live", task: "conversational" };
@@ -17,7 +17,7 @@ async function hosted(provider, apiKey = TOKEN) {
     urls.push(url);
     return fetch(new URL(new URL(url).pathname, init.method === "POST" ? rig.server.url : hub.origin), init);
   };
-  const rig = await setUp({ fetch: rewriting }, () => ({ provider, apiKey }));
+  const rig = await setUp({ fetch: rewriting }, () => ({ provider, apiKey, headers }));
   return { ...rig, urls };
 }
 
@@ -39,6 +39,12 @@ test("a named provider is looked up once, and reached through the router", async
     "router.huggingface.co",
   ]);
   expect(server.requests[0].body.model).toBe("groq-name");
+});
+
+test("the organisation that pays is named to the router", async () => {
+  const { server, ask } = await hosted("auto", TOKEN, { "X-HF-Bill-To": "acme" });
+  await ask({ model: "org/model" });
+  expect(server.requests[0].headers["x-hf-bill-to"]).toBe("acme");
 });
 
 test("a provider's own key goes to that provider", async () => {

@@ -53,6 +53,9 @@ describe.each(APIS)("through its %s API", (api) => {
       expect(second).toMatchObject({ text: "The rate is four.", shown: "The rate is four.", calls: [] });
       expect(second.usage).toEqual({ input: expect.any(Number), cached: expect.any(Number), output: 4 });
 
+      const answered = [...after(second, after(first, question)), user("And now?")];
+      expect((await ask(answered)).usage.input).toBeGreaterThan(second.usage.input);
+
       await expect(ask([user("x".repeat(5000))])).rejects.toMatchObject({ code: OVERFLOW });
       const images = [{ type: "image/png", base64: "AAAA" }];
       await expect(ask([{ ...user("look"), images }])).rejects.toMatchObject({ code: "model-vision" });

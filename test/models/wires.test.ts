@@ -130,6 +130,22 @@ test("Responses stores nothing, keeps one cache key and the phase, and has no st
   });
 });
 
+test("an open model's plain reasoning is neither shown nor sent back, and its events need no index", async () => {
+  const [created, ...rest] = responsesEvents([{ call: ["lookup", { key: "a" }] }]);
+  const item = { type: "reasoning", id: "rs_1", encrypted_content: "" };
+  const thinking = [
+    { type: "response.output_item.added", item },
+    { type: "response.reasoning_text.delta", item_id: item.id, delta: "Let me see." },
+    { type: "response.output_item.done", item },
+  ];
+  const events = [created, ...thinking, ...rest].map(({ output_index: _, ...event }) => event);
+  const { ask, requests } = await setUp({ api: "responses" }, events);
+  const reply = await ask();
+  await ask(after(reply, OPENING));
+  expect(reply).toMatchObject({ shown: "", calls: [{ args: { key: "a" } }] });
+  expect(requests[1].body.input.filter(({ type }) => type === "reasoning")).toEqual([]);
+});
+
 test("a model that declines in its own words has answered", async () => {
   const { ask } = await setUp({ api: "responses" }, responsesEvents([{ refusal: "I would rather not." }]));
   expect((await ask()).shown).toBe("I would rather not.");

@@ -7,7 +7,8 @@ import type {
   LanguageModelV3StreamPart,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
-import type { Call, ModelRequest, PromptMessage } from "../../agent/model.ts";
+import { isObject } from "../../agent/json.ts";
+import type { Call, JsonObject, ModelRequest, PromptMessage } from "../../agent/model.ts";
 import { idFrom } from "../../util/ids.ts";
 import { Interrupted } from "../failure.ts";
 import type { Quirks } from "../quirks.ts";
@@ -77,11 +78,13 @@ function partsOf(text: string, calls: Call[], blocks: Block[]): AssistantParts {
 
 /** The `fetch` for a provider. Each event has passed our limits and our check for errors before the SDK reads it. */
 export const fetchThrough =
-  (connection: Connection): typeof fetch =>
+  (connection: Connection, mend = (event: JsonObject) => event): typeof fetch =>
   async (url, init = {}) => {
     const events = await connection.post(String(url), init);
     async function* framed(): AsyncGenerator<Uint8Array> {
-      for await (const { data } of events) yield Buffer.from(`data: ${data.replaceAll("\n", " ")}\n\n`);
+      for await (const { json } of events) {
+        if (isObject(json)) yield Buffer.from(`data: ${JSON.stringify(mend(json))}\n\n`);
+      }
     }
     return new Response(ReadableStream.from(framed()), {
       headers: { "content-type": "text/event-stream" },
@@ -116,6 +119,11 @@ export async function* piecesFrom(model: LanguageModelV3, call: SdkCall): AsyncG
         const block = note("reasoning", part.id, part);
         block.text = (block.text ?? "") + part.delta;
         return { reasoning: part.delta };
+      }
+      case "raw": {
+        // The SDK passes over the plain reasoning of open models, which would then look like a silence.
+        const { type, delta } = Object(part.rawValue);
+        return type === "response.reasoning_text.delta" ? { reasoning: String(delta) } : {};
       }
       case "tool-input-start":
         if (part.providerExecuted) return {};

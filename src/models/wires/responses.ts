@@ -1,7 +1,9 @@
 // OpenAI Responses.
 import { createOpenAI } from "@ai-sdk/openai";
+import { isObject } from "../../agent/json.ts";
+import type { JsonObject } from "../../agent/model.ts";
 import { idFrom } from "../../util/ids.ts";
-import type { Wire } from "../wire.ts";
+import type { Connection, Wire } from "../wire.ts";
 import { fetchThrough, piecesFrom, type SdkCall, toCall } from "./ai-sdk.ts";
 
 export const wire: Wire<SdkCall> = {
@@ -14,6 +16,7 @@ export const wire: Wire<SdkCall> = {
       call: {
         ...call,
         maxOutputTokens,
+        includeRawChunks: true,
         // A strict tool has the model fill in every optional argument.
         tools: call.tools?.map((tool) => ({ ...tool, strict: false })),
         // Nothing is kept at the provider, so reasoning comes encrypted, and goes back with the history.
@@ -24,5 +27,32 @@ export const wire: Wire<SdkCall> = {
   },
   // Given no key or address, the SDK would take those of the environment.
   stream: (call, { apiKey = "none", endpointUrl: baseURL }, connection) =>
-    piecesFrom(createOpenAI({ apiKey, baseURL, fetch: fetchThrough(connection) }).responses(call.model), call),
+    piecesFrom(
+      createOpenAI({ apiKey, baseURL, fetch: fetchThrough(typed(connection), mender()) }).responses(call.model),
+      call,
+    ),
 };
+
+/** The SDK leaves out the type of a message, without which llama.cpp refuses the assistant's. */
+const typed = (connection: Connection): Connection => ({
+  ...connection,
+  post(url, init) {
+    const body = JSON.parse(String(init.body));
+    const input = body.input.map((item: JsonObject) => ({ type: "message", ...item }));
+    return connection.post(url, { ...init, body: JSON.stringify({ ...body, input }) });
+  },
+});
+
+/** Fills in what the SDK insists on and other servers, such as llama.cpp, leave out of a stream's events. */
+function mender(): (event: JsonObject) => JsonObject {
+  const positions = new Map<unknown, number>();
+  return (event) => {
+    const { response, item } = event;
+    if (isObject(response)) return { ...event, response: { id: "", created_at: 0, model: "", ...response } };
+    const id = isObject(item) ? (item.id ?? item.call_id) : event.item_id;
+    if (!positions.has(id)) positions.set(id, positions.size);
+    // Reasoning with an empty seal would be sent back, and refused.
+    const whole = isObject(item) && { item: { ...item, id, encrypted_content: item.encrypted_content || null } };
+    return { output_index: positions.get(id), ...event, ...whole };
+  };
+}
