@@ -195,6 +195,76 @@ interface Capabilities {
   missed(since: number, threads: Place[], options?: MissedOptions): AsyncIterable<Arrival>;
   /** Rejects with a message that says why, also as soon as the file passes 25 MB. */
   download(file: Attachment): Promise<Uint8Array>;
+  /** What lies beyond a thread, for the `chat` tools. */
+  channels: Channels;
+}
+
+/** What a link or an id names. */
+export interface Target extends Pick<Place, "channel" | "thread"> {
+  message?: string;
+}
+
+/** A channel or DM that the bot can see, or a thread or message in one. */
+export interface Channel {
+  /** As the platform has it, whatever a link claimed. */
+  place: Place;
+  message?: string;
+  /** Without `#`. */
+  name?: string;
+  /** Every full member of its workspace or server may read it. */
+  public: boolean;
+  /** In a DM: whom the bot talks to. */
+  person?: string;
+}
+
+/** A message as it is read or found. */
+export interface Posted extends Omit<Message, "author"> {
+  author: Pick<Person, "id" | "name"> & { bot: boolean };
+  place: Place;
+  link: string;
+  replies?: number;
+}
+
+export interface Range {
+  since?: number;
+  /** A message's id. */
+  before?: string;
+  limit: number;
+}
+
+export interface Page {
+  /** Oldest first: the newest in the range and, beyond the limit, a thread's opening message and a linked one. */
+  messages: Posted[];
+  /** Set if older ones were left out. It is their range's `before`. */
+  before?: string;
+}
+
+export interface Found {
+  /** Newest first. */
+  hits: Posted[];
+  /** How far back it looked, if not all the way. */
+  since?: number;
+  /** What else it left out, in sentences. */
+  gaps: string[];
+}
+
+/** Facts and messages, asked of the service at each call. Nothing here decides who may read what. */
+export interface Channels {
+  /** Undefined for anything but a link or a channel's id. */
+  targetOf(text: string): Target | undefined;
+  /** Undefined both for what does not exist and for what the bot cannot see. */
+  get(target: Target): Promise<Channel | undefined>;
+  /** The bot's channels in one server, or in all. No DMs and no threads. */
+  list(guild?: string): Promise<Channel[]>;
+  /** Whether anyone but full members can see it, such as a guest or another organisation. True if in doubt. */
+  hasGuests(channel: Channel): Promise<boolean>;
+  /** Those in which a person may read, or in which both they and the bot may post. */
+  openTo(person: string, channels: Channel[], to: "read" | "post"): Promise<Channel[]>;
+  read(channel: Channel, range: Range): Promise<Page>;
+  /** Messages with all of the words, in these channels and their public threads alone. */
+  search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found>;
+  /** The bot's DM with a person. */
+  dm(person: string): Promise<Place>;
 }
 
 /** Lets one place fail and be tried again by itself. A platform may ignore both. */

@@ -77,7 +77,7 @@ export class Api {
     return left > 0 && left <= SECOND && globalRemaining < options.globalRequestsPerSecond / 2;
   }
 
-  async read<T>(route: RouteLike, query?: Record<string, string>): Promise<T> {
+  async read<T>(route: RouteLike, query?: Record<string, string> | [string, string][]): Promise<T> {
     const attempt = (): Promise<T> => this.call<T>("get", route, { query: new URLSearchParams(query) });
     for (const delay of READ_RETRY_DELAYS) {
       try {

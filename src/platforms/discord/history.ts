@@ -10,16 +10,16 @@ import { arrivalOf } from "./events.ts";
 import { looksLike } from "./payload.ts";
 import { contextOf, isChatMessage, readMessage } from "./read.ts";
 
-const PAGE = 100;
+export const PAGE = 100;
 /** How far off the time of a post may be. */
 const SKEW_MS = 5 * SECOND;
 /** A message reopens a thread, so a closed one holds a missed message only if it was closed again during the gap. */
 const CLOSED_THREADS_READ = 20;
 
 /** Ids carry their time, so this one is below every id made since. */
-const idAt = (time: number): string =>
+export const idAt = (time: number): string =>
   String((BigInt(Math.max(1, Math.floor(time) - Number(SnowflakeUtil.epoch))) << 22n) - 1n);
-const isAfter = (id: string | null | undefined, other: string): boolean => BigInt(id ?? 0) > BigInt(other);
+export const isAfter = (id: string | null | undefined, other: string): boolean => BigInt(id ?? 0) > BigInt(other);
 
 export class History {
   readonly #api: Api;

@@ -6,6 +6,7 @@ import type { DiscordSettings } from "../../config/settings.ts";
 import type { Log } from "../../util/log.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
+import { channelsOf } from "./channels.ts";
 import { Directory } from "./directory.ts";
 import { download } from "./download.ts";
 import { listenerOf } from "./events.ts";
@@ -14,6 +15,7 @@ import { Gateway } from "./gateway.ts";
 import { History } from "./history.ts";
 import type { Cursors } from "./interactions.ts";
 import { isDraft, MESSAGE_CHARS } from "./payload.ts";
+import { Reader } from "./reader.ts";
 import { Sender } from "./send.ts";
 import { StatusIndicator } from "./status.ts";
 
@@ -61,5 +63,6 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, places, options) => history.missed(since, [...missedDms.values(), ...places], options),
     download: (file) => download(api, file),
+    channels: channelsOf(api, directory, new Reader(api, directory)),
   };
 }

@@ -132,7 +132,7 @@ export class Api {
   async *pages<M extends Paged>(method: M, args: Args<M>): AsyncGenerator<Result<M>> {
     let cursor: string | undefined;
     do {
-      const page = await this.patiently(method, { ...args, limit: 999, cursor });
+      const page = await this.patiently(method, { limit: 999, ...args, cursor });
       yield page;
       cursor = (page as Result<Paged>).response_metadata?.next_cursor;
     } while (cursor);

@@ -14,6 +14,9 @@ import { linkTo } from "./read.ts";
 type User = NonNullable<UsersInfoResponse["user"]>;
 type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
 
+const CACHED = 5000;
+/** Slack allows about 100 lookups a minute. More people than this are found in its list of everyone. */
+const SINGLE_LOOKUPS = 40;
 const USUAL_AGE_MS = 5 * MINUTE;
 const GROUP_AGE_MS = MINUTE;
 /** The oldest cached answer on which access may be decided. */
@@ -24,7 +27,12 @@ const SLACK_ITSELF = ["USLACKBOT", "USLACK"];
 const nameOf = (user: User | undefined): string | undefined =>
   user?.profile?.display_name || user?.profile?.real_name || user?.name;
 
-function standingOf(user: User | undefined, team: string): Person["standing"] {
+const slim = ({ profile, ...rest }: User): User => ({
+  ...rest,
+  profile: { display_name: profile?.display_name, real_name: profile?.real_name },
+});
+
+export function standingOf(user: User | undefined, team: string): Person["standing"] {
   if (!user || user.deleted) return "outsider";
   if (user.is_bot) return "bot";
   // In an Enterprise Grid, `team_id` is only one of a person's workspaces.
@@ -46,10 +54,11 @@ export class Directory {
     this.#listed = listed;
   }
 
-  readonly #user = this.#cached(async (user) => {
-    const { profile, ...rest } = (await this.#api.patiently("users.info", { user })).user ?? {};
-    return { ...rest, profile: { display_name: profile?.display_name, real_name: profile?.real_name } };
-  });
+  readonly #users = new Lookups<User | undefined>(CACHED);
+  readonly #user = this.#cached(
+    async (user) => slim((await this.#api.patiently("users.info", { user })).user ?? {}),
+    this.#users,
+  );
 
   readonly #members = this.#cached(async (usergroup) => {
     return new Set((await this.#api.patiently("usergroups.users.list", { usergroup })).users);
@@ -73,6 +82,21 @@ export class Directory {
     ]);
     const groups = listed.filter((_, index) => members[index]?.has(id));
     return { id, name: nameOf(user) ?? id, standing: standingOf(user, self.team), groups, timezone: user?.tz };
+  }
+
+  /** Many people's accounts, in few calls. One that Slack withholds is undefined. */
+  async accounts(ids: string[], maxAge = USUAL_AGE_MS): Promise<(User | undefined)[]> {
+    const found = new Map(ids.map((id) => [id, this.#users.known(id, maxAge)]));
+    const unknown = new Set(ids.filter((id) => !found.get(id)));
+    for await (const page of unknown.size > SINGLE_LOOKUPS ? this.#api.pages("users.list", {}) : []) {
+      for (const member of (page.members ?? []) as User[]) {
+        if (!member.id || !unknown.delete(member.id)) continue;
+        this.#users.set(member.id, slim(member));
+        found.set(member.id, this.#users.known(member.id));
+      }
+      if (unknown.size <= SINGLE_LOOKUPS) break;
+    }
+    return Promise.all(ids.map((id) => found.get(id) ?? this.#user(id, maxAge)));
   }
 
   /** Of a person, bot or channel. If the lookup fails, the id stands in. */
@@ -100,8 +124,7 @@ export class Directory {
   }
 
   /** What Slack refuses to give counts as absent. Any other failure is passed on and not kept. */
-  #cached<T>(load: (id: string) => Promise<T>): Lookup<T> {
-    const lookups = new Lookups<T | undefined>(5000);
+  #cached<T>(load: (id: string) => Promise<T>, lookups = new Lookups<T | undefined>(CACHED)): Lookup<T> {
     const orAbsent = (id: string): Promise<T | undefined> =>
       load(id).catch((error) => {
         if (!isRefusal(error)) throw error;

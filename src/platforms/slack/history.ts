@@ -13,7 +13,7 @@ import { arrivalOf } from "./events.ts";
 import { byTime, isChatMessage, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
 
 /** How far off a time may be from Slack's. */
-const SKEW_MS = 2 * MINUTE;
+export const SKEW_MS = 2 * MINUTE;
 /** Slack cannot list threads by activity, so a catch-up looks for them among this much of a channel's past. */
 const LOOK_BACK = { ms: 7 * DAY, messages: 999 };
 /** Looking through this many of a channel's messages for a known thread is cheaper than asking for the thread. */
@@ -22,6 +22,8 @@ const MESSAGES_PER_THREAD = 100;
 interface Range {
   oldest?: string;
   latest?: string;
+  /** Of one page. */
+  limit?: number;
 }
 
 export class History {
@@ -40,7 +42,7 @@ export class History {
     const self = await this.#api.self();
     const kept: SlackMessage[] = [];
     let gap = false;
-    for await (const message of this.#messages(channel, thread, { latest: before })) {
+    for await (const message of this.messages(channel, thread, { latest: before })) {
       if (!isChatMessage(message) || kept.push(message) <= LIMITS.earlierMessages) continue;
       kept.sort(byTime).splice(1, 1);
       gap = true;
@@ -53,7 +55,7 @@ export class History {
   async find({ channel, thread }: Place, post: Post, marker: string, since: number): Promise<string[]> {
     const self = await this.#api.self();
     const own: SlackMessage[] = [];
-    for await (const message of this.#messages(channel, thread, { oldest: tsOf(since - SKEW_MS) })) {
+    for await (const message of this.messages(channel, thread, { oldest: tsOf(since - SKEW_MS) })) {
       if (isOwn(message, self)) own.push(message);
     }
     const name = post.file && fileName(post.file);
@@ -66,7 +68,7 @@ export class History {
 
   /** The message at the top of a channel that shares a file, once Slack has posted it. */
   async findShare(channel: string, file: string, since: number): Promise<string | undefined> {
-    for await (const { ts, files } of this.#messages(channel, undefined, { oldest: tsOf(since - SKEW_MS) })) {
+    for await (const { ts, files } of this.messages(channel, undefined, { oldest: tsOf(since - SKEW_MS) })) {
       if (files?.some(({ id }) => id === file)) return ts;
     }
     return undefined;
@@ -113,7 +115,7 @@ export class History {
     const unchecked = new Set(threads);
     let allowance = threads.size * MESSAGES_PER_THREAD;
     try {
-      for await (const { ts, latest_reply = "0" } of this.#messages(channel, undefined, range)) {
+      for await (const { ts, latest_reply = "0" } of this.messages(channel, undefined, range)) {
         if (unchecked.delete(ts) && timeOf(latest_reply) >= since) active.add(ts);
         if (--allowance === 0) return new Set([...active, ...unchecked]);
       }
@@ -137,7 +139,7 @@ export class History {
     const range = { oldest: tsOf(since - LOOK_BACK.ms), latest: tsOf(this.#api.now() + SKEW_MS) };
     const threads: string[] = [];
     let older = 0;
-    for await (const message of this.#messages(channel, undefined, range)) {
+    for await (const message of this.messages(channel, undefined, range)) {
       // A reply that was also sent to the channel shows that its thread was active, however old that is.
       const { ts, thread_ts: thread = ts, latest_reply: latest = thread === ts ? "0" : ts } = message;
       if (timeOf(ts) >= since) yield message;
@@ -154,7 +156,7 @@ export class History {
   /** A thread that Slack will never let the bot read has none. */
   async *#replies(channel: string, thread: string, since: number): AsyncGenerator<SlackMessage> {
     try {
-      yield* this.#messages(channel, thread, { oldest: tsOf(since - 1) });
+      yield* this.messages(channel, thread, { oldest: tsOf(since - 1) });
     } catch (error) {
       this.#leaveOut(channel, error);
     }
@@ -182,7 +184,7 @@ export class History {
   }
 
   /** A thread, or the top of a channel, newest first if the range has an end. A place that is gone has no messages. */
-  async *#messages(channel: string, thread: string | undefined, range: Range): AsyncGenerator<SlackMessage> {
+  async *messages(channel: string, thread: string | undefined, range: Range): AsyncGenerator<SlackMessage> {
     const args = { channel, ...range, include_all_metadata: true };
     const pages = thread
       ? this.#api.pages("conversations.replies", { ...args, ts: thread })

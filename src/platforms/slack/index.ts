@@ -5,12 +5,14 @@ import type { Log } from "../../util/log.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
+import { channelsOf } from "./channels.ts";
 import { Connection } from "./connection.ts";
 import { Directory, FRESH_MS } from "./directory.ts";
 import { download } from "./download.ts";
 import { type Handle, handlerOf } from "./events.ts";
 import { History } from "./history.ts";
 import { eventsRoute } from "./http.ts";
+import { Reader } from "./reader.ts";
 import { Sender } from "./send.ts";
 import { StatusIndicator } from "./status.ts";
 
@@ -69,5 +71,6 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, threads, options) => history.missed(since, threads, options),
     download: (file) => download(api, file),
+    channels: channelsOf(api, directory, new Reader(api, directory, history)),
   };
 }

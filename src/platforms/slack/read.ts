@@ -98,6 +98,13 @@ function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quo
   return { text: withoutOuterTag(text, self.user), quotes };
 }
 
+/** All of a message's words, with no lookup: tags stay ids. */
+export function wordsIn(message: SlackMessage, self: Self): string {
+  const { text, quotes } = partsOf(message, self);
+  const names = (message.files ?? []).map(({ name }) => name);
+  return asTyped(lines([text, ...quotes.map((quote) => quote.text), ...names]), new Map());
+}
+
 function attachmentQuote(attachment: SlackAttachment): Quote {
   const { is_share, author_name, pretext, title, title_link, text, fields = [], footer, fallback } = attachment;
   const shared = attachment.message_blocks?.flatMap(({ message }) => message?.blocks ?? []) ?? [];

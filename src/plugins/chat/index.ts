@@ -1,7 +1,67 @@
+// Lets the agent read, search and post beyond its own thread. `audience.ts` decides what it may read.
+import type { JsonObject } from "../../agent/model.ts";
+import type { Tool } from "../../agent/toolbox.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
 import type { BuiltinHost } from "../host.ts";
+import { audienceOf } from "./places.ts";
+import { post, preview } from "./post.ts";
+import { read, search } from "./read.ts";
 
 export type ChatSettings = CommonSettings & { type: "chat" };
 
-export const chat = (_host: BuiltinHost): Plugin => ({ name: "chat" });
+const text = { type: "string" };
+const object = (properties: JsonObject, required?: string[]): JsonObject => ({
+  type: "object",
+  properties,
+  ...(required && { required }),
+});
+
+const toolsOf = (host: BuiltinHost): Omit<Tool, "id">[] => [
+  {
+    name: "read",
+    description:
+      "Read a chat channel or thread. target: a message link, #name or id; default this channel. since: ISO time, or such as 7d.",
+    parameters: object({ target: text, since: text, limit: { type: "integer" }, before: text }),
+    readOnly: true,
+    policy: "allow",
+    run: async (args, context) => read(await audienceOf(host, context), args, context),
+  },
+  {
+    name: "search",
+    description: "Find chat messages that hold all of a few words.",
+    parameters: object({ query: text, channel: text, since: text }, ["query"]),
+    readOnly: true,
+    policy: "allow",
+    run: async (args, context) => search(await audienceOf(host, context), args, context),
+  },
+  {
+    name: "post",
+    description: "Post elsewhere, not to answer here. to: #name, or a channel's or person's id.",
+    parameters: object({ to: text, text }, ["to", "text"]),
+    readOnly: false,
+    policy: "ask",
+    outward: true,
+    preview: (args, scope) => preview(host, args, scope),
+    run: (args, context) => post(host, args, context),
+  },
+];
+
+export function chat(host: BuiltinHost): Plugin {
+  const all = toolsOf(host);
+  return {
+    name: "chat",
+    tools({ place }) {
+      const platform = host.platform(place.platform);
+      // Such as the terminal. Commands that only list the tools have no platform at all.
+      if (platform && !platform.channels) return { tools: [] };
+      const entries = host.settings.servers.filter(({ type }) => type === "chat");
+      const tools = entries.flatMap(({ name: server, allowedTools }) =>
+        all
+          .filter(({ name }) => allowedTools?.includes(name) ?? true)
+          .map((tool) => ({ ...tool, id: `${server}/${tool.name}`, name: `${server}__${tool.name}` })),
+      );
+      return { tools };
+    },
+  };
+}

@@ -1,4 +1,4 @@
-// Short facts that a channel keeps, and that each of its new threads starts with.
+// Short facts that a channel keeps for its new threads, or a person for their own tasks.
 import type { JsonObject } from "../../agent/model.ts";
 import { humanIn, type Place, type Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
@@ -8,52 +8,97 @@ import type { Db } from "../../store/schema.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import { literal, oneLine, quote, shownName } from "../../util/text.ts";
-import { asData, dayOf, listing, requiredText } from "../common.ts";
+import { asData, dayOf, listing, optionalText, requiredText, requirePerson } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
+import { clickPersonal, keepZone, listPersonal, OWN, personalPrompt, personKey, zoneNamed } from "./personal.ts";
 import { addNote, type Note, notesIn, removeNote } from "./store.ts";
 
 const NOTE_CHARS = 500;
-/** Kept small, since all of a channel's notes go into every prompt there. */
-const PER_CHANNEL = { notes: 50, chars: 8000 };
+/** Kept small, since all of them go into every prompt. A person's also fit the buttons of one message. */
+const MOST = { channel: { notes: 50, chars: 8000 }, person: { notes: 20, chars: 3000 } };
 
-export const notes = ({ db }: BuiltinHost): Plugin => ({
-  name: "notes",
-  tools: [remember(db)],
-  prompt: ({ place }) => promptFor(db, place),
-  commands: [notesCommand(db)],
-});
-
-async function noteFrom(db: Db, args: JsonObject, scope: Scope): Promise<Note> {
-  const { place } = scope;
-  const person = humanIn(scope);
-  const text = oneLine(requiredText(args, "note", NOTE_CHARS));
-  // The same words are the same note.
-  const id = idFrom(channelKey(place), text);
-  const others = (await notesIn(db, channelKey(place))).filter((note) => note.id !== id);
-  const chars = others.reduce((sum, note) => sum + note.text.length, text.length);
-  if (others.length >= PER_CHANNEL.notes || chars > PER_CHANNEL.chars) {
-    const limit = `A channel keeps ${PER_CHANNEL.notes} notes, of ${PER_CHANNEL.chars} characters in all, and this one is full.`;
-    throw new ThreadlingError("notes-full", limit, "People can say `notes` to forget some.");
-  }
-  return { id, text, at: Date.now(), author: person?.id ?? "", authorName: person?.name ?? "a schedule or webhook" };
+export function notes(host: BuiltinHost): Plugin {
+  const tools = [remember(host)];
+  return {
+    name: "notes",
+    tools: async (scope) => ({ tools, instructions: await personalPrompt(host, scope) }),
+    prompt: ({ place }) => promptFor(host.db, place),
+    commands: [notesCommand(host)],
+  };
 }
 
-const remember = (db: Db): Tool => ({
+interface Plan {
+  of: keyof typeof MOST;
+  key: string;
+  note: Note;
+  zone?: string;
+}
+
+function ownerIn(args: JsonObject, scope: Scope): Plan["of"] {
+  // A time zone is always someone's own.
+  const of = args.timezone ? "person" : (optionalText(args, "scope", 20)?.toLowerCase() ?? "channel");
+  if (of === "channel") return of;
+  if (of !== "person") throw new ThreadlingError("arguments", "`scope` is not known.", 'Give "channel" or "person".');
+  requirePerson(scope, "A personal note belongs to a person");
+  if (!scope.steered) return of;
+  const why = "Someone else has written in this task, so I cannot tell whose note this is.";
+  throw new ThreadlingError("not-alone", why, "Ask for it in a DM or in a new thread.");
+}
+
+async function planOf(db: Db, args: JsonObject, scope: Scope): Promise<Plan> {
+  const person = humanIn(scope);
+  const of = ownerIn(args, scope);
+  const key = of === "person" ? personKey(scope) : channelKey(scope.place);
+  const text = oneLine(requiredText(args, "note", NOTE_CHARS));
+  const zone = optionalText(args, "timezone", 100);
+  // The same words are the same note.
+  const id = idFrom(key, text);
+  const others = (await notesIn(db, key)).filter((note) => note.id !== id);
+  const chars = others.reduce((sum, note) => sum + note.text.length, text.length);
+  if (others.length >= MOST[of].notes || chars > MOST[of].chars) {
+    const limit = `A ${of} keeps ${MOST[of].notes} notes, of ${MOST[of].chars} characters in all, and this list is full.`;
+    throw new ThreadlingError("notes-full", limit, "People can say `notes` to forget some.");
+  }
+  const note = {
+    id,
+    text,
+    at: Date.now(),
+    author: person?.id ?? "",
+    authorName: person?.name ?? "a schedule or webhook",
+  };
+  return { of, key, note, zone: zone && zoneNamed(zone) };
+}
+
+const remember = (host: BuiltinHost): Tool => ({
   id: "builtin/remember",
   name: "remember",
-  description: "Keep a short, lasting fact for later threads in this channel.",
-  parameters: { type: "object", properties: { note: { type: "string" } }, required: ["note"] },
+  description: "Keep a short, lasting fact for later threads in this channel, or for this person everywhere.",
+  parameters: {
+    type: "object",
+    properties: {
+      note: { type: "string" },
+      scope: { type: "string", enum: ["channel", "person"] },
+      timezone: { type: "string", description: "IANA, if they tell theirs" },
+    },
+    required: ["note"],
+  },
   readOnly: false,
   policy: "allow",
   // A note reaches every later thread, so text from outside must not be able to plant one unseen.
   asksIfTainted: true,
   async preview(args, scope) {
-    await noteFrom(db, args, scope);
-    return "Every later thread here will be told this note.";
+    const { of } = await planOf(host.db, args, scope);
+    const readers = of === "person" ? `task that ${shownName(scope.person.name)} starts, anywhere,` : "thread here";
+    return `Every later ${readers} will be told this note.`;
   },
   async run(args, context) {
-    await addNote(db, channelKey(context.place), await noteFrom(db, args, context));
-    return { outcome: "ok", text: "Kept. People can say `notes` to list or forget it." };
+    const { of, key, note, zone } = await planOf(host.db, args, context);
+    await addNote(host.db, key, note);
+    if (zone) await keepZone(host, context, zone);
+    return {
+      outcome: "ok",
+      text: `Kept. ${of === "person" ? "They" : "People"} can say \`notes\` to list or forget it.`,
+    };
   },
 });
 
@@ -66,20 +111,21 @@ async function promptFor(db: Db, place: Place): Promise<string> {
   ].join("\n");
 }
 
-const notesCommand = (db: Db): Command => ({
+const notesCommand = (host: BuiltinHost): Command => ({
   word: "notes",
-  summary: "What I remember in this channel",
-  async run({ place }) {
-    const kept = await notesIn(db, channelKey(place));
-    if (!kept.length) return "There are no notes here. Ask me to remember something.";
+  summary: "What I remember in this channel, and for you",
+  async run(context) {
+    const [kept, own] = await Promise.all([notesIn(host.db, channelKey(context.place)), listPersonal(host, context)]);
+    if (!kept.length) return own.length ? own : "There are no notes here. Ask me to remember something.";
     const items = kept.map(({ id, text, authorName, at }) => ({
       text: `${literal(text)} (${shownName(authorName)}, ${dayOf(at)})`,
       buttons: [{ action: `notes:${id}`, label: "Forget" }],
     }));
-    return listing("Notes that new threads here start with:", items);
+    return [...listing("Notes that new threads here start with:", items), ...own];
   },
-  async click({ place }, id) {
-    const note = await removeNote(db, channelKey(place), id);
+  async click(context, id) {
+    if (id.startsWith(OWN)) return clickPersonal(host, context, id.slice(OWN.length));
+    const note = await removeNote(host.db, channelKey(context.place), id);
     return note ? `Forgotten, for new threads:\n${quote(note.text)}` : "That note is gone already.";
   },
 });

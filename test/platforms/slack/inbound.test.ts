@@ -180,8 +180,8 @@ describe("people", () => {
 
   test("a burst shares one lookup, and a known person's turn takes three calls, none before the model", async () => {
     const { slack, platform, calls, hear } = await connected();
-    await Promise.all([1, 2, 3].map((n) => hear(`${n}`)));
-    expect(calls("users.info")).toHaveLength(1);
+    await Promise.all([1, 2, 3].map((n) => hear(`${n}`, { mention: true })));
+    expect([calls("users.info").length, calls("conversations.info").length]).toEqual([1, 1]);
     slack.calls.length = 0;
     const { arrival } = await hear("again", { mention: true });
     expect(slack.calls).toEqual([]);

@@ -1,0 +1,105 @@
+// Slack's channels for the `chat` tools: what each is, and who is in it.
+import type { ConversationsInfoResponse } from "@slack/web-api";
+import type { Channel, Channels, Target } from "../../bot/platform.ts";
+import { hasCode, ThreadlingError } from "../../util/errors.ts";
+import type { Api } from "./api.ts";
+import { type Directory, FRESH_MS, standingOf } from "./directory.ts";
+import { placeOf } from "./read.ts";
+import type { Reader } from "./reader.ts";
+
+/** With the fields that the SDK's type lacks. */
+type Conversation = Omit<NonNullable<ConversationsInfoResponse["channel"]>, "properties"> & {
+  user?: string;
+  is_read_only?: boolean;
+  properties?: { posting_restricted_to?: { type?: string[]; user?: string[] } };
+};
+
+const ID = /^[CDG][A-Z0-9]{8,}$/;
+/** In a larger channel, asking for each member's standing at every call would spend Slack's rate limit. */
+const FRESH_MEMBERS = 15;
+
+function targetOf(text: string): Target | undefined {
+  if (ID.test(text)) return { channel: text };
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/(^|\.)slack(-gov)?\.com$/.test(url.hostname)) return undefined;
+  const channel = url.pathname.split("/").find((part) => ID.test(part)) ?? url.searchParams.get("channel") ?? "";
+  const [, seconds, micros] = /[/p-](\d{10})\.?(\d{6})\/?$/.exec(url.pathname) ?? [];
+  const message = seconds && `${seconds}.${micros}`;
+  const thread = url.searchParams.get("thread_ts")?.match(/^\d{10}\.\d{6}/)?.[0] ?? message;
+  return ID.test(channel) ? { channel, thread, message } : undefined;
+}
+
+const channelOf = (found: Conversation, thread?: string): Channel => ({
+  place: placeOf(found.id ?? "", thread),
+  name: found.name,
+  public: found.is_private === false && !found.is_im && !found.is_mpim,
+  person: found.is_im ? found.user : undefined,
+});
+
+/** For `catch`: a channel that is gone or hidden. */
+function orAbsent(error: unknown): undefined {
+  if (!hasCode(error, "place-gone")) throw error;
+}
+
+export function channelsOf(api: Api, directory: Directory, reader: Reader): Channels {
+  async function info(channel: string): Promise<Conversation | undefined> {
+    const found = (await api.patiently("conversations.info", { channel }).catch(orAbsent))?.channel;
+    return found?.is_member === false ? undefined : (found as Conversation | undefined);
+  }
+
+  async function membersOf({ place: { channel } }: Channel): Promise<string[]> {
+    const members: string[] = [];
+    for await (const page of api.pages("conversations.members", { channel })) members.push(...(page.members ?? []));
+    return members;
+  }
+
+  /** An announcement channel takes posts from its admins and from listed people. */
+  async function takesPosts({ place }: Channel, person: string, admin = false): Promise<boolean> {
+    const found = await info(place.channel);
+    if (!found || found.is_archived || found.is_read_only) return false;
+    const only = found.properties?.posting_restricted_to;
+    return !only || admin || Boolean(only.user?.includes(person));
+  }
+
+  return {
+    targetOf,
+    async get({ channel, thread, message }) {
+      const found = await info(channel);
+      return found && { ...channelOf(found, thread), message };
+    },
+    async list() {
+      const found: Conversation[] = [];
+      const args = { types: "public_channel,private_channel,mpim", exclude_archived: true };
+      for await (const page of api.pages("users.conversations", args))
+        found.push(...((page.channels ?? []) as Conversation[]));
+      return found.map((one) => channelOf(one));
+    },
+    async hasGuests(channel) {
+      const [{ team }, found] = await Promise.all([api.self(), info(channel.place.channel)]);
+      if (!found || found.is_shared || found.is_ext_shared || found.is_pending_ext_shared || found.is_org_shared)
+        return true;
+      const members = await membersOf(channel);
+      const accounts = await directory.accounts(members, members.length > FRESH_MEMBERS ? undefined : FRESH_MS);
+      return accounts.some((account) => !account || standingOf(account, team) === "guest");
+    },
+    async openTo(person, channels, to) {
+      const [{ team }, [account]] = await Promise.all([api.self(), directory.accounts([person], FRESH_MS)]);
+      const standing = standingOf(account, team);
+      const open: Channel[] = [];
+      for (const channel of standing === "outsider" ? [] : channels) {
+        // A guest sees only the channels that they were added to, even of the public ones.
+        const sees =
+          (channel.public && standing === "member") || (await membersOf(channel).catch(orAbsent))?.includes(person);
+        if (sees && (to === "read" || (await takesPosts(channel, person, account?.is_admin)))) open.push(channel);
+      }
+      return open;
+    },
+    read: (channel, range) => reader.read(channel, range),
+    search: (channels, words, range) => reader.search(channels, words, range),
+    async dm(users) {
+      const { channel } = await api.patiently("conversations.open", { users });
+      if (!channel?.id) throw new ThreadlingError("slack-failed", "Slack did not open the DM.", "Try again.");
+      return placeOf(channel.id);
+    },
+  };
+}

@@ -1,0 +1,65 @@
+// Finds the places that a model's arguments name.
+import type { Scope } from "../../agent/scope.ts";
+import type { Channel } from "../../bot/platform.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import type { BuiltinHost } from "../host.ts";
+import { type Audience, readable } from "./audience.ts";
+
+export const TARGET_CHARS = 500;
+
+/** Looked up at each call, since people join and leave and channels turn private. */
+export async function audienceOf(host: BuiltinHost, { place }: Scope): Promise<Audience> {
+  const channels = host.platform(place.platform)?.channels;
+  if (!channels) throw new ThreadlingError("no-channels", `There are no channels to reach on ${place.platform}.`, "");
+  const here = await channels.get(place);
+  if (!here) throw new ThreadlingError("no-channels", "I cannot look up this channel.", "Invite me to it.");
+  return { channels, here, access: host.settings.access };
+}
+
+/** A link or an id without the marks that chat puts around it, as in `<#C123|name>` or `<@U123>`. */
+export const unwrapped = (text: string): string =>
+  text
+    .replace(/^\[[^\]]*\]\((.*)\)$/, "$1")
+    .replace(/^<([^|>]*)(\|.*)?>$/, "$1")
+    .replaceAll("&amp;", "&");
+
+/** What a link, an id or a name may mean, whoever may see it. */
+export async function candidatesFor({ channels, here }: Audience, text: string): Promise<Channel[]> {
+  const bare = unwrapped(text).replace(/^#/, "");
+  const target = channels.targetOf(bare);
+  const found = target && (await channels.get(target));
+  if (found) return [found];
+  return (await channels.list(here.place.guild)).filter(({ name }) => name && folded(name) === folded(bare));
+}
+
+/** Discord's names often carry emoji, which nobody types. */
+const folded = (name: string): string =>
+  name
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}_-]/gu, "")
+    .replace(/^-|-$/g, "") || name;
+
+/** The only one of those that passed. `refusal` is the same whether a place is missing or closed. */
+export function theOne(passed: Channel[], refusal: ThreadlingError): Channel {
+  const [first, second] = passed;
+  if (!first) throw refusal;
+  if (!second) return first;
+  const ids = passed.map(({ place }) => place.channel).join(", ");
+  throw new ThreadlingError(
+    "arguments",
+    "Several channels have that name.",
+    `Give a link, or one of these ids: ${ids}.`,
+  );
+}
+
+/** What `text` names or, without it, the thread's own channel, if it may be read here. */
+export async function sourceFor(audience: Audience, text: string | undefined): Promise<Channel> {
+  const own = { channel: audience.here.place.channel };
+  const candidates = text ? await candidatesFor(audience, text) : [(await audience.channels.get(own)) ?? []].flat();
+  const refusal = new ThreadlingError(
+    "not-readable",
+    "I cannot read that here. Either there is no such place, or I am not in it, or not everyone who can see this thread may see it.",
+    "Give a message's link, #name or a channel's id. Someone who can see it can invite me there, and ask there or in a DM.",
+  );
+  return theOne(await readable(audience, candidates), refusal);
+}

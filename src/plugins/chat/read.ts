@@ -1,0 +1,116 @@
+// `chat__read` and `chat__search`.
+import type { JsonObject } from "../../agent/model.ts";
+import type { Scope } from "../../agent/scope.ts";
+import type { ToolResult } from "../../agent/toolbox.ts";
+import { addressOf, channelKey } from "../../bot/place.ts";
+import type { Channel, Posted } from "../../bot/platform.ts";
+import { ThreadlingError } from "../../util/errors.ts";
+import { clip } from "../../util/text.ts";
+import { localTime } from "../../util/time.ts";
+import { asData, optionalText, requiredText } from "../common.ts";
+import { type Audience, readable } from "./audience.ts";
+import { sourceFor, TARGET_CHARS } from "./places.ts";
+import { parseSince } from "./since.ts";
+
+const MESSAGES = { usual: 100, most: 3000 };
+const HITS = 30;
+const QUERY_CHARS = 200;
+/** Of each text in a message that was not asked for by its link. */
+const SHOWN_CHARS = { read: 2000, hit: 500 };
+
+const zoneOf = ({ person }: Scope): string => person.timezone ?? "UTC";
+const labelOf = ({ name, place }: Channel): string => (place.direct ? "this DM" : `#${name ?? place.channel}`);
+
+function sinceIn(args: JsonObject, scope: Scope): number | undefined {
+  const since = optionalText(args, "since", 50);
+  return since === undefined ? undefined : parseSince(since, zoneOf(scope), Date.now());
+}
+
+function limitIn(args: JsonObject, usual: number): number {
+  const limit = Number(args.limit || usual);
+  if (Number.isInteger(limit) && limit > 0) return Math.min(limit, MESSAGES.most);
+  throw new ThreadlingError("arguments", "`limit` is not a count.", `Give a number from 1 to ${MESSAGES.most}.`);
+}
+
+/** One line of JSON, so that no text can pass for another message or another author. */
+function lineOf(message: Posted, zone: string, chars: number, more: object): string {
+  const { at, author, text, quotes, files, replies, link } = message;
+  const shown = (part: string): string =>
+    part.length > chars ? `${clip(part, chars)} [cut: read its link for the rest]` : part;
+  return asData({
+    ...more,
+    at: localTime(at, zone).replace(` ${zone}`, ""),
+    from: `${author.name} (${author.bot ? "bot " : ""}${author.id})`,
+    text: shown(text) || undefined,
+    quotes: quotes?.map((quote) => ({ ...quote, text: shown(quote.text) })),
+    files: files.length ? files.map(({ name }) => name) : undefined,
+    replies: replies || undefined,
+    link,
+  });
+}
+
+const resultOf = (lines: (string | false | undefined)[], sources: Channel[]): ToolResult => ({
+  outcome: "ok",
+  text: lines.filter(Boolean).join("\n"),
+  tainted: true,
+  private: sources.some((source) => !source.public),
+});
+
+export async function read(audience: Audience, args: JsonObject, scope: Scope): Promise<ToolResult> {
+  const zone = zoneOf(scope);
+  const since = sinceIn(args, scope);
+  const limit = limitIn(args, since === undefined ? MESSAGES.usual : MESSAGES.most);
+  const before = optionalText(args, "before", 50);
+  const source = await sourceFor(audience, optionalText(args, "target", TARGET_CHARS));
+  const page = await audience.channels.read(source, { since, before, limit });
+  const isLinked = ({ id }: Posted): boolean => id === source.message;
+  const period = since === undefined ? "" : ` since ${localTime(since, zone)}`;
+  return resultOf(
+    [
+      `${page.messages.length} messages in ${labelOf(source)}${period}, oldest first. Times are in ${zone}.`,
+      page.before && `Older ones were left out. For those, call again with before: "${page.before}".`,
+      source.message &&
+        !before &&
+        !page.messages.some(isLinked) &&
+        "The linked message is not among them. It may have been deleted.",
+      !source.message && page.messages.some(({ replies }) => replies) && "For a message's replies, read its link.",
+      ...page.messages.map((message) =>
+        isLinked(message)
+          ? lineOf(message, zone, Infinity, { linked: true })
+          : lineOf(message, zone, SHOWN_CHARS.read, {}),
+      ),
+    ],
+    [source],
+  );
+}
+
+export async function search(audience: Audience, args: JsonObject, scope: Scope): Promise<ToolResult> {
+  const { channels, here } = audience;
+  const zone = zoneOf(scope);
+  const words = requiredText(args, "query", QUERY_CHARS).match(/[^\s"“”]+/g);
+  if (!words) throw new ThreadlingError("arguments", "`query` has no words.", "Give a few that the message holds.");
+  const since = sinceIn(args, scope);
+  const named = optionalText(args, "channel", TARGET_CHARS);
+  const sources = named
+    ? [await sourceFor(audience, named)]
+    : await readable(audience, await channels.list(here.place.guild));
+  const found = await channels.search(sources, words, { since, limit: HITS });
+
+  const byKey = new Map(sources.map((source) => [channelKey(source.place), source]));
+  const hits = found.hits.flatMap((hit) => {
+    const source = byKey.get(channelKey(hit.place));
+    // The request itself holds the words, and the model has its own thread already.
+    return source && addressOf(hit.place) !== addressOf(scope.place) ? [{ hit, source }] : [];
+  });
+  const period = found.since === undefined ? "" : ` back to ${localTime(found.since, zone)}`;
+  return resultOf(
+    [
+      `${hits.length} messages with all of those words, newest first, from the ${sources.length} channels that may be read here${period}. Times are in ${zone}.`,
+      found.hits.length >= HITS && "There may be older ones. Add a word, or name a channel.",
+      ...found.gaps,
+      !hits.length && "Try fewer or other words, or name a channel.",
+      ...hits.map(({ hit, source }) => lineOf(hit, zone, SHOWN_CHARS.hit, { in: labelOf(source) })),
+    ],
+    hits.map(({ source }) => source),
+  );
+}
