@@ -44,6 +44,8 @@ export interface SavedFile {
 export interface FileContent {
   text: string;
   picture?: { type: string; data: Uint8Array };
+  /** Files inside it, such as an e-mail's attachments. Each is saved and read in its turn. */
+  parts?: Omit<SavedFile, "path">[];
 }
 
 export interface Run {

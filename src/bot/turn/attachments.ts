@@ -1,18 +1,21 @@
-// Saves a message's file in the workspace, and reads it for the model.
-import { mkdir, writeFile } from "node:fs/promises";
+// Saves a message's file in the workspace, and reads it for the model. Plug-ins read all that is not plain text.
+import { writeFile } from "node:fs/promises";
 import { join, parse, relative } from "node:path";
-import { isPicture } from "../../agent/pictures.ts";
 import type { Scope } from "../../agent/scope.ts";
 import { explain } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
+import { plainText } from "../../util/plain-text.ts";
 import { clip, code } from "../../util/text.ts";
 import { unlessAborted } from "../../util/time.ts";
+import { withPath } from "../../util/workspace.ts";
 import type { Attachment, Platform } from "../platform.ts";
-import type { Plugin } from "../plugin.ts";
-import { textOfPdf } from "./pdf.ts";
+import type { FileContent, Plugin, SavedFile } from "../plugin.ts";
 
 const NOT_UTF8 = "has characters that I cannot read. If they matter, save it as UTF-8 and send it again.";
+const NOT_TEXT = "It is not text, a document or a picture; export it as PDF, or as CSV or text in UTF-8.";
+/** Of the files inside one file, at any depth. */
+const MAX_PARTS = 20;
 
 interface Options {
   platform: Pick<Platform, "download">;
@@ -23,77 +26,86 @@ interface Options {
   signal: AbortSignal;
 }
 
-interface Content {
+export interface Reading {
+  name: string;
+  /** From the workspace. */
+  path?: string;
   /** The file's text or, without one, what became of it. */
   text: string;
-  picture?: { type?: string; data: Uint8Array };
+  pictures: NonNullable<FileContent["picture"]>[];
+  /** For the sender: what the model does not get, and why. */
+  problem?: string;
 }
 
-/** `path` is from the workspace. `problem` is for the sender: what the model does not get, and why. */
-export type Reading = Content & { name: string; path?: string; problem?: string };
+type Part = Omit<SavedFile, "path">;
 
 /** Never rejects. Once the signal has aborted, nothing is fetched. */
 export async function readAttachment(file: Attachment, options: Options): Promise<Reading> {
-  const { platform, folders, signal } = options;
-  const name = clip(file.name, 200);
-  let path: string | undefined;
+  const { parts, ...whole } = await take(file, () => download(file, options), options);
+  const problems = [whole.problem];
+  for (let count = 0; count < MAX_PARTS && !options.signal.aborted; count++) {
+    const part = parts.shift();
+    if (!part) break;
+    const inner = await take(part, async () => part.data, options);
+    whole.text += `\n\n[In it: ${inner.name}${inner.path ? `, saved as ${inner.path}` : ""}]\n${inner.text}`;
+    whole.pictures.push(...inner.pictures);
+    problems.push(inner.problem);
+    parts.push(...inner.parts);
+  }
+  if (parts.length) {
+    const left = `holds more than ${MAX_PARTS} files, and the other ${parts.length} were not read.`;
+    whole.text += `\n\n[It ${left}]`;
+    problems.push(`${code(whole.name)} ${left}`);
+  }
+  return { ...whole, problem: problems.filter(Boolean).join("\n") || undefined };
+}
+
+function download(file: Attachment, { platform, signal }: Options): Promise<Uint8Array> {
+  if (!platform.download || signal.aborted) throw new Error("It was not fetched.");
+  if ((file.bytes ?? 0) > LIMITS.fileBytes) throw new Error(`It is too big: the limit is ${LIMITS.fileBytes / MB} MB.`);
+  return unlessAborted(signal, platform.download(file));
+}
+
+async function take(
+  file: Omit<Part, "data">,
+  load: () => Promise<Uint8Array>,
+  options: Options,
+): Promise<Reading & { parts: Part[] }> {
+  const { folders, readers = [], vision, signal } = options;
+  const taken: Omit<Reading, "text"> & { parts: Part[] } = { name: clip(file.name, 200), pictures: [], parts: [] };
   try {
-    if (!platform.download || signal.aborted) throw new Error("It was not fetched.");
-    if ((file.bytes ?? 0) > LIMITS.fileBytes)
-      throw new Error(`It is too big: the limit is ${LIMITS.fileBytes / MB} MB.`);
-    const data = await unlessAborted(signal, platform.download(file));
-    const saved = await save(folders.threadWorkspace, name, data);
-    path = relative(folders.workspace, saved);
-    const content = await read(file, saved, data, options);
-    return {
-      name,
-      path,
-      ...content,
-      problem: content.text.includes("\ufffd") ? `${code(name)} ${NOT_UTF8}` : undefined,
-    };
+    const data = await load();
+    taken.path = await save(folders, taken.name, data);
+    const saved = { name: file.name, type: file.type, path: join(folders.workspace, taken.path), data };
+    for (const reader of readers) {
+      const content = await reader(saved, { vision, signal });
+      if (!content) continue;
+      const { text, picture, parts = [] } = content;
+      return { ...taken, text, pictures: picture ? [picture] : [], parts };
+    }
+    const text = await plainText(data);
+    if (text === undefined) throw new Error(NOT_TEXT);
+    if (text.includes("\ufffd")) taken.problem = `${code(taken.name)} ${NOT_UTF8}`;
+    return { ...taken, text: text || "(empty)" };
   } catch (error) {
-    const why = `${explain(error)}${path ? " It is saved in the workspace, where tools can use it." : ""}`;
+    const why = `${explain(error)}${taken.path ? " It is saved in the workspace, where tools can use it." : ""}`;
     return {
-      name,
-      path,
+      ...taken,
       text: `(This file could not be read. ${why})`,
-      problem: `I cannot read ${code(name)}. ${why}`,
+      problem: `I cannot read ${code(taken.name)}. ${why}`,
     };
   }
 }
 
-/** Resolves with the path. No file is replaced. */
-async function save(folder: string, name: string, data: Uint8Array): Promise<string> {
+/** Resolves with the path from the workspace. No file is replaced. */
+async function save(folders: Options["folders"], name: string, data: Uint8Array): Promise<string> {
   const { default: sanitize } = await import("sanitize-filename");
   const safe = parse(sanitize(name, { replacement: "_" }).replace(/^[.-]+/, "") || "file");
+  const folder = relative(folders.workspace, folders.threadWorkspace);
   const write = async (suffix: string): Promise<string> => {
     const path = join(folder, `${safe.name.slice(0, 50).toWellFormed()}${suffix}${safe.ext.slice(0, 12)}`);
-    await writeFile(path, data, { flag: "wx" });
+    await withPath(folders.workspace, path, (pinned) => writeFile(pinned, data, { flag: "wx" }), { create: true });
     return path;
   };
-  await mkdir(folder, { recursive: true });
   return write("").catch(() => write(`-${randomId().slice(0, 6)}`));
-}
-
-async function read(
-  file: Attachment,
-  path: string,
-  data: Uint8Array,
-  { readers = [], vision, signal }: Options,
-): Promise<Content> {
-  for (const reader of readers) {
-    const content = await reader({ name: file.name, type: file.type, path, data }, { vision, signal });
-    if (content) return content;
-  }
-  const type = file.type?.split(";")[0]?.trim().toLowerCase();
-  if (type === "application/pdf" || /\.pdf$/i.test(file.name)) return { text: await textOfPdf(path, signal) };
-  if (isPicture(type)) {
-    if (!vision) throw new Error("It is a picture, and `vision` is off for this model.");
-    if (data.length <= LIMITS.imageBytes) return { text: "(the picture)", picture: { type, data } };
-    throw new Error(`Pictures over ${LIMITS.imageBytes / MB} MB are too big for the model.`);
-  }
-  const { legacyHookDecode } = await import("@exodus/bytes/encoding-lite.js");
-  const text = legacyHookDecode(data);
-  if (text.includes("\0")) throw new Error("It is not text, a PDF or a picture; export it as CSV, text or PDF.");
-  return { text: text || "(empty)" };
 }

@@ -1,4 +1,28 @@
+// Reads what people attach: documents, workbooks, pages, e-mail and pictures.
 import type { Plugin } from "../../bot/plugin.ts";
+import { convert } from "../formats/convert.ts";
+import { kindOf, LARGE_TABLE } from "../formats/kinds.ts";
 import type { BuiltinHost } from "../host.ts";
 
-export const documents = (_host: BuiltinHost): Plugin => ({ name: "documents" });
+export const documents = (host: Pick<BuiltinHost, "settings">): Plugin => ({
+  name: "documents",
+  async readFile({ name, type, data }, { vision, signal }) {
+    const kind = kindOf({ name, type, data });
+    if (!kind) return undefined;
+    if (kind === "picture" && !vision) throw new Error("It is a picture, and `vision` is off for this model.");
+    const scripts = host.settings.servers.some((server) => server.type === "code");
+    const conversion = { kind, name, type, data, scripts };
+
+    if (kind === "table") {
+      // As plain text, a small or malformed table loses nothing.
+      if (!scripts || data.length <= LARGE_TABLE) return undefined;
+      return convert(conversion, signal).catch(() => undefined);
+    }
+    const content = await convert(conversion, signal);
+    if (kind !== "html") return content;
+    // Of a page that is all script, the source says more.
+    return content.text
+      ? { text: `${content.text}\n\n[This is the page's text. The saved file has its HTML.]` }
+      : undefined;
+  },
+});

@@ -1,0 +1,24 @@
+// Runs in a child process, which loads only the one reader that it needs.
+import type { FileContent } from "../../bot/plugin.ts";
+import type { Kind, Source } from "./kinds.ts";
+
+export interface Conversion extends Source {
+  kind: Kind;
+  /** Where a page came from, for its relative links. */
+  url?: string;
+  /** The agent can run scripts on the saved file, so it needs only the start of a large table. */
+  scripts?: boolean;
+}
+
+const READERS: Record<Kind, () => Promise<{ read(file: Conversion): Promise<FileContent> }>> = {
+  pdf: () => import("./pdf.ts"),
+  office: () => import("./office.ts"),
+  picture: () => import("./picture.ts"),
+  html: () => import("./html.ts"),
+  mail: () => import("./mail.ts"),
+  table: () => import("./preview.ts"),
+};
+
+export default async function convert(file: Conversion): Promise<FileContent> {
+  return (await READERS[file.kind]()).read(file);
+}

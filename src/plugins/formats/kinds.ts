@@ -1,0 +1,50 @@
+// What a file is. Its first bytes decide where a format has a signature, since names and media types are often wrong.
+export type Kind = "pdf" | "office" | "picture" | "html" | "mail" | "table";
+
+export interface Source {
+  name: string;
+  /** A media type, perhaps with a `charset`. */
+  type?: string;
+  data: Uint8Array;
+}
+
+/** In characters. Up to this size, the model sees a whole table at once. */
+export const LARGE_TABLE = 20_000;
+
+/** Tried on the first bytes, as Latin-1. */
+const SIGNATURES: [Kind, RegExp][] = [
+  ["pdf", /^(\xef\xbb\xbf)?\s*%PDF-\d/],
+  ["office", /^(PK\cC\cD|\xd0\xcf\cQ\xe0|\{\\rtf)/],
+  ["picture", /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftyp(avi|hei|hev|mif|msf))/s],
+];
+
+/** Tried on the name's ending and on the media type. A reader then finds that a file with no signature is damaged. */
+const CLAIMS: [Kind, RegExp][] = [
+  ["table", /^(\.csv|\.tsv|text\/csv|text\/tab-separated-values)$/],
+  ["html", /^(\.x?html?|text\/html|application\/xhtml\+xml)$/],
+  ["mail", /^(\.eml|\.mht(ml)?|message\/rfc822)$/],
+  ["pdf", /^(\.pdf|application\/pdf)$/],
+  ["office", /^\.(doc[xm]|xls[xmb]|pptx|od[tsp]|epub)$/],
+  ["picture", /^(\.|image\/)(png|jpe?g|gif|webp|avif|tiff?|hei[cf])$/],
+];
+
+export const startOf = (data: Uint8Array, bytes: number): string =>
+  Buffer.from(data.subarray(0, bytes)).toString("latin1");
+
+export const charsetIn = (text = ""): string | undefined => /\bcharset\s*=\s*["']?([\w-]+)/i.exec(text)?.[1];
+
+/** Undefined for plain text, and for all that no reader takes. */
+export function kindOf({ name, type = "", data }: Source): Kind | undefined {
+  const start = startOf(data, 1024);
+  const signed = SIGNATURES.find(([, signature]) => signature.test(start));
+  if (signed || !data.length) return signed?.[0];
+  const ending = /\.\w+$/.exec(name.toLowerCase())?.[0] ?? "";
+  // Many web applications export a page or tab-separated text under these names.
+  if (ending === ".xls" || ending === ".doc") {
+    if (/^MIME-Version:/im.test(start)) return "mail";
+    if (/<(html|table)\b/i.test(start)) return "html";
+    return ending === ".xls" ? "table" : undefined;
+  }
+  const claimed = (claim: string): Kind | undefined => CLAIMS.find(([, pattern]) => pattern.test(claim))?.[0];
+  return claimed(ending) ?? claimed(type.toLowerCase().replace(/\s*;.*/, ""));
+}

@@ -1,0 +1,82 @@
+// An address that the model composes can carry what it has read to a stranger. One that it was given cannot.
+import { unescape as percentDecode } from "node:querystring";
+import type { Entry } from "../../agent/history.ts";
+import type { JsonObject } from "../../agent/model.ts";
+import type { Session } from "../../agent/session.ts";
+import { oneLine } from "../../util/text.ts";
+
+type Conversation = Pick<Session, "history" | "readText">;
+
+const URL_CHARS = 8000;
+const WRITTEN = /https?:\/\/[^\s<>"`“”，。、（）「」]+/gi;
+/** It may end a sentence or some markup, and not the address. */
+const PUNCTUATION = /[.,;:!?'’*_~|)\]}]$/;
+const MAX_PUNCTUATION = 5;
+/** How an excerpt ends. */
+const REST = /\n\[Cut at \d+ of \d+ characters\. Call read_more with id "(\w+)"[^\n]*\]$/;
+
+/** The one spelling that is compared and then fetched. It has no fragment, which a server never gets. */
+export function addressOf(given: unknown): string | undefined {
+  if (typeof given !== "string" || given.length > URL_CHARS) return undefined;
+  const text = given.trim().replace(/^<(.*)>$/, "$1");
+  const spelled = /^[a-z][a-z\d+.-]*:(?!\d+(\/|$))/i.test(text) ? text : `https://${text}`;
+  if (!/^https?:/i.test(spelled) || !URL.canParse(spelled)) return undefined;
+  return new URL(spelled).href.replace(/#.*/, "");
+}
+
+/** Only a whole address counts: the start of one may be another host. */
+function standsIn(text: string, address: string): boolean {
+  for (let [written] of text.replaceAll("](", " ").matchAll(WRITTEN)) {
+    for (let dropped = 0; dropped <= MAX_PUNCTUATION; dropped++) {
+      if (addressOf(written) === address) return true;
+      if (!PUNCTUATION.test(written)) break;
+      written = written.slice(0, -1);
+    }
+  }
+  return false;
+}
+
+/** The whole text behind an excerpt, which has the links that `read_more` shows, and none that is cut in two. */
+async function wholeOf(text: string, conversation: Conversation): Promise<string> {
+  const id = REST.exec(text)?.[1];
+  return id ? ((await conversation.readText(id))?.text ?? "") : text;
+}
+
+const callsIn = (entry: Entry): { id?: string; name?: string; args: JsonObject }[] =>
+  entry.kind === "reply" ? entry.calls : entry.kind === "inner" ? [entry] : [];
+
+/** What admitted people typed. A quote or a file may hold the bot's own words, and a pressed option does. */
+function typedIn(history: readonly Entry[]): string[] {
+  const options = history.flatMap(callsIn).flatMap(({ args }) => args.options ?? []);
+  const isOption = (text: string): boolean => options.some((option) => oneLine(String(option)).includes(oneLine(text)));
+  return history
+    .flatMap((entry) => (entry.kind === "summary" ? entry.requests : entry.kind === "message" ? entry : []))
+    .flatMap(({ untrusted, text }) => (untrusted || isOption(text) ? [] : text));
+}
+
+/** Whether a call sent the address out, so that a page which shows it later may only be an echo. */
+function sends({ url, ...rest }: JsonObject, address: string): boolean {
+  if (addressOf(url) === address) return true;
+  // Without its first letter, a URL holds only the addresses that are inside it, and not the pages above it.
+  const sent = percentDecode(percentDecode(`${String(url).slice(1)} ${JSON.stringify(rest)}`));
+  return sent.toLowerCase().includes(percentDecode(address).replace(/\/$/, "").toLowerCase());
+}
+
+/** Whether a person wrote the address, or a page that `tool` fetched showed it before the model had sent it anywhere. */
+export async function isGiven(url: unknown, tool: string, conversation: Conversation): Promise<boolean> {
+  const address = addressOf(url);
+  if (!address) return false;
+  const holds = async (text: string): Promise<boolean> => standsIn(await wholeOf(text, conversation), address);
+
+  for (const text of typedIn(conversation.history)) if (await holds(text)) return true;
+  const fetches = new Set<string | undefined>();
+  for (const entry of conversation.history) {
+    for (const { id, name, args } of callsIn(entry)) {
+      if (sends(args, address)) return false;
+      if (name === tool) fetches.add(id);
+    }
+    const isPage = entry.kind === "result" && entry.outcome === "ok" && fetches.has(entry.callId);
+    if (isPage && (await holds(entry.text))) return true;
+  }
+  return false;
+}
