@@ -1,20 +1,14 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import sharp from "sharp";
 import { expect } from "vitest";
 import { channelWorkspace } from "../../src/bot/place.ts";
+import { pdf } from "../support/documents.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 
-const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
+const PNG = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } }).png().toBuffer();
 const CSV = "city;total\r\nZürich;1,5\r\n";
-const PDF = `%PDF-1.4
-1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
-2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 300 100]/Contents 4 0 R/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
-4 0 obj <</Length 42>> stream
-BT /F 12 Tf 10 50 Td (Invoice 7 due) Tj ET
-endstream endobj
-trailer <</Root 1 0 R>>`;
 
 onBothPlatforms((test, platform) => {
   const workspaceOf = (team, channel = team.chat.channels[0]) =>
@@ -27,7 +21,7 @@ onBothPlatforms((test, platform) => {
       { name: "sales.csv", type: "text/csv", data: `\ufeff${CSV}` },
       { name: "sales.csv", type: "application/vnd.ms-excel", data: Buffer.from(`\ufeff${CSV}`, "utf16le") },
       { name: "../../.bashrc", data: "echo hello" },
-      { name: "BILL.PDF", data: PDF },
+      { name: "BILL.PDF", data: pdf(["(Invoice 7 due)"]) },
     ];
     await team.mention("", { files }).shows("Read.");
     const { text } = team.model.requests[0];
