@@ -13,8 +13,6 @@ export const LIMITS = {
   imageBytes: 5 * MB,
   picturesPerRequest: 20,
   pictureBytesPerRequest: 12 * MB,
-  pdfMs: MINUTE,
-  pdfMemoryBytes: 512 * MB,
   /** Longer text is posted as its start and a file. */
   answerChars: 250_000,
   earlierMessages: 200,

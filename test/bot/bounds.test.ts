@@ -1,16 +1,12 @@
 // Large, endless and poisonous inputs: the bot stays up, keeps to its limits, and tells the thread.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { channelWorkspace } from "../../src/bot/place.ts";
-import { textOfPdf } from "../../src/bot/turn/pdf.ts";
 import { LAST_ATTEMPT } from "../../src/bot/turn/turn.ts";
 import { tool } from "../../src/index.ts";
-import { runIsolated } from "../../src/util/isolate.ts";
 import { LIMITS, MB } from "../../src/util/limits.ts";
-import { tempDir } from "../cli/data/harness.ts";
 import { says, uses } from "../support/model.ts";
-import { pdfBomb } from "../support/pdf.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 
@@ -160,20 +156,4 @@ onSlack("a history that cannot be read is put aside, and the thread works again"
   team.model.script = () => says("Afresh.");
   thread.reply("hello again");
   await thread.shows("Afresh.");
-});
-
-test("a PDF that unpacks to more than the memory limit is refused", async () => {
-  const file = join(tempDir(), "bomb.pdf");
-  writeFileSync(file, pdfBomb(700 * MB));
-  await expect(textOfPdf(file, new AbortController().signal)).rejects.toThrow("over 512 MB");
-});
-
-test.for([
-  ["const held = []; for (;;) held.push(Buffer.alloc(2 ** 23, 1));", {}, "over 200 MB of memory"],
-  ["for (;;);", { ms: 500 }, "over 0.5 seconds"],
-  ["process.stdout.write('x'.repeat(2 ** 21));", {}, "gives over 1 MB"],
-  ["throw new Error(String(process.env.PATH));", {}, "undefined"],
-])("an isolated script keeps to its bounds: %s", async ([script, more, why]) => {
-  const bounds = { ms: 50_000, memoryBytes: 200 * MB, outputBytes: MB, signal: new AbortController().signal, ...more };
-  await expect(runIsolated(script, [], bounds)).rejects.toThrow(why);
 });

@@ -7,7 +7,9 @@ import { pdf } from "../support/documents.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 
-const PNG = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } }).png().toBuffer();
+const PNG = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
+  .png()
+  .toBuffer();
 const CSV = "city;total\r\nZürich;1,5\r\n";
 
 onBothPlatforms((test, platform) => {

@@ -24,8 +24,7 @@ function read(name, data, { servers = [{ type: "code" }], type, vision = true, w
 
 const textOf = async (...file) => (await read(...file)).text;
 const rowsOf = (count) => [["id", "total"], ...Array.from({ length: count }, (_, n) => [`row${n}`, n])];
-const workbook = (sheets) =>
-  writeWorkbook(Object.entries(sheets).map(([sheet, data]) => ({ sheet, data }))).toBuffer();
+const workbook = (sheets) => writeWorkbook(Object.entries(sheets).map(([sheet, data]) => ({ sheet, data }))).toBuffer();
 const canvas = (width, height, background = "red") => sharp({ create: { width, height, channels: 4, background } });
 
 test.for([
@@ -117,7 +116,9 @@ describe("PDFs", () => {
 test("a page is read in the encoding that it declares, without what is unseen", async () => {
   const html = `<meta charset="windows-1252"><script>track()</script><h1>Zürich</h1><p style="display: none">unseen</p>
     <table><tr><th>a<th>b<tr><td><td>2</table><img src="data:image/png;base64,AAAA">`;
-  expect(await textOf("a.html", Buffer.from(html, "latin1"))).toMatch(/^# Zürich\n\n\| a \| b \|\n\| +\| 2 \|\n\n\[This/);
+  expect(await textOf("a.html", Buffer.from(html, "latin1"))).toMatch(
+    /^# Zürich\n\n\| a \| b \|\n\| +\| 2 \|\n\n\[This/,
+  );
   expect(await textOf("app.html", "<script>draw()</script>")).toBe("<script>draw()</script>");
 });
 
@@ -163,7 +164,12 @@ describe("pictures", () => {
     const small = await canvas(300, 200).removeAlpha().png().toBuffer();
     expect(Buffer.from((await seen("a.png", small)).data)).toEqual(small);
     const raw = { width: 1200, height: 1200, channels: 3 };
-    const heavy = await seen("b.png", await sharp(randomBytes(1200 * 1200 * 3), { raw }).png().toBuffer());
+    const heavy = await seen(
+      "b.png",
+      await sharp(randomBytes(1200 * 1200 * 3), { raw })
+        .png()
+        .toBuffer(),
+    );
     expect(heavy).toMatchObject({ type: "image/jpeg", width: 1200 });
   });
 

@@ -93,7 +93,7 @@ describe("addresses", () => {
     const named = `http://inner.test:${inner.port}/`;
     const site = await serve({ "/a": [302, { location: inner.origin }], "/b": [307, { location: named }] });
     const urls = [inner.origin, named, `http://2130706433:${inner.port}`, `${site.origin}/a`, `${site.origin}/b`];
-    for (const url of urls) await expect(fetchWith(toolFor([site.host]), url)).rejects.toThrow(/Blocked.*allowHosts/);
+    for (const url of urls) await expect(fetchWith(toolFor([site.host]), url)).rejects.toThrow("not a public address");
     expect(inner.seen).toEqual([]);
   });
 

@@ -129,12 +129,12 @@ export class Reader {
   }
 
   /** A file is in the store before the next is fetched, so that a message's files are never in memory together. */
-  #readFile(file: Attachment, signal: AbortSignal): Promise<Reading & { images: Picture[] }> {
+  #readFile(file: Attachment, signal: AbortSignal): Promise<Omit<Reading, "pictures"> & { images: Picture[] }> {
     const { platform, agent, readers } = this.#deps;
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
       const options = { platform, folders: this.#session.scope, vision: agent().vision, readers, signal };
-      const { text, picture, ...reading } = await readAttachment(file, options);
-      const kept = { text: this.excerpt(text), images: keepPictures(this.#session, picture ? [picture] : []) };
+      const { text, pictures, ...reading } = await readAttachment(file, options);
+      const kept = { text: this.excerpt(text), images: keepPictures(this.#session, pictures) };
       await this.#thread.saveBlobs();
       return { ...reading, ...kept };
     });
