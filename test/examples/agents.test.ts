@@ -59,8 +59,8 @@ onBothPlatforms((test) => {
     expect(team.model.requests[0].tools).not.toContain("ops__delete_volume");
 
     plan(team, restart("production"));
-    await team.mention("restart it again", { as: colleague }).press("Approve", colleague);
-    await team.note(colleague, /needs a second person/);
+    // The group has one member here, who cannot be the second person too.
+    await team.mention("restart it again", { as: colleague }).shows("Nobody can approve");
   });
 
   test("company gives each team its own prompt, servers and rules", async ({ team }) => {
