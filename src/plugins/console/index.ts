@@ -1,4 +1,40 @@
-import type { Plugin } from "../../bot/plugin.ts";
+// The web page at /console: what the bot did, what it waits for and what it cost.
+import type { Command, Plugin } from "../../bot/plugin.ts";
+import type { Route } from "../../util/http.ts";
 import type { BuiltinHost } from "../host.ts";
+import { createLink, LINK_MINUTES } from "./sign-in.ts";
 
-export const webConsole = (_host: BuiltinHost): Plugin => ({ name: "console" });
+export function webConsole(host: BuiltinHost): Plugin {
+  let app: Promise<Route["handle"]> | undefined;
+  const handle: Route["handle"] = async (request, response) => {
+    app ??= import("./app.ts").then(({ createApp }) => createApp(host));
+    await (await app)(request, response);
+  };
+  return {
+    name: "console",
+    commands: [command(host)],
+    routes: [
+      { method: "GET", path: "/console", handle },
+      { method: "GET", path: "/console/", handle },
+      { method: "POST", path: "/console/", handle },
+    ],
+  };
+}
+
+const command = (host: BuiltinHost): Command => ({
+  word: "console",
+  summary: "For admins: a private link to the web console",
+  async run({ place, person }) {
+    if (!host.isAdmin(person, place))
+      return "The console is for admins, who are listed in `access.admins` in agent.json.";
+    // A typed word is answered in its thread, where everyone could take the link.
+    const platform = host.platform(place.platform);
+    if (!platform?.sendPrivate || place.platform === "terminal") {
+      return "I cannot send a private link here. While `threadling run` serves, `threadling console` prints one.";
+    }
+    const link = await createLink(host.db, host.settings.http, { person, place });
+    const text = `[Open the console](${link}). The link signs one browser in, within ${LINK_MINUTES} minutes. Do not share it.`;
+    await platform.sendPrivate(place, person.id, text);
+    return "I have sent you a private link.";
+  },
+});

@@ -1,4 +1,13 @@
 import { z } from "zod";
 import type { Section } from "../../config/section.ts";
 
-export const consoleSection: Section = { schema: z.unknown(), read: (written) => written };
+const schema = z
+  .strictObject({
+    showPrivate: z.boolean().optional().describe("Show, and search, what was said in DMs and private channels."),
+  })
+  .describe("The web page at /console.");
+
+export const consoleSection: Section<z.infer<typeof schema>, { showPrivate: boolean }> = {
+  schema,
+  read: (written) => ({ showPrivate: written?.showPrivate ?? false }),
+};

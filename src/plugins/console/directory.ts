@@ -1,0 +1,88 @@
+// The names of channels and people, and which places are private.
+import { sql } from "kysely";
+import { LRUCache } from "lru-cache";
+import type { MessageEntry } from "../../agent/history.ts";
+import type { Place } from "../../agent/scope.ts";
+import type { PlaceInfo } from "../../bot/platform.ts";
+import { NOBODY } from "../../store/erase/scrub.ts";
+import { parse } from "../../store/schema.ts";
+import { HOUR, SECOND } from "../../util/limits.ts";
+import { within } from "../../util/time.ts";
+import type { BuiltinHost } from "../host.ts";
+
+/** A platform that takes longer has not said, and the place counts as private. */
+const LOOKUP_MS = 1.5 * SECOND;
+
+/** Channels' names outlive a request, so that a list of them does not use up the platform's rate limit. */
+export const nameCache = (): LRUCache<string, string> => new LRUCache({ max: 5000, ttl: HOUR });
+
+/** `PLATFORM:ID` as its two parts. The id of a schedule or webhook has a colon of its own. */
+export function split(key: string): [platform: string, id: string] {
+  const colon = key.indexOf(":");
+  return [key.slice(0, Math.max(colon, 0)), key.slice(colon + 1)];
+}
+
+export const keyOf = ({ platform, channel }: Place): string => `${platform}:${channel}`;
+
+/** For one request, in which each place is asked about once. */
+export class Directory {
+  readonly #host: BuiltinHost;
+  readonly #names: LRUCache<string, string>;
+  readonly #places = new Map<string, Promise<PlaceInfo | undefined>>();
+
+  constructor(host: BuiltinHost, names: LRUCache<string, string>) {
+    this.#host = host;
+    this.#names = names;
+  }
+
+  describe(place: Place): Promise<PlaceInfo | undefined> {
+    const key = `${keyOf(place)}:${place.thread}`;
+    const info = this.#places.get(key) ?? within(LOOKUP_MS, this.#host.describe(place)).catch(() => undefined);
+    this.#places.set(key, info);
+    return info;
+  }
+
+  #channelOf({ platform, channel, guild, direct }: Place): Promise<PlaceInfo | undefined> {
+    return this.describe({ platform, channel, guild, direct });
+  }
+
+  /** Whether what was said there stays off the console. */
+  async hides(place: Place): Promise<boolean> {
+    if (this.#host.settings.console.showPrivate) return false;
+    return Boolean(place.direct || place.private) || ((await this.#channelOf(place))?.private ?? true);
+  }
+
+  /** Opens the thread. Whoever follows it sees only what the platform lets them. */
+  async link(place: Place): Promise<string | undefined> {
+    const link = (await this.describe(place))?.link;
+    return link && /^https?:\/\//.test(link) ? link : undefined;
+  }
+
+  /** A private channel's name is private too. */
+  async channel(place: Place): Promise<string> {
+    if (place.direct) return "Direct message";
+    const { showPrivate } = this.#host.settings.console;
+    const key = `${keyOf(place)}:${showPrivate}`;
+    const known = this.#names.get(key);
+    if (known) return known;
+    const info = await this.#channelOf(place);
+    if (!info) return place.channel;
+    const shown = info.name && (showPrivate || !info.private);
+    const name = shown ? `#${info.name}` : `${info.private ? "Private " : ""}${place.channel}`;
+    this.#names.set(key, name);
+    return name;
+  }
+
+  /** The name under which they last started a task, or else the platform's. A role or a group keeps its id. */
+  async person(place: Place, id: string): Promise<string> {
+    if (id === NOBODY.id) return NOBODY.name;
+    if (id.includes(":")) return id;
+    const { rows } = await sql<{ data: string }>`
+      select data from history where kind = 'message' and task =
+        (select id from tasks where person = ${id} and source is null order by started_at desc limit 1)
+        and data like ${`%"author":{"id":"${id}"%`} limit 1`.execute(this.#host.db);
+    if (rows[0]) return parse<MessageEntry>(rows[0].data).author.name;
+    const person = await within(LOOKUP_MS, this.#host.person(place, id)).catch(() => undefined);
+    return person?.name || id;
+  }
+}

@@ -1,0 +1,19 @@
+import { html } from "hono/html";
+import { HOUR } from "../../../util/limits.ts";
+import { LINK_MINUTES, SESSION_MS } from "../sign-in.ts";
+import type { Page } from "../ui/layout.ts";
+import { action } from "../ui/parts.ts";
+
+export const signInForm = (root: string, token: string): Page => ({
+  title: "Sign in to the console",
+  lead: `This link works once. It signs this browser in for ${SESSION_MS / HOUR} hours.`,
+  body: action(`${root}/sign-in`, "Sign in", { token }, "primary"),
+});
+
+/** `lacking` is what did not hold. */
+export const signedOut = (lacking: "link" | "session"): Page => ({
+  title: lacking === "link" ? "This link no longer works" : "You are signed out",
+  status: 401,
+  lead: `A sign-in link works once, for ${LINK_MINUTES} minutes.`,
+  body: html`<p>For a new one, run <code>threadling console</code> where the bot runs. An admin can also say <code>console</code> to the bot in chat.</p>`,
+});

@@ -1,0 +1,190 @@
+import { html } from "hono/html";
+import type { Limits } from "../../../config/settings.ts";
+import { csv } from "../../../util/csv.ts";
+import { amount, shownCost } from "../../../util/money.ts";
+import { split } from "../directory.ts";
+import { DEFAULT_AGENT } from "../search.ts";
+import { type Dimension, lastDays, type Share, spendingBy, totalOf } from "../spending.ts";
+import { meter, spendingChart } from "../ui/chart.ts";
+import { compact, whole } from "../ui/format.ts";
+import type { Page } from "../ui/layout.ts";
+import { type Column, type Content, card, empty, type Html, type Options, stat, table, tabs } from "../ui/parts.ts";
+import type { Fields, View } from "../view.ts";
+
+const LISTED = 50;
+/** Of a budget that each person has, those who are nearest to it. */
+const TOP_SPENDERS = 3;
+const SPANS: Options = [
+  ["1", "Today"],
+  ["7", "7 days"],
+  ["30", "30 days"],
+  ["90", "90 days"],
+];
+const DIMENSIONS: Record<Dimension, string> = {
+  channel: "Channel",
+  person: "Person",
+  agent: "Agent",
+  model: "Model",
+  day: "Day",
+};
+
+type Named = Share & { name: string };
+
+function choiceIn(query: Fields): { by: Dimension; span: string; days: string[] } {
+  const span = SPANS.find(([value]) => value === query.days)?.[0] ?? "30";
+  const by = Object.hasOwn(DIMENSIONS, query.by ?? "") ? (query.by as Dimension) : "channel";
+  return { by, span, days: lastDays(Number(span)) };
+}
+
+async function nameOf({ directory }: View, by: Dimension, key: string): Promise<string> {
+  const [platform, id] = split(key);
+  if (by === "channel") return directory.channel({ platform, channel: id });
+  if (by === "person") return directory.person({ platform, channel: "" }, id);
+  return key || (by === "agent" ? DEFAULT_AGENT : "(not recorded)");
+}
+
+const withNames = (view: View, by: Dimension, shares: Share[]): Promise<Named[]> =>
+  Promise.all(shares.map(async (share) => ({ ...share, name: await nameOf(view, by, share.key) })));
+
+const ranked = (by: Dimension, shares: Share[]): Share[] =>
+  shares.toSorted((a, b) =>
+    by === "day" ? b.key.localeCompare(a.key) : (b.cost ?? 0) - (a.cost ?? 0) || b.tokens - a.tokens,
+  );
+
+interface Budget {
+  name: string;
+  used: string;
+  limit: string;
+  share: number;
+}
+
+/** Today's spending against each budget that is set. */
+async function budgetsOf(view: View): Promise<Budget[]> {
+  const { db, host } = view;
+  const [today] = lastDays(1);
+  const byChannel = await spendingBy(db, "channel", today);
+  const ofTokens = (name: string, { tokens }: Share, limit: number): Budget => {
+    return { name, used: whole(tokens), limit: `${whole(limit)} tokens`, share: limit ? tokens / limit : 1 };
+  };
+
+  async function under(limits: Partial<Limits>, name: string, shares: Share[], channel?: string): Promise<Budget[]> {
+    const { dailyCost, dailyTokens, dailyTokensPerUser } = limits;
+    const spent = totalOf(shares);
+    const budgets: Budget[] = [];
+    if (dailyCost != null) {
+      const share = dailyCost ? (spent.cost ?? 0) / dailyCost : 1;
+      budgets.push({ name, used: shownCost(spent), limit: `${amount(dailyCost)} in cost`, share });
+    }
+    if (dailyTokens != null) budgets.push(ofTokens(name, spent, dailyTokens));
+    if (dailyTokensPerUser == null) return budgets;
+    const top = (await spendingBy(db, "person", today, channel))
+      .sort((a, b) => b.tokens - a.tokens)
+      .slice(0, TOP_SPENDERS);
+    const people = top.length ? await withNames(view, "person", top) : [{ ...totalOf([]), name: "Each person" }];
+    return [
+      ...budgets,
+      ...people.map((one) => ofTokens(channel ? `${one.name} in ${name}` : one.name, one, dailyTokensPerUser)),
+    ];
+  }
+
+  const channels = Object.entries(host.settings.channels).map(async ([id, { limits }]) => {
+    if (!limits) return [];
+    const shares = byChannel.filter(({ key }) => split(key)[1] === id);
+    // The settings do not say on which platform a channel is.
+    const key = shares[0]?.key ?? `${host.platforms[0]}:${id}`;
+    return under(limits, await nameOf(view, "channel", key), shares, key);
+  });
+  return (await Promise.all([under(host.settings.limits, "The whole bot", byChannel), ...channels])).flat();
+}
+
+function budgetCard(budgets: Budget[]): Html {
+  const columns: Column<Budget>[] = [
+    { label: "Budget", style: "main", cell: ({ name }) => html`<bdi>${name}</bdi>` },
+    { label: "Share used", cell: ({ share }) => meter(share, share >= 1 ? "bad" : share >= 0.8 ? "warn" : "good") },
+    { label: "Used", style: "number", cell: ({ used }) => used },
+    { label: "Limit", style: "number", cell: ({ limit }) => limit },
+  ];
+  const none = empty(
+    "No budget is set",
+    "Set `dailyCost`, `dailyTokens` or `dailyTokensPerUser` under `limits` in agent.json.",
+  );
+  return card(
+    "Today's budgets",
+    budgets.length ? table(columns, budgets) : none,
+    html`<small>They reset at 00:00 UTC</small>`,
+  );
+}
+
+export async function usagePage(view: View, query: Fields): Promise<Page> {
+  const { by, span, days } = choiceIn(query);
+  const daily = spendingBy(view.db, "day", days[0]);
+  const [byDay, shares, budgets] = await Promise.all([
+    daily,
+    by === "day" ? daily : spendingBy(view.db, by, days[0]),
+    budgetsOf(view),
+  ]);
+  const rows = await withNames(view, by, ranked(by, shares).slice(0, LISTED));
+  const total = totalOf(byDay);
+
+  function label({ key, name }: Named): Content {
+    if (by === "model") return name;
+    const filter = by === "day" ? { from: key, to: key } : { [by]: key || DEFAULT_AGENT, from: days[0] };
+    return html`<a class="title" href="${view.href("tasks", filter)}"><bdi>${name}</bdi></a>`;
+  }
+  const columns: Column<Named>[] = [
+    { label: DIMENSIONS[by], style: "main", cell: label },
+    { label: "Share of tokens", cell: ({ tokens }) => meter(tokens / (total.tokens || 1)) },
+    { label: "Tokens", style: "number", cell: ({ tokens }) => whole(tokens) },
+    { label: "Cached", style: "number", cell: ({ cached }) => whole(cached) },
+    { label: "Cost", style: "number", cell: shownCost },
+  ];
+  const rest = html`<footer class="more">The first ${LISTED} of ${whole(shares.length)}. The CSV has them all.</footer>`;
+  const unpriced = total.unpriced
+    ? `${compact(total.unpriced)} tokens had no price`
+    : "in the unit of the models' prices";
+
+  return {
+    title: "Usage",
+    lead: "Cost and tokens, by the UTC day.",
+    actions: [
+      tabs("Period", SPANS, span, (value) => view.href("usage", { by, days: value })),
+      html`<a class="button" href="${view.href("usage.csv", { by, days: span })}">Export CSV</a>`,
+    ],
+    body: [
+      html`<div class="stats">${[
+        stat("Cost", shownCost(total), unpriced),
+        stat("Tokens", compact(total.tokens), "in and out"),
+        stat("Read from a cache", `${Math.round((100 * total.cached) / (total.tokens || 1))}%`, "of the tokens"),
+      ]}</div>`,
+      days.length > 1 && spendingChart(days, byDay),
+      card(
+        `By ${by}`,
+        [
+          rows.length
+            ? table(columns, rows)
+            : empty("Nothing was spent in this time", "Each model request is counted here."),
+          shares.length > LISTED && rest,
+        ],
+        tabs("Group by", Object.entries(DIMENSIONS), by, (value) => view.href("usage", { by: value, days: span })),
+      ),
+      budgetCard(budgets),
+    ],
+  };
+}
+
+/** The page's table, whole. A cost that is unknown is an empty cell. */
+export async function usageCsv(view: View, query: Fields): Promise<{ name: string; text: string }> {
+  const { by, days } = choiceIn(query);
+  const rows = await withNames(view, by, ranked(by, await spendingBy(view.db, by, days[0])));
+  const lines = csv([by, "name", "tokens", "cached_tokens", "unpriced_tokens", "cost"], rows, (row) => [
+    row.key,
+    row.name,
+    row.tokens,
+    row.cached,
+    row.unpriced,
+    row.cost === null ? undefined : Number(row.cost.toFixed(6)),
+  ]);
+  let text = "";
+  for await (const line of lines) text += line;
+  return { name: `usage-by-${by}-${days[0]}-to-${days.at(-1)}.csv`, text };
+}

@@ -1,0 +1,118 @@
+import { html } from "hono/html";
+import { sql } from "kysely";
+import type { Entry } from "../../../agent/history.ts";
+import { ruleFor } from "../../../agent/rules.ts";
+import type { Wait } from "../../../bot/waits/index.ts";
+import type { Db } from "../../../store/schema.ts";
+import { clip, oneLine } from "../../../util/text.ts";
+import { among, readTasks, selectTasks, summarise, type TaskSummary } from "../records.ts";
+import { duration, relative } from "../ui/format.ts";
+import type { Page } from "../ui/layout.ts";
+import { badge, type Column, empty, origin, table, taskLink, threadLink } from "../ui/parts.ts";
+import type { Fields, View } from "../view.ts";
+
+const PAGE = 30;
+
+const KINDS: Record<string, string> = {
+  approval: "Approval",
+  question: "Question",
+  "sign-in": "Sign-in",
+  form: "Form",
+  limit: "Step limit",
+};
+
+interface Row {
+  task: TaskSummary;
+  wait: Wait & { shown: string };
+  at: number;
+  who: string;
+  link?: string;
+}
+
+/** A task that failed offers Retry, but has asked nobody anything. */
+export const openWaits = (db: Db) => db.selectFrom("waits").where("answer", "is", null).where("kind", "<>", "retry");
+
+/** By the rules of this moment, as a press of the button would be. */
+async function whoCanSettle(view: View, task: TaskSummary, wait: Wait): Promise<string> {
+  const { host, directory } = view;
+  const { place, person, source } = task;
+  const { admins } = host.settings.access;
+  const starter = person && person !== source ? [person] : [];
+  const named = async (ids: string[]): Promise<string> =>
+    (await Promise.all([...new Set(ids)].map((id) => directory.person(place, id)))).join(", ") ||
+    "Anyone in the thread";
+  const owners = place.direct ? starter : [...starter, ...admins];
+
+  if (wait.kind === "sign-in") return named(wait.shared ? admins : starter);
+  if (wait.kind === "form") return named(owners);
+  if (wait.kind !== "approval") return named(place.direct ? starter : []);
+  if (wait.personal) return named(starter);
+  const { rules } = host.agentAt(place, task.agent ?? undefined);
+  const { approvers = [], selfApprove } = ruleFor(rules, wait.tool, await argumentsOf(view, task, wait.callId));
+  const listed = approvers.length ? approvers : owners;
+  if (selfApprove !== false) return named(listed);
+  return `${await named(listed.filter((id) => id !== person))}, if they took no part in the task`;
+}
+
+async function argumentsOf(view: View, { id }: TaskSummary, callId: string): Promise<Record<string, unknown>> {
+  const replies = view.db.selectFrom("history").select("data").where("task", "=", id).where("kind", "=", "reply");
+  const row = await replies.orderBy("seq", "desc").limit(1).executeTakeFirst();
+  const reply = row && view.parse<Entry & { kind: "reply" }>(row.data);
+  return reply?.calls.find((call) => call.id === callId)?.args ?? {};
+}
+
+function subjectOf({ wait, task }: Row) {
+  if (wait.kind === "approval")
+    return html`<small><code>${wait.tool.id}</code> lapses ${relative(wait.lapsesAt)}</small>`;
+  return !task.hidden && html`<small dir="auto">${clip(oneLine(wait.shown), 200)}</small>`;
+}
+
+export async function waitingPage(view: View, query: Fields): Promise<Page> {
+  const { db } = view;
+  const skip = /^\d{1,9}$/.test(query.skip ?? "") ? Number(query.skip) : 0;
+  // Approvals first, since they lapse, while a question may have been open for months.
+  const waits = await openWaits(db)
+    .select(["thread", "at", "data"])
+    .orderBy(sql`kind = 'approval'`, "desc")
+    .orderBy("at", "desc")
+    .limit(PAGE + 1)
+    .offset(skip)
+    .execute();
+  const shown = waits.slice(0, PAGE);
+  const open = selectTasks(db).where("thread", "in", among(shown.map(({ thread }) => thread)));
+  const tasks = await summarise(view, await readTasks(open.where("ended_at", "is", null)));
+  const found = await Promise.all(
+    shown.map(async ({ thread, at, data }): Promise<Row[]> => {
+      const task = tasks.find((one) => one.thread === thread);
+      if (!task) return [];
+      const wait = view.parse<Row["wait"]>(data);
+      const [who, link] = await Promise.all([whoCanSettle(view, task, wait), view.directory.link(task.place)]);
+      return [{ task, wait, at, who, link }];
+    }),
+  );
+  const columns: Column<Row>[] = [
+    {
+      label: "Task",
+      style: "main",
+      cell: (row) => html`${taskLink(view, row.task)}<small>${origin(view, row.task)}</small>${subjectOf(row)}`,
+    },
+    {
+      label: "Waits for",
+      cell: ({ wait }) => badge(KINDS[wait.kind] ?? wait.kind, wait.kind === "approval" ? "warn" : "busy"),
+    },
+    { label: "Age", cell: ({ at }) => duration(Date.now() - at) },
+    { label: "Who can settle it", cell: ({ who }) => html`<span class="text">${who}</span>` },
+    { label: "Link", style: "actions", cell: ({ link }) => html`<div class="buttons">${threadLink(link)}</div>` },
+  ];
+  const rows = found.flat();
+  const none = empty(
+    "Nothing is waiting",
+    "When the bot asks a question or needs an approval, it shows up here until someone answers in the chat.",
+  );
+  const more = html`<footer class="more"><span></span><a class="button" href="${view.href("waiting", { skip: String(skip + PAGE) })}">Older</a></footer>`;
+  return {
+    title: "Waiting",
+    lead: "Open approvals and questions. They are settled in the chat, where the team sees who decided.",
+    body: html`<section class="card">${rows.length ? table(columns, rows) : none}${waits.length > PAGE && more}</section>`,
+  };
+}

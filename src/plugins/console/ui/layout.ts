@@ -1,0 +1,68 @@
+import { html } from "hono/html";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import type { Viewer } from "../sign-in.ts";
+import { action, type Content, type Html, withCode } from "./parts.ts";
+
+const MENU = ["Overview", "Tasks", "Waiting", "Automation", "Usage", "Settings"] as const;
+
+export interface Page {
+  title: string;
+  /** The menu's entry that it belongs to, where that is not its title. */
+  section?: (typeof MENU)[number];
+  /** Under the title. */
+  lead?: Content;
+  /** Beside the title. */
+  actions?: Content;
+  body?: Content;
+  status?: ContentfulStatusCode;
+  /** An address that the browser goes on to by itself. */
+  goesOnTo?: string;
+}
+
+export const problemPage = (status: ContentfulStatusCode, title: string, why: string): Page => ({
+  title,
+  status,
+  body: html`<p class="problem text" role="alert">${withCode(why)}</p>`,
+});
+
+interface Frame {
+  root: string;
+  /** Absent before a sign-in, when there is no menu either. */
+  viewer?: Viewer;
+  /** What the last action did. */
+  note?: string;
+}
+
+function menu(root: string, viewer: Viewer, current: string): Html {
+  const links = MENU.map(
+    (label, n) =>
+      html`<a href="${n ? `${root}/${label.toLowerCase()}` : root}" aria-current="${label === current ? "page" : "false"}">${label}</a>`,
+  );
+  return html`<nav aria-label="Pages">${links}</nav>
+<div class="viewer"><small>Signed in as <bdi>${viewer.person.name}</bdi></small>${action(`${root}/sign-out`, "Sign out")}</div>`;
+}
+
+export const layout = (page: Page, { root, viewer, note }: Frame): Html => html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+${page.goesOnTo && html`<meta http-equiv="refresh" content="0; url=${page.goesOnTo}">`}
+<title>${page.title} · Threadling</title>
+<link rel="icon" href="${root}/icon.svg">
+<link rel="stylesheet" href="${root}/style.css">
+</head>
+<body class="${viewer ? "inside" : "outside"}">
+<a class="skip" href="#content">Skip to the content</a>
+<header class="top"><div>
+<span class="brand"><img src="${root}/icon.svg" alt="" width="24" height="24">Threadling</span>
+${viewer && menu(root, viewer, page.section ?? page.title)}
+</div></header>
+<main id="content" tabindex="-1">
+${viewer && note && html`<p class="note" role="status">${note}</p>`}
+<header class="heading"><div><h1 dir="auto">${page.title}</h1>${page.lead && html`<p>${page.lead}</p>`}</div><div class="buttons">${page.actions}</div></header>
+${page.body}
+</main>
+</body>
+</html>`;

@@ -1,0 +1,161 @@
+// A task's history, step by step. Whatever a person, a model or a tool wrote passes through `text` or `block`.
+import { html } from "hono/html";
+import type { Entry, MessageEntry, Outcome, Step } from "../../../agent/history.ts";
+import { decisionsOn, resultOf, startOf, stepsOf } from "../../../agent/history.ts";
+import type { Call, Usage } from "../../../agent/model.ts";
+import { plain } from "../../../util/csv.ts";
+import { amount } from "../../../util/money.ts";
+import { clip } from "../../../util/text.ts";
+import { count, duration, exactTime, whole } from "./format.ts";
+import { badge, type Content, type Html, type Tone, VOTES } from "./parts.ts";
+
+const TEXT_CHARS = 100_000;
+
+export interface Moment {
+  at: number;
+  entry: Entry;
+}
+
+interface Options {
+  /** Only who, when, which tool and at what cost. */
+  hidden: boolean;
+  /** The task has not ended. */
+  open: boolean;
+  stepsBefore: number;
+}
+
+interface Item {
+  title: Content;
+  tone: Tone;
+  facts?: string;
+  body?: Content;
+}
+
+const RESULTS: Record<Outcome, [string, Tone]> = {
+  ok: ["Done", "good"],
+  failed: ["Failed", "bad"],
+  unknown: ["Outcome unknown", "warn"],
+  denied: ["Denied", "bad"],
+  "not-run": ["Not run", "quiet"],
+};
+
+const text = (said: string | undefined, { hidden }: Options): Content =>
+  !hidden && said && html`<p class="text">${clip(said, TEXT_CHARS)}</p>`;
+
+/** What is invisible, or turns text around, is spelled out. */
+const block = (label: string, said: string | undefined, { hidden }: Options): Content =>
+  !hidden &&
+  said &&
+  html`<small>${label}</small><pre tabindex="0">${plain(clip(said, TEXT_CHARS).replaceAll("\r\n", "\n"))}</pre>`;
+
+const folded = (summary: Content, body: Content, open = false): Html =>
+  html`<details${open && " open"}><summary>${summary}</summary><div>${body}</div></details>`;
+
+function spent({ input, output, cached, cost, estimated }: Usage): string {
+  const fromCache = cached ? ` (${whole(cached)} cached)` : "";
+  const tokens = `${estimated ? "about " : ""}${whole(input)} tokens in${fromCache}, ${whole(output)} out`;
+  return `${tokens} · cost ${cost === undefined ? "unknown" : amount(cost)}`;
+}
+
+function message(
+  { author, request, text: said, quotes = [], files = [], images = [] }: MessageEntry,
+  options: Options,
+): Item {
+  const attached = [
+    ...quotes.map((quote) => folded("Quoted", block(quote.author ?? "From outside", quote.text, options))),
+    ...files.map((file) =>
+      folded(html`File <bdi>${file.name}</bdi>`, block("As the model read it", file.text, options)),
+    ),
+  ];
+  return {
+    title: html`${request ? "Request" : "Context"} from <bdi>${author.name}</bdi>`,
+    tone: request ? "busy" : "quiet",
+    facts: images.length ? count(images.length, "picture") : undefined,
+    body: [text(said, options), !options.hidden && attached],
+  };
+}
+
+function call(step: Step, made: Call, options: Options): Html {
+  const [started, result] = [startOf(step, made), resultOf(step, made)];
+  const pending: [string, Tone] = started ? ["Running", "busy"] : ["Waiting", "warn"];
+  const [label, tone] = result
+    ? RESULTS[result.outcome]
+    : options.open
+      ? pending
+      : RESULTS[started ? "unknown" : "not-run"];
+  // The name of a call that never started is the model's own text.
+  const name = started?.tool ?? (options.hidden ? "A tool call" : made.name.replace("__", "/"));
+  const facts = [
+    ...(result?.ms === undefined ? [] : [duration(result.ms)]),
+    ...decisionsOn(step, made).map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by.name}`),
+  ];
+  const inner = step.after.map(
+    (entry) =>
+      entry.kind === "inner" &&
+      entry.callId === made.id &&
+      folded(
+        html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${duration(entry.ms)} · called by this tool</small>`,
+        block("Arguments", JSON.stringify(entry.args, null, 2), options),
+      ),
+  );
+  return folded(
+    html`<code>${name}</code> ${badge(label, tone)} <small>${facts.join(" · ")}</small>`,
+    [
+      block("Arguments", made.problem ?? JSON.stringify(made.args, null, 2), options),
+      inner,
+      block("Result", result?.text, options),
+      options.hidden && html`<small>Its arguments and result are hidden.</small>`,
+    ],
+    !options.hidden,
+  );
+}
+
+function modelStep(step: Step, number: number, options: Options): Item {
+  const { text: said, calls, model, ms, usage, aside, truncated } = step.reply;
+  const isAnswer = !calls.length && !aside;
+  const facts = [model, ms !== undefined && duration(ms), spent(usage), truncated && "cut off at the output limit"];
+  return {
+    title: isAnswer ? "Answer" : `Step ${number}`,
+    tone: isAnswer ? "good" : "quiet",
+    facts: facts.filter(Boolean).join(" · "),
+    body: [text(said, options), calls.map((made) => call(step, made, options))],
+  };
+}
+
+/** Undefined for what is shown with its step. */
+function itemOf(entry: Entry, options: Options): Item | undefined {
+  switch (entry.kind) {
+    case "message":
+      return message(entry, options);
+    case "notice":
+      return { title: "Note to the model", tone: "quiet", body: text(entry.text, options) };
+    case "warning":
+      return { title: "Warning", tone: "warn", body: text(entry.text, options) };
+    case "summary": {
+      const body = !options.hidden && folded("Summary", text(entry.text, options));
+      return { title: "Earlier messages were summarised", tone: "quiet", facts: spent(entry.usage), body };
+    }
+    case "ended":
+      if (entry.error)
+        return { title: "Failed", tone: "bad", facts: entry.error.code, body: text(entry.error.message, options) };
+      return entry.said ? { title: "Ended", tone: "quiet", body: text(entry.said, options) } : undefined;
+    case "feedback":
+      return { title: html`${VOTES[entry.vote][0]} from <bdi>${entry.by.name}</bdi>`, tone: VOTES[entry.vote][1] };
+    default:
+      return undefined;
+  }
+}
+
+export function timeline(moments: Moment[], options: Options): Html {
+  const steps = stepsOf(moments.map(({ entry }) => entry));
+  const items = moments.map(({ at, entry }) => {
+    const n = steps.findIndex(({ reply }) => reply === entry);
+    const step = steps[n];
+    const item = step ? modelStep(step, options.stepsBefore + n + 1, options) : itemOf(entry, options);
+    return (
+      item &&
+      html`<li class="${item.tone}"><header><h3>${item.title}</h3><small>${item.facts}</small><time title="${exactTime(at)}" datetime="${new Date(at).toISOString()}">${exactTime(at).slice(11)}</time></header>${item.body}</li>`
+    );
+  });
+  return html`<ol class="timeline padded">${items}</ol>`;
+}
