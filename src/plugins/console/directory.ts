@@ -69,7 +69,8 @@ export class Directory {
     if (!info) return place.channel;
     const shown = info.name && (showPrivate || !info.private);
     const name = shown ? `#${info.name}` : `${info.private ? "Private " : ""}${place.channel}`;
-    this.#names.set(key, name);
+    // Without a name, the platform may just have been slow.
+    if (info.name) this.#names.set(key, name);
     return name;
   }
 

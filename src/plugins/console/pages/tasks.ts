@@ -33,10 +33,10 @@ function filterIn(query: Fields): Fields {
 
 async function menuOf(
   tasks: TaskRow[],
-  valueOf: (task: TaskRow) => string,
+  idOf: (task: TaskRow) => string,
   labelOf: (task: TaskRow) => Promise<string>,
 ): Promise<Options> {
-  const distinct = [...new Map(tasks.map((task) => [valueOf(task), task]))].slice(0, MENU_ITEMS);
+  const distinct = [...new Map(tasks.map((task) => [idOf(task), task]))].slice(0, MENU_ITEMS);
   const options: Options = await Promise.all(distinct.map(async ([value, task]) => [value, await labelOf(task)]));
   return [ANY, ...options.sort(([, a], [, b]) => a.localeCompare(b))];
 }

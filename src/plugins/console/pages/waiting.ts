@@ -1,14 +1,13 @@
 import { html } from "hono/html";
 import { sql } from "kysely";
-import type { Entry } from "../../../agent/history.ts";
 import { ruleFor } from "../../../agent/rules.ts";
 import type { Wait } from "../../../bot/waits/index.ts";
 import type { Db } from "../../../store/schema.ts";
 import { clip, oneLine } from "../../../util/text.ts";
 import { among, readTasks, selectTasks, summarise, type TaskSummary } from "../records.ts";
-import { duration, relative } from "../ui/format.ts";
+import { count, duration, relative } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { badge, type Column, empty, origin, table, taskLink, threadLink } from "../ui/parts.ts";
+import { badge, type Column, type Content, empty, origin, table, taskLink, threadLink } from "../ui/parts.ts";
 import type { Fields, View } from "../view.ts";
 
 const PAGE = 30;
@@ -48,23 +47,17 @@ async function whoCanSettle(view: View, task: TaskSummary, wait: Wait): Promise<
   if (wait.kind !== "approval") return named(place.direct ? starter : []);
   if (wait.personal) return named(starter);
   const { rules } = host.agentAt(place, task.agent ?? undefined);
-  const { approvers = [], selfApprove } = ruleFor(rules, wait.tool, await argumentsOf(view, task, wait.callId));
+  const { approvers = [], selfApprove } = ruleFor(rules, wait.tool, wait.args ?? {});
   const listed = approvers.length ? approvers : owners;
   if (selfApprove !== false) return named(listed);
   return `${await named(listed.filter((id) => id !== person))}, if they took no part in the task`;
 }
 
-async function argumentsOf(view: View, { id }: TaskSummary, callId: string): Promise<Record<string, unknown>> {
-  const replies = view.db.selectFrom("history").select("data").where("task", "=", id).where("kind", "=", "reply");
-  const row = await replies.orderBy("seq", "desc").limit(1).executeTakeFirst();
-  const reply = row && view.parse<Entry & { kind: "reply" }>(row.data);
-  return reply?.calls.find((call) => call.id === callId)?.args ?? {};
-}
-
-function subjectOf({ wait, task }: Row) {
-  if (wait.kind === "approval")
-    return html`<small><code>${wait.tool.id}</code> lapses ${relative(wait.lapsesAt)}</small>`;
-  return !task.hidden && html`<small dir="auto">${clip(oneLine(wait.shown), 200)}</small>`;
+function subjectOf({ wait, task }: Row): Content {
+  if (wait.kind !== "approval")
+    return !task.hidden && html`<small dir="auto">${clip(oneLine(wait.shown), 200)}</small>`;
+  const more = wait.others?.length ? ` and ${count(wait.others.length, "more call")}` : "";
+  return html`<small><code>${wait.tool.id}</code>${more} · lapses ${relative(wait.lapsesAt)}</small>`;
 }
 
 export async function waitingPage(view: View, query: Fields): Promise<Page> {
