@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createSocket } from "node:dgram";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { channelWorkspace } from "../../src/bot/place.ts";
@@ -56,6 +56,9 @@ test("browser: its tools are one group, its actions are outward, and listing the
   expect(descendantsOf(process.pid)).toEqual([]);
 });
 
+const FILES_PAGE = `<a id="get" href="/report">Get</a>
+  <input type="file" onchange="this.files[0].text().then((text) => document.body.append(this.files[0].name + ' holds ' + text))">`;
+
 /** A site that the browser may visit as `site.test`, and one on another port that it may not. */
 async function sites(executablePath) {
   const hits = [];
@@ -63,7 +66,10 @@ async function sites(executablePath) {
   inner.server.on("connection", () => hits.push("connection"));
   const site = await listen(({ url, headers }, response) => {
     if (url === "/redirect") return response.writeHead(302, { location: inner.origin }).end();
+    if (url === "/report")
+      return response.writeHead(200, { "content-disposition": "attachment; filename=a.csv" }).end("1,2");
     response.writeHead(200, { "content-type": "text/html", "set-cookie": "seen=1" });
+    if (url === "/files") return response.end(FILES_PAGE);
     if (url === "/next") return response.end("<h1>Second page</h1>");
     if (url !== "/embeds") return response.end(`<h1>cookie ${headers.cookie}</h1><a href="/next">Next</a>`);
     response.end(`<iframe src="http://localhost:${inner.port}/"></iframe><script>
@@ -132,7 +138,7 @@ withChromium(
     const { run, find, origin, inner, hits, strangers } = await sites(chromium);
     const { preview } = await find("browser__browser_navigate");
     await expect(preview({ url: inner.origin })).rejects.toThrow("Blocked:");
-    expect(await preview({ url: origin })).toBeUndefined();
+    expect(await preview({ url: "http://unapproved.invalid" })).toBeUndefined();
     const file = join(tempDir(), "private.txt");
     writeFileSync(file, "private words");
     const direct = [inner.origin, `inner.test:${inner.port}`, `file://${file}`, `view-source:file://${file}`];
@@ -150,6 +156,37 @@ withChromium(
     expect(dropped.text).toContain("leads outside the workspace");
     expect(hits).toEqual([]);
     expect(strangers).toEqual([]);
+  },
+  120_000,
+);
+
+withChromium(
+  "browser: downloads and uploads go through the workspace, and follow no link out of it",
+  async (chromium) => {
+    const { run, origin } = await sites(chromium);
+    const { workspace, threadWorkspace } = scopeOf();
+    await run("browser__browser_navigate", { url: `${origin}/files` });
+    async function download() {
+      const clicked = (await run("browser__browser_click", { target: "#get" })).text;
+      const ended = async () =>
+        /.*Downloaded file.*/s.exec(clicked + (await run("browser__browser_snapshot")).text)?.[0];
+      return until("the download", ended);
+    }
+    const [, path] = /Downloaded file a.csv to "(.*)"/.exec(await download());
+    const saved = join(workspace, path);
+    expect([saved, readFileSync(saved, "utf8")]).toEqual([join(threadWorkspace, "browser", "a.csv"), "1,2"]);
+    await run("browser__browser_click", { target: "input" });
+    await run("browser__browser_file_upload", { paths: [path] });
+    await until("the upload", async () => (await run("browser__browser_snapshot")).text.includes("a.csv holds 1,2"));
+
+    const outside = join(tempDir(), "private.txt");
+    writeFileSync(outside, "private words");
+    rmSync(saved);
+    for (const link of [saved, saved.replace("a.csv", "a-1.csv")]) symlinkSync(outside, link);
+    const [, again] = /Downloaded file a.csv to "(.*)"/.exec(await download());
+    expect(readFileSync(join(workspace, again), "utf8")).toBe("1,2");
+    expect(readFileSync(outside, "utf8")).toBe("private words");
+    expect((await run("browser__browser_file_upload", { paths: [path] })).text).toContain("leads outside");
   },
   120_000,
 );

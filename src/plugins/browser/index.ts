@@ -1,4 +1,4 @@
-import { unlink } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../agent/model.ts";
 import type { Scope } from "../../agent/scope.ts";
@@ -11,11 +11,11 @@ import { type Check, fault, ok } from "../../util/check.ts";
 import { explain, hasCode } from "../../util/errors.ts";
 import { removeFiles } from "../../util/files.ts";
 import { randomId } from "../../util/ids.ts";
-import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
+import { MINUTE, SECOND } from "../../util/limits.ts";
 import { clip, oneLine } from "../../util/text.ts";
-import { confine, makeFolderInside, readInside, withPath } from "../../util/workspace.ts";
 import { endpointFor, findBrowser, NO_BROWSER, savedCatalog, writeConfig } from "./launch.ts";
 import type { Filter, Resolve } from "./proxy.ts";
+import { Spool, sweeper } from "./spool.ts";
 
 export type BrowserSettings = CommonSettings & { type: "browser"; allowHosts: string[]; executablePath?: string };
 
@@ -27,20 +27,21 @@ export interface BrowserOptions extends ServerOptions {
 const MAX_BROWSERS = 8;
 /** Without it, waiting tasks would evict each browser between two of its steps, and no task would finish. */
 const RESERVE_MS = 20 * SECOND;
+const LITERAL_HOST = /^([\d.]+|\[.*\]|localhost)$/;
 const RUNS_CODE = /unsafe|run_code|evaluate/;
-const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]{1,64}\.yml)\)$/m;
 
 /** `filename` would let a tool that only looks overwrite files, and keeps what it sees from the model. */
 const withoutFilename = ({ filename: _, ...rest }: JsonObject): JsonObject => rest;
 
 /** The proxy would refuse too, but cannot say why over HTTPS; and it never sees `file:` or `view-source:`. */
-async function checkUrl(given: unknown, filter: Filter): Promise<string> {
+async function checkUrl(given: unknown, filter: Filter, mayLookUp: boolean): Promise<string> {
   const text = String(given).trim();
   if (text === "about:blank") return text;
   const hasScheme = /^[a-z][a-z\d+.-]*:(?!\d+(\/|$))/i.test(text);
   const spelled = hasScheme ? text : `${text.startsWith("localhost") ? "http" : "https"}://${text}`;
   const url = URL.canParse(spelled) ? new URL(spelled) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error("Blocked: the browser opens only http and https URLs.");
+  if (!mayLookUp && !LITERAL_HOST.test(url.hostname)) return url.href;
   await filter.addressesOf(
     url.hostname,
     Number(url.port) || (url.protocol === "https:" ? 443 : 80),
@@ -55,19 +56,6 @@ function withFilterNote(result: ToolResult): ToolResult {
   const note =
     "[The site did not refuse: the bot's own filter blocked an address that is not public, or could not reach it.]";
   return { ...result, text: `${result.text}\n${note}` };
-}
-
-/** After an action the server only links to the page's snapshot. The model needs it to take its next step. */
-async function withSnapshot(result: ToolResult, workspace: string, folder: string): Promise<ToolResult> {
-  const name = SNAPSHOT_LINK.exec(result.text)?.[1];
-  if (!name) return result;
-  try {
-    const snapshot = String(await readInside(workspace, join(folder, name), LIMITS.toolResultBytes));
-    await withPath(workspace, join(folder, name), unlink);
-    return { ...result, text: result.text.replace(SNAPSHOT_LINK, () => snapshot) };
-  } catch {
-    return result;
-  }
 }
 
 /** The server lists its tools without starting the browser. A snapshot of the blank page starts it, and visits nothing. */
@@ -117,12 +105,14 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
     return writing;
   };
 
-  const endpoint: Driver["endpoint"] = async ({ workspace, own }, listsOnly) => {
+  const endpoint: Driver["endpoint"] = async (folders, listsOnly) => {
     const config = await configOnce(listsOnly);
-    await makeFolderInside(workspace, own);
-    return endpointFor(config, workspace, join(own, "browser"));
+    const { folder, output } = new Spool(dirname(config), folders);
+    await mkdir(output, { recursive: true });
+    return endpointFor(config, folder, output);
   };
   const catalog: Driver["catalog"] = () => findBrowser(settings.executablePath).then(savedCatalog);
+  const sweepLater = sweeper();
   const group = { name: settings.name, summary: "a real browser, to click, type and see pages that need scripts" };
 
   const adapt = (name: string, tool: Tool): Tool => ({
@@ -132,20 +122,24 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
     outward: !tool.readOnly,
     group,
     grant: `${settings.name}/*`,
-    // Nobody is asked to approve an address that would be blocked.
-    preview: async ({ url }) => void (url && (await checkUrl(url, await filter()))),
+    // Nobody is asked about an address that is plainly blocked. A name waits, since looking it up carries data out.
+    preview: async ({ url }) => void (url && (await checkUrl(url, await filter(), false))),
     async run(given, context) {
       const args = withoutFilename(given);
-      const { workspace, own } = server.foldersOf(context);
-      const output = join(own, "browser");
+      let spool: Spool;
       try {
-        // A shell command may have left a link in place of an upload, or of the folder for downloads.
-        for (const path of [output, args.paths ?? []].flat()) await confine(workspace, String(path));
-        if (args.url) args.url = await checkUrl(args.url, await filter());
+        if (args.url) args.url = await checkUrl(args.url, await filter(), true);
+        spool = new Spool(dirname(await configOnce(false)), server.foldersOf(context));
+        // A shared browser never ends.
+        if (settings.scope !== "shared") sweepLater(spool.folder);
+        if (Array.isArray(args.paths))
+          args.paths = await Promise.all(args.paths.map((path) => spool.upload(String(path))));
       } catch (error) {
         return { outcome: "failed", text: explain(error) };
       }
-      return withSnapshot(withFilterNote(await tool.run(args, context)), workspace, output);
+      const result = withFilterNote(await tool.run(args, context));
+      const unsaved = (error: unknown): string => `${result.text}\n[A file could not be saved. ${explain(error)}]`;
+      return { ...result, text: await spool.collect(result.text).catch(unsaved) };
     },
   });
 

@@ -7,8 +7,8 @@ import type { JsonObject } from "../../agent/model.ts";
 import type { Catalog } from "../../mcp/catalog.ts";
 import type { Endpoint } from "../../mcp/transport/session.ts";
 import { ThreadlingError } from "../../util/errors.ts";
-import { MB } from "../../util/limits.ts";
 import { assetPath } from "../../util/package.ts";
+import { KEPT_BYTES } from "./spool.ts";
 
 export const NO_BROWSER = "no-browser";
 const NOWHERE = "http://nowhere.invalid";
@@ -55,7 +55,7 @@ const configFor = (executablePath: string, proxy: string): JsonObject => ({
   },
   webmcp: false,
   codegen: "none",
-  outputMaxSize: 200 * MB,
+  outputMaxSize: KEPT_BYTES,
 });
 
 /** The server's settings file, outside every workspace. Without a proxy, its pages can reach nothing. */
