@@ -167,6 +167,7 @@ describe("what runs unasked", () => {
     ["a bot's message", A, [said(A, { untrusted: true })]],
     ["a quote or a file", A, [said("see", { quotes: [{ text: A }], files: [{ text: A }] })]],
     ["an option that was pressed", A, [called("ask_question", { options: [` Yes, ${A}`] }, ""), said(`Yes, ${A}`)]],
+    ["an option that is no text", A, [called("ask_question", { options: [{ A }] }, ""), said(JSON.stringify({ A }))]],
     ["the model's summary", A, [{ kind: "summary", text: A, requests: [] }]],
     ["another tool's result", A, [called("code__run", { code: "" }, A)]],
     ["a failure's text", B, [fetched(A, B, "failed")]],

@@ -1,5 +1,7 @@
 // Runs in a child process, which loads only the one reader that it needs.
 import type { FileContent } from "../../bot/plugin.ts";
+import { explain } from "../../util/errors.ts";
+import { clip, oneLine } from "../../util/text.ts";
 import type { Kind, Source } from "./kinds.ts";
 
 export interface Conversion extends Source {
@@ -20,5 +22,10 @@ const READERS: Record<Kind, () => Promise<{ read(file: Conversion): Promise<File
 };
 
 export default async function convert(file: Conversion): Promise<FileContent> {
-  return (await READERS[file.kind]()).read(file);
+  const { read } = await READERS[file.kind]().catch((cause: unknown) => {
+    // Two readers are native, and npm installs each system's build as an optional dependency.
+    const remedy = "An admin can install the bot again on this machine, with its optional dependencies.";
+    throw new Error(`Its reader does not load (${clip(oneLine(explain(cause)), 100)}). ${remedy}`);
+  });
+  return read(file);
 }

@@ -3,7 +3,6 @@ import { unescape as percentDecode } from "node:querystring";
 import type { Entry } from "../../agent/history.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import type { Session } from "../../agent/session.ts";
-import { oneLine } from "../../util/text.ts";
 
 type Conversation = Pick<Session, "history" | "readText">;
 
@@ -47,11 +46,13 @@ const callsIn = (entry: Entry): { id?: string; name?: string; args: JsonObject }
 
 /** What admitted people typed. A quote or a file may hold the bot's own words, and a pressed option does. */
 function typedIn(history: readonly Entry[]): string[] {
-  const options = history.flatMap(callsIn).flatMap(({ args }) => args.options ?? []);
-  const isOption = (text: string): boolean => options.some((option) => oneLine(String(option)).includes(oneLine(text)));
+  const options = history
+    .flatMap(callsIn)
+    .flatMap(({ args }) => args.options ?? [])
+    .map((option) => (typeof option === "string" ? option.trim() : JSON.stringify(option)));
   return history
     .flatMap((entry) => (entry.kind === "summary" ? entry.requests : entry.kind === "message" ? entry : []))
-    .flatMap(({ untrusted, text }) => (untrusted || isOption(text) ? [] : text));
+    .flatMap(({ untrusted, text }) => (untrusted || options.includes(text) ? [] : text));
 }
 
 /** Whether a call sent the address out, so that a page which shows it later may only be an echo. */
