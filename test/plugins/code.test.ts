@@ -157,7 +157,9 @@ describe("a script's tools", () => {
 
   test("are counted", async ({ desk }) => {
     const callTool = async () => ({ outcome: "ok", text: "" });
-    expect(await desk.run("for (;;) await tools.look()", { callTool })).toMatchObject(failed(/at most 500 tool calls/));
+    expect(await desk.run("for (;;) await tools.look()", { callTool })).toMatchObject(
+      failed(/at most 1000 tool calls/),
+    );
   });
 
   test("throw at their line when they fail, and their files reach the thread", async ({ desk }) => {

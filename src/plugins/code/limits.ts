@@ -1,15 +1,15 @@
 // docs/code.md lists each one.
-import { MB, SECOND } from "../../util/limits.ts";
+import { LIMITS, MB, SECOND } from "../../util/limits.ts";
 
 export const SCRIPT = {
   ms: 30 * SECOND,
   memoryBytes: 256 * MB,
   /** The script's memory, Node's, and what it takes to read or write a table. */
-  processBytes: 768 * MB,
+  processBytes: 1024 * MB,
   atOnce: 4,
   codeChars: 100_000,
   outputChars: 1_000_000,
-  toolCalls: 500,
+  toolCalls: LIMITS.innerCalls,
   toolCallsAtOnce: 10,
   argumentChars: 100_000,
   writes: 1000,

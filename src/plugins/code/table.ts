@@ -1,12 +1,9 @@
-// A table in the workspace as rows by header, for scripts and charts.
+// A table in the workspace, for scripts and charts.
 import { explain } from "../../util/errors.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
 import { readInside } from "../../util/workspace.ts";
-import type { Cell } from "../formats/sheets.ts";
 import { readTables, type Table, type TableOptions } from "../formats/tables.ts";
-
-export type Row = Record<string, Cell>;
 
 export const listed = (names: Iterable<unknown>): string =>
   clip([...names].map((name) => JSON.stringify(name)).join(", "), 1000);
@@ -16,7 +13,7 @@ export async function loadTable(
   workspace: string,
   path: string,
   { sheet, ...options }: TableOptions & { sheet?: string | number } = {},
-): Promise<{ columns: string[]; rows: Row[]; notes: string[] }> {
+): Promise<Table> {
   const data = await readInside(workspace, path, LIMITS.fileBytes);
   const tables = await readTables(data, options).catch((error: unknown) => {
     throw new Error(`${path} cannot be read as a table. ${explain(error)}`);
@@ -27,11 +24,7 @@ export async function loadTable(
   const { columns, rows, notes } = table;
   if (sheet === undefined && tables.length > 1)
     notes.unshift(`Of the sheets ${names}, this is ${listed([table.sheet])}.`);
-  return {
-    columns,
-    rows: rows.map((cells) => Object.fromEntries(columns.map((name, index) => [name, cells[index] ?? null]))),
-    notes: notes.map((note) => `${path}: ${note}`),
-  };
+  return { columns, rows, notes: notes.map((note) => `${path}: ${note}`) };
 }
 
 /** By default the first sheet that is more than a cover. */

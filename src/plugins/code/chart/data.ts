@@ -32,7 +32,8 @@ export async function loadData(spec: JsonObject, workspace: string): Promise<str
       const [, path = url, sheet] = /^(.*\.xls[xm])#(.+)$/i.exec(url) ?? [];
       const { type: _, parse, ...options } = isObject(data.format) ? data.format : {};
       const table = await loadTable(workspace, path, { sheet, ...options });
-      Object.assign(data, { values: table.rows, format: { parse } });
+      const values = table.rows.map((cells) => Object.fromEntries(table.columns.map((name, at) => [name, cells[at]])));
+      Object.assign(data, { values, format: { parse } });
       notes.push(...table.notes);
     }
   }

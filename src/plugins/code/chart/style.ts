@@ -48,7 +48,9 @@ export function applyStyle(spec: JsonObject, fields: Fields): { config: JsonObje
         isObject(definition.axis) && "labelAngle" in definition.axis ? !definition.axis.labelAngle : undefined;
       const axis = bottomAxis(labels, (Number(spec.width) || width) / values.length, isUpright);
       fill(definition, "axis", axis);
-      if (!axis.labelExpr && labels.some((label) => widthOf(label, LABEL) > LABEL_LIMIT))
+      if (axis.labelOverlap && definition.type !== "ordinal" && !values.every(isDay))
+        notes.push("Not every label fits on x, so some may be left out. With x and y swapped, all show.");
+      else if (!axis.labelExpr && labels.some((label) => widthOf(label, LABEL) > LABEL_LIMIT))
         notes.push("Long labels on x are cut short. With x and y swapped, they have more room.");
     }
     if (channel === "y") {

@@ -56,14 +56,15 @@ const OPERATIONS = {
     const table = await loadTable(workspace, path, options as object);
     // A misspelt column reads as undefined, with no error, so the model is always told the names.
     notes.push(`${path}: columns ${listed(table.columns) || "none"}; row count ${table.rows.length}.`, ...table.notes);
-    return table.rows;
+    return [table.columns, table.rows];
   },
-  async writeTable(path, rows) {
+  async writeTable(path, rows, notes) {
     const sheets: Sheet[] =
       isObject(rows) && !Array.isArray(rows) && Object.keys(rows).length > 0
         ? Object.entries(rows).map(([name, rows]) => ({ name, grid: gridOf(rows) }))
         : [{ grid: gridOf(rows) }];
     await write(path, await writeSheets(path, sheets));
+    notes.push(`${path} is written.`);
   },
 } satisfies Record<string, (path: string, value: unknown, notes: string[]) => Promise<unknown>>;
 

@@ -38,6 +38,19 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     }
   }
 
+  /** Rows cross as lists, which take half the memory on their way. */
+  function table(path: unknown, sheet: unknown, options: object): unknown[] {
+    const given = { ...(typeof sheet === "object" ? sheet : { sheet }), ...options };
+    const [columns, rows] = file("table", path, given) as [string[], unknown[]];
+    for (let index = 0; index < rows.length; index++) {
+      const cells = rows[index] as unknown[];
+      const row: Record<string, unknown> = {};
+      for (let at = 0; at < columns.length; at++) row[columns[at] as string] = cells[at];
+      rows[index] = row;
+    }
+    return rows;
+  }
+
   async function callTool(name: string, args: unknown = {}): Promise<string> {
     // Made now, since the script's line is gone from the stack by the time that the call fails.
     const failure = new Error();
@@ -82,8 +95,7 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
       write: (path: unknown, data: unknown) =>
         void file(data instanceof Uint8Array ? "writeBytes" : "write", path, data),
       list: (path: unknown) => file("list", path ?? "."),
-      table: (path: unknown, sheet: unknown, options: object) =>
-        file("table", path, { ...(typeof sheet === "object" ? sheet : { sheet }), ...options }),
+      table,
       writeTable: (path: unknown, rows: unknown) => void file("writeTable", path, rows),
     },
     tools: new Proxy(
