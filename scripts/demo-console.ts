@@ -18,7 +18,7 @@ import { silentLog } from "../src/util/log.ts";
 import { freePort } from "../test/support/loopback.ts";
 import { addActivity, MODELS } from "./demo-console-activity.ts";
 
-const CHANNELS = ["engineering", "support", "incidents", "analytics", "leadership"];
+const CHANNELS = ["engineering", "support", "incidents", "analytics", "design", "C0417"];
 const PEOPLE = ["On-call engineer", "Support lead", "Release manager", "Data analyst", "Product manager"].map(
   (name, n): Person => ({ id: `U${n}`, name, standing: "member", groups: [] }),
 );
@@ -105,7 +105,7 @@ const chat: Platform = {
   async stop() {},
   post: async () => randomId(),
   async edit() {},
-  describe: async ({ channel }) => ({ name: channel, private: channel === "leadership" }),
+  describe: async ({ channel }) => ({ name: channel, private: channel === CHANNELS.at(-1) }),
 };
 
 const folder = mkdtempSync(join(tmpdir(), "threadling-demo-"));

@@ -66,11 +66,9 @@ export class Directory {
     const known = this.#names.get(key);
     if (known) return known;
     const info = await this.#channelOf(place);
-    if (!info) return place.channel;
-    const shown = info.name && (showPrivate || !info.private);
-    const name = shown ? `#${info.name}` : `${info.private ? "Private " : ""}${place.channel}`;
-    // Without a name, the platform may just have been slow.
-    if (info.name) this.#names.set(key, name);
+    if (!info?.name) return place.channel;
+    const name = info.private && !showPrivate ? `Private channel ${place.channel}` : `#${info.name}`;
+    this.#names.set(key, name);
     return name;
   }
 

@@ -2,6 +2,7 @@
 import { type Selectable, sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
+import { taskIn } from "../../bot/turn/thread.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import type { View } from "./view.ts";
@@ -21,6 +22,7 @@ export interface TaskSummary extends TaskRow {
 
 /** A literal, so that SQLite uses the index that holds feedback alone. */
 export const IS_FEEDBACK = sql<boolean>`kind = 'feedback'`;
+export const IS_RUNNING = sql<boolean>`ended_at is null and outcome is null`;
 
 /** For `in`. It is padded to a power of two, since each length is one more statement for SQLite to keep prepared. */
 export const among = (ids: string[]): string[] =>
@@ -31,14 +33,22 @@ export const selectTasks = (db: Db) =>
   db
     .selectFrom("tasks")
     .selectAll("tasks")
-    .select(sql<string>`(select place from threads where threads.id = tasks.thread)`.as("place"))
+    .select([
+      sql<string>`(select place from threads where threads.id = tasks.thread)`.as("place"),
+      sql<string | null>`(select state from threads where threads.id = tasks.thread and ended_at is null)`.as("state"),
+    ])
     .orderBy("started_at", "desc")
     .orderBy("id", "desc");
 
 export type TaskQuery = ReturnType<typeof selectTasks>;
 
+/** What an open task has spent so far is in its thread's state. */
 export const readTasks = async (query: TaskQuery): Promise<TaskRow[]> =>
-  (await query.execute()).map((row) => ({ ...row, place: parse(row.place) }));
+  (await query.execute()).map(({ place, state, ...row }) => ({
+    ...row,
+    ...(state && taskIn(parse(state))?.spent),
+    place: parse(place),
+  }));
 
 /** The thumbs that still stand, on these tasks and others of their threads. */
 export async function feedbackOn(db: Db, tasks: TaskRow[]): Promise<Feedback[]> {

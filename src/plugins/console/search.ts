@@ -5,7 +5,16 @@ import type { Entry } from "../../agent/history.ts";
 import { matches } from "../../agent/rules.ts";
 import { DAY } from "../../util/limits.ts";
 import { split } from "./directory.ts";
-import { among, feedbackOn, IS_FEEDBACK, readTasks, selectTasks, type TaskQuery, type TaskRow } from "./records.ts";
+import {
+  among,
+  feedbackOn,
+  IS_FEEDBACK,
+  IS_RUNNING,
+  readTasks,
+  selectTasks,
+  type TaskQuery,
+  type TaskRow,
+} from "./records.ts";
 import type { Fields, View } from "./view.ts";
 
 const PAGE = 50;
@@ -39,7 +48,7 @@ function candidates(view: View, { channel, person, agent, outcome, feedback, fro
   if (channel) query = query.where(startsWith("thread", `${channel}:`));
   if (person) query = query.where("person", "=", split(person)[1]);
   if (agent) query = agent === DEFAULT_AGENT ? query.where("agent", "is", null) : query.where("agent", "=", agent);
-  if (outcome === "running") query = query.where(sql<boolean>`ended_at is null and outcome is null`);
+  if (outcome === "running") query = query.where(IS_RUNNING);
   else if (outcome === "waiting") query = query.where(sql<boolean>`ended_at is null and outcome <> 'error'`);
   else if (outcome) query = query.where("outcome", "=", outcome);
   if (feedback) query = query.where("thread", "in", view.db.selectFrom("history").select("thread").where(IS_FEEDBACK));
@@ -121,7 +130,7 @@ const valuesIn = (value: unknown): string[] =>
 
 function textOf(entry: Entry): string {
   const parts = (...values: unknown[]): string => valuesIn(values).join("\n");
-  if (entry.kind === "message") return parts(entry.author.name, entry.text, entry.quotes, entry.files);
+  if (entry.kind === "message") return parts(entry.author.name, entry.text, entry.edited, entry.quotes, entry.files);
   if (entry.kind === "reply") return parts(entry.text, ...entry.calls.map(({ name, args }) => [name, args]));
   if (entry.kind === "ended") return parts(entry.error?.message);
   return entry.kind === "result" ? entry.text : "";

@@ -4,7 +4,7 @@ import type { Db } from "../../../store/schema.ts";
 import { DAY } from "../../../util/limits.ts";
 import { amount, shownCost } from "../../../util/money.ts";
 import { type Finding, healthOf } from "../health.ts";
-import { readTasks, selectTasks, summarise } from "../records.ts";
+import { IS_RUNNING, readTasks, selectTasks, summarise } from "../records.ts";
 import { lastDays, spendingBy, totalOf } from "../spending.ts";
 import { barChart, spendingChart } from "../ui/chart.ts";
 import { compact, count, whole } from "../ui/format.ts";
@@ -16,7 +16,6 @@ import { openWaits } from "./waiting.ts";
 
 const DAYS = 30;
 const LISTED = 6;
-const RUNNING = sql<boolean>`ended_at is null and outcome is null`;
 const TONES = { ok: "good", warning: "warn", fault: "bad", unknown: "quiet" } as const;
 
 /** Each day is counted in an index, which is far quicker than grouping the rows. */
@@ -55,9 +54,9 @@ export async function overviewPage(view: View): Promise<Page> {
     healthOf(view),
     tasksByDay(db, days),
     spendingBy(db, "day", days[0]),
-    db.selectFrom("tasks").select(all).where(RUNNING).executeTakeFirstOrThrow(),
+    db.selectFrom("tasks").select(all).where(IS_RUNNING).executeTakeFirstOrThrow(),
     openWaits(db).select(all).executeTakeFirstOrThrow(),
-    readTasks(selectTasks(db).where(RUNNING).limit(LISTED)).then((tasks) => summarise(view, tasks)),
+    readTasks(selectTasks(db).where(IS_RUNNING).limit(LISTED)).then((tasks) => summarise(view, tasks)),
     readTasks(selectTasks(db).limit(LISTED)).then((tasks) => summarise(view, tasks)),
   ]);
   const { day, tasks = 0, failed = 0 } = byDay.at(-1) ?? {};

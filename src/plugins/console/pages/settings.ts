@@ -1,11 +1,11 @@
 import { html } from "hono/html";
-import { matches, ruleFor, type ToolRule } from "../../../agent/rules.ts";
+import { decidingRule, matches, ruleFor, type ToolRule } from "../../../agent/rules.ts";
 import type { Tool } from "../../../agent/toolbox.ts";
+import { DEFAULT_PROMPT } from "../../../bot/agents.ts";
 import { isCredentialName, secretsIn } from "../../../config/secrets.ts";
-import type { Settings } from "../../../config/settings.ts";
 import { clip, oneLine } from "../../../util/text.ts";
 import { anyChannel, everyTool } from "../toolkit.ts";
-import { count, whole } from "../ui/format.ts";
+import { count } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
 import {
   action,
@@ -24,7 +24,7 @@ import type { Action, Fields, View } from "../view.ts";
 const MASK = "[secret]";
 const POLICIES = { allow: ["Runs", "good"], ask: ["Asks", "warn"], deny: ["Denied", "bad"] } as const;
 /** Any value in these may be a credential, whatever it is called. */
-const OPAQUE = ["env", "headers"];
+const OPAQUE = ["env", "headers", "variables", "otel"];
 /** Named like a credential, but a path into a payload. */
 const NO_SECRET = ["threadKey"];
 
@@ -45,51 +45,58 @@ function masked(view: View, value: unknown, name = ""): unknown {
 }
 
 function inForce(view: View): Html {
-  const { secrets: _secrets, network: _network, prompt, ...shown } = view.host.settings;
-  const sections = Object.entries(masked(view, shown) as object).filter(([, value]) => value !== undefined);
-  const isShort = ([, value]: [string, unknown]): boolean =>
-    JSON.stringify(value).length < 3 || typeof value !== "object";
-  const long = [...(prompt ? [["prompt", view.mask(prompt)]] : []), ...sections.filter((one) => !isShort(one))].map(
+  // The certificates in `network` are long, and say nothing to a reader.
+  const { secrets: _secrets, prompt, network, ...rest } = view.host.settings;
+  const { model, limits, console, databaseUrl } = rest;
+  const all = Object.entries(masked(view, { ...rest, network: { variables: network.variables } }) as object);
+  const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+  const sections = [
+    ["prompt", view.mask(prompt ?? DEFAULT_PROMPT)],
+    ...all.filter(([, value]) => typeof value === "object"),
+  ].map(
     ([key, value]) =>
-      html`<details><summary><code>${key}</code></summary><div><pre tabindex="0">${typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre></div></details>`,
+      html`<details><summary><code>${key}</code></summary><div><pre tabindex="0">${shown(value)}</pre></div></details>`,
   );
-  const short = sections
-    .filter(isShort)
-    .map(
-      ([key, value]) =>
-        html`<dt><code>${key}</code></dt><dd>${typeof value === "object" ? "none" : String(value)}</dd>`,
-    );
-  return html`<div class="padded columns"><div class="stack">${long}</div><div><dl class="pairs">${short}</dl></div></div>`;
-}
-
-function atAGlance({ model, limits, access, databaseUrl, console }: Settings): Html {
-  const pairs = {
+  const pairs = Object.entries({
     Model: model.id,
     Store: databaseUrl ? "PostgreSQL" : "SQLite",
-    Admins: access.admins.length ? whole(access.admins.length) : "None are listed",
     "Step limit": count(limits.maxSteps, "step"),
     "Threads are kept": limits.retentionDays === null ? "For ever" : `For ${count(limits.retentionDays, "day")}`,
-    "DMs and private channels": console.showPrivate ? "Shown in the console" : "Hidden in the console",
-  };
-  return html`<dl class="padded pairs">${Object.entries(pairs).map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+    "Private content": console.showPrivate ? "Shown in the console" : "Hidden in the console",
+  }).map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`);
+  const values = all
+    .filter(([, value]) => value !== undefined && typeof value !== "object")
+    .map(([key, value]) => html`<dt><code>${key}</code></dt><dd>${shown(value)}</dd>`);
+  return html`<div class="padded columns"><div><dl class="pairs">${pairs}${values}</dl></div><div class="sections">${sections}</div></div>`;
+}
+
+function inWords(view: View, rule: ToolRule): Html {
+  const { match, policy, when = {}, locked, approvers, selfApprove, outward } = rule;
+  const notes = [
+    ...Object.entries(when).map(([path, value]) => `when ${path} is ${JSON.stringify(value)}`),
+    approvers?.length && `approved by ${approvers.join(" or ")}`,
+    selfApprove === false && "needs a second person",
+    locked && "locked",
+    rule.private && "private results",
+    outward && "outward",
+  ];
+  return html`<span class="text"><code>${match}</code>: ${policy}</span><small class="text">${view.mask(notes.filter(Boolean).join(" · "))}</small>`;
 }
 
 function toolTable(view: View, tools: Tool[], rules: readonly ToolRule[]): Html {
   const fixed = rules.filter(({ when }) => !when);
-  const spelled = (rule: ToolRule): Html =>
-    html`<code>${view.mask(JSON.stringify(rule, null, 1).replace(/\s*\n\s*/g, " "))}</code>`;
 
   /** The rules for certain arguments that come first, and then what holds for every other call. */
   function reasons(tool: Tool): Content {
-    const { match } = ruleFor(fixed, tool, {});
-    const deciding = fixed.find((rule) => rule.match === match && matches(match, tool.id));
-    const before = rules
-      .slice(0, deciding && rules.indexOf(deciding))
-      .filter((rule) => rule.when && matches(rule.match, tool.id));
-    const varies = tool.policyFor || tool.asksIfTainted ? ", which depends on the conversation" : "";
+    const at = rules.indexOf(decidingRule(fixed, tool, {}));
+    const [deciding, before] = [rules[at], at < 0 ? rules : rules.slice(0, at)];
+    const conditional = before.filter((rule) => rule.when && matches(rule.match, tool.id));
+    const varies = !deciding && (tool.policyFor || tool.asksIfTainted);
     return [
-      before.map((rule) => html`<span class="text">${spelled(rule)}</span>`),
-      html`<span class="text">${before.length > 0 && html`<small>Otherwise</small>`}${deciding ? spelled(deciding) : `Its own default${varies}`}</span>`,
+      conditional.map((rule) => inWords(view, rule)),
+      deciding ? inWords(view, deciding) : html`<span class="text">Its own default</span>`,
+      conditional.length > 0 && html`<small>for any other call</small>`,
+      varies && html`<small>It depends on the conversation</small>`,
       tool.alwaysAsks && html`<small>No rule lets it run unasked</small>`,
     ];
   }
@@ -102,7 +109,7 @@ function toolTable(view: View, tools: Tool[], rules: readonly ToolRule[]): Html 
       label: "Tool",
       style: "main",
       cell: ({ id, description }) =>
-        html`<code>${id}</code><small dir="auto">${clip(oneLine(view.mask(description)), 110)}</small>`,
+        html`<code>${id}</code><small dir="auto">${clip(oneLine(view.mask(description)), 90)}</small>`,
     },
     { label: "Policy", cell: policy },
     { label: "Decided by", cell: reasons },
@@ -138,7 +145,7 @@ ${select("Agent", "agent", [["", "The channel's"], ...named], name)}
     lead: "What is in force, with secrets masked. To change it, edit the agent's folder and reload.",
     actions: action(view.href("reload"), "Reload", {}, "primary"),
     body: [
-      card("At a glance", atAGlance(host.settings)),
+      card("In force", inForce(view)),
       card(
         "Tools and rules",
         [
@@ -149,7 +156,6 @@ ${select("Agent", "agent", [["", "The channel's"], ...named], name)}
         ],
         html`<small>The first rule that fits a call decides it</small>`,
       ),
-      card("All settings", inForce(view)),
     ],
   };
 }

@@ -39,7 +39,6 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
   const turnTo = (label: string, to: number) =>
     html`<a class="button" href="${view.href("task", { id, skip: String(to) })}">${label}</a>`;
   const pages = html`<footer class="more"><span>${skip > 0 && turnTo("Earlier steps", Math.max(0, skip - STEPS_PER_PAGE))}</span>${!isLast && turnTo("Later steps", skip + STEPS_PER_PAGE)}</footer>`;
-  const counted = task.outcome ? "" : "up to its last wait";
 
   return {
     title: titleOf(task),
@@ -54,8 +53,12 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
           duration((ended_at ?? Date.now()) - started_at),
           count(steps, "model step"),
         ),
-        stat("Tokens", task.tokens ? whole(task.tokens) : "–", counted),
-        stat("Cost", task.tokens ? shownCost(task) : "–", task.unpriced ? "a model has no price" : counted),
+        stat("Tokens", task.tokens ? whole(task.tokens) : "–", "in and out"),
+        stat(
+          "Cost",
+          task.tokens ? shownCost(task) : "–",
+          task.unpriced ? "a model has no price" : !ended_at && "so far",
+        ),
       ]}</div>`,
       hidden && html`<p class="note">${withCode(HIDDEN)}</p>`,
       card(

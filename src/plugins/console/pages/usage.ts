@@ -153,6 +153,7 @@ export async function usagePage(view: View, query: Fields): Promise<Page> {
     body: [
       html`<div class="stats">${[
         stat("Cost", shownCost(total), unpriced),
+        stat("Cost a day", shownCost({ ...total, cost: (total.cost ?? 0) / days.length }), "on average"),
         stat("Tokens", compact(total.tokens), "in and out"),
         stat("Read from a cache", `${Math.round((100 * total.cached) / (total.tokens || 1))}%`, "of the tokens"),
       ]}</div>`,

@@ -13,7 +13,7 @@ export const exactTime = (at: number): string => `${new Date(at).toISOString().s
 
 export function duration(ms: number): string {
   if (ms < SECOND) return `${Math.round(Math.max(ms, 0))} ms`;
-  if (ms < MINUTE) return `${(ms / SECOND).toFixed(1)} s`;
+  if (ms < MINUTE) return `${(ms / SECOND).toFixed(ms < 10 * SECOND ? 1 : 0)} s`;
   if (ms < HOUR) return `${Math.floor(ms / MINUTE)} min`;
   return ms < 2 * DAY ? `${Math.floor(ms / HOUR)} h` : `${Math.floor(ms / DAY)} days`;
 }

@@ -106,7 +106,6 @@ export const origin = (view: View, { place, person, starter, channel, agent }: T
   html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: keyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}`;
 
 export function taskTable(view: View, tasks: TaskSummary[]): Html {
-  // A task's tokens are added up when it waits or ends.
   const spent = (task: TaskSummary, text: string): string => (task.tokens ? text : "–");
   return table(
     [

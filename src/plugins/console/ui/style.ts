@@ -126,13 +126,14 @@ td time { color: var(--dim); }
 .timeline li > header { display: flex; flex-wrap: wrap; align-items: baseline; gap: 2px 10px; }
 .timeline h3 { color: var(--text); font-size: 14px; }
 .timeline li > header time { margin-left: auto; color: var(--dim); font-size: 12px; font-variant-numeric: tabular-nums; }
-.timeline .text { max-width: 90ch; }
 details { border: 1px solid var(--line); border-radius: 8px; }
 summary { padding: 8px 12px; border-radius: 8px; cursor: pointer; overflow-wrap: anywhere; }
 summary > * { margin-right: 6px; }
+summary small { display: inline-block; }
 summary code { font-weight: 600; }
 details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; padding: 0 12px 12px; }
-.stack { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; }
+.sections { display: grid; grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); align-content: start; gap: 8px; }
+.sections [open] { grid-column: 1 / -1; }
 .pairs { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 6px 24px; }
 .pairs dt { color: var(--dim); } .pairs dd { overflow-wrap: anywhere; }
 
@@ -142,6 +143,8 @@ details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; 
   .top nav { order: 3; flex-wrap: wrap; justify-content: space-between; gap: 0 6px; width: 100%; font-size: 12px; }
   .top nav a { padding: 12px 0; }
   .stats { gap: 10px; }
+  .stat { padding: 12px 14px; } .stat strong { font-size: 20px; }
+  .timeline li > header small { order: 1; width: 100%; }
   thead { position: absolute; clip-path: inset(50%); width: 1px; overflow: hidden; }
   table, tbody, thead { display: block; }
   tbody tr { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 14px; padding: 12px 16px; border-top: 1px solid var(--line); }
@@ -151,7 +154,7 @@ details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; 
   td.actions .buttons { justify-content: start; margin-top: 4px; }
   td:not(.main, .actions, :has(.badge, .meter))::before { content: attr(data-label) " "; color: var(--dim); }
   td time { color: inherit; }
-  td .text { display: inline; }
+  td .text { width: auto; max-width: none; } td > .text:only-child { display: inline; }
   .meter { width: 110px; }
   button, .button, .field select, .field input { min-height: 40px; }
 }

@@ -48,6 +48,17 @@ const block = (label: string, said: string | undefined, { hidden }: Options): Co
   said &&
   html`<small>${label}</small><pre tabindex="0">${plain(clip(said, TEXT_CHARS).replaceAll("\r\n", "\n"))}</pre>`;
 
+/** A text of several lines, such as a script, stands by itself, since JSON would put it on one. */
+function argumentsOf(args: Call["args"], options: Options): Content {
+  const all = Object.entries(args);
+  const long = all.filter(([, value]) => typeof value === "string" && value.includes("\n"));
+  const rest = all.filter((one) => !long.includes(one));
+  return [
+    (rest.length > 0 || !long.length) && block("Arguments", JSON.stringify(Object.fromEntries(rest), null, 2), options),
+    long.map(([name, value]) => block(`Argument ${name}`, String(value), options)),
+  ];
+}
+
 const folded = (summary: Content, body: Content, open = false): Html =>
   html`<details${open && " open"}><summary>${summary}</summary><div>${body}</div></details>`;
 
@@ -58,7 +69,7 @@ function spent({ input, output, cached, cost, estimated }: Usage): string {
 }
 
 function message(
-  { author, request, text: said, quotes = [], files = [], images = [] }: MessageEntry,
+  { author, request, text: said, edited, quotes = [], files = [], images = [] }: MessageEntry,
   options: Options,
 ): Item {
   const attached = [
@@ -71,7 +82,7 @@ function message(
     title: html`${request ? "Request" : "Context"} from <bdi>${author.name}</bdi>`,
     tone: request ? "busy" : "quiet",
     facts: images.length ? count(images.length, "picture") : undefined,
-    body: [text(said, options), !options.hidden && attached],
+    body: [text(said, options), block("Edited to", edited, options), !options.hidden && attached],
   };
 }
 
@@ -87,6 +98,7 @@ function call(step: Step, made: Call, options: Options): Html {
   const name = started?.tool ?? (options.hidden ? "A tool call" : made.name.replace("__", "/"));
   const facts = [
     ...(result?.ms === undefined ? [] : [duration(result.ms)]),
+    ...(result?.private ? ["A private result"] : []),
     ...decisionsOn(step, made).map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by.name}`),
   ];
   const inner = step.after.map(
@@ -95,13 +107,13 @@ function call(step: Step, made: Call, options: Options): Html {
       entry.callId === made.id &&
       folded(
         html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${duration(entry.ms)} · called by this tool</small>`,
-        block("Arguments", JSON.stringify(entry.args, null, 2), options),
+        argumentsOf(entry.args, options),
       ),
   );
   return folded(
     html`<code>${name}</code> ${badge(label, tone)} <small>${facts.join(" · ")}</small>`,
     [
-      block("Arguments", made.problem ?? JSON.stringify(made.args, null, 2), options),
+      made.problem ? block("Unreadable arguments", made.problem, options) : argumentsOf(made.args, options),
       inner,
       block("Result", result?.text, options),
       options.hidden && html`<small>Its arguments and result are hidden.</small>`,

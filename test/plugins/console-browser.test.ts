@@ -1,0 +1,240 @@
+// Every page and action of the console, in a real browser.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, expect } from "vitest";
+import which from "which";
+import { teamTest } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
+import { finished, followRequests, PRICED, printedLink } from "./console-harness.ts";
+import { deliver, home, RARELY, SECRET } from "./harness.ts";
+
+const MENU = ["Overview", "Tasks", "Waiting", "Automation", "Usage", "Settings"];
+const executablePath = which.sync("chromium", { nothrow: true });
+let browser;
+afterAll(() => browser?.close());
+
+/** It also fails on anything that the page's policy blocks, and on a request to any other origin. */
+const test = teamTest("slack").extend({
+  async page({ skip }, use) {
+    if (!executablePath && process.env.CI) throw new Error("chromium is not on PATH, and CI skips no test");
+    if (!executablePath) skip("chromium is not on PATH");
+    browser ??= await chromium.launch({ executablePath });
+    const page = await browser.newPage();
+    const [blocked, origins] = [[], new Set()];
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && blocked.push(message.text()));
+    page.on("request", (request) => request.url().startsWith("http") && origins.add(new URL(request.url()).origin));
+    await use(page);
+    await page.close();
+    expect([blocked, origins.size]).toEqual([[], 1]);
+  },
+});
+
+/** Resolves once the page that the click leads to has loaded. */
+const follow = (page, target) => Promise.all([page.waitForEvent("load"), target.click()]);
+const press = (page, name, within = page) => follow(page, within.getByRole("button", { name, exact: true }));
+const open = (page, name) => follow(page, page.getByRole("link", { name }).first());
+const visit = (page, name) => follow(page, page.getByLabel("Pages").getByRole("link", { name }));
+const shown = (page) => page.getByRole("main").innerText();
+const row = (page, hasText) => page.getByRole("row").filter({ hasText });
+
+async function enter(page, team, agent = {}) {
+  followRequests(team);
+  await team.start({ ...PRICED, ...agent });
+  await page.goto(await printedLink(team));
+  await press(page, "Sign in");
+}
+
+test("by keyboard alone, one signs in, finds each page's empty state, and signs out", async ({ team, page }) => {
+  async function activate(label) {
+    await until(`the focus on ${label}`, async () => {
+      await page.keyboard.press("Tab");
+      return (await page.evaluate(() => document.activeElement.textContent)) === label;
+    });
+    await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
+  }
+  await team.start();
+  const link = await printedLink(team);
+  await page.goto(link);
+  await activate("Sign in");
+  expect(await page.evaluate(() => document.cookie)).toBe("");
+  const hints = [
+    "No tasks yet",
+    "No tasks yet",
+    "Nothing is waiting",
+    "No schedules yet",
+    "No budget is set",
+    "ops/change",
+  ];
+  for (const [n, name] of MENU.entries()) {
+    await activate(name);
+    expect(await page.locator("[aria-current=page]").innerText()).toBe(name);
+    expect(await shown(page)).toContain(hints[n]);
+  }
+  await activate("Sign out");
+  expect(await shown(page)).toContain("You are signed out");
+  await page.goto(link);
+  expect(await shown(page)).toContain("This link no longer works");
+});
+
+test("an approval is listed, and its task then shows who approved, the cost, and markup as text", async ({
+  team,
+  page,
+}) => {
+  const { admin } = team.people;
+  await enter(page, team, {
+    tools: [{ match: "ops/change", when: { target: "*img*" }, policy: "ask", approvers: [admin] }],
+  });
+  const markup = "</pre><img src=x onerror=alert(1)>";
+  const thread = team.mention(`ship <b>it</b> [ops__change {"target":"${markup}"}]`);
+  await thread.withButton("Approve");
+  await visit(page, "Waiting");
+  const approver = await page.locator('[data-label="Who can settle it"]').innerText();
+  expect(await shown(page)).toContain("ops/change");
+  const chat = await page.getByRole("link", { name: "Open in chat" }).getAttribute("href");
+  expect(chat).toContain(thread.spot.channel);
+  expect(await page.getByRole("main").getByRole("button").count()).toBe(0);
+
+  await thread.press("Approve", admin);
+  await finished(team, thread);
+  await visit(page, "Overview");
+  expect(await page.getByRole("img", { name: "Cost by day" }).textContent()).toMatch(/cost 0\.4[56]/);
+  await open(page, "ship <b>it</b>");
+  const text = await shown(page);
+  for (const part of [
+    `Approved by ${approver}`,
+    `changed ${markup}`,
+    "100,000 tokens in, 10,000 out · cost 0.45",
+    "All done.",
+  ]) {
+    expect(text).toContain(part);
+  }
+  expect(await page.locator("main img, main b").count()).toBe(0);
+  expect(await page.getByRole("link", { name: "Open in chat" }).getAttribute("href")).toBe(chat);
+});
+
+test("the form finds a running task, and Stop ends it", async ({ team, page }) => {
+  team.chat.describe(team.chat.channels[1], { name: "releases" });
+  await enter(page, team);
+  await finished(team, team.mention("a quick one"));
+  const thread = team.mention('a slow one [ops__wait {"ms":600000}]', { channel: team.chat.channels[1] });
+  await until("the call", () => team.calls("wait").length);
+  await visit(page, "Tasks");
+  await page.getByRole("searchbox").fill("ONE");
+  await press(page, "Search");
+  expect(await page.locator("a.title").allInnerTexts()).toEqual([expect.stringContaining("slow"), "a quick one"]);
+  await page.getByLabel("Channel").selectOption("#releases");
+  await page.getByLabel("Outcome").selectOption("Answered");
+  await press(page, "Search");
+  expect(await shown(page)).toContain("No tasks match");
+  await page.getByLabel("Outcome").selectOption("Running");
+  await page.getByLabel("Tool").fill("ops/wait");
+  await press(page, "Search");
+
+  await open(page, "a slow one");
+  await press(page, "Stop");
+  expect(await page.getByRole("status").innerText()).toContain("being stopped");
+  await thread.shows("Stopped by an operator");
+  await until(
+    "the outcome",
+    async () => (await page.reload()) && page.locator(".heading").getByText("Stopped").count(),
+  );
+  expect(await page.getByRole("button", { name: "Stop" }).or(page.getByRole("status")).count()).toBe(0);
+});
+
+test("Run now runs a schedule, and Pause and Resume hold for each kind", async ({ team, page }) => {
+  const channel = home(team);
+  await enter(page, team, {
+    schedules: [{ name: "digest", cron: RARELY, channel, prompt: "Sum up the night." }],
+    watches: [{ name: "pager", channel, contains: ["firing"], prompt: "Look." }],
+    webhooks: [{ name: "alerts", secret: SECRET, channel, prompt: "Look." }],
+  });
+  await visit(page, "Automation");
+  expect(await row(page, "digest").innerText()).toMatch(/Never\s+in \d+/);
+  await press(page, "Run now");
+  await finished(team, await team.threadWith("All done."));
+
+  const names = ["digest", "pager", "alerts"];
+  for (const name of names) await press(page, "Pause", row(page, name));
+  expect(await page.getByText("Paused", { exact: true }).count()).toBe(3);
+  expect((await deliver(team, { n: 1 })).status).not.toBe(202);
+  for (const name of names) await press(page, "Resume", row(page, name));
+  expect(await page.getByText("Paused", { exact: true }).count()).toBe(0);
+  expect((await deliver(team, { n: 2 })).status).toBe(202);
+  await follow(page, row(page, "digest").getByRole("link"));
+  expect(await shown(page)).toContain("Sum up the night.");
+});
+
+test("usage is grouped, stands against the budgets, and is exported", async ({ team, page }) => {
+  const [channel] = team.chat.channels;
+  team.chat.describe(channel, { name: "sales" });
+  await enter(page, team, {
+    limits: { dailyCost: 20 },
+    agents: { seller: {} },
+    channels: { [channel]: { agent: "seller", limits: { dailyTokens: 500_000 } } },
+  });
+  await finished(team, team.mention("hello"));
+  await visit(page, "Usage");
+  expect(await row(page, "The whole bot").innerText()).toMatch(/0\.45\s+20\.00/);
+  expect(await row(page, "#sales").last().innerText()).toMatch(/110,000\s+500,000 tokens/);
+  await open(page, "7 days");
+  for (const [tab, name] of [
+    ["Channel", "#sales"],
+    ["Person", /./],
+    ["Agent", "seller"],
+    ["Model", "scripted"],
+  ]) {
+    await follow(page, page.getByLabel("Group by").getByRole("link", { name: tab }));
+    expect(await row(page, name).allInnerTexts()).toContainEqual(expect.stringMatching(/110,000\s+0\s+0\.45/));
+  }
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Export CSV").click()]);
+  expect(readFileSync(await download.path(), "utf8")).toContain('"scripted",110000,0,0,0.45');
+});
+
+test("each tool has its rule, and Reload takes a change or says what is wrong with it", async ({ team, page }) => {
+  await enter(page, team, { agents: { careful: { tools: [{ match: "ops/*", policy: "deny" }] } } });
+  await visit(page, "Settings");
+  expect(await row(page, "ops/change").innerText()).toMatch(/Asks\s+Its own default/);
+  await page.getByLabel("Agent").selectOption("careful");
+  await press(page, "Show rules");
+  expect(await row(page, "ops/change").innerText()).toMatch(/Denied\s+ops\/\*: deny/);
+
+  const write = (tools) => writeFileSync(join(team.dir, "agent.json"), JSON.stringify({ ...team.agent, tools }));
+  write([{ match: "ops/ch*", policy: "allow" }]);
+  await press(page, "Reload");
+  expect(await page.getByRole("status").innerText()).toContain("read again");
+  write([{ match: "ops/ch*", policy: "perhaps" }]);
+  await press(page, "Reload");
+  expect(await page.getByRole("alert").innerText()).toContain("policy");
+  await visit(page, "Settings");
+  expect(await row(page, "ops/change").innerText()).toMatch(/Runs\s+ops\/ch\*: allow/);
+});
+
+test("the demo starts, and its pages fit a phone and a tablet, in light and dark", async ({ page, onTestFinished }) => {
+  const demo = spawn(process.execPath, ["--import", "tsx", "scripts/demo-console.ts"], {
+    env: { PATH: process.env.PATH },
+  });
+  const exited = once(demo, "exit");
+  onTestFinished(() => demo.kill() && exited);
+  const printed = [];
+  for (const pipe of [demo.stdout, demo.stderr]) pipe.on("data", (data) => printed.push(data));
+  await page.goto(await until("the link", () => /http\S+/.exec(printed.join(""))?.[0]));
+  await press(page, "Sign in");
+  const backgrounds = new Set();
+  for (const [width, colorScheme] of [
+    [360, "dark"],
+    [880, "light"],
+  ]) {
+    await page.setViewportSize({ width, height: 800 });
+    await page.emulateMedia({ colorScheme });
+    for (const name of [...MENU, "a task"]) {
+      if (name === "a task") await visit(page, "Tasks").then(() => follow(page, page.locator("a.title").last()));
+      else await visit(page, name);
+      expect([name, await page.evaluate(() => document.documentElement.scrollWidth)]).toEqual([name, width]);
+    }
+    backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+  }
+  expect(backgrounds.size).toBe(2);
+});
