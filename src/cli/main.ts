@@ -98,6 +98,12 @@ program
   .option("--folder <folder>", FOLDER)
   .action(async (tool, json, options) => (await import("./rules.ts")).rules(tool, json, options));
 
+program
+  .command("console")
+  .description("print a link that signs one browser in to the running bot's console")
+  .argument("[folder]", FOLDER)
+  .action(async (folder) => (await import("./console.ts")).printConsoleLink(folder));
+
 addDataCommands(program);
 
 function complain(error: unknown): void {
