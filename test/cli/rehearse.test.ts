@@ -6,7 +6,18 @@ import { inView, reading, taskIds } from "../../src/cli/rehearse/store.ts";
 import { addCharges } from "../../src/store/usage.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { atRest, inStore, teamTest } from "../support/team-test.ts";
-import { asked, everyRow, onBothEngines, person, replied, seed, siteOn, threadling } from "./data/harness.ts";
+import { until } from "../support/until.ts";
+import {
+  asked,
+  databaseFor,
+  everyRow,
+  onBothEngines,
+  person,
+  replied,
+  seed,
+  siteOn,
+  threadling,
+} from "./data/harness.ts";
 
 const withTeam = teamTest("slack");
 const ALLOW = { tools: [{ match: "ops/*", policy: "allow" }] };
@@ -88,15 +99,18 @@ withTeam("answers, approvals and earlier tasks are replayed, and nothing later i
 });
 
 withTeam("a message sent during a task is replayed, and changed rules are reported", async ({ team }) => {
-  team.model.script = ({ text, results }) => {
-    if (!results.length) return uses(["ops__wait", { ms: 3000 }]);
+  async function interject() {
+    thread.mention("make it prod");
+    await inStore(team, (db) => until("the message", () => db.selectFrom("inbox").select("id").executeTakeFirst()));
+  }
+  team.model.script = async ({ text, results }) => {
+    if (team.model.requests.length === 1) await interject();
+    if (!results.length) return uses(["ops__wait", { ms: 1 }]);
     if (results.length > 1) return says("Done.");
     return uses(["ops__change", { target: text.includes("make it prod") ? "prod" : "staging" }]);
   };
   await team.start(ALLOW);
   const thread = team.mention("wait, then change it");
-  await thread.shows("wait");
-  thread.mention("make it prod");
   await thread.shows("Done.");
   await atRest(team);
 
@@ -105,7 +119,7 @@ withTeam("a message sent during a task is replayed, and changed rules are report
   const { code, rows } = await rehearse(team, "--check");
   expect([code, rows[0].same]).toEqual([1, true]);
   expect(rows[0].policies).toEqual([
-    { name: "ops__wait", args: { ms: 3000 }, before: "allow", after: "ask" },
+    { name: "ops__wait", args: { ms: 1 }, before: "allow", after: "ask" },
     { name: "ops__change", args: { target: "prod" }, before: "allow", after: "deny" },
   ]);
 });
@@ -122,6 +136,45 @@ withTeam("a model that fails is not taken for a result", async ({ team }) => {
 });
 
 onBothEngines((engine) => {
+  teamTest("discord")("an agent that has not changed is the same in every kind of task", async ({ team, skip }) => {
+    Object.assign(team.env, await databaseFor(engine, { skip }));
+    const change = (target) => ["ops__change", { target }];
+    const readOn = ([cut]) => uses(["read_more", { id: /id "(\w+)"/.exec(cut)[1], search: "line 900 " }]);
+    const scripts = {
+      granted: [uses(change("a")), uses(change("b"))],
+      refused: [uses(change("c"))],
+      forbidden: [uses(change("prod"), ["ops__lookup", { key: "k" }]), uses(["ops__fail"])],
+      long: [uses(["ops__dump", { kb: 200 }]), readOn],
+      script: [
+        uses(["code__run", { code: "return tools.ops__lookup({ key: 'inner' })" }], ["remember", { note: "x" }]),
+      ],
+      stopped: [uses(["ops__wait", { ms: 60_000 }])],
+    };
+    team.model.script = ({ text, body, results }) => {
+      const steps = body.messages.filter(({ role }) => role === "assistant").length;
+      const step = scripts[/kind (\w+)/.exec(text)[1]][steps] ?? says(`Over: ${results.at(-1).slice(0, 200)}`);
+      return typeof step === "function" ? step(results) : structuredClone(step);
+    };
+    const tools = [
+      { match: "ops/change", when: { target: "prod" }, policy: "deny" },
+      { match: "ops/fail", policy: "deny" },
+    ];
+    await team.start({ tools, servers: [...team.agent.servers, { builtin: "code" }] });
+    const threads = Object.fromEntries(Object.keys(scripts).map((kind) => [kind, team.mention(`kind ${kind}`)]));
+    await threads.granted.press("Allow in this thread");
+    await threads.refused.press("Deny");
+    await threads.script.press("Approve");
+    await until("the long call", () => team.calls("wait").length);
+    threads.stopped.mention("stop");
+    for (const thread of Object.values(threads)) await thread.shows(/Over:|Stopped by/);
+    await atRest(team);
+
+    const { code, rows } = await rehearse(team, "--check");
+    expect(rows.map(({ same, policies }) => [same, policies])).toEqual(Array(6).fill([true, []]));
+    expect(rows.map(({ after }) => after.answer)).toEqual(rows.map(({ before }) => before.answer));
+    expect([code, team.calls("lookup").length]).toEqual([0, 1]);
+  });
+
   test("tasks are chosen by time, thread and thumb, never once erased, and the store is only read", async (context) => {
     const { db, dataDir, env } = await siteOn(engine, context);
     const thumb = (id, more) => ({

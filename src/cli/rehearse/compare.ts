@@ -1,14 +1,16 @@
 // Rehearses one stored task, and sets what the agent does now beside what it did.
 import { isRequest } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
+import { matches } from "../../agent/rules.ts";
 import type { Person } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/toolbox.ts";
 import { readText } from "../../store/blobs.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread } from "../../store/threads.ts";
 import type { Spend } from "../../store/usage.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { mask } from "../../util/text.ts";
-import { answerIn, callsIn, counts, type Fate, fateThen, type RecordedCall, Recording, spendIn } from "./recording.ts";
+import { answerIn, callsIn, counts, type Fate, isRefusal, type RecordedCall, Recording, spendIn } from "./recording.ts";
 import { Replay, type Stop } from "./replay.ts";
 import { RehearsalSession, stateAfter } from "./session.ts";
 import { castOf, type Stage } from "./stage.ts";
@@ -105,11 +107,9 @@ async function policyChanges(
 ): Promise<Comparison["policies"]> {
   const changes: Comparison["policies"] = [];
   for (const call of recorded.filter(isToolCall)) {
-    const [before, after] = [fateThen(call), await replay.fateOf(call)];
-    // A grant is not on record, but one can only have come from an approval of an earlier call of the tool.
-    const until = past.findIndex(({ id }) => id === call.id);
-    const mayBeGranted = past.slice(0, until).some(({ name, asked, tool }) => name === call.name && asked && tool);
-    if (!before || before === after || (before === "allow" && after === "ask" && mayBeGranted)) continue;
+    const [before, after] = [call.fate, await replay.fateOf(call)];
+    if (!before || before === after || (isRefusal(before) && isRefusal(after))) continue;
+    if (before === "allow" && after === "ask" && mayBeGranted(call, await replay.toolFor(call), past)) continue;
     changes.push({ ...shown(call), before, after });
   }
   for (const call of replay.unrecorded.filter(isToolCall)) {
@@ -117,6 +117,13 @@ async function policyChanges(
     if (after !== "allow") changes.push({ ...shown(call), after });
   }
   return changes;
+}
+
+/** A grant is not on record, but it can only have come with the approval of an earlier call. */
+function mayBeGranted(call: Call, tool: Tool | undefined, past: RecordedCall[]): boolean {
+  const until = past.findIndex(({ id }) => id === call.id);
+  const approved = past.slice(0, until).flatMap((one) => (one.fate === "ask" && one.tool) || []);
+  return tool !== undefined && approved.some((id) => matches(tool.grant ?? tool.id, id));
 }
 
 const isToolCall = ({ name }: Call): boolean => name !== "ask_question";

@@ -13,8 +13,8 @@ export interface RecordedCall extends Call {
   /** The tool's id, if it started. */
   tool?: string;
   readOnly: boolean;
-  /** Someone approved or denied it. */
-  asked: boolean;
+  /** Absent if the record does not tell, as for a call that was withdrawn or still waits. */
+  fate?: Fate;
   result?: ResultEntry;
 }
 
@@ -32,19 +32,21 @@ interface Remark {
 export const counts = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
 
 export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
-  stepsOf(entries).flatMap((step) =>
-    step.reply.calls.map((call) => {
+  stepsOf(entries).flatMap((step) => {
+    const said = (words: string, call: Call): boolean =>
+      !startOf(step, call) && resultOf(step, call)?.text.includes(words) === true;
+    // The calls after a denied one are withdrawn with the same words.
+    const denied = step.reply.calls.find((call) => said("a rule denies it", call));
+    return step.reply.calls.map((call) => {
       const { tool, readOnly = false } = startOf(step, call) ?? {};
-      return { ...call, tool, readOnly, asked: decisionsOn(step, call).length > 0, result: resultOf(step, call) };
-    }),
-  );
+      const refusal = call === denied ? "deny" : said("there is no tool named", call) ? "missing" : undefined;
+      const fate = decisionsOn(step, call).length ? "ask" : tool ? "allow" : refusal;
+      return { ...call, tool, readOnly, fate, result: resultOf(step, call) };
+    });
+  });
 
-/** Undefined if the record does not tell, as for a call that was withdrawn or still waits. */
-export function fateThen({ asked, tool, result }: RecordedCall): Fate | undefined {
-  if (asked || tool) return asked ? "ask" : "allow";
-  if (result?.text.includes("a rule denies it")) return "deny";
-  return result?.text.includes("there is no tool named") ? "missing" : undefined;
-}
+/** A tool that is always denied is not offered, so a call of it finds none. */
+export const isRefusal = (fate: Fate | undefined): boolean => fate === "deny" || fate === "missing";
 
 /** The last thing that the model said to end a run: an answer, or a question. */
 export function answerIn(entries: readonly Entry[]): string {

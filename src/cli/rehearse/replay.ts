@@ -7,7 +7,7 @@ import type { ToolRule } from "../../agent/rules.ts";
 import type { Session } from "../../agent/session.ts";
 import type { Tool, Toolbox, ToolResult } from "../../agent/toolbox.ts";
 import { openToolkit } from "../../agent/tools.ts";
-import { counts, type Fate, fateThen, type RecordedCall, type Recording } from "./recording.ts";
+import { counts, type Fate, isRefusal, type RecordedCall, type Recording } from "./recording.ts";
 
 /** Why a replay stopped short of an answer. Only at `record-ends` is that no difference. */
 export type Stop = "unrecorded" | "record-ends" | "step-limit";
@@ -56,12 +56,14 @@ export class Replay {
   async fateOf(call: Call): Promise<Fate> {
     const known = this.#fates.get(call);
     if (known) return known;
-    const named = async (rules?: ToolRule[]): Promise<Tool | undefined> =>
-      (await this.toolkit(rules)).tools.find(({ name }) => name === call.name);
-    const tool = await named();
-    if (!tool) return (await named([])) ? "deny" : "missing";
+    const tool = await this.toolFor(call);
+    if (!tool) return (await this.toolFor(call, [])) ? "deny" : "missing";
     const { verdict } = await judge(this.#agent.rules, this.#session, { tool, args: call.args, approvedBy: [] });
     return verdict === "run" ? "allow" : verdict === "ask" ? verdict : "deny";
+  }
+
+  async toolFor(call: Call, rules?: ToolRule[]): Promise<Tool | undefined> {
+    return (await this.toolkit(rules)).tools.find(({ name }) => name === call.name);
   }
 
   toolkit(rules = this.#agent.rules): ReturnType<typeof openToolkit> {
@@ -139,7 +141,7 @@ export class Replay {
 
   async #resultOf(call: RecordedCall | undefined): Promise<ToolResult> {
     // A call that the settings kept from running then has no real result.
-    if (!call?.result || ["deny", "missing"].includes(fateThen(call) ?? "")) return this.#stop("unrecorded");
+    if (!call?.result || isRefusal(call.fate)) return this.#stop("unrecorded");
     this.#fates.set(call, await this.fateOf(call));
     const { outcome, text, images = [], private: isPrivate } = call.result;
     const files = images.map(async ({ id, type }) => {

@@ -28,7 +28,7 @@ export const counted = (count: number, noun: string): string =>
 
 /** What ran then would not run the same way now. A call that may now run unasked is shown, but breaks no task. */
 const isHeldUp = ({ before, after }: Comparison["policies"][number]): boolean =>
-  before !== undefined && after !== "allow";
+  (before === "allow" || before === "ask") && after !== "allow";
 
 export const differs = ({ same, policies }: Comparison): boolean => !same || policies.some(isHeldUp);
 

@@ -49,7 +49,7 @@ function behindSignIn({ servers }: Settings, past: RecordedCall[]): Tool[] {
     if (!id || !names.includes(serverOf({ id }))) return [];
     const calls = past.filter(({ tool }) => tool === id);
     const properties = Object.fromEntries(calls.flatMap(({ args }) => Object.keys(args).map((key) => [key, {}])));
-    const policy = calls.some(({ asked }) => asked) ? "ask" : "allow";
+    const policy = calls.some(({ fate }) => fate === "ask") ? "ask" : "allow";
     const run = (): Promise<never> => Promise.reject(new Error("It answers only from a recording."));
     return { id, name, description: id, parameters: { type: "object", properties }, readOnly, policy, run };
   });
