@@ -2,7 +2,7 @@
 import { clip } from "../../util/text.ts";
 import type { Cell } from "./sheets.ts";
 
-export type Decimal = "." | ",";
+type Decimal = "." | ",";
 
 export interface Spelling {
   decimal?: Decimal;

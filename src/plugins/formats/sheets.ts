@@ -45,7 +45,8 @@ async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
   const sheets = await read(Buffer.from(data)).catch((error: unknown) => {
     throw new Error(`It is damaged, or no .xlsx workbook (${explain(error)}). Save it as .xlsx or CSV.`);
   });
-  return sheets.map(({ sheet, data }) => ({
+  // A sheet that is only a chart has no data.
+  return sheets.map(({ sheet, data = [] }) => ({
     name: sheet,
     grid: data.map((row) => row.map((cell) => (cell instanceof Date ? isoOf(cell) : (cell as Cell)))),
   }));
