@@ -3,6 +3,7 @@ import type { JsonObject } from "../../agent/model.ts";
 import type { Tool } from "../../agent/toolbox.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
+import { nameOf, prefixOf } from "../../mcp/tools.ts";
 import type { BuiltinHost } from "../host.ts";
 import { audienceOf } from "./places.ts";
 import { post, preview } from "./post.ts";
@@ -55,11 +56,12 @@ export function chat(host: BuiltinHost): Plugin {
       const platform = host.platform(place.platform);
       // Such as the terminal. Commands that only list the tools have no platform at all.
       if (platform && !platform.channels) return { tools: [] };
+      const names = host.settings.servers.map(({ name }) => name);
       const entries = host.settings.servers.filter(({ type }) => type === "chat");
       const tools = entries.flatMap(({ name: server, allowedTools }) =>
         all
           .filter(({ name }) => allowedTools?.includes(name) ?? true)
-          .map((tool) => ({ ...tool, id: `${server}/${tool.name}`, name: `${server}__${tool.name}` })),
+          .map((tool) => ({ ...tool, id: `${server}/${tool.name}`, name: nameOf(prefixOf(server, names), tool.name) })),
       );
       return { tools };
     },

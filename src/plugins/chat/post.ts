@@ -34,7 +34,7 @@ async function toChannel(audience: Audience, starter: Person, to: string): Promi
   const channel = theOne(open, refusal());
   const { place, name } = channel;
   // The approval stands in this thread, so it tells no name that the thread has not been told.
-  const mayName = name && (to.includes(name) || (await readable(audience, [channel])).length > 0);
+  const mayName = name && (to === `#${name}` || (await readable(audience, [channel])).length > 0);
   const where = mayName ? literal(`#${name}`) : `the channel ${code(place.channel)}`;
   const label = place.thread && place.thread !== place.channel ? `a thread in ${where}` : where;
   const outside = mayName && (await channels.hasGuests(channel));

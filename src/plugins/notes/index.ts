@@ -17,15 +17,18 @@ const NOTE_CHARS = 500;
 /** Kept small, since all of them go into every prompt. A person's also fit the buttons of one message. */
 const MOST = { channel: { notes: 50, chars: 8000 }, person: { notes: 20, chars: 3000 } };
 
-export function notes(host: BuiltinHost): Plugin {
-  const tools = [remember(host)];
-  return {
-    name: "notes",
-    tools: async (scope) => ({ tools, instructions: await personalPrompt(host, scope) }),
-    prompt: ({ place }) => promptFor(host.db, place),
-    commands: [notesCommand(host)],
-  };
-}
+export const notes = (host: BuiltinHost): Plugin => ({
+  name: "notes",
+  tools: [remember(host)],
+  prompt: ({ place }) => promptFor(host.db, place),
+  commands: [notesCommand(host)],
+});
+
+/** A plug-in's `prompt` is fixed for a thread, whose next task may be someone else's. A toolkit is opened at each step. */
+export const personalNotes = (host: BuiltinHost): Plugin => ({
+  name: "personal-notes",
+  tools: async (scope) => ({ tools: [], instructions: await personalPrompt(host, scope) }),
+});
 
 interface Plan {
   of: keyof typeof MOST;

@@ -32,7 +32,6 @@ export function zoneNamed(timeZone: string): string {
 export const keepZone = (host: BuiltinHost, about: CommandContext, zone: string): Promise<void> =>
   host.storage(ZONES).set(zoneKey(about), zone, about);
 
-/** Read at each step and not once for a thread, since the thread's next task may be someone else's. */
 export async function personalPrompt({ db }: BuiltinHost, scope: Scope): Promise<string[]> {
   const kept = humanIn(scope) ? await notesIn(db, personKey(scope)) : [];
   if (!kept.length) return [];

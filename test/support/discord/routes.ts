@@ -6,7 +6,8 @@ const REQUIRE_TAG = 1 << 4;
 
 /** Discord's REST API, by method and path. A handler takes the path's ids, the body and the query. */
 export function routesOf(world) {
-  const inGuild = (id, value) => (id === world.guildId && world.joined ? value : refuse(404, 10004, "Unknown Guild"));
+  const inGuild = (id, value) =>
+    (id === world.guildId && world.joined) || world.otherGuilds.has(id) ? value : refuse(404, 10004, "Unknown Guild");
   const application = () => world.application;
   return {
     "GET /gateway/bot": () => ({ url: world.gateway.url, shards: 1, session_start_limit: world.gateway.logins }),
@@ -20,18 +21,27 @@ export function routesOf(world) {
     "GET /users/@me": () => world.user(world.botId),
     "GET /users/:id": ([id]) => world.user(id),
     "GET /users/@me/guilds": () =>
-      world.joined ? [{ id: world.guildId, name: "Team", permissions: world.permissions }] : [],
+      [...(world.joined ? [world.guildId] : []), ...world.otherGuilds.keys()].map((id) => ({
+        id,
+        name: "Team",
+        permissions: world.permissions,
+      })),
     "POST /users/@me/channels": (_, body) => {
       const room = world.dm(body.recipient_id);
       room.whispers = (room.whispers ?? 0) + 1;
       return room.channel;
     },
-    "GET /guilds/:id": ([id]) => inGuild(id, world.guild()),
-    "GET /guilds/:id/channels": ([id]) => inGuild(id, world.guildChannels()),
+    "GET /guilds/:id": ([id]) => {
+      const everyone = { id, name: "@everyone", permissions: world.permissions };
+      return inGuild(id, id === world.guildId ? world.guild() : { id, owner_id: world.botId, roles: [everyone] });
+    },
+    "GET /guilds/:id/channels": ([id]) => inGuild(id, world.guildChannels(id)),
     "GET /guilds/:id/threads/active": ([id]) => inGuild(id, { threads: world.activeThreads(), members: [] }),
-    "GET /guilds/:id/members/:id": ([id, user]) =>
-      inGuild(id, world.member(user)) ?? refuse(404, 10007, "Unknown Member"),
-    "GET /guilds/:id/messages/search": ([id], _, query) => inGuild(id, search(world, query)),
+    "GET /guilds/:id/members/:id": ([id, user]) => {
+      const elsewhere = world.otherGuilds.get(id)?.includes(user) ? { user: world.user(user), roles: [] } : undefined;
+      return inGuild(id, id === world.guildId ? world.member(user) : elsewhere) ?? refuse(404, 10007, "Unknown Member");
+    },
+    "GET /guilds/:id/messages/search": ([id], _, query) => inGuild(id, search(world, id, query)),
     ...channelRoutes(world),
     ...messageRoutes(world),
   };
@@ -144,7 +154,7 @@ function history(world, room, { after, before, limit = 50 }) {
 }
 
 /** It knows no asker, so it finds whatever the bot can see. */
-function search(world, { content, channel_id: within, min_id = 0, offset = 0, limit = 25 }) {
+function search(world, guild, { content, channel_id: within, min_id = 0, offset = 0, limit = 25 }) {
   demand(fits(content, 1, 1024) && limit <= 25, "query");
   if (world.indexing-- > 0) return { code: 110000, retry_after: 0 };
   const words = content.toLowerCase().split(" ");
@@ -152,7 +162,7 @@ function search(world, { content, channel_id: within, min_id = 0, offset = 0, li
     BigInt(message.id) > BigInt(min_id) &&
     words.every((word) => JSON.stringify([message.content, message.embeds]).toLowerCase().includes(word));
   const found = [...world.rooms.values()]
-    .filter(({ channel, hidden }) => channel.guild_id === world.guildId && !hidden)
+    .filter(({ channel, hidden }) => channel.guild_id === guild && !hidden)
     .filter(({ channel }) => !within || within.includes(channel.id) || within.includes(channel.parent_id))
     .flatMap(({ messages }) => [...messages.values()].filter(isHit))
     .sort((a, b) => Number(BigInt(b.id) - BigInt(a.id)));

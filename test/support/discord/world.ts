@@ -37,6 +37,8 @@ export class World {
     [this.people.admin, [this.roles.admins]],
     [this.people.otherBot, []],
   ]);
+  /** Further servers that the bot is in, each with its members' ids. They are served over REST alone. */
+  otherGuilds = new Map();
   granted = new Set(Object.keys(PERMISSIONS));
   /** The permissions that any call so far has needed. */
   needed = new Set();
@@ -83,8 +85,8 @@ export class World {
     return [...this.rooms.values()].map((room) => room.channel);
   }
 
-  guildChannels() {
-    return this.#channels().filter((channel) => channel.guild_id && !channel.thread_metadata);
+  guildChannels(guild = this.guildId) {
+    return this.#channels().filter((channel) => channel.guild_id === guild && !channel.thread_metadata);
   }
 
   activeThreads() {
@@ -106,8 +108,8 @@ export class World {
     return room;
   }
 
-  addChannel(kind = "text", name = `channel-${this.rooms.size}`) {
-    const { channel } = this.#addRoom({ id: snowflake(), guild_id: this.guildId, type: TYPES[kind], name });
+  addChannel(kind = "text", name = `channel-${this.rooms.size}`, guild_id = this.guildId) {
+    const { channel } = this.#addRoom({ id: snowflake(), guild_id, type: TYPES[kind], name });
     this.gateway.dispatch("CHANNEL_CREATE", channel);
     return channel.id;
   }
@@ -115,7 +117,8 @@ export class World {
   addThread(parent, { id = snowflake(), name = "a thread", owner = this.people.member, kind = "thread", offline }) {
     const type = this.room(parent).channel.type === TYPES.announcement ? 10 : TYPES[kind];
     const thread_metadata = { archived: false, locked: false, auto_archive_duration: 1440 };
-    const fields = { id, guild_id: this.guildId, parent_id: parent, owner_id: owner, type, name, thread_metadata };
+    const { guild_id } = this.room(parent).channel;
+    const fields = { id, guild_id, parent_id: parent, owner_id: owner, type, name, thread_metadata };
     const room = this.#addRoom(fields);
     if (!offline) this.gateway.dispatch("THREAD_CREATE", { ...room.channel, newly_created: true });
     if (this.room(parent).messages.has(id)) this.store(room, owner, { type: 21 });

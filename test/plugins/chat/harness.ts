@@ -1,0 +1,43 @@
+import { createDiscord } from "../../../src/platforms/discord/index.ts";
+import { createSlack } from "../../../src/platforms/slack/index.ts";
+import { chat } from "../../../src/plugins/chat/index.ts";
+import { explain } from "../../../src/util/errors.ts";
+import { memoryLog } from "../../support/log.ts";
+
+/** The chat tools on a real adapter and a stand-in, with no bot around them. `posts` has what went to the outbox. */
+export function toolsOn(standIn, access = {}) {
+  const { env } = standIn;
+  const platform =
+    standIn.name === "slack"
+      ? createSlack({ botToken: env.SLACK_BOT_TOKEN, apiUrl: env.SLACK_API_URL }, { log: memoryLog(), groups: [] })
+      : createDiscord({ token: env.DISCORD_TOKEN, apiUrl: env.DISCORD_API_URL }, { log: memoryLog(), cursors: {} });
+  const posts = [];
+  const plugin = chat({
+    settings: { servers: [{ name: "chat", type: "chat" }], access: { channels: [], guilds: [], ...access } },
+    platform: () => platform,
+    person: (place, id) => platform.person(place, id),
+    notify: async (id, place, text) => void posts.push({ id, place, text }),
+  });
+
+  /** A failure comes as the model would get it. */
+  async function call(
+    name,
+    args,
+    { spot = { channel: standIn.channels[0] }, as = standIn.people.member, timezone } = {},
+  ) {
+    const place = { platform: standIn.name, channel: spot.channel, thread: spot.thread };
+    const person = { id: as, name: "asker", standing: "member", groups: [], timezone };
+    if (standIn.guildId) person.guilds = [standIn.guildId];
+    const context = { place, person, thread: "a-thread", callId: "a-call" };
+    const tool = plugin.tools(context).tools.find(({ id }) => id === `chat/${name}`);
+    return tool.run(args, context).catch((error) => ({ outcome: "failed", text: explain(error) }));
+  }
+
+  return { call, posts };
+}
+
+export const messagesIn = ({ text }) =>
+  text
+    .split("\n")
+    .filter((line) => line.startsWith("{"))
+    .map((line) => JSON.parse(line));
