@@ -202,7 +202,7 @@ onBothPlatforms((test) => {
       results.length < 3 ? uses(["web__fetch", { url: `${site.origin}/${"abc"[results.length]}` }]) : says("All read.");
     await team.start({ servers: [{ builtin: "web", allowHosts: [site.host] }] });
     const thread = team.mention(`read ${site.origin}/a`);
-    await thread.shows(/approve/i);
+    await thread.shows("May I run");
     expect(site.seen).toEqual(["/a", "/b"]);
     await thread.press("Approve");
     await thread.shows("All read.");
