@@ -66,7 +66,7 @@ export async function* runCalls(agent: ToolConfig, session: Session, options: Ca
       yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
     } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
       // What was written before a question is posted must not pass for its answer.
-      if (call.name === "ask_question") await options.listen?.();
+      if (call.name === "ask_question") await session.save().then(options.listen);
       session.append(exitResult(openStep(session.history) ?? step, call));
     } else {
       const wait = yield* runCall(agent, session, options, step, call, later);

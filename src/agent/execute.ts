@@ -23,7 +23,7 @@ export interface CallOptions {
   /** Puts a running tool's question to people. By default it is cancelled. */
   elicit?(tool: Tool, request: Elicitation, callEnded: AbortSignal): Promise<ElicitationAnswer>;
   onProgress?(callId: string, text: string): void;
-  /** Appends what people have said since the last step. */
+  /** Appends what people have said up to the last save. */
   listen?(): Promise<void>;
 }
 

@@ -8,7 +8,7 @@ import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
 import { type Outlook, Session } from "../platforms/terminal/session.ts";
 import { openStore } from "../store/open.ts";
-import { nextMessage } from "../store/outbox.ts";
+import { nextMessages } from "../store/outbox.ts";
 import type { Db } from "../store/schema.ts";
 import { threadsAtWork } from "../store/threads.ts";
 import { getWait, waitsOf } from "../store/waits.ts";
@@ -72,7 +72,7 @@ export async function openChat(
 function outlookOf(db: Db): Outlook {
   async function isAsking(thread: string): Promise<boolean> {
     const open = (await waitsOf(db, thread)).some(({ kind, answer }) => kind === "form" && !answer);
-    return open && !(await nextMessage(db, thread));
+    return open && !(await nextMessages(db, thread))[0];
   }
   return {
     async activity() {

@@ -55,10 +55,10 @@ export async function removeFileOf(db: Db, thread: string, content: Content | un
   if (content?.file) await removeBlob(db, thread, content.file.blob);
 }
 
-export async function nextMessage(db: Db, thread: string): Promise<Outgoing | undefined> {
+/** The first message that is pending, and the one after it. */
+export async function nextMessages(db: Db, thread: string): Promise<Outgoing[]> {
   const query = db.selectFrom("outbox").selectAll().where("thread", "=", thread).where("state", "=", "pending");
-  const row = await query.orderBy("id").limit(1).executeTakeFirst();
-  return row && fromRow(row);
+  return (await query.orderBy("id").limit(2).execute()).map(fromRow);
 }
 
 export async function getMessage(db: Db, marker: string): Promise<Outgoing | undefined> {
@@ -94,14 +94,14 @@ export const markFailed = (db: Db, marker: string): Promise<void> =>
 export const markUndeliverable = (db: Db, marker: string, problem: string): Promise<void> =>
   change(db, marker, { state: "undeliverable", problem: JSON.stringify(problem) });
 
-/** Does nothing if the wanted content changed during the send, so that the change goes out too. */
-export async function markSent(db: Db, { marker, content }: Outgoing): Promise<void> {
-  await db
-    .updateTable("outbox")
-    .set({ state: "sent", content: null })
-    .where("marker", "=", marker)
-    .where("content", content ? "=" : "is", content ? JSON.stringify(content) : null)
-    .execute();
+/** It stays pending if the wanted content changed during the send, so that the change goes out too. */
+export function markSent(db: Db, { marker, content }: Outgoing, posted?: string): Promise<void> {
+  const same = content ? sql`content = ${JSON.stringify(content)}` : sql`content is null`;
+  return change(db, marker, {
+    state: sql`case when ${same} then 'sent' else state end`,
+    content: sql`case when ${same} then null else content end`,
+    ...(posted && { message: posted, attempt: null }),
+  });
 }
 
 /** Whether a post that opens a thread in this channel may have arrived, though its id is not recorded yet. */

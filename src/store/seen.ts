@@ -1,5 +1,6 @@
-import { PostgresAdapter, sql } from "kysely";
+import { sql } from "kysely";
 import { MINUTE } from "../util/limits.ts";
+import { isPostgres } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
 /** Who sent a request, and where. */
@@ -50,7 +51,7 @@ export async function countTowards(trx: Db, sender: Sender, at: number, limits: 
   const count = (): Promise<Counts> => countRequests(trx, sender, at);
   const recent = await count();
   const near = (["channel", "person"] as const).filter((of) => recent[of] + UNCOMMITTED >= limits[of]);
-  if (!near.length || !(trx.getExecutor().adapter instanceof PostgresAdapter)) return recent;
+  if (!near.length || !isPostgres(trx)) return recent;
   for (const of of near) await sql`select pg_advisory_xact_lock(hashtext(${of}), hashtext(${sender[of]}))`.execute(trx);
   return count();
 }

@@ -1,21 +1,19 @@
-import type { Updateable } from "kysely";
+import type { Insertable } from "kysely";
 import { unreadInputs } from "./inbox.ts";
 import type { Db, Tables } from "./schema.ts";
 import { getThread } from "./threads.ts";
 import { getWait } from "./waits.ts";
 
-export async function addTask(
-  db: Db,
-  task: Pick<Tables["tasks"], "id" | "thread" | "person" | "source"> & { agent?: string },
-): Promise<void> {
+export type TaskRow = Insertable<Tables["tasks"]>;
+
+/** Of a task that is stored already, only the outcome and what it spent change. */
+export async function putTask(db: Db, row: TaskRow): Promise<void> {
+  const { outcome, ended_at, tokens, cost, unpriced } = row;
   await db
     .insertInto("tasks")
-    .values({ ...task, started_at: Date.now() })
+    .values(row)
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ outcome, ended_at, tokens, cost, unpriced }))
     .execute();
-}
-
-export async function updateTask(db: Db, id: string, row: Updateable<Tables["tasks"]>): Promise<void> {
-  await db.updateTable("tasks").set(row).where("id", "=", id).execute();
 }
 
 /**

@@ -5,6 +5,7 @@ import type { ReplyRecord } from "../bot/reply/reply.ts";
 import type { SessionRecord } from "../bot/turn/session.ts";
 import type { ThreadState } from "../bot/turn/thread.ts";
 import { SECOND } from "../util/limits.ts";
+import { isPostgres, runGuarded, statementsOf } from "./batch.ts";
 import { type Change, type Db, parse, parseOptional, type Tables } from "./schema.ts";
 
 /** A thread with work is woken at once. If that wake is lost, or its turn dies, the sweep repeats it after this long. */
@@ -72,10 +73,12 @@ export interface NewThread {
   createdAt: number;
   unreadBefore?: string;
   title?: string;
+  participants?: string[];
 }
 
 /** Notes that a thread has work, creating it if need be, and locks it. Resolves with its participants. */
-export async function touchThread(db: Db, { id, place, createdAt, unreadBefore, title }: NewThread): Promise<string[]> {
+export async function touchThread(db: Db, thread: NewThread): Promise<string[]> {
+  const { id, place, createdAt, unreadBefore, title, participants = [] } = thread;
   const due = { due_at: Date.now() + REWAKE_MS, active_at: Date.now() };
   const row = await db
     .insertInto("threads")
@@ -85,7 +88,7 @@ export async function touchThread(db: Db, { id, place, createdAt, unreadBefore, 
       platform: place.platform,
       channel: place.channel,
       place: JSON.stringify(place),
-      participants: "[]",
+      participants: JSON.stringify(participants),
       state: JSON.stringify({ status: "idle" } satisfies ThreadState),
       session: JSON.stringify({ from: 0, agent: { steps: 0 }, grants: [], unreadBefore } satisfies SessionRecord),
       reply: JSON.stringify({ from: 0, title } satisfies ReplyRecord),
@@ -116,12 +119,13 @@ export async function setPlace(db: Db, id: string, place: Place): Promise<void> 
 }
 
 /** Starts a turn: from here on, no earlier turn can write. A thread with nothing to do is left alone. */
-export async function claimThread(db: Db, id: string): Promise<StoredThread | undefined> {
+export async function claimThread(db: Db, id: string, { unlessPinned = false } = {}): Promise<StoredThread | undefined> {
   const row = await db
     .updateTable("threads")
     .set({ epoch: sql`epoch + 1`, attempts: sql`attempts + 1` })
     .where("id", "=", id)
     .where("due_at", "is not", null)
+    .$if(unlessPinned, (query) => query.where("session", "not like", '%"pin":%'))
     .returningAll()
     .executeTakeFirst();
   return row && fromRow(row);
@@ -140,18 +144,28 @@ export function progressColumns({ state, session, reply }: StoredThread, storedP
   };
 }
 
-/** A transaction that commits only while the lease holds. With `progress`, the turn has come further. */
-export function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<void> {
-  return db.transaction().execute(async (trx) => {
-    const { numUpdatedRows } = await trx
+/**
+ * Commits only while the lease holds, and resolves with the thread's revision. With `progress`, the turn has come
+ * further. `write` may be called twice, and must not go by how many rows it changed.
+ */
+export async function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<number> {
+  const guard = (on: Db) =>
+    on
       .updateTable("threads")
       .set(progress ? { ...progress, attempts: 1 } : { epoch: lease.epoch })
       .where("id", "=", lease.id)
       .where("epoch", "=", lease.epoch)
-      .executeTakeFirstOrThrow();
-    if (!numUpdatedRows) throw new LeaseLost();
-    await write(trx);
-  });
+      .returning("revision");
+  const statements = isPostgres(db) && (await statementsOf(write, "threads"));
+  const row = statements
+    ? await runGuarded(db, guard(db).compile(), statements)
+    : await db.transaction().execute(async (trx) => {
+        const held = await guard(trx).executeTakeFirst();
+        if (held) await write(trx);
+        return held;
+      });
+  if (!row) throw new LeaseLost();
+  return row.revision;
 }
 
 export async function assertLease(db: Db, lease: Lease): Promise<void> {

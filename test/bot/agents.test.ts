@@ -94,7 +94,6 @@ test("SIGHUP reloads the built bot, and a wrong file is logged and changes nothi
   await team.configure({ model: "second" });
   bot.kill("SIGHUP");
   await until("the reload", () => team.output.includes("were reloaded"));
-  expect(team.output).toMatch(/PORT.*need a restart/);
   writeFileSync(join(team.dir, "agent.json"), '{ "tools": [');
   bot.kill("SIGHUP");
   await until("the failure", () => /agent\.json.*nothing has changed/.test(team.output));

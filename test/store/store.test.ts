@@ -9,7 +9,7 @@ import { appendEntries, readHistory } from "../../src/store/history.ts";
 import { addInput, unreadInputs } from "../../src/store/inbox.ts";
 import { formatOf, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
-import { markSent, nextMessage, putMessage } from "../../src/store/outbox.ts";
+import { markSent, nextMessages, putMessage } from "../../src/store/outbox.ts";
 import { countRequests, markSeen } from "../../src/store/seen.ts";
 import { claimThread, LeaseLost, releaseThread, takeDue, touchThread, withLease } from "../../src/store/threads.ts";
 import { addCharges, spentToday } from "../../src/store/usage.ts";
@@ -30,7 +30,7 @@ onBothStores((test, engine) => {
       await saveText(db, "t", `id${n}`, text);
       await addInput(db, "t", { kind: "trigger", prompt: text });
       await putMessage(db, "t", `m${n}`, { text });
-      const message = await nextMessage(db, "t");
+      const [message] = await nextMessages(db, "t");
       await markSent(db, message);
       const read = [
         (await readHistory(db, "t", n))[0].text,
@@ -41,7 +41,7 @@ onBothStores((test, engine) => {
       // Half a character becomes a replacement of the same length, as it would for the model.
       expect((await readText(db, "t", `id${n}`)).text === text.toWellFormed()).toBe(true);
     }
-    expect(await nextMessage(db, "t")).toBeUndefined();
+    expect(await nextMessages(db, "t")).toEqual([]);
   });
 
   test("any range of a long text reads as it would in memory", async ({ db }) => {
@@ -106,10 +106,10 @@ onBothStores((test, engine) => {
   test("a message that changed while it was being sent goes out again", async ({ db }) => {
     await touchThread(db, thread);
     await putMessage(db, "t", "m", { text: "open" });
-    const sending = await nextMessage(db, "t");
+    const [sending] = await nextMessages(db, "t");
     await putMessage(db, "t", "m", { text: "settled" });
     await markSent(db, sending);
-    expect((await nextMessage(db, "t")).content).toEqual({ text: "settled" });
+    expect((await nextMessages(db, "t"))[0].content).toEqual({ text: "settled" });
   });
 
   test("a query that meets the closing of the store does not end the process", async ({ location }) => {

@@ -19,7 +19,7 @@ import { refusalOf } from "../access.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
 import { addressOf } from "../place.ts";
-import type { Arrival, Message, Platform } from "../platform.ts";
+import type { Arrival, Inbox, Message, Platform } from "../platform.ts";
 import type { Plugin } from "../plugin.ts";
 import { queuePost } from "../reply/outbox.ts";
 import type { QuestionWait } from "../waits/question.ts";
@@ -52,16 +52,15 @@ export class Messages {
     this.#early = new EarlyReplies(deps.db, (arrival) => this.receive(arrival));
   }
 
-  /** Each waits for the one before it in its thread, so that a slow lookup cannot change their order. */
   receive(arrival: Arrival): Promise<void> {
-    const stored = this.#inOrder(addressOf(arrival.place), () => this.#receive(arrival));
-    stored.catch(this.#deps.onMissed);
-    return stored;
+    return this.inOrder(arrival.place, (receive) => receive(arrival));
   }
 
-  /** Resolves once what has arrived there so far is stored. */
-  storedAt(place: Place): Promise<void> {
-    return this.#inOrder(addressOf(place), async () => {});
+  /** Each event waits for the one before it in its thread, so that a slow lookup cannot change their order. */
+  inOrder(place: Place, handle: (receive: Inbox["receive"]) => Promise<void>): Promise<void> {
+    const stored = this.#inOrder(addressOf(place), () => handle((arrival) => this.#receive(arrival)));
+    stored.catch(this.#deps.onMissed);
+    return stored;
   }
 
   async #receive(arrival: Arrival): Promise<void> {
@@ -72,7 +71,8 @@ export class Messages {
     const thread = await this.#threadOf(arrival);
     if (!thread && !tagsBot) return void this.#early.keep(arrival);
     const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
-    if (await wasSeen(db, ids)) return;
+    // This only saves lookups, since storing finds a repeat too.
+    if (thread && (await wasSeen(db, ids))) return;
 
     // The prompt will need it. Platforms remember it, so it is fetched beside the author and not after.
     if (!thread) platform.describe?.(place).catch(() => {});
@@ -92,7 +92,8 @@ export class Messages {
     const command = request ? this.#commandIn(message, question) : undefined;
     const input = command ?? { kind: "message", message: shortened(message), request, admitted: !refusal };
     const unreadBefore = arrival.opensThread || place.thread === place.channel ? undefined : message.id;
-    const target = thread ?? { id: addressOf(place), place, createdAt: message.at, unreadBefore };
+    const participants = request ? [message.author.id] : [];
+    const target = thread ?? { id: addressOf(place), place, createdAt: message.at, unreadBefore, participants };
     await this.#store(ids, target, message, input, request);
   }
 
@@ -165,7 +166,7 @@ export class Messages {
   async #turnAway(ids: string[], place: Place, person: Person, why: string): Promise<void> {
     const { db, log, platform } = this.#deps;
     const now = Date.now();
-    await markSeen(db, ids, now);
+    if (!(await markSeen(db, ids, now))) return;
     log.info({ thread: addressOf(place), person: person.id, why }, "A request was not admitted");
     if (!(await markSeen(db, [`refused:${place.channel}:${person.id}:${Math.floor(now / HOUR)}`], now))) return;
     platform

@@ -3,7 +3,7 @@ import type { Settings } from "../../config/settings.ts";
 import { backlogIn, removeOldestContext } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
-import type { NewThread } from "../../store/threads.ts";
+import type { NewThread, StoredThread } from "../../store/threads.ts";
 import { LIMITS } from "../../util/limits.ts";
 import type { Input } from "./input.ts";
 
@@ -41,13 +41,14 @@ export const rankOf = (recent: Counts): number => 10 * recent.person + recent.ch
 export async function judgeLoad(
   db: Db,
   settings: Settings,
-  thread: NewThread,
+  thread: NewThread | StoredThread,
   input: Input,
   at: number,
   sender: Sender | undefined,
 ): Promise<Load> {
   if (!sender) return { verdict: "take" };
-  const full = await isFull(db, thread.id, input);
+  // A thread that is not stored yet has nothing waiting.
+  const full = "epoch" in thread && (await isFull(db, thread.id, input));
   if (input.kind === "stop") return { verdict: full ? "drop" : "take" };
 
   const limit = settings.channels[thread.place.channel]?.limits?.requestsPerMinute ?? settings.limits.requestsPerMinute;

@@ -17,7 +17,7 @@ interface Dependencies {
   db: Db;
   settings: Pick<Settings, "access">;
   platform: string;
-  messages: Pick<Messages, "receive" | "storedAt">;
+  messages: Pick<Messages, "inOrder">;
   wake: Wake;
 }
 
@@ -45,32 +45,33 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
     });
   }
 
-  async function threadOf(place: Place): Promise<StoredThread | undefined> {
-    await messages.storedAt(place);
-    return threadAt(db, place);
+  async function edited(arrival: Arrival, receive: Inbox["receive"]): Promise<void> {
+    const thread = await threadAt(db, arrival.place);
+    const message = thread && (await arrival.read());
+    const standing = thread && message && (await standingOf(thread, message.id));
+    if (thread && message && standing) {
+      const text = clip(message.text, LIMITS.messageChars);
+      await store(thread, { kind: "edit", message: message.id, by: message.author, text });
+    }
+    if (!arrival.mention || standing === "request") return;
+    // The edit has added the mention. What was stored as context has been seen under its own ids.
+    await receive({ ...arrival, ids: standing ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
+  }
+
+  async function deleted(place: Place, id: string): Promise<void> {
+    const thread = await threadAt(db, place);
+    // A turn may be reading the thread's past just now, and would store it afterwards.
+    if (thread && (thread.session.unreadBefore || (await standingOf(thread, id)))) {
+      await store(thread, { kind: "delete", message: id });
+    }
   }
 
   return {
-    async edited(arrival: Arrival) {
-      const thread = await threadOf(arrival.place);
-      const message = thread && (await arrival.read());
-      const standing = thread && message && (await standingOf(thread, message.id));
-      if (thread && message && standing) {
-        const text = clip(message.text, LIMITS.messageChars);
-        await store(thread, { kind: "edit", message: message.id, by: message.author, text });
-      }
-      if (!arrival.mention || standing === "request") return;
-      // The edit has added the mention. What was stored as context has been seen under its own ids.
-      const ids = standing ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids;
-      await messages.receive({ ...arrival, ids });
-    },
+    edited: (arrival) => messages.inOrder(arrival.place, (receive) => edited(arrival, receive)),
 
-    async deleted(place, id) {
-      const thread = await threadOf({ ...place, thread: place.thread ?? id });
-      // A turn may be reading the thread's past just now, and would store it afterwards.
-      if (thread && (thread.session.unreadBefore || (await standingOf(thread, id)))) {
-        await store(thread, { kind: "delete", message: id });
-      }
+    deleted(given, id) {
+      const place = { ...given, thread: given.thread ?? id };
+      return messages.inOrder(place, () => deleted(place, id));
     },
 
     async reacted({ message, vote, removed, person }) {

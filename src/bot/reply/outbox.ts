@@ -55,6 +55,9 @@ export async function queuePost(trx: Db, platform: Platform, thread: string, pos
   for (const content of compose(platform, post)) await rows.putMessage(trx, thread, randomId(), content);
 }
 
+/** Records that a message is as it should be. `posted` is the id of a new one. */
+type Sent = (posted?: string) => Change;
+
 type Known = Pick<rows.Outgoing, "marker" | "message" | "attempt" | "content">;
 
 interface Dependencies {
@@ -72,6 +75,8 @@ export class Outbox {
   readonly #thread: Thread;
   /** Set while a message waits for another try. */
   #retryAt?: number;
+  /** Nothing was left at the last look. Whoever adds a message asks for a delivery, or for a new turn. */
+  #drained = false;
   readonly #inOrder = inOrder();
 
   constructor(thread: Thread, deps: Dependencies) {
@@ -81,28 +86,31 @@ export class Outbox {
 
   /** Sends what is pending, up to a message that has to wait. Rejects only when the store does. */
   async deliver(): Promise<void> {
-    if (this.finished) return;
-    await this.#inOrder(this.#thread.id, async () => {
-      while (!this.#retryAt || this.#retryAt <= Date.now()) {
-        this.#retryAt = undefined;
-        const message = await rows.nextMessage(this.#deps.db, this.#thread.id);
-        if (!message || (message.content?.stoppable && this.#deps.isStopped())) return;
-        try {
-          const sent = this.#finishing(message, (trx) => rows.markSent(trx, message));
-          await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, sent));
-        } catch (error) {
-          await this.#failed(message, error);
-        }
-      }
-    });
+    if (!this.finished) await this.#inOrder(this.#thread.id, () => this.#drain());
   }
 
   /** The turn's last delivery. Resolves with when a later turn must try again. */
   async finish(): Promise<number | undefined> {
-    const last = this.deliver();
     this.finished = true;
-    await last;
+    await this.#inOrder(this.#thread.id, async () => this.#drained || this.#drain());
     return this.#retryAt;
+  }
+
+  async #drain(): Promise<void> {
+    this.#drained = false;
+    while (!this.#drained && (!this.#retryAt || this.#retryAt <= Date.now())) {
+      this.#retryAt = undefined;
+      const [message, next] = await rows.nextMessages(this.#deps.db, this.#thread.id);
+      this.#drained = !message;
+      if (!message || (message.content?.stoppable && this.#deps.isStopped())) return;
+      try {
+        const sent: Sent = (posted) => this.#finishing(message, (trx) => rows.markSent(trx, message, posted));
+        await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, sent));
+        this.#drained = !next;
+      } catch (error) {
+        await this.#failed(message, error);
+      }
+    }
   }
 
   /** Shows a draft, unless final ones are waiting. Drafts are disposable, so a failure is only noted. */
@@ -123,7 +131,7 @@ export class Outbox {
   }
 
   /** Posts, edits or removes, whichever brings the message to `content`. A draft has no `done`, since it is never final. */
-  async #apply(known: Known, content: Content | undefined, done?: Change): Promise<void> {
+  async #apply(known: Known, content: Content | undefined, done?: Sent): Promise<void> {
     const { platform } = this.#deps;
     const { marker, attempt } = known;
     const id = known.message ?? (await this.#search(known));
@@ -132,7 +140,7 @@ export class Outbox {
       const nonce = !attempt ? marker : attempt.text === content.text ? attempt.nonce : randomId();
       return this.#post(marker, nonce, content, done);
     }
-    if (!id) return done && this.#thread.write(done);
+    if (!id) return done && this.#thread.write(done());
 
     await this.#thread.assertLease();
     try {
@@ -143,10 +151,10 @@ export class Outbox {
       // Someone deleted it, and a final message is still owed. The old nonce would only bring back the deleted one.
       if (content && done) return this.#post(marker, randomId(), content, done);
     }
-    if (done) await this.#thread.write(done);
+    if (done) await this.#thread.write(done());
   }
 
-  async #post(marker: string, nonce: string, content: Content, done?: Change): Promise<void> {
+  async #post(marker: string, nonce: string, content: Content, done?: Sent): Promise<void> {
     const { text, buttons, notify } = content;
     const { platform } = this.#deps;
     const post = await this.#postOf(content);
@@ -169,7 +177,7 @@ export class Outbox {
 
   /** Gives up on a message that was being sent each time that the turns before this one died. */
   async dropFatal(): Promise<void> {
-    const message = await rows.nextMessage(this.#deps.db, this.#thread.id);
+    const [message] = await rows.nextMessages(this.#deps.db, this.#thread.id);
     if (!message?.attempt || message.failures) return;
     const problem = "The bot went down each time that it sent this.";
     await this.#thread.write(this.#finishing(message, (trx) => rows.markUndeliverable(trx, message.marker, problem)));
@@ -187,8 +195,8 @@ export class Outbox {
     return id;
   }
 
-  #record(marker: string, id: string, done?: Change): Promise<void> {
-    const posted: Change = (trx) => rows.markPosted(trx, marker, id).then(() => done?.(trx));
+  #record(marker: string, id: string, done?: Sent): Promise<void> {
+    const posted: Change = done?.(id) ?? ((trx) => rows.markPosted(trx, marker, id));
     return this.#thread.place.thread ? this.#thread.write(posted) : this.#thread.openAt(id, posted);
   }
 

@@ -4,7 +4,7 @@ import type { Picture, Quote } from "../../agent/history.ts";
 import type { AgentConfig } from "../../agent/loop.ts";
 import { keepPictures } from "../../agent/pictures.ts";
 import type { Access } from "../../config/settings.ts";
-import { removeInput, type Unread } from "../../store/inbox.ts";
+import type { Unread } from "../../store/inbox.ts";
 import { explain } from "../../util/errors.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
@@ -74,7 +74,7 @@ export class Reader {
         this.#session.append({ ...messageFrom(author, at), id: input.quoted, request: true, text: prompt, quotes });
         this.#notice(UNATTENDED);
       }
-      this.#thread.stage((trx) => removeInput(trx, input.id));
+      this.#thread.take(input.id);
     }
   }
 

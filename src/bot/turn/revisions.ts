@@ -30,8 +30,9 @@ export async function revise(revision: Unread & Revision, parts: Parts): Promise
   await thread.save();
   if (revision.kind === "delete") return erase(revision, parts);
   await (revision.kind === "edit" ? edit(revision, parts) : keepFeedback(revision, parts));
-  thread.stage((trx) => removeInput(trx, revision.id));
+  thread.take(revision.id);
   await thread.save();
+  thread.lookAgain();
 }
 
 async function edit({ message: id, by, text }: Of<"edit">, { db, thread, session, excerpt }: Parts): Promise<void> {

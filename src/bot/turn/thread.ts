@@ -8,9 +8,10 @@ import type { Entry } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
 import { addPart, type BlobPart, partsOf } from "../../store/blobs.ts";
 import { appendEntries, type NewEntry } from "../../store/history.ts";
+import { removeInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import type { Sender } from "../../store/seen.ts";
-import { addTask, updateTask } from "../../store/tasks.ts";
+import { putTask, type TaskRow } from "../../store/tasks.ts";
 import { assertLease, progressColumns, type StoredThread, setPlace, withLease } from "../../store/threads.ts";
 import { addCharges, type Charge, NO_SPEND, plus, type Spend } from "../../store/usage.ts";
 import { randomId } from "../../util/ids.ts";
@@ -56,6 +57,11 @@ export const ownerIdOf = (task: Task): string => task.starter?.id ?? task.source
 /** Up to this length, a blob is committed together with what names it. */
 const SMALL_BLOB = 2 ** 16;
 
+/** Work that is over this soon is committed in one go. */
+const SAVE_SOON_MS = 250;
+/** A lease lasts for seconds, so one that a write has just confirmed is not asked about again. */
+const CONFIRMED_MS = 50;
+
 interface Dependencies {
   db: Db;
   log: Log;
@@ -72,15 +78,23 @@ export class Thread {
   readonly #deps: Dependencies;
   readonly #changes: Change[] = [];
   readonly #entries: NewEntry[] = [];
+  readonly #tasks = new Map<string, TaskRow>();
+  /** The inputs that this turn has taken, though the store may still hold them. */
+  readonly #taken = new Set<number>();
   readonly #large: Iterable<BlobPart>[] = [];
   readonly #afterSave = new Set<() => void>();
   #savedPrompt?: string;
+  #inbox?: Promise<Unread[]>;
+  /** As of the last write, and when that was. */
+  #seen: { revision: number; at: number };
+  #saveTimer?: NodeJS.Timeout;
   #saving: Promise<void> = Promise.resolve();
 
   constructor(stored: StoredThread, deps: Dependencies) {
     this.stored = stored;
     this.#deps = deps;
     this.#savedPrompt = stored.session.agent.prompt;
+    this.#seen = { revision: stored.revision, at: performance.now() };
   }
 
   get id(): string {
@@ -109,9 +123,7 @@ export class Thread {
     const speakers = starter ? [starter.id] : [];
     const task: Task = { id: randomId(), ...given, speakers, ...(source && { unheard: true }) };
     this.stored.state = { status: "working", task };
-    this.stage((trx) =>
-      addTask(trx, { id: task.id, thread: this.id, person: ownerIdOf(task), source: source ?? null, agent }),
-    );
+    this.#stageTask(task, { agent, outcome: null });
   }
 
   /** Someone has addressed the bot in the task. */
@@ -165,16 +177,38 @@ export class Thread {
     this.#moveTo(() => ({ status: "idle" }), { ended_at: Date.now() });
   }
 
-  #moveTo(next: (task: Task) => ThreadState, row: Parameters<typeof updateTask>[2]): void {
+  #moveTo(next: (task: Task) => ThreadState, row: Partial<TaskRow>): void {
     const task = taskIn(this.state);
     if (!task) return;
     this.stored.state = next(task);
-    this.stage((trx) => updateTask(trx, task.id, { ...row, ...task.spent }));
+    this.#stageTask(task, row);
+  }
+
+  #stageTask(task: Task, row: Partial<TaskRow>): void {
+    const { id, source, spent } = task;
+    const known = this.#tasks.get(id) ?? { id, thread: this.id, person: ownerIdOf(task), source, started_at: Date.now() };
+    this.#tasks.set(id, { ...known, ...row, ...spent });
   }
 
   #logOutcome(outcome: string): void {
     this.#deps.metrics.run(outcome);
     this.log.info({ outcome, steps: this.stored.session.agent.steps }, "A task ended, or waits");
+  }
+
+  /** The inbox as of the last save. Each write from outside raises the revision, so mostly this needs no query. */
+  async unread(): Promise<Unread[]> {
+    this.#inbox ??= unreadInputs(this.#deps.db, this.id);
+    return (await this.#inbox).filter(({ id }) => !this.#taken.has(id));
+  }
+
+  /** The inbox may have changed since the last save. */
+  lookAgain(): void {
+    this.#inbox = undefined;
+  }
+
+  take(input: number): void {
+    this.#taken.add(input);
+    this.stage((trx) => removeInput(trx, input));
   }
 
   stage(change: Change): void {
@@ -209,28 +243,49 @@ export class Thread {
     this.#afterSave.add(effect);
   }
 
+  /** For what a later turn could do again, so that nothing need wait for the commit. */
+  saveSoon(): void {
+    // The next save meets a failure too.
+    this.#saveTimer ??= setTimeout(() => this.save().catch(() => {}), SAVE_SOON_MS);
+  }
+
+  cancelSave(): void {
+    clearTimeout(this.#saveTimer);
+    this.#saveTimer = undefined;
+  }
+
   /** Once a save has failed, so does every later one: what is in memory is then ahead of the store. */
   save(): Promise<void> {
     const [changes, entries, effects] = [this.#changes.splice(0), this.#entries.splice(0), [...this.#afterSave]];
+    const tasks = [...this.#tasks.values()];
+    this.#tasks.clear();
     this.#afterSave.clear();
+    this.cancelSave();
     const columns = progressColumns(this.stored, this.#savedPrompt);
     this.#savedPrompt = this.stored.session.agent.prompt;
     const write: Change = async (trx) => {
       await appendEntries(trx, this.id, entries);
+      for (const task of tasks) await putTask(trx, task);
       for (const change of changes) await change(trx);
     };
     this.#saving = this.saveBlobs().then(async () => {
-      await withLease(this.#deps.db, this.stored, write, columns);
+      const at = performance.now();
+      const revision = await withLease(this.#deps.db, this.stored, write, columns);
+      if (revision !== this.#seen.revision) this.lookAgain();
+      this.#seen = { revision, at };
       // If this process froze after the commit, another may have the thread by now, and a tool must not run here.
-      if (this.#deps.isWaking?.()) await this.assertLease();
+      if (this.#deps.isWaking?.()) await assertLease(this.#deps.db, this.stored);
       for (const effect of effects) effect();
     });
     return this.#saving;
   }
 
   /** Commits one change at once, and leaves what is staged alone. */
-  write(change: Change): Promise<void> {
-    return withLease(this.#deps.db, this.stored, change);
+  async write(change: Change): Promise<void> {
+    const at = performance.now();
+    const revision = await withLease(this.#deps.db, this.stored, change);
+    this.lookAgain();
+    this.#seen = { revision, at };
   }
 
   /** The first message of a thread that the bot starts is also where that thread is. */
@@ -240,7 +295,7 @@ export class Thread {
     this.stored.place = place;
   }
 
-  assertLease(): Promise<void> {
-    return assertLease(this.#deps.db, this.stored);
+  async assertLease(): Promise<void> {
+    if (performance.now() - this.#seen.at > CONFIRMED_MS) await assertLease(this.#deps.db, this.stored);
   }
 }

@@ -100,6 +100,8 @@ export class Turn {
       else moved = false;
     }
 
+    // A shutdown can come between the start of a task and its first step.
+    if (this.#begun) await thread.save();
     workDone?.();
     // Waits for any command that `poll` began.
     await this.#inOrder("commands", async () => {});
@@ -116,7 +118,8 @@ export class Turn {
     this.#reply.showWorking();
     await this.#reader.readEarlier(this.signals.stopSignal);
     await this.#reader.read(own, this.signals.stopSignal);
-    await this.#thread.save();
+    // Until then they stay in the inbox, so the model need not wait for a commit.
+    this.#thread.saveSoon();
   }
 
   /** Returns the inputs that the task begins with. Each trigger is a task of its own, so what follows one waits. */
@@ -269,7 +272,7 @@ export class Turn {
     } else if (!wasBusy && !wasPosting && typed) {
       this.#reply.say({ text: "Nothing is running here, so nothing was stopped." });
     }
-    this.#thread.stage((trx) => removeInput(trx, id));
+    this.#thread.take(id);
     await this.#thread.save();
   }
 
@@ -295,6 +298,7 @@ export class Turn {
     if (thread.stored.attempts > LAST_ATTEMPT) {
       // Even giving up has failed, so the fault lies in the history or the inbox. The worker has left the history out.
       thread.stage((trx) => clearInbox(trx, thread.id));
+      thread.afterSave(() => thread.lookAgain());
       thread.end("error");
       this.#session.reset();
       this.#reply.say({
@@ -303,7 +307,7 @@ export class Turn {
       return thread.save();
     }
     const inputs = await unreadInputs(this.#deps.db, thread.id);
-    for (const { id } of inputs.filter(({ kind }) => kind === "command")) thread.stage((trx) => removeInput(trx, id));
+    for (const { id } of inputs.filter(({ kind }) => kind === "command")) thread.take(id);
     // Files are the likeliest cause, so Retry goes on without them.
     this.#session.takeUnreadBefore();
     await this.#reader.read(
@@ -318,7 +322,7 @@ export class Turn {
 
   /** The inbox, once its revisions are applied and its commands are answered. A stop does not wait for commands. */
   async #unread(): Promise<Unread[]> {
-    const inputs = await unreadInputs(this.#deps.db, this.#thread.id);
+    const inputs = await this.#thread.unread();
     const revision = inputs.find(isRevision);
     if (revision) {
       const excerpt = (text: string): string => this.#reader.excerpt(text);
@@ -328,6 +332,7 @@ export class Turn {
     const others = inputs.filter(({ kind }) => kind !== "command");
     if (others.length === inputs.length || others.some(isHalt)) return others;
     await this.#answerCommands();
+    this.#thread.lookAgain();
     return this.#unread();
   }
 
@@ -348,6 +353,7 @@ export class Turn {
     const { db } = this.#deps;
     const kinds = await unreadKinds(db, this.#thread.id);
     const deletions = kinds.includes("delete") ? await unreadInputs(db, this.#thread.id) : [];
+    if (kinds.length) this.#thread.lookAgain();
     if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, this.#thread.task)))
       cancel();
     await this.#thread.assertLease();
@@ -358,6 +364,7 @@ export class Turn {
 
   /** Lets go of timers and calls. `handedOver`: a later turn goes on with the task. */
   close(handedOver: boolean): void {
+    this.#thread.cancelSave();
     this.#reply.close(handedOver);
     this.signals.leaveNow();
   }

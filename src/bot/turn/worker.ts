@@ -67,10 +67,13 @@ export class Worker {
 
   async #takeTurn(id: string, { lost, vacate, pass }: Slot): Promise<void> {
     const { db } = this.#deps;
-    if (pass && (await this.#isPinnedElsewhere(id))) return pass();
-    const stored = await claimThread(db, id);
+    let stored = await claimThread(db, id, { unlessPinned: pass !== undefined });
+    if (!stored && pass) {
+      if (await this.#isPinnedElsewhere(id)) return pass();
+      stored = await claimThread(db, id);
+    }
     const platform = stored && this.#platforms.get(stored.place.platform);
-    if (!platform) return;
+    if (!stored || !platform) return;
 
     try {
       await this.#run(stored, platform, { lost, vacate });
@@ -85,7 +88,7 @@ export class Worker {
     const { db } = this.#deps;
     const { id, session, reply } = stored;
     if (stored.attempts > LAST_ATTEMPT) session.from = reply.from = await nextSeq(db, id);
-    const history = await readHistory(db, id, session.from);
+    const history = stored.epoch > 1 ? await readHistory(db, id, session.from) : [];
     const turn = new Turn(new Thread(stored, this.#deps), history, ...platform, this.#deps);
     const leave = (): void => turn.signals.leaveNow();
     if (this.#leaving || lost.aborted) leave();

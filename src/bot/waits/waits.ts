@@ -96,7 +96,7 @@ export class Waits {
       const heard = await kind.hear(wait, wordOf(next.message), next.message.author, this.#authority);
       const consume: Change = async (trx) => heard?.consumed && removeInput(trx, next.id);
       if (heard?.answer) await this.#settle(wait, heard.answer, consume);
-      else this.#thread.stage(consume);
+      else if (heard?.consumed) this.#thread.take(next.id);
       if (!heard) await read(inputs.filter(({ id, kind }) => kind === "message" && id <= next.id));
       const note = heard ? heard.note : `I am waiting for ${kind.waitsFor}, and will read your message after that.`;
       if (note) this.#reply.say({ text: note });

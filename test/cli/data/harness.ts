@@ -6,7 +6,7 @@ import { describe, onTestFinished } from "vitest";
 import { appendEntries } from "../../../src/store/history.ts";
 import { locationOf, openStore } from "../../../src/store/open.ts";
 import { rowsOf, TABLES } from "../../../src/store/pages.ts";
-import { addTask } from "../../../src/store/tasks.ts";
+import { putTask } from "../../../src/store/tasks.ts";
 import { touchThread } from "../../../src/store/threads.ts";
 import { freshDatabase, needPostgres } from "../../support/postgres.ts";
 import { BUILT_BOT } from "../../support/team.ts";
@@ -64,7 +64,7 @@ export async function seed(db, id, entries = [], { at = Date.now(), from = 0, pr
   await db.transaction().execute(async (trx) => {
     await touchThread(trx, { id, place, createdAt: at, title: place.title });
     const task = { task: `task in ${id}`, person: entries[0]?.author?.id };
-    await addTask(trx, { id: task.task, thread: id, person: task.person });
+    await putTask(trx, { id: task.task, thread: id, person: task.person, started_at: Date.now() });
     for (const [seq, entry] of entries.entries()) await appendEntries(trx, id, [{ seq, entry, ...task }]);
     const session = JSON.stringify({ from, agent: { steps: 0 }, grants: [] });
     await trx
