@@ -6,7 +6,7 @@ import { webConsole } from "./console/index.ts";
 import { consoleSection } from "./console/settings.ts";
 import { documents } from "./documents/index.ts";
 import type { BuiltinHost } from "./host.ts";
-import { notes } from "./notes/index.ts";
+import { notes, personalNotes } from "./notes/index.ts";
 import { playbooks } from "./playbooks/index.ts";
 import { schedules } from "./schedules/index.ts";
 import { schedulesSection } from "./schedules/settings.ts";
@@ -22,6 +22,7 @@ export const builtinPlugins = (host: BuiltinHost): Plugin[] => [
   schedules(host),
   playbooks(host),
   notes(host),
+  personalNotes(host),
   webhooks(host),
   watches(host),
   connections(host),
