@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { readSheets, writeSheets } from "../../src/plugins/formats/sheets.ts";
 import { readTables } from "../../src/plugins/formats/tables.ts";
+import { zip } from "../support/documents.ts";
 
 const read = async (text, options?) => (await readTables(Buffer.from(text), options))[0];
 
@@ -75,6 +76,19 @@ describe("the layout", () => {
 
   test("a row with a cell too many is named", async () => {
     expect((await read("city,total\nOslo,1\nRome, Italy,2\nBern,3")).notes[0]).toContain("Row 3 has more cells");
+  });
+
+  test("a workbook's chart sheet is an empty table", async () => {
+    const types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    const book = zip({
+      "xl/workbook.xml": `<workbook><sheets>
+        <sheet name="Chart" sheetId="1" id="r1"/><sheet name="Data" sheetId="2" id="r2"/></sheets></workbook>`,
+      "xl/_rels/workbook.xml.rels": `<Relationships>
+        <Relationship Id="r1" Type="${types}/chartsheet" Target="chart.xml"/>
+        <Relationship Id="r2" Type="${types}/worksheet" Target="data.xml"/></Relationships>`,
+      "xl/data.xml": "<worksheet><sheetData/></worksheet>",
+    });
+    expect(await read(book)).toEqual({ sheet: "Chart", columns: [], rows: [], notes: [] });
   });
 
   test("another encoding is named, and can be given", async () => {
