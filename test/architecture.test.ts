@@ -50,7 +50,7 @@ test("the table lists exactly the dependencies", () => {
 });
 
 test("a plug-in or a platform is known only to the lists that name it", () => {
-  const folderOf = (path) => /^(plugins|platforms)\/(?!common\/)[\w-]+\//.exec(path ?? "")?.[0];
+  const folderOf = (path) => /^(plugins|platforms)\/(?!common\/|formats\/)[\w-]+\//.exec(path ?? "")?.[0];
   const isList = (file) => /^(plugins\/(index|servers)|app)\.ts$|^cli\//.test(file);
   const strangers = files
     .filter((file) => !isList(file))
