@@ -65,7 +65,7 @@ const takes = ({ type, nullable }: JsonObject, value: unknown): boolean =>
   (nullable === true && value === null) ||
   [type].flat().some((one) => one === typeOf(value) || (one === "integer" && Number.isInteger(value)));
 
-/** What a value may stand for, the likeliest first. */
+/** What a value may stand for, the likeliest first. A number is never read as text: 1.10 would come back as "1.1". */
 function* readingsOf(value: unknown): Generator<unknown> {
   yield value;
   if (value === null || Array.isArray(value)) return;
@@ -76,8 +76,6 @@ function* readingsOf(value: unknown): Generator<unknown> {
     if (parsed !== undefined && keepsDigits(parsed)) yield parsed;
     // Neither a broken list nor nothing at all is a list of one.
     if (/^\s*(\[|(null)?$)/.test(value)) return;
-  } else if (!isObject(value) && keepsDigits(value)) {
-    yield String(value);
   }
   yield [value];
 }

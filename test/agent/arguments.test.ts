@@ -9,7 +9,6 @@ const listOf = (items) => ({ type: "array", items });
 test.each([
   [NUMBER, "2.5", 2.5],
   [{ type: "boolean" }, "True", true],
-  [STRING, 7, "7"],
   [listOf(NUMBER), '["1", 2]', [1, 2]],
   [listOf(STRING), "one", ["one"]],
   [{ type: "object", additionalProperties: NUMBER }, '{"n": "1"}', { n: 1 }],
@@ -17,6 +16,7 @@ test.each([
   [STRING, null, undefined],
   // These fit already, or cannot be fitted without a guess.
   [STRING, "[1]", "[1]"],
+  [STRING, 7, 7],
   [{ type: ["string", "number"] }, "1", "1"],
   [{ type: ["string", "null"] }, null, null],
   [{ type: "integer" }, "2.5", "2.5"],

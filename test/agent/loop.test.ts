@@ -24,7 +24,7 @@ test("a call's start is saved before it runs, and each save follows its event", 
   session.save = async () => void order.push(`save ${kinds(session).at(-1)}`);
   const write = tool({ name: "write", description: "w", policy: "allow", run: () => void order.push("run") });
   for await (const { type } of runAgent(configOf(scripted([uses(["write"]), says("Ok")]), [write]), session, options)) {
-    if (type !== "reply") order.push(type);
+    if (type !== "request" && type !== "reply") order.push(type);
   }
   expect(order).toEqual(["tool_start", "save started", "run", "tool_end", "save result", "text", "done", "save ended"]);
 });
