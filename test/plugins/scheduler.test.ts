@@ -35,10 +35,11 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     });
     const person = async (_place, id) => ({ id, name: "member", standing: "member", groups: [] });
     const platform = { name: "chat", messageChars: 2000, person };
-    const host = createHost({ db, log: memoryLog(), access: defaultAccess(), platforms: [platform], wake() {} });
+    const settings = { access: defaultAccess(), agents: {} };
+    const host = createHost({ db, log: memoryLog(), settings, platforms: [platform], wake() {} });
     const all = (table) => db.selectFrom(table).selectAll().execute();
     return {
-      ...{ db, platform, all, host: { ...host, db } },
+      ...{ db, platform, all, host: { ...host, db, settings } },
       add: (more) => addSchedule(db, { id: "s", owner: "U1", nextAt: T, prompt: ODD, timing: hourly, place, ...more }),
       stored: async () => (await schedulesIn(db, "chat:C1"))[0],
     };
