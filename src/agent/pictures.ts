@@ -5,7 +5,7 @@ import type { Entry, Picture } from "./history.ts";
 import type { Image } from "./model.ts";
 import type { Session } from "./session.ts";
 
-export const isPicture = (type = ""): boolean => /^image\/(png|jpeg|gif|webp)$/.test(type);
+const isPicture = (type = ""): boolean => /^image\/(png|jpeg|gif|webp)$/.test(type);
 
 /** Keeps those of the files that a model with vision takes. */
 export const keepPictures = (
