@@ -19,7 +19,10 @@ const jsonLines = (text) =>
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
-const asReleased = (events) => events.filter(({ event }) => event !== "end" && event !== "error");
+const asReleased = (events) =>
+  events
+    .filter(({ event }) => event !== "end" && event !== "error")
+    .map(({ cost, ...event }) => (cost ? { ...event, cost } : event));
 const RELEASED_AUDIT = jsonLines(fixture("format-1/audit.jsonl"));
 
 const nameIn = (text) => /\[([a-z-]+)\]/.exec(text)?.[1];
@@ -313,12 +316,15 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
 
   test("audit and erase leave it alone while a bot holds it", async ({ team, location }) => {
     const before = await contentsOf(location);
-    await using(openStore(location, { format: 1, hold: true }), async () => {
-      for (const command of [["audit"], ["erase", "--thread", idOf("answered"), "--yes"]]) {
-        const { code, stderr } = await run(team, ...command);
-        expect([code, stderr]).toEqual([1, expect.stringMatching(/older Threadling is running.*stop it first/s)]);
-      }
-    });
+    // The pool would close an idle connection, which a bot never has for long.
+    await using(openStore(location, { format: 1, hold: true }), ({ db }) =>
+      db.connection().execute(async () => {
+        for (const command of [["audit"], ["erase", "--thread", idOf("answered"), "--yes"]]) {
+          const { code, stderr } = await run(team, ...command);
+          expect([code, stderr]).toEqual([1, expect.stringMatching(/older Threadling is running.*stop it first/s)]);
+        }
+      }),
+    );
     expect(await contentsOf(location)).toEqual(before);
   });
 

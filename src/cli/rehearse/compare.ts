@@ -18,7 +18,7 @@ import { entriesOf, inView, readTask } from "./store.ts";
 
 export type ShownCall = Pick<Call, "name" | "args">;
 
-export interface Side extends Spend {
+interface Side extends Spend {
   calls: ShownCall[];
   answer: string;
 }
