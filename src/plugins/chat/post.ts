@@ -2,7 +2,7 @@
 import type { JsonObject } from "../../agent/model.ts";
 import type { Person, Place, Scope } from "../../agent/scope.ts";
 import type { ToolContext, ToolResult } from "../../agent/toolbox.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import { code, fenced, literal, shownName } from "../../util/text.ts";
 import { requiredText, requirePerson } from "../common.ts";
@@ -10,7 +10,7 @@ import type { BuiltinHost } from "../host.ts";
 import { type Audience, isServed, readable } from "./audience.ts";
 import { audienceOf, candidatesFor, TARGET_CHARS, theOne, unwrapped } from "./places.ts";
 
-/** Short enough for an approval to show all of it. */
+/** Short enough for whoever approves it to read all of it. */
 const TEXT_CHARS = 4000;
 
 interface Destination {
@@ -47,7 +47,10 @@ async function toPerson(
   starter: Person,
   id: string,
 ): Promise<Destination | undefined> {
-  const person = await host.person(here.place, id).catch(() => undefined);
+  const person = await host.person(here.place, id).catch((error) => {
+    // The platform knows no such person. An outage is passed on.
+    if (!hasCode(error, "place-gone") && !hasCode(error, "refused")) throw error;
+  });
   if (!person || person.standing === "bot" || person.standing === "outsider") return undefined;
   // A guest can write only to the people in their own channels, and nobody to those of another server.
   if (starter.standing === "guest" && !(await channels.openTo(id, [{ ...here, public: false }], "read")).length)

@@ -18,12 +18,12 @@ function slackRoom(slack, { kind, bits }, name, channel) {
     const person = [...team, slack.guest, outsider][bits % 5];
     return [{ spot: slack.dmOf(person), viewers: [person], team, direct: true }];
   }
-  const members = [...pick(team, bits), ...(bits & 8 ? [slack.guest] : [])];
+  const members = [...pick(team, bits), ...(bits & 8 ? [slack.guest] : []), ...(bits >> 4 === 2 ? [outsider] : [])];
   // Until an invitation is accepted, nobody from outside is among the members.
   const shared = [{}, {}, { is_ext_shared: true }, { is_pending_ext_shared: true }][bits >> 4];
   const open = kind === "public";
   slack.describe(channel, { name, members, private: !open, fields: shared });
-  const viewers = [...(open ? team : []), ...members, ...(bits >> 4 > 1 ? [outsider] : [])];
+  const viewers = [...(open ? team : []), ...members, ...(bits >> 4 === 3 ? ["U0INVITED"] : [])];
   return [{ spot: { channel }, name, viewers, team, open }];
 }
 

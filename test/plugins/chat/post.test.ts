@@ -14,7 +14,7 @@ onBothPlatforms((test) => {
     const text = `${chat.tag(people.colleague)} version 2.4 is out, @everyone`;
     model.script = ({ results }) => (results.length ? says("Told.") : uses(["chat__post", { to: "#releases", text }]));
     const thread = team.mention("tell them");
-    expect((await thread.withButton("Approve")).text).toMatch(/#releases.*member[^]*version 2\.4/);
+    expect((await thread.withButton("Approve")).text).toMatch(/#releases.*member.*version 2\.4/s);
     expect([shownIn(team, "2.4", releases), chat.notifications]).toEqual([[], []]);
 
     const faults = ["lose-reply"];
