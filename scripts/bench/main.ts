@@ -3,15 +3,19 @@ import { Option, program } from "commander";
 import { explain } from "../../src/util/errors.ts";
 import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
+import { scripts } from "./code.ts";
+import { consolePages } from "./console.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
 import { replicas, takeover } from "./replicas.ts";
 import { burst, turns } from "./speed.ts";
+import { statements } from "./statements.ts";
 import { store } from "./store.ts";
+import { defaults, library } from "./weight.ts";
 
-const SPEED = { turns, burst, store, replicas, takeover };
-const SECTIONS = [...Object.keys(SPEED), "limits", "maxima"];
+const SPEED = { turns, burst, defaults, statements, store, replicas, takeover };
+const SECTIONS = [...Object.keys(SPEED), "library", "code", "console", "limits", "maxima"];
 
 const flags = readFlags(
   program
@@ -38,6 +42,10 @@ try {
       rows.push(...(await SPEED[section](platform, flags)));
     }
     console.log(`\n## Speed on ${platform}\n\n${table(SPEED_HEADER, rows)}`);
+  }
+  const others = { library: async () => table(SPEED_HEADER, await library(flags)), code: scripts, console: consolePages };
+  for (const [name, measure] of Object.entries(others)) {
+    if (flags.section.includes(name)) console.log(`\n## The ${name}\n\n${await measure()}`);
   }
   if (flags.section.includes("limits")) {
     const [platform] = flags.platform;

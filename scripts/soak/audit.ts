@@ -15,6 +15,11 @@ export const firingsOf = (db, chats) =>
     }),
   );
 
+export async function stillStored(db, tasks) {
+  const rows = await db.selectFrom("history").select("data").where("kind", "=", "message").execute();
+  return tasks.filter(({ id, erased }) => erased && rows.some(({ data }) => data.includes(id))).map(({ id }) => id);
+}
+
 /** Every way in which the run can have gone wrong, each with the cases in which it did. */
 export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
   const calls = team.calls("change");
@@ -22,7 +27,8 @@ export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
     const { messages } = task;
     const everywhere = textOf(task.chat.shown({ channel: task.channel }));
     const runs = calls.filter(({ args }) => args.target === task.id).length;
-    return { task, plan: task.plan, messages, text: textOf(messages), everywhere, runs };
+    const posts = count(textOf(task.chat.shown({ channel: channelsOf(task.chat).news })), task.news);
+    return { task, plan: task.plan, messages, text: textOf(messages), everywhere, runs, posts };
   });
   const where = (isWrong) => facts.filter(isWrong).map(describe);
   const firings = chats.map((chat, n) => ({
@@ -46,6 +52,10 @@ export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
     "answers doubled": where(isDoubled),
     "writes repeated": where(({ runs }) => runs > 1),
     "writes unapproved or misreported": where(isMisreported),
+    "writes of a deleted request": where(({ plan, runs }) => plan.deletes && runs),
+    "posts lost or doubled": where(({ task, plan, posts }) =>
+      plan.posts ? posts > 1 || (!posts && !task.told?.includes("unknown")) : false,
+    ),
     "answers out of order": where(({ task, text }) => !isRising(task.parts.map((part) => text.indexOf(part)))),
     "schedules that fired a due time twice": schedules(({ due, most, posts }) => posts > due || due > most),
     "schedules that lost a firing, or stopped": schedules(({ due, posts, isRunning }) => posts < due || !isRunning),
@@ -61,7 +71,7 @@ const filesIn = (messages) => messages.flatMap(({ files }) => files).length;
 const isRising = (positions) => positions.filter((at) => at >= 0).every((at, n, all) => !n || at > all[n - 1]);
 
 const isLost = ({ task, plan, messages, text }) =>
-  !task.done || task.parts.some((part) => !text.includes(part)) || (plan.uploads && !filesIn(messages));
+  !task.done || (!task.erased && task.parts.some((part) => !text.includes(part))) || (plan.uploads && !filesIn(messages));
 
 const isDoubled = ({ task, messages, text, everywhere }) =>
   [...task.parts, task.question].some((part) => count(everywhere, part) > 1) ||

@@ -23,14 +23,14 @@ function owner() {
 }
 
 /** A server of its own on a free loopback port, with default durability. It is removed as this process exits. */
-export async function startPostgres() {
+export async function startPostgres(flags = "") {
   const control = findControl();
   const options = { cwd: mkdtempSync(join(tmpdir(), "threadling-postgres-")), ...owner() };
   if (options.uid) chownSync(options.cwd, options.uid, options.gid);
   const data = join(options.cwd, "data");
   const run = (...args) => promisify(execFile)(control, ["-D", data, ...args], options);
   const port = await freePort();
-  const start = () => run("start", "-l", "log", "-o", `-p ${port} -h 127.0.0.1 -k ''`);
+  const start = () => run("start", "-l", "log", "-o", `-p ${port} -h 127.0.0.1 -k '' ${flags}`);
 
   // Its input ends when this process does, however that ends.
   const script = 'read -r _; "$0" -D "$1/data" stop -m immediate; rm -rf "$1"';
@@ -38,5 +38,6 @@ export async function startPostgres() {
   spawn("/bin/sh", ["-c", script, control, options.cwd], { ...options, stdio, detached: true }).unref();
   await run("init", "-o", "-U postgres -A trust -E UTF8 --no-locale --no-sync");
   await start();
-  return { url: `postgres://postgres@127.0.0.1:${port}/postgres`, start, stop: (mode) => run("stop", "-m", mode) };
+  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  return { url, log: join(options.cwd, "log"), start, stop: (mode) => run("stop", "-m", mode) };
 }

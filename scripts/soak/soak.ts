@@ -6,7 +6,7 @@ import { Dice } from "../../test/faults/crash/dice.ts";
 import { startDiscord } from "../../test/support/discord/index.ts";
 import { says } from "../../test/support/model.ts";
 import { Team } from "../../test/support/team.ts";
-import { audit, firingsOf } from "./audit.ts";
+import { audit, firingsOf, stillStored } from "./audit.ts";
 import { Fleet } from "./fleet.ts";
 import { startPostgres } from "./postgres.ts";
 import { agentFor, SCHEDULE, Task } from "./tasks.ts";
@@ -41,7 +41,7 @@ export class Soak {
     this.chats = [this.team.chat, await startDiscord()];
     this.postgres = replicas > 1 ? await startPostgres() : undefined;
     Object.assign(this.team.env, this.chats[1].env, this.postgres && { DATABASE_URL: this.postgres.url });
-    const env = await this.team.configure(agentFor(this.chats));
+    const env = await this.team.configure(agentFor(this.chats, this.team.agent.servers));
     this.fleet = new Fleet({ entry, dir: this.team.dir, env, log: join(this.team.dir, "bots.log") });
 
     this.weather = new Weather(new Dice(seed, "weather"), this.chats);
@@ -102,6 +102,7 @@ export class Soak {
     return this.dice.shuffle([
       ...some(kills, () => this.#kill()),
       ...some(1 + kills / 5, () => this.#dropSockets()),
+      ...some(1 + kills / 5, () => this.#reload()),
       ...JUMPS_MS.flatMap((ms) => some(kills / 25, () => this.#jumpClock(ms))),
       ...(this.postgres ? forReplicas : []),
     ]);
@@ -143,6 +144,16 @@ export class Soak {
     return this.#midWork("drops of every socket", () => {
       this.fleet.note("the sockets drop");
       for (const chat of this.chats) chat.dropConnections();
+    });
+  }
+
+  /** The tool server's entry changes each time, so it is replaced under its calls. */
+  #reload() {
+    return this.#midWork("reloads", async () => {
+      this.team.agent.servers[0].env = { RELOADED_AT: String(Date.now()) };
+      await this.team.configure();
+      this.fleet.note("the settings are reloaded");
+      for (const bot of this.fleet.replicas) bot.signal("SIGHUP");
     });
   }
 
@@ -189,7 +200,11 @@ export class Soak {
     await within(PATIENCE_MS / 3, async () => {
       this.fired = await fired();
       const unfinished = (await busy()).map(({ id }) => id);
-      findings = { ...audit(this), "threads that never came to rest": unfinished };
+      findings = {
+        ...audit(this),
+        "deleted messages still stored": await stillStored(db, this.tasks),
+        "threads that never came to rest": unfinished,
+      };
       const steady = String(this.fired) === String(await fired());
       if (steady && Object.values(findings).every((cases) => !cases.length)) return true;
       await sleep(SECOND);

@@ -14,6 +14,7 @@ const lookUp = () => [
   ["ops__lookup", { key: "b" }],
 ];
 const change = (task) => [["ops__change", { target: task.id, ms: 300 }]];
+const post = (task) => [["chat__post", { to: channelsOf(task.chat).news, text: task.news }]];
 const ask = (task) => [["ask_question", { question: task.question, options: ["Yes", "No"] }]];
 
 // `steps` are the model's tool calls before it answers, in `parts` paragraphs that each fill most of a message.
@@ -30,6 +31,11 @@ const KINDS = {
   upload: { steps: [() => [["ops__chart"]]], uploads: true },
   webhook: { webhook: true },
   "webhook with a write": { webhook: true, steps: [change], writes: true },
+  "post elsewhere": { steps: [post], posts: true, presses: "Approve" },
+  "mention by an edit": { edits: true },
+  // The person denies the call if the bot missed the deletion, as it does while it is disconnected.
+  "request deleted": { steps: [change], guarded: true, deletes: true, presses: "Deny" },
+  "watched alert": { watch: true, steps: [lookUp] },
 };
 
 const quotes = Array.from({ length: 32 }, (_, n) => `${">".repeat(32 - n)} a`).join("\n");
@@ -53,6 +59,8 @@ export const channelsOf = (chat) => ({
   guarded: chat.channels.slice(CHANNELS, 2 * CHANNELS),
   webhook: chat.channels[2 * CHANNELS],
   schedule: chat.channels[2 * CHANNELS + 1],
+  watch: chat.channels[2 * CHANNELS + 2],
+  news: chat.channels[2 * CHANNELS + 3],
 });
 
 /** One request: what the model does with it, and what its person, or its webhook's sender, does. */
@@ -67,13 +75,14 @@ export class Task {
   constructor(n, chats, dice) {
     this.id = `task-${n}-x`;
     this.question = `question-${n}-x`;
+    this.news = `news-${n}-x`;
     this.chat = dice.pick(chats);
     const kinds = dice.chance(0.06) ? POISONS : KINDS;
     this.kind = dice.pick(Object.keys(kinds));
     this.plan = { steps: [], parts: 1, words: 0, lead: "", ...kinds[this.kind] };
     this.parts = Array.from({ length: this.plan.parts }, (_, part) => `answer-${n}-${part}-x`);
-    const { free, guarded, webhook } = channelsOf(this.chat);
-    this.channel = this.plan.webhook ? webhook : dice.pick(this.plan.guarded ? guarded : free);
+    const { free, guarded, webhook, watch } = channelsOf(this.chat);
+    this.channel = this.plan.webhook ? webhook : this.plan.watch ? watch : dice.pick(this.plan.guarded ? guarded : free);
     this.delayMs = dice.below(400);
     this.sentTwice = dice.chance(0.1);
     this.#acceptancesWanted = this.plan.webhook ? 1 + Number(this.sentTwice) : 0;
@@ -92,7 +101,8 @@ export class Task {
   begin() {
     this.beganAt = Date.now();
     if (this.plan.webhook) return;
-    const options = { mention: true, files: this.plan.files };
+    const { files, edits, watch } = this.plan;
+    const options = { mention: !edits && !watch, files, ...(watch && { as: this.chat.people.otherBot }) };
     this.thread = new Thread(this.chat, this.chat.say({ channel: this.channel }, this.id, options));
     if (this.sentTwice) this.chat.redeliver(this.thread.first);
   }
@@ -108,13 +118,21 @@ export class Task {
   attend(url) {
     const { messages } = this;
     const answered = messages.some(({ text, buttons }) => text.includes(this.parts.at(-1)) && !buttons.length);
-    this.done = answered && !this.#acceptancesWanted;
+    this.erased = messages.some(({ text }) => text.includes("deletion of its request"));
+    this.done = (answered || this.erased) && !this.#acceptancesWanted;
     if (this.done || Date.now() < this.#nextMoveAt) return;
     if (this.#acceptancesWanted) return void this.#send(url);
 
     const offering = (label) => messages.findLast(({ buttons }) => buttons.some((button) => button.label === label));
     const label = ["Retry", this.plan.presses].find(offering);
-    if (label) {
+    if (this.plan.edits && !messages.length) {
+      this.#nextMoveAt = Date.now() + CLICK_AGAIN_MS;
+      this.chat.edit(this.thread.first, `${this.id}, at ${Date.now()}`, { mention: true });
+    } else if (this.plan.deletes && label === "Deny" && !this.deleted) {
+      this.#nextMoveAt = Date.now() + 3 * CLICK_AGAIN_MS;
+      this.deleted = true;
+      this.chat.remove(this.thread.first);
+    } else if (label) {
       // Neither platform delivers a click again. A person whose click does nothing makes another.
       this.#nextMoveAt = Date.now() + CLICK_AGAIN_MS;
       if (label === "Retry") this.errors.push(offering(label).text);
@@ -138,17 +156,19 @@ export class Task {
   }
 }
 
-export function agentFor(chats) {
+export function agentFor(chats, servers) {
   const allowed = { tools: [{ match: "ops/change", policy: "allow" }] };
   const each = (entry) => chats.map((chat) => ({ name: chat.name, ...entry(chat.name, channelsOf(chat)) }));
   const { everySeconds, prompt } = SCHEDULE;
   return {
+    servers: [...servers, { builtin: "chat" }],
     channels: Object.fromEntries(
       chats.map(channelsOf).flatMap(({ free, webhook }) => [...free, webhook].map((id) => [id, allowed])),
     ),
     // Two people could hardly send this much, and here one does.
     limits: { requestsPerMinute: 10_000 },
     webhooks: each((name, { webhook }) => ({ secret: SECRET, channel: `${name}:${webhook}`, prompt: "Triage this." })),
+    watches: each((name, { watch }) => ({ channel: `${name}:${watch}`, prompt: "Triage this.", perMinute: 1000 })),
     schedules: each((name, { schedule }) => ({
       cron: `*/${everySeconds} * * * * *`,
       channel: `${name}:${schedule}`,
