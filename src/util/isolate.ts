@@ -7,7 +7,7 @@ import { builtPath } from "./package.ts";
 /** The default export of an isolated module. Its values travel as `structuredClone` copies them. */
 export type Job = (input: never, ask: (question: unknown) => Promise<never>) => unknown;
 
-export interface Bounds {
+interface Bounds {
   ms: number;
   /** Of the whole process, of which Node itself takes about 60 MB. */
   memoryBytes: number;
@@ -26,7 +26,7 @@ export interface IsolateOptions<Answer> extends Bounds {
 /** The process was ended from outside. The message is a clause, such as "it takes over 30 seconds". */
 export class OutOfBounds extends Error {}
 
-export type Outcome = { value: unknown } | { error: string };
+type Outcome = { value: unknown } | { error: string };
 export type Order = { module: string; input: unknown; memoryBytes: number; outputBytes: number };
 export type Reply = { id: number } & Outcome;
 export type Report = { id: number; question: unknown } | Outcome | { tooLarge: true };
