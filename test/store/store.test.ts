@@ -57,6 +57,25 @@ onBothStores((test, engine) => {
     expect(await readText(db, "t", "other")).toBeUndefined();
   });
 
+  test("a save is whole or nothing, as one statement or as several", async ({ db }) => {
+    await touchThread(db, thread);
+    const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
+    const put = (marker) => (trx) => putMessage(trx, "t", marker, { text: `$1 ${marker}` });
+    const both = (first, second) => (trx) => first(trx).then(() => second(trx));
+    const input = (thread) => (trx) => addInput(trx, thread, { kind: "stop" });
+    for (const write of [both(put("a"), input("t")), both(put("b"), put("c"))]) {
+      await expect(withLease(db, old, write)).rejects.toThrow(LeaseLost);
+    }
+    await expect(withLease(db, current, both(put("d"), input("no such thread")))).rejects.toThrow(/foreign key/i);
+    expect([await nextMessages(db, "t"), await unreadInputs(db, "t")]).toEqual([[], []]);
+
+    await touchThread(db, thread);
+    expect(await withLease(db, current, both(put("e"), input("t")))).toBe(current.revision + 1);
+    await withLease(db, current, both(put("f"), put("g")));
+    expect((await nextMessages(db, "t")).map(({ content }) => content.text)).toEqual(["$1 e", "$1 f"]);
+    expect(await unreadInputs(db, "t")).toHaveLength(1);
+  });
+
   test("a run that was taken over can write nothing", async ({ db }) => {
     await touchThread(db, thread);
     const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
