@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { unpricedModels } from "../../src/bot/unpriced.ts";
+import { unpricedModels } from "../../src/cli/doctor/unpriced.ts";
 import { BUILTIN_TOOLS } from "../../src/store/audit.ts";
 import { shownCost } from "../../src/util/money.ts";
 import { threadling } from "../cli/data/harness.ts";

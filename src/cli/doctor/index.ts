@@ -1,4 +1,4 @@
-import { unpricedModels } from "../../bot/unpriced.ts";
+import { unpricedModels } from "./unpriced.ts";
 import { settingsIn } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok, warning } from "../../util/check.ts";

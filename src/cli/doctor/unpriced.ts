@@ -1,5 +1,5 @@
-import type { Settings } from "../config/settings.ts";
-import { type ModelSettings, modelNamed } from "../models/settings.ts";
+import type { Settings } from "../../config/settings.ts";
+import { type ModelSettings, modelNamed } from "../../models/settings.ts";
 
 /** The models that may answer where a `dailyCost` holds, and that it cannot count for want of a price. */
 export function unpricedModels(settings: Settings): string[] {
