@@ -14,7 +14,7 @@ const blocks = pages
 /** A value for each variable that the text names. */
 function environmentFor(text) {
   const named = [...text.matchAll(/\$\{(?:env|input):([\w-]+)\}/g)].map(([, name]) => name);
-  const names = ["SECRET_KEY", ...named.map((name) => name.replaceAll("-", "_").toUpperCase())];
+  const names = ["SECRET_KEY", "HF_TOKEN", ...named.map((name) => name.replaceAll("-", "_").toUpperCase())];
   return Object.fromEntries(
     names.map((name) => [name, /URL$/.test(name) ? "https://example.com" : `hf_value_for_${name}`]),
   );
