@@ -1,5 +1,7 @@
 import { expect } from "vitest";
 import { addNote } from "../../src/plugins/notes/store.ts";
+import { erasePerson } from "../../src/store/erase/person.ts";
+import { findTraces } from "../../src/store/erase/traces.ts";
 import { storageOf } from "../../src/store/storage.ts";
 import { says, uses } from "../support/model.ts";
 import { inStore, onBothPlatforms } from "../support/team-test.ts";
@@ -103,6 +105,21 @@ onBothPlatforms((test, platform) => {
     await team.mention("notes").press("Forget mine 2");
     await team.note(team.people.member, /forgotten/);
     expect(await zone()).toBeUndefined();
+  });
+
+  test("erasing a person removes their personal notes and their zone", async ({ team }) => {
+    await team.start();
+    await call(team, "remember", { note: "lives in Tokyo", timezone: "Asia/Tokyo" });
+    await team.stop();
+    await inStore(team, async (db) => {
+      const kept = async () => [
+        (await db.selectFrom("notes").select("id").execute()).length,
+        await storageOf(db, "timezones").get(`${platform}:${team.people.member}`),
+      ];
+      expect(await kept()).toEqual([1, "Asia/Tokyo"]);
+      await erasePerson(db, team.env.DATA_DIR, await findTraces(db, platform, team.people.member));
+      expect(await kept()).toEqual([0, undefined]);
+    });
   });
 
   test("notes are capped", async ({ team }) => {

@@ -39,7 +39,7 @@ const unescaped = (text: string): string =>
 const defused = (text: string): string => text.replace(/@(?=here|channel|everyone|group)/gi, "@\u200b");
 
 /** For fields in which Slack looks for mentions. An entity cut short by the limit shows as text. */
-export const inert = (text: string, length: number): string => clip(defused(escaped(text)), length).toWellFormed();
+const inert = (text: string, length: number): string => clip(defused(escaped(text)), length).toWellFormed();
 
 /** Like `inert`, but the tags of these people work. */
 export const notifying = (text: string, length: number, people: string[]): string =>
