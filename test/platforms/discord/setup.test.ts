@@ -20,7 +20,7 @@ const NEEDS = {
   threads: ["CreatePublicThreads", "SendMessages"],
 };
 const NEED_NONE = `applicationCommands currentApplication gatewayBot guild guildActiveThreads guildChannels guildMember
-  interactionCallback user userChannels userGuilds webhook webhookMessage`.split(/\s+/);
+  interactionCallback threadMembers user userChannels userGuilds webhook webhookMessage`.split(/\s+/);
 
 const invited = () => BigInt(new URL(discordInviteLink("1")).searchParams.get("permissions"));
 const bitsOf = (names) => [...names].reduce((bits, name) => bits | PERMISSIONS[name], 0n);
