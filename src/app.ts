@@ -188,7 +188,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 /** Every id in a list of people. Platforms look up the members of the groups among them. */
 function listedIds(settings: Settings): string[] {
   const { users, admins } = settings.access;
-  return [...users, ...admins, ...allRules(settings).flatMap(({ approvers = [] }) => approvers)];
+  const approvers = allRules(settings).flatMap((rule) => rule.approvers ?? []);
+  return [...users, ...admins, ...approvers, ...settings.watches.flatMap(({ from }) => from)];
 }
 
 /** A platform's SDK is loaded only when it has a token. */

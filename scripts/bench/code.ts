@@ -26,29 +26,29 @@ const bars = {
 
 /** A Markdown table. */
 export async function scripts() {
-const workspace = mkdtempSync(join(tmpdir(), "threadling-bench-"));
-const context = { workspace, threadWorkspace: workspace, signal: new AbortController().signal };
-try {
-  const sum = { tool: run, gives: "49975000", goalMs: 3000 };
-  const cases = [
-    { name: "A trivial script", tool: run, args: { code: "return 6 * 7" }, gives: "42", goalMs: 300 },
-    { name: "A sum over a CSV of 100,000 rows and 5 columns", ...sum, args: writeOrders(workspace, "plain.csv", "") },
-    { name: "The same with every cell quoted", ...sum, args: writeOrders(workspace, "quoted.csv", '"') },
-    { name: "A bar chart", tool: chart, args: { spec: bars }, gives: "The chart goes" },
-  ];
-  const medians = await interleave(cases, RUNS, async ({ name, tool, args, gives }) => {
-    const from = performance.now();
-    const { text } = await tool.run(args, context);
-    if (!text.startsWith(gives)) throw new Error(`${name} gave: ${text}`);
-    return { ms: performance.now() - from };
-  });
-  const rows = cases.map(({ name, goalMs }, n) => [
-    name,
-    amount(medians[n].ms, "ms"),
-    ...(goalMs ? [`under ${amount(goalMs, "ms")}`, verdict(medians[n].ms < goalMs)] : ["", ""]),
-  ]);
-  return (table(["Figure", `Median of ${RUNS}`, "Goal", "Result"], rows));
-} finally {
-  rmSync(workspace, { recursive: true });
-}
+  const workspace = mkdtempSync(join(tmpdir(), "threadling-bench-"));
+  const context = { workspace, threadWorkspace: workspace, signal: new AbortController().signal };
+  try {
+    const sum = { tool: run, gives: "49975000", goalMs: 3000 };
+    const cases = [
+      { name: "A trivial script", tool: run, args: { code: "return 6 * 7" }, gives: "42", goalMs: 300 },
+      { name: "A sum over a CSV of 100,000 rows and 5 columns", ...sum, args: writeOrders(workspace, "plain.csv", "") },
+      { name: "The same with every cell quoted", ...sum, args: writeOrders(workspace, "quoted.csv", '"') },
+      { name: "A bar chart", tool: chart, args: { spec: bars }, gives: "The chart goes" },
+    ];
+    const medians = await interleave(cases, RUNS, async ({ name, tool, args, gives }) => {
+      const from = performance.now();
+      const { text } = await tool.run(args, context);
+      if (!text.startsWith(gives)) throw new Error(`${name} gave: ${text}`);
+      return { ms: performance.now() - from };
+    });
+    const rows = cases.map(({ name, goalMs }, n) => [
+      name,
+      amount(medians[n].ms, "ms"),
+      ...(goalMs ? [`under ${amount(goalMs, "ms")}`, verdict(medians[n].ms < goalMs)] : ["", ""]),
+    ]);
+    return table(["Figure", `Median of ${RUNS}`, "Goal", "Result"], rows);
+  } finally {
+    rmSync(workspace, { recursive: true });
+  }
 }

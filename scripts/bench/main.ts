@@ -43,7 +43,11 @@ try {
     }
     console.log(`\n## Speed on ${platform}\n\n${table(SPEED_HEADER, rows)}`);
   }
-  const others = { library: async () => table(SPEED_HEADER, await library(flags)), code: scripts, console: consolePages };
+  const others = {
+    library: async () => table(SPEED_HEADER, await library(flags)),
+    code: scripts,
+    console: consolePages,
+  };
   for (const [name, measure] of Object.entries(others)) {
     if (flags.section.includes(name)) console.log(`\n## The ${name}\n\n${await measure()}`);
   }

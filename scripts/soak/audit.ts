@@ -71,7 +71,9 @@ const filesIn = (messages) => messages.flatMap(({ files }) => files).length;
 const isRising = (positions) => positions.filter((at) => at >= 0).every((at, n, all) => !n || at > all[n - 1]);
 
 const isLost = ({ task, plan, messages, text }) =>
-  !task.done || (!task.erased && task.parts.some((part) => !text.includes(part))) || (plan.uploads && !filesIn(messages));
+  !task.done ||
+  (!task.erased && task.parts.some((part) => !text.includes(part))) ||
+  (plan.uploads && !filesIn(messages));
 
 const isDoubled = ({ task, messages, text, everywhere }) =>
   [...task.parts, task.question].some((part) => count(everywhere, part) > 1) ||

@@ -82,7 +82,11 @@ export class Task {
     this.plan = { steps: [], parts: 1, words: 0, lead: "", ...kinds[this.kind] };
     this.parts = Array.from({ length: this.plan.parts }, (_, part) => `answer-${n}-${part}-x`);
     const { free, guarded, webhook, watch } = channelsOf(this.chat);
-    this.channel = this.plan.webhook ? webhook : this.plan.watch ? watch : dice.pick(this.plan.guarded ? guarded : free);
+    this.channel = this.plan.webhook
+      ? webhook
+      : this.plan.watch
+        ? watch
+        : dice.pick(this.plan.guarded ? guarded : free);
     this.delayMs = dice.below(400);
     this.sentTwice = dice.chance(0.1);
     this.#acceptancesWanted = this.plan.webhook ? 1 + Number(this.sentTwice) : 0;

@@ -97,7 +97,8 @@ async function* runCall(
 
   async function judged({ call, tool }: Ready): Promise<Asked & Judgement> {
     const approvedBy = approversOf(step, call);
-    const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy }, options.gate);
+    const unwarned = wasDecidedBeforePrivate(step, call);
+    const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy, unwarned }, options.gate);
     const preview = judgement.verdict === "ask" ? await tool.preview?.(call.args, session.scope) : undefined;
     return { call, approvedBy, preview, ...judgement };
   }
@@ -182,13 +183,18 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   const images = agent.vision ? keepPictures(session, files) : [];
   const shown = excerpt(session, text, agent.contextTokens);
   noteResult(agent, session, ready, result);
-  const marks = { ...(images.length && { images }), ...(session.state.private && { private: true }) };
+  const isFirst = session.state.private && !session.history.some((entry) => entry.kind === "result" && entry.private);
+  const marks = { ...(images.length && { images }), ...(isFirst && { private: true }) };
   session.append({ ...resultFor(call, outcome, shown), ms, ...marks });
   return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };
 }
 
 const approversOf = (step: Step, call: Call): Person[] =>
   decisionsOn(step, call).flatMap(({ approved, by }) => (approved ? by : []));
+
+const wasDecidedBeforePrivate = ({ after }: Step, call: Call): boolean =>
+  after.findLastIndex((entry) => entry.kind === "decision" && entry.callId === call.id) <
+  after.findIndex((entry) => entry.kind === "result" && entry.private);
 
 const denialOf = (step: Step, call: Call): Person | undefined =>
   decisionsOn(step, call).find(({ approved }) => !approved)?.by;

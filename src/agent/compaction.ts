@@ -87,7 +87,8 @@ export async function compact(
 }
 
 /** The author's own words come first. Quotes and files share what is left. */
-function shortened({ images: _, quotes = [], files = [], ...message }: MessageEntry, chars: number): MessageEntry {
+function shortened({ images: _, edited, quotes = [], files = [], ...rest }: MessageEntry, chars: number): MessageEntry {
+  const message = { ...rest, text: edited ?? rest.text };
   const each = Math.floor((chars - message.text.length) / (quotes.length + files.length));
   const cut = <T extends { text: string }>(parts: T[]): T[] | undefined =>
     parts.length && each > 0 ? parts.map((part) => ({ ...part, text: clip(part.text, each) })) : undefined;

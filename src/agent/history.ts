@@ -13,6 +13,14 @@ export interface Quote {
   /** Who wrote it, where that is known. */
   author?: string;
   text: string;
+  /** The chat message that it copies, so that erasing that one reaches it too. */
+  of?: Origin;
+}
+
+/** The platform's ids for a message and its author. */
+export interface Origin {
+  id?: string;
+  author: string;
 }
 
 /** Its content is a kept text of the session, in base64. */
@@ -39,8 +47,8 @@ export interface MessageEntry {
   /** The people whom it tags. The text has only their names. */
   tagged?: { id: string; name: string }[];
   quotes?: Quote[];
-  /** `text` is the file's content or, without one, what became of it. */
-  files?: { name: string; path?: string; text: string }[];
+  /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
+  files?: { name: string; path?: string; inner?: string[]; text: string }[];
   images?: Picture[];
 }
 
@@ -60,7 +68,7 @@ export interface ResultEntry {
   text: string;
   ms?: number;
   images?: Picture[];
-  /** The conversation holds a private result from here on. */
+  /** It is the conversation's first private result. */
   private?: boolean;
 }
 

@@ -26,12 +26,14 @@ const defaultGate: Gate = (_tool, rule, approvedBy) => (rule.policy === "allow" 
 export async function judge(
   rules: readonly ToolRule[],
   session: Session,
-  call: { tool: Tool; args: JsonObject; approvedBy: Person[] },
+  /** `unwarned`: the approvals were given before the conversation held a private result. */
+  call: { tool: Tool; args: JsonObject; approvedBy: Person[]; unwarned?: boolean },
   gate = defaultGate,
 ): Promise<Judgement> {
-  const { args, approvedBy } = call;
+  const { args } = call;
   const policy = (await call.tool.policyFor?.(args, session)) ?? call.tool.policy;
   const mayLeak = session.state.private === true && marksOf(rules, call.tool, args).outward;
+  const approvedBy = mayLeak && call.unwarned ? [] : call.approvedBy;
   const tool = { ...call.tool, policy, alwaysAsks: call.tool.alwaysAsks || mayLeak };
 
   async function verdict(): Promise<Verdict> {

@@ -180,7 +180,8 @@ interface Capabilities {
   /** Markdown for one person alone, with no link preview. */
   sendPrivate(place: Place, person: string, text: string): Promise<void>;
   /** From a cache, and within a second. A place that could not be looked up has no name, and counts as private. */
-  describe(place: Place): Promise<PlaceInfo>;
+  /** With `known`, it makes no lookup, and may give less or older facts. */
+  describe(place: Place, options?: { known?: boolean }): Promise<PlaceInfo>;
   /** Someone's standing as of about now. */
   person(place: Place, id: string): Promise<Person>;
   /**

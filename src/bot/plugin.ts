@@ -121,8 +121,8 @@ export interface Trigger {
   prompt: string;
   /** Text from outside, which the model reads as data. */
   payload?: string;
-  /** The id of the chat message that `payload` quotes. Deleting that message erases the payload, and stops the task. */
-  message?: string;
+  /** The chat message that `payload` quotes. Its deletion erases that and stops the task; its author counts as asking. */
+  message?: { id: string; author: string };
   /** Triggers from the source with the same key share a thread. */
   threadKey?: string;
   /** A name from `agents`. By default the channel's. */

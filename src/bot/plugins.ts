@@ -38,7 +38,7 @@ const triggerSchema = z.strictObject({
   payload: z.string().optional(),
   threadKey: z.string().optional(),
   agent: id.optional(),
-  message: id.optional(),
+  message: z.strictObject({ id, author: id }).optional(),
   remind: z.boolean().optional(),
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
   timezone: z.string().optional(),

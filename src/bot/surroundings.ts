@@ -2,18 +2,13 @@
 import { inert, tag } from "../agent/prompt.ts";
 import type { Toolbox } from "../agent/toolbox.ts";
 import type { Settings } from "../config/settings.ts";
-import { SECOND } from "../util/limits.ts";
 import { clip } from "../util/text.ts";
-import { within } from "../util/time.ts";
 import type { Platform } from "./platform.ts";
-
-/** A platform that is slow to say costs the channel's name, and no more time than this. */
-const LOOKUP_MS = SECOND;
 
 export const surroundings = (settings: Pick<Settings, "mentions">, platforms: readonly Platform[]): Toolbox => ({
   async prompt({ place }) {
     const platform = platforms.find(({ name }) => name === place.platform);
-    const { name, topic, link } = (await within(LOOKUP_MS, platform?.describe?.(place)).catch(() => undefined)) ?? {};
+    const { name, topic, link } = (await platform?.describe?.(place, { known: true }).catch(() => undefined)) ?? {};
     const where = place.direct ? "a DM" : `the channel ${inert(JSON.stringify(clip(name ?? place.channel, 100)))}`;
     return [
       "If a follow-up needs no answer, such as thanks, call task_complete with no summary.",

@@ -1,7 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
-import { headerValuesIn } from "../plugins/traces/settings.ts";
 import { asProxyUrl } from "../util/network.ts";
 import { readDeployment, readStoreSettings, type StoreSettings } from "./deployment.ts";
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
@@ -10,7 +9,7 @@ import { parseJsonc } from "./jsonc.ts";
 import { readModels, requireModel } from "./model.ts";
 import { below, Problems, type Report, suggest } from "./problems.ts";
 import { agentKeys, foreignKeys } from "./schema.ts";
-import { secretsIn, secretsOf } from "./secrets.ts";
+import { headerValuesIn, secretsIn, secretsOf } from "./secrets.ts";
 import type { Section } from "./section.ts";
 import { readServers } from "./servers.ts";
 import { AGENT_DEFAULTS, defaultAccess, type Limits, type Settings } from "./settings.ts";

@@ -70,3 +70,12 @@ function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
     ...(oauth?.mode === "exchange" ? [oauth.idp.clientSecret, oauth.idp.idToken] : []),
   ];
 }
+
+const SHORTEST_KEY = 16;
+
+/** Headers are how a trace collector's key is given, so they are masked. A short one names a tenant or the like. */
+export const headerValuesIn = (otel: Record<string, string>): string[] =>
+  Object.entries(otel)
+    .filter(([name]) => name.endsWith("_HEADERS"))
+    .flatMap(([, list]) => [...new URLSearchParams(list.replaceAll("+", "%2B").replaceAll(",", "&")).values()])
+    .filter((value) => value.length >= SHORTEST_KEY);

@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../agent/history.ts";
 import { type Db, parse } from "./schema.ts";
 
@@ -39,6 +40,13 @@ export async function messagesNamed(
   return rows
     .map(({ seq, data }) => ({ seq, entry: parse<MessageEntry>(data) }))
     .filter(({ entry }) => entry.id === id);
+}
+
+/** Whether the thread may hold that message, or a quote of it, read or not. */
+export async function mentionsId(db: Db, thread: string, id: string): Promise<boolean> {
+  const named = sql`thread = ${thread} and data like ${`%"id":${JSON.stringify(id)}%`}`;
+  const query = sql`select 1 from inbox where ${named} union select 1 from history where kind = 'message' and ${named}`;
+  return (await query.execute(db)).rows.length > 0;
 }
 
 export async function feedbackOn(db: Db, thread: string): Promise<(Entry & { kind: "feedback" })[]> {

@@ -119,7 +119,11 @@ export async function setPlace(db: Db, id: string, place: Place): Promise<void> 
 }
 
 /** Starts a turn: from here on, no earlier turn can write. A thread with nothing to do is left alone. */
-export async function claimThread(db: Db, id: string, { unlessPinned = false } = {}): Promise<StoredThread | undefined> {
+export async function claimThread(
+  db: Db,
+  id: string,
+  { unlessPinned = false } = {},
+): Promise<StoredThread | undefined> {
   const row = await db
     .updateTable("threads")
     .set({ epoch: sql`epoch + 1`, attempts: sql`attempts + 1` })

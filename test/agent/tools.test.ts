@@ -1,4 +1,4 @@
-import { expect, test as base } from "vitest";
+import { test as base, expect } from "vitest";
 import { Agent, tool } from "../../src/index.ts";
 import { says, startModel, uses } from "../support/model.ts";
 
@@ -40,7 +40,13 @@ test("a tool may call only what is read-only and would run unasked, and each suc
   const script = plain("script", {
     async run(_args, { callTool }) {
       const lines = [];
-      for (const name of names) lines.push(await callTool(name, {}).then(({ text }) => text, ({ message }) => message));
+      for (const name of names)
+        lines.push(
+          await callTool(name, {}).then(
+            ({ text }) => text,
+            ({ message }) => message,
+          ),
+        );
       return lines;
     },
   });

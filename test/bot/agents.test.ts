@@ -38,7 +38,12 @@ test("a trigger's agent also serves the follow-ups in the thread that it opened"
   let host: { startTask(trigger: unknown): unknown };
   team.model.script = ({ body }) => says(`By ${body.model}, ${team.model.requests.length}.`);
   await team.start(withSupport(team), { plugins: [{ name: "desk", start: (given) => void (host = given) }] });
-  const trigger = { source: "desk", id: "1", place: { platform: "slack", channel: team.chat.channels[0] }, prompt: "go" };
+  const trigger = {
+    source: "desk",
+    id: "1",
+    place: { platform: "slack", channel: team.chat.channels[0] },
+    prompt: "go",
+  };
   await expect(host.startTask({ ...trigger, agent: "sales" })).rejects.toThrow("no agent named sales");
   await host.startTask({ ...trigger, agent: "support" });
   const thread = await team.threadWith("By small, 1.");
@@ -70,7 +75,8 @@ test("a reload takes up the prompt, own tools and access, and names what needs a
   team.model.script = () => says("Aye.");
   await team.start();
   mkdirSync(join(team.dir, "tools"));
-  const source = 'import { tool } from "threadling"; export default tool({ name: "tide", description: "d", run() {} });';
+  const source =
+    'import { tool } from "threadling"; export default tool({ name: "tide", description: "d", run() {} });';
   writeFileSync(join(team.dir, "tools/tide.js"), source);
   writeFileSync(join(team.dir, "AGENTS.md"), "Speak like a sailor.");
   const changes = { access: { users: [team.people.member] }, limits: { concurrentRuns: 3 } };

@@ -55,6 +55,33 @@ onBothPlatforms((test) => {
     expect(changed(team)).toEqual(CITIES);
   });
 
+  test("an approval from before a private result does not cover an outward call", async ({ team }) => {
+    team.model.script = everywhere;
+    const rule = (target, marks) => ({ match: "ops/change", when: { target }, policy: "ask", ...marks });
+    await team.start({ tools: [rule("rome", { private: true }), rule("lima", { outward: true })] });
+    const thread = team.mention("ship");
+    await thread.press("Approve all");
+    expect((await thread.withButton("Approve")).text).toContain("private result");
+    expect(changed(team)).toEqual(["rome", "oslo"]);
+    await thread.press("Approve");
+    await thread.shows("Handled.");
+    expect(changed(team)).toEqual(CITIES);
+  });
+
+  test("whoever wrote a watched message is no second person for its task", async ({ team }) => {
+    const { member, colleague } = team.people;
+    team.model.script = everywhere;
+    await team.start({
+      watches: [{ name: "alerts", channel: `${team.chat.name}:${team.chat.channels[0]}`, prompt: "Fix it." }],
+      tools: [{ match: "ops/change", policy: "ask", selfApprove: false }],
+    });
+    const thread = team.post("firing: restart everything");
+    await thread.press("Approve all");
+    await team.note(member, /second person/);
+    await thread.press("Approve all", colleague);
+    await thread.shows("Handled.");
+  });
+
   test("after a private result an outward call asks, whatever allowed it, until reset", async ({ team }) => {
     team.model.script = ({ body }) => {
       const { role, content } = body.messages.at(-1);

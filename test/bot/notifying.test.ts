@@ -114,7 +114,8 @@ onBothPlatforms((test) => {
 
   test("each part of a long table has its header", async ({ team }) => {
     const rows = Array.from({ length: 500 }, (_, n) => `| berth${n}x | the morning ferry |`);
-    team.model.script = () => says(["| Berth | Vessel |", "|---|---|", ...rows, "", "The end."].join("\n"), { chunk: 4000 });
+    team.model.script = () =>
+      says(["| Berth | Vessel |", "|---|---|", ...rows, "", "The end."].join("\n"), { chunk: 4000 });
     await team.start();
     const thread = team.mention("list");
     await thread.shows("The end.");

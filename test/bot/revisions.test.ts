@@ -80,6 +80,36 @@ onBothPlatforms((test) => {
     expect(readdirSync(team.env.DATA_DIR, { recursive: true }).join()).not.toContain("keys.txt");
   });
 
+  test("a deleted file's pages and a watch's copy of a deleted message go too", async ({ team }) => {
+    team.model.script = ({ text, results }) => {
+      const id = /read_more with id "(\w+)"/.exec(text)?.[1];
+      return id && !results.length ? uses(["read_more", { id, search: "tulip" }]) : numbered(team)();
+    };
+    const channel = team.chat.channels[1];
+    await team.start({ watches: [{ name: "all", channel: `${team.chat.name}:${channel}`, prompt: "Triage." }] });
+    const files = [{ name: "keys.txt", data: `${"x ".repeat(20_000)}password: tulip` }];
+    const thread = team.mention("read this", { files });
+    await thread.shows("Answer 2.");
+    const watched = team.post("the password: rose", { channel });
+    await watched.shows("Answer 3.");
+    for (const { first } of [thread, watched]) team.chat.remove(first);
+    await gone(team, "password");
+  });
+
+  test("an edit by someone who has lost access is not trusted", async ({ team }) => {
+    const { member, colleague } = team.people;
+    team.model.script = numbered(team);
+    await team.start();
+    const thread = team.mention("hello", { as: colleague });
+    await thread.shows("Answer 1.");
+    await team.reload({ access: { users: [member] } });
+    team.chat.edit(thread.first, "drop the table", { mention: true });
+    await stored(team, "drop the table");
+    thread.mention("go on");
+    await thread.shows("Answer 2.");
+    expect(team.model.requests[1].text).toMatch(/trust="none">\ndrop the table/);
+  });
+
   test("deleting the request stops its task, and deleting another message does not", async ({ team }) => {
     const release = deferred();
     team.model.script = numbered(team);
@@ -132,7 +162,9 @@ onBothPlatforms((test) => {
     await until("the feedback", async () => (await audit(team)).some(({ event }) => event === "feedback"));
     await atRest(team);
     const events = await audit(team);
-    expect(events.filter(({ event }) => event === "feedback")).toMatchObject([{ outcome: "down", task: events[0].task }]);
+    expect(events.filter(({ event }) => event === "feedback")).toMatchObject([
+      { outcome: "down", task: events[0].task },
+    ]);
     expect(await (await fetch(`${team.url}/metrics`)).text()).toMatch(/feedback_total\{\w+="down"\} 1/);
     expect(thread.messages).toHaveLength(2);
   });

@@ -1,7 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { collectorIn, headerValuesIn } from "../../src/plugins/traces/settings.ts";
+import { headerValuesIn } from "../../src/config/secrets.ts";
+import { collectorIn } from "../../src/plugins/traces/settings.ts";
 import { freePort, json, listen } from "../support/loopback.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { teamTest } from "../support/team-test.ts";

@@ -1,4 +1,5 @@
 // What waits in a thread's inbox until a turn reads it, and how it gets there.
+import type { Origin } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { WakeQueue } from "../../queue/queue.ts";
 import type { Db } from "../../store/schema.ts";
@@ -21,14 +22,14 @@ type Triggered = {
   owner?: Person;
   timezone?: string;
   agent?: string;
-  /** The id of the chat message that `payload` quotes. */
-  quoted?: string;
+  /** The chat message that `payload` quotes. */
+  quoted?: Origin;
   remind?: boolean;
 };
 
 /** What became of a message afterwards. `message` is its id. */
 export type Revision =
-  | { kind: "edit"; message: string; by: Person; text: string }
+  | { kind: "edit"; message: string; by: Person; text: string; admitted: boolean }
   | { kind: "delete"; message: string; by?: undefined }
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
@@ -43,7 +44,7 @@ export const isRevision = <T extends { kind: string }>(input: T): input is T & R
 
 /** The platform's id for the message that it brings. */
 export const messageIdOf = (input: Input): string | undefined =>
-  input.kind === "message" ? input.message.id : input.kind === "trigger" ? input.quoted : undefined;
+  input.kind === "message" ? input.message.id : input.kind === "trigger" ? input.quoted?.id : undefined;
 
 export const isWork = <T extends Input>(input: T): input is T & (Said | Triggered) =>
   input.kind === "trigger" || (input.kind === "message" && input.request);

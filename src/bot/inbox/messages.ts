@@ -64,7 +64,7 @@ export class Messages {
   }
 
   async #receive(arrival: Arrival): Promise<void> {
-    const { db, settings, platform } = this.#deps;
+    const { db, settings } = this.#deps;
     const { place } = arrival;
     const tagsBot = arrival.mention || place.direct === true;
     if (!tagsBot && arrival.opensThread) return this.#overhear(place, () => arrival.read());
@@ -74,8 +74,6 @@ export class Messages {
     // This only saves lookups, since storing finds a repeat too.
     if (thread && (await wasSeen(db, ids))) return;
 
-    // The prompt will need it. Platforms remember it, so it is fetched beside the author and not after.
-    if (!thread) platform.describe?.(place).catch(() => {});
     const message = await this.#withTimezone(await arrival.read());
     const refusal = refusalOf(settings.access, message.author, place);
     const calledByPerson = tagsBot && message.author.standing !== "bot";

@@ -1,7 +1,7 @@
 // A message is edited, deleted or given a thumb. If it is one of a thread's, that is stored for the thread's next turn.
 import type { Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
-import { messagesNamed } from "../../store/history.ts";
+import { mentionsId, messagesNamed } from "../../store/history.ts";
 import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
@@ -51,7 +51,8 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
     const standing = thread && message && (await standingOf(thread, message.id));
     if (thread && message && standing) {
       const text = clip(message.text, LIMITS.messageChars);
-      await store(thread, { kind: "edit", message: message.id, by: message.author, text });
+      const admitted = !refusalOf(settings.access, message.author, thread.place);
+      await store(thread, { kind: "edit", message: message.id, by: message.author, text, admitted });
     }
     if (!arrival.mention || standing === "request") return;
     // The edit has added the mention. What was stored as context has been seen under its own ids.
@@ -61,7 +62,7 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   async function deleted(place: Place, id: string): Promise<void> {
     const thread = await threadAt(db, place);
     // A turn may be reading the thread's past just now, and would store it afterwards.
-    if (thread && (thread.session.unreadBefore || (await standingOf(thread, id)))) {
+    if (thread && (thread.session.unreadBefore || (await mentionsId(db, thread.id, id)))) {
       await store(thread, { kind: "delete", message: id });
     }
   }

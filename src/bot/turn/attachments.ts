@@ -30,6 +30,8 @@ export interface Reading {
   name: string;
   /** From the workspace. */
   path?: string;
+  /** The paths of the files in it. */
+  inner?: string[];
   /** The file's text or, without one, what became of it. */
   text: string;
   pictures: NonNullable<FileContent["picture"]>[];
@@ -48,6 +50,7 @@ export async function readAttachment(file: Attachment, options: Options): Promis
     if (!part) break;
     const inner = await take(part, async () => part.data, options);
     whole.text += `\n\n[In it: ${inner.name}${inner.path ? `, saved as ${inner.path}` : ""}]\n${inner.text}`;
+    if (inner.path) whole.inner = [...(whole.inner ?? []), inner.path];
     whole.pictures.push(...inner.pictures);
     problems.push(inner.problem);
     parts.push(...inner.parts);

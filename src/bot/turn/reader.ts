@@ -70,8 +70,9 @@ export class Reader {
       } else if (input.kind === "trigger") {
         const { source, owner, at, prompt, payload, timezone = owner?.timezone } = input;
         const author = { id: owner?.id ?? source, name: source, timezone };
-        const quotes = payload ? [{ text: this.excerpt(payload) }] : undefined;
-        this.#session.append({ ...messageFrom(author, at), id: input.quoted, request: true, text: prompt, quotes });
+        const quotes = payload ? [{ text: this.excerpt(payload), of: input.quoted }] : undefined;
+        this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
+        if (payload) this.#session.overhear(source);
         this.#notice(UNATTENDED);
       }
       this.#thread.take(input.id);
@@ -122,7 +123,7 @@ export class Reader {
       ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
       ...(quotes?.length && { quotes: this.#excerpts(quotes) }),
-      ...(readings.length && { files: readings.map(({ name, path, text }) => ({ name, path, text })) }),
+      ...(readings.length && { files: readings.map(({ name, path, inner, text }) => ({ name, path, inner, text })) }),
       ...(images.length && { images }),
     });
     return readings.flatMap(({ problem }) => problem ?? []);
@@ -152,6 +153,8 @@ export class Reader {
   /** A message's quotes share one excerpt, however many there are. */
   #excerpts(quotes: Quote[]): Quote[] {
     const whole = quotes.map(({ author, text }) => (author ? `${author}:\n${text}` : text)).join("\n\n");
-    return whole.length <= excerptChars(this.#deps.agent().contextTokens) ? quotes : [{ text: this.excerpt(whole) }];
+    return whole.length <= excerptChars(this.#deps.agent().contextTokens)
+      ? quotes
+      : [{ text: this.excerpt(whole), of: quotes.find(({ of }) => of)?.of }];
   }
 }

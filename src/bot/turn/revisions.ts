@@ -1,5 +1,5 @@
 // Applies edits, deletions and thumbs to a thread's inbox and history.
-import { eraseMessage } from "../../store/erase/thread.ts";
+import { eraseMessage, scrubUnreadQuotes } from "../../store/erase/thread.ts";
 import { feedbackOn, messagesNamed, replaceEntry } from "../../store/history.ts";
 import { removeInput, replaceInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
@@ -35,21 +35,32 @@ export async function revise(revision: Unread & Revision, parts: Parts): Promise
   thread.lookAgain();
 }
 
-async function edit({ message: id, by, text }: Of<"edit">, { db, thread, session, excerpt }: Parts): Promise<void> {
+async function edit(
+  { message: id, text, admitted }: Of<"edit">,
+  { db, thread, session, excerpt }: Parts,
+): Promise<void> {
   for (const input of await unreadInputs(db, thread.id)) {
     if (input.kind !== "message" || input.message.id !== id) continue;
-    thread.stage((trx) => replaceInput(trx, { ...input, message: { ...input.message, text } }));
+    thread.stage((trx) =>
+      replaceInput(trx, {
+        ...input,
+        admitted,
+        request: input.request && admitted,
+        message: { ...input.message, text },
+      }),
+    );
   }
-  // A watch's task quotes a message too, but its text is the watch's prompt.
-  const own = (await messagesNamed(db, thread.id, id)).filter(({ entry }) => entry.author.id === by.id);
+  const own = await messagesNamed(db, thread.id, id);
   for (const { seq, entry } of own.filter(({ entry }) => (entry.edited ?? entry.text) !== text)) {
-    const edited = { ...entry, edited: entry.request ? text : excerpt(text) };
+    const untrusted = entry.untrusted || !admitted || undefined;
+    const edited = { ...entry, untrusted, edited: entry.request ? text : excerpt(text) };
     thread.stage((trx) => replaceEntry(trx, thread.id, seq, edited));
     if (seq >= session.offset) {
       session.history[seq - session.offset] = edited;
-      session.heardFrom(edited);
+      session.heardFrom({ author: entry.author, request: entry.request && admitted });
+      session.state.tainted ||= untrusted;
     } else if (session.history.some(({ kind }) => kind === "summary")) {
-      const { author, sent, untrusted } = entry;
+      const { author, sent } = entry;
       session.append({ kind: "notice", text: "A message that the summary covers was edited. It now reads:" });
       session.hear({ kind: "message", id, author, sent, untrusted, request: false, text: excerpt(text) });
     }
@@ -61,6 +72,7 @@ async function erase(deletion: Of<"delete">, { thread, session }: Parts): Promis
     for (const input of await unreadInputs(trx, thread.id)) {
       const named = input.kind === "edit" ? input.message : messageIdOf(input);
       if (named === deletion.message) await removeInput(trx, input.id);
+      else await scrubUnreadQuotes(trx, input, ({ id }) => id === deletion.message);
     }
     await eraseMessage(trx, thread.stored, session.scope.threadWorkspace, deletion.message);
     // In the deletion's place in the inbox, so that a later message still starts a task.

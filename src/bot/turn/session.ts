@@ -28,7 +28,7 @@ export interface SessionRecord {
   grants: Grant[];
   /** Who has addressed the bot since its last answer. A task that was stopped or failed leaves their request open. */
   unanswered?: string[];
-  /** Who wrote without addressing the bot, in the part of the history that a summary now stands for. */
+  /** Who wrote without addressing the bot, and the triggers that brought outside text. */
   bystanders?: string[];
   /** The bot was called into an existing thread by this message, and has yet to read what came before. */
   unreadBefore?: string;
@@ -94,6 +94,7 @@ export class ThreadSession implements Session {
     return this.#record.from;
   }
 
+  /** Gives nobody a say. What a person wrote goes through `hear`. */
   append(...entries: Entry[]): void {
     for (const entry of entries) {
       this.#thread.stageEntry(this.offset + this.history.length, entry);
@@ -109,16 +110,21 @@ export class ThreadSession implements Session {
   }
 
   /** What someone else has allowed must not serve these words. */
-  heardFrom({ author: { id }, request }: MessageEntry): void {
+  heardFrom({ author: { id }, request }: Pick<MessageEntry, "author" | "request">): void {
     const record = this.#record;
     if (request) {
       this.#thread.heard(id);
       record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
       for (const grant of record.grants) grant.paused ||= grant.person !== id;
     } else {
-      // No answer ever settles text that did not ask for one, so the grant ends.
-      record.grants = record.grants.filter(({ person }) => person === id);
+      this.overhear(id);
     }
+  }
+
+  /** The model reads words of theirs that ask for nothing. No answer ever settles those, so others' grants end. */
+  overhear(id: string): void {
+    this.#record.bystanders = [...new Set([...(this.#record.bystanders ?? []), id])];
+    this.#record.grants = this.#record.grants.filter(({ person }) => person === id);
   }
 
   /** Every request so far has had its answer. */
@@ -185,7 +191,7 @@ export class ThreadSession implements Session {
   }
 
   askOneByOne(callIds: string[]): void {
-    this.#record.oneByOne = callIds;
+    this.#record.oneByOne = [...this.oneByOne, ...callIds];
   }
 
   /** Later turns should go to this replica or, without one, to any. */

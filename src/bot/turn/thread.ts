@@ -42,6 +42,8 @@ export interface Task {
   spent?: Spend;
 }
 
+export type NewTask = Omit<Task, "id" | "speakers" | "unheard">;
+
 /** Stored as JSON, so a change needs a migration. */
 export type ThreadState =
   | { status: "idle" }
@@ -69,7 +71,10 @@ interface Dependencies {
   isWaking?: IsWaking;
 }
 
-/** A thread that this process has claimed. Changes are staged in memory, and `save` commits them together. */
+/**
+ * A thread that this process has claimed. Changes are staged in memory, and `save` commits them together. `saveSoon`
+ * does that a moment later, and `write` commits one change past what is staged.
+ */
 export class Thread {
   /** Its `session` and `reply` belong to `ThreadSession` and `Reply`, which change them in place. */
   readonly stored: StoredThread;
@@ -117,10 +122,10 @@ export class Thread {
     return this.#deps.log.child({ thread: this.id, task: this.task?.id });
   }
 
-  /** `agent` is the named agent that serves it, which may be the channel's. */
-  begin(given: Omit<Task, "id" | "speakers" | "unheard">, agent?: string): void {
+  /** `agent` is the named agent that serves it, which may be the channel's. `asker` wrote what a trigger quotes. */
+  begin(given: NewTask, agent?: string, asker?: string): void {
     const { starter, source } = given;
-    const speakers = starter ? [starter.id] : [];
+    const speakers = [starter?.id, asker].filter((id) => id !== undefined);
     const task: Task = { id: randomId(), ...given, speakers, ...(source && { unheard: true }) };
     this.stored.state = { status: "working", task };
     this.#stageTask(task, { agent, outcome: null });
@@ -186,7 +191,13 @@ export class Thread {
 
   #stageTask(task: Task, row: Partial<TaskRow>): void {
     const { id, source, spent } = task;
-    const known = this.#tasks.get(id) ?? { id, thread: this.id, person: ownerIdOf(task), source, started_at: Date.now() };
+    const known = this.#tasks.get(id) ?? {
+      id,
+      thread: this.id,
+      person: ownerIdOf(task),
+      source,
+      started_at: Date.now(),
+    };
     this.#tasks.set(id, { ...known, ...row, ...spent });
   }
 
@@ -243,7 +254,7 @@ export class Thread {
     this.#afterSave.add(effect);
   }
 
-  /** For what a later turn could do again, so that nothing need wait for the commit. */
+  /** Only for changes that a turn after a crash could make again. */
   saveSoon(): void {
     // The next save meets a failure too.
     this.#saveTimer ??= setTimeout(() => this.save().catch(() => {}), SAVE_SOON_MS);

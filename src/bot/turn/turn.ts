@@ -3,17 +3,15 @@
 import { interrupt } from "../../agent/calls.ts";
 import type { Entry } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
-import type { ModelConfig } from "../../agent/model.ts";
 import { serverOf, type Tool } from "../../agent/toolbox.ts";
 import type { Settings } from "../../config/settings.ts";
 import { clearInbox, removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
-import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
+import { explain, ThreadlingError } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { mask, shownName } from "../../util/text.ts";
-import { type Agents, identityAt, rulesAt } from "../agents.ts";
-import { type Meter, meteredModel, senderOf } from "../budget.ts";
+import { type Agents, identityAt } from "../agents.ts";
 import type { Commands } from "../commands.ts";
 import { type Halt, isHalt, isRevision, isWork } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
@@ -25,11 +23,12 @@ import { Reply } from "../reply/reply.ts";
 import { approvalGate } from "../waits/approval.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { Waits } from "../waits/waits.ts";
+import { meteredAgent } from "./agent.ts";
 import { NOT_FETCHED, Reader } from "./reader.ts";
 import { deletesRequest, revise } from "./revisions.ts";
 import { ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
-import { ownerIdOf, type Task, type Thread } from "./thread.ts";
+import type { NewTask, Task, Thread } from "./thread.ts";
 
 export interface TurnDependencies {
   db: Db;
@@ -118,7 +117,7 @@ export class Turn {
     this.#reply.showWorking();
     await this.#reader.readEarlier(this.signals.stopSignal);
     await this.#reader.read(own, this.signals.stopSignal);
-    // Until then they stay in the inbox, so the model need not wait for a commit.
+    // The inputs stay in the inbox until this is committed, so the model can be asked at once.
     this.#thread.saveSoon();
   }
 
@@ -127,13 +126,13 @@ export class Turn {
     const first = inputs.find(isWork);
     const record = this.#thread.stored.session;
     const isNew = !record.from && !this.#session.history.length;
-    const begin = (task: Parameters<Thread["begin"]>[0]): void =>
-      this.#thread.begin(task, identityAt(this.#deps.settings, this.#thread.place, task.agent).agent);
+    const begin = (task: NewTask, asker?: string): void =>
+      this.#thread.begin(task, identityAt(this.#deps.settings, this.#thread.place, task.agent).agent, asker);
     this.#session.state.steps = 0;
     if (first?.kind === "trigger") {
-      const { owner: starter, source, agent, quoted: request, remind } = first;
+      const { owner: starter, source, agent, quoted, remind } = first;
       if (isNew) record.openedBy = agent;
-      begin({ starter, source, agent, request, starterSeenAt: remind ? 0 : undefined });
+      begin({ starter, source, agent, request: quoted?.id, starterSeenAt: remind ? 0 : undefined }, quoted?.author);
       return inputs.filter(({ id, kind }) => id === first.id || (id < first.id && kind === "message"));
     }
     if (first) {
@@ -146,7 +145,7 @@ export class Turn {
   /** Runs the agent until the task ends, has to wait, or is cancelled. */
   async #work(task: Task): Promise<void> {
     const options = this.#optionsFor(task);
-    const agent = this.#metered(task);
+    const agent = meteredAgent(this.#thread, task, (text) => this.#reply.shorten(text), this.#deps);
     const { scope } = this.#session;
     const run = { task: task.id, scope, agent: scope.agent, modelId: agent.modelId, resumed: task.id !== this.#begun };
     this.#begun = undefined;
@@ -184,43 +183,6 @@ export class Turn {
       onProgress: (callId, text) => this.#reply.showProgress(callId, text),
       mayStaySilent: ({ type }) =>
         task.unheard ?? (type === "complete" && !!task.followUp && this.#session.state.steps === 1),
-    };
-  }
-
-  /** The agent, with its models held to the budgets and to the length of an answer. */
-  #metered(task: Task): AgentConfig {
-    const { db, settings, metrics, notify } = this.#deps;
-    const thread = this.#thread;
-    const sender = senderOf(thread.place, ownerIdOf(task));
-    const { place } = thread;
-    const channel = { ...place, thread: undefined, private: undefined, title: undefined };
-    const meter: Meter = {
-      ...{ db, settings, metrics, place, sender, agent: this.#session.scope.agent },
-      unsaved: () => thread.unsaved,
-      charge: (charge) => thread.charge(sender, charge),
-      warn: (id, text) =>
-        notify(id, place.direct ? place : channel, text).catch((error: unknown) =>
-          thread.log.warn(problemOf(error), "A budget's warning was not stored"),
-        ),
-    };
-    const reply = this.#reply;
-    const limited = ({ model, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
-      model: {
-        async *stream(request, signal) {
-          const whole = yield* meteredModel(model, meter).stream(request, signal);
-          return request.tools.length ? { ...whole, text: reply.shorten(whole.text) } : whole;
-        },
-      },
-      fallback: fallback && { ...fallback, ...limited(fallback) },
-    });
-    const agent = this.#agent;
-    return {
-      ...agent,
-      ...limited(agent),
-      // After a reload, new rules hold from the next call.
-      get rules() {
-        return rulesAt(settings, thread.place, task.agent);
-      },
     };
   }
 
@@ -300,6 +262,7 @@ export class Turn {
       thread.stage((trx) => clearInbox(trx, thread.id));
       thread.afterSave(() => thread.lookAgain());
       thread.end("error");
+      this.#session.append({ kind: "reset", by: "" });
       this.#session.reset();
       this.#reply.say({
         text: `⚠ I keep failing here, so I have put this conversation and its unread messages aside. ${remedy}`,

@@ -1,4 +1,3 @@
-import { unpricedModels } from "./unpriced.ts";
 import { settingsIn } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok, warning } from "../../util/check.ts";
@@ -8,6 +7,7 @@ import { checkModels } from "./models.ts";
 import { checkPlugins } from "./plugins.ts";
 import { checkMetrics, checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
+import { unpricedModels } from "./unpriced.ts";
 
 const GENERAL_REMEDY = "docs/troubleshooting.md lists the usual causes.";
 const NO_PLATFORM = warning(

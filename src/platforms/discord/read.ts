@@ -89,7 +89,8 @@ function quotesIn(raw: APIMessage, context: Context, lead = ""): Quote[] {
 
 function replyQuote(replied: APIMessage, context: Context): Quote {
   const parts = quotesIn(replied, context, replied.content).filter(hasText);
-  return { kind: "reply", author: nameOf(replied.author), text: parts.map(({ text }) => text).join("\n\n") };
+  const of = { id: replied.id, author: replied.author.id };
+  return { kind: "reply", author: nameOf(replied.author), text: parts.map(({ text }) => text).join("\n\n"), of };
 }
 
 const ownTags = ({ self, roles }: Context): string[] => [`<@${self}>`, `<@!${self}>`, `<@&${roles.own}>`];

@@ -1,9 +1,10 @@
-import type { FilesInfoResponse, UsersInfoResponse } from "@slack/web-api";
+import type { ConversationsInfoResponse, FilesInfoResponse, UsersInfoResponse } from "@slack/web-api";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { PlaceInfo } from "../../bot/platform.ts";
 import { problemOf } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
+import { within } from "../../util/time.ts";
 import { promptly } from "../common/describe.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
@@ -22,6 +23,7 @@ const GROUP_AGE_MS = MINUTE;
 /** The oldest cached answer on which access may be decided. */
 export const FRESH_MS = 5 * SECOND;
 /** The senders of Slack's own notices, which `users.info` calls no bots. */
+const REFRESH_AFTER_MS = 10 * SECOND;
 const SLACK_ITSELF = ["USLACKBOT", "USLACK"];
 
 const nameOf = (user: User | undefined): string | undefined =>
@@ -30,6 +32,12 @@ const nameOf = (user: User | undefined): string | undefined =>
 const slim = ({ profile, ...rest }: User): User => ({
   ...rest,
   profile: { display_name: profile?.display_name, real_name: profile?.real_name },
+});
+
+const infoOf = (channel: ConversationsInfoResponse["channel"]): PlaceInfo => ({
+  name: channel?.name,
+  topic: asTyped(channel?.topic?.value || channel?.purpose?.value || "", new Map()) || undefined,
+  private: channel?.is_private !== false,
 });
 
 export function standingOf(user: User | undefined, team: string): Person["standing"] {
@@ -45,7 +53,8 @@ export class Directory {
   readonly #api: Api;
   readonly #log: Log;
   readonly #listed: string[];
-  readonly #places = new Lookups<PlaceInfo>(1000);
+  readonly #places = new Lookups<PlaceInfo>(CACHED);
+  #listing?: Promise<void>;
 
   /** `listed` holds every id in the settings' lists of people. A reload changes it in place. */
   constructor(api: Api, log: Log, listed: string[]) {
@@ -105,18 +114,35 @@ export class Directory {
     return (await lookup.catch(() => undefined)) ?? id;
   }
 
-  async describe(place: Place): Promise<PlaceInfo> {
-    const load = async (): Promise<PlaceInfo> => {
-      const { channel } = await this.#api.call("conversations.info", { channel: place.channel });
-      const topic = asTyped(channel?.topic?.value || channel?.purpose?.value || "", new Map());
-      return { name: channel?.name, topic: topic || undefined, private: channel?.is_private !== false };
+  /** So that no task has to wait for its channel's name. */
+  listPlaces(): void {
+    const list = async (): Promise<void> => {
+      const args = { types: "public_channel,private_channel", exclude_archived: true };
+      for await (const { channels = [] } of this.#api.pages("users.conversations", args)) {
+        for (const channel of channels) this.#places.set(channel.id ?? "", infoOf(channel));
+      }
     };
-    const direct = place.channel.startsWith("D");
+    this.#listing = within(SECOND, list()).catch(() => {});
+  }
+
+  lookUpPlace(id: string, maxAge = USUAL_AGE_MS): Promise<PlaceInfo> {
+    const load = async (): Promise<PlaceInfo> =>
+      infoOf((await this.#api.call("conversations.info", { channel: id })).channel);
+    return promptly(this.#places.get(id, load, maxAge));
+  }
+
+  async describe(place: Place, { known = false } = {}): Promise<PlaceInfo> {
+    const { channel } = place;
     const link = await this.#api.self().then(
       (self) => linkTo(self, place),
       () => undefined,
     );
-    return direct ? { link, private: true } : promptly(this.#places.get(place.channel, load, USUAL_AGE_MS), link);
+    if (channel.startsWith("D")) return { link, private: true };
+    if (!known) return { ...(await this.lookUpPlace(channel)), link };
+    await this.#listing;
+    // For the next task here, once this one is under way.
+    setTimeout(() => this.lookUpPlace(channel), REFRESH_AFTER_MS).unref();
+    return promptly(this.#places.known(channel) ?? Promise.resolve({ private: true }), link);
   }
 
   async file(file: string): Promise<FilesInfoResponse["file"]> {

@@ -61,6 +61,9 @@ export function handlerOf(parts: Parts): Handle {
     });
 }
 
+/** The bot's own joining is how it learns of a new channel. */
+const CHANGES_CHANNEL = /^(channel|group)_(join|name|topic|purpose)$/;
+
 async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
   const type = body.event?.type ?? body.type;
   // These are acknowledged only once the inbox has stored them, so that Slack sends them again after a crash.
@@ -78,12 +81,11 @@ async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
 
 async function onMessage(parts: Parts, event: SlackMessage & { channel: string }): Promise<void> {
   const { api, directory, inbox } = parts;
+  if (CHANGES_CHANNEL.test(event.subtype ?? ""))
+    void directory.lookUpPlace(event.channel, event.subtype?.endsWith("join") ? undefined : 0);
   // An edit fires `app_mention` again.
   const arrival = !event.edited && arrivalOf(directory, event.channel, event, await api.self());
-  if (!arrival) return;
-  // Looked up beside the author, so that the model's first request need not wait for it.
-  if (arrival.mention) void directory.describe(arrival.place);
-  await inbox.receive(arrival);
+  if (arrival) await inbox.receive(arrival);
 }
 
 async function onChange({ api, directory, inbox }: Parts, change: Change): Promise<void> {

@@ -44,6 +44,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
 
     async start(inbox) {
       const route = handlerOf({ api, directory, sender, status, inbox, log });
+      directory.listPlaces();
       const onConnected = (): void => inbox.connected("slack");
       handle = (body, ack) => inFlight.track(route(body, ack));
       connection ??= new Connection({ api, appToken, replicas, log, handle, onConnected });
@@ -66,7 +67,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     status,
     sendPrivate: (place, person, text) => sender.sendPrivate(place, person, [{ text }]),
 
-    describe: (place) => directory.describe(place),
+    describe: (place, options) => directory.describe(place, options),
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, threads, options) => history.missed(since, threads, options),

@@ -2,8 +2,6 @@
 import { urlFault } from "../../config/environment.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 
-const SHORTEST_KEY = 16;
-
 type Variables = Record<string, string>;
 
 export interface Collector {
@@ -30,10 +28,3 @@ export function collectorIn(otel: Variables): Collector | undefined {
   }
   return { url: otel.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? endpoint.replace(/\/*$/, "/v1/traces"), protocol };
 }
-
-/** Headers are how a collector's key is given, so they are masked. A short one names a tenant or the like. */
-export const headerValuesIn = (otel: Variables): string[] =>
-  Object.entries(otel)
-    .filter(([name]) => name.endsWith("_HEADERS"))
-    .flatMap(([, list]) => [...new URLSearchParams(list.replaceAll("+", "%2B").replaceAll(",", "&")).values()])
-    .filter((value) => value.length >= SHORTEST_KEY);

@@ -79,7 +79,7 @@ async function fire(host: BuiltinHost, watch: Watch, place: Place, message: Mess
     const payload = clip([`From ${author.name} (${author.id}):`, ...textsOf(message)].join("\n"), LIMITS.messageChars);
     try {
       const trigger = { source: sourceOf(watch), id, place, prompt, payload, agent, perMinute };
-      const thread = await host.startTask({ ...trigger, message: message.id });
+      const thread = await host.startTask({ ...trigger, message: { id: message.id, author: author.id } });
       host.log.info({ watch: name, thread }, "A watch fired");
     } catch (error) {
       if (hasCode(error, "not-yet")) return skipped("it is over its rate");

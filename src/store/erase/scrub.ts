@@ -35,12 +35,6 @@ export const emptied = ({ request }: MessageEntry, author: MessageEntry["author"
   text,
 });
 
-/** For an entry after an erased message: what the model wrote for itself may repeat it. */
-export function withoutDerived(entry: Entry): Entry {
-  if (entry.kind === "reply") return { ...entry, replay: undefined };
-  return entry.kind === "summary" ? { ...entry, text: "(erased)", requests: [] } : entry;
-}
-
 export function scrubEntry(entry: Entry, subject: Subject): Entry {
   const nobody = { id: NOBODY.id, name: NOBODY.name };
   switch (entry.kind) {

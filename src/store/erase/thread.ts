@@ -1,26 +1,14 @@
-import { basename, join } from "node:path";
 import { sql } from "kysely";
-import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
 import { channelKey, threadWorkspace } from "../../bot/place.ts";
 import type { Answer } from "../../bot/waits/index.ts";
 import { removeFiles } from "../../util/files.ts";
-import { blobIds, removeBlob } from "../blobs.ts";
-import { addInput, removeInput, unreadInputs } from "../inbox.ts";
-import { historyRows, rowsOf } from "../pages.ts";
+import { addInput, removeInput, replaceInput, type Unread, unreadInputs } from "../inbox.ts";
+import { rowsOf } from "../pages.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import { fromRow, progressColumns, type StoredThread } from "../threads.ts";
-import {
-  authorOf,
-  emptied,
-  NOBODY,
-  type Subject,
-  scrubAnswer,
-  scrubEntry,
-  scrubState,
-  scrubWait,
-  withoutDerived,
-} from "./scrub.ts";
+import { type IsGone, scrubHistory, withoutQuotesOf } from "./history.ts";
+import { authorOf, emptied, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
 
 export interface ThreadRef {
   id: string;
@@ -50,7 +38,7 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     const thread = fromRow(row);
     const { place, state, session, reply } = thread;
     const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), {
-      isErased: ({ author }) => author.id === subject.id,
+      isGone: ({ author }) => author === subject.id,
       scrub: (entry) => scrubEntry(entry, subject),
       person: subject.id,
     });
@@ -90,10 +78,10 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
 
 /** Takes out one message, with its files and what was derived from it. `thread` is changed in place too. */
 export async function eraseMessage(trx: Db, thread: StoredThread, folder: string, message: string): Promise<void> {
-  const isErased = ({ id }: MessageEntry): boolean => id === message;
   const { rewindTo } = await scrubHistory(trx, thread.id, folder, {
-    isErased,
-    scrub: (entry) => (entry.kind === "message" && isErased(entry) ? emptied(entry, entry.author, "(deleted)") : entry),
+    isGone: ({ id }) => id === message,
+    scrub: (entry) =>
+      entry.kind === "message" && entry.id === message ? emptied(entry, entry.author, "(deleted)") : entry,
   });
   const { place, session } = thread;
   session.from = Math.min(session.from, rewindTo);
@@ -103,56 +91,19 @@ export async function eraseMessage(trx: Db, thread: StoredThread, folder: string
   await trx.updateTable("threads").set(columns).where("id", "=", thread.id).execute();
 }
 
-interface Erasure {
-  isErased(message: MessageEntry): boolean;
-  scrub(entry: Entry): Entry;
-  /** Whose entries are put down to nobody. */
-  person?: string;
-}
-
-/** Where a summary is lost, `rewindTo` lets the model read what it stood for, so that others lose nothing. */
-async function scrubHistory(
-  trx: Db,
-  thread: string,
-  folder: string,
-  erasure: Erasure,
-): Promise<{ heard: boolean; rewindTo: number }> {
-  let [heard, heardSinceReset, start, rewindTo] = [false, false, 0, Number.POSITIVE_INFINITY];
-  const blobs = (await blobIds(trx, thread)).filter((id) => !id.startsWith("file-"));
-  const [used, theirs] = [new Set<string>(), new Set<string>()];
-  for await (const row of historyRows(trx, thread)) {
-    const entry = parse<Entry>(row.data);
-    if (entry.kind === "reset") [heardSinceReset, start, rewindTo] = [false, row.seq + 1, Number.POSITIVE_INFINITY];
-    if (entry.kind === "summary" && heardSinceReset) rewindTo = start;
-    if (entry.kind === "message" && erasure.isErased(entry)) {
-      [heard, heardSinceReset] = [true, true];
-      await removeAttachments(folder, entry);
-    }
-    const data = JSON.stringify(erasure.scrub(heardSinceReset ? withoutDerived(entry) : entry));
-    const person = row.person === erasure.person ? NOBODY.id : row.person;
-    const named =
-      entry.kind === "message" || entry.kind === "result" ? blobs.filter((id) => row.data.includes(id)) : [];
-    for (const id of named) (data.includes(id) ? used : theirs).add(id);
-    if (data === row.data && person === row.person) continue;
-    await trx
-      .updateTable("history")
-      .set({ data, person })
-      .where("thread", "=", thread)
-      .where("seq", "=", row.seq)
-      .execute();
-  }
-  // One that no entry names was left by a crash, and may be theirs too.
-  for (const id of blobs) if (theirs.has(id) || !used.has(id)) await removeBlob(trx, thread, id);
-  return { heard, rewindTo };
-}
-
-async function removeAttachments(folder: string, { files = [] }: MessageEntry): Promise<void> {
-  for (const { path } of files) if (path) await removeFiles(join(folder, basename(path)));
+export async function scrubUnreadQuotes(trx: Db, input: Unread, isGone: IsGone): Promise<void> {
+  if (input.kind !== "message" || !input.message.quotes) return;
+  const quotes = withoutQuotesOf(input.message.quotes, isGone);
+  await replaceInput(trx, { ...input, message: { ...input.message, quotes } });
 }
 
 /** A stop or reset of theirs still takes effect. Resolves with whether anything was theirs. */
 async function scrubInbox(trx: Db, thread: string, subject: Subject): Promise<boolean> {
-  const theirs = (await unreadInputs(trx, thread)).filter((input) => authorOf(input)?.id === subject.id);
+  const inputs = await unreadInputs(trx, thread);
+  for (const input of inputs) await scrubUnreadQuotes(trx, input, ({ author }) => author === subject.id);
+  const theirs = inputs.filter(
+    (input) => authorOf(input)?.id === subject.id || (input.kind === "trigger" && input.quoted?.author === subject.id),
+  );
   for (const { id, kind } of theirs) {
     const nameless = trx.updateTable("inbox").set({ data: JSON.stringify({ kind, by: NOBODY }) });
     await (kind === "stop" || kind === "reset" ? nameless.where("id", "=", id).execute() : removeInput(trx, id));
