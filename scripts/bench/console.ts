@@ -33,6 +33,14 @@ const pagesOf = ({ id, started_at }, channel) => ({
   Settings: "/settings",
 });
 
+/** A sixteenth of the tasks get a question that nobody has answered. */
+async function leaveWaiting(db) {
+  const question = JSON.stringify({ kind: "question", options: [], shown: "Which region?" });
+  await sql`update tasks set ended_at = null, outcome = 'question' where id like '0%'`.execute(db);
+  await sql`insert into waits (id, thread, kind, person, at, data)
+    select id, thread, 'question', person, started_at, ${question} from tasks where ended_at is null`.execute(db);
+}
+
 /** Each page's median milliseconds, by its name. */
 async function measure(databaseUrl, tasks, days) {
   const team = await Team.gather("slack");
@@ -44,11 +52,11 @@ async function measure(databaseUrl, tasks, days) {
     const schedules = [
       { name: "digest", cron: "0 9 29 2 *", channel: `slack:${places[0].channel}`, prompt: "Sum up." },
     ];
-    // Before the store is filled, so that the bot has no threads to catch up on.
-    const bot = await team.spawn({ model: "main", models: MODELS, limits: { dailyCost: 50 }, schedules });
     await addActivity(db, { tasks, days, places, people });
+    await leaveWaiting(db);
     // As autovacuum would have, in a store that grew over months.
     if (databaseUrl) await sql`vacuum analyze`.execute(db);
+    const bot = await team.spawn({ model: "main", models: MODELS, limits: { dailyCost: 50 }, schedules });
     const link = new URL(await createLink(db, { publicUrl: bot.url }, OPERATOR));
     const headers = { cookie: `threadling_console=${await openSession(db, link.searchParams.get("token"))}` };
     const oldest = await db.selectFrom("tasks").selectAll().orderBy("started_at").limit(1).executeTakeFirstOrThrow();

@@ -35,26 +35,22 @@ export class Directory {
     this.#names = names;
   }
 
-  describe(place: Place): Promise<PlaceInfo | undefined> {
+  #describe(place: Place): Promise<PlaceInfo | undefined> {
     const key = `${keyOf(place)}:${place.thread}`;
     const info = this.#places.get(key) ?? within(LOOKUP_MS, this.#host.describe(place)).catch(() => undefined);
     this.#places.set(key, info);
     return info;
   }
 
-  #channelOf({ platform, channel, guild, direct }: Place): Promise<PlaceInfo | undefined> {
-    return this.describe({ platform, channel, guild, direct });
-  }
-
   /** Whether what was said there stays off the console. */
   async hides(place: Place): Promise<boolean> {
     if (this.#host.settings.console.showPrivate) return false;
-    return Boolean(place.direct || place.private) || ((await this.#channelOf(place))?.private ?? true);
+    return Boolean(place.direct || place.private) || ((await this.#describe(place))?.private ?? true);
   }
 
   /** Opens the thread. Whoever follows it sees only what the platform lets them. */
   async link(place: Place): Promise<string | undefined> {
-    const link = (await this.describe(place))?.link;
+    const link = (await this.#describe(place))?.link;
     return link && /^https?:\/\//.test(link) ? link : undefined;
   }
 
@@ -65,7 +61,7 @@ export class Directory {
     const key = `${keyOf(place)}:${showPrivate}`;
     const known = this.#names.get(key);
     if (known) return known;
-    const info = await this.#channelOf(place);
+    const info = await this.#describe({ platform: place.platform, channel: place.channel, guild: place.guild });
     if (!info?.name) return place.channel;
     const name = info.private && !showPrivate ? `Private channel ${place.channel}` : `#${info.name}`;
     this.#names.set(key, name);

@@ -32,9 +32,11 @@ const command = (host: BuiltinHost): Command => ({
     if (!platform?.sendPrivate || place.platform === "terminal") {
       return "I cannot send a private link here. While `threadling run` serves, `threadling console` prints one.";
     }
-    const link = await createLink(host.db, host.settings.http, { person, place });
-    const text = `[Open the console](${link}). The link signs one browser in, within ${LINK_MINUTES} minutes. Do not share it.`;
-    await platform.sendPrivate(place, person.id, text);
+    const { http } = host.settings;
+    const reach = http.publicUrl ? "" : " PUBLIC_URL is not set, so it may open only on the bot's own machine.";
+    const about = `This link signs one browser in to the console, within ${LINK_MINUTES} minutes. Do not share it.`;
+    const link = await createLink(host.db, http, { person, place });
+    await platform.sendPrivate(place, person.id, `${about}${reach}\n\n${link}`);
     return "I have sent you a private link.";
   },
 });
