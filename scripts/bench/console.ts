@@ -19,6 +19,7 @@ const pagesOf = ({ id, started_at }, channel) => ({
   "Tasks of a channel": `/tasks?channel=slack:${channel}`,
   "Tasks of a person": "/tasks?person=slack:U199",
   "Tasks that failed": "/tasks?outcome=error",
+  "Tasks that wait": "/tasks?outcome=waiting",
   "Tasks of a tool": "/tasks?tool=deploy",
   "Tasks with a thumbs down": "/tasks?feedback=down",
   "Tasks, with a filter that none fits": "/tasks?channel=slack:none",

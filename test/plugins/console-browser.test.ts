@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, expect } from "vitest";
 import which from "which";
-import { teamTest } from "../support/team-test.ts";
+import { addActivity } from "../../scripts/demo-console-activity.ts";
+import { inStore, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import { finished, followRequests, PRICED, printedLink } from "./console-harness.ts";
 import { deliver, home, RARELY, SECRET } from "./harness.ts";
@@ -142,6 +143,27 @@ test("the form finds a running task, and Stop ends it", async ({ team, page }) =
     async () => (await page.reload()) && page.locator(".heading").getByText("Stopped").count(),
   );
   expect(await page.getByRole("button", { name: "Stop" }).or(page.getByRole("status")).count()).toBe(0);
+});
+
+test("a search that runs out of time goes on by itself", async ({ team, page }) => {
+  await enter(page, team);
+  await finished(team, team.mention("count the pods"));
+  const channel = team.chat.channels[1];
+  team.chat.describe(channel, { members: [] });
+  await inStore(team, async (db) => {
+    await db.updateTable("tasks").set({ started_at: 1 }).execute();
+    await addActivity(db, {
+      tasks: 300,
+      days: 1,
+      places: [{ platform: "slack", channel }],
+      people: [{ id: "U1", name: "U1" }],
+    });
+  });
+  // The newer matches are in a private channel, and finding that out takes all of the first page's time.
+  team.chat.roundTripMs = 200;
+  await page.goto(`${team.url}/console/tasks?q=pods`, { waitUntil: "commit" });
+  await page.getByRole("link", { name: "count the pods" }).waitFor();
+  expect(page.url()).toContain("before=");
 });
 
 test("Run now runs a schedule, and Pause and Resume hold for each kind", async ({ team, page }) => {

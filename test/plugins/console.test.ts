@@ -2,6 +2,8 @@
 import { describe, expect } from "vitest";
 import { addActivity } from "../../scripts/demo-console-activity.ts";
 import { createLink, OPERATOR } from "../../src/plugins/console/sign-in.ts";
+import { erasePerson } from "../../src/store/erase/person.ts";
+import { findTraces } from "../../src/store/erase/traces.ts";
 import { addCharges } from "../../src/store/usage.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
@@ -68,6 +70,16 @@ onBothPlatforms((test) => {
     const browser = await signIn(team, note);
     expect((await browser.get("")).status).toBe(200);
     await team.reload({ access: { admins: [member] } });
+    expect((await browser.get("")).status).toBe(401);
+  });
+
+  test("erasing an admin signs them out", async ({ team }) => {
+    const { admin } = team.people;
+    await team.start({ access: { admins: [admin] } });
+    team.chat.slash("console", { channel: team.chat.channels[0] }, admin);
+    const browser = await signIn(team, await team.note(admin, /token=/));
+    expect((await browser.get("")).status).toBe(200);
+    await inStore(team, async (db) => erasePerson(db, team.env.DATA_DIR, await findTraces(db, team.chat.name, admin)));
     expect((await browser.get("")).status).toBe(401);
   });
 

@@ -25,7 +25,11 @@ const SEARCH_MS = 80;
 /** Stands for the agent that has no name. No name can hold a bracket. */
 export const DEFAULT_AGENT = "(default)";
 
-export interface Found {
+/** As a subquery, so that SQLite begins with the few open tasks rather than with all. */
+const IS_WAITING = sql<boolean>`id in (select id from tasks where ended_at is null and outcome <> 'error')`;
+const HAS_FEEDBACK = sql<boolean>`exists (select 1 from history where thread = tasks.thread and ${IS_FEEDBACK})`;
+
+interface Found {
   tasks: TaskRow[];
   /** The last task that was looked at, if older ones remain. */
   next?: TaskRow;
@@ -49,9 +53,9 @@ function candidates(view: View, { channel, person, agent, outcome, feedback, fro
   if (person) query = query.where("person", "=", split(person)[1]);
   if (agent) query = agent === DEFAULT_AGENT ? query.where("agent", "is", null) : query.where("agent", "=", agent);
   if (outcome === "running") query = query.where(IS_RUNNING);
-  else if (outcome === "waiting") query = query.where(sql<boolean>`ended_at is null and outcome <> 'error'`);
+  else if (outcome === "waiting") query = query.where(IS_WAITING);
   else if (outcome) query = query.where("outcome", "=", outcome);
-  if (feedback) query = query.where("thread", "in", view.db.selectFrom("history").select("thread").where(IS_FEEDBACK));
+  if (feedback) query = query.where(HAS_FEEDBACK);
   if (startOfDay(from) >= 0) query = query.where("started_at", ">=", startOfDay(from));
   if (startOfDay(to) >= 0) query = query.where("started_at", "<", startOfDay(to) + DAY);
   return query;

@@ -65,7 +65,8 @@ function columnsFor(view: View): Column<Row>[] {
 }
 
 export async function automationPage(view: View): Promise<Page> {
-  const rows = await Promise.all((await view.host.automations()).map((automation) => rowOf(view, automation)));
+  const all = (await view.host.automations()).toSorted((a, b) => a.name.localeCompare(b.name));
+  const rows = await Promise.all(all.map((automation) => rowOf(view, automation)));
   return {
     title: "Automation",
     lead: "What starts tasks while nobody is typing.",

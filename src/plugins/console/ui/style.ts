@@ -105,6 +105,11 @@ td.actions .buttons { flex-wrap: nowrap; justify-content: end; }
 .private { color: var(--dim); font-style: italic; font-weight: 400; }
 td time { color: var(--dim); }
 
+@media (min-width: 861px) {
+  /* The tables of Automation line up. */
+  td:is([data-label$=" run"], [data-label=Actions]) { min-width: 190px; }
+}
+
 .chart { padding: 6px 18px 12px 62px; }
 .chart svg { display: block; overflow: visible; }
 .chart line { stroke: var(--line); } .chart text { fill: var(--dim); font-size: 11px; }
