@@ -52,7 +52,7 @@ export interface MessageEntry {
   images?: Picture[];
 }
 
-export interface ReplyEntry extends Reply {
+interface ReplyEntry extends Reply {
   kind: "reply";
   /** The model's id, and how long it took. Replies from a store of format 1 have neither. */
   model?: string;

@@ -8,7 +8,7 @@ import { serverOf, type Tool } from "./toolbox.ts";
 import { wasRestarted } from "./tools.ts";
 
 /** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
-export type Verdict = "run" | "ask" | { why: string; note: string };
+type Verdict = "run" | "ask" | { why: string; note: string };
 
 /** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
 export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;

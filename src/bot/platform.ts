@@ -56,7 +56,7 @@ export interface Click {
 }
 
 /** A thumb on a message, which may be anyone's. `person` is called only for one of the bot's. */
-export interface Reaction {
+interface Reaction {
   message: string;
   vote: "up" | "down";
   removed: boolean;

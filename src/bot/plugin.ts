@@ -103,7 +103,7 @@ export interface Host {
   storage(name: string): Storage;
 }
 
-export interface NoticeOptions {
+interface NoticeOptions {
   /** Whether `<@ID>` in its prose notifies that person, as in an answer. */
   tags?: boolean;
   /** It is said for this person, and a reply in its thread is answered as a follow-up. */

@@ -44,6 +44,38 @@ function open(file: string): Database.Database {
   return new Database(file);
 }
 
+/**
+ * libsql does not reset a statement that met a locked file, and the connection then keeps its old view for good. So the
+ * lock is always taken by `exec`, which leaves nothing behind.
+ */
+function statementOf(database: Database.Database, text: string): SqliteStatement {
+  const statement = database.prepare(text) as SqliteStatement;
+  const { reader } = statement;
+  function run(parameters: readonly unknown[]): ReturnType<SqliteStatement["run"]> {
+    if (text !== "begin") return statement.run(parameters);
+    database.exec(BEGIN);
+    return { changes: 0, lastInsertRowid: 0 };
+  }
+  const writes = /^\s*(insert|update|delete)\b/.test(text);
+  function locked<T>(work: () => T): T {
+    if (!writes || database.inTransaction) return work();
+    database.exec(BEGIN);
+    try {
+      const result = work();
+      database.exec("commit");
+      return result;
+    } finally {
+      if (database.inTransaction) database.exec("rollback");
+    }
+  }
+  return {
+    reader,
+    all: (parameters) => locked(() => statement.all(parameters)),
+    run: (parameters) => locked(() => run(parameters)),
+    iterate: (parameters) => statement.iterate(parameters),
+  };
+}
+
 export function sqliteDialect(file: string): Dialect {
   const database = open(file);
   database.exec("pragma busy_timeout = 5000; pragma foreign_keys = on; pragma synchronous = full");
@@ -52,7 +84,7 @@ export function sqliteDialect(file: string): Dialect {
   function prepare(text: string): SqliteStatement {
     // A cached statement would go on, and libsql then aborts the process.
     if (!database.open) throw new Error("The store is closed.");
-    const statement = statements.get(text) ?? (database.prepare(text === "begin" ? BEGIN : text) as SqliteStatement);
+    const statement = statements.get(text) ?? statementOf(database, text);
     if (statements.size < CACHED_STATEMENTS) statements.set(text, statement);
     return statement;
   }

@@ -35,9 +35,10 @@ test("a channel's agent has its own prompt and model, and reaches no other serve
 });
 
 test("a trigger's agent also serves the follow-ups in the thread that it opened", async ({ team }) => {
-  let host: { startTask(trigger: unknown): unknown };
+  const started = deferred();
   team.model.script = ({ body }) => says(`By ${body.model}, ${team.model.requests.length}.`);
-  await team.start(withSupport(team), { plugins: [{ name: "desk", start: (given) => void (host = given) }] });
+  await team.start(withSupport(team), { plugins: [{ name: "desk", start: started.resolve }] });
+  const host = await started.promise;
   const trigger = {
     source: "desk",
     id: "1",

@@ -64,12 +64,18 @@ onBothPlatforms((test) => {
   });
 
   test("an unattended task's card shows its event, and notifies the admins", async ({ team }) => {
-    let host: { startTask(trigger: unknown): unknown };
+    const started = deferred();
     team.model.script = change;
-    const plugin = { name: "pager", start: (given) => void (host = given) };
+    const plugin = { name: "pager", start: started.resolve };
     await team.start({ access: { admins: [team.people.admin] } }, { plugins: [plugin] });
     const place = { platform: team.chat.name, channel: team.chat.channels[0] };
-    await host.startTask({ source: "pager", id: "1", place, prompt: "fix it", payload: "disk 7 is full" });
+    await (await started.promise).startTask({
+      source: "pager",
+      id: "1",
+      place,
+      prompt: "fix it",
+      payload: "disk 7 is full",
+    });
     await team.threadWith("disk 7 is full");
     await until("a notification", () => notified(team).length);
     expect(notified(team)).toEqual([team.people.admin]);

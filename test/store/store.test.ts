@@ -57,6 +57,22 @@ onBothStores((test, engine) => {
     expect(await readText(db, "t", "other")).toBeUndefined();
   });
 
+  test.runIf(engine === "sqlite")(
+    "a write that met a locked file leaves the connection usable",
+    async ({ db, location }) => {
+      const other = await openStore(location);
+      await sql`pragma busy_timeout = 0`.execute(db);
+      await other.db.transaction().execute(async (trx) => {
+        await touchThread(trx, thread);
+        await expect(takeDue(db, LATER, ["slack"])).rejects.toThrow("locked");
+        await expect(withLease(db, { id: "t", epoch: 0 }, async () => {})).rejects.toThrow("locked");
+        await readHistory(db, "t", 0);
+      });
+      expect(await takeDue(db, LATER, ["slack"])).toEqual(["t"]);
+      await other.close();
+    },
+  );
+
   test("a save is whole or nothing, as one statement or as several", async ({ db }) => {
     await touchThread(db, thread);
     const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
