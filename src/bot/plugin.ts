@@ -19,7 +19,10 @@ export interface Plugin extends Toolbox {
    */
   onMessage?(place: Place & { thread: string }, read: () => Promise<Message>): Promise<void>;
   /** Turns a person's file into what the model gets. Undefined leaves it to others; a rejection says why it cannot be read. */
-  readFile?(file: SavedFile, options: { vision: boolean; signal: AbortSignal }): Promise<FileContent | undefined>;
+  readFile?(
+    file: SavedFile,
+    options: Pick<Scope, "servers"> & { vision: boolean; signal: AbortSignal },
+  ): Promise<FileContent | undefined>;
   /** Called as a task begins or goes on. What it returns hears that run's events, and then its end. */
   onRun?(run: Run): RunListener | undefined;
   /** Runs on every replica, before the platforms connect. A rejection stops the bot's start. */

@@ -75,7 +75,7 @@ export const MIGRATIONS: Migration[] = [
        data ${BYTES[engine]} not null, primary key (thread, id, start))`,
     async (trx) => (await import("./format-2.ts")).convertToFormat2(trx),
     "drop table texts",
-    "create index tasks_started on tasks (started_at, id)",
+    "create index tasks_started on tasks (started_at, id, thread, agent)",
     "create index tasks_outcome on tasks (outcome, started_at)",
     "create index tasks_person on tasks (person, started_at)",
     "create index tasks_source on tasks (source, started_at) where source is not null",

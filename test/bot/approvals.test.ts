@@ -202,7 +202,7 @@ onBothPlatforms((test) => {
     await inStore(team, async (db) => {
       const { due_at } = await db.selectFrom("threads").select("due_at").executeTakeFirst();
       const wait = JSON.parse((await db.selectFrom("waits").select("data").executeTakeFirst()).data);
-      expect([due_at, Math.round((due_at - Date.now()) / 3_600_000)]).toEqual([wait.lapsesAt, 72]);
+      expect([due_at, wait.lapsesAt].map((at) => Math.round((at - Date.now()) / 3_600_000))).toEqual([24, 72]);
       await db
         .updateTable("waits")
         .set({ data: JSON.stringify({ ...wait, lapsesAt: 1 }) })

@@ -64,7 +64,7 @@ export async function seed(db, id, entries = [], { at = Date.now(), from = 0, pr
   await db.transaction().execute(async (trx) => {
     await touchThread(trx, { id, place, createdAt: at, title: place.title });
     const task = { task: `task in ${id}`, person: entries[0]?.author?.id };
-    await putTask(trx, { id: task.task, thread: id, person: task.person, started_at: Date.now() });
+    await putTask(trx, { id: task.task, thread: id, person: task.person, started_at: Date.now(), outcome: null });
     for (const [seq, entry] of entries.entries()) await appendEntries(trx, id, [{ seq, entry, ...task }]);
     const session = JSON.stringify({ from, agent: { steps: 0 }, grants: [] });
     await trx

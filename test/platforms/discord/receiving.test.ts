@@ -106,11 +106,11 @@ test("a pinged reply addresses the bot, and quotes all but its own words in that
 
   const other = discord.say(place, "it is slow", { as: discord.people.colleague });
   expect((await (await replyTo(place, other.id, true)).read()).quotes).toEqual([
-    { kind: "reply", author: "colleague", text: "it is slow" },
+    { kind: "reply", author: "colleague", text: "it is slow", of: { id: other.id, author: discord.people.colleague } },
   ]);
   const report = await platform.post({ platform: "discord", ...top }, { text: "report" }, "m2");
   expect((await (await replyTo(top, report, true)).read()).quotes).toEqual([
-    { kind: "reply", author: "threadling", text: "report" },
+    { kind: "reply", author: "threadling", text: "report", of: expect.objectContaining({ id: report }) },
   ]);
 });
 

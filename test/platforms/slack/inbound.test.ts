@@ -181,9 +181,10 @@ describe("people", () => {
   test("a burst shares one lookup, and a known person's turn takes three calls, none before the model", async () => {
     const { slack, platform, calls, hear } = await connected();
     await Promise.all([1, 2, 3].map((n) => hear(`${n}`, { mention: true })));
-    expect([calls("users.info").length, calls("conversations.info").length]).toEqual([1, 1]);
+    expect([calls("users.info").length, calls("conversations.info").length]).toEqual([1, 0]);
     slack.calls.length = 0;
     const { arrival } = await hear("again", { mention: true });
+    expect((await platform.describe(arrival.place, { known: true })).name).toEqual(expect.any(String));
     expect(slack.calls).toEqual([]);
     await platform.status.set(arrival.place, "working");
     await platform.post(arrival.place, { text: "Done." }, "m1");
