@@ -81,11 +81,13 @@ onBothPlatforms((test, platform) => {
 });
 
 onSlack("large texts and pictures stay out of the history, and a request has the newest pictures", async ({ team }) => {
-  const photo = (n) => ({ name: `${n}.png`, type: "image/png", data: Buffer.alloc(4 * MB, n) });
+  const photo = (n) => ({ name: `${n}.raw`, data: Buffer.alloc(4 * MB, n) });
+  const readFile = async ({ name, data }) =>
+    name.endsWith(".raw") ? { text: "raw", picture: { type: "image/png", data } } : undefined;
   const log = { name: "app.log", data: `${"é line\n".repeat(300_000)}the needle` };
   team.model.script = ({ text, results }) =>
     results.length ? says("Read.") : uses(["read_more", { id: /id \\?"(\w+)/.exec(text)[1], search: "NEEDLE" }]);
-  await team.start({ vision: true });
+  await team.start({ vision: true }, { plugins: [{ name: "raw", readFile }] });
   await team.mention("read", { files: [log, ...[1, 2, 3, 4, 5].map(photo)] }).shows("Read.");
   const { body, results } = team.model.requests[1];
   const sent = body.messages[1].content.flatMap(({ image_url }) => image_url?.url.split(",")[1].slice(0, 4) ?? []);

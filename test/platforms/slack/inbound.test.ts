@@ -184,12 +184,22 @@ describe("people", () => {
     expect([calls("users.info").length, calls("conversations.info").length]).toEqual([1, 0]);
     slack.calls.length = 0;
     const { arrival } = await hear("again", { mention: true });
-    expect((await platform.describe(arrival.place, { known: true })).name).toEqual(expect.any(String));
+    await platform.describe(arrival.place, { known: true });
     expect(slack.calls).toEqual([]);
     await platform.status.set(arrival.place, "working");
     await platform.post(arrival.place, { text: "Done." }, "m1");
     await platform.status.set(arrival.place, "idle");
     expect(slack.calls).toHaveLength(3);
+  });
+
+  test("a channel that the bot joins, or that is renamed, is known before anyone asks", async () => {
+    const { slack, platform, top } = await connected();
+    for (const subtype of ["channel_join", "channel_name"]) {
+      slack.describe(top.channel, { name: subtype });
+      slack.event({ type: "message", subtype, channel: top.channel, user: slack.people.member, ts: "1.000001" });
+      await until(subtype, async () => (await platform.describe(top, { known: true })).name === subtype);
+    }
+    expect(slack.calls.filter(({ method }) => method === "conversations.info")).toHaveLength(2);
   });
 
   test("user groups from the settings are resolved, and a recheck sees a change within seconds", async () => {

@@ -82,7 +82,9 @@ class DiscordStandIn extends World implements ChatStandIn {
   }
 
   edit(said, text, { mention = false } = {}) {
-    const edited_timestamp = new Date().toISOString();
+    // No two edits of a message share their time.
+    const earliest = Date.parse(this.raw(said).edited_timestamp ?? 0) + 1;
+    const edited_timestamp = new Date(Math.max(Date.now(), earliest)).toISOString();
     this.announce(Object.assign(this.raw(said), this.#typed(text, mention), { edited_timestamp }), "MESSAGE_UPDATE");
   }
 
