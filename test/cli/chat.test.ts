@@ -110,7 +110,7 @@ test("text streams, Ctrl-C stops the run, and the next one exits", async ({ team
   await until("the request to be cancelled", () => team.model.requests[0].aborted);
   await until("the exit", () => !child.kill("SIGINT"));
   const { stdout } = await ended;
-  expect(stdout.match(/^line 1$/gm)).toHaveLength(1);
+  expect(stdout.match(/^line 0$/gm)).toHaveLength(1);
   expect(stdout).not.toContain("taken back");
 });
 

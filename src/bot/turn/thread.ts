@@ -92,6 +92,7 @@ export class Thread {
   #inbox?: Promise<Unread[]>;
   /** As of the last write, and when that was. */
   #seen: { revision: number; at: number };
+  #hasBlobs = false;
   #saveTimer?: NodeJS.Timeout;
   #saving: Promise<void> = Promise.resolve();
 
@@ -233,6 +234,7 @@ export class Thread {
   }
 
   stageBlob(id: string, value: string | Uint8Array): void {
+    this.#hasBlobs = true;
     const parts = partsOf(id, value);
     if (value.length > SMALL_BLOB) this.#large.push(parts);
     else for (const part of parts) this.stage((trx) => addPart(trx, this.id, part));
@@ -255,7 +257,9 @@ export class Thread {
   }
 
   /** Only for changes that a turn after a crash could make again. */
-  saveSoon(): void {
+  async saveSoon(): Promise<void> {
+    // A picture is read back from the store.
+    if (this.#hasBlobs) return this.save();
     // The next save meets a failure too.
     this.#saveTimer ??= setTimeout(() => this.save().catch(() => {}), SAVE_SOON_MS);
   }

@@ -118,7 +118,7 @@ export class Turn {
     await this.#reader.readEarlier(this.signals.stopSignal);
     await this.#reader.read(own, this.signals.stopSignal);
     // The inputs stay in the inbox until this is committed, so the model can be asked at once.
-    this.#thread.saveSoon();
+    await this.#thread.saveSoon();
   }
 
   /** Returns the inputs that the task begins with. Each trigger is a task of its own, so what follows one waits. */
