@@ -47,6 +47,8 @@ describe("a script", () => {
     ["\nfiles.table('missing.csv')", /missing\.csv: no such file.*\nAt line 2/],
     ["const rows = [{}];\nconsole.log(1);\nrows.map((row) => {\n  return row.a.b;\n});", /^TypeError.*\nAt line 4/],
     ["tools.look({ key: 'x'.repeat(1e6) }).catch(console.log); await tools.look(1)", /one object.*over 100000/s],
+    ["async function main() {\n  await 1;\n  nothing.here;\n}\nmain();", /^ReferenceError.*\nAt line 3/],
+    ["(async () => {\n  String(await 1);\n  nothing.here;\n})();", /^ReferenceError.*\nAt line 3/],
     ["require('fs')", /This is not Node/],
     ["(function again() { again(); })()", /stack overflow/],
     ["await new Promise(() => {})", /nothing will resolve/],
@@ -56,6 +58,10 @@ describe("a script", () => {
     [" ", /Give `code`/],
   ])("%j fails with its cause", async ([code, why], { desk }) => {
     expect(await desk.run(code)).toMatchObject(failed(why));
+  });
+
+  test("keeps text that only looks like a last call", async ({ desk }) => {
+    expect((await desk.run("return `\nmain();`")).text).toBe("\nmain();");
   });
 
   test("finds nothing of Node, also by way of what it is given", async ({ desk }) => {
@@ -127,6 +133,20 @@ describe("a script's files", () => {
     expect(result.text).toContain('columns "region", "2024"');
   });
 
+  test("count what was written, also after a large one is read", async ({ desk }) => {
+    const code = "const text = 'x'.repeat(20 * 2 ** 20); for (;;) { files.write('big', text); files.read('big'); }";
+    expect(await desk.run(code)).toMatchObject(failed(/100 MB in all/));
+  });
+
+  test("a table of 20 MB fits into a script's memory", async ({ desk }) => {
+    const rows = Array.from(
+      { length: 500_000 },
+      (_, n) => `order-${n},2024-01-${10 + (n % 20)},North,${n % 7},1000.25`,
+    );
+    write(desk.workspace, { "big.csv": `id,day,region,units,total\n${rows.join("\n")}` });
+    expect(await desk.run("return files.table('big.csv').length")).toMatchObject(ok(/^500000\n/));
+  });
+
   test("stay in the workspace, also through links", async ({ desk }) => {
     symlinkSync(desk.dir, join(desk.workspace, "up"));
     symlinkSync(join(desk.dir, "new.csv"), join(desk.workspace, "dangling.csv"));
@@ -153,6 +173,13 @@ describe("a script's tools", () => {
     }
     const code = "return (await Promise.all(Array.from({ length: 50 }, (_, n) => tools.look({ n })))).at(-1)";
     expect([(await desk.run(code, { callTool })).text, most]).toEqual(["look 49", SCRIPT.toolCallsAtOnce]);
+  });
+
+  test("that fail are named, also if nothing awaits them", async ({ desk }) => {
+    const callTool = async () => ({ outcome: "failed", text: "No." });
+    expect(await desk.run("[1, 2].forEach(async () => await tools.look())", { callTool })).toMatchObject(
+      ok(/Failed tool calls: 2. The first: tools.look: No/),
+    );
   });
 
   test("are counted", async ({ desk }) => {

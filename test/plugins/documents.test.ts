@@ -11,10 +11,14 @@ import { tempDir } from "../cli/data/harness.ts";
 import { mail, openDocument, pdf, sheetOf, slides, word, zip } from "../support/documents.ts";
 import { pdfBomb } from "../support/pdf.ts";
 
-function read(name, data, { servers = [{ type: "code" }], type, vision = true, workspace = tempDir() } = {}) {
+function read(
+  name,
+  data,
+  { servers = [{ type: "code", name: "code" }], given, type, vision = true, workspace = tempDir() } = {},
+) {
   const options = {
     platform: { download: async () => Buffer.from(data) },
-    folders: { workspace, threadWorkspace: join(workspace, "thread") },
+    folders: { workspace, threadWorkspace: join(workspace, "thread"), servers: given },
     readers: [documents({ settings: { servers } }).readFile],
     vision,
     signal: new AbortController().signal,
@@ -71,6 +75,7 @@ describe("tables", () => {
   test("an agent without `code` gets every row", async () => {
     const rows = rowsOf(3000);
     expect(await textOf("big.csv", rows.join("\n"), { servers: [] })).toBe(rows.join("\n"));
+    expect(await textOf("big.csv", rows.join("\n"), { given: ["web"] })).toBe(rows.join("\n"));
     const text = await textOf("big.xlsx", await workbook({ Data: rows }), { servers: [] });
     expect(text).toMatch(/3000 rows.*row2999,2999/s);
     expect(text).not.toContain("code__run");

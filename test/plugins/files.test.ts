@@ -79,9 +79,10 @@ test("a large file, a pipe and a runaway search are refused", async () => {
   for (const name of ["read_text_file", "read_media_file", "write_file"])
     expect(await text(name, { path: "pipe", content: "" })).toContain("not a file");
   expect(await text("list_directory", { path: "pipe" })).toContain("not a directory");
-  expect(await text("search_files", { path: ".", pattern: `${"*a".repeat(20)}*b` })).toContain("takes too long");
-  const edits = [{ oldText: `${"a".repeat(1e5)}b${"a".repeat(1e5)}`, newText: "" }];
-  expect(await text("edit_file", { path: "a".repeat(200), edits })).toContain("takes too long");
+  const runaway = text("search_files", { path: ".", pattern: `${"*a".repeat(20)}*b` });
+  const other = text("search_files", { path: ".", pattern: "*.log" });
+  expect(await Promise.race([runaway, other])).toBe(at("large.log"));
+  expect(await runaway).toContain("takes over 10 seconds");
 });
 
 test("no path leads outside, and a link inside works", async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import writeWorkbook from "write-excel-file/node";
 import { readSheets, writeSheets } from "../../src/plugins/formats/sheets.ts";
 import { readTables } from "../../src/plugins/formats/tables.ts";
 import { zip } from "../support/documents.ts";
@@ -26,6 +27,12 @@ describe("the layout", () => {
     ["a title right above", `Sales\n${CLEAN}`],
     ["lines about the report", `Report,Sales\nYear,2024\n\n${CLEAN}`],
     ["a row of totals", `${CLEAN}Total,1234.5\n`],
+    ["titles with commas above semicolons", "Sales, by city\nRome, 1 May\ncity;total\nRome;1200,5\nOslo;34,0"],
+    ["labelled lines", `Account:,4711\nOwner:,Sales\n${CLEAN}`],
+    ["a footer", `${CLEAN}\nSource: the ledger\nAll in euros`],
+    ["a footer right below totals", `${CLEAN}Total,1234.5\nSource: the ledger`],
+    ["a repeated header", CLEAN.replace("Oslo", "city,total\nOslo")],
+    ["text that is spelled as a formula", CLEAN.replace("Oslo", '="Oslo"')],
     ["a stray NUL", CLEAN.replace("Oslo", "Os\0lo")],
   ])("%s", async (_name, text) => {
     expect(await read(text)).toMatchObject({
@@ -53,6 +60,8 @@ describe("the layout", () => {
     ["region,2023,2024\nNorth,5,6", ["region", "2023", "2024"]],
     ["name\nSmith, J.\nDoe\nRoe", ["name"]],
     ["Staff\n\nname,city\nAda,Rome", ["name", "city"]],
+    ["Staff,,,Page one\nname,city,team,age\nAda,Rome,A,30\nBo,Oslo,B,41", ["name", "city", "team", "age"]],
+    ["name,tags\nAda,a;b\nBo,c;d", ["name", "tags"]],
     ["", []],
   ])("the columns of %j", async (text, columns) => {
     expect((await read(text)).columns).toEqual(columns);
@@ -78,6 +87,24 @@ describe("the layout", () => {
     expect((await read("city,total\nOslo,1\nRome, Italy,2\nBern,3")).notes[0]).toContain("Row 3 has more cells");
   });
 
+  test("a last row that only lacks its figure stays, and empty cells are counted", async () => {
+    const { rows, notes } = await read("city,team,total\nRome,,1\nBern,A,2\nOslo,,");
+    expect([rows.length, notes]).toEqual([3, ['Empty cells are null: 2 in "team", 1 in "total".']]);
+  });
+
+  test("a quotation mark that joins rows is named", async () => {
+    const { notes } = await read('item,total\n"Big box,5\n"Crate",6\nBag,7');
+    expect(notes).toEqual([expect.stringContaining("quotation mark in row 2")]);
+  });
+
+  test("a workbook's times and durations are no dates", async () => {
+    const hours = [0.375, 1.5].map((value) => [{ value, format: "[h]:mm" }]);
+    expect((await read(await writeWorkbook([["hours"], ...hours]).toBuffer())).rows).toEqual([
+      ["09:00:00"],
+      ["36:00:00"],
+    ]);
+  });
+
   test("a workbook's chart sheet is an empty table", async () => {
     const types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     const book = zip({
@@ -101,6 +128,8 @@ describe("the layout", () => {
     ['a,b\n1,2\n"open,3\n4,5', /quotation mark in row 3/],
     [Buffer.from("d0cf11e0a1b11ae1", "hex"), /old \.xls workbook, or has a password/],
     ["PK\x03\x04 and no more", /damaged/],
+    ["<table><tr><td>1,5</table>", /It is HTML/],
+    ['[{"a":1,"b":2}]', /JSON/],
     [Buffer.alloc(100), /not CSV/],
   ])("what cannot be read says why: %#", (data, why) => expect(read(data)).rejects.toThrow(why));
 });
@@ -116,8 +145,8 @@ describe("a column", () => {
       [1200.5, 1000, 1000],
     ],
     [
-      ["1.234", "2"],
-      [1.234, 2],
+      ["24-01-05", "24-01-13"],
+      ["24-01-05", "24-01-13"],
     ],
     [
       ["01234", "20100"],
@@ -160,6 +189,7 @@ describe("a column", () => {
   test.each([
     [["1,200", "34"], {}, [1200, 34], /ambiguous: "1,200" in row 2 .*\{decimal: ","\}/],
     [["1.200", "34"], { separator: ";" }, [1200, 34], /ambiguous: .*\{decimal: "."\}/],
+    [["1.200", "34"], { separator: "\t" }, [1.2, 34], /ambiguous: .*\{decimal: ","\}/],
     [["1,200", "34"], { decimal: "," }, [1.2, 34], /^$/],
     [["01/02/2024"], {}, ["01/02/2024"], /ambiguous.*dayFirst/],
     [["01/02/2024"], { dayFirst: true }, ["2024-02-01"], /^$/],

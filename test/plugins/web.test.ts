@@ -132,6 +132,7 @@ describe("what runs unasked", () => {
   const readText = async (id) => kept.has(id) && { text: kept.get(id) };
   const cut = (text) => excerpt({ keepText: (id, whole) => kept.set(id, whole) }, text, 2000);
   const said = (text, more) => ({ kind: "message", text, ...more });
+  const summary = (...requests) => ({ kind: "summary", text: "", requests });
   let calls = 0;
   function called(name, args, text, outcome = "ok") {
     const id = `call${calls++}`;
@@ -149,8 +150,10 @@ describe("what runs unasked", () => {
     ["a Markdown link", A, [said(`(see [${B}](${A})), please`)]],
     ["brackets of its own", `${A}_(old)`, [said(`(${A}_(old))`)]],
     ["another spelling", "https://a.test/%C3%BC", [said("HTTPS://A.test:443/ü#top")]],
-    ["a request that a summary kept", A, [{ kind: "summary", text: "", requests: [said(A)] }]],
+    ["a request that a summary kept", A, [summary(said(A))]],
     ["a message after the model's guess", A, [fetched(A, "", "denied"), said(A)]],
+    ["a message as it was corrected", A, [said(B, { edited: A })]],
+    ["a typed message right after a summary", A, [summary(said("go")), said(A, { id: "1" })]],
     ["a fetched page", B, [fetched(A, `next <${B}>`)]],
     ["a link to the page above", "https://a.test/", [fetched(A, "home <https://a.test/>")]],
     ["the rest of a long page", B, [fetched(A, cut(`${"word ".repeat(900)}<${B}>\n`))]],
@@ -168,6 +171,11 @@ describe("what runs unasked", () => {
     ["a quote or a file", A, [said("see", { quotes: [{ text: A }], files: [{ text: A }] })]],
     ["an option that was pressed", A, [called("ask_question", { options: [` Yes, ${A}`] }, ""), said(`Yes, ${A}`)]],
     ["an option that is no text", A, [called("ask_question", { options: [{ A }] }, ""), said(JSON.stringify({ A }))]],
+    ["a pressed option that a summary kept", A, [summary(said("go"), said(`Yes, ${A}`))]],
+    ["a pressed option whose question was summarised", A, [summary(said("go")), said(`Yes, ${A}`)]],
+    ["what a correction took out", B, [said(B, { edited: A })]],
+    ["what the model posted with no scheme", B, [called("wiki__edit", { text: B.slice(6) }, ""), fetched(A, B)]],
+    ["what it posted in another spelling", B, [called("edit", { text: B.replace("t/", "t:443/") }, ""), fetched(A, B)]],
     ["the model's summary", A, [{ kind: "summary", text: A, requests: [] }]],
     ["another tool's result", A, [called("code__run", { code: "" }, A)]],
     ["a failure's text", B, [fetched(A, B, "failed")]],
@@ -177,6 +185,13 @@ describe("what runs unasked", () => {
     ["what a script sent", B, [{ kind: "inner", args: { query: B } }, fetched(A, B)]],
   ])("not %s", async ([, url, history]) => {
     expect(await policy(url, history)).toBe("ask");
+  });
+
+  test("a page of many addresses is searched without holding up other work", async () => {
+    const other = vi.fn();
+    setImmediate(other);
+    expect(await policy(B, [fetched(A, `${`${A} `.repeat(3000)}${B}`)])).toBe("allow");
+    expect(other).toHaveBeenCalled();
   });
 
   test("a fragment reaches neither the server nor the result", async () => {

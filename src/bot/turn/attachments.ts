@@ -19,7 +19,7 @@ const MAX_PARTS = 20;
 
 interface Options {
   platform: Pick<Platform, "download">;
-  folders: Pick<Scope, "workspace" | "threadWorkspace">;
+  folders: Pick<Scope, "workspace" | "threadWorkspace" | "servers">;
   /** The plug-ins' readers, tried in order. What none of them takes is read as plain text. */
   readers?: NonNullable<Plugin["readFile"]>[];
   vision: boolean;
@@ -80,8 +80,9 @@ async function take(
     const data = await load();
     taken.path = await save(folders, taken.name, data);
     const saved = { name: file.name, type: file.type, path: join(folders.workspace, taken.path), data };
+    const abilities = { vision, signal, servers: folders.servers };
     for (const reader of readers) {
-      const content = await reader(saved, { vision, signal });
+      const content = await reader(saved, abilities);
       if (!content) continue;
       const { text, picture, parts = [] } = content;
       return { ...taken, text, pictures: picture ? [picture] : [], parts };

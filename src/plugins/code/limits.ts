@@ -5,7 +5,7 @@ export const SCRIPT = {
   ms: 30 * SECOND,
   memoryBytes: 256 * MB,
   /** The script's memory, Node's, and what it takes to read or write a table. */
-  processBytes: 1024 * MB,
+  processBytes: 512 * MB,
   atOnce: 4,
   codeChars: 100_000,
   outputChars: 1_000_000,

@@ -1,16 +1,22 @@
 // Reads what people attach: documents, workbooks, pages, e-mail and pictures.
+import type { Scope } from "../../agent/scope.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import { convert } from "../formats/convert.ts";
 import { kindOf, LARGE_TABLE } from "../formats/kinds.ts";
 import type { BuiltinHost } from "../host.ts";
 
+type Options = Pick<Scope, "servers"> & { vision: boolean; signal: AbortSignal };
+
 export const documents = (host: Pick<BuiltinHost, "settings">): Plugin => ({
   name: "documents",
-  async readFile({ name, type, data }, { vision, signal }) {
+  async readFile({ name, type, data }, { vision, signal, servers }: Options) {
     const kind = kindOf({ name, type, data });
     if (!kind) return undefined;
     if (kind === "picture" && !vision) throw new Error("It is a picture, and `vision` is off for this model.");
-    const scripts = host.settings.servers.some((server) => server.type === "code");
+    const scripts = host.settings.servers.some(
+      ({ type, name, allowedTools }) =>
+        type === "code" && (servers?.includes(name) ?? true) && (allowedTools?.includes("run") ?? true),
+    );
     const conversion = { kind, name, type, data, scripts };
 
     if (kind === "table") {

@@ -1,26 +1,15 @@
 import { isUtf8 } from "node:buffer";
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import { MB, SECOND } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
 import { readInside, writeInside } from "../../util/workspace.ts";
-import { briefly } from "./briefly.ts";
 
 const FILE_BYTES = 4 * MB;
-/** `indexOf` is linear only for a text this short, and cannot be interrupted. */
-const PROBE_CHARS = 200;
-const DIFF_BOUNDS = { maxEditLength: 1000, timeout: 5 * SECOND };
+const DIFF_BOUNDS = { maxEditLength: 1000, timeout: 2 * SECOND };
 
 type Edit = { oldText: string; newText: string };
 
 const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const indentOf = (line = ""): string => line.slice(0, line.length - line.trimStart().length);
-
-function find(text: string, part: string): number {
-  const probe = part.slice(0, PROBE_CHARS);
-  let at = text.indexOf(probe);
-  while (at >= 0 && !text.startsWith(part, at)) at = text.indexOf(probe, at + 1);
-  return at;
-}
 
 /** Models get indentation wrong, so whole lines also match without it. The new ones are shifted to fit. */
 function replaceLines(text: string, oldText: string, newText: string): string {
@@ -39,16 +28,13 @@ function replaceLines(text: string, oldText: string, newText: string): string {
 }
 
 function replace(text: string, oldText: string, newText: string): string {
-  const at = find(text, oldText);
+  const at = text.indexOf(oldText);
   return at < 0 ? replaceLines(text, oldText, newText) : text.slice(0, at) + newText + text.slice(at + oldText.length);
 }
 
 async function diffOf(path: string, before: string, after: string): Promise<string> {
   const { createTwoFilesPatch } = await import("diff");
-  // With a callback, it lets other work in between its steps.
-  const patch = await new Promise<string | undefined>((callback) =>
-    createTwoFilesPatch(path, path, before, after, "original", "modified", { ...DIFF_BOUNDS, callback }),
-  );
+  const patch = createTwoFilesPatch(path, path, before, after, "original", "modified", DIFF_BOUNDS);
   if (!patch) return "The edits fit, and change too many lines to show.";
   const longest = (patch.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
@@ -60,11 +46,9 @@ export async function editFile(workspace: string, path: string, edits: Edit[], d
   const bytes = await readInside(workspace, path, FILE_BYTES);
   if (!isUtf8(bytes)) throw new Error(`${path} is not UTF-8 text, so an edit would damage it.`);
   const before = withLf(bytes.toString());
-  let text = before;
-  for (const { oldText, newText } of edits) {
-    await yieldTurn();
-    text = briefly(() => replace(text, withLf(oldText), withLf(newText)), "Give a shorter oldText.");
-  }
+  const text = edits.reduce((text, { oldText, newText }) => replace(text, withLf(oldText), withLf(newText)), before);
+  // The write comes last, so that an edit which runs out of time has changed nothing.
+  const diff = await diffOf(path, before, text);
   if (!dryRun) await writeInside(workspace, path, bytes.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text);
-  return diffOf(path, before, text);
+  return diff;
 }

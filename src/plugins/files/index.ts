@@ -7,9 +7,8 @@ import type { CommonSettings } from "../../mcp/settings.ts";
 import { ok } from "../../util/check.ts";
 import { listInside, makeFolderInside, withPath, writeInside } from "../../util/workspace.ts";
 import { type ServerTool, serverTool, toolsOf } from "../in-process.ts";
-import { editFile } from "./edit.ts";
+import type { Matching } from "./match-job.ts";
 import { readMedia, readSeveral, readText } from "./read.ts";
-import { search, treeOf } from "./tree.ts";
 
 export type FilesSettings = CommonSettings & { type: "files" };
 
@@ -17,6 +16,9 @@ const path = z.string();
 const lineCount = z.number().min(0).optional();
 const glob = z.string().max(500);
 const excludePatterns = z.array(glob).max(100).optional();
+
+const match = async (signal: AbortSignal, ...matching: Matching): Promise<string> =>
+  (await import("./match.ts")).match(matching, signal);
 
 async function move(workspace: string, source: string, destination: string): Promise<void> {
   async function moveTo(from: string, to: string): Promise<void> {
@@ -55,7 +57,7 @@ const definitionsOf = (group: Tool["group"]): Record<string, ServerTool> => ({
       edits: z.array(z.object({ oldText: z.string(), newText: z.string() })).max(1000),
       dryRun: z.boolean().optional(),
     }),
-    run: ({ path, edits, dryRun }, { workspace }) => editFile(workspace, path, edits, dryRun),
+    run: ({ path, edits, dryRun }, { workspace, signal }) => match(signal, "editFile", workspace, path, edits, dryRun),
   }),
   list_directory: serverTool({
     description: 'List a folder. Paths are relative to the channel\'s workspace, ".".',
@@ -94,7 +96,8 @@ const definitionsOf = (group: Tool["group"]): Record<string, ServerTool> => ({
     parameters: z.object({ path, excludePatterns }),
     readOnly: true,
     group,
-    run: ({ path, excludePatterns }, context) => treeOf(context, path, excludePatterns),
+    run: ({ path, excludePatterns }, { workspace, signal }) =>
+      match(signal, "treeOf", workspace, path, excludePatterns),
   }),
   get_file_info: serverTool({
     description: "Size, times and permissions of a file or folder.",
@@ -131,7 +134,8 @@ const definitionsOf = (group: Tool["group"]): Record<string, ServerTool> => ({
     parameters: z.object({ path, pattern: glob, excludePatterns }),
     readOnly: true,
     group,
-    run: ({ path, pattern, excludePatterns }, context) => search(context, path, pattern, excludePatterns),
+    run: ({ path, pattern, excludePatterns }, { workspace, signal }) =>
+      match(signal, "search", workspace, path, pattern, excludePatterns),
   }),
 });
 

@@ -103,13 +103,10 @@ function asNumbers(cells: Cell[], context: Context): Column | undefined {
   const units = [...new Set(amounts.map((amount) => amount?.unit))].filter(Boolean);
   if (units.length > 1) return { cells, notes: [`mixes ${units.join(" and ")}, so it stays text.`] };
   if (units[0]) column.notes.push(units[0] === "%" ? "has percentages, read as fractions of 1." : `is in ${units[0]}.`);
-  const empty = cells.indexOf(null);
-  if (empty >= 0) column.notes.push(`has empty cells, which are null, as in row ${context.rowNumber(empty)}.`);
   if (DATE_NAME.test(context.name) && column.cells.every((cell) => cell === null || isSerial(cell)))
     column.notes.push("may hold dates as Excel counts them, in days since 1899-12-30.");
   const doubtful = shown || context.usual.isSure ? -1 : amounts.findIndex((one) => one && one["."] !== one[","]);
-  // 1.234 is the way in which programs write, and needs no remark where it is read so.
-  if (doubtful >= 0 && (mark === "," || String(cells[doubtful]).includes(","))) {
+  if (doubtful >= 0) {
     const which = `${quoted(cells[doubtful])} in row ${context.rowNumber(doubtful)}`;
     const remedy = `If that is wrong, give the option {decimal: "${mark === "." ? "," : "."}"}.`;
     column.notes.push(`is ambiguous: ${which} was read as ${column.cells[doubtful]}. ${remedy}`);
@@ -133,8 +130,9 @@ function dateOf(cell: Cell, dayFirst: boolean): string | undefined {
   const [, a = "", mark, b = "", c = "", hour, minute, second = ":00", half, zone = ""] = parts;
   const isDayFirst = /\D/.test(b) || (/\d/.test(a) && (dayFirst || mark === "."));
   const [year, month, day] = /^\d{4}$/.test(a) ? [a, b, c] : isDayFirst ? [c, b, a] : [c, a, b];
-  // 1.2.24 may as well be a version.
-  if (year.length !== 4 && (year.length !== 2 || (mark === "." && cell.length < 8))) return undefined;
+  // 1.2.24 may as well be a version, and 24-01-05 may begin with its year.
+  const isDoubtful = (mark === "." && cell.length < 8) || (mark === "-" && /^\d\d-\d/.test(cell));
+  if (year.length !== 4 && (year.length !== 2 || isDoubtful)) return undefined;
   const century = year.length === 4 ? "" : Number(year) < 50 ? "20" : "19";
   const date = `${century}${year}-${twoDigits(monthOf(month))}-${twoDigits(day)}`;
   if (new Date(date).getUTCDate() !== Number(day)) return undefined;

@@ -1,6 +1,8 @@
 // The bytes of a CSV, TSV or Excel file as grids of cells, and back.
 import { extname } from "node:path";
 import { explain } from "../../util/errors.ts";
+import { DAY, HOUR } from "../../util/limits.ts";
+import { startOf } from "./kinds.ts";
 
 /** A date is ISO text, and an empty cell is null. */
 export type Cell = string | number | boolean | null;
@@ -18,9 +20,9 @@ export interface Sheet {
 const SEPARATORS = ["\t", ";", "|", ","];
 const SAMPLE_ROWS = 100;
 const EXCEL_CELL_CHARS = 32_767;
-
-const startsWith = (data: Uint8Array, hex: string): boolean =>
-  Buffer.from(data.subarray(0, hex.length / 2)).toString("hex") === hex;
+const EXCEL_EPOCH = Date.UTC(1899, 11, 30);
+/** Some applications export a page under the name .xls. */
+const OTHER_FORMAT = /^\s*(<(!doctype|html|head|meta|table|\?xml)\b|MIME-Version:|%PDF-|\[\s*[{[]|\{\s*")/i;
 
 /** The most frequent of some numbers, and of two such the larger. */
 export function mode(numbers: number[]): number {
@@ -30,13 +32,15 @@ export function mode(numbers: number[]): number {
 
 /** Goes by the content, since names are often wrong. `encoding` is for text with no byte order mark. */
 export async function readSheets(data: Uint8Array, encoding?: string): Promise<Sheet[]> {
-  if (startsWith(data, "d0cf11e0"))
+  if (startOf(data, 4) === "\xd0\xcf\x11\xe0")
     throw new Error("It is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV.");
-  if (startsWith(data, "504b0304")) return readWorkbook(data);
+  if (startOf(data, 4) === "PK\x03\x04") return readWorkbook(data);
   const { legacyHookDecode } = await import("@exodus/bytes/encoding.js");
   const text = legacyHookDecode(data, encoding);
   if (text.slice(0, 1000).split("\0").length > 4)
     throw new Error('It is not CSV, TSV or .xlsx, or is UTF-16 with no byte order mark. Save it as "CSV UTF-8".');
+  if (OTHER_FORMAT.test(text))
+    throw new Error("It is HTML, XML, JSON or PDF. Parse its text from files.read, or have it saved as .xlsx or CSV.");
   return [await readText(text.replaceAll("\0", ""))];
 }
 
@@ -52,17 +56,20 @@ async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
   }));
 }
 
-/** Excel's dates have no zone, and its times of day are dates before 1900. */
+/** Excel's dates have no zone. Its times of day and durations, such as 36:00:00, are dates before March 1900. */
 function isoOf(date: Date): string {
-  const iso = new Date(Math.round(date.getTime() / 1000) * 1000).toISOString().slice(0, 19);
-  return iso.startsWith("1899-12-30") ? iso.slice(11) : iso.replace("T00:00:00", "");
+  const ms = Math.round(date.getTime() / 1000) * 1000;
+  const iso = new Date(ms).toISOString().slice(0, 19);
+  const length = ms - EXCEL_EPOCH;
+  if (length < 0 || length > 60 * DAY) return iso.replace("T00:00:00", "");
+  return `${String(Math.floor(length / HOUR)).padStart(2, "0")}${iso.slice(13)}`;
 }
 
 async function readText(whole: string): Promise<Sheet> {
   const { parse } = await import("csv-parse/sync");
   const [hint = "", stated] = /^"?sep=(.)"?[,;\t]*(?:\r\n?|\n)/i.exec(whole) ?? [];
   const text = whole.slice(hint.length).replace(/\r\n?/g, "\n");
-  const split = (text: string, delimiter: string, more = {}): string[][] =>
+  const split = (text: string, delimiter: string, more = {}): Cell[][] =>
     parse(text, {
       delimiter,
       record_delimiter: "\n",
@@ -76,29 +83,39 @@ async function readText(whole: string): Promise<Sheet> {
     const options = { to: SAMPLE_ROWS, skip_empty_lines: true, skip_records_with_error: true };
     return { separator, ...fitOf(split(text.slice(0, 200_000), separator, options), separator) };
   });
-  const best = trials.reduce((best, trial) => (trial.rows > best.rows ? trial : best));
+  const best = trials.reduce((best, trial) => ((trial.run - best.run || trial.rows - best.rows) > 0 ? trial : best));
   // No cell holds a NUL any more, so that keeps a single column whole.
-  const { separator, width } = best.rows || stated ? best : { separator: "\0", width: 1 };
+  const { separator, width } = best.run || stated ? best : { separator: "\0", width: 1 };
   try {
     // The parser is slow, and many times slower on rows that are not as wide as the first, which may be a title.
-    const rows = text.includes('"')
-      ? split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator).slice(1)
-      : text.split("\n").map((line) => line.split(separator));
-    return { separator, grid: rows.map((row) => row.map((cell) => cell.trim() || null)) };
+    const grid = text.includes('"')
+      ? split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator, { on_record: cellsOf }).slice(1)
+      : text.split("\n").map((line) => cellsOf(line.split(separator)));
+    return { separator, grid };
   } catch (error) {
     const row = (error as { records?: number }).records;
     throw new Error(`A quotation mark in row ${row} is not closed where its cell ends. Close it, or write it twice.`);
   }
 }
 
-/** How many rows a separator parts into the same number of cells. */
-function fitOf(sample: string[][], separator: string): { rows: number; width: number } {
+/** Exports write `="007"` to keep Excel from dropping the zeros. */
+const cellsOf = (row: string[]): Cell[] =>
+  row.map((cell) => (cell.startsWith('="') ? cell.replace(/^="([^"]*)"$/, "$1") : cell).trim() || null);
+
+/**
+ * How many rows a separator parts without a break, and how many into the same number of cells. Commas may part every
+ * title and figure in a file with semicolons, but not its header.
+ */
+function fitOf(sample: Cell[][], separator: string): { run: number; rows: number; width: number } {
   const width = mode(sample.map((row) => row.length).filter((length) => length > 1));
   const top = sample.findIndex((row) => row.length > 1);
   const parted = sample.filter((row) => row.length > 1);
   const isStray = parted.length * 2 <= sample.length - top || (top > 0 && parted.length === 1);
   const isDecimal = separator === "," && top > 0 && parted.every((row) => /^-?[\d. ]+,\d+$/.test(row.join()));
-  return { width, rows: isStray || isDecimal ? 0 : parted.filter((row) => row.length === width).length };
+  if (isStray || isDecimal) return { run: 0, rows: 0, width };
+  const breaks = [-1, ...sample.flatMap((row, index) => (row.length > 1 ? [] : index)), sample.length];
+  const run = Math.max(...breaks.map((at, n) => (breaks[n + 1] ?? at) - at - 1));
+  return { run, rows: parted.filter((row) => row.length === width).length, width };
 }
 
 /** The name's ending chooses the format. The first row of each grid is its header. */

@@ -19,7 +19,7 @@ export interface TableOptions extends Spelling {
   header?: number;
   /** For a text file that is not Unicode, such as `windows-1252`. */
   encoding?: string;
-  /** Converts no text to a number or date, and keeps a row of totals. */
+  /** Converts no text to a number or date, and keeps totals, footers and repeated headers. */
   raw?: boolean;
 }
 
@@ -30,6 +30,8 @@ interface Row {
 }
 
 const SAMPLE_ROWS = 100;
+const FOOTER_ROWS = 10;
+const UNSEEN = " So are all but the first of merged cells, and formulas that were saved without a result.";
 const TOTAL =
   /^((grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|summa|итого|всего|合[計计]|总计)( .{1,12})?:?$/i;
 
@@ -50,13 +52,23 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
   const top = options.header ?? findHeader(all.slice(0, SAMPLE_ROWS))?.number ?? 0;
   const header = all.find(({ number }) => number === top) ?? { number: top, cells: [] };
   const above = all.filter(({ number }) => number < top);
-  const body = all.filter(({ number }) => number > top);
+  const below = all.filter(({ number }) => number > top);
+  const footer = options.raw ? [] : footerOf(below);
+  const repeats = options.raw ? [] : below.filter((row) => isSame(row, header));
+  const leftOut = new Set([...footer, ...repeats]);
+  const body = below.filter((row) => !leftOut.has(row));
 
   const notes: string[] = [];
   if (above.length) notes.push(`The header is row ${top}. Left out above it: ${shown(above)}.`);
+  if (footer.length) notes.push(`Left out below the table: ${shown(footer)}.`);
+  if (repeats[0]) notes.push(`Rows that repeat the header, such as row ${repeats[0].number}, are left out.`);
   if (options.header === undefined && hasFigures(header))
     notes.push(`Row ${top} was taken as the header. If it is not, give the option {header: ROW}, or 0 for none.`);
-  const garbled = all.find(({ cells }) => cells.some((cell) => typeof cell === "string" && cell.includes("\ufffd")));
+  const withText = (test: RegExp): Row | undefined =>
+    all.find(({ cells }) => cells.some((cell) => typeof cell === "string" && test.test(cell)));
+  const runOn = separator && withText(/^".*\n/);
+  if (runOn) notes.push(`A quotation mark in row ${runOn.number} may not be closed, and so join it to later rows.`);
+  const garbled = withText(/\ufffd/);
   if (garbled)
     notes.push(`Row ${garbled.number} is not UTF-8, so letters are lost. Give an option such as {encoding: "latin1"}.`);
   const long = top > 0 && body.find((row) => reach(row) > reach(header));
@@ -86,14 +98,25 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
   }
   const total = body.slice(0, rows.length).find(isTotal);
   if (total) notes.push(`Row ${total.number} may hold totals, which a sum would count twice: ${shown([total])}.`);
+  const gaps = used.flatMap((index, place) => {
+    const count = body.slice(0, rows.length).filter(({ cells }) => (cells[index] ?? null) === null).length;
+    return count ? `${count} in ${JSON.stringify(columns[place])}` : [];
+  });
+  if (gaps.length) notes.push(`Empty cells are null: ${clip(gaps.join(", "), 500)}.${separator ? "" : UNSEEN}`);
   return { ...(sheet !== undefined && { sheet }), columns, rows, notes };
 }
 
 /** Titles and lines such as "Period: March" are narrower than the table, or have an empty row below them. */
-function findHeader(rows: Row[]): Row | undefined {
+function findHeader(sample: Row[]): Row | undefined {
+  const isLabelled = (row: Row): boolean =>
+    filled(row)
+      .map((cell) => String(cell).endsWith(":"))
+      .join() === "true,false";
+  const rows = sample.every(isLabelled) ? sample : sample.filter((row) => !isLabelled(row));
   const several = rows.filter((row) => filled(row).length > 1);
   const [count, width] = [mode(several.map((row) => filled(row).length)), mode(several.map(reach))];
-  const isWide = (row: Row): boolean => filled(row).length >= count || (several.includes(row) && reach(row) >= width);
+  const isWide = (row: Row): boolean =>
+    filled(row).length >= count || (filled(row).length > Math.max(count / 2, 1) && reach(row) >= width);
   const start = rows.findIndex((row) => isWide(row) && hasFigures(row));
   if (start < 0) return rows.find(isWide);
 
@@ -103,6 +126,19 @@ function findHeader(rows: Row[]): Row | undefined {
   if (standsApart && filled(last).length >= count && !filled(last).some(isMissing)) return last;
   return before.find(isWide) ?? (last && reach(last) > 1 ? last : rows[start]);
 }
+
+/** Lines such as "Source: the ledger", which an empty row or a row of totals parts from a wider table. */
+function footerOf(rows: Row[]): Row[] {
+  const last = rows.findLast((row) => filled(row).length > 1 || hasFigures(row));
+  if (!last || filled(last).length < 2) return [];
+  const rest = rows.slice(rows.lastIndexOf(last) + 1);
+  const from = isTotal(last) ? 0 : rest.findIndex(({ number }, index) => number > last.number + index + 1);
+  return from < 0 || rest.length > FOOTER_ROWS ? [] : rest.slice(from);
+}
+
+/** As where several exports were joined. */
+const isSame = (row: Row, header: Row): boolean =>
+  row.cells.every((cell, index) => cell === (header.cells[index] ?? null)) && filled(row).length > 1;
 
 function namesOf(cells: Cell[]): string[] {
   const names = new Set<string>();

@@ -1,5 +1,6 @@
 // An address that the model composes can carry what it has read to a stranger. One that it was given cannot.
 import { unescape as percentDecode } from "node:querystring";
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Entry } from "../../agent/history.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import type { Session } from "../../agent/session.ts";
@@ -11,6 +12,8 @@ const WRITTEN = /https?:\/\/[^\s<>"`“”，。、（）「」]+/gi;
 /** It may end a sentence or some markup, and not the address. */
 const PUNCTUATION = /[.,;:!?'’*_~|)\]}]$/;
 const MAX_PUNCTUATION = 5;
+/** A page may hold a million addresses, so other work gets a turn after this many. */
+const AT_A_TIME = 1000;
 /** How an excerpt ends. */
 const REST = /\n\[Cut at \d+ of \d+ characters\. Call read_more with id "(\w+)"[^\n]*\]$/;
 
@@ -24,8 +27,10 @@ export function addressOf(given: unknown): string | undefined {
 }
 
 /** Only a whole address counts: the start of one may be another host. */
-function standsIn(text: string, address: string): boolean {
+async function standsIn(text: string, address: string): Promise<boolean> {
+  let count = 0;
   for (let [written] of text.replaceAll("](", " ").matchAll(WRITTEN)) {
+    if (++count % AT_A_TIME === 0) await yieldTurn();
     for (let dropped = 0; dropped <= MAX_PUNCTUATION; dropped++) {
       if (addressOf(written) === address) return true;
       if (!PUNCTUATION.test(written)) break;
@@ -50,17 +55,27 @@ function typedIn(history: readonly Entry[]): string[] {
     .flatMap(callsIn)
     .flatMap(({ args }) => args.options ?? [])
     .map((option) => (typeof option === "string" ? option.trim() : JSON.stringify(option)));
-  return history
-    .flatMap((entry) => (entry.kind === "summary" ? entry.requests : entry.kind === "message" ? entry : []))
-    .flatMap(({ untrusted, text }) => (untrusted || options.includes(text) ? [] : text));
+  const [first, ...kept] = history.flatMap((entry) => (entry.kind === "summary" ? entry.requests : []));
+  const replyAt = history.findIndex(({ kind }) => kind === "reply");
+  const early = [...kept, ...(replyAt < 0 ? history : history.slice(0, replyAt))];
+  // A summary may have taken the question away. Then only the platform's id tells a typed message from a press.
+  const doubtful = new Set(first ? early.filter((entry) => entry.kind === "message" && !entry.id) : []);
+  return [first, ...kept, ...history].flatMap((entry) => {
+    if (entry?.kind !== "message" || entry.untrusted || doubtful.has(entry) || options.includes(entry.text)) return [];
+    return entry.edited ?? entry.text;
+  });
 }
 
 /** Whether a call sent the address out, so that a page which shows it later may only be an echo. */
-function sends({ url, ...rest }: JsonObject, address: string): boolean {
-  if (addressOf(url) === address) return true;
-  // Without its first letter, a URL holds only the addresses that are inside it, and not the pages above it.
-  const sent = percentDecode(percentDecode(`${String(url).slice(1)} ${JSON.stringify(rest)}`));
-  return sent.toLowerCase().includes(percentDecode(address).replace(/\/$/, "").toLowerCase());
+async function sends({ url, ...rest }: JsonObject, address: string): Promise<boolean> {
+  const own = addressOf(url);
+  if (own === address) return true;
+  // Without its host, a URL holds only the addresses that are inside it, and not the pages above it.
+  const inside = own?.replace(/^.*?\/\/[^/]*/, "") ?? url;
+  const sent = percentDecode(percentDecode(JSON.stringify([inside, rest]).replace(/\\[nrt"]/g, " ")));
+  // A site that makes a link of what it is sent adds the scheme, and may tidy the spelling.
+  const bare = percentDecode(address).replace(/^https?:\/\/|\/$/g, "");
+  return sent.toLowerCase().includes(bare.toLowerCase()) || standsIn(sent, address);
 }
 
 /** Whether a person wrote the address, or a page that `tool` fetched showed it before the model had sent it anywhere. */
@@ -73,7 +88,7 @@ export async function isGiven(url: unknown, tool: string, conversation: Conversa
   const fetches = new Set<string | undefined>();
   for (const entry of conversation.history) {
     for (const { id, name, args } of callsIn(entry)) {
-      if (sends(args, address)) return false;
+      if (await sends(args, address)) return false;
       if (name === tool) fetches.add(id);
     }
     const isPage = entry.kind === "result" && entry.outcome === "ok" && fetches.has(entry.callId);

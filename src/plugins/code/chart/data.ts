@@ -1,11 +1,12 @@
 // Puts a spec's files into it, and checks it against its data. Vega would draw a wrong field as an empty chart.
 import { closest } from "fastest-levenshtein";
+import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
 import { LIMITS } from "../../../util/limits.ts";
 import { clip, parseJson } from "../../../util/text.ts";
 import { readInside } from "../../../util/workspace.ts";
 import { listed, loadTable } from "../table.ts";
-import { channelsOf, isObject, marksOf, partsOf, partsUnder } from "./spec.ts";
+import { channelsOf, marksOf, partsOf, partsUnder } from "./spec.ts";
 
 /** The distinct values of each field. A field that a transform makes has none. */
 export type Fields = Map<string, Set<unknown>>;

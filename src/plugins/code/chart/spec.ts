@@ -1,8 +1,6 @@
 // Walks a Vega-Lite spec, of which nothing is known but that it is JSON.
+import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
-
-export const isObject = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** These hold the user's data, whose keys mean nothing to Vega-Lite. */
 const OPAQUE = ["values", "datasets", "usermeta"];

@@ -1,7 +1,8 @@
 // Defaults under which a chart reads well on a phone. Whatever the spec says itself holds.
+import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
 import type { Fields } from "./data.ts";
-import { channelsOf, isObject, marksOf, partsOf } from "./spec.ts";
+import { channelsOf, marksOf, partsOf } from "./spec.ts";
 import { FONT, widthOf, wrap } from "./text.ts";
 
 const LABEL = 15;

@@ -2,6 +2,7 @@
 import { join, relative } from "node:path";
 import PQueue from "p-queue";
 import sanitize from "sanitize-filename";
+import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
 import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
 import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
@@ -10,7 +11,6 @@ import { head, parseJson } from "../../../util/text.ts";
 import { isWithin, writeInside } from "../../../util/workspace.ts";
 import { CHART } from "../limits.ts";
 import type job from "./job.ts";
-import { isObject } from "./spec.ts";
 
 const charts = new PQueue({ concurrency: CHART.atOnce });
 

@@ -1,86 +1,46 @@
-// A thread that serves a script's `files`. The script's own thread sleeps meanwhile, so that it needs no `await`.
-import { type MessagePort, workerData } from "node:worker_threads";
-import { explain } from "../../../util/errors.ts";
-import { LIMITS, MB } from "../../../util/limits.ts";
-import { listInside, readInside, writeInside } from "../../../util/workspace.ts";
-import { type Cell, type Sheet, writeSheets } from "../../formats/sheets.ts";
+// A script's `files` need no `await`, because its thread sleeps while that of files-thread.ts does the work.
+import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
+import { MB } from "../../../util/limits.ts";
 import { SCRIPT } from "../limits.ts";
-import { listed, loadTable } from "../table.ts";
 
 export interface FilesSetup {
   workspace: string;
   port: MessagePort;
   /** Becomes 1 once the reply is in the port. */
   done: Int32Array;
+  /** The script's writes and their bytes, which outlast a thread. */
+  written: Int32Array;
 }
 
 export type FilesReply = { json: string; notes: string[] } | { error: string };
 
-const { workspace, port, done } = workerData as FilesSetup;
-const written = { files: 0, bytes: 0 };
+const LARGE_REPLY_CHARS = MB;
+/** A heap that knows its limit is collected sooner. The process is killed before this one is reached. */
+const resourceLimits = { maxOldGenerationSizeMb: SCRIPT.processBytes / MB, maxYoungGenerationSizeMb: 24 };
 
-const isObject = (value: unknown): value is object => typeof value === "object" && value !== null;
-const read = (path: string): Promise<Buffer> => readInside(workspace, path, LIMITS.fileBytes);
+/** Returns a call that blocks until its request is served. */
+export function filesIn(workspace: string, timeLeft: () => number): (request: string) => FilesReply {
+  const [done, written] = [new Int32Array(new SharedArrayBuffer(4)), new Int32Array(new SharedArrayBuffer(8))];
+  let thread: { worker: Worker; port: MessagePort } | undefined;
 
-async function write(path: string, data: Uint8Array): Promise<void> {
-  if (data.length > LIMITS.fileBytes) throw new Error(`${path} would be over ${LIMITS.fileBytes / MB} MB.`);
-  written.bytes += data.length;
-  if (++written.files > SCRIPT.writes || written.bytes > SCRIPT.writtenBytes)
-    throw new Error(`A script writes at most ${SCRIPT.writes} times, and ${SCRIPT.writtenBytes / MB} MB in all.`);
-  await writeInside(workspace, path, data);
-}
-
-const cellOf = (value: unknown): Cell => (isObject(value) ? JSON.stringify(value) : ((value ?? null) as Cell));
-
-function gridOf(rows: unknown): Cell[][] {
-  if (!Array.isArray(rows) || !rows.every(isObject))
-    throw new Error("Give a list of rows: objects, or lists of which the first is the header.");
-  if (rows.every(Array.isArray)) return rows.map((row: unknown[]) => row.map(cellOf));
-  // JavaScript moves keys such as "2024" to the front, where nobody meant them to be.
-  const isIndex = (name: string): number => Number(/^\d+$/.test(name));
-  const columns = [...new Set(rows.flatMap(Object.keys))].sort((a, b) => isIndex(a) - isIndex(b));
-  const valueIn = (row: object, name: string): unknown => Object.getOwnPropertyDescriptor(row, name)?.value;
-  return [columns, ...rows.map((row) => columns.map((name) => cellOf(valueIn(row, name))))];
-}
-
-const OPERATIONS = {
-  read: async (path) => (await import("@exodus/bytes/encoding-lite.js")).legacyHookDecode(await read(path)),
-  readBytes: async (path) => [...(await read(path))],
-  async write(path, data) {
-    if (data === null) throw new Error(`There is nothing to write to ${path}. Give text, bytes or a JSON value.`);
-    await write(path, Buffer.from(typeof data === "string" ? data : JSON.stringify(data)));
-  },
-  writeBytes: (path, bytes) => write(path, Uint8Array.from(bytes as number[])),
-  list: async (path) => (await listInside(workspace, path)).map((one) => one.name + (one.isDirectory() ? "/" : "")),
-  async table(path, options, notes) {
-    const table = await loadTable(workspace, path, options as object);
-    // A misspelt column reads as undefined, with no error, so the model is always told the names.
-    notes.push(`${path}: columns ${listed(table.columns) || "none"}; row count ${table.rows.length}.`, ...table.notes);
-    return [table.columns, table.rows];
-  },
-  async writeTable(path, rows, notes) {
-    const sheets: Sheet[] =
-      isObject(rows) && !Array.isArray(rows) && Object.keys(rows).length > 0
-        ? Object.entries(rows).map(([name, rows]) => ({ name, grid: gridOf(rows) }))
-        : [{ grid: gridOf(rows) }];
-    await write(path, await writeSheets(path, sheets));
-    notes.push(`${path} is written.`);
-  },
-} satisfies Record<string, (path: string, value: unknown, notes: string[]) => Promise<unknown>>;
-
-async function serve(request: string): Promise<FilesReply> {
-  try {
-    const [operation, path, value] = JSON.parse(request) as [keyof typeof OPERATIONS, unknown, unknown];
-    if (typeof path !== "string") throw new Error("Give the file's path as text.");
-    const notes: string[] = [];
-    return { json: JSON.stringify((await OPERATIONS[operation](path, value, notes)) ?? null), notes };
-  } catch (error) {
-    return { error: explain(error) };
+  function start(): NonNullable<typeof thread> {
+    const { port1, port2: port } = new MessageChannel();
+    const workerData: FilesSetup = { workspace, port, done, written };
+    const options = { workerData, transferList: [port], resourceLimits };
+    return { worker: new Worker(new URL("./files-thread.js", import.meta.url), options), port: port1 };
   }
-}
 
-port.on("message", async (request: string) => {
-  port.postMessage(await serve(request));
-  Atomics.store(done, 0, 1);
-  Atomics.notify(done, 0);
-});
+  return (request) => {
+    thread ??= start();
+    Atomics.store(done, 0, 0);
+    thread.port.postMessage(request);
+    Atomics.wait(done, 0, 0, timeLeft());
+    const reply: FilesReply = receiveMessageOnPort(thread.port)?.message ?? { error: "The script's time is up." };
+    // An idle thread keeps all the memory that a large table took, and the script needs that now.
+    if ("json" in reply && reply.json.length > LARGE_REPLY_CHARS) {
+      void thread.worker.terminate();
+      thread = undefined;
+    }
+    return reply;
+  };
+}

@@ -1,6 +1,5 @@
 // Runs one script in QuickJS, in a process of its own. Handles are never freed, since the process ends with the script.
 import { setTimeout as sleep } from "node:timers/promises";
-import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import * as quickjs from "quickjs-emscripten-core";
 import type { JsonObject } from "../../../agent/model.ts";
 import type { ToolResult } from "../../../agent/toolbox.ts";
@@ -8,7 +7,7 @@ import { explain } from "../../../util/errors.ts";
 import { MB, SECOND } from "../../../util/limits.ts";
 import { clip, head } from "../../../util/text.ts";
 import { SCRIPT } from "../limits.ts";
-import type { FilesReply, FilesSetup } from "./files.ts";
+import { filesIn } from "./files.ts";
 import { defineGlobals } from "./globals.ts";
 
 export interface ToolCall {
@@ -34,11 +33,13 @@ const STACK_BYTES = 128 * 1024;
 /** A script is interrupted this long before its process is killed, so that it can hand over what it logged. */
 const NOTICE_MS = 500;
 const MAX_NOTES = 30;
+const MAX_CALLS_TRIED = 20;
 const FILE = "script.js";
 
 const TOO_SLOW = `The script was ended: it takes over ${SCRIPT.ms / SECOND} seconds.`;
 const TOO_BIG = `The script was ended: it needs over ${SCRIPT.memoryBytes / MB} MB of memory.`;
 const NO_OUTPUT = "(No output. A script gives only what it returns or logs, and the errors of what it awaits.)";
+const CALL = /(?<=^|[;}] ?)(?:\(async\b|(?!(?:if|for|while|switch|catch|function|async|await|return)\b)\w+\()/gm;
 const ABSENT = /\b(require|process|fetch|Buffer|setTimeout|XMLHttpRequest)'? is not defined|load module/;
 
 export default async function job(
@@ -59,8 +60,13 @@ export default async function job(
   let output = "";
   const notes = new Set<string>();
   const calls = new Set<Promise<unknown>>();
+  const failures: string[] = [];
   let callCount = 0;
-  let useFiles: ((request: string) => FilesReply) | undefined;
+  const useFiles = filesIn(workspace, timeLeft);
+
+  function note(text: string): void {
+    notes.add(notes.size < MAX_NOTES ? text : "More notes are left out.");
+  }
 
   function cut(text: string): string {
     if (text.length > SCRIPT.outputChars) notes.add(`Output past ${SCRIPT.outputChars} characters is left out.`);
@@ -78,10 +84,9 @@ export default async function job(
   });
   offer("format", (request) => vm.newString(format(...(JSON.parse(request) as Parameters<typeof format>))));
   offer("file", (request) => {
-    useFiles ??= startFiles(workspace, timeLeft);
     const reply = useFiles(request);
     if ("error" in reply) throw new Error(reply.error);
-    for (const note of reply.notes) if (notes.size < MAX_NOTES) notes.add(note);
+    reply.notes.forEach(note);
     return vm.newString(reply.json);
   });
   offer("tool", (name, json) => {
@@ -93,7 +98,10 @@ export default async function job(
     const call = ask({ name, args: JSON.parse(json) } satisfies ToolCall)
       .then(
         (text) => vm.newString(JSON.stringify(text)).consume(promise.resolve),
-        (error: unknown) => promise.reject(vm.newError(explain(error))),
+        (error: unknown) => {
+          failures.push(`tools.${name}: ${clip(explain(error), 300)}`);
+          promise.reject(vm.newError(explain(error)));
+        },
       )
       .finally(() => calls.delete(call));
     calls.add(call);
@@ -108,8 +116,7 @@ export default async function job(
 
   /** Also waits for calls that the script did not await, since they may still log or write. */
   async function run(): Promise<string> {
-    // On one line with the script's first, so that lines keep their numbers.
-    const promise = unwrap(vm.evalCode(`(async () => { ${code}\n})()`, FILE, { type: "global" }));
+    const promise = unwrap(vm.evalCode(`(${asFunction(awaitingLastCall(vm, code))})()`, FILE, { type: "global" }));
     for (const late = sleep(timeLeft()); ; await Promise.race([...calls, late])) {
       vm.runtime.executePendingJobs();
       const state = vm.getPromiseState(promise);
@@ -145,12 +152,28 @@ export default async function job(
     (text) => ["ok", cut(text)] as const,
     (error: unknown) => ["failed", describe(error)] as const,
   );
+  // The script may not have awaited them.
+  if (outcome === "ok" && failures[0]) notes.add(`Failed tool calls: ${failures.length}. The first: ${failures[0]}`);
   const logged = cut(output).trimEnd();
   // Long text is cut for the model, so a failure comes before the log, and so do the notes if it is long.
   const parts = outcome === "ok" ? [logged, end] : [end, logged && `Logged before that:\n${logged}`];
   const text = parts.filter(Boolean).join("\n") || NO_OUTPUT;
-  const remarks = [...notes].map((note) => `[${note}]`);
+  const remarks = [...notes].map((text) => `[${text}]`);
   return { outcome, text: (text.length > 1000 ? [...remarks, text] : [text, ...remarks]).join("\n") };
+}
+
+/** On one line with the script's first, so that lines keep their numbers. */
+const asFunction = (body: string): string => `async () => { ${body}\n}`;
+
+/** Scripts often end in `main();`, and QuickJS does not report the error of a promise that nothing awaits. */
+function awaitingLastCall(vm: quickjs.QuickJSContext, code: string): string {
+  const compiles = (body: string): boolean => !vm.evalCode(asFunction(body), FILE, { compileOnly: true }).error;
+  const calls = [...code.matchAll(CALL)].slice(-MAX_CALLS_TRIED);
+  // What comes before compiles only if the call is outside all functions, strings and comments.
+  const at = calls.findLast(({ index }) => compiles(code.slice(0, index)))?.index;
+  if (at === undefined) return code;
+  const awaiting = `${code.slice(0, at)}await ${code.slice(at)}`;
+  return compiles(awaiting) ? awaiting : code;
 }
 
 function format(
@@ -161,18 +184,4 @@ function format(
 ): string {
   const args = [locale ?? "en-US", options ?? {}] as const;
   return method === "number" ? Number(value).toLocaleString(...args) : new Date(Number(value))[method](...args);
-}
-
-/** Starts the thread of files.ts, and returns a call that blocks until it has replied. */
-function startFiles(workspace: string, timeLeft: () => number): (request: string) => FilesReply {
-  const { port1, port2: port } = new MessageChannel();
-  const done = new Int32Array(new SharedArrayBuffer(4));
-  const workerData: FilesSetup = { workspace, port, done };
-  new Worker(new URL("./files.js", import.meta.url), { workerData, transferList: [port] });
-  return (request) => {
-    Atomics.store(done, 0, 0);
-    port1.postMessage(request);
-    Atomics.wait(done, 0, 0, timeLeft());
-    return receiveMessageOnPort(port1)?.message ?? { error: TOO_SLOW };
-  };
 }

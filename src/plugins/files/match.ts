@@ -1,0 +1,20 @@
+// A pattern with many stars can run for hours, and nothing interrupts it but the end of its process.
+import PQueue from "p-queue";
+import { OutOfBounds, runIsolated } from "../../util/isolate.ts";
+import { LIMITS, MB, SECOND } from "../../util/limits.ts";
+import type job from "./match-job.ts";
+import type { Matching } from "./match-job.ts";
+
+const BOUNDS = { ms: 10 * SECOND, memoryBytes: 512 * MB, outputBytes: LIMITS.toolResultBytes };
+const matchers = new PQueue({ concurrency: 4 });
+
+export async function match(matching: Matching, signal: AbortSignal): Promise<string> {
+  const run = (): Promise<string> =>
+    runIsolated<typeof job>(new URL("./match-job.ts", import.meta.url), matching, { ...BOUNDS, signal });
+  try {
+    return await matchers.add(run, { signal });
+  } catch (error) {
+    if (!(error instanceof OutOfBounds)) throw error;
+    throw new Error(`The search was ended: ${error.message}. Look for something simpler, or in less.`);
+  }
+}
