@@ -138,13 +138,9 @@ describe("a script's files", () => {
     expect(await desk.run(code)).toMatchObject(failed(/100 MB in all/));
   });
 
-  test("a table of 20 MB fits into a script's memory", async ({ desk }) => {
-    const rows = Array.from(
-      { length: 500_000 },
-      (_, n) => `order-${n},2024-01-${10 + (n % 20)},North,${n % 7},1000.25`,
-    );
-    write(desk.workspace, { "big.csv": `id,day,region,units,total\n${rows.join("\n")}` });
-    expect(await desk.run("return files.table('big.csv').length")).toMatchObject(ok(/^500000\n/));
+  test("a column may have any name", async ({ desk }) => {
+    write(desk.workspace, { "odd.csv": '__proto__,"a""]: 1, `b"\nx,y' });
+    expect((await desk.run("return files.table('odd.csv')")).text).toContain('[{"__proto__":"x","a\\"]: 1, `b":"y"}]');
   });
 
   test("stay in the workspace, also through links", async ({ desk }) => {

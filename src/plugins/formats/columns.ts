@@ -50,7 +50,7 @@ type Amount = { [Mark in Decimal]?: number } & { unit?: string };
 function amountOf(cell: Cell): Amount | undefined {
   if (typeof cell === "number") return { ".": cell, ",": cell };
   if (typeof cell !== "string" || cell.length > 40) return undefined;
-  if (WHOLE.test(cell)) return { ".": Number(cell), ",": Number(cell) };
+  if (WHOLE.test(cell)) return amountOf(Number(cell));
   if (FRACTION.test(cell)) return { ".": Number(cell) };
   const parts = AMOUNT.exec(cell.normalize("NFKC").replace(/[−–]/, "-").replaceAll("’", "'"));
   if (!parts) return undefined;
@@ -87,7 +87,12 @@ export function usualDecimal(sample: Cell[], separator?: string): Context["usual
 const DATE_NAME = /dat(e|um)|day|month|time|fecha/i;
 const isSerial = (cell: Cell): boolean => typeof cell === "number" && cell > 25_000 && cell < 60_000;
 
+const isUsual = (cell: Cell): boolean =>
+  typeof cell === "string" ? WHOLE.test(cell) || FRACTION.test(cell) : typeof cell !== "boolean";
+
 function asNumbers(cells: Cell[], context: Context): Column | undefined {
+  if (context.decimal !== "," && !DATE_NAME.test(context.name) && cells.every(isUsual))
+    return { cells: cells.map((cell) => (cell === null ? null : Number(cell))), notes: [] };
   if (cells.some((cell) => typeof cell === "string" && CODE.test(cell))) return undefined;
   const amounts = cells.map(amountOf);
   const shown = context.decimal ?? markOf(amounts);
@@ -186,7 +191,7 @@ function merge(cells: Cell[], values: (Cell | undefined)[], kind: string, contex
 
 export function readColumn(cells: Cell[], context: Context): Column {
   // A sample from all over the column spares most of the work for a kind that it is not.
-  const present = cells.filter((cell) => cell !== null);
+  const present = cells.includes(null) ? cells.filter((cell) => cell !== null) : cells;
   const stride = Math.ceil(present.length / SAMPLE_CELLS);
   const sample = present.filter((_, index) => index % stride === 0).filter((cell) => !isMissing(cell));
   const mayBe = (fits: (cell: Cell) => unknown): boolean => sample.length === 0 || sample.some(fits);

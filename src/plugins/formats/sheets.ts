@@ -19,6 +19,7 @@ export interface Sheet {
 /** The least likely in ordinary text comes first, and wins a tie. */
 const SEPARATORS = ["\t", ";", "|", ","];
 const SAMPLE_ROWS = 100;
+const KNOWN_CELLS = 20_000;
 const EXCEL_CELL_CHARS = 32_767;
 const EXCEL_EPOCH = Date.UTC(1899, 11, 30);
 /** Some applications export a page under the name .xls. */
@@ -86,6 +87,7 @@ async function readText(whole: string): Promise<Sheet> {
   const best = trials.reduce((best, trial) => ((trial.run - best.run || trial.rows - best.rows) > 0 ? trial : best));
   // No cell holds a NUL any more, so that keeps a single column whole.
   const { separator, width } = best.run || stated ? best : { separator: "\0", width: 1 };
+  const cellsOf = cellReader();
   try {
     // The parser is slow, and many times slower on rows that are not as wide as the first, which may be a title.
     const grid = text.includes('"')
@@ -98,9 +100,17 @@ async function readText(whole: string): Promise<Sheet> {
   }
 }
 
-/** Exports write `="007"` to keep Excel from dropping the zeros. */
-const cellsOf = (row: string[]): Cell[] =>
-  row.map((cell) => (cell.startsWith('="') ? cell.replace(/^="([^"]*)"$/, "$1") : cell).trim() || null);
+/** Dates, names and small numbers repeat, and a large table takes half the memory if each is held once. */
+function cellReader(): (row: string[]) => Cell[] {
+  const known = new Map<string, Cell>();
+  function cellOf(text: string): Cell {
+    // Exports write ="007" to keep Excel from dropping the zeros.
+    const cell = (text[0] === "=" ? text.replace(/^="([^"]*)"$/, "$1") : text).trim() || null;
+    if (known.size < KNOWN_CELLS) known.set(text, cell);
+    return cell;
+  }
+  return (row) => row.map((text) => known.get(text) ?? cellOf(text));
+}
 
 /**
  * How many rows a separator parts without a break, and how many into the same number of cells. Commas may part every

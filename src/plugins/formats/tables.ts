@@ -64,11 +64,11 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
   if (repeats[0]) notes.push(`Rows that repeat the header, such as row ${repeats[0].number}, are left out.`);
   if (options.header === undefined && hasFigures(header))
     notes.push(`Row ${top} was taken as the header. If it is not, give the option {header: ROW}, or 0 for none.`);
-  const withText = (test: RegExp): Row | undefined =>
-    all.find(({ cells }) => cells.some((cell) => typeof cell === "string" && test.test(cell)));
-  const runOn = separator && withText(/^".*\n/);
+  const withText = (fits: (text: string) => boolean): Row | undefined =>
+    all.find(({ cells }) => cells.some((cell) => typeof cell === "string" && fits(cell)));
+  const runOn = separator && withText((text) => text[0] === '"' && text.includes("\n"));
   if (runOn) notes.push(`A quotation mark in row ${runOn.number} may not be closed, and so join it to later rows.`);
-  const garbled = withText(/\ufffd/);
+  const garbled = withText((text) => text.includes("\ufffd"));
   if (garbled)
     notes.push(`Row ${garbled.number} is not UTF-8, so letters are lost. Give an option such as {encoding: "latin1"}.`);
   const long = top > 0 && body.find((row) => reach(row) > reach(header));
@@ -96,10 +96,11 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
     notes.push(`Row ${last.number} holds totals, and is left out: ${shown([last])}.`);
     rows.pop();
   }
-  const total = body.slice(0, rows.length).find(isTotal);
+  const kept = body.slice(0, rows.length);
+  const total = kept.find(isTotal);
   if (total) notes.push(`Row ${total.number} may hold totals, which a sum would count twice: ${shown([total])}.`);
   const gaps = used.flatMap((index, place) => {
-    const count = body.slice(0, rows.length).filter(({ cells }) => (cells[index] ?? null) === null).length;
+    const count = kept.filter(({ cells }) => (cells[index] ?? null) === null).length;
     return count ? `${count} in ${JSON.stringify(columns[place])}` : [];
   });
   if (gaps.length) notes.push(`Empty cells are null: ${clip(gaps.join(", "), 500)}.${separator ? "" : UNSEEN}`);

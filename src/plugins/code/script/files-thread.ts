@@ -48,7 +48,7 @@ const OPERATIONS = {
     const table = await loadTable(workspace, path, options as object);
     // A misspelt column reads as undefined, with no error, so the model is always told the names.
     notes.push(`${path}: columns ${listed(table.columns) || "none"}; row count ${table.rows.length}.`, ...table.notes);
-    return [table.columns, table.rows];
+    return [table.columns, table.columns.map((_, at) => table.rows.map((row) => row[at]))];
   },
   async writeTable(path, rows, notes) {
     const sheets: Sheet[] =

@@ -38,17 +38,14 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     }
   }
 
-  /** Rows cross as lists, which take half the memory on their way. */
+  /** A table crosses as columns, which take the least time and memory on their way. */
   function table(path: unknown, sheet: unknown, options: object): unknown[] {
     const given = { ...(typeof sheet === "object" ? sheet : { sheet }), ...options };
-    const [columns, rows] = file("table", path, given) as [string[], unknown[]];
-    for (let index = 0; index < rows.length; index++) {
-      const cells = rows[index] as unknown[];
-      const row: Record<string, unknown> = {};
-      for (let at = 0; at < columns.length; at++) row[columns[at] as string] = cells[at];
-      rows[index] = row;
-    }
-    return rows;
+    const [names, columns] = file("table", path, given) as [string[], unknown[][]];
+    // QuickJS makes an object much faster from a literal than by a loop over its keys.
+    const cells = names.map((name, at) => `[${stringify(name)}]: columns[${at}][row]`);
+    const rowAt = new Function("columns", `return (_, row) => ({ ${cells} })`)(columns);
+    return columns[0]?.map(rowAt) ?? [];
   }
 
   async function callTool(name: string, args: unknown = {}): Promise<string> {
