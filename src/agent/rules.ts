@@ -50,7 +50,7 @@ export function fitOfCall(rule: ToolRule, tool: Ruled, args: Args): Fit {
  * if no call could run.
  */
 export function ruleFor(rules: readonly ToolRule[], tool: Ruled, args?: Args): ToolRule {
-  const rule = args ? decidingRule(rules, tool, args) : offeringRule(rules, tool);
+  const rule = args ? combined(fittingRules(rules, tool, args)) : offeringRule(rules, tool);
   return { ...rule, policy: rule.policy === "allow" && tool.alwaysAsks ? "ask" : rule.policy };
 }
 
@@ -59,8 +59,32 @@ function strictness({ policy, approvers, selfApprove, locked }: ToolRule): numbe
   return 1 + (locked ? 1 : 0) + (approvers?.length ? 2 : 0) + (selfApprove === false ? 2 : 0);
 }
 
+const strictest = (rules: ToolRule[]): ToolRule =>
+  rules.reduce((chosen, rule) => (strictness(rule) > strictness(chosen) ? rule : chosen));
+
 /** One of `rules` itself, or else one that stands for the tool's own policy. */
-export function decidingRule(rules: readonly ToolRule[], tool: Ruled, args: Args): ToolRule {
+export const decidingRule = (rules: readonly ToolRule[], tool: Ruled, args: Args): ToolRule =>
+  strictest(fittingRules(rules, tool, args));
+
+/** A call that several asking rules could mean must satisfy each, or staging's approver could pass `["staging", "prod"]`. */
+function combined(fitting: ToolRule[]): ToolRule {
+  const rule = strictest(fitting);
+  if (rule.policy !== "ask") return rule;
+  const meant = fitting.filter(({ when, policy }) => when && policy === "ask");
+  const approvers = rule.approvers?.filter((id) =>
+    meant.every((one) => !one.approvers?.length || one.approvers.includes(id)),
+  );
+  if (rule.approvers?.length && !approvers?.length) return { ...rule, policy: "deny" };
+  return {
+    ...rule,
+    ...(approvers && { approvers }),
+    ...(meant.some(({ locked }) => locked) && { locked: true }),
+    ...(meant.some(({ selfApprove }) => selfApprove === false) && { selfApprove: false }),
+  };
+}
+
+/** Those that may be meant, up to the first that fits for certain. */
+function fittingRules(rules: readonly ToolRule[], tool: Ruled, args: Args): ToolRule[] {
   const fitting: ToolRule[] = [];
   const own = { match: tool.id, policy: tool.policy };
   for (const rule of [...rules, own]) {
@@ -69,7 +93,7 @@ export function decidingRule(rules: readonly ToolRule[], tool: Ruled, args: Args
     // In doubt the search goes on, or `["staging", "prod"]` would hide behind the milder rule for staging.
     if (fit === "yes") break;
   }
-  return fitting.reduce((chosen, rule) => (strictness(rule) > strictness(chosen) ? rule : chosen));
+  return fitting;
 }
 
 /** The rule for calls that fit no `when` or, if that denies them, one that lets some call through. */

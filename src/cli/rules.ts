@@ -82,7 +82,8 @@ function explainCall(settings: Settings, inOrder: ToolRule[], tool: KnownTool, a
     ...passed
       .filter(({ match }) => matches(match, tool.id))
       .map((rule) => `Not by ${describe(rule)}: ${why(rule, tool, args)}${butOf(rule, tool, args)}.`),
-    policy !== deciding.policy && "This tool always asks, whatever a rule says.",
+    policy === "ask" && deciding.policy === "allow" && "This tool always asks, whatever a rule says.",
+    policy === "deny" && deciding.policy === "ask" && "It could fit several rules, which share no approver.",
     isOwn && "policyFor" in tool && "That default also depends on what the conversation holds.",
     isOwn && "asksIfTainted" in tool && "By default it asks in a task that is unattended or has read outside text.",
     policy === "ask" && `Who approves: ${approvers?.join(", ") || "the task's starter or an admin"}.`,

@@ -93,6 +93,18 @@ test("a doubtful value cannot hide behind a milder rule", () => {
   expect(policyOf([staging, rule("deny")], { target: "staging" })).toBe("ask");
 });
 
+test("a value that several asking rules could mean must satisfy each", () => {
+  const both = { target: ["staging", "prod"] };
+  const staging = (more) => rule("ask", { target: "staging" }, more);
+  const prod = (more) => rule("ask", { target: "prod" }, more);
+  expect(policyOf([staging({ approvers: ["U1"] }), prod({ approvers: ["U2"] })], both)).toBe("deny");
+  const rules = [prod({ locked: true }), staging({ approvers: ["U1", "U2"] }), prod({ approvers: ["U2"] })];
+  expect(ruleFor(rules, tool, both)).toMatchObject({ policy: "ask", approvers: ["U2"], locked: true });
+  expect(ruleFor([staging({ approvers: ["U1"] }), prod({ selfApprove: false })], tool, both).selfApprove).toBe(false);
+  const others = rule("ask", undefined, { approvers: ["U1"] });
+  expect(ruleFor([prod({ approvers: ["U2"] }), others], tool, { target: "PROD" }).approvers).toEqual(["U2"]);
+});
+
 test("a tool is offered unless no call could run", () => {
   const dev = { target: "dev" };
   expect(policyOf([rule("deny", dev)])).toBe("ask");
