@@ -214,6 +214,8 @@ export interface Channel {
   name?: string;
   /** Every full member of its workspace or server may read it. */
   public: boolean;
+  /** Channels that have one, and the same, are open to just the same people. */
+  audience?: string;
   /** In a DM: whom the bot talks to. */
   person?: string;
 }

@@ -12,11 +12,13 @@ import {
   placeIn,
   type Channel as Raw,
 } from "./directory.ts";
-import { type Guild, holds, isPublic, permissionsIn, toRead, toView } from "./permissions.ts";
+import { audienceOf, type Guild, holds, isPublic, permissionsIn, toRead, toView } from "./permissions.ts";
 import type { Reader } from "./reader.ts";
 
 interface Server {
   guild: Guild;
+  /** The bot's user id. */
+  self: string;
   /** By id, without threads and categories. */
   channels: Map<string, Raw>;
 }
@@ -30,11 +32,12 @@ function targetOf(text: string): Target | undefined {
 }
 
 /** `parent` is the channel itself, unless that is a thread. */
-function channelOf({ guild }: Server, raw: Raw, parent: Raw): Channel {
+function channelOf({ guild, self }: Server, raw: Raw, parent: Raw): Channel {
   const place = placeIn({ ...raw, guild_id: guild.id });
   // A post to a forum opens a thread of its own.
   if (isForum(raw)) delete place.thread;
-  return { place, name: place.private ? raw.name : parent.name, public: !place.private && isPublic(guild, parent) };
+  if (place.private) return { place, name: raw.name, public: false };
+  return { place, name: parent.name, public: isPublic(guild, parent), audience: audienceOf(guild, parent, self) };
 }
 
 export function channelsOf(api: Api, directory: Directory, reader: Reader): Channels {
@@ -44,7 +47,13 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
     const reading = Promise.all([api.read<Guild>(Routes.guild(id)), api.read<Raw[]>(Routes.guildChannels(id))]);
     const [guild, all = []] = (await reading.catch(orAbsent)) ?? [];
     const channels = all.filter(({ type }) => type !== ChannelType.GuildCategory);
-    return guild && { guild, channels: new Map(channels.map((channel) => [channel.id, channel])) };
+    return (
+      guild && {
+        guild,
+        self: await directory.self(),
+        channels: new Map(channels.map((channel) => [channel.id, channel])),
+      }
+    );
   }
 
   /** Someone's permissions in each channel of a server. */
@@ -87,8 +96,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
         channels.filter(({ place }) => place.guild === guild),
         to,
       );
-      for (const one of to === "post" ? await openIn(server, await directory.self(), theirs, to) : theirs)
-        open.add(one);
+      for (const one of to === "post" ? await openIn(server, server.self, theirs, to) : theirs) open.add(one);
     }
     return channels.filter((channel) => open.has(channel));
   }
@@ -115,7 +123,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
       for (const id of guild ? [guild] : await directory.guilds()) {
         const server = await serverOf(id);
         if (!server) continue;
-        const rights = await rightsOf(await directory.self(), server);
+        const rights = await rightsOf(server.self, server);
         const visible = [...server.channels.values()].filter((raw) => holds(rights(raw), toView(raw)));
         found.push(...visible.map((raw) => channelOf(server, raw, raw)));
       }

@@ -39,3 +39,23 @@ export function isPublic(guild: Guild, channel: Channel): boolean {
   const shutsOut = channel.permission_overwrites?.some(({ deny }) => BigInt(deny) & needed);
   return !channel.nsfw && !shutsOut && holds(permissionsIn(guild, channel, "", { roles: [] }), needed);
 }
+
+/**
+ * The same for two channels that are open to the same roles. Undefined where more than roles decides: a member other
+ * than the bot is named, there is an age limit, or someone may watch it without reading its history.
+ */
+export function audienceOf(guild: Guild, channel: Channel, self: string): string | undefined {
+  const needed = toRead(channel);
+  const overwrites = (channel.permission_overwrites ?? [])
+    .map(({ id, allow, deny }) => ({ id, allow: BigInt(allow) & needed, deny: BigInt(deny) & needed }))
+    .filter(({ id, allow, deny }) => id !== self && (allow || deny));
+  const byRolesAlone = overwrites.every(
+    ({ id, deny }) => guild.roles.some((role) => role.id === id) && !(deny & ~Permission.ViewChannel),
+  );
+  const viewers = guild.roles
+    .map(({ id }) => permissionsIn(guild, channel, "", { roles: [id] }))
+    .filter((held) => held !== EVERYTHING && holds(held, Permission.ViewChannel));
+  if (channel.nsfw || !byRolesAlone || !viewers.length || !viewers.every((held) => holds(held, needed)))
+    return undefined;
+  return [guild.id, needed, ...overwrites.map(({ id, allow, deny }) => `${id}+${allow}-${deny}`).sort()].join(" ");
+}

@@ -11,8 +11,8 @@ import { type Directory, isForum, linkTo, nameOf, placeIn, type Channel as Raw }
 import { idAt, isAfter, PAGE } from "./history.ts";
 import { contentOf, contextOf, isChatMessage } from "./read.ts";
 
-/** More channels than `named` would not fit in an address, so the whole server is searched and the hits are sifted. */
-const SEARCH = { page: 25, pages: 8, named: 200, tries: 3 };
+/** More than `channels` would not fit in an address. Each is named, so that closed ones cannot crowd out the hits. */
+const SEARCH = { page: 25, pages: 8, channels: 200, tries: 3 };
 /** Each opening message of a forum's post takes a call. */
 const FORUM_POSTS = 25;
 
@@ -58,7 +58,9 @@ export class Reader {
     const hits: Posted[] = [];
     for (const guild of new Set(channels.flatMap(({ place }) => place.guild ?? []))) {
       const places = channels.map(({ place }) => place).filter((place) => place.guild === guild);
-      hits.push(...(await this.#searchIn(guild, places, words, range)));
+      for (let at = 0; at < places.length; at += SEARCH.channels) {
+        hits.push(...(await this.#searchIn(guild, places.slice(at, at + SEARCH.channels), words, range)));
+      }
     }
     const gaps = channels.some(({ place }) => place.direct) ? ["Discord cannot search a DM: read it instead."] : [];
     return { hits: hits.sort(byId).reverse().slice(0, range.limit), since: range.since, gaps };
@@ -69,7 +71,7 @@ export class Reader {
     const ids = new Set(places.map((place) => (place.private && place.thread) || place.channel));
     const query = Object.entries({ content: words.join(" "), limit: `${SEARCH.page}`, sort_by: "timestamp" });
     if (range.since) query.push(["min_id", idAt(range.since)]);
-    if (ids.size <= SEARCH.named) for (const id of ids) query.push(["channel_id", id]);
+    for (const id of ids) query.push(["channel_id", id]);
     const hits = new Map<string, Posted>();
     for (let offset = 0; offset < SEARCH.pages * SEARCH.page && hits.size < range.limit; offset += SEARCH.page) {
       const found = await this.#results(guild, [...query, ["offset", `${offset}`]]);

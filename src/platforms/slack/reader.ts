@@ -47,6 +47,8 @@ export class Reader {
   async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {
     const self = await this.#api.self();
     const since = range.since ?? this.#api.now() - SCAN.ms;
+    // A recent reply may be in an older thread.
+    const openedSince = Math.min(since, this.#api.now() - SCAN.ms);
     const wordsFound = (message: SlackMessage): number => {
       const text = wordsIn(message, self).toLowerCase();
       return words.filter((word) => text.includes(word.toLowerCase())).length;
@@ -55,9 +57,12 @@ export class Reader {
     const threads: { place: Place; rank: number; latest: number }[] = [];
     const gaps: string[] = [];
     const scan = async (place: Place, name?: string): Promise<void> => {
-      const messages = await this.#oldestFirst(place, { since, limit: SCAN.messages });
+      const messages = await this.#oldestFirst(place, {
+        since: place.thread ? since : openedSince,
+        limit: SCAN.messages,
+      });
       const [oldest] = messages;
-      if (oldest && !place.thread && messages.length > SCAN.messages) {
+      if (oldest && !place.thread && messages.length > SCAN.messages && timeOf(oldest.ts) > since) {
         gaps.push(
           `${name ? `#${name}` : "A private channel"} is busy, and was searched only back to ${new Date(timeOf(oldest.ts)).toJSON()}.`,
         );
@@ -65,8 +70,8 @@ export class Reader {
       for (const message of messages) {
         const { ts, latest_reply = ts, reply_count } = message;
         const rank = wordsFound(message);
-        if (rank === words.length) hits.set(`${place.channel}:${ts}`, message);
-        if (reply_count && !place.thread)
+        if (rank === words.length && timeOf(ts) >= since) hits.set(`${place.channel}:${ts}`, message);
+        if (reply_count && !place.thread && timeOf(latest_reply) >= since)
           threads.push({ place: { ...place, thread: ts }, rank, latest: timeOf(latest_reply) });
       }
     };

@@ -14,6 +14,10 @@ export interface Audience {
 const isOwn = (here: Place, source: Place): boolean =>
   source.channel === here.channel && (!source.private || source.thread === here.thread);
 
+const isOpenTo = (here: Channel, source: Channel): boolean =>
+  source.place.guild === here.place.guild &&
+  (source.public || (source.audience !== undefined && source.audience === here.audience));
+
 /** Whether the settings let the bot work there. */
 export const isServed = ({ channels, guilds }: Audience["access"], { channel, guild }: Place): boolean =>
   (!channels.length || channels.includes(channel)) && (!guilds.length || !guild || guilds.includes(guild));
@@ -23,6 +27,6 @@ export async function readable({ channels, access, here }: Audience, sources: Ch
   const own = sources.filter(({ place }) => isOwn(here.place, place));
   const others = sources.filter(({ place }) => !isOwn(here.place, place) && isServed(access, place));
   if (here.place.direct) return [...own, ...(here.person ? await channels.openTo(here.person, others, "read") : [])];
-  const open = others.filter((source) => source.public && source.place.guild === here.place.guild);
+  const open = others.filter((source) => isOpenTo(here, source));
   return open.length > 0 && !(await channels.hasGuests(here)) ? [...own, ...open] : own;
 }

@@ -29,6 +29,8 @@ export async function candidatesFor({ channels, here }: Audience, text: string):
   const target = channels.targetOf(bare);
   const found = target && (await channels.get(target));
   if (found) return [found];
+  // What is meant for the person @ada must not land in #ada.
+  if (bare.startsWith("@")) return [];
   return (await channels.list(here.place.guild)).filter(({ name }) => name && folded(name) === folded(bare));
 }
 

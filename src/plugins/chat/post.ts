@@ -23,7 +23,7 @@ const refusal = (): ThreadlingError =>
   new ThreadlingError(
     "not-postable",
     "I cannot post there. Either there is no such place or person, or I may not post there, or the person who asked may not.",
-    "Give #name, or a channel's or a person's id. Someone in that channel can invite me to it.",
+    "Give #name, or a channel's or a person's id, not their name. Someone in that channel can invite me to it.",
   );
 
 async function toChannel(audience: Audience, starter: Person, to: string): Promise<Destination | undefined> {

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parseSince } from "../../../src/plugins/chat/since.ts";
 import { startDiscord } from "../../support/discord/index.ts";
+import { PERMISSIONS } from "../../support/discord/rules.ts";
 import { startSlack } from "../../support/slack/index.ts";
 import { TEAM } from "../../support/slack/workspace.ts";
 import { messagesIn, toolsOn } from "./harness.ts";
@@ -107,7 +109,7 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     const onlyAdmins = { fields: { properties: { posting_restricted_to: { type: ["admin"] } } } };
     chat.describe(releases.channel, platform === "slack" ? onlyAdmins : { permission_overwrites: [send] });
     const refusal = await call("post", { to: "#nowhere", text: "hi" });
-    for (const to of ["#board", board.channel, "#releases", otherBot]) {
+    for (const to of ["#board", board.channel, "#releases", "@general", otherBot]) {
       expect(await call("post", { to, text: "hi" }, { as: colleague })).toEqual(refusal);
     }
     expect(posts).toEqual([]);
@@ -148,6 +150,50 @@ test("on Slack, a search says how far it looked, and a read counts replies", asy
   for (const part of [/back to \w+ \d{4}/, /#general is busy/, /25 of 29 channels/, /25 of 30 threads/])
     expect(text).toMatch(part);
   expect(messagesIn(await call("read", { limit: 1 }))).toMatchObject([{ replies: 1 }]);
+});
+
+test("on Slack, a search finds a new reply in an older thread", async () => {
+  const { general, say, call } = await setUp("slack");
+  const root = say(general, "walnut then");
+  const since = new Date(Math.ceil((Date.now() + 20) / 1000) * 1000);
+  await sleep(since.getTime() - Date.now() + 20);
+  say(root, "walnut now");
+  expect(textsIn(await call("search", { query: "walnut", since: since.toJSON() }))).toEqual(["walnut now"]);
+});
+
+test("on a large Discord server, hits in a closed channel do not crowd out the others", async () => {
+  const { chat, releases, board, say, call } = await setUp("discord");
+  for (let n = 0; n < 250; n++) chat.addChannel("text", `more-${n}`);
+  say(releases, "walnut is agreed");
+  for (let n = 0; n < 210; n++) say(board, "walnut is secret");
+  expect(textsIn(await call("search", { query: "walnut" }))).toEqual(["walnut is agreed"]);
+});
+
+test("on Discord, channels that are open to the same roles may read each other, and no narrower one", async () => {
+  const { chat, general, releases, say, call, member } = await setUp("discord");
+  const { ViewChannel: view, ReadMessageHistory: history, SendMessages: send } = PERMISSIONS;
+  const rule = (id, allow, deny) => ({ id, allow: String(allow), deny: String(deny) });
+  const gate = (...more) => [rule(chat.roles.admins, view, 0), rule(chat.botId, view, 0), ...more];
+  const closed = rule(chat.guildId, 0, view);
+  say(releases, "walnut");
+  async function read(here, there) {
+    chat.describe(general.channel, { permission_overwrites: here });
+    chat.describe(releases.channel, { permission_overwrites: there });
+    return call("read", { target: "#releases" });
+  }
+  const readOnly = [rule(chat.guildId, 0, view | send), ...gate()];
+  expect(await read(gate(closed), readOnly)).toMatchObject({ outcome: "ok", private: true });
+  expect(textsIn(await call("search", { query: "walnut" }))).toEqual(["walnut"]);
+  const noHistory = gate(rule(chat.guildId, 0, view | history));
+  for (const [here, there] of [
+    [gate(), gate(closed)],
+    [gate(closed, rule(chat.roles.bot, view, 0)), gate(closed)],
+    [gate(closed, rule(member, view, 0)), gate(closed)],
+    [gate(closed), gate(closed, rule(member, 0, view))],
+    [noHistory, noHistory],
+  ]) {
+    expect((await read(here, there)).text).toContain("I cannot read that here");
+  }
 });
 
 test("on Discord, a forum lists its posts, and a missing permission is named", async () => {
