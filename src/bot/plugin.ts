@@ -5,7 +5,7 @@ import type { Toolbox } from "../agent/toolbox.ts";
 import type { Check } from "../util/check.ts";
 import type { Route } from "../util/http.ts";
 import type { Log } from "../util/log.ts";
-import type { Message, PlaceInfo, Post } from "./platform.ts";
+import type { Attachment, Message, PlaceInfo, Post } from "./platform.ts";
 
 /** `tools` and `prompt` go to the agent, and the rest to the bot around it. */
 export interface Plugin extends Toolbox {
@@ -111,6 +111,8 @@ interface NoticeOptions {
   tags?: boolean;
   /** It is said for this person, and a reply in its thread is answered as a follow-up. */
   from?: Person;
+  /** The thread that is told if the platform will not take it. */
+  askedIn?: Place;
 }
 
 /** A task that nobody typed, such as a schedule's firing or a webhook's delivery. */
@@ -126,6 +128,8 @@ export interface Trigger {
   payload?: string;
   /** The chat message that `payload` quotes. Its deletion erases that and stops the task; its author counts as asking. */
   message?: { id: string; author: string };
+  /** That message's files, which the model reads as data too. */
+  files?: Attachment[];
   /** Triggers from the source with the same key share a thread. */
   threadKey?: string;
   /** A name from `agents`. By default the channel's. */

@@ -39,6 +39,7 @@ const triggerSchema = z.strictObject({
   threadKey: z.string().optional(),
   agent: id.optional(),
   message: z.strictObject({ id, author: id }).optional(),
+  files: z.array(z.looseObject({ name: z.string(), source: z.string() })).optional(),
   remind: z.boolean().optional(),
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
   timezone: z.string().optional(),
@@ -76,10 +77,11 @@ export function createHost({ db, settings, platforms, wake, log }: Dependencies)
       }
       return startTask(db, wake, trigger);
     },
-    async notify(id, place, text, { tags, from } = {}) {
+    async notify(id, place, text, { tags, from, askedIn } = {}) {
       const platform = check("notify(id, place, text)", noticeSchema, { id, place, text });
       const post = { text, notify: tags && settings.mentions === "people" ? peopleIn(text) : [] };
-      return notify(db, wake, platform, { id, place, post, from });
+      const asker = askedIn && { id: `undelivered:${id}`, place: { ...askedIn, title: undefined } };
+      return notify(db, wake, platform, { id, place, post: { ...post, asker }, from });
     },
     person: async (place, id) => platformAt(place).person?.(place, id),
     describe: async (place) => platformAt(place).describe?.(place),

@@ -50,6 +50,17 @@ onBothPlatforms((test) => {
     expect(team.model.requests).toHaveLength(2);
   });
 
+  test("an alert's file is read, until the alert is deleted", async ({ team }) => {
+    await start(team);
+    const thread = alert(team, "Disk", { files: [{ name: "trace.txt", data: "inode 7731 is lost" }] });
+    await thread.shows("Triaged.");
+    expect(team.model.requests[0].text).toContain("inode 7731 is lost");
+    team.chat.remove(thread.first);
+    await settle(team);
+    const history = await inStore(team, (db) => db.selectFrom("history").select("data").execute());
+    expect(JSON.stringify(history)).not.toMatch(/inode 7731|db1 is full/);
+  });
+
   test("a mention starts one task, a stranger none, and a watch may stay silent", async ({ team }) => {
     const { member, colleague } = team.people;
     await start(team, {}, { access: { users: [member] } });

@@ -6,7 +6,7 @@ import type { Db } from "../../store/schema.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
 import { problemOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
-import type { Message } from "../platform.ts";
+import type { Attachment, Message } from "../platform.ts";
 
 /** `typed` ones are answered even when there is nothing to stop. */
 export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
@@ -24,6 +24,7 @@ type Triggered = {
   agent?: string;
   /** The chat message that `payload` quotes. */
   quoted?: Origin;
+  files?: Attachment[];
   remind?: boolean;
 };
 

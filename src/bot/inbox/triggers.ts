@@ -11,7 +11,7 @@ import { senderOf } from "../budget.ts";
 import { addressOf } from "../place.ts";
 import type { Platform } from "../platform.ts";
 import type { Trigger } from "../plugin.ts";
-import { queuePost, type TextPost } from "../reply/outbox.ts";
+import { type Notice, queuePost } from "../reply/outbox.ts";
 import type { Wake } from "./input.ts";
 import { isFull, rankOf } from "./rates.ts";
 
@@ -45,6 +45,7 @@ export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<s
     agent,
     remind,
     quoted: trigger.message,
+    files: trigger.files,
   } as const;
   const id = await threadFor(db, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
   // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
@@ -72,7 +73,7 @@ export async function notify(
   db: Db,
   wake: Wake,
   platform: Platform,
-  { id, place, post, from }: { id: string; place: Place; post: TextPost; from?: Person },
+  { id, place, post, from }: { id: string; place: Place; post: Notice; from?: Person },
 ): Promise<void> {
   const at = Date.now();
   const thread = await threadFor(db, place, id);

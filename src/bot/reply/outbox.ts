@@ -1,4 +1,5 @@
 // The last stop: makes a thread look as its rows in the outbox say, one write at a time, and each message once.
+import type { Place } from "../../agent/scope.ts";
 import { readBytes } from "../../store/blobs.ts";
 import * as rows from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
@@ -12,6 +13,7 @@ import { trustedTime } from "../clock.ts";
 import { holdingFile } from "../large-files.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Button, type Platform, type Post, SendError } from "../platform.ts";
+import type { Host } from "../plugin.ts";
 import type { Thread } from "../turn/thread.ts";
 import { split } from "./split.ts";
 import { tagsIn } from "./tags.ts";
@@ -26,6 +28,8 @@ export interface Content {
   stoppable?: boolean;
   /** It stands in for content that the platform refused. */
   substitute?: boolean;
+  /** The thread that asked for it, and the id of the notice that it gets if this cannot be delivered. */
+  asker?: { id: string; place: Place };
 }
 
 /** Kept free in a message with buttons, for the line that says who settled it. */
@@ -33,6 +37,8 @@ const FOOTER_CHARS = 300;
 const FIRST_RETRY_MS = 500;
 
 export type TextPost = Omit<Post, "file">;
+
+export type Notice = TextPost & Pick<Content, "asker">;
 
 export const format = (platform: Platform, markdown: string): string => platform.format?.(markdown) ?? markdown;
 
@@ -51,8 +57,10 @@ export function compose(platform: Platform, { text, buttons, notify }: TextPost)
 }
 
 /** Puts a post into a thread's outbox from outside a turn. */
-export async function queuePost(trx: Db, platform: Platform, thread: string, post: TextPost): Promise<void> {
-  for (const content of compose(platform, post)) await rows.putMessage(trx, thread, randomId(), content);
+export async function queuePost(trx: Db, platform: Platform, thread: string, post: Notice): Promise<void> {
+  for (const content of compose(platform, post)) {
+    await rows.putMessage(trx, thread, randomId(), { ...content, asker: post.asker });
+  }
 }
 
 /** Records that a message is as it should be. `posted` is the id of a new one. */
@@ -64,6 +72,7 @@ interface Dependencies {
   db: Db;
   platform: Platform;
   metrics: Metrics;
+  notify: Host["notify"];
   /** A `stop` has come, which a turn has yet to act on. */
   isStopped(): boolean;
 }
@@ -204,7 +213,7 @@ export class Outbox {
     if (error instanceof LeaseLost) throw error;
     const { marker, content } = message;
     const refused = hasCode(error, "refused");
-    if (refused && content && !content.substitute) {
+    if (refused && content && !content.substitute && !content.asker) {
       const what = content.file ? code(content.file.name) : "a message";
       const [notice] = compose(this.#deps.platform, { text: `I could not post ${what}. ${explain(error)}` });
       const substitute = { text: notice?.text ?? "", buttons: content.buttons, substitute: true };
@@ -216,6 +225,8 @@ export class Outbox {
     const age = (trustedTime([this.#deps.platform]) ?? 0) - message.at;
     if (refused || hasCode(error, "place-gone") || age > LIMITS.deliveryMs) {
       this.#note(error, "A message cannot be delivered");
+      const { asker } = content ?? {};
+      if (asker) await this.#deps.notify(asker.id, asker.place, `I could not deliver that post. ${explain(error)}`);
       return this.#thread.write(this.#finishing(message, (trx) => rows.markUndeliverable(trx, marker, explain(error))));
     }
     const backoff = Math.min(FIRST_RETRY_MS * 2 ** message.failures, MINUTE);

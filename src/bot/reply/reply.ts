@@ -1,4 +1,5 @@
 // Turns the agent's events into messages: a draft while it works, and then a final message in the draft's place.
+
 import type { LoopEvent } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/toolbox.ts";
@@ -11,6 +12,7 @@ import { LIMITS } from "../../util/limits.ts";
 import { clip, head, literal } from "../../util/text.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Platform, STOP } from "../platform.ts";
+import type { Host } from "../plugin.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
 import { Draft, type DraftAllowance } from "./draft.ts";
@@ -45,6 +47,7 @@ interface Dependencies {
   platform: Platform;
   drafts: DraftAllowance;
   metrics: Metrics;
+  notify: Host["notify"];
   settings: Pick<Settings, "mentions">;
   isStopped(): boolean;
 }

@@ -28,6 +28,8 @@ export const NOT_FETCHED = AbortSignal.abort();
 const newestFiles = (messages: Message[]): Set<Attachment> =>
   new Set(messages.flatMap(({ files }) => files).slice(-EARLIER.files));
 
+type Heard = Omit<Message, "author"> & { author: Parameters<typeof messageFrom>[0] };
+
 interface Dependencies {
   platform: Pick<Platform, "earlier" | "download">;
   agent(): Pick<AgentConfig, "vision" | "contextTokens">;
@@ -68,9 +70,15 @@ export class Reader {
         );
         if (request && problems.length && !stop.aborted) this.#reply.say({ text: problems.join("\n") });
       } else if (input.kind === "trigger") {
-        const { source, owner, at, prompt, payload, timezone = owner?.timezone } = input;
+        const { source, owner, at, prompt, payload, quoted, files = [], timezone = owner?.timezone } = input;
+        if (quoted?.id && files.length) {
+          // Under the message's own id and author, so that its deletion, or theirs, takes the files along.
+          const sender = { id: quoted.author, name: quoted.author, timezone };
+          const message = { id: quoted.id, author: sender, at, text: "", files };
+          await this.#append(message, false, false, new Set(files.slice(0, EARLIER.files)), stop);
+        }
         const author = { id: owner?.id ?? source, name: source, timezone };
-        const quotes = payload ? [{ text: this.excerpt(payload), of: input.quoted }] : undefined;
+        const quotes = payload ? [{ text: this.excerpt(payload), of: quoted }] : undefined;
         this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
         if (payload) this.#session.overhear(source);
         this.#notice(UNATTENDED);
@@ -106,7 +114,7 @@ export class Reader {
 
   /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
   async #append(
-    { id, author, at, text, tagged, quotes, files: attachments }: Message,
+    { id, author, at, text, tagged, quotes, files: attachments }: Heard,
     request: boolean,
     admitted: boolean,
     wanted: ReadonlySet<Attachment>,

@@ -59,11 +59,11 @@ export class Turn {
   #begun?: string;
 
   constructor(thread: Thread, history: Entry[], platform: Platform, drafts: DraftAllowance, deps: TurnDependencies) {
-    const { db, settings, metrics, authorityOf } = deps;
+    const { db, settings, metrics, notify, authorityOf } = deps;
     const isStopped = (): boolean => this.signals.stopSignal.aborted;
     const readers = deps.plugins.flatMap((plugin) => plugin.readFile?.bind(plugin) ?? []);
     const session = new ThreadSession(thread, history, db, settings);
-    const reply = new Reply(thread, session, { db, settings, platform, drafts, metrics, isStopped });
+    const reply = new Reply(thread, session, { db, settings, platform, drafts, metrics, notify, isStopped });
     const reader = new Reader(thread, session, reply, {
       platform,
       readers,

@@ -89,6 +89,10 @@ export async function post(host: BuiltinHost, args: JsonObject, context: ToolCon
   const { place, label, starter, text } = await planOf(host, args, context);
   // The name comes first, where no text can hide it.
   const signed = `**From ${nameOf(starter)}:**\n\n${text}`;
-  await host.notify(`chat:${idFrom(context.thread, context.callId)}`, place, signed, { tags: true, from: starter });
+  await host.notify(`chat:${idFrom(context.thread, context.callId)}`, place, signed, {
+    tags: true,
+    from: starter,
+    askedIn: context.place,
+  });
   return { outcome: "ok", text: `It is on its way to ${label}. People can answer it there.` };
 }

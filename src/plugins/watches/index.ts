@@ -68,7 +68,7 @@ function fits(host: BuiltinHost, { from, contains }: Watch, place: Place, messag
 
 async function fire(host: BuiltinHost, watch: Watch, place: Place, message: Message): Promise<"skipped" | undefined> {
   const { name, prompt, agent, perMinute } = watch;
-  const { author } = message;
+  const { author, files } = message;
   const id = `${place.platform}:${place.channel}:${message.id}`;
   const mark = `watched:${idFrom(name, id)}`;
   if (await wasSeen(host.db, [mark])) return undefined;
@@ -78,7 +78,7 @@ async function fire(host: BuiltinHost, watch: Watch, place: Place, message: Mess
       return skipped("another bot reacts to its answers");
     const payload = clip([`From ${author.name} (${author.id}):`, ...textsOf(message)].join("\n"), LIMITS.messageChars);
     try {
-      const trigger = { source: sourceOf(watch), id, place, prompt, payload, agent, perMinute };
+      const trigger = { source: sourceOf(watch), id, place, prompt, payload, files, agent, perMinute };
       const thread = await host.startTask({ ...trigger, message: { id: message.id, author: author.id } });
       host.log.info({ watch: name, thread }, "A watch fired");
     } catch (error) {

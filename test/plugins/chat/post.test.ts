@@ -1,5 +1,7 @@
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { says, uses } from "../../support/model.ts";
+import { freshDatabase, needPostgres } from "../../support/postgres.ts";
+import { Team } from "../../support/team.ts";
 import { atRest, onBothPlatforms } from "../../support/team-test.ts";
 import { call, shownIn } from "../harness.ts";
 
@@ -31,6 +33,20 @@ onBothPlatforms((test) => {
     expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain("version 2.4 is out");
   });
 
+  test("the asking thread is told, once, of a post that the service refuses", async ({ team }) => {
+    const { chat, people, model } = team;
+    const { channel } = chat.dmOf(people.colleague);
+    if (chat.name === "discord") chat.rooms.get(channel).hidden = true;
+    else chat.callFault = (method, args) => method === "chat.postMessage" && args.channel === channel && "is_archived";
+    await team.start({ servers, tools: [{ match: "chat/post", policy: "allow" }] });
+    const post = { to: people.colleague, text: "a long one ".repeat(350) };
+    model.script = ({ results }) => (results.length ? says("Told.") : uses(["chat__post", post]));
+    const thread = team.mention("tell them");
+    await thread.shows("I could not deliver that post.");
+    await atRest(team);
+    expect(thread.messages.filter(({ text }) => text.includes("could not deliver"))).toHaveLength(1);
+  });
+
   test("an allowed post asks once the thread has read a private channel", async ({ team }) => {
     const { chat, people } = team;
     const [, releases, board] = chat.channels;
@@ -42,4 +58,19 @@ onBothPlatforms((test) => {
       uses(results.length ? ["chat__post", post] : ["chat__read", { target: "#board" }]);
     expect((await team.dm("pass it on").withButton("Approve")).text).toMatch(/private/i);
   });
+});
+
+test("on PostgreSQL, a post arrives once and can be answered", async (context) => {
+  needPostgres(context);
+  const [team, database] = await Promise.all([Team.gather("slack"), freshDatabase()]);
+  context.onTestFinished(() => team.close().finally(() => database.drop()));
+  team.env.DATABASE_URL = database.url;
+  const releases = team.chat.channels[1];
+  await team.start({ servers, tools: [{ match: "chat/post", policy: "allow" }] });
+  await call(team, "chat__post", { to: releases, text: "version 2.4 is out" });
+  const posted = await team.threadWith("From member", releases);
+  team.model.script = ({ text }) => says(text.includes("version 2.4 is out") ? "The cache fix." : "No idea.");
+  posted.mention("what is in it?");
+  await posted.shows("The cache fix.");
+  expect(shownIn(team, "2.4", releases)).toHaveLength(1);
 });
