@@ -117,7 +117,9 @@ export class Directory {
     if (!channel || channel.guild_id !== here.guild_id) return undefined;
     if (id === here.id || id === here.parent_id) return channel.name;
     const known = this.#cachedInFull(isThread(channel) ? (channel.parent_id ?? "") : id);
-    return known && isPublic(...known) && channel.type !== ChannelType.PrivateThread ? channel.name : undefined;
+    if (!known || !isPublic(...known) || channel.type === ChannelType.PrivateThread) return undefined;
+    // No tool finds a thread by its name.
+    return isThread(channel) ? `${channel.name} (thread ${id})` : channel.name;
   }
 
   async describe(place: Place): Promise<PlaceInfo> {

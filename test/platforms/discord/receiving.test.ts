@@ -61,6 +61,15 @@ test("markup reaches the model as it was typed", async () => {
   });
 });
 
+test("a tag of a thread keeps its id, and that of a private one tells no name", async () => {
+  const { discord, hear, top } = await online();
+  const [open, closed] = ["thread", "privateThread"].map(
+    (kind) => discord.addThread(top.channel, { kind, name: "launch plan" }).channel.id,
+  );
+  const { text } = await (await hear(top, `see <#${open}> and <#${closed}>`)).read();
+  expect(text).toBe(`see #launch plan (thread ${open}) and #${closed}`);
+});
+
 test("other bots and webhooks are bots, with their embeds and components quoted", async () => {
   const { hear, top } = await online();
   const embeds = [{ title: "Disk", description: "98% full", fields: [{ name: "host", value: "db1" }] }];
