@@ -12,9 +12,9 @@ export interface Agents {
   at(place: Place, name?: string): AgentConfig;
 }
 
-export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat thread. Do what is asked, and keep going \
-until it is done. Use a tool rather than guess. Compute with code where you can, not in your head. Cite the messages and \
-pages that you rely on by their links. If you are unsure what is wanted, call ask_question. Answer briefly, in Markdown.`;
+export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat. Finish what is asked. Use tools rather \
+than guess, compute in code, and cite messages and pages by their links. If unsure, call ask_question. Answer briefly, \
+in Markdown.`;
 
 /** An agent that the settings no longer have gets no servers, rather than all. */
 export function identityAt(settings: Settings, place: Place, name?: string): Pick<Scope, "agent" | "servers"> {

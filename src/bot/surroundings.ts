@@ -11,9 +11,9 @@ export const surroundings = (settings: Pick<Settings, "mentions">, platforms: re
     const { name, topic, link } = (await platform?.describe?.(place, { known: true }).catch(() => undefined)) ?? {};
     const where = place.direct ? "a DM" : `the channel ${inert(JSON.stringify(clip(name ?? place.channel, 100)))}`;
     return [
-      "If a follow-up needs no answer, such as thanks, call task_complete with no summary.",
-      platform?.describe && settings.mentions === "people" && "To notify a person, write <@ID> with their id.",
-      `You are on ${place.platform}, in ${where}.${link ? ` This thread is at ${link}` : ""}`,
+      "To mere thanks, call task_complete with no summary.",
+      platform?.describe && settings.mentions === "people" && "<@ID> notifies a person.",
+      `You are on ${place.platform}, in ${where}.${link ? ` Thread: ${link}` : ""}`,
       topic && tag("quoted", { kind: "topic" }, inert(clip(topic, 300))),
     ]
       .filter(Boolean)

@@ -24,7 +24,7 @@ const DEFAULT_LIMITS: Limits = {
   dailyTokensPerUser: null,
   dailyCost: null,
   requestsPerMinute: 300,
-  concurrentRuns: 100,
+  concurrentRuns: 250,
   retentionDays: null,
 };
 

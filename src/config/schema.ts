@@ -203,7 +203,7 @@ export const agentKeys = z.object({
     .optional()
     .describe("Who is heard. Every list that is not empty must match."),
   limits: z
-    .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 100.") })
+    .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 250.") })
     .optional()
     .describe("Limits for the whole bot."),
   mentions: z.enum(["people", "none"]).optional().describe("Whether the model may notify people. Default people."),

@@ -34,7 +34,7 @@ test("with no files, the built-in agent has its defaults and asks for a model on
       dailyTokens: null,
       dailyTokensPerUser: null,
       requestsPerMinute: 300,
-      concurrentRuns: 100,
+      concurrentRuns: 250,
       retentionDays: null,
     },
     channels: {},
@@ -99,7 +99,7 @@ test("rules, channels, schedules and webhooks come through, and prompts stay as 
     tools,
     channels,
     access: { admins: ["U2"], users: [] },
-    limits: { maxSteps: 3, concurrentRuns: 100 },
+    limits: { maxSteps: 3, concurrentRuns: 250 },
     schedules: [{ name: "digest", timezone: "UTC", place: { platform: "slack", channel: "C1" } }],
     webhooks: [{ secret: SECRET, threadKey: "a.b", place: { platform: "discord", channel: "12" } }],
   });

@@ -8,6 +8,7 @@ import { wakeThrough } from "../../../src/bot/inbox/input.ts";
 import { createCore } from "../../../src/bot/index.ts";
 import { createHost } from "../../../src/bot/plugins.ts";
 import { loadSettings } from "../../../src/config/index.ts";
+import { createModels } from "../../../src/models/index.ts";
 import { localQueue } from "../../../src/queue/local.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { memoryLog } from "../../support/log.ts";
@@ -71,13 +72,13 @@ export class Stage {
       db: store.db,
       queue,
       platforms: [platform],
-      model: model.model(life),
+      models: createModels(this.#settings, log, () => model.model(life)),
       plugins: [toolbox(life, journal)],
       log,
       metrics: NO_METRICS,
     });
-    const host = createHost({ db: store.db, platforms: [platform], wake: wakeThrough(queue, log) });
-    void core.start().then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: host.startTask }));
+    const host = createHost({ db: store.db, settings: this.#settings, platforms: [platform], wake: wakeThrough(queue, log) });
+    void core.start(() => {}).then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: host.startTask }));
 
     let rested = false;
     const deadline = Date.now() + PATIENCE_MS;
