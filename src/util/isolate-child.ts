@@ -18,7 +18,7 @@ const WATCHDOG = `
 
 const parent = process.ppid;
 const [{ module, input, memoryBytes, outputBytes }] = (await once(process, "message")) as [Order];
-const watchdog = new Worker(WATCHDOG, { eval: true, execArgv: [], workerData: { memoryBytes, parent } });
+new Worker(WATCHDOG, { eval: true, execArgv: [], workerData: { memoryBytes, parent } });
 
 function report(message: Report): void {
   process.send?.(serialize(message).length > outputBytes ? { tooLarge: true } : message);
@@ -40,7 +40,7 @@ async function ask(question: unknown): Promise<unknown> {
 const fail = (error: unknown): void => report({ error: explain(error) });
 process.on("uncaughtException", fail);
 try {
-  const [{ default: job }] = await Promise.all([import(pathToFileURL(module).href), once(watchdog, "online")]);
+  const { default: job } = await import(pathToFileURL(module).href);
   report({ value: await job(input, ask) });
 } catch (error) {
   fail(error);

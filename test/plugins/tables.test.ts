@@ -23,6 +23,7 @@ describe("the layout", () => {
     ["a stated separator", "\ufeffsep=~\ncity~total\nRome~1200.5\nOslo~34\n"],
     ["spaces around cells", 'city , total\n "Rome", "1,200.50"\nOslo, 34 \n'],
     ["empty rows and columns", "\n,,,\n,city,total,\n,Rome,1200.5,\n,,,\n,Oslo,34,\n"],
+    ["every cell quoted", CLEAN.replace(/[\w.]+/g, '"$&"')],
     ["a title", `Sales, by city\n\n${CLEAN}`],
     ["a title right above", `Sales\n${CLEAN}`],
     ["lines about the report", `Report,Sales\nYear,2024\n\n${CLEAN}`],
@@ -90,6 +91,10 @@ describe("the layout", () => {
   test("a last row that only lacks its figure stays, and empty cells are counted", async () => {
     const { rows, notes } = await read("city,team,total\nRome,,1\nBern,A,2\nOslo,,");
     expect([rows.length, notes]).toEqual([3, ['Empty cells are null: 2 in "team", 1 in "total".']]);
+  });
+
+  test("what looks like a quoted cell inside another stays", async () => {
+    expect((await read('a,b\n"x,"""",y","z,"",w"')).rows).toEqual([['x,"",y', 'z,",w']]);
   });
 
   test("a quotation mark that joins rows is named", async () => {

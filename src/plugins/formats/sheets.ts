@@ -88,11 +88,14 @@ async function readText(whole: string): Promise<Sheet> {
   // No cell holds a NUL any more, so that keeps a single column whole.
   const { separator, width } = best.run || stated ? best : { separator: "\0", width: 1 };
   const cellsOf = cellReader();
+  // Many programs quote every cell. If none of them needs it, the parser is not needed either.
+  const mark = `\\u{${separator.charCodeAt(0).toString(16)}}`;
+  const bare = text.replace(new RegExp(`(?<![^${mark}\\n])"([^"${mark}\\n]*)"(?![^${mark}\\n])`, "gu"), "$1");
   try {
     // The parser is slow, and many times slower on rows that are not as wide as the first, which may be a title.
-    const grid = text.includes('"')
+    const grid = bare.includes('"')
       ? split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator, { on_record: cellsOf }).slice(1)
-      : text.split("\n").map((line) => cellsOf(line.split(separator)));
+      : bare.split("\n").map((line) => cellsOf(line.split(separator)));
     return { separator, grid };
   } catch (error) {
     const row = (error as { records?: number }).records;
