@@ -33,7 +33,7 @@ export class Stage {
     const store = await openStore({ file: this.#empty });
     await sql`pragma wal_checkpoint(truncate)`.execute(store.db);
     await store.close();
-    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date"] });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date", "performance"] });
   }
 
   close() {
@@ -77,8 +77,15 @@ export class Stage {
       log,
       metrics: NO_METRICS,
     });
-    const host = createHost({ db: store.db, settings: this.#settings, platforms: [platform], wake: wakeThrough(queue, log) });
-    void core.start(() => {}).then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: host.startTask }));
+    const host = createHost({
+      db: store.db,
+      settings: this.#settings,
+      platforms: [platform],
+      wake: wakeThrough(queue, log),
+    });
+    void core
+      .start(() => {})
+      .then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: host.startTask }));
 
     let rested = false;
     const deadline = Date.now() + PATIENCE_MS;
