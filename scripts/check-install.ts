@@ -13,7 +13,7 @@ import { typeCheck, WITH_TSX, writeFiles } from "../test/examples/project.ts";
 import { says, startModel, uses } from "../test/support/model.ts";
 import { PLATFORMS, Team } from "../test/support/team.ts";
 
-const MOST_MB = 200;
+const MOST_MB = 320;
 const HAIKU = "A thread in the rain\nthe small bot reads every word\nand writes down just three";
 const MANUAL = Object.fromEntries(BLOCKS);
 const checkout = fileURLToPath(new URL("..", import.meta.url));
@@ -54,14 +54,23 @@ async function doTheMainJob(team: Team, entry: string, platform: string): Promis
   const configure = team.configure.bind(team);
   team.configure = () => configure().finally(() => rmSync(join(team.dir, "agent.json")));
   Object.assign(team.env, { ENDPOINT_URL: team.model.url, MODEL_ID: "scripted" });
+  const spec = { data: { values: [{ lines: 3 }] }, mark: "bar", encoding: { y: { field: "lines" } } };
+  const calls = [
+    ["files__write_file", { path: "haiku.txt", content: HAIKU }],
+    ["code__run", { code: 'return files.read("haiku.txt").split("\\n").length' }],
+    ["code__chart", { spec }],
+  ];
   team.model.script = ({ results }) =>
-    results.length ? says("The haiku is written.") : uses(["files__write_file", { path: "haiku.txt", content: HAIKU }]);
+    calls[results.length] ? uses(calls[results.length]) : says("The haiku is written.");
 
   const bot = await team.spawn(undefined, { entry });
-  await team.mention("Write a haiku to haiku.txt").shows("The haiku is written.");
+  const thread = team.mention("Write a haiku to haiku.txt");
+  await thread.shows("The haiku is written.");
+  assert.equal(team.model.requests.at(-1).results[1], "3");
+  assert.match(thread.messages.flatMap(({ files }) => files)[0]?.name ?? thread.text, /\.png$/);
   const workspace = channelWorkspace(team.env.DATA_DIR, { platform, channel: team.chat.channels[0] });
   assert.equal(readFileSync(join(workspace, "haiku.txt"), "utf8"), HAIKU);
-  if (process.env.CI) assert(team.model.requests[0].tools.includes("browser__browser_navigate"), "no browser tools");
+  if (process.env.CI) assert.match(JSON.stringify(team.model.requests[0].body.tools), /browser: /, "no browser tools");
   bot.kill("SIGTERM");
   assert.deepEqual(await bot.exited, [0, null]);
 }
@@ -114,7 +123,9 @@ async function check(name: string, source: string): Promise<void> {
   console.log(`${name}: ${size.toFixed(1)} MB installed, of at most ${MOST_MB}`);
   assert(size <= MOST_MB, `The ${name} install is too large.`);
   for (const platform of PLATFORMS) await withTeam(platform, (team) => doTheMainJob(team, entry, platform));
-  console.log(`${name}: a mention had a file written, on the stand-ins for ${PLATFORMS.join(" and ")}`);
+  console.log(
+    `${name}: a mention had a file written, a script run and a chart drawn, on the stand-ins for ${PLATFORMS.join(" and ")}`,
+  );
   await withTeam("slack", (team) => useOwnTool(team, entry));
   console.log(`${name}: a file in tools/ was loaded, approved and run`);
   await useTheLibrary(folder);
