@@ -1,6 +1,7 @@
 // The console over plain HTTP: who gets in, what stays hidden, and what is found. console-browser.test.ts has the rest.
-import { describe, expect } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { addActivity } from "../../scripts/demo-console-activity.ts";
+import { findTasks } from "../../src/plugins/console/search.ts";
 import { createLink, OPERATOR } from "../../src/plugins/console/sign-in.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
@@ -194,9 +195,19 @@ onSlack("behind a proxy, links and the cookie follow PUBLIC_URL", async ({ team 
 onSlack("no page shows a secret, however short it is or wherever it was pasted", async ({ team }) => {
   followRequests(team);
   const [ops] = team.agent.servers;
+  const tail = "Ab".repeat(10);
   await team.start({
-    servers: [{ ...ops, args: [...ops.args, "--token", "zq1", "--password=zq2"], env: { PLAIN: "zq3" } }],
-    models: { spare: { id: "spare", endpointUrl: `${team.model.url}?key=zq4`, headers: { "x-team": "zq5" } } },
+    servers: [
+      { ...ops, args: [...ops.args, "--token", "zq1", "--password=zq2", "-k", `zq6${tail}`], env: { PLAIN: "zq3" } },
+    ],
+    models: {
+      spare: {
+        id: "spare",
+        endpointUrl: `${team.model.url}/zq7${tail}?key=zq4`,
+        body: { keys: ["zq8"] },
+        headers: { "x-team": "zq5" },
+      },
+    },
     webhooks: [{ name: "alerts", secret: SECRET, channel: home(team), prompt: "Look.", threadKey: "alert.id" }],
   });
   await finished(team, team.mention(`is ${SECRET} right? [ops__lookup {"key":"${SECRET}"}]`));
@@ -207,6 +218,63 @@ onSlack("no page shows a secret, however short it is or wherever it was pasted",
   expect(all).not.toMatch(/zq\d/);
   for (const secret of team.settings.secrets) expect(all).not.toContain(secret);
   expect(await browser.found({ q: SECRET.slice(0, -1) })).toEqual([]);
+});
+
+onSlack("a search does not read hidden tasks, so its time tells nothing of them", async ({ team }) => {
+  await team.start();
+  const places = [{ platform: "slack", channel: team.chat.channels[0] }];
+  await inStore(team, async (db) => {
+    await addActivity(db, { tasks: 100, days: 1, places, people: [{ id: "U1", name: "U1" }] });
+    for (const hidden of [true, false]) {
+      const parse = vi.fn(JSON.parse);
+      await findTasks({ db, parse, directory: { hides: async () => hidden } }, { q: "e" });
+      expect(parse.mock.calls.length === 0).toBe(hidden);
+    }
+  });
+});
+
+onSlack("the order of schedules does not tell how a private one begins", async ({ team }) => {
+  const [, closed] = team.chat.channels;
+  team.chat.describe(closed, { members: [team.people.member] });
+  followRequests(team);
+  await team.start({ schedules: [{ name: "digest", cron: RARELY, channel: home(team), prompt: "Sum up." }] });
+  for (const prompt of ["Add up", "Zip up"]) {
+    const thread = team.mention(`[schedule_create {"prompt":"${prompt}","cron":"${RARELY}"}]`, {
+      channel: closed,
+    });
+    await thread.press("Approve");
+    await finished(team, thread);
+  }
+  const names = (await (await signIn(team)).text("/automation")).match(/(?<=>)(Private schedule|digest)(?=<)/g);
+  expect(names).toEqual(["Private schedule", "Private schedule", "digest"]);
+});
+
+onSlack("an edited request is shown as it reads now, and a deleted one is gone", async ({ team }) => {
+  followRequests(team);
+  await team.start();
+  const thread = await finished(team, team.mention("restart tulip"));
+  const browser = await signIn(team);
+  const [id] = await browser.found();
+  const titled = (title) => until(title, async () => (await browser.text("/tasks")).includes(`>${title}</a>`));
+  team.chat.edit(thread.first, "restart daisy", { mention: true });
+  await titled("restart daisy");
+  expect(await browser.text(`/task?id=${id}`)).toMatch(/"text">restart daisy.*Before it was edited.*restart tulip/s);
+  team.chat.remove(thread.first);
+  await titled("(deleted)");
+  expect(await browser.everything()).not.toMatch(/tulip|daisy/);
+});
+
+onSlack("a search finds a quote by its words, not by the ids that are stored with it", async ({ team }) => {
+  followRequests(team);
+  await team.start();
+  await finished(team, team.mention("look"));
+  const quotes = [{ kind: "forward", text: "walnut", of: { author: "U0HAZEL" } }];
+  const data = JSON.stringify({ kind: "message", author: { id: "U1", name: "U1" }, request: true, text: "", quotes });
+  await inStore(team, (db) => db.updateTable("history").set({ data }).where("kind", "=", "message").execute());
+  const browser = await signIn(team);
+  const [id] = await browser.found({ q: "walnut" });
+  expect(await browser.text(`/task?id=${id}`)).toContain("<summary>Forwarded</summary>");
+  expect(await browser.found({ q: "hazel" })).toEqual([]);
 });
 
 onSlack("the overview names a model and a server that fail, with remedies, and sees a recovery", async ({ team }) => {

@@ -73,8 +73,8 @@ async function requestsOf(view: View, tasks: TaskRow[]): Promise<Map<string, Mes
   return new Map(rows.flatMap(({ id, data }) => (data ? [[id, view.parse<MessageEntry>(data)]] : [])));
 }
 
-function titleOf({ text, files = [], quotes = [] }: MessageEntry): string {
-  const said = text || files.map(({ name }) => name).join(", ") || quotes[0]?.text || "A message with no text";
+function titleOf({ text, edited = text, files = [], quotes = [] }: MessageEntry): string {
+  const said = edited || files.map(({ name }) => name).join(", ") || quotes[0]?.text || "A message with no text";
   return clip(oneLine(clip(said, 1000)), 140);
 }
 

@@ -115,7 +115,9 @@ async function thatRan(view: View, tasks: TaskRow[], pattern: string): Promise<T
 /** Every word stands somewhere in what the task's page shows. Words in quotes stand together. */
 async function thatSay(view: View, tasks: TaskRow[], search: string): Promise<TaskRow[]> {
   const words = (search.toLowerCase().match(/"[^"]+"|\S+/g) ?? []).map((word) => word.replace(/^"(.+)"$/, "$1"));
-  let left = tasks;
+  // Hidden tasks are never read, or the time that a search takes would tell what they hold.
+  const hidden = await Promise.all(tasks.map(({ place }) => view.directory.hides(place)));
+  let left = tasks.filter((_, n) => !hidden[n]);
   for (const word of words) {
     if (!left.length) break;
     const rows = await historyOf(view, left).where(mayHold(word)).select(["task", "data"]).execute();
@@ -125,17 +127,29 @@ async function thatSay(view: View, tasks: TaskRow[], search: string): Promise<Ta
     }
     left = left.filter(({ id }) => saying.has(id));
   }
-  const hidden = await Promise.all(left.map(({ place }) => view.directory.hides(place)));
-  return left.filter((_, n) => !hidden[n]);
+  return left;
 }
 
 const valuesIn = (value: unknown): string[] =>
   value && typeof value === "object" ? Object.values(value).flatMap(valuesIn) : [String(value ?? "")];
 
-function textOf(entry: Entry): string {
-  const parts = (...values: unknown[]): string => valuesIn(values).join("\n");
-  if (entry.kind === "message") return parts(entry.author.name, entry.text, entry.edited, entry.quotes, entry.files);
-  if (entry.kind === "reply") return parts(entry.text, ...entry.calls.map(({ name, args }) => [name, args]));
-  if (entry.kind === "ended") return parts(entry.error?.message);
-  return entry.kind === "result" ? entry.text : "";
+/** What a task's page shows of an entry, without the ids and paths that are stored beside it. */
+function shownOf(entry: Entry): unknown {
+  switch (entry.kind) {
+    case "message": {
+      const { author, text, edited, quotes = [], files = [] } = entry;
+      const attached = [quotes.map((quote) => [quote.author, quote.text]), files.map((file) => [file.name, file.text])];
+      return [author.name, text, edited, attached];
+    }
+    case "reply":
+      return [entry.text, entry.calls.map(({ name, args }) => [name, args])];
+    case "inner":
+      return [entry.tool, entry.args];
+    case "ended":
+      return entry.error?.message ?? entry.said;
+    default:
+      return "text" in entry ? entry.text : "";
+  }
 }
+
+const textOf = (entry: Entry): string => valuesIn(shownOf(entry)).join("\n");

@@ -9,6 +9,9 @@ import type { Viewer } from "./sign-in.ts";
 /** Of a query string or a form. */
 export type Fields = Record<string, string | undefined>;
 
+/** How many rows or steps come before this page. */
+export const skipIn = ({ skip = "" }: Fields): number => (/^\d{1,9}$/.test(skip) ? Number(skip) : 0);
+
 /** Resolves with what it did and the page to go to. A `ThreadlingError` says why it did nothing. */
 export type Action = (view: View, form: Fields) => Promise<{ note: string; back: string }>;
 

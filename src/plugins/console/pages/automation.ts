@@ -14,7 +14,8 @@ const KINDS = {
 
 interface Row {
   automation: Automation;
-  name: Content;
+  /** Undefined where it is private. */
+  name?: string;
   channel: string;
   last?: TaskRow;
 }
@@ -29,11 +30,15 @@ async function rowOf(view: View, automation: Automation): Promise<Row> {
   ]);
   // A schedule from the chat is named by its prompt. The names in agent.json are the operator's own.
   const isPrivate = hidden && kind === "schedule" && !view.host.settings.schedules.some((one) => one.name === name);
-  const shown = isPrivate
-    ? html`<span class="private">Private schedule</span>`
-    : html`<bdi class="title">${view.mask(name)}</bdi>`;
-  return { automation, name: shown, channel, last };
+  return { automation, name: isPrivate ? undefined : view.mask(name), channel, last };
 }
+
+/** By what is shown, since a private schedule's place in the alphabet would tell how its prompt begins. */
+const byName = (a: Row, b: Row): number =>
+  (a.name ?? "").localeCompare(b.name ?? "") || a.automation.id.localeCompare(b.automation.id);
+
+const shownName = (name: string | undefined): Content =>
+  name === undefined ? html`<span class="private">Private schedule</span>` : html`<bdi class="title">${name}</bdi>`;
 
 function columnsFor(view: View): Column<Row>[] {
   function lastRun({ automation: { lastRun }, last }: Row): Content {
@@ -56,7 +61,7 @@ function columnsFor(view: View): Column<Row>[] {
       label: "Name",
       style: "main",
       cell: ({ name, channel, automation }) =>
-        html`${name}<small><bdi>${channel}</bdi> · ${view.mask(automation.when)}</small>`,
+        html`${shownName(name)}<small><bdi>${channel}</bdi> · ${view.mask(automation.when)}</small>`,
     },
     { label: "Last run", cell: lastRun },
     { label: "Next run", cell: nextRun },
@@ -65,8 +70,8 @@ function columnsFor(view: View): Column<Row>[] {
 }
 
 export async function automationPage(view: View): Promise<Page> {
-  const all = (await view.host.automations()).toSorted((a, b) => a.name.localeCompare(b.name));
-  const rows = await Promise.all(all.map((automation) => rowOf(view, automation)));
+  const all = await view.host.automations();
+  const rows = (await Promise.all(all.map((automation) => rowOf(view, automation)))).sort(byName);
   return {
     title: "Automation",
     lead: "What starts tasks while nobody is typing.",

@@ -27,17 +27,21 @@ const POLICIES = { allow: ["Runs", "good"], ask: ["Asks", "warn"], deny: ["Denie
 const OPAQUE = ["env", "headers", "variables", "otel"];
 /** Named like a credential, but a path into a payload. */
 const NO_SECRET = ["threadKey"];
+/** These may hold a key that nothing names as one, such as a part of a hosted server's path. */
+const MAY_HOLD_A_KEY = ["url", "endpointUrl", "args"];
+
+const withoutKeys = (text: string): string => text.replace(/[\w+=%-]{20,}/g, (word) => (/\d/.test(word) ? MASK : word));
 
 /** Unlike `mask`, this also hides a secret that is too short to be looked for in other text. */
 function masked(view: View, value: unknown, name = ""): unknown {
   if (typeof value === "string") {
     const isSecret =
       view.host.settings.secrets.includes(value) || (isCredentialName(name) && !NO_SECRET.includes(name));
-    return isSecret
-      ? MASK
-      : secretsIn("", value).reduce((text, secret) => text.replaceAll(secret, MASK), view.mask(value));
+    if (isSecret) return MASK;
+    const rest = secretsIn("", value).reduce((text, secret) => text.replaceAll(secret, MASK), view.mask(value));
+    return MAY_HOLD_A_KEY.includes(name) ? withoutKeys(rest) : rest;
   }
-  if (Array.isArray(value)) return value.map((one) => masked(view, one));
+  if (Array.isArray(value)) return value.map((one) => masked(view, one, name));
   if (!value || typeof value !== "object") return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, one]) => [key, OPAQUE.includes(name) ? MASK : masked(view, one, key)]),

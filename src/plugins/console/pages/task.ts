@@ -7,7 +7,7 @@ import { count, duration, exactTime, relative, whole } from "../ui/format.ts";
 import { type Page, problemPage } from "../ui/layout.ts";
 import { action, card, origin, outcomeBadge, stat, threadLink, titleOf, votes, withCode } from "../ui/parts.ts";
 import { type Moment, timeline } from "../ui/timeline.ts";
-import type { Action, Fields, View } from "../view.ts";
+import { type Action, type Fields, skipIn, type View } from "../view.ts";
 
 const STEPS_PER_PAGE = 50;
 const HIDDEN =
@@ -31,7 +31,7 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
   const [task] = await summarise(view, row ? [row] : []);
   if (!task) return problemPage(404, "There is no such task", "It may have been erased, or be past `retentionDays`.");
   const { id, place, hidden, started_at, ended_at, feedback } = task;
-  const skip = /^\d+$/.test(query.skip ?? "") ? Number(query.skip) : 0;
+  const skip = skipIn(query);
   const [{ moments, steps }, link] = await Promise.all([historyOf(view, id, skip), view.directory.link(place)]);
   const isLast = steps <= skip + STEPS_PER_PAGE;
   const thumbs = isLast ? feedback.map((entry) => ({ at: entry.at, entry })) : [];

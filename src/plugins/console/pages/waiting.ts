@@ -8,7 +8,7 @@ import { among, readTasks, selectTasks, summarise, type TaskSummary } from "../r
 import { count, duration, relative } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
 import { badge, type Column, type Content, empty, origin, table, taskLink, threadLink } from "../ui/parts.ts";
-import type { Fields, View } from "../view.ts";
+import { type Fields, skipIn, type View } from "../view.ts";
 
 const PAGE = 30;
 
@@ -62,7 +62,7 @@ function subjectOf({ wait, task }: Row): Content {
 
 export async function waitingPage(view: View, query: Fields): Promise<Page> {
   const { db } = view;
-  const skip = /^\d{1,9}$/.test(query.skip ?? "") ? Number(query.skip) : 0;
+  const skip = skipIn(query);
   // Approvals first, since they lapse, while a question may have been open for months.
   const waits = await openWaits(db)
     .select(["thread", "at", "data"])

@@ -39,6 +39,8 @@ const RESULTS: Record<Outcome, [string, Tone]> = {
   "not-run": ["Not run", "quiet"],
 };
 
+const QUOTES = { forward: "Forwarded", reply: "In reply to", embed: "Embedded" };
+
 const text = (said: string | undefined, { hidden }: Options): Content =>
   !hidden && said && html`<p class="text">${clip(said, TEXT_CHARS)}</p>`;
 
@@ -73,7 +75,10 @@ function message(
   options: Options,
 ): Item {
   const attached = [
-    ...quotes.map((quote) => folded("Quoted", block(quote.author ?? "From outside", quote.text, options))),
+    edited !== undefined && folded("Before it was edited", text(said, options)),
+    ...quotes.map((quote) =>
+      folded(quote.kind ? QUOTES[quote.kind] : "Quoted", block(quote.author ?? "Its text", quote.text, options)),
+    ),
     ...files.map((file) =>
       folded(html`File <bdi>${file.name}</bdi>`, block("As the model read it", file.text, options)),
     ),
@@ -82,7 +87,7 @@ function message(
     title: html`${request ? "Request" : "Context"} from <bdi>${author.name}</bdi>`,
     tone: request ? "busy" : "quiet",
     facts: images.length ? count(images.length, "picture") : undefined,
-    body: [text(said, options), block("Edited to", edited, options), !options.hidden && attached],
+    body: [text(edited ?? said, options), !options.hidden && attached],
   };
 }
 
@@ -98,7 +103,7 @@ function call(step: Step, made: Call, options: Options): Html {
   const name = started?.tool ?? (options.hidden ? "A tool call" : made.name.replace("__", "/"));
   const facts = [
     ...(result?.ms === undefined ? [] : [duration(result.ms)]),
-    ...(result?.private ? ["A private result"] : []),
+    ...(result?.private ? ["The thread's first private result"] : []),
     ...decisionsOn(step, made).map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by.name}`),
   ];
   const inner = step.after.map(
