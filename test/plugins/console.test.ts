@@ -74,6 +74,19 @@ onBothPlatforms((test) => {
     expect((await browser.get("")).status).toBe(401);
   });
 
+  test("a session ends once its person has left the admins' group", async ({ team }) => {
+    const group = team.chat.name === "slack" ? "S0ADMINS" : "900000000000000099";
+    await team.start({ access: { admins: [group] } });
+    const person = { id: team.people.member, name: "Member", standing: "member", groups: [group] };
+    const place = { platform: team.chat.name, channel: team.chat.channels[0] };
+    const browser = await signIn(
+      team,
+      await inStore(team, (db) => createLink(db, { publicUrl: team.url }, { person, place })),
+    );
+    expect(browser.cookie).not.toBe("");
+    expect((await browser.get("")).status).toBe(401);
+  });
+
   test("erasing an admin signs them out", async ({ team }) => {
     const { admin } = team.people;
     await team.start({ access: { admins: [admin] } });

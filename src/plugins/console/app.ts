@@ -110,8 +110,9 @@ export function createApp(host: BuiltinHost): Route["handle"] {
 
   app.use(async (c, next) => {
     const viewer = await holderOf(host.db, "session", getCookie(c, SESSION));
-    if (!viewer || !host.isAdmin(viewer.person, viewer.place)) return show(c, signedOut("session"));
-    c.set("view", new View(host, viewer, new Directory(host, names)));
+    const directory = new Directory(host, names);
+    if (!viewer || !(await directory.isStillAdmin(viewer.person, viewer.place))) return show(c, signedOut("session"));
+    c.set("view", new View(host, viewer, directory));
     return next();
   });
 

@@ -2,7 +2,7 @@
 import { sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { MessageEntry } from "../../agent/history.ts";
-import type { Place } from "../../agent/scope.ts";
+import type { Person, Place } from "../../agent/scope.ts";
 import type { PlaceInfo } from "../../bot/platform.ts";
 import { NOBODY } from "../../store/erase/scrub.ts";
 import { parse } from "../../store/schema.ts";
@@ -77,7 +77,16 @@ export class Directory {
         (select id from tasks where person = ${id} and source is null order by started_at desc limit 1)
         and data like ${`%"author":{"id":"${id}"%`} limit 1`.execute(this.#host.db);
     if (rows[0]) return parse<MessageEntry>(rows[0].data).author.name;
-    const person = await within(LOOKUP_MS, this.#host.person(place, id)).catch(() => undefined);
-    return person?.name || id;
+    return (await this.#lookUp(place, id))?.name || id;
+  }
+
+  /** They may have left an admins' group, or the team, since they signed in. If the platform does not say, they have not. */
+  async isStillAdmin(person: Person, place: Place): Promise<boolean> {
+    const now = (await this.#lookUp(place, person.id)) ?? person;
+    return now.standing !== "outsider" && this.#host.isAdmin(now, place);
+  }
+
+  #lookUp(place: Place, id: string): Promise<Person | undefined> {
+    return within(LOOKUP_MS, this.#host.person(place, id)).catch(() => undefined);
   }
 }
