@@ -22,37 +22,16 @@ async function threadFor(db: Db, place: Place, ...key: string[]): Promise<string
 }
 
 export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<string> {
-  const {
-    source,
-    place,
-    prompt,
-    payload,
-    owner,
-    timezone,
-    agent,
-    remind,
-    perMinute = Number.POSITIVE_INFINITY,
-  } = trigger;
+  const { id: key, threadKey, place, perMinute = Number.POSITIVE_INFINITY, message: quoted, ...given } = trigger;
+  const { source } = given;
   const at = Date.now();
-  const input = {
-    kind: "trigger",
-    at,
-    source,
-    prompt,
-    payload,
-    owner,
-    timezone,
-    agent,
-    remind,
-    quoted: trigger.message,
-    files: trigger.files,
-  } as const;
-  const id = await threadFor(db, place, source, trigger.threadKey ?? "", trigger.threadKey ? "" : trigger.id);
+  const input = { kind: "trigger", at, quoted, ...given } as const;
+  const id = await threadFor(db, place, source, threadKey ?? "", threadKey ? "" : key);
   // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
   const sender = { ...senderOf(place, source), channel: source };
 
   const rank = await db.transaction().execute(async (trx) => {
-    if (!(await markSeen(trx, [`trigger:${idFrom(source, trigger.id)}`], at, sender))) return undefined;
+    if (!(await markSeen(trx, [`trigger:${idFrom(source, key)}`], at, sender))) return undefined;
     const recent = await countTowards(trx, sender, at, { person: perMinute, channel: Number.POSITIVE_INFINITY });
     if (recent.person > perMinute) {
       throw new ThreadlingError("not-yet", `The limit is ${perMinute} deliveries a minute.`, "Send it again later.");

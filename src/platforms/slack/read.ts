@@ -7,6 +7,7 @@ import type { Directory } from "./directory.ts";
 import {
   asTyped,
   blocksMarkup,
+  escaped,
   lines,
   linkMarkup,
   namesIn,
@@ -62,6 +63,15 @@ interface SlackFile {
   file_access?: string;
   url_private?: string;
   url_private_download?: string;
+  subject?: string;
+  from?: Mailbox[];
+  to?: Mailbox[];
+  cc?: Mailbox[];
+}
+
+interface Mailbox {
+  name?: string;
+  address?: string;
 }
 
 export function placeOf(channel: string, thread?: string): Place {
@@ -89,12 +99,14 @@ export const isOwn = (message: SlackMessage, self: Self): boolean =>
 
 /** What the author wrote and what they quoted, both still in Slack's markup. */
 function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quote[] } {
-  const { text = "", blocks, attachments = [] } = message;
+  const { text = "", blocks, attachments = [], files = [] } = message;
   // The text of the bot's own messages is only a preview for notifications.
   if (isOwn(message, self)) return { text: blocksMarkup(blocks) || text, quotes: [] };
   const shown = blocksMarkup(message.bot_id ? blocks : withoutCopyOf(text, blocks));
   const layout: Quote = { kind: "embed", text: shown === text ? "" : shown };
-  const quotes = [layout, ...attachments.map(attachmentQuote)].filter((quote) => quote.text);
+  const quotes = [layout, ...attachments.map(attachmentQuote), ...files.map(envelopeQuote)].filter(
+    (quote) => quote.text,
+  );
   return { text: withoutOuterTag(text, self.user), quotes };
 }
 
@@ -103,6 +115,14 @@ export function wordsIn(message: SlackMessage, self: Self): string {
   const { text, quotes } = partsOf(message, self);
   const names = (message.files ?? []).map(({ name }) => name);
   return asTyped(lines([text, ...quotes.map((quote) => quote.text), ...names]), new Map());
+}
+
+/** An e-mail's file holds only its body. */
+function envelopeQuote({ from, to, cc, subject }: SlackFile): Quote {
+  const named = (people: Mailbox[] = []): string =>
+    people.map(({ name, address }) => (name ? `${name} (${address})` : address)).join(", ");
+  const fields = Object.entries({ From: named(from), To: named(to), Cc: named(cc), Subject: subject });
+  return { kind: "forward", text: escaped(lines(fields.map(([field, value]) => value && `${field}: ${value}`))) };
 }
 
 function attachmentQuote(attachment: SlackAttachment): Quote {

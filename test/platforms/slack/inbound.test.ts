@@ -105,6 +105,14 @@ describe("markup", () => {
     expect(await hear("", { raw: { text: wire } })).toMatchObject({ text, tagsOther });
   });
 
+  test("an e-mail comes with its sender and subject", async () => {
+    const { hear } = await connected();
+    const from = [{ name: "Billing", address: "billing@example.com" }];
+    const files = [{ id: "F1", name: "mail", url_private: "http://127.0.0.1:9/mail", subject: "Q1 <late>", from }];
+    const { quotes } = await hear("", { raw: { files } });
+    expect(quotes).toEqual([{ kind: "forward", text: "From: Billing (billing@example.com)\nSubject: Q1 <late>" }]);
+  });
+
   test("a forward is quoted, with its files", async () => {
     const { slack, hear } = await connected();
     const files = [slack.workspace.addFile(slack.origin, { name: "log.txt", data: "x" })];
