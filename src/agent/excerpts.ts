@@ -47,18 +47,25 @@ async function* matchesIn(
 ): AsyncGenerator<{ at: number; from: number; text: string }> {
   const pattern = new RegExp(asPattern(needle), "gi");
   const reach = needle.length + AROUND_MATCH;
-  for (let next = offset; ; ) {
-    const [start, end] = [Math.max(0, next - AROUND_MATCH), next + SEARCH_WINDOW];
-    const { text = "", length = 0 } = (await read(start, end + reach)) ?? {};
+  let [next, start, text] = [offset, Math.max(0, offset - AROUND_MATCH), ""];
+  for (let isLast = false; !isLast; ) {
+    // Windows end where a store's parts do, so that no part is read twice.
+    const have = start + text.length;
+    const window = await read(have, have - (have % SEARCH_WINDOW) + SEARCH_WINDOW);
+    text += window?.text ?? "";
+    isLast = !window?.text || start + text.length >= window.length;
+    // A match near the end waits for the text after it.
+    const end = isLast ? text.length : text.length - reach;
     pattern.lastIndex = next - start;
-    for (let match = pattern.exec(text); match && start + match.index < end; match = pattern.exec(text)) {
+    for (let match = pattern.exec(text); match && match.index < end; match = pattern.exec(text)) {
       const from = Math.max(0, match.index - AROUND_MATCH);
       yield { at: start + match.index, from: start + from, text: text.slice(from, match.index + reach) };
       pattern.lastIndex += AROUND_MATCH;
       next = start + pattern.lastIndex;
     }
-    if (end >= length) return;
-    next = Math.max(next, end);
+    next = Math.max(next, start + end);
+    const done = Math.max(0, end - AROUND_MATCH);
+    [start, text] = [start + done, text.slice(done)];
   }
 }
 
