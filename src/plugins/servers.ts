@@ -1,7 +1,8 @@
 // The entries of `servers`, as one plug-in. The library loads this file too, so it imports nothing of the bot but types.
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Scope } from "../agent/scope.ts";
-import type { Tool, Toolkit } from "../agent/toolbox.ts";
+import type { Tool, ToolContext, Toolkit } from "../agent/toolbox.ts";
 import { paragraphs } from "../agent/tools.ts";
 import type { Host, Plugin } from "../bot/plugin.ts";
 import { authFor, hasServer, type McpOptions, type McpServers, mcpOf } from "../mcp/index.ts";
@@ -55,6 +56,11 @@ function prepare(entry: ServerEntrySettings, options: Options): () => Plugin & {
   };
 }
 
+/** Finds a tool among those in force, for a call that was about to run as its server was replaced. */
+type SuccessorOf = (tool: Tool, context: ToolContext) => Promise<Tool | undefined>;
+
+const POLL_MS = 100;
+
 /** One entry from its start to its end. It keeps track of its calls, so that a reload cuts none off. */
 class Running {
   readonly entry: ServerEntrySettings;
@@ -63,10 +69,12 @@ class Running {
   readonly #calls = new Set<Promise<unknown>>();
   /** Made once, so that a step costs little. */
   readonly #tracked = new WeakMap<Tool, Tool>();
+  readonly #successorOf: SuccessorOf;
   #isRetired = false;
   #stopping?: Promise<void>;
 
-  constructor(entry: ServerEntrySettings, prefix: string, plugin: Plugin) {
+  constructor(entry: ServerEntrySettings, prefix: string, plugin: Plugin, successorOf: SuccessorOf) {
+    this.#successorOf = successorOf;
     this.entry = entry;
     this.prefix = prefix;
     this.plugin = plugin;
@@ -93,8 +101,12 @@ class Running {
 
   #track(tool: Tool): Tool {
     const run: Tool["run"] = async (args, context) => {
-      if (this.#isRetired)
-        return { outcome: "failed", text: "Not run: its server's settings have just changed. Try again." };
+      if (this.#isRetired) {
+        // A call that was chosen for one process's state, such as a click on its page, is for no other.
+        const successor = tool.instance ? undefined : await this.#successorOf(tool, context);
+        const text = "Not run: its server's settings have just changed. Try again.";
+        return successor?.run(args, context) ?? { outcome: "failed", text };
+      }
       const call = tool.run(args, context);
       this.#calls.add(call);
       return call.finally(() => this.#calls.delete(call));
@@ -119,11 +131,20 @@ export function startServers(first: ServerEntrySettings[], given: Omit<Options, 
       const kept = current.find((one) => one.prefix === prefix && isDeepStrictEqual(one.entry, entry));
       if (kept) return () => kept;
       const start = prepare(entry, options);
-      return () => new Running(entry, prefix, start());
+      return () => new Running(entry, prefix, start(), successorOf);
     });
     const launched = starts.map((start) => start());
     for (const one of launched) alive.add(one);
     return launched;
+  }
+
+  async function successorOf({ id, readOnly }: Tool, context: ToolContext): ReturnType<SuccessorOf> {
+    while (true) {
+      const { tools, starting } = await plugin.tools(context);
+      const found = tools.find((tool) => tool.id === id && tool.readOnly === readOnly);
+      if (found || !starting) return found;
+      await sleep(POLL_MS, undefined, { signal: context.signal });
+    }
   }
 
   function retire(one: Running): void {

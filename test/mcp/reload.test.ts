@@ -33,6 +33,9 @@ test("a changed server ends only after its running call, while new calls go to i
   expect(successor).not.toBe(old);
   expect(await running).toEqual({ outcome: "ok", text: String(old) });
   await until("the old server to end", () => !isRunning(old));
+  // As when a call was about to run just then.
+  expect(await pidOf(look.run({}, context))).toBe(successor);
+  await update([]);
   expect((await act.run({}, context)).text).toContain("Not run");
 });
 

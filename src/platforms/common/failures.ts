@@ -5,6 +5,8 @@ import { SECOND } from "../../util/limits.ts";
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30 * SECOND;
 
+export const READ_RETRY_DELAYS = [200, SECOND];
+
 /** The platform answered, and would answer the same again. */
 export const isRefusal = (error: unknown): error is SendError =>
   error instanceof SendError && error.code !== "rate-limit" && error.code !== "unavailable";

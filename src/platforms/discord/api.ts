@@ -16,7 +16,7 @@ import type { DiscordSettings } from "../../config/settings.ts";
 import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
 import { ServiceClock } from "../common/clock.ts";
-import { neverConnected } from "../common/failures.ts";
+import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
 
 export const TOKEN_REFUSED = new ThreadlingError(
   "discord-token",
@@ -35,7 +35,6 @@ export const REACH_DISCORD = "Check the network, DISCORD_API_URL if it is set, a
 const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
-const READ_RETRY_DELAYS = [200, SECOND];
 
 /** Needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
 export class Api {

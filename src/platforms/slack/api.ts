@@ -15,12 +15,13 @@ import { SendError } from "../../bot/platform.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
 import { ServiceClock } from "../common/clock.ts";
-import { neverConnected } from "../common/failures.ts";
+import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
 export const CALL_MS = 15 * SECOND;
 /** Longer than the minute over which Slack counts calls. */
 const RATE_LIMIT_WAIT_MS = 90 * SECOND;
+const LOOKS_UP = /^conversations\.(info|members|open)$|^users\.(list|conversations)$/;
 const CHANGES_THREAD = /^chat\.(postMessage|update|delete)$|^files\.(complete|delete)|setStatus$/;
 
 type At<T, Path> = Path extends `${infer Head}.${infer Rest}` ? At<T[Head & keyof T], Rest> : T[Path & keyof T];
@@ -115,14 +116,15 @@ export class Api {
     }
   }
 
-  /** Waits out rate limits, for calls that the outbox does not retry. */
+  /** Waits out rate limits, for calls that the outbox does not retry. A lookup is also repeated after a fault. */
   async patiently<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
     const deadline = performance.now() + RATE_LIMIT_WAIT_MS;
+    const delays = LOOKS_UP.test(method) ? [...READ_RETRY_DELAYS] : [];
     for (;;) {
       try {
         return await this.call(method, args);
       } catch (error) {
-        const wait = error instanceof SendError ? error.retryAfterMs : 0;
+        const wait = error instanceof SendError ? error.retryAfterMs : delays.shift();
         if (!wait || performance.now() + wait > deadline) throw error;
         await sleep(wait, undefined, { ref: false });
       }
