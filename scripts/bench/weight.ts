@@ -1,6 +1,6 @@
 // What the agent that people really get weighs: its first request, many channels at once, its import and its install.
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { says, uses } from "../../test/support/model.ts";
@@ -41,15 +41,14 @@ function importTime(modules) {
   return { ms: Number(execFileSync(process.execPath, ["--input-type=module", "-e", script])) };
 }
 
-/** The package with what it depends on, as `du` counts it. */
+/** An install from the tarball, as `du` counts it. */
 function installedMb() {
   const folder = mkdtempSync(join(tmpdir(), "threadling-bench-"));
   try {
-    for (const path of ["package.json", "package-lock.json", "dist", "docs", "examples"]) {
-      cpSync(path, join(folder, path), { recursive: true });
-    }
-    execFileSync("npm", ["ci", "--omit=dev", "--ignore-scripts", "--silent"], { cwd: folder });
-    return Number.parseInt(execFileSync("du", ["-sm", folder]).toString(), 10);
+    execFileSync("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder]);
+    const [tarball] = readdirSync(folder);
+    execFileSync("npm", ["install", "--silent", "--prefix", folder, join(folder, tarball)], { cwd: folder });
+    return Number.parseInt(execFileSync("du", ["-sm", join(folder, "node_modules")]).toString(), 10);
   } finally {
     rmSync(folder, { recursive: true });
   }

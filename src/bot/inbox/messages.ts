@@ -1,6 +1,7 @@
 // A message arrives. Is it for the bot, and from someone admitted? Then it is stored, and its thread is woken.
 // The queue then has a worker claim the thread, and the story goes on in `turn/turn.ts`.
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
 import { addInput, isBusy } from "../../store/inbox.ts";
@@ -46,6 +47,8 @@ export class Messages {
   readonly #deps: Dependencies;
   readonly #inOrder = inOrder();
   readonly #early: EarlyReplies;
+  /** Slack sends each mention twice, and the second need not reach the store. */
+  readonly #stored = new LRUCache<string, true>({ max: 2000 });
 
   constructor(deps: Dependencies) {
     this.#deps = deps;
@@ -68,9 +71,10 @@ export class Messages {
     const { place } = arrival;
     const tagsBot = arrival.mention || place.direct === true;
     if (!tagsBot && arrival.opensThread) return this.#overhear(place, () => arrival.read());
-    const thread = await this.#threadOf(arrival);
-    if (!thread && !tagsBot) return void this.#early.keep(arrival);
     const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
+    if (ids.some((id) => this.#stored.has(id))) return;
+    const thread = arrival.opensThread ? undefined : await this.#threadOf(place);
+    if (!thread && !tagsBot) return void this.#early.keep(arrival);
     // This only saves lookups, since storing finds a repeat too.
     if (thread && (await wasSeen(db, ids))) return;
 
@@ -93,6 +97,7 @@ export class Messages {
     const participants = request ? [message.author.id] : [];
     const target = thread ?? { id: addressOf(place), place, createdAt: message.at, unreadBefore, participants };
     await this.#store(ids, target, message, input, request);
+    for (const id of ids) this.#stored.set(id, true);
   }
 
   /** A message at the top of a channel that does not address the bot is for plug-ins alone. */
@@ -127,11 +132,11 @@ export class Messages {
   }
 
   /** When the bot opens a thread itself, a reply can arrive before the id of its opening post is stored. */
-  async #threadOf({ place, opensThread }: Arrival): Promise<StoredThread | undefined> {
+  async #threadOf(place: Place): Promise<StoredThread | undefined> {
     const { db } = this.#deps;
     const deadline = Date.now() + OPENING_MS;
     const known = await threadAt(db, place);
-    if (known || opensThread) return known;
+    if (known) return known;
     while (Date.now() < deadline && (await isOpeningThread(db, place))) await sleep(25);
     return threadAt(db, place);
   }

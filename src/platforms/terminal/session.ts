@@ -92,7 +92,7 @@ export class Session {
       ids: [message.id],
       place: PLACE,
       mention: true,
-      opensThread: true,
+      opensThread: false,
       read: async () => message,
     });
     return undefined;

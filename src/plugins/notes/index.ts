@@ -75,7 +75,7 @@ async function planOf(db: Db, args: JsonObject, scope: Scope): Promise<Plan> {
 const remember = (host: BuiltinHost): Tool => ({
   id: "builtin/remember",
   name: "remember",
-  description: "Keep a short, lasting fact for later threads in this channel, or for this person everywhere.",
+  description: "Keep a short, lasting fact for this channel or this person.",
   parameters: {
     type: "object",
     properties: {

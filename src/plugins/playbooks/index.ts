@@ -35,7 +35,7 @@ export function playbooks(host: BuiltinHost): Plugin {
 const playbookRead = (host: BuiltinHost, catalog: Catalog): Tool => ({
   id: "builtin/playbook_read",
   name: "playbook_read",
-  description: "Load a playbook's steps, or a file that it bundles, or an earlier version.",
+  description: "Load a playbook, one of its files or an older version.",
   parameters: {
     type: "object",
     properties: { name: TEXT, arguments: { type: "object" }, file: TEXT, version: { type: "integer" } },
@@ -67,7 +67,7 @@ function argumentsOf(given: unknown): Record<string, string> {
 const playbookSave = (catalog: Catalog): Tool => ({
   id: "builtin/playbook_save",
   name: "playbook_save",
-  description: "Save a procedure for this channel. The body is its steps, complete without this thread.",
+  description: "Save a procedure for this channel. Its body must stand alone.",
   parameters: {
     type: "object",
     properties: { name: TEXT, description: TEXT, body: TEXT },

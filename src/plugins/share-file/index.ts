@@ -9,7 +9,7 @@ const PARAMETERS = { type: "object", properties: { path: { type: "string" } }, r
 const tool: Tool = {
   id: "builtin/share_file",
   name: "share_file",
-  description: "Upload a file from the workspace to the thread.",
+  description: "Upload a workspace file to the thread.",
   parameters: PARAMETERS,
   readOnly: true,
   policy: "allow",
