@@ -1,6 +1,8 @@
 // Large inputs. Each takes a rig and a size, scripts the model, and may return its own way to send the job.
+import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import sharp from "sharp";
 import { channelWorkspace } from "../../src/bot/place.ts";
 import { says, uses } from "../../test/support/model.ts";
 import { pdfBomb } from "../../test/support/pdf.ts";
@@ -51,11 +53,18 @@ export function files(rig, size, count = 1) {
   );
 }
 
-export const pictures = (rig, size, count) =>
-  attaching(
+/** Noise, which does not compress. */
+export async function pictures(rig, size, count) {
+  const side = Math.floor(Math.sqrt(size / 3));
+  const raw = { width: side, height: side, channels: 3 };
+  const data = await sharp(randomBytes(3 * side * side), { raw })
+    .png()
+    .toBuffer();
+  return attaching(
     rig,
-    times(count, (n) => ({ name: `photo${n}.png`, type: "image/png", data: Buffer.alloc(size, n) })),
+    times(count, (n) => ({ name: `photo${n}.png`, type: "image/png", data })),
   );
+}
 
 export function pdfs(rig, size, count) {
   const data = pdfBomb(size);

@@ -44,7 +44,7 @@ async function longestStall(bot) {
 async function measure(rig, prepare, agent) {
   rig.team.env.NODE_OPTIONS = NODE_OPTIONS;
   await rig.warm(agent?.(rig));
-  const send = prepare(rig);
+  const send = await prepare(rig);
   await longestStall(rig.bots[0]);
   rig.resetPeak();
   // A child process may be gone by the end.

@@ -13,7 +13,7 @@ import type { RunThread } from "./queue.ts";
 
 export const QUEUE = "threads";
 /** A dead replica's runs are taken over once this has passed. */
-const LOCK_MS = 5 * SECOND;
+export const LOCK_MS = 5 * SECOND;
 /** A replica that never turns up holds a thread back for about two seconds. */
 const PASSES = { free: 3, most: 40, pauseMs: 25, sitOutMs: 50 };
 

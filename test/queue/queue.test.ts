@@ -34,6 +34,25 @@ onBothStores((test, engine) => {
     expect(runs).toEqual(["a", "b", "a"]);
   });
 
+  test.runIf(engine === "postgres")(
+    "a run that died while the clock was ahead is taken over",
+    async ({ location, db }) => {
+      const dead = await bullQueue(location.url, 1, memoryLog());
+      await dead.wake("a");
+      await dead.stop();
+      const tomorrow = Date.now() + 86_400_000;
+      await sql`update bullmq.job set state = 'active', lock_token = 'dead', locked_until_ms = ${tomorrow}`.execute(db);
+      await sql`insert into bullmq.meta (queue, field, value) values ('threads', 'stalled-check', ${tomorrow})`.execute(
+        db,
+      );
+      const { dispatcher, runs, gate } = await started(location, 1);
+      await until("the takeover", () => runs.length);
+      gate.resolve();
+      await dispatcher.stop();
+      expect(runs).toEqual(["a"]);
+    },
+  );
+
   test("a free slot goes to the lowest rank, and a nudge needs none", async ({ location }) => {
     const { dispatcher, runs, nudges, gate } = await started(location, 1);
     await dispatcher.wake("first");
