@@ -134,7 +134,9 @@ describe("a script's files", () => {
   });
 
   test("count what was written, also after a large one is read", async ({ desk }) => {
-    const code = "const text = 'x'.repeat(20 * 2 ** 20); for (;;) { files.write('big', text); files.read('big'); }";
+    write(desk.workspace, { large: "x".repeat(2 * 2 ** 20) });
+    // Three bytes a character, so that the limit comes long before the script's time is up.
+    const code = "const text = '€'.repeat(7 * 2 ** 20); for (;;) { files.write('big', text); files.read('large'); }";
     expect(await desk.run(code)).toMatchObject(failed(/100 MB in all/));
   });
 
