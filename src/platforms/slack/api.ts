@@ -21,7 +21,7 @@ import { type Method, scopeRemedy } from "./scopes.ts";
 export const CALL_MS = 15 * SECOND;
 /** Longer than the minute over which Slack counts calls. */
 const RATE_LIMIT_WAIT_MS = 90 * SECOND;
-const LOOKS_UP = /^conversations\.(info|members|open)$|^users\.(list|conversations)$/;
+const LOOKS_UP = /^conversations\.(info|members|open)$|^users\.(info|list|conversations)$/;
 const CHANGES_THREAD = /^chat\.(postMessage|update|delete)$|^files\.(complete|delete)|setStatus$/;
 
 type At<T, Path> = Path extends `${infer Head}.${infer Rest}` ? At<T[Head & keyof T], Rest> : T[Path & keyof T];

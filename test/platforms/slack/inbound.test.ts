@@ -224,6 +224,13 @@ describe("people", () => {
     expect(await platform.person(top, member)).toMatchObject({ groups: [], standing: "outsider" });
   });
 
+  test("a lookup is repeated after a passing fault", async () => {
+    const { slack, platform, top } = await setUp();
+    const faults = ["server-error"];
+    slack.callFault = (method) => (method === "users.info" ? faults.pop() : undefined);
+    expect([(await platform.person(top, slack.people.member)).standing, faults]).toEqual(["member", []]);
+  });
+
   test("a failed lookup is neither a verdict nor kept", async () => {
     const { slack, platform, top } = await setUp();
     slack.callFault = (method) => (method === "users.info" ? "server-error" : undefined);
