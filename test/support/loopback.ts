@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
@@ -20,8 +21,18 @@ export function json(response, status, body, headers = {}) {
   response.end(JSON.stringify(body));
 }
 
+/**
+ * A port for a program that starts later. The system hands out those from 32,768 on to any connection, so it is one below.
+ * Its neighbour stays open for as long as this process lives, which keeps tests that run beside it off the pair.
+ */
 export async function freePort() {
-  const { port, close } = await listen(() => {});
-  await close();
-  return port;
+  const port = 2 * randomInt(10_000, 16_000);
+  try {
+    (await listen(() => {}, port + 1)).server.unref();
+    await (await listen(() => {}, port)).close();
+    return port;
+  } catch (error) {
+    if (error.code !== "EADDRINUSE") throw error;
+    return freePort();
+  }
 }
