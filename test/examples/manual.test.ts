@@ -151,7 +151,7 @@ onBothPlatforms((test) => {
     expect(await bot.exited).toEqual([0, null]);
   });
 
-  block(test, "coffee.ts", "keeps its count and its button through a crash", async (team, file) => {
+  block(test, "coffee.ts", "counts by button and by tool, through a crash", async (team, file) => {
     const { member } = team.people;
     const bot = await serve(team, file);
     const thread = team.mention("coffee");
@@ -161,6 +161,8 @@ onBothPlatforms((test) => {
     await serve(team, file);
     await thread.press("One more", member);
     expect(await team.note(member, /makes 2/)).toBe("That makes 2.");
+    team.model.script = callsOnce("add_cups", { cups: 2 });
+    await team.mention("I had two espressos").shows("Result: That makes 4.");
   });
 });
 

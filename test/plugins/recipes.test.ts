@@ -1,4 +1,4 @@
-// The recipes of docs/automation.md, each with the settings that the page shows.
+// The recipes of the manual, each with the settings that its page shows.
 import { readFileSync } from "node:fs";
 import { parse } from "jsonc-parser";
 import { expect } from "vitest";
@@ -6,8 +6,8 @@ import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 import { alert, deliver, home, makeDue, SECRET, shownIn } from "./harness.ts";
 
-function recipe(team, heading) {
-  const section = readFileSync("docs/automation.md", "utf8").split(`### ${heading}\n`)[1];
+function recipe(team, heading, page = "docs/automation.md") {
+  const section = readFileSync(page, "utf8").split(`### ${heading}\n`)[1];
   const [, block] = /```jsonc\n(.*?)```/s.exec(section);
   return parse(block.replace(/slack:C\w+/, home(team)).replace(/U0\w+/, team.people.admin));
 }
@@ -65,7 +65,7 @@ onBothPlatforms((test) => {
     await thread.shows("Saved.");
 
     await team.mention("run release-check for 2.4", { as: team.people.colleague }).shows("2.4 is ready.");
-    await team.start(recipe(team, "A playbook saved by one person and run by another"));
+    await team.start(recipe(team, "A playbook saved by one person and run by another", "docs/playbooks.md"));
     await makeDue(team);
     await team.threadWith("main is ready.");
   });
