@@ -1,4 +1,4 @@
-import { covers, type Fit, fitOf, glob, type When } from "./when.ts";
+import { type Aliases, covers, type Fit, fitOf, glob, type When } from "./when.ts";
 
 export type Policy = "allow" | "ask" | "deny";
 type Args = Record<string, unknown>;
@@ -26,6 +26,8 @@ export interface Ruled {
   policy: Policy;
   alwaysAsks?: boolean;
   outward?: boolean;
+  /** Of the arguments of the call that is being judged. */
+  aliases?: Aliases;
 }
 
 /** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
@@ -41,7 +43,7 @@ export function fitOfTool({ match, locked }: ToolRule, tool: Ruled): Fit {
 
 export function fitOfCall(rule: ToolRule, tool: Ruled, args: Args): Fit {
   const named = fitOfTool(rule, tool);
-  const given = named === "no" ? named : fitOf(rule.when ?? {}, args);
+  const given = named === "no" ? named : fitOf(rule.when ?? {}, args, tool.aliases);
   return given === "yes" ? named : given;
 }
 
@@ -111,11 +113,15 @@ export function marksOf(rules: readonly ToolRule[], tool: Ruled, args: Args): { 
   const stated = (mark: "private" | "outward"): boolean | undefined =>
     rules.find((rule) => {
       if (rule[mark] === undefined || !matches(rule.match, tool.id)) return false;
-      const fit = fitOf(rule.when ?? {}, args);
+      const fit = fitOf(rule.when ?? {}, args, tool.aliases);
       return rule[mark] ? fit !== "no" : fit === "yes";
     })?.[mark];
   return { private: stated("private") ?? false, outward: stated("outward") ?? tool.outward ?? false };
 }
+
+/** Every value that a rule looks for in this tool's arguments. */
+export const wantedOf = (rules: readonly ToolRule[], tool: Ruled): string[] =>
+  rules.flatMap(({ match, when }) => (when && matches(match, tool.id) ? Object.values(when).flat().map(String) : []));
 
 /** For what has no effect of its own and so never asks, such as a question or a server's prompt. */
 export const isDenied = (rules: readonly ToolRule[], id: string): boolean =>

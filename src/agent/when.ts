@@ -10,6 +10,12 @@ export type When = Record<string, unknown>;
 /** `maybe`: some reading of the value fits, such as one in another letter case. */
 export type Fit = "yes" | "maybe" | "no";
 
+/**
+ * By argument: the names of the thing that a tool will take it for, such as a channel's id and `#name`. Only a `certain`
+ * name fits for certain. The argument as it was written is then one more reading, like those that are `possible`.
+ */
+export type Aliases = Record<string, { certain: string[]; possible: string[] }>;
+
 /** No file system takes a longer path. */
 const PATH_CHARS = 4096;
 const CLIMBS = /(^|[^.\w])\.\.($|[^.\w])/;
@@ -25,18 +31,21 @@ export function glob(pattern: string, flags = ""): RegExp {
 }
 
 /** Every path must fit, and a missing one does not. */
-export function fitOf(when: When, data: unknown): Fit {
-  const fits = Object.entries(when).map(([path, wanted]) => fitAt(data, path, wanted));
+export function fitOf(when: When, data: unknown, aliases: Aliases = {}): Fit {
+  const fits = Object.entries(when).map(([path, wanted]) => fitAt(data, path, wanted, aliases));
   return fits.includes("no") ? "no" : fits.includes("maybe") ? "maybe" : "yes";
 }
 
-function fitAt(data: unknown, path: string, wanted: unknown): Fit {
+function fitAt(data: unknown, path: string, wanted: unknown, aliases: Aliases): Fit {
   const found = valuesNear(data, path);
   const alternatives = [wanted].flat();
   // A second key that could be meant, such as `Target` beside `target`, is doubt too.
-  if (found.length === 1 && alternatives.some((one) => isExactly(one, valueAt(data, path)))) return "yes";
+  const written = found.length === 1 ? [valueAt(data, path)] : [];
+  const certain: unknown[] = aliases[path]?.certain ?? written;
+  if (alternatives.some((one) => certain.some((value) => isExactly(one, value)))) return "yes";
   const tests = alternatives.map(looseTest);
-  for (const reading of readingsOf(found)) if (tests.some((test) => test(reading))) return "maybe";
+  const readings = readingsOf([...found, ...valuesNear(aliases, path)]);
+  for (const reading of readings) if (tests.some((test) => test(reading))) return "maybe";
   return "no";
 }
 
