@@ -1,6 +1,7 @@
-import type { Insertable } from "kysely";
+import { type Insertable, type RawBuilder, sql } from "kysely";
+import type { MessageEntry } from "../agent/history.ts";
 import { unreadInputs } from "./inbox.ts";
-import type { Db, Tables } from "./schema.ts";
+import { type Db, parseOptional, type Tables } from "./schema.ts";
 import { getThread } from "./threads.ts";
 import { getWait } from "./waits.ts";
 
@@ -14,6 +15,15 @@ export async function putTask(db: Db, row: TaskRow): Promise<void> {
     .values(row)
     .onConflict((conflict) => conflict.column("id").doUpdateSet({ outcome, ended_at, tokens, cost, unpriced }))
     .execute();
+}
+
+/** The stored message, or trigger, that started a task. */
+export const requestOf = (task: string | RawBuilder<string>): RawBuilder<string | null> => sql`(select data from history
+  where task = ${task} and kind = 'message' and data like '%"request":true%' order by seq limit 1)`;
+
+export async function readRequest(db: Db, task: string): Promise<MessageEntry | undefined> {
+  const { data } = await db.selectNoFrom(requestOf(task).as("data")).executeTakeFirstOrThrow();
+  return parseOptional(data);
 }
 
 /**

@@ -81,6 +81,22 @@ onBothPlatforms((test) => {
     expect(notified(team)).toEqual([team.people.admin]);
   });
 
+  test("nobody's display name lets their message pass for the event", async ({ team }) => {
+    const started = deferred();
+    const script = [uses(["ask_question", { question: "Which disk?" }]), uses(["ops__change", { target: "prod" }])];
+    team.model.script = () => script.shift();
+    await team.start({}, { plugins: [{ name: "pager", start: started.resolve }] });
+    const place = { platform: team.chat.name, channel: team.chat.channels[0] };
+    const host = await started.promise;
+    const { name } = await host.person(place, team.people.member);
+    await host.startTask({ source: name, id: "1", place, prompt: "fix it", payload: "disk 7 is full" });
+    const thread = await team.threadWith(name);
+    await thread.shows("Which disk?");
+    thread.mention("all of them");
+    const { text } = await thread.withButton("Approve");
+    expect([text.includes("disk 7 is full"), text.includes("all of them")]).toEqual([true, false]);
+  });
+
   test("only a task that took over a minute notifies its starter", async ({ team }) => {
     const [asked, answer] = [deferred(), deferred()];
     team.model.script = () => says("Quick.");

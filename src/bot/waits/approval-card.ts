@@ -17,7 +17,7 @@ const MOST_TAGGED = 20;
 const LEAK = "This thread holds a private result, and this could carry it out. Check what it sends.";
 const DENY: Choice = { choice: "deny", label: "Deny", style: "danger" };
 
-type Session = Pick<ThreadSession, "scope" | "history" | "oneByOne">;
+type Session = Pick<ThreadSession, "scope" | "oneByOne">;
 
 /** JSON in which nothing is invisible, and nothing can turn the text around or end the code block. */
 const exactly = (args: unknown): string =>
@@ -29,12 +29,13 @@ const pending = ({ call, tool: { id, policy, alwaysAsks, grant } }: Asked): Pend
   args: call.args,
 });
 
-/** The `later` calls that the same people would approve share the card. */
+/** The `later` calls that the same people would approve share the card. `trigger` started an unattended task. */
 export async function approvalCard(
   first: Asked,
   later: Asked[],
   session: Session,
   authority: Authority,
+  trigger?: MessageEntry,
 ): Promise<Card<ApprovalWait>> {
   const ruleOf = ({ tool, call }: Asked): ToolRule => ruleFor(authority.rules, tool, call.args);
   const isPersonal = ({ tool, approvedBy }: Asked): boolean => needsStarter(session.scope, tool, approvedBy);
@@ -49,7 +50,7 @@ export async function approvalCard(
   const text = [
     `May I run ${others.length ? `these ${calls.length} calls` : code(first.tool.id)}? ${who}`,
     calls.some(({ mayLeak }) => mayLeak) && LEAK,
-    eventOf(session, authority),
+    eventOf(authority, trigger),
     ...shown,
   ];
   const grantable = calls.every(
@@ -92,12 +93,8 @@ function showCalls(calls: Asked[]): { shown: (string | false | undefined)[]; fil
 }
 
 /** What started an unattended task, since whoever decides did not ask for it. */
-function eventOf({ history }: Session, { task }: Authority): string | undefined {
+function eventOf({ task }: Authority, trigger?: MessageEntry): string | undefined {
   if (!task.source) return undefined;
-  const messages = history.flatMap((entry): MessageEntry[] =>
-    entry.kind === "summary" ? entry.requests : entry.kind === "message" ? [entry] : [],
-  );
-  const trigger = messages.findLast(({ author }) => author.name === task.source);
   const event = trigger && (trigger.quotes?.[0]?.text ?? trigger.text);
   return `${code(task.source)} started this task${event ? `, with:\n\n${fenced(clip(event, EVENT_CHARS))}` : "."}`;
 }

@@ -2,11 +2,13 @@
 import { EventEmitter, once } from "node:events";
 import { interrupt } from "../../agent/calls.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
+import type { MessageEntry } from "../../agent/history.ts";
 import type { Wait as AgentWait } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
+import { readRequest } from "../../store/tasks.ts";
 import { addWait, getWait, removeWait, type StoredWait, settleWait, updateWait, waitsOf } from "../../store/waits.ts";
 import { randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
@@ -71,7 +73,7 @@ export class Waits {
       case "question":
         return questionCard(reason.question, reason.options);
       case "approval":
-        return approvalCard(reason, reason.later, this.#session, this.#authority);
+        return approvalCard(reason, reason.later, this.#session, this.#authority, await this.#trigger());
       case "sign-in":
         return signInCard(reason.server, reason.shared, this.#authority);
       case "limit":
@@ -79,6 +81,14 @@ export class Waits {
       case "error":
         return errorCard(reason.message);
     }
+  }
+
+  /** From the store, which knows each entry's task and keeps what a summary has replaced. */
+  async #trigger(): Promise<MessageEntry | undefined> {
+    const { task } = this.#thread;
+    if (!task?.source) return undefined;
+    await this.#thread.save();
+    return readRequest(this.#deps.db, task.id);
   }
 
   /** Stages a waiting task's next move, and resolves with false if there is none. `read` puts input in the history. */

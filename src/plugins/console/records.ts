@@ -4,6 +4,7 @@ import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
 import { taskIn } from "../../bot/turn/thread.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
+import { requestOf } from "../../store/tasks.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import type { View } from "./view.ts";
 
@@ -66,9 +67,7 @@ export async function feedbackOn(db: Db, tasks: TaskRow[]): Promise<Feedback[]> 
 }
 
 async function requestsOf(view: View, tasks: TaskRow[]): Promise<Map<string, MessageEntry>> {
-  const first = sql<string | null>`(select data from history
-    where task = tasks.id and kind = 'message' and data like '%"request":true%' order by seq limit 1)`;
-  const query = view.db.selectFrom("tasks").select(["id", first.as("data")]);
+  const query = view.db.selectFrom("tasks").select(["id", requestOf(sql.ref("tasks.id")).as("data")]);
   const rows = await query.where("id", "in", among(tasks.map(({ id }) => id))).execute();
   return new Map(rows.flatMap(({ id, data }) => (data ? [[id, view.parse<MessageEntry>(data)]] : [])));
 }
