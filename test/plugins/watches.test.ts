@@ -123,6 +123,24 @@ withSlack("a storm keeps to the rate, and its count outlasts a restart", async (
   expect([shownIn(team, "Triaged.").length, shownIn(team, "I skipped").length]).toEqual([3, 1]);
 });
 
+withSlack("alerts from downtime count by when they were posted, up to ten minutes' worth", async ({ team }) => {
+  const { workspace } = team.chat;
+  workspace.aheadMs = -3_600_000;
+  await start(team, { perMinute: 1 });
+  await settle(team);
+  await team.stop();
+  const missed = [2, 0, ...Array(11).fill(2)].map((minutes) => {
+    workspace.aheadMs += minutes * 60_000;
+    return alert(team, "Disk", { offline: true });
+  });
+  workspace.aheadMs = 0;
+  await team.start();
+  await team.threadWith("I skipped 3 messages");
+  await team.post("the present minute is still free").shows("Triaged.");
+  await settle(team);
+  expect(missed.map(({ messages }) => messages.length)).toEqual([1, 0, ...Array(9).fill(1), 0, 0]);
+});
+
 withSlack("a bot that reacts to each answer is left alone, even under the rate", async ({ team }) => {
   await start(team);
   for (let round = 0; round < 10; round++) {

@@ -15,6 +15,7 @@ import { type AutomationSource, isPaused, sourceOf } from "../automation.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { listWatches, watchesAt, watchesCommand } from "./command.ts";
+import { BACKLOG_MINUTES, isLate, isWithinRate } from "./rate.ts";
 import type { Watch } from "./settings.ts";
 import { isLooping, skip, tellSkips } from "./skips.ts";
 
@@ -67,22 +68,24 @@ function fits(host: BuiltinHost, { from, contains }: Watch, place: Place, messag
 }
 
 async function fire(host: BuiltinHost, watch: Watch, place: Place, message: Message): Promise<"skipped" | undefined> {
-  const { name, prompt, agent, perMinute } = watch;
-  const { author, files } = message;
+  const { name, prompt, agent } = watch;
+  const { author, files, at } = message;
   const id = `${place.platform}:${place.channel}:${message.id}`;
   const mark = `watched:${idFrom(name, id)}`;
   if (await wasSeen(host.db, [mark])) return undefined;
 
   if (!(await isPaused(host, watch))) {
-    if (author.standing === "bot" && (await isLooping(host, watch)))
+    if (author.standing === "bot" && !isLate(at) && (await isLooping(host, watch)))
       return skipped("another bot reacts to its answers");
+    if (!(await isWithinRate(host.db, watch, mark, at))) return skipped("it is over its rate");
+    const perMinute = isLate(at) ? watch.perMinute * BACKLOG_MINUTES : undefined;
     const payload = clip([`From ${author.name} (${author.id}):`, ...textsOf(message)].join("\n"), LIMITS.messageChars);
     try {
       const trigger = { source: sourceOf(watch), id, place, prompt, payload, files, agent, perMinute };
       const thread = await host.startTask({ ...trigger, message: { id: message.id, author: author.id } });
       host.log.info({ watch: name, thread }, "A watch fired");
     } catch (error) {
-      if (hasCode(error, "not-yet")) return skipped("it is over its rate");
+      if (hasCode(error, "not-yet")) return skipped("too many were caught up at once");
       throw error;
     }
   }

@@ -56,7 +56,7 @@ export async function tellSkips(host: BuiltinHost, watch: Watch, now = Date.now(
   if (!isOver || Math.abs(now - told.at) < BETWEEN_NOTICES_MS) return true;
 
   const what = `I skipped ${count} ${count === 1 ? "message" : "messages"} for the watch **${literal(watch.name)}**`;
-  const why = `It takes ${watch.perMinute} a minute, and stops when a bot reacts to each of its answers`;
+  const why = `It takes ${watch.perMinute} a minute, limits what it catches up on, and stops when a bot reacts to each of its answers`;
   // Replicas that get here together have read the same `upTo`, and so post one notice.
   await host.notify(
     `${counterOf(watch)}:${told.upTo}`,
