@@ -1,11 +1,13 @@
 import { html } from "hono/html";
 import { ThreadlingError } from "../../../util/errors.ts";
+import { clip, oneLine } from "../../../util/text.ts";
 import type { Automation } from "../../automation.ts";
 import { readTasks, selectTasks, type TaskRow } from "../records.ts";
 import type { Page } from "../ui/layout.ts";
 import { action, badge, type Column, type Content, card, empty, outcomeBadge, table, time } from "../ui/parts.ts";
 import type { Action, View } from "../view.ts";
 
+const NAME_CHARS = 64;
 const KINDS = {
   schedule: ["Schedules", "Ask the bot to do something every morning, or add `schedules` to agent.json."],
   watch: ["Watches", "A watch starts a task when a matching message is posted. Add `watches` to agent.json."],
@@ -30,7 +32,7 @@ async function rowOf(view: View, automation: Automation): Promise<Row> {
   ]);
   // A schedule from the chat is named by its prompt. The names in agent.json are the operator's own.
   const isPrivate = hidden && kind === "schedule" && !view.host.settings.schedules.some((one) => one.name === name);
-  return { automation, name: isPrivate ? undefined : view.mask(name), channel, last };
+  return { automation, name: isPrivate ? undefined : clip(oneLine(view.mask(name)), NAME_CHARS), channel, last };
 }
 
 /** By what is shown, since a private schedule's place in the alphabet would tell how its prompt begins. */
