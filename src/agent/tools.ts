@@ -44,31 +44,34 @@ export function assertUniqueNames(toolboxes: readonly (Toolbox & { name: string 
 /** Every tool that the rules do not deny. Of two with one name, the first stays. */
 export async function openToolkit(
   agent: ToolConfig,
-  { scope, readText }: Pick<Session, "scope" | "readText">,
+  session: Pick<Session, "scope" | "readText">,
 ): Promise<Required<Toolkit>> {
-  const kits = await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope)));
+  const { scope } = session;
+  const kit = joinKits(await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope))));
   const names = new Set<string>();
-  const tools = [readMore(readText, agent.contextTokens), ...kits.flatMap((kit) => kit.tools)]
+  const tools = [readMore(session.readText.bind(session), agent.contextTokens), ...kit.tools]
     .filter(({ name }) => !names.has(name) && names.add(name))
     .map(
       (tool): Tool => (tool.asksIfTainted && (scope.tainted || scope.unattended) ? { ...tool, policy: "ask" } : tool),
     );
-  return {
-    tools: tools.filter((tool) => ruleFor(agent.rules, tool).policy !== "deny"),
-    instructions: kits.flatMap((kit) => kit.instructions ?? []),
-    problems: kits.flatMap((kit) => kit.problems ?? []),
-    starting: kits.some((kit) => kit.starting),
-  };
+  return { ...kit, tools: tools.filter((tool) => ruleFor(agent.rules, tool).policy !== "deny") };
 }
 
-async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Promise<Toolkit> {
+export const joinKits = (kits: Toolkit[]): Required<Toolkit> => ({
+  tools: kits.flatMap((kit) => kit.tools),
+  instructions: kits.flatMap((kit) => kit.instructions ?? []),
+  problems: kits.flatMap((kit) => kit.problems ?? []),
+  starting: kits.some((kit) => kit.starting),
+});
+
+export async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Promise<Toolkit> {
   const kit = Array.isArray(tools) ? { tools } : await tools(scope);
   return typeof prompt === "string" ? { ...kit, instructions: [prompt, ...(kit.instructions ?? [])] } : kit;
 }
 
 /** `tools` is all that may be called, and `offered` those that the model is sent. */
 async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
-  const kit = await openToolkit(agent, { scope: session.scope, readText: (...range) => session.readText(...range) });
+  const kit = await openToolkit(agent, session);
   const { offered, opener } = withGroups(kit.tools, session.state);
   const tools = [...kit.tools, ...opener];
   const searched = (tool: Tool): boolean => !isBuiltin(tool) && !tool.group;
@@ -81,19 +84,25 @@ async function openFor(agent: ToolConfig, session: Session): Promise<Required<To
   return { ...kit, tools: [...tools, search], offered: [...new Set([...always, search, ...loaded])] };
 }
 
-/** The toolkit as soon as it is `enough`, or every server has started or failed. */
-export async function awaitTools(
-  agent: ToolConfig,
-  session: Session,
-  signal: AbortSignal,
-  enough: (tools: Tool[]) => boolean = () => false,
-): ReturnType<typeof openFor> {
+/** Opens a toolkit again and again, until every server has started or failed, or it holds a wanted tool. */
+export async function whenStarted<Kit extends Toolkit>(
+  open: () => Promise<Kit>,
+  signal?: AbortSignal,
+  isWanted: (tool: Tool) => boolean = () => false,
+): Promise<Kit> {
   while (true) {
-    const kit = await unlessAborted(signal, openFor(agent, session));
-    if (!kit.starting || enough(kit.tools)) return kit;
+    const kit = await open();
+    if (!kit.starting || kit.tools.some(isWanted)) return kit;
     await sleep(POLL_MS, undefined, { signal });
   }
 }
+
+export const awaitTools = (
+  agent: ToolConfig,
+  session: Session,
+  signal: AbortSignal,
+  isWanted?: (tool: Tool) => boolean,
+) => whenStarted(() => unlessAborted(signal, openFor(agent, session)), signal, isWanted);
 
 /** A stored call that resumes after a restart waits for its server. */
 export async function findTool(
@@ -103,7 +112,7 @@ export async function findTool(
   signal: AbortSignal,
 ): Promise<Tool | undefined> {
   const isWanted = (tool: Tool): boolean => tool.name === name;
-  return (await awaitTools(agent, session, signal, (tools) => tools.some(isWanted))).tools.find(isWanted);
+  return (await awaitTools(agent, session, signal, isWanted)).tools.find(isWanted);
 }
 
 /** The step waits for servers that have yet to start. */
@@ -129,7 +138,7 @@ export async function* prepareRequest(
   }
   noteRestarts(session, kit.tools);
   session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope));
-  // Not in the fixed part, since a server may come back.
+  // Written anew at each step, since a server may come back.
   const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
   return {
     system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, session.state.prompt, missing]),
@@ -138,7 +147,8 @@ export async function* prepareRequest(
   };
 }
 
-const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
+/** The prompts that are functions, which are asked once for a conversation. */
+export const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
   paragraphs(await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : ""))));
 
 export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");

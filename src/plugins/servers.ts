@@ -1,9 +1,8 @@
 // The entries of `servers`, as one plug-in. The library loads this file too, so it imports nothing of the bot but types.
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Scope } from "../agent/scope.ts";
 import type { Tool, ToolContext, Toolkit } from "../agent/toolbox.ts";
-import { paragraphs } from "../agent/tools.ts";
+import { fixedPrompt, joinKits, kitOf, whenStarted } from "../agent/tools.ts";
 import type { Host, Plugin } from "../bot/plugin.ts";
 import { authFor, hasServer, type McpOptions, type McpServers, mcpOf } from "../mcp/index.ts";
 import { driverFor, Server } from "../mcp/server.ts";
@@ -59,8 +58,6 @@ function prepare(entry: ServerEntrySettings, options: Options): () => Plugin & {
 /** Finds a tool among those in force, for a call that was about to run as its server was replaced. */
 type SuccessorOf = (tool: Tool, context: ToolContext) => Promise<Tool | undefined>;
 
-const POLL_MS = 100;
-
 /** One entry from its start to its end. It keeps track of its calls, so that a reload cuts none off. */
 class Running {
   readonly entry: ServerEntrySettings;
@@ -81,10 +78,8 @@ class Running {
   }
 
   async kit(scope: Scope): Promise<Toolkit> {
-    const { tools = [], prompt } = this.plugin;
-    const kit: Toolkit = Array.isArray(tools) ? { tools } : await tools(scope);
-    const instructions = [typeof prompt === "string" ? prompt : [], kit.instructions ?? []].flat();
-    return { ...kit, instructions, tools: kit.tools.map((tool) => this.#track(tool)) };
+    const kit = await kitOf(this.plugin, scope);
+    return { ...kit, tools: kit.tools.map((tool) => this.#track(tool)) };
   }
 
   async retire(): Promise<void> {
@@ -139,12 +134,8 @@ export function startServers(first: ServerEntrySettings[], given: Omit<Options, 
   }
 
   async function successorOf({ id, readOnly }: Tool, context: ToolContext): ReturnType<SuccessorOf> {
-    while (true) {
-      const { tools, starting } = await plugin.tools(context);
-      const found = tools.find((tool) => tool.id === id && tool.readOnly === readOnly);
-      if (found || !starting) return found;
-      await sleep(POLL_MS, undefined, { signal: context.signal });
-    }
+    const isSame = (tool: Tool): boolean => tool.id === id && tool.readOnly === readOnly;
+    return (await whenStarted(async () => plugin.tools(context), context.signal, isSame)).tools.find(isSame);
   }
 
   function retire(one: Running): void {
@@ -162,20 +153,10 @@ export function startServers(first: ServerEntrySettings[], given: Omit<Options, 
     get routes() {
       return mcp.routes;
     },
-    async tools(scope) {
-      const kits = await Promise.all(servedTo(scope).map((one) => one.kit(scope)));
-      return {
-        tools: kits.flatMap((kit) => kit.tools),
-        instructions: kits.flatMap((kit) => kit.instructions ?? []),
-        problems: kits.flatMap((kit) => kit.problems ?? []),
-        starting: kits.some((kit) => kit.starting),
-      };
-    },
-    async prompt(scope) {
-      const parts = servedTo(scope).map(({ plugin: { prompt } }) =>
-        typeof prompt === "function" ? prompt(scope) : "",
-      );
-      return paragraphs(await Promise.all(parts));
+    tools: async (scope) => joinKits(await Promise.all(servedTo(scope).map((one) => one.kit(scope)))),
+    prompt(scope) {
+      const served = servedTo(scope).map((one) => one.plugin);
+      return fixedPrompt(served, scope);
     },
     async start(started) {
       host = started;

@@ -1,8 +1,7 @@
 // Checks the tool servers, the other plug-ins, the user's own tools, and the rules for all their tools.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
 import { serverOf, type Tool, type Toolbox } from "../../agent/toolbox.ts";
-import { AGENT_TOOLS } from "../../agent/tools.ts";
+import { AGENT_TOOLS, kitOf, whenStarted } from "../../agent/tools.ts";
 import { scopeAt } from "../../bot/place.ts";
 import type { Plugin } from "../../bot/plugin.ts";
 import { assertPlugins } from "../../bot/plugins.ts";
@@ -44,14 +43,10 @@ async function checkOwnTools(settings: Settings, idle: IdlePlugins): Promise<{ t
 
 async function inventoryOf(settings: Settings, idle: IdlePlugins, own: Toolbox): Promise<Inventory> {
   const scope = scopeAt(idle.dataDir, PLACE, PERSON);
-  async function toolsOf({ tools = [] }: Toolbox): Promise<Tool[]> {
-    if (Array.isArray(tools)) return tools;
-    const kit = await tools(scope);
-    return kit.starting ? sleep(100).then(() => toolsOf({ tools })) : kit.tools;
-  }
+  const kits = await Promise.all([...allOf(idle), own].map((toolbox) => whenStarted(() => kitOf(toolbox, scope))));
   const tools: KnownTool[] = [
     ...AGENT_TOOLS.map((name) => ({ id: `builtin/${name}`, name, policy: "allow" as const })),
-    ...(await Promise.all([...allOf(idle), own].map(toolsOf))).flat(),
+    ...kits.flatMap((kit) => kit.tools),
   ];
   // What a server offers is not known while it is down, or before a sign-in. Nor is what a broken file offers.
   const unknown = settings.servers

@@ -67,11 +67,7 @@ export class Replay {
   }
 
   toolkit(rules = this.#agent.rules): ReturnType<typeof openToolkit> {
-    const session = this.#session;
-    return openToolkit(
-      { ...this.#agent, rules },
-      { scope: session.scope, readText: (...range) => session.readText(...range) },
-    );
+    return openToolkit({ ...this.#agent, rules }, this.#session);
   }
 
   async #untilWait(): Promise<Wait | undefined> {

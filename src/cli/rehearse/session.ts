@@ -1,4 +1,5 @@
 import type { Entry } from "../../agent/history.ts";
+import { MemorySession } from "../../agent/history-json.ts";
 import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
@@ -25,44 +26,25 @@ export function stateAfter(entries: Entry[], rules: readonly ToolRule[]): Sessio
 }
 
 /** A thread's conversation in memory. It reads the thread's kept texts, and saves nothing. */
-export class RehearsalSession implements Session {
-  readonly history: Entry[];
-  readonly state: SessionState;
+export class RehearsalSession extends MemorySession {
   /** All that was appended, also what a summary has replaced since. */
   readonly added: Entry[] = [];
-  readonly #scope: Scope;
   readonly #readStored: Session["readText"];
-  readonly #texts = new Map<string, string>();
 
   constructor(scope: Scope, history: Entry[], state: SessionState, readStored: Session["readText"]) {
-    this.history = history;
-    this.state = state;
-    this.#scope = scope;
+    super(scope);
+    for (const entry of history) this.history.push(entry);
+    Object.assign(this.state, state);
     this.#readStored = readStored;
   }
 
-  get scope(): Scope {
-    return { ...this.#scope, tainted: this.state.tainted ?? false };
-  }
-
-  append(...entries: Entry[]): void {
-    this.history.push(...entries);
+  override append(...entries: Entry[]): void {
+    super.append(...entries);
     this.added.push(...entries);
     this.state.tainted ||= entries.some(isFromOutside);
   }
 
-  async save(): Promise<void> {}
-
-  forget(entries: number): void {
-    this.history.splice(0, entries);
-  }
-
-  keepText(id: string, text: string): void {
-    this.#texts.set(id, text);
-  }
-
-  async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
-    const text = this.#texts.get(id);
-    return text === undefined ? this.#readStored(id, from, to) : { text: text.slice(from, to), length: text.length };
+  override async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
+    return (await super.readText(id, from, to)) ?? this.#readStored(id, from, to);
   }
 }
