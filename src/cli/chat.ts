@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Model } from "../agent/model.ts";
 import { startApp } from "../app.ts";
 import { readWaitAction } from "../bot/waits/index.ts";
-import { requireModel, settingsIn, withoutPluginSettings } from "../config/index.ts";
+import { botSettingsIn, withoutPluginSettings } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
@@ -25,9 +25,7 @@ interface ChatOptions {
 }
 
 export async function chat(folder: string | undefined, lifetime: Lifetime): Promise<void> {
-  const settings = settingsIn(folder);
-  requireModel(settings);
-  await openChat(settings, lifetime);
+  await openChat(botSettingsIn(folder), lifetime);
 }
 
 /**

@@ -1,4 +1,6 @@
 // `threadling rules`: which rule decides a call, and why.
+import { isObject } from "../agent/json.ts";
+import type { JsonObject } from "../agent/model.ts";
 import { decidingRule, fitOfCall, fitOfTool, marksOf, matches, ruleFor, type ToolRule } from "../agent/rules.ts";
 import { serverOf } from "../agent/toolbox.ts";
 import { fitOf } from "../agent/when.ts";
@@ -12,8 +14,6 @@ import { useNetwork } from "../util/network.ts";
 import { mask, parseJson } from "../util/text.ts";
 import { listTools } from "./doctor/plugins.ts";
 import { type KnownTool, nameOf, writtenRules } from "./doctor/rules.ts";
-
-type Args = Record<string, unknown>;
 
 const VERDICTS = { allow: "it runs unasked", ask: "it waits for approval", deny: "it is refused" };
 
@@ -29,10 +29,7 @@ export async function rules(
   const agent = options.agent ?? settings.channels[channel]?.agent;
   const agents = Object.keys(settings.agents);
   if (agent !== undefined && !agents.includes(agent)) {
-    throw refusal(
-      `No agent is named ${agent}.`,
-      agents.length ? suggest(agent, agents) : "agent.json has no `agents`.",
-    );
+    throw refusal(`No agent is named ${agent}.`, suggest(agent, agents, "agent.json has no `agents`."));
   }
   const { tool, isListed } = await findTool(settings, name);
   const lines = [
@@ -46,9 +43,9 @@ export async function rules(
 
 const refusal = (cause: string, remedy: string): ThreadlingError => new ThreadlingError("options", cause, remedy);
 
-function argumentsIn(json: string): Args {
+function argumentsIn(json: string): JsonObject {
   const args = parseJson(json);
-  if (args && typeof args === "object" && !Array.isArray(args)) return args as Args;
+  if (isObject(args)) return args;
   throw refusal("The arguments are not a JSON object.", `Quote them for the shell: '{"target": "staging"}'.`);
 }
 
@@ -68,7 +65,7 @@ async function findTool(settings: Settings, name: string): Promise<{ tool: Known
   throw refusal(`There is no tool ${name}.`, meant ? `Did you mean "${meant}"?` : "Write it as SERVER/TOOL.");
 }
 
-function explainCall(settings: Settings, inOrder: ToolRule[], tool: KnownTool, args: Args): (string | false)[] {
+function explainCall(settings: Settings, inOrder: ToolRule[], tool: KnownTool, args: JsonObject): (string | false)[] {
   const written = writtenRules(settings);
   const deciding = decidingRule(inOrder, tool, args);
   const { policy, approvers, selfApprove, locked } = ruleFor(inOrder, tool, args);
@@ -94,7 +91,7 @@ function explainCall(settings: Settings, inOrder: ToolRule[], tool: KnownTool, a
   ];
 }
 
-function why(rule: ToolRule, tool: KnownTool, args: Args): string {
+function why(rule: ToolRule, tool: KnownTool, args: JsonObject): string {
   if (fitOfTool(rule, tool) === "no") return "a tool that is denied by default takes a rule that names it";
   const paths = (fit: string): string =>
     Object.entries(rule.when ?? {})
@@ -105,7 +102,7 @@ function why(rule: ToolRule, tool: KnownTool, args: Args): string {
   return paths("yes") ? `${paths("yes")} fits` : "it matches the tool";
 }
 
-function butOf(rule: ToolRule, tool: KnownTool, args: Args): string {
+function butOf(rule: ToolRule, tool: KnownTool, args: JsonObject): string {
   if (fitOfCall(rule, tool, args) === "no") return "";
   return rule.policy === "allow" ? ", which is not enough to allow it" : ", but in doubt the stricter rule decides";
 }

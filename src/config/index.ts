@@ -112,7 +112,7 @@ function checkAgents({ agents, channels, servers }: Omit<Settings, "secrets">, r
   const [names, serverNames] = [Object.keys(agents), servers.map(({ name }) => name)];
   for (const [id, { agent }] of Object.entries(channels)) {
     if (agent === undefined || names.includes(agent)) continue;
-    report(["channels", id, "agent"], "is no name in agents", names.length ? suggest(agent, names) : "Add it there.");
+    report(["channels", id, "agent"], "is no name in agents", suggest(agent, names, "Add it there."));
   }
   for (const [name, agent] of Object.entries(agents)) {
     for (const server of agent.servers?.filter((one) => !serverNames.includes(one)) ?? []) {

@@ -14,6 +14,7 @@ export const PROVIDERS = [
   ...["hf-inference", "novita", "nscale", "openai", "ovhcloud", "publicai", "replicate", "scaleway", "together"],
   ...["wavespeed", "zai-org"],
 ];
+export const DEFAULT_MODEL = "openai/gpt-oss-120b";
 const REMOVED_PROVIDERS = ["nebius", "sambanova", "hyperbolic"];
 const HUGGING_FACE = /(^|\.)(huggingface\.co|hf\.co|huggingface\.cloud)$/;
 
@@ -48,7 +49,7 @@ function readNamed(name: string, entry: ModelEntry, context: Context): ModelSett
   const { report } = context;
   const server = serverOf(entry, context);
   if (entry.api && entry.api !== "chat" && !server.endpointUrl) {
-    const usual = entry.api === "anthropic" ? "https://api.anthropic.com/v1" : "https://api.openai.com/v1";
+    const usual = PRESETS.find(({ api }) => api === entry.api)?.endpointUrl;
     report(["endpointUrl"], `is missing, and the API "${entry.api}" needs it`, `Give one such as "${usual}".`);
   } else if (!server.endpointUrl && !server.apiKey) {
     report(["apiKey"], "is missing", 'Give a Hugging Face token or the provider\'s key, or a server as "endpointUrl".');
@@ -84,11 +85,7 @@ function checkFallbacks(models: Catalog["models"], report: Report): void {
   for (const [name, fallback] of next) {
     if (fallback && !next.has(fallback)) {
       const others = [...next.keys()].filter((other) => other !== name);
-      report(
-        [name, "fallback"],
-        'is not a name in "models"',
-        others.length ? suggest(fallback, others) : "Add that model.",
-      );
+      report([name, "fallback"], 'is not a name in "models"', suggest(fallback, others, "Add that model."));
     }
     const chain = new Set<string>();
     for (let at = fallback; at && !chain.has(at); at = next.get(at)) chain.add(at);
@@ -108,7 +105,7 @@ export function readModel(
   const { wording } = env.problems;
   const reportAt = (variable: Variable, key: string, what: string, remedy: string): void =>
     env.get(variable) ? env.report(variable, what, remedy) : report([key], what, remedy);
-  const id = env.get("MODEL_ID") ?? file.model ?? "openai/gpt-oss-120b";
+  const id = env.get("MODEL_ID") ?? file.model ?? DEFAULT_MODEL;
   if (/^https?:/.test(id)) {
     reportAt(
       "MODEL_ID",

@@ -102,8 +102,9 @@ export function nearest(word: string, candidates: readonly string[], edits = wor
     .sort((a, b) => a.away - b.away)[0]?.candidate;
 }
 
-/** A remedy for a word that is not among those allowed. */
-export function suggest(word: string, allowed: readonly string[]): string {
+/** A remedy for a word that is not among those allowed. `ifNone` is the one for an empty list. */
+export function suggest(word: string, allowed: readonly string[], ifNone?: string): string {
+  if (ifNone && !allowed.length) return ifNone;
   const near = nearest(word, allowed, Math.max(2, word.length / 3));
   return near ? `Did you mean "${near}"?` : `Use one of: ${allowed.join(", ")}.`;
 }

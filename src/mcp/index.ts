@@ -38,9 +38,8 @@ export function authFor(server: ServerSettings, { signIn }: McpOptions): Auth {
   throw new ThreadlingError("settings", `${name} uses a sign-in, and ${lack}.`, remedy);
 }
 
-/** A named agent may have only some. */
-export const hasServer = ({ servers }: Scope & { servers?: string[] }, name: string): boolean =>
-  servers?.includes(name) ?? true;
+/** A named agent may have only some of the servers. */
+export const hasServer = ({ servers }: Scope, name: string): boolean => servers?.includes(name) ?? true;
 
 /** What the servers have beside their tools. It follows `servers`, which a reload changes. */
 export function mcpOf(servers: () => Server[], options: Omit<McpOptions, "names">): McpServers {

@@ -84,6 +84,6 @@ export function checkAgents(entries: { agent?: string }[], { agents }: Pick<Sett
   const names = Object.keys(agents);
   for (const [index, { agent }] of entries.entries()) {
     if (!agent || names.includes(agent)) continue;
-    report([index, "agent"], "names no agent", names.length ? suggest(agent, names) : 'Add it under "agents".');
+    report([index, "agent"], "names no agent", suggest(agent, names, 'Add it under "agents".'));
   }
 }

@@ -7,7 +7,7 @@ import { type Check, fault, warning } from "../util/check.ts";
 import { ThreadlingError } from "../util/errors.ts";
 import { spellOut } from "../util/text.ts";
 
-const BUTTONS_PER_POST = 25;
+export const BUTTONS_PER_POST = 25;
 
 /** Models send null or "" for what they mean to leave out. */
 export function optionalText(args: JsonObject, key: string, maxChars: number): string | undefined {

@@ -1,5 +1,6 @@
 import * as clack from "@clack/prompts";
 import { bareToken, type Variable } from "../../config/environment.ts";
+import { DEFAULT_MODEL } from "../../config/model.ts";
 import { PRESETS, presetAt } from "../../models/presets.ts";
 import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
@@ -163,5 +164,5 @@ async function askModel(known: Values): Promise<Values> {
   }
   clack.log.info("Make a token that may call Inference Providers at https://huggingface.co/settings/tokens.");
   const hosted = await askSecret(pick(known, wasOwn ? ["HF_TOKEN"] : PARTS.model), "HF_TOKEN");
-  return { ...hosted, MODEL_ID: await askText("The model's id", usualId ?? "openai/gpt-oss-120b") };
+  return { ...hosted, MODEL_ID: await askText("The model's id", usualId ?? DEFAULT_MODEL) };
 }

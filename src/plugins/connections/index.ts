@@ -2,10 +2,10 @@ import type { Command, Plugin } from "../../bot/plugin.ts";
 import type { Accounts } from "../../mcp/sign-in/accounts.ts";
 import { idFrom } from "../../util/ids.ts";
 import { clip, literal } from "../../util/text.ts";
+import { BUTTONS_PER_POST } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 
 const WORD = "connections";
-const BUTTONS = 25;
 
 /** Lets people see and end their sign-ins, where any server uses them. */
 export const connections = (host: BuiltinHost): Plugin => ({
@@ -36,7 +36,7 @@ function command(host: BuiltinHost): Command {
       });
       const buttons = rows
         .filter(({ accounts, connected }) => connected && (!accounts.shared || host.isAdmin(person, place)))
-        .slice(0, BUTTONS)
+        .slice(0, BUTTONS_PER_POST)
         .map(({ accounts, owner }) => ({
           action: `${WORD}:${idOf(accounts, owner)}`,
           label: clip(`Disconnect ${accounts.name}`, 75),

@@ -1,11 +1,10 @@
 // Pausing, resuming and running a schedule by hand, from chat or the console.
-import { ThreadlingError } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";
 import type { Automation } from "../automation.ts";
 import type { BuiltinHost } from "../host.ts";
 import { boldTitle, isGoing, lastRun, titleOf } from "./scheduler.ts";
 import { changeSchedule, getSchedule, type Schedule } from "./store.ts";
-import { firstTime, inWords } from "./times.ts";
+import { firstTime, inWords, refusal } from "./times.ts";
 
 /** If the scheduler changes it meanwhile, `change` is asked again, of the schedule as it is then. */
 export async function amend(
@@ -15,7 +14,7 @@ export async function amend(
 ): Promise<Schedule> {
   while (true) {
     const schedule = await getSchedule(db, id);
-    if (!schedule) throw new ThreadlingError("schedule", "That schedule is gone.", "");
+    if (!schedule) throw refusal("That schedule is gone.");
     const changed = await changeSchedule(db, schedule, await change(schedule));
     if (changed) return changed;
   }
@@ -45,7 +44,7 @@ export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pi
     })),
     runNow: action("run", async (now) => {
       if (now.firing || isGoing(await lastRun(host.db, now))) {
-        throw new ThreadlingError("schedule", `The last run of ${boldTitle(now)} is still going.`, "");
+        throw refusal(`The last run of ${boldTitle(now)} is still going.`);
       }
       return { firing: `pressed:${randomId()}`, nextAt: Date.now() };
     }),

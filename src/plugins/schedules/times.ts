@@ -70,7 +70,7 @@ export function readTiming(
   throw refusal("A schedule needs exactly one of `cron` and `at`.", "`cron` repeats, and `at` is once.");
 }
 
-const refusal = (cause: string, remedy: string): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
+export const refusal = (cause: string, remedy = ""): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
 
 function readCron(cron: string, now: number): string {
   const fault = cronFault(cron);

@@ -11,7 +11,7 @@ import type { BuiltinHost } from "../host.ts";
 import { amend } from "./manage.ts";
 import { boldTitle } from "./scheduler.ts";
 import { addSchedule, removeSchedule, type Schedule, schedulesIn } from "./store.ts";
-import { firstTime, inWords, nextTimes, readTiming, type Timing } from "./times.ts";
+import { firstTime, inWords, nextTimes, readTiming, refusal, type Timing } from "./times.ts";
 
 const PER_CHANNEL = 20;
 const PROMPT_CHARS = 4000;
@@ -98,8 +98,6 @@ export const scheduleTools = (host: BuiltinHost): Tool[] => [
     },
   },
 ];
-
-const refusal = (cause: string, remedy: string): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
 
 const timingIn = (args: JsonObject): (string | undefined)[] =>
   ["cron", "at", "timezone"].map((key) => optionalText(args, key, FIELD_CHARS));
