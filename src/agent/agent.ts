@@ -226,7 +226,7 @@ const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
   readText: (...range) => session.readText(...range),
 });
 
-/** Named as the platform's own, so that the usual test for an abort works too. */
+/** It has the name of Node's own, so that the usual test for an abort works too. */
 const cancelled = (cause: unknown): ThreadlingError =>
   Object.assign(new ThreadlingError("cancelled", "The run was cancelled.", "Call `run` to go on.", { cause }), {
     name: "AbortError",

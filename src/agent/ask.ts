@@ -25,7 +25,7 @@ export type AskEvent =
   | Starting
   /** A request to this model begins. */
   | { type: "request"; model: string }
-  /** It is in the history too. */
+  /** The run goes on with a fallback, or without a picture. The history has this text too. */
   | { type: "warning"; text: string }
   /** The reply is whole, and in the history. */
   | { type: "reply"; usage: Usage }

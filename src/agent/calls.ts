@@ -65,7 +65,7 @@ export async function* runCalls(agent: ToolConfig, session: Session, options: Ca
     } else if (pending.length > LIMITS.callsPerStep) {
       yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
     } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
-      // What was written before a question is posted must not pass for its answer.
+      // Earlier messages are read before the question is posted, so that none of them passes for its answer.
       if (call.name === "ask_question") await session.save().then(options.listen);
       session.append(exitResult(openStep(session.history) ?? step, call));
     } else {
@@ -183,6 +183,7 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   const images = agent.vision ? keepPictures(session, files) : [];
   const shown = excerpt(session, text, agent.contextTokens);
   noteResult(agent, session, ready, result);
+  // The first private result is marked, since an outward call that was approved before it must ask again.
   const isFirst = session.state.private && !session.history.some((entry) => entry.kind === "result" && entry.private);
   const marks = { ...(images.length && { images }), ...(isFirst && { private: true }) };
   session.append({ ...resultFor(call, outcome, shown), ms, ...marks });

@@ -32,7 +32,7 @@ export class Deadline {
     this.#timer = setTimeout(expire, Math.min(leftMs, this.#silentMs));
   }
 
-  /** Returns what lets it run again. */
+  /** Stops the clock, and returns the function that starts it again. */
   pause(): () => void {
     this.#pauses++;
     this.extend();

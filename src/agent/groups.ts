@@ -1,4 +1,4 @@
-// Most tasks need no browser, so tools like those come in groups, whose definitions are sent once the model asks.
+// Tools that few tasks need come in groups, whose definitions are sent only once the model asks for them.
 import type { Tool } from "./toolbox.ts";
 
 /** The tools to offer. An opened group goes last, so that all before it stays as it was. */

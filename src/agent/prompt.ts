@@ -44,6 +44,7 @@ export function toPrompt(
 ): PromptMessage[] {
   const prompt: PromptMessage[] = [{ role: "system", text: system }];
   const steps = stepsOf(history).values();
+  /** Stands in for the assistant's message where a run ended without one. */
   let ending: string | undefined;
 
   function addUser(body: string, pictures: Picture[] = []): void {

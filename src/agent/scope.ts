@@ -50,7 +50,7 @@ export interface Scope {
   unattended: boolean;
   /** The conversation holds text from outside, such as a tool's result, which may carry someone else's instructions. */
   tainted: boolean;
-  /** The model may be following someone else's words: their open request, or text of theirs that asked for nothing. */
+  /** Someone other than `person` has written in the task, so the model may be following their words. */
   steered: boolean;
 }
 

@@ -28,7 +28,7 @@ export interface ToolResult {
   outcome: "ok" | "failed" | "unknown";
   /** The whole text. The loop masks secrets in it, and cuts it for the model. */
   text: string;
-  /** A built-in tool passes on text from outside. Every other tool is taken to. */
+  /** The text comes from outside. Only built-in tools need say so: any other's result counts as such. */
   tainted?: boolean;
   /** It comes from a place that not everyone may see. From here on, outward calls ask. */
   private?: boolean;
@@ -57,7 +57,7 @@ export interface Tool extends ToolDefinition {
   group?: { name: string; summary: string };
   /** Runs on the starter's own sign-in. */
   personal?: boolean;
-  /** Where a process holds this conversation's state, as a browser does: an id that is new at each of its starts. */
+  /** For a tool whose process holds this conversation's state: that process's id, which changes when it restarts. */
   instance?(): string | undefined;
   /** Markdown to show in an approval, beside the arguments. A rejection fails the call without asking anyone. */
   preview?(args: JsonObject, scope: Scope): Promise<string | undefined>;

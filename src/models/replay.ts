@@ -17,7 +17,7 @@ export function withOrigin(reply: Reply, origin: string, quirks: Quirks): Reply 
   return { ...reply, replay: { ...reply.replay, origin, ...(afresh && { afresh }) } };
 }
 
-/** The request with only that reasoning which this model takes. Format 1 did not note an origin. */
+/** The request with only that reasoning which this model takes. Reasoning with no origin, from an older store, is sent. */
 export function withOwnReasoning(request: ModelRequest, origin: string, quirks: Quirks): ModelRequest {
   const { messages } = request;
   const from = quirks.has("stale-reasoning")

@@ -102,7 +102,7 @@ export class TextCallFilter {
   }
 }
 
-/** JSON is read. A call in any other syntax keeps its text as its arguments, which has the model try again. */
+/** JSON is read. A call in any other syntax keeps its text as its arguments, so it fails and the model tries again. */
 function callsIn(text: string, names: string[]): WrittenCall[] {
   const isTagged = TAG.exec(text)?.index === 0;
   const read = isParseable(text) ? (isTagged ? taggedJson(text) : plainJson(text)).map(callOf) : [];

@@ -59,7 +59,7 @@ export async function* streamPieces(
   }
 }
 
-/** Any failure aborts `control`, with itself as the reason. */
+/** A post that fails aborts `control` with its error, which so reaches `streamPieces` unchanged. */
 function connect(
   { path }: Wire,
   fields: JsonObject,

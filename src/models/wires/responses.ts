@@ -51,7 +51,7 @@ function mender(): (event: JsonObject) => JsonObject {
     if (isObject(response)) return { ...event, response: { id: "", created_at: 0, model: "", ...response } };
     const id = isObject(item) ? (item.id ?? item.call_id) : event.item_id;
     if (!positions.has(id)) positions.set(id, positions.size);
-    // Reasoning with an empty seal would be sent back, and refused.
+    // The SDK would send back reasoning whose encrypted content is empty, and the server would refuse it.
     const whole = isObject(item) && { item: { ...item, id, encrypted_content: item.encrypted_content || null } };
     return { output_index: positions.get(id), ...event, ...whole };
   };
