@@ -75,11 +75,16 @@ function close(session: Session, exit: Exit, mayStaySilent: boolean): Ending {
     session.append({ kind: "ended", said: exit.question });
     return { type: "waiting", wait: exit };
   }
+  const reply = openStep(session.history)?.reply;
+  if (exit.type === "empty" && reply?.truncated) {
+    const remedy = "Give it a higher `maxOutputTokens`, or have it reason less.";
+    throw new ThreadlingError("empty", "The model reached its output limit before it wrote an answer.", remedy);
+  }
   if (exit.type === "empty" && !mayStaySilent) {
     throw new ThreadlingError("empty", "The model sent an empty reply.", "Try again, or put it differently.");
   }
   const summary = exit.type === "complete" ? exit.summary : "";
-  const text = summary || (openStep(session.history)?.reply.text.trim() ?? "");
+  const text = summary || (reply?.text.trim() ?? "");
   const changedNothing = sinceLastEnd(session.history).every((entry) => entry.kind !== "started" || entry.readOnly);
   const silent = mayStaySilent && !text && changedNothing;
   const said = silent ? "(nothing to report)" : summary || "(done)";

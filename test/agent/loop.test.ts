@@ -133,6 +133,12 @@ test("an empty reply is an error, unless nobody expects an answer", async () => 
   expect(await run({ mayStaySilent: () => true })).toMatchObject({ type: "done", silent: true });
 });
 
+test("a reply that spent its output limit on reasoning names that limit, and is never taken for silence", async () => {
+  const agent = configOf(scripted([{ ...says(""), truncated: true }]));
+  const running = all(runAgent(agent, asked(), { ...options, mayStaySilent: () => true }));
+  await expect(running).rejects.toMatchObject({ code: "empty", remedy: expect.stringContaining("maxOutputTokens") });
+});
+
 test("a model that repeats a failing call is warned, and then stopped", async () => {
   const model = scripted(() => uses(["throws"]));
   const running = all(runAgent(configOf(model, journalled().tools), asked(), options));
