@@ -31,7 +31,8 @@ type Options = Partial<ModelOptions>;
 
 /** One request, with no retry. */
 function ask(settings: ModelSettings, log: Log, text: string, options?: Options): Promise<Reply> {
-  const ms = settings.timeoutSeconds ? settings.timeoutSeconds * SECOND : TIMEOUT_MS;
+  // `timeoutSeconds` bounds a silence, and a whole answer may take longer.
+  const ms = TIMEOUT_MS + Math.ceil(settings.timeoutSeconds ?? 0) * SECOND;
   const model = createModel(settings, log, { retries: 0, ...options });
   const request = { model: settings.id, messages: [{ role: "user", text } as const], tools: [PING] };
   return replyOf(model.stream(request, AbortSignal.timeout(ms)));

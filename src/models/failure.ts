@@ -172,6 +172,9 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
     `The model ${model} could not read a picture.`,
     'Use a model with vision, or set "vision" to false in agent.json.',
   ];
+  const unavailable: Diagnosis = ["model-unavailable", `The model's server has a fault (HTTP ${status}).`, LATER, true];
+  // Groq fails a call that does not fit its tool. First, since it quotes the call, which may hold any of the words below.
+  if (/tool_use_failed/.test(body)) return ["model-bad-call", "The model kept making invalid tool calls.", LATER, true];
   if (status === 402 || NO_CREDIT.test(body)) {
     return ["model-credit", "The model provider's account is out of credit.", "Add credit, or use another model."];
   }
@@ -179,8 +182,6 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
     return ["model-credit", "The model's quota for today is used up.", "Try again tomorrow, or use another model."];
   }
   if (status === 429) return ["model-rate-limit", "The model provider is limiting requests.", LATER, true];
-  // Groq fails the request when the model's call does not fit its tool.
-  if (/tool_use_failed/.test(body)) return ["model-bad-call", "The model kept making invalid tool calls.", LATER, true];
   if ((status === 413 && !hasImages) || TOO_LONG.test(body)) {
     const remedy = "Start a new thread or history, or set contextTokens to the model's real context size.";
     return [OVERFLOW, "The conversation is too long for the model.", remedy];
@@ -193,6 +194,8 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
         : "Check that HF_TOKEN, API_KEY or the option apiKey may call Inference Providers, or is the provider's own key.";
     return ["model-key", `The model provider refused the key (HTTP ${status}).`, remedy];
   }
+  // A busy server may name its model, and many a name has "vision" in it.
+  if (status === 503 || status === 529) return unavailable;
   if (hasImages && NO_VISION.test(body)) return noPictures;
   if (NO_TOOLS.test(body)) {
     const remedy = "Use a model that can. llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice.";
@@ -202,9 +205,7 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
     const remedy = `Check ${setting(settings, "id", "MODEL_ID")} and ${settings.endpointUrl ? endpoint : setting(settings, "provider", "PROVIDER")}.`;
     return ["model-not-found", `The model ${model} was not found.`, remedy];
   }
-  if (status >= 500 || status === 408) {
-    return ["model-unavailable", `The model's server has a fault (HTTP ${status}).`, LATER, true];
-  }
+  if (status >= 500 || status === 408) return unavailable;
   if (status < 400 || status === 405) {
     const remedy = `Check that ${endpoint} is the base of its API, with no redirect. Most end in /v1.`;
     return ["model-endpoint", "The model's server did not answer with a chat stream.", remedy];

@@ -1,6 +1,7 @@
 // A model as the loop sees it: one of three wires, with retries, and with what was learned of its server.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type JsonObject,
   type Model,
   type ModelConfig,
   type ModelEvent,
@@ -96,9 +97,7 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
 
     function prepare(quirks: Quirks): ReturnType<Wire["prepare"]> {
       const { call, fields } = wire.prepare(withOwnReasoning(request, origin, quirks), settings, quirks);
-      // Claude refuses to go on thinking after calls that came without a thought, such as another model's.
-      const { thinking, ...body } = settings.body ?? {};
-      return { call, fields: { ...fields, ...(quirks.has("no-thinking") ? body : settings.body) } };
+      return { call, fields: { ...fields, ...ownFields(settings, request, quirks) } };
     }
 
     for (;;) {
@@ -126,6 +125,17 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
   }
 
   return { stream, priced: (usage) => priced(usage, settings) };
+}
+
+/** The settings' `body`, less the fields for which this request would be refused. */
+function ownFields({ body = {} }: ModelSettings, { tools }: ModelRequest, quirks: Quirks): JsonObject {
+  const refused = [
+    // Claude does not go on thinking after calls that came without a thought, such as another model's.
+    ...(quirks.has("no-thinking") ? ["thinking"] : []),
+    // A request for a summary has no tools.
+    ...(tools.length ? [] : ["tool_choice", "parallel_tool_calls"]),
+  ];
+  return Object.fromEntries(Object.entries(body).filter(([name]) => !refused.includes(name)));
 }
 
 function priced(usage: Usage, { price }: ModelSettings): Usage {

@@ -81,8 +81,10 @@ function connect(
   return {
     get: (url, init) => send(url, init, () => true),
     async post(url, init) {
-      const { endpointUrl, headers: own, api } = settings;
+      const { endpointUrl, apiKey, headers: own, api } = settings;
       const headers = new Headers(init.headers);
+      // The SDKs insist on a key and get a made-up one, which must not stand beside a real one in `headers`.
+      if (!apiKey) for (const name of ["authorization", "x-api-key"]) headers.delete(name);
       for (const [name, value] of Object.entries(own ?? {})) headers.set(name, value);
       const json = String(init.body);
       const body = wellFormed(Object.keys(fields).length ? JSON.stringify({ ...JSON.parse(json), ...fields }) : json);

@@ -21,6 +21,12 @@ test.each([
   expect(server.requests).toHaveLength(1);
 });
 
+test("an answer that keeps coming may take longer than timeoutSeconds", async () => {
+  const { settings, log, play } = await setUp();
+  play({ deltas: [...says("x".repeat(18), { chunk: 1 }).deltas, ...uses(["ping"]).deltas], gapMs: 200 });
+  expect(await checkModel({ ...settings, timeoutSeconds: 3 }, log)).toMatchObject([{ status: "ok" }, { status: "ok" }]);
+});
+
 const firstWord = ({ text }) => uses(["ping", { word: /"(\w+)"/.exec(text)[1] }]);
 
 test.each([

@@ -65,7 +65,7 @@ test("OpenRouter's real reason is shown", async () => {
 
 test("a call that Groq fails is asked for again, and its words change nothing in the request", async () => {
   const { ask, play, server } = await setUp();
-  const error = { code: "tool_use_failed", failed_generation: "stream_options", status_code: 400 };
+  const error = { code: "tool_use_failed", failed_generation: "stream_options, credit balance", status_code: 400 };
   play({ status: 400, body: { error } }, stream({ error }), uses(["lookup"]));
   expect((await ask()).calls).toHaveLength(1);
   expect(server.requests[2].body).toEqual(server.requests[0].body);
@@ -122,4 +122,30 @@ test("Gemini gets a stand-in for the signature of another model's call", async (
   play(uses(["lookup"]), fails(400, "Function call is missing a thought_signature."), says("ok"));
   await ask({ messages: after(await ask()), model: "gemini" });
   expect(server.requests[2].body.messages[1].tool_calls[0].extra_content.google.thought_signature).toMatch(/^skip/);
+});
+
+test("a busy server that names its vision model is asked again, with the picture", async () => {
+  const { ask, play, server } = await setUp();
+  play(fails(503, "llama-vision is over capacity."), says("A dot."));
+  const messages = [{ ...user("look"), images: [{ type: "image/png", base64: "AAAA" }] }];
+  expect((await ask({ messages })).text).toBe("A dot.");
+  expect(server.requests[1].body).toEqual(server.requests[0].body);
+});
+
+test("fields about tools stay out of a request that has none", async () => {
+  const body = { temperature: 0.2, tool_choice: "auto", parallel_tool_calls: false };
+  const { ask, server } = await setUp({}, ({ url }) => ({ endpointUrl: url, body }));
+  await ask();
+  await ask({ tools: [] });
+  const sent = server.requests.map((request) => Object.keys(body).filter((name) => name in request.body));
+  expect(sent).toEqual([Object.keys(body), ["temperature"]]);
+});
+
+test.each([
+  { reasoning_details: [{ type: "reasoning.text", text: "Hm." }] },
+  { content: [{ type: "thinking", thinking: [{ type: "text", text: "Hm." }] }] },
+])("reasoning in %j ends the wait for the first output", async (delta) => {
+  const { ask, play } = await setUp({ firstOutputMs: 600_000, stallMs: 50, retries: 0 });
+  play({ deltas: [delta, { content: "Late." }], gapMs: 600_000 });
+  await expect(ask()).rejects.toMatchObject({ code: "model-stalled" });
 });

@@ -82,12 +82,13 @@ describe.each([
     await expect(ask()).rejects.toBeInstanceOf(Outage);
   });
 
-  test("a key in the environment is not sent", async () => {
+  test("with no key, neither the environment's nor a made-up one is sent", async () => {
     for (const name of ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"]) vi.stubEnv(name, "ambient");
     onTestFinished(() => void vi.unstubAllEnvs());
     const { ask, requests } = await setUp({ api, apiKey: undefined }, eventsOf(DONE));
     await ask();
     expect(JSON.stringify(requests)).not.toContain("ambient");
+    expect(Object.keys(requests[0].headers).join()).not.toMatch(/authorization|x-api-key/);
   });
 });
 

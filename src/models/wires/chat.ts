@@ -24,7 +24,7 @@ interface Chunk {
   x_groq?: { usage?: JsonObject | null } | null;
 }
 
-type Events = Awaited<ReturnType<Connection["post"]>>;
+type Events = Awaited<ReturnType<Connection["post"]>> | never[];
 
 const FINISHES = new Map<string, Piece["finish"]>([
   ...["length", "model_length", "max_tokens"].map((reason) => [reason, "length"] as const),
@@ -50,10 +50,10 @@ export const wire: Wire<JsonObject> = {
 };
 
 /** The client only makes the request. Its reader is quadratic in a line's length, so it is handed an empty stream. */
-async function request(body: JsonObject, settings: ModelSettings, connection: Connection): Promise<Events | never[]> {
+async function request(body: JsonObject, settings: ModelSettings, connection: Connection): Promise<Events> {
   const { apiKey: accessToken = "", endpointUrl, provider } = settings;
   const args = { accessToken, endpointUrl, ...body, provider } as Parameters<typeof chatCompletionStream>[0];
-  let events: Events | undefined;
+  let events: Events = [];
   const fetch: typeof globalThis.fetch = async (url, init = {}) => {
     // The request without a body asks the Hub which providers serve the model.
     if (!init.body) return connection.get(String(url), init);
@@ -62,10 +62,10 @@ async function request(body: JsonObject, settings: ModelSettings, connection: Co
   };
   // Left to itself, the client repeats a 503 for ever and without a pause.
   await chatCompletionStream(args, { fetch, retry_on_error: false }).next();
-  return events ?? [];
+  return events;
 }
 
-async function* piecesOf(events: Events | never[]): AsyncGenerator<Piece> {
+async function* piecesOf(events: Events): AsyncGenerator<Piece> {
   const replay: JsonObject = {};
   const details: JsonObject[] = [];
   let [hasOutput, finish]: [boolean, Piece["finish"]] = [false, undefined];
@@ -88,7 +88,7 @@ async function* piecesOf(events: Events | never[]): AsyncGenerator<Piece> {
     }
     for (const detail of [delta.reasoning_details].flat().filter(isObject)) addDetail(details, detail);
     if (delta.extra_content) replay.extra_content = delta.extra_content;
-    const piece = { text: textOf(delta), reasoning, calls: delta.tool_calls ?? [] };
+    const piece = { text: textOf(delta), reasoning: reasoning || thoughtsIn(delta), calls: delta.tool_calls ?? [] };
     hasOutput ||= piece.text !== "" || piece.calls.length > 0;
     yield { ...piece, usage: usageOf(usage ?? x_groq?.usage) };
   }
@@ -111,6 +111,12 @@ function addDetail(details: JsonObject[], detail: JsonObject): void {
 function textOf({ content, refusal }: Delta): string {
   if (Array.isArray(content)) return content.map((part) => (part?.type === "text" && part.text) || "").join("");
   return String(content || refusal || "");
+}
+
+/** Reasoning that comes only in parts, as details or in Mistral's content. It shows that the model is at work. */
+function thoughtsIn({ content, reasoning_details }: Delta): string {
+  const parts = [reasoning_details, [content].flat().map((part) => Object(part).thinking)].flat(2).filter(isObject);
+  return parts.map(({ text, summary }) => text ?? summary ?? "").join("");
 }
 
 function usageOf(usage: JsonObject | null | undefined): Partial<Usage> | undefined {
