@@ -1,6 +1,6 @@
 // Short facts that a channel keeps for its new threads, or a person for their own tasks.
 import type { JsonObject } from "../../agent/model.ts";
-import { humanIn, type Place, type Scope } from "../../agent/scope.ts";
+import { humanIn, type Person, type Place, type Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/toolbox.ts";
 import { channelKey } from "../../bot/place.ts";
 import type { Command, Plugin } from "../../bot/plugin.ts";
@@ -24,11 +24,19 @@ export const notes = (host: BuiltinHost): Plugin => ({
   commands: [notesCommand(host)],
 });
 
-/** A plug-in's `prompt` is fixed for a thread, whose next task may be someone else's. A toolkit is opened at each step. */
-export const personalNotes = (host: BuiltinHost): Plugin => ({
-  name: "personal-notes",
-  tools: async (scope) => ({ tools: [], instructions: await personalPrompt(host, scope) }),
-});
+/** A plug-in's `prompt` is fixed for a thread, whose next task may be someone else's. So these come with the tools. */
+export function personalNotes(host: BuiltinHost): Plugin {
+  /** A task's `person` is one object for a whole turn, so the notes are read once and not at each step. */
+  const known = new WeakMap<Person, string[]>();
+  return {
+    name: "personal-notes",
+    async tools(scope) {
+      const instructions = known.get(scope.person) ?? (await personalPrompt(host, scope));
+      known.set(scope.person, instructions);
+      return { tools: [], instructions };
+    },
+  };
+}
 
 interface Plan {
   of: keyof typeof MOST;
