@@ -26,7 +26,8 @@ import { SignInNeeded, type Tool, type ToolResult } from "./toolbox.ts";
 import { findTool, type ToolConfig } from "./tools.ts";
 
 /** A call that needs an approval. */
-export interface Asked extends Ready, Pick<Judgement, "mayLeak"> {
+export interface Asked extends Pick<Judgement, "tool" | "mayLeak"> {
+  call: Call;
   approvedBy: Person[];
   preview?: string;
 }
@@ -122,7 +123,7 @@ async function* runCall(
   }
   if (verdict !== "run") return yield* record(session, step, abandoned(step, verdict.why), verdict.note);
 
-  const batch = [{ call, tool }];
+  const batch = [first];
   for (const next of tool.readOnly ? later.slice(0, LIMITS.callsAtOnce - 1) : []) {
     const read = await lookAhead(next);
     if (!read?.tool.readOnly || read.verdict !== "run") break;
@@ -144,11 +145,22 @@ async function* record(session: Session, step: Step, results: ResultEntry[], not
   return undefined;
 }
 
-async function* runTogether(agent: ToolConfig, session: Session, options: CallOptions, batch: Ready[]): Calls {
+async function* runTogether(
+  agent: ToolConfig,
+  session: Session,
+  options: CallOptions,
+  batch: (Ready & Judgement)[],
+): Calls {
   options.signal.throwIfAborted();
   // Saved before the calls run, so that a write which a crash interrupts is known, and never repeated.
-  for (const { call, tool } of batch) {
-    session.append({ kind: "started", callId: call.id, tool: tool.id, readOnly: tool.readOnly });
+  for (const { call, tool, granted } of batch) {
+    session.append({
+      kind: "started",
+      callId: call.id,
+      tool: tool.id,
+      readOnly: tool.readOnly,
+      ...(granted && { granted }),
+    });
   }
   for (const { call } of batch) yield { type: "tool_start", id: call.id, name: call.name, args: call.args };
   await session.save();

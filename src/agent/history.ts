@@ -97,14 +97,14 @@ export type Entry =
   /** Tells people, and not the model. `model` is one that takes over as a fallback. */
   | { kind: "warning"; text: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
-  /** Saved before the call runs. */
-  | { kind: "started"; callId: string; tool: string; readOnly: boolean }
+  /** Saved before the call runs. `granted`: the task's starter had chosen **Allow in this thread**. */
+  | { kind: "started"; callId: string; tool: string; readOnly: boolean; granted?: true }
   /** Takes back `started`: the call was refused or cancelled before it ran. */
   | { kind: "unsent"; callId: string }
   /** Closes the step before it. `said` is what people were told in place of a reply. */
   | { kind: "ended"; said?: string; error?: Failure }
   /** A call that a tool made, as a script does. `callId` is that tool's own call. */
-  | { kind: "inner"; callId: string; tool: string; args: Call["args"]; outcome: Outcome; ms: number }
+  | { kind: "inner"; callId: string; tool: string; args: Call["args"]; outcome: Outcome; ms: number; granted?: true }
   /** A thumb on the bot's message with this id, which belongs to that task. */
   | {
       kind: "feedback";

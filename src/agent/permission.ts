@@ -1,7 +1,7 @@
 // Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
 import { code } from "../util/text.ts";
 import type { JsonObject } from "./model.ts";
-import { marksOf, ruleFor, type ToolRule } from "./rules.ts";
+import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { serverOf, type Tool } from "./toolbox.ts";
@@ -14,11 +14,13 @@ type Verdict = "run" | "ask" | { why: string; note: string };
 export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
 
 export interface Judgement {
-  /** With the `policy` and `alwaysAsks` that hold for this call. */
-  tool: Tool;
+  /** With the `policy`, `alwaysAsks` and `aliases` that hold for this call. */
+  tool: Tool & Ruled;
   verdict: Verdict;
   /** It could carry a private result out of the conversation. */
   mayLeak: boolean;
+  /** It runs by what **Allow in this thread** gave the task's starter. */
+  granted?: true;
 }
 
 const defaultGate: Gate = (_tool, rule, approvedBy) => (rule.policy === "allow" || approvedBy.length ? "run" : "ask");
@@ -32,19 +34,23 @@ export async function judge(
 ): Promise<Judgement> {
   const { args } = call;
   const policy = (await call.tool.policyFor?.(args, session)) ?? call.tool.policy;
-  const mayLeak = session.state.private === true && marksOf(rules, call.tool, args).outward;
+  const wanted = wantedOf(rules, call.tool);
+  const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
+  const mayLeak = session.state.private === true && marksOf(rules, { ...call.tool, aliases }, args).outward;
   const approvedBy = mayLeak && call.unwarned ? [] : call.approvedBy;
-  const tool = { ...call.tool, policy, alwaysAsks: call.tool.alwaysAsks || mayLeak };
+  const tool = { ...call.tool, policy, aliases, alwaysAsks: call.tool.alwaysAsks || mayLeak };
+  const rule = ruleFor(rules, tool, args);
 
-  async function verdict(): Promise<Verdict> {
+  async function decide(): Promise<Verdict> {
     if (wasRestarted(session, tool)) {
       const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
       return { why: `the ${serverOf(tool)} server was restarted.`, note };
     }
-    const rule = ruleFor(rules, tool, args);
     if (rule.policy !== "deny") return gate(tool, rule, approvedBy);
     const what = rule.when ? " with these arguments" : "";
     return { why: `a rule denies it${what}.`, note: `A rule denies ${code(tool.id)}${what}.` };
   }
-  return { tool, mayLeak, verdict: await verdict() };
+  const verdict = await decide();
+  const granted = verdict === "run" && rule.policy === "ask" && !approvedBy.length;
+  return { tool, mayLeak, verdict, ...(granted && { granted }) };
 }

@@ -4,6 +4,7 @@ import type { JsonObject, ToolDefinition } from "./model.ts";
 import type { Policy } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session } from "./session.ts";
+import type { Aliases } from "./when.ts";
 
 export interface ToolContext extends Scope {
   /** Aborts when the call is stopped or times out. */
@@ -45,6 +46,11 @@ export interface Tool extends ToolDefinition {
   policy: Policy;
   /** Takes the place of `policy` for one call, where that depends on what the conversation holds. */
   policyFor?(args: JsonObject, conversation: Pick<Session, "history" | "readText">): Promise<Policy>;
+  /**
+   * Looks up what one call's arguments stand for, so that no spelling gets past a rule. `wanted` holds the texts that
+   * its rules look for, and without any it is not called. A rejection fails the call.
+   */
+  aliasesOf?(args: JsonObject, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** It can carry data out of the team's hands. A rule may say otherwise. */
   outward?: boolean;
   /** Its `policy` is `ask` in a task that is unattended or tainted. */

@@ -10,7 +10,7 @@ export interface Automation {
   kind: "schedule" | "watch" | "webhook";
   /** Unique within its kind, and the same on every replica. */
   id: string;
-  /** Plain text. For a schedule made in chat it is the start of the prompt, which is as private as `place`. */
+  /** Plain text. For a schedule made in chat it is the whole prompt, which is as private as `place`. */
   name: string;
   place: Place;
   /** What starts it, in plain words. */

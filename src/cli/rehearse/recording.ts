@@ -38,9 +38,9 @@ export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
     // The calls after a denied one are withdrawn with the same words.
     const denied = step.reply.calls.find((call) => said("a rule denies it", call));
     return step.reply.calls.map((call) => {
-      const { tool, readOnly = false } = startOf(step, call) ?? {};
+      const { tool, readOnly = false, granted } = startOf(step, call) ?? {};
       const refusal = call === denied ? "deny" : said("there is no tool named", call) ? "missing" : undefined;
-      const fate = decisionsOn(step, call).length ? "ask" : tool ? "allow" : refusal;
+      const fate = granted || decisionsOn(step, call).length ? "ask" : tool ? "allow" : refusal;
       return { ...call, tool, readOnly, fate, result: resultOf(step, call) };
     });
   });

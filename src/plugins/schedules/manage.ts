@@ -2,7 +2,7 @@
 import { randomId } from "../../util/ids.ts";
 import type { Automation } from "../automation.ts";
 import type { BuiltinHost } from "../host.ts";
-import { boldTitle, isGoing, lastRun, titleOf } from "./scheduler.ts";
+import { isGoing, lastRun } from "./scheduler.ts";
 import { changeSchedule, getSchedule, type Schedule } from "./store.ts";
 import { firstTime, inWords, refusal } from "./times.ts";
 
@@ -31,7 +31,7 @@ export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pi
   return {
     kind: "schedule",
     id,
-    name: titleOf(schedule),
+    name: schedule.name ?? schedule.prompt,
     place,
     when: `${"cron" in timing ? timing.cron : `Once, on ${inWords(timing.at, timing.timezone)}`} (${timing.timezone})`,
     paused: Boolean(paused),
@@ -44,7 +44,7 @@ export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pi
     })),
     runNow: action("run", async (now) => {
       if (now.firing || isGoing(await lastRun(host.db, now))) {
-        throw refusal(`The last run of ${boldTitle(now)} is still going.`);
+        throw refusal("That schedule's last run is still going.");
       }
       return { firing: `pressed:${randomId()}`, nextAt: Date.now() };
     }),

@@ -20,7 +20,7 @@ type Progress = Awaited<ReturnType<typeof progressOf>>;
 type Firing = Schedule & { firing: string };
 
 const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
-export const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
+const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
 export const boldTitle = (schedule: Schedule): string => `**${literal(titleOf(schedule))}**`;
 
 /** What became of the last firing. `waiting` is for a person. */
