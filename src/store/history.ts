@@ -9,11 +9,16 @@ export interface NewEntry {
   person?: string;
 }
 
+/** A hundred long messages in one statement would hold up the process. */
+const PAGE = 16;
+
 export async function appendEntries(db: Db, thread: string, entries: NewEntry[]): Promise<void> {
-  const rows = entries.map(({ seq, entry, task = null, person = null }) => {
-    return { thread, seq, at: Date.now(), task, person, kind: entry.kind, data: JSON.stringify(entry) };
-  });
-  if (rows.length) await db.insertInto("history").values(rows).execute();
+  for (let from = 0; from < entries.length; from += PAGE) {
+    const rows = entries.slice(from, from + PAGE).map(({ seq, entry, task = null, person = null }) => {
+      return { thread, seq, at: Date.now(), task, person, kind: entry.kind, data: JSON.stringify(entry) };
+    });
+    await db.insertInto("history").values(rows).execute();
+  }
 }
 
 export async function readHistory(db: Db, thread: string, from: number): Promise<Entry[]> {

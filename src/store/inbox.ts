@@ -2,9 +2,12 @@ import { sql } from "kysely";
 import type { Input } from "../bot/inbox/input.ts";
 import { hasStoppable } from "./outbox.ts";
 import { type Db, parse } from "./schema.ts";
-import type { StoredThread } from "./threads.ts";
+import { type Lease, LeaseLost, type StoredThread } from "./threads.ts";
 
 export type Unread = Input & { id: number };
+
+/** A full inbox in one query would hold up the process. */
+const PAGE = 16;
 
 const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
 
@@ -24,13 +27,31 @@ export async function replaceInput(db: Db, { id, ...input }: Unread): Promise<vo
 }
 
 export async function unreadInputs(db: Db, thread: string): Promise<Unread[]> {
-  const rows = await db.selectFrom("inbox").select(["id", "data"]).where("thread", "=", thread).orderBy("id").execute();
-  return rows.map(({ id, data }) => ({ ...parse<Input>(data), id }));
+  const query = db.selectFrom("inbox").select(["id", "data"]).where("thread", "=", thread).orderBy("id").limit(PAGE);
+  const inputs: Unread[] = [];
+  while (true) {
+    const rows = await query.where("id", ">", inputs.at(-1)?.id ?? 0).execute();
+    inputs.push(...rows.map(({ id, data }) => ({ ...parse<Input>(data), id })));
+    if (rows.length < PAGE) return inputs;
+  }
 }
 
 export async function unreadKinds(db: Db, thread: string): Promise<string[]> {
   const rows = await db.selectFrom("inbox").select("kind").where("thread", "=", thread).execute();
   return rows.map((row) => row.kind);
+}
+
+/** All that a running turn asks each second, in one query. */
+export async function peek(db: Db, { id, epoch }: Lease): Promise<{ revision: number; kinds: string[] }> {
+  const rows = await db
+    .selectFrom("threads")
+    .leftJoin("inbox", "inbox.thread", "threads.id")
+    .select(["revision", "kind"])
+    .where("threads.id", "=", id)
+    .where("epoch", "=", epoch)
+    .execute();
+  if (!rows[0]) throw new LeaseLost();
+  return { revision: rows[0].revision, kinds: rows.flatMap(({ kind }) => kind ?? []) };
 }
 
 /** It has a task, a request that waits for a free slot, or an answer that is still being posted. */

@@ -17,6 +17,11 @@ export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise
   });
 }
 
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  const known = times.filter((time) => time !== undefined);
+  return known.length ? Math.min(...known) : undefined;
+}
+
 /** By time zone. Making one costs as much as the rest of storing a message. */
 const formats = new Map<string, Intl.DateTimeFormat>();
 

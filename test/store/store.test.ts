@@ -10,7 +10,7 @@ import { addInput, unreadInputs } from "../../src/store/inbox.ts";
 import { formatOf, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
 import { markSent, nextMessages, putMessage } from "../../src/store/outbox.ts";
-import { countRequests, markSeen } from "../../src/store/seen.ts";
+import { countRequests, markSeen, wasSeen } from "../../src/store/seen.ts";
 import { claimThread, LeaseLost, releaseThread, takeDue, touchThread, withLease } from "../../src/store/threads.ts";
 import { addCharges, spentToday } from "../../src/store/usage.ts";
 import { addWait, getWait, settleWait } from "../../src/store/waits.ts";
@@ -156,6 +156,54 @@ onBothStores((test, engine) => {
     await close();
     expect(await late).toHaveLength(3);
   });
+
+  test("of transactions at once, each fails alone, and what has resolved is there for other processes", async ({
+    db,
+    location,
+  }) => {
+    const other = await openStore(location);
+    const write = async (id) => {
+      await db.transaction().execute(async (trx) => {
+        await markSeen(trx, [id], 1);
+        if (id === "b") await sql`insert into nowhere values (1)`.execute(trx);
+      });
+      return wasSeen(other.db, [id]);
+    };
+    const outcomes = await Promise.allSettled(["a", "b", "c"].map(write));
+    expect(outcomes.map(({ value }) => value)).toEqual([true, undefined, true]);
+    expect(await wasSeen(other.db, ["b"])).toBe(false);
+    await other.close();
+  });
+
+  test("more inputs and entries than one statement takes keep their order", async ({ db }) => {
+    await touchThread(db, thread);
+    const texts = Array.from({ length: 48 }, (_, n) => String(n));
+    for (const prompt of texts) await addInput(db, "t", { kind: "trigger", prompt });
+    await appendEntries(
+      db,
+      "t",
+      texts.map((text, seq) => ({ seq, entry: { kind: "notice", text } })),
+    );
+    expect((await unreadInputs(db, "t")).map(({ prompt }) => prompt)).toEqual(texts);
+    expect((await readHistory(db, "t", 0)).map(({ text }) => text)).toEqual(texts);
+  });
+
+  if (engine === "sqlite") {
+    test("when a full disk undoes a shared commit, nobody is told that their write is stored", async ({ db }) => {
+      await touchThread(db, thread);
+      const { rows } = await sql`pragma page_count`.execute(db);
+      await sql.raw(`pragma max_page_count = ${rows[0].page_count + 5}`).execute(db);
+      const outcomes = await Promise.allSettled([
+        markSeen(db, ["a"], 1),
+        addInput(db, "t", { kind: "trigger", prompt: "x".repeat(2 ** 20) }),
+        markSeen(db, ["b"], 1),
+      ]);
+      expect(outcomes[1].reason.message).toMatch(/full/);
+      const stored = [await wasSeen(db, ["a"]), false, await wasSeen(db, ["b"])];
+      expect(outcomes.map(({ status }) => status === "fulfilled")).toEqual(stored);
+      expect(await markSeen(db, ["c"], 1)).toBe(true);
+    });
+  }
 
   test("tokens and requests are counted by person and channel", async ({ db }) => {
     for (const [n, [person, channel]] of ["pa", "pa", "pb", "qa"].entries()) {

@@ -19,7 +19,7 @@ import { clip } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
-import { addressOf } from "../place.ts";
+import { addressOf, ZONES, zoneKey } from "../place.ts";
 import type { Arrival, Inbox, Message, Platform } from "../platform.ts";
 import type { Plugin } from "../plugin.ts";
 import { queuePost } from "../reply/outbox.ts";
@@ -59,7 +59,10 @@ export class Messages {
     return this.inOrder(arrival.place, (receive) => receive(arrival));
   }
 
-  /** Each event waits for the one before it in its thread, so that a slow lookup cannot change their order. */
+  /**
+   * Each event waits for the one before it in its thread, so that a slow lookup cannot change their order. `handle` gets
+   * a `receive` of its own, since the public one would wait for `handle`.
+   */
   inOrder(place: Place, handle: (receive: Inbox["receive"]) => Promise<void>): Promise<void> {
     const stored = this.#inOrder(addressOf(place), () => handle((arrival) => this.#receive(arrival)));
     stored.catch(this.#deps.onMissed);
@@ -109,7 +112,7 @@ export class Messages {
   async #withTimezone(message: Message): Promise<Message> {
     const { db, platform } = this.#deps;
     const { author } = message;
-    const timezone = author.timezone ?? (await storageOf(db, "timezones").get<string>(`${platform.name}:${author.id}`));
+    const timezone = author.timezone ?? (await storageOf(db, ZONES).get<string>(zoneKey(platform.name, author.id)));
     return { ...message, author: { ...author, timezone } };
   }
 

@@ -64,7 +64,7 @@ export async function queuePost(trx: Db, platform: Platform, thread: string, pos
 }
 
 /** Records that a message is as it should be. `posted` is the id of a new one. */
-type Sent = (posted?: string) => Change;
+type MarkSent = (posted?: string) => Change;
 
 type Known = Pick<rows.Outgoing, "marker" | "message" | "attempt" | "content">;
 
@@ -80,12 +80,12 @@ interface Dependencies {
 export class Outbox {
   /** The turn is ending, and the next one sends whatever comes now. */
   finished = false;
+  /** Nothing was left at the last look. Whoever adds a message asks for a delivery, or for a new turn. */
+  drained = false;
   readonly #deps: Dependencies;
   readonly #thread: Thread;
   /** Set while a message waits for another try. */
   #retryAt?: number;
-  /** Nothing was left at the last look. Whoever adds a message asks for a delivery, or for a new turn. */
-  #drained = false;
   readonly #inOrder = inOrder();
 
   constructor(thread: Thread, deps: Dependencies) {
@@ -101,21 +101,21 @@ export class Outbox {
   /** The turn's last delivery. Resolves with when a later turn must try again. */
   async finish(): Promise<number | undefined> {
     this.finished = true;
-    await this.#inOrder(this.#thread.id, async () => this.#drained || this.#drain());
+    await this.#inOrder(this.#thread.id, async () => this.drained || this.#drain());
     return this.#retryAt;
   }
 
   async #drain(): Promise<void> {
-    this.#drained = false;
-    while (!this.#drained && (!this.#retryAt || this.#retryAt <= Date.now())) {
+    this.drained = false;
+    while (!this.drained && (!this.#retryAt || this.#retryAt <= Date.now())) {
       this.#retryAt = undefined;
       const [message, next] = await rows.nextMessages(this.#deps.db, this.#thread.id);
-      this.#drained = !message;
+      this.drained = !message;
       if (!message || (message.content?.stoppable && this.#deps.isStopped())) return;
       try {
-        const sent: Sent = (posted) => this.#finishing(message, (trx) => rows.markSent(trx, message, posted));
-        await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, sent));
-        this.#drained = !next;
+        const markSent: MarkSent = (posted) => this.#finishing(message, (trx) => rows.markSent(trx, message, posted));
+        await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, markSent));
+        this.drained = !next;
       } catch (error) {
         await this.#failed(message, error);
       }
@@ -139,17 +139,17 @@ export class Outbox {
     });
   }
 
-  /** Posts, edits or removes, whichever brings the message to `content`. A draft has no `done`, since it is never final. */
-  async #apply(known: Known, content: Content | undefined, done?: Sent): Promise<void> {
+  /** Posts, edits or removes, whichever brings the message to `content`. A draft has no `markSent`, since it is never final. */
+  async #apply(known: Known, content: Content | undefined, markSent?: MarkSent): Promise<void> {
     const { platform } = this.#deps;
     const { marker, attempt } = known;
     const id = known.message ?? (await this.#search(known));
     if (!id && content) {
       // A platform may answer a repeated nonce with the first post, so other content takes another one.
       const nonce = !attempt ? marker : attempt.text === content.text ? attempt.nonce : randomId();
-      return this.#post(marker, nonce, content, done);
+      return this.#post(marker, nonce, content, markSent);
     }
-    if (!id) return done && this.#thread.write(done());
+    if (!id) return markSent && this.#thread.write(markSent());
 
     await this.#thread.assertLease();
     try {
@@ -158,12 +158,12 @@ export class Outbox {
     } catch (error) {
       if (!hasCode(error, "message-gone")) throw error;
       // Someone deleted it, and a final message is still owed. The old nonce would only bring back the deleted one.
-      if (content && done) return this.#post(marker, randomId(), content, done);
+      if (content && markSent) return this.#post(marker, randomId(), content, markSent);
     }
-    if (done) await this.#thread.write(done());
+    if (markSent) await this.#thread.write(markSent());
   }
 
-  async #post(marker: string, nonce: string, content: Content, done?: Sent): Promise<void> {
+  async #post(marker: string, nonce: string, content: Content, markSent?: MarkSent): Promise<void> {
     const { text, buttons, notify } = content;
     const { platform } = this.#deps;
     const post = await this.#postOf(content);
@@ -171,7 +171,7 @@ export class Outbox {
     const at = platform.now?.() ?? Date.now();
     await this.#thread.write((trx) => rows.markAttempt(trx, marker, { text, buttons, notify, nonce, at }));
     const id = await platform.post(this.#thread.place, post, nonce);
-    await this.#record(marker, id, done);
+    await this.#record(marker, id, markSent);
   }
 
   async #postOf({ text, buttons, notify, file }: Content): Promise<Post> {
@@ -204,8 +204,8 @@ export class Outbox {
     return id;
   }
 
-  #record(marker: string, id: string, done?: Sent): Promise<void> {
-    const posted: Change = done?.(id) ?? ((trx) => rows.markPosted(trx, marker, id));
+  #record(marker: string, id: string, markSent?: MarkSent): Promise<void> {
+    const posted: Change = markSent?.(id) ?? ((trx) => rows.markPosted(trx, marker, id));
     return this.#thread.place.thread ? this.#thread.write(posted) : this.#thread.openAt(id, posted);
   }
 

@@ -10,6 +10,7 @@ import { problemOf } from "../../util/errors.ts";
 import { idFrom, randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip, head, literal } from "../../util/text.ts";
+import { earliest } from "../../util/time.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Platform, STOP } from "../platform.ts";
 import type { Host } from "../plugin.ts";
@@ -218,14 +219,17 @@ export class Reply {
     this.#outbox.deliver().catch(() => {});
   }
 
+  get delivered(): boolean {
+    return this.#outbox.drained;
+  }
+
   get finished(): boolean {
     return this.#outbox.finished;
   }
 
   /** The turn's last delivery. Resolves with when a later turn must try again, if anything is left over. */
   async finish(status: "waiting" | "idle"): Promise<number | undefined> {
-    const times = [await this.#outbox.finish(), await this.#status.clear(status)].filter((time) => time !== undefined);
-    return times.length ? Math.min(...times) : undefined;
+    return earliest(await this.#outbox.finish(), await this.#status.clear(status));
   }
 
   close(handedOver: boolean): void {

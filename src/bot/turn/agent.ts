@@ -32,6 +32,7 @@ export function meteredAgent(
     model: {
       async *stream(request, signal) {
         const whole = yield* meteredModel(model, meter).stream(request, signal);
+        // A request without tools is for a summary, which is never posted.
         return request.tools.length ? { ...whole, text: shorten(whole.text) } : whole;
       },
     },

@@ -5,12 +5,13 @@ import type { Entry } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/toolbox.ts";
 import type { Settings } from "../../config/settings.ts";
-import { clearInbox, removeInput, type Unread, unreadInputs, unreadKinds } from "../../store/inbox.ts";
+import { clearInbox, peek, removeInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { inOrder } from "../../util/in-order.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { mask, shownName } from "../../util/text.ts";
+import { earliest } from "../../util/time.ts";
 import { type Agents, identityAt } from "../agents.ts";
 import type { Commands } from "../commands.ts";
 import { type Halt, isHalt, isRevision, isWork } from "../inbox/input.ts";
@@ -57,6 +58,8 @@ export class Turn {
   readonly #inOrder = inOrder();
   /** The id of a task that this turn has begun, and not yet worked on. */
   #begun?: string;
+  /** The revision at the last poll. Each write from outside raises it. */
+  #polled?: number;
 
   constructor(thread: Thread, history: Entry[], platform: Platform, drafts: DraftAllowance, deps: TurnDependencies) {
     const { db, settings, metrics, notify, authorityOf } = deps;
@@ -82,14 +85,14 @@ export class Turn {
   /** Resolves with the time at which the thread is next due, if any. `workDone` is called before the last delivery. */
   async run(workDone?: () => void): Promise<number | undefined> {
     const thread = this.#thread;
-    // If the thread's browser was on another replica, it is out of reach now, so later turns need not go there.
+    // A thread's own tool servers on another replica are out of reach now, so later turns need not go there.
     if (thread.stored.session.pin?.replica !== this.#deps.replica) this.#session.pinTo(undefined);
     if (thread.state.status === "working") await this.#waits.closeForms();
     if (thread.stored.attempts > LIMITS.attempts) await this.#giveUp();
 
     for (let moved = true; moved && !this.signals.leaving; ) {
       this.signals.rearm();
-      const inputs = await this.#unread();
+      const inputs = await this.#settleInbox();
       const halt = inputs.find(isHalt);
       const { state } = thread;
       if (halt) await this.#halt(halt, inputs);
@@ -106,8 +109,7 @@ export class Turn {
     await this.#inOrder("commands", async () => {});
     const retryAt = await this.#reply.finish(this.#waits.status);
     if (this.signals.leaving) return Date.now();
-    const times = [retryAt, this.#waits.dueAt].filter((time) => time !== undefined);
-    return times.length ? Math.min(...times) : undefined;
+    return earliest(retryAt, this.#waits.dueAt);
   }
 
   /** Starts a task for the first request among the inputs, and moves them into the history. */
@@ -132,6 +134,7 @@ export class Turn {
     if (first?.kind === "trigger") {
       const { owner: starter, source, agent, quoted, remind } = first;
       if (isNew) record.openedBy = agent;
+      // A reminder's starter was seen long ago, so that the answer tags them.
       begin({ starter, source, agent, request: quoted?.id, starterSeenAt: remind ? 0 : undefined }, quoted?.author);
       return inputs.filter(({ id, kind }) => id === first.id || (id < first.id && kind === "message"));
     }
@@ -181,6 +184,7 @@ export class Turn {
       gate: approvalGate(this.#deps.authorityOf(this.#thread.place, task), this.#session),
       elicit: (tool, request, callEnded) => this.#waits.elicit(tool, request, callEnded),
       onProgress: (callId, text) => this.#reply.showProgress(callId, text),
+      // A trigger's task may have nothing to report, and mere thanks need no answer.
       mayStaySilent: ({ type }) =>
         task.unheard ?? (type === "complete" && !!task.followUp && this.#session.state.steps === 1),
     };
@@ -194,7 +198,7 @@ export class Turn {
 
   /** Reads what was said during the last step. */
   async #listen(): Promise<void> {
-    const inputs = await this.#unread();
+    const inputs = await this.#settleInbox();
     if (inputs.some(isHalt)) return this.signals.cancel();
     const messages = inputs.filter(({ kind }) => kind === "message");
     if (!messages.length) return;
@@ -284,19 +288,19 @@ export class Turn {
   }
 
   /** The inbox, once its revisions are applied and its commands are answered. A stop does not wait for commands. */
-  async #unread(): Promise<Unread[]> {
+  async #settleInbox(): Promise<Unread[]> {
     const inputs = await this.#thread.unread();
     const revision = inputs.find(isRevision);
     if (revision) {
       const excerpt = (text: string): string => this.#reader.excerpt(text);
       await revise(revision, { ...this.#deps, thread: this.#thread, session: this.#session, excerpt });
-      return this.#unread();
+      return this.#settleInbox();
     }
     const others = inputs.filter(({ kind }) => kind !== "command");
     if (others.length === inputs.length || others.some(isHalt)) return others;
     await this.#answerCommands();
     this.#thread.lookAgain();
-    return this.#unread();
+    return this.#settleInbox();
   }
 
   /** Only the turn that holds the thread runs a command, so that it runs on one replica. */
@@ -314,14 +318,14 @@ export class Turn {
   async poll(): Promise<void> {
     const cancel = this.signals.canceller();
     const { db } = this.#deps;
-    const kinds = await unreadKinds(db, this.#thread.id);
+    const { kinds, revision } = await peek(db, this.#thread.stored);
     const deletions = kinds.includes("delete") ? await unreadInputs(db, this.#thread.id) : [];
     if (kinds.length) this.#thread.lookAgain();
     if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, this.#thread.task)))
       cancel();
-    await this.#thread.assertLease();
     this.#waits.poll();
-    this.#reply.deliver();
+    if (revision !== this.#polled || !this.#reply.delivered) this.#reply.deliver();
+    this.#polled = revision;
     if (kinds.includes("command") && !this.#reply.finished) await this.#answerCommands();
   }
 

@@ -1,10 +1,11 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { StringDecoder } from "node:string_decoder";
+import { setImmediate } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { SECOND } from "../../util/limits.ts";
+import { MB, SECOND } from "../../util/limits.ts";
 import { within } from "../../util/time.ts";
 import { handshake } from "./sdk-v1.ts";
 import { type Attempt, MESSAGE_BYTES, type Program, type Session, TOO_LARGE, wantsNewerRevision } from "./session.ts";
@@ -58,7 +59,8 @@ export class ProcessTransport implements Transport {
     this.#gone = new Promise((resolve) => child.on("close", resolve));
     const release = child.pid && HAS_GROUPS ? reapIfOrphaned(child.pid) : undefined;
     child.stdin.on("error", () => {});
-    child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
+    // It fails only when the pipe is destroyed.
+    const reading = this.#readAll(child.stdout).catch(() => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_CHARS);
     });
@@ -71,7 +73,7 @@ export class ProcessTransport implements Transport {
       child.stdout.destroy();
       child.stderr.destroy();
     });
-    child.on("close", () => this.onclose?.());
+    child.on("close", () => reading.then(() => this.onclose?.()));
     await once(child, "spawn").catch((error: NodeJS.ErrnoException) => {
       const folder = cwd ? `, or the folder ${cwd},` : "";
       this.ending = error.code === "ENOENT" ? `The command ${command}${folder} was not found.` : `${error.message}.`;
@@ -102,13 +104,20 @@ export class ProcessTransport implements Transport {
     }
   }
 
-  #read(chunk: Buffer): void {
+  async #readAll(output: AsyncIterable<Buffer>): Promise<void> {
+    for await (const chunk of output) await this.#read(chunk);
+  }
+
+  async #read(chunk: Buffer): Promise<void> {
     let from = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from)) {
-      this.#deliver(this.#line + this.#decoder.end(chunk.subarray(from, end)));
+      const line = (this.#line + this.#decoder.end(chunk.subarray(from, end))).trim();
       this.#line = "";
       this.#lineBytes = 0;
       from = end + 1;
+      // Joining a large message takes about as long as parsing it.
+      if (line.length > MB) await setImmediate();
+      this.#deliver(line);
     }
     this.#line += this.#decoder.write(chunk.subarray(from));
     this.#lineBytes += chunk.length - from;
@@ -121,7 +130,7 @@ export class ProcessTransport implements Transport {
 
   #deliver(line: string): void {
     try {
-      this.onmessage?.(JSON.parse(line.trim()));
+      this.onmessage?.(JSON.parse(line));
     } catch {
       // Many servers print a banner or their log here.
     }

@@ -16,6 +16,7 @@ import { explain, ThreadlingError } from "../../util/errors.ts";
 import { SECOND } from "../../util/limits.ts";
 import { ServiceClock } from "../common/clock.ts";
 import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
+import { lightFetch } from "./fetch.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
 export const CALL_MS = 15 * SECOND;
@@ -84,7 +85,7 @@ export class Api {
     this.#client = new WebClient(token, {
       ...clientOptions(url),
       fetch: async (address, init) => {
-        const response = await fetch(address, init);
+        const response = await lightFetch(address, init);
         this.clock.set(response.headers);
         return response;
       },
@@ -243,7 +244,8 @@ export function translate(method: Method, error: unknown): ThreadlingError {
   }
   // The message of a failed request may quote its headers.
   const failed = error instanceof WebAPIRequestError ? error.original : undefined;
-  const why = (failed?.cause as NodeJS.ErrnoException | undefined)?.code ?? failed?.name ?? explain(error);
+  const { code } = Object(failed?.cause ?? failed);
+  const why = typeof code === "string" ? code : (failed?.name ?? explain(error));
   if (neverConnected(why)) return new SendError("unavailable", `Slack cannot be reached (${why}).`, NETWORK_REMEDY);
   return new ThreadlingError("slack-failed", `Slack failed to answer ${method} (${why}).`, NETWORK_REMEDY);
 }

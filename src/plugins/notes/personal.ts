@@ -1,5 +1,6 @@
 // What follows one person into the tasks that they start: their own notes, and their time zone.
 import { humanIn, type Scope } from "../../agent/scope.ts";
+import { ZONES, zoneKey } from "../../bot/place.ts";
 import type { Post } from "../../bot/platform.ts";
 import type { CommandContext } from "../../bot/plugin.ts";
 import { ThreadlingError } from "../../util/errors.ts";
@@ -8,14 +9,12 @@ import { asData, dayOf, type Item, listing } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { notesIn, removeNote } from "./store.ts";
 
-/** The storage in which the bot looks for the zone of a person whose platform gives none. */
-const ZONES = "timezones";
 /** What the values of this file's buttons begin with. */
 export const OWN = "own:";
 
 /** Stands where a channel's key does, so that erasing and copying treat both kinds of note alike. */
 export const personKey = ({ place, person }: CommandContext): string => `${place.platform}:person:${person.id}`;
-const zoneKey = ({ place, person }: CommandContext): string => `${place.platform}:${person.id}`;
+const zoneOf = ({ place, person }: CommandContext): string => zoneKey(place.platform, person.id);
 
 export function zoneNamed(timeZone: string): string {
   try {
@@ -30,7 +29,7 @@ export function zoneNamed(timeZone: string): string {
 }
 
 export const keepZone = (host: BuiltinHost, about: CommandContext, zone: string): Promise<void> =>
-  host.storage(ZONES).set(zoneKey(about), zone, about);
+  host.storage(ZONES).set(zoneOf(about), zone, about);
 
 export async function personalPrompt({ db }: BuiltinHost, scope: Scope): Promise<string[]> {
   const kept = humanIn(scope) ? await notesIn(db, personKey(scope)) : [];
@@ -42,7 +41,7 @@ export async function personalPrompt({ db }: BuiltinHost, scope: Scope): Promise
 
 async function itemsOf(host: BuiltinHost, context: CommandContext): Promise<Item[]> {
   const forget = (id: string): Item["buttons"] => [{ action: `notes:${OWN}${id}`, label: "Forget mine" }];
-  const zone = await host.storage(ZONES).get<string>(zoneKey(context));
+  const zone = await host.storage(ZONES).get<string>(zoneOf(context));
   const kept = await notesIn(host.db, personKey(context));
   return [
     ...kept.map(({ id, text, at }) => ({ text: `${literal(text)} (${dayOf(at)})`, buttons: forget(id) })),
@@ -66,7 +65,7 @@ export async function clickPersonal(host: BuiltinHost, context: CommandContext, 
     return lines.join("\n\n") || "You have no personal notes.";
   }
   if (value === "zone") {
-    await host.storage(ZONES).delete(zoneKey(context));
+    await host.storage(ZONES).delete(zoneOf(context));
     return "Your time zone is forgotten.";
   }
   const note = await removeNote(host.db, personKey(context), value);

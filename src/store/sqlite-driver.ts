@@ -1,0 +1,149 @@
+// SQLite blocks, and most of a write's cost is its commit. So callers take turns at the one connection, between which
+// the event loop goes on, and the writes of a turn share a commit.
+import { setImmediate } from "node:timers/promises";
+import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type SqliteStatement } from "kysely";
+import type Database from "libsql";
+
+const TURN_MS = 20;
+const CACHED_STATEMENTS = 200;
+
+const SAVEPOINT = CompiledQuery.raw("savepoint one");
+const RELEASE = CompiledQuery.raw("release one");
+const UNDO = CompiledQuery.raw("rollback to one");
+const COMMIT = CompiledQuery.raw("commit");
+const WRITES = /^\s*(insert|update|delete|savepoint)\b/;
+
+/** A tick that a microtask asks for comes once no microtask is left. */
+const microtasksDone = (): Promise<void> => new Promise((done) => queueMicrotask(() => process.nextTick(done)));
+
+/** The transaction that a turn's writes share. */
+interface Group {
+  /** Everyone who wrote in it, or may have read what it wrote. */
+  members: { resolve(): void; reject(error: unknown): void }[];
+  /** Some faults, such as a full disk, make SQLite roll all of it back. */
+  lost?: unknown;
+}
+
+/** A caller's own transaction is a savepoint, so that it can fail alone. No caller goes on before the commit. */
+export class GroupCommitDriver implements Driver, DatabaseConnection {
+  readonly #database: Database.Database;
+  /** Preparing costs more than most of our queries do. */
+  readonly #statements = new Map<string, SqliteStatement>();
+  readonly #waiting: (() => void)[] = [];
+  #serving = false;
+  #turnEndsAt = 0;
+  #released?: () => void;
+  #group?: Group;
+
+  constructor(database: Database.Database) {
+    this.#database = database;
+  }
+
+  async init(): Promise<void> {}
+
+  async acquireConnection(): Promise<DatabaseConnection> {
+    await new Promise<void>((begin) => {
+      this.#waiting.push(begin);
+      if (!this.#serving) void this.#serve();
+    });
+    return this;
+  }
+
+  releaseConnection(): Promise<void> {
+    this.#released?.();
+    return new Promise((resolve, reject) => (this.#group ? this.#group.members.push({ resolve, reject }) : resolve()));
+  }
+
+  async #serve(): Promise<void> {
+    const goesOn = (): boolean => this.#waiting.length > 0 && performance.now() < this.#turnEndsAt;
+    this.#serving = true;
+    while (this.#waiting.length) {
+      await this.#nextTurn();
+      do {
+        do await this.#lend();
+        while (goesOn());
+        await this.#commit();
+        await microtasksDone();
+      } while (goesOn());
+    }
+    this.#serving = false;
+  }
+
+  async #nextTurn(): Promise<void> {
+    await setImmediate();
+    this.#turnEndsAt = performance.now() + TURN_MS;
+  }
+
+  /** Resolves once the next caller is done. */
+  #lend(): Promise<void> {
+    return new Promise((released) => {
+      this.#released = released;
+      this.#waiting.shift()?.();
+    });
+  }
+
+  async #commit(): Promise<void> {
+    const group = this.#group;
+    if (!group) return;
+    try {
+      await this.executeQuery(COMMIT);
+      for (const { resolve } of group.members) resolve();
+    } catch (error) {
+      for (const { reject } of group.members) reject(error);
+      if (this.#database.inTransaction) this.#database.exec("rollback");
+    }
+    this.#group = undefined;
+  }
+
+  async beginTransaction(): Promise<void> {
+    await this.executeQuery(SAVEPOINT);
+  }
+
+  async commitTransaction(): Promise<void> {
+    await this.executeQuery(RELEASE);
+  }
+
+  async rollbackTransaction(): Promise<void> {
+    await this.executeQuery(UNDO);
+    await this.executeQuery(RELEASE);
+  }
+
+  async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+    // A long transaction keeps the connection, but not the event loop.
+    if (performance.now() > this.#turnEndsAt + TURN_MS) await this.#nextTurn();
+    // A cached statement would go on, and libsql then aborts the process.
+    if (!this.#database.open) throw new Error("The store is closed.");
+    if (this.#group?.lost) throw this.#group.lost;
+    if (!this.#group && WRITES.test(sql)) {
+      // A transaction that reads first would fail at once, not wait, when a command writes beside the bot. And libsql
+      // does not reset a statement that met a locked file, so the lock is taken by `exec`, which leaves nothing behind.
+      this.#database.exec("begin immediate");
+      this.#group = { members: [] };
+    }
+    try {
+      const statement = this.#prepare(sql);
+      if (statement.reader) return { rows: statement.all(parameters) as Row[] };
+      return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
+    } catch (error) {
+      if (this.#group && !this.#database.inTransaction) this.#group.lost = error;
+      throw error;
+    }
+  }
+
+  async *streamQuery<Row>(query: CompiledQuery): AsyncIterableIterator<QueryResult<Row>> {
+    yield await this.executeQuery(query);
+  }
+
+  #prepare(sql: string): SqliteStatement {
+    const statement = this.#statements.get(sql) ?? (this.#database.prepare(sql) as SqliteStatement);
+    if (this.#statements.size < CACHED_STATEMENTS) this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  async destroy(): Promise<void> {
+    await this.acquireConnection();
+    await this.#commit();
+    this.#database.close();
+    await this.releaseConnection();
+  }
+}
