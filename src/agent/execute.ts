@@ -101,7 +101,8 @@ async function callInside(
   if (!tool) refuse(`There is no tool named ${name} here.`, "Use a tool's whole name.");
   if (callers.includes(tool.id)) refuse(`${name} cannot call itself.`, directly);
   const call = fitCall(given, [tool]);
-  const { verdict } = await judge(agent.rules, session, { tool, args: call.args, approvedBy: [] }, options.gate);
+  const judged = await judge(agent.rules, session, { tool, args: call.args, approvedBy: [] }, options.gate);
+  const { verdict, granted } = judged;
 
   const from = performance.now();
   const entry = { kind: "inner", callId: call.id, tool: tool.id, args: call.args } as const;
@@ -116,12 +117,13 @@ async function callInside(
   let result: ToolResult | undefined;
   try {
     result = await execute(agent, session, options, { call, tool }, callers);
-    noteResult(agent, session, { call, tool }, result);
+    noteResult(agent, session, { call, tool: judged.tool }, result);
     return result;
   } catch (error) {
     if (error instanceof SignInNeeded) refuse(error.message, directly);
     throw error;
   } finally {
-    session.append({ ...entry, outcome: result?.outcome ?? "failed", ms: Math.round(performance.now() - from) });
+    const ms = Math.round(performance.now() - from);
+    session.append({ ...entry, outcome: result?.outcome ?? "failed", ms, ...(granted && { granted }) });
   }
 }

@@ -23,9 +23,9 @@ type Session = Pick<ThreadSession, "scope" | "oneByOne">;
 const exactly = (args: unknown): string =>
   spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu);
 
-const pending = ({ call, tool: { id, policy, alwaysAsks, grant } }: Asked): PendingCall => ({
+const pending = ({ call, tool: { id, policy, alwaysAsks, grant, aliases } }: Asked): PendingCall => ({
   callId: call.id,
-  tool: { id, policy, alwaysAsks, grant },
+  tool: { id, policy, alwaysAsks, grant, aliases },
   args: call.args,
 });
 

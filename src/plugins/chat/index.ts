@@ -6,8 +6,8 @@ import type { CommonSettings } from "../../mcp/settings.ts";
 import { nameOf, prefixOf } from "../../mcp/tools.ts";
 import type { BuiltinHost } from "../host.ts";
 import { audienceOf } from "./places.ts";
-import { post, preview } from "./post.ts";
-import { read, search } from "./read.ts";
+import { post, postAliases, preview } from "./post.ts";
+import { read, readAliases, search, searchAliases } from "./read.ts";
 
 export type ChatSettings = CommonSettings & { type: "chat" };
 
@@ -26,6 +26,7 @@ const toolsOf = (host: BuiltinHost): Omit<Tool, "id">[] => [
     parameters: object({ target: text, since: text, limit: { type: "integer" }, before: text }),
     readOnly: true,
     policy: "allow",
+    aliasesOf: async (args, scope, wanted) => readAliases(await audienceOf(host, scope), args, wanted),
     run: async (args, context) => read(await audienceOf(host, context), args, context),
   },
   {
@@ -34,6 +35,7 @@ const toolsOf = (host: BuiltinHost): Omit<Tool, "id">[] => [
     parameters: object({ query: text, channel: text, since: text }, ["query"]),
     readOnly: true,
     policy: "allow",
+    aliasesOf: async (args, scope, wanted) => searchAliases(await audienceOf(host, scope), args, wanted),
     run: async (args, context) => search(await audienceOf(host, context), args, context),
   },
   {
@@ -43,13 +45,16 @@ const toolsOf = (host: BuiltinHost): Omit<Tool, "id">[] => [
     readOnly: false,
     policy: "ask",
     outward: true,
+    aliasesOf: (args, scope, wanted) => postAliases(host, args, scope, wanted),
     preview: (args, scope) => preview(host, args, scope),
     run: (args, context) => post(host, args, context),
   },
 ];
 
 export function chat(host: BuiltinHost): Plugin {
-  const all = toolsOf(host);
+  const online = toolsOf(host);
+  // A rehearsal judges calls with no platform to ask.
+  const offline = online.map((tool) => ({ ...tool, aliasesOf: undefined }));
   return {
     name: "chat",
     tools({ place }) {
@@ -59,7 +64,7 @@ export function chat(host: BuiltinHost): Plugin {
       const names = host.settings.servers.map(({ name }) => name);
       const entries = host.settings.servers.filter(({ type }) => type === "chat");
       const tools = entries.flatMap(({ name: server, allowedTools }) =>
-        all
+        (platform ? online : offline)
           .filter(({ name }) => allowedTools?.includes(name) ?? true)
           .map((tool) => ({ ...tool, id: `${server}/${tool.name}`, name: nameOf(prefixOf(server, names), tool.name) })),
       );

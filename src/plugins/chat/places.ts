@@ -35,7 +35,7 @@ export async function candidatesFor({ channels, here }: Audience, text: string):
 }
 
 /** Discord's names often carry emoji, which nobody types. */
-const folded = (name: string): string =>
+export const folded = (name: string): string =>
   name
     .toLowerCase()
     .replace(/[^\p{L}\p{N}_-]/gu, "")

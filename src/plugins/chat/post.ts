@@ -1,20 +1,21 @@
 // `chat__post`: a message to another channel or to a person, in the name of the task's starter.
 import type { JsonObject } from "../../agent/model.ts";
-import type { Person, Place, Scope } from "../../agent/scope.ts";
+import type { Person, Scope } from "../../agent/scope.ts";
 import type { ToolContext, ToolResult } from "../../agent/toolbox.ts";
+import type { Aliases } from "../../agent/when.ts";
 import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import { code, fenced, literal, shownName } from "../../util/text.ts";
 import { requiredText, requirePerson } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
+import { type Named, namesOf } from "./aliases.ts";
 import { type Audience, isServed, readable } from "./audience.ts";
 import { audienceOf, candidatesFor, TARGET_CHARS, theOne, unwrapped } from "./places.ts";
 
 /** Short enough for whoever approves it to read all of it. */
 const TEXT_CHARS = 4000;
 
-interface Destination {
-  place: Place;
+interface Destination extends Named {
   /** Markdown that anyone in the thread may see. */
   label: string;
 }
@@ -38,7 +39,7 @@ async function toChannel(audience: Audience, starter: Person, to: string): Promi
   const where = mayName ? literal(`#${name}`) : `the channel ${code(place.channel)}`;
   const label = place.thread && place.thread !== place.channel ? `a thread in ${where}` : where;
   const outside = mayName && (await channels.hasGuests(channel));
-  return { place, label: outside ? `${label}, which guests or other organisations can read` : label };
+  return { ...channel, label: outside ? `${label}, which guests or other organisations can read` : label };
 }
 
 async function toPerson(
@@ -59,25 +60,35 @@ async function toPerson(
   const place = await channels.dm(id);
   if (host.settings.access.channels.length > 0 && host.refusalOf(person, place)) return undefined;
   const guest = person.standing === "guest" ? ", who is a guest or from another organisation" : "";
-  return { place, label: `a DM to ${shownName(person.name)} (${code(id)})${guest}` };
+  return { place, person: id, label: `a DM to ${shownName(person.name)} (${code(id)})${guest}` };
 }
 
 async function planOf(
   host: BuiltinHost,
   args: JsonObject,
   scope: Scope,
-): Promise<Destination & { starter: Person; text: string }> {
+): Promise<Destination & { audience: Audience; starter: Person; text: string }> {
   const starter = requirePerson(scope, "A post goes out in a person's name");
   const [to, text] = [requiredText(args, "to", TARGET_CHARS), requiredText(args, "text", TEXT_CHARS)];
   const audience = await audienceOf(host, scope);
   const id = /^(?:@!?)?([A-Z\d]{9,20})$/.exec(unwrapped(to))?.[1];
   const found = (await toChannel(audience, starter, to)) ?? (id && (await toPerson(host, audience, starter, id)));
   if (!found) throw refusal();
-  return { ...found, starter, text };
+  return { ...found, audience, starter, text };
 }
 
 /** A name is chosen by its owner, and must not be read as a tag. */
 const nameOf = (person: Person): string => shownName(person.name.replace(/[<>]/g, ""));
+
+export async function postAliases(
+  host: BuiltinHost,
+  args: JsonObject,
+  scope: Scope,
+  wanted: string[],
+): Promise<Aliases> {
+  const plan = await planOf(host, args, scope);
+  return { to: await namesOf(plan.audience, plan, wanted) };
+}
 
 export async function preview(host: BuiltinHost, args: JsonObject, scope: Scope): Promise<string> {
   const { label, starter, text } = await planOf(host, args, scope);

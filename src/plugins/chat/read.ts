@@ -2,12 +2,14 @@
 import type { JsonObject } from "../../agent/model.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { ToolResult } from "../../agent/toolbox.ts";
+import type { Aliases } from "../../agent/when.ts";
 import { addressOf, channelKey } from "../../bot/place.ts";
 import type { Channel, Posted } from "../../bot/platform.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { clip } from "../../util/text.ts";
 import { localTime } from "../../util/time.ts";
 import { asData, optionalText, requiredText } from "../common.ts";
+import { namesOf, namesOfAny } from "./aliases.ts";
 import { type Audience, readable } from "./audience.ts";
 import { sourceFor, TARGET_CHARS } from "./places.ts";
 import { parseSince } from "./since.ts";
@@ -56,12 +58,36 @@ const resultOf = (lines: (string | false | undefined)[], sources: Channel[]): To
   private: sources.some((source) => !source.public),
 });
 
+const targetIn = (audience: Audience, args: JsonObject): Promise<Channel> =>
+  sourceFor(audience, optionalText(args, "target", TARGET_CHARS));
+
+async function channelIn(audience: Audience, args: JsonObject): Promise<Channel | undefined> {
+  const named = optionalText(args, "channel", TARGET_CHARS);
+  return named ? sourceFor(audience, named) : undefined;
+}
+
+const everySource = async (audience: Audience): Promise<Channel[]> =>
+  readable(audience, await audience.channels.list(audience.here.place.guild));
+
+export async function readAliases(audience: Audience, args: JsonObject, wanted: string[]): Promise<Aliases> {
+  return { target: await namesOf(audience, await targetIn(audience, args), wanted) };
+}
+
+export async function searchAliases(audience: Audience, args: JsonObject, wanted: string[]): Promise<Aliases> {
+  const named = await channelIn(audience, args);
+  return {
+    channel: await (named
+      ? namesOf(audience, named, wanted)
+      : namesOfAny(audience, await everySource(audience), wanted)),
+  };
+}
+
 export async function read(audience: Audience, args: JsonObject, scope: Scope): Promise<ToolResult> {
   const zone = zoneOf(scope);
   const since = sinceIn(args, scope);
   const limit = limitIn(args, since === undefined ? MESSAGES.usual : MESSAGES.most);
   const before = optionalText(args, "before", 50);
-  const source = await sourceFor(audience, optionalText(args, "target", TARGET_CHARS));
+  const source = await targetIn(audience, args);
   const page = await audience.channels.read(source, { since, before, limit });
   const isLinked = ({ id }: Posted): boolean => id === source.message;
   const period = since === undefined ? "" : ` since ${localTime(since, zone)}`;
@@ -85,16 +111,13 @@ export async function read(audience: Audience, args: JsonObject, scope: Scope): 
 }
 
 export async function search(audience: Audience, args: JsonObject, scope: Scope): Promise<ToolResult> {
-  const { channels, here } = audience;
   const zone = zoneOf(scope);
   const words = requiredText(args, "query", QUERY_CHARS).match(/[^\s"“”]+/g);
   if (!words) throw new ThreadlingError("arguments", "`query` has no words.", "Give a few that the message holds.");
   const since = sinceIn(args, scope);
-  const named = optionalText(args, "channel", TARGET_CHARS);
-  const sources = named
-    ? [await sourceFor(audience, named)]
-    : await readable(audience, await channels.list(here.place.guild));
-  const found = await channels.search(sources, words, { since, limit: HITS });
+  const named = await channelIn(audience, args);
+  const sources = named ? [named] : await everySource(audience);
+  const found = await audience.channels.search(sources, words, { since, limit: HITS });
 
   const byKey = new Map(sources.map((source) => [channelKey(source.place), source]));
   const hits = found.hits.flatMap((hit) => {

@@ -1,3 +1,4 @@
+import { judge } from "../../../src/agent/permission.ts";
 import { createDiscord } from "../../../src/platforms/discord/index.ts";
 import { createSlack } from "../../../src/platforms/slack/index.ts";
 import { chat } from "../../../src/plugins/chat/index.ts";
@@ -19,21 +20,30 @@ export function toolsOn(standIn, access = {}) {
     notify: async (id, place, text) => void posts.push({ id, place, text }),
   });
 
-  /** A failure comes as the model would get it. */
-  async function call(
-    name,
-    args,
-    { spot = { channel: standIn.channels[0] }, as = standIn.people.member, timezone } = {},
-  ) {
+  function toolAt(name, { spot = { channel: standIn.channels[0] }, as = standIn.people.member, timezone } = {}) {
     const place = { platform: standIn.name, channel: spot.channel, thread: spot.thread };
     const person = { id: as, name: "asker", standing: "member", groups: [], timezone };
     if (standIn.guildId) person.guilds = [standIn.guildId];
     const context = { place, person, thread: "a-thread", callId: "a-call" };
     const tool = plugin.tools(context).tools.find(({ id }) => id === `chat/${name}`);
+    return { tool, context };
+  }
+
+  /** A failure comes as the model would get it. */
+  async function call(name, args, options) {
+    const { tool, context } = toolAt(name, options);
     return tool.run(args, context).catch((error) => ({ outcome: "failed", text: explain(error) }));
   }
 
-  return { call, posts };
+  /** What becomes of a call under one rule for its tool. */
+  async function verdict(rule, name, args, options) {
+    const { tool, context } = toolAt(name, options);
+    const session = { scope: context, state: {} };
+    const { verdict } = await judge([{ match: tool.id, ...rule }], session, { tool, args, approvedBy: [] });
+    return typeof verdict === "string" ? verdict : "deny";
+  }
+
+  return { call, verdict, posts };
 }
 
 export const messagesIn = ({ text }) =>

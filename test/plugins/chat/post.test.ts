@@ -47,6 +47,26 @@ onBothPlatforms((test) => {
     expect(thread.messages.filter(({ text }) => text.includes("could not deliver"))).toHaveLength(1);
   });
 
+  test("a rule for a channel's name decides who approves a post to its id, and what is private", async ({ team }) => {
+    const { chat, people } = team;
+    const [, releases, board] = chat.channels;
+    chat.describe(releases, { name: "releases" });
+    chat.describe(board, { name: "board" });
+    const tools = [
+      { match: "chat/read", when: { target: "#board" }, policy: "allow", private: true },
+      { match: "chat/post", when: { to: "#releases" }, policy: "ask", approvers: [people.admin] },
+    ];
+    await team.start({ servers, tools });
+    const calls = [uses(["chat__read", { target: board }]), uses(["chat__post", { to: releases, text: "2.4 is out" }])];
+    team.model.script = ({ results }) => calls[results.length] ?? says("Told.");
+    const thread = team.mention("pass it on");
+    expect((await thread.withButton("Approve")).text).toContain("holds a private result");
+    await thread.press("Approve");
+    await team.note(people.member, /not one of this tool.s approvers/);
+    await thread.press("Approve", people.admin);
+    await team.threadWith("From member", releases);
+  });
+
   test("an allowed post asks once the thread has read a private channel", async ({ team }) => {
     const { chat, people } = team;
     const [, releases, board] = chat.channels;

@@ -119,6 +119,49 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     expect(posts.map(({ place }) => place.channel)).toEqual([board.channel, chat.dmOf(colleague).channel]);
   });
 
+  test("a rule sees a channel however the rule and the call spell it", async () => {
+    const { general, releases, say, call, verdict } = await setUp(platform);
+    say(releases, "walnut");
+    const [{ link }] = messagesIn(await call("read", { target: "#releases" }));
+    const id = releases.channel;
+    const spellings = ["#releases", "Releases", id, `<#${id}>`, `<#${id}|general>`, link.replace(/\/[^/]*$/, "")];
+    for (const wanted of [...spellings, `${platform}:${id}`, "#rel*"]) {
+      const [deny, allow] = ["deny", "allow"].map((policy) => ({ policy, when: { to: wanted } }));
+      const verdicts = async (to) => [
+        await verdict(deny, "post", { to, text: "hi" }),
+        await verdict(allow, "post", { to, text: "hi" }),
+      ];
+      for (const to of [...spellings, link, `[#general](${link})`])
+        expect([wanted, to, await verdicts(to)]).toEqual([wanted, to, ["deny", "run"]]);
+      expect([wanted, await verdicts("#general")]).toEqual([wanted, ["ask", "ask"]]);
+    }
+    const disguised = { to: `<#${general.channel}|releases>`, text: "hi" };
+    expect(await verdict({ policy: "allow", when: { to: "*releases*" } }, "post", disguised)).toBe("ask");
+  });
+
+  test("so it sees a person, and the channels of a read or search that names none", async () => {
+    const { releases, verdict, colleague, admin } = await setUp(platform);
+    const deny = (when, ...call) => verdict({ policy: "deny", when }, ...call);
+    const spellings = [colleague, `<@${colleague}>`, `@${colleague}`];
+    for (const wanted of [...spellings, "@*"])
+      for (const to of spellings) expect(await deny({ to: wanted }, "post", { to, text: "hi" })).toBe("deny");
+    expect(await deny({ to: colleague }, "post", { to: admin, text: "hi" })).toBe("ask");
+    expect([
+      await deny({ target: "#releases" }, "read", { target: releases.channel }),
+      await deny({ target: "#releases" }, "read", {}, { spot: releases }),
+      await deny({ target: "#releases" }, "read", {}),
+      await deny({ channel: "#releases" }, "search", { query: "a", channel: releases.channel }),
+      await deny({ channel: "#releases" }, "search", { query: "a" }),
+      await deny({ channel: "#releases" }, "search", { query: "a", channel: "#general" }),
+    ]).toEqual(["deny", "deny", "run", "deny", "deny", "run"]);
+  });
+
+  test("a rule does not tell the name of a channel that may not be read", async () => {
+    const { board, verdict } = await setUp(platform);
+    const judged = verdict({ policy: "deny", when: { target: "#board" } }, "read", { target: board.channel });
+    await expect(judged).rejects.toThrow("I cannot read that here");
+  });
+
   test("bad arguments are named", async () => {
     const { call } = await setUp(platform);
     for (const args of [{ since: "soon" }, { limit: -1 }, { before: "../x" }, { target: {} }]) {

@@ -1,0 +1,48 @@
+// The names of the place that a call means, so that a rule sees it however the rule or the model spelled it.
+import type { Aliases } from "../../agent/when.ts";
+import type { Channel } from "../../bot/platform.ts";
+import type { Audience } from "./audience.ts";
+import { folded, unwrapped } from "./places.ts";
+
+type Names = Aliases[string];
+export type Named = Pick<Channel, "place" | "message" | "name" | "person">;
+
+/** Whether the text is an id, a tag or a link of this place, or of the channel that it is in. */
+function pointsAt({ channels }: Audience, { place, person, message }: Named, text: string): boolean {
+  const bare = unwrapped(text).replace(new RegExp(`^(#|@!?|${place.platform}:)`), "");
+  const target = channels.targetOf(bare) ?? { channel: bare };
+  const inner = target.thread ?? target.message;
+  return (
+    [place.channel, place.thread, person].includes(target.channel) &&
+    (!inner || [place.thread, message].includes(inner))
+  );
+}
+
+/** `wanted` holds the rules' own texts. A place has too many links to list, so those that lead to it are picked. */
+export async function namesOf(audience: Audience, found: Named, wanted: string[]): Promise<Names> {
+  const { place, person } = found;
+  const ids = [
+    place.channel,
+    ...(person ? [person, `@${person}`] : []),
+    ...wanted.filter((text) => pointsAt(audience, found, text)),
+  ];
+  // A private thread has a name of its own, which whoever opened it chose.
+  const name = (place.private ? await audience.channels.get({ channel: place.channel }) : found)?.name;
+  if (!name) return { certain: ids, possible: [] };
+  const bare = [name, folded(name)];
+  const names = [
+    ...bare.map((one) => `#${one}`),
+    ...wanted.filter((text) => !/[@*]/.test(text) && folded(text.replace(/^#/, "")) === folded(name)),
+  ];
+  // Another server may have a channel of the same name.
+  const { guild = place.guild } = audience.here.place;
+  return guild === place.guild
+    ? { certain: [...ids, ...names], possible: bare }
+    : { certain: ids, possible: [...names, ...bare] };
+}
+
+/** For a call that may touch any of these. */
+export async function namesOfAny(audience: Audience, all: Named[], wanted: string[]): Promise<Names> {
+  const names = await Promise.all(all.map((found) => namesOf(audience, found, wanted)));
+  return { certain: [], possible: names.flatMap(({ certain, possible }) => [...certain, ...possible]) };
+}
