@@ -17,7 +17,8 @@ export interface AuditEvent {
   name?: string;
   tool?: string;
   arguments?: Call["args"];
-  decisions?: { person: string; name: string; approved: boolean }[];
+  /** `granted`: they had chosen **Allow in this thread**, and were not asked again. */
+  decisions?: { person: string; name: string; approved: boolean; granted?: true }[];
   outcome?: string;
   tokens?: number;
   /** Those of `tokens` that the provider read from its cache. */
@@ -34,6 +35,7 @@ export interface AuditSpan {
   channel?: string;
 }
 
+type Decisions = NonNullable<AuditEvent["decisions"]>;
 type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
 
 /** A test keeps this in step with the plug-ins, which the store does not know. */
@@ -73,7 +75,8 @@ async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> 
   if (entry.kind === "summary") return [{ event: "summary", ...spent(entry.usage) }];
   if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", ...spent(entry.usage) }];
   if (entry.kind === "inner") {
-    return [{ event: "call", tool: entry.tool, arguments: entry.args, decisions: [], outcome: entry.outcome }];
+    const decisions = await grantOf(row, entry, lookups);
+    return [{ event: "call", tool: entry.tool, arguments: entry.args, decisions, outcome: entry.outcome }];
   }
   if (entry.kind === "feedback") {
     const { by, vote, removed, task } = entry;
@@ -87,7 +90,18 @@ async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> 
   const step = await lookups.stepAt(row);
   if (!step) return [];
   const calls = entry.kind === "result" ? step.reply.calls.filter(({ id }) => id === entry.callId) : pendingCalls(step);
-  return calls.map((call) => factsOfCall(row.thread, step, call));
+  return Promise.all(calls.map((call) => factsOfCall(row, step, call, lookups)));
+}
+
+/** Only the starter's own grants cover a task's calls. */
+async function grantOf(
+  row: Row<"history">,
+  entry: { granted?: true } | undefined,
+  lookups: Lookups,
+): Promise<Decisions> {
+  if (!entry?.granted) return [];
+  const { person = "", name = "" } = await lookups.starterOf(row);
+  return [{ person, name, approved: true, granted: true }];
 }
 
 async function factsOfEnd(
@@ -109,17 +123,18 @@ function idOf(name: string, result = ""): string {
   return `${BUILTIN_TOOLS.has(name) || result.includes("there is no tool named") ? "builtin" : "local"}/${name}`;
 }
 
-function factsOfCall(thread: string, step: Step, call: Call): Facts {
+async function factsOfCall(row: Row<"history">, step: Step, call: Call, lookups: Lookups): Promise<Facts> {
   const started = startOf(step, call);
+  const decided = decisionsOn(step, call).map(({ by, approved }) => ({
+    person: qualified(row.thread, by.id),
+    name: by.name,
+    approved,
+  }));
   return {
     event: "call",
     tool: started?.tool ?? idOf(call.name, resultOf(step, call)?.text),
     arguments: call.args,
-    decisions: decisionsOn(step, call).map(({ by, approved }) => ({
-      person: qualified(thread, by.id),
-      name: by.name,
-      approved,
-    })),
+    decisions: [...decided, ...(await grantOf(row, started, lookups))],
     outcome: resultOf(step, call)?.outcome ?? (started ? "running" : "waiting"),
     ...(call === step.reply.calls[0] && spent(step.reply.usage)),
   };

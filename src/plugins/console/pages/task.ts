@@ -63,7 +63,10 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
       hidden && html`<p class="note">${withCode(HIDDEN)}</p>`,
       card(
         "Timeline",
-        [timeline(shown, { hidden, stepsBefore: skip, open: !ended_at }), steps > STEPS_PER_PAGE && pages],
+        [
+          timeline(shown, { hidden, stepsBefore: skip, open: !ended_at, starter: task.starter }),
+          steps > STEPS_PER_PAGE && pages,
+        ],
         html`<small>Thread <code>${task.thread}</code></small>`,
       ),
     ],

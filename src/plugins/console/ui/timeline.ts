@@ -22,6 +22,8 @@ interface Options {
   /** The task has not ended. */
   open: boolean;
   stepsBefore: number;
+  /** Only their grants cover the task's calls. */
+  starter: string;
 }
 
 interface Item {
@@ -91,6 +93,9 @@ function message(
   };
 }
 
+const grantOf = (entry: { granted?: true } | undefined, { starter }: Options): string[] =>
+  entry?.granted ? [`Allowed in this thread by ${starter}`] : [];
+
 function call(step: Step, made: Call, options: Options): Html {
   const [started, result] = [startOf(step, made), resultOf(step, made)];
   const pending: [string, Tone] = started ? ["Running", "busy"] : ["Waiting", "warn"];
@@ -105,13 +110,14 @@ function call(step: Step, made: Call, options: Options): Html {
     ...(result?.ms === undefined ? [] : [duration(result.ms)]),
     ...(result?.private ? ["The thread's first private result"] : []),
     ...decisionsOn(step, made).map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by.name}`),
+    ...grantOf(started, options),
   ];
   const inner = step.after.map(
     (entry) =>
       entry.kind === "inner" &&
       entry.callId === made.id &&
       folded(
-        html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${duration(entry.ms)} · called by this tool</small>`,
+        html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${[duration(entry.ms), "called by this tool", ...grantOf(entry, options)].join(" · ")}</small>`,
         argumentsOf(entry.args, options),
       ),
   );
