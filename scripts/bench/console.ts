@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { sql } from "kysely";
 import { createLink, OPERATOR, openSession } from "../../src/plugins/console/sign-in.ts";
+import { sumPastDays } from "../../src/plugins/console/spending.ts";
 import { locationOf, openStore } from "../../src/store/open.ts";
 import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
 import { Team } from "../../test/support/team.ts";
@@ -30,7 +31,7 @@ const pagesOf = ({ id, started_at }, channel) => ({
   Automation: "/automation",
   Usage: "/usage",
   "Usage by person, 90 days": "/usage?by=person&days=90",
-  "Usage as CSV": "/usage.csv?by=person",
+  "Usage as CSV, by person, 90 days": "/usage.csv?by=person&days=90",
   Settings: "/settings",
 });
 
@@ -55,7 +56,8 @@ async function measure(databaseUrl, tasks, days) {
     ];
     await addActivity(db, { tasks, days, places, people });
     await leaveWaiting(db);
-    // As autovacuum would have, in a store that grew over months.
+    // As the bot and autovacuum would have, in a store that grew over months.
+    await sumPastDays(db);
     if (databaseUrl) await sql`vacuum analyze`.execute(db);
     const bot = await team.spawn({ model: "main", models: MODELS, limits: { dailyCost: 50 }, schedules });
     const link = new URL(await createLink(db, { publicUrl: bot.url }, OPERATOR));

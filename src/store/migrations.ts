@@ -70,6 +70,8 @@ export const MIGRATIONS: Migration[] = [
        cost double precision, primary key (day, channel, person, agent, model))`,
     "insert into usage select day, channel, person, '', '', tokens, 0, tokens, null from old_usage",
     "drop table old_usage",
+    `create table usage_totals (dimension text not null, day text not null, key text not null, tokens bigint not null,
+       cached bigint not null, unpriced bigint not null, cost double precision, primary key (dimension, day, key))`,
     "create table storage (id text primary key, person text, data text not null)",
     `create table blobs (${OF_THREAD}, id text not null, start bigint not null, total bigint not null,
        data ${BYTES[engine]} not null, primary key (thread, id, start))`,

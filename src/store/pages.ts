@@ -20,6 +20,7 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
   waits: { key: ["id"], bulk: "data" },
   outbox: { key: ["id"], bulk: "content" },
   usage: { key: ["day", "channel", "person", "agent", "model"], bulk: "person" },
+  usage_totals: { key: ["dimension", "day", "key"], bulk: "key" },
   cursors: { key: ["key"], bulk: "value" },
   credentials: { key: ["owner", "key"], bulk: "value" },
   storage: { key: ["id"], bulk: "data" },
@@ -34,7 +35,9 @@ export const TABLES = Object.keys(LAYOUT) as Table[];
 export function keysIn(format: number): [Table, string[]][] {
   const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
   if (format > 1) return keys;
-  const same = keys.filter(([table]) => !["tasks", "blobs", "storage", "playbooks", "usage"].includes(table));
+  const same = keys.filter(
+    ([table]) => !["tasks", "blobs", "storage", "playbooks", "usage", "usage_totals"].includes(table),
+  );
   return [
     ...same,
     ["texts" as Table, ["thread", "id"]],

@@ -102,6 +102,11 @@ export interface Tables {
     /** Of the others. Null if there are none. */
     cost: number | null;
   };
+  /** A past day of `usage`, summed by each of its columns. `dimension` names the column, and `key` is its value. */
+  usage_totals: Pick<Tables["usage"], "day" | "tokens" | "cached" | "unpriced" | "cost"> & {
+    dimension: string;
+    key: string;
+  };
   cursors: { key: string; value: string };
   credentials: { owner: string; key: string; value: string; expires_at: number | null };
   /** What plug-ins keep through `Host.storage`. `person` is `PLATFORM:ID`. */

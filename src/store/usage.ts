@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import type { Usage } from "../agent/model.ts";
 import type { Db, Tables } from "./schema.ts";
 import type { Sender } from "./seen.ts";
@@ -27,9 +27,12 @@ export function plus(spend: Spend, { input, output, cost }: Usage): Spend {
     : { ...spend, tokens: spend.tokens + tokens, cost: (spend.cost ?? 0) + cost };
 }
 
-const ADD_UP = sql`on conflict (day, channel, person, agent, model) do update set
-  tokens = usage.tokens + excluded.tokens, cached = usage.cached + excluded.cached,
-  unpriced = usage.unpriced + excluded.unpriced, cost = coalesce(usage.cost + excluded.cost, usage.cost, excluded.cost)`;
+const addUp = (table: string, key: string): RawBuilder<unknown> =>
+  sql.raw(`on conflict (${key}) do update set
+    tokens = ${table}.tokens + excluded.tokens, cached = ${table}.cached + excluded.cached,
+    unpriced = ${table}.unpriced + excluded.unpriced,
+    cost = coalesce(${table}.cost + excluded.cost, ${table}.cost, excluded.cost)`);
+const ADD_UP = addUp("usage", "day, channel, person, agent, model");
 const COLUMNS = sql`(day, channel, person, agent, model, tokens, cached, unpriced, cost)`;
 
 /** One statement, however many charges there are. */
@@ -53,6 +56,10 @@ export async function moveUsage(db: Db, from: string, to: string): Promise<void>
   await sql`insert into usage ${COLUMNS} select day, channel, ${to}, agent, model, tokens, cached, unpriced, cost
     from usage where person = ${from} ${ADD_UP}`.execute(db);
   await db.deleteFrom("usage").where("person", "=", from).execute();
+  const theirs = sql`from usage_totals where dimension = 'person' and key = ${from}`;
+  await sql`insert into usage_totals select dimension, day, ${to}, tokens, cached, unpriced, cost ${theirs}
+    ${addUp("usage_totals", "dimension, day, key")}`.execute(db);
+  await sql`delete ${theirs}`.execute(db);
 }
 
 export async function spentToday(db: Db, { person, channel }: Sender): Promise<Spent> {

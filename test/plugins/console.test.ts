@@ -3,9 +3,11 @@ import { describe, expect, vi } from "vitest";
 import { addActivity } from "../../scripts/demo-console-activity.ts";
 import { findTasks } from "../../src/plugins/console/search.ts";
 import { createLink, OPERATOR } from "../../src/plugins/console/sign-in.ts";
+import { sumPastDays } from "../../src/plugins/console/spending.ts";
+import { auditTrail } from "../../src/store/audit.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
-import { addCharges } from "../../src/store/usage.ts";
+import { addCharges, moveUsage } from "../../src/store/usage.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
@@ -233,6 +235,39 @@ onSlack("no page shows a secret, however short it is or wherever it was pasted",
   expect(await browser.found({ q: SECRET.slice(0, -1) })).toEqual([]);
 });
 
+onSlack("a schedule's name is cut only after a secret in it is masked", async ({ team }) => {
+  followRequests(team);
+  await team.start({ webhooks: [{ name: "alerts", secret: SECRET, channel: home(team), prompt: "Look." }] });
+  const thread = team.mention(
+    `[schedule_create {"prompt":"${"Go on. ".repeat(6)}${SECRET}, ${"and on, ".repeat(9)}","cron":"${RARELY}"}]`,
+  );
+  await thread.press("Approve");
+  await finished(team, thread);
+  const page = await (await signIn(team)).text("/automation");
+  expect(page).toMatch(/Go on\. \[secret\], and on.*…<\/bdi>/);
+  expect(page).not.toContain(SECRET.slice(0, 8));
+});
+
+onSlack("a call that ran under a grant names who gave it, as the audit does", async ({ team }) => {
+  followRequests(team);
+  await team.start();
+  const thread = team.mention('[ops__change {"target":"a"}] [ops__lookup {"key":"b"}] [ops__change {"target":"c"}]');
+  await thread.press("Allow in this thread");
+  await finished(team, thread);
+  const browser = await signIn(team);
+  const page = await browser.text(`/task?id=${(await browser.found())[0]}`);
+  expect(page.match(/(Approved|Allowed in this thread) by \w+/g)).toEqual([
+    "Approved by member",
+    "Allowed in this thread by member",
+  ]);
+  const decisions = [];
+  await inStore(team, async (db) => {
+    for await (const event of auditTrail(db, {})) if (event.event === "call") decisions.push(event.decisions);
+  });
+  const yes = { person: `slack:${team.people.member}`, name: "member", approved: true };
+  expect(decisions).toEqual([[yes], [], [{ ...yes, granted: true }]]);
+});
+
 onSlack("a search does not read hidden tasks, so its time tells nothing of them", async ({ team }) => {
   await team.start();
   const places = [{ platform: "slack", channel: team.chat.channels[0] }];
@@ -399,6 +434,35 @@ describe.each(["sqlite", "postgres"])("on %s", (engine) => {
     expect(await bot.text("")).toContain(
       `: ${tasks.filter((task) => dayOf(task) === day).length} tasks, ${failed} failed`,
     );
+  });
+
+  test("summing past days ahead changes no figure, with two replicas, a wrong clock or an erasure", async ({
+    team,
+    bot,
+  }) => {
+    const places = team.chat.channels.slice(0, 2).map((channel) => ({ platform: "slack", channel }));
+    const people = ["U1", "U2", "U3"].map((id) => ({ id, name: `Name of ${id}` }));
+    const views = ["channel", "person", "agent", "model", "day"].flatMap((by) =>
+      [1, 7, 30].map((days) => `/usage.csv?by=${by}&days=${days}`),
+    );
+    const figures = () => Promise.all(views.map((path) => bot.text(path)));
+    await inStore(team, async (db) => {
+      await addActivity(db, { tasks: 200, days: 10, places, people });
+      await db.updateTable("usage").set({ cost: null, unpriced: 7 }).where("person", "=", "slack:U3").execute();
+      expect(await bot.text("/usage.csv?by=person")).toContain('"slack:U2","Name of U2"');
+      await sumPastDays(db, Date.now() + 5 * 86_400_000);
+      await addCharges(db, { channel: home(team), person: "slack:U1" }, [
+        { model: "m", usage: { input: 9, output: 1 } },
+      ]);
+      await Promise.all([sumPastDays(db), sumPastDays(db)]);
+      for (const id of ["U1", "U2"]) await moveUsage(db, `slack:${id}`, "slack:erased");
+      const summed = await figures();
+      expect(summed.join()).not.toMatch(/U1|U2/);
+      expect((await db.deleteFrom("usage_totals").executeTakeFirst()).numDeletedRows).toBeGreaterThan(30);
+      expect(summed).toEqual(await figures());
+      await sumPastDays(db);
+      expect(summed).toEqual(await figures());
+    });
   });
 
   test("a cost that is unknown is never zero, and a formula stays text", async ({ team, bot }) => {

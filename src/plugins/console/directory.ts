@@ -5,13 +5,15 @@ import type { MessageEntry } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { PlaceInfo } from "../../bot/platform.ts";
 import { NOBODY } from "../../store/erase/scrub.ts";
-import { parse } from "../../store/schema.ts";
+import { parseOptional } from "../../store/schema.ts";
 import { HOUR, SECOND } from "../../util/limits.ts";
 import { within } from "../../util/time.ts";
 import type { BuiltinHost } from "../host.ts";
+import { among } from "./records.ts";
 
 /** A platform that takes longer has not said, and the place counts as private. */
 const LOOKUP_MS = 1.5 * SECOND;
+const PEOPLE_AT_ONCE = 256;
 
 /** Channels' names outlive a request, so that a list of them does not use up the platform's rate limit. */
 export const nameCache = (): LRUCache<string, string> => new LRUCache({ max: 5000, ttl: HOUR });
@@ -29,6 +31,7 @@ export class Directory {
   readonly #host: BuiltinHost;
   readonly #names: LRUCache<string, string>;
   readonly #places = new Map<string, Promise<PlaceInfo | undefined>>();
+  readonly #starters = new Map<string, string | undefined>();
 
   constructor(host: BuiltinHost, names: LRUCache<string, string>) {
     this.#host = host;
@@ -72,12 +75,20 @@ export class Directory {
   async person(place: Place, id: string): Promise<string> {
     if (id === NOBODY.id) return NOBODY.name;
     if (id.includes(":")) return id;
-    const { rows } = await sql<{ data: string }>`
-      select data from history where kind = 'message' and task =
-        (select id from tasks where person = ${id} and source is null order by started_at desc limit 1)
-        and data like ${`%"author":{"id":"${id}"%`} limit 1`.execute(this.#host.db);
-    if (rows[0]) return parse<MessageEntry>(rows[0].data).author.name;
-    return (await this.#lookUp(place, id))?.name || id;
+    if (!this.#starters.has(id)) await this.readPeople([id]);
+    return this.#starters.get(id) ?? ((await this.#lookUp(place, id))?.name || id);
+  }
+
+  /** Reads many people's names with one query, for the calls of `person` that follow. */
+  async readPeople(ids: string[]): Promise<void> {
+    if (ids.length > PEOPLE_AT_ONCE) await this.readPeople(ids.slice(PEOPLE_AT_ONCE));
+    const people = sql.join(among(ids.slice(0, PEOPLE_AT_ONCE)).map((id) => sql`(${id})`));
+    const { rows } = await sql<{ id: string; data: string | null }>`
+      select column1 as id, (select data from history where kind = 'message' and task =
+          (select id from tasks where person = column1 and source is null order by started_at desc limit 1)
+        and data like '%"author":{"id":"' || column1 || '"%' limit 1) as data
+      from (values ${people}) as people`.execute(this.#host.db);
+    for (const { id, data } of rows) this.#starters.set(id, parseOptional<MessageEntry>(data)?.author.name);
   }
 
   /** They may have left an admins' group, or the team, since they signed in. If the platform does not say, they have not. */

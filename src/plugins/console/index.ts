@@ -1,8 +1,11 @@
 // The web page at /console: what the bot did, what it waits for and what it cost.
 import type { Command, Plugin } from "../../bot/plugin.ts";
+import { every } from "../../util/every.ts";
 import type { Route } from "../../util/http.ts";
+import { HOUR, MINUTE } from "../../util/limits.ts";
 import type { BuiltinHost } from "../host.ts";
 import { createLink, LINK_MINUTES } from "./sign-in.ts";
+import { sumPastDays } from "./spending.ts";
 
 export function webConsole(host: BuiltinHost): Plugin {
   let app: Promise<Route["handle"]> | undefined;
@@ -10,8 +13,14 @@ export function webConsole(host: BuiltinHost): Plugin {
     app ??= import("./app.ts").then(({ createApp }) => createApp(host));
     await (await app)(request, response);
   };
+  const sumUsage = (): Promise<void> => sumPastDays(host.db);
+  let stopSumming: (() => void) | undefined;
   return {
     name: "console",
+    start() {
+      stopSumming = every(HOUR, host.log, sumUsage, MINUTE);
+    },
+    stop: () => stopSumming?.(),
     commands: [command(host)],
     routes: [
       { method: "GET", path: "/console", handle },

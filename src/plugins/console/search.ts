@@ -20,13 +20,14 @@ import type { Fields, View } from "./view.ts";
 const PAGE = 50;
 /** How many tasks are read at once, and how long a page goes on reading. */
 const BATCH = 256;
-const SEARCH_MS = 80;
+const SEARCH_MS = 50;
 
 /** Stands for the agent that has no name. No name can hold a bracket. */
 export const DEFAULT_AGENT = "(default)";
 
-/** As a subquery, so that SQLite begins with the few open tasks rather than with all. */
-const IS_WAITING = sql<boolean>`id in (select id from tasks where ended_at is null and outcome <> 'error')`;
+/** With the subquery, SQLite walks the few open tasks rather than all, and in the page's order. */
+const IS_WAITING = sql<boolean>`ended_at is null and outcome <> 'error'
+  and started_at in (select started_at from tasks where ended_at is null)`;
 const HAS_FEEDBACK = sql<boolean>`exists (select 1 from history where thread = tasks.thread and ${IS_FEEDBACK})`;
 
 interface Found {

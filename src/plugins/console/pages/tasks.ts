@@ -44,6 +44,7 @@ async function menuOf(
 async function filterForm(view: View, filter: Fields, shown: TaskRow[]): Promise<Html> {
   const { directory, host } = view;
   const recent = [...shown.slice(0, 1), ...(await readTasks(selectTasks(view.db).limit(RECENT_TASKS)))];
+  await directory.readPeople([...new Set(recent.map(({ person }) => person ?? ""))].slice(0, MENU_ITEMS));
   const nameOf = ({ place, person }: TaskRow): Promise<string> => directory.person(place, person ?? "");
   const [channels, people, { tools }] = await Promise.all([
     menuOf(

@@ -4,7 +4,7 @@ import { csv } from "../../../util/csv.ts";
 import { amount, shownCost } from "../../../util/money.ts";
 import { split } from "../directory.ts";
 import { DEFAULT_AGENT } from "../search.ts";
-import { type Dimension, lastDays, type Share, spendingBy, totalOf } from "../spending.ts";
+import { type Dimension, lastDays, type Share, spendersToday, spendingBy, totalOf } from "../spending.ts";
 import { meter, spendingChart } from "../ui/chart.ts";
 import { compact, whole } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
@@ -43,8 +43,10 @@ async function nameOf({ directory }: View, by: Dimension, key: string): Promise<
   return key || (by === "agent" ? DEFAULT_AGENT : "(not recorded)");
 }
 
-const withNames = (view: View, by: Dimension, shares: Share[]): Promise<Named[]> =>
-  Promise.all(shares.map(async (share) => ({ ...share, name: await nameOf(view, by, share.key) })));
+async function withNames(view: View, by: Dimension, shares: Share[]): Promise<Named[]> {
+  if (by === "person") await view.directory.readPeople(shares.map(({ key }) => split(key)[1]));
+  return Promise.all(shares.map(async (share) => ({ ...share, name: await nameOf(view, by, share.key) })));
+}
 
 const ranked = (by: Dimension, shares: Share[]): Share[] =>
   shares.toSorted((a, b) =>
@@ -61,8 +63,7 @@ interface Budget {
 /** Today's spending against each budget that is set. */
 async function budgetsOf(view: View): Promise<Budget[]> {
   const { db, host } = view;
-  const [today] = lastDays(1);
-  const byChannel = await spendingBy(db, "channel", today);
+  const byChannel = await spendingBy(db, "channel");
   const ofTokens = (name: string, { tokens }: Share, limit: number): Budget => {
     return { name, used: whole(tokens), limit: `${whole(limit)} tokens`, share: limit ? tokens / limit : 1 };
   };
@@ -77,9 +78,7 @@ async function budgetsOf(view: View): Promise<Budget[]> {
     }
     if (dailyTokens != null) budgets.push(ofTokens(name, spent, dailyTokens));
     if (dailyTokensPerUser == null) return budgets;
-    const top = (await spendingBy(db, "person", today, channel))
-      .sort((a, b) => b.tokens - a.tokens)
-      .slice(0, TOP_SPENDERS);
+    const top = (await spendersToday(db, channel)).sort((a, b) => b.tokens - a.tokens).slice(0, TOP_SPENDERS);
     const people = top.length ? await withNames(view, "person", top) : [{ ...totalOf([]), name: "Each person" }];
     return [
       ...budgets,
