@@ -48,13 +48,14 @@ export async function openToolkit(
 ): Promise<Required<Toolkit>> {
   const { scope } = session;
   const kit = joinKits(await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope))));
+  const { rules } = agent;
   const names = new Set<string>();
   const tools = [readMore(session.readText.bind(session), agent.contextTokens), ...kit.tools]
     .filter(({ name }) => !names.has(name) && names.add(name))
     .map(
       (tool): Tool => (tool.asksIfTainted && (scope.tainted || scope.unattended) ? { ...tool, policy: "ask" } : tool),
     );
-  return { ...kit, tools: tools.filter((tool) => ruleFor(agent.rules, tool).policy !== "deny") };
+  return { ...kit, tools: tools.filter((tool) => ruleFor(rules, tool).policy !== "deny") };
 }
 
 export const joinKits = (kits: Toolkit[]): Required<Toolkit> => ({

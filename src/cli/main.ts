@@ -22,8 +22,8 @@ program
     const lifetime = new Lifetime();
     // Loading the SDKs would grow V8's young generation by about 25 MB, which only a busy bot has a use for.
     setFlagsFromString("--semi-space-growth-factor=1");
-    setTimeout(() => setFlagsFromString("--semi-space-growth-factor=2"), 1500);
-    await (await import("./run.ts")).run(folder, lifetime);
+    const letGrow = (): void => setFlagsFromString("--semi-space-growth-factor=2");
+    await (await import("./run.ts")).run(folder, lifetime, () => setTimeout(letGrow, 1500));
   });
 
 program

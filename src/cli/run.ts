@@ -9,7 +9,7 @@ const TO_CONNECT =
   "To serve Slack, set SLACK_BOT_TOKEN and SLACK_APP_TOKEN; for Discord, set DISCORD_TOKEN. `threadling init` shows how.";
 
 /** Serves every platform that has a token, until a signal. */
-export async function run(folder: string | undefined, lifetime: Lifetime): Promise<void> {
+export async function run(folder: string | undefined, lifetime: Lifetime, started: () => void): Promise<void> {
   const reread = (): Settings => botSettingsIn(folder);
   const settings = reread();
   if (!settings.slack && !settings.discord) return chatInstead(settings, lifetime);
@@ -25,6 +25,7 @@ export async function run(folder: string | undefined, lifetime: Lifetime): Promi
     if (!lifetime.ending) throw error;
   });
   if (!app) return;
+  started();
   log.info(served(settings), "Threadling is running");
   await lifetime.ended;
   await app.stop();

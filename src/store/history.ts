@@ -1,6 +1,7 @@
-import { sql } from "kysely";
+import { type Insertable, sql } from "kysely";
 import type { Entry, MessageEntry } from "../agent/history.ts";
-import { type Db, parse } from "./schema.ts";
+import { prepared } from "./prepared.ts";
+import { type Db, parse, type Tables } from "./schema.ts";
 
 export interface NewEntry {
   seq: number;
@@ -12,12 +13,14 @@ export interface NewEntry {
 /** A hundred long messages in one statement would hold up the process. */
 const PAGE = 16;
 
+const insert = prepared((db, rows: Insertable<Tables["history"]>[]) => db.insertInto("history").values(rows));
+
 export async function appendEntries(db: Db, thread: string, entries: NewEntry[]): Promise<void> {
   for (let from = 0; from < entries.length; from += PAGE) {
     const rows = entries.slice(from, from + PAGE).map(({ seq, entry, task = null, person = null }) => {
       return { thread, seq, at: Date.now(), task, person, kind: entry.kind, data: JSON.stringify(entry) };
     });
-    await db.insertInto("history").values(rows).execute();
+    await db.executeQuery(insert(db, rows));
   }
 }
 

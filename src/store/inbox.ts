@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { Input } from "../bot/inbox/input.ts";
 import { hasStoppable } from "./outbox.ts";
+import { prepared } from "./prepared.ts";
 import { type Db, parse } from "./schema.ts";
 import { type Lease, LeaseLost, type StoredThread } from "./threads.ts";
 
@@ -26,11 +27,20 @@ export async function replaceInput(db: Db, { id, ...input }: Unread): Promise<vo
     .execute();
 }
 
+const pageAfter = prepared((db, { thread, id }: { thread: string; id: number }) =>
+  db
+    .selectFrom("inbox")
+    .select(["id", "data"])
+    .where("thread", "=", thread)
+    .where("id", ">", id)
+    .orderBy("id")
+    .limit(PAGE),
+);
+
 export async function unreadInputs(db: Db, thread: string): Promise<Unread[]> {
-  const query = db.selectFrom("inbox").select(["id", "data"]).where("thread", "=", thread).orderBy("id").limit(PAGE);
   const inputs: Unread[] = [];
   while (true) {
-    const rows = await query.where("id", ">", inputs.at(-1)?.id ?? 0).execute();
+    const { rows } = await db.executeQuery(pageAfter(db, { thread, id: inputs.at(-1)?.id ?? 0 }));
     inputs.push(...rows.map(({ id, data }) => ({ ...parse<Input>(data), id })));
     if (rows.length < PAGE) return inputs;
   }
@@ -41,15 +51,18 @@ export async function unreadKinds(db: Db, thread: string): Promise<string[]> {
   return rows.map((row) => row.kind);
 }
 
-/** All that a running turn asks each second, in one query. */
-export async function peek(db: Db, { id, epoch }: Lease): Promise<{ revision: number; kinds: string[] }> {
-  const rows = await db
+const kindsWhileLeased = prepared((db, { id, epoch }: Lease) =>
+  db
     .selectFrom("threads")
     .leftJoin("inbox", "inbox.thread", "threads.id")
     .select(["revision", "kind"])
     .where("threads.id", "=", id)
-    .where("epoch", "=", epoch)
-    .execute();
+    .where("epoch", "=", epoch),
+);
+
+/** All that a running turn asks each second, in one query. */
+export async function peek(db: Db, { id, epoch }: Lease): Promise<{ revision: number; kinds: string[] }> {
+  const { rows } = await db.executeQuery(kindsWhileLeased(db, { id, epoch }));
   if (!rows[0]) throw new LeaseLost();
   return { revision: rows[0].revision, kinds: rows.flatMap(({ kind }) => kind ?? []) };
 }

@@ -1,7 +1,8 @@
-import { type Expression, type Selectable, type SqlBool, sql, type UpdateObject } from "kysely";
+import { type Expression, type Insertable, type Selectable, type SqlBool, sql, type UpdateObject } from "kysely";
 import type { Place } from "../agent/scope.ts";
 import type { Content } from "../bot/reply/outbox.ts";
 import { removeBlob } from "./blobs.ts";
+import { prepared } from "./prepared.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 
 /** What was posted, less any file, and when. `nonce` went with it, so that it can be found: at first the marker. */
@@ -17,14 +18,17 @@ export interface Outgoing {
   at: number;
 }
 
+const upsert = prepared((db, { thread, marker, ...wanted }: Insertable<Tables["outbox"]>) =>
+  db
+    .insertInto("outbox")
+    .values({ thread, marker, ...wanted })
+    .onConflict((conflict) => conflict.column("marker").doUpdateSet(wanted)),
+);
+
 /** Says how a message should look, whether or not it exists yet. */
 export async function putMessage(db: Db, thread: string, marker: string, content: Content): Promise<void> {
   const wanted = { state: "pending" as const, content: JSON.stringify(content), failures: 0, at: Date.now() };
-  await db
-    .insertInto("outbox")
-    .values({ thread, marker, ...wanted })
-    .onConflict((conflict) => conflict.column("marker").doUpdateSet(wanted))
-    .execute();
+  await db.executeQuery(upsert(db, { thread, marker, ...wanted }));
 }
 
 /** Records a draft, so that whoever finishes the task can replace or remove it. */
@@ -55,10 +59,19 @@ export async function removeFileOf(db: Db, thread: string, content: Content | un
   if (content?.file) await removeBlob(db, thread, content.file.blob);
 }
 
+const firstPending = prepared((db, thread: string) =>
+  db
+    .selectFrom("outbox")
+    .selectAll()
+    .where("thread", "=", thread)
+    .where("state", "=", "pending")
+    .orderBy("id")
+    .limit(2),
+);
+
 /** The first message that is pending, and the one after it. */
 export async function nextMessages(db: Db, thread: string): Promise<Outgoing[]> {
-  const query = db.selectFrom("outbox").selectAll().where("thread", "=", thread).where("state", "=", "pending");
-  return (await query.orderBy("id").limit(2).execute()).map(fromRow);
+  return (await db.executeQuery(firstPending(db, thread))).rows.map(fromRow);
 }
 
 export async function getMessage(db: Db, marker: string): Promise<Outgoing | undefined> {

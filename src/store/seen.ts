@@ -1,7 +1,8 @@
 import { sql } from "kysely";
 import { MINUTE } from "../util/limits.ts";
 import { isPostgres } from "./batch.ts";
-import type { Db } from "./schema.ts";
+import { prepared } from "./prepared.ts";
+import type { Db, Tables } from "./schema.ts";
 
 /** Who sent a request, and where. */
 export interface Sender {
@@ -15,29 +16,35 @@ export async function wasSeen(db: Db, ids: string[]): Promise<boolean> {
   return (await db.selectFrom("seen").select("id").where("id", "in", ids).executeTakeFirst()) !== undefined;
 }
 
+const insert = prepared((db, rows: Tables["seen"][]) =>
+  db
+    .insertInto("seen")
+    .values(rows)
+    .onConflict((conflict) => conflict.doNothing()),
+);
+
 /** True for the one caller who is first with all of these ids. */
 export async function markSeen(db: Db, ids: string[], at: number, sender?: Sender): Promise<boolean> {
   const nobody = { person: null, channel: null };
   const rows = [...new Set(ids)].map((id, n) => ({ id, at, ...((n === 0 && sender) || nobody) }));
-  const { numInsertedOrUpdatedRows } = await db
-    .insertInto("seen")
-    .values(rows)
-    .onConflict((conflict) => conflict.doNothing())
-    .executeTakeFirstOrThrow();
-  return Number(numInsertedOrUpdatedRows) === rows.length;
+  return Number((await db.executeQuery(insert(db, rows))).numAffectedRows) === rows.length;
 }
 
-/** How many requests this person, and this channel, sent within a minute of `at`. */
-export function countRequests(db: Db, sender: Sender, at: number): Promise<Counts> {
-  return db
+const counts = prepared((db, { person, channel, from, to }: Sender & { from: number; to: number }) =>
+  db
     .selectFrom("seen")
     .select(({ fn }) => [
-      fn.countAll<number>().filterWhere("person", "=", sender.person).as("person"),
-      fn.countAll<number>().filterWhere("channel", "=", sender.channel).as("channel"),
+      fn.countAll<number>().filterWhere("person", "=", person).as("person"),
+      fn.countAll<number>().filterWhere("channel", "=", channel).as("channel"),
     ])
-    .where("at", ">", at - MINUTE)
-    .where("at", "<=", at + MINUTE)
-    .executeTakeFirstOrThrow();
+    .where("at", ">", from)
+    .where("at", "<=", to),
+);
+
+/** How many requests this person, and this channel, sent within a minute of `at`. */
+export async function countRequests(db: Db, sender: Sender, at: number): Promise<Counts> {
+  const { rows } = await db.executeQuery(counts(db, { ...sender, from: at - MINUTE, to: at + MINUTE }));
+  return rows[0] ?? { person: 0, channel: 0 };
 }
 
 /** More transactions than ten replicas can have open at once. */

@@ -1,4 +1,4 @@
-import { type Selectable, type SqlBool, sql } from "kysely";
+import { type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
 import type { Place } from "../agent/scope.ts";
 import { addressOf } from "../bot/place.ts";
 import type { ReplyRecord } from "../bot/reply/reply.ts";
@@ -6,6 +6,7 @@ import type { SessionRecord } from "../bot/turn/session.ts";
 import type { ThreadState } from "../bot/turn/thread.ts";
 import { SECOND } from "../util/limits.ts";
 import { isPostgres, runGuarded, statementsOf } from "./batch.ts";
+import { prepared } from "./prepared.ts";
 import { type Change, type Db, parse, parseOptional, type Tables } from "./schema.ts";
 
 /** A thread with work is woken at once. If that wake is lost, or its turn dies, the sweep repeats it after this long. */
@@ -76,29 +77,37 @@ export interface NewThread {
   participants?: string[];
 }
 
+const touch = prepared((db, row: Insertable<Tables["threads"]>) =>
+  db
+    .insertInto("threads")
+    .values(row)
+    .onConflict((conflict) =>
+      conflict
+        .column("id")
+        .doUpdateSet({ due_at: row.due_at, active_at: row.active_at, revision: sql`threads.revision + 1` }),
+    )
+    .returning("participants"),
+);
+
 /** Notes that a thread has work, creating it if need be, and locks it. Resolves with its participants. */
 export async function touchThread(db: Db, thread: NewThread): Promise<string[]> {
   const { id, place, createdAt, unreadBefore, title, participants = [] } = thread;
-  const due = { due_at: Date.now() + REWAKE_MS, active_at: Date.now() };
-  const row = await db
-    .insertInto("threads")
-    .values({
-      id,
-      address: place.thread ? addressOf(place) : null,
-      platform: place.platform,
-      channel: place.channel,
-      place: JSON.stringify(place),
-      participants: JSON.stringify(participants),
-      state: JSON.stringify({ status: "idle" } satisfies ThreadState),
-      session: JSON.stringify({ from: 0, agent: { steps: 0 }, grants: [], unreadBefore } satisfies SessionRecord),
-      reply: JSON.stringify({ from: 0, title } satisfies ReplyRecord),
-      created_at: createdAt,
-      ...due,
-    })
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ ...due, revision: sql`threads.revision + 1` }))
-    .returning("participants")
-    .executeTakeFirstOrThrow();
-  return parse(row.participants);
+  const row = {
+    id,
+    address: place.thread ? addressOf(place) : null,
+    platform: place.platform,
+    channel: place.channel,
+    place: JSON.stringify(place),
+    participants: JSON.stringify(participants),
+    state: JSON.stringify({ status: "idle" } satisfies ThreadState),
+    session: JSON.stringify({ from: 0, agent: { steps: 0 }, grants: [], unreadBefore } satisfies SessionRecord),
+    reply: JSON.stringify({ from: 0, title } satisfies ReplyRecord),
+    created_at: createdAt,
+    due_at: Date.now() + REWAKE_MS,
+    active_at: Date.now(),
+  };
+  const { rows } = await db.executeQuery(touch(db, row));
+  return rows.flatMap((stored) => parse<string[]>(stored.participants));
 }
 
 export async function addParticipant(db: Db, id: string, known: string[], person: string): Promise<void> {
@@ -148,23 +157,22 @@ export function progressColumns({ state, session, reply }: StoredThread, storedP
   };
 }
 
+const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable<Tables["threads"]> }) =>
+  db.updateTable("threads").set(set).where("id", "=", id).where("epoch", "=", epoch).returning("revision"),
+);
+
 /**
  * Commits only while the lease holds, and resolves with the thread's revision. With `progress`, the turn has come
  * further. `write` may be called twice, and must not go by how many rows it changed.
  */
 export async function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<number> {
-  const guard = (on: Db) =>
-    on
-      .updateTable("threads")
-      .set(progress ? { ...progress, attempts: 1 } : { epoch: lease.epoch })
-      .where("id", "=", lease.id)
-      .where("epoch", "=", lease.epoch)
-      .returning("revision");
+  const { id, epoch } = lease;
+  const guard = updateLeased(db, { id, epoch, set: progress ? { ...progress, attempts: 1 } : { epoch } });
   const statements = isPostgres(db) && (await statementsOf(write, "threads"));
   const row = statements
-    ? await runGuarded(db, guard(db).compile(), statements)
+    ? await runGuarded(db, guard, statements)
     : await db.transaction().execute(async (trx) => {
-        const held = await guard(trx).executeTakeFirst();
+        const [held] = (await trx.executeQuery(guard)).rows;
         if (held) await write(trx);
         return held;
       });

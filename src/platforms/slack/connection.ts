@@ -1,6 +1,7 @@
 // How Slack's payloads reach the bot: over a Socket Mode connection. `http.ts` has the other way.
+import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SocketModeReceiver } from "@slack/bolt";
+import type { SocketModeReceiver } from "@slack/bolt";
 import { type Health, SendError } from "../../bot/platform.ts";
 import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
 import { MINUTE, SECOND } from "../../util/limits.ts";
@@ -11,6 +12,11 @@ import { reconnectMs } from "../common/failures.ts";
 import { type Api, CALL_MS, checkTokenKind, clientOptions, silent, TokenError, translate } from "./api.ts";
 import type { Handle } from "./events.ts";
 import { SCOPES, scopeRemedy } from "./scopes.ts";
+
+// Bolt's index would load Express too, which delays every start.
+const Receiver: typeof SocketModeReceiver = createRequire(import.meta.url)(
+  "@slack/bolt/dist/receivers/SocketModeReceiver.js",
+).default;
 
 const TOKEN_CHECK_MS = MINUTE;
 /** A socket that lasted this long was no failure, so the next one opens without delay. */
@@ -150,7 +156,7 @@ async function holdSocket(
   checkTokenKind("app", appToken);
   const dispatcher = hasProxy() ? await newDispatcher({}, true) : undefined;
   signal.throwIfAborted();
-  const { client } = new SocketModeReceiver({
+  const { client } = new Receiver({
     appToken,
     dispatcher,
     logger: silent,

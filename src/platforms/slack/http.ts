@@ -1,6 +1,7 @@
 // Slack's payloads as signed HTTP requests.
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { HTTPModuleFunctions as bolt, verifySlackRequest } from "@slack/bolt";
+import * as bolt from "@slack/bolt/dist/receivers/HTTPModuleFunctions.js";
+import { verifySlackRequest } from "@slack/bolt/dist/receivers/verify-request.js";
 import { BodyRefused, readBody } from "../../util/body.ts";
 import { explain } from "../../util/errors.ts";
 import type { Route } from "../../util/http.ts";

@@ -1,4 +1,5 @@
 import type { Selectable } from "kysely";
+import { prepared } from "../../store/prepared.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
 
 export interface Note {
@@ -26,10 +27,13 @@ export async function addNote(db: Db, channel: string, { id, author, at, ...data
     .execute();
 }
 
+const ofChannel = prepared((db, channel: string) =>
+  db.selectFrom("notes").selectAll().where("channel", "=", channel).orderBy("at").orderBy("id"),
+);
+
 /** Oldest first. */
 export async function notesIn(db: Db, channel: string): Promise<Note[]> {
-  const query = db.selectFrom("notes").selectAll().where("channel", "=", channel);
-  return (await query.orderBy("at").orderBy("id").execute()).map(fromRow);
+  return (await db.executeQuery(ofChannel(db, channel))).rows.map(fromRow);
 }
 
 export async function removeNote(db: Db, channel: string, id: string): Promise<Note | undefined> {

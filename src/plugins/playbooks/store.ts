@@ -1,4 +1,5 @@
 import type { Selectable } from "kysely";
+import { prepared } from "../../store/prepared.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
 
 /** One version of a playbook. Versions are only ever added: deleting adds one too. */
@@ -36,9 +37,8 @@ export async function versionsOf(db: Db, channel: string, name: string): Promise
   return (await query.orderBy("version").execute()).map(fromRow);
 }
 
-/** The newest version of each that is not deleted, by name. */
-export async function playbooksIn(db: Db, channel: string): Promise<SavedPlaybook[]> {
-  const rows = await db
+const newestVersions = prepared((db, channel: string) =>
+  db
     .selectFrom("playbooks")
     .selectAll()
     .where("channel", "=", channel)
@@ -48,7 +48,11 @@ export async function playbooksIn(db: Db, channel: string): Promise<SavedPlayboo
         .whereRef("other.channel", "=", "playbooks.channel")
         .whereRef("other.name", "=", "playbooks.name"),
     )
-    .orderBy("name")
-    .execute();
+    .orderBy("name"),
+);
+
+/** The newest version of each that is not deleted, by name. */
+export async function playbooksIn(db: Db, channel: string): Promise<SavedPlaybook[]> {
+  const { rows } = await db.executeQuery(newestVersions(db, channel));
   return rows.map(fromRow).filter(({ deleted }) => !deleted);
 }

@@ -1,0 +1,31 @@
+// Building a query costs more than SQLite takes to run it, so those that every task makes are built once.
+import type { Compilable, CompiledQuery } from "kysely";
+import { isPostgres } from "./batch.ts";
+import type { Db } from "./schema.ts";
+
+/** Stands for a value while a query is built. */
+class Slot {
+  readonly index: number;
+
+  constructor(index: number) {
+    this.index = index;
+  }
+}
+
+const isLeaf = (value: unknown): boolean => value === null || (value !== undefined && typeof value !== "object");
+
+/** `build` runs once for each shape of its values, and gets slots in their place: it can pass them on, but not read them. */
+export function prepared<Values, Row>(
+  build: (db: Db, values: Values) => Compilable<Row>,
+): (db: Db, values: Values) => CompiledQuery<Row> {
+  const queries = new Map<string, CompiledQuery<Row>>();
+  return (db, values) => {
+    const leaves: unknown[] = [];
+    const shape = JSON.stringify(values, (_, value) => (isLeaf(value) ? leaves.push(value) - 1 : value));
+    const key = `${isPostgres(db)}${shape}`;
+    const slots = (): Values => JSON.parse(shape, (_, value) => (isLeaf(value) ? new Slot(value) : value));
+    const query = queries.get(key) ?? build(db, slots()).compile();
+    queries.set(key, query);
+    return { ...query, parameters: query.parameters.map((one) => (one instanceof Slot ? leaves[one.index] : one)) };
+  };
+}
