@@ -1,20 +1,24 @@
 import { type Insertable, type RawBuilder, sql } from "kysely";
 import type { MessageEntry } from "../agent/history.ts";
 import { unreadInputs } from "./inbox.ts";
+import { prepared } from "./prepared.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 import { getThread } from "./threads.ts";
 import { getWait } from "./waits.ts";
 
 export type TaskRow = Insertable<Tables["tasks"]>;
 
-/** Of a task that is stored already, only the outcome and what it spent change. */
-export async function putTask(db: Db, row: TaskRow): Promise<void> {
+const upsert = prepared((db, row: TaskRow) => {
   const { outcome, ended_at, tokens, cost, unpriced } = row;
-  await db
+  return db
     .insertInto("tasks")
     .values(row)
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ outcome, ended_at, tokens, cost, unpriced }))
-    .execute();
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ outcome, ended_at, tokens, cost, unpriced }));
+});
+
+/** Of a task that is stored already, only the outcome and what it spent change. */
+export async function putTask(db: Db, row: TaskRow): Promise<void> {
+  await db.executeQuery(upsert(db, row));
 }
 
 /** The stored message, or trigger, that started a task. */

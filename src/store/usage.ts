@@ -1,5 +1,6 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Usage } from "../agent/model.ts";
+import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
 import type { Sender } from "./seen.ts";
 
@@ -35,6 +36,11 @@ const addUp = (table: string, key: string): RawBuilder<unknown> =>
 const ADD_UP = addUp("usage", "day, channel, person, agent, model");
 const COLUMNS = sql`(day, channel, person, agent, model, tokens, cached, unpriced, cost)`;
 
+const upsert = prepared((db, rows: unknown[][]) => {
+  const values = sql.join(rows.map((row) => sql`(${sql.join(row)})`));
+  return { compile: () => sql`insert into usage ${COLUMNS} values ${values} ${ADD_UP}`.compile(db) };
+});
+
 /** One statement, however many charges there are. */
 export async function addCharges(db: Db, { channel, person }: Sender, charges: readonly Charge[]): Promise<void> {
   // PostgreSQL refuses a statement that changes one row twice.
@@ -44,11 +50,10 @@ export async function addCharges(db: Db, { channel, person }: Sender, charges: r
     const row = rows.get(key) ?? { ...NO_SPEND, agent, model, cached: 0 };
     rows.set(key, { ...row, ...plus(row, usage), cached: row.cached + Math.round(usage.cached ?? 0) });
   }
-  const values = [...rows.values()].map(
-    ({ agent, model, tokens, cached, unpriced, cost }) =>
-      sql`(${sql.join([today(), channel, person, agent, model, tokens, cached, unpriced, cost])})`,
-  );
-  if (values.length) await sql`insert into usage ${COLUMNS} values ${sql.join(values)} ${ADD_UP}`.execute(db);
+  const values = [...rows.values()].map(({ agent, model, tokens, cached, unpriced, cost }) => {
+    return [today(), channel, person, agent, model, tokens, cached, unpriced, cost];
+  });
+  if (values.length) await db.executeQuery(upsert(db, values));
 }
 
 /** Puts what one person spent down to another. */

@@ -1,5 +1,6 @@
-import { CompiledQuery, Kysely } from "kysely";
-import { sqliteDialect } from "../../../src/store/sqlite.ts";
+import { Kysely, SqliteDialect } from "kysely";
+import Database from "libsql";
+import { GroupCommitDriver } from "../../../src/store/sqlite-driver.ts";
 
 const NEVER = new Promise(() => {});
 
@@ -37,46 +38,34 @@ export class Life {
 
 /** The real store on a real file, where each commit is a pair of boundaries. `tamper` may change a query. */
 export async function mortalStore(file, life, tamper = (query) => query) {
-  const dialect = sqliteDialect(file);
-  const driver = dialect.createDriver();
-  await driver.init();
-  const real = await driver.acquireConnection();
-  const raw = (text) => real.executeQuery(CompiledQuery.raw(text));
+  const database = new Database(file);
   // Waiting for the disk matters when the machine dies, and here only the process does.
-  await raw("pragma synchronous = off");
+  database.exec("pragma foreign_keys = on; pragma synchronous = off");
+  const driver = new GroupCommitDriver(database);
+  const execute = driver.executeQuery.bind(driver);
 
-  let inTransaction = false;
-  async function execute(query) {
+  let changed = false;
+  driver.executeQuery = async (query) => {
     await life.breathe();
-    if (query.sql === "commit") return life.cross("commit", () => raw("commit")).then(ended);
-    if (query.sql === "rollback") return raw("rollback").then(ended);
-    inTransaction ||= query.sql === "begin";
-    if (inTransaction || query.sql.startsWith("select")) return real.executeQuery(tamper(query));
-    // A lone write commits by itself. One that changes nothing, as most sweeps do, is no boundary.
-    await execute(CompiledQuery.raw("begin"));
-    const result = await execute(query);
-    await execute(CompiledQuery.raw(result.numAffectedRows || result.rows.length ? "commit" : "rollback"));
+    // A commit that changes nothing, as most sweeps' do, is no boundary.
+    if (query.sql === "commit" && changed) {
+      changed = false;
+      return life.cross("commit", () => execute(query));
+    }
+    const result = await execute(tamper(query));
+    changed ||= /^(insert|update|delete)/.test(query.sql) && Boolean(result.numAffectedRows || result.rows.length);
     return result;
-  }
-  function ended(result) {
-    inTransaction = false;
-    return result;
-  }
+  };
 
-  await driver.releaseConnection(real);
-  const acquire = driver.acquireConnection.bind(driver);
-  Object.assign(driver, {
-    init: async () => {},
-    acquireConnection: () => acquire().then(() => ({ executeQuery: execute })),
-  });
   return {
-    db: new Kysely({ dialect: Object.assign(dialect, { createDriver: () => driver }) }),
+    db: new Kysely({ dialect: Object.assign(new SqliteDialect({ database }), { createDriver: () => driver }) }),
     /** Whether any thread has something to do within the hour. */
-    isBusy: async () => (await raw(`select 1 from threads where due_at < ${Date.now() + 3_600_000}`)).rows.length > 0,
+    isBusy: async () =>
+      database.prepare("select 1 from threads where due_at < ?").all([Date.now() + 3_600_000]).length > 0,
     /** As the system does for a dead process. */
     async abandon() {
-      await raw("rollback").catch(() => {});
-      await driver.destroy();
+      if (database.inTransaction) database.exec("rollback");
+      database.close();
     },
   };
 }

@@ -108,7 +108,7 @@ async function settle(life) {
   let reached;
   do {
     reached = life.boundaries.length;
-    // The SQLite driver serves one waiting event at each turn of the loop.
+    // The SQLite driver serves its callers only as the event loop turns.
     for (let turn = 0; turn < 20; turn++) await setImmediate();
   } while (life.boundaries.length > reached);
 }
