@@ -222,7 +222,7 @@ const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
   },
   save: () => session.save(),
   forget: (entries) => session.forget(entries),
-  keepText: (id, text) => session.keepText(id, text),
+  keepText: (id, ...pieces) => session.keepText(id, ...pieces),
   readText: (...range) => session.readText(...range),
 });
 

@@ -1,7 +1,7 @@
 // The model sees the start of a long text, and reads the rest with `read_more`.
 import { randomId } from "../util/ids.ts";
 import { LIMITS } from "../util/limits.ts";
-import { asPattern, head } from "../util/text.ts";
+import { asPattern, head, lengthOf } from "../util/text.ts";
 import type { Session } from "./session.ts";
 import type { Tool } from "./toolbox.ts";
 
@@ -21,12 +21,18 @@ const PARAMETERS = {
 export const excerptChars = (contextTokens: number): number =>
   Math.max(1000, Math.min(LIMITS.excerptChars, contextTokens >> 1));
 
-/** As much of a text as the model should see at once. The session keeps the whole. */
-export function excerpt(session: Pick<Session, "keepText">, text: string, contextTokens: number): string {
-  if (text.length <= excerptChars(contextTokens)) return text;
+/** As much of a text as the model should see at once. The session keeps the whole, which may go on in `rest`. */
+export function excerpt(
+  session: Pick<Session, "keepText">,
+  text: string,
+  contextTokens: number,
+  rest: string[] = [],
+): string {
+  const length = text.length + lengthOf(rest);
+  if (length <= excerptChars(contextTokens)) return text + rest.join("");
   const id = randomId().slice(0, 8);
-  session.keepText(id, text);
-  return pageOf({ text, length: text.length }, id, 0, excerptChars(contextTokens));
+  session.keepText(id, text, ...rest);
+  return pageOf({ text, length }, id, 0, excerptChars(contextTokens));
 }
 
 /** A page from the start of `text`, which lies at `offset` in a kept text, and how to get the next. */

@@ -25,13 +25,14 @@ export async function searchTools(tools: Tool[], query: string): Promise<Tool[]>
     processTerm: (term) => (FILLER.has(term.toLowerCase()) ? null : stemmer(term)),
     searchOptions: { boost: { name: 2, parameters: 0.5 }, prefix: (term) => term.length > 3, fuzzy: 0.15 },
   });
-  index.addAll(
+  await index.addAllAsync(
     tools.map((tool, id) => ({
       id,
       name: tool.id,
       description: tool.description,
       parameters: Object.keys(tool.parameters.properties ?? {}).join(" "),
     })),
+    { chunkSize: 200 },
   );
   return index
     .search(query.slice(0, 500))

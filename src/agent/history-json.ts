@@ -109,8 +109,8 @@ export class MemorySession implements Session {
     for (const id of this.#texts.keys()) if (!rest.includes(id)) this.#texts.delete(id);
   }
 
-  keepText(id: string, text: string): void {
-    this.#texts.set(id, text);
+  keepText(id: string, ...pieces: string[]): void {
+    this.#texts.set(id, pieces.join(""));
   }
 
   async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {

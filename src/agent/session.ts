@@ -33,7 +33,7 @@ export interface Session {
   /** Drops the first entries from `history`, now that a summary stands for them. */
   forget(entries: number): void;
   /** Keeps a text that is too large for the history, which holds an excerpt or only its id. */
-  keepText(id: string, text: string): void;
+  keepText(id: string, ...pieces: string[]): void;
   /** A range of such a text, by default all, and the length of the whole. */
   readText(id: string, from?: number, to?: number): Promise<{ text: string; length: number } | undefined>;
 }

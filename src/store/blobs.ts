@@ -1,6 +1,6 @@
 // Large values of a thread: whole texts, pictures and files to upload. Each is kept in parts, so that no statement
 // holds up the process, and a page of a text is read without the rest.
-import { head } from "../util/text.ts";
+import { head, lengthOf } from "../util/text.ts";
 import type { Db, Tables } from "./schema.ts";
 
 /** In characters for a text, and in bytes for a file. */
@@ -8,15 +8,17 @@ const PART = 2 ** 20;
 
 export type BlobPart = Omit<Tables["blobs"], "thread">;
 
-export function* partsOf(id: string, value: string | Uint8Array): Generator<BlobPart> {
-  const total = value.length;
-  for (let start = 0; start < total; ) {
-    const end = Math.min(start + PART, total);
-    // A part of a text never ends inside a character.
-    const part =
-      typeof value === "string" ? head(value.slice(start, end), PART) || "\ufffd" : value.subarray(start, end);
-    yield { id, start, total, data: Buffer.from(part) };
-    start += part.length;
+export function* partsOf(id: string, ...pieces: (string | Uint8Array)[]): Generator<BlobPart> {
+  const total = lengthOf(pieces);
+  let start = 0;
+  for (let rest of pieces) {
+    while (rest.length) {
+      // A part of a text never ends inside a character.
+      const part = typeof rest === "string" ? head(rest.slice(0, PART), PART) || "\ufffd" : rest.subarray(0, PART);
+      yield { id, start, total, data: Buffer.from(part) };
+      start += part.length;
+      rest = typeof rest === "string" ? rest.slice(part.length) : rest.subarray(part.length);
+    }
   }
 }
 

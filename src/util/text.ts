@@ -63,3 +63,6 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+export const lengthOf = (pieces: readonly { length: number }[]): number =>
+  pieces.reduce((sum, { length }) => sum + length, 0);

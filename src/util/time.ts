@@ -1,3 +1,8 @@
+import { setImmediate } from "node:timers/promises";
+
+/** Lets timers and sockets be served. After an I/O callback, one `setImmediate` would come before them. */
+export const letOthersRun = (): Promise<void> => setImmediate().then(() => setImmediate());
+
 /** The work's outcome, or undefined if that takes longer. The work goes on. */
 export function within<T>(ms: number, work: Promise<T> | undefined): Promise<T | undefined> {
   let timer: NodeJS.Timeout | undefined;

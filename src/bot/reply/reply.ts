@@ -10,7 +10,7 @@ import { problemOf } from "../../util/errors.ts";
 import { idFrom, randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip, head, literal } from "../../util/text.ts";
-import { earliest } from "../../util/time.ts";
+import { earliest, letOthersRun } from "../../util/time.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Platform, STOP } from "../platform.ts";
 import type { Host } from "../plugin.ts";
@@ -150,7 +150,7 @@ export class Reply {
   /** Stages a post, and returns its last message. Its first takes the place of the `draft` with that marker. */
   say({ text, ...post }: TextPost, draft?: string): Posted {
     const heading = this.#takeHeading();
-    const body = this.shorten(text);
+    const body = this.#shorten(text);
     const parts = compose(this.#platform, { ...post, text: heading ? `${heading}\n\n${body}` : body });
     // An edit notifies nobody, so such a message is a new one.
     const marker = (!parts[0]?.notify && draft) || randomId();
@@ -171,10 +171,18 @@ export class Reply {
   }
 
   /** Text that would fill a hundred messages is uploaded, and only its start is returned. */
-  shorten(text: string): string {
+  #shorten(text: string): string {
     if (text.length <= LIMITS.answerChars) return text;
     this.upload({ name: "answer.md", data: Buffer.from(text) }, { stoppable: true });
     return `${closeFences(head(text, START_CHARS))}\n\n… This is too long to post. All of it is in \`answer.md\`.`;
+  }
+
+  /** The same for what a model streamed, where joining its pieces takes as long again. */
+  async shortenAnswer(text: string): Promise<string> {
+    if (text.length <= LIMITS.answerChars) return text;
+    const whole = text.toWellFormed();
+    await letOthersRun();
+    return this.#shorten(whole);
   }
 
   /** Stages the removal of later parts and files that have not gone out. Resolves with whether there were any. */

@@ -23,6 +23,7 @@ function fenceAfter(line: string, open: Fence | undefined): Fence | undefined {
 
 /** A line in pieces of at most `length`, cut after a space where there is one, and never inside a character. */
 function piecesOf(line: string, length: number): string[] {
+  if (line.length <= length) return [line];
   const pieces: string[] = [];
   let at = 0;
   while (line.length - at > length) {
@@ -68,7 +69,8 @@ function partsOf(markdown: string, limit: number): string[] {
 
   for (const whole of markdown.split(/\r?\n/)) {
     let continued = false;
-    if (!whole.trim() || FENCE.test(whole)) header = "";
+    const isFence = FENCE.test(whole);
+    if (isFence || !whole.trim()) header = "";
     for (const line of piecesOf(whole, limit - FENCE_ROOM)) {
       const next = fenceAfter(line, fence);
       const room = limit - line.length - (next ? next.closing.length + 1 : 0);
@@ -82,7 +84,7 @@ function partsOf(markdown: string, limit: number): string[] {
     const opensTable = !header && previous.length + whole.length < limit / 2 && RULE.test(whole);
     // In a code block with a language, such a line is part of the code.
     if (opensTable && previous.trim() && !/\w/.test(fence?.opening ?? "")) header = `${previous}\n${whole}\n`;
-    previous = FENCE.test(whole) ? "" : whole;
+    previous = isFence ? "" : whole;
   }
   cut(false);
   return parts;

@@ -10,7 +10,7 @@ import type { TurnDependencies } from "./turn.ts";
 export function meteredAgent(
   thread: Thread,
   task: Task,
-  shorten: (answer: string) => string,
+  shorten: (answer: string) => Promise<string>,
   { db, settings, agents, metrics, notify }: TurnDependencies,
 ): AgentConfig {
   const { place } = thread;
@@ -33,7 +33,7 @@ export function meteredAgent(
       async *stream(request, signal) {
         const whole = yield* meteredModel(model, meter).stream(request, signal);
         // A request without tools is for a summary, which is never posted.
-        return request.tools.length ? { ...whole, text: shorten(whole.text) } : whole;
+        return request.tools.length ? { ...whole, text: await shorten(whole.text) } : whole;
       },
     },
     fallback: fallback && { ...fallback, ...limited(fallback) },

@@ -5,7 +5,7 @@ import type { Scope } from "../../agent/scope.ts";
 import { explain } from "../../util/errors.ts";
 import { randomId } from "../../util/ids.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
-import { plainText } from "../../util/plain-text.ts";
+import { plainPieces } from "../../util/plain-text.ts";
 import { clip, code } from "../../util/text.ts";
 import { unlessAborted } from "../../util/time.ts";
 import { withPath } from "../../util/workspace.ts";
@@ -34,6 +34,8 @@ export interface Reading {
   inner?: string[];
   /** The file's text or, without one, what became of it. */
   text: string;
+  /** How a large plain text goes on. */
+  rest?: string[];
   pictures: NonNullable<FileContent["picture"]>[];
   /** For the sender: what the model does not get, and why. */
   problem?: string;
@@ -50,6 +52,7 @@ export async function readAttachment(file: Attachment, options: Options): Promis
     if (!part) break;
     const inner = await take(part, async () => part.data, options);
     whole.text += `\n\n[In it: ${inner.name}${inner.path ? `, saved as ${inner.path}` : ""}]\n${inner.text}`;
+    for (const piece of inner.rest ?? []) whole.text += piece;
     if (inner.path) whole.inner = [...(whole.inner ?? []), inner.path];
     whole.pictures.push(...inner.pictures);
     problems.push(inner.problem);
@@ -87,10 +90,10 @@ async function take(
       const { text, picture, parts = [] } = content;
       return { ...taken, text, pictures: picture ? [picture] : [], parts };
     }
-    const text = await plainText(data);
-    if (text === undefined) throw new Error(NOT_TEXT);
-    if (text.includes("\ufffd")) taken.problem = `${code(taken.name)} ${NOT_UTF8}`;
-    return { ...taken, text: text || "(empty)" };
+    const pieces = await plainPieces(data);
+    if (!pieces) throw new Error(NOT_TEXT);
+    if (pieces.some((piece) => piece.includes("\ufffd"))) taken.problem = `${code(taken.name)} ${NOT_UTF8}`;
+    return { ...taken, text: pieces[0] || "(empty)", rest: pieces.slice(1) };
   } catch (error) {
     const why = `${explain(error)}${taken.path ? " It is saved in the workspace, where tools can use it." : ""}`;
     return {

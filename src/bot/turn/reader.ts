@@ -142,8 +142,8 @@ export class Reader {
     const { platform, agent, readers } = this.#deps;
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
       const options = { platform, folders: this.#session.scope, vision: agent().vision, readers, signal };
-      const { text, pictures, ...reading } = await readAttachment(file, options);
-      const kept = { text: this.excerpt(text), images: keepPictures(this.#session, pictures) };
+      const { text, rest, pictures, ...reading } = await readAttachment(file, options);
+      const kept = { text: this.excerpt(text, rest), images: keepPictures(this.#session, pictures) };
       await this.#thread.saveBlobs();
       return { ...reading, ...kept };
     });
@@ -154,8 +154,8 @@ export class Reader {
   }
 
   /** As much of a text as the model should see at once. */
-  excerpt(text: string): string {
-    return excerpt(this.#session, text, this.#deps.agent().contextTokens);
+  excerpt(text: string, rest?: string[]): string {
+    return excerpt(this.#session, text, this.#deps.agent().contextTokens, rest);
   }
 
   /** A message's quotes share one excerpt, however many there are. */

@@ -151,8 +151,8 @@ export class ThreadSession implements Session {
     for (const entry of stored) this.history.push(entry);
   }
 
-  keepText(id: string, text: string): void {
-    this.#thread.stageBlob(id, text);
+  keepText(id: string, ...pieces: string[]): void {
+    this.#thread.stageBlob(id, ...pieces);
   }
 
   readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {

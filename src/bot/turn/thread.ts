@@ -17,6 +17,7 @@ import { addCharges, type Charge, NO_SPEND, plus, type Spend } from "../../store
 import { randomId } from "../../util/ids.ts";
 import { LIMITS } from "../../util/limits.ts";
 import type { Log } from "../../util/log.ts";
+import { lengthOf } from "../../util/text.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Metrics } from "../metrics.ts";
 
@@ -233,10 +234,10 @@ export class Thread {
     this.#entries.push({ seq, entry, task: task?.id, person: task && ownerIdOf(task), ...own });
   }
 
-  stageBlob(id: string, value: string | Uint8Array): void {
+  stageBlob(id: string, ...pieces: (string | Uint8Array)[]): void {
     this.#hasBlobs = true;
-    const parts = partsOf(id, value);
-    if (value.length > SMALL_BLOB) this.#large.push(parts);
+    const parts = partsOf(id, ...pieces);
+    if (lengthOf(pieces) > SMALL_BLOB) this.#large.push(parts);
     else for (const part of parts) this.stage((trx) => addPart(trx, this.id, part));
   }
 

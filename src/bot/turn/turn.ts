@@ -148,7 +148,7 @@ export class Turn {
   /** Runs the agent until the task ends, has to wait, or is cancelled. */
   async #work(task: Task): Promise<void> {
     const options = this.#optionsFor(task);
-    const agent = meteredAgent(this.#thread, task, (text) => this.#reply.shorten(text), this.#deps);
+    const agent = meteredAgent(this.#thread, task, (text) => this.#reply.shortenAnswer(text), this.#deps);
     const { scope } = this.#session;
     const run = { task: task.id, scope, agent: scope.agent, modelId: agent.modelId, resumed: task.id !== this.#begun };
     this.#begun = undefined;

@@ -1,12 +1,11 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { StringDecoder } from "node:string_decoder";
-import { setImmediate } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { MB, SECOND } from "../../util/limits.ts";
-import { within } from "../../util/time.ts";
+import { letOthersRun, within } from "../../util/time.ts";
 import { handshake } from "./sdk-v1.ts";
 import { type Attempt, MESSAGE_BYTES, type Program, type Session, TOO_LARGE, wantsNewerRevision } from "./session.ts";
 
@@ -116,7 +115,7 @@ export class ProcessTransport implements Transport {
       this.#lineBytes = 0;
       from = end + 1;
       // Joining a large message takes about as long as parsing it.
-      if (line.length > MB) await setImmediate();
+      if (line.length > MB) await letOthersRun();
       this.#deliver(line);
     }
     this.#line += this.#decoder.write(chunk.subarray(from));

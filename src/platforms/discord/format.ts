@@ -14,6 +14,8 @@ const MOST_COSTLY = 10_000;
 /** What a table counts for besides, even one that stays as written. */
 const TABLE_COST = 20;
 const COSTLY = /[|*_~`[<\\]|[^\n -~]/g;
+/** A line whose backticks pair up, with no escape or picture, needs no change. */
+const ORDINARY = /^[^`\\!]*(?:`[^`]+`[^`\\!]*)*$/;
 
 interface Cell {
   text: string;
@@ -72,6 +74,7 @@ function fenceAt(lines: string[], start: number): Block | undefined {
 /** Discord has three levels of heading, and no pictures in text. */
 function prose(line: string): string {
   const shown = line.startsWith("####") ? line.replace(/^#{4,6}(?= )/, "###") : line;
+  if (ORDINARY.test(shown) && !shown.includes("``")) return shown;
   if (line.indexOf("`") === line.lastIndexOf("`")) return plain(shown);
   return piecesOf(shown)
     .map(({ text, ticks }) => (ticks ? codeSpan(text, ticks) : plain(text)))
