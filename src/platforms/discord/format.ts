@@ -12,7 +12,7 @@ const CELL_CHARS = 200;
 /** Cells, marks and characters beyond ASCII take time. Past this many in a text, a table stays as written. */
 const MOST_COSTLY = 10_000;
 /** What a table counts for besides, even one that stays as written. */
-const TABLE_COST = 20;
+const TABLE_COST = 100;
 const COSTLY = /[|*_~`[<\\]|[^\n -~]/g;
 /** A line whose backticks pair up, with no escape or picture, needs no change. */
 const ORDINARY = /^[^`\\!]*(?:`[^`]+`[^`\\!]*)*$/;
