@@ -20,6 +20,8 @@ export function prepared<Values, Row>(
 ): (db: Db, values: Values) => CompiledQuery<Row> {
   const queries = new Map<string, CompiledQuery<Row>>();
   return (db, values) => {
+    // Kysely's plug-ins, such as one that refuses writes, see a query only as it is built.
+    if (db.getExecutor().plugins.length) return build(db, values).compile();
     const leaves: unknown[] = [];
     const shape = JSON.stringify(values, (_, value) => (isLeaf(value) ? leaves.push(value) - 1 : value));
     const key = `${isPostgres(db)}${shape}`;

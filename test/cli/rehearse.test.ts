@@ -194,6 +194,9 @@ onBothEngines((engine) => {
     await db.updateTable("tasks").set({ outcome: "answered" }).execute();
     await seed(db, "slack:C1:6", task("running"));
 
+    const charges = [{ usage: { input: 1, output: 1 }, model: "m" }];
+    await addCharges(db, { person: "p", channel: "c" }, charges);
+
     await reading({ dataDir, databaseUrl: env.DATABASE_URL }, async (reader) => {
       const chosen = async (filter) => (await taskIds(reader, filter)).map((id) => id.at(-1)).join("");
       expect(await chosen({})).toBe("12");
@@ -201,7 +204,6 @@ onBothEngines((engine) => {
       expect(await chosen({ thread: "slack:C1:2" })).toBe("2");
       expect(await chosen({ since: Date.now() + 1000 })).toBe("");
       await expect(reader.deleteFrom("threads").execute()).rejects.toThrow(/does not write/);
-      const charges = [{ usage: { input: 1, output: 1 }, model: "m" }];
       await expect(addCharges(reader, { person: "p", channel: "c" }, charges)).rejects.toThrow(/does not write/);
     });
   });
