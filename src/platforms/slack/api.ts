@@ -99,6 +99,7 @@ export class Api {
 
   /** One try. After a 429 the method, or for posts the channel, fails at once until Slack's time has passed. */
   async call<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
+    checkTokenKind(kindFor(method), this.token);
     if (CHANGES_THREAD.test(method)) refuseIfWaking(this.#isWaking);
     const fields = args as Record<string, unknown>;
     const bucket = method === "chat.postMessage" ? `${method}:${fields.channel}` : method;
@@ -152,7 +153,6 @@ export class Api {
 
   /** Asks Slack now, which shows whether the token still works. */
   async identify(): Promise<Self> {
-    checkTokenKind("bot", this.token);
     const found = await this.call("auth.test", {});
     const { user_id, bot_id, user = "", team_id = "", team = "", url = "https://slack.com/" } = found;
     if (!user_id || !bot_id) throw new TokenError("bot", "is not a bot's token");
@@ -181,6 +181,8 @@ export const TOKENS = {
 } as const;
 
 type TokenKind = keyof typeof TOKENS;
+
+const kindFor = (method: Method): TokenKind => (method === "apps.connections.open" ? "app" : "bot");
 
 /** Slack does not take a token. Trying again soon will not help. */
 export class TokenError extends SendError {
@@ -215,7 +217,7 @@ function fromReply(
   method: Method,
   { error: code, needed }: { error: string; needed?: string },
 ): ThreadlingError | undefined {
-  const kind = method === "apps.connections.open" ? "app" : "bot";
+  const kind = kindFor(method);
   const message = `Slack refused ${method} (${code}).`;
   if (BAD_TOKEN.test(code) || (kind === "app" && code === "missing_scope")) {
     return new TokenError(kind, `was refused by Slack (${code})`);

@@ -2,7 +2,7 @@ import type { AppsManifestCreateArguments } from "@slack/web-api";
 import type { SlackSettings } from "../../config/settings.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
 import { clip, oneLine } from "../../util/text.ts";
-import { Api, checkTokenKind, type Self, TOKENS } from "./api.ts";
+import { Api, type Self, TOKENS } from "./api.ts";
 import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
 
 type Manifest = AppsManifestCreateArguments["manifest"];
@@ -83,7 +83,6 @@ async function isOfAnotherApp(appToken: string, bot: Api): Promise<boolean> {
 async function checkAppToken(appToken: string, apiUrl: string | undefined, bot: Api | undefined): Promise<Check> {
   const name = "Slack app token";
   try {
-    checkTokenKind("app", appToken);
     // This only asks for an address, so a running bot loses no event.
     await new Api(appToken, apiUrl).call("apps.connections.open", {});
   } catch (error) {

@@ -65,8 +65,9 @@ describe("Socket Mode", () => {
   test("swapped tokens are named, and no socket opens", async () => {
     const slack = await standIn();
     const { botToken, appToken } = settingsOf(slack);
-    const { platform, inbox } = await setUp({ slack, settings: { botToken: appToken, appToken: botToken } });
+    const { platform, inbox, top } = await setUp({ slack, settings: { botToken: appToken, appToken: botToken } });
     await platform.start(inbox);
+    await expect(platform.post(top, { text: "Hi" }, "m1")).rejects.toThrow(/swapped/);
     await problem(platform, /swapped/);
     expect(slack.calls).toEqual([]);
   });
