@@ -51,7 +51,9 @@ function alternativesOf(node: unknown, root: JsonObject): JsonObject[] {
   for (let looked = 0; open.length; looked++) {
     const next = open.pop();
     if (!isObject(next) || looked > MAX_SHAPES) return [{}];
-    const inner = next.type ? undefined : (resolveRef(next.$ref, root) ?? next.anyOf ?? next.oneOf);
+    // Pydantic wraps a reference in an `allOf` of one, to give it a description.
+    const wrapped = Array.isArray(next.allOf) && next.allOf.length === 1 ? next.allOf : undefined;
+    const inner = next.type ? undefined : (resolveRef(next.$ref, root) ?? next.anyOf ?? next.oneOf ?? wrapped);
     if (inner) open.push(...[inner].flat().slice(0, MAX_SHAPES + 1));
     else shapes.push(next);
   }
@@ -60,24 +62,30 @@ function alternativesOf(node: unknown, root: JsonObject): JsonObject[] {
 
 const typeOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
 
-const takes = ({ type, nullable }: JsonObject, value: unknown): boolean =>
-  !type ||
-  (nullable === true && value === null) ||
-  [type].flat().some((one) => one === typeOf(value) || (one === "integer" && Number.isInteger(value)));
+function takes({ type, nullable, enum: choices }: JsonObject, value: unknown): boolean {
+  const types = type || (Array.isArray(choices) && choices.map(typeOf));
+  if (!types || (nullable === true && value === null)) return true;
+  return [types].flat().some((one) => one === typeOf(value) || (one === "integer" && Number.isInteger(value)));
+}
 
 /** What a value may stand for, the likeliest first. A number is never read as text: 1.10 would come back as "1.1". */
 function* readingsOf(value: unknown): Generator<unknown> {
   yield value;
   if (value === null || Array.isArray(value)) return;
   if (typeof value === "string") {
-    const parsed = isParseable(value)
-      ? parseJson(value.replace(/^(true|false)$/i, (word) => word.toLowerCase()))
-      : undefined;
+    const json = asJson(value);
+    const parsed = isParseable(json) ? parseJson(json) : undefined;
     if (parsed !== undefined && keepsDigits(parsed)) yield parsed;
     // Neither a broken list nor nothing at all is a list of one.
     if (/^\s*(\[|(null)?$)/.test(value)) return;
   }
   yield [value];
+}
+
+/** Models also write as Python does: `True`, or `['a', 'b']`. */
+function asJson(text: string): string {
+  if (/^(true|false)$/i.test(text)) return text.toLowerCase();
+  return /^[[{]/.test(text) && !/["\\]/.test(text) ? text.replaceAll("'", '"') : text;
 }
 
 /** A long id loses its last digits as a number. */

@@ -13,6 +13,9 @@ test.each([
   [listOf(STRING), "one", ["one"]],
   [{ type: "object", additionalProperties: NUMBER }, '{"n": "1"}', { n: 1 }],
   [{ anyOf: [{ $ref: "#/$defs/count" }, { type: "null" }] }, "3", 3],
+  [{ allOf: [{ $ref: "#/$defs/count" }] }, "3", 3],
+  [{ enum: [1, 2] }, "1", 1],
+  [listOf(STRING), "['a', 'b']", ["a", "b"]],
   [STRING, null, undefined],
   // These fit already, or cannot be fitted without a guess.
   [STRING, "[1]", "[1]"],
@@ -22,6 +25,7 @@ test.each([
   [{ type: "integer" }, "2.5", "2.5"],
   [NUMBER, "12345678901234567890", "12345678901234567890"],
   [listOf(STRING), '["cut', '["cut'],
+  [listOf(STRING), "['it's']", "['it's']"],
   [listOf(STRING), "null", "null"],
 ])("for %j, %j becomes %j", (schema, given, fitted) => {
   const parameters = { properties: { value: schema }, $defs: { count: { type: "integer" } } };
