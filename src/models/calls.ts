@@ -20,6 +20,8 @@ interface Draft {
   replay?: JsonObject;
 }
 
+/** Such as `<|channel|>`, `</tool_call>`, `[TOOL_CALLS]`, and the `to=` of gpt-oss. */
+const CONTROL_TOKEN = /<[^>]*>?|\[[A-Z_]+\]|\bto=/;
 const ID_LENGTH = 9;
 const ID_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
@@ -83,9 +85,12 @@ export class CallCollector {
 
   /** A server may leave a control token on the name, or the namespace in which its template lists the tools. */
   #nameIn(written: string): string {
-    const name = written.replace(/<[|｜].*/s, "").trim();
-    const bare = name.replace(/^(functions|tools|default_api)[.:]|:\d+$/g, "");
-    return this.#isOffered(bare) ? bare : name;
+    const parts = written
+      .split(CONTROL_TOKEN)
+      .map((part) => part.trim())
+      .filter(Boolean);
+    const bare = parts.map((part) => part.replace(/^(functions|tools|default_api)[.:]|:\d+$/g, ""));
+    return bare.find((name) => this.#isOffered(name)) ?? parts[0] ?? "";
   }
 
   #isOffered(name: string): boolean {

@@ -13,7 +13,9 @@ export class MarkSplitter {
   /** The text so far, as marks and the text between them. */
   split(text: string): string[] {
     const parts = (this.pending + text).split(this.#marks.whole);
-    const last = parts.pop() ?? "";
+    let last = parts.pop() ?? "";
+    // A whole mark may also be the start of a longer one.
+    if (parts.length && this.#marks.starts.has((parts.at(-1) + last).toLowerCase())) last = parts.pop() + last;
     const tail = last.slice(-this.#marks.longest);
     this.pending = this.#marks.begun.exec(tail)?.[0] ?? "";
     return [...parts, last.slice(0, last.length - this.pending.length)].filter(Boolean);
@@ -23,15 +25,17 @@ export class MarkSplitter {
 interface Marks {
   whole: RegExp;
   begun: RegExp;
+  starts: Set<string>;
   longest: number;
 }
 
-/** No mark may begin with another. */
+/** In lower case. A mark that begins with another must come before it. */
 export function marksOf(marks: string[]): Marks {
   const starts = new Set(marks.flatMap((mark) => [...mark].slice(1).map((_, n) => mark.slice(0, n + 1))));
   return {
     whole: new RegExp(`(${marks.map(asPattern).join("|")})`, "i"),
     begun: new RegExp(`(${[...starts].map(asPattern).join("|")})$`, "i"),
+    starts,
     longest: Math.max(...marks.map(({ length }) => length)),
   };
 }

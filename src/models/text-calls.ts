@@ -12,19 +12,34 @@ const TAGS = [
   ...["<｜dsml｜", "<|channel|>commentary", "<|channel|>analysis to=", "```tool_c"],
 ];
 const FENCE = "```";
-/** A call may also be plain JSON: from the start of a line or, at the start of the reply, in a list or a fence too. */
-const JSON_LINE = "\n{";
+/** A call may also be plain JSON: from the start of a line or, at the start of the reply, in a fence too. */
+const JSON_LINES = ["\n{", "\n[{"];
 const JSON_START = /^(```(json)?\s*)?(\[\s*)?\{/;
 const MAY_START_JSON = /^(`{0,3}|```(j|js|jso|json)?\s*)(\[\s*)?$/;
 const START_CHARS = 80;
-const MARKS = marksOf([...TAGS.filter((tag) => !tag.startsWith(FENCE)), JSON_LINE, FENCE]);
+const MARKS = marksOf([...TAGS, ...JSON_LINES, FENCE]);
 const TAG = marksOf(TAGS).whole;
+/** What some models put before a call's JSON. An answer may begin so too, so these prove nothing by themselves. */
+const WRAPPERS = ["<tools>", "```xml\n<tool", "functools["];
+/** A name and then its arguments, in text that need not be valid JSON. */
+const NAME_AND_ARGUMENTS =
+  /["'](name|tool|function|action)["']:\s*["'][\w.-]+["'],\s*["'](arguments|parameters|args|(action_)?input)["']/;
+/** Not JSON, so that a call with these arguments never runs. */
+const UNREADABLE = "(unreadable)";
 
-/** `arguments` is an object or, where it could not be read, the text. */
 interface WrittenCall {
   name: string;
   arguments: unknown;
 }
+
+/** How a call begins in the syntaxes that put the tool's name first. */
+const openingsFor = (name: string): string[] => [
+  `${name}(`,
+  `[${name}(`,
+  `functions.${name}(`,
+  `${name}{`,
+  `${name}[ARGS]`,
+];
 
 /** Holds text back from where a call may begin, until its end shows what it is. */
 export class TextCallFilter {
@@ -42,7 +57,7 @@ export class TextCallFilter {
 
   constructor(toolNames: string[]) {
     this.#names = toolNames;
-    this.#openings = ["```tool_c", ...toolNames.flatMap((name) => [`[${name}(`, `${name}(`])];
+    this.#openings = [...WRAPPERS, ...toolNames.flatMap(openingsFor)];
   }
 
   *filter(events: Iterable<ModelEvent>): Generator<ModelEvent> {
@@ -87,7 +102,8 @@ export class TextCallFilter {
     }
     let shown = "";
     for (const part of this.#splitter.split(text)) {
-      const opens = (part === JSON_LINE || TAGS.includes(part.toLowerCase())) && !OPENING_QUOTE.test(this.#previous);
+      const opens =
+        (JSON_LINES.includes(part) || TAGS.includes(part.toLowerCase())) && !OPENING_QUOTE.test(this.#previous);
       if (this.#held || (opens && !this.#inFence)) this.#held += part;
       else shown += part;
       if (part === FENCE) this.#inFence = !this.#inFence;
@@ -102,7 +118,7 @@ export class TextCallFilter {
   }
 }
 
-/** JSON is read. A call in any other syntax keeps its text as its arguments, so it fails and the model tries again. */
+/** JSON is read. A call in any other syntax gets unreadable arguments, so it fails and the model tries again. */
 function callsIn(text: string, names: string[]): WrittenCall[] {
   const isTagged = TAG.exec(text)?.index === 0;
   const read = isParseable(text) ? (isTagged ? taggedJson(text) : plainJson(text)).map(callOf) : [];
@@ -112,11 +128,12 @@ function callsIn(text: string, names: string[]): WrittenCall[] {
   if (read.length && read.every(isCall)) return read;
   const start = text.slice(0, 300);
   const name = start.match(/[\w-]+/g)?.find((word) => names.includes(word));
-  const isPython = /^\[?[\w-]+\(/.test(start) && /\)\]?$/.test(text.slice(-2));
-  const isBroken = isTagged
-    ? name || /^[^\s]*\s*[{<[]|^\S*$/.test(start.slice(1))
-    : name && (isPython || (/"arguments"/.test(start) && !read.some(Boolean)));
-  return isBroken ? [{ name: name ?? "", arguments: start }] : [];
+  const isNameFirst = name && openingsFor(name).some((one) => text.startsWith(one)) && /[)}]\]?$/.test(text.slice(-2));
+  const isJson =
+    (NAME_AND_ARGUMENTS.exec(start)?.[0].includes(`${name}`) && !start.includes('"description"')) ||
+    (start.includes('"arguments"') && !read.some(Boolean));
+  const isBroken = isTagged ? name || /^[^\s]*\s*[{<[]|^\S*$/.test(start.slice(1)) : name && (isNameFirst || isJson);
+  return isBroken ? [{ name: name ?? "", arguments: UNREADABLE }] : [];
 }
 
 function plainJson(text: string): unknown[] {
@@ -134,12 +151,15 @@ const taggedJson = (text: string): unknown[] =>
       return [parseJson(json)].flat();
     });
 
+const KEYS = /^(name|tool|tool_name|type|id|arguments|parameters|args|input)$/;
+
 function callOf(value: unknown): WrittenCall | undefined {
   const call = isObject(value) && isObject(value.function) ? value.function : value;
   // With a description, it is a tool's definition.
   if (!isObject(call) || call.description) return undefined;
   const name = call.name ?? call.tool ?? call.tool_name;
-  return typeof name === "string"
-    ? { name, arguments: call.arguments ?? call.parameters ?? call.args ?? call.input }
-    : undefined;
+  const args = call.arguments ?? call.parameters ?? call.args ?? call.input;
+  // Arguments under any other key would be lost, and the tool would run without them.
+  const isWhole = args !== undefined || Object.keys(call).every((key) => KEYS.test(key));
+  return typeof name === "string" && isWhole ? { name, arguments: args } : undefined;
 }

@@ -30,6 +30,7 @@ test.each([
   [`{"type": "function", "function": {"name": "lookup", "arguments": ${JSON.stringify('{"key": "a"}')}}}`, ""],
   [`\`\`\`json\n${CALL}\n\`\`\``, ""],
   [`I will look.\n${JSON.stringify(JSON.parse(CALL), null, 2)}`, "I will look."],
+  [`I will look.\n[${CALL}]`, "I will look."],
 ])("%j is a call", async (written, text) => {
   for (const reply of await repliesTo(written)) {
     expect(reply).toMatchObject({ text, ever: text });
@@ -45,6 +46,14 @@ test.each([
   '[lookup(key="a")]',
   'lookup(key="a")',
   '```tool_code\nlookup(key="a")\n```',
+  'functions.lookup({"key": "a"})',
+  'lookup[ARGS]{"key": "a"}',
+  '<tool_call>{"name": "lookup", "key": "a"}</tool_call>',
+  '{"name": "lookup", "parameters": {"key": "a"}}; {"name": "lookup", "parameters": {"key": "b"}}',
+  CALL + CALL,
+  CALL.replaceAll('"', "'"),
+  `functools[${CALL}]`,
+  `\`\`\`xml\n<tools>\n${CALL}\n</tools>\n\`\`\``,
   CALL.slice(0, -3),
 ])("%j is sent back for another try", async (written) => {
   for (const reply of await repliesTo(written)) {
@@ -61,8 +70,16 @@ test.each([
   "look",
   "A set:\n{1, 2}\nThat is all.",
   "```js\nlookup(1)\n```",
+  "Like so:\n```toml\nlookup = 1\n```",
+  "<tools><tool>lookup</tool></tools>",
 ])("%j is an answer", async (text) => {
   for (const reply of await repliesTo(text)) expect(reply).toMatchObject({ text, ever: text, calls: [] });
+});
+
+test("a tool_code block after prose is a call, and no example", async () => {
+  for (const reply of await repliesTo('One moment.\n```tool_code\nprint(lookup(key="a"))\n```')) {
+    expect(reply).toMatchObject({ ever: "One moment.", calls: [{ name: "lookup", problem: expect.any(String) }] });
+  }
 });
 
 test("a call that comes both parsed and as text is made once", async () => {
@@ -82,14 +99,19 @@ test.each([
   for (const { ever } of await repliesTo(`${open}\nHm.${close}\nAnswer.`)) expect(ever).toBe("Answer.");
 });
 
-test.each(["lookup<|channel|>commentary", "functions.lookup", "functions.lookup:0", " lookup\n"])(
-  "the name %j is the tool's",
-  async (name) => {
-    const { ask, play } = await setUp();
-    play(uses([name]));
-    expect((await ask()).calls[0].name).toBe("lookup");
-  },
-);
+test.each([
+  "lookup<|channel|>commentary",
+  "functions.lookup",
+  "functions.lookup:0",
+  " lookup\n",
+  "lookup</tool_call>",
+  "[TOOL_CALLS]lookup",
+  "assistant<|channel|>commentary to=functions.lookup",
+])("the name %j is the tool's", async (name) => {
+  const { ask, play } = await setUp();
+  play(uses([name]));
+  expect((await ask()).calls[0].name).toBe("lookup");
+});
 
 test("timeoutSeconds bounds a silence, and not the whole answer", async () => {
   const withTimeout = (timeoutSeconds) => setUp({}, ({ url }) => ({ endpointUrl: url, timeoutSeconds }));
