@@ -8,6 +8,7 @@ import { DAY, LIMITS, MB, SECOND } from "../util/limits.ts";
 import { clip } from "../util/text.ts";
 import { unlessAborted } from "../util/time.ts";
 import { Deadline } from "./deadline.ts";
+import { resolveRef } from "./json.ts";
 import type { JsonObject } from "./model.ts";
 import type { Policy } from "./rules.ts";
 import type { Tool, ToolContext, ToolResult } from "./toolbox.ts";
@@ -120,7 +121,10 @@ const withoutDialect = ({ $schema: _, ...schema }: JsonObject): JsonObject => sc
 function standardParser(schema: object): Parser {
   const standard = (schema as StandardSchemaV1 & StandardJSONSchemaV1)["~standard"];
   if (!standard.jsonSchema) throw new Error("this kind of schema gives no JSON Schema");
-  return { jsonSchema: standard.jsonSchema.input({ target: "draft-07" }), parse: (args) => standard.validate(args) };
+  const root = standard.jsonSchema.input({ target: "draft-07" });
+  // An object that has an id comes as a reference to its definition.
+  const { $ref, ...jsonSchema }: JsonObject = { ...resolveRef(root.$ref, root), ...root };
+  return { jsonSchema, parse: (args) => standard.validate(args) };
 }
 
 let ajv: Ajv | undefined;
@@ -147,6 +151,26 @@ function describe(issues: readonly StandardSchemaV1.Issue[]): string {
   return clip(lines.join("; "), 1000);
 }
 
+/** Never throws: a tool that has done its work must not be reported as failed, or the model would repeat it. */
+function textOf(value: unknown): string | undefined {
+  if (typeof value === "string") return value;
+  try {
+    return JSON.stringify(value, (_key, item) => {
+      if (item instanceof Map) return Object.fromEntries(item);
+      if (item instanceof Set) return [...item];
+      return typeof item === "bigint" ? String(item) : item;
+    });
+  } catch (error) {
+    return `The tool ran, but its result is not JSON: ${explain(error)}`;
+  }
+}
+
+/** Many clients reject with a plain `{ message }`, which would reach the model as "[object Object]". */
+function withMessage(thrown: unknown): unknown {
+  const { message } = Object(thrown);
+  return typeof message === "string" && !(thrown instanceof Error) ? new Error(message) : thrown;
+}
+
 /** At its deadline the call ends, whatever the function does with its signal. */
 async function runInTime(
   run: (context: ToolContext) => Promise<unknown>,
@@ -168,11 +192,11 @@ async function runInTime(
   };
   try {
     const value = await unlessAborted(signal, run(timed));
-    const text = (typeof value === "string" ? value : JSON.stringify(value)) || "(no output)";
+    const text = textOf(value) || "(no output)";
     if (text.length <= LIMITS.toolResultBytes) return { outcome: "ok", text };
     return { outcome: "failed", text: `The tool ran, but its result is over ${LIMITS.toolResultBytes / MB} MB.` };
   } catch (error) {
-    if (!late.signal.aborted || readOnly) throw error;
+    if (!late.signal.aborted || readOnly) throw withMessage(error);
     return { outcome: "unknown", text: `${explain(error)} It may have taken effect, so check before you repeat it.` };
   } finally {
     deadline.pause();

@@ -8,6 +8,7 @@ const base = { name: "pager", description: "Pages.", run: () => "ok" };
 const context = { signal: new AbortController().signal, progress() {} };
 const SCHEMAS = {
   zod: z.object({ team: z.string(), level: z.number().default(2) }),
+  "zod and an id": z.object({ team: z.string(), level: z.number().default(2) }).meta({ id: "Page" }),
   "JSON Schema": {
     $schema: "https://json-schema.org/draft/2020-12/schema",
     type: "object",
@@ -48,13 +49,19 @@ test.for([
 });
 
 test("it gives text for any value, and what it throws fails that call alone", async () => {
-  const values = [() => "text", () => ({ a: [1] }), () => 0, () => {}, () => 1n, () => Promise.reject("plain")];
+  const circular = {};
+  circular.self = circular;
+  const values = [
+    ...["text", { a: [1] }, 0, undefined, new Map([["ids", new Set([1n])]]), circular].map((value) => () => value),
+    ...["plain", { message: "No such row." }].map((thrown) => () => Promise.reject(thrown)),
+  ];
   const tools = values.map((run, n) => tool({ ...base, name: `t${n}`, readOnly: true, run }));
   const agent = agentOf(scripted([uses(...tools.map(({ name }) => [name])), says("Ok")]), tools);
   const ends = (await all(agent.run("go"))).filter(({ type }) => type === "tool_end");
   expect(ends.map(({ outcome, text }) => `${outcome} ${text}`)).toEqual([
     ...["ok text", 'ok {"a":[1]}', "ok 0", "ok (no output)"],
-    ...[expect.stringMatching(/^failed .*BigInt/), "failed plain"],
+    ...['ok {"ids":["1"]}', expect.stringMatching(/^ok The tool ran, but .*circular/)],
+    ...["failed plain", "failed No such row."],
   ]);
 });
 
