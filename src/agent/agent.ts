@@ -39,6 +39,15 @@ const ANSWERS: Record<Wait["type"], string> = {
 
 const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 
+/** A signal in the wrong place would otherwise never cancel anything. */
+function checkRunOptions(options: RunOptions): void {
+  const { signal, ...others } = options;
+  const isMisplaced = options instanceof AbortSignal || Object.keys(others).length > 0;
+  if (!isMisplaced && (!signal || signal instanceof AbortSignal)) return;
+  const remedy = "Write `{ signal: controller.signal }`.";
+  throw new ThreadlingError("options", "A run's only option is `signal`, an AbortSignal.", remedy);
+}
+
 export class BaseAgent {
   readonly #config: AgentConfig;
   readonly #session: MemorySession;
@@ -112,9 +121,7 @@ export class BaseAgent {
       const remedy = "Read its events to the end, or leave their loop. For tasks side by side, make an agent for each.";
       throw new ThreadlingError("busy", "This agent is already running.", remedy);
     }
-    if (signal && !(signal instanceof AbortSignal)) {
-      throw new ThreadlingError("options", "`signal` is not an AbortSignal.", "Give an AbortController's `signal`.");
-    }
+    checkRunOptions(options ?? {});
     if (signal?.aborted) throw cancelled(signal.reason);
     begin();
     this.#session.wait = undefined;

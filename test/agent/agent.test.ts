@@ -135,7 +135,10 @@ test("a failure is thrown with a code and a remedy, and the agent stays usable",
   await expect(all(agent.run("a"))).rejects.toBe(down);
   await expect(all(agent.run("b"))).rejects.toMatchObject({ code: "internal", cause: expect.any(TypeError) });
   await expect(all(agent.run(""))).rejects.toMatchObject({ code: "options" });
-  await expect(all(agent.run("c", { signal: "soon" }))).rejects.toMatchObject({ code: "options" });
+  const { signal } = new AbortController();
+  for (const wrong of [{ signal: "soon" }, signal, { abortSignal: signal }]) {
+    await expect(all(agent.run("c", wrong))).rejects.toMatchObject({ code: "options" });
+  }
   expect((await lastOf(agent.run("c"))).text).toBe("Back.");
 });
 
