@@ -57,6 +57,14 @@ export class Environment {
     return Object.fromEntries(family.map(([name, { value }]) => [name, value]));
   }
 
+  /** The variables that only a `.env` sets, and that mean nothing to the bot or to Node. */
+  others(): Record<string, string> {
+    const isOurs = (name: string): boolean =>
+      VARIABLES.some((known) => known === name) || /^(NODE|OTEL)_|^(HTTPS?|NO)_PROXY$/i.test(name);
+    const others = [...this.#values].filter(([name, { file }]) => file && !isOurs(name));
+    return Object.fromEntries(others.map(([name, { value }]) => [name, value]));
+  }
+
   report(name: string, what: string, remedy: string): void {
     const entry = this.#values.get(name);
     this.problems.in(entry ? (entry.file ?? "environment") : ".env")([name], what, remedy);

@@ -89,6 +89,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     channels: file.channels ?? {},
     agents: file.agents ?? {},
     mentions: file.mentions ?? "people",
+    toolVariables: env.others(),
     ...readSections(file, report),
     ...readDeployment(env, cwd),
   };

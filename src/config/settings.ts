@@ -88,6 +88,8 @@ export interface Settings extends Catalog, Deployment, PluginSettings {
   channels: Record<string, ChannelSettings>;
   agents: Record<string, NamedAgent>;
   mentions: "people" | "none";
+  /** What else `.env` sets, for the files in `tools/`. */
+  toolVariables: Record<string, string>;
   /** Every secret value in the settings, for masking. */
   secrets: string[];
 }

@@ -8,6 +8,7 @@ import { explain, hasCode, ThreadlingError } from "../util/errors.ts";
 import { SECOND } from "../util/limits.ts";
 import { asPattern, clip, mask, oneLine } from "../util/text.ts";
 import { within } from "../util/time.ts";
+import { exportVariables } from "./env-file.ts";
 import { textOfFile } from "./files.ts";
 import type { Settings } from "./settings.ts";
 
@@ -18,11 +19,12 @@ const REMEDY =
 
 /** In the order of the files' names. Throws one `ThreadlingError` that lists every broken file. */
 export async function loadTools(
-  { folder, servers, secrets }: Pick<Settings, "folder" | "servers" | "secrets">,
+  { folder, servers, secrets, toolVariables }: Pick<Settings, "folder" | "servers" | "secrets" | "toolVariables">,
   timeoutMs = 10 * SECOND,
 ): Promise<Tool[]> {
   const files = folder ? toolFiles(folder, servers) : [];
   if (!files.length) return [];
+  exportVariables(toolVariables);
   const importTool = await createImporter(timeoutMs);
   const loaded = new Map<string, { tool: Tool; file: string }>();
   const broken: string[] = [];
@@ -65,7 +67,8 @@ function toolFiles(folder: string, servers: Settings["servers"]): string[] {
 
 async function createImporter(timeoutMs: number): Promise<(file: string, source: string) => Promise<Tool>> {
   const [{ createJiti }, threadling, zod] = await Promise.all([import("jiti"), import("../index.ts"), import("zod")]);
-  const jiti = createJiti(import.meta.url, { fsCache: false, moduleCache: false, virtualModules: { threadling, zod } });
+  const virtualModules = { threadling, zod, "zod/v4": zod };
+  const jiti = createJiti(import.meta.url, { fsCache: false, moduleCache: false, virtualModules });
   /** Shared, so that a helper runs once however many tools import it. */
   let cache: ModuleCache = {};
 

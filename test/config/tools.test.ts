@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
 import { loadTools } from "../../src/config/tools.ts";
 import { folderWith } from "./harness.ts";
@@ -36,7 +36,7 @@ test("there are none without an agent's folder, or without tools/ in it", async 
 
 test("a TypeScript tool runs with no node_modules, and nothing is written", async () => {
   const settings = settingsWith({
-    "weather.ts": `${HEAD}enum Sky { Clear = "Sunny" }
+    "weather.ts": `${HEAD.replace('"zod"', '"zod/v4"')}enum Sky { Clear = "Sunny" }
 const sky: Sky = await Promise.resolve(Sky.Clear);
 export default tool({
   name: "weather", description: "The weather.", readOnly: true,
@@ -48,6 +48,20 @@ export default tool({
   expect(weather).toMatchObject({ id: "local/weather", policy: "allow", parameters: { required: ["city"] } });
   expect(await run(weather, { city: "Oslo" })).toEqual({ outcome: "ok", text: "Sunny in Oslo" });
   expect(readdirSync(settings.folder, { recursive: true })).toHaveLength(3);
+});
+
+test("a tool reads its own variables from .env, and their new values after a reload", async () => {
+  onTestFinished(() => vi.unstubAllEnvs());
+  for (const name of ["CRM_TOKEN", "SECRET_KEY"]) vi.stubEnv(name, undefined);
+  vi.stubEnv("CRM_REGION", "real");
+  const source = `${good("crm", "() => read")}const read = ["CRM_TOKEN", "CRM_REGION", "SECRET_KEY"].map((name) => process.env[name]);`;
+  const cwd = folderWith({ "agent.json": {}, "tools/crm.ts": source });
+  for (const token of ["first", "second"]) {
+    writeFileSync(join(cwd, ".env"), `CRM_TOKEN=${token}\nCRM_REGION=file\nSECRET_KEY=${"k".repeat(40)}`);
+    const { CRM_TOKEN, CRM_REGION } = process.env;
+    const [crm] = await loadTools(loadSettings({ cwd, env: { CRM_TOKEN, CRM_REGION } }));
+    expect(JSON.parse((await run(crm)).text)).toEqual([token, "real", null]);
+  }
 });
 
 test("each kind of script loads, in the order of the names", async () => {
