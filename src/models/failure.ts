@@ -2,7 +2,7 @@ import { isObject } from "../agent/json.ts";
 import { type ModelRequest, Outage, OVERFLOW, PICTURES_REFUSED } from "../agent/model.ts";
 import { explain, ThreadlingError } from "../util/errors.ts";
 import { LIMITS, MB, MINUTE, SECOND } from "../util/limits.ts";
-import { networkRemedy } from "../util/network.ts";
+import { networkRemedy, proxyRefusal } from "../util/network.ts";
 import { clip, code, mask, oneLine, parseJson } from "../util/text.ts";
 import type { ModelSettings } from "./settings.ts";
 
@@ -220,6 +220,14 @@ function unreachable(cause: unknown, settings: ModelSettings): Diagnosis {
   const { endpointUrl } = settings;
   const reason = isObject(cause) && typeof cause.code === "string" ? cause.code : explain(cause);
   const server = endpointUrl ? `The model's server at ${code(new URL(endpointUrl).host)}` : "The model provider";
+  const status = proxyRefusal(cause);
+  if (status) {
+    const remedy =
+      status === "407"
+        ? "Write the proxy's address as http://USER:PASSWORD@HOST:PORT, percent-encoded."
+        : "Check that the proxy allows that host and can reach it, or list the host in NO_PROXY.";
+    return ["model-unreachable", `${server} could not be reached: the proxy answered HTTP ${status}.`, remedy, true];
+  }
   const what = reason === "ECONNREFUSED" ? "refused the connection" : `could not be reached (${reason})`;
   const check = `Check that it is running, and that ${setting(settings, "endpointUrl", "ENDPOINT_URL")} is right.`;
   const remedy = networkRemedy(reason) ?? (endpointUrl ? check : "Check the network.");

@@ -98,6 +98,12 @@ function trust(authorities: string): void {
   };
 }
 
+/** The HTTP status with which a proxy turned a request away. undici has it only in words, at times one cause deeper. */
+export function proxyRefusal(error: unknown): string | undefined {
+  const { message, cause } = Object(error);
+  return /Proxy [\w ]+\((\d{3})\)/.exec(`${message} ${Object(cause).message}`)?.[1];
+}
+
 /** For the code of a failed connection, where the network's settings are the likely cause. */
 export function networkRemedy(code: string): string | undefined {
   if (/CERT|UNABLE_TO_/.test(code))

@@ -10,6 +10,7 @@ import { privateAuthority, startProxy } from "../support/company-network.ts";
 import { listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
+import { setUp } from "./harness.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -35,6 +36,13 @@ test.each([
 ])("%s with NO_PROXY=%s takes HTTPS_PROXY: %s", (address, NO_PROXY, isProxied) => {
   useVariables({ HTTPS_PROXY: "proxy.test:3128", NO_PROXY });
   expect(proxyFor(address)).toBe(isProxied ? "http://proxy.test:3128" : undefined);
+});
+
+test.each(["http", "https"])("a proxy that wants a password is named as the cause, over %s", async (scheme) => {
+  const { url } = await startProxy();
+  useVariables({ HTTP_PROXY: new URL(url).origin });
+  const { ask } = await setUp({ retries: 0 }, (server) => ({ endpointUrl: server.url.replace("http", scheme) }));
+  await expect(ask()).rejects.toThrow("the proxy answered HTTP 407");
 });
 
 onBothPlatforms((test, platform) => {
