@@ -5,7 +5,7 @@ import { Environment, urlFault, type Variable } from "./environment.ts";
 import { below, type Report, suggest } from "./problems.ts";
 import type { AgentFile, ModelEntry } from "./schema.ts";
 import { readHeaders } from "./servers.ts";
-import { AGENT_DEFAULTS } from "./settings.ts";
+import { AGENT_DEFAULTS, type Settings } from "./settings.ts";
 import type { Variables } from "./variables.ts";
 
 /** The model client's list, repeated here so that reading the settings does not load the client. A test compares. */
@@ -164,7 +164,19 @@ export function isHuggingFace(url: string): boolean {
 }
 
 /** For the commands that talk to the model. The others work without one. */
-export function requireModel({ model }: { model: ModelSettings }): void {
+export function requireModel(settings: Pick<Settings, "model"> & Partial<Settings>): void {
+  const { model, server, models = {}, channels = {}, agents = {} } = settings;
+  const names = Object.keys(models);
+  // Any other name is an id at the top-level server. Without such a server, it must be misspelt.
+  if (names.length && !server?.apiKey && !server?.endpointUrl) {
+    const choosers = [...Object.values(channels), ...Object.values(agents)];
+    const wanted = [model.name ?? model.id, ...choosers.map((one) => one.model)];
+    const stray = wanted.find((name) => name && !names.includes(name));
+    if (stray) {
+      const remedy = `${suggest(stray, names)} A plain id needs HF_TOKEN or ENDPOINT_URL.`;
+      throw new ThreadlingError("settings", `The model "${stray}" is no name in models.`, remedy);
+    }
+  }
   if (model.apiKey || model.endpointUrl) return;
   const remedy = [
     "Put one of these in .env, or run `threadling init`:",

@@ -117,6 +117,7 @@ test.each([
   ['Did you mean "files"', [...LOCAL, "--tools", "file"], {}],
   ["is not a web address", ["--endpoint-url", "localhost:8080"], {}],
   ["Not set: API_KEY", ["--provider", "anthropic"], {}],
+  ['Did you mean "anthropic"', ["--provider", "antropic"], {}],
   ["has no usual model", ["--provider", "vllm"], {}],
   ["shorter than 16", LOCAL, { SECRET_KEY: "short" }],
 ])("it writes nothing that would not load: %s", async (words, args, env) => {

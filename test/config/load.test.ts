@@ -50,6 +50,15 @@ test("with no files, the built-in agent has its defaults and asks for a model on
   expect(() => requireModel(load({ endpointUrl: "http://localhost:8080" }))).not.toThrow();
 });
 
+test("a misspelt model is refused where it cannot be an id", () => {
+  const models = { main: { endpointUrl: "http://localhost:8080" } };
+  const inChannel = { models, channels: { C0123456789: { model: "mian" } } };
+  for (const agent of [{ models, model: "mian" }, { models, agents: { a: { model: "mian" } } }, inChannel]) {
+    expect(() => requireModel(load(agent))).toThrow('"mian" is no name in models');
+  }
+  expect(() => requireModel(load(inChannel, { HF_TOKEN }))).not.toThrow();
+});
+
 test("the environment wins over the agent's .env, that over the current folder's, and that over agent.json", () => {
   const cwd = folderWith({
     ".env": "MODEL_ID=from-cwd\nPORT=1\nHOST=cwd.test\nLOG_LEVEL=DEBUG\nLOG_LEVEL=\nGH_TOKEN=other",

@@ -81,6 +81,11 @@ function withPreset({ provider, ...options }: InitOptions): InitOptions {
   const name = provider?.toLowerCase() ?? "";
   const isRouted = name === "openai" ? options.model?.startsWith("openai/") : PROVIDERS.includes(name);
   const preset = isRouted ? undefined : PRESETS.find((one) => one.name === name);
+  if (name && !preset && !PROVIDERS.includes(name)) {
+    const names = new Set([...PRESETS.map((one) => one.name), ...PROVIDERS]);
+    const remedy = `${suggest(name, [...names])} For any other server, give --endpoint-url.`;
+    throw new ThreadlingError("usage", `There is no provider "${provider}".`, remedy);
+  }
   if (!preset) return { provider, ...options };
   const { endpointUrl, label, model = options.model } = preset;
   if (!model) throw new ThreadlingError("usage", `${label} has no usual model.`, "Name one with --model.");
