@@ -1,10 +1,11 @@
-// The shape of agent.json. A custom `error` is a remedy: it follows a sentence that names the key.
+// The shape of agent.json, from which `npm run schema` writes agent.schema.json.
+// A custom `error` is a remedy: it follows a sentence that names the key.
 import { z } from "zod";
 import { APIS } from "../models/settings.ts";
 
 export const text = z.string().trim().min(1);
 export const count = z.int().min(1);
-/** A key that is accepted, but never suggested. */
+/** Another MCP client's key, so that its file can be pasted in. It is accepted, but never suggested. */
 export const foreign = z.unknown().optional().describe("Read by other programs, and ignored here.");
 const scalar = z.union([z.string(), z.int(), z.boolean()], { error: "Put the value in double quotes." });
 const strings = z.record(z.string(), scalar);
@@ -134,6 +135,7 @@ const model = z.strictObject({
   fallback: text.optional().describe("The name of the model that takes over while this one is down."),
 });
 
+/** The limits that a channel can set too. */
 const channelLimits = {
   maxSteps: count.optional().describe("Model requests before the bot asks whether to go on. Default 25."),
   dailyTokens: z.int().min(0).nullable().optional().describe("Tokens a day, for everyone together."),
@@ -143,6 +145,7 @@ const channelLimits = {
   retentionDays: z.number().positive().nullable().optional().describe("Days after which an idle thread is removed."),
 };
 
+/** The keys that the top level and a channel share. */
 const behaviour = {
   model: text.optional().describe("A name from models, or a model's id. Default openai/gpt-oss-120b."),
   vision: z.boolean().optional().describe("Whether the model can read pictures. Default false."),

@@ -1,3 +1,4 @@
+// The accounts that people have connected to a server. links.ts is how they get here, and oauth.ts speaks the protocol.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
@@ -19,6 +20,7 @@ interface Grant extends Flow {
   renewAt?: number;
 }
 
+// What the vault holds for an owner: the sign-in, what the next one must ask for, and a lock on refreshing it.
 const GRANT = "grant";
 const WANTED = "wanted";
 const REFRESHING = "refreshing";
@@ -35,6 +37,7 @@ export class Accounts {
   readonly vault: Vault;
   /** One admin signs in for the team. */
   readonly shared: boolean;
+  /** What the server last asked of a caller without a token. */
   #challenge: Challenge = {};
 
   /** For listing the tools without a sign-in. */
@@ -85,6 +88,7 @@ export class Accounts {
     return Boolean(await this.vault.take(owner, GRANT));
   }
 
+  /** Gives a connection the owner's token, and refreshes it when it is due or refused. */
   bearerOf(owner: string): Bearer {
     const secrets: string[] = [];
     const tokenOf = (grant: Grant | undefined): string => {
@@ -141,6 +145,7 @@ export class Accounts {
     }
   }
 
+  /** Trades the refresh token for new tokens. A refusal ends the sign-in, by a `null` that has expired already. */
   async #spend(owner: string, entry: Entry<Grant>): Promise<Grant | undefined> {
     const tokens = await (await import("./oauth.ts")).refresh(entry.value).catch((error: unknown) => {
       const cause = mask(explain(error), [entry.value.tokens?.refresh_token ?? ""]);
