@@ -50,7 +50,13 @@ export async function* askModel(agent: Agent, session: Session, signal: AbortSig
       const text = `${spare} stands in for ${code(agent.modelId)}. ${error.message}`;
       yield warn(session, text, fallback.modelId);
     }
-    yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
+    try {
+      yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
+    } catch (failure) {
+      // Skipping a model that may be back is no use while its fallback fails too.
+      if (!signal.aborted) agent.stopSkipping?.();
+      throw failure;
+    }
   }
 }
 

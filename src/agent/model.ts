@@ -87,6 +87,8 @@ export interface Model {
    * bytes. Throws the signal's reason when aborted, and otherwise only a `ThreadlingError`.
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
+  /** Ends the time for which it is skipped after an outage. */
+  stopSkipping?(): void;
   /** The usage with its `cost`, if the model has a price. */
   priced?(usage: Usage): Usage;
 }
@@ -98,6 +100,8 @@ export interface ModelConfig {
   vision: boolean;
   contextTokens: number;
   fallback?: ModelConfig;
+  /** That of `model`, which a caller may have wrapped. */
+  stopSkipping?: Model["stopSkipping"];
 }
 
 /** The whole reply, with none of its text shown on the way. */

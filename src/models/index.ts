@@ -65,7 +65,7 @@ export function createModels(catalog: Catalog, log: Log, make = createModel): Mo
     const model = made.get(name) ?? make(settings, log);
     made.set(name, model);
     const next = fallback === undefined ? undefined : configOf(modelNamed(catalog, fallback), false);
-    return { model, modelId: id, vision, contextTokens, fallback: next };
+    return { model, modelId: id, vision, contextTokens, fallback: next, stopSkipping: model.stopSkipping };
   }
   return (name) => configOf(name === undefined ? catalog.model : modelNamed(catalog, name), catalog.vision);
 }
@@ -124,7 +124,11 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
     }
   }
 
-  return { stream, priced: (usage) => priced(usage, settings) };
+  function stopSkipping(): void {
+    down = undefined;
+  }
+
+  return { stream, stopSkipping, priced: (usage) => priced(usage, settings) };
 }
 
 /** The settings' `body`, less the fields for which this request would be refused. */

@@ -80,6 +80,15 @@ onSlack("a wrong key is reported, and not hidden by a fallback", async ({ team }
   expect(spare.requests).toEqual([]);
 });
 
+onSlack("a model is not skipped once its fallback has failed too", async ({ team }) => {
+  team.model.script = () => NO_CREDIT;
+  const spare = await withSpare(team);
+  spare.script = () => fails(401, "Incorrect API key");
+  await team.mention("hello").shows("models.spare.apiKey");
+  team.model.script = () => says("Back again.");
+  await team.mention("hello").shows("Back again.");
+});
+
 onSlack("a refused picture is left out, and not sent again", async ({ team }) => {
   team.model.script = (request) =>
     picturesIn(request) ? fails(400, "Bad data.") : says(`Reply ${team.model.requests.length}.`);
