@@ -110,6 +110,26 @@ onBothPlatforms((test) => {
     expect(team.calls("change")).toHaveLength(callsInTheEnd);
   });
 
+  test.for(["request", "edit"])("nor their %s that came while the card was open", async (how, { team }) => {
+    const { colleague } = team.people;
+    const replies = [uses(change("a")), uses(change("prod")), says("Both done.")];
+    team.model.script = () => replies.shift();
+    await team.start();
+    const thread = team.post("harmless", { as: colleague });
+    thread.mention("ship");
+    await thread.withButton("Approve");
+    if (how === "edit") team.chat.edit(thread.first, "prod too");
+    else thread.mention("prod too", { as: colleague });
+    await inStore(team, (db) =>
+      until("it to be read", () =>
+        db.selectFrom("history").select("seq").where("data", "like", "%prod too%").executeTakeFirst(),
+      ),
+    );
+    await thread.press("Allow in this thread");
+    await thread.shows(/"target": "prod"|Both done/);
+    expect(team.calls("change")).toHaveLength(1);
+  });
+
   test("nor does it serve their request that was stopped before its answer", async ({ team }) => {
     const replies = [uses(change("a")), says("Shipped."), uses(change("prod")), uses(change("prod"))];
     team.model.script = () => replies.shift();

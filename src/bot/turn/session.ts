@@ -30,7 +30,9 @@ export interface SessionRecord {
   unanswered?: string[];
   /** Who wrote without addressing the bot, and the triggers that brought outside text. */
   bystanders?: string[];
-  /** The bot was called into an existing thread by this message, and has yet to read what came before. */
+  /** How anyone but the starter has written since the model's last reply. No card has shown what that leads to. */
+  interjected?: "request" | "context";
+  /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
   unreadBefore?: string;
   /** The named agent of the trigger that opened the thread. It serves the follow-ups too. */
   openedBy?: string;
@@ -99,6 +101,7 @@ export class ThreadSession implements Session {
     for (const entry of entries) {
       this.#thread.stageEntry(this.offset + this.history.length, entry);
       this.history.push(entry);
+      if (entry.kind === "reply") this.#record.interjected = undefined;
       if (entry.kind === "message" && (entry.untrusted || entry.quotes || entry.files)) this.state.tainted = true;
     }
   }
@@ -112,6 +115,8 @@ export class ThreadSession implements Session {
   /** What someone else has allowed must not serve these words. */
   heardFrom({ author: { id }, request }: Pick<MessageEntry, "author" | "request">): void {
     const record = this.#record;
+    if (id !== this.#thread.task?.starter?.id)
+      record.interjected = request ? (record.interjected ?? "request") : "context";
     if (request) {
       this.#thread.heard(id);
       record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
@@ -176,9 +181,15 @@ export class ThreadSession implements Session {
     return unreadBefore;
   }
 
+  /** Words that came while its card was open count as if they came after it. */
   grant(pattern: string, person: string): void {
+    const { interjected } = this.#record;
+    if (interjected === "context") return;
     const kept = this.#record.grants.filter(({ until }) => until > Date.now());
-    this.#record.grants = [...kept, { pattern, person, until: Date.now() + LIMITS.grantMs }];
+    this.#record.grants = [
+      ...kept,
+      { pattern, person, until: Date.now() + LIMITS.grantMs, paused: interjected && true },
+    ];
   }
 
   isGranted(pattern: string, person: string | undefined): boolean {
