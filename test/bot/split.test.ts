@@ -73,3 +73,12 @@ test("it cuts between paragraphs, and reopens a code block with its language", (
   const long = "x".repeat(150);
   expect(split(`\`\`\`py\n${long}\n${long}`, 300)).toEqual(Array(2).fill(`\`\`\`py\n${long}\n\`\`\``));
 });
+
+test.each(["|---|---|", "| :---    |    ---: |", "  | --- | --- |  ", "--- | ---", "-----  -----"])(
+  "a table with the rule %j has its header in each part",
+  (rule) => {
+    const parts = split(["| Berth | Vessel |", rule, ...Array(60).fill("| 7 | ferry |")].join("\n"), 300);
+    expect(parts.length).toBeGreaterThan(2);
+    for (const part of parts) expect(part).toContain(`| Berth | Vessel |\n${rule}\n`);
+  },
+);

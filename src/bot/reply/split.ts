@@ -5,7 +5,7 @@ const FENCE = /^([ \t]{0,12})(`{3,40}|~{3,40})([^`]*)$/;
 const FENCE_ROOM = 140;
 
 /** The line under a table's header, in Markdown or as plain columns. */
-const RULE = /^ ?\|? ?:?-+:?(?:(?: ?\| ?| {2}):?-+:?)+ ?\|? ?$|^\| ?:?-+:? ?\|$/;
+const isRule = (line: string): boolean => /^[ |:-]+$/.test(line) && line.includes("-") && /\||- {2}-/.test(line);
 
 interface Fence {
   opening: string;
@@ -81,7 +81,7 @@ function partsOf(markdown: string, limit: number): string[] {
       continued = true;
       if (!fence && !line.trim()) paragraph = part.length;
     }
-    const opensTable = !header && previous.length + whole.length < limit / 2 && RULE.test(whole);
+    const opensTable = !header && previous.length + whole.length < limit / 2 && isRule(whole);
     // In a code block with a language, such a line is part of the code.
     if (opensTable && previous.trim() && !/\w/.test(fence?.opening ?? "")) header = `${previous}\n${whole}\n`;
     previous = isFence ? "" : whole;
