@@ -110,3 +110,11 @@ test("on Discord, a tag of a private channel does not give its name away", async
   discord.describe(closed, { name: "board", members: [] });
   expect((await (await hear(top, `<#${open}> <#${closed}>`)).read()).text).toBe(`#harbour #${closed}`);
 });
+
+test("on Slack, an answer that opens with its starter's tag keeps its table", async () => {
+  const { chat, platform, top, member } = await setUp("slack");
+  const table = "| Berth | Vessel |\n|---|---|\n| 7 | ferry |";
+  await platform.post(top, { text: `<@${member}>\n\n${table}`, notify: [member] }, "m1");
+  expect(chat.shown(top)[0].source.blocks).toMatchObject([{ type: "rich_text" }, { type: "markdown", text: table }]);
+  expect(chat.notifications.map(({ to }) => to)).toEqual([member]);
+});

@@ -75,6 +75,14 @@ function richBlocks(text: string, notify: string[]): KnownBlock[] {
   return block ? [block] : plainBlocks(text, notify);
 }
 
+/** A tag that opens a text gets a block of its own, so that the rest keeps its tables. */
+function formattedBlocks(text: string, notify: string[]): KnownBlock[] {
+  const tag = /^<@\w+>\n\n(?=\S)/.exec(text)?.[0] ?? "";
+  const rest = text.slice(tag.length);
+  if (!suitsMarkdown(rest)) return richBlocks(text, notify);
+  return [...(tag ? richBlocks(tag, notify) : []), { type: "markdown", text: rest }];
+}
+
 function actions(buttons: Button[]): KnownBlock[] {
   const elements = buttons.map(({ action, label, style, opensForm }, index) => ({
     type: "button" as const,
@@ -103,8 +111,7 @@ export async function render<T>(
     blocks: [...blocks, ...actions(post.buttons ?? [])],
   });
   try {
-    const native = options.markdown && suitsMarkdown(text);
-    return await send(content(native ? [{ type: "markdown", text }] : richBlocks(text, notify)));
+    return await send(content((options.markdown ? formattedBlocks : richBlocks)(text, notify)));
   } catch (error) {
     if (!hasCode(error, "refused")) throw error;
     options.log.warn({ problem: error.message }, "Slack refused formatted text, so it goes as plain text");
