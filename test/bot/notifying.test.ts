@@ -28,6 +28,18 @@ onBothPlatforms((test) => {
     expect(team.model.requests[0].text).toContain(`=${colleague}`);
   });
 
+  test("a tag in the text beside a summary notifies too", async ({ team }) => {
+    const { colleague } = team.people;
+    const { deltas } = uses(["task_complete", { summary: "I told them." }]);
+    team.model.script = () => ({
+      deltas: [{ content: `<@${colleague}> please look.` }, ...deltas],
+      finish: "tool_calls",
+    });
+    await team.start();
+    await team.mention("tell them").shows("I told them.");
+    expect(notified(team)).toEqual([colleague]);
+  });
+
   test("a tag in a call's arguments notifies nobody, nor does any with mentions off", async ({ team }) => {
     const tag = `<@${team.people.colleague}>`;
     team.model.script = ({ results }) => (results.length ? says("Found.") : uses(["ops__lookup", { key: tag }]));
@@ -110,6 +122,21 @@ onBothPlatforms((test) => {
     answer.resolve(says("Slow."));
     await thread.shows("Slow.").finally(() => clock.mockRestore());
     expect(notified(team)).toEqual([team.people.member]);
+  });
+
+  test("in a DM, a long task's answer is a new message, with no tag", async ({ team }) => {
+    const answer = deferred();
+    team.model.script = ({ results }) => (results.length ? answer.promise : uses(["ops__lookup", { key: "a" }]));
+    await team.start();
+    const thread = team.dm("take your time");
+    const draft = await thread.withButton("Stop");
+    await until("the second request", () => team.model.requests[1]);
+    const { now } = Date;
+    const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + LIMITS.longTaskMs);
+    answer.resolve(says("Slow."));
+    await thread.shows("Slow.").finally(() => clock.mockRestore());
+    await atRest(team);
+    expect([thread.messages.map(({ id }) => id === draft.id), notified(team)]).toEqual([[false], []]);
   });
 
   test("the model is told the platform, the channel, its topic as data, and who wrote", async ({ team }) => {

@@ -153,7 +153,7 @@ export class Reply {
     const body = this.#shorten(text);
     const parts = compose(this.#platform, { ...post, text: heading ? `${heading}\n\n${body}` : body });
     // An edit notifies nobody, so such a message is a new one.
-    const marker = (!parts[0]?.notify && draft) || randomId();
+    const marker = (!post.notify?.length && draft) || randomId();
     if (draft && marker !== draft) this.#stage((trx) => discardDraft(trx, draft));
     const markers = parts.map((_, n) => (n ? randomId() : marker));
     for (const [n, part] of parts.entries()) {
@@ -263,9 +263,12 @@ export class Reply {
     // After an aside, the answer has been posted already.
     if (!render(blocks) && !last?.aside) blocks.push(prose("Done."));
 
-    const tagged = this.#settings.mentions === "people" && !last?.aside ? peopleIn(summary || (last?.text ?? "")) : [];
+    const answer = `${closeFences(last?.text ?? "")}\n\n${summary}`;
+    const tagged = this.#settings.mentions === "people" && !last?.aside ? peopleIn(answer) : [];
     const away = (render(blocks) ? this.#thread.takeAbsentee() : []).filter((id) => !tagged.includes(id));
-    this.#publish([...away.map((id) => prose(tagOf(id))), ...blocks], [...away, ...tagged]);
+    // In a DM, any new message notifies.
+    const tags = this.#thread.place.direct ? [] : away.map((id) => prose(tagOf(id)));
+    this.#publish([...tags, ...blocks], [...away, ...tagged]);
   }
 
   /** Replaces the draft, if there is one, by a final message. */

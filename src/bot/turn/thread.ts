@@ -148,10 +148,10 @@ export class Thread {
     if (task?.starter?.id === person) task.starterSeenAt = Date.now();
   }
 
-  /** The starter, if they have waited so long that they will be elsewhere by now. A DM notifies by itself. */
+  /** The starter, if they have waited so long that they will be elsewhere by now. A terminal cannot notify. */
   takeAbsentee(): string[] {
     const task = taskIn(this.state);
-    if (!task?.starter || task.starterSeenAt === undefined || this.place.direct) return [];
+    if (!task?.starter || task.starterSeenAt === undefined || this.place.platform === "terminal") return [];
     if (Date.now() - task.starterSeenAt < LIMITS.longTaskMs) return [];
     task.starterSeenAt = Date.now();
     return [task.starter.id];

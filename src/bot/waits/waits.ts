@@ -171,7 +171,7 @@ export class Waits {
     }));
     this.#reply.report();
     if (card.file) this.#reply.upload(card.file);
-    const away = card.notify?.length ? [] : this.#thread.takeAbsentee();
+    const away = card.notify?.length || this.#thread.place.direct ? [] : this.#thread.takeAbsentee();
     const text = [...away.map(tagOf), card.text].join("\n\n");
     const wait = { ...card.wait, ...this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] }) };
     const starter = this.#thread.task?.starter?.id;
