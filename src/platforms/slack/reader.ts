@@ -38,9 +38,12 @@ export class Reader {
     if (range.before && !/^\d{10}\.\d{6}$/.test(range.before)) {
       throw new ThreadlingError("arguments", "`before` is not a message's id.", "Give the one that a result names.");
     }
-    const all = await this.#oldestFirst(place, range);
+    const isAskedFor = ({ ts }: Located): boolean => ts === place.thread || ts === message;
+    // A thread's opening message, or a linked one, may be older than `since`.
+    const found = await this.#oldestFirst(place, place.thread ? { ...range, since: 0 } : range);
+    const all = found.filter((one) => isAskedFor(one) || timeOf(one.ts) >= (range.since ?? 0));
     const first = Math.max(0, all.length - range.limit);
-    const kept = all.filter(({ ts }, index) => index >= first || ts === place.thread || ts === message);
+    const kept = all.filter((one, index) => index >= first || isAskedFor(one));
     return { messages: await this.#posted(kept), before: kept.length < all.length ? all[first]?.ts : undefined };
   }
 

@@ -66,8 +66,12 @@ async function channelIn(audience: Audience, args: JsonObject): Promise<Channel 
   return named ? sourceFor(audience, named) : undefined;
 }
 
-const everySource = async (audience: Audience): Promise<Channel[]> =>
-  readable(audience, await audience.channels.list(audience.here.place.guild));
+async function everySource(audience: Audience): Promise<Channel[]> {
+  const { channels, here } = audience;
+  // The list has no DMs, and one that is made of threads has others than the asking one.
+  const own = here.place.direct && here.place.thread !== here.place.channel ? [here] : [];
+  return readable(audience, [...own, ...(await channels.list(here.place.guild))]);
+}
 
 export async function readAliases(audience: Audience, args: JsonObject, wanted: string[]): Promise<Aliases> {
   return { target: await namesOf(audience, await targetIn(audience, args), wanted) };

@@ -135,13 +135,15 @@ test.each(Object.keys(WORLDS))(
             for (const part of [`secret${n}x`, source.name ?? id, id]) expect(found.text).not.toContain(part);
           }
         }
-        const channels = rooms.filter((source) => source.name && isPromised(here, source));
+        const isSearched = ({ name, spot }) => name || (platform === "slack" && spot.channel.startsWith("D"));
+        const channels = rooms.filter((source) => isSearched(source) && isPromised(here, source));
         expect(found.text).toMatch(new RegExp(`^${channels.length} messages.* the ${channels.length} channels`));
       } finally {
         await chat.close();
       }
     });
-    await fc.assert(property, { numRuns: Number(process.env.AUDIENCE_RUNS ?? 20), endOnFailure: true });
+    const runs = process.env.AUDIENCE_RUNS;
+    await fc.assert(property, { ...(runs ? { numRuns: Number(runs) } : { numRuns: 20, seed: 7 }), endOnFailure: true });
     expect([...outcomes].sort()).toEqual(["failed", "ok"]);
   },
 );

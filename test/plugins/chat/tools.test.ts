@@ -23,6 +23,13 @@ async function setUp(platform, accessOf = () => ({})) {
 
 const textsIn = (result) => messagesIn(result).map(({ text }) => text);
 
+/** Waits for a time that `since` can name, between all that was said and all that will be. */
+async function nextSecond() {
+  const time = Math.ceil((Date.now() + 20) / 1000) * 1000;
+  await sleep(time - Date.now() + 20);
+  return new Date(time).toJSON();
+}
+
 describe.each(["slack", "discord"])("on %s", (platform) => {
   test("a message comes with its author, time, alert, files and link, and cannot pass for another", async () => {
     const { chat, general, say, call, colleague, otherBot } = await setUp(platform);
@@ -50,6 +57,15 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     const lone = say(releases, "x".repeat(2500));
     expect(textsIn(await call("read", { target: chat.linkTo(lone) }))).toEqual(["x".repeat(2500)]);
     expect((await call("read", { target: "Releases" })).text).toContain("[cut");
+  });
+
+  test("`since` leaves a link its opening and its linked message", async () => {
+    const { chat, releases, say, call } = await setUp(platform);
+    const root = say(releases, "opening");
+    const [linked] = ["one", "two"].map((text) => say(root, text));
+    const since = await nextSecond();
+    say(root, "three");
+    expect(textsIn(await call("read", { target: chat.linkTo(linked), since }))).toEqual(["opening", "one", "three"]);
   });
 
   test("a week of 2,000 messages by 150 people takes few calls, and pages without loss", async () => {
@@ -195,13 +211,19 @@ test("on Slack, a search says how far it looked, and a read counts replies", asy
   expect(messagesIn(await call("read", { limit: 1 }))).toMatchObject([{ replies: 1 }]);
 });
 
+test("on Slack, a search in a DM covers its other threads", async () => {
+  const { chat, say, call, member } = await setUp("slack");
+  say(chat.dmOf(member), "the walnut budget is 7");
+  const result = await call("search", { query: "walnut" }, { spot: say(chat.dmOf(member), "what of the walnut?") });
+  expect([textsIn(result), result.private]).toEqual([["the walnut budget is 7"], true]);
+});
+
 test("on Slack, a search finds a new reply in an older thread", async () => {
   const { general, say, call } = await setUp("slack");
   const root = say(general, "walnut then");
-  const since = new Date(Math.ceil((Date.now() + 20) / 1000) * 1000);
-  await sleep(since.getTime() - Date.now() + 20);
+  const since = await nextSecond();
   say(root, "walnut now");
-  expect(textsIn(await call("search", { query: "walnut", since: since.toJSON() }))).toEqual(["walnut now"]);
+  expect(textsIn(await call("search", { query: "walnut", since }))).toEqual(["walnut now"]);
 });
 
 test("on a large Discord server, hits in a closed channel do not crowd out the others", async () => {
