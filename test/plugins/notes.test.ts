@@ -92,6 +92,23 @@ onBothPlatforms((test, platform) => {
     await thread.shows("Someone else has written");
   });
 
+  test("in a DM that holds someone's post, the refusal names a way out that works", async ({ team }) => {
+    const { colleague: as } = team.people;
+    await team.start({ servers: [{ builtin: "chat" }], tools: [{ match: "chat/post", policy: "allow" }] });
+    await call(team, "chat__post", { to: as, text: "lunch?" });
+    const thread = await team.threadWith("lunch?", team.chat.dmOf(as).channel);
+    team.model.script = ({ results }) =>
+      results.length ? says(results[0]) : uses(["remember", { note: "vegan", scope: "person" }]);
+    for (const [text, answer] of [
+      ["I am vegan", "then ask again"],
+      ["reset", "afresh"],
+      ["I am vegan", "Kept."],
+    ]) {
+      thread.reply(text, { as });
+      await thread.shows(answer);
+    }
+  });
+
   test("a time zone is told once, and can be forgotten", async ({ team }) => {
     const zone = () => inStore(team, (db) => storageOf(db, "timezones").get(`${platform}:${team.people.member}`));
     await team.start();

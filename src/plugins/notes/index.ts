@@ -53,7 +53,8 @@ function ownerIn(args: JsonObject, scope: Scope): Plan["of"] {
   requirePerson(scope, "A personal note belongs to a person");
   if (!scope.steered) return of;
   const why = "Someone else has written in this task, so I cannot tell whose note this is.";
-  throw new ThreadlingError("not-alone", why, "Ask for it in a DM or in a new thread.");
+  const remedy = scope.place.direct ? "Say `reset`, then ask again." : "Ask for it in a DM or in a new thread.";
+  throw new ThreadlingError("not-alone", why, remedy);
 }
 
 async function planOf(db: Db, args: JsonObject, scope: Scope): Promise<Plan> {
