@@ -1,6 +1,6 @@
 // The port between the bot and a chat service: events come in through `Inbox`, and messages go out through `Platform`.
 import type { Form } from "../agent/form.ts";
-import type { Quote } from "../agent/history.ts";
+import type { Origin, Quote } from "../agent/history.ts";
 import type { Person, Place } from "../agent/scope.ts";
 import type { FileData } from "../agent/toolbox.ts";
 import { ThreadlingError } from "../util/errors.ts";
@@ -12,6 +12,8 @@ export interface Attachment {
   type?: string;
   bytes?: number;
   source: string;
+  /** It is on another message, such as the one replied to, and is erased with that. */
+  of?: Origin;
 }
 
 export interface Message {
@@ -97,7 +99,7 @@ export interface Arrival {
 export interface Inbox {
   /** Call in the order of arrival. Resolves once the message is stored or ignored: acknowledge only then. */
   receive(arrival: Arrival): Promise<void>;
-  /** Someone changed the text of a message. It is given as if it arrived now, with the ids that it had at first. */
+  /** Someone changed a message. It is given as if it arrived now, with the ids that it had at first. */
   edited(arrival: Arrival): Promise<void>;
   /** A message is gone. `place.thread` may be absent where the platform does not say. */
   deleted(place: Place, id: string): Promise<void>;

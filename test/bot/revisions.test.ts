@@ -2,8 +2,9 @@ import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { auditTrail } from "../../src/store/audit.ts";
 import { says, uses } from "../support/model.ts";
+import { Thread } from "../support/team.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
-import { deferred, until } from "../support/until.ts";
+import { deferred, nextMillisecond, until } from "../support/until.ts";
 
 const numbered = (team) => () => says(`Answer ${team.model.requests.length}.`);
 const rowsIn = (team, table) => inStore(team, (db) => db.selectFrom(table).selectAll().execute());
@@ -25,7 +26,7 @@ async function audit(team) {
 const gone = (team, part) => until(`${part} to be gone`, async () => !(await everythingStored(team)).includes(part));
 const stored = (team, part) => until(`${part} to be stored`, async () => (await everythingStored(team)).includes(part));
 
-onBothPlatforms((test) => {
+onBothPlatforms((test, platform) => {
   test("an edit counts from the next step on, read or not, and the audit keeps what was asked", async ({ team }) => {
     team.model.script = numbered(team);
     await team.start();
@@ -41,6 +42,60 @@ onBothPlatforms((test) => {
     expect([text.match(/db\d/g), text.match(/rome|oslo/g)]).toEqual([["db9"], ["oslo"]]);
     expect((await audit(team))[0].text).toBe("restart db7");
   });
+
+  test("an edit brings its new tags, and another bot's new alert", async ({ team }) => {
+    const { chat, people } = team;
+    team.model.script = numbered(team);
+    await team.start();
+    const thread = team.post("", { as: people.otherBot, alert: { title: "Disk", body: "is firing" } });
+    const request = thread.mention("tell them");
+    await thread.shows("Answer 1.");
+    chat.edit(thread.first, "", { alert: { title: "Disk", body: "is resolved" } });
+    chat.edit(request, `tell ${chat.tag(people.admin)}`, { mention: true });
+    for (const part of ["is resolved", "tell @admin"]) await stored(team, part);
+    thread.reply("go on");
+    await thread.shows("Answer 2.");
+    const { text } = team.model.requests[1];
+    expect([text.match(/firing|resolved/g), text.includes(`admin=${people.admin}`)]).toEqual([["resolved"], true]);
+  });
+
+  test("a file that is taken off a message is erased, read or not, and the text stays", async ({ team }) => {
+    team.model.script = numbered(team);
+    await team.start();
+    const files = [{ name: "keys.txt", data: "tulip" }];
+    const thread = team.mention("check my login", { files });
+    await thread.shows("Answer 1.");
+    const aside = thread.reply("and mine", { as: team.people.colleague, files });
+    for (const said of [aside, thread.first]) team.chat.removeFiles(said);
+    await gone(team, "tulip");
+    thread.reply("go on");
+    await thread.shows("Answer 2.");
+    expect(team.model.requests[1].text.match(/my login|and mine|tulip/g)).toEqual(["my login", "and mine"]);
+    expect(readdirSync(team.env.DATA_DIR, { recursive: true }).join()).not.toContain("keys.txt");
+  });
+
+  if (platform === "discord") {
+    test.for(["in a thread", "at the top"])(
+      "a reply %s loses what it took from a deleted message",
+      async (where, { team }) => {
+        const { chat } = team;
+        team.model.script = numbered(team);
+        await team.start();
+        const spot = where === "at the top" ? { channel: chat.channels[0] } : team.post("opening").spot;
+        const secret = chat.say(spot, "tulip-1", { files: [{ name: "keys.txt", data: "tulip-2" }] });
+        await nextMillisecond();
+        const raw = { type: 19, referenced_message: chat.raw(secret) };
+        const thread = new Thread(chat, chat.say(spot, "is this valid?", { mention: true, raw }));
+        await thread.shows("Answer 1.");
+        for (const part of ["tulip-1", "tulip-2"]) expect(team.model.requests[0].text).toContain(part);
+        chat.remove(secret);
+        await gone(team, "tulip");
+        expect(await everythingStored(team)).toContain("is this valid?");
+        await atRest(team);
+        expect(readdirSync(team.env.DATA_DIR, { recursive: true }).join()).not.toContain("keys");
+      },
+    );
+  }
 
   test("a mention that an edit adds starts one task, at the top of a channel and in a thread", async ({ team }) => {
     team.model.script = numbered(team);

@@ -54,7 +54,9 @@ export interface ChatStandIn {
   dmOf(person: string): Spot;
   say(spot: Spot, text: string, options?: SayOptions): Said;
   redeliver(said: Said): void;
-  edit(said: Said, text: string, options?: { mention?: boolean }): void;
+  edit(said: Said, text: string, options?: Pick<SayOptions, "mention" | "alert">): void;
+  /** Takes the files off a message, and leaves its text. */
+  removeFiles(said: Said): void;
   /** Deletes a message, whoever wrote it. */
   remove(said: Said): void;
   react(said: Said, vote: "up" | "down", options?: { as?: string; removed?: boolean; skinTone?: boolean }): void;

@@ -28,14 +28,20 @@ type Triggered = {
   remind?: boolean;
 };
 
+/** A message as it is now, less what it copies from another. */
+type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
+
 /** What became of a message afterwards. `message` is its id. */
 export type Revision =
-  | { kind: "edit"; message: string; by: Person; text: string; admitted: boolean }
+  | ({ kind: "edit"; message: string; by: Person; admitted: boolean } & Edited)
   | { kind: "delete"; message: string; by?: undefined }
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
 /** Stored as JSON, so a change needs a migration. */
 export type Input = Said | Triggered | Halt | Revision | { kind: "command"; word: string; by: Person };
+
+/** As a thread's `unreadBefore`: the bot has posted into people's thread, and reads it once it is asked there. */
+export const FIRST_REQUEST = "first-request";
 
 export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
   input.kind === "stop" || input.kind === "reset";

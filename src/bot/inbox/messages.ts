@@ -185,7 +185,7 @@ const tooLong = (): string =>
   `That message is over my limit of ${LIMITS.messageChars.toLocaleString("en")} characters. Attach it as a file instead.`;
 
 /** Its quotes share the limit of one message. */
-function shortened(message: Message): Message {
+export function shortened(message: Message): Message {
   let left: number = LIMITS.messageChars;
   const quotes = message.quotes?.flatMap((quote) => {
     const kept = left > 0 ? { ...quote, text: clip(quote.text, left) } : [];

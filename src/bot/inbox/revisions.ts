@@ -6,12 +6,11 @@ import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { clip } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
+import { addressOf } from "../place.ts";
 import type { Arrival, Inbox } from "../platform.ts";
 import { isWork, messageIdOf, type Revision, submit, type Wake } from "./input.ts";
-import type { Messages } from "./messages.ts";
+import { type Messages, shortened } from "./messages.ts";
 
 interface Dependencies {
   db: Db;
@@ -19,6 +18,24 @@ interface Dependencies {
   platform: string;
   messages: Pick<Messages, "inOrder">;
   wake: Wake;
+}
+
+/** A reply at the top of a channel opens a later thread, whose first entry quotes the message that it answers. */
+function threadsOpenedWith(db: Db, place: Place, id: string): Promise<{ id: string }[]> {
+  const named = `%"id":${JSON.stringify(id)}%`;
+  const [unread, read] = [db.selectFrom("inbox"), db.selectFrom("history").where("seq", "=", 0)];
+  return db
+    .selectFrom("threads")
+    .select("id")
+    .where("address", ">", addressOf(place))
+    .where("address", "<", addressOf({ ...place, thread: "z" }))
+    .where(({ or, exists, ref }) =>
+      or([
+        exists(unread.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
+        exists(read.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
+      ]),
+    )
+    .execute();
 }
 
 export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "reacted"> {
@@ -50,9 +67,10 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
     const message = thread && (await arrival.read());
     const standing = thread && message && (await standingOf(thread, message.id));
     if (thread && message && standing) {
-      const text = clip(message.text, LIMITS.messageChars);
-      const admitted = !refusalOf(settings.access, message.author, thread.place);
-      await store(thread, { kind: "edit", message: message.id, by: message.author, text, admitted });
+      const { id, author: by, text, tagged, quotes, files } = shortened(message);
+      const admitted = !refusalOf(settings.access, by, thread.place);
+      const own = { quotes: quotes?.filter(({ of }) => !of), files: files.filter(({ of }) => !of) };
+      await store(thread, { kind: "edit", message: id, by, text, tagged, ...own, admitted });
     }
     if (!arrival.mention || standing === "request") return;
     // The edit has added the mention. What was stored as context has been seen under its own ids.
@@ -60,10 +78,14 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   }
 
   async function deleted(place: Place, id: string): Promise<void> {
-    const thread = await threadAt(db, place);
+    const own = await threadAt(db, place);
     // A turn may be reading the thread's past just now, and would store it afterwards.
-    if (thread && (thread.session.unreadBefore || (await mentionsId(db, thread.id, id)))) {
-      await store(thread, { kind: "delete", message: id });
+    if (own && (own.session.unreadBefore || (await mentionsId(db, own.id, id)))) {
+      await store(own, { kind: "delete", message: id });
+    }
+    for (const reply of place.thread === id ? await threadsOpenedWith(db, place, id) : []) {
+      const thread = await getThread(db, reply.id);
+      if (thread) await store(thread, { kind: "delete", message: id });
     }
   }
 

@@ -3,7 +3,7 @@ import type { Person, Place } from "../../agent/scope.ts";
 import { addInput } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { countTowards, markSeen } from "../../store/seen.ts";
-import { addParticipant, threadAt, touchThread } from "../../store/threads.ts";
+import { addParticipant, getThread, threadAt, touchThread } from "../../store/threads.ts";
 import { ThreadlingError } from "../../util/errors.ts";
 import { idFrom } from "../../util/ids.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
@@ -12,7 +12,7 @@ import { addressOf } from "../place.ts";
 import type { Platform } from "../platform.ts";
 import type { Trigger } from "../plugin.ts";
 import { type Notice, queuePost } from "../reply/outbox.ts";
-import type { Wake } from "./input.ts";
+import { FIRST_REQUEST, type Wake } from "./input.ts";
 import { isFull, rankOf } from "./rates.ts";
 
 /** The thread at the place or, at the top of a channel, one that its first message will open. */
@@ -58,12 +58,14 @@ export async function notify(
   const thread = await threadFor(db, place, id);
   await db.transaction().execute(async (trx) => {
     if (!(await markSeen(trx, [`notice:${idFrom(id)}`], at))) return;
-    const participants = await touchThread(trx, { id: thread, place, createdAt: at });
+    const joins = from && platform.earlier && place.thread && place.thread !== place.channel;
+    const unreadBefore = joins && !(await getThread(trx, thread)) ? FIRST_REQUEST : undefined;
+    const participants = await touchThread(trx, { id: thread, place, createdAt: at, unreadBefore });
     await queuePost(trx, platform, thread, post);
     if (!from) return;
     // Whoever answers the post talks to a model that has read it. Another task's model wrote it, so it is not trusted.
     const message = { id: idFrom(id), at, author: from, text: post.text, files: [] };
-    await addInput(trx, thread, { kind: "message", message, request: false, admitted: false });
+    if (!unreadBefore) await addInput(trx, thread, { kind: "message", message, request: false, admitted: false });
     await addParticipant(trx, thread, participants, from.id);
   });
   wake(thread, { urgent: true });

@@ -9,6 +9,7 @@ import { explain } from "../../util/errors.ts";
 import { LIMITS } from "../../util/limits.ts";
 import { clip } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
+import { FIRST_REQUEST, messageIdOf } from "../inbox/input.ts";
 import { holdingFile } from "../large-files.ts";
 import type { Attachment, Message, Platform } from "../platform.ts";
 import type { Plugin } from "../plugin.ts";
@@ -71,12 +72,8 @@ export class Reader {
         if (request && problems.length && !stop.aborted) this.#reply.say({ text: problems.join("\n") });
       } else if (input.kind === "trigger") {
         const { source, owner, at, prompt, payload, quoted, files = [], timezone = owner?.timezone } = input;
-        if (quoted?.id && files.length) {
-          // Under the message's own id and author, so that its deletion, or theirs, takes the files along.
-          const sender = { id: quoted.author, name: quoted.author, timezone };
-          const message = { id: quoted.id, author: sender, at, text: "", files };
-          await this.#append(message, false, false, new Set(files.slice(0, EARLIER.files)), stop);
-        }
+        const copies = files.map((file) => ({ ...file, of: quoted }));
+        await this.#appendCopies(copies, at, timezone, new Set(copies.slice(0, EARLIER.files)), stop);
         const author = { id: owner?.id ?? source, name: source, timezone };
         const quotes = payload ? [{ text: this.excerpt(payload), of: quoted }] : undefined;
         this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
@@ -87,9 +84,10 @@ export class Reader {
     }
   }
 
-  /** Reads the thread that the bot was called into, the first time that it works there. */
-  async readEarlier(stop: AbortSignal): Promise<void> {
-    const before = this.#session.takeUnreadBefore();
+  /** Reads the thread that the bot was called into, the first time that it works there, less the `inputs` that follow. */
+  async readEarlier(inputs: Unread[], stop: AbortSignal): Promise<void> {
+    const unread = this.#session.takeUnreadBefore();
+    const before = unread === FIRST_REQUEST ? this.#thread.task?.request : unread;
     const { platform, access } = this.#deps;
     if (!before || !platform.earlier) return;
     const { messages, gap } = await platform.earlier(this.#thread.place, before).catch((error: unknown) => {
@@ -100,6 +98,7 @@ export class Reader {
 
     const wanted = new Set([...newestFiles(messages), ...(messages[0]?.files.slice(0, EARLIER.files) ?? [])]);
     for (const [n, message] of messages.entries()) {
+      if (inputs.some((input) => messageIdOf(input) === message.id)) continue;
       const text = n === 0 ? this.excerpt(message.text) : clip(message.text, EARLIER.chars);
       await this.#append(
         { ...message, text },
@@ -120,8 +119,11 @@ export class Reader {
     wanted: ReadonlySet<Attachment>,
     stop: AbortSignal,
   ): Promise<string[]> {
+    const copies = attachments.filter(({ of }) => of && of.id !== id);
+    const problems = await this.#appendCopies(copies, at, author.timezone, wanted, stop);
     const readings = [];
-    for (const file of attachments) readings.push(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED));
+    for (const file of attachments.filter((file) => !copies.includes(file)))
+      readings.push(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED));
     const images = readings.flatMap((reading) => reading.images);
     this.#session.hear({
       ...messageFrom(author, at),
@@ -130,11 +132,25 @@ export class Reader {
       text,
       ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
-      ...(quotes?.length && { quotes: this.#excerpts(quotes) }),
+      ...(quotes?.length && { quotes: this.excerpts(quotes) }),
       ...(readings.length && { files: readings.map(({ name, path, inner, text }) => ({ name, path, inner, text })) }),
       ...(images.length && { images }),
     });
-    return readings.flatMap(({ problem }) => problem ?? []);
+    return [...problems, ...readings.flatMap(({ problem }) => problem ?? [])];
+  }
+
+  /** Another message's files go under its id and author, so that its deletion, or theirs, takes them along. */
+  async #appendCopies(
+    files: Attachment[],
+    at: number,
+    timezone: string | undefined,
+    wanted: ReadonlySet<Attachment>,
+    stop: AbortSignal,
+  ): Promise<string[]> {
+    const of = files[0]?.of;
+    if (!of?.id) return [];
+    const author = { id: of.author, name: of.author, timezone };
+    return this.#append({ id: of.id, author, at, text: "", files }, false, false, wanted, stop);
   }
 
   /** A file is in the store before the next is fetched, so that a message's files are never in memory together. */
@@ -159,7 +175,7 @@ export class Reader {
   }
 
   /** A message's quotes share one excerpt, however many there are. */
-  #excerpts(quotes: Quote[]): Quote[] {
+  excerpts(quotes: Quote[]): Quote[] {
     const whole = quotes.map(({ author, text }) => (author ? `${author}:\n${text}` : text)).join("\n\n");
     return whole.length <= excerptChars(this.#deps.agent().contextTokens)
       ? quotes

@@ -117,7 +117,7 @@ export class Turn {
     const own = this.#beginTask(inputs);
     this.#begun = this.#thread.task?.id;
     this.#reply.showWorking();
-    await this.#reader.readEarlier(this.signals.stopSignal);
+    await this.#reader.readEarlier(own, this.signals.stopSignal);
     await this.#reader.read(own, this.signals.stopSignal);
     // The inputs stay in the inbox until this is committed, so the model can be asked at once.
     await this.#thread.saveSoon();
@@ -292,8 +292,7 @@ export class Turn {
     const inputs = await this.#thread.unread();
     const revision = inputs.find(isRevision);
     if (revision) {
-      const excerpt = (text: string): string => this.#reader.excerpt(text);
-      await revise(revision, { ...this.#deps, thread: this.#thread, session: this.#session, excerpt });
+      await revise(revision, { ...this.#deps, thread: this.#thread, session: this.#session, reader: this.#reader });
       return this.#settleInbox();
     }
     const others = inputs.filter(({ kind }) => kind !== "command");

@@ -1,7 +1,7 @@
 // Discord's messages, live or from history, as the bot's `Message`.
 import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
-import type { Quote } from "../../agent/history.ts";
-import type { Attachment, Message } from "../../bot/platform.ts";
+import type { Origin, Quote } from "../../agent/history.ts";
+import type { Message } from "../../bot/platform.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { type Channel, type Directory, isThreadable, type Member, nameOf, type Roles } from "./directory.ts";
 import { attachmentsOf } from "./download.ts";
@@ -51,6 +51,7 @@ export async function readMessage(raw: RawMessage, context: Context): Promise<Me
 export function contentOf(raw: RawMessage, context: Context): Omit<Message, "author"> {
   const replied = repliedTo(raw, context);
   const quotes = [...quotesIn(raw, context), ...(replied ? [replyQuote(replied, context)] : [])].filter(hasText);
+  const { fileOrigins } = context.directory;
   const opening = /^\s*(<@[!&]?\d+>)/.exec(raw.content)?.[1];
   const tagged = raw.mentions
     .filter(({ id }) => id !== context.self && raw.content.includes(id))
@@ -60,9 +61,10 @@ export function contentOf(raw: RawMessage, context: Context): Omit<Message, "aut
     at: SnowflakeUtil.timestampFrom(raw.id),
     text: textOf(raw, context),
     ...(quotes.length > 0 && { quotes }),
-    files: [raw, replied].flatMap((source): Attachment[] =>
-      source ? attachmentsOf(source, context.directory.fileOrigins) : [],
-    ),
+    files: [
+      ...attachmentsOf(raw, fileOrigins),
+      ...(replied ? attachmentsOf(replied, fileOrigins).map((file) => ({ ...file, of: originOf(replied) })) : []),
+    ],
     ...(tagged.length > 0 && { tagged }),
     ...(opening && !ownTags(context).includes(opening) && { tagsOther: true }),
   };
@@ -87,9 +89,11 @@ function quotesIn(raw: APIMessage, context: Context, lead = ""): Quote[] {
   return [quoteOf("embed", raw, lead), ...forwards];
 }
 
+const originOf = ({ id, author }: APIMessage): Origin => ({ id, author: author.id });
+
 function replyQuote(replied: APIMessage, context: Context): Quote {
   const parts = quotesIn(replied, context, replied.content).filter(hasText);
-  const of = { id: replied.id, author: replied.author.id };
+  const of = originOf(replied);
   return { kind: "reply", author: nameOf(replied.author), text: parts.map(({ text }) => text).join("\n\n"), of };
 }
 

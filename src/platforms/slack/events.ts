@@ -17,7 +17,7 @@ import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
 import { hasTag, withChannelLinks } from "./markup.ts";
 import { entriesOf, errorsReply, modalOf } from "./modal.ts";
-import { isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./read.ts";
+import { filesOn, isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./read.ts";
 import type { Sender } from "./send.ts";
 import type { StatusIndicator } from "./status.ts";
 
@@ -88,14 +88,19 @@ async function onMessage(parts: Parts, event: SlackMessage & { channel: string }
   if (arrival) await inbox.receive(arrival);
 }
 
+/** A link preview or a new reply changes a message too. An app's update, or a file's deletion, need not set `edited`. */
+function versionOf(message: SlackMessage): string {
+  const { text, edited, bot_id, blocks, attachments } = message;
+  return JSON.stringify([text, edited?.ts, filesOn(message).length, bot_id && [blocks, attachments]]);
+}
+
 async function onChange({ api, directory, inbox }: Parts, change: Change): Promise<void> {
   const { channel, message, previous_message: before } = change;
   const self = await api.self();
   // A deleted message that has replies stays as a tombstone.
   const gone = message?.subtype === "tombstone" && before?.subtype !== "tombstone" ? message.ts : change.deleted_ts;
   if (gone) return inbox.deleted(placeOf(channel, before && (before.thread_ts ?? gone)), gone);
-  // A link preview or a new reply changes a message too.
-  if (!message || (message.text === (before ?? message).text && message.edited?.ts === before?.edited?.ts)) return;
+  if (!message || (before ? versionOf(message) === versionOf(before) : !message.edited)) return;
   const arrival = arrivalOf(directory, channel, { thread_ts: before?.thread_ts, ...message }, self);
   if (arrival) await inbox.edited(arrival);
 }

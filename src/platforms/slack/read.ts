@@ -61,6 +61,7 @@ interface SlackFile {
   mimetype?: string;
   size?: number;
   file_access?: string;
+  mode?: string;
   url_private?: string;
   url_private_download?: string;
   subject?: string;
@@ -96,6 +97,10 @@ export const isChatMessage = (message: SlackMessage): boolean =>
 
 export const isOwn = (message: SlackMessage, self: Self): boolean =>
   message.user === self.user || message.bot_id === self.bot;
+
+/** A deleted file stays on its message as a tombstone. */
+export const filesOn = ({ files = [] }: { files?: SlackFile[] }): SlackFile[] =>
+  files.filter(({ mode }) => mode !== "tombstone");
 
 /** What the author wrote and what they quoted, both still in Slack's markup. */
 function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quote[] } {
@@ -146,7 +151,7 @@ const withoutCopyOf = (text: string | undefined, blocks: SlackNode[] = []): Slac
 export async function readMessage(directory: Directory, message: SlackMessage, self: Self): Promise<Message> {
   const parts = partsOf(message, self);
   const nameOf = async (id: string): Promise<string> => (id === self.user ? self.name : directory.name(id));
-  const shared = [message, ...(message.attachments ?? [])].flatMap((holder) => holder.files ?? []);
+  const shared = [message, ...(message.attachments ?? [])].flatMap(filesOn);
   const [author, names, quotedNames, files] = await Promise.all([
     authorOf(directory, message, self),
     namesIn(parts.text, nameOf),

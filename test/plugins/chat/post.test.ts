@@ -33,6 +33,24 @@ onBothPlatforms((test) => {
     expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain("version 2.4 is out");
   });
 
+  test("a post into people's thread does not keep the bot from reading that thread later", async ({ team }) => {
+    const theirs = team.post("the cache is slow", {
+      channel: team.chat.channels[1],
+      as: team.people.colleague,
+      offline: true,
+    });
+    theirs.reply("since monday", { offline: true });
+    await team.start({ servers, tools: [{ match: "chat/post", policy: "allow" }] });
+    await call(team, "chat__post", { to: team.chat.linkTo(theirs.first), text: "a fix is out" });
+    await theirs.shows("a fix is out");
+    theirs.reply("not for me", { as: team.people.colleague });
+    team.model.script = () => says("Looking.");
+    theirs.mention("what now?", { as: team.people.admin });
+    await theirs.shows("Looking.");
+    const said = ["cache is slow", "since monday", "a fix is out", "not for me", "what now"];
+    expect(team.model.requests.at(-1).text.match(new RegExp(said.join("|"), "g"))).toEqual(said);
+  });
+
   test("the asking thread is told, once, of a post that the service refuses", async ({ team }) => {
     const { chat, people, model } = team;
     const { channel } = chat.dmOf(people.colleague);

@@ -6,6 +6,8 @@ import { routesOf } from "./routes.ts";
 import { buttonsOf, PERMISSIONS, TYPES } from "./rules.ts";
 import { World } from "./world.ts";
 
+const embedsOf = ({ title, body }) => [{ type: "rich", title, description: body }];
+
 /** Discord's REST API and gateway on loopback, for one server. */
 class DiscordStandIn extends World implements ChatStandIn {
   name = "discord" as const;
@@ -64,7 +66,7 @@ class DiscordStandIn extends World implements ChatStandIn {
     const message = this.store(room, as, {
       ...this.#typed(text, mention),
       attachments: files.map((file) => this.attach(file)),
-      embeds: alert ? [{ type: "rich", title: alert.title, description: alert.body }] : [],
+      embeds: alert ? embedsOf(alert) : [],
       ...(opensPost && { id: room.channel.id }),
       ...raw,
     });
@@ -81,11 +83,19 @@ class DiscordStandIn extends World implements ChatStandIn {
     this.announce(this.raw(said));
   }
 
-  edit(said, text, { mention = false } = {}) {
+  edit(said, text, { mention, alert }: SayOptions = {}) {
+    this.#update(said, { ...this.#typed(text, mention), ...(alert && { embeds: embedsOf(alert) }) });
+  }
+
+  removeFiles(said) {
+    this.#update(said, { attachments: [] });
+  }
+
+  #update(said, fields) {
     // No two edits of a message share their time.
     const earliest = Date.parse(this.raw(said).edited_timestamp ?? 0) + 1;
     const edited_timestamp = new Date(Math.max(Date.now(), earliest)).toISOString();
-    this.announce(Object.assign(this.raw(said), this.#typed(text, mention), { edited_timestamp }), "MESSAGE_UPDATE");
+    this.announce(Object.assign(this.raw(said), fields, { edited_timestamp }), "MESSAGE_UPDATE");
   }
 
   /** Several messages of one channel go in one event. */

@@ -14,6 +14,7 @@ export { SIGNING_SECRET, signed } from "./delivery.ts";
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 /** As the composer sends it: tags and links are tokens, and everything else is escaped. */
 const composed = (text) => text.replace(/<(?:[@#!]|https?:|mailto:)[^<>]*>|[&<>]/g, (part) => ENTITIES[part] ?? part);
+const attachmentsOf = ({ title, body }) => [{ title: composed(title), text: composed(body) }];
 const kindOf = (channel) => (channel.startsWith("D") ? "im" : "channel");
 
 /** Slack on loopback: the Web API, Socket Mode, and events over HTTP once `delivery.requestUrl` is set. */
@@ -91,7 +92,7 @@ class Slack implements ChatStandIn {
       text: composed(mention ? `${this.tag(BOT.user)} ${text}`.trim() : text),
       ...(as === PEOPLE.otherBot ? { bot_id: "B0OTHER01" } : { client_msg_id: randomUUID() }),
       ...(files && { subtype: "file_share", files: files.map((file) => this.workspace.addFile(this.origin, file)) }),
-      ...(alert && { attachments: [{ title: composed(alert.title), text: composed(alert.body) }] }),
+      ...(alert && { attachments: attachmentsOf(alert) }),
       ...raw,
     });
     if (!offline) this.announce(message);
@@ -102,13 +103,21 @@ class Slack implements ChatStandIn {
     this.announce(this.workspace.get(channel, id));
   }
 
-  edit({ channel, id }, text, { mention = false } = {}) {
+  edit({ channel, id }, text, { mention, alert }: SayOptions = {}) {
     const message = this.workspace.get(channel, id);
     const before = onWire(message);
+    // An app's update need not mark its message as edited.
+    if (alert) return void this.changed(Object.assign(message, { attachments: attachmentsOf(alert) }), before);
     const edited = { user: message.user, ts: this.workspace.nextTs() };
     Object.assign(message, { text: composed(mention ? `${this.tag(BOT.user)} ${text}` : text), edited });
     this.changed(message, before);
     if (mention && kindOf(channel) !== "im") this.event({ ...onWire(message), type: "app_mention", channel });
+  }
+
+  removeFiles({ channel, id }) {
+    const message = this.workspace.get(channel, id);
+    const before = onWire(message);
+    this.changed(Object.assign(message, { files: message.files.map(({ id }) => ({ id, mode: "tombstone" })) }), before);
   }
 
   /** A message with replies stays as a tombstone. */
