@@ -104,6 +104,10 @@ describe("PDFs", () => {
     expect(await textOf("a.pdf", pdf(["<D55CAE00>"], { font }))).toBe("[page 1]\n한글");
   });
 
+  test("a tab parts a table's cells, and a space its words", async () => {
+    expect(await textOf("a.pdf", pdf(["(1 200) Tj 100 0 Td (300)"]))).toBe("[page 1]\n1 200\t300");
+  });
+
   test("fields, links and comments follow their page, and a page without text says so", async () => {
     const annotations = [
       "/Subtype/Widget/FT/Tx/T(f1)/TU(Town)/V(Oslo)",
@@ -127,7 +131,20 @@ test("a page is read in the encoding that it declares, without what is unseen", 
   expect(await textOf("app.html", "<script>draw()</script>")).toBe("<script>draw()</script>");
 });
 
+test.for([
+  ["<table><tr><td> <p>a<o:p></o:p></p> <td><div><p>1</p></div><td><p hidden>b</p></table>", /^\| a \| 1 \| +\|\n/],
+  ["10<sup>6</sup> for <del>$20</del> $10", /^10\^6 for ~~\$20~~ \$10/],
+  ['<div hidden id="S:0">Late</div><p hidden="until-found">Folded</p><p hidden>No</p>', /^Late\s+Folded\s+\[This/],
+  ['<meta http-equiv="Refresh" content="0; URL=https://example.com/new">', /<https:\/\/example.com\/new>/],
+])("the page %s keeps its meaning", async ([html, text]) => {
+  expect(await textOf("a.html", html)).toMatch(text);
+});
+
 describe("e-mail", () => {
+  test("a byte order mark hides no header", async () => {
+    expect(await textOf("a.eml", `\ufeff${mail("Hello.")}`)).toMatch(/^From: Stores.*Hello\.$/s);
+  });
+
   test("its attachments are saved and read, at any depth, and one that fails is named", async () => {
     const workspace = tempDir();
     const data = mail("<p>See <b>these</b>.</p>", {

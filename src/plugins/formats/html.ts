@@ -1,4 +1,4 @@
-import { convert, type FormatCallback } from "html-to-text";
+import { convert, type DomNode, type FormatCallback } from "html-to-text";
 import type { FileContent } from "../../bot/plugin.ts";
 import { plainText } from "../../util/plain-text.ts";
 import type { Conversion } from "./convert-job.ts";
@@ -9,6 +9,8 @@ const UNSEEN = [
   '[style*="display:none" i]',
   '[style*="display: none" i]',
 ];
+/** Folded sections, and the parts of a page that React sends late. */
+const SHOWN_LATER = ['[hidden][hidden="until-found"]', '[hidden][id^="S:"]'];
 /** Marks where the main content begins and ends. Decoded text holds none. */
 const CUT = "\0";
 const MAX_SPAN = 50;
@@ -18,6 +20,14 @@ export async function read({ data, type, url }: Conversion): Promise<FileContent
   const html = await plainText(data, declared);
   if (html === undefined) throw new Error("It is damaged, or is not HTML.");
   return { text: textOfHtml(html, url) };
+}
+
+/** What is inside the one plain paragraph or `div` that these nodes come to, or else the nodes. */
+function unwrapped(nodes: DomNode[]): DomNode[] {
+  const [only, ...more] = nodes.filter(({ type, data }) => type === "tag" || (type === "text" && data?.trim()));
+  const isWrapper = only && !more.length && /^(p|div)$/.test(only.name ?? "");
+  const isSeen = !("hidden" in (only?.attribs ?? {})) && !/display: ?none/i.test(only?.attribs?.style ?? "");
+  return isWrapper && isSeen ? unwrapped(only.children) : nodes;
 }
 
 /** Much like Markdown, with each link's full address as `<URL>`. A page's menus go below its main content. */
@@ -35,6 +45,13 @@ export function textOfHtml(html: string, url?: string): string {
       builder.addLiteral(after);
       builder.closeBlock({ trailingLineBreaks: breaks });
     };
+  const marked =
+    (before: string, after: string): FormatCallback =>
+    (element, walk, builder) => {
+      builder.addInline(before);
+      walk(element.children, builder);
+      builder.addInline(after);
+    };
 
   const formatters: Record<string, FormatCallback> = {
     ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) => [`h${n}`, around(`${"#".repeat(n)} `, "", 2)])),
@@ -42,8 +59,16 @@ export function textOfHtml(html: string, url?: string): string {
     tr: around("| ", "", 1),
     dt: around("", "", 1),
     td(element, walk, builder) {
-      walk(element.children, builder);
+      // Word and Outlook put each cell's text in a paragraph, which would take it out of its row.
+      walk(unwrapped(element.children), builder);
       builder.addInline(" | ".repeat(Math.min(Math.max(Number(element.attribs.colspan) || 1, 1), MAX_SPAN)));
+    },
+    // Without their marks, 10⁶ would read as 106, and an old price as the price.
+    sup: marked("^", ""),
+    s: marked("~~", "~~"),
+    meta({ attribs }, _walk, builder) {
+      const address = resolve(/url\s*=\s*['"]?([^'"]+)/i.exec(attribs.content ?? "")?.[1]);
+      if (address && /refresh/i.test(attribs["http-equiv"])) builder.addInline(`[The page moves on to <${address}>]`);
     },
     title(element) {
       title ??= element.children[0]?.data?.trim();
@@ -69,9 +94,11 @@ export function textOfHtml(html: string, url?: string): string {
     selectors: [
       ...Object.keys(formatters).map((name) => ({ selector: name, format: name })),
       { selector: "th", format: "td" },
+      ...["del", "strike"].map((selector) => ({ selector, format: "s" })),
       { selector: "iframe", format: "a" },
       ...["dd", "caption", "figcaption", "summary"].map((selector) => ({ selector, format: "dt" })),
       ...UNSEEN.map((selector) => ({ selector, format: "skip" })),
+      ...SHOWN_LATER.map((selector) => ({ selector, format: "block" })),
     ],
   });
 

@@ -2,7 +2,7 @@ import PostalMime, { type Address, type Attachment } from "postal-mime";
 import type { FileContent } from "../../bot/plugin.ts";
 import { explain } from "../../util/errors.ts";
 import { textOfHtml } from "./html.ts";
-import type { Source } from "./kinds.ts";
+import { type Source, startOf } from "./kinds.ts";
 
 /** A smaller picture in the body is taken for a signature's logo. */
 const LOGO_BYTES = 20_000;
@@ -15,7 +15,9 @@ const named = (addresses: Address[] = []): string =>
 const bytesOf = ({ content }: Attachment): Uint8Array => new Uint8Array(content as ArrayBuffer);
 
 export async function read({ data }: Source): Promise<FileContent> {
-  const mail = await PostalMime.parse(data, { rfc822Attachments: true }).catch((error: unknown) => {
+  // The parser would take a byte order mark for the end of the headers.
+  const source = startOf(data, 3) === "\xef\xbb\xbf" ? data.subarray(3) : data;
+  const mail = await PostalMime.parse(source, { rfc822Attachments: true }).catch((error: unknown) => {
     throw new Error(`The e-mail is damaged (${explain(error)}). Save it again as .eml.`);
   });
   // The parser takes any bytes for a mail.

@@ -16,6 +16,9 @@ interface Annotation {
   contentsObj?: { str: string };
 }
 
+type TextItem = { str: string; width: number; transform: number[]; hasEOL: boolean };
+
+const GAP_EMS = 1.5;
 const NO_TEXT = "(No text on this page; it may be a scan.)";
 
 export async function read({ data }: Source): Promise<FileContent> {
@@ -37,12 +40,18 @@ async function pagesOf(data: Uint8Array): Promise<string[]> {
   for (let number = 1; number <= pdf.numPages; number++) {
     const page = await pdf.getPage(number);
     const { items } = await page.getTextContent();
-    const text = items.map((item) => ("str" in item ? `${item.str}${item.hasEOL ? "\n" : ""}` : "")).join("");
+    const text = items.map((item) => ("str" in item ? textOf(item) : "")).join("");
     const annotations: Annotation[] = await page.getAnnotations();
     pages.push([text, ...new Set(annotations.flatMap(lineOf))].join("\n").replaceAll("\0", "").trim());
     page.cleanup();
   }
   return pages;
+}
+
+/** A gap wider than any between words parts a table's cells. As a space, it would make "1 200" and "300" one number. */
+function textOf({ str, width, transform: [a = 0, b = 0], hasEOL }: TextItem): string {
+  const isGap = str === " " && width > Math.hypot(a, b) * GAP_EMS;
+  return `${isGap ? "\t" : str}${hasEOL ? "\n" : ""}`;
 }
 
 /** What people filled in, links and comments are no part of a page's text. */
