@@ -28,6 +28,8 @@ describe("the layout", () => {
     ["a title right above", `Sales\n${CLEAN}`],
     ["lines about the report", `Report,Sales\nYear,2024\n\n${CLEAN}`],
     ["a row of totals", `${CLEAN}Total,1234.5\n`],
+    ["totals with no label", `${CLEAN},1234.5\n`],
+    ["totals with a long label", `${CLEAN}Company total for the year,1234.5\n`],
     ["titles with commas above semicolons", "Sales, by city\nRome, 1 May\ncity;total\nRome;1200,5\nOslo;34,0"],
     ["labelled lines", `Account:,4711\nOwner:,Sales\n${CLEAN}`],
     ["a footer", `${CLEAN}\nSource: the ledger\nAll in euros`],
@@ -200,6 +202,7 @@ describe("a column", () => {
     [["01/02/2024"], { dayFirst: true }, ["2024-02-01"], /^$/],
     [["2024-01-05", "30 Feb 2024"], {}, ["2024-01-05", "30 Feb 2024"], /no date in row 3/],
     [["$5", "-$1,000.50"], {}, [5, -1000.5], /is in \$/],
+    [[" $5.00 ", " $-   "], {}, [5, null], /row 3.*empty/],
     [["$5", "€6"], {}, ["$5", "€6"], /mixes \$ and €/],
     [["7%", "12.5%"], {}, [0.07, 0.125], /fractions/],
     [["1", "#N/A", "about 3", "4"], {}, [1, null, "about 3", 4], /row 3.*empty.*\n.*row 4/],
@@ -223,6 +226,12 @@ describe("writing", () => {
     expect(Buffer.from(await writeSheets("a.CSV", [{ grid }])).toString()).toBe(
       `\ufeff'=name,total,day\n'=1+1,-5,2024-03-01\n"'@a ""b""\nc",-5,2024-03-01T09:30:00\n"x;y",true,\n`,
     );
+  });
+
+  test("CSV keeps signed figures as figures", async () => {
+    const cells = ["-5.2%", "+3.1%", "-$5", "-1+1", "+4712345678"];
+    const text = String(await writeSheets("a.csv", [{ grid: [cells] }]));
+    expect(text).toBe("\ufeff-5.2%,+3.1%,-$5,'-1+1,'+4712345678\n");
   });
 
   test("a workbook gives back every sheet and cell", async () => {

@@ -23,7 +23,8 @@ interface Context extends Spelling {
   rowNumber(index: number): number;
 }
 
-const MISSING = /^(n\/?a|n\.a\.|nan|null|none|[-–—?]|#[a-z/0]+[!?]?)$/i;
+/** Excel's accounting format writes a dash beside the currency sign. */
+const MISSING = /^(n\/?a|n\.a\.|nan|null|none|\p{Sc}? *[-–—] *\p{Sc}?|\?|#[a-z/0]+[!?]?)$/iu;
 const UNIT = String.raw`[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|kr\.?|zł`;
 const AMOUNT = new RegExp(
   String.raw`^([-+(]?)(?:(${UNIT}) ?)?([-(]?)([\d.,](?:[\d.,' ]*\d)?)(e[-+]\d+|(?<=[.,]\d+)e\d+)? ?(${UNIT})?([-)]?)$`,

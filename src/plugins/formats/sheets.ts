@@ -148,9 +148,12 @@ export async function writeSheets(fileName: string, sheets: Sheet[]): Promise<Ui
   return Buffer.from(text);
 }
 
+/** Such as -1,200.50, -$5 or +3.1%. Other digits after a plus may be a phone number, which would lose it. */
+const SIGNED_FIGURE = /^(-\p{Sc}?\d[\d.,]*( ?[%\p{Sc}])?|\+\d[\d.,]* ?%)$/u;
+
 /** A spreadsheet would run this text as a formula, unless an apostrophe leads. */
 const defused = (text: string): string =>
-  /^\s*[=+\-@＝＋－＠]/.test(text) && !/^-\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
+  /^\s*[=+\-@＝＋－＠]/.test(text) && !SIGNED_FIGURE.test(text) ? `'${text}` : text;
 
 async function writeWorkbook(sheets: Sheet[]): Promise<Uint8Array> {
   const { default: write } = await import("write-excel-file/node");

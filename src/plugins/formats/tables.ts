@@ -92,7 +92,7 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
   const rows = body.map((_, index) => values.map((cells) => cells[index] ?? null));
 
   const last = body.at(-1);
-  if (last && !options.raw && isTotal(last) && addsUp(values)) {
+  if (last && !options.raw && mayBeTotal(last, values[0] ?? []) && addsUp(values)) {
     notes.push(`Row ${last.number} holds totals, and is left out: ${shown([last])}.`);
     rows.pop();
   }
@@ -153,6 +153,12 @@ function namesOf(cells: Cell[]): string[] {
 }
 
 const isTotal = ({ cells }: Row): boolean => TOTAL.test(String(cells.find((cell) => cell !== null)));
+
+/** Also under a longer label, or as AutoSum leaves it: nothing but figures, below rows that all have a label. */
+function mayBeTotal(last: Row, labels: Cell[]): boolean {
+  const isBare = labels.indexOf(null) === labels.length - 1 && filled(last).every(isNumber);
+  return isTotal(last) || (labels.length > 2 && (isBare || /\btotals?\b/i.test(String(labels.at(-1)))));
+}
 
 /** Whether some column ends in the sum of its other cells, give or take rounding. */
 const addsUp = (columns: Cell[][]): boolean =>
