@@ -43,6 +43,12 @@ test("files are written, read, moved and described", async () => {
   expect(await text("write_file", { path: ".", content: "" })).toContain("not a file");
 });
 
+test("UTF-16 is read as text, and a binary file is not", async () => {
+  const { text } = await filesWith({ "a.txt": Buffer.from("\ufeffKöln\nRom", "utf16le"), "a.xlsx": Buffer.alloc(99) });
+  expect(await text("read_text_file", { path: "a.txt", head: 1 })).toBe("Köln");
+  expect(await text("read_text_file", { path: "a.xlsx" })).toContain("a.xlsx is not text");
+});
+
 test("a tree and a search leave out what they are told to", async () => {
   const { text, at } = await filesWith({ "a.csv": "", "in/b.csv": "", "in/old/c.csv": "" });
   expect(JSON.parse(await text("directory_tree", { path: ".", excludePatterns: ["old"] }))).toEqual([

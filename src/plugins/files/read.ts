@@ -3,6 +3,7 @@ import type { ToolResult } from "../../agent/toolbox.ts";
 import { toResult } from "../../mcp/results.ts";
 import { explain } from "../../util/errors.ts";
 import { LIMITS, MB } from "../../util/limits.ts";
+import { plainText } from "../../util/plain-text.ts";
 import { readInside, readRange, withFile } from "../../util/workspace.ts";
 
 /** How far from either end of a file `head` and `tail` reach. */
@@ -21,16 +22,25 @@ const MEDIA_TYPES: Record<string, string> = {
   ".flac": "audio/flac",
 };
 
+/** Attached documents lie in the workspace too, and as text they would fill the model's context with noise. */
+async function textOf(path: string, data: Uint8Array): Promise<string> {
+  const text = await plainText(data);
+  if (text === undefined) throw new Error(`${path} is not text. A document is read when a person attaches it.`);
+  return text;
+}
+
 export async function readText(
   workspace: string,
   { path, head, tail }: { path: string; head?: number; tail?: number },
 ): Promise<string> {
   if (head && tail) throw new Error("Give head or tail, not both.");
   const count = Math.ceil(head || tail || 0);
-  if (!count) return String(await readInside(workspace, path, LIMITS.fileBytes));
+  if (!count) return textOf(path, await readInside(workspace, path, LIMITS.fileBytes));
   return withFile(workspace, path, async (file, size) => {
     const length = Math.min(size, END_BYTES);
-    const text = String(await readRange(file, head ? 0 : size - length, length));
+    const bytes = await readRange(file, head ? 0 : size - length, length);
+    // A log that was rotated may hold a long run of NULs, away from the lines that are wanted.
+    const text = (await plainText(bytes)) ?? String(bytes);
     const lines = text.replace(/\r?\n$/, "").split("\n");
     if (size > length && lines.length <= count)
       throw new Error(`Those lines are over ${END_BYTES / MB} MB. Ask for fewer.`);
@@ -47,7 +57,7 @@ export async function readSeveral(workspace: string, paths: string[]): Promise<s
       const bytes = await readInside(workspace, path, LIMITS.fileBytes);
       if (bytes.length > left) throw new Error("Together the files are too large. Read this one alone.");
       left -= bytes.length;
-      parts.push(`${path}:\n${bytes}\n`);
+      parts.push(`${path}:\n${await textOf(path, bytes)}\n`);
     } catch (error) {
       parts.push(`${path}: Error - ${explain(error)}`);
     }
