@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
-import { test as base, describe, expect, onTestFinished } from "vitest";
+import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Agent, tool } from "../../src/index.ts";
+import { applyStyle } from "../../src/plugins/code/chart/style.ts";
 import { code } from "../../src/plugins/code/index.ts";
 import { SCRIPT } from "../../src/plugins/code/limits.ts";
-import { runIsolated } from "../../src/util/isolate.ts";
+import runJob from "../../src/plugins/code/script/job.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { listen } from "../support/loopback.ts";
 import { says, startModel, uses } from "../support/model.ts";
@@ -41,7 +42,13 @@ describe("a script", () => {
     expect(text).toBe('é\0 1 {"a":["NaN"]}\n["1.234,5","1,000",2]');
   });
 
+  test("formats a time of day without its date", async ({ desk }) => {
+    const script = 'return Intl.DateTimeFormat("de", { timeZone: "Asia/Tokyo", timeStyle: "short" }).format(0)';
+    expect((await desk.run(script)).text).toBe("09:00");
+  });
+
   test.for([
+    ["files.write('a.bin', new Uint8Array(99));\nfiles.read('a.bin')", /a\.bin is not text.*\nAt line 2/],
     ["console.log('so far');\nnothing.here", /^ReferenceError.*\nAt line 2: nothing.here\n.*\nso far$/],
     ["1;\n\nlet a = ;", /^SyntaxError.*\nAt line 3/],
     ["\nfiles.table('missing.csv')", /missing\.csv: no such file.*\nAt line 2/],
@@ -71,14 +78,17 @@ describe("a script", () => {
   });
 
   test("is interrupted at its deadline, and gives its log", async ({ desk }) => {
-    const script = {
-      code: "console.log('began');\nfor (;;) Math.abs(1);",
-      workspace: desk.workspace,
-      deadline: Date.now() + 8000,
+    const deadline = Date.now() + 600_000;
+    // The job sets the zone of its process, which here is the test's.
+    vi.stubEnv("TZ", "UTC");
+    onTestFinished(() => void vi.unstubAllEnvs().useRealTimers());
+    const skipTime = async () => {
+      vi.setSystemTime(deadline);
+      return "";
     };
-    const bounds = { ms: 60_000, memoryBytes: 2 ** 30, outputBytes: 2 ** 20, signal: new AbortController().signal };
-    const job = new URL("../../src/plugins/code/script/job.ts", import.meta.url);
-    expect(await runIsolated(job, script, bounds)).toMatchObject(failed(/takes over 30 seconds.*began/s));
+    const code = "console.log('began');\nawait tools.skip();\nfor (;;) Math.abs(1);";
+    const result = await runJob({ code, workspace: desk.workspace, deadline }, skipTime);
+    expect(result).toMatchObject(failed(/takes over 30 seconds.*began/s));
   });
 
   test("that logs without end is cut", async ({ desk }) => {
@@ -134,10 +144,16 @@ describe("a script's files", () => {
   });
 
   test("count what was written, also after a large one is read", async ({ desk }) => {
-    write(desk.workspace, { large: "x".repeat(2 * 2 ** 20) });
-    // Three bytes a character, so that the limit comes long before the script's time is up.
-    const code = "const text = '€'.repeat(7 * 2 ** 20); for (;;) { files.write('big', text); files.read('large'); }";
-    expect(await desk.run(code)).toMatchObject(failed(/100 MB in all/));
+    // The built module, since its thread loads no TypeScript. Without a script there is no time limit to race.
+    const { filesIn } = await import(new URL("../../dist/plugins/code/script/files.js", import.meta.url).href);
+    const use = filesIn(desk.workspace, () => Infinity);
+    const text = "x".repeat(21 * 2 ** 20);
+    const errors = Array.from({ length: 5 }, () => {
+      const { error } = use(JSON.stringify(["write", "a", text]));
+      use(JSON.stringify(["read", "a"]));
+      return error;
+    });
+    expect(errors).toEqual([...Array(4), expect.stringContaining("100 MB in all")]);
   });
 
   test("a column may have any name", async ({ desk }) => {
@@ -227,6 +243,27 @@ describe("a chart", () => {
       }),
     );
     expect(await covered(result)).toBeGreaterThan(0.3);
+  });
+
+  test("has wide bars on an axis of time", async ({ desk }) => {
+    const values = ["2024-01-01", "2024-02-01", "2024-03-01"].map((day) => ({ day, total: 1 }));
+    const x = { field: "day", type: "temporal" };
+    expect(await covered(await desk.chart(bars({ data: { values }, encoding: { ...encoding, x } })))).toBeGreaterThan(
+      0.3,
+    );
+  });
+
+  test.for([
+    [["Week 10", "Week 9"], {}, { sort: ["Week 9", "Week 10"] }],
+    [["Januar", "Februar"], {}, { sort: null }],
+    [["Januar", "Februar"], { sort: "-y" }, { sort: "-y" }],
+    [["2024-Q2", "2024-Q1"], {}, expect.not.objectContaining({ sort: null })],
+    [["2023", "2024"], { type: "temporal" }, { type: "ordinal" }],
+    [[2023, 2024], { type: "quantitative" }, { axis: { format: "d" } }],
+  ])("of %j with %j gets an axis to suit", ([labels, given, expected]) => {
+    const x = { field: "when", ...given };
+    applyStyle({ mark: "line", encoding: { x } }, new Map([["when", new Set(labels)]]));
+    expect(x).toMatchObject(expected);
   });
 
   test("says when no font has its letters", async ({ desk }) => {

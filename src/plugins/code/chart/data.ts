@@ -51,13 +51,13 @@ export function fieldsOf(spec: JsonObject): Fields | undefined {
   if (lists.every((rows) => rows.length === 0)) throw new Error("The chart is empty: its data has no rows.");
 
   const fields: Fields = new Map();
-  const valuesOf = (name: string): Set<unknown> => fields.get(name) ?? (fields.set(name, new Set()).get(name) as never);
   for (const row of lists.flat()) {
     for (const [name, value] of Object.entries(isObject(row) ? row : { data: row })) {
-      const values = valuesOf(name);
-      if (value !== null && value !== "") values.add(value);
+      if (!fields.has(name)) fields.set(name, new Set());
+      if (value !== null && value !== "") fields.get(name)?.add(value);
     }
   }
+  // The fields that transforms add.
   for (const [, part] of partsOf(spec)) {
     const implied = Object.entries(MADE_BY).flatMap(([transform, names]) => (transform in part ? names : []));
     const pivoted = typeof part.pivot === "string" ? [...(fields.get(part.pivot) ?? [])] : [];
@@ -65,8 +65,7 @@ export function fieldsOf(spec: JsonObject): Fields | undefined {
     const made = [part.as ?? implied, pivoted].flat().map(String);
     for (const name of made) fields.set(name, new Set());
     if (made[0] && Array.isArray(part.fold)) fields.set(made[0], new Set(part.fold));
-    if (made[0] && part.bin) valuesOf(`${made[0]}_end`);
-    if (made[0] && part.stack) valuesOf(`${made[0]}_end`);
+    if (made[0] && (part.bin || part.stack)) fields.set(`${made[0]}_end`, new Set());
   }
   return fields;
 }

@@ -1,24 +1,16 @@
-// Defaults under which a chart reads well on a phone. Whatever the spec says itself holds.
+// Fills in what a spec leaves open, to suit its data: types, order, axes and legends. Whatever the spec says itself holds.
 import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
 import type { Fields } from "./data.ts";
-import { channelsOf, marksOf, partsOf } from "./spec.ts";
-import { FONT, widthOf, wrap } from "./text.ts";
+import { sortOf } from "./order.ts";
+import { channelsOf, marksOf, partsOf, partsUnder } from "./spec.ts";
+import { widthOf, wrap } from "./text.ts";
+import { FULL_WIDTH, LABEL, LABEL_LIMIT, LINE, TITLE, themeOf, WIDTH } from "./theme.ts";
 
-const LABEL = 15;
-const LINE = 18;
-const TITLE = 20;
-const WIDTH = 440;
-/** Of the whole picture, with its axes. */
-const FULL_WIDTH = 520;
 const SIDE_LABEL_WIDTH = 190;
-const LABEL_LIMIT = 220;
-const INK = "#222";
 const MEASURES = ["x", "y", "theta", "radius", "size", "text"];
-const CALENDAR =
-  /^(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|q[1-4](?=.\d))\b/i;
 
-const isYear = (value: unknown): boolean => typeof value === "number" && /^(19|20)\d\d$/.test(String(value));
+const isYear = (value: unknown): boolean => /^(19|20)\d\d$/.test(String(value));
 const isDay = (value: unknown): boolean => /^\d{4}-\d\d-\d\d/.test(String(value));
 const isDiscrete = ({ type, aggregate, bin, timeUnit }: JsonObject): boolean =>
   type !== "quantitative" && type !== "temporal" && !aggregate && !bin && !timeUnit;
@@ -27,23 +19,29 @@ const isDiscrete = ({ type, aggregate, bin, timeUnit }: JsonObject): boolean =>
 export function applyStyle(spec: JsonObject, fields: Fields): { config: JsonObject; notes: string[] } {
   const notes: string[] = [];
   const parts = partsOf(spec).map(([, part]) => part);
-  const isGrid = parts.some((part) => ["facet", "repeat", "hconcat", "column"].some((key) => key in part));
-  const [width, height] = isGrid ? [200, 180] : [WIDTH, 320];
+  const { width, height } = sizeOf(spec, fields);
+  const hasBars = marksOf(spec).includes("bar");
   for (const part of parts) {
-    // No page is around it.
+    // A picture has no container to take its size from.
     for (const side of ["width", "height"]) if (part[side] === "container") delete part[side];
   }
   wrapTitle(spec);
 
+  const sorted = new Set(parts.filter((part) => "sort" in part).map(({ field }) => field));
   let step = 32;
+  let barWidth: number | undefined;
   for (const [channel, definition] of channelsOf(spec)) {
     const values = [...(fields.get(String(definition.field)) ?? [])];
     if (values.length === 0) continue;
-    if (MEASURES.includes(channel)) inferType(definition, values, marksOf(spec).includes("bar"));
+    if (MEASURES.includes(channel)) inferType(definition, values, hasBars);
+    if (channel === "x" && definition.type === "temporal" && !definition.timeUnit)
+      barWidth = barWidthOf(values, Number(spec.width) || width);
+    if (channel === "x" && definition.type === "quantitative" && !definition.aggregate && values.every(isYear))
+      fill(definition, "axis", { format: "d", tickMinStep: 1 });
     if (!isDiscrete(definition)) continue;
     const labels = values.slice(0, 200).map(String);
-    // In the order of the alphabet, a year would begin with April.
-    if (!("sort" in definition) && labels.every((label) => CALENDAR.test(label))) definition.sort = null;
+    const sort = sorted.has(definition.field) ? undefined : sortOf(values, channel === "x" || channel === "y");
+    if (sort !== undefined) definition.sort = sort;
     if (channel === "x") {
       const isUpright =
         isObject(definition.axis) && "labelAngle" in definition.axis ? !definition.axis.labelAngle : undefined;
@@ -69,41 +67,27 @@ export function applyStyle(spec: JsonObject, fields: Fields): { config: JsonObje
   }
   for (const part of parts) escapeField(part, fields);
 
-  const text = { labelFontSize: LABEL, titleFontSize: LABEL, labelColor: INK, titleColor: INK };
-  const config = {
-    font: FONT,
-    padding: 16,
-    background: "white",
-    view: { continuousWidth: width, continuousHeight: height, discreteWidth: width, step, stroke: null },
-    title: { fontSize: TITLE, subtitleFontSize: LABEL, anchor: "start", offset: 16, color: INK, subtitlePadding: 6 },
-    axis: {
-      ...text,
-      titlePadding: 10,
-      labelPadding: 5,
-      labelLineHeight: LINE,
-      labelLimit: LABEL_LIMIT,
-      gridColor: "#e6e6e6",
-    },
-    axisQuantitative: { tickCount: 5, labelSeparation: 8 },
-    axisTemporal: { tickCount: 6, labelSeparation: 10, grid: false },
-    axisXDiscrete: { labelAngle: -45, labelOverlap: "greedy" },
-    legend: {
-      ...text,
-      orient: "bottom",
-      labelLimit: FULL_WIDTH - 60,
-      titleLimit: WIDTH,
-      symbolSize: 180,
-      columnPadding: 16,
-    },
-    header: text,
-    facet: { columns: 2 },
-    line: { strokeWidth: 3 },
-    point: { size: 70, filled: true },
-    circle: { size: 70 },
-    arc: { stroke: "white", strokeWidth: 1.5 },
-    text: { fontSize: LABEL - 1, color: INK },
-  };
-  return { config, notes };
+  return { config: themeOf({ width, height, step, barWidth }), notes };
+}
+
+/** Of one plot. Those that share the picture are smaller. */
+function sizeOf(spec: JsonObject, fields: Fields): { width: number; height: number } {
+  const isGrid = partsOf(spec).some(([, { facet, hconcat, column, spec, repeat }]) => {
+    const repeatsPlots = spec && repeat && Object.keys(repeat).join() !== "layer";
+    return facet || hconcat || column || repeatsPlots;
+  });
+  if (!isGrid) return { width: WIDTH, height: 320 };
+  const [column] = partsUnder(spec, "column");
+  const columns = fields.get(String(column?.field))?.size ?? 0;
+  return { width: columns > 2 ? Math.max(WIDTH / columns, 80) : 200, height: 180 };
+}
+
+/** On an axis of time, Vega-Lite draws each bar five points wide, however far apart the dates are. */
+function barWidthOf(dates: unknown[], width: number): number | undefined {
+  const times = dates.map((date) => Number(new Date(date as string))).sort((a, b) => a - b);
+  const gap = times.slice(1).reduce((least, time, at) => Math.min(least, time - Number(times[at])), Infinity);
+  const span = Number(times.at(-1)) - Number(times[0]);
+  return Math.max((0.8 * width * gap) / (span + 2 * gap), 1) || undefined;
 }
 
 /** `null` hides an axis or a legend, and stays. */

@@ -2,6 +2,7 @@
 import { workerData } from "node:worker_threads";
 import { explain } from "../../../util/errors.ts";
 import { LIMITS, MB } from "../../../util/limits.ts";
+import { plainText } from "../../../util/plain-text.ts";
 import { listInside, readInside, writeInside } from "../../../util/workspace.ts";
 import { type Cell, type Sheet, writeSheets } from "../../formats/sheets.ts";
 import { SCRIPT } from "../limits.ts";
@@ -36,7 +37,11 @@ function gridOf(rows: unknown): Cell[][] {
 }
 
 const OPERATIONS = {
-  read: async (path) => (await import("@exodus/bytes/encoding-lite.js")).legacyHookDecode(await read(path)),
+  async read(path) {
+    const text = await plainText(await read(path));
+    if (text !== undefined) return text;
+    throw new Error(`${path} is not text. Use files.table for a workbook, or files.read(path, "bytes").`);
+  },
   readBytes: async (path) => [...(await read(path))],
   async write(path, data) {
     if (data === null) throw new Error(`There is nothing to write to ${path}. Give text, bytes or a JSON value.`);

@@ -33,7 +33,7 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     try {
       return parse(bridge.file(text));
     } catch (error) {
-      // A new one has the script's line.
+      // An error from the bridge has no stack in the script. One that is made here has its line.
       throw error instanceof Error ? new Error(error.message) : error;
     }
   }
@@ -61,13 +61,13 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
   const log = (...values: unknown[]): void => bridge.log(stringify(values.map(show).join(" ")));
   const format = (method: string, value: unknown, locale: unknown, options: unknown): string =>
     bridge.format(stringify([method, String(Number(value)), locale, options]));
-  const formatter = (method: string): object =>
-    new Proxy(class {}, {
-      apply: (_class, _this, [locale, options]) => ({
-        format: (value: unknown) => format(method, value, locale, options),
-      }),
-      construct: (_class, args, self) => self(...args),
-    });
+  // These are functions, and not classes, so that they work with and without `new`, as Intl's do.
+  function NumberFormat(locale: unknown, options: unknown): object {
+    return { format: (value: unknown) => format("NumberFormat", value, locale, options) };
+  }
+  function DateTimeFormat(locale: unknown, options: unknown): object {
+    return { format: (value: unknown = Date.now()) => format("DateTimeFormat", value, locale, options) };
+  }
 
   // QuickJS has no locales, and models count on them.
   for (const [type, methods] of [
@@ -77,7 +77,7 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     for (const method of methods) {
       Object.defineProperty(type.prototype, method, {
         value(locale: unknown, options: unknown) {
-          return format(type === Number ? "number" : method, this, locale, options);
+          return format(type === Number ? "NumberFormat" : method, this, locale, options);
         },
       });
     }
@@ -85,7 +85,7 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
 
   Object.assign(globalThis, {
     console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
-    Intl: { NumberFormat: formatter("number"), DateTimeFormat: formatter("toLocaleDateString") },
+    Intl: { NumberFormat, DateTimeFormat },
     files: {
       read: (path: unknown, as: unknown) =>
         as === "bytes" ? Uint8Array.from(file("readBytes", path) as number[]) : file("read", path),

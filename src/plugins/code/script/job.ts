@@ -4,11 +4,13 @@ import * as quickjs from "quickjs-emscripten-core";
 import type { JsonObject } from "../../../agent/model.ts";
 import type { ToolResult } from "../../../agent/toolbox.ts";
 import { explain } from "../../../util/errors.ts";
-import { MB, SECOND } from "../../../util/limits.ts";
 import { clip, head } from "../../../util/text.ts";
 import { SCRIPT } from "../limits.ts";
+import { describeFailure, TOO_SLOW } from "./failure.ts";
 import { filesIn } from "./files.ts";
 import { defineGlobals } from "./globals.ts";
+import { format } from "./locale.ts";
+import { FILE, sourceOf } from "./source.ts";
 
 export interface ToolCall {
   name: string;
@@ -33,14 +35,8 @@ const STACK_BYTES = 128 * 1024;
 /** A script is interrupted this long before its process is killed, so that it can hand over what it logged. */
 const NOTICE_MS = 500;
 const MAX_NOTES = 30;
-const MAX_CALLS_TRIED = 20;
-const FILE = "script.js";
 
-const TOO_SLOW = `The script was ended: it takes over ${SCRIPT.ms / SECOND} seconds.`;
-const TOO_BIG = `The script was ended: it needs over ${SCRIPT.memoryBytes / MB} MB of memory.`;
 const NO_OUTPUT = "(No output. A script gives only what it returns or logs, and the errors of what it awaits.)";
-const CALL = /(?<=^|[;}] ?)(?:\(async\b|(?!(?:if|for|while|switch|catch|function|async|await|return)\b)\w+\()/gm;
-const ABSENT = /\b(require|process|fetch|Buffer|setTimeout|XMLHttpRequest)'? is not defined|load module/;
 
 export default async function job(
   { code, workspace, deadline }: Script,
@@ -49,6 +45,8 @@ export default async function job(
   // Else the month of "2024-03-01" would depend on where the bot runs.
   process.env.TZ = "UTC";
   const timeLeft = (): number => deadline - NOTICE_MS - Date.now();
+  // A timer may fire a millisecond early.
+  const isLate = (): boolean => timeLeft() <= 1;
   // QuickJS's own memory limit does not hold, and this one does.
   const memory = new WebAssembly.Memory({ initial: 256, maximum: SCRIPT.memoryBytes / PAGE_BYTES });
   const { default: build } = await import("@jitl/quickjs-wasmfile-release-sync");
@@ -116,41 +114,27 @@ export default async function job(
 
   /** Also waits for calls that the script did not await, since they may still log or write. */
   async function run(): Promise<string> {
-    const promise = unwrap(vm.evalCode(`(${asFunction(awaitingLastCall(vm, code))})()`, FILE, { type: "global" }));
-    for (const late = sleep(timeLeft()); ; await Promise.race([...calls, late])) {
+    const promise = unwrap(vm.evalCode(sourceOf(vm, code), FILE, { type: "global" }));
+    const timeUp = sleep(timeLeft());
+    while (true) {
       vm.runtime.executePendingJobs();
       const state = vm.getPromiseState(promise);
       if (state.type === "rejected") throw vm.dump(state.error);
-      if (timeLeft() <= 1) throw new Error(TOO_SLOW);
-      if (calls.size > 0) continue;
+      if (isLate()) throw new Error(TOO_SLOW);
+      if (calls.size > 0) {
+        await Promise.race([...calls, timeUp]);
+        continue;
+      }
       if (state.type === "pending") throw new Error("The script waits for a promise that nothing will resolve.");
       return JSON.parse(vm.getString(unwrap(vm.callFunction(show, vm.undefined, state.value))));
     }
   }
 
-  function describe(error: unknown): string {
-    // The line that QuickJS names for an interruption may be an earlier one.
-    if (timeLeft() <= 1) return TOO_SLOW;
-    const { name = "Error", message, stack = "" } = Object(error) as Partial<Error>;
-    const number = new RegExp(`${FILE}:(\\d+)`).exec(String(stack))?.[1];
-    const line = code.split("\n")[Number(number) - 1]?.trim();
-    const where = number
-      ? `\nAt ${line === undefined ? "the script's end" : `line ${number}: ${clip(line, 200)}`}`
-      : "";
-    // With no memory left there is none for the error either, which then comes empty or from Node.
-    const isFull = memory.buffer.byteLength > SCRIPT.memoryBytes * 0.8 && !number;
-    if (isFull || message === "out of memory" || error === "") return TOO_BIG + where;
-    const text = message === undefined ? `Thrown: ${JSON.stringify(error)}` : `${name}: ${message}`;
-    const advice =
-      ABSENT.test(text) || line?.startsWith("import ")
-        ? "\nThis is not Node: a script has only the language, console, files and tools."
-        : "";
-    return clip(text, 5000) + where + advice;
-  }
-
   const [outcome, end] = await run().then(
     (text) => ["ok", cut(text)] as const,
-    (error: unknown) => ["failed", describe(error)] as const,
+    // The line that QuickJS names for an interruption may be an earlier one, so none is given.
+    (error: unknown) =>
+      ["failed", isLate() ? TOO_SLOW : describeFailure(error, code, memory.buffer.byteLength)] as const,
   );
   // The script may not have awaited them.
   if (outcome === "ok" && failures[0]) notes.add(`Failed tool calls: ${failures.length}. The first: ${failures[0]}`);
@@ -160,28 +144,4 @@ export default async function job(
   const text = parts.filter(Boolean).join("\n") || NO_OUTPUT;
   const remarks = [...notes].map((text) => `[${text}]`);
   return { outcome, text: (text.length > 1000 ? [...remarks, text] : [text, ...remarks]).join("\n") };
-}
-
-/** On one line with the script's first, so that lines keep their numbers. */
-const asFunction = (body: string): string => `async () => { ${body}\n}`;
-
-/** Scripts often end in `main();`, and QuickJS does not report the error of a promise that nothing awaits. */
-function awaitingLastCall(vm: quickjs.QuickJSContext, code: string): string {
-  const compiles = (body: string): boolean => !vm.evalCode(asFunction(body), FILE, { compileOnly: true }).error;
-  const calls = [...code.matchAll(CALL)].slice(-MAX_CALLS_TRIED);
-  // What comes before compiles only if the call is outside all functions, strings and comments.
-  const at = calls.findLast(({ index }) => compiles(code.slice(0, index)))?.index;
-  if (at === undefined) return code;
-  const awaiting = `${code.slice(0, at)}await ${code.slice(at)}`;
-  return compiles(awaiting) ? awaiting : code;
-}
-
-function format(
-  method: "number" | "toLocaleString" | "toLocaleDateString" | "toLocaleTimeString",
-  value: string,
-  locale: string | null,
-  options: object | null,
-): string {
-  const args = [locale ?? "en-US", options ?? {}] as const;
-  return method === "number" ? Number(value).toLocaleString(...args) : new Date(Number(value))[method](...args);
 }
