@@ -1,5 +1,6 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Usage } from "../agent/model.ts";
+import { isPostgres } from "./batch.ts";
 import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
 import type { Sender } from "./seen.ts";
@@ -57,14 +58,18 @@ export async function addCharges(db: Db, { channel, person }: Sender, charges: r
 }
 
 /** Puts what one person spent down to another. */
-export async function moveUsage(db: Db, from: string, to: string): Promise<void> {
-  await sql`insert into usage ${COLUMNS} select day, channel, ${to}, agent, model, tokens, cached, unpriced, cost
-    from usage where person = ${from} ${ADD_UP}`.execute(db);
-  await db.deleteFrom("usage").where("person", "=", from).execute();
-  const theirs = sql`from usage_totals where dimension = 'person' and key = ${from}`;
-  await sql`insert into usage_totals select dimension, day, ${to}, tokens, cached, unpriced, cost ${theirs}
-    ${addUp("usage_totals", "dimension, day, key")}`.execute(db);
-  await sql`delete ${theirs}`.execute(db);
+export function moveUsage(db: Db, from: string, to: string): Promise<void> {
+  return db.transaction().execute(async (trx) => {
+    // A day that is being summed just now would otherwise arrive afterwards, under the old name.
+    if (isPostgres(trx)) await sql`lock table usage_totals in exclusive mode`.execute(trx);
+    await sql`insert into usage ${COLUMNS} select day, channel, ${to}, agent, model, tokens, cached, unpriced, cost
+      from usage where person = ${from} ${ADD_UP}`.execute(trx);
+    await trx.deleteFrom("usage").where("person", "=", from).execute();
+    const theirs = sql`from usage_totals where dimension = 'person' and key = ${from}`;
+    await sql`insert into usage_totals select dimension, day, ${to}, tokens, cached, unpriced, cost ${theirs}
+      ${addUp("usage_totals", "dimension, day, key")}`.execute(trx);
+    await sql`delete ${theirs}`.execute(trx);
+  });
 }
 
 export async function spentToday(db: Db, { person, channel }: Sender): Promise<Spent> {

@@ -26,6 +26,8 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
     await eraseFromThread(db, dataDir, id, traces);
     await sleep(PAUSE_MS);
   }
+  // Only now can no task of theirs add to it. Their tokens still count against the channel's and the bot's budgets.
+  await moveUsage(db, `${traces.platform}:${traces.id}`, `${traces.platform}:${NOBODY.id}`);
   // Any thread's prompt may hold a note of theirs, even one that was forgotten since. Its next step writes it anew.
   const filled = db.updateTable("threads").where("platform", "=", traces.platform).where("prompt", "!=", '""');
   await filled.set({ prompt: null }).execute();
@@ -40,9 +42,6 @@ async function eraseRows(trx: Db, subject: Subject): Promise<void> {
   // The ids of their messages stay, or a redelivery would bring the text back.
   await trx.updateTable("seen").set({ person: null }).where("person", "=", person).execute();
   await trx.deleteFrom("seen").where("id", "like", `refused:%:${subject.id}:%`).execute();
-
-  // Their tokens still count against the budgets of the channel and the bot.
-  await moveUsage(trx, person, `${subject.platform}:${NOBODY.id}`);
 
   for await (const { channel, name, version, data } of rowsOf(trx, "playbooks", theirs("author", subject))) {
     await trx

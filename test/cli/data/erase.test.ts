@@ -1,12 +1,16 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { channelWorkspace } from "../../../src/bot/place.ts";
+import { sumPastDays } from "../../../src/plugins/console/spending.ts";
 import { notes } from "../../../src/plugins/notes/index.ts";
 import { addNote, removeNote } from "../../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../../src/plugins/playbooks/store.ts";
 import { addSchedule } from "../../../src/plugins/schedules/store.ts";
 import { storedCredentials } from "../../../src/store/credentials.ts";
+import { erasePerson } from "../../../src/store/erase/person.ts";
+import { findTraces } from "../../../src/store/erase/traces.ts";
 import { readHistory } from "../../../src/store/history.ts";
 import { addInput } from "../../../src/store/inbox.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
@@ -179,4 +183,40 @@ onBothEngines((engine) => {
     expect(history.map(({ kind }) => kind)).toEqual(entries.map(({ kind }) => kind));
     expect(history[0]).toEqual(entries[0]);
   });
+});
+
+const charge = (db) =>
+  addCharges(db, { person: "slack:U1", channel: "slack:C1" }, [{ model: "m", usage: { input: 9, output: 1 } }]);
+
+async function saveStep(trx) {
+  await trx.updateTable("threads").set({ active_at: 1 }).execute();
+  await charge(trx);
+}
+
+test.for([
+  ["the sum of past days", sumPastDays, "usage_totals", 10],
+  ["a step of their task", saveStep, "usage", 20],
+])("on PostgreSQL, %s that is being saved does not keep their id", async ([, write, table, tokens], context) => {
+  const { db, dataDir } = await siteOn("postgres", context);
+  await seed(db, "slack:C1:1", [asked(person("U1"), "hello")]);
+  await charge(db);
+  await db.updateTable("usage").set({ day: "2020-01-01" }).execute();
+
+  const waiting = sql`select 1 from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+  const traces = await findTraces(db, "slack", "U1");
+  const { erasing } = await db.transaction().execute(async (trx) => {
+    await sql`set local idle_in_transaction_session_timeout = 0`.execute(trx);
+    await write(trx);
+    const erasing = erasePerson(db, dataDir, traces);
+    let isOver = false;
+    void erasing.then(() => (isOver = true));
+    await until("the erasure to end or wait", async () => isOver || (await waiting.execute(db)).rows.length);
+    return { erasing };
+  });
+  await erasing;
+
+  const stored = await everyRow(db);
+  expect(JSON.stringify(stored)).not.toContain("U1");
+  const moved = stored[table].filter((row) => row.includes("slack:erased"));
+  expect(moved.reduce((sum, row) => sum + JSON.parse(row).tokens, 0)).toBe(tokens);
 });
