@@ -124,6 +124,22 @@ withTeam("a message sent during a task is replayed, and changed rules are report
   ]);
 });
 
+withTeam("a script's calls are put to the rules too", async ({ team }) => {
+  const code = 'for (const key of ["a", "b", "b", "c"]) await tools.ops__lookup({ key }); await tools.ops__change({});';
+  team.model.script = ({ results }) => (results.length ? says("Done.") : uses(["code__run", { code }]));
+  await team.start({ servers: [...team.agent.servers, { builtin: "code" }] });
+  await answered(team, "look them up", "Done.");
+  expect(await rehearse(team, "--check")).toMatchObject({ code: 0, rows: [{ policies: [] }] });
+
+  const rule = (key, policy) => ({ match: "ops/lookup", when: { key }, policy });
+  await team.configure({ tools: [rule("b", "deny"), rule("c", "ask")] });
+  const policies = [
+    { name: "ops__lookup", args: { key: "b" }, before: "allow", after: "deny" },
+    { name: "ops__lookup", args: { key: "c" }, before: "allow", after: "ask" },
+  ];
+  expect(await rehearse(team, "--check")).toMatchObject({ code: 1, rows: [{ same: true, policies }] });
+});
+
 withTeam("a model that fails is not taken for a result", async ({ team }) => {
   team.model.script = () => says("Fine.");
   await team.start();

@@ -10,7 +10,17 @@ import { getThread } from "../../store/threads.ts";
 import type { Spend } from "../../store/usage.ts";
 import { explain, ThreadlingError } from "../../util/errors.ts";
 import { mask } from "../../util/text.ts";
-import { answerIn, callsIn, counts, type Fate, isRefusal, type RecordedCall, Recording, spendIn } from "./recording.ts";
+import {
+  answerIn,
+  callsIn,
+  counts,
+  type Fate,
+  isRefusal,
+  type RecordedCall,
+  Recording,
+  scriptCallsIn,
+  spendIn,
+} from "./recording.ts";
 import { Replay, type Stop } from "./replay.ts";
 import { RehearsalSession, stateAfter } from "./session.ts";
 import { castOf, type Stage } from "./stage.ts";
@@ -51,6 +61,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
   const { earlier, own } = await entriesOf(db, task);
   const recording = new Recording(own);
   const past = callsIn([...earlier, ...own]);
+  const inScripts = scriptCallsIn(own);
   const request = recording.opening.find(isRequest);
   const isUnowned = task.person === task.source;
   const person: Person = {
@@ -59,7 +70,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     standing: isUnowned ? "bot" : "member",
     groups: [],
   };
-  const { agent, scope } = castOf(stage, thread, task, person, past);
+  const { agent, scope } = castOf(stage, thread, task, person, [...past, ...inScripts]);
   const [history, state] = [inView(earlier, agent.contextTokens), stateAfter(earlier, agent.rules)];
   const session = new RehearsalSession(scope, history, state, (...range) => readText(db, thread.id, ...range));
   session.append(...recording.opening);
@@ -93,7 +104,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     same: reachedEnd && recording.isPlayedOut && recording.wasInOrder,
     before: sideOf(recording.calls, own),
     after: sideOf(made, session.added),
-    policies: await policyChanges(replay, recording.calls, past),
+    policies: [...(await policyChanges(replay, recording.calls, past)), ...(await heldUpInScripts(replay, inScripts))],
     problems: (await replay.toolkit()).problems,
     ...ending,
   };
@@ -115,6 +126,15 @@ async function policyChanges(
   for (const call of replay.unrecorded.filter(isToolCall)) {
     const after = await replay.fateOf(call);
     if (after !== "allow") changes.push({ ...shown(call), after });
+  }
+  return changes;
+}
+
+async function heldUpInScripts(replay: Replay, calls: RecordedCall[]): Promise<Comparison["policies"]> {
+  const changes: Comparison["policies"] = [];
+  for (const call of calls) {
+    const [before, after] = [call.fate, await replay.fateInScript(call)];
+    if (after !== "allow" && after !== before) changes.push({ ...shown(call), before, after });
   }
   return changes;
 }

@@ -45,6 +45,17 @@ export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
     });
   });
 
+/** The calls that scripts ran, each once. Only a tool's id is on record, so its name is the usual one for that. */
+export function scriptCallsIn(entries: readonly Entry[]): RecordedCall[] {
+  const calls = entries.flatMap((entry): RecordedCall[] => {
+    if (entry.kind !== "inner" || entry.outcome === "not-run") return [];
+    const { callId: id, tool, args, granted } = entry;
+    const name = tool.replace(/^(local|builtin)\//, "").replace("/", "__");
+    return [{ id, name, args, tool, readOnly: true, fate: granted ? "ask" : "allow" }];
+  });
+  return [...new Map(calls.map((call) => [JSON.stringify([call.tool, call.args]), call])).values()];
+}
+
 /** A tool that is always denied is not offered, so a call of it finds none. */
 export const isRefusal = (fate: Fate | undefined): boolean => fate === "deny" || fate === "missing";
 

@@ -1,5 +1,6 @@
 // Runs the real loop on one recording, with tools that answer from it.
 import { type Entry, openStep, pendingCalls } from "../../agent/history.ts";
+import { MemorySession } from "../../agent/history-json.ts";
 import { type AgentConfig, runAgent, type Wait } from "../../agent/loop.ts";
 import type { Call } from "../../agent/model.ts";
 import { judge } from "../../agent/permission.ts";
@@ -58,7 +59,22 @@ export class Replay {
     if (known) return known;
     const tool = await this.toolFor(call);
     if (!tool) return (await this.toolFor(call, [])) ? "deny" : "missing";
-    const { verdict } = await judge(this.#agent.rules, this.#session, { tool, args: call.args, approvedBy: [] });
+    return this.#judge(this.#session, tool, call);
+  }
+
+  /** By the rules alone, since what the script had read by then is not on record. */
+  async fateInScript(call: RecordedCall): Promise<Fate> {
+    const tool = (await this.toolkit([])).tools.find(({ id }) => id === call.tool);
+    if (!tool) return "missing";
+    return this.#judge(
+      new MemorySession(this.#session.scope),
+      { ...tool, policy: "allow", policyFor: undefined },
+      call,
+    );
+  }
+
+  async #judge(session: Session, tool: Tool, { args }: Call): Promise<Fate> {
+    const { verdict } = await judge(this.#agent.rules, session, { tool, args, approvedBy: [] });
     return verdict === "run" ? "allow" : verdict === "ask" ? verdict : "deny";
   }
 
