@@ -30,7 +30,12 @@ teamTest("slack")("`rules` says which rule decides, and why", { timeout: 180_000
   expect(team.calls("change")).toEqual([]);
 });
 
-const properties = { target: { type: "string" }, size: { enum: ["s", "l"] }, hosts: { type: "array", items: {} } };
+const properties = {
+  target: { type: "string" },
+  count: { type: "integer" },
+  size: { enum: ["s", "l"] },
+  hosts: { type: "array", items: {} },
+};
 const tools = [
   { id: "ops/change", name: "ops__change", policy: "ask", parameters: { properties } },
   { id: "ops/lookup", name: "ops__lookup", policy: "allow" },
@@ -43,6 +48,9 @@ const findings = (agent) =>
 test.each([
   [/tools\[0\] can never match.*no argument `traget`.*"target"/, [rule("deny", { traget: "prod" })]],
   [/never has such a value.*\["s","l"\]/, [rule("deny", { size: "xl" })]],
+  [/`count` is a number.*does not compare/, [rule("deny", { count: ">100" })]],
+  [/`target` has `..` in it/, [rule("allow", { target: "../docs/*" })]],
+  [/tools\[1\] is hidden/, [rule("deny", { target: "*PROD*" }), rule("allow", { target: "preprod" })]],
   [/of the type array/, [rule("allow", { hosts: "db1" })]],
   [/of the type string/, [rule("allow", { target: 5 })]],
   [
@@ -64,6 +72,9 @@ test("doctor leaves sound rules alone", () => {
     rule("deny", { target: "prod-eu" }),
     rule("ask", { target: "prod*" }),
     rule("deny", { hosts: "db1" }),
+    rule("deny", { count: "-*" }),
+    rule("allow", { target: "dev" }),
+    rule("deny", { target: "DEV" }),
     { match: "ops/lookup", policy: "allow", when: { anything: 1 } },
     { match: "ops/*", policy: "ask" },
     { match: "crm/*", policy: "allow" },

@@ -95,6 +95,9 @@ function flawOf({ policy }: ToolRule, path: string, wanted: unknown[], parameter
   const isEnough = (when: Record<string, unknown>, args: unknown): boolean =>
     policy === "allow" ? fitOf(when, args) === "yes" : fitOf(when, args) !== "no";
   const exactOnly = "An allowing rule takes exact values only.";
+  if (policy === "allow" && !wanted.some((value) => isEnough({ value }, { value }))) {
+    return [`\`${path}\` has \`..\` in it.`, "An allowing rule takes no such value. Write the path without it."];
+  }
   let schema = parameters;
   for (const key of keysOf(path)) {
     if (schema.items && /^\d+$/.test(key)) {
@@ -120,15 +123,28 @@ function flawOf({ policy }: ToolRule, path: string, wanted: unknown[], parameter
     return [`\`${path}\` never has such a value.`, `It is one of ${JSON.stringify(schema.enum)}.`];
   }
   const types = [schema.type ?? []].flat().map((type) => (type === "integer" ? "number" : type));
+  if (types.length && types.every((type) => type === "number") && !wanted.some(mayBeNumber)) {
+    return [`\`${path}\` is a number.`, "`when` takes values and `*`, and does not compare. List the values to allow."];
+  }
   if (policy !== "allow" || !types.length || wanted.some((value) => types.includes(typeof value))) return undefined;
   return [`\`${path}\` is of the type ${types.join(" or ")}.`, exactOnly];
+}
+
+const mayBeNumber = (value: unknown): boolean => typeof value !== "string" || /^[-+.\de*\s]+$/i.test(value);
+
+/** A stricter rule also takes the calls that only may fit it, such as those in another letter case. */
+function takesCallsOf({ policy, when = {} }: ToolRule, later: ToolRule): boolean {
+  if (policy !== "deny" && !(policy === "ask" && later.policy === "allow")) return covers(when, later.when);
+  return Object.entries(when).every(([path, wanted]) =>
+    [later.when?.[path]].flat().every((value) => fitOf({ value: wanted }, { value }) !== "no"),
+  );
 }
 
 function hidden(rule: ToolRule, tools: KnownTool[], earlier: ToolRule[], written: Written[]): Finding | undefined {
   const targets = tools.filter((tool) => fitOfTool(rule, tool) !== "no");
   if (!targets.length) return ["leaves out tools that are denied by default, so it does nothing.", "Name the tool."];
   const hiders = targets.map((tool) =>
-    earlier.find((other) => fitOfTool(other, tool) === "yes" && covers(other.when, rule.when)),
+    earlier.find((other) => fitOfTool(other, tool) === "yes" && takesCallsOf(other, rule)),
   );
   const [hider] = hiders;
   if (!hider || !hiders.every(Boolean)) return undefined;
