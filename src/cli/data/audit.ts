@@ -22,6 +22,12 @@ export async function audit(folder: string | undefined, options: Options): Promi
   if (since !== undefined && until !== undefined && since >= until) {
     throw new ThreadlingError("time", "--since is not before --until.", "Swap them.");
   }
+  // An empty trail would read as "nothing happened".
+  const named = (["channel", "person"] as const).find((option) => /^\s*[#@<]/.test(options[option] ?? ""));
+  if (named) {
+    const remedy = "`threadling audit` alone shows the ids.";
+    throw new ThreadlingError("usage", `--${named} takes an id, not a name.`, remedy);
+  }
   await withStore(storeSettingsIn(folder), async ({ db }) => {
     const { format, thread, channel } = options;
     if (thread !== undefined) return print(transcript(db, (await findThread(db, thread.trim())).id, format));
@@ -30,9 +36,9 @@ export async function audit(folder: string | undefined, options: Options): Promi
 }
 
 async function* matching(events: AsyncIterable<AuditEvent>, options: Options): AsyncGenerator<Listed> {
-  const wanted = options.person?.trim();
+  const wanted = options.person?.trim().toLowerCase();
   const isWanted = ({ person = "" }: { person?: string }): boolean =>
-    person === wanted || person.slice(person.indexOf(":") + 1) === wanted;
+    [person, person.slice(person.indexOf(":") + 1)].some((id) => id.toLowerCase() === wanted);
   const tool = options.tool?.trim();
   for await (const { at, ...event } of events) {
     if (wanted !== undefined && !isWanted(event) && !event.decisions?.some(isWanted)) continue;

@@ -115,12 +115,15 @@ onBothEngines((engine) => {
       [["--since", "24h"], second],
       [["--since", "2020-03-01", "--until", "2020-03-01"], first],
       [["--person", "U9"], ["ops/deploy"]],
+      [["--person", "slack:u9"], ["ops/deploy"]],
       [["--person", "discord:55", "--channel", "77"], second],
       [["--channel", "slack:C2", "--tool", "ops/*"], ["ops/deploy"]],
     ];
     for (const [args, wanted] of cases) {
       expect((await events(site, ...args)).map(({ text, tool }) => text ?? tool)).toEqual(wanted);
     }
+    const refused = { code: 1, err: expect.stringContaining("--channel takes an id") };
+    expect(await threadling(site, "audit", "--channel", "#ops")).toMatchObject(refused);
   });
 
   test("pages are bounded in rows and bytes, and lose no row", async (context) => {
