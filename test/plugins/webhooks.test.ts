@@ -63,6 +63,13 @@ test("a payload stays quoted, and one without the key gets its own thread", asyn
   expect(team.model.requests.some(({ text }) => text.includes(forged))).toBe(false);
 });
 
+test("ids that differ only beyond a double's precision get their own threads", async ({ team }) => {
+  await start(team, { threadKey: "id" });
+  const threadOf = async (id) => (await (await deliver(team, `{"id": 123456789012345678${id}}`)).json()).thread;
+  const first = await threadOf(1);
+  expect([await threadOf(1), await threadOf(2)].map((thread) => thread === first)).toEqual([true, false]);
+});
+
 test("wrong secrets and bad bodies are refused, and run nothing", async ({ team }) => {
   await start(team);
   const huge = Buffer.alloc(LIMITS.httpBodyBytes + 1);

@@ -123,7 +123,7 @@ async function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: 
     id: headerOf(request, "idempotency-key") || headerOf(request, "x-github-delivery") || randomId(),
     source: sourceOf(hook),
     place: { ...place, title: name },
-    threadKey: threadKey && asKey(valueAt(data, threadKey)),
+    threadKey: threadKey && asKey(valueAt(data, threadKey), payload),
     agent,
     prompt,
     perMinute: DELIVERIES_PER_MINUTE,
@@ -138,7 +138,11 @@ function payloadOf(request: IncomingMessage, text: string): string {
 }
 
 /** Undefined for a missing value, and for one that is nested too deeply to write out. */
-function asKey(value: unknown): string | undefined {
+function asKey(value: unknown, payload: string): string | undefined {
+  // Parsing rounds a 64-bit id, which would put its neighbours in the same thread.
+  if (typeof value === "number" && value > Number.MAX_SAFE_INTEGER) {
+    return payload.match(/\d{16,}/g)?.find((digits) => Number(digits) === value) ?? String(value);
+  }
   try {
     return typeof value === "object" && value ? JSON.stringify(value) : value?.toString();
   } catch {
