@@ -9,7 +9,7 @@ import { sharedWorkspace } from "./bot/place.ts";
 import type { Platform } from "./bot/platform.ts";
 import type { Host, Plugin } from "./bot/plugin.ts";
 import { assertPlugins, createHost } from "./bot/plugins.ts";
-import { applySettings } from "./config/reload.ts";
+import { applySettings, assertSameAgent } from "./config/reload.ts";
 import { allRules, type Settings } from "./config/settings.ts";
 import { loadTools } from "./config/tools.ts";
 import { healthRoutes } from "./http/health.ts";
@@ -147,6 +147,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     /** All that can fail comes before the first change. */
     async function takeUp(next: Settings): Promise<string[]> {
+      assertSameAgent(settings, next);
       const tools = await loadTools(next);
       assertPlugins(plugins.map((plugin) => (plugin === ownTools ? { ...ownTools, tools } : plugin)));
       await servers.update(next.servers, [...secrets, ...next.secrets]);

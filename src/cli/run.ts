@@ -41,6 +41,8 @@ const served = (settings: Settings): Record<string, unknown> => ({
 });
 
 async function chatInstead(settings: Settings, lifetime: Lifetime): Promise<void> {
+  // Here the signal means that the terminal is gone.
+  process.removeAllListeners("SIGHUP");
   console.error(`No chat token is set, so this is the terminal chat.\n${TO_CONNECT}\n`);
   const { unused } = await (await import("./chat.ts")).openChat(settings, lifetime);
   if (!unused) return;

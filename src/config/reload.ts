@@ -1,5 +1,6 @@
 // Brings newly read settings into force. Every part of the bot holds the one `Settings` value, so it changes in place.
 import { isDeepStrictEqual } from "node:util";
+import { ThreadlingError } from "../util/errors.ts";
 import type { Settings } from "./settings.ts";
 
 /** What the bot uses only as it starts, by the names that people write. */
@@ -14,6 +15,13 @@ const FIXED = {
   secretKey: "SECRET_KEY",
   logLevel: "LOG_LEVEL",
 } satisfies Partial<Record<keyof Settings, string>>;
+
+/** Without its file, a folder stands for the built-in agent, which has no rules and admits every member. */
+export function assertSameAgent({ folder }: Settings, next: Settings): void {
+  if (!folder || next.folder) return;
+  const remedy = "Put it back, or restart the bot to run the built-in agent.";
+  throw new ThreadlingError("settings", `agent.json is gone from ${folder}.`, remedy);
+}
 
 /** Returns the changes that need a restart, and so were left out. */
 export function applySettings(settings: Settings, next: Settings): string[] {

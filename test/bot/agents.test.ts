@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { says, uses } from "../support/model.ts";
@@ -93,6 +93,15 @@ test("a reload takes up the prompt, own tools and access, and names what needs a
   await expect(team.reload({ model: "other" })).rejects.toThrow("tools/tide.js");
   await team.mention("again").shows("Aye.");
   expect(team.model.requests[1].body.model).toBe("scripted");
+});
+
+test("a reload that finds no agent.json does not fall back to the built-in agent", async ({ team }) => {
+  Object.assign(team.env, { MODEL_ID: "scripted", ENDPOINT_URL: team.model.url });
+  await team.start({ access: { users: [team.people.member] } });
+  rmSync(join(team.dir, "agent.json"));
+  await expect(team.app.reload()).rejects.toThrow("is gone");
+  team.mention("hello", { as: team.people.colleague });
+  await team.note(team.people.colleague, /not on my list/);
 });
 
 test("SIGHUP reloads the built bot, and a wrong file is logged and changes nothing", async ({ team }) => {

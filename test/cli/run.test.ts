@@ -76,6 +76,20 @@ test("a signal during a start that fails later ends it with 0", async ({ team })
   expect(await bot.ended).toMatchObject({ code: 0, stderr: "" });
 });
 
+test("SIGHUP does not end a bot that is still loading", async ({ team }) => {
+  const hooks = `export function load(url, context, next) {
+    if (url.endsWith("/cli/run.js")) process.kill(process.pid, "SIGHUP");
+    return next(url, context);
+  }`;
+  writeFileSync(join(team.dir, "hooks.mjs"), hooks);
+  const register = join(team.dir, "register.mjs");
+  writeFileSync(register, 'import { register } from "node:module"; register("./hooks.mjs", import.meta.url);');
+  const node = ["--import", pathToFileURL(register).href, BUILT_BOT];
+  const bot = start(["run"], { cwd: team.dir, env: await team.configure(), node });
+  await until("it to run or end", () => bot.printed.stdout.includes("is running") || bot.child.signalCode);
+  expect(bot.child.signalCode).toBeNull();
+});
+
 test("a second signal does not wait for a running tool", async ({ team }) => {
   team.model.script = () => uses(["ops__wait", { ms: 600_000 }]);
   const bot = await running(team);
