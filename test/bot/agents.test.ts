@@ -1,5 +1,6 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { rootCertificates } from "node:tls";
 import { expect } from "vitest";
 import { says, uses } from "../support/model.ts";
 import { teamTest } from "../support/team-test.ts";
@@ -114,4 +115,25 @@ test("SIGHUP reloads the built bot, and a wrong file is logged and changes nothi
   bot.kill("SIGHUP");
   await until("the failure", () => /agent\.json.*nothing has changed/.test(team.output));
   await team.mention("who?").shows("By second.");
+});
+
+test("a reload tells whether .env has changed the variables that the start handed on to libraries", async ({
+  team,
+}) => {
+  const certificates = join(team.dir, "company.pem");
+  writeFileSync(certificates, rootCertificates[0]);
+  function setEnv(name) {
+    const collector = `OTEL_EXPORTER_OTLP_ENDPOINT=${team.model.url}/${name}`;
+    writeFileSync(join(team.dir, ".env"), `${collector}\nNO_PROXY=${name}\nNODE_EXTRA_CA_CERTS=${certificates}`);
+  }
+  setEnv("old");
+  const bot = await team.spawn();
+  bot.kill("SIGHUP");
+  await until("the reload", () => team.output.includes("were reloaded"));
+  setEnv("new");
+  bot.kill("SIGHUP");
+  await until("the warning", () => team.output.split("were reloaded")[2]?.includes("need a restart"));
+  expect(team.output.match(/"changed":\[.*?\]/g)).toEqual([
+    '"changed":["the proxy and certificate variables","the OTEL_ variables"]',
+  ]);
 });
