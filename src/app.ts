@@ -9,7 +9,7 @@ import { sharedWorkspace } from "./bot/place.ts";
 import type { Platform } from "./bot/platform.ts";
 import type { Host, Plugin } from "./bot/plugin.ts";
 import { assertPlugins, createHost } from "./bot/plugins.ts";
-import { applySettings, rereader } from "./config/reload.ts";
+import { applySettings, assertSameAgent } from "./config/reload.ts";
 import { allRules, type Settings } from "./config/settings.ts";
 import { loadTools } from "./config/tools.ts";
 import { healthRoutes } from "./http/health.ts";
@@ -60,7 +60,6 @@ export interface App {
 export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
   const { log, location = locationOf(settings) } = options;
   const { secrets, http } = settings;
-  const reread = rereader(settings, options.reread);
   /** What `stop` undoes, last first. */
   const started: ((graceMs?: number) => unknown)[] = [];
   async function stop(graceMs?: number): Promise<void> {
@@ -148,6 +147,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     /** All that can fail comes before the first change. */
     async function takeUp(next: Settings): Promise<string[]> {
+      assertSameAgent(settings, next);
       const tools = await loadTools(next);
       assertPlugins(plugins.map((plugin) => (plugin === ownTools ? { ...ownTools, tools } : plugin)));
       await servers.update(next.servers, [...secrets, ...next.secrets]);
@@ -162,7 +162,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     }
     const reloads = inOrder();
     function reload(): Promise<string[]> {
-      const done = reloads("", async () => takeUp(reread()));
+      const done = reloads("", async () => takeUp(options.reread?.() ?? settings));
       done.then(
         (left) => {
           log.info({}, "The settings were reloaded");

@@ -9,20 +9,10 @@ const ANY_VARIABLE = `(${VARIABLES.join("|")})`;
 const EMPTY_LINES = new RegExp(`^${ANY_VARIABLE}=[ \\t]*$`, "gm");
 const ASSIGNMENTS = new RegExp(`^[ \\t]*(?:export |set |\\$env:)?${ANY_VARIABLE}\\b(.*)$`, "gm");
 
-/** What `exportVariables` has put into `process.env`. At a reload, that must not win over the file it came from. */
-const exported = new Map<string, string>();
-
 /** The real environment over each folder's `.env`. A later folder wins over an earlier one. */
 export function loadEnvironment(real: NodeJS.ProcessEnv, folders: string[], problems: Problems): Environment {
   const files = folders.map((folder) => join(folder, ".env"));
-  const inherited = Object.fromEntries(Object.entries(real).filter(([name, value]) => exported.get(name) !== value));
-  return new Environment(inherited, problems, new Map(files.map((file) => [file, readEnvFile(file, problems) ?? {}])));
-}
-
-/** For the user's own tools, which read their keys from `process.env`. */
-export function exportVariables(variables: Record<string, string>): void {
-  for (const [name, value] of Object.entries(variables)) exported.set(name, value);
-  Object.assign(process.env, variables);
+  return new Environment(real, problems, new Map(files.map((file) => [file, readEnvFile(file, problems) ?? {}])));
 }
 
 export function readEnvFile(file: string, problems: Problems): Record<string, string> | undefined {

@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
 import { asProxyUrl } from "../util/network.ts";
+import { inheritedVariables } from "../util/process-env.ts";
 import { readDeployment, readStoreSettings, type StoreSettings } from "./deployment.ts";
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
@@ -9,7 +10,7 @@ import { parseJsonc } from "./jsonc.ts";
 import { readModels, requireModel } from "./model.ts";
 import { below, Problems, type Report, suggest } from "./problems.ts";
 import { agentKeys, foreignKeys } from "./schema.ts";
-import { headerValuesIn, secretsIn, secretsOf } from "./secrets.ts";
+import { headerValuesIn, keysIn, secretsIn, secretsOf } from "./secrets.ts";
 import type { Section } from "./section.ts";
 import { readServers } from "./servers.ts";
 import { AGENT_DEFAULTS, defaultAccess, type Limits, type Settings } from "./settings.ts";
@@ -37,7 +38,7 @@ export const agentSchema = z
 
 /** For a command, from where it was started. */
 export const settingsIn = (folder: string | undefined): Settings =>
-  loadSettings({ folder, cwd: process.cwd(), env: process.env });
+  loadSettings({ folder, cwd: process.cwd(), env: inheritedVariables() });
 
 /** The same, for a bot, which cannot do without a model. */
 export function botSettingsIn(folder: string | undefined): Settings {
@@ -102,6 +103,7 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     ...[env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets, ...secretsIn("url", databaseUrl)],
     ...Object.values(settings.network.variables).flatMap((value) => secretsIn("url", asProxyUrl(value))),
     ...headerValuesIn(settings.otel).flatMap((value) => secretsIn("key", value)),
+    ...keysIn(settings.toolVariables),
     ...sections.flatMap(([key, section]) => section.secrets?.(settings[key]) ?? []),
   ]);
   env.reportMisspelt();

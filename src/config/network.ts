@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { asProxyUrl, type Network, PROXY_VARIABLES } from "../util/network.ts";
+import { inheritedVariables } from "../util/process-env.ts";
 import type { Environment } from "./environment.ts";
 import { resolvePath } from "./files.ts";
 
@@ -18,7 +19,7 @@ export function readNetwork(env: Environment, cwd: string): Network {
   }
   const file = env.get(CERTIFICATES);
   // Node has read the one in the real environment.
-  if (!file || file === process.env[CERTIFICATES]) return { variables };
+  if (!file || file === inheritedVariables()[CERTIFICATES]) return { variables };
   variables[CERTIFICATES] = resolvePath(cwd, file);
   return { variables, authorities: certificatesIn(variables[CERTIFICATES], env) };
 }

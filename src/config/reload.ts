@@ -16,26 +16,11 @@ const FIXED = {
   logLevel: "LOG_LEVEL",
 } satisfies Partial<Record<keyof Settings, string>>;
 
-/**
- * Call before the start, which copies the proxy and OTEL_ variables of a `.env` into `process.env` for libraries. Left
- * there, they would win over the file's new values.
- */
-export function rereader(settings: Settings, read = (): Settings => settings): () => Settings {
-  const copied = Object.keys({ ...settings.network.variables, ...settings.otel });
-  const before = Object.fromEntries(copied.map((name) => [name, process.env[name]]));
-  return () => {
-    const { env } = process;
-    process.env = { ...env, ...before };
-    try {
-      const next = read();
-      // Without its file, a folder stands for the built-in agent, which has no rules and admits every member.
-      if (next.folder || !settings.folder) return next;
-      const remedy = "Put it back, or restart the bot to run the built-in agent.";
-      throw new ThreadlingError("settings", `agent.json is gone from ${settings.folder}.`, remedy);
-    } finally {
-      process.env = env;
-    }
-  };
+/** Without its file, a folder stands for the built-in agent, which has no rules and admits every member. */
+export function assertSameAgent(settings: Settings, next: Settings): void {
+  if (next.folder || !settings.folder) return;
+  const remedy = "Put it back, or restart the bot to run the built-in agent.";
+  throw new ThreadlingError("settings", `agent.json is gone from ${settings.folder}.`, remedy);
 }
 
 /** Returns the changes that need a restart, and so were left out. */

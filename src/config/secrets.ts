@@ -73,6 +73,10 @@ function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
 
 const SHORTEST_KEY = 16;
 
+/** The keys of people's own tools. A short value may be a common word, set for another program that reads the file. */
+export const keysIn = (variables: Record<string, string>): string[] =>
+  inMap(variables).filter((value) => value.length >= SHORTEST_KEY);
+
 /** Headers are how a trace collector's key is given, so they are masked. A short one names a tenant or the like. */
 export const headerValuesIn = (otel: Record<string, string>): string[] =>
   Object.entries(otel)

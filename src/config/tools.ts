@@ -6,9 +6,9 @@ import { isTool } from "../agent/tool.ts";
 import type { Tool } from "../agent/toolbox.ts";
 import { explain, hasCode, ThreadlingError } from "../util/errors.ts";
 import { SECOND } from "../util/limits.ts";
+import { exportVariables } from "../util/process-env.ts";
 import { asPattern, clip, mask, oneLine } from "../util/text.ts";
 import { within } from "../util/time.ts";
-import { exportVariables } from "./env-file.ts";
 import { textOfFile } from "./files.ts";
 import type { Settings } from "./settings.ts";
 

@@ -3,6 +3,7 @@ import { BlockList, isIP } from "node:net";
 import tls from "node:tls";
 import type { Agent, Dispatcher } from "undici";
 import { MINUTE } from "./limits.ts";
+import { exportVariables } from "./process-env.ts";
 
 export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] as const;
 
@@ -83,7 +84,7 @@ export function networkVariables(): Record<string, string> {
 
 /** Makes the settings hold for every connection of this process. The library never calls it. */
 export async function useNetwork({ variables, authorities }: Network): Promise<void> {
-  Object.assign(process.env, variables);
+  exportVariables(variables);
   if (authorities) trust(authorities);
   if (hasProxy()) (await import("undici")).setGlobalDispatcher(await newDispatcher());
 }

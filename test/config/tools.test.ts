@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
 import { loadTools } from "../../src/config/tools.ts";
+import { inheritedVariables } from "../../src/util/process-env.ts";
 import { folderWith } from "./harness.ts";
 
 const HEAD = 'import { tool } from "threadling";\nimport { z } from "zod";\n';
@@ -58,10 +59,16 @@ test("a tool reads its own variables from .env, and their new values after a rel
   const cwd = folderWith({ "agent.json": {}, "tools/crm.ts": source });
   for (const token of ["first", "second"]) {
     writeFileSync(join(cwd, ".env"), `CRM_TOKEN=${token}\nCRM_REGION=file\nSECRET_KEY=${"k".repeat(40)}`);
-    const { CRM_TOKEN, CRM_REGION } = process.env;
+    const { CRM_TOKEN, CRM_REGION } = inheritedVariables();
     const [crm] = await loadTools(loadSettings({ cwd, env: { CRM_TOKEN, CRM_REGION } }));
     expect(JSON.parse((await run(crm)).text)).toEqual([token, "real", null]);
   }
+});
+
+test("a tool's key in .env is masked, but no short value and no other setting", () => {
+  const cwd = folderWith({ "agent.json": {} });
+  writeFileSync(join(cwd, ".env"), "CRM_TOKEN=0123456789abcdef\nDB_PASSWORD=postgres\nCRM_REGION=europe-north-west-1");
+  expect(loadSettings({ cwd, env: {} }).secrets).toEqual(["0123456789abcdef"]);
 });
 
 test("each kind of script loads, in the order of the names", async () => {

@@ -12,6 +12,7 @@ import { explain } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { proxyFor } from "../../util/network.ts";
 import { PACKAGE } from "../../util/package.ts";
+import { exportVariables } from "../../util/process-env.ts";
 import { within } from "../../util/time.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { Collector } from "./settings.ts";
@@ -27,7 +28,7 @@ export interface Tracing {
 
 export async function startTracing(collector: Collector, host: BuiltinHost): Promise<Tracing> {
   // The SDK looks for its variables only there, and some may come from a .env.
-  Object.assign(process.env, host.settings.otel);
+  exportVariables(host.settings.otel);
   const random = new RandomIdGenerator();
   let fixedId: string | undefined;
   const provider = new BasicTracerProvider({
