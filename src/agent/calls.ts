@@ -121,7 +121,12 @@ async function* runCall(
     const ahead = await Promise.all(later.slice(0, LIMITS.callsPerCard - 1).map(lookAhead));
     return { type: "approval", ...first, later: ahead.flatMap((one) => (one?.verdict === "ask" ? one : [])) };
   }
-  if (verdict !== "run") return yield* record(session, step, abandoned(step, verdict.why), verdict.note);
+  if (verdict !== "run") {
+    const results = abandoned(step, `the call of ${call.name} in the same step was withdrawn.`).map((result) =>
+      result.callId === call.id ? resultFor(call, "not-run", notRun(verdict.why)) : result,
+    );
+    return yield* record(session, step, results, verdict.note);
+  }
 
   const batch = [first];
   for (const next of tool.readOnly ? later.slice(0, LIMITS.callsAtOnce - 1) : []) {

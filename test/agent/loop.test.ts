@@ -76,7 +76,10 @@ test("a gate can withdraw a call, and with it the rest of the step", async () =>
     [],
     [{ type: "withdrawn", note: "Not today." }],
   ]);
-  expect(resultsIn(model.requests[1])).toEqual(Array(2).fill("This call was not run: it is Friday."));
+  expect(resultsIn(model.requests[1])).toEqual([
+    "This call was not run: it is Friday.",
+    "This call was not run: the call of write in the same step was withdrawn.",
+  ]);
 });
 
 test("a call that needs a sign-in waits, and counts as never sent", async () => {

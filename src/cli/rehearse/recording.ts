@@ -35,11 +35,13 @@ export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
   stepsOf(entries).flatMap((step) => {
     const said = (words: string, call: Call): boolean =>
       !startOf(step, call) && resultOf(step, call)?.text.includes(words) === true;
-    // The calls after a denied one are withdrawn with the same words.
-    const denied = step.reply.calls.find((call) => said("a rule denies it", call));
     return step.reply.calls.map((call) => {
       const { tool, readOnly = false, granted } = startOf(step, call) ?? {};
-      const refusal = call === denied ? "deny" : said("there is no tool named", call) ? "missing" : undefined;
+      const refusal = said("a rule denies it", call)
+        ? "deny"
+        : said("there is no tool named", call)
+          ? "missing"
+          : undefined;
       const fate = granted || decisionsOn(step, call).length ? "ask" : tool ? "allow" : refusal;
       return { ...call, tool, readOnly, fate, result: resultOf(step, call) };
     });
