@@ -114,6 +114,7 @@ function checkKeys(file: AgentFile, catalog: Catalog, variables: Variables, repo
 /** Reports what only the bot can provide. It goes before `readServers`, whose remedies for these keys are the bot's. */
 function checkServer(entry: ServerEntry, hasWorkspace: boolean, report: Report): void {
   const { builtin, args, env, cwd, envFile, oauth } = entry;
+  if (builtin === "chat") report(["builtin"], "is for the bot, since a script has no chat", "Remove this server.");
   if (!hasWorkspace && (builtin || JSON.stringify([args, env, cwd]).includes("${workspace}"))) {
     report([], "needs a folder to work in", "Name one in the option `workspace`.");
   }

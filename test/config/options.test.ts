@@ -104,6 +104,7 @@ test.each([
   [/servers\[0\] needs a folder.*`workspace`/, servers({ command: "x", args: ["${workspace}/a"] })],
   [/servers\[0\].oauth has the mode "shared"/, servers({ url, oauth: "shared" })],
   [/servers\[0\].oauth has the mode "user"/, servers({ url, oauth: { clientId: "a" } })],
+  [/servers\[0\].builtin is for the bot/, { workspace: ".", ...servers({ builtin: "chat" }) }],
   [/servers\[0\].envFile is not read/, servers({ command: "x", envFile: "tool.txt" })],
   [/servers\[0\].headers .*plain object/, servers({ url, headers: new Headers({ a: "b" }) })],
 ])("%s", (pattern, options) => {
