@@ -1,5 +1,7 @@
 import { type Insertable, sql } from "kysely";
 import type { Entry, MessageEntry } from "../agent/history.ts";
+import type { Place } from "../agent/scope.ts";
+import { addressOf } from "../bot/place.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 
@@ -50,11 +52,31 @@ export async function messagesNamed(
     .filter(({ entry }) => entry.id === id);
 }
 
+const naming = (id: string): string => `%"id":${JSON.stringify(id)}%`;
+
 /** Whether the thread may hold that message, or a quote of it, read or not. */
 export async function mentionsId(db: Db, thread: string, id: string): Promise<boolean> {
-  const named = sql`thread = ${thread} and data like ${`%"id":${JSON.stringify(id)}%`}`;
+  const named = sql`thread = ${thread} and data like ${naming(id)}`;
   const query = sql`select 1 from inbox where ${named} union select 1 from history where kind = 'message' and ${named}`;
   return (await query.execute(db)).rows.length > 0;
+}
+
+/** A reply at the top of a channel opens a later thread, whose first entry quotes the message that it answers. */
+export function threadsOpenedWith(db: Db, place: Place, id: string): Promise<{ id: string }[]> {
+  const named = naming(id);
+  const [unread, read] = [db.selectFrom("inbox"), db.selectFrom("history").where("seq", "=", 0)];
+  return db
+    .selectFrom("threads")
+    .select("id")
+    .where("address", ">", addressOf(place))
+    .where("address", "<", addressOf({ ...place, thread: "z" }))
+    .where(({ or, exists, ref }) =>
+      or([
+        exists(unread.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
+        exists(read.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
+      ]),
+    )
+    .execute();
 }
 
 export async function feedbackOn(db: Db, thread: string): Promise<(Entry & { kind: "feedback" })[]> {

@@ -1,13 +1,12 @@
 // A message is edited, deleted or given a thumb. If it is one of a thread's, that is stored for the thread's next turn.
 import type { Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
-import { mentionsId, messagesNamed } from "../../store/history.ts";
+import { mentionsId, messagesNamed, threadsOpenedWith } from "../../store/history.ts";
 import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
-import { addressOf } from "../place.ts";
 import type { Arrival, Inbox } from "../platform.ts";
 import { isWork, messageIdOf, type Revision, submit, type Wake } from "./input.ts";
 import { type Messages, shortened } from "./messages.ts";
@@ -18,24 +17,6 @@ interface Dependencies {
   platform: string;
   messages: Pick<Messages, "inOrder">;
   wake: Wake;
-}
-
-/** A reply at the top of a channel opens a later thread, whose first entry quotes the message that it answers. */
-function threadsOpenedWith(db: Db, place: Place, id: string): Promise<{ id: string }[]> {
-  const named = `%"id":${JSON.stringify(id)}%`;
-  const [unread, read] = [db.selectFrom("inbox"), db.selectFrom("history").where("seq", "=", 0)];
-  return db
-    .selectFrom("threads")
-    .select("id")
-    .where("address", ">", addressOf(place))
-    .where("address", "<", addressOf({ ...place, thread: "z" }))
-    .where(({ or, exists, ref }) =>
-      or([
-        exists(unread.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
-        exists(read.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
-      ]),
-    )
-    .execute();
 }
 
 export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "reacted"> {
