@@ -1,8 +1,8 @@
-import { sql } from "kysely";
+import { type Insertable, sql } from "kysely";
 import type { Input } from "../bot/inbox/input.ts";
 import { hasStoppable } from "./outbox.ts";
 import { prepared } from "./prepared.ts";
-import { type Db, parse } from "./schema.ts";
+import { type Db, parse, type Tables } from "./schema.ts";
 import { type Lease, LeaseLost, type StoredThread } from "./threads.ts";
 
 export type Unread = Input & { id: number };
@@ -12,11 +12,10 @@ const PAGE = 16;
 
 const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
 
+const insert = prepared((db, row: Insertable<Tables["inbox"]>) => db.insertInto("inbox").values(row));
+
 export async function addInput(db: Db, thread: string, input: Input): Promise<void> {
-  await db
-    .insertInto("inbox")
-    .values({ thread, kind: kindOf(input), data: JSON.stringify(input) })
-    .execute();
+  await db.executeQuery(insert(db, { thread, kind: kindOf(input), data: JSON.stringify(input) }));
 }
 
 export async function replaceInput(db: Db, { id, ...input }: Unread): Promise<void> {
@@ -90,6 +89,8 @@ export async function clearInbox(db: Db, thread: string): Promise<void> {
   await db.deleteFrom("inbox").where("thread", "=", thread).execute();
 }
 
+const remove = prepared((db, id: number) => db.deleteFrom("inbox").where("id", "=", id));
+
 export async function removeInput(db: Db, id: number): Promise<void> {
-  await db.deleteFrom("inbox").where("id", "=", id).execute();
+  await db.executeQuery(remove(db, id));
 }

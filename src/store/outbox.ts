@@ -1,4 +1,4 @@
-import { type Expression, type Insertable, type Selectable, type SqlBool, sql, type UpdateObject } from "kysely";
+import { type Expression, type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
 import type { Place } from "../agent/scope.ts";
 import type { Content } from "../bot/reply/outbox.ts";
 import { removeBlob } from "./blobs.ts";
@@ -88,8 +88,14 @@ const fromRow = (row: Selectable<Tables["outbox"]>): Outgoing => ({
   at: row.at,
 });
 
-async function change(db: Db, marker: string, values: UpdateObject<Tables, "outbox">): Promise<void> {
-  await db.updateTable("outbox").set(values).where("marker", "=", marker).execute();
+type Columns = Updateable<Tables["outbox"]>;
+
+const update = prepared((db, { marker, ...columns }: Columns & { marker: string }) =>
+  db.updateTable("outbox").set(columns).where("marker", "=", marker),
+);
+
+async function change(db: Db, marker: string, columns: Columns): Promise<void> {
+  await db.executeQuery(update(db, { marker, ...columns }));
 }
 
 export const discardDraft = (db: Db, marker: string): Promise<void> =>
@@ -101,20 +107,29 @@ export const markAttempt = (db: Db, marker: string, attempt: Attempt): Promise<v
 export const markPosted = (db: Db, marker: string, message: string): Promise<void> =>
   change(db, marker, { message, attempt: null });
 
-export const markFailed = (db: Db, marker: string): Promise<void> =>
-  change(db, marker, { failures: sql`failures + 1` });
+export async function markFailed(db: Db, marker: string): Promise<void> {
+  await db.updateTable("outbox").set({ failures: sql`failures + 1` }).where("marker", "=", marker).execute();
+}
 
 export const markUndeliverable = (db: Db, marker: string, problem: string): Promise<void> =>
   change(db, marker, { state: "undeliverable", problem: JSON.stringify(problem) });
 
+const settle = prepared((db, { marker, sent, ...columns }: Columns & { marker: string; sent?: string }) => {
+  const same = sent ? sql`content = ${sent}` : sql`content is null`;
+  return db
+    .updateTable("outbox")
+    .set({
+      state: sql`case when ${same} then 'sent' else state end`,
+      content: sql`case when ${same} then null else content end`,
+      ...columns,
+    })
+    .where("marker", "=", marker);
+});
+
 /** It stays pending if the wanted content changed during the send, so that the change goes out too. */
-export function markSent(db: Db, { marker, content }: Outgoing, posted?: string): Promise<void> {
-  const same = content ? sql`content = ${JSON.stringify(content)}` : sql`content is null`;
-  return change(db, marker, {
-    state: sql`case when ${same} then 'sent' else state end`,
-    content: sql`case when ${same} then null else content end`,
-    ...(posted && { message: posted, attempt: null }),
-  });
+export async function markSent(db: Db, { marker, content }: Outgoing, posted?: string): Promise<void> {
+  const columns = posted ? { message: posted, attempt: null } : {};
+  await db.executeQuery(settle(db, { marker, sent: JSON.stringify(content), ...columns }));
 }
 
 /** Whether a post that opens a thread in this channel may have arrived, though its id is not recorded yet. */

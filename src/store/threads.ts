@@ -127,20 +127,23 @@ export async function setPlace(db: Db, id: string, place: Place): Promise<void> 
     .execute();
 }
 
+const claim = prepared((db, { id, notLike }: { id: string; notLike?: string }) =>
+  db
+    .updateTable("threads")
+    .set({ epoch: sql`epoch + 1`, attempts: sql`attempts + 1` })
+    .where("id", "=", id)
+    .where("due_at", "is not", null)
+    .$if(notLike !== undefined, (query) => query.where("session", "not like", notLike ?? ""))
+    .returningAll(),
+);
+
 /** Starts a turn: from here on, no earlier turn can write. A thread with nothing to do is left alone. */
 export async function claimThread(
   db: Db,
   id: string,
   { unlessPinned = false } = {},
 ): Promise<StoredThread | undefined> {
-  const row = await db
-    .updateTable("threads")
-    .set({ epoch: sql`epoch + 1`, attempts: sql`attempts + 1` })
-    .where("id", "=", id)
-    .where("due_at", "is not", null)
-    .$if(unlessPinned, (query) => query.where("session", "not like", '%"pin":%'))
-    .returningAll()
-    .executeTakeFirst();
+  const [row] = (await db.executeQuery(claim(db, { id, ...(unlessPinned && { notLike: '%"pin":%' }) }))).rows;
   return row && fromRow(row);
 }
 
@@ -185,14 +188,21 @@ export async function assertLease(db: Db, lease: Lease): Promise<void> {
   if (row?.epoch !== lease.epoch) throw new LeaseLost();
 }
 
-/** Ends a turn. If anything arrived since its claim, the thread stays due. */
-export async function releaseThread(db: Db, thread: StoredThread, dueAt: number | null = null): Promise<void> {
-  await db
+const release = prepared((db, { id, epoch, revision, dueAt }: Lease & { revision: number; dueAt: number | null }) =>
+  db
     .updateTable("threads")
-    .set({ attempts: 0, due_at: sql`case when revision = ${thread.revision} then ${dueAt} else due_at end` })
-    .where("id", "=", thread.id)
-    .where("epoch", "=", thread.epoch)
-    .execute();
+    .set({ attempts: 0, due_at: sql`case when revision = ${revision} then ${dueAt} else due_at end` })
+    .where("id", "=", id)
+    .where("epoch", "=", epoch),
+);
+
+/** Ends a turn. If anything arrived since its claim, the thread stays due. */
+export async function releaseThread(
+  db: Db,
+  { id, epoch, revision }: StoredThread,
+  dueAt: number | null = null,
+): Promise<void> {
+  await db.executeQuery(release(db, { id, epoch, revision, dueAt }));
 }
 
 export async function addAttempts(db: Db, lease: Lease, attempts: number): Promise<void> {
