@@ -121,6 +121,8 @@ teamTest("slack")("past the limits of a message and of a thread's queue, the ref
   await team.start();
   await team.mention("x".repeat(100_001)).shows("Attach it as a file");
   const thread = team.mention("go");
+  // A request counts as waiting until its task's first commit.
+  await until("the task", () => inStore(team, (db) => db.selectFrom("tasks").select("id").executeTakeFirst()));
   await until("the request", () => team.model.requests.length);
   for (let n = 0; n < 105; n++) thread.reply(`also ${n}.`);
   await thread.shows("100 messages are waiting");
