@@ -1,10 +1,10 @@
 // Part of the build. It saves what Playwright's server lists, so that a bot need not start it to know its tools.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { silentLog as log } from "../src/lib/log.ts";
+import { assetPath } from "../src/lib/package.ts";
 import { McpClient } from "../src/mcp/client.ts";
 import { endpointFor, writeConfig } from "../src/plugins/browser/launch.ts";
-import { silentLog as log } from "../src/util/log.ts";
-import { assetPath } from "../src/util/package.ts";
 
 // Listing starts no browser, so the build needs none.
 const config = await writeConfig(process.execPath);

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { channelWorkspace } from "../src/bot/place.ts";
+import { channelWorkspace } from "../src/store/place.ts";
 import { BLOCKS } from "../test/examples/manual.ts";
 import { typeCheck, WITH_TSX, writeFiles } from "../test/examples/project.ts";
 import { says, startModel, uses } from "../test/support/model.ts";

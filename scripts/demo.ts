@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsonObject, Model, PromptMessage } from "../src/agent/model.ts";
-import { channelWorkspace } from "../src/bot/place.ts";
 import { openChat } from "../src/cli/chat.ts";
 import { Lifetime } from "../src/cli/lifetime.ts";
 import { loadSettings } from "../src/config/index.ts";
+import { randomId } from "../src/lib/ids.ts";
 import { PLACE } from "../src/platforms/terminal/index.ts";
-import { randomId } from "../src/util/ids.ts";
+import { channelWorkspace } from "../src/store/place.ts";
 
 const AGENT = {
   model: "scripted",

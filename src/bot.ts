@@ -1,17 +1,19 @@
 // The package `threadling/bot`. Every name that it exports is promised for good.
-import type { Tool } from "./agent/toolbox.ts";
+import type { Tool } from "./agent/tool.ts";
 import { startApp } from "./app.ts";
-import type { Platform } from "./bot/platform.ts";
-import type { Host, Plugin } from "./bot/plugin.ts";
 import { botSettingsIn } from "./config/index.ts";
-import { suggest } from "./config/problems.ts";
 import type { Settings } from "./config/settings.ts";
-import { ThreadlingError } from "./util/errors.ts";
-import { createLog } from "./util/logger.ts";
+import { ThreadlingError } from "./lib/errors.ts";
+import { createLog } from "./lib/logger.ts";
+import { suggest } from "./lib/suggest.ts";
+import type { Host } from "./port/host.ts";
+import type { Platform } from "./port/platform.ts";
+import type { Plugin } from "./port/plugin.ts";
 
 export type { Person, Place } from "./agent/scope.ts";
-export { type Inbox, type Platform, type Post, SendError } from "./bot/platform.ts";
-export type { Host, Plugin } from "./bot/plugin.ts";
+export type { Host } from "./port/host.ts";
+export { type Inbox, type Platform, type Post, SendError } from "./port/platform.ts";
+export type { Plugin } from "./port/plugin.ts";
 
 interface BotOptions {
   /** The agent's folder, as for `threadling run`. By default the current one. */

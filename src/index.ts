@@ -2,20 +2,20 @@
 import { BaseAgent } from "./agent/agent.ts";
 import { MemorySession } from "./agent/history-json.ts";
 import type { Person } from "./agent/scope.ts";
-import { assertUniqueNames } from "./agent/tools.ts";
+import { assertUniqueNames } from "./agent/toolkit.ts";
 import type { AgentOptions } from "./config/agent-options.ts";
 import { readOptions } from "./config/options.ts";
+import { randomId } from "./lib/ids.ts";
+import { silentLog as log } from "./lib/log.ts";
 import { createModels } from "./models/index.ts";
 import { startServers } from "./plugins/servers.ts";
-import { randomId } from "./util/ids.ts";
-import { silentLog as log } from "./util/log.ts";
 
 export type { AgentEvent, Answer } from "./agent/agent.ts";
+export { tool, toolResult } from "./agent/define-tool.ts";
 export type { History, Wait } from "./agent/history-json.ts";
-export { tool } from "./agent/tool.ts";
-export type { Tool, ToolContext } from "./agent/toolbox.ts";
+export type { Tool, ToolContext } from "./agent/tool.ts";
 export type { AgentOptions } from "./config/agent-options.ts";
-export { ThreadlingError } from "./util/errors.ts";
+export { ThreadlingError } from "./lib/errors.ts";
 
 const DEFAULT_PROMPT = `You are a capable assistant. Do what is asked, with tools where they help, and keep going \
 until it is done. Do not guess what a tool can tell you. If you need a decision or a missing fact, call ask_question.`;

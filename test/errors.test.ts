@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { problemOf, ThreadlingError } from "../src/util/errors.ts";
+import { problemOf, ThreadlingError } from "../src/lib/errors.ts";
 
 test("only an unexpected error has a stack, and that holds frames alone", () => {
   const error = Object.assign(new TypeError("Broken\n    at a line of the message"), { request: { key: "secret" } });

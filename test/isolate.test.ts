@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test, vi } from "vitest";
-import { runIsolated } from "../src/util/isolate.ts";
-import { MB } from "../src/util/limits.ts";
+import { runIsolated } from "../src/lib/isolate.ts";
+import { MB } from "../src/lib/limits.ts";
 import { tempDir } from "./cli/data/harness.ts";
 
 // The jobs here are no part of the build, so they run from where they are.
-vi.mock("../src/util/package.ts", async (original) => {
+vi.mock("../src/lib/package.ts", async (original) => {
   const { builtPath } = await original();
   return { builtPath: (url) => (url.href.endsWith(".mjs") ? fileURLToPath(url) : builtPath(url)) };
 });

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
-import { channelWorkspace } from "../../src/bot/place.ts";
+import { channelWorkspace } from "../../src/store/place.ts";
 import { says, uses } from "../../test/support/model.ts";
 import { pdfBomb } from "../../test/support/pdf.ts";
 import { until } from "../../test/support/until.ts";

@@ -1,6 +1,6 @@
 import { cpus, totalmem } from "node:os";
 import { Option, program } from "commander";
-import { explain } from "../../src/util/errors.ts";
+import { explain } from "../../src/lib/errors.ts";
 import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { scripts } from "./code.ts";

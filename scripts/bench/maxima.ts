@@ -1,5 +1,5 @@
 // Each stated limit at its maximum, in a fresh process whose heap is capped.
-import { LIMITS, MB, MINUTE } from "../../src/util/limits.ts";
+import { LIMITS, MB, MINUTE } from "../../src/lib/limits.ts";
 import { until } from "../../test/support/until.ts";
 import { amount, interleave, verdict } from "./figures.ts";
 import * as inputs from "./inputs.ts";

@@ -1,6 +1,6 @@
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MINUTE } from "../../src/util/limits.ts";
+import { MINUTE } from "../../src/lib/limits.ts";
 import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
 import { until } from "../../test/support/until.ts";
 import { startPostgres } from "../soak/postgres.ts";

@@ -3,7 +3,7 @@ import { EventEmitter, once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { MINUTE } from "../../src/util/limits.ts";
+import { MINUTE } from "../../src/lib/limits.ts";
 import { says, uses } from "../../test/support/model.ts";
 import { Team } from "../../test/support/team.ts";
 import { until } from "../../test/support/until.ts";

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
+import { DAY, LIMITS } from "../../src/lib/limits.ts";
 import { locationOf, openStore } from "../../src/store/open.ts";
-import { DAY, LIMITS } from "../../src/util/limits.ts";
 import { uses } from "../../test/support/model.ts";
 import { amount, both, interleave, relative } from "./figures.ts";
 import { answering, Rig } from "./rig.ts";

@@ -1,6 +1,6 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
-import { SignInNeeded, type Tool, type ToolContext } from "../../src/agent/toolbox.ts";
+import { SignInNeeded, type Tool, type ToolContext } from "../../src/agent/tool.ts";
 import type { OAuthSettings } from "../../src/mcp/settings.ts";
 import { startServers } from "../../src/plugins/servers.ts";
 import { memoryCredentials } from "../../test/mcp/credentials.ts";

@@ -1,4 +1,4 @@
-import { SECOND } from "../../src/util/limits.ts";
+import { SECOND } from "../../src/lib/limits.ts";
 import { channelsOf, SCHEDULE } from "./tasks.ts";
 
 const count = (text, part) => text.split(part).length - 1;

@@ -1,7 +1,7 @@
 import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LIMITS } from "../../src/util/limits.ts";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { freePort } from "../../test/support/loopback.ts";
 import { BotProcess } from "./process.ts";
 

@@ -1,6 +1,6 @@
 import { program } from "commander";
-import { explain } from "../../src/util/errors.ts";
-import { MINUTE, SECOND } from "../../src/util/limits.ts";
+import { explain } from "../../src/lib/errors.ts";
+import { MINUTE, SECOND } from "../../src/lib/limits.ts";
 import { atLeast, readFlags } from "./flags.ts";
 import { Soak } from "./soak.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { DAY, HOUR, SECOND } from "../../src/lib/limits.ts";
 import { locationOf, openStore } from "../../src/store/open.ts";
-import { DAY, HOUR, SECOND } from "../../src/util/limits.ts";
 import { Dice } from "../../test/faults/crash/dice.ts";
 import { startDiscord } from "../../test/support/discord/index.ts";
 import { says } from "../../test/support/model.ts";

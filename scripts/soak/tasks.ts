@@ -1,4 +1,4 @@
-import { MB } from "../../src/util/limits.ts";
+import { MB } from "../../src/lib/limits.ts";
 import { says, uses } from "../../test/support/model.ts";
 import { pdfBomb } from "../../test/support/pdf.ts";
 import { Thread } from "../../test/support/team.ts";

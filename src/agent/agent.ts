@@ -1,14 +1,14 @@
 // The loop for one person in a script: a session in memory, one run at a time, and waits answered by a call.
 import { setMaxListeners } from "node:events";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { localTime } from "../util/time.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { localTime } from "../lib/time.ts";
 import { interrupt } from "./calls.ts";
 import { type Outcome, openStep } from "./history.ts";
 import type { History, MemorySession, Wait } from "./history-json.ts";
 import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
 import { type JsonObject, sumOf, type Usage } from "./model.ts";
 import type { Session } from "./session.ts";
-import { awaitTools } from "./tools.ts";
+import { awaitTools } from "./toolkit.ts";
 
 /** A run ends with one `done` or `waiting`. Later releases may add other types. */
 export type AgentEvent =

@@ -1,6 +1,6 @@
 // Small models send a list or a number as a string. Arguments are fitted to the tool's schema before the history has
 // them, so that rules, approvers and the tool all see the same call. What cannot be fitted is left for the tool to refuse.
-import { parseJson } from "../util/text.ts";
+import { parseJson } from "../lib/text.ts";
 import { isObject, isParseable, resolveRef } from "./json.ts";
 import type { Call, JsonObject, ToolDefinition } from "./model.ts";
 

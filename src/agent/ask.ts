@@ -1,6 +1,6 @@
 // Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
-import { hasCode, ThreadlingError } from "../util/errors.ts";
-import { code } from "../util/text.ts";
+import { hasCode, ThreadlingError } from "../lib/errors.ts";
+import { code } from "../lib/text.ts";
 import { fitCall } from "./arguments.ts";
 import { compact, tokensIn, tokensOf } from "./compaction.ts";
 import { type Entry, isRequest } from "./history.ts";
@@ -18,7 +18,7 @@ import {
 import { fewerOf, keepOnly, loadPictures } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import type { Session } from "./session.ts";
-import { type Prepared, prepareRequest, type Starting, type ToolConfig } from "./tools.ts";
+import { type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
 
 export type AskEvent =
   | ModelEvent

@@ -1,7 +1,7 @@
 // Takes each tool call of a step to its result: look the tool up, check the rules, record the start, run it.
-import { explain } from "../util/errors.ts";
-import { LIMITS } from "../util/limits.ts";
-import { mask } from "../util/text.ts";
+import { explain } from "../lib/errors.ts";
+import { LIMITS } from "../lib/limits.ts";
+import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
 import { type CallOptions, execute, noteResult, type Ready } from "./execute.ts";
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
@@ -22,8 +22,8 @@ import { type Judgement, judge } from "./permission.ts";
 import { keepPictures } from "./pictures.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
-import { SignInNeeded, type Tool, type ToolResult } from "./toolbox.ts";
-import { findTool, type ToolConfig } from "./tools.ts";
+import { SignInNeeded, type Tool, type ToolResult } from "./tool.ts";
+import { findTool, type ToolConfig } from "./toolkit.ts";
 
 /** A call that needs an approval. */
 export interface Asked extends Pick<Judgement, "tool" | "mayLeak"> {

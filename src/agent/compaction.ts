@@ -1,6 +1,6 @@
 // Keeps a long conversation inside the context window, by summarising its older part.
-import { hasCode } from "../util/errors.ts";
-import { clip } from "../util/text.ts";
+import { hasCode } from "../lib/errors.ts";
+import { clip } from "../lib/text.ts";
 import { type Entry, isRequest, type MessageEntry, type SummaryEntry } from "./history.ts";
 import { type ModelConfig, OVERFLOW, replyOf, sumOf, type Usage } from "./model.ts";
 import { inert, messageText, tag } from "./prompt.ts";

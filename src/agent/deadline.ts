@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, SECOND } from "../util/limits.ts";
+import { HOUR, MINUTE, SECOND } from "../lib/limits.ts";
 
 const inWords = (ms: number): string => (ms < 2 * MINUTE ? `${ms / SECOND} seconds` : `${ms / MINUTE} minutes`);
 

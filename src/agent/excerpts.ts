@@ -1,9 +1,9 @@
 // The model sees the start of a long text, and reads the rest with `read_more`.
-import { randomId } from "../util/ids.ts";
-import { LIMITS } from "../util/limits.ts";
-import { asPattern, head, lengthOf } from "../util/text.ts";
+import { randomId } from "../lib/ids.ts";
+import { LIMITS } from "../lib/limits.ts";
+import { asPattern, head, lengthOf } from "../lib/text.ts";
 import type { Session } from "./session.ts";
-import type { Tool } from "./toolbox.ts";
+import type { Tool } from "./tool.ts";
 
 /** How much of a text a search holds in memory at once. */
 const SEARCH_WINDOW = 2 ** 20;

@@ -1,8 +1,8 @@
 // Runs a tool, and gives it its context: progress, questions to people, and other tools.
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { LIMITS } from "../util/limits.ts";
-import { mask } from "../util/text.ts";
-import { unlessAborted } from "../util/time.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { LIMITS } from "../lib/limits.ts";
+import { mask } from "../lib/text.ts";
+import { unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
 import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import type { Call, JsonObject } from "./model.ts";
@@ -10,8 +10,8 @@ import { type Gate, judge } from "./permission.ts";
 import { marksOf } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
-import { isBuiltin, SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./toolbox.ts";
-import { findTool, noteInstance, type ToolConfig } from "./tools.ts";
+import { isBuiltin, SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
+import { findTool, noteInstance, type ToolConfig } from "./toolkit.ts";
 
 export interface CallOptions {
   /** Cancels the model request, and keeps further calls from starting. */
@@ -82,7 +82,7 @@ export async function execute(
 
 /** Marks the conversation with what a result has brought into it. */
 export function noteResult(agent: ToolConfig, session: Session, { call, tool }: Ready, result: ToolResult): void {
-  if (!isBuiltin(tool) || result.tainted) session.state.tainted = true;
+  if (!(tool.trusted || isBuiltin(tool)) || result.tainted) session.state.tainted = true;
   if (result.private || marksOf(agent.rules, tool, call.args).private) session.state.private = true;
   noteInstance(session, tool);
 }

@@ -1,7 +1,7 @@
 // With hundreds of tools, the model is sent a search for them and not their definitions.
-import { LIMITS } from "../util/limits.ts";
-import { clip, oneLine } from "../util/text.ts";
-import { serverOf, type Tool } from "./toolbox.ts";
+import { LIMITS } from "../lib/limits.ts";
+import { clip, oneLine } from "../lib/text.ts";
+import { serverOf, type Tool } from "./tool.ts";
 
 const FOUND = 5;
 const MOST_LOADED = 40;

@@ -1,5 +1,5 @@
 // Tools that few tasks need come in groups, whose definitions are sent only once the model asks for them.
-import type { Tool } from "./toolbox.ts";
+import type { Tool } from "./tool.ts";
 
 /** The tools to offer. An opened group goes last, so that all before it stays as it was. */
 export function withGroups(tools: Tool[], state: { opened?: string[] }): { offered: Tool[]; opener: Tool[] } {

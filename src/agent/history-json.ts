@@ -1,6 +1,6 @@
 // The library's session: in memory, and saved as JSON. What a release wrote must open in every later one.
 import { z } from "zod";
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
 import type { JsonObject, Usage } from "./model.ts";
 import type { Scope } from "./scope.ts";

@@ -13,6 +13,8 @@ export interface Quote {
   /** Who wrote it, where that is known. */
   author?: string;
   text: string;
+  /** The id of the whole text, if `text` is an excerpt. */
+  kept?: string;
   /** The chat message that it copies, so that erasing that one reaches it too. */
   of?: Origin;
 }
@@ -44,11 +46,15 @@ export interface MessageEntry {
   text: string;
   /** What its author has changed it to. The model reads this, and the audit keeps `text`. */
   edited?: string;
+  /** The id of the whole text, if `edited`, or else `text`, is an excerpt. */
+  kept?: string;
+  /** `text` is the label of a button that the author pressed, so the model wrote it. */
+  pressed?: true;
   /** The people whom it tags. The text has only their names. */
   tagged?: { id: string; name: string }[];
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
-  files?: { name: string; path?: string; inner?: string[]; text: string }[];
+  files?: { name: string; path?: string; inner?: string[]; text: string; kept?: string }[];
   images?: Picture[];
 }
 
@@ -66,6 +72,12 @@ export interface ResultEntry {
   callId: string;
   outcome: Outcome;
   text: string;
+  /** The id of the whole text, if `text` is an excerpt. */
+  kept?: string;
+  /** For a call that never started: the id of its tool, if the agent has one of that name. */
+  tool?: string;
+  /** The person whom `text` names, as the one who denied or stopped the call. */
+  by?: { id: string; name: string };
   ms?: number;
   images?: Picture[];
   /** It is the conversation's first private result. */
@@ -102,7 +114,13 @@ export type Entry =
   /** Takes back `started`: the call was refused or cancelled before it ran. */
   | { kind: "unsent"; callId: string }
   /** Closes the step before it. `said` is what people were told in place of a reply. */
-  | { kind: "ended"; said?: string; error?: Failure }
+  | {
+      kind: "ended";
+      said?: string;
+      error?: Failure;
+      /** Who stopped the task, and the part of an answer that was shown by then. Such an entry has no `said`. */
+      stopped?: { by: { id: string; name: string }; partial: string };
+    }
   /** A call that a tool made, as a script does. `callId` is that tool's own call. */
   | { kind: "inner"; callId: string; tool: string; args: Call["args"]; outcome: Outcome; ms: number; granted?: true }
   /** A thumb on the bot's message with this id, which belongs to that task. */

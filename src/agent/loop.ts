@@ -1,4 +1,4 @@
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import { type AskEvent, askModel } from "./ask.ts";
 import { type CallEvent, type CallWait, runCalls } from "./calls.ts";
 import type { CallOptions } from "./execute.ts";
@@ -7,7 +7,7 @@ import { type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
 import { repeatWarning, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
-import type { ToolConfig } from "./tools.ts";
+import type { ToolConfig } from "./toolkit.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
 export interface AgentConfig extends ModelConfig, ToolConfig {

@@ -1,5 +1,5 @@
 // The port between the loop and a model provider.
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 
 export type JsonObject = Record<string, unknown>;
 

@@ -1,11 +1,11 @@
 // Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
-import { code } from "../util/text.ts";
+import { code } from "../lib/text.ts";
 import type { JsonObject } from "./model.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
-import { serverOf, type Tool } from "./toolbox.ts";
-import { wasRestarted } from "./tools.ts";
+import { serverOf, type Tool } from "./tool.ts";
+import { wasRestarted } from "./toolkit.ts";
 
 /** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
 type Verdict = "run" | "ask" | { why: string; note: string };

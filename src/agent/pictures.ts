@@ -1,6 +1,6 @@
 // The session keeps pictures apart from the history, which only names them. A request carries the newest few.
-import { randomId } from "../util/ids.ts";
-import { LIMITS } from "../util/limits.ts";
+import { randomId } from "../lib/ids.ts";
+import { LIMITS } from "../lib/limits.ts";
 import type { Entry, Picture } from "./history.ts";
 import type { Image } from "./model.ts";
 import type { Session } from "./session.ts";

@@ -1,5 +1,5 @@
 // A model that repeats a failing call is warned, and then stopped.
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import { type Entry, isRequest, resultOf, type Step, stepsOf } from "./history.ts";
 
 const WARN_AT = 2;

@@ -1,4 +1,4 @@
-import { type Aliases, covers, type Fit, fitOf, glob, type When } from "./when.ts";
+import { type Aliases, covers, type Fit, fitOf, glob, type When } from "../lib/when.ts";
 
 export type Policy = "allow" | "ask" | "deny";
 type Args = Record<string, unknown>;

@@ -1,4 +1,5 @@
 // Whom and where a task serves. The loop only hands this to its tools. All of it is plain JSON.
+import { ThreadlingError } from "../lib/errors.ts";
 
 export interface Person {
   id: string;
@@ -57,3 +58,18 @@ export interface Scope {
 /** The task's starter, unless that is a schedule or webhook which acts for no person. */
 export const humanIn = ({ person }: Pick<Scope, "person">): Person | undefined =>
   person.standing === "bot" ? undefined : person;
+
+/** The person whom the task acts for. `why` says why one is needed. */
+export function requirePerson(scope: Scope, why: string): Person {
+  const person = humanIn(scope);
+  if (person) return person;
+  const cause = `${why}, and this task acts for no person.`;
+  throw new ThreadlingError("no-person", cause, "Someone has to ask for it in chat.");
+}
+
+/** The key of the audience that shares a workspace, notes and schedules: a channel, a DM or a private thread. Stored. */
+export const channelKey = (place: Place): string => `${place.platform}:${place.private ? place.thread : place.channel}`;
+
+/** Whether a list of ids from the settings names the person, or one of their Discord roles or Slack user groups. */
+export const isListed = (list: readonly string[], person: Person): boolean =>
+  list.includes(person.id) || person.groups.some((group) => list.includes(group));

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import { MB } from "../util/limits.ts";
-import { spellingsOf } from "../util/text.ts";
-import type { ToolResult } from "./toolbox.ts";
+import { MB } from "../lib/limits.ts";
+import { spellingsOf } from "../lib/text.ts";
+import type { ToolResult } from "./tool.ts";
 
 /** Whether a file holds a secret as plain text. One that is compressed or drawn cannot be told. */
 async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promise<boolean> {

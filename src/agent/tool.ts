@@ -1,204 +1,116 @@
-// `tool()`: a plain function becomes a tool, with checked arguments and a time limit.
-import { createRequire } from "node:module";
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
-import type { Ajv } from "ajv";
-import type { FromSchema, JSONSchema } from "json-schema-to-ts";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { DAY, LIMITS, MB, SECOND } from "../util/limits.ts";
-import { clip } from "../util/text.ts";
-import { unlessAborted } from "../util/time.ts";
-import { Deadline } from "./deadline.ts";
-import { resolveRef } from "./json.ts";
-import type { JsonObject } from "./model.ts";
+// What the loop knows of tools, wherever they come from.
+
+import type { Aliases } from "../lib/when.ts";
+import type { Elicitation, ElicitationAnswer } from "./form.ts";
+import type { JsonObject, ToolDefinition } from "./model.ts";
 import type { Policy } from "./rules.ts";
-import type { Tool, ToolContext, ToolResult } from "./toolbox.ts";
+import type { Scope } from "./scope.ts";
+import type { Session } from "./session.ts";
 
-/** What `run` gets. A JSON Schema tells the compiler only if it is written in place or `as const`. */
-type Arguments<Schema> = Schema extends StandardSchemaV1
-  ? StandardSchemaV1.InferOutput<Schema>
-  : Schema extends JSONSchema & { type: "object" }
-    ? FromSchema<Schema>
-    : JsonObject;
+export interface ToolContext extends Scope {
+  /** Aborts when the call is stopped or times out. */
+  signal: AbortSignal;
+  /** The same each time that this call is tried. */
+  callId: string;
+  /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
+  callTool(name: string, args: JsonObject): Promise<ToolResult>;
+  /** Says how far the call has come. */
+  progress(text: string): void;
+  /** Asks the people in the thread. Resolves with `cancel` when nobody answers in time, or nobody is there. */
+  elicit(request: Elicitation): Promise<ElicitationAnswer>;
+}
 
-interface ToolOptions<Schema> {
-  /** What the model calls it: up to 64 letters, digits, `_` and `-`. In rules it is `local/NAME`. */
+export interface FileData {
   name: string;
-  /** Tells the model what it does, and when to use it. */
-  description: string;
-  /** A zod object or a JSON Schema. Without one, the tool takes no arguments. */
-  parameters?: Schema;
-  /** It changes nothing, so it runs without approval, beside other such calls, and again after a crash. */
-  readOnly?: boolean;
-  /** Holds when no rule matches. By default `allow` for a read-only tool, else `ask`. */
-  policy?: Policy;
-  /** How long it may go without ending or reporting progress. Default 300. */
-  timeoutSeconds?: number;
-  /** Gives text or a JSON value. What it throws reaches the model as a failed result. */
-  run(args: Arguments<Schema>, context: ToolContext): unknown;
+  data: Uint8Array;
 }
 
-interface Parser {
-  jsonSchema: JsonObject;
-  parse(args: JsonObject): StandardSchemaV1.Result<unknown> | Promise<StandardSchemaV1.Result<unknown>>;
+export interface ToolResult {
+  /** `unknown`: a call that may change things was cut off, by a timeout, a stop or a lost connection. */
+  outcome: "ok" | "failed" | "unknown";
+  /** The whole text. The loop masks secrets in it, and cuts it for the model. */
+  text: string;
+  /** The text comes from outside. Only a `trusted` tool need say so: any other's result counts as such. */
+  tainted?: boolean;
+  /** It comes from a place that not everyone may see. From here on, outward calls ask. */
+  private?: boolean;
+  /** For the people in the thread. Pictures also reach a model with vision. */
+  files?: (FileData & { type: string })[];
 }
 
-const isAbsentOr = (value: unknown, fits: boolean): boolean => value === undefined || fits;
+/** What a tool may read of its conversation, to choose a call's policy. */
+export type Conversation = Pick<Session, "history" | "readText">;
 
-/** By option: whether a value fits, and the remedy. */
-const CHECKS: Record<keyof ToolOptions<object>, [(value: unknown) => boolean, string]> = {
-  name: [
-    (name) => typeof name === "string" && /^[\w-]{1,64}$/.test(name) && !name.includes("__"),
-    "Give up to 64 letters, digits, _ and -. Two _ in a row are kept for MCP servers' tools.",
-  ],
-  description: [(text) => typeof text === "string" && text.trim() !== "", "Say in a sentence what the tool does."],
-  parameters: [(schema) => isAbsentOr(schema, Object(schema) === schema), "Give a z.object({…}) or a JSON Schema."],
-  readOnly: [(flag) => isAbsentOr(flag, typeof flag === "boolean"), "Give true or false."],
-  policy: [(policy) => isAbsentOr(policy, /^(allow|ask|deny)$/.test(`${policy}`)), 'Give "allow", "ask" or "deny".'],
-  timeoutSeconds: [
-    (seconds) => isAbsentOr(seconds, typeof seconds === "number" && seconds > 0 && seconds <= DAY / SECOND),
-    "Give a number of seconds, up to a day's.",
-  ],
-  run: [(run) => typeof run === "function", "Give the function that does the work."],
-};
-
-/** Defines a tool, for `new Agent({ tools })`, `startBot({ tools })`, a plug-in or a file in `tools/`. */
-export function tool<const Schema extends object = { type: "object" }>(options: ToolOptions<Schema>): Tool {
-  checkOptions({ ...options });
-  const { name, description, readOnly = false, policy = readOnly ? "allow" : "ask", timeoutSeconds } = options;
-  const parser = parserFor(name, options.parameters ?? { type: "object", properties: {} });
-
-  async function parse(args: JsonObject): Promise<Arguments<Schema>> {
-    // A copy, since the history holds the original.
-    const parsed = await parser.parse(structuredClone(args));
-    if (parsed.issues) throw new Error(`The arguments do not fit: ${describe(parsed.issues)}.`);
-    return parsed.value as Arguments<Schema>;
-  }
-
-  return {
-    id: `local/${name}`,
-    name,
-    description,
-    parameters: parser.jsonSchema,
-    readOnly,
-    policy,
-    // Nobody is asked to approve a call that could not run.
-    preview: async (args) => void (await parse(args)),
-    run: (args, context) =>
-      runInTime(async (timed) => options.run(await parse(args), timed), context, readOnly, timeoutSeconds),
-  };
+export interface Tool extends ToolDefinition {
+  /** What rules call it: `SERVER/TOOL`, `local/NAME` or `builtin/NAME`. */
+  id: string;
+  /** May run beside other read-only calls, and again after a crash. */
+  readOnly: boolean;
+  /** Holds when none of the user's rules matches. */
+  policy: Policy;
+  /** Takes the place of `policy` for one call, where that depends on what the conversation holds. */
+  policyFor?(args: JsonObject, conversation: Conversation): Promise<Policy>;
+  /**
+   * Looks up what one call's arguments stand for, so that no spelling gets past a rule. `wanted` holds the texts that
+   * its rules look for, and without any it is not called. A rejection fails the call.
+   */
+  aliasesOf?(args: JsonObject, scope: Scope, wanted: string[]): Promise<Aliases>;
+  /** It can carry data out of the team's hands. A rule may say otherwise. */
+  outward?: boolean;
+  /** Its results hold no text from outside, unless one says `tainted`. */
+  trusted?: boolean;
+  /** Its `policy` is `ask` in a task that is unattended or tainted. */
+  asksIfTainted?: boolean;
+  /** No rule or grant lets it run unasked. */
+  alwaysAsks?: boolean;
+  /** The pattern that **Allow in this thread** covers, where that is more than `id`. */
+  grant?: string;
+  /** Its definition is sent only once the model opens this group. It can be called all the same. */
+  group?: { name: string; summary: string };
+  /** Runs on the starter's own sign-in. */
+  personal?: boolean;
+  /** For a tool whose process holds this conversation's state: that process's id, which changes when it restarts. */
+  instance?(): string | undefined;
+  /** Markdown to show in an approval, beside the arguments. A rejection fails the call without asking anyone. */
+  preview?(args: JsonObject, scope: Scope): Promise<string | undefined>;
+  /** A rejection other than `SignInNeeded` becomes a failed result. */
+  run(args: JsonObject, context: ToolContext): Promise<ToolResult>;
 }
 
-export const isTool = (value: unknown): value is Tool =>
-  typeof (value as Tool | undefined)?.id === "string" && typeof (value as Tool).run === "function";
+/** Thrown by `Tool.run` when the call was refused before it ran, for want of a sign-in. */
+export class SignInNeeded extends Error {
+  readonly server: string;
+  /** An admin signs in for the team, rather than the task's starter for themselves. */
+  readonly shared: boolean;
 
-function checkOptions(options: JsonObject): void {
-  const subject = typeof options.name === "string" ? `The tool ${JSON.stringify(options.name)}` : "A tool";
-  const unknown = Object.keys(options).find((key) => !Object.hasOwn(CHECKS, key));
-  if (unknown) {
-    const remedy = `The options are ${Object.keys(CHECKS).join(", ")}.`;
-    throw new ThreadlingError("options", `${subject} has an unknown option, ${unknown}.`, remedy);
-  }
-  for (const [key, [fits, remedy]] of Object.entries(CHECKS)) {
-    const what = options[key] === undefined ? "no" : "a wrong";
-    if (!fits(options[key])) throw new ThreadlingError("options", `${subject} has ${what} ${key}.`, remedy);
+  constructor(server: string, shared: boolean) {
+    super(`${server} needs a sign-in.`);
+    this.server = server;
+    this.shared = shared;
   }
 }
 
-function parserFor(name: string, schema: object): Parser {
-  try {
-    const { jsonSchema, parse } = "~standard" in schema ? standardParser(schema) : jsonParser(schema);
-    if (jsonSchema.type !== "object") throw new Error("they do not describe an object");
-    return { jsonSchema: withoutDialect(jsonSchema), parse };
-  } catch (error) {
-    const message = `The parameters of the tool "${name}" cannot be used: ${explain(error)}.`;
-    throw new ThreadlingError("options", message, 'Give a z.object({…}) of zod 4, or a JSON Schema of type "object".');
-  }
+export const isBuiltin = (tool: Pick<Tool, "id">): boolean => tool.id.startsWith("builtin/");
+export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
+
+/** The tools that one task has at one moment. */
+export interface Toolkit {
+  /** In a stable order, so that providers' caches hit. */
+  tools: Tool[];
+  /** Stable text for the system prompt, such as each server's instructions. */
+  instructions?: string[];
+  /** Why some tools are missing, each with its remedy. */
+  problems?: string[];
+  /** More tools may come: a server has yet to start or fail for the first time. */
+  starting?: boolean;
 }
 
-const withoutDialect = ({ $schema: _, ...schema }: JsonObject): JsonObject => schema;
-
-/** zod, or any other library that implements Standard Schema and Standard JSON Schema. */
-function standardParser(schema: object): Parser {
-  const standard = (schema as StandardSchemaV1 & StandardJSONSchemaV1)["~standard"];
-  if (!standard.jsonSchema) throw new Error("this kind of schema gives no JSON Schema");
-  const root = standard.jsonSchema.input({ target: "draft-07" });
-  // An object that has an id comes as a reference to its definition.
-  const { $ref, ...jsonSchema }: JsonObject = { ...resolveRef(root.$ref, root), ...root };
-  return { jsonSchema, parse: (args) => standard.validate(args) };
-}
-
-let ajv: Ajv | undefined;
-
-function jsonParser(schema: object): Parser {
-  // Loaded on first use, and not with `import()`, so that a wrong schema is refused where it is written.
-  const { Ajv } = createRequire(import.meta.url)("ajv") as typeof import("ajv");
-  ajv ??= new Ajv({ strict: false, allErrors: true, useDefaults: true, addUsedSchema: false, logger: false });
-  const jsonSchema = withoutDialect({ ...schema });
-  const validate = ajv.compile(jsonSchema);
-  const issues = (): StandardSchemaV1.Issue[] =>
-    (validate.errors ?? []).map(({ message = "", instancePath }) => ({
-      message,
-      path: instancePath.split("/").slice(1),
-    }));
-  return { jsonSchema, parse: (args) => (validate(args) ? { value: args } : { issues: issues() }) };
-}
-
-function describe(issues: readonly StandardSchemaV1.Issue[]): string {
-  const lines = issues.map(({ message, path = [] }) => {
-    const key = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
-    return key ? `${key}: ${message}` : message;
-  });
-  return clip(lines.join("; "), 1000);
-}
-
-/** Never throws: a tool that has done its work must not be reported as failed, or the model would repeat it. */
-function textOf(value: unknown): string | undefined {
-  if (typeof value === "string") return value;
-  try {
-    return JSON.stringify(value, (_key, item) => {
-      if (item instanceof Map) return Object.fromEntries(item);
-      if (item instanceof Set) return [...item];
-      return typeof item === "bigint" ? String(item) : item;
-    });
-  } catch (error) {
-    return `The tool ran, but its result is not JSON: ${explain(error)}`;
-  }
-}
-
-/** Many clients reject with a plain `{ message }`, which would reach the model as "[object Object]". */
-function withMessage(thrown: unknown): unknown {
-  const { message } = Object(thrown);
-  return typeof message === "string" && !(thrown instanceof Error) ? new Error(message) : thrown;
-}
-
-/** At its deadline the call ends, whatever the function does with its signal. */
-async function runInTime(
-  run: (context: ToolContext) => Promise<unknown>,
-  context: ToolContext,
-  readOnly: boolean,
-  timeoutSeconds?: number,
-): Promise<ToolResult> {
-  const late = new AbortController();
-  const deadline = new Deadline((reason) => late.abort(reason), timeoutSeconds && timeoutSeconds * SECOND);
-  const signal = AbortSignal.any([context.signal, late.signal]);
-  const timed: ToolContext = {
-    ...context,
-    signal,
-    progress(text) {
-      deadline.extend();
-      context.progress(String(text));
-    },
-    elicit: (request) => context.elicit(request).finally(deadline.pause()),
-  };
-  try {
-    const value = await unlessAborted(signal, run(timed));
-    const text = textOf(value) || "(no output)";
-    if (text.length <= LIMITS.toolResultBytes) return { outcome: "ok", text };
-    return { outcome: "failed", text: `The tool ran, but its result is over ${LIMITS.toolResultBytes / MB} MB.` };
-  } catch (error) {
-    if (!late.signal.aborted || readOnly) throw withMessage(error);
-    return { outcome: "unknown", text: `${explain(error)} It may have taken effect, so check before you repeat it.` };
-  } finally {
-    deadline.pause();
-  }
+/** A source of tools and of text for the system prompt. */
+export interface Toolbox {
+  /** A function is called before every step, so it must be cheap. */
+  tools?: Tool[] | ((scope: Scope) => Toolkit | Promise<Toolkit>);
+  /** A function is called once, as a conversation begins or is reset, so that providers' caches hit. */
+  prompt?: string | ((scope: Scope) => string | Promise<string>);
+  /** Text for the system prompt that depends on the task, such as on its starter. Called once as a task begins or resumes. */
+  instructions?(scope: Scope): string | Promise<string>;
 }

@@ -1,10 +1,6 @@
 // Who may use the bot, and who may act for others.
-import type { Person, Place } from "../agent/scope.ts";
-import type { Access } from "../config/settings.ts";
-
-/** Lists of people also take Discord roles and Slack user groups. */
-export const isListed = (list: readonly string[], person: Person): boolean =>
-  list.includes(person.id) || person.groups.some((group) => list.includes(group));
+import { isListed, type Person, type Place } from "../agent/scope.ts";
+import type { Access } from "../port/host.ts";
 
 /** Whoever sits at the terminal owns the settings. */
 export const isAdmin = (access: Access, person: Person, place?: Place): boolean =>

@@ -2,8 +2,8 @@
 import type { AgentConfig } from "../agent/loop.ts";
 import type { ToolRule } from "../agent/rules.ts";
 import type { Place, Scope } from "../agent/scope.ts";
-import type { Toolbox } from "../agent/toolbox.ts";
-import { paragraphs } from "../agent/tools.ts";
+import type { Toolbox } from "../agent/tool.ts";
+import { paragraphs } from "../agent/toolkit.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Models } from "../models/index.ts";
 

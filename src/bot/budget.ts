@@ -3,12 +3,12 @@ import { tokensIn } from "../agent/compaction.ts";
 import type { Model, ModelRequest, Usage } from "../agent/model.ts";
 import type { Place } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import { DAY, HOUR, MINUTE } from "../lib/limits.ts";
+import { amount, shownCost } from "../lib/money.ts";
 import type { Db } from "../store/schema.ts";
 import type { Sender } from "../store/seen.ts";
 import { type Charge, plus, type Spend, type Spent, spentToday, today } from "../store/usage.ts";
-import { ThreadlingError } from "../util/errors.ts";
-import { DAY, HOUR, MINUTE } from "../util/limits.ts";
-import { amount, shownCost } from "../util/money.ts";
 import type { Metrics } from "./metrics.ts";
 
 const WARN_AT = 0.8;

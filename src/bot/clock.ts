@@ -1,5 +1,5 @@
-import { MINUTE } from "../util/limits.ts";
-import type { Platform } from "./platform.ts";
+import { MINUTE } from "../lib/limits.ts";
+import type { Platform } from "../port/platform.ts";
 
 /** Clocks that agree this well are both taken to be right. */
 const SKEW_MS = MINUTE;

@@ -1,5 +1,5 @@
-import { SECOND } from "../util/limits.ts";
-import { SendError } from "./platform.ts";
+import { SECOND } from "../lib/limits.ts";
+import { SendError } from "../port/platform.ts";
 
 const BEAT_MS = SECOND / 4;
 /** A replica must be silent for longer than this before another takes its threads. */

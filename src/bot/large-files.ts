@@ -1,5 +1,5 @@
 import PQueue from "p-queue";
-import { MB } from "../util/limits.ts";
+import { MB } from "../lib/limits.ts";
 
 const inMemory = new PQueue({ concurrency: 4 });
 

@@ -1,9 +1,9 @@
 // Tells the model where it is, and how a chat differs from a script.
 import { inert, tag } from "../agent/prompt.ts";
-import type { Toolbox } from "../agent/toolbox.ts";
+import type { Toolbox } from "../agent/tool.ts";
 import type { Settings } from "../config/settings.ts";
-import { clip } from "../util/text.ts";
-import type { Platform } from "./platform.ts";
+import { clip } from "../lib/text.ts";
+import type { Platform } from "../port/platform.ts";
 
 export const surroundings = (settings: Pick<Settings, "mentions">, platforms: readonly Platform[]): Toolbox => ({
   async prompt({ place }) {

@@ -4,6 +4,7 @@ import { startApp } from "../app.ts";
 import { readWaitAction } from "../bot/waits/index.ts";
 import { botSettingsIn, withoutPluginSettings } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
+import { createLog } from "../lib/logger.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
 import { type Outlook, Session } from "../platforms/terminal/session.ts";
@@ -12,7 +13,6 @@ import { nextMessages } from "../store/outbox.ts";
 import type { Db } from "../store/schema.ts";
 import { threadsAtWork } from "../store/threads.ts";
 import { getWait, waitsOf } from "../store/waits.ts";
-import { createLog } from "../util/logger.ts";
 import type { Lifetime } from "./lifetime.ts";
 
 const KEYS = "`help` lists commands and `reset` starts afresh. Ctrl-C stops a task, or else leaves.";

@@ -1,6 +1,6 @@
+import type { Check } from "../lib/check.ts";
+import { mask } from "../lib/text.ts";
 import { printable } from "../platforms/terminal/screen.ts";
-import type { Check } from "../util/check.ts";
-import { mask } from "../util/text.ts";
 
 const MARKS = { ok: "✓", warning: "!", fault: "✗" };
 

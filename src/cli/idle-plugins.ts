@@ -2,18 +2,18 @@
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { sharedWorkspace } from "../bot/place.ts";
-import type { Plugin } from "../bot/plugin.ts";
-import { createHost } from "../bot/plugins.ts";
-import { BUILTIN_PLATFORMS } from "../config/section.ts";
+import { createHost } from "../bot/host/index.ts";
 import type { Settings } from "../config/settings.ts";
+import { removeFiles } from "../lib/files.ts";
+import { silentLog as log } from "../lib/log.ts";
+import { BUILTIN_PLATFORMS } from "../lib/schemas.ts";
 import { builtinPlugins } from "../plugins/index.ts";
 import { startServers } from "../plugins/servers.ts";
+import type { Plugin } from "../port/plugin.ts";
 import { storedCredentials } from "../store/credentials.ts";
 import { openStore } from "../store/open.ts";
+import { sharedWorkspace } from "../store/place.ts";
 import type { Db } from "../store/schema.ts";
-import { removeFiles } from "../util/files.ts";
-import { silentLog as log } from "../util/log.ts";
 
 export interface IdlePlugins {
   builtin: Plugin[];

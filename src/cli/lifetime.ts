@@ -1,6 +1,6 @@
-import { problemOf } from "../util/errors.ts";
-import { LIMITS, SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
+import { problemOf } from "../lib/errors.ts";
+import { LIMITS, SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
 
 const DEADLINE_MS = LIMITS.shutdownMs + 5 * SECOND;
 /** npm passes on a Ctrl-C that the terminal has sent as well, so one key press arrives twice. */

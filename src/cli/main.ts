@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
-import { problemOf } from "../util/errors.ts";
-import { PACKAGE } from "../util/package.ts";
+import { problemOf } from "../lib/errors.ts";
+import { PACKAGE } from "../lib/package.ts";
 import { addDataCommands } from "./data/index.ts";
 import { Lifetime } from "./lifetime.ts";
 

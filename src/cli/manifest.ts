@@ -5,9 +5,9 @@ import { findAgentFile, readText } from "../config/files.ts";
 import { parseJsonc } from "../config/jsonc.ts";
 import { Problems } from "../config/problems.ts";
 import type { AgentFile } from "../config/schema.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import { applicationIdOf, discordInviteLink } from "../platforms/discord/setup.ts";
 import { slackCreateLink, slackManifest } from "../platforms/slack/setup.ts";
-import { ThreadlingError } from "../util/errors.ts";
 
 interface ManifestOptions {
   name?: string;

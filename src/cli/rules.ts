@@ -2,16 +2,16 @@
 import { isObject } from "../agent/json.ts";
 import type { JsonObject } from "../agent/model.ts";
 import { decidingRule, fitOfCall, fitOfTool, marksOf, matches, ruleFor, type ToolRule } from "../agent/rules.ts";
-import { serverOf } from "../agent/toolbox.ts";
-import { fitOf } from "../agent/when.ts";
+import { serverOf } from "../agent/tool.ts";
 import { rulesAt } from "../bot/agents.ts";
 import { settingsIn } from "../config/index.ts";
-import { nearest, suggest } from "../config/problems.ts";
 import type { Settings } from "../config/settings.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import { useNetwork } from "../lib/network.ts";
+import { nearest, suggest } from "../lib/suggest.ts";
+import { mask, parseJson } from "../lib/text.ts";
+import { fitOf } from "../lib/when.ts";
 import { printable } from "../platforms/terminal/screen.ts";
-import { ThreadlingError } from "../util/errors.ts";
-import { useNetwork } from "../util/network.ts";
-import { mask, parseJson } from "../util/text.ts";
 import { listTools } from "./doctor/plugins.ts";
 import { type KnownTool, nameOf, writtenRules } from "./doctor/rules.ts";
 

@@ -1,7 +1,7 @@
 // The options of `new Agent`, apart from their checks, so that users' compilers need no declarations of any SDK.
 import type { History } from "../agent/history-json.ts";
 import type { ToolRule } from "../agent/rules.ts";
-import type { Tool } from "../agent/toolbox.ts";
+import type { Tool } from "../agent/tool.ts";
 import type { OAuthSettings } from "../mcp/settings.ts";
 import type { ModelSettings } from "../models/settings.ts";
 

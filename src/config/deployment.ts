@@ -1,16 +1,14 @@
 import { isIP } from "node:net";
+import { MAKE_A_SECRET, SHORTEST_SECRET } from "../lib/report.ts";
+import { suggest } from "../lib/suggest.ts";
+import { resolvePath } from "../lib/text-file.ts";
 import type { Environment } from "./environment.ts";
-import { resolvePath } from "./files.ts";
 import { readNetwork } from "./network.ts";
-import { suggest } from "./problems.ts";
 import type { Deployment, DiscordSettings, SlackSettings } from "./settings.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
 const BOT_TOKEN = "Copy the Bot User OAuth Token (xoxb-…) from the Slack app's OAuth & Permissions page.";
 const APP_TOKEN = "Create an app-level token (xapp-…) on the Slack app's Basic Information page.";
-
-export const SHORTEST_SECRET = 16;
-export const MAKE_A_SECRET = "Make one with `openssl rand -hex 32`.";
 
 export function readDeployment(env: Environment, cwd: string): Deployment {
   const logLevel = env.get("LOG_LEVEL")?.toLowerCase() ?? "info";

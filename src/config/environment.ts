@@ -1,4 +1,6 @@
-import { nearest, type Problems } from "./problems.ts";
+import { urlFault } from "../lib/report.ts";
+import { nearest } from "../lib/suggest.ts";
+import type { Problems } from "./problems.ts";
 
 export const VARIABLES = [
   "HF_TOKEN",
@@ -101,14 +103,4 @@ export class Environment {
       if (value?.trim()) this.#values.set(name, { value: value.trim(), file });
     }
   }
-}
-
-/** What is wrong with a web address, and the remedy. */
-export function urlFault(text: string): [what: string, remedy: string] | undefined {
-  if (!/^https?:\/\/\S+$/i.test(text) || !URL.canParse(text)) {
-    return ["is not a web address", "Write it in full, starting with http:// or https://."];
-  }
-  const { username, password } = new URL(text);
-  if (username || password) return ["holds a user name or password", "Give them as a key or a header instead."];
-  return undefined;
 }

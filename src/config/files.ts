@@ -1,16 +1,11 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { LIMITS, MB } from "../util/limits.ts";
+import { existsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { resolvePath, textOfFile } from "../lib/text-file.ts";
 import type { Problems } from "./problems.ts";
 
 const AGENT_FILE = "agent.json";
 const MISNAMED = ["agent.json.txt", "agent.jsonc", "Agent.json"];
-
-export const resolvePath = (base: string, path: string): string =>
-  resolve(base, path.replace(/^~(?=$|[\\/])/, homedir));
 
 /** The agent's JSON file, given itself or by its folder. Undefined stands for the built-in agent. */
 export function findAgentFile(given: string | undefined, cwd: string, problems: Problems): string | undefined {
@@ -25,19 +20,6 @@ export function findAgentFile(given: string | undefined, cwd: string, problems: 
   const remedy = misnamed ? `Rename ${misnamed} to ${AGENT_FILE}.` : "Create it, or run `threadling init`.";
   if (given || misnamed) problems.in(file)([], "does not exist", remedy);
   return undefined;
-}
-
-/** A file's text with plain line ends. A `ThreadlingError` continues a sentence that names the file. */
-export function textOfFile(file: string): string {
-  const stats = statSync(file);
-  if (!stats.isFile()) throw new ThreadlingError("file", "is not a file", "Put a text file in its place.");
-  if (stats.size > LIMITS.settingsFileBytes) {
-    throw new ThreadlingError("file", `is larger than ${LIMITS.settingsFileBytes / MB} MB`, "Shorten it.");
-  }
-  const text = legacyHookDecode(readFileSync(file));
-  if (text.includes("\ufffd") || text.includes("\0"))
-    throw new ThreadlingError("file", "is not UTF-8 text", "Save it as UTF-8.");
-  return text.replace(/\r\n?/g, "\n");
 }
 
 /** Undefined when there is no such file, or it cannot be used. */

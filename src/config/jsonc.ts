@@ -1,5 +1,5 @@
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import type { Path, Report } from "./problems.ts";
+import type { Path, Report } from "../lib/report.ts";
 
 const MAX_DEPTH = 64;
 const BACKSLASHES = "Write each backslash twice, or use / in paths.";

@@ -1,8 +1,9 @@
+import { ThreadlingError } from "../lib/errors.ts";
+import { below, type Report, urlFault } from "../lib/report.ts";
+import { suggest } from "../lib/suggest.ts";
 import { PRESETS } from "../models/presets.ts";
 import { type Catalog, type ModelSettings, modelNamed } from "../models/settings.ts";
-import { ThreadlingError } from "../util/errors.ts";
-import { Environment, urlFault, type Variable } from "./environment.ts";
-import { below, type Report, suggest } from "./problems.ts";
+import { Environment, type Variable } from "./environment.ts";
 import type { AgentFile, ModelEntry } from "./schema.ts";
 import { readHeaders } from "./servers.ts";
 import { AGENT_DEFAULTS, type Settings } from "./settings.ts";

@@ -1,9 +1,9 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { asProxyUrl, type Network, PROXY_VARIABLES } from "../util/network.ts";
-import { inheritedVariables } from "../util/process-env.ts";
+import { asProxyUrl, type Network, PROXY_VARIABLES } from "../lib/network.ts";
+import { inheritedVariables } from "../lib/process-env.ts";
+import { resolvePath } from "../lib/text-file.ts";
 import type { Environment } from "./environment.ts";
-import { resolvePath } from "./files.ts";
 
 const CERTIFICATES = "NODE_EXTRA_CA_CERTS";
 

@@ -1,16 +1,18 @@
 // Reads the options of `new Agent`. They pass the same checks as agent.json, but no file or variable overrides them.
 import { z } from "zod";
+import { isTool } from "../agent/define-tool.ts";
 import type { ToolRule } from "../agent/rules.ts";
-import { isTool } from "../agent/tool.ts";
-import type { Tool } from "../agent/toolbox.ts";
+import type { Tool } from "../agent/tool.ts";
+import { below, type Report, reportRepeatedNames } from "../lib/report.ts";
+import { count, text } from "../lib/schemas.ts";
+import { resolvePath } from "../lib/text-file.ts";
 import type { Catalog } from "../models/settings.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
 import type { AgentOptions } from "./agent-options.ts";
 import { bareToken, Environment } from "./environment.ts";
-import { resolvePath } from "./files.ts";
 import { isHuggingFace, readModels } from "./model.ts";
-import { below, Problems, type Report, reportRepeatedNames, type Wording } from "./problems.ts";
-import { type AgentFile, agentKeys, count, foreign, foreignKeys, rule, type ServerEntry, text } from "./schema.ts";
+import { Problems, type Wording } from "./problems.ts";
+import { type AgentFile, agentKeys, foreign, foreignKeys, rule, type ServerEntry } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
 import { readServers, serverEntries } from "./servers.ts";
 import { AGENT_DEFAULTS } from "./settings.ts";

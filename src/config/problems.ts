@@ -1,11 +1,6 @@
-import { distance } from "fastest-levenshtein";
-import { ThreadlingError } from "../util/errors.ts";
-import { clip, mask } from "../util/text.ts";
-
-export type Path = readonly PropertyKey[];
-
-/** Notes a problem with a key of one file. `what` continues a sentence that starts with the key. */
-export type Report = (key: Path, what: string, remedy: string) => void;
+import { ThreadlingError } from "../lib/errors.ts";
+import type { Path, Report } from "../lib/report.ts";
+import { clip, mask } from "../lib/text.ts";
 
 /** The words that differ between agent.json and the library's options, which pass the same checks. */
 export interface Wording {
@@ -74,37 +69,3 @@ const spell = (path: Path): string =>
     .map((key) => (typeof key === "number" ? `[${key}]` : `.${clip(String(key), 80)}`))
     .join("")
     .replace(/^\./, "");
-
-/** A `Report` whose paths start below `base`. */
-export const below =
-  (report: Report, base: Path): Report =>
-  (key, what, remedy) =>
-    report([...base, ...key], what, remedy);
-
-export function reportRepeatedNames(entries: ({ name: string } | undefined)[], report: Report): void {
-  const seen = new Set<string>();
-  for (const [index, entry] of entries.entries()) {
-    if (!entry) continue;
-    if (seen.has(entry.name)) report([index, "name"], `is "${entry.name}" a second time`, "Give each its own name.");
-    seen.add(entry.name);
-  }
-}
-
-/** The candidate that the word is most likely a typo for. Case, "-" and "_" make no difference. */
-export function nearest(word: string, candidates: readonly string[], edits = word.length / 3): string | undefined {
-  const plain = (text: string): string =>
-    clip(text, 80)
-      .toLowerCase()
-      .replace(/[-_\s]/g, "");
-  return candidates
-    .map((candidate) => ({ candidate, away: distance(plain(word), plain(candidate)) }))
-    .filter(({ away }) => away <= Math.min(edits, 4))
-    .sort((a, b) => a.away - b.away)[0]?.candidate;
-}
-
-/** A remedy for a word that is not among those allowed. `ifNone` is the one for an empty list. */
-export function suggest(word: string, allowed: readonly string[], ifNone?: string): string {
-  if (ifNone && !allowed.length) return ifNone;
-  const near = nearest(word, allowed, Math.max(2, word.length / 3));
-  return near ? `Did you mean "${near}"?` : `Use one of: ${allowed.join(", ")}.`;
-}

@@ -1,6 +1,6 @@
 // Brings newly read settings into force. Every part of the bot holds the one `Settings` value, so it changes in place.
 import { isDeepStrictEqual } from "node:util";
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import type { Settings } from "./settings.ts";
 
 /** What the bot uses only as it starts, by the names that people write. */

@@ -1,19 +1,14 @@
 // The shape of agent.json, from which `npm run schema` writes agent.schema.json.
 // A custom `error` is a remedy: it follows a sentence that names the key.
 import { z } from "zod";
+import { agentName, count, id, text, when } from "../lib/schemas.ts";
 import { APIS } from "../models/settings.ts";
 
-export const text = z.string().trim().min(1);
-export const count = z.int().min(1);
 /** Another MCP client's key, so that its file can be pasted in. It is accepted, but never suggested. */
 export const foreign = z.unknown().optional().describe("Read by other programs, and ignored here.");
 const scalar = z.union([z.string(), z.int(), z.boolean()], { error: "Put the value in double quotes." });
 const strings = z.record(z.string(), scalar);
 
-const id = z
-  .string({ error: "Put an id in double quotes: as a number, a Discord id loses its last digits." })
-  .trim()
-  .regex(/^[^\s@#<:,]+$/, "Give one bare id, such as U012AB3CD or 81384788765712384, not a name.");
 const ids = (description: string): z.ZodOptional<z.ZodArray<typeof id>> => z.array(id).optional().describe(description);
 
 const oauth = z.strictObject({
@@ -90,12 +85,6 @@ const server = z.strictObject({
   transportType: foreign,
 });
 
-const wanted = z.union([z.string(), z.number(), z.boolean()]);
-export const when = z.record(
-  text,
-  z.union([wanted, z.array(wanted).min(1)], { error: "Give a value, a text with *, or a list of those." }),
-);
-
 export const rule = z.strictObject({
   match: text
     .regex(/[/*]/, 'Write "SERVER/TOOL", such as "files/write_file" or "files/*".')
@@ -156,8 +145,6 @@ const behaviour = {
     .describe("Whose replies in a thread address the bot without a mention. Default participants."),
   tools: z.array(rule).optional().describe("Rules for tools. The first match wins, and a channel's come first."),
 };
-
-export const agentName = text.optional().describe("A name from agents.");
 
 const namedAgent = z.strictObject({
   prompt: z.string().optional().describe("Replaces the default prompt."),

@@ -2,14 +2,13 @@ import { isIP } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { below, MAKE_A_SECRET, type Path, type Report, urlFault } from "../lib/report.ts";
+import { isCredentialName } from "../lib/secrets.ts";
+import { resolvePath } from "../lib/text-file.ts";
 import type { OAuthSettings } from "../mcp/settings.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
-import { MAKE_A_SECRET } from "./deployment.ts";
-import { type Environment, urlFault } from "./environment.ts";
-import { resolvePath } from "./files.ts";
-import { below, type Path, type Report } from "./problems.ts";
+import type { Environment } from "./environment.ts";
 import type { AgentFile, ServerEntry } from "./schema.ts";
-import { isCredentialName } from "./secrets.ts";
 
 interface Context {
   /** Relative paths start here. */

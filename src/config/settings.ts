@@ -1,18 +1,11 @@
 import type { ToolRule } from "../agent/rules.ts";
+import type { Network } from "../lib/network.ts";
 import type { Catalog } from "../models/settings.ts";
 import type { PluginSettings } from "../plugins/index.ts";
 import type { ServerEntrySettings } from "../plugins/servers.ts";
-import type { Network } from "../util/network.ts";
+import type { Access } from "../port/host.ts";
 
 type FollowUps = "participants" | "everyone" | "mention";
-
-export interface Access {
-  users: string[];
-  channels: string[];
-  guilds: string[];
-  admins: string[];
-  guests: boolean;
-}
 
 export const defaultAccess = (): Access => ({ users: [], channels: [], guilds: [], admins: [], guests: false });
 

@@ -2,14 +2,14 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, extname, join, parse, relative, resolve } from "node:path";
 import type { ModuleCache } from "jiti";
-import { isTool } from "../agent/tool.ts";
-import type { Tool } from "../agent/toolbox.ts";
-import { explain, hasCode, ThreadlingError } from "../util/errors.ts";
-import { SECOND } from "../util/limits.ts";
-import { exportVariables } from "../util/process-env.ts";
-import { asPattern, clip, mask, oneLine } from "../util/text.ts";
-import { within } from "../util/time.ts";
-import { textOfFile } from "./files.ts";
+import { isTool } from "../agent/define-tool.ts";
+import type { Tool } from "../agent/tool.ts";
+import { explain, hasCode, ThreadlingError } from "../lib/errors.ts";
+import { SECOND } from "../lib/limits.ts";
+import { exportVariables } from "../lib/process-env.ts";
+import { asPattern, clip, mask, oneLine } from "../lib/text.ts";
+import { textOfFile } from "../lib/text-file.ts";
+import { within } from "../lib/time.ts";
 import type { Settings } from "./settings.ts";
 
 const SCRIPT = /\.(m?ts|[cm]?js)$/i;

@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { below, type Report, suggest, type Wording } from "./problems.ts";
+import { below, type Report } from "../lib/report.ts";
+import { suggest } from "../lib/suggest.ts";
+import type { Wording } from "./problems.ts";
 import { foreign } from "./schema.ts";
 
 type Issue = z.core.$ZodIssue;

@@ -1,9 +1,10 @@
 import { homedir } from "node:os";
 import { basename, dirname, sep } from "node:path";
+import type { Path, Report } from "../lib/report.ts";
+import { secretsIn } from "../lib/secrets.ts";
+import { nearest } from "../lib/suggest.ts";
 import type { Environment } from "./environment.ts";
-import { nearest, type Path, type Report } from "./problems.ts";
 import { agentKeys, type Input } from "./schema.ts";
-import { secretsIn } from "./secrets.ts";
 
 /** Not expanded: prose, other programs' keys, and the model's key, which `readModel` expands if it is needed. */
 const AS_WRITTEN = ["prompt", "description", "inputs", "dev", "sandbox", "preferences", "apiKey"];

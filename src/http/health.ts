@@ -1,12 +1,12 @@
-import type { Health, Platform } from "../bot/platform.ts";
+import { explain } from "../lib/errors.ts";
+import { type Route, respond } from "../lib/http.ts";
+import { SECOND } from "../lib/limits.ts";
+import { mask } from "../lib/text.ts";
+import { within } from "../lib/time.ts";
+import type { Health, Platform } from "../port/platform.ts";
 import { storedCursors } from "../store/cursors.ts";
 import { damageOf } from "../store/damage.ts";
 import type { Db } from "../store/schema.ts";
-import { explain } from "../util/errors.ts";
-import { type Route, respond } from "../util/http.ts";
-import { SECOND } from "../util/limits.ts";
-import { mask } from "../util/text.ts";
-import { within } from "../util/time.ts";
 
 const STORE_TIMEOUT_MS = 3 * SECOND;
 

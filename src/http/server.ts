@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Settings } from "../config/settings.ts";
-import { explain, problemOf, ThreadlingError } from "../util/errors.ts";
-import { type Route, respond } from "../util/http.ts";
-import { SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
+import { explain, problemOf, ThreadlingError } from "../lib/errors.ts";
+import { type Route, respond } from "../lib/http.ts";
+import { SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
 
 /** Serves the routes. Resolves with what closes the server. */
 export async function serve({ host, port }: Settings["http"], routes: () => Route[], log: Log): Promise<() => void> {

@@ -1,9 +1,9 @@
 import type { Tool as ListedTool, Progress } from "@modelcontextprotocol/sdk/types.js";
 import { Deadline } from "../agent/deadline.ts";
 import type { JsonObject } from "../agent/model.ts";
-import { SignInNeeded, type ToolContext, type ToolResult } from "../agent/toolbox.ts";
-import { explain } from "../util/errors.ts";
-import { clip, mask, oneLine } from "../util/text.ts";
+import { SignInNeeded, type ToolContext, type ToolResult } from "../agent/tool.ts";
+import { explain } from "../lib/errors.ts";
+import { clip, mask, oneLine } from "../lib/text.ts";
 import { toElicitation } from "./forms.ts";
 import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";

@@ -1,9 +1,9 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
-import { SignInNeeded } from "../agent/toolbox.ts";
-import { idFrom } from "../util/ids.ts";
-import { LIMITS } from "../util/limits.ts";
-import { clip, mask } from "../util/text.ts";
+import { SignInNeeded } from "../agent/tool.ts";
+import { idFrom } from "../lib/ids.ts";
+import { LIMITS } from "../lib/limits.ts";
+import { clip, mask } from "../lib/text.ts";
 import type { Connection } from "./transport/connection.ts";
 import { Refused } from "./transport/session.ts";
 

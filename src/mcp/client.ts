@@ -1,10 +1,10 @@
 // The life of connections to one server: when each opens, is tried again, and ends.
 import { EventEmitter, once } from "node:events";
-import { SignInNeeded } from "../agent/toolbox.ts";
-import { problemOf } from "../util/errors.ts";
-import { MINUTE, SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
-import { unlessAborted, within } from "../util/time.ts";
+import { SignInNeeded } from "../agent/tool.ts";
+import { problemOf } from "../lib/errors.ts";
+import { MINUTE, SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
+import { unlessAborted, within } from "../lib/time.ts";
 import { type Catalog, readCatalog } from "./catalog.ts";
 import { Connection } from "./transport/connection.ts";
 import { type Endpoint, SessionExpired } from "./transport/session.ts";

@@ -1,7 +1,7 @@
 // MCP servers as tools. A call goes from tools.ts through call.ts, server.ts and client.ts to transport/.
 import type { Scope } from "../agent/scope.ts";
-import { ThreadlingError } from "../util/errors.ts";
-import type { Route } from "../util/http.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import type { Route } from "../lib/http.ts";
 import { type IsDenied, type Prompts, promptsOf } from "./prompts.ts";
 import type { Auth, Server, ServerOptions } from "./server.ts";
 import type { ServerSettings } from "./settings.ts";

@@ -1,7 +1,7 @@
 import type { GetPromptResult, Prompt } from "@modelcontextprotocol/sdk/types.js";
 import type { Place, Scope } from "../agent/scope.ts";
-import { ThreadlingError } from "../util/errors.ts";
-import { MINUTE } from "../util/limits.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import { MINUTE } from "../lib/limits.ts";
 import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
 import { nameOf } from "./tools.ts";

@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import type { BlobResourceContents, ContentBlock, TextResourceContents } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../agent/model.ts";
 import { withoutSecretFiles } from "../agent/secrets.ts";
-import type { ToolResult } from "../agent/toolbox.ts";
-import { MB } from "../util/limits.ts";
-import { mask, parseJson } from "../util/text.ts";
+import type { ToolResult } from "../agent/tool.ts";
+import { MB } from "../lib/limits.ts";
+import { mask, parseJson } from "../lib/text.ts";
 
 type Files = NonNullable<ToolResult["files"]>;
 type Contents = Partial<TextResourceContents & BlobResourceContents>;

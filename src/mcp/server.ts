@@ -1,11 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { humanIn, type Scope } from "../agent/scope.ts";
-import { SignInNeeded, type Tool } from "../agent/toolbox.ts";
-import { type Check, fault, ok, warning } from "../util/check.ts";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { LIMITS, SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
-import { networkVariables } from "../util/network.ts";
+import { SignInNeeded, type Tool } from "../agent/tool.ts";
+import { type Check, fault, ok, warning } from "../lib/check.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { LIMITS, SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
+import { networkVariables } from "../lib/network.ts";
 import type { Catalog } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Tool as ListedTool, Resource, ResourceTemplate } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../agent/model.ts";
 import type { Scope } from "../agent/scope.ts";
-import type { Tool, Toolkit } from "../agent/toolbox.ts";
+import type { Tool, Toolkit } from "../agent/tool.ts";
 import { call, type Send, type Work } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Server } from "./server.ts";

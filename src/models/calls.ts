@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { isObject, objectEnds } from "../agent/json.ts";
 import type { Call, JsonObject, ModelRequest } from "../agent/model.ts";
-import { parseJson } from "../util/text.ts";
+import { parseJson } from "../lib/text.ts";
 import { Interrupted, MAX_CALLS } from "./failure.ts";
 import { PLACEHOLDER } from "./schema.ts";
 

@@ -1,9 +1,9 @@
 import { OVERFLOW, type Reply, replyOf, type ToolDefinition } from "../agent/model.ts";
-import { type Check, fault, faultFrom, ok, warning } from "../util/check.ts";
-import { explain, hasCode, ThreadlingError } from "../util/errors.ts";
-import { randomId } from "../util/ids.ts";
-import { MINUTE, SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../lib/check.ts";
+import { explain, hasCode, ThreadlingError } from "../lib/errors.ts";
+import { randomId } from "../lib/ids.ts";
+import { MINUTE, SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
 import { createModel, type ModelOptions } from "./index.ts";
 import type { ModelSettings } from "./settings.ts";
 

@@ -1,9 +1,9 @@
 import { isObject } from "../agent/json.ts";
 import { type ModelRequest, Outage, OVERFLOW, PICTURES_REFUSED } from "../agent/model.ts";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { LIMITS, MB, MINUTE, SECOND } from "../util/limits.ts";
-import { networkRemedy, proxyRefusal } from "../util/network.ts";
-import { clip, code, mask, oneLine, parseJson } from "../util/text.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { LIMITS, MB, MINUTE, SECOND } from "../lib/limits.ts";
+import { networkRemedy, proxyRefusal } from "../lib/network.ts";
+import { clip, code, mask, oneLine, parseJson } from "../lib/text.ts";
 import type { ModelSettings } from "./settings.ts";
 
 export const MAX_CALLS = 10_000;

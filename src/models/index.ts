@@ -10,9 +10,9 @@ import {
   type Reply,
   type Usage,
 } from "../agent/model.ts";
-import { MINUTE, SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
-import { fetchPatiently } from "../util/network.ts";
+import { MINUTE, SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
+import { fetchPatiently } from "../lib/network.ts";
 import { type Failure, failureOf, waitTooLong } from "./failure.ts";
 import { adapt, isLasting, type Quirk, type Quirks } from "./quirks.ts";
 import { originOf, withOrigin, withOwnReasoning } from "./replay.ts";

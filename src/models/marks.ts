@@ -1,4 +1,4 @@
-import { asPattern } from "../util/text.ts";
+import { asPattern } from "../lib/text.ts";
 
 /** Finds fixed marks, in any letter case, in text that arrives in pieces which may end inside one. */
 export class MarkSplitter {

@@ -1,6 +1,6 @@
 // Signed and encrypted reasoning must go back to the model that wrote it, and to no other.
 import type { ModelRequest, PromptMessage, Reply } from "../agent/model.ts";
-import { idFrom } from "../util/ids.ts";
+import { idFrom } from "../lib/ids.ts";
 import type { Quirks } from "./quirks.ts";
 import type { ModelSettings } from "./settings.ts";
 

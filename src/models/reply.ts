@@ -1,6 +1,6 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { JsonObject, ModelEvent, ModelRequest, Reply, Usage } from "../agent/model.ts";
-import { head } from "../util/text.ts";
+import { head } from "../lib/text.ts";
 import { CallCollector } from "./calls.ts";
 import { Interrupted } from "./failure.ts";
 import type { Quirk, Quirks } from "./quirks.ts";

@@ -1,7 +1,7 @@
 // A server without the right parser passes a model's tool calls on as text, in the syntax of its chat template.
 import { isObject, isParseable } from "../agent/json.ts";
 import type { ModelEvent } from "../agent/model.ts";
-import { parseJson } from "../util/text.ts";
+import { parseJson } from "../lib/text.ts";
 import { MarkSplitter, marksOf, OPENING_QUOTE } from "./marks.ts";
 
 /** In lower case. */

@@ -3,7 +3,7 @@ import { setImmediate as yieldTurn } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { isObject, objectEnds } from "../agent/json.ts";
 import type { JsonObject } from "../agent/model.ts";
-import { LIMITS, SECOND } from "../util/limits.ts";
+import { LIMITS, SECOND } from "../lib/limits.ts";
 import { ERROR_BODY_BYTES, Interrupted, Refused, refusalIn } from "./failure.ts";
 import type { ModelSettings } from "./settings.ts";
 import { type Connection, type Piece, type Wire, wellFormed } from "./wire.ts";

@@ -1,29 +1,14 @@
 // What schedules, watches and webhooks have in common, such as that one page lists and pauses them all.
-import type { Place } from "../agent/scope.ts";
-import type { CommandContext, Host, Storage } from "../bot/plugin.ts";
-import { type Report, suggest } from "../config/problems.ts";
+
 import type { Settings } from "../config/settings.ts";
+import type { Report } from "../lib/report.ts";
+import { suggest } from "../lib/suggest.ts";
+import type { Automation } from "../port/automation.ts";
+import type { Storage } from "../port/collection.ts";
+import type { CommandContext } from "../port/command.ts";
+import type { Host } from "../port/host.ts";
 import type { Db } from "../store/schema.ts";
 import type { BuiltinHost } from "./host.ts";
-
-export interface Automation {
-  kind: "schedule" | "watch" | "webhook";
-  /** Unique within its kind, and the same on every replica. */
-  id: string;
-  /** Plain text. For a schedule made in chat it is the whole prompt, which is as private as `place`. */
-  name: string;
-  place: Place;
-  /** What starts it, in plain words. */
-  when: string;
-  paused: boolean;
-  lastRun?: { at: number; thread: string };
-  nextRun?: number;
-  /** Holds on every replica and through restarts. `by` says who asked, for the log. */
-  pause(by: string): Promise<void>;
-  resume(by: string): Promise<void>;
-  /** Rejects while the last run is still going. */
-  runNow?(by: string): Promise<void>;
-}
 
 export interface AutomationSource {
   automations(): Promise<Automation[]>;

@@ -1,11 +1,11 @@
 import type { AgentConfig } from "../agent/loop.ts";
 import type { Person, Place } from "../agent/scope.ts";
-import type { Platform } from "../bot/platform.ts";
-import type { Host } from "../bot/plugin.ts";
 import type { Settings } from "../config/settings.ts";
 import type { McpServers } from "../mcp/index.ts";
+import type { Automation } from "../port/automation.ts";
+import type { Host } from "../port/host.ts";
+import type { Platform } from "../port/platform.ts";
 import type { Db } from "../store/schema.ts";
-import type { Automation } from "./automation.ts";
 
 /** The public `Host`, and some things that no release promises to keep, so only built-in plug-ins get them. */
 export interface BuiltinHost extends Host {

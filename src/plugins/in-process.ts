@@ -1,12 +1,12 @@
 // What the built-in servers share that run inside the process, with no MCP between.
 import { z } from "zod";
 import type { Scope } from "../agent/scope.ts";
-import type { Tool, ToolContext, ToolResult } from "../agent/toolbox.ts";
+import type { Tool, ToolContext, ToolResult } from "../agent/tool.ts";
+import { explain } from "../lib/errors.ts";
+import { clip, oneLine } from "../lib/text.ts";
 import type { ServerOptions } from "../mcp/server.ts";
 import type { CommonSettings } from "../mcp/settings.ts";
 import { nameOf, prefixOf } from "../mcp/tools.ts";
-import { explain } from "../util/errors.ts";
-import { clip, oneLine } from "../util/text.ts";
 
 export interface ServerTool<Args = unknown> extends Partial<Pick<Tool, "readOnly" | "group">> {
   description: string;

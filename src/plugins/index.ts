@@ -1,5 +1,5 @@
 // The built-in plug-ins. To remove one, delete its folder and its lines here.
-import type { Plugin } from "../bot/plugin.ts";
+import type { Plugin } from "../port/plugin.ts";
 import { chat } from "./chat/index.ts";
 import { connections } from "./connections/index.ts";
 import { webConsole } from "./console/index.ts";

@@ -1,14 +1,15 @@
 // The entries of `servers`, as one plug-in. The library loads this file too, so it imports nothing of the bot but types.
 import { isDeepStrictEqual } from "node:util";
 import type { Scope } from "../agent/scope.ts";
-import type { Tool, ToolContext, Toolkit } from "../agent/toolbox.ts";
-import { fixedPrompt, joinKits, kitOf, whenStarted } from "../agent/tools.ts";
-import type { Host, Plugin } from "../bot/plugin.ts";
+import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";
+import { fixedPrompt, joinKits, kitOf, whenStarted } from "../agent/toolkit.ts";
+import { problemOf } from "../lib/errors.ts";
 import { authFor, hasServer, type McpOptions, type McpServers, mcpOf } from "../mcp/index.ts";
 import { driverFor, Server } from "../mcp/server.ts";
 import type { ServerSettings } from "../mcp/settings.ts";
 import { prefixOf, toolkitOf } from "../mcp/tools.ts";
-import { problemOf } from "../util/errors.ts";
+import type { Host } from "../port/host.ts";
+import type { Plugin } from "../port/plugin.ts";
 import { type BrowserOptions, type BrowserSettings, browser } from "./browser/index.ts";
 import type { ChatSettings } from "./chat/index.ts";
 import { type CodeSettings, code } from "./code/index.ts";

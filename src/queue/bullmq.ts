@@ -1,8 +1,8 @@
 import { createPostgresBackend, Queue } from "bullmq";
-import { problemOf } from "../util/errors.ts";
-import { every } from "../util/every.ts";
-import { MINUTE } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
+import { problemOf } from "../lib/errors.ts";
+import { every } from "../lib/every.ts";
+import { MINUTE } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
 import { migrateQueue, queuePool } from "./connection.ts";
 import { Peers } from "./peers.ts";
 import type { WakeQueue } from "./queue.ts";

@@ -1,7 +1,7 @@
 import { assertSchemaCompatibility, LATEST_SCHEMA_VERSION, runMigrations, SchemaMigrationRequiredError } from "bullmq";
 import pg from "pg";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { SECOND } from "../util/limits.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { SECOND } from "../lib/limits.ts";
 
 /** A pool of BullMQ's own would send its search path in the startup parameter `options`, which PgBouncer refuses. */
 export function queuePool(connectionString: string): pg.Pool {

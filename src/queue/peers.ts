@@ -1,7 +1,7 @@
 import pg from "pg";
-import { every } from "../util/every.ts";
-import { SECOND } from "../util/limits.ts";
-import type { Log } from "../util/log.ts";
+import { every } from "../lib/every.ts";
+import { SECOND } from "../lib/limits.ts";
+import type { Log } from "../lib/log.ts";
 
 const CHANNEL = "threadling_nudge";
 const COUNT = `select count(*) from pg_stat_activity where datname = current_database() and application_name = $1`;

@@ -8,7 +8,7 @@ import {
   type PostgresQueueBackend,
   Worker,
 } from "bullmq";
-import { SECOND } from "../util/limits.ts";
+import { SECOND } from "../lib/limits.ts";
 import type { RunThread } from "./queue.ts";
 
 export const QUEUE = "threads";

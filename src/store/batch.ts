@@ -13,8 +13,6 @@ import type { Change, Db, Tables } from "./schema.ts";
 
 const WRITE = /^\s*(?:insert into|update|delete from) "?(\w+)/;
 
-export const isPostgres = (db: Db): boolean => db.getExecutor().adapter instanceof PostgresAdapter;
-
 /** The change's statements, unrun. Undefined if it reads, or writes a table twice: then their order matters. */
 export async function statementsOf(change: Change, taken: keyof Tables): Promise<CompiledQuery[] | undefined> {
   const byTable = new Map<string, CompiledQuery>();

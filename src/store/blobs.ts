@@ -1,6 +1,6 @@
 // Large values of a thread: whole texts, pictures and files to upload. Each is kept in parts, so that no statement
 // holds up the process, and a page of a text is read without the rest.
-import { head, lengthOf } from "../util/text.ts";
+import { head, lengthOf } from "../lib/text.ts";
 import type { Db, Tables } from "./schema.ts";
 
 /** In characters for a text, and in bytes for a file. */

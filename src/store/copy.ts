@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { ThreadlingError } from "../util/errors.ts";
-import { SECOND } from "../util/limits.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import { SECOND } from "../lib/limits.ts";
 import { FORMAT } from "./migrations.ts";
 import { openAsItIs, openStore, type Store, using } from "./open.ts";
 import { keysIn, pagesOf, type Table } from "./pages.ts";

@@ -1,6 +1,6 @@
 // Rewrites the JSON of format 1 for format 2. It names no stored shape of today's code, so that it never has to change.
 import { sql } from "kysely";
-import { randomId } from "../util/ids.ts";
+import { randomId } from "../lib/ids.ts";
 import { addPart, partsOf } from "./blobs.ts";
 import { pagesOf, type Row, rowsOf, type Table } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";

@@ -1,7 +1,7 @@
 import { type Insertable, sql } from "kysely";
 import type { Entry, MessageEntry } from "../agent/history.ts";
 import type { Place } from "../agent/scope.ts";
-import { addressOf } from "../bot/place.ts";
+import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import type { Change, Db } from "./schema.ts";
 
 export type Engine = "sqlite" | "postgres";
@@ -9,6 +9,7 @@ type Migration = (engine: Engine) => (string | Change)[];
 
 const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigserial primary key" };
 const BYTES = { sqlite: "blob", postgres: "bytea" };
+const BY_CODE_POINT = { sqlite: "collate binary", postgres: 'collate "C"' };
 const OF_THREAD = "thread text not null references threads (id) on delete cascade";
 
 export const MIGRATIONS: Migration[] = [
@@ -84,6 +85,18 @@ export const MIGRATIONS: Migration[] = [
     "create index tasks_open on tasks (started_at) where ended_at is null",
     "create index history_task on history (task, seq)",
     "create index history_feedback on history (thread) where kind = 'feedback'",
+  ],
+  (engine) => [
+    `create table collections (collection text not null, key text ${BY_CODE_POINT[engine]} not null,
+       version bigint not null, data text not null, owner text, author text, author_name text, channel text,
+       expires_at bigint, due_at bigint, primary key (collection, key))`,
+    "create index collections_channel on collections (channel, collection, key) where channel is not null",
+    "create index collections_owner on collections (owner) where owner is not null",
+    "create index collections_expiry on collections (expires_at) where expires_at is not null",
+    "create index collections_due on collections (collection, due_at) where due_at is not null",
+    async (trx) => (await import("./format-3/notes.ts")).moveNotesAndPlaybooks(trx),
+    async (trx) => (await import("./format-3/automation.ts")).moveAutomation(trx),
+    async (trx) => (await import("./format-3/console.ts")).moveConsoleSessions(trx),
   ],
 ];
 

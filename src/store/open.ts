@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Dialect, Kysely, sql } from "kysely";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { every } from "../util/every.ts";
-import { DAY, SECOND } from "../util/limits.ts";
-import { type Log, silentLog } from "../util/log.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { every } from "../lib/every.ts";
+import { DAY, SECOND } from "../lib/limits.ts";
+import { type Log, silentLog } from "../lib/log.ts";
 import { assertSound, damageOf, noteDamage } from "./damage.ts";
 import { type Engine, FORMAT, formatOf, MIGRATIONS, migrate } from "./migrations.ts";
 import type { Db, Tables } from "./schema.ts";

@@ -1,5 +1,5 @@
 import { type Expression, type Selectable, type SqlBool, sql } from "kysely";
-import { MB } from "../util/limits.ts";
+import { MB } from "../lib/limits.ts";
 import type { Db, Tables } from "./schema.ts";
 
 export type Table = keyof Tables;
@@ -23,6 +23,7 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
   usage_totals: { key: ["dimension", "day", "key"], bulk: "key" },
   cursors: { key: ["key"], bulk: "value" },
   credentials: { key: ["owner", "key"], bulk: "value" },
+  collections: { key: ["collection", "key"], bulk: "data" },
   storage: { key: ["id"], bulk: "data" },
   schedules: { key: ["id"], bulk: "data" },
   playbooks: { key: ["channel", "name", "version"], bulk: "data" },
@@ -34,8 +35,10 @@ export const TABLES = Object.keys(LAYOUT) as Table[];
 /** The tables of a format, each with its primary key. `backup` copies an older store as it is. */
 export function keysIn(format: number): [Table, string[]][] {
   const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
-  if (format > 1) return keys;
-  const same = keys.filter(
+  if (format > 2) return keys;
+  const older = keys.filter(([table]) => table !== "collections");
+  if (format > 1) return older;
+  const same = older.filter(
     ([table]) => !["tasks", "blobs", "storage", "playbooks", "usage", "usage_totals"].includes(table),
   );
   return [

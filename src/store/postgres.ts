@@ -1,7 +1,7 @@
 import { type Dialect, PostgresDialect } from "kysely";
 import pg from "pg";
-import { explain } from "../util/errors.ts";
-import { SECOND } from "../util/limits.ts";
+import { explain } from "../lib/errors.ts";
+import { SECOND } from "../lib/limits.ts";
 
 const types = new pg.TypeOverrides();
 // Our counts and times fit a double.

@@ -1,6 +1,6 @@
 // Building a query costs more than SQLite takes to run it, so those that every task makes are built once.
 import type { Compilable, CompiledQuery } from "kysely";
-import { isPostgres } from "./batch.ts";
+import { isPostgres } from "./engine.ts";
 import type { Db } from "./schema.ts";
 
 /** Stands for a value while a query is built. */

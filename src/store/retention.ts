@@ -1,11 +1,12 @@
 import { readdir } from "node:fs/promises";
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { Place } from "../agent/scope.ts";
-import { addressOf, channelKey, channelWorkspace, threadWorkspace } from "../bot/place.ts";
+import { channelKey } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
-import { pathIn, removeFiles } from "../util/files.ts";
-import { DAY } from "../util/limits.ts";
+import { pathIn, removeFiles } from "../lib/files.ts";
+import { DAY } from "../lib/limits.ts";
 import { pagesOf, type Row } from "./pages.ts";
+import { addressOf, channelWorkspace, threadWorkspace } from "./place.ts";
 import { type Db, parse } from "./schema.ts";
 
 /** Only what ends by itself holds a thread. A question, a sign-in, a button or unread context may wait for ever. */

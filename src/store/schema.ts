@@ -109,6 +109,22 @@ export interface Tables {
   };
   cursors: { key: string; value: string };
   credentials: { owner: string; key: string; value: string; expires_at: number | null };
+  /** The rows of every plug-in. The columns after `data` are the row's `Labels`. */
+  collections: {
+    /** `builtin/NAME` or `local/NAME`. */
+    collection: string;
+    key: string;
+    version: number;
+    data: Json;
+    /** Both are `PLATFORM:ID`. */
+    owner: string | null;
+    author: string | null;
+    author_name: Json | null;
+    /** A `channelKey`. */
+    channel: string | null;
+    expires_at: number | null;
+    due_at: number | null;
+  };
   /** What plug-ins keep through `Host.storage`. `person` is `PLATFORM:ID`. */
   storage: { id: Json; person: string | null; data: Json };
   /** In these three, `channel` is a `channelKey`. */

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
-import { MINUTE } from "../util/limits.ts";
-import { isPostgres } from "./batch.ts";
+import { MINUTE } from "../lib/limits.ts";
+import { isPostgres } from "./engine.ts";
 import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
 

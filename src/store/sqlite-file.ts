@@ -1,8 +1,8 @@
 // What commands do to a SQLite file as a whole.
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { explain, ThreadlingError } from "../util/errors.ts";
-import { MINUTE } from "../util/limits.ts";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { MINUTE } from "../lib/limits.ts";
 import type { Db } from "./schema.ts";
 
 /** SQLite keeps deleted text in its free pages and its log. This writes the file anew, and empties the log. */

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Dialect, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
 import Database from "libsql";
-import { ThreadlingError } from "../util/errors.ts";
+import { ThreadlingError } from "../lib/errors.ts";
 import { GroupCommitDriver } from "./sqlite-driver.ts";
 
 function open(file: string): Database.Database {

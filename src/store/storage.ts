@@ -1,6 +1,6 @@
-import type { Storage } from "../bot/plugin.ts";
-import { ThreadlingError } from "../util/errors.ts";
-import { LIMITS, MB } from "../util/limits.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import { LIMITS, MB } from "../lib/limits.ts";
+import type { Storage } from "../port/collection.ts";
 import { type Db, parse } from "./schema.ts";
 
 const KEY_CHARS = 200;

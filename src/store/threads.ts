@@ -1,13 +1,12 @@
-import { type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
+import { type Insertable, type Selectable, type SqlBool, sql } from "kysely";
 import type { Place } from "../agent/scope.ts";
-import { addressOf } from "../bot/place.ts";
 import type { ReplyRecord } from "../bot/reply/reply.ts";
 import type { SessionRecord } from "../bot/turn/session.ts";
 import type { ThreadState } from "../bot/turn/thread.ts";
-import { SECOND } from "../util/limits.ts";
-import { isPostgres, runGuarded, statementsOf } from "./batch.ts";
+import { SECOND } from "../lib/limits.ts";
+import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
-import { type Change, type Db, parse, parseOptional, type Tables } from "./schema.ts";
+import { type Db, parse, parseOptional, type Tables } from "./schema.ts";
 
 /** A thread with work is woken at once. If that wake is lost, or its turn dies, the sweep repeats it after this long. */
 export const REWAKE_MS = 5 * SECOND;
@@ -147,7 +146,7 @@ export async function claimThread(
   return row && fromRow(row);
 }
 
-type Progress = Partial<Pick<Tables["threads"], "state" | "session" | "reply" | "prompt">>;
+export type Progress = Partial<Pick<Tables["threads"], "state" | "session" | "reply" | "prompt">>;
 
 /** What a turn changes. The prompt is written only when it is new, so that no save brings back one that was erased. */
 export function progressColumns({ state, session, reply }: StoredThread, storedPrompt?: string): Progress {
@@ -158,34 +157,6 @@ export function progressColumns({ state, session, reply }: StoredThread, storedP
     reply: JSON.stringify(reply),
     ...(prompt !== storedPrompt && { prompt: JSON.stringify(prompt) ?? null }),
   };
-}
-
-const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable<Tables["threads"]> }) =>
-  db.updateTable("threads").set(set).where("id", "=", id).where("epoch", "=", epoch).returning("revision"),
-);
-
-/**
- * Commits only while the lease holds, and resolves with the thread's revision. With `progress`, the turn has come
- * further. `write` may be called twice, and must not go by how many rows it changed.
- */
-export async function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<number> {
-  const { id, epoch } = lease;
-  const guard = updateLeased(db, { id, epoch, set: progress ? { ...progress, attempts: 1 } : { epoch } });
-  const statements = isPostgres(db) && (await statementsOf(write, "threads"));
-  const row = statements
-    ? await runGuarded(db, guard, statements)
-    : await db.transaction().execute(async (trx) => {
-        const [held] = (await trx.executeQuery(guard)).rows;
-        if (held) await write(trx);
-        return held;
-      });
-  if (!row) throw new LeaseLost();
-  return row.revision;
-}
-
-export async function assertLease(db: Db, lease: Lease): Promise<void> {
-  const row = await db.selectFrom("threads").select("epoch").where("id", "=", lease.id).executeTakeFirst();
-  if (row?.epoch !== lease.epoch) throw new LeaseLost();
 }
 
 const release = prepared((db, { id, epoch, revision, dueAt }: Lease & { revision: number; dueAt: number | null }) =>

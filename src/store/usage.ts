@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Usage } from "../agent/model.ts";
-import { isPostgres } from "./batch.ts";
+import { isPostgres } from "./engine.ts";
 import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
 import type { Sender } from "./seen.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { tool } from "../../src/agent/tool.ts";
-import { ThreadlingError } from "../../src/util/errors.ts";
+import { tool } from "../../src/agent/define-tool.ts";
+import { ThreadlingError } from "../../src/lib/errors.ts";
 import { agentOf, all, journalled, lastOf, resultsIn, says, scripted, throughJson, uses } from "./rig.ts";
 
 const textOf = (events) => events.map((event) => (event.type === "text" ? event.text : "")).join("");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fitCall } from "../../src/agent/arguments.ts";
-import { tool } from "../../src/agent/tool.ts";
+import { tool } from "../../src/agent/define-tool.ts";
 import { agentOf, lastOf, scripted, uses } from "./rig.ts";
 
 const [NUMBER, STRING] = [{ type: "number" }, { type: "string" }];

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { OVERFLOW } from "../../src/agent/model.ts";
-import { ThreadlingError } from "../../src/util/errors.ts";
+import { ThreadlingError } from "../../src/lib/errors.ts";
 import { problemOf } from "../support/strict-provider.ts";
 import { agentOf, journalled, lastOf, says, throughJson, USAGE, uses } from "./rig.ts";
 

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { tool } from "../../src/agent/define-tool.ts";
 import { runAgent } from "../../src/agent/loop.ts";
 import { OVERFLOW } from "../../src/agent/model.ts";
-import { tool } from "../../src/agent/tool.ts";
-import { SignInNeeded } from "../../src/agent/toolbox.ts";
-import { ThreadlingError } from "../../src/util/errors.ts";
+import { SignInNeeded } from "../../src/agent/tool.ts";
+import { ThreadlingError } from "../../src/lib/errors.ts";
 import { all, configOf, journalled, lastOf, person, resultsIn, says, scripted, sessionOf, uses } from "./rig.ts";
 
 const options = { signal: new AbortController().signal };

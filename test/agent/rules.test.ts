@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { marksOf, ruleFor } from "../../src/agent/rules.ts";
-import { fitOf } from "../../src/agent/when.ts";
+import { fitOf } from "../../src/lib/when.ts";
 
 const tool = { id: "ops/deploy", policy: "ask" };
 const rule = (policy, when, more) => ({ match: "ops/deploy", policy, when, ...more });

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { z as z3 } from "zod/v3";
-import { tool } from "../../src/agent/tool.ts";
+import { tool } from "../../src/agent/define-tool.ts";
 import { agentOf, all, resultsIn, says, scripted, uses } from "./rig.ts";
 
 const base = { name: "pager", description: "Pages.", run: () => "ok" };

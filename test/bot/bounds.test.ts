@@ -2,10 +2,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { channelWorkspace } from "../../src/bot/place.ts";
 import { LAST_ATTEMPT } from "../../src/bot/turn/turn.ts";
 import { tool } from "../../src/index.ts";
-import { LIMITS, MB } from "../../src/util/limits.ts";
+import { LIMITS, MB } from "../../src/lib/limits.ts";
+import { channelWorkspace } from "../../src/store/place.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
-import { channelWorkspace } from "../../src/bot/place.ts";
+import { channelWorkspace } from "../../src/store/place.ts";
 import { listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { testWith } from "../support/programs.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { DAY } from "../../src/util/limits.ts";
+import { DAY } from "../../src/lib/limits.ts";
 import { deliver, home, SECRET } from "../plugins/harness.ts";
 import { says } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from "node:path";
 import sharp from "sharp";
 import { expect } from "vitest";
-import { channelWorkspace } from "../../src/bot/place.ts";
+import { channelWorkspace } from "../../src/store/place.ts";
 import { pdf } from "../support/documents.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";

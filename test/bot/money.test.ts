@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { unpricedModels } from "../../src/cli/doctor/unpriced.ts";
+import { shownCost } from "../../src/lib/money.ts";
 import { BUILTIN_TOOLS } from "../../src/store/audit.ts";
-import { shownCost } from "../../src/util/money.ts";
 import { threadling } from "../cli/data/harness.ts";
 import { fails, says } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";

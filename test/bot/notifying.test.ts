@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { peopleIn } from "../../src/bot/reply/tags.ts";
-import { LIMITS } from "../../src/util/limits.ts";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 import { deferred, until } from "../support/until.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
 import { loadTools } from "../../src/config/tools.ts";
-import { inheritedVariables } from "../../src/util/process-env.ts";
+import { inheritedVariables } from "../../src/lib/process-env.ts";
 import { folderWith } from "./harness.ts";
 
 const HEAD = 'import { tool } from "threadling";\nimport { z } from "zod";\n';

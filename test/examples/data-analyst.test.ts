@@ -2,7 +2,7 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { expect } from "vitest";
-import { readSheets, writeSheets } from "../../src/plugins/formats/sheets.ts";
+import { readSheets, writeSheets } from "../../src/lib/formats/sheets.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 import { until } from "../support/until.ts";

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { channelWorkspace } from "../../src/bot/place.ts";
+import { channelWorkspace } from "../../src/store/place.ts";
 import { start, threadling, withoutChat } from "../cli/harness.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { LIMITS } from "../../src/util/limits.ts";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { startDiscord } from "../support/discord/index.ts";
 import { says, uses } from "../support/model.ts";
 import { isReady } from "../support/team.ts";

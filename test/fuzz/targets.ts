@@ -9,9 +9,13 @@ import { split } from "../../src/bot/reply/split.ts";
 import { readEnvFile } from "../../src/config/env-file.ts";
 import { Environment } from "../../src/config/environment.ts";
 import { parseJsonc } from "../../src/config/jsonc.ts";
-import { Problems, suggest } from "../../src/config/problems.ts";
-import { secretsIn } from "../../src/config/secrets.ts";
+import { Problems } from "../../src/config/problems.ts";
 import { Variables } from "../../src/config/variables.ts";
+import { ThreadlingError } from "../../src/lib/errors.ts";
+import { LIMITS } from "../../src/lib/limits.ts";
+import { secretsIn } from "../../src/lib/secrets.ts";
+import { suggest } from "../../src/lib/suggest.ts";
+import { code, fenced, mask, parseJson, quote } from "../../src/lib/text.ts";
 import { failureOf, Refused } from "../../src/models/failure.ts";
 import { createModel } from "../../src/models/index.ts";
 import { adapt } from "../../src/models/quirks.ts";
@@ -22,9 +26,6 @@ import * as slack from "../../src/platforms/slack/blocks.ts";
 import * as markup from "../../src/platforms/slack/markup.ts";
 import { printable } from "../../src/platforms/terminal/screen.ts";
 import { loadSkills, slugOf } from "../../src/plugins/playbooks/skills.ts";
-import { ThreadlingError } from "../../src/util/errors.ts";
-import { LIMITS } from "../../src/util/limits.ts";
-import { code, fenced, mask, parseJson, quote } from "../../src/util/text.ts";
 import { memoryLog } from "../support/log.ts";
 
 export interface Target {

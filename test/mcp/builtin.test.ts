@@ -3,7 +3,7 @@ import { createSocket } from "node:dgram";
 import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { channelWorkspace } from "../../src/bot/place.ts";
+import { channelWorkspace } from "../../src/store/place.ts";
 import { listen } from "../support/loopback.ts";
 import { testWith } from "../support/programs.ts";
 import { until } from "../support/until.ts";

@@ -1,7 +1,7 @@
 import { getEventListeners } from "node:events";
 import { expect, test } from "vitest";
+import { MINUTE } from "../../src/lib/limits.ts";
 import { toResult } from "../../src/mcp/results.ts";
-import { MINUTE } from "../../src/util/limits.ts";
 import { until } from "../support/until.ts";
 import { scopeOf, scripted, skippableTime, start, toolServer } from "./rig.ts";
 

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { silentLog } from "../../src/lib/log.ts";
 import { startServers } from "../../src/plugins/servers.ts";
-import { silentLog } from "../../src/util/log.ts";
 import { json, listen } from "../support/loopback.ts";
 import { serveEverything } from "./everything.ts";
 import { here, program, remote, scripted, start, tempDir } from "./rig.ts";
@@ -18,7 +18,7 @@ const browser = { name: "browser", type: "browser", scope: "thread", allowHosts:
 async function stopAfter(servers, before) {
   const source = `
     const { startServers } = await import(${JSON.stringify(here("../../src/plugins/servers.ts"))});
-    const { silentLog: log } = await import(${JSON.stringify(here("../../src/util/log.ts"))});
+    const { silentLog: log } = await import(${JSON.stringify(here("../../src/lib/log.ts"))});
     const [servers, sharedWorkspace] = JSON.parse(process.argv[1]);
     const { plugins } = startServers(servers, { log, secrets: [], sharedWorkspace });
     ${before}

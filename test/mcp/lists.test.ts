@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { nameOf, prefixOf } from "../../src/mcp/tools.ts";
-import { LIMITS } from "../../src/util/limits.ts";
 import { scopeOf, scripted, start, toolServer } from "./rig.ts";
 
 test("offers tools in the order of servers and names, with the same schemas at each step", async () => {

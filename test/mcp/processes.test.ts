@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { channelWorkspace, threadWorkspace } from "../../src/bot/place.ts";
-import { MINUTE, SECOND } from "../../src/util/limits.ts";
+import { MINUTE, SECOND } from "../../src/lib/limits.ts";
+import { channelWorkspace, threadWorkspace } from "../../src/store/place.ts";
 import { until } from "../support/until.ts";
 import { here, isRunning, program, scopeOf, scripted, skippableTime, start, tempDir, toolServer } from "./rig.ts";
 

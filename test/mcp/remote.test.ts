@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { MINUTE } from "../../src/util/limits.ts";
+import { MINUTE } from "../../src/lib/limits.ts";
 import { json, listen } from "../support/loopback.ts";
 import { until } from "../support/until.ts";
 import { serveEverything } from "./everything.ts";

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished, vi } from "vitest";
-import { scopeAt, sharedWorkspace } from "../../src/bot/place.ts";
 import { connections } from "../../src/plugins/connections/index.ts";
 import { startServers } from "../../src/plugins/servers.ts";
+import { scopeAt, sharedWorkspace } from "../../src/store/place.ts";
 import { memoryLog } from "../support/log.ts";
 import { memoryCredentials } from "./credentials.ts";
 

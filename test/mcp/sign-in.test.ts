@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { SignInNeeded } from "../../src/agent/toolbox.ts";
-import { HOUR, MINUTE } from "../../src/util/limits.ts";
+import { SignInNeeded } from "../../src/agent/tool.ts";
+import { HOUR, MINUTE } from "../../src/lib/limits.ts";
 import { listen } from "../support/loopback.ts";
 import { signInAs, startOAuthServer } from "../support/oauth-server.ts";
 import { memoryCredentials } from "./credentials.ts";

@@ -1,8 +1,8 @@
 import { getEventListeners } from "node:events";
 import { expect, test } from "vitest";
 import { OVERFLOW } from "../../src/agent/model.ts";
-import { explain, ThreadlingError } from "../../src/util/errors.ts";
-import { MB } from "../../src/util/limits.ts";
+import { explain, ThreadlingError } from "../../src/lib/errors.ts";
+import { MB } from "../../src/lib/limits.ts";
 import { freePort } from "../support/loopback.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { until } from "../support/until.ts";

@@ -1,7 +1,7 @@
 import { describe, expect } from "vitest";
 import { CatchUp } from "../../src/bot/inbox/catch-up.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../src/lib/limits.ts";
 import { heardKey, storedCursors } from "../../src/store/cursors.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../src/util/limits.ts";
 import { memoryLog } from "../support/log.ts";
 import { onBothStores } from "../support/stores.ts";
 import { offline } from "./discord/harness.ts";

@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { createHost } from "../../src/bot/plugins.ts";
+import { createHost } from "../../src/bot/host/index.ts";
 import { defaultAccess } from "../../src/config/settings.ts";
+import { DAY, HOUR, MINUTE } from "../../src/lib/limits.ts";
 import { addNote, notesIn, removeNote } from "../../src/plugins/notes/store.ts";
 import { addVersion, playbooksIn } from "../../src/plugins/playbooks/store.ts";
 import { rewindSchedules } from "../../src/plugins/schedules/clock.ts";
@@ -12,7 +13,6 @@ import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
 import { addSchedule, changeSchedule, schedulesIn } from "../../src/plugins/schedules/store.ts";
 import { scheduleTools } from "../../src/plugins/schedules/tools.ts";
 import { openStore } from "../../src/store/open.ts";
-import { DAY, HOUR, MINUTE } from "../../src/util/limits.ts";
 import { memoryLog } from "../support/log.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 

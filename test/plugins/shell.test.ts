@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadSettings } from "../../src/config/index.ts";
-import { randomId } from "../../src/util/ids.ts";
+import { randomId } from "../../src/lib/ids.ts";
 import { here, scopeOf, skippableTime, start, tempDir } from "../mcp/rig.ts";
 import { listen } from "../support/loopback.ts";
 import { testWith } from "../support/programs.ts";

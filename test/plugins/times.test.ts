@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { explain } from "../../src/lib/errors.ts";
 import { inWords, nextTimes, readTiming } from "../../src/plugins/schedules/times.ts";
-import { explain } from "../../src/util/errors.ts";
 
 const NOW = Date.parse("2027-01-05T12:00Z");
 const timezone = "Europe/Berlin";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { startApp } from "../../src/app.ts";
-import { createHost } from "../../src/bot/plugins.ts";
+import { createHost } from "../../src/bot/host/index.ts";
 import { schedules } from "../../src/plugins/schedules/index.ts";
 import { watches } from "../../src/plugins/watches/index.ts";
 import { webhooks } from "../../src/plugins/webhooks/index.ts";

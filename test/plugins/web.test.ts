@@ -2,8 +2,8 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { excerpt } from "../../src/agent/excerpts.ts";
+import { MB } from "../../src/lib/limits.ts";
 import { web } from "../../src/plugins/web/index.ts";
-import { MB } from "../../src/util/limits.ts";
 import { pdf, word } from "../support/documents.ts";
 import { listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";

@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { Readable } from "node:stream";
 import { sql } from "kysely";
 import { expect, onTestFinished } from "vitest";
-import { LIMITS } from "../../src/util/limits.ts";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";

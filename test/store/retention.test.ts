@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../src/bot/place.ts";
+import { DAY } from "../../src/lib/limits.ts";
 import { addInput } from "../../src/store/inbox.ts";
 import { putMessage } from "../../src/store/outbox.ts";
+import { channelWorkspace, sharedWorkspace, threadWorkspace } from "../../src/store/place.ts";
 import { removeOldThreads } from "../../src/store/retention.ts";
 import { touchThread } from "../../src/store/threads.ts";
 import { addWait, settleWait } from "../../src/store/waits.ts";
-import { DAY } from "../../src/util/limits.ts";
 import { asked, onBothEngines, person, put, seed, siteOn } from "../cli/data/harness.ts";
 
 const daysAgo = (days) => ({ at: Date.now() - days * DAY });

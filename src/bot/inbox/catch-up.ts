@@ -1,11 +1,11 @@
 import type { Place } from "../../agent/scope.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { DAY, LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Arrival, Platform } from "../../port/platform.ts";
 import { type Cursors, heardKey, storedCursors } from "../../store/cursors.ts";
 import type { Db } from "../../store/schema.ts";
 import { recentPlaces } from "../../store/threads.ts";
-import { problemOf } from "../../util/errors.ts";
-import { DAY, LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
-import type { Arrival, Platform } from "../platform.ts";
 
 /** A connection can be dead for a while before that shows. What is read twice is known by its id. */
 const OVERLAP_MS = 3 * MINUTE;

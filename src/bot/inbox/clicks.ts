@@ -1,13 +1,14 @@
 // A button is pressed, or a form is sent. One that settles a wait stores its answer, and wakes the thread.
-import type { Access } from "../../config/settings.ts";
+
+import { literal } from "../../lib/text.ts";
+import type { Access } from "../../port/host.ts";
+import { type Click, type Inbox, STOP } from "../../port/platform.ts";
 import type { Db } from "../../store/schema.ts";
 import { addParticipant, getThread, type StoredThread } from "../../store/threads.ts";
 import { getWait, type StoredWait, settleWait, updateWait } from "../../store/waits.ts";
-import { literal } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
-import { type Click, type Inbox, STOP } from "../platform.ts";
 import { taskIn } from "../turn/thread.ts";
 import { type Answer, kindOf, readWaitAction } from "../waits/index.ts";
 import type { Authority, AuthorityOf } from "../waits/kind.ts";

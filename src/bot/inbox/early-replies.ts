@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import type { Arrival } from "../../port/platform.ts";
+import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { threadAt } from "../../store/threads.ts";
-import { addressOf } from "../place.ts";
-import type { Arrival } from "../platform.ts";
 
 /** Together they outlast the minute after which Slack sends an unacknowledged event again. */
 const RETRIES_MS = [100, 400, 1500, 4000, 15_000, 60_000];

@@ -1,9 +1,9 @@
 import type { Person } from "../../agent/scope.ts";
-import type { Access } from "../../config/settings.ts";
+import { code, literal } from "../../lib/text.ts";
+import type { Access } from "../../port/host.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread } from "../../store/threads.ts";
 import { type StoredWait, waitsFor } from "../../store/waits.ts";
-import { code, literal } from "../../util/text.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import { taskIn } from "../turn/thread.ts";

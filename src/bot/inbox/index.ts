@@ -1,11 +1,11 @@
 import type { Settings } from "../../config/settings.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Inbox, Platform } from "../../port/platform.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { Db } from "../../store/schema.ts";
-import type { Log } from "../../util/log.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
-import type { Inbox, Platform } from "../platform.ts";
-import type { Plugin } from "../plugin.ts";
 import { compose } from "../reply/outbox.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { CatchUp } from "./catch-up.ts";

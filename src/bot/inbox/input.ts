@@ -1,12 +1,12 @@
 // What waits in a thread's inbox until a turn reads it, and how it gets there.
 import type { Origin } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
+import { problemOf } from "../../lib/errors.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Attachment, Message } from "../../port/platform.ts";
 import type { WakeQueue } from "../../queue/queue.ts";
 import type { Db } from "../../store/schema.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
-import { problemOf } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
-import type { Attachment, Message } from "../platform.ts";
 
 /** `typed` ones are answered even when there is nothing to stop. */
 export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };

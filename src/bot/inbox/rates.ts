@@ -1,10 +1,10 @@
 // How much one person, channel or thread may send, and who gets the next free slot.
 import type { Settings } from "../../config/settings.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { backlogIn, removeOldestContext } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
 import type { NewThread, StoredThread } from "../../store/threads.ts";
-import { LIMITS } from "../../util/limits.ts";
 import type { Input } from "./input.ts";
 
 interface Load {

@@ -1,13 +1,13 @@
 // A message is edited, deleted or given a thumb. If it is one of a thread's, that is stored for the thread's next turn.
 import type { Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
+import type { Arrival, Inbox } from "../../port/platform.ts";
 import { mentionsId, messagesNamed, threadsOpenedWith } from "../../store/history.ts";
 import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
-import type { Arrival, Inbox } from "../platform.ts";
 import { isWork, messageIdOf, type Revision, submit, type Wake } from "./input.ts";
 import { type Messages, shortened } from "./messages.ts";
 

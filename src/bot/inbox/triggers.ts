@@ -1,16 +1,16 @@
 // What plug-ins send: a task that nobody typed, which is stored as ordinary input, or a plain notice.
 import type { Person, Place } from "../../agent/scope.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { LIMITS, MB } from "../../lib/limits.ts";
+import type { Platform } from "../../port/platform.ts";
+import type { Trigger } from "../../port/trigger.ts";
 import { addInput } from "../../store/inbox.ts";
+import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { countTowards, markSeen } from "../../store/seen.ts";
 import { addParticipant, getThread, threadAt, touchThread } from "../../store/threads.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { idFrom } from "../../util/ids.ts";
-import { LIMITS, MB } from "../../util/limits.ts";
 import { senderOf } from "../budget.ts";
-import { addressOf } from "../place.ts";
-import type { Platform } from "../platform.ts";
-import type { Trigger } from "../plugin.ts";
 import { type Notice, queuePost } from "../reply/outbox.ts";
 import { FIRST_REQUEST, type Wake } from "./input.ts";
 import { isFull, rankOf } from "./rates.ts";

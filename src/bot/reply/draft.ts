@@ -1,4 +1,4 @@
-import { MINUTE } from "../../util/limits.ts";
+import { MINUTE } from "../../lib/limits.ts";
 
 /** Work that ends this soon after it first shows gets no draft, only its final message. */
 const FIRST_DRAFT_MS = 300;

@@ -1,19 +1,19 @@
 // The last stop: makes a thread look as its rows in the outbox say, one write at a time, and each message once.
 import type { Place } from "../../agent/scope.ts";
+import { explain, hasCode, problemOf } from "../../lib/errors.ts";
+import { randomId } from "../../lib/ids.ts";
+import { inOrder } from "../../lib/in-order.ts";
+import { LIMITS, MINUTE } from "../../lib/limits.ts";
+import { code } from "../../lib/text.ts";
+import type { Host } from "../../port/host.ts";
+import { type Button, type Platform, type Post, SendError } from "../../port/platform.ts";
 import { readBytes } from "../../store/blobs.ts";
 import * as rows from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import { LeaseLost } from "../../store/threads.ts";
-import { explain, hasCode, problemOf } from "../../util/errors.ts";
-import { randomId } from "../../util/ids.ts";
-import { inOrder } from "../../util/in-order.ts";
-import { LIMITS, MINUTE } from "../../util/limits.ts";
-import { code } from "../../util/text.ts";
 import { trustedTime } from "../clock.ts";
 import { holdingFile } from "../large-files.ts";
 import type { Metrics } from "../metrics.ts";
-import { type Button, type Platform, type Post, SendError } from "../platform.ts";
-import type { Host } from "../plugin.ts";
 import type { Thread } from "../turn/thread.ts";
 import { split } from "./split.ts";
 import { tagsIn } from "./tags.ts";

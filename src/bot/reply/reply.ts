@@ -2,18 +2,18 @@
 
 import type { LoopEvent } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
-import type { FileData } from "../../agent/toolbox.ts";
+import type { FileData } from "../../agent/tool.ts";
 import type { Settings } from "../../config/settings.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { idFrom, randomId } from "../../lib/ids.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import { clip, head, literal } from "../../lib/text.ts";
+import { earliest, letOthersRun } from "../../lib/time.ts";
+import type { Host } from "../../port/host.ts";
+import { type Platform, STOP } from "../../port/platform.ts";
 import { discardDraft, hasStoppable, putMessage, removeStoppable } from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
-import { problemOf } from "../../util/errors.ts";
-import { idFrom, randomId } from "../../util/ids.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { clip, head, literal } from "../../util/text.ts";
-import { earliest, letOthersRun } from "../../util/time.ts";
 import type { Metrics } from "../metrics.ts";
-import { type Platform, STOP } from "../platform.ts";
-import type { Host } from "../plugin.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
 import { Draft, type DraftAllowance } from "./draft.ts";

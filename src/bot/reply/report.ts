@@ -2,7 +2,7 @@
 import { isExitCall } from "../../agent/exits.ts";
 import { type Entry, openStep, pendingCalls, type ResultEntry, startOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
-import { clip, code, literal } from "../../util/text.ts";
+import { clip, code, literal } from "../../lib/text.ts";
 import { closeFences } from "./split.ts";
 
 export interface Block {

@@ -1,4 +1,4 @@
-import { head } from "../../util/text.ts";
+import { head } from "../../lib/text.ts";
 
 const FENCE = /^([ \t]{0,12})(`{3,40}|~{3,40})([^`]*)$/;
 /** Room for a fence that closes a part, and for the one that opens the next. */

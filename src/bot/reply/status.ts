@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { Platform } from "../platform.ts";
+import type { Platform } from "../../port/platform.ts";
 import type { Thread } from "../turn/thread.ts";
 
 const MOST_TRIES = 8;

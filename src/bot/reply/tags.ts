@@ -1,5 +1,5 @@
 // `<@ID>` is a person and `<@&ID>` a role or group. A tag notifies only where its post lists it in `notify`.
-import { LIMITS } from "../../util/limits.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { outsideFences } from "./split.ts";
 
 const CODE_OR_TAG = /`+|<@(&?\w{1,40})>/g;

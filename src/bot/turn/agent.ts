@@ -1,7 +1,7 @@
 // The agent as one task runs it: its models held to the budgets and to the length of an answer, under today's rules.
 import type { AgentConfig } from "../../agent/loop.ts";
 import type { ModelConfig } from "../../agent/model.ts";
-import { problemOf } from "../../util/errors.ts";
+import { problemOf } from "../../lib/errors.ts";
 import { identityAt, rulesAt } from "../agents.ts";
 import { type Meter, meteredModel, senderOf } from "../budget.ts";
 import { ownerIdOf, type Task, type Thread } from "./thread.ts";

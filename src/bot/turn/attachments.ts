@@ -2,15 +2,16 @@
 import { writeFile } from "node:fs/promises";
 import { join, parse, relative } from "node:path";
 import type { Scope } from "../../agent/scope.ts";
-import { explain } from "../../util/errors.ts";
-import { randomId } from "../../util/ids.ts";
-import { LIMITS, MB } from "../../util/limits.ts";
-import { plainPieces } from "../../util/plain-text.ts";
-import { clip, code } from "../../util/text.ts";
-import { unlessAborted } from "../../util/time.ts";
-import { withPath } from "../../util/workspace.ts";
-import type { Attachment, Platform } from "../platform.ts";
-import type { FileContent, Plugin, SavedFile } from "../plugin.ts";
+import { explain } from "../../lib/errors.ts";
+import type { FileContent } from "../../lib/formats/content.ts";
+import { randomId } from "../../lib/ids.ts";
+import { LIMITS, MB } from "../../lib/limits.ts";
+import { plainPieces } from "../../lib/plain-text.ts";
+import { clip, code } from "../../lib/text.ts";
+import { unlessAborted } from "../../lib/time.ts";
+import { withPath } from "../../lib/workspace.ts";
+import type { Attachment, Platform } from "../../port/platform.ts";
+import type { Plugin, SavedFile } from "../../port/plugin.ts";
 
 const NOT_UTF8 = "has characters that I cannot read. If they matter, save it as UTF-8 and send it again.";
 const NOT_TEXT = "It is not text, a document or a picture; export it as PDF, or as CSV or text in UTF-8.";

@@ -2,13 +2,13 @@ import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
 import type { Settings } from "../../config/settings.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import { localTime } from "../../lib/time.ts";
 import { readText } from "../../store/blobs.ts";
 import { readHistory } from "../../store/history.ts";
+import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { localTime } from "../../util/time.ts";
 import { identityAt } from "../agents.ts";
-import { scopeAt } from "../place.ts";
 import type { Thread } from "./thread.ts";
 
 /** What **Allow in this thread** gave. `pattern` is a tool's `grant`, or else its id. */

@@ -6,18 +6,19 @@
 import { setImmediate } from "node:timers/promises";
 import type { Entry } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
+import { randomId } from "../../lib/ids.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { lengthOf } from "../../lib/text.ts";
 import { addPart, type BlobPart, partsOf } from "../../store/blobs.ts";
 import { appendEntries, type NewEntry } from "../../store/history.ts";
 import { removeInput, type Unread, unreadInputs } from "../../store/inbox.ts";
+import { assertLease, withLease } from "../../store/lease.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import type { Sender } from "../../store/seen.ts";
 import { putTask, type TaskRow } from "../../store/tasks.ts";
-import { assertLease, progressColumns, type StoredThread, setPlace, withLease } from "../../store/threads.ts";
+import { progressColumns, type StoredThread, setPlace } from "../../store/threads.ts";
 import { addCharges, type Charge, NO_SPEND, plus, type Spend } from "../../store/usage.ts";
-import { randomId } from "../../util/ids.ts";
-import { LIMITS } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
-import { lengthOf } from "../../util/text.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Metrics } from "../metrics.ts";
 

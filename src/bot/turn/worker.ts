@@ -1,4 +1,9 @@
 // Claims each thread that the queue hands to this process and gives it a `Turn`. Winds the turns down at a shutdown.
+
+import { problemOf } from "../../lib/errors.ts";
+import { LIMITS, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Platform } from "../../port/platform.ts";
 import type { Slot, WakeQueue } from "../../queue/queue.ts";
 import { nextSeq, readHistory } from "../../store/history.ts";
 import {
@@ -9,11 +14,7 @@ import {
   releaseThread,
   type StoredThread,
 } from "../../store/threads.ts";
-import { problemOf } from "../../util/errors.ts";
-import { LIMITS, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
 import type { IsWaking } from "../freeze.ts";
-import type { Platform } from "../platform.ts";
 import { DraftAllowance } from "../reply/draft.ts";
 import { Thread } from "./thread.ts";
 import { LAST_ATTEMPT, Turn, type TurnDependencies } from "./turn.ts";

@@ -2,8 +2,8 @@
 import type { Asked } from "../../agent/calls.ts";
 import type { MessageEntry } from "../../agent/history.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { clip, code, fenced, shownName, spellOut } from "../../util/text.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import { clip, code, fenced, shownName, spellOut } from "../../lib/text.ts";
 import { closeFences } from "../reply/split.ts";
 import { tagOf } from "../reply/tags.ts";
 import type { ThreadSession } from "../turn/session.ts";

@@ -4,10 +4,9 @@ import { isRequest, openStep } from "../../agent/history.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import type { Gate } from "../../agent/permission.ts";
 import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";
-import { humanIn, type Person, type Scope } from "../../agent/scope.ts";
-import type { Tool } from "../../agent/toolbox.ts";
-import { code } from "../../util/text.ts";
-import { isListed } from "../access.ts";
+import { humanIn, isListed, type Person, type Scope } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/tool.ts";
+import { code } from "../../lib/text.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import { type Authority, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
 

@@ -1,7 +1,7 @@
 // Checks what a person entered in a form.
 import { z } from "zod";
 import type { Form, FormField, FormValue } from "../../agent/form.ts";
-import type { FormEntries } from "../platform.ts";
+import type { FormEntries } from "../../port/platform.ts";
 
 const FORMATS = {
   email: z.email("Enter an email address."),

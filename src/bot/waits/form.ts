@@ -2,8 +2,8 @@
 // Unlike any other wait, this one holds its turn, since the call is still open.
 import type { Elicitation, ElicitationAnswer, FormValue } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
-import { clip, code, fenced, quote } from "../../util/text.ts";
-import type { FormEntries } from "../platform.ts";
+import { clip, code, fenced, quote } from "../../lib/text.ts";
+import type { FormEntries } from "../../port/platform.ts";
 import { checkEntries, withEntries } from "./form-fields.ts";
 import { type Card, type Choice, unlessOwner, type WaitKind } from "./kind.ts";
 

@@ -3,10 +3,10 @@
 import type { Form } from "../../agent/form.ts";
 import type { ToolRule } from "../../agent/rules.ts";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { FileData } from "../../agent/toolbox.ts";
-import type { Access } from "../../config/settings.ts";
-import { isListed } from "../access.ts";
-import type { Button, FormEntries, Platform } from "../platform.ts";
+import { isListed } from "../../agent/scope.ts";
+import type { FileData } from "../../agent/tool.ts";
+import type { Access } from "../../port/host.ts";
+import type { Button, FormEntries, Platform } from "../../port/platform.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Task } from "../turn/thread.ts";
 

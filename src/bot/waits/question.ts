@@ -1,6 +1,6 @@
 // The model's `ask_question`. Anyone may answer, with a button or in words.
 import type { Person } from "../../agent/scope.ts";
-import { clip, code } from "../../util/text.ts";
+import { clip, code } from "../../lib/text.ts";
 import { closeFences } from "../reply/split.ts";
 import { messageFrom } from "../turn/session.ts";
 import type { Card, WaitKind } from "./kind.ts";

@@ -2,8 +2,8 @@
 import { abandonCalls } from "../../agent/calls.ts";
 import type { Form } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { code, shownName } from "../../util/text.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { code, shownName } from "../../lib/text.ts";
 import { isAdmin } from "../access.ts";
 import { type Authority, type Card, isStarter, unlessOwner, type WaitKind } from "./kind.ts";
 

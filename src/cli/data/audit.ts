@@ -1,9 +1,9 @@
 import { matches } from "../../agent/rules.ts";
 import { storeSettingsIn } from "../../config/index.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { amount } from "../../lib/money.ts";
+import { clip } from "../../lib/text.ts";
 import { type AuditEvent, auditTrail } from "../../store/audit.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { amount } from "../../util/money.ts";
-import { clip } from "../../util/text.ts";
 import { csv, type Format, jsonLines, print, table } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
 import { parseTime } from "./time.ts";

@@ -1,13 +1,13 @@
 import { chmod, mkdir, rename } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
-import { WORKSPACES } from "../../bot/place.ts";
-import { resolvePath } from "../../config/files.ts";
 import { storeSettingsIn } from "../../config/index.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { removeFiles } from "../../lib/files.ts";
+import { resolvePath } from "../../lib/text-file.ts";
 import { copyStore } from "../../store/copy.ts";
 import { locationOf, openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
+import { WORKSPACES } from "../../store/place.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { removeFiles } from "../../util/files.ts";
 import { copyTree, isEmpty, realPathOf } from "./files.ts";
 
 /** A backup is a SQLite file and the workspaces, whichever database it came from, in the format of its store. */

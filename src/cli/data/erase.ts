@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { storeSettingsIn } from "../../config/index.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
 import { erasePerson } from "../../store/erase/person.ts";
 import { eraseThread } from "../../store/erase/thread.ts";
 import { findTraces } from "../../store/erase/traces.ts";
@@ -8,7 +9,6 @@ import { SQLITE_FILE } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
 import { purgeSqlite } from "../../store/sqlite-file.ts";
 import { hasThreadsOn } from "../../store/threads.ts";
-import { ThreadlingError } from "../../util/errors.ts";
 import { plain } from "./output.ts";
 import { findThread, withStore } from "./store.ts";
 

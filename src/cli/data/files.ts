@@ -1,6 +1,6 @@
 import { copyFile, lstat, mkdir, readdir, readlink, realpath, symlink, utimes } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { pathIn } from "../../util/files.ts";
+import { pathIn } from "../../lib/files.ts";
 
 const ifPresent = <T>(pending: Promise<T>): Promise<T | undefined> =>
   pending.catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? undefined : Promise.reject(error)));

@@ -1,11 +1,11 @@
 import { storeSettingsIn } from "../../config/index.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { removeFiles } from "../../lib/files.ts";
 import { assertVacant, copyToPostgres } from "../../store/copy.ts";
 import { assertSound } from "../../store/damage.ts";
 import { FORMAT } from "../../store/migrations.ts";
 import { openExisting, sqliteIn, using } from "../../store/open.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { removeFiles } from "../../util/files.ts";
 import { openCopy, stagingIn } from "./staging.ts";
 
 /** The target comes from the settings, so that its password is on no command line and `run` will find it. */

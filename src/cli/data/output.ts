@@ -1,8 +1,8 @@
 import { pipeline } from "node:stream/promises";
 import stringWidth from "string-width";
-import { type Cell, plain } from "../../util/csv.ts";
+import { type Cell, plain } from "../../lib/csv.ts";
 
-export { csv, plain } from "../../util/csv.ts";
+export { csv, plain } from "../../lib/csv.ts";
 
 export type Format = "table" | "json" | "csv";
 

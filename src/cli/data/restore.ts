@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
 import { lstat, mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { WORKSPACES } from "../../bot/place.ts";
 import type { StoreSettings } from "../../config/deployment.ts";
-import { resolvePath } from "../../config/files.ts";
 import { storeSettingsIn } from "../../config/index.ts";
+import { explain, hasCode, ThreadlingError } from "../../lib/errors.ts";
+import { removeFiles } from "../../lib/files.ts";
+import { randomId } from "../../lib/ids.ts";
+import { resolvePath } from "../../lib/text-file.ts";
 import { assertVacant, copyToPostgres } from "../../store/copy.ts";
 import { forgetHeard } from "../../store/cursors.ts";
 import { SQLITE_FILE, sqliteIn, UNFINISHED_RESTORE, using } from "../../store/open.ts";
+import { WORKSPACES } from "../../store/place.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
-import { explain, hasCode, ThreadlingError } from "../../util/errors.ts";
-import { removeFiles } from "../../util/files.ts";
-import { randomId } from "../../util/ids.ts";
 import { copyTree, isEmpty } from "./files.ts";
 import { openCopy, stagingIn } from "./staging.ts";
 

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { chmod, copyFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { removeFiles } from "../../lib/files.ts";
 import { assertSound } from "../../store/damage.ts";
 import { openStore, SQLITE_FILE, type Store, sqliteIn } from "../../store/open.ts";
-import { removeFiles } from "../../util/files.ts";
 
 /** Where a command works on a copy. One name, so that what an interrupted command left is cleared by the next. */
 export const stagingIn = (dataDir: string): string => join(dataDir, "restoring-backup");

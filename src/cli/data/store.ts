@@ -1,10 +1,10 @@
 import type { StoreSettings } from "../../config/deployment.ts";
+import { hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { assertUnused } from "../../store/copy.ts";
 import { FORMAT } from "../../store/migrations.ts";
 import { locationOf, openExisting, openStore, type Store, type StoreLocation, using } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
 import { type StoredThread, threadNamed } from "../../store/threads.ts";
-import { hasCode, ThreadlingError } from "../../util/errors.ts";
 import { plain } from "./output.ts";
 
 /** The store that `run` would use, in today's format. An older one is upgraded, unless a bot is running on it. */

@@ -1,5 +1,5 @@
-import { ThreadlingError } from "../../util/errors.ts";
-import { DAY, HOUR, MINUTE } from "../../util/limits.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { DAY, HOUR, MINUTE } from "../../lib/limits.ts";
 import { plain } from "./output.ts";
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY };

@@ -1,10 +1,10 @@
 import { requireModel } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
+import type { Check } from "../../lib/check.ts";
+import { silentLog } from "../../lib/log.ts";
 import { checkModel, checkWindow } from "../../models/check.ts";
 import { presetAt } from "../../models/presets.ts";
 import { type ModelSettings, modelNamed } from "../../models/settings.ts";
-import type { Check } from "../../util/check.ts";
-import { silentLog } from "../../util/log.ts";
 
 /** The agent's model, every named one, and those that channels and named agents give by id. One at a time, as a local server needs. */
 export async function checkModels(settings: Settings): Promise<Check[]> {

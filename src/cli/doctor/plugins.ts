@@ -1,13 +1,13 @@
 // Checks the tool servers, the other plug-ins, the user's own tools, and the rules for all their tools.
 import type { Person, Place } from "../../agent/scope.ts";
-import { serverOf, type Tool, type Toolbox } from "../../agent/toolbox.ts";
-import { AGENT_TOOLS, kitOf, whenStarted } from "../../agent/tools.ts";
-import { scopeAt } from "../../bot/place.ts";
-import type { Plugin } from "../../bot/plugin.ts";
-import { assertPlugins } from "../../bot/plugins.ts";
+import { serverOf, type Tool, type Toolbox } from "../../agent/tool.ts";
+import { AGENT_TOOLS, kitOf, whenStarted } from "../../agent/toolkit.ts";
+import { assertPlugins } from "../../bot/host/index.ts";
 import type { Settings } from "../../config/settings.ts";
 import { loadTools } from "../../config/tools.ts";
-import { type Check, faultFrom, ok } from "../../util/check.ts";
+import { type Check, faultFrom, ok } from "../../lib/check.ts";
+import type { Plugin } from "../../port/plugin.ts";
+import { scopeAt } from "../../store/place.ts";
 import { type IdlePlugins, withIdlePlugins } from "../idle-plugins.ts";
 import { checkRules, type Inventory, type KnownTool } from "./rules.ts";
 

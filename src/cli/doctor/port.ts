@@ -1,11 +1,11 @@
-import type { Health } from "../../bot/platform.ts";
 import type { Settings } from "../../config/settings.ts";
 import { serve } from "../../http/server.ts";
+import { type Check, fault, ok } from "../../lib/check.ts";
+import { localUrl } from "../../lib/http.ts";
+import { SECOND } from "../../lib/limits.ts";
+import { silentLog } from "../../lib/log.ts";
+import type { Health } from "../../port/platform.ts";
 import { locationOf, mayExist } from "../../store/open.ts";
-import { type Check, fault, ok } from "../../util/check.ts";
-import { localUrl } from "../../util/http.ts";
-import { SECOND } from "../../util/limits.ts";
-import { silentLog } from "../../util/log.ts";
 
 type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
 

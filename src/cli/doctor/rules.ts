@@ -1,11 +1,11 @@
 // Finds the rules that do nothing: one that names no tool, fits no call, or stands behind another that takes its calls.
 import { fitOfTool, matches, type Ruled, type ToolRule } from "../../agent/rules.ts";
-import { serverOf } from "../../agent/toolbox.ts";
-import { covers, fitOf, keysOf } from "../../agent/when.ts";
+import { serverOf } from "../../agent/tool.ts";
 import { rulesAt } from "../../bot/agents.ts";
-import { nearest } from "../../config/problems.ts";
 import type { Settings } from "../../config/settings.ts";
-import { type Check, ok, warning } from "../../util/check.ts";
+import { type Check, ok, warning } from "../../lib/check.ts";
+import { nearest } from "../../lib/suggest.ts";
+import { covers, fitOf, keysOf } from "../../lib/when.ts";
 
 export interface KnownTool extends Ruled {
   name: string;

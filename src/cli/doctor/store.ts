@@ -1,14 +1,14 @@
 import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Settings } from "../../config/settings.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
+import { explain } from "../../lib/errors.ts";
+import { MINUTE } from "../../lib/limits.ts";
 import { backlogOf } from "../../store/backlog.ts";
 import { assertSound } from "../../store/damage.ts";
 import { MIGRATIONS, maySetUp } from "../../store/migrations.ts";
 import { locationOf, mayExist, nameOf, openAsItIs, type StoreLocation, using } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
-import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
-import { explain } from "../../util/errors.ts";
-import { MINUTE } from "../../util/limits.ts";
 
 const STUCK_MS = 5 * MINUTE;
 

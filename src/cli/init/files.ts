@@ -6,9 +6,9 @@ import { parse } from "dotenv";
 import { DEFAULT_PROMPT } from "../../bot/agents.ts";
 import { readText } from "../../config/files.ts";
 import { Problems } from "../../config/problems.ts";
-import { secretsIn } from "../../config/secrets.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { secretsIn } from "../../lib/secrets.ts";
 import { presetAt } from "../../models/presets.ts";
-import { ThreadlingError } from "../../util/errors.ts";
 import { PARTS, type Plan, type Values } from "./plan.ts";
 
 const SCHEMA = fileURLToPath(new URL("../../../agent.schema.json", import.meta.url));

@@ -1,11 +1,11 @@
 import * as clack from "@clack/prompts";
 import { bareToken, type Variable } from "../../config/environment.ts";
 import { DEFAULT_MODEL } from "../../config/model.ts";
+import { type Check, fault } from "../../lib/check.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
 import { PRESETS, presetAt } from "../../models/presets.ts";
 import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
-import { type Check, fault } from "../../util/check.ts";
-import { ThreadlingError } from "../../util/errors.ts";
 import { describe, safe } from "../checks.ts";
 import { keyFor } from "./model.ts";
 import {

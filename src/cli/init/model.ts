@@ -8,8 +8,8 @@ import { readModel } from "../../config/model.ts";
 import { Problems } from "../../config/problems.ts";
 import { agentKeys } from "../../config/schema.ts";
 import { Variables } from "../../config/variables.ts";
+import { type Check, fault } from "../../lib/check.ts";
 import type { ModelSettings } from "../../models/settings.ts";
-import { type Check, fault } from "../../util/check.ts";
 import { PARTS, pick, type Values } from "./plan.ts";
 
 const modelKeys = agentKeys.pick({ model: true, provider: true, endpointUrl: true, apiKey: true });

@@ -3,15 +3,15 @@ import { Environment, type Variable } from "../../config/environment.ts";
 import { requireModel } from "../../config/index.ts";
 import { readModel } from "../../config/model.ts";
 import { Problems } from "../../config/problems.ts";
-import { isCredentialName } from "../../config/secrets.ts";
 import { defaultAccess, type Settings } from "../../config/settings.ts";
 import { Variables } from "../../config/variables.ts";
+import { type Check, faultFrom } from "../../lib/check.ts";
+import { silentLog } from "../../lib/log.ts";
+import { isCredentialName } from "../../lib/secrets.ts";
 import { checkModel } from "../../models/check.ts";
 import { presetAt } from "../../models/presets.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
-import { type Check, faultFrom } from "../../util/check.ts";
-import { silentLog } from "../../util/log.ts";
 import { safe } from "../checks.ts";
 
 export type Values = Partial<Record<Variable, string>>;

@@ -3,13 +3,13 @@ import { isRequest } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
 import { matches } from "../../agent/rules.ts";
 import type { Person } from "../../agent/scope.ts";
-import type { Tool } from "../../agent/toolbox.ts";
+import type { Tool } from "../../agent/tool.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { mask } from "../../lib/text.ts";
 import { readText } from "../../store/blobs.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread } from "../../store/threads.ts";
 import type { Spend } from "../../store/usage.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { mask } from "../../util/text.ts";
 import {
   answerIn,
   callsIn,

@@ -1,11 +1,11 @@
 // `threadling rehearse`: replays stored tasks against the agent's folder as it is now.
 import { requireModel, settingsIn } from "../../config/index.ts";
 import { loadTools } from "../../config/tools.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { silentLog } from "../../lib/log.ts";
+import { useNetwork } from "../../lib/network.ts";
 import { createModels } from "../../models/index.ts";
 import type { Db } from "../../store/schema.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { silentLog } from "../../util/log.ts";
-import { useNetwork } from "../../util/network.ts";
 import { plain } from "../data/output.ts";
 import { findThread } from "../data/store.ts";
 import { parseTime } from "../data/time.ts";

@@ -4,7 +4,7 @@ import { exitOf } from "../../agent/exits.ts";
 import { decisionsOn, type Entry, type ResultEntry, resultOf, startOf, stepsOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
 import type { Policy } from "../../agent/rules.ts";
-import { AGENT_TOOLS } from "../../agent/tools.ts";
+import { AGENT_TOOLS } from "../../agent/toolkit.ts";
 import { NO_SPEND, plus, type Spend } from "../../store/usage.ts";
 
 const QUESTION = "ask_question";

@@ -6,8 +6,8 @@ import type { Call } from "../../agent/model.ts";
 import { judge } from "../../agent/permission.ts";
 import type { ToolRule } from "../../agent/rules.ts";
 import type { Session } from "../../agent/session.ts";
-import type { Tool, Toolbox, ToolResult } from "../../agent/toolbox.ts";
-import { openToolkit } from "../../agent/tools.ts";
+import type { Tool, Toolbox, ToolResult } from "../../agent/tool.ts";
+import { openToolkit } from "../../agent/toolkit.ts";
 import { counts, type Fate, isRefusal, type RecordedCall, type Recording } from "./recording.ts";
 
 /** Why a replay stopped short of an answer. Only at `record-ends` is that no difference. */

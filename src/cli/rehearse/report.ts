@@ -1,8 +1,8 @@
 // A rehearsal's findings, for a terminal.
 import { diffArrays } from "diff";
+import { shownCost } from "../../lib/money.ts";
+import { clip, oneLine } from "../../lib/text.ts";
 import { type Spend, totalOf } from "../../store/usage.ts";
-import { shownCost } from "../../util/money.ts";
-import { clip, oneLine } from "../../util/text.ts";
 import type { Comparison, ShownCall } from "./compare.ts";
 import type { Fate } from "./recording.ts";
 import type { Stop } from "./replay.ts";

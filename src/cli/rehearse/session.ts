@@ -3,7 +3,7 @@ import { MemorySession } from "../../agent/history-json.ts";
 import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
-import { isBuiltin } from "../../agent/toolbox.ts";
+import { isBuiltin } from "../../agent/tool.ts";
 import { callsIn } from "./recording.ts";
 
 const isFromOutside = (entry: Entry): boolean =>

@@ -1,11 +1,11 @@
 // The agent that would serve a stored task now, put together as the bot does it.
 import type { AgentConfig } from "../../agent/loop.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
-import { serverOf, type Tool, type Toolbox } from "../../agent/toolbox.ts";
+import { serverOf, type Tool, type Toolbox } from "../../agent/tool.ts";
 import { createAgents, identityAt } from "../../bot/agents.ts";
-import { scopeAt } from "../../bot/place.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Models } from "../../models/index.ts";
+import { scopeAt } from "../../store/place.ts";
 import type { StoredThread } from "../../store/threads.ts";
 import type { RecordedCall } from "./recording.ts";
 import type { StoredTask } from "./store.ts";

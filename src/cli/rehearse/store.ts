@@ -3,11 +3,11 @@ import { type KyselyPlugin, type SqlBool, sql } from "kysely";
 import { tailStart } from "../../agent/compaction.ts";
 import type { Entry } from "../../agent/history.ts";
 import type { StoreSettings } from "../../config/deployment.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
 import { FORMAT } from "../../store/migrations.ts";
 import { locationOf, openExisting, using } from "../../store/open.ts";
 import { type Row, rowsOf } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
-import { ThreadlingError } from "../../util/errors.ts";
 
 export type StoredTask = Row<"tasks">;
 

@@ -2,10 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
-import { SignInNeeded } from "../../agent/toolbox.ts";
-import { explain } from "../../util/errors.ts";
-import { DAY, SECOND } from "../../util/limits.ts";
-import { mask } from "../../util/text.ts";
+import { SignInNeeded } from "../../agent/tool.ts";
+import { explain } from "../../lib/errors.ts";
+import { DAY, SECOND } from "../../lib/limits.ts";
+import { mask } from "../../lib/text.ts";
 import type { Bearer } from "../transport/session.ts";
 import type { Flow, PersonalSettings } from "./oauth.ts";
 import { type Challenge, challengeOf, joinScopes, remember, renewalTime, scopesIn } from "./tokens.ts";

@@ -1,11 +1,11 @@
 import { createHash, randomBytes, randomInt } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Person, Place } from "../../agent/scope.ts";
-import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
-import { type Route, respond } from "../../util/http.ts";
-import { MINUTE } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
-import { clip, mask } from "../../util/text.ts";
+import { explain, problemOf, ThreadlingError } from "../../lib/errors.ts";
+import { type Route, respond } from "../../lib/http.ts";
+import { MINUTE } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { clip, mask } from "../../lib/text.ts";
 import { type Accounts, personKey } from "./accounts.ts";
 import type { Client, Flow } from "./oauth.ts";
 

@@ -15,8 +15,8 @@ import {
   requestJwtAuthorizationGrant,
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
-import { explain } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
+import { explain } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
 import type { OAuthSettings } from "../settings.ts";
 import type { Challenge } from "./tokens.ts";
 

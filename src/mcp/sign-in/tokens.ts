@@ -1,6 +1,6 @@
 // What a token must cover, when it is renewed, and how to get one without a person.
-import { explain } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
+import { explain } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
 import type { Bearer } from "../transport/session.ts";
 import type { MachineSettings } from "./oauth.ts";
 

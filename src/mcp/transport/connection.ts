@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JsonObject } from "../../agent/model.ts";
-import { SignInNeeded } from "../../agent/toolbox.ts";
-import { explain } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
-import { clip, mask, oneLine } from "../../util/text.ts";
-import { unlessAborted, within } from "../../util/time.ts";
+import { SignInNeeded } from "../../agent/tool.ts";
+import { explain } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
+import { clip, mask, oneLine } from "../../lib/text.ts";
+import { unlessAborted, within } from "../../lib/time.ts";
 import { type Caller, currentRequest, PendingRequests } from "./requests.ts";
 import type { Attempt, Endpoint, Listener, RequestOptions, Session } from "./session.ts";
 import { Interrupted, Refused, SessionExpired } from "./session.ts";

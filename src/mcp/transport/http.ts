@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { json } from "node:stream/consumers";
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { SignInNeeded } from "../../agent/toolbox.ts";
-import { explain } from "../../util/errors.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
-import { newDispatcher } from "../../util/network.ts";
+import { SignInNeeded } from "../../agent/tool.ts";
+import { explain } from "../../lib/errors.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import { newDispatcher } from "../../lib/network.ts";
 import { currentRequest, type PendingRequest } from "./requests.ts";
 import type { Attempt, Remote, Session } from "./session.ts";
 import { MESSAGE_BYTES, Refused, SessionExpired, TOO_LARGE, wantsNewerRevision } from "./session.ts";

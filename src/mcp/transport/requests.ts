@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/sdk/types.js";
 import type { Deadline } from "../../agent/deadline.ts";
-import { MINUTE } from "../../util/limits.ts";
+import { MINUTE } from "../../lib/limits.ts";
 
 /** The tool call behind a request. Its server may put a question to it. */
 export interface Caller {

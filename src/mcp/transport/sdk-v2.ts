@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/client";
 import type { ElicitRequestParams, ServerCapabilities } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../../agent/model.ts";
-import { LIMITS } from "../../util/limits.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { currentRequest, type PendingRequest } from "./requests.ts";
 import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused, type RequestOptions } from "./session.ts";
 

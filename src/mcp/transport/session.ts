@@ -7,9 +7,9 @@ import type {
   ServerCapabilities,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../../agent/model.ts";
-import { explain } from "../../util/errors.ts";
-import { LIMITS, MB } from "../../util/limits.ts";
-import { PACKAGE } from "../../util/package.ts";
+import { explain } from "../../lib/errors.ts";
+import { LIMITS, MB } from "../../lib/limits.ts";
+import { PACKAGE } from "../../lib/package.ts";
 
 export interface Program {
   type: "stdio";

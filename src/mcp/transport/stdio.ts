@@ -4,8 +4,8 @@ import { StringDecoder } from "node:string_decoder";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { MB, SECOND } from "../../util/limits.ts";
-import { letOthersRun, within } from "../../util/time.ts";
+import { MB, SECOND } from "../../lib/limits.ts";
+import { letOthersRun, within } from "../../lib/time.ts";
 import { handshake } from "./sdk-v1.ts";
 import { type Attempt, MESSAGE_BYTES, type Program, type Session, TOO_LARGE, wantsNewerRevision } from "./session.ts";
 

@@ -9,7 +9,7 @@ import type {
 } from "@ai-sdk/provider";
 import { isObject } from "../../agent/json.ts";
 import type { Call, JsonObject, ModelRequest, PromptMessage } from "../../agent/model.ts";
-import { idFrom } from "../../util/ids.ts";
+import { idFrom } from "../../lib/ids.ts";
 import { Interrupted } from "../failure.ts";
 import type { Quirks } from "../quirks.ts";
 import { normalise } from "../schema.ts";

@@ -1,6 +1,6 @@
 // The body of a Chat Completions request.
 import type { Call, JsonObject, ModelRequest, PromptMessage, ToolDefinition } from "../../agent/model.ts";
-import { idFrom } from "../../util/ids.ts";
+import { idFrom } from "../../lib/ids.ts";
 import type { Quirks } from "../quirks.ts";
 import { normalise, withPlaceholder } from "../schema.ts";
 import { safeName, wellFormed } from "../wire.ts";

@@ -2,7 +2,7 @@
 import { createOpenAI } from "@ai-sdk/openai";
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
-import { idFrom } from "../../util/ids.ts";
+import { idFrom } from "../../lib/ids.ts";
 import type { Connection, Wire } from "../wire.ts";
 import { fetchThrough, piecesFrom, type SdkCall, toCall } from "./ai-sdk.ts";
 

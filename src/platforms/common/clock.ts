@@ -1,4 +1,4 @@
-import { SECOND } from "../../util/limits.ts";
+import { SECOND } from "../../lib/limits.ts";
 
 /** A `Date` header has whole seconds, and takes a moment to arrive. */
 const HEADER_LAG_MS = 2 * SECOND;

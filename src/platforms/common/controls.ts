@@ -1,5 +1,5 @@
 import type { FormField } from "../../agent/form.ts";
-import { clip, oneLine } from "../../util/text.ts";
+import { clip, oneLine } from "../../lib/text.ts";
 
 const YES_OR_NO = [
   { value: "true", label: "Yes" },

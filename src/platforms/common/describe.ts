@@ -1,6 +1,6 @@
-import type { PlaceInfo } from "../../bot/platform.ts";
-import { SECOND } from "../../util/limits.ts";
-import { within } from "../../util/time.ts";
+import { SECOND } from "../../lib/limits.ts";
+import { within } from "../../lib/time.ts";
+import type { PlaceInfo } from "../../port/platform.ts";
 
 /** Someone is waiting for a place's description, so a lookup that is slow or fails is done without. */
 export async function promptly(lookup: Promise<PlaceInfo>, link?: string): Promise<PlaceInfo> {

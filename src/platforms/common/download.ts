@@ -1,6 +1,6 @@
-import { ThreadlingError } from "../../util/errors.ts";
-import { LIMITS, MB, MINUTE } from "../../util/limits.ts";
-import { unlessAborted } from "../../util/time.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { LIMITS, MB, MINUTE } from "../../lib/limits.ts";
+import { unlessAborted } from "../../lib/time.ts";
 
 /** For one file, in or out. */
 export const TRANSFER_MS = 2 * MINUTE;

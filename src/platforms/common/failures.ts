@@ -1,6 +1,6 @@
-import { SendError } from "../../bot/platform.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
+import { SendError } from "../../port/platform.ts";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30 * SECOND;

@@ -1,5 +1,5 @@
-import { SECOND } from "../../util/limits.ts";
-import { within } from "../../util/time.ts";
+import { SECOND } from "../../lib/limits.ts";
+import { within } from "../../lib/time.ts";
 
 const DRAIN_MS = 3 * SECOND;
 

@@ -1,5 +1,5 @@
 import type { Place } from "../../agent/scope.ts";
-import type { MissedOptions } from "../../bot/platform.ts";
+import type { MissedOptions } from "../../port/platform.ts";
 
 /** Reads one place for `Platform.missed`, and returns whether that worked. A failure goes to `onFailure`. */
 export async function* readPlace<T>(

@@ -11,10 +11,10 @@ import {
   type RouteLike,
 } from "discord.js";
 import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
-import { SendError } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
-import { hasCode, ThreadlingError } from "../../util/errors.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
+import { hasCode, ThreadlingError } from "../../lib/errors.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
 import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
 

@@ -1,7 +1,7 @@
 // Discord's channels for the `chat` tools: what each is, and who may use it. The gateway's cache may lag, so this asks.
 import { ChannelType, PermissionFlagsBits as Permission, Routes } from "discord.js";
-import type { Channel, Channels, Target } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import type { Channel, Channels, Target } from "../../port/platform.ts";
 import { type Api, orAbsent } from "./api.ts";
 import {
   type Directory,

@@ -8,8 +8,8 @@ import {
   Routes,
 } from "discord.js";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { PlaceInfo } from "../../bot/platform.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import type { PlaceInfo } from "../../port/platform.ts";
 import { promptly } from "../common/describe.ts";
 import { Lookups } from "../common/lookups.ts";
 import { type Api, answered } from "./api.ts";

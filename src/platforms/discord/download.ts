@@ -1,6 +1,6 @@
 import { type APIAttachment, type APIMessage, type APIUnfurledMediaItem, Routes } from "discord.js";
-import type { Attachment } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import type { Attachment } from "../../port/platform.ts";
 import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
 import { type Api, orAbsent } from "./api.ts";
 

@@ -6,10 +6,10 @@ import {
 } from "discord.js";
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
-import type { Arrival } from "../../bot/platform.ts";
-import { problemOf } from "../../util/errors.ts";
-import { inOrder } from "../../util/in-order.ts";
-import { MINUTE } from "../../util/limits.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { inOrder } from "../../lib/in-order.ts";
+import { MINUTE } from "../../lib/limits.ts";
+import type { Arrival } from "../../port/platform.ts";
 import type { InFlight } from "../common/in-flight.ts";
 import { orAbsent } from "./api.ts";
 import { type Channel, type Directory, isThreadable, placeIn } from "./directory.ts";

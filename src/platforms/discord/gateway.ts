@@ -11,13 +11,13 @@ import {
   Routes,
   SimpleShardingStrategy,
 } from "discord.js";
-import type { Health } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
-import { explain, problemOf } from "../../util/errors.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
-import { hasProxy } from "../../util/network.ts";
-import { within } from "../../util/time.ts";
+import { explain, problemOf } from "../../lib/errors.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { hasProxy } from "../../lib/network.ts";
+import { within } from "../../lib/time.ts";
+import type { Health } from "../../port/platform.ts";
 import { reconnectMs } from "../common/failures.ts";
 import { type Api, baseOf, INTENT_OFF, TOKEN_REFUSED } from "./api.ts";
 

@@ -1,8 +1,8 @@
 // Reads Discord's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import type { Arrival, Message, MissedOptions, Post } from "../../bot/platform.ts";
-import { LIMITS, SECOND } from "../../util/limits.ts";
+import { LIMITS, SECOND } from "../../lib/limits.ts";
+import type { Arrival, Message, MissedOptions, Post } from "../../port/platform.ts";
 import { readPlace } from "../common/missed.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable, placeIn } from "./directory.ts";

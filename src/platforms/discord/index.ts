@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
 import type { IsWaking } from "../../bot/freeze.ts";
-import type { Platform } from "../../bot/platform.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
-import type { Log } from "../../util/log.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { channelsOf } from "./channels.ts";

@@ -12,11 +12,11 @@ import {
   Routes,
 } from "discord.js";
 import type { Form } from "../../agent/form.ts";
-import type { Click, FormEntries, Inbox } from "../../bot/platform.ts";
-import { problemOf } from "../../util/errors.ts";
-import { idFrom } from "../../util/ids.ts";
-import type { Log } from "../../util/log.ts";
-import { within } from "../../util/time.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { idFrom } from "../../lib/ids.ts";
+import type { Log } from "../../lib/log.ts";
+import { within } from "../../lib/time.ts";
+import type { Click, FormEntries, Inbox } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
 import { failureNote } from "../common/failures.ts";
 import { type Api, answered } from "./api.ts";

@@ -1,7 +1,7 @@
 import { type APIModalSubmission, ComponentType, TextInputStyle } from "discord.js";
 import type { Form, FormField } from "../../agent/form.ts";
-import type { FormEntries } from "../../bot/platform.ts";
-import { clip, literal } from "../../util/text.ts";
+import { clip, literal } from "../../lib/text.ts";
+import type { FormEntries } from "../../port/platform.ts";
 import { caption, defaultsOf, optionsOf } from "../common/controls.ts";
 import { MESSAGE_CHARS } from "./payload.ts";
 

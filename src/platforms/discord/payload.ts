@@ -1,5 +1,5 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
-import { type Button, type Post, STOP } from "../../bot/platform.ts";
+import { type Button, type Post, STOP } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { format } from "./format.ts";

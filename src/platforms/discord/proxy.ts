@@ -1,7 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { HttpsProxyAgent } from "https-proxy-agent";
-import { proxyFor } from "../../util/network.ts";
+import { proxyFor } from "../../lib/network.ts";
 
 // discord.js gives its WebSocket no agent and has no option for one, so the agent is added where the request is made.
 for (const [module, scheme] of [

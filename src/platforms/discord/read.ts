@@ -1,8 +1,8 @@
 // Discord's messages, live or from history, as the bot's `Message`.
 import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
 import type { Origin, Quote } from "../../agent/history.ts";
-import type { Message } from "../../bot/platform.ts";
-import { clip, oneLine } from "../../util/text.ts";
+import { clip, oneLine } from "../../lib/text.ts";
+import type { Message } from "../../port/platform.ts";
 import { type Channel, type Directory, isThreadable, type Member, nameOf, type Roles } from "./directory.ts";
 import { attachmentsOf } from "./download.ts";
 

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type APIMessage, Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import { channelKey } from "../../bot/place.ts";
-import type { Channel, Found, Page, Posted, Range } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
+import { channelKey } from "../../agent/scope.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
+import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Directory, isForum, linkTo, nameOf, placeIn, type Channel as Raw } from "./directory.ts";
 import { idAt, isAfter, PAGE } from "./history.ts";

@@ -8,9 +8,9 @@ import {
   ThreadAutoArchiveDuration,
 } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import { type Post, SendError } from "../../bot/platform.ts";
-import { explain, hasCode, problemOf } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
+import { explain, hasCode, problemOf } from "../../lib/errors.ts";
+import type { Log } from "../../lib/log.ts";
+import { type Post, SendError } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";

@@ -5,8 +5,9 @@ import {
   PermissionFlagsBits as Permission,
   Routes,
 } from "discord.js";
-import type { Access, DiscordSettings } from "../../config/settings.ts";
-import { type Check, fault, faultFrom, ok } from "../../util/check.ts";
+import type { DiscordSettings } from "../../config/settings.ts";
+import { type Check, fault, faultFrom, ok } from "../../lib/check.ts";
+import type { Access } from "../../port/host.ts";
 import { Api, INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./api.ts";
 
 /** Each permission that the adapter needs, by its name in Discord's settings. */

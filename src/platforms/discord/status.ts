@@ -1,9 +1,9 @@
 import { Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import { addressOf } from "../../bot/place.ts";
-import { hasCode, problemOf } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
+import { hasCode, problemOf } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { addressOf } from "../../store/place.ts";
 import type { Api } from "./api.ts";
 import type { Sender } from "./send.ts";
 

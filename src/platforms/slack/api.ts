@@ -11,9 +11,9 @@ import {
 } from "@slack/web-api";
 import { LRUCache } from "lru-cache";
 import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
-import { SendError } from "../../bot/platform.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { SECOND } from "../../util/limits.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { SECOND } from "../../lib/limits.ts";
+import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
 import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
 import { lightFetch } from "./fetch.ts";

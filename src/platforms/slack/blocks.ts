@@ -1,9 +1,9 @@
 import type { KnownBlock, PlainTextElement } from "@slack/web-api";
-import type { FileData } from "../../agent/toolbox.ts";
-import type { Button, Post } from "../../bot/platform.ts";
-import { hasCode } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
-import { clip } from "../../util/text.ts";
+import type { FileData } from "../../agent/tool.ts";
+import { hasCode } from "../../lib/errors.ts";
+import type { Log } from "../../lib/log.ts";
+import { clip } from "../../lib/text.ts";
+import type { Button, Post } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { inertName, notifying } from "./markup.ts";

@@ -1,7 +1,7 @@
 // Slack's channels for the `chat` tools: what each is, and who is in it.
 import type { ConversationsInfoResponse } from "@slack/web-api";
-import type { Channel, Channels, Target } from "../../bot/platform.ts";
-import { hasCode, ThreadlingError } from "../../util/errors.ts";
+import { hasCode, ThreadlingError } from "../../lib/errors.ts";
+import type { Channel, Channels, Target } from "../../port/platform.ts";
 import type { Api } from "./api.ts";
 import { type Directory, FRESH_MS, standingOf } from "./directory.ts";
 import { placeOf } from "./read.ts";

@@ -2,12 +2,12 @@
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SocketModeReceiver } from "@slack/bolt";
-import { type Health, SendError } from "../../bot/platform.ts";
-import { explain, problemOf, ThreadlingError } from "../../util/errors.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
-import { hasProxy, newDispatcher } from "../../util/network.ts";
-import { parseJson } from "../../util/text.ts";
+import { explain, problemOf, ThreadlingError } from "../../lib/errors.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { hasProxy, newDispatcher } from "../../lib/network.ts";
+import { parseJson } from "../../lib/text.ts";
+import { type Health, SendError } from "../../port/platform.ts";
 import { reconnectMs } from "../common/failures.ts";
 import { type Api, CALL_MS, checkTokenKind, clientOptions, silent, TokenError, translate } from "./api.ts";
 import type { Handle } from "./events.ts";

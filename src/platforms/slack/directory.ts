@@ -1,10 +1,10 @@
 import type { ConversationsInfoResponse, FilesInfoResponse, UsersInfoResponse } from "@slack/web-api";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { PlaceInfo } from "../../bot/platform.ts";
-import { problemOf } from "../../util/errors.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
-import { within } from "../../util/time.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { within } from "../../lib/time.ts";
+import type { PlaceInfo } from "../../port/platform.ts";
 import { promptly } from "../common/describe.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";

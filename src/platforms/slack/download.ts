@@ -1,5 +1,5 @@
-import type { Attachment } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import type { Attachment } from "../../port/platform.ts";
 import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { scopeRemedy } from "./scopes.ts";

@@ -7,10 +7,10 @@ import type {
   ReactionRemovedEvent,
 } from "@slack/web-api";
 import type { Place } from "../../agent/scope.ts";
-import { type Arrival, type Click, type Inbox, type Post, STOP } from "../../bot/platform.ts";
-import { problemOf } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
-import { clip, code } from "../../util/text.ts";
+import { problemOf } from "../../lib/errors.ts";
+import type { Log } from "../../lib/log.ts";
+import { clip, code } from "../../lib/text.ts";
+import { type Arrival, type Click, type Inbox, type Post, STOP } from "../../port/platform.ts";
 import { failureNote } from "../common/failures.ts";
 import type { Api, Self } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";

@@ -1,9 +1,9 @@
 // Reads Slack's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
 import type { Place } from "../../agent/scope.ts";
-import type { Arrival, Message, MissedOptions, Post } from "../../bot/platform.ts";
-import { hasCode, problemOf } from "../../util/errors.ts";
-import { DAY, LIMITS, MINUTE } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
+import { hasCode, problemOf } from "../../lib/errors.ts";
+import { DAY, LIMITS, MINUTE } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Arrival, Message, MissedOptions, Post } from "../../port/platform.ts";
 import { isRefusal } from "../common/failures.ts";
 import { readPlace } from "../common/missed.ts";
 import type { Api } from "./api.ts";

@@ -2,11 +2,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import * as bolt from "@slack/bolt/dist/receivers/HTTPModuleFunctions.js";
 import { verifySlackRequest } from "@slack/bolt/dist/receivers/verify-request.js";
-import { BodyRefused, readBody } from "../../util/body.ts";
-import { explain } from "../../util/errors.ts";
-import type { Route } from "../../util/http.ts";
-import { LIMITS, MINUTE, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
+import { BodyRefused, readBody } from "../../lib/body.ts";
+import { explain } from "../../lib/errors.ts";
+import type { Route } from "../../lib/http.ts";
+import { LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
 import type { Api } from "./api.ts";
 import type { Handle, Payload } from "./events.ts";
 import { EVENTS_PATH } from "./scopes.ts";

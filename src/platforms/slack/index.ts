@@ -1,7 +1,7 @@
 import type { IsWaking } from "../../bot/freeze.ts";
-import type { Platform } from "../../bot/platform.ts";
 import type { SlackSettings } from "../../config/settings.ts";
-import type { Log } from "../../util/log.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";

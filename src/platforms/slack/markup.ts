@@ -1,5 +1,5 @@
 // Slack's own markup (mrkdwn): escaping it, reading it, and flattening blocks into it.
-import { clip, fenced, literal, oneLine } from "../../util/text.ts";
+import { clip, fenced, literal, oneLine } from "../../lib/text.ts";
 
 /** A block, or anything inside one. */
 export interface SlackNode {

@@ -1,9 +1,9 @@
 import type { ViewStateValue } from "@slack/bolt";
 import type { InputBlock, KnownBlock, ModalView, PlainTextOption } from "@slack/web-api";
 import type { Form, FormField } from "../../agent/form.ts";
-import type { FormEntries } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { clip } from "../../util/text.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { clip } from "../../lib/text.ts";
+import type { FormEntries } from "../../port/platform.ts";
 import { defaultsOf, optionsOf } from "../common/controls.ts";
 import { plain } from "./blocks.ts";
 

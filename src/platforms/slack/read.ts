@@ -1,7 +1,7 @@
 // Slack's messages, live or from history, as the bot's `Message`.
 import type { Quote } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { Attachment, Message } from "../../bot/platform.ts";
+import type { Attachment, Message } from "../../port/platform.ts";
 import type { Self } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import {

@@ -1,8 +1,8 @@
 // Reads and searches Slack's channels. The terms of Slack's own search forbid storing its results, so this scans.
 import type { Place } from "../../agent/scope.ts";
-import type { Channel, Found, Page, Posted, Range } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { DAY } from "../../util/limits.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { DAY } from "../../lib/limits.ts";
+import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
 import type { Api } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import { type History, SKEW_MS } from "./history.ts";

@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
-import type { FileData } from "../../agent/toolbox.ts";
-import { addressOf } from "../../bot/place.ts";
-import { type Post, SendError } from "../../bot/platform.ts";
-import { hasCode, problemOf, ThreadlingError } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
+import type { FileData } from "../../agent/tool.ts";
+import { hasCode, problemOf, ThreadlingError } from "../../lib/errors.ts";
+import type { Log } from "../../lib/log.ts";
+import { type Post, SendError } from "../../port/platform.ts";
+import { addressOf } from "../../store/place.ts";
 import { TRANSFER_MS } from "../common/download.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { type Api, CALL_MS } from "./api.ts";

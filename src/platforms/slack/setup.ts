@@ -1,7 +1,7 @@
 import type { AppsManifestCreateArguments } from "@slack/web-api";
 import type { SlackSettings } from "../../config/settings.ts";
-import { type Check, fault, faultFrom, ok, warning } from "../../util/check.ts";
-import { clip, oneLine } from "../../util/text.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
+import { clip, oneLine } from "../../lib/text.ts";
 import { Api, type Self, TOKENS } from "./api.ts";
 import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
 

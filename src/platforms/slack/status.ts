@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
-import { addressOf } from "../../bot/place.ts";
-import { SendError } from "../../bot/platform.ts";
-import { hasCode, problemOf } from "../../util/errors.ts";
-import { HOUR, MINUTE, SECOND } from "../../util/limits.ts";
-import type { Log } from "../../util/log.ts";
+import { hasCode, problemOf } from "../../lib/errors.ts";
+import { HOUR, MINUTE, SECOND } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { SendError } from "../../port/platform.ts";
+import { addressOf } from "../../store/place.ts";
 import { isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { inertName } from "./markup.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Place } from "../../agent/scope.ts";
-import type { Button } from "../../bot/platform.ts";
+import type { Button } from "../../port/platform.ts";
 
 /** A message with buttons. `keys` holds what to type for each. */
 export interface Menu {

@@ -2,9 +2,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import sanitize from "sanitize-filename";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { FileData } from "../../agent/toolbox.ts";
-import { type Inbox, type Platform, type Post, SendError, STOP } from "../../bot/platform.ts";
-import { explain } from "../../util/errors.ts";
+import type { FileData } from "../../agent/tool.ts";
+import { explain } from "../../lib/errors.ts";
+import { type Inbox, type Platform, type Post, SendError, STOP } from "../../port/platform.ts";
 import { Choices, type Menu, menuText } from "./choices.ts";
 import type { Screen } from "./screen.ts";
 

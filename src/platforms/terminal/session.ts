@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FormField, FormValue } from "../../agent/form.ts";
 import type { Place } from "../../agent/scope.ts";
-import { type Button, type Click, type Inbox, STOP } from "../../bot/platform.ts";
-import { explain } from "../../util/errors.ts";
-import { randomId } from "../../util/ids.ts";
+import { explain } from "../../lib/errors.ts";
+import { randomId } from "../../lib/ids.ts";
+import { type Button, type Click, type Inbox, STOP } from "../../port/platform.ts";
 import { keysFor, menuText, same } from "./choices.ts";
 import { PERSON, PLACE, type Terminal } from "./index.ts";
 

@@ -4,10 +4,10 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../agent/model.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { assetPath } from "../../lib/package.ts";
 import type { Catalog } from "../../mcp/catalog.ts";
 import type { Endpoint } from "../../mcp/transport/session.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { assetPath } from "../../util/package.ts";
 import { KEPT_BYTES } from "./spool.ts";
 
 export const NO_BROWSER = "no-browser";

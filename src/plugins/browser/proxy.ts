@@ -1,8 +1,8 @@
 import type { LookupAddress } from "node:dns";
 import { Agent } from "node:http";
 import { RequestError, Server } from "proxy-chain";
-import { explain, hasCode } from "../../util/errors.ts";
-import { BLOCKED, type Fence, type Resolve, type Route, routeTo } from "../addresses.ts";
+import { BLOCKED, type Fence, type Resolve, type Route, routeTo } from "../../lib/addresses.ts";
+import { explain, hasCode } from "../../lib/errors.ts";
 
 export type { Resolve };
 

@@ -4,10 +4,10 @@ import { constants, createWriteStream } from "node:fs";
 import { copyFile, lstat, mkdir, readdir, readFile, rm, unlink } from "node:fs/promises";
 import { basename, join, parse, relative, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { removeFiles } from "../../util/files.ts";
-import { idFrom, randomId } from "../../util/ids.ts";
-import { LIMITS, MB, MINUTE } from "../../util/limits.ts";
-import { listInside, makeFolderInside, withFile, withPath } from "../../util/workspace.ts";
+import { removeFiles } from "../../lib/files.ts";
+import { idFrom, randomId } from "../../lib/ids.ts";
+import { LIMITS, MB, MINUTE } from "../../lib/limits.ts";
+import { listInside, makeFolderInside, withFile, withPath } from "../../lib/workspace.ts";
 
 /** Of one thread's screenshots and downloads, and of one upload. */
 export const KEPT_BYTES = 200 * MB;

@@ -1,6 +1,6 @@
 // The names of the place that a call means, so that a rule sees it however the rule or the model spelled it.
-import type { Aliases } from "../../agent/when.ts";
-import type { Channel } from "../../bot/platform.ts";
+import type { Aliases } from "../../lib/when.ts";
+import type { Channel } from "../../port/platform.ts";
 import type { Audience } from "./audience.ts";
 import { folded, unwrapped } from "./places.ts";
 

@@ -1,7 +1,7 @@
 // The audience rule: for a thread, the bot reads only what everyone who can see that thread may see.
 import type { Place } from "../../agent/scope.ts";
-import type { Channel, Channels } from "../../bot/platform.ts";
-import type { Access } from "../../config/settings.ts";
+import type { Access } from "../../port/host.ts";
+import type { Channel, Channels } from "../../port/platform.ts";
 
 export interface Audience {
   channels: Channels;

@@ -1,9 +1,9 @@
 // Lets the agent read, search and post beyond its own thread. `audience.ts` decides what it may read.
 import type { JsonObject } from "../../agent/model.ts";
-import type { Tool } from "../../agent/toolbox.ts";
-import type { Plugin } from "../../bot/plugin.ts";
+import type { Tool } from "../../agent/tool.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
 import { nameOf, prefixOf } from "../../mcp/tools.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { BuiltinHost } from "../host.ts";
 import { audienceOf } from "./places.ts";
 import { post, postAliases, preview } from "./post.ts";

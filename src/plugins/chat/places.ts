@@ -1,7 +1,7 @@
 // Finds the places that a model's arguments name.
 import type { Scope } from "../../agent/scope.ts";
-import type { Channel } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import type { Channel } from "../../port/platform.ts";
 import type { BuiltinHost } from "../host.ts";
 import { type Audience, readable } from "./audience.ts";
 

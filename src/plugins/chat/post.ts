@@ -1,12 +1,13 @@
 // `chat__post`: a message to another channel or to a person, in the name of the task's starter.
 import type { JsonObject } from "../../agent/model.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
-import type { ToolContext, ToolResult } from "../../agent/toolbox.ts";
-import type { Aliases } from "../../agent/when.ts";
-import { hasCode, ThreadlingError } from "../../util/errors.ts";
-import { idFrom } from "../../util/ids.ts";
-import { code, fenced, literal, shownName } from "../../util/text.ts";
-import { requiredText, requirePerson } from "../common.ts";
+import { requirePerson } from "../../agent/scope.ts";
+import type { ToolContext, ToolResult } from "../../agent/tool.ts";
+import { hasCode, ThreadlingError } from "../../lib/errors.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { code, fenced, literal, shownName } from "../../lib/text.ts";
+import type { Aliases } from "../../lib/when.ts";
+import { requiredText } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { type Named, namesOf } from "./aliases.ts";
 import { type Audience, isServed, readable } from "./audience.ts";

@@ -1,14 +1,15 @@
 // `chat__read` and `chat__search`.
 import type { JsonObject } from "../../agent/model.ts";
 import type { Scope } from "../../agent/scope.ts";
-import type { ToolResult } from "../../agent/toolbox.ts";
-import type { Aliases } from "../../agent/when.ts";
-import { addressOf, channelKey } from "../../bot/place.ts";
-import type { Channel, Posted } from "../../bot/platform.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { clip } from "../../util/text.ts";
-import { localTime } from "../../util/time.ts";
-import { asData, optionalText, requiredText } from "../common.ts";
+import { channelKey } from "../../agent/scope.ts";
+import type { ToolResult } from "../../agent/tool.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { asData, clip } from "../../lib/text.ts";
+import { localTime } from "../../lib/time.ts";
+import type { Aliases } from "../../lib/when.ts";
+import type { Channel, Posted } from "../../port/platform.ts";
+import { addressOf } from "../../store/place.ts";
+import { optionalText, requiredText } from "../common.ts";
 import { namesOf, namesOfAny } from "./aliases.ts";
 import { type Audience, readable } from "./audience.ts";
 import { sourceFor, TARGET_CHARS } from "./places.ts";

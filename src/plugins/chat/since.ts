@@ -1,7 +1,7 @@
 import { Cron } from "croner";
-import { ThreadlingError } from "../../util/errors.ts";
-import { DAY, HOUR, MINUTE } from "../../util/limits.ts";
-import { localTime } from "../../util/time.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { DAY, HOUR, MINUTE } from "../../lib/limits.ts";
+import { localTime } from "../../lib/time.ts";
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY, mo: 30 * DAY, y: 365 * DAY };
 const SPAN =

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Plugin } from "../../bot/plugin.ts";
 import type { ServerOptions } from "../../mcp/server.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import { serverTool, toolsOf } from "../in-process.ts";
 
 export type CodeSettings = CommonSettings & { type: "code" };

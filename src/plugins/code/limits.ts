@@ -1,5 +1,5 @@
 // docs/code.md lists each one.
-import { LIMITS, MB, SECOND } from "../../util/limits.ts";
+import { LIMITS, MB, SECOND } from "../../lib/limits.ts";
 
 export const SCRIPT = {
   ms: 30 * SECOND,

@@ -1,9 +1,9 @@
 // A table in the workspace, for scripts and charts.
-import { explain } from "../../util/errors.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { clip } from "../../util/text.ts";
-import { readInside } from "../../util/workspace.ts";
-import { readTables, type Table, type TableOptions } from "../formats/tables.ts";
+import { explain } from "../../lib/errors.ts";
+import { readTables, type Table, type TableOptions } from "../../lib/formats/tables.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import { clip } from "../../lib/text.ts";
+import { readInside } from "../../lib/workspace.ts";
 
 export const listed = (names: Iterable<unknown>): string =>
   clip([...names].map((name) => JSON.stringify(name)).join(", "), 1000);

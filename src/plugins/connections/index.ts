@@ -1,8 +1,9 @@
-import type { Command, Plugin } from "../../bot/plugin.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { BUTTONS_PER_POST } from "../../lib/listing.ts";
+import { clip, literal } from "../../lib/text.ts";
 import type { Accounts } from "../../mcp/sign-in/accounts.ts";
-import { idFrom } from "../../util/ids.ts";
-import { clip, literal } from "../../util/text.ts";
-import { BUTTONS_PER_POST } from "../common.ts";
+import type { Command } from "../../port/command.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { BuiltinHost } from "../host.ts";
 
 const WORD = "connections";

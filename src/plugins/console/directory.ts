@@ -3,11 +3,11 @@ import { sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { MessageEntry } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
-import type { PlaceInfo } from "../../bot/platform.ts";
+import { HOUR, SECOND } from "../../lib/limits.ts";
+import { within } from "../../lib/time.ts";
+import type { PlaceInfo } from "../../port/platform.ts";
 import { NOBODY } from "../../store/erase/scrub.ts";
 import { parseOptional } from "../../store/schema.ts";
-import { HOUR, SECOND } from "../../util/limits.ts";
-import { within } from "../../util/time.ts";
 import type { BuiltinHost } from "../host.ts";
 import { among } from "./records.ts";
 

@@ -1,7 +1,7 @@
 // Whether platforms, models and tool servers work. It goes by what the bot has seen, and so costs no model request.
 import type { Entry } from "../../agent/history.ts";
-import { serverOf } from "../../agent/toolbox.ts";
-import { type Check, fault, ok, warning } from "../../util/check.ts";
+import { serverOf } from "../../agent/tool.ts";
+import { type Check, fault, ok, warning } from "../../lib/check.ts";
 import { among, readTasks, selectTasks } from "./records.ts";
 import { anyChannel, everyTool } from "./toolkit.ts";
 import { count, relative } from "./ui/format.ts";

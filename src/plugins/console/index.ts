@@ -1,8 +1,10 @@
 // The web page at /console: what the bot did, what it waits for and what it cost.
-import type { Command, Plugin } from "../../bot/plugin.ts";
-import { every } from "../../util/every.ts";
-import type { Route } from "../../util/http.ts";
-import { HOUR, MINUTE } from "../../util/limits.ts";
+
+import { every } from "../../lib/every.ts";
+import type { Route } from "../../lib/http.ts";
+import { HOUR, MINUTE } from "../../lib/limits.ts";
+import type { Command } from "../../port/command.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { BuiltinHost } from "../host.ts";
 import { createLink, LINK_MINUTES } from "./sign-in.ts";
 import { sumPastDays } from "./spending.ts";

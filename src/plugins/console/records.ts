@@ -3,9 +3,9 @@ import { type Selectable, sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
 import { taskIn } from "../../bot/turn/thread.ts";
+import { clip, oneLine } from "../../lib/text.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
 import { requestOf } from "../../store/tasks.ts";
-import { clip, oneLine } from "../../util/text.ts";
 import type { View } from "./view.ts";
 
 export type TaskRow = Selectable<Tables["tasks"]> & { place: Place };

@@ -3,7 +3,7 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
 import { matches } from "../../agent/rules.ts";
-import { DAY } from "../../util/limits.ts";
+import { DAY } from "../../lib/limits.ts";
 import { split } from "./directory.ts";
 import {
   among,

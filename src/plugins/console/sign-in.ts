@@ -2,10 +2,10 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
+import { localUrl } from "../../lib/http.ts";
+import { HOUR, MINUTE } from "../../lib/limits.ts";
 import { storedCredentials } from "../../store/credentials.ts";
 import { type Db, parse } from "../../store/schema.ts";
-import { localUrl } from "../../util/http.ts";
-import { HOUR, MINUTE } from "../../util/limits.ts";
 
 export const LINK_MINUTES = 10;
 export const SESSION_MS = 12 * HOUR;

@@ -1,10 +1,10 @@
 // Sums from the table `usage`, which runs by the UTC day as budgets do. It has about a row for each task, too many to
 // group for a page, so past days are summed ahead into `usage_totals`.
 import { type RawBuilder, sql } from "kysely";
+import { DAY } from "../../lib/limits.ts";
+import { dayOf } from "../../lib/time.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Spend, today } from "../../store/usage.ts";
-import { DAY } from "../../util/limits.ts";
-import { dayOf } from "../common.ts";
 
 const DIMENSIONS = ["channel", "person", "agent", "model", "day"] as const;
 export type Dimension = (typeof DIMENSIONS)[number];

@@ -1,7 +1,7 @@
 import type { AgentConfig } from "../../agent/loop.ts";
 import type { Place } from "../../agent/scope.ts";
-import type { Toolkit } from "../../agent/toolbox.ts";
-import { scopeAt } from "../../bot/place.ts";
+import type { Toolkit } from "../../agent/tool.ts";
+import { scopeAt } from "../../store/place.ts";
 import type { View } from "./view.ts";
 
 /** A channel that has no settings of its own. */

@@ -1,7 +1,7 @@
 // What every page is handed.
 import type { Settings } from "../../config/settings.ts";
+import { mask, spellingsOf } from "../../lib/text.ts";
 import { type Db, parse } from "../../store/schema.ts";
-import { mask, spellingsOf } from "../../util/text.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { Directory } from "./directory.ts";
 import type { Viewer } from "./sign-in.ts";

@@ -1,8 +1,8 @@
 // Reads what people attach: documents, workbooks, pages, e-mail and pictures.
 import type { Scope } from "../../agent/scope.ts";
-import type { Plugin } from "../../bot/plugin.ts";
-import { convert } from "../formats/convert.ts";
-import { kindOf, LARGE_TABLE } from "../formats/kinds.ts";
+import { convert } from "../../lib/formats/convert.ts";
+import { kindOf, LARGE_TABLE } from "../../lib/formats/kinds.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { BuiltinHost } from "../host.ts";
 
 type Options = Pick<Scope, "servers"> & { vision: boolean; signal: AbortSignal };

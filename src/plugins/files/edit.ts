@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { MB, SECOND } from "../../util/limits.ts";
-import { clip } from "../../util/text.ts";
-import { readInside, writeInside } from "../../util/workspace.ts";
+import { MB, SECOND } from "../../lib/limits.ts";
+import { clip } from "../../lib/text.ts";
+import { readInside, writeInside } from "../../lib/workspace.ts";
 
 const FILE_BYTES = 4 * MB;
 const DIFF_BOUNDS = { maxEditLength: 1000, timeout: 2 * SECOND };

@@ -1,11 +1,11 @@
 import { lstat, rename } from "node:fs/promises";
 import { z } from "zod";
-import type { Tool } from "../../agent/toolbox.ts";
-import type { Plugin } from "../../bot/plugin.ts";
+import type { Tool } from "../../agent/tool.ts";
+import { ok } from "../../lib/check.ts";
+import { listInside, makeFolderInside, withPath, writeInside } from "../../lib/workspace.ts";
 import { checkAllowed, type ServerOptions } from "../../mcp/server.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
-import { ok } from "../../util/check.ts";
-import { listInside, makeFolderInside, withPath, writeInside } from "../../util/workspace.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import { type ServerTool, serverTool, toolsOf } from "../in-process.ts";
 import type { Matching } from "./match-job.ts";
 import { readMedia, readSeveral, readText } from "./read.ts";

@@ -1,7 +1,7 @@
 // A pattern with many stars can run for hours, and nothing interrupts it but the end of its process.
 import PQueue from "p-queue";
-import { OutOfBounds, runIsolated } from "../../util/isolate.ts";
-import { LIMITS, MB, SECOND } from "../../util/limits.ts";
+import { OutOfBounds, runIsolated } from "../../lib/isolate.ts";
+import { LIMITS, MB, SECOND } from "../../lib/limits.ts";
 import type job from "./match-job.ts";
 import type { Matching } from "./match-job.ts";
 

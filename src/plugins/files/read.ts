@@ -1,10 +1,10 @@
 import { extname } from "node:path";
-import type { ToolResult } from "../../agent/toolbox.ts";
+import type { ToolResult } from "../../agent/tool.ts";
+import { explain } from "../../lib/errors.ts";
+import { LIMITS, MB } from "../../lib/limits.ts";
+import { plainText } from "../../lib/plain-text.ts";
+import { readInside, readRange, withFile } from "../../lib/workspace.ts";
 import { toResult } from "../../mcp/results.ts";
-import { explain } from "../../util/errors.ts";
-import { LIMITS, MB } from "../../util/limits.ts";
-import { plainText } from "../../util/plain-text.ts";
-import { readInside, readRange, withFile } from "../../util/workspace.ts";
 
 /** How far from either end of a file `head` and `tail` reach. */
 const END_BYTES = 4 * MB;

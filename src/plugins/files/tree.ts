@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { confine, listInside } from "../../util/workspace.ts";
+import { confine, listInside } from "../../lib/workspace.ts";
 
 const MAX_ENTRIES = 20_000;
 

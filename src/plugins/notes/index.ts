@@ -1,14 +1,16 @@
 // Short facts that a channel keeps for its new threads, or a person for their own tasks.
 import type { JsonObject } from "../../agent/model.ts";
-import { humanIn, type Person, type Place, type Scope } from "../../agent/scope.ts";
-import type { Tool } from "../../agent/toolbox.ts";
-import { channelKey } from "../../bot/place.ts";
-import type { Command, Plugin } from "../../bot/plugin.ts";
+import { channelKey, humanIn, type Person, type Place, requirePerson, type Scope } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/tool.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { listing } from "../../lib/listing.ts";
+import { asData, literal, oneLine, quote, shownName } from "../../lib/text.ts";
+import { dayOf } from "../../lib/time.ts";
+import type { Command } from "../../port/command.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { Db } from "../../store/schema.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { idFrom } from "../../util/ids.ts";
-import { literal, oneLine, quote, shownName } from "../../util/text.ts";
-import { asData, dayOf, listing, optionalText, requiredText, requirePerson } from "../common.ts";
+import { optionalText, requiredText } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { clickPersonal, keepZone, listPersonal, OWN, personalPrompt, personKey, zoneNamed } from "./personal.ts";
 import { addNote, type Note, notesIn, removeNote } from "./store.ts";

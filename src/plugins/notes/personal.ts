@@ -1,11 +1,12 @@
 // What follows one person into the tasks that they start: their own notes, and their time zone.
 import { humanIn, type Scope } from "../../agent/scope.ts";
-import { ZONES, zoneKey } from "../../bot/place.ts";
-import type { Post } from "../../bot/platform.ts";
-import type { CommandContext } from "../../bot/plugin.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { code, literal, quote } from "../../util/text.ts";
-import { asData, dayOf, type Item, listing } from "../common.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { type Item, listing } from "../../lib/listing.ts";
+import { asData, code, literal, quote } from "../../lib/text.ts";
+import { dayOf } from "../../lib/time.ts";
+import type { CommandContext } from "../../port/command.ts";
+import type { Post } from "../../port/platform.ts";
+import { ZONES, zoneKey } from "../../store/place.ts";
 import type { BuiltinHost } from "../host.ts";
 import { notesIn, removeNote } from "./store.ts";
 

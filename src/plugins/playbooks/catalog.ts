@@ -1,8 +1,8 @@
 import type { Person, Place, Scope } from "../../agent/scope.ts";
-import { channelKey } from "../../bot/place.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { clip, oneLine } from "../../util/text.ts";
-import { asData, dayOf } from "../common.ts";
+import { channelKey } from "../../agent/scope.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { asData, clip, oneLine } from "../../lib/text.ts";
+import { dayOf } from "../../lib/time.ts";
 import type { BuiltinHost } from "../host.ts";
 import { type LoadedSkills, loadSkills, readBundled, readSkill, slugOf } from "./skills.ts";
 import { addVersion, playbooksIn, type SavedPlaybook, versionsOf } from "./store.ts";

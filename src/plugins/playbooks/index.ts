@@ -1,14 +1,18 @@
 // Named procedures that the model loads when a task calls for one.
 import type { JsonObject } from "../../agent/model.ts";
 import type { Person, Place, Scope } from "../../agent/scope.ts";
-import type { Tool } from "../../agent/toolbox.ts";
+import { channelKey, requirePerson } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/tool.ts";
 import { identityAt } from "../../bot/agents.ts";
-import { channelKey, scopeAt } from "../../bot/place.ts";
-import type { Command, Plugin } from "../../bot/plugin.ts";
-import { explain, hasCode } from "../../util/errors.ts";
-import { idFrom } from "../../util/ids.ts";
-import { clip, code, fenced, literal, mask, oneLine, shownName } from "../../util/text.ts";
-import { dayOf, type Item, listing, optionalText, requiredText, requirePerson } from "../common.ts";
+import { explain, hasCode } from "../../lib/errors.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { type Item, listing } from "../../lib/listing.ts";
+import { clip, code, fenced, literal, mask, oneLine, shownName } from "../../lib/text.ts";
+import { dayOf } from "../../lib/time.ts";
+import type { Command } from "../../port/command.ts";
+import type { Plugin } from "../../port/plugin.ts";
+import { scopeAt } from "../../store/place.ts";
+import { optionalText, requiredText } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { Catalog, type Edit, type Listed } from "./catalog.ts";
 import { checkSkills, playbookName } from "./skills.ts";

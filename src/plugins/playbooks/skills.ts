@@ -2,10 +2,10 @@
 
 import { readdir, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { textOfFile } from "../../config/files.ts";
-import { type Check, ok, warning } from "../../util/check.ts";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { oneLine } from "../../util/text.ts";
+import { type Check, ok, warning } from "../../lib/check.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
+import { textOfFile } from "../../lib/text-file.ts";
 
 const MAX_SKILLS = 200;
 const LISTED_FILES = 200;

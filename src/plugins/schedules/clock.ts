@@ -1,7 +1,7 @@
 // A clock that was ahead leaves next times far in the future, where they would stop their schedules.
 import { setImmediate as yieldTurn } from "node:timers/promises";
+import { HOUR } from "../../lib/limits.ts";
 import type { Db } from "../../store/schema.ts";
-import { HOUR } from "../../util/limits.ts";
 import { RETRY_MS } from "./scheduler.ts";
 import { changeSchedules, type Schedule, type ScheduleChange, schedulesAfter } from "./store.ts";
 import { nextTime } from "./times.ts";

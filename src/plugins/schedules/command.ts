@@ -1,10 +1,10 @@
 // The word `schedules`, which lists a channel's and manages them.
-import { channelKey } from "../../bot/place.ts";
-import type { Command, CommandContext } from "../../bot/plugin.ts";
-import { hasCode } from "../../util/errors.ts";
-import { clip, code, literal, oneLine, shownName } from "../../util/text.ts";
+import { channelKey } from "../../agent/scope.ts";
+import { hasCode } from "../../lib/errors.ts";
+import { type Item, listing } from "../../lib/listing.ts";
+import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
+import type { Command, CommandContext } from "../../port/command.ts";
 import { mayManage } from "../automation.ts";
-import { type Item, listing } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { automationOf } from "./manage.ts";
 import { boldTitle } from "./scheduler.ts";

@@ -1,10 +1,10 @@
 // Tasks that start at set times. They come from agent.json, or are made in chat.
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { Plugin } from "../../bot/plugin.ts";
-import { every } from "../../util/every.ts";
-import { idFrom } from "../../util/ids.ts";
-import { MINUTE } from "../../util/limits.ts";
+import { every } from "../../lib/every.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { MINUTE } from "../../lib/limits.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { AutomationSource } from "../automation.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";

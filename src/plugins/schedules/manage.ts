@@ -1,6 +1,6 @@
 // Pausing, resuming and running a schedule by hand, from chat or the console.
-import { randomId } from "../../util/ids.ts";
-import type { Automation } from "../automation.ts";
+import { randomId } from "../../lib/ids.ts";
+import type { Automation } from "../../port/automation.ts";
 import type { BuiltinHost } from "../host.ts";
 import { isGoing, lastRun } from "./scheduler.ts";
 import { changeSchedule, getSchedule, type Schedule } from "./store.ts";

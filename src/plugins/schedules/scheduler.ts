@@ -2,12 +2,12 @@
 // replica: the schedule is marked as firing, a task is started with that mark as its id, and the schedule moves on.
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Person } from "../../agent/scope.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { randomId } from "../../lib/ids.ts";
+import { DAY, HOUR, SECOND } from "../../lib/limits.ts";
+import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
 import type { Db } from "../../store/schema.ts";
 import { progressOf } from "../../store/tasks.ts";
-import { problemOf } from "../../util/errors.ts";
-import { randomId } from "../../util/ids.ts";
-import { DAY, HOUR, SECOND } from "../../util/limits.ts";
-import { clip, code, literal, oneLine, shownName } from "../../util/text.ts";
 import type { BuiltinHost } from "../host.ts";
 import { changeSchedule, dueSchedules, removeSchedule, type Schedule } from "./store.ts";
 import { nextTime } from "./times.ts";

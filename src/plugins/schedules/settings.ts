@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { Place } from "../../agent/scope.ts";
-import { nearest, reportRepeatedNames } from "../../config/problems.ts";
-import { agentName, text } from "../../config/schema.ts";
-import { channelAddress, placeOf, type Section } from "../../config/section.ts";
+import type { Section } from "../../config/section.ts";
+import { reportRepeatedNames } from "../../lib/report.ts";
+import { agentName, channelAddress, placeOf, text } from "../../lib/schemas.ts";
+import { nearest } from "../../lib/suggest.ts";
 import { checkAgents } from "../automation.ts";
 import { CRON_FORM, cronFault, isTimeZone } from "./times.ts";
 

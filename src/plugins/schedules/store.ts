@@ -1,7 +1,7 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Selectable } from "kysely";
 import type { Place } from "../../agent/scope.ts";
-import { channelKey } from "../../bot/place.ts";
+import { channelKey } from "../../agent/scope.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
 import type { Timing } from "./times.ts";
 

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { MINUTE } from "../../util/limits.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { MINUTE } from "../../lib/limits.ts";
 
 /** Repeating, or once. */
 export type Timing = { timezone: string } & ({ cron: string } | { at: number });

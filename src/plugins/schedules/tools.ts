@@ -1,12 +1,12 @@
 // The tools with which the model makes, lists, changes and deletes a channel's schedules.
 import type { JsonObject } from "../../agent/model.ts";
 import type { Person, Place, Scope } from "../../agent/scope.ts";
-import type { Tool } from "../../agent/toolbox.ts";
-import { channelKey } from "../../bot/place.ts";
-import { ThreadlingError } from "../../util/errors.ts";
-import { randomId } from "../../util/ids.ts";
-import { clip, code, quote, shownName } from "../../util/text.ts";
-import { optionalText, requiredText, requirePerson } from "../common.ts";
+import { channelKey, requirePerson } from "../../agent/scope.ts";
+import type { Tool } from "../../agent/tool.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { randomId } from "../../lib/ids.ts";
+import { clip, code, quote, shownName } from "../../lib/text.ts";
+import { optionalText, requiredText } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";
 import { amend } from "./manage.ts";
 import { boldTitle } from "./scheduler.ts";

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import type { Tool } from "../../agent/toolbox.ts";
-import type { Plugin } from "../../bot/plugin.ts";
-import { LIMITS } from "../../util/limits.ts";
-import { readInside } from "../../util/workspace.ts";
+import type { Tool } from "../../agent/tool.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import { readInside } from "../../lib/workspace.ts";
+import type { Plugin } from "../../port/plugin.ts";
 
 const PARAMETERS = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 

@@ -1,12 +1,12 @@
 // A real shell in a sandbox. docs/shell.md says what that keeps out.
 import { z } from "zod";
-import type { ToolContext, ToolResult } from "../../agent/toolbox.ts";
-import type { Plugin } from "../../bot/plugin.ts";
+import type { ToolContext, ToolResult } from "../../agent/tool.ts";
+import { faultFrom, ok } from "../../lib/check.ts";
+import { explain } from "../../lib/errors.ts";
+import { confine } from "../../lib/workspace.ts";
 import { checkAllowed, type ServerOptions } from "../../mcp/server.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
-import { faultFrom, ok } from "../../util/check.ts";
-import { explain } from "../../util/errors.ts";
-import { confine } from "../../util/workspace.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import { serverTool, toolsOf } from "../in-process.ts";
 import type { View } from "./mounts.ts";
 

@@ -1,8 +1,8 @@
 // What a command can see of the file system: only what is mounted here.
 import { readdir, readlink, realpath, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { MB } from "../../util/limits.ts";
-import { isWithin } from "../../util/workspace.ts";
+import { MB } from "../../lib/limits.ts";
+import { isWithin } from "../../lib/workspace.ts";
 
 const WORKSPACE = "/workspace";
 const SKILLS = "/skills";

@@ -4,10 +4,10 @@ import { once } from "node:events";
 import { tmpdir } from "node:os";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { ThreadlingError } from "../../util/errors.ts";
-import { MB, MINUTE, SECOND } from "../../util/limits.ts";
-import { clip, oneLine } from "../../util/text.ts";
-import { unlessAborted } from "../../util/time.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import { MB, MINUTE, SECOND } from "../../lib/limits.ts";
+import { clip, oneLine } from "../../lib/text.ts";
+import { unlessAborted } from "../../lib/time.ts";
 import { mountFlags, type View } from "./mounts.ts";
 import { MAX_PROCESSES, MEMORY_BYTES, watchUsage } from "./usage.ts";
 

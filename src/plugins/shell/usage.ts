@@ -1,7 +1,7 @@
 // The kernel's limits hold for each process alone, and that on processes does not hold for root. So the sum is watched.
 import { readdir, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MB } from "../../util/limits.ts";
+import { MB } from "../../lib/limits.ts";
 
 export const MEMORY_BYTES = 1024 * MB;
 /** Threads count too, as they do for the kernel. */

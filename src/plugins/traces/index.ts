@@ -1,7 +1,8 @@
 // Sends each task to an OpenTelemetry collector as one trace. The SDK is loaded only if there is a collector.
-import type { Plugin } from "../../bot/plugin.ts";
-import { faultFrom, ok } from "../../util/check.ts";
-import { problemOf } from "../../util/errors.ts";
+
+import { faultFrom, ok } from "../../lib/check.ts";
+import { problemOf } from "../../lib/errors.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { Tracing } from "./sdk.ts";
 import { collectorIn } from "./settings.ts";

@@ -7,13 +7,13 @@ import {
   RandomIdGenerator,
   type SpanExporter,
 } from "@opentelemetry/sdk-trace-base";
-import type { Run, RunListener } from "../../bot/plugin.ts";
-import { explain } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
-import { proxyFor } from "../../util/network.ts";
-import { PACKAGE } from "../../util/package.ts";
-import { exportVariables } from "../../util/process-env.ts";
-import { within } from "../../util/time.ts";
+import { explain } from "../../lib/errors.ts";
+import type { Log } from "../../lib/log.ts";
+import { proxyFor } from "../../lib/network.ts";
+import { PACKAGE } from "../../lib/package.ts";
+import { exportVariables } from "../../lib/process-env.ts";
+import { within } from "../../lib/time.ts";
+import type { Run, RunListener } from "../../port/run.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { Collector } from "./settings.ts";
 import { spansOf } from "./spans.ts";

@@ -1,6 +1,7 @@
 // The few OTEL_ variables that the SDK does not read by itself.
-import { urlFault } from "../../config/environment.ts";
-import { ThreadlingError } from "../../util/errors.ts";
+
+import { ThreadlingError } from "../../lib/errors.ts";
+import { urlFault } from "../../lib/report.ts";
 
 type Variables = Record<string, string>;
 

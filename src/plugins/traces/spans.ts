@@ -10,8 +10,8 @@ import {
   trace,
 } from "@opentelemetry/api";
 import { sumOf, type Usage } from "../../agent/model.ts";
-import type { Run, RunListener } from "../../bot/plugin.ts";
 import type { Catalog } from "../../models/settings.ts";
+import type { Run, RunListener } from "../../port/run.ts";
 
 interface Dependencies {
   tracer: Tracer;

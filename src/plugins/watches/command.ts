@@ -1,10 +1,11 @@
 // The word `watches`, which lists a channel's and pauses them.
 import type { Place } from "../../agent/scope.ts";
-import type { Command } from "../../bot/plugin.ts";
-import { idFrom } from "../../util/ids.ts";
-import { clip, code, literal, oneLine } from "../../util/text.ts";
-import { type Automation, automationOf, mayManage } from "../automation.ts";
-import { type Item, listing } from "../common.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { type Item, listing } from "../../lib/listing.ts";
+import { clip, code, literal, oneLine } from "../../lib/text.ts";
+import type { Automation } from "../../port/automation.ts";
+import type { Command } from "../../port/command.ts";
+import { automationOf, mayManage } from "../automation.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { Watch } from "./settings.ts";
 

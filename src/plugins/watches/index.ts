@@ -1,16 +1,16 @@
 // Tasks that a new message in a channel starts, such as another bot's alert.
 import type { Place } from "../../agent/scope.ts";
-import { plain } from "../../agent/when.ts";
-import { isListed } from "../../bot/access.ts";
-import type { Message } from "../../bot/platform.ts";
-import type { Plugin } from "../../bot/plugin.ts";
+import { isListed } from "../../agent/scope.ts";
+import { type Check, warning } from "../../lib/check.ts";
+import { hasCode } from "../../lib/errors.ts";
+import { every } from "../../lib/every.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { LIMITS, SECOND } from "../../lib/limits.ts";
+import { clip } from "../../lib/text.ts";
+import { plain } from "../../lib/when.ts";
+import type { Message } from "../../port/platform.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
-import { type Check, warning } from "../../util/check.ts";
-import { hasCode } from "../../util/errors.ts";
-import { every } from "../../util/every.ts";
-import { idFrom } from "../../util/ids.ts";
-import { LIMITS, SECOND } from "../../util/limits.ts";
-import { clip } from "../../util/text.ts";
 import { type AutomationSource, isPaused, sourceOf } from "../automation.ts";
 import { checkPlatforms } from "../common.ts";
 import type { BuiltinHost } from "../host.ts";

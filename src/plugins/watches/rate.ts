@@ -1,7 +1,8 @@
 // A watch's rate goes by when messages were posted, so that those which came during downtime do not pass for a storm.
+
+import { MINUTE } from "../../lib/limits.ts";
 import type { Db } from "../../store/schema.ts";
 import { countTowards, markSeen, wasSeen } from "../../store/seen.ts";
-import { MINUTE } from "../../util/limits.ts";
 import { sourceOf } from "../automation.ts";
 import type { Watch } from "./settings.ts";
 

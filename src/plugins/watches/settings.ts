@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Place } from "../../agent/scope.ts";
-import { reportRepeatedNames } from "../../config/problems.ts";
-import { agentName, count, text } from "../../config/schema.ts";
-import { channelAddress, placeOf, type Section } from "../../config/section.ts";
+import type { Section } from "../../config/section.ts";
+import { reportRepeatedNames } from "../../lib/report.ts";
+import { agentName, channelAddress, count, placeOf, text } from "../../lib/schemas.ts";
 import { checkAgents } from "../automation.ts";
 
 const PER_MINUTE = 10;

@@ -1,7 +1,8 @@
 // The messages that a watch leaves unanswered in a storm or a loop, and the notice that says how many.
+
+import { MINUTE, SECOND } from "../../lib/limits.ts";
+import { literal } from "../../lib/text.ts";
 import { markSeen } from "../../store/seen.ts";
-import { MINUTE, SECOND } from "../../util/limits.ts";
-import { literal } from "../../util/text.ts";
 import { lastTasks, sourceOf } from "../automation.ts";
 import type { BuiltinHost } from "../host.ts";
 import type { Watch } from "./settings.ts";

@@ -1,14 +1,14 @@
 import PQueue from "p-queue";
 import { fetch, type Response } from "undici";
-import { explain, ThreadlingError } from "../../util/errors.ts";
-import { LIMITS, MB, SECOND } from "../../util/limits.ts";
-import { networkRemedy, newDispatcher } from "../../util/network.ts";
-import { PACKAGE } from "../../util/package.ts";
-import { plainText } from "../../util/plain-text.ts";
-import { unlessAborted } from "../../util/time.ts";
-import { type Fence, routeOf } from "../addresses.ts";
-import { convert } from "../formats/convert.ts";
-import { charsetIn, kindOf, type Source, startOf } from "../formats/kinds.ts";
+import { type Fence, routeOf } from "../../lib/addresses.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { convert } from "../../lib/formats/convert.ts";
+import { charsetIn, kindOf, type Source, startOf } from "../../lib/formats/kinds.ts";
+import { LIMITS, MB, SECOND } from "../../lib/limits.ts";
+import { networkRemedy, newDispatcher } from "../../lib/network.ts";
+import { PACKAGE } from "../../lib/package.ts";
+import { plainText } from "../../lib/plain-text.ts";
+import { unlessAborted } from "../../lib/time.ts";
 
 /** For the whole download, with its redirects. */
 const DOWNLOAD_MS = 30 * SECOND;

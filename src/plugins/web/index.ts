@@ -1,11 +1,11 @@
 // `web__fetch`: a page, PDF or document as text, with no browser.
 import { isIP } from "node:net";
-import type { Tool } from "../../agent/toolbox.ts";
-import type { Plugin } from "../../bot/plugin.ts";
+import type { Tool } from "../../agent/tool.ts";
+import type { Fence, Resolve } from "../../lib/addresses.ts";
 import type { ServerOptions } from "../../mcp/server.ts";
 import type { CommonSettings } from "../../mcp/settings.ts";
 import { nameOf, prefixOf } from "../../mcp/tools.ts";
-import type { Fence, Resolve } from "../addresses.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import { addressOf, isGiven } from "./given.ts";
 
 export type WebSettings = CommonSettings & { type: "web"; allowHosts: string[] };
@@ -33,7 +33,8 @@ export function web(settings: WebSettings, options: Pick<ServerOptions, "names">
     // Nobody is asked about an address that is sure to be blocked. A name waits: its look-up could carry data out.
     async preview(args) {
       const url = urlIn(args.url);
-      if (isIP(url.hostname.replace(/^\[|\]$/g, ""))) await (await import("../addresses.ts")).routeOf(fence, url);
+      if (isIP(url.hostname.replace(/^\[|\]$/g, "")))
+        await (await import("../../lib/addresses.ts")).routeOf(fence, url);
       return undefined;
     },
     async run(args, { signal }) {

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import type { Place } from "../../agent/scope.ts";
-import { MAKE_A_SECRET, SHORTEST_SECRET } from "../../config/deployment.ts";
-import { reportRepeatedNames } from "../../config/problems.ts";
-import { agentName, text, when } from "../../config/schema.ts";
-import { channelAddress, placeOf, type Section } from "../../config/section.ts";
+import type { Section } from "../../config/section.ts";
+import { MAKE_A_SECRET, reportRepeatedNames, SHORTEST_SECRET } from "../../lib/report.ts";
+import { agentName, channelAddress, placeOf, text, when } from "../../lib/schemas.ts";
 import { checkAgents } from "../automation.ts";
 
 const LOOPBACK = /^(127(\.\d+){3}|::1|localhost)$/;

@@ -1,7 +1,7 @@
 // Takes messages out of a thread's history, with every copy that the bot made of them.
 import { basename, join } from "node:path";
 import type { Entry, MessageEntry, Origin, Quote } from "../../agent/history.ts";
-import { removeFiles } from "../../util/files.ts";
+import { removeFiles } from "../../lib/files.ts";
 import { blobIds, removeBlob } from "../blobs.ts";
 import { historyRows } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { channelKey, channelWorkspace } from "../../bot/place.ts";
-import { emptyFolder } from "../../util/files.ts";
+import { channelKey } from "../../agent/scope.ts";
+import { emptyFolder } from "../../lib/files.ts";
 import { rowsOf } from "../pages.ts";
+import { channelWorkspace } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import { moveUsage } from "../usage.ts";
 import { NOBODY, type Subject } from "./scrub.ts";

@@ -6,7 +6,7 @@ import type { Input } from "../../bot/inbox/input.ts";
 import type { Posted } from "../../bot/reply/reply.ts";
 import type { ThreadState } from "../../bot/turn/thread.ts";
 import type { Answer, Wait } from "../../bot/waits/index.ts";
-import { asPattern, shownName } from "../../util/text.ts";
+import { asPattern, shownName } from "../../lib/text.ts";
 
 export interface Subject {
   platform: string;

@@ -1,7 +1,7 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
-import { channelKey } from "../../bot/place.ts";
+import { channelKey } from "../../agent/scope.ts";
 import { unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";

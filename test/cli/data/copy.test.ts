@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkS
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
-import { channelWorkspace } from "../../../src/bot/place.ts";
 import { copyStore } from "../../../src/store/copy.ts";
 import { TABLES } from "../../../src/store/pages.ts";
+import { channelWorkspace } from "../../../src/store/place.ts";
 import { says, uses } from "../../support/model.ts";
 import { atRest, inStore, teamTest } from "../../support/team-test.ts";
 import { asked, databaseFor, everyRow, onBothEngines, person, put, seed, siteOn, threadling } from "./harness.ts";

@@ -1,5 +1,5 @@
 import type { Person } from "../../../src/agent/scope.ts";
-import { type Platform, SendError } from "../../../src/bot/platform.ts";
+import { type Platform, SendError } from "../../../src/port/platform.ts";
 
 export const MEMBER: Person = { id: "member", name: "member", standing: "member", groups: [] };
 export const MESSAGE_CHARS = 1000;

@@ -1,4 +1,4 @@
-import { idFrom } from "../../../src/util/ids.ts";
+import { idFrom } from "../../../src/lib/ids.ts";
 
 /** Random choices that follow from the seed. */
 export class Dice {

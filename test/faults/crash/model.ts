@@ -1,5 +1,5 @@
 import type { Model } from "../../../src/agent/model.ts";
-import type { Plugin } from "../../../src/bot/plugin.ts";
+import type { Plugin } from "../../../src/port/plugin.ts";
 import { MESSAGE_CHARS } from "./chat.ts";
 
 const SLOW_MS = 400;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
+import { code, fenced } from "../../../src/lib/text.ts";
 import { format } from "../../../src/platforms/discord/format.ts";
-import { code, fenced } from "../../../src/util/text.ts";
 
 const SEEDED = { seed: 20_261, numRuns: 1500 };
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 30 }).map((parts) => parts.join(""));

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { LIMITS } from "../../../src/util/limits.ts";
+import { LIMITS } from "../../../src/lib/limits.ts";
 import { listen } from "../../support/loopback.ts";
 import { until } from "../../support/until.ts";
 import { collect, connect, offline, online } from "./harness.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { describe, expect, test } from "vitest";
-import { LIMITS } from "../../../src/util/limits.ts";
+import { LIMITS } from "../../../src/lib/limits.ts";
 import { freePort } from "../../support/loopback.ts";
 import { SIGNING_SECRET, signed } from "../../support/slack/index.ts";
 import { until } from "../../support/until.ts";

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { fenced } from "../../../src/lib/text.ts";
 import { format, render } from "../../../src/platforms/slack/blocks.ts";
 import { asTyped, escaped, withChannelLinks } from "../../../src/platforms/slack/markup.ts";
-import { fenced } from "../../../src/util/text.ts";
 import { memoryLog } from "../../support/log.ts";
 import { checkMessage, nodesOf, pingsIn, visibleText } from "../../support/slack/content.ts";
 import { until } from "../../support/until.ts";

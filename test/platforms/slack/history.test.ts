@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { DAY, LIMITS } from "../../../src/lib/limits.ts";
 import { mayHaveToken } from "../../../src/platforms/slack/download.ts";
-import { DAY, LIMITS } from "../../../src/util/limits.ts";
 import { listen } from "../../support/loopback.ts";
 import { until } from "../../support/until.ts";
 import { setUp } from "./harness.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { STOP } from "../../../src/bot/platform.ts";
+import { STOP } from "../../../src/port/platform.ts";
 import { SIGNING_SECRET } from "../../support/slack/index.ts";
 import { until } from "../../support/until.ts";
 import { connected, serve, setUp } from "./harness.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { SendError } from "../../../src/bot/platform.ts";
+import { SendError } from "../../../src/port/platform.ts";
 import { freePort } from "../../support/loopback.ts";
 import { until } from "../../support/until.ts";
 import { setUp, skipTime } from "./harness.ts";

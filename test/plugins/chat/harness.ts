@@ -1,8 +1,8 @@
 import { judge } from "../../../src/agent/permission.ts";
+import { explain } from "../../../src/lib/errors.ts";
 import { createDiscord } from "../../../src/platforms/discord/index.ts";
 import { createSlack } from "../../../src/platforms/slack/index.ts";
 import { chat } from "../../../src/plugins/chat/index.ts";
-import { explain } from "../../../src/util/errors.ts";
 import { memoryLog } from "../../support/log.ts";
 
 /** The chat tools on a real adapter and a stand-in, with no bot around them. `posts` has what went to the outbox. */

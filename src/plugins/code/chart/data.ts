@@ -2,9 +2,9 @@
 import { closest } from "fastest-levenshtein";
 import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
-import { LIMITS } from "../../../util/limits.ts";
-import { clip, parseJson } from "../../../util/text.ts";
-import { readInside } from "../../../util/workspace.ts";
+import { LIMITS } from "../../../lib/limits.ts";
+import { clip, parseJson } from "../../../lib/text.ts";
+import { readInside } from "../../../lib/workspace.ts";
 import { listed, loadTable } from "../table.ts";
 import { channelsOf, marksOf, partsOf, partsUnder } from "./spec.ts";
 

@@ -1,6 +1,6 @@
 // SVG to PNG. sharp finds a font for each letter: ours first, and then the system's.
 import sharp from "sharp";
-import { assetPath } from "../../../util/package.ts";
+import { assetPath } from "../../../lib/package.ts";
 import { CHART } from "../limits.ts";
 import { listed } from "../table.ts";
 

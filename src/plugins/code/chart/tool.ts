@@ -4,11 +4,11 @@ import PQueue from "p-queue";
 import sanitize from "sanitize-filename";
 import { isObject } from "../../../agent/json.ts";
 import type { JsonObject } from "../../../agent/model.ts";
-import type { ToolContext, ToolResult } from "../../../agent/toolbox.ts";
-import { OutOfBounds, runIsolated } from "../../../util/isolate.ts";
-import { LIMITS } from "../../../util/limits.ts";
-import { head, parseJson } from "../../../util/text.ts";
-import { isWithin, writeInside } from "../../../util/workspace.ts";
+import type { ToolContext, ToolResult } from "../../../agent/tool.ts";
+import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
+import { LIMITS } from "../../../lib/limits.ts";
+import { head, parseJson } from "../../../lib/text.ts";
+import { isWithin, writeInside } from "../../../lib/workspace.ts";
 import { CHART } from "../limits.ts";
 import type job from "./job.ts";
 

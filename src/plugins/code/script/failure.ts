@@ -1,6 +1,6 @@
 // Tells the model why its script failed, and at which line.
-import { MB, SECOND } from "../../../util/limits.ts";
-import { clip } from "../../../util/text.ts";
+import { MB, SECOND } from "../../../lib/limits.ts";
+import { clip } from "../../../lib/text.ts";
 import { SCRIPT } from "../limits.ts";
 import { FILE } from "./source.ts";
 

@@ -1,10 +1,10 @@
 // The thread that serves a script's `files`. files.ts is the other end.
 import { workerData } from "node:worker_threads";
-import { explain } from "../../../util/errors.ts";
-import { LIMITS, MB } from "../../../util/limits.ts";
-import { plainText } from "../../../util/plain-text.ts";
-import { listInside, readInside, writeInside } from "../../../util/workspace.ts";
-import { type Cell, type Sheet, writeSheets } from "../../formats/sheets.ts";
+import { explain } from "../../../lib/errors.ts";
+import { type Cell, type Sheet, writeSheets } from "../../../lib/formats/sheets.ts";
+import { LIMITS, MB } from "../../../lib/limits.ts";
+import { plainText } from "../../../lib/plain-text.ts";
+import { listInside, readInside, writeInside } from "../../../lib/workspace.ts";
 import { SCRIPT } from "../limits.ts";
 import { listed, loadTable } from "../table.ts";
 import type { FilesReply, FilesSetup } from "./files.ts";

@@ -1,6 +1,6 @@
 // A script's `files` need no `await`, because its thread sleeps while that of files-thread.ts does the work.
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
-import { MB } from "../../../util/limits.ts";
+import { MB } from "../../../lib/limits.ts";
 import { SCRIPT } from "../limits.ts";
 
 export interface FilesSetup {

@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as quickjs from "quickjs-emscripten-core";
 import type { JsonObject } from "../../../agent/model.ts";
-import type { ToolResult } from "../../../agent/toolbox.ts";
-import { explain } from "../../../util/errors.ts";
-import { clip, head } from "../../../util/text.ts";
+import type { ToolResult } from "../../../agent/tool.ts";
+import { explain } from "../../../lib/errors.ts";
+import { clip, head } from "../../../lib/text.ts";
 import { SCRIPT } from "../limits.ts";
 import { describeFailure, TOO_SLOW } from "./failure.ts";
 import { filesIn } from "./files.ts";

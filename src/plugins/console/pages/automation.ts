@@ -1,7 +1,7 @@
 import { html } from "hono/html";
-import { ThreadlingError } from "../../../util/errors.ts";
-import { clip, oneLine } from "../../../util/text.ts";
-import type { Automation } from "../../automation.ts";
+import { ThreadlingError } from "../../../lib/errors.ts";
+import { clip, oneLine } from "../../../lib/text.ts";
+import type { Automation } from "../../../port/automation.ts";
 import { readTasks, selectTasks, type TaskRow } from "../records.ts";
 import type { Page } from "../ui/layout.ts";
 import { action, badge, type Column, type Content, card, empty, outcomeBadge, table, time } from "../ui/parts.ts";

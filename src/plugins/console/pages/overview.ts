@@ -1,8 +1,8 @@
 import { html } from "hono/html";
 import { type RawBuilder, sql } from "kysely";
+import { DAY } from "../../../lib/limits.ts";
+import { amount, shownCost } from "../../../lib/money.ts";
 import type { Db } from "../../../store/schema.ts";
-import { DAY } from "../../../util/limits.ts";
-import { amount, shownCost } from "../../../util/money.ts";
 import { type Finding, healthOf } from "../health.ts";
 import { IS_RUNNING, readTasks, selectTasks, summarise } from "../records.ts";
 import { lastDays, spendingBy, totalOf } from "../spending.ts";

@@ -1,9 +1,9 @@
 import { html } from "hono/html";
 import { decidingRule, matches, ruleFor, type ToolRule } from "../../../agent/rules.ts";
-import type { Tool } from "../../../agent/toolbox.ts";
+import type { Tool } from "../../../agent/tool.ts";
 import { DEFAULT_PROMPT } from "../../../bot/agents.ts";
-import { isCredentialName, secretsIn } from "../../../config/secrets.ts";
-import { clip, oneLine } from "../../../util/text.ts";
+import { isCredentialName, secretsIn } from "../../../lib/secrets.ts";
+import { clip, oneLine } from "../../../lib/text.ts";
 import { anyChannel, everyTool } from "../toolkit.ts";
 import { count } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";

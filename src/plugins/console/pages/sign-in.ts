@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { HOUR } from "../../../util/limits.ts";
+import { HOUR } from "../../../lib/limits.ts";
 import { LINK_MINUTES, SESSION_MS } from "../sign-in.ts";
 import type { Page } from "../ui/layout.ts";
 import { action } from "../ui/parts.ts";

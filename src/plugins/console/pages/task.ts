@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { Entry } from "../../../agent/history.ts";
-import { ThreadlingError } from "../../../util/errors.ts";
-import { shownCost } from "../../../util/money.ts";
+import { ThreadlingError } from "../../../lib/errors.ts";
+import { shownCost } from "../../../lib/money.ts";
 import { readTasks, selectTasks, summarise, type TaskRow } from "../records.ts";
 import { count, duration, exactTime, relative, whole } from "../ui/format.ts";
 import { type Page, problemPage } from "../ui/layout.ts";

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { ThreadlingError } from "../../../util/errors.ts";
+import { ThreadlingError } from "../../../lib/errors.ts";
 import { keyOf } from "../directory.ts";
 import { readTasks, selectTasks, summarise, type TaskRow } from "../records.ts";
 import { cursorOf, DEFAULT_AGENT, findTasks, startOfDay } from "../search.ts";

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { Limits } from "../../../config/settings.ts";
-import { csv } from "../../../util/csv.ts";
-import { amount, shownCost } from "../../../util/money.ts";
+import { csv } from "../../../lib/csv.ts";
+import { amount, shownCost } from "../../../lib/money.ts";
 import { split } from "../directory.ts";
 import { DEFAULT_AGENT } from "../search.ts";
 import { type Dimension, lastDays, type Share, spendersToday, spendingBy, totalOf } from "../spending.ts";

@@ -1,6 +1,6 @@
 // Charts in SVG. Widths are in percent, so that they fit any screen while their text keeps its size.
 import { html } from "hono/html";
-import { amount, shownCost } from "../../../util/money.ts";
+import { amount, shownCost } from "../../../lib/money.ts";
 import type { Share } from "../spending.ts";
 import { compact, count, shortDay } from "./format.ts";
 import { card, type Html, type Tone } from "./parts.ts";

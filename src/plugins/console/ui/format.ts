@@ -1,5 +1,5 @@
 // Numbers and times as plain text. Times are in UTC, as budgets are.
-import { DAY, HOUR, MINUTE, SECOND } from "../../../util/limits.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../../lib/limits.ts";
 
 const WHOLE = new Intl.NumberFormat("en");
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });

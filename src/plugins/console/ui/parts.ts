@@ -1,6 +1,6 @@
 // The pieces that pages are made of. The `html` tag escapes every value that is not itself made by it.
 import { html } from "hono/html";
-import { shownCost } from "../../../util/money.ts";
+import { shownCost } from "../../../lib/money.ts";
 import { keyOf } from "../directory.ts";
 import type { Feedback, TaskRow, TaskSummary } from "../records.ts";
 import type { Fields, View } from "../view.ts";

@@ -3,9 +3,9 @@ import { html } from "hono/html";
 import type { Entry, MessageEntry, Outcome, Step } from "../../../agent/history.ts";
 import { decisionsOn, resultOf, startOf, stepsOf } from "../../../agent/history.ts";
 import type { Call, Usage } from "../../../agent/model.ts";
-import { plain } from "../../../util/csv.ts";
-import { amount } from "../../../util/money.ts";
-import { clip } from "../../../util/text.ts";
+import { plain } from "../../../lib/csv.ts";
+import { amount } from "../../../lib/money.ts";
+import { clip } from "../../../lib/text.ts";
 import { count, duration, exactTime, whole } from "./format.ts";
 import { badge, type Content, type Html, type Tone, VOTES } from "./parts.ts";
 

@@ -1,0 +1,176 @@
+// Gathers the tools and the system prompt for a step from all of an agent's toolboxes.
+import { setTimeout as sleep } from "node:timers/promises";
+import { ThreadlingError } from "../lib/errors.ts";
+import { unlessAborted } from "../lib/time.ts";
+import { readMore } from "./excerpts.ts";
+import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
+import { findTools, needsSearch } from "./find-tools.ts";
+import { withGroups } from "./groups.ts";
+import type { ToolDefinition } from "./model.ts";
+import { CONVENTIONS } from "./prompt.ts";
+import { ruleFor, type ToolRule } from "./rules.ts";
+import type { Scope } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
+
+export interface ToolConfig {
+  prompt: string;
+  toolboxes: readonly Toolbox[];
+  rules: readonly ToolRule[];
+  /** Masked in every result. */
+  secrets: readonly string[];
+  vision: boolean;
+  contextTokens: number;
+}
+
+/** The names of the tools that every agent has. */
+export const AGENT_TOOLS = [...EXIT_TOOLS.map(({ name }) => name), "read_more", "find_tools", "open_tools"];
+
+const POLL_MS = 100;
+
+/** The model calls a tool by its name, so two must not share one. */
+export function assertUniqueNames(toolboxes: readonly (Toolbox & { name: string })[]): void {
+  const sources = new Map(AGENT_TOOLS.map((name) => [name, "the agent itself"]));
+  for (const { name: source, tools } of toolboxes) {
+    for (const { name } of Array.isArray(tools) ? tools : []) {
+      const where = `in ${sources.get(name)} and in ${source}`;
+      if (sources.has(name))
+        throw new ThreadlingError("options", `Two tools are named ${name}, ${where}.`, "Rename one.");
+      sources.set(name, source);
+    }
+  }
+}
+
+/** Every tool that the rules do not deny. Of two with one name, the first stays. */
+export async function openToolkit(
+  agent: ToolConfig,
+  session: Pick<Session, "scope" | "readText">,
+): Promise<Required<Toolkit>> {
+  const { scope } = session;
+  const kit = joinKits(await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope))));
+  const { rules } = agent;
+  const names = new Set<string>();
+  const tools = [readMore(session.readText.bind(session), agent.contextTokens), ...kit.tools]
+    .filter(({ name }) => !names.has(name) && names.add(name))
+    .map(
+      (tool): Tool => (tool.asksIfTainted && (scope.tainted || scope.unattended) ? { ...tool, policy: "ask" } : tool),
+    );
+  return { ...kit, tools: tools.filter((tool) => ruleFor(rules, tool).policy !== "deny") };
+}
+
+export const joinKits = (kits: Toolkit[]): Required<Toolkit> => ({
+  tools: kits.flatMap((kit) => kit.tools),
+  instructions: kits.flatMap((kit) => kit.instructions ?? []),
+  problems: kits.flatMap((kit) => kit.problems ?? []),
+  starting: kits.some((kit) => kit.starting),
+});
+
+export async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Promise<Toolkit> {
+  const kit = Array.isArray(tools) ? { tools } : await tools(scope);
+  return typeof prompt === "string" ? { ...kit, instructions: [prompt, ...(kit.instructions ?? [])] } : kit;
+}
+
+/** `tools` is all that may be called, and `offered` those that the model is sent. */
+async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
+  const kit = await openToolkit(agent, session);
+  const { offered, opener } = withGroups(kit.tools, session.state);
+  const tools = [...kit.tools, ...opener];
+  const searched = (tool: Tool): boolean => !isBuiltin(tool) && !tool.group;
+  if (!needsSearch(kit.tools.filter(searched))) return { ...kit, tools, offered };
+
+  const searchable = kit.tools.filter((tool) => !isBuiltin(tool));
+  const search = findTools(searchable, session.state);
+  const loaded = (session.state.loaded ?? []).flatMap((name) => searchable.find((tool) => tool.name === name) ?? []);
+  const always = offered.filter((tool) => !searched(tool));
+  return { ...kit, tools: [...tools, search], offered: [...new Set([...always, search, ...loaded])] };
+}
+
+/** Opens a toolkit again and again, until every server has started or failed, or it holds a wanted tool. */
+export async function whenStarted<Kit extends Toolkit>(
+  open: () => Promise<Kit>,
+  signal?: AbortSignal,
+  isWanted: (tool: Tool) => boolean = () => false,
+): Promise<Kit> {
+  while (true) {
+    const kit = await open();
+    if (!kit.starting || kit.tools.some(isWanted)) return kit;
+    await sleep(POLL_MS, undefined, { signal });
+  }
+}
+
+export const awaitTools = (
+  agent: ToolConfig,
+  session: Session,
+  signal: AbortSignal,
+  isWanted?: (tool: Tool) => boolean,
+) => whenStarted(() => unlessAborted(signal, openFor(agent, session)), signal, isWanted);
+
+/** A stored call that resumes after a restart waits for its server. */
+export async function findTool(
+  agent: ToolConfig,
+  session: Session,
+  name: string,
+  signal: AbortSignal,
+): Promise<Tool | undefined> {
+  const isWanted = (tool: Tool): boolean => tool.name === name;
+  return (await awaitTools(agent, session, signal, isWanted)).tools.find(isWanted);
+}
+
+/** The step waits for servers that have yet to start. */
+export type Starting = { type: "starting"; problems: string[] };
+
+export interface Prepared {
+  system: string;
+  tools: ToolDefinition[];
+  /** Also those that the model is not sent. */
+  callable: ToolDefinition[];
+}
+
+/** The system prompt and the tools for the next model request. */
+export async function* prepareRequest(
+  agent: ToolConfig,
+  session: Session,
+  signal: AbortSignal,
+): AsyncGenerator<Starting, Prepared> {
+  let kit = await unlessAborted(signal, openFor(agent, session));
+  if (kit.starting) {
+    yield { type: "starting", problems: kit.problems };
+    kit = await awaitTools(agent, session, signal);
+  }
+  noteRestarts(session, kit.tools);
+  session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope));
+  // Written anew at each step, since a server may come back.
+  const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
+  return {
+    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, session.state.prompt, missing]),
+    tools: [...exitToolsUnder(agent.rules), ...kit.offered],
+    callable: [...EXIT_TOOLS, ...kit.tools],
+  };
+}
+
+/** The prompts that are functions, which are asked once for a conversation. */
+export const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
+  paragraphs(await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : ""))));
+
+export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
+
+/** Remembers which process holds this conversation's state, such as its browser's pages. */
+export function noteInstance({ state }: Session, tool: Tool): void {
+  const instance = tool.instance?.();
+  if (instance) state.instances = { [serverOf(tool)]: instance, ...state.instances };
+}
+
+/** A call that was chosen for the old process, such as a click on its page, must not run on the new one. */
+export function wasRestarted({ state }: Session, tool: Tool): boolean {
+  const known = tool.instance && state.instances?.[serverOf(tool)];
+  return known !== undefined && known !== tool.instance?.();
+}
+
+/** Tells the model, once, of each such process that is gone. */
+function noteRestarts(session: Session, tools: Tool[]): void {
+  for (const server of new Set(tools.filter((tool) => wasRestarted(session, tool)).map(serverOf))) {
+    delete session.state.instances?.[server];
+    const text = `The ${server} server was restarted. What it held, such as open pages, is gone.`;
+    session.append({ kind: "notice", text });
+  }
+}

@@ -1,0 +1,77 @@
+// Where the browser and `web__fetch` may go: to public addresses, and to the hosts that an admin lists.
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { isIP, type LookupFunction } from "node:net";
+import ipaddr from "ipaddr.js";
+import { ThreadlingError } from "./errors.ts";
+import { proxyFor } from "./network.ts";
+
+export type Resolve = (host: string) => Promise<LookupAddress[]>;
+
+export interface Fence {
+  /** The entry of `servers` that has the list, as a refusal names it. */
+  owner: string;
+  /** Each is `host` or `host:port`. */
+  allowHosts: readonly string[];
+  /** By default the system's resolver. */
+  resolve?: Resolve;
+}
+
+export interface Route {
+  addresses: LookupAddress[];
+  /** The company's proxy, if the way leads through one. */
+  proxy?: string;
+  /** For the connection. It gives `addresses`, since a second look-up could give others than were checked. */
+  lookup: LookupFunction;
+}
+
+export const BLOCKED = "blocked-address";
+const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
+
+const bracketed = (host: string): string => (isIP(host) === 6 ? `[${host}]` : host);
+
+/** A host as URLs spell it, so that each address and name has one spelling. */
+function canonical(host: string): string {
+  const url = `http://${bracketed(host)}`;
+  return URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$|\.$/g, "") : host;
+}
+
+function isPublic(address: string): boolean {
+  const parsed = ipaddr.process(address);
+  return parsed.range() === "unicast" && (parsed.kind() === "ipv4" || parsed.match(GLOBAL_IPV6));
+}
+
+function isAllowed(allowHosts: readonly string[], host: string, port: number): boolean {
+  return allowHosts.some((entry) => {
+    const [, name = entry, only] = (isIP(entry) === 6 ? undefined : /^(.*):(\d+)$/.exec(entry)) ?? [];
+    return canonical(name) === canonical(host) && (only === undefined || Number(only) === port);
+  });
+}
+
+/** How a host may be reached. Rejects, with the reason, if it may not. */
+export async function routeTo(fence: Fence, hostname: string, port: number, isHttp: boolean): Promise<Route> {
+  const { owner, allowHosts, resolve = (host) => lookup(host, { all: true }) } = fence;
+  const host = canonical(hostname);
+  const found = isIP(host) ? [{ address: host, family: isIP(host) }] : await resolve(host).catch(() => []);
+  const proxy = proxyFor(`${isHttp ? "http" : "https"}://${bracketed(host)}:${port}`);
+  const over = (addresses: LookupAddress[]): Route => ({
+    addresses,
+    proxy,
+    lookup: (_host, { all }, done) =>
+      all ? done(null, addresses) : done(null, addresses[0]?.address ?? "", addresses[0]?.family),
+  });
+
+  // A company's proxy looks the name up itself: it may know one that this machine does not, and may take any address.
+  if (isAllowed(allowHosts, host, port) && (proxy || found.length > 0)) return over(found);
+  if (found.length === 0) throw new ThreadlingError("unknown-host", `The name ${host} was not found.`, "");
+  const open = found.filter(({ address }) => isPublic(address) || isAllowed(allowHosts, address, port));
+  if (open.length >= (proxy ? found.length : 1)) return over(open);
+  throw new ThreadlingError(
+    BLOCKED,
+    `Blocked: ${host} is not a public address, so the bot's own filter refuses it.`,
+    `An admin can add "${hostname}:${port}" to ${owner}'s "allowHosts".`,
+  );
+}
+
+export const routeOf = (fence: Fence, { hostname, port, protocol }: URL): Promise<Route> =>
+  routeTo(fence, hostname, Number(port) || (protocol === "https:" ? 443 : 80), protocol === "http:");

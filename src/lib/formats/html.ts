@@ -1,0 +1,114 @@
+import { convert, type DomNode, type FormatCallback } from "html-to-text";
+import { plainText } from "../plain-text.ts";
+import type { FileContent } from "./content.ts";
+import type { Conversion } from "./convert-job.ts";
+import { charsetIn, startOf } from "./kinds.ts";
+
+const UNSEEN = [
+  ..."script style template svg select [hidden]".split(" "),
+  '[style*="display:none" i]',
+  '[style*="display: none" i]',
+];
+/** Folded sections, and the parts of a page that React sends late. */
+const SHOWN_LATER = ['[hidden][hidden="until-found"]', '[hidden][id^="S:"]'];
+/** Marks where the main content begins and ends. Decoded text holds none. */
+const CUT = "\0";
+const MAX_SPAN = 50;
+
+export async function read({ data, type, url }: Conversion): Promise<FileContent> {
+  const declared = charsetIn(type) ?? charsetIn(/<meta\s[^<>]*charset[^<>]*/i.exec(startOf(data, 4096))?.[0]);
+  const html = await plainText(data, declared);
+  if (html === undefined) throw new Error("It is damaged, or is not HTML.");
+  return { text: textOfHtml(html, url) };
+}
+
+/** What is inside the one plain paragraph or `div` that these nodes come to, or else the nodes. */
+function unwrapped(nodes: DomNode[]): DomNode[] {
+  const [only, ...more] = nodes.filter(({ type, data }) => type === "tag" || (type === "text" && data?.trim()));
+  const isWrapper = only && !more.length && /^(p|div)$/.test(only.name ?? "");
+  const isSeen = !("hidden" in (only?.attribs ?? {})) && !/display: ?none/i.test(only?.attribs?.style ?? "");
+  return isWrapper && isSeen ? unwrapped(only.children) : nodes;
+}
+
+/** Much like Markdown, with each link's full address as `<URL>`. A page's menus go below its main content. */
+export function textOfHtml(html: string, url?: string): string {
+  let base = url;
+  let title: string | undefined;
+  const resolve = (href?: string): string | undefined =>
+    href && !href.startsWith("#") && URL.canParse(href, base) ? new URL(href, base).href : undefined;
+  const around =
+    (before: string, after: string, breaks: number): FormatCallback =>
+    (element, walk, builder) => {
+      builder.openBlock({ leadingLineBreaks: breaks });
+      builder.addLiteral(before);
+      walk(element.children, builder);
+      builder.addLiteral(after);
+      builder.closeBlock({ trailingLineBreaks: breaks });
+    };
+  const marked =
+    (before: string, after: string): FormatCallback =>
+    (element, walk, builder) => {
+      builder.addInline(before);
+      walk(element.children, builder);
+      builder.addInline(after);
+    };
+
+  const formatters: Record<string, FormatCallback> = {
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) => [`h${n}`, around(`${"#".repeat(n)} `, "", 2)])),
+    main: around(CUT, CUT, 2),
+    tr: around("| ", "", 1),
+    dt: around("", "", 1),
+    td(element, walk, builder) {
+      // Word and Outlook put each cell's text in a paragraph, which would take it out of its row.
+      walk(unwrapped(element.children), builder);
+      builder.addInline(" | ".repeat(Math.min(Math.max(Number(element.attribs.colspan) || 1, 1), MAX_SPAN)));
+    },
+    // Without their marks, 10⁶ would read as 106, and an old price as the price.
+    sup: marked("^", ""),
+    s: marked("~~", "~~"),
+    meta({ attribs }, _walk, builder) {
+      const address = resolve(/url\s*=\s*['"]?([^'"]+)/i.exec(attribs.content ?? "")?.[1]);
+      if (address && /refresh/i.test(attribs["http-equiv"])) builder.addInline(`[The page moves on to <${address}>]`);
+    },
+    title(element) {
+      title ??= element.children[0]?.data?.trim();
+    },
+    base(element) {
+      base = resolve(element.attribs.href) ?? base;
+    },
+    a(element, walk, builder) {
+      walk(element.children, builder);
+      const address = resolve(element.attribs.href ?? element.attribs.src);
+      if (address && /^(https?|mailto):/.test(address)) builder.addInline(` <${address}>`);
+    },
+    img({ attribs: { alt } }, _walk, builder) {
+      if (alt?.trim()) builder.addInline(`[picture: ${alt}]`);
+    },
+  };
+  const text = convert(html, {
+    wordwrap: false,
+    baseElements: { selectors: [] },
+    // Deeper nesting would overflow the stack.
+    limits: { maxDepth: 400, ellipsis: "[nested too deeply]", maxInputLength: html.length },
+    formatters,
+    selectors: [
+      ...Object.keys(formatters).map((name) => ({ selector: name, format: name })),
+      { selector: "th", format: "td" },
+      ...["del", "strike"].map((selector) => ({ selector, format: "s" })),
+      { selector: "iframe", format: "a" },
+      ...["dd", "caption", "figcaption", "summary"].map((selector) => ({ selector, format: "dt" })),
+      ...UNSEEN.map((selector) => ({ selector, format: "skip" })),
+      ...SHOWN_LATER.map((selector) => ({ selector, format: "block" })),
+    ],
+  });
+
+  const [before = "", main = "", ...after] = text.split(CUT);
+  const body = [main, before, ...after].map((part) => part.trim()).filter(Boolean);
+  // Tables that only lay a page out leave lines of nothing but bars.
+  const tidy = body
+    .join("\n\n")
+    .replace(/^[| ]+$/gm, "")
+    .replace(/\n{3,}/g, "\n\n")
+    .trim();
+  return tidy && title ? `Title: ${title}\n\n${tidy}` : tidy;
+}

@@ -1,0 +1,43 @@
+import sharp from "sharp";
+import { explain } from "../errors.ts";
+import { MB } from "../limits.ts";
+import type { FileContent } from "./content.ts";
+import { type Source, startOf } from "./kinds.ts";
+
+/** Providers scale anything longer down themselves, or refuse it. */
+const EDGE = 1568;
+const BYTES = 1.5 * MB;
+const MEGAPIXELS = 210;
+
+// A drawing can name other files.
+sharp.block({ operation: ["VipsForeignLoadSvg"] });
+
+export async function read({ data }: Source): Promise<FileContent> {
+  try {
+    return await fit(data);
+  } catch (error) {
+    if (/^.{4}ftyp(hei|hev|mif|msf)/s.test(startOf(data, 12)))
+      throw new Error("It is a HEIC picture. Send it as JPEG or PNG.");
+    if (explain(error).includes("pixel limit"))
+      throw new Error(`The picture is too big: the limit is ${MEGAPIXELS} megapixels.`);
+    throw new Error("The picture is damaged, or of an unknown type. Send it again as JPEG or PNG.");
+  }
+}
+
+/** Every provider takes PNG and JPEG. PNG keeps a screenshot's letters sharp. */
+async function fit(data: Uint8Array): Promise<FileContent> {
+  // Cameras often write slightly wrong files, which only earn a warning.
+  const image = sharp(data, { limitInputPixels: MEGAPIXELS * 1e6, failOn: "error" });
+  const { format, width, height, exif, hasAlpha, space, pages = 1 } = await image.metadata();
+  const text = pages > 1 ? `(the picture: the first of its ${pages} pages or frames)` : "(the picture)";
+  const as = (type: string, data: Uint8Array): FileContent => ({ text, picture: { type: `image/${type}`, data } });
+
+  // A model sees what is transparent as black, and so would miss black lines on it.
+  image.autoOrient().resize(EDGE, EDGE, { fit: "inside", withoutEnlargement: true }).flatten({ background: "white" });
+  const type = format === "jpeg" || format === "heif" ? "jpeg" : "png";
+  // Also for a picture that goes as it is, since only decoding shows that it is whole.
+  const made = await image.toFormat(type).toBuffer();
+  const isPlain = format === type && !exif && !hasAlpha && space === "srgb";
+  if (isPlain && Math.max(width, height) <= EDGE && data.length <= BYTES) return as(type, data);
+  return made.length <= BYTES ? as(type, made) : as("jpeg", await sharp(made).jpeg().toBuffer());
+}

@@ -1,0 +1,190 @@
+// The bytes of a CSV, TSV or Excel file as grids of cells, and back.
+import { extname } from "node:path";
+import { explain } from "../errors.ts";
+import { DAY, HOUR } from "../limits.ts";
+import { startOf } from "./kinds.ts";
+
+/** A date is ISO text, and an empty cell is null. */
+export type Cell = string | number | boolean | null;
+
+export interface Sheet {
+  /** Only a workbook's sheets have names. */
+  name?: string;
+  /** What parts the cells of a text file. */
+  separator?: string;
+  /** Empty rows too, so that a row's place is its number in a spreadsheet. */
+  grid: Cell[][];
+}
+
+/** The least likely in ordinary text comes first, and wins a tie. */
+const SEPARATORS = ["\t", ";", "|", ","];
+const SAMPLE_ROWS = 100;
+const KNOWN_CELLS = 20_000;
+const EXCEL_CELL_CHARS = 32_767;
+const EXCEL_EPOCH = Date.UTC(1899, 11, 30);
+/** Some applications export a page under the name .xls. */
+const OTHER_FORMAT = /^\s*(<(!doctype|html|head|meta|table|\?xml)\b|MIME-Version:|%PDF-|\[\s*[{[]|\{\s*")/i;
+
+/** The most frequent of some numbers, and of two such the larger. */
+export function mode(numbers: number[]): number {
+  const times = (number: number): number => numbers.filter((other) => other === number).length;
+  return [...new Set(numbers)].sort((a, b) => times(b) - times(a) || b - a)[0] ?? 0;
+}
+
+/** Goes by the content, since names are often wrong. `encoding` is for text with no byte order mark. */
+export async function readSheets(data: Uint8Array, encoding?: string): Promise<Sheet[]> {
+  if (startOf(data, 4) === "\xd0\xcf\x11\xe0")
+    throw new Error("It is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV.");
+  if (startOf(data, 4) === "PK\x03\x04") return readWorkbook(data);
+  const { legacyHookDecode } = await import("@exodus/bytes/encoding.js");
+  const text = legacyHookDecode(data, encoding);
+  if (text.slice(0, 1000).split("\0").length > 4)
+    throw new Error('It is not CSV, TSV or .xlsx, or is UTF-16 with no byte order mark. Save it as "CSV UTF-8".');
+  if (OTHER_FORMAT.test(text))
+    throw new Error("It is HTML, XML, JSON or PDF. Parse its text from files.read, or have it saved as .xlsx or CSV.");
+  return [await readText(text.replaceAll("\0", ""))];
+}
+
+async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
+  const { default: read } = await import("read-excel-file/node");
+  const sheets = await read(Buffer.from(data)).catch((error: unknown) => {
+    throw new Error(`It is damaged, or no .xlsx workbook (${explain(error)}). Save it as .xlsx or CSV.`);
+  });
+  // A sheet that is only a chart has no data.
+  return sheets.map(({ sheet, data = [] }) => ({
+    name: sheet,
+    grid: data.map((row) => row.map((cell) => (cell instanceof Date ? isoOf(cell) : (cell as Cell)))),
+  }));
+}
+
+/** Excel's dates have no zone. Its times of day and durations, such as 36:00:00, are dates before March 1900. */
+function isoOf(date: Date): string {
+  const ms = Math.round(date.getTime() / 1000) * 1000;
+  const iso = new Date(ms).toISOString().slice(0, 19);
+  const length = ms - EXCEL_EPOCH;
+  if (length < 0 || length > 60 * DAY) return iso.replace("T00:00:00", "");
+  return `${String(Math.floor(length / HOUR)).padStart(2, "0")}${iso.slice(13)}`;
+}
+
+async function readText(whole: string): Promise<Sheet> {
+  const { parse } = await import("csv-parse/sync");
+  const [hint = "", stated] = /^"?sep=(.)"?[,;\t]*(?:\r\n?|\n)/i.exec(whole) ?? [];
+  const text = whole.slice(hint.length).replace(/\r\n?/g, "\n");
+  const split = (text: string, delimiter: string, more = {}): Cell[][] =>
+    parse(text, {
+      delimiter,
+      record_delimiter: "\n",
+      relax_column_count: true,
+      relax_quotes: true,
+      ltrim: delimiter !== "\t",
+      ...more,
+    });
+
+  const trials = (stated ? [stated] : SEPARATORS).map((separator) => {
+    const options = { to: SAMPLE_ROWS, skip_empty_lines: true, skip_records_with_error: true };
+    return { separator, ...fitOf(split(text.slice(0, 200_000), separator, options), separator) };
+  });
+  const best = trials.reduce((best, trial) => ((trial.run - best.run || trial.rows - best.rows) > 0 ? trial : best));
+  // No cell holds a NUL any more, so that keeps a single column whole.
+  const { separator, width } = best.run || stated ? best : { separator: "\0", width: 1 };
+  const cellsOf = cellReader();
+  // Many programs quote every cell. If none of them needs it, the parser is not needed either.
+  const mark = `\\u{${separator.charCodeAt(0).toString(16)}}`;
+  const bare = text.replace(new RegExp(`(?<![^${mark}\\n])"([^"${mark}\\n]*)"(?![^${mark}\\n])`, "gu"), "$1");
+  try {
+    // The parser is slow, and many times slower on rows that are not as wide as the first, which may be a title.
+    const grid = bare.includes('"')
+      ? split(`${separator.repeat(Math.max(width - 1, 0))}\n${text}`, separator, { on_record: cellsOf }).slice(1)
+      : bare.split("\n").map((line) => cellsOf(line.split(separator)));
+    return { separator, grid };
+  } catch (error) {
+    const row = (error as { records?: number }).records;
+    throw new Error(`A quotation mark in row ${row} is not closed where its cell ends. Close it, or write it twice.`);
+  }
+}
+
+/** Dates, names and small numbers repeat, and a large table takes half the memory if each is held once. */
+function cellReader(): (row: string[]) => Cell[] {
+  const known = new Map<string, Cell>();
+  function cellOf(text: string): Cell {
+    // Exports write ="007" to keep Excel from dropping the zeros.
+    const cell = (text[0] === "=" ? text.replace(/^="([^"]*)"$/, "$1") : text).trim() || null;
+    if (known.size < KNOWN_CELLS) known.set(text, cell);
+    return cell;
+  }
+  return (row) => row.map((text) => known.get(text) ?? cellOf(text));
+}
+
+/**
+ * How many rows a separator parts without a break, and how many into the same number of cells. Commas may part every
+ * title and figure in a file with semicolons, but not its header.
+ */
+function fitOf(sample: Cell[][], separator: string): { run: number; rows: number; width: number } {
+  const width = mode(sample.map((row) => row.length).filter((length) => length > 1));
+  const top = sample.findIndex((row) => row.length > 1);
+  const parted = sample.filter((row) => row.length > 1);
+  const isStray = parted.length * 2 <= sample.length - top || (top > 0 && parted.length === 1);
+  const isDecimal = separator === "," && top > 0 && parted.every((row) => /^-?[\d. ]+,\d+$/.test(row.join()));
+  if (isStray || isDecimal) return { run: 0, rows: 0, width };
+  const breaks = [-1, ...sample.flatMap((row, index) => (row.length > 1 ? [] : index)), sample.length];
+  const run = Math.max(...breaks.map((at, n) => (breaks[n + 1] ?? at) - at - 1));
+  return { run, rows: parted.filter((row) => row.length === width).length, width };
+}
+
+/** The name's ending chooses the format. The first row of each grid is its header. */
+export async function writeSheets(fileName: string, sheets: Sheet[]): Promise<Uint8Array> {
+  const ending = extname(fileName).toLowerCase();
+  if (ending === ".xlsx") return writeWorkbook(sheets);
+  if (ending !== ".csv" && ending !== ".tsv") throw new Error("A table's name must end in .csv, .tsv or .xlsx.");
+  if (sheets.length > 1) throw new Error("Only .xlsx holds several sheets.");
+  const { stringify } = await import("csv-stringify/sync");
+  const text = stringify(sheets[0]?.grid ?? [], {
+    // Without the mark, Excel does not take it for UTF-8.
+    bom: true,
+    delimiter: ending === ".tsv" ? "\t" : ",",
+    quoted_match: /[,;\t\r]/,
+    cast: { boolean: String, string: defused },
+  });
+  return Buffer.from(text);
+}
+
+/** Such as -1,200.50, -$5 or +3.1%. Other digits after a plus may be a phone number, which would lose it. */
+const SIGNED_FIGURE = /^(-\p{Sc}?\d[\d.,]*( ?[%\p{Sc}])?|\+\d[\d.,]* ?%)$/u;
+
+/** A spreadsheet would run this text as a formula, unless an apostrophe leads. */
+const defused = (text: string): string =>
+  /^\s*[=+\-@＝＋－＠]/.test(text) && !SIGNED_FIGURE.test(text) ? `'${text}` : text;
+
+async function writeWorkbook(sheets: Sheet[]): Promise<Uint8Array> {
+  const { default: write } = await import("write-excel-file/node");
+  const names = sheets.map(({ name }, index) => name ?? `Sheet${index + 1}`);
+  if (new Set(names.map((name) => name.toLowerCase())).size < names.length)
+    throw new Error("Two sheets' names differ only in letter case, which Excel refuses. Rename one.");
+  return write(
+    sheets.map(({ grid }, index) => {
+      const [header = [], ...rows] = grid;
+      const widthOf = (column: number): number =>
+        Math.max(...grid.slice(0, SAMPLE_ROWS).map((row) => String(row[column] ?? "").length));
+      return {
+        sheet: names[index],
+        stickyRowsCount: 1,
+        columns: header.map((_, column) => ({ width: Math.min(Math.max(widthOf(column) + 2, 10), 60) })),
+        data: [
+          header.map((name) => ({ value: String(name ?? ""), fontWeight: "bold" as const })),
+          ...rows.map((row) => row.map(excelCell)),
+        ],
+      };
+    }),
+  ).toBuffer();
+}
+
+/** ISO text becomes a date, which Excel can sort and filter. Any other text is stored as text, never as a formula. */
+function excelCell(cell: Cell): Cell | { value: Date; format: string } {
+  if (typeof cell !== "string") return cell;
+  if (cell.length > EXCEL_CELL_CHARS)
+    throw new Error(`A cell has over ${EXCEL_CELL_CHARS} characters, which Excel refuses. Shorten it, or write CSV.`);
+  const [, day, time = "00:00:00"] = /^([12]\d{3}-\d\d-\d\d)(?:T(\d\d:\d\d:\d\d)(?:\.000Z)?)?$/.exec(cell) ?? [];
+  const value = day && day >= "1900-03" ? new Date(`${day}T${time}Z`) : undefined;
+  if (!day || !value?.toJSON()?.startsWith(day)) return cell;
+  return { value, format: time === "00:00:00" ? "yyyy-mm-dd" : "yyyy-mm-dd hh:mm:ss" };
+}

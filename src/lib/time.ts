@@ -1,0 +1,66 @@
+import { setImmediate } from "node:timers/promises";
+
+/** Lets timers and sockets be served. After an I/O callback, one `setImmediate` would come before them. */
+export const letOthersRun = (): Promise<void> => setImmediate().then(() => setImmediate());
+
+/** The work's outcome, or undefined if that takes longer. The work goes on. */
+export function within<T>(ms: number, work: Promise<T> | undefined): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<undefined>((resolve) => {
+    timer = setTimeout(resolve, ms, undefined);
+  });
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
+
+/** The work's outcome, or the signal's reason as soon as it aborts. The work goes on. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  const known = times.filter((time) => time !== undefined);
+  return known.length ? Math.min(...known) : undefined;
+}
+
+/** By time zone. Making one costs as much as the rest of storing a message. */
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+function formatIn(timeZone: string): Intl.DateTimeFormat {
+  const digits = "2-digit";
+  const format =
+    formats.get(timeZone) ??
+    new Intl.DateTimeFormat("en", {
+      timeZone,
+      weekday: "short",
+      year: "numeric",
+      month: digits,
+      day: digits,
+      hour: digits,
+      minute: digits,
+      hourCycle: "h23",
+    });
+  formats.set(timeZone, format);
+  return format;
+}
+
+/** Such as "Fri 2027-01-29 09:30 Europe/Berlin". A zone that this Node does not know reads as UTC. */
+export function localTime(at: number, zone = "UTC"): string {
+  try {
+    const part = Object.fromEntries(
+      formatIn(zone)
+        .formatToParts(at)
+        .map(({ type, value }) => [type, value]),
+    );
+    return `${part.weekday} ${part.year}-${part.month}-${part.day} ${part.hour}:${part.minute} ${zone}`;
+  } catch {
+    return new Date(at).toUTCString();
+  }
+}
+
+/** The UTC date, as YYYY-MM-DD. */
+export const dayOf = (at: number): string => new Date(at).toISOString().slice(0, 10);

@@ -1,0 +1,1 @@
+export type { Conversation } from "../agent/tool.ts";

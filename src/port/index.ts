@@ -1,0 +1,21 @@
+// The plug-in port. Built-in plug-ins import the bot through this file alone, and the package exports all of it.
+export { tool, toolResult } from "../agent/define-tool.ts";
+export type { JsonObject } from "../agent/model.ts";
+export { channelKey, humanIn, isListed, type Person, type Place, requirePerson, type Scope } from "../agent/scope.ts";
+export type { Tool, ToolContext, Toolkit, ToolResult } from "../agent/tool.ts";
+export type { Check } from "../lib/check.ts";
+export type { FileContent } from "../lib/formats/content.ts";
+export type { Route } from "../lib/http.ts";
+export type { Aliases } from "../lib/when.ts";
+export * from "./admin.ts";
+export * from "./automation.ts";
+export * from "./collection.ts";
+export * from "./command.ts";
+export * from "./conversation.ts";
+export * from "./host.ts";
+export * from "./options.ts";
+export * from "./platform.ts";
+export * from "./plugin.ts";
+export * from "./run.ts";
+export * from "./servers.ts";
+export * from "./trigger.ts";

@@ -1,0 +1,305 @@
+// The port between the bot and a chat service: events come in through `Inbox`, and messages go out through `Platform`.
+import type { Form } from "../agent/form.ts";
+import type { Origin, Quote } from "../agent/history.ts";
+import type { Person, Place } from "../agent/scope.ts";
+import type { FileData } from "../agent/tool.ts";
+import { ThreadlingError } from "../lib/errors.ts";
+import type { Route } from "../lib/http.ts";
+
+/** A file on a message. Plain JSON; `source` is whatever its platform needs to download it. */
+export interface Attachment {
+  name: string;
+  type?: string;
+  bytes?: number;
+  source: string;
+  /** It is on another message, such as the one replied to, and is erased with that. */
+  of?: Origin;
+}
+
+export interface Message {
+  id: string;
+  at: number;
+  author: Person;
+  /** As typed: tags are names, entities are unescaped, and a tag of the bot that opens or ends it is gone. */
+  text: string;
+  quotes?: Quote[];
+  files: Attachment[];
+  /** The people whom it tags, other than the bot, so that the model can tag them too. */
+  tagged?: Pick<Person, "id" | "name">[];
+  /** It opens by tagging someone other than the bot. */
+  tagsOther?: boolean;
+}
+
+export interface Button {
+  /** At most 100 characters. Comes back as `Click.action`. */
+  action: string;
+  label: string;
+  style?: "primary" | "danger";
+  /** A press goes to `Inbox.openForm`, not `Inbox.click`. */
+  opensForm?: boolean;
+}
+
+/** What the bot says: Markdown with at most 25 buttons, or one file. */
+export interface Post {
+  text: string;
+  buttons?: Button[];
+  file?: FileData;
+  /**
+   * Whom this message tags, each at their `<@ID>` outside code. A role or user group is `&ID`. Only a new message
+   * notifies them: an edit just shows the same tags.
+   */
+  notify?: string[];
+}
+
+export interface Click {
+  place: Place;
+  person: Person;
+  action: string;
+}
+
+/** A thumb on a message, which may be anyone's. `person` is called only for one of the bot's. */
+interface Reaction {
+  message: string;
+  vote: "up" | "down";
+  removed: boolean;
+  person(): Promise<Person>;
+}
+
+/** What the model is told of a place, and what an operator is shown. */
+export interface PlaceInfo {
+  /** Without `#`. */
+  name?: string;
+  topic?: string;
+  /** Opens the thread or, without one, the channel. */
+  link?: string;
+  /** A DM, or a channel or thread that not every member can see. */
+  private: boolean;
+}
+
+/** The action of a draft's Stop button, and of a platform's own stop control. */
+export const STOP = "stop";
+
+/** What a person entered, by field name and unchecked. A boolean is "true" or "false"; an empty field is "" or []. */
+export type FormEntries = Record<string, string | string[]>;
+
+/** A new message, with only what is known without a lookup. Edits and the bot's own messages are not arrivals. */
+export interface Arrival {
+  /** Every id under which it may be delivered again, each unique on its platform. */
+  ids: string[];
+  place: Place & { thread: string };
+  /** It tags the bot, or replies to it with a ping. */
+  mention: boolean;
+  /** Nothing precedes it in its thread, so there is nothing earlier to read. */
+  opensThread: boolean;
+  /** Looks up names and standing. Called only for a message that concerns the bot. */
+  read(): Promise<Message>;
+}
+
+/** Where a platform delivers. Each string that it returns is Markdown for the acting person alone. */
+export interface Inbox {
+  /** Call in the order of arrival. Resolves once the message is stored or ignored: acknowledge only then. */
+  receive(arrival: Arrival): Promise<void>;
+  /** Someone changed a message. It is given as if it arrived now, with the ids that it had at first. */
+  edited(arrival: Arrival): Promise<void>;
+  /** A message is gone. `place.thread` may be absent where the platform does not say. */
+  deleted(place: Place, id: string): Promise<void>;
+  reacted(reaction: Reaction): Promise<void>;
+  click(click: Click): Promise<string | undefined>;
+  /** A press of an `opensForm` button. Each field's `default` holds what was entered so far. */
+  openForm(click: Click): Promise<{ form: Form } | { note: string }>;
+  /**
+   * Takes all of a form or, with `last` false, one page of it. `action` is the button's that opened the form.
+   * `errors` is by field name; the form then stays open, and what was entered is kept.
+   */
+  submitForm(
+    click: Click,
+    entries: FormEntries,
+    last: boolean,
+  ): Promise<{ errors?: Record<string, string>; note?: string }>;
+  /** The words to offer as slash commands. */
+  readonly commands: readonly { word: string; summary: string }[];
+  /** A slash command. The posts are formatted, within the platform's limit, and for that person alone. */
+  command(word: string, place: Place, person: Person): Promise<Post[]>;
+  /** A person's own page: what the bot can do, what waits for them, and their usage. */
+  home(platform: string, person: Person): Promise<string>;
+  /** Call on each connection, and after any other gap in delivery. The bot then reads `Platform.missed`. */
+  connected(platform: string): void;
+}
+
+/** Events in, messages out. No method retries a write that may have happened, and only `Post.notify` notifies. */
+export interface Platform extends Partial<Capabilities> {
+  /** Lower-case letters, digits and hyphens. It is part of each stored id, so it never changes. */
+  readonly name: string;
+  /** The longest message, 600 or more. The bot splits longer ones. */
+  readonly messageChars: number;
+  /** Starts to connect, and keeps reconnecting. A fault of the connection belongs in `health`, not in a rejection. */
+  start(inbox: Inbox): Promise<void>;
+  /** Takes no more events. Sending must still work afterwards, so that running tasks can finish. */
+  stop(): Promise<void>;
+  /**
+   * Resolves with the new message's id. At the top of a channel, that id names the thread which the message opens.
+   * `marker` has at most 25 word characters, and is the same when the bot tries the same post again.
+   */
+  post(place: Place, post: Post, marker: string): Promise<string>;
+  /** Replaces text and buttons. Safe to repeat. */
+  edit(place: Place, id: string, post: Post, marker: string): Promise<void>;
+}
+
+/** What a platform may do besides. The bot works without each. */
+interface Capabilities {
+  /** Standard Markdown as this platform shows it best, before splitting. Fences stay fences. Linear in time. */
+  format(markdown: string): string;
+  /** Ok only while events really arrive. */
+  health(): Health;
+  /** The service's own time, which stays right when this machine's clock jumps. Undefined until it has answered. */
+  now(): number | undefined;
+  /** Served on the bot's HTTP server. */
+  routes: Route[];
+  /** Shows work in progress in a draft: a message that is edited until the answer takes its place. */
+  drafts: {
+    /** Between two edits of one draft. */
+    intervalMs: number;
+    /** Writes of all drafts together, leaving some of the platform's rate limit for final messages. */
+    perMinute: number;
+    /** Resolves also when the message is gone already. */
+    remove(place: Place, id: string): Promise<void>;
+  };
+  /** The indicator that the bot is at work, such as "is typing". */
+  status: {
+    /**
+     * Shows or clears it, and keeps it up. Takes effect in call order. Never rejects: where it could not be cleared,
+     * it resolves with the milliseconds until another try.
+     */
+    set(place: Place, status: "working" | "waiting" | "idle"): Promise<number | undefined>;
+    /** Stops keeping it up, and sends nothing: a later turn, perhaps on another replica, takes over. */
+    release?(place: Place): void;
+  };
+  /**
+   * After a `post` whose outcome is unknown: the ids, oldest first, of the bot's messages since about that time that
+   * carry the marker or, where none can be carried, look like the post. Without it, the post is sent again.
+   */
+  find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
+  /** Markdown for one person alone, with no link preview. */
+  sendPrivate(place: Place, person: string, text: string): Promise<void>;
+  /** From a cache, and within a second. A place that could not be looked up has no name, and counts as private. */
+  /** With `known`, it makes no lookup, and may give less or older facts. */
+  describe(place: Place, options?: { known?: boolean }): Promise<PlaceInfo>;
+  /** Someone's standing as of about now. */
+  person(place: Place, id: string): Promise<Person>;
+  /**
+   * The thread before a message, oldest first, the bot's own included. Of more than 200: the opening one and the
+   * newest, with `gap` set.
+   */
+  earlier(place: Place, before: string): Promise<{ messages: Message[]; gap: boolean }>;
+  /**
+   * What was said since a time in the bot's channels, DMs and the given threads, which come most recently active first.
+   * Each thread's oldest message comes first. `since` is in the time of `now`.
+   */
+  missed(since: number, threads: Place[], options?: MissedOptions): AsyncIterable<Arrival>;
+  /** Rejects with a message that says why, also as soon as the file passes 25 MB. */
+  download(file: Attachment): Promise<Uint8Array>;
+  /** What lies beyond a thread, for the `chat` tools. */
+  channels: Channels;
+}
+
+/** What a link or an id names. */
+export interface Target extends Pick<Place, "channel" | "thread"> {
+  message?: string;
+}
+
+/** A channel or DM that the bot can see, or a thread or message in one. */
+export interface Channel {
+  /** As the platform has it, whatever a link claimed. */
+  place: Place;
+  message?: string;
+  /** Without `#`. */
+  name?: string;
+  /** Every full member of its workspace or server may read it. */
+  public: boolean;
+  /** Channels that have one, and the same, are open to just the same people. */
+  audience?: string;
+  /** In a DM: whom the bot talks to. */
+  person?: string;
+}
+
+/** A message as it is read or found. */
+export interface Posted extends Omit<Message, "author"> {
+  author: Pick<Person, "id" | "name"> & { bot: boolean };
+  place: Place;
+  link: string;
+  replies?: number;
+}
+
+export interface Range {
+  since?: number;
+  /** A message's id. */
+  before?: string;
+  limit: number;
+}
+
+export interface Page {
+  /** Oldest first: the newest in the range and, beyond the limit, a thread's opening message and a linked one. */
+  messages: Posted[];
+  /** Set if older ones were left out. It is their range's `before`. */
+  before?: string;
+}
+
+export interface Found {
+  /** Newest first. */
+  hits: Posted[];
+  /** How far back it looked, if not all the way. */
+  since?: number;
+  /** What else it left out, in sentences. */
+  gaps: string[];
+}
+
+/** Facts and messages, asked of the service at each call. Nothing here decides who may read what. */
+export interface Channels {
+  /** Undefined for anything but a link or a channel's id. */
+  targetOf(text: string): Target | undefined;
+  /** Undefined both for what does not exist and for what the bot cannot see. */
+  get(target: Target): Promise<Channel | undefined>;
+  /** The bot's channels in one server, or in all. No DMs and no threads. */
+  list(guild?: string): Promise<Channel[]>;
+  /** Whether anyone but full members can see it, such as a guest or another organisation. True if in doubt. */
+  hasGuests(channel: Channel): Promise<boolean>;
+  /** Those in which a person may read, or in which both they and the bot may post. */
+  openTo(person: string, channels: Channel[], to: "read" | "post"): Promise<Channel[]>;
+  read(channel: Channel, range: Range): Promise<Page>;
+  /** Messages with all of the words, in these channels and their public threads alone. */
+  search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found>;
+  /** The bot's DM with a person. */
+  dm(person: string): Promise<Place>;
+}
+
+/** Lets one place fail and be tried again by itself. A platform may ignore both. */
+export interface MissedOptions {
+  /** Takes a place that could not be read, so that the others still are. Without it, `missed` rejects. */
+  onFailure?(place: Place, error: unknown): void;
+  /** Nothing else need be read: a place given to `onFailure`, with its threads, or the place of an arrival. */
+  only?: Place;
+}
+
+export interface Health {
+  ok: boolean;
+  /** The cause and remedy when not ok. */
+  detail?: string;
+}
+
+/** Why a platform did not take a message. Any other error leaves open whether it arrived. */
+export class SendError extends ThreadlingError {
+  /**
+   * - `rate-limit`: nothing happened; try after `retryAfterMs`
+   * - `unavailable`: nothing happened, and it may work later (a refused token, no connection yet)
+   * - `message-gone`: the message to edit was deleted or can no longer be edited
+   * - `refused`: this content will never be taken (too large, blocked by moderation, no permission to attach)
+   * - `place-gone`: nothing can be posted here (the channel is gone, the bot was removed, the thread is locked)
+   */
+  declare readonly code: "rate-limit" | "unavailable" | "message-gone" | "refused" | "place-gone";
+  readonly retryAfterMs: number;
+
+  constructor(code: SendError["code"], message: string, remedy = "", retryAfterMs = 0) {
+    super(code, message, remedy);
+    this.retryAfterMs = retryAfterMs;
+  }
+}
