@@ -22,6 +22,8 @@ export const LIMITS = {
   callsPerStep: 100,
   /** Their results are in memory together. */
   callsAtOnce: 10,
+  /** The deadline of a built-in tool whose calls queue for a process. Each limits its own running time. */
+  queuedCallSeconds: DAY / SECOND,
   callsPerCard: 20,
   /** Those that one tool, such as a script, makes. */
   innerCalls: 1000,

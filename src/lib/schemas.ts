@@ -1,6 +1,7 @@
 // The kinds of value that several settings take. A custom `error` is the remedy that people are shown.
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
+import { urlFault } from "./report.ts";
 
 export const text = z.string().trim().min(1);
 export const count = z.int().min(1);
@@ -17,6 +18,18 @@ export const when = z.record(
 );
 
 export const agentName = text.optional().describe("A name from agents.");
+
+export const allowHosts = z
+  .array(text)
+  .optional()
+  .describe("browser and web: private or local hosts that it may reach.");
+
+/** An entry of `allowHosts` as `host` or `host:port`. A pasted URL stands for its host and port. */
+export function asHost(entry: string): string {
+  if (urlFault(entry)) return entry;
+  const { hostname, port, protocol } = new URL(entry);
+  return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
+}
 
 export const BUILTIN_PLATFORMS = ["slack", "discord"] as const;
 const PLACE = 'Write "slack:CHANNEL_ID" or "discord:CHANNEL_ID".';

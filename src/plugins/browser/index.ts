@@ -1,44 +1,49 @@
+// The `browser` server: Playwright's MCP server, with a headless browser and an empty profile, behind a filtering proxy.
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { JsonObject } from "../../agent/model.ts";
-import type { Scope } from "../../agent/scope.ts";
-import type { Tool, ToolContext, ToolResult } from "../../agent/tool.ts";
-import { type Check, fault, ok } from "../../lib/check.ts";
+import { z } from "zod";
+import { fault, ok } from "../../lib/check.ts";
 import { explain, hasCode } from "../../lib/errors.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { randomId } from "../../lib/ids.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
+import { allowHosts, asHost, text } from "../../lib/schemas.ts";
 import { clip, oneLine } from "../../lib/text.ts";
-import { type Driver, Server, type ServerOptions } from "../../mcp/server.ts";
-import type { CommonSettings } from "../../mcp/settings.ts";
-import { toolkitOf } from "../../mcp/tools.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import { endpointFor, findBrowser, NO_BROWSER, savedCatalog, writeConfig } from "./launch.ts";
-import type { Filter, Resolve } from "./proxy.ts";
-import { Spool, sweeper } from "./spool.ts";
+import { resolvePath } from "../../lib/text-file.ts";
+import {
+  type Check,
+  type Driver,
+  definePlugin,
+  type Host,
+  type JsonObject,
+  type LaunchedServer,
+  type Plugin,
+  type ServerEntry,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+} from "../../port/index.ts";
+import { findBrowser, NO_BROWSER, playwrightProgram, readSavedTools, writeConfig } from "./launch.ts";
+import type { Filter } from "./proxy.ts";
+import { createSweeper, Spool } from "./spool.ts";
 
-export type BrowserSettings = CommonSettings & { type: "browser"; allowHosts: string[]; executablePath?: string };
-
-export interface BrowserOptions extends ServerOptions {
-  /** Looks up the names that the browser visits. Default: the system's resolver. */
-  resolve?: Resolve;
-}
+type Options = ServerEntry & { allowHosts: string[]; executablePath?: string };
 
 const MAX_BROWSERS = 8;
-/** Without it, waiting tasks would evict each browser between two of its steps, and no task would finish. */
+/** Without this reservation, waiting tasks would evict each browser between two of its steps, and no task would finish. */
 const RESERVE_MS = 20 * SECOND;
 const LITERAL_HOST = /^([\d.]+|\[.*\]|localhost)$/;
 const RUNS_CODE = /unsafe|run_code|evaluate/;
 
-/** `filename` would let a tool that only looks overwrite files, and keeps what it sees from the model. */
+/** `filename` would let a read-only tool overwrite files, and would send its output to a file instead of the model. */
 const withoutFilename = ({ filename: _, ...rest }: JsonObject): JsonObject => rest;
 
 /** The proxy would refuse too, but cannot say why over HTTPS; and it never sees `file:` or `view-source:`. */
 async function checkUrl(given: unknown, filter: Filter, mayLookUp: boolean): Promise<string> {
-  const text = String(given).trim();
-  if (text === "about:blank") return text;
-  const hasScheme = /^[a-z][a-z\d+.-]*:(?!\d+(\/|$))/i.test(text);
-  const spelled = hasScheme ? text : `${text.startsWith("localhost") ? "http" : "https"}://${text}`;
+  const written = String(given).trim();
+  if (written === "about:blank") return written;
+  const hasScheme = /^[a-z][a-z\d+.-]*:(?!\d+(\/|$))/i.test(written);
+  const spelled = hasScheme ? written : `${written.startsWith("localhost") ? "http" : "https"}://${written}`;
   const url = URL.canParse(spelled) ? new URL(spelled) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error("Blocked: the browser opens only http and https URLs.");
   if (!mayLookUp && !LITERAL_HOST.test(url.hostname)) return url.href;
@@ -59,18 +64,13 @@ function withFilterNote(result: ToolResult): ToolResult {
 }
 
 /** The server lists its tools without starting the browser. A snapshot of the blank page starts it, and visits nothing. */
-async function checkStart(server: Server, folder: string): Promise<Check[]> {
-  const scope: Scope = {
-    thread: folder,
-    place: { platform: "terminal", channel: "doctor" },
-    person: { id: "doctor", name: "doctor", standing: "member", groups: [] },
-    workspace: folder,
-    threadWorkspace: folder,
-    unattended: false,
-    tainted: false,
-    steered: false,
-  };
-  const snapshot = (await toolkitOf(server, scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
+async function checkStart(host: Host, server: LaunchedServer, folder: string): Promise<Check[]> {
+  const doctor = host.scopeAt(
+    { platform: "terminal", channel: "doctor" },
+    { id: "doctor", name: "doctor", standing: "member", groups: [] },
+  );
+  const scope = { ...doctor, workspace: folder, threadWorkspace: folder };
+  const snapshot = (await server.tools(scope)).tools.find(({ id }) => id.endsWith("/browser_snapshot"));
   if (!snapshot) return [];
   const signal = AbortSignal.timeout(MINUTE);
   const context: ToolContext = {
@@ -87,17 +87,17 @@ async function checkStart(server: Server, folder: string): Promise<Check[]> {
   return [fault("Browser", `It does not start: ${clip(oneLine(result.text), 300)}`, remedy)];
 }
 
-/** Playwright's MCP server: a headless browser with an empty profile, behind the filter. */
-export function browser(settings: BrowserSettings, options: BrowserOptions): Plugin {
+function browser(host: Host<Options>): Plugin {
+  const { options } = host;
   let filtering: Promise<Filter> | undefined;
-  const filter = (): Promise<Filter> => {
-    filtering ??= import("./proxy.ts").then(({ Filter }) => new Filter(settings.allowHosts, options.resolve));
+  const loadFilter = (): Promise<Filter> => {
+    filtering ??= import("./proxy.ts").then(({ Filter }) => new Filter(options.allowHosts));
     return filtering;
   };
-  // Reading the list has a file of its own, so that the proxy is not loaded until someone browses.
+  // A process that only lists the tools gets a separate config file, so that the proxy is not loaded until someone browses.
   const configs = new Map<boolean, Promise<string>>();
   const configure = async (listsOnly: boolean): Promise<string> =>
-    writeConfig(await findBrowser(settings.executablePath), listsOnly ? undefined : await (await filter()).listen());
+    writeConfig(await findBrowser(options.executablePath), listsOnly ? undefined : await (await loadFilter()).listen());
   const configOnce = (listsOnly: boolean): Promise<string> => {
     const writing = configs.get(listsOnly) ?? configure(listsOnly);
     configs.set(listsOnly, writing);
@@ -109,11 +109,11 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
     const config = await configOnce(listsOnly);
     const { folder, output } = new Spool(dirname(config), folders);
     await mkdir(output, { recursive: true });
-    return endpointFor(config, folder, output);
+    return playwrightProgram(config, folder, output);
   };
-  const catalog: Driver["catalog"] = () => findBrowser(settings.executablePath).then(savedCatalog);
-  const sweepLater = sweeper();
-  const group = { name: settings.name, summary: "a real browser, to click, type and see pages that need scripts" };
+  const tools: Driver["tools"] = () => findBrowser(options.executablePath).then(readSavedTools);
+  const sweepLater = createSweeper();
+  const group = { name: options.name, summary: "a real browser, to click, type and see pages that need scripts" };
 
   const adapt = (name: string, tool: Tool): Tool => ({
     ...tool,
@@ -121,17 +121,17 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
     policy: RUNS_CODE.test(name) ? "deny" : tool.readOnly ? "allow" : "ask",
     outward: !tool.readOnly,
     group,
-    grant: `${settings.name}/*`,
-    // Nobody is asked about an address that is plainly blocked. A name waits, since looking it up carries data out.
-    preview: async ({ url }) => void (url && (await checkUrl(url, await filter(), false))),
+    grant: `${options.name}/*`,
+    // A blocked IP address fails before anyone is asked. A host name is checked later: a DNS query could carry data out.
+    preview: async ({ url }) => void (url && (await checkUrl(url, await loadFilter(), false))),
     async run(given, context) {
       const args = withoutFilename(given);
       let spool: Spool;
       try {
-        if (args.url) args.url = await checkUrl(args.url, await filter(), true);
+        if (args.url) args.url = await checkUrl(args.url, await loadFilter(), true);
         spool = new Spool(dirname(await configOnce(false)), server.foldersOf(context));
-        // A shared browser never ends.
-        if (settings.scope !== "shared") sweepLater(spool.folder);
+        // A shared browser is never stopped for being idle, so its folder must stay.
+        if (options.scope !== "shared") sweepLater(spool.folder);
         if (Array.isArray(args.paths))
           args.paths = await Promise.all(args.paths.map((path) => spool.upload(String(path))));
       } catch (error) {
@@ -143,27 +143,42 @@ export function browser(settings: BrowserSettings, options: BrowserOptions): Plu
     },
   });
 
-  const server = new Server(
-    settings,
-    { maxClients: MAX_BROWSERS, reserveMs: RESERVE_MS, endpoint, catalog, adapt },
-    options,
-  );
-  const scratch = join(options.sharedWorkspace, `check-${randomId()}`);
+  const driver = { maxClients: MAX_BROWSERS, reserveMs: RESERVE_MS, endpoint, tools, adapt };
+  const server = host.servers.launch(options.name, options.scope ?? "thread", driver);
+  const scratch = join(server.foldersOf().workspace, `check-${randomId()}`);
   return {
-    name: `server:${settings.name}`,
-    tools: (scope) => toolkitOf(server, scope),
+    name: options.name,
+    tools: (scope) => server.tools(scope),
     async check() {
       const listed = await server.check();
       // The browser is on by default, and the agent works without one.
       if (hasCode(server.error, NO_BROWSER)) return [{ ...listed, status: "warning" }];
-      return [listed, ...(await checkStart(server, scratch))];
+      return [listed, ...(await checkStart(host, server, scratch))];
     },
     async stop() {
       await server.stop();
       const removals = [...configs.values()].map(async (file) => removeFiles(dirname(await file)));
       await Promise.allSettled([...removals, removeFiles(scratch)]);
-      // Closing one that never listened is an error.
+      // Closing a proxy that never listened is an error.
       await filtering?.then((made) => made.close()).catch(() => {});
     },
   };
 }
+
+export default definePlugin(
+  {
+    schema: z.object({
+      allowHosts,
+      executablePath: text.optional().describe("browser: the Chromium or Chrome program."),
+    }),
+    read(entry, { variables, deployment: { folder = process.cwd() } }): Options {
+      const program = variables("BROWSER_PATH").BROWSER_PATH ?? entry?.executablePath;
+      return {
+        ...(entry as ServerEntry),
+        allowHosts: entry?.allowHosts?.map(asHost) ?? [],
+        executablePath: program && /^[.~]/.test(program) ? resolvePath(folder, program) : program,
+      };
+    },
+  },
+  browser,
+);

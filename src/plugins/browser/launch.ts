@@ -3,11 +3,9 @@ import { mkdtemp, readFile, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import type { JsonObject } from "../../agent/model.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { assetPath } from "../../lib/package.ts";
-import type { Catalog } from "../../mcp/catalog.ts";
-import type { Endpoint } from "../../mcp/transport/session.ts";
+import type { JsonObject, Program } from "../../port/index.ts";
 import { KEPT_BYTES } from "./spool.ts";
 
 export const NO_BROWSER = "no-browser";
@@ -41,7 +39,7 @@ const configFor = (executablePath: string, proxy: string): JsonObject => ({
       executablePath,
       headless: true,
       chromiumSandbox: process.getuid?.() !== 0,
-      // Pages use their context's proxy. This one leads nowhere, and stops Chromium's own background requests.
+      // Pages use their context's proxy. The browser's proxy is unreachable, which stops Chromium's own background requests.
       proxy: { server: NOWHERE },
       args: [
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -66,11 +64,14 @@ export async function writeConfig(executablePath: string, proxy = NOWHERE): Prom
 }
 
 /** The server uploads only from its working folder, and names files relative to it. */
-export function endpointFor(config: string, cwd: string, output: string): Endpoint {
+export function playwrightProgram(config: string, cwd: string, output: string): Program {
   const cli = join(dirname(createRequire(import.meta.url).resolve("@playwright/mcp/package.json")), "cli.js");
   return { type: "stdio", command: process.execPath, args: [cli, "--config", config, "--output-dir", output], cwd };
 }
 
 /** The build saves the server's list of tools, so that no process starts before someone browses. */
-export const savedCatalog = (): Promise<Catalog | undefined> =>
-  readFile(assetPath("browser-tools.json"), "utf8").then(JSON.parse, () => undefined);
+export const readSavedTools = (): Promise<JsonObject[] | undefined> =>
+  readFile(assetPath("browser-tools.json"), "utf8").then(
+    (json) => JSON.parse(json).tools,
+    () => undefined,
+  );

@@ -1,5 +1,5 @@
-// Playwright follows links, and a shell command can leave one wherever a download or an upload is due. So it never sees
-// the workspace: it works in a private folder, and files are copied to and from there.
+// Playwright follows links, and a shell command can leave one wherever a download or an upload is due. So Playwright never
+// sees the workspace: it works in a private folder, and files are copied to and from there.
 import { constants, createWriteStream } from "node:fs";
 import { copyFile, lstat, mkdir, readdir, readFile, rm, unlink } from "node:fs/promises";
 import { basename, join, parse, relative, sep } from "node:path";
@@ -16,10 +16,10 @@ const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]{1,64}\.yml)\)$/m;
 /** The private folder of one browser. */
 export class Spool {
   readonly folder: string;
-  /** Where the server saves files. Its name is found in a result only where that names such a file. */
+  /** Where the server saves files. The folder's name is a hash, so in a result it can only be part of such a path. */
   readonly output: string;
   readonly #workspace: string;
-  /** Where they are kept, relative to the workspace. */
+  /** Where downloads and screenshots are kept, relative to the workspace. */
   readonly #kept: string;
 
   constructor(root: string, { workspace, own }: { workspace: string; own: string }) {
@@ -81,7 +81,7 @@ export class Spool {
     return path;
   }
 
-  /** The oldest go first, and the newest always stays. */
+  /** Deletes the oldest kept files past the size limit, but never the newest. */
   async #trim(): Promise<void> {
     const files: { path: string; size: number; mtimeMs: number }[] = [];
     for (const entry of await listInside(this.#workspace, this.#kept)) {
@@ -96,8 +96,8 @@ export class Spool {
   }
 }
 
-/** Returns what keeps a folder until its browser has surely ended for want of use. */
-export function sweeper(): (folder: string) => void {
+/** Returns a function that schedules a folder's removal for after its browser's idle timeout. Each call postpones it. */
+export function createSweeper(): (folder: string) => void {
   const timers = new Map<string, NodeJS.Timeout>();
   return (folder) => {
     clearTimeout(timers.get(folder));

@@ -1,22 +1,15 @@
 // Reads what people attach: documents, workbooks, pages, e-mail and pictures.
-import type { Scope } from "../../agent/scope.ts";
 import { convert } from "../../lib/formats/convert.ts";
 import { kindOf, LARGE_TABLE } from "../../lib/formats/kinds.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import type { BuiltinHost } from "../host.ts";
+import type { Host, Plugin } from "../../port/index.ts";
 
-type Options = Pick<Scope, "servers"> & { vision: boolean; signal: AbortSignal };
-
-export const documents = (host: Pick<BuiltinHost, "settings">): Plugin => ({
+export default (host: Host): Plugin => ({
   name: "documents",
-  async readFile({ name, type, data }, { vision, signal, servers }: Options) {
+  async readFile({ name, type, data }, { vision, signal, servers }) {
     const kind = kindOf({ name, type, data });
     if (!kind) return undefined;
     if (kind === "picture" && !vision) throw new Error("It is a picture, and `vision` is off for this model.");
-    const scripts = host.settings.servers.some(
-      ({ type, name, allowedTools }) =>
-        type === "code" && (servers?.includes(name) ?? true) && (allowedTools?.includes("run") ?? true),
-    );
+    const scripts = host.servers.offering("code", "run").some((server) => servers?.includes(server) ?? true);
     const conversion = { kind, name, type, data, scripts };
 
     if (kind === "table") {
@@ -26,7 +19,7 @@ export const documents = (host: Pick<BuiltinHost, "settings">): Plugin => ({
     }
     const content = await convert(conversion, signal);
     if (kind !== "html") return content;
-    // Of a page that is all script, the source says more.
+    // A page with no text is left to be read as HTML source.
     return content.text
       ? { text: `${content.text}\n\n[This is the page's text. The saved file has its HTML.]` }
       : undefined;

@@ -11,7 +11,7 @@ type Edit = { oldText: string; newText: string };
 const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const indentOf = (line = ""): string => line.slice(0, line.length - line.trimStart().length);
 
-/** Models get indentation wrong, so whole lines also match without it. The new ones are shifted to fit. */
+/** Models get indentation wrong, so whole lines also match without it. The new lines get the file's indentation. */
 function replaceLines(text: string, oldText: string, newText: string): string {
   const [lines, old] = [text.split("\n"), oldText.split("\n")];
   const wanted = old.map((line) => line.trim());
@@ -32,7 +32,7 @@ function replace(text: string, oldText: string, newText: string): string {
   return at < 0 ? replaceLines(text, oldText, newText) : text.slice(0, at) + newText + text.slice(at + oldText.length);
 }
 
-async function diffOf(path: string, before: string, after: string): Promise<string> {
+async function formatDiff(path: string, before: string, after: string): Promise<string> {
   const { createTwoFilesPatch } = await import("diff");
   const patch = createTwoFilesPatch(path, path, before, after, "original", "modified", DIFF_BOUNDS);
   if (!patch) return "The edits fit, and change too many lines to show.";
@@ -48,7 +48,7 @@ export async function editFile(workspace: string, path: string, edits: Edit[], d
   const before = withLf(bytes.toString());
   const text = edits.reduce((text, { oldText, newText }) => replace(text, withLf(oldText), withLf(newText)), before);
   // The write comes last, so that an edit which runs out of time has changed nothing.
-  const diff = await diffOf(path, before, text);
+  const diff = await formatDiff(path, before, text);
   if (!dryRun) await writeInside(workspace, path, bytes.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text);
   return diff;
 }

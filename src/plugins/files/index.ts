@@ -1,16 +1,11 @@
+// The `files` server. Its tools are confined to the workspace, so none needs approval.
 import { lstat, rename } from "node:fs/promises";
 import { z } from "zod";
-import type { Tool } from "../../agent/tool.ts";
-import { ok } from "../../lib/check.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { listInside, makeFolderInside, withPath, writeInside } from "../../lib/workspace.ts";
-import { checkAllowed, type ServerOptions } from "../../mcp/server.ts";
-import type { CommonSettings } from "../../mcp/settings.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import { type ServerTool, serverTool, toolsOf } from "../in-process.ts";
+import { type Host, type Plugin, type ServerEntry, type Tool, tool, toolResult } from "../../port/index.ts";
 import type { Matching } from "./match-job.ts";
 import { readMedia, readSeveral, readText } from "./read.ts";
-
-export type FilesSettings = CommonSettings & { type: "files" };
 
 const path = z.string();
 const lineCount = z.number().min(0).optional();
@@ -32,8 +27,8 @@ async function move(workspace: string, source: string, destination: string): Pro
   });
 }
 
-async function describe(safe: string): Promise<string> {
-  const info = await lstat(safe);
+async function describeFile(confinedPath: string): Promise<string> {
+  const info = await lstat(confinedPath);
   const facts = {
     size: info.size,
     created: info.birthtime,
@@ -49,17 +44,21 @@ async function describe(safe: string): Promise<string> {
 }
 
 /** The names, arguments and results are those of the MCP project's filesystem server, which models know. */
-const definitionsOf = (group: Tool["group"]): Record<string, ServerTool> => ({
-  edit_file: serverTool({
+const createTools = (group: Tool["group"]): Tool[] => [
+  tool({
+    name: "edit_file",
     description: "Replace text in a file, at the first match of each oldText. Returns a diff.",
     parameters: z.object({
       path,
       edits: z.array(z.object({ oldText: z.string(), newText: z.string() })).max(1000),
       dryRun: z.boolean().optional(),
     }),
+    policy: "allow",
+    timeoutSeconds: LIMITS.queuedCallSeconds,
     run: ({ path, edits, dryRun }, { workspace, signal }) => match(signal, "editFile", workspace, path, edits, dryRun),
   }),
-  list_directory: serverTool({
+  tool({
+    name: "list_directory",
     description: 'List a folder. Paths are relative to the channel\'s workspace, ".".',
     parameters: z.object({ path }),
     readOnly: true,
@@ -68,87 +67,91 @@ const definitionsOf = (group: Tool["group"]): Record<string, ServerTool> => ({
         .map((entry) => `[${entry.isDirectory() ? "DIR" : "FILE"}] ${entry.name}`)
         .join("\n"),
   }),
-  read_text_file: serverTool({
+  tool({
+    name: "read_text_file",
     description: "Read a workspace file, or its first (head) or last (tail) lines.",
     parameters: z.object({ path, head: lineCount, tail: lineCount }),
     readOnly: true,
     run: (args, { workspace }) => readText(workspace, args),
   }),
-  write_file: serverTool({
+  tool({
+    name: "write_file",
     description: "Create or replace a workspace file, by relative path.",
     parameters: z.object({ path, content: z.string() }),
+    policy: "allow",
     async run({ path, content }, { workspace }) {
       await writeInside(workspace, path, content);
       return `Successfully wrote to ${path}`;
     },
   }),
-  create_directory: serverTool({
+  tool({
+    name: "create_directory",
     description: "Make a folder, and any above it.",
     parameters: z.object({ path }),
+    policy: "allow",
     group,
     async run({ path }, { workspace }) {
       await makeFolderInside(workspace, path);
       return `Successfully created directory ${path}`;
     },
   }),
-  directory_tree: serverTool({
+  tool({
+    name: "directory_tree",
     description: "Everything under a folder, as a JSON tree.",
     parameters: z.object({ path, excludePatterns }),
     readOnly: true,
     group,
+    timeoutSeconds: LIMITS.queuedCallSeconds,
     run: ({ path, excludePatterns }, { workspace, signal }) =>
-      match(signal, "treeOf", workspace, path, excludePatterns),
+      match(signal, "listTree", workspace, path, excludePatterns),
   }),
-  get_file_info: serverTool({
+  tool({
+    name: "get_file_info",
     description: "Size, times and permissions of a file or folder.",
     parameters: z.object({ path }),
     readOnly: true,
     group,
-    run: ({ path }, { workspace }) => withPath(workspace, path, describe),
+    run: ({ path }, { workspace }) => withPath(workspace, path, describeFile),
   }),
-  move_file: serverTool({
+  tool({
+    name: "move_file",
     description: "Move or rename a file or folder. Fails if the destination exists.",
     parameters: z.object({ source: path, destination: path }),
+    policy: "allow",
     group,
     async run({ source, destination }, { workspace }) {
       await move(workspace, source, destination);
       return `Successfully moved ${source} to ${destination}`;
     },
   }),
-  read_media_file: serverTool({
+  tool({
+    name: "read_media_file",
     description: "Read a picture or sound file.",
     parameters: z.object({ path }),
     readOnly: true,
     group,
-    run: ({ path }, { workspace }) => readMedia(workspace, path),
+    run: async ({ path }, { workspace }) => toolResult(await readMedia(workspace, path)),
   }),
-  read_multiple_files: serverTool({
+  tool({
+    name: "read_multiple_files",
     description: "Read several text files.",
     parameters: z.object({ paths: z.array(path).min(1).max(1000) }),
     readOnly: true,
     group,
     run: ({ paths }, { workspace }) => readSeveral(workspace, paths),
   }),
-  search_files: serverTool({
+  tool({
+    name: "search_files",
     description: "Find files under a folder by a glob, such as **/*.csv.",
     parameters: z.object({ path, pattern: glob, excludePatterns }),
     readOnly: true,
     group,
+    timeoutSeconds: LIMITS.queuedCallSeconds,
     run: ({ path, pattern, excludePatterns }, { workspace, signal }) =>
       match(signal, "search", workspace, path, pattern, excludePatterns),
   }),
-});
+];
 
-export function files(settings: FilesSettings, options: ServerOptions): Plugin {
-  const group = { name: settings.name, summary: "search, move and inspect files, make folders, view pictures" };
-  const definitions = definitionsOf(group);
-  const tools = toolsOf(settings, options, definitions);
-  return {
-    name: `server:${settings.name}`,
-    tools,
-    check: async () => [
-      checkAllowed(settings, (name) => name in definitions) ??
-        ok(`Tool server ${settings.name}`, `${tools.length} tools`),
-    ],
-  };
+export default function files({ options: { name } }: Host<ServerEntry>): Plugin {
+  return { name, tools: createTools({ name, summary: "search, move and inspect files, make folders, view pictures" }) };
 }

@@ -1,8 +1,8 @@
-// The file tools that match a model's patterns. They run in a process of their own.
+// The file tools that match a model's patterns. Each call runs in a child process.
 import { editFile } from "./edit.ts";
-import { search, treeOf } from "./tree.ts";
+import { listTree, search } from "./tree.ts";
 
-const JOBS = { editFile, search, treeOf };
+const JOBS = { editFile, search, listTree };
 
 export type Matching = { [Name in keyof typeof JOBS]: [Name, ...Parameters<(typeof JOBS)[Name]>] }[keyof typeof JOBS];
 

@@ -1,4 +1,4 @@
-// A pattern with many stars can run for hours, and nothing interrupts it but the end of its process.
+// A pattern with many stars can run for hours, and only killing its process interrupts the match.
 import PQueue from "p-queue";
 import { OutOfBounds, runIsolated } from "../../lib/isolate.ts";
 import { LIMITS, MB, SECOND } from "../../lib/limits.ts";

@@ -1,17 +1,15 @@
-import { extname } from "node:path";
-import type { ToolResult } from "../../agent/tool.ts";
+import { basename, extname } from "node:path";
 import { explain } from "../../lib/errors.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
 import { plainText } from "../../lib/plain-text.ts";
 import { readInside, readRange, withFile } from "../../lib/workspace.ts";
-import { toResult } from "../../mcp/results.ts";
+import type { ToolResult } from "../../port/index.ts";
 
 /** How far from either end of a file `head` and `tail` reach. */
 const END_BYTES = 4 * MB;
 const MEDIA_TYPES: Record<string, string> = {
   ".png": "image/png",
   ".jpg": "image/jpeg",
-  ".jpeg": "image/jpeg",
   ".gif": "image/gif",
   ".webp": "image/webp",
   ".bmp": "image/bmp",
@@ -23,11 +21,15 @@ const MEDIA_TYPES: Record<string, string> = {
 };
 
 /** Attached documents lie in the workspace too, and as text they would fill the model's context with noise. */
-async function textOf(path: string, data: Uint8Array): Promise<string> {
+async function decodeText(path: string, data: Uint8Array): Promise<string> {
   const text = await plainText(data);
   if (text === undefined) throw new Error(`${path} is not text. A document is read when a person attaches it.`);
   return text;
 }
+
+/** A log that was truncated while open has a long run of NULs. Dropping whole pairs keeps UTF-16 aligned. */
+const withoutNulRuns = (bytes: Buffer): Buffer =>
+  Buffer.from(bytes.toString("latin1").replace(/(?:\0\0){2,}/g, ""), "latin1");
 
 export async function readText(
   workspace: string,
@@ -35,14 +37,15 @@ export async function readText(
 ): Promise<string> {
   if (head && tail) throw new Error("Give head or tail, not both.");
   const count = Math.ceil(head || tail || 0);
-  if (!count) return textOf(path, await readInside(workspace, path, LIMITS.fileBytes));
+  if (!count) return decodeText(path, await readInside(workspace, path, LIMITS.fileBytes));
   return withFile(workspace, path, async (file, size) => {
     const length = Math.min(size, END_BYTES);
     const bytes = await readRange(file, head ? 0 : size - length, length);
-    // A log that was rotated may hold a long run of NULs, away from the lines that are wanted.
-    const text = (await plainText(bytes)) ?? String(bytes);
+    const text = await decodeText(path, withoutNulRuns(bytes));
     const lines = text.replace(/\r?\n$/, "").split("\n");
-    if (size > length && lines.length <= count)
+    // In a window of a larger file, the line at the inner edge may be incomplete.
+    const wholeLines = head && text.endsWith("\n") ? lines.length : lines.length - 1;
+    if (size > length && wholeLines < count)
       throw new Error(`Those lines are over ${END_BYTES / MB} MB. Ask for fewer.`);
     return (head ? lines.slice(0, count) : lines.slice(-count)).join("\n");
   });
@@ -57,7 +60,7 @@ export async function readSeveral(workspace: string, paths: string[]): Promise<s
       const bytes = await readInside(workspace, path, LIMITS.fileBytes);
       if (bytes.length > left) throw new Error("Together the files are too large. Read this one alone.");
       left -= bytes.length;
-      parts.push(`${path}:\n${await textOf(path, bytes)}\n`);
+      parts.push(`${path}:\n${await decodeText(path, bytes)}\n`);
     } catch (error) {
       parts.push(`${path}: Error - ${explain(error)}`);
     }
@@ -65,12 +68,12 @@ export async function readSeveral(workspace: string, paths: string[]): Promise<s
   return parts.join("\n---\n");
 }
 
-/** Goes the way of any server's media, so that the file is named and described alike. */
+/** A picture or sound is named and described as it would be in an MCP server's result. */
 export async function readMedia(workspace: string, path: string): Promise<ToolResult> {
-  const data = (await readInside(workspace, path, LIMITS.fileBytes)).toString("base64");
-  const mimeType = MEDIA_TYPES[extname(path).toLowerCase()];
-  const block = mimeType
-    ? { type: mimeType.split("/")[0], data, mimeType }
-    : { type: "resource", resource: { uri: path, blob: data } };
-  return toResult({ content: [block] }, []);
+  const data = await readInside(workspace, path, LIMITS.fileBytes);
+  const extension = extname(path).toLowerCase().replace("jpeg", "jpg");
+  const mediaType = MEDIA_TYPES[extension];
+  const name = mediaType ? `${mediaType.split("/")[0]}-1${extension}` : basename(path);
+  const type = mediaType ?? "application/octet-stream";
+  return { outcome: "ok", text: `[File ${name}: ${type}, ${data.length} bytes]`, files: [{ name, type, data }] };
 }

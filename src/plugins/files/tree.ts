@@ -9,19 +9,19 @@ interface Entry {
   children?: Entry[];
 }
 
-async function matcherOf(patterns: string[]): Promise<(path: string) => boolean> {
+async function compileGlobs(patterns: string[]): Promise<(path: string) => boolean> {
   const { Minimatch } = await import("minimatch");
   const globs = patterns.map((one) => new Minimatch(one, { dot: true, braceExpandMax: 100 }));
   return (path) => globs.some((glob) => glob.match(path));
 }
 
-/** Enters no link. `paths` has every entry, relative to `top`. */
+/** Does not follow symbolic links. `paths` has every entry, relative to `top`. */
 async function walk(workspace: string, top: string, excluded: string[]): Promise<{ tree: Entry[]; paths: string[] }> {
-  const [isExcluded, paths] = [await matcherOf(excluded), [] as string[]];
+  const [isExcluded, paths] = [await compileGlobs(excluded), [] as string[]];
 
   async function visit(folder: string): Promise<Entry[]> {
     const found = await listInside(workspace, join(top, folder)).catch((error: unknown) => {
-      // One folder that is unreadable, or gone by now, does not spoil the rest.
+      // A subfolder that is unreadable or was just deleted is listed as empty.
       if (folder && /^E[A-Z]+$/.test((error as NodeJS.ErrnoException).code ?? "")) return [];
       throw error;
     });
@@ -38,7 +38,7 @@ async function walk(workspace: string, top: string, excluded: string[]): Promise
   return { tree: await visit(""), paths };
 }
 
-export async function treeOf(workspace: string, path: string, excluded: string[] = []): Promise<string> {
+export async function listTree(workspace: string, path: string, excluded: string[] = []): Promise<string> {
   // A plain name is left out at any depth.
   const patterns = excluded.map((pattern) => (pattern.includes("*") ? pattern : `**/${pattern}`));
   return JSON.stringify((await walk(workspace, path, patterns)).tree, null, 2);
@@ -51,6 +51,6 @@ export async function search(
   excluded: string[] = [],
 ): Promise<string> {
   const [top, { paths }] = await Promise.all([confine(workspace, path), walk(workspace, path, excluded)]);
-  const found = paths.filter(await matcherOf([pattern]));
+  const found = paths.filter(await compileGlobs([pattern]));
   return found.map((one) => join(top, one)).join("\n") || "No matches found";
 }

@@ -1,25 +1,21 @@
 import { basename } from "node:path";
-import type { Tool } from "../../agent/tool.ts";
+import { z } from "zod";
 import { LIMITS } from "../../lib/limits.ts";
 import { readInside } from "../../lib/workspace.ts";
-import type { Plugin } from "../../port/plugin.ts";
+import { type Plugin, tool, toolResult } from "../../port/index.ts";
 
-const PARAMETERS = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
-
-const tool: Tool = {
-  id: "builtin/share_file",
+const shareFile = tool({
   name: "share_file",
   description: "Upload a workspace file to the thread.",
-  parameters: PARAMETERS,
+  parameters: z.object({ path: z.coerce.string() }),
   readOnly: true,
-  policy: "allow",
-  async run(args, { workspace }) {
-    const path = String(args.path);
+  trusted: true,
+  async run({ path }, { workspace }) {
     const data = await readInside(workspace, path, LIMITS.fileBytes);
-    if (!data.length) return { outcome: "failed", text: "That file is empty." };
+    if (!data.length) throw new Error("That file is empty.");
     const file = { name: basename(path), type: "application/octet-stream", data };
-    return { outcome: "ok", text: "The file goes to the thread.", files: [file] };
+    return toolResult({ text: "The file goes to the thread.", files: [file] });
   },
-};
+});
 
-export const shareFile = (): Plugin => ({ name: "share-file", tools: [tool] });
+export default { name: "share-file", tools: [shareFile] } satisfies Plugin;

@@ -1,16 +1,22 @@
-// A real shell in a sandbox. docs/shell.md says what that keeps out.
+// The `shell` server: bash in a sandbox. docs/shell.md says what the sandbox keeps out.
+import { join } from "node:path";
+import type PQueue from "p-queue";
 import { z } from "zod";
-import type { ToolContext, ToolResult } from "../../agent/tool.ts";
 import { faultFrom, ok } from "../../lib/check.ts";
 import { explain } from "../../lib/errors.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { confine } from "../../lib/workspace.ts";
-import { checkAllowed, type ServerOptions } from "../../mcp/server.ts";
-import type { CommonSettings } from "../../mcp/settings.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import { serverTool, toolsOf } from "../in-process.ts";
+import {
+  definePlugin,
+  type Host,
+  type Plugin,
+  type ServerEntry,
+  type ToolContext,
+  type ToolResult,
+  tool,
+  toolResult,
+} from "../../port/index.ts";
 import type { View } from "./mounts.ts";
-
-export type ShellSettings = CommonSettings & View & { type: "shell" };
 
 const AT_ONCE = 4;
 /** Linux takes no argument over 128 KB. */
@@ -28,24 +34,29 @@ const command = z
   )
   .refine((text) => !text.includes("\0"), "It holds a NUL character. Write that as an escape.");
 
-export function shell(settings: ShellSettings, options: ServerOptions): Plugin {
+function shell({ options }: Host<View & ServerEntry>): Plugin {
   const stopped = new AbortController();
-  const loading = Promise.all([import("./sandbox.ts"), import("p-queue")]).then(([sandbox, { default: Queue }]) => ({
-    ...sandbox,
-    queue: new Queue({ concurrency: AT_ONCE }),
-  }));
-  const probe = loading.then(({ probeSandbox }) => probeSandbox(settings, stopped.signal));
-  const problem = probe.then(() => undefined, explain);
+  let opening: Promise<PQueue> | undefined;
+
+  /** Tests the sandbox on first use. Resolves with the queue of commands, or rejects with why none can run. */
+  function openSandbox(): Promise<PQueue> {
+    opening ??= Promise.all([import("./sandbox.ts"), import("p-queue")]).then(async ([sandbox, { default: Queue }]) => {
+      await sandbox.probeSandbox(options, stopped.signal);
+      return new Queue({ concurrency: AT_ONCE });
+    });
+    return opening;
+  }
 
   async function execute(text: string, context: ToolContext): Promise<ToolResult> {
-    const [{ queue, runSandboxed }, workspace] = await Promise.all([loading, confine(context.workspace, ".")]);
+    const [queue, { runSandboxed }] = await Promise.all([openSandbox(), import("./sandbox.ts")]);
+    const workspace = await confine(context.workspace, ".");
     const signal = AbortSignal.any([context.signal, stopped.signal]);
     try {
-      const { output, status, limit } = await queue.add(() => runSandboxed(text, workspace, settings, signal), {
+      const { output, status, limit } = await queue.add(() => runSandboxed(text, workspace, options, signal), {
         signal,
       });
-      if (!limit && status === 0) return { outcome: "ok", text: output || "(no output)" };
-      // First, since the model sees only the start of a long result.
+      if (!limit && status === 0) return { outcome: "ok", text: output };
+      // The note comes first, since the model sees only the start of a long result.
       const note = limit ? `[The command was ended: ${limit}. Files that it wrote stay.]` : `[Exit status ${status}]`;
       return { outcome: "failed", text: `${note}\n${output}`.trimEnd() };
     } catch (error) {
@@ -54,30 +65,42 @@ export function shell(settings: ShellSettings, options: ServerOptions): Plugin {
     }
   }
 
-  const tools = toolsOf(settings, options, {
-    run: serverTool({
-      description: DESCRIPTION,
-      parameters: z.object({ command }),
-      run: (args, context) => execute(args.command, context),
-    }),
+  const run = tool({
+    name: "run",
+    description: DESCRIPTION,
+    parameters: z.object({ command }),
+    policy: "allow",
+    timeoutSeconds: LIMITS.queuedCallSeconds,
+    run: async (args, context) => toolResult(await execute(args.command, context)),
   });
-  const name = `Tool server ${settings.name}`;
+  const checkName = `Tool server ${options.name}`;
   return {
-    name: `server:${settings.name}`,
-    async tools() {
-      const found = await problem;
-      return found ? { tools: [], problems: [found] } : { tools };
-    },
-    start: async () => void (await probe),
-    check: async () => [
-      await probe.then(
-        () => checkAllowed(settings, (tool) => tool === "run") ?? ok(name, "Its sandbox works."),
-        (error: unknown) => faultFrom(name, error),
+    name: options.name,
+    tools: () =>
+      openSandbox().then(
+        () => ({ tools: [run] }),
+        (error: unknown) => ({ tools: [], problems: [explain(error)] }),
       ),
-    ],
+    start: async () => void (await openSandbox()),
+    check: () =>
+      openSandbox().then(
+        () => [ok(checkName, "Its sandbox works.")],
+        (error: unknown) => [faultFrom(checkName, error)],
+      ),
     async stop() {
       stopped.abort();
-      await problem;
+      await Promise.allSettled([opening]);
     },
   };
 }
+
+export default definePlugin<ServerEntry, View & ServerEntry>(
+  {
+    read: (entry, { botFiles, deployment: { folder = process.cwd() } }) => ({
+      ...(entry as ServerEntry),
+      hidden: botFiles,
+      skills: join(folder, "skills"),
+    }),
+  },
+  shell,
+);

@@ -17,7 +17,7 @@ const SHARED = /^(\/usr(\/local)?)?(\/(s?bin|lib\d*|share))?$/;
 
 export interface View {
   /** The bot's own files and folders. They are covered even where they lie in a mounted folder. */
-  hidden: string[];
+  hidden: readonly string[];
   /** The agent's skills/. It need not exist. */
   skills: string;
 }

@@ -87,10 +87,8 @@ export async function isGiven(url: unknown, tool: string, conversation: Conversa
   for (const text of typedIn(conversation.history)) if (await holds(text)) return true;
   const fetches = new Set<string | undefined>();
   for (const entry of conversation.history) {
-    for (const { id, name, args } of callsIn(entry)) {
-      if (await sends(args, address)) return false;
-      if (name === tool) fetches.add(id);
-    }
+    for (const { args } of callsIn(entry)) if (await sends(args, address)) return false;
+    if (entry.kind === "started" && entry.tool === tool) fetches.add(entry.callId);
     const isPage = entry.kind === "result" && entry.outcome === "ok" && fetches.has(entry.callId);
     if (isPage && (await holds(entry.text))) return true;
   }

@@ -1,12 +1,11 @@
 // Puts a spec's files into it, and checks it against its data. Vega would draw a wrong field as an empty chart.
 import { closest } from "fastest-levenshtein";
-import { isObject } from "../../../agent/json.ts";
-import type { JsonObject } from "../../../agent/model.ts";
 import { LIMITS } from "../../../lib/limits.ts";
 import { clip, parseJson } from "../../../lib/text.ts";
 import { readInside } from "../../../lib/workspace.ts";
+import type { JsonObject } from "../../../port/index.ts";
 import { listed, loadTable } from "../table.ts";
-import { channelsOf, marksOf, partsOf, partsUnder } from "./spec.ts";
+import { channelsOf, isObject, marksOf, partsOf, partsUnder } from "./spec.ts";
 
 /** The distinct values of each field. A field that a transform makes has none. */
 export type Fields = Map<string, Set<unknown>>;

@@ -2,9 +2,9 @@
 import * as vega from "vega";
 import { expressionInterpreter } from "vega-interpreter";
 import { compile, type TopLevelSpec } from "vega-lite";
-import type { JsonObject } from "../../../agent/model.ts";
 import { explain } from "../../../lib/errors.ts";
 import { clip } from "../../../lib/text.ts";
+import type { JsonObject } from "../../../port/index.ts";
 import { checkFields, checkMarks, fieldsOf, loadData } from "./data.ts";
 import { toPng } from "./png.ts";
 import { applyStyle } from "./style.ts";

@@ -1,9 +1,11 @@
 // Walks a Vega-Lite spec, of which nothing is known but that it is JSON.
-import { isObject } from "../../../agent/json.ts";
-import type { JsonObject } from "../../../agent/model.ts";
+import type { JsonObject } from "../../../port/index.ts";
 
 /** These hold the user's data, whose keys mean nothing to Vega-Lite. */
 const OPAQUE = ["values", "datasets", "usermeta"];
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Every object in a spec, with the key that it or its list stands under. */
 export function partsOf(value: unknown, key = ""): [string, JsonObject][] {

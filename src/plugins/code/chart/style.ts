@@ -1,9 +1,9 @@
 // Fills in what a spec leaves open, to suit its data: types, order, axes and legends. Whatever the spec says itself holds.
-import { isObject } from "../../../agent/json.ts";
-import type { JsonObject } from "../../../agent/model.ts";
+
+import type { JsonObject } from "../../../port/index.ts";
 import type { Fields } from "./data.ts";
 import { sortOf } from "./order.ts";
-import { channelsOf, marksOf, partsOf, partsUnder } from "./spec.ts";
+import { channelsOf, isObject, marksOf, partsOf, partsUnder } from "./spec.ts";
 import { widthOf, wrap } from "./text.ts";
 import { FULL_WIDTH, LABEL, LABEL_LIMIT, LINE, TITLE, themeOf, WIDTH } from "./theme.ts";
 

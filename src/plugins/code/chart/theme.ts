@@ -1,5 +1,5 @@
 // Sizes and colours under which a chart reads well on a phone.
-import type { JsonObject } from "../../../agent/model.ts";
+import type { JsonObject } from "../../../port/index.ts";
 import { FONT } from "./text.ts";
 
 /** Sizes are in points. */

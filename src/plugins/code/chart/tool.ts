@@ -2,15 +2,14 @@
 import { join, relative } from "node:path";
 import PQueue from "p-queue";
 import sanitize from "sanitize-filename";
-import { isObject } from "../../../agent/json.ts";
-import type { JsonObject } from "../../../agent/model.ts";
-import type { ToolContext, ToolResult } from "../../../agent/tool.ts";
 import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";
 import { head, parseJson } from "../../../lib/text.ts";
 import { isWithin, writeInside } from "../../../lib/workspace.ts";
+import type { JsonObject, ToolContext, ToolResult } from "../../../port/index.ts";
 import { CHART } from "../limits.ts";
 import type job from "./job.ts";
+import { isObject } from "./spec.ts";
 
 const charts = new PQueue({ concurrency: CHART.atOnce });
 

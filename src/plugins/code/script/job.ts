@@ -1,10 +1,9 @@
 // Runs one script in QuickJS, in a process of its own. Handles are never freed, since the process ends with the script.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as quickjs from "quickjs-emscripten-core";
-import type { JsonObject } from "../../../agent/model.ts";
-import type { ToolResult } from "../../../agent/tool.ts";
 import { explain } from "../../../lib/errors.ts";
 import { clip, head } from "../../../lib/text.ts";
+import type { JsonObject, ToolResult } from "../../../port/index.ts";
 import { SCRIPT } from "../limits.ts";
 import { describeFailure, TOO_SLOW } from "./failure.ts";
 import { filesIn } from "./files.ts";

@@ -1,8 +1,8 @@
 // The bot's side of a script: it starts the process, and makes the script's tool calls.
 import PQueue from "p-queue";
-import type { ToolContext, ToolResult } from "../../../agent/tool.ts";
 import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";
+import type { ToolContext, ToolResult } from "../../../port/index.ts";
 import { SCRIPT } from "../limits.ts";
 import type job from "./job.ts";
 import type { ToolCall } from "./job.ts";
