@@ -1,15 +1,14 @@
 // The names of the place that a call means, so that a rule sees it however the rule or the model spelled it.
-import type { Aliases } from "../../lib/when.ts";
-import type { Channel } from "../../port/platform.ts";
+import type { Aliases, Channel } from "../../port/index.ts";
 import type { Audience } from "./audience.ts";
-import { folded, unwrapped } from "./places.ts";
+import { foldName, unwrap } from "./places.ts";
 
 type Names = Aliases[string];
 export type Named = Pick<Channel, "place" | "message" | "name" | "person">;
 
 /** Whether the text is an id, a tag or a link of this place, or of the channel that it is in. */
 function pointsAt({ channels }: Audience, { place, person, message }: Named, text: string): boolean {
-  const bare = unwrapped(text).replace(new RegExp(`^(#|@!?|${place.platform}:)`), "");
+  const bare = unwrap(text).replace(new RegExp(`^(#|@!?|${place.platform}:)`), "");
   const target = channels.targetOf(bare) ?? { channel: bare };
   const inner = target.thread ?? target.message;
   return (
@@ -18,21 +17,21 @@ function pointsAt({ channels }: Audience, { place, person, message }: Named, tex
   );
 }
 
-/** `wanted` holds the rules' own texts. A place has too many links to list, so those that lead to it are picked. */
-export async function namesOf(audience: Audience, found: Named, wanted: string[]): Promise<Names> {
+/** `wanted` holds the texts that rules look for. A place has too many links to list, so only wanted links are added. */
+export async function lookUpNames(audience: Audience, found: Named, wanted: string[]): Promise<Names> {
   const { place, person } = found;
   const ids = [
     place.channel,
     ...(person ? [person, `@${person}`] : []),
     ...wanted.filter((text) => pointsAt(audience, found, text)),
   ];
-  // A private thread has a name of its own, which whoever opened it chose.
+  // Use the channel's name for a private thread, since whoever opens a thread can give it any name.
   const name = (place.private ? await audience.channels.get({ channel: place.channel }) : found)?.name;
   if (!name) return { certain: ids, possible: [] };
-  const bare = [name, folded(name)];
+  const bare = [name, foldName(name)];
   const names = [
     ...bare.map((one) => `#${one}`),
-    ...wanted.filter((text) => !/[@*]/.test(text) && folded(text.replace(/^#/, "")) === folded(name)),
+    ...wanted.filter((text) => !/[@*]/.test(text) && foldName(text.replace(/^#/, "")) === foldName(name)),
   ];
   // Another server may have a channel of the same name.
   const { guild = place.guild } = audience.here.place;
@@ -41,8 +40,8 @@ export async function namesOf(audience: Audience, found: Named, wanted: string[]
     : { certain: ids, possible: [...names, ...bare] };
 }
 
-/** For a call that may touch any of these. */
-export async function namesOfAny(audience: Audience, all: Named[], wanted: string[]): Promise<Names> {
-  const names = await Promise.all(all.map((found) => namesOf(audience, found, wanted)));
+/** For a call that may touch any of these places, so that no name is certain. */
+export async function lookUpPossibleNames(audience: Audience, all: Named[], wanted: string[]): Promise<Names> {
+  const names = await Promise.all(all.map((found) => lookUpNames(audience, found, wanted)));
   return { certain: [], possible: names.flatMap(({ certain, possible }) => [...certain, ...possible]) };
 }

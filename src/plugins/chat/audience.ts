@@ -1,16 +1,14 @@
 // The audience rule: for a thread, the bot reads only what everyone who can see that thread may see.
-import type { Place } from "../../agent/scope.ts";
-import type { Access } from "../../port/host.ts";
-import type { Channel, Channels } from "../../port/platform.ts";
+import type { Access, Channel, Channels, Place } from "../../port/index.ts";
 
 export interface Audience {
   channels: Channels;
   access: Pick<Access, "channels" | "guilds">;
-  /** The thread in which the answer will stand. */
+  /** The thread in which the answer will be posted. */
   here: Channel;
 }
 
-/** The thread's own channel, but no private thread in it other than itself. */
+/** Whether the source is the asking thread or its channel. Another private thread in that channel does not count. */
 const isOwn = (here: Place, source: Place): boolean =>
   source.channel === here.channel && (!source.private || source.thread === here.thread);
 
@@ -18,12 +16,12 @@ const isOpenTo = (here: Channel, source: Channel): boolean =>
   source.place.guild === here.place.guild &&
   (source.public || (source.audience !== undefined && source.audience === here.audience));
 
-/** Whether the settings let the bot work there. */
+/** Whether `access` lets the bot work at a place. */
 export const isServed = ({ channels, guilds }: Audience["access"], { channel, guild }: Place): boolean =>
   (!channels.length || channels.includes(channel)) && (!guilds.length || !guild || guilds.includes(guild));
 
-/** Those of `sources` that may be read here, its own channel first. Every read and search passes through this. */
-export async function readable({ channels, access, here }: Audience, sources: Channel[]): Promise<Channel[]> {
+/** The sources that the asking thread may read, its own channel first. Every read and search passes through here. */
+export async function filterReadable({ channels, access, here }: Audience, sources: Channel[]): Promise<Channel[]> {
   const own = sources.filter(({ place }) => isOwn(here.place, place));
   const others = sources.filter(({ place }) => !isOwn(here.place, place) && isServed(access, place));
   if (here.place.direct) return [...own, ...(here.person ? await channels.openTo(here.person, others, "read") : [])];

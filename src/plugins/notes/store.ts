@@ -1,43 +1,69 @@
-import type { Selectable } from "kysely";
-import { prepared } from "../../store/prepared.ts";
-import { type Db, parse, type Tables } from "../../store/schema.ts";
+// The rows of notes and time zones. Their labels tell `erase` what to delete with a person or with a DM.
+import { idFrom } from "../../lib/ids.ts";
+import { type Collection, type CommandContext, channelKey, type Host, humanIn } from "../../port/index.ts";
 
 export interface Note {
   id: string;
-  /** Empty for a schedule or webhook from the settings. */
-  author: string;
-  /** Blank once its author is erased. */
-  authorName: string;
-  at: number;
   text: string;
+  at: number;
+  /** Erasing the author deletes the whole row, so the name can be part of the value. */
+  authorName: string;
 }
 
-const fromRow = ({ id, author, at, data }: Selectable<Tables["notes"]>): Note => ({
-  ...parse<Note>(data),
-  id,
-  author,
-  at,
-});
+/** Whether a note belongs to the channel, or to the person who asked for it. */
+export type NoteScope = "channel" | "person";
 
-export async function addNote(db: Db, channel: string, { id, author, at, ...data }: Note): Promise<void> {
-  await db
-    .insertInto("notes")
-    .values({ id, channel, author, at, data: JSON.stringify(data) })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+/** The notes of one channel or of one person. */
+export class NoteList {
+  readonly #rows: Collection<Note>;
+  readonly #scope: NoteScope;
+  readonly #context: CommandContext;
+  /** Names the channel or the person. Note ids are made from it, and posted buttons hold those ids. */
+  readonly #holder: string;
+  readonly #prefix: string;
+
+  constructor(host: Host, scope: NoteScope, context: CommandContext) {
+    const { place, person } = context;
+    this.#rows = host.collection("notes");
+    this.#scope = scope;
+    this.#context = context;
+    this.#holder = scope === "person" ? `${place.platform}:person:${person.id}` : channelKey(place);
+    this.#prefix = `${idFrom(this.#holder)}:`;
+  }
+
+  /** Oldest first. */
+  async load(): Promise<Note[]> {
+    const rows = await this.#rows.list({ prefix: this.#prefix });
+    return rows.map(({ value }) => value).sort((a, b) => a.at - b.at);
+  }
+
+  /** Does nothing if the list has a note with this text. */
+  async add(text: string): Promise<void> {
+    const { place } = this.#context;
+    const author = humanIn(this.#context);
+    const id = idFrom(this.#holder, text);
+    const note = { id, text, at: Date.now(), authorName: author?.name ?? "a schedule or webhook" };
+    await this.#rows.put(this.#prefix + id, note, {
+      ifVersion: 0,
+      owner: author && { platform: place.platform, id: author.id },
+      channel: this.#scope === "channel" ? channelKey(place) : undefined,
+    });
+  }
+
+  /** Resolves with the note, unless the list does not have it. */
+  async remove(id: string): Promise<Note | undefined> {
+    const row = await this.#rows.get(this.#prefix + id);
+    return row && (await this.#rows.delete(row.key)) ? row.value : undefined;
+  }
 }
 
-const ofChannel = prepared((db, channel: string) =>
-  db.selectFrom("notes").selectAll().where("channel", "=", channel).orderBy("at").orderBy("id"),
-);
+const zones = (host: Host): Collection<string> => host.collection("timezones");
 
-/** Oldest first. */
-export async function notesIn(db: Db, channel: string): Promise<Note[]> {
-  return (await db.executeQuery(ofChannel(db, channel))).rows.map(fromRow);
-}
+export const loadZone = async (host: Host, platform: string, id: string): Promise<string | undefined> =>
+  (await zones(host).get(`${platform}:${id}`))?.value;
 
-export async function removeNote(db: Db, channel: string, id: string): Promise<Note | undefined> {
-  const query = db.deleteFrom("notes").where("channel", "=", channel).where("id", "=", id);
-  const row = await query.returningAll().executeTakeFirst();
-  return row && fromRow(row);
-}
+export const saveZone = (host: Host, platform: string, id: string, zone: string): Promise<boolean> =>
+  zones(host).put(`${platform}:${id}`, zone, { owner: { platform, id } });
+
+export const deleteZone = (host: Host, platform: string, id: string): Promise<boolean> =>
+  zones(host).delete(`${platform}:${id}`);

@@ -1,11 +1,9 @@
-import type { Person, Place, Scope } from "../../agent/scope.ts";
-import { channelKey } from "../../agent/scope.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { asData, clip, oneLine } from "../../lib/text.ts";
 import { dayOf } from "../../lib/time.ts";
-import type { BuiltinHost } from "../host.ts";
+import type { CommandContext, Host, Place, Scope } from "../../port/index.ts";
 import { type LoadedSkills, loadSkills, readBundled, readSkill, slugOf } from "./skills.ts";
-import { addVersion, playbooksIn, type SavedPlaybook, versionsOf } from "./store.ts";
+import { addVersion, currentVersions, type Edit, loadBody, loadVersions, type Version } from "./store.ts";
 
 const PER_CHANNEL = 36;
 /** The descriptions share one budget, so the more playbooks there are, the shorter each is cut. */
@@ -24,25 +22,23 @@ interface ReadRequest {
   version?: number;
 }
 
-export type Edit = Pick<SavedPlaybook, "name" | "description" | "body" | "deleted">;
-
 /** The playbooks of a channel: the agent folder's skills, those saved there, and the tool servers' prompts. */
 export class Catalog {
-  readonly #host: BuiltinHost;
+  readonly #host: Host;
   #skills?: Promise<LoadedSkills>;
 
-  constructor(host: BuiltinHost) {
+  constructor(host: Host) {
     this.#host = host;
   }
 
   async reload(): Promise<void> {
     this.#skills = undefined;
-    await this.skills();
+    await this.loadSkills();
   }
 
   /** The folder is read once, and again at each reload. */
-  skills(): Promise<LoadedSkills> {
-    this.#skills ??= loadSkills(this.#host.settings.folder).then((loaded) => {
+  loadSkills(): Promise<LoadedSkills> {
+    this.#skills ??= loadSkills(this.#host.deployment.folder).then((loaded) => {
       for (const { name, detail, remedy } of loaded.problems) {
         this.#host.log.warn({ skill: name, problem: `${detail} ${remedy}` }, "A skill is left out");
       }
@@ -51,19 +47,19 @@ export class Catalog {
     return this.#skills;
   }
 
-  saved(place: Place): Promise<SavedPlaybook[]> {
-    return playbooksIn(this.#host.db, channelKey(place));
+  async listSaved(place: Place): Promise<Version[]> {
+    return currentVersions(await loadVersions(this.#host, place));
   }
 
   /** Skills and servers' prompts, which people cannot change from chat. */
-  async provided(scope: Scope): Promise<Listed[]> {
-    const [{ skills }, prompts] = await Promise.all([this.skills(), this.#host.mcp.prompts.list(scope)]);
+  async listProvided(scope: Scope): Promise<Listed[]> {
+    const [{ skills }, prompts] = await Promise.all([this.loadSkills(), this.#host.servers.prompts.list(scope)]);
     return [...skills.map(({ name, description }) => ({ name, description })), ...prompts];
   }
 
   /** Names and descriptions for the model. Empty where there are none. */
   async prompt(scope: Scope): Promise<string> {
-    const [saved, provided] = await Promise.all([this.saved(scope.place), this.provided(scope)]);
+    const [saved, provided] = await Promise.all([this.listSaved(scope.place), this.listProvided(scope)]);
     const unshadowed = saved.filter(({ name }) => !provided.some((other) => other.name === name));
     const all: Listed[] = [...unshadowed, ...provided].slice(0, IN_PROMPT.playbooks);
     if (!all.length) return "";
@@ -77,27 +73,31 @@ export class Catalog {
   }
 
   async isServerPrompt(name: string, scope: Scope): Promise<boolean> {
-    return (await this.#host.mcp.prompts.list(scope)).some((prompt) => prompt.name === name);
+    return (await this.#host.servers.prompts.list(scope)).some((prompt) => prompt.name === name);
   }
 
   async read({ name, arguments: args, file, version }: ReadRequest, scope: Scope): Promise<string> {
-    const { db, mcp } = this.#host;
-    if (await this.isServerPrompt(name, scope)) return mcp.prompts.read(name, args, scope);
+    if (await this.isServerPrompt(name, scope)) return this.#host.servers.prompts.read(name, args, scope);
     const given = Object.keys(args).length ? `\n\nARGUMENTS: ${JSON.stringify(args)}` : "";
 
-    const skill = (await this.skills()).skills.find((candidate) => candidate.name === slugOf(name));
+    const slug = slugOf(name);
+    const skill = (await this.loadSkills()).skills.find((candidate) => candidate.name === slug);
     if (skill && file) return readBundled(skill, file);
     if (skill) {
       const { body, files } = await readSkill(skill);
       return `${body}${files.length ? `\n\nBundled, to read with \`file\`: ${files.join(", ")}` : ""}${given}`;
     }
 
-    const versions = await versionsOf(db, channelKey(scope.place), slugOf(name));
+    const versions = (await loadVersions(this.#host, scope.place)).filter((one) => one.name === slug);
     const found = version ? versions.find((candidate) => candidate.version === version) : versions.at(-1);
     if (found && !found.deleted) {
-      const { authorName, at, body } = found;
-      const about = { version: found.version, newest: versions.at(-1)?.version, by: authorName, on: dayOf(at) };
-      return `${asData(about)}\n${body}${given}`;
+      const about = {
+        version: found.version,
+        newest: versions.at(-1)?.version,
+        by: found.author?.name ?? "",
+        on: dayOf(found.at),
+      };
+      return `${asData(about)}\n${await loadBody(this.#host, found)}${given}`;
     }
     const kept = versions.filter(({ deleted }) => !deleted).map((one) => one.version);
     if (kept.length) {
@@ -108,32 +108,31 @@ export class Catalog {
     throw new ThreadlingError("no-playbook", "No playbook has that name.", available);
   }
 
-  /** The version that this person's change would be. Rejects when they may not make it. */
-  async nextVersion(place: Place, person: Person, edit: Edit): Promise<SavedPlaybook & { replaces: boolean }> {
+  /** The version number that this edit would get. Rejects if the person may not make the edit. */
+  async checkEdit({ place, person }: CommandContext, edit: Edit): Promise<{ version: number; replaces: boolean }> {
     const { name } = edit;
-    if (!edit.deleted && (await this.skills()).skills.some((skill) => skill.name === name)) {
+    if (!edit.deleted && (await this.loadSkills()).skills.some((skill) => skill.name === name)) {
       throw new ThreadlingError("playbook", `${name} is a skill in the agent's folder.`, "Choose another name.");
     }
-    const versions = await versionsOf(this.#host.db, channelKey(place), name);
+    const all = await loadVersions(this.#host, place);
+    const versions = all.filter((one) => one.name === name);
     // The owner is the author of the first version since the last deletion, even after an admin has changed it.
     const first = versions[versions.findLastIndex(({ deleted }) => deleted) + 1];
-    if (first && first.author !== person.id && !this.#host.isAdmin(person, place)) {
+    if (first && first.author?.id !== person.id && !this.#host.isAdmin(person, place)) {
       const cause = `Only the author of ${name}, or an admin, can replace or delete it.`;
       throw new ThreadlingError("playbook", cause, "Ask them, or save your own under another name.");
     }
-    if (!first && (await this.saved(place)).length >= PER_CHANNEL) {
+    if (!first && currentVersions(all).length >= PER_CHANNEL) {
       const limit = `This channel has its limit of ${PER_CHANNEL} playbooks.`;
       throw new ThreadlingError("playbook", limit, "People can say `playbooks` to delete one.");
     }
-    const author = { author: person.id, authorName: person.name };
-    const version = (versions.at(-1)?.version ?? 0) + 1;
-    return { ...edit, ...author, at: Date.now(), version, replaces: first !== undefined };
+    return { version: (versions.at(-1)?.version ?? 0) + 1, replaces: first !== undefined };
   }
 
   /** Resolves with the new version's number. */
-  async change(place: Place, person: Person, edit: Edit): Promise<number> {
-    const { replaces: _replaces, ...playbook } = await this.nextVersion(place, person, edit);
-    if (await addVersion(this.#host.db, channelKey(place), playbook)) return playbook.version;
+  async applyEdit(context: CommandContext, edit: Edit): Promise<number> {
+    const { version } = await this.checkEdit(context, edit);
+    if (await addVersion(this.#host, context, edit, version)) return version;
     throw new ThreadlingError("playbook", `Someone else has just changed ${edit.name}.`, "Read it, and try again.");
   }
 }

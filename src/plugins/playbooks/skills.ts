@@ -9,7 +9,7 @@ import { textOfFile } from "../../lib/text-file.ts";
 
 const MAX_SKILLS = 200;
 const LISTED_FILES = 200;
-/** Of a name, and of a field in YAML. Neither Unicode normalisation nor the YAML parser is linear. */
+/** The most that is read of a name or a YAML field, since neither normalisation nor parsing takes linear time. */
 const READ_CHARS = 5000;
 const FRONT_MATTER = /^\s*-{3,}[ \t]*\n(.*?\n)??-{3,}[ \t]*(?:\n|$)/s;
 const HOW_TO_BEGIN = "Begin it with a line `---`, then `name:` and `description:`, then `---` again.";
@@ -18,7 +18,7 @@ export interface Skill {
   name: string;
   description: string;
   folder: string;
-  /** SKILL.md, as it is spelled there. */
+  /** The name of SKILL.md, in the letter case that the folder has. */
   file: string;
 }
 
@@ -40,7 +40,7 @@ export function playbookName(given: string): string {
   throw new ThreadlingError("playbook-name", rule, "Choose another.");
 }
 
-/** Never rejects: what cannot be used is a problem, and leaves the rest alone. */
+/** Never rejects: a skill that cannot be used is listed in `problems`, and the others still load. */
 export async function loadSkills(agentFolder: string | undefined): Promise<LoadedSkills> {
   const loaded: LoadedSkills = { skills: [], problems: [] };
   if (!agentFolder) return loaded;
@@ -49,7 +49,7 @@ export async function loadSkills(agentFolder: string | undefined): Promise<Loade
     const { message, remedy } = error instanceof ThreadlingError ? error : unreadable(error);
     loaded.problems.push(warning(path, message, remedy));
   };
-  const entries = await visibleIn(root).catch((error) => (error.code === "ENOENT" ? [] : report("skills", error)));
+  const entries = await listVisible(root).catch((error) => (error.code === "ENOENT" ? [] : report("skills", error)));
   for (const entry of entries ?? []) {
     try {
       const skill = await loadSkill(root, entry);
@@ -67,10 +67,10 @@ export async function checkSkills(agentFolder: string | undefined): Promise<Chec
   return skills.length ? [ok("Skills", `${skills.length} loaded`), ...problems] : problems;
 }
 
-/** The instructions, and what else the folder holds. */
+/** A skill's instructions, and the names of the other files in its folder. */
 export async function readSkill({ folder, file }: Skill): Promise<{ body: string; files: string[] }> {
   const body = readText(join(folder, file)).replace(FRONT_MATTER, "").trim();
-  return { body, files: (await visibleIn(folder)).filter((name) => name !== file).slice(0, LISTED_FILES) };
+  return { body, files: (await listVisible(folder)).filter((name) => name !== file).slice(0, LISTED_FILES) };
 }
 
 /** A bundled file's text, or a bundled folder's names. */
@@ -82,10 +82,12 @@ export async function readBundled({ folder }: Skill, file: string): Promise<stri
   if (!path || isAbsolute(within) || /(^|[\\/])\./.test(within)) {
     throw new ThreadlingError("skill-file", "This playbook has no such file.", "Give a path inside its folder.");
   }
-  return (await stat(path)).isDirectory() ? (await visibleIn(path)).slice(0, LISTED_FILES).join("\n") : readText(path);
+  return (await stat(path)).isDirectory()
+    ? (await listVisible(path)).slice(0, LISTED_FILES).join("\n")
+    : readText(path);
 }
 
-const visibleIn = async (folder: string): Promise<string[]> =>
+const listVisible = async (folder: string): Promise<string[]> =>
   (await readdir(folder)).filter((name) => !name.startsWith(".")).sort();
 
 const broken = (cause: string, remedy: string): ThreadlingError => new ThreadlingError("skill", cause, remedy);
@@ -107,7 +109,7 @@ async function loadSkill(root: string, entry: string): Promise<Skill | undefined
     if (!/^(?!readme|license).*\.(md|zip|skill)$/i.test(entry)) return undefined;
     throw broken("It is a file, and a skill is a folder.", "Put it at skills/NAME/SKILL.md, unpacked.");
   }
-  const names = await visibleIn(folder);
+  const names = await listVisible(folder);
   const file = names.find((name) => name.toLowerCase() === "skill.md");
   if (!file) {
     const near = names.find((name) => /^skills?\./i.test(name));
@@ -116,13 +118,13 @@ async function loadSkill(root: string, entry: string): Promise<Skill | undefined
   const frontMatter = FRONT_MATTER.exec(readText(join(folder, file)));
   if (!frontMatter) throw broken(`${file} has no front matter.`, HOW_TO_BEGIN);
   const [, fields = ""] = frontMatter;
-  const description = await fieldOf(fields, "description");
+  const description = await parseField(fields, "description");
   if (!description) throw broken(`${file} has no description.`, HOW_TO_BEGIN);
-  return { name: playbookName((await fieldOf(fields, "name")) || entry), description, folder, file };
+  return { name: playbookName((await parseField(fields, "name")) || entry), description, folder, file };
 }
 
 /** Each field is parsed alone, as skills for other agents often have further ones that are not valid YAML. */
-async function fieldOf(fields: string, key: "name" | "description"): Promise<string> {
+async function parseField(fields: string, key: "name" | "description"): Promise<string> {
   const value =
     new RegExp(`^${key}[ \\t]*:(.*?)(?=\\n#|\\n[\\w-]+[ \\t]*:|$(?!\\n))`, "ims").exec(fields)?.[1]?.trim() ?? "";
   // YAML would refuse ": " in an unquoted sentence, and drop what follows " #".

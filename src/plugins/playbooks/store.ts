@@ -1,58 +1,58 @@
-import type { Selectable } from "kysely";
-import { prepared } from "../../store/prepared.ts";
-import { type Db, parse, type Tables } from "../../store/schema.ts";
+// Saved playbooks. A row is written once and never changed: replacing or deleting a playbook adds a version.
+// Bodies have their own collection, so that listing a channel's versions reads none of them.
+import { idFrom } from "../../lib/ids.ts";
+import { type Collection, type CommandContext, channelKey, type Host, type Place } from "../../port/index.ts";
 
-/** One version of a playbook. Versions are only ever added: deleting adds one too. */
-export interface SavedPlaybook {
+export interface Edit {
   name: string;
-  version: number;
-  author: string;
-  /** Blank once its author is erased. */
-  authorName: string;
-  at: number;
   description: string;
   body: string;
   deleted?: boolean;
 }
 
-const fromRow = ({ channel: _channel, data, ...columns }: Selectable<Tables["playbooks"]>): SavedPlaybook => ({
-  ...parse<SavedPlaybook>(data),
-  ...columns,
-});
-
-/** False when someone else has added a version of that number. */
-export async function addVersion(db: Db, channel: string, playbook: SavedPlaybook): Promise<boolean> {
-  const { name, version, author, at, ...data } = playbook;
-  const { numInsertedOrUpdatedRows } = await db
-    .insertInto("playbooks")
-    .values({ channel, name, version, author, at, data: JSON.stringify(data) })
-    .onConflict((conflict) => conflict.doNothing())
-    .executeTakeFirstOrThrow();
-  return Boolean(numInsertedOrUpdatedRows);
+interface StoredVersion extends Omit<Edit, "body"> {
+  version: number;
+  at: number;
+  bodyKey: string;
 }
 
-/** Oldest first. */
-export async function versionsOf(db: Db, channel: string, name: string): Promise<SavedPlaybook[]> {
-  const query = db.selectFrom("playbooks").selectAll().where("channel", "=", channel).where("name", "=", name);
-  return (await query.orderBy("version").execute()).map(fromRow);
+export interface Version extends StoredVersion {
+  /** Names one version in one channel, so that a button in an old list deletes nothing newer. */
+  key: string;
+  /** From the row's label, so it is absent once the author is erased. */
+  author?: { id: string; name: string };
 }
 
-const newestVersions = prepared((db, channel: string) =>
-  db
-    .selectFrom("playbooks")
-    .selectAll()
-    .where("channel", "=", channel)
-    .where("version", "=", ({ selectFrom }) =>
-      selectFrom("playbooks as other")
-        .select(({ fn }) => fn.max("other.version").as("newest"))
-        .whereRef("other.channel", "=", "playbooks.channel")
-        .whereRef("other.name", "=", "playbooks.name"),
-    )
-    .orderBy("name"),
-);
+const versions = (host: Host): Collection<StoredVersion> => host.collection("playbooks");
+const bodies = (host: Host): Collection<string> => host.collection("playbook-bodies");
 
-/** The newest version of each that is not deleted, by name. */
-export async function playbooksIn(db: Db, channel: string): Promise<SavedPlaybook[]> {
-  const { rows } = await db.executeQuery(newestVersions(db, channel));
-  return rows.map(fromRow).filter(({ deleted }) => !deleted);
+/** Every version of every playbook in a channel, oldest first. */
+export async function loadVersions(host: Host, place: Place): Promise<Version[]> {
+  const rows = await versions(host).list({ channel: channelKey(place) });
+  return rows.map(({ key, value, author }) => ({ ...value, key, author })).sort((a, b) => a.version - b.version);
+}
+
+/** The newest version of each playbook that is not deleted, sorted by name. */
+export function currentVersions(oldestFirst: Version[]): Version[] {
+  const newest = new Map(oldestFirst.map((version) => [version.name, version]));
+  return [...newest.values()].filter(({ deleted }) => !deleted).sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+export const loadBody = async (host: Host, { bodyKey }: Version): Promise<string> =>
+  (await bodies(host).get(bodyKey))?.value ?? "";
+
+/** Resolves with false if someone else has added a version of that number. */
+export async function addVersion(
+  host: Host,
+  { place, person }: CommandContext,
+  { body, ...edit }: Edit,
+  version: number,
+): Promise<boolean> {
+  const channel = channelKey(place);
+  // The body goes first, under a hash of its text, so that neither a crash nor a rival save leaves a version without it.
+  const bodyKey = idFrom(channel, body);
+  await bodies(host).put(bodyKey, body, { channel, ifVersion: 0 });
+  const author = { platform: place.platform, id: person.id, name: person.name };
+  const value = { ...edit, version, at: Date.now(), bodyKey };
+  return versions(host).put(idFrom(channel, edit.name, version), value, { channel, author, ifVersion: 0 });
 }

@@ -1,0 +1,77 @@
+// The `playbook_read` and `playbook_save` tools.
+import { z } from "zod";
+import { optionalText, requiredText } from "../../lib/arguments.ts";
+import { code, oneLine, shownName } from "../../lib/text.ts";
+import {
+  type CommandContext,
+  type Host,
+  requirePerson,
+  type Scope,
+  type Tool,
+  tool,
+  toolResult,
+} from "../../port/index.ts";
+import type { Catalog } from "./catalog.ts";
+import { playbookName } from "./skills.ts";
+
+const NAME_CHARS = 200;
+
+export const playbookRead = (host: Host, catalog: Catalog): Tool =>
+  tool({
+    name: "playbook_read",
+    description: "Load a playbook, one of its files or an older version.",
+    // `arguments` and `version` take any value, since small models send text for both.
+    parameters: z.object({
+      name: requiredText(NAME_CHARS),
+      arguments: z.unknown().optional().meta({ type: "object" }),
+      file: optionalText(1000),
+      version: z.unknown().optional().meta({ type: "integer" }),
+    }),
+    readOnly: true,
+    trusted: true,
+    async run({ name, arguments: given, file, version }, context) {
+      const request = { name, arguments: toTextByName(given), file, version: Number(version) || undefined };
+      const text = host.mask(await catalog.read(request, context));
+      return toolResult({ text, tainted: await catalog.isServerPrompt(name, context) });
+    },
+  });
+
+/** An MCP prompt takes only named text arguments. */
+function toTextByName(given: unknown): Record<string, string> {
+  const named = given && typeof given === "object" ? given : { input: given || undefined };
+  const pairs = Object.entries(named).filter(([, value]) => value != null);
+  return Object.fromEntries(
+    pairs.map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]),
+  );
+}
+
+export const playbookSave = (catalog: Catalog): Tool =>
+  tool({
+    name: "playbook_save",
+    description: "Save a procedure for this channel. Its body must stand alone.",
+    parameters: z.object({
+      name: requiredText(NAME_CHARS),
+      description: requiredText(1024).overwrite(oneLine),
+      body: requiredText(10_000),
+    }),
+    trusted: true,
+    alwaysAsks: true,
+    async preview(args, scope) {
+      const name = playbookName(args.name);
+      const { version, replaces } = await catalog.checkEdit(requireAuthor(scope), { ...args, name });
+      const what = replaces
+        ? `replaces the playbook ${code(name)} with version ${version}`
+        : `saves the playbook ${code(name)}`;
+      return `This ${what}, by ${shownName(scope.person.name)}. Anyone in this channel can then run it.`;
+    },
+    async run(args, context) {
+      const name = playbookName(args.name);
+      const version = await catalog.applyEdit(requireAuthor(context), { ...args, name });
+      return `Saved ${name}, version ${version}. People can say \`playbooks\` to list it.`;
+    },
+  });
+
+const requireAuthor = (scope: Scope): CommandContext => ({
+  place: scope.place,
+  person: requirePerson(scope, "A playbook has an author"),
+});
