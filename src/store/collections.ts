@@ -12,8 +12,8 @@ type Address = Pick<StoredRow, "collection" | "key">;
 type Content = Omit<StoredRow, keyof Address | "version">;
 
 const KEY_CHARS = 200;
-/** Sorts after every character that a key may hold. */
-const LAST_CHAR = "\u{10ffff}";
+/** A prefix followed by this text sorts after every key that has the prefix. */
+const PAST_ALL_KEYS = "\u{10ffff}".repeat(KEY_CHARS / 2 + 1);
 
 /** PostgreSQL refuses NUL, and neither store keeps half a surrogate pair. Each is stored as U+0001 and its code. */
 export const encodeKey = (key: string): string =>
@@ -24,23 +24,29 @@ const decodeKey = (key: string): string =>
   key.replace(/\x01(.{4})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 16)));
 
 const key = z.string().max(KEY_CHARS).transform(encodeKey);
+const id = key.refine(Boolean, "Give text that is not empty");
 const time = z.number().min(0).max(Number.MAX_SAFE_INTEGER).transform(Math.floor);
-const person = { platform: z.string().regex(/^[a-z\d-]+$/), id: key };
+const person = { platform: z.string().regex(/^[a-z\d-]+$/), id };
 const labelsSchema = z.strictObject({
   owner: z.object(person).optional(),
   author: z.object({ ...person, name: z.string() }).optional(),
-  channel: key.optional(),
+  channel: id.optional(),
   expiresAt: time.optional(),
   dueAt: time.optional(),
   ifVersion: z.int().min(0).optional(),
 });
-const querySchema = z.strictObject({
-  prefix: key.optional(),
-  after: key.optional(),
-  channel: key.optional(),
-  dueBy: time.optional(),
-  limit: z.int().min(0).optional(),
-});
+const querySchema = z
+  .strictObject({
+    prefix: key.optional(),
+    after: key.optional(),
+    channel: key.optional(),
+    dueBy: time.optional(),
+    limit: z.int().min(0).optional(),
+  })
+  .refine(
+    ({ after, dueBy }) => after === undefined || dueBy === undefined,
+    "`after` cannot page rows that `dueBy` sorts by time",
+  );
 
 /** A mistyped label would otherwise leave a row that `erase` does not find. */
 function checked<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
@@ -101,6 +107,7 @@ const selectMany = prepared((db, query: ListQuery & { collection: string; end?: 
   return limit === undefined ? rows.orderBy("key") : rows.orderBy("key").limit(limit);
 });
 
+/** A row that replaces an expired one continues its versions, so that the earlier writer's `ifVersion` cannot match. */
 async function write(db: Db, address: Address, content: Content, ifVersion: number | undefined): Promise<boolean> {
   const [live, version] = [isLive(Date.now()), sql<number>`collections.version + 1`];
   if (ifVersion) {
@@ -121,7 +128,7 @@ async function write(db: Db, address: Address, content: Content, ifVersion: numb
   return Boolean(numInsertedOrUpdatedRows);
 }
 
-/** `namespace` is `builtin` or `local`, so that no plug-in of the user's meets a built-in one's rows by chance. */
+/** `namespace` is `builtin` or `local`, so that a user's plug-in cannot share a built-in one's rows by choosing its name. */
 export function openCollection<Value>(db: Db, namespace: string, name: string): Collection<Value> {
   const collection = `${namespace}/${checked("name", key, name)}`;
   const addressOf = (given: string): Address => ({ collection, key: checked("key", key, given) });
@@ -140,7 +147,7 @@ export function openCollection<Value>(db: Db, namespace: string, name: string): 
     },
     async list(given = {}) {
       const query = checked("query", querySchema, given);
-      const end = query.prefix === undefined ? undefined : query.prefix + LAST_CHAR;
+      const end = query.prefix === undefined ? undefined : query.prefix + PAST_ALL_KEYS;
       const { rows } = await db.executeQuery(selectMany(db, { ...query, collection, end, now: Date.now() }));
       return rows.map(fromRow<Value>);
     },

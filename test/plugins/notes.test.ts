@@ -1,11 +1,13 @@
 import { expect } from "vitest";
-import { addNote } from "../../src/plugins/notes/store.ts";
+import { loadZone, NoteList } from "../../src/plugins/notes/store.ts";
+import { openCollection } from "../../src/store/collections.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
-import { storageOf } from "../../src/store/storage.ts";
 import { says, uses } from "../support/model.ts";
 import { inStore, onBothPlatforms } from "../support/team-test.ts";
 import { call, deliver, home, SECRET, systemPrompt } from "./harness.ts";
+
+const hostOn = (db) => ({ collection: (name) => openCollection(db, "builtin", name) });
 
 onBothPlatforms((test, platform) => {
   test("a note reaches later threads of its channel only, until it is forgotten", async ({ team }) => {
@@ -110,7 +112,7 @@ onBothPlatforms((test, platform) => {
   });
 
   test("a time zone is told once, and can be forgotten", async ({ team }) => {
-    const zone = () => inStore(team, (db) => storageOf(db, "timezones").get(`${platform}:${team.people.member}`));
+    const zone = () => inStore(team, (db) => loadZone(hostOn(db), platform, team.people.member));
     await team.start();
     expect(await call(team, "remember", { note: "lives on Mars", timezone: "Mars/Base" })).toMatch(/IANA/);
     await call(team, "remember", { note: "lives in Tokyo", timezone: "asia/tokyo" });
@@ -130,8 +132,8 @@ onBothPlatforms((test, platform) => {
     await team.stop();
     await inStore(team, async (db) => {
       const kept = async () => [
-        (await db.selectFrom("notes").select("id").execute()).length,
-        await storageOf(db, "timezones").get(`${platform}:${team.people.member}`),
+        (await hostOn(db).collection("notes").list()).length,
+        await loadZone(hostOn(db), platform, team.people.member),
       ];
       expect(await kept()).toEqual([1, "Asia/Tokyo"]);
       await erasePerson(db, team.env.DATA_DIR, await findTraces(db, platform, team.people.member));
@@ -144,8 +146,8 @@ onBothPlatforms((test, platform) => {
     expect(await call(team, "remember", { note: "x".repeat(501) })).toMatch(/over 500/);
     expect(await call(team, "remember", { note: {} })).toMatch(/not text/);
     await inStore(team, async (db) => {
-      const note = { author: "U1", authorName: "", at: 0, text: "a fact" };
-      for (let n = 0; n < 50; n++) await addNote(db, `${platform}:${team.chat.channels[0]}`, { ...note, id: `n${n}` });
+      const context = { place: { platform, channel: team.chat.channels[0] }, person: { id: "U1", name: "" } };
+      for (let n = 0; n < 50; n++) await new NoteList(hostOn(db), "channel", context).add(`fact ${n}`);
     });
     expect(await call(team, "remember", { note: "one more" })).toMatch(/full/);
     const list = team.mention("notes");

@@ -2,7 +2,7 @@ import { judge } from "../../../src/agent/permission.ts";
 import { explain } from "../../../src/lib/errors.ts";
 import { createDiscord } from "../../../src/platforms/discord/index.ts";
 import { createSlack } from "../../../src/platforms/slack/index.ts";
-import { chat } from "../../../src/plugins/chat/index.ts";
+import chat from "../../../src/plugins/chat/index.ts";
 import { memoryLog } from "../../support/log.ts";
 
 /** The chat tools on a real adapter and a stand-in, with no bot around them. `posts` has what went to the outbox. */
@@ -14,7 +14,7 @@ export function toolsOn(standIn, access = {}) {
       : createDiscord({ token: env.DISCORD_TOKEN, apiUrl: env.DISCORD_API_URL }, { log: memoryLog(), cursors: {} });
   const posts = [];
   const plugin = chat({
-    settings: { servers: [{ name: "chat", type: "chat" }], access: { channels: [], guilds: [], ...access } },
+    access: { channels: [], guilds: [], ...access },
     platform: () => platform,
     person: (place, id) => platform.person(place, id),
     notify: async (id, place, text) => void posts.push({ id, place, text }),
@@ -24,8 +24,8 @@ export function toolsOn(standIn, access = {}) {
     const place = { platform: standIn.name, channel: spot.channel, thread: spot.thread };
     const person = { id: as, name: "asker", standing: "member", groups: [], timezone };
     if (standIn.guildId) person.guilds = [standIn.guildId];
-    const context = { place, person, thread: "a-thread", callId: "a-call" };
-    const tool = plugin.tools(context).tools.find(({ id }) => id === `chat/${name}`);
+    const context = { place, person, thread: "a-thread", callId: "a-call", signal: new AbortController().signal };
+    const tool = plugin.tools(context).tools.find((one) => one.name === name);
     return { tool, context };
   }
 
