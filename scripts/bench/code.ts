@@ -2,14 +2,14 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { code } from "../../src/plugins/code/index.ts";
+import code from "../../src/plugins/code/index.ts";
 import { amount, interleave, table, verdict } from "./figures.ts";
 
 const RUNS = 5;
 const ROWS = 100_000;
 const REGIONS = ["North", "South", "West", "East"];
 
-const [run, chart] = code({ type: "code", name: "code", scope: "channel" }, { names: ["code"] }).tools;
+const [run, chart] = code({ options: { name: "code" } }).tools;
 
 function writeOrders(workspace, name, quote) {
   const rowOf = (n) => [`order-${n}`, `2024-01-${10 + (n % 20)}`, REGIONS[n % 4], n % 7, `${n % 1000}.25`];

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { channelWorkspace } from "../../src/store/place.ts";
+import { LOOPBACK, stubDns } from "../support/dns.ts";
 import { listen } from "../support/loopback.ts";
 import { testWith } from "../support/programs.ts";
 import { until } from "../support/until.ts";
@@ -79,7 +80,8 @@ async function sites(executablePath) {
         { urls: "stun:127.0.0.1:${inner.port}" },
         { urls: "turn:127.0.0.1:${inner.port}?transport=tcp", username: "u", credential: "p" },
       ] });
-      const ice = new Promise((done) => { peer.onicecandidate = ({ candidate }) => candidate || done(); });
+      // On a machine with only loopback, WebRTC has no interface to send from, and gathers for ever.
+      const ice = navigator.onLine && new Promise((done) => { peer.onicecandidate = ({ candidate }) => candidate || done(); });
       peer.createDataChannel("x");
       peer.setLocalDescription();
       Promise.allSettled([socket, ice, ...tries]).then(() => document.body.append("all tried"));
@@ -89,13 +91,13 @@ async function sites(executablePath) {
   onTestFinished(() => Promise.all([inner.close(), site.close(), udp.close()]));
   // No name but the test's own resolves, so nothing is forwarded off this machine.
   const strangers = [];
-  const resolve = async (host) => {
-    if (/\.test$|^localhost$/.test(host)) return [{ address: "127.0.0.1", family: 4 }];
+  const lookup = stubDns(async (host) => {
+    if (/\.test$|^localhost$/.test(host)) return LOOPBACK;
     strangers.push(host);
     return [];
-  };
-  const rig = await start([browser({ executablePath, allowHosts: [`site.test:${site.port}`] })], { resolve });
-  return { ...rig, origin: `http://site.test:${site.port}`, inner, hits, strangers };
+  });
+  const rig = await start([browser({ executablePath, allowHosts: [`site.test:${site.port}`] })]);
+  return { ...rig, origin: `http://site.test:${site.port}`, inner, hits, strangers, lookup };
 }
 
 withChromium(
@@ -135,10 +137,11 @@ withChromium(
 withChromium(
   "browser: it reaches no other local address and no file, however it is led there",
   async (chromium) => {
-    const { run, find, origin, inner, hits, strangers } = await sites(chromium);
+    const { run, find, origin, inner, hits, strangers, lookup } = await sites(chromium);
     const { preview } = await find("browser__browser_navigate");
     await expect(preview({ url: inner.origin })).rejects.toThrow("Blocked:");
-    expect(await preview({ url: "http://unapproved.invalid" })).toBeUndefined();
+    expect(await preview({ url: `http://inner.test:${inner.port}` })).toBeUndefined();
+    expect(lookup).not.toHaveBeenCalled();
     const file = join(tempDir(), "private.txt");
     writeFileSync(file, "private words");
     const direct = [inner.origin, `inner.test:${inner.port}`, `file://${file}`, `view-source:file://${file}`];

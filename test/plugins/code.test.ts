@@ -4,16 +4,17 @@ import sharp from "sharp";
 import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Agent, tool } from "../../src/index.ts";
 import { applyStyle } from "../../src/plugins/code/chart/style.ts";
-import { code } from "../../src/plugins/code/index.ts";
+import code from "../../src/plugins/code/index.ts";
 import { SCRIPT } from "../../src/plugins/code/limits.ts";
 import runJob from "../../src/plugins/code/script/job.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { listen } from "../support/loopback.ts";
 import { says, startModel, uses } from "../support/model.ts";
+import { runTool } from "../support/run-tool.ts";
 import { deferred, until } from "../support/until.ts";
 import { write } from "./harness.ts";
 
-const [runTool, chartTool] = code({ type: "code", name: "code", scope: "channel" }, { names: ["code"] }).tools;
+const [scriptTool, chartTool] = code({ options: { name: "code" } }).tools;
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
@@ -25,8 +26,8 @@ const test = base.extend({
     await use({
       dir,
       workspace,
-      run: (code, more) => runTool.run({ code }, { ...context, ...more }),
-      chart: (spec, name) => chartTool.run({ spec, name }, context),
+      run: (code, more) => runTool(scriptTool, { code }, { ...context, ...more }),
+      chart: (spec, name) => runTool(chartTool, { spec, name }, context),
     });
   },
 });
@@ -113,7 +114,7 @@ describe("a script", () => {
   });
 
   test("does not run again after a crash, and runs unasked", () => {
-    expect(runTool).toMatchObject({ id: "code/run", readOnly: false, policy: "allow" });
+    expect(scriptTool).toMatchObject({ name: "run", readOnly: false, policy: "allow" });
   });
 });
 

@@ -6,20 +6,16 @@ import { describe, expect, test } from "vitest";
 import writeWorkbook from "write-excel-file/node";
 import { readAttachment } from "../../src/bot/turn/attachments.ts";
 import { MB } from "../../src/lib/limits.ts";
-import { documents } from "../../src/plugins/documents/index.ts";
+import documents from "../../src/plugins/documents/index.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { mail, openDocument, pdf, sheetOf, slides, word, zip } from "../support/documents.ts";
 import { pdfBomb } from "../support/pdf.ts";
 
-function read(
-  name,
-  data,
-  { servers = [{ type: "code", name: "code" }], given, type, vision = true, workspace = tempDir() } = {},
-) {
+function read(name, data, { servers = ["code"], given, type, vision = true, workspace = tempDir() } = {}) {
   const options = {
     platform: { download: async () => Buffer.from(data) },
     folders: { workspace, threadWorkspace: join(workspace, "thread"), servers: given },
-    readers: [documents({ settings: { servers } }).readFile],
+    readers: [documents({ servers: { offering: () => servers } }).readFile],
     vision,
     signal: new AbortController().signal,
   };

@@ -49,6 +49,14 @@ test("UTF-16 is read as text, and a binary file is not", async () => {
   expect(await text("read_text_file", { path: "a.xlsx" })).toContain("a.xlsx is not text");
 });
 
+test("head and tail refuse a binary file too, and pass over the NULs of a truncated log", async () => {
+  const binary = Buffer.from(Array.from({ length: 999 }, (_, n) => n % 32));
+  const { text } = await filesWith({ "a.bin": binary, "a.log": `${"\0".repeat(5001)}one\ntwo\n` });
+  for (const lines of [{ head: 1 }, { tail: 1 }])
+    expect(await text("read_text_file", { path: "a.bin", ...lines })).toContain("a.bin is not text");
+  expect(await text("read_text_file", { path: "a.log", tail: 2 })).toBe("one\ntwo");
+});
+
 test("a tree and a search leave out what they are told to", async () => {
   const { text, at } = await filesWith({ "a.csv": "", "in/b.csv": "", "in/old/c.csv": "" });
   expect(JSON.parse(await text("directory_tree", { path: ".", excludePatterns: ["old"] }))).toEqual([

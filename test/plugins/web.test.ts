@@ -3,17 +3,19 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { excerpt } from "../../src/agent/excerpts.ts";
 import { MB } from "../../src/lib/limits.ts";
-import { web } from "../../src/plugins/web/index.ts";
+import web from "../../src/plugins/web/index.ts";
+import { LOOPBACK, stubDns } from "../support/dns.ts";
 import { pdf, word } from "../support/documents.ts";
 import { listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 
-const LOOPBACK = [{ address: "127.0.0.1", family: 4 }];
 const HTML = { "content-type": "text/html" };
 
-const toolFor = (allowHosts = [], resolve = async () => LOOPBACK) =>
-  web({ type: "web", name: "web", scope: "channel", allowHosts }, { names: ["web"], resolve }).tools[0];
+function toolFor(allowHosts = [], resolve = async () => LOOPBACK) {
+  stubDns(resolve);
+  return web({ options: { name: "web", allowHosts } }).tools[0];
+}
 
 /** Each page is `[status, headers, body]`, or a function of the response. */
 async function serve(pages) {
@@ -121,7 +123,8 @@ describe("addresses", () => {
     await preview({ url: "https://secret.stranger.test" });
     expect(resolve).not.toHaveBeenCalled();
     await expect(preview({ url: (await serve({})).origin })).rejects.toThrow("Blocked");
-    for (const url of ["file:///notes.txt", "", 7]) await expect(preview({ url })).rejects.toThrow("http or https");
+    for (const url of ["file:///notes.txt", ""]) await expect(preview({ url })).rejects.toThrow("http or https");
+    await expect(preview({ url: 7 })).rejects.toThrow("do not fit");
   });
 });
 
@@ -138,6 +141,7 @@ describe("what runs unasked", () => {
     const id = `call${calls++}`;
     return [
       { kind: "reply", calls: [{ id, name, args }] },
+      { kind: "started", callId: id, tool: name.replace("__", "/") },
       { kind: "result", callId: id, outcome, text },
     ];
   }
