@@ -1,26 +1,28 @@
 // A clock that was ahead leaves next times far in the future, where they would stop their schedules.
+
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { HOUR } from "../../lib/limits.ts";
-import type { Db } from "../../store/schema.ts";
+import type { Host } from "../../port/index.ts";
 import { RETRY_MS } from "./scheduler.ts";
-import { changeSchedules, type Schedule, type ScheduleChange, schedulesAfter } from "./store.ts";
+import { changeSchedules, listSchedules, type Schedule, type ScheduleChange } from "./store.ts";
 import { nextTime } from "./times.ts";
 
 /** Brings back each next time that is later than its schedule allows. Resolves with how many there were. */
-export async function rewindSchedules(db: Db): Promise<number> {
-  const schedules = await schedulesAfter(db, Date.now());
-  // Taken after the read, so that no time that a sound clock wrote is ahead of it.
+export async function rewindSchedules(host: Host): Promise<number> {
+  const schedules = await listSchedules(host);
+  // Taken after the read, so that no row that a correct clock wrote is newer than `now`.
   const now = Date.now();
   const changes: ScheduleChange[] = [];
   for (const schedule of schedules) {
+    if (schedule.nextAt === null || schedule.nextAt <= now) continue;
     const { last } = schedule;
     const nextAt = latestAllowed(schedule, now);
-    if (nextAt !== null && nextAt < (schedule.nextAt ?? 0)) {
+    if (nextAt !== null && nextAt < schedule.nextAt) {
       changes.push({ before: schedule, to: { nextAt, last: last && { ...last, at: Math.min(last.at, now) } } });
     }
     await yieldTurn();
   }
-  await changeSchedules(db, changes);
+  await changeSchedules(host, changes);
   return changes.length;
 }
 

@@ -1,21 +1,19 @@
-// The word `schedules`, which lists a channel's and manages them.
-import { channelKey } from "../../agent/scope.ts";
+// The word `schedules`, which lists and manages a channel's schedules.
+
 import { hasCode } from "../../lib/errors.ts";
 import { type Item, listing } from "../../lib/listing.ts";
 import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
-import type { Command, CommandContext } from "../../port/command.ts";
-import { mayManage } from "../automation.ts";
-import type { BuiltinHost } from "../host.ts";
+import type { Command, CommandContext, Host } from "../../port/index.ts";
 import { automationOf } from "./manage.ts";
 import { boldTitle } from "./scheduler.ts";
-import { removeSchedule, type Schedule, schedulesIn } from "./store.ts";
+import { listSchedules, removeSchedule, type Schedule } from "./store.ts";
 import { inWords } from "./times.ts";
 
-export const schedulesCommand = (host: BuiltinHost): Command => ({
+export const schedulesCommand = (host: Host): Command => ({
   word: "schedules",
   summary: "This channel's schedules",
   async run({ place }) {
-    const schedules = await schedulesIn(host.db, channelKey(place));
+    const schedules = await listSchedules(host, place);
     if (schedules.length) return listing("Schedules here:", schedules.map(itemOf));
     return 'There are no schedules here. Ask for one: "every weekday at 9, summarise the open incidents".';
   },
@@ -41,9 +39,9 @@ function itemOf({ id, owner, ownerName, name, prompt, timing, nextAt, paused }: 
   };
 }
 
-async function press(host: BuiltinHost, click: CommandContext, rest: string): Promise<string> {
+async function press(host: Host, click: CommandContext, rest: string): Promise<string> {
   const [verb, id] = rest.split(":");
-  const schedule = (await schedulesIn(host.db, channelKey(click.place))).find((candidate) => candidate.id === id);
+  const schedule = (await listSchedules(host, click.place)).find((candidate) => candidate.id === id);
   if (!schedule) return "That schedule is gone.";
   const refusal = refusalFor(host, click, schedule);
   if (refusal) return refusal;
@@ -57,14 +55,14 @@ async function press(host: BuiltinHost, click: CommandContext, rest: string): Pr
     return schedule.paused ? resume(by).then(() => `Resumed ${title}.`) : `${title} is not paused.`;
   if (verb === "run") return runNow(by).then(() => `Starting ${title}.`);
   if (verb !== "delete" || schedule.owner === null) return "This button no longer works.";
-  await removeSchedule(host.db, schedule.id);
+  await removeSchedule(host, schedule.id);
   host.log.info({ schedule: id, person: by, verb }, "A schedule's button was pressed");
   return `Deleted ${title}.`;
 }
 
-function refusalFor(host: BuiltinHost, click: CommandContext, { owner }: Schedule): string | undefined {
-  if (owner === null)
-    return mayManage(host, click) ? undefined : "Only an admin can do that to a schedule from agent.json.";
-  if (owner === click.person.id || host.isAdmin(click.person, click.place)) return undefined;
-  return "Only the person who made this schedule, or an admin, can do that.";
+function refusalFor(host: Host, { person, place }: CommandContext, { owner }: Schedule): string | undefined {
+  if (owner === person.id || host.isAdmin(person, place)) return undefined;
+  if (owner !== null) return "Only the person who made this schedule, or an admin, can do that.";
+  // Where no admins are listed, anyone may manage what agent.json sets up.
+  return host.access.admins.length ? "Only an admin can do that to a schedule from agent.json." : undefined;
 }

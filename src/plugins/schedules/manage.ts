@@ -1,26 +1,26 @@
 // Pausing, resuming and running a schedule by hand, from chat or the console.
+
 import { randomId } from "../../lib/ids.ts";
-import type { Automation } from "../../port/automation.ts";
-import type { BuiltinHost } from "../host.ts";
-import { isGoing, lastRun } from "./scheduler.ts";
+import type { Automation, Host } from "../../port/index.ts";
+import { isGoing, loadProgress } from "./scheduler.ts";
 import { changeSchedule, getSchedule, type Schedule } from "./store.ts";
 import { firstTime, inWords, refusal } from "./times.ts";
 
-/** If the scheduler changes it meanwhile, `change` is asked again, of the schedule as it is then. */
+/** Changes a schedule. If another writer is first, `change` is called again with the new schedule. */
 export async function amend(
-  { db }: BuiltinHost,
+  host: Host,
   id: string,
   change: (schedule: Schedule) => Partial<Schedule> | Promise<Partial<Schedule>>,
 ): Promise<Schedule> {
   while (true) {
-    const schedule = await getSchedule(db, id);
+    const schedule = await getSchedule(host, id);
     if (!schedule) throw refusal("That schedule is gone.");
-    const changed = await changeSchedule(db, schedule, await change(schedule));
+    const changed = await changeSchedule(host, schedule, await change(schedule));
     if (changed) return changed;
   }
 }
 
-export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pick<Automation, "runNow">> & Automation {
+export function automationOf(host: Host, schedule: Schedule): Required<Pick<Automation, "runNow">> & Automation {
   const { id, place, timing, paused, last, nextAt } = schedule;
   const action =
     (verb: string, change: Parameters<typeof amend>[2]) =>
@@ -32,6 +32,7 @@ export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pi
     kind: "schedule",
     id,
     name: schedule.name ?? schedule.prompt,
+    madeInChat: schedule.owner !== null,
     place,
     when: `${"cron" in timing ? timing.cron : `Once, on ${inWords(timing.at, timing.timezone)}`} (${timing.timezone})`,
     paused: Boolean(paused),
@@ -42,8 +43,8 @@ export function automationOf(host: BuiltinHost, schedule: Schedule): Required<Pi
       paused: undefined,
       ...(paused && !firing && { nextAt: firstTime(timing, Date.now()) }),
     })),
-    runNow: action("run", async (now) => {
-      if (now.firing || isGoing(await lastRun(host.db, now))) {
+    runNow: action("run", async (current) => {
+      if (current.firing || isGoing(await loadProgress(host, current))) {
         throw refusal("That schedule's last run is still going.");
       }
       return { firing: `pressed:${randomId()}`, nextAt: Date.now() };

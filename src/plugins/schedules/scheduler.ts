@@ -1,36 +1,33 @@
 // Fires the schedules that are due. A firing is three writes, each safe to repeat after a crash or beside another
 // replica: the schedule is marked as firing, a task is started with that mark as its id, and the schedule moves on.
+
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import type { Person } from "../../agent/scope.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { DAY, HOUR, SECOND } from "../../lib/limits.ts";
 import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
-import type { Db } from "../../store/schema.ts";
-import { progressOf } from "../../store/tasks.ts";
-import type { BuiltinHost } from "../host.ts";
-import { changeSchedule, dueSchedules, removeSchedule, type Schedule } from "./store.ts";
+import type { Host, Person, TriggerProgress } from "../../port/index.ts";
+import { changeSchedule, listDueSchedules, removeSchedule, type Schedule } from "./store.ts";
 import { nextTime } from "./times.ts";
 
 const PER_POLL = 50;
 export const RETRY_MS = 15 * SECOND;
 const FAILURES_TO_PAUSE = 3;
 
-type Progress = Awaited<ReturnType<typeof progressOf>>;
 type Firing = Schedule & { firing: string };
 
 const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
 const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
 export const boldTitle = (schedule: Schedule): string => `**${literal(titleOf(schedule))}**`;
 
-/** What became of the last firing. `waiting` is for a person. */
-export const lastRun = async (db: Db, schedule: Schedule): Promise<Progress> =>
-  schedule.last ? progressOf(db, schedule.last.thread, sourceOf(schedule), schedule.last.at) : "over";
+/** What became of the last firing. */
+export const loadProgress = async (host: Host, schedule: Schedule): Promise<TriggerProgress> =>
+  schedule.last ? host.progressOf({ source: sourceOf(schedule), ...schedule.last }) : "over";
 
-export const isGoing = (progress: Progress): boolean => progress === "working" || progress === "waiting";
+export const isGoing = (progress: TriggerProgress): boolean => progress === "working" || progress === "waiting";
 
-export async function fireDue(host: BuiltinHost, now: number): Promise<void> {
-  const due = await dueSchedules(host.db, now, [...host.platforms], PER_POLL);
+export async function fireDue(host: Host, now: number): Promise<void> {
+  const due = await listDueSchedules(host, now, PER_POLL);
   const failures: unknown[] = [];
   const firings: Promise<unknown>[] = [];
   for (const schedule of due) {
@@ -42,11 +39,12 @@ export async function fireDue(host: BuiltinHost, now: number): Promise<void> {
   if (failures.length) throw failures[0];
 }
 
-async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise<void> {
+async function fire(host: Host, schedule: Schedule, now: number): Promise<void> {
   const { id, place, ownerName, agent } = schedule;
-  // Another agent in its place might have more servers. One from agent.json may be ahead of this replica's settings.
-  if (agent && !Object.hasOwn(host.settings.agents, agent)) {
-    if (schedule.owner === null) return void (await changeSchedule(host.db, schedule, { nextAt: now + RETRY_MS }));
+  // No other agent stands in, since it might have more servers. A schedule from agent.json is only delayed, because a
+  // replica with newer settings may have written it.
+  if (agent && !host.agents.includes(agent)) {
+    if (schedule.owner === null) return void (await changeSchedule(host, schedule, { nextAt: now + RETRY_MS }));
     return pause(host, schedule, `because its agent ${code(agent)} is no longer in agent.json`);
   }
   let owner: Person | undefined;
@@ -54,7 +52,7 @@ async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise
     if (schedule.owner !== null) owner = await host.person(place, schedule.owner);
   } catch (error) {
     host.log.warn({ schedule: id, ...problemOf(error) }, "A schedule waits until its owner can be looked up");
-    await changeSchedule(host.db, schedule, { nextAt: now + RETRY_MS });
+    await changeSchedule(host, schedule, { nextAt: now + RETRY_MS });
     return;
   }
   if (schedule.owner !== null && (!owner || host.refusalOf(owner, place))) {
@@ -66,19 +64,19 @@ async function fire(host: BuiltinHost, schedule: Schedule, now: number): Promise
 }
 
 /** Resolves with the schedule marked as firing, unless it is skipped or paused, or another replica was first. */
-async function markAsFiring(host: BuiltinHost, schedule: Schedule, now: number): Promise<Schedule | undefined> {
-  const progress = await lastRun(host.db, schedule);
+async function markAsFiring(host: Host, schedule: Schedule, now: number): Promise<Schedule | undefined> {
+  const progress = await loadProgress(host, schedule);
   if (isGoing(progress)) return void (await skip(host, schedule, progress === "waiting", now));
   const failures = progress === "failed" ? (schedule.failures ?? 0) + 1 : 0;
   if (schedule.owner !== null && failures >= FAILURES_TO_PAUSE) {
     const why = `because its last ${FAILURES_TO_PAUSE} runs failed`;
     return void (await pause(host, schedule, why, { last: undefined, failures: 0 }));
   }
-  // Not named after its time, which comes a second time if the clock was ahead. Only one replica's mark is stored.
-  return changeSchedule(host.db, schedule, { firing: `due:${randomId()}`, failures });
+  // The id is random, because a due time recurs after a clock is set back. Only one replica's write succeeds.
+  return changeSchedule(host, schedule, { firing: `due:${randomId()}`, failures });
 }
 
-async function start(host: BuiltinHost, schedule: Firing, now: number, owner?: Person): Promise<void> {
+async function start(host: Host, schedule: Firing, now: number, owner?: Person): Promise<void> {
   const { id, firing, place, prompt, timing, paused, agent, remind = "at" in timing } = schedule;
   const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
   const { timezone } = timing;
@@ -92,19 +90,19 @@ async function start(host: BuiltinHost, schedule: Firing, now: number, owner?: P
     agent,
     ...(remind && { remind }),
   });
-  // Counted from now, so that any number of missed times come to this one firing.
+  // Counted from now, so that this one firing covers all missed times.
   const nextAt = nextTime(timing, now);
   const last = { thread, at: now };
-  if (nextAt === null) await removeSchedule(host.db, id);
-  else await changeSchedule(host.db, schedule, { firing: undefined, last, nextAt: paused ? null : nextAt });
+  if (nextAt === null) await removeSchedule(host, id);
+  else await changeSchedule(host, schedule, { firing: undefined, last, nextAt: paused ? null : nextAt });
   host.log.info({ schedule: schedule.name ?? id, thread }, "A schedule fired");
 }
 
-async function skip(host: BuiltinHost, schedule: Schedule, waiting: boolean, now: number): Promise<void> {
+async function skip(host: Host, schedule: Schedule, waiting: boolean, now: number): Promise<void> {
   const { id, place, timing } = schedule;
-  // A single time has no next one, and stays due.
+  // A one-off schedule has no next time, so it is tried again.
   const nextAt = nextTime(timing, now) ?? now + RETRY_MS;
-  if (!(await changeSchedule(host.db, schedule, { nextAt }))) return;
+  if (!(await changeSchedule(host, schedule, { nextAt }))) return;
   host.log.info({ schedule: schedule.name ?? id }, "A firing was skipped, because the one before is still going");
 
   const since = schedule.last?.at ?? now;
@@ -114,8 +112,8 @@ async function skip(host: BuiltinHost, schedule: Schedule, waiting: boolean, now
   await host.notify(`skipped:${id}:${since}:${Math.floor((now - since) / DAY)}`, place, text);
 }
 
-async function pause(host: BuiltinHost, schedule: Schedule, why: string, also?: Partial<Schedule>): Promise<void> {
+async function pause(host: Host, schedule: Schedule, why: string, also?: Partial<Schedule>): Promise<void> {
   const text = `I have paused the schedule ${boldTitle(schedule)}, ${why}. Say \`schedules\` to resume or delete it.`;
   await host.notify(`paused:${schedule.id}:${schedule.nextAt}`, schedule.place, text);
-  await changeSchedule(host.db, schedule, { ...also, paused: why, firing: undefined, nextAt: null });
+  await changeSchedule(host, schedule, { ...also, paused: why, firing: undefined, nextAt: null });
 }

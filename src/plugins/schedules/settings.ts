@@ -1,10 +1,9 @@
 import { z } from "zod";
-import type { Place } from "../../agent/scope.ts";
-import type { Section } from "../../config/section.ts";
+import { reportUnknownAgents } from "../../lib/automation.ts";
 import { reportRepeatedNames } from "../../lib/report.ts";
 import { agentName, channelAddress, placeOf, text } from "../../lib/schemas.ts";
 import { nearest } from "../../lib/suggest.ts";
-import { checkAgents } from "../automation.ts";
+import type { OptionsSpec, Place } from "../../port/index.ts";
 import { CRON_FORM, cronFault, isTimeZone } from "./times.ts";
 
 const schedule = z.strictObject({
@@ -19,10 +18,11 @@ const schedule = z.strictObject({
 type Written = z.infer<typeof schedule>;
 export type ScheduleSettings = Omit<Written, "channel"> & { place: Place; timezone: string };
 
-export const schedulesSection: Section<Written[], ScheduleSettings[]> = {
+export const options: OptionsSpec<Written[], ScheduleSettings[]> = {
   schema: z.array(schedule).describe("Tasks that start at set times."),
-  read(written = [], report) {
+  read(written = [], { report, agents }) {
     reportRepeatedNames(written, report);
+    reportUnknownAgents(written, agents, report);
     return written.map(({ channel, timezone = "UTC", ...rest }, index) => {
       const fault = cronFault(rest.cron);
       if (fault) report([index, "cron"], fault, CRON_FORM);
@@ -34,5 +34,4 @@ export const schedulesSection: Section<Written[], ScheduleSettings[]> = {
       return { ...rest, timezone, place: placeOf(channel) };
     });
   },
-  check: checkAgents,
 };

@@ -1,12 +1,12 @@
-import { setImmediate as yieldTurn } from "node:timers/promises";
-import type { Selectable } from "kysely";
-import type { Place } from "../../agent/scope.ts";
-import { channelKey } from "../../agent/scope.ts";
-import { type Db, parse, type Tables } from "../../store/schema.ts";
+// One row for each schedule. Its owner, channel and next time are labels.
+import { inBatches } from "../../lib/batches.ts";
+import { type Collection, channelKey, type Host, type Place, type Row } from "../../port/index.ts";
 import type { Timing } from "./times.ts";
 
 export interface Schedule {
   id: string;
+  /** The version of its row when it was read. */
+  version: number;
   /** Who made it in chat. Null for one from the settings. */
   owner: string | null;
   /** When the scheduler next looks at it. Null while it is paused. */
@@ -16,120 +16,90 @@ export interface Schedule {
   name?: string;
   prompt: string;
   timing: Timing;
+  /** Has no title, which may repeat the words of a person who is later erased. */
   place: Place;
   /** The named agent that serves it. One made in chat keeps the agent that made it. */
   agent?: string;
   /** Its answer tags its owner. By default one that runs once does. */
   remind?: boolean;
-  /** Why it is paused, as it follows "paused". */
+  /** Why it is paused, worded to follow "Paused". */
   paused?: string;
-  /** The id of a firing that is decided on, and may not be in the inbox yet. */
+  /** The id of the trigger that is being sent, which may not be stored yet. */
   firing?: string;
   last?: { thread: string; at: number };
   /** Firings in a row that failed, before the last one. */
   failures?: number;
 }
 
-type Row = Selectable<Tables["schedules"]>;
+export type NewSchedule = Omit<Schedule, "version">;
+type Value = Omit<NewSchedule, "id" | "owner" | "nextAt">;
 
-const fromRow = ({ id, owner, next_at, data }: Row): Schedule => ({
-  ...parse<Schedule>(data),
-  id,
-  owner,
-  nextAt: next_at,
+const rows = (host: Host): Collection<Value> => host.collection("schedules");
+
+const fromRow = ({ key, version, value, owner, dueAt }: Row<Value>): Schedule => ({
+  ...value,
+  id: key,
+  version,
+  owner: owner?.id ?? null,
+  nextAt: dueAt ?? null,
 });
 
-const toRow = ({ id, owner, nextAt, ...data }: Schedule): Row => ({
-  id,
-  owner,
-  channel: channelKey(data.place),
-  next_at: nextAt,
-  data: JSON.stringify(data),
-});
+const write = (host: Host, { id, version, owner, nextAt, ...value }: Schedule): Promise<boolean> =>
+  rows(host).put(id, value, {
+    owner: owner === null ? undefined : { platform: value.place.platform, id: owner },
+    channel: channelKey(value.place),
+    dueAt: nextAt ?? undefined,
+    ifVersion: version,
+  });
 
-/** Says whether it was new. */
-export async function addSchedule(db: Db, schedule: Schedule): Promise<boolean> {
-  const { numInsertedOrUpdatedRows } = await db
-    .insertInto("schedules")
-    .values(toRow(schedule))
-    .onConflict((conflict) => conflict.doNothing())
-    .executeTakeFirstOrThrow();
-  return Boolean(numInsertedOrUpdatedRows);
+/** Resolves with false if its id is taken. */
+export const addSchedule = (host: Host, schedule: NewSchedule): Promise<boolean> =>
+  write(host, { ...schedule, version: 0 });
+
+/** Compare-and-set: undefined if the stored schedule is no longer `before`. */
+export async function changeSchedule(
+  host: Host,
+  before: Schedule,
+  to: Partial<NewSchedule>,
+): Promise<Schedule | undefined> {
+  const changed = { ...before, ...to };
+  return (await write(host, changed)) ? { ...changed, version: before.version + 1 } : undefined;
 }
 
-/** Compare and swap: undefined if the stored schedule is no longer `before`. */
-export async function changeSchedule(db: Db, before: Schedule, to: Partial<Schedule>): Promise<Schedule | undefined> {
-  const { id, next_at, data } = toRow(before);
-  const row = await db
-    .updateTable("schedules")
-    .set(toRow({ ...before, ...to }))
-    .where("id", "=", id)
-    .where("next_at", next_at === null ? "is" : "=", next_at)
-    .where("data", "=", data)
-    .returningAll()
-    .executeTakeFirst();
-  return row && fromRow(row);
-}
-
-export async function removeSchedule(db: Db, id: string): Promise<void> {
-  await db.deleteFrom("schedules").where("id", "=", id).execute();
+export async function removeSchedule(host: Host, id: string): Promise<void> {
+  await rows(host).delete(id);
 }
 
 /** Without `before` it adds a schedule, and without `to` it removes one. */
-export type ScheduleChange = { before?: undefined; to: Schedule } | { before: Schedule; to?: Partial<Schedule> };
+export type ScheduleChange = { before?: undefined; to: NewSchedule } | { before: Schedule; to?: Partial<NewSchedule> };
 
-const CHANGES_PER_COMMIT = 200;
-
-/** Makes many changes in few commits. False if another writer was first with one of them. */
-export async function changeSchedules(db: Db, changes: ScheduleChange[]): Promise<boolean> {
-  const idOf = (change: ScheduleChange): string => (change.before ? change.before.id : change.to.id);
-  // Replicas that lock rows in one order cannot deadlock.
-  const sorted = changes.toSorted((a, b) => (idOf(a) < idOf(b) ? -1 : 1));
-  let complete = true;
-  for (let from = 0; from < sorted.length; from += CHANGES_PER_COMMIT) {
-    await db.transaction().execute(async (trx) => {
-      for (const { before, to } of sorted.slice(from, from + CHANGES_PER_COMMIT)) {
-        if (!before) complete = (await addSchedule(trx, to)) && complete;
-        else if (!to) await removeSchedule(trx, before.id);
-        else if (!(await changeSchedule(trx, before, to))) complete = false;
-      }
-    });
-    await yieldTurn();
-  }
-  return complete;
+/** Resolves with false if another writer changed one of the schedules first. */
+export async function changeSchedules(host: Host, changes: ScheduleChange[]): Promise<boolean> {
+  const written = await inBatches(changes, async ({ before, to }) => {
+    if (!before) return addSchedule(host, to);
+    if (to) return Boolean(await changeSchedule(host, before, to));
+    await removeSchedule(host, before.id);
+    return true;
+  });
+  return written.every(Boolean);
 }
 
-export async function getSchedule(db: Db, id: string): Promise<Schedule | undefined> {
-  const row = await db.selectFrom("schedules").selectAll().where("id", "=", id).executeTakeFirst();
+export async function getSchedule(host: Host, id: string): Promise<Schedule | undefined> {
+  const row = await rows(host).get(id);
   return row && fromRow(row);
 }
 
-export async function allSchedules(db: Db): Promise<Schedule[]> {
-  return (await db.selectFrom("schedules").selectAll().orderBy("channel").orderBy("id").execute()).map(fromRow);
+/** The schedules of one place's channel or, without a place, all. */
+export async function listSchedules(host: Host, place?: Place): Promise<Schedule[]> {
+  return (await rows(host).list({ channel: place && channelKey(place) })).map(fromRow);
 }
 
-export async function schedulesAfter(db: Db, now: number): Promise<Schedule[]> {
-  return (await db.selectFrom("schedules").selectAll().where("next_at", ">", now).execute()).map(fromRow);
-}
-
-export async function schedulesIn(db: Db, channel: string): Promise<Schedule[]> {
-  const query = db.selectFrom("schedules").selectAll().where("channel", "=", channel);
-  return (await query.orderBy("id").execute()).map(fromRow);
-}
-
-export async function configuredSchedules(db: Db): Promise<Schedule[]> {
-  return (await db.selectFrom("schedules").selectAll().where("owner", "is", null).execute()).map(fromRow);
-}
-
-/** The longest overdue first. */
-export async function dueSchedules(db: Db, now: number, platforms: string[], limit: number): Promise<Schedule[]> {
-  const rows = await db
-    .selectFrom("schedules")
-    .selectAll()
-    .where("next_at", "<=", now)
-    .where((is) => is.or(platforms.map((platform) => is("channel", "like", `${platform}:%`))))
-    .orderBy("next_at")
-    .limit(limit)
-    .execute();
-  return rows.map(fromRow);
+/** Up to `count` due schedules of the platforms that this process serves, the longest overdue first. */
+export async function listDueSchedules(host: Host, now: number, count: number): Promise<Schedule[]> {
+  // Other platforms' schedules stay due and sort first, so the limit grows until the list reaches past them.
+  for (let limit = count; ; limit *= 10) {
+    const due = await rows(host).list({ dueBy: now, limit });
+    const served = due.filter(({ value }) => host.platforms.includes(value.place.platform));
+    if (served.length >= count || due.length < limit) return served.slice(0, count).map(fromRow);
+  }
 }

@@ -1,16 +1,13 @@
-// The word `watches`, which lists a channel's and pauses them.
-import type { Place } from "../../agent/scope.ts";
+// The word `watches`, which lists and pauses a channel's watches.
+
 import { idFrom } from "../../lib/ids.ts";
 import { type Item, listing } from "../../lib/listing.ts";
 import { clip, code, literal, oneLine } from "../../lib/text.ts";
-import type { Automation } from "../../port/automation.ts";
-import type { Command } from "../../port/command.ts";
-import { automationOf, mayManage } from "../automation.ts";
-import type { BuiltinHost } from "../host.ts";
+import { type Automation, type Command, configuredAutomation, type Host, type Place } from "../../port/index.ts";
 import type { Watch } from "./settings.ts";
 
-export const watchesAt = (host: BuiltinHost, { platform, channel }: Place): Watch[] =>
-  host.settings.watches.filter(({ place }) => place.platform === platform && place.channel === channel);
+export const watchesAt = (host: Host<Watch[]>, { platform, channel }: Place): Watch[] =>
+  host.options.filter(({ place }) => place.platform === platform && place.channel === channel);
 
 function inWords({ from, contains }: Watch): string {
   const author = from.length ? ` from ${from.join(" or ")}` : "";
@@ -18,14 +15,11 @@ function inWords({ from, contains }: Watch): string {
   return `Each message${author}${words}`;
 }
 
-const describe = (host: BuiltinHost, watch: Watch): Promise<Automation> =>
-  automationOf(host, { kind: watch.kind, name: watch.name, place: watch.place, when: inWords(watch) });
+export const describeWatch = (host: Host, watch: Watch): Promise<Automation> =>
+  configuredAutomation(host, { kind: "watch", name: watch.name, place: watch.place, when: inWords(watch) });
 
-export const listWatches = (host: BuiltinHost, watches: Watch[]): Promise<Automation[]> =>
-  Promise.all(watches.map((watch) => describe(host, watch)));
-
-async function itemOf(host: BuiltinHost, watch: Watch): Promise<Item> {
-  const { name, when, paused } = await describe(host, watch);
+async function loadItem(host: Host, watch: Watch): Promise<Item> {
+  const { name, when, paused } = await describeWatch(host, watch);
   const [verb, label] = paused ? ["resume", "Resume"] : ["pause", "Pause"];
   const task = literal(clip(oneLine(watch.prompt), 120));
   return {
@@ -34,11 +28,11 @@ async function itemOf(host: BuiltinHost, watch: Watch): Promise<Item> {
   };
 }
 
-export const watchesCommand = (host: BuiltinHost): Command => ({
+export const watchesCommand = (host: Host<Watch[]>): Command => ({
   word: "watches",
   summary: "The messages that I act on here without a mention",
   async run({ place }) {
-    const items = await Promise.all(watchesAt(host, place).map((watch) => itemOf(host, watch)));
+    const items = await Promise.all(watchesAt(host, place).map((watch) => loadItem(host, watch)));
     if (items.length) return listing("Watches here:", items);
     return "There are no watches here. An admin can add one under `watches` in agent.json.";
   },
@@ -46,8 +40,10 @@ export const watchesCommand = (host: BuiltinHost): Command => ({
     const [verb, id] = value.split(":");
     const watch = watchesAt(host, click.place).find(({ name }) => idFrom(name) === id);
     if (!watch) return "That watch is gone.";
-    if (!mayManage(host, click)) return "Only an admin can do that to a watch.";
-    const { pause, resume } = await describe(host, watch);
+    // Where no admins are listed, anyone may manage what agent.json sets up.
+    if (host.access.admins.length && !host.isAdmin(click.person, click.place))
+      return "Only an admin can do that to a watch.";
+    const { pause, resume } = await describeWatch(host, watch);
     await (verb === "pause" ? pause : resume)(click.person.id);
     const name = code(watch.name);
     return verb === "pause" ? `Paused ${name}. Say \`watches\` for the button that resumes it.` : `Resumed ${name}.`;

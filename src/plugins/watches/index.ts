@@ -1,6 +1,5 @@
 // Tasks that a new message in a channel starts, such as another bot's alert.
-import type { Place } from "../../agent/scope.ts";
-import { isListed } from "../../agent/scope.ts";
+import { checkPlatforms } from "../../lib/automation.ts";
 import { type Check, warning } from "../../lib/check.ts";
 import { hasCode } from "../../lib/errors.ts";
 import { every } from "../../lib/every.ts";
@@ -8,32 +7,28 @@ import { idFrom } from "../../lib/ids.ts";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import { plain } from "../../lib/when.ts";
-import type { Message } from "../../port/platform.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import { markSeen, wasSeen } from "../../store/seen.ts";
-import { type AutomationSource, isPaused, sourceOf } from "../automation.ts";
-import { checkPlatforms } from "../common.ts";
-import type { BuiltinHost } from "../host.ts";
-import { listWatches, watchesAt, watchesCommand } from "./command.ts";
-import { BACKLOG_MINUTES, isLate, isWithinRate } from "./rate.ts";
-import type { Watch } from "./settings.ts";
-import { isLooping, skip, tellSkips } from "./skips.ts";
+import { definePlugin, type Host, isListed, isPaused, type Message, type Place } from "../../port/index.ts";
+import { describeWatch, watchesAt, watchesCommand } from "./command.ts";
+import { markHandled, markSkipped, wasHandled } from "./marks.ts";
+import { admitWithinRate, BACKLOG_MINUTES, isLate } from "./rate.ts";
+import { options, sourceOf, type Watch } from "./settings.ts";
+import { isLooping, postSkipNotice } from "./skips.ts";
 
-export function watches(host: BuiltinHost): Plugin & AutomationSource {
-  /** The watches that may owe a notice, so that the others cost no query. */
-  const owing = new Set<string>();
-  async function tellOfSkips(): Promise<void> {
-    for (const watch of host.settings.watches) {
-      if (!host.platforms.includes(watch.place.platform) || !owing.delete(watch.name)) continue;
-      let owes = true;
+export default definePlugin(options, (host) => {
+  /** The names of the watches that may have skips to report. The other watches cost no query. */
+  const noticePending = new Set<string>();
+  async function postSkipNotices(): Promise<void> {
+    for (const watch of host.options) {
+      if (!host.platforms.includes(watch.place.platform) || !noticePending.delete(watch.name)) continue;
+      let isPending = true;
       try {
-        owes = await tellSkips(host, watch);
+        isPending = await postSkipNotice(host, watch);
       } finally {
-        if (owes) owing.add(watch.name);
+        if (isPending) noticePending.add(watch.name);
       }
     }
   }
-  let stopTelling: (() => void) | undefined;
+  let stopPolling: (() => void) | undefined;
   return {
     name: "watches",
     commands: [watchesCommand(host)],
@@ -42,42 +37,42 @@ export function watches(host: BuiltinHost): Plugin & AutomationSource {
       if (!here.length) return;
       const message = await read();
       for (const watch of here.filter((one) => fits(host, one, place, message))) {
-        if ((await fire(host, watch, place, message)) === "skipped") owing.add(watch.name);
+        if ((await fire(host, watch, place, message)) === "skipped") noticePending.add(watch.name);
       }
     },
     start() {
-      // The last process may have ended in a storm.
-      for (const { name } of host.settings.watches) owing.add(name);
-      stopTelling = every(SECOND, host.log, tellOfSkips);
+      // The previous process may have stopped before it reported its skips.
+      for (const { name } of host.options) noticePending.add(name);
+      stopPolling = every(SECOND, host.log, postSkipNotices);
     },
-    stop: () => stopTelling?.(),
-    automations: () => listWatches(host, host.settings.watches),
-    check: async () => [...checkPlatforms("Watch", host.settings.watches, host.platforms), ...checkChannels(host)],
+    stop: () => stopPolling?.(),
+    automations: () => Promise.all(host.options.map((watch) => describeWatch(host, watch))),
+    check: async () => [...checkPlatforms("Watch", host.options, host.platforms), ...checkChannels(host)],
   };
-}
+});
 
 const textsOf = ({ text, quotes = [], files }: Message): string[] =>
   [text, ...quotes.map((quote) => quote.text), ...files.map(({ name }) => `File: ${name}`)].filter(Boolean);
 
-function fits(host: BuiltinHost, { from, contains }: Watch, place: Place, message: Message): boolean {
+function fits(host: Host, { from, contains }: Watch, place: Place, message: Message): boolean {
   const { author } = message;
   // Someone who may not mention the bot does not get its tools by way of a watch, unless the watch names them.
-  const isHeard = from.length ? isListed(from, author) : author.standing === "bot" || !host.refusalOf(author, place);
+  const isAllowed = from.length ? isListed(from, author) : author.standing === "bot" || !host.refusalOf(author, place);
   const text = plain(textsOf(message).join("\n"));
-  return isHeard && (!contains.length || contains.some((wanted) => text.includes(plain(wanted))));
+  return isAllowed && (!contains.length || contains.some((wanted) => text.includes(plain(wanted))));
 }
 
-async function fire(host: BuiltinHost, watch: Watch, place: Place, message: Message): Promise<"skipped" | undefined> {
+async function fire(host: Host, watch: Watch, place: Place, message: Message): Promise<"skipped" | undefined> {
   const { name, prompt, agent } = watch;
   const { author, files, at } = message;
   const id = `${place.platform}:${place.channel}:${message.id}`;
-  const mark = `watched:${idFrom(name, id)}`;
-  if (await wasSeen(host.db, [mark])) return undefined;
+  const mark = idFrom(name, id);
+  if (await wasHandled(host, mark)) return undefined;
 
-  if (!(await isPaused(host, watch))) {
+  if (!(await isPaused(host, sourceOf(watch)))) {
     if (author.standing === "bot" && !isLate(at) && (await isLooping(host, watch)))
-      return skipped("another bot reacts to its answers");
-    if (!(await isWithinRate(host.db, watch, mark, at))) return skipped("it is over its rate");
+      return skip("another bot reacts to its answers");
+    if (!(await admitWithinRate(host, watch, mark, at))) return skip("it is over its rate");
     const perMinute = isLate(at) ? watch.perMinute * BACKLOG_MINUTES : undefined;
     const payload = clip([`From ${author.name} (${author.id}):`, ...textsOf(message)].join("\n"), LIMITS.messageChars);
     try {
@@ -85,21 +80,21 @@ async function fire(host: BuiltinHost, watch: Watch, place: Place, message: Mess
       const thread = await host.startTask({ ...trigger, message: { id: message.id, author: author.id } });
       host.log.info({ watch: name, thread }, "A watch fired");
     } catch (error) {
-      if (hasCode(error, "not-yet")) return skipped("too many were caught up at once");
+      if (hasCode(error, "not-yet")) return skip("too many were caught up at once");
       throw error;
     }
   }
-  await markSeen(host.db, [mark], Date.now());
+  await markHandled(host, mark);
   return undefined;
 
-  async function skipped(why: string): Promise<"skipped"> {
-    await skip(host, watch, mark);
+  async function skip(why: string): Promise<"skipped"> {
+    await markSkipped(host, mark, name);
     host.log.info({ watch: name, message: id, why }, "A watch skipped a message");
     return "skipped";
   }
 }
 
-function checkChannels({ settings: { watches, access } }: BuiltinHost): Check[] {
+function checkChannels({ options: watches, access }: Host<Watch[]>): Check[] {
   const detail = "Its channel is not in `access.channels`, so nobody can reply to its answers or approve its calls.";
   return watches
     .filter(({ place }) => access.channels.length && !access.channels.includes(place.channel))

@@ -1,22 +1,19 @@
 // Tasks that an HTTP request to /hooks/NAME starts.
+
 import { createHmac } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { checkPlatforms } from "../../lib/automation.ts";
 import { BodyRefused, readBody } from "../../lib/body.ts";
 import { explain, hasCode } from "../../lib/errors.ts";
-import { hasBearer, isSameSecret, type Route, respond } from "../../lib/http.ts";
+import { hasBearer, isSameSecret, respond } from "../../lib/http.ts";
 import { randomId } from "../../lib/ids.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, parseJson } from "../../lib/text.ts";
 import { fitOf, valueAt } from "../../lib/when.ts";
-import type { Host } from "../../port/host.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import type { Trigger } from "../../port/trigger.ts";
-import { type AutomationSource, automationOf, isPaused, sourceOf } from "../automation.ts";
-import { checkPlatforms } from "../common.ts";
-import type { BuiltinHost } from "../host.ts";
-import type { WebhookSettings } from "./settings.ts";
+import { configuredAutomation, definePlugin, type Host, isPaused, type Route, type Trigger } from "../../port/index.ts";
+import { options, type Webhook } from "./settings.ts";
 
 const DELIVERIES_PER_MINUTE = 120;
 
@@ -35,9 +32,11 @@ const WRONG_SECRET: Answer = {
 
 const headerOf = (request: IncomingMessage, name: string): string => String(request.headers[name] ?? "");
 
-export function webhooks(host: BuiltinHost): Plugin & AutomationSource {
+const sourceOf = ({ name }: Webhook): string => `webhook:${name}`;
+
+export default definePlugin(options, (host) => {
   function warnOfUnserved(): void {
-    for (const { name, place } of host.settings.webhooks) {
+    for (const { name, place } of host.options) {
       if (host.platforms.includes(place.platform)) continue;
       host.log.warn({ webhook: name }, `A webhook is off, because ${place.platform} is not configured`);
     }
@@ -45,35 +44,40 @@ export function webhooks(host: BuiltinHost): Plugin & AutomationSource {
   return {
     name: "webhooks",
     get routes() {
-      return host.settings.webhooks.map((hook) => routeFor(host, hook));
+      return host.options.map((hook) => routeFor(host, hook));
     },
     start: warnOfUnserved,
     reload: warnOfUnserved,
     automations: () =>
       Promise.all(
-        host.settings.webhooks.map(({ kind, name, place, when }) => {
+        host.options.map(({ name, place, when }) => {
           const filter = when ? ` that fits ${JSON.stringify(when)}` : "";
-          return automationOf(host, { kind, name, place, when: `Each POST to /hooks/${name}${filter}` });
+          return configuredAutomation(host, {
+            kind: "webhook",
+            name,
+            place,
+            when: `Each POST to /hooks/${name}${filter}`,
+          });
         }),
       ),
-    check: async () => checkPlatforms("Webhook", host.settings.webhooks, host.platforms),
+    check: async () => checkPlatforms("Webhook", host.options, host.platforms),
   };
-}
+});
 
-const routeFor = (host: Host, hook: WebhookSettings): Route => ({
+const routeFor = (host: Host, hook: Webhook): Route => ({
   method: "POST",
   path: `/hooks/${hook.name}`,
   async handle(request, response) {
     const { status, body, headers } = await receive(host, hook, request);
     host.log[status < 400 ? "info" : "debug"]({ webhook: hook.name, status, ...body }, "A webhook was called");
-    // A sender reads no answer until it has sent its whole body, so the rest of that is read and dropped.
+    // A sender reads no answer until it has sent its whole body, so the rest of the body is read and dropped.
     request.resume();
     respond(response, status, body, headers);
   },
 });
 
-async function receive(host: Host, hook: WebhookSettings, request: IncomingMessage): Promise<Answer> {
-  const body = await authenticBody(request, hook.secret);
+async function receive(host: Host, hook: Webhook, request: IncomingMessage): Promise<Answer> {
+  const body = await readAuthenticBody(request, hook.secret);
   if (!Buffer.isBuffer(body)) return body;
   const { platform } = hook.place;
   if (!host.platforms.includes(platform)) {
@@ -82,9 +86,9 @@ async function receive(host: Host, hook: WebhookSettings, request: IncomingMessa
   if (headerOf(request, "x-github-event") === "ping") return { status: 200, body: { pong: true } };
   if (!/^(identity)?$/i.test(headerOf(request, "content-encoding"))) return refusal(415, "Send the body uncompressed.");
 
-  const trigger = await triggerOf(hook, request, body);
+  const trigger = await buildTrigger(hook, request, body);
   if (!trigger) return { status: 200, body: { dropped: "It does not fit this webhook's `when`." } };
-  if (await isPaused(host, hook)) return refusal(503, "This webhook is paused. Resume it in the console.");
+  if (await isPaused(host, sourceOf(hook))) return refusal(503, "This webhook is paused. Resume it in the console.");
   try {
     return { status: 202, body: { thread: await host.startTask(trigger) } };
   } catch (error) {
@@ -93,7 +97,7 @@ async function receive(host: Host, hook: WebhookSettings, request: IncomingMessa
   }
 }
 
-async function authenticBody(request: IncomingMessage, secret: string): Promise<Buffer | Answer> {
+async function readAuthenticBody(request: IncomingMessage, secret: string): Promise<Buffer | Answer> {
   const bearer = hasBearer(request, secret);
   const signature = headerOf(request, "x-hub-signature-256").toLowerCase();
   if (!bearer && !signature) return WRONG_SECRET;
@@ -109,14 +113,14 @@ async function authenticBody(request: IncomingMessage, secret: string): Promise<
   }
 }
 
-/** Undefined for a delivery that is not wanted. */
-async function triggerOf(hook: WebhookSettings, request: IncomingMessage, body: Buffer): Promise<Trigger | undefined> {
+/** Undefined for a delivery that does not fit the webhook's `when`. */
+async function buildTrigger(hook: Webhook, request: IncomingMessage, body: Buffer): Promise<Trigger | undefined> {
   const { name, place, prompt, threadKey, when, agent } = hook;
   const payload = payloadOf(request, legacyHookDecode(body));
   // Decoding, parsing and storing a large body each get a turn of the event loop.
   await yieldTurn();
   const data = threadKey || when ? parseJson(payload) : undefined;
-  // Doubt takes the delivery, since one that is dropped is gone. That is also how a path leads through a list.
+  // An uncertain match, such as a path through a list, counts as a match, because a dropped delivery is lost for good.
   if (when && fitOf(when, data) === "no") return undefined;
   await yieldTurn();
   // GitHub's payloads do not say which event they describe.
@@ -141,7 +145,7 @@ function payloadOf(request: IncomingMessage, text: string): string {
 
 /** Undefined for a missing value, and for one that is nested too deeply to write out. */
 function asKey(value: unknown, payload: string): string | undefined {
-  // Parsing rounds a 64-bit id, which would put its neighbours in the same thread.
+  // Parsing rounds a 64-bit id, which would give nearby ids the same thread.
   if (typeof value === "number" && value > Number.MAX_SAFE_INTEGER) {
     return payload.match(/\d{16,}/g)?.find((digits) => Number(digits) === value) ?? String(value);
   }

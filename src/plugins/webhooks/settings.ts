@@ -1,9 +1,8 @@
 import { z } from "zod";
-import type { Place } from "../../agent/scope.ts";
-import type { Section } from "../../config/section.ts";
+import { reportUnknownAgents } from "../../lib/automation.ts";
 import { MAKE_A_SECRET, reportRepeatedNames, SHORTEST_SECRET } from "../../lib/report.ts";
 import { agentName, channelAddress, placeOf, text, when } from "../../lib/schemas.ts";
-import { checkAgents } from "../automation.ts";
+import type { OptionsSpec, Place } from "../../port/index.ts";
 
 const LOOPBACK = /^(127(\.\d+){3}|::1|localhost)$/;
 
@@ -22,22 +21,20 @@ const webhook = z.strictObject({
 });
 
 type Written = z.infer<typeof webhook>;
-export type WebhookSettings = Omit<Written, "channel"> & { kind: "webhook"; place: Place };
+export type Webhook = Omit<Written, "channel"> & { place: Place };
 
-export const webhooksSection: Section<Written[], WebhookSettings[]> = {
+export const options: OptionsSpec<Written[], Webhook[]> = {
   schema: z.array(webhook).describe("Tasks that an HTTP request starts."),
-  read(written = [], report) {
+  read(written = [], { report, agents, deployment: { http } }) {
     reportRepeatedNames(written, report);
-    return written.map(({ channel, ...rest }) => ({ ...rest, kind: "webhook", place: placeOf(channel) }));
-  },
-  check(webhooks, { http, agents }, report) {
-    checkAgents(webhooks, { agents }, report);
-    // Any secret will do while only this machine can try to guess it.
-    if (!http.publicUrl && LOOPBACK.test(http.host)) return;
-    const what = `is shorter than ${SHORTEST_SECRET} characters, and other machines can reach the bot`;
-    for (const [index, { secret }] of webhooks.entries()) {
-      if (secret.length < SHORTEST_SECRET) report([index, "secret"], what, MAKE_A_SECRET);
-    }
+    reportUnknownAgents(written, agents, report);
+    // A short secret is accepted while only this machine can try to guess it.
+    const isReachable = http.publicUrl || !LOOPBACK.test(http.host);
+    const tooShort = `is shorter than ${SHORTEST_SECRET} characters, and other machines can reach the bot`;
+    return written.map(({ channel, ...rest }, index) => {
+      if (isReachable && rest.secret.length < SHORTEST_SECRET) report([index, "secret"], tooShort, MAKE_A_SECRET);
+      return { ...rest, place: placeOf(channel) };
+    });
   },
   secrets: (webhooks) => webhooks.map(({ secret }) => secret),
 };
