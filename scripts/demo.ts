@@ -7,8 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { JsonObject, Model, PromptMessage } from "../src/agent/model.ts";
 import { openChat } from "../src/cli/chat.ts";
 import { Lifetime } from "../src/cli/lifetime.ts";
-import { loadSettings } from "../src/config/index.ts";
 import { randomId } from "../src/lib/ids.ts";
+import { loadSettings } from "../src/loader/settings.ts";
 import { PLACE } from "../src/platforms/terminal/index.ts";
 import { channelWorkspace } from "../src/store/place.ts";
 

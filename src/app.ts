@@ -1,14 +1,16 @@
 // Wires the parts together and starts them. `threadling run`, `threadling chat` and `startBot` all come here.
+
 import type { Model } from "./agent/model.ts";
 import { isDenied } from "./agent/rules.ts";
 import { rulesAt } from "./bot/agents.ts";
 import { type IsWaking, watchForFreezes } from "./bot/freeze.ts";
-import { assertPlugins, createHost } from "./bot/host/index.ts";
+import { createAdmin } from "./bot/host/admin.ts";
+import type { HostFor } from "./bot/host/index.ts";
+import { createHosts } from "./bot/host/index.ts";
 import { wakeThrough } from "./bot/inbox/input.ts";
 import { createCore } from "./bot/index.ts";
 import { applySettings, assertSameAgent } from "./config/reload.ts";
 import { allRules, type Settings } from "./config/settings.ts";
-import { loadTools } from "./config/tools.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
 import { serve } from "./http/server.ts";
@@ -18,11 +20,10 @@ import { randomId } from "./lib/ids.ts";
 import { inOrder } from "./lib/in-order.ts";
 import type { Log } from "./lib/log.ts";
 import { useNetwork } from "./lib/network.ts";
+import { importUserCode, Plugins } from "./loader/plugins.ts";
+import { ToolServers } from "./mcp/index.ts";
 import { createModels, type Models } from "./models/index.ts";
-import type { AutomationSource } from "./plugins/automation.ts";
-import { builtinPlugins } from "./plugins/index.ts";
-import { startServers } from "./plugins/servers.ts";
-import type { Host } from "./port/host.ts";
+import type { PluginExport } from "./port/options.ts";
 import type { Platform } from "./port/platform.ts";
 import type { Plugin } from "./port/plugin.ts";
 import { localQueue } from "./queue/local.ts";
@@ -41,7 +42,7 @@ export interface AppOptions {
   /** Beside those that the settings have tokens for. */
   platforms?: Platform[];
   /** Beside the built-in ones. */
-  plugins?: (Plugin | ((host: Host) => Plugin))[];
+  plugins?: PluginExport[];
   location?: StoreLocation;
   /** In place of every model that the settings name. */
   model?: Model;
@@ -75,10 +76,11 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
   try {
     await useNetwork(settings.network);
-    const ownTools = { name: "tools/", tools: await loadTools(settings) };
+    const userCode = await importUserCode(settings, options.plugins);
     const { db, close } = await openStore(location, { hold: true });
     started.push(close);
-    const servers = startServers(settings.servers, {
+    const servers: ToolServers = new ToolServers({
+      hostFor: (own) => hostFor("builtin", () => own),
       log,
       secrets,
       sharedWorkspace: sharedWorkspace(settings.dataDir),
@@ -89,10 +91,10 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
         baseUrl: http.publicUrl ?? localUrl(http),
       },
     });
-    started.push(() => Promise.all(servers.plugins.map((server) => server.stop?.())));
+    started.push(() => servers.stop());
 
     const replica = "url" in location ? { replica: randomId(), isWaking: watchForFreezes() } : undefined;
-    const groups = listedIds(settings);
+    const groups: string[] = [];
     const platforms = [
       ...(await platformsOf(settings, groups, db, log, replica?.isWaking)),
       ...(options.platforms ?? []),
@@ -100,48 +102,48 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     const queue = await queueFor(location, settings.limits.concurrentRuns, log);
     started.push(queue.stop);
 
-    const host = createHost({ db, settings, platforms, log, wake: wakeThrough(queue, log) });
-    const others: (Plugin & Partial<AutomationSource>)[] = [
-      ...builtinPlugins({
-        ...host,
-        settings,
-        db,
-        mcp: servers.mcp,
-        platform: (name) => platforms.find((one) => one.name === name),
-        agentAt: (place, name) => core.agents.at(place, name),
-        automations: async () => (await Promise.all(others.map((plugin) => plugin.automations?.() ?? []))).flat(),
-        stopTask: (thread, by) => core.stopTask(thread, by),
-        async reload() {
-          const left = await reload();
-          await queue.nudge(RELOAD + (replica?.replica ?? ""));
-          return left;
-        },
-      }),
-      ownTools,
-      ...(options.plugins ?? []).map((plugin) => (typeof plugin === "function" ? plugin(host) : plugin)),
-    ];
-    const plugins = [...others, ...servers.plugins];
-    assertPlugins(plugins);
+    const admin = createAdmin({
+      ...{ db, settings, platforms, log },
+      agents: { at: (place, name) => core.agents.at(place, name) },
+      plugins: () => plugins,
+      stopTask: (thread, by) => core.stopTask(thread, by),
+      async reload() {
+        const left = await reload();
+        await queue.nudge(RELOAD + (replica?.replica ?? ""));
+        return left;
+      },
+    });
+    const hostFor: HostFor = createHosts({
+      db,
+      settings,
+      platforms,
+      servers,
+      admin,
+      log,
+      wake: wakeThrough(queue, log),
+    });
+    const loaded = new Plugins(settings, userCode, hostFor);
+    const plugins: Plugin[] = [...loaded.all, servers];
+    servers.open(settings.servers);
+    groups.push(...listedIds(settings), ...loaded.people);
 
     const metrics = createMetrics(db, http);
     const { model } = options;
     const makeModels = (): Models => createModels(settings, log, model && (() => model));
     let models = makeModels();
-    const { signIns } = servers.mcp;
+    const { signIns } = servers;
+    const { notify } = hostFor("builtin", () => undefined);
     const core = createCore({
-      ...{ settings, db, queue, platforms, plugins, signIns, log, metrics, notify: host.notify, ...replica },
+      ...{ settings, db, queue, platforms, plugins, signIns, log, metrics, notify, ...replica },
       models: (name) => models(name),
     });
 
-    await servers.plugins[0].start(host);
-    for (const plugin of others) {
-      await plugin.start?.(host);
-      started.push(() => plugin.stop?.());
-    }
+    await servers.start();
+    await loaded.start((stopPlugin) => started.push(stopPlugin));
     const own = [...healthRoutes(db, platforms, secrets), metrics.route];
     const routesNow = (): Route[] =>
       options.serve === "sign-in"
-        ? servers.mcp.routes
+        ? servers.routes
         : [...own, ...[...plugins, ...platforms].flatMap((part) => part.routes ?? [])];
     let routes = routesNow();
     if (routes.length) started.push(await serve(http, () => routes, log));
@@ -149,15 +151,14 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     /** All that can fail comes before the first change. */
     async function takeUp(next: Settings): Promise<string[]> {
       assertSameAgent(settings, next);
-      const tools = await loadTools(next);
-      assertPlugins(plugins.map((plugin) => (plugin === ownTools ? { ...ownTools, tools } : plugin)));
+      const applyToPlugins = await loaded.prepareReload(next);
       await servers.update(next.servers, [...secrets, ...next.secrets]);
-      const left = applySettings(settings, next);
-      ownTools.tools = tools;
+      const left = [...applySettings(settings, next), ...applyToPlugins()];
       models = makeModels();
-      groups.splice(0, groups.length, ...listedIds(settings));
+      groups.splice(0, groups.length, ...listedIds(settings), ...loaded.people);
       const failed = (error: unknown): void => log.error(problemOf(error), "A plug-in could not reload");
       for (const plugin of plugins) await (async () => plugin.reload?.())().catch(failed);
+      await (async () => core.commands.refresh())().catch(failed);
       routes = routesNow();
       return left;
     }
@@ -191,7 +192,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 function listedIds(settings: Settings): string[] {
   const { users, admins } = settings.access;
   const approvers = allRules(settings).flatMap((rule) => rule.approvers ?? []);
-  return [...users, ...admins, ...approvers, ...settings.watches.flatMap(({ from }) => from)];
+  return [...users, ...admins, ...approvers];
 }
 
 /** A platform's SDK is loaded only when it has a token. */

@@ -1,19 +1,16 @@
 // The package `threadling/bot`. Every name that it exports is promised for good.
+
 import type { Tool } from "./agent/tool.ts";
 import { startApp } from "./app.ts";
-import { botSettingsIn } from "./config/index.ts";
 import type { Settings } from "./config/settings.ts";
 import { ThreadlingError } from "./lib/errors.ts";
 import { createLog } from "./lib/logger.ts";
 import { suggest } from "./lib/suggest.ts";
-import type { Host } from "./port/host.ts";
+import { botSettingsIn } from "./loader/settings.ts";
+import type { PluginExport } from "./port/options.ts";
 import type { Platform } from "./port/platform.ts";
-import type { Plugin } from "./port/plugin.ts";
 
-export type { Person, Place } from "./agent/scope.ts";
-export type { Host } from "./port/host.ts";
-export { type Inbox, type Platform, type Post, SendError } from "./port/platform.ts";
-export type { Plugin } from "./port/plugin.ts";
+export * from "./port/index.ts";
 
 interface BotOptions {
   /** The agent's folder, as for `threadling run`. By default the current one. */
@@ -21,7 +18,7 @@ interface BotOptions {
   /** Beside those in the folder's `tools/`. */
   tools?: Tool[];
   /** Each is a plug-in, or a function that makes one. */
-  plugins?: (Plugin | ((host: Host) => Plugin))[];
+  plugins?: PluginExport[];
   /** Beside Slack and Discord, which are served if their tokens are set. */
   platforms?: Platform[];
 }

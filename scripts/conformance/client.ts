@@ -1,8 +1,8 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
 import { SignInNeeded, type Tool, type ToolContext } from "../../src/agent/tool.ts";
+import { startServers } from "../../src/mcp/servers.ts";
 import type { OAuthSettings } from "../../src/mcp/settings.ts";
-import { startServers } from "../../src/plugins/servers.ts";
 import { memoryCredentials } from "../../test/mcp/credentials.ts";
 import { memoryLog } from "../../test/support/log.ts";
 import { listen } from "../../test/support/loopback.ts";

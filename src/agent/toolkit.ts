@@ -70,6 +70,25 @@ export async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Prom
   return typeof prompt === "string" ? { ...kit, instructions: [prompt, ...(kit.instructions ?? [])] } : kit;
 }
 
+/** The same toolbox with each tool changed, or left out. A tool is changed once, so that a step costs little. */
+export function mapTools<Box extends Toolbox>(toolbox: Box, change: (tool: Tool) => Tool | undefined): Box {
+  const changed = new WeakMap<Tool, Tool[]>();
+  const mapAll = (tools: Tool[]): Tool[] =>
+    tools.flatMap((tool) => {
+      if (!changed.has(tool)) changed.set(tool, [change(tool) ?? []].flat());
+      return changed.get(tool) ?? [];
+    });
+  const { tools = [] } = toolbox;
+  const value: Toolbox["tools"] = Array.isArray(tools)
+    ? mapAll(tools)
+    : async (scope) => {
+        const kit = await tools.call(toolbox, scope);
+        return { ...kit, tools: mapAll(kit.tools) };
+      };
+  // Not a copy, which would read the toolbox's getters only once.
+  return Object.create(toolbox, { tools: { value } });
+}
+
 /** `tools` is all that may be called, and `offered` those that the model is sent. */
 async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
   const kit = await openToolkit(agent, session);
@@ -139,10 +158,19 @@ export async function* prepareRequest(
   }
   noteRestarts(session, kit.tools);
   session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope));
+  const instructions = instructionsByRun.get(signal) ?? loadInstructions(agent.toolboxes, session.scope);
+  instructionsByRun.set(signal, instructions);
   // Written anew at each step, since a server may come back.
   const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
   return {
-    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, session.state.prompt, missing]),
+    system: paragraphs([
+      agent.prompt,
+      CONVENTIONS,
+      ...kit.instructions,
+      await unlessAborted(signal, instructions),
+      session.state.prompt,
+      missing,
+    ]),
     tools: [...exitToolsUnder(agent.rules), ...kit.offered],
     callable: [...EXIT_TOOLS, ...kit.tools],
   };
@@ -151,6 +179,11 @@ export async function* prepareRequest(
 /** The prompts that are functions, which are asked once for a conversation. */
 export const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
   paragraphs(await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : ""))));
+
+const instructionsByRun = new WeakMap<AbortSignal, Promise<string>>();
+
+const loadInstructions = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
+  paragraphs(await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope))));
 
 export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 

@@ -1,4 +1,5 @@
 // The words that cost no model request: the bot's own, and its plug-ins'.
+
 import { z } from "zod";
 import { ruleFor } from "../agent/rules.ts";
 import type { Place } from "../agent/scope.ts";
@@ -11,6 +12,7 @@ import { clip, code, literal, mask } from "../lib/text.ts";
 import { within } from "../lib/time.ts";
 import type { Command, CommandContext } from "../port/command.ts";
 import type { Post } from "../port/platform.ts";
+import type { Plugin } from "../port/plugin.ts";
 import { addInput, isBusy, unreadKinds } from "../store/inbox.ts";
 import { scopeAt } from "../store/place.ts";
 import type { Db } from "../store/schema.ts";
@@ -52,13 +54,27 @@ function postsIn(answer: unknown): Post[] {
   throw new Error(`It must give Markdown or a list of { text, buttons }. ${z.prettifyError(error)}`);
 }
 
-export class Commands {
-  readonly list: Command[];
-  readonly #deps: Dependencies;
+function assertCommand({ word, summary, run }: Command, others: Command[]): void {
+  const refuse = (what: string, remedy: string): never => {
+    throw new ThreadlingError("options", `The command ${JSON.stringify(word)} ${what}.`, remedy);
+  };
+  if (!WORD.test(word ?? "")) refuse("has a wrong word", "Give up to 32 lower-case letters, digits, - and _.");
+  // The actions of cards' buttons begin with "wait".
+  if (word === "wait" || others.some((other) => other.word === word)) refuse("is taken", "Choose another word.");
+  if (!summary || summary.length > SUMMARY_CHARS) refuse("needs a summary", `Give up to ${SUMMARY_CHARS} characters.`);
+  if (typeof run !== "function") refuse("has no run", "Give the function that answers it.");
+}
 
-  constructor(fromPlugins: Command[], deps: Dependencies) {
+export class Commands {
+  readonly #plugins: readonly Plugin[];
+  readonly #deps: Dependencies;
+  readonly #own: Command[];
+  list: Command[] = [];
+
+  constructor(plugins: readonly Plugin[], deps: Dependencies) {
+    this.#plugins = plugins;
     this.#deps = deps;
-    this.list = [
+    this.#own = [
       { word: "help", summary: "What I can do", run: () => this.help() },
       { word: "stop", summary: "Cancel what I am doing in this thread", run: (at) => this.#halt("stop", at) },
       { word: "reset", summary: "Start this conversation afresh", run: (at) => this.#halt("reset", at) },
@@ -66,21 +82,17 @@ export class Commands {
       { word: "tools", summary: "The tools here, and which need approval", run: (at) => this.#tools(at) },
       { word: "usage", summary: "Today's tokens, cost and budgets", run: (at) => this.usage(at) },
     ];
-    for (const command of fromPlugins) this.#add(command);
+    this.refresh();
   }
 
-  #add(command: Command): void {
-    const { word, summary, run } = command;
-    const refuse = (what: string, remedy: string): never => {
-      throw new ThreadlingError("options", `The command ${JSON.stringify(word)} ${what}.`, remedy);
-    };
-    if (!WORD.test(word ?? "")) refuse("has a wrong word", "Give up to 32 lower-case letters, digits, - and _.");
-    // Cards' buttons begin with "wait".
-    if (word === "wait" || this.has(word)) refuse("is taken", "Choose another word.");
-    if (!summary || summary.length > SUMMARY_CHARS)
-      refuse("needs a summary", `Give up to ${SUMMARY_CHARS} characters.`);
-    if (typeof run !== "function") refuse("has no run", "Give the function that answers it.");
-    this.list.push(command);
+  /** Reads the plug-ins' commands again. If one is wrong, it throws and keeps the list as it was. */
+  refresh(): void {
+    const list = [...this.#own];
+    for (const command of this.#plugins.flatMap((plugin) => plugin.commands ?? [])) {
+      assertCommand(command, list);
+      list.push(command);
+    }
+    this.list = list;
   }
 
   has(word: string): boolean {

@@ -10,6 +10,7 @@ import type { Host } from "../port/host.ts";
 import type { Inbox, Platform } from "../port/platform.ts";
 import type { Plugin } from "../port/plugin.ts";
 import type { WakeQueue } from "../queue/queue.ts";
+import { deleteExpiredRows } from "../store/collections.ts";
 import { forgetExpiredCredentials } from "../store/credentials.ts";
 import { addInput } from "../store/inbox.ts";
 import { removeOldThreads } from "../store/retention.ts";
@@ -48,6 +49,7 @@ interface Parts {
 
 interface Core {
   agents: Agents;
+  commands: Commands;
   inboxes: ReadonlyMap<Platform, Inbox>;
   /** Resumes whatever was left. Call before the platforms connect. `onNudge` hears each `WakeQueue.nudge`. */
   start(onNudge: (word: string) => void): Promise<void>;
@@ -60,8 +62,7 @@ export function createCore(parts: Parts): Core {
   const { settings, db, queue, models, platforms, plugins, signIns, notify, log, metrics, replica, isWaking } = parts;
   const wake = wakeThrough(queue, log);
   const agents = createAgents(settings, models, [...plugins, surroundings(settings, platforms)]);
-  const words = plugins.flatMap((plugin) => plugin.commands ?? []);
-  const commands = new Commands(words, { db, settings, agents, wake, log });
+  const commands = new Commands(plugins, { db, settings, agents, wake, log });
   const authorityOf: AuthorityOf = (place, task) => {
     const platform = platforms.find(({ name }) => name === place.platform);
     return { task, place, platform, signIns, access: settings.access, rules: rulesAt(settings, place, task.agent) };
@@ -88,6 +89,7 @@ export function createCore(parts: Parts): Core {
     tidiedAt = performance.now();
     await forgetSeen(db, now - LIMITS.seenMs);
     await forgetExpiredCredentials(db, now);
+    await deleteExpiredRows(db, now);
     const removed = await removeOldThreads(db, settings, now);
     if (removed) log.info({ removed }, "Old threads were removed");
   }
@@ -102,6 +104,7 @@ export function createCore(parts: Parts): Core {
 
   return {
     agents,
+    commands,
     inboxes,
     async stopTask(id, by) {
       const thread = await getThread(db, id);

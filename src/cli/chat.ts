@@ -2,9 +2,10 @@ import { join } from "node:path";
 import type { Model } from "../agent/model.ts";
 import { startApp } from "../app.ts";
 import { readWaitAction } from "../bot/waits/index.ts";
-import { botSettingsIn, withoutPluginSettings } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { createLog } from "../lib/logger.ts";
+import { withoutBuiltinKeys } from "../loader/options.ts";
+import { botSettingsIn } from "../loader/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
 import { type Outlook, Session } from "../platforms/terminal/session.ts";
@@ -48,7 +49,7 @@ export async function openChat(
 
   const terminal = new Terminal(screen, join(settings.dataDir, "chat"));
   const location = { file: join(settings.dataDir, "chat.db") };
-  const own = { ...withoutPluginSettings(settings), databaseUrl: undefined, slack: undefined, discord: undefined };
+  const own = { ...withoutBuiltinKeys(settings), databaseUrl: undefined, slack: undefined, discord: undefined };
   try {
     // Opened before the bot starts to write, since opening writes too. From then on it is only read.
     const store = await openStore(location);

@@ -1,4 +1,4 @@
-import { settingsIn } from "../config/index.ts";
+import { settingsIn } from "../loader/settings.ts";
 import { createLink, LINK_MINUTES, OPERATOR } from "../plugins/console/sign-in.ts";
 import { withStore } from "./data/store.ts";
 

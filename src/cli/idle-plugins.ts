@@ -1,14 +1,16 @@
-// The bot's plug-ins without the bot, for commands that need to know its tools and prompts.
+// The bot's plug-ins without the bot, for commands that need their tools, prompts or checks.
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createHost } from "../bot/host/index.ts";
+import { createAdmin } from "../bot/host/admin.ts";
+import { createHosts, type HostFor } from "../bot/host/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { removeFiles } from "../lib/files.ts";
 import { silentLog as log } from "../lib/log.ts";
 import { BUILTIN_PLATFORMS } from "../lib/schemas.ts";
-import { builtinPlugins } from "../plugins/index.ts";
-import { startServers } from "../plugins/servers.ts";
+import { Plugins, type UserCode } from "../loader/plugins.ts";
+import { ToolServers } from "../mcp/index.ts";
+import type { Host } from "../port/host.ts";
 import type { Plugin } from "../port/plugin.ts";
 import { storedCredentials } from "../store/credentials.ts";
 import { openStore } from "../store/open.ts";
@@ -16,46 +18,61 @@ import { sharedWorkspace } from "../store/place.ts";
 import type { Db } from "../store/schema.ts";
 
 export interface IdlePlugins {
-  builtin: Plugin[];
-  servers: Plugin[];
+  /** Throws if the user's code is wrong. */
+  create(user: UserCode): Plugin[];
+  servers: Plugin;
   /** A scratch folder, in place of the bot's. */
   dataDir: string;
 }
 
-function idle(): never {
+function notRunning(): never {
   throw new Error("The bot is not running.");
 }
 
+function idleHosts(settings: Settings, db: Db, signInStore: Db): { hostFor: HostFor; servers: ToolServers } {
+  const { secrets, secretKey, dataDir } = settings;
+  const servers: ToolServers = new ToolServers({
+    log,
+    secrets,
+    sharedWorkspace: sharedWorkspace(dataDir),
+    signIn: { credentials: storedCredentials(signInStore), secretKey, baseUrl: "" },
+    hostFor: (own) => hostFor("builtin", () => own),
+  });
+  const parts = { db, settings, log, platforms: [] };
+  const admin = createAdmin({
+    ...parts,
+    agents: { at: notRunning },
+    plugins: notRunning,
+    stopTask: notRunning,
+    reload: notRunning,
+  });
+  const served = BUILTIN_PLATFORMS.filter((name) => settings[name]);
+  const hostFor: HostFor = createHosts({ ...parts, served, servers, admin, wake: notRunning });
+  return { hostFor, servers };
+}
+
+/** The host of one built-in plug-in, with the store and no servers. */
+export const idleHost = (settings: Settings, db: Db, name: string): Host =>
+  idleHosts(settings, db, db).hostFor("builtin", () => settings.options[name]);
+
 /**
- * Starts each tool server for real, and no other plug-in. They read `db`, or else an empty store. Nobody is signed in
- * either way, since renewing a token would take it away from the bot.
+ * Starts each tool server for real, and no other plug-in. Plug-ins read `db`, or else an empty store. Nobody is signed
+ * in to a server, since renewing a token here would invalidate the running bot's.
  */
 export async function withIdlePlugins<T>(
-  settings: Settings,
+  given: Settings,
   work: (plugins: IdlePlugins) => Promise<T>,
   db?: Db,
 ): Promise<T> {
-  const { secrets, secretKey } = settings;
   const scratch = await openStore({ file: ":memory:" });
   const dataDir = await mkdtemp(join(tmpdir(), "threadling-idle-"));
-  const signIn = { credentials: storedCredentials(scratch.db), secretKey, baseUrl: "" };
-  const servers = startServers(settings.servers, { log, secrets, sharedWorkspace: sharedWorkspace(dataDir), signIn });
+  const settings = { ...given, dataDir };
+  const { hostFor, servers } = idleHosts(settings, db ?? scratch.db, scratch.db);
   try {
-    const parts = { db: db ?? scratch.db, settings, log };
-    const builtin = builtinPlugins({
-      ...createHost({ ...parts, platforms: [], wake: idle }),
-      ...parts,
-      platforms: BUILTIN_PLATFORMS.filter((name) => settings[name]),
-      mcp: servers.mcp,
-      platform: () => undefined,
-      agentAt: idle,
-      automations: idle,
-      stopTask: idle,
-      reload: idle,
-    });
-    return await work({ builtin, servers: servers.plugins, dataDir });
+    servers.open(settings.servers);
+    return await work({ create: (user) => new Plugins(settings, user, hostFor).all, servers, dataDir });
   } finally {
-    await Promise.all(servers.plugins.map((plugin) => plugin.stop?.()));
+    await servers.stop();
     await Promise.all([scratch.close(), removeFiles(dataDir)]);
   }
 }

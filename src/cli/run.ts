@@ -1,8 +1,8 @@
 import { startApp } from "../app.ts";
-import { botSettingsIn } from "../config/index.ts";
 import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../lib/errors.ts";
 import { createLog } from "../lib/logger.ts";
+import { botSettingsIn } from "../loader/settings.ts";
 import type { Lifetime } from "./lifetime.ts";
 
 const TO_CONNECT =

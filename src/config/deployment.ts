@@ -23,7 +23,6 @@ export function readDeployment(env: Environment, cwd: string): Deployment {
     ...readStoreSettings(env, cwd),
     http: readHttp(env),
     network: readNetwork(env, cwd),
-    otel: env.startingWith("OTEL_"),
     secretKey,
     logLevel,
   };

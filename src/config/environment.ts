@@ -22,7 +22,6 @@ export const VARIABLES = [
   "SECRET_KEY",
   "METRICS_TOKEN",
   "LOG_LEVEL",
-  "BROWSER_PATH",
 ] as const;
 
 export type Variable = (typeof VARIABLES)[number];
@@ -40,6 +39,7 @@ export class Environment {
   readonly problems: Problems;
   readonly #values = new Map<string, { value: string; file?: string }>();
   readonly #asked = new Set<string>();
+  readonly #ofPlugins = new Set<string>();
 
   /** `files` has each file's values by its path. A later file wins over an earlier one. */
   constructor(real: NodeJS.ProcessEnv, problems: Problems, files = new Map<string, NodeJS.ProcessEnv>()) {
@@ -53,8 +53,9 @@ export class Environment {
     return this.#values.get(name)?.value;
   }
 
-  /** For a family of variables that a library reads by itself. */
+  /** For a plug-in, which reads one variable or a family of them. */
   startingWith(prefix: string): Record<string, string> {
+    this.#ofPlugins.add(prefix);
     const family = [...this.#values].filter(([name]) => name.startsWith(prefix));
     return Object.fromEntries(family.map(([name, { value }]) => [name, value]));
   }
@@ -62,7 +63,9 @@ export class Environment {
   /** The variables that only a `.env` sets, and that mean nothing to the bot or to Node. */
   others(): Record<string, string> {
     const isOurs = (name: string): boolean =>
-      VARIABLES.some((known) => known === name) || /^(NODE|OTEL)_|^(HTTPS?|NO)_PROXY$/i.test(name);
+      VARIABLES.some((known) => known === name) ||
+      [...this.#ofPlugins].some((prefix) => name.startsWith(prefix)) ||
+      /^NODE_|^(HTTPS?|NO)_PROXY$/i.test(name);
     const others = [...this.#values].filter(([name, { file }]) => file && !isOurs(name));
     return Object.fromEntries(others.map(([name, { value }]) => [name, value]));
   }
@@ -90,7 +93,8 @@ export class Environment {
 
   /** Call last. A `.env` may serve other programs too, so only a name very close to an unset one is a typo. */
   reportMisspelt(): void {
-    const unset: string[] = VARIABLES.filter((name) => !this.#values.has(name));
+    // A prefix such as OTEL_ names a family, and no variable.
+    const unset = [...VARIABLES, ...this.#ofPlugins].filter((name) => !this.#values.has(name) && !name.endsWith("_"));
     for (const [name, { file }] of this.#values) {
       if (!file || this.#asked.has(name) || VARIABLES.some((known) => known === name)) continue;
       const meant = OTHER_SPELLINGS.get(name) ?? nearest(name, unset, name.length > 10 ? 2 : Number(name.length > 6));

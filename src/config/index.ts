@@ -1,21 +1,21 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { asProxyUrl } from "../lib/network.ts";
-import { inheritedVariables } from "../lib/process-env.ts";
 import { below, type Report } from "../lib/report.ts";
 import { secretsIn } from "../lib/secrets.ts";
 import { suggest } from "../lib/suggest.ts";
-import { type PluginSettings, SECTIONS } from "../plugins/index.ts";
+import type { OptionsContext } from "../port/options.ts";
 import { readDeployment, readStoreSettings, type StoreSettings } from "./deployment.ts";
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { readModels, requireModel } from "./model.ts";
+import { readModels } from "./model.ts";
+import { type Builtins, deploymentOf, listBotFiles, specOf } from "./plugin-options.ts";
 import { Problems } from "./problems.ts";
-import { agentKeys, foreignKeys } from "./schema.ts";
-import { headerValuesIn, keysIn, secretsOf } from "./secrets.ts";
-import type { Section } from "./section.ts";
-import { readServers } from "./servers.ts";
+import type { AgentFile } from "./schema.ts";
+import { agentKeys, foreignKeys, serverKeys } from "./schema.ts";
+import { keysIn, keysInOptions, secretsOf } from "./secrets.ts";
+import { listServerFiles, readServers } from "./servers.ts";
 import { AGENT_DEFAULTS, defaultAccess, type Limits, type Settings } from "./settings.ts";
 import { validate } from "./validate.ts";
 import { Variables } from "./variables.ts";
@@ -32,25 +32,18 @@ const DEFAULT_LIMITS: Limits = {
   retentionDays: null,
 };
 
-const sections = Object.entries(SECTIONS) as [keyof PluginSettings, Section][];
-const sectionKeys: object = Object.fromEntries(sections.map(([key, { schema }]) => [key, schema.optional()]));
-
-export const agentSchema = z
-  .strictObject({ ...agentKeys.shape, ...sectionKeys, ...foreignKeys })
-  .meta({ title: "Threadling agent" });
-
-/** For a command, from where it was started. */
-export const settingsIn = (folder: string | undefined): Settings =>
-  loadSettings({ folder, cwd: process.cwd(), env: inheritedVariables() });
-
-/** The same, for a bot, which cannot do without a model. */
-export function botSettingsIn(folder: string | undefined): Settings {
-  const settings = settingsIn(folder);
-  requireModel(settings);
-  return settings;
+/** The shape of agent.json. A built-in plug-in that takes options adds the key that has its name. */
+export function agentSchemaWith({ plugins, servers }: Builtins): z.ZodObject {
+  const ofPlugins = Object.entries(plugins).flatMap(([name, plugin]) => {
+    const { schema } = specOf(plugin);
+    return schema ? [[name, schema.optional()]] : [];
+  });
+  return z
+    .strictObject({ ...agentKeys.shape, ...serverKeys(servers), ...Object.fromEntries(ofPlugins), ...foreignKeys })
+    .meta({ title: "Threadling agent" });
 }
 
-/** Hears of a file that cannot be read at all, and of the store's two variables. */
+/** Keeps only the problems of a whole file, and those of the store's two variables. */
 class StoreProblems extends Problems {
   override in(file: string): Report {
     return (key, what, remedy) => {
@@ -68,8 +61,15 @@ export function storeSettingsIn(folder: string | undefined): StoreSettings {
   return settings;
 }
 
-/** `folder` may also be the agent's JSON file. Throws one `ThreadlingError` that lists every problem. */
-export function loadSettings(options: { folder?: string; cwd: string; env: NodeJS.ProcessEnv }): Settings {
+export interface SettingsSource {
+  /** The agent's folder, or its JSON file. */
+  folder?: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Throws one `ThreadlingError` that lists every problem. */
+export function readSettings(options: SettingsSource, builtins: Builtins): Settings {
   const problems = new Problems();
   const cwd = resolve(options.cwd);
   const path = findAgentFile(options.folder, cwd, problems);
@@ -78,7 +78,24 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
   const env = loadEnvironment(options.env, [cwd, folder], problems);
   const written = parseJsonc((path && readText(path, problems)) ?? "{}", report) ?? {};
   const variables = new Variables(written, folder, env);
-  const file = validate(agentSchema, variables.expandAll(written, report), report, problems.wording);
+  const expanded = variables.expandAll(written, report);
+  const file: AgentFile & Record<string, unknown> = validate(
+    agentSchemaWith(builtins),
+    expanded,
+    report,
+    problems.wording,
+  );
+  const deployment = readDeployment(env, cwd);
+  const botFiles = [...listBotFiles(folder, deployment.dataDir), ...listServerFiles(file, folder)];
+  const context: OptionsContext = {
+    report,
+    agents: Object.keys(file.agents ?? {}),
+    deployment: deploymentOf({ folder: path && folder, http: deployment.http }),
+    variables: (prefix) => env.startingWith(prefix),
+    botFiles,
+  };
+  const specs = Object.entries(builtins.plugins).map(([name, plugin]) => ({ name, ...specOf(plugin) }));
+  const readEnv = (envFile: string): Record<string, string> | undefined => readEnvFile(envFile, problems);
 
   const settings: Omit<Settings, "secrets"> = {
     folder: path && folder,
@@ -86,28 +103,34 @@ export function loadSettings(options: { folder?: string; cwd: string; env: NodeJ
     ...readModels(file, env, variables, report),
     exit: file.exit ?? "first-reply",
     followUps: file.followUps ?? "participants",
-    servers: readServers(file, { folder, env, report, readEnvFile: (envFile) => readEnvFile(envFile, problems) }),
+    servers: readServers(file, { ...context, builtins: builtins.servers, folder, env, readEnvFile: readEnv }),
     tools: file.tools ?? [],
     access: { ...defaultAccess(), ...file.access },
     limits: { ...DEFAULT_LIMITS, ...file.limits },
     channels: file.channels ?? {},
     agents: file.agents ?? {},
     mentions: file.mentions ?? "people",
+    plugins: file.plugins ?? [],
+    options: Object.fromEntries(
+      specs.map(({ name, read }) => [
+        name,
+        read ? read(file[name], { ...context, report: below(report, [name]) }) : file[name],
+      ]),
+    ),
+    botFiles,
     toolVariables: env.others(),
-    ...readSections(file, report),
-    ...readDeployment(env, cwd),
+    ...deployment,
   };
   checkAgents(settings, report);
-  for (const [key, section] of sections) section.check?.(settings[key], settings, below(report, [key]));
 
   const { slack, discord, secretKey, http, databaseUrl = "" } = settings;
   const secrets = secretsOf(settings, [
     ...[slack?.botToken, slack?.appToken, slack?.signingSecret, discord?.token, secretKey, http.metricsToken],
     ...[env.token("HF_TOKEN"), env.token("API_KEY"), ...variables.secrets, ...secretsIn("url", databaseUrl)],
     ...Object.values(settings.network.variables).flatMap((value) => secretsIn("url", asProxyUrl(value))),
-    ...headerValuesIn(settings.otel).flatMap((value) => secretsIn("key", value)),
     ...keysIn(settings.toolVariables),
-    ...sections.flatMap(([key, section]) => section.secrets?.(settings[key]) ?? []),
+    ...keysInOptions(settings.plugins),
+    ...specs.flatMap(({ name, secrets }) => secrets?.(settings.options[name]) ?? []),
   ]);
   env.reportMisspelt();
   problems.throwIfAny(secrets);
@@ -126,11 +149,3 @@ function checkAgents({ agents, channels, servers }: Omit<Settings, "secrets">, r
     }
   }
 }
-
-function readSections(file: Record<string, unknown>, report: Report): PluginSettings {
-  const read = sections.map(([key, section]) => [key, section.read(file[key], below(report, [key]))]);
-  return Object.fromEntries(read);
-}
-
-/** As if agent.json had none of the plug-ins' keys, and so no schedules or webhooks. */
-export const withoutPluginSettings = (settings: Settings): Settings => ({ ...settings, ...readSections({}, () => {}) });

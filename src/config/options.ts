@@ -1,4 +1,5 @@
 // Reads the options of `new Agent`. They pass the same checks as agent.json, but no file or variable overrides them.
+
 import { z } from "zod";
 import { isTool } from "../agent/define-tool.ts";
 import type { ToolRule } from "../agent/rules.ts";
@@ -6,15 +7,16 @@ import type { Tool } from "../agent/tool.ts";
 import { below, type Report, reportRepeatedNames } from "../lib/report.ts";
 import { count, text } from "../lib/schemas.ts";
 import { resolvePath } from "../lib/text-file.ts";
+import type { ServerEntrySettings } from "../mcp/settings.ts";
 import type { Catalog } from "../models/settings.ts";
-import type { ServerEntrySettings } from "../plugins/servers.ts";
 import type { AgentOptions } from "./agent-options.ts";
 import { bareToken, Environment } from "./environment.ts";
 import { isHuggingFace, readModels } from "./model.ts";
+import { type BuiltinServers, deploymentOf, listBotFiles, NO_HTTP } from "./plugin-options.ts";
 import { Problems, type Wording } from "./problems.ts";
-import { type AgentFile, agentKeys, foreign, foreignKeys, rule, type ServerEntry } from "./schema.ts";
+import { type AgentFile, agentKeys, foreign, foreignKeys, rule, type ServerEntry, serverKeys } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
-import { readServers, serverEntries } from "./servers.ts";
+import { listServerFiles, readServers, serverEntries } from "./servers.ts";
 import { AGENT_DEFAULTS } from "./settings.ts";
 import { validate } from "./validate.ts";
 import { isRecord, Variables } from "./variables.ts";
@@ -51,7 +53,7 @@ const WORDING: Wording = {
 
 const optionsSchema = z.strictObject({
   ...agentKeys.pick({ model: true, models: true, provider: true, endpointUrl: true, apiKey: true }).shape,
-  ...agentKeys.pick({ servers: true, mcpServers: true, inputs: true, vision: true, contextTokens: true }).shape,
+  ...agentKeys.pick({ inputs: true, vision: true, contextTokens: true }).shape,
   tools: z.array(z.unknown()).optional(),
   rules: z.array(rule.extend({ approvers: foreign, selfApprove: foreign })).optional(),
   prompt: z.string().optional(),
@@ -63,7 +65,7 @@ const optionsSchema = z.strictObject({
 });
 
 /** Throws one `ThreadlingError` that lists every problem. */
-export function readOptions(options: AgentOptions): CheckedOptions {
+export function readOptions(options: AgentOptions, builtins: BuiltinServers): CheckedOptions {
   const problems = new Problems(WORDING);
   const report = problems.in("");
   if (!isRecord(options)) {
@@ -76,14 +78,27 @@ export function readOptions(options: AgentOptions): CheckedOptions {
   // A tool's description and a history may hold `${…}` as plain text.
   const { tools: ownTools, history: _history, ...written } = options;
   const expanded = { ...Object(variables.expandAll(written, report)), tools: ownTools ?? undefined };
-  const { tools = [], rules = [], $schema: _schema, ...given } = validate(optionsSchema, expanded, report, WORDING);
+  const schema = optionsSchema.extend(serverKeys(builtins));
+  const { tools = [], rules = [], $schema: _schema, ...given } = validate(schema, expanded, report, WORDING);
   const file = { servers: [], ...given };
 
   const noOverrides = new Environment({}, problems);
   const catalog = readModels(file, noOverrides, variables, report);
   checkKeys(file, catalog, variables, report, Boolean(expanded.apiKey || expanded.endpointUrl || catalog.model.name));
-  for (const { entry, path } of serverEntries(file)) checkServer(entry, "workspace" in expanded, below(report, path));
-  const servers = readServers(file, { folder, env: noOverrides, report, readEnvFile: () => ({}) });
+  for (const { entry, path } of serverEntries(file)) {
+    checkServer(entry, "workspace" in expanded, builtins, below(report, path));
+  }
+  const servers = readServers(file, {
+    builtins,
+    folder,
+    env: noOverrides,
+    report,
+    readEnvFile: () => ({}),
+    agents: [],
+    deployment: deploymentOf({ folder, http: NO_HTTP }),
+    variables: () => ({}),
+    botFiles: [...listBotFiles(folder, resolvePath(folder, "data")), ...listServerFiles(file, folder)],
+  });
   const checked = {
     catalog,
     servers,
@@ -114,9 +129,10 @@ function checkKeys(file: AgentFile, catalog: Catalog, variables: Variables, repo
 }
 
 /** Reports what only the bot can provide. It goes before `readServers`, whose remedies for these keys are the bot's. */
-function checkServer(entry: ServerEntry, hasWorkspace: boolean, report: Report): void {
+function checkServer(entry: ServerEntry, hasWorkspace: boolean, { botOnly }: BuiltinServers, report: Report): void {
   const { builtin, args, env, cwd, envFile, oauth } = entry;
-  if (builtin === "chat") report(["builtin"], "is for the bot, since a script has no chat", "Remove this server.");
+  if (builtin && botOnly.includes(builtin))
+    report(["builtin"], "is for the bot, since a script has no chat", "Remove this server.");
   if (!hasWorkspace && (builtin || JSON.stringify([args, env, cwd]).includes("${workspace}"))) {
     report([], "needs a folder to work in", "Name one in the option `workspace`.");
   }

@@ -11,7 +11,6 @@ const FIXED = {
   databaseUrl: "DATABASE_URL",
   http: "HOST, PORT, PUBLIC_URL or METRICS_TOKEN",
   network: "the proxy and certificate variables",
-  otel: "the OTEL_ variables",
   secretKey: "SECRET_KEY",
   logLevel: "LOG_LEVEL",
 } satisfies Partial<Record<keyof Settings, string>>;

@@ -1,8 +1,11 @@
 // The shape of agent.json, from which `npm run schema` writes agent.schema.json.
 // A custom `error` is a remedy: it follows a sentence that names the key.
+
 import { z } from "zod";
 import { agentName, count, id, text, when } from "../lib/schemas.ts";
 import { APIS } from "../models/settings.ts";
+import type { PluginExport } from "../port/options.ts";
+import { type BuiltinServers, specOf } from "./plugin-options.ts";
 
 /** Another MCP client's key, so that its file can be pasted in. It is accepted, but never suggested. */
 export const foreign = z.unknown().optional().describe("Read by other programs, and ignored here.");
@@ -44,10 +47,7 @@ const server = z.strictObject({
     .regex(/^[^/*]+$/, "Leave out / and *.")
     .optional()
     .describe("Its name in rules and tool names."),
-  builtin: z
-    .enum(["files", "browser", "chat", "code", "web", "shell"])
-    .optional()
-    .describe("One of the servers that come with the bot."),
+  builtin: text.optional(),
   type: z
     .enum(["stdio", "http", "sse", "streamable-http", "streamableHttp"])
     .optional()
@@ -61,8 +61,6 @@ const server = z.strictObject({
   scope: z.enum(["shared", "channel", "thread"]).optional().describe("Who shares one process of it."),
   allowedTools: z.array(text).optional().describe("The only tools to take from it. Absent means all."),
   allowed_tools: z.array(text).optional().describe("The same as allowedTools."),
-  allowHosts: z.array(text).optional().describe("browser and web: private or local hosts that it may reach."),
-  executablePath: text.optional().describe("browser: the Chromium or Chrome program."),
   disabled: z.boolean().optional().describe("Leaves the server out."),
   config: z
     .strictObject({
@@ -167,7 +165,44 @@ const input = z.object({
   default: z.string().optional().describe("Used when the variable is not set."),
 });
 
-/** The top-level keys, apart from those that plug-ins bring. */
+const plugin = z.strictObject(
+  {
+    use: text.describe("A file, from the agent's folder, or the name of an npm package that is installed there."),
+    options: z.record(z.string(), z.json()).optional().describe("What the plug-in gets as host.options."),
+  },
+  {
+    error: ({ code }) =>
+      code === "invalid_type" ? 'Write { "use": "./FILE.ts" } or { "use": "PACKAGE" }.' : undefined,
+  },
+);
+
+/** The keys that a built-in server adds to its entry. */
+export function keysOfServer(builtin: PluginExport | undefined): z.ZodRawShape {
+  const { schema } = specOf(builtin);
+  return schema instanceof z.ZodObject ? schema.shape : {};
+}
+
+type ServerList = ServerEntry[] | Record<string, ServerEntry>;
+
+/** The two top-level keys that list servers. */
+export function serverKeys({ all, defaults }: BuiltinServers): {
+  servers: z.ZodOptional<z.ZodType<ServerList>>;
+  mcpServers: z.ZodOptional<z.ZodType<Record<string, ServerEntry>>>;
+} {
+  const entry: z.ZodType<ServerEntry> = server.extend({
+    builtin: z.enum(Object.keys(all)).optional().describe("One of the servers that come with the bot."),
+    ...(Object.assign({}, ...Object.values(all).map(keysOfServer)) as object),
+  });
+  return {
+    servers: z
+      .union([z.array(entry), z.record(z.string(), entry)], { error: "Write a list of servers in [ ]." })
+      .optional()
+      .describe(`MCP servers, as a list or by name. By default ${defaults.join(", ")}.`),
+    mcpServers: z.record(z.string(), entry).optional().describe("MCP servers by name, as other clients list them."),
+  };
+}
+
+/** The top-level keys, apart from `serverKeys` and those of the built-in plug-ins. */
 export const agentKeys = z.object({
   $schema: z.string().optional().describe("Where editors find this schema."),
   ...behaviour,
@@ -176,11 +211,7 @@ export const agentKeys = z.object({
   apiKey: text.optional().describe("The model's key, best as ${env:NAME}."),
   models: z.record(text, model).optional().describe("Models by name, each with its own server and settings."),
   exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
-  servers: z
-    .union([z.array(server), z.record(z.string(), server)], { error: "Write a list of servers in [ ]." })
-    .optional()
-    .describe("MCP servers, as a list or by name. By default files, browser, chat, code and web."),
-  mcpServers: z.record(z.string(), server).optional().describe("MCP servers by name, as other clients list them."),
+  plugins: z.array(plugin).optional().describe("Your own plug-ins, and those from npm."),
   inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),
   access: z
     .strictObject({
@@ -214,7 +245,7 @@ export const foreignKeys = {
   sandbox: foreign,
 };
 
-export type AgentFile = z.infer<typeof agentKeys>;
+export type AgentFile = z.infer<typeof agentKeys> & { servers?: ServerList; mcpServers?: Record<string, ServerEntry> };
 export type ModelEntry = z.infer<typeof model>;
 export type ServerEntry = z.infer<typeof server>;
 export type Input = z.infer<typeof input>;

@@ -1,5 +1,6 @@
 import { secretsIn } from "../lib/secrets.ts";
-import type { ServerEntrySettings } from "../plugins/servers.ts";
+import type { ServerEntrySettings } from "../mcp/settings.ts";
+import { specOf } from "./plugin-options.ts";
 import type { Settings } from "./settings.ts";
 
 const inMap = (values: Record<string, string>): string[] =>
@@ -28,7 +29,7 @@ function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
     const inArgs = server.args.flatMap((arg, index) => secretsIn(arg.startsWith("--") ? "" : flagOf(index), arg));
     return [...inMap(server.env), ...inArgs];
   }
-  if (!("url" in server)) return [];
+  if (server.type === "builtin") return specOf(server.plugin).secrets?.(server.options) ?? [];
   const { oauth } = server;
   return [
     ...inMap(server.headers),
@@ -45,9 +46,9 @@ const SHORTEST_KEY = 16;
 export const keysIn = (variables: Record<string, string>): string[] =>
   inMap(variables).filter((value) => value.length >= SHORTEST_KEY);
 
-/** Headers are how a trace collector's key is given, so they are masked. A short one names a tenant or the like. */
-export const headerValuesIn = (otel: Record<string, string>): string[] =>
-  Object.entries(otel)
-    .filter(([name]) => name.endsWith("_HEADERS"))
-    .flatMap(([, list]) => [...new URLSearchParams(list.replaceAll("+", "%2B").replaceAll(",", "&")).values()])
-    .filter((value) => value.length >= SHORTEST_KEY);
+/** The same for a plug-in's options, at any depth. */
+export function keysInOptions(options: unknown, name = ""): string[] {
+  if (typeof options === "string") return keysIn({ [name]: options });
+  const entries = Object.entries(Object(options));
+  return entries.flatMap(([key, value]) => keysInOptions(value, Array.isArray(options) ? name : key));
+}

@@ -1,37 +1,28 @@
 import { isIP } from "node:net";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { below, MAKE_A_SECRET, type Path, type Report, urlFault } from "../lib/report.ts";
 import { isCredentialName } from "../lib/secrets.ts";
 import { resolvePath } from "../lib/text-file.ts";
-import type { OAuthSettings } from "../mcp/settings.ts";
-import type { ServerEntrySettings } from "../plugins/servers.ts";
+import type { OAuthSettings, ServerEntrySettings } from "../mcp/settings.ts";
+import type { OptionsContext } from "../port/options.ts";
 import type { Environment } from "./environment.ts";
-import type { AgentFile, ServerEntry } from "./schema.ts";
+import { type BuiltinServers, specOf } from "./plugin-options.ts";
+import { type AgentFile, keysOfServer, type ServerEntry } from "./schema.ts";
 
-interface Context {
+interface Context extends OptionsContext {
+  builtins: BuiltinServers;
   /** Relative paths start here. */
   folder: string;
   env: Environment;
-  report: Report;
   readEnvFile(path: string): Record<string, string> | undefined;
 }
 
-const BUILT_IN: ServerEntry[] = (["files", "browser", "chat", "code", "web"] as const).map((builtin) => ({ builtin }));
 const RESERVED = "builtin";
 
-/** The keys that only some kinds of server have. */
+/** The keys that only one kind of MCP server has. */
 const KEYS = {
   stdio: ["type", "command", "args", "env", "envFile", "cwd"],
   // Cursor's files often give a remote server an `env`, which has no effect there either.
   remote: ["type", "url", "headers", "oauth", "env"],
-  files: [],
-  chat: [],
-  code: [],
-  shell: [],
-  web: ["allowHosts"],
-  browser: ["allowHosts", "executablePath"],
 } satisfies Record<string, (keyof ServerEntry)[]>;
 
 const OAUTH_KEYS = {
@@ -43,7 +34,7 @@ const OAUTH_KEYS = {
 
 /** The servers of every dialect in one form, each with a name of its own. */
 export function readServers(file: AgentFile, context: Context): ServerEntrySettings[] {
-  const entries = serverEntries(file);
+  const entries = serverEntries(file, context.builtins.defaults);
   const taken = new Set([RESERVED]);
   for (const { entry, path } of entries) {
     const name = entry.name ?? entry.builtin;
@@ -54,28 +45,23 @@ export function readServers(file: AgentFile, context: Context): ServerEntrySetti
   }
   return entries.flatMap(({ entry, path }) => {
     const name = entry.name ?? entry.builtin ?? unused(nameFrom(entry), taken);
-    const own = { ...context, report: below(context.report, path) };
-    return readServer(name, entry, own, () => ownFiles(entries, context)) ?? [];
+    return readServer(name, entry, { ...context, report: below(context.report, path) }) ?? [];
   });
 }
 
-/** Where the bot's code, settings, secrets and data lie. A file is named beside its folder, since it may be a link. */
-function ownFiles(entries: { entry: ServerEntry }[], { folder, env }: Context): string[] {
-  const cwd = process.cwd();
-  const names = [".env", "agent.json", "AGENTS.md", "PROMPT.md", "tools"];
-  const ofServers = entries.flatMap(({ entry }) => [entry.envFile ?? [], entry.cwd ?? []].flat());
-  return [
-    fileURLToPath(new URL("../..", import.meta.url)),
-    homedir(),
-    resolvePath(cwd, env.get("DATA_DIR") ?? "data"),
-    ...[cwd, folder].flatMap((base) => [base, ...names.map((name) => join(base, name))]),
-    ...ofServers.map((path) => resolvePath(folder, path)),
-  ];
-}
+/** The files and folders of the servers' programs, which may hold their secrets. */
+export const listServerFiles = (file: AgentFile, folder: string): string[] =>
+  serverEntries(file)
+    .flatMap(({ entry }) => [entry.envFile ?? [], entry.cwd ?? []].flat())
+    .map((path) => resolvePath(folder, path));
 
 /** The servers that are switched on, each with its path in the file. */
-export function serverEntries({ servers, mcpServers }: AgentFile): { entry: ServerEntry; path: Path }[] {
-  const sections = Object.entries({ servers: servers ?? (mcpServers ? [] : BUILT_IN), mcpServers: mcpServers ?? [] });
+export function serverEntries(
+  { servers, mcpServers }: AgentFile,
+  defaults: string[] = [],
+): { entry: ServerEntry; path: Path }[] {
+  const builtIn = defaults.map((builtin): ServerEntry => ({ builtin }));
+  const sections = Object.entries({ servers: servers ?? (mcpServers ? [] : builtIn), mcpServers: mcpServers ?? [] });
   return sections.flatMap(([section, list]) =>
     Object.entries(list).flatMap(([key, { config, ...own }]): { entry: ServerEntry; path: Path }[] => {
       if (own.disabled) return [];
@@ -94,26 +80,21 @@ function unused(base: string, taken: Set<string>): string {
   return name;
 }
 
-function readServer(
-  name: string,
-  entry: ServerEntry,
-  context: Context,
-  hidden: () => string[],
-): ServerEntrySettings | undefined {
-  const { folder, env, report } = context;
+function readServer(name: string, entry: ServerEntry, context: Context): ServerEntrySettings | undefined {
+  const { builtins, report } = context;
   const isRemote = entry.type ? entry.type !== "stdio" : !entry.command && entry.url;
   const kind = entry.builtin ?? (isRemote ? "remote" : "stdio");
-  for (const key of strayKeys(entry, KEYS, kind)) report([key], `does not apply to a ${kind} server`, "Remove it.");
+  const ownKeys = Object.entries(builtins.all).map(([builtin, plugin]) => [builtin, Object.keys(keysOfServer(plugin))]);
+  const keys: Record<string, string[]> = { ...KEYS, ...Object.fromEntries(ownKeys) };
+  for (const key of strayKeys(entry, keys, kind)) report([key], `does not apply to a ${kind} server`, "Remove it.");
   const allowedTools = entry.allowedTools ?? entry.allowed_tools;
-  const scope = entry.scope ?? (kind === "browser" ? "thread" : entry.builtin ? "channel" : "shared");
-  const common = { name, scope, ...(allowedTools && { allowedTools }) };
-  if (kind === "files" || kind === "chat" || kind === "code") return { ...common, type: kind };
-  if (kind === "shell") return { ...common, type: kind, hidden: hidden(), skills: join(folder, "skills") };
-  if (kind === "web") return { ...common, type: kind, allowHosts: entry.allowHosts?.map(asHost) ?? [] };
-  if (kind === "browser") {
-    const program = env.get("BROWSER_PATH") ?? entry.executablePath;
-    const executablePath = program && /^[.~]/.test(program) ? resolvePath(folder, program) : program;
-    return { ...common, type: kind, allowHosts: entry.allowHosts?.map(asHost) ?? [], executablePath };
+  const common = { name, scope: entry.scope ?? "shared", ...(allowedTools && { allowedTools }) };
+  const plugin = builtins.all[kind];
+  if (plugin) {
+    const own = Object.fromEntries(Object.entries(entry).filter(([key]) => keys[kind]?.includes(key)));
+    const written = { ...own, name, scope: entry.scope };
+    const options = { ...written, ...Object(specOf(plugin).read?.(written, context)) };
+    return { ...common, scope: entry.scope ?? "channel", type: "builtin", builtin: kind, plugin, options };
   }
   const { command, url } = entry;
   if (kind === "stdio" && command) return { ...common, type: kind, command, ...readProcess(entry, context) };
@@ -133,13 +114,6 @@ function strayKeys(entry: Record<string, unknown>, keys: Record<string, string[]
   return Object.values(keys)
     .flat()
     .filter((key) => isSet(entry[key]) && !keys[kind]?.includes(key));
-}
-
-/** A pasted address stands for its host and port. */
-function asHost(entry: string): string {
-  if (urlFault(entry)) return entry;
-  const { hostname, port, protocol } = new URL(entry);
-  return `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
 }
 
 const asText = (values: Record<string, unknown> = {}): Record<string, string> =>

@@ -1,8 +1,7 @@
 import type { ToolRule } from "../agent/rules.ts";
 import type { Network } from "../lib/network.ts";
+import type { ServerEntrySettings } from "../mcp/settings.ts";
 import type { Catalog } from "../models/settings.ts";
-import type { PluginSettings } from "../plugins/index.ts";
-import type { ServerEntrySettings } from "../plugins/servers.ts";
 import type { Access } from "../port/host.ts";
 
 type FollowUps = "participants" | "everyone" | "mention";
@@ -60,14 +59,12 @@ export interface Deployment {
   databaseUrl?: string;
   http: { host: string; port: number; publicUrl?: string; metricsToken?: string };
   network: Network;
-  /** The OTEL_ variables, also from a `.env`. */
-  otel: Record<string, string>;
   secretKey?: string;
   logLevel: string;
 }
 
 /** `agent.json`, the prompt file and the environment: checked, merged and with defaults filled in. */
-export interface Settings extends Catalog, Deployment, PluginSettings {
+export interface Settings extends Catalog, Deployment {
   /** Absent for the built-in agent. Paths are absolute. */
   folder?: string;
   /** From `AGENTS.md` or `PROMPT.md`. It replaces the default prompt. */
@@ -81,7 +78,13 @@ export interface Settings extends Catalog, Deployment, PluginSettings {
   channels: Record<string, ChannelSettings>;
   agents: Record<string, NamedAgent>;
   mentions: "people" | "none";
-  /** What else `.env` sets, for the files in `tools/`. */
+  /** The plug-ins that agent.json names. Their options are checked once they are imported. */
+  plugins: { use: string; options?: Record<string, unknown> }[];
+  /** The checked options of each built-in plug-in, by its name. */
+  options: Record<string, unknown>;
+  /** See `OptionsContext.botFiles`. */
+  botFiles: string[];
+  /** What else `.env` sets, for the files in `tools/` and for plug-ins. */
   toolVariables: Record<string, string>;
   /** Every secret value in the settings, for masking. */
   secrets: string[];

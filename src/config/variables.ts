@@ -41,9 +41,10 @@ export class Variables {
     if (Array.isArray(value)) return value.map((item, index) => expandAt(index, item));
     if (!isRecord(value)) return value;
     if (isServer(path) && value.disabled === true) return { disabled: true };
-    const holdsSettings = !["env", "headers"].includes(String(path.at(-1))) && !isInBody(path);
+    const holdsSettings = !["env", "headers"].includes(String(path.at(-1))) && !isFreeForm(path);
     const isUnset = (item: unknown): boolean =>
-      item === undefined || (item === null ? path.at(-1) !== "limits" && !isInBody(path) : item === "" && !path.length);
+      item === undefined ||
+      (item === null ? path.at(-1) !== "limits" && !isFreeForm(path) : item === "" && !path.length);
     const expandKey = (key: string, item: unknown): unknown =>
       holdsSettings && AS_WRITTEN.includes(key) && !isServer([...path, key]) && path.join() !== "models"
         ? item
@@ -83,7 +84,9 @@ export class Variables {
   }
 }
 
-const isInBody = (path: Path): boolean => path[0] === "models" && path[2] === "body";
+/** A model's `body` and a plug-in's `options` hold keys that are not the bot's, and null is a value there. */
+const isFreeForm = ([section, , key]: Path): boolean =>
+  (section === "models" && key === "body") || (section === "plugins" && key === "options");
 const isServer = (path: Path): boolean => path.length === 2 && (path[0] === "servers" || path[0] === "mcpServers");
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

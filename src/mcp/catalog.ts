@@ -86,3 +86,9 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
   await yieldTurn();
   return { ...content, digest: idFrom(JSON.stringify(content)) };
 }
+
+/** For a server whose `tools/list` was saved earlier. */
+export const catalogOf = (tools: object[]): Catalog => {
+  const content = { tools: tools as ListedTool[], cut: false, prompts: [], hasResources: false };
+  return { ...content, digest: idFrom(JSON.stringify(content)) };
+};

@@ -1,60 +1,179 @@
-// MCP servers as tools. A call goes from tools.ts through call.ts, server.ts and client.ts to transport/.
-import type { Scope } from "../agent/scope.ts";
-import { ThreadlingError } from "../lib/errors.ts";
+// The entries of `servers`, as one plug-in. A call goes from tools.ts through call.ts, server.ts and client.ts to transport/.
+import { isDeepStrictEqual } from "node:util";
+import type { Person, Place, Scope } from "../agent/scope.ts";
+import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";
+import { fixedPrompt, joinKits, whenStarted } from "../agent/toolkit.ts";
+import type { Check } from "../lib/check.ts";
+import { problemOf } from "../lib/errors.ts";
 import type { Route } from "../lib/http.ts";
-import { type IsDenied, type Prompts, promptsOf } from "./prompts.ts";
-import type { Auth, Server, ServerOptions } from "./server.ts";
-import type { ServerSettings } from "./settings.ts";
-import { Accounts } from "./sign-in/accounts.ts";
+import { idFrom } from "../lib/ids.ts";
+import type { Host } from "../port/host.ts";
+import type { Plugin } from "../port/plugin.ts";
+import type { Connection, Driver, LaunchedServer, Prompts, Servers, Sharing } from "../port/servers.ts";
+import { mountBuiltin } from "./builtin.ts";
+import { type IsDenied, promptsOf } from "./prompts.ts";
+import { Running, type ServerPlugin, type SuccessorOf } from "./running.ts";
+import { driverFor, Server, type ServerOptions } from "./server.ts";
+import type { ServerEntrySettings } from "./settings.ts";
+import type { Accounts } from "./sign-in/accounts.ts";
+import { createAuth, type SignInOptions } from "./sign-in/auth.ts";
 import { SignIns } from "./sign-in/links.ts";
-import { machineBearer } from "./sign-in/tokens.ts";
-import { type Credentials, Vault } from "./sign-in/vault.ts";
+import { prefixOf, toolkitOf } from "./tools.ts";
 
-export interface McpOptions extends ServerOptions {
+export interface ToolServersOptions extends Omit<ServerOptions, "names"> {
+  /** The host of a built-in server that has these options. */
+  hostFor(options: unknown): Host;
   isDenied?: IsDenied;
-  /** For servers that people sign in to. `baseUrl` is where their browsers reach `routes`. */
-  signIn?: { credentials: Credentials; secretKey?: string; baseUrl: string };
+  signIn?: SignInOptions;
 }
 
-export interface McpServers {
-  prompts: Prompts;
-  signIns: Pick<SignIns, "link" | "confirm">;
-  /** One for each server that people sign in to, as of now. */
-  readonly accounts: Accounts[];
-  /** The pages of a sign-in, while any server uses one. */
-  readonly routes: Route[];
-}
+/** To the agent it is a `Plugin`, and to plug-ins it is `host.servers`. */
+export class ToolServers implements Plugin, Servers {
+  readonly name = "servers";
+  readonly prompts: Prompts;
+  readonly signIns: SignIns;
+  readonly #given: ToolServersOptions;
+  /** Also holds the servers that are still ending, or are not yet in force. */
+  readonly #alive = new Set<Running>();
+  #current: Running[] = [];
+  #options: ServerOptions;
 
-export function authFor(server: ServerSettings, { signIn }: McpOptions): Auth {
-  if (server.type === "stdio" || !server.oauth) return {};
-  const { name, url, oauth } = server;
-  if (oauth.mode === "client" || oauth.mode === "exchange") return { bearer: machineBearer(url, oauth) };
-  if (signIn?.secretKey) {
-    return { accounts: new Accounts(server, oauth, new Vault(signIn.credentials, signIn.secretKey, server)) };
+  constructor(given: ToolServersOptions) {
+    this.#given = given;
+    this.#options = { ...given, names: [] };
+    this.prompts = promptsOf(
+      (scope) => this.#servedTo(scope).flatMap(({ plugin }) => plugin.server ?? []),
+      given.isDenied,
+    );
+    this.signIns = new SignIns(() => this.#accounts, given.signIn?.baseUrl ?? "", given.secrets, given.log);
   }
-  const [lack, remedy] = signIn
-    ? ["there is no key to encrypt it with", "Put a long random SECRET_KEY in .env."]
-    : ["only the bot can ask people for one", 'Give it a token in "headers", or the "oauth" mode "client".'];
-  throw new ThreadlingError("settings", `${name} uses a sign-in, and ${lack}.`, remedy);
-}
 
-/** A named agent may have only some of the servers. */
-export const hasServer = ({ servers }: Scope, name: string): boolean => servers?.includes(name) ?? true;
+  /** Returns at once. The servers connect in the background. */
+  open(entries: ServerEntrySettings[]): void {
+    this.#current = this.#launchAll(entries, this.#given.secrets);
+  }
 
-/** What the servers have beside their tools. It follows `servers`, which a reload changes. */
-export function mcpOf(servers: () => Server[], options: Omit<McpOptions, "names">): McpServers {
-  const { isDenied, signIn, secrets, log } = options;
-  const accounts = (): Accounts[] => servers().flatMap((server) => server.accounts ?? []);
-  const signIns = new SignIns(accounts, signIn?.baseUrl ?? "", secrets, log);
-  const servedTo = (scope: Scope): Server[] => servers().filter(({ settings }) => hasServer(scope, settings.name));
-  return {
-    prompts: promptsOf(servedTo, isDenied),
-    signIns,
-    get accounts() {
-      return accounts();
-    },
-    get routes() {
-      return accounts().length > 0 ? signIns.routes : [];
-    },
+  async start(): Promise<void> {
+    await Promise.all(this.#current.map((one) => one.start()));
+  }
+
+  /**
+   * Keeps unchanged servers and starts new ones. The others end in the background, after their running calls.
+   * After a rejection nothing has changed. One update must end before the next begins.
+   */
+  async update(entries: ServerEntrySettings[], secrets = this.#given.secrets): Promise<void> {
+    const before = this.#current;
+    const next = this.#launchAll(entries, secrets);
+    try {
+      await Promise.all(next.map((one) => before.includes(one) || one.start()));
+      this.#current = next;
+    } finally {
+      for (const one of [...before, ...next]) if (!this.#current.includes(one)) this.#retire(one);
+    }
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([...this.#alive].map((one) => one.stop()));
+  }
+
+  readonly tools = async (scope: Scope): Promise<Toolkit> =>
+    joinKits(await Promise.all(this.#servedTo(scope).map((one) => one.kit(scope))));
+
+  readonly prompt = (scope: Scope): Promise<string> =>
+    fixedPrompt(
+      this.#servedTo(scope).map(({ plugin }) => plugin),
+      scope,
+    );
+
+  /** The pages of a sign-in, while any server uses one. */
+  get routes(): Route[] {
+    return this.needSignIn ? this.signIns.routes : [];
+  }
+
+  async check(): Promise<Check[]> {
+    return (await Promise.all(this.#current.map(({ plugin }) => plugin.check?.() ?? []))).flat();
+  }
+
+  offering(builtin: string, tool: string): string[] {
+    return this.#current.flatMap(({ entry }) =>
+      entry.type === "builtin" && entry.builtin === builtin && (entry.allowedTools?.includes(tool) ?? true)
+        ? entry.name
+        : [],
+    );
+  }
+
+  get needSignIn(): boolean {
+    return this.#accounts.length > 0;
+  }
+
+  connections(place: Place, person: Person): Promise<Connection[]> {
+    const connections = this.#accounts.map(async (accounts): Promise<Connection> => {
+      const { name: server, shared } = accounts;
+      const owner = accounts.ownerOf(place, person);
+      const connected = Boolean(await accounts.grantOf(owner));
+      return { server, id: idFrom(server, owner), shared, connected, disconnect: () => accounts.disconnect(owner) };
+    });
+    return Promise.all(connections);
+  }
+
+  launch(name: string, scope: Sharing, driver: Driver): LaunchedServer {
+    const server = new Server({ name, scope }, driver, this.#options);
+    return {
+      tools: (scope) => toolkitOf(server, scope),
+      foldersOf: (scope) => server.foldersOf(scope),
+      get error() {
+        return server.error;
+      },
+      check: () => server.check(),
+      stop: () => server.stop(),
+    };
+  }
+
+  get #accounts(): Accounts[] {
+    return this.#current.flatMap(({ plugin }) => plugin.server?.accounts ?? []);
+  }
+
+  /** A named agent may have only some of the servers. */
+  #servedTo({ servers }: Scope): Running[] {
+    return this.#current.filter(({ entry }) => servers?.includes(entry.name) ?? true);
+  }
+
+  #launchAll(entries: ServerEntrySettings[], secrets: readonly string[]): Running[] {
+    const options = { ...this.#given, secrets, names: entries.map(({ name }) => name) };
+    this.#options = options;
+    // Every entry is checked before any starts.
+    const starts = entries.map((entry) => {
+      const prefix = prefixOf(entry.name, options.names);
+      const kept = this.#current.find((one) => one.prefix === prefix && isDeepStrictEqual(one.entry, entry));
+      if (kept) return () => kept;
+      const create = this.#prepare(entry, options);
+      return () => new Running(entry, prefix, create(), this.#findSuccessor);
+    });
+    const launched = starts.map((start) => start());
+    for (const one of launched) this.#alive.add(one);
+    return launched;
+  }
+
+  /** Throws if the entry is wrong. Nothing starts before the result is called. */
+  #prepare(entry: ServerEntrySettings, options: ServerOptions): () => ServerPlugin {
+    if (entry.type === "builtin") return () => mountBuiltin(entry, this.#given.hostFor(entry.options), options);
+    const auth = createAuth(entry, this.#given.signIn);
+    return () => {
+      const server = new Server(entry, driverFor(entry), options, auth);
+      const check = async (): Promise<Check[]> => [await server.check()];
+      return { name: entry.name, server, tools: (scope) => toolkitOf(server, scope), check, stop: () => server.stop() };
+    };
+  }
+
+  readonly #findSuccessor: SuccessorOf = async ({ id, readOnly }: Tool, context: ToolContext) => {
+    const isSame = (tool: Tool): boolean => tool.id === id && tool.readOnly === readOnly;
+    return (await whenStarted(() => this.tools(context), context.signal, isSame)).tools.find(isSame);
   };
+
+  #retire(one: Running): void {
+    void one
+      .retire()
+      .catch((error: unknown) => this.#given.log.warn(problemOf(error), "Tool server could not stop"))
+      .finally(() => this.#alive.delete(one));
+  }
 }

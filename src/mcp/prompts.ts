@@ -2,18 +2,13 @@ import type { GetPromptResult, Prompt } from "@modelcontextprotocol/sdk/types.js
 import type { Place, Scope } from "../agent/scope.ts";
 import { ThreadlingError } from "../lib/errors.ts";
 import { MINUTE } from "../lib/limits.ts";
+import type { Prompts } from "../port/servers.ts";
 import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
 import { nameOf } from "./tools.ts";
 
 /** Whether the rules deny `SERVER/PROMPT` there, as they would a tool of that name. */
 export type IsDenied = (id: string, place: Place, agent?: string) => boolean;
-
-/** The prompts that servers list, which people know as playbooks. */
-export interface Prompts {
-  list(scope: Scope): Promise<{ name: string; description: string; arguments: string[] }[]>;
-  read(name: string, args: Record<string, string>, scope: Scope): Promise<string>;
-}
 
 export function promptsOf(serversOf: (scope: Scope) => Server[], isDenied?: IsDenied): Prompts {
   async function findAll(scope: Scope): Promise<{ name: string; server: Server; prompt: Prompt }[]> {

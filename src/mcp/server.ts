@@ -6,7 +6,9 @@ import { explain, ThreadlingError } from "../lib/errors.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import { networkVariables } from "../lib/network.ts";
+import type { Folders, Driver as PortDriver } from "../port/servers.ts";
 import type { Catalog } from "./catalog.ts";
+import { catalogOf } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";
 import type { Accounts } from "./sign-in/accounts.ts";
@@ -30,24 +32,9 @@ export interface ServerOptions {
 /** People's sign-ins, or a token that needs no person. */
 export type Auth = { accounts?: Accounts; bearer?: Bearer };
 
-/** `workspace` is the task's. `own` is the same, unless the process serves one thread. They may not exist yet. */
-type Folders = { workspace: string; own: string };
-
 type View = { catalog?: Catalog; problem?: string; starting: boolean; instance: Tool["instance"] };
 
-/** How one kind of server is started, and how its tools are shown. */
-export interface Driver {
-  /** How many processes or sessions may run at once. */
-  maxClients: number;
-  /** How long after a call none is evicted. By default a second, which bridges two calls of one step. */
-  reserveMs?: number;
-  /** What the server lists, if that is known without starting it. A rejection says why it could not start. */
-  catalog?(): Promise<Catalog | undefined>;
-  /** `listsOnly`: it is started to list its tools, and gets no call. */
-  endpoint(folders: Folders, listsOnly: boolean): Promise<Endpoint>;
-  /** Changes or hides a tool. `name` is the server's name for it. */
-  adapt?(name: string, tool: Tool): Tool | undefined;
-}
+type Driver = PortDriver<Endpoint>;
 
 export function driverFor(settings: ServerSettings): Driver {
   if (settings.type !== "stdio") return { maxClients: MAX_SESSIONS, endpoint: async () => settings };
@@ -98,7 +85,7 @@ export class Server {
     this.#main = new McpClient({
       ...this.#options,
       endpoint,
-      listed: driver.catalog,
+      listed: () => driver.tools?.().then((tools) => tools && catalogOf(tools)) ?? Promise.resolve(undefined),
       idleMs: this.#isPooled ? 0 : undefined,
     });
     void this.#main.start();

@@ -1,3 +1,6 @@
+import type { PluginExport } from "../port/options.ts";
+import type { Sharing } from "../port/servers.ts";
+
 export type OAuthSettings = {
   scope?: string;
   /** What the authorization server calls itself, where that is not the address of its metadata. */
@@ -19,7 +22,7 @@ export interface CommonSettings {
   /** Unique, and free of "/" and "*". */
   name: string;
   /** Who shares one process or session. */
-  scope: "shared" | "channel" | "thread";
+  scope: Sharing;
   /** Absent means all. */
   allowedTools?: string[];
 }
@@ -29,3 +32,13 @@ export type ServerSettings =
   | (CommonSettings & { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string })
   /** `http` falls back to SSE. */
   | (CommonSettings & { type: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings });
+
+/** `{ "builtin": NAME }`: a plug-in that takes the place of an MCP server. `options` becomes its `host.options`. */
+export type BuiltinSettings = CommonSettings & {
+  type: "builtin";
+  builtin: string;
+  plugin: PluginExport;
+  options: unknown;
+};
+
+export type ServerEntrySettings = ServerSettings | BuiltinSettings;

@@ -44,6 +44,9 @@ export interface PluginFactory<Options = unknown> {
   options?: OptionsSpec<unknown, Options>;
 }
 
+/** A plug-in as its module exports it. The loader knows nothing of the type of its options. */
+export type PluginExport = Plugin | (((host: Host<never>) => Plugin) & Pick<PluginFactory, keyof PluginFactory>);
+
 /** A plug-in with checked options. */
 export const definePlugin = <Written, Options = Written>(
   options: OptionsSpec<Written, Options>,

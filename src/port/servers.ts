@@ -9,6 +9,8 @@ export interface Servers {
   offering(builtin: string, tool: string): string[];
   /** The prompts that the agent's MCP servers list. */
   readonly prompts: Prompts;
+  /** Whether any of the agent's MCP servers needs a sign-in. */
+  readonly needSignIn: boolean;
   /** The agent's MCP servers that need a sign-in, with this person's state on each. */
   connections(place: Place, person: Person): Promise<Connection[]>;
   /** Runs an MCP server for this plug-in, with a process for each thread, channel or for all. Call its `stop` in yours. */

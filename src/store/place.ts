@@ -7,10 +7,6 @@ export const WORKSPACES = "workspaces";
 /** The same for every message of one thread. */
 export const addressOf = (place: Place): string => `${place.platform}:${place.channel}:${place.thread ?? ""}`;
 
-/** The storage in which the bot looks for the time zone of a person whose platform gives none. */
-export const ZONES = "timezones";
-export const zoneKey = (platform: string, person: string): string => `${platform}:${person}`;
-
 /** One folder name per key, on any file system: ids are kept readable, and every other character is spelled out. */
 const folderName = (key: string): string =>
   key.replace(/[^A-Za-z0-9]/g, (char) => (char === ":" ? "-" : `_${char.charCodeAt(0).toString(16)}_`));

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { loadSettings } from "../../src/config/index.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
 import { freePort, json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { isReady } from "../support/team.ts";

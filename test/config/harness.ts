@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { loadSettings } from "../../src/config/index.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
 
 /** A scratch folder with these files. A value that is neither text nor bytes is written as JSON. */
 export function folderWith(files = {}) {

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { INFERENCE_PROVIDERS } from "@huggingface/inference";
 import { expect, test } from "vitest";
-import { loadSettings, requireModel } from "../../src/config/index.ts";
+import { requireModel } from "../../src/config/index.ts";
 import { PROVIDERS } from "../../src/config/model.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
 import { folderWith, load } from "./harness.ts";
 
 const HF_TOKEN = "hf_0123456789abcdef";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { loadSettings } from "../../src/config/index.ts";
 import { LIMITS } from "../../src/lib/limits.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
 import { folderWith, load, problemsOf } from "./harness.ts";
 
 const url = "https://example.com/mcp";

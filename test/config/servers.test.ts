@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadSettings } from "../../src/config/index.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
 import { folderWith, load } from "./harness.ts";
 
 const url = "https://mcp.tracker.example/mcp";

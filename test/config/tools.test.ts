@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { loadSettings } from "../../src/config/index.ts";
-import { loadTools } from "../../src/config/tools.ts";
 import { inheritedVariables } from "../../src/lib/process-env.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
+import { loadTools } from "../../src/loader/tools.ts";
 import { folderWith } from "./harness.ts";
 
 const HEAD = 'import { tool } from "threadling";\nimport { z } from "zod";\n';

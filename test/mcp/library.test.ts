@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { silentLog } from "../../src/lib/log.ts";
-import { startServers } from "../../src/plugins/servers.ts";
+import { startServers } from "../../src/mcp/servers.ts";
 import { json, listen } from "../support/loopback.ts";
 import { serveEverything } from "./everything.ts";
 import { here, program, remote, scripted, start, tempDir } from "./rig.ts";
@@ -17,7 +17,7 @@ const browser = { name: "browser", type: "browser", scope: "thread", allowHosts:
 /** Runs `before` between the start and the stop. It prints whatever would then keep the process alive. */
 async function stopAfter(servers, before) {
   const source = `
-    const { startServers } = await import(${JSON.stringify(here("../../src/plugins/servers.ts"))});
+    const { startServers } = await import(${JSON.stringify(here("../../src/mcp/servers.ts"))});
     const { silentLog: log } = await import(${JSON.stringify(here("../../src/lib/log.ts"))});
     const [servers, sharedWorkspace] = JSON.parse(process.argv[1]);
     const { plugins } = startServers(servers, { log, secrets: [], sharedWorkspace });

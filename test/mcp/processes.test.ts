@@ -93,7 +93,7 @@ test("stop ends a stubborn server and its children", async () => {
 
 test("they do not outlive a bot that is killed", async () => {
   const source = `
-    const { startServers } = await import(${JSON.stringify(here("../../src/plugins/servers.ts"))});
+    const { startServers } = await import(${JSON.stringify(here("../../src/mcp/servers.ts"))});
     const { memoryLog } = await import(${JSON.stringify(here("../support/log.ts"))});
     const [servers, scope, sharedWorkspace] = JSON.parse(process.argv[1]);
     const [mcp] = startServers(servers, { log: memoryLog(), secrets: [], sharedWorkspace }).plugins;

@@ -46,7 +46,7 @@ export class Team {
   async start(agent, options) {
     const [{ startApp }, { loadSettings }] = await Promise.all([
       import("../../src/app.ts"),
-      import("../../src/config/index.ts"),
+      import("../../src/loader/settings.ts"),
     ]);
     await this.stop();
     const env = await this.configure(agent);

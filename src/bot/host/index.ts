@@ -1,26 +1,36 @@
 // The bot's side of the plug-in port.
+
 import { z } from "zod";
-import { isTool } from "../../agent/define-tool.ts";
 import type { Place } from "../../agent/scope.ts";
-import { assertUniqueNames } from "../../agent/toolkit.ts";
+import { deploymentOf } from "../../config/plugin-options.ts";
 import type { Settings } from "../../config/settings.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { Log } from "../../lib/log.ts";
+import { mask } from "../../lib/text.ts";
+import type { Admin } from "../../port/admin.ts";
+import type { Collection, Storage } from "../../port/collection.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
-import type { Plugin } from "../../port/plugin.ts";
+import type { Servers } from "../../port/servers.ts";
 import { openCollection } from "../../store/collections.ts";
+import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
-import { storageOf } from "../../store/storage.ts";
+import { progressOf } from "../../store/tasks.ts";
+import { recentTasks } from "../../store/triggered.ts";
 import { isAdmin, refusalOf } from "../access.ts";
+import { identityAt } from "../agents.ts";
 import type { Wake } from "../inbox/input.ts";
 import { notify, startTask } from "../inbox/triggers.ts";
 import { peopleIn } from "../reply/tags.ts";
 
 interface Dependencies {
   db: Db;
-  settings: Pick<Settings, "access" | "agents" | "mentions">;
+  settings: Settings;
   platforms: readonly Platform[];
+  /** By default the names of `platforms`. A command that connects to none passes those that the bot would serve. */
+  served?: readonly string[];
+  servers: Servers;
+  admin: Admin;
   wake: Wake;
   log: Log;
 }
@@ -53,8 +63,11 @@ function refuse(message: string, remedy: string): never {
   throw new ThreadlingError("options", message, remedy);
 }
 
-export function createHost({ db, settings, platforms, wake, log }: Dependencies): Host {
-  const names = platforms.map(({ name }) => name);
+/** Makes one plug-in's host. Plug-ins of one namespace share their collections. */
+export type HostFor = (namespace: "builtin" | "local", options: () => unknown) => Host;
+
+export function createHosts({ db, settings, platforms, served, servers, admin, wake, log }: Dependencies): HostFor {
+  const names = served ?? platforms.map(({ name }) => name);
 
   function platformAt(place: Place | undefined): Platform {
     const remedy = `Give { platform, channel }, with one of these platforms: ${names.join(", ")}.`;
@@ -69,9 +82,26 @@ export function createHost({ db, settings, platforms, wake, log }: Dependencies)
     return platformAt(given.place);
   }
 
-  return {
+  return (namespace, options) => ({
+    get options() {
+      return options();
+    },
+    deployment: deploymentOf(settings),
     log,
+    mask: (text) => mask(text, settings.secrets),
+    collection: (name) => openCollection(db, namespace, name),
+    storage: (name) => storageOn(openCollection(db, namespace, name)),
     platforms: names,
+    platform: (name) => platforms.find((platform) => platform.name === name),
+    access: settings.access,
+    get agents() {
+      return Object.keys(settings.agents);
+    },
+    scopeAt: (place, person) => ({ ...scopeAt(settings.dataDir, place, person), ...identityAt(settings, place) }),
+    recentTasks: (source, limit) => recentTasks(db, source, limit),
+    progressOf: ({ thread, source, at }) => progressOf(db, thread, source, at),
+    servers,
+    admin,
     async startTask(trigger) {
       check("startTask(trigger)", triggerSchema, trigger);
       if (trigger.agent && !Object.hasOwn(settings.agents, trigger.agent)) {
@@ -89,28 +119,13 @@ export function createHost({ db, settings, platforms, wake, log }: Dependencies)
     describe: async (place) => platformAt(place).describe?.(place),
     refusalOf: (person, place) => refusalOf(settings.access, person, place),
     isAdmin: (person, place) => isAdmin(settings.access, person, place),
-    storage: (name: string) => storageOf(db, name),
-    collection: (name) => openCollection(db, "local", name),
-  } as Partial<Host> as Host;
+  });
 }
 
-/** Finds a programmer's slips at the start, rather than in the middle of a task. */
-export function assertPlugins(plugins: readonly Plugin[]): void {
-  for (const plugin of plugins) {
-    if (plugin instanceof Promise) refuse("A plug-in is a promise.", "Make it at once, and do slow work in `start`.");
-    if (!plugin?.name) refuse("A plug-in has no name.", "Give each a `name`.");
-    const { name, tools = [], routes = [] } = plugin;
-    const singular = ["tool", "command", "route"].find((key) => key in plugin && !(`${key}s` in plugin));
-    if (singular) refuse(`The plug-in ${name} has \`${singular}\`, which is not read.`, `Did you mean "${singular}s"?`);
-    if (typeof tools !== "function" && !(Array.isArray(tools) && tools.every(isTool))) {
-      refuse(`The tools of ${name} are not a list of tools.`, "Make each with `tool()`.");
-    }
-    for (const { method, path, handle } of routes) {
-      if (/^(GET|POST) (\/[^/:*][^/]*)*\/?$/.test(`${method} ${path}`) && path && typeof handle === "function")
-        continue;
-      const remedy = 'Give { method: "GET" or "POST", path, handle }. A path begins with / and has no parameters.';
-      refuse(`The route ${method} ${path} of ${name} is not valid.`, remedy);
-    }
-  }
-  assertUniqueNames(plugins);
-}
+const storageOn = (rows: Collection): Storage => ({
+  get: async <Value>(key: string) => (await rows.get(key))?.value as Value | undefined,
+  async set(key, value, about) {
+    await rows.put(key, value, { owner: about && { platform: about.place.platform, id: about.person.id } });
+  },
+  delete: async (key) => void (await rows.delete(key)),
+});

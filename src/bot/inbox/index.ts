@@ -37,7 +37,9 @@ export function createInbox(platform: Platform, deps: Dependencies): Inbox & { c
     ...clickHandlers({ ...deps, access }),
     ...revisionHandlers({ ...deps, messages, platform: platform.name }),
     catchUp,
-    commands: commands.list,
+    get commands() {
+      return commands.list;
+    },
     receive: (arrival) => messages.receive(arrival),
     home: (_platform, person) => homePage(platform.name, person, { ...deps, access }),
     async command(word, place, person) {

@@ -13,10 +13,9 @@ import type { Arrival, Inbox, Message, Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import { addInput, isBusy } from "../../store/inbox.ts";
 import { isOpeningThread } from "../../store/outbox.ts";
-import { addressOf, ZONES, zoneKey } from "../../store/place.ts";
+import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
-import { storageOf } from "../../store/storage.ts";
 import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
 import { getWait } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
@@ -36,7 +35,7 @@ interface Dependencies {
   settings: Settings;
   platform: Platform;
   commands: Pick<Commands, "has">;
-  plugins: readonly Pick<Plugin, "onMessage">[];
+  plugins: readonly Pick<Plugin, "onMessage" | "timezoneOf">[];
   wake: Wake;
   log: Log;
   /** A message could not be stored, and must be read from the platform again. */
@@ -110,9 +109,10 @@ export class Messages {
 
   /** Where a platform knows no zones, a person may have told the bot theirs. */
   async #withTimezone(message: Message): Promise<Message> {
-    const { db, platform } = this.#deps;
+    const { plugins, platform } = this.#deps;
     const { author } = message;
-    const timezone = author.timezone ?? (await storageOf(db, ZONES).get<string>(zoneKey(platform.name, author.id)));
+    let { timezone } = author;
+    for (const plugin of plugins) timezone ??= await plugin.timezoneOf?.(author, platform.name);
     return { ...message, author: { ...author, timezone } };
   }
 

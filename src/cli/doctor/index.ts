@@ -1,7 +1,7 @@
-import { settingsIn } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok, warning } from "../../lib/check.ts";
 import { useNetwork } from "../../lib/network.ts";
+import { settingsIn } from "../../loader/settings.ts";
 import { describe, safe } from "../checks.ts";
 import { checkModels } from "./models.ts";
 import { checkPlugins } from "./plugins.ts";

@@ -1,9 +1,11 @@
 // `threadling rehearse`: replays stored tasks against the agent's folder as it is now.
-import { requireModel, settingsIn } from "../../config/index.ts";
-import { loadTools } from "../../config/tools.ts";
+
+import { requireModel } from "../../config/index.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { silentLog } from "../../lib/log.ts";
 import { useNetwork } from "../../lib/network.ts";
+import { importUserCode } from "../../loader/plugins.ts";
+import { settingsIn } from "../../loader/settings.ts";
 import { createModels } from "../../models/index.ts";
 import type { Db } from "../../store/schema.ts";
 import { plain } from "../data/output.ts";
@@ -48,13 +50,13 @@ export async function rehearse(folder: string | undefined, options: Options): Pr
       `Rehearsing ${counted(ids.length, "task")}${model ? ` with ${model}` : ""}${newest}. The model is real; no tool runs.\n`,
     );
 
-    const [own, models] = [{ tools: await loadTools(settings) }, createModels(settings, silentLog)];
+    const [userCode, models] = [await importUserCode(settings), createModels(settings, silentLog)];
     const all = await withIdlePlugins(
       settings,
-      ({ builtin, servers, dataDir }) =>
+      ({ create, servers, dataDir }) =>
         compareAll(
           db,
-          { settings, models, model, dataDir, toolboxes: [...builtin, own, ...servers] },
+          { settings, models, model, dataDir, toolboxes: [...create(userCode), servers] },
           ids,
           options,
           say,

@@ -10,14 +10,7 @@ import type { JsonObject } from "../../agent/model.ts";
 import { explain } from "../../lib/errors.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
 import { PACKAGE } from "../../lib/package.ts";
-
-export interface Program {
-  type: "stdio";
-  command: string;
-  args: string[];
-  env?: Record<string, string>;
-  cwd?: string;
-}
+import type { Program } from "../../port/servers.ts";
 
 export interface Remote {
   type: "http" | "sse";

@@ -6,8 +6,9 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { MB, SECOND } from "../../lib/limits.ts";
 import { letOthersRun, within } from "../../lib/time.ts";
+import type { Program } from "../../port/servers.ts";
 import { handshake } from "./sdk-v1.ts";
-import { type Attempt, MESSAGE_BYTES, type Program, type Session, TOO_LARGE, wantsNewerRevision } from "./session.ts";
+import { type Attempt, MESSAGE_BYTES, type Session, TOO_LARGE, wantsNewerRevision } from "./session.ts";
 
 const HAS_GROUPS = process.platform !== "win32";
 const STDERR_CHARS = 16_000;

@@ -7,7 +7,7 @@ import { vi } from "vitest";
 import { createHost } from "../../../src/bot/host/index.ts";
 import { wakeThrough } from "../../../src/bot/inbox/input.ts";
 import { createCore } from "../../../src/bot/index.ts";
-import { loadSettings } from "../../../src/config/index.ts";
+import { loadSettings } from "../../../src/loader/settings.ts";
 import { createModels } from "../../../src/models/index.ts";
 import { localQueue } from "../../../src/queue/local.ts";
 import { openStore } from "../../../src/store/open.ts";

@@ -1,0 +1,44 @@
+import { isTool } from "../../agent/define-tool.ts";
+import { assertUniqueNames } from "../../agent/toolkit.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import type { Plugin } from "../../port/plugin.ts";
+
+const METHODS = [
+  "instructions",
+  "aroundTool",
+  "aroundModel",
+  "onMessage",
+  "readFile",
+  "start",
+  "reload",
+  "stop",
+  "check",
+];
+
+function refuse(message: string, remedy: string): never {
+  throw new ThreadlingError("options", message, remedy);
+}
+
+/** Finds a programmer's slips at the start, rather than in the middle of a task. */
+export function assertPlugins(plugins: readonly Plugin[]): void {
+  for (const plugin of plugins) {
+    if (plugin instanceof Promise) refuse("A plug-in is a promise.", "Make it at once, and do slow work in `start`.");
+    if (!plugin?.name) refuse("A plug-in has no name.", "Give each a `name`.");
+    const { name, tools = [], routes = [] } = plugin;
+    const singular = ["tool", "command", "route"].find((key) => key in plugin && !(`${key}s` in plugin));
+    if (singular) refuse(`The plug-in ${name} has \`${singular}\`, which is not read.`, `Did you mean "${singular}s"?`);
+    const wrong = METHODS.find((key) => Object(plugin)[key] && typeof Object(plugin)[key] !== "function");
+    if (wrong)
+      refuse(`\`${wrong}\` of the plug-in ${name} is not a function.`, "docs/plugins.md describes each member.");
+    if (typeof tools !== "function" && !(Array.isArray(tools) && tools.every(isTool))) {
+      refuse(`The tools of ${name} are not a list of tools.`, "Make each with `tool()`.");
+    }
+    for (const { method, path, handle } of routes) {
+      if (/^(GET|POST) (\/[^/:*][^/]*)*\/?$/.test(`${method} ${path}`) && path && typeof handle === "function")
+        continue;
+      const remedy = 'Give { method: "GET" or "POST", path, handle }. A path begins with / and has no parameters.';
+      refuse(`The route ${method} ${path} of ${name} is not valid.`, remedy);
+    }
+  }
+  assertUniqueNames(plugins);
+}

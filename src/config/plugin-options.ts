@@ -1,0 +1,44 @@
+// Reads a plug-in's options through the `OptionsSpec` that it declares.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { localUrl } from "../lib/http.ts";
+import type { Deployment, OptionsSpec, PluginExport } from "../port/options.ts";
+import type { Settings } from "./settings.ts";
+
+/** The lists in `plugins/`. The caller passes them in, so that the settings depend on no plug-in. */
+export interface Builtins {
+  plugins: Record<string, PluginExport>;
+  servers: BuiltinServers;
+}
+
+export interface BuiltinServers {
+  all: Record<string, PluginExport>;
+  /** Those of an agent that lists no servers. */
+  defaults: string[];
+  /** Those that the library refuses. */
+  botOnly: string[];
+}
+
+export const specOf = (plugin: PluginExport | undefined): OptionsSpec =>
+  (typeof plugin === "function" && plugin.options) || {};
+
+export const deploymentOf = ({ folder, http }: Pick<Settings, "folder" | "http">): Deployment => ({
+  folder,
+  http: { host: http.host, port: http.port, publicUrl: http.publicUrl },
+  url: http.publicUrl ?? localUrl(http),
+});
+
+/** For the library, which serves no routes. */
+export const NO_HTTP = { host: "127.0.0.1", port: 0 };
+
+/** Where the bot's code, settings, secrets and data lie. A file is listed beside its folder, since it may be a link. */
+export function listBotFiles(folder: string, dataDir: string): string[] {
+  const names = [".env", "agent.json", "AGENTS.md", "PROMPT.md", "tools"];
+  return [
+    fileURLToPath(new URL("../..", import.meta.url)),
+    homedir(),
+    dataDir,
+    ...[process.cwd(), folder].flatMap((base) => [base, ...names.map((name) => join(base, name))]),
+  ];
+}

@@ -1,0 +1,86 @@
+import { dirname, extname, join, parse, posix, relative } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { ModuleCache } from "jiti";
+import { explain, hasCode } from "../lib/errors.ts";
+import { SECOND } from "../lib/limits.ts";
+import { asPattern, clip, mask, oneLine } from "../lib/text.ts";
+import { textOfFile } from "../lib/text-file.ts";
+import { within } from "../lib/time.ts";
+
+export interface Importer {
+  /** The file of a path or an npm package, as a module in `folder` would import it. */
+  resolve(specifier: string, folder: string): string | undefined;
+  importDefault(file: string): Promise<unknown>;
+}
+
+/** The user's code gets the running `threadling` and `zod`, so its folder needs no `node_modules`. */
+export async function createImporter(timeoutMs = 10 * SECOND): Promise<Importer> {
+  const [{ createJiti }, threadling, port, zod] = await Promise.all([
+    import("jiti"),
+    import("../index.ts"),
+    import("../port/index.ts"),
+    import("zod"),
+  ]);
+  const virtualModules = { threadling, "threadling/bot": port, zod, "zod/v4": zod };
+  const jiti = createJiti(import.meta.url, { fsCache: false, moduleCache: false, virtualModules });
+  /** Shared, so that a helper runs once however many files import it. */
+  let cache: ModuleCache = {};
+
+  return {
+    resolve(specifier, folder) {
+      const url = jiti.esmResolve(specifier, { parentURL: pathToFileURL(join(folder, "agent.json")), try: true });
+      return url?.startsWith("file:") ? fileURLToPath(url) : undefined;
+    },
+    async importDefault(filename) {
+      try {
+        // `jiti.import` would know only lower-case extensions, and would run a .mjs file that throws twice.
+        const options = { filename, ext: extname(filename).toLowerCase(), cache, async: true, forceTranspile: true };
+        const module = await within(
+          timeoutMs,
+          Promise.resolve(jiti.evalModule(textOfFile(filename), options)).then(Object),
+        );
+        if (module) return module.default;
+        throw new Error(
+          `Its import did not finish in ${timeoutMs / SECOND} seconds. Do slow work in \`run\` or \`start\`.`,
+        );
+      } catch (error) {
+        // A helper that threw stays cached half run, which would hide its fault from the next file that imports it.
+        cache = {};
+        throw error;
+      }
+    },
+  };
+}
+
+const withSlashes = (text: string): string => text.replaceAll("\\", "/");
+
+function linesOf(file: string): string[] {
+  try {
+    return textOfFile(file).split("\n");
+  } catch {
+    return [];
+  }
+}
+
+/** `FILE:LINE: CAUSE`, where `folderName` stands for the file's folder. For a fault in a helper, the line is its import's, and the cause says where. */
+export function describeFailure(folderName: string, file: string, error: unknown, secrets: readonly string[]): string {
+  const shown = (path: string): string => posix.join(folderName, withSlashes(relative(dirname(file), path)));
+  const text = withSlashes(`${explain(error)}\n${Object(error).stack ?? ""}`);
+  const inFolder = new RegExp(`(${asPattern(withSlashes(dirname(file)))}/(?!node_modules/)[^\\n:]+):(\\d+)`, "g");
+  const positions = [...text.matchAll(inFolder)].map(([, path = "", line]) => ({ path: shown(path), line }));
+  const helper = positions[0]?.path === shown(file) ? undefined : positions[0];
+
+  const lines = linesOf(file);
+  const lineWith = (part: string | undefined): number =>
+    part ? lines.findIndex((line) => line.includes(part)) + 1 : 0;
+  const line =
+    positions.find(({ path }) => path === shown(file))?.line ||
+    lineWith(/Cannot find \w+ '(.+?)'/.exec(text)?.[1]) ||
+    lineWith(helper && `/${parse(helper.path).name}`) ||
+    lineWith("export default") ||
+    1;
+  // The loader adds absolute paths below its message.
+  const message = explain(error).replace(/\s*\n(Require stack:.*| \S.*:\d+:\d+$)/s, "");
+  const cause = oneLine(mask(hasCode(error, "file") ? `It ${error.message}. ${error.remedy}` : message, secrets));
+  return `${shown(file)}:${line}: ${clip(cause, 500)}${helper ? ` (in ${helper.path}:${helper.line})` : ""}`;
+}

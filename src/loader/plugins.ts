@@ -1,0 +1,122 @@
+// The plug-ins of one bot: the built-in ones, the files in tools/, and the user's. All are made and treated alike.
+import { isDeepStrictEqual } from "node:util";
+import type { Tool } from "../agent/tool.ts";
+import { mapTools } from "../agent/toolkit.ts";
+import type { HostFor } from "../bot/host/index.ts";
+import { assertPlugins } from "../bot/host/validate.ts";
+import { specOf } from "../config/plugin-options.ts";
+import type { Settings } from "../config/settings.ts";
+import type { Host } from "../port/host.ts";
+import type { PluginExport } from "../port/options.ts";
+import type { Plugin } from "../port/plugin.ts";
+import { BUILTINS } from "./settings.ts";
+import { loadTools } from "./tools.ts";
+import { blame, importPlugins, readUserOptions, type UserPlugin } from "./user-plugins.ts";
+
+/** What the agent's folder and the calling program bring. */
+export interface UserCode {
+  tools: Tool[];
+  plugins: UserPlugin[];
+}
+
+export const importUserCode = async (settings: Settings, given: PluginExport[] = []): Promise<UserCode> => ({
+  tools: await loadTools(settings),
+  plugins: [...(await importPlugins(settings)), ...given.map((exported) => ({ exported }))],
+});
+
+interface Instance extends UserPlugin {
+  plugin: Plugin;
+  host: Host;
+}
+
+const asBuiltin = (tool: Tool): Tool => ({ ...tool, id: `builtin/${tool.name}` });
+
+export class Plugins {
+  readonly #settings: Settings;
+  readonly #builtin: Instance[];
+  readonly #user: Instance[];
+  readonly #ownTools: Plugin;
+  /** `host.options` of each: the built-in plug-ins' and then the user's. */
+  readonly #options: unknown[];
+
+  /** Throws if a plug-in or its options are wrong. Nothing is started. */
+  constructor(settings: Settings, user: UserCode, hostFor: HostFor) {
+    this.#settings = settings;
+    this.#ownTools = { name: "tools/", tools: user.tools };
+    this.#options = this.#readOptions(settings, user.plugins);
+    const builtin = Object.values(BUILTINS.plugins).map((exported) => ({ exported }));
+    const instances = [...builtin, ...user.plugins].map((one: UserPlugin, n): Instance => {
+      const isBuiltin = n < builtin.length;
+      const host = hostFor(isBuiltin ? "builtin" : "local", () => this.#options[n]);
+      try {
+        const plugin = typeof one.exported === "function" ? one.exported(host as Host<never>) : one.exported;
+        assertPlugins([plugin]);
+        return { ...one, host, plugin: isBuiltin ? mapTools(plugin, asBuiltin) : plugin };
+      } catch (error) {
+        throw blame(settings, one, error);
+      }
+    });
+    [this.#builtin, this.#user] = [instances.slice(0, builtin.length), instances.slice(builtin.length)];
+    assertPlugins(this.all);
+    this.#maskSecrets();
+  }
+
+  get all(): Plugin[] {
+    return [...this.#builtin.map(({ plugin }) => plugin), this.#ownTools, ...this.#user.map(({ plugin }) => plugin)];
+  }
+
+  get #instances(): Instance[] {
+    return [...this.#builtin, ...this.#user];
+  }
+
+  /** The ids of people and groups that the plug-ins' options name. */
+  get people(): string[] {
+    return this.#instances.flatMap(({ exported }, n) => specOf(exported).people?.(this.#options[n]) ?? []);
+  }
+
+  /** Starts each in turn. `onStarted` gets the function that stops it. */
+  async start(onStarted: (stop: () => unknown) => void): Promise<void> {
+    for (const instance of this.#instances) {
+      try {
+        await instance.plugin.start?.(instance.host);
+      } catch (error) {
+        throw blame(this.#settings, instance, error);
+      }
+      onStarted(() => instance.plugin.stop?.());
+    }
+  }
+
+  /** Checks new settings, and changes nothing. The result applies them, and returns the changes that need a restart. */
+  async prepareReload(next: Settings): Promise<() => string[]> {
+    const tools = await loadTools(next);
+    assertPlugins(this.all.map((plugin) => (plugin === this.#ownTools ? { ...plugin, tools } : plugin)));
+    const uses = ({ plugins }: Settings): string[] => plugins.map(({ use }) => use);
+    const isSameList = isDeepStrictEqual(uses(next), uses(this.#settings));
+    // Options go by their entry's position, so they cannot be matched to the running plug-ins once the list changes.
+    const { plugins } = isSameList ? next : this.#settings;
+    const options = this.#readOptions({ ...next, plugins }, this.#user);
+
+    return () => {
+      const left = isSameList ? [] : ["plugins"];
+      for (const [n, { exported }] of this.#instances.entries()) {
+        const { needsRestart } = specOf(exported);
+        if (!needsRestart) this.#options[n] = options[n];
+        else if (!isDeepStrictEqual(options[n], this.#options[n])) left.push(needsRestart);
+      }
+      this.#settings.plugins = plugins;
+      this.#ownTools.tools = tools;
+      this.#maskSecrets();
+      return left;
+    };
+  }
+
+  #readOptions(settings: Settings, user: UserPlugin[]): unknown[] {
+    return [...Object.keys(BUILTINS.plugins).map((name) => settings.options[name]), ...readUserOptions(settings, user)];
+  }
+
+  #maskSecrets(): void {
+    const { secrets } = this.#settings;
+    const declared = this.#instances.flatMap(({ exported }, n) => specOf(exported).secrets?.(this.#options[n]) ?? []);
+    secrets.push(...declared.filter((secret) => secret && !secrets.includes(secret)));
+  }
+}

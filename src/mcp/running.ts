@@ -1,0 +1,70 @@
+import type { Scope } from "../agent/scope.ts";
+import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";
+import { kitOf } from "../agent/toolkit.ts";
+import type { Plugin } from "../port/plugin.ts";
+import type { Server } from "./server.ts";
+import type { ServerEntrySettings } from "./settings.ts";
+
+/** `start` is bound to its host already. `server` is set for an MCP server. */
+export type ServerPlugin = Omit<Plugin, "start"> & { start?(): unknown; server?: Server };
+
+/** Finds a tool among those in force, for a call that was about to run as its server was replaced. */
+export type SuccessorOf = (tool: Tool, context: ToolContext) => Promise<Tool | undefined>;
+
+/** One entry of `servers`, from its start to its end. It tracks its running calls, so that a reload lets them finish. */
+export class Running {
+  readonly entry: ServerEntrySettings;
+  readonly prefix: string;
+  readonly plugin: ServerPlugin;
+  readonly #calls = new Set<Promise<unknown>>();
+  /** Made once, so that a step costs little. */
+  readonly #tracked = new WeakMap<Tool, Tool>();
+  readonly #successorOf: SuccessorOf;
+  #isRetired = false;
+  #stopping?: Promise<void>;
+
+  constructor(entry: ServerEntrySettings, prefix: string, plugin: ServerPlugin, successorOf: SuccessorOf) {
+    this.#successorOf = successorOf;
+    this.entry = entry;
+    this.prefix = prefix;
+    this.plugin = plugin;
+  }
+
+  async kit(scope: Scope): Promise<Toolkit> {
+    const kit = await kitOf(this.plugin, scope);
+    return { ...kit, tools: kit.tools.map((tool) => this.#track(tool)) };
+  }
+
+  async start(): Promise<void> {
+    await this.plugin.start?.();
+  }
+
+  async retire(): Promise<void> {
+    // A script may make further calls while it runs.
+    while (this.#calls.size) await Promise.allSettled(this.#calls);
+    this.#isRetired = true;
+    await this.stop();
+  }
+
+  stop(): Promise<void> {
+    this.#stopping ??= Promise.resolve(this.plugin.stop?.());
+    return this.#stopping;
+  }
+
+  #track(tool: Tool): Tool {
+    const run: Tool["run"] = async (args, context) => {
+      if (this.#isRetired) {
+        // A call that depends on the old process's state, such as a click on its page, must not run on the new one.
+        const successor = tool.instance ? undefined : await this.#successorOf(tool, context);
+        const text = "Not run: its server's settings have just changed. Try again.";
+        return successor?.run(args, context) ?? { outcome: "failed", text };
+      }
+      const call = tool.run(args, context);
+      this.#calls.add(call);
+      return call.finally(() => this.#calls.delete(call));
+    };
+    const tracked = this.#tracked.get(tool) ?? { ...tool, run };
+    this.#tracked.set(tool, tracked);
+    return tracked;
+  }
+}
