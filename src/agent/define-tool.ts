@@ -1,4 +1,5 @@
 // `tool()`: a plain function becomes a tool, with checked arguments and a time limit.
+import type { Aliases } from "../lib/when.ts";
 import { createRequire } from "node:module";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { Ajv } from "ajv";
@@ -22,7 +23,7 @@ type Arguments<Schema> = Schema extends StandardSchemaV1
     : JsonObject;
 
 /** The options that become members of the `Tool` as they are. */
-type Marks = Pick<Tool, "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "policyFor" | "aliasesOf">;
+type Marks = Pick<Tool, "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "policyFor">;
 
 interface ToolOptions<Schema> extends Marks {
   /** What the model calls it: up to 64 letters, digits, `_` and `-`. In rules it is `local/NAME`. */
@@ -39,6 +40,8 @@ interface ToolOptions<Schema> extends Marks {
   timeoutSeconds?: number;
   /** Markdown for the approval card, beside the arguments. If it throws, the call fails and nobody is asked. */
   preview?(args: Arguments<Schema>, scope: Scope): string | undefined | Promise<string | undefined>;
+  /** Looks up what a call's arguments stand for, so that no spelling gets past a rule. See `Tool.aliasesOf`. */
+  aliasesOf?(args: Arguments<Schema>, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** Gives text, a JSON value or a `toolResult`. What it throws reaches the model as a failed result. */
   run(args: Arguments<Schema>, context: ToolContext): unknown;
 }
@@ -94,7 +97,7 @@ export const toolResult = (result: Pick<ToolResult, "text"> & Partial<ToolResult
 /** Defines a tool, for `new Agent({ tools })`, `startBot({ tools })`, a plug-in or a file in `tools/`. */
 export function tool<const Schema extends object = { type: "object" }>(options: ToolOptions<Schema>): Tool {
   checkOptions({ ...options });
-  const { name, parameters, readOnly = false, timeoutSeconds, preview, run, ...rest } = options;
+  const { name, parameters, readOnly = false, timeoutSeconds, preview, aliasesOf, run, ...rest } = options;
   const parser = parserFor(name, parameters ?? { type: "object", properties: {} });
 
   async function parse(args: JsonObject): Promise<Arguments<Schema>> {
@@ -116,6 +119,7 @@ export function tool<const Schema extends object = { type: "object" }>(options: 
       const parsed = await parse(args);
       return preview?.(parsed, scope);
     },
+    aliasesOf: aliasesOf && (async (args, scope, wanted) => aliasesOf(await parse(args), scope, wanted)),
     run: (args, context) =>
       runInTime(async (timed) => run.call(options, await parse(args), timed), context, readOnly, timeoutSeconds),
   };
