@@ -1,5 +1,6 @@
 // A conversation's history only grows, and all that the loop does next follows from it. Entries are stored as they
 // are, by the bot and by users of the library, so a change to their shape needs a migration.
+import { shownName } from "../lib/text.ts";
 import type { Call, Reply, Usage } from "./model.ts";
 import type { Person } from "./scope.ts";
 
@@ -56,6 +57,8 @@ export interface MessageEntry {
   /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
   files?: { name: string; path?: string; inner?: string[]; text: string; kept?: string }[];
   images?: Picture[];
+  /** Its content was erased, or deleted in the chat. */
+  erased?: true;
 }
 
 interface ReplyEntry extends Reply {
@@ -91,6 +94,8 @@ export interface SummaryEntry {
   /** The first and the newest request, word for word. */
   requests: MessageEntry[];
   usage: Usage;
+  /** Its content was erased. */
+  erased?: true;
 }
 
 /** What ended a task, in the words that people were told. */
@@ -133,6 +138,14 @@ export type Entry =
       task?: string;
     }
   | { kind: "reset"; by: string };
+
+export type EndedEntry = Extract<Entry, { kind: "ended" }>;
+
+/** The text that stands in for the model's reply at the end of a run, if there is any. */
+export const closingText = ({ said, stopped }: EndedEntry): string | undefined =>
+  stopped ? `${stopped.partial}\n(${stoppedBy(stopped.by)})`.trim() : said;
+
+export const stoppedBy = ({ name }: { name: string }): string => `Stopped by ${shownName(name)}.`;
 
 /** One reply of the model, with all that followed before the next. */
 export interface Step {

@@ -14,13 +14,13 @@ import type { Post } from "../port/platform.ts";
 import { addInput, isBusy, unreadKinds } from "../store/inbox.ts";
 import { scopeAt } from "../store/place.ts";
 import type { Db } from "../store/schema.ts";
+import { taskIn } from "../store/shapes/thread.ts";
 import { type StoredThread, threadAt } from "../store/threads.ts";
 import { spentToday } from "../store/usage.ts";
 import { waitsOf } from "../store/waits.ts";
 import type { Agents } from "./agents.ts";
 import { senderOf, usageReport } from "./budget.ts";
 import { submit, type Wake } from "./inbox/input.ts";
-import { taskIn } from "./turn/thread.ts";
 import { kindOf } from "./waits/index.ts";
 
 const IDLE = "Nothing is running here.";

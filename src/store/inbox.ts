@@ -1,8 +1,8 @@
 import { type Insertable, sql } from "kysely";
-import type { Input } from "../bot/inbox/input.ts";
 import { hasStoppable } from "./outbox.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
+import type { Input } from "./shapes/input.ts";
 import { type Lease, LeaseLost, type StoredThread } from "./threads.ts";
 
 export type Unread = Input & { id: number };

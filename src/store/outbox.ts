@@ -1,9 +1,9 @@
 import { type Expression, type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
 import type { Place } from "../agent/scope.ts";
-import type { Content } from "../bot/reply/outbox.ts";
 import { removeBlob } from "./blobs.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
+import type { Content } from "./shapes/message.ts";
 
 /** What was posted, less any file, and when. `nonce` went with it, so that it can be found: at first the marker. */
 export type Attempt = Omit<Content, "file"> & { nonce: string; at: number };

@@ -1,12 +1,10 @@
 import { type Insertable, type Selectable, type SqlBool, sql } from "kysely";
 import type { Place } from "../agent/scope.ts";
-import type { ReplyRecord } from "../bot/reply/reply.ts";
-import type { SessionRecord } from "../bot/turn/session.ts";
-import type { ThreadState } from "../bot/turn/thread.ts";
 import { SECOND } from "../lib/limits.ts";
 import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, parseOptional, type Tables } from "./schema.ts";
+import type { ReplyRecord, SessionRecord, ThreadState } from "./shapes/thread.ts";
 
 /** A thread with work is woken at once. If that wake is lost, or its turn dies, the sweep repeats it after this long. */
 export const REWAKE_MS = 5 * SECOND;

@@ -1,7 +1,7 @@
 import type { Selectable } from "kysely";
-import type { Posted } from "../bot/reply/reply.ts";
-import type { Answer, Wait } from "../bot/waits/index.ts";
 import { type Db, parse, parseOptional, type Tables } from "./schema.ts";
+import type { Posted } from "./shapes/message.ts";
+import type { Answer, Wait } from "./shapes/wait.ts";
 
 /** A row lasts until a turn has acted on its answer. */
 export type StoredWait = Wait & Posted & { id: string; thread: string; answer?: Answer };

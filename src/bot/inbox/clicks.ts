@@ -4,13 +4,14 @@ import { literal } from "../../lib/text.ts";
 import type { Access } from "../../port/host.ts";
 import { type Click, type Inbox, STOP } from "../../port/platform.ts";
 import type { Db } from "../../store/schema.ts";
+import { taskIn } from "../../store/shapes/thread.ts";
+import type { Answer } from "../../store/shapes/wait.ts";
 import { addParticipant, getThread, type StoredThread } from "../../store/threads.ts";
 import { getWait, type StoredWait, settleWait, updateWait } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
-import { taskIn } from "../turn/thread.ts";
-import { type Answer, kindOf, readWaitAction } from "../waits/index.ts";
+import { kindOf, readWaitAction } from "../waits/index.ts";
 import type { Authority, AuthorityOf } from "../waits/kind.ts";
 import { submit, type Wake } from "./input.ts";
 

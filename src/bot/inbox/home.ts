@@ -2,11 +2,11 @@ import type { Person } from "../../agent/scope.ts";
 import { code, literal } from "../../lib/text.ts";
 import type { Access } from "../../port/host.ts";
 import type { Db } from "../../store/schema.ts";
+import { taskIn } from "../../store/shapes/thread.ts";
 import { getThread } from "../../store/threads.ts";
 import { type StoredWait, waitsFor } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
-import { taskIn } from "../turn/thread.ts";
 import { kindOf } from "../waits/index.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 

@@ -1,44 +1,12 @@
 // What waits in a thread's inbox until a turn reads it, and how it gets there.
-import type { Origin } from "../../agent/history.ts";
-import type { Person } from "../../agent/scope.ts";
+
 import { problemOf } from "../../lib/errors.ts";
 import type { Log } from "../../lib/log.ts";
-import type { Attachment, Message } from "../../port/platform.ts";
+import type { Message } from "../../port/platform.ts";
 import type { WakeQueue } from "../../queue/queue.ts";
 import type { Db } from "../../store/schema.ts";
+import type { Halt, Input, MessageInput, Revision, TriggerInput } from "../../store/shapes/input.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
-
-/** `typed` ones are answered even when there is nothing to stop. */
-export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
-
-/** `request`: it addresses the bot. Any other message is context. */
-type Said = { kind: "message"; message: Message; request: boolean; admitted: boolean };
-type Triggered = {
-  kind: "trigger";
-  at: number;
-  source: string;
-  prompt: string;
-  payload?: string;
-  owner?: Person;
-  timezone?: string;
-  agent?: string;
-  /** The chat message that `payload` quotes. */
-  quoted?: Origin;
-  files?: Attachment[];
-  remind?: boolean;
-};
-
-/** A message as it is now, less what it copies from another. */
-type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
-
-/** What became of a message afterwards. `message` is its id. */
-export type Revision =
-  | ({ kind: "edit"; message: string; by: Person; admitted: boolean } & Edited)
-  | { kind: "delete"; message: string; by?: undefined }
-  | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
-
-/** Stored as JSON, so a change needs a migration. */
-export type Input = Said | Triggered | Halt | Revision | { kind: "command"; word: string; by: Person };
 
 /** As a thread's `unreadBefore`: the bot has posted into people's thread, and reads it once it is asked there. */
 export const FIRST_REQUEST = "first-request";
@@ -53,7 +21,7 @@ export const isRevision = <T extends { kind: string }>(input: T): input is T & R
 export const messageIdOf = (input: Input): string | undefined =>
   input.kind === "message" ? input.message.id : input.kind === "trigger" ? input.quoted?.id : undefined;
 
-export const isWork = <T extends Input>(input: T): input is T & (Said | Triggered) =>
+export const isWork = <T extends Input>(input: T): input is T & (MessageInput | TriggerInput) =>
   input.kind === "trigger" || (input.kind === "message" && input.request);
 
 const LONGEST_WORD = 40;

@@ -16,6 +16,8 @@ import { isOpeningThread } from "../../store/outbox.ts";
 import { addressOf, ZONES, zoneKey } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
+import type { Input } from "../../store/shapes/input.ts";
+import type { QuestionWait } from "../../store/shapes/wait.ts";
 import { storageOf } from "../../store/storage.ts";
 import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
 import { getWait } from "../../store/waits.ts";
@@ -23,9 +25,8 @@ import { refusalOf } from "../access.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
 import { queuePost } from "../reply/outbox.ts";
-import type { QuestionWait } from "../waits/question.ts";
 import { EarlyReplies } from "./early-replies.ts";
-import { type Input, type Wake, wordOf } from "./input.ts";
+import { type Wake, wordOf } from "./input.ts";
 import { judgeLoad, trimContext } from "./rates.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */

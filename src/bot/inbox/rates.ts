@@ -4,8 +4,8 @@ import { LIMITS } from "../../lib/limits.ts";
 import { backlogIn, removeOldestContext } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
+import type { Input } from "../../store/shapes/input.ts";
 import type { NewThread, StoredThread } from "../../store/threads.ts";
-import type { Input } from "./input.ts";
 
 interface Load {
   verdict: "take" | "refuse" | "drop";

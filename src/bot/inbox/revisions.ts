@@ -6,9 +6,10 @@ import { mentionsId, messagesNamed, threadsOpenedWith } from "../../store/histor
 import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
+import type { Revision } from "../../store/shapes/input.ts";
 import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
-import { isWork, messageIdOf, type Revision, submit, type Wake } from "./input.ts";
+import { isWork, messageIdOf, submit, type Wake } from "./input.ts";
 import { type Messages, shortened } from "./messages.ts";
 
 interface Dependencies {

@@ -1,15 +1,16 @@
 // The last stop: makes a thread look as its rows in the outbox say, one write at a time, and each message once.
-import type { Place } from "../../agent/scope.ts";
+
 import { explain, hasCode, problemOf } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { LIMITS, MINUTE } from "../../lib/limits.ts";
 import { code } from "../../lib/text.ts";
 import type { Host } from "../../port/host.ts";
-import { type Button, type Platform, type Post, SendError } from "../../port/platform.ts";
+import { type Platform, type Post, SendError } from "../../port/platform.ts";
 import { readBytes } from "../../store/blobs.ts";
 import * as rows from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
+import type { Content } from "../../store/shapes/message.ts";
 import { LeaseLost } from "../../store/threads.ts";
 import { trustedTime } from "../clock.ts";
 import { holdingFile } from "../large-files.ts";
@@ -17,20 +18,6 @@ import type { Metrics } from "../metrics.ts";
 import type { Thread } from "../turn/thread.ts";
 import { split } from "./split.ts";
 import { tagsIn } from "./tags.ts";
-
-/** A message as the outbox holds it: formatted, and within its platform's limit. A change needs a migration. */
-export interface Content {
-  text: string;
-  buttons?: Button[];
-  notify?: string[];
-  file?: { name: string; blob: string; bytes: number };
-  /** A `stop` takes it back, unless it has been sent. */
-  stoppable?: boolean;
-  /** It stands in for content that the platform refused. */
-  substitute?: boolean;
-  /** The thread that asked for it, and the id of the notice that it gets if this cannot be delivered. */
-  asker?: { id: string; place: Place };
-}
 
 /** Kept free in a message with buttons, for the line that says who settled it. */
 const FOOTER_CHARS = 300;

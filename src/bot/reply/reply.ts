@@ -13,32 +13,17 @@ import type { Host } from "../../port/host.ts";
 import { type Platform, STOP } from "../../port/platform.ts";
 import { discardDraft, hasStoppable, putMessage, removeStoppable } from "../../store/outbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
+import type { Content, Posted } from "../../store/shapes/message.ts";
+import type { ReplyRecord } from "../../store/shapes/thread.ts";
 import type { Metrics } from "../metrics.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
 import { Draft, type DraftAllowance } from "./draft.ts";
-import { type Content, compose, format, Outbox, type TextPost } from "./outbox.ts";
+import { compose, format, Outbox, type TextPost } from "./outbox.ts";
 import { type Block, delayLine, prose, render, reportOf, runningCalls } from "./report.ts";
 import { closeFences } from "./split.ts";
 import { Status } from "./status.ts";
 import { peopleIn, tagOf } from "./tags.ts";
-
-/** Stored as JSON, so a change needs a migration. */
-export interface ReplyRecord {
-  /** The number of the first history entry that no final message has reported. */
-  from: number;
-  /** Heads the first message of a thread that the bot opens itself. */
-  title?: string;
-  /** How often the status indicator could not be cleared. */
-  statusTries?: number;
-}
-
-/** A message that can be changed later. `shown` is its formatted text. */
-export interface Posted {
-  marker: string;
-  shown: string;
-  notify?: string[];
-}
 
 const DRAFT_CHARS = 100_000;
 const START_CHARS = 1500;

@@ -2,9 +2,10 @@
 import type { AgentConfig } from "../../agent/loop.ts";
 import type { ModelConfig } from "../../agent/model.ts";
 import { problemOf } from "../../lib/errors.ts";
+import type { Task } from "../../store/shapes/thread.ts";
 import { identityAt, rulesAt } from "../agents.ts";
 import { type Meter, meteredModel, senderOf } from "../budget.ts";
-import { ownerIdOf, type Task, type Thread } from "./thread.ts";
+import { ownerIdOf, type Thread } from "./thread.ts";
 import type { TurnDependencies } from "./turn.ts";
 
 export function meteredAgent(

@@ -5,11 +5,13 @@ import { eraseMessage, scrubUnreadQuotes } from "../../store/erase/thread.ts";
 import { feedbackOn, messagesNamed, replaceEntry } from "../../store/history.ts";
 import { removeInput, replaceInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
-import { messageIdOf, type Revision } from "../inbox/input.ts";
+import type { Revision } from "../../store/shapes/input.ts";
+import type { Task } from "../../store/shapes/thread.ts";
+import { messageIdOf } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { Reader } from "./reader.ts";
 import type { ThreadSession } from "./session.ts";
-import type { Task, Thread } from "./thread.ts";
+import type { Thread } from "./thread.ts";
 
 interface Parts {
   db: Db;

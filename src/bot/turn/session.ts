@@ -8,39 +8,9 @@ import { readText } from "../../store/blobs.ts";
 import { readHistory } from "../../store/history.ts";
 import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
+import type { Grant, SessionRecord } from "../../store/shapes/thread.ts";
 import { identityAt } from "../agents.ts";
 import type { Thread } from "./thread.ts";
-
-/** What **Allow in this thread** gave. `pattern` is a tool's `grant`, or else its id. */
-interface Grant {
-  pattern: string;
-  person: string;
-  until: number;
-  /** Someone else has addressed the bot since it was given, and has not been answered yet. */
-  paused?: boolean;
-}
-
-/** All that a conversation remembers beside its history. Stored as JSON, so a change needs a migration. */
-export interface SessionRecord {
-  /** The number of the first entry that the model still sees. */
-  from: number;
-  agent: SessionState;
-  grants: Grant[];
-  /** Who has addressed the bot since its last answer. A task that was stopped or failed leaves their request open. */
-  unanswered?: string[];
-  /** Who wrote without addressing the bot, and the triggers that brought outside text. */
-  bystanders?: string[];
-  /** How anyone but the starter has written since the model's last reply. No card has shown what that leads to. */
-  interjected?: "request" | "context";
-  /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
-  unreadBefore?: string;
-  /** The named agent of the trigger that opened the thread. It serves the follow-ups too. */
-  openedBy?: string;
-  /** Calls of the open step that people want to approve one by one. */
-  oneByOne?: string[];
-  /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
-  pin?: { replica: string; until: number };
-}
 
 export const messageFrom = (
   { id, name, timezone }: Pick<Person, "id" | "name" | "timezone">,

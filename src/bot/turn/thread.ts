@@ -3,9 +3,10 @@
 //   idle ── begin ──► working ── hold ──► waiting
 //     ▲                │   ▲─── resume ────┘ │
 //     └────── end ─────┴───── end, drop ─────┘
+
 import { setImmediate } from "node:timers/promises";
 import type { Entry } from "../../agent/history.ts";
-import type { Person, Place } from "../../agent/scope.ts";
+import type { Place } from "../../agent/scope.ts";
 import { randomId } from "../../lib/ids.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
@@ -16,44 +17,14 @@ import { removeInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import { assertLease, withLease } from "../../store/lease.ts";
 import type { Change, Db } from "../../store/schema.ts";
 import type { Sender } from "../../store/seen.ts";
+import { type Task, type ThreadState, taskIn } from "../../store/shapes/thread.ts";
 import { putTask, type TaskRow } from "../../store/tasks.ts";
 import { progressColumns, type StoredThread, setPlace } from "../../store/threads.ts";
-import { addCharges, type Charge, NO_SPEND, plus, type Spend } from "../../store/usage.ts";
+import { addCharges, type Charge, NO_SPEND, plus } from "../../store/usage.ts";
 import type { IsWaking } from "../freeze.ts";
 import type { Metrics } from "../metrics.ts";
 
-/** From a request to its final answer, across waits. */
-export interface Task {
-  id: string;
-  /** Who it acts for. Absent for a schedule or webhook from the settings. */
-  starter?: Person;
-  /** The schedule, webhook or other trigger that started it. */
-  source?: string;
-  /** Everyone who addressed the bot in it. */
-  speakers: string[];
-  /** No person has addressed the bot in it, so it may end in silence. */
-  unheard?: boolean;
-  /** The named agent that a trigger chose, in place of the channel's. */
-  agent?: string;
-  /** The platform's id for the message that asked for it. */
-  request?: string;
-  /** It follows an earlier answer and has asked nothing yet, so it may be mere thanks. */
-  followUp?: boolean;
-  /** When the starter was last known to be in the thread. Absent: they wait for nothing. */
-  starterSeenAt?: number;
-  spent?: Spend;
-}
-
 export type NewTask = Omit<Task, "id" | "speakers" | "unheard">;
-
-/** Stored as JSON, so a change needs a migration. */
-export type ThreadState =
-  | { status: "idle" }
-  | { status: "working"; task: Task }
-  /** `wait` is the id of a row in `waits`. */
-  | { status: "waiting"; task: Task; wait: string };
-
-export const taskIn = (state: ThreadState): Task | undefined => (state.status === "idle" ? undefined : state.task);
 
 /** Whom a task's tokens and entries are put down to. */
 export const ownerIdOf = (task: Task): string => task.starter?.id ?? task.source ?? "";

@@ -15,10 +15,12 @@ import type { Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import { clearInbox, peek, removeInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
+import type { Halt } from "../../store/shapes/input.ts";
+import type { Task } from "../../store/shapes/thread.ts";
 import { type Agents, identityAt } from "../agents.ts";
 import type { Commands } from "../commands.ts";
 import { listenersOf } from "../host/hooks.ts";
-import { type Halt, isHalt, isRevision, isWork } from "../inbox/input.ts";
+import { isHalt, isRevision, isWork } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { DraftAllowance } from "../reply/draft.ts";
 import { Reply } from "../reply/reply.ts";
@@ -30,7 +32,7 @@ import { NOT_FETCHED, Reader } from "./reader.ts";
 import { deletesRequest, revise } from "./revisions.ts";
 import { ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
-import type { NewTask, Task, Thread } from "./thread.ts";
+import type { NewTask, Thread } from "./thread.ts";
 
 export interface TurnDependencies {
   db: Db;

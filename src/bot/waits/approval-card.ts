@@ -4,10 +4,11 @@ import type { MessageEntry } from "../../agent/history.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, shownName, spellOut } from "../../lib/text.ts";
+import type { ApprovalWait, PendingCall } from "../../store/shapes/wait.ts";
 import { closeFences } from "../reply/split.ts";
 import { tagOf } from "../reply/tags.ts";
 import type { ThreadSession } from "../turn/session.ts";
-import { type ApprovalWait, mayGrant, needsStarter, type PendingCall } from "./approval.ts";
+import { mayGrant, needsStarter } from "./approval.ts";
 import type { Authority, Card, Choice } from "./kind.ts";
 
 /** Longer arguments are attached as a file. */

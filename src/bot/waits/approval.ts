@@ -1,36 +1,15 @@
 // A tool call that needs a person's yes: which calls do, who may give it, and what it allows.
+
 import { abandonCalls } from "../../agent/calls.ts";
 import { isRequest, openStep } from "../../agent/history.ts";
-import type { JsonObject } from "../../agent/model.ts";
 import type { Gate } from "../../agent/permission.ts";
 import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { humanIn, isListed, type Person, type Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
 import { code } from "../../lib/text.ts";
+import type { ApprovalAnswer, ApprovalWait } from "../../store/shapes/wait.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import { type Authority, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
-
-export interface PendingCall {
-  callId: string;
-  tool: Ruled & Pick<Tool, "grant">;
-  /** Absent in a wait from a store of format 1. */
-  args?: JsonObject;
-}
-
-export interface ApprovalWait extends PendingCall {
-  kind: "approval";
-  /** The further calls on the same card. */
-  others?: PendingCall[];
-  /** Only the task's starter may approve, since the call uses their sign-in. */
-  personal: boolean;
-  /** Until it has been sent: when to remind whom. */
-  reminder?: { at: number; notify: string[] };
-  lapsesAt: number;
-}
-
-export type ApprovalAnswer =
-  /** `grant` also allows the tool's later calls in this thread, and `each` splits the card. A `message` withdraws it. */
-  { type: (typeof CHOICES)[number] | "message"; by: Person } | { type: "lapse" };
 
 const CHOICES = ["approve", "grant", "each", "deny"] as const;
 const YES = /^(y|yes|yep|yeah|yes,? please|ok|okay|sure|approved?|go|go ahead|do it|lgtm|\+1|👍|:\+1:|:thumbsup:)$/;

@@ -1,24 +1,12 @@
 // A running tool asks for a form to be filled in, or a page to be opened. The task's starter or an admin answers.
 // Unlike any other wait, this one holds its turn, since the call is still open.
+
 import type { Elicitation, ElicitationAnswer, FormValue } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
 import { clip, code, fenced, quote } from "../../lib/text.ts";
-import type { FormEntries } from "../../port/platform.ts";
+import type { FormAnswer, FormWait } from "../../store/shapes/wait.ts";
 import { checkEntries, withEntries } from "./form-fields.ts";
 import { type Card, type Choice, unlessOwner, type WaitKind } from "./kind.ts";
-
-export interface FormWait {
-  kind: "form";
-  request: Elicitation;
-  /** What was entered so far. */
-  entries?: FormEntries;
-}
-
-export type FormAnswer =
-  /** `label` is that of the button which gave the whole answer. */
-  | { type: "accept"; content?: Record<string, FormValue>; label?: string; by: Person }
-  /** Without `by`, the time ran out or the call ended. */
-  | { type: "decline" | "cancel"; by?: Person };
 
 const MOST_BUTTONS = 20;
 const MESSAGE_CHARS = 3000;

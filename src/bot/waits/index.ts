@@ -1,18 +1,10 @@
-import type { Person } from "../../agent/scope.ts";
-import { type ApprovalAnswer, type ApprovalWait, approval } from "./approval.ts";
-import { type FormAnswer, type FormWait, form } from "./form.ts";
+import type { Answer, Wait } from "../../store/shapes/wait.ts";
+import { approval } from "./approval.ts";
+import { form } from "./form.ts";
 import type { WaitKind } from "./kind.ts";
-import { limit, type PauseAnswer, type PauseWait, retry } from "./pause.ts";
-import { type QuestionAnswer, type QuestionWait, question } from "./question.ts";
-import { type SignInAnswer, type SignInWait, signIn } from "./sign-in.ts";
-
-export type Wait = QuestionWait | ApprovalWait | SignInWait | FormWait | PauseWait;
-
-/** `set-aside` is any kind's, when a newer request takes the task's place. */
-export type Answer = (QuestionAnswer | ApprovalAnswer | SignInAnswer | FormAnswer | PauseAnswer | SetAside) & {
-  by?: Person;
-};
-type SetAside = { type: "set-aside" };
+import { limit, retry } from "./pause.ts";
+import { question } from "./question.ts";
+import { signIn } from "./sign-in.ts";
 
 const KINDS = { question, approval, "sign-in": signIn, form, limit, retry } satisfies Record<Wait["kind"], unknown>;
 

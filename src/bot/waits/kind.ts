@@ -7,8 +7,8 @@ import { isListed } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/tool.ts";
 import type { Access } from "../../port/host.ts";
 import type { Button, FormEntries, Platform } from "../../port/platform.ts";
+import type { Task } from "../../store/shapes/thread.ts";
 import type { ThreadSession } from "../turn/session.ts";
-import type { Task } from "../turn/thread.ts";
 
 /** Connects people's accounts to tool servers. */
 export interface SignIns {

@@ -1,12 +1,6 @@
 // A task that has stopped short, at the step limit or an error. Anyone may let it go on.
-import type { Person } from "../../agent/scope.ts";
+import type { PauseAnswer, PauseWait } from "../../store/shapes/wait.ts";
 import type { Card, WaitKind } from "./kind.ts";
-
-export interface PauseWait {
-  kind: "limit" | "retry";
-}
-
-export type PauseAnswer = { type: "continue"; by: Person };
 
 export const limitCard = (steps: number): Card<PauseWait> => ({
   wait: { kind: "limit" },

@@ -1,16 +1,10 @@
 // The model's `ask_question`. Anyone may answer, with a button or in words.
-import type { Person } from "../../agent/scope.ts";
+
 import { clip, code } from "../../lib/text.ts";
+import type { QuestionAnswer, QuestionWait } from "../../store/shapes/wait.ts";
 import { closeFences } from "../reply/split.ts";
 import { messageFrom } from "../turn/session.ts";
 import type { Card, WaitKind } from "./kind.ts";
-
-export interface QuestionWait {
-  kind: "question";
-  options: string[];
-}
-
-export type QuestionAnswer = { type: "option"; option: string; by: Person } | { type: "message"; by: Person };
 
 const LABEL_FITS = 60;
 

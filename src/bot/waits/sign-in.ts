@@ -1,20 +1,13 @@
 // A tool server wants a person's account, or the team's. They follow a private link, and enter the code that it shows.
+
 import { abandonCalls } from "../../agent/calls.ts";
 import type { Form } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { code, shownName } from "../../lib/text.ts";
+import type { SignInAnswer, SignInWait } from "../../store/shapes/wait.ts";
 import { isAdmin } from "../access.ts";
 import { type Authority, type Card, isStarter, unlessOwner, type WaitKind } from "./kind.ts";
-
-export interface SignInWait {
-  kind: "sign-in";
-  server: string;
-  /** An admin signs in for the team, rather than the starter for themselves. */
-  shared: boolean;
-}
-
-export type SignInAnswer = { type: "signed-in" | "cancel"; by: Person };
 
 const CODE = /^[\d\s-]{6,12}$/;
 const WRONG_CODE = "That is not the code of your sign-in, or it has expired. Get a new link if need be.";

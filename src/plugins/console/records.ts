@@ -2,9 +2,9 @@
 import { type Selectable, sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
-import { taskIn } from "../../bot/turn/thread.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { type Db, parse, type Tables } from "../../store/schema.ts";
+import { taskIn } from "../../store/shapes/thread.ts";
 import { requestOf } from "../../store/tasks.ts";
 import type { View } from "./view.ts";
 

@@ -2,11 +2,11 @@
 
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
-import type { Input } from "../../bot/inbox/input.ts";
-import type { Posted } from "../../bot/reply/reply.ts";
-import type { ThreadState } from "../../bot/turn/thread.ts";
-import type { Answer, Wait } from "../../bot/waits/index.ts";
 import { asPattern, shownName } from "../../lib/text.ts";
+import type { Input } from "../shapes/input.ts";
+import type { Posted } from "../shapes/message.ts";
+import type { ThreadState } from "../shapes/thread.ts";
+import type { Answer, Wait } from "../shapes/wait.ts";
 
 export interface Subject {
   platform: string;

@@ -1,12 +1,12 @@
 import { sql } from "kysely";
 import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../agent/scope.ts";
-import type { Answer } from "../../bot/waits/index.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { addInput, removeInput, replaceInput, type Unread, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { threadWorkspace } from "../place.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
+import type { Answer } from "../shapes/wait.ts";
 import { fromRow, progressColumns, type StoredThread } from "../threads.ts";
 import { type IsGone, scrubHistory, withoutQuotesOf } from "./history.ts";
 import { authorOf, emptied, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";

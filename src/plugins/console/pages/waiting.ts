@@ -1,9 +1,9 @@
 import { html } from "hono/html";
 import { sql } from "kysely";
 import { ruleFor } from "../../../agent/rules.ts";
-import type { Wait } from "../../../bot/waits/index.ts";
 import { clip, oneLine } from "../../../lib/text.ts";
 import type { Db } from "../../../store/schema.ts";
+import type { Wait } from "../../../store/shapes/wait.ts";
 import { among, readTasks, selectTasks, summarise, type TaskSummary } from "../records.ts";
 import { count, duration, relative } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";

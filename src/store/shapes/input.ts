@@ -1,0 +1,35 @@
+// What a row of `inbox` holds. Stored as JSON, so a change needs a migration.
+import type { Origin } from "../../agent/history.ts";
+import type { Person } from "../../agent/scope.ts";
+import type { Attachment, Message } from "../../port/platform.ts";
+
+/** `typed`: it came as a message, not a button press, so it is answered even when there is nothing to stop. */
+export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
+
+/** `request`: it addresses the bot. Any other message is context. */
+export type MessageInput = { kind: "message"; message: Message; request: boolean; admitted: boolean };
+export type TriggerInput = {
+  kind: "trigger";
+  at: number;
+  source: string;
+  prompt: string;
+  payload?: string;
+  owner?: Person;
+  timezone?: string;
+  agent?: string;
+  /** The chat message that `payload` quotes. */
+  quoted?: Origin;
+  files?: Attachment[];
+  remind?: boolean;
+};
+
+/** The content of an edited message, without what it copies from another message. */
+type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
+
+/** An edit, a deletion or a reaction. `message` is the id of the message that it concerns. */
+export type Revision =
+  | ({ kind: "edit"; message: string; by: Person; admitted: boolean } & Edited)
+  | { kind: "delete"; message: string; by?: undefined }
+  | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
+
+export type Input = MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };

@@ -1,0 +1,26 @@
+// The bot's own messages, as `outbox` and `waits` hold them. Stored as JSON, so a change needs a migration.
+import type { Place } from "../../agent/scope.ts";
+import type { Button } from "../../port/platform.ts";
+
+/** A message as the outbox holds it: formatted, and within its platform's limit. */
+export interface Content {
+  text: string;
+  buttons?: Button[];
+  notify?: string[];
+  file?: { name: string; blob: string; bytes: number };
+  /** A `stop` takes it back, unless it has been sent. */
+  stoppable?: boolean;
+  /** It stands in for content that the platform refused. */
+  substitute?: boolean;
+  /** The thread that asked for it, and the id of the notice that it gets if this cannot be delivered. */
+  asker?: { id: string; place: Place };
+}
+
+/** A message that can be edited later, such as a card. `shown` is its formatted text. */
+export interface Posted {
+  marker: string;
+  shown: string;
+  notify?: string[];
+  /** The people whose names the bot wrote into `shown`, so that erasing one of them finds the name. */
+  named?: { id: string; name: string }[];
+}

@@ -1,0 +1,74 @@
+// The JSON columns of `threads`: `state`, `session` and `reply`. A change needs a migration.
+import type { Person } from "../../agent/scope.ts";
+import type { SessionState } from "../../agent/session.ts";
+import type { Spend } from "../usage.ts";
+
+/** From a request to its final answer, across waits. */
+export interface Task {
+  id: string;
+  /** Who it acts for. Absent for a schedule or webhook from the settings. */
+  starter?: Person;
+  /** The schedule, webhook or other trigger that started it. */
+  source?: string;
+  /** Everyone who addressed the bot in it. */
+  speakers: string[];
+  /** No person has addressed the bot in it, so it may end in silence. */
+  unheard?: boolean;
+  /** The named agent that a trigger chose, in place of the channel's. */
+  agent?: string;
+  /** The platform's id for the message that asked for it. */
+  request?: string;
+  /** It follows an earlier answer and has asked nothing yet, so it may be mere thanks. */
+  followUp?: boolean;
+  /** When the starter was last known to be in the thread. Absent: they wait for nothing. */
+  starterSeenAt?: number;
+  spent?: Spend;
+}
+
+export type ThreadState =
+  | { status: "idle" }
+  | { status: "working"; task: Task }
+  /** `wait` is the id of a row in `waits`. */
+  | { status: "waiting"; task: Task; wait: string };
+
+export const taskIn = (state: ThreadState): Task | undefined => (state.status === "idle" ? undefined : state.task);
+
+/** What **Allow in this thread** gave. `pattern` is a tool's `grant`, or else its id. */
+export interface Grant {
+  pattern: string;
+  person: string;
+  until: number;
+  /** Someone else has addressed the bot since it was given, and has not been answered yet. */
+  paused?: boolean;
+}
+
+/** All that a conversation remembers beside its history. */
+export interface SessionRecord {
+  /** The number of the first entry that the model still sees. */
+  from: number;
+  agent: SessionState;
+  grants: Grant[];
+  /** Who has addressed the bot since its last answer. A task that was stopped or failed leaves their request open. */
+  unanswered?: string[];
+  /** Who wrote without addressing the bot, and the triggers that brought outside text. */
+  bystanders?: string[];
+  /** How anyone but the starter has written since the model's last reply. No card has shown what that leads to. */
+  interjected?: "request" | "context";
+  /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
+  unreadBefore?: string;
+  /** The named agent of the trigger that opened the thread. It serves the follow-ups too. */
+  openedBy?: string;
+  /** Calls of the open step that people want to approve one by one. */
+  oneByOne?: string[];
+  /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
+  pin?: { replica: string; until: number };
+}
+
+export interface ReplyRecord {
+  /** The number of the first history entry that no final message has reported. */
+  from: number;
+  /** Heads the first message of a thread that the bot opens itself. */
+  title?: string;
+  /** How often the status indicator could not be cleared. */
+  statusTries?: number;
+}
