@@ -75,7 +75,8 @@ export class BaseAgent {
     return this.#drive(options, () => {
       if (!isText(text)) throw new ThreadlingError("options", "`run` got no text.", "Give it the request as a string.");
       if (!this.#session.wait) this.#session.usage = { input: 0, output: 0 };
-      if (openStep(this.#session.history)) interrupt(this.#session, "a new message came first.", "(interrupted)");
+      if (openStep(this.#session.history))
+        interrupt(this.#session, "a new message came first.", { said: "(interrupted)" });
       this.#say(text);
     });
   }
@@ -139,7 +140,7 @@ export class BaseAgent {
       if (running.signal.aborted) return;
       // The loop runs a call only once the caller has taken its `tool_start`.
       if (pausedAt?.type === "tool_start") this.#session.append({ kind: "unsent", callId: pausedAt.id });
-      interrupt(this.#session, "the run was cut short.", "(interrupted)");
+      interrupt(this.#session, "the run was cut short.", { said: "(interrupted)" });
       end(reason);
     };
     this.#cancel = cancel;

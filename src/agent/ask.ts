@@ -126,9 +126,11 @@ async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: 
     yield warn(session, `I went on without ${unseen > 1 ? `${unseen} pictures` : "a picture"}. ${refusal?.message}`);
 
   const calls = reply.calls.map((call) => fitCall(call, callable));
+  const called = callable.filter(({ name }) => calls.some((call) => call.name === name));
+  const toolIds = Object.fromEntries(called.flatMap((tool) => ("id" in tool ? [[tool.name, String(tool.id)]] : [])));
   const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };
   // A reply has no effect of its own, so it is saved with what follows: a call's start, a wait or the answer.
-  session.append({ kind: "reply", ...reply, calls, ...about });
+  session.append({ kind: "reply", ...reply, calls, ...(calls.length && { toolIds }), ...about });
   session.state.steps++;
   yield { type: "reply", usage: reply.usage };
 }

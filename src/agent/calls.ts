@@ -7,8 +7,10 @@ import { type CallOptions, execute, noteResult, type Ready } from "./execute.ts"
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
 import {
   decisionsOn,
+  type EndedEntry,
   type Entry,
-  type Failure,
+  type Named,
+  named,
   type Outcome,
   openStep,
   pendingCalls,
@@ -62,7 +64,11 @@ export async function* runCalls(agent: ToolConfig, session: Session, options: Ca
     if (!call) break;
     const denial = denialOf(step, call);
     if (denial) {
-      yield* record(session, step, abandoned(step, `the user ${denial.name} denied an earlier call of this step.`));
+      yield* record(
+        session,
+        step,
+        abandoned(step, `the user ${denial.name} denied an earlier call of this step.`, denial),
+      );
     } else if (pending.length > LIMITS.callsPerStep) {
       yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
     } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
@@ -86,14 +92,17 @@ async function* runCall(
   call: Call,
   later: Call[],
 ): Calls {
-  const endWith = (outcome: Outcome, text: string): Calls => record(session, step, [resultFor(call, outcome, text)]);
+  const endWith = (outcome: Outcome, text: string): Calls =>
+    record(session, step, [resultWithoutRun(step, call, outcome, text)]);
   if (isInterruptedWrite(step, call)) return yield* endWith("unknown", UNKNOWN);
   if (timesInterrupted(step, call) >= LIMITS.attempts) {
     return yield* endWith("failed", "The bot went down each time that it made this call.");
   }
   const tool = await findTool(agent, session, call.name, options.signal);
-  if (!tool || call.problem) {
-    return yield* endWith("failed", notRun(call.problem ?? `there is no tool named ${call.name} here.`));
+  if (call.problem) return yield* endWith("failed", notRun(call.problem));
+  if (!tool) {
+    const missing = resultFor(call, "failed", notRun(`there is no tool named ${call.name} here.`));
+    return yield* record(session, step, [{ ...missing, refused: "missing" }]);
   }
 
   async function judged({ call, tool }: Ready): Promise<Asked & Judgement> {
@@ -123,7 +132,9 @@ async function* runCall(
   }
   if (verdict !== "run") {
     const results = abandoned(step, `the call of ${call.name} in the same step was withdrawn.`).map((result) =>
-      result.callId === call.id ? resultFor(call, "not-run", notRun(verdict.why)) : result,
+      result.callId === call.id
+        ? { ...resultFor(call, "not-run", notRun(verdict.why)), tool: tool.id, refused: verdict.refused }
+        : result,
     );
     return yield* record(session, step, results, verdict.note);
   }
@@ -203,7 +214,7 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   // The first private result is marked, since an outward call that was approved before it must ask again.
   const isFirst = session.state.private && !session.history.some((entry) => entry.kind === "result" && entry.private);
   const marks = { ...(images.length && { images }), ...(isFirst && { private: true }) };
-  session.append({ ...resultFor(call, outcome, shown), ms, ...marks });
+  session.append({ ...resultFor(call, outcome, text), ...shown, ms, ...marks });
   return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };
 }
 
@@ -225,22 +236,33 @@ function timesInterrupted(step: Step, call: Call): number {
   return times("started") - times("unsent");
 }
 
-const abandoned = (step: Step, why: string): ResultEntry[] =>
+/** A call that never started has no `started` entry to name its tool, so its result does. */
+function resultWithoutRun(step: Step, call: Call, outcome: Outcome, text: string, by?: Named): ResultEntry {
+  const { toolIds = {} } = step.reply;
+  const tool = !startOf(step, call) && Object.hasOwn(toolIds, call.name) ? toolIds[call.name] : undefined;
+  return { ...resultFor(call, outcome, text), ...(tool && { tool }), ...(by && { by: named(by) }) };
+}
+
+const abandoned = (step: Step, why: string, by?: Named): ResultEntry[] =>
   pendingCalls(step).map((call) => {
     if (isInterruptedWrite(step, call)) return resultFor(call, "unknown", UNKNOWN);
     const denial = denialOf(step, call);
-    if (denial) return resultFor(call, "denied", notRun(`the user ${denial.name} denied the call.`));
-    return resultFor(call, "not-run", notRun(why));
+    return denial
+      ? resultWithoutRun(step, call, "denied", notRun(`the user ${denial.name} denied the call.`), denial)
+      : resultWithoutRun(step, call, "not-run", notRun(why), by);
   });
 
-/** Gives each pending call a result that says why it will never run. Providers refuse a call with no result. */
-export function abandonCalls(session: Session, why: string): void {
+/**
+ * Gives each pending call a result that says why it will never run, since providers refuse a call with no result.
+ * `by` is the person whom `why` names.
+ */
+export function abandonCalls(session: Session, why: string, by?: Named): void {
   const step = openStep(session.history);
-  if (step) session.append(...abandoned(step, why));
+  if (step) session.append(...abandoned(step, why, by));
 }
 
-/** Ends a run from outside, as a stop or an error does. `said` stands in the history for the missing answer. */
-export function interrupt(session: Session, why: string, said: string, error?: Failure): void {
-  abandonCalls(session, why);
-  session.append({ kind: "ended", said, ...(error && { error }) });
+/** Ends a run from outside, as a stop or an error does. `ending` stands in the history for the missing answer. */
+export function interrupt(session: Session, why: string, ending: Omit<EndedEntry, "kind">): void {
+  abandonCalls(session, why, ending.stopped?.by);
+  session.append({ kind: "ended", ...ending });
 }

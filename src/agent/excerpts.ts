@@ -21,18 +21,24 @@ const PARAMETERS = {
 export const excerptChars = (contextTokens: number): number =>
   Math.max(1000, Math.min(LIMITS.excerptChars, contextTokens >> 1));
 
-/** As much of a text as the model should see at once. The session keeps the whole, which may go on in `rest`. */
+/** `kept` is the id under which the session keeps the whole text, if `text` is only its start. */
+export interface Excerpt {
+  text: string;
+  kept?: string;
+}
+
+/** Cuts a text to what the model should see at once. `rest` holds the further pieces of a very large text. */
 export function excerpt(
   session: Pick<Session, "keepText">,
   text: string,
   contextTokens: number,
   rest: string[] = [],
-): string {
+): Excerpt {
   const length = text.length + lengthOf(rest);
-  if (length <= excerptChars(contextTokens)) return text + rest.join("");
-  const id = randomId().slice(0, 8);
-  session.keepText(id, text, ...rest);
-  return pageOf({ text, length }, id, 0, excerptChars(contextTokens));
+  if (length <= excerptChars(contextTokens)) return { text: text + rest.join("") };
+  const kept = randomId().slice(0, 8);
+  session.keepText(kept, text, ...rest);
+  return { text: pageOf({ text, length }, kept, 0, excerptChars(contextTokens)), kept };
 }
 
 /** A page from the start of `text`, which lies at `offset` in a kept text, and how to get the next. */

@@ -33,11 +33,16 @@ export interface Picture {
   bytes: number;
 }
 
+/** A person as the history records them. */
+export type Named = Pick<Person, "id" | "name">;
+
+export const named = ({ id, name }: Named): Named => ({ id, name });
+
 export interface MessageEntry {
   kind: "message";
   /** The platform's id for it. */
   id?: string;
-  author: { id: string; name: string };
+  author: Named;
   /** The author's local time. */
   sent: string;
   /** It addresses the agent. Any other message is context. */
@@ -52,7 +57,7 @@ export interface MessageEntry {
   /** `text` is the label of a button that the author pressed, so the model wrote it. */
   pressed?: true;
   /** The people whom it tags. The text has only their names. */
-  tagged?: { id: string; name: string }[];
+  tagged?: Named[];
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
   files?: { name: string; path?: string; inner?: string[]; text: string; kept?: string }[];
@@ -66,6 +71,8 @@ interface ReplyEntry extends Reply {
   /** The model's id, and how long it took. Replies from a store of format 1 have neither. */
   model?: string;
   ms?: number;
+  /** The id of each called tool, by its name. A name that the agent had no tool for is absent. */
+  toolIds?: Record<string, string>;
   /** It only answers whether the model is done, so its text is not for people. */
   aside?: boolean;
 }
@@ -80,7 +87,9 @@ export interface ResultEntry {
   /** For a call that never started: the id of its tool, if the agent has one of that name. */
   tool?: string;
   /** The person whom `text` names, as the one who denied or stopped the call. */
-  by?: { id: string; name: string };
+  by?: Named;
+  /** The settings kept the call from starting: a rule denies it, or the agent has no tool of that name. */
+  refused?: "deny" | "missing";
   ms?: number;
   images?: Picture[];
   /** It is the conversation's first private result. */
@@ -124,14 +133,14 @@ export type Entry =
       said?: string;
       error?: Failure;
       /** Who stopped the task, and the part of an answer that was shown by then. Such an entry has no `said`. */
-      stopped?: { by: { id: string; name: string }; partial: string };
+      stopped?: { by: Named; partial: string };
     }
   /** A call that a tool made, as a script does. `callId` is that tool's own call. */
   | { kind: "inner"; callId: string; tool: string; args: Call["args"]; outcome: Outcome; ms: number; granted?: true }
   /** A thumb on the bot's message with this id, which belongs to that task. */
   | {
       kind: "feedback";
-      by: { id: string; name: string };
+      by: Named;
       vote: "up" | "down";
       removed?: boolean;
       message: string;
@@ -145,7 +154,7 @@ export type EndedEntry = Extract<Entry, { kind: "ended" }>;
 export const closingText = ({ said, stopped }: EndedEntry): string | undefined =>
   stopped ? `${stopped.partial}\n(${stoppedBy(stopped.by)})`.trim() : said;
 
-export const stoppedBy = ({ name }: { name: string }): string => `Stopped by ${shownName(name)}.`;
+export const stoppedBy = ({ name }: Named): string => `Stopped by ${shownName(name)}.`;
 
 /** One reply of the model, with all that followed before the next. */
 export interface Step {

@@ -8,7 +8,7 @@ import { serverOf, type Tool } from "./tool.ts";
 import { wasRestarted } from "./toolkit.ts";
 
 /** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
-type Verdict = "run" | "ask" | { why: string; note: string };
+type Verdict = "run" | "ask" | { why: string; note: string; refused?: "deny" };
 
 /** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
 export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
@@ -48,7 +48,7 @@ export async function judge(
     }
     if (rule.policy !== "deny") return gate(tool, rule, approvedBy);
     const what = rule.when ? " with these arguments" : "";
-    return { why: `a rule denies it${what}.`, note: `A rule denies ${code(tool.id)}${what}.` };
+    return { why: `a rule denies it${what}.`, note: `A rule denies ${code(tool.id)}${what}.`, refused: "deny" };
   }
   const verdict = await decide();
   const granted = verdict === "run" && rule.policy === "ask" && !approvedBy.length;

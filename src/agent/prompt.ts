@@ -1,6 +1,6 @@
 // Turns the history into the messages of a model request.
 import type { Entry, MessageEntry, Picture } from "./history.ts";
-import { resultOf, stepsOf } from "./history.ts";
+import { closingText, resultOf, stepsOf } from "./history.ts";
 import type { Image, PromptMessage } from "./model.ts";
 
 /** Follows any prompt, since it explains how the history is written. */
@@ -73,7 +73,7 @@ export function toPrompt(
   for (const entry of history) {
     if (entry.kind === "message") addUser(messageText(entry), entry.images);
     if (entry.kind === "notice") addUser(tag("notice", {}, inert(entry.text)));
-    if (entry.kind === "ended") ending = entry.said || "(no answer)";
+    if (entry.kind === "ended") ending = closingText(entry) || "(no answer)";
     if (entry.kind !== "reply") continue;
 
     const step = steps.next().value;

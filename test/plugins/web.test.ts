@@ -130,7 +130,7 @@ describe("what runs unasked", () => {
   const B = "https://b.test/next?id=7";
   const kept = new Map();
   const readText = async (id) => kept.has(id) && { text: kept.get(id) };
-  const cut = (text) => excerpt({ keepText: (id, whole) => kept.set(id, whole) }, text, 2000);
+  const cut = (text) => excerpt({ keepText: (id, whole) => kept.set(id, whole) }, text, 2000).text;
   const said = (text, more) => ({ kind: "message", text, ...more });
   const summary = (...requests) => ({ kind: "summary", text: "", requests });
   let calls = 0;

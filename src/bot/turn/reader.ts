@@ -1,5 +1,5 @@
 // Moves what people and triggers sent from the inbox into the history, with its files.
-import { excerpt, excerptChars } from "../../agent/excerpts.ts";
+import { type Excerpt, excerpt, excerptChars } from "../../agent/excerpts.ts";
 import type { Picture, Quote } from "../../agent/history.ts";
 import type { AgentConfig } from "../../agent/loop.ts";
 import { keepPictures } from "../../agent/pictures.ts";
@@ -29,7 +29,7 @@ export const NOT_FETCHED = AbortSignal.abort();
 const newestFiles = (messages: Message[]): Set<Attachment> =>
   new Set(messages.flatMap(({ files }) => files).slice(-EARLIER.files));
 
-type Heard = Omit<Message, "author"> & { author: Parameters<typeof messageFrom>[0] };
+type Heard = Omit<Message, "author"> & Excerpt & { author: Parameters<typeof messageFrom>[0] };
 
 interface Dependencies {
   platform: Pick<Platform, "earlier" | "download">;
@@ -61,7 +61,7 @@ export class Reader {
     for (const input of inputs) {
       if (input.kind === "message") {
         const { request, admitted } = input;
-        const message = request ? input.message : { ...input.message, text: this.excerpt(input.message.text) };
+        const message = request ? input.message : { ...input.message, ...this.excerpt(input.message.text) };
         const problems = await this.#append(
           message,
           request,
@@ -75,7 +75,7 @@ export class Reader {
         const copies = files.map((file) => ({ ...file, of: quoted }));
         await this.#appendCopies(copies, at, timezone, new Set(copies.slice(0, EARLIER.files)), stop);
         const author = { id: owner?.id ?? source, name: source, timezone };
-        const quotes = payload ? [{ text: this.excerpt(payload), of: quoted }] : undefined;
+        const quotes = payload ? [{ ...this.excerpt(payload), of: quoted }] : undefined;
         this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
         if (payload) this.#session.overhear(source);
         this.#notice(UNATTENDED);
@@ -99,9 +99,9 @@ export class Reader {
     const wanted = new Set([...newestFiles(messages), ...(messages[0]?.files.slice(0, EARLIER.files) ?? [])]);
     for (const [n, message] of messages.entries()) {
       if (inputs.some((input) => messageIdOf(input) === message.id)) continue;
-      const text = n === 0 ? this.excerpt(message.text) : clip(message.text, EARLIER.chars);
+      const shown = n === 0 ? this.excerpt(message.text) : { text: clip(message.text, EARLIER.chars) };
       await this.#append(
-        { ...message, text },
+        { ...message, ...shown },
         false,
         !refusalOf(access, message.author, this.#thread.place),
         wanted,
@@ -113,7 +113,7 @@ export class Reader {
 
   /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
   async #append(
-    { id, author, at, text, tagged, quotes, files: attachments }: Heard,
+    { id, author, at, text, kept, tagged, quotes, files: attachments }: Heard,
     request: boolean,
     admitted: boolean,
     wanted: ReadonlySet<Attachment>,
@@ -130,10 +130,13 @@ export class Reader {
       id,
       request,
       text,
+      kept,
       ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
       ...(quotes?.length && { quotes: this.excerpts(quotes) }),
-      ...(readings.length && { files: readings.map(({ name, path, inner, text }) => ({ name, path, inner, text })) }),
+      ...(readings.length && {
+        files: readings.map(({ name, path, inner, text, kept }) => ({ name, path, inner, text, kept })),
+      }),
       ...(images.length && { images }),
     });
     return [...problems, ...readings.flatMap(({ problem }) => problem ?? [])];
@@ -154,12 +157,15 @@ export class Reader {
   }
 
   /** A file is in the store before the next is fetched, so that a message's files are never in memory together. */
-  #readFile(file: Attachment, signal: AbortSignal): Promise<Omit<Reading, "pictures"> & { images: Picture[] }> {
+  #readFile(
+    file: Attachment,
+    signal: AbortSignal,
+  ): Promise<Omit<Reading, "pictures"> & Excerpt & { images: Picture[] }> {
     const { platform, agent, readers } = this.#deps;
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
       const options = { platform, folders: this.#session.scope, vision: agent().vision, readers, signal };
       const { text, rest, pictures, ...reading } = await readAttachment(file, options);
-      const kept = { text: this.excerpt(text, rest), images: keepPictures(this.#session, pictures) };
+      const kept = { ...this.excerpt(text, rest), images: keepPictures(this.#session, pictures) };
       await this.#thread.saveBlobs();
       return { ...reading, ...kept };
     });
@@ -170,7 +176,7 @@ export class Reader {
   }
 
   /** As much of a text as the model should see at once. */
-  excerpt(text: string, rest?: string[]): string {
+  excerpt(text: string, rest?: string[]): Excerpt {
     return excerpt(this.#session, text, this.#deps.agent().contextTokens, rest);
   }
 
@@ -179,6 +185,6 @@ export class Reader {
     const whole = quotes.map(({ author, text }) => (author ? `${author}:\n${text}` : text)).join("\n\n");
     return whole.length <= excerptChars(this.#deps.agent().contextTokens)
       ? quotes
-      : [{ text: this.excerpt(whole), of: quotes.find(({ of }) => of)?.of }];
+      : [{ ...this.excerpt(whole), of: quotes.find(({ of }) => of)?.of }];
   }
 }

@@ -1,5 +1,7 @@
 // Applies edits, deletions and thumbs to a thread's inbox and history.
+
 import { isDeepStrictEqual } from "node:util";
+import type { Excerpt } from "../../agent/excerpts.ts";
 import type { Origin } from "../../agent/history.ts";
 import { eraseMessage, scrubUnreadQuotes } from "../../store/erase/thread.ts";
 import { feedbackOn, messagesNamed, replaceEntry } from "../../store/history.ts";
@@ -60,7 +62,8 @@ async function edit(revision: Of<"edit">, parts: Parts): Promise<void> {
     const untrusted = entry.untrusted || !admitted || undefined;
     const all = [...reader.excerpts(own), ...copiesIn(entry.quotes)];
     const quotes = all.length ? all : undefined;
-    const edited = { ...entry, untrusted, tagged, quotes, edited: entry.request ? text : reader.excerpt(text) };
+    const shown: Excerpt = entry.request ? { text } : reader.excerpt(text);
+    const edited = { ...entry, untrusted, tagged, quotes, edited: shown.text, kept: shown.kept };
     thread.stage((trx) => replaceEntry(trx, thread.id, seq, edited));
     if (seq >= session.offset) {
       session.history[seq - session.offset] = edited;
@@ -69,7 +72,7 @@ async function edit(revision: Of<"edit">, parts: Parts): Promise<void> {
     } else if (session.history.some(({ kind }) => kind === "summary")) {
       const { author, sent } = entry;
       session.append({ kind: "notice", text: "A message that the summary covers was edited. It now reads:" });
-      const content = { text: reader.excerpt(text), tagged, quotes };
+      const content = { ...reader.excerpt(text), tagged, quotes };
       session.hear({ kind: "message", id, author, sent, untrusted, request: false, ...content });
     }
   }

@@ -1,14 +1,14 @@
 // One turn at a thread: read its inbox, run the agent, show what it does, and end once there is nothing left to do.
 // Its parts only stage their changes. `thread.save()` commits them together, and then starts the delivery of messages.
 import { interrupt } from "../../agent/calls.ts";
-import type { Entry } from "../../agent/history.ts";
+import { type Entry, named, stoppedBy } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
 import type { Settings } from "../../config/settings.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { LIMITS } from "../../lib/limits.ts";
-import { mask, shownName } from "../../lib/text.ts";
+import { mask } from "../../lib/text.ts";
 import { earliest } from "../../lib/time.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
@@ -225,10 +225,10 @@ export class Turn {
     await this.#reader.read(earlier, NOT_FETCHED);
     await this.#waits.cancel("Stopped", by);
     const wasPosting = await this.#reply.takeBackUnsent();
-    const stopped = `Stopped by ${shownName(by.name)}.`;
+    const stopped = stoppedBy(by);
     if (wasBusy) {
       const partial = this.#reply.takeStreamed();
-      interrupt(this.#session, `${by.name} stopped the task.`, `${partial}\n(${stopped})`.trim());
+      interrupt(this.#session, `${by.name} stopped the task.`, { stopped: { by: named(by), partial } });
       this.#reply.report(partial, stopped);
       this.#thread.end("stopped");
     } else if (wasPosting) {
@@ -253,7 +253,7 @@ export class Turn {
   async #fail(error: ThreadlingError): Promise<void> {
     this.#thread.log.warn({ code: error.code }, "A task met an error");
     const message = mask(explain(error), this.#deps.settings.secrets);
-    interrupt(this.#session, "an error came first.", "(error)", { code: error.code, message });
+    interrupt(this.#session, "an error came first.", { said: "(error)", error: { code: error.code, message } });
     this.#reply.takeStreamed();
     await this.#waits.hold({ type: "error", message });
   }

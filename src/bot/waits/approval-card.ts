@@ -71,6 +71,7 @@ export async function approvalCard(
     text: text.filter(Boolean).join("\n\n"),
     file,
     notify,
+    names: authority.task.starter,
     choices: choices.filter((choice) => choice !== false),
   };
 }

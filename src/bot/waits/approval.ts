@@ -120,7 +120,7 @@ export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
     }
     const { type, by } = answer;
     if (type === "message") {
-      abandonCalls(session, `it was withdrawn, because ${by.name} sent a new message.`);
+      abandonCalls(session, `it was withdrawn, because ${by.name} sent a new message.`, by);
       return { footer: "Withdrawn after a message" };
     }
     const callIds = callsOf(wait).map(({ callId }) => callId);

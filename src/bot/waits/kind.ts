@@ -38,6 +38,8 @@ export interface Card<Wait> {
   choices: Choice[];
   /** Those of its tags that notify. */
   notify?: string[];
+  /** The person whose name `text` may hold. */
+  names?: Person;
   /** Posted before the card. */
   file?: FileData;
   /** Sent to one person after the card, which has a button for the same text. */

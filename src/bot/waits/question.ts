@@ -31,7 +31,7 @@ export const question: WaitKind<QuestionWait, QuestionAnswer> = {
     session.state.steps = 0;
     if (answer.type === "message") return { footer: "Answered" };
     // A press says what typing the option would.
-    session.hear({ ...messageFrom(answer.by, Date.now()), request: true, text: answer.option });
+    session.hear({ ...messageFrom(answer.by, Date.now()), request: true, pressed: true, text: answer.option });
     return { footer: `${code(clip(answer.option, 80))}, chosen` };
   },
 };

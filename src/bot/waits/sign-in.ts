@@ -27,6 +27,7 @@ export function signInCard(server: string, shared: boolean, authority: Authority
   return {
     wait: { kind: "sign-in", server, shared },
     text: `${code(server)} needs ${who}. The task goes on once the code from the sign-in page is entered.`,
+    names: shared ? undefined : signer,
     choices: [
       { choice: "link", label: "Get link" },
       { choice: "form", label: "Enter code", style: "primary", opensForm: true },

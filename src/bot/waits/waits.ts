@@ -2,7 +2,7 @@
 import { EventEmitter, once } from "node:events";
 import { interrupt } from "../../agent/calls.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
-import type { MessageEntry } from "../../agent/history.ts";
+import { type MessageEntry, named } from "../../agent/history.ts";
 import type { Wait as AgentWait } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
@@ -174,7 +174,8 @@ export class Waits {
     if (card.file) this.#reply.upload(card.file);
     const away = card.notify?.length || this.#thread.place.direct ? [] : this.#thread.takeAbsentee();
     const text = [...away.map(tagOf), card.text].join("\n\n");
-    const wait = { ...card.wait, ...this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] }) };
+    const posted = this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
+    const wait = { ...card.wait, ...posted, named: card.names && [named(card.names)] };
     const starter = this.#thread.task?.starter?.id;
     this.#thread.stage((trx) => addWait(trx, id, this.#thread.id, wait, starter));
     if (card.private) this.#reply.sayPrivately(card.private.to, card.private.text);
@@ -206,7 +207,7 @@ export class Waits {
     const { footer, ends } = refused ? REFUSED : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);
     if (!ends) return this.#thread.resume();
-    interrupt(this.#session, ends.why, `(${ends.why})`);
+    interrupt(this.#session, ends.why, { said: `(${ends.why})` });
     this.#reply.report(`The task has ended: ${ends.why}`);
     this.#thread.end(ends.outcome);
   }

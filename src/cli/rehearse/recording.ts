@@ -32,20 +32,14 @@ interface Remark {
 export const counts = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
 
 export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
-  stepsOf(entries).flatMap((step) => {
-    const said = (words: string, call: Call): boolean =>
-      !startOf(step, call) && resultOf(step, call)?.text.includes(words) === true;
-    return step.reply.calls.map((call) => {
+  stepsOf(entries).flatMap((step) =>
+    step.reply.calls.map((call) => {
       const { tool, readOnly = false, granted } = startOf(step, call) ?? {};
-      const refusal = said("a rule denies it", call)
-        ? "deny"
-        : said("there is no tool named", call)
-          ? "missing"
-          : undefined;
-      const fate = granted || decisionsOn(step, call).length ? "ask" : tool ? "allow" : refusal;
-      return { ...call, tool, readOnly, fate, result: resultOf(step, call) };
-    });
-  });
+      const result = resultOf(step, call);
+      const fate = granted || decisionsOn(step, call).length ? "ask" : tool ? "allow" : result?.refused;
+      return { ...call, tool, readOnly, fate, result };
+    }),
+  );
 
 /** The calls that scripts ran, each once. Only a tool's id is on record, so its name is the usual one for that. */
 export function scriptCallsIn(entries: readonly Entry[]): RecordedCall[] {
