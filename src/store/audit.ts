@@ -181,7 +181,7 @@ class Lookups {
       const own = this.#db.selectFrom("history").select("data").where("thread", "=", thread);
       const row = await own
         .where("kind", "=", "message")
-        .where("data", "like", `%"author":{"id":${JSON.stringify(id)}%`)
+        .where("author", "=", id)
         .orderBy("seq")
         .limit(1)
         .executeTakeFirst();

@@ -9,7 +9,7 @@ import { type Db, parse, type Tables } from "./schema.ts";
 
 type StoredRow = Selectable<Tables["collections"]>;
 type Address = Pick<StoredRow, "collection" | "key">;
-type Content = Omit<StoredRow, keyof Address | "version">;
+type Content = Omit<StoredRow, keyof Address | "version" | "message">;
 
 const KEY_CHARS = 200;
 /** Sorts after every character that a key may hold. */

@@ -1,9 +1,10 @@
-import { type Insertable, sql } from "kysely";
-import type { Entry, MessageEntry } from "../agent/history.ts";
+import { type Insertable, type SqlBool, sql } from "kysely";
+import type { Entry, MessageEntry, Origin } from "../agent/history.ts";
 import type { Place } from "../agent/scope.ts";
 import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
+import { addSources, sourcesIn } from "./sources.ts";
 
 export interface NewEntry {
   seq: number;
@@ -15,15 +16,37 @@ export interface NewEntry {
 /** A hundred long messages in one statement would hold up the process. */
 const PAGE = 16;
 
+function authorOf(entry: Entry): string | undefined {
+  if (entry.kind === "message") return entry.author.id;
+  if (entry.kind === "ended") return entry.stopped?.by.id;
+  if (entry.kind === "reset") return entry.by;
+  return "by" in entry ? entry.by?.id : undefined;
+}
+
+function columnsOf(entry: Entry): Omit<Insertable<Tables["history"]>, "thread" | "seq" | "at"> {
+  const message = entry.kind === "message" ? entry : undefined;
+  return {
+    kind: entry.kind,
+    data: JSON.stringify(entry),
+    message: message?.id ?? null,
+    author: authorOf(entry) || null,
+    request: message?.request ? 1 : 0,
+    erased: "erased" in entry && entry.erased ? 1 : 0,
+  };
+}
+
+const sourcesOf = (entry: Entry): Origin[] => (entry.kind === "message" ? sourcesIn(entry) : []);
+
 const insert = prepared((db, rows: Insertable<Tables["history"]>[]) => db.insertInto("history").values(rows));
 
 export async function appendEntries(db: Db, thread: string, entries: NewEntry[]): Promise<void> {
   for (let from = 0; from < entries.length; from += PAGE) {
     const rows = entries.slice(from, from + PAGE).map(({ seq, entry, task = null, person = null }) => {
-      return { thread, seq, at: Date.now(), task, person, kind: entry.kind, data: JSON.stringify(entry) };
+      return { thread, seq, at: Date.now(), task, person, ...columnsOf(entry) };
     });
     await db.executeQuery(insert(db, rows));
   }
+  for (const { seq, entry } of entries) await addSources(db, { thread, seq }, sourcesOf(entry));
 }
 
 export async function readHistory(db: Db, thread: string, from: number): Promise<Entry[]> {
@@ -31,9 +54,13 @@ export async function readHistory(db: Db, thread: string, from: number): Promise
   return (await query.orderBy("seq").execute()).map((row) => parse(row.data));
 }
 
+/** The entry's passages in the text index are removed, since they hold its former words. */
 export async function replaceEntry(db: Db, thread: string, seq: number, entry: Entry): Promise<void> {
-  const row = db.updateTable("history").where("thread", "=", thread).where("seq", "=", seq);
-  await row.set({ data: JSON.stringify(entry) }).execute();
+  const isEntry = sql<SqlBool>`thread = ${thread} and seq = ${seq}`;
+  await db.updateTable("history").set(columnsOf(entry)).where(isEntry).execute();
+  await db.deleteFrom("passages").where(isEntry).execute();
+  await db.deleteFrom("sources").where(isEntry).execute();
+  await addSources(db, { thread, seq }, sourcesOf(entry));
 }
 
 /** The entries for the message with this platform id. There are two once an edit has added a mention. */
@@ -43,39 +70,28 @@ export async function messagesNamed(
   id: string,
 ): Promise<{ seq: number; entry: MessageEntry }[]> {
   const query = db.selectFrom("history").select(["seq", "data"]).where("thread", "=", thread);
-  const rows = await query
-    .where("kind", "=", "message")
-    .where("data", "like", `%"id":${JSON.stringify(id)}%`)
-    .execute();
-  return rows
-    .map(({ seq, data }) => ({ seq, entry: parse<MessageEntry>(data) }))
-    .filter(({ entry }) => entry.id === id);
+  const rows = await query.where("message", "=", id).orderBy("seq").execute();
+  return rows.map(({ seq, data }) => ({ seq, entry: parse(data) }));
 }
 
-const naming = (id: string): string => `%"id":${JSON.stringify(id)}%`;
-
-/** Whether the thread may hold that message, or a quote of it, read or not. */
+/** Whether the thread holds that message, or a copy of it, read or not. */
 export async function mentionsId(db: Db, thread: string, id: string): Promise<boolean> {
-  const named = sql`thread = ${thread} and data like ${naming(id)}`;
-  const query = sql`select 1 from inbox where ${named} union select 1 from history where kind = 'message' and ${named}`;
+  const matching = sql`where thread = ${thread} and message = ${id}`;
+  const query = sql`select 1 from inbox ${matching} union select 1 from history ${matching}
+    union select 1 from sources ${matching}`;
   return (await query.execute(db)).rows.length > 0;
 }
 
-/** A reply at the top of a channel opens a later thread, whose first entry quotes the message that it answers. */
+/** A reply at the top of a channel opens a later thread, which starts with a copy of the message that it answers. */
 export function threadsOpenedWith(db: Db, place: Place, id: string): Promise<{ id: string }[]> {
-  const named = naming(id);
-  const [unread, read] = [db.selectFrom("inbox"), db.selectFrom("history").where("seq", "=", 0)];
+  const matching = sql`where thread = threads.id and message = ${id}`;
   return db
     .selectFrom("threads")
     .select("id")
     .where("address", ">", addressOf(place))
     .where("address", "<", addressOf({ ...place, thread: "z" }))
-    .where(({ or, exists, ref }) =>
-      or([
-        exists(unread.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
-        exists(read.select("thread").where("thread", "=", ref("threads.id")).where("data", "like", named)),
-      ]),
-    )
+    .where(sql<SqlBool>`(exists (select 1 from sources ${matching} and (seq = 0 or input is not null))
+      or exists (select 1 from history ${matching} and seq = 0))`)
     .execute();
 }
 

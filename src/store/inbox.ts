@@ -1,8 +1,11 @@
 import { type Insertable, sql } from "kysely";
+import type { Origin } from "../agent/history.ts";
+import type { Person } from "../agent/scope.ts";
 import { hasStoppable } from "./outbox.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 import type { Input } from "./shapes/input.ts";
+import { addSources, sourcesIn } from "./sources.ts";
 import { type Lease, LeaseLost, type StoredThread } from "./threads.ts";
 
 export type Unread = Input & { id: number };
@@ -12,18 +15,34 @@ const PAGE = 16;
 
 const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
 
-const insert = prepared((db, row: Insertable<Tables["inbox"]>) => db.insertInto("inbox").values(row));
+export const authorOf = (input: Input): Person | undefined =>
+  input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;
+
+const columnsOf = (input: Input): Omit<Insertable<Tables["inbox"]>, "thread"> => ({
+  kind: kindOf(input),
+  data: JSON.stringify(input),
+  message: input.kind === "message" ? (input.message.id ?? null) : null,
+  author: authorOf(input)?.id ?? null,
+});
+
+function sourcesOf(input: Input): Origin[] {
+  if (input.kind === "message") return sourcesIn(input.message, input.message.files);
+  if (input.kind === "edit") return sourcesIn(input, input.files);
+  return input.kind === "trigger" && input.quoted ? [input.quoted] : [];
+}
+
+const insert = prepared((db, row: Insertable<Tables["inbox"]>) => db.insertInto("inbox").values(row).returning("id"));
 
 export async function addInput(db: Db, thread: string, input: Input): Promise<void> {
-  await db.executeQuery(insert(db, { thread, kind: kindOf(input), data: JSON.stringify(input) }));
+  const [row] = (await db.executeQuery(insert(db, { thread, ...columnsOf(input) }))).rows;
+  await addSources(db, { thread, input: row?.id }, sourcesOf(input));
 }
 
 export async function replaceInput(db: Db, { id, ...input }: Unread): Promise<void> {
-  await db
-    .updateTable("inbox")
-    .set({ kind: kindOf(input), data: JSON.stringify(input) })
-    .where("id", "=", id)
-    .execute();
+  const update = db.updateTable("inbox").set(columnsOf(input)).where("id", "=", id);
+  const row = await update.returning("thread").executeTakeFirst();
+  await db.deleteFrom("sources").where("input", "=", id).execute();
+  if (row) await addSources(db, { thread: row.thread, input: id }, sourcesOf(input));
 }
 
 const pageAfter = prepared((db, { thread, id }: { thread: string; id: number }) =>
@@ -54,7 +73,7 @@ const kindsWhileLeased = prepared((db, { id, epoch }: Lease) =>
   db
     .selectFrom("threads")
     .leftJoin("inbox", "inbox.thread", "threads.id")
-    .select(["revision", "kind"])
+    .select(["outside_writes as revision", "kind"])
     .where("threads.id", "=", id)
     .where("epoch", "=", epoch),
 );

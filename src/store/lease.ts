@@ -6,7 +6,12 @@ import type { Change, Db, Tables } from "./schema.ts";
 import { type Lease, LeaseLost, type Progress } from "./threads.ts";
 
 const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable<Tables["threads"]> }) =>
-  db.updateTable("threads").set(set).where("id", "=", id).where("epoch", "=", epoch).returning("revision"),
+  db
+    .updateTable("threads")
+    .set(set)
+    .where("id", "=", id)
+    .where("epoch", "=", epoch)
+    .returning("outside_writes as revision"),
 );
 
 /**
@@ -15,7 +20,7 @@ const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable
  */
 export async function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<number> {
   const { id, epoch } = lease;
-  const guard = updateLeased(db, { id, epoch, set: progress ? { ...progress, attempts: 1 } : { epoch } });
+  const guard = updateLeased(db, { id, epoch, set: progress ? { ...progress, stalled_turns: 1 } : { epoch } });
   const statements = isPostgres(db) && (await statementsOf(write, "threads"));
   const row = statements
     ? await runGuarded(db, guard, statements)

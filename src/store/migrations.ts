@@ -11,6 +11,21 @@ const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigseri
 const BYTES = { sqlite: "blob", postgres: "bytea" };
 const BY_CODE_POINT = { sqlite: "collate binary", postgres: 'collate "C"' };
 const OF_THREAD = "thread text not null references threads (id) on delete cascade";
+const FLAG = "integer not null default 0";
+
+/** Each database keeps its index in step with `passages`, so a copy or an erasure deals only with that table. */
+const TEXT_INDEX = {
+  sqlite: [
+    "create virtual table passage_index using fts5 (words, content = 'passages', content_rowid = 'id', tokenize = 'ascii')",
+    // Otherwise deleted words stay in the index until it is next merged.
+    "insert into passage_index (passage_index, rank) values ('secure-delete', 1)",
+    `create trigger passages_insert after insert on passages begin
+       insert into passage_index (rowid, words) values (new.id, new.words); end`,
+    `create trigger passages_delete after delete on passages begin
+       insert into passage_index (passage_index, rowid, words) values ('delete', old.id, old.words); end`,
+  ],
+  postgres: ["create index passage_index on passages using gin (to_tsvector('simple', words))"],
+};
 
 export const MIGRATIONS: Migration[] = [
   (engine) => [
@@ -87,13 +102,49 @@ export const MIGRATIONS: Migration[] = [
     "create index history_feedback on history (thread) where kind = 'feedback'",
   ],
   (engine) => [
+    // Renamed so that a replica of format 2, if one is left running, can neither claim a thread nor write to one.
+    "alter table threads rename column attempts to stalled_turns",
+    "alter table threads rename column revision to outside_writes",
+    "alter table threads add column status text not null default 'idle'",
+    ...["pinned", "private", "clearing_status"].map((column) => `alter table threads add column ${column} ${FLAG}`),
+    ...["request", "erased"].map((column) => `alter table history add column ${column} ${FLAG}`),
+    `alter table outbox add column stoppable ${FLAG}`,
+    ...["history", "inbox"].flatMap((table) => [
+      `alter table ${table} add column message text`,
+      `alter table ${table} add column author text`,
+    ]),
+    `create table sources (id ${SERIAL[engine]}, ${OF_THREAD}, seq bigint,
+       input bigint references inbox (id) on delete cascade, message text, person text, private ${FLAG})`,
+    async (trx) => (await import("./format-3/columns.ts")).fillColumns(trx),
+    "create index sources_entry on sources (thread, seq)",
+    "create index sources_input on sources (input) where input is not null",
+    "create index sources_message on sources (message) where message is not null",
+    "create index sources_person on sources (person)",
+    // These ids held the id of a person who was refused. They only limit how often that person is told so.
+    "delete from seen where id like 'refused:%'",
+
+    "alter table tasks add column parent text",
+    "create index tasks_parent on tasks (parent) where parent is not null",
+    "alter table waits add column resume_key text",
+    "create unique index waits_resume_key on waits (resume_key) where resume_key is not null",
+    `create table resumes (key text primary key, ${OF_THREAD}, at bigint not null, data text not null)`,
+    "create index resumes_thread on resumes (thread)",
+
     `create table collections (collection text not null, key text ${BY_CODE_POINT[engine]} not null,
        version bigint not null, data text not null, owner text, author text, author_name text, channel text,
-       expires_at bigint, due_at bigint, primary key (collection, key))`,
+       message text, expires_at bigint, due_at bigint, primary key (collection, key))`,
     "create index collections_channel on collections (channel, collection, key) where channel is not null",
     "create index collections_owner on collections (owner) where owner is not null",
+    "create index collections_message on collections (message) where message is not null",
     "create index collections_expiry on collections (expires_at) where expires_at is not null",
     "create index collections_due on collections (collection, due_at) where due_at is not null",
+    `create table passages (id ${SERIAL[engine]}, thread text references threads (id) on delete cascade, seq bigint,
+       collection text, key text ${BY_CODE_POINT[engine]}, words text not null,
+       foreign key (collection, key) references collections (collection, key) on delete cascade)`,
+    "create index passages_entry on passages (thread, seq) where thread is not null",
+    "create index passages_row on passages (collection, key) where collection is not null",
+    ...TEXT_INDEX[engine],
+
     async (trx) => (await import("./format-3/notes.ts")).moveNotesAndPlaybooks(trx),
     async (trx) => (await import("./format-3/automation.ts")).moveAutomation(trx),
     async (trx) => (await import("./format-3/console.ts")).moveConsoleSessions(trx),

@@ -28,7 +28,7 @@ const upsert = prepared((db, { thread, marker, ...wanted }: Insertable<Tables["o
 /** Says how a message should look, whether or not it exists yet. */
 export async function putMessage(db: Db, thread: string, marker: string, content: Content): Promise<void> {
   const wanted = { state: "pending" as const, content: JSON.stringify(content), failures: 0, at: Date.now() };
-  await db.executeQuery(upsert(db, { thread, marker, ...wanted }));
+  await db.executeQuery(upsert(db, { thread, marker, stoppable: content.stoppable ? 1 : 0, ...wanted }));
 }
 
 /** Records a draft, so that whoever finishes the task can replace or remove it. */
@@ -42,8 +42,7 @@ export async function addDraft(db: Db, thread: string, marker: string): Promise<
 
 /** What a `stop` may still take back: later parts of an answer, and files, that were never tried. */
 const stoppable = (thread: string): Expression<SqlBool> =>
-  sql`thread = ${thread} and state = 'pending' and attempt is null and message is null
-    and content like '%"stoppable":true%'`;
+  sql`thread = ${thread} and state = 'pending' and attempt is null and message is null and stoppable = 1`;
 
 export async function hasStoppable(db: Db, thread: string): Promise<boolean> {
   return (await db.selectFrom("outbox").select("id").where(stoppable(thread)).limit(1).execute()).length > 0;
@@ -159,8 +158,13 @@ export async function originOf(
   platform: string,
   message: string,
 ): Promise<{ thread: string; task?: string } | undefined> {
-  const sent = db.selectFrom("outbox").select(["thread", "at"]).where("message", "=", message);
-  const row = await sent.where("state", "!=", "draft").where("thread", "like", `${platform}:%`).executeTakeFirst();
+  const row = await db
+    .selectFrom("outbox")
+    .innerJoin("threads", "threads.id", "outbox.thread")
+    .select(["thread", "at"])
+    .where((is) => is.and({ message, platform }))
+    .where("outbox.state", "!=", "draft")
+    .executeTakeFirst();
   if (!row) return undefined;
   const tasks = db.selectFrom("tasks").select("id").where("thread", "=", row.thread).where("started_at", "<=", row.at);
   return { thread: row.thread, task: (await tasks.orderBy("started_at", "desc").limit(1).executeTakeFirst())?.id };

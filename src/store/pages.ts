@@ -15,15 +15,18 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
   inbox: { key: ["id"], bulk: "data" },
   seen: { key: ["id"], bulk: "id" },
   history: { key: ["thread", "seq"], bulk: "data" },
+  sources: { key: ["id"], bulk: "thread" },
   tasks: { key: ["id"], bulk: "id" },
   blobs: { key: ["thread", "id", "start"], bulk: "data" },
   waits: { key: ["id"], bulk: "data" },
+  resumes: { key: ["key"], bulk: "data" },
   outbox: { key: ["id"], bulk: "content" },
   usage: { key: ["day", "channel", "person", "agent", "model"], bulk: "person" },
   usage_totals: { key: ["dimension", "day", "key"], bulk: "key" },
   cursors: { key: ["key"], bulk: "value" },
   credentials: { key: ["owner", "key"], bulk: "value" },
   collections: { key: ["collection", "key"], bulk: "data" },
+  passages: { key: ["id"], bulk: "words" },
   storage: { key: ["id"], bulk: "data" },
   schedules: { key: ["id"], bulk: "data" },
   playbooks: { key: ["channel", "name", "version"], bulk: "data" },
@@ -36,7 +39,7 @@ export const TABLES = Object.keys(LAYOUT) as Table[];
 export function keysIn(format: number): [Table, string[]][] {
   const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
   if (format > 2) return keys;
-  const older = keys.filter(([table]) => table !== "collections");
+  const older = keys.filter(([table]) => !["sources", "resumes", "collections", "passages"].includes(table));
   if (format > 1) return older;
   const same = older.filter(
     ([table]) => !["tasks", "blobs", "storage", "playbooks", "usage", "usage_totals"].includes(table),
@@ -49,22 +52,27 @@ export function keysIn(format: number): [Table, string[]][] {
   ];
 }
 
-/** A table's rows, in pages of bounded size. `order` must tell any two rows apart. Rows may change between pages. */
-export async function* pagesOf<T extends Table>(
+/** A table's rows, in pages of bounded size. `order` must tell any two rows apart. */
+export const pagesOf = <T extends Table>(
   db: Db,
   table: T,
-  where: Expression<SqlBool> = sql`1 = 1`,
+  where?: Expression<SqlBool>,
   order: string[] = LAYOUT[table].key,
-): AsyncGenerator<Row<T>[]> {
+): AsyncGenerator<Row<T>[]> => readPages(db, { table, key: order, bulk: LAYOUT[table]?.bulk ?? "data" }, where);
+
+/** The same for a table of any format, as a migration needs. Rows may change between pages. */
+export async function* readPages<R extends object>(
+  db: Db,
+  { table, key: order, bulk }: { table: string; key: string[]; bulk: string },
+  where: Expression<SqlBool> = sql`1 = 1`,
+): AsyncGenerator<R[]> {
   const key = sql.join(order.map((column) => sql.ref(column)));
-  // `texts`, of format 1, is not in the layout.
-  const bulk = LAYOUT[table]?.bulk ?? "data";
   for (let after = sql`1 = 1`; ; ) {
     // SQLite seeks by the first condition that fits the index.
     const rest = sql`from ${sql.table(table)} where ${after} and (${where}) order by ${key}`;
     const sizes = sql<Size>`select octet_length(${sql.ref(bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
     const count = howManyFit((await sizes.execute(db)).rows);
-    const { rows } = await sql<Row<T>>`select * ${rest} limit ${count}`.execute(db);
+    const { rows } = await sql<R>`select * ${rest} limit ${count}`.execute(db);
     const last = rows.at(-1) as Record<string, unknown> | undefined;
     if (!last) return;
     yield rows.map((row) => withBuffer(row, bulk));

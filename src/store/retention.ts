@@ -71,7 +71,7 @@ async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<v
   const names = await readdir(folder, "buffer").catch(() => []);
   const inChannel = place.private
     ? sql<SqlBool>`address = ${addressOf(place)}`
-    : sql<SqlBool>`platform = ${place.platform} and channel = ${place.channel} and place not like '%"private":true%'`;
+    : sql<SqlBool>`platform = ${place.platform} and channel = ${place.channel} and private = 0`;
   if (!names.length || (await db.selectFrom("threads").select("id").where(inChannel).limit(1).executeTakeFirst()))
     return;
   for (const name of names) if (String(name) !== "threads") await removeFiles(pathIn(folder, name));

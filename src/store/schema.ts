@@ -3,7 +3,10 @@ import type { Generated, Kysely } from "kysely";
 /** Text from outside is stored as JSON, which spells NUL and half a surrogate pair in a way both databases keep. */
 type Json = string;
 
-/** Times are milliseconds since 1970. No column is boolean, since the SQLite driver cannot bind one. */
+/** 0 or 1, since the SQLite driver cannot bind a boolean. */
+type Flag = Generated<number>;
+
+/** Times are milliseconds since 1970. */
 export interface Tables {
   threads: {
     id: string;
@@ -18,19 +21,32 @@ export interface Tables {
     reply: Json;
     /** `SessionState.prompt`, apart from the rest so that `erase` can clear it in every thread at once. */
     prompt: Json | null;
+    /** Copies of `state.status`, `session.pin`, `place.private` and `reply.statusTries`, for queries. */
+    status: Generated<string>;
+    pinned: Flag;
+    private: Flag;
+    clearing_status: Flag;
     /** Raised by each turn. A write of an older turn fails. */
     epoch: Generated<number>;
-    /** Raised by each write from outside a turn. */
-    revision: Generated<number>;
-    /** Turns in a row that neither ended nor stored a step. */
-    attempts: Generated<number>;
+    /** Raised by each write from outside a turn. It is `StoredThread.revision`. */
+    outside_writes: Generated<number>;
+    /** Turns in a row that neither ended nor stored a step. It is `StoredThread.attempts`. */
+    stalled_turns: Generated<number>;
     /** When to wake it, should nothing else do so. Null while it has nothing to do. */
     due_at: number | null;
     created_at: number;
     active_at: number;
   };
   /** What no turn has read yet. */
-  inbox: { id: Generated<number>; thread: string; kind: string; data: Json };
+  inbox: {
+    id: Generated<number>;
+    thread: string;
+    kind: string;
+    data: Json;
+    /** As in `history`. A trigger's author is its owner. */
+    message: string | null;
+    author: string | null;
+  };
   /** Ids that were handled. A request also has its `person` and `channel`, for the rate limit. */
   seen: { id: string; at: number; person: string | null; channel: string | null };
   history: {
@@ -42,6 +58,33 @@ export interface Tables {
     person: string | null;
     kind: string;
     data: Json;
+    /** The platform's id for a message. */
+    message: string | null;
+    /** Who wrote the message, or who decided, stopped, reset or gave feedback. */
+    author: string | null;
+    /** Copies of the entry's fields, for queries. */
+    request: Flag;
+    erased: Flag;
+  };
+  /** The further chat messages and people that an entry (`seq`) or an inbox row (`input`) copies or names. */
+  sources: {
+    id: Generated<number>;
+    thread: string;
+    seq: number | null;
+    input: number | null;
+    message: string | null;
+    person: string | null;
+    private: Flag;
+  };
+  /** The text index: the searchable words of an entry or of a collection's row. Rows are never updated. */
+  passages: {
+    id: Generated<number>;
+    thread: string | null;
+    seq: number | null;
+    collection: string | null;
+    key: string | null;
+    /** Folded, and separated by spaces, so that both databases find the same. */
+    words: string;
   };
   tasks: {
     id: string;
@@ -55,6 +98,8 @@ export interface Tables {
     outcome: string | null;
     /** The named agent that serves it, if one does. */
     agent: string | null;
+    /** The task that delegated it. */
+    parent: string | null;
     /** As in `usage`, up to its last wait or its end. */
     tokens: Generated<number>;
     unpriced: Generated<number>;
@@ -70,7 +115,11 @@ export interface Tables {
     at: number;
     data: Json;
     answer: Json | null;
+    /** Names a paused call. */
+    resume_key: string | null;
   };
+  /** The results of paused calls, by resume key. A result may be stored before its wait is. */
+  resumes: { key: string; thread: string; at: number; data: Json };
   /** One row per message of the bot, holding how that message should look. */
   outbox: {
     id: Generated<number>;
@@ -79,6 +128,8 @@ export interface Tables {
     state: "draft" | "pending" | "sent" | "undeliverable";
     /** Null: the message should not exist. Once it is sent, the history is the record, and this is null too. */
     content: Json | null;
+    /** A copy of `content.stoppable`, for queries. */
+    stoppable: Flag;
     message: string | null;
     /** A post that may have arrived, with its time. */
     attempt: Json | null;
@@ -122,6 +173,8 @@ export interface Tables {
     author_name: Json | null;
     /** A `channelKey`. */
     channel: string | null;
+    /** The chat message that the row was made from. */
+    message: string | null;
     expires_at: number | null;
     due_at: number | null;
   };

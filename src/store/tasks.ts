@@ -23,7 +23,7 @@ export async function putTask(db: Db, row: TaskRow): Promise<void> {
 
 /** The stored message, or trigger, that started a task. */
 export const requestOf = (task: string | RawBuilder<string>): RawBuilder<string | null> => sql`(select data from history
-  where task = ${task} and kind = 'message' and data like '%"request":true%' order by seq limit 1)`;
+  where task = ${task} and request = 1 order by seq limit 1)`;
 
 export async function readRequest(db: Db, task: string): Promise<MessageEntry | undefined> {
   const { data } = await db.selectNoFrom(requestOf(task).as("data")).executeTakeFirstOrThrow();

@@ -1,4 +1,4 @@
-import { type Insertable, type Selectable, type SqlBool, sql } from "kysely";
+import { type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
 import type { Place } from "../agent/scope.ts";
 import { SECOND } from "../lib/limits.ts";
 import { addressOf } from "./place.ts";
@@ -29,7 +29,7 @@ export type Lease = Pick<StoredThread, "id" | "epoch">;
 export class LeaseLost extends Error {}
 
 export function fromRow(row: Selectable<Tables["threads"]>): StoredThread {
-  const { id, epoch, revision, attempts, created_at: createdAt } = row;
+  const { id, epoch, outside_writes: revision, stalled_turns: attempts, created_at: createdAt } = row;
   const session = parse<SessionRecord>(row.session);
   session.agent.prompt = parseOptional(row.prompt);
   const parsed = { place: parse<Place>(row.place), participants: parse<string[]>(row.participants) };
@@ -81,7 +81,7 @@ const touch = prepared((db, row: Insertable<Tables["threads"]>) =>
     .onConflict((conflict) =>
       conflict
         .column("id")
-        .doUpdateSet({ due_at: row.due_at, active_at: row.active_at, revision: sql`threads.revision + 1` }),
+        .doUpdateSet({ due_at: row.due_at, active_at: row.active_at, outside_writes: sql`threads.outside_writes + 1` }),
     )
     .returning("participants"),
 );
@@ -95,6 +95,7 @@ export async function touchThread(db: Db, thread: NewThread): Promise<string[]> 
     platform: place.platform,
     channel: place.channel,
     place: JSON.stringify(place),
+    private: place.private ? 1 : 0,
     participants: JSON.stringify(participants),
     state: JSON.stringify({ status: "idle" } satisfies ThreadState),
     session: JSON.stringify({ from: 0, agent: { steps: 0 }, grants: [], unreadBefore } satisfies SessionRecord),
@@ -124,13 +125,13 @@ export async function setPlace(db: Db, id: string, place: Place): Promise<void> 
     .execute();
 }
 
-const claim = prepared((db, { id, notLike }: { id: string; notLike?: string }) =>
+const claim = prepared((db, { id, maxPinned }: { id: string; maxPinned: number }) =>
   db
     .updateTable("threads")
-    .set({ epoch: sql`epoch + 1`, attempts: sql`attempts + 1` })
+    .set({ epoch: sql`epoch + 1`, stalled_turns: sql`stalled_turns + 1` })
     .where("id", "=", id)
     .where("due_at", "is not", null)
-    .$if(notLike !== undefined, (query) => query.where("session", "not like", notLike ?? ""))
+    .where("pinned", "<=", maxPinned)
     .returningAll(),
 );
 
@@ -140,11 +141,11 @@ export async function claimThread(
   id: string,
   { unlessPinned = false } = {},
 ): Promise<StoredThread | undefined> {
-  const [row] = (await db.executeQuery(claim(db, { id, ...(unlessPinned && { notLike: '%"pin":%' }) }))).rows;
+  const [row] = (await db.executeQuery(claim(db, { id, maxPinned: unlessPinned ? 0 : 1 }))).rows;
   return row && fromRow(row);
 }
 
-export type Progress = Partial<Pick<Tables["threads"], "state" | "session" | "reply" | "prompt">>;
+export type Progress = Updateable<Tables["threads"]>;
 
 /** What a turn changes. The prompt is written only when it is new, so that no save brings back one that was erased. */
 export function progressColumns({ state, session, reply }: StoredThread, storedPrompt?: string): Progress {
@@ -153,6 +154,9 @@ export function progressColumns({ state, session, reply }: StoredThread, storedP
     state: JSON.stringify(state),
     session: JSON.stringify({ ...session, agent }),
     reply: JSON.stringify(reply),
+    status: state.status,
+    pinned: session.pin ? 1 : 0,
+    clearing_status: reply.statusTries === undefined ? 0 : 1,
     ...(prompt !== storedPrompt && { prompt: JSON.stringify(prompt) ?? null }),
   };
 }
@@ -160,7 +164,7 @@ export function progressColumns({ state, session, reply }: StoredThread, storedP
 const release = prepared((db, { id, epoch, revision, dueAt }: Lease & { revision: number; dueAt: number | null }) =>
   db
     .updateTable("threads")
-    .set({ attempts: 0, due_at: sql`case when revision = ${revision} then ${dueAt} else due_at end` })
+    .set({ stalled_turns: 0, due_at: sql`case when outside_writes = ${revision} then ${dueAt} else due_at end` })
     .where("id", "=", id)
     .where("epoch", "=", epoch),
 );
@@ -176,12 +180,12 @@ export async function releaseThread(
 
 export async function addAttempts(db: Db, lease: Lease, attempts: number): Promise<void> {
   const own = db.updateTable("threads").where("id", "=", lease.id).where("epoch", "=", lease.epoch);
-  await own.set({ attempts: sql`attempts + ${attempts}` }).execute();
+  await own.set({ stalled_turns: sql`stalled_turns + ${attempts}` }).execute();
 }
 
 /** A time that was stored while the clock ran ahead would keep a thread with work asleep until then. */
 export async function reviveOverslept(db: Db, after: number): Promise<void> {
-  const hasWork = sql<SqlBool>`(state not like '{"status":"waiting"%' or reply like '%"statusTries"%'
+  const hasWork = sql<SqlBool>`(status <> 'waiting' or clearing_status = 1
     or exists (select 1 from inbox where thread = threads.id and kind <> 'context')
     or exists (select 1 from outbox where thread = threads.id and state = 'pending')
     or exists (select 1 from waits where thread = threads.id and answer is not null))`;

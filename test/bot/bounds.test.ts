@@ -13,7 +13,7 @@ import { until } from "../support/until.ts";
 const onSlack = teamTest("slack");
 const rows = (team, table) => inStore(team, (db) => db.selectFrom(table).selectAll().execute());
 const setAttempts = (team, attempts) =>
-  inStore(team, (db) => db.updateTable("threads").set({ attempts, due_at: Date.now() }).execute());
+  inStore(team, (db) => db.updateTable("threads").set({ stalled_turns: attempts, due_at: Date.now() }).execute());
 const uploads = (thread) => thread.messages.flatMap(({ files }) => files ?? []);
 
 onBothPlatforms((test, platform) => {

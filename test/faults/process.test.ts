@@ -127,7 +127,7 @@ test("a task whose runs keep dying ends with Retry", async ({ team }) => {
   const thread = team.mention("go");
   await until("the request", () => team.model.requests.length);
   await team.stop();
-  await inStore(team, (db) => db.updateTable("threads").set({ attempts: LIMITS.attempts }).execute());
+  await inStore(team, (db) => db.updateTable("threads").set({ stalled_turns: LIMITS.attempts }).execute());
   await team.start();
   await thread.shows("keeps failing");
   await thread.press("Retry");

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import type { Entry, MessageEntry, Origin, Quote } from "../../agent/history.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { blobIds, removeBlob } from "../blobs.ts";
+import { replaceEntry } from "../history.ts";
 import { historyRows } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
 import { NOBODY } from "./scrub.ts";
@@ -69,11 +70,15 @@ export async function scrubHistory(
     const named =
       entry.kind === "message" || entry.kind === "result" ? blobs.filter((id) => row.data.includes(id)) : [];
     for (const id of named) (data.includes(id) ? used : names).add(id);
-    const person = row.person === erased ? NOBODY.id : row.person;
-    if (data === row.data && person === row.person) continue;
-    const stored = trx.updateTable("history").where("thread", "=", thread).where("seq", "=", row.seq);
-    await stored.set({ data, person }).execute();
+    if (data !== row.data) await replaceEntry(trx, thread, row.seq, parse(data));
   }
+  if (erased)
+    await trx
+      .updateTable("history")
+      .set({ person: NOBODY.id })
+      .where("thread", "=", thread)
+      .where("person", "=", erased)
+      .execute();
   // One that no entry names was left by a crash, and may be theirs too.
   for (const id of blobs) if (names.has(id) || !used.has(id)) await removeBlob(trx, thread, id);
   return { heard, rewindTo };

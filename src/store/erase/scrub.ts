@@ -3,7 +3,6 @@
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
 import { asPattern, shownName } from "../../lib/text.ts";
-import type { Input } from "../shapes/input.ts";
 import type { Posted } from "../shapes/message.ts";
 import type { ThreadState } from "../shapes/thread.ts";
 import type { Answer, Wait } from "../shapes/wait.ts";
@@ -55,9 +54,6 @@ export function scrubEntry(entry: Entry, subject: Subject): Entry {
       return entry;
   }
 }
-
-export const authorOf = (input: Input): Person | undefined =>
-  input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;
 
 /** In someone else's open task their id stays among the speakers, who may be barred from approving it. */
 export function scrubState(state: ThreadState, { id }: Subject): ThreadState {

@@ -2,14 +2,14 @@ import { sql } from "kysely";
 import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../agent/scope.ts";
 import { removeFiles } from "../../lib/files.ts";
-import { addInput, removeInput, replaceInput, type Unread, unreadInputs } from "../inbox.ts";
+import { addInput, authorOf, removeInput, replaceInput, type Unread, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { threadWorkspace } from "../place.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import type { Answer } from "../shapes/wait.ts";
 import { fromRow, progressColumns, type StoredThread } from "../threads.ts";
 import { type IsGone, scrubHistory, withoutQuotesOf } from "./history.ts";
-import { authorOf, emptied, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
+import { emptied, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
 
 export interface ThreadRef {
   id: string;
@@ -106,8 +106,7 @@ async function scrubInbox(trx: Db, thread: string, subject: Subject): Promise<bo
     (input) => authorOf(input)?.id === subject.id || (input.kind === "trigger" && input.quoted?.author === subject.id),
   );
   for (const { id, kind } of theirs) {
-    const nameless = trx.updateTable("inbox").set({ data: JSON.stringify({ kind, by: NOBODY }) });
-    await (kind === "stop" || kind === "reset" ? nameless.where("id", "=", id).execute() : removeInput(trx, id));
+    await (kind === "stop" || kind === "reset" ? replaceInput(trx, { id, kind, by: NOBODY }) : removeInput(trx, id));
   }
   return theirs.length > 0;
 }

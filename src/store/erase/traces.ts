@@ -2,10 +2,10 @@ import { type Expression, type SqlBool, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../agent/scope.ts";
-import { unreadInputs } from "../inbox.ts";
+import { authorOf, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
-import { authorOf, type Subject } from "./scrub.ts";
+import type { Subject } from "./scrub.ts";
 import type { ThreadRef } from "./thread.ts";
 
 /** Where a person is in the store. */
