@@ -5,6 +5,7 @@ import { LRUCache } from "lru-cache";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
 import { problemOf } from "../../lib/errors.ts";
+import { idFrom } from "../../lib/ids.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { HOUR, LIMITS, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
@@ -16,15 +17,16 @@ import { isOpeningThread } from "../../store/outbox.ts";
 import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { markSeen, wasSeen } from "../../store/seen.ts";
+import type { Input } from "../../store/shapes/input.ts";
+import type { QuestionWait } from "../../store/shapes/wait.ts";
 import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
 import { getWait } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
 import { queuePost } from "../reply/outbox.ts";
-import type { QuestionWait } from "../waits/question.ts";
 import { EarlyReplies } from "./early-replies.ts";
-import { type Input, type Wake, wordOf } from "./input.ts";
+import { type Wake, wordOf } from "./input.ts";
 import { judgeLoad, trimContext } from "./rates.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */
@@ -174,7 +176,7 @@ export class Messages {
     const now = Date.now();
     if (!(await markSeen(db, ids, now))) return;
     log.info({ thread: addressOf(place), person: person.id, why }, "A request was not admitted");
-    if (!(await markSeen(db, [`refused:${place.channel}:${person.id}:${Math.floor(now / HOUR)}`], now))) return;
+    if (!(await markSeen(db, [`refused:${idFrom(place.channel, person.id, Math.floor(now / HOUR))}`], now))) return;
     platform
       .sendPrivate?.(place, person.id, why)
       .catch((error: unknown) => log.debug(problemOf(error), "A private note was not delivered"));

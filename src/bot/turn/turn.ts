@@ -1,24 +1,26 @@
 // One turn at a thread: read its inbox, run the agent, show what it does, and end once there is nothing left to do.
 // Its parts only stage their changes. `thread.save()` commits them together, and then starts the delivery of messages.
 import { interrupt } from "../../agent/calls.ts";
-import type { Entry } from "../../agent/history.ts";
+import { type Entry, named, stoppedBy } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
 import type { Settings } from "../../config/settings.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { LIMITS } from "../../lib/limits.ts";
-import { mask, shownName } from "../../lib/text.ts";
+import { mask } from "../../lib/text.ts";
 import { earliest } from "../../lib/time.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import { clearInbox, peek, removeInput, type Unread, unreadInputs } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
+import type { Halt } from "../../store/shapes/input.ts";
+import type { Task } from "../../store/shapes/thread.ts";
 import { type Agents, identityAt } from "../agents.ts";
 import type { Commands } from "../commands.ts";
 import { listenersOf } from "../host/hooks.ts";
-import { type Halt, isHalt, isRevision, isWork } from "../inbox/input.ts";
+import { isHalt, isRevision, isWork } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { DraftAllowance } from "../reply/draft.ts";
 import { Reply } from "../reply/reply.ts";
@@ -30,7 +32,7 @@ import { NOT_FETCHED, Reader } from "./reader.ts";
 import { deletesRequest, revise } from "./revisions.ts";
 import { ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
-import type { NewTask, Task, Thread } from "./thread.ts";
+import type { NewTask, Thread } from "./thread.ts";
 
 export interface TurnDependencies {
   db: Db;
@@ -223,10 +225,10 @@ export class Turn {
     await this.#reader.read(earlier, NOT_FETCHED);
     await this.#waits.cancel("Stopped", by);
     const wasPosting = await this.#reply.takeBackUnsent();
-    const stopped = `Stopped by ${shownName(by.name)}.`;
+    const stopped = stoppedBy(by);
     if (wasBusy) {
       const partial = this.#reply.takeStreamed();
-      interrupt(this.#session, `${by.name} stopped the task.`, `${partial}\n(${stopped})`.trim());
+      interrupt(this.#session, `${by.name} stopped the task.`, { stopped: { by: named(by), partial } });
       this.#reply.report(partial, stopped);
       this.#thread.end("stopped");
     } else if (wasPosting) {
@@ -251,7 +253,7 @@ export class Turn {
   async #fail(error: ThreadlingError): Promise<void> {
     this.#thread.log.warn({ code: error.code }, "A task met an error");
     const message = mask(explain(error), this.#deps.settings.secrets);
-    interrupt(this.#session, "an error came first.", "(error)", { code: error.code, message });
+    interrupt(this.#session, "an error came first.", { said: "(error)", error: { code: error.code, message } });
     this.#reply.takeStreamed();
     await this.#waits.hold({ type: "error", message });
   }

@@ -2,7 +2,7 @@
 import { EventEmitter, once } from "node:events";
 import { interrupt } from "../../agent/calls.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
-import type { MessageEntry } from "../../agent/history.ts";
+import { type MessageEntry, named } from "../../agent/history.ts";
 import type { Wait as AgentWait } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
@@ -11,6 +11,7 @@ import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, oneLine, shownName } from "../../lib/text.ts";
 import { removeInput, type Unread } from "../../store/inbox.ts";
 import type { Change, Db } from "../../store/schema.ts";
+import type { Answer, FormAnswer, Wait } from "../../store/shapes/wait.ts";
 import { readRequest } from "../../store/tasks.ts";
 import { addWait, getWait, removeWait, type StoredWait, settleWait, updateWait, waitsOf } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
@@ -20,8 +21,8 @@ import { tagOf } from "../reply/tags.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import type { Thread } from "../turn/thread.ts";
 import { approvalCard } from "./approval-card.ts";
-import { type FormAnswer, formCard, toElicitationAnswer } from "./form.ts";
-import { type Answer, kindOf, type Wait, waitAction } from "./index.ts";
+import { formCard, toElicitationAnswer } from "./form.ts";
+import { kindOf, waitAction } from "./index.ts";
 import type { Authority, AuthorityOf, Card, Resolution } from "./kind.ts";
 import { errorCard, limitCard } from "./pause.ts";
 import { questionCard } from "./question.ts";
@@ -173,7 +174,8 @@ export class Waits {
     if (card.file) this.#reply.upload(card.file);
     const away = card.notify?.length || this.#thread.place.direct ? [] : this.#thread.takeAbsentee();
     const text = [...away.map(tagOf), card.text].join("\n\n");
-    const wait = { ...card.wait, ...this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] }) };
+    const posted = this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
+    const wait = { ...card.wait, ...posted, named: card.names && [named(card.names)] };
     const starter = this.#thread.task?.starter?.id;
     this.#thread.stage((trx) => addWait(trx, id, this.#thread.id, wait, starter));
     if (card.private) this.#reply.sayPrivately(card.private.to, card.private.text);
@@ -205,7 +207,7 @@ export class Waits {
     const { footer, ends } = refused ? REFUSED : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);
     if (!ends) return this.#thread.resume();
-    interrupt(this.#session, ends.why, `(${ends.why})`);
+    interrupt(this.#session, ends.why, { said: `(${ends.why})` });
     this.#reply.report(`The task has ended: ${ends.why}`);
     this.#thread.end(ends.outcome);
   }

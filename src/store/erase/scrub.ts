@@ -2,11 +2,10 @@
 
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
-import type { Input } from "../../bot/inbox/input.ts";
-import type { Posted } from "../../bot/reply/reply.ts";
-import type { ThreadState } from "../../bot/turn/thread.ts";
-import type { Answer, Wait } from "../../bot/waits/index.ts";
 import { asPattern, shownName } from "../../lib/text.ts";
+import type { Posted } from "../shapes/message.ts";
+import type { ThreadState } from "../shapes/thread.ts";
+import type { Answer, Wait } from "../shapes/wait.ts";
 
 export interface Subject {
   platform: string;
@@ -55,9 +54,6 @@ export function scrubEntry(entry: Entry, subject: Subject): Entry {
       return entry;
   }
 }
-
-export const authorOf = (input: Input): Person | undefined =>
-  input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;
 
 /** In someone else's open task their id stays among the speakers, who may be barred from approving it. */
 export function scrubState(state: ThreadState, { id }: Subject): ThreadState {
