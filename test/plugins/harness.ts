@@ -1,5 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { listSchedules } from "../../src/plugins/schedules/store.ts";
+import { openCollection } from "../../src/store/collections.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
@@ -43,14 +45,21 @@ export async function systemPrompt(team, options) {
   return team.model.requests.at(-1).body.messages[0].content;
 }
 
-export const storedSchedules = (team) => inStore(team, (db) => db.selectFrom("schedules").selectAll().execute());
+/** As much of a built-in plug-in's host as its rows need. */
+export const hostOn = (db) => ({ collection: (name) => openCollection(db, "builtin", name) });
+
+export const storedSchedules = (team) => inStore(team, (db) => listSchedules(hostOn(db)));
 
 /** Lets each schedule's time come, and waits for all that follows. */
 export async function makeDue(team) {
   const due = Date.now() - 1;
   await inStore(team, async (db) => {
-    await db.updateTable("schedules").set({ next_at: due }).where("next_at", "is not", null).execute();
-    const stillDue = db.selectFrom("schedules").select("id").where("next_at", "=", due);
+    const waiting = db
+      .updateTable("collections")
+      .where("collection", "=", "builtin/schedules")
+      .where("due_at", "is not", null);
+    await waiting.set((of) => ({ due_at: due, version: of("version", "+", 1) })).execute();
+    const stillDue = db.selectFrom("collections").select("key").where("due_at", "=", due);
     await until("the scheduler to pass", async () => !(await stillDue.executeTakeFirst()));
   });
   await atRest(team);

@@ -1,52 +1,39 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { expect, vi } from "vitest";
 import { createHost } from "../../src/bot/host/index.ts";
 import { defaultAccess } from "../../src/config/settings.ts";
 import { DAY, HOUR, MINUTE } from "../../src/lib/limits.ts";
-import { addNote, notesIn, removeNote } from "../../src/plugins/notes/store.ts";
-import { addVersion, playbooksIn } from "../../src/plugins/playbooks/store.ts";
 import { rewindSchedules } from "../../src/plugins/schedules/clock.ts";
-import { syncSchedules } from "../../src/plugins/schedules/index.ts";
 import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
-import { addSchedule, changeSchedule, schedulesIn } from "../../src/plugins/schedules/store.ts";
+import { addSchedule, changeSchedule, listSchedules } from "../../src/plugins/schedules/store.ts";
+import { syncSchedules } from "../../src/plugins/schedules/sync.ts";
 import { scheduleTools } from "../../src/plugins/schedules/tools.ts";
-import { openStore } from "../../src/store/open.ts";
 import { memoryLog } from "../support/log.ts";
-import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { onBothStores } from "../support/stores.ts";
+import { hostOn } from "./harness.ts";
 
 const T = Date.parse("2027-01-05T09:00Z");
 const place = { platform: "chat", channel: "C1" };
 const hourly = { cron: "0 * * * *", timezone: "UTC" };
 const ODD = "nul \0, half \ud83d";
 
-describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
+onBothStores((test) => {
   /** The scheduler and the real inbox, with nobody to run the threads. */
-  async function rig(context) {
-    if (engine === "PostgreSQL") needPostgres(context);
-    const dir = mkdtempSync(join(tmpdir(), "threadling-"));
-    const database = engine === "PostgreSQL" ? await freshDatabase() : undefined;
-    const { db, close } = await openStore(database ? { url: database.url } : { file: join(dir, "store.db") });
-    onTestFinished(async () => {
-      await close();
-      await database?.drop();
-      rmSync(dir, { recursive: true });
-    });
+  function rig(db) {
     const person = async (_place, id) => ({ id, name: "member", standing: "member", groups: [] });
     const platform = { name: "chat", messageChars: 2000, person };
     const settings = { access: defaultAccess(), agents: {} };
-    const host = createHost({ db, log: memoryLog(), settings, platforms: [platform], wake() {} });
+    const host = { ...createHost({ db, log: memoryLog(), settings, platforms: [platform], wake() {} }), ...hostOn(db) };
     const all = (table) => db.selectFrom(table).selectAll().execute();
     return {
-      ...{ db, platform, all, host: { ...host, db, settings } },
-      add: (more) => addSchedule(db, { id: "s", owner: "U1", nextAt: T, prompt: ODD, timing: hourly, place, ...more }),
-      stored: async () => (await schedulesIn(db, "chat:C1"))[0],
+      ...{ platform, all, host },
+      add: (more) =>
+        addSchedule(host, { id: "s", owner: "U1", nextAt: T, prompt: ODD, timing: hourly, place, ...more }),
+      stored: async () => (await listSchedules(host, place))[0],
     };
   }
 
-  test("racing replicas fire once, and so does a week of missed times", async (context) => {
-    const { host, add, all, stored } = await rig(context);
+  test("racing replicas fire once, and so does a week of missed times", async ({ db }) => {
+    const { host, add, all, stored } = rig(db);
     await add();
     await fireDue(host, T - 1);
     expect(await all("inbox")).toEqual([]);
@@ -56,8 +43,8 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     expect(await all("outbox")).toEqual([]);
   });
 
-  test.for(["before", "after"])("a crash %s the trigger is stored fires once", async (when, context) => {
-    const { host, add, all, stored } = await rig(context);
+  test.for(["before", "after"])("a crash %s the trigger is stored fires once", async (when, { db }) => {
+    const { host, add, all, stored } = rig(db);
     await add({ timing: { at: T, timezone: "UTC" } });
     async function startTask(firing) {
       if (when === "after") await host.startTask(firing);
@@ -69,16 +56,16 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     expect(await stored()).toBeUndefined();
   });
 
-  test("a firing that is still unread is not overlapped, and the channel is told once a day", async (context) => {
-    const { host, add, all } = await rig(context);
+  test("a firing that is still unread is not overlapped, and the channel is told once a day", async ({ db }) => {
+    const { host, add, all } = rig(db);
     await add();
     for (const later of [0, HOUR, 2 * HOUR, DAY + HOUR]) await fireDue(host, T + later);
     expect(await all("inbox")).toHaveLength(1);
     expect(await all("outbox")).toHaveLength(2);
   });
 
-  test("an owner who cannot be looked up delays only that firing", async (context) => {
-    const { host, platform, add, all } = await rig(context);
+  test("an owner who cannot be looked up delays only that firing", async ({ db }) => {
+    const { host, platform, add, all } = rig(db);
     const { person } = platform;
     platform.person = () => Promise.reject(new Error("down"));
     await add();
@@ -91,8 +78,8 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     expect(await all("inbox")).toHaveLength(2);
   });
 
-  test("where people cannot be looked up, none is made in chat, and one made earlier is paused", async (context) => {
-    const { host, platform, add, all, stored } = await rig(context);
+  test("where people cannot be looked up, none is made in chat, and one made earlier is paused", async ({ db }) => {
+    const { host, platform, add, all, stored } = rig(db);
     const scope = { place, person: await platform.person(place, "U1") };
     delete platform.person;
     const asked = scheduleTools(host)[0].preview({ prompt: "Go.", cron: hourly.cron }, scope);
@@ -102,84 +89,93 @@ describe.each(["SQLite", "PostgreSQL"])("on %s", (engine) => {
     expect([await all("inbox"), (await stored()).paused]).toEqual([[], expect.stringContaining("cannot be looked up")]);
   });
 
-  test("the settings are synced, keeping a missed time and a pause", async (context) => {
-    const { db, host, all, stored } = await rig(context);
+  test("the settings are synced, keeping a missed time and a pause", async ({ db }) => {
+    const { host, all, stored } = rig(db);
     const digest = { name: "digest", ...hourly, place, prompt: "old" };
-    const sync = (...schedules) => Promise.all([1, 2].map(() => syncSchedules({ ...host, settings: { schedules } })));
+    const sync = (...options) => Promise.all([1, 2].map(() => syncSchedules({ ...host, options })));
     await sync(digest);
-    await changeSchedule(db, await stored(), { nextAt: 5 });
+    await changeSchedule(host, await stored(), { nextAt: 5 });
     await sync({ ...digest, prompt: "new" });
     expect(await stored()).toMatchObject({ prompt: "new", nextAt: 5 });
     await sync({ ...digest, cron: "0 9 * * *" });
     expect((await stored()).nextAt % DAY).toBe(9 * HOUR);
-    await changeSchedule(db, await stored(), { paused: "on request", nextAt: null });
+    await changeSchedule(host, await stored(), { paused: "on request", nextAt: null });
     await sync(digest);
     expect(await stored()).toMatchObject({ paused: "on request", nextAt: null, timing: hourly });
     await sync({ ...digest, place: { platform: "other", channel: "C1" } });
-    expect(await all("schedules")).toEqual([]);
+    expect(await all("collections")).toEqual([]);
     expect(host.log.lines.at(-1).message).toMatch(/other is not configured/);
     await sync(digest);
     await sync();
-    expect(await all("schedules")).toEqual([]);
+    expect(await all("collections")).toEqual([]);
   });
 
-  function rewindAt(db, now) {
+  function rewindAt(host, now) {
     vi.useFakeTimers({ toFake: ["Date"], now });
-    return rewindSchedules(db).finally(() => vi.useRealTimers());
+    return rewindSchedules(host).finally(() => vi.useRealTimers());
   }
 
-  test("once a clock that was ahead is corrected, the true time fires, once", async (context) => {
-    const { db, host, add, all, stored } = await rig(context);
+  test("once a clock that was ahead is corrected, the true time fires, once", async ({ db }) => {
+    const { host, add, all, stored } = rig(db);
     await add();
     await fireDue(host, T + 400 * DAY);
     await db.deleteFrom("inbox").execute();
-    await rewindAt(db, T - MINUTE);
+    await rewindAt(host, T - MINUTE);
     expect((await stored()).nextAt).toBe(T);
     await Promise.all([fireDue(host, T), fireDue(host, T + 1)]);
     expect(await all("inbox")).toHaveLength(1);
-    expect(await rewindAt(db, T - 5 * MINUTE)).toBe(0);
+    expect(await rewindAt(host, T - 5 * MINUTE)).toBe(0);
     expect((await stored()).nextAt).toBe(T + HOUR);
   });
 
-  test("a single time that was put off by a wrong clock comes back", async (context) => {
-    const { db, host, platform, add, stored } = await rig(context);
+  test("a single time that was put off by a wrong clock comes back", async ({ db }) => {
+    const { host, platform, add, stored } = rig(db);
     await add({ timing: { at: T, timezone: "UTC" } });
     platform.person = () => Promise.reject(new Error("down"));
     await fireDue(host, T + 400 * DAY);
-    await rewindAt(db, T - HOUR);
+    await rewindAt(host, T - HOUR);
     expect((await stored()).nextAt).toBe(T);
   });
 
-  test("many schedules are synced in few commits, and in none when nothing changed", async (context) => {
-    const { db, host, all } = await rig(context);
-    const schedules = Array.from({ length: 1000 }, (_, n) => ({ name: `s${n}`, ...hourly, place, prompt: "Go." }));
-    const commits = vi.spyOn(db, "transaction");
-    for (const _ of [1, 2]) await syncSchedules({ ...host, settings: { schedules } });
-    expect([(await all("schedules")).length, commits.mock.calls.length]).toEqual([1000, 5]);
+  test("many schedules are synced in concurrent batches, and not written when nothing changed", async ({ db }) => {
+    const { host } = rig(db);
+    const options = Array.from({ length: 1000 }, (_, n) => ({ name: `s${n}`, ...hourly, place, prompt: "Go." }));
+    const rows = host.collection("schedules");
+    const writes = { total: 0, open: 0, mostOpen: 0 };
+    function put(...args) {
+      writes.total++;
+      writes.mostOpen = Math.max(writes.mostOpen, ++writes.open);
+      return rows.put(...args).finally(() => writes.open--);
+    }
+    for (const _ of [1, 2]) await syncSchedules({ ...host, options, collection: () => ({ ...rows, put }) });
+    expect([(await rows.list()).length, writes.total, writes.mostOpen]).toEqual([1000, 1000, 200]);
   });
 
-  test("a firing names its schedule's zone", async (context) => {
-    const { host, add } = await rig(context);
+  test("a firing names its schedule's zone", async ({ db }) => {
+    const { host, add } = rig(db);
     const startTask = vi.fn(host.startTask);
     await add({ timing: { ...hourly, timezone: "Asia/Kathmandu" } });
     await fireDue({ ...host, startTask }, T);
     expect(startTask).toHaveBeenCalledWith(expect.objectContaining({ timezone: "Asia/Kathmandu" }));
   });
 
-  test("notes and playbooks keep any text, in their own channel", async (context) => {
-    const { db } = await rig(context);
-    const by = { author: "U1", authorName: ODD, at: T };
-    const note = { id: "n", text: ODD, ...by };
-    await addNote(db, "here", note);
-    expect(await removeNote(db, "there", "n")).toBeUndefined();
-    expect(await notesIn(db, "here")).toEqual([note]);
+  test("due schedules of a platform that is not served stay due, and hold up no other", async ({ db }) => {
+    const { host, add, all } = rig(db);
+    const elsewhere = { owner: null, nextAt: T - HOUR, place: { platform: "other", channel: "C1" } };
+    await Promise.all(Array.from({ length: 120 }, (_, n) => add({ id: `other${n}`, ...elsewhere })));
+    await add();
+    await fireDue(host, T);
+    expect(await all("inbox")).toHaveLength(1);
+    expect((await listSchedules(host)).filter(({ nextAt }) => nextAt === T - HOUR)).toHaveLength(120);
+  });
 
-    const version = (name, version, more) => ({ name, version, description: ODD, body: ODD, ...by, ...more });
-    for (const one of [version("a", 1), version("a", 2), version("b", 1), version("b", 2, { deleted: true })]) {
-      expect(await addVersion(db, "here", one)).toBe(true);
-    }
-    expect(await addVersion(db, "here", version("a", 2))).toBe(false);
-    await addVersion(db, "there", version("a", 3));
-    expect(await playbooksIn(db, "here")).toEqual([version("a", 2)]);
+  test("one made in a private thread has the labels that erase goes by, and no title", async ({ db }) => {
+    const { host, platform, all } = rig(db);
+    const thread = { ...place, thread: "T1", private: true, title: "someone's words" };
+    const context = { place: thread, person: await platform.person(place, "U1"), signal: new AbortController().signal };
+    await scheduleTools(host)[0].run({ prompt: "Go.", cron: hourly.cron, at: "", remind: "" }, context);
+    const rows = await all("collections");
+    expect(rows).toMatchObject([{ owner: "chat:U1", channel: "chat:T1" }]);
+    expect(JSON.parse(rows[0].data).place).toEqual({ ...place, thread: "T1", private: true });
   });
 });

@@ -7,7 +7,7 @@ import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { Team } from "../support/team.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { call, home, makeDue, RARELY, shownIn, storedSchedules, willCall } from "./harness.ts";
+import { call, home, hostOn, makeDue, RARELY, shownIn, storedSchedules, willCall } from "./harness.ts";
 
 const ASKED = { prompt: "summarise the incidents", cron: RARELY };
 const create = (team, options) => call(team, "schedule_create", ASKED, { approve: true, ...options });
@@ -57,11 +57,11 @@ onBothPlatforms((test, platform) => {
     await team.note(member, /Paused/);
     await list.press("Run now 1", admin);
     await team.threadWith("Fired.");
-    await until("the pause to hold", async () => (await storedSchedules(team))[0].next_at === null);
+    await until("the pause to hold", async () => (await storedSchedules(team))[0].nextAt === null);
 
     await team.mention("schedules").press("Resume 1");
     await team.note(member, /Resumed/);
-    expect((await storedSchedules(team))[0].next_at).toBeGreaterThan(Date.now());
+    expect((await storedSchedules(team))[0].nextAt).toBeGreaterThan(Date.now());
     await list.press("Delete 1", admin);
     await team.note(admin, /Deleted/);
     await list.press("Run now 1");
@@ -106,7 +106,7 @@ onBothPlatforms((test, platform) => {
     }
     await team.threadWith("last 3 runs failed");
     expect(shownIn(team, "⚠")).toHaveLength(4);
-    expect(await storedSchedules(team)).toMatchObject([{ next_at: null }]);
+    expect(await storedSchedules(team)).toMatchObject([{ nextAt: null }]);
   });
 
   test("it pauses when its channel is gone", async ({ team }) => {
@@ -115,7 +115,7 @@ onBothPlatforms((test, platform) => {
     await atRest(team);
     team.chat.removeChannel(team.chat.channels[0]);
     for (let n = 0; n < 4; n++) await makeDue(team);
-    expect(await storedSchedules(team)).toMatchObject([{ next_at: null }]);
+    expect(await storedSchedules(team)).toMatchObject([{ nextAt: null }]);
   });
 
   test("it pauses with a notice when its creator loses access", async ({ team }) => {
@@ -139,7 +139,7 @@ onBothPlatforms((test, platform) => {
       timing: { cron: RARELY, timezone: "UTC" },
     };
     await inStore(team, async (db) => {
-      for (let n = 0; n < 20; n++) await addSchedule(db, { ...schedule, id: `s${n}` });
+      for (let n = 0; n < 20; n++) await addSchedule(hostOn(db), { ...schedule, id: `s${n}` });
     });
     expect(await create(team, { approve: false })).toMatch(/limit of 20/);
     const list = team.mention("schedules");

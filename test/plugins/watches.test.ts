@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { startApp } from "../../src/app.ts";
 import { createHost } from "../../src/bot/host/index.ts";
-import { schedules } from "../../src/plugins/schedules/index.ts";
-import { watches } from "../../src/plugins/watches/index.ts";
-import { webhooks } from "../../src/plugins/webhooks/index.ts";
+import schedules from "../../src/plugins/schedules/index.ts";
+import watches from "../../src/plugins/watches/index.ts";
+import webhooks from "../../src/plugins/webhooks/index.ts";
 import { load } from "../config/harness.ts";
 import { freePort } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
@@ -145,14 +145,9 @@ withSlack("a bot that reacts to each answer is left alone, even under the rate",
   await start(team);
   for (let round = 0; round < 10; round++) {
     await alert(team, "I saw that").shows("Triaged.");
-    // Spread over more than a minute, as with a real model.
+    // With a real model the rounds take more than a minute, so earlier ones no longer count towards the rate.
     await atRest(team);
-    await inStore(team, (db) =>
-      db
-        .updateTable("seen")
-        .set({ at: Date.now() - 61_000 })
-        .execute(),
-    );
+    await inStore(team, (db) => db.deleteFrom("collections").where("collection", "=", "builtin/watch-rates").execute());
   }
   alert(team, "I saw that");
   await team.threadWith("I skipped 1 message ");
