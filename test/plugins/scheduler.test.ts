@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import { createHost } from "../../src/bot/host/index.ts";
+import { createHosts } from "../../src/bot/host/index.ts";
 import { defaultAccess } from "../../src/config/settings.ts";
 import { DAY, HOUR, MINUTE } from "../../src/lib/limits.ts";
 import { rewindSchedules } from "../../src/plugins/schedules/clock.ts";
@@ -9,10 +9,10 @@ import { syncSchedules } from "../../src/plugins/schedules/sync.ts";
 import { scheduleTools } from "../../src/plugins/schedules/tools.ts";
 import { memoryLog } from "../support/log.ts";
 import { onBothStores } from "../support/stores.ts";
-import { hostOn } from "./harness.ts";
 
 const T = Date.parse("2027-01-05T09:00Z");
 const place = { platform: "chat", channel: "C1" };
+const settings = { access: defaultAccess(), agents: {}, http: { host: "127.0.0.1", port: 0 } };
 const hourly = { cron: "0 * * * *", timezone: "UTC" };
 const ODD = "nul \0, half \ud83d";
 
@@ -21,8 +21,7 @@ onBothStores((test) => {
   function rig(db) {
     const person = async (_place, id) => ({ id, name: "member", standing: "member", groups: [] });
     const platform = { name: "chat", messageChars: 2000, person };
-    const settings = { access: defaultAccess(), agents: {} };
-    const host = { ...createHost({ db, log: memoryLog(), settings, platforms: [platform], wake() {} }), ...hostOn(db) };
+    const host = createHosts({ db, log: memoryLog(), settings, platforms: [platform], wake() {} })("builtin", () => []);
     const all = (table) => db.selectFrom(table).selectAll().execute();
     return {
       ...{ platform, all, host },

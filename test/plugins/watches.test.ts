@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { startApp } from "../../src/app.ts";
-import { createHost } from "../../src/bot/host/index.ts";
+import { idleHost } from "../../src/cli/idle-plugins.ts";
 import schedules from "../../src/plugins/schedules/index.ts";
 import watches from "../../src/plugins/watches/index.ts";
 import webhooks from "../../src/plugins/webhooks/index.ts";
@@ -191,10 +191,8 @@ withSlack("a reload brings watches, webhooks, schedules and skills, and each can
   await settle(team);
 
   await inStore(team, async (db) => {
-    const given = { db, settings: team.settings, log: team.log };
-    const host = { ...createHost({ ...given, platforms: [], wake() {} }), ...given };
-    const list = async () =>
-      (await Promise.all([watches, webhooks, schedules].map((source) => source(host).automations()))).flat();
+    const listOf = ([name, create]) => create(idleHost(team.settings, db, name)).automations();
+    const list = async () => (await Promise.all(Object.entries({ watches, webhooks, schedules }).map(listOf))).flat();
     expect((await list()).map(({ kind, lastRun }) => [kind, Boolean(lastRun)])).toEqual([
       ["watch", true],
       ["webhook", true],
