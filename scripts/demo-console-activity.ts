@@ -142,7 +142,8 @@ export async function addActivity(db, { tasks, days, places, people }) {
     let now = at;
     const history = entries.map((entry, seq) => {
       now += entry.ms ?? 0;
-      return { thread, seq, at: now, task, person: person.id, kind: entry.kind, data: JSON.stringify(entry) };
+      const row = { thread, seq, at: now, task, person: person.id, kind: entry.kind, data: JSON.stringify(entry) };
+      return { ...row, author: (entry.author ?? entry.by)?.id ?? null, request: Number(entry.request ?? 0) };
     });
     for (const { model, usage: used } of entries.filter(({ kind }) => kind === "reply")) {
       const day = new Date(at).toISOString().slice(0, 10);

@@ -9,6 +9,7 @@ import { tool } from "../src/agent/define-tool.ts";
 import type { Model } from "../src/agent/model.ts";
 import type { Person } from "../src/agent/scope.ts";
 import { startApp } from "../src/app.ts";
+import { idleHost } from "../src/cli/idle-plugins.ts";
 import { randomId } from "../src/lib/ids.ts";
 import { silentLog } from "../src/lib/log.ts";
 import { loadSettings } from "../src/loader/settings.ts";
@@ -135,7 +136,8 @@ for (const [n, [channel, text]] of LIVE.entries()) {
   await inbox.receive({ ids: [id], place, mention: true, opensThread: true, read: async () => message });
 }
 
-const printLink = async (): Promise<void> => console.log(`\n${await createLink(db, settings.http, OPERATOR)}\n`);
+const host = idleHost(settings, db, "console");
+const printLink = async (): Promise<void> => console.log(`\n${await createLink(host, OPERATOR)}\n`);
 console.log(`A demo of the console, with made-up activity. Its folder, ${folder}, is removed at the end.`);
 await printLink();
 console.log("The link works once. Enter prints another, and Ctrl-C ends the demo.");

@@ -103,7 +103,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     started.push(queue.stop);
 
     const admin = createAdmin({
-      ...{ db, settings, platforms, log },
+      ...{ db, settings, platforms },
       agents: { at: (place, name) => core.agents.at(place, name) },
       plugins: () => plugins,
       stopTask: (thread, by) => core.stopTask(thread, by),

@@ -2,9 +2,10 @@
 // after a build. With TEST_POSTGRES_URL, it measures PostgreSQL too.
 import { fileURLToPath } from "node:url";
 import { sql } from "kysely";
+import { idleHost } from "../../src/cli/idle-plugins.ts";
 import { createLink, OPERATOR, openSession } from "../../src/plugins/console/sign-in.ts";
-import { sumPastDays } from "../../src/plugins/console/spending.ts";
 import { locationOf, openStore } from "../../src/store/open.ts";
+import { sumPastDays } from "../../src/store/reports/usage.ts";
 import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
 import { Team } from "../../test/support/team.ts";
 import { addActivity, MODELS } from "../demo-console-activity.ts";
@@ -60,8 +61,9 @@ async function measure(databaseUrl, tasks, days) {
     await sumPastDays(db);
     if (databaseUrl) await sql`vacuum analyze`.execute(db);
     const bot = await team.spawn({ model: "main", models: MODELS, limits: { dailyCost: 50 }, schedules });
-    const link = new URL(await createLink(db, { publicUrl: bot.url }, OPERATOR));
-    const headers = { cookie: `threadling_console=${await openSession(db, link.searchParams.get("token"))}` };
+    const host = idleHost(team.settings, db, "console");
+    const link = new URL(await createLink(host, OPERATOR));
+    const headers = { cookie: `threadling_console=${await openSession(host, link.searchParams.get("token"))}` };
     const oldest = await db.selectFrom("tasks").selectAll().orderBy("started_at").limit(1).executeTakeFirstOrThrow();
     const pages = Object.entries(pagesOf(oldest, places.at(-1).channel));
     const times = await interleave(pages, TIMES, async ([name, path]) => {

@@ -3,7 +3,7 @@
 import type { Person } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import { every } from "../lib/every.ts";
-import { HOUR, LIMITS, SECOND } from "../lib/limits.ts";
+import { HOUR, LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import type { Models } from "../models/index.ts";
 import type { Host } from "../port/host.ts";
@@ -13,6 +13,7 @@ import type { WakeQueue } from "../queue/queue.ts";
 import { deleteExpiredRows } from "../store/collections.ts";
 import { forgetExpiredCredentials } from "../store/credentials.ts";
 import { addInput } from "../store/inbox.ts";
+import { sumPastDays } from "../store/reports/usage.ts";
 import { removeOldThreads } from "../store/retention.ts";
 import type { Db } from "../store/schema.ts";
 import { forgetSeen } from "../store/seen.ts";
@@ -94,6 +95,8 @@ export function createCore(parts: Parts): Core {
     if (removed) log.info({ removed }, "Old threads were removed");
   }
 
+  const sumUsage = (): Promise<void> => sumPastDays(db);
+
   /** How far the clock was from the monotonic one at the last look. At a start, it may have been anywhere. */
   let clockOffset = Number.POSITIVE_INFINITY;
   async function followClock(): Promise<void> {
@@ -119,6 +122,7 @@ export function createCore(parts: Parts): Core {
         every(CURSOR_MS, log, catchUp),
         every(SECOND, log, tidy),
         every(SECOND, log, followClock),
+        every(HOUR, log, sumUsage, MINUTE),
       ];
     },
     stop(graceMs) {

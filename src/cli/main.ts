@@ -100,13 +100,14 @@ program
   .option("--folder <folder>", FOLDER)
   .action(async (tool, json, options) => (await import("./rules.ts")).rules(tool, json, options));
 
-program
-  .command("console")
-  .description("print a link that signs one browser in to the running bot's console")
-  .argument("[folder]", FOLDER)
-  .action(async (folder) => (await import("./console.ts")).printConsoleLink(folder));
-
 addDataCommands(program);
+
+/** The plug-ins take time to load, so they are asked only for the help, or for a command that is not one of those above. */
+async function runCommand(): Promise<void> {
+  const known = [...program.commands.map((command) => command.name()), "--version", "-V"];
+  if (!known.includes(process.argv[2] ?? "")) (await import("./plugin-commands.ts")).addPluginCommands(program, FOLDER);
+  await program.parseAsync();
+}
 
 function complain(error: unknown): void {
   const { problem, stack } = problemOf(error);
@@ -122,7 +123,7 @@ process.on("uncaughtException", (error) => {
   process.exit();
 });
 
-await program.parseAsync().catch(complain);
+await runCommand().catch(complain);
 // An SDK may leave a timer or a socket behind, so the process is ended, once its output is out.
 await Promise.all(outputs.map((output) => new Promise((flushed) => output.write("", flushed))));
 process.exit();

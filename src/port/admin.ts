@@ -1,12 +1,261 @@
-// What the console reads and does. Experimental: it may change in any release.
-import type { Person } from "../agent/scope.ts";
+// What the console reads and does. Experimental: all of it may change in any release.
+import type { Outcome, Quote } from "../agent/history.ts";
+import type { JsonObject, Usage } from "../agent/model.ts";
+import type { Policy, ToolRule } from "../agent/rules.ts";
+import type { Person, Place } from "../agent/scope.ts";
 import type { Automation } from "./automation.ts";
 
+/**
+ * Queries over the whole bot. The secrets of the settings are masked in what they return, but no access is checked:
+ * the caller decides who may see what was said in a private place. Times are milliseconds since 1970, and days are UTC
+ * dates such as `2027-01-29`.
+ */
 export interface Admin {
-  /** Every plug-in's schedules, watches and webhooks. */
+  /** Newest first. */
+  listTasks(filter: TaskFilter, limit: number): Promise<TaskRecord[]>;
+  /** One page, newest first. It reads for about 50 ms, and then says where it stopped. */
+  searchTasks(search: TaskSearch, limit: number): Promise<TaskPage>;
+  /** Adds each task's request and feedback. */
+  describeTasks(tasks: TaskRecord[]): Promise<DescribedTask[]>;
+  /** A task's history, for `limit` model steps after the first `skip`. `steps` counts all that the task has. */
+  readSteps(task: string, skip: number, limit: number): Promise<{ events: TaskEvent[]; steps: number }>;
+  /** How many tasks run and wait now, and how many started on each of these days. */
+  countTasks(days: string[]): Promise<TaskCounts>;
+  /** What tasks wait for from people: approvals first, and then the newest first. */
+  listWaits(skip: number, limit: number): Promise<{ waits: OpenWait[]; hasMore: boolean }>;
+  /** The names under which these people last started a task, by id. */
+  findNames(ids: string[]): Promise<Map<string, string>>;
+
+  /** What was spent from that day on. */
+  sumUsage(by: UsageDimension, since: string): Promise<UsageShare[]>;
+  /** Today's spending against each budget that is set. */
+  listBudgets(): Promise<Budget[]>;
+
+  /** What this replica has seen of models and tool servers. It costs no model request. */
+  readHealth(viewer: Person): Promise<BotHealth>;
+  readSettings(): Promise<SettingsInForce>;
+  /** An agent's tools, denied ones too. By default those of a channel that has no settings of its own. */
+  listTools(viewer: Person, where?: { channel?: string; agent?: string }): Promise<ToolInForce[]>;
+
+  /** Every plug-in's schedules, watches and webhooks. Their texts are not masked. */
   automations(): Promise<Automation[]>;
   /** Cancels a thread's task, as the Stop button does. */
   stopTask(thread: string, by: Person): Promise<void>;
   /** Reloads the settings on every replica. Resolves with the changes that need a restart. */
   reload(): Promise<string[]>;
+}
+
+export interface Spending {
+  tokens: number;
+  /** Those of `tokens` that had no price. */
+  unpriced: number;
+  /** Of the other tokens. Null if there are none. */
+  cost: number | null;
+}
+
+/** Holds nothing that was said in the task. */
+export interface TaskRecord extends Spending {
+  id: string;
+  thread: string;
+  place: Place;
+  /** The id of the person whom it acts for, or else `source`. */
+  person?: string;
+  /** The source of the trigger that started it. */
+  source?: string;
+  agent?: string;
+  startedAt: number;
+  endedAt?: number;
+  /** How it ended, or what it waits for. Absent while it runs. */
+  outcome?: string;
+}
+
+export interface TaskFilter {
+  id?: string;
+  thread?: string;
+  /** `PLATFORM:ID`. */
+  channel?: string;
+  /** As in `TaskRecord`. */
+  person?: string;
+  /** Null stands for the default agent. */
+  agent?: string | null;
+  /** Only tasks that a trigger started. */
+  triggered?: true;
+  /** `running`, `waiting`, or a task's `outcome`. */
+  outcome?: string;
+  /** Started at or after `from`, and before `until`. */
+  from?: number;
+  until?: number;
+  /** Only tasks that come after this one in the list. */
+  olderThan?: Pick<TaskRecord, "startedAt" | "id">;
+}
+
+export interface TaskSearch extends TaskFilter {
+  /** Each word must occur in the task's events, in any letter case. Words in double quotes must stand together. */
+  words?: string;
+  /** Part of the id of a tool that the task ran, or of its name as the model calls it. `*` stands for any text. */
+  tool?: string;
+  /** `up` or `down`. */
+  vote?: string;
+  /** Whether `words` may be looked for in the tasks of a place. The history of any other task is not read. */
+  mayRead(place: Place): Promise<boolean>;
+}
+
+export interface TaskPage {
+  tasks: TaskRecord[];
+  /** The `olderThan` of the next page, if older tasks remain. */
+  next?: TaskRecord;
+  /** Time ran out before the page was full. */
+  cutShort?: boolean;
+}
+
+export interface DescribedTask extends TaskRecord {
+  /** Absent until it is stored. */
+  request?: TaskMessage;
+  /** The thumbs that were not taken back, oldest first. */
+  feedback: Feedback[];
+}
+
+export interface Feedback {
+  kind: "feedback";
+  at: number;
+  /** A person's name. */
+  by: string;
+  vote: "up" | "down";
+}
+
+export interface TaskMessage {
+  author: { id: string; name: string };
+  /** It addresses the bot. Any other message is context. */
+  request: boolean;
+  /** As it reads now. */
+  text: string;
+  /** As it was first sent, if it was edited. */
+  original?: string;
+  quotes: Pick<Quote, "kind" | "author" | "text">[];
+  /** `text` is the file as the model read it. */
+  files: { name: string; text: string }[];
+  pictures: number;
+}
+
+export interface TaskStep {
+  text: string;
+  calls: TaskCall[];
+  /** It is the model's answer to the people in the thread. */
+  isAnswer: boolean;
+  /** The model's id. */
+  model?: string;
+  ms?: number;
+  usage: Usage;
+  /** It was cut off at the model's output limit. */
+  truncated?: boolean;
+}
+
+export interface TaskCall {
+  /** The tool's name as the model wrote it. */
+  name: string;
+  args: JsonObject;
+  /** Why the arguments could not be read. */
+  problem?: string;
+  /** `by` is a person's name. */
+  decisions: { by: string; approved: boolean }[];
+  /** Absent if the call never started. `granted`: the task's starter had chosen **Allow in this thread**. */
+  started?: { tool: string; granted?: true };
+  /** The calls that the tool made itself, as a script does. */
+  inner: { tool: string; args: JsonObject; outcome: Outcome; ms: number; granted?: true }[];
+  /** `private`: it is the thread's first private result. */
+  result?: { outcome: Outcome; text: string; ms?: number; private?: boolean };
+}
+
+export type TaskEvent = { at: number } & (
+  | ({ kind: "message" } & TaskMessage)
+  | ({ kind: "step" } & TaskStep)
+  /** A notice is told to the model, and a warning to people. `ended` is what people were told in place of an answer. */
+  | { kind: "notice" | "warning" | "ended"; text: string }
+  | { kind: "summary"; text: string; usage: Usage }
+  | { kind: "failed"; text: string; code: string }
+);
+
+export interface TaskCounts {
+  running: number;
+  waiting: number;
+  days: { day: string; tasks: number; failed: number }[];
+}
+
+export interface OpenWait {
+  task: TaskRecord;
+  /** `approval`, `question`, `sign-in`, `form` or `limit`. */
+  kind: string;
+  at: number;
+  /** The text of its card. */
+  text: string;
+  /** `otherCalls` counts the further calls on the card. */
+  approval?: { tool: string; otherCalls: number; lapsesAt: number };
+  /** The ids of the people, roles and groups who can settle it, by the rules in force. Empty: anyone in the thread. */
+  settlers: string[];
+  /** Nobody who took part in the task may settle it. */
+  needsSecondPerson: boolean;
+}
+
+export type UsageDimension = "channel" | "person" | "agent" | "model" | "day";
+
+export interface UsageShare extends Spending {
+  /** `PLATFORM:ID` for a channel or a person. Empty for the default agent, and for a model that was not recorded. */
+  key: string;
+  /** Those of `tokens` that were read from a cache. */
+  cached: number;
+}
+
+export interface Budget {
+  /** `PLATFORM:ID`. Absent for a budget of the whole bot. */
+  channel?: string;
+  unit: "cost" | "tokens";
+  limit: number;
+  spent: Spending;
+  /** Set where the limit holds for each person: what each one spent, the most first. */
+  people?: UsageShare[];
+}
+
+export interface BotHealth {
+  /** `last` is the model's last request among the newest tasks. */
+  models: { id: string; last?: ModelRequestRecord }[];
+  /** `tools` counts those that it offers, and `problem` says why some or all are missing. */
+  servers: { name: string; tools: number; problem?: string }[];
+  /** Why tools of other plug-ins are missing. */
+  problems: string[];
+}
+
+export interface ModelRequestRecord {
+  at: number;
+  /** `replaced`: it failed, and a fallback took over. */
+  outcome: "answered" | "replaced" | "failed";
+  /** A provider's error may quote the request, so this is as private as `place`. */
+  problem?: { text: string; place: Place };
+}
+
+export interface SettingsInForce {
+  /** The default model's id. */
+  model: string;
+  store: "SQLite" | "PostgreSQL";
+  maxSteps: number;
+  retentionDays: number | null;
+  prompt: string;
+  /** The ids of the channels that have settings of their own. */
+  channels: string[];
+  /** Every other setting by its key, with each built-in plug-in's options under its name. */
+  values: Record<string, unknown>;
+}
+
+export interface ToolInForce {
+  id: string;
+  description: string;
+  /** The rules for certain arguments, which are tried first. */
+  conditionalRules: ToolRule[];
+  /** The rule for every other call. Absent where the tool's own default holds. */
+  rule?: ToolRule;
+  /** What holds for every other call. */
+  policy: Policy;
+  /** No rule decides, and the tool's own default depends on the conversation. */
+  varies: boolean;
+  /** No rule lets it run unasked. */
+  alwaysAsks: boolean;
 }

@@ -42,6 +42,11 @@ export interface OptionsSpec<Written = unknown, Options = Written> {
 export interface PluginFactory<Options = unknown> {
   (host: Host<Options>): Plugin;
   options?: OptionsSpec<unknown, Options>;
+  /**
+   * Adds `threadling NAME [FOLDER]` for the built-in plug-in of that name. `run` gets a host with the bot's store and
+   * settings, and no running bot. Experimental.
+   */
+  cli?: { summary: string; run(host: Host<Options>): Promise<void> };
 }
 
 /** A plug-in as its module exports it. The loader knows nothing of the type of its options. */

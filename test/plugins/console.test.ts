@@ -1,12 +1,15 @@
 // The console over plain HTTP: who gets in, what stays hidden, and what is found. console-browser.test.ts has the rest.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, vi } from "vitest";
 import { addActivity } from "../../scripts/demo-console-activity.ts";
-import { findTasks } from "../../src/plugins/console/search.ts";
+import { idleHost } from "../../src/cli/idle-plugins.ts";
 import { createLink, OPERATOR } from "../../src/plugins/console/sign-in.ts";
-import { sumPastDays } from "../../src/plugins/console/spending.ts";
 import { auditTrail } from "../../src/store/audit.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
+import { searchTasks } from "../../src/store/reports/search.ts";
+import { sumPastDays } from "../../src/store/reports/usage.ts";
 import { addCharges, moveUsage } from "../../src/store/usage.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
@@ -25,7 +28,8 @@ const post = (url, path, form, headers = {}) =>
     headers: { origin: url, ...headers },
   });
 const tokenIn = (link) => /token=([\w.]+)/.exec(link)[1];
-const newLink = (team) => inStore(team, (db) => createLink(db, { publicUrl: team.url }, OPERATOR));
+const newLink = (team, viewer = OPERATOR) =>
+  inStore(team, (db) => createLink(idleHost(team.settings, db, "console"), viewer));
 
 async function signIn(team, link?, url = team.url) {
   const response = await post(url, "/sign-in", { token: tokenIn(link ?? (await newLink(team))) });
@@ -81,10 +85,7 @@ onBothPlatforms((test) => {
     await team.start({ access: { admins: [group] } });
     const person = { id: team.people.member, name: "Member", standing: "member", groups: [group] };
     const place = { platform: team.chat.name, channel: team.chat.channels[0] };
-    const browser = await signIn(
-      team,
-      await inStore(team, (db) => createLink(db, { publicUrl: team.url }, { person, place })),
-    );
+    const browser = await signIn(team, await newLink(team, { person, place }));
     expect(browser.cookie).not.toBe("");
     expect((await browser.get("")).status).toBe(401);
   });
@@ -166,10 +167,11 @@ onSlack("a link works once and not when it is only opened, and links and session
     headers: { cookie: `threadling_console=${tokenIn(unused)}` },
   });
   expect(asSession.status).toBe(401);
-  const stored = JSON.stringify(await inStore(team, (db) => db.selectFrom("credentials").selectAll().execute()));
-  for (const token of [unused, browser.cookie]) expect(stored).not.toContain(token.split(".").at(-1));
+  const stored = JSON.stringify(await inStore(team, (db) => db.selectFrom("collections").selectAll().execute()));
+  expect(stored).toContain("an operator");
+  for (const token of [unused, browser.cookie]) expect(stored).not.toContain(token.split("=").at(-1));
 
-  await inStore(team, (db) => db.updateTable("credentials").set({ expires_at: Date.now() }).execute());
+  await inStore(team, (db) => db.updateTable("collections").set({ expires_at: Date.now() }).execute());
   expect((await browser.get("")).status).toBe(401);
   expect((await signIn(team, unused)).cookie).toBe("");
 });
@@ -235,6 +237,18 @@ onSlack("no page shows a secret, however short it is or wherever it was pasted",
   expect(await browser.found({ q: SECRET.slice(0, -1) })).toEqual([]);
 });
 
+onSlack("Settings shows each plug-in's options, with their secrets masked", async ({ team }) => {
+  writeFileSync(join(team.dir, "rota.mjs"), 'export default { name: "rota" };');
+  team.env.OTEL_SERVICE_NAME = "zq1";
+  const options = { team: "storage", apiKey: "zq2", headers: { "x-team": "zq3" }, feed: "https://me:zq4@rota.test/" };
+  await team.start({ plugins: [{ use: "./rota.mjs", options }], console: { showPrivate: true } });
+  const page = (await (await signIn(team)).text("/settings")).replaceAll("&quot;", '"');
+  for (const shown of ["rota.mjs", '"team": "storage"', '"showPrivate": true', '"OTEL_SERVICE_NAME": "[secret]"']) {
+    expect(page).toContain(shown);
+  }
+  expect(page).not.toMatch(/zq\d/);
+});
+
 onSlack("a schedule's name is cut only after a secret in it is masked", async ({ team }) => {
   followRequests(team);
   await team.start({ webhooks: [{ name: "alerts", secret: SECRET, channel: home(team), prompt: "Look." }] });
@@ -275,7 +289,7 @@ onSlack("a search does not read hidden tasks, so its time tells nothing of them"
     await addActivity(db, { tasks: 100, days: 1, places, people: [{ id: "U1", name: "U1" }] });
     for (const hidden of [true, false]) {
       const parse = vi.fn(JSON.parse);
-      await findTasks({ db, parse, directory: { hides: async () => hidden } }, { q: "e" });
+      await searchTasks({ db, parse }, { words: "e", mayRead: async () => !hidden }, 50);
       expect(parse.mock.calls.length === 0).toBe(hidden);
     }
   });
@@ -338,6 +352,32 @@ onSlack("the overview names a model and a server that fail, with remedies, and s
   followRequests(team);
   await finished(team, team.mention("again"));
   expect(await browser.text("")).toContain('class="good">scripted');
+});
+
+onSlack("a problem is put down to the server that has it, whatever its text begins with", async ({ team }) => {
+  const [ops] = team.agent.servers;
+  const broken = { name: "ops two", command: process.execPath, args: ["-e", "process.exit(3)"] };
+  const plugin = 'export default { name: "rota", tools: () => ({ tools: [], problems: ["ops has no rota."] }) };';
+  writeFileSync(join(team.dir, "rota.mjs"), plugin);
+  followRequests(team);
+  await team.start({ servers: [ops, broken], plugins: [{ use: "./rota.mjs" }] });
+  await finished(team, team.mention("hello"));
+  const page = await (await signIn(team)).text("");
+  expect(page).toMatch(/class="good">ops <small>\d+ tools/);
+  expect(page).toContain('class="bad">ops two <small>ops two is not available');
+  expect(page).toContain('class="warn">Tools <small>ops has no rota.');
+});
+
+onSlack("a stopped task says who stopped it, and is found by that", async ({ team }) => {
+  followRequests(team);
+  await team.start();
+  await team.mention('[ops__change {"target":"prod"}]').withButton("Approve");
+  const browser = await signIn(team);
+  const [id] = await browser.found();
+  await browser.post("/stop", { id });
+  await until("the stop", async () => (await browser.found({ outcome: "stopped" })).length);
+  expect(await browser.text(`/task?id=${id}`)).toContain("(Stopped by an operator.)");
+  expect(await browser.found({ q: '"stopped by an operator"' })).toEqual([id]);
 });
 
 onSlack("a long task is shown in pages, and an old page's Stop leaves the next task alone", async ({ team }) => {

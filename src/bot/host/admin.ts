@@ -1,22 +1,25 @@
-import type { Settings } from "../../config/settings.ts";
-import type { Log } from "../../lib/log.ts";
+// Makes `host.admin`. Its queries are in admin/, which is loaded when the first one is made.
 import type { Admin } from "../../port/admin.ts";
-import type { Platform } from "../../port/platform.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import type { Db } from "../../store/schema.ts";
-import type { Agents } from "../agents.ts";
+import type { AdminDependencies } from "./admin/dependencies.ts";
+import type { Queries } from "./admin/queries.ts";
 
-interface Dependencies extends Pick<Admin, "stopTask" | "reload"> {
-  db: Db;
-  settings: Settings;
-  platforms: readonly Platform[];
-  log: Log;
-  agents: Agents;
-  plugins(): readonly Plugin[];
+export function createAdmin(deps: AdminDependencies): Admin {
+  const load = async (): Promise<Queries> => (await import("./admin/queries.ts")).createQueries(deps);
+  return {
+    listTasks: async (...args) => (await load()).listTasks(...args),
+    searchTasks: async (...args) => (await load()).searchTasks(...args),
+    describeTasks: async (...args) => (await load()).describeTasks(...args),
+    readSteps: async (...args) => (await load()).readSteps(...args),
+    countTasks: async (...args) => (await load()).countTasks(...args),
+    listWaits: async (...args) => (await load()).listWaits(...args),
+    findNames: async (...args) => (await load()).findNames(...args),
+    sumUsage: async (...args) => (await load()).sumUsage(...args),
+    listBudgets: async () => (await load()).listBudgets(),
+    readHealth: async (...args) => (await load()).readHealth(...args),
+    readSettings: async () => (await load()).readSettings(),
+    listTools: async (...args) => (await load()).listTools(...args),
+    automations: async () => (await Promise.all(deps.plugins().map((plugin) => plugin.automations?.() ?? []))).flat(),
+    stopTask: deps.stopTask,
+    reload: deps.reload,
+  };
 }
-
-export const createAdmin = ({ plugins, stopTask, reload }: Dependencies): Admin => ({
-  automations: async () => (await Promise.all(plugins().map((plugin) => plugin.automations?.() ?? []))).flat(),
-  stopTask,
-  reload,
-});

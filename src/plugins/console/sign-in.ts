@@ -1,11 +1,7 @@
 // One-time links and the sessions that they open. The store has only their hashes, and every replica reads it.
 import { createHash, randomBytes } from "node:crypto";
-import type { Person, Place } from "../../agent/scope.ts";
-import type { Settings } from "../../config/settings.ts";
-import { localUrl } from "../../lib/http.ts";
 import { HOUR, MINUTE } from "../../lib/limits.ts";
-import { storedCredentials } from "../../store/credentials.ts";
-import { type Db, parse } from "../../store/schema.ts";
+import type { Collection, Host, Person, Place } from "../../port/index.ts";
 
 export const LINK_MINUTES = 10;
 export const SESSION_MS = 12 * HOUR;
@@ -24,36 +20,34 @@ export const OPERATOR: Viewer = {
 
 type Kind = "link" | "session";
 
-/** A token begins with the `PLATFORM:ID` that it is stored under, so that erasing a person signs them out. */
-function addressOf(kind: Kind, token: string): [owner: string, key: string] {
-  const owner = Buffer.from(token.split(".")[0] ?? "", "hex").toString();
-  // PostgreSQL takes no NUL, which a made-up token may spell.
-  return [owner.replaceAll("\0", ""), `console-${kind}:${createHash("sha256").update(token).digest("hex")}`];
-}
+const tokens = (host: Host): Collection<Viewer> => host.collection("console");
 
-async function issue(db: Db, kind: Kind, { person, place }: Viewer, lifeMs: number): Promise<string> {
-  const token = `${Buffer.from(`${place.platform}:${person.id}`).toString("hex")}.${randomBytes(24).toString("hex")}`;
-  const viewer: Viewer = { person, place: { platform: place.platform, channel: place.channel, guild: place.guild } };
-  await storedCredentials(db).set(...addressOf(kind, token), JSON.stringify(viewer), Date.now() + lifeMs);
+const keyOf = (kind: Kind, token: string): string => `${kind}:${createHash("sha256").update(token).digest("hex")}`;
+
+/** The row has an owner, so that erasing a person signs them out. */
+async function issueToken(host: Host, kind: Kind, { person, place }: Viewer, lifeMs: number): Promise<string> {
+  const token = randomBytes(24).toString("hex");
+  const { platform, channel, guild } = place;
+  const labels = { owner: { platform, id: person.id }, expiresAt: Date.now() + lifeMs };
+  await tokens(host).put(keyOf(kind, token), { person, place: { platform, channel, guild } }, labels);
   return token;
 }
 
-export async function createLink(db: Db, http: Settings["http"], viewer: Viewer): Promise<string> {
-  const token = await issue(db, "link", viewer, LINK_MINUTES * MINUTE);
-  return `${http.publicUrl ?? localUrl(http)}/console/sign-in?token=${token}`;
+export async function createLink(host: Host, viewer: Viewer): Promise<string> {
+  const token = await issueToken(host, "link", viewer, LINK_MINUTES * MINUTE);
+  return `${host.deployment.url}/console/sign-in?token=${token}`;
 }
 
-export async function holderOf(db: Db, kind: Kind, token = ""): Promise<Viewer | undefined> {
-  const value = await storedCredentials(db).get(...addressOf(kind, token));
-  return value ? parse(value) : undefined;
+export const findViewer = async (host: Host, kind: Kind, token = ""): Promise<Viewer | undefined> =>
+  (await tokens(host).get(keyOf(kind, token)))?.value;
+
+/** Uses the link up. Of several callers, one gets a session's token. */
+export async function openSession(host: Host, link: string): Promise<string | undefined> {
+  const viewer = await findViewer(host, "link", link);
+  if (!viewer || !(await tokens(host).delete(keyOf("link", link)))) return undefined;
+  return issueToken(host, "session", viewer, SESSION_MS);
 }
 
-/** Uses the link up. Of all who try, one gets a session's token. */
-export async function openSession(db: Db, link: string): Promise<string | undefined> {
-  const value = await storedCredentials(db).take(...addressOf("link", link));
-  return value && issue(db, "session", parse(value), SESSION_MS);
-}
-
-export async function endSession(db: Db, token = ""): Promise<void> {
-  await storedCredentials(db).take(...addressOf("session", token));
+export async function endSession(host: Host, token = ""): Promise<void> {
+  await tokens(host).delete(keyOf("session", token));
 }

@@ -1,12 +1,10 @@
 // What every page is handed.
-import type { Settings } from "../../config/settings.ts";
-import { mask, spellingsOf } from "../../lib/text.ts";
-import { type Db, parse } from "../../store/schema.ts";
-import type { BuiltinHost } from "../host.ts";
+import type { Admin, Deployment } from "../../port/index.ts";
 import type { Directory } from "./directory.ts";
+import type { ConsoleHost } from "./options.ts";
 import type { Viewer } from "./sign-in.ts";
 
-/** Of a query string or a form. */
+/** The fields of a query string or a form. */
 export type Fields = Record<string, string | undefined>;
 
 /** How many rows or steps come before this page. */
@@ -16,24 +14,22 @@ export const skipIn = ({ skip = "" }: Fields): number => (/^\d{1,9}$/.test(skip)
 export type Action = (view: View, form: Fields) => Promise<{ note: string; back: string }>;
 
 /** The console's path in the browser, where a proxy may have put it below that of PUBLIC_URL. */
-export const rootOf = ({ http }: Settings): string => new URL(`${http.publicUrl ?? "http://host"}/console`).pathname;
+export const rootOf = ({ http }: Deployment): string => new URL(`${http.publicUrl ?? "http://host"}/console`).pathname;
 
-/** One request's way to the bot. */
+/** Holds the host, the viewer and the looked-up names for one request. */
 export class View {
-  readonly host: BuiltinHost;
-  readonly db: Db;
+  readonly host: ConsoleHost;
+  readonly admin: Admin;
   readonly viewer: Viewer;
   readonly directory: Directory;
   readonly #root: string;
-  readonly #secrets: string[];
 
-  constructor(host: BuiltinHost, viewer: Viewer, directory: Directory) {
+  constructor(host: ConsoleHost, viewer: Viewer, directory: Directory) {
     this.host = host;
-    this.db = host.db;
+    this.admin = host.admin;
     this.viewer = viewer;
     this.directory = directory;
-    this.#root = rootOf(host.settings);
-    this.#secrets = spellingsOf(host.settings.secrets);
+    this.#root = rootOf(host.deployment);
   }
 
   /** Who acts, for the log. */
@@ -44,15 +40,5 @@ export class View {
   href(page: string, query: Fields = {}): string {
     const given = Object.entries(query).filter((field): field is [string, string] => Boolean(field[1]));
     return `${this.#root}${page && `/${page}`}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
-  }
-
-  mask(text: string): string {
-    return mask(text, this.host.settings.secrets);
-  }
-
-  /** Stored JSON with secrets masked, since a person may have pasted one into a message. */
-  parse<T>(json: string): T {
-    if (!this.#secrets.some((secret) => json.includes(secret))) return parse(json);
-    return JSON.parse(json, (_key, value) => (typeof value === "string" ? this.mask(value) : value));
   }
 }

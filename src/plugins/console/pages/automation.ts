@@ -1,8 +1,7 @@
 import { html } from "hono/html";
 import { ThreadlingError } from "../../../lib/errors.ts";
 import { clip, oneLine } from "../../../lib/text.ts";
-import type { Automation } from "../../../port/automation.ts";
-import { readTasks, selectTasks, type TaskRow } from "../records.ts";
+import type { Automation, TaskRecord } from "../../../port/index.ts";
 import type { Page } from "../ui/layout.ts";
 import { action, badge, type Column, type Content, card, empty, outcomeBadge, table, time } from "../ui/parts.ts";
 import type { Action, View } from "../view.ts";
@@ -19,20 +18,19 @@ interface Row {
   /** Undefined where it is private. */
   name?: string;
   channel: string;
-  last?: TaskRow;
+  last?: TaskRecord;
 }
 
-async function rowOf(view: View, automation: Automation): Promise<Row> {
-  const { kind, name, place, lastRun } = automation;
-  const own = selectTasks(view.db).where("thread", "=", lastRun?.thread ?? "");
+async function loadRow(view: View, automation: Automation): Promise<Row> {
+  const { name, place, lastRun, madeInChat } = automation;
   const [hidden, channel, [last]] = await Promise.all([
     view.directory.hides(place),
     view.directory.channel(place),
-    lastRun ? readTasks(own.where("source", "is not", null).limit(1)) : [],
+    lastRun ? view.admin.listTasks({ thread: lastRun.thread, triggered: true }, 1) : [],
   ]);
   // A schedule from the chat is named by its prompt. The names in agent.json are the operator's own.
-  const isPrivate = hidden && kind === "schedule" && !view.host.settings.schedules.some((one) => one.name === name);
-  return { automation, name: isPrivate ? undefined : clip(oneLine(view.mask(name)), NAME_CHARS), channel, last };
+  const isPrivate = hidden && madeInChat;
+  return { automation, name: isPrivate ? undefined : clip(oneLine(view.host.mask(name)), NAME_CHARS), channel, last };
 }
 
 /** By what is shown, since a private schedule's place in the alphabet would tell how its prompt begins. */
@@ -63,7 +61,7 @@ function columnsFor(view: View): Column<Row>[] {
       label: "Name",
       style: "main",
       cell: ({ name, channel, automation }) =>
-        html`${shownName(name)}<small><bdi>${channel}</bdi> · ${view.mask(automation.when)}</small>`,
+        html`${shownName(name)}<small><bdi>${channel}</bdi> · ${view.host.mask(automation.when)}</small>`,
     },
     { label: "Last run", cell: lastRun },
     { label: "Next run", cell: nextRun },
@@ -72,8 +70,8 @@ function columnsFor(view: View): Column<Row>[] {
 }
 
 export async function automationPage(view: View): Promise<Page> {
-  const all = await view.host.automations();
-  const rows = (await Promise.all(all.map((automation) => rowOf(view, automation)))).sort(byName);
+  const all = await view.admin.automations();
+  const rows = (await Promise.all(all.map((automation) => loadRow(view, automation)))).sort(byName);
   return {
     title: "Automation",
     lead: "What starts tasks while nobody is typing.",
@@ -85,7 +83,7 @@ export async function automationPage(view: View): Promise<Page> {
 }
 
 export const changeAutomation: Action = async (view, { kind, id, action: name }) => {
-  const found = (await view.host.automations()).find((one) => one.kind === kind && one.id === id);
+  const found = (await view.admin.automations()).find((one) => one.kind === kind && one.id === id);
   if (!found) throw new ThreadlingError("no-automation", "That no longer exists.", "Open Automation to see what does.");
   const done = (what: string) => ({ note: `The ${found.kind} ${what}.`, back: view.href("automation") });
   if (name === "pause") return found.pause(view.by).then(() => done("is paused"));

@@ -10,7 +10,7 @@ export const signInForm = (root: string, token: string): Page => ({
   body: action(`${root}/sign-in`, "Sign in", { token }, "primary"),
 });
 
-/** `lacking` is what did not hold. */
+/** `lacking` is the token that was missing, used up or expired. */
 export const signedOut = (lacking: "link" | "session"): Page => ({
   title: lacking === "link" ? "This link no longer works" : "You are signed out",
   status: 401,

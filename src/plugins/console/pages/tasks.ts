@@ -1,14 +1,15 @@
 import { html } from "hono/html";
 import { ThreadlingError } from "../../../lib/errors.ts";
-import { keyOf } from "../directory.ts";
-import { readTasks, selectTasks, summarise, type TaskRow } from "../records.ts";
-import { cursorOf, DEFAULT_AGENT, findTasks, startOfDay } from "../search.ts";
-import { anyChannel, everyTool } from "../toolkit.ts";
+import { DAY } from "../../../lib/limits.ts";
+import type { TaskRecord, TaskSearch } from "../../../port/index.ts";
+import { keyOf, split } from "../directory.ts";
+import { DEFAULT_AGENT, summarise } from "../summaries.ts";
 import { exactTime } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
 import { type Content, empty, type Html, type Options, OUTCOMES, select, taskTable, VOTES } from "../ui/parts.ts";
 import type { Fields, View } from "../view.ts";
 
+const PAGE = 50;
 const FILTERS = ["q", "channel", "person", "agent", "outcome", "tool", "feedback", "from", "to"];
 const FILTER_CHARS = 200;
 /** The menus offer the channels and people of the newest tasks. Any other is a link away, in a row or under Usage. */
@@ -21,8 +22,33 @@ export const NO_TASKS = empty(
   "Mention the bot in a channel, or send it a DM. Each task then shows up here.",
 );
 
+/** The start of a UTC day that is written as `2027-01-29`, or NaN. */
+const startOfDay = (day: string): number => (/^\d{4}-\d\d-\d\d$/.test(day) ? Date.parse(day) : Number.NaN);
+
+/** The value of `before` that goes on after this task. */
+const cursorOf = ({ startedAt, id }: TaskRecord): string => `${startedAt}-${id}`;
+
+function searchOf({ directory }: View, filter: Fields, before = ""): TaskSearch {
+  const { q, channel, person, agent, outcome, tool, feedback, from, to } = filter;
+  const [, startedAt, id] = /^(\d{1,15})-(.+)$/.exec(before) ?? [];
+  return {
+    words: q,
+    channel,
+    person: person && split(person)[1],
+    agent: agent === DEFAULT_AGENT ? null : agent,
+    outcome,
+    tool,
+    vote: feedback,
+    from: from ? startOfDay(from) : undefined,
+    until: to ? startOfDay(to) + DAY : undefined,
+    olderThan: id ? { startedAt: Number(startedAt), id } : undefined,
+    mayRead: async (place) => !(await directory.hides(place)),
+  };
+}
+
+/** A form sends its empty fields too. They filter nothing. */
 function filterIn(query: Fields): Fields {
-  const filter = Object.fromEntries(FILTERS.map((name) => [name, query[name]]));
+  const filter = Object.fromEntries(FILTERS.map((name) => [name, query[name] || undefined]));
   if (Object.values(filter).some((value = "") => value.length > FILTER_CHARS)) {
     throw new ThreadlingError("arguments", `A search or filter is over ${FILTER_CHARS} characters.`, "Shorten it.");
   }
@@ -31,31 +57,31 @@ function filterIn(query: Fields): Fields {
   return filter;
 }
 
-async function menuOf(
-  tasks: TaskRow[],
-  idOf: (task: TaskRow) => string,
-  labelOf: (task: TaskRow) => Promise<string>,
+async function buildMenu(
+  tasks: TaskRecord[],
+  idOf: (task: TaskRecord) => string,
+  labelOf: (task: TaskRecord) => Promise<string>,
 ): Promise<Options> {
   const distinct = [...new Map(tasks.map((task) => [idOf(task), task]))].slice(0, MENU_ITEMS);
   const options: Options = await Promise.all(distinct.map(async ([value, task]) => [value, await labelOf(task)]));
   return [ANY, ...options.sort(([, a], [, b]) => a.localeCompare(b))];
 }
 
-async function filterForm(view: View, filter: Fields, shown: TaskRow[]): Promise<Html> {
-  const { directory, host } = view;
-  const recent = [...shown.slice(0, 1), ...(await readTasks(selectTasks(view.db).limit(RECENT_TASKS)))];
+async function filterForm(view: View, filter: Fields, shown: TaskRecord[]): Promise<Html> {
+  const { admin, directory, host, viewer } = view;
+  const recent = [...shown.slice(0, 1), ...(await admin.listTasks({}, RECENT_TASKS))];
   await directory.readPeople([...new Set(recent.map(({ person }) => person ?? ""))].slice(0, MENU_ITEMS));
-  const nameOf = ({ place, person }: TaskRow): Promise<string> => directory.person(place, person ?? "");
-  const [channels, people, { tools }] = await Promise.all([
-    menuOf(
+  const nameOf = ({ place, person }: TaskRecord): Promise<string> => directory.person(place, person ?? "");
+  const [channels, people, tools] = await Promise.all([
+    buildMenu(
       recent,
       ({ place }) => keyOf(place),
       async (task) => (task.place.direct ? `DM with ${await nameOf(task)}` : directory.channel(task.place)),
     ),
-    menuOf(recent, ({ place, person }) => `${place.platform}:${person}`, nameOf),
-    everyTool(view, host.agentAt(anyChannel(view)), anyChannel(view)),
+    buildMenu(recent, ({ place, person }) => `${place.platform}:${person}`, nameOf),
+    admin.listTools(viewer.person),
   ]);
-  const agents = [DEFAULT_AGENT, ...Object.keys(host.settings.agents)].map((name): Options[number] => [name, name]);
+  const agents = [DEFAULT_AGENT, ...host.agents].map((name): Options[number] => [name, name]);
   const labels = (all: Record<string, readonly [string, string]>): Options =>
     Object.entries(all).map(([value, [label]]) => [value, label]);
   const outcomes: Options = [ANY, ["running", "Running"], ["waiting", "Waiting"], ...labels(OUTCOMES)];
@@ -84,7 +110,7 @@ ${date("To", "to")}
 
 export async function tasksPage(view: View, query: Fields): Promise<Page> {
   const filter = filterIn(query);
-  const { tasks, next, cutShort } = await findTasks(view, { ...filter, before: query.before });
+  const { tasks, next, cutShort } = await view.admin.searchTasks(searchOf(view, filter, query.before), PAGE);
   const [form, summaries] = await Promise.all([filterForm(view, filter, tasks), summarise(view, tasks)]);
   const older = next && view.href("tasks", { ...filter, before: cursorOf(next) });
   const newest = query.before && html`<a href="${view.href("tasks", filter)}">Back to the newest</a>`;
@@ -93,11 +119,10 @@ export async function tasksPage(view: View, query: Fields): Promise<Page> {
     if (tasks.length) return taskTable(view, summaries);
     if (older) return empty("Still searching…", "Nothing matches so far. This page goes on to older tasks by itself.");
     if (!Object.values(filter).some(Boolean) && !newest) return NO_TASKS;
-    const unread =
-      filter.q && !view.host.settings.console.showPrivate ? " DMs and private channels are not searched." : "";
+    const unread = filter.q && !view.host.options.showPrivate ? " DMs and private channels are not searched." : "";
     return empty(newest ? "No older tasks match" : "No tasks match", `Try fewer words or filters.${unread}`);
   }
-  const more = html`<footer class="more"><span>${newest}</span>${cutShort && next && html`<span>Searched back to ${exactTime(next.started_at)}</span>`}${older && html`<a class="button" href="${older}">${cutShort ? "Search older tasks" : "Older tasks"}</a>`}</footer>`;
+  const more = html`<footer class="more"><span>${newest}</span>${cutShort && next && html`<span>Searched back to ${exactTime(next.startedAt)}</span>`}${older && html`<a class="button" href="${older}">${cutShort ? "Search older tasks" : "Older tasks"}</a>`}</footer>`;
   return {
     title: "Tasks",
     lead: "All that the bot was asked to do, newest first.",

@@ -1,10 +1,10 @@
 import { html } from "hono/html";
-import type { Limits } from "../../../config/settings.ts";
 import { csv } from "../../../lib/csv.ts";
 import { amount, shownCost } from "../../../lib/money.ts";
+import type { Budget, UsageDimension, UsageShare } from "../../../port/index.ts";
 import { split } from "../directory.ts";
-import { DEFAULT_AGENT } from "../search.ts";
-import { type Dimension, lastDays, type Share, spendersToday, spendingBy, totalOf } from "../spending.ts";
+import { lastDays, totalOf } from "../spending.ts";
+import { DEFAULT_AGENT } from "../summaries.ts";
 import { meter, spendingChart } from "../ui/chart.ts";
 import { compact, whole } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
@@ -12,7 +12,7 @@ import { type Column, type Content, card, empty, type Html, type Options, stat, 
 import type { Fields, View } from "../view.ts";
 
 const LISTED = 50;
-/** Of a budget that each person has, those who are nearest to it. */
+/** How many people are listed under a budget that each person has. */
 const TOP_SPENDERS = 3;
 const SPANS: Options = [
   ["1", "Today"],
@@ -20,7 +20,7 @@ const SPANS: Options = [
   ["30", "30 days"],
   ["90", "90 days"],
 ];
-const DIMENSIONS: Record<Dimension, string> = {
+const DIMENSIONS: Record<UsageDimension, string> = {
   channel: "Channel",
   person: "Person",
   agent: "Agent",
@@ -28,76 +28,56 @@ const DIMENSIONS: Record<Dimension, string> = {
   day: "Day",
 };
 
-type Named = Share & { name: string };
+type Named = UsageShare & { name: string };
 
-function choiceIn(query: Fields): { by: Dimension; span: string; days: string[] } {
+function choiceIn(query: Fields): { by: UsageDimension; span: string; days: [string, ...string[]] } {
   const span = SPANS.find(([value]) => value === query.days)?.[0] ?? "30";
-  const by = Object.hasOwn(DIMENSIONS, query.by ?? "") ? (query.by as Dimension) : "channel";
+  const by = Object.hasOwn(DIMENSIONS, query.by ?? "") ? (query.by as UsageDimension) : "channel";
   return { by, span, days: lastDays(Number(span)) };
 }
 
-async function nameOf({ directory }: View, by: Dimension, key: string): Promise<string> {
+async function lookUpName({ directory }: View, by: UsageDimension, key: string): Promise<string> {
   const [platform, id] = split(key);
   if (by === "channel") return directory.channel({ platform, channel: id });
   if (by === "person") return directory.person({ platform, channel: "" }, id);
   return key || (by === "agent" ? DEFAULT_AGENT : "(not recorded)");
 }
 
-async function withNames(view: View, by: Dimension, shares: Share[]): Promise<Named[]> {
+async function withNames(view: View, by: UsageDimension, shares: UsageShare[]): Promise<Named[]> {
   if (by === "person") await view.directory.readPeople(shares.map(({ key }) => split(key)[1]));
-  return Promise.all(shares.map(async (share) => ({ ...share, name: await nameOf(view, by, share.key) })));
+  return Promise.all(shares.map(async (share) => ({ ...share, name: await lookUpName(view, by, share.key) })));
 }
 
-const ranked = (by: Dimension, shares: Share[]): Share[] =>
+const ranked = (by: UsageDimension, shares: UsageShare[]): UsageShare[] =>
   shares.toSorted((a, b) =>
     by === "day" ? b.key.localeCompare(a.key) : (b.cost ?? 0) - (a.cost ?? 0) || b.tokens - a.tokens,
   );
 
-interface Budget {
+interface BudgetRow {
   name: string;
   used: string;
   limit: string;
   share: number;
 }
 
-/** Today's spending against each budget that is set. */
-async function budgetsOf(view: View): Promise<Budget[]> {
-  const { db, host } = view;
-  const byChannel = await spendingBy(db, "channel");
-  const ofTokens = (name: string, { tokens }: Share, limit: number): Budget => {
-    return { name, used: whole(tokens), limit: `${whole(limit)} tokens`, share: limit ? tokens / limit : 1 };
-  };
-
-  async function under(limits: Partial<Limits>, name: string, shares: Share[], channel?: string): Promise<Budget[]> {
-    const { dailyCost, dailyTokens, dailyTokensPerUser } = limits;
-    const spent = totalOf(shares);
-    const budgets: Budget[] = [];
-    if (dailyCost != null) {
-      const share = dailyCost ? (spent.cost ?? 0) / dailyCost : 1;
-      budgets.push({ name, used: shownCost(spent), limit: `${amount(dailyCost)} in cost`, share });
-    }
-    if (dailyTokens != null) budgets.push(ofTokens(name, spent, dailyTokens));
-    if (dailyTokensPerUser == null) return budgets;
-    const top = (await spendersToday(db, channel)).sort((a, b) => b.tokens - a.tokens).slice(0, TOP_SPENDERS);
-    const people = top.length ? await withNames(view, "person", top) : [{ ...totalOf([]), name: "Each person" }];
-    return [
-      ...budgets,
-      ...people.map((one) => ofTokens(channel ? `${one.name} in ${name}` : one.name, one, dailyTokensPerUser)),
-    ];
+/** One row or, for a budget that each person has, one for each of those who are nearest to it. */
+async function budgetRows(view: View, { channel, unit, limit, spent, people }: Budget): Promise<BudgetRow[]> {
+  const name = channel ? await lookUpName(view, "channel", channel) : "The whole bot";
+  const shareOf = (used: number): number => (limit ? used / limit : 1);
+  if (unit === "cost") {
+    return [{ name, used: shownCost(spent), limit: `${amount(limit)} in cost`, share: shareOf(spent.cost ?? 0) }];
   }
-
-  const channels = Object.entries(host.settings.channels).map(async ([id, { limits }]) => {
-    if (!limits) return [];
-    const shares = byChannel.filter(({ key }) => split(key)[1] === id);
-    // The settings do not say on which platform a channel is.
-    const key = shares[0]?.key ?? `${host.platforms[0]}:${id}`;
-    return under(limits, await nameOf(view, "channel", key), shares, key);
-  });
-  return (await Promise.all([under(host.settings.limits, "The whole bot", byChannel), ...channels])).flat();
+  const tokenRow = (name: string, tokens: number): BudgetRow => {
+    return { name, used: whole(tokens), limit: `${whole(limit)} tokens`, share: shareOf(tokens) };
+  };
+  if (!people) return [tokenRow(name, spent.tokens)];
+  const top = await withNames(view, "person", people.slice(0, TOP_SPENDERS));
+  const listed = top.length ? top : [{ name: "Each person", tokens: 0 }];
+  return listed.map((one) => tokenRow(channel ? `${one.name} in ${name}` : one.name, one.tokens));
 }
 
-function budgetCard(budgets: Budget[]): Html {
-  const columns: Column<Budget>[] = [
+function budgetCard(budgets: BudgetRow[]): Html {
+  const columns: Column<BudgetRow>[] = [
     { label: "Budget", style: "main", cell: ({ name }) => html`<bdi>${name}</bdi>` },
     { label: "Share used", cell: ({ share }) => meter(share, share >= 1 ? "bad" : share >= 0.8 ? "warn" : "good") },
     { label: "Used", style: "number", cell: ({ used }) => used },
@@ -116,11 +96,11 @@ function budgetCard(budgets: Budget[]): Html {
 
 export async function usagePage(view: View, query: Fields): Promise<Page> {
   const { by, span, days } = choiceIn(query);
-  const daily = spendingBy(view.db, "day", days[0]);
+  const daily = view.admin.sumUsage("day", days[0]);
   const [byDay, shares, budgets] = await Promise.all([
     daily,
-    by === "day" ? daily : spendingBy(view.db, by, days[0]),
-    budgetsOf(view),
+    by === "day" ? daily : view.admin.sumUsage(by, days[0]),
+    view.admin.listBudgets().then((all) => Promise.all(all.map((budget) => budgetRows(view, budget)))),
   ]);
   const rows = await withNames(view, by, ranked(by, shares).slice(0, LISTED));
   const total = totalOf(byDay);
@@ -167,7 +147,7 @@ export async function usagePage(view: View, query: Fields): Promise<Page> {
         ],
         tabs("Group by", Object.entries(DIMENSIONS), by, (value) => view.href("usage", { by: value, days: span })),
       ),
-      budgetCard(budgets),
+      budgetCard(budgets.flat()),
     ],
   };
 }
@@ -175,7 +155,7 @@ export async function usagePage(view: View, query: Fields): Promise<Page> {
 /** The page's table, whole. A cost that is unknown is an empty cell. */
 export async function usageCsv(view: View, query: Fields): Promise<{ name: string; text: string }> {
   const { by, days } = choiceIn(query);
-  const rows = await withNames(view, by, ranked(by, await spendingBy(view.db, by, days[0])));
+  const rows = await withNames(view, by, ranked(by, await view.admin.sumUsage(by, days[0])));
   const lines = csv([by, "name", "tokens", "cached_tokens", "unpriced_tokens", "cost"], rows, (row) => [
     row.key,
     row.name,

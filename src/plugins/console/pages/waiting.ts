@@ -1,10 +1,7 @@
 import { html } from "hono/html";
-import { sql } from "kysely";
-import { ruleFor } from "../../../agent/rules.ts";
 import { clip, oneLine } from "../../../lib/text.ts";
-import type { Db } from "../../../store/schema.ts";
-import type { Wait } from "../../../store/shapes/wait.ts";
-import { among, readTasks, selectTasks, summarise, type TaskSummary } from "../records.ts";
+import type { OpenWait } from "../../../port/index.ts";
+import { summarise, type TaskSummary } from "../summaries.ts";
 import { count, duration, relative } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
 import { badge, type Column, type Content, empty, origin, table, taskLink, threadLink } from "../ui/parts.ts";
@@ -22,65 +19,35 @@ const KINDS: Record<string, string> = {
 
 interface Row {
   task: TaskSummary;
-  wait: Wait & { shown: string };
-  at: number;
+  wait: OpenWait;
   who: string;
   link?: string;
 }
 
-/** A task that failed offers Retry, but has asked nobody anything. */
-export const openWaits = (db: Db) => db.selectFrom("waits").where("answer", "is", null).where("kind", "<>", "retry");
-
-/** By the rules of this moment, as a press of the button would be. */
-async function whoCanSettle(view: View, task: TaskSummary, wait: Wait): Promise<string> {
-  const { host, directory } = view;
-  const { place, person, source } = task;
-  const { admins } = host.settings.access;
-  const starter = person && person !== source ? [person] : [];
-  const named = async (ids: string[]): Promise<string> =>
-    (await Promise.all([...new Set(ids)].map((id) => directory.person(place, id)))).join(", ") ||
-    "Anyone in the thread";
-  const owners = place.direct ? starter : [...starter, ...admins];
-
-  if (wait.kind === "sign-in") return named(wait.shared ? admins : starter);
-  if (wait.kind === "form") return named(owners);
-  if (wait.kind !== "approval") return named(place.direct ? starter : []);
-  if (wait.personal) return named(starter);
-  const { rules } = host.agentAt(place, task.agent ?? undefined);
-  const { approvers = [], selfApprove } = ruleFor(rules, wait.tool, wait.args ?? {});
-  const listed = approvers.length ? approvers : owners;
-  if (selfApprove !== false) return named(listed);
-  return `${await named(listed.filter((id) => id !== person))}, if they took no part in the task`;
+async function nameSettlers({ directory }: View, { task, settlers, needsSecondPerson }: OpenWait): Promise<string> {
+  const names = await Promise.all(settlers.map((id) => directory.person(task.place, id)));
+  const who = names.join(", ") || "Anyone in the thread";
+  return needsSecondPerson ? `${who}, if they took no part in the task` : who;
 }
 
-function subjectOf({ wait, task }: Row): Content {
-  if (wait.kind !== "approval")
-    return !task.hidden && html`<small dir="auto">${clip(oneLine(wait.shown), 200)}</small>`;
-  const more = wait.others?.length ? ` and ${count(wait.others.length, "more call")}` : "";
-  return html`<small><code>${wait.tool.id}</code>${more} · lapses ${relative(wait.lapsesAt)}</small>`;
+function subjectOf({ wait: { approval, text }, task }: Row): Content {
+  if (!approval) return !task.hidden && html`<small dir="auto">${clip(oneLine(text), 200)}</small>`;
+  const more = approval.otherCalls ? ` and ${count(approval.otherCalls, "more call")}` : "";
+  return html`<small><code>${approval.tool}</code>${more} · lapses ${relative(approval.lapsesAt)}</small>`;
 }
 
 export async function waitingPage(view: View, query: Fields): Promise<Page> {
-  const { db } = view;
   const skip = skipIn(query);
-  // Approvals first, since they lapse, while a question may have been open for months.
-  const waits = await openWaits(db)
-    .select(["thread", "at", "data"])
-    .orderBy(sql`kind = 'approval'`, "desc")
-    .orderBy("at", "desc")
-    .limit(PAGE + 1)
-    .offset(skip)
-    .execute();
-  const shown = waits.slice(0, PAGE);
-  const open = selectTasks(db).where("thread", "in", among(shown.map(({ thread }) => thread)));
-  const tasks = await summarise(view, await readTasks(open.where("ended_at", "is", null)));
-  const found = await Promise.all(
-    shown.map(async ({ thread, at, data }): Promise<Row[]> => {
-      const task = tasks.find((one) => one.thread === thread);
-      if (!task) return [];
-      const wait = view.parse<Row["wait"]>(data);
-      const [who, link] = await Promise.all([whoCanSettle(view, task, wait), view.directory.link(task.place)]);
-      return [{ task, wait, at, who, link }];
+  const { waits, hasMore } = await view.admin.listWaits(skip, PAGE);
+  const tasks = await summarise(
+    view,
+    waits.map(({ task }) => task),
+  );
+  const rows = await Promise.all(
+    tasks.map(async (task, n): Promise<Row> => {
+      const wait = waits[n] as OpenWait;
+      const [who, link] = await Promise.all([nameSettlers(view, wait), view.directory.link(task.place)]);
+      return { task, wait, who, link };
     }),
   );
   const columns: Column<Row>[] = [
@@ -93,11 +60,10 @@ export async function waitingPage(view: View, query: Fields): Promise<Page> {
       label: "Waits for",
       cell: ({ wait }) => badge(KINDS[wait.kind] ?? wait.kind, wait.kind === "approval" ? "warn" : "busy"),
     },
-    { label: "Age", cell: ({ at }) => duration(Date.now() - at) },
+    { label: "Age", cell: ({ wait }) => duration(Date.now() - wait.at) },
     { label: "Who can settle it", cell: ({ who }) => html`<span class="text">${who}</span>` },
     { label: "Link", style: "actions", cell: ({ link }) => html`<div class="buttons">${threadLink(link)}</div>` },
   ];
-  const rows = found.flat();
   const none = empty(
     "Nothing is waiting",
     "When the bot asks a question or needs an approval, it shows up here until someone answers in the chat.",
@@ -106,6 +72,6 @@ export async function waitingPage(view: View, query: Fields): Promise<Page> {
   return {
     title: "Waiting",
     lead: "Open approvals and questions. They are settled in the chat, where the team sees who decided.",
-    body: html`<section class="card">${rows.length ? table(columns, rows) : none}${waits.length > PAGE && more}</section>`,
+    body: html`<section class="card">${rows.length ? table(columns, rows) : none}${hasMore && more}</section>`,
   };
 }

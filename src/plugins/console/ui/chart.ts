@@ -1,7 +1,7 @@
 // Charts in SVG. Widths are in percent, so that they fit any screen while their text keeps its size.
 import { html } from "hono/html";
 import { amount, shownCost } from "../../../lib/money.ts";
-import type { Share } from "../spending.ts";
+import type { UsageShare } from "../../../port/index.ts";
 import { compact, count, shortDay } from "./format.ts";
 import { card, type Html, type Tone } from "./parts.ts";
 
@@ -47,7 +47,7 @@ export function barChart(summary: string, bars: Bar[], format: (value: number) =
 }
 
 /** Cost by day or, where no model has a price, tokens. */
-export function spendingChart(days: string[], shares: Share[]): Html {
+export function spendingChart(days: string[], shares: UsageShare[]): Html {
   const priced = shares.some(({ cost }) => cost) || !shares.length;
   const bars = days.map((day) => {
     const share = shares.find(({ key }) => key === day) ?? { tokens: 0, cost: 0, unpriced: 0 };

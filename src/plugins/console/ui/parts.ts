@@ -1,8 +1,9 @@
 // The pieces that pages are made of. The `html` tag escapes every value that is not itself made by it.
 import { html } from "hono/html";
 import { shownCost } from "../../../lib/money.ts";
+import type { Feedback, TaskRecord } from "../../../port/index.ts";
 import { keyOf } from "../directory.ts";
-import type { Feedback, TaskRow, TaskSummary } from "../records.ts";
+import type { TaskSummary } from "../summaries.ts";
 import type { Fields, View } from "../view.ts";
 import { compact, exactTime, relative } from "./format.ts";
 
@@ -81,11 +82,11 @@ export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
   refused: ["Refused", "bad"],
 };
 
-export function outcomeBadge({ outcome, ended_at }: TaskRow): Html {
-  if (!outcome) return ended_at ? badge("Ended", "quiet") : badge("Running", "busy");
+export function outcomeBadge({ outcome, endedAt }: TaskRecord): Html {
+  if (!outcome) return endedAt ? badge("Ended", "quiet") : badge("Running", "busy");
   const [label, tone] = OUTCOMES[outcome] ?? [outcome, "quiet"];
   // A task that has ended with the outcome of a wait gave way to a newer request.
-  return tone === "warn" && ended_at ? badge("Set aside", "quiet") : badge(label, tone);
+  return tone === "warn" && endedAt ? badge("Set aside", "quiet") : badge(label, tone);
 }
 
 export const VOTES = { up: ["Thumbs up", "good"], down: ["Thumbs down", "bad"] } as const;
@@ -115,7 +116,7 @@ export function taskTable(view: View, tasks: TaskSummary[]): Html {
         cell: (task) => html`${taskLink(view, task)}<small>${origin(view, task)}</small>`,
       },
       { label: "Outcome", cell: (task) => [outcomeBadge(task), votes(task.feedback)] },
-      { label: "Started", cell: (task) => time(task.started_at) },
+      { label: "Started", cell: (task) => time(task.startedAt) },
       { label: "Tokens", style: "number", cell: (task) => spent(task, compact(task.tokens)) },
       { label: "Cost", style: "number", cell: (task) => spent(task, shownCost(task)) },
     ],

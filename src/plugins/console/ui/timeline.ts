@@ -1,28 +1,21 @@
 // A task's history, step by step. Whatever a person, a model or a tool wrote passes through `text` or `block`.
 import { html } from "hono/html";
-import type { Entry, MessageEntry, Outcome, Step } from "../../../agent/history.ts";
-import { decisionsOn, resultOf, startOf, stepsOf } from "../../../agent/history.ts";
-import type { Call, Usage } from "../../../agent/model.ts";
 import { plain } from "../../../lib/csv.ts";
 import { amount } from "../../../lib/money.ts";
 import { clip } from "../../../lib/text.ts";
+import type { Feedback, TaskCall, TaskEvent, TaskMessage, TaskStep } from "../../../port/index.ts";
 import { count, duration, exactTime, whole } from "./format.ts";
 import { badge, type Content, type Html, type Tone, VOTES } from "./parts.ts";
 
 const TEXT_CHARS = 100_000;
 
-export interface Moment {
-  at: number;
-  entry: Entry;
-}
-
 interface Options {
-  /** Only who, when, which tool and at what cost. */
+  /** Show only who, when, which tool and at what cost. */
   hidden: boolean;
   /** The task has not ended. */
   open: boolean;
   stepsBefore: number;
-  /** Only their grants cover the task's calls. */
+  /** The starter's name. Nobody else's grant covers the task's calls. */
   starter: string;
 }
 
@@ -33,7 +26,7 @@ interface Item {
   body?: Content;
 }
 
-const RESULTS: Record<Outcome, [string, Tone]> = {
+const RESULTS: Record<TaskCall["inner"][number]["outcome"], [string, Tone]> = {
   ok: ["Done", "good"],
   failed: ["Failed", "bad"],
   unknown: ["Outcome unknown", "warn"],
@@ -53,7 +46,7 @@ const block = (label: string, said: string | undefined, { hidden }: Options): Co
   html`<small>${label}</small><pre tabindex="0">${plain(clip(said, TEXT_CHARS).replaceAll("\r\n", "\n"))}</pre>`;
 
 /** A text of several lines, such as a script, stands by itself, since JSON would put it on one. */
-function argumentsOf(args: Call["args"], options: Options): Content {
+function argumentsOf(args: TaskCall["args"], options: Options): Content {
   const all = Object.entries(args);
   const long = all.filter(([, value]) => typeof value === "string" && value.includes("\n"));
   const rest = all.filter((one) => !long.includes(one));
@@ -66,18 +59,18 @@ function argumentsOf(args: Call["args"], options: Options): Content {
 const folded = (summary: Content, body: Content, open = false): Html =>
   html`<details${open && " open"}><summary>${summary}</summary><div>${body}</div></details>`;
 
-function spent({ input, output, cached, cost, estimated }: Usage): string {
+function spent({ input, output, cached, cost, estimated }: TaskStep["usage"]): string {
   const fromCache = cached ? ` (${whole(cached)} cached)` : "";
   const tokens = `${estimated ? "about " : ""}${whole(input)} tokens in${fromCache}, ${whole(output)} out`;
   return `${tokens} · cost ${cost === undefined ? "unknown" : amount(cost)}`;
 }
 
 function message(
-  { author, request, text: said, edited, quotes = [], files = [], images = [] }: MessageEntry,
+  { author, request, text: said, original, quotes, files, pictures }: TaskMessage,
   options: Options,
 ): Item {
   const attached = [
-    edited !== undefined && folded("Before it was edited", text(said, options)),
+    original !== undefined && folded("Before it was edited", text(original, options)),
     ...quotes.map((quote) =>
       folded(quote.kind ? QUOTES[quote.kind] : "Quoted", block(quote.author ?? "Its text", quote.text, options)),
     ),
@@ -88,16 +81,16 @@ function message(
   return {
     title: html`${request ? "Request" : "Context"} from <bdi>${author.name}</bdi>`,
     tone: request ? "busy" : "quiet",
-    facts: images.length ? count(images.length, "picture") : undefined,
-    body: [text(edited ?? said, options), !options.hidden && attached],
+    facts: pictures ? count(pictures, "picture") : undefined,
+    body: [text(said, options), !options.hidden && attached],
   };
 }
 
 const grantOf = (entry: { granted?: true } | undefined, { starter }: Options): string[] =>
   entry?.granted ? [`Allowed in this thread by ${starter}`] : [];
 
-function call(step: Step, made: Call, options: Options): Html {
-  const [started, result] = [startOf(step, made), resultOf(step, made)];
+function call(made: TaskCall, options: Options): Html {
+  const { started, result } = made;
   const pending: [string, Tone] = started ? ["Running", "busy"] : ["Waiting", "warn"];
   const [label, tone] = result
     ? RESULTS[result.outcome]
@@ -109,17 +102,14 @@ function call(step: Step, made: Call, options: Options): Html {
   const facts = [
     ...(result?.ms === undefined ? [] : [duration(result.ms)]),
     ...(result?.private ? ["The thread's first private result"] : []),
-    ...decisionsOn(step, made).map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by.name}`),
+    ...made.decisions.map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by}`),
     ...grantOf(started, options),
   ];
-  const inner = step.after.map(
-    (entry) =>
-      entry.kind === "inner" &&
-      entry.callId === made.id &&
-      folded(
-        html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${[duration(entry.ms), "called by this tool", ...grantOf(entry, options)].join(" · ")}</small>`,
-        argumentsOf(entry.args, options),
-      ),
+  const inner = made.inner.map((entry) =>
+    folded(
+      html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${[duration(entry.ms), "called by this tool", ...grantOf(entry, options)].join(" · ")}</small>`,
+      argumentsOf(entry.args, options),
+    ),
   );
   return folded(
     html`<code>${name}</code> ${badge(label, tone)} <small>${facts.join(" · ")}</small>`,
@@ -133,52 +123,47 @@ function call(step: Step, made: Call, options: Options): Html {
   );
 }
 
-function modelStep(step: Step, number: number, options: Options): Item {
-  const { text: said, calls, model, ms, usage, aside, truncated } = step.reply;
-  const isAnswer = !calls.length && !aside;
+function modelStep(step: TaskStep, number: number, options: Options): Item {
+  const { text: said, calls, model, ms, usage, isAnswer, truncated } = step;
   const facts = [model, ms !== undefined && duration(ms), spent(usage), truncated && "cut off at the output limit"];
   return {
     title: isAnswer ? "Answer" : `Step ${number}`,
     tone: isAnswer ? "good" : "quiet",
     facts: facts.filter(Boolean).join(" · "),
-    body: [text(said, options), calls.map((made) => call(step, made, options))],
+    body: [text(said, options), calls.map((made) => call(made, options))],
   };
 }
 
-/** Undefined for what is shown with its step. */
-function itemOf(entry: Entry, options: Options): Item | undefined {
-  switch (entry.kind) {
+/** `stepNumber` is that of the event, if it is a step. */
+function itemOf(event: TaskEvent | Feedback, stepNumber: number, options: Options): Item {
+  switch (event.kind) {
     case "message":
-      return message(entry, options);
+      return message(event, options);
+    case "step":
+      return modelStep(event, stepNumber, options);
     case "notice":
-      return { title: "Note to the model", tone: "quiet", body: text(entry.text, options) };
+      return { title: "Note to the model", tone: "quiet", body: text(event.text, options) };
     case "warning":
-      return { title: "Warning", tone: "warn", body: text(entry.text, options) };
+      return { title: "Warning", tone: "warn", body: text(event.text, options) };
     case "summary": {
-      const body = !options.hidden && folded("Summary", text(entry.text, options));
-      return { title: "Earlier messages were summarised", tone: "quiet", facts: spent(entry.usage), body };
+      const body = !options.hidden && folded("Summary", text(event.text, options));
+      return { title: "Earlier messages were summarised", tone: "quiet", facts: spent(event.usage), body };
     }
+    case "failed":
+      return { title: "Failed", tone: "bad", facts: event.code, body: text(event.text, options) };
     case "ended":
-      if (entry.error)
-        return { title: "Failed", tone: "bad", facts: entry.error.code, body: text(entry.error.message, options) };
-      return entry.said ? { title: "Ended", tone: "quiet", body: text(entry.said, options) } : undefined;
+      return { title: "Ended", tone: "quiet", body: text(event.text, options) };
     case "feedback":
-      return { title: html`${VOTES[entry.vote][0]} from <bdi>${entry.by.name}</bdi>`, tone: VOTES[entry.vote][1] };
-    default:
-      return undefined;
+      return { title: html`${VOTES[event.vote][0]} from <bdi>${event.by}</bdi>`, tone: VOTES[event.vote][1] };
   }
 }
 
-export function timeline(moments: Moment[], options: Options): Html {
-  const steps = stepsOf(moments.map(({ entry }) => entry));
-  const items = moments.map(({ at, entry }) => {
-    const n = steps.findIndex(({ reply }) => reply === entry);
-    const step = steps[n];
-    const item = step ? modelStep(step, options.stepsBefore + n + 1, options) : itemOf(entry, options);
-    return (
-      item &&
-      html`<li class="${item.tone}"><header><h3>${item.title}</h3><small>${item.facts}</small><time title="${exactTime(at)}" datetime="${new Date(at).toISOString()}">${exactTime(at).slice(11)}</time></header>${item.body}</li>`
-    );
+export function timeline(events: (TaskEvent | Feedback)[], options: Options): Html {
+  let stepNumber = options.stepsBefore;
+  const items = events.map((event) => {
+    if (event.kind === "step") stepNumber++;
+    const [{ at }, item] = [event, itemOf(event, stepNumber, options)];
+    return html`<li class="${item.tone}"><header><h3>${item.title}</h3><small>${item.facts}</small><time title="${exactTime(at)}" datetime="${new Date(at).toISOString()}">${exactTime(at).slice(11)}</time></header>${item.body}</li>`;
   });
   return html`<ol class="timeline padded">${items}</ol>`;
 }

@@ -1,0 +1,43 @@
+// The queries of `host.admin`. They go by the settings in force at each call.
+import type { Admin } from "../../../port/admin.ts";
+import { describeTasks, findNames } from "../../../store/reports/details.ts";
+import { readSteps } from "../../../store/reports/events.ts";
+import { createReader, type Reader } from "../../../store/reports/reader.ts";
+import { searchTasks } from "../../../store/reports/search.ts";
+import { countByDay, countRunning, listTasks } from "../../../store/reports/tasks.ts";
+import { sumUsage } from "../../../store/reports/usage.ts";
+import { countOpenWaits, listWaitingTasks } from "../../../store/reports/waits.ts";
+import { listBudgets } from "./budgets.ts";
+import type { AdminDependencies } from "./dependencies.ts";
+import { readHealth } from "./health.ts";
+import { readSettings } from "./settings.ts";
+import { listTools } from "./tools.ts";
+import { toOpenWait } from "./waits.ts";
+
+export type Queries = Omit<Admin, "automations" | "stopTask" | "reload">;
+
+export function createQueries(deps: AdminDependencies): Queries {
+  const { db, settings } = deps;
+  const reader = (): Reader => createReader(db, settings.secrets);
+  const masked = <T>(value: T): T => reader().parse(JSON.stringify(value));
+  return {
+    listTasks: (filter, limit) => listTasks(db, filter, limit),
+    searchTasks: (search, limit) => searchTasks(reader(), search, limit),
+    describeTasks: (tasks) => describeTasks(reader(), tasks),
+    readSteps: (task, skip, limit) => readSteps(reader(), task, skip, limit),
+    async countTasks(days) {
+      const [running, waiting, byDay] = await Promise.all([countRunning(db), countOpenWaits(db), countByDay(db, days)]);
+      return { running, waiting, days: byDay };
+    },
+    async listWaits(skip, limit) {
+      const { waiting, hasMore } = await listWaitingTasks(reader(), skip, limit);
+      return { waits: waiting.map((one) => toOpenWait(settings, one)), hasMore };
+    },
+    findNames: (ids) => findNames(reader(), ids),
+    sumUsage: (by, since) => sumUsage(db, by, since),
+    listBudgets: () => listBudgets(deps),
+    readHealth: async (viewer) => masked(await readHealth(deps, reader(), viewer)),
+    readSettings: async () => readSettings(settings),
+    listTools: async (viewer, where) => masked(await listTools(deps, viewer, where)),
+  };
+}

@@ -1,0 +1,102 @@
+// Searches tasks. No index holds what was said, so a search reads back from the newest task for a short while, and then
+// says where it stopped. That keeps each page quick, and the bot responsive, however large the store is.
+import { type RawBuilder, sql } from "kysely";
+import { closingText, type Entry } from "../../agent/history.ts";
+import { matches } from "../../agent/rules.ts";
+import type { TaskPage, TaskRecord, TaskSearch } from "../../port/admin.ts";
+import { IS_FEEDBACK, readFeedback } from "./details.ts";
+import { padded, type Reader } from "./reader.ts";
+import { readTasks, selectTasks } from "./tasks.ts";
+
+/** How many tasks are read at once, and how long a page goes on reading. */
+const BATCH = 256;
+const SEARCH_MS = 50;
+
+const HAS_FEEDBACK = sql<boolean>`exists (select 1 from history where thread = tasks.thread and ${IS_FEEDBACK})`;
+
+export async function searchTasks(reader: Reader, search: TaskSearch, limit: number): Promise<TaskPage> {
+  const batch = search.words || search.tool || search.vote ? BATCH : limit + 1;
+  const deadline = performance.now() + SEARCH_MS;
+  const tasks: TaskRecord[] = [];
+  for (let { olderThan } = search; ; ) {
+    const query = selectTasks(reader.db, { ...search, olderThan }).limit(batch);
+    const candidates = await readTasks(search.vote ? query.where(HAS_FEEDBACK) : query);
+    tasks.push(...(await filterByHistory(reader, candidates, search)));
+    const last = candidates[batch - 1];
+    if (tasks.length > limit) return { tasks: tasks.slice(0, limit), next: tasks[limit - 1] };
+    if (!last) return { tasks };
+    if (performance.now() > deadline) return { tasks, next: last, cutShort: true };
+    olderThan = last;
+  }
+}
+
+async function filterByHistory(reader: Reader, candidates: TaskRecord[], search: TaskSearch): Promise<TaskRecord[]> {
+  let tasks = candidates;
+  if (search.vote) {
+    const feedback = await readFeedback(reader, tasks);
+    tasks = tasks.filter(({ id }) => feedback.get(id)?.some(({ vote }) => vote === search.vote));
+  }
+  if (search.tool) tasks = await filterByTool(reader, tasks, search.tool);
+  if (!search.words) return tasks;
+  // The history of a hidden task is never read, or the time that a search takes would tell what it holds.
+  const readable = await Promise.all(tasks.map(({ place }) => search.mayRead(place)));
+  tasks = tasks.filter((_, n) => readable[n]);
+  return filterByWords(reader, tasks, search.words);
+}
+
+/**
+ * Spares parsing: it passes every entry that holds the text in any letter case, and perhaps others. SQLite knows the
+ * cases of ASCII letters alone, so any other character, like any that LIKE or JSON treats specially, matches anything.
+ */
+const mayHold = (text: string): RawBuilder<boolean> =>
+  sql`lower(data) like ${`%${text.toLowerCase().replace(/[^a-z\d./:@-]+/g, "%")}%`}`;
+
+const selectHistory = ({ db }: Reader, tasks: TaskRecord[]) =>
+  db.selectFrom("history").where("task", "in", padded(tasks.map(({ id }) => id)));
+
+async function filterByTool(reader: Reader, tasks: TaskRecord[], pattern: string): Promise<TaskRecord[]> {
+  const part = pattern.replace("__", "/");
+  const calls = selectHistory(reader, tasks).where("kind", "in", ["started", "inner"]).where(mayHold(part));
+  const rows = await calls.select(["task", "data"]).execute();
+  const ran = rows.filter(({ data }) => matches(`*${part}*`, reader.parse<{ tool: string }>(data).tool));
+  return tasks.filter(({ id }) => ran.some(({ task }) => task === id));
+}
+
+async function filterByWords(reader: Reader, tasks: TaskRecord[], search: string): Promise<TaskRecord[]> {
+  const words = (search.toLowerCase().match(/"[^"]+"|\S+/g) ?? []).map((word) => word.replace(/^"(.+)"$/, "$1"));
+  let left = tasks;
+  for (const word of words) {
+    if (!left.length) break;
+    const rows = await selectHistory(reader, left).where(mayHold(word)).select(["task", "data"]).execute();
+    const found = new Set<string | null>();
+    for (const { task, data } of rows) {
+      if (!found.has(task) && searchableText(reader.parse(data)).toLowerCase().includes(word)) found.add(task);
+    }
+    left = left.filter(({ id }) => found.has(id));
+  }
+  return left;
+}
+
+const leafValues = (value: unknown): string[] =>
+  value && typeof value === "object" ? Object.values(value).flatMap(leafValues) : [String(value ?? "")];
+
+/** What a task's events hold of an entry, without the ids and paths that are stored beside it. */
+function searchableParts(entry: Entry): unknown {
+  switch (entry.kind) {
+    case "message": {
+      const { author, text, edited, quotes = [], files = [] } = entry;
+      const attached = [quotes.map((quote) => [quote.author, quote.text]), files.map((file) => [file.name, file.text])];
+      return [author.name, text, edited, attached];
+    }
+    case "reply":
+      return [entry.text, entry.calls.map(({ name, args }) => [name, args])];
+    case "inner":
+      return [entry.tool, entry.args];
+    case "ended":
+      return entry.error?.message ?? closingText(entry);
+    default:
+      return "text" in entry ? entry.text : "";
+  }
+}
+
+const searchableText = (entry: Entry): string => leafValues(searchableParts(entry)).join("\n");
