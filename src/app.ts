@@ -34,9 +34,6 @@ import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
 import { sharedWorkspace } from "./store/place.ts";
 import type { Db } from "./store/schema.ts";
 
-/** Begins the nudge with which one replica has the others reload. No thread's id does. */
-const RELOAD = "#reload:";
-
 export interface AppOptions {
   log: Log;
   /** Beside those that the settings have tokens for. */
@@ -109,7 +106,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       stopTask: (thread, by) => core.stopTask(thread, by),
       async reload() {
         const left = await reload();
-        await queue.nudge(RELOAD + (replica?.replica ?? ""));
+        await queue.announceReload();
         return left;
       },
     });
@@ -176,9 +173,9 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     }
 
     started.push(core.stop);
-    await core.start((word) => {
-      if (word.startsWith(RELOAD) && word !== RELOAD + (replica?.replica ?? "")) reload().catch(() => {});
-    });
+    // The reload logs its own failure.
+    queue.onReload(() => void reload().catch(() => {}));
+    await core.start();
     started.push(() => Promise.all(platforms.map(async (platform) => platform.stop())));
     await Promise.all([...core.inboxes].map(([platform, inbox]) => platform.start(inbox)));
     return { stop, reload };

@@ -52,8 +52,8 @@ interface Core {
   agents: Agents;
   commands: Commands;
   inboxes: ReadonlyMap<Platform, Inbox>;
-  /** Resumes whatever was left. Call before the platforms connect. `onNudge` hears each `WakeQueue.nudge`. */
-  start(onNudge: (word: string) => void): Promise<void>;
+  /** Resumes whatever was left. Call before the platforms connect. */
+  start(): Promise<void>;
   /** Cancels a thread's task, as the Stop button does. */
   stopTask(thread: string, by: Person): Promise<void>;
   stop(graceMs?: number): Promise<void>;
@@ -113,9 +113,9 @@ export function createCore(parts: Parts): Core {
       const thread = await getThread(db, id);
       if (thread) await submit(db, wake, thread, (trx) => addInput(trx, id, { kind: "stop", by }));
     },
-    async start(onNudge) {
+    async start() {
       await Promise.all([...inboxes.values()].map((inbox) => inbox.catchUp.start()));
-      await worker.start(onNudge);
+      await worker.start();
       await sweep(Date.now() + REWAKE_MS);
       chores = [
         every(SWEEP_MS, log, sweep),

@@ -47,6 +47,10 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
       await queue.add("wake", { thread } satisfies Wake, options);
     },
     nudge: (thread) => peers.nudge(thread),
+    announceReload: () => peers.announceReload(),
+    onReload(listener) {
+      peers.onReload = listener;
+    },
     async stop() {
       stopMending?.();
       stopping ??= Promise.resolve(worker?.close())

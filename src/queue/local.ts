@@ -41,6 +41,9 @@ export function localQueue(concurrency: number): WakeQueue {
     async nudge(id) {
       onNudge?.(id);
     },
+    // There is no other replica.
+    async announceReload() {},
+    onReload() {},
     async stop() {
       slots.pause();
       await Promise.all([...threads.values()].map(({ ended }) => ended));

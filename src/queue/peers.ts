@@ -1,15 +1,20 @@
 import pg from "pg";
 import { every } from "../lib/every.ts";
+import { randomId } from "../lib/ids.ts";
 import { SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 
 const CHANNEL = "threadling_nudge";
+const RELOADS = "threadling_reload";
 const COUNT = `select count(*) from pg_stat_activity where datname = current_database() and application_name = $1`;
 
-/** One connection of each replica's, through which they nudge and count each other. */
+/** This replica's listening connection, through which the replicas notify and count each other. */
 export class Peers {
   /** This one included. */
   count = 1;
+  onReload?: () => void;
+  /** Sent with an announcement, since PostgreSQL notifies the sender too. */
+  readonly #id = randomId();
   readonly #connectionString: string;
   readonly #log: Log;
   #client?: pg.Client;
@@ -34,6 +39,10 @@ export class Peers {
     await this.#client?.query("select pg_notify($1, $2)", [CHANNEL, thread]);
   }
 
+  async announceReload(): Promise<void> {
+    await this.#client?.query("select pg_notify($1, $2)", [RELOADS, this.#id]);
+  }
+
   async stop(): Promise<void> {
     this.#stopChecking?.();
     await this.#client?.end();
@@ -49,9 +58,12 @@ export class Peers {
       if (this.#client === client) this.#client = undefined;
     };
     client.on("error", drop).on("end", drop);
-    client.on("notification", ({ payload }) => payload && onNudge(payload));
+    client.on("notification", ({ channel, payload = "" }) => {
+      if (channel === CHANNEL) onNudge(payload);
+      else if (payload !== this.#id) this.onReload?.();
+    });
     await client.connect();
-    await client.query(`set application_name = ${CHANNEL}; listen ${CHANNEL}`);
+    await client.query(`set application_name = ${CHANNEL}; listen ${CHANNEL}; listen ${RELOADS}`);
     this.#client = client;
     return client;
   }

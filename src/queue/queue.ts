@@ -21,6 +21,10 @@ export interface WakeQueue {
   wake(thread: string, rank?: number): Promise<void>;
   /** Tells whoever runs the thread to look at the store now, outside any queue. */
   nudge(thread: string): Promise<void>;
+  /** Tells the other replicas to reload their settings. */
+  announceReload(): Promise<void>;
+  /** `listener` runs at each `announceReload` of another replica. */
+  onReload(listener: () => void): void;
   /** Starts no more runs, and resolves when those under way have ended. */
   stop(): Promise<void>;
 }

@@ -45,13 +45,10 @@ export class Worker {
     }
   }
 
-  start(onNudge: (word: string) => void): Promise<void> {
+  start(): Promise<void> {
     return this.#deps.queue.start(
       (id, slot) => this.#takeTurn(id, slot).catch((error: unknown) => this.#logFailure(id, error)),
-      (id) => {
-        onNudge(id);
-        void this.#poll(id);
-      },
+      (id) => void this.#poll(id),
     );
   }
 
