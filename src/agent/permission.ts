@@ -1,5 +1,6 @@
 // Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
 import { code } from "../lib/text.ts";
+import { viewConversation } from "./conversation.ts";
 import type { JsonObject } from "./model.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
 import type { Person } from "./scope.ts";
@@ -33,7 +34,7 @@ export async function judge(
   gate = defaultGate,
 ): Promise<Judgement> {
   const { args } = call;
-  const policy = (await call.tool.policyFor?.(args, session)) ?? call.tool.policy;
+  const policy = (await call.tool.policyFor?.(args, viewConversation(session))) ?? call.tool.policy;
   const wanted = wantedOf(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
   const mayLeak = session.state.private === true && marksOf(rules, { ...call.tool, aliases }, args).outward;

@@ -1,11 +1,11 @@
 // What the loop knows of tools, wherever they come from.
 
 import type { Aliases } from "../lib/when.ts";
+import type { Conversation } from "./conversation.ts";
 import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import type { JsonObject, ToolDefinition } from "./model.ts";
 import type { Policy } from "./rules.ts";
 import type { Scope } from "./scope.ts";
-import type { Session } from "./session.ts";
 
 export interface ToolContext extends Scope {
   /** Aborts when the call is stopped or times out. */
@@ -37,9 +37,6 @@ export interface ToolResult {
   /** For the people in the thread. Pictures also reach a model with vision. */
   files?: (FileData & { type: string })[];
 }
-
-/** What a tool may read of its conversation, to choose a call's policy. */
-export type Conversation = Pick<Session, "history" | "readText">;
 
 export interface Tool extends ToolDefinition {
   /** What rules call it: `SERVER/TOOL`, `local/NAME` or `builtin/NAME`. */

@@ -1,1 +1,1 @@
-export type { Conversation } from "../agent/tool.ts";
+export type { Conversation, ConversationItem } from "../agent/conversation.ts";

@@ -1,6 +1,7 @@
 // Every request goes to a server of the test's own, on loopback. Names come from the test's resolver.
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { viewConversation } from "../../src/agent/conversation.ts";
 import { excerpt } from "../../src/agent/excerpts.ts";
 import { MB } from "../../src/lib/limits.ts";
 import web from "../../src/plugins/web/index.ts";
@@ -44,7 +45,7 @@ describe("reading", () => {
       "Title: Guide",
       "# Setup",
       "Read this </docs/faq?a=1&b=2> now.",
-      "Home </>\n",
+      "Home </>",
     ]);
   });
 
@@ -58,8 +59,8 @@ describe("reading", () => {
     });
     expect(await site.get("/a")).toContain("Terms of sale");
     expect(await site.get("/b")).toContain("Terms of hire");
-    expect(await site.get("/shown.pdf")).toBe("A page about a PDF\n");
-    expect(await site.get("/c")).toBe("Zürich\n");
+    expect(await site.get("/shown.pdf")).toBe("A page about a PDF");
+    expect(await site.get("/c")).toBe("Zürich");
     expect(JSON.parse(await site.get("/d"))).toEqual({ a: 1 });
   });
 
@@ -102,7 +103,7 @@ describe("addresses", () => {
   test("a request goes to the address that was checked, with one look-up", async () => {
     const site = await serve({ "/": [200, {}, "here"] });
     const resolve = vi.fn(async () => []).mockResolvedValueOnce(LOOPBACK);
-    expect(await fetchWith(toolFor([site.host], resolve), `http://site.test:${site.port}`)).toBe("here\n");
+    expect(await fetchWith(toolFor([site.host], resolve), `http://site.test:${site.port}`)).toBe("here");
     expect(resolve).toHaveBeenCalledOnce();
   });
 
@@ -112,7 +113,7 @@ describe("addresses", () => {
       vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
     const tool = toolFor(["wiki.test"], async (host) => (host === "wiki.test" ? [] : LOOPBACK));
-    expect(await fetchWith(tool, "http://wiki.test/a")).toBe("through the proxy\n");
+    expect(await fetchWith(tool, "http://wiki.test/a")).toBe("through the proxy");
     await expect(fetchWith(tool, "http://inner.test/")).rejects.toThrow("Blocked");
     expect(proxy.seen).toHaveLength(1);
   });
@@ -133,21 +134,21 @@ describe("what runs unasked", () => {
   const B = "https://b.test/next?id=7";
   const kept = new Map();
   const readText = async (id) => kept.has(id) && { text: kept.get(id) };
-  const cut = (text) => excerpt({ keepText: (id, whole) => kept.set(id, whole) }, text, 2000).text;
+  const cut = (text) => excerpt({ keepText: (id, whole) => kept.set(id, whole) }, text, 2000);
   const said = (text, more) => ({ kind: "message", text, ...more });
   const summary = (...requests) => ({ kind: "summary", text: "", requests });
   let calls = 0;
-  function called(name, args, text, outcome = "ok") {
+  function called(name, args, result, outcome = "ok") {
     const id = `call${calls++}`;
     return [
       { kind: "reply", calls: [{ id, name, args }] },
       { kind: "started", callId: id, tool: name.replace("__", "/") },
-      { kind: "result", callId: id, outcome, text },
+      { kind: "result", callId: id, outcome, ...(typeof result === "string" ? { text: result } : result) },
     ];
   }
   const fetched = (url, ...result) => called("web__fetch", { url }, ...result);
   const policy = (url, history) =>
-    toolFor().policyFor({ url }, { history: [...history.flat(), fetched(url)[0]], readText });
+    toolFor().policyFor({ url }, viewConversation({ history: [...history.flat(), fetched(url)[0]], readText }));
 
   test.for([
     ["a sentence", A, [said(`Read ${A}.`)]],
@@ -157,7 +158,8 @@ describe("what runs unasked", () => {
     ["a request that a summary kept", A, [summary(said(A))]],
     ["a message after the model's guess", A, [fetched(A, "", "denied"), said(A)]],
     ["a message as it was corrected", A, [said(B, { edited: A })]],
-    ["a typed message right after a summary", A, [summary(said("go")), said(A, { id: "1" })]],
+    ["a typed message right after a summary", A, [summary(said("go")), said(A)]],
+    ["the rest of a long message", B, [said("", cut(`${"word ".repeat(900)}${B}`))]],
     ["a fetched page", B, [fetched(A, `next <${B}>`)]],
     ["a link to the page above", "https://a.test/", [fetched(A, "home <https://a.test/>")]],
     ["the rest of a long page", B, [fetched(A, cut(`${"word ".repeat(900)}<${B}>\n`))]],
@@ -173,10 +175,9 @@ describe("what runs unasked", () => {
     ["one that an excerpt cut short", "https://a.te", [fetched(B, cut(`${" ".repeat(688)}${A}${" ".repeat(900)}`))]],
     ["a bot's message", A, [said(A, { untrusted: true })]],
     ["a quote or a file", A, [said("see", { quotes: [{ text: A }], files: [{ text: A }] })]],
-    ["an option that was pressed", A, [called("ask_question", { options: [` Yes, ${A}`] }, ""), said(`Yes, ${A}`)]],
-    ["an option that is no text", A, [called("ask_question", { options: [{ A }] }, ""), said(JSON.stringify({ A }))]],
-    ["a pressed option that a summary kept", A, [summary(said("go"), said(`Yes, ${A}`))]],
-    ["a pressed option whose question was summarised", A, [summary(said("go")), said(`Yes, ${A}`)]],
+    ["an option that was pressed", A, [said(`Yes, ${A}`, { pressed: true })]],
+    ["a pressed option that a summary kept", A, [summary(said("go"), said(`Yes, ${A}`, { pressed: true }))]],
+    ["an excerpt whose whole text is gone", B, [fetched(A, { text: B, kept: "gone" })]],
     ["what a correction took out", B, [said(B, { edited: A })]],
     ["what the model posted with no scheme", B, [called("wiki__edit", { text: B.slice(6) }, ""), fetched(A, B)]],
     ["what it posted in another spelling", B, [called("edit", { text: B.replace("t/", "t:443/") }, ""), fetched(A, B)]],
@@ -205,7 +206,7 @@ describe("what runs unasked", () => {
   });
 
   test("a page cannot pass another kept text off as its rest", async () => {
-    const site = await serve({ "/": [200, {}, cut(`${"word ".repeat(900)}${B}`)] });
+    const site = await serve({ "/": [200, {}, cut(`${"word ".repeat(900)}${B}`).text] });
     expect(await policy(B, [fetched(A, await site.get("/"))])).toBe("ask");
   });
 });
@@ -226,5 +227,20 @@ onBothPlatforms((test) => {
     await thread.press("Approve");
     await thread.shows("All read.");
     expect(team.model.requests.at(-1).text).toMatch(/Page B.*Page C/s);
+  });
+
+  test("the bot asks before an address that it put on a button itself", async ({ team }) => {
+    const site = await serve({});
+    const url = `${site.origin}/a`;
+    const steps = [
+      uses(["ask_question", { question: "Which?", options: [url, "None"] }]),
+      uses(["web__fetch", { url }]),
+    ];
+    team.model.script = () => steps.shift();
+    await team.start({ servers: [{ builtin: "web", allowHosts: [site.host] }] });
+    const thread = team.mention("read something");
+    await thread.press(url);
+    await thread.shows("May I run");
+    expect(site.seen).toEqual([]);
   });
 });

@@ -5,12 +5,12 @@ import type { Fence } from "../../lib/addresses.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { allowHosts, asHost } from "../../lib/schemas.ts";
 import { definePlugin, type Host, type Plugin, type ServerEntry, tool } from "../../port/index.ts";
-import { addressOf, isGiven } from "./given.ts";
+import { isGiven, normaliseUrl } from "./given.ts";
 
 type Options = ServerEntry & { allowHosts: string[] };
 
 function parseUrl(text: string): URL {
-  const address = addressOf(text);
+  const address = normaliseUrl(text);
   if (!address) throw new Error("That is not an address that can be fetched. Give an http or https URL.");
   return new URL(address);
 }
@@ -36,8 +36,7 @@ function web({ options }: Host<Options>): Plugin {
     },
     async run(args, { signal }) {
       const { fetchText } = await import("./fetch.ts");
-      // The line break keeps a page from ending like an excerpt, and so from naming another kept text as its rest.
-      return `${await fetchText(parseUrl(args.url), fence, signal)}\n`;
+      return fetchText(parseUrl(args.url), fence, signal);
     },
   });
   return { name: options.name, tools: [fetch] };
