@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { ThreadlingError } from "../lib/errors.ts";
 import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
+import { HistoryUpgrade, type OldEntry } from "./history-upgrade.ts";
 import type { JsonObject, Usage } from "./model.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
@@ -26,7 +27,7 @@ interface Header {
 /** A conversation as plain JSON: a header, and then its entries, oldest first. */
 export type History = (Header | Entry)[];
 
-const FORMAT = 1;
+const FORMAT = 2;
 
 const text = z.string();
 const args = z.record(text, z.unknown());
@@ -73,6 +74,11 @@ function check(history: History): void {
   if (closed.some((step) => pendingCalls(step).length)) refuse("a tool call in it has lost its result");
 }
 
+function upgradeFormat1(entries: Entry[]): Entry[] {
+  const history = new HistoryUpgrade({ truncated: entries.some(({ kind }) => kind === "summary") });
+  return entries.map((entry) => history.upgrade(entry as OldEntry) as Entry);
+}
+
 export class MemorySession implements Session {
   readonly history: Entry[];
   readonly state: SessionState;
@@ -85,7 +91,8 @@ export class MemorySession implements Session {
     check(saved ?? {});
     const own = copy(saved);
     const header = own.find((entry) => entry.kind === "session");
-    this.history = own.filter((entry) => entry.kind !== "session");
+    const entries = own.filter((entry) => entry.kind !== "session");
+    this.history = header?.format === FORMAT ? entries : upgradeFormat1(entries);
     this.state = header?.state ?? { steps: 0 };
     this.usage = header?.usage ?? { input: 0, output: 0 };
     this.wait = header?.wait;
@@ -105,6 +112,7 @@ export class MemorySession implements Session {
 
   forget(entries: number): void {
     this.history.splice(0, entries);
+    // The model may have copied an id into its summary, where no field records it.
     const rest = JSON.stringify(this.history);
     for (const id of this.#texts.keys()) if (!rest.includes(id)) this.#texts.delete(id);
   }

@@ -44,6 +44,10 @@ const NAMES_A_PERSON = [
   /^This call was not run: it was withdrawn, because (.+) sent a new message\.$/s,
   /^This call was not run: (.+) stopped the task\.$/s,
 ];
+const REFUSALS = [
+  { sentence: "there is no tool named", refused: "missing" },
+  { sentence: "a rule denies it", refused: "deny" },
+];
 const STOPPED = /^(?:(.*)\n)?\(Stopped by ([^\n]+)\.\)$/s;
 
 function withKept<Part extends Text>(part: Part, text = part.text): Part {
@@ -53,6 +57,15 @@ function withKept<Part extends Text>(part: Part, text = part.text): Part {
 
 /** A sentence holds no id. `erase` matches such a person by name. */
 const personNamed = (name: string): object => ({ id: "", name });
+
+const toolId = (name: string): string =>
+  name.includes("__") ? name.replace("__", "/") : `${BUILTIN_TOOLS.has(name) ? "builtin" : "local"}/${name}`;
+
+/** Only an own tool's id cannot be told from its name later, so other replies are spared the rewriting. */
+function withToolIds(reply: OldEntry & { kind: "reply" }): object {
+  const ids = reply.calls.map(({ name }) => [name, toolId(name)] as const);
+  return ids.some(([, id]) => id.startsWith("local/")) ? { toolIds: Object.fromEntries(ids), ...reply } : reply;
+}
 
 function upgradeEnd({ said, ...entry }: OldEntry & { kind: "ended" }): object {
   const [, partial = "", name] = STOPPED.exec(said ?? "") ?? [];
@@ -92,7 +105,7 @@ export class HistoryUpgrade {
         this.#calls = new Map(entry.calls.map(({ id, name }) => [id, name]));
         this.#started.clear();
         for (const { args } of entry.calls) this.#addOptions(args);
-        break;
+        return withToolIds(entry);
       case "inner":
         this.#addOptions(entry.args);
         break;
@@ -131,13 +144,12 @@ export class HistoryUpgrade {
     const name = this.#started.has(callId) ? undefined : this.#calls.get(callId);
     const sentences = outcome === "denied" || outcome === "not-run" ? NAMES_A_PERSON : [];
     const person = sentences.map((sentence) => sentence.exec(text)?.[1]).find(Boolean);
+    const refused = name && REFUSALS.find(({ sentence }) => text.includes(sentence))?.refused;
     return {
       ...withKept(result),
-      ...(name && !text.includes("there is no tool named") && { tool: toolId(name) }),
+      ...(name && refused !== "missing" && { tool: toolId(name) }),
+      ...(refused && { refused }),
       ...(person && { by: personNamed(person) }),
     };
   }
 }
-
-const toolId = (name: string): string =>
-  name.includes("__") ? name.replace("__", "/") : `${BUILTIN_TOOLS.has(name) ? "builtin" : "local"}/${name}`;

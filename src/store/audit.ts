@@ -1,7 +1,7 @@
 import { type SqlBool, sql } from "kysely";
 import { LRUCache } from "lru-cache";
-import type { Entry, MessageEntry } from "../agent/history.ts";
-import { decisionsOn, pendingCalls, resultOf, type Step, startOf, stepsOf } from "../agent/history.ts";
+import type { EndedEntry, Entry, MessageEntry } from "../agent/history.ts";
+import { decisionsOn, pendingCalls, resultOf, type Step, startOf, stepsOf, stoppedBy } from "../agent/history.ts";
 import type { Call, Usage } from "../agent/model.ts";
 import { type Row, rowsOf } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
@@ -37,12 +37,6 @@ export interface AuditSpan {
 
 type Decisions = NonNullable<AuditEvent["decisions"]>;
 type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
-
-/** A test keeps this in step with the plug-ins, which the store does not know. */
-export const BUILTIN_TOOLS = new Set([
-  ..."task_complete ask_question read_more find_tools open_tools share_file remember".split(" "),
-  ..."playbook_read playbook_save schedule_create schedule_list schedule_change schedule_delete".split(" "),
-]);
 
 const spent = ({ input, output, cached, cost }: Usage): Partial<AuditEvent> => ({
   tokens: input + output,
@@ -106,21 +100,21 @@ async function grantOf(
 
 async function factsOfEnd(
   row: Row<"history">,
-  { said, error }: { said?: string; error?: { message: string } },
+  { said, error, stopped }: EndedEntry,
   lookups: Lookups,
 ): Promise<Facts[]> {
-  // Format 1 kept only this mark of an error.
-  if (error || said === "(error)")
-    return [{ event: "error", outcome: "failed", text: error?.message ?? "The cause was not stored." }];
-  const outcome = said && (await lookups.cutShortAt(row));
-  // The lines before the last are the part of an answer that was shown.
-  return outcome ? [{ event: "end", outcome, text: said.slice(said.lastIndexOf("\n") + 1) }] : [];
+  if (error) return [{ event: "error", outcome: "failed", text: error.message }];
+  const text = stopped ? `(${stoppedBy(stopped.by)})` : said;
+  const outcome = text && (await lookups.cutShortAt(row));
+  return outcome ? [{ event: "end", outcome, text }] : [];
 }
 
-/** Only a call that started has its tool's id on record. No own tool can have the name of a built-in one. */
-function idOf(name: string, result = ""): string {
-  if (name.includes("__")) return name.replace("__", "/");
-  return `${BUILTIN_TOOLS.has(name) || result.includes("there is no tool named") ? "builtin" : "local"}/${name}`;
+/** A call of a tool that the agent did not have gets an id made from its name. */
+function toolIdOf(step: Step, call: Call): string {
+  const [result, { toolIds = {} }] = [resultOf(step, call), step.reply];
+  const known = Object.hasOwn(toolIds, call.name) && result?.refused !== "missing" ? toolIds[call.name] : undefined;
+  const guessed = call.name.includes("__") ? call.name.replace("__", "/") : `builtin/${call.name}`;
+  return startOf(step, call)?.tool ?? result?.tool ?? known ?? guessed;
 }
 
 async function factsOfCall(row: Row<"history">, step: Step, call: Call, lookups: Lookups): Promise<Facts> {
@@ -132,7 +126,7 @@ async function factsOfCall(row: Row<"history">, step: Step, call: Call, lookups:
   }));
   return {
     event: "call",
-    tool: started?.tool ?? idOf(call.name, resultOf(step, call)?.text),
+    tool: toolIdOf(step, call),
     arguments: call.args,
     decisions: [...decided, ...(await grantOf(row, started, lookups))],
     outcome: resultOf(step, call)?.outcome ?? (started ? "running" : "waiting"),

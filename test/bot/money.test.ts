@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { unpricedModels } from "../../src/cli/doctor/unpriced.ts";
 import { shownCost } from "../../src/lib/money.ts";
-import { BUILTIN_TOOLS } from "../../src/store/audit.ts";
 import { threadling } from "../cli/data/harness.ts";
 import { fails, says } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
@@ -70,9 +69,6 @@ teamTest("slack")("a fallback's reply is charged to it, and without a price its 
   );
   expect(unpricedModels(team.settings)).toEqual(["spare"]);
   expect(unpricedModels({ ...team.settings, limits: { dailyCost: null } })).toEqual([]);
-  // The audit tells own tools from built-in ones by name.
-  const builtin = team.model.requests[0].tools.filter((name) => !name.includes("__"));
-  expect(builtin.filter((name) => !BUILTIN_TOOLS.has(name))).toEqual([]);
 });
 
 test("a small cost is not shown as nothing, nor an unknown one as zero", () => {

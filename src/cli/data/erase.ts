@@ -62,7 +62,7 @@ async function planForThread(db: Db, dataDir: string, name: string): Promise<Pla
   const thread = await findThread(db, name);
   return {
     what: `the thread ${plain(thread.id)}, with its history and its own files`,
-    stays: "files, notes, playbooks and schedules that it made for its channel",
+    stays: "files that it made for its channel, and what plug-ins keep, such as notes and schedules",
     run: () => eraseThread(db, dataDir, thread),
   };
 }
@@ -83,7 +83,7 @@ async function planForPerson(db: Db, dataDir: string, name: string): Promise<Pla
     nothing: found.every(([, count]) => !count)
       ? `No thread or record names ${platform}:${id}. \`threadling audit\` shows people's ids.`
       : undefined,
-    what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${kind}: ${count}`).join(", ")}`,
+    what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${plain(kind)}: ${count}`).join(", ")}`,
     stays: "where others, the bot's replies, tool calls or the agent's own files repeat them",
     // They may have written more while the question was open.
     run: async () => erasePerson(db, dataDir, await findTraces(db, platform, id)),

@@ -1,4 +1,4 @@
-import type { Entry, Picture } from "../../agent/history.ts";
+import { closingText, type Entry, type Picture } from "../../agent/history.ts";
 import { blobIds, readText } from "../../store/blobs.ts";
 import { unreadInputs } from "../../store/inbox.ts";
 import { historyRows } from "../../store/pages.ts";
@@ -81,8 +81,10 @@ function linesOf(entry: Entry): Line[] {
     case "warning":
     case "summary":
       return [{ kind, text: entry.text }];
-    case "ended":
-      return entry.said ? [{ kind, text: entry.said }] : [];
+    case "ended": {
+      const text = closingText(entry);
+      return text ? [{ kind, text }] : [];
+    }
     case "inner":
       return [
         { kind: "call", about: `in ${entry.callId} ${entry.tool} ${entry.outcome}`, text: JSON.stringify(entry.args) },

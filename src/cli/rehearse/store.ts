@@ -36,14 +36,10 @@ export const reading = <T>(settings: StoreSettings, work: (db: Db) => Promise<T>
     return Promise.reject(new ThreadlingError("store-older", message, "Start this version of the bot once."));
   });
 
-/** What is left of a request once it is erased, or deleted in the chat. */
-const WAS_ERASED = sql`kind = 'message' and (data like '%"sent":"","request":true,"text":"(erased)"%'
-  or data like '%"sent":"","request":true,"text":"(deleted)"%')`;
-
 /** It is not running, the model has replied in it, and none of its requests is gone or about to be. */
 const CAN_BE_REHEARSED = sql<SqlBool>`outcome is not null
   and exists (select 1 from history where task = tasks.id and kind = 'reply')
-  and not exists (select 1 from history where task = tasks.id and ${WAS_ERASED})
+  and not exists (select 1 from history where task = tasks.id and request = 1 and erased = 1)
   and not exists (select 1 from inbox where thread = tasks.thread and kind = 'delete')`;
 
 /** Oldest first. */
@@ -89,7 +85,7 @@ export function inView(entries: Entry[], contextTokens: number): Entry[] {
   let view: Entry[] = [];
   for (const entry of entries) {
     if (entry.kind !== "summary") view.push(entry);
-    else if (entry.text !== "(erased)") view = [...view.slice(tailStart(view, contextTokens / 4)), entry];
+    else if (!entry.erased) view = [...view.slice(tailStart(view, contextTokens / 4)), entry];
   }
   return view;
 }

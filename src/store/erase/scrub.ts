@@ -1,6 +1,6 @@
 // What each stored shape becomes without one person. Every function leaves alone what is not theirs.
 
-import type { Entry, MessageEntry } from "../../agent/history.ts";
+import { type Entry, type MessageEntry, type Named, named } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
 import { asPattern, shownName } from "../../lib/text.ts";
 import type { Posted } from "../shapes/message.ts";
@@ -16,26 +16,28 @@ export interface Subject {
 
 export const NOBODY: Person = { id: "erased", name: "(erased)", standing: "outsider", groups: [] };
 
-/** For the bot's own sentences, such as "Stopped by NAME.", which have a name and no id. */
-function unnamed(text: string, { names }: Subject): string {
-  const spellings = names.filter(Boolean).flatMap((name) => [name, shownName(name)]);
-  return spellings.reduce(
-    (rest, name) => rest.replace(new RegExp(`(?<=\\s)${asPattern(name)}(?=[\\s.,:]|$)`, "g"), NOBODY.name),
-    text,
-  );
+/** An entry that was upgraded from format 2 may have only the person's name, as the chat showed it. */
+const isSubject = ({ id, name }: Named, subject: Subject): boolean =>
+  id ? id === subject.id : subject.names.some((known) => shownName(known) === shownName(name));
+
+/** Takes a name out of a sentence of the bot's that is known to hold it. */
+function withoutName(text: string, name: string): string {
+  const spellings = [name, shownName(name)].filter(Boolean).map(asPattern).join("|");
+  return text.replace(new RegExp(`(?<=\\s)(?:${spellings})(?=[\\s.,:]|$)`, "g"), NOBODY.name);
 }
 
 /** The message keeps its place, so that turns still alternate. */
-export const emptied = ({ request }: MessageEntry, author: MessageEntry["author"], text: string): MessageEntry => ({
+export const emptied = ({ request }: MessageEntry, author: Named, text: string): MessageEntry => ({
   kind: "message",
   author,
   sent: "",
   request,
   text,
+  erased: true,
 });
 
 export function scrubEntry(entry: Entry, subject: Subject): Entry {
-  const nobody = { id: NOBODY.id, name: NOBODY.name };
+  const nobody = named(NOBODY);
   switch (entry.kind) {
     case "message":
       if (entry.author.id === subject.id) return emptied(entry, nobody, "(erased)");
@@ -47,9 +49,11 @@ export function scrubEntry(entry: Entry, subject: Subject): Entry {
     case "reset":
       return entry.by === subject.id ? { ...entry, by: NOBODY.id } : entry;
     case "result":
-      return ["denied", "not-run"].includes(entry.outcome) ? { ...entry, text: unnamed(entry.text, subject) } : entry;
+      if (!entry.by || !isSubject(entry.by, subject)) return entry;
+      return { ...entry, by: nobody, text: withoutName(entry.text, entry.by.name) };
     case "ended":
-      return { ...entry, said: entry.said && unnamed(entry.said, subject) };
+      if (!entry.stopped || !isSubject(entry.stopped.by, subject)) return entry;
+      return { ...entry, stopped: { ...entry.stopped, by: nobody } };
     default:
       return entry;
   }
@@ -62,11 +66,14 @@ export function scrubState(state: ThreadState, { id }: Subject): ThreadState {
   return { ...state, task: { ...state.task, starter: NOBODY, speakers } };
 }
 
-export const scrubWait = (wait: Wait & Posted, subject: Subject): Wait & Posted => ({
-  ...wait,
-  shown: unnamed(wait.shown, subject),
-  ...(wait.kind === "form" && { entries: undefined }),
-});
+export function scrubWait(wait: Wait & Posted, subject: Subject): Wait & Posted {
+  const person = wait.named?.find(({ id }) => id === subject.id);
+  return {
+    ...wait,
+    ...(person && { shown: withoutName(wait.shown, person.name), named: wait.named?.filter((one) => one !== person) }),
+    ...(wait.kind === "form" && { entries: undefined }),
+  };
+}
 
 export const scrubAnswer = (answer: Answer, { id }: Subject): Answer =>
   answer.by?.id === id ? { ...answer, by: NOBODY, ...("content" in answer && { content: undefined }) } : answer;

@@ -1,9 +1,7 @@
 import { sql } from "kysely";
 import type { Place } from "../../agent/scope.ts";
-import { channelKey } from "../../agent/scope.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { addInput, authorOf, removeInput, replaceInput, type Unread, unreadInputs } from "../inbox.ts";
-import { rowsOf } from "../pages.ts";
 import { threadWorkspace } from "../place.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
 import type { Answer } from "../shapes/wait.ts";
@@ -16,7 +14,7 @@ export interface ThreadRef {
   place: Place;
 }
 
-/** A turn at it loses its lease, and ends. */
+/** A running turn loses its lease, and ends. */
 export async function eraseThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   const folder = threadWorkspace(dataDir, place, id);
   // Before, so that a crash leaves no file that nothing names; after, for what a turn saved meanwhile.
@@ -38,14 +36,13 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     if (!row) return;
     const thread = fromRow(row);
     const { place, state, session, reply } = thread;
-    const { heard, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), {
+    const { found, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), {
       isGone: ({ author }) => author === subject.id,
       scrub: (entry) => scrubEntry(entry, subject),
       person: subject.id,
     });
     const unread = await scrubInbox(trx, id, subject);
     await scrubWaits(trx, id, subject);
-    if (heard && place.private) await untitleSchedules(trx, place);
     const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
     await givenUp.set({ content: null, attempt: null }).execute();
 
@@ -62,7 +59,7 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     }
     session.from = Math.min(session.from, rewindTo);
     // A title may repeat what they wrote.
-    if (heard || unread) [place.title, reply.title] = [undefined, undefined];
+    if (found || unread) [place.title, reply.title] = [undefined, undefined];
     await trx
       .updateTable("threads")
       .set({
@@ -123,14 +120,5 @@ async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<vo
       })
       .where("id", "=", wait.id)
       .execute();
-  }
-}
-
-/** A private thread's schedules keep a copy of its title. */
-async function untitleSchedules(trx: Db, place: Place): Promise<void> {
-  for await (const { id, data } of rowsOf(trx, "schedules", sql`channel = ${channelKey(place)}`)) {
-    const schedule = parse<{ place: Place }>(data);
-    const untitled = JSON.stringify({ ...schedule, place: { ...schedule.place, title: undefined } });
-    await trx.updateTable("schedules").set({ data: untitled }).where("id", "=", id).execute();
   }
 }

@@ -1,82 +1,86 @@
-import { type Expression, type SqlBool, sql } from "kysely";
-import type { Entry } from "../../agent/history.ts";
-import type { Place } from "../../agent/scope.ts";
-import { channelKey } from "../../agent/scope.ts";
+import { sql } from "kysely";
+import type { Entry, Named } from "../../agent/history.ts";
 import { authorOf, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
+import type { Answer } from "../shapes/wait.ts";
+import { fromRow, type StoredThread } from "../threads.ts";
+import { channelLabel, countRows, findOwnedChannels } from "./collections.ts";
 import type { Subject } from "./scrub.ts";
 import type { ThreadRef } from "./thread.ts";
 
 /** Where a person is in the store. */
 export interface Traces extends Subject {
-  /** Their DMs, which go whole. */
+  /** Their DMs, which are deleted whole. */
   direct: ThreadRef[];
   /** Other threads that name them. */
   shared: string[];
-  /** Yet others, where a turn may be running with a note of theirs in its prompt. */
+  /** Further threads, where a running turn may have a plug-in's row of theirs in its prompt. */
   running: string[];
-  rows: Record<"sign-in records" | "notes" | "schedules" | "playbook versions" | "plug-in values", number>;
+  /** How many sign-in records they have, and how many rows in each collection. */
+  rows: Record<string, number>;
 }
-
-export const theirs = (column: string, { platform, id }: Subject): Expression<SqlBool> =>
-  sql`${sql.ref(column)} = ${id} and channel like ${`${platform}:%`}`;
 
 export async function findTraces(db: Db, platform: string, id: string): Promise<Traces> {
   const subject: Subject = { platform, id, names: [] };
-  const notes = await db.selectFrom("notes").select("channel").where(theirs("author", subject)).execute();
-  const noted = new Set(notes.map(({ channel }) => channel));
-  const named = await threadsNaming(db, subject);
+  const ownedChannels = await findOwnedChannels(db, subject);
+  const named = await findThreadsNaming(db, id);
   const names = new Set<string>();
   const [others, running, dms] = [[] as ThreadRef[], [] as string[], new Set<string>()];
 
   for await (const row of rowsOf(db, "threads", sql`platform = ${platform}`)) {
-    const thread = { id: row.id, place: parse<Place>(row.place) };
-    const own = named.has(row.id) ? await namesIn(db, row.id, id) : [];
+    const thread = fromRow(row);
+    const { place, participants } = thread;
+    if (peopleIn(thread).includes(id)) named.add(row.id);
+    const own = named.has(row.id) ? await readNames(db, row.id, id) : [];
     for (const name of own) names.add(name);
-    if (thread.place.direct && (own.length || parse<string[]>(row.participants).includes(id))) dms.add(row.channel);
-    if (thread.place.direct || named.has(row.id)) others.push(thread);
-    else if (row.due_at !== null && noted.has(channelKey(thread.place))) running.push(row.id);
+    if (place.direct && (own.length || participants.includes(id))) dms.add(row.channel);
+    if (place.direct || named.has(row.id)) others.push({ id: row.id, place });
+    else if (row.due_at !== null && ownedChannels.has(channelLabel(place))) running.push(row.id);
   }
 
-  const count = async (
-    table: "credentials" | "notes" | "schedules" | "playbooks" | "storage",
-    where: Expression<SqlBool>,
-  ): Promise<number> =>
-    (await db.selectFrom(table).select(db.fn.countAll<number>().as("n")).where(where).executeTakeFirstOrThrow()).n;
+  const direct = others.filter(({ place }) => dms.has(place.channel));
+  const places = direct.map(({ place }) => place);
+  const signIns = await db.selectFrom("credentials").select("key").where("owner", "=", `${platform}:${id}`).execute();
+  // A task that a trigger started for them writes under their id, with the trigger's source as the name.
+  const triggers = await db.selectFrom("tasks").select("source").distinct().where("person", "=", id).execute();
   return {
     ...subject,
-    // A schedule of theirs writes under their id and its own name.
-    names: [...names].filter((name) => !name.startsWith("schedule:")),
-    direct: others.filter(({ place }) => dms.has(place.channel)),
+    names: [...names].filter((name) => !triggers.some(({ source }) => source === name)),
+    direct,
     shared: others.flatMap(({ id, place }) => (dms.has(place.channel) || (place.direct && !named.has(id)) ? [] : id)),
     running,
-    rows: {
-      "sign-in records": await count("credentials", sql`owner = ${`${platform}:${id}`}`),
-      notes: await count("notes", theirs("author", subject)),
-      schedules: await count("schedules", theirs("owner", subject)),
-      "playbook versions": await count("playbooks", theirs("author", subject)),
-      "plug-in values": await count("storage", sql`person = ${`${platform}:${id}`}`),
-    },
+    rows: { "sign-in records": signIns.length, ...(await countRows(db, subject, places)) },
   };
 }
 
-/** It may find too many, as when a tool's arguments hold the id. Nothing is erased on its word alone. */
-async function threadsNaming(db: Db, { id }: Subject): Promise<Set<string>> {
-  const quoted = `%${JSON.stringify(id).replaceAll("\\", "_")}%`;
-  const { rows } = await sql<{ id: string }>`
-    select id from threads where participants like ${quoted} or state like ${quoted} or session like ${quoted}
-    union select thread from history
-      where person = ${id} or (kind in ('message', 'decision', 'reset', 'feedback') and data like ${quoted})
-    union select thread from inbox where data like ${quoted}
-    union select thread from waits where person = ${id} or answer like ${quoted}`.execute(db);
-  return new Set(rows.map((row) => row.id));
+/** The ids of the people in a thread's own row. */
+function peopleIn({ participants, state, session }: StoredThread): (string | undefined)[] {
+  const { grants, bystanders = [], unanswered = [] } = session;
+  const inTask = state.status === "idle" ? [] : [state.task.starter?.id, ...state.task.speakers];
+  return [...participants, ...inTask, ...grants.map(({ person }) => person), ...bystanders, ...unanswered];
 }
 
-/** The names that they wrote or decided under in a thread. */
-async function namesIn(db: Db, thread: string, id: string): Promise<string[]> {
-  const people: ({ id: string; name: string } | undefined)[] = (await unreadInputs(db, thread)).map(authorOf);
-  for await (const { data } of rowsOf(db, "history", sql`thread = ${thread} and kind in ('message', 'decision')`)) {
+/** The threads, on any platform, with an entry, input or wait that has this id. */
+async function findThreadsNaming(db: Db, id: string): Promise<Set<string>> {
+  const { rows } = await sql<{ thread: string }>`
+    select thread from history where ${id} in (person, author)
+    union select thread from inbox where author = ${id}
+    union select thread from sources where person = ${id}
+    union select thread from waits where person = ${id}`.execute(db);
+  const threads = new Set(rows.map(({ thread }) => thread));
+  // There are few of these, since a turn soon acts on an answer and deletes its wait.
+  for await (const { thread, answer } of rowsOf(db, "waits", sql`answer is not null`)) {
+    if (answer && parse<Answer>(answer).by?.id === id) threads.add(thread);
+  }
+  return threads;
+}
+
+/** The names that a person wrote or decided under in a thread. */
+async function readNames(db: Db, thread: string, id: string): Promise<string[]> {
+  const people: (Named | undefined)[] = (await unreadInputs(db, thread)).map(authorOf);
+  const theirs = sql<boolean>`thread = ${thread} and author = ${id} and kind in ('message', 'decision')`;
+  for await (const { data } of rowsOf(db, "history", theirs)) {
     const entry = parse<Entry & { kind: "message" | "decision" }>(data);
     people.push(entry.kind === "message" ? entry.author : entry.by);
   }

@@ -22,6 +22,7 @@ export async function fillColumns(trx: Db): Promise<void> {
   await fillThreads(trx);
   await fillHistory(trx);
   await fillInbox(trx);
+  await fillWaits(trx);
 }
 
 /** In these columns a quote inside a string is escaped, so each pattern can match only a key. */
@@ -73,6 +74,21 @@ async function fillInbox(trx: Db): Promise<void> {
     await addSources(trx, sources);
     await sql`update inbox set message = column2, author = column3
       from (values ${sql.join(changed)}) as filled where id = column1`.execute(trx);
+  }
+}
+
+/** The only person whom a card named was the starter of its task. */
+async function fillWaits(trx: Db): Promise<void> {
+  type Row = { id: string; thread: string; data: string };
+  const naming = sql<boolean>`kind in ('approval', 'sign-in')`;
+  for await (const page of readPages<Row>(trx, { table: "waits", key: ["id"], bulk: "data" }, naming)) {
+    for (const { id, thread, data } of page) {
+      const { rows } = await sql<{ state: string }>`select state from threads where id = ${thread}`.execute(trx);
+      const starter: { id: string; name: string } | undefined = JSON.parse(rows[0]?.state ?? "{}").task?.starter;
+      if (!starter) continue;
+      const named = JSON.stringify({ ...JSON.parse(data), named: [{ id: starter.id, name: starter.name }] });
+      await sql`update waits set data = ${named} where id = ${id}`.execute(trx);
+    }
   }
 }
 

@@ -1,0 +1,40 @@
+// Erasing a person from plug-ins' rows goes by the rows' labels alone, so no plug-in has to be loaded.
+import { type Expression, type SqlBool, sql } from "kysely";
+import { channelKey, type Place } from "../../agent/scope.ts";
+import { encodeKey } from "../collections.ts";
+import type { Db } from "../schema.ts";
+import type { Subject } from "./scrub.ts";
+
+const labelOf = ({ platform, id }: Subject): string => `${platform}:${encodeKey(id)}`;
+
+export const channelLabel = (place: Place): string => encodeKey(channelKey(place));
+
+function isDeleted(subject: Subject, dms: Place[]): Expression<SqlBool> {
+  const channels = [...new Set(dms.map(channelLabel))].map((channel) => sql`channel = ${channel}`);
+  return sql`(${sql.join([sql`owner = ${labelOf(subject)}`, ...channels], sql` or `)})`;
+}
+
+/** How many rows `eraseRows` deletes or changes, by collection. */
+export async function countRows(db: Db, subject: Subject, dms: Place[]): Promise<Record<string, number>> {
+  const counts = await db
+    .selectFrom("collections")
+    .select(["collection", db.fn.countAll<number>().as("count")])
+    .where((is) => is.or([isDeleted(subject, dms), is("author", "=", labelOf(subject))]))
+    .groupBy("collection")
+    .orderBy("collection")
+    .execute();
+  return Object.fromEntries(counts.map(({ collection, count }) => [collection, count]));
+}
+
+/** The channel labels of the rows that a person owns. A plug-in may have put such a row into a prompt there. */
+export async function findOwnedChannels(db: Db, subject: Subject): Promise<Set<string | null>> {
+  const owned = db.selectFrom("collections").select("channel").distinct().where("owner", "=", labelOf(subject));
+  return new Set((await owned.execute()).map(({ channel }) => channel));
+}
+
+export async function eraseRows(db: Db, subject: Subject, dms: Place[]): Promise<void> {
+  await db.deleteFrom("collections").where(isDeleted(subject, dms)).execute();
+  // The new version fails a `put` that read the row earlier, and would write the author back.
+  const anonymous = { author: null, author_name: null, version: sql<number>`version + 1` };
+  await db.updateTable("collections").set(anonymous).where("author", "=", labelOf(subject)).execute();
+}
