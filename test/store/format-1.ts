@@ -1,13 +1,12 @@
 // Brings back the moment at which test/fixtures/format-1.sql was written: the store, the chats, the clock and a server.
-import { readFileSync } from "node:fs";
 import { sql } from "kysely";
 import { onTestFinished, vi } from "vitest";
 import { openStore, using } from "../../src/store/open.ts";
 import { startDiscord } from "../support/discord/index.ts";
 import { json, listen } from "../support/loopback.ts";
 import { Thread } from "../support/team.ts";
+import { fixture } from "./released.ts";
 
-export const fixture = (path) => readFileSync(new URL(`../fixtures/${path}`, import.meta.url));
 export const world = JSON.parse(String(fixture("format-1/world.json")));
 
 export const loadStore = (location) =>

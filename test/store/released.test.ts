@@ -2,50 +2,30 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { sql } from "kysely";
-import { describe, expect, onTestFinished } from "vitest";
+import { describe, expect } from "vitest";
 import { FORMAT, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
-import { locationOf, openAsItIs, openStore, sqliteIn, using } from "../../src/store/open.ts";
-import { keysIn } from "../../src/store/pages.ts";
+import { openAsItIs, openStore, sqliteIn, using } from "../../src/store/open.ts";
 import { emptyFolder, threadling } from "../cli/harness.ts";
 import { says, uses } from "../support/model.ts";
-import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { needPostgres } from "../support/postgres.ts";
 import { atRest, inStore, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { fixture, loadStore, restoreWorld, world } from "./format-1.ts";
+import { loadStore, restoreWorld, world } from "./format-1.ts";
+import { contentsOf, emptyStore, fixture, formatAt, jsonLines, lastRead, nameIn, requestsOf } from "./released.ts";
 
 const ODD = "a\0b \ud83d c";
-const jsonLines = (text) =>
-  String(text)
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
 const asReleased = (events) =>
   events
     .filter(({ event }) => event !== "end" && event !== "error")
     .map(({ cost, ...event }) => (cost ? { ...event, cost } : event));
 const RELEASED_AUDIT = jsonLines(fixture("format-1/audit.jsonl"));
 
-const nameIn = (text) => /\[([a-z-]+)\]/.exec(text)?.[1];
 const idOf = (name) => `slack:${world.threads[name].channel}:${world.threads[name].thread}`;
-const requestsOf = (team, name) => team.model.requests.filter(({ body }) => nameIn(body.messages[1].content) === name);
-const lastRead = (team, name) => requestsOf(team, name).at(-1).body.messages.at(-1).content;
 const changed = (team) =>
   team
     .calls("change")
     .map(({ args }) => args.target)
     .sort();
-
-const formatAt = (location) => using(openAsItIs(location), async ({ format }) => format);
-
-const contentsOf = (location) =>
-  using(openAsItIs(location), async ({ db, format }) => {
-    const read = async ([table, key]) => {
-      const rows = await db.selectFrom(table).selectAll().execute();
-      // The engines sort text differently.
-      return [table, Object.fromEntries(rows.map((row) => [key.map((column) => row[column]).join(), row]))];
-    };
-    return { format, ...Object.fromEntries(await Promise.all(keysIn(format).map(read))) };
-  });
 
 /** The rows of `tasks`, oldest first, under the name in the first message of each one's thread. */
 const tasksOf = (team) =>
@@ -76,22 +56,11 @@ async function carryOn(team) {
 }
 
 describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => {
-  /** Gives the team a new store with nothing in it. */
-  async function emptyStore(team) {
-    team.env.DATA_DIR = emptyFolder();
-    if (engine === "postgres") {
-      const { url, drop } = await freshDatabase();
-      onTestFinished(drop);
-      team.env.DATABASE_URL = url;
-    }
-    return locationOf({ dataDir: team.env.DATA_DIR, databaseUrl: team.env.DATABASE_URL });
-  }
-
   const test = teamTest("slack").extend({
     location: [
       async ({ team, skip }, use) => {
         if (engine === "postgres") needPostgres({ skip });
-        const location = await emptyStore(team);
+        const location = await emptyStore(team, engine);
         await loadStore(location);
         await use(location);
         await team.stop();
@@ -308,10 +277,9 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     const { code, stderr } = await run(team, "erase", "--person", `slack:${team.people.member}`, "--yes");
     expect([code, stderr]).toEqual([0, expect.stringContaining("upgraded from format 1")]);
     const contents = await contentsOf(location);
-    expect(contents.notes).toEqual({});
     const left = JSON.stringify(contents);
     expect(left).toContain("[discord-question]");
-    expect(left.match(/.{0,80}(teal|Obey|Quito|\[question\])/g)).toBeNull();
+    expect(left.match(/.{0,80}(Thursdays|teal|Obey|Quito|\[question\])/g)).toBeNull();
   });
 
   test("audit and erase leave it alone while a bot holds it", async ({ team, location }) => {
@@ -331,7 +299,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   /** Restores a backup into a new store, which must then be what upgrading the old one gives. */
   async function expectToRestore(team, backup, location) {
     await using(openStore(location), async () => {});
-    const restored = await emptyStore(team);
+    const restored = await emptyStore(team, engine);
     expect(await run(team, "restore", "--from", backup)).toMatchObject({ code: 0, stderr: "" });
     // A restore forgets how far the chats were read.
     expect({ ...(await contentsOf(restored)), cursors: {} }).toEqual({ ...(await contentsOf(location)), cursors: {} });

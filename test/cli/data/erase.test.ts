@@ -2,11 +2,9 @@ import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
+import { named } from "../../../src/agent/history.ts";
 import { sumPastDays } from "../../../src/plugins/console/spending.ts";
-import { notes } from "../../../src/plugins/notes/index.ts";
-import { addNote, removeNote } from "../../../src/plugins/notes/store.ts";
-import { addVersion, playbooksIn } from "../../../src/plugins/playbooks/store.ts";
-import { addSchedule } from "../../../src/plugins/schedules/store.ts";
+import { openCollection } from "../../../src/store/collections.ts";
 import { storedCredentials } from "../../../src/store/credentials.ts";
 import { erasePerson } from "../../../src/store/erase/person.ts";
 import { findTraces } from "../../../src/store/erase/traces.ts";
@@ -14,7 +12,6 @@ import { readHistory } from "../../../src/store/history.ts";
 import { addInput } from "../../../src/store/inbox.ts";
 import { channelWorkspace } from "../../../src/store/place.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
-import { storageOf } from "../../../src/store/storage.ts";
 import { getThread } from "../../../src/store/threads.ts";
 import { addCharges, spentToday } from "../../../src/store/usage.ts";
 import { saveText } from "../../support/blobs.ts";
@@ -109,46 +106,40 @@ onBothEngines((engine) => {
       asked(them, SECRET, { quotes: [{ text: SECRET }], images: [{ id: "picture-1", type: "image/png", bytes: 1 }] }),
       replied("", [{ id: "a", name: "x", args: {} }], { replay: { reasoning_content: SECRET } }),
       { kind: "decision", callId: "a", by: them, approved: false },
-      { kind: "result", callId: "a", outcome: "denied", text: "This call was not run: Leaver denied the call." },
-      { kind: "ended", said: "(Stopped by Leaver.)" },
+      { kind: "result", callId: "a", outcome: "denied", text: "Not run: Leaver denied the call.", by: named(them) },
+      { kind: "ended", stopped: { by: named(them), partial: "" } },
       summary,
     ];
-    const place = await seed(db, "slack:C1:1", entries, { title: SECRET, from: 6 });
+    await seed(db, "slack:C1:1", entries, { title: SECRET, from: 6 });
     for (const id of ["picture-1", "orphan"]) await saveText(db, "slack:C1:1", id, SECRET);
     await seed(db, "slack:C1:2", [asked(other, "briefed")], { prompt: SECRET });
     await addInput(db, "slack:C1:2", { kind: "message", message: { author: them, text: SECRET }, request: true });
-    const note = { id: "forgotten", author: them.id, authorName: them.name, at: 1, text: `${SECRET} <b>` };
-    await addNote(db, "slack:C1", note);
-    await seed(db, "slack:C1:3", [], { prompt: await notes({ db }).prompt({ place }) });
-    await removeNote(db, "slack:C1", note.id);
-    const hidden = await seed(db, "slack:C1:4", [asked(them, SECRET)], { title: SECRET, private: true });
-    await addSchedule(db, { id: "titled", owner: other.id, nextAt: 1, place: hidden });
+    await seed(db, "slack:C1:3", [], { prompt: SECRET });
+    await seed(db, "slack:C1:4", [asked(them, SECRET)], { title: SECRET, private: true });
+    // In these two they never wrote.
+    await seed(db, "slack:C1:5", [asked(other, "go"), { kind: "ended", stopped: { by: named(them), partial: "" } }]);
+    const quotes = [{ text: SECRET, of: { id: "1", author: them.id } }];
+    await seed(db, "slack:C1:6", [asked(other, "see", { quotes, tagged: [named(them)] })]);
+    const [notes, rota] = [openCollection(db, "builtin", "notes"), openCollection(db, "local", "rota")];
+    await notes.put("in their DM", SECRET, { channel: "slack:D1" });
+    await notes.put("of a namesake", "kept", { owner: { platform: "discord", id: them.id }, channel: "discord:C1" });
     const dm = await seed(db, "slack:D1:1", [asked(them, "hello"), replied(SECRET)], { direct: true });
     const written = put(join(channelWorkspace(site.dataDir, dm), "draft.txt"));
     await seed(db, "slack:D2:1", [asked(other, "who?", { files: [{ name: "U1", text: "" }] })], { direct: true });
     await seed(db, "discord:C1:1", [asked(person("U1", "Namesake"), "elsewhere")]);
     for (const { id, name } of [them, other]) {
       const [text, sender] = [id === them.id ? SECRET : "kept", { person: `slack:${id}`, channel: "slack:C1" }];
-      await addNote(db, "slack:C1", { id, author: id, authorName: name, at: 1, text });
-      await addVersion(db, "slack:C1", { name: name.slice(0, 1), version: 1, author: id, authorName: name, at: 1 });
-      await addSchedule(db, {
-        id,
-        owner: id,
-        nextAt: null,
-        prompt: text,
-        place: { platform: "slack", channel: "C1" },
-        paused: "on request",
-      });
+      await notes.put(name.slice(0, 1), text, { owner: { platform: "slack", id }, channel: "slack:C1" });
+      await rota.put(name.slice(0, 1), "kept", { author: { platform: "slack", id, name } });
       await storedCredentials(db).set(sender.person, "tracker/grant", text);
-      await storageOf(db, "rota").set(name.slice(0, 1), text, { place, person: { id } });
       await addCharges(db, sender, [{ usage: { input: 5, output: 0, cost: 0.5 }, model: "m" }]);
       await markSeen(db, [`message of ${name.slice(0, 1)}`], 1, sender);
     }
 
-    await seed(db, "slack:C1:5", [], { prompt: await notes({ db }).prompt({ place }) });
     const before = await everyRow(db);
     const unconfirmed = await threadling(site, "erase", "--person", "slack:U1");
-    expect([unconfirmed.code, unconfirmed.err]).toEqual([1, expect.stringMatching(/Leaver.*DM threads: 1.*--yes/)]);
+    const counts = /Leaver.*DM threads: 1, sign-in records: 1, builtin\/notes: 2, local\/rota: 1\..*--yes/;
+    expect([unconfirmed.code, unconfirmed.err]).toEqual([1, expect.stringMatching(counts)]);
     for (const mistyped of ["U1", "slak:U1"]) {
       expect((await threadling(site, "erase", "--yes", "--person", mistyped)).err).toContain("slack:U012");
     }
@@ -166,10 +157,12 @@ onBothEngines((engine) => {
     const untouched = (rows) => rows.history.filter((row) => /discord:C1|slack:D2/.test(row));
     expect([before.blobs.length, after.blobs]).toEqual([2, []]);
     expect(untouched(after)).toEqual(untouched(before));
-    expect([after.notes, after.schedules, after.credentials, after.storage].map(({ length }) => length)).toEqual([
-      1, 2, 1, 1,
+    expect(after.credentials).toHaveLength(1);
+    expect((await notes.list()).map(({ key }) => key)).toEqual(["S", "of a namesake"]);
+    expect(await rota.list()).toEqual([
+      { key: "L", value: "kept", version: 2 },
+      { key: "S", value: "kept", version: 1, author: { platform: "slack", ...named(other) } },
     ]);
-    expect((await playbooksIn(db, "slack:C1")).map(({ authorName }) => authorName)).toEqual(["", "Stayer"]);
     expect((await spentToday(db, { person: "", channel: "slack:C1" })).channel).toEqual({
       tokens: 10,
       unpriced: 0,

@@ -1,0 +1,44 @@
+// Shared by the tests of stores that earlier releases wrote.
+import { readFileSync } from "node:fs";
+import { onTestFinished } from "vitest";
+import { locationOf, openAsItIs, using } from "../../src/store/open.ts";
+import { keysIn } from "../../src/store/pages.ts";
+import { emptyFolder } from "../cli/harness.ts";
+import { freshDatabase } from "../support/postgres.ts";
+
+export const fixture = (path) => readFileSync(new URL(`../fixtures/${path}`, import.meta.url));
+
+export const jsonLines = (text) =>
+  String(text)
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+/** In a fixture, each thread's first request has the thread's name in brackets. */
+export const nameIn = (text) => /\[([a-z-]+)\]/.exec(text)?.[1];
+export const requestsOf = (team, name) =>
+  team.model.requests.filter(({ body }) => nameIn(body.messages[1].content) === name);
+export const lastRead = (team, name) => requestsOf(team, name).at(-1).body.messages.at(-1).content;
+
+/** Gives the team a new store with nothing in it. */
+export async function emptyStore(team, engine) {
+  team.env.DATA_DIR = emptyFolder();
+  if (engine === "postgres") {
+    const { url, drop } = await freshDatabase();
+    onTestFinished(drop);
+    team.env.DATABASE_URL = url;
+  }
+  return locationOf({ dataDir: team.env.DATA_DIR, databaseUrl: team.env.DATABASE_URL });
+}
+
+export const formatAt = (location) => using(openAsItIs(location), async ({ format }) => format);
+
+export const contentsOf = (location) =>
+  using(openAsItIs(location), async ({ db, format }) => {
+    const read = async ([table, key]) => {
+      const rows = await db.selectFrom(table).selectAll().execute();
+      // The engines sort text differently.
+      return [table, Object.fromEntries(rows.map((row) => [key.map((column) => row[column]).join(), row]))];
+    };
+    return { format, ...Object.fromEntries(await Promise.all(keysIn(format).map(read))) };
+  });
