@@ -54,7 +54,7 @@ export async function* askModel(agent: Agent, session: Session, signal: AbortSig
       yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
     } catch (failure) {
       // Skipping a model that may be back is no use while its fallback fails too.
-      if (!signal.aborted) agent.stopSkipping?.();
+      if (!signal.aborted) agent.model.stopSkipping?.();
       throw failure;
     }
   }

@@ -26,7 +26,7 @@ export interface Usage {
   cached?: number;
   /** In the unit of the model's `price`. Absent without one. */
   cost?: number;
-  /** The provider reported none, so it comes from the length of the text. */
+  /** The provider reported no usage, so the counts come from the length of the text. */
   estimated?: boolean;
 }
 
@@ -78,7 +78,7 @@ export const OVERFLOW = "context-overflow";
 /** The code for a request that may have been refused for its pictures. */
 export const PICTURES_REFUSED = "model-vision";
 
-/** The model stays down, is out of credit or times out, so that another may do better. */
+/** The model stays down, is out of credit or times out, so a fallback should be tried. */
 export class Outage extends ThreadlingError {}
 
 export interface Model {
@@ -87,21 +87,21 @@ export interface Model {
    * bytes. Throws the signal's reason when aborted, and otherwise only a `ThreadlingError`.
    */
   stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
-  /** Ends the time for which it is skipped after an outage. */
+  /** Lets the next request reach the provider, though the model was being skipped after an outage. */
   stopSkipping?(): void;
   /** The usage with its `cost`, if the model has a price. */
   priced?(usage: Usage): Usage;
 }
 
-/** A model, what it can take, and which one stands in for it. */
+/** A model, its capabilities and its fallback. */
 export interface ModelConfig {
   model: Model;
   modelId: string;
+  /** The Hugging Face provider or, for an endpoint, the maker of its API. */
+  provider: string;
   vision: boolean;
   contextTokens: number;
   fallback?: ModelConfig;
-  /** That of `model`, which a caller may have wrapped. */
-  stopSkipping?: Model["stopSkipping"];
 }
 
 /** The whole reply, with none of its text shown on the way. */

@@ -21,6 +21,8 @@ export interface ToolConfig {
   secrets: readonly string[];
   vision: boolean;
   contextTokens: number;
+  /** Applied to each tool that is about to be called, the agent's own included. */
+  wrapTool?(tool: Tool): Tool;
 }
 
 /** The names of the tools that every agent has. */
@@ -132,7 +134,8 @@ export async function findTool(
   signal: AbortSignal,
 ): Promise<Tool | undefined> {
   const isWanted = (tool: Tool): boolean => tool.name === name;
-  return (await awaitTools(agent, session, signal, isWanted)).tools.find(isWanted);
+  const tool = (await awaitTools(agent, session, signal, isWanted)).tools.find(isWanted);
+  return tool && (agent.wrapTool?.(tool) ?? tool);
 }
 
 /** The step waits for servers that have yet to start. */

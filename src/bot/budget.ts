@@ -1,11 +1,12 @@
-// Daily budgets of tokens and cost: who has one, and a meter that holds a task's models to them.
+// Daily budgets of tokens and cost: which ones apply at a place, and the model wrapper that enforces them.
 import { tokensIn } from "../agent/compaction.ts";
-import type { Model, ModelRequest, Usage } from "../agent/model.ts";
+import type { Model, ModelEvent, ModelRequest, Usage } from "../agent/model.ts";
 import type { Place } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../lib/errors.ts";
 import { DAY, HOUR, MINUTE } from "../lib/limits.ts";
 import { amount, shownCost } from "../lib/money.ts";
+import type { ModelWrapper } from "../models/wrap.ts";
 import type { Db } from "../store/schema.ts";
 import type { Sender } from "../store/seen.ts";
 import { type Charge, plus, type Spend, type Spent, spentToday, today } from "../store/usage.ts";
@@ -59,7 +60,7 @@ function resetsIn(now = Date.now()): string {
   return `at 00:00 UTC, in ${Math.floor(left / HOUR)} h ${Math.floor((left % HOUR) / MINUTE)} min`;
 }
 
-const whatNext = (): string => `It resets ${resetsIn()}. An admin can raise it under \`limits\` in agent.json.`;
+const remedy = (): string => `It resets ${resetsIn()}. An admin can raise it under \`limits\` in agent.json.`;
 
 /** The answer to `usage`. */
 export function usageReport(settings: Settings, place: Place, spent: Spent): string {
@@ -82,65 +83,62 @@ export interface Meter {
   metrics: Metrics;
   place: Place;
   sender: Sender;
-  /** The named agent, if one serves the task. */
-  agent?: string;
-  /** What was charged, and is not in the store yet. A compaction makes several requests between two saves. */
-  unsaved(): readonly Charge[];
-  charge(charge: Charge): void;
-  /** Tells the place's channel, once for each id. It never rejects. */
+  /** Charges that are not in the store yet. Several requests may be made between two saves. */
+  unsavedCharges(): readonly Charge[];
+  /** `model` is the id of the model that was asked. */
+  charge(usage: Usage, model: string): void;
+  /** Posts a warning in the place's channel, once for each id. Never rejects. */
   warn(id: string, text: string): Promise<void>;
 }
 
 /** Refuses a request once a budget is used up, and charges every other. */
-export const meteredModel = (model: Model, meter: Meter): Model => ({
-  async *stream(request, signal) {
-    const { metrics, agent } = meter;
-    const budgets = await openBudgets(meter);
+export const budgetWrapper =
+  (meter: Meter, model: Pick<Model, "priced">): ModelWrapper =>
+  async (request, next, { signal, emit }) => {
+    const budgets = await checkBudgets(meter);
     const from = performance.now();
-    let streamed = "";
-    try {
-      const stream = model.stream(request, signal);
-      let next = await stream.next();
-      if (!next.done) metrics.firstWord(performance.now() - from);
-      for (; !next.done; next = await stream.next()) {
-        streamed = next.value.type === "text" ? streamed + next.value.text : "";
-        yield next.value;
-      }
-      const { usage } = next.value;
-      meter.charge({ usage, model: request.model, agent });
-      metrics.modelRequest(performance.now() - from, usage, request.model);
-      for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, usage));
-      return next.value;
-    } catch (error) {
-      if (signal.aborted) meter.charge({ usage: estimate(model, request, streamed), model: request.model, agent });
-      throw error;
+    let streamed: string | undefined;
+
+    function record(event: ModelEvent): void {
+      if (streamed === undefined) meter.metrics.firstWord(performance.now() - from);
+      streamed = event.type === "text" ? (streamed ?? "") + event.text : "";
+      emit(event);
     }
-  },
-});
+
+    const reply = await next(request, { signal, emit: record }).catch((error: unknown) => {
+      if (signal.aborted) meter.charge(estimateUsage(model, request, streamed ?? ""), request.model);
+      throw error;
+    });
+    meter.charge(reply.usage, request.model);
+    meter.metrics.modelRequest(performance.now() - from, reply.usage, request.model);
+    for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, reply.usage));
+    return reply;
+  };
 
 /** The place's budgets, with what is spent of each. Throws if one is used up. */
-async function openBudgets({ db, settings, place, sender, unsaved }: Meter): Promise<(Budget & { spend: Spend })[]> {
+async function checkBudgets(meter: Meter): Promise<(Budget & { spend: Spend })[]> {
+  const { db, settings, place, sender, unsavedCharges } = meter;
   const budgets = budgetsAt(settings, place);
   if (!budgets.length) return [];
   const spent = await spentToday(db, sender);
   return budgets.map((budget) => {
-    const spend = unsaved().reduce((sum, { usage }) => plus(sum, usage), spent[budget.of]);
+    const spend = unsavedCharges().reduce((sum, { usage }) => plus(sum, usage), spent[budget.of]);
     if (!hasReached(1, budget, spend)) return { ...budget, spend };
-    throw new ThreadlingError("budget", `Today's ${nameOf(budget)} is used up.`, whatNext());
+    throw new ThreadlingError("budget", `Today's ${nameOf(budget)} is used up.`, remedy());
   });
 }
 
-/** A person's own budget is no news for a channel. A budget that was raised is warned of anew. */
+/** Warns only of shared budgets. The warning's id includes the limit, so a raised budget gets a new warning. */
 async function warnIfNear({ sender, warn }: Meter, budget: Budget, spend: Spend): Promise<void> {
   const { of, unit, limit } = budget;
   if ((of !== "channel" && of !== "bot") || !hasReached(WARN_AT, budget, spend)) return;
   const used = unit === "cost" ? shownCost(spend) : count(spend.tokens);
-  const text = `⚠ Spending has reached ${WARN_AT * 100}% of today's ${nameOf(budget)}: ${used} so far. ${whatNext()}`;
+  const text = `⚠ Spending has reached ${WARN_AT * 100}% of today's ${nameOf(budget)}: ${used} so far. ${remedy()}`;
   await warn(["budget", today(), sender.channel, of, unit, limit].join(":"), text);
 }
 
 /** A provider bills a stopped request too, but reports no usage for it. */
-function estimate(model: Model, { messages }: ModelRequest, streamed: string): Usage {
+function estimateUsage(model: Pick<Model, "priced">, { messages }: ModelRequest, streamed: string): Usage {
   const input = messages.reduce((sum, { text }) => sum + tokensIn(text), 0);
   const usage = { input, output: tokensIn(streamed), estimated: true };
   return model.priced?.(usage) ?? usage;

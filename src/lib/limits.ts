@@ -49,6 +49,9 @@ export const LIMITS = {
   tagsPerMessage: 5,
   grantMs: DAY,
   commandMs: 10 * SECOND,
+  /** How long a plug-in's `aroundTool` or `aroundModel` may take before, between and after its calls of `next`. */
+  wrapperMs: 30 * SECOND,
+  wrapperTries: 10,
   formMs: 15 * MINUTE,
   deliveryMs: 7 * DAY,
   seenMs: 7 * DAY,

@@ -68,7 +68,7 @@ export class CallCollector {
       const reads = await readArguments(draft.json, truncated && draft === drafts.at(-1));
       for (const [position, read] of reads.entries()) {
         // A short id is a counter, which starts again once earlier turns are compacted away.
-        const id = draft.id.length < ID_LENGTH || used.has(draft.id) ? newId() : draft.id;
+        const id = draft.id.length < ID_LENGTH || used.has(draft.id) ? newCallId() : draft.id;
         used.add(id);
         calls.push({
           id,
@@ -104,8 +104,8 @@ export class CallCollector {
   }
 }
 
-/** The one shape that every provider takes. */
-const newId = (): string =>
+/** Nine letters and digits, the only form of id that every provider takes. */
+export const newCallId = (): string =>
   Array.from({ length: ID_LENGTH }, () => ID_CHARACTERS[randomInt(ID_CHARACTERS.length)]).join("");
 
 /** One entry for each call in the text: parallel calls that nothing told apart arrive as `{…}{…}`. */

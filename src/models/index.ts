@@ -65,7 +65,8 @@ export function createModels(catalog: Catalog, log: Log, make = createModel): Mo
     const model = made.get(name) ?? make(settings, log);
     made.set(name, model);
     const next = fallback === undefined ? undefined : configOf(modelNamed(catalog, fallback), false);
-    return { model, modelId: id, vision, contextTokens, fallback: next, stopSkipping: model.stopSkipping };
+    const provider = settings.provider ?? (settings.api === "anthropic" ? "anthropic" : "openai");
+    return { model, modelId: id, provider, vision, contextTokens, fallback: next };
   }
   return (name) => configOf(name === undefined ? catalog.model : modelNamed(catalog, name), catalog.vision);
 }

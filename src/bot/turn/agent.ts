@@ -1,52 +1,78 @@
-// The agent as one task runs it: its models held to the budgets and to the length of an answer, under today's rules.
+// The agent as one task runs it: inside the plug-ins' wrappers and the budgets, and under the current rules.
 import type { AgentConfig } from "../../agent/loop.ts";
 import type { ModelConfig } from "../../agent/model.ts";
+import type { Place, Scope } from "../../agent/scope.ts";
+import type { Settings } from "../../config/settings.ts";
 import { problemOf } from "../../lib/errors.ts";
-import type { Task } from "../../store/shapes/thread.ts";
-import { identityAt, rulesAt } from "../agents.ts";
-import { type Meter, meteredModel, senderOf } from "../budget.ts";
-import { ownerIdOf, type Thread } from "./thread.ts";
-import type { TurnDependencies } from "./turn.ts";
+import type { Log } from "../../lib/log.ts";
+import { wrapModel } from "../../models/wrap.ts";
+import type { Host } from "../../port/host.ts";
+import type { Plugin } from "../../port/plugin.ts";
+import type { Db } from "../../store/schema.ts";
+import type { Sender } from "../../store/seen.ts";
+import type { Charge } from "../../store/usage.ts";
+import { type Agents, identityAt, rulesAt } from "../agents.ts";
+import { budgetWrapper, type Meter, senderOf } from "../budget.ts";
+import { modelWrappersFor } from "../host/around-model.ts";
+import { toolWrapperFor } from "../host/around-tool.ts";
+import type { Metrics } from "../metrics.ts";
 
-export function meteredAgent(
-  thread: Thread,
-  task: Task,
-  shorten: (answer: string) => Promise<string>,
-  { db, settings, agents, metrics, notify }: TurnDependencies,
-): AgentConfig {
-  const { place } = thread;
-  const sender = senderOf(place, ownerIdOf(task));
+interface RunningTask {
+  place: Place;
+  /** The named agent that a trigger chose, in place of the channel's. */
+  agent?: string;
+  /** The person or trigger that is charged for the task. */
+  ownerId: string;
+  scope(): Scope;
+  log: Log;
+  charge(sender: Sender, charge: Charge): void;
+  unsavedCharges(): readonly Charge[];
+}
+
+interface Dependencies {
+  db: Db;
+  settings: Settings;
+  agents: Agents;
+  plugins: readonly Plugin[];
+  metrics: Metrics;
+  notify: Host["notify"];
+}
+
+export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig {
+  const { settings, agents, plugins } = deps;
+  const agent = agents.at(task.place, task.agent);
+  const meter = meterFor(task, deps);
+  const wrapped = { scope: task.scope, log: task.log, secrets: agent.secrets };
+  const wrapModels = ({ model, provider, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
+    // The budget is innermost, so it charges exactly the requests that reach the provider.
+    model: wrapModel(model, [...modelWrappersFor(plugins, provider, wrapped), budgetWrapper(meter, model)]),
+    fallback: fallback && { ...fallback, ...wrapModels(fallback) },
+  });
+  return {
+    ...agent,
+    ...wrapModels(agent),
+    wrapTool: toolWrapperFor(plugins, wrapped),
+    // After a reload, new rules hold from the next call.
+    get rules() {
+      return rulesAt(settings, task.place, task.agent);
+    },
+  };
+}
+
+function meterFor(task: RunningTask, { db, settings, metrics, notify }: Dependencies): Meter {
+  const { place, log, unsavedCharges } = task;
+  const sender = senderOf(place, task.ownerId);
+  const { agent } = identityAt(settings, place, task.agent);
   const channel = place.direct ? place : { ...place, thread: undefined, private: undefined, title: undefined };
-  const unstored = (error: unknown): void => thread.log.warn(problemOf(error), "A budget's warning was not stored");
-  const meter: Meter = {
+  return {
     db,
     settings,
     metrics,
     place,
     sender,
-    agent: identityAt(settings, place, task.agent).agent,
-    unsaved: () => thread.unsaved,
-    charge: (charge) => thread.charge(sender, charge),
-    warn: (id, text) => notify(id, channel, text).catch(unstored),
-  };
-  const limited = ({ model, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
-    model: {
-      async *stream(request, signal) {
-        const whole = yield* meteredModel(model, meter).stream(request, signal);
-        // A request without tools is for a summary, which is never posted.
-        return request.tools.length ? { ...whole, text: await shorten(whole.text) } : whole;
-      },
-    },
-    fallback: fallback && { ...fallback, ...limited(fallback) },
-  });
-
-  const agent = agents.at(place, task.agent);
-  return {
-    ...agent,
-    ...limited(agent),
-    // After a reload, new rules hold from the next call.
-    get rules() {
-      return rulesAt(settings, place, task.agent);
-    },
+    unsavedCharges,
+    charge: (usage, model) => task.charge(sender, { usage, model, agent }),
+    warn: (id, text) =>
+      notify(id, channel, text).catch((error) => log.warn(problemOf(error), "A budget's warning was not stored")),
   };
 }

@@ -3,6 +3,7 @@
 import { interrupt } from "../../agent/calls.ts";
 import { type Entry, named, stoppedBy } from "../../agent/history.ts";
 import { type AgentConfig, type RunOptions, runAgent } from "../../agent/loop.ts";
+import type { ModelConfig } from "../../agent/model.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
 import type { Settings } from "../../config/settings.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
@@ -10,6 +11,7 @@ import { inOrder } from "../../lib/in-order.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { mask } from "../../lib/text.ts";
 import { earliest } from "../../lib/time.ts";
+import { wrapModel } from "../../models/wrap.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
@@ -19,7 +21,7 @@ import type { Halt } from "../../store/shapes/input.ts";
 import type { Task } from "../../store/shapes/thread.ts";
 import { type Agents, identityAt } from "../agents.ts";
 import type { Commands } from "../commands.ts";
-import { listenersOf } from "../host/hooks.ts";
+import { announceRun } from "../host/hooks.ts";
 import { isHalt, isRevision, isWork } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { DraftAllowance } from "../reply/draft.ts";
@@ -27,12 +29,13 @@ import { Reply } from "../reply/reply.ts";
 import { approvalGate } from "../waits/approval.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { Waits } from "../waits/waits.ts";
-import { meteredAgent } from "./agent.ts";
+import { agentForTask } from "./agent.ts";
 import { NOT_FETCHED, Reader } from "./reader.ts";
 import { deletesRequest, revise } from "./revisions.ts";
 import { ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
 import type { NewTask, Thread } from "./thread.ts";
+import { ownerIdOf } from "./thread.ts";
 
 export interface TurnDependencies {
   db: Db;
@@ -151,16 +154,38 @@ export class Turn {
   /** Runs the agent until the task ends, has to wait, or is cancelled. */
   async #work(task: Task): Promise<void> {
     const options = this.#optionsFor(task);
-    const agent = meteredAgent(this.#thread, task, (text) => this.#reply.shortenAnswer(text), this.#deps);
-    const { scope } = this.#session;
-    const run = { task: task.id, scope, agent: scope.agent, modelId: agent.modelId, resumed: task.id !== this.#begun };
+    const thread = this.#thread;
+    const agent = agentForTask(
+      {
+        place: thread.place,
+        agent: task.agent,
+        ownerId: ownerIdOf(task),
+        scope: () => this.#session.scope,
+        log: thread.log,
+        charge: (sender, charge) => thread.charge(sender, charge),
+        unsavedCharges: () => thread.unsaved,
+      },
+      this.#deps,
+    );
+    for (let one: ModelConfig | undefined = agent; one; one = one.fallback) {
+      one.model = wrapModel(one.model, [
+        async (request, next, exchange) => {
+          const whole = await next(request, exchange);
+          // A request without tools is for a summary, which is never posted.
+          return request.tools.length ? { ...whole, text: await this.#reply.shortenAnswer(whole.text) } : whole;
+        },
+      ]);
+    }
+    const { modelId: model, provider } = agent;
+    const run = { task: task.id, scope: this.#session.scope, model, provider, resumed: task.id !== this.#begun };
     this.#begun = undefined;
-    const listener = listenersOf(this.#deps.plugins, run, this.#thread.log);
+    const endRun = announceRun(this.#deps.plugins, run, thread.log);
+    let outcome: string | undefined;
     let ended: string | undefined;
     this.#reply.showWorking();
     try {
       for await (const event of runAgent(agent, this.#session, options)) {
-        listener.event(event);
+        if (event.type === "done" || event.type === "waiting") outcome = "wait" in event ? event.wait.type : "done";
         this.#reply.show(event);
         if (event.type === "tool_end" && event.ran) this.#noteCall(event.ran.tool, event.outcome, event.ran.ms);
         if (event.type === "done") this.#finish(event.silent);
@@ -175,7 +200,7 @@ export class Turn {
       }
       await this.#thread.save();
     } finally {
-      listener.end(ended);
+      endRun({ outcome, error: ended });
     }
   }
 

@@ -9,18 +9,19 @@ import { collectorIn } from "./settings.ts";
 
 export function traces(host: BuiltinHost): Plugin {
   let tracing: Tracing | undefined;
-  return {
+  const plugin: Plugin = {
     name: "traces",
     async start() {
       // The variables may be meant for another program on this machine, so a wrong one does not stop the bot.
       try {
         const collector = collectorIn(host.settings.otel);
-        tracing = collector && (await (await import("./sdk.ts")).startTracing(collector, host));
+        tracing = collector && (await (await import("./sdk.ts")).startTracing(collector, host.settings.otel, host.log));
+        // Without a collector the plug-in has no wrappers, and so adds nothing to a task.
+        Object.assign(plugin, tracing?.hooks);
       } catch (error) {
         host.log.warn(problemOf(error), "No traces are sent");
       }
     },
-    onRun: (run) => tracing?.follow(run),
     stop: () => tracing?.stop(),
     async check() {
       try {
@@ -31,4 +32,5 @@ export function traces(host: BuiltinHost): Plugin {
       }
     },
   };
+  return plugin;
 }

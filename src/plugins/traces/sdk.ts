@@ -1,3 +1,4 @@
+// Sets up the OpenTelemetry SDK and its exporter.
 import { createHash } from "node:crypto";
 import type { Attributes, Span } from "@opentelemetry/api";
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
@@ -13,22 +14,21 @@ import { proxyFor } from "../../lib/network.ts";
 import { PACKAGE } from "../../lib/package.ts";
 import { exportVariables } from "../../lib/process-env.ts";
 import { within } from "../../lib/time.ts";
-import type { Run, RunListener } from "../../port/run.ts";
-import type { BuiltinHost } from "../host.ts";
-import type { Collector } from "./settings.ts";
-import { spansOf } from "./spans.ts";
+import type { RunHooks } from "../../port/index.ts";
+import type { Collector, Variables } from "./settings.ts";
+import { spanHooks } from "./spans.ts";
 
 /** How long a shutdown waits for the last spans. The SDK would try a dead collector for ten seconds. */
 const LAST_EXPORT_MS = 500;
 
 export interface Tracing {
-  follow(run: Run): RunListener;
+  hooks: RunHooks;
   stop(): Promise<void>;
 }
 
-export async function startTracing(collector: Collector, host: BuiltinHost): Promise<Tracing> {
-  // The SDK looks for its variables only there, and some may come from a .env.
-  exportVariables(host.settings.otel);
+export async function startTracing(collector: Collector, variables: Variables, log: Log): Promise<Tracing> {
+  // The SDK reads only `process.env`, and some variables may come from a .env.
+  exportVariables(variables);
   const random = new RandomIdGenerator();
   let fixedId: string | undefined;
   const provider = new BasicTracerProvider({
@@ -39,11 +39,11 @@ export async function startTracing(collector: Collector, host: BuiltinHost): Pro
       generateTraceId: () => fixedId?.slice(0, 32) ?? random.generateTraceId(),
       generateSpanId: () => fixedId?.slice(32, 48) ?? random.generateSpanId(),
     },
-    spanProcessors: [new BatchSpanProcessor(logging(await exporterFor(collector), host.log))],
+    spanProcessors: [new BatchSpanProcessor(withOutageLog(await createExporter(collector), log))],
   });
   const tracer = provider.getTracer("threadling", PACKAGE.version);
 
-  /** Its ids follow from the task's, so any replica can add to the trace, and nothing is stored for that. */
+  /** Derives the span's ids from the task's id, so any replica can add to the trace without stored state. */
   function startRoot(task: string, name: string, attributes: Attributes): Span {
     fixedId = createHash("sha256").update(task).digest("hex");
     const root = tracer.startSpan(name, { root: true, attributes });
@@ -52,7 +52,7 @@ export async function startTracing(collector: Collector, host: BuiltinHost): Pro
   }
 
   return {
-    follow: (run) => spansOf(run, { tracer, startRoot, catalog: host.settings }),
+    hooks: spanHooks(tracer, startRoot),
     stop: () =>
       within(
         LAST_EXPORT_MS,
@@ -61,7 +61,7 @@ export async function startTracing(collector: Collector, host: BuiltinHost): Pro
   };
 }
 
-async function exporterFor({ url, protocol }: Collector): Promise<SpanExporter> {
+async function createExporter({ url, protocol }: Collector): Promise<SpanExporter> {
   const { OTLPTraceExporter } = await (protocol === "http/json"
     ? import("@opentelemetry/exporter-trace-otlp-http")
     : import("@opentelemetry/exporter-trace-otlp-proto"));
@@ -70,8 +70,8 @@ async function exporterFor({ url, protocol }: Collector): Promise<SpanExporter> 
   return new OTLPTraceExporter({ url, ...(agent && { httpAgentOptions: () => agent }) });
 }
 
-/** The SDK drops spans in silence. This says so, once for each outage. */
-function logging(exporter: SpanExporter, log: Log): SpanExporter {
+/** Logs once for each outage, since the SDK drops spans silently. */
+function withOutageLog(exporter: SpanExporter, log: Log): SpanExporter {
   let down = false;
   return {
     export: (spans, done) =>

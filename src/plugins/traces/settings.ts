@@ -3,7 +3,7 @@
 import { ThreadlingError } from "../../lib/errors.ts";
 import { urlFault } from "../../lib/report.ts";
 
-type Variables = Record<string, string>;
+export type Variables = Record<string, string>;
 
 export interface Collector {
   url: string;

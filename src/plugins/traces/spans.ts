@@ -1,5 +1,5 @@
-// A run's events as spans, in OpenTelemetry's GenAI conventions. They hold ids, names and numbers, and no text that
-// a person, a model or a tool wrote.
+// Records runs, model requests and tool calls as spans, in OpenTelemetry's GenAI conventions. Spans hold ids, names
+// and numbers, and no text that a person, a model or a tool wrote.
 import {
   type Attributes,
   ROOT_CONTEXT,
@@ -9,85 +9,108 @@ import {
   type Tracer,
   trace,
 } from "@opentelemetry/api";
-import { sumOf, type Usage } from "../../agent/model.ts";
-import type { Catalog } from "../../models/settings.ts";
-import type { Run, RunListener } from "../../port/run.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
+import type { ModelReply, RunHooks } from "../../port/index.ts";
 
-interface Dependencies {
-  tracer: Tracer;
-  startRoot(task: string, name: string, attributes: Attributes): Span;
-  catalog: Catalog;
+type Usage = ModelReply["usage"];
+
+interface OpenRun {
+  span: Span;
+  usage: Usage;
+  /** The calls that have a span. */
+  callIds: Set<string>;
 }
 
-export function spansOf(run: Run, { tracer, startRoot, catalog }: Dependencies): RunListener {
-  const { task, scope, agent = "threadling", modelId } = run;
-  const about = (operation: string): Attributes => ({
-    "gen_ai.operation.name": operation,
-    "gen_ai.conversation.id": scope.thread,
-  });
-  const aboutModel = (id: string): Attributes => ({
-    "gen_ai.request.model": id,
-    "gen_ai.provider.name": providerOf(catalog, id),
-  });
-  const below = (parent: Span, name: string, attributes: Attributes, kind = SpanKind.INTERNAL): Span =>
+/** `startRoot` starts a task's first span, with the same ids on every replica. */
+export function spanHooks(
+  tracer: Tracer,
+  startRoot: (task: string, name: string, attributes: Attributes) => Span,
+): Required<RunHooks> {
+  /** By thread. */
+  const runs = new Map<string, OpenRun>();
+  const startChild = (parent: Span, name: string, attributes: Attributes, kind = SpanKind.INTERNAL): Span =>
     tracer.startSpan(name, { kind, attributes }, trace.setSpan(ROOT_CONTEXT, parent));
 
-  const name = `invoke_agent ${agent}`;
-  const own = { ...about("invoke_agent"), ...aboutModel(modelId), "gen_ai.agent.name": agent, "threadling.task": task };
-  const root = startRoot(task, name, own);
-  // The first run has sent the root. This copy is never ended: it only gives the same ids and the same sampling.
-  const span = run.resumed ? below(root, name, own) : root;
-  const calls = new Map<string, Span>();
-  let request: Span | undefined;
-  let total: Usage = { input: 0, output: 0 };
-
-  function startCall(id: string, tool: string): Span {
-    const named = { "gen_ai.tool.name": tool, "gen_ai.tool.call.id": id };
-    return below(span, `execute_tool ${tool}`, { ...about("execute_tool"), ...named });
-  }
-
   return {
-    event(event) {
-      if (event.type === "request") {
-        // One that is still open has failed, and this is its fallback or its second try.
-        close(request, "failed");
-        request = below(span, `chat ${event.model}`, { ...about("chat"), ...aboutModel(event.model) }, SpanKind.CLIENT);
-      } else if (event.type === "reply" || event.type === "compacted") {
-        close(request?.setAttributes(aboutUsage(event.usage)));
-        [request, total] = [undefined, sumOf(total, event.usage)];
-      } else if (event.type === "tool_start") {
-        calls.set(event.id, startCall(event.id, event.name));
-      } else if (event.type === "tool_end") {
-        // A call that never started has no span, since the model may have made up its name.
-        close(calls.get(event.id), event.outcome === "ok" ? undefined : event.outcome);
-        calls.delete(event.id);
-      } else if (event.type === "done" || event.type === "waiting") {
-        span.setAttribute("threadling.outcome", event.type === "done" ? "done" : event.wait.type);
-      }
+    onRun({ task, scope: { thread, agent = "threadling" }, model, provider, resumed }) {
+      const name = `invoke_agent ${agent}`;
+      const attributes = {
+        ...operationAttributes("invoke_agent", thread),
+        ...modelAttributes(model, provider),
+        "gen_ai.agent.name": agent,
+        "threadling.task": task,
+      };
+      const root = startRoot(task, name, attributes);
+      // The first run has sent the root. This copy is never ended: it only gives the same ids and the same sampling.
+      const span = resumed ? startChild(root, name, attributes) : root;
+      const run: OpenRun = { span, usage: { input: 0, output: 0 }, callIds: new Set() };
+      runs.set(thread, run);
+      return ({ outcome, error }) => {
+        // A turn that lost its lease may end after the thread's next turn began.
+        if (runs.get(thread) === run) runs.delete(thread);
+        endSpan(span.setAttributes({ ...usageAttributes(run.usage), "threadling.outcome": outcome }), error);
+      };
     },
-    end(error) {
-      for (const open of [request, ...calls.values()]) close(open, error ?? "cancelled");
-      // The cost is on each request only: a sum could not show that a part of it is unknown.
-      close(span.setAttributes(aboutUsage({ ...total, cost: undefined })), error);
+
+    async aroundModel({ model }, next, { thread, provider, signal }) {
+      const run = runs.get(thread);
+      if (!run) return next();
+      const attributes = { ...operationAttributes("chat", thread), ...modelAttributes(model, provider) };
+      const span = startChild(run.span, `chat ${model}`, attributes, SpanKind.CLIENT);
+      const reply = await next().catch((error: unknown) => failSpan(span, error, signal));
+      endSpan(span.setAttributes(usageAttributes(reply.usage)));
+      run.usage = addTokens(run.usage, reply.usage);
+      return reply;
+    },
+
+    async aroundTool(_call, next, { thread, callId, toolName, signal }) {
+      const run = runs.get(thread);
+      // A script's inner calls, of which there may be a thousand, are part of the script's span.
+      if (!run || run.callIds.has(callId)) return next();
+      run.callIds.add(callId);
+      const span = startChild(run.span, `execute_tool ${toolName}`, {
+        ...operationAttributes("execute_tool", thread),
+        "gen_ai.tool.name": toolName,
+        "gen_ai.tool.call.id": callId,
+      });
+      const result = await next().catch((error: unknown) => failSpan(span, error, signal));
+      endSpan(span, result.outcome === "ok" ? undefined : result.outcome);
+      return result;
     },
   };
 }
 
-function close(span: Span | undefined, error?: string): void {
-  if (error) span?.setAttribute("error.type", error).setStatus({ code: SpanStatusCode.ERROR });
-  span?.end();
+function endSpan(span: Span, error?: string): void {
+  if (error) span.setAttribute("error.type", error).setStatus({ code: SpanStatusCode.ERROR });
+  span.end();
 }
 
-const aboutUsage = ({ input, output, cached, cost }: Usage): Attributes => ({
+/** A call that waits for a sign-in has no error code, and counts as cancelled. */
+function failSpan(span: Span, error: unknown, signal: AbortSignal): never {
+  endSpan(span, !signal.aborted && error instanceof ThreadlingError ? error.code : "cancelled");
+  throw error;
+}
+
+/** Leaves out the cost, since a sum could not show that a part of it is unknown. */
+const addTokens = (a: Usage, b: Usage): Usage => ({
+  input: a.input + b.input,
+  output: a.output + b.output,
+  cached: b.cached === undefined ? a.cached : (a.cached ?? 0) + b.cached,
+});
+
+const operationAttributes = (operation: string, thread: string): Attributes => ({
+  "gen_ai.operation.name": operation,
+  "gen_ai.conversation.id": thread,
+});
+
+const modelAttributes = (model: string, provider: string): Attributes => ({
+  "gen_ai.request.model": model,
+  "gen_ai.provider.name": provider,
+});
+
+const usageAttributes = ({ input, output, cached, cost }: Usage): Attributes => ({
   "gen_ai.usage.input_tokens": input,
   "gen_ai.usage.output_tokens": output,
   "gen_ai.usage.cache_read.input_tokens": cached,
   "threadling.cost": cost,
 });
-
-/** An endpoint is known only by the API that it speaks. */
-function providerOf({ model, models, server }: Catalog, id: string): string {
-  const { provider, api }: Partial<Catalog["model"]> =
-    [model, ...Object.values(models)].find((one) => one.id === id) ?? server;
-  return provider ?? (api === "anthropic" ? api : "openai");
-}
