@@ -5,7 +5,7 @@ import { ruleFor } from "../agent/rules.ts";
 import type { Place } from "../agent/scope.ts";
 import { openToolkit } from "../agent/toolkit.ts";
 import type { Settings } from "../config/settings.ts";
-import { explain, problemOf, ThreadlingError } from "../lib/errors.ts";
+import { explain, problemOf } from "../lib/errors.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import { clip, code, literal, mask } from "../lib/text.ts";
@@ -22,16 +22,13 @@ import { spentToday } from "../store/usage.ts";
 import { waitsOf } from "../store/waits.ts";
 import type { Agents } from "./agents.ts";
 import { senderOf, usageReport } from "./budget.ts";
+import { assertCommands } from "./host/validate.ts";
 import { submit, type Wake } from "./inbox/input.ts";
 import { kindOf } from "./waits/index.ts";
 
 const IDLE = "Nothing is running here.";
 const DONE = "Done.";
 const TOOLS_SHOWN = 40;
-/** Slack and Discord take no other name for a slash command. */
-const WORD = /^[a-z][a-z\d_-]{0,31}$/;
-const SUMMARY_CHARS = 100;
-
 interface Dependencies {
   db: Db;
   settings: Settings;
@@ -52,17 +49,6 @@ function postsIn(answer: unknown): Post[] {
   const { data, error } = posts.safeParse([answer].flat());
   if (data) return data;
   throw new Error(`It must give Markdown or a list of { text, buttons }. ${z.prettifyError(error)}`);
-}
-
-function assertCommand({ word, summary, run }: Command, others: Command[]): void {
-  const refuse = (what: string, remedy: string): never => {
-    throw new ThreadlingError("options", `The command ${JSON.stringify(word)} ${what}.`, remedy);
-  };
-  if (!WORD.test(word ?? "")) refuse("has a wrong word", "Give up to 32 lower-case letters, digits, - and _.");
-  // The actions of cards' buttons begin with "wait".
-  if (word === "wait" || others.some((other) => other.word === word)) refuse("is taken", "Choose another word.");
-  if (!summary || summary.length > SUMMARY_CHARS) refuse("needs a summary", `Give up to ${SUMMARY_CHARS} characters.`);
-  if (typeof run !== "function") refuse("has no run", "Give the function that answers it.");
 }
 
 export class Commands {
@@ -87,12 +73,9 @@ export class Commands {
 
   /** Reads the plug-ins' commands again. If one is wrong, it throws and keeps the list as it was. */
   refresh(): void {
-    const list = [...this.#own];
-    for (const command of this.#plugins.flatMap((plugin) => plugin.commands ?? [])) {
-      assertCommand(command, list);
-      list.push(command);
-    }
-    this.list = list;
+    const added = this.#plugins.flatMap((plugin) => plugin.commands ?? []);
+    assertCommands(added);
+    this.list = [...this.#own, ...added];
   }
 
   has(word: string): boolean {

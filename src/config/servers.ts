@@ -94,7 +94,7 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerE
     const own = Object.fromEntries(Object.entries(entry).filter(([key]) => keys[kind]?.includes(key)));
     const written = { ...own, name, scope: entry.scope };
     const options = { ...written, ...Object(specOf(plugin).read?.(written, context)) };
-    return { ...common, scope: entry.scope ?? "channel", type: "builtin", builtin: kind, plugin, options };
+    return { ...common, scope: options.scope ?? "channel", type: "builtin", builtin: kind, plugin, options };
   }
   const { command, url } = entry;
   if (kind === "stdio" && command) return { ...common, type: kind, command, ...readProcess(entry, context) };

@@ -33,7 +33,7 @@ test.each(agents)("the example %s loads", (name) => {
 
 test(".env.example changes nothing until it is filled in", () => {
   const [plain, copied] = [load({}), load({}, {}, { ".env": read(".env.example") })];
-  expect(copied).toEqual({ ...plain, folder: copied.folder, dataDir: copied.dataDir });
+  expect(copied).toEqual({ ...plain, folder: copied.folder, dataDir: copied.dataDir, botFiles: copied.botFiles });
 });
 
 test("agent.schema.json is what `npm run schema` writes", () => {

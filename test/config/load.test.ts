@@ -21,11 +21,11 @@ test("with no files, the built-in agent has its defaults and asks for a model on
     exit: "first-reply",
     followUps: "participants",
     servers: [
-      { name: "files", type: "files", scope: "channel" },
-      { name: "browser", type: "browser", scope: "thread", allowHosts: [] },
-      { name: "chat", type: "chat" },
-      { name: "code", type: "code" },
-      { name: "web", type: "web", allowHosts: [] },
+      { name: "files", builtin: "files", scope: "channel" },
+      { name: "browser", builtin: "browser", scope: "thread", options: { allowHosts: [] } },
+      { name: "chat", builtin: "chat" },
+      { name: "code", builtin: "code" },
+      { name: "web", builtin: "web", options: { allowHosts: [] } },
     ],
     tools: [],
     access: { users: [], channels: [], guilds: [], admins: [], guests: false },
@@ -39,8 +39,8 @@ test("with no files, the built-in agent has its defaults and asks for a model on
       retentionDays: null,
     },
     channels: {},
-    schedules: [],
-    webhooks: [],
+    plugins: [],
+    options: { schedules: [], webhooks: [], watches: [] },
     dataDir: join(cwd, "data"),
     http: { host: "127.0.0.1", port: 8790 },
     logLevel: "info",
@@ -110,8 +110,10 @@ test("rules, channels, schedules and webhooks come through, and prompts stay as 
     channels,
     access: { admins: ["U2"], users: [] },
     limits: { maxSteps: 3, concurrentRuns: 250 },
-    schedules: [{ name: "digest", timezone: "UTC", place: { platform: "slack", channel: "C1" } }],
-    webhooks: [{ secret: SECRET, threadKey: "a.b", place: { platform: "discord", channel: "12" } }],
+    options: {
+      schedules: [{ name: "digest", timezone: "UTC", place: { platform: "slack", channel: "C1" } }],
+      webhooks: [{ secret: SECRET, threadKey: "a.b", place: { platform: "discord", channel: "12" } }],
+    },
   });
 });
 

@@ -3,13 +3,15 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterEach, expect, test, vi } from "vitest";
 import { tool } from "../../src/agent/define-tool.ts";
-import { readOptions } from "../../src/config/options.ts";
+import { readOptions as readWith } from "../../src/config/options.ts";
+import { BUILTIN_SERVERS } from "../../src/plugins/defaults.ts";
 import { folderWith } from "./harness.ts";
 
 const endpointUrl = "http://127.0.0.1:1/v1";
 const url = "https://mcp.tracker.example/mcp";
 const HF_TOKEN = "hf_0123456789abcdef";
 const ping = tool({ name: "ping", description: "Takes ${anything}.", run: () => "pong" });
+const readOptions = (options) => readWith(options, BUILTIN_SERVERS);
 const servers = (...list) => ({ servers: list });
 
 afterEach(() => vi.unstubAllEnvs());

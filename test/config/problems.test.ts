@@ -96,19 +96,19 @@ test.each([
 
 test("a short webhook secret is refused only where other machines can reach the bot", () => {
   const agent = { webhooks: [{ ...hook, channel: "slack:C0CH00000", secret: "short" }] };
-  expect(load(agent).webhooks).toMatchObject([{ secret: "short", place: { channel: "C0CH00000" } }]);
+  expect(load(agent).options.webhooks).toMatchObject([{ secret: "short", place: { channel: "C0CH00000" } }]);
   for (const env of [{ HOST: "0.0.0.0" }, { PUBLIC_URL: url }]) {
     expect(problemsOf(() => load(agent, env))).toEqual(only(/agent.json.*secret is shorter than 16/));
   }
 });
 
 test("a schedule's name may be any words, but a webhook's must fit its path", () => {
-  expect(load(schedule({ name: "Daily digest" })).schedules[0].name).toBe("Daily digest");
+  expect(load(schedule({ name: "Daily digest" })).options.schedules[0].name).toBe("Daily digest");
   expect(problemsOf(() => load({ webhooks: [{ ...hook, name: "a b" }] }))).toEqual(only(/name is not valid/));
 });
 
 test.each(["matrix", "flock", "discourse", "irc-2"])("a channel may be on the further platform %s", (platform) => {
-  expect(load(schedule({ channel: `${platform}:C1` })).schedules[0].place).toEqual({ platform, channel: "C1" });
+  expect(load(schedule({ channel: `${platform}:C1` })).options.schedules[0].place).toEqual({ platform, channel: "C1" });
 });
 
 test("agent.json cannot hand HF_TOKEN to another host", () => {
@@ -121,9 +121,9 @@ test("one error lists the problems of every source, and shows no secret", () => 
   const problems = problemsOf(() => load(agent, { PORT: "x", API_KEY: "0123456789" }, { ".env": "LOG_LEVEL=x" }));
   expect(problems.map((line) => line.match(/: (\S+)/)[1])).toEqual([
     "visoin",
-    "schedules[0].cron",
     "LOG_LEVEL",
     "PORT",
+    "schedules[0].cron",
   ]);
   expect(problems.join()).not.toContain("0123456789");
 });

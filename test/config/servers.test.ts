@@ -103,13 +103,13 @@ test("a derived name gives way to a chosen one, and is never the reserved one", 
 
 test("the browser's program comes from the environment, else from the file", () => {
   const agent = { servers: [{ builtin: "browser", executablePath: "/opt/a", allowHosts: ["wiki"] }] };
-  expect(load(agent).servers).toMatchObject([{ executablePath: "/opt/a", allowHosts: ["wiki"] }]);
-  expect(load(agent, { BROWSER_PATH: "/opt/b" }).servers).toMatchObject([{ executablePath: "/opt/b" }]);
+  expect(load(agent).servers).toMatchObject([{ options: { executablePath: "/opt/a", allowHosts: ["wiki"] } }]);
+  expect(load(agent, { BROWSER_PATH: "/opt/b" }).servers).toMatchObject([{ options: { executablePath: "/opt/b" } }]);
 });
 
 test("an address in allowHosts stands for its host and port", () => {
   const allowHosts = ["http://localhost:3000/", "https://wiki.test/page", "wiki:8080"];
-  expect(load({ servers: [{ builtin: "browser", allowHosts }] }).servers[0].allowHosts).toEqual([
+  expect(load({ servers: [{ builtin: "browser", allowHosts }] }).servers[0].options.allowHosts).toEqual([
     "localhost:3000",
     "wiki.test:443",
     "wiki:8080",

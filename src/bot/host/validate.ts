@@ -1,6 +1,7 @@
 import { isTool } from "../../agent/define-tool.ts";
 import { assertUniqueNames } from "../../agent/toolkit.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
+import type { Command } from "../../port/command.ts";
 import type { Plugin } from "../../port/plugin.ts";
 
 const METHODS = [
@@ -14,6 +15,13 @@ const METHODS = [
   "stop",
   "check",
 ];
+
+/** Slack and Discord take no other name for a slash command. */
+const WORD = /^[a-z][a-z\d_-]{0,31}$/;
+const SUMMARY_CHARS = 100;
+
+/** The bot's own commands. The actions of cards' buttons begin with "wait". */
+const RESERVED_WORDS = ["help", "stop", "reset", "status", "tools", "usage", "wait"];
 
 function refuse(message: string, remedy: string): never {
   throw new ThreadlingError("options", message, remedy);
@@ -41,4 +49,19 @@ export function assertPlugins(plugins: readonly Plugin[]): void {
     }
   }
   assertUniqueNames(plugins);
+  assertCommands(plugins.flatMap(({ commands = [] }) => commands));
+}
+
+export function assertCommands(commands: Command[]): void {
+  const taken = new Set(RESERVED_WORDS);
+  for (const { word, summary, run } of commands) {
+    const subject = `The command ${JSON.stringify(word)}`;
+    if (!WORD.test(word ?? ""))
+      refuse(`${subject} has a wrong word.`, "Give up to 32 lower-case letters, digits, - and _.");
+    if (taken.has(word)) refuse(`${subject} is taken.`, "Choose another word.");
+    if (!summary || summary.length > SUMMARY_CHARS)
+      refuse(`${subject} needs a summary.`, `Give up to ${SUMMARY_CHARS} characters.`);
+    if (typeof run !== "function") refuse(`${subject} has no run.`, "Give the function that answers it.");
+    taken.add(word);
+  }
 }

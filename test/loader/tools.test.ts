@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { inheritedVariables } from "../../src/lib/process-env.ts";
 import { loadSettings } from "../../src/loader/settings.ts";
 import { loadTools } from "../../src/loader/tools.ts";
-import { folderWith } from "./harness.ts";
+import { folderWith } from "../config/harness.ts";
 
 const HEAD = 'import { tool } from "threadling";\nimport { z } from "zod";\n';
 const definition = (name, run = '() => "ran"') => `tool({ name: "${name}", description: "Does it.", run: ${run} })`;
@@ -178,4 +178,15 @@ test("a secret in the cause is masked", async () => {
     { API_KEY: "the-model-key" },
   );
   expect(await brokenIn(settings)).toEqual(["- tools/a.ts:1: Refused: [secret]"]);
+});
+
+test("a file may export a list, in which every item must be a tool", async () => {
+  const list = (...items) => `${HEAD}export default [${items.join(", ")}];\n`;
+  expect(await namesIn({ "a.ts": list(definition("oak"), definition("elm")), "b.ts": list() })).toEqual(["oak", "elm"]);
+  expect(await brokenIn(settingsWith({ "a.ts": list(definition("oak"), "{}") }))).toEqual([
+    expect.stringMatching(/^- tools\/a.ts:3: .*a list of tools/),
+  ]);
+  expect(await brokenIn(settingsWith({ "a.ts": list(definition("oak"), definition("oak")) }))).toEqual([
+    expect.stringContaining("has a tool named oak too"),
+  ]);
 });

@@ -1,0 +1,126 @@
+import { describe, expect } from "vitest";
+import { threadling, withoutChat } from "../cli/harness.ts";
+import { call, write } from "../plugins/harness.ts";
+import { says, uses } from "../support/model.ts";
+import { onBothPlatforms, teamTest } from "../support/team-test.ts";
+
+const GREETER = `import { tool } from "threadling";
+import { definePlugin } from "threadling/bot";
+import { z } from "zod";
+
+const schema = z.strictObject({ greeting: z.string(), apiKey: z.string().optional(), times: z.int().default(1) });
+
+export default definePlugin({ schema }, (host) => ({
+  name: "greeter",
+  tools: [tool({ name: "greet", description: "Greets.", readOnly: true, run: () => host.options })],
+  check: async () => [{ name: "Greeter", status: "ok", detail: host.options.greeting }],
+}));
+`;
+const greeter = (options) => ({ plugins: [{ use: "./greeter.ts", options }] });
+const greet = async (team) => JSON.parse(await call(team, "greet", {}));
+
+onBothPlatforms((test) => {
+  test("a plug-in gets its options, and new ones after a reload that passes its schema", async ({ team }) => {
+    write(team.dir, { "greeter.ts": GREETER });
+    await team.start(greeter({ greeting: "Hello" }));
+    expect(await greet(team)).toEqual({ greeting: "Hello", times: 1 });
+
+    expect(await team.reload(greeter({ greeting: "Hi", times: 2 }))).toEqual([]);
+    await expect(team.reload({ ...greeter({ greting: "Yo" }), exit: "two-replies" })).rejects.toThrow(
+      /plugins\[0\].options.greting is not a setting. Did you mean "greeting"/,
+    );
+    expect(team.settings.exit).toBe("first-reply");
+    expect(await greet(team)).toEqual({ greeting: "Hi", times: 2 });
+  });
+});
+
+const test = teamTest("slack");
+
+test("a change to the list needs a restart, and is reported until then", async ({ team }) => {
+  write(team.dir, { "greeter.ts": GREETER });
+  await team.start(greeter({ greeting: "Hello" }));
+  expect(await team.reload({ plugins: [] })).toEqual(["plugins"]);
+  expect(await team.reload({ plugins: [] })).toEqual(["plugins"]);
+  expect(await greet(team)).toMatchObject({ greeting: "Hello" });
+});
+
+test("variables in options are filled in, and keys are masked", async ({ team }) => {
+  write(team.dir, { "greeter.ts": GREETER, ".env": "WORD=Servus\nOTHER=a-key-that-nobody-may-see" });
+  await team.start(greeter({ greeting: "${env:WORD}", apiKey: "${env:OTHER}" }));
+  const { greeting, apiKey } = await greet(team);
+  expect(greeting).toBe("Servus");
+  expect(apiKey).not.toMatch(/nobody|env:/);
+});
+
+test.for([
+  ["an ES module", { type: "module", exports: { import: "./lib/main.js" } }, "export { default } from './other.js';"],
+  ["CommonJS", { main: "lib/main.js" }, "module.exports = require('./other.js');"],
+])("an npm package may be %s", async ([, manifest, main], { team }) => {
+  const [head, exported] = manifest.type
+    ? ['import { tool } from "threadling";', "export default"]
+    : ['const { tool } = require("threadling");', "module.exports ="];
+  write(`${team.dir}/node_modules/@team/greeter`, {
+    "package.json": JSON.stringify({ name: "@team/greeter", ...manifest }),
+    "lib/main.js": main,
+    "lib/other.js": `${head} ${exported} (host) => ({ name: "greeter",
+      tools: [tool({ name: "greet", description: "Greets.", readOnly: true, run: () => host.options })] });`,
+  });
+  await team.start({ plugins: [{ use: "@team/greeter", options: { nothing: null } }] });
+  expect(await greet(team)).toEqual({ nothing: null });
+});
+
+test("a plug-in's collection is apart from a built-in one of that name", async ({ team }) => {
+  write(team.dir, {
+    "peek.ts": `import { tool } from "threadling";
+      export default (host) => ({ name: "peek",
+        tools: [tool({ name: "peek", description: "Lists.", readOnly: true, run: () => host.collection("notes").list() })] });`,
+  });
+  await team.start({ plugins: [{ use: "peek.ts" }] });
+  await call(team, "remember", { note: "Lunch is at noon." });
+  expect(await call(team, "peek", {})).toBe("[]");
+});
+
+test("`chat`, `doctor` and `rules` load it too", async ({ team }) => {
+  write(team.dir, { "greeter.ts": GREETER });
+  const agent = { ...greeter({ greeting: "Hello" }), tools: [{ match: "local/greet", policy: "allow" }] };
+  const where = await withoutChat(team, agent);
+  team.model.script = ({ results }) => (results.length ? says(`Got ${results[0]}`) : uses(["greet", {}]));
+  expect((await threadling(["chat"], { ...where, input: "greet me" })).stdout).toContain('"greeting":"Hello"');
+  expect((await threadling(["rules", "local/greet"], where)).stdout).toMatch(/allow.*Decided by tools\[0\]/s);
+  team.model.script = () => says("Hello.");
+  const { checks } = JSON.parse((await threadling(["doctor", "--json"], where)).stdout);
+  expect(checks).toContainEqual({ name: "Greeter", status: "ok", detail: "Hello" });
+  expect(JSON.stringify(checks)).not.toContain("local/greet");
+});
+
+describe("a broken plug-in stops the start, and `doctor` reports it", () => {
+  test.for([
+    ["a syntax error", "\nexport default { name: 'x' ;", /\.\/own.ts, at own.ts:2: .*Unexpected token/],
+    ["a throw on import", "\n\nthrow new Error('No luck.');", /own.ts:3: No luck/],
+    ["a missing import", "\nimport 'not-installed';", /own.ts:2: Cannot find module 'not-installed'/],
+    ["no default export", "export const plugin = { name: 'x' };", /own.ts:1: It has no default export/],
+    ["a factory that throws", "export default () => {\n  throw new Error('No luck.');\n};", /own.ts:2: No luck/],
+    ["an async factory", "\nexport default async () => ({ name: 'x' });", /own.ts:2: A plug-in is a promise/],
+    ["a wrong hook", "export default { name: 'x', aroundTool: true };", /own.ts:1: `aroundTool` .* is not a function/],
+    [
+      "a word that is taken",
+      "export default { name: 'x', commands: [{ word: 'help' }] };",
+      /own.ts:1: .*"help" is taken/,
+    ],
+  ])("%s", async ([, source, message], { team }) => {
+    write(team.dir, { "own.ts": source });
+    const agent = { plugins: [{ use: "./own.ts" }], servers: [] };
+    await expect(team.start(agent)).rejects.toThrow(message);
+    const { code, stdout } = await threadling(["doctor"], await withoutChat(team, agent));
+    expect([code, stdout]).toEqual([1, expect.stringMatching(message)]);
+  });
+
+  test("so does one that is missing, or whose `start` rejects", async ({ team }) => {
+    await expect(team.start({ plugins: [{ use: "./gone.ts" }, { use: "gone-package" }] })).rejects.toThrow(
+      /2 plug-ins.*\.\/gone.ts: It was not found.*npm install gone-package/s,
+    );
+    await expect(team.start({ plugins: ["./own.ts"] })).rejects.toThrow('Write { "use": "./FILE.ts" }');
+    write(team.dir, { "own.ts": "export default { name: 'x', async start() {\n throw new Error('No luck.'); } };" });
+    await expect(team.start({ plugins: [{ use: "./own.ts" }] })).rejects.toThrow(/own.ts:2: No luck/);
+  });
+});
