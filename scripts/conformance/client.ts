@@ -1,10 +1,9 @@
 // What the suite starts for each scenario. It plays the model and the person, and leaves MCP to the tool layer.
 import { tmpdir } from "node:os";
 import { SignInNeeded, type Tool, type ToolContext } from "../../src/agent/tool.ts";
-import { startServers } from "../../src/mcp/servers.ts";
 import type { OAuthSettings } from "../../src/mcp/settings.ts";
 import { memoryCredentials } from "../../test/mcp/credentials.ts";
-import { memoryLog } from "../../test/support/log.ts";
+import { openServers } from "../../test/mcp/open.ts";
 import { listen } from "../../test/support/loopback.ts";
 import { signInAs } from "../../test/support/oauth-server.ts";
 
@@ -35,18 +34,16 @@ function oauthSettings(): OAuthSettings | undefined {
 }
 
 const front = await listen((request, response) =>
-  mcp.routes.find((route) => request.url.startsWith(route.path))?.handle(request, response),
+  servers.routes.find((route) => request.url.startsWith(route.path))?.handle(request, response),
 );
 const url = process.argv.at(-1) ?? "";
-const {
-  mcp,
-  plugins: [servers],
-} = startServers([{ name: "suite", scope: "shared", type: "http", url, headers: {}, oauth: oauthSettings() }], {
-  log: memoryLog(),
-  secrets: [],
-  sharedWorkspace: tmpdir(),
-  signIn: { credentials: memoryCredentials(), secretKey: "for this run only", baseUrl: front.origin },
-});
+const servers = openServers(
+  [{ name: "suite", scope: "shared", type: "http", url, headers: {}, oauth: oauthSettings() }],
+  {
+    sharedWorkspace: tmpdir(),
+    signIn: { credentials: memoryCredentials(), secretKey: "for this run only", baseUrl: front.origin },
+  },
+);
 
 const context = {
   thread: "suite:channel:1",
@@ -89,8 +86,8 @@ async function work(signInsLeft: number): Promise<void> {
     await useEveryTool();
   } catch (error) {
     if (!(error instanceof SignInNeeded) || signInsLeft === 0) throw error;
-    const code = await signInAs(await mcp.signIns.link("suite", context.place, context.person), "member");
-    await mcp.signIns.confirm("suite", context.place, context.person, code);
+    const code = await signInAs(await servers.signIns.link("suite", context.place, context.person), "member");
+    await servers.signIns.confirm("suite", context.place, context.person, code);
     await work(signInsLeft - 1);
   }
 }

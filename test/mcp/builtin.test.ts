@@ -8,15 +8,16 @@ import { LOOPBACK, stubDns } from "../support/dns.ts";
 import { listen } from "../support/loopback.ts";
 import { testWith } from "../support/programs.ts";
 import { until } from "../support/until.ts";
+import { builtin } from "./open.ts";
 import { isRunning, scopeOf, start, tempDir } from "./rig.ts";
 
-const files = { name: "files", type: "files", scope: "channel" };
-const browser = (more) => ({ name: "browser", type: "browser", scope: "thread", allowHosts: [], ...more });
+const files = builtin("files");
+const browser = (more) => builtin("browser", { allowHosts: [], ...more });
 const withChromium = testWith("chromium", "chromium-browser", "google-chrome");
 
 test("files: relative paths stay in the channel's workspace, and nothing asks", async () => {
   const { run, tools, dataDir } = await start([files]);
-  expect(new Set((await tools.open(scopeOf())).tools.map((tool) => tool.policy))).toEqual(new Set(["allow"]));
+  expect(new Set((await tools.tools(scopeOf())).tools.map((tool) => tool.policy))).toEqual(new Set(["allow"]));
   await run("files__write_file", { path: "haiku.txt", content: "snow" });
   const path = join(channelWorkspace(dataDir, scopeOf().place), "haiku.txt");
   expect(readFileSync(path, "utf8")).toBe("snow");
@@ -40,12 +41,12 @@ test("browser: without one, the rest works and the problem says how to get one",
   const [, given, found] = await tools.check();
   expect(given).toMatchObject({ status: "fault", detail: "There is no program at /no/such/chromium." });
   if (found) expect(found.status).toBe("warning");
-  expect((await tools.open(scopeOf())).problems.at(-1)).toContain("Install Chromium");
+  expect((await tools.tools(scopeOf())).problems.at(-1)).toContain("Install Chromium");
 });
 
 test("browser: its tools are one group, its actions are outward, and listing them starts no process", async () => {
   const { tools } = await start([files, browser({ executablePath: "false" })], { ready: false });
-  const kit = await tools.open(scopeOf());
+  const kit = await tools.tools(scopeOf());
   const listed = kit.tools.filter(({ id }) => id.startsWith("browser/"));
   expect(new Set(listed.map(({ group }) => group.name))).toEqual(new Set(["browser"]));
   expect(Object.fromEntries(listed.map(({ id, outward }) => [id, outward]))).toMatchObject({
@@ -104,7 +105,7 @@ withChromium(
   "browser: each thread has its own, actions return the page, and stop ends them",
   async (chromium) => {
     const { run, find, tools, origin, strangers, dataDir } = await sites(chromium);
-    const policies = Object.fromEntries((await tools.open(scopeOf())).tools.map((tool) => [tool.id, tool.policy]));
+    const policies = Object.fromEntries((await tools.tools(scopeOf())).tools.map((tool) => [tool.id, tool.policy]));
     expect(policies).toMatchObject({
       "browser/browser_snapshot": "allow",
       "browser/browser_navigate": "ask",

@@ -80,5 +80,5 @@ test("server-everything: every kind of field, resources, prompts and instruction
   );
   expect(await tools.prompts.read(name, { city: "Oslo" }, scope)).toContain("Oslo");
   await expect(tools.prompts.read(name, {}, scope)).rejects.toMatchObject({ remedy: "Give it city." });
-  expect((await tools.open(scope)).instructions).toEqual([expect.stringMatching(/^About the tools of all:\n.+/)]);
+  expect((await tools.tools(scope)).instructions).toEqual([expect.stringMatching(/^About the tools of all:\n.+/)]);
 });

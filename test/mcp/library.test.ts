@@ -4,25 +4,23 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { silentLog } from "../../src/lib/log.ts";
-import { startServers } from "../../src/mcp/servers.ts";
 import { json, listen } from "../support/loopback.ts";
 import { serveEverything } from "./everything.ts";
+import { builtin, openServers } from "./open.ts";
 import { here, program, remote, scripted, start, tempDir } from "./rig.ts";
 
-const files = { name: "files", type: "files", scope: "channel" };
+const files = builtin("files");
 /** It lists its tools without running this program. */
-const browser = { name: "browser", type: "browser", scope: "thread", allowHosts: [], executablePath: "false" };
+const browser = builtin("browser", { allowHosts: [], executablePath: "false" });
 
 /** Runs `before` between the start and the stop. It prints whatever would then keep the process alive. */
 async function stopAfter(servers, before) {
   const source = `
-    const { startServers } = await import(${JSON.stringify(here("../../src/mcp/servers.ts"))});
-    const { silentLog: log } = await import(${JSON.stringify(here("../../src/lib/log.ts"))});
+    const { openServers } = await import(${JSON.stringify(here("open.ts"))});
     const [servers, sharedWorkspace] = JSON.parse(process.argv[1]);
-    const { plugins } = startServers(servers, { log, secrets: [], sharedWorkspace });
+    const tools = openServers(servers, { sharedWorkspace });
     ${before}
-    await Promise.all(plugins.map((plugin) => plugin.stop()));
+    await tools.stop();
     setTimeout(() => console.log(process.getActiveResourcesInfo()), 5000).unref();`;
   const args = ["--import", "tsx", "--input-type=module", "-e", source, JSON.stringify([servers, tempDir()])];
   const running = promisify(execFile)(process.execPath, args);
@@ -32,7 +30,7 @@ async function stopAfter(servers, before) {
 
 test.each([
   ["at once", ""],
-  ["after the start", "await Promise.all(plugins.map((plugin) => plugin.check()));"],
+  ["after the start", "await tools.check();"],
 ])(
   "stopped %s, servers print nothing and let the process end",
   async (_, before) => {
@@ -72,19 +70,19 @@ test("a stop ends a handshake, a TLS connection and a token request that get no 
 
 test.each(["user", "shared"])("without a bot, the oauth mode %s is an error with a remedy", (mode) => {
   const servers = [remote("tracker", "http://127.0.0.1:0", { oauth: { mode } })];
-  const options = { log: silentLog, secrets: [], sharedWorkspace: tempDir() };
+  const options = { sharedWorkspace: tempDir() };
   const error = {
     code: "settings",
     message: expect.stringContaining("tracker uses a sign-in"),
     remedy: expect.stringContaining("headers"),
   };
-  expect(() => startServers(servers, options)).toThrow(expect.objectContaining(error));
+  expect(() => openServers(servers, options)).toThrow(expect.objectContaining(error));
 });
 
 test("built-in and configured servers keep their order, and never share a prefix", async () => {
   const { names } = await start([
     scripted("my files", "{}", { allowedTools: ["act"] }),
-    { ...files, name: "my_files", allowedTools: ["write_file"] },
+    builtin("files", { name: "my_files", allowedTools: ["write_file"] }),
   ]);
   expect(await names()).toEqual([expect.stringMatching(/^my_files_\w{8}__act$/), "my_files__write_file"]);
 });

@@ -7,7 +7,7 @@ import { scopeOf, scripted, start, toolServer } from "./rig.ts";
 test("offers tools in the order of servers and names, with the same schemas at each step", async () => {
   const { tools, names } = await start([toolServer({ allowedTools: ["wait", "change"] }).server, scripted("a", "{}")]);
   expect(await names()).toEqual(["ops__change", "ops__wait", "a__act", "a__look"]);
-  const [first, second] = [await tools.open(scopeOf()), await tools.open(scopeOf({ channel: "C2" }))];
+  const [first, second] = [await tools.tools(scopeOf()), await tools.tools(scopeOf({ channel: "C2" }))];
   expect(first.tools[0]).toMatchObject({ id: "ops/change", description: "Change a target." });
   expect(second.tools[0].parameters).toBe(first.tools[0].parameters);
 });
@@ -31,7 +31,7 @@ test("only a tool that is read-only and not open-world runs unasked", async () =
     tool("c", { annotations: { readOnlyHint: true, openWorldHint: true } }),
     tool("d", { annotations: { readOnlyHint: "true", destructiveHint: false } }),
   ] }) }`;
-  const { tools } = await (await start([scripted("s", list)])).tools.open(scopeOf());
+  const { tools } = await (await start([scripted("s", list)])).tools.tools(scopeOf());
   expect(tools.map((tool) => `${tool.policy} ${tool.readOnly}`)).toEqual([
     "ask false",
     "allow true",
@@ -50,7 +50,7 @@ test("reads every page, through repeated cursors, duplicates and odd entries, an
 test("an endless list is cut at the limit, and says so", async () => {
   const list = `{ "tools/list": ({ cursor = "" }) =>
     ({ tools: Array.from({ length: 300 }, (_, n) => tool(cursor + n)), nextCursor: cursor + "x" }) }`;
-  const { tools, problems } = await (await start([scripted("s", list)])).tools.open(scopeOf());
+  const { tools, problems } = await (await start([scripted("s", list)])).tools.tools(scopeOf());
   expect(tools).toHaveLength(LIMITS.toolsPerServer);
   expect(problems).toEqual([expect.stringContaining("more than 2000 tools")]);
 });

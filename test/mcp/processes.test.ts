@@ -35,7 +35,7 @@ test("servers that never start are reported with their last words, masked, and b
   const missing = program("missing", [], { command: "no-such-program-here" });
   const { tools, log, names } = await start([dies, missing, toolServer().server], { secrets: ["sk-12345678"] });
   expect(await names()).toContain("ops__lookup");
-  expect((await tools.open(scopeOf())).problems).toEqual([
+  expect((await tools.tools(scopeOf())).problems).toEqual([
     expect.stringMatching(/^dies is not available.*code 1.*bad key \[secret\].*agent\.json/),
     expect.stringContaining("no-such-program-here was not found"),
   ]);
@@ -49,13 +49,13 @@ test("servers that never start are reported with their last words, masked, and b
 test("a server that hangs is waited for once, and given up after a minute", async () => {
   const skip = skippableTime();
   const { tools, plugins } = await start([program("hangs", ["-e", "process.stdin.resume()"])], { ready: false });
-  const first = tools.open(scopeOf());
+  const first = tools.tools(scopeOf());
   await skip(SECOND);
   expect((await first).problems).toEqual(["hangs is still starting."]);
-  expect((await tools.open(scopeOf())).problems).toEqual(["hangs is still starting."]);
+  expect((await tools.tools(scopeOf())).problems).toEqual(["hangs is still starting."]);
   expect(await plugins[0].tools(scopeOf())).toMatchObject({ starting: true });
   await skip(MINUTE);
-  await expect.poll(async () => (await tools.open(scopeOf())).problems[0]).toContain("did not answer within 60");
+  await expect.poll(async () => (await tools.tools(scopeOf())).problems[0]).toContain("did not answer within 60");
   await skip(2 * SECOND);
   expect(await plugins[0].tools(scopeOf())).toMatchObject({ starting: false });
 });
@@ -93,10 +93,9 @@ test("stop ends a stubborn server and its children", async () => {
 
 test("they do not outlive a bot that is killed", async () => {
   const source = `
-    const { startServers } = await import(${JSON.stringify(here("../../src/mcp/servers.ts"))});
-    const { memoryLog } = await import(${JSON.stringify(here("../support/log.ts"))});
+    const { openServers } = await import(${JSON.stringify(here("open.ts"))});
     const [servers, scope, sharedWorkspace] = JSON.parse(process.argv[1]);
-    const [mcp] = startServers(servers, { log: memoryLog(), secrets: [], sharedWorkspace }).plugins;
+    const mcp = openServers(servers, { sharedWorkspace });
     await mcp.check();
     const [act] = (await mcp.tools(scope)).tools;
     console.log((await act.run({}, { ...scope, signal: new AbortController().signal })).text);`;

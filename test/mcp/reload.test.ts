@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { until } from "../support/until.ts";
+import { builtin } from "./open.ts";
 import { isRunning, remote, scopeOf, scripted, start } from "./rig.ts";
 
 /** `look` gives its process id. `act` does too, once `look` has been called after it. */
@@ -9,7 +10,7 @@ const SCRIPT = `{ "tools/call": async ({ name }) => {
   else state.done?.();
   return text(String(process.pid));
 } }`;
-const files = { name: "files", type: "files", scope: "channel", allowedTools: ["write_file"] };
+const files = builtin("files", { allowedTools: ["write_file"] });
 const pidOf = async (call) => Number((await call).text);
 
 test("an update keeps what is unchanged, starts what is new, and ends what is gone", async () => {
@@ -51,11 +52,11 @@ test("a stop also ends a server that is still finishing a call", async () => {
 
 test("sign-ins follow an update, and a wrong one changes nothing", async () => {
   const tracker = remote("tracker", "http://127.0.0.1:0", { oauth: { mode: "user" } });
-  const { update, mcp, plugins } = await start([files]);
-  expect(plugins[0].routes).toEqual([]);
+  const { update, tools } = await start([files]);
+  expect(tools.routes).toEqual([]);
   await update([tracker]);
-  expect(mcp.accounts.map(({ name }) => name)).toEqual(["tracker"]);
-  expect(plugins[0].routes).not.toEqual([]);
+  expect(await tools.connections(scopeOf().place, scopeOf().person)).toMatchObject([{ server: "tracker" }]);
+  expect(tools.routes).not.toEqual([]);
 
   const keyless = await start([files], { secretKey: undefined });
   await expect(keyless.update([tracker])).rejects.toThrow("no key");
@@ -64,12 +65,12 @@ test("sign-ins follow an update, and a wrong one changes nothing", async () => {
 
 test("a named agent hears nothing of a server that it lacks", async () => {
   const { tools } = await start([files, scripted("broken", "process.exit(1)")]);
-  expect((await tools.open(scopeOf())).problems).toHaveLength(1);
-  expect((await tools.open({ ...scopeOf(), servers: ["files"] })).problems).toEqual([]);
+  expect((await tools.tools(scopeOf())).problems).toHaveLength(1);
+  expect((await tools.tools({ ...scopeOf(), servers: ["files"] })).problems).toEqual([]);
 });
 
 test("a tool that is marked openWorldHint is outward", async () => {
   const list = `{ "tools/list": () => ({ tools: [tool("a"), tool("b", { annotations: { openWorldHint: true } })] }) }`;
   const { tools } = await start([scripted("s", list)]);
-  expect((await tools.open(scopeOf())).tools.map(({ outward }) => outward)).toEqual([undefined, true]);
+  expect((await tools.tools(scopeOf())).tools.map(({ outward }) => outward)).toEqual([undefined, true]);
 });

@@ -138,7 +138,10 @@ async function serveNewest() {
 
 test.each(["stdio", "HTTP"])("a server that speaks only 2026-07-28 works over %s, forms included", async (kind) => {
   const { run, tools } = await start([kind === "HTTP" ? await serveNewest() : scripted("new", NEWEST)]);
-  expect(await tools.open(scopeOf())).toMatchObject({ problems: [], instructions: [expect.stringContaining("brief")] });
+  expect(await tools.tools(scopeOf())).toMatchObject({
+    problems: [],
+    instructions: [expect.stringContaining("brief")],
+  });
   const order = (thread) => {
     const elicit = async ({ message }) => ({ action: "accept", content: { size: `${message} asked in ${thread}` } });
     return run("new__order", { message: thread }, { scope: scopeOf({ thread }), elicit });

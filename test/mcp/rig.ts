@@ -3,11 +3,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished, vi } from "vitest";
-import { startServers } from "../../src/mcp/servers.ts";
-import { connections } from "../../src/plugins/connections/index.ts";
+import connections from "../../src/plugins/connections/index.ts";
 import { scopeAt, sharedWorkspace } from "../../src/store/place.ts";
 import { memoryLog } from "../support/log.ts";
+import { runTool } from "../support/run-tool.ts";
 import { memoryCredentials } from "./credentials.ts";
+import { openServers, withPlugins } from "./open.ts";
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const personOf = (id) => ({ id, name: id, standing: "member", groups: [] });
@@ -62,7 +63,7 @@ export function toolServer(more = {}) {
 export const scripted = (name, script, more = {}) => program(name, [here("scripted-server.mjs"), script], more);
 
 /** Starts the servers for one test, and waits for each one's first start unless `ready` is false. */
-export async function start(servers, { ready = true, secrets = [], resolve, ...given } = {}) {
+export async function start(entries, { ready = true, secrets = [], ...given } = {}) {
   const log = memoryLog();
   const dataDir = dataDirOfTest();
   const signIn = {
@@ -71,36 +72,19 @@ export async function start(servers, { ready = true, secrets = [], resolve, ...g
     baseUrl: "http://127.0.0.1:0",
     ...given,
   };
-  const { mcp, plugins, update } = startServers(servers, {
-    log,
-    secrets,
-    sharedWorkspace: sharedWorkspace(dataDir),
-    signIn,
-    resolve,
-  });
-  const fromAll = (method, ...args) => Promise.all(plugins.map((plugin) => plugin[method](...args)));
-  const tools = {
-    ...mcp,
-    commands: connections({ mcp, isAdmin: (person) => person.id === "admin" }).commands,
-    check: async () => (await fromAll("check")).flat(),
-    stop: () => fromAll("stop"),
-    async open(scope) {
-      const kits = await fromAll("tools", scope);
-      return Object.fromEntries(
-        ["tools", "instructions", "problems"].map((key) => [key, kits.flatMap((kit) => kit[key])]),
-      );
-    },
-  };
+  const tools = openServers(entries, { log, secrets, sharedWorkspace: sharedWorkspace(dataDir), signIn });
+  const { commands } = connections({ servers: tools, isAdmin: (person) => person.id === "admin" });
+  const update = (next) => tools.update(withPlugins(next));
   onTestFinished(() => tools.stop());
   if (ready) await tools.check();
 
-  const names = async (scope = scopeOf()) => (await tools.open(scope)).tools.map((tool) => tool.name);
-  const find = async (name, scope = scopeOf()) => (await tools.open(scope)).tools.find((tool) => tool.name === name);
+  const names = async (scope = scopeOf()) => (await tools.tools(scope)).tools.map((tool) => tool.name);
+  const find = async (name, scope = scopeOf()) => (await tools.tools(scope)).tools.find((tool) => tool.name === name);
   const run = async (name, args = {}, { scope = scopeOf(), ...context } = {}) => {
     const quiet = { signal: new AbortController().signal, progress() {}, elicit: async () => ({ action: "cancel" }) };
-    return (await find(name, scope)).run(args, { ...scope, ...quiet, ...context });
+    return runTool(await find(name, scope), args, { ...scope, ...quiet, ...context });
   };
-  return { tools, mcp, plugins, update, log, dataDir, credentials: signIn.credentials, names, find, run };
+  return { tools, commands, update, log, dataDir, credentials: signIn.credentials, names, find, run };
 }
 
 /** Time runs as usual, and the returned function skips ahead. */

@@ -142,8 +142,8 @@ test("a sign-in survives a restart, but not another key, URL or owner", async ()
 });
 
 test("connections lists one's own, and only the owner's click disconnects, on every replica", async () => {
-  const { tools, connect, second } = await stage({ openListing: true });
-  const [command] = tools.commands;
+  const { commands, connect, second } = await stage({ openListing: true });
+  const [command] = commands;
   const { place } = scopeOf();
   await connect("first");
   await connect("second", "colleague");
@@ -156,11 +156,11 @@ test("connections lists one's own, and only the owner's click disconnects, on ev
   expect(await click("member")).toBe("tracker is disconnected.");
   await expect(second.run("tracker__whoami")).rejects.toBeInstanceOf(SignInNeeded);
   expect((await second.run("tracker__whoami", {}, colleague())).text).toBe("you are second");
-  expect((await start([toolServer().server])).tools).toMatchObject({ commands: [], routes: [] });
+  expect(await start([toolServer().server])).toMatchObject({ commands: [], tools: { routes: [] } });
 });
 
 test("a shared sign-in serves everyone and unattended tasks, and only an admin disconnects it", async () => {
-  const { run, find, link, confirm, credentials, tools } = await stage({ oauth: { mode: "shared" } });
+  const { run, find, link, confirm, credentials, commands } = await stage({ oauth: { mode: "shared" } });
   await expect(run("tracker__sign_in")).rejects.toMatchObject({ shared: true });
   const code = await signInAs(await link("admin"), "team");
   expect(await confirm(code, "colleague")).toBe(false);
@@ -168,7 +168,7 @@ test("a shared sign-in serves everyone and unattended tasks, and only an admin d
   expect(credentials.rows.has("team tracker/grant")).toBe(true);
   expect((await run("tracker__whoami", {}, { scope: scopeOf({ person: null }) })).text).toBe("you are team");
   expect((await find("tracker__whoami")).personal).toBeUndefined();
-  const [command] = tools.commands;
+  const [command] = commands;
   const { place } = scopeOf();
   expect((await command.run({ place, person: personOf("member") }))[0].buttons).toEqual([]);
   const rest = (await command.run({ place, person: personOf("admin") }))[0].buttons[0].action.replace(
@@ -188,7 +188,7 @@ test("client credentials get, widen and renew a token with nobody to ask", async
   expect((await run("good__save")).text).toBe("saved by machine");
   tracker.expireTokens();
   expect((await run("good__token")).text).toBe("token [secret]");
-  expect((await tools.open(scopeOf())).problems).toEqual([
+  expect((await tools.tools(scopeOf())).problems).toEqual([
     expect.stringContaining("credentials got no token"),
     expect.stringContaining("wants credentials (HTTP 401)"),
   ]);

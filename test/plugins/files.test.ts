@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { builtin } from "../mcp/open.ts";
 import { scopeOf, start, tempDir } from "../mcp/rig.ts";
 
 async function filesWith(given = {}, settings = {}) {
-  const rig = await start([{ name: "files", type: "files", scope: "channel", ...settings }]);
+  const rig = await start([builtin("files", settings)]);
   const at = (path) => join(scopeOf().workspace, path);
   mkdirSync(at("."), { recursive: true });
   for (const [path, content] of Object.entries(given)) {
@@ -18,7 +19,7 @@ async function filesWith(given = {}, settings = {}) {
 }
 
 test("four tools are offered, the rest are in a group, and those that write are not read-only", async () => {
-  const { tools } = await (await filesWith()).tools.open(scopeOf());
+  const { tools } = await (await filesWith()).tools.tools(scopeOf());
   const ids = (keep) => tools.filter(keep).map(({ id }) => id.replace("files/", ""));
   expect(tools).toHaveLength(11);
   expect(ids((tool) => !tool.group)).toEqual(["edit_file", "list_directory", "read_text_file", "write_file"]);

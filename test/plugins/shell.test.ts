@@ -113,8 +113,8 @@ sandboxed("no process outlasts the command's end, a stop or the time limit", asy
   const stop = new AbortController();
   const stopped = sh(`${sleep} & wait`, { signal: stop.signal });
   await until("it to start", count);
-  stop.abort();
-  expect((await stopped).outcome).toBe("unknown");
+  stop.abort(new Error("Stopped."));
+  expect((await stopped).text).toBe("Stopped.");
   await until("it to end", () => !count());
 
   const skip = skippableTime();
@@ -123,6 +123,15 @@ sandboxed("no process outlasts the command's end, a stop or the time limit", asy
   await skip(120_000);
   expect((await late).text).toMatch(/it ran for 120 seconds.*\nbegun/);
   expect(count()).toBe(0);
+});
+
+sandboxed("a command that the server's stop cuts off has an unknown outcome", async () => {
+  const [{ sh, tools }, { sleep, count }] = [await shellOf(), sleeper()];
+  const running = sh(`${sleep} & wait`);
+  await until("it to start", count);
+  await tools.stop();
+  expect((await running).outcome).toBe("unknown");
+  await until("it to end", () => !count());
 });
 
 sandboxed("no process outlasts a bot that is killed", async () => {
@@ -146,8 +155,8 @@ test.each([
   if (script) writeFileSync(join(path, "bwrap"), script, { mode: 0o755 });
   vi.stubEnv("PATH", path);
   onTestFinished(() => vi.unstubAllEnvs());
-  const { tools, names, plugins } = await start([entry]);
-  await expect(plugins[0].start({})).rejects.toThrow(cause);
+  const { tools, names } = await start([entry]);
+  await expect(tools.start()).rejects.toThrow(cause);
   expect(await tools.check()).toMatchObject([
     { status: "fault", remedy: expect.stringContaining("apt install bubblewrap") },
   ]);
