@@ -48,16 +48,16 @@ test("servers that never start are reported with their last words, masked, and b
 
 test("a server that hangs is waited for once, and given up after a minute", async () => {
   const skip = skippableTime();
-  const { tools, plugins } = await start([program("hangs", ["-e", "process.stdin.resume()"])], { ready: false });
+  const { tools } = await start([program("hangs", ["-e", "process.stdin.resume()"])], { ready: false });
   const first = tools.tools(scopeOf());
   await skip(SECOND);
   expect((await first).problems).toEqual(["hangs is still starting."]);
   expect((await tools.tools(scopeOf())).problems).toEqual(["hangs is still starting."]);
-  expect(await plugins[0].tools(scopeOf())).toMatchObject({ starting: true });
+  expect(await tools.tools(scopeOf())).toMatchObject({ starting: true });
   await skip(MINUTE);
   await expect.poll(async () => (await tools.tools(scopeOf())).problems[0]).toContain("did not answer within 60");
   await skip(2 * SECOND);
-  expect(await plugins[0].tools(scopeOf())).toMatchObject({ starting: false });
+  expect(await tools.tools(scopeOf())).toMatchObject({ starting: false });
 });
 
 test("a failing server is tried again after a pause, and is offered once it works", async () => {

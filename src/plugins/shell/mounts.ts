@@ -7,12 +7,12 @@ import { isWithin } from "../../lib/workspace.ts";
 const WORKSPACE = "/workspace";
 const SKILLS = "/skills";
 const TEMP_BYTES = 256 * MB;
-/** Links into /usr on most systems. */
+/** On most systems the others are symbolic links into /usr. */
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 /** What programs need of /etc to run. The rest of it is where secrets are kept. */
 const ETC =
   /^(alternatives|fonts|ld\.so\.(cache|conf|conf\.d)|ld-musl-.*|localtime|magic|matplotlibrc|mime\.types|ImageMagick-\d+|java-\d+-openjdk|perl|python[\d.]*|R)$/;
-/** The bot may be started from one of these. Its own files there are hidden one by one. */
+/** System folders that are never hidden whole, even if the bot runs from one. Only the bot's files in them are hidden. */
 const SHARED = /^(\/usr(\/local)?)?(\/(s?bin|lib\d*|share))?$/;
 
 export interface View {
@@ -29,7 +29,7 @@ const isFolder = async (path: string): Promise<boolean> =>
   (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
 const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
 
-/** Each is mounted by itself, since it may be a link to a folder elsewhere. */
+/** Each skill is mounted separately, since its folder may be a link to a folder elsewhere. */
 async function skillMounts(skills: string): Promise<Mount[]> {
   const mounts = (await namesIn(skills)).map(async (name) => {
     const from = await real(join(skills, name));
@@ -38,19 +38,19 @@ async function skillMounts(skills: string): Promise<Mount[]> {
   return (await Promise.all(mounts)).flat();
 }
 
-/** Such as a skill's own .env. Installed packages are many, and hold none of the team's secrets. */
-async function dotFilesIn(folder: string): Promise<string[]> {
+/** Finds files such as a skill's .env. It skips node_modules, which is large and holds none of the team's secrets. */
+async function findDotFiles(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const found = entries.map((entry) => {
     const path = join(folder, entry.name);
     if (entry.name.startsWith(".")) return entry.isSymbolicLink() ? [] : [path];
-    return entry.isDirectory() && entry.name !== "node_modules" ? dotFilesIn(path) : [];
+    return entry.isDirectory() && entry.name !== "node_modules" ? findDotFiles(path) : [];
   });
   return (await Promise.all(found)).flat();
 }
 
-/** Puts something empty over each of the paths that lies in the mount. */
-async function covers({ from, to }: Mount, paths: string[]): Promise<string[]> {
+/** The flags that hide each path inside the mount, under an empty folder or /dev/null. */
+async function hidingFlags({ from, to }: Mount, paths: string[]): Promise<string[]> {
   const inside = paths.filter((path) => isWithin(from, path));
   const outermost = inside.filter((path) => !inside.some((other) => other !== path && isWithin(other, path)));
   const flags = [...new Set(outermost)].map(async (path) => {
@@ -60,7 +60,7 @@ async function covers({ from, to }: Mount, paths: string[]): Promise<string[]> {
   return (await Promise.all(flags)).flat();
 }
 
-/** Worked out for each command, since files come and go. */
+/** Computed for each command, since files may have been added or removed. */
 export async function mountFlags(workspace: string, { hidden, skills }: View): Promise<string[]> {
   const links = await Promise.all(SYSTEM.map((path) => readlink(path).catch(() => undefined)));
   const etc = (await namesIn("/etc")).filter((name) => ETC.test(name)).map((name) => join("/etc", name));
@@ -72,9 +72,14 @@ export async function mountFlags(workspace: string, { hidden, skills }: View): P
   const own = (await Promise.all([...hidden, "/usr/etc", "/usr/local/etc", "/usr/local/var"].map(real)))
     .filter((path) => path !== undefined)
     .filter((path) => !SHARED.test(path));
-  const covered = [...own, ...(await Promise.all(bundled.map(({ from }) => dotFilesIn(from)))).flat()];
+  const covered = [...own, ...(await Promise.all(bundled.map(({ from }) => findDotFiles(from)))).flat()];
   const mounts = [...(await Promise.all(system)).flat(), ...bundled];
-  const readOnly = mounts.map(async (mount) => ["--ro-bind", mount.from, mount.to, ...(await covers(mount, covered))]);
+  const readOnly = mounts.map(async (mount) => [
+    "--ro-bind",
+    mount.from,
+    mount.to,
+    ...(await hidingFlags(mount, covered)),
+  ]);
   return [
     ...(await Promise.all(readOnly)),
     ...SYSTEM.map((path, n) => (links[n] ? ["--symlink", links[n], path] : [])),
