@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import { ThreadlingError } from "../lib/errors.ts";
 import { SECOND } from "../lib/limits.ts";
-import { FORMAT } from "./migrations.ts";
+import { MIGRATIONS } from "./migrations.ts";
 import { openAsItIs, openStore, type Store, using } from "./open.ts";
 import { keysIn, pagesOf, type Table } from "./pages.ts";
 import type { Db } from "./schema.ts";
@@ -75,12 +75,13 @@ async function assertEmpty({ db, engine, format }: Store): Promise<void> {
     const remedy = "Create a new database, and name it in DATABASE_URL. Nothing was changed.";
     throw new ThreadlingError("not-empty", `The database is not empty: it has ${has}.`, remedy);
   };
-  const own = format ? keysIn(format).map(([table]) => table) : [];
+  const own = keysIn(format).map(([table]) => table);
   // A bot that has only started, and heard nothing, leaves cursors.
   for (const table of own) if (table !== "cursors" && (await countOf(db, table))) refuse(`rows in ${table}`);
   if (engine === "sqlite") return;
   // Such a table would fail one migration, after those before it were committed.
-  for (const [table] of keysIn(FORMAT).filter(([table]) => !own.includes(table))) {
+  const later = MIGRATIONS.flatMap((_, n) => (n >= format ? keysIn(n + 1) : []));
+  for (const [table] of later.filter(([table]) => !own.includes(table))) {
     const named = sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${table}`;
     if ((await named.execute(db)).rows.length) refuse(`another program's table ${table}`);
   }

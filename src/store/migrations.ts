@@ -148,6 +148,8 @@ export const MIGRATIONS: Migration[] = [
     async (trx) => (await import("./format-3/notes.ts")).moveNotesAndPlaybooks(trx),
     async (trx) => (await import("./format-3/automation.ts")).moveAutomation(trx),
     async (trx) => (await import("./format-3/console.ts")).moveConsoleSessions(trx),
+    async (trx) => (await import("./format-3/storage.ts")).moveStorage(trx),
+    ...["notes", "playbooks", "schedules", "storage"].map((table) => `drop table ${table}`),
   ],
 ];
 

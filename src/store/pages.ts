@@ -1,5 +1,6 @@
 import { type Expression, type Selectable, type SqlBool, sql } from "kysely";
 import { MB } from "../lib/limits.ts";
+import { FORMER_TABLES } from "./former-tables.ts";
 import type { Db, Tables } from "./schema.ts";
 
 export type Table = keyof Tables;
@@ -9,50 +10,38 @@ type Size = { bytes: number | null };
 
 const PAGE = { rows: 500, bytes: 8 * MB };
 
-/** Every table, after those it refers to, with its primary key and the column that may be large. */
-const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T> } } = {
-  threads: { key: ["id"], bulk: "state" },
-  inbox: { key: ["id"], bulk: "data" },
-  seen: { key: ["id"], bulk: "id" },
-  history: { key: ["thread", "seq"], bulk: "data" },
-  sources: { key: ["id"], bulk: "thread" },
-  tasks: { key: ["id"], bulk: "id" },
-  blobs: { key: ["thread", "id", "start"], bulk: "data" },
-  waits: { key: ["id"], bulk: "data" },
-  resumes: { key: ["key"], bulk: "data" },
-  outbox: { key: ["id"], bulk: "content" },
-  usage: { key: ["day", "channel", "person", "agent", "model"], bulk: "person" },
-  usage_totals: { key: ["dimension", "day", "key"], bulk: "key" },
-  cursors: { key: ["key"], bulk: "value" },
-  credentials: { key: ["owner", "key"], bulk: "value" },
-  collections: { key: ["collection", "key"], bulk: "data" },
-  passages: { key: ["id"], bulk: "words" },
-  storage: { key: ["id"], bulk: "data" },
-  schedules: { key: ["id"], bulk: "data" },
-  playbooks: { key: ["channel", "name", "version"], bulk: "data" },
-  notes: { key: ["id"], bulk: "data" },
+/** Every table, after those it refers to: its primary key, the column that may be large, and its first format. */
+const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T>; since: number } } = {
+  threads: { key: ["id"], bulk: "state", since: 1 },
+  inbox: { key: ["id"], bulk: "data", since: 1 },
+  seen: { key: ["id"], bulk: "id", since: 1 },
+  history: { key: ["thread", "seq"], bulk: "data", since: 1 },
+  sources: { key: ["id"], bulk: "thread", since: 3 },
+  tasks: { key: ["id"], bulk: "id", since: 2 },
+  blobs: { key: ["thread", "id", "start"], bulk: "data", since: 2 },
+  waits: { key: ["id"], bulk: "data", since: 1 },
+  resumes: { key: ["key"], bulk: "data", since: 3 },
+  outbox: { key: ["id"], bulk: "content", since: 1 },
+  usage: { key: ["day", "channel", "person", "agent", "model"], bulk: "person", since: 2 },
+  usage_totals: { key: ["dimension", "day", "key"], bulk: "key", since: 2 },
+  cursors: { key: ["key"], bulk: "value", since: 1 },
+  credentials: { key: ["owner", "key"], bulk: "value", since: 1 },
+  collections: { key: ["collection", "key"], bulk: "data", since: 3 },
+  passages: { key: ["id"], bulk: "words", since: 3 },
 };
 
 export const TABLES = Object.keys(LAYOUT) as Table[];
 
 /** The tables of a format, each with its primary key. `backup` copies an older store as it is. */
-export function keysIn(format: number): [Table, string[]][] {
-  const keys = TABLES.map((table): [Table, string[]] => [table, LAYOUT[table].key]);
-  if (format > 2) return keys;
-  const older = keys.filter(([table]) => !["sources", "resumes", "collections", "passages"].includes(table));
-  if (format > 1) return older;
-  const same = older.filter(
-    ([table]) => !["tasks", "blobs", "storage", "playbooks", "usage", "usage_totals"].includes(table),
-  );
-  return [
-    ...same,
-    ["texts" as Table, ["thread", "id"]],
-    ["playbooks", ["room", "name", "version"]],
-    ["usage", ["day", "channel", "person"]],
-  ];
-}
+export const keysIn = (format: number): [Table, string[]][] => [
+  ...TABLES.filter((table) => LAYOUT[table].since <= format).map((table): [Table, string[]] => [
+    table,
+    LAYOUT[table].key,
+  ]),
+  ...(Object.entries(FORMER_TABLES[format] ?? {}) as [Table, string[]][]),
+];
 
-/** A table's rows, in pages of bounded size. `order` must tell any two rows apart. */
+/** A table's rows, in pages of bounded size. `order` must tell any two rows apart. A former table's bulk is `data`. */
 export const pagesOf = <T extends Table>(
   db: Db,
   table: T,

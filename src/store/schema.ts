@@ -178,12 +178,6 @@ export interface Tables {
     expires_at: number | null;
     due_at: number | null;
   };
-  /** What plug-ins keep through `Host.storage`. `person` is `PLATFORM:ID`. */
-  storage: { id: Json; person: string | null; data: Json };
-  /** In these three, `channel` is a `channelKey`. */
-  schedules: { id: string; channel: string; owner: string | null; next_at: number | null; data: Json };
-  playbooks: { channel: string; name: string; version: number; author: string; at: number; data: Json };
-  notes: { id: string; channel: string; author: string; at: number; data: Json };
 }
 
 /** The database, or a transaction on it. */

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { storageOn } from "../../src/bot/host/index.ts";
 import { startBot } from "../../src/bot.ts";
 import { tool } from "../../src/index.ts";
-import { storageOf } from "../../src/store/storage.ts";
+import { openCollection } from "../../src/store/collections.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothStores } from "../support/stores.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
@@ -171,7 +172,7 @@ test.for([
 
 onBothStores((test) => {
   test("storage keeps any JSON under any key, apart for each name", async ({ db }) => {
-    const [one, other] = [storageOf(db, "one"), storageOf(db, "other")];
+    const [one, other] = ["one", "other"].map((name) => storageOn(openCollection(db, "local", name)));
     const [key, value] = ["nul \0", { text: "half \ud83d \0", list: [1, null] }];
     await one.set(key, "old");
     await one.set(key, value);

@@ -114,7 +114,7 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     }
   });
 
-  test("plug-in rows: its notes, time zone and playbooks hold", async ({ team }) => {
+  test("its notes, time zone and playbooks hold", async ({ team }) => {
     const { member, colleague } = team.people;
     team.chat.workspace.users.get(member).tz = undefined;
     const { threads, follow } = await carryOn(team);
@@ -137,13 +137,13 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     await team.note(member, /Forgotten.*Thursdays/s);
   });
 
-  test("plug-in rows: its schedules fire, and its watch stays paused", async ({ team }) => {
+  test("its schedules fire, and its watch stays paused", async ({ team }) => {
     const { member, admin, otherBot } = team.people;
     const { threads } = await carryOn(team, { after: 31 * MINUTE });
     await until("the due schedule to fire", () => requestsOf(team, "due").length);
     await team.mention("schedules").shows(/digest.*Review the week|Review the week.*digest/s);
     await threads.schedules.press("Pause 3");
-    await team.note(member, /Paused|admin/);
+    await team.note(member, /Paused.*Review the week/s);
 
     const alert = () => team.post("", { as: otherBot, alert: { title: "firing", body: "db1" } });
     alert();
@@ -158,7 +158,7 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     expect(notices).toHaveLength(1);
   });
 
-  test("plug-in rows: its console session, its sign-in link and its stored values hold", async ({ team }) => {
+  test("its console session, its sign-in link and its stored values hold", async ({ team }) => {
     let storage;
     const reader = (host) => {
       storage = host.storage;
@@ -177,7 +177,7 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     expect(await tasks(cookie.split(";")[0])).toContain("task?id=");
   });
 
-  test("plug-in rows: erase finds a person in all that it holds", async ({ team, location }) => {
+  test("erase finds a person in all that it holds", async ({ team, location }) => {
     const { member, colleague } = team.people;
     const { stdout } = await run(team, "erase", "--person", `slack:${colleague}`, "--yes");
     expect(stdout).toContain("builtin/notes: 1, local/rota: 1");
@@ -189,7 +189,10 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
 
     await run(team, "erase", "--person", `slack:${member}`, "--yes");
     const after = await contentsOf(location);
-    expect(JSON.stringify([after.collections, after.waits]).match(/.{0,80}(\bmember\b|U0MEMBER1|window)/g)).toBeNull();
+    expect(JSON.stringify(after.collections).match(/.{0,80}(U0MEMBER1|window|metric|Tokyo)/g)).toBeNull();
+    const cards = Object.values(after.waits).map(({ data }) => JSON.parse(data).shown);
+    expect(cards.join()).toMatch(/for \(erased\) or an admin/);
+    expect(cards.join()).not.toContain("member");
     expect(await inStore(team, (db) => openCollection(db, "builtin", "playbooks").list())).toHaveLength(2);
   });
 

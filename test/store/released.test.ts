@@ -270,6 +270,10 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect(stderr).toContain(`upgraded from format 1 to ${FORMAT}`);
     expect(asReleased(jsonLines(stdout))).toEqual(RELEASED_AUDIT);
     expect(jsonLines(stdout)).toContainEqual(expect.objectContaining({ event: "end", outcome: "lapsed" }));
+    expect(jsonLines(stdout)).toContainEqual(
+      expect.objectContaining({ event: "error", text: "The cause was not stored." }),
+    );
+    expect(jsonLines(stdout)).toContainEqual(expect.objectContaining({ event: "end", text: "(Stopped by member.)" }));
     expect(await formatAt(location)).toBe(FORMAT);
   });
 

@@ -122,7 +122,7 @@ export function createHosts({ db, settings, platforms, served, servers, admin, w
   });
 }
 
-const storageOn = (rows: Collection): Storage => ({
+export const storageOn = (rows: Collection): Storage => ({
   get: async <Value>(key: string) => (await rows.get(key))?.value as Value | undefined,
   async set(key, value, about) {
     await rows.put(key, value, { owner: about && { platform: about.place.platform, id: about.person.id } });

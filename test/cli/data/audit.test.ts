@@ -59,13 +59,12 @@ onBothEngines((engine) => {
     const ended = (said, error) => ({ kind: "ended", said, error });
     const request = asked(person("U1"), "go");
     await seed(site.db, "slack:C1:1", [request, ended("(error)", { code: "model", message: "Out of order." })]);
-    await seed(site.db, "slack:C1:2", [request, ended("(error)")]);
-    await seed(site.db, "slack:C1:3", [request, ended("Which?"), ended("Half an answer\n(Stopped by Ada.)")]);
+    const stop = { kind: "ended", stopped: { by: { id: "U2", name: "Ada" }, partial: "Half an answer" } };
+    await seed(site.db, "slack:C1:3", [request, ended("Which?"), stop]);
     await site.db.updateTable("tasks").set({ outcome: "stopped" }).execute();
 
     expect((await events(site)).filter(({ event }) => event !== "request")).toMatchObject([
       { event: "error", person: "slack:U1", text: "Out of order." },
-      { event: "error", text: "The cause was not stored." },
       { event: "end", outcome: "stopped", text: "(Stopped by Ada.)" },
     ]);
     for (const format of ["table", "csv"])
@@ -80,7 +79,7 @@ onBothEngines((engine) => {
       replied("", [call("a", "code__run"), call("b", "page")], { usage: { input: 9, output: 1, cost: 0.25 } }),
       { kind: "inner", callId: "a", tool: "ops/lookup", args: { key: "k" }, outcome: "ok", ms: 1 },
       result("a"),
-      result("b", "denied"),
+      { ...result("b", "denied"), tool: "local/page" },
       replied("Done."),
       thumb,
       { ...thumb, removed: true },

@@ -145,7 +145,7 @@ teamTest("discord")("a store moves to PostgreSQL whole, and its waits are settle
 test("a move that fails half way leaves PostgreSQL empty", async (context) => {
   const [from, to] = [await siteOn("sqlite", context), await siteOn("postgres", context)];
   await seed(from.db, "slack:C1:1", [asked(person("U1"), "hello")]);
-  await sql`insert into notes values ('id', 'room', 'author', 'no time', '{}')`.execute(from.db);
+  await sql`insert into credentials values ('owner', 'key', 'value', 'no time')`.execute(from.db);
   await expect(copyStore(from.store, to.store)).rejects.toThrow("bigint");
   expect(Object.values(await everyRow(to.db)).flat()).toEqual([]);
 });
