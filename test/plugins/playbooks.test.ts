@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { expect } from "vitest";
+import { says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { call, systemPrompt, write } from "./harness.ts";
 
@@ -76,4 +77,18 @@ test("automation adds at most 1,700 bytes to a first request", async ({ team }) 
   );
   expect(ours).toHaveLength(4);
   expect(JSON.stringify(ours).length).toBeLessThanOrEqual(1700);
+});
+
+test("a server's prompt taints the conversation, and a saved playbook does not", async ({ team }) => {
+  const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
+  await team.start({ servers: [{ name: "all", command: process.execPath, args: [server, "stdio"] }] });
+  await expect.poll(() => systemPrompt(team), { timeout: 30_000 }).toContain("all__simple-prompt");
+  await save(team, "steps");
+  function readThenRemember(name) {
+    const steps = [uses(["playbook_read", { name, version: "", file: "" }]), uses(["remember", { note: name }])];
+    team.model.script = ({ results }) => steps[results.length] ?? says(results.join(" "));
+    return team.mention("go");
+  }
+  await readThenRemember("release-check").shows(/steps Kept/);
+  await readThenRemember("all__simple-prompt").withButton("Approve");
 });

@@ -180,9 +180,11 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
 
   test("bad arguments are named", async () => {
     const { call } = await setUp(platform);
-    for (const args of [{ since: "soon" }, { limit: -1 }, { before: "../x" }, { target: {} }]) {
+    for (const args of [{ since: "soon" }, { limit: -1 }, { before: "../x" }]) {
       expect((await call("read", args)).text).toContain(`\`${Object.keys(args)[0]}\``);
     }
+    expect((await call("read", { target: {} })).text).toContain("target: not text");
+    expect((await call("read", { target: "", since: " ", limit: "", before: "" })).outcome).toBe("ok");
     expect((await call("search", { query: '""' })).text).toContain("`query`");
   });
 });
