@@ -7,5 +7,6 @@ export { default as notes } from "./notes/index.ts";
 export { default as playbooks } from "./playbooks/index.ts";
 export { default as schedules } from "./schedules/index.ts";
 export { default as shareFile } from "./share-file/index.ts";
+export { default as traces } from "./traces/index.ts";
 export { default as watches } from "./watches/index.ts";
 export { default as webhooks } from "./webhooks/index.ts";

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { headerValuesIn } from "../../src/config/secrets.ts";
-import { collectorIn } from "../../src/plugins/traces/settings.ts";
+import { collectorIn, headerValuesIn } from "../../src/plugins/traces/settings.ts";
+import { writeFiles } from "../examples/project.ts";
 import { freePort, json, listen } from "../support/loopback.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { teamTest } from "../support/team-test.ts";
@@ -61,6 +61,30 @@ withTeam("a task is one trace across a wait and a restart, with no conversation 
   expect(posts[0]).toMatchObject({ url: "/v1/traces", headers: { "x-key": "collector-key" } });
   expect(posts[0].body).toContain("helpdesk");
   expect(JSON.stringify(posts)).not.toContain("walnut");
+});
+
+withTeam("a script is one span, the root sums the tokens, and the collector's key is masked", async ({ team }) => {
+  const { origin, spans } = await startCollector();
+  const key = "the-long-collector-key";
+  const variables = { ENDPOINT: origin, PROTOCOL: "http/json", HEADERS: `x-key=${key}` };
+  for (const [name, value] of Object.entries(variables)) team.env[`OTEL_EXPORTER_OTLP_${name}`] = value;
+  team.env.OTEL_BSP_SCHEDULE_DELAY = "50";
+  writeFiles(team.dir, {
+    "tools/both.ts": `import { tool } from "threadling";
+      const read = (name, run) => tool({ name, description: name, readOnly: true, run });
+      export default [read("leaf", () => "${key}"), read("script", (_, { callTool }) => callTool("leaf", {}))];`,
+  });
+  const usage = { input: 70, output: 5 };
+  team.model.script = ({ results }) => ({ ...(results.length ? says("Fine.") : uses(["script"])), usage });
+  await team.spawn();
+  await team.mention("hello").shows("Fine.");
+  await until("the root span", () => spans().some(({ parentSpanId }) => !parentSpanId));
+
+  const names = ["chat scripted", "execute_tool script", "chat scripted", "invoke_agent threadling"];
+  expect(spans().map(({ name }) => name)).toEqual(names);
+  const ofRoot = ["gen_ai.usage.input_tokens", "gen_ai.provider.name", "threadling.outcome"];
+  expect(ofRoot.map((name) => String(attribute(spans()[3], name)))).toEqual(["140", "openai", "done"]);
+  expect(team.model.requests[1].results[0]).toContain("[secret]");
 });
 
 withTeam("the last spans leave at shutdown, as protobuf unless told otherwise", async ({ team }) => {

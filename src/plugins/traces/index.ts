@@ -1,31 +1,27 @@
 // Sends each task to an OpenTelemetry collector as one trace. The SDK is loaded only if there is a collector.
-
 import { faultFrom, ok } from "../../lib/check.ts";
 import { problemOf } from "../../lib/errors.ts";
-import type { Plugin } from "../../port/plugin.ts";
-import type { BuiltinHost } from "../host.ts";
-import type { Tracing } from "./sdk.ts";
-import { collectorIn } from "./settings.ts";
+import { definePlugin, type Plugin } from "../../port/index.ts";
+import { collectorIn, options } from "./settings.ts";
 
-export function traces(host: BuiltinHost): Plugin {
-  let tracing: Tracing | undefined;
+export default definePlugin(options, ({ options: { variables }, log }) => {
   const plugin: Plugin = {
     name: "traces",
     async start() {
       // The variables may be meant for another program on this machine, so a wrong one does not stop the bot.
       try {
-        const collector = collectorIn(host.settings.otel);
-        tracing = collector && (await (await import("./sdk.ts")).startTracing(collector, host.settings.otel, host.log));
-        // Without a collector the plug-in has no wrappers, and so adds nothing to a task.
-        Object.assign(plugin, tracing?.hooks);
+        const collector = collectorIn(variables);
+        if (!collector) return;
+        const { startTracing } = await import("./sdk.ts");
+        // The wrappers are added only now, so that a bot without a collector runs none.
+        Object.assign(plugin, await startTracing(collector, variables, log));
       } catch (error) {
-        host.log.warn(problemOf(error), "No traces are sent");
+        log.warn(problemOf(error), "No traces are sent");
       }
     },
-    stop: () => tracing?.stop(),
     async check() {
       try {
-        const collector = collectorIn(host.settings.otel);
+        const collector = collectorIn(variables);
         return collector ? [ok("Traces", `They go to ${new URL(collector.url).host}, as ${collector.protocol}.`)] : [];
       } catch (error) {
         return [faultFrom("Traces", error)];
@@ -33,4 +29,4 @@ export function traces(host: BuiltinHost): Plugin {
     },
   };
   return plugin;
-}
+});

@@ -14,17 +14,14 @@ import { proxyFor } from "../../lib/network.ts";
 import { PACKAGE } from "../../lib/package.ts";
 import { exportVariables } from "../../lib/process-env.ts";
 import { within } from "../../lib/time.ts";
-import type { RunHooks } from "../../port/index.ts";
+import type { Plugin, RunHooks } from "../../port/index.ts";
 import type { Collector, Variables } from "./settings.ts";
 import { spanHooks } from "./spans.ts";
 
 /** How long a shutdown waits for the last spans. The SDK would try a dead collector for ten seconds. */
 const LAST_EXPORT_MS = 500;
 
-export interface Tracing {
-  hooks: RunHooks;
-  stop(): Promise<void>;
-}
+type Tracing = RunHooks & Pick<Plugin, "stop">;
 
 export async function startTracing(collector: Collector, variables: Variables, log: Log): Promise<Tracing> {
   // The SDK reads only `process.env`, and some variables may come from a .env.
@@ -52,7 +49,7 @@ export async function startTracing(collector: Collector, variables: Variables, l
   }
 
   return {
-    hooks: spanHooks(tracer, startRoot),
+    ...spanHooks(tracer, startRoot),
     stop: () =>
       within(
         LAST_EXPORT_MS,

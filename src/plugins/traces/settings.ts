@@ -1,7 +1,9 @@
-// The few OTEL_ variables that the SDK does not read by itself.
+// The plug-in's options are the OTEL_ variables. The SDK reads most of them by itself.
 
 import { ThreadlingError } from "../../lib/errors.ts";
 import { urlFault } from "../../lib/report.ts";
+import { secretsIn } from "../../lib/secrets.ts";
+import type { OptionsSpec } from "../../port/index.ts";
 
 export type Variables = Record<string, string>;
 
@@ -10,7 +12,23 @@ export interface Collector {
   protocol: "http/json" | "http/protobuf";
 }
 
-/** The one for traces wins over the one for all signals. */
+export const options: OptionsSpec<undefined, { variables: Variables }> = {
+  read: (_, { variables }) => ({ variables: variables("OTEL_") }),
+  secrets: ({ variables }) => headerValuesIn(variables).flatMap((value) => secretsIn("key", value)),
+  needsRestart: "the OTEL_ variables",
+};
+
+/** A shorter header value names a tenant or the like. */
+const SHORTEST_KEY = 16;
+
+/** A collector's key is given in a header. */
+export const headerValuesIn = (otel: Variables): string[] =>
+  Object.entries(otel)
+    .filter(([name]) => name.endsWith("_HEADERS"))
+    .flatMap(([, list]) => [...new URLSearchParams(list.replaceAll("+", "%2B").replaceAll(",", "&")).values()])
+    .filter((value) => value.length >= SHORTEST_KEY);
+
+/** The variable for traces wins over the variable for all signals. */
 const exporterVariable = (otel: Variables, name: string): string | undefined =>
   otel[`OTEL_EXPORTER_OTLP_TRACES_${name}`] ?? otel[`OTEL_EXPORTER_OTLP_${name}`];
 
