@@ -1,29 +1,36 @@
-// An on-call rota: a word with a button, a tool that reads what the button stored, and a route that starts a task.
+// An on-call rota, as an npm package. A button stores who is on call, a tool reads that, a wrapper keeps some tools
+// for that person, and a route starts a task for each page. The bot compiles this file and supplies its imports.
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import { tool } from "threadling";
-import type { Host, Place, Plugin } from "threadling/bot";
+import { definePlugin, tool } from "threadling/bot";
+import { z } from "zod";
 
-interface Options {
+const schema = z.strictObject({
   /** Where pages open their threads. */
-  place: Place;
+  place: z.strictObject({ platform: z.string(), channel: z.string() }),
   /** The bearer token that a pager must send. */
-  token: string;
-}
+  token: z.string().min(8),
+  shiftHours: z.number().positive().default(12),
+  /** The ids of the tools that run only in a task of the person on call, such as `ops/restart`. */
+  onCallOnly: z.array(z.string()).default([]),
+});
 
+const HOUR_MS = 3_600_000;
 const MAX_PAGE_BYTES = 100_000;
 
-export function rota(host: Host, { place, token }: Options): Plugin {
-  const storage = host.storage("rota");
+export default definePlugin({ schema, secrets: ({ token }) => [token] }, (host) => {
+  const shifts = host.collection<{ name: string }>("rota");
 
   async function whoIsOnCall(): Promise<string> {
-    const name = await storage.get<string>("on-call");
-    return name ? `${name} is on call.` : "Nobody is on call.";
+    const shift = await shifts.get("on-call");
+    return shift ? `${shift.value.name} is on call.` : "Nobody is on call.";
   }
 
   /** Resolves with the HTTP status. */
   async function page(request: IncomingMessage): Promise<number> {
+    // Read at each use, since a reload replaces the options.
+    const { place, token } = host.options;
     if (!isSame(request.headers.authorization ?? "", `Bearer ${token}`)) return 401;
     const id = request.headers["idempotency-key"];
     if (typeof id !== "string" || !id) return 400;
@@ -37,6 +44,12 @@ export function rota(host: Host, { place, token }: Options): Plugin {
     name: "rota",
     prompt: "When something is urgent, name the person who is on call.",
     tools: [tool({ name: "on_call", description: "Says who is on call now.", readOnly: true, run: whoIsOnCall })],
+    async aroundTool(call, next, { person, place }) {
+      if (!host.options.onCallOnly.includes(call.tool)) return next();
+      const owner = (await shifts.get("on-call"))?.owner;
+      if (owner?.platform === place.platform && owner.id === person.id) return next();
+      return { outcome: "failed", text: `Only the person on call may ask for this. ${await whoIsOnCall()}` };
+    },
     commands: [
       {
         word: "oncall",
@@ -44,9 +57,11 @@ export function rota(host: Host, { place, token }: Options): Plugin {
         run: async () => [
           { text: asMarkdown(await whoIsOnCall()), buttons: [{ action: "oncall:take", label: "Take over" }] },
         ],
-        async click(context) {
-          // The last argument lets `threadling erase --person` find the value.
-          await storage.set("on-call", context.person.name, context);
+        async click({ person, place }) {
+          // With these labels, `threadling erase --person` deletes the row, and so does the end of the shift.
+          const owner = { platform: place.platform, id: person.id };
+          const expiresAt = Date.now() + Math.round(host.options.shiftHours * HOUR_MS);
+          await shifts.put("on-call", { name: person.name }, { owner, expiresAt });
           return "You are on call now.";
         },
       },
@@ -62,7 +77,7 @@ export function rota(host: Host, { place, token }: Options): Plugin {
       },
     ],
   };
-}
+});
 
 /** People choose their own names, so a name must not become a link or a heading. */
 const asMarkdown = (plain: string): string => plain.replace(/[\\`*_~#|<>[\]]/g, "\\$&");

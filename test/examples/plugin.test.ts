@@ -1,25 +1,63 @@
+// Packs the example plug-in, installs the tarball in an agent's folder, and runs it in the built bot.
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { beforeAll, expect } from "vitest";
 import { threadling } from "../cli/harness.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, onBothPlatforms } from "../support/team-test.ts";
-import { EXAMPLES } from "./manual.ts";
-import { createProject, WITH_TSX } from "./project.ts";
+import { until } from "../support/until.ts";
+import { blocksIn } from "./manual.ts";
 
 const TOKEN = "the-rota-token";
-let project;
+const [ENTRY] = JSON.parse(blocksIn("examples/README.md", "jsonc")[0]).plugins;
+let packed;
 
-beforeAll(() => {
-  project = createProject(EXAMPLES);
-  return project.remove;
-});
+const npm = (cwd, ...args) =>
+  promisify(execFile)("npm", [...args, "--offline", "--no-audit", "--cache", join(packed, "cache")], { cwd });
+
+beforeAll(async () => {
+  packed = mkdtempSync(join(tmpdir(), "threadling-packed-"));
+  await npm(packed, "pack", resolve("examples/plugin"));
+  return () => rmSync(packed, { recursive: true, force: true });
+}, 60_000);
 
 onBothPlatforms((test, platform) => {
-  function serve(team) {
-    const channel = `${platform}:${team.chat.channels[0]}`;
-    Object.assign(team.env, { NODE_OPTIONS: WITH_TSX, ROTA_TOKEN: TOKEN, ROTA_CHANNEL: channel });
+  async function serve(team, more) {
+    await npm(team.dir, "install", "--prefix", ".", join(packed, "threadling-rota-1.0.0.tgz"));
+    team.env.ROTA_TOKEN = TOKEN;
     team.model.script = ({ results }) => (results.length ? says(`Paged. ${results[0]}`) : uses(["on_call"]));
-    return team.spawn({ servers: [] }, { entry: project.path("examples/plugin/bot.ts") });
+    const options = { ...ENTRY.options, place: { platform, channel: team.chat.channels[0] }, ...more };
+    return team.spawn({ plugins: [{ ...ENTRY, options }] });
   }
+
+  test("a guarded tool runs only for the person on call, and a shift ends by itself", async ({ team }) => {
+    const { colleague } = team.people;
+    team.agent.tools = [{ match: "ops/change", policy: "allow" }];
+    const bot = await serve(team, { onCallOnly: ["ops/change"] });
+    const rota = team.mention("oncall");
+    await rota.press("Take over", colleague);
+    await team.note(colleague, /You are on call now/);
+    team.model.script = ({ results }) => (results.length ? says(`Saw: ${results[0]}`) : uses(["ops__change"]));
+    await team.mention("change it").shows("Saw: Only the person on call");
+    expect(team.calls("change")).toEqual([]);
+    await team.mention("change it", { as: colleague }).shows("Saw:");
+    expect(team.calls("change")).toHaveLength(1);
+
+    Object.assign(team.agent.plugins[0].options, { shiftHours: 1e-9 });
+    await team.configure();
+    bot.kill("SIGHUP");
+    await until("the reload", () => /reloaded/i.test(team.output));
+    await rota.press("Take over");
+    await team.note(team.people.member, /You are on call now/);
+    await team.mention("oncall").shows("Nobody is on call.");
+  });
+
+  test("a wrong option stops the start, and is named", async ({ team }) => {
+    await expect(serve(team, { shiftHours: "long" })).rejects.toThrow(/plugins.*options\.shiftHours/);
+  });
 
   test("a press stores who is on call, the tool reads it after a restart, and erase removes it", async ({ team }) => {
     const { colleague } = team.people;
