@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { sql } from "kysely";
 import { idleHost } from "../../src/cli/idle-plugins.ts";
+import { loadSettings } from "../../src/loader/settings.ts";
 import { createLink, OPERATOR, openSession } from "../../src/plugins/console/sign-in.ts";
 import { locationOf, openStore } from "../../src/store/open.ts";
 import { sumPastDays } from "../../src/store/reports/usage.ts";
@@ -61,7 +62,7 @@ async function measure(databaseUrl, tasks, days) {
     await sumPastDays(db);
     if (databaseUrl) await sql`vacuum analyze`.execute(db);
     const bot = await team.spawn({ model: "main", models: MODELS, limits: { dailyCost: 50 }, schedules });
-    const host = idleHost(team.settings, db, "console");
+    const host = idleHost(loadSettings({ cwd: team.dir, env: team.env }), db, "console");
     const link = new URL(await createLink(host, OPERATOR));
     const headers = { cookie: `threadling_console=${await openSession(host, link.searchParams.get("token"))}` };
     const oldest = await db.selectFrom("tasks").selectAll().orderBy("started_at").limit(1).executeTakeFirstOrThrow();
