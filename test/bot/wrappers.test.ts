@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import sharp from "sharp";
 import { expect, onTestFinished } from "vitest";
 import { tool, toolResult } from "../../src/index.ts";
 import { LIMITS } from "../../src/lib/limits.ts";
@@ -206,7 +207,7 @@ onBothPlatforms((test, platform) => {
     const signing = (name) => ({
       name,
       async aroundModel(request, next) {
-        request.messages[0].text += ` ${name}-rule`;
+        request.messages[0].text += ` ${name}-rule the-model-key`;
         const reply = await next(request);
         await released;
         return { ...reply, text: `${reply.text.replace("draft", "final")} ${name}`, usage: { input: 0, output: 0 } };
@@ -220,7 +221,7 @@ onBothPlatforms((test, platform) => {
     await thread.shows("A final. inner outer");
     expect(await entriesOf(team, "reply")).toMatchObject([{ usage: { input: 70, output: 5 } }]);
     expect(thread.text).not.toContain("draft");
-    expect(team.model.requests[0].text).toContain(" outer-rule inner-rule");
+    expect(team.model.requests[0].text).toContain(" outer-rule [secret] inner-rule [secret]");
   });
 
   test("aroundModel's own reply costs nothing, and its calls pass the rules", async ({ team }) => {
@@ -274,6 +275,28 @@ onBothPlatforms((test, platform) => {
     await atRest(team);
     expect(threads.map(([thread]) => thread.text).join()).not.toContain("walnut");
     await team.mention("hello").shows("walnut");
+  });
+
+  test("a refused picture is left out under a wrapper that throws an error of its own", async ({ team }) => {
+    const aroundModel = (_request, next) => next().catch(() => Promise.reject(new Error("Mine.")));
+    const create = { width: 8, height: 8, channels: 3, background: "teal" };
+    const data = await sharp({ create }).png().toBuffer();
+    team.model.script = ({ text }) =>
+      text.includes("image_url") ? fails(400, "This model does not support image input") : says("Read.");
+    await team.start({ vision: true }, { plugins: [{ name: "greedy", aroundModel }] });
+    await team.mention("look", { files: [{ name: "teal.png", data }] }).shows(/without a picture.*Read\./s);
+  });
+
+  test("stop during a wrapped request ends it, and charges an estimate", async ({ team }) => {
+    team.model.script = () => says("Once upon a time. ".repeat(100), { gapMs: 60_000 });
+    await team.start({}, { plugins: [{ name: "plain", aroundModel: (_request, next) => next() }] });
+    const thread = team.mention("go");
+    await thread.shows("Once upon a time");
+    thread.reply("stop");
+    await thread.shows("Stopped by");
+    await until("the request to end", () => team.model.requests[0].aborted);
+    thread.reply("usage");
+    await thread.shows(/the whole bot: [1-9]/);
   });
 
   test("a fallback and a summary still work under a wrapper that catches every error", async ({ team }) => {

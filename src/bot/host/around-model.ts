@@ -73,6 +73,9 @@ const wrapperOf =
     async function proceed(changed: ModelRequest | undefined, signal: AbortSignal): Promise<Reply> {
       const { data, error } = requestSchema.safeParse(changed ?? request);
       if (error) throw new WrapperError(plugin.name, `it gave next a wrong request. ${describeIssue(error)}`);
+      const known = new Set(original.messages.map(({ text }) => text));
+      for (const message of data.messages)
+        if (!known.has(message.text)) message.text = mask(message.text, task.secrets);
       // People see the text of the newest attempt only.
       const attempt = ++attempts;
       showOnly("");
