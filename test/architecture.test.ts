@@ -1,63 +1,74 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { posix } from "node:path";
+import { execFileSync } from "node:child_process";
+import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, posix, resolve } from "node:path";
 import { expect, test } from "vitest";
+import { emptyFolder, threadling } from "./cli/harness.ts";
+import { says } from "./support/model.ts";
+import { teamTest } from "./support/team-test.ts";
 
-/** The table in the manual is the rule: each row has a part of `src/`, and what it may import. */
-const rows = readFileSync("docs/architecture.md", "utf8")
-  .split("\n")
-  .filter((line) => /^\| `[\w/.]+` (\|[^|]*){4}\|$/.test(line))
-  .map((line) => line.split("|").map((cell) => [...cell.matchAll(/`(.*?)`/g)].map(([, name]) => name)))
-  .map(([, [part], , code, types, packages]) => ({ part, code, types, packages }));
+/** The manual's table is the rule: it lists the layers of `src/`, lowest first. */
+const LAYERS = [...readFileSync("docs/architecture.md", "utf8").matchAll(/^\| `([\w.]+\/|\w+\.ts)` \|/gm)].map(
+  ([, layer]) => layer,
+);
+const LISTS = ["plugins/index.ts", "plugins/servers.ts"];
+const IMPORT = /(?:\bfrom |\bimport |\b(?:import|URL)\(\s*)"(\.[^"]*\.ts)"/g;
 
-const partOf = (path) => rows.find(({ part }) => path.startsWith(part))?.part;
 const files = readdirSync("src", { recursive: true })
   .map((path) => path.replaceAll("\\", "/"))
   .filter((path) => path.endsWith(".ts"));
+const textOf = (file) => readFileSync(`src/${file}`, "utf8");
+/** Type imports and dynamic imports count too. */
+const imports = files.flatMap((from) =>
+  [...textOf(from).matchAll(IMPORT)].map(([, path]) => ({ from, to: posix.join(posix.dirname(from), path) })),
+);
+const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(layer));
+const folderOf = (file, parent) => new RegExp(`^${parent}/[\\w-]+/`).exec(file)?.[0];
+const importsWhere = (isWrong) => imports.filter(isWrong).map(({ from, to }) => `${from} imports ${to}`);
 
-const IMPORT = /(?:^(?:import|export) (type )?[^;"]*\bfrom |\b(?:import|resolve|url\))\(\s*)"([\w@.][^" ]*)"/gm;
-
-/** Each file of `src/` or package that a file imports, and whether for its types alone. */
-function importsOf(file) {
-  return [...readFileSync(`src/${file}`, "utf8").matchAll(IMPORT)]
-    .filter(([, , name]) => !name.startsWith("node:") && name !== "../../package.json")
-    .map(([, type, name]) =>
-      name.startsWith(".")
-        ? { path: posix.join(posix.dirname(file), name), isType: Boolean(type) }
-        : { from: /^(@[^/]+\/)?[^/]+/.exec(name)[0] },
-    );
-}
-
-test("each file is in a part of the table", () => {
-  expect(files.filter((file) => !partOf(file))).toEqual([]);
+test("each file is in a layer", () => {
+  expect(files.filter((file) => layerOf(file) < 0)).toEqual([]);
 });
 
-test.each(rows)("$part imports just what the manual says", ({ part, code, types, packages }) => {
-  const imports = files.filter((file) => partOf(file) === part).flatMap(importsOf);
-  const others = (isType) =>
-    new Set(
-      imports
-        .flatMap((one) => (one.isType === isType ? partOf(one.path) : []))
-        .filter((other) => other !== part && other !== "util/"),
-    );
-  expect(others(false)).toEqual(new Set(code));
-  expect([...others(true)].filter((other) => !code.includes(other)).sort()).toEqual(types.toSorted());
-  expect(new Set(imports.flatMap(({ from }) => from ?? []))).toEqual(new Set(packages));
+test("no layer imports one above it", () => {
+  expect(importsWhere(({ from, to }) => layerOf(to) > layerOf(from))).toEqual([]);
 });
 
-test("the table lists exactly the dependencies", () => {
-  const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-  expect([...new Set(rows.flatMap(({ packages }) => packages))].sort()).toEqual(Object.keys(dependencies).sort());
+test("a plug-in imports only its own folder, the port and lib/", () => {
+  const isOpenTo = (own, to) => to.startsWith(own) || to === "port/index.ts" || to.startsWith("lib/");
+  expect(importsWhere(({ from, to }) => folderOf(from, "plugins") && !isOpenTo(folderOf(from, "plugins"), to))).toEqual(
+    [],
+  );
 });
 
-test("a plug-in or a platform is known only to the lists that name it", () => {
-  const folderOf = (path) => /^(plugins|platforms)\/(?!common\/|formats\/)[\w-]+\//.exec(path ?? "")?.[0];
-  const isList = (file) => /^(plugins\/(index|servers)|app)\.ts$|^cli\//.test(file);
-  const strangers = files
-    .filter((file) => !isList(file))
-    .flatMap((file) =>
-      importsOf(file).flatMap(({ path }) =>
-        folderOf(path) && folderOf(path) !== folderOf(file) ? `${file} imports ${path}` : [],
-      ),
-    );
-  expect(strangers).toEqual([]);
+test("only the lists import a plug-in", () => {
+  const isStranger = ({ from, to }) => folderOf(to, "plugins") && folderOf(to, "plugins") !== folderOf(from, "plugins");
+  expect(importsWhere((one) => isStranger(one) && !LISTS.includes(one.from))).toEqual([]);
+});
+
+test("no platform imports another", () => {
+  const folder = (file) => folderOf(file, "platforms");
+  const isOther = ({ from, to }) =>
+    folder(from) && folder(to) && ![folder(from), "platforms/common/"].includes(folder(to));
+  expect(importsWhere(isOther)).toEqual([]);
+});
+
+test("the package exports all that the built-in plug-ins use of the port", () => {
+  expect(textOf("bot.ts")).toContain('export * from "./port/index.ts";');
+});
+
+teamTest("slack")("with every plug-in's folder and line deleted, the bot compiles and answers", async ({ team }) => {
+  const copy = emptyFolder();
+  for (const path of ["src", "package.json", "tsconfig.json"]) cpSync(path, join(copy, path), { recursive: true });
+  symlinkSync(resolve("node_modules"), join(copy, "node_modules"));
+  for (const list of LISTS) writeFileSync(join(copy, "src", list), "export {};\n");
+  for (const folder of new Set(files.flatMap((file) => folderOf(file, "plugins") ?? []))) {
+    rmSync(join(copy, "src", folder), { recursive: true });
+  }
+  execFileSync("npx", ["tsc"], { cwd: copy, stdio: "inherit" });
+
+  const entry = join(copy, "dist/cli/main.js");
+  team.model.script = () => says("Still here.");
+  await team.spawn({ servers: undefined }, { entry });
+  await team.mention("hello").shows("Still here.");
+  expect((await threadling(["--help"], { cwd: team.dir, node: [entry] })).stdout).not.toContain("console");
 });

@@ -92,7 +92,7 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerE
   const plugin = builtins.all[kind];
   if (plugin) {
     const own = Object.fromEntries(Object.entries(entry).filter(([key]) => keys[kind]?.includes(key)));
-    const written = { ...own, name, scope: entry.scope };
+    const written = { ...own, name, ...(entry.scope && { scope: entry.scope }) };
     const options = { ...written, ...Object(specOf(plugin).read?.(written, context)) };
     return { ...common, scope: options.scope ?? "channel", type: "builtin", builtin: kind, plugin, options };
   }

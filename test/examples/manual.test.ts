@@ -140,29 +140,41 @@ onBothPlatforms((test) => {
     return team.spawn({ servers: [] }, { entry: project.path(file) });
   }
 
-  block(test, "hello.ts", "adds a word, a tool and prompt text", async (team, file) => {
+  const load = (team, file, more) => team.spawn({ plugins: [{ use: project.path(file), ...more }] });
+
+  block(test, "hello.ts", "runs the bot inside a program", async (team, file) => {
     const bot = await serve(team, file);
+    team.model.script = callsOnce("task_complete", { summary: "Hello." });
+    await team.mention("hello").shows("Hello.");
+    expect(team.model.requests[0].body.messages[0].content).toContain("Greet people by name.");
+    bot.kill("SIGTERM");
+    expect(await bot.exited).toEqual([0, null]);
+  });
+
+  block(test, "clock.ts", "adds a word, a tool and prompt text", async (team, file) => {
+    await load(team, file);
     await team.mention("time").shows(/It is .* GMT/);
     expect(team.model.requests).toEqual([]);
     team.model.script = callsOnce("clock");
     await team.mention("How late is it?").shows(/Result: .* GMT/);
     expect(team.model.requests[0].body.messages[0].content).toContain("Give all times in UTC.");
-    bot.kill("SIGTERM");
-    expect(await bot.exited).toEqual([0, null]);
   });
 
-  block(test, "coffee.ts", "counts by button and by tool, through a crash", async (team, file) => {
+  block(test, "coffee.ts", "counts by button and by tool, through a crash, and wraps a call", async (team, file) => {
     const { member } = team.people;
-    const bot = await serve(team, file);
+    const bot = await load(team, file, { options: { most: 3 } });
     const thread = team.mention("coffee");
     await thread.press("One more", member);
     await team.note(member, /That makes 1/);
     await team.kill(bot);
-    await serve(team, file);
+    await team.spawn({ tools: [{ match: "ops/change", policy: "allow" }] });
     await thread.press("One more", member);
     expect(await team.note(member, /makes 2/)).toBe("That makes 2.");
-    team.model.script = callsOnce("add_cups", { cups: 2 });
+    team.model.script = callsOnce("add_cups", { count: 2 });
     await team.mention("I had two espressos").shows("Result: That makes 4.");
+    team.model.script = callsOnce("ops__change", { target: "prod" });
+    await team.mention("Change prod").shows("Too much coffee");
+    expect(team.calls("change")).toEqual([]);
   });
 });
 

@@ -27,7 +27,7 @@ import { findBrowser, NO_BROWSER, playwrightProgram, readSavedTools, writeConfig
 import type { Filter } from "./proxy.ts";
 import { createSweeper, Spool } from "./spool.ts";
 
-type Options = ServerEntry & { allowHosts: string[]; executablePath?: string };
+type Options = Required<ServerEntry> & { allowHosts: string[]; executablePath?: string };
 
 const MAX_BROWSERS = 8;
 /** Without this reservation, waiting tasks would evict each browser between two of its steps, and no task would finish. */
@@ -144,7 +144,7 @@ function browser(host: Host<Options>): Plugin {
   });
 
   const driver = { maxClients: MAX_BROWSERS, reserveMs: RESERVE_MS, endpoint, tools, adapt };
-  const server = host.servers.launch(options.name, options.scope ?? "thread", driver);
+  const server = host.servers.launch(options.name, options.scope, driver);
   const scratch = join(server.foldersOf().workspace, `check-${randomId()}`);
   return {
     name: options.name,
@@ -174,6 +174,7 @@ export default definePlugin(
     read(entry, { variables, deployment: { folder = process.cwd() } }): Options {
       const program = variables("BROWSER_PATH").BROWSER_PATH ?? entry?.executablePath;
       return {
+        scope: "thread",
         ...(entry as ServerEntry),
         allowHosts: entry?.allowHosts?.map(asHost) ?? [],
         executablePath: program && /^[.~]/.test(program) ? resolvePath(folder, program) : program,
