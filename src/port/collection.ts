@@ -17,7 +17,7 @@ export interface Labels {
 export interface Row<Value = unknown> extends Labels {
   key: string;
   value: Value;
-  /** 1 for a new row, and one more after each `put`. */
+  /** Above 0, and higher after each `put`. */
   version: number;
 }
 
@@ -28,7 +28,7 @@ export interface ListQuery {
   after?: string;
   /** Only rows with this `channel` label. */
   channel?: string;
-  /** Only rows whose `dueAt` is this time or earlier. They are sorted by `dueAt`, and not by key. */
+  /** Only rows whose `dueAt` is this time or earlier. They are sorted by `dueAt`, so `after` does not apply. */
   dueBy?: number;
   limit?: number;
 }
