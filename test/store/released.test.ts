@@ -179,7 +179,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   test("its notes, playbooks, schedules and connections hold, and their lists' buttons work", async ({ team }) => {
     const { threads } = await carryOn(team);
     await team.mention("[new] Hello.").shows("Carried on.");
-    expect(requestsOf(team, "new")[0].body.messages[0].content).toMatch(/release-check.*Thursdays/s);
+    expect(requestsOf(team, "new")[0].body.messages[0].content).toMatch(/Thursdays.*release-check/s);
 
     for (const [list, label, note] of [
       ["notes", "Forget 1", /Forgotten.*Thursdays/s],
@@ -281,9 +281,10 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     const { code, stderr } = await run(team, "erase", "--person", `slack:${team.people.member}`, "--yes");
     expect([code, stderr]).toEqual([0, expect.stringContaining("upgraded from format 1")]);
     const contents = await contentsOf(location);
+    expect(Object.values(contents.collections).filter(({ collection }) => collection === "builtin/notes")).toEqual([]);
     const left = JSON.stringify(contents);
     expect(left).toContain("[discord-question]");
-    expect(left.match(/.{0,80}(Thursdays|teal|Obey|Quito|\[question\])/g)).toBeNull();
+    expect(left.match(/.{0,80}(teal|Obey|Quito|\[question\])/g)).toBeNull();
   });
 
   test("audit and erase leave it alone while a bot holds it", async ({ team, location }) => {

@@ -35,7 +35,8 @@ onBothEngines((engine) => {
   test("the list of tables is the store's", async (context) => {
     const { db } = await siteOn(engine, context);
     const names = (await db.introspection.getTables()).map(({ name }) => name);
-    expect(names.sort()).toEqual([...TABLES, "format"].sort());
+    // SQLite keeps its text index in tables, which it fills from `passages`.
+    expect(names.filter((name) => !name.startsWith("passage_index")).sort()).toEqual([...TABLES, "format"].sort());
   });
 
   test("a copy is of one moment, while writes go on", async (context) => {
