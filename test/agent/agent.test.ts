@@ -158,7 +158,7 @@ test("a history that cannot be used is refused with the reason", async () => {
   const reasons = [
     [JSON.stringify(agent.history), /expected array/],
     [[{ role: "user", content: "hi" }], /history\.0\.kind/],
-    [[{ ...header, format: 2 }, ...entries], /newer Threadling/],
+    [[{ ...header, format: header.format + 1 }, ...entries], /newer Threadling/],
     [entries.filter(({ kind }) => kind !== "result"), /lost its result/],
   ];
   for (const [history, reason] of reasons) expect(() => agentOf(scripted([]), [], { history })).toThrow(reason);

@@ -74,7 +74,11 @@ onBothEngines((engine) => {
     await db.updateTable("threads").set({ due_at: Date.now() }).where("id", "=", "slack:C1:due").execute();
     await addInput(db, "slack:C1:unread", { kind: "stop", by: person("U1") });
     await putMessage(db, "slack:C1:unsent", "marker", { text: "owed" });
-    await addInput(db, "slack:C1:context", { kind: "message", request: false, text: "aside" });
+    await addInput(db, "slack:C1:context", {
+      kind: "message",
+      request: false,
+      message: { author: person("U1"), text: "aside" },
+    });
 
     const settings = { dataDir: site.dataDir, limits: { retentionDays: 1 }, channels: {} };
     expect(await removeOldThreads(db, settings, daysAgo(9).at)).toBe(0);
