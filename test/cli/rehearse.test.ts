@@ -201,11 +201,11 @@ onBothEngines((engine) => {
       task: `task in ${id}`,
       ...more,
     });
-    const task = (text) => [asked(person("U1"), text), replied("ok")];
+    const task = (text, more?) => [asked(person("U1"), text, more), replied("ok")];
     await seed(db, "slack:C1:1", [...task("disliked"), thumb("slack:C1:1")]);
     await seed(db, "slack:C1:2", [...task("forgiven"), thumb("slack:C1:2"), thumb("slack:C1:2", { removed: true })]);
-    await seed(db, "slack:C1:3", task("(erased)"));
-    await seed(db, "slack:C1:4", task("(deleted)"));
+    await seed(db, "slack:C1:3", task("(erased)", { erased: true }));
+    await seed(db, "slack:C1:4", task("(deleted)", { erased: true }));
     await seed(db, "slack:C1:5", task("never answered").slice(0, 1));
     await db.updateTable("tasks").set({ outcome: "answered" }).execute();
     await seed(db, "slack:C1:6", task("running"));
@@ -241,5 +241,5 @@ test("a summary stands for the older entries, unless it was erased", () => {
   const [old, recent] = [asked(person("U1"), "x".repeat(9000)), asked(person("U1"), "recent")];
   const summary = (text) => ({ kind: "summary", text, requests: [] });
   expect(inView([old, recent, summary("So far.")], 4000)).toEqual([recent, summary("So far.")]);
-  expect(inView([old, recent, summary("(erased)")], 4000)).toEqual([old, recent]);
+  expect(inView([old, recent, { ...summary("(erased)"), erased: true }], 4000)).toEqual([old, recent]);
 });
