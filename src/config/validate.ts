@@ -21,6 +21,8 @@ export function validate<T extends z.ZodObject>(
   return schema.parse(Object.fromEntries(sound));
 }
 
+const unitOf = ({ origin }: { origin: string }): string => (origin === "string" ? " characters" : "");
+
 function remedyFor(issue: z.core.$ZodRawIssue, { types }: Wording): string | undefined {
   switch (issue.code) {
     case "invalid_type":
@@ -28,10 +30,12 @@ function remedyFor(issue: z.core.$ZodRawIssue, { types }: Wording): string | und
     case "invalid_value":
       return suggest(typeof issue.input === "string" ? issue.input : "", issue.values.map(String));
     case "too_small":
-      if (issue.origin === "string") return "Do not leave it empty.";
-      return `Give ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}.`;
+      if (issue.origin === "string" && issue.minimum === 1) return "Do not leave it empty.";
+      return `Give ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}${unitOf(issue)}.`;
     case "too_big":
-      return "It is too large for a number. If it is an id, put it in double quotes.";
+      if (issue.maximum === Number.MAX_SAFE_INTEGER)
+        return "It is too large for a number. If it is an id, put it in double quotes.";
+      return `Give ${issue.inclusive ? "at most" : "less than"} ${issue.maximum}${unitOf(issue)}.`;
     case "unrecognized_keys": {
       // One line for each key, which `reportIssue` takes apart.
       const known = issue.inst instanceof z.ZodObject ? Object.entries<z.ZodType>(issue.inst.shape) : [];
