@@ -137,16 +137,16 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     await servers.start();
     await loaded.start((stopPlugin) => started.push(stopPlugin));
-    const own = [...healthRoutes(db, platforms, secrets), metrics.route];
+    const coreRoutes = [...healthRoutes(db, platforms, secrets), metrics.route];
     const routesNow = (): Route[] =>
       options.serve === "sign-in"
         ? servers.routes
-        : [...own, ...[...plugins, ...platforms].flatMap((part) => part.routes ?? [])];
+        : [...coreRoutes, ...[...plugins, ...platforms].flatMap((part) => part.routes ?? [])];
     let routes = routesNow();
     if (routes.length) started.push(await serve(http, () => routes, log));
 
-    /** All that can fail comes before the first change. */
-    async function takeUp(next: Settings): Promise<string[]> {
+    /** Resolves with the changes that need a restart. All that can fail comes before the first change. */
+    async function applyReload(next: Settings): Promise<string[]> {
       assertSameAgent(settings, next);
       const applyToPlugins = await loaded.prepareReload(next);
       await servers.update(next.servers, [...secrets, ...next.secrets]);
@@ -161,7 +161,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     }
     const reloads = inOrder();
     function reload(): Promise<string[]> {
-      const done = reloads("", async () => takeUp(options.reread?.() ?? settings));
+      const done = reloads("", async () => applyReload(options.reread?.() ?? settings));
       done.then(
         (left) => {
           log.info({}, "The settings were reloaded");

@@ -1,4 +1,4 @@
-// The package `threadling/bot`. Every name that it exports is promised for good.
+// The package `threadling/bot`. Every name that it exports is promised for good, unless it is marked as experimental.
 
 import type { Tool } from "./agent/tool.ts";
 import { startApp } from "./app.ts";

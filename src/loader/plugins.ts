@@ -1,7 +1,8 @@
-// The plug-ins of one bot: the built-in ones, the files in tools/, and the user's. All are made and treated alike.
+// The plug-ins of one bot: the built-in ones, the files in tools/, and the user's.
 import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "../agent/tool.ts";
 import { mapTools } from "../agent/toolkit.ts";
+import { guardPlugin } from "../bot/host/guard.ts";
 import type { HostFor } from "../bot/host/index.ts";
 import { assertPlugins } from "../bot/host/validate.ts";
 import { specOf } from "../config/plugin-options.ts";
@@ -45,20 +46,22 @@ export class Plugins {
     this.#ownTools = { name: "tools/", tools: user.tools };
     this.#options = this.#readOptions(settings, user.plugins);
     const builtin = Object.values(BUILTINS.plugins).map((exported) => ({ exported }));
-    const instances = [...builtin, ...user.plugins].map((one: UserPlugin, n): Instance => {
+    const exports: UserPlugin[] = [...builtin, ...user.plugins];
+    // First, since the error of a function that makes a plug-in may quote a secret.
+    this.#maskSecrets(exports);
+    const instances = exports.map((one, n): Instance => {
       const isBuiltin = n < builtin.length;
       const host = hostFor(isBuiltin ? "builtin" : "local", () => this.#options[n]);
       try {
         const plugin = typeof one.exported === "function" ? one.exported(host as Host<never>) : one.exported;
         assertPlugins([plugin]);
-        return { ...one, host, plugin: isBuiltin ? mapTools(plugin, asBuiltin) : plugin };
+        return { ...one, host, plugin: isBuiltin ? mapTools(plugin, asBuiltin) : guardPlugin(plugin, host) };
       } catch (error) {
         throw blame(settings, one, error);
       }
     });
     [this.#builtin, this.#user] = [instances.slice(0, builtin.length), instances.slice(builtin.length)];
     assertPlugins(this.all);
-    this.#maskSecrets();
   }
 
   get all(): Plugin[] {
@@ -97,16 +100,16 @@ export class Plugins {
     const options = this.#readOptions({ ...next, plugins }, this.#user);
 
     return () => {
-      const left = isSameList ? [] : ["plugins"];
+      const needRestart = isSameList ? [] : ["plugins"];
       for (const [n, { exported }] of this.#instances.entries()) {
         const { needsRestart } = specOf(exported);
         if (!needsRestart) this.#options[n] = options[n];
-        else if (!isDeepStrictEqual(options[n], this.#options[n])) left.push(needsRestart);
+        else if (!isDeepStrictEqual(options[n], this.#options[n])) needRestart.push(needsRestart);
       }
       this.#settings.plugins = plugins;
       this.#ownTools.tools = tools;
-      this.#maskSecrets();
-      return left;
+      this.#maskSecrets(this.#instances);
+      return needRestart;
     };
   }
 
@@ -114,9 +117,9 @@ export class Plugins {
     return [...Object.keys(BUILTINS.plugins).map((name) => settings.options[name]), ...readUserOptions(settings, user)];
   }
 
-  #maskSecrets(): void {
+  #maskSecrets(plugins: UserPlugin[]): void {
     const { secrets } = this.#settings;
-    const declared = this.#instances.flatMap(({ exported }, n) => specOf(exported).secrets?.(this.#options[n]) ?? []);
+    const declared = plugins.flatMap(({ exported }, n) => specOf(exported).secrets?.(this.#options[n]) ?? []);
     secrets.push(...declared.filter((secret) => secret && !secrets.includes(secret)));
   }
 }

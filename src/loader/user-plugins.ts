@@ -1,6 +1,6 @@
 // The plug-ins that agent.json names, or that a program passes to `startBot`: importing them, and checking their options.
 import { existsSync } from "node:fs";
-import { dirname, isAbsolute, relative } from "node:path";
+import { dirname, isAbsolute, join, relative } from "node:path";
 import { z } from "zod";
 import { specOf } from "../config/plugin-options.ts";
 import { Problems } from "../config/problems.ts";
@@ -9,9 +9,10 @@ import { validate } from "../config/validate.ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { exportVariables } from "../lib/process-env.ts";
 import { below, type Report } from "../lib/report.ts";
-import { resolvePath } from "../lib/text-file.ts";
+import { parseJson } from "../lib/text.ts";
+import { resolvePath, textOfFile } from "../lib/text-file.ts";
 import type { PluginExport } from "../port/options.ts";
-import { createImporter, describeFailure } from "./importer.ts";
+import { createImporter, describeFailure, type Importer } from "./importer.ts";
 import { optionsContext } from "./options.ts";
 
 export interface UserPlugin {
@@ -20,6 +21,7 @@ export interface UserPlugin {
   source?: { index: number; use: string; file: string };
 }
 
+const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w-]*$/;
 const REMEDY =
   "A plug-in's default export is an object with a `name`, or a function that makes one. See docs/plugins.md.";
 
@@ -31,12 +33,12 @@ export async function importPlugins(settings: Settings): Promise<UserPlugin[]> {
   const importer = await createImporter();
   const [imported, broken] = [[] as UserPlugin[], [] as string[]];
   for (const [index, { use }] of plugins.entries()) {
-    const isPath = /^[.~]/.test(use) || isAbsolute(use) || (/\.\w+$/.test(use) && existsSync(resolvePath(folder, use)));
-    const file = importer.resolve(isPath ? resolvePath(folder, use) : use, folder);
+    const file = findPlugin(importer, use, folder);
     if (!file) {
-      const remedy = isPath
-        ? "Give its path from the agent's folder."
-        : `Run \`npm install ${use}\` in the agent's folder.`;
+      // npm would take a name such as plugins/clock for a repository on GitHub.
+      const remedy = PACKAGE_NAME.test(use)
+        ? `Run \`npm install ${use}\` in the agent's folder.`
+        : "Give its path from the agent's folder, or a module of a package that is installed there.";
       broken.push(`${use}: It was not found. ${remedy}`);
       continue;
     }
@@ -52,6 +54,18 @@ export async function importPlugins(settings: Settings): Promise<UserPlugin[]> {
   }
   if (broken.length) throw cannotLoad(broken);
   return imported;
+}
+
+/** The file that an entry's `use` names: a file, an installed package, or a folder with an index or a package.json. */
+function findPlugin(importer: Importer, use: string, folder: string): string | undefined {
+  const path = resolvePath(folder, use);
+  const isPath = /^[.~]/.test(use) || isAbsolute(use) || (/\.\w+$/.test(use) && existsSync(path));
+  const installed = isPath ? undefined : importer.resolve(use, folder);
+  if (installed) return installed;
+  // A package's `exports` apply only when it is imported by its name, which works from inside its folder.
+  const manifest = join(path, "package.json");
+  const { name, exports } = Object(existsSync(manifest) && parseJson(textOfFile(manifest)));
+  return name && exports ? importer.resolve(name, path) : importer.resolve(path, folder);
 }
 
 function describe(
@@ -78,9 +92,9 @@ export function readUserOptions(settings: Settings, plugins: UserPlugin[]): unkn
     const report = below(problems.in(source ? "agent.json" : "startBot"), ["plugins", source?.index ?? n]);
     const written = (source && settings.plugins[source.index]?.options) ?? {};
     const { schema = z.unknown(), read } = specOf(exported);
-    let isSound = true;
+    let isValid = true;
     const refuse: Report = (...problem) => {
-      isSound = false;
+      isValid = false;
       report(...problem);
     };
     try {
@@ -90,7 +104,7 @@ export function readUserOptions(settings: Settings, plugins: UserPlugin[]): unkn
         refuse,
         problems.wording,
       );
-      return read && isSound ? read(options, optionsContext(settings, below(report, ["options"]))) : options;
+      return read && isValid ? read(options, optionsContext(settings, below(report, ["options"]))) : options;
     } catch (error) {
       return report(
         ["options"],

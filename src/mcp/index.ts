@@ -27,13 +27,13 @@ export interface ToolServersOptions extends Omit<ServerOptions, "names"> {
   signIn?: SignInOptions;
 }
 
-/** To the agent it is a `Plugin`, and to plug-ins it is `host.servers`. */
+/** The agent uses this as a `Plugin`, and plug-ins use it as `host.servers`. */
 export class ToolServers implements Plugin, Servers {
   readonly name = "servers";
   readonly prompts: Prompts;
   readonly signIns: SignIns;
   readonly #given: ToolServersOptions;
-  /** Also holds the servers that are still ending, or are not yet in force. */
+  /** Also holds the servers that are still ending, or that a reload is still starting. */
   readonly #alive = new Set<Running>();
   #current: Running[] = [];
   #options: ServerOptions;

@@ -5,10 +5,10 @@ import type { Plugin } from "../port/plugin.ts";
 import type { Server } from "./server.ts";
 import type { ServerEntrySettings } from "./settings.ts";
 
-/** `start` is bound to its host already. `server` is set for an MCP server. */
+/** A plug-in that serves one entry of `servers`. `start` is bound to its host already. `server` is set for an MCP server. */
 export type ServerPlugin = Omit<Plugin, "start"> & { start?(): unknown; server?: Server };
 
-/** Finds a tool among those in force, for a call that was about to run as its server was replaced. */
+/** Finds the same tool on the current servers, for a call whose server a reload has just replaced. */
 export type SuccessorOf = (tool: Tool, context: ToolContext) => Promise<Tool | undefined>;
 
 /** One entry of `servers`, from its start to its end. It tracks its running calls, so that a reload lets them finish. */

@@ -1,6 +1,7 @@
+import { cpSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { threadling, withoutChat } from "../cli/harness.ts";
-import { call, write } from "../plugins/harness.ts";
+import { call, systemPrompt, write } from "../plugins/harness.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";
 
@@ -69,6 +70,57 @@ test.for([
   expect(await greet(team)).toEqual({ nothing: null });
 });
 
+test("`use` may name a folder, with an index or a package's `exports`", async ({ team }) => {
+  write(team.dir, {
+    "plugins/one/index.ts": "export default { name: 'one', prompt: 'First.' };",
+    "two/package.json": JSON.stringify({ name: "two", type: "module", exports: "./lib/main.js" }),
+    "two/lib/main.js": "export default { name: 'two', prompt: 'Second.' };",
+  });
+  await team.start({ plugins: [{ use: "plugins/one" }, { use: "./two" }] });
+  expect(await systemPrompt(team)).toContain("First.\n\nSecond.");
+  for (const use of ["plugins/gone", "gone.ts"])
+    await expect(team.start({ plugins: [{ use }] })).rejects.toThrow("It was not found. Give its path");
+});
+
+test("a package may bring its own copy of zod", async ({ team }) => {
+  const folder = `${team.dir}/node_modules/greeter`;
+  cpSync("node_modules/zod", `${folder}/node_modules/zod`, { recursive: true, dereference: true });
+  write(folder, {
+    "package.json": JSON.stringify({ name: "greeter", type: "module", main: "main.js" }),
+    "schema.js": "import { z } from 'zod'; export default z.strictObject({ greeting: z.string() });",
+    "main.js": `import { definePlugin, tool } from "threadling/bot"; import schema from "./schema.js";
+      export default definePlugin({ schema }, () => ({ name: "greeter",
+        tools: [tool({ name: "greet", description: "Greets.", parameters: schema, readOnly: true, run: (args) => args })] }));`,
+  });
+  const using = (options) => ({ plugins: [{ use: "greeter", options }] });
+  await expect(team.start(using({ greting: "Hi" }))).rejects.toThrow('Did you mean "greeting"');
+  await team.start(using({ greeting: "Hi" }));
+  expect(await call(team, "greet", { greeting: "Yo" })).toBe('{"greeting":"Yo"}');
+});
+
+test("an option past a limit of its schema is told that limit", async ({ team }) => {
+  const limited = "z.string().min(5), apiKey: z.string().max(3), times: z.int().max(9)";
+  write(team.dir, { "greeter.ts": GREETER.replace(/z\.string\(\), .*default\(1\)/, limited) });
+  await expect(team.start(greeter({ greeting: "Hi", apiKey: "long", times: 10 }))).rejects.toThrow(
+    /at least 5 characters.*at most 3 characters.*at most 9\./s,
+  );
+});
+
+test("a declared secret is masked in a failed start, and in `doctor`'s findings", async ({ team }) => {
+  const withPin = (create) => ({
+    "own.ts": `import { definePlugin } from "threadling/bot";
+      export default definePlugin({ secrets: ({ pin }) => [pin] }, ({ options: { pin } }) => ${create});`,
+  });
+  const agent = { plugins: [{ use: "./own.ts", options: { pin: "open-sesame" } }], servers: [] };
+  write(team.dir, withPin("{ throw new Error('Refused ' + pin); }"));
+  await expect(team.start(agent)).rejects.toThrow(/Refused (?!open)/);
+  const finding = "{ name: 'Pin', status: 'warning', detail: 'Tried ' + pin, remedy: 'Change ' + pin }";
+  write(team.dir, withPin(`({ name: 'x', check: () => [${finding}], tools() { throw new Error('No ' + pin); } })`));
+  const { stdout } = await threadling(["doctor"], await withoutChat(team, agent));
+  expect(stdout).toMatch(/Pin: Tried.*The plug-in x failed: `tools`: No/s);
+  expect(stdout).not.toContain("sesame");
+});
+
 test("a plug-in's collection is apart from a built-in one of that name", async ({ team }) => {
   write(team.dir, {
     "peek.ts": `import { tool } from "threadling";
@@ -101,6 +153,17 @@ describe("a broken plug-in stops the start, and `doctor` reports it", () => {
     ["no default export", "export const plugin = { name: 'x' };", /own.ts:1: It has no default export/],
     ["a factory that throws", "export default () => {\n  throw new Error('No luck.');\n};", /own.ts:2: No luck/],
     ["an async factory", "\nexport default async () => ({ name: 'x' });", /own.ts:2: A plug-in is a promise/],
+    [
+      "a tool",
+      "import { tool } from 'threadling'; export default tool({ name: 'x', description: 'X.', run() {} });",
+      /own.ts:1: x is a tool, and not a plug-in/,
+    ],
+    [
+      "a prompt that is a list",
+      "export default { name: 'x', prompt: ['a'] };",
+      /own.ts:1: The prompt of x is not text/,
+    ],
+    ["a lone command", "export default { name: 'x', commands: { word: 'x' } };", /own.ts:1: .* are not a list/],
     ["a wrong hook", "export default { name: 'x', aroundTool: true };", /own.ts:1: `aroundTool` .* is not a function/],
     [
       "a word that is taken",

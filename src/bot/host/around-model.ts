@@ -5,7 +5,7 @@ import { mask } from "../../lib/text.ts";
 import { newCallId } from "../../models/calls.ts";
 import type { ModelWrapper } from "../../models/wrap.ts";
 import type { Plugin } from "../../port/plugin.ts";
-import { describeIssue, runWrapper, type WrappedTask, WrapperError } from "./hooks.ts";
+import { describeIssue, PluginError, runWrapper, type WrappedTask } from "./hooks.ts";
 
 /** Copies the value through JSON first, since it will be stored or sent as JSON. */
 const asJson = <Schema extends z.ZodType>(schema: Schema) =>
@@ -72,7 +72,7 @@ const wrapperOf =
 
     async function proceed(changed: ModelRequest | undefined, signal: AbortSignal): Promise<Reply> {
       const { data, error } = requestSchema.safeParse(changed ?? request);
-      if (error) throw new WrapperError(plugin.name, `it gave next a wrong request. ${describeIssue(error)}`);
+      if (error) throw new PluginError(plugin.name, `it gave next a wrong request. ${describeIssue(error)}`);
       const known = new Set(original.messages.map(({ text }) => text));
       for (const message of data.messages)
         if (!known.has(message.text)) message.text = mask(message.text, task.secrets);
@@ -93,7 +93,7 @@ const wrapperOf =
       proceed,
       schema: replySchema,
     }).catch((error: unknown) => {
-      if (error instanceof WrapperError) showOnly("");
+      if (error instanceof PluginError) showOnly("");
       throw error;
     });
 

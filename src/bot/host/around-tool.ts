@@ -6,7 +6,7 @@ import { LIMITS } from "../../lib/limits.ts";
 import { mask } from "../../lib/text.ts";
 import { unlessAborted } from "../../lib/time.ts";
 import type { Plugin } from "../../port/plugin.ts";
-import { runWrapper, type WrappedTask, WrapperError } from "./hooks.ts";
+import { PluginError, runWrapper, type WrappedTask } from "./hooks.ts";
 
 type RunTool = Tool["run"];
 
@@ -69,7 +69,7 @@ const wrapRun =
       proceed,
       schema: resultSchema,
     }).catch((error: unknown) => {
-      if (!(error instanceof WrapperError)) throw error;
+      if (!(error instanceof PluginError)) throw error;
       return { outcome: "failed", text: error.message };
     });
 

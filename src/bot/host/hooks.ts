@@ -17,7 +17,7 @@ export interface WrappedTask {
   log: Log;
 }
 
-export class WrapperError extends ThreadlingError {
+export class PluginError extends ThreadlingError {
   constructor(plugin: string, cause: string) {
     super("plugin", `The plug-in ${plugin} failed: ${cause}`, "");
   }
@@ -35,16 +35,16 @@ interface Wrapping<Input, Output, Value> {
   schema: z.ZodType<Value>;
 }
 
-const CAUSE_CHARS = 500;
+export const CAUSE_CHARS = 500;
 
 /**
  * Runs one wrapper, and settles only when all work that its `next` began has. Rejects with the error of the last
- * `next`, with the signal's reason, or with a `WrapperError`.
+ * `next`, with the signal's reason, or with a `PluginError`.
  */
 export async function runWrapper<Input, Output, Value>(wrapping: Wrapping<Input, Output, Value>): Promise<Value> {
   const over = new AbortController();
   const signal = AbortSignal.any([wrapping.signal, over.signal]);
-  const fail = (cause: string): void => over.abort(new WrapperError(wrapping.plugin, cause));
+  const fail = (cause: string): void => over.abort(new PluginError(wrapping.plugin, cause));
   const deadline = new Deadline(() => fail(`it took over ${LIMITS.wrapperMs / SECOND} seconds.`), LIMITS.wrapperMs);
   const attempts: Promise<Output>[] = [];
   let calls = 0;
@@ -64,7 +64,7 @@ export async function runWrapper<Input, Output, Value>(wrapping: Wrapping<Input,
 
   async function callWrapper(): Promise<Value> {
     const { data, error } = wrapping.schema.safeParse(await wrapping.wrapper(next, signal));
-    if (error) throw new WrapperError(wrapping.plugin, `it returned a wrong value. ${describeIssue(error)}`);
+    if (error) throw new PluginError(wrapping.plugin, `it returned a wrong value. ${describeIssue(error)}`);
     return data;
   }
 
@@ -82,9 +82,9 @@ export async function runWrapper<Input, Output, Value>(wrapping: Wrapping<Input,
 function reportFailure(plugin: string, { log, secrets }: WrappedTask, error: unknown, calledNext: boolean): Error {
   const problem = clip(mask(explain(error), secrets), CAUSE_CHARS);
   log.warn({ plugin, ...problemOf(error), problem }, "A plug-in's wrapper failed");
-  if (error instanceof WrapperError) return error;
+  if (error instanceof PluginError) return error;
   // An error's message may quote the result that the wrapper was meant to filter, as that of JSON.parse does.
-  return new WrapperError(plugin, calledNext ? "it threw an error, which is in the bot's log." : problem);
+  return new PluginError(plugin, calledNext ? "it threw an error, which is in the bot's log." : problem);
 }
 
 /** Names the first wrong field, and quotes no value. */
@@ -94,15 +94,23 @@ export const describeIssue = ({ issues: [issue] }: z.ZodError): string =>
 /** Calls each plug-in's `onRun`, and returns the function that tells them all of the run's end. */
 export function announceRun(plugins: readonly Plugin[], run: Run, log: Log): (end: RunEnd) => void {
   function guard<T>(plugin: Plugin, work: () => T): T | undefined {
-    try {
-      return work();
-    } catch (error) {
+    const warn = (error: unknown): void =>
       log.warn({ plugin: plugin.name, ...problemOf(error) }, "A plug-in's onRun failed");
+    try {
+      const result = work();
+      // An async function's rejection would otherwise be unhandled, and end the process.
+      Promise.resolve(result).catch(warn);
+      return result;
+    } catch (error) {
+      warn(error);
       return undefined;
     }
   }
   const listeners = plugins.map((plugin) => guard(plugin, () => plugin.onRun?.(structuredClone(run))));
   return (end) => {
-    for (const [index, plugin] of plugins.entries()) guard(plugin, () => listeners[index]?.({ ...end }));
+    for (const [index, plugin] of plugins.entries()) {
+      const listener = listeners[index];
+      if (typeof listener === "function") guard(plugin, () => listener({ ...end }));
+    }
   };
 }

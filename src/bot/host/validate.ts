@@ -8,7 +8,10 @@ const METHODS = [
   "instructions",
   "aroundTool",
   "aroundModel",
+  "onRun",
   "onMessage",
+  "timezoneOf",
+  "automations",
   "readFile",
   "start",
   "reload",
@@ -27,12 +30,17 @@ function refuse(message: string, remedy: string): never {
   throw new ThreadlingError("options", message, remedy);
 }
 
-/** Finds a programmer's slips at the start, rather than in the middle of a task. */
+/** Finds mistakes in plug-ins at the start, rather than in the middle of a task. */
 export function assertPlugins(plugins: readonly Plugin[]): void {
   for (const plugin of plugins) {
     if (plugin instanceof Promise) refuse("A plug-in is a promise.", "Make it at once, and do slow work in `start`.");
     if (!plugin?.name) refuse("A plug-in has no name.", "Give each a `name`.");
-    const { name, tools = [], routes = [] } = plugin;
+    const { name, tools = [], routes = [], commands = [], prompt } = plugin;
+    if (isTool(plugin)) refuse(`${name} is a tool, and not a plug-in.`, "Move its file to tools/.");
+    if (prompt && typeof prompt !== "string" && typeof prompt !== "function")
+      refuse(`The prompt of ${name} is not text.`, "Give text, or a function that gives it.");
+    if (!Array.isArray(routes) || !Array.isArray(commands))
+      refuse(`The commands or routes of ${name} are not a list.`, "Put them in [ ].");
     const singular = ["tool", "command", "route"].find((key) => key in plugin && !(`${key}s` in plugin));
     if (singular) refuse(`The plug-in ${name} has \`${singular}\`, which is not read.`, `Did you mean "${singular}s"?`);
     const wrong = METHODS.find((key) => Object(plugin)[key] && typeof Object(plugin)[key] !== "function");

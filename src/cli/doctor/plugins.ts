@@ -5,6 +5,7 @@ import { serverOf } from "../../agent/tool.ts";
 import { AGENT_TOOLS, kitOf, whenStarted } from "../../agent/toolkit.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok } from "../../lib/check.ts";
+import { mask } from "../../lib/text.ts";
 import type { UserCode } from "../../loader/plugins.ts";
 import { loadTools } from "../../loader/tools.ts";
 import { importPlugins } from "../../loader/user-plugins.ts";
@@ -31,8 +32,18 @@ export const checkPlugins = (settings: Settings): Promise<Check[]> =>
       (async () => (await plugin.check?.()) ?? [])().catch((error) => [faultFrom(plugin.name, error)]),
     );
     const findings = (await Promise.all(checks)).flat();
-    return [...findings, ...loaded.checks, ...checkRules(settings, await takeInventory(settings, idle, loaded))];
+    const ofRules = await takeInventory(settings, idle, loaded).then(
+      (inventory) => checkRules(settings, inventory),
+      (error: unknown) => [faultFrom("Plug-ins", error)],
+    );
+    return [...findings.map((finding) => maskFinding(finding, settings.secrets)), ...loaded.checks, ...ofRules];
   });
+
+const maskFinding = (finding: Check, secrets: readonly string[]): Check => ({
+  ...finding,
+  detail: mask(String(finding.detail), secrets),
+  remedy: finding.remedy && mask(finding.remedy, secrets),
+});
 
 export const listTools = (settings: Settings): Promise<Inventory> =>
   withIdlePlugins(settings, async (idle) => takeInventory(settings, idle, await load(settings, idle)));
