@@ -110,7 +110,17 @@ export class BaseAgent {
   #say(text: string): void {
     const { id, name, timezone } = this.#session.scope.person;
     const sent = localTime(Date.now(), timezone);
-    this.#session.append({ kind: "message", author: { id, name }, sent, request: true, text });
+    const { wait } = this.#session;
+    // An app passes on a pressed button as the option's text, which the model wrote.
+    const pressed = wait?.type === "question" && wait.options.includes(text.trim());
+    this.#session.append({
+      kind: "message",
+      author: { id, name },
+      sent,
+      request: true,
+      text,
+      ...(pressed && { pressed }),
+    });
     this.#session.state.steps = 0;
   }
 
@@ -229,6 +239,7 @@ const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
     session.append(...entries);
   },
   save: () => session.save(),
+  saveSoon: () => session.saveSoon(),
   forget: (entries) => session.forget(entries),
   keepText: (id, ...pieces) => session.keepText(id, ...pieces),
   readText: (...range) => session.readText(...range),

@@ -1,6 +1,7 @@
 // Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
 import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { code } from "../lib/text.ts";
+import { letOthersRun } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
 import { compact, tokensIn, tokensOf } from "./compaction.ts";
 import { type Entry, isRequest } from "./history.ts";
@@ -23,16 +24,14 @@ import { type Prepared, prepareRequest, type Starting, type ToolConfig } from ".
 export type AskEvent =
   | ModelEvent
   | Starting
-  /** A request to this model begins. */
-  | { type: "request"; model: string }
   /** The run goes on with a fallback, or without a picture. The history has this text too. */
   | { type: "warning"; text: string }
-  /** The reply is whole, and in the history. */
-  | { type: "reply"; usage: Usage }
+  /** The reply is complete, and in the history. `unabridged` is its whole text, if the session kept only a part. */
+  | { type: "reply"; usage: Usage; unabridged?: string }
   /** The older entries are summarised, and about to leave the history. */
   | { type: "compacted"; usage: Usage };
 
-type Agent = ModelConfig & ToolConfig;
+type Agent = ModelConfig & ToolConfig & { instructions: string };
 
 /** The rest of the context window is left for the reply, and for the error in our estimate. */
 const FULL = 0.8;
@@ -93,12 +92,11 @@ async function* askWithinWindow(agent: Agent, session: Session, signal: AbortSig
     }
     if (compactions === MAX_COMPACTIONS) throw tooLarge();
 
-    yield { type: "request", model: agent.modelId };
     const { summary, replaces } = await compact(agent, session.history, window, window * FULL - fixed, signal);
     session.append(summary);
     yield { type: "compacted", usage: summary.usage };
     session.forget(replaces);
-    await session.save();
+    await session.saveSoon();
   }
 }
 
@@ -112,7 +110,6 @@ async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: 
   while (!reply) {
     signal.throwIfAborted();
     const messages = toPrompt(system, session.history, pictures);
-    yield { type: "request", model: agent.modelId };
     const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
     try {
       reply = aside ? await replyOf(stream) : yield* stream;
@@ -127,12 +124,16 @@ async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: 
 
   const calls = reply.calls.map((call) => fitCall(call, callable));
   const called = callable.filter(({ name }) => calls.some((call) => call.name === name));
-  const toolIds = Object.fromEntries(called.flatMap((tool) => ("id" in tool ? [[tool.name, String(tool.id)]] : [])));
+  const toolIds = Object.fromEntries(called.flatMap(({ name, id }) => (id ? [[name, id]] : [])));
   const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };
+  const text = session.abridge?.(reply.text) ?? reply.text;
+  const unabridged = text === reply.text ? undefined : reply.text;
+  // Joining the streamed pieces of such a text has just blocked the process, and the caller will copy it again.
+  if (unabridged) await letOthersRun();
   // A reply has no effect of its own, so it is saved with what follows: a call's start, a wait or the answer.
-  session.append({ kind: "reply", ...reply, calls, ...(calls.length && { toolIds }), ...about });
+  session.append({ kind: "reply", ...reply, text, calls, ...(calls.length && { toolIds }), ...about });
   session.state.steps++;
-  yield { type: "reply", usage: reply.usage };
+  yield { type: "reply", usage: reply.usage, unabridged };
 }
 
 /** Whether the next reply says only if the model is done. Such a reply is an aside, which nobody is shown. */

@@ -3,7 +3,7 @@ import { explain } from "../lib/errors.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
-import { type CallOptions, execute, noteResult, type Ready } from "./execute.ts";
+import { execute, noteResult, type Ready, type RunSignals } from "./execute.ts";
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
 import {
   decisionsOn,
@@ -19,6 +19,7 @@ import {
   type Step,
   startOf,
 } from "./history.ts";
+import { type LiveEvent, LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
 import { type Judgement, judge } from "./permission.ts";
 import { keepPictures } from "./pictures.ts";
@@ -39,6 +40,9 @@ export type CallWait =
   ({ type: "approval"; later: Asked[] } & Asked) | { type: "sign-in"; server: string; shared: boolean };
 
 export type CallEvent =
+  | LiveEvent
+  /** The caller may now append the messages that have arrived, before it reads the next event. */
+  | { type: "checkpoint" }
   | { type: "tool_start"; id: string; name: string; args: JsonObject }
   /** `ran` is absent for a call that never started. */
   | { type: "tool_end"; id: string; name: string; outcome: Outcome; text: string; ran?: Ran }
@@ -57,7 +61,7 @@ const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, 
 const notRun = (why: string): string => `This call was not run: ${why}`;
 
 /** Gives each pending call of the open step its result, exit tools last. Returns early when one needs a person. */
-export async function* runCalls(agent: ToolConfig, session: Session, options: CallOptions): Calls {
+export async function* runCalls(agent: ToolConfig, session: Session, signals: RunSignals): Calls {
   for (let step = openStep(session.history); step; step = openStep(session.history)) {
     const pending = pendingCalls(step);
     const [call, ...later] = [...pending.filter((one) => !isExitCall(one)), ...pending.filter(isExitCall)];
@@ -72,11 +76,11 @@ export async function* runCalls(agent: ToolConfig, session: Session, options: Ca
     } else if (pending.length > LIMITS.callsPerStep) {
       yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
     } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
-      // Earlier messages are read before the question is posted, so that none of them passes for its answer.
-      if (call.name === "ask_question") await session.save().then(options.listen);
+      // Messages that have arrived are read before the question is posted, so that none is taken for its answer.
+      if (call.name === "ask_question") yield { type: "checkpoint" };
       session.append(exitResult(openStep(session.history) ?? step, call));
     } else {
-      const wait = yield* runCall(agent, session, options, step, call, later);
+      const wait = yield* runCall(agent, session, signals, step, call, later);
       if (wait) return wait;
     }
   }
@@ -87,7 +91,7 @@ export async function* runCalls(agent: ToolConfig, session: Session, options: Ca
 async function* runCall(
   agent: ToolConfig,
   session: Session,
-  options: CallOptions,
+  signals: RunSignals,
   step: Step,
   call: Call,
   later: Call[],
@@ -98,7 +102,7 @@ async function* runCall(
   if (timesInterrupted(step, call) >= LIMITS.attempts) {
     return yield* endWith("failed", "The bot went down each time that it made this call.");
   }
-  const tool = await findTool(agent, session, call.name, options.signal);
+  const tool = await findTool(agent, session, call.name, signals.signal);
   if (call.problem) return yield* endWith("failed", notRun(call.problem));
   if (!tool) {
     const missing = resultFor(call, "failed", notRun(`there is no tool named ${call.name} here.`));
@@ -108,14 +112,14 @@ async function* runCall(
   async function judged({ call, tool }: Ready): Promise<Asked & Judgement> {
     const approvedBy = approversOf(step, call);
     const unwarned = wasDecidedBeforePrivate(step, call);
-    const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy, unwarned }, options.gate);
+    const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy, unwarned }, session.gate);
     const preview = judgement.verdict === "ask" ? await tool.preview?.(call.args, session.scope) : undefined;
     return { call, approvedBy, preview, ...judgement };
   }
   /** A call that cannot be judged fails when its own turn comes. */
   async function lookAhead(call: Call): Promise<(Asked & Judgement) | undefined> {
     const tool =
-      call.problem || isExitCall(call) ? undefined : await findTool(agent, session, call.name, options.signal);
+      call.problem || isExitCall(call) ? undefined : await findTool(agent, session, call.name, signals.signal);
     return tool && judged({ call, tool }).catch(() => undefined);
   }
 
@@ -145,7 +149,7 @@ async function* runCall(
     if (!read?.tool.readOnly || read.verdict !== "run") break;
     batch.push(read);
   }
-  return yield* runTogether(agent, session, options, batch);
+  return yield* runTogether(agent, session, signals, batch);
 }
 
 /** Ends calls that did not run. */
@@ -157,18 +161,17 @@ async function* record(session: Session, step: Step, results: ResultEntry[], not
     if (call && !isExitCall(call)) yield { type: "tool_end", id, name: call.name, outcome, text };
   }
   if (note) yield { type: "withdrawn", note };
-  await session.save();
+  await session.saveSoon();
   return undefined;
 }
 
 async function* runTogether(
   agent: ToolConfig,
   session: Session,
-  options: CallOptions,
+  signals: RunSignals,
   batch: (Ready & Judgement)[],
 ): Calls {
-  options.signal.throwIfAborted();
-  // Saved before the calls run, so that a write which a crash interrupts is known, and never repeated.
+  signals.signal.throwIfAborted();
   for (const { call, tool, granted } of batch) {
     session.append({
       kind: "started",
@@ -179,28 +182,34 @@ async function* runTogether(
     });
   }
   for (const { call } of batch) yield { type: "tool_start", id: call.id, name: call.name, args: call.args };
-  await session.save();
+  // Saved before the calls run, so that a write which a crash interrupts is known, and never repeated, and so that
+  // whatever goes outward is on record. A plain read need not wait for the disk.
+  const writes = batch.some(({ tool }) => !tool.readOnly);
+  await (writes || batch.some(({ outward }) => outward) ? session.save() : session.saveSoon());
 
   const from = performance.now();
+  const events = new LiveEvents();
   const runs = batch.map((ready) =>
-    execute(agent, session, options, ready).then(
+    execute(agent, session, { signal: signals.callSignal ?? signals.signal, events }, ready).then(
       (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
       (error: unknown) => ({ ...ready, error }),
     ),
   );
 
   let wait: CallWait | undefined;
-  for await (const run of runs) {
+  for (const running of runs) {
+    const run = yield* events.during(running);
     if ("result" in run) {
       yield appendResult(agent, session, run, run.result, run.ms);
     } else if (run.error instanceof SignInNeeded) {
       session.append({ kind: "unsent", callId: run.call.id });
       wait ??= { type: "sign-in", server: run.error.server, shared: run.error.shared };
     } else {
-      await Promise.all(runs);
+      yield* events.during(Promise.all(runs));
       throw run.error;
     }
-    await session.save();
+    // A write's result is saved at once, or a crash would turn it into an unknown outcome.
+    await (writes ? session.save() : session.saveSoon());
   }
   return wait;
 }

@@ -97,6 +97,8 @@ export const readMore = (readText: Session["readText"], contextTokens: number): 
   description: "Read on in a result or file that was cut, from an offset, or search it for plain text.",
   parameters: PARAMETERS,
   readOnly: true,
+  // The text that it pages through has already tainted the conversation, if it came from outside.
+  trusted: true,
   policy: "allow",
   async run(args) {
     const id = String(args.id).replace(/\W/g, "");

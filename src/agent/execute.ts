@@ -4,27 +4,27 @@ import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
-import type { Elicitation, ElicitationAnswer } from "./form.ts";
+import type { ElicitationAnswer } from "./form.ts";
+import type { LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
-import { type Gate, judge } from "./permission.ts";
+import { judge } from "./permission.ts";
 import { marksOf } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
-import { isBuiltin, SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
+import { SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 import { findTool, noteInstance, type ToolConfig } from "./toolkit.ts";
 
-export interface CallOptions {
+export interface RunSignals {
   /** Cancels the model request, and keeps further calls from starting. */
   signal: AbortSignal;
   /** Cancels the calls that are running. By default `signal` does that too. */
   callSignal?: AbortSignal;
-  /** By default a call runs if its rule allows it or anyone has approved it. */
-  gate?: Gate;
-  /** Puts a running tool's question to people. By default it is cancelled. */
-  elicit?(tool: Tool, request: Elicitation, callEnded: AbortSignal): Promise<ElicitationAnswer>;
-  onProgress?(callId: string, text: string): void;
-  /** Appends what people have said up to the last save. */
-  listen?(): Promise<void>;
+}
+
+interface CallOptions {
+  signal: AbortSignal;
+  /** Without it, progress is dropped and questions are cancelled. */
+  events?: Pick<LiveEvents, "push">;
 }
 
 export interface Ready {
@@ -40,14 +40,13 @@ function refuse(message: string, remedy: string): never {
 export async function execute(
   agent: ToolConfig,
   session: Session,
-  options: CallOptions,
+  { signal, events }: CallOptions,
   { call, tool }: Ready,
   /** The tools whose calls this one is inside. */
   callers: string[] = [],
 ): Promise<ToolResult> {
-  const signal = options.callSignal ?? options.signal;
   const ended = new AbortController();
-  /** Questions and inner calls. The call is over only once they are. */
+  /** The questions and inner calls that this call has begun. It ends only after all of them. */
   const begun: Promise<unknown>[] = [];
   function begin<T>(work: Promise<T>): Promise<T> {
     begun.push(work);
@@ -60,11 +59,18 @@ export async function execute(
     callId: call.id,
     async callTool(name, args) {
       if (begun.length >= LIMITS.innerCalls) refuse(`The limit is ${LIMITS.innerCalls} tool calls.`, "Make fewer.");
-      const inner = { signal: AbortSignal.any([signal, ended.signal]), gate: options.gate };
+      const inner = { signal: AbortSignal.any([signal, ended.signal]) };
       return begin(callInside(agent, session, inner, { id: call.id, name, args }, [...callers, tool.id]));
     },
-    progress: (text) => void (ended.signal.aborted || options.onProgress?.(call.id, text)),
-    elicit: (request) => begin(options.elicit?.(tool, request, ended.signal) ?? Promise.resolve({ action: "cancel" })),
+    progress: (text) => void (ended.signal.aborted || events?.push({ type: "progress", id: call.id, text })),
+    async elicit(request) {
+      if (!events || ended.signal.aborted) return { action: "cancel" };
+      return begin(
+        new Promise<ElicitationAnswer>((respondWith) =>
+          events.push({ type: "form", tool, request, callEnded: ended.signal, respondWith }),
+        ),
+      );
+    },
   };
   let result: ToolResult;
   try {
@@ -82,7 +88,7 @@ export async function execute(
 
 /** Marks the conversation with what a result has brought into it. */
 export function noteResult(agent: ToolConfig, session: Session, { call, tool }: Ready, result: ToolResult): void {
-  if (!(tool.trusted || isBuiltin(tool)) || result.tainted) session.state.tainted = true;
+  if (!tool.trusted || result.tainted) session.state.tainted = true;
   if (result.private || marksOf(agent.rules, tool, call.args).private) session.state.private = true;
   noteInstance(session, tool);
 }
@@ -101,7 +107,7 @@ async function callInside(
   if (!tool) refuse(`There is no tool named ${name} here.`, "Use a tool's whole name.");
   if (callers.includes(tool.id)) refuse(`${name} cannot call itself.`, directly);
   const call = fitCall(given, [tool]);
-  const judged = await judge(agent.rules, session, { tool, args: call.args, approvedBy: [] }, options.gate);
+  const judged = await judge(agent.rules, session, { tool, args: call.args, approvedBy: [] }, session.gate);
   const { verdict, granted } = judged;
 
   const from = performance.now();
@@ -114,6 +120,7 @@ async function callInside(
       directly,
     );
   }
+  if (judged.outward) await session.save();
   let result: ToolResult | undefined;
   try {
     result = await execute(agent, session, options, { call, tool }, callers);

@@ -47,6 +47,7 @@ export const findTools = (tools: Tool[], state: { loaded?: string[] }): Tool => 
   description: `Find and load more tools, by keywords for what you need to do. Servers: ${clip([...new Set(tools.map(serverOf))].join(", "), 600)}.`,
   parameters: PARAMETERS,
   readOnly: true,
+  trusted: true,
   policy: "allow",
   async run({ query }) {
     const found = await searchTools(tools, String(query ?? ""));

@@ -17,6 +17,7 @@ function openTools(tools: Tool[], state: { opened?: string[] }): Tool {
     description: ["Load more tools.", ...[...groups].map((group) => group.join(": "))].join("\n"),
     parameters: { type: "object", properties: { group: { type: "string", enum: names } }, required: ["group"] },
     readOnly: true,
+    trusted: true,
     policy: "allow",
     async run({ group: name }) {
       const found = tools.filter(({ group }) => group && group.name === name);

@@ -110,6 +110,8 @@ export class MemorySession implements Session {
 
   async save(): Promise<void> {}
 
+  async saveSoon(): Promise<void> {}
+
   forget(entries: number): void {
     this.history.splice(0, entries);
     // The model may have copied an id into its summary, where no field records it.

@@ -1,24 +1,20 @@
 import { ThreadlingError } from "../lib/errors.ts";
+import { unlessAborted } from "../lib/time.ts";
 import { type AskEvent, askModel } from "./ask.ts";
 import { type CallEvent, type CallWait, runCalls } from "./calls.ts";
-import type { CallOptions } from "./execute.ts";
+import type { RunSignals } from "./execute.ts";
 import { type Exit, exitOf } from "./exits.ts";
 import { type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
 import { repeatWarning, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
-import type { ToolConfig } from "./toolkit.ts";
+import { loadInstructions, type ToolConfig } from "./toolkit.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
 export interface AgentConfig extends ModelConfig, ToolConfig {
   maxSteps: number;
   /** After an answer that followed tool calls, asks the model once more whether it is done. */
   twoReplies?: boolean;
-}
-
-export interface RunOptions extends CallOptions {
-  /** Whether nobody expects an answer, so that the model may end without one. */
-  mayStaySilent?(exit: Exit): boolean;
 }
 
 export type Wait = { type: "question"; question: string; options: string[] } | { type: "limit" } | CallWait;
@@ -38,12 +34,14 @@ const ASK_IF_DONE: Entry = {
 /**
  * Ask the model, run the tools it called, repeat. The loop keeps no state of its own, so any process can resume it
  * from its session. It saves only after it has yielded, so what a caller stores about an event is saved with it.
+ * A caller may ignore every event.
  */
-export async function* runAgent(agent: AgentConfig, session: Session, options: RunOptions): AsyncGenerator<LoopEvent> {
+export async function* runAgent(agent: AgentConfig, session: Session, signals: RunSignals): AsyncGenerator<LoopEvent> {
   const hasSteps = (): boolean => session.state.steps < agent.maxSteps;
+  let instructions: string | undefined;
   while (true) {
     // The last reply's calls come first: after a wait or a crash, they are where the work goes on.
-    const wait = yield* runCalls(agent, session, options);
+    const wait = yield* runCalls(agent, session, signals);
     if (wait) return yield* end(session, { type: "waiting", wait });
 
     const exit = exitOf(openStep(session.history));
@@ -52,15 +50,16 @@ export async function* runAgent(agent: AgentConfig, session: Session, options: R
       yield { type: "answered" };
       await session.save();
     } else if (exit) {
-      return yield* end(session, close(session, exit, options.mayStaySilent?.(exit) ?? false));
+      return yield* end(session, close(session, exit, session.mayStaySilent?.(exit) ?? false));
     }
 
-    await options.listen?.();
+    yield { type: "checkpoint" };
     throwIfStuck(session.history);
     if (!hasSteps()) return yield* end(session, { type: "waiting", wait: { type: "limit" } });
 
     session.append(...repeatWarning(session.history));
-    yield* askModel(agent, session, options.signal);
+    instructions ??= await unlessAborted(signals.signal, loadInstructions(agent.toolboxes, session.scope));
+    yield* askModel({ ...agent, instructions }, session, signals.signal);
   }
 }
 

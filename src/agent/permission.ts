@@ -18,7 +18,9 @@ export interface Judgement {
   /** With the `policy`, `alwaysAsks` and `aliases` that hold for this call. */
   tool: Tool & Ruled;
   verdict: Verdict;
-  /** It could carry a private result out of the conversation. */
+  /** The call can carry data out of the team's hands, by its tool's mark or by a rule. */
+  outward: boolean;
+  /** The call is outward, and the conversation holds a private result. */
   mayLeak: boolean;
   /** It runs by what **Allow in this thread** gave the task's starter. */
   granted?: true;
@@ -37,7 +39,8 @@ export async function judge(
   const policy = (await call.tool.policyFor?.(args, viewConversation(session))) ?? call.tool.policy;
   const wanted = wantedOf(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
-  const mayLeak = session.state.private === true && marksOf(rules, { ...call.tool, aliases }, args).outward;
+  const { outward } = marksOf(rules, { ...call.tool, aliases }, args);
+  const mayLeak = session.state.private === true && outward;
   const approvedBy = mayLeak && call.unwarned ? [] : call.approvedBy;
   const tool = { ...call.tool, policy, aliases, alwaysAsks: call.tool.alwaysAsks || mayLeak };
   const rule = ruleFor(rules, tool, args);
@@ -53,5 +56,5 @@ export async function judge(
   }
   const verdict = await decide();
   const granted = verdict === "run" && rule.policy === "ask" && !approvedBy.length;
-  return { tool, mayLeak, verdict, ...(granted && { granted }) };
+  return { tool, outward, mayLeak, verdict, ...(granted && { granted }) };
 }

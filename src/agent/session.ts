@@ -1,4 +1,6 @@
+import type { Exit } from "./exits.ts";
 import type { Entry } from "./history.ts";
+import type { Gate } from "./permission.ts";
 import type { Scope } from "./scope.ts";
 
 /** What the loop remembers beside the history, since it must outlast a compaction. Plain JSON. */
@@ -9,7 +11,7 @@ export interface SessionState {
   prompt?: string;
   /** See `Scope.tainted`. */
   tainted?: boolean;
-  /** It holds a private result, so outward calls ask. */
+  /** The conversation holds a private result, so outward calls ask. */
   private?: boolean;
   /** The groups of tools that the model has opened, in that order. */
   opened?: string[];
@@ -28,12 +30,20 @@ export interface Session {
   readonly history: readonly Entry[];
   readonly state: SessionState;
   append(...entries: Entry[]): void;
-  /** Resolves once every change so far is durable. The loop waits for it before a tool runs, and after. */
+  /** Resolves once every change so far is durable. The loop waits for it before an effect, and after a write. */
   save(): Promise<void>;
+  /** Makes the changes durable a moment later. A crash may lose them, and so repeat a read or a model request. */
+  saveSoon(): Promise<void>;
   /** Drops the first entries from `history`, now that a summary stands for them. */
   forget(entries: number): void;
   /** Keeps a text that is too large for the history, which holds an excerpt or only its id. */
   keepText(id: string, ...pieces: string[]): void;
   /** A range of such a text, by default all, and the length of the whole. */
   readText(id: string, from?: number, to?: number): Promise<{ text: string; length: number } | undefined>;
+  /** Who may run which call here. By default a call runs if its rule allows it, or anyone has approved it. */
+  readonly gate?: Gate;
+  /** Whether nobody expects an answer, so that the model may end this way without one. By default false. */
+  mayStaySilent?(exit: Exit): boolean;
+  /** What the history keeps of a reply's text. By default all of it. */
+  abridge?(text: string): string;
 }

@@ -144,13 +144,13 @@ export type Starting = { type: "starting"; problems: string[] };
 export interface Prepared {
   system: string;
   tools: ToolDefinition[];
-  /** Also those that the model is not sent. */
-  callable: ToolDefinition[];
+  /** Also the tools that the model is not sent. The exit tools have no `id`. */
+  callable: (ToolDefinition & { id?: string })[];
 }
 
 /** The system prompt and the tools for the next model request. */
 export async function* prepareRequest(
-  agent: ToolConfig,
+  agent: ToolConfig & { instructions: string },
   session: Session,
   signal: AbortSignal,
 ): AsyncGenerator<Starting, Prepared> {
@@ -161,8 +161,6 @@ export async function* prepareRequest(
   }
   noteRestarts(session, kit.tools);
   session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope));
-  const instructions = instructionsByRun.get(signal) ?? loadInstructions(agent.toolboxes, session.scope);
-  instructionsByRun.set(signal, instructions);
   // Written anew at each step, since a server may come back.
   const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
   return {
@@ -170,7 +168,7 @@ export async function* prepareRequest(
       agent.prompt,
       CONVENTIONS,
       ...kit.instructions,
-      await unlessAborted(signal, instructions),
+      agent.instructions,
       session.state.prompt,
       missing,
     ]),
@@ -183,9 +181,8 @@ export async function* prepareRequest(
 export const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
   paragraphs(await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : ""))));
 
-const instructionsByRun = new WeakMap<AbortSignal, Promise<string>>();
-
-const loadInstructions = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
+/** The text for the system prompt that depends on the task. It is read once for a run. */
+export const loadInstructions = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
   paragraphs(await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope))));
 
 export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");

@@ -83,8 +83,8 @@ export interface Meter {
   metrics: Metrics;
   place: Place;
   sender: Sender;
-  /** Charges that are not in the store yet. Several requests may be made between two saves. */
-  unsavedCharges(): readonly Charge[];
+  /** Calls `read` with the charges that are not in the store yet, and commits none of them until it has settled. */
+  withUnsavedCharges<T>(read: (unsaved: readonly Charge[]) => Promise<T>): Promise<T>;
   /** `model` is the id of the model that was asked. */
   charge(usage: Usage, model: string): void;
   /** Posts a warning in the place's channel, once for each id. Never rejects. */
@@ -117,12 +117,12 @@ export const budgetWrapper =
 
 /** The place's budgets, with what is spent of each. Throws if one is used up. */
 async function checkBudgets(meter: Meter): Promise<(Budget & { spend: Spend })[]> {
-  const { db, settings, place, sender, unsavedCharges } = meter;
+  const { db, settings, place, sender, withUnsavedCharges } = meter;
   const budgets = budgetsAt(settings, place);
   if (!budgets.length) return [];
-  const spent = await spentToday(db, sender);
+  const [spent, unsaved] = await withUnsavedCharges((charges) => Promise.all([spentToday(db, sender), [...charges]]));
   return budgets.map((budget) => {
-    const spend = unsavedCharges().reduce((sum, { usage }) => plus(sum, usage), spent[budget.of]);
+    const spend = unsaved.reduce((sum, { usage }) => plus(sum, usage), spent[budget.of]);
     if (!hasReached(1, budget, spend)) return { ...budget, spend };
     throw new ThreadlingError("budget", `Today's ${nameOf(budget)} is used up.`, remedy());
   });

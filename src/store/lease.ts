@@ -1,36 +1,25 @@
 import type { Updateable } from "kysely";
-import { runGuarded, statementsOf } from "./batch.ts";
-import { isPostgres } from "./engine.ts";
+import { applyChanges, type Change } from "./changes.ts";
 import { prepared } from "./prepared.ts";
-import type { Change, Db, Tables } from "./schema.ts";
+import type { Db, Tables } from "./schema.ts";
 import { type Lease, LeaseLost, type Progress } from "./threads.ts";
 
 const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable<Tables["threads"]> }) =>
-  db
-    .updateTable("threads")
-    .set(set)
-    .where("id", "=", id)
-    .where("epoch", "=", epoch)
-    .returning("outside_writes as revision"),
+  db.updateTable("threads").set(set).where("id", "=", id).where("epoch", "=", epoch),
 );
 
 /**
- * Commits only while the lease holds, and resolves with the thread's revision. With `progress`, the turn has come
- * further. `write` may be called twice, and must not go by how many rows it changed.
+ * Commits the changes in one transaction, or rejects with `LeaseLost`. `progress` holds new values for the thread's
+ * own columns, and also restarts its count of turns that stored nothing.
  */
-export async function withLease(db: Db, lease: Lease, write: Change, progress?: Progress): Promise<number> {
+export function commitLeased(db: Db, lease: Lease, changes: readonly Change[], progress?: Progress): Promise<void> {
   const { id, epoch } = lease;
+  // Even without progress the row is updated, which locks it against a claim until the commit.
   const guard = updateLeased(db, { id, epoch, set: progress ? { ...progress, stalled_turns: 1 } : { epoch } });
-  const statements = isPostgres(db) && (await statementsOf(write, "threads"));
-  const row = statements
-    ? await runGuarded(db, guard, statements)
-    : await db.transaction().execute(async (trx) => {
-        const [held] = (await trx.executeQuery(guard)).rows;
-        if (held) await write(trx);
-        return held;
-      });
-  if (!row) throw new LeaseLost();
-  return row.revision;
+  return db.transaction().execute(async (trx) => {
+    if (!(await trx.executeQuery(guard)).numAffectedRows) throw new LeaseLost();
+    await applyChanges(trx, id, changes);
+  });
 }
 
 export async function assertLease(db: Db, lease: Lease): Promise<void> {

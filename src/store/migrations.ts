@@ -1,11 +1,11 @@
 import { sql } from "kysely";
 import { ThreadlingError } from "../lib/errors.ts";
-import type { Change, Db } from "./schema.ts";
+import type { Db } from "./schema.ts";
 
 export type Engine = "sqlite" | "postgres";
 
 /** The statements, and any rewriting of rows, that lead from the format before to this one. A released migration never changes. */
-type Migration = (engine: Engine) => (string | Change)[];
+type Migration = (engine: Engine) => (string | ((trx: Db) => Promise<unknown>))[];
 
 const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigserial primary key" };
 const BYTES = { sqlite: "blob", postgres: "bytea" };

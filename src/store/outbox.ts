@@ -18,17 +18,24 @@ export interface Outgoing {
   at: number;
 }
 
-const upsert = prepared((db, { thread, marker, ...wanted }: Insertable<Tables["outbox"]>) =>
+const upsert = prepared((db, { thread, marker, attempt, ...wanted }: Insertable<Tables["outbox"]>) =>
   db
     .insertInto("outbox")
-    .values({ thread, marker, ...wanted })
+    .values({ thread, marker, attempt, ...wanted })
     .onConflict((conflict) => conflict.column("marker").doUpdateSet(wanted)),
 );
 
-/** Says how a message should look, whether or not it exists yet. */
-export async function putMessage(db: Db, thread: string, marker: string, content: Content): Promise<void> {
+/** Says how a message should look, whether or not it exists yet. `firstAttempt` is stored only if it does not. */
+export async function putMessage(
+  db: Db,
+  thread: string,
+  marker: string,
+  content: Content,
+  firstAttempt?: Attempt,
+): Promise<void> {
+  const attempt = JSON.stringify(firstAttempt) ?? null;
   const wanted = { state: "pending" as const, content: JSON.stringify(content), failures: 0, at: Date.now() };
-  await db.executeQuery(upsert(db, { thread, marker, stoppable: content.stoppable ? 1 : 0, ...wanted }));
+  await db.executeQuery(upsert(db, { thread, marker, attempt, stoppable: content.stoppable ? 1 : 0, ...wanted }));
 }
 
 /** Records a draft, so that whoever finishes the task can replace or remove it. */
@@ -54,7 +61,7 @@ export async function removeStoppable(db: Db, thread: string): Promise<void> {
   }
 }
 
-export async function removeFileOf(db: Db, thread: string, content: Content | undefined): Promise<void> {
+async function removeFileOf(db: Db, thread: string, content: Content | undefined): Promise<void> {
   if (content?.file) await removeBlob(db, thread, content.file.blob);
 }
 

@@ -183,8 +183,5 @@ export interface Tables {
 /** The database, or a transaction on it. */
 export type Db = Kysely<Tables>;
 
-/** Writes that are made inside a transaction. */
-export type Change = (trx: Db) => Promise<unknown>;
-
 export const parse = <T>(json: Json): T => JSON.parse(json);
 export const parseOptional = <T>(json: Json | null): T | undefined => (json === null ? undefined : JSON.parse(json));

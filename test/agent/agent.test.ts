@@ -163,3 +163,13 @@ test("a history that cannot be used is refused with the reason", async () => {
   ];
   for (const [history, reason] of reasons) expect(() => agentOf(scripted([]), [], { history })).toThrow(reason);
 });
+
+test.each([
+  ["Oslo", true],
+  ["Bergen", undefined],
+])("the answer %s to a question that offered Oslo has pressed: %s", async (text, pressed) => {
+  const agent = agentOf(scripted([uses(["ask_question", { question: "Where?", options: ["Oslo"] }]), says("Ok")]));
+  await all(agent.run("go"));
+  await all(agent.resume({ text }));
+  expect(agent.history.findLast(({ kind }) => kind === "message").pressed).toBe(pressed);
+});

@@ -24,9 +24,36 @@ test("a call's start is saved before it runs, and each save follows its event", 
   session.save = async () => void order.push(`save ${kinds(session).at(-1)}`);
   const write = tool({ name: "write", description: "w", policy: "allow", run: () => void order.push("run") });
   for await (const { type } of runAgent(configOf(scripted([uses(["write"]), says("Ok")]), [write]), session, options)) {
-    if (type !== "request" && type !== "reply") order.push(type);
+    if (type !== "checkpoint" && type !== "reply") order.push(type);
   }
   expect(order).toEqual(["tool_start", "save started", "run", "tool_end", "save result", "text", "done", "save ended"]);
+});
+
+test.each([
+  ["a plain read waits for no save", {}, ["soon", "run", "soon"]],
+  ["an outward read's start is saved before it runs", { outward: true }, ["save", "run", "soon"]],
+])("%s", async (_name, marks, expected) => {
+  const [session, order] = [asked(), []];
+  session.save = async () => void order.push("save");
+  session.saveSoon = async () => void order.push("soon");
+  const read = tool({ name: "read", description: "r", readOnly: true, ...marks, run: () => void order.push("run") });
+  await all(runAgent(configOf(scripted([uses(["read"]), says("Ok")]), [read]), session, options));
+  expect(order).toEqual([...expected, "save"]);
+});
+
+test("a running tool's progress and questions are events, and a question that nobody takes is cancelled", async () => {
+  async function run(_args, { progress, elicit }) {
+    progress("Half way");
+    return [(await elicit({ message: "First?" })).action, (await elicit({ message: "Second?" })).action];
+  }
+  const model = scripted([uses(["asks"]), says("Ok")]);
+  const agent = configOf(model, [tool({ name: "asks", description: "a", readOnly: true, run })]);
+  const seen = [];
+  for await (const event of runAgent(agent, asked(), options)) {
+    if (event.type === "progress" || event.type === "form") seen.push(event.text ?? event.request.message);
+    if (event.request?.message === "First?") event.respondWith(Promise.resolve({ action: "accept" }));
+  }
+  expect([seen, resultsIn(model.requests[1])]).toEqual([["Half way", "First?", "Second?"], ['["accept","cancel"]']]);
 });
 
 test("a tool does not run when its start cannot be saved", async () => {
@@ -63,7 +90,7 @@ test("reads run side by side, and a write waits for those before it", async () =
 test("a denied tool is neither offered nor run, whatever the gate would say", async () => {
   const [model, { tools, ran }] = [scripted([uses(["read"]), says("Ok")]), journalled()];
   const rules = [{ match: "local/READ", policy: "deny" }];
-  await all(runAgent(configOf(model, tools, { rules }), asked(), { ...options, gate: () => "run" }));
+  await all(runAgent(configOf(model, tools, { rules }), Object.assign(asked(), { gate: () => "run" }), options));
   expect([ran, model.requests[0].tools.some(({ name }) => name === "read")]).toEqual([[], false]);
   expect(resultsIn(model.requests[1])[0]).toContain("no tool named read");
 });
@@ -71,7 +98,7 @@ test("a denied tool is neither offered nor run, whatever the gate would say", as
 test("a gate can withdraw a call, and with it the rest of the step", async () => {
   const [model, { tools, ran }] = [scripted([uses(["write"], ["read"]), says("Ok")]), journalled()];
   const gate = () => ({ why: "it is Friday.", note: "Not today." });
-  const events = await all(runAgent(configOf(model, tools), asked(), { ...options, gate }));
+  const events = await all(runAgent(configOf(model, tools), Object.assign(asked(), { gate }), options));
   expect([ran, events.filter(({ type }) => type === "withdrawn")]).toEqual([
     [],
     [{ type: "withdrawn", note: "Not today." }],
@@ -102,10 +129,11 @@ test("a call that needs a sign-in waits, and counts as never sent", async () => 
 test("what is said during a step is read before the next, and keeps a question from being asked", async () => {
   const [session, said] = [asked(), [[], [request("Oslo, by the way")]]];
   const model = scripted([uses(["ask_question", { question: "Where?" }]), says("Oslo it is.")]);
-  const listen = async () => session.append(...(said.shift() ?? []));
-  expect(await lastOf(runAgent(configOf(model), session, { ...options, listen }))).toMatchObject({
-    text: "Oslo it is.",
-  });
+  for await (const event of runAgent(configOf(model), session, options)) {
+    if (event.type === "checkpoint") session.append(...(said.shift() ?? []));
+    if (event.type === "done" || event.type === "waiting") said.push(event.text);
+  }
+  expect(said).toEqual(["Oslo it is."]);
 });
 
 test("secrets are masked in results and errors, and a long result is cut and can be read on", async () => {
@@ -131,14 +159,14 @@ test("secrets are masked in results and errors, and a long result is cut and can
 });
 
 test("an empty reply is an error, unless nobody expects an answer", async () => {
-  const run = (more) => lastOf(runAgent(configOf(scripted([says("")])), asked(), { ...options, ...more }));
+  const run = (more) => lastOf(runAgent(configOf(scripted([says("")])), Object.assign(asked(), more), options));
   await expect(run()).rejects.toMatchObject({ code: "empty" });
   expect(await run({ mayStaySilent: () => true })).toMatchObject({ type: "done", silent: true });
 });
 
 test("a reply that spent its output limit on reasoning names that limit, and is never taken for silence", async () => {
   const agent = configOf(scripted([{ ...says(""), truncated: true }]));
-  const running = all(runAgent(agent, asked(), { ...options, mayStaySilent: () => true }));
+  const running = all(runAgent(agent, Object.assign(asked(), { mayStaySilent: () => true }), options));
   await expect(running).rejects.toMatchObject({ code: "empty", remedy: expect.stringContaining("maxOutputTokens") });
 });
 

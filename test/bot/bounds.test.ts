@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { LAST_ATTEMPT } from "../../src/bot/turn/turn.ts";
+import { LAST_ATTEMPT } from "../../src/bot/turn/give-up.ts";
 import { tool } from "../../src/index.ts";
 import { LIMITS, MB } from "../../src/lib/limits.ts";
 import { channelWorkspace } from "../../src/store/place.ts";

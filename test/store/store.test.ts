@@ -7,7 +7,7 @@ import { storedCredentials } from "../../src/store/credentials.ts";
 import { storedCursors } from "../../src/store/cursors.ts";
 import { appendEntries, readHistory } from "../../src/store/history.ts";
 import { addInput, unreadInputs } from "../../src/store/inbox.ts";
-import { withLease } from "../../src/store/lease.ts";
+import { commitLeased } from "../../src/store/lease.ts";
 import { formatOf, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
 import { markSent, nextMessages, putMessage } from "../../src/store/outbox.ts";
@@ -66,7 +66,7 @@ onBothStores((test, engine) => {
       await other.db.transaction().execute(async (trx) => {
         await touchThread(trx, thread);
         await expect(takeDue(db, LATER, ["slack"])).rejects.toThrow("locked");
-        await expect(withLease(db, { id: "t", epoch: 0 }, async () => {})).rejects.toThrow("locked");
+        await expect(commitLeased(db, { id: "t", epoch: 0 }, [])).rejects.toThrow("locked");
         await readHistory(db, "t", 0);
       });
       expect(await takeDue(db, LATER, ["slack"])).toEqual(["t"]);
@@ -74,32 +74,35 @@ onBothStores((test, engine) => {
     },
   );
 
-  test("a save is whole or nothing, as one statement or as several", async ({ db }) => {
+  test("a commit is whole or nothing", async ({ db }) => {
     await touchThread(db, thread);
     const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
-    const put = (marker) => (trx) => putMessage(trx, "t", marker, { text: `$1 ${marker}` });
-    const both = (first, second) => (trx) => first(trx).then(() => second(trx));
-    const input = (thread) => (trx) => addInput(trx, thread, { kind: "stop" });
-    for (const write of [both(put("a"), input("t")), both(put("b"), put("c"))]) {
-      await expect(withLease(db, old, write)).rejects.toThrow(LeaseLost);
-    }
-    await expect(withLease(db, current, both(put("d"), input("no such thread")))).rejects.toThrow(/foreign key/i);
-    expect([await nextMessages(db, "t"), await unreadInputs(db, "t")]).toEqual([[], []]);
+    const put = (marker) => ({ type: "put-message", marker, content: { text: marker } });
+    const wait = { type: "add-wait", id: "w", wait: { kind: "retry" } };
+    await expect(commitLeased(db, old, [put("a"), wait])).rejects.toThrow(LeaseLost);
+    await expect(commitLeased(db, current, [put("b"), wait, wait])).rejects.toThrow(/unique/i);
+    expect([await nextMessages(db, "t"), await getWait(db, "w")]).toEqual([[], undefined]);
 
+    await commitLeased(db, current, [put("c"), wait, put("d")]);
+    expect((await nextMessages(db, "t")).map(({ content }) => content.text)).toEqual(["c", "d"]);
+    expect(await getWait(db, "w")).toMatchObject({ kind: "retry" });
+  });
+
+  test("a message's first attempt is stored with it, and never replaces a draft's", async ({ db }) => {
     await touchThread(db, thread);
-    expect(await withLease(db, current, both(put("e"), input("t")))).toBe(current.revision + 1);
-    await withLease(db, current, both(put("f"), put("g")));
-    expect((await nextMessages(db, "t")).map(({ content }) => content.text)).toEqual(["$1 e", "$1 f"]);
-    expect(await unreadInputs(db, "t")).toHaveLength(1);
+    const attempt = { text: "Done.", nonce: "n", at: 1 };
+    const put = (marker) => ({ type: "put-message", marker, content: { text: "Done." }, attempt });
+    await commitLeased(db, await claimThread(db, "t"), [{ type: "add-draft", marker: "a" }, put("a"), put("b")]);
+    expect((await nextMessages(db, "t")).map((message) => message.attempt)).toEqual([undefined, attempt]);
   });
 
   test("a run that was taken over can write nothing", async ({ db }) => {
     await touchThread(db, thread);
     const [old, current] = [await claimThread(db, "t"), await claimThread(db, "t")];
-    const write = (text) => (trx) => appendEntries(trx, "t", [{ seq: 0, entry: { kind: "notice", text } }]);
-    await expect(withLease(db, old, write("old"))).rejects.toThrow(LeaseLost);
+    const write = (text) => [{ type: "append-entry", seq: 0, entry: { kind: "notice", text } }];
+    await expect(commitLeased(db, old, write("old"))).rejects.toThrow(LeaseLost);
     await releaseThread(db, old, null);
-    await withLease(db, current, write("current"));
+    await commitLeased(db, current, write("current"));
     expect(await readHistory(db, "t", 0)).toEqual([{ kind: "notice", text: "current" }]);
     expect(await takeDue(db, LATER, ["slack"])).toEqual(["t"]);
   });

@@ -6,7 +6,7 @@ import type { Db } from "../../store/schema.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
-import { compose } from "../reply/outbox.ts";
+import { compose } from "../reply/compose.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { CatchUp } from "./catch-up.ts";
 import { clickHandlers } from "./clicks.ts";

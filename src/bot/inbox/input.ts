@@ -17,10 +17,6 @@ export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt 
 export const isRevision = <T extends { kind: string }>(input: T): input is T & Revision =>
   input.kind === "edit" || input.kind === "delete" || input.kind === "feedback";
 
-/** The platform's id for the message that it brings. */
-export const messageIdOf = (input: Input): string | undefined =>
-  input.kind === "message" ? input.message.id : input.kind === "trigger" ? input.quoted?.id : undefined;
-
 export const isWork = <T extends Input>(input: T): input is T & (MessageInput | TriggerInput) =>
   input.kind === "trigger" || (input.kind === "message" && input.request);
 

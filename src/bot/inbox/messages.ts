@@ -24,7 +24,7 @@ import { getWait } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
-import { queuePost } from "../reply/outbox.ts";
+import { queuePost } from "../reply/compose.ts";
 import { EarlyReplies } from "./early-replies.ts";
 import { type Wake, wordOf } from "./input.ts";
 import { judgeLoad, trimContext } from "./rates.ts";

@@ -7,9 +7,10 @@ import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Revision } from "../../store/shapes/input.ts";
+import { messageIdOf } from "../../store/shapes/input.ts";
 import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
-import { isWork, messageIdOf, submit, type Wake } from "./input.ts";
+import { isWork, submit, type Wake } from "./input.ts";
 import { type Messages, shortened } from "./messages.ts";
 
 interface Dependencies {

@@ -11,7 +11,7 @@ import type { Db } from "../../store/schema.ts";
 import { countTowards, markSeen } from "../../store/seen.ts";
 import { addParticipant, getThread, threadAt, touchThread } from "../../store/threads.ts";
 import { senderOf } from "../budget.ts";
-import { type Notice, queuePost } from "../reply/outbox.ts";
+import { type Notice, queuePost } from "../reply/compose.ts";
 import { FIRST_REQUEST, type Wake } from "./input.ts";
 import { isFull, rankOf } from "./rates.ts";
 

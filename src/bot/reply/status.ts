@@ -1,41 +1,60 @@
 import { setImmediate } from "node:timers/promises";
 import type { Platform } from "../../port/platform.ts";
+import type { ReplyRecord } from "../../store/shapes/thread.ts";
+import type { StoredThread } from "../../store/threads.ts";
+import type { ThreadLease } from "../turn/lease.ts";
+import type { TaskState } from "../turn/task-state.ts";
 import type { Thread } from "../turn/thread.ts";
+import type { UnitOfWork } from "../turn/unit-of-work.ts";
 
 const MOST_TRIES = 8;
 
+interface Dependencies {
+  thread: Thread;
+  task: Pick<TaskState, "state">;
+  lease: Pick<ThreadLease, "assertHeld">;
+  work: Pick<UnitOfWork, "commit">;
+  platform: Pick<Platform, "status">;
+}
+
 /** The platform's indicator that the bot is at work, for one turn. */
 export class Status {
-  readonly #thread: Thread;
-  readonly #indicator: Platform["status"];
-  /** An earlier turn may have left it up. */
+  readonly #record: Pick<ReplyRecord, "statusTries">;
+  readonly #deps: Dependencies;
+  /** An earlier turn may have left the indicator showing. */
   readonly #inherited: boolean;
   #shown?: Promise<unknown>;
 
-  constructor(thread: Thread, { status }: Pick<Platform, "status">) {
-    this.#thread = thread;
-    this.#indicator = status;
-    this.#inherited = thread.stored.attempts > 1 || thread.state.status !== "idle";
+  constructor({ reply, attempts }: Pick<StoredThread, "reply" | "attempts">, deps: Dependencies) {
+    this.#record = reply;
+    this.#deps = deps;
+    this.#inherited = attempts > 1 || deps.task.state.status !== "idle";
   }
 
-  /** Beside the model request, not before it. */
+  /** Deferred, so that it does not delay the model request. */
   showWorking(): void {
-    this.#shown ??= setImmediate().then(() => void this.#indicator?.set(this.#thread.place, "working"));
+    const { platform, thread } = this.#deps;
+    this.#shown ??= setImmediate().then(() => void platform.status?.set(thread.place, "working"));
   }
 
-  /** Resolves with when to try again, if it failed. The tries are stored, or a restart would leave it up. */
+  /** Resolves with when to try again, if it failed. The tries are stored, so that they go on after a restart. */
   async clear(status: "waiting" | "idle"): Promise<number | undefined> {
-    const { reply } = this.#thread.stored;
-    const tries = reply.statusTries ?? 0;
+    const { platform, thread, task, lease, work } = this.#deps;
+    const tries = this.#record.statusTries ?? 0;
     await this.#shown;
-    // A task that is still under way keeps it, for the turn that resumes the task.
-    if (!this.#indicator || this.#thread.state.status === "working") return undefined;
+    // A task that is still under way keeps the indicator, for the turn that resumes the task.
+    if (!platform.status || task.state.status === "working") return undefined;
     if (!this.#shown && !this.#inherited && !tries) return undefined;
-    await this.#thread.assertLease();
-    const retryMs = await this.#indicator.set(this.#thread.place, status);
+    await lease.assertHeld();
+    const retryMs = await platform.status.set(thread.place, status);
     const retryAt = retryMs && tries < MOST_TRIES ? Date.now() + retryMs * (tries + 1) : undefined;
-    reply.statusTries = retryAt && tries + 1;
-    if (retryAt || tries) await this.#thread.save();
+    this.#record.statusTries = retryAt && tries + 1;
+    if (retryAt || tries) await work.commit();
     return retryAt;
+  }
+
+  /** Stops renewing the indicator without clearing it, since another turn takes over. */
+  release(): void {
+    this.#deps.platform.status?.release?.(this.#deps.thread.place);
   }
 }

@@ -26,7 +26,7 @@ interface RunningTask {
   scope(): Scope;
   log: Log;
   charge(sender: Sender, charge: Charge): void;
-  unsavedCharges(): readonly Charge[];
+  withUnsavedCharges: Meter["withUnsavedCharges"];
 }
 
 interface Dependencies {
@@ -60,7 +60,7 @@ export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig
 }
 
 function meterFor(task: RunningTask, { db, settings, metrics, notify }: Dependencies): Meter {
-  const { place, log, unsavedCharges } = task;
+  const { place, log, withUnsavedCharges } = task;
   const sender = senderOf(place, task.ownerId);
   const { agent } = identityAt(settings, place, task.agent);
   const channel = place.direct ? place : { ...place, thread: undefined, private: undefined, title: undefined };
@@ -70,7 +70,7 @@ function meterFor(task: RunningTask, { db, settings, metrics, notify }: Dependen
     metrics,
     place,
     sender,
-    unsavedCharges,
+    withUnsavedCharges,
     charge: (usage, model) => task.charge(sender, { usage, model, agent }),
     warn: (id, text) =>
       notify(id, channel, text).catch((error) => log.warn(problemOf(error), "A budget's warning was not stored")),

@@ -1,55 +1,68 @@
 // Moves what people and triggers sent from the inbox into the history, with its files.
+
 import { type Excerpt, excerpt, excerptChars } from "../../agent/excerpts.ts";
 import type { Picture, Quote } from "../../agent/history.ts";
 import type { AgentConfig } from "../../agent/loop.ts";
 import { keepPictures } from "../../agent/pictures.ts";
+import type { Settings } from "../../config/settings.ts";
 import { explain } from "../../lib/errors.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
-import type { Access } from "../../port/host.ts";
 import type { Attachment, Message, Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import type { Unread } from "../../store/inbox.ts";
+import { messageIdOf } from "../../store/shapes/input.ts";
 import { refusalOf } from "../access.ts";
-import { FIRST_REQUEST, messageIdOf } from "../inbox/input.ts";
+import type { Agents } from "../agents.ts";
+import { FIRST_REQUEST } from "../inbox/input.ts";
 import { holdingFile } from "../large-files.ts";
-import type { Reply } from "../reply/reply.ts";
+import type { Posts } from "../reply/posts.ts";
 import { type Reading, readAttachment } from "./attachments.ts";
+import type { TurnInbox } from "./inbox.ts";
 import { messageFrom, type ThreadSession } from "./session.ts";
+import type { TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
+import type { UnitOfWork } from "./unit-of-work.ts";
 
 /** How much of each message in a thread's past, and how many files of messages that did not address the bot. */
 const EARLIER = { chars: 6000, files: 10 };
 const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
 
-/** For `read`: messages are read without their files. */
+/** An aborted signal, with which `read` fetches no files. */
 export const NOT_FETCHED = AbortSignal.abort();
 
 const newestFiles = (messages: Message[]): Set<Attachment> =>
   new Set(messages.flatMap(({ files }) => files).slice(-EARLIER.files));
 
-type Heard = Omit<Message, "author"> & Excerpt & { author: Parameters<typeof messageFrom>[0] };
+type Incoming = Omit<Message, "author"> & Excerpt & { author: Parameters<typeof messageFrom>[0] };
 
 interface Dependencies {
+  thread: Thread;
+  task: Pick<TaskState, "current">;
+  session: ThreadSession;
+  inbox: Pick<TurnInbox, "take">;
+  work: Pick<UnitOfWork, "writeLargeBlobs">;
+  posts: Pick<Posts, "say">;
   platform: Pick<Platform, "earlier" | "download">;
-  agent(): Pick<AgentConfig, "vision" | "contextTokens">;
-  readers: NonNullable<Plugin["readFile"]>[];
-  access: Access;
+  agents: Pick<Agents, "at">;
+  plugins: readonly Pick<Plugin, "readFile">[];
+  settings: Pick<Settings, "access">;
 }
 
-/** Everything that it does is staged, for the turn to save. */
+/** Only stages its changes. The turn commits them. */
 export class Reader {
-  readonly #thread: Thread;
   readonly #session: ThreadSession;
-  readonly #reply: Pick<Reply, "say">;
   readonly #deps: Dependencies;
 
-  constructor(thread: Thread, session: ThreadSession, reply: Pick<Reply, "say">, deps: Dependencies) {
-    this.#thread = thread;
-    this.#session = session;
-    this.#reply = reply;
+  constructor(deps: Dependencies) {
+    this.#session = deps.session;
     this.#deps = deps;
+  }
+
+  get #agent(): Pick<AgentConfig, "vision" | "contextTokens"> {
+    const { agents, thread, task } = this.#deps;
+    return agents.at(thread.place, task.current?.agent);
   }
 
   /** The sender of a request is told of each file that the model does not get. After `stop`, no more are fetched. */
@@ -69,7 +82,7 @@ export class Reader {
           request ? new Set(message.files) : wanted,
           stop,
         );
-        if (request && problems.length && !stop.aborted) this.#reply.say({ text: problems.join("\n") });
+        if (request && problems.length && !stop.aborted) this.#deps.posts.say({ text: problems.join("\n") });
       } else if (input.kind === "trigger") {
         const { source, owner, at, prompt, payload, quoted, files = [], timezone = owner?.timezone } = input;
         const copies = files.map((file) => ({ ...file, of: quoted }));
@@ -77,22 +90,22 @@ export class Reader {
         const author = { id: owner?.id ?? source, name: source, timezone };
         const quotes = payload ? [{ ...this.excerpt(payload), of: quoted }] : undefined;
         this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
-        if (payload) this.#session.overhear(source);
+        if (payload) this.#session.addBystander(source);
         this.#notice(UNATTENDED);
       }
-      this.#thread.take(input.id);
+      this.#deps.inbox.take(input.id);
     }
   }
 
-  /** Reads the thread that the bot was called into, the first time that it works there, less the `inputs` that follow. */
+  /** Reads the thread that the bot was called into, the first time that it works there, except for the messages in `inputs`. */
   async readEarlier(inputs: Unread[], stop: AbortSignal): Promise<void> {
     const unread = this.#session.takeUnreadBefore();
-    const before = unread === FIRST_REQUEST ? this.#thread.task?.request : unread;
-    const { platform, access } = this.#deps;
+    const before = unread === FIRST_REQUEST ? this.#deps.task.current?.request : unread;
+    const { thread, platform, settings } = this.#deps;
     if (!before || !platform.earlier) return;
-    const { messages, gap } = await platform.earlier(this.#thread.place, before).catch((error: unknown) => {
+    const { messages, gap } = await platform.earlier(thread.place, before).catch((error: unknown) => {
       this.#notice("The earlier messages of this thread could not be read.");
-      this.#reply.say({ text: `I could not read the earlier messages here. ${explain(error)}` });
+      this.#deps.posts.say({ text: `I could not read the earlier messages here. ${explain(error)}` });
       return { messages: [], gap: false };
     });
 
@@ -103,7 +116,7 @@ export class Reader {
       await this.#append(
         { ...message, ...shown },
         false,
-        !refusalOf(access, message.author, this.#thread.place),
+        !refusalOf(settings.access, message.author, thread.place),
         wanted,
         stop,
       );
@@ -113,7 +126,7 @@ export class Reader {
 
   /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
   async #append(
-    { id, author, at, text, kept, tagged, quotes, files: attachments }: Heard,
+    { id, author, at, text, kept, tagged, quotes, files: attachments }: Incoming,
     request: boolean,
     admitted: boolean,
     wanted: ReadonlySet<Attachment>,
@@ -125,7 +138,7 @@ export class Reader {
     for (const file of attachments.filter((file) => !copies.includes(file)))
       readings.push(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED));
     const images = readings.flatMap((reading) => reading.images);
-    this.#session.hear({
+    this.#session.appendUserMessage({
       ...messageFrom(author, at),
       id,
       request,
@@ -133,7 +146,7 @@ export class Reader {
       kept,
       ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
-      ...(quotes?.length && { quotes: this.excerpts(quotes) }),
+      ...(quotes?.length && { quotes: this.excerptQuotes(quotes) }),
       ...(readings.length && {
         files: readings.map(({ name, path, inner, text, kept }) => ({ name, path, inner, text, kept })),
       }),
@@ -142,7 +155,7 @@ export class Reader {
     return [...problems, ...readings.flatMap(({ problem }) => problem ?? [])];
   }
 
-  /** Another message's files go under its id and author, so that its deletion, or theirs, takes them along. */
+  /** Another message's files go under its id and author, so that deleting that message, or erasing its author, removes them. */
   async #appendCopies(
     files: Attachment[],
     at: number,
@@ -161,12 +174,13 @@ export class Reader {
     file: Attachment,
     signal: AbortSignal,
   ): Promise<Omit<Reading, "pictures"> & Excerpt & { images: Picture[] }> {
-    const { platform, agent, readers } = this.#deps;
+    const { platform, plugins, work } = this.#deps;
+    const readers = plugins.flatMap((plugin) => plugin.readFile?.bind(plugin) ?? []);
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
-      const options = { platform, folders: this.#session.scope, vision: agent().vision, readers, signal };
+      const options = { platform, folders: this.#session.scope, vision: this.#agent.vision, readers, signal };
       const { text, rest, pictures, ...reading } = await readAttachment(file, options);
       const kept = { ...this.excerpt(text, rest), images: keepPictures(this.#session, pictures) };
-      await this.#thread.saveBlobs();
+      await work.writeLargeBlobs();
       return { ...reading, ...kept };
     });
   }
@@ -177,13 +191,13 @@ export class Reader {
 
   /** As much of a text as the model should see at once. */
   excerpt(text: string, rest?: string[]): Excerpt {
-    return excerpt(this.#session, text, this.#deps.agent().contextTokens, rest);
+    return excerpt(this.#session, text, this.#agent.contextTokens, rest);
   }
 
   /** A message's quotes share one excerpt, however many there are. */
-  excerpts(quotes: Quote[]): Quote[] {
+  excerptQuotes(quotes: Quote[]): Quote[] {
     const whole = quotes.map(({ author, text }) => (author ? `${author}:\n${text}` : text)).join("\n\n");
-    return whole.length <= excerptChars(this.#deps.agent().contextTokens)
+    return whole.length <= excerptChars(this.#agent.contextTokens)
       ? quotes
       : [{ ...this.excerpt(whole), of: quotes.find(({ of }) => of)?.of }];
   }

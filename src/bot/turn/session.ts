@@ -1,4 +1,6 @@
+import type { Exit } from "../../agent/exits.ts";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
+import type { Gate } from "../../agent/permission.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
 import type { Settings } from "../../config/settings.ts";
@@ -10,7 +12,29 @@ import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Grant, SessionRecord } from "../../store/shapes/thread.ts";
 import { identityAt } from "../agents.ts";
+import { abridge } from "../reply/compose.ts";
+import { approvalGate } from "../waits/approval.ts";
+import type { Authority, AuthorityOf } from "../waits/kind.ts";
+import type { ThreadLease } from "./lease.ts";
+import { ownerIdOf, type TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
+import type { UnitOfWork } from "./unit-of-work.ts";
+
+/** The entries that the model still sees. `from` is the number of the first among all that the thread has had. */
+export interface LoadedHistory {
+  from: number;
+  entries: Entry[];
+}
+
+interface Dependencies {
+  thread: Thread;
+  task: Pick<TaskState, "current" | "addSpeaker">;
+  work: Pick<UnitOfWork, "stage" | "stageBlob" | "commit" | "commitSoon" | "makeBlobsReadable">;
+  lease: Pick<ThreadLease, "assertHeldAfterFreeze">;
+  db: Db;
+  settings: Settings;
+  authorityOf: AuthorityOf;
+}
 
 export const messageFrom = (
   { id, name, timezone }: Pick<Person, "id" | "name" | "timezone">,
@@ -21,20 +45,17 @@ export const messageFrom = (
   sent: localTime(at, timezone),
 });
 
-/** A thread's conversation, kept in the store. */
+/** A thread's conversation: its history, who has written in it, and what they have allowed. Owns `threads.session`. */
 export class ThreadSession implements Session {
   readonly history: Entry[];
-  readonly #thread: Thread;
+  readonly abridge = abridge;
   readonly #record: SessionRecord;
-  readonly #db: Db;
-  readonly #settings: Settings;
+  readonly #deps: Dependencies;
 
-  constructor(thread: Thread, history: Entry[], db: Db, settings: Settings) {
-    this.history = history;
-    this.#thread = thread;
-    this.#record = thread.stored.session;
-    this.#db = db;
-    this.#settings = settings;
+  constructor(record: SessionRecord, { from, entries }: LoadedHistory, deps: Dependencies) {
+    this.history = entries;
+    this.#record = Object.assign(record, { from });
+    this.#deps = deps;
   }
 
   get state(): SessionState {
@@ -42,18 +63,93 @@ export class ThreadSession implements Session {
   }
 
   get scope(): Scope {
-    const { id, place, task } = this.#thread;
+    const { thread, settings } = this.#deps;
+    const task = this.#deps.task.current;
     const source = task?.source ?? "";
     const person = task?.starter ?? { id: source, name: source, standing: "bot", groups: [] };
+    const writers = [...(task?.speakers ?? []), ...(this.#record.unanswered ?? []), ...this.#bystanders];
     return {
-      ...scopeAt(this.#settings.dataDir, place, person, id),
-      ...identityAt(this.#settings, place, task?.agent),
+      ...scopeAt(settings.dataDir, thread.place, person, thread.id),
+      ...identityAt(settings, thread.place, task?.agent),
       unattended: Boolean(source),
       tainted: this.state.tainted ?? false,
-      steered: [...(task?.speakers ?? []), ...(this.#record.unanswered ?? []), ...this.#bystanders].some(
-        (id) => id !== person.id,
-      ),
+      steered: writers.some((id) => id !== person.id),
     };
+  }
+
+  /** What decides who may approve the current task's calls, and answer its other waits. */
+  get authority(): Authority {
+    const { thread, task, authorityOf } = this.#deps;
+    if (!task.current) throw new Error("An idle thread has no waits.");
+    return authorityOf(thread.place, task.current);
+  }
+
+  readonly gate: Gate = (...call) => approvalGate(this.authority, this)(...call);
+
+  /** A trigger's task may have nothing to report, and a follow-up may be only thanks. */
+  mayStaySilent({ type }: Exit): boolean {
+    const task = this.#deps.task.current;
+    return task?.unheard ?? (type === "complete" && !!task?.followUp && this.state.steps === 1);
+  }
+
+  /** The number of `history[0]` among all entries that the thread has had. */
+  get offset(): number {
+    return this.#record.from;
+  }
+
+  get isNew(): boolean {
+    return !this.offset && !this.history.length;
+  }
+
+  /** Does not update speakers or grants. Use `appendUserMessage` for text that a person wrote. */
+  append(...entries: Entry[]): void {
+    const task = this.#deps.task.current;
+    for (const entry of entries) {
+      const owner =
+        entry.kind === "feedback"
+          ? { task: entry.task, person: entry.by.id }
+          : { task: task?.id, person: task && ownerIdOf(task) };
+      this.#deps.work.stage({ type: "append-entry", seq: this.offset + this.history.length, entry, ...owner });
+      this.history.push(entry);
+      if (entry.kind === "reply") this.#record.interjected = undefined;
+      if (entry.kind === "message" && (entry.untrusted || entry.quotes || entry.files)) this.state.tainted = true;
+    }
+  }
+
+  appendUserMessage(entry: MessageEntry): void {
+    this.append(entry);
+    this.#recordAuthor(entry.author.id, entry.request);
+  }
+
+  /** Replaces a message by its edited form, which counts as new words of its author if the model still sees it. */
+  replaceMessage(seq: number, edited: MessageEntry, admitted: boolean): void {
+    this.#deps.work.stage({ type: "replace-entry", seq, entry: edited });
+    if (seq < this.offset) return;
+    this.history[seq - this.offset] = edited;
+    this.#recordAuthor(edited.author.id, edited.request && admitted);
+    if (edited.untrusted || edited.quotes) this.state.tainted = true;
+  }
+
+  #recordAuthor(id: string, isRequest: boolean): void {
+    const record = this.#record;
+    const { task } = this.#deps;
+    if (id !== task.current?.starter?.id) {
+      record.interjected = isRequest ? (record.interjected ?? "request") : "context";
+    }
+    if (isRequest) {
+      task.addSpeaker(id);
+      record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
+      // Pause other people's grants, so that this author cannot use them.
+      for (const grant of record.grants) grant.paused ||= grant.person !== id;
+    } else {
+      this.addBystander(id);
+    }
+  }
+
+  /** Records the author of text that is not a request. Such text never gets an answer, so other people's grants end. */
+  addBystander(id: string): void {
+    this.#record.bystanders = [...new Set([...(this.#record.bystanders ?? []), id])];
+    this.#record.grants = this.#record.grants.filter(({ person }) => person === id);
   }
 
   get #bystanders(): string[] {
@@ -61,56 +157,26 @@ export class ThreadSession implements Session {
     return [...new Set([...(this.#record.bystanders ?? []), ...inView])];
   }
 
-  /** The number of `history[0]` among all that the thread has ever had. */
-  get offset(): number {
-    return this.#record.from;
-  }
-
-  /** Gives nobody a say. What a person wrote goes through `hear`. */
-  append(...entries: Entry[]): void {
-    for (const entry of entries) {
-      this.#thread.stageEntry(this.offset + this.history.length, entry);
-      this.history.push(entry);
-      if (entry.kind === "reply") this.#record.interjected = undefined;
-      if (entry.kind === "message" && (entry.untrusted || entry.quotes || entry.files)) this.state.tainted = true;
-    }
-  }
-
-  /** Appends what a person said in the thread. */
-  hear(entry: MessageEntry): void {
-    this.append(entry);
-    this.heardFrom(entry);
-  }
-
-  /** What someone else has allowed must not serve these words. */
-  heardFrom({ author: { id }, request }: Pick<MessageEntry, "author" | "request">): void {
-    const record = this.#record;
-    if (id !== this.#thread.task?.starter?.id)
-      record.interjected = request ? (record.interjected ?? "request") : "context";
-    if (request) {
-      this.#thread.heard(id);
-      record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
-      for (const grant of record.grants) grant.paused ||= grant.person !== id;
-    } else {
-      this.overhear(id);
-    }
-  }
-
-  /** The model reads words of theirs that ask for nothing. No answer ever settles those, so others' grants end. */
-  overhear(id: string): void {
-    this.#record.bystanders = [...new Set([...(this.#record.bystanders ?? []), id])];
-    this.#record.grants = this.#record.grants.filter(({ person }) => person === id);
-  }
-
-  /** Every request so far has had its answer. */
-  answered(): void {
+  /** Every request so far has had its answer, so paused grants apply again. */
+  markAnswered(): void {
     this.#record.unanswered = undefined;
     this.#record.oneByOne = undefined;
     for (const grant of this.#record.grants) grant.paused = undefined;
   }
 
-  save(): Promise<void> {
-    return this.#thread.save();
+  /** Gives the task a new allowance of model requests. */
+  resetSteps(): void {
+    this.state.steps = 0;
+  }
+
+  async save(): Promise<void> {
+    await this.#deps.work.commit();
+    await this.#deps.lease.assertHeldAfterFreeze();
+  }
+
+  async saveSoon(): Promise<void> {
+    await this.#deps.work.commitSoon();
+    await this.#deps.lease.assertHeldAfterFreeze();
   }
 
   forget(entries: number): void {
@@ -119,19 +185,22 @@ export class ThreadSession implements Session {
     this.#record.from += entries;
   }
 
-  /** Takes the history anew from the store, after a change to what it held. */
-  async reload(): Promise<void> {
-    const stored = await readHistory(this.#db, this.#thread.id, this.offset);
+  /** Reads the history again from entry number `from` on, after the store has erased a message in it. */
+  async reload(from: number): Promise<void> {
+    const stored = await readHistory(this.#deps.db, this.#deps.thread.id, from);
+    this.#record.from = from;
     this.history.length = 0;
     for (const entry of stored) this.history.push(entry);
   }
 
   keepText(id: string, ...pieces: string[]): void {
-    this.#thread.stageBlob(id, ...pieces);
+    this.#deps.work.stageBlob(id, ...pieces);
   }
 
-  readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
-    return readText(this.#db, this.#thread.id, id, from, to);
+  async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
+    const { db, thread, work } = this.#deps;
+    await work.makeBlobsReadable();
+    return readText(db, thread.id, id, from, to);
   }
 
   /** The model starts afresh. The store keeps the history, and the thread's own servers keep running. */
@@ -140,18 +209,27 @@ export class ThreadSession implements Session {
     this.#record.agent = { steps: 0, instances: this.state.instances };
     this.#record.grants = [];
     this.#record.bystanders = undefined;
-    this.answered();
+    this.markAnswered();
     this.#record.unreadBefore = undefined;
   }
 
-  /** Gives `unreadBefore`, once. */
+  /** Returns the record's `unreadBefore`, and clears it. */
   takeUnreadBefore(): string | undefined {
     const { unreadBefore } = this.#record;
     this.#record.unreadBefore = undefined;
     return unreadBefore;
   }
 
-  /** Words that came while its card was open count as if they came after it. */
+  /** The named agent of the trigger that opened the thread, which also serves the follow-ups. */
+  get threadAgent(): string | undefined {
+    return this.#record.openedBy;
+  }
+
+  setThreadAgent(agent: string | undefined): void {
+    this.#record.openedBy = agent;
+  }
+
+  /** A message that arrived while the approval was open pauses or ends the grant, as a later message would. */
   grant(pattern: string, person: string): void {
     const { interjected } = this.#record;
     if (interjected === "context") return;
@@ -175,8 +253,13 @@ export class ThreadSession implements Session {
     this.#record.oneByOne = [...this.oneByOne, ...callIds];
   }
 
-  /** Later turns should go to this replica or, without one, to any. */
+  /** Sends later turns to the replica that runs this thread's own tool servers, such as its browser. */
   pinTo(replica: string | undefined): void {
     this.#record.pin = replica ? { replica, until: Date.now() + LIMITS.idleServerMs } : undefined;
+  }
+
+  /** Once a turn runs on another replica, the pinned replica's tool servers are of no more use to the thread. */
+  unpinUnlessAt(replica: string | undefined): void {
+    if (this.#record.pin?.replica !== replica) this.#record.pin = undefined;
   }
 }

@@ -2,10 +2,10 @@
 
 import { problemOf } from "../../lib/errors.ts";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
-import type { Log } from "../../lib/log.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Slot, WakeQueue } from "../../queue/queue.ts";
 import { nextSeq, readHistory } from "../../store/history.ts";
+import type { Db } from "../../store/schema.ts";
 import {
   addAttempts,
   claimThread,
@@ -14,34 +14,40 @@ import {
   releaseThread,
   type StoredThread,
 } from "../../store/threads.ts";
-import type { IsWaking } from "../freeze.ts";
 import { DraftAllowance } from "../reply/draft.ts";
-import { Thread } from "./thread.ts";
-import { LAST_ATTEMPT, Turn, type TurnDependencies } from "./turn.ts";
+import { LAST_ATTEMPT } from "./give-up.ts";
+import { createParts, type PlatformDependencies, type TurnDependencies } from "./parts.ts";
+import type { LoadedHistory } from "./session.ts";
+import { Turn } from "./turn.ts";
 
 /** Makes up for a lost nudge, and retries the outbox during a long turn. */
 const POLL_MS = SECOND;
 
+/** An error counts as this many crashes, since a crash may be any thread's fault, and an error is this thread's. */
 const ERROR_WEIGHT = 5;
 
 interface Dependencies extends TurnDependencies {
   queue: WakeQueue;
   platforms: readonly Platform[];
-  log: Log;
-  isWaking?: IsWaking;
+}
+
+async function loadHistory(db: Db, { id, epoch, attempts, session }: StoredThread): Promise<LoadedHistory> {
+  if (attempts > LAST_ATTEMPT) return { from: await nextSeq(db, id), entries: [] };
+  // A thread has no history before its first turn.
+  return { from: session.from, entries: epoch > 1 ? await readHistory(db, id, session.from) : [] };
 }
 
 export class Worker {
   readonly #deps: Dependencies;
   readonly #turns = new Map<string, Turn>();
-  readonly #platforms = new Map<string, [Platform, DraftAllowance]>();
+  readonly #platforms = new Map<string, PlatformDependencies>();
   #leaving = false;
 
   constructor(deps: Dependencies) {
     this.#deps = deps;
     for (const platform of deps.platforms) {
       const drafts = new DraftAllowance(() => (platform.drafts?.perMinute ?? 0) / deps.queue.replicas);
-      this.#platforms.set(platform.name, [platform, drafts]);
+      this.#platforms.set(platform.name, { platform, drafts });
     }
   }
 
@@ -76,18 +82,16 @@ export class Worker {
     try {
       await this.#run(stored, platform, { lost, vacate });
     } catch (error) {
-      // A crash may be any thread's fault, but an error is this one's, so it counts for more.
       await addAttempts(db, stored, ERROR_WEIGHT - 1).catch(() => {});
       throw error;
     }
   }
 
-  async #run(stored: StoredThread, platform: [Platform, DraftAllowance], { lost, vacate }: Slot): Promise<void> {
+  async #run(stored: StoredThread, platform: PlatformDependencies, { lost, vacate }: Slot): Promise<void> {
     const { db } = this.#deps;
-    const { id, session, reply } = stored;
-    if (stored.attempts > LAST_ATTEMPT) session.from = reply.from = await nextSeq(db, id);
-    const history = stored.epoch > 1 ? await readHistory(db, id, session.from) : [];
-    const turn = new Turn(new Thread(stored, this.#deps), history, ...platform, this.#deps);
+    const { id } = stored;
+    const parts = createParts(stored, await loadHistory(db, stored), { ...this.#deps, ...platform });
+    const turn = new Turn(stored, parts);
     const leave = (): void => turn.signals.leaveNow();
     if (this.#leaving || lost.aborted) leave();
     lost.addEventListener("abort", leave);
@@ -113,7 +117,7 @@ export class Worker {
 
   async #poll(id: string): Promise<void> {
     const turn = this.#turns.get(id);
-    // Any other fault of the store is met by the turn itself.
+    // Any other store fault also fails the turn's own next query, and is handled there.
     await turn?.poll().catch((error: unknown) => error instanceof LeaseLost && turn.signals.leaveNow());
   }
 

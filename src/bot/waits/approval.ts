@@ -105,7 +105,7 @@ export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
     const type = CHOICES.find((known) => known === choice);
     return { answer: type && { type, by } };
   },
-  async hear(wait, word, by, authority) {
+  async onMessage(wait, word, by, authority) {
     if (objection(wait, "deny", by, authority)) return undefined;
     if (!YES.test(word)) return { answer: { type: "message", by } };
     return { consumed: true, note: "To approve, please press **Approve** above. A typed reply never approves." };

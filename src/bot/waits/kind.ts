@@ -18,7 +18,7 @@ export interface SignIns {
   confirm(server: string, place: Place, person: Person, code: string): Promise<boolean>;
 }
 
-/** What decides who may answer a task's wait. Whoever is asked about has been admitted already. */
+/** What decides who may answer a task's wait. Access to the bot itself is checked before this. */
 export interface Authority {
   task: Readonly<Task>;
   place: Place;
@@ -46,7 +46,7 @@ export interface Card<Wait> {
   private?: { to: Person; text(): Promise<string> };
 }
 
-/** What a person's press, form or message comes to. `note` is told to them. */
+/** The result of a person's press, form or message. `note` is sent to that person. */
 interface Response<Answer> {
   answer?: Answer;
   note?: string;
@@ -59,7 +59,7 @@ export interface Resolution {
 }
 
 export interface WaitKind<Wait, Answer> {
-  /** As it follows "waiting for". */
+  /** The words that complete "waiting for …". */
   waitsFor: string;
   /** The card's footer when a trigger takes the task's place. Without it, triggers queue behind the wait. */
   setAside?: string;
@@ -78,9 +78,9 @@ export interface WaitKind<Wait, Answer> {
   };
   /**
    * A message to the bot while it waits; `word` is as `wordOf` gives it. Unless it is `consumed`, the model reads it
-   * afterwards. Undefined: its author has no say in this wait.
+   * afterwards. Undefined: its author may not answer this wait.
    */
-  hear?(
+  onMessage?(
     wait: Wait,
     word: string,
     by: Person,

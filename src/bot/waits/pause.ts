@@ -19,7 +19,7 @@ const pause = (waitsFor: string, footer: string): WaitKind<PauseWait, PauseAnswe
   setAside: "Set aside",
   press: async (_wait, _choice, by) => ({ answer: { type: "continue", by } }),
   resolve(_wait, _answer, session) {
-    session.state.steps = 0;
+    session.resetSteps();
     return { footer };
   },
 });
@@ -27,8 +27,8 @@ const pause = (waitsFor: string, footer: string): WaitKind<PauseWait, PauseAnswe
 /** A message lets the task go on, and steers it. */
 export const limit: WaitKind<PauseWait, PauseAnswer> = {
   ...pause("Continue, at the step limit", "Continued"),
-  hear: async (_wait, _word, by) => ({ answer: { type: "continue", by } }),
+  onMessage: async (_wait, _word, by) => ({ answer: { type: "continue", by } }),
 };
 
-/** It hears nothing, so a message starts a new task. */
+/** It has no `onMessage`, so a message starts a new task. */
 export const retry = pause("Retry, after an error", "Retried");

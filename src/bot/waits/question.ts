@@ -26,12 +26,16 @@ export const question: WaitKind<QuestionWait, QuestionAnswer> = {
     const option = options[Number(choice)];
     return option ? { answer: { type: "option", option, by } } : {};
   },
-  hear: async (_wait, _word, by) => ({ answer: { type: "message", by } }),
+  onMessage: async (_wait, _word, by) => ({ answer: { type: "message", by } }),
   resolve(_wait, answer, session) {
-    session.state.steps = 0;
+    session.resetSteps();
     if (answer.type === "message") return { footer: "Answered" };
-    // A press says what typing the option would.
-    session.hear({ ...messageFrom(answer.by, Date.now()), request: true, pressed: true, text: answer.option });
+    session.appendUserMessage({
+      ...messageFrom(answer.by, Date.now()),
+      request: true,
+      pressed: true,
+      text: answer.option,
+    });
     return { footer: `${code(clip(answer.option, 80))}, chosen` };
   },
 };

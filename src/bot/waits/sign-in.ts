@@ -72,7 +72,7 @@ export const signIn: WaitKind<SignInWait, SignInAnswer> = {
       return answer ? { answer } : { errors: { code: WRONG_CODE } };
     },
   },
-  async hear(wait, word, by, authority) {
+  async onMessage(wait, word, by, authority) {
     if (CODE.test(word) && !objection(wait, "form", by, authority)) {
       const answer = await confirm(wait, word, by, authority);
       return { consumed: true, answer, note: answer ? undefined : WRONG_CODE };

@@ -1,4 +1,5 @@
 // A turn's side of every wait: post its card, and act on its answer. Buttons are answered in `inbox/clicks.ts`.
+
 import { EventEmitter, once } from "node:events";
 import { interrupt } from "../../agent/calls.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
@@ -9,21 +10,27 @@ import type { Tool } from "../../agent/tool.ts";
 import { randomId } from "../../lib/ids.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, oneLine, shownName } from "../../lib/text.ts";
-import { removeInput, type Unread } from "../../store/inbox.ts";
-import type { Change, Db } from "../../store/schema.ts";
+import type { Change } from "../../store/changes.ts";
+import type { Unread } from "../../store/inbox.ts";
+import type { Db } from "../../store/schema.ts";
 import type { Answer, FormAnswer, Wait } from "../../store/shapes/wait.ts";
 import { readRequest } from "../../store/tasks.ts";
-import { addWait, getWait, removeWait, type StoredWait, settleWait, updateWait, waitsOf } from "../../store/waits.ts";
+import { getWait, type StoredWait, waitsOf } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
 import { isWork, wordOf } from "../inbox/input.ts";
+import type { Posts } from "../reply/posts.ts";
 import type { Reply } from "../reply/reply.ts";
 import { tagOf } from "../reply/tags.ts";
+import type { TurnInbox } from "../turn/inbox.ts";
+import type { ThreadLease } from "../turn/lease.ts";
 import type { ThreadSession } from "../turn/session.ts";
+import type { TaskState } from "../turn/task-state.ts";
 import type { Thread } from "../turn/thread.ts";
+import type { UnitOfWork } from "../turn/unit-of-work.ts";
 import { approvalCard } from "./approval-card.ts";
 import { formCard, toElicitationAnswer } from "./form.ts";
 import { kindOf, waitAction } from "./index.ts";
-import type { Authority, AuthorityOf, Card, Resolution } from "./kind.ts";
+import type { Card, Resolution } from "./kind.ts";
 import { errorCard, limitCard } from "./pause.ts";
 import { questionCard } from "./question.ts";
 import { signInCard } from "./sign-in.ts";
@@ -33,29 +40,34 @@ const LABEL_CHARS = 75;
 type Reason = AgentWait | { type: "error"; message: string };
 
 interface Dependencies {
+  thread: Thread;
+  task: TaskState;
+  session: ThreadSession;
+  inbox: Pick<TurnInbox, "take">;
+  work: Pick<UnitOfWork, "stage" | "commit">;
+  lease: Pick<ThreadLease, "commit">;
+  posts: Pick<Posts, "say" | "upload" | "amend" | "sayPrivately">;
+  reply: Pick<Reply, "report">;
   db: Db;
-  authorityOf: AuthorityOf;
 }
 
 export class Waits {
-  readonly #thread: Thread;
+  readonly #task: TaskState;
   readonly #session: ThreadSession;
-  readonly #reply: Reply;
   readonly #deps: Dependencies;
   readonly #polls = new EventEmitter().setMaxListeners(0);
   /** The wait that holds the task, once this turn has posted or read it. */
   #open?: StoredWait;
 
-  constructor(thread: Thread, session: ThreadSession, reply: Reply, deps: Dependencies) {
-    this.#thread = thread;
-    this.#session = session;
-    this.#reply = reply;
+  constructor(deps: Dependencies) {
+    this.#task = deps.task;
+    this.#session = deps.session;
     this.#deps = deps;
   }
 
   /** For the platform's status indicator. After an error nobody has been asked anything. */
   get status(): "waiting" | "idle" {
-    return this.#thread.state.status === "waiting" && this.#open?.kind !== "retry" ? "waiting" : "idle";
+    return this.#task.state.status === "waiting" && this.#open?.kind !== "retry" ? "waiting" : "idle";
   }
 
   /** When the open wait needs a turn, though nobody has answered. */
@@ -65,18 +77,18 @@ export class Waits {
 
   /** Stages the card, and makes the task wait for its answer. */
   async hold(reason: Reason): Promise<void> {
-    this.#open = this.#post(await this.#cardFor(reason));
-    this.#thread.hold(this.#open.id, reason.type);
+    this.#open = this.#post(await this.#buildCard(reason));
+    this.#task.hold(this.#open.id, reason.type);
   }
 
-  async #cardFor(reason: Reason): Promise<Card<Wait>> {
+  async #buildCard(reason: Reason): Promise<Card<Wait>> {
     switch (reason.type) {
       case "question":
         return questionCard(reason.question, reason.options);
       case "approval":
-        return approvalCard(reason, reason.later, this.#session, this.#authority, await this.#trigger());
+        return approvalCard(reason, reason.later, this.#session, this.#session.authority, await this.#loadTrigger());
       case "sign-in":
-        return signInCard(reason.server, reason.shared, this.#authority);
+        return signInCard(reason.server, reason.shared, this.#session.authority);
       case "limit":
         return limitCard(this.#session.state.steps);
       case "error":
@@ -84,48 +96,50 @@ export class Waits {
     }
   }
 
-  /** From the store, which knows each entry's task and keeps what a summary has replaced. */
-  async #trigger(): Promise<MessageEntry | undefined> {
-    const { task } = this.#thread;
+  /** The entry that started an unattended task. It is read from the store, since a summary may have replaced it. */
+  async #loadTrigger(): Promise<MessageEntry | undefined> {
+    const task = this.#task.current;
     if (!task?.source) return undefined;
-    await this.#thread.save();
+    await this.#deps.work.commit();
     return readRequest(this.#deps.db, task.id);
   }
 
   /** Stages a waiting task's next move, and resolves with false if there is none. `read` puts input in the history. */
   async resume(inputs: Unread[], read: (inputs: Unread[]) => Promise<void>): Promise<boolean> {
-    const wait = await this.#readOpen();
+    const wait = await this.#loadOpen();
     if (!wait) return false;
     const kind = kindOf(wait);
     const next = inputs.find((input) => isWork(input) && (input.kind === "message" || kind.setAside));
-    if (wait.answer) await this.#act(wait, wait.answer);
+    if (wait.answer) await this.#applyAnswer(wait, wait.answer);
     else if (wait.kind === "approval" && wait.lapsesAt <= Date.now()) await this.#settle(wait, { type: "lapse" });
     else if (wait.kind === "approval" && wait.reminder && wait.reminder.at <= Date.now()) this.#remind(wait);
     else if (!next) return false;
-    else if (next.kind !== "message" || !kind.hear) await this.#settle(wait, { type: "set-aside" });
+    else if (next.kind !== "message" || !kind.onMessage) await this.#settle(wait, { type: "set-aside" });
     else {
-      const heard = await kind.hear(wait, wordOf(next.message), next.message.author, this.#authority);
-      const consume: Change = async (trx) => heard?.consumed && removeInput(trx, next.id);
-      if (heard?.answer) await this.#settle(wait, heard.answer, consume);
-      else if (heard?.consumed) this.#thread.take(next.id);
-      if (!heard) await read(inputs.filter(({ id, kind }) => kind === "message" && id <= next.id));
-      const note = heard ? heard.note : `I am waiting for ${kind.waitsFor}, and will read your message after that.`;
-      if (note) this.#reply.say({ text: note });
+      const response = await kind.onMessage(wait, wordOf(next.message), next.message.author, this.#session.authority);
+      const consumed: Change[] = response?.consumed ? [{ type: "remove-input", id: next.id }] : [];
+      if (response?.answer) await this.#settle(wait, response.answer, ...consumed);
+      else if (response?.consumed) this.#deps.inbox.take(next.id);
+      if (!response) await read(inputs.filter(({ id, kind }) => kind === "message" && id <= next.id));
+      const note = response
+        ? response.note
+        : `I am waiting for ${kind.waitsFor}, and will read your message after that.`;
+      if (note) this.#deps.posts.say({ text: note });
     }
     return true;
   }
 
   /** Closes the open card without an answer. */
   async cancel(footer: string, by?: Person): Promise<void> {
-    const wait = await this.#readOpen();
+    const wait = await this.#loadOpen();
     if (wait) this.#close(wait, footer, by);
   }
 
   /** Asks a running tool's question, and holds the turn until it is answered. */
   async elicit(tool: Tool, request: Elicitation, callEnded: AbortSignal): Promise<ElicitationAnswer> {
     if (callEnded.aborted) return { action: "cancel" };
-    const wait = this.#post(formCard(tool.id, request, this.#thread.task?.starter));
-    await this.#thread.save();
+    const wait = this.#post(formCard(tool.id, request, this.#task.current?.starter));
+    await this.#deps.work.commit();
     const stored = async (): Promise<Answer | undefined> => (await getWait(this.#deps.db, wait.id))?.answer;
     const deadline = Date.now() + LIMITS.formMs;
     while (!callEnded.aborted && Date.now() < deadline && !(await stored())) {
@@ -135,30 +149,24 @@ export class Waits {
     await this.#settle(wait, cancelled);
     const answer = ((await stored()) ?? cancelled) as FormAnswer;
     this.#close(wait, kindOf(wait).resolve(wait, answer, this.#session).footer, answer.by);
-    await this.#thread.save();
+    await this.#deps.work.commit();
     return toElicitationAnswer(answer);
   }
 
-  /** An open form may have been answered. */
+  /** Makes each open form check for its answer. */
   poll(): void {
     this.#polls.emit("poll");
   }
 
-  /** A form does not outlive the process of its call. */
+  /** Closes the forms that an earlier turn left open, since their calls ended with it. */
   async closeForms(): Promise<void> {
-    const forms = (await waitsOf(this.#deps.db, this.#thread.id)).filter(({ kind }) => kind === "form");
+    const forms = (await waitsOf(this.#deps.db, this.#deps.thread.id)).filter(({ kind }) => kind === "form");
     for (const form of forms) this.#close(form, "No longer open");
-    if (forms.length) await this.#thread.save();
+    if (forms.length) await this.#deps.work.commit();
   }
 
-  get #authority(): Authority {
-    const { place, task } = this.#thread;
-    if (!task) throw new Error("An idle thread has no waits.");
-    return this.#deps.authorityOf(place, task);
-  }
-
-  async #readOpen(): Promise<StoredWait | undefined> {
-    const { state } = this.#thread;
+  async #loadOpen(): Promise<StoredWait | undefined> {
+    const { state } = this.#task;
     this.#open = state.status === "waiting" ? await getWait(this.#deps.db, state.wait) : undefined;
     return this.#open;
   }
@@ -170,16 +178,16 @@ export class Waits {
       label: clip(oneLine(label), LABEL_CHARS) || "…",
       ...look,
     }));
-    this.#reply.report();
-    if (card.file) this.#reply.upload(card.file);
-    const away = card.notify?.length || this.#thread.place.direct ? [] : this.#thread.takeAbsentee();
+    this.#deps.reply.report();
+    if (card.file) this.#deps.posts.upload(card.file);
+    const away = card.notify?.length || this.#deps.thread.place.direct ? [] : this.#task.takePeopleToNotify();
     const text = [...away.map(tagOf), card.text].join("\n\n");
-    const posted = this.#reply.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
+    const posted = this.#deps.posts.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
     const wait = { ...card.wait, ...posted, named: card.names && [named(card.names)] };
-    const starter = this.#thread.task?.starter?.id;
-    this.#thread.stage((trx) => addWait(trx, id, this.#thread.id, wait, starter));
-    if (card.private) this.#reply.sayPrivately(card.private.to, card.private.text);
-    return { ...wait, id, thread: this.#thread.id };
+    const starter = this.#task.current?.starter?.id;
+    this.#deps.work.stage({ type: "add-wait", id, wait, person: starter });
+    if (card.private) this.#deps.posts.sayPrivately(card.private.to, card.private.text);
+    return { ...wait, id, thread: this.#deps.thread.id };
   }
 
   #remind({ reminder, ...wait }: StoredWait & { kind: "approval" }): void {
@@ -187,42 +195,42 @@ export class Waits {
     const text = [...notify.map(tagOf), `The approval of ${code(wait.tool.id)} above has been open for a day.`].join(
       " ",
     );
-    this.#reply.say({ text, notify });
-    this.#thread.stage((trx) => updateWait(trx, wait));
+    this.#deps.posts.say({ text, notify });
+    this.#deps.work.stage({ type: "update-wait", wait });
   }
 
   /** Stores an answer unless a click came first. The next move acts on whichever won. */
-  #settle(wait: StoredWait, answer: Answer, also?: Change): Promise<void> {
-    return this.#thread.write((trx) => settleWait(trx, wait.id, answer).then(() => also?.(trx)));
+  #settle(wait: StoredWait, answer: Answer, ...others: Change[]): Promise<void> {
+    return this.#deps.lease.commit([{ type: "settle-wait", id: wait.id, answer }, ...others]);
   }
 
-  async #act(wait: StoredWait, answer: Answer): Promise<void> {
+  async #applyAnswer(wait: StoredWait, answer: Answer): Promise<void> {
     const kind = kindOf(wait);
     if (answer.type === "set-aside") {
       this.#close(wait, kind.setAside ?? "Set aside");
-      return this.#thread.drop();
+      return this.#task.drop();
     }
-    if (answer.by) this.#thread.saw(answer.by.id);
+    if (answer.by) this.#task.markActive(answer.by.id);
     const refused = answer.by !== undefined && !(await this.#starterIsAdmitted(answer.by));
     const { footer, ends } = refused ? REFUSED : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);
-    if (!ends) return this.#thread.resume();
+    if (!ends) return this.#task.resume();
     interrupt(this.#session, ends.why, { said: `(${ends.why})` });
-    this.#reply.report(`The task has ended: ${ends.why}`);
-    this.#thread.end(ends.outcome);
+    this.#deps.reply.report(`The task has ended: ${ends.why}`);
+    this.#task.end(ends.outcome);
   }
 
-  /** Days may have passed since the task began. Whoever answered was checked as they did. */
+  /** Days may have passed since the task began. The person who answered was checked when they pressed or wrote. */
   async #starterIsAdmitted(answerer: Person): Promise<boolean> {
-    const { task, access, place, platform } = this.#authority;
+    const { task, access, place, platform } = this.#session.authority;
     if (!task.starter || task.starter.id === answerer.id) return true;
     return !refusalOf(access, (await platform?.person?.(place, task.starter.id)) ?? task.starter, place);
   }
 
   /** The card loses its buttons, and says what became of it. */
   #close(wait: StoredWait, footer: string, by?: Person): void {
-    this.#reply.amend(wait, `→ ${footer}${by ? ` by ${shownName(by.name)}` : ""}`);
-    this.#thread.stage((trx) => removeWait(trx, wait.id));
+    this.#deps.posts.amend(wait, `→ ${footer}${by ? ` by ${shownName(by.name)}` : ""}`);
+    this.#deps.work.stage({ type: "remove-wait", id: wait.id });
     if (this.#open?.id === wait.id) this.#open = undefined;
   }
 }

@@ -73,12 +73,12 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
   const { agent, scope } = castOf(stage, thread, task, person, [...past, ...inScripts]);
   const [history, state] = [inView(earlier, agent.contextTokens), stateAfter(earlier, agent.rules)];
   const session = new RehearsalSession(scope, history, state, (...range) => readText(db, thread.id, ...range));
+  session.mayStaySilent = () => task.source !== null || task.outcome === "silent";
   session.append(...recording.opening);
 
   const replay = new Replay(agent, session, recording, {
     cutShort: task.outcome !== "answered" && task.outcome !== "silent",
     steps: own.filter(({ kind }) => kind === "reply").length,
-    mayStaySilent: task.source !== null || task.outcome === "silent",
     signal,
   });
   const ending = await replay.run().then(

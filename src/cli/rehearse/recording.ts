@@ -98,8 +98,8 @@ export class Recording {
     return found;
   }
 
-  /** What people had said by now, once. An answer is given only when its question is `asked` again. */
-  hear(asked = false): Entry[] {
+  /** Returns each message that people had written by this point, once. An answer is given only when its question is `asked` again. */
+  takeRemarks(asked = false): Entry[] {
     const due = this.#remarks.filter(({ afterCalls, answersQuestion }) =>
       answersQuestion ? asked && afterCalls <= this.#questionAt : afterCalls <= this.#played.length,
     );

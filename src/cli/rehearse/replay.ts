@@ -18,7 +18,6 @@ interface Options {
   cutShort: boolean;
   /** The model requests that it took. */
   steps: number;
-  mayStaySilent: boolean;
   signal: AbortSignal;
 }
 
@@ -87,15 +86,9 @@ export class Replay {
   }
 
   async #untilWait(): Promise<Wait | undefined> {
-    const { signal, mayStaySilent } = this.#options;
-    const events = runAgent(this.#agent, this.#session, {
-      signal: AbortSignal.any([signal, this.#stopped.signal]),
-      // Nothing runs, so nobody has to be asked. What people decided is in the recorded results.
-      gate: () => "run",
-      listen: async () => this.#listen(),
-      mayStaySilent: () => mayStaySilent,
-    });
-    for await (const event of events) {
+    const signal = AbortSignal.any([this.#options.signal, this.#stopped.signal]);
+    for await (const event of runAgent(this.#agent, this.#session, { signal })) {
+      if (event.type === "checkpoint") this.#appendRemarks();
       if (event.type === "reply") this.#match(this.#session.history.at(-1));
       if (event.type === "waiting") return event.wait;
     }
@@ -119,18 +112,18 @@ export class Replay {
     if (calls.some(({ id }) => !this.#played.get(id)?.result)) this.#stop("record-ends");
   }
 
-  #listen(): void {
+  #appendRemarks(): void {
     const [session, recording] = [this.#session, this.#recording];
-    session.append(...recording.hear());
+    session.append(...recording.takeRemarks());
     const step = openStep(session.history);
-    // The loop also listens just before it posts a question.
+    // The loop also has a checkpoint just before it posts a question.
     const isOver = this.#steps > 0 && recording.isPlayedOut && !(step && pendingCalls(step).length);
     if (this.#options.cutShort && isOver) this.#stop("record-ends");
   }
 
   /** Does what people did: answer the question, or press Continue. */
   #settle(wait: Wait): void {
-    const answer = this.#recording.hear(wait.type === "question");
+    const answer = this.#recording.takeRemarks(wait.type === "question");
     if (wait.type === "question" && !answer.length) this.#stop("record-ends");
     if (wait.type !== "question" && this.#steps >= this.#options.steps) this.#stop("step-limit");
     this.#session.append(...answer);

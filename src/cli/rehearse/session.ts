@@ -1,5 +1,6 @@
 import type { Entry } from "../../agent/history.ts";
 import { MemorySession } from "../../agent/history-json.ts";
+import type { Gate } from "../../agent/permission.ts";
 import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
@@ -29,6 +30,9 @@ export function stateAfter(entries: Entry[], rules: readonly ToolRule[]): Sessio
 export class RehearsalSession extends MemorySession {
   /** All that was appended, also what a summary has replaced since. */
   readonly added: Entry[] = [];
+  /** No tool runs, so nobody has to be asked. What people decided is in the recorded results. */
+  readonly gate: Gate = () => "run";
+  mayStaySilent?: Session["mayStaySilent"];
   readonly #readStored: Session["readText"];
 
   constructor(scope: Scope, history: Entry[], state: SessionState, readStored: Session["readText"]) {

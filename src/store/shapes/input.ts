@@ -33,3 +33,7 @@ export type Revision =
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
 export type Input = MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };
+
+/** The platform's id for the chat message that an input holds. */
+export const messageIdOf = (input: Input): string | undefined =>
+  input.kind === "message" ? input.message.id : input.kind === "trigger" ? input.quoted?.id : undefined;

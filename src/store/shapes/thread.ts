@@ -6,22 +6,24 @@ import type { Spend } from "../usage.ts";
 /** From a request to its final answer, across waits. */
 export interface Task {
   id: string;
-  /** Who it acts for. Absent for a schedule or webhook from the settings. */
+  /** The person whom the task acts for. Absent for a schedule or webhook from the settings. */
   starter?: Person;
   /** The schedule, webhook or other trigger that started it. */
   source?: string;
   /** Everyone who addressed the bot in it. */
   speakers: string[];
-  /** No person has addressed the bot in it, so it may end in silence. */
+  /** No person has addressed the bot in the task, so it may end without an answer. */
   unheard?: boolean;
   /** The named agent that a trigger chose, in place of the channel's. */
   agent?: string;
   /** The platform's id for the message that asked for it. */
   request?: string;
-  /** It follows an earlier answer and has asked nothing yet, so it may be mere thanks. */
+  /** The task follows an earlier answer and has not waited yet, so its request may be only thanks. */
   followUp?: boolean;
-  /** When the starter was last known to be in the thread. Absent: they wait for nothing. */
+  /** When the starter was last known to be in the thread. Absent: they are not waiting for an answer. */
   starterSeenAt?: number;
+  /** The next answer or card notifies the starter however soon it comes, as a reminder should. */
+  notifyStarter?: true;
   spent?: Spend;
 }
 
@@ -52,7 +54,7 @@ export interface SessionRecord {
   unanswered?: string[];
   /** Who wrote without addressing the bot, and the triggers that brought outside text. */
   bystanders?: string[];
-  /** How anyone but the starter has written since the model's last reply. No card has shown what that leads to. */
+  /** How anyone but the starter has written since the model's last reply. A grant that is given now must not cover that text. */
   interjected?: "request" | "context";
   /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
   unreadBefore?: string;
@@ -60,7 +62,7 @@ export interface SessionRecord {
   openedBy?: string;
   /** Calls of the open step that people want to approve one by one. */
   oneByOne?: string[];
-  /** The replica that runs this thread's own tool servers, such as its browser, and when they end for want of use. */
+  /** The replica that runs this thread's own tool servers, such as its browser, and when they stop if unused. */
   pin?: { replica: string; until: number };
 }
 

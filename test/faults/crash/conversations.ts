@@ -4,7 +4,7 @@ import { Dice } from "./dice.ts";
 // paragraphs. `slow` streams long enough for a live draft. `steers` is sent while the turn before it is under way.
 const SCENES = {
   plain: [{}],
-  reads: [{ steps: [["read", "read"], ["read"]] }],
+  reads: [{ steps: [["read", "read"], ["slow_read"], ["read"]] }],
   write: [{ steps: [["write"]] }],
   "slow write": [{ steps: [["read", "slow_write", "write"]] }],
   approval: [{ steps: [["guarded_write"]], presses: "Approve" }],
@@ -42,7 +42,7 @@ export function conversationsFrom(seed) {
   });
 }
 
-function turnOf({ steps = [], parts = 1, ...rest }, n) {
+export function turnOf({ steps = [], parts = 1, ...rest }, n) {
   const id = `request-${n}`;
   return {
     ...rest,

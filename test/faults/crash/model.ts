@@ -67,7 +67,7 @@ export class ScriptedModel {
 
 /** Tools that add the key of each call to `journal`. */
 export function toolbox(life, journal): Plugin {
-  const tool = (name, { ms = 0, policy = "allow", upload = false } = {}) => ({
+  const tool = (name, { ms = 0, policy = "allow", upload = false, fatal = false } = {}) => ({
     id: `ops/${name}`,
     name,
     description: name,
@@ -75,6 +75,7 @@ export function toolbox(life, journal): Plugin {
     readOnly: !name.includes("write"),
     policy,
     async run({ key }, { signal }) {
+      life.dead ||= fatal;
       await life.cross("tool call", () => journal.push(key));
       if (ms) await pause(ms, signal);
       const files = upload ? [{ name: `${key}.png`, type: "image/png", data: Buffer.from(key) }] : [];
@@ -83,6 +84,8 @@ export function toolbox(life, journal): Plugin {
   });
   const tools = [
     tool("read"),
+    tool("slow_read", { ms: SLOW_MS }),
+    tool("fatal_read", { fatal: true }),
     tool("chart", { upload: true }),
     tool("write"),
     tool("slow_write", { ms: SLOW_MS }),

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { vi } from "vitest";
-import { createHost } from "../../../src/bot/host/index.ts";
 import { wakeThrough } from "../../../src/bot/inbox/input.ts";
+import { startTask } from "../../../src/bot/inbox/triggers.ts";
 import { createCore } from "../../../src/bot/index.ts";
 import { loadSettings } from "../../../src/loader/settings.ts";
 import { createModels } from "../../../src/models/index.ts";
@@ -77,15 +77,8 @@ export class Stage {
       log,
       metrics: NO_METRICS,
     });
-    const host = createHost({
-      db: store.db,
-      settings: this.#settings,
-      platforms: [platform],
-      wake: wakeThrough(queue, log),
-    });
-    void core
-      .start(() => {})
-      .then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: host.startTask }));
+    const trigger = (given) => startTask(store.db, wakeThrough(queue, log), given);
+    void core.start(() => {}).then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: trigger }));
 
     let rested = false;
     const deadline = Date.now() + PATIENCE_MS;

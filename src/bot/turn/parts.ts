@@ -1,0 +1,95 @@
+// The parts of one turn, and how they are connected. Each part's `Dependencies` lists what it uses of the others.
+import type { Settings } from "../../config/settings.ts";
+import type { Log } from "../../lib/log.ts";
+import type { Host } from "../../port/host.ts";
+import type { Platform } from "../../port/platform.ts";
+import type { Plugin } from "../../port/plugin.ts";
+import type { Db } from "../../store/schema.ts";
+import { taskIn } from "../../store/shapes/thread.ts";
+import type { StoredThread } from "../../store/threads.ts";
+import type { Agents } from "../agents.ts";
+import type { Commands } from "../commands.ts";
+import type { IsWaking } from "../freeze.ts";
+import type { Metrics } from "../metrics.ts";
+import type { DraftAllowance } from "../reply/draft.ts";
+import { Outbox } from "../reply/outbox.ts";
+import { Posts } from "../reply/posts.ts";
+import { Reply } from "../reply/reply.ts";
+import { Status } from "../reply/status.ts";
+import type { AuthorityOf } from "../waits/kind.ts";
+import { Waits } from "../waits/waits.ts";
+import { TurnInbox } from "./inbox.ts";
+import { ThreadLease } from "./lease.ts";
+import { Reader } from "./reader.ts";
+import { type LoadedHistory, ThreadSession } from "./session.ts";
+import { Signals } from "./signals.ts";
+import { TaskState } from "./task-state.ts";
+import type { Thread } from "./thread.ts";
+import { UnitOfWork } from "./unit-of-work.ts";
+
+/** What all turns of a process share. */
+export interface TurnDependencies {
+  db: Db;
+  settings: Settings;
+  agents: Agents;
+  commands: Commands;
+  authorityOf: AuthorityOf;
+  plugins: readonly Plugin[];
+  notify: Host["notify"];
+  metrics: Metrics;
+  log: Log;
+  /** This process's id. Both are set only where other processes share the store. */
+  replica?: string;
+  isWaking?: IsWaking;
+}
+
+export interface PlatformDependencies {
+  platform: Platform;
+  drafts: DraftAllowance;
+}
+
+export interface TurnParts extends TurnDependencies {
+  thread: Thread;
+  signals: Signals;
+  lease: ThreadLease;
+  work: UnitOfWork;
+  task: TaskState;
+  inbox: TurnInbox;
+  session: ThreadSession;
+  outbox: Outbox;
+  posts: Posts;
+  reply: Reply;
+  status: Status;
+  reader: Reader;
+  waits: Waits;
+}
+
+/** `row` stays in memory for the turn. Each of its JSON columns has one owner, and `work` commits them all. */
+export function createParts(
+  row: StoredThread,
+  history: LoadedHistory,
+  deps: TurnDependencies & PlatformDependencies,
+): TurnParts {
+  const { db, settings, agents, plugins, platform, drafts, metrics, notify, authorityOf } = deps;
+  const thread: Thread = {
+    id: row.id,
+    createdAt: row.createdAt,
+    place: row.place,
+    get log() {
+      return deps.log.child({ thread: row.id, task: taskIn(row.state)?.id });
+    },
+  };
+  const signals = new Signals();
+  const lease = new ThreadLease(row, deps);
+  const work = new UnitOfWork(row, lease);
+  const task = new TaskState(row, { thread, work, metrics });
+  const inbox = new TurnInbox(db, row.id, work);
+  const session = new ThreadSession(row.session, history, { thread, task, work, lease, db, settings, authorityOf });
+  const outbox = new Outbox({ thread, lease, work, signals, db, platform, metrics, notify });
+  const posts = new Posts(row.reply, { work, lease, outbox, thread, platform });
+  const reply = new Reply(row.reply, { thread, task, session, posts, outbox, platform, drafts, settings });
+  const status = new Status(row, { thread, task, lease, work, platform });
+  const reader = new Reader({ thread, task, session, inbox, work, posts, platform, agents, plugins, settings });
+  const waits = new Waits({ thread, task, session, inbox, work, lease, posts, reply, db });
+  return { ...deps, thread, signals, lease, work, task, inbox, session, outbox, posts, reply, status, reader, waits };
+}
