@@ -32,14 +32,13 @@ export const relative = (name, [value, base], unit, times?) => [
   ...(times ? [`at most ${times}×`, verdict(value <= base * times)] : ["", ""]),
 ];
 
-/** A row whose goal does not depend on the base. */
-export const absolute = (name, [value, base], goal, met) => [
+/** A row whose goal, if it has one, does not depend on the base. */
+export const absolute = (name, [value, base], goal?, met?) => [
   name,
   amount(value),
   base === undefined ? "" : amount(base),
   "",
-  goal,
-  verdict(met),
+  ...(goal ? [goal, verdict(met)] : ["", ""]),
 ];
 
 export const table = (header, rows) =>

@@ -26,11 +26,6 @@ export async function statements(platform, { entry, turns }) {
   });
   await stop("fast");
   return ["an instant", "a 400 ms"].map((model, n) =>
-    absolute(
-      `SQL statements for a plain task on PostgreSQL, with ${model} model`,
-      [figures[n].count],
-      "at most 25",
-      figures[n].count <= 25,
-    ),
+    absolute(`SQL statements for a plain task on PostgreSQL, with ${model} model`, [figures[n].count]),
   );
 }

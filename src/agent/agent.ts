@@ -77,7 +77,7 @@ export class BaseAgent {
       if (!this.#session.wait) this.#session.usage = { input: 0, output: 0 };
       if (openStep(this.#session.history))
         interrupt(this.#session, "a new message came first.", { said: "(interrupted)" });
-      this.#say(text);
+      this.#appendRequest(text);
     });
   }
 
@@ -89,7 +89,7 @@ export class BaseAgent {
       const { text, approve } = Object(answer);
       const given = answer && typeof answer === "object" ? Object.keys(answer).length : undefined;
       if (wait.type === "question" && given === 1 && isText(text)) {
-        this.#say(text);
+        this.#appendRequest(text);
       } else if (wait.type === "approval" && given === 1 && typeof approve === "boolean") {
         this.#session.append({ kind: "decision", callId: wait.id, by: scope.person, approved: approve });
       } else if (wait.type === "limit" && given === 0) {
@@ -107,7 +107,7 @@ export class BaseAgent {
     this.#cancel?.();
   }
 
-  #say(text: string): void {
+  #appendRequest(text: string): void {
     const { id, name, timezone } = this.#session.scope.person;
     const sent = localTime(Date.now(), timezone);
     const { wait } = this.#session;
@@ -138,14 +138,14 @@ export class BaseAgent {
     this.#session.wait = undefined;
 
     const running = new AbortController();
-    // Each call of a step listens, and there may be many.
+    // Each call of a step adds a listener, and there may be many.
     setMaxListeners(0, running.signal);
     let pausedAt: AgentEvent | undefined;
     const end = (reason?: unknown): void => {
       running.abort(reason);
       this.#cancel = undefined;
     };
-    // It tidies up at once, since the caller may never ask for another event.
+    // Closes the history at once, since the caller may never ask for another event.
     const cancel = (reason?: unknown): void => {
       if (running.signal.aborted) return;
       // The loop runs a call only once the caller has taken its `tool_start`.
@@ -245,7 +245,7 @@ const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
   readText: (...range) => session.readText(...range),
 });
 
-/** It has the name of Node's own, so that the usual test for an abort works too. */
+/** Named like Node's own abort error, so that the usual test for an abort works too. */
 const cancelled = (cause: unknown): ThreadlingError =>
   Object.assign(new ThreadlingError("cancelled", "The run was cancelled.", "Call `run` to go on.", { cause }), {
     name: "AbortError",

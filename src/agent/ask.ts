@@ -52,7 +52,7 @@ export async function* askModel(agent: Agent, session: Session, signal: AbortSig
     try {
       yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
     } catch (failure) {
-      // Skipping a model that may be back is no use while its fallback fails too.
+      // The fallback has failed too, so the next request should try the main model again.
       if (!signal.aborted) agent.model.stopSkipping?.();
       throw failure;
     }
@@ -64,8 +64,8 @@ function isAnnounced({ modelId, fallback }: ModelConfig, history: readonly Entry
   const spares: string[] = [];
   for (let spare = fallback; spare; spare = spare.fallback) spares.push(spare.modelId);
   // Where a fallback has the same id on another server, a reply does not show which of the two wrote it.
-  const telling = spares.includes(modelId) ? history.filter(({ kind }) => kind === "warning") : history;
-  return spares.includes(telling.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1) ?? "");
+  const evidence = spares.includes(modelId) ? history.filter(({ kind }) => kind === "warning") : history;
+  return spares.includes(evidence.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1) ?? "");
 }
 
 function warn(session: Session, text: string, model?: string): AskEvent {

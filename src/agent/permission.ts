@@ -8,7 +8,7 @@ import type { Session } from "./session.ts";
 import { serverOf, type Tool } from "./tool.ts";
 import { wasRestarted } from "./toolkit.ts";
 
-/** Withdrawing a call also ends those after it. `why` is for the model, and `note` for people. */
+/** An object withdraws the call, and the step's later calls with it. `why` is for the model, and `note` for people. */
 type Verdict = "run" | "ask" | { why: string; note: string; refused?: "deny" };
 
 /** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */

@@ -36,11 +36,11 @@ export async function loadPictures(session: Session): Promise<Map<string, Image>
   return loaded;
 }
 
-/** A refusal does not say which picture was wrong, or always how many are too many. So the older half goes. */
+/** Drops the older half, since a provider's refusal names neither the bad picture nor, always, its limit. */
 export const fewerOf = (pictures: ReadonlyMap<string, Image>): Map<string, Image> =>
   new Map([...pictures].slice(0, pictures.size > 1 ? Math.ceil(pictures.size / 2) : 0));
 
-/** Sends no picture again but these. Returns how many of the others the model has never seen. */
+/** Marks every picture except `taken` as refused. Returns how many of those the model has never seen. */
 export function keepOnly({ history, state }: Session, taken: ReadonlyMap<string, Image>): number {
   const refused = (entries: readonly Entry[]): string[] =>
     picturesIn(entries).flatMap(({ id }) => (taken.has(id) ? [] : id));

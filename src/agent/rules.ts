@@ -85,7 +85,7 @@ function combined(fitting: ToolRule[]): ToolRule {
   };
 }
 
-/** Those that may be meant, up to the first that fits for certain. */
+/** The rules that may match the call's arguments, up to the first that certainly does. */
 function fittingRules(rules: readonly ToolRule[], tool: Ruled, args: Args): ToolRule[] {
   const fitting: ToolRule[] = [];
   const own = { match: tool.id, policy: tool.policy };
@@ -123,6 +123,6 @@ export function marksOf(rules: readonly ToolRule[], tool: Ruled, args: Args): { 
 export const wantedOf = (rules: readonly ToolRule[], tool: Ruled): string[] =>
   rules.flatMap(({ match, when }) => (when && matches(match, tool.id) ? Object.values(when).flat().map(String) : []));
 
-/** For what has no effect of its own and so never asks, such as a question or a server's prompt. */
+/** For a tool that has no effect of its own and so never asks, such as a question or a server's prompt. */
 export const isDenied = (rules: readonly ToolRule[], id: string): boolean =>
   ruleFor(rules, { id, policy: "allow" }).policy === "deny";

@@ -3,7 +3,7 @@ import { MB } from "../lib/limits.ts";
 import { spellingsOf } from "../lib/text.ts";
 import type { ToolResult } from "./tool.ts";
 
-/** Whether a file holds a secret as plain text. One that is compressed or drawn cannot be told. */
+/** Whether a file holds a secret as plain text. A compressed secret, or one in a picture, is not detected. */
 async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promise<boolean> {
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   for (const spelling of spellingsOf(secrets)) {

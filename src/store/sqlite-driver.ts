@@ -1,10 +1,10 @@
-// SQLite blocks, and most of a write's cost is its commit. So callers take turns at the one connection, between which
-// the event loop goes on, and the writes of a turn share a commit.
+// SQLite blocks the process, and most of a write's cost is its commit. So callers queue for the one connection and are
+// served in time slices. The event loop runs between slices, and writes that wait together share one commit.
 import { setImmediate } from "node:timers/promises";
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type SqliteStatement } from "kysely";
 import type Database from "libsql";
 
-const TURN_MS = 20;
+const SLICE_MS = 20;
 const CACHED_STATEMENTS = 200;
 
 const SAVEPOINT = CompiledQuery.raw("savepoint one");
@@ -13,12 +13,12 @@ const UNDO = CompiledQuery.raw("rollback to one");
 const COMMIT = CompiledQuery.raw("commit");
 const WRITES = /^\s*(insert|update|delete|savepoint)\b/;
 
-/** A tick that a microtask asks for comes once no microtask is left. */
+/** Resolves once the microtask queue is empty, since `nextTick` runs only then when a microtask calls it. */
 const microtasksDone = (): Promise<void> => new Promise((done) => queueMicrotask(() => process.nextTick(done)));
 
-/** The transaction that a turn's writes share. */
+/** The transaction that several callers' writes share. */
 interface Group {
-  /** Everyone who wrote in it, or may have read what it wrote. */
+  /** The callers that wrote in it, or may have read its uncommitted writes. */
   members: { resolve(): void; reject(error: unknown): void }[];
   /** Some faults, such as a full disk, make SQLite roll all of it back. */
   lost?: unknown;
@@ -31,7 +31,7 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
   readonly #statements = new Map<string, SqliteStatement>();
   readonly #waiting: (() => void)[] = [];
   #serving = false;
-  #turnEndsAt = 0;
+  #sliceEndsAt = 0;
   #released?: () => void;
   #group?: Group;
 
@@ -55,10 +55,10 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
   }
 
   async #serve(): Promise<void> {
-    const goesOn = (): boolean => this.#waiting.length > 0 && performance.now() < this.#turnEndsAt;
+    const goesOn = (): boolean => this.#waiting.length > 0 && performance.now() < this.#sliceEndsAt;
     this.#serving = true;
     while (this.#waiting.length) {
-      await this.#nextTurn();
+      await this.#nextSlice();
       do {
         do await this.#lend();
         while (goesOn());
@@ -69,12 +69,12 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
     this.#serving = false;
   }
 
-  async #nextTurn(): Promise<void> {
+  async #nextSlice(): Promise<void> {
     await setImmediate();
-    this.#turnEndsAt = performance.now() + TURN_MS;
+    this.#sliceEndsAt = performance.now() + SLICE_MS;
   }
 
-  /** Resolves once the next caller is done. */
+  /** Gives the connection to the next caller, and resolves when that caller releases it. */
   #lend(): Promise<void> {
     return new Promise((released) => {
       this.#released = released;
@@ -110,8 +110,8 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
 
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
     // A long transaction keeps the connection, but not the event loop.
-    if (performance.now() > this.#turnEndsAt + TURN_MS) await this.#nextTurn();
-    // A cached statement would go on, and libsql then aborts the process.
+    if (performance.now() > this.#sliceEndsAt + SLICE_MS) await this.#nextSlice();
+    // Running a cached statement on a closed database makes libsql abort the process.
     if (!this.#database.open) throw new Error("The store is closed.");
     if (this.#group?.lost) throw this.#group.lost;
     if (!this.#group && WRITES.test(sql)) {

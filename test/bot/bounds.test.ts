@@ -97,6 +97,18 @@ onSlack("large texts and pictures stay out of the history, and a request has the
   expect(Math.max(...(await rows(team, "history")).map(({ data }) => data.length))).toBeLessThan(40_000);
 });
 
+onSlack("the rest of a read's result can be read before it is committed, and its entry names it", async ({ team }) => {
+  const long = tool({ name: "long", description: "l", readOnly: true, run: () => `${"x".repeat(30_000)} the end` });
+  team.model.script = ({ results: [cut, rest] }) => {
+    if (!cut) return uses(["long", {}]);
+    return rest ? says(`Found ${rest}.`) : uses(["read_more", { id: /id "(\w+)"/.exec(cut)[1], offset: 30_001 }]);
+  };
+  await team.start({}, { plugins: [{ name: "long", tools: [long] }] });
+  await team.mention("read").shows("Found the end.");
+  const result = (await rows(team, "history")).find(({ kind }) => kind === "result");
+  expect((await rows(team, "blobs")).map(({ id }) => id)).toEqual([JSON.parse(result.data).kept]);
+});
+
 onSlack("context waits in the inbox, of which a request reads the newest", async ({ team }) => {
   await team.start();
   const thread = team.mention("hello");

@@ -7,7 +7,7 @@ import { type Cursors, heardKey, storedCursors } from "../../store/cursors.ts";
 import type { Db } from "../../store/schema.ts";
 import { recentPlaces } from "../../store/threads.ts";
 
-/** A connection can be dead for a while before that shows. What is read twice is known by its id. */
+/** A dead connection may go unnoticed for this long. A message that is read twice is dropped by its id. */
 const OVERLAP_MS = 3 * MINUTE;
 const LONGEST_PAUSE_MS = 5 * MINUTE;
 const THREADS = { activeWithinMs: 30 * DAY, most: 500 };
@@ -31,8 +31,8 @@ interface Progress {
 const keyOf = (place?: Place): string => (place ? [place.channel || place.guild, place.thread].join(":") : EVERYWHERE);
 
 /**
- * Keeps the time up to which a platform was heard, and after a gap reads what was said since. A place that fails
- * keeps a gap of its own, so the cursor moves on without it. Times are the service's, where the platform tells them.
+ * Keeps a cursor: the time up to which a platform's messages were received. After an outage it reads those since. A
+ * place that cannot be read keeps its own gap, so the cursor moves on. Times are the platform's, where it reports them.
  */
 export class CatchUp {
   readonly #db: Db;
@@ -40,17 +40,17 @@ export class CatchUp {
   readonly #platform: Platform;
   readonly #receive: (arrival: Arrival) => Promise<void>;
   readonly #cursors: Cursors;
-  readonly #keys: { heard: string; progress: string };
+  readonly #keys: { cursor: string; progress: string };
   readonly #gaps = new Map<string, Gap>();
-  /** Kept here too, since another replica may move the stored one past a gap that only this one has. */
-  #heardUntil?: number;
+  /** A copy of the cursor, since another replica may move the stored cursor past a gap that only this replica has. */
+  #receivedUntil?: number;
   #firstStart = 0;
   #saved?: string;
   /** On the monotonic clock. */
   #startedAt?: number;
   #advancedAt = Infinity;
   /** How often something may have been missed since the last `advance`. */
-  #lapses = 1;
+  #possibleMisses = 1;
   #reading = false;
 
   /** `receive` calls `fellBehind` before it rejects. */
@@ -60,25 +60,25 @@ export class CatchUp {
     this.#platform = platform;
     this.#receive = receive;
     this.#cursors = storedCursors(db);
-    this.#keys = { heard: heardKey(platform.name), progress: `catch-up:${platform.name}` };
+    this.#keys = { cursor: heardKey(platform.name), progress: `catch-up:${platform.name}` };
   }
 
   /** Before the platform connects. */
   async start(): Promise<void> {
     if (!this.#platform.missed) return;
-    const heard = await this.#cursors.get(this.#keys.heard);
-    if (heard) {
+    const cursor = await this.#cursors.get(this.#keys.cursor);
+    if (cursor) {
       this.#saved = await this.#cursors.get(this.#keys.progress);
       const { firstStart = 0, gaps = [] }: Progress = JSON.parse(this.#saved ?? "{}");
       for (const gap of gaps) this.#gaps.set(keyOf(gap.place), gap);
-      [this.#heardUntil, this.#firstStart] = [Number(heard), firstStart];
+      [this.#receivedUntil, this.#firstStart] = [Number(cursor), firstStart];
     }
     this.#startedAt = performance.now();
   }
 
   /** Something may have been missed. The next `advance` reads it. */
   fellBehind(): void {
-    this.#lapses++;
+    this.#possibleMisses++;
   }
 
   /** Call while connected. Reads the gaps whose time has come, and moves the cursor. Never rejects. */
@@ -88,13 +88,13 @@ export class CatchUp {
     try {
       const now = this.#now();
       const since = await this.#cursor(now, this.#startedAt);
-      // After a long sleep of this process, a connection that looks well may be dead.
-      if (this.#lapses > 0 || now - this.#advancedAt > OVERLAP_MS) this.#open({ since }).dueAt = 0;
-      this.#lapses = 0;
+      // After a long sleep of this process, a connection that looks healthy may be dead.
+      if (this.#possibleMisses > 0 || now - this.#advancedAt > OVERLAP_MS) this.#open({ since }).dueAt = 0;
+      this.#possibleMisses = 0;
       for (const gap of [...this.#gaps.values()].sort((a, b) => keyOf(a.place).localeCompare(keyOf(b.place)))) {
         if ((gap.dueAt ?? 0) <= performance.now()) await this.#read(gap);
       }
-      if (this.#lapses <= 0) await this.#moveTo(Math.max(since, now - OVERLAP_MS));
+      if (this.#possibleMisses <= 0) await this.#moveTo(Math.max(since, now - OVERLAP_MS));
     } catch (error) {
       this.#log.warn({ platform: this.#platform.name, ...problemOf(error) }, "The catch-up's cursor was not stored");
     } finally {
@@ -108,14 +108,14 @@ export class CatchUp {
   }
 
   async #cursor(now: number, startedAt: number): Promise<number> {
-    if (this.#heardUntil === undefined) {
-      // A first start answers nothing old. Only now has the service told its time.
+    if (this.#receivedUntil === undefined) {
+      // A first start answers no old messages. The platform's clock is known only once it is connected.
       this.#firstStart = Math.round(now - (performance.now() - startedAt));
       return this.#moveTo(this.#firstStart);
     }
-    if (this.#heardUntil <= now) return this.#heardUntil;
-    // A clock that was ahead wrote this, so it says nothing of what was heard.
-    this.#lapses++;
+    if (this.#receivedUntil <= now) return this.#receivedUntil;
+    // The cursor was stored while the clock ran ahead, so it does not show what was received.
+    this.#possibleMisses++;
     this.#firstStart = Math.min(this.#firstStart, now);
     return this.#firstStart;
   }
@@ -147,8 +147,8 @@ export class CatchUp {
         // The rest of a thread waits for the message that failed.
         if (held.has(keyOf(arrival.place))) continue;
         await this.#receive(arrival).catch((error) => {
-          // This lapse is of one thread, and no reason to read everything again.
-          this.#lapses--;
+          // Undoes `fellBehind`: only this thread must be read again, not the whole platform.
+          this.#possibleMisses--;
           held.add(keyOf(arrival.place));
           onFailure(arrival.place, error);
         });
@@ -165,8 +165,8 @@ export class CatchUp {
     const progress = JSON.stringify({ firstStart: this.#firstStart, gaps } satisfies Progress);
     if (progress !== this.#saved) await this.#cursors.set(this.#keys.progress, progress);
     this.#saved = progress;
-    if (time !== this.#heardUntil) await this.#cursors.set(this.#keys.heard, String(time));
-    this.#heardUntil = time;
+    if (time !== this.#receivedUntil) await this.#cursors.set(this.#keys.cursor, String(time));
+    this.#receivedUntil = time;
     return time;
   }
 }

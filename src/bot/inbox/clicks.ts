@@ -1,4 +1,4 @@
-// A button is pressed, or a form is sent. One that settles a wait stores its answer, and wakes the thread.
+// Handles button presses and submitted forms. An answer to a wait is stored, and the wait's thread is woken.
 
 import { literal } from "../../lib/text.ts";
 import type { Access } from "../../port/host.ts";
@@ -37,7 +37,7 @@ export function clickHandlers(deps: Dependencies): Pick<Inbox, "click" | "openFo
   const { db, access, commands, authorityOf, wake, isWaking } = deps;
 
   /** The wait that a button belongs to, if this person may press it. Otherwise why not. */
-  async function openWait({ action, person }: Click): Promise<Open | string> {
+  async function loadOpenWait({ action, person }: Click): Promise<Open | string> {
     const { id = "", choice = "" } = readWaitAction(action) ?? {};
     const wait = await getWait(db, id);
     const thread = wait && (await getThread(db, wait.thread));
@@ -50,7 +50,7 @@ export function clickHandlers(deps: Dependencies): Pick<Inbox, "click" | "openFo
     return kindOf(wait).objection?.(wait, choice, person, authority) ?? { wait, thread, choice, authority };
   }
 
-  /** Of several who press at once, one wins. Resolves with the note for the others. */
+  /** If several people press at once, the first answer is stored. Resolves with the note for the others. */
   async function settle({ wait, thread }: Open, answer: Answer): Promise<string | undefined> {
     const won = await submit(db, wake, thread, async (trx) => {
       if (!(await settleWait(trx, wait.id, answer))) return false;
@@ -64,7 +64,7 @@ export function clickHandlers(deps: Dependencies): Pick<Inbox, "click" | "openFo
   }
 
   async function pressCard(click: Click): Promise<string | undefined> {
-    const open = await openWait(click);
+    const open = await loadOpenWait(click);
     if (typeof open === "string") return open;
     const { answer, note } = await kindOf(open.wait).press(open.wait, open.choice, click.person, open.authority);
     return answer ? settle(open, answer) : note;
@@ -77,20 +77,20 @@ export function clickHandlers(deps: Dependencies): Pick<Inbox, "click" | "openFo
       const refusal = refusalOf(access, person, place);
       if (refusal) return refusal;
       if (action !== STOP) return commands.click(action, { place, person });
-      // The press may have waited out a freeze, and be meant for a task that is long over.
+      // The press may have been queued while this process was frozen, and be meant for a task that has ended since.
       if (isWaking?.()) return "That press reached me late. If something should still stop, press again.";
       return commands.stop({ place, person });
     },
 
     async openForm(click) {
-      const open = await openWait(click);
+      const open = await loadOpenWait(click);
       if (typeof open === "string") return { note: open };
       const form = kindOf(open.wait).form?.of(open.wait);
       return form ? { form } : { note: SETTLED };
     },
 
     async submitForm(click, page, last) {
-      const open = await openWait(click);
+      const open = await loadOpenWait(click);
       if (typeof open === "string") return { note: open };
       const { wait, authority } = open;
       const { form } = kindOf(wait);

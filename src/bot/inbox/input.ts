@@ -8,7 +8,7 @@ import type { Db } from "../../store/schema.ts";
 import type { Halt, Input, MessageInput, Revision, TriggerInput } from "../../store/shapes/input.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
 
-/** As a thread's `unreadBefore`: the bot has posted into people's thread, and reads it once it is asked there. */
+/** A value for `unreadBefore`: the bot posted into an existing thread, and reads that thread at its first request. */
 export const FIRST_REQUEST = "first-request";
 
 export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
@@ -31,7 +31,7 @@ export function wordOf({ text, files, quotes }: Message): string {
 /** Asks for a turn. `urgent` also reaches one that is running; a lower `rank` gets a free slot first. */
 export type Wake = (thread: string, how: { rank?: number; urgent?: boolean }) => void;
 
-/** Nobody waits for a wake: if it fails, the sweep makes up for it. */
+/** A wake is not awaited. If it fails, the periodic sweep wakes the thread. */
 export const wakeThrough =
   (queue: WakeQueue, log: Log): Wake =>
   (thread, { rank = 0, urgent = false }) => {

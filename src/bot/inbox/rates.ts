@@ -34,10 +34,10 @@ export async function trimContext(db: Db, thread: string, context: Input): Promi
   }
 }
 
-/** Whoever has sent least of late gets the next free slot. */
+/** Whoever has sent the fewest recent requests gets the next free slot. */
 export const rankOf = (recent: Counts): number => 10 * recent.person + recent.channel;
 
-/** Whether a message is taken. `sender` is set for a request. A flood is told so once a minute, and else dropped. */
+/** Whether a message is taken. `sender` is set for a request. Over the rate, one message a minute is refused and the rest dropped. */
 export async function judgeLoad(
   db: Db,
   settings: Settings,

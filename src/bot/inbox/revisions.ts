@@ -25,15 +25,15 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   const { db, settings, platform, messages, wake } = deps;
 
   /** Whether the thread has that message, and whether it addressed the bot. */
-  async function standingOf(thread: StoredThread, id: string): Promise<"request" | "context" | undefined> {
-    // In the order in which a message moves, so that it cannot slip between the two reads.
+  async function findRole(thread: StoredThread, id: string): Promise<"request" | "context" | undefined> {
+    // A message moves from the inbox to the history, so reading them in that order cannot miss it.
     const unread = (await unreadInputs(db, thread.id)).filter((input) => messageIdOf(input) === id);
     const read = (await messagesNamed(db, thread.id, id)).map(({ entry }) => entry);
     if (unread.some(isWork) || read.some(({ request }) => request)) return "request";
     return unread.length || read.length ? "context" : undefined;
   }
 
-  /** It takes the place of an unread one of its kind, so that a message which keeps changing fills nothing up. */
+  /** Replaces an unread revision of the same kind, so that a message which keeps changing cannot fill the inbox. */
   function store(thread: StoredThread, revision: Revision): Promise<void> {
     const keyOf = (one: Partial<Revision>): string =>
       JSON.stringify([one.kind, one.message, one.by?.id, Object(one).vote]);
@@ -48,16 +48,16 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   async function edited(arrival: Arrival, receive: Inbox["receive"]): Promise<void> {
     const thread = await threadAt(db, arrival.place);
     const message = thread && (await arrival.read());
-    const standing = thread && message && (await standingOf(thread, message.id));
-    if (thread && message && standing) {
+    const role = thread && message && (await findRole(thread, message.id));
+    if (thread && message && role) {
       const { id, author: by, text, tagged, quotes, files } = shortened(message);
       const admitted = !refusalOf(settings.access, by, thread.place);
       const own = { quotes: quotes?.filter(({ of }) => !of), files: files.filter(({ of }) => !of) };
       await store(thread, { kind: "edit", message: id, by, text, tagged, ...own, admitted });
     }
-    if (!arrival.mention || standing === "request") return;
+    if (!arrival.mention || role === "request") return;
     // The edit has added the mention. What was stored as context has been seen under its own ids.
-    await receive({ ...arrival, ids: standing ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
+    await receive({ ...arrival, ids: role ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
   }
 
   async function deleted(place: Place, id: string): Promise<void> {

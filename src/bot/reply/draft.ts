@@ -42,7 +42,7 @@ export class Draft {
     if (!this.#timer) this.#after(FIRST_DRAFT_MS);
   }
 
-  /** A final message takes its place. The next change begins a new one. */
+  /** Call when a final message replaces the draft. The next change begins a new draft. */
   end(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;

@@ -15,7 +15,7 @@ import type { Plugin, SavedFile } from "../../port/plugin.ts";
 
 const NOT_UTF8 = "has characters that I cannot read. If they matter, save it as UTF-8 and send it again.";
 const NOT_TEXT = "It is not text, a document or a picture; export it as PDF, or as CSV or text in UTF-8.";
-/** Of the files inside one file, at any depth. */
+/** How many of the files inside one file are read, at any depth. */
 const MAX_PARTS = 20;
 
 interface Options {
@@ -35,7 +35,7 @@ export interface Reading {
   inner?: string[];
   /** The file's text or, without one, what became of it. */
   text: string;
-  /** How a large plain text goes on. */
+  /** The further pieces of a large plain text. */
   rest?: string[];
   pictures: NonNullable<FileContent["picture"]>[];
   /** For the sender: what the model does not get, and why. */
@@ -46,12 +46,12 @@ type Part = Omit<SavedFile, "path">;
 
 /** Never rejects. Once the signal has aborted, nothing is fetched. */
 export async function readAttachment(file: Attachment, options: Options): Promise<Reading> {
-  const { parts, ...whole } = await take(file, () => download(file, options), options);
+  const { parts, ...whole } = await saveAndRead(file, () => download(file, options), options);
   const problems = [whole.problem];
   for (let count = 0; count < MAX_PARTS && !options.signal.aborted; count++) {
     const part = parts.shift();
     if (!part) break;
-    const inner = await take(part, async () => part.data, options);
+    const inner = await saveAndRead(part, async () => part.data, options);
     whole.text += `\n\n[In it: ${inner.name}${inner.path ? `, saved as ${inner.path}` : ""}]\n${inner.text}`;
     for (const piece of inner.rest ?? []) whole.text += piece;
     if (inner.path) whole.inner = [...(whole.inner ?? []), inner.path];
@@ -73,7 +73,7 @@ function download(file: Attachment, { platform, signal }: Options): Promise<Uint
   return unlessAborted(signal, platform.download(file));
 }
 
-async function take(
+async function saveAndRead(
   file: Omit<Part, "data">,
   load: () => Promise<Uint8Array>,
   options: Options,

@@ -18,7 +18,7 @@ export class Signals {
     return this.#calls.signal;
   }
 
-  /** Aborts only for a person's `stop`. What it cancels is not resumed, so a shutdown leaves it alone. */
+  /** Aborts only for a person's `stop`, and not for a shutdown, since a download that it cancels is not repeated. */
   get stopSignal(): AbortSignal {
     return this.#stop.signal;
   }
@@ -28,7 +28,7 @@ export class Signals {
     this.#steps = new AbortController();
     this.#calls = new AbortController();
     this.#stop = new AbortController();
-    // Each call of a step listens, and there may be many.
+    // Each call of a step adds a listener, and there may be many.
     setMaxListeners(0, this.#calls.signal);
   }
 
@@ -36,7 +36,7 @@ export class Signals {
     this.canceller()();
   }
 
-  /** Returns what cancels the present move, and no later one. */
+  /** Returns a function that cancels the turn's current move, and has no effect on a later one. */
   canceller(): () => void {
     const controllers = [this.#steps, this.#calls, this.#stop];
     return () => {
@@ -44,7 +44,7 @@ export class Signals {
     };
   }
 
-  /** Lets running calls finish. */
+  /** Ends the turn once its running calls have finished. */
   leave(): void {
     this.leaving = true;
     this.#steps.abort();

@@ -13,8 +13,8 @@ import type { Spend } from "../../store/usage.ts";
 import {
   answerIn,
   callsIn,
-  counts,
   type Fate,
+  isCompared,
   isRefusal,
   type RecordedCall,
   Recording,
@@ -22,7 +22,7 @@ import {
   spendIn,
 } from "./recording.ts";
 import { Replay, type Stop } from "./replay.ts";
-import { RehearsalSession, stateAfter } from "./session.ts";
+import { findLoadedTools, RehearsalSession, stateAfter } from "./session.ts";
 import { castOf, type Stage } from "./stage.ts";
 import { entriesOf, inView, readTask } from "./store.ts";
 
@@ -44,7 +44,7 @@ export interface Comparison {
   after: Side;
   /** Calls that the settings now treat otherwise. A new call has no `before`, and is listed unless it would just run. */
   policies: (ShownCall & { before?: Fate; after: Fate })[];
-  /** Why some of the agent's tools are not to be had just now. */
+  /** Why some of the agent's tools are unavailable now. */
   problems: string[];
   stopped?: Stop;
   /** The model could not be asked, or its replies ended the task as they would in the bot. */
@@ -81,6 +81,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     steps: own.filter(({ kind }) => kind === "reply").length,
     signal,
   });
+  session.state.loaded = await findLoadedTools(earlier, (await replay.toolkit()).tools);
   const ending = await replay.run().then(
     (stopped): Pick<Comparison, "stopped" | "error"> => ({ stopped }),
     (error: unknown) => {
@@ -89,7 +90,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     },
   );
 
-  const made = callsIn(session.added).filter(counts);
+  const made = callsIn(session.added).filter(isCompared);
   const reachedEnd = !ending.error && (ending.stopped ?? "record-ends") === "record-ends";
   const sideOf = (calls: Call[], entries: typeof own): Side => ({
     calls: calls.map(shown),

@@ -28,8 +28,8 @@ interface Remark {
   entry: Entry;
 }
 
-/** The loop's own tools only find or page through others, or give the answer. A question is something that it does. */
-export const counts = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
+/** Whether a call is compared. The loop's own tools only find others, page or give the answer, so only a question is. */
+export const isCompared = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
 
 export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
   stepsOf(entries).flatMap((step) =>
@@ -78,10 +78,10 @@ export class Recording {
   constructor(entries: Entry[]) {
     const first = entries.findIndex(({ kind }) => kind === "reply");
     this.opening = entries.slice(0, first).filter(({ kind }) => kind === "message" || kind === "notice");
-    this.calls = callsIn(entries).filter(counts);
+    this.calls = callsIn(entries).filter(isCompared);
     let afterCalls = 0;
     for (const step of stepsOf(entries)) {
-      afterCalls += step.reply.calls.filter(counts).length;
+      afterCalls += step.reply.calls.filter(isCompared).length;
       const answersQuestion = exitOf(step)?.type === "question";
       for (const entry of step.after) {
         if (entry.kind === "message") this.#remarks.push({ afterCalls, answersQuestion, entry });
@@ -107,7 +107,7 @@ export class Recording {
     return due.map(({ entry }) => entry);
   }
 
-  /** Where the answer to the last question that was played stands. */
+  /** After how many calls the last replayed question was answered. */
   get #questionAt(): number {
     const index = this.calls.findLastIndex((call) => call.name === QUESTION && this.#played.includes(call));
     return this.#remarks.find((one) => one.answersQuestion && one.afterCalls > index)?.afterCalls ?? 0;

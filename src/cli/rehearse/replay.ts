@@ -8,7 +8,7 @@ import type { ToolRule } from "../../agent/rules.ts";
 import type { Session } from "../../agent/session.ts";
 import type { Tool, Toolbox, ToolResult } from "../../agent/tool.ts";
 import { openToolkit } from "../../agent/toolkit.ts";
-import { counts, type Fate, isRefusal, type RecordedCall, type Recording } from "./recording.ts";
+import { type Fate, isCompared, isRefusal, type RecordedCall, type Recording } from "./recording.ts";
 
 /** Why a replay stopped short of an answer. Only at `record-ends` is that no difference. */
 export type Stop = "unrecorded" | "record-ends" | "step-limit";
@@ -102,7 +102,7 @@ export class Replay {
 
   #match(reply: Entry | undefined): void {
     this.#steps++;
-    const calls = reply?.kind === "reply" ? reply.calls.filter(counts) : [];
+    const calls = reply?.kind === "reply" ? reply.calls.filter(isCompared) : [];
     for (const call of calls) {
       const recorded = this.#recording.play(call);
       if (recorded) this.#played.set(call.id, recorded);

@@ -1,10 +1,11 @@
+import { searchTools } from "../../agent/find-tools.ts";
 import type { Entry } from "../../agent/history.ts";
 import { MemorySession } from "../../agent/history-json.ts";
 import type { Gate } from "../../agent/permission.ts";
 import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
-import { isBuiltin } from "../../agent/tool.ts";
+import { isBuiltin, type Tool } from "../../agent/tool.ts";
 import { callsIn } from "./recording.ts";
 
 const isFromOutside = (entry: Entry): boolean =>
@@ -16,14 +17,20 @@ export function stateAfter(entries: Entry[], rules: readonly ToolRule[]): Sessio
   const ran = [...calls, ...entries.filter((entry) => entry.kind === "inner")].flatMap(({ tool, args }) =>
     tool ? { id: tool, policy: "allow" as const, args } : [],
   );
-  const named = (name: string): typeof calls => calls.filter((call) => call.name === name);
   return {
     steps: 0,
     tainted: entries.some(isFromOutside) || ran.some((tool) => !isBuiltin(tool)),
     private: calls.some(({ result }) => result?.private) || ran.some((tool) => marksOf(rules, tool, tool.args).private),
-    opened: [...new Set(named("open_tools").map(({ args }) => String(args.group)))],
-    loaded: [...new Set(named("find_tools").flatMap(({ result }) => result?.text.match(/^[\w-]+(?=: )/gm) ?? []))],
+    opened: [...new Set(calls.filter(({ name }) => name === "open_tools").map(({ args }) => String(args.group)))],
   };
+}
+
+/** The names of the tools that the searches among these entries would load from today's `tools`. */
+export async function findLoadedTools(entries: Entry[], tools: Tool[]): Promise<string[]> {
+  const searchable = tools.filter((tool) => !isBuiltin(tool));
+  const searches = callsIn(entries).filter(({ name, result }) => name === "find_tools" && result?.outcome === "ok");
+  const found = await Promise.all(searches.map(({ args }) => searchTools(searchable, String(args.query ?? ""))));
+  return [...new Set(found.flat().map(({ name }) => name))];
 }
 
 /** A thread's conversation in memory. It reads the thread's kept texts, and saves nothing. */
