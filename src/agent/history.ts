@@ -108,7 +108,7 @@ export interface SummaryEntry {
 }
 
 /** What ended a task, in the words that people were told. */
-export interface Failure {
+interface Failure {
   code: string;
   message: string;
 }
