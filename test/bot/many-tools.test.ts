@@ -48,8 +48,8 @@ test("with 300 tools the first request is small, and a tool that is found keeps 
   const [first, second, third] = team.model.requests;
   expect([CATALOGUE.length, first.bytes < 8000]).toEqual([300, true]);
   expect(first.tools).toEqual([
-    ...["task_complete", "ask_question", "read_more", "share_file"],
-    ...["schedule_create", "playbook_read", "playbook_save", "remember", "open_tools", "find_tools"],
+    ...["task_complete", "ask_question", "read_more", "remember"],
+    ...["playbook_read", "playbook_save", "schedule_create", "share_file", "open_tools", "find_tools"],
   ]);
   expect(second.tools.slice(0, first.tools.length)).toEqual(first.tools);
   expect(second.tools).toContain("billing__refund_payment");
