@@ -10,12 +10,14 @@ const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable
 
 /**
  * Commits the changes in one transaction, or rejects with `LeaseLost`. `progress` holds new values for the thread's
- * own columns, and also restarts its count of turns that stored nothing.
+ * own columns.
  */
 export function commitLeased(db: Db, lease: Lease, changes: readonly Change[], progress?: Progress): Promise<void> {
   const { id, epoch } = lease;
+  // An empty commit is no step. If it restarted the count, a turn that always dies after one would never be given up.
+  const restart = progress && changes.length > 0 && { stalled_turns: 1 };
   // Even without progress the row is updated, which locks it against a claim until the commit.
-  const guard = updateLeased(db, { id, epoch, set: progress ? { ...progress, stalled_turns: 1 } : { epoch } });
+  const guard = updateLeased(db, { id, epoch, set: { ...(progress ?? { epoch }), ...restart } });
   return db.transaction().execute(async (trx) => {
     if (!(await trx.executeQuery(guard)).numAffectedRows) throw new LeaseLost();
     await applyChanges(trx, id, changes);

@@ -145,6 +145,25 @@ onSlack("a task that dies before it begins is given up, and Retry goes on withou
   expect(team.model.requests.at(-1).text).toMatch(/read this.*It was not fetched/s);
 });
 
+onSlack("a turn that stores nothing before it reads a file keeps the count of turns that died", async ({ team }) => {
+  team.model.script = () => says("Too late.", { delayMs: 60_000 });
+  await team.start();
+  const thread = team.mention("go");
+  await until("the task to be stored", async () => (await rows(team, "history")).length);
+  await until("the model to be asked", () => team.model.requests.length);
+  thread.mention("read this too", { files: [{ name: "poison.txt", data: "deadly" }] });
+  await until("the message to be stored", async () => (await rows(team, "inbox")).length);
+  await team.stop();
+  await setAttempts(team, 3);
+
+  // If this file killed the process, the next turn would go on from the count that is stored now.
+  const readFile = async () => ({ text: `stalled turns: ${(await rows(team, "threads"))[0].stalled_turns}` });
+  team.model.script = ({ text }) => says(/stalled turns: \d+/.exec(text)[0]);
+  await team.start({}, { plugins: [{ name: "counter", readFile }] });
+  await thread.shows("stalled turns");
+  expect(thread.text).toBe("stalled turns: 4");
+});
+
 onSlack("an error in each turn counts, and a wait that cannot be resumed ends with Retry", async ({ team }) => {
   team.model.script = () => uses(["ask_question", { question: "Which?", options: ["This"] }]);
   await team.start();
