@@ -68,13 +68,13 @@ export async function* runCalls(agent: ToolConfig, session: Session, signals: Ru
     if (!call) break;
     const denial = denialOf(step, call);
     if (denial) {
-      yield* record(
+      yield* endUnrun(
         session,
         step,
-        abandoned(step, `the user ${denial.name} denied an earlier call of this step.`, denial),
+        abandonedResults(step, `the user ${denial.name} denied an earlier call of this step.`, denial),
       );
     } else if (pending.length > LIMITS.callsPerStep) {
-      yield* record(session, step, abandoned(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
+      yield* endUnrun(session, step, abandonedResults(step, `a step has at most ${LIMITS.callsPerStep} calls.`));
     } else if (exitToolsUnder(agent.rules).some(({ name }) => name === call.name)) {
       // Messages that have arrived are read before the question is posted, so that none is taken for its answer.
       if (call.name === "ask_question") yield { type: "checkpoint" };
@@ -97,7 +97,7 @@ async function* runCall(
   later: Call[],
 ): Calls {
   const endWith = (outcome: Outcome, text: string): Calls =>
-    record(session, step, [resultWithoutRun(step, call, outcome, text)]);
+    endUnrun(session, step, [resultWithoutRun(step, call, outcome, text)]);
   if (isInterruptedWrite(step, call)) return yield* endWith("unknown", UNKNOWN);
   if (timesInterrupted(step, call) >= LIMITS.attempts) {
     return yield* endWith("failed", "The bot went down each time that it made this call.");
@@ -106,26 +106,26 @@ async function* runCall(
   if (call.problem) return yield* endWith("failed", notRun(call.problem));
   if (!tool) {
     const missing = resultFor(call, "failed", notRun(`there is no tool named ${call.name} here.`));
-    return yield* record(session, step, [{ ...missing, refused: "missing" }]);
+    return yield* endUnrun(session, step, [{ ...missing, refused: "missing" }]);
   }
 
-  async function judged({ call, tool }: Ready): Promise<Asked & Judgement> {
+  async function judgeCall({ call, tool }: Ready): Promise<Asked & Judgement> {
     const approvedBy = approversOf(step, call);
     const unwarned = wasDecidedBeforePrivate(step, call);
     const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy, unwarned }, session.gate);
     const preview = judgement.verdict === "ask" ? await tool.preview?.(call.args, session.scope) : undefined;
     return { call, approvedBy, preview, ...judgement };
   }
-  /** A call that cannot be judged fails when its own turn comes. */
+  /** Judges a later call of the step. If that throws, the call fails once the loop reaches it. */
   async function lookAhead(call: Call): Promise<(Asked & Judgement) | undefined> {
     const tool =
       call.problem || isExitCall(call) ? undefined : await findTool(agent, session, call.name, signals.signal);
-    return tool && judged({ call, tool }).catch(() => undefined);
+    return tool && judgeCall({ call, tool }).catch(() => undefined);
   }
 
   let first: Asked & Judgement;
   try {
-    first = await judged({ call, tool });
+    first = await judgeCall({ call, tool });
   } catch (error) {
     return yield* endWith("failed", notRun(mask(explain(error), agent.secrets)));
   }
@@ -135,12 +135,12 @@ async function* runCall(
     return { type: "approval", ...first, later: ahead.flatMap((one) => (one?.verdict === "ask" ? one : [])) };
   }
   if (verdict !== "run") {
-    const results = abandoned(step, `the call of ${call.name} in the same step was withdrawn.`).map((result) =>
+    const results = abandonedResults(step, `the call of ${call.name} in the same step was withdrawn.`).map((result) =>
       result.callId === call.id
         ? { ...resultFor(call, "not-run", notRun(verdict.why)), tool: tool.id, refused: verdict.refused }
         : result,
     );
-    return yield* record(session, step, results, verdict.note);
+    return yield* endUnrun(session, step, results, verdict.note);
   }
 
   const batch = [first];
@@ -152,8 +152,8 @@ async function* runCall(
   return yield* runTogether(agent, session, signals, batch);
 }
 
-/** Ends calls that did not run. */
-async function* record(session: Session, step: Step, results: ResultEntry[], note?: string): Calls {
+/** Appends the results of calls that did not run. */
+async function* endUnrun(session: Session, step: Step, results: ResultEntry[], note?: string): Calls {
   session.append(...results);
   const calls = new Map(step.reply.calls.map((call) => [call.id, call]));
   for (const { callId: id, outcome, text } of results) {
@@ -165,6 +165,7 @@ async function* record(session: Session, step: Step, results: ResultEntry[], not
   return undefined;
 }
 
+/** Runs one write, or several reads at once, and appends their results in the order of the calls. */
 async function* runTogether(
   agent: ToolConfig,
   session: Session,
@@ -252,7 +253,7 @@ function resultWithoutRun(step: Step, call: Call, outcome: Outcome, text: string
   return { ...resultFor(call, outcome, text), ...(tool && { tool }), ...(by && { by: named(by) }) };
 }
 
-const abandoned = (step: Step, why: string, by?: Named): ResultEntry[] =>
+const abandonedResults = (step: Step, why: string, by?: Named): ResultEntry[] =>
   pendingCalls(step).map((call) => {
     if (isInterruptedWrite(step, call)) return resultFor(call, "unknown", UNKNOWN);
     const denial = denialOf(step, call);
@@ -267,7 +268,7 @@ const abandoned = (step: Step, why: string, by?: Named): ResultEntry[] =>
  */
 export function abandonCalls(session: Session, why: string, by?: Named): void {
   const step = openStep(session.history);
-  if (step) session.append(...abandoned(step, why, by));
+  if (step) session.append(...abandonedResults(step, why, by));
 }
 
 /** Ends a run from outside, as a stop or an error does. `ending` stands in the history for the missing answer. */

@@ -1,5 +1,5 @@
 // `tool()`: a plain function becomes a tool, with checked arguments and a time limit.
-import type { Aliases } from "../lib/when.ts";
+
 import { createRequire } from "node:module";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { Ajv } from "ajv";
@@ -8,6 +8,7 @@ import { explain, ThreadlingError } from "../lib/errors.ts";
 import { DAY, LIMITS, MB, SECOND } from "../lib/limits.ts";
 import { clip } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
+import type { Aliases } from "../lib/when.ts";
 import { Deadline } from "./deadline.ts";
 import { resolveRef } from "./json.ts";
 import type { JsonObject } from "./model.ts";

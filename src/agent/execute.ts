@@ -27,6 +27,7 @@ interface CallOptions {
   events?: Pick<LiveEvents, "push">;
 }
 
+/** A call whose tool has been found. */
 export interface Ready {
   call: Call;
   tool: Tool;
@@ -86,7 +87,7 @@ export async function execute(
   return withoutSecretFiles({ ...result, text: mask(result.text, agent.secrets) }, agent.secrets);
 }
 
-/** Marks the conversation with what a result has brought into it. */
+/** Marks the conversation as tainted or private, if the result is. The marks are saved with the result. */
 export function noteResult(agent: ToolConfig, session: Session, { call, tool }: Ready, result: ToolResult): void {
   if (!tool.trusted || result.tainted) session.state.tainted = true;
   if (result.private || marksOf(agent.rules, tool, call.args).private) session.state.private = true;

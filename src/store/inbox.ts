@@ -73,16 +73,16 @@ const kindsWhileLeased = prepared((db, { id, epoch }: Lease) =>
   db
     .selectFrom("threads")
     .leftJoin("inbox", "inbox.thread", "threads.id")
-    .select(["outside_writes as revision", "kind"])
+    .select(["outside_writes as outsideWrites", "kind"])
     .where("threads.id", "=", id)
     .where("epoch", "=", epoch),
 );
 
 /** All that a running turn asks each second, in one query. */
-export async function peek(db: Db, { id, epoch }: Lease): Promise<{ revision: number; kinds: string[] }> {
+export async function peek(db: Db, { id, epoch }: Lease): Promise<{ outsideWrites: number; kinds: string[] }> {
   const { rows } = await db.executeQuery(kindsWhileLeased(db, { id, epoch }));
   if (!rows[0]) throw new LeaseLost();
-  return { revision: rows[0].revision, kinds: rows.flatMap(({ kind }) => kind ?? []) };
+  return { outsideWrites: rows[0].outsideWrites, kinds: rows.flatMap(({ kind }) => kind ?? []) };
 }
 
 /** It has a task, a request that waits for a free slot, or an answer that is still being posted. */

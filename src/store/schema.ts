@@ -28,9 +28,9 @@ export interface Tables {
     clearing_status: Flag;
     /** Raised by each turn. A write of an older turn fails. */
     epoch: Generated<number>;
-    /** Raised by each write from outside a turn. It is `StoredThread.revision`. */
+    /** Raised by each write from outside a turn. */
     outside_writes: Generated<number>;
-    /** Turns in a row that neither ended nor stored a step. It is `StoredThread.attempts`. */
+    /** Turns in a row that neither ended nor stored a step. */
     stalled_turns: Generated<number>;
     /** When to wake it, should nothing else do so. Null while it has nothing to do. */
     due_at: number | null;

@@ -16,9 +16,12 @@ export interface StoredThread {
   state: ThreadState;
   session: SessionRecord;
   reply: ReplyRecord;
+  /** Raised by each claim. See `Lease`. */
   epoch: number;
-  revision: number;
-  attempts: number;
+  /** Raised by each write from outside a turn, such as a new message or a press. */
+  outsideWrites: number;
+  /** Turns in a row that neither ended nor stored a step, the current one included. */
+  stalledTurns: number;
   createdAt: number;
 }
 
@@ -29,7 +32,7 @@ export type Lease = Pick<StoredThread, "id" | "epoch">;
 export class LeaseLost extends Error {}
 
 export function fromRow(row: Selectable<Tables["threads"]>): StoredThread {
-  const { id, epoch, outside_writes: revision, stalled_turns: attempts, created_at: createdAt } = row;
+  const { id, epoch, outside_writes: outsideWrites, stalled_turns: stalledTurns, created_at: createdAt } = row;
   const session = parse<SessionRecord>(row.session);
   session.agent.prompt = parseOptional(row.prompt);
   const parsed = { place: parse<Place>(row.place), participants: parse<string[]>(row.participants) };
@@ -40,8 +43,8 @@ export function fromRow(row: Selectable<Tables["threads"]>): StoredThread {
     session,
     reply: parse(row.reply),
     epoch,
-    revision,
-    attempts,
+    outsideWrites,
+    stalledTurns,
     createdAt,
   };
 }
@@ -161,26 +164,27 @@ export function progressColumns({ state, session, reply }: StoredThread, storedP
   };
 }
 
-const release = prepared((db, { id, epoch, revision, dueAt }: Lease & { revision: number; dueAt: number | null }) =>
-  db
-    .updateTable("threads")
-    .set({ stalled_turns: 0, due_at: sql`case when outside_writes = ${revision} then ${dueAt} else due_at end` })
-    .where("id", "=", id)
-    .where("epoch", "=", epoch),
+const release = prepared(
+  (db, { id, epoch, outsideWrites, dueAt }: Lease & { outsideWrites: number; dueAt: number | null }) =>
+    db
+      .updateTable("threads")
+      .set({ stalled_turns: 0, due_at: sql`case when outside_writes = ${outsideWrites} then ${dueAt} else due_at end` })
+      .where("id", "=", id)
+      .where("epoch", "=", epoch),
 );
 
 /** Ends a turn. If anything arrived since its claim, the thread stays due. */
 export async function releaseThread(
   db: Db,
-  { id, epoch, revision }: StoredThread,
+  { id, epoch, outsideWrites }: StoredThread,
   dueAt: number | null = null,
 ): Promise<void> {
-  await db.executeQuery(release(db, { id, epoch, revision, dueAt }));
+  await db.executeQuery(release(db, { id, epoch, outsideWrites, dueAt }));
 }
 
-export async function addAttempts(db: Db, lease: Lease, attempts: number): Promise<void> {
+export async function addStalledTurns(db: Db, lease: Lease, stalledTurns: number): Promise<void> {
   const own = db.updateTable("threads").where("id", "=", lease.id).where("epoch", "=", lease.epoch);
-  await own.set({ stalled_turns: sql`stalled_turns + ${attempts}` }).execute();
+  await own.set({ stalled_turns: sql`stalled_turns + ${stalledTurns}` }).execute();
 }
 
 /** A time that was stored while the clock ran ahead would keep a thread with work asleep until then. */

@@ -1,5 +1,5 @@
 // A message arrives. Is it for the bot, and from someone admitted? Then it is stored, and its thread is woken.
-// The queue then has a worker claim the thread, and the story goes on in `turn/turn.ts`.
+// The queue then has a worker claim the thread, in `turn/worker.ts`, which runs `turn/turn.ts`.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Person, Place } from "../../agent/scope.ts";
@@ -74,10 +74,10 @@ export class Messages {
     const { db, settings } = this.#deps;
     const { place } = arrival;
     const tagsBot = arrival.mention || place.direct === true;
-    if (!tagsBot && arrival.opensThread) return this.#overhear(place, () => arrival.read());
+    if (!tagsBot && arrival.opensThread) return this.#passToPlugins(place, () => arrival.read());
     const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
     if (ids.some((id) => this.#stored.has(id))) return;
-    const thread = arrival.opensThread ? undefined : await this.#threadOf(place);
+    const thread = arrival.opensThread ? undefined : await this.#findThread(place);
     if (!thread && !tagsBot) return void this.#early.keep(arrival);
     // This only saves lookups, since storing finds a repeat too.
     if (thread && (await wasSeen(db, ids))) return;
@@ -85,13 +85,13 @@ export class Messages {
     const message = await this.#withTimezone(await arrival.read());
     const refusal = refusalOf(settings.access, message.author, place);
     const calledByPerson = tagsBot && message.author.standing !== "bot";
-    if (calledByPerson && refusal) return this.#turnAway(ids, place, message.author, refusal);
-    if (!calledByPerson && arrival.opensThread) return this.#overhear(place, async () => message);
-    // What came before the bot was called in is read from the thread itself. One that the bot opened has no "before".
+    if (calledByPerson && refusal) return this.#refuse(ids, place, message.author, refusal);
+    if (!calledByPerson && arrival.opensThread) return this.#passToPlugins(place, async () => message);
+    // Messages from before the bot was called in are read from the platform. A thread that the bot opened has none.
     const cameBefore = thread?.id === addressOf(place) && message.at < thread.createdAt;
     if (!calledByPerson && (!thread || cameBefore)) return;
 
-    const question = thread && (await this.#openQuestion(thread));
+    const question = thread && (await this.#loadOpenQuestion(thread));
     const followsUp = !calledByPerson && thread !== undefined && (await this.#followsUp(thread, message, question));
     // A request is for the bot to act on. Any other message in its thread is context.
     const request = !refusal && (calledByPerson || followsUp);
@@ -105,7 +105,7 @@ export class Messages {
   }
 
   /** A message at the top of a channel that does not address the bot is for plug-ins alone. */
-  async #overhear(place: Arrival["place"], read: Arrival["read"]): Promise<void> {
+  async #passToPlugins(place: Arrival["place"], read: Arrival["read"]): Promise<void> {
     for (const plugin of this.#deps.plugins) await plugin.onMessage?.(place, read);
   }
 
@@ -123,7 +123,7 @@ export class Messages {
     const { db, settings, platform, wake } = this.#deps;
     const { author, at, text } = message;
     const sender = request ? senderOf(thread.place, author.id) : undefined;
-    const how = await db.transaction().execute(async (trx) => {
+    const priority = await db.transaction().execute(async (trx) => {
       const load = await judgeLoad(trx, settings, thread, input, at, sender);
       if (!(await markSeen(trx, ids, at, load.countAs)) || load.verdict === "drop") return undefined;
       const participants = await touchThread(trx, thread);
@@ -133,11 +133,11 @@ export class Messages {
       if (!request) await trimContext(trx, thread.id, input);
       return refusal || input.kind !== "message" ? { urgent: true } : { rank: load.rank };
     });
-    if (how) wake(thread.id, how);
+    if (priority) wake(thread.id, priority);
   }
 
   /** When the bot opens a thread itself, a reply can arrive before the id of its opening post is stored. */
-  async #threadOf(place: Place): Promise<StoredThread | undefined> {
+  async #findThread(place: Place): Promise<StoredThread | undefined> {
     const { db } = this.#deps;
     const deadline = Date.now() + OPENING_MS;
     const known = await threadAt(db, place);
@@ -146,7 +146,7 @@ export class Messages {
     return threadAt(db, place);
   }
 
-  async #openQuestion({ state }: StoredThread): Promise<QuestionWait | undefined> {
+  async #loadOpenQuestion({ state }: StoredThread): Promise<QuestionWait | undefined> {
     const wait = state.status === "waiting" ? await getWait(this.#deps.db, state.wait) : undefined;
     return wait?.kind === "question" && !wait.answer ? wait : undefined;
   }
@@ -171,7 +171,7 @@ export class Messages {
   }
 
   /** Says why in private, at most once an hour. Nothing of the message is kept. */
-  async #turnAway(ids: string[], place: Place, person: Person, why: string): Promise<void> {
+  async #refuse(ids: string[], place: Place, person: Person, why: string): Promise<void> {
     const { db, log, platform } = this.#deps;
     const now = Date.now();
     if (!(await markSeen(db, ids, now))) return;
@@ -186,7 +186,7 @@ export class Messages {
 const tooLong = (): string =>
   `That message is over my limit of ${LIMITS.messageChars.toLocaleString("en")} characters. Attach it as a file instead.`;
 
-/** Its quotes share the limit of one message. */
+/** Clips the text to the limit of one message. All quotes together get that limit once more. */
 export function shortened(message: Message): Message {
   let left: number = LIMITS.messageChars;
   const quotes = message.quotes?.flatMap((quote) => {

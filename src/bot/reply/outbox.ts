@@ -26,6 +26,7 @@ const FIRST_RETRY_MS = 500;
 /** The changes that record a message as delivered. `posted` is the platform's id for a new message. */
 type MarkSent = (posted?: string) => Change[];
 
+/** What the store knows of a message. A new draft has only its marker. */
 type Known = Pick<rows.Outgoing, "marker" | "message" | "attempt" | "content">;
 
 interface Dependencies {

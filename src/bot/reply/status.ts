@@ -25,10 +25,10 @@ export class Status {
   readonly #inherited: boolean;
   #shown?: Promise<unknown>;
 
-  constructor({ reply, attempts }: Pick<StoredThread, "reply" | "attempts">, deps: Dependencies) {
+  constructor({ reply, stalledTurns }: Pick<StoredThread, "reply" | "stalledTurns">, deps: Dependencies) {
     this.#record = reply;
     this.#deps = deps;
-    this.#inherited = attempts > 1 || deps.task.state.status !== "idle";
+    this.#inherited = stalledTurns > 1 || deps.task.state.status !== "idle";
   }
 
   /** Deferred, so that it does not delay the model request. */

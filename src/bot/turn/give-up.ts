@@ -5,15 +5,15 @@ import type { TurnParts } from "./parts.ts";
 import { NOT_FETCHED } from "./reader.ts";
 import { beginTask, failTask } from "./run-task.ts";
 
-/** Past this many attempts, even giving up has failed, so the turn loads no history and discards the inbox. */
+/** Past this many stalled turns, even giving up has failed, so the turn loads no history and discards the inbox. */
 export const LAST_ATTEMPT = LIMITS.attempts + 10;
 
 const REMEDY = "An admin finds the cause in its log.";
 
-export async function giveUp(attempts: number, parts: TurnParts): Promise<void> {
+export async function giveUp(stalledTurns: number, parts: TurnParts): Promise<void> {
   await parts.outbox.dropFatalMessage();
   await parts.waits.cancel("Closed");
-  if (attempts > LAST_ATTEMPT) discardConversation(parts);
+  if (stalledTurns > LAST_ATTEMPT) discardConversation(parts);
   else await offerRetry(parts);
   await parts.work.commit();
 }

@@ -24,7 +24,7 @@ export class Signals {
   }
 
   /** Fresh signals for the turn's next move. */
-  rearm(): void {
+  renew(): void {
     this.#steps = new AbortController();
     this.#calls = new AbortController();
     this.#stop = new AbortController();

@@ -1,4 +1,5 @@
 // One turn at a thread: read its inbox, make the next move, and end once there is nothing left to do.
+// A move is one pass of the loop in `run`: it stops, runs, resumes or begins a task.
 // The parts only stage their changes. `work.commit()` stores them together, and staged messages are delivered after it.
 import { interrupt } from "../../agent/calls.ts";
 import { named, stoppedBy } from "../../agent/history.ts";
@@ -16,15 +17,15 @@ import { applyRevision, deletesRequest } from "./revisions.ts";
 import { beginTask, runTask } from "./run-task.ts";
 import type { Signals } from "./signals.ts";
 
-type Claim = Pick<StoredThread, "id" | "epoch" | "attempts">;
+type Claim = Pick<StoredThread, "id" | "epoch" | "stalledTurns">;
 
 export class Turn {
   readonly signals: Signals;
   readonly #claim: Claim;
   readonly #parts: TurnParts;
   readonly #inOrder = inOrder();
-  /** The thread's revision at the last poll. Each write from outside a turn raises it. */
-  #polledRevision?: number;
+  /** The thread's `outsideWrites` at the last poll. Such a write may have added a message to the outbox. */
+  #polledWrites?: number;
 
   constructor(claim: Claim, parts: TurnParts) {
     this.signals = parts.signals;
@@ -37,10 +38,10 @@ export class Turn {
     const { task, session, waits, outbox, status, replica } = this.#parts;
     session.unpinUnlessAt(replica);
     if (task.state.status === "working") await waits.closeForms();
-    if (this.#claim.attempts > LIMITS.attempts) await giveUp(this.#claim.attempts, this.#parts);
+    if (this.#claim.stalledTurns > LIMITS.attempts) await giveUp(this.#claim.stalledTurns, this.#parts);
 
     for (let moved = true; moved && !this.signals.leaving; ) {
-      this.signals.rearm();
+      this.signals.renew();
       const inputs = await this.#loadInputs();
       const halt = inputs.find(isHalt);
       if (halt) await this.#halt(halt, inputs);
@@ -60,10 +61,11 @@ export class Turn {
   /** Starts a task for the first request among the inputs, moves them into the history, and runs the task. */
   async #begin(inputs: Unread[]): Promise<void> {
     const { status, reader, work } = this.#parts;
-    const own = beginTask(inputs, this.#parts);
+    const taskInputs = beginTask(inputs, this.#parts);
     status.showWorking();
-    await reader.readEarlier(own, this.signals.stopSignal);
-    await reader.read(own, this.signals.stopSignal);
+    await reader.readEarlier(taskInputs, this.signals.stopSignal);
+    await reader.read(taskInputs, this.signals.stopSignal);
+    // A stop or a shutdown came while the messages were read.
     if (this.signals.stepSignal.aborted) return work.commit();
     // The inputs stay in the inbox until this is committed, so the model can be asked at once.
     await work.commitSoon();
@@ -152,12 +154,12 @@ export class Turn {
   async poll(): Promise<void> {
     const { db, task, inbox, waits, outbox } = this.#parts;
     const cancel = this.signals.canceller();
-    const { kinds, revision } = await peek(db, this.#claim);
+    const { kinds, outsideWrites } = await peek(db, this.#claim);
     const deletions = kinds.includes("delete") ? await inbox.loadUnread() : [];
     if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, task.current))) cancel();
     waits.poll();
-    if (revision !== this.#polledRevision || !outbox.drained) outbox.startDelivery();
-    this.#polledRevision = revision;
+    if (outsideWrites !== this.#polledWrites || !outbox.drained) outbox.startDelivery();
+    this.#polledWrites = outsideWrites;
     if (kinds.includes("command") && !outbox.finished) await this.#answerCommands();
   }
 

@@ -22,7 +22,7 @@ export class UnitOfWork {
   readonly #effects = new Set<() => void>();
   /** Staged, or in a commit that has not finished. */
   readonly #unsavedCharges: Charge[] = [];
-  /** An earlier turn died. If a tool killed it, only a record of each try lets the loop give up on that call. */
+  /** An earlier turn died. If a read killed it, the loop can give up on that call only by counting stored starts. */
   readonly #followsCrash: boolean;
   #savedPrompt?: string;
   #timer?: NodeJS.Timeout;
@@ -32,7 +32,7 @@ export class UnitOfWork {
   constructor(row: Readonly<StoredThread>, lease: Pick<ThreadLease, "commit">) {
     this.#row = row;
     this.#lease = lease;
-    this.#followsCrash = row.attempts > 1;
+    this.#followsCrash = row.stalledTurns > 1;
     this.#savedPrompt = row.session.agent.prompt;
   }
 
@@ -52,6 +52,7 @@ export class UnitOfWork {
     this.#effects.add(effect);
   }
 
+  /** Stores what is staged at the moment of the call, and then runs the effects. */
   async commit(): Promise<void> {
     this.cancelTimer();
     const [changes, effects] = [this.#changes.splice(0), [...this.#effects]];
@@ -69,6 +70,7 @@ export class UnitOfWork {
   /**
    * Commits within a quarter of a second, so a crash may lose what is staged. Commits at once if an effect is waiting,
    * a large blob is held in memory, or the last turn crashed. Rejects if an earlier commit has failed.
+   * The timer may fire during any I/O, so call `commit` before a change whose parts are staged with I/O between them.
    */
   async commitSoon(): Promise<void> {
     if (this.#effects.size || this.#largeBlobs.length || this.#followsCrash || this.#failed) return this.commit();

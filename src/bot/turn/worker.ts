@@ -7,7 +7,7 @@ import type { Slot, WakeQueue } from "../../queue/queue.ts";
 import { nextSeq, readHistory } from "../../store/history.ts";
 import type { Db } from "../../store/schema.ts";
 import {
-  addAttempts,
+  addStalledTurns,
   claimThread,
   getThread,
   LeaseLost,
@@ -20,7 +20,7 @@ import { createParts, type PlatformDependencies, type TurnDependencies } from ".
 import type { LoadedHistory } from "./session.ts";
 import { Turn } from "./turn.ts";
 
-/** Makes up for a lost nudge, and retries the outbox during a long turn. */
+/** A running turn is polled at each `WakeQueue.nudge`. This interval covers a lost nudge, and retries the outbox. */
 const POLL_MS = SECOND;
 
 /** An error counts as this many crashes, since a crash may be any thread's fault, and an error is this thread's. */
@@ -31,8 +31,8 @@ interface Dependencies extends TurnDependencies {
   platforms: readonly Platform[];
 }
 
-async function loadHistory(db: Db, { id, epoch, attempts, session }: StoredThread): Promise<LoadedHistory> {
-  if (attempts > LAST_ATTEMPT) return { from: await nextSeq(db, id), entries: [] };
+async function loadHistory(db: Db, { id, epoch, stalledTurns, session }: StoredThread): Promise<LoadedHistory> {
+  if (stalledTurns > LAST_ATTEMPT) return { from: await nextSeq(db, id), entries: [] };
   // A thread has no history before its first turn.
   return { from: session.from, entries: epoch > 1 ? await readHistory(db, id, session.from) : [] };
 }
@@ -82,7 +82,7 @@ export class Worker {
     try {
       await this.#run(stored, platform, { lost, vacate });
     } catch (error) {
-      await addAttempts(db, stored, ERROR_WEIGHT - 1).catch(() => {});
+      await addStalledTurns(db, stored, ERROR_WEIGHT - 1).catch(() => {});
       throw error;
     }
   }
