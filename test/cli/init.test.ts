@@ -61,7 +61,7 @@ test("it writes an agent that loads, with its secrets in a private .env that git
   expect((await init(cwd, ["--provider", "groq"], { HF_TOKEN: "hf_example_token" })).code).toBe(0);
   expect(loadSettings({ cwd, env: {} })).toMatchObject({
     model: { provider: "groq", apiKey: "hf_example_token" },
-    servers: ["files", "browser", "chat", "code", "web"].map((type) => ({ type })),
+    servers: ["files", "browser", "chat", "code", "web"].map((builtin) => ({ builtin })),
     prompt: expect.stringContaining("Threadling"),
     secretKey: expect.stringMatching(/^[0-9a-f]{64}$/),
   });

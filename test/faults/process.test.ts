@@ -23,16 +23,16 @@ function isAlive(pid) {
 onBothPlatforms((test) => {
   test("a click that is under way at a shutdown counts", async ({ team }) => {
     team.model.script = writing(0);
-    await team.start();
+    // An admin who has not written presses the button, so that the bot has to look them up.
+    const { admin } = team.people;
+    await team.start({ access: { admins: [admin] } });
     const thread = team.mention("ship");
     await thread.withButton("Approve");
     await atRest(team);
-    // A restart, so that the clicker has to be looked up.
-    await team.start();
     team.chat.roundTripMs = 600;
     const lookups = () => team.chat.calls.filter(({ method }) => /callback|users.info/.test(method)).length;
     const before = lookups();
-    await thread.press("Approve");
+    await thread.press("Approve", admin);
     await until("the click to be taken up", () => lookups() > before);
     await team.stop();
     team.chat.roundTripMs = 0;

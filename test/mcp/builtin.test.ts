@@ -12,7 +12,7 @@ import { builtin } from "./open.ts";
 import { isRunning, scopeOf, start, tempDir } from "./rig.ts";
 
 const files = builtin("files");
-const browser = (more) => builtin("browser", { allowHosts: [], ...more });
+const browser = (more) => builtin("browser", { scope: "thread", allowHosts: [], ...more });
 const withChromium = testWith("chromium", "chromium-browser", "google-chrome");
 
 test("files: relative paths stay in the channel's workspace, and nothing asks", async () => {
