@@ -1,0 +1,132 @@
+// Finds what another text took from a removed one. Case, spacing and punctuation are ignored, so that a copy is found
+// in Markdown, JSON or a URL too. A paraphrase is not found.
+
+/** A word, or one character of a script that has no spaces. The first branch skips an escape, as in JSON or a URL. */
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
+const WORD = new RegExp(String.raw`\\[nrt]|%20|([${UNSPACED}]|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+)`, "gu");
+
+/** A shorter run of words is in two texts by chance too often. */
+const PHRASE = { words: 3, bytes: 12 };
+/** A whole line of this length counts, though it is shorter than a phrase. */
+const LINE_BYTES = 6;
+/** No piece has more words. */
+const LONGEST = PHRASE.bytes;
+
+const BETWEEN_VALUES = /\\[nrt]|[\s"'`,;=()[\]{}<>|]+/;
+const YEAR = /^(19|20)\d\d$/;
+const NAMED_SECRET = /\b(?:pass(?:w[oö]r[dt]|phrase|code)?|pwd|secret|token|key|pin|code)(?: is |\s*[:=]\s*)(\S{4,})/gi;
+
+interface Word {
+  text: string;
+  start: number;
+  end: number;
+}
+
+function* scanWords(text: string): Generator<Word> {
+  for (const { 1: word, index } of text.matchAll(WORD)) {
+    if (word) yield { text: word.toLowerCase(), start: index, end: index + word.length };
+  }
+}
+
+const wordsIn = (text: string): string[] => Array.from(scanWords(text), (word) => word.text);
+const bytesIn = (words: string[]): number => Buffer.byteLength(words.join(""));
+
+/** Such as a number, a key or a mail address, which no sentence has by chance. */
+function isValue(text: string): boolean {
+  const plain = wordsIn(text).join("");
+  return plain.length >= 16 || (plain.length >= 4 && !YEAR.test(plain) && /\d|\w[@#$%&*!+]+\w/.test(text));
+}
+
+function* piecesIn(text: string): Generator<string[]> {
+  for (const line of text.split("\n")) {
+    const words = wordsIn(line);
+    if (words.length <= LONGEST && bytesIn(words) >= LINE_BYTES) yield words;
+    for (let start = 0; start < words.length; start++) {
+      let end = start + PHRASE.words;
+      while (end <= words.length && bytesIn(words.slice(start, end)) < PHRASE.bytes) end++;
+      if (end <= words.length) yield words.slice(start, end);
+    }
+    for (const value of [...line.split(BETWEEN_VALUES), ...words].filter(isValue)) yield wordsIn(value).slice(0, LONGEST);
+    for (const [, secret = ""] of line.matchAll(NAMED_SECRET)) yield wordsIn(secret).slice(0, LONGEST);
+  }
+}
+
+/** The phrases and values of a removed text. */
+export class Wording {
+  /** Words with a space between them. */
+  readonly #pieces = new Set<string>();
+  readonly #firstWords = new Set<string>();
+  readonly #spared: Set<string>;
+  readonly #mark: string;
+  /** The words of the texts given to `keep`. */
+  #kept = " ";
+
+  /** `mark` replaces what is cut. No word of `remaining`, the new text of an edited message, is ever cut. */
+  constructor(mark: string, remaining = "") {
+    this.#mark = mark;
+    this.#spared = new Set(wordsIn(remaining));
+  }
+
+  add(removed: string): void {
+    for (const words of piecesIn(removed)) {
+      if (words.some((word) => !this.#spared.has(word))) this.addPieces([words.join(" ")]);
+    }
+  }
+
+  addPieces(pieces: Iterable<string>): void {
+    for (const piece of pieces) {
+      this.#pieces.add(piece);
+      this.#firstWords.add(piece.split(" ", 1)[0] ?? "");
+    }
+  }
+
+  /** Takes a text that stays and has another source. What it says too is not cut from here on. */
+  keep(text: string): void {
+    this.#kept += `${wordsIn(text).join(" ")} \n `;
+  }
+
+  /** For `addPieces` of another thread's wording. */
+  get pieces(): string[] {
+    for (const { piece } of this.#matches(this.#kept)) this.#pieces.delete(piece);
+    return [...this.#pieces];
+  }
+
+  cut(text: string): string {
+    const spans: Word[] = [];
+    for (const { piece, words } of this.#matches(text)) {
+      if (!this.#kept.includes(` ${piece} `)) spans.push(...words.filter((word) => !this.#spared.has(word.text)));
+    }
+    let [result, at] = ["", 0];
+    for (const { start, end } of spans.sort((a, b) => a.start - b.start)) {
+      if (end <= at) continue;
+      const between = text.slice(at, start);
+      // Neighbours share one mark. Line ends and JSON's quotes stay, so that the text keeps its structure.
+      if (!at || /[\p{L}\p{N}\n",]/u.test(between)) result += between + this.#mark;
+      at = end;
+    }
+    return result + text.slice(at);
+  }
+
+  /** Cuts every string in a JSON value. A number that was taken becomes the mark. */
+  cutAll<T>(value: T): T {
+    const cutOne = (_key: string, one: unknown): unknown => {
+      if (typeof one === "number") return this.cut(String(one)) === String(one) ? one : this.#mark;
+      return typeof one === "string" ? this.cut(one) : one;
+    };
+    return value === undefined ? value : JSON.parse(JSON.stringify(value, cutOne));
+  }
+
+  /** Holds only a few words at a time, since the text may have megabytes. */
+  *#matches(text: string): Generator<{ piece: string; words: Word[] }> {
+    if (!this.#pieces.size) return;
+    let open: { piece: string; words: Word[] }[] = [];
+    for (const word of scanWords(text)) {
+      if (open.length) {
+        const growing = open.filter(({ words }) => words.length < LONGEST);
+        open = growing.map(({ piece, words }) => ({ piece: `${piece} ${word.text}`, words: [...words, word] }));
+      }
+      if (this.#firstWords.has(word.text)) open.push({ piece: word.text, words: [word] });
+      for (const run of open) if (this.#pieces.has(run.piece)) yield run;
+    }
+  }
+}
