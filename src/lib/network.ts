@@ -79,7 +79,22 @@ export async function fetchPatiently(url: string, init: RequestInit, silentMs: n
 /** What a child process needs to get out too. */
 export function networkVariables(): Record<string, string> {
   const names = [...PROXY_VARIABLES.flatMap((name) => [name, name.toLowerCase()]), "NODE_EXTRA_CA_CERTS"];
-  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+  const own = Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+  if (!hasProxy()) return own;
+  // The rules of `proxyFor`, spelt out: Node needs a scheme, and few programs spare loopback by themselves.
+  const [secure, plain] = [asProxyUrl(variable("HTTPS_PROXY") || variable("HTTP_PROXY")), variable("HTTP_PROXY")];
+  const loopback =
+    LOOPBACK.test(hostOf(new URL(secure))) || variable("NO_PROXY") === "*" ? "" : "localhost,127.0.0.1,::1,[::1]";
+  const direct = [variable("NO_PROXY"), loopback].filter(Boolean).join(",");
+  for (const [name, value] of Object.entries({
+    HTTPS_PROXY: secure,
+    HTTP_PROXY: plain && asProxyUrl(plain),
+    NO_PROXY: direct,
+  })) {
+    if (value) own[name] = own[name.toLowerCase()] = value;
+  }
+  // Without this, Node ignores the others.
+  return { ...own, NODE_USE_ENV_PROXY: "1" };
 }
 
 /** Makes the settings hold for every connection of this process. The library never calls it. */

@@ -10,6 +10,7 @@ import {
 import type { ElicitRequestParams, ServerCapabilities } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../../agent/model.ts";
 import { LIMITS } from "../../lib/limits.ts";
+import { watchFreshness } from "./freshness.ts";
 import { currentRequest, type PendingRequest } from "./requests.ts";
 import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused, type RequestOptions } from "./session.ts";
 
@@ -66,11 +67,20 @@ export const handshake: Handshake = async (transport, listener) => {
   await client.connect(transport as Transport).catch(rethrow);
   if ("pid" in transport) trace(transport as Transport);
   client.onclose = listener.closed;
+  const listed = watchFreshness(client, () => listener.changed("tools"));
   return {
     capabilities: (client.getServerCapabilities() ?? {}) as ServerCapabilities,
     instructions: client.getInstructions(),
     tracesQuestions: true,
-    request: (method, params, options) =>
-      request(client, method, params, options).catch(rethrow) as Promise<JsonObject>,
+    async request(method, params, options) {
+      let result: JsonObject | undefined;
+      try {
+        result = (await request(client, method, params, options).catch(rethrow)) as JsonObject;
+        return result;
+      } finally {
+        // Also after a failure, as during a deploy: otherwise nothing would have the list read again.
+        if (method === "tools/list" || method === "prompts/list") listed(method, result?.ttlMs);
+      }
+    },
   };
 };
