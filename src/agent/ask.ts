@@ -1,5 +1,6 @@
 // Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
 import { hasCode, ThreadlingError } from "../lib/errors.ts";
+import { idFrom } from "../lib/ids.ts";
 import { code } from "../lib/text.ts";
 import { letOthersRun } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
@@ -12,8 +13,10 @@ import {
   Outage,
   OVERFLOW,
   PICTURES_REFUSED,
+  PromptCut,
   type Reply,
   replyOf,
+  sumOf,
   type Usage,
 } from "./model.ts";
 import { fewerOf, keepOnly, loadPictures } from "./pictures.ts";
@@ -38,9 +41,14 @@ const FULL = 0.8;
 const MAX_COMPACTIONS = 3;
 
 /** Appends the model's next reply. Only the request moves to a fallback, so no tool runs twice. */
-export async function* askModel(agent: Agent, session: Session, signal: AbortSignal): AsyncGenerator<AskEvent> {
+export async function* askModel(
+  agent: Agent,
+  session: Session,
+  signal: AbortSignal,
+  mainWindow?: number,
+): AsyncGenerator<AskEvent> {
   try {
-    yield* askWithinWindow(agent, session, signal);
+    yield* askWithinWindow(agent, session, signal, mainWindow);
   } catch (error) {
     const { fallback } = agent;
     if (!fallback || !(error instanceof Outage)) throw error;
@@ -50,7 +58,12 @@ export async function* askModel(agent: Agent, session: Session, signal: AbortSig
       yield warn(session, text, fallback.modelId);
     }
     try {
-      yield* askModel({ ...agent, fallback: undefined, ...fallback }, session, signal);
+      yield* askModel(
+        { ...agent, fallback: undefined, ...fallback },
+        session,
+        signal,
+        mainWindow ?? agent.contextTokens,
+      );
     } catch (failure) {
       // The fallback has failed too, so the next request should try the main model again.
       if (!signal.aborted) agent.model.stopSkipping?.();
@@ -73,26 +86,63 @@ function warn(session: Session, text: string, model?: string): AskEvent {
   return { type: "warning", text };
 }
 
-/** Compacts the history first if it nears the context window, or turns out to exceed it. */
-async function* askWithinWindow(agent: Agent, session: Session, signal: AbortSignal): AsyncGenerator<AskEvent> {
-  let window = agent.contextTokens;
+/** A summary that only a smaller fallback sees. `of` is a digest of the entries that it `replaces`, which may be edited. */
+const abridgements = new WeakMap<Session, { summary: Entry; replaces: number; of: string }>();
+
+const digestOf = (history: readonly Entry[], entries: number): string =>
+  idFrom(JSON.stringify(history.slice(0, entries)));
+
+/** The history as a smaller fallback sees it. Its summary serves all the steps of one run. */
+function abridged(session: Session): readonly Entry[] {
+  const { history } = session;
+  const known = abridgements.get(session);
+  if (!known || known.of !== digestOf(history, known.replaces)) return history;
+  return [...history.slice(known.replaces).filter(({ kind }) => kind !== "summary"), known.summary];
+}
+
+/**
+ * Compacts the history first if it nears the context window, or turns out to exceed it. A fallback whose window is less
+ * than the `mainWindow` shortens only its own requests, so that the main model finds the history whole.
+ */
+async function* askWithinWindow(
+  agent: Agent,
+  session: Session,
+  signal: AbortSignal,
+  mainWindow = 0,
+): AsyncGenerator<AskEvent> {
+  let window = Math.min(agent.contextTokens, agent.model.window?.() ?? agent.contextTokens);
+  let cut: PromptCut | undefined;
+  /** Of the summaries that the history does not get. The reply carries it, so that the audit adds up. */
+  let spent: Usage | undefined;
+  const view = (): readonly Entry[] => (window < mainWindow ? abridged(session) : session.history);
   for (let compactions = 0; ; compactions++) {
     const prepared = yield* prepareRequest(agent, session, signal);
     const fixed = tokensIn(prepared.system) + tokensIn(JSON.stringify(prepared.tools));
-    const historyTokens = tokensOf(session.history);
+    const historyTokens = tokensOf(view());
     // Where the prompt and the tools fill the window by themselves, no summary would help.
     const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
     if (!nearlyFull || compactions > 0) {
       try {
-        return yield* ask(agent, session, prepared, signal);
+        return yield* ask(agent, session, { ...prepared, view, spent }, signal);
       } catch (error) {
         if (!hasCode(error, OVERFLOW)) throw error;
-        window = Math.min(window, fixed + historyTokens);
+        window = Math.min(window, fixed + historyTokens, agent.model.window?.() ?? window);
+        if (error instanceof PromptCut) {
+          // With no room beside the prompt and the tools, a summary would cost the thread its memory for nothing.
+          if (fixed > window) throw error;
+          if (!cut) yield warn(session, `${error.message} I go on with a summary. ${error.remedy}`);
+          cut = error;
+        }
       }
     }
-    if (compactions === MAX_COMPACTIONS) throw tooLarge();
+    if (compactions === MAX_COMPACTIONS) throw cut ?? tooLarge();
 
     const { summary, replaces } = await compact(agent, session.history, window, window * FULL - fixed, signal);
+    if (window < mainWindow) {
+      abridgements.set(session, { summary, replaces, of: digestOf(session.history, replaces) });
+      spent = spent ? sumOf(spent, summary.usage) : summary.usage;
+      continue;
+    }
     session.append(summary);
     yield { type: "compacted", usage: summary.usage };
     session.forget(replaces);
@@ -100,8 +150,10 @@ async function* askWithinWindow(agent: Agent, session: Session, signal: AbortSig
   }
 }
 
-async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: AbortSignal): AsyncGenerator<AskEvent> {
-  const { system, tools, callable } = prepared;
+type Request = Prepared & { view(): readonly Entry[]; spent?: Usage };
+
+async function* ask(agent: Agent, session: Session, prepared: Request, signal: AbortSignal): AsyncGenerator<AskEvent> {
+  const { system, tools, callable, view, spent } = prepared;
   const aside = wasAskedIfDone(session.history);
   const from = performance.now();
   let pictures = agent.vision ? await loadPictures(session) : new Map<string, Image>();
@@ -109,7 +161,7 @@ async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: 
   let reply: Reply | undefined;
   while (!reply) {
     signal.throwIfAborted();
-    const messages = toPrompt(system, session.history, pictures);
+    const messages = toPrompt(system, view(), pictures);
     const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
     try {
       reply = aside ? await replyOf(stream) : yield* stream;
@@ -118,6 +170,7 @@ async function* ask(agent: Agent, session: Session, prepared: Prepared, signal: 
       [refusal, pictures] = [error, fewerOf(pictures)];
     }
   }
+  if (spent) reply = { ...reply, usage: sumOf(spent, reply.usage) };
   const unseen = refusal && keepOnly(session, pictures);
   if (unseen)
     yield warn(session, `I went on without ${unseen > 1 ? `${unseen} pictures` : "a picture"}. ${refusal?.message}`);

@@ -1,5 +1,5 @@
 // Keeps a long conversation inside the context window, by summarising its older part.
-import { hasCode } from "../lib/errors.ts";
+import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import { type Entry, isRequest, type MessageEntry, type SummaryEntry } from "./history.ts";
 import { type ModelConfig, OVERFLOW, replyOf, sumOf, type Usage } from "./model.ts";
@@ -9,6 +9,9 @@ import { inert, messageText, tag } from "./prompt.ts";
 const BYTES_PER_TOKEN = 3;
 const TOKENS_PER_IMAGE = 1500;
 const SMALLEST_PIECE = 500;
+const CHARS_PER_WORD = 8;
+const MOST_WORDS = 2000;
+const TRIES = 3;
 
 const INSTRUCTION = `Summarise this part of a chat thread for the assistant that will carry on with it. Keep who asked \
 for what, decisions, constraints, open questions, what was done and how it went, and exact names, numbers and paths. \
@@ -76,12 +79,12 @@ export async function compact(
   const older = history.slice(0, replaces).filter((entry) => entry.kind !== "summary");
   const before = history.findLast((entry) => entry.kind === "summary");
   const transcript = older.map(textOf).filter(Boolean).join("\n");
-  const { text, usage } = await summarise(agent, before?.text ?? "", transcript, window, signal);
+  const chars = Math.floor(share * BYTES_PER_TOKEN);
+  const { text, usage } = await summarise(agent, before?.text ?? "", transcript, { window, chars }, signal);
 
   // A summary may lose the wording of what was asked, so the first and the newest request stay as they were typed.
   const all = [...(before?.requests ?? []), ...older.filter(isRequest)];
   const kept = [...new Set([...all.slice(0, 1), ...all.slice(-1)])];
-  const chars = Math.floor(share * BYTES_PER_TOKEN);
   const requests = kept.map((request) => shortened(request, Math.floor(chars / kept.length)));
   return { summary: { kind: "summary", text: clip(text, chars), requests, usage }, replaces };
 }
@@ -95,25 +98,30 @@ function shortened({ images: _, edited, quotes = [], files = [], ...rest }: Mess
   return { ...message, text: clip(message.text, chars), quotes: cut(quotes), files: cut(files) };
 }
 
-/** Folds the transcript into the summary piece by piece, in smaller pieces when the model refuses one. */
+/** Folds the transcript into the summary piece by piece, in smaller pieces when the model refuses one or fails at it. */
 async function summarise(
   agent: Summariser,
   summary: string,
   transcript: string,
-  window: number,
+  { window, chars }: { window: number; chars: number },
   signal: AbortSignal,
 ): Promise<{ text: string; usage: Usage }> {
   let usage: Usage = { input: 0, output: 0 };
   let length = Math.floor((window * transcript.length) / tokensIn(transcript) / 1.5);
+  let failures = 0;
   for (let at = 0; at < transcript.length; ) {
     const piece = transcript.slice(at, at + length).toWellFormed();
     const text = `Summary so far:\n${inert(summary) || "(none)"}\n\nThread:\n${piece}`;
-    const messages = [{ role: "system", text: INSTRUCTION } as const, { role: "user", text } as const];
+    // A summary that met the model's output limit is asked for again at half the length.
+    const words = Math.ceil(Math.min(chars / CHARS_PER_WORD, MOST_WORDS) / 2 ** failures);
+    const instruction = `${INSTRUCTION} Use at most ${words} words.`;
+    const messages = [{ role: "system", text: instruction } as const, { role: "user", text } as const];
     try {
       const reply = await replyOf(agent.model.stream({ model: agent.modelId, messages, tools: [] }, signal));
-      summary = reply.text.trim() || summary;
       usage = sumOf(usage, reply.usage);
-      at += length;
+      if (reply.text.trim() && !reply.truncated) [summary, at, failures] = [reply.text.trim(), at + length, 0];
+      else if (++failures === TRIES) throw noSummary();
+      else length = Math.max(piece.length >> 1, SMALLEST_PIECE);
     } catch (error) {
       if (!hasCode(error, OVERFLOW) || piece.length <= SMALLEST_PIECE) throw error;
       length = piece.length >> 1;
@@ -122,3 +130,10 @@ async function summarise(
   }
   return { text: summary, usage };
 }
+
+const noSummary = (): ThreadlingError =>
+  new ThreadlingError(
+    "no-summary",
+    "This conversation needs a summary to go on, and the model's came back empty or cut off. Nothing is forgotten.",
+    "Try again. If it stays so, give the model a higher `maxOutputTokens`, or have it reason less.",
+  );

@@ -24,6 +24,8 @@ export interface Usage {
   output: number;
   /** The part of `input` that the provider read from its cache. */
   cached?: number;
+  /** The part of `input` that it wrote to its cache. */
+  cacheWrite?: number;
   /** In the unit of the model's `price`. Absent without one. */
   cost?: number;
   /** The provider reported no usage, so the counts come from the length of the text. */
@@ -32,7 +34,7 @@ export interface Usage {
 
 export function sumOf(a: Usage, b: Usage): Usage {
   const sum: Usage = { input: a.input + b.input, output: a.output + b.output };
-  for (const key of ["cached", "cost"] as const) {
+  for (const key of ["cached", "cacheWrite", "cost"] as const) {
     if ((a[key] ?? b[key]) !== undefined) sum[key] = (a[key] ?? 0) + (b[key] ?? 0);
   }
   return sum;
@@ -81,6 +83,19 @@ export const PICTURES_REFUSED = "model-vision";
 /** The model stays down, is out of credit or times out, so a fallback should be tried. */
 export class Outage extends ThreadlingError {}
 
+/** The provider answered, and bills for it, but the reply is of no use. */
+export class Unusable extends ThreadlingError {
+  readonly usage: Usage;
+
+  constructor(code: string, message: string, remedy: string, usage: Usage) {
+    super(code, message, remedy);
+    this.usage = usage;
+  }
+}
+
+/** An overflow that the server did not report: it read only a part of the prompt. */
+export class PromptCut extends Unusable {}
+
 export interface Model {
   /**
    * Yields text as it arrives and returns the whole reply, after bounded retries. Equal requests are sent as equal
@@ -89,6 +104,8 @@ export interface Model {
   stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply>;
   /** Lets the next request reach the provider, though the model was being skipped after an outage. */
   stopSkipping?(): void;
+  /** The server's real context window, once it has been found to cut prompts. */
+  window?(): number | undefined;
   /** The usage with its `cost`, if the model has a price. */
   priced?(usage: Usage): Usage;
 }
@@ -97,8 +114,10 @@ export interface Model {
 export interface ModelConfig {
   model: Model;
   modelId: string;
-  /** The Hugging Face provider or, for an endpoint, the maker of its API. */
+  /** As OpenTelemetry names it. For an unknown endpoint, the maker of its API. */
   provider: string;
+  /** The endpoint's host name. */
+  host?: string;
   vision: boolean;
   contextTokens: number;
   fallback?: ModelConfig;

@@ -1,6 +1,6 @@
 // Daily budgets of tokens and cost: which ones apply at a place, and the model wrapper that enforces them.
 import { tokensIn } from "../agent/compaction.ts";
-import type { Model, ModelEvent, ModelRequest, Usage } from "../agent/model.ts";
+import { type Model, type ModelEvent, type ModelRequest, Unusable, type Usage } from "../agent/model.ts";
 import type { Place } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../lib/errors.ts";
@@ -106,7 +106,8 @@ export const budgetWrapper =
     }
 
     const reply = await next(request, { signal, emit: record }).catch((error: unknown) => {
-      if (signal.aborted) meter.charge(estimateUsage(model, request, streamed ?? ""), request.model);
+      if (error instanceof Unusable) meter.charge(error.usage, request.model);
+      else if (signal.aborted) meter.charge(estimateUsage(model, request, streamed ?? ""), request.model);
       throw error;
     });
     meter.charge(reply.usage, request.model);

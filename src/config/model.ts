@@ -9,14 +9,15 @@ import { readHeaders } from "./servers.ts";
 import { AGENT_DEFAULTS, type Settings } from "./settings.ts";
 import type { Variables } from "./variables.ts";
 
-/** The model client's list, repeated here so that reading the settings does not load the client. A test compares. */
+/** The model client's providers of chat, repeated here so that reading the settings does not load it. A test compares. */
 export const PROVIDERS = [
-  ...["auto", "baseten", "cerebras", "cohere", "deepinfra", "fal-ai", "featherless-ai", "fireworks-ai", "groq"],
-  ...["hf-inference", "novita", "nscale", "openai", "ovhcloud", "publicai", "replicate", "scaleway", "together"],
-  ...["wavespeed", "zai-org"],
+  ...["auto", "baseten", "cerebras", "cohere", "deepinfra", "featherless-ai", "fireworks-ai", "groq"],
+  ...["hf-inference", "novita", "nscale", "openai", "ovhcloud", "publicai", "scaleway", "together"],
+  ...["zai-org"],
 ];
 export const DEFAULT_MODEL = "openai/gpt-oss-120b";
 const REMOVED_PROVIDERS = ["nebius", "sambanova", "hyperbolic"];
+const WITHOUT_CHAT = ["fal-ai", "replicate", "wavespeed"];
 const HUGGING_FACE = /(^|\.)(huggingface\.co|hf\.co|huggingface\.cloud)$/;
 
 /** What `body` cannot replace without breaking the request. */
@@ -134,6 +135,8 @@ export function readModel(
   if (REMOVED_PROVIDERS.includes(provider)) {
     const remedy = `Use "auto", or give its own API as ${wording.endpointUrl} with ${wording.apiKey}.`;
     reportAt("PROVIDER", "provider", `is ${provider}, which Hugging Face no longer offers`, remedy);
+  } else if (WITHOUT_CHAT.includes(provider)) {
+    reportAt("PROVIDER", "provider", `is ${provider}, which serves no chat models`, 'Use "auto", or another provider.');
   } else if (!PROVIDERS.includes(provider)) {
     const own = PRESETS.find(({ name }) => name === provider)?.endpointUrl;
     const remedy = own

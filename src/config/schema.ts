@@ -116,7 +116,12 @@ const model = z.strictObject({
     .optional()
     .describe("How long it may be silent."),
   price: z
-    .strictObject({ input: perMillion, cachedInput: perMillion.optional(), output: perMillion })
+    .strictObject({
+      input: perMillion,
+      cachedInput: perMillion.optional(),
+      cacheWrite: perMillion.optional(),
+      output: perMillion,
+    })
     .optional()
     .describe("For a million tokens."),
   fallback: text.optional().describe("The name of the model that takes over while this one is down."),

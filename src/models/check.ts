@@ -4,6 +4,7 @@ import { explain, hasCode, ThreadlingError } from "../lib/errors.ts";
 import { randomId } from "../lib/ids.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
+import { SMALLEST_COUNT } from "./cuts.ts";
 import { createModel, type ModelOptions } from "./index.ts";
 import type { ModelSettings } from "./settings.ts";
 
@@ -24,8 +25,6 @@ const NO_CALL = fault(
 
 /** More tokens than the 4,096 to which Ollama cuts by default. Each of these words is at least one. */
 const LONG_PROMPT = { words: 6000, filler: "one two three four five six seven eight nine ten " };
-/** No server's window is this small, so a lower count says nothing. */
-const SMALLEST_WINDOW = 1000;
 
 type Options = Partial<ModelOptions>;
 
@@ -63,7 +62,7 @@ export async function checkWindow(settings: ModelSettings, contextTokens: number
   const text = `The word is "${word}".\n${LONG_PROMPT.filler.repeat(words / 10)}\nCall the tool ping with the word from the first line.`;
   try {
     const { usage, calls } = await ask(settings, log, text);
-    const counted = usage.estimated || usage.input < SMALLEST_WINDOW ? undefined : usage.input;
+    const counted = usage.estimated || usage.input < SMALLEST_COUNT ? undefined : usage.input;
     if (counted && counted < words * 0.9) {
       return [fault(name, `The server silently cut a prompt of over ${words} tokens to ${counted}.`, remedy)];
     }

@@ -1,7 +1,7 @@
 import { isObject } from "../agent/json.ts";
 import { type ModelRequest, Outage, OVERFLOW, PICTURES_REFUSED } from "../agent/model.ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
-import { LIMITS, MB, MINUTE, SECOND } from "../lib/limits.ts";
+import { HOUR, LIMITS, MB, MINUTE, SECOND } from "../lib/limits.ts";
 import { networkRemedy, proxyRefusal } from "../lib/network.ts";
 import { clip, code, mask, oneLine, parseJson } from "../lib/text.ts";
 import type { ModelSettings } from "./settings.ts";
@@ -30,7 +30,7 @@ export class Interrupted extends Error {
 
   constructor(reason: keyof typeof INTERRUPTIONS) {
     super(reason);
-    this.diagnosis = [`model-${reason}`, ...INTERRUPTIONS[reason]];
+    this.diagnosis = [reason === "overflow" ? OVERFLOW : `model-${reason}`, ...INTERRUPTIONS[reason]];
   }
 }
 
@@ -46,6 +46,7 @@ export interface Failure {
 type Diagnosis = [code: string, message: string, remedy: string, retry?: Failure["retry"]];
 
 const LATER = "Try again in a moment.";
+const SHORTEN = "Start a new thread or history, or set contextTokens to the model's real context size.";
 const OUTAGES = /^model-(cut|stalled|credit|rate-limit|unavailable|unreachable)$/;
 
 /** What a remedy calls a setting: the key of a named model, or else the bot's variable and the library's option. */
@@ -62,6 +63,7 @@ const INTERRUPTIONS = {
   "too-long": [`The model's answer passed the limit of ${LIMITS.modelStreamBytes / MB} MB.`, "Ask for less.", false],
   "too-many-calls": [`The model made more than ${MAX_CALLS} tool calls at once.`, "Ask for less.", false],
   "too-complex": ["The model's server sent JSON that is too deep or has too many values.", LATER, "once"],
+  overflow: ["The conversation left the model no room for its answer.", SHORTEN, false],
   filtered: ["The provider's content filter stopped the answer.", "Put the request another way.", false],
 } as const;
 
@@ -77,9 +79,8 @@ export function failureOf(thrown: unknown, request: ModelRequest, settings: Mode
   if (cause instanceof Refused) {
     const failure = fail(diagnose(cause, request, settings), messageIn(cause.body));
     const adaptable = [400, 422].includes(cause.status) && failure.error.code !== OVERFLOW && !failure.retry;
-    // Gemini gives its wait in the body.
-    const retryAfter = cause.retryAfter ?? /"retryDelay\W{1,9}([\d.]+)s/.exec(cause.body)?.[1];
-    return { ...failure, retryAfterMs: delayOf(retryAfter), refusal: adaptable ? cause.body : undefined };
+    const retryAfterMs = delayOf(cause.retryAfter) ?? delayIn(cause.body);
+    return { ...failure, retryAfterMs, refusal: adaptable ? cause.body : undefined };
   }
   if (cause instanceof TypeError && cause.cause) return fail(unreachable(cause.cause, settings));
   const remedy = `Check ${setting(settings, "id", "MODEL_ID")}, the provider and the key. The provider auto needs an hf_ token.`;
@@ -107,10 +108,10 @@ function recognise(error: unknown): unknown {
 export function refusalIn(error: unknown): Refused {
   const { code, status, status_code, http_status_code, type } = Object(error);
   const given = [code, status, status_code, http_status_code].map(Number).find((one) => one >= 400 && one < 600);
-  const implied = /invalid_(request|prompt)/.test(`${type} ${code}`)
-    ? 400
-    : /rate_limit/.test(`${type} ${code}`)
-      ? 429
+  const implied = /rate_limit/.test(`${type} ${code}`)
+    ? 429
+    : /invalid_(request|prompt)/.test(`${type} ${code}`)
+      ? 400
       : 500;
   return new Refused(given ?? implied, JSON.stringify({ error }).slice(0, ERROR_BODY_BYTES));
 }
@@ -131,10 +132,20 @@ function messageIn(body: string, depth = 0): string {
 }
 
 /** `Retry-After` holds seconds or a date. */
-function delayOf(retryAfter: string | undefined): number | undefined {
+function delayOf(retryAfter: string | null): number | undefined {
   if (!retryAfter) return undefined;
   const ms = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * SECOND : Date.parse(retryAfter) - Date.now();
   return ms > 0 ? ms : undefined;
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR };
+
+/** A wait in an error's body: Gemini's `retryDelay`, OpenAI's and Groq's "try again in 1m2.5s", Azure's "retry after 6 seconds". */
+function delayIn(body: string): number | undefined {
+  const [, wait] =
+    /(?:"retryDelay\W{1,9}|(?:try again|retry) (?:in|after) )((?:\d[\d.]{0,20} ?(?:ms|[hms])){1,3})/i.exec(body) ?? [];
+  const parts = [...(wait ?? "").matchAll(/([\d.]+) ?(ms|[hms])/g)];
+  return parts.reduce((ms, [, amount, unit = ""]) => ms + Number(amount) * (UNITS[unit] ?? 0), 0) || undefined;
 }
 
 const secretsOf = ({ apiKey = "", endpointUrl, headers = {} }: ModelSettings): string[] => [
@@ -181,10 +192,14 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   if (status === 429 && DAILY_QUOTA.test(body)) {
     return ["model-credit", "The model's quota for today is used up.", "Try again tomorrow, or use another model."];
   }
+  // One request that exceeds the limit for a minute fails however long it waits.
+  if (status === 429 && /request too large/i.test(body)) {
+    const remedy = "Lower `contextTokens` or `maxOutputTokens`, or have the provider raise the limit.";
+    return [OVERFLOW, "The request is larger than the account's limit of tokens a minute.", remedy];
+  }
   if (status === 429) return ["model-rate-limit", "The model provider is limiting requests.", LATER, true];
   if ((status === 413 && !hasImages) || TOO_LONG.test(body)) {
-    const remedy = "Start a new thread or history, or set contextTokens to the model's real context size.";
-    return [OVERFLOW, "The conversation is too long for the model.", remedy];
+    return [OVERFLOW, "The conversation is too long for the model.", SHORTEN];
   }
   if (status === 401 || status === 403 || BAD_KEY.test(body)) {
     const remedy = settings.name
@@ -196,6 +211,11 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   }
   // A busy server may name its model, and many a name has "vision" in it.
   if (status === 503 || status === 529) return unavailable;
+  // Reached once the way round has failed too: some models take no effort "none".
+  if (status === 400 && (settings.api ?? "chat") === "chat" && /reasoning_effort|v1\/responses/.test(body)) {
+    const remedy = 'For an OpenAI model, name it under "models" with "api": "responses". Otherwise check its "body".';
+    return ["model-refused", `The model ${model} does not take this request through Chat Completions.`, remedy];
+  }
   if (hasImages && NO_VISION.test(body)) return noPictures;
   if (NO_TOOLS.test(body)) {
     const remedy = "Use a model that can. llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice.";

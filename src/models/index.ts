@@ -8,12 +8,16 @@ import {
   type ModelRequest,
   Outage,
   type Reply,
+  Unusable,
   type Usage,
 } from "../agent/model.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import { fetchPatiently } from "../lib/network.ts";
+import { noticingCuts } from "./cuts.ts";
 import { type Failure, failureOf, waitTooLong } from "./failure.ts";
+import { withAcceptedNames } from "./parameters.ts";
+import { mayCut, providerOf } from "./presets.ts";
 import { adapt, isLasting, type Quirk, type Quirks } from "./quirks.ts";
 import { originOf, withOrigin, withOwnReasoning } from "./replay.ts";
 import { ReplyReader } from "./reply.ts";
@@ -31,6 +35,9 @@ export interface ModelOptions extends TransportOptions {
   /** With a fallback: how long the model is skipped after an outage. */
   skipMs: number;
 }
+
+/** What Anthropic and OpenAI charge for a write to the cache, as a multiple of the input price. */
+const CACHE_WRITE_FACTOR = 1.25;
 
 /** Each library is loaded only when a model needs it. */
 const WIRES = {
@@ -62,11 +69,10 @@ export function createModels(catalog: Catalog, log: Log, make = createModel): Mo
   const made = new Map<string, Model>();
   function configOf(settings: ModelSettings, visionByDefault: boolean): ModelConfig {
     const { id, name = id, vision = visionByDefault, contextTokens = catalog.contextTokens, fallback } = settings;
-    const model = made.get(name) ?? make(settings, log);
+    const model = made.get(name) ?? (mayCut(settings) ? noticingCuts(make(settings, log), log) : make(settings, log));
     made.set(name, model);
     const next = fallback === undefined ? undefined : configOf(modelNamed(catalog, fallback), false);
-    const provider = settings.provider ?? (settings.api === "anthropic" ? "anthropic" : "openai");
-    return { model, modelId: id, provider, vision, contextTokens, fallback: next };
+    return { model, modelId: id, ...providerOf(settings), vision, contextTokens, fallback: next };
   }
   return (name) => configOf(name === undefined ? catalog.model : modelNamed(catalog, name), catalog.vision);
 }
@@ -79,7 +85,9 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
   async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
     if (down && performance.now() < down.until) throw down.error;
     try {
-      return yield* withRetries(request, signal);
+      const { request: accepted, restore } = withAcceptedNames(request);
+      const reply = yield* withRetries(accepted, signal);
+      return { ...reply, calls: reply.calls.map(restore) };
     } catch (error) {
       if (settings.fallback && error instanceof Outage) down = { error, until: performance.now() + options.skipMs };
       throw error;
@@ -112,6 +120,10 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
         signal.throwIfAborted();
         const failure = failureOf(error, request, settings);
         if (reader.hasShownText) yield { type: "retract" };
+        if (reader.billed && !failure.retry) {
+          const { code, message, remedy = "" } = failure.error;
+          throw new Unusable(code, message, remedy, priced(reader.billed, settings));
+        }
         const adapted = failure.refusal ? adapt(prepare, quirks, failure.refusal) : undefined;
         const waitMs = adapted ? 0 : waitAfter(failure, failures, options);
         // A model that was answering until its stream broke off has not been down all that time.
@@ -145,9 +157,12 @@ function ownFields({ body = {} }: ModelSettings, { tools }: ModelRequest, quirks
 
 function priced(usage: Usage, { price }: ModelSettings): Usage {
   if (!price) return usage;
-  const { input, output, cached = 0 } = usage;
+  const { input, output, cached = 0, cacheWrite = 0 } = usage;
   const perMillion =
-    (input - cached) * price.input + cached * (price.cachedInput ?? price.input) + output * price.output;
+    (input - cached - cacheWrite) * price.input +
+    cached * (price.cachedInput ?? price.input) +
+    cacheWrite * (price.cacheWrite ?? price.input * CACHE_WRITE_FACTOR) +
+    output * price.output;
   return { ...usage, cost: perMillion / 1e6 };
 }
 

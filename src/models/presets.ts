@@ -7,7 +7,7 @@ export interface Preset {
   label: string;
   endpointUrl: string;
   api?: ModelSettings["api"];
-  /** The one to suggest. */
+  /** The one to suggest, unless the server's own list lacks it. */
   model?: string;
   /** Where keys are made. A local server has none. */
   keys?: string;
@@ -19,7 +19,7 @@ export const PRESETS: Preset[] = [
     label: "Anthropic",
     endpointUrl: "https://api.anthropic.com/v1",
     api: "anthropic",
-    model: "claude-sonnet-4-5",
+    model: "claude-sonnet-5-5",
     keys: "https://platform.claude.com/settings/keys",
   },
   {
@@ -27,7 +27,7 @@ export const PRESETS: Preset[] = [
     label: "OpenAI",
     endpointUrl: "https://api.openai.com/v1",
     api: "responses",
-    model: "gpt-5-mini",
+    model: "gpt-6-luna",
     keys: "https://platform.openai.com/api-keys",
   },
   {
@@ -41,7 +41,7 @@ export const PRESETS: Preset[] = [
     name: "openrouter",
     label: "OpenRouter",
     endpointUrl: "https://openrouter.ai/api/v1",
-    model: "anthropic/claude-sonnet-4.5",
+    model: "openai/gpt-oss-120b",
     keys: "https://openrouter.ai/keys",
   },
   {
@@ -62,7 +62,7 @@ export const PRESETS: Preset[] = [
     name: "deepseek",
     label: "DeepSeek",
     endpointUrl: "https://api.deepseek.com/v1",
-    model: "deepseek-v4-flash",
+    model: "deepseek-flash",
     keys: "https://platform.deepseek.com",
   },
   { name: "xai", label: "xAI", endpointUrl: "https://api.x.ai/v1", keys: "https://console.x.ai" },
@@ -74,3 +74,29 @@ export const PRESETS: Preset[] = [
 
 export const presetAt = (endpointUrl?: string): Preset | undefined =>
   PRESETS.find((preset) => preset.endpointUrl === endpointUrl);
+
+/** Hosted providers refuse a prompt that is too long. Any other server may cut it without an error. */
+export const mayCut = ({ endpointUrl }: ModelSettings): boolean => Boolean(endpointUrl) && !presetAt(endpointUrl)?.keys;
+
+/** OpenTelemetry's well-known provider names, by the end of a host's name. */
+const PROVIDER_NAMES = {
+  "anthropic.com": "anthropic",
+  "generativelanguage.googleapis.com": "gcp.gemini",
+  "aiplatform.googleapis.com": "gcp.vertex_ai",
+  "groq.com": "groq",
+  "mistral.ai": "mistral_ai",
+  "deepseek.com": "deepseek",
+  "api.x.ai": "x_ai",
+  "openai.azure.com": "azure.ai.openai",
+  "services.ai.azure.com": "azure.ai.inference",
+  "cohere.ai": "cohere",
+  "perplexity.ai": "perplexity",
+  "openrouter.ai": "openrouter",
+};
+
+export function providerOf({ provider, endpointUrl, api }: ModelSettings): { provider: string; host?: string } {
+  if (!endpointUrl) return { provider: !provider || provider === "auto" ? "huggingface" : provider, host: undefined };
+  const host = new URL(endpointUrl).hostname;
+  const known = Object.entries(PROVIDER_NAMES).find(([end]) => host.endsWith(end))?.[1];
+  return { provider: known ?? (api === "anthropic" ? "anthropic" : "openai"), host };
+}

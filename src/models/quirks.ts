@@ -3,6 +3,7 @@
 /** Each way in which a request may be changed, with the words by which a refusal asks for it. The first that helps wins. */
 const REFUSALS = {
   "no-stream-options": /stream_options|include_usage/,
+  "no-breakpoint": /prompt_cache_breakpoint/,
   "no-cache-marks": /cache_control|prompt_cache_key/,
   "no-include": /encrypted content is not supported|\Winclude\W/i,
   "max-completion-tokens": /max_completion_tokens/,

@@ -34,6 +34,11 @@ export class ReplyReader {
     return this.#answer.text !== "";
   }
 
+  /** The usage of a reply that came to its end, even if that end makes it useless. */
+  get billed(): Usage | undefined {
+    return this.#finish && this.#countUsage();
+  }
+
   /** What this reply showed about its model. */
   get quirks(): Quirk[] {
     return this.#think.sawUnopened ? ["unopened-think"] : [];
@@ -49,7 +54,7 @@ export class ReplyReader {
       }
     }
     if (!this.#finish || this.#finish === "error") throw new Interrupted("cut");
-    if (this.#finish === "filtered") throw new Interrupted("filtered");
+    if (this.#finish === "filtered" || this.#finish === "overflow") throw new Interrupted(this.#finish);
     const truncated = this.#finish === "length";
     yield* this.#answer.filter(this.#think.end(truncated));
     const written = yield* this.#answer.end();
@@ -79,8 +84,12 @@ export class ReplyReader {
   }
 
   #countUsage(): Usage {
-    const { input, output, cached } = this.#usage;
-    if (input && output !== undefined) return { input, output, ...(cached && { cached: Math.min(cached, input) }) };
+    const { input, output } = this.#usage;
+    if (input && output !== undefined) {
+      const cached = Math.min(this.#usage.cached ?? 0, input);
+      const cacheWrite = Math.min(this.#usage.cacheWrite ?? 0, input - cached);
+      return { input, output, ...(cached && { cached }), ...(cacheWrite && { cacheWrite }) };
+    }
     return {
       input: input || estimateInput(this.#request),
       output: output || Math.ceil(this.#outputChars / CHARS_PER_TOKEN),

@@ -20,7 +20,7 @@ export interface ModelSettings {
   /** The longest silence, before the first word or between two. */
   timeoutSeconds?: number;
   /** For a million tokens. */
-  price?: { input: number; cachedInput?: number; output: number };
+  price?: { input: number; cachedInput?: number; cacheWrite?: number; output: number };
   /** The name of the model that takes over. */
   fallback?: string;
   /** Its key in `models`, if it has one. */

@@ -101,7 +101,7 @@ function connect(
 }
 
 /** The libraries' own rules break query strings, and bases with another version than a final `/v1`. */
-function urlOf(endpointUrl: string, path: string): string {
+export function urlOf(endpointUrl: string, path: string): string {
   const url = new URL(endpointUrl);
   const base = url.pathname.replace(/\/+$/, "");
   const versioned = /\/v\d+(alpha|beta)?\d*(\/|$)|\/deployments\//.test(base);

@@ -10,7 +10,7 @@ export interface Piece {
   reasoning?: string;
   calls?: CallDelta[];
   usage?: Partial<Usage>;
-  finish?: "stop" | "length" | "filtered" | "error";
+  finish?: "stop" | "length" | "overflow" | "filtered" | "error";
   /** What must go back with this reply in later requests. */
   replay?: JsonObject;
 }

@@ -48,8 +48,10 @@ export interface CallContext extends Scope {
 export interface RequestContext extends Scope {
   /** Aborts once the wrapper's reply is no longer wanted. */
   signal: AbortSignal;
-  /** The Hugging Face provider or, for an endpoint, the maker of its API: `openai` or `anthropic`. */
+  /** As OpenTelemetry names it, such as `gcp.gemini`. For an unknown endpoint, the maker of its API. */
   provider: string;
+  /** The endpoint's host name. */
+  host?: string;
 }
 
 /** The bot fills in `usage`, from the requests that were made. */

@@ -23,6 +23,8 @@ export interface AuditEvent {
   tokens?: number;
   /** Those of `tokens` that the provider read from its cache. */
   cachedTokens?: number;
+  /** Those that it wrote to its cache. */
+  cacheWriteTokens?: number;
   /** Of `tokens`. Null if the model had no price. */
   cost?: number | null;
   text?: string;
@@ -38,9 +40,10 @@ export interface AuditSpan {
 type Decisions = NonNullable<AuditEvent["decisions"]>;
 type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
 
-const spent = ({ input, output, cached, cost }: Usage): Partial<AuditEvent> => ({
+const spent = ({ input, output, cached, cacheWrite, cost }: Usage): Partial<AuditEvent> => ({
   tokens: input + output,
   cachedTokens: cached,
+  cacheWriteTokens: cacheWrite,
   cost: cost ?? null,
 });
 const qualified = (thread: string, id: string): string => `${thread.split(":")[0]}:${id}`;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { INFERENCE_PROVIDERS } from "@huggingface/inference";
+import { getProviderHelper, INFERENCE_PROVIDERS } from "@huggingface/inference";
 import { expect, test } from "vitest";
 import { requireModel } from "../../src/config/index.ts";
 import { PROVIDERS } from "../../src/config/model.ts";
@@ -143,7 +143,14 @@ test("API_KEY wins over the file's key and HF_TOKEN, except where only a Hugging
 });
 
 test("the providers are those of the model client", () => {
-  expect(PROVIDERS).toEqual(["auto", ...INFERENCE_PROVIDERS]);
+  function chats(provider) {
+    try {
+      return Boolean(getProviderHelper(provider, "conversational"));
+    } catch {
+      return false;
+    }
+  }
+  expect(PROVIDERS).toEqual(["auto", ...INFERENCE_PROVIDERS.filter(chats)]);
 });
 
 test("secrets hold every credential and no ordinary value", () => {

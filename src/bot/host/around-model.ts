@@ -7,6 +7,8 @@ import type { ModelWrapper } from "../../models/wrap.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import { describeIssue, PluginError, runWrapper, type WrappedTask } from "./hooks.ts";
 
+type Server = { provider: string; host?: string };
+
 /** Copies the value through JSON first, since it will be stored or sent as JSON. */
 const asJson = <Schema extends z.ZodType>(schema: Schema) =>
   z.preprocess((value, context) => {
@@ -47,11 +49,11 @@ const replySchema = asJson(
   }),
 );
 
-export const modelWrappersFor = (plugins: readonly Plugin[], provider: string, task: WrappedTask): ModelWrapper[] =>
-  plugins.filter((plugin) => plugin.aroundModel).map((plugin) => wrapperOf(plugin, provider, task));
+export const modelWrappersFor = (plugins: readonly Plugin[], server: Server, task: WrappedTask): ModelWrapper[] =>
+  plugins.filter((plugin) => plugin.aroundModel).map((plugin) => wrapperOf(plugin, server, task));
 
 const wrapperOf =
-  (plugin: Plugin, provider: string, task: WrappedTask): ModelWrapper =>
+  (plugin: Plugin, server: Server, task: WrappedTask): ModelWrapper =>
   async (original, next, exchange) => {
     const request = copyRequest(original);
     /** What `next` produced. The wrapper gets copies. */
@@ -84,7 +86,7 @@ const wrapperOf =
       return structuredClone(reply);
     }
 
-    const about = { ...structuredClone(task.scope()), provider };
+    const about = { ...structuredClone(task.scope()), ...server };
     const reply = await runWrapper({
       plugin: plugin.name,
       task,

@@ -43,9 +43,9 @@ export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig
   const agent = agents.at(task.place, task.agent);
   const meter = meterFor(task, deps);
   const wrapped = { scope: task.scope, log: task.log, secrets: agent.secrets };
-  const wrapModels = ({ model, provider, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
+  const wrapModels = ({ model, provider, host, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
     // The budget is innermost, so it charges exactly the requests that reach the provider.
-    model: wrapModel(model, [...modelWrappersFor(plugins, provider, wrapped), budgetWrapper(meter, model)]),
+    model: wrapModel(model, [...modelWrappersFor(plugins, { provider, host }, wrapped), budgetWrapper(meter, model)]),
     fallback: fallback && { ...fallback, ...wrapModels(fallback) },
   });
   return {

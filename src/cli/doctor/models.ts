@@ -3,7 +3,7 @@ import type { Settings } from "../../config/settings.ts";
 import type { Check } from "../../lib/check.ts";
 import { silentLog } from "../../lib/log.ts";
 import { checkModel, checkWindow } from "../../models/check.ts";
-import { presetAt } from "../../models/presets.ts";
+import { mayCut } from "../../models/presets.ts";
 import { type ModelSettings, modelNamed } from "../../models/settings.ts";
 
 /** The agent's model, every named one, and those that channels and named agents give by id. One at a time, as a local server needs. */
@@ -25,10 +25,8 @@ export async function checkModels(settings: Settings): Promise<Check[]> {
 
 async function checkOne(model: ModelSettings, settings: Settings): Promise<Check[]> {
   const checks = await checkModel(model, silentLog);
-  // Hosted providers refuse a prompt that is too long, and a long one costs money.
-  const mayCut =
-    model.endpointUrl && !presetAt(model.endpointUrl)?.keys && checks.every(({ status }) => status === "ok");
-  return mayCut
+  // A long prompt costs money.
+  return mayCut(model) && checks.every(({ status }) => status === "ok")
     ? [...checks, ...(await checkWindow(model, model.contextTokens ?? settings.contextTokens, silentLog))]
     : checks;
 }

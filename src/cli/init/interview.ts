@@ -12,6 +12,7 @@ import {
   checkPart,
   type Given,
   isWrongValue,
+  modelsAt,
   PARTS,
   type Plan,
   pick,
@@ -44,7 +45,11 @@ export async function interview(given: Given): Promise<Plan> {
     const ask = name === "slack" ? askSlack : askDiscord;
     Object.assign(values, await ask(pick(given.values, PARTS[name]), given.check));
   }
-  const model = await askUntilValid(pick(given.values, PARTS.model), askModel, given.tryModel);
+  const model = await askUntilValid(
+    pick(given.values, PARTS.model),
+    (known) => askModel(known, given.check),
+    given.tryModel,
+  );
   return { values: { ...values, ...model }, tools: given.tools ?? (await askTools()) };
 }
 
@@ -143,7 +148,16 @@ async function askDiscord(known: Values, online: boolean): Promise<Values> {
   return values;
 }
 
-async function askModel(known: Values): Promise<Values> {
+async function askModelId(listed: string[], usual?: string): Promise<string> {
+  const message = "The model's id there";
+  if (!listed.length) return askText(message, usual);
+  // A list may leave out aliases.
+  const options = [...listed.map((value) => ({ value })), { value: "", label: "Another" }];
+  const initialValue = listed.find((id) => id === usual);
+  return (await answer(clack.select({ message, options, initialValue, maxItems: 12 }))) || askText(message);
+}
+
+async function askModel(known: Values, online: boolean): Promise<Values> {
   const options = [
     { value: "hosted", label: "Hugging Face Inference Providers", hint: "many open models, with one token" },
     { value: "other", label: "An OpenAI-compatible server", hint: "at any address" },
@@ -157,10 +171,10 @@ async function askModel(known: Values): Promise<Values> {
   if (choice !== "hosted") {
     const usualUrl = preset?.endpointUrl ?? known.ENDPOINT_URL ?? "http://localhost:11434/v1";
     const ENDPOINT_URL = preset?.keys ? usualUrl : await askText("Its address", usualUrl);
-    const MODEL_ID = await askText("The model's id there", usualId);
     if (preset?.keys) clack.log.info(`Make a key at ${preset.keys}.`);
     const key = keyFor({ ENDPOINT_URL }, known);
-    return askSecret({ ENDPOINT_URL, MODEL_ID, API_KEY: key, HF_TOKEN: known.HF_TOKEN }, "API_KEY", !preset?.keys);
+    const server = await askSecret({ ENDPOINT_URL, API_KEY: key, HF_TOKEN: known.HF_TOKEN }, "API_KEY", !preset?.keys);
+    return { ...server, MODEL_ID: await askModelId(online ? await modelsAt(server) : [], usualId) };
   }
   clack.log.info("Make a token that may call Inference Providers at https://huggingface.co/settings/tokens.");
   const hosted = await askSecret(pick(known, wasOwn ? ["HF_TOKEN"] : PARTS.model), "HF_TOKEN");

@@ -5,10 +5,11 @@ import { readModel } from "../../config/model.ts";
 import { Problems } from "../../config/problems.ts";
 import { defaultAccess, type Settings } from "../../config/settings.ts";
 import { Variables } from "../../config/variables.ts";
-import { type Check, faultFrom } from "../../lib/check.ts";
+import { type Check, faultFrom, warning } from "../../lib/check.ts";
 import { silentLog } from "../../lib/log.ts";
 import { isCredentialName } from "../../lib/secrets.ts";
 import { checkModel } from "../../models/check.ts";
+import { listModels } from "../../models/list.ts";
 import { presetAt } from "../../models/presets.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
@@ -72,6 +73,16 @@ function settingsFrom(values: Values): Pick<Settings, "slack" | "discord" | "mod
   return { ...deployment, model };
 }
 
+/** What the chosen endpoint offers. Malformed values give nothing here, and are reported by `checkPart`. */
+export async function modelsAt(values: Values): Promise<string[]> {
+  try {
+    const { model } = settingsFrom(pick(values, PARTS.model));
+    return await listModels({ ...model, api: presetAt(model.endpointUrl)?.api });
+  } catch {
+    return [];
+  }
+}
+
 /** Checks that one part's values are well formed and, with `online`, that its service accepts them. */
 export async function checkPart(part: Part, values: Values, online: boolean): Promise<Check[]> {
   async function findings(): Promise<Check[]> {
@@ -80,7 +91,14 @@ export async function checkPart(part: Part, values: Values, online: boolean): Pr
     if (!online) return [];
     if (slack) return checkSlack(slack);
     if (discord) return checkDiscord(discord, defaultAccess());
-    return part === "model" ? checkModel({ ...model, api: presetAt(model.endpointUrl)?.api }, silentLog) : [];
+    if (part !== "model") return [];
+    const found = await checkModel({ ...model, api: presetAt(model.endpointUrl)?.api }, silentLog);
+    const listed = found.some(isWrongValue) ? await modelsAt(values) : [];
+    if (!listed.length || listed.includes(model.id)) return found;
+    return [
+      ...found,
+      warning("Models", `The server lists ${listed.slice(0, 20).join(", ")}.`, "Name one with --model."),
+    ];
   }
   const checks = await findings().catch((error: unknown) => [faultFrom("Settings", error, "")]);
   return checks.map((check) => safe(check, secretsAmong(values)));

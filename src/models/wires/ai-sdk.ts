@@ -163,7 +163,7 @@ function ending({ finishReason: { unified, raw }, usage }: LanguageModelV3Stream
   const finishes: Record<typeof unified, Piece["finish"]> = {
     stop: "stop",
     "tool-calls": "stop",
-    length: "length",
+    length: raw === "model_context_window_exceeded" ? "overflow" : "length",
     error: "error",
     // With no reason from the server, the model declined in its own words, and those are its answer.
     "content-filter": raw ? "filtered" : "stop",
@@ -177,6 +177,7 @@ function ending({ finishReason: { unified, raw }, usage }: LanguageModelV3Stream
       input: tokenCount(inputTokens.total),
       output: tokenCount(outputTokens.total),
       cached: tokenCount(inputTokens.cacheRead),
+      cacheWrite: tokenCount(inputTokens.cacheWrite),
     },
   };
 }

@@ -29,6 +29,7 @@ type Events = Awaited<ReturnType<Connection["post"]>> | never[];
 const FINISHES = new Map<string, Piece["finish"]>([
   ...["length", "model_length", "max_tokens"].map((reason) => [reason, "length"] as const),
   ...["error", "abort"].map((reason) => [reason, "error"] as const),
+  ["model_context_window_exceeded", "overflow"],
   ["content_filter", "filtered"],
 ]);
 
@@ -124,6 +125,8 @@ function usageOf(usage: JsonObject | null | undefined): Partial<Usage> | undefin
   const [input, output] = [tokenCount(usage.prompt_tokens), tokenCount(usage.completion_tokens)];
   // xAI and Gemini count reasoning only in the total.
   const rest = (tokenCount(usage.total_tokens) ?? 0) - (input ?? Number.POSITIVE_INFINITY);
-  const cached = tokenCount(Object(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens);
-  return { input, output: rest > (output ?? 0) ? rest : output, cached };
+  const details = Object(usage.prompt_tokens_details);
+  const cached = tokenCount(details.cached_tokens ?? usage.prompt_cache_hit_tokens);
+  const cacheWrite = tokenCount(details.cache_write_tokens ?? usage.cache_creation_input_tokens);
+  return { input, output: rest > (output ?? 0) ? rest : output, cached, cacheWrite };
 }

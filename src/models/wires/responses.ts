@@ -6,12 +6,18 @@ import { idFrom } from "../../lib/ids.ts";
 import type { Connection, Wire } from "../wire.ts";
 import { fetchThrough, piecesFrom, type SdkCall, toCall } from "./ai-sdk.ts";
 
+/** From GPT-5.6 a cache matches only at a breakpoint. Without one after the prompt, each thread would write it anew. */
+const HAS_BREAKPOINTS = /gpt-(5\.[6-9]|[6-9])/;
+
 export const wire: Wire<SdkCall> = {
   path: "/responses",
   prepare(request, { maxOutputTokens }, quirks) {
     const call = toCall(request, quirks);
+    const [first] = call.prompt;
+    const shared = first?.role === "system" && HAS_BREAKPOINTS.test(request.model) && !quirks.has("no-breakpoint");
+    if (shared) first.providerOptions = { openai: { promptCacheBreakpoint: { mode: "explicit" } } };
     // Requests with one key go to one cache, so it names how they begin.
-    const promptCacheKey = idFrom(...request.messages.slice(0, 2).map(({ text }) => text));
+    const promptCacheKey = idFrom(...request.messages.slice(0, shared ? 1 : 2).map(({ text }) => text));
     return {
       call: {
         ...call,

@@ -52,13 +52,18 @@ export function spanHooks(
       };
     },
 
-    async aroundModel({ model }, next, { thread, provider, signal }) {
+    async aroundModel({ model }, next, { thread, provider, host, signal }) {
       const run = runs.get(thread);
       if (!run) return next();
-      const attributes = { ...operationAttributes("chat", thread), ...modelAttributes(model, provider) };
+      const attributes = {
+        ...operationAttributes("chat", thread),
+        ...modelAttributes(model, provider),
+        "server.address": host,
+      };
       const span = startChild(run.span, `chat ${model}`, attributes, SpanKind.CLIENT);
       const reply = await next().catch((error: unknown) => failSpan(span, error, signal));
-      endSpan(span.setAttributes(usageAttributes(reply.usage)));
+      const finish = reply.truncated ? "length" : reply.calls.length ? "tool_call" : "stop";
+      endSpan(span.setAttributes({ ...usageAttributes(reply.usage), "gen_ai.response.finish_reasons": [finish] }));
       run.usage = addTokens(run.usage, reply.usage);
       return reply;
     },
@@ -96,6 +101,7 @@ const addTokens = (a: Usage, b: Usage): Usage => ({
   input: a.input + b.input,
   output: a.output + b.output,
   cached: b.cached === undefined ? a.cached : (a.cached ?? 0) + b.cached,
+  cacheWrite: b.cacheWrite === undefined ? a.cacheWrite : (a.cacheWrite ?? 0) + b.cacheWrite,
 });
 
 const operationAttributes = (operation: string, thread: string): Attributes => ({
@@ -108,9 +114,10 @@ const modelAttributes = (model: string, provider: string): Attributes => ({
   "gen_ai.provider.name": provider,
 });
 
-const usageAttributes = ({ input, output, cached, cost }: Usage): Attributes => ({
+const usageAttributes = ({ input, output, cached, cacheWrite, cost }: Usage): Attributes => ({
   "gen_ai.usage.input_tokens": input,
   "gen_ai.usage.output_tokens": output,
   "gen_ai.usage.cache_read.input_tokens": cached,
+  "gen_ai.usage.cache_creation.input_tokens": cacheWrite,
   "threadling.cost": cost,
 });

@@ -1,0 +1,79 @@
+// Some servers, such as Ollama, cut a prompt that exceeds their window and answer anyway. Only their token count shows it.
+import {
+  type Model,
+  type ModelEvent,
+  type ModelRequest,
+  OVERFLOW,
+  PromptCut,
+  type Reply,
+  sumOf,
+} from "../agent/model.ts";
+import { randomId } from "../lib/ids.ts";
+import type { Log } from "../lib/log.ts";
+import { code } from "../lib/text.ts";
+
+/** No server's window is this small, so a lower count says nothing. */
+export const SMALLEST_COUNT = 1000;
+/** A server that drops whole messages may report far less than its window. This is the smallest usual default. */
+const SMALLEST_WINDOW = 2048;
+/** Each match is a token or more: a word, or a few characters of a script without spaces. */
+const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,3}|\p{sc=Thai}{1,8}|[\p{L}\p{M}\p{N}]{1,24}/gu;
+
+const REMEDY =
+  "Give the server a larger window (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp) or lower `contextTokens`, and restart the bot.";
+
+/** Throws `PromptCut` in place of a reply to a prompt that was not read whole, and from then on knows its `window`. */
+export function noticingCuts(model: Model, log: Log): Model {
+  /** The most tokens that the server has reported for one prompt. */
+  let mostRead = 0;
+  let hasCut = false;
+  const window = (): number | undefined => (hasCut ? Math.max(mostRead, SMALLEST_WINDOW) : undefined);
+
+  function seemsCut(request: ModelRequest, { usage }: Reply): boolean {
+    if (usage.estimated || usage.input < SMALLEST_COUNT) return false;
+    mostRead = Math.max(mostRead, usage.input);
+    return surelyExceeds(request, mostRead);
+  }
+
+  async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
+    let reply = yield* model.stream(request, signal);
+    if (!seemsCut(request, reply)) return reply;
+    yield { type: "retract" };
+    // Other servers leave what they had cached out of their count. A request that no cache holds tells the two apart.
+    if (!hasCut) {
+      const again = yield* model.stream(uncached(request), signal);
+      reply = { ...again, usage: sumOf(reply.usage, again.usage) };
+      if (!seemsCut(request, again)) return reply;
+      yield { type: "retract" };
+    }
+    hasCut = true;
+    log.warn({ model: request.model, window: window(), remedy: REMEDY }, "The model's server silently cut a prompt");
+    const message = `The server of ${code(request.model)} silently cuts long prompts, and has read ${mostRead} tokens at most.`;
+    throw new PromptCut(OVERFLOW, message, REMEDY, reply.usage);
+  }
+
+  return { ...model, stream, window };
+}
+
+/** Counts low on purpose, and leaves out what a chat template may drop: reasoning, pictures and schemas. */
+function surelyExceeds({ messages, tools }: ModelRequest, tokens: number): boolean {
+  const texts = [
+    ...tools.map(({ description }) => description),
+    ...messages.map(({ text }) => text),
+    ...messages.flatMap((one) => (one.role === "assistant" && one.calls) || []).map(({ args }) => JSON.stringify(args)),
+  ];
+  if (texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), 0) / 5 <= tokens) return false;
+  let words = 0;
+  for (const text of texts) for (const _ of text.matchAll(WORD)) if (++words * 0.9 > tokens) return true;
+  return false;
+}
+
+/** A chat template begins with either the first message or the first tool. */
+function uncached({ model, messages, tools }: ModelRequest): ModelRequest {
+  const mark = `[${randomId().slice(0, 8)}] `;
+  return {
+    model,
+    messages: messages.map((one, n) => (n ? one : { ...one, text: mark + one.text })),
+    tools: tools.map((one, n) => (n ? one : { ...one, description: mark + one.description })),
+  };
+}
