@@ -103,6 +103,8 @@ export interface Inbox {
   edited(arrival: Arrival): Promise<void>;
   /** A message is gone. `place.thread` may be absent where the platform does not say. */
   deleted(place: Place, id: string): Promise<void>;
+  /** A channel or, with `place.thread`, one thread is gone, with all of its messages. */
+  placeDeleted(place: Place): Promise<void>;
   reacted(reaction: Reaction): Promise<void>;
   click(click: Click): Promise<string | undefined>;
   /** A press of an `opensForm` button. Each field's `default` holds what was entered so far. */
@@ -196,10 +198,27 @@ interface Capabilities {
    * Each thread's oldest message comes first. `since` is in the time of `now`.
    */
   missed(since: number, threads: Place[], options?: MissedOptions): AsyncIterable<Arrival>;
+  /**
+   * Which of these messages are deleted, or may have been edited since a time. One that the bot may not read, or whose
+   * id is not this platform's, is neither.
+   */
+  changes(messages: MessageRef[], since: number): Promise<Changes>;
+  /** Renames a thread that the bot named `place.title`, unless someone else has. Without `title`, to a neutral name. */
+  rename(place: Place, title?: string): Promise<void>;
   /** Rejects with a message that says why, also as soon as the file passes 25 MB. */
   download(file: Attachment): Promise<Uint8Array>;
   /** What lies beyond a thread, for the `chat` tools. */
   channels: Channels;
+}
+
+export interface MessageRef {
+  place: Place;
+  id: string;
+}
+
+export interface Changes {
+  deleted: MessageRef[];
+  edited: { place: Place; message: Message }[];
 }
 
 /** What a link or an id names. */

@@ -42,7 +42,7 @@ export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) =
     return (api.clock.now() ?? Date.now()) - Date.parse(at) < RECENT_EDIT_MS;
   }
 
-  /** No catch-up finds these again, so a stop waits for them. */
+  /** No catch-up lists these, so a stop waits for them. */
   function change(channel: string, work: () => Promise<void>): void {
     const warn = (error: unknown): void =>
       log.warn({ channel, ...problemOf(error) }, "An edit, deletion or reaction on Discord could not be stored");
@@ -54,8 +54,8 @@ export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) =
     if (type === Event.MessageUpdate && isNewEdit(data)) change(data.channel_id, () => onEdit(parts, data));
     if (type === Event.MessageDelete) change(data.channel_id, () => onDelete(parts, data, [data.id]));
     if (type === Event.MessageDeleteBulk) change(data.channel_id, () => onDelete(parts, data, data.ids));
-    // Discord names none of the messages that went with a thread. Its id is that of the one that opened it.
-    if (type === Event.ThreadDelete) change(data.id, () => parts.inbox.deleted(placeIn(data), data.id));
+    if (type === Event.ThreadDelete) change(data.id, () => parts.inbox.placeDeleted(placeIn(data)));
+    if (type === Event.ChannelDelete) change(data.id, () => parts.inbox.placeDeleted({ platform: "discord", channel: data.id }));
     if (type === Event.MessageReactionAdd) change(data.channel_id, () => onReaction(parts, data, false));
     if (type === Event.MessageReactionRemove) change(data.channel_id, () => onReaction(parts, data, true));
     if (type === Event.InteractionCreate) void inFlight.track(onInteraction(parts, data));

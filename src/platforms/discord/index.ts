@@ -6,6 +6,7 @@ import type { Log } from "../../lib/log.ts";
 import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
+import { readChanges } from "./changes.ts";
 import { channelsOf } from "./channels.ts";
 import { Directory } from "./directory.ts";
 import { download } from "./download.ts";
@@ -62,6 +63,8 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
     person: (place, id) => directory.personById(place, id),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, places, options) => history.missed(since, [...missedDms.values(), ...places], options),
+    changes: (messages, since) => readChanges(api, directory, messages, since),
+    rename: (place, title) => sender.rename(place, title),
     download: (file) => download(api, file),
     channels: channelsOf(api, directory, new Reader(api, directory)),
   };

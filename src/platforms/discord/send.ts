@@ -2,6 +2,7 @@
 import {
   type APIGuildForumChannel,
   type APIMessage,
+  type APIThreadChannel,
   ChannelFlags,
   RESTJSONErrorCodes as Code,
   Routes,
@@ -19,6 +20,8 @@ import { type Channel, type Directory, isForum, isThreadable } from "./directory
 import type { Cursors } from "./interactions.ts";
 import { type Payload, payloadOf, privatePost } from "./payload.ts";
 import { DEFAULT_TITLE, mentionsBot } from "./read.ts";
+
+const NAME_CHARS = 100;
 
 const MAY_NOT_WRITE =
   "I lack the permission to answer. An admin can give me Send Messages and Send Messages in Threads.";
@@ -65,6 +68,15 @@ export class Sender {
     } catch (error) {
       if (!answered(error, Code.UnknownMessage, Code.UnknownChannel)) throw error;
     }
+  }
+
+  async rename({ thread, title }: Place, next?: string): Promise<void> {
+    if (!thread || !title) return;
+    const route = Routes.channel(thread);
+    const channel = await this.#api.read<APIThreadChannel>(route).catch(orAbsent);
+    if (channel?.owner_id !== (await this.#directory.self()) || channel.name !== caption(title, NAME_CHARS)) return;
+    const rename = (name: string): Promise<unknown> => this.#api.call("patch", route, { body: { name } });
+    await this.#unarchiving(thread, () => rename(caption(next || DEFAULT_TITLE, NAME_CHARS)));
   }
 
   /** A thread's opening message is in the parent, except in a forum. */
@@ -180,7 +192,7 @@ export class Sender {
 /** A server's moderation may refuse as a thread's name what it allowed as a message. */
 function createNamed<T>(title: string | undefined, create: (fields: object) => Promise<T>): Promise<T> {
   const attempt = (name: string): Promise<T> =>
-    create({ name: caption(name, 100), auto_archive_duration: ThreadAutoArchiveDuration.OneDay });
+    create({ name: caption(name, NAME_CHARS), auto_archive_duration: ThreadAutoArchiveDuration.OneDay });
   return attempt(title || DEFAULT_TITLE).catch((error) => {
     if (!hasCode(error, "refused") || answered(error, Code.ThreadAlreadyCreatedForMessage)) throw error;
     return attempt(DEFAULT_TITLE);

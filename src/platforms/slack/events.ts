@@ -70,6 +70,8 @@ async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
   if (/^message_(changed|deleted)$/.test(body.event?.subtype)) return onChange(parts, body.event).then(() => ack());
   if (type === "message" || type === "app_mention") return onMessage(parts, body.event).then(() => ack());
   if (type === "reaction_added" || type === "reaction_removed") return onReaction(parts, body.event).then(() => ack());
+  if (type === "channel_deleted" || type === "group_deleted")
+    return parts.inbox.placeDeleted(placeOf(body.event.channel)).then(() => ack());
   if (type === "view_submission") return onSubmit(parts, body as ViewSubmitAction, ack);
   // Slack never sends a click twice, so it is served even if the acknowledgement fails.
   await ack().catch(() => {});

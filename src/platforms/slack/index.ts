@@ -5,6 +5,7 @@ import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
+import { readChanges } from "./changes.ts";
 import { channelsOf } from "./channels.ts";
 import { Connection } from "./connection.ts";
 import { Directory, FRESH_MS } from "./directory.ts";
@@ -71,6 +72,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     person: (_place, id) => directory.person(id, FRESH_MS),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, threads, options) => history.missed(since, threads, options),
+    changes: (messages, since) => readChanges(api, directory, messages, since),
     download: (file) => download(api, file),
     channels: channelsOf(api, directory, new Reader(api, directory, history)),
   };

@@ -1,0 +1,49 @@
+// Asks Discord what became of messages while the bot heard no events.
+import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js";
+import type { Changes, MessageRef } from "../../port/platform.ts";
+import { type Api, answered, orAbsent } from "./api.ts";
+import { type Directory, isThreadable } from "./directory.ts";
+import { isAfter, PAGE } from "./history.ts";
+import { contextOf, readMessage } from "./read.ts";
+
+export async function readChanges(api: Api, directory: Directory, refs: MessageRef[], since: number): Promise<Changes> {
+  const byChannel = new Map<string, MessageRef[]>();
+  for (const ref of refs.filter(({ id }) => /^\d+$/.test(id))) {
+    const channel = await findChannel(directory, ref).catch(orAbsent);
+    if (channel) byChannel.set(channel, [...(byChannel.get(channel) ?? []), ref]);
+  }
+
+  const changes: Changes = { deleted: [], edited: [] };
+  for (const [channel, sought] of byChannel) {
+    const listed = new Map<string, APIMessage>();
+    let listedUntil = "0";
+    for (const ref of sought.sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1))) {
+      if (isAfter(ref.id, listedUntil)) {
+        const query = { after: String(BigInt(ref.id) - 1n), limit: String(PAGE) };
+        const page = (await api.read<APIMessage[]>(Routes.channelMessages(channel), query).catch(orAbsent)) ?? [];
+        for (const raw of page) listed.set(raw.id, raw);
+        listedUntil = page[0]?.id ?? ref.id;
+      }
+      // A list is empty too where the bot may not read the history, so only a direct question proves a deletion.
+      const raw = listed.get(ref.id) ?? (await readOne(api, channel, ref.id));
+      if (raw === "deleted") changes.deleted.push(ref);
+      else if (raw?.edited_timestamp && Date.parse(raw.edited_timestamp) >= since) {
+        const context = await contextOf(directory, await directory.channel(channel));
+        if (raw.author.id === context.self) continue;
+        changes.edited.push({ place: ref.place, message: await readMessage(raw, context) });
+      }
+    }
+  }
+  return changes;
+}
+
+/** The message that opened a thread is in the parent, and so is an older one that it replied to. */
+async function findChannel(directory: Directory, { place, id }: MessageRef): Promise<string> {
+  const isInParent = !isAfter(id, place.thread ?? id) && isThreadable(await directory.channel(place.channel));
+  return isInParent ? place.channel : directory.channelIdOf(place);
+}
+
+const readOne = (api: Api, channel: string, id: string): Promise<APIMessage | "deleted" | undefined> =>
+  api
+    .read<APIMessage>(Routes.channelMessage(channel, id))
+    .catch((error) => (answered(error, Code.UnknownMessage, Code.UnknownChannel) ? "deleted" : orAbsent(error)));

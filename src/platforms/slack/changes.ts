@@ -1,0 +1,76 @@
+// Asks Slack what became of messages while the bot heard no events.
+import { hasCode } from "../../lib/errors.ts";
+import type { Changes, MessageRef } from "../../port/platform.ts";
+import type { Api } from "./api.ts";
+import type { Directory } from "./directory.ts";
+import { filesOn, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
+
+const TS = /^\d+\.\d+$/;
+const PAGE = 200;
+
+export async function readChanges(api: Api, directory: Directory, refs: MessageRef[], since: number): Promise<Changes> {
+  const known = refs.filter(({ id, place }) => TS.test(id) && Number(id) >= Number(place.thread ?? 0));
+  const threads = new Set(known.flatMap(({ id, place }) => (place.thread === id ? [] : place.thread)));
+  const groups = new Map<string, { channel: string; thread?: string; refs: MessageRef[] }>();
+  for (const ref of known) {
+    const { channel } = ref.place;
+    const thread = threads.has(ref.place.thread) ? ref.place.thread : undefined;
+    const group = groups.get(`${channel}:${thread}`) ?? { channel, thread, refs: [] };
+    group.refs.push(ref);
+    groups.set(`${channel}:${thread}`, group);
+  }
+
+  const self = await api.self();
+  const changes: Changes = { deleted: [], edited: [] };
+  for (const { channel, thread, refs } of groups.values()) {
+    const ids = refs.map(({ id }) => id);
+    const found = await (thread ? readThread(api, channel, thread) : readTop(api, channel, ids)).catch(orHidden);
+    if (!found) continue;
+    const byId = new Map(found.map((message) => [message.ts, message]));
+    for (const ref of refs) {
+      const message = byId.get(ref.id);
+      if (!message || message.subtype === "tombstone") changes.deleted.push(ref);
+      else if (!isOwn(message, self) && mayHaveChanged(message, since)) {
+        changes.edited.push({ place: ref.place, message: await readMessage(directory, message, self) });
+      }
+    }
+  }
+  return changes;
+}
+
+/** A file's deletion sets no `edited`. */
+const mayHaveChanged = (message: SlackMessage, since: number): boolean =>
+  timeOf(message.edited?.ts ?? "-1") >= since || filesOn(message).length < (message.files?.length ?? 0);
+
+/** A channel that the bot may no longer read shows nothing about its messages. */
+function orHidden(error: unknown): undefined {
+  if (!hasCode(error, "place-gone")) throw error;
+}
+
+async function readThread(api: Api, channel: string, ts: string): Promise<SlackMessage[]> {
+  const messages: SlackMessage[] = [];
+  try {
+    for await (const page of api.pages("conversations.replies", { channel, ts })) {
+      messages.push(...((page.messages ?? []) as SlackMessage[]));
+    }
+  } catch (error) {
+    if (!hasCode(error, "place-gone") || messages.length) throw error;
+    // If the channel can be read, it is the thread that is gone.
+    await api.call("conversations.history", { channel, limit: 1 });
+  }
+  return messages;
+}
+
+/** Each page starts at the newest message that is still sought, so that months between two cost nothing. */
+async function readTop(api: Api, channel: string, ids: string[]): Promise<SlackMessage[]> {
+  const messages: SlackMessage[] = [];
+  for (let sought = ids.map(timeOf); sought.length; ) {
+    const newest = Math.max(...sought);
+    const range = { oldest: tsOf(Math.min(...sought) - 1), latest: tsOf(newest + 1) };
+    const page = await api.call("conversations.history", { channel, ...range, limit: PAGE });
+    messages.push(...((page.messages ?? []) as SlackMessage[]));
+    const reached = page.has_more ? Math.min(newest, timeOf(messages.at(-1)?.ts ?? "0")) : 0;
+    sought = sought.filter((time) => time < reached);
+  }
+  return messages;
+}
