@@ -261,6 +261,8 @@ export interface Page {
   messages: Posted[];
   /** Set if older ones were left out. It is their range's `before`. */
   before?: string;
+  /** What else the service left out, in sentences. */
+  gaps?: string[];
 }
 
 export interface Found {

@@ -48,6 +48,10 @@ onBothPlatforms((test) => {
     await thread.withButton("Approve");
     thread.reply("Yes");
     await thread.shows("never approves");
+    // On Discord it is sent with Reply, and so quotes the card.
+    const referenced_message = team.chat.raw?.(await thread.withButton("Approve"));
+    thread.reply("¡Sí!", { raw: referenced_message && { type: 19, referenced_message } });
+    await thread.shows(/never approves.*never approves/s);
     thread.mention("mind the freeze", { as: team.people.colleague });
     await thread.shows("will read your message after that");
     expect(thread.buttons).toContain("Approve");

@@ -168,6 +168,37 @@ onBothPlatforms((test, platform) => {
     expect(team.calls("change")).toHaveLength(1);
   });
 
+  test("a read that was running is shown as stopped, by the word in another language", async ({ team }) => {
+    team.model.script = ({ results }) => (results.length ? says("Here.") : uses(["ops__wait", { ms: 60_000 }]));
+    await team.start();
+    const thread = team.mention("go");
+    await until("the read", () => team.calls("wait").length);
+    thread.reply("¡Para!", { as: team.people.colleague });
+    await thread.shows("Stopped by colleague.");
+    expect(thread.text).toMatch(/ops__wait.* · stopped/);
+    thread.reply("and now?");
+    await thread.shows("Here.");
+    expect(team.model.requests[1].results).toEqual([expect.stringContaining("stopped before it finished")]);
+  });
+
+  test("a word that may mean stop is an answer to a question, and to a finished task", async ({ team }) => {
+    const questions = [{ question: "¿Prioridad?" }, { question: "Und nun?", options: ["Stopp!", "Weiter"] }];
+    team.model.script = () => {
+      const asked = team.model.requests.length;
+      return asked <= 2 ? uses(["ask_question", questions[asked - 1]]) : says(`Answer ${asked}.`);
+    };
+    await team.start();
+    const thread = team.mention("go");
+    await thread.shows("¿Prioridad?");
+    thread.reply("alto");
+    await thread.shows("Und nun?");
+    thread.reply("stopp");
+    await thread.shows("Answer 3.");
+    await atRest(team);
+    thread.reply("basta");
+    await thread.shows("Answer 4.");
+  });
+
   test("the Stop button cuts the stream, for admitted people only", async ({ team }) => {
     team.model.script = () => says("word ".repeat(2000), { chunk: 10, gapMs: 50 });
     await team.start({ access: { users: [team.people.member] } });

@@ -7,6 +7,7 @@ import type { WakeQueue } from "../../queue/queue.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Halt, Input, MessageInput, Revision, TriggerInput } from "../../store/shapes/input.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
+import { bare, isStop } from "./words.ts";
 
 /** A value for `unreadBefore`: the bot posted into an existing thread, and reads that thread at its first request. */
 export const FIRST_REQUEST = "first-request";
@@ -22,10 +23,11 @@ export const isWork = <T extends Input>(input: T): input is T & (MessageInput | 
 
 const LONGEST_WORD = 40;
 
-/** A message that is one word and nothing else, as commands are spelled. Otherwise "". */
-export function wordOf({ text, files, quotes }: Message): string {
-  const word = text.length > LONGEST_WORD ? "" : text.toLowerCase().replace(/^[\s/!`*_]+|[\s.!?`*_]+$/g, "");
-  return word === "stop" || !(files.length || quotes?.length) ? word : "";
+/** The text of a short message that brings nothing else, as `bare` gives it. Otherwise "". A stop may bring anything. */
+export function wordOf({ text, files, quotes = [] }: Message): string {
+  const word = text.length > LONGEST_WORD ? "" : bare(text);
+  const bringsMore = files.length > 0 || quotes.some(({ kind }) => kind !== "reply-to-you");
+  return !bringsMore || isStop(word) ? word : "";
 }
 
 /** Asks for a turn. `urgent` also reaches one that is running; a lower `rank` gets a free slot first. */

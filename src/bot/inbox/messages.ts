@@ -28,6 +28,7 @@ import { queuePost } from "../reply/compose.ts";
 import { EarlyReplies } from "./early-replies.ts";
 import { type Wake, wordOf } from "./input.ts";
 import { judgeLoad, trimContext } from "./rates.ts";
+import { bare, isStop, mayBeStop } from "./words.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */
 const OPENING_MS = 2.5 * SECOND;
@@ -95,7 +96,7 @@ export class Messages {
     const followsUp = !calledByPerson && thread !== undefined && (await this.#followsUp(thread, message, question));
     // A request is for the bot to act on. Any other message in its thread is context.
     const request = !refusal && (calledByPerson || followsUp);
-    const command = request ? this.#commandIn(message, question) : undefined;
+    const command = request ? await this.#commandIn(message, thread, question) : undefined;
     const input = command ?? { kind: "message", message: shortened(message), request, admitted: !refusal };
     const unreadBefore = arrival.opensThread || place.thread === place.channel ? undefined : message.id;
     const participants = request ? [message.author.id] : [];
@@ -155,7 +156,7 @@ export class Messages {
   async #followsUp(thread: StoredThread, message: Message, question: QuestionWait | undefined): Promise<boolean> {
     const { db, settings } = this.#deps;
     if (message.tagsOther) return false;
-    if (question || (wordOf(message) === "stop" && (await isBusy(db, thread)))) return true;
+    if (question || (mayBeStop(wordOf(message)) && (await isBusy(db, thread)))) return true;
     const followUps = settings.channels[thread.place.channel]?.followUps ?? settings.followUps;
     return (
       followUps === "everyone" || (followUps === "participants" && thread.participants.includes(message.author.id))
@@ -163,10 +164,12 @@ export class Messages {
   }
 
   /** A word that is also an option of the open question answers that question. */
-  #commandIn(message: Message, question: QuestionWait | undefined): Input | undefined {
+  async #commandIn(message: Message, thread?: StoredThread, question?: QuestionWait): Promise<Input | undefined> {
     const [word, by] = [wordOf(message), message.author];
-    if (question?.options.some((option) => option.toLowerCase() === word)) return undefined;
-    if (word === "stop" || word === "reset") return { kind: word, by, typed: true };
+    if (question?.options.some((option) => bare(option) === word)) return undefined;
+    // A word with a second meaning stops only a task that is under way and has asked nothing.
+    const stops = isStop(word) || (mayBeStop(word) && !question && thread && (await isBusy(this.#deps.db, thread)));
+    if (stops || word === "reset") return { kind: stops ? "stop" : "reset", by, typed: true };
     return this.#deps.commands.has(word) ? { kind: "command", word, by } : undefined;
   }
 

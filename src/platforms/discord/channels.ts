@@ -69,6 +69,8 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
       const { place } = channel;
       const parent = server.channels.get(place.channel);
       if (!parent) continue;
+      // An age limit is no permission, and Discord tells a bot nobody's age.
+      if (parent.nsfw && to === "read" && user !== server.self) continue;
       const inThread = place.thread !== undefined && place.thread !== place.channel;
       const toPost = toView(parent) | (inThread ? Permission.SendMessagesInThreads : Permission.SendMessages);
       const held = rights(parent);

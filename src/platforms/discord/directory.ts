@@ -29,7 +29,7 @@ export interface Channel {
   permission_overwrites?: { id: string; allow: string; deny: string }[];
   recipients?: APIUser[];
   message_count?: number;
-  thread_metadata?: { locked?: boolean };
+  thread_metadata?: { locked?: boolean; archive_timestamp?: string };
 }
 
 export interface Roles {

@@ -3,7 +3,7 @@ import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUti
 import type { Origin, Quote } from "../../agent/history.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import type { Message } from "../../port/platform.ts";
-import { type Channel, type Directory, isThreadable, type Member, nameOf, type Roles } from "./directory.ts";
+import { type Channel, type Directory, isThread, isThreadable, type Member, nameOf, type Roles } from "./directory.ts";
 import { attachmentsOf } from "./download.ts";
 
 /** A message from the history or, with its server and member, from an event. */
@@ -49,7 +49,7 @@ export async function readMessage(raw: RawMessage, context: Context): Promise<Me
 
 /** All that takes no lookup. */
 export function contentOf(raw: RawMessage, context: Context): Omit<Message, "author"> {
-  const replied = repliedTo(raw, context);
+  const replied = raw.referenced_message;
   const quotes = [...quotesIn(raw, context), ...(replied ? [replyQuote(replied, context)] : [])].filter(hasText);
   const { fileOrigins } = context.directory;
   const opening = /^\s*(<@[!&]?\d+>)/.exec(raw.content)?.[1];
@@ -59,11 +59,13 @@ export function contentOf(raw: RawMessage, context: Context): Omit<Message, "aut
   return {
     id: raw.id,
     at: SnowflakeUtil.timestampFrom(raw.id),
-    text: textOf(raw, context),
+    text: [postTitleOf(raw, context), textOf(raw, context)].filter(Boolean).join("\n"),
     ...(quotes.length > 0 && { quotes }),
     files: [
       ...attachmentsOf(raw, fileOrigins),
-      ...(replied ? attachmentsOf(replied, fileOrigins).map((file) => ({ ...file, of: originOf(replied) })) : []),
+      ...(replied && !isOwnAnswer(replied, context)
+        ? attachmentsOf(replied, fileOrigins).map((file) => ({ ...file, of: originOf(replied) }))
+        : []),
     ],
     ...(tagged.length > 0 && { tagged }),
     ...(opening && !ownTags(context).includes(opening) && { tagsOther: true }),
@@ -73,6 +75,10 @@ export function contentOf(raw: RawMessage, context: Context): Omit<Message, "aut
 /** The name of the thread that a message would open. */
 export const titleOf = (raw: APIMessage, context: Context): string =>
   clip(oneLine(textOf(raw, context)) || (raw.attachments[0]?.filename ?? DEFAULT_TITLE), 80);
+
+/** A forum post is a thread whose first message shares its id. Its title is often the question itself. */
+const postTitleOf = ({ id }: APIMessage, { channel }: Context): string | undefined =>
+  isThread(channel) && id === channel.id ? channel.name : undefined;
 
 const textOf = (raw: APIMessage, context: Context): string =>
   asTyped(withoutTags(raw.content, ownTags(context)), raw, context);
@@ -93,17 +99,16 @@ const originOf = ({ id, author }: APIMessage): Origin => ({ id, author: author.i
 
 function replyQuote(replied: APIMessage, context: Context): Quote {
   const parts = quotesIn(replied, context, replied.content).filter(hasText);
-  const of = originOf(replied);
-  return { kind: "reply", author: nameOf(replied.author), text: parts.map(({ text }) => text).join("\n\n"), of };
+  const quote = { text: parts.map(({ text }) => text).join("\n\n"), of: originOf(replied) };
+  if (isOwnAnswer(replied, context)) return { kind: "reply-to-you", ...quote };
+  return { kind: "reply", author: nameOf(replied.author), ...quote };
 }
 
 const ownTags = ({ self, roles }: Context): string[] => [`<@${self}>`, `<@!${self}>`, `<@&${roles.own}>`];
 
-/** What the bot said in this same conversation is in its history already. */
-function repliedTo({ referenced_message: replied }: APIMessage, { channel, self }: Context): APIMessage | undefined {
-  if (!replied || (replied.author.id === self && !isThreadable(channel))) return undefined;
-  return replied;
-}
+/** The bot said it in this same conversation, so its files need not be fetched. */
+const isOwnAnswer = ({ author }: APIMessage, { channel, self }: Context): boolean =>
+  author.id === self && !isThreadable(channel);
 
 /** Discord's tags as people typed and see them. */
 function asTyped(text: string, { mentions = [] }: Content, { directory, channel, roles }: Context): string {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type APIMessage, Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../agent/scope.ts";
-import { ThreadlingError } from "../../lib/errors.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
 import { type Api, orAbsent } from "./api.ts";
@@ -15,6 +15,9 @@ import { contentOf, contextOf, isChatMessage } from "./read.ts";
 const SEARCH = { page: 25, pages: 8, channels: 200, tries: 3 };
 /** Each opening message of a forum's post takes a call. */
 const FORUM_POSTS = 25;
+const ARCHIVE_PAGES = 20;
+/** The most words that may lie between two of a query's. Discord's default is 2, and this is its maximum. */
+const SLOP = 100;
 
 /** While Discord indexes a server, it gives `retry_after` in place of messages. */
 interface Results {
@@ -22,6 +25,7 @@ interface Results {
   threads?: Raw[];
   total_results?: number;
   retry_after?: number;
+  doing_deep_historical_index?: boolean;
 }
 
 const byId = (a: { id: string }, b: { id: string }): number => (isAfter(a.id, b.id) ? 1 : -1);
@@ -56,25 +60,42 @@ export class Reader {
 
   async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {
     const hits: Posted[] = [];
+    const gaps = new Set<string>();
+    if (channels.some(({ place }) => place.direct)) gaps.add("Discord cannot search a DM: read it instead.");
+    if (words.length > 1) gaps.add(`Discord misses a message in which the words are over ${SLOP} words apart.`);
     for (const guild of new Set(channels.flatMap(({ place }) => place.guild ?? []))) {
       const places = channels.map(({ place }) => place).filter((place) => place.guild === guild);
       for (let at = 0; at < places.length; at += SEARCH.channels) {
-        hits.push(...(await this.#searchIn(guild, places.slice(at, at + SEARCH.channels), words, range)));
+        hits.push(...(await this.#searchIn(guild, places.slice(at, at + SEARCH.channels), words, range, gaps)));
       }
     }
-    const gaps = channels.some(({ place }) => place.direct) ? ["Discord cannot search a DM: read it instead."] : [];
-    return { hits: hits.sort(byId).reverse().slice(0, range.limit), since: range.since, gaps };
+    return { hits: hits.sort(byId).reverse().slice(0, range.limit), since: range.since, gaps: [...gaps] };
   }
 
-  async #searchIn(guild: string, places: Place[], words: string[], range: Omit<Range, "before">): Promise<Posted[]> {
+  /** Adds to `gaps` what it left out. */
+  async #searchIn(
+    guild: string,
+    places: Place[],
+    words: string[],
+    range: Omit<Range, "before">,
+    gaps: Set<string>,
+  ): Promise<Posted[]> {
     const wanted = new Set(places.map(channelKey));
     const ids = new Set(places.map((place) => (place.private && place.thread) || place.channel));
     const query = Object.entries({ content: words.join(" "), limit: `${SEARCH.page}`, sort_by: "timestamp" });
+    // An age-restricted channel is among `places` only where it may be read.
+    query.push(["slop", `${SLOP}`], ["include_nsfw", "true"]);
     if (range.since) query.push(["min_id", idAt(range.since)]);
     for (const id of ids) query.push(["channel_id", id]);
     const hits = new Map<string, Posted>();
-    for (let offset = 0; offset < SEARCH.pages * SEARCH.page && hits.size < range.limit; offset += SEARCH.page) {
+    for (let offset = 0; hits.size < range.limit; offset += SEARCH.page) {
+      if (offset === SEARCH.pages * SEARCH.page) {
+        gaps.add(`Only the newest ${offset} matches were looked at.`);
+        break;
+      }
       const found = await this.#results(guild, [...query, ["offset", `${offset}`]]);
+      if (found.doing_deep_historical_index)
+        gaps.add("Discord is still indexing this server, so older messages may be missing.");
       for (const raw of (found.messages ?? []).flat().filter(isChatMessage)) {
         const thread = found.threads?.find(({ id }) => id === raw.channel_id);
         const channel = thread ?? (await this.#directory.channel(raw.channel_id).catch(orAbsent));
@@ -115,23 +136,50 @@ export class Reader {
     }
   }
 
-  /** The opening messages of its open posts, each under its title. */
+  /** The opening messages of its posts, open and archived. */
   async #forum({ channel, guild = "" }: Place, { since = 0, before, limit }: Range): Promise<Page> {
-    const { threads } = await this.#api.read<{ threads: Raw[] }>(Routes.guildActiveThreads(guild));
-    const posts = threads
-      .filter(({ id, parent_id }) => parent_id === channel && (!before || isAfter(before, id)))
-      .filter(({ id, last_message_id }) => isAfter(last_message_id ?? id, idAt(since)))
-      .sort(byId);
-    const newest = posts.slice(-Math.min(limit, FORUM_POSTS));
+    const count = Math.min(limit, FORUM_POSTS);
+    const found = new Map<string, Raw>();
+    const add = (threads: Raw[]): void => {
+      for (const post of threads) {
+        const inRange = (!before || isAfter(before, post.id)) && isAfter(post.last_message_id ?? post.id, idAt(since));
+        if (post.parent_id === channel && inRange) found.set(post.id, post);
+      }
+    };
+    add((await this.#api.read<{ threads: Raw[] }>(Routes.guildActiveThreads(guild))).threads);
+    const gaps: string[] = [];
+    try {
+      for await (const { threads, oldest } of this.#archive(channel)) {
+        add(threads);
+        // Posts on later pages were opened, and last written in, before `oldest`.
+        if (oldest < since || [...found.keys()].filter((id) => isAfter(id, idAt(oldest))).length > count) break;
+      }
+    } catch (error) {
+      gaps.push(`Archived posts may be missing: ${explain(error)}`);
+    }
+    const posts = [...found.values()].sort(byId);
+    const newest = posts.slice(-count);
     const reading = newest.map(async (post): Promise<Posted[]> => {
       const raw = await this.#message(post.id, post.id);
-      const posted = raw && (await this.#posted(raw, { ...post, guild_id: guild }));
-      return posted ? [{ ...posted, text: `${post.name}\n${posted.text}`, replies: post.message_count }] : [];
+      return raw ? [{ ...(await this.#posted(raw, { ...post, guild_id: guild })), replies: post.message_count }] : [];
     });
-    return {
-      messages: (await Promise.all(reading)).flat(),
-      before: newest.length < posts.length ? newest[0]?.id : undefined,
-    };
+    const messages = (await Promise.all(reading)).flat();
+    return { messages, before: newest.length < posts.length ? newest[0]?.id : undefined, gaps };
+  }
+
+  /** Pages of archived threads, the last archived first. `oldest` is when a page's last thread was archived. */
+  async *#archive(channel: string): AsyncGenerator<{ threads: Raw[]; oldest: number }> {
+    let before: string | undefined;
+    for (let pages = 0; pages < ARCHIVE_PAGES; pages++) {
+      const query = { limit: String(PAGE), ...(before && { before }) };
+      const route = Routes.channelThreads(channel, "public");
+      const { threads, has_more } = await this.#api.read<{ threads: Raw[]; has_more?: boolean }>(route, query);
+      before = threads.at(-1)?.thread_metadata?.archive_timestamp;
+      yield { threads, oldest: before ? Date.parse(before) : 0 };
+      if (!has_more || !before) return;
+    }
+    const message = `Only the last ${ARCHIVE_PAGES * PAGE} to be archived are listed.`;
+    throw new ThreadlingError("too-large", message, "Search the forum for older ones.");
   }
 
   async #message(channel: string, id: string): Promise<APIMessage | undefined> {

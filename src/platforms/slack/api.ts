@@ -15,14 +15,14 @@ import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
-import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
+import { isRefusal, neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
 import { lightFetch } from "./fetch.ts";
 import { type Method, scopeRemedy } from "./scopes.ts";
 
 export const CALL_MS = 15 * SECOND;
 /** Longer than the minute over which Slack counts calls. */
 const RATE_LIMIT_WAIT_MS = 90 * SECOND;
-const LOOKS_UP = /^conversations\.(info|members|open)$|^users\.(info|list|conversations)$/;
+const LOOKS_UP = /^conversations\.(history|info|members|open|replies)$|^users\.(info|list|conversations)$/;
 const CHANGES_THREAD = /^chat\.(postMessage|update|delete)$|^files\.(complete|delete)|setStatus$/;
 
 type At<T, Path> = Path extends `${infer Head}.${infer Rest}` ? At<T[Head & keyof T], Rest> : T[Path & keyof T];
@@ -126,7 +126,8 @@ export class Api {
       try {
         return await this.call(method, args);
       } catch (error) {
-        const wait = error instanceof SendError ? error.retryAfterMs : delays.shift();
+        if (isRefusal(error) || error instanceof TokenError) throw error;
+        const wait = (error instanceof SendError && error.retryAfterMs) || delays.shift();
         if (!wait || performance.now() + wait > deadline) throw error;
         await sleep(wait, undefined, { ref: false });
       }

@@ -1,9 +1,11 @@
 // Slack's channels for the `chat` tools: what each is, and who is in it.
 import type { ConversationsInfoResponse } from "@slack/web-api";
 import { hasCode, ThreadlingError } from "../../lib/errors.ts";
+import { MINUTE } from "../../lib/limits.ts";
 import type { Channel, Channels, Target } from "../../port/platform.ts";
+import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
-import { type Directory, FRESH_MS, standingOf } from "./directory.ts";
+import { type Directory, FRESH_MS, standingOf, type User } from "./directory.ts";
 import { placeOf } from "./read.ts";
 import type { Reader } from "./reader.ts";
 
@@ -11,12 +13,32 @@ import type { Reader } from "./reader.ts";
 type Conversation = Omit<NonNullable<ConversationsInfoResponse["channel"]>, "properties"> & {
   user?: string;
   is_read_only?: boolean;
-  properties?: { posting_restricted_to?: { type?: string[]; user?: string[] } };
+  properties?: { posting_restricted_to?: Restriction; threads_restricted_to?: Restriction };
 };
+
+/** Who may post: kinds of account, people and user groups. */
+interface Restriction {
+  type?: string[];
+  user?: string[];
+  subteam?: string[];
+}
 
 const ID = /^[CDG][A-Z0-9]{8,}$/;
 /** In a larger channel, asking for each member's standing at every call would spend Slack's rate limit. */
 const FRESH_MEMBERS = 15;
+/** Of a larger channel's standings, and of the accounts that they are taken from: five minutes in all. */
+const MAX_AGE_MS = { standings: 4 * MINUTE, accounts: MINUTE };
+
+/** The values of `Restriction.type` that cover an account. Slack documents none, so any other covers nobody. */
+function typesOf(account: User, team: string): string[] {
+  const types = {
+    ra: true,
+    regular: standingOf(account, team) === "member",
+    admin: account.is_admin,
+    owner: account.is_owner,
+  };
+  return Object.entries(types).flatMap(([type, covers]) => (covers ? type : []));
+}
 
 function targetOf(text: string): Target | undefined {
   if (ID.test(text)) return { channel: text };
@@ -42,6 +64,9 @@ function orAbsent(error: unknown): undefined {
 }
 
 export function channelsOf(api: Api, directory: Directory, reader: Reader): Channels {
+  /** By channel, whether each member is a guest. A large channel has more members than the directory keeps. */
+  const standings = new Lookups<Map<string, boolean>>(100);
+
   async function info(channel: string): Promise<Conversation | undefined> {
     const found = (await api.patiently("conversations.info", { channel }).catch(orAbsent))?.channel;
     return found?.is_member === false ? undefined : (found as Conversation | undefined);
@@ -53,12 +78,15 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
     return members;
   }
 
-  /** An announcement channel takes posts from its admins and from listed people. */
-  async function takesPosts({ place }: Channel, person: string, admin = false): Promise<boolean> {
+  /** A channel restricts posts at its top and replies in its threads separately. */
+  async function takesPosts({ place }: Channel, person: string, types: string[]): Promise<boolean> {
     const found = await info(place.channel);
     if (!found || found.is_archived || found.is_read_only) return false;
-    const only = found.properties?.posting_restricted_to;
-    return !only || admin || Boolean(only.user?.includes(person));
+    const only = found.properties?.[place.thread ? "threads_restricted_to" : "posting_restricted_to"];
+    if (!only) return true;
+    const { type = ["admin"], user = [], subteam = [] } = only;
+    if (user.includes(person) || type.some((one) => types.includes(one))) return true;
+    return (await Promise.all(subteam.map((group) => directory.isInGroup(person, group)))).includes(true);
   }
 
   return {
@@ -78,19 +106,28 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
       const [{ team }, found] = await Promise.all([api.self(), info(channel.place.channel)]);
       if (!found || found.is_shared || found.is_ext_shared || found.is_pending_ext_shared || found.is_org_shared)
         return true;
+      // Members are listed at each call, so that a guest who has just joined counts.
       const members = await membersOf(channel);
-      const accounts = await directory.accounts(members, members.length > FRESH_MEMBERS ? undefined : FRESH_MS);
-      return accounts.some((account) => !account || standingOf(account, team) === "guest");
+      const isLarge = members.length > FRESH_MEMBERS;
+      const isGuest = isLarge
+        ? await standings.get(channel.place.channel, async () => new Map(), MAX_AGE_MS.standings)
+        : new Map<string, boolean>();
+      const unknown = members.filter((id) => !isGuest.has(id));
+      const accounts = await directory.accounts(unknown, isLarge ? MAX_AGE_MS.accounts : FRESH_MS);
+      for (const [n, id] of unknown.entries())
+        isGuest.set(id, !accounts[n] || standingOf(accounts[n], team) === "guest");
+      return members.some((id) => isGuest.get(id));
     },
     async openTo(person, channels, to) {
       const [{ team }, [account]] = await Promise.all([api.self(), directory.accounts([person], FRESH_MS)]);
       const standing = standingOf(account, team);
+      const types = account ? typesOf(account, team) : [];
       const open: Channel[] = [];
       for (const channel of standing === "outsider" ? [] : channels) {
         // A guest sees only the channels that they were added to, even of the public ones.
         const sees =
           (channel.public && standing === "member") || (await membersOf(channel).catch(orAbsent))?.includes(person);
-        if (sees && (to === "read" || (await takesPosts(channel, person, account?.is_admin)))) open.push(channel);
+        if (sees && (to === "read" || (await takesPosts(channel, person, types)))) open.push(channel);
       }
       return open;
     },

@@ -12,7 +12,7 @@ import type { Api } from "./api.ts";
 import { asTyped } from "./markup.ts";
 import { linkTo } from "./read.ts";
 
-type User = NonNullable<UsersInfoResponse["user"]>;
+export type User = NonNullable<UsersInfoResponse["user"]>;
 type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
 
 const CACHED = 5000;
@@ -22,8 +22,8 @@ const USUAL_AGE_MS = 5 * MINUTE;
 const GROUP_AGE_MS = MINUTE;
 /** The oldest cached answer on which access may be decided. */
 export const FRESH_MS = 5 * SECOND;
-/** The senders of Slack's own notices, which `users.info` calls no bots. */
 const REFRESH_AFTER_MS = 10 * SECOND;
+/** The senders of Slack's own notices, which `users.info` calls no bots. */
 const SLACK_ITSELF = ["USLACKBOT", "USLACK"];
 
 const nameOf = (user: User | undefined): string | undefined =>
@@ -91,6 +91,10 @@ export class Directory {
     ]);
     const groups = listed.filter((_, index) => members[index]?.has(id));
     return { id, name: nameOf(user) ?? id, standing: standingOf(user, self.team), groups, timezone: user?.tz };
+  }
+
+  async isInGroup(person: string, group: string): Promise<boolean> {
+    return (await this.#members(group, FRESH_MS))?.has(person) ?? false;
   }
 
   /** Many people's accounts, in few calls. One that Slack withholds is undefined. */

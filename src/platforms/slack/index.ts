@@ -74,6 +74,6 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     missed: (since, threads, options) => history.missed(since, threads, options),
     changes: (messages, since) => readChanges(api, directory, messages, since),
     download: (file) => download(api, file),
-    channels: channelsOf(api, directory, new Reader(api, directory, history)),
+    channels: channelsOf(api, directory, new Reader(api, directory)),
   };
 }

@@ -179,7 +179,9 @@ export async function readMessage(directory: Directory, message: SlackMessage, s
 async function authorOf(directory: Directory, message: SlackMessage, self: Self): Promise<Person> {
   if (isOwn(message, self)) return { id: self.user, name: self.name, standing: "bot", groups: [] };
   const id = message.user ?? message.bot_id ?? "";
-  if (!message.bot_id && message.subtype !== "bot_message") return directory.person(id);
+  const person = message.user && message.subtype !== "bot_message" ? await directory.person(id) : undefined;
+  // What an app sends with a person's own token has a `bot_id` too, so only the account tells who speaks.
+  if (person && (!message.bot_id || person.standing === "member" || person.standing === "guest")) return person;
   const name = message.username || message.bot_profile?.name || (await directory.name(id));
   // Slack shows an app under several ids, and a watch may name any of them.
   const groups = [message.bot_id, message.app_id].flatMap((other) => (other && other !== id ? other : []));

@@ -1,11 +1,11 @@
 // Reads and searches Slack's channels. The terms of Slack's own search forbid storing its results, so this scans.
 import type { Place } from "../../agent/scope.ts";
-import { ThreadlingError } from "../../lib/errors.ts";
+import { explain, hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
 import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
 import type { Api } from "./api.ts";
 import type { Directory } from "./directory.ts";
-import { type History, SKEW_MS } from "./history.ts";
+import { SKEW_MS } from "./history.ts";
 import {
   byTime,
   isChatMessage,
@@ -19,19 +19,45 @@ import {
 } from "./read.ts";
 
 /** Slack allows about 50 calls a minute for channels, and as many for threads. One search takes half. */
-const SCAN = { ms: 30 * DAY, channels: 25, messages: 998, threads: 25, atOnce: 5 };
+const SCAN = { ms: 30 * DAY, channels: 25, messages: 998, messagesOfOne: 4994, threads: 25, atOnce: 5 };
+const PAGE = 999;
+/** An app that is distributed outside Slack's Marketplace gets this many messages a call, and one call a minute. */
+export const RATION = 15;
+const RATIONED = `Slack gives this app only ${RATION} messages a minute.`;
+const HIDDEN = "This workspace's Slack plan hides older messages, so those and their threads are left out.";
+
+/** Takes a page of a channel for which more than `RATION` messages were asked. */
+export const isRationed = (page: { has_more?: boolean; messages?: unknown[] }): boolean =>
+  page.has_more === true && page.messages?.length === RATION;
 
 type Located = SlackMessage & { channel: string };
+
+/** The SDK's types lack `is_limited`. */
+interface HistoryPage {
+  messages?: unknown[];
+  has_more?: boolean;
+  is_limited?: boolean;
+  response_metadata?: { next_cursor?: string };
+}
+
+interface Fetched {
+  /** Oldest first, with notices, since a deleted message may still have a thread. */
+  messages: Located[];
+  /** Slack has more in the range. */
+  more: boolean;
+  /** The workspace's plan hides some of the range. */
+  hidden: boolean;
+}
 
 export class Reader {
   readonly #api: Api;
   readonly #directory: Directory;
-  readonly #history: History;
+  /** As the last channel with a further page showed. */
+  #rationed = false;
 
-  constructor(api: Api, directory: Directory, history: History) {
+  constructor(api: Api, directory: Directory) {
     this.#api = api;
     this.#directory = directory;
-    this.#history = history;
   }
 
   async read({ place, message }: Channel, range: Range): Promise<Page> {
@@ -40,69 +66,99 @@ export class Reader {
     }
     const isAskedFor = ({ ts }: Located): boolean => ts === place.thread || ts === message;
     // A thread's opening message, or a linked one, may be older than `since`.
-    const found = await this.#oldestFirst(place, place.thread ? { ...range, since: 0 } : range);
-    const all = found.filter((one) => isAskedFor(one) || timeOf(one.ts) >= (range.since ?? 0));
+    const { messages, more, hidden } = await this.#fetch(place, place.thread ? { ...range, since: 0 } : range);
+    const all = messages.filter(isChatMessage).filter((one) => isAskedFor(one) || timeOf(one.ts) >= (range.since ?? 0));
     const first = Math.max(0, all.length - range.limit);
     const kept = all.filter((one, index) => index >= first || isAskedFor(one));
-    return { messages: await this.#posted(kept), before: kept.length < all.length ? all[first]?.ts : undefined };
+    const before = kept.length < all.length ? all[first]?.ts : more ? messages[0]?.ts : undefined;
+    const gaps = [more && this.#rationed ? RATIONED : [], hidden ? HIDDEN : []].flat();
+    return { messages: await this.#posted(kept), before, gaps };
   }
 
   async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {
     const self = await this.#api.self();
     const since = range.since ?? this.#api.now() - SCAN.ms;
-    // A recent reply may be in an older thread.
-    const openedSince = Math.min(since, this.#api.now() - SCAN.ms);
     const wordsFound = (message: SlackMessage): number => {
-      const text = wordsIn(message, self).toLowerCase();
+      const text = isChatMessage(message) ? wordsIn(message, self).toLowerCase() : "";
       return words.filter((word) => text.includes(word.toLowerCase())).length;
     };
     const hits = new Map<string, Located>();
-    const threads: { place: Place; rank: number; latest: number }[] = [];
-    const gaps: string[] = [];
-    const scan = async (place: Place, name?: string): Promise<void> => {
-      const messages = await this.#oldestFirst(place, {
-        since: place.thread ? since : openedSince,
-        limit: SCAN.messages,
+    const threads: { place: Place; label: string; rank: number; latest: number }[] = [];
+    const gaps = new Set<string>();
+    const failures: unknown[] = [];
+    const limit = channels.length === 1 ? SCAN.messagesOfOne : SCAN.messages;
+
+    const scan = async (place: Place, label: string): Promise<void> => {
+      // A channel is read past `since`, because a recent reply may be in a thread of any age.
+      const wanted = { since: place.thread ? since : 0, limit };
+      const found = await this.#fetch(place, wanted, { waits: !this.#rationed }).catch((error: unknown) => {
+        failures.push(error);
+        gaps.add(`${place.thread ? "Some threads in " : ""}${label} could not be searched: ${explain(error)}`);
       });
-      const [oldest] = messages;
-      if (oldest && !place.thread && messages.length > SCAN.messages && timeOf(oldest.ts) > since) {
-        gaps.push(
-          `${name ? `#${name}` : "A private channel"} is busy, and was searched only back to ${new Date(timeOf(oldest.ts)).toJSON()}.`,
-        );
-      }
-      for (const message of messages) {
+      if (!found) return;
+      if (found.hidden) gaps.add(HIDDEN);
+      const [oldest] = found.messages;
+      if (found.more && oldest) gaps.add(describeCut(place, label, timeOf(oldest.ts), since));
+      for (const message of found.messages) {
         const { ts, latest_reply = ts, reply_count } = message;
         const rank = wordsFound(message);
         if (rank === words.length && timeOf(ts) >= since) hits.set(`${place.channel}:${ts}`, message);
         if (reply_count && !place.thread && timeOf(latest_reply) >= since)
-          threads.push({ place: { ...place, thread: ts }, rank, latest: timeOf(latest_reply) });
+          threads.push({ place: { ...place, thread: ts }, label, rank, latest: timeOf(latest_reply) });
       }
     };
 
-    await inBatches(channels.slice(0, SCAN.channels), (channel) =>
-      scan(placeOf(channel.place.channel), channel.public ? channel.name : undefined),
+    const scanned = channels.slice(0, SCAN.channels);
+    await inBatches(scanned, (channel) =>
+      scan(placeOf(channel.place.channel), channel.public ? `#${channel.name}` : "a private channel"),
     );
+    if (failures.length && failures.length === scanned.length) throw failures[0];
     // First the threads whose opening message has some of the words, then the most recently active.
     threads.sort((a, b) => b.rank - a.rank || b.latest - a.latest);
-    await inBatches(threads.slice(0, SCAN.threads), ({ place }) => scan(place));
+    await inBatches(threads.slice(0, SCAN.threads), ({ place, label }) => scan(place, label));
 
+    if (this.#rationed) gaps.add(RATIONED);
     if (channels.length > SCAN.channels)
-      gaps.push(`Only ${SCAN.channels} of ${channels.length} channels were searched.`);
+      gaps.add(`Only ${SCAN.channels} of ${channels.length} channels were searched.`);
     if (threads.length > SCAN.threads)
-      gaps.push(`Replies were searched in only ${SCAN.threads} of ${threads.length} threads.`);
+      gaps.add(`Replies were searched in only ${SCAN.threads} of ${threads.length} threads.`);
     const newest = [...hits.values()].sort(byTime).reverse().slice(0, range.limit);
-    return { hits: await this.#posted(newest), since, gaps };
+    return { hits: await this.#posted(newest), since, gaps: [...gaps] };
   }
 
-  /** All of a thread. Of a channel, the newest: one more than the limit where there are more. */
-  async #oldestFirst({ channel, thread }: Place, { since = 0, before, limit }: Range): Promise<Located[]> {
+  /**
+   * All of a thread. Of a channel, the newest: more than the limit where there are more. A rationed app gets one page
+   * of a channel. Unless it `waits`, it gets one page of a thread too, and a rate limit rejects at once.
+   */
+  async #fetch(
+    { channel, thread }: Place,
+    { since = 0, before, limit }: Range,
+    { waits = true } = {},
+  ): Promise<Fetched> {
     const latest = before ?? tsOf(this.#api.now() + SKEW_MS);
-    const range = { oldest: tsOf(since - 1), latest, limit: thread ? 999 : Math.min(2 * limit + 10, 999) };
-    const messages: Located[] = [];
-    for await (const message of this.#history.messages(channel, thread, range)) {
-      if (isChatMessage(message) && messages.push({ ...message, channel }) > limit && !thread) break;
-    }
-    return messages.sort(byTime);
+    const range = {
+      channel,
+      oldest: tsOf(since - 1),
+      latest,
+      limit: thread ? PAGE : Math.min(2 * (limit + RATION), PAGE),
+    };
+    const ask = (waits ? this.#api.patiently : this.#api.call).bind(this.#api);
+    // By id, since each page of a thread repeats its opening message.
+    const found = new Map<string, Located>();
+    let [cursor, hidden]: [string | undefined, boolean] = [undefined, false];
+    do {
+      const args = { ...range, cursor };
+      const page: HistoryPage = await (thread
+        ? ask("conversations.replies", { ...args, ts: thread }).catch(orEmptyThread)
+        : ask("conversations.history", args));
+      for (const message of (page.messages ?? []) as SlackMessage[]) {
+        if (Number(message.ts) < Number(latest)) found.set(message.ts, { ...message, channel });
+      }
+      if (page.has_more && !thread) this.#rationed = isRationed(page);
+      hidden ||= page.is_limited === true;
+      cursor = page.response_metadata?.next_cursor;
+    } while (cursor && (thread ? waits : !this.#rationed && [...found.values()].filter(isChatMessage).length <= limit));
+    return { messages: [...found.values()].sort(byTime), more: Boolean(cursor), hidden };
   }
 
   async #posted(messages: Located[]): Promise<Posted[]> {
@@ -117,6 +173,21 @@ export class Reader {
     });
     return Promise.all(reading);
   }
+}
+
+/** For `catch`: a thread that was deleted. */
+function orEmptyThread(error: unknown): HistoryPage {
+  if (!hasCode(error, "place-gone")) throw error;
+  return {};
+}
+
+/** What a search missed in a place that it read only back to `oldest`. */
+function describeCut({ thread }: Place, label: string, oldest: number, since: number): string {
+  if (thread) return `Long threads in ${label} were searched only in part.`;
+  const time = new Date(oldest).toJSON();
+  return oldest > since
+    ? `${label} is busy, and was searched only back to ${time}.`
+    : `In ${label}, replies in threads that were opened before ${time} were not searched.`;
 }
 
 async function inBatches<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {

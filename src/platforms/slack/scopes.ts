@@ -35,6 +35,8 @@ export const EVENTS = {
   app_home_opened: [],
   // The mention that invites the bot to a channel arrives in no other way.
   app_mention: ["app_mentions:read"],
+  channel_deleted: ["channels:read"],
+  group_deleted: ["groups:read"],
   "message.channels": ["channels:history"],
   "message.groups": ["groups:history"],
   "message.im": ["im:history"],

@@ -1,8 +1,10 @@
 import type { AppsManifestCreateArguments } from "@slack/web-api";
 import type { SlackSettings } from "../../config/settings.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
+import { hasCode } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { Api, type Self, TOKENS } from "./api.ts";
+import { isRationed, RATION } from "./reader.ts";
 import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
 
 type Manifest = AppsManifestCreateArguments["manifest"];
@@ -63,11 +65,37 @@ function checkScopes({ scopes }: Self): Check {
   return finding(name, `The app lacks ${missing.join(", ")}.${losses.join("")}`, scopeRemedy(missing.join(", ")));
 }
 
+const PROBED_CHANNELS = 3;
+
+/** The limit shows only as a short page of a channel that has more, or as a refusal of the second call. */
+async function checkHistoryLimit(bot: Api): Promise<Check[]> {
+  const limited = warning(
+    "Slack history",
+    `Slack seems to give this app ${RATION} messages a minute, as it does to apps that are distributed outside its Marketplace. Searches will be partial, and reading a thread or catching up slow.`,
+    "Create an app in your own workspace from `threadling manifest`, and leave its public distribution off.",
+  );
+  const args = { types: "public_channel,private_channel", exclude_archived: true };
+  const { channels = [] } = await bot.call("users.conversations", args);
+  for (const [n, { id: channel = "" }] of channels.slice(0, PROBED_CHANNELS).entries()) {
+    try {
+      const page = await bot.call("conversations.history", { channel, limit: 2 * RATION });
+      if (page.has_more) return isRationed(page) ? [limited] : [];
+    } catch (error) {
+      return n > 0 && hasCode(error, "rate-limit") ? [limited] : [];
+    }
+  }
+  return [];
+}
+
 async function checkBotToken(bot: Api): Promise<Check[]> {
   const name = "Slack bot token";
   try {
     const self = await bot.self();
-    return [ok(name, `Signed in as @${self.name} in ${self.teamName}.`), checkScopes(self)];
+    return [
+      ok(name, `Signed in as @${self.name} in ${self.teamName}.`),
+      checkScopes(self),
+      ...(await checkHistoryLimit(bot).catch(() => [])),
+    ];
   } catch (error) {
     return [faultFrom(name, error, COPY_AGAIN)];
   }

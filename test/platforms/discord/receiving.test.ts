@@ -100,7 +100,7 @@ test("a forward's text and files are quoted material", async () => {
   expect(String(await platform.download(message.files[0]))).toBe("trace");
 });
 
-test("a pinged reply addresses the bot, and quotes all but its own words in that thread", async () => {
+test("a pinged reply addresses the bot, and quotes what it replies to", async () => {
   const { discord, platform, hear, top, newPlace } = await online();
   const replyTo = (spot, id, pinged) => {
     const referenced_message = discord.raw({ ...spot, id });
@@ -110,7 +110,11 @@ test("a pinged reply addresses the bot, and quotes all but its own words in that
   const place = newPlace();
   const own = await platform.post(place, { text: "because" }, "m1");
   const pinged = await replyTo(place, own, true);
-  expect([pinged.mention, (await pinged.read()).quotes]).toEqual([true, undefined]);
+  const quotes = [{ kind: "reply-to-you", text: "because", of: { id: own, author: discord.botId } }];
+  expect([pinged.mention, (await pinged.read()).quotes]).toEqual([true, quotes]);
+  const dm = { platform: "discord", ...discord.dmOf(discord.people.member), direct: true };
+  const inDm = await replyTo(dm, await platform.post(dm, { text: "try the mill" }, "m3"), true);
+  expect((await inDm.read()).quotes).toMatchObject([{ kind: "reply-to-you", text: "try the mill" }]);
   expect((await replyTo(place, own, false)).mention).toBe(false);
 
   const other = discord.say(place, "it is slow", { as: discord.people.colleague });
@@ -120,6 +124,18 @@ test("a pinged reply addresses the bot, and quotes all but its own words in that
   const report = await platform.post({ platform: "discord", ...top }, { text: "report" }, "m2");
   expect((await (await replyTo(top, report, true)).read()).quotes).toEqual([
     { kind: "reply", author: "threadling", text: "report", of: expect.objectContaining({ id: report }) },
+  ]);
+});
+
+test("a forum post's first message opens with its title, live and from history", async () => {
+  const { discord, platform, hear } = await online();
+  const channel = discord.addChannel("forum");
+  const thread = discord.addThread(channel, { name: "Ferry is late" }).channel.id;
+  const first = await hear({ channel, thread }, "any idea?", { raw: { id: thread } });
+  const second = await hear({ channel, thread }, "me too");
+  expect([(await first.read()).text, (await second.read()).text]).toEqual(["Ferry is late\nany idea?", "me too"]);
+  expect((await platform.earlier(second.place, second.ids[0])).messages).toMatchObject([
+    { text: "Ferry is late\nany idea?" },
   ]);
 });
 

@@ -156,6 +156,10 @@ describe("markup", () => {
       standing: "bot",
     });
     expect((await hear("b", { raw: hook })).author).toMatchObject({ id: "B0HOOK", name: "otherBot" });
+    const throughApp = { bot_id: "B0RELAY", app_id: "A0RELAY", bot_profile: { name: "Relay" } };
+    expect((await hear("c", { raw: throughApp })).author).toMatchObject({ name: "member", standing: "member" });
+    for (const fields of [{ user: "U0OTHERBT" }, { user: "U0UNKNOWN" }, { subtype: "bot_message" }])
+      expect((await hear("d", { raw: { ...throughApp, ...fields } })).author.standing).toBe("bot");
   });
 
   test("a file that comes as a stub is looked up", async () => {

@@ -57,6 +57,14 @@ describe("checkSlack", () => {
       .filter(({ status }) => status !== "ok")
       .map((c) => `${c.status} ${c.detail} ${c.remedy}`);
 
+  test("warns of the limit on distributed apps", async () => {
+    const slack = await standIn();
+    for (let n = 0; n < 40; n++) slack.say({ channel: slack.channels[0] }, "hello", { offline: true });
+    expect(await problems(settingsOf(slack))).toEqual([]);
+    slack.distributed = true;
+    expect(await problems(settingsOf(slack))).toEqual([expect.stringMatching(/^warning.*15 messages a minute/)]);
+  });
+
   test("passes a good set-up without opening a socket, and checks only what is set", async () => {
     const slack = await standIn();
     const settings = settingsOf(slack);

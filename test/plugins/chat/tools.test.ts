@@ -228,6 +228,124 @@ test("on Slack, a search finds a new reply in an older thread", async () => {
   expect(textsIn(await call("search", { query: "walnut", since }))).toEqual(["walnut now"]);
 });
 
+const daysAgo = (days, n = 0) => ({ raw: { ts: (Date.now() / 1000 - days * 86_400 + n).toFixed(6) } });
+
+test("on Slack, a search finds today's reply in a thread of any age, or says that it did not look", async () => {
+  const { chat, releases, say, call } = await setUp("slack");
+  const root = say(releases, "which vendor?", daysAgo(400));
+  say(root, "walnut it is");
+  chat.remove(root);
+  expect(textsIn(await call("search", { query: "walnut" }))).toEqual(["walnut it is"]);
+  for (let n = 0; n < 1300; n++) say(releases, "filler", daysAgo(50, n));
+  expect((await call("search", { query: "walnut" })).text).toMatch(/In #releases, replies in threads .* not searched/);
+  expect(textsIn(await call("search", { query: "walnut", channel: "#releases" }))).toEqual(["walnut it is"]);
+  expect((await call("search", { query: "oak" })).text).toContain("name a channel");
+  expect((await call("search", { query: "oak", channel: "#releases" })).text).not.toContain("name a channel");
+});
+
+test("on Slack, a search repeats a read that failed in passing, and reports a place that stays closed", async () => {
+  const { chat, general, releases, say, call } = await setUp("slack");
+  say(say(releases, "shall we?"), "walnut");
+  const passing = { "conversations.history": ["internal_error"], "conversations.replies": ["service_unavailable"] };
+  chat.callFault = (method, { channel }) => {
+    if (channel !== general.channel) return passing[method]?.pop();
+    return method === "conversations.history" ? "channel_is_limited_access" : undefined;
+  };
+  const result = await call("search", { query: "walnut" });
+  expect(textsIn(result)).toEqual(["walnut"]);
+  expect(result.text).toMatch(/#general could not be searched.*channel_is_limited_access/);
+  expect((await call("search", { query: "walnut", channel: "#general" })).outcome).toBe("failed");
+});
+
+test("on Slack, reads and searches say what the plan hides", async () => {
+  const { chat, general, say, call } = await setUp("slack");
+  say(general, "walnut", daysAgo(100));
+  chat.hiddenBefore = Date.now() - 90 * 86_400_000;
+  expect((await call("search", { query: "walnut", since: "200d" })).text).toContain("plan hides");
+  expect((await call("read", {})).text).toContain("plan hides");
+  expect((await call("read", { since: "7d" })).text).not.toContain("plan hides");
+});
+
+test("on Slack, an app that gets 15 messages a minute gives what it has, and says why", async () => {
+  const { chat, general, say, call } = await setUp("slack");
+  const texts = Array.from({ length: 40 }, (_, n) => `walnut ${n}`);
+  for (const text of texts) say(general, text);
+  Object.assign(chat, { distributed: true, retryAfter: 60 });
+  const newest = await call("read", {});
+  const older = await call("read", { before: /before: "(.*)"/.exec(newest.text)[1] });
+  expect([...textsIn(older), ...textsIn(newest)]).toEqual(texts.slice(-30));
+  expect(newest.text).toContain("15 messages a minute");
+  chat.callFault = (method, { channel }) =>
+    method === "conversations.history" && channel !== general.channel ? "rate-limit" : undefined;
+  const result = await call("search", { query: "walnut" });
+  expect(textsIn(result)).toHaveLength(15);
+  expect(result.text).toMatch(/#releases could not be searched.*15 messages a minute/s);
+});
+
+test("on Slack, a channel's top and its threads each follow their own posting rule", async () => {
+  const { chat, releases, say, call, member } = await setUp("slack");
+  const thread = chat.linkTo(say(releases, "2.4 is out"));
+  chat.workspace.groups.set("S0LEADS", [member]).set("S0OTHERS", []);
+  async function takes(posting_restricted_to, threads_restricted_to) {
+    chat.describe(releases.channel, { fields: { properties: { posting_restricted_to, threads_restricted_to } } });
+    const results = await Promise.all(["#releases", thread].map((to) => call("post", { to, text: "hi" })));
+    return results.map(({ outcome }) => outcome === "ok");
+  }
+  const admins = { type: ["admin"] };
+  expect(await takes(admins, { type: ["ra"] })).toEqual([false, true]);
+  expect(await takes(admins, undefined)).toEqual([false, true]);
+  expect(await takes(undefined, admins)).toEqual([true, false]);
+  expect(await takes({ ...admins, subteam: ["S0LEADS"] }, { ...admins, subteam: ["S0OTHERS"] })).toEqual([true, false]);
+  expect(await takes({ type: ["novel"] }, { ...admins, user: [member] })).toEqual([false, true]);
+});
+
+test("on Slack, a channel with more members than the directory keeps is not looked up twice", async () => {
+  const { chat, general, call } = await setUp("slack");
+  const members = Array.from({ length: 6000 }, (_, n) => `U0MANY${n}`);
+  for (const id of members) chat.workspace.users.set(id, { id, team_id: TEAM });
+  chat.describe(general.channel, { members, private: false });
+  await call("read", { target: "#releases" });
+  chat.calls.length = 0;
+  expect((await call("read", { target: "#releases" })).outcome).toBe("ok");
+  expect(chat.calls.filter(({ method }) => /^users\.(list|info)/.test(method))).toEqual([]);
+});
+
+test("on Discord, a search finds words that are far apart, and says when the index is incomplete", async () => {
+  const { chat, releases, say, call } = await setUp("discord");
+  say(releases, `walnut ${"and so on ".repeat(20)}budget`);
+  const result = await call("search", { query: "walnut budget" });
+  expect([textsIn(result).length, result.text.includes("indexing")]).toEqual([1, false]);
+  chat.deepIndexing = true;
+  expect((await call("search", { query: "walnut" })).text).toContain("still indexing");
+});
+
+test("on Discord, an age-restricted channel is read and searched only from within", async () => {
+  const { chat, general, releases, say, call, member } = await setUp("discord");
+  say(releases, "walnut");
+  chat.describe(releases.channel, { nsfw: true });
+  const seenFrom = async (spot) => [
+    ...textsIn(await call("read", { target: "#releases" }, { spot })),
+    ...textsIn(await call("search", { query: "walnut" }, { spot })),
+  ];
+  expect(await seenFrom(releases)).toEqual(["walnut", "walnut"]);
+  expect([await seenFrom(general), await seenFrom(chat.dmOf(member))]).toEqual([[], []]);
+});
+
+test("on Discord, a forum's archived posts are read, and page without loss", async () => {
+  const { chat, say, call } = await setUp("discord");
+  const channel = chat.addChannel("forum", "support");
+  const texts = Array.from({ length: 110 }, (_, n) => `problem ${n}`);
+  const posts = texts.map((text) => say({ channel }, text));
+  // The newest posts were archived first, so they are on the archive's last page.
+  for (const [n, { thread }] of posts.slice(1).reverse().entries()) {
+    const archive_timestamp = new Date(Date.now() + 1000 * (n + 1)).toJSON();
+    Object.assign(chat.room(thread).channel.thread_metadata, { archived: true, archive_timestamp });
+  }
+  const newest = await call("read", { target: "#support", limit: 3 });
+  const older = await call("read", { target: "#support", limit: 3, before: /before: "(.*)"/.exec(newest.text)[1] });
+  expect([...textsIn(older), ...textsIn(newest)]).toEqual(texts.slice(-6).map((text) => `a thread\n${text}`));
+});
+
 test("on a large Discord server, hits in a closed channel do not crowd out the others", async () => {
   const { chat, releases, board, say, call } = await setUp("discord");
   for (let n = 0; n < 250; n++) chat.addChannel("text", `more-${n}`);
@@ -268,7 +386,7 @@ test("on Discord, a forum lists its posts, and a missing permission is named", a
   const post = say({ channel: chat.addChannel("forum", "💡・ideas") }, "a faster ferry");
   say(post, "agreed");
   const [listed] = messagesIn(await call("read", { target: "#ideas" }));
-  expect(textsIn(await call("read", { target: listed.link }))).toEqual(["a faster ferry", "agreed"]);
+  expect(textsIn(await call("read", { target: listed.link }))).toEqual(["a thread\na faster ferry", "agreed"]);
   say(general, "hello");
   chat.granted.delete("ReadMessageHistory");
   expect((await call("read", {})).text).toContain("Read Message History");

@@ -67,6 +67,17 @@ function channelRoutes(world) {
       world.need(world.room(id));
       return world.room(id).channel;
     },
+    "GET /channels/:id/threads/archived/public": ([id], _, { before, limit = 50 }) => {
+      world.need(world.room(id), "ReadMessageHistory");
+      demand(limit >= 2 && limit <= 100 && (!before || Date.parse(before) > 0), "query");
+      const timeOf = ({ thread_metadata }) => Date.parse(thread_metadata.archive_timestamp);
+      const threads = [...world.rooms.values()]
+        .map(({ channel }) => channel)
+        .filter((one) => one.parent_id === id && one.type !== TYPES.privateThread && one.thread_metadata?.archived)
+        .filter((one) => !before || timeOf(one) < Date.parse(before))
+        .sort((a, b) => timeOf(b) - timeOf(a));
+      return { threads: threads.slice(0, limit), members: [], has_more: threads.length > limit };
+    },
     "GET /channels/:id/thread-members/:id": ([id, user_id]) =>
       world.room(id).members?.includes(user_id) ? { id, user_id } : refuse(404, 10007, "Unknown Member"),
     "PATCH /channels/:id": ([id], body) => {
@@ -154,21 +165,32 @@ function history(world, room, { after, before, limit = 50 }) {
 }
 
 /** It knows no asker, so it finds whatever the bot can see. */
-function search(world, guild, { content, channel_id: within, min_id = 0, offset = 0, limit = 25 }) {
-  demand(fits(content, 1, 1024) && limit <= 25, "query");
+function search(world, guild, query) {
+  const { content, channel_id: within, min_id = 0, offset = 0, limit = 25, slop = 2, include_nsfw } = query;
+  demand(fits(content, 1, 1024) && limit <= 25 && slop <= 100, "query");
   if (world.indexing-- > 0) return { code: 110000, retry_after: 0 };
   const words = content.toLowerCase().split(" ");
-  const isHit = (message) =>
-    BigInt(message.id) > BigInt(min_id) &&
-    words.every((word) => JSON.stringify([message.content, message.embeds]).toLowerCase().includes(word));
+  function isHit(message) {
+    const tokens = JSON.stringify([message.content, message.embeds]).toLowerCase().split(" ");
+    const at = words.map((word) => tokens.findIndex((token) => token.includes(word)));
+    const between = Math.max(...at) - Math.min(...at) + 1 - words.length;
+    return BigInt(message.id) > BigInt(min_id) && !at.includes(-1) && between <= slop;
+  }
+  const isAgeRestricted = ({ nsfw, parent_id }) => nsfw || world.rooms.get(parent_id)?.channel.nsfw;
   const found = [...world.rooms.values()]
     .filter(({ channel, hidden }) => channel.guild_id === guild && !hidden)
+    .filter(({ channel }) => include_nsfw === "true" || !isAgeRestricted(channel))
     .filter(({ channel }) => !within || within.includes(channel.id) || within.includes(channel.parent_id))
     .flatMap(({ messages }) => [...messages.values()].filter(isHit))
     .sort((a, b) => Number(BigInt(b.id) - BigInt(a.id)));
   const page = found.slice(Number(offset)).slice(0, limit);
   const threads = page.map(({ channel_id }) => world.room(channel_id).channel).filter((one) => one.thread_metadata);
-  return { total_results: found.length, messages: page.map((message) => [message]), threads };
+  return {
+    total_results: found.length,
+    messages: page.map((message) => [message]),
+    threads,
+    doing_deep_historical_index: world.deepIndexing,
+  };
 }
 
 function create(world, room, body) {

@@ -45,6 +45,8 @@ export class World {
   uploadBytes = 10 * 2 ** 20;
   /** How many searches are still answered with "not yet indexed". */
   indexing = 0;
+  /** Searches are answered, though older messages are still being indexed. */
+  deepIndexing = false;
   commands = [];
   pings = [];
   notifications = [];

@@ -40,6 +40,10 @@ class Slack implements ChatStandIn {
   /** Every HTTP request loses its connection. */
   unreachable = false;
   isAgent = true;
+  /** The app is distributed outside the Marketplace, so a page has 15 messages. `callFault` can add the rate limit. */
+  distributed = false;
+  /** The workspace's plan hides messages from before this time. */
+  hiddenBefore = 0;
   /** Channels where a status is refused. */
   notMemberOf = new Set();
   scopes = new Set(["commands", ...Object.values({ ...NEEDS, ...EVENT_NEEDS }).flat()]);

@@ -33,6 +33,8 @@ export const NEEDS = {
 
 export const EVENT_NEEDS = {
   app_mention: ["app_mentions:read"],
+  channel_deleted: ["channels:read"],
+  group_deleted: ["groups:read"],
   "message.channels": ["channels:history"],
   "message.groups": ["groups:history"],
   "message.im": ["im:history"],
@@ -69,6 +71,7 @@ export function methodsOf(slack) {
     const message = workspace.get(open(channel), ts) ?? refuse("message_not_found", false);
     return message.user === BOT.user ? message : refuse(code);
   };
+  const rationed = (args) => (slack.distributed ? { ...args, limit: Math.min(args.limit ?? 15, 15) } : args);
   const file = (id) => workspace.files.get(id) ?? refuse("file_not_found", false);
   const publish = (fields) => {
     const message = workspace.add({ user: BOT.user, bot_id: BOT.id, app_id: APP, ...fields });
@@ -111,15 +114,17 @@ export function methodsOf(slack) {
     },
     "conversations.open": ({ users }) => ({ channel: { id: slack.dmOf(users).channel } }),
     "conversations.history"(args) {
-      const top = workspace.all(open(args.channel)).filter((m) => !m.thread_ts || m.subtype === "thread_broadcast");
-      if (!args.oldest || args.latest) return pageOfMessages(top.reverse(), args);
+      const all = workspace.all(open(args.channel)).filter((m) => !m.thread_ts || m.subtype === "thread_broadcast");
+      const top = all.filter(({ ts }) => ts * 1000 >= slack.hiddenBefore);
+      const is_limited = all.some(({ ts }) => ts * 1000 < slack.hiddenBefore && ts > Number(args.oldest ?? 0));
+      if (!args.oldest || args.latest) return { ...pageOfMessages(top.reverse(), rationed(args)), is_limited };
       // Given `oldest` alone, Slack starts at the old end. Each page is still newest first.
-      const found = pageOfMessages(top, args);
+      const found = pageOfMessages(top, rationed(args));
       return { ...found, messages: found.messages.reverse() };
     },
     "conversations.replies"(args) {
       const parent = workspace.get(open(args.channel), args.ts) ?? refuse("thread_not_found", false);
-      return pageOfMessages(workspace.replies(args.channel, args.ts), args, [parent]);
+      return pageOfMessages(workspace.replies(args.channel, args.ts), rationed(args), [parent]);
     },
     "chat.postMessage"(args) {
       checkMessage(args);
