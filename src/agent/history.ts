@@ -4,13 +4,16 @@ import { shownName } from "../lib/text.ts";
 import type { Call, Reply, Usage } from "./model.ts";
 import type { Person } from "./scope.ts";
 
-/** `denied` is a person's no; `not-run` is any other call that never started. */
-export type Outcome = "ok" | "failed" | "unknown" | "denied" | "not-run";
+/** `denied` is a person's no; `not-run` is any other call that never started; `stopped` is a read that was cut off. */
+export type Outcome = "ok" | "failed" | "unknown" | "denied" | "not-run" | "stopped";
 
 /** Part of a message that its author did not write there. */
 export interface Quote {
-  /** `reply` is the message replied to; `embed` is a card, an unfurled link or another bot's layout. */
-  kind?: "forward" | "reply" | "embed";
+  /**
+   * `reply` is the message replied to, and `reply-to-you` the bot's own in the same conversation. `embed` is a card, an
+   * unfurled link or another bot's layout.
+   */
+  kind?: "forward" | "reply" | "reply-to-you" | "embed";
   /** Who wrote it, where that is known. */
   author?: string;
   text: string;
@@ -90,6 +93,8 @@ export interface ResultEntry {
   by?: Named;
   /** The settings kept the call from starting: a rule denies it, or the agent has no tool of that name. */
   refused?: "deny" | "missing";
+  /** The tool may write, but this call changed nothing. */
+  unchanged?: true;
   ms?: number;
   images?: Picture[];
   /** It is the conversation's first private result. */

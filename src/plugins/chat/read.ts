@@ -105,6 +105,7 @@ export async function read(audience: Audience, args: ReadArgs, scope: Scope): Pr
     [
       `${page.messages.length} messages in ${labelOf(source)}${period}, oldest first. Times are in ${zone}.`,
       page.before && `Older ones were left out. For those, call again with before: "${page.before}".`,
+      ...(page.gaps ?? []),
       source.message &&
         !before &&
         !page.messages.some(isLinked) &&
@@ -135,13 +136,14 @@ export async function search(audience: Audience, args: SearchArgs, scope: Scope)
     // The request itself holds the words, and the model has its own thread already.
     return source && !isSameThread(hit.place, scope.place) ? [{ hit, source }] : [];
   });
+  const orNarrow = named ? "" : ", or name a channel";
   const period = found.since === undefined ? "" : ` back to ${localTime(found.since, zone)}`;
   return toResult(
     [
       `${hits.length} messages with all of those words, newest first, from the ${sources.length} channels that may be read here${period}. Times are in ${zone}.`,
-      found.hits.length >= HITS && "There may be older ones. Add a word, or name a channel.",
+      found.hits.length >= HITS && `There may be older ones. Add a word${orNarrow}.`,
       ...found.gaps,
-      !hits.length && "Try fewer or other words, or name a channel.",
+      !hits.length && `Try fewer or other words${orNarrow}.`,
       ...hits.map(({ hit, source }) => toLine(hit, zone, SHOWN_CHARS.hit, { in: labelOf(source) })),
     ],
     hits.map(({ source }) => source),

@@ -42,7 +42,8 @@ test.each([
   const place = { platform: "discord", ...discord.say({ channel: discord.addChannel(kind) }, all[0]) };
   for (const text of all.slice(1)) discord.say(place, text);
   const earlier = await platform.earlier(place, discord.say(place, "now").id);
-  expect(textsOf(earlier)).toEqual([all[0], ...all.slice(1 - LIMITS.earlierMessages)]);
+  const opening = kind === "forum" ? `a thread\n${all[0]}` : all[0];
+  expect(textsOf(earlier)).toEqual([opening, ...all.slice(1 - LIMITS.earlierMessages)]);
   expect(earlier.gap).toBe(length > LIMITS.earlierMessages);
 });
 

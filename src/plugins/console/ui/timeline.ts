@@ -31,10 +31,11 @@ const RESULTS: Record<TaskCall["inner"][number]["outcome"], [string, Tone]> = {
   failed: ["Failed", "bad"],
   unknown: ["Outcome unknown", "warn"],
   denied: ["Denied", "bad"],
+  stopped: ["Stopped", "quiet"],
   "not-run": ["Not run", "quiet"],
 };
 
-const QUOTES = { forward: "Forwarded", reply: "In reply to", embed: "Embedded" };
+const QUOTES = { forward: "Forwarded", reply: "In reply to", "reply-to-you": "In reply to", embed: "Embedded" };
 
 const text = (said: string | undefined, { hidden }: Options): Content =>
   !hidden && said && html`<p class="text">${clip(said, TEXT_CHARS)}</p>`;
