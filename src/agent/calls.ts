@@ -224,7 +224,13 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   // The first private result is marked, since an outward call that was approved before it must ask again.
   const isFirst = session.state.private && !session.history.some((entry) => entry.kind === "result" && entry.private);
   const marks = { ...(images.length && { images }), ...(isFirst && { private: true }) };
-  session.append({ ...resultFor(call, outcome, text), ...shown, ms, ...marks });
+  session.append({
+    ...resultFor(call, outcome, text),
+    ...shown,
+    ms,
+    ...(result.unchanged && { unchanged: true }),
+    ...marks,
+  });
   return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };
 }
 
@@ -256,6 +262,8 @@ function resultWithoutRun(step: Step, call: Call, outcome: Outcome, text: string
 const abandonedResults = (step: Step, why: string, by?: Named): ResultEntry[] =>
   pendingCalls(step).map((call) => {
     if (isInterruptedWrite(step, call)) return resultFor(call, "unknown", UNKNOWN);
+    if (startOf(step, call))
+      return resultWithoutRun(step, call, "stopped", `This call was stopped before it finished: ${why}`, by);
     const denial = denialOf(step, call);
     return denial
       ? resultWithoutRun(step, call, "denied", notRun(`the user ${denial.name} denied the call.`), denial)

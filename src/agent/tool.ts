@@ -34,6 +34,8 @@ export interface ToolResult {
   tainted?: boolean;
   /** It comes from a place that not everyone may see. From here on, outward calls ask. */
   private?: boolean;
+  /** The call changed nothing, though its tool may write. An unattended run can then stay silent. */
+  unchanged?: boolean;
   /** For the people in the thread. Pictures also reach a model with vision. */
   files?: (FileData & { type: string })[];
 }

@@ -29,7 +29,7 @@ function resultLine(call: Call, { outcome, ms, text }: ResultEntry): Block {
     case "unknown":
       return line("⚠", call, "**interrupted, outcome unknown:** it may have taken effect");
     default:
-      return line("○", call, outcome === "denied" ? "denied" : "not run");
+      return line("○", call, outcome === "not-run" ? "not run" : outcome);
   }
 }
 

@@ -8,11 +8,11 @@ import { humanIn, isListed, type Person, type Scope } from "../../agent/scope.ts
 import type { Tool } from "../../agent/tool.ts";
 import { code } from "../../lib/text.ts";
 import type { ApprovalAnswer, ApprovalWait } from "../../store/shapes/wait.ts";
+import { isYes } from "../inbox/words.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import { type Authority, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
 
 const CHOICES = ["approve", "grant", "each", "deny"] as const;
-const YES = /^(y|yes|yep|yeah|yes,? please|ok|okay|sure|approved?|go|go ahead|do it|lgtm|\+1|👍|:\+1:|:thumbsup:)$/;
 
 /** Approvals are weighed against the rules of this moment, not those under which they were given. */
 export const approvalGate =
@@ -107,7 +107,7 @@ export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
   },
   async onMessage(wait, word, by, authority) {
     if (objection(wait, "deny", by, authority)) return undefined;
-    if (!YES.test(word)) return { answer: { type: "message", by } };
+    if (!isYes(word)) return { answer: { type: "message", by } };
     return { consumed: true, note: "To approve, please press **Approve** above. A typed reply never approves." };
   },
   resolve(wait, answer, session) {
