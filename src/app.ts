@@ -1,5 +1,6 @@
 // Wires the parts together and starts them. `threadling run`, `threadling chat` and `startBot` all come here.
 
+import { resolve } from "node:path";
 import type { Model } from "./agent/model.ts";
 import { isDenied } from "./agent/rules.ts";
 import { rulesAt } from "./bot/agents.ts";
@@ -14,10 +15,12 @@ import { allRules, type Settings } from "./config/settings.ts";
 import { healthRoutes } from "./http/health.ts";
 import { createMetrics } from "./http/metrics.ts";
 import { serve } from "./http/server.ts";
+import { addQuotas } from "./lib/disk.ts";
 import { problemOf } from "./lib/errors.ts";
 import { localUrl, type Route } from "./lib/http.ts";
 import { randomId } from "./lib/ids.ts";
 import { inOrder } from "./lib/in-order.ts";
+import { MB } from "./lib/limits.ts";
 import type { Log } from "./lib/log.ts";
 import { useNetwork } from "./lib/network.ts";
 import { importUserCode, Plugins } from "./loader/plugins.ts";
@@ -31,7 +34,7 @@ import type { WakeQueue } from "./queue/queue.ts";
 import { storedCredentials } from "./store/credentials.ts";
 import { storedCursors } from "./store/cursors.ts";
 import { locationOf, openStore, type StoreLocation } from "./store/open.ts";
-import { sharedWorkspace } from "./store/place.ts";
+import { sharedWorkspace, WORKSPACES } from "./store/place.ts";
 import type { Db } from "./store/schema.ts";
 
 export interface AppOptions {
@@ -73,6 +76,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
   try {
     await useNetwork(settings.network);
+    useQuota(settings);
     const userCode = await importUserCode(settings, options.plugins);
     const { db, close } = await openStore(location, { hold: true });
     started.push(close);
@@ -151,6 +155,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       const applyToPlugins = await loaded.prepareReload(next);
       await servers.update(next.servers, [...secrets, ...next.secrets]);
       const left = [...applySettings(settings, next), ...applyToPlugins()];
+      useQuota(settings);
       models = makeModels();
       groups.splice(0, groups.length, ...listedIds(settings), ...loaded.people);
       const failed = (error: unknown): void => log.error(problemOf(error), "A plug-in could not reload");
@@ -183,6 +188,10 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     await stop(0);
     throw error;
   }
+}
+
+function useQuota({ dataDir, limits: { workspaceMegabytes } }: Settings): void {
+  addQuotas({ [resolve(dataDir, WORKSPACES)]: workspaceMegabytes ? workspaceMegabytes * MB : null });
 }
 
 /** Every id in a list of people. Platforms look up the members of the groups among them. */

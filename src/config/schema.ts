@@ -229,7 +229,13 @@ export const agentKeys = z.object({
     .optional()
     .describe("Who is heard. Every list that is not empty must match."),
   limits: z
-    .strictObject({ ...channelLimits, concurrentRuns: count.optional().describe("Threads at work. Default 250.") })
+    .strictObject({
+      ...channelLimits,
+      concurrentRuns: count.optional().describe("Threads at work. Default 250."),
+      workspaceMegabytes: count
+        .optional()
+        .describe("What one workspace may hold. Default 2048, or half of a smaller disk."),
+    })
     .optional()
     .describe("Limits for the whole bot."),
   mentions: z.enum(["people", "none"]).optional().describe("Whether the model may notify people. Default people."),

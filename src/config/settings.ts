@@ -16,6 +16,7 @@ export interface Limits {
   /** For one person; a channel may send twice as many. */
   requestsPerMinute: number;
   concurrentRuns: number;
+  workspaceMegabytes?: number;
   retentionDays: number | null;
 }
 
@@ -34,7 +35,7 @@ interface ChannelSettings {
   contextTokens?: number;
   prompt?: string;
   tools?: ToolRule[];
-  limits?: Partial<Omit<Limits, "concurrentRuns">>;
+  limits?: Partial<Omit<Limits, "concurrentRuns" | "workspaceMegabytes">>;
   followUps?: FollowUps;
 }
 

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { pathToFileURL } from "node:url";
 import { serialize } from "node:v8";
 import { Worker } from "node:worker_threads";
+import { addQuotas } from "./disk.ts";
 import { explain } from "./errors.ts";
 import type { Order, Reply, Report } from "./isolate.ts";
 
@@ -17,7 +18,8 @@ const WATCHDOG = `
   }, 5);`;
 
 const parent = process.ppid;
-const [{ module, input, memoryBytes, outputBytes }] = (await once(process, "message")) as [Order];
+const [{ module, input, memoryBytes, outputBytes, quotas }] = (await once(process, "message")) as [Order];
+addQuotas(quotas);
 new Worker(WATCHDOG, { eval: true, execArgv: [], workerData: { memoryBytes, parent } });
 
 function report(message: Report): void {

@@ -1,5 +1,6 @@
 // Runs work that may hang, crash or explode in a process of its own. isolate-child.ts is the other end.
 import { fork } from "node:child_process";
+import { getQuotas, type Quotas } from "./disk.ts";
 import { explain } from "./errors.ts";
 import { MB, SECOND } from "./limits.ts";
 import { builtPath } from "./package.ts";
@@ -27,7 +28,7 @@ export interface IsolateOptions<Answer> extends Bounds {
 export class OutOfBounds extends Error {}
 
 type Outcome = { value: unknown } | { error: string };
-export type Order = { module: string; input: unknown; memoryBytes: number; outputBytes: number };
+export type Order = { module: string; input: unknown; memoryBytes: number; outputBytes: number; quotas: Quotas };
 export type Reply = { id: number } & Outcome;
 export type Report = { id: number; question: unknown } | Outcome | { tooLarge: true };
 
@@ -75,7 +76,7 @@ export async function runIsolated<Run extends Job>(
   try {
     const killedBy = await new Promise((resolve, reject) => {
       child.on("error", reject).on("close", (_code, by) => resolve(by));
-      if (child.pid) send({ module: builtPath(module), input, memoryBytes, outputBytes });
+      if (child.pid) send({ module: builtPath(module), input, memoryBytes, outputBytes, quotas: getQuotas() });
     });
     exceed(killedBy === "SIGKILL" ? `it needs over ${memoryBytes / MB} MB of memory` : "its process crashed");
   } finally {

@@ -10,6 +10,11 @@ export const LIMITS = {
   waitingMessages: 100,
   waitingChars: 25 * MB,
   fileBytes: 25 * MB,
+  /** The default quota of a workspace, unless half of the disk is less. */
+  workspaceBytes: 2048 * MB,
+  /** What tools leave free for the store, unless a quarter of the disk is less. */
+  reserveBytes: 512 * MB,
+  reserveInodes: 10_000,
   imageBytes: 5 * MB,
   picturesPerRequest: 20,
   pictureBytesPerRequest: 12 * MB,

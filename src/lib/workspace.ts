@@ -1,9 +1,11 @@
 // Files in a workspace, for tools that take their paths from a model.
-import { constants, type Dirent, existsSync } from "node:fs";
+import { constants, type Dirent, existsSync, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import { BLOCK_BYTES, meterOf } from "./disk.ts";
 import { ThreadlingError } from "./errors.ts";
+import { removeFiles } from "./files.ts";
 import { randomId } from "./ids.ts";
 import { MB } from "./limits.ts";
 
@@ -77,16 +79,30 @@ async function locate(workspace: string, path: string): Promise<{ root: string; 
  */
 export const confine = async (workspace: string, path: string): Promise<string> => (await locate(workspace, path)).real;
 
-/** Holds the folder open, and gives `use` a path that leads to that very folder whatever is renamed meanwhile. */
-async function pin<T>(root: string, folder: string, create: boolean, use: (pinned: string) => Promise<T>): Promise<T> {
+async function makeFolder(workspace: string, folder: string): Promise<void> {
+  const make = (): Promise<unknown> => fs.mkdir(folder, { recursive: true });
+  const meter = existsSync(folder) ? undefined : meterOf(workspace);
+  await (meter ? meter.admit({ growth: BLOCK_BYTES, space: BLOCK_BYTES, bytes: BLOCK_BYTES }, make) : make());
+}
+
+/**
+ * Holds the folder open, and gives `use` a path that leads to that very folder whatever is renamed meanwhile.
+ * `make` makes a folder that is missing.
+ */
+async function pin<T>(
+  root: string,
+  folder: string,
+  make: ((folder: string) => Promise<void>) | undefined,
+  use: (pinned: string) => Promise<T>,
+): Promise<T> {
   if (!CAN_PIN) {
-    if (create) await fs.mkdir(folder, { recursive: true });
+    await make?.(folder);
     return use(folder);
   }
   const open = (): Promise<fs.FileHandle> => fs.open(folder, O_RDONLY | O_DIRECTORY);
   const handle = await open().catch(async (error: unknown) => {
-    if (!create || folder === root || codeOf(error) !== "ENOENT") throw error;
-    await pin(root, dirname(folder), true, (parent) => fs.mkdir(join(parent, basename(folder)), { recursive: true }));
+    if (!make || folder === root || codeOf(error) !== "ENOENT") throw error;
+    await pin(root, dirname(folder), make, (parent) => make(join(parent, basename(folder))));
     return open();
   });
   try {
@@ -110,8 +126,9 @@ export async function withPath<T>(
 ): Promise<T> {
   try {
     const { root, real } = await locate(workspace, path);
-    if (real === root) return await pin(root, root, false, (folder) => use(`${folder}${sep}.`));
-    return await pin(root, dirname(real), create, (folder) => use(join(folder, basename(real))));
+    if (real === root) return await pin(root, root, undefined, (folder) => use(`${folder}${sep}.`));
+    const make = create ? (folder: string): Promise<void> => makeFolder(workspace, folder) : undefined;
+    return await pin(root, dirname(real), make, (folder) => use(join(folder, basename(real))));
   } catch (error) {
     throw inPlainWords(error, path);
   }
@@ -150,26 +167,67 @@ export const readInside = (workspace: string, path: string, maxBytes: number): P
     throw new ThreadlingError("too-large", `${path} is over the limit of ${maxBytes / MB} MB.`, "");
   });
 
+/** Makes a new file within the quota and the reserve, or leaves none. `replaced` is the file whose place it will take. */
+async function createFile(workspace: string, safe: string, data: Uint8Array, replaced?: Stats): Promise<void> {
+  const meter = meterOf(workspace);
+  const freed = replaced ? Math.max(replaced.size, BLOCK_BYTES) : 0;
+  const file = await fs.open(safe, "wx", replaced && replaced.mode & 0o777);
+  try {
+    // In pieces, since other processes may be using up the same room.
+    for (let at = 0; at === 0 || at < data.length; at += MB) {
+      const piece = data.subarray(at, at + MB);
+      const left = Math.max(data.length - at, BLOCK_BYTES);
+      // A small replacement is let into the reserve, so that a file can always be emptied.
+      const need = { growth: left - freed, space: left - Math.min(freed, MB), bytes: Math.min(left, MB) };
+      await (meter ? meter.admit(need, () => file.writeFile(piece)) : file.writeFile(piece));
+    }
+  } catch (error) {
+    await fs.rm(safe, { force: true });
+    throw error;
+  } finally {
+    await file.close();
+  }
+}
+
 /** Replaces the file in one step, so that no reader sees half of it, and makes its folders. */
 export function writeInside(workspace: string, path: string, data: string | Uint8Array): Promise<void> {
   async function write(safe: string): Promise<void> {
     const old = await fs.lstat(safe).catch(() => undefined);
     if (old && !old.isFile()) throw notAFile(path);
     const draft = join(dirname(safe), `.${randomId()}.tmp`);
-    try {
-      await fs.writeFile(draft, data, { flag: "wx", mode: old && old.mode & 0o777 });
-      await fs.rename(draft, safe);
-    } catch (error) {
+    await createFile(workspace, draft, typeof data === "string" ? Buffer.from(data) : data, old);
+    await fs.rename(draft, safe).catch(async (error: unknown) => {
       await fs.rm(draft, { force: true });
       throw error;
-    }
+    });
   }
   return withPath(workspace, path, write, { create: true });
 }
 
+/** As `writeInside`, but rejects if the path is taken. */
+export const createInside = (workspace: string, path: string, data: Uint8Array): Promise<void> =>
+  withPath(workspace, path, (safe) => createFile(workspace, safe, data), { create: true });
+
 /** Makes the folders that lead to it too. */
-export const makeFolderInside = async (workspace: string, path: string): Promise<void> =>
-  void (await withPath(workspace, path, (safe) => fs.mkdir(safe, { recursive: true }), { create: true }));
+export const makeFolderInside = (workspace: string, path: string): Promise<void> =>
+  withPath(workspace, path, (safe) => makeFolder(workspace, safe), { create: true });
+
+/** Removes a file, a link, or a folder with all in it. */
+export const removeInside = (workspace: string, path: string): Promise<void> =>
+  withFolder(workspace, dirname(path), (folder) => removeFiles(join(folder, basename(path))));
+
+/** The names in a folder, however many there are. */
+export const namesInside = (workspace: string, path: string): Promise<string[]> =>
+  withFolder(workspace, path, (folder) => fs.readdir(folder));
+
+async function withFolder<T>(workspace: string, path: string, use: (pinned: string) => Promise<T>): Promise<T> {
+  try {
+    const { root, real } = await locate(workspace, path);
+    return await pin(root, real, undefined, use);
+  } catch (error) {
+    throw inPlainWords(error, path);
+  }
+}
 
 /** A folder's entries, by name. A link among them is not followed. */
 export async function listInside(workspace: string, path: string): Promise<Dirent[]> {
@@ -181,10 +239,5 @@ export async function listInside(workspace: string, path: string): Promise<Diren
     }
     return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
-  try {
-    const { root, real } = await locate(workspace, path);
-    return await pin(root, real, false, list);
-  } catch (error) {
-    throw inPlainWords(error, path);
-  }
+  return withFolder(workspace, path, list);
 }

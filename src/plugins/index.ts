@@ -2,6 +2,7 @@
 // A plug-in's name here is also the key of agent.json that holds its options, if it takes any.
 export { default as connections } from "./connections/index.ts";
 export { default as console } from "./console/index.ts";
+export { default as disk } from "./disk/index.ts";
 export { default as documents } from "./documents/index.ts";
 export { default as notes } from "./notes/index.ts";
 export { default as playbooks } from "./playbooks/index.ts";

@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, mkdtempSync, rmdirSync } from "node:
 import { dirname, join } from "node:path";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
+import { inMegabytes, readDisk } from "../../lib/disk.ts";
 import { explain } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import { backlogOf } from "../../store/backlog.ts";
@@ -22,7 +23,7 @@ export async function checkStore(settings: Settings): Promise<Check[]> {
   }
   const folder = checkFolder(settings.dataDir, location);
   if (mayExist(location)) return [folder, ...(await inspect(location).catch((error) => [faultFrom("Store", error)]))];
-  return folder.status === "ok" ? [folder, ok("Store", "There is none yet. The first start creates it.")] : [folder];
+  return folder.status !== "fault" ? [folder, ok("Store", "There is none yet. The first start creates it.")] : [folder];
 }
 
 /** Tries a write, which also finds a full or read-only disk. */
@@ -32,7 +33,13 @@ function checkFolder(dataDir: string, location: StoreLocation): Check {
   try {
     rmdirSync(mkdtempSync(join(nearest, ".threadling-")));
     if ("file" in location && existsSync(location.file)) accessSync(location.file, constants.W_OK);
-    return ok("Data folder", `${dataDir} can be written.`);
+    const { free, reserve } = readDisk(nearest);
+    if (free >= 2 * reserve) return ok("Data folder", `${dataDir} can be written.`);
+    const state = `The disk of ${dataDir} has ${inMegabytes(free)} free, and the store's reserve is ${inMegabytes(reserve)}.`;
+    const remedy = "Make room on it, set `limits.retentionDays`, or say `disk` in a channel to delete its files.";
+    return free < reserve
+      ? fault("Data folder", `${state} Tools can write no files.`, remedy)
+      : warning("Data folder", `${state} Tools will soon be unable to write files.`, remedy);
   } catch (error) {
     const remedy = "Set DATA_DIR to a folder that this user can write, with its files, on a disk that has room.";
     return fault("Data folder", `${dataDir} cannot be written: ${explain(error)}.`, remedy);

@@ -1,15 +1,33 @@
 import type { LookupAddress } from "node:dns";
 import { Agent } from "node:http";
+import { tmpdir } from "node:os";
 import { RequestError, Server } from "proxy-chain";
 import { BLOCKED, type Fence, type Resolve, type Route, routeTo } from "../../lib/addresses.ts";
+import { readDisk } from "../../lib/disk.ts";
 import { explain, hasCode } from "../../lib/errors.ts";
+import { MB } from "../../lib/limits.ts";
+import { KEPT_BYTES } from "./spool.ts";
 
 export type { Resolve };
+
+const WATCH_MS = 50;
+/** What a connection may bring while the disk is down to its reserve: a page, but no large download. */
+const PAGE_BYTES = 2 * MB;
+
+function isDiskLow(): boolean {
+  try {
+    const { free, reserve } = readDisk(tmpdir());
+    return free < reserve;
+  } catch {
+    return false;
+  }
+}
 
 /** Carries the browser's traffic, to where it may go. */
 export class Filter {
   readonly #fence: Fence;
   readonly #server: Server;
+  #watching?: NodeJS.Timeout;
 
   constructor(allowHosts: readonly string[], resolve?: Resolve) {
     this.#fence = { owner: "the browser", allowHosts, resolve };
@@ -29,11 +47,21 @@ export class Filter {
   /** Resolves with the proxy's URL. */
   async listen(): Promise<string> {
     await this.#server.listen();
+    this.#watching = setInterval(() => this.#endFloods(), WATCH_MS).unref();
     return `http://127.0.0.1:${this.#server.port}`;
   }
 
   close(): Promise<void> {
+    clearInterval(this.#watching);
     return this.#server.close(true);
+  }
+
+  /** Chromium saves a download of any size in the temporary folder, which may be on the store's disk. */
+  #endFloods(): void {
+    for (const id of this.#server.getConnectionIds()) {
+      const bytes = this.#server.getConnectionStats(id)?.srcTxBytes ?? 0;
+      if (bytes > 2 * KEPT_BYTES || (bytes > PAGE_BYTES && isDiskLow())) this.#server.closeConnection(id);
+    }
   }
 
   /** The addresses at which a host may be reached. Rejects, with the reason, if there are none. */

@@ -1,13 +1,13 @@
 // Playwright follows links, and a shell command can leave one wherever a download or an upload is due. So Playwright never
 // sees the workspace: it works in a private folder, and files are copied to and from there.
-import { constants, createWriteStream } from "node:fs";
-import { copyFile, lstat, mkdir, readdir, readFile, rm, unlink } from "node:fs/promises";
+import { createWriteStream } from "node:fs";
+import { lstat, mkdir, readdir, readFile, rm, stat, unlink } from "node:fs/promises";
 import { basename, join, parse, relative, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { removeFiles } from "../../lib/files.ts";
 import { idFrom, randomId } from "../../lib/ids.ts";
 import { LIMITS, MB, MINUTE } from "../../lib/limits.ts";
-import { listInside, makeFolderInside, withFile, withPath } from "../../lib/workspace.ts";
+import { createInside, listInside, makeFolderInside, withFile, withPath, writeInside } from "../../lib/workspace.ts";
 
 /** Of one thread's screenshots and downloads, and of one upload. */
 export const KEPT_BYTES = 200 * MB;
@@ -73,11 +73,13 @@ export class Spool {
     let free = name;
     for (let n = 1; taken.has(free); n++) free = `${stem}-${n}${ext}`;
     const path = join(this.#kept, free);
-    await withPath(this.#workspace, path, async (target) => {
-      if (isLog) await rm(target, { force: true });
-      await copyFile(source, target, constants.COPYFILE_EXCL);
-    });
-    if (!isLog) await rm(source);
+    try {
+      if ((await stat(source)).size > KEPT_BYTES)
+        throw new Error(`${name} is over the limit of ${KEPT_BYTES / MB} MB.`);
+      await (isLog ? writeInside : createInside)(this.#workspace, path, await readFile(source));
+    } finally {
+      if (!isLog) await rm(source, { force: true });
+    }
     return path;
   }
 

@@ -5,7 +5,6 @@ import { z } from "zod";
 import { faultFrom, ok } from "../../lib/check.ts";
 import { explain } from "../../lib/errors.ts";
 import { LIMITS } from "../../lib/limits.ts";
-import { confine } from "../../lib/workspace.ts";
 import {
   definePlugin,
   type Host,
@@ -49,7 +48,7 @@ function shell({ options }: Host<View & ServerEntry>): Plugin {
 
   async function execute(text: string, context: ToolContext): Promise<ToolResult> {
     const [queue, { runSandboxed }] = await Promise.all([openSandbox(), import("./sandbox.ts")]);
-    const workspace = await confine(context.workspace, ".");
+    const { workspace } = context;
     const signal = AbortSignal.any([context.signal, stopped.signal]);
     try {
       const { output, status, limit } = await queue.add(() => runSandboxed(text, workspace, options, signal), {

@@ -8,6 +8,8 @@ import { ThreadlingError } from "../../lib/errors.ts";
 import { MB, MINUTE, SECOND } from "../../lib/limits.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { unlessAborted } from "../../lib/time.ts";
+import { confine } from "../../lib/workspace.ts";
+import { type DiskGuard, guardDisk } from "./disk.ts";
 import { mountFlags, type View } from "./mounts.ts";
 import { MAX_PROCESSES, MEMORY_BYTES, watchUsage } from "./usage.ts";
 
@@ -39,7 +41,7 @@ const ENVIRONMENT = {
 /** The sandbox's first process. */
 const LAUNCHER = `
 # These lie above the limits that are watched, which can say what went wrong. Each fails only where it is lower already.
-{ ulimit -c 0; ulimit -f ${FILE_BYTES / 1024}; ulimit -d ${(2 * MEMORY_BYTES) / 1024}; ulimit -u ${4 * MAX_PROCESSES}; } 2>/dev/null
+{ ulimit -c 0; ulimit -f "$2"; ulimit -d ${(2 * MEMORY_BYTES) / 1024}; ulimit -u ${4 * MAX_PROCESSES}; } 2>/dev/null
 echo 1000 > /proc/self/oom_score_adj
 echo ready >&4
 # Node's pipes are sockets, which cannot be opened as /dev/stdout. So the output passes through a real one.
@@ -100,9 +102,27 @@ export async function runSandboxed(
   view: View,
   signal: AbortSignal,
 ): Promise<Outcome> {
+  const root = await confine(workspace, ".");
+  const disk = await guardDisk(workspace);
+  const outcome = await runGuarded(command, root, view, signal, disk).catch(async (error: unknown) => {
+    await disk?.close();
+    throw error;
+  });
+  const overrun = await disk?.close();
+  return { ...outcome, limit: outcome.limit ?? overrun };
+}
+
+async function runGuarded(
+  command: string,
+  workspace: string,
+  view: View,
+  signal: AbortSignal,
+  disk?: DiskGuard,
+): Promise<Outcome> {
   const [program, mounts] = await Promise.all([findBubblewrap(), mountFlags(workspace, view)]);
   signal.throwIfAborted();
-  const args = [...ISOLATION, ...mounts, "bash", "-c", LAUNCHER, "shell", command];
+  const fileKilobytes = Math.floor(Math.min(FILE_BYTES, disk?.fileBytes ?? FILE_BYTES) / 1024);
+  const args = [...ISOLATION, ...mounts, "bash", "-c", LAUNCHER, "shell", command, String(fileKilobytes)];
   const child = spawn(program, args, { env: ENVIRONMENT, stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"] });
   await once(child, "spawn");
   const [, stdout, stderr, info, ready] = child.stdio as unknown as [null, Readable, Readable, Readable, Readable];
@@ -123,7 +143,8 @@ export async function runSandboxed(
     timer = setTimeout(resolve, COMMAND_MS, `it ran for ${COMMAND_MS / SECOND} seconds`);
   });
   // What cannot be watched is ended. Usually it is ending already.
-  const overused = watchUsage(init, done.signal).catch(() => undefined);
+  const watches = [watchUsage(init, done.signal), ...(disk ? [disk.watch(done.signal)] : [])];
+  const overused = Promise.race(watches).catch(() => undefined);
   let limit: string | undefined;
   try {
     limit = await unlessAborted(signal, Promise.race([closed, flooded, late, overused]));

@@ -1,0 +1,72 @@
+// Lets people see what fills their channel's workspace, and delete it.
+import { join } from "node:path";
+import { inMegabytes, meterOf, sizeOf } from "../../lib/disk.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { clip, code, oneLine } from "../../lib/text.ts";
+import { namesInside, removeInside } from "../../lib/workspace.ts";
+import type { Command, Host, Plugin } from "../../port/index.ts";
+
+const WORD = "disk";
+const SHOWN = 10;
+const THREADS = "threads";
+
+interface Item {
+  /** Changes with the item's size, so that an old button deletes nothing that was added since. */
+  id: string;
+  label: string;
+  paths: string[];
+  bytes: number;
+}
+
+/** The largest files and folders, and then all the others as one. Each thread's folder counts by itself. */
+async function listItems(workspace: string): Promise<Item[]> {
+  const top = (await namesInside(workspace, ".")).filter((name) => name !== THREADS);
+  const threads = (await namesInside(workspace, THREADS).catch(() => [])).map((name) => join(THREADS, name));
+  const sized: { path: string; bytes: number }[] = [];
+  for (const path of [...top, ...threads]) sized.push({ path, bytes: await sizeOf(join(workspace, path)) });
+  sized.sort((a, b) => b.bytes - a.bytes || (a.path < b.path ? -1 : 1));
+  const groups = [...sized.slice(0, SHOWN).map((one) => [one]), sized.slice(SHOWN)].filter(({ length }) => length);
+  return groups.map((group) => {
+    const [paths, bytes] = [group.map(({ path }) => path), group.reduce((sum, one) => sum + one.bytes, 0)];
+    const label = paths.length > 1 ? `${paths.length} smaller items` : clip(oneLine(paths.join()), 60);
+    return { id: idFrom(workspace, bytes, JSON.stringify(paths)), label, paths, bytes };
+  });
+}
+
+async function describeUse(workspace: string): Promise<string> {
+  const meter = meterOf(workspace);
+  if (!meter) return "";
+  const used = await meter.measure();
+  const { quota, free, reserve } = meter.readDisk();
+  const low =
+    free - reserve < quota - used ? ` The disk has room for ${inMegabytes(Math.max(0, free - reserve))} more.` : "";
+  return `The files here take ${inMegabytes(used)} of ${inMegabytes(quota)}.${low}`;
+}
+
+const diskCommand = (host: Host): Command => ({
+  word: WORD,
+  summary: "The files that take the most room here, with buttons to delete them",
+
+  async run({ place, person }) {
+    const { workspace } = host.scopeAt(place, person);
+    const items = await listItems(workspace);
+    const lines = items.map(({ label, bytes }) => `- ${code(label)}: ${inMegabytes(bytes)}`);
+    const buttons = items.map(({ id, label }) => ({
+      action: `${WORD}:${id}`,
+      label: `Delete ${label}`,
+      style: "danger" as const,
+    }));
+    return [{ text: [await describeUse(workspace), ...lines].join("\n"), buttons }];
+  },
+
+  async click({ place, person }, id) {
+    const { workspace } = host.scopeAt(place, person);
+    const item = (await listItems(workspace)).find((one) => one.id === id);
+    if (!item) return `That has changed or is gone, so nothing was deleted. Say \`${WORD}\` for a new list.`;
+    for (const path of item.paths) await removeInside(workspace, path);
+    host.log.info({ channel: place.channel, person: person.id, bytes: item.bytes }, "Workspace files were deleted");
+    return `Deleted ${code(item.label)}. ${await describeUse(workspace)}`;
+  },
+});
+
+export default (host: Host): Plugin => ({ name: WORD, commands: [diskCommand(host)] });

@@ -1,0 +1,81 @@
+// Holds a command to the workspace's quota and the disk's reserve. The kernel limits only each file, so the sum is watched.
+import { open, unlink } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { diskIsFull, meterOf, overQuota } from "../../lib/disk.ts";
+import { explain } from "../../lib/errors.ts";
+import { randomId } from "../../lib/ids.ts";
+import { MB } from "../../lib/limits.ts";
+
+/** A file may pass the limit by this much, so that the overrun is seen and named, and `rm` keeps its temporary files. */
+const SLACK_BYTES = 64 * 1024;
+const FASTEST_BYTES_PER_MS = 4 * MB;
+const [SHORTEST_MS, LONGEST_MS] = [1, 50];
+const BALLAST_BYTES = 16 * MB;
+/** With more room than this, no command fills the disk between two checks. */
+const AMPLE_BYTES = 2048 * MB;
+
+export interface DiskGuard {
+  /** The size that one file may reach. */
+  fileBytes: number;
+  /** Resolves with the limit that the command has passed. Rejects once `signal` aborts. */
+  watch(signal: AbortSignal): Promise<string>;
+  /** Call once the command has ended. Resolves with the limit that it has passed, if any. */
+  close(): Promise<string | undefined>;
+}
+
+/**
+ * Takes space that the command cannot have, and that the store gets back even if the command fills the disk between two
+ * checks. The file has no name, so a crash frees it too.
+ */
+async function holdBallast(folder: string, bytes: number): Promise<() => Promise<void>> {
+  const path = join(folder, `.ballast-${randomId()}`);
+  const file = await open(path, "wx").catch(() => undefined);
+  if (file) await unlink(path);
+  // On a disk that is full already, the command must still run, since it may delete files.
+  await file?.writeFile(Buffer.alloc(Math.floor(bytes), 1)).catch(() => {});
+  return async () => file?.close();
+}
+
+export async function guardDisk(workspace: string): Promise<DiskGuard | undefined> {
+  const meter = meterOf(workspace);
+  if (!meter) return undefined;
+  const before = await meter.measure();
+  const start = meter.readDisk();
+  const ballast = start.free < AMPLE_BYTES ? Math.min(BALLAST_BYTES, start.reserve / 2, start.free / 4) : 0;
+  const release = ballast ? await holdBallast(dirname(workspace), ballast) : undefined;
+
+  /** A command that adds nothing passes no limit, however full the workspace is. */
+  const check = async (held: number, isLast = false): Promise<{ room: number; limit?: string }> => {
+    const { free, reserve, quota } = meter.readDisk();
+    const onDisk = free + held - reserve;
+    const room = Math.min(onDisk, quota - meter.bound);
+    if (room >= 0 && !isLast) return { room };
+    const used = await meter.measure();
+    const fault = used > before && (used > quota ? overQuota(quota) : onDisk < 0 && diskIsFull());
+    return {
+      room: Math.min(onDisk, quota - used),
+      limit: fault ? `it wrote too much. ${explain(fault).replace(/\.$/, "")}` : undefined,
+    };
+  };
+
+  return {
+    fileBytes: Math.max(0, Math.min(start.free - start.reserve, start.quota - before)) + SLACK_BYTES,
+    async watch(signal) {
+      while (true) {
+        const from = performance.now();
+        const { room, limit } = await check(ballast);
+        if (limit) return limit;
+        // Walks take at most half of the time.
+        const pause = Math.max(SHORTEST_MS, room / FASTEST_BYTES_PER_MS, performance.now() - from);
+        await sleep(Math.min(pause, LONGEST_MS), undefined, { signal });
+      }
+    },
+    async close() {
+      await release?.();
+      // The first may join a walk that began before the command's last write.
+      if (meter.isWalking) await meter.measure();
+      return (await check(0, true)).limit;
+    },
+  };
+}
