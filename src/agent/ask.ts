@@ -22,7 +22,7 @@ import {
 import { fewerOf, keepOnly, loadPictures } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import type { Session } from "./session.ts";
-import { type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
+import { type Instructions, type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
 
 export type AskEvent =
   | ModelEvent
@@ -34,7 +34,7 @@ export type AskEvent =
   /** The older entries are summarised, and about to leave the history. */
   | { type: "compacted"; usage: Usage };
 
-type Agent = ModelConfig & ToolConfig & { instructions: string };
+type Agent = ModelConfig & ToolConfig & { instructions: Instructions };
 
 /** The rest of the context window is left for the reply, and for the error in our estimate. */
 const FULL = 0.8;
@@ -117,7 +117,7 @@ async function* askWithinWindow(
   const view = (): readonly Entry[] => (window < mainWindow ? abridged(session) : session.history);
   for (let compactions = 0; ; compactions++) {
     const prepared = yield* prepareRequest(agent, session, signal);
-    const fixed = tokensIn(prepared.system) + tokensIn(JSON.stringify(prepared.tools));
+    const fixed = tokensIn(prepared.system + prepared.context) + tokensIn(JSON.stringify(prepared.tools));
     const historyTokens = tokensOf(view());
     // Where the prompt and the tools fill the window by themselves, no summary would help.
     const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
@@ -153,7 +153,7 @@ async function* askWithinWindow(
 type Request = Prepared & { view(): readonly Entry[]; spent?: Usage };
 
 async function* ask(agent: Agent, session: Session, prepared: Request, signal: AbortSignal): AsyncGenerator<AskEvent> {
-  const { system, tools, callable, view, spent } = prepared;
+  const { tools, callable, view, spent } = prepared;
   const aside = wasAskedIfDone(session.history);
   const from = performance.now();
   let pictures = agent.vision ? await loadPictures(session) : new Map<string, Image>();
@@ -161,7 +161,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   let reply: Reply | undefined;
   while (!reply) {
     signal.throwIfAborted();
-    const messages = toPrompt(system, view(), pictures);
+    const messages = toPrompt(prepared, view(), pictures);
     const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
     try {
       reply = aside ? await replyOf(stream) : yield* stream;

@@ -3,7 +3,7 @@ import { explain } from "../lib/errors.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
-import { execute, noteResult, type Ready, type RunSignals } from "./execute.ts";
+import { execute, type Ready, type RunSignals } from "./execute.ts";
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
 import {
   decisionsOn,
@@ -25,6 +25,7 @@ import { type Judgement, judge } from "./permission.ts";
 import { keepPictures } from "./pictures.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
+import { isPrivate, sourcesOf, turnedPrivateInStep } from "./sources.ts";
 import { SignInNeeded, type Tool, type ToolResult } from "./tool.ts";
 import { findTool, type ToolConfig } from "./toolkit.ts";
 
@@ -111,7 +112,7 @@ async function* runCall(
 
   async function judgeCall({ call, tool }: Ready): Promise<Asked & Judgement> {
     const approvedBy = approversOf(step, call);
-    const unwarned = wasDecidedBeforePrivate(step, call);
+    const unwarned = turnedPrivateInStep(session.state) && wasDecidedBeforePrivate(step, call);
     const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy, unwarned }, session.gate);
     const preview = judgement.verdict === "ask" ? await tool.preview?.(call.args, session.scope) : undefined;
     return { call, approvedBy, preview, ...judgement };
@@ -217,20 +218,15 @@ async function* runTogether(
 
 function appendResult(agent: ToolConfig, session: Session, ready: Ready, result: ToolResult, ms: number): CallEvent {
   const { call, tool } = ready;
-  const { outcome, text, files = [] } = result;
+  const { outcome, text, sources = [], files = [] } = result;
   const images = agent.vision ? keepPictures(session, files) : [];
   const shown = excerpt(session, text, agent.contextTokens);
-  noteResult(agent, session, ready, result);
-  // The first private result is marked, since an outward call that was approved before it must ask again.
-  const isFirst = session.state.private && !session.history.some((entry) => entry.kind === "result" && entry.private);
-  const marks = { ...(images.length && { images }), ...(isFirst && { private: true }) };
-  session.append({
-    ...resultFor(call, outcome, text),
-    ...shown,
-    ms,
+  const marks = {
+    ...(images.length && { images }),
+    ...(sources.length && { sources }),
     ...(result.unchanged && { unchanged: true }),
-    ...marks,
-  });
+  };
+  session.append({ ...resultFor(call, outcome, text), ...shown, ms, ...marks });
   return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };
 }
 
@@ -239,7 +235,7 @@ const approversOf = (step: Step, call: Call): Person[] =>
 
 const wasDecidedBeforePrivate = ({ after }: Step, call: Call): boolean =>
   after.findLastIndex((entry) => entry.kind === "decision" && entry.callId === call.id) <
-  after.findIndex((entry) => entry.kind === "result" && entry.private);
+  after.findIndex((entry) => isPrivate(sourcesOf(entry)));
 
 const denialOf = (step: Step, call: Call): Person | undefined =>
   decisionsOn(step, call).find(({ approved }) => !approved)?.by;

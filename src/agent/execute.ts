@@ -1,16 +1,19 @@
 // Runs a tool, and gives it its context: progress, questions to people, and other tools.
 import { explain, ThreadlingError } from "../lib/errors.ts";
+import { randomId } from "../lib/ids.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
+import { FileUse } from "./file-use.ts";
 import type { ElicitationAnswer } from "./form.ts";
 import type { LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
 import { judge } from "./permission.ts";
-import { marksOf } from "./rules.ts";
+import { marksOf, ruleFor } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
+import { distinct, hold, inheritedSources, type Source } from "./sources.ts";
 import { SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 import { findTool, noteInstance, type ToolConfig } from "./toolkit.ts";
 
@@ -37,7 +40,10 @@ function refuse(message: string, remedy: string): never {
   throw new ThreadlingError("inner-call", message, remedy);
 }
 
-/** Rejects only with `SignInNeeded`, or at once when cancelled, whatever the tool does with its signal. */
+/**
+ * Rejects with `SignInNeeded`, or at once when cancelled, whatever the tool does with its signal. The result's
+ * `sources` are complete: they include the marks that rules give, and those of its files and inner calls.
+ */
 export async function execute(
   agent: ToolConfig,
   session: Session,
@@ -54,6 +60,10 @@ export async function execute(
     return work;
   }
 
+  const files = new FileUse(session, randomId());
+  /** What the call has learned through its context. */
+  const learned: Source[] = [];
+
   const context: ToolContext = {
     ...session.scope,
     signal,
@@ -61,7 +71,24 @@ export async function execute(
     async callTool(name, args) {
       if (begun.length >= LIMITS.innerCalls) refuse(`The limit is ${LIMITS.innerCalls} tool calls.`, "Make fewer.");
       const inner = { signal: AbortSignal.any([signal, ended.signal]) };
-      return begin(callInside(agent, session, inner, { id: call.id, name, args }, [...callers, tool.id]));
+      const result = await begin(callInside(agent, session, inner, { id: call.id, name, args }, [...callers, tool.id]));
+      for (const { line: _, ...source } of result.sources ?? []) learned.push(source);
+      return result;
+    },
+    assertAllowed(id, args) {
+      const [rules, other] = [agent.rules.filter(({ implied }) => !implied), { id, policy: "allow" as const }];
+      const { policy } = ruleFor(rules, other, args);
+      if (policy === "deny") refuse(`A rule denies ${id} here.`, "Do without it.");
+      if (policy === "ask")
+        refuse(`A rule asks for an approval of ${id}, so it cannot run here.`, "Call that tool directly.");
+      if (!marksOf(rules, other, args).private) return;
+      learned.push({ private: true });
+      hold(session.state, [{ private: true }]);
+    },
+    sources: (options) => inheritedSources(session, options?.leavesPlace),
+    async useFiles(workspace, access) {
+      ended.signal.throwIfAborted();
+      return begin(files.begin(workspace, access));
     },
     progress: (text) => void (ended.signal.aborted || events?.push({ type: "progress", id: call.id, text })),
     async elicit(request) {
@@ -83,15 +110,14 @@ export async function execute(
   } finally {
     ended.abort();
     await Promise.allSettled(begun);
+    await files.end();
   }
-  return withoutSecretFiles({ ...result, text: mask(result.text, agent.secrets) }, agent.secrets);
-}
-
-/** Marks the conversation as tainted or private, if the result is. The marks are saved with the result. */
-export function noteResult(agent: ToolConfig, session: Session, { call, tool }: Ready, result: ToolResult): void {
-  if (!tool.trusted || result.tainted) session.state.tainted = true;
-  if (result.private || marksOf(agent.rules, tool, call.args).private) session.state.private = true;
   noteInstance(session, tool);
+  const marks: Source[] = [];
+  if (!tool.trusted || result.tainted) marks.push({ outside: true });
+  if (result.private || marksOf(agent.rules, tool, call.args).private) marks.push({ private: true });
+  const sources = distinct([...(result.sources ?? []), ...files.sources, ...learned, ...marks]);
+  return withoutSecretFiles({ ...result, text: mask(result.text, agent.secrets), sources }, agent.secrets);
 }
 
 /** A call that a tool makes. Nobody can be asked in the middle of one, and a crash may repeat it. */
@@ -124,14 +150,16 @@ async function callInside(
   if (judged.outward) await session.save();
   let result: ToolResult | undefined;
   try {
-    result = await execute(agent, session, options, { call, tool }, callers);
-    noteResult(agent, session, { call, tool: judged.tool }, result);
+    result = await execute(agent, session, options, { call, tool: judged.tool }, callers);
     return result;
   } catch (error) {
     if (error instanceof SignInNeeded) refuse(error.message, directly);
     throw error;
   } finally {
     const ms = Math.round(performance.now() - from);
-    session.append({ ...entry, outcome: result?.outcome ?? "failed", ms, ...(granted && { granted }) });
+    const sources = result?.sources?.map(({ line: _, ...source }) => source);
+    session.append({ ...entry, outcome: result?.outcome ?? "failed", ms, sources, ...(granted && { granted }) });
+    // The caller gets the result only once the call and its sources are on record.
+    await session.save();
   }
 }

@@ -2,10 +2,11 @@
 import { z } from "zod";
 import { ThreadlingError } from "../lib/errors.ts";
 import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
-import { HistoryUpgrade, type OldEntry } from "./history-upgrade.ts";
+import { HistoryUpgrade, type OldEntry, upgradeState } from "./history-upgrade.ts";
 import type { JsonObject, Usage } from "./model.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
+import { holdEntry, isTainted } from "./sources.ts";
 
 /** What an `Agent` waits for. `tool` is the name that rules use, such as `local/deploy`. */
 export type Wait =
@@ -93,7 +94,8 @@ export class MemorySession implements Session {
     const header = own.find((entry) => entry.kind === "session");
     const entries = own.filter((entry) => entry.kind !== "session");
     this.history = header?.format === FORMAT ? entries : upgradeFormat1(entries);
-    this.state = header?.state ?? { steps: 0 };
+    const state = header?.state ?? { steps: 0 };
+    this.state = header && header.format !== FORMAT ? (upgradeState(state) as SessionState) : state;
     this.usage = header?.usage ?? { input: 0, output: 0 };
     this.wait = header?.wait;
     this.#scope = scope;
@@ -101,11 +103,12 @@ export class MemorySession implements Session {
   }
 
   get scope(): Scope {
-    return { ...this.#scope, tainted: this.state.tainted ?? false };
+    return { ...this.#scope, tainted: isTainted(this.state.sources) };
   }
 
   append(...entries: Entry[]): void {
     this.history.push(...entries);
+    for (const entry of entries) holdEntry(this.state, entry, this.#scope.thread);
   }
 
   async save(): Promise<void> {}

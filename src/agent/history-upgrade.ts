@@ -20,6 +20,7 @@ interface Result extends Text {
   kind: "result";
   callId: string;
   outcome: string;
+  private?: boolean;
 }
 
 type Args = { options?: unknown };
@@ -72,6 +73,22 @@ function upgradeEnd({ said, ...entry }: OldEntry & { kind: "ended" }): object {
   if (name) return { ...entry, stopped: { by: personNamed(name.replace(/\\(.)/g, "$1")), partial } };
   if (said !== "(error)" || entry.error) return { ...entry, said };
   return { ...entry, said, error: { code: "unknown", message: "The cause was not stored." } };
+}
+
+/** What a session kept beside its history. */
+export interface OldState {
+  prompt?: unknown;
+  tainted?: boolean;
+  private?: boolean;
+}
+
+/** The prompt is dropped, and so made anew. `at: 0` is the present, so a call that was approved unwarned asks again. */
+export function upgradeState(
+  { prompt: _, tainted, private: isPrivate, ...state }: OldState,
+  authors: object[] = [],
+): object {
+  const marks = [...(tainted ? [{ outside: true, at: 0 }] : []), ...(isPrivate ? [{ private: true, at: 0 }] : [])];
+  return { ...state, sources: [...authors, ...marks] };
 }
 
 /** Upgrades the entries of one conversation, which it must be given in order. */
@@ -139,7 +156,7 @@ export class HistoryUpgrade {
     };
   }
 
-  #upgradeResult(result: Result): object {
+  #upgradeResult({ private: isPrivate, ...result }: Result): object {
     const { callId, outcome, text } = result;
     const name = this.#started.has(callId) ? undefined : this.#calls.get(callId);
     const sentences = outcome === "denied" || outcome === "not-run" ? NAMES_A_PERSON : [];
@@ -149,6 +166,7 @@ export class HistoryUpgrade {
       ...withKept(result),
       ...(name && refused !== "missing" && { tool: toolId(name) }),
       ...(refused && { refused }),
+      ...(isPrivate && { sources: [{ private: true }] }),
       ...(person && { by: personNamed(person) }),
     };
   }

@@ -3,6 +3,7 @@
 import { shownName } from "../lib/text.ts";
 import type { Call, Reply, Usage } from "./model.ts";
 import type { Person } from "./scope.ts";
+import type { Source } from "./sources.ts";
 
 /** `denied` is a person's no; `not-run` is any other call that never started; `stopped` is a read that was cut off. */
 export type Outcome = "ok" | "failed" | "unknown" | "denied" | "not-run" | "stopped";
@@ -52,6 +53,10 @@ export interface MessageEntry {
   request: boolean;
   /** From a bot, or from someone who is not admitted. */
   untrusted?: boolean;
+  /** A trigger's prompt from the settings, which is no person's words. */
+  configured?: true;
+  /** Beside its author and its quotes: what a trigger's prompt was made from, and who sent its payload. */
+  sources?: Source[];
   text: string;
   /** What its author has changed it to. The model reads this, and the audit keeps `text`. */
   edited?: string;
@@ -97,8 +102,7 @@ export interface ResultEntry {
   unchanged?: true;
   ms?: number;
   images?: Picture[];
-  /** It is the conversation's first private result. */
-  private?: boolean;
+  sources?: Source[];
 }
 
 /** Stands for all that came before the entries which the model still sees. */
@@ -141,7 +145,16 @@ export type Entry =
       stopped?: { by: Named; partial: string };
     }
   /** A call that a tool made, as a script does. `callId` is that tool's own call. */
-  | { kind: "inner"; callId: string; tool: string; args: Call["args"]; outcome: Outcome; ms: number; granted?: true }
+  | {
+      kind: "inner";
+      callId: string;
+      tool: string;
+      args: Call["args"];
+      outcome: Outcome;
+      ms: number;
+      granted?: true;
+      sources?: Source[];
+    }
   /** A thumb on the bot's message with this id, which belongs to that task. */
   | {
       kind: "feedback";

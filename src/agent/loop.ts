@@ -1,5 +1,4 @@
 import { ThreadlingError } from "../lib/errors.ts";
-import { unlessAborted } from "../lib/time.ts";
 import { type AskEvent, askModel } from "./ask.ts";
 import { type CallEvent, type CallWait, runCalls } from "./calls.ts";
 import type { RunSignals } from "./execute.ts";
@@ -8,7 +7,7 @@ import { type Entry, openStep, resultOf, sinceLastEnd, startOf, stepsOf } from "
 import type { ModelConfig } from "./model.ts";
 import { repeatWarning, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
-import { loadInstructions, type ToolConfig } from "./toolkit.ts";
+import { instructionsFor, type ToolConfig } from "./toolkit.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
 export interface AgentConfig extends ModelConfig, ToolConfig {
@@ -38,7 +37,7 @@ const ASK_IF_DONE: Entry = {
  */
 export async function* runAgent(agent: AgentConfig, session: Session, signals: RunSignals): AsyncGenerator<LoopEvent> {
   const hasSteps = (): boolean => session.state.steps < agent.maxSteps;
-  let instructions: string | undefined;
+  const instructions = instructionsFor(agent.toolboxes, session);
   while (true) {
     // The last reply's calls come first: after a wait or a crash, they are where the work goes on.
     const wait = yield* runCalls(agent, session, signals);
@@ -58,7 +57,6 @@ export async function* runAgent(agent: AgentConfig, session: Session, signals: R
     if (!hasSteps()) return yield* end(session, { type: "waiting", wait: { type: "limit" } });
 
     session.append(...repeatWarning(session.history));
-    instructions ??= await unlessAborted(signals.signal, loadInstructions(agent.toolboxes, session.scope));
     yield* askModel({ ...agent, instructions }, session, signals.signal);
   }
 }

@@ -5,6 +5,7 @@ import type { JsonObject } from "./model.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
+import { holdsPrivate } from "./sources.ts";
 import { serverOf, type Tool } from "./tool.ts";
 import { wasRestarted } from "./toolkit.ts";
 
@@ -20,7 +21,7 @@ export interface Judgement {
   verdict: Verdict;
   /** The call can carry data out of the team's hands, by its tool's mark or by a rule. */
   outward: boolean;
-  /** The call is outward, and the conversation holds a private result. */
+  /** The call is outward, and the conversation holds something private. */
   mayLeak: boolean;
   /** It runs by what **Allow in this thread** gave the task's starter. */
   granted?: true;
@@ -40,8 +41,8 @@ export async function judge(
   const wanted = wantedOf(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
   const { outward } = marksOf(rules, { ...call.tool, aliases }, args);
-  const mayLeak = session.state.private === true && outward;
-  const approvedBy = mayLeak && call.unwarned ? [] : call.approvedBy;
+  const mayLeak = outward && (await holdsPrivate(session));
+  const approvedBy = mayLeak && call.unwarned && !(await session.isPlacePrivate?.()) ? [] : call.approvedBy;
   const tool = { ...call.tool, policy, aliases, alwaysAsks: call.tool.alwaysAsks || mayLeak };
   const rule = ruleFor(rules, tool, args);
 

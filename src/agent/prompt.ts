@@ -35,10 +35,10 @@ export function messageText(entry: MessageEntry): string {
 /**
  * The history as strict providers accept it: results follow their calls, and a user message follows neither a tool's
  * nor another user's. A longer history gives a prompt that extends this one, so that provider caches hit.
- * `loaded` holds the pictures to send.
+ * `context` holds the words that people left for the conversation, and `loaded` the pictures to send.
  */
 export function toPrompt(
-  system: string,
+  { system, context }: { system: string; context?: string },
   history: readonly Entry[],
   loaded: ReadonlyMap<string, Image> = new Map(),
 ): PromptMessage[] {
@@ -63,6 +63,7 @@ export function toPrompt(
     prompt.push({ role: "user", text: earlier ? `${earlier.text}\n${text}` : text, ...(images.length && { images }) });
   }
 
+  if (context) addUser(context);
   const summary = history.findLast((entry) => entry.kind === "summary");
   if (summary) {
     // The model wrote it from tools' results too, so it carries no person's authority.

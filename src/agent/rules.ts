@@ -11,6 +11,8 @@ export interface ToolRule {
   when?: When;
   /** It is tried before any channel's or agent's, and no grant covers it. */
   locked?: boolean;
+  /** No user wrote it: it withholds a server that a named agent was not given. */
+  implied?: true;
   /** The tool's results are private, or the tool can carry data out. */
   private?: boolean;
   outward?: boolean;

@@ -51,7 +51,7 @@ export interface Scope {
   unattended: boolean;
   /** The conversation holds text from outside, such as a tool's result, which may carry someone else's instructions. */
   tainted: boolean;
-  /** Someone other than `person` has written in the task, so the model may be following their words. */
+  /** The conversation holds words of someone other than `person`, so the model may be following those. */
   steered: boolean;
 }
 

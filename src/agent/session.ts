@@ -1,18 +1,20 @@
 import type { Exit } from "./exits.ts";
+import type { FileSources } from "./file-use.ts";
 import type { Entry } from "./history.ts";
 import type { Gate } from "./permission.ts";
 import type { Scope } from "./scope.ts";
+import type { Held } from "./sources.ts";
 
 /** What the loop remembers beside the history, since it must outlast a compaction. Plain JSON. */
 export interface SessionState {
   /** Model requests since a person last let the task go on. */
   steps: number;
-  /** The part of the system prompt that was fixed when the conversation began. */
-  prompt?: string;
-  /** See `Scope.tainted`. */
-  tainted?: boolean;
-  /** The conversation holds a private result, so outward calls ask. */
-  private?: boolean;
+  /** Fixed when the conversation began: a part of the system prompt, and the words that people left for it. */
+  prompt?: { system: string; context: string };
+  /** How many replies the model has written. It orders words and grants. */
+  clock?: number;
+  /** The authors and marks of all that the model has been given. */
+  sources?: Held[];
   /** The groups of tools that the model has opened, in that order. */
   opened?: string[];
   /** The tools that `find_tools` has loaded. */
@@ -28,7 +30,13 @@ export interface Session {
   readonly scope: Scope;
   /** From the last reset or compaction on. */
   readonly history: readonly Entry[];
+  /** The number of `history[0]` among all entries that the conversation has had. By default 0. */
+  readonly offset?: number;
   readonly state: SessionState;
+  /** Without it, a file's sources do not outlast the conversation that wrote it. */
+  readonly files?: FileSources;
+  /** Whether all that is said here is private, as in a private channel. By default false. */
+  isPlacePrivate?(): Promise<boolean>;
   append(...entries: Entry[]): void;
   /** Resolves once every change so far is durable. The loop waits for it before an effect, and after a write. */
   save(): Promise<void>;

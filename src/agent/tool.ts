@@ -2,10 +2,12 @@
 
 import type { Aliases } from "../lib/when.ts";
 import type { Conversation } from "./conversation.ts";
+import type { FileAccess } from "./file-use.ts";
 import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import type { JsonObject, ToolDefinition } from "./model.ts";
 import type { Policy } from "./rules.ts";
 import type { Scope } from "./scope.ts";
+import type { Source, Sourced } from "./sources.ts";
 
 export interface ToolContext extends Scope {
   /** Aborts when the call is stopped or times out. */
@@ -14,6 +16,12 @@ export interface ToolContext extends Scope {
   callId: string;
   /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
   callTool(name: string, args: JsonObject): Promise<ToolResult>;
+  /** Rejects unless the rules let this call of the tool with this id run unasked. For a tool that does another's work. */
+  assertAllowed(tool: string, args: JsonObject): void;
+  /** The sources of whatever the model writes now, to keep with it. `leavesPlace`: it may be read in other channels. */
+  sources(options?: { leavesPlace?: boolean }): Promise<Source[]>;
+  /** Call it before reading or writing in a workspace. The result gets the files' sources, and written files inherit. */
+  useFiles(workspace: string, access: FileAccess): Promise<void>;
   /** Says how far the call has come. */
   progress(text: string): void;
   /** Asks the people in the thread. Resolves with `cancel` when nobody answers in time, or nobody is there. */
@@ -30,9 +38,11 @@ export interface ToolResult {
   outcome: "ok" | "failed" | "unknown";
   /** The whole text. The loop masks secrets in it, and cuts it for the model. */
   text: string;
-  /** The text comes from outside. Only a `trusted` tool need say so: any other's result counts as such. */
+  /** Whose words the text holds, and which chat messages it copies. */
+  sources?: Source[];
+  /** Short for a source that is `outside`. Only a `trusted` tool need say so: any other's result counts as such. */
   tainted?: boolean;
-  /** It comes from a place that not everyone may see. From here on, outward calls ask. */
+  /** Short for a source that is `private`. From here on, outward calls ask. */
   private?: boolean;
   /** The call changed nothing, though its tool may write. An unattended run can then stay silent. */
   unchanged?: boolean;
@@ -110,6 +120,8 @@ export interface Toolbox {
   tools?: Tool[] | ((scope: Scope) => Toolkit | Promise<Toolkit>);
   /** A function is called once, as a conversation begins or is reset, so that providers' caches hit. */
   prompt?: string | ((scope: Scope) => string | Promise<string>);
-  /** Text for the system prompt that depends on the task, such as on its starter. Called once as a task begins or resumes. */
-  instructions?(scope: Scope): string | Promise<string>;
+  /** What people wrote for every conversation here. Called when `prompt` is, and given to the model as their words. */
+  context?(scope: Scope): Promise<Sourced | undefined>;
+  /** Text for the system prompt that depends on the task. Called as a task begins or resumes, and once it is `steered`. */
+  instructions?(scope: Scope): string | Sourced | Promise<string | Sourced>;
 }

@@ -7,10 +7,11 @@ import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
 import { findTools, needsSearch } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
-import { CONVENTIONS } from "./prompt.ts";
+import { CONVENTIONS, inert, tag } from "./prompt.ts";
 import { ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
-import type { Session } from "./session.ts";
+import type { Session, SessionState } from "./session.ts";
+import { hold } from "./sources.ts";
 import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
 
 export interface ToolConfig {
@@ -143,6 +144,7 @@ export type Starting = { type: "starting"; problems: string[] };
 
 export interface Prepared {
   system: string;
+  context: string;
   tools: ToolDefinition[];
   /** Also the tools that the model is not sent. The exit tools have no `id`. */
   callable: (ToolDefinition & { id?: string })[];
@@ -150,7 +152,7 @@ export interface Prepared {
 
 /** The system prompt and the tools for the next model request. */
 export async function* prepareRequest(
-  agent: ToolConfig & { instructions: string },
+  agent: ToolConfig & { instructions: Instructions },
   session: Session,
   signal: AbortSignal,
 ): AsyncGenerator<Starting, Prepared> {
@@ -160,18 +162,14 @@ export async function* prepareRequest(
     kit = await awaitTools(agent, session, signal);
   }
   noteRestarts(session, kit.tools);
-  session.state.prompt ??= await unlessAborted(signal, fixedPrompt(agent.toolboxes, session.scope));
+  session.state.prompt ??= await unlessAborted(signal, openingPrompt(agent.toolboxes, session));
+  const { system, context } = session.state.prompt;
+  const instructions = await unlessAborted(signal, agent.instructions());
   // Written anew at each step, since a server may come back.
   const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
   return {
-    system: paragraphs([
-      agent.prompt,
-      CONVENTIONS,
-      ...kit.instructions,
-      agent.instructions,
-      session.state.prompt,
-      missing,
-    ]),
+    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, instructions, system, missing]),
+    context,
     tools: [...exitToolsUnder(agent.rules), ...kit.offered],
     callable: [...EXIT_TOOLS, ...kit.tools],
   };
@@ -181,9 +179,35 @@ export async function* prepareRequest(
 export const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
   paragraphs(await Promise.all(toolboxes.map(({ prompt }) => (typeof prompt === "function" ? prompt(scope) : ""))));
 
-/** The text for the system prompt that depends on the task. It is read once for a run. */
-export const loadInstructions = async (toolboxes: readonly Toolbox[], scope: Scope): Promise<string> =>
-  paragraphs(await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope))));
+async function openingPrompt(
+  toolboxes: readonly Toolbox[],
+  { state, scope }: Session,
+): Promise<Required<SessionState>["prompt"]> {
+  const [system, given] = await Promise.all([
+    fixedPrompt(toolboxes, scope),
+    Promise.all(toolboxes.map((toolbox) => toolbox.context?.(scope))),
+  ]);
+  const parts = given.flatMap((part) => part || []);
+  for (const { sources } of parts) hold(state, sources, scope.thread);
+  return { system, context: parts.map(({ text }) => tag("context", {}, inert(text))).join("\n") };
+}
+
+/** Gives the text for the system prompt that depends on the task. */
+export type Instructions = () => Promise<string>;
+
+/** For one run. It asks the toolboxes once, and again when someone else's words have come. */
+export function instructionsFor(toolboxes: readonly Toolbox[], session: Session): Instructions {
+  let loaded: { steered: boolean; text: string } | undefined;
+  return async () => {
+    const { scope, state } = session;
+    if (loaded?.steered === scope.steered) return loaded.text;
+    const given = await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope)));
+    const parts = given.map((part) => (part && typeof part === "object" ? part : { text: part, sources: [] }));
+    for (const { sources } of parts) hold(state, sources, scope.thread);
+    loaded = { steered: scope.steered, text: paragraphs(parts.map(({ text }) => text)) };
+    return loaded.text;
+  };
+}
 
 export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 

@@ -28,7 +28,7 @@ export function rulesAt(settings: Settings, place: Place, name?: string): ToolRu
   const [own, named] = [settings.channels[place.channel]?.tools ?? [], (agent && settings.agents[agent]?.tools) || []];
   const notGiven = settings.servers.filter((server) => servers && !servers.includes(server.name));
   return [
-    ...notGiven.map(({ name }): ToolRule => ({ match: `${name}/*`, policy: "deny", locked: true })),
+    ...notGiven.map(({ name }): ToolRule => ({ match: `${name}/*`, policy: "deny", locked: true, implied: true })),
     // The widest scope's locked rules cannot be undone by a narrower one's.
     ...[...settings.tools, ...named, ...own].filter((rule) => rule.locked),
     ...[...own, ...named, ...settings.tools].filter((rule) => !rule.locked),

@@ -78,7 +78,8 @@ function toTool(server: Server, { name, description, title, inputSchema, annotat
     parameters: inputSchema && typeof inputSchema === "object" ? inputSchema : { type: "object", properties: {} },
     readOnly,
     policy: readOnly && annotations.openWorldHint !== true ? "allow" : "ask",
-    ...(annotations?.openWorldHint === true && { outward: true }),
+    // MCP's default is an open world. Few servers state it for their reads, so there it counts only if stated.
+    ...((annotations?.openWorldHint ?? !readOnly) !== false && { outward: true }),
     ...(server.accounts?.shared === false && { personal: true }),
     run: (args, context) => call(server, work, args, readOnly, context),
   };

@@ -1,4 +1,5 @@
 // A plug-in's data. Labels are columns, so `backup`, `erase`, `move` and retention obey them without loading any plug-in.
+import type { Source } from "../agent/sources.ts";
 import type { CommandContext } from "./command.ts";
 
 export interface Labels {
@@ -8,6 +9,8 @@ export interface Labels {
   author?: { platform: string; id: string; name: string };
   /** A `channelKey`. `list` filters by it, and erasing a person deletes the rows of their DM. */
   channel?: string;
+  /** For a text that the model wrote: what `context.sources()` gave, and the platform on which those ids hold. */
+  madeFrom?: { platform: string; sources: Source[] };
   /** From this time on the row reads as absent, and it is soon deleted. In milliseconds since 1970. */
   expiresAt?: number;
   /** A time by which `list` can filter and sort, for work that the plug-in polls for. */

@@ -2,6 +2,7 @@
 export { tool, toolResult } from "../agent/define-tool.ts";
 export type { JsonObject } from "../agent/model.ts";
 export { channelKey, humanIn, isListed, type Person, type Place, requirePerson, type Scope } from "../agent/scope.ts";
+export { type Source, type Sourced, UNKNOWN_AUTHOR } from "../agent/sources.ts";
 export type { Tool, ToolContext, Toolkit, ToolResult } from "../agent/tool.ts";
 export type { Check } from "../lib/check.ts";
 export type { FileContent } from "../lib/formats/content.ts";

@@ -1,4 +1,5 @@
 import type { Person, Place } from "../agent/scope.ts";
+import type { Source } from "../agent/sources.ts";
 import type { Attachment } from "./platform.ts";
 
 export interface NoticeOptions {
@@ -19,6 +20,8 @@ export interface Trigger {
   /** Without `thread`, the task's first message opens one. */
   place: Place;
   prompt: string;
+  /** Of a `prompt` that the model wrote: what `context.sources()` gave then. */
+  sources?: Source[];
   /** Text from outside, which the model reads as data. */
   payload?: string;
   /** The chat message that `payload` quotes. Its deletion erases that and stops the task; its author counts as asking. */

@@ -3,6 +3,7 @@ import type { Entry } from "../agent/history.ts";
 import type { Place } from "../agent/scope.ts";
 import { addPart, type BlobPart, removeBlob } from "./blobs.ts";
 import { eraseMessage, scrubUnreadQuotes } from "./erase/thread.ts";
+import { type Attachments, addAttachments } from "./file-sources.ts";
 import { appendEntries, type NewEntry, replaceEntry } from "./history.ts";
 import { clearInbox, removeInput, replaceInput, type Unread, unreadInputs } from "./inbox.ts";
 import * as outbox from "./outbox.ts";
@@ -27,6 +28,7 @@ type OrderedChange =
   | { type: "replace-entry"; seq: number; entry: Entry }
   /** Erases a chat message from the history, with its files in `folder` and all that was derived from it. */
   | { type: "erase-message"; message: string; folder: string }
+  | ({ type: "add-attachments" } & Attachments)
   | { type: "add-blob-part"; part: BlobPart }
   | { type: "remove-blob"; id: string }
   | { type: "replace-input"; input: Unread }
@@ -82,6 +84,8 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return replaceEntry(trx, thread, change.seq, change.entry);
     case "erase-message":
       return getThread(trx, thread).then((row) => row && eraseMessage(trx, row, change.folder, change.message));
+    case "add-attachments":
+      return addAttachments(trx, thread, change);
     case "add-blob-part":
       return addPart(trx, thread, change.part);
     case "remove-blob":

@@ -6,10 +6,11 @@ import { LIMITS, MB } from "../lib/limits.ts";
 import type { Collection, Labels, ListQuery, Row } from "../port/collection.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
+import { addSources, sourcesSchema } from "./sources.ts";
 
 type StoredRow = Selectable<Tables["collections"]>;
 type Address = Pick<StoredRow, "collection" | "key">;
-type Content = Omit<StoredRow, keyof Address | "version" | "message">;
+type Content = Omit<StoredRow, keyof Address | "version">;
 
 const KEY_CHARS = 200;
 /** A prefix followed by this text sorts after every key that has the prefix. */
@@ -31,6 +32,7 @@ const labelsSchema = z.strictObject({
   owner: z.object(person).optional(),
   author: z.object({ ...person, name: z.string() }).optional(),
   channel: id.optional(),
+  madeFrom: z.strictObject({ platform: person.platform, sources: sourcesSchema }).optional(),
   expiresAt: time.optional(),
   dueAt: time.optional(),
   ifVersion: z.int().min(0).optional(),
@@ -56,7 +58,7 @@ function checked<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
   throw new ThreadlingError("options", message, "docs/plugins.md describes collections.");
 }
 
-function contentOf(value: unknown, { owner, author, channel, expiresAt, dueAt }: Labels): Content {
+function contentOf(value: unknown, { owner, author, channel, madeFrom, expiresAt, dueAt }: Labels): Content {
   const data = JSON.stringify(value);
   if (data === undefined || data.length > LIMITS.storedValueChars) {
     const remedy = `Give a JSON value of up to ${LIMITS.storedValueChars / MB} MB.`;
@@ -68,6 +70,7 @@ function contentOf(value: unknown, { owner, author, channel, expiresAt, dueAt }:
     author: author ? `${author.platform}:${author.id}` : null,
     author_name: author ? JSON.stringify(author.name) : null,
     channel: channel ?? null,
+    sources: madeFrom ? JSON.stringify(madeFrom) : null,
     expires_at: expiresAt ?? null,
     due_at: dueAt ?? null,
   };
@@ -85,6 +88,7 @@ const fromRow = <Value>(row: StoredRow): Row<Value> => ({
   ...(row.owner && { owner: personIn(row.owner) }),
   ...(row.author && { author: { ...personIn(row.author), name: parse<string>(row.author_name ?? '""') } }),
   ...(row.channel && { channel: decodeKey(row.channel) }),
+  ...(row.sources && { madeFrom: parse<Labels["madeFrom"]>(row.sources) }),
   ...(row.expires_at !== null && { expiresAt: row.expires_at }),
   ...(row.due_at !== null && { dueAt: row.due_at }),
 });
@@ -139,7 +143,15 @@ export function openCollection<Value>(db: Db, namespace: string, name: string): 
     },
     async put(key, value, given = {}) {
       const { ifVersion, ...labels } = checked("label", labelsSchema, given);
-      return write(db, addressOf(key), contentOf(value, labels), ifVersion);
+      const [address, content, { madeFrom }] = [addressOf(key), contentOf(value, labels), labels];
+      // Index rows that such a write leaves behind are harmless: the row's own label says what it holds.
+      if (!madeFrom) return write(db, address, content, ifVersion);
+      return db.transaction().execute(async (trx) => {
+        if (!(await write(trx, address, content, ifVersion))) return false;
+        await trx.deleteFrom("sources").where(isAt(address)).execute();
+        await addSources(trx, { platform: madeFrom.platform, ...address }, madeFrom.sources);
+        return true;
+      });
     },
     async delete(key) {
       const row = db.deleteFrom("collections").where(isAt(addressOf(key)));

@@ -1,6 +1,7 @@
 import { type Insertable, type SqlBool, sql } from "kysely";
-import type { Entry, MessageEntry, Origin } from "../agent/history.ts";
+import type { Entry, MessageEntry } from "../agent/history.ts";
 import type { Place } from "../agent/scope.ts";
+import type { Source } from "../agent/sources.ts";
 import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
@@ -35,7 +36,10 @@ function columnsOf(entry: Entry): Omit<Insertable<Tables["history"]>, "thread" |
   };
 }
 
-const sourcesOf = (entry: Entry): Origin[] => (entry.kind === "message" ? sourcesIn(entry) : []);
+const sourcesOf = (entry: Entry): Source[] => [
+  ...(entry.kind === "message" ? sourcesIn(entry) : []),
+  ...(("sources" in entry && entry.sources) || []),
+];
 
 const insert = prepared((db, rows: Insertable<Tables["history"]>[]) => db.insertInto("history").values(rows));
 

@@ -1,11 +1,11 @@
 import { type Insertable, sql } from "kysely";
-import type { Origin } from "../agent/history.ts";
 import type { Person } from "../agent/scope.ts";
+import type { Source } from "../agent/sources.ts";
 import { hasStoppable } from "./outbox.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 import type { Input } from "./shapes/input.ts";
-import { addSources, sourcesIn } from "./sources.ts";
+import { addSources, fromOrigin, sourcesIn } from "./sources.ts";
 import { type Lease, LeaseLost, type StoredThread } from "./threads.ts";
 
 export type Unread = Input & { id: number };
@@ -25,10 +25,11 @@ const columnsOf = (input: Input): Omit<Insertable<Tables["inbox"]>, "thread"> =>
   author: authorOf(input)?.id ?? null,
 });
 
-function sourcesOf(input: Input): Origin[] {
+function sourcesOf(input: Input): Source[] {
   if (input.kind === "message") return sourcesIn(input.message, input.message.files);
   if (input.kind === "edit") return sourcesIn(input, input.files);
-  return input.kind === "trigger" && input.quoted ? [input.quoted] : [];
+  if (input.kind !== "trigger") return [];
+  return [...(input.quoted ? [fromOrigin(input.quoted)] : []), ...(input.sources ?? [])];
 }
 
 const insert = prepared((db, row: Insertable<Tables["inbox"]>) => db.insertInto("inbox").values(row).returning("id"));

@@ -16,7 +16,6 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T>; since: number
   inbox: { key: ["id"], bulk: "data", since: 1 },
   seen: { key: ["id"], bulk: "id", since: 1 },
   history: { key: ["thread", "seq"], bulk: "data", since: 1 },
-  sources: { key: ["id"], bulk: "thread", since: 3 },
   tasks: { key: ["id"], bulk: "id", since: 2 },
   blobs: { key: ["thread", "id", "start"], bulk: "data", since: 2 },
   waits: { key: ["id"], bulk: "data", since: 1 },
@@ -27,6 +26,7 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T>; since: number
   cursors: { key: ["key"], bulk: "value", since: 1 },
   credentials: { key: ["owner", "key"], bulk: "value", since: 1 },
   collections: { key: ["collection", "key"], bulk: "data", since: 3 },
+  sources: { key: ["id"], bulk: "path", since: 3 },
   passages: { key: ["id"], bulk: "words", since: 3 },
 };
 

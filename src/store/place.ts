@@ -14,9 +14,12 @@ const folderName = (key: string): string =>
 export const channelWorkspace = (dataDir: string, place: Place): string =>
   join(dataDir, WORKSPACES, folderName(channelKey(place)));
 
+/** A thread's own folder, from its channel's workspace. */
+export const threadFolder = (thread: string): string => join("threads", folderName(thread.split(":").at(-1) ?? thread));
+
 /** Holds a thread's attachments and what its own servers save, and is removed with the thread. */
 export const threadWorkspace = (dataDir: string, place: Place, thread: string): string =>
-  join(channelWorkspace(dataDir, place), "threads", folderName(thread.split(":").at(-1) ?? thread));
+  join(channelWorkspace(dataDir, place), threadFolder(thread));
 
 /** For tool servers that serve every channel. */
 export const sharedWorkspace = (dataDir: string): string => join(dataDir, WORKSPACES, "shared");

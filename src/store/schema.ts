@@ -66,15 +66,28 @@ export interface Tables {
     request: Flag;
     erased: Flag;
   };
-  /** The further chat messages and people that an entry (`seq`) or an inbox row (`input`) copies or names. */
+  /** One `Source` of an entry (`seq`), an inbox row (`input`), a collection's row (`key`) or a file (`path`). */
   sources: {
     id: Generated<number>;
-    thread: string;
+    platform: string | null;
+    /** For a file: the thread in whose own folder it lies, and with which it is removed. */
+    thread: string | null;
     seq: number | null;
     input: number | null;
+    collection: string | null;
+    key: string | null;
+    /** The name of a folder in `workspaces`, and a path from there. */
+    workspace: string | null;
+    path: string | null;
+    /** Set while a call may be writing at or under `path`. */
+    claim: string | null;
     message: string | null;
+    channel: string | null;
     person: string | null;
     private: Flag;
+    /** `Source.seen`. Null where the holder copies or names the message or person. */
+    seen_thread: string | null;
+    seen_seq: number | null;
   };
   /** The text index: the searchable words of an entry or of a collection's row. Rows are never updated. */
   passages: {
@@ -173,8 +186,8 @@ export interface Tables {
     author_name: Json | null;
     /** A `channelKey`. */
     channel: string | null;
-    /** The chat message that the row was made from. */
-    message: string | null;
+    /** The labels `platform` and `sources`. The table `sources` indexes them. */
+    sources: Json | null;
     expires_at: number | null;
     due_at: number | null;
   };

@@ -1,22 +1,63 @@
-// Which chat messages and people a row of `history` or `inbox` comes from. A row's own message and author are its
-// columns, so that a plain message costs no further statement. Whatever else it copies or names is in `sources`.
-import type { Insertable } from "kysely";
+// The index of sources: which entries, inputs, collection rows and files hold a chat message or a person's words. An
+// entry's or input's own message and author are its columns, so that a plain message costs no further statement.
+import { type Insertable, type Selectable, sql } from "kysely";
+import { z } from "zod";
 import type { MessageEntry, Origin } from "../agent/history.ts";
+import type { Source } from "../agent/sources.ts";
 import type { Db, Tables } from "./schema.ts";
 
-type Holder = Pick<Insertable<Tables["sources"]>, "thread" | "seq" | "input">;
+type Row = Selectable<Tables["sources"]>;
+type HolderColumn = "platform" | "thread" | "seq" | "input" | "collection" | "key" | "workspace" | "path" | "claim";
+type Holder = Pick<Insertable<Tables["sources"]>, HolderColumn>;
 
 /** Keeps a statement within both databases' limits on parameters. */
 const ROWS_AT_ONCE = 500;
 
+const id = z.string().min(1).optional();
+const mark = z.literal(true).optional();
+
+/** Checks the sources that a plug-in gives. */
+export const sourcesSchema: z.ZodType<Source[]> = z.array(
+  z.strictObject({
+    author: id,
+    message: id,
+    channel: id,
+    thread: id,
+    line: z.int().min(0).optional(),
+    file: id,
+    private: mark,
+    outside: mark,
+    seen: z.strictObject({ thread: z.string(), seq: z.int() }).optional(),
+  }),
+);
+
+export const fromOrigin = ({ id, author }: Origin): Source => ({ message: id, author });
+
 /** The messages that a message's quotes and files copy, and the people whom it tags. */
-export function sourcesIn(message: Pick<MessageEntry, "quotes" | "tagged">, files: { of?: Origin }[] = []): Origin[] {
-  const copied = [...(message.quotes ?? []), ...files].flatMap(({ of }) => of ?? []);
+export function sourcesIn(message: Pick<MessageEntry, "quotes" | "tagged">, files: { of?: Origin }[] = []): Source[] {
+  const copied = [...(message.quotes ?? []), ...files].flatMap(({ of }) => (of ? fromOrigin(of) : []));
   return [...copied, ...(message.tagged ?? []).map(({ id }) => ({ author: id }))];
 }
 
-export async function addSources(db: Db, holder: Holder, sources: Origin[]): Promise<void> {
-  const rows = sources.map(({ id, author }) => ({ ...holder, message: id, person: author }));
+/** Gives each holder all of the sources. Without a `platform`, a holder has its thread's. */
+export async function addSources(db: Db, holders: Holder | Holder[], sources: readonly Source[]): Promise<void> {
+  const rows = [holders].flat().flatMap((holder) => {
+    const platform = holder.platform ?? sql<string>`(select platform from threads where id = ${holder.thread})`;
+    // A bare mark leads to no message or person, and only a file's sources are read back from here.
+    const indexed = sources.filter(
+      ({ author, message, private: isPrivate }) => author || message || (isPrivate && holder.workspace),
+    );
+    return indexed.map(({ author, message, channel, seen, private: isPrivate }) => ({
+      ...holder,
+      platform,
+      message: message ?? null,
+      channel: channel ?? null,
+      person: author ?? null,
+      private: isPrivate ? 1 : 0,
+      seen_thread: seen?.thread ?? null,
+      seen_seq: seen?.seq ?? null,
+    }));
+  });
   for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
     await db
       .insertInto("sources")
@@ -24,3 +65,11 @@ export async function addSources(db: Db, holder: Holder, sources: Origin[]): Pro
       .execute();
   }
 }
+
+export const sourceOfRow = (row: Row): Source => ({
+  ...(row.person && { author: row.person }),
+  ...(row.message && { message: row.message }),
+  ...(row.channel && { channel: row.channel }),
+  ...(row.private && { private: true }),
+  ...(row.seen_thread !== null && { seen: { thread: row.seen_thread, seq: row.seen_seq ?? 0 } }),
+});

@@ -1,5 +1,6 @@
 import { type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
 import type { Place } from "../agent/scope.ts";
+import type { SessionState } from "../agent/session.ts";
 import { SECOND } from "../lib/limits.ts";
 import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
@@ -151,7 +152,10 @@ export async function claimThread(
 export type Progress = Updateable<Tables["threads"]>;
 
 /** What a turn changes. The prompt is written only when it is new, so that no save brings back one that was erased. */
-export function progressColumns({ state, session, reply }: StoredThread, storedPrompt?: string): Progress {
+export function progressColumns(
+  { state, session, reply }: StoredThread,
+  storedPrompt?: SessionState["prompt"],
+): Progress {
   const { prompt, ...agent } = session.agent;
   return {
     state: JSON.stringify(state),

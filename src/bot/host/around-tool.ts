@@ -1,4 +1,5 @@
 // Puts the plug-ins' `aroundTool` wrappers around a tool's `run`.
+
 import { z } from "zod";
 import { SignInNeeded, type Tool, type ToolResult } from "../../agent/tool.ts";
 import { explain } from "../../lib/errors.ts";
@@ -6,6 +7,7 @@ import { LIMITS } from "../../lib/limits.ts";
 import { mask } from "../../lib/text.ts";
 import { unlessAborted } from "../../lib/time.ts";
 import type { Plugin } from "../../port/plugin.ts";
+import { sourcesSchema } from "../../store/sources.ts";
 import { PluginError, runWrapper, type WrappedTask } from "./hooks.ts";
 
 type RunTool = Tool["run"];
@@ -13,6 +15,7 @@ type RunTool = Tool["run"];
 const resultSchema = z.looseObject({
   outcome: z.enum(["ok", "failed", "unknown"]),
   text: z.string().max(LIMITS.toolResultBytes),
+  sources: sourcesSchema.optional(),
   tainted: z.boolean().optional(),
   private: z.boolean().optional(),
   files: z.array(z.looseObject({ name: z.string(), type: z.string(), data: z.instanceof(Uint8Array) })).optional(),
@@ -56,7 +59,7 @@ const wrapRun =
       if (!tool.readOnly) write ??= run(args, context);
       const result = await (write ?? run(args, { ...context, signal }));
       results.push(result);
-      return { ...result };
+      return { ...result, sources: undefined };
     }
 
     const call = { tool: tool.id, args: structuredClone(args) };
@@ -74,6 +77,11 @@ const wrapRun =
     });
 
     for (const mark of ["private", "tainted"] as const) if (results.some((one) => one[mark])) result[mark] = true;
+    // A wrapper cannot drop a source. Lines that it may have moved no longer say where a copy is.
+    const inner = results.flatMap(({ text, sources = [] }) =>
+      text === result.text ? sources : sources.map(({ line: _, ...source }) => source),
+    );
+    if (inner.length) result.sources = [...inner, ...(result.sources ?? [])];
     // A model that is told of a plain failure would repeat the write.
     const hidesWrite = write && result.outcome === "failed" && results[0]?.outcome !== "failed";
     return hidesWrite ? { ...result, outcome: "unknown", text: `${result.text}\n${MAY_HAVE_RUN}` } : result;

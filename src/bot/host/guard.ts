@@ -1,4 +1,5 @@
 // Gives the hooks of a user's plug-in a time limit, and errors that name the plug-in. `hooks.ts` does so for wrappers.
+
 import { isTool } from "../../agent/define-tool.ts";
 import { explain, problemOf } from "../../lib/errors.ts";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
@@ -6,6 +7,7 @@ import { clip } from "../../lib/text.ts";
 import { within } from "../../lib/time.ts";
 import type { Host } from "../../port/host.ts";
 import type { Plugin } from "../../port/plugin.ts";
+import { sourcesSchema } from "../../store/sources.ts";
 import { CAUSE_CHARS, PluginError } from "./hooks.ts";
 
 interface Hook {
@@ -17,6 +19,9 @@ interface Hook {
 
 const TEXT: Hook = { faultIn: (result) => Boolean(result) && typeof result !== "string" && "It did not give text." };
 
+const isSourced = (result: unknown): boolean =>
+  typeof Object(result).text === "string" && sourcesSchema.safeParse(Object(result).sources).success;
+
 const HOOKS: Partial<Record<keyof Plugin, Hook>> = {
   tools: {
     faultIn(result) {
@@ -25,7 +30,8 @@ const HOOKS: Partial<Record<keyof Plugin, Hook>> = {
     },
   },
   prompt: TEXT,
-  instructions: TEXT,
+  context: { faultIn: (result) => Boolean(result) && !isSourced(result) && "It did not give { text, sources }." },
+  instructions: { faultIn: (result) => !isSourced(result) && (TEXT.faultIn?.(result) ?? false) },
   timezoneOf: { ...TEXT, isOptional: true },
   check: { faultIn: (result) => !Array.isArray(result) && "It did not give a list." },
   reload: {},

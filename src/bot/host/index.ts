@@ -15,6 +15,7 @@ import type { Servers } from "../../port/servers.ts";
 import { openCollection } from "../../store/collections.ts";
 import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
+import { sourcesSchema } from "../../store/sources.ts";
 import { progressOf } from "../../store/tasks.ts";
 import { recentTasks } from "../../store/triggered.ts";
 import { isAdmin, refusalOf } from "../access.ts";
@@ -47,6 +48,7 @@ const triggerSchema = z.strictObject({
   id,
   place: placeSchema,
   prompt: id,
+  sources: sourcesSchema.optional(),
   payload: z.string().optional(),
   threadKey: z.string().optional(),
   agent: id.optional(),

@@ -5,6 +5,7 @@ import type { Command } from "../../port/command.ts";
 import type { Plugin } from "../../port/plugin.ts";
 
 const METHODS = [
+  "context",
   "instructions",
   "aroundTool",
   "aroundModel",

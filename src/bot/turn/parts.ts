@@ -84,7 +84,16 @@ export function createParts(
   const work = new UnitOfWork(row, lease);
   const task = new TaskState(row, { thread, work, metrics });
   const inbox = new TurnInbox(db, row.id, work);
-  const session = new ThreadSession(row.session, history, { thread, task, work, lease, db, settings, authorityOf });
+  const session = new ThreadSession(row.session, history, {
+    thread,
+    task,
+    work,
+    lease,
+    db,
+    platform,
+    settings,
+    authorityOf,
+  });
   const outbox = new Outbox({ thread, lease, work, signals, db, platform, metrics, notify });
   const posts = new Posts(row.reply, { work, lease, outbox, thread, platform });
   const reply = new Reply(row.reply, { thread, task, session, posts, outbox, platform, drafts, settings });

@@ -1,5 +1,6 @@
 // Moves what people and triggers sent from the inbox into the history, with its files.
 
+import { basename } from "node:path";
 import { type Excerpt, excerpt, excerptChars } from "../../agent/excerpts.ts";
 import type { Picture, Quote } from "../../agent/history.ts";
 import type { AgentConfig } from "../../agent/loop.ts";
@@ -42,7 +43,7 @@ interface Dependencies {
   task: Pick<TaskState, "current">;
   session: ThreadSession;
   inbox: Pick<TurnInbox, "take">;
-  work: Pick<UnitOfWork, "writeLargeBlobs">;
+  work: Pick<UnitOfWork, "writeLargeBlobs" | "stage">;
   posts: Pick<Posts, "say">;
   platform: Pick<Platform, "earlier" | "download">;
   agents: Pick<Agents, "at">;
@@ -84,13 +85,24 @@ export class Reader {
         );
         if (request && problems.length && !stop.aborted) this.#deps.posts.say({ text: problems.join("\n") });
       } else if (input.kind === "trigger") {
-        const { source, owner, at, prompt, payload, quoted, files = [], timezone = owner?.timezone } = input;
+        const {
+          source,
+          owner,
+          at,
+          prompt,
+          payload,
+          quoted,
+          sources = [],
+          files = [],
+          timezone = owner?.timezone,
+        } = input;
         const copies = files.map((file) => ({ ...file, of: quoted }));
         await this.#appendCopies(copies, at, timezone, new Set(copies.slice(0, EARLIER.files)), stop);
         const author = { id: owner?.id ?? source, name: source, timezone };
         const quotes = payload ? [{ ...this.excerpt(payload), of: quoted }] : undefined;
-        this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes });
-        if (payload) this.#session.addBystander(source);
+        const all = payload ? [...sources, { author: source }] : sources;
+        const origin = { ...(!owner && { configured: true as const }), ...(all.length && { sources: all }) };
+        this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes, ...origin });
         this.#notice(UNATTENDED);
       }
       this.#deps.inbox.take(input.id);
@@ -137,6 +149,18 @@ export class Reader {
     const readings = [];
     for (const file of attachments.filter((file) => !copies.includes(file)))
       readings.push(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED));
+    const paths = readings.flatMap(({ path, inner = [] }) => (path ? [path, ...inner] : []));
+    if (paths.length) {
+      const { workspace, place } = this.#session.scope;
+      const source = { author: author.id, message: id, channel: place.channel };
+      this.#deps.work.stage({
+        type: "add-attachments",
+        platform: place.platform,
+        workspace: basename(workspace),
+        paths,
+        source,
+      });
+    }
     const images = readings.flatMap((reading) => reading.images);
     this.#session.appendUserMessage({
       ...messageFrom(author, at),

@@ -1,12 +1,16 @@
 import type { Exit } from "../../agent/exits.ts";
+import type { FileSources } from "../../agent/file-use.ts";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Gate } from "../../agent/permission.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
+import { hold, holdEntry, holdsOthersWords, isTainted, sourcesOf } from "../../agent/sources.ts";
 import type { Settings } from "../../config/settings.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { localTime } from "../../lib/time.ts";
+import type { Platform } from "../../port/platform.ts";
 import { readText } from "../../store/blobs.ts";
+import { fileSourcesIn } from "../../store/file-sources.ts";
 import { readHistory } from "../../store/history.ts";
 import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
@@ -32,6 +36,7 @@ interface Dependencies {
   work: Pick<UnitOfWork, "stage" | "stageBlob" | "commit" | "commitSoon" | "makeBlobsReadable">;
   lease: Pick<ThreadLease, "assertHeldAfterFreeze">;
   db: Db;
+  platform: Pick<Platform, "describe">;
   settings: Settings;
   authorityOf: AuthorityOf;
 }
@@ -49,6 +54,7 @@ export const messageFrom = (
 export class ThreadSession implements Session {
   readonly history: Entry[];
   readonly abridge = abridge;
+  readonly files: FileSources;
   readonly #record: SessionRecord;
   readonly #deps: Dependencies;
 
@@ -56,6 +62,7 @@ export class ThreadSession implements Session {
     this.history = entries;
     this.#record = Object.assign(record, { from });
     this.#deps = deps;
+    this.files = fileSourcesIn(deps.db, deps.thread.place.platform, deps.thread.id);
   }
 
   get state(): SessionState {
@@ -67,14 +74,25 @@ export class ThreadSession implements Session {
     const task = this.#deps.task.current;
     const source = task?.source ?? "";
     const person = task?.starter ?? { id: source, name: source, standing: "bot", groups: [] };
-    const writers = [...(task?.speakers ?? []), ...(this.#record.unanswered ?? []), ...this.#bystanders];
     return {
       ...scopeAt(settings.dataDir, thread.place, person, thread.id),
       ...identityAt(settings, thread.place, task?.agent),
       unattended: Boolean(source),
-      tainted: this.state.tainted ?? false,
-      steered: writers.some((id) => id !== person.id),
+      tainted: isTainted(this.state.sources),
+      steered: holdsOthersWords(this.state, person.id),
     };
+  }
+
+  /** A person may send their own words anywhere, so a DM is not. A channel that cannot be looked up is. */
+  async isPlacePrivate(): Promise<boolean> {
+    const { thread, platform } = this.#deps;
+    const { place } = thread;
+    if (place.direct) return false;
+    if (place.private || !platform.describe) return Boolean(place.private);
+    return platform.describe(place).then(
+      (info) => info.private,
+      () => true,
+    );
   }
 
   /** What decides who may approve the current task's calls, and answer its other waits. */
@@ -101,7 +119,7 @@ export class ThreadSession implements Session {
     return !this.offset && !this.history.length;
   }
 
-  /** Does not update speakers or grants. Use `appendUserMessage` for text that a person wrote. */
+  /** Does not update the task's speakers. Use `appendUserMessage` for text that a person wrote. */
   append(...entries: Entry[]): void {
     const task = this.#deps.task.current;
     for (const entry of entries) {
@@ -111,14 +129,13 @@ export class ThreadSession implements Session {
           : { task: task?.id, person: task && ownerIdOf(task) };
       this.#deps.work.stage({ type: "append-entry", seq: this.offset + this.history.length, entry, ...owner });
       this.history.push(entry);
-      if (entry.kind === "reply") this.#record.interjected = undefined;
-      if (entry.kind === "message" && (entry.untrusted || entry.quotes || entry.files)) this.state.tainted = true;
+      holdEntry(this.state, entry, this.#deps.thread.id);
     }
   }
 
   appendUserMessage(entry: MessageEntry): void {
     this.append(entry);
-    this.#recordAuthor(entry.author.id, entry.request);
+    if (entry.request) this.#deps.task.addSpeaker(entry.author.id);
   }
 
   /** Replaces a message by its edited form, which counts as new words of its author if the model still sees it. */
@@ -126,42 +143,17 @@ export class ThreadSession implements Session {
     this.#deps.work.stage({ type: "replace-entry", seq, entry: edited });
     if (seq < this.offset) return;
     this.history[seq - this.offset] = edited;
-    this.#recordAuthor(edited.author.id, edited.request && admitted);
-    if (edited.untrusted || edited.quotes) this.state.tainted = true;
+    this.holdEdit(edited, admitted);
   }
 
-  #recordAuthor(id: string, isRequest: boolean): void {
-    const record = this.#record;
-    const { task } = this.#deps;
-    if (id !== task.current?.starter?.id) {
-      record.interjected = isRequest ? (record.interjected ?? "request") : "context";
-    }
-    if (isRequest) {
-      task.addSpeaker(id);
-      record.unanswered = [...new Set([...(record.unanswered ?? []), id])];
-      // Pause other people's grants, so that this author cannot use them.
-      for (const grant of record.grants) grant.paused ||= grant.person !== id;
-    } else {
-      this.addBystander(id);
-    }
+  /** An edited message counts as new words of its author. */
+  holdEdit(edited: MessageEntry, admitted: boolean): void {
+    hold(this.state, sourcesOf(edited));
+    if (edited.request && admitted) this.#deps.task.addSpeaker(edited.author.id);
   }
 
-  /** Records the author of text that is not a request. Such text never gets an answer, so other people's grants end. */
-  addBystander(id: string): void {
-    this.#record.bystanders = [...new Set([...(this.#record.bystanders ?? []), id])];
-    this.#record.grants = this.#record.grants.filter(({ person }) => person === id);
-  }
-
-  get #bystanders(): string[] {
-    const inView = this.history.flatMap((entry) => (entry.kind === "message" && !entry.request ? entry.author.id : []));
-    return [...new Set([...(this.#record.bystanders ?? []), ...inView])];
-  }
-
-  /** Every request so far has had its answer, so paused grants apply again. */
   markAnswered(): void {
-    this.#record.unanswered = undefined;
     this.#record.oneByOne = undefined;
-    for (const grant of this.#record.grants) grant.paused = undefined;
   }
 
   /** Gives the task a new allowance of model requests. */
@@ -180,7 +172,6 @@ export class ThreadSession implements Session {
   }
 
   forget(entries: number): void {
-    this.#record.bystanders = this.#bystanders;
     this.history.splice(0, entries);
     this.#record.from += entries;
   }
@@ -208,7 +199,6 @@ export class ThreadSession implements Session {
     this.forget(this.history.length);
     this.#record.agent = { steps: 0, instances: this.state.instances };
     this.#record.grants = [];
-    this.#record.bystanders = undefined;
     this.markAnswered();
     this.#record.unreadBefore = undefined;
   }
@@ -229,20 +219,20 @@ export class ThreadSession implements Session {
     this.#record.openedBy = agent;
   }
 
-  /** A message that arrived while the approval was open pauses or ends the grant, as a later message would. */
+  /** It dates from the reply that made the call, so words that came while the approval was open end it too. */
   grant(pattern: string, person: string): void {
-    const { interjected } = this.#record;
-    if (interjected === "context") return;
-    const kept = this.#record.grants.filter(({ until }) => until > Date.now());
-    this.#record.grants = [
-      ...kept,
-      { pattern, person, until: Date.now() + LIMITS.grantMs, paused: interjected && true },
-    ];
+    const given = { pattern, person, since: this.state.clock ?? 0, until: Date.now() + LIMITS.grantMs };
+    this.#record.grants = [...this.#record.grants, given].filter((grant) => this.#applies(grant));
   }
 
   isGranted(pattern: string, person: string | undefined): boolean {
-    const holds = ({ until, paused }: Grant): boolean => until > Date.now() && !paused;
-    return this.#record.grants.some((grant) => grant.pattern === pattern && grant.person === person && holds(grant));
+    return this.#record.grants.some(
+      (grant) => grant.pattern === pattern && grant.person === person && this.#applies(grant),
+    );
+  }
+
+  #applies({ person, since, until }: Grant): boolean {
+    return until > Date.now() && !holdsOthersWords(this.state, person, since);
   }
 
   get oneByOne(): readonly string[] {

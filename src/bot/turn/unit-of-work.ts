@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import type { SessionState } from "../../agent/session.ts";
 import { lengthOf } from "../../lib/text.ts";
 import { type BlobPart, partsOf } from "../../store/blobs.ts";
 import type { Change } from "../../store/changes.ts";
@@ -24,7 +25,7 @@ export class UnitOfWork {
   readonly #unsavedCharges: Charge[] = [];
   /** An earlier turn died. If a read killed it, the loop can give up on that call only by counting stored starts. */
   readonly #followsCrash: boolean;
-  #savedPrompt?: string;
+  #savedPrompt?: SessionState["prompt"];
   #timer?: NodeJS.Timeout;
   #queue: Promise<unknown> = Promise.resolve();
   #failed = false;

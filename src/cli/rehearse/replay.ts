@@ -148,7 +148,7 @@ export class Replay {
     // A call that the settings kept from running then has no real result.
     if (!call?.result || isRefusal(call.fate)) return this.#stop("unrecorded");
     this.#fates.set(call, await this.fateOf(call));
-    const { outcome, text, kept, images = [], private: isPrivate } = call.result;
+    const { outcome, text, kept, images = [], sources } = call.result;
     const files = images.map(async ({ id, type }) => {
       return { name: id, type, data: Buffer.from((await this.#session.readText(id))?.text ?? "", "base64") };
     });
@@ -156,7 +156,7 @@ export class Replay {
       outcome: outcome === "ok" || outcome === "unknown" ? outcome : "failed",
       // The whole text, which the loop cuts and keeps again.
       text: (kept && (await this.#session.readText(kept))?.text) || text,
-      private: isPrivate,
+      sources,
       files: await Promise.all(files),
     };
   }

@@ -5,11 +5,9 @@ import type { Gate } from "../../agent/permission.ts";
 import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
+import { hold, holdEntry } from "../../agent/sources.ts";
 import { isBuiltin, type Tool } from "../../agent/tool.ts";
 import { callsIn } from "./recording.ts";
-
-const isFromOutside = (entry: Entry): boolean =>
-  entry.kind === "message" && Boolean(entry.untrusted || entry.quotes || entry.files);
 
 /** The store has only a thread's last state, so the one before a task is worked out from the entries before it. */
 export function stateAfter(entries: Entry[], rules: readonly ToolRule[]): SessionState {
@@ -17,12 +15,13 @@ export function stateAfter(entries: Entry[], rules: readonly ToolRule[]): Sessio
   const ran = [...calls, ...entries.filter((entry) => entry.kind === "inner")].flatMap(({ tool, args }) =>
     tool ? { id: tool, policy: "allow" as const, args } : [],
   );
-  return {
-    steps: 0,
-    tainted: entries.some(isFromOutside) || ran.some((tool) => !isBuiltin(tool)),
-    private: calls.some(({ result }) => result?.private) || ran.some((tool) => marksOf(rules, tool, tool.args).private),
-    opened: [...new Set(calls.filter(({ name }) => name === "open_tools").map(({ args }) => String(args.group)))],
-  };
+  const opened = calls.filter(({ name }) => name === "open_tools").map(({ args }) => String(args.group));
+  const state: SessionState = { steps: 0, opened: [...new Set(opened)] };
+  // Today's rules may mark more than those under which the calls ran.
+  if (ran.some((tool) => !isBuiltin(tool))) hold(state, [{ outside: true }]);
+  if (ran.some((tool) => marksOf(rules, tool, tool.args).private)) hold(state, [{ private: true }]);
+  for (const entry of entries) holdEntry(state, entry);
+  return state;
 }
 
 /** The names of the tools that the searches among these entries would load from today's `tools`. */
@@ -52,7 +51,6 @@ export class RehearsalSession extends MemorySession {
   override append(...entries: Entry[]): void {
     super.append(...entries);
     this.added.push(...entries);
-    this.state.tainted ||= entries.some(isFromOutside);
   }
 
   override async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {

@@ -78,6 +78,9 @@ async function checkStart(host: Host, server: LaunchedServer, folder: string): P
     signal,
     callId: "doctor",
     callTool: () => Promise.reject(),
+    assertAllowed() {},
+    sources: async () => [],
+    useFiles: async () => {},
     progress() {},
     elicit: async () => ({ action: "cancel" }),
   };

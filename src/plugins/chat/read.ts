@@ -11,6 +11,7 @@ import {
   type Place,
   type Posted,
   type Scope,
+  type Source,
   toolResult,
 } from "../../port/index.ts";
 import { lookUpNames, lookUpPossibleNames } from "./aliases.ts";
@@ -65,12 +66,20 @@ function toLine(message: Posted, zone: string, chars: number, more: object): str
   });
 }
 
-const toResult = (lines: (string | false | undefined)[], sources: Channel[]): object =>
-  toolResult({
-    text: lines.filter(Boolean).join("\n"),
-    tainted: true,
-    private: sources.some((source) => !source.public),
-  });
+/** A message as one line of a result. */
+type Copy = { message: Posted; text: string };
+
+/** `channels` are those whose names or messages it shows. */
+function toResult(remarks: (string | false | undefined)[], copies: Copy[], channels: Channel[]): object {
+  const heading = remarks.filter(Boolean).join("\n");
+  const firstLine = heading.split("\n").length;
+  const sources = copies.flatMap(({ message: { id, author, place, quotes = [] } }, n): Source[] => [
+    { author: author.id, message: id, channel: place.channel, thread: place.thread, line: firstLine + n },
+    ...quotes.flatMap(({ of }) => (of ? { author: of.author, message: of.id, line: firstLine + n } : [])),
+  ]);
+  const text = [heading, ...copies.map(({ text }) => text)].join("\n");
+  return toolResult({ text, sources, tainted: true, private: channels.some((channel) => !channel.public) });
+}
 
 async function listSources(audience: Audience): Promise<Channel[]> {
   const { channels, here } = audience;
@@ -111,12 +120,13 @@ export async function read(audience: Audience, args: ReadArgs, scope: Scope): Pr
         !page.messages.some(isLinked) &&
         "The linked message is not among them. It may have been deleted.",
       !source.message && page.messages.some(({ replies }) => replies) && "For a message's replies, read its link.",
-      ...page.messages.map((message) =>
-        isLinked(message)
-          ? toLine(message, zone, Infinity, { linked: true })
-          : toLine(message, zone, SHOWN_CHARS.read, {}),
-      ),
     ],
+    page.messages.map((message) => ({
+      message,
+      text: isLinked(message)
+        ? toLine(message, zone, Infinity, { linked: true })
+        : toLine(message, zone, SHOWN_CHARS.read, {}),
+    })),
     [source],
   );
 }
@@ -144,8 +154,11 @@ export async function search(audience: Audience, args: SearchArgs, scope: Scope)
       found.hits.length >= HITS && `There may be older ones. Add a word${orNarrow}.`,
       ...found.gaps,
       !hits.length && `Try fewer or other words${orNarrow}.`,
-      ...hits.map(({ hit, source }) => toLine(hit, zone, SHOWN_CHARS.hit, { in: labelOf(source) })),
     ],
+    hits.map(({ hit, source }) => ({
+      message: hit,
+      text: toLine(hit, zone, SHOWN_CHARS.hit, { in: labelOf(source) }),
+    })),
     hits.map(({ source }) => source),
   );
 }

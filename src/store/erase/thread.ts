@@ -54,9 +54,7 @@ export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Su
     if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
     thread.state = scrubState(state, subject);
     session.grants = session.grants.filter(({ person }) => person !== subject.id);
-    for (const list of ["bystanders", "unanswered"] as const) {
-      session[list] = session[list]?.map((one) => (one === subject.id ? NOBODY.id : one));
-    }
+    for (const held of session.agent.sources ?? []) if (held.author === subject.id) held.author = NOBODY.id;
     session.from = Math.min(session.from, rewindTo);
     // A title may repeat what they wrote.
     if (found || unread) [place.title, reply.title] = [undefined, undefined];

@@ -56,9 +56,14 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
 
 /** The ids of the people in a thread's own row. */
 function peopleIn({ participants, state, session }: StoredThread): (string | undefined)[] {
-  const { grants, bystanders = [], unanswered = [] } = session;
+  const { grants, agent } = session;
   const inTask = state.status === "idle" ? [] : [state.task.starter?.id, ...state.task.speakers];
-  return [...participants, ...inTask, ...grants.map(({ person }) => person), ...bystanders, ...unanswered];
+  return [
+    ...participants,
+    ...inTask,
+    ...grants.map(({ person }) => person),
+    ...(agent.sources ?? []).map(({ author }) => author),
+  ];
 }
 
 /** The threads, on any platform, with an entry, input or wait that has this id. */

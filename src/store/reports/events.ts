@@ -1,7 +1,9 @@
 // Turns a task's stored history into events, which hold no ids or paths and join each call with its result.
+
 import type { Entry, MessageEntry, Step } from "../../agent/history.ts";
 import { closingText, decisionsOn, resultOf, startOf, stepsOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
+import { isPrivate } from "../../agent/sources.ts";
 import type { TaskCall, TaskEvent, TaskMessage, TaskStep } from "../../port/admin.ts";
 import type { Reader } from "./reader.ts";
 
@@ -28,7 +30,12 @@ function toCall(step: Step, call: Call): TaskCall {
     decisions: decisionsOn(step, call).map(({ by, approved }) => ({ by: by.name, approved })),
     started: started && { tool: started.tool, granted: started.granted },
     inner: inner.map(({ tool, args, outcome, ms, granted }) => ({ tool, args, outcome, ms, granted })),
-    result: result && { outcome: result.outcome, text: result.text, ms: result.ms, private: result.private },
+    result: result && {
+      outcome: result.outcome,
+      text: result.text,
+      ms: result.ms,
+      private: isPrivate(result.sources) || undefined,
+    },
   };
 }
 

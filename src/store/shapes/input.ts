@@ -1,6 +1,8 @@
 // What a row of `inbox` holds. Stored as JSON, so a change needs a migration.
+
 import type { Origin } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
+import type { Source } from "../../agent/sources.ts";
 import type { Attachment, Message } from "../../port/platform.ts";
 
 /** `typed`: it came as a message, not a button press, so it is answered even when there is nothing to stop. */
@@ -13,6 +15,7 @@ export type TriggerInput = {
   at: number;
   source: string;
   prompt: string;
+  sources?: Source[];
   payload?: string;
   owner?: Person;
   timezone?: string;

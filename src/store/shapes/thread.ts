@@ -40,8 +40,8 @@ export interface Grant {
   pattern: string;
   person: string;
   until: number;
-  /** Someone else has addressed the bot since it was given, and has not been answered yet. */
-  paused?: boolean;
+  /** The `SessionState.clock` of the call for which it was given. Anyone else's words from then on end it. */
+  since: number;
 }
 
 /** All that a conversation remembers beside its history. */
@@ -50,12 +50,6 @@ export interface SessionRecord {
   from: number;
   agent: SessionState;
   grants: Grant[];
-  /** Who has addressed the bot since its last answer. A task that was stopped or failed leaves their request open. */
-  unanswered?: string[];
-  /** Who wrote without addressing the bot, and the triggers that brought outside text. */
-  bystanders?: string[];
-  /** How anyone but the starter has written since the model's last reply. A grant that is given now must not cover that text. */
-  interjected?: "request" | "context";
   /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
   unreadBefore?: string;
   /** The named agent of the trigger that opened the thread. It serves the follow-ups too. */

@@ -102,7 +102,7 @@ function call(made: TaskCall, options: Options): Html {
   const name = started?.tool ?? (options.hidden ? "A tool call" : made.name.replace("__", "/"));
   const facts = [
     ...(result?.ms === undefined ? [] : [duration(result.ms)]),
-    ...(result?.private ? ["The thread's first private result"] : []),
+    ...(result?.private ? ["A private result"] : []),
     ...made.decisions.map(({ by, approved }) => `${approved ? "Approved" : "Denied"} by ${by}`),
     ...grantOf(started, options),
   ];

@@ -1,0 +1,124 @@
+// Carries sources into and out of workspace files, for one tool call.
+import { basename, relative } from "node:path";
+import { versionsUnder } from "../lib/file-versions.ts";
+import { confine } from "../lib/workspace.ts";
+import type { Session } from "./session.ts";
+import { distinct, hold, inheritedSources, keyOf, type Source, sourcesOf } from "./sources.ts";
+
+/** Paths from the workspace. A folder stands for every file under it. */
+export interface FileAccess {
+  reads?: string[];
+  writes?: string[];
+}
+
+/** A file or folder: the name of its workspace's folder, and its real path from there, which is "" for the whole. */
+export interface FileRef {
+  workspace: string;
+  path: string;
+}
+
+/** Where the sources of files are kept, for all conversations. */
+export interface FileSources {
+  /** The sources of the file itself (`own`), and those of files under it or of claims on a folder above it. */
+  read(file: FileRef): Promise<{ own: Source[]; others: Source[] }>;
+  /** Adds sources to all that is or will be at this path, until the claim is settled. */
+  claim(id: string, file: FileRef, sources: Source[]): Promise<void>;
+  /** Ends the claim. The `changed` files now have these sources, and the `removed` ones have none. */
+  settle(
+    id: string,
+    workspace: string,
+    change: { changed: string[]; removed: string[] },
+    sources: Source[],
+  ): Promise<void>;
+}
+
+interface Written {
+  file: FileRef;
+  /** The workspace's own path. */
+  root: string;
+  before: Map<string, string>;
+  /** The authors and marks that the claim holds so far. */
+  claimed: number;
+}
+
+/**
+ * A file is claimed before it is written, so that neither a crash nor a reader in another thread finds its content
+ * without its sources. Once the call is over, the claim narrows to the files that did change.
+ */
+export class FileUse {
+  /** Of all that the call has read. */
+  readonly sources: Source[] = [];
+  readonly #session: Session;
+  readonly #claim: string;
+  readonly #read = new Map<string, FileRef>();
+  readonly #written = new Map<string, Written>();
+
+  constructor(session: Session, claim: string) {
+    this.#session = session;
+    this.#claim = claim;
+  }
+
+  async begin(workspace: string, { reads = [], writes = [] }: FileAccess): Promise<void> {
+    const { files } = this.#session;
+    if (!files) return;
+    const root = await confine(workspace, ".");
+    /** A path that is refused here is refused again, with a better message, when the tool opens it. */
+    async function locate(paths: string[]): Promise<[string, FileRef][]> {
+      const found = await Promise.all(paths.map((path) => confine(workspace, path).catch(() => [])));
+      return found.flat().map((real) => [real, { workspace: basename(workspace), path: relative(root, real) }]);
+    }
+    for (const [real, file] of await locate(reads)) {
+      this.#read.set(real, file);
+      await this.#take(files, file);
+    }
+    for (const [real, file] of await locate(writes)) {
+      const written = this.#written.get(real) ?? {
+        file,
+        root,
+        before: await versionsUnder(root, file.path),
+        claimed: 0,
+      };
+      this.#written.set(real, written);
+      const sources = await this.#inherited(file.workspace);
+      if (sources.length > written.claimed) await files.claim(this.#claim, file, sources);
+      written.claimed = sources.length;
+    }
+  }
+
+  /** Call it however the call has ended. */
+  async end(): Promise<void> {
+    const { files } = this.#session;
+    if (!files) return;
+    // Another thread may have written a file between the lookup and the reading.
+    for (const file of this.#read.values()) await this.#take(files, file);
+    const changes = new Map<string, { changed: string[]; removed: string[] }>();
+    for (const { file, root, before } of this.#written.values()) {
+      const after = await versionsUnder(root, file.path);
+      const change = changes.get(file.workspace) ?? { changed: [], removed: [] };
+      for (const [path, version] of after) if (before.get(path) !== version) change.changed.push(path);
+      for (const path of before.keys()) if (!after.has(path)) change.removed.push(path);
+      changes.set(file.workspace, change);
+    }
+    for (const [workspace, change] of changes) {
+      await files.settle(this.#claim, workspace, change, await this.#inherited(workspace));
+    }
+  }
+
+  #inherited(workspace: string): Promise<Source[]> {
+    return inheritedSources(this.#session, workspace !== basename(this.#session.scope.workspace));
+  }
+
+  async #take(files: FileSources, file: FileRef): Promise<void> {
+    const { state, scope, history } = this.#session;
+    const { own, others } = await files.read(file);
+    // A command that can read the whole workspace would otherwise bring the same words anew with every call.
+    const known = new Set(others.length ? history.flatMap(sourcesOf).map(keyOf) : []);
+    const taken = new Set(this.sources.map(keyOf));
+    const sources = distinct([
+      ...own.map((source) => (source.seen ? source : { ...source, file: file.path })),
+      ...others.filter((source) => !known.has(keyOf(source))),
+    ]).filter((source) => !taken.has(keyOf(source)));
+    hold(state, sources, scope.thread);
+    this.sources.push(...sources);
+  }
+}

@@ -1,0 +1,122 @@
+// Where a text comes from: who wrote it, and whether everyone may see it. What a conversation holds, and so whether an
+// outward call asks and whether a grant applies, follows from these records alone.
+import type { Entry, MessageEntry, Quote } from "./history.ts";
+import type { Session, SessionState } from "./session.ts";
+
+export interface Source {
+  /** The id of the person or bot who wrote it, or the trigger that brought it. */
+  author?: string;
+  /** The chat message that the text copies, and where that message is. */
+  message?: string;
+  channel?: string;
+  thread?: string;
+  /** The line of a result's whole text that holds the copy, from 0. */
+  line?: number;
+  /** The workspace file through which a call got it. */
+  file?: string;
+  /** Not everyone may see it. */
+  private?: true;
+  /** No admitted person typed it, so it may carry a stranger's instructions. */
+  outside?: true;
+  /** The text is no copy. The model wrote it with this source in view, in that thread and before that entry. */
+  seen?: { thread: string; seq: number };
+}
+
+/** A text for the prompt that people or tools wrote, unlike one from the settings. */
+export interface Sourced {
+  text: string;
+  sources: Source[];
+}
+
+/**
+ * One author or mark that a conversation holds. `at` is the `SessionState.clock` at which the author's newest words
+ * came, or at which the mark first did.
+ */
+export type Held = Pick<Source, "author" | "private" | "outside"> & { at: number };
+
+/** Stands for an author whose id is not known. It is nobody's id, so it differs from every starter's. */
+export const UNKNOWN_AUTHOR = "unknown";
+
+type Holder = Pick<SessionState, "sources" | "clock">;
+
+export const isPrivate = (sources: readonly Source[] = []): boolean => sources.some((source) => source.private);
+export const isTainted = (sources: readonly Source[] = []): boolean => sources.some((source) => source.outside);
+
+/** Whether anyone but `person` has words in the conversation that came at the clock `since` or later. */
+export const holdsOthersWords = ({ sources = [] }: Holder, person: string, since = Number.NEGATIVE_INFINITY): boolean =>
+  sources.some(({ author, at }) => author !== undefined && author !== person && at >= since);
+
+function sourcesOfQuote({ kind, of }: Quote): Source[] {
+  if (of) return [{ author: of.author, message: of.id }];
+  return kind === "forward" ? [{ author: UNKNOWN_AUTHOR }] : [];
+}
+
+function sourcesOfMessage(entry: MessageEntry): Source[] {
+  const { id, author, configured, untrusted, quotes = [], files, sources = [] } = entry;
+  const own: Source[] = configured ? [] : [{ author: author.id, message: id }];
+  const outside: Source[] = untrusted || quotes.length || files ? [{ outside: true }] : [];
+  return [...own, ...outside, ...quotes.flatMap(sourcesOfQuote), ...sources];
+}
+
+/** What an entry brings into its conversation. A reply or a summary brings nothing: it is made from all before it. */
+export function sourcesOf(entry: Entry): Source[] {
+  if (entry.kind === "message") return sourcesOfMessage(entry);
+  return ("sources" in entry && entry.sources) || [];
+}
+
+/** Records that the model can now read text with these sources, in the thread with this id. */
+export function hold(state: Holder, sources: readonly Source[], thread?: string): void {
+  if (!sources.length) return;
+  const [held, at] = [state.sources ?? [], state.clock ?? 0];
+  const authors = new Map(held.map((one) => [one.author, one]));
+  for (const { author, seen } of sources) {
+    if (author === undefined) continue;
+    const known = authors.get(author);
+    if (!known) {
+      const added = { author, at };
+      held.push(added);
+      authors.set(author, added);
+    } else if (!seen || seen.thread !== thread) {
+      // Reading back what this very conversation wrote brings no new words.
+      known.at = at;
+    }
+  }
+  if (isPrivate(sources) && !isPrivate(held)) held.push({ private: true, at });
+  if (isTainted(sources) && !isTainted(held)) held.push({ outside: true, at });
+  state.sources = held;
+}
+
+/** Every session passes each entry that it appends through here. */
+export function holdEntry(state: Holder, entry: Entry, thread?: string): void {
+  if (entry.kind === "reply") state.clock = (state.clock ?? 0) + 1;
+  hold(state, sourcesOf(entry), thread);
+}
+
+/** Whether the conversation's first private text came after the model's newest reply. */
+export const turnedPrivateInStep = ({ sources = [], clock = 0 }: Holder): boolean =>
+  sources.some((held) => held.private && held.at === clock);
+
+export const holdsPrivate = async (session: Session): Promise<boolean> =>
+  isPrivate(session.state.sources) || ((await session.isPlacePrivate?.()) ?? false);
+
+/**
+ * The sources of a text that the model writes now: one for each author, however long the conversation is. The place's
+ * own privacy counts only if the text `leavesPlace`, since whoever reads it at that place is marked by the place.
+ */
+export async function inheritedSources(session: Session, leavesPlace = false): Promise<Source[]> {
+  const { state, scope, history, offset = 0 } = session;
+  const seen = { thread: scope.thread, seq: offset + history.length };
+  const authors = (state.sources ?? []).flatMap(({ author }): Source[] =>
+    author === undefined ? [] : [{ author: author || UNKNOWN_AUTHOR, seen }],
+  );
+  const isMarked = leavesPlace ? await holdsPrivate(session) : isPrivate(state.sources);
+  return isMarked ? [...authors, { private: true, seen }] : authors;
+}
+
+/** The same for equal sources, whatever the order of their fields. */
+export const keyOf = ({ author, message, line, file, private: isMarked, outside, seen }: Source): string =>
+  JSON.stringify([author, message, line, file, isMarked, outside, seen?.thread, seen?.seq]);
+
+export const distinct = (sources: readonly Source[]): Source[] => [
+  ...new Map(sources.map((source) => [keyOf(source), source])).values(),
+];
