@@ -2,8 +2,10 @@
 import { basename, relative } from "node:path";
 import { versionsUnder } from "../lib/file-versions.ts";
 import { confine } from "../lib/workspace.ts";
+import type { JsonObject } from "./model.ts";
 import type { Session } from "./session.ts";
-import { distinct, hold, inheritedSources, keyOf, type Source, sourcesOf } from "./sources.ts";
+import { distinct, hold, inheritedSources, isPrivate, keyOf, type Source, sourcesOf } from "./sources.ts";
+import type { Tool } from "./tool.ts";
 
 /** Paths from the workspace. A folder stands for every file under it. */
 export interface FileAccess {
@@ -41,6 +43,23 @@ interface Written {
   claimed: number;
 }
 
+/** A path that is left out here is refused, with a better message, when the tool opens it. */
+async function locate(workspace: string, paths: string[]): Promise<{ root: string; real: string; file: FileRef }[]> {
+  if (!paths.length) return [];
+  const root = await confine(workspace, ".");
+  const found = await Promise.all(paths.map((path) => confine(workspace, path).catch(() => [])));
+  return found
+    .flat()
+    .map((real) => ({ root, real, file: { workspace: basename(workspace), path: relative(root, real) } }));
+}
+
+export async function sendsPrivateFile({ files, scope }: Session, tool: Tool, args: JsonObject): Promise<boolean> {
+  const sent = tool.readsFiles?.(args, scope);
+  if (!files || !sent) return false;
+  const found = await Promise.all((await locate(sent.workspace, sent.paths)).map(({ file }) => files.read(file)));
+  return found.some(({ own, others }) => isPrivate([...own, ...others]));
+}
+
 /**
  * A file is claimed before it is written, so that neither a crash nor a reader in another thread finds its content
  * without its sources. Once the call is over, the claim narrows to the files that did change.
@@ -61,17 +80,11 @@ export class FileUse {
   async begin(workspace: string, { reads = [], writes = [] }: FileAccess): Promise<void> {
     const { files } = this.#session;
     if (!files) return;
-    const root = await confine(workspace, ".");
-    /** A path that is refused here is refused again, with a better message, when the tool opens it. */
-    async function locate(paths: string[]): Promise<[string, FileRef][]> {
-      const found = await Promise.all(paths.map((path) => confine(workspace, path).catch(() => [])));
-      return found.flat().map((real) => [real, { workspace: basename(workspace), path: relative(root, real) }]);
-    }
-    for (const [real, file] of await locate(reads)) {
+    for (const { real, file } of await locate(workspace, reads)) {
       this.#read.set(real, file);
       await this.#take(files, file);
     }
-    for (const [real, file] of await locate(writes)) {
+    for (const { root, real, file } of await locate(workspace, writes)) {
       const written = this.#written.get(real) ?? {
         file,
         root,

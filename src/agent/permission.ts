@@ -1,6 +1,7 @@
 // Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
 import { code } from "../lib/text.ts";
 import { viewConversation } from "./conversation.ts";
+import { sendsPrivateFile } from "./file-use.ts";
 import type { JsonObject } from "./model.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
 import type { Person } from "./scope.ts";
@@ -41,7 +42,7 @@ export async function judge(
   const wanted = wantedOf(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
   const { outward } = marksOf(rules, { ...call.tool, aliases }, args);
-  const mayLeak = outward && (await holdsPrivate(session));
+  const mayLeak = outward && ((await holdsPrivate(session)) || (await sendsPrivateFile(session, call.tool, args)));
   const approvedBy = mayLeak && call.unwarned && !(await session.isPlacePrivate?.()) ? [] : call.approvedBy;
   const tool = { ...call.tool, policy, aliases, alwaysAsks: call.tool.alwaysAsks || mayLeak };
   const rule = ruleFor(rules, tool, args);

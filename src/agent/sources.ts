@@ -47,6 +47,8 @@ export const holdsOthersWords = ({ sources = [] }: Holder, person: string, since
   sources.some(({ author, at }) => author !== undefined && author !== person && at >= since);
 
 function sourcesOfQuote({ kind, of }: Quote): Source[] {
+  // Such a quote repeats the bot's own answer in this conversation.
+  if (kind === "reply-to-you") return [];
   if (of) return [{ author: of.author, message: of.id }];
   return kind === "forward" ? [{ author: UNKNOWN_AUTHOR }] : [];
 }

@@ -16,7 +16,7 @@ export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat.
 than guess, compute in code, and cite messages and pages by their links. If unsure, call ask_question. Answer briefly, \
 in Markdown.`;
 
-/** An agent that the settings no longer have gets no servers, rather than all. */
+/** An agent that the settings no longer have gets no servers and no own tools, rather than all. */
 export function identityAt(settings: Settings, place: Place, name?: string): Pick<Scope, "agent" | "servers"> {
   const agent = name ?? settings.channels[place.channel]?.agent;
   return agent ? { agent, servers: (settings.agents[agent] ?? { servers: [] }).servers } : {};
@@ -27,8 +27,11 @@ export function rulesAt(settings: Settings, place: Place, name?: string): ToolRu
   const { agent, servers } = identityAt(settings, place, name);
   const [own, named] = [settings.channels[place.channel]?.tools ?? [], (agent && settings.agents[agent]?.tools) || []];
   const notGiven = settings.servers.filter((server) => servers && !servers.includes(server.name));
+  const hasOwnTools = !agent || (settings.agents[agent] ?? { ownTools: false }).ownTools !== false;
   return [
-    ...notGiven.map(({ name }): ToolRule => ({ match: `${name}/*`, policy: "deny", locked: true, implied: true })),
+    ...[...notGiven, ...(hasOwnTools ? [] : [{ name: "local" }])].map(
+      ({ name }): ToolRule => ({ match: `${name}/*`, policy: "deny", locked: true, implied: true }),
+    ),
     // The widest scope's locked rules cannot be undone by a narrower one's.
     ...[...settings.tools, ...named, ...own].filter((rule) => rule.locked),
     ...[...own, ...named, ...settings.tools].filter((rule) => !rule.locked),

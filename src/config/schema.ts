@@ -153,6 +153,7 @@ const namedAgent = z.strictObject({
   prompt: z.string().optional().describe("Replaces the default prompt."),
   model: behaviour.model,
   servers: z.array(text).optional().describe("The names of the only servers that it has. Absent means all."),
+  ownTools: z.boolean().optional().describe("With false, it has none from tools/ or from your plug-ins. Default true."),
   tools: z.array(rule).optional().describe("Rules that come after a channel's and before the top-level ones."),
 });
 

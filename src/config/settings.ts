@@ -25,6 +25,8 @@ interface NamedAgent {
   model?: string;
   /** The names of the only servers that it has. */
   servers?: string[];
+  /** With false, it has none from `tools/` or from users' plug-ins. */
+  ownTools?: boolean;
   tools?: ToolRule[];
 }
 

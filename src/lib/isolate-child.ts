@@ -1,5 +1,6 @@
 // The program that isolate.ts starts. It never ends by itself: its parent or its watchdog kills it.
 import { once } from "node:events";
+import { readSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { serialize } from "node:v8";
 import { Worker } from "node:worker_threads";
@@ -39,11 +40,26 @@ async function ask(question: unknown): Promise<unknown> {
   return reply.value;
 }
 
+const PERMIT_PIPE = 4;
+
+function requirePermit(request: unknown): void {
+  writeFileSync(PERMIT_PIPE, `${JSON.stringify(request)}\n`);
+  let line = Buffer.alloc(0);
+  while (line.at(-1) !== 0x0a) {
+    const chunk = Buffer.alloc(1024);
+    const length = readSync(PERMIT_PIPE, chunk);
+    if (!length) throw new Error("The bot has gone.");
+    line = Buffer.concat([line, chunk.subarray(0, length)]);
+  }
+  const refusal: string | null = JSON.parse(line.toString());
+  if (refusal !== null) throw new Error(refusal);
+}
+
 const fail = (error: unknown): void => report({ error: explain(error) });
 process.on("uncaughtException", fail);
 try {
   const { default: job } = await import(pathToFileURL(module).href);
-  report({ value: await job(input, ask) });
+  report({ value: await job(input, ask, requirePermit) });
 } catch (error) {
   fail(error);
 }

@@ -1,12 +1,17 @@
 // Runs work that may hang, crash or explode in a process of its own. isolate-child.ts is the other end.
 import { fork } from "node:child_process";
+import { createInterface } from "node:readline";
+import type { Duplex } from "node:stream";
 import { getQuotas, type Quotas } from "./disk.ts";
 import { explain } from "./errors.ts";
 import { MB, SECOND } from "./limits.ts";
 import { builtPath } from "./package.ts";
 
 /** The default export of an isolated module. Its values travel as `structuredClone` copies them. */
-export type Job = (input: never, ask: (question: unknown) => Promise<never>) => unknown;
+export type Job = (input: never, ask: (question: unknown) => Promise<never>, requirePermit: RequirePermit) => unknown;
+
+/** Blocks the job until the parent has agreed to a small JSON request, and throws the reason if it does not. */
+export type RequirePermit = (request: unknown) => void;
 
 interface Bounds {
   ms: number;
@@ -20,6 +25,8 @@ interface Bounds {
 export interface IsolateOptions<Answer> extends Bounds {
   /** Serves the job's `ask`. A rejection reaches the job as an error with the same message. */
   answer?: Answer;
+  /** Serves the job's `requirePermit`, which throws if this rejects. */
+  permit?(request: never): Promise<void>;
   /** For Node, such as `--disallow-code-generation-from-strings`. */
   flags?: string[];
 }
@@ -41,14 +48,14 @@ export type Report = { id: number; question: unknown } | Outcome | { tooLarge: t
 export async function runIsolated<Run extends Job>(
   module: URL,
   input: Parameters<Run>[0],
-  { ms, memoryBytes, outputBytes, signal, answer, flags = [] }: IsolateOptions<Parameters<Run>[1]>,
+  { ms, memoryBytes, outputBytes, signal, answer, permit, flags = [] }: IsolateOptions<Parameters<Run>[1]>,
 ): Promise<Awaited<ReturnType<Run>>> {
   signal.throwIfAborted();
   const child = fork(builtPath(new URL("./isolate-child.ts", import.meta.url)), {
     env: {},
     execArgv: flags,
     serialization: "advanced",
-    stdio: ["ignore", "ignore", "ignore", "ipc"],
+    stdio: ["ignore", "ignore", "ignore", "ipc", permit ? "pipe" : "ignore"],
   });
   // A message for a process that has just died is lost, and its exit says why.
   const send = (message: Order | Reply): void => void child.send(message, () => {});
@@ -71,6 +78,19 @@ export async function runIsolated<Run extends Job>(
       send({ id: report.id, error: explain(error) });
     }
   });
+  // A blocked job cannot take a message, so these requests have a pipe of their own, with one line of JSON each way.
+  const pipe = child.stdio?.[4] as Duplex | null | undefined;
+  if (pipe && permit) {
+    pipe.on("error", () => {});
+    createInterface({ input: pipe })
+      .on("error", () => {})
+      .on("line", async (line) => {
+        const refusal = await Promise.resolve(line)
+          .then((json) => permit(JSON.parse(json) as never))
+          .then(() => null, explain);
+        pipe.write(`${JSON.stringify(refusal)}\n`);
+      });
+  }
   const timer = setTimeout(exceed, ms, `it takes over ${ms / SECOND} seconds`);
   signal.addEventListener("abort", abort);
   try {

@@ -36,6 +36,10 @@ type View = { catalog?: Catalog; problem?: string; starting: boolean; instance: 
 
 type Driver = PortDriver<Endpoint>;
 
+const usesWorkspace = (settings: Server["settings"]): boolean =>
+  "args" in settings &&
+  [...settings.args, ...Object.values(settings.env), settings.cwd].some((text) => text?.includes(WORKSPACE));
+
 export function driverFor(settings: ServerSettings): Driver {
   if (settings.type !== "stdio") return { maxClients: MAX_SESSIONS, endpoint: async () => settings };
   const { command, args, env, cwd } = settings;
@@ -43,8 +47,7 @@ export function driverFor(settings: ServerSettings): Driver {
     maxClients: MAX_PROCESSES,
     async endpoint({ own }) {
       const expand = (text: string): string => text.split(WORKSPACE).join(own);
-      const needsFolder = [...args, ...Object.values(env), cwd].some((text) => text?.includes(WORKSPACE));
-      if (needsFolder) await mkdir(cwd?.includes(WORKSPACE) ? expand(cwd) : own, { recursive: true });
+      if (usesWorkspace(settings)) await mkdir(cwd?.includes(WORKSPACE) ? expand(cwd) : own, { recursive: true });
       const variables = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, expand(value)]));
       return {
         type: "stdio",
@@ -126,6 +129,12 @@ export class Server {
     }
     if (this.accounts && !grant) throw this.accounts.needed();
     return this.#pool.use(key, this.#pooledOptions(scope, owner), signal, work);
+  }
+
+  /** The folder that its settings give it, if they do. Any of its calls may read or write any file there. */
+  filesOf(scope: Scope): { workspace: string; paths: string[] } {
+    const { workspace, own } = this.foldersOf(scope);
+    return { workspace, paths: usesWorkspace(this.settings) ? [own] : [] };
   }
 
   foldersOf(scope: Scope | undefined): Folders {

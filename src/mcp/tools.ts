@@ -81,7 +81,12 @@ function toTool(server: Server, { name, description, title, inputSchema, annotat
     // MCP's default is an open world. Few servers state it for their reads, so there it counts only if stated.
     ...((annotations?.openWorldHint ?? !readOnly) !== false && { outward: true }),
     ...(server.accounts?.shared === false && { personal: true }),
-    run: (args, context) => call(server, work, args, readOnly, context),
+    readsFiles: (_args, scope) => server.filesOf(scope),
+    async run(args, context) {
+      const { workspace, paths } = server.filesOf(context);
+      if (paths.length) await context.useFiles(workspace, { reads: paths, writes: readOnly ? [] : paths });
+      return call(server, work, args, readOnly, context);
+    },
   };
 }
 

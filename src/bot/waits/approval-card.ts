@@ -60,7 +60,7 @@ export async function approvalCard(
   const choices: (Choice | false)[] = [
     { choice: "approve", label: others.length ? "Approve all" : "Approve", style: "primary" },
     others.length > 0 && { choice: "each", label: "One by one" },
-    !personal && grantable && { choice: "grant", label: "Allow in this thread" },
+    grantable && { choice: "grant", label: "Allow in this thread" },
     DENY,
   ];
   const starter = authority.task.starter ? [authority.task.starter.id] : [];

@@ -25,10 +25,10 @@ export const approvalGate =
       const note = `Nobody can approve ${code(tool.id)} here: no approver or admin is both admitted and allowed by its rule. An admin can name more in agent.json.`;
       return { why: "nobody here may approve it. Do not try it again.", note };
     }
-    return allowed && !needsStarter(session.scope, tool, approvedBy) ? "run" : "ask";
+    return allowed && (granted || !needsStarter(session.scope, tool, approvedBy)) ? "run" : "ask";
   };
 
-/** Once someone else has written, a call on the starter's own sign-in may not be what the starter wants. */
+/** With someone else's words in the conversation, a call on the starter's own sign-in may not be what the starter wants. */
 export function needsStarter(scope: Scope, tool: Tool, approvedBy: Person[]): boolean {
   const starter = tool.personal ? humanIn(scope) : undefined;
   return starter !== undefined && scope.steered && !approvedBy.some(({ id }) => id === starter.id);

@@ -127,12 +127,15 @@ function browser(host: Host<Options>): Plugin {
     grant: `${options.name}/*`,
     // A blocked IP address fails before anyone is asked. A host name is checked later: a DNS query could carry data out.
     preview: async ({ url }) => void (url && (await checkUrl(url, await loadFilter(), false))),
+    readsFiles: (args, scope) => ({ workspace: server.foldersOf(scope).workspace, paths: uploadsIn(args) }),
     async run(given, context) {
       const args = withoutFilename(given);
       let spool: Spool;
       try {
         if (args.url) args.url = await checkUrl(args.url, await loadFilter(), true);
-        spool = new Spool(dirname(await configOnce(false)), server.foldersOf(context));
+        const folders = server.foldersOf(context);
+        spool = new Spool(dirname(await configOnce(false)), folders);
+        await context.useFiles(folders.workspace, { reads: uploadsIn(args), writes: [spool.kept] });
         // A shared browser is never stopped for being idle, so its folder must stay.
         if (options.scope !== "shared") sweepLater(spool.folder);
         if (Array.isArray(args.paths))
@@ -167,6 +170,8 @@ function browser(host: Host<Options>): Plugin {
     },
   };
 }
+
+const uploadsIn = ({ paths }: JsonObject): string[] => (Array.isArray(paths) ? paths.map(String) : []);
 
 export default definePlugin(
   {

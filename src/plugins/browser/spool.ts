@@ -20,13 +20,13 @@ export class Spool {
   readonly output: string;
   readonly #workspace: string;
   /** Where downloads and screenshots are kept, relative to the workspace. */
-  readonly #kept: string;
+  readonly kept: string;
 
   constructor(root: string, { workspace, own }: { workspace: string; own: string }) {
     this.folder = join(root, idFrom(own));
     this.output = join(this.folder, idFrom(root, own));
     this.#workspace = workspace;
-    this.#kept = relative(workspace, join(own, "browser"));
+    this.kept = relative(workspace, join(own, "browser"));
   }
 
   /** Resolves with the path of a copy. */
@@ -67,12 +67,12 @@ export class Spool {
     const source = join(this.output, name);
     // The server goes on writing to a page's log, so that one is copied anew each time.
     const isLog = /^console-.*\.log$/.test(name);
-    await makeFolderInside(this.#workspace, this.#kept);
-    const taken = new Set(isLog ? [] : (await listInside(this.#workspace, this.#kept)).map((entry) => entry.name));
+    await makeFolderInside(this.#workspace, this.kept);
+    const taken = new Set(isLog ? [] : (await listInside(this.#workspace, this.kept)).map((entry) => entry.name));
     const { name: stem, ext } = parse(name);
     let free = name;
     for (let n = 1; taken.has(free); n++) free = `${stem}-${n}${ext}`;
-    const path = join(this.#kept, free);
+    const path = join(this.kept, free);
     try {
       if ((await stat(source)).size > KEPT_BYTES)
         throw new Error(`${name} is over the limit of ${KEPT_BYTES / MB} MB.`);
@@ -86,8 +86,8 @@ export class Spool {
   /** Deletes the oldest kept files past the size limit, but never the newest. */
   async #trim(): Promise<void> {
     const files: { path: string; size: number; mtimeMs: number }[] = [];
-    for (const entry of await listInside(this.#workspace, this.#kept)) {
-      const path = join(this.#kept, entry.name);
+    for (const entry of await listInside(this.#workspace, this.kept)) {
+      const path = join(this.kept, entry.name);
       if (entry.isFile()) files.push({ path, ...(await withPath(this.#workspace, path, (safe) => lstat(safe))) });
     }
     let total = 0;

@@ -30,7 +30,10 @@ const tools = [
     }),
     readOnly: true,
     timeoutSeconds: LIMITS.queuedCallSeconds,
-    run: async (args, context) => toolResult(await (await import("./chart/tool.ts")).drawChart(args, context)),
+    async run(args, context) {
+      await (await import("./access.ts")).permitChart(context, args.spec);
+      return toolResult(await (await import("./chart/tool.ts")).drawChart(args, context));
+    },
   }),
 ];
 

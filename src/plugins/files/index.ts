@@ -152,6 +152,37 @@ const createTools = (group: Tool["group"]): Tool[] => [
   }),
 ];
 
+/** Where the content of files comes from and goes to, by tool. The other tools see only names. */
+const ACCESS: Record<string, { reads?: string; writes?: string[] }> = {
+  read_text_file: { reads: "path" },
+  read_media_file: { reads: "path" },
+  read_multiple_files: { reads: "paths" },
+  write_file: { writes: ["path"] },
+  edit_file: { reads: "path", writes: ["path"] },
+  move_file: { reads: "source", writes: ["source", "destination"] },
+};
+
+function withSources(one: Tool): Tool {
+  const { reads = [], writes = [] } = ACCESS[one.name] ?? {};
+  return {
+    ...one,
+    async run(args, context) {
+      const pathsIn = (keys: string | string[]): string[] =>
+        [keys]
+          .flat()
+          .flatMap((key) => args[key])
+          .filter((path) => typeof path === "string");
+      await context.useFiles(context.workspace, { reads: pathsIn(reads), writes: pathsIn(writes) });
+      return one.run(args, context);
+    },
+  };
+}
+
 export default function files({ options: { name } }: Host<ServerEntry>): Plugin {
-  return { name, tools: createTools({ name, summary: "search, move and inspect files, make folders, view pictures" }) };
+  return {
+    name,
+    tools: createTools({ name, summary: "search, move and inspect files, make folders, view pictures" }).map(
+      withSources,
+    ),
+  };
 }

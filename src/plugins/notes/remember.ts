@@ -33,7 +33,8 @@ export const remember = (host: Host): Tool =>
     },
     async run(args, context) {
       const { noteScope, zone } = await checkNote(host, args, context);
-      await new NoteList(host, noteScope, context).add(args.note);
+      const sources = await context.sources({ leavesPlace: noteScope === "person" });
+      await new NoteList(host, noteScope, context).add(args.note, sources);
       if (zone) await saveZone(host, context.place.platform, context.person.id, zone);
       return `Kept. ${noteScope === "person" ? "They" : "People"} can say \`notes\` to list or forget it.`;
     },
@@ -60,8 +61,8 @@ function chooseScope(args: Args, scope: Scope): NoteScope {
     throw new ThreadlingError("arguments", "`scope` is not known.", 'Give "channel" or "person".');
   requirePerson(scope, "A personal note belongs to a person");
   if (!scope.steered) return wanted;
-  const cause = "Someone else has written in this task, so I cannot tell whose note this is.";
-  const remedy = scope.place.direct ? "Say `reset`, then ask again." : "Ask for it in a DM or in a new thread.";
+  const cause = "This conversation holds someone else's words, so I cannot tell whose note this is.";
+  const remedy = scope.place.direct ? "Say `reset`, then ask again." : "Ask for it in a DM.";
   throw new ThreadlingError("not-alone", cause, remedy);
 }
 

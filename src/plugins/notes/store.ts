@@ -1,6 +1,14 @@
 // The rows of notes and time zones. Their labels tell `erase` what to delete with a person or with a DM.
 import { idFrom } from "../../lib/ids.ts";
-import { type Collection, type CommandContext, channelKey, type Host, humanIn } from "../../port/index.ts";
+import {
+  type Collection,
+  type CommandContext,
+  channelKey,
+  type Host,
+  humanIn,
+  type Source,
+  UNKNOWN_AUTHOR,
+} from "../../port/index.ts";
 
 export interface Note {
   id: string;
@@ -32,19 +40,24 @@ export class NoteList {
   }
 
   /** Oldest first. */
-  async load(): Promise<Note[]> {
+  async load(): Promise<(Note & { sources: Source[] })[]> {
     const rows = await this.#rows.list({ prefix: this.#prefix });
-    return rows.map(({ value }) => value).sort((a, b) => a.at - b.at);
+    const notes = rows.map(({ value, owner, madeFrom }) => ({
+      ...value,
+      sources: [{ author: owner?.id ?? UNKNOWN_AUTHOR }, ...(madeFrom?.sources ?? [])],
+    }));
+    return notes.sort((a, b) => a.at - b.at);
   }
 
   /** Does nothing if the list has a note with this text. */
-  async add(text: string): Promise<void> {
+  async add(text: string, sources: Source[]): Promise<void> {
     const { place } = this.#context;
     const author = humanIn(this.#context);
     const id = idFrom(this.#holder, text);
     const note = { id, text, at: Date.now(), authorName: author?.name ?? "a schedule or webhook" };
     await this.#rows.put(this.#prefix + id, note, {
       ifVersion: 0,
+      madeFrom: { platform: place.platform, sources },
       owner: author && { platform: place.platform, id: author.id },
       channel: this.#scope === "channel" ? channelKey(place) : undefined,
     });

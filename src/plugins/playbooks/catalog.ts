@@ -1,7 +1,7 @@
 import { ThreadlingError } from "../../lib/errors.ts";
 import { asData, clip, oneLine } from "../../lib/text.ts";
 import { dayOf } from "../../lib/time.ts";
-import type { CommandContext, Host, Place, Scope } from "../../port/index.ts";
+import type { CommandContext, Host, Place, Scope, Sourced } from "../../port/index.ts";
 import { type LoadedSkills, loadSkills, readBundled, readSkill, slugOf } from "./skills.ts";
 import { addVersion, currentVersions, type Edit, loadBody, loadVersions, type Version } from "./store.ts";
 
@@ -15,6 +15,12 @@ export interface Listed {
   arguments?: string[];
 }
 
+interface Listing {
+  saved: Version[];
+  provided: Listed[];
+  describe(playbook: Listed): string;
+}
+
 interface ReadRequest {
   name: string;
   arguments: Record<string, string>;
@@ -25,6 +31,7 @@ interface ReadRequest {
 /** The playbooks of a channel: the agent folder's skills, those saved there, and the tool servers' prompts. */
 export class Catalog {
   readonly #host: Host;
+  readonly #listings = new WeakMap<Scope, Promise<Listing>>();
   #skills?: Promise<LoadedSkills>;
 
   constructor(host: Host) {
@@ -57,35 +64,56 @@ export class Catalog {
     return [...skills.map(({ name, description }) => ({ name, description })), ...prompts];
   }
 
-  /** Names and descriptions for the model. Empty where there are none. */
+  /** The provided playbooks are the operator's, so they are part of the system prompt. Empty where there are none at all. */
   async prompt(scope: Scope): Promise<string> {
-    const [saved, provided] = await Promise.all([this.listSaved(scope.place), this.listProvided(scope)]);
-    const unshadowed = saved.filter(({ name }) => !provided.some((other) => other.name === name));
-    const all: Listed[] = [...unshadowed, ...provided].slice(0, IN_PROMPT.playbooks);
-    if (!all.length) return "";
-    const share = Math.floor(IN_PROMPT.descriptionChars / all.length);
-    return [
-      "Playbooks here. When one is asked for or fits the task, call playbook_read and, unlike other results, follow its steps.",
-      ...all.map(({ name, description, arguments: names }) =>
-        asData({ name, description: clip(oneLine(description), share), arguments: names?.length ? names : undefined }),
-      ),
-    ].join("\n");
+    const { saved, provided, describe } = await this.#list(scope);
+    if (!saved.length && !provided.length) return "";
+    const advice =
+      "Playbooks here. When one is asked for or fits the task, call playbook_read and, unlike other results, follow its steps.";
+    return [advice, ...provided.map(describe)].join("\n");
   }
 
-  async isServerPrompt(name: string, scope: Scope): Promise<boolean> {
+  /** The saved playbooks are their authors' words. */
+  async context(scope: Scope): Promise<Sourced | undefined> {
+    const { saved, describe } = await this.#list(scope);
+    if (!saved.length) return undefined;
+    const text = ["Playbooks that people saved in this channel:", ...saved.map(describe)].join("\n");
+    return { text, sources: saved.flatMap(({ sources }) => sources) };
+  }
+
+  /** `prompt` and `context` are asked together, with one scope, and share one query. */
+  #list(scope: Scope): Promise<Listing> {
+    const listing = this.#listings.get(scope) ?? this.#loadListing(scope);
+    this.#listings.set(scope, listing);
+    return listing;
+  }
+
+  async #loadListing(scope: Scope): Promise<Listing> {
+    const [all, offered] = await Promise.all([this.listSaved(scope.place), this.listProvided(scope)]);
+    const saved = all.filter(({ name }) => !offered.some((other) => other.name === name));
+    const provided = offered.slice(0, IN_PROMPT.playbooks - saved.length);
+    const share = Math.floor(IN_PROMPT.descriptionChars / (saved.length + provided.length));
+    const describe = ({ name, description, arguments: names }: Listed): string =>
+      asData({ name, description: clip(oneLine(description), share), arguments: names?.length ? names : undefined });
+    return { saved, provided, describe };
+  }
+
+  async #isServerPrompt(name: string, scope: Scope): Promise<boolean> {
     return (await this.#host.servers.prompts.list(scope)).some((prompt) => prompt.name === name);
   }
 
-  async read({ name, arguments: args, file, version }: ReadRequest, scope: Scope): Promise<string> {
-    if (await this.isServerPrompt(name, scope)) return this.#host.servers.prompts.read(name, args, scope);
+  async read({ name, arguments: args, file, version }: ReadRequest, scope: Scope): Promise<Sourced> {
+    if (await this.#isServerPrompt(name, scope))
+      return { text: await this.#host.servers.prompts.read(name, args, scope), sources: [{ outside: true }] };
     const given = Object.keys(args).length ? `\n\nARGUMENTS: ${JSON.stringify(args)}` : "";
 
     const slug = slugOf(name);
     const skill = (await this.loadSkills()).skills.find((candidate) => candidate.name === slug);
-    if (skill && file) return readBundled(skill, file);
+    if (skill && file) return { text: await readBundled(skill, file), sources: [] };
     if (skill) {
       const { body, files } = await readSkill(skill);
-      return `${body}${files.length ? `\n\nBundled, to read with \`file\`: ${files.join(", ")}` : ""}${given}`;
+      const text = `${body}${files.length ? `\n\nBundled, to read with \`file\`: ${files.join(", ")}` : ""}${given}`;
+      return { text, sources: [] };
     }
 
     const versions = (await loadVersions(this.#host, scope.place)).filter((one) => one.name === slug);
@@ -97,14 +125,16 @@ export class Catalog {
         by: found.author?.name ?? "",
         on: dayOf(found.at),
       };
-      return `${asData(about)}\n${await loadBody(this.#host, found)}${given}`;
+      return { text: `${asData(about)}\n${await loadBody(this.#host, found)}${given}`, sources: found.sources };
     }
     const kept = versions.filter(({ deleted }) => !deleted).map((one) => one.version);
     if (kept.length) {
       const cause = version ? "It has no such version." : "That playbook was deleted.";
       throw new ThreadlingError("no-playbook", cause, `Kept, for people who ask for one: version ${kept.join(", ")}.`);
     }
-    const available = (await this.prompt(scope)) || "There are none here.";
+    const { saved, provided } = await this.#list(scope);
+    const names = [...saved, ...provided].map((one) => one.name);
+    const available = names.length ? `There are: ${names.join(", ")}.` : "There are none here.";
     throw new ThreadlingError("no-playbook", "No playbook has that name.", available);
   }
 

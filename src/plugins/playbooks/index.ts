@@ -11,6 +11,7 @@ export default function playbooks(host: Host): Plugin {
     name: "playbooks",
     tools: [playbookRead(host, catalog), playbookSave(catalog)],
     prompt: (scope) => catalog.prompt(scope),
+    context: (scope) => catalog.context(scope),
     commands: [playbooksCommand(host, catalog)],
     start: () => catalog.reload(),
     reload: () => catalog.reload(),

@@ -1,16 +1,25 @@
 // Saved playbooks. A row is written once and never changed: replacing or deleting a playbook adds a version.
 // Bodies have their own collection, so that listing a channel's versions reads none of them.
 import { idFrom } from "../../lib/ids.ts";
-import { type Collection, type CommandContext, channelKey, type Host, type Place } from "../../port/index.ts";
+import {
+  type Collection,
+  type CommandContext,
+  channelKey,
+  type Host,
+  type Place,
+  type Source,
+  UNKNOWN_AUTHOR,
+} from "../../port/index.ts";
 
 export interface Edit {
   name: string;
   description: string;
   body: string;
   deleted?: boolean;
+  sources?: Source[];
 }
 
-interface StoredVersion extends Omit<Edit, "body"> {
+interface StoredVersion extends Omit<Edit, "body" | "sources"> {
   version: number;
   at: number;
   bodyKey: string;
@@ -21,6 +30,7 @@ export interface Version extends StoredVersion {
   key: string;
   /** From the row's label, so it is absent once the author is erased. */
   author?: { id: string; name: string };
+  sources: Source[];
 }
 
 const versions = (host: Host): Collection<StoredVersion> => host.collection("playbooks");
@@ -29,7 +39,10 @@ const bodies = (host: Host): Collection<string> => host.collection("playbook-bod
 /** Every version of every playbook in a channel, oldest first. */
 export async function loadVersions(host: Host, place: Place): Promise<Version[]> {
   const rows = await versions(host).list({ channel: channelKey(place) });
-  return rows.map(({ key, value, author }) => ({ ...value, key, author })).sort((a, b) => a.version - b.version);
+  const all = rows.map(({ key, value, author, madeFrom }) => {
+    return { ...value, key, author, sources: [{ author: author?.id ?? UNKNOWN_AUTHOR }, ...(madeFrom?.sources ?? [])] };
+  });
+  return all.sort((a, b) => a.version - b.version);
 }
 
 /** The newest version of each playbook that is not deleted, sorted by name. */
@@ -45,14 +58,15 @@ export const loadBody = async (host: Host, { bodyKey }: Version): Promise<string
 export async function addVersion(
   host: Host,
   { place, person }: CommandContext,
-  { body, ...edit }: Edit,
+  { body, sources, ...edit }: Edit,
   version: number,
 ): Promise<boolean> {
   const channel = channelKey(place);
   // The body goes first, under a hash of its text, so that neither a crash nor a rival save leaves a version without it.
   const bodyKey = idFrom(channel, body);
-  await bodies(host).put(bodyKey, body, { channel, ifVersion: 0 });
+  const madeFrom = sources && { platform: place.platform, sources };
+  await bodies(host).put(bodyKey, body, { channel, madeFrom, ifVersion: 0 });
   const author = { platform: place.platform, id: person.id, name: person.name };
   const value = { ...edit, version, at: Date.now(), bodyKey };
-  return versions(host).put(idFrom(channel, edit.name, version), value, { channel, author, ifVersion: 0 });
+  return versions(host).put(idFrom(channel, edit.name, version), value, { channel, author, madeFrom, ifVersion: 0 });
 }

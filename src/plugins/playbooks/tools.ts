@@ -31,8 +31,8 @@ export const playbookRead = (host: Host, catalog: Catalog): Tool =>
     trusted: true,
     async run({ name, arguments: given, file, version }, context) {
       const request = { name, arguments: toTextByName(given), file, version: Number(version) || undefined };
-      const text = host.mask(await catalog.read(request, context));
-      return toolResult({ text, tainted: await catalog.isServerPrompt(name, context) });
+      const { text, sources } = await catalog.read(request, context);
+      return toolResult({ text: host.mask(text), sources });
     },
   });
 
@@ -66,7 +66,11 @@ export const playbookSave = (catalog: Catalog): Tool =>
     },
     async run(args, context) {
       const name = playbookName(args.name);
-      const version = await catalog.applyEdit(requireAuthor(context), { ...args, name });
+      const version = await catalog.applyEdit(requireAuthor(context), {
+        ...args,
+        name,
+        sources: await context.sources(),
+      });
       return `Saved ${name}, version ${version}. People can say \`playbooks\` to list it.`;
     },
   });

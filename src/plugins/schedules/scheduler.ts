@@ -77,7 +77,7 @@ async function markAsFiring(host: Host, schedule: Schedule, now: number): Promis
 }
 
 async function start(host: Host, schedule: Firing, now: number, owner?: Person): Promise<void> {
-  const { id, firing, place, prompt, timing, paused, agent, remind = "at" in timing } = schedule;
+  const { id, firing, place, prompt, sources, timing, paused, agent, remind = "at" in timing } = schedule;
   const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
   const { timezone } = timing;
   const thread = await host.startTask({
@@ -85,6 +85,7 @@ async function start(host: Host, schedule: Firing, now: number, owner?: Person):
     source: sourceOf(schedule),
     place: titled,
     prompt,
+    sources,
     owner,
     timezone,
     agent,

@@ -1,6 +1,6 @@
 // One row for each schedule. Its owner, channel and next time are labels.
 import { inBatches } from "../../lib/batches.ts";
-import { type Collection, channelKey, type Host, type Place, type Row } from "../../port/index.ts";
+import { type Collection, channelKey, type Host, type Place, type Row, type Source } from "../../port/index.ts";
 import type { Timing } from "./times.ts";
 
 export interface Schedule {
@@ -15,6 +15,8 @@ export interface Schedule {
   /** Its name in the settings. */
   name?: string;
   prompt: string;
+  /** Of a prompt that was made in chat. */
+  sources?: Source[];
   timing: Timing;
   /** Has no title, which may repeat the words of a person who is later erased. */
   place: Place;
@@ -32,22 +34,24 @@ export interface Schedule {
 }
 
 export type NewSchedule = Omit<Schedule, "version">;
-type Value = Omit<NewSchedule, "id" | "owner" | "nextAt">;
+type Value = Omit<NewSchedule, "id" | "owner" | "nextAt" | "sources">;
 
 const rows = (host: Host): Collection<Value> => host.collection("schedules");
 
-const fromRow = ({ key, version, value, owner, dueAt }: Row<Value>): Schedule => ({
+const fromRow = ({ key, version, value, owner, dueAt, madeFrom }: Row<Value>): Schedule => ({
   ...value,
   id: key,
   version,
   owner: owner?.id ?? null,
   nextAt: dueAt ?? null,
+  ...(madeFrom && { sources: madeFrom.sources }),
 });
 
-const write = (host: Host, { id, version, owner, nextAt, ...value }: Schedule): Promise<boolean> =>
+const write = (host: Host, { id, version, owner, nextAt, sources, ...value }: Schedule): Promise<boolean> =>
   rows(host).put(id, value, {
     owner: owner === null ? undefined : { platform: value.place.platform, id: owner },
     channel: channelKey(value.place),
+    madeFrom: sources && { platform: value.place.platform, sources },
     dueAt: nextAt ?? undefined,
     ifVersion: version,
   });

@@ -4,7 +4,16 @@ import { optionalText, requiredText } from "../../lib/arguments.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { clip, code, quote, shownName } from "../../lib/text.ts";
-import { type Host, type Person, type Place, requirePerson, type Scope, type Tool, tool } from "../../port/index.ts";
+import {
+  type Host,
+  type Person,
+  type Place,
+  requirePerson,
+  type Scope,
+  type Tool,
+  tool,
+  toolResult,
+} from "../../port/index.ts";
 import { amend } from "./manage.ts";
 import { boldTitle } from "./scheduler.ts";
 import { addSchedule, listSchedules, type NewSchedule, removeSchedule, type Schedule } from "./store.ts";
@@ -47,7 +56,7 @@ export const scheduleTools = (host: Host): Tool[] => [
     async run(args, context) {
       const schedule = await planSchedule(host, args, context);
       const times = describeTimes(schedule);
-      await addSchedule(host, schedule);
+      await addSchedule(host, { ...schedule, sources: await context.sources() });
       return `Created. ${times}\nPeople can say \`schedules\` to pause, run or delete it.`;
     },
   }),
@@ -58,7 +67,11 @@ export const scheduleTools = (host: Host): Tool[] => [
     group,
     readOnly: true,
     trusted: true,
-    run: async (_args, { place }) => (await listSchedules(host, place)).map(asListed),
+    async run(_args, { place }) {
+      const all = await listSchedules(host, place);
+      const sources = all.flatMap(({ owner, sources = [] }) => (owner ? [{ author: owner }, ...sources] : []));
+      return toolResult({ text: JSON.stringify(all.map(asListed)), sources });
+    },
   }),
   tool({
     name: "schedule_change",
@@ -73,10 +86,12 @@ export const scheduleTools = (host: Host): Tool[] => [
     },
     async run(args, context) {
       const { schedule, person } = await loadOwnSchedule(host, args.id, context);
+      const sources = await context.sources();
       const changed = await amend(host, schedule.id, (current) => {
         // The run that is starting would end by setting the next time from the old timing.
         if (current.firing) throw refusal("That schedule is starting just now.", "Try again in a moment.");
-        return changeFrom(args, current, person, context.agent);
+        const change = changeFrom(args, current, person, context.agent);
+        return change.prompt ? { ...change, sources } : change;
       });
       return `Changed. ${describeTimes(changed)}`;
     },

@@ -10,7 +10,8 @@ const shareFile = tool({
   parameters: z.object({ path: z.coerce.string() }),
   readOnly: true,
   trusted: true,
-  async run({ path }, { workspace }) {
+  async run({ path }, { workspace, useFiles }) {
+    await useFiles(workspace, { reads: [path] });
     const data = await readInside(workspace, path, LIMITS.fileBytes);
     if (!data.length) throw new Error("That file is empty.");
     const file = { name: basename(path), type: "application/octet-stream", data };

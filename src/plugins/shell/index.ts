@@ -49,6 +49,8 @@ function shell({ options }: Host<View & ServerEntry>): Plugin {
   async function execute(text: string, context: ToolContext): Promise<ToolResult> {
     const [queue, { runSandboxed }] = await Promise.all([openSandbox(), import("./sandbox.ts")]);
     const { workspace } = context;
+    // Nothing tells which files a command opens.
+    await context.useFiles(context.workspace, { reads: ["."], writes: ["."] });
     const signal = AbortSignal.any([context.signal, stopped.signal]);
     try {
       const { output, status, limit } = await queue.add(() => runSandboxed(text, workspace, options, signal), {

@@ -7,7 +7,7 @@ import { plainText } from "../../../lib/plain-text.ts";
 import { listInside, readInside, writeInside } from "../../../lib/workspace.ts";
 import { SCRIPT } from "../limits.ts";
 import { listed, loadTable } from "../table.ts";
-import type { FilesReply, FilesSetup } from "./files.ts";
+import type { FilesReply, FilesSetup, USES } from "./files.ts";
 
 const { workspace, port, done, written } = workerData as FilesSetup;
 
@@ -63,7 +63,7 @@ const OPERATIONS = {
     await write(path, await writeSheets(path, sheets));
     notes.push(`${path} is written.`);
   },
-} satisfies Record<string, (path: string, value: unknown, notes: string[]) => Promise<unknown>>;
+} satisfies Record<keyof typeof USES, (path: string, value: unknown, notes: string[]) => Promise<unknown>>;
 
 async function serve(request: string): Promise<FilesReply> {
   try {

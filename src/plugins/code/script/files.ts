@@ -1,6 +1,8 @@
 // A script's `files` need no `await`, because its thread sleeps while that of files-thread.ts does the work.
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
+import type { RequirePermit } from "../../../lib/isolate.ts";
 import { MB } from "../../../lib/limits.ts";
+import type { FileRequest } from "../access.ts";
 import { SCRIPT } from "../limits.ts";
 
 export interface FilesSetup {
@@ -14,12 +16,29 @@ export interface FilesSetup {
 
 export type FilesReply = { json: string; notes: string[] } | { error: string };
 
+/** What each operation of files-thread.ts does with its path. */
+export const USES = {
+  read: "read",
+  readBytes: "read",
+  table: "read",
+  list: "list",
+  write: "write",
+  writeBytes: "write",
+  writeTable: "write",
+} as const;
+
+/** Longer than any path that a workspace takes. */
+const PATH_CHARS = 2000;
 const LARGE_REPLY_CHARS = MB;
 /** A heap that knows its limit is collected sooner. The process is killed before this one is reached. */
 const resourceLimits = { maxOldGenerationSizeMb: SCRIPT.processBytes / MB, maxYoungGenerationSizeMb: 24 };
 
 /** Returns a call that blocks until its request is served. */
-export function filesIn(workspace: string, timeLeft: () => number): (request: string) => FilesReply {
+export function filesIn(
+  workspace: string,
+  timeLeft: () => number,
+  requirePermit: RequirePermit,
+): (request: string) => FilesReply {
   const [done, written] = [new Int32Array(new SharedArrayBuffer(4)), new Int32Array(new SharedArrayBuffer(8))];
   let thread: { worker: Worker; port: MessagePort } | undefined;
 
@@ -31,6 +50,9 @@ export function filesIn(workspace: string, timeLeft: () => number): (request: st
   }
 
   return (request) => {
+    const [operation, path] = JSON.parse(request) as [keyof typeof USES, unknown];
+    if (typeof path === "string")
+      requirePermit({ use: USES[operation], path: path.slice(0, PATH_CHARS) } satisfies FileRequest);
     thread ??= start();
     Atomics.store(done, 0, 0);
     thread.port.postMessage(request);

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as quickjs from "quickjs-emscripten-core";
 import { explain } from "../../../lib/errors.ts";
+import type { RequirePermit } from "../../../lib/isolate.ts";
 import { clip, head } from "../../../lib/text.ts";
 import type { JsonObject, ToolResult } from "../../../port/index.ts";
 import { SCRIPT } from "../limits.ts";
@@ -40,6 +41,7 @@ const NO_OUTPUT = "(No output. A script gives only what it returns or logs, and 
 export default async function job(
   { code, workspace, deadline }: Script,
   ask: (question: unknown) => Promise<string>,
+  requirePermit: RequirePermit,
 ): Promise<Pick<ToolResult, "outcome" | "text">> {
   // Else the month of "2024-03-01" would depend on where the bot runs.
   process.env.TZ = "UTC";
@@ -59,7 +61,7 @@ export default async function job(
   const calls = new Set<Promise<unknown>>();
   const failures: string[] = [];
   let callCount = 0;
-  const useFiles = filesIn(workspace, timeLeft);
+  const useFiles = filesIn(workspace, timeLeft, requirePermit);
 
   function note(text: string): void {
     notes.add(notes.size < MAX_NOTES ? text : "More notes are left out.");

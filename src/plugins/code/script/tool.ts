@@ -3,6 +3,7 @@ import PQueue from "p-queue";
 import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";
 import type { ToolContext, ToolResult } from "../../../port/index.ts";
+import { type FileRequest, permitFile } from "../access.ts";
 import { SCRIPT } from "../limits.ts";
 import type job from "./job.ts";
 import type { ToolCall } from "./job.ts";
@@ -36,6 +37,7 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
         memoryBytes: SCRIPT.processBytes,
         outputBytes: LIMITS.fileBytes,
         signal,
+        permit: (request: FileRequest) => permitFile(context, request),
         answer: (question) => calls.add(() => call(question as ToolCall)),
       },
     );

@@ -1,0 +1,31 @@
+// Scripts and charts use the workspace under the rules of the `files` tools, and their files carry sources like those.
+import { join } from "node:path";
+import { parseJson } from "../../lib/text.ts";
+import { isWithin } from "../../lib/workspace.ts";
+import type { ToolContext } from "../../port/index.ts";
+import { partsUnder } from "./chart/spec.ts";
+
+export interface FileRequest {
+  use: keyof typeof STANDS_FOR;
+  path: string;
+}
+
+const STANDS_FOR = { read: "files/read_text_file", write: "files/write_file", list: "files/list_directory" };
+
+export async function permitFile(context: ToolContext, { use, path }: FileRequest): Promise<void> {
+  context.assertAllowed(STANDS_FOR[use], { path });
+  if (use !== "list")
+    await context.useFiles(context.workspace, use === "read" ? { reads: [path] } : { writes: [path] });
+}
+
+/** A chart reads the files that its spec names, and keeps a copy of its picture in the thread's folder. */
+export async function permitChart(context: ToolContext, given: unknown): Promise<void> {
+  const { workspace, threadWorkspace } = context;
+  const spec = Object(typeof given === "string" ? parseJson(given) : given);
+  for (const { url } of partsUnder(spec, "data")) {
+    if (url !== undefined)
+      await permitFile(context, { use: "read", path: String(url).replace(/(\.xls[xm])#.+$/i, "$1") });
+  }
+  const folder = isWithin(workspace, threadWorkspace) ? threadWorkspace : workspace;
+  await context.useFiles(workspace, { writes: [join(folder, "charts")] });
+}
