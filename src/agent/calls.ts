@@ -18,6 +18,7 @@ import {
   resultFor,
   type Step,
   startOf,
+  wasRestored,
 } from "./history.ts";
 import { type LiveEvent, LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
@@ -257,7 +258,7 @@ function resultWithoutRun(step: Step, call: Call, outcome: Outcome, text: string
 
 const abandonedResults = (step: Step, why: string, by?: Named): ResultEntry[] =>
   pendingCalls(step).map((call) => {
-    if (isInterruptedWrite(step, call)) return resultFor(call, "unknown", UNKNOWN);
+    if (isInterruptedWrite(step, call) || wasRestored(step)) return resultFor(call, "unknown", UNKNOWN);
     if (startOf(step, call))
       return resultWithoutRun(step, call, "stopped", `This call was stopped before it finished: ${why}`, by);
     const denial = denialOf(step, call);

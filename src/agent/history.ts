@@ -127,8 +127,8 @@ export type Entry =
   | ReplyEntry
   | ResultEntry
   | SummaryEntry
-  /** Tells the model something that no person said. With `nudge`, it asks whether it is really done. */
-  | { kind: "notice"; text: string; nudge?: boolean }
+  /** Tells the model something that no person said. With `nudge`, it asks whether it is really done. `restored` marks where a backup ends. */
+  | { kind: "notice"; text: string; nudge?: boolean; restored?: true }
   /** Tells people, and not the model. `model` is one that takes over as a fallback. */
   | { kind: "warning"; text: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
@@ -194,6 +194,10 @@ export function openStep(history: readonly Entry[]): Step | undefined {
   const from = history.findLastIndex((entry) => entry.kind === "reply" || entry.kind === "ended");
   return from < 0 ? undefined : stepsOf(history.slice(from))[0];
 }
+
+/** The step was open when a backup was made, so its pending calls may have run with no record. */
+export const wasRestored = (step: Step | undefined): boolean =>
+  step?.after.some((entry) => entry.kind === "notice" && entry.restored) ?? false;
 
 export const sinceLastEnd = (history: readonly Entry[]): Entry[] =>
   history.slice(history.findLastIndex(({ kind }) => kind === "ended") + 1);

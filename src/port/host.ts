@@ -57,6 +57,9 @@ export interface Host<Options = unknown> {
   /** What became of the trigger that a source sent to a thread at a time. */
   progressOf(trigger: { source: string; thread: string; at: number }): Promise<TriggerProgress>;
 
+  /** When the store was last restored from a backup, or 0. What was due before then may have been done, with no record. */
+  restoredAt(): Promise<number>;
+
   readonly servers: Servers;
   /** What the console reads and does. Experimental: it may change in any release. */
   readonly admin: Admin;

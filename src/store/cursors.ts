@@ -12,6 +12,9 @@ export interface Cursors {
 /** The cursor that holds the time up to which a platform was heard in full. */
 export const heardKey = (platform: string): string => `heard:${platform}`;
 
+/** The cursor that holds the time of the last `restore`. */
+export const RESTORED_AT = "restored-at";
+
 /** The next start answers nothing old. */
 export async function forgetHeard(db: Db): Promise<void> {
   await db.deleteFrom("cursors").where("key", "like", heardKey("%")).execute();

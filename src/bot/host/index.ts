@@ -13,6 +13,7 @@ import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Servers } from "../../port/servers.ts";
 import { openCollection } from "../../store/collections.ts";
+import { RESTORED_AT, storedCursors } from "../../store/cursors.ts";
 import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { sourcesSchema } from "../../store/sources.ts";
@@ -102,6 +103,7 @@ export function createHosts({ db, settings, platforms, served, servers, admin, w
     scopeAt: (place, person) => ({ ...scopeAt(settings.dataDir, place, person), ...identityAt(settings, place) }),
     recentTasks: (source, limit) => recentTasks(db, source, limit),
     progressOf: ({ thread, source, at }) => progressOf(db, thread, source, at),
+    restoredAt: async () => Number((await storedCursors(db).get(RESTORED_AT)) ?? 0),
     servers,
     admin,
     async startTask(trigger) {

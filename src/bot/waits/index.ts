@@ -4,9 +4,13 @@ import { form } from "./form.ts";
 import type { WaitKind } from "./kind.ts";
 import { limit, retry } from "./pause.ts";
 import { question } from "./question.ts";
+import { restored } from "./restored.ts";
 import { signIn } from "./sign-in.ts";
 
-const KINDS = { question, approval, "sign-in": signIn, form, limit, retry } satisfies Record<Wait["kind"], unknown>;
+const KINDS = { question, approval, "sign-in": signIn, form, limit, retry, restored } satisfies Record<
+  Wait["kind"],
+  unknown
+>;
 
 /** A wait only ever meets the answers of its own kind. */
 export const kindOf = (wait: Wait): WaitKind<Wait, Answer> => KINDS[wait.kind] as WaitKind<Wait, Answer>;

@@ -3,7 +3,7 @@
 import { EventEmitter, once } from "node:events";
 import { interrupt } from "../../agent/calls.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
-import { type MessageEntry, named } from "../../agent/history.ts";
+import { type MessageEntry, named, openStep, wasRestored } from "../../agent/history.ts";
 import type { Wait as AgentWait } from "../../agent/loop.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
@@ -109,7 +109,8 @@ export class Waits {
     const wait = await this.#loadOpen();
     if (!wait) return false;
     const kind = kindOf(wait);
-    const next = inputs.find((input) => isWork(input) && (input.kind === "message" || kind.setAside));
+    const fresh = wait.kind === "restored" ? inputs.filter(({ id }) => !wait.queued.includes(id)) : inputs;
+    const next = fresh.find((input) => isWork(input) && (input.kind === "message" || kind.setAside));
     if (wait.answer) await this.#applyAnswer(wait, wait.answer);
     else if (wait.kind === "approval" && wait.lapsesAt <= Date.now()) await this.#settle(wait, { type: "lapse" });
     else if (wait.kind === "approval" && wait.reminder && wait.reminder.at <= Date.now()) this.#remind(wait);
@@ -212,9 +213,10 @@ export class Waits {
     }
     if (answer.by) this.#task.markActive(answer.by.id);
     const refused = answer.by !== undefined && !(await this.#starterIsAdmitted(answer.by));
-    const { footer, ends } = refused ? REFUSED : kind.resolve(wait, answer, this.#session);
+    const isStale = answer.type === "lapse" && wasRestored(openStep(this.#session.history));
+    const { footer, ends } = refused ? REFUSED : isStale ? STALE : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);
-    if (!ends) return this.#task.resume();
+    if (!ends) return wait.kind === "restored" && !wait.begun ? this.#task.drop() : this.#task.resume();
     interrupt(this.#session, ends.why, { said: `(${ends.why})` });
     this.#deps.reply.report(`The task has ended: ${ends.why}`);
     this.#task.end(ends.outcome);
@@ -234,6 +236,11 @@ export class Waits {
     if (this.#open?.id === wait.id) this.#open = undefined;
   }
 }
+
+const STALE: Resolution = {
+  footer: "Closed after a restore",
+  ends: { outcome: "lapsed", why: "I was restored from a backup, and cannot know whether this was approved and ran." },
+};
 
 const REFUSED: Resolution = {
   footer: "Closed",

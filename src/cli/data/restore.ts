@@ -8,21 +8,30 @@ import { removeFiles } from "../../lib/files.ts";
 import { randomId } from "../../lib/ids.ts";
 import { resolvePath } from "../../lib/text-file.ts";
 import { assertVacant, copyToPostgres } from "../../store/copy.ts";
-import { forgetHeard } from "../../store/cursors.ts";
 import { SQLITE_FILE, sqliteIn, UNFINISHED_RESTORE, using } from "../../store/open.ts";
 import { WORKSPACES } from "../../store/place.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
 import { copyTree, isEmpty } from "./files.ts";
+import { holdRestored } from "./hold.ts";
 import { openCopy, stagingIn } from "./staging.ts";
 
 /** Kept with the staged backup, for whichever process finishes the restore. */
 interface Plan {
   from: string;
   files: number;
+  /** The threads that wait for a person. */
+  held: string[];
   /** The folder in DATA_DIR for what is replaced. */
   aside: string;
 }
+
+const UNKNOWN = `The bot cannot know what happened after the backup:
+- Tools may have run, and \`audit\` and the budgets do not count them.
+- Messages are not caught up on, and edits and deletions of stored messages are not applied.
+- Schedules skip the times that have passed. One that runs once, and was due, is paused.
+- Notes, schedules and sign-ins are as they were, also those that were removed since.
+- A webhook delivery that is sent again starts a new task.`;
 
 const PLAN_FILE = "plan.json";
 const STORE_FILES = [SQLITE_FILE, `${SQLITE_FILE}-wal`, `${SQLITE_FILE}-shm`];
@@ -75,10 +84,8 @@ const holdsRows = (url: string): Promise<boolean> =>
 
 async function begin({ dataDir, databaseUrl: url }: StoreSettings, from: string): Promise<void> {
   const staging = stagingIn(dataDir);
-  await stageStore(from, staging);
-  await mkdir(join(staging, WORKSPACES));
-  const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
-  const plan: Plan = { from, files, aside: `replaced-${new Date().toISOString().slice(0, 10)}-${randomId()}` };
+  const staged = await stage(from, staging);
+  const plan: Plan = { from, ...staged, aside: `replaced-${new Date().toISOString().slice(0, 10)}-${randomId()}` };
   await writeFile(join(staging, PLAN_FILE), JSON.stringify(plan));
   const commit = (): Promise<void> => rename(staging, join(dataDir, UNFINISHED_RESTORE));
   await (url ? copyToPostgres(sqliteIn(staging).file, url, commit) : commit());
@@ -102,6 +109,9 @@ async function finish({ dataDir, databaseUrl: url }: StoreSettings): Promise<Pla
   await discardUnfinished(dataDir);
   if (existsSync(aside)) console.log(`What was there is now in ${aside}.`);
   console.log(`Restored the store from ${plan.from}. Files: ${plan.files}.`);
+  console.log(UNKNOWN);
+  if (plan.held.length)
+    console.log(["These threads had work open, and now wait for a person:", ...plan.held].join("\n- "));
   return plan;
 }
 
@@ -129,11 +139,13 @@ async function assertMovable(dataDir: string): Promise<void> {
   throw new ThreadlingError("restore", `${folder} is a link or a volume of its own.`, remedy);
 }
 
-async function stageStore(from: string, staging: string): Promise<void> {
-  await using(openCopy(from, staging), async ({ db }) => {
-    // What was said since the backup has been answered, and its tools have run.
-    await forgetHeard(db);
+function stage(from: string, staging: string): Promise<Pick<Plan, "files" | "held">> {
+  return using(openCopy(from, staging), async ({ db }) => {
+    await mkdir(join(staging, WORKSPACES));
+    const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
+    const held = await holdRestored(db);
     await sealSqlite(db);
+    return { files, held };
   }).catch((error: Error) => {
     if (hasCode(error, "store-newer")) throw error;
     const remedy = "Use another backup, or make room on DATA_DIR's disk if it is full. Nothing was changed.";

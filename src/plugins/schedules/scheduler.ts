@@ -30,13 +30,24 @@ export async function fireDue(host: Host, now: number): Promise<void> {
   const due = await listDueSchedules(host, now, PER_POLL);
   const failures: unknown[] = [];
   const firings: Promise<unknown>[] = [];
+  const restoredAt = due.length ? await host.restoredAt() : 0;
   for (const schedule of due) {
-    firings.push(fire(host, schedule, now).catch((error: unknown) => failures.push(error)));
+    // A restore that seems to lie ahead is from a clock that was wrong.
+    const mayHaveFired = (schedule.nextAt ?? now) < restoredAt && restoredAt <= now;
+    firings.push((mayHaveFired ? passOver : fire)(host, schedule, now).catch((error: unknown) => failures.push(error)));
     // SQLite commits block, so each firing gets its own turn of the event loop.
     await yieldTurn();
   }
   await Promise.all(firings);
   if (failures.length) throw failures[0];
+}
+
+/** For a time that passed between a backup and its restore. */
+async function passOver(host: Host, schedule: Schedule, now: number): Promise<void> {
+  const nextAt = nextTime(schedule.timing, now);
+  if (nextAt === null)
+    return pause(host, schedule, "because I was restored from a backup, and it may have run already");
+  await changeSchedule(host, schedule, { firing: undefined, nextAt: schedule.paused ? null : nextAt });
 }
 
 async function fire(host: Host, schedule: Schedule, now: number): Promise<void> {

@@ -6,7 +6,7 @@ import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
 import type { FormEntries } from "../../port/platform.ts";
 
-export type Wait = QuestionWait | ApprovalWait | SignInWait | FormWait | PauseWait;
+export type Wait = QuestionWait | ApprovalWait | SignInWait | FormWait | PauseWait | RestoredWait;
 
 /** `set-aside` can answer any kind of wait: a newer request has replaced the task. */
 export type Answer = (QuestionAnswer | ApprovalAnswer | SignInAnswer | FormAnswer | PauseAnswer | SetAside) & {
@@ -67,6 +67,14 @@ export type FormAnswer =
 
 export interface PauseWait {
   kind: "limit" | "retry";
+}
+
+export interface RestoredWait {
+  kind: "restored";
+  /** The ids of the inputs that were unread at the backup. They wait too. */
+  queued: number[];
+  /** False: no task had begun, and this one only holds the queued inputs. */
+  begun: boolean;
 }
 
 export type PauseAnswer = { type: "continue"; by: Person };

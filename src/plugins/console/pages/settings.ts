@@ -96,7 +96,7 @@ ${select("Agent", "agent", [["", "The channel's"], ...named], agent)}
 
   return {
     title: "Settings",
-    lead: "What is in force, with secrets masked. To change it, edit the agent's folder and reload.",
+    lead: "What is in force, without secrets or values from the environment. To change it, edit the agent's folder and reload.",
     actions: action(view.href("reload"), "Reload", {}, "primary"),
     body: [
       card("In force", inForce(view, settings)),

@@ -15,6 +15,7 @@ const KINDS: Record<string, string> = {
   "sign-in": "Sign-in",
   form: "Form",
   limit: "Step limit",
+  restored: "After a restore",
 };
 
 interface Row {

@@ -78,6 +78,7 @@ export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
   question: ["Asked a question", "warn"],
   "sign-in": ["Needs a sign-in", "warn"],
   limit: ["Step limit", "warn"],
+  restored: ["Restored", "warn"],
   lapsed: ["Approval lapsed", "quiet"],
   refused: ["Refused", "bad"],
 };

@@ -1,0 +1,114 @@
+// Changes a restored store, so that the bot repeats nothing that it may have done since the backup.
+import { type SqlBool, sql } from "kysely";
+import { type Entry, openStep, pendingCalls, resultFor } from "../../agent/history.ts";
+import { isWork } from "../../bot/inbox/input.ts";
+import { ownerIdOf } from "../../bot/turn/task-state.ts";
+import { waitAction } from "../../bot/waits/index.ts";
+import { randomId } from "../../lib/ids.ts";
+import { MINUTE } from "../../lib/limits.ts";
+import { forgetHeard, RESTORED_AT, storedCursors } from "../../store/cursors.ts";
+import { appendEntries, nextSeq, readHistory } from "../../store/history.ts";
+import { authorOf, type Unread, unreadInputs } from "../../store/inbox.ts";
+import { markAttempt, putMessage } from "../../store/outbox.ts";
+import { rowsOf } from "../../store/pages.ts";
+import { type Db, parse } from "../../store/schema.ts";
+import type { Content } from "../../store/shapes/message.ts";
+import { type Task, taskIn } from "../../store/shapes/thread.ts";
+import { putTask } from "../../store/tasks.ts";
+import { fromRow, type StoredThread } from "../../store/threads.ts";
+import { addWait, updateWait, waitsOf } from "../../store/waits.ts";
+
+const NOTICE: Entry = {
+  kind: "notice",
+  restored: true,
+  text: "The bot was restored from a backup here. This task may have gone on, and its tools may have run, with no record. Check what has been done before you change anything.",
+};
+const UNKNOWN = "The outcome is unknown, since the bot was restored from a backup. It may have taken effect.";
+/** Has no markup, so that it needs no platform to format it. */
+const CARD =
+  "I was restored from a backup, and cannot know whether the work here was done after that backup. Continue may do some of it again.";
+/** A row's time is by the bot's clock, and a search goes by the platform's. */
+const CLOCK_MARGIN_MS = 5 * MINUTE;
+
+/** Resolves with the threads that wait for a person. */
+export function holdRestored(db: Db): Promise<string[]> {
+  return db.transaction().execute(async (trx) => {
+    await forgetHeard(trx);
+    await storedCursors(trx).set(RESTORED_AT, String(Date.now()));
+    await trx.deleteFrom("inbox").where("kind", "=", "command").execute();
+    await doubtPosts(trx);
+    const held: string[] = [];
+    const isBusy = sql<SqlBool>`(status <> 'idle' or id in (select thread from inbox))`;
+    for await (const row of rowsOf(trx, "threads", isBusy)) {
+      if (await holdThread(trx, fromRow(row))) held.push(row.address ?? row.id);
+    }
+    return held;
+  });
+}
+
+/** With an attempt on record, the bot looks for a message in its thread before it posts it. */
+async function doubtPosts(db: Db): Promise<void> {
+  // A draft may have become the final answer, which must be neither replaced nor removed.
+  await db.deleteFrom("outbox").where("state", "=", "draft").execute();
+  const isUntried = sql<SqlBool>`state = 'pending' and message is null and attempt is null`;
+  for await (const { marker, content, at } of rowsOf(db, "outbox", isUntried)) {
+    if (!content) continue;
+    const { text, buttons, notify } = parse<Content>(content);
+    await markAttempt(db, marker, { text, buttons, notify, nonce: marker, at: at - CLOCK_MARGIN_MS });
+  }
+}
+
+async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
+  const { id, state, session, reply } = thread;
+  const queued = (await unreadInputs(db, id)).filter(isWork);
+  const task = taskIn(state);
+  if (!task && !queued.length) return false;
+  const [wait] = await waitsOf(db, id);
+  // Such a card has lost its buttons if it was answered since, so it can stay open.
+  const staysOpen = state.status === "waiting" && wait && !wait.answer && !queued.length;
+  const entries = !task ? [] : staysOpen ? [NOTICE] : [...closeStep(await readHistory(db, id, session.from)), NOTICE];
+  const from = await nextSeq(db, id);
+  const owner = task && { task: task.id, person: ownerIdOf(task) };
+  await appendEntries(
+    db,
+    id,
+    entries.map((entry, n) => ({ seq: from + n, entry, ...owner })),
+  );
+  if (staysOpen && wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
+
+  const columns = {
+    // Whatever ended a grant since the backup is not on record.
+    session: JSON.stringify({ ...session, grants: [], agent: { ...session.agent, prompt: undefined } }),
+    reply: JSON.stringify({ ...reply, from: from + entries.length }),
+    ...(!staysOpen && (await addCard(db, thread, queued))),
+  };
+  await db.updateTable("threads").set(columns).where("id", "=", id).execute();
+  return true;
+}
+
+function closeStep(history: Entry[]): Entry[] {
+  const step = openStep(history);
+  if (!step) return [];
+  const results = pendingCalls(step).map((call) => resultFor(call, "unknown", UNKNOWN));
+  return [...results, { kind: "ended", said: "(restored from a backup)" }];
+}
+
+/** Resolves with the thread's new columns. Queued work gets a task only so that it can wait. */
+async function addCard(
+  db: Db,
+  { id: thread, state }: StoredThread,
+  queued: Unread[],
+): Promise<{ state: string; status: string; due_at: number }> {
+  const [id, marker, now] = [randomId(), randomId(), Date.now()];
+  const task: Task = taskIn(state) ?? { id: randomId(), starter: queued[0] && authorOf(queued[0]), speakers: [] };
+  const stored = await db.selectFrom("tasks").selectAll().where("id", "=", task.id).executeTakeFirst();
+  await putTask(db, { id: task.id, thread, person: ownerIdOf(task), started_at: now, ...stored, outcome: "restored" });
+  await db.deleteFrom("waits").where("thread", "=", thread).execute();
+  const wait = { kind: "restored", queued: queued.map((input) => input.id), begun: state.status !== "idle" } as const;
+  await addWait(db, id, thread, { ...wait, marker, shown: CARD }, task.starter?.id);
+  await putMessage(db, thread, marker, {
+    text: CARD,
+    buttons: [{ action: waitAction(id, "continue"), label: "Continue" }],
+  });
+  return { state: JSON.stringify({ status: "waiting", task, wait: id }), status: "waiting", due_at: now };
+}
