@@ -1,6 +1,7 @@
-import { dirname, extname, join, parse, posix, relative } from "node:path";
+import { createRequire } from "node:module";
+import { dirname, extname, isAbsolute, join, parse, posix, relative } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import type { ModuleCache } from "jiti";
+import type { Jiti, ModuleCache, TransformOptions } from "jiti";
 import { explain, hasCode } from "../lib/errors.ts";
 import { SECOND } from "../lib/limits.ts";
 import { asPattern, clip, mask, oneLine } from "../lib/text.ts";
@@ -13,6 +14,15 @@ export interface Importer {
   importDefault(file: string): Promise<unknown>;
 }
 
+/**
+ * Node caches each module for good, and jiti leaves .mjs, .cjs and JSON files to Node. So each transpiled file starts
+ * with this line, which passes its imports through `createImporter`.
+ */
+const ROUTER = "threadling/imports";
+const ROUTE_IMPORTS = `"use strict"; [require, jitiImport] = require("${ROUTER}").route(require, jitiImport);`;
+const { cache: nodeCache } = createRequire(import.meta.url);
+const isInPackage = (file: string): boolean => /[\\/]node_modules[\\/]/.test(file);
+
 /** The user's code gets the running `threadling` and `zod`, so its folder needs no `node_modules`. */
 export async function createImporter(timeoutMs = 10 * SECOND): Promise<Importer> {
   const [{ createJiti }, threadling, port, zod] = await Promise.all([
@@ -21,10 +31,50 @@ export async function createImporter(timeoutMs = 10 * SECOND): Promise<Importer>
     import("../port/index.ts"),
     import("zod"),
   ]);
-  const virtualModules = { threadling, "threadling/bot": port, zod, "zod/v4": zod };
-  const jiti = createJiti(import.meta.url, { fsCache: false, moduleCache: false, virtualModules });
+  const virtualModules = { threadling, "threadling/bot": port, zod, "zod/v4": zod, [ROUTER]: { route } };
+  const uncached = { fsCache: false, moduleCache: false };
+  const transpiler = createJiti(import.meta.url, uncached);
+  const transform = (options: TransformOptions): { code: string } => ({
+    code: ROUTE_IMPORTS + transpiler.transform(options),
+  });
+  const jiti = createJiti(import.meta.url, { ...uncached, virtualModules, transform });
   /** Shared, so that a helper runs once however many files import it. */
   let cache: ModuleCache = {};
+  const renewed = new Set<string>();
+
+  /** `jiti.import` would know only lower-case extensions, and would run a .mjs file that throws twice. */
+  async function evaluate(filename: string): Promise<unknown> {
+    const options = { filename, ext: extname(filename).toLowerCase(), cache, async: true, forceTranspile: true };
+    return jiti.evalModule(textOfFile(filename), options);
+  }
+
+  /** Drops what an earlier importer left in Node's cache of CommonJS and JSON files. */
+  function renew(file: string): void {
+    if (isInPackage(file) || renewed.has(file)) return;
+    renewed.add(file);
+    for (const child of nodeCache[file]?.children ?? []) renew(child.filename);
+    delete nodeCache[file];
+  }
+
+  function route(require: Jiti, load: Jiti["import"]): [Jiti, (specifier: string) => Promise<unknown>] {
+    /** The file of one of the user's helpers. A package has none. */
+    function findHelper(specifier: string): string | undefined {
+      const isPath = /^(\.|#|file:)/.test(specifier) || isAbsolute(specifier);
+      const url = isPath ? require.esmResolve(specifier, { try: true }) : undefined;
+      const file = url?.startsWith("file:") ? fileURLToPath(url) : undefined;
+      if (file) renew(file);
+      return file && !isInPackage(file) ? withSlashes(file) : undefined;
+    }
+    const routedRequire = new Proxy(require, {
+      apply: (_, __, [specifier]) => require(findHelper(specifier) ?? specifier),
+    });
+    async function routedImport(specifier: string): Promise<unknown> {
+      const file = findHelper(specifier) ?? "";
+      if (/\.cjs$/i.test(file)) return require(file);
+      return /\.m?js$/i.test(file) && !cache[file] ? evaluate(file) : load(specifier);
+    }
+    return [routedRequire, routedImport];
+  }
 
   return {
     resolve(specifier, folder) {
@@ -33,12 +83,7 @@ export async function createImporter(timeoutMs = 10 * SECOND): Promise<Importer>
     },
     async importDefault(filename) {
       try {
-        // `jiti.import` would know only lower-case extensions, and would run a .mjs file that throws twice.
-        const options = { filename, ext: extname(filename).toLowerCase(), cache, async: true, forceTranspile: true };
-        const module = await within(
-          timeoutMs,
-          Promise.resolve(jiti.evalModule(textOfFile(filename), options)).then(Object),
-        );
+        const module = await within(timeoutMs, evaluate(filename).then(Object));
         if (module) return module.default;
         throw new Error(
           `Its import did not finish in ${timeoutMs / SECOND} seconds. Do slow work in \`run\` or \`start\`.`,

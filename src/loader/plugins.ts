@@ -7,6 +7,7 @@ import type { HostFor } from "../bot/host/index.ts";
 import { assertPlugins } from "../bot/host/validate.ts";
 import { specOf } from "../config/plugin-options.ts";
 import type { Settings } from "../config/settings.ts";
+import { stageVariables } from "../lib/process-env.ts";
 import type { Host } from "../port/host.ts";
 import type { PluginExport } from "../port/options.ts";
 import type { Plugin } from "../port/plugin.ts";
@@ -91,15 +92,18 @@ export class Plugins {
 
   /** Checks new settings, and changes nothing. The result applies them, and returns the changes that need a restart. */
   async prepareReload(next: Settings): Promise<() => string[]> {
-    const tools = await loadTools(next);
-    assertPlugins(this.all.map((plugin) => (plugin === this.#ownTools ? { ...plugin, tools } : plugin)));
     const uses = ({ plugins }: Settings): string[] => plugins.map(({ use }) => use);
     const isSameList = isDeepStrictEqual(uses(next), uses(this.#settings));
     // Options go by their entry's position, so they cannot be matched to the running plug-ins once the list changes.
     const { plugins } = isSameList ? next : this.#settings;
-    const options = this.#readOptions({ ...next, plugins }, this.#user);
+    const [{ tools, options }, commitVariables] = await stageVariables(async () => ({
+      tools: await loadTools({ ...next, plugins }),
+      options: this.#readOptions({ ...next, plugins }, this.#user),
+    }));
+    assertPlugins(this.all.map((plugin) => (plugin === this.#ownTools ? { ...plugin, tools } : plugin)));
 
     return () => {
+      commitVariables();
       const needRestart = isSameList ? [] : ["plugins"];
       for (const [n, { exported }] of this.#instances.entries()) {
         const { needsRestart } = specOf(exported);

@@ -16,12 +16,12 @@ const REMEDY =
 
 /** In the order of the files' names. Throws one `ThreadlingError` that lists every broken file. */
 export async function loadTools(
-  { folder, servers, secrets, toolVariables }: Pick<Settings, "folder" | "servers" | "secrets" | "toolVariables">,
+  { folder, servers, secrets, toolVariables, plugins }: Settings,
   timeoutMs?: number,
 ): Promise<Tool[]> {
   const files = folder ? toolFiles(folder, servers) : [];
+  if (folder) exportVariables(files.length || plugins.length ? toolVariables : {}, folder);
   if (!files.length) return [];
-  exportVariables(toolVariables);
   const importer = await createImporter(timeoutMs);
   const loaded = new Map<string, { tool: Tool; file: string }>();
   const broken: string[] = [];

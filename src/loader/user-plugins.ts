@@ -29,7 +29,7 @@ const REMEDY =
 export async function importPlugins(settings: Settings): Promise<UserPlugin[]> {
   const { folder, plugins, toolVariables } = settings;
   if (!folder || !plugins.length) return [];
-  exportVariables(toolVariables);
+  exportVariables(toolVariables, folder);
   const importer = await createImporter();
   const [imported, broken] = [[] as UserPlugin[], [] as string[]];
   for (const [index, { use }] of plugins.entries()) {
