@@ -5,6 +5,8 @@ interface Bridge {
   file(request: string): string;
   tool(name: string, args: string): Promise<string>;
   format(request: string): string;
+  /** `how` is the JSON of a locale and its options. */
+  compare(how: string, a: string, b: string): number;
 }
 
 /**
@@ -69,7 +71,17 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     return { format: (value: unknown = Date.now()) => format("DateTimeFormat", value, locale, options) };
   }
 
+  function Collator(locale: unknown, options: unknown): { compare(a: unknown, b: unknown): number } {
+    const how = stringify([locale, options]);
+    return { compare: (a, b) => bridge.compare(how, String(a), String(b)) };
+  }
+
   // QuickJS has no locales, and models count on them.
+  Object.defineProperty(String.prototype, "localeCompare", {
+    value(other: unknown, locale: unknown, options: unknown) {
+      return Collator(locale, options).compare(this, other);
+    },
+  });
   for (const [type, methods] of [
     [Number, ["toLocaleString"]],
     [Date, ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]],
@@ -85,7 +97,7 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
 
   Object.assign(globalThis, {
     console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
-    Intl: { NumberFormat, DateTimeFormat },
+    Intl: { NumberFormat, DateTimeFormat, Collator },
     files: {
       read: (path: unknown, as: unknown) =>
         as === "bytes" ? Uint8Array.from(file("readBytes", path) as number[]) : file("read", path),

@@ -9,8 +9,9 @@ import { SCRIPT } from "../limits.ts";
 import { describeFailure, TOO_SLOW } from "./failure.ts";
 import { filesIn } from "./files.ts";
 import { defineGlobals } from "./globals.ts";
-import { format } from "./locale.ts";
-import { FILE, sourceOf } from "./source.ts";
+import { compare, format } from "./locale.ts";
+import { trackRejections } from "./rejections.ts";
+import { FILE, sourceOf, TRACK } from "./source.ts";
 
 export interface ToolCall {
   name: string;
@@ -36,7 +37,7 @@ const STACK_BYTES = 128 * 1024;
 const NOTICE_MS = 500;
 const MAX_NOTES = 30;
 
-const NO_OUTPUT = "(No output. A script gives only what it returns or logs, and the errors of what it awaits.)";
+const NO_OUTPUT = "(No output. A script gives only what it returns or logs.)";
 
 export default async function job(
   { code, workspace, deadline }: Script,
@@ -82,6 +83,7 @@ export default async function job(
     return vm.undefined;
   });
   offer("format", (request) => vm.newString(format(...(JSON.parse(request) as Parameters<typeof format>))));
+  offer("compare", (how, a, b) => vm.newNumber(compare(how, a, b)));
   offer("file", (request) => {
     const reply = useFiles(request);
     if ("error" in reply) throw new Error(reply.error);
@@ -108,6 +110,8 @@ export default async function job(
   });
   const show = vm.callFunction(vm.evalCode(`(${defineGlobals})`, "globals.js").unwrap(), vm.undefined, bridge).unwrap();
 
+  const throwUnhandled = vm.evalCode(`(${trackRejections})("${TRACK}")`, "globals.js").unwrap();
+
   function unwrap(result: quickjs.VmCallResult<quickjs.QuickJSHandle>): quickjs.QuickJSHandle {
     if (result.error) throw vm.dump(result.error);
     return result.value;
@@ -115,7 +119,7 @@ export default async function job(
 
   /** Also waits for calls that the script did not await, since they may still log or write. */
   async function run(): Promise<string> {
-    const promise = unwrap(vm.evalCode(sourceOf(vm, code), FILE, { type: "global" }));
+    const promise = unwrap(vm.evalCode(sourceOf(code), FILE, { type: "global" }));
     const timeUp = sleep(timeLeft());
     while (true) {
       vm.runtime.executePendingJobs();
@@ -126,6 +130,7 @@ export default async function job(
         await Promise.race([...calls, timeUp]);
         continue;
       }
+      unwrap(vm.callFunction(throwUnhandled, vm.undefined));
       if (state.type === "pending") throw new Error("The script waits for a promise that nothing will resolve.");
       return JSON.parse(vm.getString(unwrap(vm.callFunction(show, vm.undefined, state.value))));
     }

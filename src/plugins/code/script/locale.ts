@@ -1,4 +1,4 @@
-// Formats a number or a date for a script, since QuickJS has no locales. globals.ts is the other end.
+// Formats numbers and dates, and compares texts, for a script, since QuickJS has no locales. globals.ts is the other end.
 
 type Method = "NumberFormat" | "DateTimeFormat" | "toLocaleString" | "toLocaleDateString" | "toLocaleTimeString";
 
@@ -8,4 +8,17 @@ export function format(method: Method, value: string, locale: string | null, opt
   if (method === "NumberFormat") return Number(value).toLocaleString(...args);
   if (method === "DateTimeFormat") return new Intl.DateTimeFormat(...args).format(Number(value));
   return new Date(Number(value))[method](...args);
+}
+
+const collators = new Map<string, Intl.Collator>();
+
+/** `how` is the JSON of a locale and its options. A sort calls this for every pair, so each collator is made once. */
+export function compare(how: string, a: string, b: string): number {
+  let collator = collators.get(how);
+  if (!collator) {
+    const [locale, options] = JSON.parse(how);
+    collator = new Intl.Collator(locale ?? "en-US", options ?? {});
+    collators.set(how, collator);
+  }
+  return collator.compare(a, b);
 }
