@@ -11,9 +11,9 @@ FROM node:24-bookworm-slim
 # Chromium's security updates replace each version within weeks, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install -y --no-install-recommends bubblewrap fonts-wqy-microhei ca-certificates chromium fonts-liberation python3 tini \
+ && apt-get install -y --no-install-recommends bubblewrap fonts-wqy-microhei ca-certificates chromium fonts-liberation fonts-noto-color-emoji python3 tini \
  && rm -rf /var/lib/apt/lists/*
-COPY --from=build /app/package.json /app/
+COPY package.json agent.schema.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 # The second program is for hosts that cannot grant Chromium its sandbox: see docs/operation.md.

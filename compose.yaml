@@ -6,6 +6,8 @@ services:
   # One service for both, so that a bot on SQLite never answers beside the replicas.
   bot:
     build: .
+    # Docker takes any `kill -s` as a manual stop, and would not restart the bot. To reload:
+    # docker compose exec bot sh -c 'kill -HUP 1'
     restart: unless-stopped
     env_file: .env
     environment:
@@ -14,7 +16,7 @@ services:
       PORT: "8790"
     volumes:
       - data:/data # shared by all replicas
-      - ./agent:/agent:ro # agent.json and AGENTS.md; empty for the built-in agent
+      - ./agent:/agent:ro # agent.json, AGENTS.md and any NODE_EXTRA_CA_CERTS file; empty for the built-in agent
     ports:
       - 127.0.0.1:${HOST_PORTS:-8790}:8790
     deploy:
