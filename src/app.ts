@@ -202,7 +202,7 @@ function listedIds(settings: Settings): string[] {
 }
 
 /** A platform's SDK is loaded only when it has a token. */
-async function platformsOf(
+export async function platformsOf(
   settings: Settings,
   groups: string[],
   db: Db,

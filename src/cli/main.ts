@@ -87,6 +87,7 @@ program
   .option("--limit <number>", "only the newest so many (default: 20, or all that --since or --thread name)")
   .option("--model <name>", "a name from `models` or a model's id, in place of each task's own")
   .addOption(new Option("--format <format>", "json is JSON lines").choices(["text", "json"]).default("text"))
+  .option("--private", "also DMs, private channels and private threads")
   .option("--check", "exit with 1 if any task differs")
   .action(async (folder, options) => (await import("./rehearse/index.ts")).rehearse(folder, options));
 

@@ -70,6 +70,19 @@ export class Environment {
     return Object.fromEntries(others.map(([name, { value }]) => [name, value]));
   }
 
+  /** Every value that a `.env` sets or the settings have used, and any other that is long enough to be a key. The
+   * model's name is not among them, since every reply and cost is recorded under it. */
+  values(): string[] {
+    const isUsed = (name: string): boolean =>
+      this.#asked.has(name) || [...this.#ofPlugins].some((prefix) => name.startsWith(prefix));
+    return [...this.#values]
+      .filter(
+        ([name, { value, file }]) => file || isUsed(name) || (value.length >= 16 && !/PATH|PWD|HOME|^_$/.test(name)),
+      )
+      .filter(([name]) => name !== "MODEL_ID" && name !== "PROVIDER")
+      .map(([, { value }]) => value);
+  }
+
   report(name: string, what: string, remedy: string): void {
     const entry = this.#values.get(name);
     this.problems.in(entry ? (entry.file ?? "environment") : ".env")([name], what, remedy);

@@ -119,6 +119,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
     ),
     botFiles,
     toolVariables: env.others(),
+    environment: env.values(),
     ...deployment,
   };
   checkAgents(settings, report);

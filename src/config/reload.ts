@@ -26,7 +26,7 @@ export function assertSameAgent(settings: Settings, next: Settings): void {
 export function applySettings(settings: Settings, next: Settings): string[] {
   const fixed = Object.keys(FIXED) as (keyof typeof FIXED)[];
   const left = fixed.filter((key) => !isDeepStrictEqual(settings[key], next[key])).map((key) => FIXED[key]);
-  const { access, secrets, limits } = settings;
+  const { access, secrets, limits, environment } = settings;
   if (limits.concurrentRuns !== next.limits.concurrentRuns) left.push("limits.concurrentRuns");
 
   // A secret that was replaced may still be valid, so it stays masked.
@@ -34,6 +34,7 @@ export function applySettings(settings: Settings, next: Settings): string[] {
   Object.assign(settings, next, Object.fromEntries(fixed.map((key) => [key, settings[key]])), {
     access: Object.assign(access, next.access),
     secrets,
+    environment: [...new Set([...environment, ...next.environment])],
     limits: { ...next.limits, concurrentRuns: limits.concurrentRuns },
   });
   return left;

@@ -89,6 +89,8 @@ export interface Settings extends Catalog, Deployment {
   botFiles: string[];
   /** What else `.env` sets, for the files in `tools/` and for plug-ins. */
   toolVariables: Record<string, string>;
+  /** The values from the environment, which the console never shows, whatever they are called. */
+  environment: string[];
   /** Every secret value in the settings, for masking. */
   secrets: string[];
 }

@@ -13,14 +13,16 @@ import { findThread } from "../data/store.ts";
 import { parseTime } from "../data/time.ts";
 import { withIdlePlugins } from "../idle-plugins.ts";
 import { type Comparison, compare } from "./compare.ts";
+import { keepPublic } from "./public.ts";
 import { counted, differs, summaryText, taskText, verdictOf } from "./report.ts";
 import type { Stage } from "./stage.ts";
-import { type Filter, reading, taskIds } from "./store.ts";
+import { type Filter, listTasks, reading } from "./store.ts";
 
 type Options = Partial<Record<"since" | "thread" | "limit" | "model", string>> & {
   feedback?: Filter["feedback"];
   format: "text" | "json";
   check?: boolean;
+  private?: boolean;
 };
 
 /** Each task costs money, so a whole history is replayed only when it is asked for. */
@@ -42,7 +44,12 @@ export async function rehearse(folder: string | undefined, options: Options): Pr
 
   await reading(settings, async (db) => {
     const thread = options.thread === undefined ? undefined : (await findThread(db, options.thread.trim())).id;
-    const found = await taskIds(db, { since, thread, feedback: options.feedback });
+    const fitting = await listTasks(db, { since, thread, feedback: options.feedback });
+    const found = (options.private ? fitting : await keepPublic(settings, db, fitting)).map(({ id }) => id);
+    if (found.length < fitting.length) {
+      const left = counted(fitting.length - found.length, "task");
+      say(`Left out: ${left} in places that are private, or that the platform did not describe. --private takes them.`);
+    }
     const ids = found.slice(-limit);
     if (!ids.length) return say("0 tasks to rehearse: no stored task fits. `threadling audit` lists what there is.");
     const newest = ids.length < found.length ? `, the newest of ${found.length} (--limit takes more)` : "";

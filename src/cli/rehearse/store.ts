@@ -2,6 +2,7 @@
 import { type KyselyPlugin, type SqlBool, sql } from "kysely";
 import { tailStart } from "../../agent/compaction.ts";
 import type { Entry } from "../../agent/history.ts";
+import type { Place } from "../../agent/scope.ts";
 import type { StoreSettings } from "../../config/deployment.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { FORMAT } from "../../store/migrations.ts";
@@ -10,6 +11,8 @@ import { type Row, rowsOf } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
 
 export type StoredTask = Row<"tasks">;
+
+export type ListedTask = { id: string; place: Place };
 
 export interface Filter {
   since?: number;
@@ -43,14 +46,15 @@ const CAN_BE_REHEARSED = sql<SqlBool>`outcome is not null
   and not exists (select 1 from inbox where thread = tasks.thread and kind = 'delete')`;
 
 /** Oldest first. */
-export async function taskIds(db: Db, { since = 0, thread, feedback }: Filter): Promise<string[]> {
-  const tasks = db.selectFrom("tasks").select("id").where("started_at", ">=", since).where(CAN_BE_REHEARSED);
+export async function listTasks(db: Db, { since = 0, thread, feedback }: Filter): Promise<ListedTask[]> {
+  const place = sql<string>`(select place from threads where id = tasks.thread)`.as("place");
+  const tasks = db.selectFrom("tasks").select(["id", place]).where("started_at", ">=", since).where(CAN_BE_REHEARSED);
   const rows = await (thread ? tasks.where("thread", "=", thread) : tasks)
     .orderBy("started_at")
     .orderBy("id")
     .execute();
   const rated = feedback && (await tasksRated(db, feedback));
-  return rows.map(({ id }) => id).filter((id) => rated?.has(id) ?? true);
+  return rows.filter(({ id }) => rated?.has(id) ?? true).map(({ id, place }) => ({ id, place: parse(place) }));
 }
 
 /** A thumb that was taken back does not count. */

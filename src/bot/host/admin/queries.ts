@@ -1,5 +1,5 @@
 // The queries of `host.admin`. They go by the settings in force at each call.
-import type { Admin } from "../../../port/admin.ts";
+import type { Admin, BotHealth } from "../../../port/admin.ts";
 import { describeTasks, findNames } from "../../../store/reports/details.ts";
 import { readSteps } from "../../../store/reports/events.ts";
 import { createReader, type Reader } from "../../../store/reports/reader.ts";
@@ -10,15 +10,21 @@ import { countOpenWaits, listWaitingTasks } from "../../../store/reports/waits.t
 import { listBudgets } from "./budgets.ts";
 import type { AdminDependencies } from "./dependencies.ts";
 import { readHealth } from "./health.ts";
-import { readSettings } from "./settings.ts";
+import { listHidden, maskWords, readSettings } from "./settings.ts";
 import { listTools } from "./tools.ts";
 import { toOpenWait } from "./waits.ts";
 
 export type Queries = Omit<Admin, "automations" | "stopTask" | "reload">;
 
+const maskProblems = ({ models, servers, problems }: BotHealth, hidden: string[]): BotHealth => ({
+  models,
+  servers: servers.map((server) => ({ ...server, problem: server.problem && maskWords(server.problem, hidden) })),
+  problems: problems.map((problem) => maskWords(problem, hidden)),
+});
+
 export function createQueries(deps: AdminDependencies): Queries {
   const { db, settings } = deps;
-  const reader = (): Reader => createReader(db, settings.secrets);
+  const reader = (): Reader => createReader(db, listHidden(settings));
   const masked = <T>(value: T): T => reader().parse(JSON.stringify(value));
   return {
     listTasks: (filter, limit) => listTasks(db, filter, limit),
@@ -36,7 +42,7 @@ export function createQueries(deps: AdminDependencies): Queries {
     findNames: (ids) => findNames(reader(), ids),
     sumUsage: (by, since) => sumUsage(db, by, since),
     listBudgets: () => listBudgets(deps),
-    readHealth: async (viewer) => masked(await readHealth(deps, reader(), viewer)),
+    readHealth: async (viewer) => maskProblems(masked(await readHealth(deps, reader(), viewer)), listHidden(settings)),
     readSettings: async () => readSettings(settings),
     listTools: async (viewer, where) => masked(await listTools(deps, viewer, where)),
   };

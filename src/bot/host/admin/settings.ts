@@ -1,13 +1,18 @@
-// The settings in force, with every value masked that may be a secret.
+// The settings in force, without any value that comes from the environment or may be a secret.
 import type { Settings } from "../../../config/settings.ts";
 import { isCredentialName, secretsIn } from "../../../lib/secrets.ts";
-import { mask } from "../../../lib/text.ts";
+import { asPattern, mask } from "../../../lib/text.ts";
 import type { SettingsInForce } from "../../../port/admin.ts";
 import { DEFAULT_PROMPT } from "../../agents.ts";
 
 const MASK = "[secret]";
+/** What comes from the environment alone, what is shown in another form, and the bot's own lists. */
+const LEFT_OUT = [
+  ...["slack", "discord", "dataDir", "databaseUrl", "http", "network", "secretKey", "logLevel"],
+  ...["prompt", "options", "secrets", "environment", "botFiles"],
+];
 /** Any value under these keys may be a credential, whatever it is called. */
-const ALL_SECRET = ["env", "headers", "variables"];
+const ALL_SECRET = ["env", "headers", "variables", "toolVariables"];
 /** Named like a credential, but it only chooses a trigger's thread. */
 const NOT_SECRET = ["threadKey"];
 /** These may hold a key that nothing names as one, such as a part of a hosted server's path. */
@@ -15,10 +20,24 @@ const MAY_HOLD_A_KEY = ["url", "endpointUrl", "args"];
 
 const withoutKeys = (text: string): string => text.replace(/[\w+=%-]{20,}/g, (word) => (/\d/.test(word) ? MASK : word));
 
-/** Unlike `mask`, this also hides a secret that is too short to be looked for in other text. */
+/** All that the console hides. A server is given `env` and `headers`, and its errors may quote them. */
+export function listHidden({ secrets, environment, servers }: Settings): string[] {
+  const given = servers.flatMap((one) => Object.values("env" in one ? one.env : "headers" in one ? one.headers : {}));
+  return [...secrets, ...environment, ...given];
+}
+
+/** Unlike `mask`, this also hides a short value, where it stands as a word. A shorter number would match any count. */
+export const maskWords = (text: string, hidden: string[]): string =>
+  hidden
+    .filter((value) => value.length < 8 && !/^(\d{0,3}|.)$/.test(value))
+    .reduce(
+      (left, value) => left.replace(new RegExp(`(?<![\\w[])${asPattern(value)}(?!\\w)`, "g"), MASK),
+      mask(text, hidden),
+    );
+
 function maskText(secrets: string[], text: string, key: string): string {
   if (secrets.includes(text) || (isCredentialName(key) && !NOT_SECRET.includes(key))) return MASK;
-  const rest = secretsIn("", text).reduce((left, secret) => left.replaceAll(secret, MASK), mask(text, secrets));
+  const rest = secretsIn("", text).reduce((left, secret) => left.replaceAll(secret, MASK), maskWords(text, secrets));
   return MAY_HOLD_A_KEY.includes(key) ? withoutKeys(rest) : rest;
 }
 
@@ -36,21 +55,21 @@ function maskValue(secrets: string[], value: unknown, key = "", parents: unknown
 }
 
 export function readSettings(settings: Settings): SettingsInForce {
-  const { secrets, prompt, network, options, botFiles: _botFiles, ...rest } = settings;
+  const secrets = listHidden(settings);
+  const { prompt, options } = settings;
+  const rest = Object.fromEntries(Object.entries(settings).filter(([key]) => !LEFT_OUT.includes(key)));
   const values = {
     ...rest,
     ...options,
-    servers: rest.servers.map((server) => ({ ...server, plugin: undefined })),
-    // The certificates in `network` are long, and say nothing to a reader.
-    network: { variables: network.variables },
+    servers: settings.servers.map((server) => ({ ...server, plugin: undefined })),
   };
   return {
-    model: rest.model.id,
-    store: rest.databaseUrl ? "PostgreSQL" : "SQLite",
-    maxSteps: rest.limits.maxSteps,
-    retentionDays: rest.limits.retentionDays,
+    model: mask(settings.model.id, secrets),
+    store: settings.databaseUrl ? "PostgreSQL" : "SQLite",
+    maxSteps: settings.limits.maxSteps,
+    retentionDays: settings.limits.retentionDays,
     prompt: mask(prompt ?? DEFAULT_PROMPT, secrets),
-    channels: Object.keys(rest.channels),
+    channels: Object.keys(settings.channels),
     values: Object.fromEntries(Object.entries(values).map(([key, value]) => [key, maskValue(secrets, value, key)])),
   };
 }
