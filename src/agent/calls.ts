@@ -225,7 +225,7 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   const marks = {
     ...(images.length && { images }),
     ...(sources.length && { sources }),
-    ...(result.unchanged && { unchanged: true }),
+    ...(result.unchanged && { unchanged: true as const }),
   };
   session.append({ ...resultFor(call, outcome, text), ...shown, ms, ...marks });
   return { type: "tool_end", id: call.id, name: call.name, outcome, text, ran: { tool, ms, files } };

@@ -36,8 +36,9 @@ type View = { catalog?: Catalog; problem?: string; starting: boolean; instance: 
 
 type Driver = PortDriver<Endpoint>;
 
-const usesWorkspace = (settings: Server["settings"]): boolean =>
-  "args" in settings &&
+const usesWorkspace = (settings: Server["settings"] | ServerSettings): boolean =>
+  "type" in settings &&
+  settings.type === "stdio" &&
   [...settings.args, ...Object.values(settings.env), settings.cwd].some((text) => text?.includes(WORKSPACE));
 
 export function driverFor(settings: ServerSettings): Driver {
