@@ -43,6 +43,38 @@ describe("a script", () => {
     expect(text).toBe('é\0 1 {"a":["NaN"]}\n["1.234,5","1,000",2]');
   });
 
+  test.for([
+    "[{ n: 1 }, null].forEach(async (row) => row.n);",
+    "[null].forEach(async ({ n }) => n);",
+    "async function read(row) { await 0; return row.n } read(null); await 0;",
+    "class A { static async read(row) { return row.n } } A.read(null);",
+    "({ async ['read'](row) { return row.n } }).read(null);",
+    "Promise.resolve(null).then((row) => row.n);",
+    "Promise.all([null].map(async (row) => row.n));",
+    "new Promise(() => null.n);",
+  ])("fails on an error that nothing handles: %s", async (script, { desk }) => {
+    expect(await desk.run(`\n${script}\nreturn 1;`)).toEqual(failed(/TypeError.*\nAt line 2/));
+  });
+
+  test("goes on after errors that it handles, however late", async ({ desk }) => {
+    const { text } = await desk.run(`
+      async function fail() { throw new Error("no") }
+      const early = fail(); await 0; await 0;
+      try { await early } catch {}
+      await fail().finally(() => {}).catch(() => {});
+      class A { n = 2; async get(m = 1) { return this.n * m + arguments.length } }
+      const twice = async (a) => async (b) => a + b;
+      return [(await Promise.allSettled([fail()]))[0].status, await Promise.any([fail(), 1]), await new A().get(3),
+        await (await twice(1))(2), early instanceof Promise];`);
+    expect(text).toBe('["rejected",1,7,3,true]');
+  });
+
+  test("sorts texts as people do", async ({ desk }) => {
+    const { text } = await desk.run(`return [["b", "Z", "ä", "A"].sort((a, b) => a.localeCompare(b)),
+      ["z", "ä"].sort((a, b) => a.localeCompare(b, "sv")), ["a10", "a9"].sort(new Intl.Collator("en", { numeric: true }).compare)].join(" ")`);
+    expect(text).toBe("A,ä,b,Z z,ä a9,a10");
+  });
+
   test("formats a time of day without its date", async ({ desk }) => {
     const script = 'return Intl.DateTimeFormat("de", { timeZone: "Asia/Tokyo", timeStyle: "short" }).format(0)';
     expect((await desk.run(script)).text).toBe("09:00");

@@ -39,10 +39,11 @@ export function automationOf(host: Host, schedule: Schedule): Required<Pick<Auto
     lastRun: last,
     nextRun: nextAt ?? undefined,
     pause: action("pause", ({ firing }) => ({ paused: "on request", ...(!firing && { nextAt: null }) })),
-    resume: action("resume", ({ paused, firing, timing }) => ({
-      paused: undefined,
-      ...(paused && !firing && { nextAt: firstTime(timing, Date.now()) }),
-    })),
+    resume: action("resume", ({ paused, firing, timing }) => {
+      const first = firstTime(timing, Date.now());
+      // Not in the past, where it would count as a time that a restore has passed over.
+      return { paused: undefined, ...(paused && !firing && { nextAt: first && Math.max(first, Date.now()) }) };
+    }),
     runNow: action("run", async (current) => {
       if (current.firing || isGoing(await loadProgress(host, current))) {
         throw refusal("That schedule's last run is still going.");

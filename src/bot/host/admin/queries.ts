@@ -24,8 +24,16 @@ const maskProblems = ({ models, servers, problems }: BotHealth, hidden: string[]
 
 export function createQueries(deps: AdminDependencies): Queries {
   const { db, settings } = deps;
-  const reader = (): Reader => createReader(db, listHidden(settings));
-  const masked = <T>(value: T): T => reader().parse(JSON.stringify(value));
+  /** The ids of people and channels in stored rows are looked up, so they stay even if a variable has named them. */
+  function reader(): Reader {
+    const { users, admins, channels } = settings.access;
+    const ids = [...users, ...admins, ...channels];
+    return createReader(
+      db,
+      listHidden(settings).filter((value) => !ids.includes(value)),
+    );
+  }
+  const masked = <T>(value: T): T => createReader(db, listHidden(settings)).parse(JSON.stringify(value));
   return {
     listTasks: (filter, limit) => listTasks(db, filter, limit),
     searchTasks: (search, limit) => searchTasks(reader(), search, limit),
