@@ -58,7 +58,9 @@ export interface MessageEntry {
   /** Beside its author and its quotes: what a trigger's prompt was made from, and who sent its payload. */
   sources?: Source[];
   text: string;
-  /** What its author has changed it to. The model reads this, and the audit keeps `text`. */
+  /** Its author has changed it since. */
+  revised?: true;
+  /** Only in an entry from before format 3: what its author changed it to. The model reads this in place of `text`. */
   edited?: string;
   /** The id of the whole text, if `edited`, or else `text`, is an excerpt. */
   kept?: string;
@@ -68,7 +70,7 @@ export interface MessageEntry {
   tagged?: Named[];
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
-  files?: { name: string; path?: string; inner?: string[]; text: string; kept?: string }[];
+  files?: { id?: string; name: string; path?: string; inner?: string[]; text: string; kept?: string; images?: string[] }[];
   images?: Picture[];
   /** Its content was erased, or deleted in the chat. */
   erased?: true;

@@ -66,8 +66,9 @@ export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSp
 async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> {
   const entry = parse<Entry>(row.data);
   if (entry.kind === "message") {
-    const { author, request, text } = entry;
-    return request ? [{ event: "request", person: qualified(row.thread, author.id), name: author.name, text }] : [];
+    const { author, request, text, revised } = entry;
+    const who = { person: qualified(row.thread, author.id), name: author.name };
+    return request ? [{ event: "request", ...who, text, ...(revised && { outcome: "edited" }) }] : [];
   }
   if (entry.kind === "summary") return [{ event: "summary", ...spent(entry.usage) }];
   if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", ...spent(entry.usage) }];

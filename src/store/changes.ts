@@ -2,18 +2,16 @@
 import type { Entry } from "../agent/history.ts";
 import type { Place } from "../agent/scope.ts";
 import { addPart, type BlobPart, removeBlob } from "./blobs.ts";
-import { eraseMessage, scrubUnreadQuotes } from "./erase/thread.ts";
 import { type Attachments, addAttachments } from "./file-sources.ts";
 import { appendEntries, type NewEntry, replaceEntry } from "./history.ts";
-import { clearInbox, removeInput, replaceInput, type Unread, unreadInputs } from "./inbox.ts";
+import { clearInbox, removeInput, replaceInput, type Unread } from "./inbox.ts";
 import * as outbox from "./outbox.ts";
 import type { Db } from "./schema.ts";
 import type { Sender } from "./seen.ts";
-import { messageIdOf } from "./shapes/input.ts";
 import type { Content, Posted } from "./shapes/message.ts";
 import type { Answer, Wait } from "./shapes/wait.ts";
 import { putTask, type TaskRow } from "./tasks.ts";
-import { getThread, setPlace } from "./threads.ts";
+import { setPlace } from "./threads.ts";
 import { addCharges, type Charge } from "./usage.ts";
 import { addWait, removeWait, type StoredWait, settleWait, updateWait } from "./waits.ts";
 
@@ -26,15 +24,11 @@ type MergedChange =
 type OrderedChange =
   | { type: "set-place"; place: Place }
   | { type: "replace-entry"; seq: number; entry: Entry }
-  /** Erases a chat message from the history, with its files in `folder` and all that was derived from it. */
-  | { type: "erase-message"; message: string; folder: string }
   | ({ type: "add-attachments" } & Attachments)
   | { type: "add-blob-part"; part: BlobPart }
   | { type: "remove-blob"; id: string }
   | { type: "replace-input"; input: Unread }
   | { type: "remove-input"; id: number }
-  /** Removes a chat message from the inbox, with its edits and every copy of it. */
-  | { type: "erase-unread-message"; message: string }
   | { type: "clear-inbox" }
   | { type: "add-wait"; id: string; wait: Wait & Posted; person?: string }
   | { type: "update-wait"; wait: StoredWait }
@@ -43,7 +37,7 @@ type OrderedChange =
   | { type: "remove-wait"; id: string }
   /** `attempt` is stored only for a message that has no row yet. */
   | { type: "put-message"; marker: string; content: Content; attempt?: outbox.Attempt }
-  | { type: "add-draft" | "discard-draft" | "mark-failed"; marker: string }
+  | { type: "add-draft" | "discard-draft" | "mark-failed" | "forget-message"; marker: string }
   | { type: "mark-attempt"; marker: string; attempt: outbox.Attempt }
   | { type: "mark-posted"; marker: string; posted: string }
   | { type: "mark-sent"; message: outbox.Outgoing; posted?: string }
@@ -82,8 +76,6 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return setPlace(trx, thread, change.place);
     case "replace-entry":
       return replaceEntry(trx, thread, change.seq, change.entry);
-    case "erase-message":
-      return getThread(trx, thread).then((row) => row && eraseMessage(trx, row, change.folder, change.message));
     case "add-attachments":
       return addAttachments(trx, thread, change);
     case "add-blob-part":
@@ -94,8 +86,6 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return replaceInput(trx, change.input);
     case "remove-input":
       return removeInput(trx, change.id);
-    case "erase-unread-message":
-      return eraseUnreadMessage(trx, thread, change.message);
     case "clear-inbox":
       return clearInbox(trx, thread);
     case "add-wait":
@@ -112,6 +102,8 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return outbox.addDraft(trx, thread, change.marker);
     case "discard-draft":
       return outbox.discardDraft(trx, change.marker);
+    case "forget-message":
+      return outbox.forgetMessage(trx, change.marker);
     case "mark-failed":
       return outbox.markFailed(trx, change.marker);
     case "mark-attempt":
@@ -124,18 +116,5 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return outbox.markUndeliverable(trx, change.marker, change.problem);
     case "remove-stoppable":
       return outbox.removeStoppable(trx, thread);
-  }
-}
-
-async function eraseUnreadMessage(trx: Db, thread: string, message: string): Promise<void> {
-  for (const input of await unreadInputs(trx, thread)) {
-    if ((input.kind === "edit" ? input.message : messageIdOf(input)) === message) {
-      await removeInput(trx, input.id);
-    } else if (input.kind === "message") {
-      const files = input.message.files.filter(({ of }) => of?.id !== message);
-      const kept = { ...input, message: { ...input.message, files } };
-      if (files.length < input.message.files.length) await replaceInput(trx, kept);
-      await scrubUnreadQuotes(trx, kept, ({ id }) => id === message);
-    }
   }
 }

@@ -1,8 +1,6 @@
 import { type Insertable, type SqlBool, sql } from "kysely";
 import type { Entry, MessageEntry } from "../agent/history.ts";
-import type { Place } from "../agent/scope.ts";
 import type { Source } from "../agent/sources.ts";
-import { addressOf } from "./place.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 import { addSources, sourcesIn } from "./sources.ts";
@@ -76,27 +74,6 @@ export async function messagesNamed(
   const query = db.selectFrom("history").select(["seq", "data"]).where("thread", "=", thread);
   const rows = await query.where("message", "=", id).orderBy("seq").execute();
   return rows.map(({ seq, data }) => ({ seq, entry: parse(data) }));
-}
-
-/** Whether the thread holds that message, or a copy of it, read or not. */
-export async function mentionsId(db: Db, thread: string, id: string): Promise<boolean> {
-  const matching = sql`where thread = ${thread} and message = ${id}`;
-  const query = sql`select 1 from inbox ${matching} union select 1 from history ${matching}
-    union select 1 from sources ${matching}`;
-  return (await query.execute(db)).rows.length > 0;
-}
-
-/** A reply at the top of a channel opens a later thread, which starts with a copy of the message that it answers. */
-export function threadsOpenedWith(db: Db, place: Place, id: string): Promise<{ id: string }[]> {
-  const matching = sql`where thread = threads.id and message = ${id}`;
-  return db
-    .selectFrom("threads")
-    .select("id")
-    .where("address", ">", addressOf(place))
-    .where("address", "<", addressOf({ ...place, thread: "z" }))
-    .where(sql<SqlBool>`(exists (select 1 from sources ${matching} and (seq = 0 or input is not null))
-      or exists (select 1 from history ${matching} and seq = 0))`)
-    .execute();
 }
 
 export async function feedbackOn(db: Db, thread: string): Promise<(Entry & { kind: "feedback" })[]> {

@@ -26,7 +26,7 @@ const columnsOf = (input: Input): Omit<Insertable<Tables["inbox"]>, "thread"> =>
 });
 
 function sourcesOf(input: Input): Source[] {
-  if (input.kind === "message") return sourcesIn(input.message, input.message.files);
+  if (input.kind === "message") return [...sourcesIn(input.message, input.message.files), ...(input.sources ?? [])];
   if (input.kind === "edit") return sourcesIn(input, input.files);
   if (input.kind !== "trigger") return [];
   return [...(input.quoted ? [fromOrigin(input.quoted)] : []), ...(input.sources ?? [])];
@@ -74,16 +74,17 @@ const kindsWhileLeased = prepared((db, { id, epoch }: Lease) =>
   db
     .selectFrom("threads")
     .leftJoin("inbox", "inbox.thread", "threads.id")
-    .select(["outside_writes as outsideWrites", "kind"])
+    .select(["outside_writes as outsideWrites", "unheard_since as unheardSince", "kind"])
     .where("threads.id", "=", id)
     .where("epoch", "=", epoch),
 );
 
 /** All that a running turn asks each second, in one query. */
-export async function peek(db: Db, { id, epoch }: Lease): Promise<{ outsideWrites: number; kinds: string[] }> {
+export async function peek(db: Db, { id, epoch }: Lease): Promise<Pick<StoredThread, "outsideWrites" | "unheardSince"> & { kinds: string[] }> {
   const { rows } = await db.executeQuery(kindsWhileLeased(db, { id, epoch }));
   if (!rows[0]) throw new LeaseLost();
-  return { outsideWrites: rows[0].outsideWrites, kinds: rows.flatMap(({ kind }) => kind ?? []) };
+  const { outsideWrites, unheardSince } = rows[0];
+  return { outsideWrites, unheardSince: unheardSince ?? undefined, kinds: rows.flatMap(({ kind }) => kind ?? []) };
 }
 
 /** It has a task, a request that waits for a free slot, or an answer that is still being posted. */

@@ -120,6 +120,9 @@ export async function markFailed(db: Db, marker: string): Promise<void> {
 export const markUndeliverable = (db: Db, marker: string, problem: string): Promise<void> =>
   change(db, marker, { state: "undeliverable", problem: JSON.stringify(problem) });
 
+/** For one that could not be delivered. */
+export const forgetMessage = (db: Db, marker: string): Promise<void> => change(db, marker, { content: null, attempt: null });
+
 const settle = prepared((db, { marker, sent, ...columns }: Columns & { marker: string; sent?: string }) => {
   const same = sent ? sql`content = ${sent}` : sql`content is null`;
   return db

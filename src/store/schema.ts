@@ -34,6 +34,8 @@ export interface Tables {
     stalled_turns: Generated<number>;
     /** When to wake it, should nothing else do so. Null while it has nothing to do. */
     due_at: number | null;
+    /** The start of an outage, until the platform has been asked what was edited or deleted during it. */
+    unheard_since: number | null;
     created_at: number;
     active_at: number;
   };
@@ -85,6 +87,8 @@ export interface Tables {
     channel: string | null;
     person: string | null;
     private: Flag;
+    /** `Source.thread`. */
+    in_thread: string | null;
     /** `Source.seen`. Null where the holder copies or names the message or person. */
     seen_thread: string | null;
     seen_seq: number | null;

@@ -47,11 +47,12 @@ export async function addSources(db: Db, holders: Holder | Holder[], sources: re
     const indexed = sources.filter(
       ({ author, message, private: isPrivate }) => author || message || (isPrivate && holder.workspace),
     );
-    return indexed.map(({ author, message, channel, seen, private: isPrivate }) => ({
+    return indexed.map(({ author, message, channel, thread, seen, private: isPrivate }) => ({
       ...holder,
       platform,
       message: message ?? null,
       channel: channel ?? null,
+      in_thread: thread ?? null,
       person: author ?? null,
       private: isPrivate ? 1 : 0,
       seen_thread: seen?.thread ?? null,

@@ -24,6 +24,8 @@ export interface StoredThread {
   /** Turns in a row that neither ended nor stored a step, the current one included. */
   stalledTurns: number;
   createdAt: number;
+  /** Edits and deletions since then may have been missed. */
+  unheardSince?: number;
 }
 
 /** One turn's right to write to a thread. */
@@ -47,6 +49,7 @@ export function fromRow(row: Selectable<Tables["threads"]>): StoredThread {
     outsideWrites,
     stalledTurns,
     createdAt,
+    unheardSince: row.unheard_since ?? undefined,
   };
 }
 
@@ -210,6 +213,16 @@ export async function takeDue(db: Db, until: number, platforms: string[]): Promi
     .returning(["id", "active_at"])
     .execute();
   return rows.sort((a, b) => a.active_at - b.active_at).map((row) => row.id);
+}
+
+/** Notes on each of a platform's threads that it may have missed events since a time. */
+export async function markUnheard(db: Db, platform: string, since: number): Promise<void> {
+  const heard = db.updateTable("threads").where("platform", "=", platform).where("unheard_since", "is", null);
+  await heard.set({ unheard_since: since }).execute();
+}
+
+export async function markHeard(db: Db, id: string): Promise<void> {
+  await db.updateTable("threads").set({ unheard_since: null }).where("id", "=", id).execute();
 }
 
 /** A thread is due from the moment that it has work until its turn has ended. */

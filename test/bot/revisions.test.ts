@@ -27,7 +27,7 @@ const gone = (team, part) => until(`${part} to be gone`, async () => !(await eve
 const stored = (team, part) => until(`${part} to be stored`, async () => (await everythingStored(team)).includes(part));
 
 onBothPlatforms((test, platform) => {
-  test("an edit counts from the next step on, read or not, and the audit keeps what was asked", async ({ team }) => {
+  test("an edit counts from the next step on, read or not, and the audit says so", async ({ team }) => {
     team.model.script = numbered(team);
     await team.start();
     const thread = team.mention("restart db7");
@@ -40,7 +40,8 @@ onBothPlatforms((test, platform) => {
     await thread.shows("Answer 2.");
     const { text } = team.model.requests[1];
     expect([text.match(/db\d/g), text.match(/rome|oslo/g)]).toEqual([["db9"], ["oslo"]]);
-    expect((await audit(team))[0].text).toBe("restart db7");
+    expect((await audit(team))[0]).toMatchObject({ text: "restart db9", outcome: "edited" });
+    expect(await everythingStored(team)).not.toContain("db7");
   });
 
   test("an edit brings its new tags, and another bot's new alert", async ({ team }) => {

@@ -5,7 +5,7 @@ import type { Log } from "../../lib/log.ts";
 import type { Arrival, Platform } from "../../port/platform.ts";
 import { type Cursors, heardKey, storedCursors } from "../../store/cursors.ts";
 import type { Db } from "../../store/schema.ts";
-import { recentPlaces } from "../../store/threads.ts";
+import { markUnheard, recentPlaces } from "../../store/threads.ts";
 
 /** A dead connection may go unnoticed for this long. A message that is read twice is dropped by its id. */
 const OVERLAP_MS = 3 * MINUTE;
@@ -65,8 +65,9 @@ export class CatchUp {
 
   /** Before the platform connects. */
   async start(): Promise<void> {
-    if (!this.#platform.missed) return;
     const cursor = await this.#cursors.get(this.#keys.cursor);
+    await this.#markUnheard(Number(cursor ?? 0));
+    if (!this.#platform.missed) return;
     if (cursor) {
       this.#saved = await this.#cursors.get(this.#keys.progress);
       const { firstStart = 0, gaps = [] }: Progress = JSON.parse(this.#saved ?? "{}");
@@ -74,6 +75,19 @@ export class CatchUp {
       [this.#receivedUntil, this.#firstStart] = [Number(cursor), firstStart];
     }
     this.#startedAt = performance.now();
+  }
+
+  /** The platform is connected again. It lists no edits or deletions, so each thread asks for its own when it next runs. */
+  async reconnected(): Promise<void> {
+    this.fellBehind();
+    await this.#markUnheard(this.#receivedUntil ?? 0).catch((error: unknown) =>
+      this.#log.warn({ platform: this.#platform.name, ...problemOf(error) }, "An outage was not noted on the threads"),
+    );
+    await this.advance();
+  }
+
+  async #markUnheard(since: number): Promise<void> {
+    if (this.#platform.changes) await markUnheard(this.#db, this.#platform.name, since);
   }
 
   /** Something may have been missed. The next `advance` reads it. */

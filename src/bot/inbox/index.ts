@@ -47,9 +47,6 @@ export function createInbox(platform: Platform, deps: Dependencies): Inbox & { c
       const posts = refusal ? [{ text: refusal }] : await commands.run(word.trim().toLowerCase(), { place, person });
       return posts.flatMap((post) => compose(platform, post));
     },
-    connected() {
-      catchUp.fellBehind();
-      void catchUp.advance();
-    },
+    connected: () => void catchUp.reconnected(),
   };
 }

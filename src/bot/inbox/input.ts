@@ -16,7 +16,7 @@ export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt 
   input.kind === "stop" || input.kind === "reset";
 
 export const isRevision = <T extends { kind: string }>(input: T): input is T & Revision =>
-  input.kind === "edit" || input.kind === "delete" || input.kind === "feedback";
+  ["edit", "delete", "cut", "feedback"].includes(input.kind);
 
 export const isWork = <T extends Input>(input: T): input is T & (MessageInput | TriggerInput) =>
   input.kind === "trigger" || (input.kind === "message" && input.request);

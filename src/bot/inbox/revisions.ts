@@ -1,12 +1,15 @@
-// A message is edited, deleted or given a thumb. If it is one of a thread's, that is stored for the thread's next turn.
+// A message is edited, deleted or given a thumb. That is stored for the next turn of each thread that holds it.
 import type { Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
-import type { Arrival, Inbox } from "../../port/platform.ts";
-import { mentionsId, messagesNamed, threadsOpenedWith } from "../../store/history.ts";
-import { addInput, removeInput, unreadInputs } from "../../store/inbox.ts";
+import type { Arrival, Inbox, Message } from "../../port/platform.ts";
+import { findThreadsHolding } from "../../store/erase/holders.ts";
+import { erasePlace } from "../../store/erase/place.ts";
+import { recordErasure } from "../../store/erase/record.ts";
+import { messagesNamed } from "../../store/history.ts";
+import { addInput, authorOf, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
-import type { Revision } from "../../store/shapes/input.ts";
+import type { Input, Revision } from "../../store/shapes/input.ts";
 import { messageIdOf } from "../../store/shapes/input.ts";
 import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
@@ -15,13 +18,39 @@ import { type Messages, shortened } from "./messages.ts";
 
 interface Dependencies {
   db: Db;
-  settings: Pick<Settings, "access">;
+  settings: Pick<Settings, "access" | "dataDir">;
   platform: string;
   messages: Pick<Messages, "inOrder">;
   wake: Wake;
 }
 
-export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "reacted"> {
+export function editOf({ access }: Pick<Settings, "access">, place: Place, message: Message): Revision {
+  const { id, author: by, text, tagged, quotes, files } = shortened(message);
+  const own = { quotes: quotes?.filter(({ of }) => !of), files: files.filter(({ of }) => !of) };
+  return { kind: "edit", message: id, by, text, tagged, ...own, admitted: !refusalOf(access, by, place) };
+}
+
+/** The threads that hold a message or a copy of it. */
+export async function loadHolders(db: Db, place: Place, message: string): Promise<StoredThread[]> {
+  const own = await threadAt(db, place);
+  const ids = new Set(await findThreadsHolding(db, place, message));
+  // A turn may be reading the thread's past just now, and would store it afterwards.
+  if (own?.session.unreadBefore) ids.add(own.id);
+  const threads = [];
+  for (const id of ids) threads.push(id === own?.id ? own : await getThread(db, id));
+  return threads.flatMap((thread) => thread ?? []);
+}
+
+/** Replaces an unread revision of the same kind, so that a message which keeps changing cannot fill the inbox. */
+export async function addRevision(trx: Db, thread: string, revision: Revision): Promise<void> {
+  const keyOf = (one: Input): string => JSON.stringify([Object(one).message, authorOf(one)?.id, Object(one).vote]);
+  for (const input of revision.kind === "cut" ? [] : await unreadInputs(trx, thread)) {
+    if (input.kind === revision.kind && keyOf(input) === keyOf(revision)) await removeInput(trx, input.id);
+  }
+  await addInput(trx, thread, revision);
+}
+
+export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "placeDeleted" | "reacted"> {
   const { db, settings, platform, messages, wake } = deps;
 
   /** Whether the thread has that message, and whether it addressed the bot. */
@@ -33,43 +62,24 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
     return unread.length || read.length ? "context" : undefined;
   }
 
-  /** Replaces an unread revision of the same kind, so that a message which keeps changing cannot fill the inbox. */
-  function store(thread: StoredThread, revision: Revision): Promise<void> {
-    const keyOf = (one: Partial<Revision>): string =>
-      JSON.stringify([one.kind, one.message, one.by?.id, Object(one).vote]);
-    return submit(db, wake, thread, async (trx) => {
-      for (const input of await unreadInputs(trx, thread.id)) {
-        if (input.kind === revision.kind && keyOf(input) === keyOf(revision)) await removeInput(trx, input.id);
-      }
-      await addInput(trx, thread.id, revision);
-    });
-  }
+  const store = (thread: StoredThread, revision: Revision): Promise<void> =>
+    submit(db, wake, thread, (trx) => addRevision(trx, thread.id, revision));
 
   async function edited(arrival: Arrival, receive: Inbox["receive"]): Promise<void> {
     const thread = await threadAt(db, arrival.place);
-    const message = thread && (await arrival.read());
-    const role = thread && message && (await findRole(thread, message.id));
-    if (thread && message && role) {
-      const { id, author: by, text, tagged, quotes, files } = shortened(message);
-      const admitted = !refusalOf(settings.access, by, thread.place);
-      const own = { quotes: quotes?.filter(({ of }) => !of), files: files.filter(({ of }) => !of) };
-      await store(thread, { kind: "edit", message: id, by, text, tagged, ...own, admitted });
-    }
+    const message = await arrival.read();
+    const role = thread && (await findRole(thread, message.id));
+    const edit = editOf(settings, arrival.place, message);
+    for (const holder of await loadHolders(db, arrival.place, message.id)) await store(holder, edit);
     if (!arrival.mention || role === "request") return;
     // The edit has added the mention. What was stored as context has been seen under its own ids.
     await receive({ ...arrival, ids: role ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
   }
 
-  async function deleted(place: Place, id: string): Promise<void> {
-    const own = await threadAt(db, place);
-    // A turn may be reading the thread's past just now, and would store it afterwards.
-    if (own && (own.session.unreadBefore || (await mentionsId(db, own.id, id)))) {
-      await store(own, { kind: "delete", message: id });
-    }
-    for (const reply of place.thread === id ? await threadsOpenedWith(db, place, id) : []) {
-      const thread = await getThread(db, reply.id);
-      if (thread) await store(thread, { kind: "delete", message: id });
-    }
+  async function deleted(place: Place, message: string): Promise<void> {
+    const holders = await loadHolders(db, place, message);
+    if (holders.length) await recordErasure(settings.dataDir, { kind: "message", place, message });
+    for (const holder of holders) await store(holder, { kind: "delete", message });
   }
 
   return {
@@ -79,6 +89,15 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
       const place = { ...given, thread: given.thread ?? id };
       return messages.inOrder(place, () => deleted(place, id));
     },
+
+    placeDeleted: (place) =>
+      messages.inOrder(place, async () => {
+        await recordErasure(settings.dataDir, { kind: "place", place });
+        await erasePlace(db, settings.dataDir, place, async (id, message) => {
+          const thread = await getThread(db, id);
+          if (thread) await store(thread, { kind: "delete", message });
+        });
+      }),
 
     async reacted({ message, vote, removed, person }) {
       const origin = await originOf(db, platform, message);

@@ -5,6 +5,8 @@ import { idFrom } from "../../lib/ids.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Trigger } from "../../port/trigger.ts";
+import { nextSeq } from "../../store/history.ts";
+import { addSources } from "../../store/sources.ts";
 import { addInput } from "../../store/inbox.ts";
 import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
@@ -63,9 +65,13 @@ export async function notify(
     const participants = await touchThread(trx, { id: thread, place, createdAt: at, unreadBefore });
     await queuePost(trx, platform, thread, post);
     if (!from) return;
+    // A removal in the thread that wrote the post follows it here, also while it is only in the outbox.
+    const writer = post.asker && (await threadAt(trx, post.asker.place));
+    const sources = writer && [{ author: from.id, seen: { thread: writer.id, seq: await nextSeq(trx, writer.id) } }];
+    await addSources(trx, { thread }, sources ?? []);
     // Whoever answers the post talks to a model that has read it. Another task's model wrote it, so it is not trusted.
     const message = { id: idFrom(id), at, author: from, text: post.text, files: [] };
-    if (!unreadBefore) await addInput(trx, thread, { kind: "message", message, request: false, admitted: false });
+    if (!unreadBefore) await addInput(trx, thread, { kind: "message", message, request: false, admitted: false, sources });
     await addParticipant(trx, thread, participants, from.id);
   });
   wake(thread, { urgent: true });

@@ -48,7 +48,7 @@ export interface PlatformDependencies {
   drafts: DraftAllowance;
 }
 
-export interface TurnParts extends TurnDependencies {
+export interface TurnParts extends TurnDependencies, PlatformDependencies {
   thread: Thread;
   signals: Signals;
   lease: ThreadLease;

@@ -12,13 +12,14 @@ import { clip } from "../../lib/text.ts";
 import type { Attachment, Message, Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import type { Unread } from "../../store/inbox.ts";
-import { messageIdOf } from "../../store/shapes/input.ts";
+import { type MessageInput, messageIdOf } from "../../store/shapes/input.ts";
 import { refusalOf } from "../access.ts";
 import type { Agents } from "../agents.ts";
 import { FIRST_REQUEST } from "../inbox/input.ts";
 import { holdingFile } from "../large-files.ts";
 import type { Posts } from "../reply/posts.ts";
 import { type Reading, readAttachment } from "./attachments.ts";
+import { fileIdOf } from "./edit.ts";
 import type { TurnInbox } from "./inbox.ts";
 import { messageFrom, type ThreadSession } from "./session.ts";
 import type { TaskState } from "./task-state.ts";
@@ -36,7 +37,7 @@ export const NOT_FETCHED = AbortSignal.abort();
 const newestFiles = (messages: Message[]): Set<Attachment> =>
   new Set(messages.flatMap(({ files }) => files).slice(-EARLIER.files));
 
-type Incoming = Omit<Message, "author"> & Excerpt & { author: Parameters<typeof messageFrom>[0] };
+type Incoming = Omit<Message, "author"> & Excerpt & Pick<MessageInput, "sources"> & { author: Parameters<typeof messageFrom>[0] };
 
 interface Dependencies {
   thread: Thread;
@@ -74,8 +75,8 @@ export class Reader {
     const wanted = newestFiles(context);
     for (const input of inputs) {
       if (input.kind === "message") {
-        const { request, admitted } = input;
-        const message = request ? input.message : { ...input.message, ...this.excerpt(input.message.text) };
+        const { request, admitted, sources } = input;
+        const message = request ? input.message : { ...input.message, ...this.excerpt(input.message.text), sources };
         const problems = await this.#append(
           message,
           request,
@@ -138,7 +139,7 @@ export class Reader {
 
   /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
   async #append(
-    { id, author, at, text, kept, tagged, quotes, files: attachments }: Incoming,
+    { id, author, at, text, kept, tagged, quotes, sources, files: attachments }: Incoming,
     request: boolean,
     admitted: boolean,
     wanted: ReadonlySet<Attachment>,
@@ -148,7 +149,7 @@ export class Reader {
     const problems = await this.#appendCopies(copies, at, author.timezone, wanted, stop);
     const readings = [];
     for (const file of attachments.filter((file) => !copies.includes(file)))
-      readings.push(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED));
+      readings.push({ id: fileIdOf(file), ...(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED)) });
     const paths = readings.flatMap(({ path, inner = [] }) => (path ? [path, ...inner] : []));
     if (paths.length) {
       const { workspace, place } = this.#session.scope;
@@ -168,11 +169,15 @@ export class Reader {
       request,
       text,
       kept,
+      ...(sources && { sources }),
       ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
       ...(quotes?.length && { quotes: this.excerptQuotes(quotes) }),
       ...(readings.length && {
-        files: readings.map(({ name, path, inner, text, kept }) => ({ name, path, inner, text, kept })),
+        files: readings.map(({ id, name, path, inner, text, kept, images }) => ({
+          ...{ id, name, path, inner, text, kept },
+          ...(images.length && { images: images.map((image) => image.id) }),
+        })),
       }),
       ...(images.length && { images }),
     });

@@ -1,25 +1,26 @@
-// Applies edits, deletions and thumbs to a thread's inbox and history.
-import { isDeepStrictEqual } from "node:util";
-import type { Excerpt } from "../../agent/excerpts.ts";
-import { named, type Origin } from "../../agent/history.ts";
-import type { Change } from "../../store/changes.ts";
-import { feedbackOn, messagesNamed } from "../../store/history.ts";
+// Applies edits, deletions and thumbs to a thread. `store/erase/` works out what an edit or a deletion changes.
+import { type MessageEntry, named } from "../../agent/history.ts";
+import { hold } from "../../agent/sources.ts";
+import { problemOf } from "../../lib/errors.ts";
+import { clip, oneLine } from "../../lib/text.ts";
+import { planRemoval } from "../../store/erase/plan.ts";
+import { cutOf, deletionOf, type Removal } from "../../store/erase/removal.ts";
+import { spreadRemoval } from "../../store/erase/spread.ts";
+import { feedbackOn } from "../../store/history.ts";
 import type { Unread } from "../../store/inbox.ts";
+import type { Db } from "../../store/schema.ts";
 import type { Revision } from "../../store/shapes/input.ts";
 import type { Task } from "../../store/shapes/thread.ts";
-import { getThread, LeaseLost } from "../../store/threads.ts";
+import { getThread, type StoredThread, touchThread } from "../../store/threads.ts";
+import { addRevision } from "../inbox/revisions.ts";
+import { removalByEdit } from "./edit.ts";
 import type { TurnParts } from "./parts.ts";
 
-type Parts = Pick<TurnParts, "db" | "metrics" | "thread" | "task" | "session" | "inbox" | "reader" | "work" | "lease">;
+type Parts = Pick<TurnParts, "db" | "settings" | "metrics" | "platform" | "thread" | "task" | "session" | "inbox" | "reader" | "work">;
 
 type Of<Kind> = Unread & Revision & { kind: Kind };
 
-const DELETER = { id: "", name: "the deletion of its request", standing: "bot" as const, groups: [] };
-
-const NOT_KEPT = "Erased along with a file that was taken off this message. Ask for it again if you need it.";
-
-/** The quotes or files that a message copies from another message. */
-const copiesIn = <T extends { of?: Origin }>(parts: T[] = []): T[] => parts.filter(({ of }) => of);
+const TITLE_CHARS = 80;
 
 export const deletesRequest = (input: Unread, task: Task | undefined): boolean =>
   input.kind === "delete" && input.message === task?.request;
@@ -28,67 +29,68 @@ export async function applyRevision(revision: Unread & Revision, parts: Parts): 
   const { inbox, work } = parts;
   // The functions below read the store, so it must hold all that is in memory.
   await work.commit();
-  if (revision.kind === "delete") return applyDeletion(revision, parts);
-  await (revision.kind === "edit" ? stageEdit(revision, parts) : stageFeedback(revision, parts));
-  inbox.take(revision.id);
+  if (revision.kind === "feedback") {
+    await stageFeedback(revision, parts);
+    inbox.take(revision.id);
+  } else {
+    await stageRemoval(revision, parts);
+  }
   await work.commit();
 }
 
-async function stageEdit(revision: Of<"edit">, parts: Parts): Promise<void> {
-  const { message: id, text, tagged, quotes: own = [], files, admitted } = revision;
-  const { db, thread, session, inbox, reader, work } = parts;
-  for (const input of await inbox.loadUnread()) {
-    if (input.kind !== "message" || input.message.id !== id) continue;
-    const quotes = [...own, ...copiesIn(input.message.quotes)];
-    const message = { ...input.message, text, tagged, quotes, files: [...files, ...copiesIn(input.message.files)] };
-    work.stage({ type: "replace-input", input: { ...input, admitted, request: input.request && admitted, message } });
+function removalOf(revision: Of<"edit" | "delete" | "cut">, parts: Parts): Removal {
+  if (revision.kind === "edit") return removalByEdit(revision, parts);
+  return revision.kind === "cut" ? cutOf(revision.taken) : deletionOf(revision.message);
+}
+
+async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Parts): Promise<void> {
+  const { db, settings, thread, task, session, inbox, work } = parts;
+  const plan = await planRemoval(db, { id: thread.id, place: thread.place, session: { agent: session.state } }, removalOf(revision, parts));
+  for (const id of await spreadRemoval(db, settings.dataDir, thread, plan)) {
+    const reader = await getThread(db, id);
+    if (reader && plan.taken) await passOn(db, reader, { kind: "cut", taken: plan.taken });
   }
-  await eraseRemovedFiles(revision, parts);
-  for (const { seq, entry } of await messagesNamed(db, thread.id, id)) {
-    const sameQuotes = isDeepStrictEqual([...own, ...copiesIn(entry.quotes)], entry.quotes ?? []);
-    if ((entry.edited ?? entry.text) === text && sameQuotes) continue;
-    const untrusted = entry.untrusted || !admitted || undefined;
-    const all = [...reader.excerptQuotes(own), ...copiesIn(entry.quotes)];
-    const quotes = all.length ? all : undefined;
-    const shown: Excerpt = entry.request ? { text } : reader.excerpt(text);
-    const edited = { ...entry, untrusted, tagged, quotes, edited: shown.text, kept: shown.kept };
-    session.replaceMessage(seq, edited, admitted);
-    if (seq < session.offset && session.history.some(({ kind }) => kind === "summary")) {
-      const { author, sent } = entry;
-      session.append({ kind: "notice", text: "A message that the summary covers was edited. It now reads:" });
-      const content = { ...reader.excerpt(text), tagged, quotes };
-      session.appendUserMessage({ kind: "message", id, author, sent, untrusted, request: false, ...content });
-    }
+  const renamed = plan.losesTitle ? await rename(revision.kind === "edit" ? revision.text : "", parts) : undefined;
+  if (plan.rewindTo < session.offset) await session.reload(plan.rewindTo);
+
+  // Nothing is awaited from here on, so all of it goes into one commit.
+  for (const [seq, entry] of plan.entries) {
+    session.replace(seq, entry);
+    if (revision.kind === "edit" && entry.kind === "message" && seq >= session.offset) holdEdit(revision, entry, session);
   }
+  for (const change of plan.changes) work.stage(change);
+  if (plan.promptHolds) session.state.prompt = undefined;
+  if (renamed) {
+    thread.place = { ...thread.place, ...renamed };
+    work.stage({ type: "set-place", place: thread.place });
+  }
+  const isRequest = deletesRequest(revision, task.current);
+  if (!isRequest && !(plan.spoilsCall && task.current)) return inbox.take(revision.id);
+  const name = isRequest ? "the deletion of its request" : "a change to a message that its call repeated";
+  // The stop takes the revision's position in the inbox, so that a later message still starts a task.
+  work.stage({ type: "replace-input", input: { id: revision.id, kind: "stop", by: { id: "", name, standing: "bot", groups: [] } } });
 }
 
-/** A message that has lost a file is erased like a deleted one, and then restored without any file's content. */
-async function eraseRemovedFiles({ message: id, files }: Of<"edit">, parts: Parts): Promise<void> {
-  const own = await messagesNamed(parts.db, parts.thread.id, id);
-  if (own.every(({ entry }) => (entry.files?.length ?? 0) <= files.length)) return;
-  const left = files.map(({ name }) => ({ name, text: NOT_KEPT }));
-  const restored = own.map(
-    ({ seq, entry }): Change => ({ type: "replace-entry", seq, entry: { ...entry, files: left, images: undefined } }),
-  );
-  await eraseMessage(id, restored, parts);
+/** An edit brings new words of its author, also where another message quotes it. */
+function holdEdit({ message, by, admitted }: Of<"edit">, entry: MessageEntry, session: Parts["session"]): void {
+  if (entry.id === message) session.holdEdit(entry, admitted);
+  else if (entry.quotes?.some(({ of }) => of?.id === message)) hold(session.state, [{ author: by.id, outside: true }]);
 }
 
-function applyDeletion(deletion: Of<"delete">, parts: Parts): Promise<void> {
-  const { id, message } = deletion;
-  // The stop takes the deletion's position in the inbox, so that a later message still starts a task.
-  const taken: Change = deletesRequest(deletion, parts.task.current)
-    ? { type: "replace-input", input: { id, kind: "stop", by: DELETER } }
-    : { type: "remove-input", id };
-  return eraseMessage(message, [{ type: "erase-unread-message", message }, taken], parts);
-}
+/** Stores a revision for another thread. The sweep wakes it, and no turn there asks the model before applying it. */
+export const passOn = (db: Db, thread: StoredThread, revision: Revision): Promise<void> =>
+  db.transaction().execute(async (trx) => {
+    await touchThread(trx, thread);
+    await addRevision(trx, thread.id, revision);
+  });
 
-/** Commits the erasure and then `others` in one transaction, and reloads what the erasure may have changed. */
-async function eraseMessage(message: string, others: Change[], { db, thread, session, lease }: Parts): Promise<void> {
-  await lease.commit([{ type: "erase-message", message, folder: session.scope.threadWorkspace }, ...others]);
-  const row = await getThread(db, thread.id);
-  if (!row) throw new LeaseLost();
-  thread.place = row.place;
-  await session.reload(row.session.from);
+/** A platform that refuses must not keep the text in the store. */
+async function rename(text: string, { platform, thread }: Parts): Promise<{ title?: string }> {
+  const title = clip(oneLine(text), TITLE_CHARS) || undefined;
+  await platform.rename?.(thread.place, title).catch((error: unknown) => {
+    thread.log.warn(problemOf(error), "The thread's name still repeats a message that was edited or deleted");
+  });
+  return { title };
 }
 
 async function stageFeedback(input: Of<"feedback">, { db, thread, session, work, metrics }: Parts): Promise<void> {

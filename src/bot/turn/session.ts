@@ -138,12 +138,10 @@ export class ThreadSession implements Session {
     if (entry.request) this.#deps.task.addSpeaker(entry.author.id);
   }
 
-  /** Replaces a message by its edited form, which counts as new words of its author if the model still sees it. */
-  replaceMessage(seq: number, edited: MessageEntry, admitted: boolean): void {
-    this.#deps.work.stage({ type: "replace-entry", seq, entry: edited });
-    if (seq < this.offset) return;
-    this.history[seq - this.offset] = edited;
-    this.holdEdit(edited, admitted);
+  /** Rewrites an entry, in view or not. */
+  replace(seq: number, entry: Entry): void {
+    this.#deps.work.stage({ type: "replace-entry", seq, entry });
+    if (seq >= this.offset) this.history[seq - this.offset] = entry;
   }
 
   /** An edited message counts as new words of its author. */
@@ -176,7 +174,7 @@ export class ThreadSession implements Session {
     this.#record.from += entries;
   }
 
-  /** Reads the history again from entry number `from` on, after the store has erased a message in it. */
+  /** Reads the history again from entry number `from` on, since a summary is about to be dropped. */
   async reload(from: number): Promise<void> {
     const stored = await readHistory(this.#deps.db, this.#deps.thread.id, from);
     this.#record.from = from;

@@ -6,6 +6,7 @@ import { named, stoppedBy } from "../../agent/history.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { earliest } from "../../lib/time.ts";
+import { removeOrphanBlobs } from "../../store/erase/parts.ts";
 import { peek, type Unread } from "../../store/inbox.ts";
 import type { Halt } from "../../store/shapes/input.ts";
 import type { StoredThread } from "../../store/threads.ts";
@@ -13,11 +14,12 @@ import { isHalt, isRevision, isWork } from "../inbox/input.ts";
 import { giveUp } from "./give-up.ts";
 import type { TurnParts } from "./parts.ts";
 import { NOT_FETCHED } from "./reader.ts";
+import { recheck } from "./recheck.ts";
 import { applyRevision, deletesRequest } from "./revisions.ts";
 import { beginTask, runTask } from "./run-task.ts";
 import type { Signals } from "./signals.ts";
 
-type Claim = Pick<StoredThread, "id" | "epoch" | "stalledTurns">;
+type Claim = Pick<StoredThread, "id" | "epoch" | "stalledTurns" | "unheardSince">;
 
 export class Turn {
   readonly signals: Signals;
@@ -26,17 +28,22 @@ export class Turn {
   readonly #inOrder = inOrder();
   /** The thread's `outsideWrites` at the last poll. Such a write may have added a message to the outbox. */
   #polledWrites?: number;
+  /** The start of the latest outage, and of the one that this turn has asked the platform about. */
+  #unheardSince?: number;
+  #recheckedSince?: number;
 
   constructor(claim: Claim, parts: TurnParts) {
     this.signals = parts.signals;
     this.#claim = claim;
     this.#parts = parts;
+    this.#unheardSince = claim.unheardSince;
   }
 
   /** Resolves with the time at which the thread is next due, if any. `workDone` is called before the last delivery. */
   async run(workDone?: () => void): Promise<number | undefined> {
-    const { task, session, waits, outbox, status, replica } = this.#parts;
+    const { db, thread, task, session, waits, outbox, status, replica } = this.#parts;
     session.unpinUnlessAt(replica);
+    if (this.#claim.stalledTurns > 1 && this.#claim.stalledTurns <= LIMITS.attempts) await removeOrphanBlobs(db, thread.id);
     if (task.state.status === "working") await waits.closeForms();
     if (this.#claim.stalledTurns > LIMITS.attempts) await giveUp(this.#claim.stalledTurns, this.#parts);
 
@@ -132,7 +139,13 @@ export class Turn {
       const inputs = await this.#parts.inbox.loadUnread();
       const revision = inputs.find(isRevision);
       const others = inputs.filter(({ kind }) => kind !== "command");
+      const since = this.#unheardSince;
+      const asksModel = this.#parts.task.current !== undefined || inputs.some(isWork);
       if (revision) await applyRevision(revision, this.#parts);
+      else if (since !== undefined && since !== this.#recheckedSince && asksModel && !inputs.some(isHalt)) {
+        this.#recheckedSince = since;
+        await recheck(since, this.#parts);
+      }
       else if (others.length === inputs.length || others.some(isHalt)) return others;
       else await this.#answerCommands();
     }
@@ -154,7 +167,8 @@ export class Turn {
   async poll(): Promise<void> {
     const { db, task, inbox, waits, outbox } = this.#parts;
     const cancel = this.signals.canceller();
-    const { kinds, outsideWrites } = await peek(db, this.#claim);
+    const { kinds, outsideWrites, unheardSince } = await peek(db, this.#claim);
+    this.#unheardSince = unheardSince;
     const deletions = kinds.includes("delete") ? await inbox.loadUnread() : [];
     if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, task.current))) cancel();
     waits.poll();

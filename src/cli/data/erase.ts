@@ -1,8 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { storeSettingsIn } from "../../config/index.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
-import { erasePerson } from "../../store/erase/person.ts";
-import { eraseThread } from "../../store/erase/thread.ts";
+import { eraseAndRecord } from "../../store/erase/record.ts";
 import { findTraces } from "../../store/erase/traces.ts";
 import type { Engine } from "../../store/migrations.ts";
 import { SQLITE_FILE } from "../../store/open.ts";
@@ -63,7 +62,7 @@ async function planForThread(db: Db, dataDir: string, name: string): Promise<Pla
   return {
     what: `the thread ${plain(thread.id)}, with its history and its own files`,
     stays: "files that it made for its channel, and what plug-ins keep, such as notes and schedules",
-    run: () => eraseThread(db, dataDir, thread),
+    run: () => eraseAndRecord(db, dataDir, { kind: "thread", thread: thread.id }),
   };
 }
 
@@ -84,9 +83,8 @@ async function planForPerson(db: Db, dataDir: string, name: string): Promise<Pla
       ? `No thread or record names ${platform}:${id}. \`threadling audit\` shows people's ids.`
       : undefined,
     what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${plain(kind)}: ${count}`).join(", ")}`,
-    stays: "where others, the bot's replies, tool calls or the agent's own files repeat them",
-    // They may have written more while the question was open.
-    run: async () => erasePerson(db, dataDir, await findTraces(db, platform, id)),
+    stays: "what others wrote about them, paraphrases, and files that the agent made which are not text",
+    run: () => eraseAndRecord(db, dataDir, { kind: "person", platform, person: id }),
   };
 }
 

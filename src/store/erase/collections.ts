@@ -2,8 +2,9 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import { channelKey, type Place } from "../../agent/scope.ts";
 import { encodeKey } from "../collections.ts";
-import type { Db } from "../schema.ts";
-import type { Subject } from "./scrub.ts";
+import { type Db, parse } from "../schema.ts";
+import { stringsIn } from "./parts.ts";
+import { NOBODY, type Subject, withoutAuthor } from "./scrub.ts";
 
 const labelOf = ({ platform, id }: Subject): string => `${platform}:${encodeKey(id)}`;
 
@@ -30,6 +31,30 @@ export async function countRows(db: Db, subject: Subject, dms: Place[]): Promise
 export async function findOwnedChannels(db: Db, subject: Subject): Promise<Set<string | null>> {
   const owned = db.selectFrom("collections").select("channel").distinct().where("owner", "=", labelOf(subject));
   return new Set((await owned.execute()).map(({ channel }) => channel));
+}
+
+/** The sentences in the rows that a person owns, by channel label. A single word may be a name or an id. */
+export async function readOwnedRows(db: Db, subject: Subject): Promise<Map<string | null, string[]>> {
+  const texts = new Map<string | null, string[]>();
+  const owned = db.selectFrom("collections").select(["channel", "data"]).where("owner", "=", labelOf(subject));
+  for (const { channel, data } of await owned.execute()) {
+    const sentences = stringsIn(parse(data)).filter((text) => text.includes(" ") && !subject.names.includes(text));
+    texts.set(channel, [...(texts.get(channel) ?? []), ...sentences]);
+  }
+  return texts;
+}
+
+/** Takes their id off the sources of the rows and files that stay. */
+export async function forgetSource(db: Db, { platform, id }: Subject): Promise<void> {
+  const theirs = sql<SqlBool>`platform = ${platform} and person = ${id}`;
+  const listed = db.selectFrom("sources").select(["collection", "key"]).distinct().where(theirs);
+  for (const { collection, key } of await listed.where("collection", "is not", null).execute()) {
+    const isRow = sql<SqlBool>`collection = ${collection} and key = ${key}`;
+    const row = await db.selectFrom("collections").select("sources").where(isRow).executeTakeFirst();
+    const sources = row?.sources && JSON.stringify(withoutAuthor(parse<object>(row.sources), id));
+    if (sources) await db.updateTable("collections").set({ sources }).where(isRow).execute();
+  }
+  await db.updateTable("sources").set({ person: NOBODY.id }).where(theirs).execute();
 }
 
 export async function eraseRows(db: Db, subject: Subject, dms: Place[]): Promise<void> {

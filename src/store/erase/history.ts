@@ -1,88 +1,229 @@
-// Takes messages out of a thread's history, with every copy that the bot made of them.
-import { basename, join } from "node:path";
-import type { Entry, MessageEntry, Origin, Quote } from "../../agent/history.ts";
-import { removeFiles } from "../../lib/files.ts";
-import { blobIds, removeBlob } from "../blobs.ts";
-import { replaceEntry } from "../history.ts";
-import { historyRows } from "../pages.ts";
+// What a removal changes in a thread's history. Copies of the target go whole. What follows a copy loses only the words
+// that it took, since the rest is other people's work.
+import { sql } from "kysely";
+import type { Entry, MessageEntry, ResultEntry } from "../../agent/history.ts";
+import { asPattern } from "../../lib/text.ts";
+import { partsOf, readText } from "../blobs.ts";
+import type { Change } from "../changes.ts";
+import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
-import { NOBODY } from "./scrub.ts";
+import { findEntries, findMarks } from "./holders.ts";
+import { blobsIn, type Part, partsIn, pathsIn, stringsIn } from "./parts.ts";
+import { isTarget, type Removal } from "./removal.ts";
+import { MARKS, type Wording } from "./wording.ts";
 
-export type IsGone = (message: Origin) => boolean;
+/** How much of a long text's start is looked for elsewhere. */
+const TRACED_CHARS = 500_000;
+/** How many entries before the first copy can show that a phrase has another source. */
+const EARLIER_ENTRIES = 30;
+/** An entry may stay in view past one summary. After this many, the model no longer saw it. */
+const SUMMARIES_UNTIL_FORGOTTEN = 2;
 
-interface Erasure {
-  isGone: IsGone;
-  /** What else an entry loses. It must empty a message that is gone. */
-  scrub(entry: Entry): Entry;
-  /** The person whose tasks' entries lose their `person` column. */
-  person?: string;
-}
+export class HistoryPlan {
+  readonly entries = new Map<number, Entry>();
+  readonly blobChanges: Change[] = [];
+  /** The attachments to delete, by their paths from the workspace. */
+  readonly paths: string[] = [];
+  /** The numbers of the entries that lose text, in order. */
+  readonly touched: number[] = [];
+  /** The calls that have no result yet, and whose arguments lose text. */
+  readonly spoiledCalls = new Set<string>();
+  /** Where a summary is dropped, the model reads again from this entry on, so that others lose nothing. */
+  rewindTo = Number.POSITIVE_INFINITY;
 
-const ERASED = "(erased)";
+  readonly #db: Db;
+  readonly #thread: string;
+  readonly #removal: Removal;
+  readonly #wording: Wording;
+  readonly #lostBlobs = new Set<string>();
+  /** The calls that named a lost file or blob. */
+  readonly #readers = new Set<string>();
 
-export const withoutQuotesOf = (quotes: Quote[] | undefined, isGone: IsGone): Quote[] | undefined =>
-  quotes?.map((quote) => (quote.of && isGone(quote.of) ? { kind: quote.kind, text: ERASED } : quote));
+  constructor(db: Db, thread: string, removal: Removal, wording: Wording) {
+    this.#db = db;
+    this.#thread = thread;
+    this.#removal = removal;
+    this.#wording = wording;
+  }
 
-const pathsIn = ({ files = [] }: MessageEntry): string[] =>
-  files.flatMap(({ path, inner = [] }) => (path ? [path, ...inner] : []));
+  /** Reads from each holder on, for as long as the model had the text in view. `promptHolds`: it had it throughout. */
+  async make(promptHolds: boolean): Promise<void> {
+    const holders = [...(promptHolds ? [0] : []), ...(await findEntries(this.#db, this.#thread, this.#removal))];
+    if (holders[0] === undefined) return;
+    const marks = await findMarks(this.#db, this.#thread);
+    const isHolder = new Set(holders);
+    for await (const { entry } of this.#read(holders[0] - EARLIER_ENTRIES, holders[0])) this.#keep(partsIn(entry));
 
-/** The whole texts and pictures that an entry refers to. */
-function blobsIn(entry: Entry): string[] {
-  if (entry.kind !== "message" && entry.kind !== "result") return [];
-  const parts = entry.kind === "message" ? [entry, ...(entry.quotes ?? []), ...(entry.files ?? [])] : [entry];
-  return [...parts.flatMap(({ kept }) => kept ?? []), ...(entry.images ?? []).map(({ id }) => id)];
-}
-
-/** Where a summary is lost, `rewindTo` lets the model read what it stood for, so that others lose nothing. */
-export async function scrubHistory(
-  trx: Db,
-  thread: string,
-  folder: string,
-  { isGone, scrub, person: erased }: Erasure,
-): Promise<{ found: boolean; rewindTo: number }> {
-  let [found, foundSinceReset, start, rewindTo] = [false, false, 0, Number.POSITIVE_INFINITY];
-  const blobs = (await blobIds(trx, thread)).filter((id) => !id.startsWith("file-"));
-  const used = new Set<string>();
-  /** The erased files and long texts, and the calls that named one of them. */
-  const [names, calls] = [new Set<string>(), new Set<string>()];
-
-  async function without(entry: Entry): Promise<Entry> {
-    if (entry.kind === "reset") foundSinceReset = false;
-    if (entry.kind === "message") {
-      const gone = isGone({ id: entry.id, author: entry.author.id });
-      if (gone || entry.quotes?.some(({ of }) => of && isGone(of))) [found, foundSinceReset] = [true, true];
-      for (const name of gone ? pathsIn(entry).map((path) => basename(path)) : []) {
-        names.add(name);
-        await removeFiles(join(folder, name));
+    // An earlier removal may have brought the text back into view, so the newest entries are always read.
+    const newest = marks.at(-1)?.kind === "summary" ? marks.at(-1)?.seq : undefined;
+    let next = 0;
+    for (const start of [...holders, ...(newest !== undefined && newest > holders[0] ? [newest] : [])].sort((a, b) => a - b)) {
+      if (start < next) continue;
+      let summaries = 0;
+      for await (const { seq, entry } of this.#read(start)) {
+        next = seq + 1;
+        if ((await this.#visit(seq, entry)) || isHolder.has(seq)) summaries = 0;
+        if (promptHolds) continue;
+        if (entry.kind === "reset" || (entry.kind === "summary" && ++summaries >= SUMMARIES_UNTIL_FORGOTTEN && seq !== newest)) break;
       }
-      return { ...entry, quotes: withoutQuotesOf(entry.quotes, isGone) };
     }
-    if (entry.kind === "result" && calls.has(entry.callId))
-      return { ...entry, text: ERASED, kept: undefined, images: undefined };
-    if (!foundSinceReset) return entry;
-    // What the model wrote for itself may repeat them.
-    if (entry.kind === "summary") return { ...entry, text: ERASED, requests: [], erased: true };
-    if (entry.kind !== "reply") return entry;
-    // The model spells a file's name as it likes, as in a script, so the whole of a call's arguments is searched.
-    for (const { id, args } of entry.calls) {
-      const text = JSON.stringify(args);
-      if ([...names].some((name) => text.includes(name))) calls.add(id);
-    }
-    return { ...entry, replay: undefined };
+    await this.#dropSummaries(marks);
+    for (const id of this.#lostBlobs) this.blobChanges.push({ type: "remove-blob", id });
   }
 
-  for await (const row of historyRows(trx, thread)) {
-    const entry = parse<Entry>(row.data);
-    const scrubbed = scrub(await without(entry));
-    if (entry.kind === "reset") [start, rewindTo] = [row.seq + 1, Number.POSITIVE_INFINITY];
-    if (entry.kind === "summary" && foundSinceReset) rewindTo = start;
-    const left = blobsIn(scrubbed);
-    for (const id of blobsIn(entry)) (left.includes(id) ? used : names).add(id);
-    if (JSON.stringify(scrubbed) !== row.data) await replaceEntry(trx, thread, row.seq, scrubbed);
+  async *#read(from: number, to = Number.MAX_SAFE_INTEGER): AsyncGenerator<{ seq: number; entry: Entry }> {
+    const range = sql<boolean>`thread = ${this.#thread} and seq >= ${from} and seq < ${to}`;
+    for await (const { seq, data } of rowsOf(this.#db, "history", range, ["seq"])) yield { seq, entry: parse(data) };
   }
-  const entries = trx.updateTable("history").where("thread", "=", thread);
-  if (erased) await entries.set({ person: NOBODY.id }).where("person", "=", erased).execute();
-  // A blob that no entry refers to was left by a crash, and may be theirs too.
-  for (const id of blobs) if (names.has(id) || !used.has(id)) await removeBlob(trx, thread, id);
-  return { found, rewindTo };
+
+  /** Resolves with whether the entry loses text. */
+  async #visit(seq: number, entry: Entry): Promise<boolean> {
+    const blobChanges = this.blobChanges.length;
+    const cut = await this.#rewrite(entry);
+    const before = JSON.stringify(entry);
+    const isTouched = JSON.stringify(cut) !== before || this.blobChanges.length > blobChanges;
+    if (isTouched) this.touched.push(seq);
+    const rewritten = this.#withoutReasoning(this.#removal.replaceName?.(cut) ?? cut, isTouched);
+    if (JSON.stringify(rewritten) !== before) this.entries.set(seq, rewritten);
+
+    const [blobs, paths] = [blobsIn(cut), pathsIn(cut)];
+    for (const id of blobsIn(entry)) if (!blobs.includes(id)) this.#lostBlobs.add(id);
+    this.paths.push(...pathsIn(entry).filter((path) => !paths.includes(path)));
+    return isTouched;
+  }
+
+  /** Reasoning restates what the model read, and a provider refuses it once it is changed. */
+  #withoutReasoning(entry: Entry, isTouched: boolean): Entry {
+    if (entry.kind !== "reply" || !entry.replay || !this.touched.length) return entry;
+    const stays = this.#removal.mark === MARKS.edited && !isTouched && !this.#wording.isIn(JSON.stringify(entry.replay));
+    return stays ? entry : { ...entry, replay: undefined };
+  }
+
+  async #rewrite(entry: Entry): Promise<Entry> {
+    const wording = this.#wording;
+    switch (entry.kind) {
+      case "message":
+        return this.#rewriteMessage(entry);
+      case "result":
+        this.spoiledCalls.delete(entry.callId);
+        return this.#rewriteResult(entry);
+      case "reply": {
+        const calls = entry.calls.map((call) => {
+          const args = wording.cutAll(call.args);
+          if (this.#namesLost(call.args)) this.#readers.add(call.id);
+          if (JSON.stringify(args) !== JSON.stringify(call.args)) this.spoiledCalls.add(call.id);
+          return { ...call, args };
+        });
+        return { ...entry, text: wording.cut(entry.text), calls };
+      }
+      case "inner":
+        if (this.#namesLost(entry.args)) this.#readers.add(entry.callId);
+        return { ...entry, args: wording.cutAll(entry.args) };
+      case "ended": {
+        this.spoiledCalls.clear();
+        const { said, error, stopped } = entry;
+        return {
+          ...entry,
+          said: wording.cutAll(said),
+          error: error && { ...error, message: wording.cut(error.message) },
+          stopped: stopped && { ...stopped, partial: wording.cut(stopped.partial) },
+        };
+      }
+      default:
+        return entry;
+    }
+  }
+
+  async #rewriteMessage(entry: MessageEntry): Promise<MessageEntry> {
+    const { target } = this.#removal;
+    const isCopy = ({ of }: NonNullable<MessageEntry["quotes"]>[number]): boolean =>
+      of !== undefined && isTarget(target, of.id, of.author);
+    const quotes = entry.quotes?.map((quote) => (isCopy(quote) ? this.#removal.replaceQuote(quote) : quote));
+    const own = isTarget(target, entry.id, entry.author.id);
+    const after = own ? await this.#removal.replaceMessage({ ...entry, quotes }) : { ...entry, quotes };
+    const left = partsIn(after);
+    for (const part of partsIn(entry)) {
+      if (!left.some(({ text }) => text === part.text)) await this.#trace(part);
+    }
+    // A model wrote a button's label, a schedule's prompt, and a post that came from another thread.
+    if (!own && (entry.pressed || entry.sources?.some(({ seen }) => seen))) {
+      return this.#cutPart(after);
+    }
+    this.#keep(left);
+    return after;
+  }
+
+  async #rewriteResult(entry: ResultEntry): Promise<ResultEntry> {
+    const { target, mark, remaining } = this.#removal;
+    const copies = (entry.sources ?? []).filter(({ seen, message, author }) => !seen && isTarget(target, message, author));
+    const isWholeCopy = copies.some(({ line, file }) =>
+      remaining && file ? this.paths.includes(file) : line === undefined,
+    );
+    // Without its id, the message is not asked after again.
+    const sources = entry.sources?.map((one) => (copies.includes(one) && (isWholeCopy || !one.file) ? { ...one, message: undefined } : one));
+    if (isWholeCopy || this.#readers.has(entry.callId)) {
+      await this.#trace(entry);
+      return { ...entry, sources, text: mark, kept: undefined, images: undefined };
+    }
+    if (!entry.sources?.some(({ line }) => line !== undefined)) return this.#cutPart(entry);
+
+    // Each line is one message of the chat. The others are still there, whatever they say.
+    const gone = new Set(copies.map(({ line }) => line));
+    const whole = await this.#readWhole(entry);
+    // A line without a place is a reply that quotes the message. Its other words are its own author's.
+    const own = copies.filter(({ channel }) => channel);
+    const traced = new Set((own.length ? own : copies).map(({ line }) => line));
+    for (const [n, line] of whole.split("\n").entries()) {
+      if (traced.has(n)) this.#wording.add(line);
+      else if (!gone.has(n)) this.#wording.keep(line);
+    }
+    return this.#mapPart({ ...entry, sources }, (text) => text.split("\n").map((line, n) => (gone.has(n) ? mark : line)).join("\n"));
+  }
+
+  /** By a whole path or id, since one file's name may be part of another's. */
+  #namesLost(args: unknown): boolean {
+    const paths = this.paths.map((path) => new RegExp(`(?<![\\w-])${asPattern(path)}(?![\\w-]|\\.\\w)`));
+    return stringsIn(args).some((text) => this.#lostBlobs.has(text) || paths.some((path) => path.test(text)));
+  }
+
+  async #trace(part: Part): Promise<void> {
+    this.#wording.add(await this.#readWhole(part, TRACED_CHARS));
+  }
+
+  #keep(parts: Part[]): void {
+    for (const { text } of parts) this.#wording.keep(text);
+  }
+
+  async #readWhole({ text, kept }: Part, chars?: number): Promise<string> {
+    return (kept && (await readText(this.#db, this.#thread, kept, 0, chars))?.text) || text;
+  }
+
+  async #cutPart<T extends Part>(part: T): Promise<T> {
+    return this.#wording.isEmpty ? part : this.#mapPart(part, (text) => this.#wording.cut(text));
+  }
+
+  /** Changes a text and, if it is an excerpt, the whole. An excerpt's last line only says how to read on. */
+  async #mapPart<T extends Part>(part: T, change: (text: string) => string): Promise<T> {
+    if (!part.kept) return { ...part, text: change(part.text) };
+    const whole = await this.#readWhole(part);
+    const changed = change(whole);
+    if (changed === whole) return part;
+    this.blobChanges.push({ type: "remove-blob", id: part.kept });
+    for (const one of partsOf(part.kept, changed)) this.blobChanges.push({ type: "add-blob-part", part: one });
+    const end = Math.max(0, part.text.lastIndexOf("\n"));
+    return { ...part, text: change(part.text.slice(0, end)) + part.text.slice(end) };
+  }
+
+  /** A summary is a paraphrase, so no cut can clear it. */
+  async #dropSummaries(marks: Awaited<ReturnType<typeof findMarks>>): Promise<void> {
+    let start = 0;
+    for (const { seq, kind, erased } of marks) {
+      if (kind === "reset") [start, this.rewindTo] = [seq + 1, Number.POSITIVE_INFINITY];
+      if (kind === "reset" || erased || !this.touched.some((touched) => touched >= start && touched < seq)) continue;
+      this.rewindTo = start;
+      for await (const { entry } of this.#read(seq, seq + 1)) {
+        if (entry.kind === "summary") this.entries.set(seq, { ...entry, text: MARKS.erased, requests: [], erased: true });
+      }
+    }
+  }
 }

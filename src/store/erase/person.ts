@@ -1,11 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { emptyFolder } from "../../lib/files.ts";
 import { channelWorkspace } from "../place.ts";
-import type { Db } from "../schema.ts";
+import { type Db, parse, parseOptional } from "../schema.ts";
 import { moveUsage } from "../usage.ts";
-import { eraseRows } from "./collections.ts";
-import { NOBODY } from "./scrub.ts";
-import { eraseFromThread, eraseThread } from "./thread.ts";
+import { authorOf, removeInput, replaceInput, unreadInputs } from "../inbox.ts";
+import type { Answer } from "../shapes/wait.ts";
+import type { StoredThread } from "../threads.ts";
+import { eraseRows, forgetSource, readOwnedRows } from "./collections.ts";
+import { removeOrphanBlobs } from "./parts.ts";
+import { cutOf } from "./removal.ts";
+import { erasureOf, NOBODY, type Subject, scrubAnswer, scrubState, scrubWait, withoutAuthor } from "./scrub.ts";
+import { findPromptsHolding } from "./spread.ts";
+import { eraseThread, removeDownstream, removeFromThread } from "./thread.ts";
+import { MARKS, Wording } from "./wording.ts";
 import type { Traces } from "./traces.ts";
 
 /** Lets a bot that waits for SQLite's one write lock have it. */
@@ -15,7 +22,9 @@ const PAUSE_MS = 2;
 export async function erasePerson(db: Db, dataDir: string, traces: Traces): Promise<void> {
   const person = `${traces.platform}:${traces.id}`;
   const dms = traces.direct.map(({ place }) => place);
-  // First, so that no plug-in starts another task for the person, or puts a row of theirs into a new prompt.
+  const removal = erasureOf(traces);
+  await cutOwnedRows(db, dataDir, traces);
+  // Early, so that no plug-in starts another task for the person, or puts a row of theirs into a new prompt.
   await db.transaction().execute(async (trx) => {
     await eraseRows(trx, traces, dms);
     await trx.deleteFrom("credentials").where("owner", "=", person).execute();
@@ -27,16 +36,68 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
       .execute();
   });
   for (const thread of traces.direct) {
+    await removeDownstream(db, dataDir, thread.id, removal);
     await emptyFolder(channelWorkspace(dataDir, thread.place));
     await eraseThread(db, dataDir, thread);
   }
   for (const id of [...traces.shared, ...traces.running]) {
-    await eraseFromThread(db, dataDir, id, traces);
+    await removeFromThread(db, dataDir, id, removal, { also: (trx, thread) => forgetPerson(trx, thread, traces) });
     await sleep(PAUSE_MS);
   }
+  await forgetSource(db, traces);
   // Only now can no task of theirs add usage. Their tokens still count against the channel's and the bot's budgets.
   await moveUsage(db, person, `${traces.platform}:${NOBODY.id}`);
   // Any thread's prompt may hold a row of theirs, even one that was deleted since. The next step writes a new prompt.
   const filled = db.updateTable("threads").where("platform", "=", traces.platform).where("prompt", "!=", '""');
   await filled.set({ prompt: null }).execute();
+}
+
+/** A row of theirs, such as a note, may be in other people's prompts, and their threads may have repeated it. */
+async function cutOwnedRows(db: Db, dataDir: string, subject: Subject): Promise<void> {
+  for (const [channel, texts] of await readOwnedRows(db, subject)) {
+    const wording = new Wording(MARKS.erased);
+    for (const text of texts) wording.add(text);
+    const removal = cutOf({ thread: "", seq: 0, pieces: wording.pieces, mark: MARKS.erased, spared: "" });
+    for (const id of await findPromptsHolding(db, subject.platform, channel, wording)) {
+      await removeFromThread(db, dataDir, id, removal);
+    }
+  }
+}
+
+/** Takes their id and name off all that is not text. Resolves with whether the open task is theirs. */
+async function forgetPerson(trx: Db, thread: StoredThread, subject: Subject): Promise<boolean> {
+  const { id, state, session } = thread;
+  for (const input of await unreadInputs(trx, id)) {
+    if (authorOf(input)?.id !== subject.id) continue;
+    // A stop or reset of theirs still takes effect.
+    const { kind } = input;
+    await (kind === "stop" || kind === "reset" ? replaceInput(trx, { id: input.id, kind, by: NOBODY }) : removeInput(trx, input.id));
+  }
+  await scrubWaits(trx, id, subject);
+  await removeOrphanBlobs(trx, id);
+  const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
+  await givenUp.set({ content: null, attempt: null }).execute();
+  for (const table of ["tasks", "history"] as const) {
+    await trx.updateTable(table).set({ person: NOBODY.id }).where("thread", "=", id).where("person", "=", subject.id).execute();
+  }
+  thread.state = scrubState(state, subject);
+  thread.participants = thread.participants.filter((one) => one !== subject.id);
+  session.grants = session.grants.filter(({ person }) => person !== subject.id);
+  session.agent = withoutAuthor(session.agent, subject.id);
+  return state.status !== "idle" && state.task.starter?.id === subject.id;
+}
+
+async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<void> {
+  for (const wait of await trx.selectFrom("waits").selectAll().where("thread", "=", thread).execute()) {
+    const answer = parseOptional<Answer>(wait.answer);
+    await trx
+      .updateTable("waits")
+      .set({
+        person: wait.person === subject.id ? null : wait.person,
+        data: JSON.stringify(scrubWait(parse(wait.data), subject)),
+        answer: answer && JSON.stringify(scrubAnswer(answer, subject)),
+      })
+      .where("id", "=", wait.id)
+      .execute();
+  }
 }

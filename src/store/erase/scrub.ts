@@ -1,11 +1,14 @@
 // What each stored shape becomes without one person. Every function leaves alone what is not theirs.
 
-import { type Entry, type MessageEntry, type Named, named } from "../../agent/history.ts";
+import { type Entry, type Named, named } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
 import { asPattern, shownName } from "../../lib/text.ts";
 import type { Posted } from "../shapes/message.ts";
 import type { ThreadState } from "../shapes/thread.ts";
 import type { Answer, Wait } from "../shapes/wait.ts";
+import { type Removal, wholeRemoval } from "./removal.ts";
+import { MARKS } from "./wording.ts";
+import type { Source } from "../../agent/sources.ts";
 
 export interface Subject {
   platform: string;
@@ -26,21 +29,22 @@ function withoutName(text: string, name: string): string {
   return text.replace(new RegExp(`(?<=\\s)(?:${spellings})(?=[\\s.,:]|$)`, "g"), NOBODY.name);
 }
 
-/** The message keeps its place, so that turns still alternate. */
-export const emptied = ({ request }: MessageEntry, author: Named, text: string): MessageEntry => ({
-  kind: "message",
-  author,
-  sent: "",
-  request,
-  text,
-  erased: true,
+/** Their name goes with their text. */
+export const erasureOf = (subject: Subject): Removal => ({
+  ...wholeRemoval({ person: subject.id }, MARKS.erased, named(NOBODY)),
+  replaceName: (entry) => withoutAuthor(scrubEntry(entry, subject), subject.id),
 });
 
-export function scrubEntry(entry: Entry, subject: Subject): Entry {
+/** A source keeps its other marks, so that what was private stays so. */
+export function withoutAuthor<T extends object>(holder: T & { sources?: readonly Pick<Source, "author">[] }, id: string): T {
+  const sources = holder.sources?.map((one) => (one.author === id ? { ...one, author: NOBODY.id } : one));
+  return { ...holder, sources };
+}
+
+function scrubEntry(entry: Entry, subject: Subject): Entry {
   const nobody = named(NOBODY);
   switch (entry.kind) {
     case "message":
-      if (entry.author.id === subject.id) return emptied(entry, nobody, "(erased)");
       return { ...entry, tagged: entry.tagged?.filter(({ id }) => id !== subject.id) };
     case "feedback":
       return entry.by.id === subject.id ? { ...entry, by: nobody } : entry;

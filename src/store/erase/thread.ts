@@ -1,13 +1,16 @@
+// Removals from outside a turn, as `erase` and `restore` make them.
 import { sql } from "kysely";
 import type { Place } from "../../agent/scope.ts";
 import { removeFiles } from "../../lib/files.ts";
-import { addInput, authorOf, removeInput, replaceInput, type Unread, unreadInputs } from "../inbox.ts";
+import { applyChanges, type Change } from "../changes.ts";
+import { addInput } from "../inbox.ts";
 import { threadWorkspace } from "../place.ts";
-import { type Db, parse, parseOptional } from "../schema.ts";
-import type { Answer } from "../shapes/wait.ts";
-import { fromRow, progressColumns, type StoredThread } from "../threads.ts";
-import { type IsGone, scrubHistory, withoutQuotesOf } from "./history.ts";
-import { emptied, NOBODY, type Subject, scrubAnswer, scrubEntry, scrubState, scrubWait } from "./scrub.ts";
+import type { Db } from "../schema.ts";
+import { fromRow, getThread, progressColumns, type StoredThread } from "../threads.ts";
+import { planRemoval } from "./plan.ts";
+import { cutOf, type Removal } from "./removal.ts";
+import { NOBODY } from "./scrub.ts";
+import { spreadRemoval } from "./spread.ts";
 
 export interface ThreadRef {
   id: string;
@@ -23,100 +26,42 @@ export async function eraseThread(db: Db, dataDir: string, { id, place }: Thread
   await removeFiles(folder);
 }
 
-/** Takes one person out of a thread that others go on using. */
-export function eraseFromThread(db: Db, dataDir: string, id: string, subject: Subject): Promise<void> {
-  return db.transaction().execute(async (trx) => {
+/** Takes the text out of all that the thread passed it on to. `via` holds the threads that it came through. */
+export async function removeDownstream(db: Db, dataDir: string, id: string, removal: Removal, via: string[] = []): Promise<void> {
+  const thread = await getThread(db, id);
+  if (!thread) return;
+  const plan = await planRemoval(db, thread, removal);
+  for (const reader of await spreadRemoval(db, dataDir, thread, plan)) {
+    if (plan.taken && !via.includes(reader)) await removeFromThread(db, dataDir, reader, cutOf(plan.taken), { via: [...via, id] });
+  }
+}
+
+interface Options {
+  via?: string[];
+  /** Further changes in the same transaction, to `thread` too. Resolves with whether its task must end. */
+  also?(trx: Db, thread: StoredThread): Promise<boolean>;
+}
+
+/** Takes a removal's text out of a thread that others go on using. */
+export async function removeFromThread(db: Db, dataDir: string, id: string, removal: Removal, { via, also }: Options = {}): Promise<void> {
+  await removeDownstream(db, dataDir, id, removal, via);
+  await db.transaction().execute(async (trx) => {
     // A turn holds the history in memory. From here on it can write nothing, and the next one reads what is left.
-    const row = await trx
-      .updateTable("threads")
-      .set({ epoch: sql`epoch + 1` })
-      .where("id", "=", id)
-      .returningAll()
-      .executeTakeFirst();
+    const own = trx.updateTable("threads").where("id", "=", id);
+    const row = await own.set({ epoch: sql`epoch + 1` }).returningAll().executeTakeFirst();
     if (!row) return;
     const thread = fromRow(row);
-    const { place, state, session, reply } = thread;
-    const { found, rewindTo } = await scrubHistory(trx, id, threadWorkspace(dataDir, place, id), {
-      isGone: ({ author }) => author === subject.id,
-      scrub: (entry) => scrubEntry(entry, subject),
-      person: subject.id,
-    });
-    const unread = await scrubInbox(trx, id, subject);
-    await scrubWaits(trx, id, subject);
-    const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
-    await givenUp.set({ content: null, attempt: null }).execute();
-
-    const theirTasks = trx.updateTable("tasks").where("thread", "=", id).where("person", "=", subject.id);
-    await theirTasks.set({ person: NOBODY.id }).execute();
-
-    // A task must not go on for someone who is gone. The bot ends it as it ends any other, and takes its buttons down.
-    const stops = state.status !== "idle" && state.task.starter?.id === subject.id;
-    if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
-    thread.state = scrubState(state, subject);
-    session.grants = session.grants.filter(({ person }) => person !== subject.id);
-    for (const held of session.agent.sources ?? []) if (held.author === subject.id) held.author = NOBODY.id;
+    const { place, session, reply } = thread;
+    const { changes, entries, rewindTo, spoilsCall, losesTitle } = await planRemoval(trx, thread, removal);
+    const replaced = [...entries].map(([seq, entry]): Change => ({ type: "replace-entry", seq, entry }));
+    await applyChanges(trx, id, [...replaced, ...changes]);
     session.from = Math.min(session.from, rewindTo);
-    // A title may repeat what they wrote.
-    if (found || unread) [place.title, reply.title] = [undefined, undefined];
-    await trx
-      .updateTable("threads")
-      .set({
-        ...progressColumns(thread),
-        prompt: null,
-        participants: JSON.stringify(thread.participants.filter((one) => one !== subject.id)),
-        place: JSON.stringify(place),
-        due_at: stops ? Date.now() : row.due_at,
-      })
-      .where("id", "=", id)
-      .execute();
+    if (losesTitle) [place.title, reply.title] = [undefined, undefined];
+
+    // The bot ends the task as it ends any other, and takes its buttons down.
+    const stops = (await also?.(trx, thread)) || spoilsCall;
+    if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
+    const columns = { place: JSON.stringify(place), participants: JSON.stringify(thread.participants), prompt: null };
+    await own.set({ ...progressColumns(thread), ...columns, due_at: stops ? Date.now() : row.due_at }).execute();
   });
-}
-
-/** Takes out one message, with its files and what was derived from it. `thread` is changed in place too. */
-export async function eraseMessage(trx: Db, thread: StoredThread, folder: string, message: string): Promise<void> {
-  const { rewindTo } = await scrubHistory(trx, thread.id, folder, {
-    isGone: ({ id }) => id === message,
-    scrub: (entry) =>
-      entry.kind === "message" && entry.id === message ? emptied(entry, entry.author, "(deleted)") : entry,
-  });
-  const { place, session } = thread;
-  session.from = Math.min(session.from, rewindTo);
-  // A title repeats the request.
-  place.title = undefined;
-  const columns = { ...progressColumns(thread, session.agent.prompt), place: JSON.stringify(place) };
-  await trx.updateTable("threads").set(columns).where("id", "=", thread.id).execute();
-}
-
-export async function scrubUnreadQuotes(trx: Db, input: Unread, isGone: IsGone): Promise<void> {
-  if (input.kind !== "message" || !input.message.quotes) return;
-  const quotes = withoutQuotesOf(input.message.quotes, isGone);
-  await replaceInput(trx, { ...input, message: { ...input.message, quotes } });
-}
-
-/** A stop or reset of theirs still takes effect. Resolves with whether anything was theirs. */
-async function scrubInbox(trx: Db, thread: string, subject: Subject): Promise<boolean> {
-  const inputs = await unreadInputs(trx, thread);
-  for (const input of inputs) await scrubUnreadQuotes(trx, input, ({ author }) => author === subject.id);
-  const theirs = inputs.filter(
-    (input) => authorOf(input)?.id === subject.id || (input.kind === "trigger" && input.quoted?.author === subject.id),
-  );
-  for (const { id, kind } of theirs) {
-    await (kind === "stop" || kind === "reset" ? replaceInput(trx, { id, kind, by: NOBODY }) : removeInput(trx, id));
-  }
-  return theirs.length > 0;
-}
-
-async function scrubWaits(trx: Db, thread: string, subject: Subject): Promise<void> {
-  for (const wait of await trx.selectFrom("waits").selectAll().where("thread", "=", thread).execute()) {
-    const answer = parseOptional<Answer>(wait.answer);
-    await trx
-      .updateTable("waits")
-      .set({
-        person: wait.person === subject.id ? null : wait.person,
-        data: JSON.stringify(scrubWait(parse(wait.data), subject)),
-        answer: answer && JSON.stringify(scrubAnswer(answer, subject)),
-      })
-      .where("id", "=", wait.id)
-      .execute();
-  }
 }

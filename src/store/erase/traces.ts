@@ -30,11 +30,11 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
 
   for await (const row of rowsOf(db, "threads", sql`platform = ${platform}`)) {
     const thread = fromRow(row);
-    const { place, participants } = thread;
+    const { place } = thread;
     if (peopleIn(thread).includes(id)) named.add(row.id);
     const own = named.has(row.id) ? await readNames(db, row.id, id) : [];
     for (const name of own) names.add(name);
-    if (place.direct && (own.length || participants.includes(id))) dms.add(row.channel);
+    if (place.direct && named.has(row.id) && (await hasAsked(db, row.id, id))) dms.add(row.channel);
     if (place.direct || named.has(row.id)) others.push({ id: row.id, place });
     else if (row.due_at !== null && ownedChannels.has(channelLabel(place))) running.push(row.id);
   }
@@ -54,6 +54,15 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
   };
 }
 
+/** Only the person whose DM it is can address the bot there. Others can have it post, or run a schedule. */
+async function hasAsked(db: Db, thread: string, id: string): Promise<boolean> {
+  const { rows } = await sql`
+    select 1 from history left join tasks on tasks.id = history.task
+      where history.thread = ${thread} and author = ${id} and request = 1 and (message is not null or source is null)
+    union select 1 from inbox where thread = ${thread} and author = ${id} and kind = 'message'`.execute(db);
+  return rows.length > 0;
+}
+
 /** The ids of the people in a thread's own row. */
 function peopleIn({ participants, state, session }: StoredThread): (string | undefined)[] {
   const { grants, agent } = session;
@@ -71,7 +80,7 @@ async function findThreadsNaming(db: Db, id: string): Promise<Set<string>> {
   const { rows } = await sql<{ thread: string }>`
     select thread from history where ${id} in (person, author)
     union select thread from inbox where author = ${id}
-    union select thread from sources where person = ${id}
+    union select thread from sources where person = ${id} and thread is not null
     union select thread from waits where person = ${id}`.execute(db);
   const threads = new Set(rows.map(({ thread }) => thread));
   // There are few of these, since a turn soon acts on an answer and deletes its wait.

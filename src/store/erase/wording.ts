@@ -1,5 +1,7 @@
 // Finds what another text took from a removed one. Case, spacing and punctuation are ignored, so that a copy is found
 // in Markdown, JSON or a URL too. A paraphrase is not found.
+import { isUtf8 } from "node:buffer";
+import { asPattern } from "../../lib/text.ts";
 
 /** A word, or one character of a script that has no spaces. The first branch skips an escape, as in JSON or a URL. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
@@ -11,6 +13,11 @@ const PHRASE = { words: 3, bytes: 12 };
 const LINE_BYTES = 6;
 /** No piece has more words. */
 const LONGEST = PHRASE.bytes;
+
+/** What stands where text was cut. */
+export const MARKS = { edited: "(edited)", deleted: "(deleted)", erased: "(erased)" };
+/** A mark from an earlier removal is nobody's text. */
+const LINE_END = new RegExp(["\n", ...Object.values(MARKS)].map(asPattern).join("|"));
 
 const BETWEEN_VALUES = /\\[nrt]|[\s"'`,;=()[\]{}<>|]+/;
 const YEAR = /^(19|20)\d\d$/;
@@ -31,6 +38,14 @@ function* scanWords(text: string): Generator<Word> {
 const wordsIn = (text: string): string[] => Array.from(scanWords(text), (word) => word.text);
 const bytesIn = (words: string[]): number => Buffer.byteLength(words.join(""));
 
+/** Whether each word of a title is in a text. Its last word may be cut short. */
+export function isMadeOf(title: string, text: string): boolean {
+  const words = wordsIn(text);
+  return wordsIn(title).every((word, n, all) =>
+    n === all.length - 1 && title.endsWith("…") ? words.some((one) => one.startsWith(word)) : words.includes(word),
+  );
+}
+
 /** Such as a number, a key or a mail address, which no sentence has by chance. */
 function isValue(text: string): boolean {
   const plain = wordsIn(text).join("");
@@ -38,7 +53,7 @@ function isValue(text: string): boolean {
 }
 
 function* piecesIn(text: string): Generator<string[]> {
-  for (const line of text.split("\n")) {
+  for (const line of text.split(LINE_END)) {
     const words = wordsIn(line);
     if (words.length <= LONGEST && bytesIn(words) >= LINE_BYTES) yield words;
     for (let start = 0; start < words.length; start++) {
@@ -89,6 +104,21 @@ export class Wording {
   get pieces(): string[] {
     for (const { piece } of this.#matches(this.#kept)) this.#pieces.delete(piece);
     return [...this.#pieces];
+  }
+
+  get isEmpty(): boolean {
+    return !this.#pieces.size;
+  }
+
+  isIn(text: string): boolean {
+    return this.cut(text) !== text;
+  }
+
+  /** Undefined for a file that stays as it is, as any does that is not text. */
+  cutFile(data: Uint8Array): Buffer | undefined {
+    const text = isUtf8(data) ? Buffer.from(data).toString() : "";
+    const cut = this.cut(text);
+    return cut === text ? undefined : Buffer.from(cut);
   }
 
   cut(text: string): string {

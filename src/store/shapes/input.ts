@@ -8,8 +8,8 @@ import type { Attachment, Message } from "../../port/platform.ts";
 /** `typed`: it came as a message, not a button press, so it is answered even when there is nothing to stop. */
 export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
 
-/** `request`: it addresses the bot. Any other message is context. */
-export type MessageInput = { kind: "message"; message: Message; request: boolean; admitted: boolean };
+/** `request`: it addresses the bot. Any other message is context. `sources`: another thread's model wrote it. */
+export type MessageInput = { kind: "message"; message: Message; request: boolean; admitted: boolean; sources?: Source[] };
 export type TriggerInput = {
   kind: "trigger";
   at: number;
@@ -27,12 +27,24 @@ export type TriggerInput = {
 };
 
 /** The content of an edited message, without what it copies from another message. */
-type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
+export type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
+
+/** The wording of a removed text, which may be in all that `thread` wrote after its entry `seq`. */
+export interface Taken {
+  thread: string;
+  seq: number;
+  pieces: string[];
+  /** What stands where a piece is cut, and the text whose words never are. */
+  mark: string;
+  spared: string;
+}
 
 /** An edit, a deletion or a reaction. `message` is the id of the message that it concerns. */
 export type Revision =
   | ({ kind: "edit"; message: string; by: Person; admitted: boolean } & Edited)
   | { kind: "delete"; message: string; by?: undefined }
+  /** Another thread has lost text that it had passed on to this one. */
+  | { kind: "cut"; taken: Taken; by?: undefined }
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
 export type Input = MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };

@@ -144,7 +144,8 @@ onBothEngines((engine) => {
       expect((await threadling(site, "erase", "--yes", "--person", mistyped)).err).toContain("slack:U012");
     }
     expect((await threadling(site, "erase", "--yes", "--person", "discord:99")).out).toMatch(/^No thread or record/);
-    expect(await everyRow(db)).toEqual(before);
+    // A backup may still have that person, so the erasure leaves its receipt.
+    expect(await everyRow(db)).toEqual({ ...before, cursors: [expect.stringContaining("erased:")] });
 
     put(join(site.dataDir, "replaced-2027-01-05-a/threadling.db"));
     const { out } = await threadling(site, "erase", "--yes", "--person", "Slack:u1");

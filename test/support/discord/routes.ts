@@ -82,7 +82,8 @@ function channelRoutes(world) {
       world.room(id).members?.includes(user_id) ? { id, user_id } : refuse(404, 10007, "Unknown Member"),
     "PATCH /channels/:id": ([id], body) => {
       const { channel } = writable(world, id);
-      channel.thread_metadata.archived = body.archived;
+      channel.thread_metadata.archived = body.archived ?? channel.thread_metadata.archived;
+      channel.name = body.name ?? channel.name;
       world.gateway.dispatch("THREAD_UPDATE", channel);
       return channel;
     },

@@ -1,0 +1,61 @@
+// What an edit makes of a message in the history, and of its quotes in other messages.
+import { isDeepStrictEqual } from "node:util";
+import type { MessageEntry } from "../../agent/history.ts";
+import { idFrom } from "../../lib/ids.ts";
+import { clip } from "../../lib/text.ts";
+import type { Attachment } from "../../port/platform.ts";
+import { copiesIn, textOf } from "../../store/erase/plan.ts";
+import type { Removal } from "../../store/erase/removal.ts";
+import { MARKS } from "../../store/erase/wording.ts";
+import type { Revision } from "../../store/shapes/input.ts";
+import type { TurnParts } from "./parts.ts";
+
+type Edit = Revision & { kind: "edit" };
+
+/** Tells a message's files apart, though they have one name. An address's query is a signature, which changes. */
+export const fileIdOf = ({ source }: Attachment): string => idFrom(source.replace(/\?.*/s, ""));
+
+export function removalByEdit(edit: Edit, { session, reader }: Pick<TurnParts, "session" | "reader">): Removal {
+  const { message, text, tagged, quotes: own = [], admitted } = edit;
+
+  async function replaceMessage(given: MessageEntry): Promise<MessageEntry> {
+    const entry = withoutRemovedFiles(given, edit.files);
+    // Such an entry holds only the files of a message that another one replied to.
+    if (entry.author.id === entry.author.name && !entry.text && !entry.request) return entry;
+    const before = (entry.kept && (await session.readText(entry.kept))?.text) || (entry.edited ?? entry.text);
+    const sameText = before === text || (before.endsWith("…") && before === clip(text, before.length));
+    const sameQuotes = isDeepStrictEqual(textsOf(own), textsOf(entry.quotes?.filter(({ of }) => !of)));
+    if (sameText && sameQuotes) return entry;
+    const quotes = [...reader.excerptQuotes(own), ...copiesIn(entry.quotes)];
+    return {
+      ...entry,
+      kept: undefined,
+      ...(entry.request ? { text } : reader.excerpt(text)),
+      edited: undefined,
+      revised: true,
+      untrusted: entry.untrusted || !admitted || undefined,
+      tagged,
+      quotes: quotes.length ? quotes : undefined,
+    };
+  }
+
+  return {
+    target: { message },
+    mark: MARKS.edited,
+    remaining: edit,
+    replaceMessage,
+    replaceQuote: ({ kind, of }) => ({ kind, of, author: edit.by.name, ...reader.excerpt(textOf(edit)) }),
+  };
+}
+
+const textsOf = (quotes: { text: string }[] = []): string[] => quotes.map(({ text }) => text);
+
+/** An entry from before format 3 has no ids for its files, and does not say which picture is whose. */
+function withoutRemovedFiles(entry: MessageEntry, left: Attachment[]): MessageEntry {
+  const files = entry.files?.filter(({ id, name }) =>
+    left.some((file) => (id ? fileIdOf(file) === id : clip(file.name, 200) === name)),
+  );
+  if (files?.length === entry.files?.length) return entry;
+  const images = entry.images?.filter(({ id }) => files?.some((file) => file.images?.includes(id)));
+  return { ...entry, revised: true, files: files?.length ? files : undefined, images: images?.length ? images : undefined };
+}

@@ -1,0 +1,44 @@
+// The texts, files and blobs that a history entry is made of.
+import { sql } from "kysely";
+import type { Entry, MessageEntry } from "../../agent/history.ts";
+import { blobIds, removeBlob } from "../blobs.ts";
+import { rowsOf } from "../pages.ts";
+import { type Db, parse } from "../schema.ts";
+
+/** `kept` is the id of the whole text, if `text` is an excerpt. */
+export interface Part {
+  text: string;
+  kept?: string;
+}
+
+export function partsIn(entry: Entry): Part[] {
+  if (entry.kind === "result") return [entry];
+  if (entry.kind === "reply") return [entry, ...entry.calls.map(({ args }) => ({ text: stringsIn(args).join("\n") }))];
+  if (entry.kind !== "message") return [];
+  const { text, edited, kept, quotes = [], files = [] } = entry;
+  return [...(edited === undefined ? [] : [{ text }]), { text: edited ?? text, kept }, ...quotes, ...files];
+}
+
+export function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return value && typeof value === "object" ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+export const pathsIn = (entry: Entry): string[] =>
+  entry.kind === "message" ? (entry.files ?? []).flatMap(({ path, inner = [] }) => (path ? [path, ...inner] : [])) : [];
+
+/** The whole texts and pictures that an entry refers to. */
+export const blobsIn = (entry: Entry): string[] => [
+  ...partsIn(entry).flatMap(({ kept }) => kept ?? []),
+  ...((entry as MessageEntry).images ?? []).map(({ id }) => id),
+];
+
+/** A large blob is stored ahead of its entry, so a crash can leave one that no removal would find. */
+export async function removeOrphanBlobs(db: Db, thread: string): Promise<void> {
+  const orphans = new Set((await blobIds(db, thread)).filter((id) => !id.startsWith("file-")));
+  if (!orphans.size) return;
+  for await (const { data } of rowsOf(db, "history", sql`thread = ${thread} and kind in ('message', 'result')`)) {
+    for (const id of blobsIn(parse(data))) orphans.delete(id);
+  }
+  for (const id of orphans) await removeBlob(db, thread, id);
+}

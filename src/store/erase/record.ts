@@ -1,0 +1,80 @@
+// What was erased, by id alone, in a file beside the store. A restore replaces the store, and applies these again.
+import { appendFile, mkdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Place } from "../../agent/scope.ts";
+import { randomId } from "../../lib/ids.ts";
+import { parseJson } from "../../lib/text.ts";
+import { storedCursors } from "../cursors.ts";
+import type { Db } from "../schema.ts";
+import { purgeSqlite } from "../sqlite-file.ts";
+import { getThread } from "../threads.ts";
+import { findThreadsHolding } from "./holders.ts";
+import { erasePerson } from "./person.ts";
+import { erasePlace } from "./place.ts";
+import { deletionOf } from "./removal.ts";
+import { eraseThread, removeFromThread } from "./thread.ts";
+import { findTraces } from "./traces.ts";
+
+export const ERASURES = "erasures.jsonl";
+
+type Where = Omit<Place, "title">;
+
+type Erasure =
+  | { kind: "message"; place: Where; message: string }
+  | { kind: "place"; place: Where }
+  | { kind: "thread"; thread: string }
+  | { kind: "person"; platform: string; person: string };
+
+/** `receipt` names a cursor that every later backup has. */
+type Line = Erasure & { receipt?: string };
+
+export async function recordErasure(dataDir: string, erasure: Line): Promise<void> {
+  const line = JSON.stringify(erasure, (key, value) => (key === "title" ? undefined : value));
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  // The first line end closes a line that a crash cut short.
+  await appendFile(join(dataDir, ERASURES), `\n${line}`, { mode: 0o600, flush: true });
+}
+
+/** A person or a thread can come back, and what a later backup has of them must stay. The receipt tells the two apart. */
+export async function eraseAndRecord(db: Db, dataDir: string, erasure: Erasure): Promise<void> {
+  const line = { ...erasure, receipt: `erased:${randomId()}` };
+  await recordErasure(dataDir, line);
+  await apply(db, dataDir, line);
+}
+
+/**
+ * For a SQLite store that no bot is using. `record` is the folder of the record, and `files` that of the store's
+ * workspaces. Resolves with how many erasures found something.
+ */
+export async function eraseAgain(db: Db, { record, files }: { record: string; files: string }): Promise<number> {
+  const text = await readFile(join(record, ERASURES), "utf8").catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "ENOENT") return "";
+    throw error;
+  });
+  let count = 0;
+  for (const line of text.split("\n").flatMap((line) => (parseJson(line) as Line | undefined) ?? [])) {
+    if (line.receipt && (await storedCursors(db).get(line.receipt))) continue;
+    if (await apply(db, files, line)) count++;
+  }
+  if (count) await purgeSqlite(db);
+  return count;
+}
+
+async function apply(db: Db, dataDir: string, line: Line): Promise<boolean> {
+  let found = true;
+  if (line.kind === "person") {
+    await erasePerson(db, dataDir, await findTraces(db, line.platform, line.person));
+  } else if (line.kind === "place") {
+    found = await erasePlace(db, dataDir, line.place, (id, message) => removeFromThread(db, dataDir, id, deletionOf(message)));
+  } else if (line.kind === "thread") {
+    const thread = await getThread(db, line.thread);
+    if (thread) await eraseThread(db, dataDir, thread);
+    found = thread !== undefined;
+  } else {
+    const threads = await findThreadsHolding(db, line.place, line.message);
+    for (const id of threads) await removeFromThread(db, dataDir, id, deletionOf(line.message));
+    found = threads.length > 0;
+  }
+  if (line.receipt) await storedCursors(db).set(line.receipt, "done");
+  return found;
+}

@@ -1,0 +1,48 @@
+// An edit, a deletion and the erasure of a person are all a `Removal`. `plan.ts` works out what one changes in a
+// thread, and `spread.ts` follows its text to rows, files and other threads.
+import type { Entry, MessageEntry, Named, Quote } from "../../agent/history.ts";
+import type { Edited, Taken } from "../shapes/input.ts";
+import { MARKS } from "./wording.ts";
+
+export type Target = { message: string; person?: undefined } | { person: string; message?: undefined };
+
+export interface Removal {
+  /** Absent where a thread holds no copy, and has only read what another thread wrote. */
+  target?: Target;
+  /** Stands where text was cut. */
+  mark: string;
+  /** What an edited message reads now. */
+  remaining?: Edited & { admitted: boolean };
+  /** What another thread has found, where this one read what was written there. */
+  taken?: Taken;
+  /** What the target's own message, and a quote of it, become. */
+  replaceMessage(entry: MessageEntry): MessageEntry | Promise<MessageEntry>;
+  replaceQuote(quote: Quote): Quote;
+  /** Takes a person's name off an entry that is not their text. */
+  replaceName?(entry: Entry): Entry;
+}
+
+export const isTarget = (target: Target | undefined, message: string | undefined, author: string | undefined): boolean =>
+  target !== undefined && (target.person === undefined ? message === target.message : author === target.person);
+
+/** The message keeps its place, so that turns still alternate. */
+const emptied = ({ request }: MessageEntry, author: Named, text: string): MessageEntry => ({
+  kind: "message",
+  author,
+  sent: "",
+  request,
+  text,
+  erased: true,
+});
+
+/** A removal that leaves only its mark. `author` replaces the name on each message. */
+export const wholeRemoval = (target: Target | undefined, mark: string, author?: Named): Removal => ({
+  target,
+  mark,
+  replaceMessage: (entry) => emptied(entry, author ?? entry.author, mark),
+  replaceQuote: ({ kind }) => ({ kind, text: mark }),
+});
+
+export const deletionOf = (message: string): Removal => wholeRemoval({ message }, MARKS.deleted);
+
+export const cutOf = (taken: Taken): Removal => ({ ...wholeRemoval(undefined, taken.mark), taken });
