@@ -2,10 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Recording } from "../../src/cli/rehearse/recording.ts";
-import { inView, reading, taskIds } from "../../src/cli/rehearse/store.ts";
+import { inView, listTasks, reading } from "../../src/cli/rehearse/store.ts";
 import { addCharges } from "../../src/store/usage.ts";
 import { fails, says, uses } from "../support/model.ts";
-import { atRest, inStore, teamTest } from "../support/team-test.ts";
+import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import {
   asked,
@@ -32,6 +32,22 @@ async function answered(team, request, answer) {
   await team.mention(request).shows(answer);
   await atRest(team);
 }
+
+onBothPlatforms((test) => {
+  test("DMs and private channels are left out, unless they are asked for", async ({ team }) => {
+    team.model.script = () => says("Noted.");
+    await team.start();
+    await team.dm("tinplate").shows("Noted.");
+    const [, closed] = team.chat.channels;
+    team.chat.describe(closed, { members: [team.people.member] });
+    await team.mention("juniper", { channel: closed }).shows("Noted.");
+    await answered(team, "walnut", "Noted.");
+    const { rows, err } = await rehearse(team);
+    expect(rows.map(({ request }) => request)).toEqual([expect.stringContaining("walnut")]);
+    expect(err).toContain("Left out: 2 tasks");
+    expect((await rehearse(team, "--private")).rows).toHaveLength(3);
+  });
+});
 
 withTeam("a new prompt shows as a difference, and nothing is run, posted or stored", async ({ team }) => {
   const usage = { input: 1000, output: 100 };
@@ -214,7 +230,7 @@ onBothEngines((engine) => {
     await addCharges(db, { person: "p", channel: "c" }, charges);
 
     await reading({ dataDir, databaseUrl: env.DATABASE_URL }, async (reader) => {
-      const chosen = async (filter) => (await taskIds(reader, filter)).map((id) => id.at(-1)).join("");
+      const chosen = async (filter) => (await listTasks(reader, filter)).map(({ id }) => id.at(-1)).join("");
       expect(await chosen({})).toBe("12");
       expect(await chosen({ feedback: "down" })).toBe("1");
       expect(await chosen({ thread: "slack:C1:2" })).toBe("2");

@@ -90,6 +90,18 @@ onBothPlatforms((test) => {
     expect((await browser.get("")).status).toBe(401);
   });
 
+  test("no value of .env is shown, whatever its name or length, also where a server quotes it", async ({ team }) => {
+    const { admin } = team.people;
+    writeFileSync(join(team.dir, ".env"), "CRM_PLACE=walnut-grove-77\nCRM_PIN=tulip\nCRM_DESK=juniper-desk");
+    const quote = "console.error('refused', process.env.A, process.argv[1]); process.exit(1)";
+    const crm = { name: "crm", command: "node", args: ["-e", quote, "${env:CRM_PIN}"], env: { A: "${env:CRM_PLACE}" } };
+    await team.start({ access: { admins: [admin] }, servers: [crm] });
+    team.chat.slash("console", { channel: team.chat.channels[0] }, admin);
+    const pages = await (await signIn(team, await team.note(admin, /token=/))).everything();
+    expect(pages).toContain("refused [secret] [secret]");
+    expect(pages).not.toMatch(/walnut|tulip|juniper/);
+  });
+
   test("erasing an admin signs them out", async ({ team }) => {
     const { admin } = team.people;
     await team.start({ access: { admins: [admin] } });

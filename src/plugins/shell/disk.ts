@@ -10,7 +10,7 @@ import { MB } from "../../lib/limits.ts";
 /** A file may pass the limit by this much, so that the overrun is seen and named, and `rm` keeps its temporary files. */
 const SLACK_BYTES = 64 * 1024;
 const FASTEST_BYTES_PER_MS = 4 * MB;
-const [SHORTEST_MS, LONGEST_MS] = [1, 50];
+const [SHORTEST_MS, LONGEST_MS] = [2, 50];
 const BALLAST_BYTES = 16 * MB;
 /** With more room than this, no command fills the disk between two checks. */
 const AMPLE_BYTES = 2048 * MB;
@@ -45,37 +45,39 @@ export async function guardDisk(workspace: string): Promise<DiskGuard | undefine
   const ballast = start.free < AMPLE_BYTES ? Math.min(BALLAST_BYTES, start.reserve / 2, start.free / 4) : 0;
   const release = ballast ? await holdBallast(dirname(workspace), ballast) : undefined;
 
+  const roomAtStart = Math.min(start.free - start.reserve, start.quota - before);
+  let used = before;
+
   /** A command that adds nothing passes no limit, however full the workspace is. */
-  const check = async (held: number, isLast = false): Promise<{ room: number; limit?: string }> => {
+  const check = (held: number): { room: number; limit?: string } => {
     const { free, reserve, quota } = meter.readDisk();
     const onDisk = free + held - reserve;
-    const room = Math.min(onDisk, quota - meter.bound);
-    if (room >= 0 && !isLast) return { room };
-    const used = await meter.measure();
     const fault = used > before && (used > quota ? overQuota(quota) : onDisk < 0 && diskIsFull());
-    return {
-      room: Math.min(onDisk, quota - used),
-      limit: fault ? `it wrote too much. ${explain(fault).replace(/\.$/, "")}` : undefined,
-    };
+    const limit = fault ? `it wrote too much. ${explain(fault).replace(/\.$/, "")}` : undefined;
+    return { room: Math.min(onDisk, quota - meter.bound), limit };
   };
 
   return {
-    fileBytes: Math.max(0, Math.min(start.free - start.reserve, start.quota - before)) + SLACK_BYTES,
+    fileBytes: Math.max(0, roomAtStart) + SLACK_BYTES,
     async watch(signal) {
+      // Walks begin well before the limit and run beside the checks, since a disk can fill while a large one is under way.
+      let walkBelow = roomAtStart * 0.9;
       while (true) {
-        const from = performance.now();
-        const { room, limit } = await check(ballast);
+        const { room, limit } = check(ballast);
         if (limit) return limit;
-        // Walks take at most half of the time.
-        const pause = Math.max(SHORTEST_MS, room / FASTEST_BYTES_PER_MS, performance.now() - from);
-        await sleep(Math.min(pause, LONGEST_MS), undefined, { signal });
+        if (room < Math.max(walkBelow, 0) && !meter.isWalking) {
+          walkBelow = room / 2;
+          void meter.measure().then((bytes) => (used = bytes));
+        }
+        await sleep(Math.min(Math.max(SHORTEST_MS, room / FASTEST_BYTES_PER_MS), LONGEST_MS), undefined, { signal });
       }
     },
     async close() {
       await release?.();
-      // The first may join a walk that began before the command's last write.
+      // A walk that is under way began before the command's last write.
       if (meter.isWalking) await meter.measure();
-      return (await check(0, true)).limit;
+      used = await meter.measure();
+      return check(0).limit;
     },
   };
 }
