@@ -1,4 +1,6 @@
 import { SECOND } from "../../src/lib/limits.ts";
+import { rowsOf, TABLES } from "../../src/store/pages.ts";
+import { wasRefused } from "./disk.ts";
 import { channelsOf, SCHEDULE } from "./tasks.ts";
 
 const count = (text, part) => text.split(part).length - 1;
@@ -16,8 +18,12 @@ export const firingsOf = (db, chats) =>
   );
 
 export async function stillStored(db, tasks) {
-  const rows = await db.selectFrom("history").select("data").where("kind", "=", "message").execute();
-  return tasks.filter(({ id, erased }) => erased && rows.some(({ data }) => data.includes(id))).map(({ id }) => id);
+  const texts = [];
+  for (const table of TABLES.filter((table) => table !== "blobs")) {
+    for await (const row of rowsOf(db, table)) texts.push(JSON.stringify(row));
+  }
+  const isStored = (part) => texts.some((text) => text.includes(part));
+  return tasks.filter((task) => (task.erased && isStored(task.id)) || (task.removed && isStored(task.secret))).map(({ id }) => id);
 }
 
 /** Every way in which the run can have gone wrong, each with the cases in which it did. */
@@ -53,6 +59,9 @@ export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
     "writes repeated": where(({ runs }) => runs > 1),
     "writes unapproved or misreported": where(isMisreported),
     "writes of a deleted request": where(({ plan, runs }) => plan.deletes && runs),
+    "deleted or erased text sent to the model": where(({ task }) => task.leaked),
+    "answers lost with someone else's text": where(({ task }) => task.forgot),
+    "scripts that wrote past the quota": where(({ task, plan }) => plan.fills && task.done && !wasRefused(task.told) && !task.told.includes("unknown")),
     "posts lost or doubled": where(({ task, plan, posts }) =>
       plan.posts ? posts > 1 || (!posts && !task.told?.includes("unknown")) : false,
     ),

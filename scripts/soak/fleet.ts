@@ -1,3 +1,5 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,6 +32,15 @@ export class Fleet {
     bot.onOutput((data) => appendFileSync(log, String(data).replace(/^(?=.)/gm, `${n} `)));
     void bot.exited.then((how) => this.#doomed.has(bot) || this.badExits.push(`${how}, unasked: ${bot.output}`));
     await bot.ready();
+  }
+
+  /** Runs one of the bot's commands to its end. */
+  async command(...args) {
+    const { entry, dir, env } = this.#options;
+    this.note(`threadling ${args.join(" ")}`);
+    await promisify(execFile)(process.execPath, [entry, ...args], { cwd: dir, env }).catch((error) =>
+      this.badExits.push(error.message),
+    );
   }
 
   note(event) {

@@ -33,6 +33,8 @@ function report(findings) {
     "mentions by an edit": tasks.filter(({ plan }) => plan.edits).length,
     "requests deleted": tasks.filter(({ deleted }) => deleted).length,
     "of those, missed while disconnected": tasks.filter(({ deleted, erased }) => deleted && !erased).length,
+    "secrets deleted while down, or erased": tasks.filter(({ removed }) => removed).length,
+    "scripts that fill a workspace": tasks.filter(({ plan }) => plan.fills).length,
     "poison inputs": tasks.filter(({ kind }) => kind.startsWith("poison")).length,
     "writes told as unknown": tasks.filter(({ plan, told }) => plan.writes && told?.includes("unknown")).length,
     "clicks made again": tasks.reduce((sum, { clicks }) => sum + Math.max(0, clicks - 1), 0),

@@ -6,6 +6,7 @@ import { Dice } from "../../test/faults/crash/dice.ts";
 import { startDiscord } from "../../test/support/discord/index.ts";
 import { says } from "../../test/support/model.ts";
 import { Team } from "../../test/support/team.ts";
+import { unheard } from "../../test/support/unheard.ts";
 import { audit, firingsOf, stillStored } from "./audit.ts";
 import { Fleet } from "./fleet.ts";
 import { startPostgres } from "./postgres.ts";
@@ -73,7 +74,11 @@ export class Soak {
       onRound(round + 1, blows.length, this.#begun.length - this.#open.length);
     }
     this.weather.rough = false;
-    await within(PATIENCE_MS, () => !this.#open.length);
+    await within(PATIENCE_MS, async () => {
+      await this.#deleteWhileDown();
+      await this.#erase();
+      return !this.#open.length;
+    });
     clearInterval(people);
     return this.#audit();
   }
@@ -103,6 +108,8 @@ export class Soak {
       ...some(kills, () => this.#kill()),
       ...some(1 + kills / 5, () => this.#dropSockets()),
       ...some(1 + kills / 5, () => this.#reload()),
+      ...some(kills / 10, () => this.#deleteWhileDown()),
+      ...some(kills / 10, () => this.#erase()),
       ...JUMPS_MS.flatMap((ms) => some(kills / 25, () => this.#jumpClock(ms))),
       ...(this.postgres ? forReplicas : []),
     ]);
@@ -138,6 +145,28 @@ export class Soak {
     const n = this.dice.below(this.options.replicas);
     await this.#midWork("kills", () => this.fleet.kill(n));
     await this.fleet.start(n);
+  }
+
+  /** No replica gets the events. */
+  async #deleteWhileDown() {
+    const tasks = this.#open.filter((task) => task.awaits("deletion"));
+    if (!tasks.length) return;
+    this.weather.count("outages with deletions");
+    await this.fleet.kill(0);
+    for (const { chat, thread } of tasks) unheard(chat, () => chat.remove(thread.first));
+    await this.fleet.start(0);
+    for (const task of tasks) task.askAgain();
+  }
+
+  /** `threadling erase`, beside the running bot. */
+  async #erase() {
+    for (const chat of this.chats) {
+      const tasks = this.#open.filter((task) => task.chat === chat && task.awaits("erasure"));
+      if (!tasks.length) continue;
+      this.weather.count("erasures");
+      await this.fleet.command("erase", "--yes", "--person", `${chat.name}:${chat.people.colleague}`);
+      for (const task of tasks) task.askAgain();
+    }
   }
 
   #dropSockets() {
@@ -202,7 +231,7 @@ export class Soak {
       const unfinished = (await busy()).map(({ id }) => id);
       findings = {
         ...audit(this),
-        "deleted messages still stored": await stillStored(db, this.tasks),
+        "deleted or erased text still stored": await stillStored(db, this.tasks),
         "threads that never came to rest": unfinished,
       };
       const steady = String(this.fired) === String(await fired());

@@ -2,10 +2,12 @@ import { MB } from "../../src/lib/limits.ts";
 import { says, uses } from "../../test/support/model.ts";
 import { pdfBomb } from "../../test/support/pdf.ts";
 import { Thread } from "../../test/support/team.ts";
+import { FILL, SMALL_QUOTA } from "./disk.ts";
 
 export const SECRET = "a-secret-for-the-soak-only";
 export const SCHEDULE = { everySeconds: 5, prompt: "the digest", answer: "digest-done" };
 const CHANNELS = 8;
+const AGAIN = "and once more";
 const CLICK_AGAIN_MS = 3000;
 const SEND_AGAIN_MS = 1000;
 
@@ -33,8 +35,12 @@ const KINDS = {
   "webhook with a write": { webhook: true, steps: [change], writes: true },
   "post elsewhere": { steps: [post], posts: true, presses: "Approve" },
   "mention by an edit": { edits: true },
-  // The person denies the call if the bot missed the deletion, as it does while it is disconnected.
+  // The person denies the call if the bot missed the deletion. It then learns of it, and stops.
   "request deleted": { steps: [change], guarded: true, deletes: true, presses: "Deny" },
+  // The model repeats a colleague's secret, the soak has that removed, and the person asks again.
+  "deleted while down": { removal: "deletion" },
+  "author erased": { removal: "erasure" },
+  "filling disk": { steps: [() => [FILL]], fills: true },
   "watched alert": { watch: true, steps: [lookUp] },
 };
 
@@ -61,6 +67,7 @@ export const channelsOf = (chat) => ({
   schedule: chat.channels[2 * CHANNELS + 1],
   watch: chat.channels[2 * CHANNELS + 2],
   news: chat.channels[2 * CHANNELS + 3],
+  full: chat.channels[2 * CHANNELS + 4],
 });
 
 /** One request: what the model does with it, and what its person, or its webhook's sender, does. */
@@ -76,17 +83,16 @@ export class Task {
     this.id = `task-${n}-x`;
     this.question = `question-${n}-x`;
     this.news = `news-${n}-x`;
+    this.secret = `zq${n}0000x`;
+    this.heard = `heard-${n}-x`;
     this.chat = dice.pick(chats);
     const kinds = dice.chance(0.06) ? POISONS : KINDS;
     this.kind = dice.pick(Object.keys(kinds));
     this.plan = { steps: [], parts: 1, words: 0, lead: "", ...kinds[this.kind] };
     this.parts = Array.from({ length: this.plan.parts }, (_, part) => `answer-${n}-${part}-x`);
-    const { free, guarded, webhook, watch } = channelsOf(this.chat);
-    this.channel = this.plan.webhook
-      ? webhook
-      : this.plan.watch
-        ? watch
-        : dice.pick(this.plan.guarded ? guarded : free);
+    const { free, guarded, webhook, watch, full } = channelsOf(this.chat);
+    const own = (this.plan.webhook && webhook) || (this.plan.watch && watch) || (this.plan.fills && full);
+    this.channel = own || dice.pick(this.plan.guarded ? guarded : free);
     this.delayMs = dice.below(400);
     this.sentTwice = dice.chance(0.1);
     this.#acceptancesWanted = this.plan.webhook ? 1 + Number(this.sentTwice) : 0;
@@ -97,6 +103,12 @@ export class Task {
     const { steps, words, gapMs, lead } = this.plan;
     const step = steps[body.messages.filter((message) => message.tool_calls).length];
     this.told = results.at(-1);
+    if (this.plan.removal) {
+      const sent = JSON.stringify(body);
+      if (!sent.includes(AGAIN)) return says(`${this.heard} ${sent.includes(this.secret) ? this.secret : ""}`);
+      this.leaked ||= sent.includes(this.secret);
+      this.forgot ||= !sent.includes(this.heard);
+    }
     if (step) return { ...uses(...step(this)), delayMs: this.delayMs };
     const text = this.parts.map((part) => `${"word ".repeat(words)}${part}`).join("\n\n");
     return says(lead + text, { gapMs, delayMs: this.delayMs });
@@ -105,7 +117,12 @@ export class Task {
   begin() {
     this.beganAt = Date.now();
     if (this.plan.webhook) return;
-    const { files, edits, watch } = this.plan;
+    const { files, edits, watch, removal } = this.plan;
+    if (removal) {
+      const as = this.chat.people.colleague;
+      this.thread = new Thread(this.chat, this.chat.say({ channel: this.channel }, this.secret, { as }));
+      return void this.thread.mention(this.id);
+    }
     const options = { mention: !edits && !watch, files, ...(watch && { as: this.chat.people.otherBot }) };
     this.thread = new Thread(this.chat, this.chat.say({ channel: this.channel }, this.id, options));
     if (this.sentTwice) this.chat.redeliver(this.thread.first);
@@ -116,6 +133,16 @@ export class Task {
     const answer = () => this.chat.shown({ channel: this.channel }).find(({ text }) => text.includes(this.parts[0]));
     const first = this.thread?.first ?? answer();
     return first ? this.chat.shown({ channel: first.channel, thread: first.thread }) : [];
+  }
+
+  /** The model has repeated the secret, which is yet to be removed in this way. */
+  awaits(removal) {
+    return this.plan.removal === removal && !this.removed && this.messages.some(({ text }) => text.includes(this.heard));
+  }
+
+  askAgain() {
+    this.removed = true;
+    this.thread.mention(AGAIN);
   }
 
   /** Looks at the thread, and does what it calls for. `url` is some replica's. */
@@ -165,12 +192,12 @@ export function agentFor(chats, servers) {
   const each = (entry) => chats.map((chat) => ({ name: chat.name, ...entry(chat.name, channelsOf(chat)) }));
   const { everySeconds, prompt } = SCHEDULE;
   return {
-    servers: [...servers, { builtin: "chat" }],
+    servers: [...servers, { builtin: "chat" }, { builtin: "code" }],
     channels: Object.fromEntries(
       chats.map(channelsOf).flatMap(({ free, webhook }) => [...free, webhook].map((id) => [id, allowed])),
     ),
     // Two people could hardly send this much, and here one does.
-    limits: { requestsPerMinute: 10_000 },
+    limits: { requestsPerMinute: 10_000, ...SMALL_QUOTA },
     webhooks: each((name, { webhook }) => ({ secret: SECRET, channel: `${name}:${webhook}`, prompt: "Triage this." })),
     watches: each((name, { watch }) => ({ channel: `${name}:${watch}`, prompt: "Triage this.", perMinute: 1000 })),
     schedules: each((name, { schedule }) => ({

@@ -87,8 +87,10 @@ class DiscordStandIn extends World implements ChatStandIn {
     this.#update(said, { ...this.#typed(text, mention), ...(alert && { embeds: embedsOf(alert) }) });
   }
 
-  removeFiles(said) {
-    this.#update(said, { attachments: [] });
+  /** `keep`: how many of its last files stay. */
+  removeFiles(said, { keep = 0 } = {}) {
+    const { attachments } = this.raw(said);
+    this.#update(said, { attachments: attachments.slice(attachments.length - keep) });
   }
 
   #update(said, fields) {

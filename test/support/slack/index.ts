@@ -118,10 +118,12 @@ class Slack implements ChatStandIn {
     if (mention && kindOf(channel) !== "im") this.event({ ...onWire(message), type: "app_mention", channel });
   }
 
-  removeFiles({ channel, id }) {
+  /** `keep`: how many of its last files stay. */
+  removeFiles({ channel, id }, { keep = 0 } = {}) {
     const message = this.workspace.get(channel, id);
     const before = onWire(message);
-    this.changed(Object.assign(message, { files: message.files.map(({ id }) => ({ id, mode: "tombstone" })) }), before);
+    const files = message.files.map((file, n, all) => (n < all.length - keep ? { id: file.id, mode: "tombstone" } : file));
+    this.changed(Object.assign(message, { files }), before);
   }
 
   /** A message with replies stays as a tombstone. */

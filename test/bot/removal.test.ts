@@ -1,0 +1,160 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { filesHolding, threadling } from "../cli/data/harness.ts";
+import { says, uses } from "../support/model.ts";
+import { storedText } from "../support/stored.ts";
+import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
+import { unheard } from "../support/unheard.ts";
+import { until } from "../support/until.ts";
+
+const SECRET = "tulip-9931";
+const gone = (team, part = SECRET) => until(`${part} to be gone`, async () => !(await storedText(team)).includes(part));
+const builtins = (team, ...names) => ({ servers: [...team.agent.servers, ...names.map((builtin) => ({ builtin }))] });
+
+/** Has the model make these calls and then answer, repeating the secret if it has read it. */
+async function ask(team, send, ...calls) {
+  const mark = `Answer ${team.model.requests.length}.`;
+  let step = 0;
+  team.model.script = ({ body }) =>
+    calls[step] ? uses(calls[step++]) : says(`${mark} ${JSON.stringify(body).includes(SECRET) ? SECRET : ""} is noted`);
+  const sent = send();
+  const thread = sent.shows ? sent : sent.thread;
+  await thread.shows(mark);
+  await atRest(team);
+  return { thread, sent: JSON.stringify(team.model.requests.at(-1).body) };
+}
+const again = (team, thread, ...calls) => ask(team, () => thread.mention("go on") && thread, ...calls);
+
+onBothPlatforms((test, platform) => {
+  test("deleted text leaves replies, calls, a note, a file and the threads that read them", async ({ team }) => {
+    await team.start(builtins(team, "files"));
+    const write = ["files__write_file", { path: "plan.md", content: `Keep this line.\nUse ${SECRET} to log in.` }];
+    const note = ["remember", { note: `The shared login is ${SECRET}` }];
+    const { thread } = await ask(team, () => team.mention(`save ${SECRET}`), write, note);
+    const reader = await ask(team, () => team.mention("what is the plan"), ["files__read_text_file", { path: "plan.md" }]);
+    const briefed = await ask(team, () => team.mention("hello"));
+    expect(briefed.sent).toContain(SECRET);
+
+    team.chat.remove(thread.first);
+    await gone(team);
+    const { sent } = await again(team, reader.thread);
+    for (const part of ["Keep this line.", "Use (deleted) to log in.", "The shared login is", "is noted"]) {
+      expect(sent).toContain(part);
+    }
+  });
+
+  test("a copy that chat__read gave goes, and the other lines stay", async ({ team }) => {
+    await team.start(builtins(team, "chat"));
+    const [secret, edited] = [`use ${SECRET}`, "the pin is 8842"].map((text) => team.post(text).first);
+    team.post("lunch is at noon");
+    const { thread } = await ask(team, () => team.mention("what is new"), ["chat__read", {}]);
+    team.chat.remove(secret);
+    await gone(team);
+    await team.stop();
+    unheard(team.chat, () => team.chat.edit(edited, "never mind"));
+    await team.start();
+    const { sent } = await again(team, thread);
+    expect([sent.includes("lunch is at noon"), sent.includes("8842")]).toEqual([true, false]);
+  });
+
+  test("what changed while the bot was down is applied first, and asked for only once", async ({ team }) => {
+    await team.start();
+    const { thread } = await ask(team, () => team.mention("restart db7"));
+    const secret = thread.reply(SECRET, { as: team.people.colleague });
+    await again(team, thread);
+    await team.stop();
+    unheard(team.chat, () => [team.chat.remove(secret), team.chat.edit(thread.first, "restart db9", { mention: true })]);
+    await team.start();
+    const { sent } = await again(team, thread);
+    expect(sent.match(/db\d|tulip/g)).toEqual(["db9"]);
+    expect(await storedText(team)).not.toMatch(/db7|tulip/);
+    const rows = await inStore(team, (db) => db.selectFrom("threads").select("unheard_since").execute());
+    expect(rows).toEqual([{ unheard_since: null }]);
+  });
+
+  test("a card whose call repeats deleted text is withdrawn, and the call never runs", async ({ team }) => {
+    await team.start();
+    const thread = team.post(`use ${SECRET}`, { as: team.people.colleague });
+    team.model.script = () => uses(["ops__change", { target: SECRET }]);
+    thread.mention("do that");
+    await thread.withButton("Approve");
+    team.chat.remove(thread.first);
+    await thread.shows("Stopped");
+    await gone(team);
+    await until("the card to change", () => !thread.buttons.length && !thread.text.includes(SECRET));
+    expect(team.calls("change")).toEqual([]);
+  });
+
+  test("of two files with one name, only the one that was taken off goes", async ({ team }) => {
+    await team.start();
+    const files = [SECRET, "move to oslo"].map((data) => ({ name: "notes.txt", data }));
+    const { thread } = await ask(team, () => team.mention("read these", { files }));
+    team.chat.removeFiles(thread.first, { keep: 1 });
+    await gone(team);
+    expect((await again(team, thread)).sent).toContain("move to oslo");
+    expect(filesHolding(join(team.env.DATA_DIR, "workspaces"), "move to oslo")).toHaveLength(1);
+  });
+
+  test("a deleted channel takes its threads, files and notes with it", async ({ team }) => {
+    await team.start(builtins(team, "files"));
+    const [doomed, other] = team.chat.channels;
+    const calls = [["files__write_file", { path: "a.md", content: SECRET }], ["remember", { note: SECRET }]];
+    await ask(team, () => team.mention(SECRET), ...calls);
+    await ask(team, () => team.mention("stays here", { channel: other }));
+    if (platform === "slack") team.chat.event({ type: "channel_deleted", channel: doomed });
+    else team.chat.gateway.dispatch("CHANNEL_DELETE", team.chat.room(doomed).channel);
+    await gone(team);
+    expect(await storedText(team)).toContain("stays here");
+  });
+
+  test("erasing a person reaches their post, and leaves the DM that it went to", async ({ team }) => {
+    const { member, colleague } = team.people;
+    await team.start(builtins(team, "chat"));
+    await ask(team, () => team.dm("my own words", { as: colleague }));
+    team.model.script = ({ results }) => (results.length ? says("Sent.") : uses(["chat__post", { to: colleague, text: SECRET }]));
+    const thread = team.mention(`pass on ${SECRET}`);
+    await thread.press("Approve");
+    await thread.shows("Sent.");
+    await atRest(team);
+    await team.stop();
+    expect(await threadling(team, "erase", "--yes", "--person", `${platform}:${member}`)).toMatchObject({ code: 0 });
+    const stored = await storedText(team);
+    expect([SECRET, member, "my own words"].map((part) => stored.includes(part))).toEqual([false, false, true]);
+  });
+
+  if (platform === "slack") {
+    test("a restore erases again, except what came after the erasure", async ({ team }) => {
+      const { colleague } = team.people;
+      const run = async (...args) => expect(await threadling(team, ...args)).toMatchObject({ code: 0 });
+      const [older, newer] = ["older", "newer"].map((name) => join(team.dir, name));
+      await team.spawn().then(async (bot) => {
+        const { thread } = await ask(team, () => team.mention(SECRET));
+        await ask(team, () => team.mention("rose-1234", { as: colleague }));
+        await run("backup", "--to", older);
+        team.chat.remove(thread.first);
+        await gone(team);
+        await run("erase", "--yes", "--person", `slack:${colleague}`);
+        await ask(team, () => team.mention("I am back", { as: colleague }));
+        await run("backup", "--to", newer);
+        await team.kill(bot);
+      });
+      await run("restore", "--from", newer, "--replace");
+      expect(await storedText(team)).toContain("I am back");
+      await run("restore", "--from", older, "--replace");
+      const file = readFileSync(join(team.env.DATA_DIR, "threadling.db"), "latin1");
+      expect([file.includes("is noted"), /tulip|rose-1234/.test(file)]).toEqual([true, false]);
+    });
+  } else {
+    test("a thread's name follows its request, unless someone has renamed it", async ({ team }) => {
+      await team.start();
+      const [{ thread }, { thread: renamed }] = [await ask(team, () => team.mention(`use ${SECRET}`)), await ask(team, () => team.mention(SECRET))];
+      const channelOf = ({ spot }) => team.chat.room(spot.thread).channel;
+      channelOf(renamed).name = "Our own name";
+      team.chat.edit(thread.first, "use the vault", { mention: true });
+      team.chat.remove(renamed.first);
+      await gone(team);
+      expect([thread, renamed].map((one) => channelOf(one).name)).toEqual(["use the vault", "Our own name"]);
+    });
+  }
+});
