@@ -1,10 +1,12 @@
-import { chmod, mkdir, rename } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { chmod, copyFile, mkdir, rename } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import { storeSettingsIn } from "../../config/index.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { resolvePath } from "../../lib/text-file.ts";
 import { copyStore } from "../../store/copy.ts";
+import { ERASURES } from "../../store/erase/record.ts";
 import { locationOf, openExisting, openStore, sqliteIn, using } from "../../store/open.ts";
 import { WORKSPACES } from "../../store/place.ts";
 import { sealSqlite } from "../../store/sqlite-file.ts";
@@ -41,6 +43,8 @@ export async function backup(folder: string | undefined, options: { to: string }
       await mkdir(join(partial, WORKSPACES), { recursive: true });
       await Promise.all([chmod(join(partial, WORKSPACES), 0o700), chmod(file, 0o600)]);
       await rename(join(partial, WORKSPACES), join(to, WORKSPACES));
+      const erasures = join(settings.dataDir, ERASURES);
+      if (existsSync(erasures)) await copyFile(erasures, join(to, ERASURES));
       await rename(file, sqliteIn(to).file);
       console.log(`Backed up to ${to}. Threads: ${threads}, files: ${files}.`);
     } catch (error) {

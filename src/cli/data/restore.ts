@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { lstat, mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
+import { copyFile, lstat, mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { StoreSettings } from "../../config/deployment.ts";
 import { storeSettingsIn } from "../../config/index.ts";
@@ -8,6 +8,7 @@ import { removeFiles } from "../../lib/files.ts";
 import { randomId } from "../../lib/ids.ts";
 import { resolvePath } from "../../lib/text-file.ts";
 import { assertVacant, copyToPostgres } from "../../store/copy.ts";
+import { ERASURES, eraseAgain } from "../../store/erase/record.ts";
 import { SQLITE_FILE, sqliteIn, UNFINISHED_RESTORE, using } from "../../store/open.ts";
 import { WORKSPACES } from "../../store/place.ts";
 import { holdSqlite } from "../../store/sqlite.ts";
@@ -20,6 +21,8 @@ import { openCopy, stagingIn } from "./staging.ts";
 interface Plan {
   from: string;
   files: number;
+  /** How many erasures and deletions were applied again. */
+  erased: number;
   /** The threads that wait for a person. */
   held: string[];
   /** The folder in DATA_DIR for what is replaced. */
@@ -28,7 +31,7 @@ interface Plan {
 
 const UNKNOWN = `The bot cannot know what happened after the backup:
 - Tools may have run, and \`audit\` and the budgets do not count them.
-- Messages are not caught up on, and edits and deletions of stored messages are not applied.
+- Messages are not caught up on, and edits are not applied. Deletions and erasures are, if DATA_DIR has kept ${ERASURES}.
 - Schedules skip the times that have passed. One that runs once, and was due, is paused.
 - Notes, schedules and sign-ins are as they were, also those that were removed since.
 - A webhook delivery that is sent again starts a new task.`;
@@ -84,7 +87,7 @@ const holdsRows = (url: string): Promise<boolean> =>
 
 async function begin({ dataDir, databaseUrl: url }: StoreSettings, from: string): Promise<void> {
   const staging = stagingIn(dataDir);
-  const staged = await stage(from, staging);
+  const staged = await stage(from, dataDir);
   const plan: Plan = { from, ...staged, aside: `replaced-${new Date().toISOString().slice(0, 10)}-${randomId()}` };
   await writeFile(join(staging, PLAN_FILE), JSON.stringify(plan));
   const commit = (): Promise<void> => rename(staging, join(dataDir, UNFINISHED_RESTORE));
@@ -105,10 +108,12 @@ async function finish({ dataDir, databaseUrl: url }: StoreSettings): Promise<Pla
     await rename(join(staged, name), join(dataDir, name));
   }
   await moveIn(WORKSPACES, (await isEmpty(join(dataDir, WORKSPACES))) ? [] : [WORKSPACES]);
+  await moveIn(ERASURES, []);
   if (!url) await moveIn(SQLITE_FILE, STORE_FILES);
   await discardUnfinished(dataDir);
   if (existsSync(aside)) console.log(`What was there is now in ${aside}.`);
   console.log(`Restored the store from ${plan.from}. Files: ${plan.files}.`);
+  if (plan.erased) console.log(`Erasures and deletions that were applied again: ${plan.erased}.`);
   console.log(UNKNOWN);
   if (plan.held.length)
     console.log(["These threads had work open, and now wait for a person:", ...plan.held].join("\n- "));
@@ -139,13 +144,19 @@ async function assertMovable(dataDir: string): Promise<void> {
   throw new ThreadlingError("restore", `${folder} is a link or a volume of its own.`, remedy);
 }
 
-function stage(from: string, staging: string): Promise<Pick<Plan, "files" | "held">> {
+function stage(from: string, dataDir: string): Promise<Pick<Plan, "files" | "erased" | "held">> {
+  const staging = stagingIn(dataDir);
   return using(openCopy(from, staging), async ({ db }) => {
     await mkdir(join(staging, WORKSPACES));
     const files = await copyTree(join(from, WORKSPACES), join(staging, WORKSPACES));
+    // The record in DATA_DIR is the newer one, and stays. On a new machine, the backup's takes its place.
+    const record = existsSync(join(dataDir, ERASURES)) ? dataDir : from;
+    if (record === from && existsSync(join(from, ERASURES)))
+      await copyFile(join(from, ERASURES), join(staging, ERASURES));
+    const erased = await eraseAgain(db, { record, files: staging });
     const held = await holdRestored(db);
     await sealSqlite(db);
-    return { files, held };
+    return { files, erased, held };
   }).catch((error: Error) => {
     if (hasCode(error, "store-newer")) throw error;
     const remedy = "Use another backup, or make room on DATA_DIR's disk if it is full. Nothing was changed.";
