@@ -5,6 +5,7 @@ import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
 import { execute, type Ready, type RunSignals } from "./execute.ts";
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
+import { claimOf } from "./file-use.ts";
 import {
   decisionsOn,
   type EndedEntry,
@@ -100,7 +101,10 @@ async function* runCall(
 ): Calls {
   const endWith = (outcome: Outcome, text: string): Calls =>
     endUnrun(session, step, [resultWithoutRun(step, call, outcome, text)]);
-  if (isInterruptedWrite(step, call)) return yield* endWith("unknown", UNKNOWN);
+  if (isInterruptedWrite(step, call)) {
+    await session.files?.recover(claimOf(session, call.id));
+    return yield* endWith("unknown", UNKNOWN);
+  }
   if (timesInterrupted(step, call) >= LIMITS.attempts) {
     return yield* endWith("failed", "The bot went down each time that it made this call.");
   }

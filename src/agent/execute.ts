@@ -5,7 +5,7 @@ import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
-import { FileUse } from "./file-use.ts";
+import { claimOf, FileUse } from "./file-use.ts";
 import type { ElicitationAnswer } from "./form.ts";
 import type { LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
@@ -60,7 +60,8 @@ export async function execute(
     return work;
   }
 
-  const files = new FileUse(session, randomId());
+  // An inner call has its caller's id, and must not end that one's claim.
+  const files = new FileUse(session, callers.length ? randomId() : claimOf(session, call.id));
   /** What the call has learned through its context. */
   const learned: Source[] = [];
 

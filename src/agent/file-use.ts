@@ -1,6 +1,7 @@
 // Carries sources into and out of workspace files, for one tool call.
 import { basename, relative } from "node:path";
 import { versionsUnder } from "../lib/file-versions.ts";
+import { idFrom } from "../lib/ids.ts";
 import { confine } from "../lib/workspace.ts";
 import type { JsonObject } from "./model.ts";
 import type { Session } from "./session.ts";
@@ -32,7 +33,12 @@ export interface FileSources {
     change: { changed: string[]; removed: string[] },
     sources: Source[],
   ): Promise<void>;
+  /** Ends a claim that a crash left. Which files changed is not known, so all that it covers now keep its sources. */
+  recover(id: string): Promise<void>;
 }
+
+/** The same after a crash, so that the turn which finds the call interrupted can end its claim. */
+export const claimOf = ({ scope }: Session, callId: string): string => idFrom(scope.thread, callId);
 
 interface Written {
   file: FileRef;

@@ -1,11 +1,12 @@
 // The sources of workspace files. They are rows of `sources`, so every replica sees them and a backup has them.
-import { sep } from "node:path";
+import { join, sep } from "node:path";
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { FileSources } from "../agent/file-use.ts";
 import type { Source } from "../agent/sources.ts";
-import { threadFolder } from "./place.ts";
+import { versionsUnder } from "../lib/file-versions.ts";
+import { threadFolder, WORKSPACES } from "./place.ts";
 import type { Db } from "./schema.ts";
-import { addSources, sourceOfRow } from "./sources.ts";
+import { addSources, type Holder, sourceOfRow } from "./sources.ts";
 
 const PATHS_AT_ONCE = 500;
 
@@ -34,8 +35,18 @@ function touches(path: string): Expression<SqlBool> {
   return sql`(path in (${sql.join([...above, path])}) or (path > ${path + sep} and path < ${path + pastSep}))`;
 }
 
+function holdersAt(platform: string, thread: string, workspace: string, paths: string[]): Holder[] {
+  const own = threadFolder(thread) + sep;
+  return [...new Set(paths)].map((path) => ({
+    platform,
+    workspace,
+    path,
+    thread: path.startsWith(own) ? thread : null,
+  }));
+}
+
 /** For the calls of one thread. */
-export const fileSourcesIn = (db: Db, platform: string, thread: string): FileSources => ({
+export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread: string): FileSources => ({
   async read({ workspace, path }) {
     const files = db.selectFrom("sources").where("workspace", "=", workspace).where(touches(path));
     // A folder may hold thousands of files, so only the newest row of each author and mark is taken.
@@ -84,13 +95,15 @@ export const fileSourcesIn = (db: Db, platform: string, thread: string): FileSou
           await rows.where("path", "in", paths.slice(from, from + PATHS_AT_ONCE)).execute();
         }
       }
-      const own = threadFolder(thread) + sep;
-      const holders = [...new Set(changed)].map((path) => ({
-        platform,
-        workspace,
-        path,
-        thread: path.startsWith(own) ? thread : null,
-      }));
-      await addSources(trx, holders, sources);
+      await addSources(trx, holdersAt(platform, thread, workspace, changed), sources);
     }),
+
+  async recover(claim) {
+    for (const row of await db.selectFrom("sources").selectAll().where("claim", "=", claim).execute()) {
+      const workspace = row.workspace ?? "";
+      const files = await versionsUnder(join(dataDir, WORKSPACES, workspace), row.path ?? "");
+      await addSources(db, holdersAt(platform, thread, workspace, [...files.keys()]), [sourceOfRow(row)]);
+    }
+    await db.deleteFrom("sources").where("claim", "=", claim).execute();
+  },
 });

@@ -8,7 +8,7 @@ import type { Db, Tables } from "./schema.ts";
 
 type Row = Selectable<Tables["sources"]>;
 type HolderColumn = "platform" | "thread" | "seq" | "input" | "collection" | "key" | "workspace" | "path" | "claim";
-type Holder = Pick<Insertable<Tables["sources"]>, HolderColumn>;
+export type Holder = Pick<Insertable<Tables["sources"]>, HolderColumn>;
 
 /** Keeps a statement within both databases' limits on parameters. */
 const ROWS_AT_ONCE = 500;

@@ -104,6 +104,11 @@ test("a file loses its mark once it is replaced, and marks no other file", async
   expect(asked.map(({ send }) => send)).toEqual([true, false, false, false]);
 });
 
+test("so does a file that a crashed script wrote", async () => {
+  const asked = await play([by(0, 0, "script crashes"), by(0, 1, "write"), by(0, 2, "read")]);
+  expect(asked.map(({ send }) => send)).toEqual([true, false, false]);
+});
+
 test("a grant holds in a channel with a colleague's note, and when the thread reads back its own file", async () => {
   const asked = await play([by(1, 0, "note"), by(0, 1), by(0, 1, "write"), by(0, 1, "read")]);
   expect(asked.map(({ act }) => act)).toEqual([true, true, false, false]);

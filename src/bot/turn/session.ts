@@ -62,7 +62,7 @@ export class ThreadSession implements Session {
     this.history = entries;
     this.#record = Object.assign(record, { from });
     this.#deps = deps;
-    this.files = fileSourcesIn(deps.db, deps.thread.place.platform, deps.thread.id);
+    this.files = fileSourcesIn(deps.db, deps.settings.dataDir, deps.thread.place.platform, deps.thread.id);
   }
 
   get state(): SessionState {
