@@ -122,6 +122,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       admin,
       log,
       wake: wakeThrough(queue, log),
+      plugins: () => plugins,
     });
     const loaded = new Plugins(settings, userCode, hostFor);
     const plugins: Plugin[] = [...loaded.all, servers];

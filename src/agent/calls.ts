@@ -223,9 +223,9 @@ async function* runTogether(
 
 function appendResult(agent: ToolConfig, session: Session, ready: Ready, result: ToolResult, ms: number): CallEvent {
   const { call, tool } = ready;
-  const { outcome, text, sources = [], files = [] } = result;
-  const images = agent.vision ? keepPictures(session, files) : [];
-  const shown = excerpt(session, text, agent.contextTokens);
+  const { outcome, text, sources = [], files = [], pictures = [], leadChars } = result;
+  const images = agent.vision ? keepPictures(session, [...pictures, ...files]) : [];
+  const shown = excerpt(session, text, agent.contextTokens, [], leadChars);
   const marks = {
     ...(images.length && { images }),
     ...(sources.length && { sources }),

@@ -27,18 +27,23 @@ export interface Excerpt {
   kept?: string;
 }
 
-/** Cuts a text to what the model should see at once. `rest` holds the further pieces of a very large text. */
+/**
+ * Cuts a text to what the model should see at once, and to `leadChars` if that is less. `rest` holds the further pieces
+ * of a very large text.
+ */
 export function excerpt(
   session: Pick<Session, "keepText">,
   text: string,
   contextTokens: number,
   rest: string[] = [],
+  leadChars = Infinity,
 ): Excerpt {
   const length = text.length + lengthOf(rest);
-  if (length <= excerptChars(contextTokens)) return { text: text + rest.join("") };
+  const chars = Math.min(excerptChars(contextTokens), leadChars + NOTE_CHARS);
+  if (length <= chars) return { text: text + rest.join("") };
   const kept = randomId().slice(0, 8);
   session.keepText(kept, text, ...rest);
-  return { text: pageOf({ text, length }, kept, 0, excerptChars(contextTokens)), kept };
+  return { text: pageOf({ text, length }, kept, 0, chars), kept };
 }
 
 /** A page from the start of `text`, which lies at `offset` in a kept text, and how to get the next. */

@@ -68,6 +68,7 @@ export async function execute(
   const context: ToolContext = {
     ...session.scope,
     signal,
+    vision: agent.vision,
     callId: call.id,
     async callTool(name, args) {
       if (begun.length >= LIMITS.innerCalls) refuse(`The limit is ${LIMITS.innerCalls} tool calls.`, "Make fewer.");

@@ -12,6 +12,8 @@ import type { Source, Sourced } from "./sources.ts";
 export interface ToolContext extends Scope {
   /** Aborts when the call is stopped or times out. */
   signal: AbortSignal;
+  /** Whether the model reads pictures. */
+  vision?: boolean;
   /** The same each time that this call is tried. */
   callId: string;
   /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
@@ -46,6 +48,10 @@ export interface ToolResult {
   private?: boolean;
   /** The call changed nothing, though its tool may write. An unattended run can then stay silent. */
   unchanged?: boolean;
+  /** The model is shown only this much of the text at first, and can read on. */
+  leadChars?: number;
+  /** For a model with vision alone, such as a document's scanned pages. */
+  pictures?: { type: string; data: Uint8Array }[];
   /** For the people in the thread. Pictures also reach a model with vision. */
   files?: (FileData & { type: string })[];
 }

@@ -15,6 +15,8 @@ export const LIMITS = {
   /** What tools leave free for the store, unless a quarter of the disk is less. */
   reserveBytes: 512 * MB,
   reserveInodes: 10_000,
+  /** How many of the files inside one file are read, at any depth. */
+  innerFiles: 50,
   imageBytes: 5 * MB,
   picturesPerRequest: 20,
   pictureBytesPerRequest: 12 * MB,

@@ -14,5 +14,5 @@ export const builtPath = ({ href }: URL): string =>
   fileURLToPath(new URL(href.slice(RUNNING.length).replace(/\.ts$/, ".js"), BUILT));
 
 /** What scripts/assets.ts copies during the build. */
-export const assetPath = (name: "DejaVuSans.ttf" | "cmaps" | "browser-tools.json"): string =>
+export const assetPath = (name: "DejaVuSans.ttf" | "cmaps" | `pdfium/${string}` | "browser-tools.json"): string =>
   fileURLToPath(new URL(`assets/${name}`, BUILT));

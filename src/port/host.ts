@@ -1,10 +1,12 @@
 // What the bot gives a plug-in. A built-in plug-in gets exactly this too.
 import type { Person, Place, Scope } from "../agent/scope.ts";
+import type { FileContent } from "../lib/formats/content.ts";
 import type { Log } from "../lib/log.ts";
 import type { Admin } from "./admin.ts";
 import type { Collection, Storage } from "./collection.ts";
 import type { Deployment } from "./options.ts";
 import type { PlaceInfo, Platform } from "./platform.ts";
+import type { ReadOptions, SavedFile } from "./plugin.ts";
 import type { Servers } from "./servers.ts";
 import type { NoticeOptions, Trigger, TriggeredTask, TriggerProgress } from "./trigger.ts";
 
@@ -59,6 +61,12 @@ export interface Host<Options = unknown> {
 
   /** When the store was last restored from a backup, or 0. What was due before then may have been done, with no record. */
   restoredAt(): Promise<number>;
+
+  /**
+   * Reads a file as an attachment is read, with every plug-in's `readFile`. The files inside it are part of the text,
+   * and are not saved. Rejects with the reason if it cannot be read.
+   */
+  readFile(file: SavedFile, options: ReadOptions): Promise<Pick<FileContent, "text" | "leadChars" | "pictures">>;
 
   readonly servers: Servers;
   /** What the console reads and does. Experimental: it may change in any release. */

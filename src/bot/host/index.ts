@@ -11,6 +11,7 @@ import type { Admin } from "../../port/admin.ts";
 import type { Collection, Storage } from "../../port/collection.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
+import type { Plugin } from "../../port/plugin.ts";
 import type { Servers } from "../../port/servers.ts";
 import { openCollection } from "../../store/collections.ts";
 import { RESTORED_AT, storedCursors } from "../../store/cursors.ts";
@@ -23,6 +24,7 @@ import { isAdmin, refusalOf } from "../access.ts";
 import { identityAt } from "../agents.ts";
 import type { Wake } from "../inbox/input.ts";
 import { notify, startTask } from "../inbox/triggers.ts";
+import { readersOf, readWhole } from "../read-file.ts";
 import { peopleIn } from "../reply/tags.ts";
 
 interface Dependencies {
@@ -34,6 +36,8 @@ interface Dependencies {
   servers: Servers;
   admin: Admin;
   wake: Wake;
+  /** Those that read files. */
+  plugins?: () => readonly Plugin[];
   log: Log;
 }
 
@@ -69,7 +73,17 @@ function refuse(message: string, remedy: string): never {
 /** Makes one plug-in's host. Plug-ins of one namespace share their collections. */
 export type HostFor = (namespace: "builtin" | "local", options: () => unknown) => Host;
 
-export function createHosts({ db, settings, platforms, served, servers, admin, wake, log }: Dependencies): HostFor {
+export function createHosts({
+  db,
+  settings,
+  platforms,
+  served,
+  servers,
+  admin,
+  wake,
+  log,
+  plugins,
+}: Dependencies): HostFor {
   const names = served ?? platforms.map(({ name }) => name);
 
   function platformAt(place: Place | undefined): Platform {
@@ -104,6 +118,12 @@ export function createHosts({ db, settings, platforms, served, servers, admin, w
     recentTasks: (source, limit) => recentTasks(db, source, limit),
     progressOf: ({ thread, source, at }) => progressOf(db, thread, source, at),
     restoredAt: async () => Number((await storedCursors(db).get(RESTORED_AT)) ?? 0),
+    async readFile(file, { vision, signal, servers }) {
+      const options = { vision, signal, servers, readers: readersOf(plugins?.() ?? []), place: async () => file };
+      const { text, rest = [], leadChars, pictures, failed, problem } = await readWhole(file, options);
+      if (failed) throw new Error(problem);
+      return { text: text + rest.join(""), leadChars, pictures };
+    },
     servers,
     admin,
     async startTask(trigger) {

@@ -17,8 +17,9 @@ import { refusalOf } from "../access.ts";
 import type { Agents } from "../agents.ts";
 import { FIRST_REQUEST } from "../inbox/input.ts";
 import { holdingFile } from "../large-files.ts";
+import { type Reading, readersOf } from "../read-file.ts";
 import type { Posts } from "../reply/posts.ts";
-import { type Reading, readAttachment } from "./attachments.ts";
+import { readAttachment } from "./attachments.ts";
 import { fileIdOf } from "./edit.ts";
 import type { TurnInbox } from "./inbox.ts";
 import { messageFrom, type ThreadSession } from "./session.ts";
@@ -204,11 +205,11 @@ export class Reader {
     signal: AbortSignal,
   ): Promise<Omit<Reading, "pictures"> & Excerpt & { images: Picture[] }> {
     const { platform, plugins, work } = this.#deps;
-    const readers = plugins.flatMap((plugin) => plugin.readFile?.bind(plugin) ?? []);
+    const readers = readersOf(plugins);
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
       const options = { platform, folders: this.#session.scope, vision: this.#agent.vision, readers, signal };
-      const { text, rest, pictures, ...reading } = await readAttachment(file, options);
-      const kept = { ...this.excerpt(text, rest), images: keepPictures(this.#session, pictures) };
+      const { text, rest, leadChars, pictures, ...reading } = await readAttachment(file, options);
+      const kept = { ...this.excerpt(text, rest, leadChars), images: keepPictures(this.#session, pictures) };
       await work.writeLargeBlobs();
       return { ...reading, ...kept };
     });
@@ -219,8 +220,8 @@ export class Reader {
   }
 
   /** As much of a text as the model should see at once. */
-  excerpt(text: string, rest?: string[]): Excerpt {
-    return excerpt(this.#session, text, this.#agent.contextTokens, rest);
+  excerpt(text: string, rest?: string[], leadChars?: number): Excerpt {
+    return excerpt(this.#session, text, this.#agent.contextTokens, rest, leadChars);
   }
 
   /** A message's quotes share one excerpt, however many there are. */

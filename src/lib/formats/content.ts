@@ -1,7 +1,18 @@
+export interface Picture {
+  type: string;
+  data: Uint8Array;
+}
+
 /** What the model gets of a file. */
 export interface FileContent {
   text: string;
-  picture?: { type: string; data: Uint8Array };
+  /** The model is shown only this much of the text at first, and can read on. */
+  leadChars?: number;
+  picture?: Picture;
+  /** In place of `picture`, for several. */
+  pictures?: Picture[];
   /** Files inside this one, such as an e-mail's attachments. Each is saved and read in turn. */
   parts?: { name: string; type?: string; data: Uint8Array }[];
+  /** What was left out, and the remedy, in sentences. The sender and the model are both told. */
+  problem?: string;
 }

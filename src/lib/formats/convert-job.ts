@@ -11,14 +11,18 @@ export interface Conversion extends Source {
   url?: string;
   /** The agent can run scripts on the saved file, so it needs only the start of a large table. */
   scripts?: boolean;
+  /** The model reads pictures, so a scanned page can go as one. */
+  vision?: boolean;
 }
 
 const READERS: Record<Kind, () => Promise<{ read(file: Conversion): Promise<FileContent> }>> = {
-  pdf: () => import("./pdf.ts"),
+  pdf: () => import("./pdf/index.ts"),
   office: () => import("./office.ts"),
   picture: () => import("./picture.ts"),
   html: () => import("./html.ts"),
   mail: () => import("./mail.ts"),
+  msg: () => import("./msg.ts"),
+  zip: () => import("./zip.ts"),
   table: () => import("./preview.ts"),
 };
 

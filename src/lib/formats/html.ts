@@ -1,5 +1,6 @@
 import { convert, type DomNode, type FormatCallback } from "html-to-text";
-import { plainText } from "../plain-text.ts";
+import { LOST_LETTERS, plainText } from "../plain-text.ts";
+import { BOUNDARY, markContent } from "./article.ts";
 import type { FileContent } from "./content.ts";
 import type { Conversion } from "./convert-job.ts";
 import { charsetIn, startOf } from "./kinds.ts";
@@ -13,13 +14,27 @@ const UNSEEN = [
 const SHOWN_LATER = ['[hidden][hidden="until-found"]', '[hidden][id^="S:"]'];
 /** Marks where the main content begins and ends. Decoded text holds none. */
 const CUT = "\0";
+const REST = "[The rest of the page, such as its menus, follows.]";
+/** Less than this costs no more than the note that it was cut. */
+const REST_CHARS = 300;
 const MAX_SPAN = 50;
 
 export async function read({ data, type, url }: Conversion): Promise<FileContent> {
   const declared = charsetIn(type) ?? charsetIn(/<meta\s[^<>]*charset[^<>]*/i.exec(startOf(data, 4096))?.[0]);
   const html = await plainText(data, declared);
   if (html === undefined) throw new Error("It is damaged, or is not HTML.");
-  return { text: textOfHtml(html, url) };
+  const marked = markContent(html.replaceAll(BOUNDARY, ""));
+  const { title, pieces } = render(marked.html, url);
+  const sideOf = (isContent: boolean): string =>
+    tidy(pieces.filter((_, index) => (index % 2 === 0) === (marked.startsInside === isContent)).join("\n\n"));
+  const [content, rest] = [sideOf(true), sideOf(false)];
+  if (!content && !rest) return { text: "" };
+  const lead = [title && `Title: ${title}`, content, content && rest && REST].filter(Boolean).join("\n\n");
+  return {
+    text: `${lead}\n\n${rest}`.trim(),
+    leadChars: marked.isArticle && content && rest.length > REST_CHARS ? lead.length : undefined,
+    problem: (content + rest).includes("\ufffd") ? LOST_LETTERS : undefined,
+  };
 }
 
 /** What is inside the one plain paragraph or `div` that these nodes come to, or else the nodes. */
@@ -30,8 +45,18 @@ function unwrapped(nodes: DomNode[]): DomNode[] {
   return isWrapper && isSeen ? unwrapped(only.children) : nodes;
 }
 
-/** Much like Markdown, with each link's full address as `<URL>`. A page's menus go below its main content. */
-export function textOfHtml(html: string, url?: string): string {
+/** Tables that only lay a page out leave lines of nothing but bars. */
+const tidy = (text: string): string =>
+  text
+    .replace(/^[| ]+$/gm, "")
+    .replace(/\n{3,}/g, "\n\n")
+    .trim();
+
+/** All of it in its own order, as an e-mail's body needs. */
+export const textOfHtml = (html: string): string => tidy(render(html).pieces.join("\n\n"));
+
+/** Much like Markdown, with each link's full address as `<URL>`. A new piece begins at each boundary of the content. */
+function render(html: string, url?: string): { title?: string; pieces: string[] } {
   let base = url;
   let title: string | undefined;
   const resolve = (href?: string): string | undefined =>
@@ -55,7 +80,7 @@ export function textOfHtml(html: string, url?: string): string {
 
   const formatters: Record<string, FormatCallback> = {
     ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) => [`h${n}`, around(`${"#".repeat(n)} `, "", 2)])),
-    main: around(CUT, CUT, 2),
+    main: around("", "", 2),
     tr: around("| ", "", 1),
     dt: around("", "", 1),
     td(element, walk, builder) {
@@ -90,25 +115,17 @@ export function textOfHtml(html: string, url?: string): string {
     baseElements: { selectors: [] },
     // Deeper nesting would overflow the stack.
     limits: { maxDepth: 400, ellipsis: "[nested too deeply]", maxInputLength: html.length },
-    formatters,
+    formatters: { ...formatters, boundary: around(CUT, CUT, 2) },
     selectors: [
       ...Object.keys(formatters).map((name) => ({ selector: name, format: name })),
       { selector: "th", format: "td" },
       ...["del", "strike"].map((selector) => ({ selector, format: "s" })),
       { selector: "iframe", format: "a" },
       ...["dd", "caption", "figcaption", "summary"].map((selector) => ({ selector, format: "dt" })),
+      { selector: `[${BOUNDARY}]`, format: "boundary" },
       ...UNSEEN.map((selector) => ({ selector, format: "skip" })),
       ...SHOWN_LATER.map((selector) => ({ selector, format: "block" })),
     ],
   });
-
-  const [before = "", main = "", ...after] = text.split(CUT);
-  const body = [main, before, ...after].map((part) => part.trim()).filter(Boolean);
-  // Tables that only lay a page out leave lines of nothing but bars.
-  const tidy = body
-    .join("\n\n")
-    .replace(/^[| ]+$/gm, "")
-    .replace(/\n{3,}/g, "\n\n")
-    .trim();
-  return tidy && title ? `Title: ${title}\n\n${tidy}` : tidy;
+  return { title, pieces: text.split(CUT) };
 }

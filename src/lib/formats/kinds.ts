@@ -1,5 +1,5 @@
 // What a file is. Its first bytes decide where a format has a signature, since names and media types are often wrong.
-export type Kind = "pdf" | "office" | "picture" | "html" | "mail" | "table";
+export type Kind = "pdf" | "office" | "picture" | "html" | "mail" | "msg" | "zip" | "table";
 
 export interface Source {
   name: string;
@@ -23,6 +23,8 @@ const CLAIMS: [Kind, RegExp][] = [
   ["table", /^(\.csv|\.tsv|text\/csv|text\/tab-separated-values)$/],
   ["html", /^(\.x?html?|text\/html|application\/xhtml\+xml)$/],
   ["mail", /^(\.eml|\.mht(ml)?|message\/rfc822)$/],
+  ["msg", /^application\/vnd\.ms-outlook$/],
+  ["zip", /^\.zip$/],
   ["pdf", /^(\.pdf|application\/pdf)$/],
   ["office", /^\.(doc[xm]|xls[xmb]|pptx|od[tsp]|epub)$/],
   ["picture", /^(\.|image\/)(png|jpe?g|gif|webp|avif|tiff?|hei[cf])$/],
@@ -33,12 +35,28 @@ export const startOf = (data: Uint8Array, bytes: number): string =>
 
 export const charsetIn = (text = ""): string | undefined => /\bcharset\s*=\s*["']?([\w-]+)/i.exec(text)?.[1];
 
+/** A directory entry for a part at the top of the archive that only Office, OpenDocument and EPUB files have. */
+const OFFICE_PART = /PK\cA\cB.{42}(\[Content_Types\]\.xml|_rels[\\/]\.rels|mimetype)/s;
+/** A zip's directory is at its end. */
+const DIRECTORY_BYTES = 500_000;
+
+/** Office shares its containers with plain archives and with Outlook. */
+function containerKind(data: Uint8Array, ending: string): Kind {
+  if (/^\.(doc|dot|xls|xlt|ppt|pps|od|epub|rtf)\w?$/.test(ending)) return "office";
+  if (startOf(data, 2) === "PK")
+    return OFFICE_PART.test(startOf(data.subarray(-DIRECTORY_BYTES), DIRECTORY_BYTES)) ? "office" : "zip";
+  return Buffer.from(data.buffer, data.byteOffset, data.length).includes("__substg1.0_", 0, "utf16le")
+    ? "msg"
+    : "office";
+}
+
 /** Undefined for plain text, and for all that no reader takes. */
 export function kindOf({ name, type = "", data }: Source): Kind | undefined {
   const start = startOf(data, 1024);
   const signed = SIGNATURES.find(([, signature]) => signature.test(start));
-  if (signed || !data.length) return signed?.[0];
   const ending = /\.\w+$/.exec(name.toLowerCase())?.[0] ?? "";
+  if (signed?.[0] === "office") return containerKind(data, ending);
+  if (signed || !data.length) return signed?.[0];
   // Many web applications export a page or tab-separated text under these names.
   if (ending === ".xls" || ending === ".doc") {
     if (/^MIME-Version:/im.test(start)) return "mail";

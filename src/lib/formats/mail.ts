@@ -1,11 +1,12 @@
 import PostalMime, { type Address, type Attachment } from "postal-mime";
 import { explain } from "../errors.ts";
+import { LOST_LETTERS } from "../plain-text.ts";
 import type { FileContent } from "./content.ts";
 import { textOfHtml } from "./html.ts";
 import { type Source, startOf } from "./kinds.ts";
 
 /** A smaller picture in the body is taken for a signature's logo. */
-const LOGO_BYTES = 20_000;
+export const LOGO_BYTES = 20_000;
 
 const named = (addresses: Address[] = []): string =>
   addresses
@@ -37,9 +38,17 @@ export async function read({ data }: Source): Promise<FileContent> {
     // As it was written, in the sender's zone.
     Date: header("date"),
     Subject: mail.subject,
-    Attachments: parts.map(({ name }) => name).join(", "),
   };
-  const head = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
-  const body = mail.text?.trim() || textOfHtml(mail.html ?? "");
-  return { text: `${head.join("\n")}\n\n${body}`.trim(), parts };
+  return showMail(fields, mail.text?.trim() || textOfHtml(mail.html ?? ""), parts);
+}
+
+export function showMail(
+  fields: Record<string, string | undefined>,
+  body: string,
+  parts: NonNullable<FileContent["parts"]>,
+): FileContent {
+  const all = { ...fields, Attachments: parts.map(({ name }) => name).join(", ") };
+  const head = Object.entries(all).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
+  const text = `${head.join("\n")}\n\n${body}`.replaceAll("\0", "").replaceAll("\r\n", "\n").trim();
+  return { text, parts, problem: text.includes("\ufffd") ? LOST_LETTERS : undefined };
 }

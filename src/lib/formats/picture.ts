@@ -5,7 +5,7 @@ import type { FileContent } from "./content.ts";
 import { type Source, startOf } from "./kinds.ts";
 
 /** Providers scale anything longer down themselves, or refuse it. */
-const EDGE = 1568;
+export const EDGE = 1568;
 const BYTES = 1.5 * MB;
 const MEGAPIXELS = 210;
 
@@ -14,14 +14,22 @@ sharp.block({ operation: ["VipsForeignLoadSvg"] });
 
 export async function read({ data }: Source): Promise<FileContent> {
   try {
-    return await fit(data);
+    // sharp has no decoder for HEVC, which a HEIC file names among its brands.
+    const isHeic = /^.{4}ftyp(.{4})*?he[iv][cxms]/s.test(startOf(data, 40));
+    return await (isHeic ? fitHeic(data) : fit(data));
   } catch (error) {
-    if (/^.{4}ftyp(hei|hev|mif|msf)/s.test(startOf(data, 12)))
-      throw new Error("It is a HEIC picture. Send it as JPEG or PNG.");
     if (explain(error).includes("pixel limit"))
       throw new Error(`The picture is too big: the limit is ${MEGAPIXELS} megapixels.`);
     throw new Error("The picture is damaged, or of an unknown type. Send it again as JPEG or PNG.");
   }
+}
+
+async function fitHeic(buffer: Uint8Array): Promise<FileContent> {
+  const { default: decode } = await import("heic-decode");
+  const { width, height, data } = await decode({ buffer });
+  const image = sharp(data, { raw: { width, height, channels: 4 } });
+  image.resize(EDGE, EDGE, { fit: "inside", withoutEnlargement: true }).flatten({ background: "white" });
+  return { text: "(the picture)", picture: { type: "image/jpeg", data: await image.jpeg().toBuffer() } };
 }
 
 /** Every provider takes PNG and JPEG. PNG keeps a screenshot's letters sharp. */

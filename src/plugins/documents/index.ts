@@ -1,4 +1,4 @@
-// Reads what people attach: documents, workbooks, pages, e-mail and pictures.
+// Reads what people attach: documents, workbooks, pages, e-mail, archives and pictures.
 import { convert } from "../../lib/formats/convert.ts";
 import { kindOf, LARGE_TABLE } from "../../lib/formats/kinds.ts";
 import type { Host, Plugin } from "../../port/index.ts";
@@ -10,7 +10,7 @@ export default (host: Host): Plugin => ({
     if (!kind) return undefined;
     if (kind === "picture" && !vision) throw new Error("It is a picture, and `vision` is off for this model.");
     const scripts = host.servers.offering("code", "run").some((server) => servers?.includes(server) ?? true);
-    const conversion = { kind, name, type, data, scripts };
+    const conversion = { kind, name, type, data, scripts, vision };
 
     if (kind === "table") {
       // As plain text, a small or malformed table loses nothing.
@@ -20,8 +20,7 @@ export default (host: Host): Plugin => ({
     const content = await convert(conversion, signal);
     if (kind !== "html") return content;
     // A page with no text is left to be read as HTML source.
-    return content.text
-      ? { text: `${content.text}\n\n[This is the page's text. The saved file has its HTML.]` }
-      : undefined;
+    if (!content.text) return undefined;
+    return { ...content, text: `${content.text}\n\n[This is the page's text. The saved file has its HTML.]` };
   },
 });

@@ -5,7 +5,7 @@ import { LIMITS } from "../../lib/limits.ts";
 import { listInside, makeFolderInside, withPath, writeInside } from "../../lib/workspace.ts";
 import { type Host, type Plugin, type ServerEntry, type Tool, tool, toolResult } from "../../port/index.ts";
 import type { Matching } from "./match-job.ts";
-import { readMedia, readSeveral, readText } from "./read.ts";
+import { documentReader, readMedia, readSeveral, readText } from "./read.ts";
 
 const path = z.string();
 const lineCount = z.number().min(0).optional();
@@ -44,7 +44,7 @@ async function describeFile(confinedPath: string): Promise<string> {
 }
 
 /** The names, arguments and results are those of the MCP project's filesystem server, which models know. */
-const createTools = (group: Tool["group"]): Tool[] => [
+const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   tool({
     name: "edit_file",
     description: "Replace text in a file, at the first match of each oldText. Returns a diff.",
@@ -69,10 +69,11 @@ const createTools = (group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "read_text_file",
-    description: "Read a workspace file, or its first (head) or last (tail) lines.",
+    description: "Read a workspace file (text, PDF, Office, zip), or its first (head) or last (tail) lines.",
     parameters: z.object({ path, head: lineCount, tail: lineCount }),
     readOnly: true,
-    run: (args, { workspace }) => readText(workspace, args),
+    timeoutSeconds: LIMITS.queuedCallSeconds,
+    run: async (args, context) => toolResult(await readText(context.workspace, args, documentReader(host, context))),
   }),
   tool({
     name: "write_file",
@@ -138,7 +139,9 @@ const createTools = (group: Tool["group"]): Tool[] => [
     parameters: z.object({ paths: z.array(path).min(1).max(1000) }),
     readOnly: true,
     group,
-    run: ({ paths }, { workspace }) => readSeveral(workspace, paths),
+    timeoutSeconds: LIMITS.queuedCallSeconds,
+    run: async ({ paths }, context) =>
+      toolResult(await readSeveral(context.workspace, paths, documentReader(host, context))),
   }),
   tool({
     name: "search_files",
@@ -178,10 +181,11 @@ function withSources(one: Tool): Tool {
   };
 }
 
-export default function files({ options: { name } }: Host<ServerEntry>): Plugin {
+export default function files(host: Host<ServerEntry>): Plugin {
+  const { name } = host.options;
   return {
     name,
-    tools: createTools({ name, summary: "search, move and inspect files, make folders, view pictures" }).map(
+    tools: createTools(host, { name, summary: "search, move and inspect files, make folders, view pictures" }).map(
       withSources,
     ),
   };

@@ -9,6 +9,7 @@ import { networkRemedy, newDispatcher } from "../../lib/network.ts";
 import { PACKAGE } from "../../lib/package.ts";
 import { plainText } from "../../lib/plain-text.ts";
 import { unlessAborted } from "../../lib/time.ts";
+import type { ToolContext, ToolResult } from "../../port/index.ts";
 
 /** For the whole download, with its redirects. */
 const DOWNLOAD_MS = 30 * SECOND;
@@ -24,12 +25,19 @@ const fetches = new PQueue({ concurrency: 8 });
 
 type Download = Source & { url: URL };
 
+type Result = Pick<ToolResult, "text" | "leadChars" | "pictures">;
+
 /** Rejects with what went wrong, in words for the model. */
-export function fetchText(url: URL, fence: Fence, signal: AbortSignal): Promise<string> {
-  return fetches.add(async () => textOf(await download(url, fence, signal), url, signal), { signal });
+export function fetchText(url: URL, fence: Fence, context: Pick<ToolContext, "signal" | "vision">): Promise<Result> {
+  const { signal } = context;
+  return fetches.add(async () => textOf(await download(url, fence, signal), url, context), { signal });
 }
 
-async function textOf({ url, ...file }: Download, asked: URL, signal: AbortSignal): Promise<string> {
+async function textOf(
+  { url, ...file }: Download,
+  asked: URL,
+  { signal, vision }: Pick<ToolContext, "signal" | "vision">,
+): Promise<Result> {
   const isUnnamedPage = !file.type && /^\s*<(!doctype html|html)/i.test(startOf(file.data, 100));
   const kind = isUnnamedPage ? "html" : kindOf(file);
   if (kind === "picture") throw new Error("It is a picture, and this tool reads only text and documents.");
@@ -37,11 +45,17 @@ async function textOf({ url, ...file }: Download, asked: URL, signal: AbortSigna
     // Nothing is added, so that a script can parse JSON or CSV.
     const text = await plainText(file.data, charsetIn(file.type));
     if (text === undefined) throw new Error(`It is not text or a document, but ${file.type ?? "binary data"}.`);
-    return text || "(empty)";
+    return { text: text || "(empty)" };
   }
-  const { text } = await convert({ ...file, kind, url: url.href }, signal);
+  const { text, leadChars, pictures, parts, problem } = await convert({ ...file, kind, url: url.href, vision }, signal);
   if (!text) throw new Error("The page has no text; it may need JavaScript. Open it in a browser.");
-  return url.href === asked.href ? text : `[Redirected to <${url.href}>]\n\n${text}`;
+  const notes = [
+    url.href !== asked.href && `Redirected to <${url.href}>`,
+    problem,
+    parts?.length && "The files inside it were not read. They are when a person attaches it.",
+  ];
+  const head = notes.map((note) => (note ? `[${note}]\n\n` : "")).join("");
+  return { text: head + text, leadChars: leadChars && head.length + leadChars, pictures };
 }
 
 async function download(first: URL, fence: Fence, stop: AbortSignal): Promise<Download> {

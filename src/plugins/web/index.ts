@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Fence } from "../../lib/addresses.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { allowHosts, asHost } from "../../lib/schemas.ts";
-import { definePlugin, type Host, type Plugin, type ServerEntry, tool } from "../../port/index.ts";
+import { definePlugin, type Host, type Plugin, type ServerEntry, tool, toolResult } from "../../port/index.ts";
 import { isGiven, normaliseUrl } from "./given.ts";
 
 type Options = ServerEntry & { allowHosts: string[] };
@@ -34,9 +34,9 @@ function web({ options }: Host<Options>): Plugin {
         await (await import("../../lib/addresses.ts")).routeOf(fence, url);
       return undefined;
     },
-    async run(args, { signal }) {
+    async run(args, context) {
       const { fetchText } = await import("./fetch.ts");
-      return fetchText(parseUrl(args.url), fence, signal);
+      return toolResult(await fetchText(parseUrl(args.url), fence, context));
     },
   });
   return { name: options.name, tools: [fetch] };

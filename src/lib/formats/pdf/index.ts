@@ -1,0 +1,140 @@
+// A PDF page by page: its text, or else a picture of the page, or else the reason why it was not read.
+import { getDocumentProxy, getResolvedPDFJS } from "unpdf";
+import { explain } from "../../errors.ts";
+import { LIMITS, SECOND } from "../../limits.ts";
+import { assetPath } from "../../package.ts";
+import type { FileContent, Picture } from "../content.ts";
+import type { Conversion } from "../convert-job.ts";
+import { type Annotation, fieldItems, noteOf } from "./annotations.ts";
+import { type Carry, layOut } from "./layout.ts";
+import type { Scans } from "./scans.ts";
+import { cutAtSeams, type Shown } from "./seams.ts";
+
+type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
+
+interface Page {
+  text: string;
+  notes: string[];
+  files: NonNullable<Annotation["file"]>[];
+  /** Its text cannot be had, though the page may still be drawn. */
+  isDamaged?: boolean;
+}
+
+/** A scan may carry this much real text, such as a stamp or a page number. */
+const STAMP_CHARS = 200;
+/** After this no more pages are drawn, so that the text still arrives within the time limit. */
+const DRAWING_MS = 35 * SECOND;
+/** The list of drawing operations is then made without decoding pictures or tracing glyphs. */
+const TEXT_ONLY = { maxImageSize: 1, disableFontFace: false };
+/** A page with cells, or with figures side by side. */
+const MAY_HAVE_TABLE = /^\| |\t.*\n.*\t|\d \d.*\n.*\d \d/m;
+/** What the letters of a font without a map to Unicode come out as. */
+const NO_LETTER = /[^\P{Cc}\s]|[\p{Co}\ufffd]/gu;
+
+// PDF.js lists no text operation without this method, which Node 20 lacks.
+Object(ArrayBuffer.prototype).transferToFixedLength ??= function (this: ArrayBuffer, length?: number): ArrayBuffer {
+  return this.slice(0, length);
+};
+
+export async function read({ data, vision }: Conversion): Promise<FileContent> {
+  // Without the CMaps, Chinese, Japanese and Korean in a font that is not embedded read as nothing.
+  const options = { cMapUrl: `${assetPath("cmaps")}/`, cMapPacked: true, verbosity: 0 };
+  const pdf = await getDocumentProxy(new Uint8Array(data), { ...options, ...TEXT_ONLY }).catch((error: unknown) => {
+    if ((error as Error).name === "PasswordException")
+      throw new Error("The PDF is encrypted with a password. Send a copy without one.");
+    throw new Error(`The PDF is damaged (${explain(error).replace(/\.$/, "")}). Export it again.`);
+  });
+  const carry: Carry = { columns: [] };
+  const pages: Page[] = [];
+  for (let number = 1; number <= pdf.numPages; number++)
+    pages.push(await readPage(pdf, number, carry).catch(() => ({ text: "", notes: [], files: [], isDamaged: true })));
+  if (pages.every(({ isDamaged }) => isDamaged)) throw new Error("The PDF is damaged. Export it again.");
+
+  const { pictures, unread } = await drawScans(data, pages, vision);
+  const sections = pages.map(({ text, notes }, index) => {
+    const picture = [...pictures.keys()].indexOf(index + 1) + 1;
+    const scan = picture ? `(This page is shown as picture ${picture} of this file.)` : "";
+    const missing = unread.includes(index + 1) ? "(This page is a scan or picture, and was not read.)" : "";
+    const body = [scan, missing, text, ...notes].filter(Boolean).join("\n");
+    return `[page ${index + 1}]\n${body || "(blank)"}`;
+  });
+  const attached: Record<string, Page["files"][number]> = (await pdf.getAttachments().catch(() => null)) ?? {};
+  const files = [...Object.values(attached), ...pages.flatMap(({ files }) => files)];
+  const { info } = await pdf.getMetadata().catch(() => ({ info: {} }));
+  const { IsXFAPresent, IsAcroFormPresent } = info as Record<string, unknown>;
+  const problems = [
+    unread.length ? unreadPages(unread, vision) : "",
+    IsXFAPresent && !IsAcroFormPresent ? "Its XFA form was not read. Print it to PDF in Adobe Reader." : "",
+  ];
+  return {
+    text: sections.join("\n\n"),
+    pictures: [...pictures.values()],
+    parts: files.flatMap(({ filename, content }) => (content ? { name: filename, data: content } : [])),
+    problem: problems.join(" ").trim() || undefined,
+  };
+}
+
+async function readPage(pdf: Pdf, number: number, carry: Carry): Promise<Page> {
+  const page = await pdf.getPage(number);
+  const items = (await page.getTextContent()).items.filter((item) => "str" in item);
+  const annotations: Annotation[] = await page.getAnnotations();
+  const fields = fieldItems(annotations, items);
+  let text = layOut([...items, ...fields], { ...carry });
+  // Listing the operations takes as long again, so pages of prose go without.
+  if (MAY_HAVE_TABLE.test(text))
+    text = layOut([...cutAtSeams(items, await textOperations(page).catch(() => [])), ...fields], carry);
+  page.cleanup();
+  const isDamaged = (text.match(NO_LETTER)?.length ?? 0) > text.length / 5;
+  return {
+    text: text.replace(NO_LETTER, "\ufffd").replace(/^\ufffd(?= )/gm, "•"),
+    notes: [...new Set(annotations.flatMap(noteOf))].map((note) => note.replaceAll("\0", "")),
+    files: annotations.flatMap(({ file }) => file ?? []),
+    isDamaged,
+  };
+}
+
+async function textOperations(page: Awaited<ReturnType<Pdf["getPage"]>>): Promise<Shown[]> {
+  const { OPS, AnnotationMode } = await getResolvedPDFJS();
+  const { fnArray, argsArray } = await page.getOperatorList({ annotationMode: AnnotationMode.DISABLE });
+  return argsArray.filter((_, index) => fnArray[index] === OPS.showText).map(([shown]) => shown);
+}
+
+/** The pictures by page number, and the numbers of the pages that need one and have none. */
+async function drawScans(
+  data: Uint8Array,
+  pages: Page[],
+  vision = false,
+): Promise<{ pictures: Map<number, Picture>; unread: number[] }> {
+  const [pictures, unread] = [new Map<number, Picture>(), [] as number[]];
+  let scans: Scans | undefined;
+  let bytes = 0;
+  for (const [index, { text, isDamaged }] of pages.entries()) {
+    if (text.length > STAMP_CHARS && !isDamaged) continue;
+    const number = index + 1;
+    const hasTime = performance.now() < DRAWING_MS;
+    scans ??= await (await import("./scans.ts")).openScans(data);
+    try {
+      if (!isDamaged && !scans.isPictured(number) && (text || (hasTime && scans.isBlank(number)))) continue;
+      const hasRoom = pictures.size < LIMITS.picturesPerRequest && bytes <= LIMITS.pictureBytesPerRequest;
+      const picture = vision && hasTime && hasRoom ? await scans.draw(number) : undefined;
+      bytes += picture?.data.length ?? 0;
+      if (picture && bytes <= LIMITS.pictureBytesPerRequest) pictures.set(number, picture);
+      else unread.push(number);
+    } catch {
+      if (!text || isDamaged) unread.push(number);
+    }
+  }
+  return { pictures, unread };
+}
+
+function unreadPages(numbers: number[], vision?: boolean): string {
+  const ranges = numbers.map((number, n) => {
+    const [goesOn, follows] = [numbers[n + 1] === number + 1, numbers[n - 1] === number - 1];
+    return follows ? (goesOn ? "" : `-${number}`) : `${n ? ", " : ""}${number}`;
+  });
+  const pages =
+    numbers.length > 1 ? `Pages ${ranges.join("")} are scans or pictures` : `Page ${numbers} is a scan or picture`;
+  return vision
+    ? `${pages} that could not be shown: one message takes ${LIMITS.picturesPerRequest} pictures at most. Send the rest separately.`
+    : `${pages} with no text to read, and \`vision\` is off for this model. Run OCR on the PDF.`;
+}
