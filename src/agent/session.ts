@@ -3,7 +3,7 @@ import type { FileSources } from "./file-use.ts";
 import type { Entry } from "./history.ts";
 import type { Gate } from "./permission.ts";
 import type { Scope } from "./scope.ts";
-import type { Held } from "./sources.ts";
+import type { Held, Source } from "./sources.ts";
 
 /** What the loop remembers beside the history, since it must outlast a compaction. Plain JSON. */
 export interface SessionState {
@@ -37,6 +37,8 @@ export interface Session {
   readonly files?: FileSources;
   /** Whether all that is said here is private, as in a private channel. By default false. */
   isPlacePrivate?(): Promise<boolean>;
+  /** Takes the sources of a text in the prompt, so that removing one of them reaches this conversation. */
+  indexPrompt?(sources: readonly Source[]): void;
   append(...entries: Entry[]): void;
   /** Resolves once every change so far is durable. The loop waits for it before an effect, and after a write. */
   save(): Promise<void>;

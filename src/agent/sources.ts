@@ -88,6 +88,12 @@ export function hold(state: Holder, sources: readonly Source[], thread?: string)
   state.sources = held;
 }
 
+/** The same for a text in the prompt, which no entry records. */
+export function holdInPrompt(session: Session, sources: readonly Source[]): void {
+  hold(session.state, sources, session.scope.thread);
+  session.indexPrompt?.(sources);
+}
+
 /** Every session passes each entry that it appends through here. */
 export function holdEntry(state: Holder, entry: Entry, thread?: string): void {
   if (entry.kind === "reply") state.clock = (state.clock ?? 0) + 1;

@@ -11,7 +11,7 @@ import { CONVENTIONS, inert, tag } from "./prompt.ts";
 import { ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
-import { hold } from "./sources.ts";
+import { holdInPrompt } from "./sources.ts";
 import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
 
 export interface ToolConfig {
@@ -181,14 +181,15 @@ export const fixedPrompt = async (toolboxes: readonly Toolbox[], scope: Scope): 
 
 async function openingPrompt(
   toolboxes: readonly Toolbox[],
-  { state, scope }: Session,
+  session: Session,
 ): Promise<Required<SessionState>["prompt"]> {
+  const { scope } = session;
   const [system, given] = await Promise.all([
     fixedPrompt(toolboxes, scope),
     Promise.all(toolboxes.map((toolbox) => toolbox.context?.(scope))),
   ]);
   const parts = given.flatMap((part) => part || []);
-  for (const { sources } of parts) hold(state, sources, scope.thread);
+  for (const { sources } of parts) holdInPrompt(session, sources);
   return { system, context: parts.map(({ text }) => tag("context", {}, inert(text))).join("\n") };
 }
 
@@ -199,11 +200,11 @@ export type Instructions = () => Promise<string>;
 export function instructionsFor(toolboxes: readonly Toolbox[], session: Session): Instructions {
   let loaded: { steered: boolean; text: string } | undefined;
   return async () => {
-    const { scope, state } = session;
+    const { scope } = session;
     if (loaded?.steered === scope.steered) return loaded.text;
     const given = await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope)));
     const parts = given.map((part) => (part && typeof part === "object" ? part : { text: part, sources: [] }));
-    for (const { sources } of parts) hold(state, sources, scope.thread);
+    for (const { sources } of parts) holdInPrompt(session, sources);
     loaded = { steered: scope.steered, text: paragraphs(parts.map(({ text }) => text)) };
     return loaded.text;
   };

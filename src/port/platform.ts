@@ -99,8 +99,8 @@ export interface Arrival {
 export interface Inbox {
   /** Call in the order of arrival. Resolves once the message is stored or ignored: acknowledge only then. */
   receive(arrival: Arrival): Promise<void>;
-  /** Someone changed a message. It is given as if it arrived now, with the ids that it had at first. */
-  edited(arrival: Arrival): Promise<void>;
+  /** Someone changed a message. It is given as if it arrived now, with the ids that it had at first. `id` saves a `read`. */
+  edited(arrival: Arrival, id?: string): Promise<void>;
   /** A message is gone. `place.thread` may be absent where the platform does not say. */
   deleted(place: Place, id: string): Promise<void>;
   /** A channel or, with `place.thread`, one thread is gone, with all of its messages. */

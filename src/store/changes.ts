@@ -10,6 +10,7 @@ import type { Db } from "./schema.ts";
 import type { Sender } from "./seen.ts";
 import type { Content, Posted } from "./shapes/message.ts";
 import type { Answer, Wait } from "./shapes/wait.ts";
+import { addPromptSource } from "./sources.ts";
 import { putTask, type TaskRow } from "./tasks.ts";
 import { setPlace } from "./threads.ts";
 import { addCharges, type Charge } from "./usage.ts";
@@ -25,6 +26,7 @@ type OrderedChange =
   | { type: "set-place"; place: Place }
   | { type: "replace-entry"; seq: number; entry: Entry }
   | ({ type: "add-attachments" } & Attachments)
+  | { type: "add-prompt-source"; seen: { thread: string; seq: number } }
   | { type: "add-blob-part"; part: BlobPart }
   | { type: "remove-blob"; id: string }
   | { type: "replace-input"; input: Unread }
@@ -78,6 +80,8 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return replaceEntry(trx, thread, change.seq, change.entry);
     case "add-attachments":
       return addAttachments(trx, thread, change);
+    case "add-prompt-source":
+      return addPromptSource(trx, thread, change.seen);
     case "add-blob-part":
       return addPart(trx, thread, change.part);
     case "remove-blob":

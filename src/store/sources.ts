@@ -74,3 +74,13 @@ export const sourceOfRow = (row: Row): Source => ({
   ...(row.private && { private: true }),
   ...(row.seen_thread !== null && { seen: { thread: row.seen_thread, seq: row.seen_seq ?? 0 } }),
 });
+
+/** The `seq` of a thread's prompt, which comes before all of its entries. */
+export const PROMPT_SEQ = -1;
+
+export async function addPromptSource(db: Db, thread: string, seen: NonNullable<Source["seen"]>): Promise<void> {
+  await db
+    .insertInto("sources")
+    .values({ thread, seq: PROMPT_SEQ, seen_thread: seen.thread, seen_seq: seen.seq })
+    .execute();
+}

@@ -65,12 +65,15 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   const store = (thread: StoredThread, revision: Revision): Promise<void> =>
     submit(db, wake, thread, (trx) => addRevision(trx, thread.id, revision));
 
-  async function edited(arrival: Arrival, receive: Inbox["receive"]): Promise<void> {
+  async function edited(arrival: Arrival, given: string | undefined, receive: Inbox["receive"]): Promise<void> {
     const thread = await threadAt(db, arrival.place);
-    const message = await arrival.read();
-    const role = thread && (await findRole(thread, message.id));
-    const edit = editOf(settings, arrival.place, message);
-    for (const holder of await loadHolders(db, arrival.place, message.id)) await store(holder, edit);
+    const id = given ?? (await arrival.read()).id;
+    const role = thread && (await findRole(thread, id));
+    const holders = await loadHolders(db, arrival.place, id);
+    if (holders.length) {
+      const edit = editOf(settings, arrival.place, await arrival.read());
+      for (const holder of holders) await store(holder, edit);
+    }
     if (!arrival.mention || role === "request") return;
     // The edit has added the mention. What was stored as context has been seen under its own ids.
     await receive({ ...arrival, ids: role ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
@@ -83,7 +86,7 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   }
 
   return {
-    edited: (arrival) => messages.inOrder(arrival.place, (receive) => edited(arrival, receive)),
+    edited: (arrival, id) => messages.inOrder(arrival.place, (receive) => edited(arrival, id, receive)),
 
     deleted(given, id) {
       const place = { ...given, thread: given.thread ?? id };

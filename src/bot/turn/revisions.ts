@@ -16,7 +16,10 @@ import { addRevision } from "../inbox/revisions.ts";
 import { removalByEdit } from "./edit.ts";
 import type { TurnParts } from "./parts.ts";
 
-type Parts = Pick<TurnParts, "db" | "settings" | "metrics" | "platform" | "thread" | "task" | "session" | "inbox" | "reader" | "work">;
+type Parts = Pick<
+  TurnParts,
+  "db" | "settings" | "metrics" | "platform" | "thread" | "task" | "session" | "inbox" | "reader" | "work"
+>;
 
 type Of<Kind> = Unread & Revision & { kind: Kind };
 
@@ -45,10 +48,14 @@ function removalOf(revision: Of<"edit" | "delete" | "cut">, parts: Parts): Remov
 
 async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Parts): Promise<void> {
   const { db, settings, thread, task, session, inbox, work } = parts;
-  const plan = await planRemoval(db, { id: thread.id, place: thread.place, session: { agent: session.state } }, removalOf(revision, parts));
-  for (const id of await spreadRemoval(db, settings.dataDir, thread, plan)) {
+  const plan = await planRemoval(
+    db,
+    { id: thread.id, place: thread.place, session: { agent: session.state } },
+    removalOf(revision, parts),
+  );
+  for (const { reader: id, taken } of await spreadRemoval(db, settings.dataDir, thread, plan)) {
     const reader = await getThread(db, id);
-    if (reader && plan.taken) await passOn(db, reader, { kind: "cut", taken: plan.taken });
+    if (reader) await passOn(db, reader, { kind: "cut", taken });
   }
   const renamed = plan.losesTitle ? await rename(revision.kind === "edit" ? revision.text : "", parts) : undefined;
   if (plan.rewindTo < session.offset) await session.reload(plan.rewindTo);
@@ -56,7 +63,8 @@ async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Part
   // Nothing is awaited from here on, so all of it goes into one commit.
   for (const [seq, entry] of plan.entries) {
     session.replace(seq, entry);
-    if (revision.kind === "edit" && entry.kind === "message" && seq >= session.offset) holdEdit(revision, entry, session);
+    if (revision.kind === "edit" && entry.kind === "message" && seq >= session.offset)
+      holdEdit(revision, entry, session);
   }
   for (const change of plan.changes) work.stage(change);
   if (plan.promptHolds) session.state.prompt = undefined;
@@ -68,7 +76,10 @@ async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Part
   if (!isRequest && !(plan.spoilsCall && task.current)) return inbox.take(revision.id);
   const name = isRequest ? "the deletion of its request" : "a change to a message that its call repeated";
   // The stop takes the revision's position in the inbox, so that a later message still starts a task.
-  work.stage({ type: "replace-input", input: { id: revision.id, kind: "stop", by: { id: "", name, standing: "bot", groups: [] } } });
+  work.stage({
+    type: "replace-input",
+    input: { id: revision.id, kind: "stop", by: { id: "", name, standing: "bot", groups: [] } },
+  });
 }
 
 /** An edit brings new words of its author, also where another message quotes it. */

@@ -4,7 +4,7 @@ import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Gate } from "../../agent/permission.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
-import { hold, holdEntry, holdsOthersWords, isTainted, sourcesOf } from "../../agent/sources.ts";
+import { hold, holdEntry, holdsOthersWords, isTainted, type Source, sourcesOf } from "../../agent/sources.ts";
 import type { Settings } from "../../config/settings.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { localTime } from "../../lib/time.ts";
@@ -136,6 +136,15 @@ export class ThreadSession implements Session {
   appendUserMessage(entry: MessageEntry): void {
     this.append(entry);
     if (entry.request) this.#deps.task.addSpeaker(entry.author.id);
+  }
+
+  indexPrompt(sources: readonly Source[]): void {
+    for (const { seen } of sources) {
+      const known = this.#record.promptFrom ?? [];
+      if (!seen || known.some(({ thread, seq }) => thread === seen.thread && seq >= seen.seq)) continue;
+      this.#record.promptFrom = [...known.filter(({ thread }) => thread !== seen.thread), seen];
+      this.#deps.work.stage({ type: "add-prompt-source", seen });
+    }
   }
 
   /** Rewrites an entry, in view or not. */

@@ -55,7 +55,8 @@ export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) =
     if (type === Event.MessageDelete) change(data.channel_id, () => onDelete(parts, data, [data.id]));
     if (type === Event.MessageDeleteBulk) change(data.channel_id, () => onDelete(parts, data, data.ids));
     if (type === Event.ThreadDelete) change(data.id, () => parts.inbox.placeDeleted(placeIn(data)));
-    if (type === Event.ChannelDelete) change(data.id, () => parts.inbox.placeDeleted({ platform: "discord", channel: data.id }));
+    if (type === Event.ChannelDelete)
+      change(data.id, () => parts.inbox.placeDeleted({ platform: "discord", channel: data.id }));
     if (type === Event.MessageReactionAdd) change(data.channel_id, () => onReaction(parts, data, false));
     if (type === Event.MessageReactionRemove) change(data.channel_id, () => onReaction(parts, data, true));
     if (type === Event.InteractionCreate) void inFlight.track(onInteraction(parts, data));
@@ -86,7 +87,7 @@ async function onMessage({ directory, inbox, log, onMissedDm }: EventParts, raw:
 
 async function onEdit({ directory, inbox }: Parts, raw: RawMessage): Promise<void> {
   const arrival = await arrivalOf(directory, raw, await directory.channelOf(raw.channel_id, raw.guild_id));
-  if (arrival) await inbox.edited(arrival);
+  if (arrival) await inbox.edited(arrival, raw.id);
 }
 
 async function onDelete(

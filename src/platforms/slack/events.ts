@@ -104,7 +104,7 @@ async function onChange({ api, directory, inbox }: Parts, change: Change): Promi
   if (gone) return inbox.deleted(placeOf(channel, before && (before.thread_ts ?? gone)), gone);
   if (!message || (before ? versionOf(message) === versionOf(before) : !message.edited)) return;
   const arrival = arrivalOf(directory, channel, { thread_ts: before?.thread_ts, ...message }, self);
-  if (arrival) await inbox.edited(arrival);
+  if (arrival) await inbox.edited(arrival, message.ts);
 }
 
 async function onReaction(

@@ -7,6 +7,7 @@ import { partsOf, readText } from "../blobs.ts";
 import type { Change } from "../changes.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
+import { PROMPT_SEQ } from "../sources.ts";
 import { findEntries, findMarks } from "./holders.ts";
 import { blobsIn, type Part, partsIn, pathsIn, stringsIn } from "./parts.ts";
 import { isTarget, type Removal } from "./removal.ts";
@@ -48,7 +49,10 @@ export class HistoryPlan {
 
   /** Reads from each holder on, for as long as the model had the text in view. `promptHolds`: it had it throughout. */
   async make(promptHolds: boolean): Promise<void> {
-    const holders = [...(promptHolds ? [0] : []), ...(await findEntries(this.#db, this.#thread, this.#removal))];
+    const holders = [
+      ...(promptHolds ? [PROMPT_SEQ] : []),
+      ...(await findEntries(this.#db, this.#thread, this.#removal)),
+    ];
     if (holders[0] === undefined) return;
     const marks = await findMarks(this.#db, this.#thread);
     const isHolder = new Set(holders);
@@ -56,15 +60,21 @@ export class HistoryPlan {
 
     // An earlier removal may have brought the text back into view, so the newest entries are always read.
     const newest = marks.at(-1)?.kind === "summary" ? marks.at(-1)?.seq : undefined;
-    let next = 0;
-    for (const start of [...holders, ...(newest !== undefined && newest > holders[0] ? [newest] : [])].sort((a, b) => a - b)) {
+    let next = PROMPT_SEQ;
+    for (const start of [...holders, ...(newest !== undefined && newest > holders[0] ? [newest] : [])].sort(
+      (a, b) => a - b,
+    )) {
       if (start < next) continue;
       let summaries = 0;
       for await (const { seq, entry } of this.#read(start)) {
         next = seq + 1;
         if ((await this.#visit(seq, entry)) || isHolder.has(seq)) summaries = 0;
-        if (promptHolds) continue;
-        if (entry.kind === "reset" || (entry.kind === "summary" && ++summaries >= SUMMARIES_UNTIL_FORGOTTEN && seq !== newest)) break;
+        if (isHolder.has(PROMPT_SEQ)) continue;
+        if (
+          entry.kind === "reset" ||
+          (entry.kind === "summary" && ++summaries >= SUMMARIES_UNTIL_FORGOTTEN && seq !== newest)
+        )
+          break;
       }
     }
     await this.#dropSummaries(marks);
@@ -95,7 +105,8 @@ export class HistoryPlan {
   /** Reasoning restates what the model read, and a provider refuses it once it is changed. */
   #withoutReasoning(entry: Entry, isTouched: boolean): Entry {
     if (entry.kind !== "reply" || !entry.replay || !this.touched.length) return entry;
-    const stays = this.#removal.mark === MARKS.edited && !isTouched && !this.#wording.isIn(JSON.stringify(entry.replay));
+    const stays =
+      this.#removal.mark === MARKS.edited && !isTouched && !this.#wording.isIn(JSON.stringify(entry.replay));
     return stays ? entry : { ...entry, replay: undefined };
   }
 
@@ -155,12 +166,16 @@ export class HistoryPlan {
 
   async #rewriteResult(entry: ResultEntry): Promise<ResultEntry> {
     const { target, mark, remaining } = this.#removal;
-    const copies = (entry.sources ?? []).filter(({ seen, message, author }) => !seen && isTarget(target, message, author));
+    const copies = (entry.sources ?? []).filter(
+      ({ seen, message, author }) => !seen && isTarget(target, message, author),
+    );
     const isWholeCopy = copies.some(({ line, file }) =>
       remaining && file ? this.paths.includes(file) : line === undefined,
     );
     // Without its id, the message is not asked after again.
-    const sources = entry.sources?.map((one) => (copies.includes(one) && (isWholeCopy || !one.file) ? { ...one, message: undefined } : one));
+    const sources = entry.sources?.map((one) =>
+      copies.includes(one) && (isWholeCopy || !one.file) ? { ...one, message: undefined } : one,
+    );
     if (isWholeCopy || this.#readers.has(entry.callId)) {
       await this.#trace(entry);
       return { ...entry, sources, text: mark, kept: undefined, images: undefined };
@@ -177,7 +192,12 @@ export class HistoryPlan {
       if (traced.has(n)) this.#wording.add(line);
       else if (!gone.has(n)) this.#wording.keep(line);
     }
-    return this.#mapPart({ ...entry, sources }, (text) => text.split("\n").map((line, n) => (gone.has(n) ? mark : line)).join("\n"));
+    return this.#mapPart({ ...entry, sources }, (text) =>
+      text
+        .split("\n")
+        .map((line, n) => (gone.has(n) ? mark : line))
+        .join("\n"),
+    );
   }
 
   /** By a whole path or id, since one file's name may be part of another's. */
@@ -222,7 +242,8 @@ export class HistoryPlan {
       if (kind === "reset" || erased || !this.touched.some((touched) => touched >= start && touched < seq)) continue;
       this.rewindTo = start;
       for await (const { entry } of this.#read(seq, seq + 1)) {
-        if (entry.kind === "summary") this.entries.set(seq, { ...entry, text: MARKS.erased, requests: [], erased: true });
+        if (entry.kind === "summary")
+          this.entries.set(seq, { ...entry, text: MARKS.erased, requests: [], erased: true });
       }
     }
   }

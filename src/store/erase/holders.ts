@@ -6,7 +6,7 @@ import type { Taken } from "../shapes/input.ts";
 import type { Removal } from "./removal.ts";
 
 /** The rows of `sources` whose holders were written in a thread after one of its entries. */
-export const writtenAfter = ({ thread, seq }: Taken): RawBuilder<SqlBool> =>
+export const writtenAfter = ({ thread, seq }: Pick<Taken, "thread" | "seq">): RawBuilder<SqlBool> =>
   sql`seen_thread = ${thread} and seen_seq > ${seq}`;
 
 /** The numbers of a thread's entries that copy or name the target, or may hold what was taken from it. */
@@ -20,7 +20,9 @@ export async function findEntries(db: Db, thread: string, { target, taken }: Rem
     }
   } else if (target) {
     queries.push(sql`select seq from history where thread = ${thread} and author = ${target.person}`);
-    queries.push(sql`select seq from sources where thread = ${thread} and person = ${target.person} and seq is not null`);
+    queries.push(
+      sql`select seq from sources where thread = ${thread} and person = ${target.person} and seq is not null`,
+    );
   }
   const { rows } = await sql<{ seq: number }>`${sql.join(queries, sql` union `)} order by seq`.execute(db);
   return rows.map(({ seq }) => seq);
@@ -43,7 +45,10 @@ export async function findMarks(db: Db, thread: string): Promise<{ seq: number; 
 }
 
 /** Every chat message that a thread holds or copies. One without a channel is from the thread's own place. */
-export async function findCopies(db: Db, thread: string): Promise<{ message: string; channel: string | null; thread: string | null }[]> {
+export async function findCopies(
+  db: Db,
+  thread: string,
+): Promise<{ message: string; channel: string | null; thread: string | null }[]> {
   const known = sql`thread = ${thread} and message is not null`;
   // A result that names no thread has the message only by way of one of its files, perhaps from another thread.
   const isQuote = sql`(input is not null or exists (select 1 from history

@@ -3,7 +3,7 @@ import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import { blobIds, removeBlob } from "../blobs.ts";
 import { rowsOf } from "../pages.ts";
-import { type Db, parse } from "../schema.ts";
+import type { Db } from "../schema.ts";
 
 /** `kept` is the id of the whole text, if `text` is an excerpt. */
 export interface Part {
@@ -37,8 +37,9 @@ export const blobsIn = (entry: Entry): string[] => [
 export async function removeOrphanBlobs(db: Db, thread: string): Promise<void> {
   const orphans = new Set((await blobIds(db, thread)).filter((id) => !id.startsWith("file-")));
   if (!orphans.size) return;
-  for await (const { data } of rowsOf(db, "history", sql`thread = ${thread} and kind in ('message', 'result')`)) {
-    for (const id of blobsIn(parse(data))) orphans.delete(id);
+  for await (const { data } of rowsOf(db, "history", sql`thread = ${thread}`)) {
+    // An old entry, or a summary, may have the id only in its text.
+    for (const id of orphans) if (data.includes(id)) orphans.delete(id);
   }
   for (const id of orphans) await removeBlob(db, thread, id);
 }

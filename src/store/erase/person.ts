@@ -1,19 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "kysely";
+import type { SessionState } from "../../agent/session.ts";
 import { emptyFolder } from "../../lib/files.ts";
+import { authorOf, removeInput, replaceInput, unreadInputs } from "../inbox.ts";
+import { rowsOf } from "../pages.ts";
 import { channelWorkspace } from "../place.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
-import { moveUsage } from "../usage.ts";
-import { authorOf, removeInput, replaceInput, unreadInputs } from "../inbox.ts";
 import type { Answer } from "../shapes/wait.ts";
 import type { StoredThread } from "../threads.ts";
+import { moveUsage } from "../usage.ts";
 import { eraseRows, forgetSource, readOwnedRows } from "./collections.ts";
 import { removeOrphanBlobs } from "./parts.ts";
 import { cutOf } from "./removal.ts";
 import { erasureOf, NOBODY, type Subject, scrubAnswer, scrubState, scrubWait, withoutAuthor } from "./scrub.ts";
-import { findPromptsHolding } from "./spread.ts";
 import { eraseThread, removeDownstream, removeFromThread } from "./thread.ts";
-import { MARKS, Wording } from "./wording.ts";
 import type { Traces } from "./traces.ts";
+import { MARKS, Wording } from "./wording.ts";
 
 /** Lets a bot that waits for SQLite's one write lock have it. */
 const PAUSE_MS = 2;
@@ -57,11 +59,29 @@ async function cutOwnedRows(db: Db, dataDir: string, subject: Subject): Promise<
   for (const [channel, texts] of await readOwnedRows(db, subject)) {
     const wording = new Wording(MARKS.erased);
     for (const text of texts) wording.add(text);
-    const removal = cutOf({ thread: "", seq: 0, pieces: wording.pieces, mark: MARKS.erased, spared: "" });
-    for (const id of await findPromptsHolding(db, subject.platform, channel, wording)) {
-      await removeFromThread(db, dataDir, id, removal);
-    }
+    const threads = await findPromptsHolding(db, subject.platform, channel, wording);
+    const removal = cutOf({ thread: "", seq: 0, pieces: wording.found, mark: MARKS.erased, spared: "" });
+    for (const id of threads) await removeFromThread(db, dataDir, id, removal);
   }
+}
+
+/** `channel` is a row's label. A row without one may be in any prompt. */
+async function findPromptsHolding(
+  db: Db,
+  platform: string,
+  channel: string | null,
+  wording: Wording,
+): Promise<string[]> {
+  const near = channel ? sql`(private = 1 or platform || ':' || channel = ${channel})` : sql`1 = 1`;
+  const threads: string[] = [];
+  for await (const { id, prompt } of rowsOf(
+    db,
+    "threads",
+    sql`platform = ${platform} and prompt is not null and ${near}`,
+  )) {
+    if (wording.isIn(parse<SessionState["prompt"]>(prompt ?? "null")?.context ?? "")) threads.push(id);
+  }
+  return threads;
 }
 
 /** Takes their id and name off all that is not text. Resolves with whether the open task is theirs. */
@@ -71,14 +91,21 @@ async function forgetPerson(trx: Db, thread: StoredThread, subject: Subject): Pr
     if (authorOf(input)?.id !== subject.id) continue;
     // A stop or reset of theirs still takes effect.
     const { kind } = input;
-    await (kind === "stop" || kind === "reset" ? replaceInput(trx, { id: input.id, kind, by: NOBODY }) : removeInput(trx, input.id));
+    await (kind === "stop" || kind === "reset"
+      ? replaceInput(trx, { id: input.id, kind, by: NOBODY })
+      : removeInput(trx, input.id));
   }
   await scrubWaits(trx, id, subject);
   await removeOrphanBlobs(trx, id);
   const givenUp = trx.updateTable("outbox").where("thread", "=", id).where("state", "=", "undeliverable");
   await givenUp.set({ content: null, attempt: null }).execute();
   for (const table of ["tasks", "history"] as const) {
-    await trx.updateTable(table).set({ person: NOBODY.id }).where("thread", "=", id).where("person", "=", subject.id).execute();
+    await trx
+      .updateTable(table)
+      .set({ person: NOBODY.id })
+      .where("thread", "=", id)
+      .where("person", "=", subject.id)
+      .execute();
   }
   thread.state = scrubState(state, subject);
   thread.participants = thread.participants.filter((one) => one !== subject.id);

@@ -1,7 +1,7 @@
 // All that a removal changes in one thread, as data. Nothing is written here.
 import type { Entry, Origin } from "../../agent/history.ts";
-import { readBytes, partsOf } from "../blobs.ts";
 import type { SessionState } from "../../agent/session.ts";
+import { partsOf, readBytes } from "../blobs.ts";
 import type { Change } from "../changes.ts";
 import { type Unread, unreadInputs } from "../inbox.ts";
 import { type Db, parseOptional } from "../schema.ts";
@@ -29,7 +29,7 @@ export interface Plan {
   promptHolds: boolean;
   wording: Wording;
   /** Set if the model has had any of the text in view. */
-  taken?: Taken;
+  origin?: Omit<Taken, "pieces">;
 }
 
 type Thread = Pick<StoredThread, "id" | "place"> & { session: { agent: Pick<SessionState, "prompt"> } };
@@ -59,7 +59,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
     losesTitle: place.title !== undefined && (isTheirs || isOpener),
     promptHolds,
     wording,
-    taken: seq === undefined || wording.isEmpty ? undefined : { thread: id, seq, pieces: wording.pieces, mark, spared },
+    origin: seq === undefined || wording.isEmpty ? undefined : { thread: id, seq, mark, spared },
   };
 }
 
@@ -82,7 +82,13 @@ function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread
   if (input.kind === "edit") return !remaining && isTarget(target, input.message, input.by.id) ? undefined : input;
   if (input.kind === "trigger") {
     if (!isCopy({ of: input.quoted })) return input;
-    return remaining && { ...input, payload: removal.replaceQuote({ text: input.payload ?? "" }).text, files: remaining.files };
+    return (
+      remaining && {
+        ...input,
+        payload: removal.replaceQuote({ text: input.payload ?? "" }).text,
+        files: remaining.files,
+      }
+    );
   }
   if (input.kind !== "message") return input;
 
@@ -94,7 +100,9 @@ function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread
     return { ...input, admitted, request: input.request && admitted, message: { ...message, text, tagged, ...copies } };
   }
   const quotes = message.quotes?.map((quote) => (isCopy(quote) ? removal.replaceQuote(quote) : quote));
-  const files = message.files.filter((file) => !isCopy(file) || remaining?.files.some(({ name }) => name === file.name));
+  const files = message.files.filter(
+    (file) => !isCopy(file) || remaining?.files.some(({ name }) => name === file.name),
+  );
   const text = input.sources?.some(({ seen }) => seen) ? wording.cut(message.text) : message.text;
   return { ...input, message: { ...message, text, quotes, files } };
 }
@@ -125,7 +133,9 @@ async function planOutbox(db: Db, thread: string, wording: Wording): Promise<Cha
       for (const part of partsOf(cut.file.blob, data)) changes.push({ type: "add-blob-part", part });
     }
     if (cut.text === content.text && !data) continue;
-    changes.push(state === "pending" ? { type: "put-message", marker, content: cut } : { type: "forget-message", marker });
+    changes.push(
+      state === "pending" ? { type: "put-message", marker, content: cut } : { type: "forget-message", marker },
+    );
   }
   return changes;
 }

@@ -27,12 +27,18 @@ export async function eraseThread(db: Db, dataDir: string, { id, place }: Thread
 }
 
 /** Takes the text out of all that the thread passed it on to. `via` holds the threads that it came through. */
-export async function removeDownstream(db: Db, dataDir: string, id: string, removal: Removal, via: string[] = []): Promise<void> {
+export async function removeDownstream(
+  db: Db,
+  dataDir: string,
+  id: string,
+  removal: Removal,
+  via: string[] = [],
+): Promise<void> {
   const thread = await getThread(db, id);
   if (!thread) return;
   const plan = await planRemoval(db, thread, removal);
-  for (const reader of await spreadRemoval(db, dataDir, thread, plan)) {
-    if (plan.taken && !via.includes(reader)) await removeFromThread(db, dataDir, reader, cutOf(plan.taken), { via: [...via, id] });
+  for (const { reader, taken } of await spreadRemoval(db, dataDir, thread, plan)) {
+    if (!via.includes(reader)) await removeFromThread(db, dataDir, reader, cutOf(taken), { via: [...via, id] });
   }
 }
 
@@ -43,7 +49,13 @@ interface Options {
 }
 
 /** Takes a removal's text out of a thread that others go on using. */
-export async function removeFromThread(db: Db, dataDir: string, id: string, removal: Removal, { via, also }: Options = {}): Promise<void> {
+export async function removeFromThread(
+  db: Db,
+  dataDir: string,
+  id: string,
+  removal: Removal,
+  { via, also }: Options = {},
+): Promise<void> {
   await removeDownstream(db, dataDir, id, removal, via);
   await db.transaction().execute(async (trx) => {
     // A turn holds the history in memory. From here on it can write nothing, and the next one reads what is left.

@@ -61,7 +61,8 @@ function* piecesIn(text: string): Generator<string[]> {
       while (end <= words.length && bytesIn(words.slice(start, end)) < PHRASE.bytes) end++;
       if (end <= words.length) yield words.slice(start, end);
     }
-    for (const value of [...line.split(BETWEEN_VALUES), ...words].filter(isValue)) yield wordsIn(value).slice(0, LONGEST);
+    for (const value of [...line.split(BETWEEN_VALUES), ...words].filter(isValue))
+      yield wordsIn(value).slice(0, LONGEST);
     for (const [, secret = ""] of line.matchAll(NAMED_SECRET)) yield wordsIn(secret).slice(0, LONGEST);
   }
 }
@@ -70,6 +71,7 @@ function* piecesIn(text: string): Generator<string[]> {
 export class Wording {
   /** Words with a space between them. */
   readonly #pieces = new Set<string>();
+  readonly #found = new Set<string>();
   readonly #firstWords = new Set<string>();
   readonly #spared: Set<string>;
   readonly #mark: string;
@@ -95,15 +97,14 @@ export class Wording {
     }
   }
 
-  /** Takes a text that stays and has another source. What it says too is not cut from here on. */
+  /** Takes a text that stays and has another source. What it says too is not cut, unless a copy of that came first. */
   keep(text: string): void {
     this.#kept += `${wordsIn(text).join(" ")} \n `;
   }
 
-  /** For `addPieces` of another thread's wording. */
-  get pieces(): string[] {
-    for (const { piece } of this.#matches(this.#kept)) this.#pieces.delete(piece);
-    return [...this.#pieces];
+  /** The pieces that were cut so far. No others can have been passed on. */
+  get found(): string[] {
+    return [...this.#found];
   }
 
   get isEmpty(): boolean {
@@ -124,7 +125,9 @@ export class Wording {
   cut(text: string): string {
     const spans: Word[] = [];
     for (const { piece, words } of this.#matches(text)) {
-      if (!this.#kept.includes(` ${piece} `)) spans.push(...words.filter((word) => !this.#spared.has(word.text)));
+      if (!this.#found.has(piece) && this.#kept.includes(` ${piece} `)) continue;
+      this.#found.add(piece);
+      spans.push(...words.filter((word) => !this.#spared.has(word.text)));
     }
     let [result, at] = ["", 0];
     for (const { start, end } of spans.sort((a, b) => a.start - b.start)) {

@@ -50,6 +50,8 @@ export interface SessionRecord {
   from: number;
   agent: SessionState;
   grants: Grant[];
+  /** Where the notes in its prompts were written, as far as `sources` has that already. */
+  promptFrom?: { thread: string; seq: number }[];
   /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
   unreadBefore?: string;
   /** The named agent of the trigger that opened the thread. It serves the follow-ups too. */
