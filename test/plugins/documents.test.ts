@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
@@ -77,13 +77,11 @@ describe("tables", () => {
     expect(text).not.toContain("code__run");
   });
 
-  test("a large sheet that scripts cannot open is saved as CSV", async () => {
+  test("a large OpenDocument sheet is left to scripts too", async () => {
     const cell = (text) => `<table:table-cell office:value-type="string"><text:p>${text}</text:p></table:table-cell>`;
     const rows = rowsOf(3000).map((row) => `<table:table-row>${row.map(cell).join("")}</table:table-row>`);
-    const workspace = tempDir();
     const data = openDocument("spreadsheet", `<table:table table:name="Data">${rows.join("")}</table:table>`);
-    const [, path] = /saved as (.*\.csv)\]\n.*code__run/.exec(await textOf("stock.ods", data, { workspace }));
-    expect(readFileSync(join(workspace, path), "utf8")).toBe(`${rowsOf(3000).join("\n")}\n`);
+    expect(await textOf("stock.ods", data)).toMatch(/code__run.*3000 rows and 2 columns/s);
   });
 
   test("a stray NUL is dropped", async () => {

@@ -115,11 +115,13 @@ describe("the layout", () => {
   test("a workbook's chart sheet is an empty table", async () => {
     const types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     const book = zip({
-      "xl/workbook.xml": `<workbook><sheets>
+      "[Content_Types].xml": '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"/>',
+      "xl/workbook.xml": `<workbook xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheets>
         <sheet name="Chart" sheetId="1" id="r1"/><sheet name="Data" sheetId="2" id="r2"/></sheets></workbook>`,
       "xl/_rels/workbook.xml.rels": `<Relationships>
         <Relationship Id="r1" Type="${types}/chartsheet" Target="chart.xml"/>
         <Relationship Id="r2" Type="${types}/worksheet" Target="data.xml"/></Relationships>`,
+      "xl/chart.xml": "<chartsheet/>",
       "xl/data.xml": "<worksheet><sheetData/></worksheet>",
     });
     expect(await read(book)).toEqual({ sheet: "Chart", columns: [], rows: [], notes: [] });
@@ -133,7 +135,7 @@ describe("the layout", () => {
 
   test.each([
     ['a,b\n1,2\n"open,3\n4,5', /quotation mark in row 3/],
-    [Buffer.from("d0cf11e0a1b11ae1", "hex"), /old \.xls workbook, or has a password/],
+    [Buffer.from("d0cf11e0a1b11ae1", "hex"), /damaged, has a password/],
     ["PK\x03\x04 and no more", /damaged/],
     ["<table><tr><td>1,5</table>", /It is HTML/],
     ['[{"a":1,"b":2}]', /JSON/],
@@ -154,18 +156,6 @@ describe("a column", () => {
     [
       ["24-01-05", "24-01-13"],
       ["24-01-05", "24-01-13"],
-    ],
-    [
-      ["01234", "20100"],
-      ["01234", "20100"],
-    ],
-    [
-      ["+4712345678", "4712345679"],
-      ["+4712345678", "4712345679"],
-    ],
-    [
-      ["12345678901234567", "1"],
-      ["12345678901234567", "1"],
     ],
     [
       ["TRUE", "false"],
@@ -239,7 +229,11 @@ describe("writing", () => {
       { name: "Q1 & Q2", grid },
       { name: "Ünï", grid: [["a"], ["007"], ["2024-02-31"]] },
     ];
-    expect(await readSheets(await writeSheets("a.xlsx", sheets))).toEqual(sheets);
+    const filled = ({ name, grid }) => [
+      name,
+      grid.map((row) => Object.entries(row).filter(([, cell]) => cell !== null)),
+    ];
+    expect((await readSheets(await writeSheets("a.xlsx", sheets))).map(filled)).toEqual(sheets.map(filled));
   });
 
   test.each([
@@ -256,4 +250,20 @@ describe("writing", () => {
     ["a.xlsx", [{ name: "a/b", grid }], /a\/b/],
     ["a.xlsx", [{ grid: [["a"], ["x".repeat(40_000)]] }], /32767/],
   ])("%s is refused: %#", (name, sheets, why) => expect(writeSheets(name, sheets)).rejects.toThrow(why));
+});
+
+test("a figure with a leading zero is a figure, and a code keeps its zeros with a note", async () => {
+  expect(await column(["100", "05", "20"], { name: "total" })).toEqual({ values: [100, 5, 20], notes: "" });
+  for (const [name, cells] of [
+    ["id", ["100", "05", "20"]],
+    ["area", ["01234", "54321"]],
+    ["month", ["05", "12"]],
+    ["value", ["+4712345678", "4712345679"]],
+    ["value", ["12345678901234567", "1"]],
+  ])
+    expect(await column(cells, { name })).toEqual({ values: cells, notes: expect.stringContaining("stays text") });
+});
+
+test("a raised digit does not join its figure", async () => {
+  expect((await column(["1", "2", "4210³"])).values).toEqual([1, 2, "4210³"]);
 });

@@ -69,11 +69,21 @@ export const sheetOf = (cells) =>
       <sheetData><row r="1">${cells}</row></sheetData></worksheet>`,
   });
 
+/** One sheet of orders, with a header and five columns. */
+export function longWorkbook(rows) {
+  const cell = (value) => (typeof value === "string" ? `t="inlineStr"><is><t>${value}</t></is>` : `><v>${value}</v>`);
+  const cells = (values, row) => values.map((value, n) => `<c r="${"ABCDE"[n]}${row}" ${cell(value)}</c>`).join("");
+  const order = (n) => [`order-${n}`, 2000 + (n % 25), ["North", "South", "West"][n % 3], n % 7, (n % 1000) + 0.25];
+  const body = Array.from({ length: rows }, (_, n) => `</row><row r="${n + 2}">${cells(order(n), n + 2)}`);
+  return sheetOf(cells(["id", "year", "region", "units", "total"], 1) + body.join(""));
+}
+
 /** `kind` is `text` or `spreadsheet`. */
 export function openDocument(kind, body) {
   const names = ["office", "text", "table"].map((n) => `xmlns:${n}="urn:oasis:names:tc:opendocument:xmlns:${n}:1.0"`);
   return zip({
     mimetype: `application/vnd.oasis.opendocument.${kind}`,
+    "META-INF/manifest.xml": "<manifest:manifest/>",
     "content.xml": `<office:document-content ${names.join(" ")}>
       <office:body><office:${kind}>${body}</office:${kind}></office:body></office:document-content>`,
   });

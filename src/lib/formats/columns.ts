@@ -38,6 +38,8 @@ const DIGITS = {
 const WHOLE = /^-?(0|[1-9]\d{0,14})$/;
 const FRACTION = /^-?\d+\.(\d\d?|\d{4,})$/;
 const ISO = /^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?Z?)?$/;
+/** Normalizing would make a plain digit of a power or a footnote's mark. */
+const SHIFTED = /[²³¹⁰-₉]/;
 const SAMPLE_CELLS = 200;
 /** As a number, a postcode would lose its zero, a phone number its plus and a long id its last digits. */
 const CODE = /^(0\d+|\+\d[\d ]{6,}|\d{16,})$/;
@@ -50,7 +52,7 @@ type Amount = { [Mark in Decimal]?: number } & { unit?: string };
 
 function amountOf(cell: Cell): Amount | undefined {
   if (typeof cell === "number") return { ".": cell, ",": cell };
-  if (typeof cell !== "string" || cell.length > 40) return undefined;
+  if (typeof cell !== "string" || cell.length > 40 || SHIFTED.test(cell)) return undefined;
   if (WHOLE.test(cell)) return amountOf(Number(cell));
   if (FRACTION.test(cell)) return { ".": Number(cell) };
   const parts = AMOUNT.exec(cell.normalize("NFKC").replace(/[−–]/, "-").replaceAll("’", "'"));
@@ -91,10 +93,24 @@ const isSerial = (cell: Cell): boolean => typeof cell === "number" && cell > 25_
 const isUsual = (cell: Cell): boolean =>
   typeof cell === "string" ? WHOLE.test(cell) || FRACTION.test(cell) : typeof cell !== "boolean";
 
+const CODE_NAME = /id\b|code|zip|post|plz|phone|tel\b|num|\bn[or]\b|key|ref|sku|account|#/i;
+
+/** As in 100, 05, 20. Codes are padded to one width, so a short one among longer figures is only a figure. */
+function isPaddedFigures(cells: Cell[], name: string): boolean {
+  const texts = cells.map((cell) => String(cell ?? ""));
+  const isPair = (text: string): boolean => !CODE.test(text) || text.length === 2;
+  return !CODE_NAME.test(name) && texts.every(isPair) && texts.some((text) => text.length > 2 && isNumber(text));
+}
+
 function asNumbers(cells: Cell[], context: Context): Column | undefined {
   if (context.decimal !== "," && !DATE_NAME.test(context.name) && cells.every(isUsual))
     return { cells: cells.map((cell) => (cell === null ? null : Number(cell))), notes: [] };
-  if (cells.some((cell) => typeof cell === "string" && CODE.test(cell))) return undefined;
+  const code = cells.findIndex((cell) => typeof cell === "string" && CODE.test(cell));
+  if (code >= 0 && !isPaddedFigures(cells, context.name)) {
+    const which = `${quoted(cells[code])} in row ${context.rowNumber(code)}`;
+    const note = `stays text, since ${which} looks like a code. Convert it with Number() to compute.`;
+    return { cells: cells.map((cell) => (typeof cell === "number" ? String(cell) : cell)), notes: [note] };
+  }
   const amounts = cells.map(amountOf);
   const shown = context.decimal ?? markOf(amounts);
   const mark = shown ?? context.usual.decimal;

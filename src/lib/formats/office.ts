@@ -1,81 +1,83 @@
-// Word, Excel, PowerPoint, OpenDocument, RTF and EPUB.
-import { parse } from "node:path";
-import { type Block, formatFromBytes, type Inline, toDocument, toMarkdownBytes } from "@firecrawl/anydoc";
+// Word, Excel, PowerPoint, OpenDocument, RTF and EPUB. The converter reads the structure, and drops what is not plain
+// text, such as a tracked change. So that is first written into the document as text.
+import { formatFromBytes, toMarkdownBytes } from "@firecrawl/anydoc";
 import { explain } from "../errors.ts";
-import { MB } from "../limits.ts";
 import type { FileContent } from "./content.ts";
 import type { Conversion } from "./convert-job.ts";
 import { startOf } from "./kinds.ts";
-import { asCsv, isLarge, showSheets } from "./preview.ts";
-import { readSheets, type Sheet } from "./sheets.ts";
+import { asidesOfDoc, DOC_GAPS, markRtf, PPT_GAPS } from "./office/legacy.ts";
+import { notShown, withBrackets } from "./office/marks.ts";
+import { markOpenDocument } from "./office/open-document.ts";
+import { Empty, Package, TooLarge } from "./office/package.ts";
+import { markSlides } from "./office/slides.ts";
+import { markWord } from "./office/word.ts";
+import { showSheets } from "./preview.ts";
 
 const ENCRYPTED = "It is encrypted with a password. Send a copy without one.";
 const TOO_MUCH = "It is too complex, or unpacks to too much. Export the part that matters.";
-const PART_BYTES = 200 * MB;
-const ZIP = { end: "PK\x05\x06", entry: "PK\x01\x02" };
+const NO_TEXT = "It holds no text. If it holds pictures or scans, send those by themselves.";
+const UNMARKED =
+  "Only its plain text could be read: tracked changes and raised digits are not marked, and comments, page headers, " +
+  "equations and pictures are not shown.";
+const BINARY_GAPS =
+  "In this format, raised digits are not marked, and any charts, pictures and text boxes are not shown.";
 
-/** By the archive's own directory. One that lies is stopped later, by the limit on memory. */
-function hasHugePart(data: Uint8Array): boolean {
-  const zip = Buffer.from(data.buffer, data.byteOffset, data.length);
-  const end = zip.lastIndexOf(ZIP.end);
-  if (end < 0 || end + 20 > zip.length) return false;
-  let at = zip.readUInt32LE(end + 16);
-  while (at + 46 <= end && zip.toString("latin1", at, at + 4) === ZIP.entry) {
-    const bytes = zip.readUInt32LE(at + 24);
-    // The highest value only says that the size is written elsewhere.
-    if (bytes > PART_BYTES && bytes !== 0xffffffff) return true;
-    at += 46 + zip.readUInt16LE(at + 28) + zip.readUInt16LE(at + 30) + zip.readUInt16LE(at + 32);
-  }
-  return false;
-}
+const MARKERS: Record<string, (file: Package) => string[]> = {
+  docx: markWord,
+  pptx: markSlides,
+  odt: markOpenDocument,
+  odp: markOpenDocument,
+  epub: (file) => [...file.sizes.keys()].filter((path) => /\.(png|jpe?g|gif|svg)$/i.test(path)).map(() => "picture"),
+};
 
 export async function read(file: Conversion): Promise<FileContent> {
-  if (hasHugePart(file.data)) throw new Error(TOO_MUCH);
-  const content = await contentOf(file).catch((error: unknown) => {
+  const { text, notes } = await contentOf(file).catch((error: unknown) => {
     throw new Error(refusalOf(error, file));
   });
-  if (content.text.trim()) return content;
-  throw new Error("It holds no text. If it holds pictures or scans, send those by themselves.");
+  if (!text.trim()) throw new Error(NO_TEXT);
+  // First, since the model may see only the start of a long text.
+  return { text: [...notes.map((note) => `[${note}]`), text].join("\n\n") };
 }
 
-async function contentOf({ name, data, scripts }: Conversion): Promise<FileContent> {
+async function contentOf({ data, scripts }: Conversion): Promise<{ text: string; notes: string[] }> {
   const format: string | null = formatFromBytes(data);
-  if (format !== "xlsx" && format !== "ods") return { text: await toMarkdownBytes(data) };
-  // The reader that scripts use, so that the model sees the names and values that they will get.
-  const readable = format === "xlsx" && (await readSheets(data).catch(() => undefined));
-  if (readable) return { text: showSheets(readable, scripts) };
-
-  // Scripts cannot open .xls, .xlsb or .ods, so they get each large sheet as a CSV file.
-  const sheets = sheetsIn((await toDocument(data)).blocks);
-  const large = scripts ? sheets.filter(isLarge) : [];
-  const parts = large.map((sheet) => ({
-    name: `${sheet.name ?? parse(name).name}.csv`,
-    data: Buffer.from(asCsv(sheet.grid)),
-  }));
-  const small = sheets.filter((sheet) => !large.includes(sheet));
-  return { text: showSheets(small) || (parts.length ? "(a workbook)" : ""), parts };
+  const file = startOf(data, 2) === "PK" ? new Package(data) : undefined;
+  if (format === "xlsx" || format === "ods") {
+    const { readWorkbook } = await import("./office/workbook.ts");
+    const isBinary = !file || file.main.endsWith(".bin");
+    return { text: showSheets(await readWorkbook(data), scripts), notes: isBinary ? [BINARY_GAPS] : [] };
+  }
+  const marker = MARKERS[format ?? ""];
+  if (file && marker) {
+    try {
+      const notes = notShown(marker(file));
+      return { text: await markdownOf(file.pack()), notes };
+    } catch (error) {
+      if (error instanceof Empty) throw error;
+      // The converter takes parts that are too large for a tree, and mends some broken ones.
+      return { text: await markdownOf(data), notes: [UNMARKED] };
+    }
+  }
+  if (format === "rtf") {
+    const marked = markRtf(data);
+    return { text: await markdownOf(marked.data), notes: marked.notes };
+  }
+  const text = await markdownOf(data);
+  return {
+    text,
+    notes: format === "doc" ? [DOC_GAPS, ...(await asidesOfDoc(data, text))] : format === "ppt" ? [PPT_GAPS] : [],
+  };
 }
 
-const textOf = ({ text, content = [] }: Block | Inline): string => text ?? content.map(textOf).join("");
+const markdownOf = async (data: Uint8Array): Promise<string> => withBrackets(await toMarkdownBytes(data));
 
-/** Each sheet is a table, under a heading with its name if there are several. */
-const sheetsIn = (blocks: Block[]): Sheet[] =>
-  blocks.flatMap(({ table }, index) => {
-    if (!table) return [];
-    const above = blocks[index - 1];
-    const grid = table.grid.map((row) => row.map(({ cell }) => cell?.blocks.map(textOf).join("\n") || null));
-    return { name: above?.level ? textOf(above) : undefined, grid };
-  });
-
-function refusalOf(error: unknown, { name, data }: Conversion): string {
+function refusalOf(error: unknown, { data }: Conversion): string {
+  if (error instanceof Empty) return NO_TEXT;
   const { code } = error as { code?: string };
-  const isZip = startOf(data, 2) === "PK";
   // Office wraps an encrypted file in its old container, under this name.
-  if (code === "encrypted" || Buffer.from(data).includes("EncryptedPackage", 0, "utf16le")) return ENCRYPTED;
-  if (code === "resourceLimit") return TOO_MUCH;
-  if (/\.msg$/i.test(name)) return "It is in Outlook's own format. Save the e-mail as .eml or PDF.";
+  const isWrapped = Buffer.from(data).includes("EncryptedPackage", 0, "utf16le");
+  if (code === "encrypted" || isWrapped || /password|encrypt/i.test(explain(error))) return ENCRYPTED;
+  if (code === "resourceLimit" || error instanceof TooLarge) return TOO_MUCH;
   if (code !== "unsupported") return `It is damaged (${explain(error)}). Save it again, or export it as PDF.`;
-  if (isZip && !/\.(doc|xls|ppt|od|epub)\w?$/i.test(name))
-    return "It is an archive, or a document of an unknown kind. Send the files in it, or export it as PDF.";
   return "It is damaged, or is not what its name says. Save it again, or export it as PDF.";
 }

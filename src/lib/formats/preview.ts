@@ -5,10 +5,12 @@ import { clip } from "../text.ts";
 import type { FileContent } from "./content.ts";
 import type { Conversion } from "./convert-job.ts";
 import { LARGE_TABLE } from "./kinds.ts";
-import { type Cell, readSheets, type Sheet } from "./sheets.ts";
+import { type Cell, readSheets, rounded, type Sheet, withUnit } from "./sheets.ts";
 import { type Table, tableOf } from "./tables.ts";
 
 const FIRST_ROWS = 10;
+/** One stray cell far to the right should not lengthen every row. */
+const PADDED_COLUMNS = 50;
 const CELL_CHARS = 100;
 /** Of a sheet's first rows, and of its column names. A sheet that is no longer than this is always shown whole. */
 const SHOWN_CHARS = 2500;
@@ -17,21 +19,32 @@ const SAMPLE_CHARS = 250_000;
 const ADVICE =
   "Only first rows are shown. For anything about the rest, use code__run: `await files.table(path, sheet?)` gives every row.";
 
-export const asCsv = (rows: Cell[][]): string => stringify(rows, { cast: { boolean: String } });
+const asCsv = (rows: Cell[][]): string => stringify(rows, { cast: { boolean: String } });
 
 const hasContent = (row: Cell[]): boolean => row.some((cell) => cell !== null);
 
-/** Without the digits that binary fractions add: a spreadsheet shows 0.1 + 0.2 as 0.3. */
-const rounded = (cell: Cell): Cell =>
-  typeof cell === "number" && !Number.isInteger(cell) ? Number(cell.toPrecision(15)) : cell;
-
-const wholeOf = ({ grid }: Sheet): string => asCsv(grid.filter(hasContent).map((row) => row.map(rounded))).trimEnd();
+/** As the author sees it. Empty rows are left out, so what belongs to a cell or row stands in it, not by its address. */
+function wholeOf({ grid, units, asides = [], hiddenRows = [], notes = [] }: Sheet): string {
+  const rows = grid.map((cells, row) => cells.map((cell, column) => withUnit(cell, units?.[row]?.[column])));
+  for (const { row, column, text } of asides) {
+    const cells = rows[row] ?? [];
+    cells[column] = `${cells[column] ?? ""} ${text}`.trim();
+  }
+  for (const row of hiddenRows) rows[row]?.splice(0, 1, `[hidden row] ${rows[row][0] ?? ""}`.trim());
+  const width = Math.min(
+    rows.reduce((most, cells) => Math.max(most, cells.length), 0),
+    PADDED_COLUMNS,
+  );
+  const full = rows
+    .filter((cells) => cells.length)
+    .map((cells) => Array.from({ length: Math.max(cells.length, width) }, (_, column) => cells[column] ?? null));
+  return [asCsv(full.filter(hasContent)).trimEnd(), ...notes.map((note) => `[${note}]`)].join("\n").trim();
+}
 
 /** About the length of `wholeOf`, without writing it. */
-const charsIn = ({ grid }: Sheet): number =>
-  grid.filter(hasContent).reduce((sum, row) => sum + row.join().length + 1, 0);
-
-export const isLarge = (sheet: Sheet): boolean => charsIn(sheet) > LARGE_TABLE;
+const charsIn = ({ grid, asides = [] }: Sheet): number =>
+  grid.filter(hasContent).reduce((sum, row) => sum + row.join().length + 1, 0) +
+  asides.reduce((sum, { text }) => sum + text.length, 0);
 
 function shapeOf({ columns, rows, notes }: Table, count = `${rows.length}`): string {
   const short = (cell: Cell): Cell => (typeof cell === "string" ? clip(cell, CELL_CHARS) : rounded(cell));
@@ -45,8 +58,8 @@ export function showSheets(sheets: Sheet[], scripts = false): string {
   const sizes = sheets.map(charsIn);
   const fits = sizes.reduce((sum, size) => sum + size, 0) <= LARGE_TABLE;
   const large = fits ? [] : sheets.filter((_, index) => (sizes[index] ?? 0) > SHOWN_CHARS);
-  const section = ({ name }: Sheet, text: string): string =>
-    name === undefined ? text : `[sheet ${JSON.stringify(name)}]\n${text || "(empty)"}`;
+  const section = ({ name, hidden }: Sheet, text: string): string =>
+    name === undefined ? text : `[sheet ${JSON.stringify(name)}${hidden ? ", hidden" : ""}]\n${text || "(empty)"}`;
   const shown = sheets.map((sheet) => section(sheet, large.includes(sheet) ? shapeOf(tableOf(sheet)) : wholeOf(sheet)));
   if (!large.length) return shown.join("\n\n");
   if (scripts) return [ADVICE, ...shown].join("\n\n");

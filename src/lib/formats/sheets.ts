@@ -1,7 +1,6 @@
-// The bytes of a CSV, TSV or Excel file as grids of cells, and back.
+// The bytes of a CSV file, TSV file or workbook as grids of cells, and back.
 import { extname } from "node:path";
 import { explain } from "../errors.ts";
-import { DAY, HOUR } from "../limits.ts";
 import { startOf } from "./kinds.ts";
 
 /** A date is ISO text, and an empty cell is null. */
@@ -14,6 +13,26 @@ export interface Sheet {
   separator?: string;
   /** Empty rows too, so that a row's place is its number in a spreadsheet. */
   grid: Cell[][];
+  hidden?: boolean;
+  /** Places in `grid`, as are all rows and columns below. */
+  hiddenRows?: number[];
+  /** What a number's format shows beside it, such as `%` or `EUR`, by row and column. */
+  units?: (string | undefined)[][];
+  /** Cells' notes and links. */
+  asides?: { row: number; column: number; text: string }[];
+  /** The tables that the author defined. Each begins with its header. */
+  ranges?: { ref: string; top: number; bottom: number; left: number; right: number; hasTotals: boolean }[];
+  /** Sentences on what the grid does not show. */
+  notes?: string[];
+}
+
+/** Without the digits that binary fractions add: a spreadsheet shows 0.1 + 0.2 as 0.3. */
+export const rounded = (cell: Cell): Cell =>
+  typeof cell === "number" && !Number.isInteger(cell) ? Number(cell.toPrecision(15)) : cell;
+
+export function withUnit(cell: Cell, unit: string | undefined): Cell {
+  if (typeof cell !== "number" || !unit) return rounded(cell);
+  return unit === "%" ? `${rounded(cell * 100)}%` : `${rounded(cell)} ${unit}`;
 }
 
 /** The least likely in ordinary text comes first, and wins a tie. */
@@ -21,7 +40,6 @@ const SEPARATORS = ["\t", ";", "|", ","];
 const SAMPLE_ROWS = 100;
 const KNOWN_CELLS = 20_000;
 const EXCEL_CELL_CHARS = 32_767;
-const EXCEL_EPOCH = Date.UTC(1899, 11, 30);
 /** Some applications export a page under the name .xls. */
 const OTHER_FORMAT = /^\s*(<(!doctype|html|head|meta|table|\?xml)\b|MIME-Version:|%PDF-|\[\s*[{[]|\{\s*")/i;
 
@@ -33,37 +51,21 @@ export function mode(numbers: number[]): number {
 
 /** Goes by the content, since names are often wrong. `encoding` is for text with no byte order mark. */
 export async function readSheets(data: Uint8Array, encoding?: string): Promise<Sheet[]> {
-  if (startOf(data, 4) === "\xd0\xcf\x11\xe0")
-    throw new Error("It is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV.");
-  if (startOf(data, 4) === "PK\x03\x04") return readWorkbook(data);
+  if (["PK\x03\x04", "\xd0\xcf\x11\xe0"].includes(startOf(data, 4))) return readWorkbook(data);
   const { legacyHookDecode } = await import("@exodus/bytes/encoding.js");
   const text = legacyHookDecode(data, encoding);
   if (text.slice(0, 1000).split("\0").length > 4)
-    throw new Error('It is not CSV, TSV or .xlsx, or is UTF-16 with no byte order mark. Save it as "CSV UTF-8".');
+    throw new Error('It is not CSV, TSV or a workbook, or is UTF-16 with no byte order mark. Save it as "CSV UTF-8".');
   if (OTHER_FORMAT.test(text))
     throw new Error("It is HTML, XML, JSON or PDF. Parse its text from files.read, or have it saved as .xlsx or CSV.");
   return [await readText(text.replaceAll("\0", ""))];
 }
 
 async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
-  const { default: read } = await import("read-excel-file/node");
-  const sheets = await read(Buffer.from(data)).catch((error: unknown) => {
-    throw new Error(`It is damaged, or no .xlsx workbook (${explain(error)}). Save it as .xlsx or CSV.`);
+  const workbook = await import("./office/workbook.ts");
+  return workbook.readWorkbook(data).catch((error: unknown) => {
+    throw new Error(`It is damaged, has a password or is no workbook (${explain(error)}). Save it as .xlsx or CSV.`);
   });
-  // A sheet that is only a chart has no data.
-  return sheets.map(({ sheet, data = [] }) => ({
-    name: sheet,
-    grid: data.map((row) => row.map((cell) => (cell instanceof Date ? isoOf(cell) : (cell as Cell)))),
-  }));
-}
-
-/** Excel's dates have no zone. Its times of day and durations, such as 36:00:00, are dates before March 1900. */
-function isoOf(date: Date): string {
-  const ms = Math.round(date.getTime() / 1000) * 1000;
-  const iso = new Date(ms).toISOString().slice(0, 19);
-  const length = ms - EXCEL_EPOCH;
-  if (length < 0 || length > 60 * DAY) return iso.replace("T00:00:00", "");
-  return `${String(Math.floor(length / HOUR)).padStart(2, "0")}${iso.slice(13)}`;
 }
 
 async function readText(whole: string): Promise<Sheet> {

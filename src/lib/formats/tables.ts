@@ -1,11 +1,12 @@
 // Tables as people save them: finds the header, names the columns and gives the cells their types.
 import { clip } from "../text.ts";
-import { isMissing, isNumber, readColumn, type Spelling, usualDecimal } from "./columns.ts";
-import { type Cell, mode, readSheets, type Sheet } from "./sheets.ts";
+import { type Column, isMissing, isNumber, readColumn, type Spelling, usualDecimal } from "./columns.ts";
+import { type Cell, mode, readSheets, type Sheet, withUnit } from "./sheets.ts";
 
 export interface Table {
   /** In a workbook, the sheet's name. */
   sheet?: string;
+  hidden?: boolean;
   /** None is empty, and no two are the same. */
   columns: string[];
   /** Each as long as `columns`. */
@@ -47,9 +48,12 @@ export async function readTables(data: Uint8Array, options: TableOptions = {}): 
   return (await readSheets(data, options.encoding)).map((sheet) => tableOf(sheet, options));
 }
 
-export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableOptions = {}): Table {
-  const all = grid.map((cells, index) => ({ number: index + 1, cells })).filter((row) => reach(row) > 0);
-  const top = options.header ?? findHeader(all.slice(0, SAMPLE_ROWS))?.number ?? 0;
+export function tableOf(source: Sheet, options: TableOptions = {}): Table {
+  const { name: sheet, hidden, grid, separator, units } = source;
+  const rowsOfSheet = grid.map((cells, index) => ({ number: index + 1, cells })).filter((row) => reach(row) > 0);
+  const own = ownTable(source, rowsOfSheet, options);
+  const all = own?.rows ?? rowsOfSheet;
+  const top = options.header ?? own?.top ?? findHeader(all.slice(0, SAMPLE_ROWS))?.number ?? 0;
   const header = all.find(({ number }) => number === top) ?? { number: top, cells: [] };
   const above = all.filter(({ number }) => number < top);
   const below = all.filter(({ number }) => number > top);
@@ -58,11 +62,11 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
   const leftOut = new Set([...footer, ...repeats]);
   const body = below.filter((row) => !leftOut.has(row));
 
-  const notes: string[] = [];
+  const notes = [...(hidden ? ["The sheet is hidden."] : []), ...(own?.notes ?? [])];
   if (above.length) notes.push(`The header is row ${top}. Left out above it: ${shown(above)}.`);
   if (footer.length) notes.push(`Left out below the table: ${shown(footer)}.`);
   if (repeats[0]) notes.push(`Rows that repeat the header, such as row ${repeats[0].number}, are left out.`);
-  if (options.header === undefined && hasFigures(header))
+  if (options.header === undefined && !own && hasFigures(header))
     notes.push(`Row ${top} was taken as the header. If it is not, give the option {header: ROW}, or 0 for none.`);
   const withText = (fits: (text: string) => boolean): Row | undefined =>
     all.find(({ cells }) => cells.some((cell) => typeof cell === "string" && fits(cell)));
@@ -85,7 +89,14 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
   const values = used.map((index, place) => {
     const cells = body.map((row) => row.cells[index] ?? null);
     const name = columns[place] ?? "";
-    const column = options.raw ? { cells, notes: [] } : readColumn(cells, { ...options, name, usual, rowNumber });
+    const read = options.raw ? { cells, notes: [] } : readColumn(cells, { ...options, name, usual, rowNumber });
+    const column = units?.length
+      ? withUnits(
+          read,
+          body.map(({ number }) => units[number - 1]?.[index]),
+          options,
+        )
+      : read;
     notes.push(...column.notes.map((note) => `Column ${JSON.stringify(name)} ${note}`));
     return column.cells;
   });
@@ -104,7 +115,84 @@ export function tableOf({ name: sheet, grid, separator }: Sheet, options: TableO
     return count ? `${count} in ${JSON.stringify(columns[place])}` : [];
   });
   if (gaps.length) notes.push(`Empty cells are null: ${clip(gaps.join(", "), 500)}.${separator ? "" : UNSEEN}`);
-  return { ...(sheet !== undefined && { sheet }), columns, rows, notes };
+  return {
+    ...(sheet !== undefined && { sheet }),
+    ...(hidden && { hidden }),
+    columns,
+    rows,
+    notes: [...notes, ...notesOn(source)],
+  };
+}
+
+/** The rows of a table that the author defined: the one with the given header, or else the longest. */
+function ownTable(
+  { ranges = [] }: Sheet,
+  all: Row[],
+  { header, raw }: TableOptions,
+): { top: number; rows: Row[]; notes: string[] } | undefined {
+  const [range] = ranges
+    .filter(({ top }) => header === undefined || header === top + 1)
+    .sort((a, b) => b.bottom - b.top - (a.bottom - a.top));
+  const names = all.find(({ number }) => number - 1 === range?.top)?.cells;
+  if (!range || !names) return undefined;
+  // Programs add rows and columns without widening the table's range.
+  let { left, right, bottom } = range;
+  while ((names[left - 1] ?? null) !== null) left--;
+  while ((names[right + 1] ?? null) !== null) right++;
+  const cut = ({ number, cells }: Row, inside: boolean): Row => ({
+    number,
+    cells: cells.map((cell, index) => ((index >= left && index <= right) === inside ? cell : null)),
+  });
+  for (const row of range.hasTotals ? [] : all) {
+    if (row.number === bottom + 2 && filled(cut(row, true)).length * 2 > right - left + 1) bottom++;
+  }
+  const last = range.hasTotals && !raw ? bottom : bottom + 1;
+  const isIn = ({ number }: Row): boolean => number > range.top && number <= last;
+  const outside = all.map((row) => (isIn(row) ? cut(row, false) : row)).filter((row) => reach(row) > 0);
+  const others = ranges.filter((other) => other !== range).map(({ ref }) => ref);
+  return {
+    top: range.top + 1,
+    rows: all
+      .filter(isIn)
+      .map((row) => cut(row, true))
+      .filter((row) => reach(row) > 0),
+    notes: [
+      ...(outside.length ? [`This is the sheet's own table ${range.ref}. Left out around it: ${shown(outside)}.`] : []),
+      ...(others.length
+        ? [`Its other tables are ${others.join(", ")}. Give {header: ROW} for one, or {header: 0} for all cells.`]
+        : []),
+    ],
+  };
+}
+
+/** Amounts in different currencies become text, as in a CSV file, so that no sum adds them up. */
+function withUnits({ cells, notes }: Column, units: (string | undefined)[], { raw }: TableOptions): Column {
+  const kinds = [...new Set(units)].filter(Boolean);
+  const currencies = kinds.filter((unit) => unit !== "%");
+  if (currencies.length > 1 && !raw) {
+    const note = `mixes ${currencies.join(" and ")}, so it is text. The option {raw: true} gives the bare numbers.`;
+    return { cells: cells.map((cell, index) => withUnit(cell, units[index])), notes: [...notes, note] };
+  }
+  const said = kinds.map((unit) =>
+    unit === "%" ? "has percentages, read as fractions of 1." : `has amounts in ${unit}.`,
+  );
+  return { cells, notes: [...new Set([...notes, ...said])] };
+}
+
+function notesOn({ hiddenRows = [], asides = [], notes = [] }: Sheet): string[] {
+  const list = (label: string, items: unknown[]): string[] =>
+    items.length ? [`${label}: ${clip(items.join(", "), 1000)}.`] : [];
+  return [
+    ...list(
+      `${hiddenRows.length} hidden or filtered rows are included`,
+      hiddenRows.map((row) => row + 1),
+    ),
+    ...list(
+      "Cells have notes or links",
+      asides.map(({ row, column, text }) => `row ${row + 1} column ${column + 1} ${text}`),
+    ),
+    ...notes,
+  ];
 }
 
 /** Titles and lines such as "Period: March" are narrower than the table, or have an empty row below them. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parseJson } from "../../lib/text.ts";
 import { isWithin } from "../../lib/workspace.ts";
 import type { ToolContext } from "../../port/index.ts";
-import { partsUnder } from "./chart/spec.ts";
+import { addressOf, partsUnder } from "./chart/spec.ts";
 
 export interface FileRequest {
   use: keyof typeof STANDS_FOR;
@@ -23,8 +23,7 @@ export async function permitChart(context: ToolContext, given: unknown): Promise
   const { workspace, threadWorkspace } = context;
   const spec = Object(typeof given === "string" ? parseJson(given) : given);
   for (const { url } of partsUnder(spec, "data")) {
-    if (url !== undefined)
-      await permitFile(context, { use: "read", path: String(url).replace(/(\.xls[xm])#.+$/i, "$1") });
+    if (url !== undefined) await permitFile(context, { use: "read", path: addressOf(String(url)).path });
   }
   const folder = isWithin(workspace, threadWorkspace) ? threadWorkspace : workspace;
   await context.useFiles(workspace, { writes: [join(folder, "charts")] });

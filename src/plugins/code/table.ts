@@ -27,10 +27,11 @@ export async function loadTable(
   return { columns, rows, notes: notes.map((note) => `${path}: ${note}`) };
 }
 
-/** By default the first sheet that is more than a cover. */
+/** By default the first sheet that is shown, and is more than a cover. */
 function choose(tables: Table[], sheet: string | number | undefined): Table | undefined {
   if (sheet === undefined || tables[0]?.sheet === undefined) {
-    const withRows = tables.filter(({ rows }) => rows.length > 0);
+    const filled = tables.filter(({ rows }) => rows.length > 0);
+    const withRows = filled.some(({ hidden }) => !hidden) ? filled.filter(({ hidden }) => !hidden) : filled;
     return withRows.find(({ columns }) => columns.length > 1) ?? withRows[0] ?? tables[0];
   }
   const plain = (name: unknown): string => String(name).normalize().trim().toLowerCase();

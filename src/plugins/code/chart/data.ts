@@ -5,7 +5,7 @@ import { clip, parseJson } from "../../../lib/text.ts";
 import { readInside } from "../../../lib/workspace.ts";
 import type { JsonObject } from "../../../port/index.ts";
 import { listed, loadTable } from "../table.ts";
-import { channelsOf, isObject, marksOf, partsOf, partsUnder } from "./spec.ts";
+import { addressOf, channelsOf, isObject, marksOf, partsOf, partsUnder } from "./spec.ts";
 
 /** The distinct values of each field. A field that a transform makes has none. */
 export type Fields = Map<string, Set<unknown>>;
@@ -25,11 +25,11 @@ export async function loadData(spec: JsonObject, workspace: string): Promise<str
     if (/^([a-z][\w+.-]+:)?\/\/|^data:/i.test(url))
       throw new Error(`A chart loads only workspace files, not ${clip(url, 100)}. Give a path, or data.values.`);
     delete data.url;
-    if (/json$/i.test(url)) {
+    const { path, sheet } = addressOf(url);
+    if (/json$/i.test(path)) {
       data.values = parseJson(new TextDecoder().decode(await readInside(workspace, url, LIMITS.fileBytes)));
       if (data.values === undefined) throw new Error(`${url} is not valid JSON.`);
     } else {
-      const [, path = url, sheet] = /^(.*\.xls[xm])#(.+)$/i.exec(url) ?? [];
       const { type: _, parse, ...options } = isObject(data.format) ? data.format : {};
       const table = await loadTable(workspace, path, { sheet, ...options });
       const values = table.rows.map((cells) => Object.fromEntries(table.columns.map((name, at) => [name, cells[at]])));

@@ -29,3 +29,9 @@ export const marksOf = (spec: JsonObject): unknown[] =>
     if (mark === undefined || key === "config" || key === "params") return [];
     return [isObject(mark) ? mark.type : mark];
   });
+
+/** The file that a `data.url` names, and its sheet, as in `sales.xlsx#March`. */
+export function addressOf(url: string): { path: string; sheet?: string } {
+  const [, path = url, sheet] = /^(.*\.(?:xls[xmb]?|ods))#(.+)$/i.exec(url) ?? [];
+  return { path, sheet };
+}

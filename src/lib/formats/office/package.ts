@@ -1,0 +1,121 @@
+// The zip of XML parts that an OOXML or OpenDocument file is.
+import { posix } from "node:path";
+import { unzipSync, zipSync } from "fflate";
+import { DomUtils, parseDocument } from "htmlparser2";
+import { MB } from "../../limits.ts";
+
+export type Element = ReturnType<typeof DomUtils.findAll>[number];
+export type Parent = Element | ReturnType<typeof parseDocument>;
+
+const PART_BYTES = 200 * MB;
+/** A tree takes many times the memory of its XML. */
+const TREE_BYTES = 16 * MB;
+const XML = { xmlMode: true };
+
+export class Empty extends Error {}
+
+export class TooLarge extends Error {
+  override message = "it unpacks to too much";
+}
+
+/** Prefixes are the writer's choice, so elements and attributes go by their local names. */
+export const local = (name: string): string => name.slice(name.indexOf(":") + 1);
+
+export const attribute = (element: Element | undefined, name: string): string | undefined =>
+  Object.entries(element?.attribs ?? {}).findLast(([key]) => local(key) === name)?.[1];
+
+export const descendants = (parent: Parent | undefined, ...names: string[]): Element[] =>
+  DomUtils.findAll((element) => names.includes(local(element.name)), parent?.children ?? []);
+
+export const children = (parent: Parent | undefined): Element[] => parent?.children.filter(DomUtils.isTag) ?? [];
+
+export const child = (parent: Parent | undefined, name: string): Element | undefined =>
+  children(parent).find((element) => local(element.name) === name);
+
+export const parentOf = ({ parent }: Element): Element | undefined =>
+  parent && DomUtils.isTag(parent) ? parent : undefined;
+
+export function isInside(element: Element, ...names: string[]): boolean {
+  const parent = parentOf(element);
+  return parent !== undefined && (names.includes(local(parent.name)) || isInside(parent, ...names));
+}
+
+export const parseXml = (xml: string): Parent => parseDocument(xml, XML);
+
+export const escaped = (text: string): string => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+
+export function prepend(parent: Element, xml: string): void {
+  for (const node of [...parseXml(xml).children].reverse()) DomUtils.prependChild(parent, node);
+}
+
+export function append(parent: Element, xml: string): void {
+  for (const node of [...parseXml(xml).children]) DomUtils.appendChild(parent, node);
+}
+
+/** Puts `xml` in the element's place, or else its own children. */
+export function replace(element: Element, xml?: string): void {
+  for (const node of [...(xml === undefined ? element : parseXml(xml)).children]) DomUtils.prepend(element, node);
+  DomUtils.removeElement(element);
+}
+
+export interface Relation {
+  id: string;
+  /** The last word of its URI, such as `header`. */
+  type: string;
+  path: string;
+}
+
+export class Package {
+  /** The unpacked size of each part, by the archive's directory. One that lies is stopped by the limit on memory. */
+  readonly sizes = new Map<string, number>();
+  readonly #data: Uint8Array;
+  readonly #trees = new Map<string, Parent>();
+
+  constructor(data: Uint8Array) {
+    this.#data = data;
+    unzipSync(data, { filter: ({ name, originalSize }) => !this.sizes.set(name, originalSize) });
+    if ([...this.sizes.values()].some((bytes) => bytes > PART_BYTES)) throw new TooLarge();
+  }
+
+  /** Empty for a part that is missing. */
+  bytes(path: string): Buffer {
+    const data = unzipSync(this.#data, { filter: ({ name }) => name === path })[path] ?? new Uint8Array();
+    return Buffer.from(data.buffer, data.byteOffset, data.length);
+  }
+
+  /** Changes to the tree go into `pack`. */
+  tree(path: string): Parent {
+    if ((this.sizes.get(path) ?? 0) > TREE_BYTES) throw new TooLarge();
+    const tree = this.#trees.get(path) ?? parseXml(this.bytes(path).toString());
+    this.#trees.set(path, tree);
+    return tree;
+  }
+
+  /** Of an OOXML part, or of the package itself. */
+  relations(path = ""): Relation[] {
+    const { dir, base } = posix.parse(path);
+    return descendants(this.tree(posix.join(dir, "_rels", `${base}.rels`)), "Relationship").map(
+      ({ attribs: { Id = "", Type = "", Target = "" } }) => ({
+        id: Id,
+        type: posix.basename(Type),
+        path: posix.resolve("/", dir, Target).slice(1),
+      }),
+    );
+  }
+
+  related(path: string, ...types: string[]): string[] {
+    return this.relations(path).flatMap((relation) => (types.includes(relation.type) ? relation.path : []));
+  }
+
+  get main(): string {
+    return this.related("", "officeDocument")[0] ?? "";
+  }
+
+  pack(): Uint8Array {
+    const parts = unzipSync(this.#data);
+    for (const [path, tree] of this.#trees) {
+      if (parts[path]) parts[path] = Buffer.from(DomUtils.getOuterHTML(tree, XML));
+    }
+    return zipSync(parts, { level: 0 });
+  }
+}
