@@ -189,17 +189,20 @@ async function createFile(workspace: string, safe: string, data: Uint8Array, rep
   }
 }
 
-/** Replaces the file in one step, so that no reader sees half of it, and makes its folders. */
-export function writeInside(workspace: string, path: string, data: string | Uint8Array): Promise<void> {
-  async function write(safe: string): Promise<void> {
+/** Replaces the file in one step, so that no reader sees half of it, and makes its folders. Resolves with whether it changed. */
+export function writeInside(workspace: string, path: string, data: string | Uint8Array): Promise<boolean> {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  async function write(safe: string): Promise<boolean> {
     const old = await fs.lstat(safe).catch(() => undefined);
     if (old && !old.isFile()) throw notAFile(path);
+    const before = old?.size === bytes.length ? await readInside(workspace, path, old.size).catch(() => {}) : undefined;
     const draft = join(dirname(safe), `.${randomId()}.tmp`);
-    await createFile(workspace, draft, typeof data === "string" ? Buffer.from(data) : data, old);
+    await createFile(workspace, draft, bytes, old);
     await fs.rename(draft, safe).catch(async (error: unknown) => {
       await fs.rm(draft, { force: true });
       throw error;
     });
+    return !before?.equals(bytes);
   }
   return withPath(workspace, path, write, { create: true });
 }

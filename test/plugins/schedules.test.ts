@@ -80,18 +80,30 @@ onBothPlatforms((test, platform) => {
     expect(list.buttons).toEqual(["Pause 1", "Run now 1"]);
   });
 
-  test("a run that rewrites an unchanged file stays silent, and one that changes it does not", async ({ team }) => {
-    let content = "all well";
-    team.model.script = ({ results }) =>
-      uses(results.length ? ["task_complete"] : ["files__write_file", { path: "state.txt", content }]);
-    await team.start({ ...configured(team), servers: [{ builtin: "files" }] });
-    const counts = [];
-    for (content of ["all well", "all well", "disk full"]) {
-      await makeDue(team);
-      counts.push(shownIn(team, "write_file").length);
-    }
-    expect([counts, team.model.requests.length]).toEqual([[1, 1, 2], 6]);
-  });
+  test.for(["files__write_file", "code__run"])(
+    "a run of %s stays silent unless it changes its file",
+    async (name, { team }) => {
+      let content = "all well";
+      team.model.script = ({ results }) =>
+        uses(
+          results.length
+            ? ["task_complete"]
+            : [
+                name,
+                name === "code__run"
+                  ? { code: `files.write("state.txt", "${content}")` }
+                  : { path: "state.txt", content },
+              ],
+        );
+      await team.start({ ...configured(team), servers: [{ builtin: "files" }, { builtin: "code" }] });
+      const counts = [];
+      for (content of ["all well", "all well", "all gone"]) {
+        await makeDue(team);
+        counts.push(shownIn(team, name).length);
+      }
+      expect([counts, team.model.requests.length]).toEqual([[1, 1, 2], 6]);
+    },
+  );
 
   test("it does not overlap a run that waits for an answer, and says so once", async ({ team }) => {
     team.model.script = ({ results }) =>

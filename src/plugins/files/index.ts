@@ -55,7 +55,10 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
     }),
     policy: "allow",
     timeoutSeconds: LIMITS.queuedCallSeconds,
-    run: ({ path, edits, dryRun }, { workspace, signal }) => match(signal, "editFile", workspace, path, edits, dryRun),
+    async run({ path, edits, dryRun }, { workspace, signal }) {
+      const text = await match(signal, "editFile", workspace, path, edits, dryRun);
+      return toolResult({ text, unchanged: dryRun || edits.every(({ oldText, newText }) => oldText === newText) });
+    },
   }),
   tool({
     name: "list_directory",
@@ -81,8 +84,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
     parameters: z.object({ path, content: z.string() }),
     policy: "allow",
     async run({ path, content }, { workspace }) {
-      await writeInside(workspace, path, content);
-      return `Successfully wrote to ${path}`;
+      const changed = await writeInside(workspace, path, content);
+      return toolResult({ text: `Successfully wrote to ${path}`, unchanged: !changed });
     },
   }),
   tool({
@@ -92,8 +95,9 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
     policy: "allow",
     group,
     async run({ path }, { workspace }) {
+      const unchanged = await withPath(workspace, path, lstat).then(Boolean, () => false);
       await makeFolderInside(workspace, path);
-      return `Successfully created directory ${path}`;
+      return toolResult({ text: `Successfully created directory ${path}`, unchanged });
     },
   }),
   tool({

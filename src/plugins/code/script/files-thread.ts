@@ -14,13 +14,16 @@ const { workspace, port, done, written } = workerData as FilesSetup;
 const isObject = (value: unknown): value is object => typeof value === "object" && value !== null;
 const read = (path: string): Promise<Buffer> => readInside(workspace, path, LIMITS.fileBytes);
 
+/** Whether the request that is being served has changed a file. */
+let changed = false;
+
 async function write(path: string, data: Uint8Array): Promise<void> {
   if (data.length > LIMITS.fileBytes) throw new Error(`${path} would be over ${LIMITS.fileBytes / MB} MB.`);
   const [writes = 0, bytes = 0] = written;
   if (writes >= SCRIPT.writes || bytes + data.length > SCRIPT.writtenBytes)
     throw new Error(`A script writes at most ${SCRIPT.writes} times, and ${SCRIPT.writtenBytes / MB} MB in all.`);
   written.set([writes + 1, bytes + data.length]);
-  await writeInside(workspace, path, data);
+  if (await writeInside(workspace, path, data)) changed = true;
 }
 
 const cellOf = (value: unknown): Cell => (isObject(value) ? JSON.stringify(value) : ((value ?? null) as Cell));
@@ -70,7 +73,8 @@ async function serve(request: string): Promise<FilesReply> {
     const [operation, path, value] = JSON.parse(request) as [keyof typeof OPERATIONS, unknown, unknown];
     if (typeof path !== "string") throw new Error("Give the file's path as text.");
     const notes: string[] = [];
-    return { json: JSON.stringify((await OPERATIONS[operation](path, value, notes)) ?? null), notes };
+    changed = false;
+    return { json: JSON.stringify((await OPERATIONS[operation](path, value, notes)) ?? null), notes, changed };
   } catch (error) {
     return { error: explain(error) };
   }

@@ -14,7 +14,7 @@ export interface FilesSetup {
   written: Int32Array;
 }
 
-export type FilesReply = { json: string; notes: string[] } | { error: string };
+export type FilesReply = { json: string; notes: string[]; changed: boolean } | { error: string };
 
 /** What each operation of files-thread.ts does with its path. */
 export const USES = {

@@ -43,7 +43,7 @@ export default async function job(
   { code, workspace, deadline }: Script,
   ask: (question: unknown) => Promise<string>,
   requirePermit: RequirePermit,
-): Promise<Pick<ToolResult, "outcome" | "text">> {
+): Promise<Pick<ToolResult, "outcome" | "text" | "unchanged">> {
   // Else the month of "2024-03-01" would depend on where the bot runs.
   process.env.TZ = "UTC";
   const timeLeft = (): number => deadline - NOTICE_MS - Date.now();
@@ -63,6 +63,7 @@ export default async function job(
   const failures: string[] = [];
   let callCount = 0;
   const useFiles = filesIn(workspace, timeLeft, requirePermit);
+  let changed = false;
 
   function note(text: string): void {
     notes.add(notes.size < MAX_NOTES ? text : "More notes are left out.");
@@ -86,6 +87,7 @@ export default async function job(
   offer("compare", (how, a, b) => vm.newNumber(compare(how, a, b)));
   offer("file", (request) => {
     const reply = useFiles(request);
+    changed ||= "changed" in reply && reply.changed;
     if ("error" in reply) throw new Error(reply.error);
     reply.notes.forEach(note);
     return vm.newString(reply.json);
@@ -149,5 +151,9 @@ export default async function job(
   const parts = outcome === "ok" ? [logged, end] : [end, logged && `Logged before that:\n${logged}`];
   const text = parts.filter(Boolean).join("\n") || NO_OUTPUT;
   const remarks = [...notes].map((text) => `[${text}]`);
-  return { outcome, text: (text.length > 1000 ? [...remarks, text] : [text, ...remarks]).join("\n") };
+  return {
+    outcome,
+    text: (text.length > 1000 ? [...remarks, text] : [text, ...remarks]).join("\n"),
+    unchanged: outcome === "ok" && !changed,
+  };
 }
