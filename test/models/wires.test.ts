@@ -97,7 +97,13 @@ test("Anthropic's cache is marked after the prompt and at the end, and its token
   const price = { input: 3, cachedInput: 0.3, output: 15 };
   const { ask, requests, sent } = await setUp({ api: "anthropic", price }, anthropicEvents(THOUGHTFUL, { usage }));
   const reply = await ask();
-  expect(reply.usage).toEqual({ input: 1000, cached: 900, output: 5, cost: expect.closeTo(645e-6, 9) });
+  expect(reply.usage).toEqual({
+    input: 1000,
+    cached: 900,
+    cacheWrite: 90,
+    output: 5,
+    cost: expect.closeTo(712.5e-6, 9),
+  });
   await ask(after(reply, OPENING));
   const { system, messages } = requests[1].body;
   for (const block of [system.at(-1), messages.at(-1).content.at(-1)]) {
