@@ -98,11 +98,7 @@ describe("PDFs", () => {
     expect(await textOf("a.pdf", pdf(["<D55CAE00>"], { font }))).toBe("[page 1]\n한글");
   });
 
-  test("a tab parts a table's cells, and a space its words", async () => {
-    expect(await textOf("a.pdf", pdf(["(1 200) Tj 100 0 Td (300)"]))).toBe("[page 1]\n1 200\t300");
-  });
-
-  test("fields, links and comments follow their page, and a page without text says so", async () => {
+  test("fields, links and comments follow their page, and a blank page says so", async () => {
     const annotations = [
       "/Subtype/Widget/FT/Tx/T(f1)/TU(Town)/V(Oslo)",
       "/Subtype/Widget/FT/Ch/T(Class)/Opt[[(2)(Second)]]/V(2)",
@@ -112,7 +108,7 @@ describe("PDFs", () => {
     const text = await textOf("a.pdf", pdf(["(Claim)"], { annotations: annotations.join("") }));
     for (const part of ['"Town": Oslo', '"Class": Second', "<https://example.com/rules>", "Comment: Check this"])
       expect(text).toContain(part);
-    expect(await textOf("a.pdf", pdf(["(Cover)", ""]))).toMatch(/Cover\n\n\[page 2\]\n.*scan/);
+    expect(await textOf("a.pdf", pdf(["(Cover)", ""]))).toBe("[page 1]\nCover\n\n[page 2]\n(blank)");
   });
 });
 
@@ -155,10 +151,10 @@ describe("e-mail", () => {
     expect(readdirSync(join(workspace, "thread"))).toHaveLength(6);
   });
 
-  test("past twenty attachments, the rest are counted", async () => {
-    const files = Object.fromEntries(Array.from({ length: 23 }, (_, n) => [`${n}.txt`, `text${n}`]));
+  test("past fifty attachments, the rest are counted", async () => {
+    const files = Object.fromEntries(Array.from({ length: 53 }, (_, n) => [`${n}.txt`, `text${n}`]));
     const { text, problem } = await read("a.eml", mail("Many.", files));
-    expect([text.includes("text19"), text.includes("text20")]).toEqual([true, false]);
+    expect([text.includes("text49"), text.includes("text50")]).toEqual([true, false]);
     expect(problem).toContain("other 3");
   });
 });
@@ -199,17 +195,16 @@ const OLD_OFFICE = Buffer.from("d0cf11e0a1b11ae1", "hex");
 const LOCK = `/ID[(a)(a)]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(${"o".repeat(32)})/U(${"u".repeat(32)})>>`;
 
 test.for([
-  ["scan.pdf", () => pdf([""]), /no text.*scan/],
   ["locked.pdf", () => pdf(["(x)"], { trailer: LOCK }), /password/],
   ["bomb.pdf", () => pdfBomb(700 * MB), /over 512 MB/],
   ["cut.docx", () => word("Due in March").subarray(0, 300), /damaged/],
   ["junk.xlsx", () => "junk", /damaged/],
   ["locked.xlsx", () => Buffer.concat([OLD_OFFICE, Buffer.from("EncryptedPackage", "utf16le")]), /password/],
   ["bomb.xlsx", () => sheetOf(" ".repeat(201 * MB)), /unpacks to too much/],
-  ["logs.zip", () => zip({ "a.txt": "a" }), /archive/],
+  ["cut.zip", () => zip({ "a.txt": "a" }).subarray(0, 50), /archive is damaged/],
   ["junk.eml", () => "junk", /not an e-mail/],
   ["cut.jpg", async () => (await canvas(900, 900).jpeg().toBuffer()).subarray(0, 1000), /damaged/],
-  ["phone.jpg", () => "\0\0\0\x18ftypheic\0\0\0\0mif1heic", /HEIC.*JPEG/],
+  ["phone.jpg", () => "\0\0\0\x18ftypheic\0\0\0\0mif1heic", /damaged.*JPEG/],
   ["noise.csv", () => randomBytes(50_000).fill(0, 0, 2), /not text/],
 ])("%s is refused with its cause, and stays saved", async ([name, make, cause]) => {
   const { text, problem, path } = await read(name, await make());

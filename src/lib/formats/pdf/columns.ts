@@ -19,7 +19,7 @@ const CASELESS = /[\p{Lo}]/u;
 const runsIn = (lines: Line[]): Run[] => lines.flatMap(({ phrases }) => phrases.flatMap(({ runs }) => runs));
 const linesIn = (phrases: Placed[]): Set<number> => new Set(phrases.map(({ line }) => line));
 const isWordy = ({ text }: Phrase): boolean =>
-  /\p{L}\S* \S+ \S*\p{L}/u.test(text) || (text.length > 8 && CASELESS.test(text));
+  /\p{L}\S* \S+ \S*\p{L}|\p{L}.* … /u.test(text) || (text.length > 8 && CASELESS.test(text));
 
 /** The page's blocks in reading order. None has columns of prose. */
 export function blocksOf(runs: Run[]): Line[][] {

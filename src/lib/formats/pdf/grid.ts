@@ -41,15 +41,25 @@ export function columnsOf(lines: Line[]): Span[] {
   return columns;
 }
 
+/** In a typewriter's font, one typed space may be all that parts two columns of figures. */
+function figuresIn(phrase: Phrase, columns: Span[]): Phrase[] {
+  if (/\p{L}/u.test(phrase.text) || columns.filter((column) => overlap(column, phrase) > 0).length < 2) return [phrase];
+  const letter = (phrase.right - phrase.left) / phrase.text.length;
+  return [...phrase.text.matchAll(/\S+/g)].map(({ 0: text, index }) => {
+    const left = phrase.left + index * letter;
+    return { ...phrase, text, left, right: left + text.length * letter };
+  });
+}
+
 function cellsOf({ phrases }: Line, columns: Span[]): Cells {
   const cells: Cells = columns.map(() => []);
-  for (const phrase of phrases) {
+  for (const phrase of phrases.flatMap((phrase) => figuresIn(phrase, columns))) {
     const shares = columns.map((column) => overlap(column, phrase));
     const first = FIGURE.test(phrase.text) ? -1 : shares.findIndex((share) => share > 1);
     const cell = cells[first < 0 ? shares.indexOf(Math.max(...shares)) : first] ?? [];
     const last = cell.at(-1);
     // Two phrases never read as one figure.
-    if (last) cell[0] = { ...last, text: `${last.text}\t${phrase.text}` };
+    if (last) cell[0] = { ...last, text: [last.text, phrase.text].join(last.order === phrase.order ? " " : "\t") };
     else cell.push(phrase);
   }
   return cells;

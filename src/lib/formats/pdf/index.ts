@@ -22,8 +22,8 @@ interface Page {
 
 /** A scan may carry this much real text, such as a stamp or a page number. */
 const STAMP_CHARS = 200;
-/** After this no more pages are drawn, so that the text still arrives within the time limit. */
-const DRAWING_MS = 35 * SECOND;
+/** From the start of the process. After this no page is begun, so that the others arrive within the time limit. */
+const READING_MS = 50 * SECOND;
 /** The list of drawing operations is then made without decoding pictures or tracing glyphs. */
 const TEXT_ONLY = { maxImageSize: 1, disableFontFace: false };
 /** A page with cells, or with figures side by side. */
@@ -46,7 +46,7 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
   });
   const carry: Carry = { columns: [] };
   const pages: Page[] = [];
-  for (let number = 1; number <= pdf.numPages; number++)
+  for (let number = 1; number <= pdf.numPages && performance.now() < READING_MS; number++)
     pages.push(await readPage(pdf, number, carry).catch(() => ({ text: "", notes: [], files: [], isDamaged: true })));
   if (pages.every(({ isDamaged }) => isDamaged)) throw new Error("The PDF is damaged. Export it again.");
 
@@ -63,6 +63,7 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
   const { info } = await pdf.getMetadata().catch(() => ({ info: {} }));
   const { IsXFAPresent, IsAcroFormPresent } = info as Record<string, unknown>;
   const problems = [
+    pages.length < pdf.numPages ? `Only pages 1-${pages.length} of ${pdf.numPages} were read in the time allowed. Send the rest separately.` : "",
     unread.length ? unreadPages(unread, vision) : "",
     IsXFAPresent && !IsAcroFormPresent ? "Its XFA form was not read. Print it to PDF in Adobe Reader." : "",
   ];
@@ -70,7 +71,7 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
     text: sections.join("\n\n"),
     pictures: [...pictures.values()],
     parts: files.flatMap(({ filename, content }) => (content ? { name: filename, data: content } : [])),
-    problem: problems.join(" ").trim() || undefined,
+    problem: problems.filter(Boolean).join(" ") || undefined,
   };
 }
 
@@ -111,7 +112,7 @@ async function drawScans(
   for (const [index, { text, isDamaged }] of pages.entries()) {
     if (text.length > STAMP_CHARS && !isDamaged) continue;
     const number = index + 1;
-    const hasTime = performance.now() < DRAWING_MS;
+    const hasTime = performance.now() < READING_MS;
     scans ??= await (await import("./scans.ts")).openScans(data);
     try {
       if (!isDamaged && !scans.isPictured(number) && (text || (hasTime && scans.isBlank(number)))) continue;

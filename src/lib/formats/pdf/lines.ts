@@ -39,7 +39,7 @@ export function linesOf(runs: Run[]): Line[] {
   }
   return rows.map(({ first: { y, size }, runs }) => {
     const once = withoutOverprint(runs.sort((a, b) => a.left - b.left));
-    return { y, size, phrases: phrasesOf(once) };
+    return { y, size, phrases: phrasesOf(once, new Set(runs.map(({ order }) => order))) };
   });
 }
 
@@ -65,7 +65,7 @@ function withoutOverprint(runs: Run[]): Run[] {
   return kept;
 }
 
-function phrasesOf(runs: Run[]): Phrase[] {
+function phrasesOf(runs: Run[], orders: Set<number>): Phrase[] {
   const groups: Run[][] = [];
   const gaps = runs.map((run, index) => gapBetween(runs[index - 1] ?? run, run));
   /** Justified text has equal gaps of any width between its words. */
@@ -84,7 +84,10 @@ function phrasesOf(runs: Run[]): Phrase[] {
     // A space is 0.6 em wide in a typewriter's font, and under 0.35 in most others.
     const isOdd = gap > 0.35 && Math.abs(gap - 0.6) > 0.005;
     const isUnrelated = Math.abs(run.order - last.order) > 2 || (/\d$/.test(last.text) && /^[-−(]?\d/.test(run.text));
-    const areApart = gap > WIDE || (isOdd && isUnrelated) || (gap > 0.2 && run.isSeam && !run.shift && !last.shift);
+    // The text drawn in between lies on other lines, as that of a wrapped cell does.
+    const isNextCell = run.order - last.order > 1 && run.order - last.order < 12 && !orders.has(last.order + 1);
+    const isSeam = (run.isSeam || isNextCell) && !run.shift && !last.shift && !RIGHT_TO_LEFT.test(last.text + run.text);
+    const areApart = gap > WIDE || (isOdd && isUnrelated) || (gap > 0.2 && isSeam);
     // Accountants set the currency at the far left of its cell.
     const isSign = group.length === 1 && /^\p{Sc}$/u.test(last.text) && /^[-−–(]?[\d.,]*\d/.test(run.text);
     const isLed = isSign || (group.length === 1 && BULLET.test(last.text) && gap < 2.5 && run.text.length > 1);
@@ -127,6 +130,8 @@ function textOf(runs: Run[]): string {
     if (begins && run.shift === "lowered" && /\d$/.test(text)) text += "_";
     text += run.text;
   });
+  // Dots that lead to a page number or an amount.
+  text = text.replace(/ ?(\. ?){5,}(?<=\. |\.(?!\d))/g, " … ").trim();
   // Arabic letters and ligatures in their drawn forms, which no search would find.
   return text.replace(/[\ufb00-\ufdff\ufe70-\ufefc]+/g, (forms) => forms.normalize("NFKC"));
 }
