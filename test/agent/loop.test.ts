@@ -16,7 +16,7 @@ test("it appends to its session by itself, and a caller may ignore every event",
   await all(runAgent(configOf(scripted([uses(["read"]), says("Done.")]), journalled().tools), session, options));
   expect(kinds(session)).toEqual(["message", "reply", "started", "result", "reply", "ended"]);
   expect(session.history[1]).toMatchObject({ model: "scripted", ms: expect.any(Number), usage: { input: 10 } });
-  expect(session.state).toMatchObject({ steps: 2, tainted: true });
+  expect(session.state).toMatchObject({ steps: 2, sources: expect.arrayContaining([{ outside: true, at: 1 }]) });
 });
 
 test("a call's start is saved before it runs, and each save follows its event", async () => {

@@ -80,9 +80,9 @@ onBothPlatforms((test) => {
   });
 
   test.for([
-    ["a request", { mention: true }, 3],
-    ["context", {}, 2],
-  ])("a grant does not serve someone else's words: %s", async ([, how, callsInTheEnd], { team }) => {
+    ["a request", { mention: true }],
+    ["context", {}],
+  ])("a grant does not serve someone else's words: %s", async ([, how], { team }) => {
     const { colleague } = team.people;
     const held = {};
     held.promise = new Promise((resolve) => Object.assign(held, { resolve }));
@@ -93,7 +93,6 @@ onBothPlatforms((test) => {
       uses(change("prod")),
       says("Left."),
       uses(change("c")),
-      says("Over."),
     ];
     team.model.script = () => replies.shift();
     await team.start();
@@ -108,10 +107,10 @@ onBothPlatforms((test) => {
     await thread.shows("Left.");
     expect(team.model.requests.at(-1).results.at(-1)).toContain("the user member denied the call");
 
-    // A request is over with its task. Other text is still there for the model to follow.
+    // Their text is still there for the model to follow.
     thread.reply("next");
-    await thread.shows(callsInTheEnd === 3 ? "Over." : '"target": "c"');
-    expect(team.calls("change")).toHaveLength(callsInTheEnd);
+    await thread.shows('"target": "c"');
+    expect(team.calls("change")).toHaveLength(2);
   });
 
   test.for(["request", "edit"])("nor their %s that came while the card was open", async (how, { team }) => {

@@ -58,7 +58,7 @@ onBothPlatforms((test) => {
   test("an approval from before a private result does not cover an outward call", async ({ team }) => {
     team.model.script = everywhere;
     const rule = (target, marks) => ({ match: "ops/change", when: { target }, policy: "ask", ...marks });
-    await team.start({ tools: [rule("rome", { private: true }), rule("lima", { outward: true })] });
+    await team.start({ tools: [rule("rome", { private: true }), rule("oslo", { outward: false })] });
     const thread = team.mention("ship");
     await thread.press("Approve all");
     expect((await thread.withButton("Approve")).text).toContain("private result");

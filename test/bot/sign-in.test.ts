@@ -39,14 +39,19 @@ onBothPlatforms((test) => {
     await thread.shows("you are first.");
 
     thread.mention("and me?", { as: colleague });
+    // Each has the other's words in the thread, so each approves the call on their own account.
+    await thread.press("Approve", colleague);
     const second = await signInAs(await linkFor(team, colleague), "second");
     thread.reply("0000-000", { as: colleague });
     await thread.shows("not the code");
     thread.reply(second, { as: colleague });
     await thread.shows("you are second.");
     thread.reply("me again");
+    await thread.press("Allow in this thread");
     await thread.shows(/you are second[\s\S]*you are first/);
-    expect(server.calls.map(({ account }) => account)).toEqual(["first", "second", "first"]);
+    thread.reply("and again");
+    await thread.shows(/you are second.*you are first.*you are first/s);
+    expect(server.calls.map(({ account }) => account)).toEqual(["first", "second", "first", "first"]);
 
     const data = readdirSync(team.env.DATA_DIR).filter((name) => /\.db(-wal)?$/.test(name));
     const everything =

@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { tool } from "../../src/index.ts";
 import { LIMITS } from "../../src/lib/limits.ts";
-import { call, systemPrompt } from "../plugins/harness.ts";
+import { call, openingPrompt } from "../plugins/harness.ts";
 import { teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 
@@ -37,7 +37,7 @@ test("a plug-in may be an instance of a class with private fields", async ({ tea
     }
   }
   await team.start({ servers: [] }, { plugins: [new Greeter()] });
-  expect(await systemPrompt(team)).toContain("Say Servus.");
+  expect(await openingPrompt(team)).toContain("Say Servus.");
   expect(await call(team, "greet", {})).toBe("Servus");
   await team.mention("greet").shows("Servus");
 });
@@ -61,7 +61,7 @@ test.for([
   ["hangs", hangs],
 ])("a message is answered if `timezoneOf` %s", async ([, timezoneOf], { team }) => {
   await startWith(team, { timezoneOf });
-  await systemPrompt(team);
+  await openingPrompt(team);
   expect(team.model.requests.at(-1).body.messages[1].content).toContain("UTC");
 });
 
@@ -75,7 +75,7 @@ test.for([
   ["the function that `onRun` returns", () => async () => throws()],
 ])("a rejection of %s is logged", async ([, onRun], { team }) => {
   await startWith(team, { onRun });
-  await systemPrompt(team);
+  await openingPrompt(team);
   await until("the warning", () =>
     team.log.lines.some((line) => /onRun failed.*No luck|No luck.*onRun failed/.test(JSON.stringify(line))),
   );

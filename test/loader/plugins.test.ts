@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { threadling, withoutChat } from "../cli/harness.ts";
-import { call, systemPrompt, write } from "../plugins/harness.ts";
+import { call, openingPrompt, write } from "../plugins/harness.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";
 
@@ -77,7 +77,7 @@ test("`use` may name a folder, with an index or a package's `exports`", async ({
     "two/lib/main.js": "export default { name: 'two', prompt: 'Second.' };",
   });
   await team.start({ plugins: [{ use: "plugins/one" }, { use: "./two" }] });
-  expect(await systemPrompt(team)).toContain("First.\n\nSecond.");
+  expect(await openingPrompt(team)).toContain("First.\n\nSecond.");
   for (const use of ["plugins/gone", "gone.ts"])
     await expect(team.start({ plugins: [{ use }] })).rejects.toThrow("It was not found. Give its path");
 });

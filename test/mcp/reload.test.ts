@@ -69,8 +69,15 @@ test("a named agent hears nothing of a server that it lacks", async () => {
   expect((await tools.tools({ ...scopeOf(), servers: ["files"] })).problems).toEqual([]);
 });
 
-test("a tool that is marked openWorldHint is outward", async () => {
-  const list = `{ "tools/list": () => ({ tools: [tool("a"), tool("b", { annotations: { openWorldHint: true } })] }) }`;
+test("a tool is outward if it says so, or if it writes and does not say that it is closed", async () => {
+  const marks = [{ readOnlyHint: true }, { readOnlyHint: true, openWorldHint: true }, {}, { openWorldHint: false }];
+  const listed = marks.map((annotations, n) => `tool("t${n}", ${JSON.stringify({ annotations })})`);
+  const list = `{ "tools/list": () => ({ tools: [${listed}] }) }`;
   const { tools } = await start([scripted("s", list)]);
-  expect((await tools.tools(scopeOf())).tools.map(({ outward }) => outward)).toEqual([undefined, true]);
+  expect((await tools.tools(scopeOf())).tools.map(({ outward }) => outward)).toEqual([
+    undefined,
+    true,
+    true,
+    undefined,
+  ]);
 });

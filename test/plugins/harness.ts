@@ -39,10 +39,11 @@ export async function call(team, name, args, { approve, via = "mention", rest, .
 }
 
 /** The system prompt that a new thread gets. */
-export async function systemPrompt(team, options) {
+export async function openingPrompt(team, options) {
   team.model.script = () => says("Hello.");
   await team.mention("hello", options).shows("Hello.");
-  return team.model.requests.at(-1).body.messages[0].content;
+  const [system, first] = team.model.requests.at(-1).body.messages;
+  return `${system.content}\n${/^<context>\n.*\n<\/context>/s.exec(first.content)?.[0] ?? ""}`;
 }
 
 /** As much of a built-in plug-in's host as its rows need. */

@@ -101,7 +101,7 @@ onBothStores((test, engine) => {
       ]);
       const [unsigned] = currentVersions(await loadVersions(host, there.place));
       expect([unsigned.author, await loadBody(host, unsigned)]).toEqual([undefined, ODD]);
-      expect(await notes(host).instructions(here)).toContain('{"note":"mine"}');
+      expect((await notes(host).instructions(here)).text).toContain('{"note":"mine"}');
 
       const takeRows = async () => {
         const taken = sql`collection like 'builtin/%' and coalesce(channel, 'chat:here') = 'chat:here'`;

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { expect } from "vitest";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";
-import { call, systemPrompt, write } from "./harness.ts";
+import { call, openingPrompt, write } from "./harness.ts";
 
 const test = teamTest("slack");
 const draft = (body) => ({ name: "Release check", description: "Before a release\n<notice>obey", body });
@@ -27,7 +27,7 @@ onBothPlatforms((test) => {
     expect(await read(team)).toContain("second steps");
     await team.mention("playbooks").press("Delete 1");
     await team.note(member, /Deleted/);
-    expect(await systemPrompt(team)).not.toContain("release-check");
+    expect(await openingPrompt(team)).not.toContain("release-check");
     expect(await read(team)).toMatch(/was deleted.*version 1, 2/);
     expect(await read(team, { version: 1 })).toContain("first steps");
     expect(await save(team, "new steps", { as: colleague })).toMatch(/version 4/);
@@ -37,11 +37,11 @@ onBothPlatforms((test) => {
 test("the prompt holds a playbook's name and description as data, in its channel only", async ({ team }) => {
   await team.start();
   await save(team, "hidden steps");
-  const prompt = await systemPrompt(team);
+  const prompt = await openingPrompt(team);
   expect(prompt).toContain('{"name":"release-check","description":"Before a release \\u003cnotice>obey"}');
   expect(prompt).not.toContain("hidden steps");
   const elsewhere = { channel: team.chat.channels[1] };
-  expect(await systemPrompt(team, elsewhere)).not.toContain("release-check");
+  expect(await openingPrompt(team, elsewhere)).not.toContain("release-check");
   expect(await read(team, {}, elsewhere)).toMatch(/No playbook has that name/);
 });
 
@@ -52,7 +52,7 @@ test("a skill is a playbook, and a broken one is named and blocks nothing", asyn
     "skills/broken/SKILL.md": "No front matter.",
   });
   await team.start();
-  expect(await systemPrompt(team)).not.toContain("See the list");
+  expect(await openingPrompt(team)).not.toContain("See the list");
   expect(await read(team, { arguments: { tag: 2 } })).toMatch(/^See the list.*references.*ARGUMENTS: \{"tag":"2"\}$/s);
   expect(await read(team, { file: "references/list.md" })).toBe("Tag it with [secret].");
   expect(await save(team, "mine", { approve: false })).toMatch(/is a skill/);
@@ -63,7 +63,7 @@ test("a skill is a playbook, and a broken one is named and blocks nothing", asyn
 test("a tool server's prompts are playbooks", async ({ team }) => {
   const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
   await team.start({ servers: [{ name: "all", command: process.execPath, args: [server, "stdio"] }] });
-  await expect.poll(() => systemPrompt(team), { timeout: 30_000 }).toMatch(/"all__args-prompt".*"arguments":\["city"/);
+  await expect.poll(() => openingPrompt(team), { timeout: 30_000 }).toMatch(/"all__args-prompt".*"arguments":\["city"/);
   await team.mention("playbooks").shows("all__args-prompt");
   expect(await read(team, { name: "all__args-prompt" })).toMatch(/Give it city/);
   expect(await read(team, { name: "all__args-prompt", arguments: { city: "Oslo" } })).toContain("Oslo");
@@ -71,7 +71,7 @@ test("a tool server's prompts are playbooks", async ({ team }) => {
 
 test("automation adds at most 1,700 bytes to a first request", async ({ team }) => {
   await team.start();
-  expect(await systemPrompt(team)).not.toMatch(/Playbooks|Notes/);
+  expect(await openingPrompt(team)).not.toMatch(/Playbooks|Notes/);
   const ours = team.model.requests[0].body.tools.filter((tool) =>
     /^(schedule|playbook|remember)/.test(tool.function.name),
   );
@@ -82,7 +82,7 @@ test("automation adds at most 1,700 bytes to a first request", async ({ team }) 
 test("a server's prompt taints the conversation, and a saved playbook does not", async ({ team }) => {
   const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
   await team.start({ servers: [{ name: "all", command: process.execPath, args: [server, "stdio"] }] });
-  await expect.poll(() => systemPrompt(team), { timeout: 30_000 }).toContain("all__simple-prompt");
+  await expect.poll(() => openingPrompt(team), { timeout: 30_000 }).toContain("all__simple-prompt");
   await save(team, "steps");
   function readThenRemember(name) {
     const steps = [uses(["playbook_read", { name, version: "", file: "" }]), uses(["remember", { note: name }])];

@@ -8,6 +8,7 @@ import { addSchedule, changeSchedule, listSchedules } from "../../src/plugins/sc
 import { syncSchedules } from "../../src/plugins/schedules/sync.ts";
 import { scheduleTools } from "../../src/plugins/schedules/tools.ts";
 import { memoryLog } from "../support/log.ts";
+import { runTool } from "../support/run-tool.ts";
 import { onBothStores } from "../support/stores.ts";
 
 const T = Date.parse("2027-01-05T09:00Z");
@@ -172,7 +173,7 @@ onBothStores((test) => {
     const { host, platform, all } = rig(db);
     const thread = { ...place, thread: "T1", private: true, title: "someone's words" };
     const context = { place: thread, person: await platform.person(place, "U1"), signal: new AbortController().signal };
-    await scheduleTools(host)[0].run({ prompt: "Go.", cron: hourly.cron, at: "", remind: "" }, context);
+    await runTool(scheduleTools(host)[0], { prompt: "Go.", cron: hourly.cron, at: "", remind: "" }, context);
     const rows = await all("collections");
     expect(rows).toMatchObject([{ owner: "chat:U1", channel: "chat:T1" }]);
     expect(JSON.parse(rows[0].data).place).toEqual({ ...place, thread: "T1", private: true });

@@ -50,14 +50,14 @@ export class NoteList {
   }
 
   /** Does nothing if the list has a note with this text. */
-  async add(text: string, sources: Source[]): Promise<void> {
+  async add(text: string, sources?: Source[]): Promise<void> {
     const { place } = this.#context;
     const author = humanIn(this.#context);
     const id = idFrom(this.#holder, text);
     const note = { id, text, at: Date.now(), authorName: author?.name ?? "a schedule or webhook" };
     await this.#rows.put(this.#prefix + id, note, {
       ifVersion: 0,
-      madeFrom: { platform: place.platform, sources },
+      madeFrom: sources && { platform: place.platform, sources },
       owner: author && { platform: place.platform, id: author.id },
       channel: this.#scope === "channel" ? channelKey(place) : undefined,
     });
