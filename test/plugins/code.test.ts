@@ -179,7 +179,11 @@ describe("a script's files", () => {
   test("count what was written, also after a large one is read", async ({ desk }) => {
     // The built module, since its thread loads no TypeScript. Without a script there is no time limit to race.
     const { filesIn } = await import(new URL("../../dist/plugins/code/script/files.js", import.meta.url).href);
-    const use = filesIn(desk.workspace, () => Infinity);
+    const use = filesIn(
+      desk.workspace,
+      () => Infinity,
+      () => {},
+    );
     const text = "x".repeat(21 * 2 ** 20);
     const errors = Array.from({ length: 5 }, () => {
       const { error } = use(JSON.stringify(["write", "a", text]));

@@ -9,7 +9,7 @@ const tools = [
     description:
       "Run JavaScript for any arithmetic or data work: the body of an async function; no network or imports; 30 s. " +
       "Gives what it logs and returns. Has console.log; files.read(path), .write(path,text), .list(path?), " +
-      ".table(path,sheet?) (CSV or xlsx as row objects, numbers typed, dates ISO), " +
+      ".table(path,sheet?) (CSV or workbook as row objects, numbers typed, dates ISO), " +
       ".writeTable(path,rows or {sheet:rows}) (.csv or .xlsx), in the workspace; " +
       "await tools.NAME(args) (a read-only tool's text).",
     parameters: z.object({ code: z.string() }),
