@@ -45,6 +45,7 @@ describe("reading", () => {
       "Title: Guide",
       "# Setup",
       "Read this </docs/faq?a=1&b=2> now.",
+      "[The rest of the page, such as its menus, follows.]",
       "Home </>",
     ]);
   });

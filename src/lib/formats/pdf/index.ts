@@ -63,7 +63,9 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
   const { info } = await pdf.getMetadata().catch(() => ({ info: {} }));
   const { IsXFAPresent, IsAcroFormPresent } = info as Record<string, unknown>;
   const problems = [
-    pages.length < pdf.numPages ? `Only pages 1-${pages.length} of ${pdf.numPages} were read in the time allowed. Send the rest separately.` : "",
+    pages.length < pdf.numPages
+      ? `Only pages 1-${pages.length} of ${pdf.numPages} were read in the time allowed. Send the rest separately.`
+      : "",
     unread.length ? unreadPages(unread, vision) : "",
     IsXFAPresent && !IsAcroFormPresent ? "Its XFA form was not read. Print it to PDF in Adobe Reader." : "",
   ];
@@ -113,8 +115,8 @@ async function drawScans(
     if (text.length > STAMP_CHARS && !isDamaged) continue;
     const number = index + 1;
     const hasTime = performance.now() < READING_MS;
-    scans ??= await (await import("./scans.ts")).openScans(data);
     try {
+      scans ??= await (await import("./scans.ts")).openScans(data);
       if (!isDamaged && !scans.isPictured(number) && (text || (hasTime && scans.isBlank(number)))) continue;
       const hasRoom = pictures.size < LIMITS.picturesPerRequest && bytes <= LIMITS.pictureBytesPerRequest;
       const picture = vision && hasTime && hasRoom ? await scans.draw(number) : undefined;

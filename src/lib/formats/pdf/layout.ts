@@ -90,7 +90,8 @@ function edgeOf(index: number, step: number, lines: Line[]): number {
     // In the first column, only the order of drawing tells a cell's line from a short paragraph.
     const isAmong = inner.phrases.some(({ order }) => (order - phrase.order) * step > 0);
     const isCell = isAmong || phrase.left > (row.phrases[0]?.right ?? 0);
-    if (distance(inner, line) > (isCell ? 2.2 : 0.8)) return edge;
+    const isFlush = inner.phrases.some(({ left }) => Math.abs(left - phrase.left) < 1);
+    if (distance(inner, line) > (isCell ? (isFlush ? 3.5 : 2.2) : 0.8)) return edge;
   }
 }
 

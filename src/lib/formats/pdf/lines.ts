@@ -91,7 +91,7 @@ function phrasesOf(runs: Run[], orders: Set<number>): Phrase[] {
     // Accountants set the currency at the far left of its cell.
     const isSign = group.length === 1 && /^\p{Sc}$/u.test(last.text) && /^[-−–(]?[\d.,]*\d/.test(run.text);
     const isLed = isSign || (group.length === 1 && BULLET.test(last.text) && gap < 2.5 && run.text.length > 1);
-    const isCut = areApart && !isLed && !(gap < 4 && isStretched(index));
+    const isCut = areApart && !isLed && !(gap < 4 && run.order === last.order + 1 && isStretched(index));
     const isOnTop = gap < -1;
     if (isCut || isOnTop) groups.push([run]);
     else group.push(run);
