@@ -229,6 +229,9 @@ describe("a script's tools", () => {
   test("that fail are named, also if nothing awaits them", async ({ desk }) => {
     const callTool = async () => ({ outcome: "failed", text: "No." });
     expect(await desk.run("[1, 2].forEach(async () => await tools.look())", { callTool })).toMatchObject(
+      failed(/tools.look: No/),
+    );
+    expect(await desk.run("[1, 2].forEach(() => tools.look())", { callTool })).toMatchObject(
       ok(/Failed tool calls: 2. The first: tools.look: No/),
     );
   });
