@@ -55,10 +55,10 @@ for (const command of [
 
 onBothPlatforms((test) => {
   test("a script meets the quota, and people get back under it with `disk`", async ({ team }) => {
-    const write = ["files__write_file", { path: "note.txt", content: "x".repeat(300_000) }];
+    const write = ["code__run", { code: 'files.write("note.txt", "x".repeat(300_000)); return "saved"' }];
     const replies = [uses(FILL), uses(write), says("Full."), uses(write), says("Written.")];
     team.model.script = () => replies.shift();
-    await team.start({ servers: [{ builtin: "code" }, { builtin: "files" }], limits: SMALL_QUOTA });
+    await team.start({ servers: [{ builtin: "code" }], limits: SMALL_QUOTA });
     const thread = team.mention("fill it");
     await thread.shows("Full.");
     expect(team.model.requests.at(-1).results.map(wasRefused)).toEqual([true, true]);
@@ -68,6 +68,6 @@ onBothPlatforms((test) => {
     await team.note(team.people.member, /Deleted/);
     thread.mention("again");
     await thread.shows("Written.");
-    expect(team.model.requests.at(-1).results.at(-1)).toContain("Successfully");
+    expect(team.model.requests.at(-1).results.at(-1)).toContain("saved");
   });
 });

@@ -1,11 +1,12 @@
 // Changes a restored store, so that the bot repeats nothing that it may have done since the backup.
+import { randomInt } from "node:crypto";
 import { type SqlBool, sql } from "kysely";
 import { type Entry, openStep, pendingCalls, resultFor } from "../../agent/history.ts";
 import { isWork } from "../../bot/inbox/input.ts";
 import { ownerIdOf } from "../../bot/turn/task-state.ts";
 import { waitAction } from "../../bot/waits/index.ts";
 import { randomId } from "../../lib/ids.ts";
-import { MINUTE } from "../../lib/limits.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { forgetHeard, RESTORED_AT, storedCursors } from "../../store/cursors.ts";
 import { appendEntries, nextSeq, readHistory } from "../../store/history.ts";
 import { authorOf, type Unread, unreadInputs } from "../../store/inbox.ts";
@@ -50,6 +51,12 @@ export function holdRestored(db: Db): Promise<string[]> {
 async function doubtPosts(db: Db): Promise<void> {
   // A draft may have become the final answer, which must be neither replaced nor removed.
   await db.deleteFrom("outbox").where("state", "=", "draft").execute();
+  // A reply's nonce follows from its thread's `created_at` and its place in the history. Discord would answer one that
+  // was used since the backup with the earlier message, and post nothing.
+  await db
+    .updateTable("threads")
+    .set({ created_at: sql`created_at - ${randomInt(1, SECOND)}` })
+    .execute();
   const isUntried = sql<SqlBool>`state = 'pending' and message is null and attempt is null`;
   for await (const { marker, content, at } of rowsOf(db, "outbox", isUntried)) {
     if (!content) continue;
