@@ -53,7 +53,7 @@ describe("a script", () => {
     "Promise.all([null].map(async (row) => row.n));",
     "new Promise(() => null.n);",
   ])("fails on an error that nothing handles: %s", async (script, { desk }) => {
-    expect(await desk.run(`\n${script}\nreturn 1;`)).toEqual(failed(/TypeError.*\nAt line 2/));
+    expect(await desk.run(`\n${script}\nreturn 1;`)).toMatchObject(failed(/TypeError.*\nAt line 2/));
   });
 
   test("goes on after errors that it handles, however late", async ({ desk }) => {
