@@ -49,6 +49,18 @@ export const failure = (name: string, why: string): Reading => ({
   failed: true,
 });
 
+/** For a file that is already in the workspace. The files inside it are not saved. Rejects if it cannot be read. */
+export async function readInPlace(
+  file: SavedFile,
+  { vision, signal, servers }: ReadOptions,
+  readers: Reader[],
+): Promise<Pick<FileContent, "text" | "leadChars" | "pictures">> {
+  const options = { vision, signal, servers, readers, place: async () => file };
+  const { text, rest = [], leadChars, pictures, failed, problem } = await readWhole(file, options);
+  if (failed) throw new Error(problem);
+  return { text: text + rest.join(""), leadChars, pictures };
+}
+
 /** Never rejects. */
 export async function readWhole(file: Part, options: Options): Promise<Reading> {
   const { parts, ...whole } = await readOne(file, options);

@@ -1,5 +1,6 @@
 // Opens tool servers with no bot around them. It imports no test runner, so that child processes can use it too.
 import { dirname } from "node:path";
+import { readInPlace } from "../../src/bot/read-file.ts";
 import { silentLog } from "../../src/lib/log.ts";
 import { ToolServers } from "../../src/mcp/index.ts";
 import { BUILTIN_SERVERS } from "../../src/plugins/defaults.ts";
@@ -20,7 +21,12 @@ export const withPlugins = (entries) =>
 
 export function openServers(entries, given) {
   const dataDir = dirname(given.sharedWorkspace);
-  const hostFor = (options) => ({ options, servers, scopeAt: (place, person) => scopeAt(dataDir, place, person) });
+  const hostFor = (options) => ({
+    options,
+    servers,
+    readFile: (file, given) => readInPlace(file, given, []),
+    scopeAt: (place, person) => scopeAt(dataDir, place, person),
+  });
   const servers = new ToolServers({ log: silentLog, secrets: [], hostFor, ...given });
   servers.open(withPlugins(entries));
   return servers;

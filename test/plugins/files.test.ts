@@ -47,14 +47,14 @@ test("files are written, read, moved and described", async () => {
 test("UTF-16 is read as text, and a binary file is not", async () => {
   const { text } = await filesWith({ "a.txt": Buffer.from("\ufeffKöln\nRom", "utf16le"), "a.xlsx": Buffer.alloc(99) });
   expect(await text("read_text_file", { path: "a.txt", head: 1 })).toBe("Köln");
-  expect(await text("read_text_file", { path: "a.xlsx" })).toContain("a.xlsx is not text");
+  expect(await text("read_text_file", { path: "a.xlsx" })).toContain("`a.xlsx`. It is not text");
 });
 
 test("head and tail refuse a binary file too, and pass over the NULs of a truncated log", async () => {
   const binary = Buffer.from(Array.from({ length: 999 }, (_, n) => n % 32));
   const { text } = await filesWith({ "a.bin": binary, "a.log": `${"\0".repeat(5001)}one\ntwo\n` });
   for (const lines of [{ head: 1 }, { tail: 1 }])
-    expect(await text("read_text_file", { path: "a.bin", ...lines })).toContain("a.bin is not text");
+    expect(await text("read_text_file", { path: "a.bin", ...lines })).toContain("`a.bin`. It is not text");
   expect(await text("read_text_file", { path: "a.log", tail: 2 })).toBe("one\ntwo");
 });
 

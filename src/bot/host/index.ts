@@ -24,7 +24,7 @@ import { isAdmin, refusalOf } from "../access.ts";
 import { identityAt } from "../agents.ts";
 import type { Wake } from "../inbox/input.ts";
 import { notify, startTask } from "../inbox/triggers.ts";
-import { readersOf, readWhole } from "../read-file.ts";
+import { readersOf, readInPlace } from "../read-file.ts";
 import { peopleIn } from "../reply/tags.ts";
 
 interface Dependencies {
@@ -118,12 +118,7 @@ export function createHosts({
     recentTasks: (source, limit) => recentTasks(db, source, limit),
     progressOf: ({ thread, source, at }) => progressOf(db, thread, source, at),
     restoredAt: async () => Number((await storedCursors(db).get(RESTORED_AT)) ?? 0),
-    async readFile(file, { vision, signal, servers }) {
-      const options = { vision, signal, servers, readers: readersOf(plugins?.() ?? []), place: async () => file };
-      const { text, rest = [], leadChars, pictures, failed, problem } = await readWhole(file, options);
-      if (failed) throw new Error(problem);
-      return { text: text + rest.join(""), leadChars, pictures };
-    },
+    readFile: (file, options) => readInPlace(file, options, readersOf(plugins?.() ?? [])),
     servers,
     admin,
     async startTask(trigger) {
