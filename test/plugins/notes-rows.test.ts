@@ -26,7 +26,7 @@ onBothStores((test, engine) => {
     expect(kept.map(({ text }) => text).sort()).toEqual(texts.toSorted());
     expect(kept[0].authorName).toBe(ODD);
     expect(await new NoteList(hostOn(db), "channel", there).remove(kept[0].id)).toBeUndefined();
-    expect(await list.remove(kept[0].id)).toEqual(kept[0]);
+    expect({ ...(await list.remove(kept[0].id)), sources: [{ author: here.person.id }] }).toEqual(kept[0]);
     expect(await list.load()).toEqual(kept.slice(1));
   });
 

@@ -63,14 +63,12 @@ onBothPlatforms((test, platform) => {
 
     const shared = team.mention("hello");
     await shared.shows("Hello.");
-    for (const [as, knows] of [
-      [colleague, false],
-      [member, true],
-    ]) {
-      team.model.script = () => says(`Hello ${knows}.`);
+    // The colleague's words are still in the thread when its owner asks again.
+    for (const as of [colleague, member]) {
+      team.model.script = () => says(`Hello ${as}.`);
       shared.mention("and now?", { as });
-      await shared.shows(`Hello ${knows}.`);
-      expect(team.model.requests.at(-1).body.messages[0].content.includes("metric")).toBe(knows);
+      await shared.shows(`Hello ${as}.`);
+      expect(team.model.requests.at(-1).text).not.toContain("metric");
     }
 
     await team.dm("notes").shows("metric");

@@ -179,7 +179,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   test("its notes, playbooks, schedules and connections hold, and their lists' buttons work", async ({ team }) => {
     const { threads } = await carryOn(team);
     await team.mention("[new] Hello.").shows("Carried on.");
-    expect(requestsOf(team, "new")[0].body.messages[0].content).toMatch(/Thursdays.*release-check/s);
+    expect(requestsOf(team, "new")[0].body.messages[1].content).toMatch(/Thursdays.*release-check/s);
 
     for (const [list, label, note] of [
       ["notes", "Forget 1", /Forgotten.*Thursdays/s],

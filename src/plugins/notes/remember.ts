@@ -61,7 +61,7 @@ function chooseScope(args: Args, scope: Scope): NoteScope {
     throw new ThreadlingError("arguments", "`scope` is not known.", 'Give "channel" or "person".');
   requirePerson(scope, "A personal note belongs to a person");
   if (!scope.steered) return wanted;
-  const cause = "This conversation holds someone else's words, so I cannot tell whose note this is.";
+  const cause = "Someone else has written in what I have read here, so I cannot tell whose note this is.";
   const remedy = scope.place.direct ? "Say `reset`, then ask again." : "Ask for it in a DM.";
   throw new ThreadlingError("not-alone", cause, remedy);
 }
