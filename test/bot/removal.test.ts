@@ -18,8 +18,8 @@ async function ask(team, send, ...calls) {
   let step = 0;
   team.model.script = ({ body }) =>
     calls[step] ? uses(calls[step++]) : says(`${mark} ${JSON.stringify(body).includes(SECRET) ? SECRET : ""} is noted`);
-  const sent = send();
-  const thread = sent.shows ? sent : sent.thread;
+  const thread = send();
+  if (calls.some(([name]) => name === "remember")) await thread.press("Approve");
   await thread.shows(mark);
   await atRest(team);
   return { thread, sent: JSON.stringify(team.model.requests.at(-1).body) };

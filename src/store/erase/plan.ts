@@ -36,7 +36,7 @@ type Thread = Pick<StoredThread, "id" | "place"> & { session: { agent: Pick<Sess
 
 export async function planRemoval(db: Db, { id, place, session }: Thread, removal: Removal): Promise<Plan> {
   const { target, mark, remaining, taken } = removal;
-  const spared = remaining ? textOf(remaining) : (taken?.spared ?? "");
+  const spared = remaining ? [textOf(remaining), remaining.by.name, remaining.by.id].join("\n") : (taken?.spared ?? "");
   const wording = new Wording(mark, spared);
   wording.addPieces(taken?.pieces ?? []);
   const promptHolds = wording.isIn(session.agent.prompt?.context ?? "");

@@ -1,7 +1,7 @@
 // An edit, a deletion and the erasure of a person are all a `Removal`. `plan.ts` works out what one changes in a
 // thread, and `spread.ts` follows its text to rows, files and other threads.
 import type { Entry, MessageEntry, Named, Quote } from "../../agent/history.ts";
-import type { Edited, Taken } from "../shapes/input.ts";
+import type { Revision, Taken } from "../shapes/input.ts";
 import { MARKS } from "./wording.ts";
 
 export type Target = { message: string; person?: undefined } | { person: string; message?: undefined };
@@ -12,7 +12,7 @@ export interface Removal {
   /** Stands where text was cut. */
   mark: string;
   /** What an edited message reads now. */
-  remaining?: Edited & { admitted: boolean };
+  remaining?: Revision & { kind: "edit" };
   /** What another thread has found, where this one read what was written there. */
   taken?: Taken;
   /** What the target's own message, and a quote of it, become. */
