@@ -332,7 +332,8 @@ onSlack("an edited request is shown as it reads now, and a deleted one is gone",
   const titled = (title) => until(title, async () => (await browser.text("/tasks")).includes(`>${title}</a>`));
   team.chat.edit(thread.first, "restart daisy", { mention: true });
   await titled("restart daisy");
-  expect(await browser.text(`/task?id=${id}`)).toMatch(/"text">restart daisy.*Before it was edited.*restart tulip/s);
+  expect(await browser.text(`/task?id=${id}`)).toContain('"text">restart daisy');
+  expect(await browser.everything()).not.toContain("tulip");
   team.chat.remove(thread.first);
   await titled("(deleted)");
   expect(await browser.everything()).not.toMatch(/tulip|daisy/);

@@ -38,6 +38,7 @@ function recordingInbox() {
     receive: async (arrival) => void inbox.arrivals.push(arrival),
     edited: async (arrival) => void inbox.edits.push(arrival),
     deleted: async (place, id) => void inbox.deletions.push({ place, id }),
+    placeDeleted: async (place) => void inbox.deletions.push({ place }),
     reacted: async (reaction) => void inbox.reactions.push(reaction),
     click: async (click) => void inbox.clicks.push(click),
     connected: () => inbox.sessions++,

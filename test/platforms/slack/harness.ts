@@ -26,6 +26,7 @@ function recordingInbox() {
     },
     edited: async (arrival) => void inbox.edits.push(arrival),
     deleted: async (place, id) => void inbox.deletions.push({ place, id }),
+    placeDeleted: async (place) => void inbox.deletions.push({ place }),
     reacted: async (reaction) => void inbox.reactions.push(reaction),
     click: async (click) => void inbox.clicks.push(click),
     openForm: async () => ({ note: "No form." }),
