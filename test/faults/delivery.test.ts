@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { expect } from "vitest";
 import { says } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
+import { unheard } from "../support/unheard.ts";
 import { deferred, nextMillisecond, until } from "../support/until.ts";
 
 const echo = ({ text }) => says(`Reply to ${text.match(/job\d+/g).at(-1)}.`);
@@ -40,7 +41,7 @@ onBothPlatforms((test, platform) => {
     const [gone, channel] = team.chat.channels;
     team.mention("job1", { channel: gone });
     await until("the request", () => team.model.requests.length);
-    team.chat.removeChannel(gone);
+    unheard(team.chat, () => team.chat.removeChannel(gone));
     held.resolve(says("Too late."));
     await team.mention("job2", { channel }).shows("Reply to job2.");
     await atRest(team);

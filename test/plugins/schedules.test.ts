@@ -6,6 +6,7 @@ import { fails, says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { Team } from "../support/team.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
+import { unheard } from "../support/unheard.ts";
 import { until } from "../support/until.ts";
 import { call, home, hostOn, makeDue, RARELY, shownIn, storedSchedules, willCall } from "./harness.ts";
 
@@ -134,11 +135,11 @@ onBothPlatforms((test, platform) => {
     expect(await storedSchedules(team)).toMatchObject([{ nextAt: null }]);
   });
 
-  test("it pauses when its channel is gone", async ({ team }) => {
+  test("it pauses when its channel went unnoticed", async ({ team }) => {
     await team.start();
     await create(team);
     await atRest(team);
-    team.chat.removeChannel(team.chat.channels[0]);
+    unheard(team.chat, () => team.chat.removeChannel(team.chat.channels[0]));
     for (let n = 0; n < 4; n++) await makeDue(team);
     expect(await storedSchedules(team)).toMatchObject([{ nextAt: null }]);
   });
