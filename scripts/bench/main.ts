@@ -5,6 +5,7 @@ import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { scripts } from "./code.ts";
 import { consolePages } from "./console.ts";
+import { documents } from "./documents.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
@@ -15,7 +16,7 @@ import { store } from "./store.ts";
 import { defaults, library } from "./weight.ts";
 
 const SPEED = { turns, burst, defaults, statements, store, replicas, takeover };
-const SECTIONS = [...Object.keys(SPEED), "library", "code", "console", "limits", "maxima"];
+const SECTIONS = [...Object.keys(SPEED), "library", "code", "documents", "console", "limits", "maxima"];
 
 const flags = readFlags(
   program
@@ -46,6 +47,7 @@ try {
   const others = {
     library: async () => table(SPEED_HEADER, await library(flags)),
     code: scripts,
+    documents: () => documents(flags),
     console: consolePages,
   };
   for (const [name, measure] of Object.entries(others)) {

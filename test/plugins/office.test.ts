@@ -5,7 +5,7 @@ import writeWorkbook from "write-excel-file/node";
 import { read } from "../../src/lib/formats/office.ts";
 import { loadTable } from "../../src/plugins/code/table.ts";
 import { tempDir } from "../cli/data/harness.ts";
-import { sheetOf, word, zip } from "../support/documents.ts";
+import { openDocument, sheetOf, word, zip } from "../support/documents.ts";
 import { saveAs } from "../support/libreoffice.ts";
 import { BOOK, DECK, PAPER } from "../support/office-sources.ts";
 import { testWith } from "../support/programs.ts";
@@ -65,7 +65,7 @@ describe("as LibreOffice saves it", () => {
     async (soffice) => {
       const { pptx, odp, ppt } = await saveAs(soffice, "a.fodp", DECK, ["pptx", "odp", "ppt"]);
       for (const data of [pptx, odp]) {
-        expect((await textOf(data)).trim().split(/\n+/)).toEqual([
+        expect((await textOf(data)).trim().split(/\n+(?:## )?/)).toEqual([
           "[Not shown: 1 picture.]",
           ...["[slide 1]", "Make 10⁵ parts", "[speaker notes]", "> Speak slowly"],
           ...["[slide 2, hidden]", "Launch in April", "[comment by Legal: Too early.]"],
@@ -121,6 +121,7 @@ test.for([
   [1200.5, "_-[$€-407]\\ * #,##0.00_-;\\-[$€-407]\\ * #,##0.00_-", "1200.5 €"],
   [-5, '"$"#,##0_);[Red]\\("$"#,##0\\)', "-5 $"],
   [3, '0.0" days"', "3 days"],
+  [25, '0"%"', "25 percent"],
   [52_000, '#,##0,"k"', "52000"],
   [1234, "0.00E+00", "1234"],
   [123_456, "000\\-0000", "012-3456"],
@@ -179,4 +180,17 @@ test.for([
   ],
 ])("Word's %s reads %s", async ([xml, shown]) => {
   expect((await textOf(word(`A</t></r>${xml}<r><t>B`))).trim()).toBe(`A${shown}B`);
+});
+
+test("an OpenDocument slide's title follows its number", async () => {
+  const names =
+    'xmlns:d="urn:oasis:names:tc:opendocument:xmlns:drawing:1.0" xmlns:p="urn:oasis:names:tc:opendocument:xmlns:presentation:1.0"';
+  const page = `<d:page ${names}><d:frame p:class="title"><d:text-box><text:p>The plan</text:p></d:text-box></d:frame></d:page>`;
+  expect(await textOf(openDocument("presentation", page))).toMatch(/\[slide 1\].*The plan/s);
+});
+
+test("a document that is too long to mark is still read, and says what it lacks", async () => {
+  expect(await textOf(word(`Due in March</t></r>${" ".repeat(6_000_000)}<r><t>`))).toMatch(
+    /tracked changes.*Due in March/s,
+  );
 });

@@ -64,6 +64,7 @@ describe("the layout", () => {
     ["name\nSmith, J.\nDoe\nRoe", ["name"]],
     ["Staff\n\nname,city\nAda,Rome", ["name", "city"]],
     ["Staff,,,Page one\nname,city,team,age\nAda,Rome,A,30\nBo,Oslo,B,41", ["name", "city", "team", "age"]],
+    ["Place,,Sales\ncity,team,total\nRome,A,1\nOslo,B,2", ["city", "team", "total"]],
     ["name,tags\nAda,a;b\nBo,c;d", ["name", "tags"]],
     ["", []],
   ])("the columns of %j", async (text, columns) => {

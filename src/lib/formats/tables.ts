@@ -212,7 +212,9 @@ function findHeader(sample: Row[]): Row | undefined {
   const before = rows.slice(0, start);
   const last = before.at(-1);
   const standsApart = last && before.at(-2)?.number !== last.number - 1;
-  if (standsApart && filled(last).length >= count && !filled(last).some(isMissing)) return last;
+  // As under merged cells that name groups of columns.
+  const isUnderGroups = last && before.slice(0, -1).every((row) => filled(row).length < filled(last).length);
+  if ((standsApart || isUnderGroups) && filled(last).length >= count && !filled(last).some(isMissing)) return last;
   return before.find(isWide) ?? (last && reach(last) > 1 ? last : rows[start]);
 }
 

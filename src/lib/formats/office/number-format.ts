@@ -18,10 +18,11 @@ export function numberFormat(code: string): NumberFormat {
   if (/^0[0 -]*0$/.test(code.replace(/["\\]/g, ""))) return { kind: "code" };
   const [first = ""] = code.split(";");
   const words = [...first.matchAll(LITERAL)].map((match) => match.slice(1).join("")).join("");
-  const unit = words.replace(/^[\s()+-]+|[\s()+-]+$/g, "");
+  // A quoted % is only a label: its number is no fraction of 1.
+  const unit = words.replace(/^[\s()+-]+|[\s()+-]+$/g, "").replace("%", "percent");
   // A comma after the digits divides by 1,000, so the "k" or "m" beside it is no unit of the stored number.
   if (/[0#],+(?![0#,])/.test(bare)) return { kind: "amount", unit: /\p{Sc}/u.exec(unit)?.[0] };
-  return { kind: "amount", unit: /[0#?]|General/i.test(bare) && /[\p{L}\p{Sc}%]/u.test(unit) ? unit : undefined };
+  return { kind: "amount", unit: /[0#?]|General/i.test(bare) && /[\p{L}\p{Sc}]/u.test(unit) ? unit : undefined };
 }
 
 const twoDigits = (number: number): string => String(Math.floor(number)).padStart(2, "0");

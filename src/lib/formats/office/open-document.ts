@@ -19,14 +19,14 @@ import {
 } from "./package.ts";
 
 const CONTENT = "content.xml";
-const NAMESPACES = ["text", "drawing"]
+const NAMESPACES = ["text", "drawing", "presentation"]
   .map((name) => `xmlns:${name}="urn:oasis:names:tc:opendocument:xmlns:${name}:1.0"`)
   .join(" ");
 
 const span = (words: string): string => `<text:span ${NAMESPACES}>${escaped(words)}</text:span>`;
 const paragraph = (words: string): string => `<text:p ${NAMESPACES}>${escaped(words)}</text:p>`;
-const box = (words: string): string =>
-  `<drawing:frame ${NAMESPACES}><drawing:text-box>${paragraph(words)}</drawing:text-box></drawing:frame>`;
+const box = (words: string, attributes = ""): string =>
+  `<drawing:frame ${NAMESPACES} ${attributes}><drawing:text-box>${paragraph(words)}</drawing:text-box></drawing:frame>`;
 const authorOf = (element: Element | undefined): string => lineOf(descendants(element, "creator")[0]);
 
 /** Looks up a property of an element's style. */
@@ -66,7 +66,9 @@ export function markOpenDocument(file: Package): string[] {
   const unseen = descendants(content, "frame").flatMap((frame) => markFrame(file, frame));
 
   descendants(child(descendants(content, "body")[0], "presentation"), "page").forEach((page, index) => {
-    prepend(page, box(aside(`slide ${index + 1}${styleOf(page, "visibility") === "hidden" ? ", hidden" : ""}`)));
+    const label = aside(`slide ${index + 1}${styleOf(page, "visibility") === "hidden" ? ", hidden" : ""}`);
+    // The converter moves a slide's titles to its top, so a plain label would follow them.
+    prepend(page, box(label, 'presentation:class="title"'));
     if (lineOf(child(page, "notes"))) append(page, box(aside("speaker notes")));
   });
   const margins = descendants(styles, "master-page")

@@ -8,8 +8,8 @@ export type Element = ReturnType<typeof DomUtils.findAll>[number];
 export type Parent = Element | ReturnType<typeof parseDocument>;
 
 const PART_BYTES = 200 * MB;
-/** A tree takes many times the memory of its XML. */
-const TREE_BYTES = 16 * MB;
+/** Of all trees that are held at once. With its conversion, a tree takes 60 times the memory of its XML. */
+const TREE_BYTES = 5 * MB;
 const XML = { xmlMode: true };
 
 export class Empty extends Error {}
@@ -69,6 +69,8 @@ export class Package {
   /** The unpacked size of each part, by the archive's directory. One that lies is stopped by the limit on memory. */
   readonly sizes = new Map<string, number>();
   readonly #data: Uint8Array;
+  readonly #changed: Record<string, Uint8Array> = {};
+  #held = 0;
   readonly #trees = new Map<string, Parent>();
 
   constructor(data: Uint8Array) {
@@ -79,14 +81,16 @@ export class Package {
 
   /** Empty for a part that is missing. */
   bytes(path: string): Buffer {
-    const data = unzipSync(this.#data, { filter: ({ name }) => name === path })[path] ?? new Uint8Array();
+    const data =
+      this.#changed[path] ?? unzipSync(this.#data, { filter: ({ name }) => name === path })[path] ?? new Uint8Array();
     return Buffer.from(data.buffer, data.byteOffset, data.length);
   }
 
   /** Changes to the tree go into `pack`. */
   tree(path: string): Parent {
-    if ((this.sizes.get(path) ?? 0) > TREE_BYTES) throw new TooLarge();
-    const tree = this.#trees.get(path) ?? parseXml(this.bytes(path).toString());
+    if (!this.#trees.has(path)) this.#held += this.sizes.get(path) ?? 0;
+    if (this.#held > TREE_BYTES) throw new TooLarge();
+    const tree = this.#trees.get(path) ?? parseXml(new TextDecoder().decode(this.bytes(path)));
     this.#trees.set(path, tree);
     return tree;
   }
@@ -111,11 +115,17 @@ export class Package {
     return this.related("", "officeDocument")[0] ?? "";
   }
 
-  pack(): Uint8Array {
-    const parts = unzipSync(this.#data);
+  /** Writes the trees back, and frees their memory. Later changes to them are lost. */
+  release(): void {
     for (const [path, tree] of this.#trees) {
-      if (parts[path]) parts[path] = Buffer.from(DomUtils.getOuterHTML(tree, XML));
+      if (this.sizes.has(path)) this.#changed[path] = Buffer.from(DomUtils.getOuterHTML(tree, XML));
     }
-    return zipSync(parts, { level: 0 });
+    this.#trees.clear();
+    this.#held = 0;
+  }
+
+  pack(): Uint8Array {
+    this.release();
+    return zipSync({ ...unzipSync(this.#data), ...this.#changed }, { level: 0 });
   }
 }

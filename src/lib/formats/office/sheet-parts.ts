@@ -24,6 +24,7 @@ export function partsOfExcel(file: Package): SheetParts[] {
   if (!file.main.endsWith(".xml")) return [];
   const paths = new Map(file.relations(file.main).map(({ id, path }) => [id, path]));
   return descendants(file.tree(file.main), "sheet").map((sheet) => {
+    file.release();
     const path = paths.get(attribute(sheet, "id") ?? "") ?? "";
     const drawings = file.related(path, "drawing");
     const unseen = [path, ...drawings].flatMap((from) =>

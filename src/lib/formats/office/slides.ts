@@ -35,6 +35,7 @@ export function markSlides(file: Package): string[] {
   const listed = descendants(descendants(file.tree(main), "sldIdLst")[0], "sldId");
   if (!listed.length) throw new Empty();
   return listed.flatMap(({ attribs }, index) => {
+    file.release();
     const id = Object.entries(attribs).find(([name]) => name.endsWith(":id"))?.[1];
     const path = paths.get(id ?? "") ?? "";
     const slide = child(file.tree(path), "sld");

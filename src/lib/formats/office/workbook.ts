@@ -24,7 +24,7 @@ export async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
   const isOpenDocument = file?.sizes.has("content.xml") ?? false;
   // Excel 95 and older write text in a code page.
   if (!file) set_cptable(await import("@e965/xlsx/dist/cpexcel.full.mjs" as string));
-  const parts = file ? (isOpenDocument ? partsOfOpenDocument : partsOfExcel)(file) : [];
+  const parts = file ? partsOf(file, isOpenDocument) : [];
   const bytes = file && isOpenDocument ? withShifts(file, data) : data;
   const book = read(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), {
     dense: true,
@@ -44,6 +44,15 @@ export async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
     if (!sheet) return { name, grid: [], notes: ["This sheet is damaged, and could not be read."] };
     return { name, ...sheetOf(sheet, own, valueIn) };
   });
+}
+
+function partsOf(file: Package, isOpenDocument: boolean): SheetParts[] {
+  try {
+    return isOpenDocument ? partsOfOpenDocument(file) : partsOfExcel(file);
+  } catch (error) {
+    if (!(error instanceof TooLarge)) throw error;
+    return [{ notes: ["Any charts, pictures and text boxes in this workbook are not shown."] }];
+  }
 }
 
 function withShifts(file: Package, data: Uint8Array): Uint8Array {
@@ -77,7 +86,7 @@ function cellReader(book: WorkBook): (cell: CellObject) => Value {
     // OpenDocument saves the text that a cell shows, and often leaves the format to its column.
     const text = shown ?? (kind === "code" && Number.isInteger(value) ? SSF.format(code, value) : "");
     if (/^0\d[\d -]*$/.test(text) && Number(text.replace(/\D/g, "")) === value) return { cell: text };
-    return { cell: value, unit: /%|[A-Z]{0,2}\p{Sc}|\b[A-Z]{3}\b|\bkr\b|zł|Kč/u.exec(text)?.[0] ?? unit };
+    return { cell: value, unit: unit ?? /%|[A-Z]{0,2}\p{Sc}|\b[A-Z]{3}\b|\bkr\b|zł|Kč/u.exec(text)?.[0] };
   };
 }
 
