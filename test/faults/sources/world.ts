@@ -15,8 +15,8 @@ import { memoryLog } from "../../support/log.ts";
 const PATIENCE_MS = 30_000;
 const USAGE = { input: 1, output: 1 };
 
-export const person = (id) => ({ id, name: id, standing: "member", groups: [] });
-export const markersIn = (value) => [...new Set(JSON.stringify(value).match(/(?<=\b|\\n)w\d+\b/g))];
+const person = (id) => ({ id, name: id, standing: "member", groups: [] });
+const markersIn = (value) => [...new Set(JSON.stringify(value).match(/(?<=\b|\\n)w\d+\b/g))];
 
 export class World {
   dir = mkdtempSync(join(tmpdir(), "threadling-sources-"));
