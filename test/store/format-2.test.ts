@@ -122,10 +122,11 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     await team.mention("[other] Hello.", { as: colleague }).shows("Carried on.");
     await team.dm("[direct] Hello.").shows("Carried on.");
     const [own, other, direct] = ["own", "other", "direct"].map((name) => requestsOf(team, name)[0].text);
-    for (const known of ["release-check", "Thursdays", "standups", "metric", "Asia/Tokyo"])
-      expect(own).toContain(known);
+    for (const known of ["release-check", "Thursdays", "standups", "Asia/Tokyo"]) expect(own).toContain(known);
     expect(other).not.toMatch(/metric|Tokyo|window/);
-    expect(direct).toContain("window");
+    // The channel has a colleague's note, so personal notes are given only in the DM.
+    expect(own).not.toContain("metric");
+    for (const known of ["window", "metric"]) expect(direct).toContain(known);
 
     expect(await follow("playbook", "playbook_read", { name: "release-check" })).toContain("changelog twice");
     const first = await follow("playbook-again", "playbook_read", { name: "release-check", version: 1 });
