@@ -5,6 +5,7 @@ import { code } from "../lib/text.ts";
 import { letOthersRun } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
 import { compact, tokensIn, tokensOf } from "./compaction.ts";
+import { fillersIn, NO_ANSWER, withoutFiller } from "./filler.ts";
 import { type Entry, isRequest } from "./history.ts";
 import {
   type Image,
@@ -21,6 +22,7 @@ import {
 } from "./model.ts";
 import { fewerOf, keepOnly, loadPictures } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
+import { mustAnswer } from "./repeats.ts";
 import type { Session } from "./session.ts";
 import { type Instructions, type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
 
@@ -153,7 +155,10 @@ async function* askWithinWindow(
 type Request = Prepared & { view(): readonly Entry[]; spent?: Usage };
 
 async function* ask(agent: Agent, session: Session, prepared: Request, signal: AbortSignal): AsyncGenerator<AskEvent> {
-  const { tools, callable, view, spent } = prepared;
+  const { tools, callable, view } = prepared;
+  const choice = mustAnswer(session.history) && { toolChoice: "none" as const };
+  let { spent } = prepared;
+  let reminded = false;
   const aside = wasAskedIfDone(session.history);
   const from = performance.now();
   let pictures = agent.vision ? await loadPictures(session) : new Map<string, Image>();
@@ -162,9 +167,13 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   while (!reply) {
     signal.throwIfAborted();
     const messages = toPrompt(prepared, view(), pictures);
-    const stream = agent.model.stream({ model: agent.modelId, messages, tools }, signal);
+    const stream = agent.model.stream({ model: agent.modelId, messages, tools, ...choice }, signal);
     try {
-      reply = aside ? await replyOf(stream) : yield* stream;
+      const got = aside ? { reply: await replyOf(stream) } : yield* withoutFiller(stream, fillersIn(session.history));
+      if ("copied" in got && got.copied && !reminded) {
+        [reminded, spent] = [true, spent ? sumOf(spent, got.reply.usage) : got.reply.usage];
+        session.append(NO_ANSWER);
+      } else reply = got.reply;
     } catch (error) {
       if (!hasCode(error, PICTURES_REFUSED) || !pictures.size) throw error;
       [refusal, pictures] = [error, fewerOf(pictures)];

@@ -1,5 +1,6 @@
 // Takes each tool call of a step to its result: look the tool up, check the rules, record the start, run it.
 import { explain } from "../lib/errors.ts";
+import { idFrom } from "../lib/ids.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
@@ -227,6 +228,7 @@ function appendResult(agent: ToolConfig, session: Session, ready: Ready, result:
   const images = agent.vision ? keepPictures(session, [...pictures, ...files]) : [];
   const shown = excerpt(session, text, agent.contextTokens, [], leadChars);
   const marks = {
+    ...(shown.kept && { digest: idFrom(text).slice(0, 8) }),
     ...(images.length && { images }),
     ...(sources.length && { sources }),
     ...(result.unchanged && { unchanged: true as const }),

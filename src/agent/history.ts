@@ -70,7 +70,15 @@ export interface MessageEntry {
   tagged?: Named[];
   quotes?: Quote[];
   /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
-  files?: { id?: string; name: string; path?: string; inner?: string[]; text: string; kept?: string; images?: string[] }[];
+  files?: {
+    id?: string;
+    name: string;
+    path?: string;
+    inner?: string[];
+    text: string;
+    kept?: string;
+    images?: string[];
+  }[];
   images?: Picture[];
   /** Its content was erased, or deleted in the chat. */
   erased?: true;
@@ -94,6 +102,8 @@ export interface ResultEntry {
   text: string;
   /** The id of the whole text, if `text` is an excerpt. */
   kept?: string;
+  /** Of that whole text, to tell whether a repeated call gave the same. */
+  digest?: string;
   /** For a call that never started: the id of its tool, if the agent has one of that name. */
   tool?: string;
   /** The person whom `text` names, as the one who denied or stopped the call. */
@@ -130,7 +140,14 @@ export type Entry =
   | ResultEntry
   | SummaryEntry
   /** Tells the model something that no person said. With `nudge`, it asks whether it is really done. `restored` marks where a backup ends. */
-  | { kind: "notice"; text: string; nudge?: boolean; restored?: true }
+  | {
+      kind: "notice";
+      text: string;
+      nudge?: boolean;
+      restored?: true;
+      /** The model repeats itself. Once that is `ended`, it may only answer. */
+      circle?: "warned" | "ended";
+    }
   /** Tells people, and not the model. `model` is one that takes over as a fallback. */
   | { kind: "warning"; text: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }

@@ -5,7 +5,7 @@ import type { RunSignals } from "./execute.ts";
 import { type Exit, exitOf } from "./exits.ts";
 import { type Entry, openStep, resultOf, sinceLastEnd, startOf, stepsOf } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
-import { repeatWarning, throwIfStuck } from "./repeats.ts";
+import { circleNotice, mustAnswer, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
 import { instructionsFor, type ToolConfig } from "./toolkit.ts";
 
@@ -39,12 +39,14 @@ export async function* runAgent(agent: AgentConfig, session: Session, signals: R
   const hasSteps = (): boolean => session.state.steps < agent.maxSteps;
   const instructions = instructionsFor(agent.toolboxes, session);
   while (true) {
+    throwIfStuck(session.history);
     // The last reply's calls come first: after a wait or a crash, they are where the work goes on.
     const wait = yield* runCalls(agent, session, signals);
     if (wait) return yield* end(session, { type: "waiting", wait });
 
     const exit = exitOf(openStep(session.history));
-    if (exit?.type === "answer" && agent.twoReplies && usedTools(session.history) && hasSteps()) {
+    const mayGoOn = agent.twoReplies && usedTools(session.history) && hasSteps() && !mustAnswer(session.history);
+    if (exit?.type === "answer" && mayGoOn) {
       session.append({ kind: "ended" }, ASK_IF_DONE);
       yield { type: "answered" };
       await session.save();
@@ -56,7 +58,7 @@ export async function* runAgent(agent: AgentConfig, session: Session, signals: R
     throwIfStuck(session.history);
     if (!hasSteps()) return yield* end(session, { type: "waiting", wait: { type: "limit" } });
 
-    session.append(...repeatWarning(session.history));
+    session.append(...circleNotice(session.history, new Set()));
     yield* askModel({ ...agent, instructions }, session, signals.signal);
   }
 }

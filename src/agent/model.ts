@@ -55,7 +55,8 @@ export type PromptMessage =
   | { role: "system"; text: string }
   | { role: "user"; text: string; images?: Image[] }
   | { role: "assistant"; text: string; calls?: Call[]; replay?: JsonObject }
-  | { role: "tool"; callId: string; text: string };
+  /** `notices` is the end of `text` that the loop added, and the tool did not write. */
+  | { role: "tool"; callId: string; text: string; notices?: string };
 
 export interface ToolDefinition {
   /** Matches `^[\w-]{1,64}$`. */
@@ -69,6 +70,8 @@ export interface ModelRequest {
   model: string;
   messages: PromptMessage[];
   tools: ToolDefinition[];
+  /** The model must answer in words. `tools` stays as it was, since a provider's cached prefix begins with it. */
+  toolChoice?: "none";
 }
 
 /** `retract` takes back all text so far: the request is tried again, or the text turned out to be reasoning. */

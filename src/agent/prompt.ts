@@ -1,4 +1,5 @@
 // Turns the history into the messages of a model request.
+import { FILLERS } from "./filler.ts";
 import type { Entry, MessageEntry, Picture } from "./history.ts";
 import { closingText, resultOf, stepsOf } from "./history.ts";
 import type { Image, PromptMessage } from "./model.ts";
@@ -54,13 +55,21 @@ export function toPrompt(
       ? `${body}\n${tag("notice", {}, `${missing} of its pictures are left out, so you cannot see them.`)}`
       : body;
     const role = prompt.at(-1)?.role;
-    if (role === "tool" || (role === "user" && ending)) prompt.push({ role: "assistant", text: ending ?? "(working)" });
+    if (role === "tool" || (role === "user" && ending))
+      prompt.push({ role: "assistant", text: ending ?? FILLERS.midTask });
     ending = undefined;
     const last = prompt.at(-1);
     const earlier = last?.role === "user" ? last : undefined;
     const images = [...(earlier?.images ?? []), ...shown];
     if (earlier) prompt.pop();
     prompt.push({ role: "user", text: earlier ? `${earlier.text}\n${text}` : text, ...(images.length && { images }) });
+  }
+
+  /** After a result it joins that message, since a user's message there would need a filler before it. */
+  function addNotice(text: string): void {
+    const [last, notice] = [prompt.at(-1), tag("notice", {}, inert(text))];
+    if (last?.role !== "tool" || ending) addUser(notice);
+    else Object.assign(last, { text: `${last.text}\n${notice}`, notices: `${last.notices ?? ""}\n${notice}` });
   }
 
   if (context) addUser(context);
@@ -73,8 +82,8 @@ export function toPrompt(
 
   for (const entry of history) {
     if (entry.kind === "message") addUser(messageText(entry), entry.images);
-    if (entry.kind === "notice") addUser(tag("notice", {}, inert(entry.text)));
-    if (entry.kind === "ended") ending = closingText(entry) || "(no answer)";
+    if (entry.kind === "notice") addNotice(entry.text);
+    if (entry.kind === "ended") ending = closingText(entry) || FILLERS.noAnswer;
     if (entry.kind !== "reply") continue;
 
     const step = steps.next().value;
@@ -83,7 +92,10 @@ export function toPrompt(
     ending = undefined;
     prompt.push({ role: "assistant", text, ...(calls.length && { calls }), ...(replay && { replay }) });
     const results = calls.flatMap((call) => resultOf(step, call) ?? []);
-    for (const result of results) prompt.push({ role: "tool", callId: result.callId, text: result.text || "(empty)" });
+    for (const { callId, text } of results) {
+      // A result stays exact, since the model may edit what it read. It only cannot pass for a notice.
+      prompt.push({ role: "tool", callId, text: text.replace(/<(?=\/?notice[\s>])/gi, "&lt;") || "(empty)" });
+    }
     const pictures = results.flatMap((result) => result.images ?? []);
     if (pictures.length) addUser(tag("notice", {}, "The pictures that the tools returned."), pictures);
   }

@@ -1,33 +1,129 @@
-// A model that repeats a failing call is warned, and then stopped.
+// A model that gets the same result for the same call is warned, and then has to answer from what it has.
 import { ThreadlingError } from "../lib/errors.ts";
-import { type Entry, isRequest, resultOf, type Step, stepsOf } from "./history.ts";
+import { clip, code } from "../lib/text.ts";
+import { exitOf, isExitCall } from "./exits.ts";
+import { type Entry, isRequest, openStep, type ResultEntry, resultOf, type Step, startOf, stepsOf } from "./history.ts";
+import { isObject } from "./json.ts";
+import type { Call } from "./model.ts";
+import { isPrivate } from "./sources.ts";
 
-const WARN_AT = 2;
-const STOP_AT = 4;
+/** How often one call may give the same result: in steps that bring nothing else, and beside new calls. */
+const MOST_TIMES = { alone: 3, besideOthers: 4 };
+const SHOWN_CHARS = 300;
 
-const failuresOf = (step: Step): string[] =>
-  step.reply.calls
-    .filter((call) => resultOf(step, call)?.outcome === "failed")
-    .map((call) => JSON.stringify([call.name, Object.entries(call.args).sort()]));
+const ANSWER_NOW: Entry = {
+  kind: "notice",
+  circle: "ended",
+  text: "No more calls are possible. Answer now from the results above. If something failed or was not found, say so.",
+};
 
-/** In how many steps in a row, since a person last spoke, one and the same call has failed. */
-function repeats(history: readonly Entry[]): number {
-  const from = history.findLastIndex((entry) => isRequest(entry) || entry.kind === "ended");
-  const failures = stepsOf(history.slice(from + 1)).map(failuresOf);
-  const streak = (call: string): number => failures.length - 1 - failures.findLastIndex((step) => !step.includes(call));
-  return Math.max(0, ...(failures.at(-1) ?? []).map(streak));
+const sorted = (_key: string, value: unknown): unknown =>
+  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+
+/** The same for equal calls, whatever the order of their arguments. */
+const keyOf = ({ name, args }: Call): string => JSON.stringify([name, args], sorted);
+
+/** The entries since a person last spoke, or a run last ended. */
+const stretchOf = (history: readonly Entry[]): Entry[] =>
+  history.slice(history.findLastIndex((entry) => isRequest(entry) || entry.kind === "ended") + 1);
+
+const wrote = (step: Step, call: Call, { outcome, unchanged }: ResultEntry): boolean =>
+  startOf(step, call)?.readOnly === false && (outcome === "ok" || outcome === "unknown") && !unchanged;
+
+/** How often a call has had its newest result since anything last changed. */
+interface Tally {
+  times: number;
+  step: Step;
+  result: ResultEntry;
+  /** The result before this one is set aside, so the model may have needed it again. */
+  reread: boolean;
 }
 
+/** The tallies of each step's calls. A write or a result that the task has not had before starts all counts anew. */
+function talliesOf(steps: Step[], setAside: ReadonlySet<ResultEntry>): Tally[][] {
+  const counted = new Map<string, Tally>();
+  const resultsOf = new Map<string, Set<string>>();
+  return steps.map((step) =>
+    step.reply.calls.flatMap((call) => {
+      const result = resultOf(step, call);
+      if (!result) return [];
+      const key = keyOf(call);
+      const known = resultsOf.get(key) ?? new Set();
+      const gave = contentOf(result);
+      if (!known.has(gave) && (known.size || wrote(step, call, result))) counted.clear();
+      resultsOf.set(key, known.add(gave));
+
+      const last = counted.get(key);
+      const same = last && contentOf(last.result) === gave ? last : undefined;
+      if (same?.step === step) return same;
+      const reread = same !== undefined && setAside.has(same.result);
+      const tally = { times: (same?.times ?? 0) + 1, step, result, reread };
+      counted.set(key, tally);
+      return tally;
+    }),
+  );
+}
+
+/** Pictures are compared by their sizes. */
+const contentOf = ({ outcome, digest, text, images = [] }: ResultEntry): string =>
+  [outcome, digest ?? text, ...images.map(({ bytes }) => bytes)].join("\n");
+
+const isRepeat = ({ times, reread }: Tally): boolean => times > (reread ? 2 : 1);
+const bringsNothing = (tallies: Tally[] = []): boolean => tallies.length > 0 && tallies.every(isRepeat);
+const isAboutCircle = (entry: Entry): boolean => entry.kind === "notice" && entry.circle !== undefined;
+
+/** The notice that the newest step earns, or none. */
+export function circleNotice(history: readonly Entry[], setAside: ReadonlySet<ResultEntry>): Entry[] {
+  const stretch = stretchOf(history);
+  const steps = stepsOf(stretch);
+  if (steps.length < 2 || steps.at(-1)?.after.some(isAboutCircle)) return [];
+  const [before, newest = []] = talliesOf(steps, setAside).slice(-2);
+  const repeats = newest.filter(isRepeat);
+  if (!repeats.length) return [];
+
+  const times = Math.max(...repeats.map((tally) => tally.times));
+  const goesRound = bringsNothing(newest)
+    ? bringsNothing(before) || times >= MOST_TIMES.alone
+    : times >= MOST_TIMES.besideOthers;
+  if (goesRound && stretch.some(isAboutCircle)) return [ANSWER_NOW];
+  const text = "You repeated a call, and got the same result. Do not make it again. Answer now, or try another way.";
+  return [{ kind: "notice", circle: "warned", text }];
+}
+
+/** Whether the model has gone round in a circle, and may call no more tools until a person speaks. */
+export const mustAnswer = (history: readonly Entry[]): boolean =>
+  stretchOf(history).some((entry) => entry.kind === "notice" && entry.circle === "ended");
+
+/** Ends a run whose model had to answer, and did not. People then get the last result in its place. */
 export function throwIfStuck(history: readonly Entry[]): void {
-  if (repeats(history) < STOP_AT) return;
-  const message = "I stopped, because the model kept repeating a call that fails.";
+  const step = openStep(history);
+  if (!step || !mustAnswer(history.slice(0, history.indexOf(step.reply))) || step.after.some(isRequest)) return;
+  const { calls, text, truncated } = step.reply;
+  const endsRun = (call: Call): boolean => isExitCall(call) && (resultOf(step, call)?.outcome ?? "ok") === "ok";
+  if (calls.length ? calls.every(endsRun) : text.trim() || truncated) return;
+
+  const last = history.findLast((entry) => entry.kind === "result");
+  const shown = last && !isPrivate(last.sources) ? ` Its result: ${code(clip(last.text, SHOWN_CHARS))}` : "";
+  const message = `I stopped, because the model kept repeating a call.${shown}`;
   throw new ThreadlingError("stuck", message, "Tell me what to try instead.");
 }
 
-/** A notice for a model that has begun to repeat itself, or none. */
-export function repeatWarning(history: readonly Entry[]): Entry[] {
-  const times = repeats(history);
-  if (times < WARN_AT || history.at(-1)?.kind === "notice") return [];
-  const text = `You repeated the same failing call ${times} times. Try another way or explain the problem, or you will be stopped.`;
-  return [{ kind: "notice", text }];
+/** A task goes on after a question, and after an error that is retried. */
+function endsTask(entry: Entry, index: number, history: readonly Entry[]): boolean {
+  if (entry.kind !== "ended" || entry.error) return false;
+  const next = history[index + 1];
+  if (next?.kind === "notice" && next.nudge) return false;
+  return exitOf(openStep(history.slice(0, index)))?.type !== "question";
+}
+
+/** How this task's last write with the same arguments ended, if it may have taken effect. */
+export function earlierWrite(history: readonly Entry[], call: Call): ResultEntry["outcome"] | undefined {
+  const key = keyOf(call);
+  const outcomes = stepsOf(history.slice(history.findLastIndex(endsTask) + 1)).flatMap((step) =>
+    step.reply.calls.flatMap((other) => {
+      const result = other.name === call.name ? resultOf(step, other) : undefined;
+      return result && wrote(step, other, result) && keyOf(other) === key ? result.outcome : [];
+    }),
+  );
+  return outcomes.at(-1);
 }

@@ -1,5 +1,6 @@
 // A model as the loop sees it: one of three wires, with retries, and with what was learned of its server.
 import { setTimeout as sleep } from "node:timers/promises";
+import { isExitCall } from "../agent/exits.ts";
 import {
   type JsonObject,
   type Model,
@@ -8,6 +9,7 @@ import {
   type ModelRequest,
   Outage,
   type Reply,
+  sumOf,
   Unusable,
   type Usage,
 } from "../agent/model.ts";
@@ -16,6 +18,7 @@ import type { Log } from "../lib/log.ts";
 import { fetchPatiently } from "../lib/network.ts";
 import { noticingCuts } from "./cuts.ts";
 import { type Failure, failureOf, waitTooLong } from "./failure.ts";
+import { withoutTools } from "./no-calls.ts";
 import { withAcceptedNames } from "./parameters.ts";
 import { mayCut, providerOf } from "./presets.ts";
 import { adapt, isLasting, type Quirk, type Quirks } from "./quirks.ts";
@@ -86,12 +89,23 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
     if (down && performance.now() < down.until) throw down.error;
     try {
       const { request: accepted, restore } = withAcceptedNames(request);
-      const reply = yield* withRetries(accepted, signal);
+      const reply = yield* withChoiceObeyed(accepted, signal);
       return { ...reply, calls: reply.calls.map(restore) };
     } catch (error) {
       if (settings.fallback && error instanceof Outage) down = { error, until: performance.now() + options.skipMs };
       throw error;
     }
+  }
+
+  /** A model that calls a tool though it must not is asked again without tools, as it is from then on. */
+  async function* withChoiceObeyed(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
+    const first = yield* withRetries(request, signal);
+    const quirks = learned.get(request.model) ?? [];
+    if (!request.toolChoice || first.calls.every(isExitCall) || new Set(quirks).has("no-tool-choice")) return first;
+    learned.set(request.model, new Set([...quirks, "no-tool-choice"]));
+    if (first.text) yield { type: "retract" };
+    const second = yield* withRetries(request, signal);
+    return { ...second, usage: sumOf(first.usage, second.usage) };
   }
 
   async function* withRetries(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
@@ -105,8 +119,9 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
     let quirks: Quirks = learned.get(model) ?? new Set<Quirk>();
 
     function prepare(quirks: Quirks): ReturnType<Wire["prepare"]> {
-      const { call, fields } = wire.prepare(withOwnReasoning(request, origin, quirks), settings, quirks);
-      return { call, fields: { ...fields, ...ownFields(settings, request, quirks) } };
+      const sent = request.toolChoice && quirks.has("no-tool-choice") ? withoutTools(request) : request;
+      const { call, fields } = wire.prepare(withOwnReasoning(sent, origin, quirks), settings, quirks);
+      return { call, fields: { ...fields, ...ownFields(settings, sent, quirks) } };
     }
 
     for (;;) {
@@ -145,12 +160,13 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
 }
 
 /** The settings' `body`, less the fields for which this request would be refused. */
-function ownFields({ body = {} }: ModelSettings, { tools }: ModelRequest, quirks: Quirks): JsonObject {
+function ownFields({ body = {} }: ModelSettings, { tools, toolChoice }: ModelRequest, quirks: Quirks): JsonObject {
   const refused = [
     // Claude does not go on thinking after calls that came without a thought, such as another model's.
     ...(quirks.has("no-thinking") ? ["thinking"] : []),
     // A request for a summary has no tools.
     ...(tools.length ? [] : ["tool_choice", "parallel_tool_calls"]),
+    ...(toolChoice ? ["tool_choice"] : []),
   ];
   return Object.fromEntries(Object.entries(body).filter(([name]) => !refused.includes(name)));
 }

@@ -7,6 +7,7 @@ const REFUSALS = {
   "no-cache-marks": /cache_control|prompt_cache_key/,
   "no-include": /encrypted content is not supported|\Winclude\W/i,
   "max-completion-tokens": /max_completion_tokens/,
+  "no-tool-choice": /tool.choice/i,
   "no-effort": /reasoning_effort/,
   "needs-reasoning": /missing\W{1,3}reasoning_content|reasoning_content.{0,80}(is missing|passed back)/i,
   "needs-signature": /missing.{0,20}thought.signature/i,

@@ -170,18 +170,6 @@ test("a reply that spent its output limit on reasoning names that limit, and is 
   await expect(running).rejects.toMatchObject({ code: "empty", remedy: expect.stringContaining("maxOutputTokens") });
 });
 
-test("a model that repeats a failing call is warned, and then stopped", async () => {
-  const model = scripted(() => uses(["throws"]));
-  const running = all(runAgent(configOf(model, journalled().tools), asked(), options));
-  await expect(running).rejects.toMatchObject({ code: "stuck" });
-  expect(model.requests.map(({ messages }) => JSON.stringify(messages).includes("repeated"))).toEqual([
-    false,
-    false,
-    true,
-    true,
-  ]);
-});
-
 test("after an overflow the history is summarised, and the request stays word for word with its quote", async () => {
   const overflow = new ThreadlingError(OVERFLOW, "Too long.", "");
   const model = scripted([uses(["long"]), uses(["long"]), overflow, says("It read a lot."), says("Ok")]);

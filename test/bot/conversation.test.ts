@@ -167,16 +167,37 @@ onBothPlatforms((test) => {
     await until("the working sign to go", () => !team.chat.working(thread.spot));
   });
 
-  test("a model that repeats a failing call is told so, then stopped", async ({ team }) => {
-    team.model.script = () => uses(["ops__fail", {}]);
+  test("a model that repeats a call is warned, and then has to answer, with its tools still in the prefix", async ({
+    team,
+  }) => {
+    team.model.script = ({ body }) =>
+      body.tool_choice === "none" ? says("It keeps failing.") : uses(["ops__fail", {}]);
     await team.start();
-    await team.mention("try").shows("kept repeating");
-    expect(team.model.requests.map(({ text }) => text.includes("repeated the same failing call"))).toEqual([
-      false,
-      false,
-      true,
-      true,
-    ]);
+    await team.mention("try").shows("It keeps failing.");
+    const { requests } = team.model;
+    expect(requests.map(({ text }) => text.includes("You repeated a call"))).toEqual([false, false, true, true]);
+    expect(requests[3].body.tools).toEqual(requests[0].body.tools);
+    expect(requests[3].body.messages.slice(0, -2)).toEqual(requests[2].body.messages);
+  });
+
+  test("the card for a write that the task has already made says so, and the next task's does not", async ({
+    team,
+  }) => {
+    team.model.script = ({ results, text }) =>
+      results.length < (text.includes("once more") ? 3 : 2)
+        ? uses(["ops__deploy", { target: "staging" }])
+        : says("Deployed.");
+    await team.start();
+    const thread = team.mention("deploy");
+    await thread.shows("May I run");
+    expect(thread.text).not.toContain("already");
+    await thread.click("Approve");
+    await thread.shows("already made this same call");
+    await thread.click("Approve");
+    await thread.shows("Deployed.");
+    thread.mention("once more");
+    await until("a third card", () => thread.text.match(/May I run/g).length === 3);
+    expect(thread.text.match(/already made/g)).toHaveLength(1);
   });
 
   test("a step with too many calls runs none", async ({ team }) => {

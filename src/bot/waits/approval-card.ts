@@ -1,6 +1,7 @@
 // What an approval shows: each call as it will run, why it asks, and who may decide.
 import type { Asked } from "../../agent/calls.ts";
 import type { MessageEntry } from "../../agent/history.ts";
+import { earlierWrite } from "../../agent/repeats.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, shownName, spellOut } from "../../lib/text.ts";
@@ -18,7 +19,7 @@ const MOST_TAGGED = 20;
 const LEAK = "This thread holds a private result, and this could carry it out. Check what it sends.";
 const DENY: Choice = { choice: "deny", label: "Deny", style: "danger" };
 
-type Session = Pick<ThreadSession, "scope" | "oneByOne">;
+type Session = Pick<ThreadSession, "scope" | "oneByOne" | "history">;
 
 /** JSON in which nothing is invisible, and nothing can turn the text around or end the code block. */
 const exactly = (args: unknown): string =>
@@ -47,7 +48,7 @@ export async function approvalCard(
   const [calls, rule, personal] = [[first, ...others], ruleOf(first), isPersonal(first)];
 
   const { who, notify } = await deciders(rule, personal, authority);
-  const { shown, file } = showCalls(calls);
+  const { shown, file } = showCalls(calls, session);
   const text = [
     `May I run ${others.length ? `these ${calls.length} calls` : code(first.tool.id)}? ${who}`,
     calls.some(({ mayLeak }) => mayLeak) && LEAK,
@@ -76,7 +77,10 @@ export async function approvalCard(
   };
 }
 
-function showCalls(calls: Asked[]): { shown: (string | false | undefined)[]; file?: Card<unknown>["file"] } {
+function showCalls(
+  calls: Asked[],
+  session: Session,
+): { shown: (string | false | undefined)[]; file?: Card<unknown>["file"] } {
   const several = calls.length > 1;
   const whole = exactly(
     several ? calls.map(({ tool, call }) => ({ tool: tool.id, args: call.args })) : calls[0]?.call.args,
@@ -87,11 +91,19 @@ function showCalls(calls: Asked[]): { shown: (string | false | undefined)[]; fil
     attached && "The arguments are long. They begin as follows, and `arguments.json` above has them whole.",
     ...calls.flatMap(({ tool, call, preview }, n) => [
       several && `**${n + 1}.** ${code(tool.id)}`,
+      repeatNote(session, call),
       preview && closeFences(preview),
       fenced(clip(exactly(call.args), chars), "json"),
     ]),
   ];
   return { shown, file: attached ? { name: "arguments.json", data: Buffer.from(whole) } : undefined };
+}
+
+function repeatNote({ history }: Session, call: Asked["call"]): string | undefined {
+  const outcome = earlierWrite(history, call);
+  if (!outcome) return undefined;
+  const result = outcome === "ok" ? "it succeeded" : "it may have taken effect";
+  return `**This task has already made this same call, and ${result}.** Approving it runs it again.`;
 }
 
 /** What started an unattended task, since whoever decides did not ask for it. */

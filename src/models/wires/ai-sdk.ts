@@ -26,10 +26,11 @@ interface Block {
 
 type AssistantParts = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
 
-export function toCall({ model, messages, tools }: ModelRequest, quirks: Quirks): SdkCall {
+export function toCall({ model, messages, tools, toolChoice }: ModelRequest, quirks: Quirks): SdkCall {
   return {
     model,
     prompt: messages.map((message) => toMessage(message, quirks)),
+    toolChoice: toolChoice && { type: toolChoice },
     tools: tools.map(({ name, description, parameters }) => ({
       type: "function",
       name,

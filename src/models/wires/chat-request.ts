@@ -8,13 +8,14 @@ import { safeName, wellFormed } from "../wire.ts";
 /** What Gemini takes in place of a signature, on a call that another model made. */
 const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validator" } };
 
-export function toBody({ model, messages, tools }: ModelRequest, quirks: Quirks): JsonObject {
+export function toBody({ model, messages, tools, toolChoice }: ModelRequest, quirks: Quirks): JsonObject {
   // Claude caches only up to a mark, which routers pass on. Other models need none.
   const marks = /claude/i.test(model) && !quirks.has("no-cache-marks") ? [0, messages.length - 1] : [];
   return {
     model,
     messages: messages.map((one) => toMessage(one, quirks)).map((one, n) => (marks.includes(n) ? marked(one) : one)),
     tools: tools.length ? tools.map((tool) => toTool(tool, quirks)) : undefined,
+    tool_choice: tools.length ? toolChoice : undefined,
     stream_options: quirks.has("no-stream-options") ? undefined : { include_usage: true },
   };
 }
