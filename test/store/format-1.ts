@@ -9,6 +9,13 @@ import { fixture } from "./released.ts";
 
 export const world = JSON.parse(String(fixture("format-1/world.json")));
 
+/** The store's inbox has these, and `world.slack` does not. The bot would take them for deleted. */
+const UNREAD_REPLIES = {
+  "question-replied": "1798356233.985000",
+  "approval-replied": "1798356233.986000",
+  "retry-replied": "1798356233.986001",
+};
+
 export const loadStore = (location) =>
   using(openStore(location, { format: 1 }), async ({ db, engine }) => {
     for (const statement of String(fixture("format-1.sql")).split(/(?<=\);)\n\n/)) await sql.raw(statement).execute(db);
@@ -25,6 +32,10 @@ export async function restoreWorld(team) {
   onTestFinished(() => void vi.useRealTimers());
 
   for (const message of world.slack) team.chat.workspace.add(structuredClone(message));
+  for (const [name, ts] of Object.entries(UNREAD_REPLIES)) {
+    const { channel, thread } = world.threads[name];
+    team.chat.workspace.add({ channel, ts, thread_ts: thread, user: team.people.member, text: "Make it Quito." });
+  }
   const [discord, tracker] = [await restoreDiscord(), await restoreTracker()];
   Object.assign(team.env, discord.env, { SECRET_KEY: "a-long-enough-key-for-the-tests" });
   Object.assign(team.agent, world.agent, { limits: {} });
