@@ -19,7 +19,7 @@ const SHIFTED = { "^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾", _: "₀₁�
 export type Shift = keyof typeof SHIFTED;
 
 /** Raised or lowered text. Left plain, 10⁵ would read as 105. */
-export function shifted(text: string, shift: Shift): string {
+function shifted(text: string, shift: Shift): string {
   return text.replace(/\S(.*\S)?/s, (word) => {
     if (/^(st|nd|rd|th|[^\p{L}\d+\-−()]+)$/u.test(word)) return word;
     const letters = [...word].map((letter) => SHIFTED[shift][PLAIN.indexOf(letter)]);

@@ -124,8 +124,8 @@ export class Package {
     this.#held = 0;
   }
 
-  pack(): Uint8Array {
+  pack(added: Record<string, Uint8Array> = {}): Uint8Array {
     this.release();
-    return zipSync({ ...unzipSync(this.#data), ...this.#changed }, { level: 0 });
+    return zipSync({ ...unzipSync(this.#data), ...this.#changed, ...added }, { level: 0 });
   }
 }

@@ -49,7 +49,11 @@ export function partsOfExcel(file: Package): SheetParts[] {
         .filter((text) => text && text !== "Page")
         .map((text) => `${label}: ${JSON.stringify(clip(text, 5000))}.`);
     const isUncalculated = xml.includes("</f>") && UNCALCULATED.test(xml.toString("latin1"));
+    const hidesCells = ["1", "true"].some(
+      (flag) => xml.includes(`hidden="${flag}"`) || xml.includes(`hidden='${flag}'`),
+    );
     return {
+      ...(!hidesCells && { hiddenRows: [], hiddenColumns: [] }),
       ranges: file.related(path, "table").flatMap((part) => {
         const { ref, headerRowCount, totalsRowCount } = child(file.tree(part), "table")?.attribs ?? {};
         if (!ref || headerRowCount === "0") return [];

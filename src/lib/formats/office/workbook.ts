@@ -32,8 +32,8 @@ export async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
     cellHTML: false,
     // With formulas, one that was saved without a result would read as 0.
     cellFormula: false,
-    // Hidden rows and columns come only with the styles.
-    cellStyles: !isOpenDocument,
+    // Hidden rows and columns come only with the styles, which can make reading ten times slower.
+    cellStyles: !isOpenDocument && (parts.length === 0 || parts.some(({ hiddenRows }) => !hiddenRows)),
     cellText: isOpenDocument,
   });
   if (!book.SheetNames.some((name) => book.Sheets[name])) throw new Error("no sheet can be read");
@@ -56,6 +56,8 @@ function partsOf(file: Package, isOpenDocument: boolean): SheetParts[] {
 }
 
 function withShifts(file: Package, data: Uint8Array): Uint8Array {
+  // The format lets a file do without this part, but SheetJS does not.
+  if (!file.sizes.has("styles.xml")) return file.pack({ "styles.xml": Buffer.from("<styles/>") });
   if (!/text-position="(?!0%)/.test(file.bytes("content.xml").subarray(0, 1_000_000).toString())) return data;
   try {
     markShifts(file);
