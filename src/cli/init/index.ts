@@ -29,6 +29,7 @@ import {
   USUAL_TOOLS,
   type Values,
   type Where,
+  windowAt,
 } from "./plan.ts";
 
 interface InitOptions {
@@ -63,8 +64,11 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const plan = attended
     ? await interview(names.includes("agent.json") ? given : { ...given, tools: [] })
     : await unattended(given);
+  const contextTokens = options.check && names.includes("agent.json") ? await windowAt(plan.values) : undefined;
+  if (contextTokens) (attended ? clack.log.info : console.log)(`The model's window is ${contextTokens} tokens.`);
   try {
-    writeAgent(folder, names, { ...plan, values: { ...plan.values, ...pick(given.values, ["SECRET_KEY"]) } });
+    const values = { ...plan.values, ...pick(given.values, ["SECRET_KEY"]) };
+    writeAgent(folder, names, { ...plan, values, contextTokens });
   } catch (error) {
     if (error instanceof ThreadlingError) throw error;
     const cause = `Could not write in ${folder}: ${explain(error)}.`;

@@ -11,6 +11,7 @@ import { isCredentialName } from "../../lib/secrets.ts";
 import { checkModel } from "../../models/check.ts";
 import { listModels } from "../../models/list.ts";
 import { presetAt } from "../../models/presets.ts";
+import { askWindow } from "../../models/window.ts";
 import { checkDiscord } from "../../platforms/discord/setup.ts";
 import { checkSlack } from "../../platforms/slack/setup.ts";
 import { safe } from "../checks.ts";
@@ -33,6 +34,8 @@ export const USUAL_TOOLS = Object.keys(TOOLS).filter((name) => name !== "shell")
 export interface Plan {
   values: Values;
   tools: string[];
+  /** The model's window, if its server tells. */
+  contextTokens?: number;
 }
 
 /** What the flags, the environment and an earlier `.env` have said. */
@@ -82,6 +85,10 @@ export async function modelsAt(values: Values): Promise<string[]> {
     return [];
   }
 }
+
+/** The chosen model's window, if its server tells. The values must have passed `checkPart`. */
+export const windowAt = (values: Values): Promise<number | undefined> =>
+  askWindow(settingsFrom(pick(values, PARTS.model)).model);
 
 /** Checks that one part's values are well formed and, with `online`, that its service accepts them. */
 export async function checkPart(part: Part, values: Values, online: boolean): Promise<Check[]> {
