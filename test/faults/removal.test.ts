@@ -93,8 +93,14 @@ class Story {
     const from = this.team.model.requests.length;
     await act();
     for (const token of tokens) this.#removed.set(token, from);
-    const left = async () => tokensIn(await storedText(this.team)).filter((token) => this.#removed.has(token));
-    await until("the text to be gone", async () => !(await left()).length).catch(async () => expect(await left()).toEqual([]));
+    const left = async () => {
+      const text = await storedText(this.team);
+      const found = [...text.matchAll(TOKEN)].filter(([token]) => this.#removed.has(token));
+      return found.map(({ index }) => text.slice(Math.max(0, index - 300), index + 100));
+    };
+    await until("the text to be gone", async () => !(await left()).length).catch(async () =>
+      expect(await left()).toEqual([]),
+    );
     await atRest(this.team);
     const after = await this.#census();
     expect([...before].filter(([token, count]) => after.get(token) < count)).toEqual([]);
@@ -136,7 +142,10 @@ class Story {
   async step() {
     const { dice, team } = this;
     const thread = this.threads.length < 3 && dice.chance(0.3) ? undefined : dice.pick(this.threads);
-    const move = thread && this.live.length ? dice.pick(["ask", "ask", "aside", "long", "crash", "change", "change", "erase"]) : "ask";
+    const move =
+      thread && this.live.length
+        ? dice.pick(["ask", "ask", "aside", "long", "crash", "change", "change", "erase"])
+        : "ask";
     if (move === "change" || move === "erase") return this[move]();
     if (move === "aside") this.#say(thread, { as: team.people.colleague });
     await this.ask(thread, { crash: move === "crash", filler: move === "long" ? "so on ".repeat(1500) : undefined });
@@ -144,18 +153,23 @@ class Story {
 
   get leaks() {
     const { requests } = this.team.model;
-    const isSent = ([token, from]) => token && requests.slice(from).some(({ body }) => JSON.stringify(body).includes(token));
+    const isSent = ([token, from]) =>
+      token && requests.slice(from).some(({ body }) => JSON.stringify(body).includes(token));
     return [...this.#removed].filter(isSent);
   }
 }
 
 describe.each(PLATFORMS)("on %s", (platform) => {
-  const seeds = (process.env.REMOVAL_SEEDS ?? "1").split(",");
-  teamTest(platform).for(seeds)("history %s loses what was removed, and nothing else", { timeout: 300_000 }, async (seed, { team }) => {
-    const servers = ["files", "code", "chat"].map((builtin) => ({ builtin }));
-    await team.start({ servers, contextTokens: 12_000, limits: { requestsPerMinute: 1000 } });
-    const story = new Story(team, new Dice(seed, platform));
-    for (let step = 0; step < STEPS; step++) await story.step();
-    expect(story.leaks).toEqual([]);
-  });
+  const seeds = (process.env.REMOVAL_SEEDS ?? "2").split(",");
+  teamTest(platform).for(seeds)(
+    "history %s loses what was removed, and nothing else",
+    { timeout: 300_000 },
+    async (seed, { team }) => {
+      const servers = ["files", "code", "chat"].map((builtin) => ({ builtin }));
+      await team.start({ servers, contextTokens: 12_000, limits: { requestsPerMinute: 1000 } });
+      const story = new Story(team, new Dice(seed, platform));
+      for (let step = 0; step < STEPS; step++) await story.step();
+      expect(story.leaks).toEqual([]);
+    },
+  );
 });

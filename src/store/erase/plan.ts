@@ -39,9 +39,9 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
   const spared = remaining ? [textOf(remaining), remaining.by.name, remaining.by.id].join("\n") : (taken?.spared ?? "");
   const wording = new Wording(mark, spared);
   wording.addPieces(taken?.pieces ?? []);
-  const promptHolds = wording.isIn(session.agent.prompt?.context ?? "");
+  const notes = session.agent.prompt?.context ?? "";
   const history = new HistoryPlan(db, id, removal, wording);
-  await history.make(promptHolds);
+  await history.make(wording.isIn(notes));
 
   const changes = [...history.blobChanges];
   const inputs = (await unreadInputs(db, id)).flatMap((input) => planInput(input, removal, wording));
@@ -57,7 +57,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
     rewindTo: history.rewindTo,
     spoilsCall: history.spoiledCalls.size > 0,
     losesTitle: place.title !== undefined && (isTheirs || isOpener),
-    promptHolds,
+    promptHolds: wording.isIn(notes),
     wording,
     origin: seq === undefined || wording.isEmpty ? undefined : { thread: id, seq, mark, spared },
   };
