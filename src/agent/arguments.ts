@@ -8,8 +8,11 @@ const MAX_DEPTH = 16;
 /** Bounds the work that a schema's references and alternatives can cause. */
 const MAX_SHAPES = 32;
 
-export function fitCall(call: Call, tools: readonly ToolDefinition[]): Call {
-  const schema = tools.find(({ name }) => name === call.name)?.parameters;
+/** A tool as a reply may call it. The exit tools have no `id`. `pinned` is `Tool.pin` for this task. */
+export type Callable = ToolDefinition & { id?: string; pinned?(args: JsonObject): JsonObject };
+
+export function fitCall(call: Call, tools: readonly Callable[]): Call {
+  const { parameters: schema, pinned } = tools.find(({ name }) => name === call.name) ?? {};
   if (!schema) return call;
   const known = new Map<unknown, JsonObject[]>();
 
@@ -43,7 +46,13 @@ export function fitCall(call: Call, tools: readonly ToolDefinition[]): Call {
     return Object.fromEntries(entries);
   }
 
-  return { ...call, args: fitProperties(call.args, schema, 0) };
+  const args = fitProperties(call.args, schema, 0);
+  try {
+    return { ...call, args: pinned?.(args) ?? args };
+  } catch {
+    // The tool then judges the arguments as they came.
+    return { ...call, args };
+  }
 }
 
 function alternativesOf(node: unknown, root: JsonObject): JsonObject[] {

@@ -62,6 +62,8 @@ type Calls = AsyncGenerator<CallEvent, CallWait | undefined>;
 
 const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
 
+const CHOOSE_AGAIN = "Call one of your tools by its exact name, or say that you cannot do this.";
+
 const notRun = (why: string): string => `This call was not run: ${why}`;
 
 /** Gives each pending call of the open step its result, exit tools last. Returns early when one needs a person. */
@@ -112,7 +114,7 @@ async function* runCall(
   const tool = await findTool(agent, session, call.name, signals.signal);
   if (call.problem) return yield* endWith("failed", notRun(call.problem));
   if (!tool) {
-    const missing = resultFor(call, "failed", notRun(`there is no tool named ${call.name} here.`));
+    const missing = resultFor(call, "failed", notRun(`there is no tool named ${call.name} here. ${CHOOSE_AGAIN}`));
     return yield* endUnrun(session, step, [{ ...missing, refused: "missing" }]);
   }
 

@@ -24,7 +24,10 @@ type Arguments<Schema> = Schema extends StandardSchemaV1
     : JsonObject;
 
 /** The options that become members of the `Tool` as they are. */
-type Marks = Pick<Tool, "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "policyFor">;
+type Marks = Pick<
+  Tool,
+  "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "policyFor" | "isOffered" | "pin"
+>;
 
 interface ToolOptions<Schema> extends Marks {
   /** What the model calls it: up to 64 letters, digits, `_` and `-`. In rules it is `local/NAME`. */
@@ -85,6 +88,8 @@ const CHECKS: Record<keyof ToolOptions<object>, OptionCheck> = {
   preview: HOOK,
   policyFor: HOOK,
   aliasesOf: HOOK,
+  isOffered: HOOK,
+  pin: HOOK,
 };
 
 /** A registered symbol, since a plug-in may have its own copy of this package. */

@@ -1,59 +1,115 @@
-// With hundreds of tools, the model is sent a search for them and not their definitions.
-import { LIMITS } from "../lib/limits.ts";
+// Ranks tools by how well their definitions fit some words: a request's, or those that the model gives to `find_tools`.
+import { LRUCache } from "lru-cache";
+import type MiniSearch from "minisearch";
+import { idFrom } from "../lib/ids.ts";
 import { clip, oneLine } from "../lib/text.ts";
-import { serverOf, type Tool } from "./tool.ts";
+import { isBuiltin, isTeams, serverOf, type Tool } from "./tool.ts";
 
 const FOUND = 5;
-const MOST_LOADED = 40;
+/** Shares of the best score: below `chance` a match means nothing, and above `tie` it is as good. */
+const SHARE = { chance: 0.25, tie: 0.75 };
+/** `rare` is for a tool in a group. */
+const WEIGHT = { teams: 1.25, rare: 0.5 };
+const QUERY_CHARS = 1000;
 const PARAMETERS = { type: "object", properties: { query: { type: "string" } }, required: ["query"] };
-const FILLER = new Set(
-  "a an and are for from i in is it me my of on or our please that the this to we what with".split(" "),
+const STOP_WORDS = new Set(
+  `a about an and any are as at back be been but by can could did do does down for from give has have here how i if in is it its may me my
+  no not of on one only or our out please s so such t than that the their them then there these they this to up us was we were what when
+  which who will with would you your`.split(/\s+/),
 );
 
-/** Too many to send with each request. */
-export const needsSearch = (tools: Tool[]): boolean =>
-  tools.length > LIMITS.offeredTools ||
-  JSON.stringify(tools.map(({ name, description, parameters }) => [name, description, parameters])).length >
-    LIMITS.offeredToolBytes;
+/**
+ * Words, and the marks that show what kind of value a text holds: an id's prefix (T-), a sign between numbers (: or *),
+ * and the # of a channel. So an example in a description matches any value of its kind.
+ */
+const TERM = /\p{L}+-(?=\d)|\p{L}[\p{L}\p{M}\p{N}]*|(?<=[\d)] ?)[:*/+^%]|#(?=\p{L})/gu;
+const WEEKDAY = /^(mon|tues|wednes|thurs|fri|satur|sun)day/i;
 
-/** The best matches first. */
-export async function searchTools(tools: Tool[], query: string): Promise<Tool[]> {
+const indexes = new LRUCache<string, MiniSearch>({ max: 8 });
+
+/** The names of the arguments, with their descriptions and choices. */
+const argumentWords = ({ parameters }: Tool): string =>
+  Object.entries(parameters.properties ?? {})
+    .flatMap(([name, schema]) => [name, Object(schema).description, Object(schema).enum].flat())
+    .join(" ");
+
+async function indexOf(tools: Tool[]): Promise<MiniSearch> {
+  const documents = tools.map((tool, id) => ({
+    id,
+    name: tool.name,
+    description: tool.description,
+    parameters: argumentWords(tool),
+  }));
+  const key = idFrom(JSON.stringify(documents));
+  const known = indexes.get(key);
+  if (known) return known;
+
   const [{ default: MiniSearch }, { stemmer }] = await Promise.all([import("minisearch"), import("stemmer")]);
   const index = new MiniSearch({
     fields: ["name", "description", "parameters"],
-    tokenize: (text) => text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").split(/[^\p{L}\p{N}]+/u),
-    processTerm: (term) => (FILLER.has(term.toLowerCase()) ? null : stemmer(term)),
-    searchOptions: { boost: { name: 2, parameters: 0.5 }, prefix: (term) => term.length > 3, fuzzy: 0.15 },
+    tokenize: (text) => text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").match(TERM) ?? [],
+    processTerm: (term) => (STOP_WORDS.has(term.toLowerCase()) ? null : stemmer(term.replace(WEEKDAY, "weekday"))),
+    searchOptions: {
+      boost: { name: 2, parameters: 0.5 },
+      prefix: (term) => term.length > 3,
+      fuzzy: (term) => term.length > 6 && 0.15,
+    },
   });
-  await index.addAllAsync(
-    tools.map((tool, id) => ({
-      id,
-      name: tool.id,
-      description: tool.description,
-      parameters: Object.keys(tool.parameters.properties ?? {}).join(" "),
-    })),
-    { chunkSize: 200 },
-  );
-  return index
-    .search(query.slice(0, 500))
-    .slice(0, FOUND)
-    .flatMap(({ id }) => tools[id] ?? []);
+  await index.addAllAsync(documents, { chunkSize: 200 });
+  indexes.set(key, index);
+  return index;
 }
 
-/** Searches `tools`, and adds what it finds to `state.loaded`. */
-export const findTools = (tools: Tool[], state: { loaded?: string[] }): Tool => ({
-  id: "builtin/find_tools",
-  name: "find_tools",
-  description: `Find and load more tools, by keywords for what you need to do. Servers: ${clip([...new Set(tools.map(serverOf))].join(", "), 600)}.`,
-  parameters: PARAMETERS,
-  readOnly: true,
-  trusted: true,
-  policy: "allow",
-  async run({ query }) {
-    const found = await searchTools(tools, String(query ?? ""));
-    if (!found.length) return { outcome: "ok", text: "No tool matches. Try other words." };
-    state.loaded = [...new Set([...(state.loaded ?? []), ...found.map(({ name }) => name)])].slice(-MOST_LOADED);
-    const lines = found.map(({ name, description }) => `${name}: ${clip(oneLine(description), 200)}`);
-    return { outcome: "ok", text: ["You can now call:", ...lines].join("\n") };
-  },
-});
+const weightOf = (tool?: Tool): number => (tool && isTeams(tool) ? WEIGHT.teams : 1) * (tool?.group ? WEIGHT.rare : 1);
+
+type Hit = { tool: Tool; score: number; words: string[] };
+
+async function rank(tools: Tool[], query: string): Promise<Hit[]> {
+  const index = await indexOf(tools);
+  return index
+    .search(query.slice(0, QUERY_CHARS), { boostDocument: (id) => weightOf(tools[id]) })
+    .flatMap(({ id, score, queryTerms: words }) => (tools[id] ? { tool: tools[id], score, words } : []));
+}
+
+/** The best matches first. */
+export const searchTools = async (tools: Tool[], query: string): Promise<Tool[]> =>
+  (await rank(tools, query)).slice(0, FOUND).map(({ tool }) => tool);
+
+/**
+ * A request may have several parts, such as when and what. So first come the tools that each match a word which no
+ * better one does, and then the team's other matches. Any other built-in tool would only distract.
+ */
+export async function fitTools(tools: Tool[], request: string): Promise<Tool[]> {
+  const hits = await rank(tools, request);
+  const best = hits[0]?.score ?? 0;
+  const matched = new Set<string>();
+  const leading = hits.filter(({ tool, score, words }) => {
+    const fresh = words.filter((word) => !matched.has(word));
+    if (score < best * SHARE.tie && (score * fresh.length) / words.length < best * SHARE.chance) return false;
+    // A rare tool must not stand in for a usual one.
+    if (!tool.group) for (const word of fresh) matched.add(word);
+    return true;
+  });
+  const others = hits.filter(({ tool }) => isTeams(tool));
+  return [...new Set([...leading.slice(0, FOUND), ...others.slice(0, FOUND)].map(({ tool }) => tool))];
+}
+
+/** It only reports. `tools-in-view.ts` sees its call in the history, and brings what it found into view. */
+export function findTools(tools: Tool[]): Tool {
+  const servers = clip([...new Set(tools.filter((tool) => !isBuiltin(tool)).map(serverOf))].join(", "), 600);
+  return {
+    id: "builtin/find_tools",
+    name: "find_tools",
+    description: `Load more tools, if none of these can do the job.${servers && ` Servers: ${servers}.`}`,
+    parameters: PARAMETERS,
+    readOnly: true,
+    trusted: true,
+    policy: "allow",
+    async run({ query }) {
+      const found = await searchTools(tools, String(query ?? ""));
+      if (!found.length) return { outcome: "ok", text: "No tool matches. Give English words for what it should do." };
+      const lines = found.map(({ name, description }) => `${name}: ${clip(oneLine(description), 200)}`);
+      return { outcome: "ok", text: ["You can now call:", ...lines].join("\n") };
+    },
+  };
+}

@@ -17,8 +17,10 @@ export interface SessionState {
   sources?: Held[];
   /** The groups of tools that the model has opened, in that order. */
   opened?: string[];
-  /** The tools that `find_tools` has loaded. */
+  /** Where not all tools fit: those that were used, found or fitted a request, the newest last. */
   loaded?: string[];
+  /** The number of the first entry that `loaded` does not reflect. */
+  loadedUpTo?: number;
   /** The pictures that a provider would not take, and that are sent no more. */
   refusedPictures?: string[];
   /** By server: the process that holds this conversation's state. See `Tool.instance`. */

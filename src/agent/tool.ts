@@ -84,6 +84,15 @@ export interface Tool extends ToolDefinition {
   grant?: string;
   /** Its definition is sent only once the model opens this group. It can be called all the same. */
   group?: { name: string; summary: string };
+  /** Its definition is sent only where this holds. It can be called all the same. Asked before every step. */
+  isOffered?(scope: Scope): boolean | Promise<boolean>;
+  /**
+   * Rewrites arguments whose meaning would drift, such as "in 20 minutes", as soon as the model has written them. The
+   * history, rules, approvers and `run` then all see the same call. What it cannot rewrite, it leaves for `run` to refuse.
+   */
+  pin?(args: JsonObject, scope: Scope): JsonObject;
+  /** Of a built-in server. */
+  bundled?: boolean;
   /** Runs on the starter's own sign-in. */
   personal?: boolean;
   /** For a tool whose process holds this conversation's state: that process's id, which changes when it restarts. */
@@ -108,6 +117,8 @@ export class SignInNeeded extends Error {
 }
 
 export const isBuiltin = (tool: Pick<Tool, "id">): boolean => tool.id.startsWith("builtin/");
+/** The team added it, by a server, a plug-in or a file. */
+export const isTeams = (tool: Tool): boolean => !isBuiltin(tool) && !tool.bundled;
 export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
 
 /** The tools that one task has at one moment. */
@@ -130,6 +141,6 @@ export interface Toolbox {
   prompt?: string | ((scope: Scope) => string | Promise<string>);
   /** What people wrote for every conversation here. Called when `prompt` is, and given to the model as their words. */
   context?(scope: Scope): Promise<Sourced | undefined>;
-  /** Text for the system prompt that depends on the task. Called as a task begins or resumes, and once it is `steered`. */
+  /** Text that depends on the task, and so follows the system prompt. Called as a task begins or resumes, and once it is `steered`. */
   instructions?(scope: Scope): string | Sourced | Promise<string | Sourced>;
 }

@@ -2,9 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ThreadlingError } from "../lib/errors.ts";
 import { unlessAborted } from "../lib/time.ts";
+import type { Callable } from "./arguments.ts";
 import { readMore } from "./excerpts.ts";
 import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
-import { findTools, needsSearch } from "./find-tools.ts";
+import { findTools } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
 import { CONVENTIONS, inert, tag } from "./prompt.ts";
@@ -12,7 +13,8 @@ import { ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
 import { holdInPrompt } from "./sources.ts";
-import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
+import { serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
+import { toolsInView } from "./tools-in-view.ts";
 
 export interface ToolConfig {
   prompt: string;
@@ -92,19 +94,11 @@ export function mapTools<Box extends Toolbox>(toolbox: Box, change: (tool: Tool)
   return Object.create(toolbox, { tools: { value } });
 }
 
-/** `tools` is all that may be called, and `offered` those that the model is sent. */
-async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { offered: Tool[] }> {
+/** `own` has the toolboxes' tools, and `tools` also those that load them. */
+async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { own: Tool[] }> {
   const kit = await openToolkit(agent, session);
-  const { offered, opener } = withGroups(kit.tools, session.state);
-  const tools = [...kit.tools, ...opener];
-  const searched = (tool: Tool): boolean => !isBuiltin(tool) && !tool.group;
-  if (!needsSearch(kit.tools.filter(searched))) return { ...kit, tools, offered };
-
-  const searchable = kit.tools.filter((tool) => !isBuiltin(tool));
-  const search = findTools(searchable, session.state);
-  const loaded = (session.state.loaded ?? []).flatMap((name) => searchable.find((tool) => tool.name === name) ?? []);
-  const always = offered.filter((tool) => !searched(tool));
-  return { ...kit, tools: [...tools, search], offered: [...new Set([...always, search, ...loaded])] };
+  const own = kit.tools;
+  return { ...kit, own, tools: [...own, ...withGroups(own, session.state).opener, findTools(own)] };
 }
 
 /** Opens a toolkit again and again, until every server has started or failed, or it holds a wanted tool. */
@@ -143,11 +137,13 @@ export async function findTool(
 export type Starting = { type: "starting"; problems: string[] };
 
 export interface Prepared {
+  /** The same for every thread and person of a channel, so that they share a cached prefix. */
   system: string;
+  /** Opens the conversation: first what a channel's threads share, then what depends on the thread or the task. */
   context: string;
   tools: ToolDefinition[];
-  /** Also the tools that the model is not sent. The exit tools have no `id`. */
-  callable: (ToolDefinition & { id?: string })[];
+  /** Also the tools that the model is not sent. */
+  callable: Callable[];
 }
 
 /** The system prompt and the tools for the next model request. */
@@ -167,11 +163,17 @@ export async function* prepareRequest(
   const instructions = await unlessAborted(signal, agent.instructions());
   // Written anew at each step, since a server may come back.
   const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
+  const notice = paragraphs([instructions, missing]);
+  const { scope } = session;
+  const offers = await unlessAborted(signal, Promise.all(kit.own.map((tool) => tool.isOffered?.(scope) ?? true)));
+  const useful = kit.own.filter((_, n) => offers[n]);
+  const bound = (tool: Tool): Callable =>
+    tool.pin ? { ...tool, pinned: (args) => tool.pin?.(args, scope) ?? args } : tool;
   return {
-    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, instructions, system, missing]),
-    context,
-    tools: [...exitToolsUnder(agent.rules), ...kit.offered],
-    callable: [...EXIT_TOOLS, ...kit.tools],
+    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, system]),
+    context: [context, notice && tag("notice", {}, inert(notice))].filter(Boolean).join("\n"),
+    tools: await toolsInView(exitToolsUnder(agent.rules), useful, session, agent.contextTokens),
+    callable: [...EXIT_TOOLS, ...kit.tools.map(bound)],
   };
 }
 
@@ -193,7 +195,7 @@ async function openingPrompt(
   return { system, context: parts.map(({ text }) => tag("context", {}, inert(text))).join("\n") };
 }
 
-/** Gives the text for the system prompt that depends on the task. */
+/** Gives the text that depends on the task. */
 export type Instructions = () => Promise<string>;
 
 /** For one run. It asks the toolboxes once, and again when someone else's words have come. */

@@ -12,9 +12,8 @@ export interface Agents {
   at(place: Place, name?: string): AgentConfig;
 }
 
-export const DEFAULT_PROMPT = `You are Threadling, a colleague in a team's chat. Finish what is asked. Use tools rather \
-than guess, compute in code, and cite messages and pages by their links. If unsure, call ask_question. Answer briefly, \
-in Markdown.`;
+export const DEFAULT_PROMPT = `You are a colleague in a team's chat. Finish what is asked. Use tools rather than guess, and \
+say so if you find nothing. Answer briefly, in Markdown and in the person's language. Cite messages and pages by their links.`;
 
 /** An agent that the settings no longer have gets no servers and no own tools, rather than all. */
 export function identityAt(settings: Settings, place: Place, name?: string): Pick<Scope, "agent" | "servers"> {

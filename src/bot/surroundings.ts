@@ -1,22 +1,34 @@
-// Tells the model where it is, and how a chat differs from a script.
+// Tells the model where it is, and under which name.
 import { inert, tag } from "../agent/prompt.ts";
+import type { Place } from "../agent/scope.ts";
 import type { Toolbox } from "../agent/tool.ts";
 import type { Settings } from "../config/settings.ts";
 import { clip } from "../lib/text.ts";
-import type { Platform } from "../port/platform.ts";
+import type { PlaceInfo, Platform } from "../port/platform.ts";
 
-export const surroundings = (settings: Pick<Settings, "mentions">, platforms: readonly Platform[]): Toolbox => ({
-  async prompt({ place }) {
-    const platform = platforms.find(({ name }) => name === place.platform);
-    const { name, topic, link } = (await platform?.describe?.(place, { known: true }).catch(() => undefined)) ?? {};
-    const where = place.direct ? "a DM" : `the channel ${inert(JSON.stringify(clip(name ?? place.channel, 100)))}`;
-    return [
-      "To mere thanks, call task_complete with no summary.",
-      platform?.describe && settings.mentions === "people" && "<@ID> notifies a person.",
-      `You are on ${place.platform}, in ${where}.${link ? ` Thread: ${link}` : ""}`,
-      topic && tag("quoted", { kind: "topic" }, inert(clip(topic, 300))),
-    ]
-      .filter(Boolean)
-      .join("\n");
-  },
-});
+export function surroundings(settings: Pick<Settings, "mentions">, platforms: readonly Platform[]): Toolbox {
+  const platformAt = (place: Place): Platform | undefined => platforms.find(({ name }) => name === place.platform);
+  const describe = async (place: Place): Promise<Partial<PlaceInfo>> =>
+    (await platformAt(place)
+      ?.describe?.(place, { known: true })
+      .catch(() => undefined)) ?? {};
+  const quoted = (name: string): string => inert(JSON.stringify(clip(name, 100)));
+  return {
+    async prompt({ place }) {
+      const { name, topic, botName = "Threadling" } = await describe(place);
+      const where = place.direct ? "a DM" : `the channel ${quoted(name ?? place.channel)}`;
+      return [
+        `You are on ${place.platform} as ${quoted(botName)}, in ${where}.`,
+        platformAt(place)?.describe && settings.mentions === "people" && "<@ID> notifies a person.",
+        topic && tag("quoted", { kind: "topic" }, inert(clip(topic, 300))),
+      ]
+        .filter(Boolean)
+        .join("\n");
+    },
+    // Not in `prompt`, which all threads of a channel share.
+    async instructions({ place }) {
+      const { link } = await describe(place);
+      return link ? `To link to this thread: ${link}` : "";
+    },
+  };
+}

@@ -26,7 +26,7 @@ export function mountBuiltin(
     if (allowedTools && !allowedTools.includes(name)) return undefined;
     const run: Tool["run"] =
       sharing === "shared" ? (args, context) => tool.run(args, { ...context, workspace: sharedWorkspace }) : tool.run;
-    return { ...tool, id: `${server}/${name}`, name: nameOf(prefixOf(server, names), name), run };
+    return { ...tool, id: `${server}/${name}`, name: nameOf(prefixOf(server, names), name), bundled: true, run };
   }
 
   async function check(): Promise<Check[]> {

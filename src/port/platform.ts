@@ -72,6 +72,8 @@ export interface PlaceInfo {
   topic?: string;
   /** Opens the thread or, without one, the channel. */
   link?: string;
+  /** What people call the bot there. */
+  botName?: string;
   /** A DM, or a channel or thread that not every member can see. */
   private: boolean;
 }

@@ -22,7 +22,7 @@ import {
   spendIn,
 } from "./recording.ts";
 import { Replay, type Stop } from "./replay.ts";
-import { findLoadedTools, RehearsalSession, stateAfter } from "./session.ts";
+import { RehearsalSession, stateAfter } from "./session.ts";
 import { castOf, type Stage } from "./stage.ts";
 import { entriesOf, inView, readTask } from "./store.ts";
 
@@ -81,7 +81,6 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     steps: own.filter(({ kind }) => kind === "reply").length,
     signal,
   });
-  session.state.loaded = await findLoadedTools(earlier, (await replay.toolkit()).tools);
   const ending = await replay.run().then(
     (stopped): Pick<Comparison, "stopped" | "error"> => ({ stopped }),
     (error: unknown) => {

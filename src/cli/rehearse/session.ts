@@ -1,4 +1,3 @@
-import { searchTools } from "../../agent/find-tools.ts";
 import type { Entry } from "../../agent/history.ts";
 import { MemorySession } from "../../agent/history-json.ts";
 import type { Gate } from "../../agent/permission.ts";
@@ -6,7 +5,7 @@ import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
 import { hold, holdEntry } from "../../agent/sources.ts";
-import { isBuiltin, type Tool } from "../../agent/tool.ts";
+import { isBuiltin } from "../../agent/tool.ts";
 import { callsIn } from "./recording.ts";
 
 /** The store has only a thread's last state, so the one before a task is worked out from the entries before it. */
@@ -22,14 +21,6 @@ export function stateAfter(entries: Entry[], rules: readonly ToolRule[]): Sessio
   if (ran.some((tool) => marksOf(rules, tool, tool.args).private)) hold(state, [{ private: true }]);
   for (const entry of entries) holdEntry(state, entry);
   return state;
-}
-
-/** The names of the tools that the searches among these entries would load from today's `tools`. */
-export async function findLoadedTools(entries: Entry[], tools: Tool[]): Promise<string[]> {
-  const searchable = tools.filter((tool) => !isBuiltin(tool));
-  const searches = callsIn(entries).filter(({ name, result }) => name === "find_tools" && result?.outcome === "ok");
-  const found = await Promise.all(searches.map(({ args }) => searchTools(searchable, String(args.query ?? ""))));
-  return [...new Set(found.flat().map(({ name }) => name))];
 }
 
 /** A thread's conversation in memory. It reads the thread's kept texts, and saves nothing. */

@@ -123,14 +123,15 @@ export class Directory {
   }
 
   async describe(place: Place): Promise<PlaceInfo> {
-    if (place.direct) return { link: linkTo(undefined, place.channel), private: true };
+    const botName = this.#gateway.client?.user?.displayName;
+    if (place.direct) return { link: linkTo(undefined, place.channel), botName, private: true };
     const lookup = async (): Promise<PlaceInfo> => {
       const [guild, channel] = this.#cachedInFull(place.channel) ?? (await this.#readInFull(place.channel));
       const { name, topic } = channel;
       const link = linkTo(channel.guild_id, place.thread ?? place.channel);
       return { name, topic: topic || undefined, link, private: place.private || !guild || !isPublic(guild, channel) };
     };
-    return promptly(lookup());
+    return { ...(await promptly(lookup())), botName };
   }
 
   #cachedInFull(id: string): [Guild, Channel] | undefined {

@@ -136,11 +136,11 @@ export class Directory {
   }
 
   async describe(place: Place, { known = false } = {}): Promise<PlaceInfo> {
-    const { channel } = place;
-    const link = await this.#api.self().then(
-      (self) => linkTo(self, place),
-      () => undefined,
-    );
+    const self = await this.#api.self().catch(() => undefined);
+    return { ...(await this.#describe(place, known, self && linkTo(self, place))), botName: self?.name };
+  }
+
+  async #describe({ channel }: Place, known: boolean, link?: string): Promise<PlaceInfo> {
     if (channel.startsWith("D")) return { link, private: true };
     if (!known) return { ...(await this.lookUpPlace(channel)), link };
     await this.#listing;

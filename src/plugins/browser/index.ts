@@ -154,7 +154,11 @@ function browser(host: Host<Options>): Plugin {
   const scratch = join(server.foldersOf().workspace, `check-${randomId()}`);
   return {
     name: options.name,
-    tools: (scope) => server.tools(scope),
+    async tools(scope) {
+      const kit = await server.tools(scope);
+      // The browser is on by default, so its absence is for `doctor` to report, and not for every prompt.
+      return hasCode(server.error, NO_BROWSER) ? { tools: [] } : kit;
+    },
     async check() {
       const listed = await server.check();
       // The browser is on by default, and the agent works without one.

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { asData, clip, oneLine } from "../../lib/text.ts";
 import { dayOf } from "../../lib/time.ts";
@@ -32,6 +33,8 @@ interface ReadRequest {
 export class Catalog {
   readonly #host: Host;
   readonly #listings = new WeakMap<Scope, Promise<Listing>>();
+  /** By thread, so that a step makes no query. */
+  readonly #hasAny = new LRUCache<string, boolean>({ max: 10_000 });
   #skills?: Promise<LoadedSkills>;
 
   constructor(host: Host) {
@@ -40,6 +43,7 @@ export class Catalog {
 
   async reload(): Promise<void> {
     this.#skills = undefined;
+    this.#hasAny.clear();
     await this.loadSkills();
   }
 
@@ -81,6 +85,12 @@ export class Catalog {
     return { text, sources: saved.flatMap(({ sources }) => sources) };
   }
 
+  /** As of the thread's prompt, or of the last playbook that this process saved. */
+  async hasAny(scope: Scope): Promise<boolean> {
+    if (!this.#hasAny.has(scope.thread)) await this.#loadListing(scope);
+    return this.#hasAny.get(scope.thread) ?? true;
+  }
+
   /** `prompt` and `context` are asked together, with one scope, and share one query. */
   #list(scope: Scope): Promise<Listing> {
     const listing = this.#listings.get(scope) ?? this.#loadListing(scope);
@@ -92,6 +102,7 @@ export class Catalog {
     const [all, offered] = await Promise.all([this.listSaved(scope.place), this.listProvided(scope)]);
     const saved = all.filter(({ name }) => !offered.some((other) => other.name === name));
     const provided = offered.slice(0, IN_PROMPT.playbooks - saved.length);
+    this.#hasAny.set(scope.thread, saved.length + provided.length > 0);
     const share = Math.floor(IN_PROMPT.descriptionChars / (saved.length + provided.length));
     const describe = ({ name, description, arguments: names }: Listed): string =>
       asData({ name, description: clip(oneLine(description), share), arguments: names?.length ? names : undefined });
@@ -162,7 +173,9 @@ export class Catalog {
   /** Resolves with the new version's number. */
   async applyEdit(context: CommandContext, edit: Edit): Promise<number> {
     const { version } = await this.checkEdit(context, edit);
-    if (await addVersion(this.#host, context, edit, version)) return version;
+    const isAdded = await addVersion(this.#host, context, edit, version);
+    this.#hasAny.clear();
+    if (isAdded) return version;
     throw new ThreadlingError("playbook", `Someone else has just changed ${edit.name}.`, "Read it, and try again.");
   }
 }

@@ -29,6 +29,7 @@ export const playbookRead = (host: Host, catalog: Catalog): Tool =>
     }),
     readOnly: true,
     trusted: true,
+    isOffered: (scope) => catalog.hasAny(scope),
     async run({ name, arguments: given, file, version }, context) {
       const request = { name, arguments: toTextByName(given), file, version: Number(version) || undefined };
       const { text, sources } = await catalog.read(request, context);
@@ -48,7 +49,8 @@ function toTextByName(given: unknown): Record<string, string> {
 export const playbookSave = (catalog: Catalog): Tool =>
   tool({
     name: "playbook_save",
-    description: "Save a procedure for this channel. Its body must stand alone.",
+    description:
+      "Save a procedure (steps, a routine, a checklist) as a playbook of this channel. Its body must stand alone.",
     parameters: z.object({
       name: requiredText(NAME_CHARS),
       description: requiredText(1024).overwrite(oneLine),
