@@ -27,6 +27,7 @@ const test = base.extend({
       dir,
       workspace,
       run: (code, more) => runTool(scriptTool, { code }, { ...context, ...more }),
+      plainChart: (args) => runTool(chartTool, args, context),
       chart: (spec, name) => runTool(chartTool, { spec, name }, context),
     });
   },
@@ -36,6 +37,15 @@ const ok = (text) => ({ outcome: "ok", text: expect.stringMatching(text) });
 const failed = (text) => ({ outcome: "failed", text: expect.stringMatching(text) });
 
 describe("a script", () => {
+  test.for([
+    ["6 * 7", "42"],
+    ["const rows = files.table('sales.csv')\nrows.length; // rows", "2"],
+    ["console.log(1)", "1"],
+    ["async function main() { return 3 }\nmain()", "3"],
+  ])("gives the value of its last expression: %j", async ([code, text], { desk }) => {
+    expect((await desk.run(code)).text.split("\n")[0]).toBe(text);
+  });
+
   test("gives what it logs and returns, also what JSON would lose", async ({ desk }) => {
     const { text } = await desk.run(`
       console.log("é\\0", 1n, new Map([["a", new Set([NaN])]]));
@@ -255,6 +265,23 @@ describe("a script's tools", () => {
 });
 
 describe("a chart", () => {
+  test.for([
+    { labels: ["May", "June"], values: [3, 5] },
+    { type: "pie", file: "sales.csv", title: "Sales" },
+    { type: "line", file: "sales.csv", x: "city", y: "total" },
+    { type: "scatter", labels: [1, 2], values: [3, 5] },
+  ])("needs no spec: %j", async (args, { desk }) => {
+    expect(await desk.plainChart(args)).toMatchObject({ outcome: "ok", files: [{ type: "image/png" }] });
+  });
+
+  test("says which plain arguments are missing, and chooses among no columns", async ({ desk }) => {
+    write(desk.workspace, { "wide.csv": "city,cost,price\nRome,1,2" });
+    expect(await desk.plainChart({ file: "wide.csv" })).toEqual(failed(/`x` and `y`.*cost.*price/));
+    expect(await desk.plainChart({ file: "../outside.csv" })).toMatchObject({ outcome: "failed" });
+    const { text } = await desk.plainChart({ labels: ["a"], values: [1, 2] });
+    expect((await desk.plainChart(JSON.parse(/\{.*\}/.exec(text)[0]))).outcome).toBe("ok");
+  });
+
   const encoding = { x: { field: "city" }, y: { field: "total", type: "quantitative" } };
   const bars = (more) => ({ data: { url: "sales.csv" }, mark: { type: "bar", color: "#ff0000" }, encoding, ...more });
 

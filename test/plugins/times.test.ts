@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { explain } from "../../src/lib/errors.ts";
+import { exactTime } from "../../src/plugins/schedules/exact-time.ts";
 import { inWords, nextTimes, readTiming } from "../../src/plugins/schedules/times.ts";
 
 const NOW = Date.parse("2027-01-05T12:00Z");
@@ -82,4 +83,24 @@ test.each(["*/5 * * * *", "@daily", "0 9 * * MON-FRI", "0 9 29 2 *"])("%s is tak
 
 test("a time in words is local", () => {
   expect(inWords(NOW, timezone)).toMatch(/^Tuesday,? 5 January 2027 at 13:00$/);
+});
+
+test.for([
+  ["in 20 minutes", "2027-01-05T13:20:00+01:00"],
+  ["Tomorrow at 3pm", "2027-01-06T15:00:00+01:00"],
+  ["9:00", "2027-01-06T09:00:00+01:00"],
+  ["on Friday 10:30", "2027-01-08T10:30:00+01:00"],
+  ["in 2 days", "2027-01-07T13:00:00+01:00"],
+  ["5 April 10:00", "2027-04-05T10:00:00+02:00"],
+  ["tomorrow 15:00 UTC", "2027-01-06T16:00:00+01:00"],
+  ...["tomorrow", "every Monday at 9", "3/4 10:00", "10:00 to 11:00", "2027-03-01", "soon"].map((text) => [text]),
+])("%j is the time %s", ([text, time]) => {
+  expect(exactTime(text, timezone, NOW)).toBe(time);
+  if (time) expect(readTiming({ at: time, timezone }, NOW).at).toBe(Date.parse(time));
+});
+
+test("tomorrow is the next day in the asker's zone, and the examples in a refusal are times", () => {
+  expect(exactTime("tomorrow 15:00", "Pacific/Auckland", NOW)).toBe("2027-01-07T15:00:00+13:00");
+  const examples = refusalOf({ at: "soon", timezone }).match(/(?<=")\w[^"]+(?=")/g);
+  expect(examples.filter((text) => exactTime(text, timezone, NOW))).toEqual(["in 20 minutes", "tomorrow 15:00"]);
 });

@@ -22,8 +22,7 @@ export default function chat(host: Host): Plugin {
 const defineTools = (host: Host): Tool[] => [
   tool({
     name: "read",
-    description:
-      "Read a chat channel or thread. target: a message link, #name or id; default this channel. since: ISO time, or such as 7d.",
+    description: "Get the recent messages of a chat channel or thread, to catch up on or summarise what is new there.",
     parameters: readParameters,
     readOnly: true,
     aliasesOf: async (args, scope, wanted) => lookUpReadAliases(await loadAudience(host, scope), args, wanted),
@@ -31,7 +30,8 @@ const defineTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "search",
-    description: "Find chat messages that hold all of a few words.",
+    description:
+      "Find what people said, mentioned, decided, agreed or discussed in chat: messages with all of a few keywords. On Slack, since defaults to 30d.",
     parameters: searchParameters,
     readOnly: true,
     aliasesOf: async (args, scope, wanted) => lookUpSearchAliases(await loadAudience(host, scope), args, wanted),
@@ -39,7 +39,8 @@ const defineTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "post",
-    description: "Post elsewhere, not to answer here. to: #name, or a channel's or person's id.",
+    description:
+      "Send a message to another channel or person: tell, announce, let them know. Not for your answer here.",
     parameters: postParameters,
     outward: true,
     aliasesOf: (args, scope, wanted) => lookUpPostAliases(host, args, scope, wanted),

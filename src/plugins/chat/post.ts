@@ -12,7 +12,10 @@ import { findCandidates, loadAudience, requireOne, TARGET_CHARS, unwrap } from "
 /** Short enough for whoever approves it to read all of it. */
 const TEXT_CHARS = 4000;
 
-export const postParameters = z.object({ to: requiredText(TARGET_CHARS), text: requiredText(TEXT_CHARS) });
+export const postParameters = z.object({
+  to: requiredText(TARGET_CHARS).describe("#name, or a person's id"),
+  text: requiredText(TEXT_CHARS),
+});
 type PostArgs = z.output<typeof postParameters>;
 
 interface Destination extends Named {

@@ -21,20 +21,24 @@ import { parseSince } from "./since.ts";
 
 const MESSAGES = { usual: 100, most: 3000 };
 const HITS = 30;
+/** Of more messages than this, the start that their links share is given once. */
+const WHOLE_LINKS = 10;
 /** Where a message's text and quotes are cut, unless the call names that message by its link. */
 const SHOWN_CHARS = { read: 2000, hit: 500 };
 
+const since = optionalText(50).describe("Such as 7d, yesterday or a date");
+
 export const readParameters = z.object({
-  target: optionalText(TARGET_CHARS),
-  since: optionalText(50),
+  target: optionalText(TARGET_CHARS).describe("#name or a message's link; default this channel"),
+  since,
   // Takes any value, since models send "" or 0 to mean the default.
   limit: z.unknown().optional().meta({ type: "integer" }),
-  before: optionalText(50),
+  before: optionalText(50).describe("To go further back, as a result gave it"),
 });
 export const searchParameters = z.object({
   query: requiredText(200),
-  channel: optionalText(TARGET_CHARS),
-  since: optionalText(50),
+  channel: optionalText(TARGET_CHARS).describe("#name; default all"),
+  since,
 });
 type ReadArgs = z.output<typeof readParameters>;
 type SearchArgs = z.output<typeof searchParameters>;
@@ -49,21 +53,31 @@ function parseLimit(given: unknown, usual: number): number {
   throw new ThreadlingError("arguments", "`limit` is not a count.", `Give a number from 1 to ${MESSAGES.most}.`);
 }
 
-/** One line of JSON, so that no text can pass for another message or another author. */
-function toLine(message: Posted, zone: string, chars: number, more: object): string {
-  const { at, author, text, quotes, files, replies, link } = message;
-  const shown = (part: string): string =>
-    part.length > chars ? `${clip(part, chars)} [cut: read its link for the rest]` : part;
-  return asData({
-    ...more,
-    at: localTime(at, zone).replace(` ${zone}`, ""),
-    from: `${author.name} (${author.bot ? "bot " : ""}${author.id})`,
-    text: shown(text) || undefined,
-    quotes: quotes?.map((quote) => ({ ...quote, text: shown(quote.text) })),
-    files: files.length ? files.map(({ name }) => name) : undefined,
-    replies: replies || undefined,
-    link,
-  });
+/**
+ * Gives each message as one line of JSON, so that no text can pass for another message or another author. An author's
+ * id comes with their first line, and again where another of that name has written since. `stem` is left out of links.
+ */
+function lineWriter(zone: string, stem = ""): (message: Posted, chars: number, more?: object) => string {
+  const ids = new Map<string, string>();
+  return ({ at, author, text, quotes, files, replies, link }, chars, more) => {
+    const shown = (part: string): string =>
+      part.length > chars ? `${clip(part, chars)} [cut: read its link for the rest]` : part;
+    const isKnown = ids.get(author.name) === author.id;
+    ids.set(author.name, author.id);
+    return asData({
+      ...more,
+      at: localTime(at, zone).replace(` ${zone}`, ""),
+      from:
+        isKnown && !author.name.includes("(")
+          ? author.name
+          : `${author.name} (${author.bot ? "bot " : ""}${author.id})`,
+      text: shown(text) || undefined,
+      quotes: quotes?.map((quote) => ({ ...quote, text: shown(quote.text) })),
+      files: files.length ? files.map(({ name }) => name) : undefined,
+      replies: replies || undefined,
+      link: stem && link.startsWith(stem) ? `…${link.slice(stem.length)}` : link,
+    });
+  };
 }
 
 /** A message as one line of a result. */
@@ -109,10 +123,13 @@ export async function read(audience: Audience, args: ReadArgs, scope: Scope): Pr
   const source = await findSource(audience, args.target);
   const page = await audience.channels.read(source, { since, before, limit });
   const isLinked = ({ id }: Posted): boolean => id === source.message;
+  const stem = page.messages.length > WHOLE_LINKS ? page.messages[0]?.link.replace(/\/[^/]*$/, "") : undefined;
+  const toLine = lineWriter(zone, stem);
   const period = since === undefined ? "" : ` since ${localTime(since, zone)}`;
   return toResult(
     [
       `${page.messages.length} messages in ${labelOf(source)}${period}, oldest first. Times are in ${zone}.`,
+      stem && `In each link, write ${stem} in place of the …`,
       page.before && `Older ones were left out. For those, call again with before: "${page.before}".`,
       ...(page.gaps ?? []),
       source.message &&
@@ -123,9 +140,7 @@ export async function read(audience: Audience, args: ReadArgs, scope: Scope): Pr
     ],
     page.messages.map((message) => ({
       message,
-      text: isLinked(message)
-        ? toLine(message, zone, Infinity, { linked: true })
-        : toLine(message, zone, SHOWN_CHARS.read, {}),
+      text: isLinked(message) ? toLine(message, Infinity, { linked: true }) : toLine(message, SHOWN_CHARS.read),
     })),
     [source],
   );
@@ -146,6 +161,7 @@ export async function search(audience: Audience, args: SearchArgs, scope: Scope)
     // The request itself holds the words, and the model has its own thread already.
     return source && !isSameThread(hit.place, scope.place) ? [{ hit, source }] : [];
   });
+  const toLine = lineWriter(zone);
   const orNarrow = named ? "" : ", or name a channel";
   const period = found.since === undefined ? "" : ` back to ${localTime(found.since, zone)}`;
   return toResult(
@@ -157,7 +173,7 @@ export async function search(audience: Audience, args: SearchArgs, scope: Scope)
     ],
     hits.map(({ hit, source }) => ({
       message: hit,
-      text: toLine(hit, zone, SHOWN_CHARS.hit, { in: labelOf(source) }),
+      text: toLine(hit, SHOWN_CHARS.hit, { in: labelOf(source) }),
     })),
     hits.map(({ source }) => source),
   );

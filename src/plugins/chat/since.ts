@@ -36,6 +36,7 @@ export function parseSince(given: string, zone: string, now: number): number {
   const span = unit && (Number(count) || 1) * (UNITS[unit.slice(0, unit.startsWith("mo") ? 2 : 1)] ?? 0);
   const time = span ? Math.max(0, now - span) : fromIso(dateOf(text, zone, now) ?? text, zone);
   if (time !== undefined && time <= now) return time;
-  const remedy = `Give a date such as 2027-01-25, a time such as 2027-01-25T09:00, or a span such as 7d. It is now ${localTime(now, zone)}.`;
+  const day = dateOf("yesterday", zone, now);
+  const remedy = `Leave it out, or give a span such as 7d, a date such as ${day}, or a time such as ${day}T09:00.`;
   throw new ThreadlingError("arguments", "`since` is not a time in the past.", remedy);
 }

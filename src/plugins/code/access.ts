@@ -1,8 +1,7 @@
 // Scripts and charts use the workspace under the rules of the `files` tools, and their files carry sources like those.
 import { join } from "node:path";
-import { parseJson } from "../../lib/text.ts";
 import { isWithin } from "../../lib/workspace.ts";
-import type { ToolContext } from "../../port/index.ts";
+import type { JsonObject, ToolContext } from "../../port/index.ts";
 import { addressOf, partsUnder } from "./chart/spec.ts";
 
 export interface FileRequest {
@@ -19,9 +18,8 @@ export async function permitFile(context: ToolContext, { use, path }: FileReques
 }
 
 /** A chart reads the files that its spec names, and keeps a copy of its picture in the thread's folder. */
-export async function permitChart(context: ToolContext, given: unknown): Promise<void> {
+export async function permitChart(context: ToolContext, spec: JsonObject): Promise<void> {
   const { workspace, threadWorkspace } = context;
-  const spec = Object(typeof given === "string" ? parseJson(given) : given);
   for (const { url } of partsUnder(spec, "data")) {
     if (url !== undefined) await permitFile(context, { use: "read", path: addressOf(String(url)).path });
   }

@@ -2,16 +2,18 @@
 import { z } from "zod";
 import { LIMITS } from "../../lib/limits.ts";
 import { type Host, type Plugin, type ServerEntry, tool, toolResult } from "../../port/index.ts";
+import { chartOf, chartParameters } from "./chart/plain.ts";
 
 const tools = [
   tool({
     name: "run",
     description:
-      "Run JavaScript for any arithmetic or data work: the body of an async function; no network or imports; 30 s. " +
-      "Gives what it logs and returns. Has console.log; files.read(path), .write(path,text), .list(path?), " +
-      ".table(path,sheet?) (CSV or workbook as row objects, numbers typed, dates ISO), " +
-      ".writeTable(path,rows or {sheet:rows}) (.csv or .xlsx), in the workspace; " +
-      "await tools.NAME(args) (a read-only tool's text).",
+      "Calculate with JavaScript: any arithmetic (plus, minus, times, divided, percent, 5%), or a sum, total, average, count or ranking over a table. " +
+      "Gives the last value, and what it logs. Examples: `(17 + 4) * 23 / 9`; " +
+      "`files.table(path).reduce((sum, row) => sum + row.price, 0)`. " +
+      "Has files.table(path,sheet?) (CSV or xlsx as row objects, numbers typed, dates ISO), " +
+      ".writeTable(path,rows or {sheet:rows}), .read(path), .write(path,text), .list(path?); " +
+      "await tools.NAME(args) (a read-only tool's text). No network or imports; 30 s.",
     parameters: z.object({ code: z.string() }),
     // A script may add to a file, so one that a crash interrupts must not run again.
     readOnly: false,
@@ -22,17 +24,14 @@ const tools = [
   tool({
     name: "chart",
     description:
-      "Post a Vega-Lite chart to the thread. Use data.values, or data.url for a workspace CSV, JSON or xlsx#Sheet.",
-    // Some models send an object as its JSON text, and null for what they leave out.
-    parameters: z.object({
-      spec: z.unknown().meta({ type: "object" }),
-      name: z.unknown().meta({ type: "string" }).optional(),
-    }),
+      "Draw a chart (graph, plot) in the thread, of labels and values, or of columns x and y of a CSV or xlsx file.",
+    parameters: chartParameters,
     readOnly: true,
     timeoutSeconds: LIMITS.queuedCallSeconds,
     async run(args, context) {
-      await (await import("./access.ts")).permitChart(context, args.spec);
-      return toolResult(await (await import("./chart/tool.ts")).drawChart(args, context));
+      const chart = chartOf(args);
+      await (await import("./access.ts")).permitChart(context, chart.spec);
+      return toolResult(await (await import("./chart/tool.ts")).drawChart(chart, args.name, context));
     },
   }),
 ];

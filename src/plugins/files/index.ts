@@ -8,7 +8,8 @@ import type { Matching } from "./match-job.ts";
 import { documentReader, readMedia, readSeveral, readText } from "./read.ts";
 
 const path = z.string();
-const lineCount = z.number().min(0).optional();
+// Takes 0 too, which models send for a count that they mean to leave out.
+const lineCount = z.number().min(0).meta({ minimum: 1 }).optional();
 const glob = z.string().max(500);
 const excludePatterns = z.array(glob).max(100).optional();
 
@@ -62,7 +63,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "list_directory",
-    description: 'List a folder. Paths are relative to the channel\'s workspace, ".".',
+    description: 'List the files in a folder. Paths are relative to the channel\'s workspace, ".".',
     parameters: z.object({ path }),
     readOnly: true,
     run: async ({ path }, { workspace }) =>
@@ -72,7 +73,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "read_text_file",
-    description: "Read a workspace file (text, PDF, Office, zip), or its first (head) or last (tail) lines.",
+    description:
+      "Open a workspace file (text, PDF, Office, zip) that you have not been shown, or its first (head) or last (tail) lines.",
     parameters: z.object({ path, head: lineCount, tail: lineCount }),
     readOnly: true,
     timeoutSeconds: LIMITS.queuedCallSeconds,
@@ -80,7 +82,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "write_file",
-    description: "Create or replace a workspace file, by relative path.",
+    description: "Write down or save text as a workspace file, such as a .txt or .md one. Creates or replaces it.",
     parameters: z.object({ path, content: z.string() }),
     policy: "allow",
     async run({ path, content }, { workspace }) {
@@ -112,7 +114,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "get_file_info",
-    description: "Size, times and permissions of a file or folder.",
+    description: "Size, dates and permissions of a file or folder.",
     parameters: z.object({ path }),
     readOnly: true,
     group,
@@ -149,7 +151,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "search_files",
-    description: "Find files under a folder by a glob, such as **/*.csv.",
+    description: "Find files by name under a folder, with a glob, such as **/*.csv.",
     parameters: z.object({ path, pattern: glob, excludePatterns }),
     readOnly: true,
     group,
@@ -189,8 +191,9 @@ export default function files(host: Host<ServerEntry>): Plugin {
   const { name } = host.options;
   return {
     name,
-    tools: createTools(host, { name, summary: "search, move and inspect files, make folders, view pictures" }).map(
-      withSources,
-    ),
+    tools: createTools(host, {
+      name,
+      summary: "find files by name, move and inspect them, make folders, view pictures",
+    }).map(withSources),
   };
 }

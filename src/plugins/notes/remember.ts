@@ -19,7 +19,8 @@ type Args = z.output<typeof parameters>;
 export const remember = (host: Host): Tool =>
   tool({
     name: "remember",
-    description: "Keep a short, lasting fact for this channel or this person.",
+    description:
+      "Keep in mind, so as not to forget it, a short, lasting fact or preference of this channel or this person.",
     parameters,
     policy: "allow",
     trusted: true,

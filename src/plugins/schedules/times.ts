@@ -8,7 +8,7 @@ export type Timing = { timezone: string } & ({ cron: string } | { at: number });
 const SHORTEST_GAP_MINUTES = 5;
 /** Enough to pass midnight for a pattern that fires twice an hour; a denser one repeats its gaps sooner. */
 const GAPS_CHECKED = 50;
-const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?$/;
+export const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?$/;
 
 /** The due times after `now`. A time that the clocks skip comes at the change; one that they repeat comes once. */
 export function nextTimes(timing: Timing, now: number, count: number): number[] {
@@ -36,6 +36,7 @@ export const firstTime = (timing: Timing, now: number): number | null =>
 export const inWords = (at: number, timeZone: string): string =>
   new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" }).format(at);
 
+const AT_FORM = 'Write it as "in 20 minutes", "tomorrow 15:00" or YYYY-MM-DDTHH:MM.';
 export const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
 
 /** What is wrong with a pattern, as it continues a sentence that names it. */
@@ -67,7 +68,10 @@ export function readTiming(
     throw refusal("`timezone` is not a time zone.", "Give an IANA name, such as Europe/Berlin.");
   if (cron && !at) return { timezone, cron: readCron(cron, now) };
   if (at && !cron) return { timezone, at: readTime(at, timezone, now) };
-  throw refusal("A schedule needs exactly one of `cron` and `at`.", "`cron` repeats, and `at` is once.");
+  throw refusal(
+    "A schedule needs exactly one of `cron` and `at`.",
+    `For once, give only \`at\`. ${AT_FORM} To repeat, give only \`cron\`. ${CRON_FORM}`,
+  );
 }
 
 export const refusal = (cause: string, remedy = ""): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
@@ -89,7 +93,7 @@ function readTime(at: string, timezone: string, now: number): number {
   } catch {
     // Refused below, like any other form.
   }
-  if (time === undefined) throw refusal("`at` is not a date and time.", "Write it as YYYY-MM-DDTHH:MM.");
+  if (time === undefined) throw refusal("`at` is not a date and time.", `${AT_FORM} To repeat, give \`cron\` instead.`);
   // A minute of grace, since "in a minute" may have passed while the call waited for approval.
   if (time >= now - MINUTE) return time;
   const remedy = `It is now ${inWords(now, timezone)} in ${timezone}.`;

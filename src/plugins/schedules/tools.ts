@@ -14,6 +14,7 @@ import {
   tool,
   toolResult,
 } from "../../port/index.ts";
+import { exactTime } from "./exact-time.ts";
 import { amend } from "./manage.ts";
 import { boldTitle } from "./scheduler.ts";
 import { addSchedule, listSchedules, type NewSchedule, removeSchedule, type Schedule } from "./store.ts";
@@ -28,8 +29,8 @@ const group = { name: "schedules", summary: "list, change or delete schedules" }
 const field = optionalText(FIELD_CHARS);
 const createArguments = z.object({
   prompt: requiredText(PROMPT_CHARS).describe("The whole task; it will not see this thread"),
-  cron: field.describe("To repeat: 5 fields"),
-  at: field.describe("Or once: YYYY-MM-DDTHH:MM"),
+  at: field.describe('Once: "in 20 minutes", "tomorrow 15:00" or YYYY-MM-DDTHH:MM'),
+  cron: field.describe('Or to repeat: "30 8 * * 5" is every Friday at 8:30'),
   timezone: field.describe("IANA; default the asker's"),
   // Any other value, such as "", counts as absent.
   remind: z
@@ -46,11 +47,19 @@ const changeArguments = z.object({
   timezone: field,
 });
 
+/** An approval may come hours later, and must not move the time that its card showed. */
+const pin: Tool["pin"] = (args, { person }) => {
+  const at = typeof args.at === "string" && exactTime(args.at, String(args.timezone || person.timezone || "UTC"));
+  return at ? { ...args, at } : args;
+};
+
 export const scheduleTools = (host: Host): Tool[] => [
   tool({
     name: "schedule_create",
-    description: "Run a task or reminder later in this channel.",
+    description:
+      "Remind or ping someone later, or run a task in this channel every hour, morning, day, weekday, week or month.",
     parameters: createArguments,
+    pin,
     ...ASKS,
     preview: async (args, scope) => describe("A schedule that", await planSchedule(host, args, scope)),
     async run(args, context) {
@@ -62,7 +71,7 @@ export const scheduleTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "schedule_list",
-    description: "List this channel's schedules.",
+    description: "List this channel's schedules and reminders.",
     parameters: z.object({}),
     group,
     readOnly: true,
@@ -75,8 +84,9 @@ export const scheduleTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "schedule_change",
-    description: "Change a schedule. Give only what changes.",
+    description: "Change or move a schedule or reminder. Give only what changes.",
     parameters: changeArguments,
+    pin,
     group,
     ...ASKS,
     async preview(args, scope) {
@@ -98,7 +108,7 @@ export const scheduleTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "schedule_delete",
-    description: "Delete a schedule.",
+    description: "Delete or cancel a schedule or reminder.",
     parameters: changeArguments.pick({ id: true }),
     group,
     ...ASKS,

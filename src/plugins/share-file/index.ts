@@ -6,7 +6,7 @@ import { type Plugin, tool, toolResult } from "../../port/index.ts";
 
 const shareFile = tool({
   name: "share_file",
-  description: "Upload a workspace file to the thread.",
+  description: "Upload a workspace file to the thread, to send it to people or let them download it.",
   parameters: z.object({ path: z.coerce.string() }),
   readOnly: true,
   trusted: true,

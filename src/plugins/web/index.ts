@@ -19,7 +19,8 @@ function web({ options }: Host<Options>): Plugin {
   const fence: Fence = { owner: "the web server", allowHosts: options.allowHosts };
   const fetch = tool({
     name: "fetch",
-    description: "Read a web page, PDF or document as text with links. Copy the URL exactly from a message or page.",
+    description:
+      "Read a web page, site or online document as text. Copy its link (https://…) exactly from a message or page.",
     parameters: z.object({ url: z.string() }),
     readOnly: true,
     outward: true,

@@ -6,6 +6,7 @@ import { explain } from "../../../lib/errors.ts";
 import { clip } from "../../../lib/text.ts";
 import type { JsonObject } from "../../../port/index.ts";
 import { checkFields, checkMarks, fieldsOf, loadData } from "./data.ts";
+import { type Chart, encodingOf } from "./plain.ts";
 import { toPng } from "./png.ts";
 import { applyStyle } from "./style.ts";
 import { widthOf, wrap } from "./text.ts";
@@ -24,18 +25,13 @@ const refuse = (): Promise<never> => Promise.reject(new Error("a chart loads onl
 /** A `sanitize` that rejects would crash Vega at an `href`. */
 const loader: vega.Loader = { load: refuse, http: refuse, file: refuse, sanitize: async () => ({ href: "" }) };
 
-export default async function job({
-  spec,
-  workspace,
-}: {
-  spec: JsonObject;
-  workspace: string;
-}): ReturnType<typeof toPng> {
+export default async function job({ spec, plain, workspace }: Chart & { workspace: string }): ReturnType<typeof toPng> {
   // Else "2024-03-01" would be drawn in February, west of Greenwich.
   process.env.TZ = "UTC";
   checkMarks(spec);
   const notes = await loadData(spec, workspace);
   const fields = fieldsOf(spec);
+  if (plain) spec.encoding = encodingOf(plain, fields ?? new Map());
   if (fields) notes.push(...checkFields(spec, fields));
   const style = applyStyle(spec, fields ?? new Map());
   notes.push(...style.notes);

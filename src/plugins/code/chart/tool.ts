@@ -4,20 +4,18 @@ import PQueue from "p-queue";
 import sanitize from "sanitize-filename";
 import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";
-import { head, parseJson } from "../../../lib/text.ts";
+import { head } from "../../../lib/text.ts";
 import { isWithin, writeInside } from "../../../lib/workspace.ts";
-import type { JsonObject, ToolContext, ToolResult } from "../../../port/index.ts";
+import type { ToolContext, ToolResult } from "../../../port/index.ts";
 import { CHART } from "../limits.ts";
 import type job from "./job.ts";
-import { isObject } from "./spec.ts";
+import type { Chart } from "./plain.ts";
 
 const charts = new PQueue({ concurrency: CHART.atOnce });
 
-export async function drawChart(args: JsonObject, context: ToolContext): Promise<ToolResult> {
+export async function drawChart(chart: Chart, given: unknown, context: ToolContext): Promise<ToolResult> {
   const { workspace, threadWorkspace, signal } = context;
-  const spec = typeof args.spec === "string" ? parseJson(args.spec) : args.spec;
-  if (!isObject(spec)) throw new Error("Give `spec`: a Vega-Lite object with `data`, `mark` and `encoding`.");
-  if (JSON.stringify(spec).length > CHART.specChars)
+  if (JSON.stringify(chart.spec).length > CHART.specChars)
     throw new Error(
       `\`spec\` is over ${CHART.specChars} characters. Write the data to a file, and name it in data.url.`,
     );
@@ -30,13 +28,15 @@ export async function drawChart(args: JsonObject, context: ToolContext): Promise
     flags: ["--disallow-code-generation-from-strings"],
   };
   const { png, notes } = await charts
-    .add(() => runIsolated<typeof job>(new URL("./job.ts", import.meta.url), { spec, workspace }, bounds), { signal })
+    .add(() => runIsolated<typeof job>(new URL("./job.ts", import.meta.url), { ...chart, workspace }, bounds), {
+      signal,
+    })
     .catch((error: unknown) => {
       if (!(error instanceof OutOfBounds)) throw error;
       throw new Error(`The chart was not drawn: ${error.message}. Sum up the data first, and draw fewer points.`);
     });
 
-  const name = `${sanitize(head(String(args.name ?? "").replace(/\.(png|svg|jpe?g)$/i, ""), 60)).trim() || "chart"}.png`;
+  const name = `${sanitize(head(String(given ?? "").replace(/\.(png|svg|jpe?g)$/i, ""), 60)).trim() || "chart"}.png`;
   const folder = isWithin(workspace, threadWorkspace) ? relative(workspace, threadWorkspace) : "";
   const path = join(folder, "charts", name);
   await writeInside(workspace, path, png);

@@ -37,7 +37,7 @@ const STACK_BYTES = 128 * 1024;
 const NOTICE_MS = 500;
 const MAX_NOTES = 30;
 
-const NO_OUTPUT = "(No output. A script gives only what it returns or logs.)";
+const NO_OUTPUT = "(No output. End the script with the value that you want, or log it.)";
 
 export default async function job(
   { code, workspace, deadline }: Script,

@@ -10,7 +10,22 @@ export const TRACK = "__track";
 type Edit = { at: number; remove?: number; insert: string };
 
 /** On one line with the script's first, so that lines keep their numbers. */
-export const sourceOf = (code: string): string => withTracking(`(async () => { ${code}\n})()`);
+export const sourceOf = (code: string): string => withTracking(`(async () => { ${withReturn(code)}\n})()`);
+
+/** As in a REPL, a script that ends with an expression gives its value. */
+function withReturn(code: string): string {
+  try {
+    const options = { allowReturnOutsideFunction: true, allowAwaitOutsideFunction: true };
+    const { body } = parse(code, { ecmaVersion: "latest", ...options });
+    const last = body.findLast(({ type }) => type !== "EmptyStatement");
+    return last?.type === "ExpressionStatement"
+      ? `${code.slice(0, last.start)};return ${code.slice(last.start)}`
+      : code;
+  } catch {
+    // QuickJS words the syntax error.
+    return code;
+  }
+}
 
 /**
  * QuickJS does not report the error of a promise that nothing awaits. So each async function becomes a plain one, which

@@ -11,7 +11,7 @@ import type { ToolCall } from "./job.ts";
 const scripts = new PQueue({ concurrency: SCRIPT.atOnce });
 
 export async function runScript(code: string, context: ToolContext): Promise<ToolResult> {
-  if (!code.trim()) throw new Error("Give `code`: the body of a JavaScript function.");
+  if (!code.trim()) throw new Error("Give `code`: JavaScript, such as 17 * 23.");
   if (code.length > SCRIPT.codeChars)
     throw new Error(`\`code\` is over ${SCRIPT.codeChars} characters. Keep data in a file, and read that.`);
 

@@ -1,0 +1,35 @@
+// Reads a time as people write it, such as "in 20 minutes" or "tomorrow 15:00".
+import { createRequire } from "node:module";
+import { Cron } from "croner";
+import { MINUTE } from "../../lib/limits.ts";
+import { ISO_TIME, isTimeZone } from "./times.ts";
+
+const wallClock = (at: number, timeZone: string): string =>
+  new Date(at).toLocaleString("sv-SE", { timeZone }).replace(" ", "T");
+
+const offsetMinutes = (at: number, zone: string): number =>
+  Math.round((Date.parse(`${wallClock(at, zone)}Z`) - at) / MINUTE);
+
+const asIso = (at: number, zone: string): string => {
+  const offset = offsetMinutes(at, zone);
+  return `${wallClock(at, zone)}${offset < 0 ? "-" : "+"}${new Date(Math.abs(offset) * MINUTE).toJSON().slice(11, 16)}`;
+};
+
+/** In ISO form, with the zone's offset. Undefined for a text that is in that form, or that is not one certain time. */
+export function exactTime(given: string, zone: string, now = Date.now()): string | undefined {
+  const text = given.trim().replace(/^on /i, "");
+  if (ISO_TIME.test(text) || !isTimeZone(zone)) return undefined;
+  // Loaded on first use, and not with `import()`, since `Tool.pin` cannot wait.
+  const { casual } = createRequire(import.meta.url)("chrono-node/en") as typeof import("chrono-node/en");
+  const offset = offsetMinutes(now, zone);
+  const [found] = casual.parse(text, { instant: new Date(now), timezone: offset }, { forwardDate: true });
+  // A part of the text, as in "every Monday at 9", would mean something else. 3/4 is in March or in April.
+  if (found?.text !== text || found.end || found.tags().has("parser/SlashDateFormatParser")) return undefined;
+  const { start } = found;
+  if (!start.isCertain("hour") && !found.tags().has("result/relativeDate")) return undefined;
+  const at = start.date().getTime();
+  if (start.isCertain("timezoneOffset")) return asIso(at, zone);
+  // chrono knows only today's offset, and the clocks may change before that day.
+  const local = new Date(at + offset * MINUTE).toJSON().slice(0, 19);
+  return asIso(Number(new Cron(local, { timezone: zone }).getOnce()), zone);
+}
