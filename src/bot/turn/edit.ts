@@ -2,13 +2,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { MessageEntry } from "../../agent/history.ts";
 import { idFrom } from "../../lib/ids.ts";
-import { clip } from "../../lib/text.ts";
+import { asData, clip } from "../../lib/text.ts";
 import type { Attachment } from "../../port/platform.ts";
 import { copiesIn, textOf } from "../../store/erase/plan.ts";
 import type { Removal } from "../../store/erase/removal.ts";
 import { MARKS } from "../../store/erase/wording.ts";
 import type { Revision } from "../../store/shapes/input.ts";
 import type { TurnParts } from "./parts.ts";
+
+const LINE_CHARS = 2000;
 
 type Edit = Revision & { kind: "edit" };
 
@@ -43,6 +45,7 @@ export function removalByEdit(edit: Edit, { session, reader }: Pick<TurnParts, "
     target: { message },
     mark: MARKS.edited,
     remaining: edit,
+    line: `${MARKS.edited} ${asData({ from: edit.by.name, text: clip(textOf(edit), LINE_CHARS) })}`,
     replaceMessage,
     replaceQuote: ({ kind, of }) => ({ kind, of, author: edit.by.name, ...reader.excerpt(textOf(edit)) }),
   };
@@ -57,5 +60,10 @@ function withoutRemovedFiles(entry: MessageEntry, left: Attachment[]): MessageEn
   );
   if (files?.length === entry.files?.length) return entry;
   const images = entry.images?.filter(({ id }) => files?.some((file) => file.images?.includes(id)));
-  return { ...entry, revised: true, files: files?.length ? files : undefined, images: images?.length ? images : undefined };
+  return {
+    ...entry,
+    revised: true,
+    files: files?.length ? files : undefined,
+    images: images?.length ? images : undefined,
+  };
 }

@@ -1,6 +1,6 @@
 // Applies edits, deletions and thumbs to a thread. `store/erase/` works out what an edit or a deletion changes.
-import { type MessageEntry, named } from "../../agent/history.ts";
-import { hold } from "../../agent/sources.ts";
+import { type Entry, named } from "../../agent/history.ts";
+import { hold, sourcesOf } from "../../agent/sources.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { planRemoval } from "../../store/erase/plan.ts";
@@ -63,8 +63,7 @@ async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Part
   // Nothing is awaited from here on, so all of it goes into one commit.
   for (const [seq, entry] of plan.entries) {
     session.replace(seq, entry);
-    if (revision.kind === "edit" && entry.kind === "message" && seq >= session.offset)
-      holdEdit(revision, entry, session);
+    if (revision.kind === "edit" && seq >= session.offset) holdEdit(revision, entry, session);
   }
   for (const change of plan.changes) work.stage(change);
   if (plan.promptHolds) session.state.prompt = undefined;
@@ -82,10 +81,11 @@ async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Part
   });
 }
 
-/** An edit brings new words of its author, also where another message quotes it. */
-function holdEdit({ message, by, admitted }: Of<"edit">, entry: MessageEntry, session: Parts["session"]): void {
-  if (entry.id === message) session.holdEdit(entry, admitted);
-  else if (entry.quotes?.some(({ of }) => of?.id === message)) hold(session.state, [{ author: by.id, outside: true }]);
+/** An edit brings new words of its author, also where a quote or a result copies it. */
+function holdEdit({ message, by, admitted }: Of<"edit">, entry: Entry, session: Parts["session"]): void {
+  if (entry.kind === "message" && entry.id === message) session.holdEdit(entry, admitted);
+  else if (sourcesOf(entry).some((source) => source.message === message && !source.file))
+    hold(session.state, [{ author: by.id, outside: true }]);
 }
 
 /** Stores a revision for another thread. The sweep wakes it, and no turn there asks the model before applying it. */

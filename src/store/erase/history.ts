@@ -174,7 +174,7 @@ export class HistoryPlan {
     );
     // Without its id, the message is not asked after again.
     const sources = entry.sources?.map((one) =>
-      copies.includes(one) && (isWholeCopy || !one.file) ? { ...one, message: undefined } : one,
+      copies.includes(one) && (isWholeCopy || !remaining) ? { ...one, message: undefined } : one,
     );
     if (isWholeCopy || this.#readers.has(entry.callId)) {
       await this.#trace(entry);
@@ -187,6 +187,7 @@ export class HistoryPlan {
     const whole = await this.#readWhole(entry);
     // A line without a place is a reply that quotes the message. Its other words are its own author's.
     const own = copies.filter(({ channel }) => channel);
+    const replacement = own.length > 0 && this.#removal.line;
     const traced = new Set((own.length ? own : copies).map(({ line }) => line));
     for (const [n, line] of whole.split("\n").entries()) {
       if (traced.has(n)) this.#wording.add(line);
@@ -195,7 +196,7 @@ export class HistoryPlan {
     return this.#mapPart({ ...entry, sources }, (text) =>
       text
         .split("\n")
-        .map((line, n) => (gone.has(n) ? mark : line))
+        .map((line, n) => (gone.has(n) ? (traced.has(n) && replacement) || mark : line))
         .join("\n"),
     );
   }

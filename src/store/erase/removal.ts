@@ -18,11 +18,17 @@ export interface Removal {
   /** What the target's own message, and a quote of it, become. */
   replaceMessage(entry: MessageEntry): MessageEntry | Promise<MessageEntry>;
   replaceQuote(quote: Quote): Quote;
+  /** What its line in a tool's result becomes, if not the mark. */
+  line?: string;
   /** Takes a person's name off an entry that is not their text. */
   replaceName?(entry: Entry): Entry;
 }
 
-export const isTarget = (target: Target | undefined, message: string | undefined, author: string | undefined): boolean =>
+export const isTarget = (
+  target: Target | undefined,
+  message: string | undefined,
+  author: string | undefined,
+): boolean =>
   target !== undefined && (target.person === undefined ? message === target.message : author === target.person);
 
 /** The message keeps its place, so that turns still alternate. */
