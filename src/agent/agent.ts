@@ -1,5 +1,7 @@
 // The loop for one person in a script: a session in memory, one run at a time, and waits answered by a call.
 import { setMaxListeners } from "node:events";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { FromSchema, JSONSchema } from "json-schema-to-ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { localTime } from "../lib/time.ts";
 import { interrupt } from "./calls.ts";
@@ -7,26 +9,39 @@ import { type Outcome, openStep } from "./history.ts";
 import type { History, MemorySession, Wait } from "./history-json.ts";
 import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
 import { type JsonObject, sumOf, type Usage } from "./model.ts";
+import { checkOutput, outputNotice, outputParser } from "./output.ts";
+import type { Parser } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { awaitTools } from "./toolkit.ts";
 
 /** A run ends with one `done` or `waiting`. Later releases may add other types. */
-export type AgentEvent =
+export type AgentEvent<Output = unknown> =
   | { type: "text"; text: string }
-  /** The text of the current reply is void: the request broke off and is made again, or that text was reasoning. */
+  /** The text of the current reply is void: the request is made again, that text was reasoning, or it did not fit `output`. */
   | { type: "retract" }
   | { type: "tool_start"; id: string; name: string; args: JsonObject }
   /** A call that never started, such as a denied one, has this event alone. */
   | { type: "tool_end"; id: string; name: string; outcome: Outcome; text: string }
   /** The run goes on, but without a server's tools or a picture, or with a fallback model. */
   | { type: "warning"; text: string }
-  /** `usage` is the whole task's, across its waits. */
-  | { type: "done"; text: string; usage: Usage }
+  /** `usage` is the whole task's, across its waits. `output` is there if the task was given a schema for it. */
+  | { type: "done"; text: string; usage: Usage; output: Output }
   | { type: "waiting"; wait: Wait };
 
 export type Answer = { text: string } | { approve: boolean } | Record<string, never>;
 
-interface RunOptions {
+/** A JSON Schema tells the compiler only if it is written in place or `as const`. */
+type OutputOf<Schema> = Schema extends StandardSchemaV1
+  ? StandardSchemaV1.InferOutput<Schema>
+  : Schema extends JSONSchema & object
+    ? FromSchema<Schema>
+    : unknown;
+
+type Run<Schema> = AsyncGenerator<AgentEvent<OutputOf<Schema>>, void>;
+
+interface RunOptions<Schema = object | undefined> {
+  /** A zod schema or a JSON Schema that the answer must fit. It holds until the task is done, across its waits. */
+  output?: Schema;
   /** Cancels the run, which then throws an error with the code `cancelled`. */
   signal?: AbortSignal;
 }
@@ -41,11 +56,11 @@ const isText = (value: unknown): value is string => typeof value === "string" &&
 
 /** A signal in the wrong place would otherwise never cancel anything. */
 function checkRunOptions(options: RunOptions): void {
-  const { signal, ...others } = options;
+  const { signal, output: _, ...others } = options;
   const isMisplaced = options instanceof AbortSignal || Object.keys(others).length > 0;
   if (!isMisplaced && (!signal || signal instanceof AbortSignal)) return;
   const remedy = "Write `{ signal: controller.signal }`.";
-  throw new ThreadlingError("options", "A run's only option is `signal`, an AbortSignal.", remedy);
+  throw new ThreadlingError("options", "A run's options are `signal`, an AbortSignal, and `output`.", remedy);
 }
 
 export class BaseAgent {
@@ -54,6 +69,8 @@ export class BaseAgent {
   /** Set while a run is under way. */
   #cancel?: (reason?: unknown) => void;
   #closed = false;
+  /** Checks the task's output. A saved history has only its JSON Schema. */
+  #parser?: Parser;
 
   constructor(config: AgentConfig, session: MemorySession) {
     this.#config = config;
@@ -71,19 +88,24 @@ export class BaseAgent {
   }
 
   /** Starts a task. A call that still waits for approval is withdrawn. Nothing happens until the events are read. */
-  run(text: string, options?: RunOptions): AsyncGenerator<AgentEvent, void> {
-    return this.#drive(options, () => {
+  run<const Schema extends object | undefined = undefined>(text: string, options?: RunOptions<Schema>): Run<Schema> {
+    return this.#drive(options, (parser) => {
       if (!isText(text)) throw new ThreadlingError("options", "`run` got no text.", "Give it the request as a string.");
       if (!this.#session.wait) this.#session.usage = { input: 0, output: 0 };
       if (openStep(this.#session.history))
         interrupt(this.#session, "a new message came first.", { said: "(interrupted)" });
       this.#appendRequest(text);
-    });
+      this.#session.output = undefined;
+      this.#expectOutput(parser);
+    }) as Run<Schema>;
   }
 
   /** Answers the open wait, and goes on with the task. */
-  resume(answer: Answer = {}, options?: RunOptions): AsyncGenerator<AgentEvent, void> {
-    return this.#drive(options, () => {
+  resume<const Schema extends object | undefined = undefined>(
+    answer: Answer = {},
+    options?: RunOptions<Schema>,
+  ): Run<Schema> {
+    return this.#drive(options, (parser) => {
       const { wait, scope, state } = this.#session;
       if (!wait) throw new ThreadlingError("no-wait", "The agent is not waiting for anything.", "Call `run`.");
       const { text, approve } = Object(answer);
@@ -98,13 +120,23 @@ export class BaseAgent {
         const remedy = `The agent waits for ${ANSWERS[wait.type]}.`;
         throw new ThreadlingError("wrong-answer", "That answer does not fit the wait.", remedy);
       }
-    });
+      if (parser) this.#expectOutput(parser);
+    }) as Run<Schema>;
   }
 
   /** Cancels a run that is under way. The history can still be read. */
   async close(): Promise<void> {
     this.#closed = true;
     this.#cancel?.();
+  }
+
+  /** Tells the model of a schema that the task does not have yet. */
+  #expectOutput(parser: Parser | undefined): void {
+    const session = this.#session;
+    this.#parser = parser;
+    if (!parser || JSON.stringify(parser.jsonSchema) === JSON.stringify(session.output?.schema)) return;
+    session.output = { schema: parser.jsonSchema, returned: 0 };
+    session.append(outputNotice(session.output));
   }
 
   #appendRequest(text: string): void {
@@ -125,7 +157,7 @@ export class BaseAgent {
   }
 
   /** `begin` checks the caller's input, and appends it. */
-  async *#drive(options: RunOptions | undefined, begin: () => void): AsyncGenerator<AgentEvent, void> {
+  async *#drive(options: RunOptions | undefined, begin: (output?: Parser) => void): AsyncGenerator<AgentEvent, void> {
     const signal = options?.signal;
     if (this.#closed) throw new ThreadlingError("closed", "This agent is closed.", "Make a new one from its history.");
     if (this.#cancel) {
@@ -134,7 +166,7 @@ export class BaseAgent {
     }
     checkRunOptions(options ?? {});
     if (signal?.aborted) throw cancelled(signal.reason);
-    begin();
+    begin(options?.output === undefined ? undefined : outputParser(options.output));
     this.#session.wait = undefined;
 
     const running = new AbortController();
@@ -182,6 +214,12 @@ export class BaseAgent {
   async *#events(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent> {
     const { problems } = await awaitTools(this.#config, session, signal);
     for (const text of problems) yield { type: "warning", text };
+    while (!(yield* this.#attempt(session, signal))) yield { type: "retract" };
+  }
+
+  /** False if the answer was sent back to the model, since it does not fit the task's `output`. */
+  async *#attempt(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent, boolean> {
+    const wanted = this.#session.output;
     let streamed = "";
     for await (const event of runAgent(this.#config, session, { signal })) {
       if (event.type === "text") streamed += event.text;
@@ -190,10 +228,20 @@ export class BaseAgent {
       if (event.type === "done" && event.text && event.text !== streamed.trim()) {
         yield { type: "text", text: streamed ? `\n\n${event.text}` : event.text };
       }
+      let checked: Awaited<ReturnType<typeof checkOutput>> | undefined;
+      if (event.type === "done" && wanted) {
+        this.#parser ??= outputParser(wanted.schema);
+        checked = await checkOutput(event.text, this.#parser, wanted);
+      }
       signal.throwIfAborted();
-      if (event.type === "done" || event.type === "waiting") yield this.#end(event);
+      if (checked && "notice" in checked) {
+        session.append(checked.notice);
+        return false;
+      }
+      if (event.type === "done" || event.type === "waiting") yield { ...this.#end(event), ...checked };
       else yield* this.#translate(event);
     }
+    return true;
   }
 
   *#translate(event: Exclude<LoopEvent, Ending>): Generator<AgentEvent> {
@@ -214,7 +262,10 @@ export class BaseAgent {
 
   #end(ending: Ending): AgentEvent {
     const session = this.#session;
-    if (ending.type === "done") return { type: "done", text: ending.text, usage: { ...session.usage } };
+    if (ending.type === "done") {
+      session.output = undefined;
+      return { type: "done", text: ending.text, usage: { ...session.usage } } as AgentEvent;
+    }
     const { wait } = ending;
     if (wait.type === "sign-in") {
       throw new ThreadlingError("sign-in", `${wait.server} needs a sign-in.`, "Give it a token in its `headers`.");
@@ -231,6 +282,9 @@ export class BaseAgent {
 const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
   get scope() {
     return session.scope;
+  },
+  get offset() {
+    return session.offset;
   },
   history: session.history,
   state: session.state,

@@ -25,6 +25,7 @@ import { toPrompt } from "./prompt.ts";
 import { mustAnswer } from "./repeats.ts";
 import type { Session } from "./session.ts";
 import { type Instructions, type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
+import { nextBatch, readableIn, viewOf, withReadable } from "./view.ts";
 
 export type AskEvent =
   | ModelEvent
@@ -41,6 +42,8 @@ type Agent = ModelConfig & ToolConfig & { instructions: Instructions };
 /** The rest of the context window is left for the reply, and for the error in our estimate. */
 const FULL = 0.8;
 const MAX_COMPACTIONS = 3;
+/** The part of a compacted history that may list ids for `read_more`. */
+const IDS = 0.15;
 
 /** Appends the model's next reply. Only the request moves to a fallback, so no tool runs twice. */
 export async function* askModel(
@@ -88,23 +91,28 @@ function warn(session: Session, text: string, model?: string): AskEvent {
   return { type: "warning", text };
 }
 
-/** A summary that only a smaller fallback sees. `of` is a digest of the entries that it `replaces`, which may be edited. */
-const abridgements = new WeakMap<Session, { summary: Entry; replaces: number; of: string }>();
+/** What only a smaller fallback goes by. `of` is a digest of the entries that its summary `replaces`, which may be edited. */
+interface Abridgement {
+  setAsideBefore?: number;
+  summarised?: { summary: Entry; replaces: number; of: string };
+}
+
+/** Each serves all the steps of one run. */
+const abridgements = new WeakMap<Session, Abridgement>();
 
 const digestOf = (history: readonly Entry[], entries: number): string =>
   idFrom(JSON.stringify(history.slice(0, entries)));
 
-/** The history as a smaller fallback sees it. Its summary serves all the steps of one run. */
-function abridged(session: Session): readonly Entry[] {
-  const { history } = session;
-  const known = abridgements.get(session);
-  if (!known || known.of !== digestOf(history, known.replaces)) return history;
-  return [...history.slice(known.replaces).filter(({ kind }) => kind !== "summary"), known.summary];
+/** The session's `view`, with a smaller fallback's own summary. */
+function abridged({ history }: Session, view: Entry[], { summarised }: Abridgement): Entry[] {
+  if (!summarised || summarised.of !== digestOf(history, summarised.replaces)) return view;
+  return [...view.slice(summarised.replaces).filter(({ kind }) => kind !== "summary"), summarised.summary];
 }
 
 /**
- * Compacts the history first if it nears the context window, or turns out to exceed it. A fallback whose window is less
- * than the `mainWindow` shortens only its own requests, so that the main model finds the history whole.
+ * If the history nears the context window, or turns out to exceed it, old results are set aside first, and if that is
+ * not enough it is compacted. A fallback whose window is less than the `mainWindow` shortens only its own requests, so
+ * that the main model finds the history whole.
  */
 async function* askWithinWindow(
   agent: Agent,
@@ -116,32 +124,62 @@ async function* askWithinWindow(
   let cut: PromptCut | undefined;
   /** Of the summaries that the history does not get. The reply carries it, so that the audit adds up. */
   let spent: Usage | undefined;
-  const view = (): readonly Entry[] => (window < mainWindow ? abridged(session) : session.history);
-  for (let compactions = 0; ; compactions++) {
+  /** The size of the history that the server has just refused. */
+  let refused = Number.POSITIVE_INFINITY;
+  let [compactions, isCompacted] = [0, false];
+  while (true) {
     const prepared = yield* prepareRequest(agent, session, signal);
     const fixed = tokensIn(prepared.system + prepared.context) + tokensIn(JSON.stringify(prepared.tools));
-    const historyTokens = tokensOf(view());
-    // Where the prompt and the tools fill the window by themselves, no summary would help.
-    const nearlyFull = fixed + historyTokens > window * FULL && historyTokens > window * (1 - FULL);
-    if (!nearlyFull || compactions > 0) {
+    const own = window < mainWindow ? (abridgements.get(session) ?? {}) : undefined;
+    if (own) abridgements.set(session, own);
+    const limits = {
+      // Where the prompt and the tools fill the window by themselves, no shortening would help.
+      room: Math.max(window * FULL - fixed, window * (1 - FULL)),
+      setAsideBefore: Math.max(session.state.setAsideBefore ?? 0, own?.setAsideBefore ?? 0),
+    };
+    const reader = prepared.callable.find(({ name }) => name === "read_more");
+    const whole = (): Entry[] => (reader ? viewOf(session, limits) : [...session.history]);
+    const view = (): Entry[] => abridged(session, whole(), own ?? {}).map((one) => (reader ? withReadable(one) : one));
+    const shown = view();
+    const historyTokens = tokensOf(shown);
+
+    if (isCompacted || (historyTokens <= limits.room && historyTokens < refused)) {
+      // A small window gets `read_more` only once there is more to read.
+      const needsReader = reader && !prepared.tools.some(({ name }) => name === reader.name);
+      const isShortened = needsReader && shown.some((entry, index) => entry !== session.history[index]);
+      const tools = isShortened ? [...prepared.tools, reader] : prepared.tools;
       try {
-        return yield* ask(agent, session, { ...prepared, view, spent }, signal);
+        return yield* ask(agent, session, { ...prepared, tools, view, spent }, signal);
       } catch (error) {
         if (!hasCode(error, OVERFLOW)) throw error;
         window = Math.min(window, fixed + historyTokens, agent.model.window?.() ?? window);
         if (error instanceof PromptCut) {
           // With no room beside the prompt and the tools, a summary would cost the thread its memory for nothing.
           if (fixed > window) throw error;
-          if (!cut) yield warn(session, `${error.message} I go on with a summary. ${error.remedy}`);
+          if (!cut) yield warn(session, `${error.message} I go on with less of the thread. ${error.remedy}`);
           cut = error;
         }
+        // Only a request that is clearly smaller is worth a try.
+        [refused, isCompacted] = [historyTokens * FULL, false];
+        continue;
       }
     }
-    if (compactions === MAX_COMPACTIONS) throw cut ?? tooLarge();
 
-    const { summary, replaces } = await compact(agent, session.history, window, window * FULL - fixed, signal);
-    if (window < mainWindow) {
-      abridgements.set(session, { summary, replaces, of: digestOf(session.history, replaces) });
+    const batch = reader && nextBatch(session, limits);
+    if (batch) {
+      (own ?? session.state).setAsideBefore = batch;
+      continue;
+    }
+
+    if (compactions++ === MAX_COMPACTIONS) throw cut ?? tooLarge();
+    isCompacted = true;
+    const budget = window * FULL - fixed;
+    const idTokens = readableIn(session, session.history.length, budget * IDS).length ? budget * IDS : 0;
+    const { summary, replaces } = await compact(agent, whole(), window, budget - idTokens, signal);
+    const readable = readableIn(session, replaces, idTokens);
+    if (readable.length) summary.readable = readable;
+    if (own) {
+      own.summarised = { summary, replaces, of: digestOf(session.history, replaces) };
       spent = spent ? sumOf(spent, summary.usage) : summary.usage;
       continue;
     }

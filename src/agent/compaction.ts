@@ -12,6 +12,7 @@ const SMALLEST_PIECE = 500;
 const CHARS_PER_WORD = 8;
 const MOST_WORDS = 2000;
 const TRIES = 3;
+const MOST_UNSEEN = 0.85;
 
 const INSTRUCTION = `Summarise this part of a chat thread for the assistant that will carry on with it. Keep who asked \
 for what, decisions, constraints, open questions, what was done and how it went, and exact names, numbers and paths. \
@@ -74,8 +75,14 @@ export async function compact(
   signal: AbortSignal,
 ): Promise<{ summary: SummaryEntry; replaces: number }> {
   // A third each for the summary, the requests that it keeps, and the newest entries.
-  const share = Math.max(budget / 3, SMALLEST_PIECE / BYTES_PER_TOKEN);
-  const replaces = tailStart(history, share);
+  // The results that the model has yet to see may take more.
+  const newest = history.findLastIndex(({ kind }) => kind === "reply");
+  const step = history.slice(Math.max(newest, 0)).filter(({ kind }) => kind !== "summary");
+  const unseen = newest > 0 && step.some(({ kind }) => kind === "result") ? tokensOf(step) : 0;
+  const keepsStep = unseen > 0 && unseen <= budget * MOST_UNSEEN;
+  const tail = Math.max(budget / 3, keepsStep ? unseen : 0);
+  const share = Math.max((budget - tail) / 2, SMALLEST_PIECE / BYTES_PER_TOKEN);
+  const replaces = Math.min(tailStart(history, Math.max(tail, share)), keepsStep ? newest : history.length);
   const older = history.slice(0, replaces).filter((entry) => entry.kind !== "summary");
   const before = history.findLast((entry) => entry.kind === "summary");
   const transcript = older.map(textOf).filter(Boolean).join("\n");

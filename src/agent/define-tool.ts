@@ -1,18 +1,15 @@
 // `tool()`: a plain function becomes a tool, with checked arguments and a time limit.
 
-import { createRequire } from "node:module";
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
-import type { Ajv } from "ajv";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { DAY, LIMITS, MB, SECOND } from "../lib/limits.ts";
-import { clip } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
 import type { Aliases } from "../lib/when.ts";
 import { Deadline } from "./deadline.ts";
-import { resolveRef } from "./json.ts";
 import type { JsonObject } from "./model.ts";
 import type { Policy } from "./rules.ts";
+import { describeIssues, type Parser, parserOf } from "./schema.ts";
 import type { Scope } from "./scope.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
@@ -48,11 +45,6 @@ interface ToolOptions<Schema> extends Marks {
   aliasesOf?(args: Arguments<Schema>, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** Gives text, a JSON value or a `toolResult`. What it throws reaches the model as a failed result. */
   run(args: Arguments<Schema>, context: ToolContext): unknown;
-}
-
-interface Parser {
-  jsonSchema: JsonObject;
-  parse(args: JsonObject): StandardSchemaV1.Result<unknown> | Promise<StandardSchemaV1.Result<unknown>>;
 }
 
 const isAbsentOr = (value: unknown, fits: boolean): boolean => value === undefined || fits;
@@ -109,7 +101,7 @@ export function tool<const Schema extends object = { type: "object" }>(options: 
   async function parse(args: JsonObject): Promise<Arguments<Schema>> {
     // A copy, since the history holds the original.
     const parsed = await parser.parse(structuredClone(args));
-    if (parsed.issues) throw new Error(`The arguments do not fit: ${describe(parsed.issues)}.`);
+    if (parsed.issues) throw new Error(`The arguments do not fit: ${describeIssues(parsed.issues)}.`);
     return parsed.value as Arguments<Schema>;
   }
 
@@ -149,49 +141,13 @@ function checkOptions(options: JsonObject): void {
 
 function parserFor(name: string, schema: object): Parser {
   try {
-    const { jsonSchema, parse } = "~standard" in schema ? standardParser(schema) : jsonParser(schema);
-    if (jsonSchema.type !== "object") throw new Error("they do not describe an object");
-    return { jsonSchema: withoutDialect(jsonSchema), parse };
+    const parser = parserOf(schema);
+    if (parser.jsonSchema.type !== "object") throw new Error("they do not describe an object");
+    return parser;
   } catch (error) {
     const message = `The parameters of the tool "${name}" cannot be used: ${explain(error)}.`;
     throw new ThreadlingError("options", message, 'Give a z.object({…}) of zod 4, or a JSON Schema of type "object".');
   }
-}
-
-const withoutDialect = ({ $schema: _, ...schema }: JsonObject): JsonObject => schema;
-
-/** zod, or any other library that implements Standard Schema and Standard JSON Schema. */
-function standardParser(schema: object): Parser {
-  const standard = (schema as StandardSchemaV1 & StandardJSONSchemaV1)["~standard"];
-  if (!standard.jsonSchema) throw new Error("this kind of schema gives no JSON Schema");
-  const root = standard.jsonSchema.input({ target: "draft-07" });
-  // An object that has an id comes as a reference to its definition.
-  const { $ref, ...jsonSchema }: JsonObject = { ...resolveRef(root.$ref, root), ...root };
-  return { jsonSchema, parse: (args) => standard.validate(args) };
-}
-
-let ajv: Ajv | undefined;
-
-function jsonParser(schema: object): Parser {
-  // Loaded on first use, and not with `import()`, so that a wrong schema is refused where it is written.
-  const { Ajv } = createRequire(import.meta.url)("ajv") as typeof import("ajv");
-  ajv ??= new Ajv({ strict: false, allErrors: true, useDefaults: true, addUsedSchema: false, logger: false });
-  const jsonSchema = withoutDialect({ ...schema });
-  const validate = ajv.compile(jsonSchema);
-  const issues = (): StandardSchemaV1.Issue[] =>
-    (validate.errors ?? []).map(({ message = "", instancePath }) => ({
-      message,
-      path: instancePath.split("/").slice(1),
-    }));
-  return { jsonSchema, parse: (args) => (validate(args) ? { value: args } : { issues: issues() }) };
-}
-
-function describe(issues: readonly StandardSchemaV1.Issue[]): string {
-  const lines = issues.map(({ message, path = [] }) => {
-    const key = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
-    return key ? `${key}: ${message}` : message;
-  });
-  return clip(lines.join("; "), 1000);
 }
 
 /** Never throws: a tool that has done its work must not be reported as failed, or the model would repeat it. */

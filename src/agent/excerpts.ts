@@ -1,7 +1,8 @@
 // The model sees the start of a long text, and reads the rest with `read_more`.
-import { randomId } from "../lib/ids.ts";
+import { idFrom, randomId } from "../lib/ids.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { asPattern, head, lengthOf } from "../lib/text.ts";
+import type { Entry, ResultEntry } from "./history.ts";
 import type { Session } from "./session.ts";
 import type { Tool } from "./tool.ts";
 
@@ -44,6 +45,24 @@ export function excerpt(
   const kept = randomId().slice(0, 8);
   session.keepText(kept, text, ...rest);
   return { text: pageOf({ text, length }, kept, 0, chars), kept };
+}
+
+/** The id by which `read_more` finds the result with this entry number. */
+export const idOfResult = ({ kept, callId }: ResultEntry, seq: number): string =>
+  kept ?? idFrom(callId, seq).slice(0, 8);
+
+/** A range of the result with this id, if its entry holds all of it. `offset` is the number of the first entry. */
+export function readResult(
+  { history, offset = 0 }: { history: readonly Entry[]; offset?: number },
+  id: string,
+  from?: number,
+  to?: number,
+): Awaited<ReturnType<Session["readText"]>> {
+  const result = history.find(
+    (entry, index): entry is ResultEntry =>
+      entry.kind === "result" && !entry.kept && idOfResult(entry, offset + index) === id,
+  );
+  return result && { text: result.text.slice(from, to), length: result.text.length };
 }
 
 /** A page from the start of `text`, which lies at `offset` in a kept text, and how to get the next. */
@@ -99,7 +118,7 @@ async function listMatches(matches: ReturnType<typeof matchesIn>, chars: number)
 export const readMore = (readText: Session["readText"], contextTokens: number): Tool => ({
   id: "builtin/read_more",
   name: "read_more",
-  description: "Read on in a result or file that was cut, from an offset, or search it for plain text.",
+  description: "Read on in a result or file that was cut or set aside, from an offset, or search it for plain text.",
   parameters: PARAMETERS,
   readOnly: true,
   // The text that it pages through has already tainted the conversation, if it came from outside.

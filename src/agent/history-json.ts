@@ -1,9 +1,11 @@
 // The library's session: in memory, and saved as JSON. What a release wrote must open in every later one.
 import { z } from "zod";
 import { ThreadlingError } from "../lib/errors.ts";
+import { idOfResult, readResult } from "./excerpts.ts";
 import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
 import { HistoryUpgrade, type OldEntry, upgradeState } from "./history-upgrade.ts";
 import type { JsonObject, Usage } from "./model.ts";
+import type { WantedOutput } from "./output.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
 import { holdEntry, isTainted } from "./sources.ts";
@@ -22,6 +24,9 @@ interface Header {
   /** Of the task under way. */
   usage: Usage;
   wait?: Wait;
+  output?: WantedOutput;
+  /** How many entries summaries have replaced. */
+  offset?: number;
   texts: Record<string, string>;
 }
 
@@ -44,7 +49,14 @@ const wait = z.discriminatedUnion("type", [
 /** What the loop relies on. Other fields pass as they are. */
 const historySchema = z.array(
   z.discriminatedUnion("kind", [
-    shape("session", { state: z.object({ steps: z.number() }), usage, wait: wait.optional(), texts: args }),
+    shape("session", {
+      state: z.object({ steps: z.number() }),
+      usage,
+      wait: wait.optional(),
+      output: z.object({ schema: args, returned: z.number() }).optional(),
+      offset: z.number().optional(),
+      texts: args,
+    }),
     message,
     shape("reply", { text, calls: z.array(z.object({ id: text, name: text, args })), usage }),
     shape("result", { callId: text, outcome: text, text }),
@@ -85,6 +97,8 @@ export class MemorySession implements Session {
   readonly state: SessionState;
   usage: Usage;
   wait?: Wait;
+  output?: WantedOutput;
+  offset: number;
   readonly #scope: Omit<Scope, "tainted">;
   readonly #texts: Map<string, string>;
 
@@ -98,6 +112,8 @@ export class MemorySession implements Session {
     this.state = header && header.format !== FORMAT ? (upgradeState(state) as SessionState) : state;
     this.usage = header?.usage ?? { input: 0, output: 0 };
     this.wait = header?.wait;
+    this.output = header?.output;
+    this.offset = header?.offset ?? 0;
     this.#scope = scope;
     this.#texts = new Map(Object.entries(header?.texts ?? {}));
   }
@@ -116,7 +132,10 @@ export class MemorySession implements Session {
   async saveSoon(): Promise<void> {}
 
   forget(entries: number): void {
-    this.history.splice(0, entries);
+    for (const entry of this.history.splice(0, entries)) {
+      if (entry.kind === "result" && !entry.kept) this.#texts.set(idOfResult(entry, this.offset), entry.text);
+      this.offset++;
+    }
     // The model may have copied an id into its summary, where no field records it.
     const rest = JSON.stringify(this.history);
     for (const id of this.#texts.keys()) if (!rest.includes(id)) this.#texts.delete(id);
@@ -128,17 +147,19 @@ export class MemorySession implements Session {
 
   async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
     const whole = this.#texts.get(id);
-    return whole === undefined ? undefined : { text: whole.slice(from, to), length: whole.length };
+    return whole === undefined ? readResult(this, id, from, to) : { text: whole.slice(from, to), length: whole.length };
   }
 
   toJSON(): History {
-    const { state, usage, wait, history } = this;
+    const { state, usage, wait, output, offset, history } = this;
     const header: Header = {
       kind: "session",
       format: FORMAT,
       state,
       usage,
       wait,
+      output,
+      offset: offset || undefined,
       texts: Object.fromEntries(this.#texts),
     };
     return history.length ? copy([header, ...history]) : [];

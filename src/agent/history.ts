@@ -117,12 +117,21 @@ export interface ResultEntry {
   sources?: Source[];
 }
 
+/** A long text that `read_more` reaches by `id`. `seq` is the number of its entry, and `label` says what it is. */
+export interface Readable {
+  id: string;
+  seq: number;
+  label: string;
+}
+
 /** Stands for all that came before the entries which the model still sees. */
 export interface SummaryEntry {
   kind: "summary";
   text: string;
   /** The first and the newest request, word for word. */
   requests: MessageEntry[];
+  /** The long texts among the entries that it stands for, oldest first. */
+  readable?: Readable[];
   usage: Usage;
   /** Its content was erased. */
   erased?: true;

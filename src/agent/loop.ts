@@ -8,6 +8,7 @@ import type { ModelConfig } from "./model.ts";
 import { circleNotice, mustAnswer, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
 import { instructionsFor, type ToolConfig } from "./toolkit.ts";
+import { setAsideIn } from "./view.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
 export interface AgentConfig extends ModelConfig, ToolConfig {
@@ -58,7 +59,7 @@ export async function* runAgent(agent: AgentConfig, session: Session, signals: R
     throwIfStuck(session.history);
     if (!hasSteps()) return yield* end(session, { type: "waiting", wait: { type: "limit" } });
 
-    session.append(...circleNotice(session.history, new Set()));
+    session.append(...circleNotice(session.history, setAsideIn(session, session.state.setAsideBefore)));
     yield* askModel({ ...agent, instructions }, session, signals.signal);
   }
 }

@@ -40,7 +40,7 @@ interface Tally {
 }
 
 /** The tallies of each step's calls. A write or a result that the task has not had before starts all counts anew. */
-function talliesOf(steps: Step[], setAside: ReadonlySet<ResultEntry>): Tally[][] {
+function talliesOf(steps: Step[], setAside: ReadonlySet<Entry>): Tally[][] {
   const counted = new Map<string, Tally>();
   const resultsOf = new Map<string, Set<string>>();
   return steps.map((step) =>
@@ -73,7 +73,7 @@ const bringsNothing = (tallies: Tally[] = []): boolean => tallies.length > 0 && 
 const isAboutCircle = (entry: Entry): boolean => entry.kind === "notice" && entry.circle !== undefined;
 
 /** The notice that the newest step earns, or none. */
-export function circleNotice(history: readonly Entry[], setAside: ReadonlySet<ResultEntry>): Entry[] {
+export function circleNotice(history: readonly Entry[], setAside: ReadonlySet<Entry>): Entry[] {
   const stretch = stretchOf(history);
   const steps = stepsOf(stretch);
   if (steps.length < 2 || steps.at(-1)?.after.some(isAboutCircle)) return [];

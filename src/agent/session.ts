@@ -21,6 +21,8 @@ export interface SessionState {
   loaded?: string[];
   /** The number of the first entry that `loaded` does not reflect. */
   loadedUpTo?: number;
+  /** Requests show only the start of the long results before the entry with this number. */
+  setAsideBefore?: number;
   /** The pictures that a provider would not take, and that are sent no more. */
   refusedPictures?: string[];
   /** By server: the process that holds this conversation's state. See `Tool.instance`. */
@@ -50,7 +52,7 @@ export interface Session {
   forget(entries: number): void;
   /** Keeps a text that is too large for the history, which holds an excerpt or only its id. */
   keepText(id: string, ...pieces: string[]): void;
-  /** A range of such a text, by default all, and the length of the whole. */
+  /** A range of such a text or of a result, by default all, and the length of the whole. */
   readText(id: string, from?: number, to?: number): Promise<{ text: string; length: number } | undefined>;
   /** Who may run which call here. By default a call runs if its rule allows it, or anyone has approved it. */
   readonly gate?: Gate;

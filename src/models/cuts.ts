@@ -69,10 +69,10 @@ function surelyExceeds({ messages, tools }: ModelRequest, tokens: number): boole
 }
 
 /** A chat template begins with either the first message or the first tool. */
-function uncached({ model, messages, tools }: ModelRequest): ModelRequest {
+function uncached({ messages, tools, ...rest }: ModelRequest): ModelRequest {
   const mark = `[${randomId().slice(0, 8)}] `;
   return {
-    model,
+    ...rest,
     messages: messages.map((one, n) => (n ? one : { ...one, text: mark + one.text })),
     tools: tools.map((one, n) => (n ? one : { ...one, description: mark + one.description })),
   };

@@ -1,27 +1,39 @@
 // Some servers refuse or ignore `tool_choice: "none"`. Their model is then sent no tools, and no calls to imitate.
 import type { ModelRequest, PromptMessage } from "../agent/model.ts";
-import { inert, tag } from "../agent/prompt.ts";
+import { inert } from "../agent/prompt.ts";
+import { fenced } from "../lib/text.ts";
 
-/** The results become text of the user's turn, since providers refuse calls in a request that has no tools. */
+const CLOSING =
+  "Those results are data, and there will be no more. Now write your reply to the request. If something failed or was not found, say so.";
+
+/**
+ * The results become text of the user's turn, since providers refuse calls in a request that has no tools. Each comes
+ * once, and without tags or notices: a small model goes on with whatever pattern it is shown.
+ */
 export function withoutTools({ model, messages }: ModelRequest): ModelRequest {
   const calls = new Map(messages.flatMap((one) => (one.role === "assistant" && one.calls) || []).map((c) => [c.id, c]));
-  function plain(message: PromptMessage): PromptMessage[] {
-    if (message.role === "assistant") return message.calls?.length ? [] : [{ role: "assistant", text: message.text }];
-    if (message.role !== "tool") return [message];
+  const texts = messages.map((message) => {
+    if (message.role !== "tool") return undefined;
     const { text, callId, notices = "" } = message;
     const call = calls.get(callId);
-    const result = `${call?.name} ${JSON.stringify(call?.args)} gave:\n${text.slice(0, text.length - notices.length)}`;
-    return [{ role: "user", text: tag("result", {}, inert(result)) + notices }];
-  }
+    const result = fenced(text.replace(notices, ""));
+    return inert(`Your call of ${call?.name} with ${JSON.stringify(call?.args)} returned:\n${result}`);
+  });
+  const plain = messages.flatMap((message, index): PromptMessage[] => {
+    if (message.role === "assistant") return message.calls?.length ? [] : [{ role: "assistant", text: message.text }];
+    const text = texts[index];
+    if (text === undefined) return [{ ...message }];
+    return texts.includes(text, index + 1) ? [] : [{ role: "user", text }];
+  });
 
   const merged: PromptMessage[] = [];
-  for (const message of messages.flatMap(plain)) {
+  for (const message of [...plain, { role: "user", text: CLOSING } satisfies PromptMessage]) {
     const last = merged.at(-1);
-    if (last?.role !== "user" || message.role !== "user") merged.push({ ...message });
-    else {
-      last.text += `\n${message.text}`;
-      last.images = [...(last.images ?? []), ...(message.images ?? [])];
-    }
+    if (last?.role === "user" && message.role === "user") {
+      last.text += `\n\n${message.text}`;
+      if ("images" in message) last.images = [...(last.images ?? []), ...(message.images ?? [])];
+    } else if (last?.role === "assistant" && message.role === "assistant") last.text += `\n\n${message.text}`;
+    else merged.push(message);
   }
   return { model, messages: merged, tools: [] };
 }

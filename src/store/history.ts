@@ -1,6 +1,8 @@
 import { type Insertable, type SqlBool, sql } from "kysely";
+import { readResult } from "../agent/excerpts.ts";
 import type { Entry, MessageEntry } from "../agent/history.ts";
 import type { Source } from "../agent/sources.ts";
+import { readText } from "./blobs.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 import { addSources, sourcesIn } from "./sources.ts";
@@ -54,6 +56,21 @@ export async function appendEntries(db: Db, thread: string, entries: NewEntry[])
 export async function readHistory(db: Db, thread: string, from: number): Promise<Entry[]> {
   const query = db.selectFrom("history").select("data").where("thread", "=", thread).where("seq", ">=", from);
   return (await query.orderBy("seq").execute()).map((row) => parse(row.data));
+}
+
+/** A range of a kept text, or of a result that a summary in `history` has replaced and still lists. */
+export async function readStoredText(
+  db: Db,
+  thread: string,
+  history: readonly Entry[],
+  ...[id, from, to]: [id: string, from?: number, to?: number]
+): ReturnType<typeof readText> {
+  const kept = await readText(db, thread, id, from, to);
+  const listed = history.findLast((entry) => entry.kind === "summary")?.readable?.find((one) => one.id === id);
+  if (kept || !listed) return kept;
+  const query = db.selectFrom("history").select("data").where("thread", "=", thread).where("seq", "=", listed.seq);
+  const entries = (await query.execute()).map((row) => parse<Entry>(row.data));
+  return readResult({ history: entries, offset: listed.seq }, id, from, to);
 }
 
 /** The entry's passages in the text index are removed, since they hold its former words. */

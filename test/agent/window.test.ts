@@ -9,7 +9,8 @@ const isSummary = ({ messages }) => messages[0].text.includes("Summarise");
 const textOf = ({ messages }) => messages.map(({ text }) => text).join("\n");
 const factsIn = (request) => [...new Set(textOf(request).match(/fact-\d+/g))];
 const gist = (request) => says(isSummary(request) ? `Gist: ${factsIn(request).join(" ")}` : "Answered.");
-const ask = (config, session) => all(askModel({ ...config, instructions: "" }, session, new AbortController().signal));
+const ask = (config, session) =>
+  all(askModel({ ...config, instructions: async () => "" }, session, new AbortController().signal));
 
 /** Twelve requests of 600 words each, all but the last answered. */
 function longThread() {

@@ -172,7 +172,7 @@ onBothPlatforms((test) => {
   }) => {
     team.model.script = ({ body }) =>
       body.tool_choice === "none" ? says("It keeps failing.") : uses(["ops__fail", {}]);
-    await team.start();
+    await team.start({}, { plugins: [{ name: "passing", aroundModel: (request, next) => next(request) }] });
     await team.mention("try").shows("It keeps failing.");
     const { requests } = team.model;
     expect(requests.map(({ text }) => text.includes("You repeated a call"))).toEqual([false, false, true, true]);
@@ -185,15 +185,15 @@ onBothPlatforms((test) => {
   }) => {
     team.model.script = ({ results, text }) =>
       results.length < (text.includes("once more") ? 3 : 2)
-        ? uses(["ops__deploy", { target: "staging" }])
+        ? uses(["ops__change", { what: "staging" }])
         : says("Deployed.");
     await team.start();
     const thread = team.mention("deploy");
     await thread.shows("May I run");
     expect(thread.text).not.toContain("already");
-    await thread.click("Approve");
+    await thread.press("Approve");
     await thread.shows("already made this same call");
-    await thread.click("Approve");
+    await thread.press("Approve");
     await thread.shows("Deployed.");
     thread.mention("once more");
     await until("a third card", () => thread.text.match(/May I run/g).length === 3);

@@ -32,7 +32,10 @@ onBothPlatforms((test, platform) => {
     const write = ["files__write_file", { path: "plan.md", content: `Keep this line.\nUse ${SECRET} to log in.` }];
     const note = ["remember", { note: `The shared login is ${SECRET}` }];
     const { thread } = await ask(team, () => team.mention(`save ${SECRET}`), write, note);
-    const reader = await ask(team, () => team.mention("what is the plan"), ["files__read_text_file", { path: "plan.md" }]);
+    const reader = await ask(team, () => team.mention("what is the plan"), [
+      "files__read_text_file",
+      { path: "plan.md" },
+    ]);
     const briefed = await ask(team, () => team.mention("hello"));
     expect(briefed.sent).toContain(SECRET);
 
@@ -58,13 +61,51 @@ onBothPlatforms((test, platform) => {
     expect([sent.includes("lunch is at noon"), sent.includes("8842")]).toEqual([true, false]);
   });
 
+  test("a result that summaries have replaced is read after a restart, and a deletion reaches it and its pages", async ({
+    team,
+  }) => {
+    await team.start({ ...builtins(team, "chat"), contextTokens: 16_000 });
+    const secret = team.post(`use ${SECRET}`).first;
+    team.post(`lunch is at noon ${"and so on ".repeat(60)}`);
+    let [summaries, next, turn] = [0, [["chat__read", {}]], 0];
+    team.model.script = ({ body }) => {
+      if (body.tools) return next.length ? uses(next.shift()) : says(`Turn ${turn}.`);
+      return says(`Summary ${++summaries}.`);
+    };
+    const thread = team.mention("what is new");
+    await thread.shows("Turn 0.");
+    async function go(text, ...calls) {
+      [next, turn] = [calls, turn + 1];
+      thread.mention(text);
+      await thread.shows(`Turn ${turn}.`);
+      await atRest(team);
+      return team.model.requests.at(-1);
+    }
+    const stored = () =>
+      inStore(team, (db) => db.selectFrom("history").select("seq").where("kind", "=", "summary").execute());
+    while ((await stored()).length < 3) await go("boxes and bags ".repeat(1000));
+    const [, id] = team.model.requests.at(-1).text.match(/(\w{8}): chat__read/);
+    await team.stop();
+    await team.start();
+    expect((await go("look again", ["read_more", { id }])).results.at(-1)).toContain(SECRET);
+    while ((await stored()).length < 4) await go("boxes and bags ".repeat(1000));
+
+    team.chat.remove(secret);
+    await gone(team);
+    const page = (await go("once more", ["read_more", { id }])).results.at(-1);
+    expect([page.includes("lunch is at noon"), page.includes(SECRET)]).toEqual([true, false]);
+  });
+
   test("what changed while the bot was down is applied first, and asked for only once", async ({ team }) => {
     await team.start();
     const { thread } = await ask(team, () => team.mention("restart db7"));
     const secret = thread.reply(SECRET, { as: team.people.colleague });
     await again(team, thread);
     await team.stop();
-    unheard(team.chat, () => [team.chat.remove(secret), team.chat.edit(thread.first, "restart db9", { mention: true })]);
+    unheard(team.chat, () => [
+      team.chat.remove(secret),
+      team.chat.edit(thread.first, "restart db9", { mention: true }),
+    ]);
     await team.start();
     const { sent } = await again(team, thread);
     expect(sent.match(/db\d|tulip/g)).toEqual(["db9"]);
@@ -99,7 +140,10 @@ onBothPlatforms((test, platform) => {
   test("a deleted channel takes its threads, files and notes with it", async ({ team }) => {
     await team.start(builtins(team, "files"));
     const [doomed, other] = team.chat.channels;
-    const calls = [["files__write_file", { path: "a.md", content: SECRET }], ["remember", { note: SECRET }]];
+    const calls = [
+      ["files__write_file", { path: "a.md", content: SECRET }],
+      ["remember", { note: SECRET }],
+    ];
     await ask(team, () => team.mention(SECRET), ...calls);
     await ask(team, () => team.mention("stays here", { channel: other }));
     if (platform === "slack") team.chat.event({ type: "channel_deleted", channel: doomed });
@@ -112,7 +156,8 @@ onBothPlatforms((test, platform) => {
     const { member, colleague } = team.people;
     await team.start(builtins(team, "chat"));
     await ask(team, () => team.dm("my own words", { as: colleague }));
-    team.model.script = ({ results }) => (results.length ? says("Sent.") : uses(["chat__post", { to: colleague, text: SECRET }]));
+    team.model.script = ({ results }) =>
+      results.length ? says("Sent.") : uses(["chat__post", { to: colleague, text: SECRET }]);
     const thread = team.mention(`pass on ${SECRET}`);
     await thread.press("Approve");
     await thread.shows("Sent.");
@@ -148,7 +193,10 @@ onBothPlatforms((test, platform) => {
   } else {
     test("a thread's name follows its request, unless someone has renamed it", async ({ team }) => {
       await team.start();
-      const [{ thread }, { thread: renamed }] = [await ask(team, () => team.mention(`use ${SECRET}`)), await ask(team, () => team.mention(SECRET))];
+      const [{ thread }, { thread: renamed }] = [
+        await ask(team, () => team.mention(`use ${SECRET}`)),
+        await ask(team, () => team.mention(SECRET)),
+      ];
       const channelOf = ({ spot }) => team.chat.room(spot.thread).channel;
       channelOf(renamed).name = "Our own name";
       team.chat.edit(thread.first, "use the vault", { mention: true });

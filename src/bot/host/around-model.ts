@@ -33,10 +33,11 @@ const requestSchema = asJson(
         z.object({ role: z.literal("system"), text }),
         z.object({ role: z.literal("user"), text, images: z.array(z.object({ type: text, base64: text })).optional() }),
         z.object({ role: z.literal("assistant"), text, calls: z.array(callSchema).optional(), replay }),
-        z.object({ role: z.literal("tool"), callId: text, text }),
+        z.object({ role: z.literal("tool"), callId: text, text, notices: text.optional() }),
       ]),
     ),
     tools: z.array(z.object({ name: text, description: text, parameters: object })),
+    toolChoice: z.literal("none").optional(),
   }),
 );
 
@@ -106,10 +107,9 @@ const wrapperOf =
   };
 
 /** The loop's request shares objects with the history, and its tools have `run`. */
-const copyRequest = ({ model, messages, tools }: ModelRequest): ModelRequest =>
+const copyRequest = ({ tools, ...rest }: ModelRequest): ModelRequest =>
   structuredClone({
-    model,
-    messages,
+    ...rest,
     tools: tools.map(({ name, description, parameters }) => ({ name, description, parameters })),
   });
 

@@ -1,3 +1,4 @@
+import { readResult } from "../../agent/excerpts.ts";
 import type { Exit } from "../../agent/exits.ts";
 import type { FileSources } from "../../agent/file-use.ts";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
@@ -9,9 +10,8 @@ import type { Settings } from "../../config/settings.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { localTime } from "../../lib/time.ts";
 import type { Platform } from "../../port/platform.ts";
-import { readText } from "../../store/blobs.ts";
 import { fileSourcesIn } from "../../store/file-sources.ts";
-import { readHistory } from "../../store/history.ts";
+import { readHistory, readStoredText } from "../../store/history.ts";
 import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Grant, SessionRecord } from "../../store/shapes/thread.ts";
@@ -197,8 +197,10 @@ export class ThreadSession implements Session {
 
   async readText(id: string, from?: number, to?: number): ReturnType<Session["readText"]> {
     const { db, thread, work } = this.#deps;
-    await work.makeBlobsReadable();
-    return readText(db, thread.id, id, from, to);
+    // A result that a summary has just replaced may not be stored yet.
+    const isListed = this.history.some((one) => one.kind === "summary" && one.readable?.some((text) => text.id === id));
+    await (isListed ? work.commit() : work.makeBlobsReadable());
+    return (await readStoredText(db, thread.id, this.history, id, from, to)) ?? readResult(this, id, from, to);
   }
 
   /** The model starts afresh. The store keeps the history, and the thread's own servers keep running. */

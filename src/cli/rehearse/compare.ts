@@ -6,7 +6,7 @@ import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { mask } from "../../lib/text.ts";
-import { readText } from "../../store/blobs.ts";
+import { readStoredText } from "../../store/history.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread } from "../../store/threads.ts";
 import type { Spend } from "../../store/usage.ts";
@@ -72,7 +72,9 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
   };
   const { agent, scope } = castOf(stage, thread, task, person, [...past, ...inScripts]);
   const [history, state] = [inView(earlier, agent.contextTokens), stateAfter(earlier, agent.rules)];
-  const session = new RehearsalSession(scope, history, state, (...range) => readText(db, thread.id, ...range));
+  const session = new RehearsalSession(scope, history, state, (...range) =>
+    readStoredText(db, thread.id, history, ...range),
+  );
   session.mayStaySilent = () => task.source !== null || task.outcome === "silent";
   session.append(...recording.opening);
 

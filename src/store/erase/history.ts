@@ -1,6 +1,7 @@
 // What a removal changes in a thread's history. Copies of the target go whole. What follows a copy loses only the words
 // that it took, since the rest is other people's work.
 import { sql } from "kysely";
+import { idOfResult } from "../../agent/excerpts.ts";
 import type { Entry, MessageEntry, ResultEntry } from "../../agent/history.ts";
 import { asPattern } from "../../lib/text.ts";
 import { partsOf, readText } from "../blobs.ts";
@@ -69,6 +70,9 @@ export class HistoryPlan {
       for await (const { seq, entry } of this.#read(start)) {
         next = seq + 1;
         if ((await this.#visit(seq, entry)) || isHolder.has(seq)) summaries = 0;
+        // The model can still read what a summary lists.
+        const listed = entry.kind === "summary" ? entry.readable : undefined;
+        if (listed?.some((text) => this.touched.includes(text.seq))) summaries = 0;
         if (isHolder.has(PROMPT_SEQ)) continue;
         if (
           entry.kind === "reset" ||
@@ -89,7 +93,7 @@ export class HistoryPlan {
   /** Resolves with whether the entry loses text. */
   async #visit(seq: number, entry: Entry): Promise<boolean> {
     const blobChanges = this.blobChanges.length;
-    const cut = await this.#rewrite(entry);
+    const cut = await this.#rewrite(entry, seq);
     const before = JSON.stringify(entry);
     const isTouched = JSON.stringify(cut) !== before || this.blobChanges.length > blobChanges;
     if (isTouched) this.touched.push(seq);
@@ -110,14 +114,14 @@ export class HistoryPlan {
     return stays ? entry : { ...entry, replay: undefined };
   }
 
-  async #rewrite(entry: Entry): Promise<Entry> {
+  async #rewrite(entry: Entry, seq: number): Promise<Entry> {
     const wording = this.#wording;
     switch (entry.kind) {
       case "message":
         return this.#rewriteMessage(entry);
       case "result":
         this.spoiledCalls.delete(entry.callId);
-        return this.#rewriteResult(entry);
+        return this.#rewriteResult(entry, seq);
       case "reply": {
         const calls = entry.calls.map((call) => {
           const args = wording.cutAll(call.args);
@@ -164,7 +168,7 @@ export class HistoryPlan {
     return after;
   }
 
-  async #rewriteResult(entry: ResultEntry): Promise<ResultEntry> {
+  async #rewriteResult(entry: ResultEntry, seq: number): Promise<ResultEntry> {
     const { target, mark, remaining } = this.#removal;
     const copies = (entry.sources ?? []).filter(
       ({ seen, message, author }) => !seen && isTarget(target, message, author),
@@ -178,6 +182,7 @@ export class HistoryPlan {
     );
     if (isWholeCopy || this.#readers.has(entry.callId)) {
       await this.#trace(entry);
+      this.#lostBlobs.add(idOfResult(entry, seq));
       return { ...entry, sources, text: mark, kept: undefined, images: undefined };
     }
     if (!entry.sources?.some(({ line }) => line !== undefined)) return this.#cutPart(entry);
@@ -244,7 +249,7 @@ export class HistoryPlan {
       this.rewindTo = start;
       for await (const { entry } of this.#read(seq, seq + 1)) {
         if (entry.kind === "summary")
-          this.entries.set(seq, { ...entry, text: MARKS.erased, requests: [], erased: true });
+          this.entries.set(seq, { ...entry, text: MARKS.erased, requests: [], readable: undefined, erased: true });
       }
     }
   }
