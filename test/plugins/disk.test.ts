@@ -54,6 +54,29 @@ for (const command of [
 }
 
 onBothPlatforms((test) => {
+  test("an attachment past the quota is not saved, and its sender is told", async ({ team }) => {
+    team.model.script = () => says("Seen.");
+    await team.start({ limits: { workspaceMegabytes: 1 } });
+    const thread = team.mention("read this", { files: [{ name: "big.txt", data: "word ".repeat(0.3 * MB) }] });
+    await thread.shows("Seen.");
+    expect(thread.text).toContain("its quota is 1 MB");
+    expect(await sizeOf(join(team.env.DATA_DIR, "workspaces"))).toBeLessThan(0.1 * MB);
+  });
+
+  test("where admins are listed, only they delete a channel's files", async ({ team }) => {
+    const { member, admin } = team.people;
+    const replies = [uses(["files__write_file", { path: "plan.md", content: "x" }]), says("Written.")];
+    team.model.script = () => replies.shift();
+    await team.start({ servers: [{ builtin: "files" }], access: { admins: [admin] } });
+    const thread = team.mention("write it");
+    await thread.shows("Written.");
+    thread.mention("disk");
+    await thread.press("Delete plan.md");
+    await team.note(member, /Only an admin/);
+    await thread.press("Delete plan.md", admin);
+    await team.note(admin, /Deleted/);
+  });
+
   test("a script meets the quota, and people get back under it with `disk`", async ({ team }) => {
     const write = ["code__run", { code: 'files.write("note.txt", "x".repeat(300_000)); return "saved"' }];
     const replies = [uses(FILL), uses(write), says("Full."), uses(write), says("Written.")];

@@ -60,6 +60,9 @@ const diskCommand = (host: Host): Command => ({
   },
 
   async click({ place, person }, id) {
+    // A channel's files are everyone's work. Where no admins are listed, anyone must be able to make room.
+    if (!place.direct && host.access.admins.length && !host.isAdmin(person, place))
+      return "Only an admin can delete a channel's files.";
     const { workspace } = host.scopeAt(place, person);
     const item = (await listItems(workspace)).find((one) => one.id === id);
     if (!item) return `That has changed or is gone, so nothing was deleted. Say \`${WORD}\` for a new list.`;
