@@ -7,6 +7,7 @@ import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
 import { addSchedule, changeSchedule, listSchedules } from "../../src/plugins/schedules/store.ts";
 import { syncSchedules } from "../../src/plugins/schedules/sync.ts";
 import { scheduleTools } from "../../src/plugins/schedules/tools.ts";
+import { RESTORED_AT, storedCursors } from "../../src/store/cursors.ts";
 import { memoryLog } from "../support/log.ts";
 import { runTool } from "../support/run-tool.ts";
 import { onBothStores } from "../support/stores.ts";
@@ -54,6 +55,18 @@ onBothStores((test) => {
     await fireDue(host, T + MINUTE);
     expect(await all("inbox")).toHaveLength(1);
     expect(await stored()).toBeUndefined();
+  });
+
+  test("a time from before a restore is skipped, and a schedule that runs once is paused", async ({ db }) => {
+    const { host, add, all } = rig(db);
+    await add();
+    await add({ id: "once", timing: { at: T, timezone: "UTC" } });
+    await storedCursors(db).set(RESTORED_AT, String(T + MINUTE));
+    await fireDue(host, T + 2 * MINUTE);
+    expect(await all("inbox")).toEqual([]);
+    expect(await all("outbox")).toMatchObject([{ content: expect.stringContaining("restored from a backup") }]);
+    await fireDue(host, T + HOUR);
+    expect(await all("inbox")).toHaveLength(1);
   });
 
   test("a firing that is still unread is not overlapped, and the channel is told once a day", async ({ db }) => {
