@@ -1,6 +1,6 @@
 // Carries sources into and out of workspace files, for one tool call.
 import { basename, relative } from "node:path";
-import { versionsUnder } from "../lib/file-versions.ts";
+import { compareVersions, type FileChange, type FileVersion, versionsUnder } from "../lib/file-versions.ts";
 import { idFrom } from "../lib/ids.ts";
 import { confine } from "../lib/workspace.ts";
 import type { JsonObject } from "./model.ts";
@@ -26,13 +26,8 @@ export interface FileSources {
   read(file: FileRef): Promise<{ own: Source[]; others: Source[] }>;
   /** Adds sources to all that is or will be at this path, until the claim is settled. */
   claim(id: string, file: FileRef, sources: Source[]): Promise<void>;
-  /** Ends the claim. The `changed` files now have these sources, and the `removed` ones have none. */
-  settle(
-    id: string,
-    workspace: string,
-    change: { changed: string[]; removed: string[] },
-    sources: Source[],
-  ): Promise<void>;
+  /** Ends the claim. The `changed` files now have these sources, and a moved attachment its message too. */
+  settle(id: string, workspace: string, change: FileChange, sources: Source[]): Promise<void>;
   /** Ends a claim that a crash left. Which files changed is not known, so all that it covers now keep its sources. */
   recover(id: string): Promise<void>;
 }
@@ -44,7 +39,7 @@ interface Written {
   file: FileRef;
   /** The workspace's own path. */
   root: string;
-  before: Map<string, string>;
+  before: Map<string, FileVersion>;
   /** The authors and marks that the claim holds so far. */
   claimed: number;
 }
@@ -110,15 +105,14 @@ export class FileUse {
     if (!files) return;
     // Another thread may have written a file between the lookup and the reading.
     for (const file of this.#read.values()) await this.#take(files, file);
-    const changes = new Map<string, { changed: string[]; removed: string[] }>();
-    for (const { file, root, before } of this.#written.values()) {
-      const after = await versionsUnder(root, file.path);
-      const change = changes.get(file.workspace) ?? { changed: [], removed: [] };
-      for (const [path, version] of after) if (before.get(path) !== version) change.changed.push(path);
-      for (const path of before.keys()) if (!after.has(path)) change.removed.push(path);
-      changes.set(file.workspace, change);
-    }
-    for (const [workspace, change] of changes) {
+    const written = [...this.#written.values()];
+    for (const workspace of new Set(written.map(({ file }) => file.workspace))) {
+      const here = written.filter(({ file }) => file.workspace === workspace);
+      const after = await Promise.all(here.map(({ root, file }) => versionsUnder(root, file.path)));
+      const change = compareVersions(
+        new Map(here.flatMap(({ before }) => [...before])),
+        new Map(after.flatMap((versions) => [...versions])),
+      );
       await files.settle(this.#claim, workspace, change, await this.#inherited(workspace));
     }
   }
@@ -133,10 +127,8 @@ export class FileUse {
     // A command that can read the whole workspace would otherwise bring the same words anew with every call.
     const known = new Set(others.length ? history.flatMap(sourcesOf).map(keyOf) : []);
     const taken = new Set(this.sources.map(keyOf));
-    const sources = distinct([
-      ...own.map((source) => (source.seen ? source : { ...source, file: file.path })),
-      ...others.filter((source) => !known.has(keyOf(source))),
-    ]).filter((source) => !taken.has(keyOf(source)));
+    const fresh = others.filter((source) => !known.has(keyOf(source)));
+    const sources = distinct([...own, ...fresh]).filter((source) => !taken.has(keyOf(source)));
     hold(state, sources, scope.thread);
     this.sources.push(...sources);
   }

@@ -12,7 +12,7 @@ export interface Source {
   thread?: string;
   /** The line of a result's whole text that holds the copy, from 0. */
   line?: number;
-  /** The workspace file through which a call got it. */
+  /** The message's file that has the text, by the path at which it was first saved. */
   file?: string;
   /** Not everyone may see it. */
   private?: true;

@@ -1,12 +1,13 @@
 // The sources of workspace files. They are rows of `sources`, so every replica sees them and a backup has them.
+import { existsSync } from "node:fs";
 import { join, sep } from "node:path";
 import { type Expression, type SqlBool, sql } from "kysely";
-import type { FileSources } from "../agent/file-use.ts";
+import type { FileRef, FileSources } from "../agent/file-use.ts";
 import type { Source } from "../agent/sources.ts";
 import { versionsUnder } from "../lib/file-versions.ts";
 import { threadFolder, WORKSPACES } from "./place.ts";
 import type { Db } from "./schema.ts";
-import { addSources, type Holder, sourceOfRow } from "./sources.ts";
+import { addSources, type Holder, type SourceRow, sourceOfRow } from "./sources.ts";
 
 const PATHS_AT_ONCE = 500;
 
@@ -18,13 +19,17 @@ export interface Attachments {
   source: Source;
 }
 
-export function addAttachments(db: Db, thread: string, { paths, source, ...where }: Attachments): Promise<void> {
-  const { platform, workspace } = where;
-  return addSources(
-    db,
-    paths.map((path) => ({ platform, thread, workspace, path })),
-    [source],
-  );
+/** An attachment replaces no file, so any rows at its path are those of one that is gone. */
+export async function addAttachments(db: Db, thread: string, attachments: Attachments): Promise<void> {
+  const { platform, workspace, paths, source } = attachments;
+  for (const path of paths) {
+    await db
+      .deleteFrom("sources")
+      .where((is) => is.and({ workspace, path }))
+      .where("claim", "is", null)
+      .execute();
+    await addSources(db, { platform, thread, workspace, path }, [{ ...source, file: path }]);
+  }
 }
 
 /** The path itself, the folders above it, and all under it. */
@@ -33,6 +38,26 @@ function touches(path: string): Expression<SqlBool> {
   const above = path.split(sep).map((_, n, parts) => parts.slice(0, n).join(sep));
   const pastSep = String.fromCharCode(sep.charCodeAt(0) + 1);
   return sql`(path in (${sql.join([...above, path])}) or (path > ${path + sep} and path < ${path + pastSep}))`;
+}
+
+/** A folder may hold thousands of files, so only the newest row of each author and mark is taken from those. */
+async function rowsTouching(db: Db, dataDir: string, { workspace, path }: FileRef): Promise<SourceRow[]> {
+  const files = db.selectFrom("sources").where("workspace", "=", workspace).where(touches(path));
+  const newest = files
+    .where("path", "!=", path || sep)
+    .select(db.fn.max<number>("id").as("id"))
+    .groupBy(["person", "private"]);
+  const rows = await files
+    .selectAll()
+    .where((is) => is.or([is("path", "=", path || sep), is("id", "in", newest)]))
+    .orderBy("id")
+    .execute();
+  // Rows outlast a file that no tool removed, as with `disk` or retention. Its marks must not.
+  const root = join(dataDir, WORKSPACES, workspace);
+  const isLive = (row: SourceRow): boolean => row.claim !== null || existsSync(join(root, row.path ?? ""));
+  if (rows.every(isLive)) return rows;
+  const live = (await files.selectAll().orderBy("id").execute()).filter(isLive);
+  return [...new Map(live.map((row) => [row.path === path ? row.id : `${row.person}:${row.private}`, row])).values()];
 }
 
 function holdersAt(platform: string, thread: string, workspace: string, paths: string[]): Holder[] {
@@ -48,23 +73,13 @@ function holdersAt(platform: string, thread: string, workspace: string, paths: s
 /** For the calls of one thread. */
 export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread: string): FileSources => ({
   async read({ workspace, path }) {
-    const files = db.selectFrom("sources").where("workspace", "=", workspace).where(touches(path));
-    // A folder may hold thousands of files, so only the newest row of each author and mark is taken.
-    const newest = files
-      .where("path", "!=", path || sep)
-      .select(db.fn.max<number>("id").as("id"))
-      .groupBy(["person", "private"]);
-    const rows = await files
-      .selectAll()
-      .where((is) => is.or([is("path", "=", path || sep), is("id", "in", newest)]))
-      .orderBy("id")
-      .execute();
+    const rows = await rowsTouching(db, dataDir, { workspace, path });
     const isOwn = (row: { path: string | null }): boolean => Boolean(path) && row.path === path;
     const others = rows
       .filter((row) => !isOwn(row))
       .map((row): Source => {
         // The call may never open that file, so its result is no copy of it.
-        const { message: _, channel: __, seen, ...source } = sourceOfRow(row);
+        const { message: _, channel: __, file: ___, seen, ...source } = sourceOfRow(row);
         return { ...source, seen: seen ?? { thread: row.thread ?? "", seq: row.id } };
       });
     return { own: rows.filter(isOwn).map(sourceOfRow), others };
@@ -72,10 +87,16 @@ export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread:
 
   claim: (claim, file, sources) => addSources(db, { platform, ...file, claim }, sources),
 
-  settle: (claim, workspace, { changed, removed }, sources) =>
+  settle: (claim, workspace, { changed, removed, movedTo }, sources) =>
     db.transaction().execute(async (trx) => {
       const claimed = trx.deleteFrom("sources").where("claim", "=", claim).where("workspace", "=", workspace);
       const ids = (await claimed.returning("id").execute()).map(({ id }) => id);
+      const attached = trx.selectFrom("sources").where("workspace", "=", workspace).where("message", "is not", null);
+      const attachments = movedTo.size ? await attached.selectAll().execute() : [];
+      for (const row of attachments) {
+        const to = movedTo.get(row.path ?? "");
+        if (to) await addSources(trx, holdersAt(platform, thread, workspace, [to]), [sourceOfRow(row)]);
+      }
       // Rows that are newer than the claim are from another call, whose content may be the one that stayed.
       const older = trx
         .deleteFrom("sources")

@@ -119,7 +119,7 @@ export const MIGRATIONS: Migration[] = [
     `create table sources (id ${SERIAL[engine]}, platform text, thread text references threads (id) on delete cascade,
        seq bigint, input bigint references inbox (id) on delete cascade, collection text,
        key text ${BY_CODE_POINT[engine]}, workspace text, path text ${BY_CODE_POINT[engine]}, claim text, message text,
-       channel text, in_thread text, person text, private ${FLAG}, seen_thread text, seen_seq bigint,
+       channel text, in_thread text, person text, private ${FLAG}, seen_thread text, seen_seq bigint, file text,
        foreign key (collection, key) references collections (collection, key) on delete cascade)`,
     async (trx) => (await import("./format-3/columns.ts")).fillColumns(trx),
     "alter table threads add column unheard_since bigint",

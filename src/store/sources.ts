@@ -6,7 +6,7 @@ import type { MessageEntry, Origin } from "../agent/history.ts";
 import type { Source } from "../agent/sources.ts";
 import type { Db, Tables } from "./schema.ts";
 
-type Row = Selectable<Tables["sources"]>;
+export type SourceRow = Selectable<Tables["sources"]>;
 type HolderColumn = "platform" | "thread" | "seq" | "input" | "collection" | "key" | "workspace" | "path" | "claim";
 export type Holder = Pick<Insertable<Tables["sources"]>, HolderColumn>;
 
@@ -47,12 +47,13 @@ export async function addSources(db: Db, holders: Holder | Holder[], sources: re
     const indexed = sources.filter(
       ({ author, message, private: isPrivate }) => author || message || (isPrivate && holder.workspace),
     );
-    return indexed.map(({ author, message, channel, thread, seen, private: isPrivate }) => ({
+    return indexed.map(({ author, message, channel, thread, file, seen, private: isPrivate }) => ({
       ...holder,
       platform,
       message: message ?? null,
       channel: channel ?? null,
       in_thread: thread ?? null,
+      file: file ?? null,
       person: author ?? null,
       private: isPrivate ? 1 : 0,
       seen_thread: seen?.thread ?? null,
@@ -67,10 +68,11 @@ export async function addSources(db: Db, holders: Holder | Holder[], sources: re
   }
 }
 
-export const sourceOfRow = (row: Row): Source => ({
+export const sourceOfRow = (row: SourceRow): Source => ({
   ...(row.person && { author: row.person }),
   ...(row.message && { message: row.message }),
   ...(row.channel && { channel: row.channel }),
+  ...(row.file && { file: row.file }),
   ...(row.private && { private: true }),
   ...(row.seen_thread !== null && { seen: { thread: row.seen_thread, seq: row.seen_seq ?? 0 } }),
 });

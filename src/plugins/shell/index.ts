@@ -1,5 +1,6 @@
 // The `shell` server: bash in a sandbox. docs/shell.md says what the sandbox keeps out.
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import type PQueue from "p-queue";
 import { z } from "zod";
 import { faultFrom, ok } from "../../lib/check.ts";
@@ -33,6 +34,14 @@ const command = z
   )
   .refine((text) => !text.includes("\0"), "It holds a NUL character. Write that as an escape.");
 
+function filesNamedIn(command: string, workspace: string): string[] {
+  const words = [/[^\s'"`;|&<>()=,]+/g, /(?<=')[^'\n]+(?=')/g, /(?<=")[^"\n]+(?=")/g].flatMap(
+    (word) => command.match(word) ?? [],
+  );
+  const paths = new Set(words.map((word) => word.replace(/^\/workspace\//, "")));
+  return [...paths].filter((path) => !isAbsolute(path) && existsSync(join(workspace, path)));
+}
+
 function shell({ options }: Host<View & ServerEntry>): Plugin {
   const stopped = new AbortController();
   let opening: Promise<PQueue> | undefined;
@@ -49,8 +58,8 @@ function shell({ options }: Host<View & ServerEntry>): Plugin {
   async function execute(text: string, context: ToolContext): Promise<ToolResult> {
     const [queue, { runSandboxed }] = await Promise.all([openSandbox(), import("./sandbox.ts")]);
     const { workspace } = context;
-    // Nothing tells which files a command opens.
-    await context.useFiles(context.workspace, { reads: ["."], writes: ["."] });
+    // Nothing tells which files a command opens. Its output counts as a copy only of those that it names.
+    await context.useFiles(workspace, { reads: [...filesNamedIn(text, workspace), "."], writes: ["."] });
     const signal = AbortSignal.any([context.signal, stopped.signal]);
     try {
       const { output, status, limit } = await queue.add(() => runSandboxed(text, workspace, options, signal), {

@@ -1,14 +1,14 @@
 // Follows removed text out of its thread: into plug-ins' rows and workspace files, and to the threads that read those.
 import { basename, join } from "node:path";
 import type { Place } from "../../agent/scope.ts";
-import { removeFiles } from "../../lib/files.ts";
 import { LIMITS } from "../../lib/limits.ts";
-import { readInside, writeInside } from "../../lib/workspace.ts";
-import { channelWorkspace, threadWorkspace, WORKSPACES } from "../place.ts";
+import { readInside, removeInside, writeInside } from "../../lib/workspace.ts";
+import { channelWorkspace, WORKSPACES } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import type { Taken } from "../shapes/input.ts";
 import { writtenAfter } from "./holders.ts";
 import type { Plan } from "./plan.ts";
+import { isTarget, type Target } from "./removal.ts";
 import type { Wording } from "./wording.ts";
 
 /** Two words in a row. A time zone, an id or a cron expression has none. */
@@ -22,16 +22,9 @@ export async function spreadRemoval(
   db: Db,
   dataDir: string,
   { id, place }: { id: string; place: Place },
-  { files, origin, wording }: Plan,
+  { target, files, origin, wording }: Plan,
 ): Promise<{ reader: string; taken: Taken }[]> {
-  for (const path of files) {
-    await removeFiles(join(threadWorkspace(dataDir, place, id), basename(path)));
-    const workspace = basename(channelWorkspace(dataDir, place));
-    await db
-      .deleteFrom("sources")
-      .where((is) => is.and({ workspace, path }))
-      .execute();
-  }
+  for (const file of files) await removeAttachment(db, channelWorkspace(dataDir, place), file, target);
   if (!origin) return [];
   const holders = db.selectFrom("sources").select(["thread", "collection", "key", "workspace", "path"]).distinct();
   const threads = new Set<string>();
@@ -47,6 +40,27 @@ export async function spreadRemoval(
   threads.delete(id);
   const taken = { ...origin, pieces: wording.found };
   return taken.pieces.length ? [...threads].map((reader) => ({ reader, taken })) : [];
+}
+
+/** It may have been moved since, and another message's file may have taken its path. */
+async function removeAttachment(db: Db, folder: string, file: string, target: Target | undefined): Promise<void> {
+  const workspace = basename(folder);
+  const rows = await db
+    .selectFrom("sources")
+    .select(["path", "message", "person"])
+    .where((is) => is.and({ workspace, file }))
+    .execute();
+  const own = rows.filter(({ message, person }) => isTarget(target, message ?? undefined, person ?? undefined));
+  // An attachment from before format 3 has no row.
+  for (const path of rows.length ? own.flatMap(({ path }) => path ?? []) : [file]) {
+    await removeInside(folder, path).catch((error: NodeJS.ErrnoException) => {
+      if (!["ENOENT", "ENOTDIR", "outside-workspace"].includes(error.code ?? "")) throw error;
+    });
+    await db
+      .deleteFrom("sources")
+      .where((is) => is.and({ workspace, path }))
+      .execute();
+  }
 }
 
 async function cutRow(db: Db, address: { collection: string; key: string }, wording: Wording): Promise<void> {
