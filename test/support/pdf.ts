@@ -15,16 +15,17 @@ export const at = (x, y, text, size = 10) => `BT /F ${size} Tf ${x} ${y} Td (${t
 /** A grey picture over the whole page. */
 export const SCAN = "q 595 0 0 842 0 0 cm BI /W 2 /H 1 /CS /G /BPC 8 /F /AHx ID 40c0> EI Q\n";
 
-/** A PDF with these drawing operations on each page. */
-export function drawnPdf(pages, pageKeys = "") {
+/** A PDF with these drawing operations on each page. `toUnicode` is the font's CMap. */
+export function drawnPdf(pages, pageKeys = "", toUnicode = "") {
   const objects = [
     "<</Type/Catalog/Pages 2 0 R>>",
     `<</Type/Pages/Kids[${pages.map((_, n) => `${4 + 2 * n} 0 R`).join(" ")}]/Count ${pages.length}>>`,
-    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    `<</Type/Font/Subtype/Type1/BaseFont/Helvetica${toUnicode && `/ToUnicode ${4 + 2 * pages.length} 0 R`}>>`,
     ...pages.flatMap((content, n) => [
       `<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents ${5 + 2 * n} 0 R/Resources<</Font<</F 3 0 R>>>>${pageKeys}>>`,
       `<</Length ${content.length}>>\nstream\n${content}\nendstream`,
     ]),
+    ...(toUnicode ? [`<</Length ${toUnicode.length}>>\nstream\n${toUnicode}\nendstream`] : []),
   ];
   let [body, index] = ["%PDF-1.4\n", ""];
   for (const [n, object] of objects.entries()) {

@@ -6,7 +6,9 @@ import { assetPath } from "../../package.ts";
 import type { FileContent, Picture } from "../content.ts";
 import type { Conversion } from "../convert-job.ts";
 import { type Annotation, fieldItems, noteOf } from "./annotations.ts";
+import { withDropped } from "./dropped.ts";
 import { type Carry, layOut } from "./layout.ts";
+import { watchingLosses } from "./losses.ts";
 import type { Scans } from "./scans.ts";
 import { cutAtSeams, type Shown } from "./seams.ts";
 
@@ -18,6 +20,8 @@ interface Page {
   files: NonNullable<Annotation["file"]>[];
   /** Its text cannot be had, though the page may still be drawn. */
   isDamaged?: boolean;
+  /** Some of its text may have been left out. */
+  hasLosses?: boolean;
 }
 
 /** A scan may carry this much real text, such as a stamp or a page number. */
@@ -27,7 +31,7 @@ const READING_MS = 50 * SECOND;
 /** The list of drawing operations is then made without decoding pictures or tracing glyphs. */
 const TEXT_ONLY = { maxImageSize: 1, disableFontFace: false };
 /** A page with cells, or with figures side by side. */
-const MAY_HAVE_TABLE = /^\| |\t.*\n.*\t|\d \d.*\n.*\d \d/m;
+const MAY_HAVE_TABLE = /^\| |\t.*\n.*\t|\d \d/m;
 /** What the letters of a font without a map to Unicode come out as. */
 const NO_LETTER = /[^\P{Cc}\s]|[\p{Co}\ufffd]/gu;
 
@@ -38,7 +42,7 @@ Object(ArrayBuffer.prototype).transferToFixedLength ??= function (this: ArrayBuf
 
 export async function read({ data, vision }: Conversion): Promise<FileContent> {
   // Without the CMaps, Chinese, Japanese and Korean in a font that is not embedded read as nothing.
-  const options = { cMapUrl: `${assetPath("cmaps")}/`, cMapPacked: true, verbosity: 0 };
+  const options = { cMapUrl: `${assetPath("cmaps")}/`, cMapPacked: true, verbosity: 1 };
   const pdf = await getDocumentProxy(new Uint8Array(data), { ...options, ...TEXT_ONLY }).catch((error: unknown) => {
     if ((error as Error).name === "PasswordException")
       throw new Error("The PDF is encrypted with a password. Send a copy without one.");
@@ -48,14 +52,16 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
   const pages: Page[] = [];
   for (let number = 1; number <= pdf.numPages && performance.now() < READING_MS; number++)
     pages.push(await readPage(pdf, number, carry).catch(() => ({ text: "", notes: [], files: [], isDamaged: true })));
+  const partial = pages.flatMap(({ hasLosses }, index) => (hasLosses ? index + 1 : []));
   if (pages.every(({ isDamaged }) => isDamaged)) throw new Error("The PDF is damaged. Export it again.");
 
   const { pictures, unread } = await drawScans(data, pages, vision);
-  const sections = pages.map(({ text, notes }, index) => {
+  const sections = pages.map(({ text, notes, hasLosses }, index) => {
     const picture = [...pictures.keys()].indexOf(index + 1) + 1;
     const scan = picture ? `(This page is shown as picture ${picture} of this file.)` : "";
     const missing = unread.includes(index + 1) ? "(This page is a scan or picture, and was not read.)" : "";
-    const body = [scan, missing, text, ...notes].filter(Boolean).join("\n");
+    const damage = hasLosses ? "(This page is damaged, and some of its text may be missing.)" : "";
+    const body = [scan, missing, damage, text, ...notes].filter(Boolean).join("\n");
     return `[page ${index + 1}]\n${body || "(blank)"}`;
   });
   const attached: Record<string, Page["files"][number]> = (await pdf.getAttachments().catch(() => null)) ?? {};
@@ -67,6 +73,7 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
       ? `Only pages 1-${pages.length} of ${pdf.numPages} were read in the time allowed. Send the rest separately.`
       : "",
     unread.length ? unreadPages(unread, vision) : "",
+    partial.length ? `The PDF is damaged, and text may be missing (page ${rangesOf(partial)}). Export it again.` : "",
     IsXFAPresent && !IsAcroFormPresent ? "Its XFA form was not read. Print it to PDF in Adobe Reader." : "",
   ];
   return {
@@ -79,13 +86,16 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
 
 async function readPage(pdf: Pdf, number: number, carry: Carry): Promise<Page> {
   const page = await pdf.getPage(number);
-  const items = (await page.getTextContent()).items.filter((item) => "str" in item);
+  const { value: content, hasLosses } = await watchingLosses(() => page.getTextContent());
+  const items = content.items.filter((item) => "str" in item);
   const annotations: Annotation[] = await page.getAnnotations();
   const fields = fieldItems(annotations, items);
   let text = layOut([...items, ...fields], { ...carry });
   // Listing the operations takes as long again, so pages of prose go without.
-  if (MAY_HAVE_TABLE.test(text))
-    text = layOut([...cutAtSeams(items, await textOperations(page).catch(() => [])), ...fields], carry);
+  if (MAY_HAVE_TABLE.test(text)) {
+    const operations = await textOperations(page).catch(() => []);
+    text = layOut([...cutAtSeams(withDropped(items, operations), operations), ...fields], carry);
+  }
   page.cleanup();
   const isDamaged = (text.match(NO_LETTER)?.length ?? 0) > text.length / 5;
   return {
@@ -93,13 +103,15 @@ async function readPage(pdf: Pdf, number: number, carry: Carry): Promise<Page> {
     notes: [...new Set(annotations.flatMap(noteOf))].map((note) => note.replaceAll("\0", "")),
     files: annotations.flatMap(({ file }) => file ?? []),
     isDamaged,
+    hasLosses,
   };
 }
 
 async function textOperations(page: Awaited<ReturnType<Pdf["getPage"]>>): Promise<Shown[]> {
   const { OPS, AnnotationMode } = await getResolvedPDFJS();
   const { fnArray, argsArray } = await page.getOperatorList({ annotationMode: AnnotationMode.DISABLE });
-  return argsArray.filter((_, index) => fnArray[index] === OPS.showText).map(([shown]) => shown);
+  const moves = [OPS.beginText, OPS.moveText, OPS.setLeadingMoveText, OPS.setTextMatrix, OPS.nextLine];
+  return fnArray.flatMap((code, n) => (code === OPS.showText ? [argsArray[n][0]] : moves.includes(code) ? [[]] : []));
 }
 
 /** The pictures by page number, and the numbers of the pages that need one and have none. */
@@ -130,13 +142,17 @@ async function drawScans(
   return { pictures, unread };
 }
 
+const rangesOf = (numbers: number[]): string =>
+  numbers
+    .map((number, n) => {
+      const [goesOn, follows] = [numbers[n + 1] === number + 1, numbers[n - 1] === number - 1];
+      return follows ? (goesOn ? "" : `-${number}`) : `${n ? ", " : ""}${number}`;
+    })
+    .join("");
+
 function unreadPages(numbers: number[], vision?: boolean): string {
-  const ranges = numbers.map((number, n) => {
-    const [goesOn, follows] = [numbers[n + 1] === number + 1, numbers[n - 1] === number - 1];
-    return follows ? (goesOn ? "" : `-${number}`) : `${n ? ", " : ""}${number}`;
-  });
   const pages =
-    numbers.length > 1 ? `Pages ${ranges.join("")} are scans or pictures` : `Page ${numbers} is a scan or picture`;
+    numbers.length > 1 ? `Pages ${rangesOf(numbers)} are scans or pictures` : `Page ${numbers} is a scan or picture`;
   return vision
     ? `${pages} that could not be shown: one message takes ${LIMITS.picturesPerRequest} pictures at most. Send the rest separately.`
     : `${pages} with no text to read, and \`vision\` is off for this model. Run OCR on the PDF.`;

@@ -92,7 +92,8 @@ function phrasesOf(runs: Run[], orders: Set<number>): Phrase[] {
     const isSign = group.length === 1 && /^\p{Sc}$/u.test(last.text) && /^[-−–(]?[\d.,]*\d/.test(run.text);
     const isLed = isSign || (group.length === 1 && BULLET.test(last.text) && gap < 2.5 && run.text.length > 1);
     const isCut = areApart && !isLed && !(gap < 4 && run.order === last.order + 1 && isStretched(index));
-    const isOnTop = gap < -1;
+    // A cell's text may run over into the next cell.
+    const isOnTop = gap < (run.isSeam && Math.min(last.text.length, run.text.length) > 2 ? -0.3 : -1);
     if (isCut || isOnTop) groups.push([run]);
     else group.push(run);
   }

@@ -2,7 +2,7 @@
 // one item. The page's drawing operations still tell a typed space from the gap between two texts.
 import type { TextItem } from "./runs.ts";
 
-/** What one operation shows: glyphs, and moves between them. Widths are in thousandths of an em. */
+/** What one operation shows: glyphs, and moves between them, in thousandths of an em. Empty if it sets a new place. */
 export type Shown = ({ unicode: string; width: number } | number)[];
 
 interface Letter {
@@ -16,7 +16,7 @@ interface Letter {
 /** A longer move inside one operation is no kerning, and no space between words. */
 const LEAP = 400;
 
-const squeezed = (text: string): string => text.normalize("NFKC").replace(/\s/g, "");
+export const squeezed = (text: string): string => text.normalize("NFKC").replace(/\s/g, "");
 
 function lettersOf(operations: Shown[], typesSpaces: boolean): { text: string; letters: Letter[] } {
   const letters: Letter[] = [];

@@ -1,0 +1,55 @@
+// InDesign maps a font's full stop to " ." where a leader uses it too. PDF.js takes that glyph for a space, so that
+// 467.9 reads "467 9". The page's drawing operations still have it.
+import type { TextItem } from "./runs.ts";
+import { type Shown, squeezed } from "./seams.ts";
+
+interface Dropped {
+  text: string;
+  /** In ems. */
+  width: number;
+  /** It touches the letter before it too. */
+  isInside: boolean;
+}
+
+/** In thousandths of an em. A longer move is no kerning. */
+const KERNING = 150;
+
+/** The letters that PDF.js keeps, and by a letter's index the one dropped glyph that touches it from the left. */
+function lettersOf(operations: Shown[]): { text: string; before: Map<number, Dropped> } {
+  const before = new Map<number, Dropped>();
+  let [text, isInside] = ["", false];
+  let waiting: Dropped[] = [];
+  for (const glyph of operations.flatMap((shown) => (shown.length ? shown : Infinity))) {
+    if (typeof glyph === "number" && Math.abs(glyph) < KERNING) continue;
+    if (typeof glyph === "number" || !glyph.unicode.trim()) [waiting, isInside] = [[], false];
+    else if (/^\s/.test(glyph.unicode))
+      waiting.push({ text: glyph.unicode.trim(), width: glyph.width / 1000, isInside });
+    else {
+      // Several are a leader.
+      if (waiting[0] && waiting.length === 1) before.set(text.length, waiting[0]);
+      text += squeezed(glyph.unicode);
+      [waiting, isInside] = [[], true];
+    }
+  }
+  return { text, before };
+}
+
+export function withDropped(items: TextItem[], operations: Shown[]): TextItem[] {
+  const { text, before } = lettersOf(operations);
+  if (!before.size) return items;
+  let cursor = 0;
+  return items.map((item) => {
+    const start = item.dir === "ltr" && item.str.trim() ? text.indexOf(squeezed(item.str), cursor) : -1;
+    if (start < 0) return item;
+    cursor = start;
+    const str = item.str.trim().replace(/(\s*)(\S)/gu, (whole, space: string, letter: string) => {
+      const dropped = before.get(cursor);
+      cursor += squeezed(letter).length;
+      return dropped ? `${dropped.isInside ? "" : space}${dropped.text}${letter}` : whole;
+    });
+    const lead = before.get(start)?.width ?? 0;
+    const [a = 1, b = 0, c = 0, d = 1, x = 0, y = 0] = item.transform;
+    const transform = [a, b, c, d, x - lead * a, y - lead * b];
+    return { ...item, str, transform, width: item.width + lead * Math.hypot(a, b) };
+  });
+}
