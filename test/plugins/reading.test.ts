@@ -74,6 +74,31 @@ describe("a PDF", () => {
     expect(await textOf([drawn(cells([60, 95], rows))])).toContain(barred(rows));
   });
 
+  test("keeps a decimal point that the font maps to a space and a point, and adds none from a leader", async () => {
+    const map = "1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfchar <2e> <0020002e> endbfchar";
+    const page = [
+      at(60, 760, "It rose by 467.9 in all"),
+      "BT /F 10 Tf 60 700 Td (Then by 1,540) Tj /Span BMC (.) Tj EMC (0 and .5 more) Tj ET\n",
+      at(60, 640, "Total......75"),
+      at(60, 580, "It ends.") + at(60, 568, "12 came"),
+    ];
+    const { text } = await readPdf({ data: drawnPdf([page.join("")], "", map) });
+    expect(text).toMatch(/by 467\.9 in.*by 1,540\.0 and \.5 more.*Total\s75.*\n12 came/s);
+  });
+
+  test("parts a cell from the one that it runs over into", async () => {
+    expect(await textOf([drawn(statement) + at(166, 704, "Invoice 1") + at(200, 704, "75.00")])).toMatch(
+      /Invoice 1\s.*75/,
+    );
+  });
+
+  test("names a page that breaks off, and keeps its start", async () => {
+    const broken = `${at(60, 760, "Rent 900")}BT [(Wag`;
+    const { text, problem } = await readPdf({ data: drawnPdf([at(60, 760, "Cover"), broken]) });
+    expect(text).toMatch(/^\[page 1\]\nCover\n\n\[page 2\]\n\(This page is damaged.*\nRent 900$/);
+    expect(problem).toMatch(/damaged.*page 2.*Export it again/);
+  });
+
   test("reads columns of prose downwards, also if they are drawn across", async () => {
     const rows = Array.from({ length: 8 }, (_, n) =>
       ["left", "right"].map((side) => `${side} ${n} of a sentence that goes on`),
@@ -255,7 +280,7 @@ describe("a zip", () => {
   });
 });
 
-test("an Outlook message is read with its attachments", async () => {
+describe("an Outlook message", () => {
   const stream = (tag, data) => ({
     name: `__substg1.0_${tag}`,
     type: 2,
@@ -263,16 +288,41 @@ test("an Outlook message is read with its attachments", async () => {
     length: data.length,
   });
   const words = (tag, text) => stream(`${tag}001F`, Buffer.from(text, "utf16le"));
-  const data = burn([
-    { name: "Root Entry", type: 5, children: [1, 2, 3, 4], length: 0 },
-    words("0037", "Grüße"),
-    words("0C1A", "Stores"),
-    words("1000", "See the lease."),
-    { name: "__attach_version1.0_#00000000", type: 1, children: [5, 6], length: 0 },
-    words("3707", "lease.docx"),
-    stream("37010102", word("Due in March")),
-  ]);
-  expect((await read("no-ending", data)).text).toMatch(/^From: Stores\nSubject: Grüße.*See the lease\..*Due in March/s);
+
+  test("is read with its attachments", async () => {
+    const data = burn([
+      { name: "Root Entry", type: 5, children: [1, 2, 3, 4], length: 0 },
+      words("0037", "Grüße"),
+      words("0C1A", "Stores"),
+      words("1000", "See the lease."),
+      { name: "__attach_version1.0_#00000000", type: 1, children: [5, 6], length: 0 },
+      words("3707", "lease.docx"),
+      stream("37010102", word("Due in March")),
+    ]);
+    expect((await read("no-ending", data)).text).toMatch(
+      /^From: Stores\nSubject: Grüße.*See the lease\..*Due in March/s,
+    );
+  });
+
+  /** After a header of 32 bytes, the one property that states the body's code page. */
+  function codePage(page) {
+    const data = Buffer.alloc(48);
+    data.writeUInt32LE(0x3fde0003, 32);
+    data.writeUInt32LE(page, 40);
+    return { ...stream("", data), name: "__properties_version1.0" };
+  }
+  const html = stream("10130102", Buffer.from("<p>Grüße: 900 €"));
+
+  test.for([
+    ["is HTML in UTF-8", [html, codePage(65001)], /Grüße: 900 €$/],
+    ["is in an unknown code page", [html, codePage(50220), words("1000", "Plain")], /Plain$/],
+    ["is damaged", [stream("10090102", Buffer.from("not compressed RTF"))], /text could not be read.*\.eml/],
+    ["is empty", [words("1000", " \r\n")], /has no text/],
+  ])("whose body %s is read, or says why not", async ([, body, expected]) => {
+    const streams = [words("0037", "Lease"), ...body];
+    const root = { name: "Root Entry", type: 5, children: streams.map((_, n) => n + 1), length: 0 };
+    expect((await read("a.msg", burn([root, ...streams]))).text).toMatch(expected);
+  });
 });
 
 /** Red, 64 by 32 pixels, as libheif wrote it. */

@@ -18,6 +18,8 @@ export async function convert(conversion: Conversion, signal: AbortSignal): Prom
     return await converters.add(run, { signal });
   } catch (error) {
     if (!(error instanceof OutOfBounds)) throw error;
-    throw new Error(`It is damaged or too complex: ${error.message}. Export the part that matters.`);
+    throw new Error(
+      `It is too large, too complex or damaged: ${error.message}. Split it, or export the part that matters.`,
+    );
   }
 }

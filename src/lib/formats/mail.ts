@@ -49,6 +49,9 @@ export function showMail(
 ): FileContent {
   const all = { ...fields, Attachments: parts.map(({ name }) => name).join(", ") };
   const head = Object.entries(all).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
-  const text = `${head.join("\n")}\n\n${body}`.replaceAll("\0", "").replaceAll("\r\n", "\n").trim();
+  const text = `${head.join("\n")}\n\n${body.trim() || "(The message has no text.)"}`
+    .replaceAll("\0", "")
+    .replaceAll("\r\n", "\n")
+    .trim();
   return { text, parts, problem: text.includes("\ufffd") ? LOST_LETTERS : undefined };
 }

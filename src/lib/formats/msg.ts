@@ -10,11 +10,23 @@ import { LOGO_BYTES, showMail } from "./mail.ts";
 
 type Reader = InstanceType<typeof library.default>;
 
+const UNREAD_BODY = "The message's text could not be read. Save it as .eml, or paste the text.";
+
 const named = (name = "", address = ""): string =>
   address.includes("@") && address !== name ? `${name} <${address}>`.trim() : name;
 
-/** The file states its code page by number. */
-const encodingOf = (page?: number): string => (page && iconv.encodingExists(`cp${page}`) ? `cp${page}` : "cp1252");
+/** The file states its code page by number, and the decoder knows these only by name. */
+const CODE_PAGES: Record<number, string> = {
+  20932: "euc-jp",
+  38598: "iso-8859-8",
+  51932: "euc-jp",
+  51949: "euc-kr",
+  54936: "gb18030",
+  65001: "utf-8",
+};
+
+const encodingOf = (page = 1252): string | undefined =>
+  CODE_PAGES[page] ?? (iconv.encodingExists(`cp${page}`) ? `cp${page}` : undefined);
 
 function open(data: Uint8Array): { reader: Reader; mail: FieldsData } {
   const parse = (ansiEncoding?: string): ReturnType<typeof open> => {
@@ -26,24 +38,34 @@ function open(data: Uint8Array): { reader: Reader; mail: FieldsData } {
     const { mail } = parse();
     if (mail.error) throw new Error(mail.error);
     const page = mail.messageCodepage ?? mail.internetCodepage;
-    return parse(encodingOf(page === 65001 ? mail.messageCodepage : page));
+    return parse(encodingOf(page === 65001 ? mail.messageCodepage : page) ?? "cp1252");
   } catch {
     throw new Error("It is damaged, or is not an Outlook message. Save it again, or as .eml.");
   }
 }
 
-/** Outlook may keep the body only as RTF, which usually wraps the HTML. Other RTF is read as a file inside. */
-function bodyOf({ body, bodyHtml, html, compressedRtf, internetCodepage }: FieldsData): string | Buffer {
-  const markup = bodyHtml ?? (html && iconv.decode(Buffer.from(html), encodingOf(internetCodepage)));
-  if (markup) return textOfHtml(markup) || (body ?? "");
-  if (!compressedRtf) return body ?? "";
+/**
+ * Outlook may keep the body only as RTF, which usually wraps the HTML. Other RTF is read as a file inside.
+ * Undefined if there is a body that cannot be read.
+ */
+function bodyOf({
+  body = "",
+  bodyHtml,
+  html,
+  compressedRtf,
+  internetCodepage,
+}: FieldsData): string | Buffer | undefined {
+  const encoding = encodingOf(internetCodepage);
+  const markup = bodyHtml ?? (html && encoding && iconv.decode(Buffer.from(html), encoding));
+  if (markup) return textOfHtml(markup) || body;
+  if (!compressedRtf) return body.trim() || (html?.length ? undefined : "");
   let rtf: Buffer | undefined;
   try {
     rtf = Buffer.from(decompressRTF([...compressedRtf]));
     const { mode, text } = deEncapsulateSync(rtf, { decode: iconv.decode });
-    return mode === "html" ? textOfHtml(`${text}`) : `${text}`;
+    return (mode === "html" ? textOfHtml(`${text}`) : `${text}`.trim()) || body;
   } catch {
-    return body?.trim() || rtf || "";
+    return body.trim() || rtf;
   }
 }
 
@@ -75,7 +97,8 @@ export async function read({ data }: Source): Promise<FileContent> {
     End: mail.apptEndWhole,
     Location: mail.apptLocation,
   };
+  if (body === undefined) return { ...showMail(fields, "(not read)", parts), problem: UNREAD_BODY };
   return typeof body === "string"
     ? showMail(fields, body, parts)
-    : showMail(fields, "", [{ name: "body.rtf", data: body }, ...parts]);
+    : showMail(fields, "(The text is in body.rtf.)", [{ name: "body.rtf", data: body }, ...parts]);
 }

@@ -14,11 +14,11 @@ import { markWord } from "./office/word.ts";
 import { showSheets } from "./preview.ts";
 
 const ENCRYPTED = "It is encrypted with a password. Send a copy without one.";
-const TOO_MUCH = "It is too complex, or unpacks to too much. Export the part that matters.";
+const TOO_MUCH = "It is too complex, or unpacks to too much. Export the part that matters, and a long sheet as CSV.";
 const NO_TEXT = "It holds no text. If it holds pictures or scans, send those by themselves.";
 const UNMARKED =
   "Only its plain text could be read: tracked changes and raised digits are not marked, and comments, page headers, " +
-  "equations and pictures are not shown.";
+  "equations and pictures are not shown. If it is very long, a shorter part has more.";
 const BINARY_GAPS =
   "In this format, raised digits are not marked, and any charts, pictures and text boxes are not shown.";
 

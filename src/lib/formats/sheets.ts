@@ -63,7 +63,9 @@ export async function readSheets(data: Uint8Array, encoding?: string): Promise<S
 
 async function readWorkbook(data: Uint8Array): Promise<Sheet[]> {
   const workbook = await import("./office/workbook.ts");
+  const { TooLarge } = await import("./office/package.ts");
   return workbook.readWorkbook(data).catch((error: unknown) => {
+    if (error instanceof TooLarge) throw new Error("It unpacks to too much. Have the rows that matter saved as CSV.");
     throw new Error(`It is damaged, has a password or is no workbook (${explain(error)}). Save it as .xlsx or CSV.`);
   });
 }
