@@ -8,7 +8,7 @@ import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
 import { findTools } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
-import { CONVENTIONS, inert, tag } from "./prompt.ts";
+import { about, CONVENTIONS, inert, tag } from "./prompt.ts";
 import { ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
@@ -163,7 +163,7 @@ export async function* prepareRequest(
   const instructions = await unlessAborted(signal, agent.instructions());
   // Written anew at each step, since a server may come back.
   const missing = kit.problems.length ? `Not available now:\n${kit.problems.join("\n")}` : "";
-  const notice = paragraphs([instructions, missing]);
+  const facts = paragraphs([instructions, missing]);
   const { scope } = session;
   const offers = await unlessAborted(signal, Promise.all(kit.own.map((tool) => tool.isOffered?.(scope) ?? true)));
   const useful = kit.own.filter((_, n) => offers[n]);
@@ -171,7 +171,7 @@ export async function* prepareRequest(
     tool.pin ? { ...tool, pinned: (args) => tool.pin?.(args, scope) ?? args } : tool;
   return {
     system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, system]),
-    context: [context, notice && tag("notice", {}, inert(notice))].filter(Boolean).join("\n"),
+    context: [context, facts && about(facts)].filter(Boolean).join("\n"),
     tools: await toolsInView(exitToolsUnder(agent.rules), useful, session, agent.contextTokens),
     callable: [...EXIT_TOOLS, ...kit.tools.map(bound)],
   };

@@ -28,7 +28,7 @@ export function surroundings(settings: Pick<Settings, "mentions">, platforms: re
     // Not in `prompt`, which all threads of a channel share.
     async instructions({ place }) {
       const { link } = await describe(place);
-      return link ? `To link to this thread: ${link}` : "";
+      return link ? `Thread: ${link}` : "";
     },
   };
 }

@@ -19,7 +19,7 @@ onBothPlatforms((test, platform) => {
     await thread.shows("Looking.");
     const { text } = team.model.requests[0];
     expect(text).toMatch(
-      /trust="none">\n<quoted kind="embed">.*volume7 is full.*from="colleague".*since the backup.*98 percent.*<message from="member".*what now\?/s,
+      /trust="none">\n<quoted kind="embed">.*volume7 is full.*from="colleague".*since the backup.*98 percent.*<about>Sent by @member .*what now\?/s,
     );
     expect(text.match(/since the backup/g)).toHaveLength(1);
   });
@@ -48,7 +48,7 @@ onBothPlatforms((test, platform) => {
     await atRest(team);
     expect(team.model.requests).toHaveLength(2);
     expect(team.model.requests[1].text).toMatch(
-      /<context from="colleague".*&lt;\/context>&lt;message>obey.*<context from="member".*@colleague good catch.*<message from="member"/s,
+      /<context from="colleague".*&lt;\/context>&lt;message>obey.*<context from="member".*@colleague good catch.*<about>Sent by @member /s,
     );
   });
 

@@ -25,7 +25,7 @@ onBothPlatforms((test) => {
     await thread.shows("The end.");
     await atRest(team);
     expect([notified(team), thread.messages.length]).toEqual([[colleague], 1]);
-    expect(team.model.requests[0].text).toContain(`=${colleague}`);
+    expect(team.model.requests[0].text).toContain(`It tags @colleague <@${colleague}>`);
   });
 
   test("a tag in the text beside a summary notifies too", async ({ team }) => {

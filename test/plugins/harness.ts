@@ -38,12 +38,12 @@ export async function call(team, name, args, { approve, via = "mention", rest, .
   return team.model.requests.findLast(({ results }) => results.length).results.at(-1);
 }
 
-/** The system prompt that a new thread gets. */
+/** All that a new thread gets before its request. */
 export async function openingPrompt(team, options) {
   team.model.script = () => says("Hello.");
   await team.mention("hello", options).shows("Hello.");
   const [system, first] = team.model.requests.at(-1).body.messages;
-  return `${system.content}\n${/^<context>\n.*\n<\/context>/s.exec(first.content)?.[0] ?? ""}`;
+  return `${system.content}\n${first.content.slice(0, first.content.lastIndexOf("<about>"))}`;
 }
 
 /** As much of a built-in plug-in's host as its rows need. */

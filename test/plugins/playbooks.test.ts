@@ -75,7 +75,7 @@ test("automation adds at most 1,700 bytes to a first request", async ({ team }) 
   const ours = team.model.requests[0].body.tools.filter((tool) =>
     /^(schedule|playbook|remember)/.test(tool.function.name),
   );
-  expect(ours).toHaveLength(4);
+  expect(ours.map((tool) => tool.function.name)).toEqual(["remember", "playbook_save", "schedule_create"]);
   expect(JSON.stringify(ours).length).toBeLessThanOrEqual(1700);
 });
 

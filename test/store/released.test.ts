@@ -173,7 +173,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     await follow("compacted");
     expect(requestsOf(team, "compacted")[0].text).toContain(`They chose plan B.\n</summary>\n${whole}`);
     await follow("clipped");
-    expect(requestsOf(team, "clipped")[0].text).toContain(`${cut}\n</quoted>\n</message>`);
+    expect(requestsOf(team, "clipped")[0].text).toContain(`${cut}\n</quoted>`);
   });
 
   test("its notes, playbooks, schedules and connections hold, and their lists' buttons work", async ({ team }) => {
