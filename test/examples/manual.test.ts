@@ -58,6 +58,11 @@ describe("the library", () => {
     expect(await script(team, file).ended).toEqual({ code: 0, stdout: "Result: Sunny in Oslo", stderr: "" });
   });
 
+  block(withTeam, "city.ts", "prints a field of its output", async (team, file) => {
+    team.model.script = () => says('{"city": "Oslo", "population": 717000}');
+    expect(await script(team, file).ended).toEqual({ code: 0, stdout: "717000\n", stderr: "" });
+  });
+
   block(withTeam, "deploy.ts", "answers a question and an approval", async (team, file) => {
     const replies = [uses(["ask_question", { question: "Where to?" }]), uses(["deploy", { target: "staging" }])];
     team.model.script = ({ results }) => replies.shift() ?? says(`Result: ${results.at(-1)}`);
