@@ -118,3 +118,17 @@ test("on Slack, an answer that opens with its starter's tag keeps its table", as
   expect(chat.shown(top)[0].source.blocks).toMatchObject([{ type: "rich_text" }, { type: "markdown", text: table }]);
   expect(chat.notifications.map(({ to }) => to)).toEqual([member]);
 });
+
+test("on Slack, a message that the plan hides is not taken for deleted", async () => {
+  const { chat, platform, top } = await setUp("slack");
+  const ago = (days) => Date.now() - days * 86_400_000;
+  const [old, recent] = [100, 1].map((days) =>
+    chat.say(top, "text", { offline: true, raw: { ts: (ago(days) / 1000).toFixed(6) } }),
+  );
+  const refs = [old, recent].map(({ id }) => ({ id, place: { ...top, thread: id } }));
+  chat.remove(recent);
+  chat.hiddenBefore = ago(90);
+  expect((await platform.changes(refs, 0)).deleted).toEqual([refs[1]]);
+  chat.remove(old);
+  expect((await platform.changes(refs, 0)).deleted).toEqual(refs);
+});

@@ -1,12 +1,16 @@
 // Asks Slack what became of messages while the bot heard no events.
 import { hasCode } from "../../lib/errors.ts";
+import { DAY } from "../../lib/limits.ts";
 import type { Changes, MessageRef } from "../../port/platform.ts";
 import type { Api } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import { filesOn, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
+import type { HistoryPage } from "./reader.ts";
 
 const TS = /^\d+\.\d+$/;
 const PAGE = 200;
+/** A free plan shows 90 days. */
+const SHOWN_MS = 89 * DAY;
 
 export async function readChanges(api: Api, directory: Directory, refs: MessageRef[], since: number): Promise<Changes> {
   const known = refs.filter(({ id, place }) => TS.test(id) && Number(id) >= Number(place.thread ?? 0));
@@ -27,7 +31,9 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
     const found = await (thread ? readThread(api, channel, thread) : readTop(api, channel, ids)).catch(orHidden);
     if (!found) continue;
     const byId = new Map(found.map((message) => [message.ts, message]));
-    for (const ref of refs) {
+    const absent = refs.filter(({ id }) => !byId.has(id));
+    const hidden = await findHiddenByPlan(api, channel, absent);
+    for (const ref of refs.filter((ref) => !hidden.includes(ref))) {
       const message = byId.get(ref.id);
       if (!message || message.subtype === "tombstone") changes.deleted.push(ref);
       else if (!isOwn(message, self) && mayHaveChanged(message, since)) {
@@ -36,6 +42,16 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
     }
   }
   return changes;
+}
+
+/** A free plan hides old messages, and a whole thread with its opening one. They are absent, but not deleted. */
+async function findHiddenByPlan(api: Api, channel: string, absent: MessageRef[]): Promise<MessageRef[]> {
+  const openedAt = ({ id, place }: MessageRef): number => timeOf(place.thread ?? id);
+  const old = absent.filter((ref) => Date.now() - openedAt(ref) > SHOWN_MS);
+  if (!old.length) return [];
+  const latest = tsOf(Math.min(...old.map(openedAt)) + 1);
+  const page: HistoryPage = await api.call("conversations.history", { channel, latest, limit: 1 });
+  return page.is_limited ? old : [];
 }
 
 /** A file's deletion sets no `edited`. */

@@ -33,7 +33,7 @@ export const isRationed = (page: { has_more?: boolean; messages?: unknown[] }): 
 type Located = SlackMessage & { channel: string };
 
 /** The SDK's types lack `is_limited`. */
-interface HistoryPage {
+export interface HistoryPage {
   messages?: unknown[];
   has_more?: boolean;
   is_limited?: boolean;
