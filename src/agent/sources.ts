@@ -12,7 +12,7 @@ export interface Source {
   thread?: string;
   /** The line of a result's whole text that holds the copy, from 0. */
   line?: number;
-  /** The message's file that has the text, by the path at which it was first saved. */
+  /** The id of the message's file that has the text. */
   file?: string;
   /** Not everyone may see it. */
   private?: true;

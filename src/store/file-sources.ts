@@ -11,7 +11,7 @@ import { addSources, type Holder, type SourceRow, sourceOfRow } from "./sources.
 
 const PATHS_AT_ONCE = 500;
 
-/** The files that were saved from one chat message. */
+/** A message's file as it was saved, with the files inside it. */
 export interface Attachments {
   platform: string;
   workspace: string;
@@ -28,7 +28,7 @@ export async function addAttachments(db: Db, thread: string, attachments: Attach
       .where((is) => is.and({ workspace, path }))
       .where("claim", "is", null)
       .execute();
-    await addSources(db, { platform, thread, workspace, path }, [{ ...source, file: path }]);
+    await addSources(db, { platform, thread, workspace, path }, [source]);
   }
 }
 

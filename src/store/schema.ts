@@ -92,7 +92,7 @@ export interface Tables {
     /** `Source.seen`. Null where the holder copies or names the message or person. */
     seen_thread: string | null;
     seen_seq: number | null;
-    /** `Source.file`. It stays when the file is moved, unlike `path`. */
+    /** `Source.file`. */
     file: string | null;
   };
   /** The text index: the searchable words of an entry or of a collection's row. Rows are never updated. */

@@ -86,6 +86,26 @@ describe.each([
     await gone(team);
   });
 
+  test("a file that is taken off its message leaves another thread, and the one that is left stays", async ({
+    team,
+    skip,
+  }) => {
+    await start({ team, skip }, "files");
+    const files = [...attached(SECRET).files, { name: "other.txt", data: "walnut" }];
+    const thread = await ask(team, team.mention("keep these", { files }));
+    const paths = [attachmentIn(team), attachmentIn(team).replace("my notes", "other")];
+    const reader = await ask(
+      team,
+      team.mention("show them"),
+      ...paths.map((path) => ["files__read_text_file", { path }]),
+    );
+    team.chat.removeFiles(thread.first, { keep: 1 });
+    await gone(team);
+    reader.mention("go on");
+    await ask(team, reader);
+    expect(team.model.requests.at(-1).results).toEqual(["(edited)", "walnut"]);
+  });
+
   test("a private file marks every command, until it is deleted", async ({ team, skip }) => {
     await start({ team, skip }, "shell");
     const asks = async () =>

@@ -45,6 +45,7 @@ export function removalByEdit(edit: Edit, { session, reader }: Pick<TurnParts, "
     target: { message },
     mark: MARKS.edited,
     remaining: edit,
+    keptFiles: edit.files.map(fileIdOf),
     line: `${MARKS.edited} ${asData({ from: edit.by.name, text: clip(textOf(edit), LINE_CHARS) })}`,
     replaceMessage,
     replaceQuote: ({ kind, of }) => ({ kind, of, author: edit.by.name, ...reader.excerpt(textOf(edit)) }),

@@ -38,7 +38,9 @@ export const NOT_FETCHED = AbortSignal.abort();
 const newestFiles = (messages: Message[]): Set<Attachment> =>
   new Set(messages.flatMap(({ files }) => files).slice(-EARLIER.files));
 
-type Incoming = Omit<Message, "author"> & Excerpt & Pick<MessageInput, "sources"> & { author: Parameters<typeof messageFrom>[0] };
+type Incoming = Omit<Message, "author"> &
+  Excerpt &
+  Pick<MessageInput, "sources"> & { author: Parameters<typeof messageFrom>[0] };
 
 interface Dependencies {
   thread: Thread;
@@ -151,15 +153,15 @@ export class Reader {
     const readings = [];
     for (const file of attachments.filter((file) => !copies.includes(file)))
       readings.push({ id: fileIdOf(file), ...(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED)) });
-    const paths = readings.flatMap(({ path, inner = [] }) => (path ? [path, ...inner] : []));
-    if (paths.length) {
+    for (const { id: file, path, inner = [] } of readings) {
+      if (!path) continue;
       const { workspace, place } = this.#session.scope;
-      const source = { author: author.id, message: id, channel: place.channel };
+      const source = { author: author.id, message: id, channel: place.channel, file };
       this.#deps.work.stage({
         type: "add-attachments",
         platform: place.platform,
         workspace: basename(workspace),
-        paths,
+        paths: [path, ...inner],
         source,
       });
     }

@@ -169,13 +169,11 @@ export class HistoryPlan {
   }
 
   async #rewriteResult(entry: ResultEntry, seq: number): Promise<ResultEntry> {
-    const { target, mark, remaining } = this.#removal;
+    const { target, mark, remaining, keptFiles } = this.#removal;
     const copies = (entry.sources ?? []).filter(
       ({ seen, message, author }) => !seen && isTarget(target, message, author),
     );
-    const isWholeCopy = copies.some(({ line, file }) =>
-      remaining && file ? this.paths.includes(file) : line === undefined,
-    );
+    const isWholeCopy = copies.some(({ line, file }) => (file ? !keptFiles?.includes(file) : line === undefined));
     // Without its id, the message is not asked after again.
     const sources = entry.sources?.map((one) =>
       copies.includes(one) && (isWholeCopy || !remaining) ? { ...one, message: undefined } : one,

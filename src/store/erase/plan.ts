@@ -10,14 +10,14 @@ import type { Content } from "../shapes/message.ts";
 import type { StoredThread } from "../threads.ts";
 import { waitsOf } from "../waits.ts";
 import { HistoryPlan } from "./history.ts";
-import { isTarget, type Removal, type Target } from "./removal.ts";
+import { isTarget, type Removal } from "./removal.ts";
 import { isMadeOf, Wording } from "./wording.ts";
 
 export interface Plan {
   /** All but the entries. */
   changes: Change[];
   entries: Map<number, Entry>;
-  target?: Target;
+  removal: Removal;
   /** The attachments to delete, by the paths at which they were saved. */
   files: string[];
   /** The model reads from this entry on, at the latest. */
@@ -54,7 +54,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
   return {
     changes,
     entries: history.entries,
-    target,
+    removal,
     files: history.paths,
     rewindTo: history.rewindTo,
     spoilsCall: history.spoiledCalls.size > 0,

@@ -13,6 +13,8 @@ export interface Removal {
   mark: string;
   /** What an edited message reads now. */
   remaining?: Revision & { kind: "edit" };
+  /** The ids of the files that an edited message still has. */
+  keptFiles?: string[];
   /** What another thread has found, where this one read what was written there. */
   taken?: Taken;
   /** What the target's own message, and a quote of it, become. */

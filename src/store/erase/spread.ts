@@ -8,7 +8,7 @@ import { type Db, parse } from "../schema.ts";
 import type { Taken } from "../shapes/input.ts";
 import { writtenAfter } from "./holders.ts";
 import type { Plan } from "./plan.ts";
-import { isTarget, type Target } from "./removal.ts";
+import type { Removal } from "./removal.ts";
 import type { Wording } from "./wording.ts";
 
 /** Two words in a row. A time zone, an id or a cron expression has none. */
@@ -22,9 +22,9 @@ export async function spreadRemoval(
   db: Db,
   dataDir: string,
   { id, place }: { id: string; place: Place },
-  { target, files, origin, wording }: Plan,
+  { removal, files, origin, wording }: Plan,
 ): Promise<{ reader: string; taken: Taken }[]> {
-  for (const file of files) await removeAttachment(db, channelWorkspace(dataDir, place), file, target);
+  await removeAttachments(db, channelWorkspace(dataDir, place), removal, files);
   if (!origin) return [];
   const holders = db.selectFrom("sources").select(["thread", "collection", "key", "workspace", "path"]).distinct();
   const threads = new Set<string>();
@@ -42,17 +42,21 @@ export async function spreadRemoval(
   return taken.pieces.length ? [...threads].map((reader) => ({ reader, taken })) : [];
 }
 
-/** It may have been moved since, and another message's file may have taken its path. */
-async function removeAttachment(db: Db, folder: string, file: string, target: Target | undefined): Promise<void> {
+/** Goes by `sources`, since a file may have been moved, and another may have taken the path where it was `saved`. */
+async function removeAttachments(db: Db, folder: string, removal: Removal, saved: string[]): Promise<void> {
+  const { target, keptFiles = [] } = removal;
+  if (!target) return;
   const workspace = basename(folder);
-  const rows = await db
+  const attached = db
     .selectFrom("sources")
-    .select(["path", "message", "person"])
-    .where((is) => is.and({ workspace, file }))
-    .execute();
-  const own = rows.filter(({ message, person }) => isTarget(target, message ?? undefined, person ?? undefined));
+    .select(["path", "file"])
+    .where("workspace", "=", workspace)
+    .where("file", "is not", null);
+  const rows = await attached.where((is) => is.and(target)).execute();
+  const paths = rows.flatMap(({ path, file }) => (path && !keptFiles.includes(file ?? "") ? path : []));
   // An attachment from before format 3 has no row.
-  for (const path of rows.length ? own.flatMap(({ path }) => path ?? []) : [file]) {
+  for (const path of saved) if (!(await attached.where("path", "=", path).executeTakeFirst())) paths.push(path);
+  for (const path of paths) {
     await removeInside(folder, path).catch((error: NodeJS.ErrnoException) => {
       if (!["ENOENT", "ENOTDIR", "outside-workspace"].includes(error.code ?? "")) throw error;
     });
