@@ -57,7 +57,7 @@ test("old results are set aside in rare batches, with no summary, and can be rea
 test("reading again what was set aside is no circle", async () => {
   const model = taking(...pages(10), ...pages(2));
   await all(agentOf(model, tools, SMALL).run("read on"));
-  expect(textOf(model.requests.at(-1))).not.toContain("<notice>");
+  expect(textOf(model.requests.at(-1))).not.toMatch(/You repeated|No more calls/);
 });
 
 test("summaries keep the ids, and the results stay within reach", async () => {

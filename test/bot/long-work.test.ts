@@ -68,7 +68,7 @@ test("it goes on after a provider's overflow error, in the middle of tool use to
   team.model.script = ({ bytes, tools }) => {
     if (bytes > 20_000) return overflow;
     if (!tools.length) return says("A summary.");
-    return ++steps < 8 ? uses(["ops__dump", { kb: steps === 4 ? 23 : 6 }]) : says("Finished.");
+    return ++steps < 8 ? uses(["ops__dump", { kb: steps === 4 ? 23 : 6, part: steps }]) : says("Finished.");
   };
   await team.start();
   const thread = team.mention("collect the dumps");
