@@ -222,6 +222,20 @@ describe("a page", () => {
     expect((await shown(html)).lead).toContain(part);
   });
 
+  test("keeps figures in their columns under a cell that spans rows", async () => {
+    const { text } = await shown(`<table><tr><td rowspan=2>North<td>2023<td>10<td>20<tr><td>2024<td>30<td>40
+      <tr><td>South<td rowspan=2 colspan=2>none<td>5<tr><td>West<td>6<tr><td>East<td>2024<td>7<td>8</table>`);
+    expect(
+      text.split("\n").map((row) =>
+        row
+          .split("|")
+          .slice(1, -1)
+          .map((cell) => cell.trim())
+          .join(),
+      ),
+    ).toEqual(["North,2023,10,20", ",2024,30,40", "South,none,,5", "West,,,6", "East,2024,7,8"]);
+  });
+
   test("in an older encoding says that letters were lost", async () => {
     const { text, problem } = await read("a.html", Buffer.from("<p>Zürich", "latin1"));
     for (const told of [text, problem]) expect(told).toMatch(/letters were lost.*save it as UTF-8/);

@@ -45,6 +45,18 @@ function unwrapped(nodes: DomNode[]): DomNode[] {
   return isWrapper && isSeen ? unwrapped(only.children) : nodes;
 }
 
+/** How far a table or `tbody` has been written. `ends` has the first free row of each column. */
+type Progress = { row: number; column: number; ends: number[] };
+
+/** `skipped` counts the columns before the cell that cells of earlier rows reach down into. */
+function placeCell({ attribs }: DomNode, at: Progress): { skipped: number; width: number } {
+  let skipped = 0;
+  for (; (at.ends[at.column] ?? 0) > at.row; at.column++) skipped++;
+  const width = Math.min(Math.max(Number.parseInt(attribs.colspan, 10) || 1, 1), MAX_SPAN);
+  for (let n = 0; n < width; n++) at.ends[at.column++] = at.row + (Number(attribs.rowspan) || 1);
+  return { skipped, width };
+}
+
 /** Tables that only lay a page out leave lines of nothing but bars. */
 const tidy = (text: string): string =>
   text
@@ -57,6 +69,7 @@ export const textOfHtml = (html: string): string => tidy(render(html).pieces.joi
 
 /** Much like Markdown, with each link's full address as `<URL>`. A new piece begins at each boundary of the content. */
 function render(html: string, url?: string): { title?: string; pieces: string[] } {
+  const tables = new Map<DomNode | undefined, Progress>();
   let base = url;
   let title: string | undefined;
   const resolve = (href?: string): string | undefined =>
@@ -81,12 +94,21 @@ function render(html: string, url?: string): { title?: string; pieces: string[] 
   const formatters: Record<string, FormatCallback> = {
     ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) => [`h${n}`, around(`${"#".repeat(n)} `, "", 2)])),
     main: around("", "", 2),
-    tr: around("| ", "", 1),
+    tr(element, ...rest) {
+      const { row = 0, ends = [] } = tables.get(element.parent) ?? {};
+      tables.set(element.parent, { row: row + 1, column: 0, ends });
+      around("| ", "", 1)(element, ...rest);
+    },
     dt: around("", "", 1),
     td(element, walk, builder) {
+      const { skipped, width } = placeCell(
+        element,
+        tables.get(element.parent?.parent) ?? { row: 0, column: 0, ends: [] },
+      );
+      if (skipped) builder.addInline(" | ".repeat(skipped));
       // Word and Outlook put each cell's text in a paragraph, which would take it out of its row.
       walk(unwrapped(element.children), builder);
-      builder.addInline(" | ".repeat(Math.min(Math.max(Number(element.attribs.colspan) || 1, 1), MAX_SPAN)));
+      builder.addInline(" | ".repeat(width));
     },
     // Without their marks, 10⁶ would read as 106, and an old price as the price.
     sup: marked("^", ""),
