@@ -171,7 +171,9 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     );
     expect(whole).toMatch(/teal.*<quoted>.*<file /s);
     await follow("compacted");
-    expect(requestsOf(team, "compacted")[0].text).toContain(`They chose plan B.\n</summary>\n${whole}`);
+    const [{ text: compacted }] = requestsOf(team, "compacted");
+    expect(compacted).toContain("They chose plan B.\n</summary>\n<about>Sent by @");
+    expect(compacted).toContain(`</about>\n\n${whole.replace(/^<message.*\n|\n<\/message>$/g, "")}`);
     await follow("clipped");
     expect(requestsOf(team, "clipped")[0].text).toContain(`${cut}\n</quoted>`);
   });
