@@ -8,6 +8,9 @@ import type { Session } from "./session.ts";
 import { distinct, hold, inheritedSources, isPrivate, keyOf, type Source, sourcesOf } from "./sources.ts";
 import type { Tool } from "./tool.ts";
 
+/** Bounds the sources of a file that every run of a schedule changes. */
+const EARLIER_WRITERS = 20;
+
 /** Paths from the workspace. A folder stands for every file under it. */
 export interface FileAccess {
   reads?: string[];
@@ -26,7 +29,7 @@ export interface FileSources {
   read(file: FileRef): Promise<{ own: Source[]; others: Source[] }>;
   /** Adds sources to all that is or will be at this path, until the claim is settled. */
   claim(id: string, file: FileRef, sources: Source[]): Promise<void>;
-  /** Ends the claim. The `changed` files now have these sources, and a moved attachment its message too. */
+  /** Ends the claim. The `changed` files now have these sources, and a moved one its own too. */
   settle(id: string, workspace: string, change: FileChange, sources: Source[]): Promise<void>;
   /** Ends a claim that a crash left. Which files changed is not known, so all that it covers now keep its sources. */
   recover(id: string): Promise<void>;
@@ -72,6 +75,8 @@ export class FileUse {
   readonly #claim: string;
   readonly #read = new Map<string, FileRef>();
   readonly #written = new Map<string, Written>();
+  /** By the other threads that wrote what the call has read. An edit or a copy passes their text on, unseen by the model. */
+  readonly #writers = new Map<string, Source>();
 
   constructor(session: Session, claim: string) {
     this.#session = session;
@@ -117,13 +122,19 @@ export class FileUse {
     }
   }
 
-  #inherited(workspace: string): Promise<Source[]> {
-    return inheritedSources(this.#session, workspace !== basename(this.#session.scope.workspace));
+  async #inherited(workspace: string): Promise<Source[]> {
+    const own = await inheritedSources(this.#session, workspace !== basename(this.#session.scope.workspace));
+    return [...[...this.#writers.values()].slice(-EARLIER_WRITERS), ...own];
   }
 
   async #take(files: FileSources, file: FileRef): Promise<void> {
     const { state, scope, history } = this.#session;
     const { own, others } = await files.read(file);
+    for (const source of own) {
+      const { seen } = source;
+      if (seen && seen.thread !== scope.thread && seen.seq > (this.#writers.get(seen.thread)?.seen?.seq ?? -1))
+        this.#writers.set(seen.thread, source);
+    }
     // A command that can read the whole workspace would otherwise bring the same words anew with every call.
     const known = new Set(others.length ? history.flatMap(sourcesOf).map(keyOf) : []);
     const taken = new Set(this.sources.map(keyOf));

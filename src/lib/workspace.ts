@@ -3,7 +3,7 @@ import { constants, type Dirent, existsSync, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { BLOCK_BYTES, meterOf } from "./disk.ts";
+import { BLOCK_BYTES, type Meter, meterOf } from "./disk.ts";
 import { ThreadlingError } from "./errors.ts";
 import { removeFiles } from "./files.ts";
 import { randomId } from "./ids.ts";
@@ -168,8 +168,7 @@ export const readInside = (workspace: string, path: string, maxBytes: number): P
   });
 
 /** Makes a new file within the quota and the reserve, or leaves none. `replaced` is the file whose place it will take. */
-async function createFile(workspace: string, safe: string, data: Uint8Array, replaced?: Stats): Promise<void> {
-  const meter = meterOf(workspace);
+async function createFile(meter: Meter | undefined, safe: string, data: Uint8Array, replaced?: Stats): Promise<void> {
   const freed = replaced ? Math.max(replaced.size, BLOCK_BYTES) : 0;
   const file = await fs.open(safe, "wx", replaced && replaced.mode & 0o777);
   try {
@@ -190,14 +189,19 @@ async function createFile(workspace: string, safe: string, data: Uint8Array, rep
 }
 
 /** Replaces the file in one step, so that no reader sees half of it, and makes its folders. Resolves with whether it changed. */
-export function writeInside(workspace: string, path: string, data: string | Uint8Array): Promise<boolean> {
+export function writeInside(
+  workspace: string,
+  path: string,
+  data: string | Uint8Array,
+  { metered = true } = {},
+): Promise<boolean> {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   async function write(safe: string): Promise<boolean> {
     const old = await fs.lstat(safe).catch(() => undefined);
     if (old && !old.isFile()) throw notAFile(path);
     const before = old?.size === bytes.length ? await readInside(workspace, path, old.size).catch(() => {}) : undefined;
     const draft = join(dirname(safe), `.${randomId()}.tmp`);
-    await createFile(workspace, draft, bytes, old);
+    await createFile(metered ? meterOf(workspace) : undefined, draft, bytes, old);
     await fs.rename(draft, safe).catch(async (error: unknown) => {
       await fs.rm(draft, { force: true });
       throw error;
@@ -209,7 +213,7 @@ export function writeInside(workspace: string, path: string, data: string | Uint
 
 /** As `writeInside`, but rejects if the path is taken. */
 export const createInside = (workspace: string, path: string, data: Uint8Array): Promise<void> =>
-  withPath(workspace, path, (safe) => createFile(workspace, safe, data), { create: true });
+  withPath(workspace, path, (safe) => createFile(meterOf(workspace), safe, data), { create: true });
 
 /** Makes the folders that lead to it too. */
 export const makeFolderInside = (workspace: string, path: string): Promise<void> =>

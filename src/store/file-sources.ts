@@ -60,15 +60,11 @@ async function rowsTouching(db: Db, dataDir: string, { workspace, path }: FileRe
   return [...new Map(live.map((row) => [row.path === path ? row.id : `${row.person}:${row.private}`, row])).values()];
 }
 
-function holdersAt(platform: string, thread: string, workspace: string, paths: string[]): Holder[] {
-  const own = threadFolder(thread) + sep;
-  return [...new Set(paths)].map((path) => ({
-    platform,
-    workspace,
-    path,
-    thread: path.startsWith(own) ? thread : null,
-  }));
-}
+const ownerOf = (path: string, thread: string): string | null =>
+  path.startsWith(threadFolder(thread) + sep) ? thread : null;
+
+const holdersAt = (platform: string, thread: string, workspace: string, paths: string[]): Holder[] =>
+  paths.map((path) => ({ platform, workspace, path, thread: ownerOf(path, thread) }));
 
 /** For the calls of one thread. */
 export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread: string): FileSources => ({
@@ -79,7 +75,7 @@ export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread:
       .filter((row) => !isOwn(row))
       .map((row): Source => {
         // The call may never open that file, so its result is no copy of it.
-        const { message: _, channel: __, file: ___, seen, ...source } = sourceOfRow(row);
+        const { message, channel, thread, file, seen, ...source } = sourceOfRow(row);
         return { ...source, seen: seen ?? { thread: row.thread ?? "", seq: row.id } };
       });
     return { own: rows.filter(isOwn).map(sourceOfRow), others };
@@ -91,12 +87,6 @@ export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread:
     db.transaction().execute(async (trx) => {
       const claimed = trx.deleteFrom("sources").where("claim", "=", claim).where("workspace", "=", workspace);
       const ids = (await claimed.returning("id").execute()).map(({ id }) => id);
-      const attached = trx.selectFrom("sources").where("workspace", "=", workspace).where("message", "is not", null);
-      const attachments = movedTo.size ? await attached.selectAll().execute() : [];
-      for (const row of attachments) {
-        const to = movedTo.get(row.path ?? "");
-        if (to) await addSources(trx, holdersAt(platform, thread, workspace, [to]), [sourceOfRow(row)]);
-      }
       // Rows that are newer than the claim are from another call, whose content may be the one that stayed.
       const older = trx
         .deleteFrom("sources")
@@ -109,12 +99,19 @@ export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread:
         );
       // An attachment that was changed in place may still hold its message's text.
       for (const [paths, rows] of [
-        [removed, older],
+        [removed.filter((path) => !movedTo.has(path)), older],
         [changed, older.where("message", "is", null)],
       ] as const) {
         for (let from = 0; from < paths.length; from += PATHS_AT_ONCE) {
           await rows.where("path", "in", paths.slice(from, from + PATHS_AT_ONCE)).execute();
         }
+      }
+      const settled = trx.updateTable("sources").where("workspace", "=", workspace).where("claim", "is", null);
+      for (const [from, to] of movedTo) {
+        await settled
+          .where("path", "=", from)
+          .set({ path: to, thread: ownerOf(to, thread) })
+          .execute();
       }
       await addSources(trx, holdersAt(platform, thread, workspace, changed), sources);
     }),

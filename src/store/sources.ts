@@ -72,6 +72,7 @@ export const sourceOfRow = (row: SourceRow): Source => ({
   ...(row.person && { author: row.person }),
   ...(row.message && { message: row.message }),
   ...(row.channel && { channel: row.channel }),
+  ...(row.in_thread && { thread: row.in_thread }),
   ...(row.file && { file: row.file }),
   ...(row.private && { private: true }),
   ...(row.seen_thread !== null && { seen: { thread: row.seen_thread, seq: row.seen_seq ?? 0 } }),

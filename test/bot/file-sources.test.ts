@@ -2,12 +2,14 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
+import { addQuotas } from "../../src/lib/disk.ts";
 import { tool, toolResult } from "../../src/port/index.ts";
 import { says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { needProgram } from "../support/programs.ts";
 import { storedText } from "../support/stored.ts";
 import { atRest, teamTest } from "../support/team-test.ts";
+import { unheard } from "../support/unheard.ts";
 import { until } from "../support/until.ts";
 
 /** One short word, so that only the removal of a whole file or result takes it away. */
@@ -104,6 +106,38 @@ describe.each([
     reader.mention("go on");
     await ask(team, reader);
     expect(team.model.requests.at(-1).results).toEqual(["(edited)", "walnut"]);
+  });
+
+  test.for([
+    ["edited", ["files__edit_file", { path: "a/plan.md", edits: [{ oldText: "Top", newText: "Title" }] }]],
+    ["copied", ["code__run", { code: 'files.write("copy.md", files.read("a/plan.md"))' }]],
+    ["moved", ["files__move_file", { source: "a", destination: "b" }]],
+  ])(
+    "deleted words leave a file that another thread has %s, in a full workspace too",
+    async ([, call], { team, skip }) => {
+      await start({ team, skip }, "files", "code");
+      const content = `Top${"\nand so on".repeat(1000)}\nUse ${SECRET}-9 here.`;
+      const write = (path, content) => ["files__write_file", { path, content }];
+      const thread = await ask(team, team.mention(`save ${SECRET}-9`), write("a/plan.md", content));
+      await ask(team, team.mention("something else"), write("a/other.md", "x"));
+      await ask(team, team.mention("tidy up"), call);
+      addQuotas({ [join(team.env.DATA_DIR, "workspaces")]: 1 });
+      team.chat.remove(thread.first);
+      await gone(team);
+      expect(await storedText(team)).toContain("Use (deleted) here.");
+    },
+  );
+
+  test("a thread that read another's file learns that it was deleted during an outage", async ({ team, skip }) => {
+    await start({ team, skip }, "files");
+    const thread = await ask(team, team.mention("keep this", attached(SECRET)));
+    const reader = await ask(team, team.mention("show it"), ["files__read_text_file", { path: attachmentIn(team) }]);
+    await team.stop();
+    unheard(team.chat, () => team.chat.remove(thread.first));
+    await team.start({ servers: [{ builtin: "files" }] });
+    reader.mention("go on");
+    await ask(team, reader);
+    expect(team.model.requests.at(-1).results).toEqual(["(deleted)"]);
   });
 
   test("a private file marks every command, until it is deleted", async ({ team, skip }) => {

@@ -152,11 +152,21 @@ export class Reader {
     const problems = await this.#appendCopies(copies, at, author.timezone, wanted, stop);
     const readings = [];
     for (const file of attachments.filter((file) => !copies.includes(file)))
-      readings.push({ id: fileIdOf(file), ...(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED)) });
-    for (const { id: file, path, inner = [] } of readings) {
+      readings.push({
+        id: fileIdOf(file),
+        isCopy: Boolean(file.of),
+        ...(await this.#readFile(file, wanted.has(file) ? stop : NOT_FETCHED)),
+      });
+    for (const { id: file, isCopy, path, inner = [] } of readings) {
       if (!path) continue;
       const { workspace, place } = this.#session.scope;
-      const source = { author: author.id, message: id, channel: place.channel, file };
+      const source = {
+        author: author.id,
+        message: id,
+        channel: place.channel,
+        thread: isCopy ? undefined : place.thread,
+        file,
+      };
       this.#deps.work.stage({
         type: "add-attachments",
         platform: place.platform,

@@ -1,4 +1,5 @@
 // After a time in which the bot heard no events, asks the platform what became of the messages that a thread holds.
+import type { Place } from "../../agent/scope.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import { unlessAborted } from "../../lib/time.ts";
@@ -20,7 +21,11 @@ export async function recheck(since: number, parts: TurnParts): Promise<void> {
   await work.commit();
   const copies = await findCopies(db, thread.id);
   const refs = copies.flatMap(({ message, channel, thread: said }): MessageRef[] => {
-    const place = channel ? { platform: platform.name, channel, thread: said ?? undefined } : thread.place;
+    // Whether an edit's author is admitted depends on the server, and on whether the place is a DM.
+    const { direct, guild } = channel === thread.place.channel ? thread.place : ({} as Partial<Place>);
+    const place = channel
+      ? { platform: platform.name, channel, thread: said ?? undefined, direct, guild }
+      : thread.place;
     return place.thread ? [{ id: message, place }] : [];
   });
   const signal = AbortSignal.any([signals.stopSignal, AbortSignal.timeout(PATIENCE_MS)]);

@@ -50,12 +50,12 @@ export async function findCopies(
   thread: string,
 ): Promise<{ message: string; channel: string | null; thread: string | null }[]> {
   const known = sql`thread = ${thread} and message is not null`;
-  // A result that names no thread has the message only by way of one of its files, perhaps from another thread.
+  // A result that names no thread has the message only by way of a file that a reply to it brought.
   const isQuote = sql`(input is not null or exists (select 1 from history
     where history.thread = sources.thread and history.seq = sources.seq and kind = 'message'))`;
   const { rows } = await sql<{ message: string; channel: string | null; thread: string | null }>`
     select message, channel, in_thread as thread from sources
-      where ${known} and (in_thread is not null or ${isQuote})
+      where ${known} and path is null and (in_thread is not null or ${isQuote})
     union select message, null, null from history where ${known}
     union select message, null, null from inbox where ${known}`.execute(db);
   return rows;

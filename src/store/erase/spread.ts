@@ -97,5 +97,6 @@ async function cutFile(workspace: string, path: string, wording: Wording): Promi
     throw error;
   });
   const cut = data && wording.cutFile(data);
-  if (cut) await writeInside(workspace, path, cut);
+  // A mark may be longer than what it replaces, and a full workspace must not hold up a removal.
+  if (cut) await writeInside(workspace, path, cut, { metered: false });
 }
