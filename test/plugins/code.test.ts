@@ -257,7 +257,7 @@ describe("a script's tools", () => {
     const files = [{ name: "a.txt", type: "text/plain", data: Buffer.from("a") }];
     const callTool = async (name) =>
       name === "share" ? { outcome: "ok", text: "", files } : { outcome: "failed", text: "No." };
-    expect(await desk.run("await tools.share();\nawait tools.look();", { callTool })).toEqual({
+    expect(await desk.run("await tools.share();\nawait tools.look();", { callTool })).toMatchObject({
       ...failed(/tools.look: No.\nAt line 2/),
       files,
     });

@@ -56,9 +56,9 @@ onBothPlatforms((test) => {
     await thread.shows("Triaged.");
     expect(team.model.requests[0].text).toContain("inode 7731 is lost");
     team.chat.remove(thread.first);
-    await settle(team);
-    const history = await inStore(team, (db) => db.selectFrom("history").select("data").execute());
-    expect(JSON.stringify(history)).not.toMatch(/inode 7731|db1 is full/);
+    const history = () => inStore(team, (db) => db.selectFrom("history").select("data").execute()).then(JSON.stringify);
+    await until("the deletion", async () => (await history()).includes("erased"));
+    expect(await history()).not.toMatch(/inode 7731|db1 is full/);
   });
 
   test("a mention starts one task, a stranger none, and a watch may stay silent", async ({ team }) => {

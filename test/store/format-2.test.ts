@@ -15,7 +15,16 @@ import { needPostgres } from "../support/postgres.ts";
 import { Thread } from "../support/team.ts";
 import { atRest, inStore, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { contentsOf, emptyStore, fixture, jsonLines, lastRead, nameIn, requestsOf } from "./released.ts";
+import {
+  contentsOf,
+  emptyStore,
+  expectRestored,
+  fixture,
+  jsonLines,
+  lastRead,
+  nameIn,
+  requestsOf,
+} from "./released.ts";
 
 const ODD = "a\0b \ud83d c";
 const MINUTE = 60_000;
@@ -208,8 +217,7 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     await using(openStore(location), async () => {});
     const restored = await emptyStore(team, engine);
     expect(await run(team, "restore", "--from", backup)).toMatchObject({ code: 0, stderr: "" });
-    // A restore forgets how far the chats were read.
-    expect({ ...(await contentsOf(restored)), cursors: {} }).toEqual({ ...(await contentsOf(location)), cursors: {} });
+    await expectRestored(restored, location);
 
     const { threads } = await carryOn(team);
     await threads.approval.press("Approve");

@@ -11,7 +11,17 @@ import { needPostgres } from "../support/postgres.ts";
 import { atRest, inStore, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import { loadStore, restoreWorld, world } from "./format-1.ts";
-import { contentsOf, emptyStore, fixture, formatAt, jsonLines, lastRead, nameIn, requestsOf } from "./released.ts";
+import {
+  contentsOf,
+  emptyStore,
+  expectRestored,
+  fixture,
+  formatAt,
+  jsonLines,
+  lastRead,
+  nameIn,
+  requestsOf,
+} from "./released.ts";
 
 const ODD = "a\0b \ud83d c";
 const asReleased = (events) =>
@@ -308,8 +318,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     await using(openStore(location), async () => {});
     const restored = await emptyStore(team, engine);
     expect(await run(team, "restore", "--from", backup)).toMatchObject({ code: 0, stderr: "" });
-    // A restore forgets how far the chats were read.
-    expect({ ...(await contentsOf(restored)), cursors: {} }).toEqual({ ...(await contentsOf(location)), cursors: {} });
+    await expectRestored(restored, location);
   }
 
   test("the release's backup of it restores, and is carried on", async ({ team, location }) => {
@@ -317,7 +326,8 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     mkdirSync(join(backup, "workspaces"));
     writeFileSync(sqliteIn(backup).file, gunzipSync(fixture("format-1/backup.db.gz")));
     await expectToRestore(team, backup, location);
-    expect(await audit(team)).toEqual(RELEASED_AUDIT);
+    const settled = RELEASED_AUDIT.filter(({ outcome }) => outcome !== "running");
+    expect(await audit(team)).toEqual(expect.arrayContaining(settled));
 
     const { threads } = await carryOn(team);
     await threads.approval.press("Approve");

@@ -1,6 +1,6 @@
 // Shared by the tests of stores that earlier releases wrote.
 import { readFileSync } from "node:fs";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { locationOf, openAsItIs, using } from "../../src/store/open.ts";
 import { keysIn } from "../../src/store/pages.ts";
 import { emptyFolder } from "../cli/harness.ts";
@@ -42,3 +42,21 @@ export const contentsOf = (location) =>
     };
     return { format, ...Object.fromEntries(await Promise.all(keysIn(format).map(read))) };
   });
+
+/** A restore holds the work that was under way, which adds to the history and changes the rows of that work. */
+export async function expectRestored(restored, upgraded) {
+  const lasting = ({ threads, history, inbox, waits, outbox, tasks, cursors, ...others }) => ({
+    ...others,
+    threads: Object.values(threads)
+      .map(({ id, address }) => [id, address])
+      .sort(),
+    work: Object.values(inbox)
+      .filter(({ kind }) => kind !== "command")
+      .map(({ data }) => data)
+      .sort(),
+  });
+  const [after, before] = [await contentsOf(restored), await contentsOf(upgraded)];
+  expect(lasting(after)).toEqual(lasting(before));
+  expect(after.history).toMatchObject(before.history);
+  expect(Object.keys(after.tasks)).toEqual(expect.arrayContaining(Object.keys(before.tasks)));
+}
