@@ -222,7 +222,7 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     const { threads } = await carryOn(team);
     await threads.approval.press("Approve");
     await threads.approval.shows("Carried on.");
-    expect(lastRead(team, "approval")).toBe("changed approval");
+    expect(lastRead(team, "approval")).toMatch(/^changed approval\n.*restored from a backup/s);
   });
 
   test("today's backup of it changes nothing, and keeps its format", async ({ team, location }) => {

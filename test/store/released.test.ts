@@ -326,13 +326,13 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     mkdirSync(join(backup, "workspaces"));
     writeFileSync(sqliteIn(backup).file, gunzipSync(fixture("format-1/backup.db.gz")));
     await expectToRestore(team, backup, location);
-    const settled = RELEASED_AUDIT.filter(({ outcome }) => outcome !== "running");
-    expect(await audit(team)).toEqual(expect.arrayContaining(settled));
+    const isSettled = ({ event, outcome }) => event !== "call" || outcome === "ok";
+    expect((await audit(team)).filter(isSettled)).toEqual(RELEASED_AUDIT.filter(isSettled));
 
     const { threads } = await carryOn(team);
     await threads.approval.press("Approve");
     await threads.approval.shows("Carried on.");
-    expect(lastRead(team, "approval")).toBe("changed approval");
+    expect(lastRead(team, "approval")).toMatch(/^changed approval\n.*restored from a backup/s);
   });
 
   test("today's backup of it changes nothing, keeps its format, and restores", async ({ team, location }) => {
