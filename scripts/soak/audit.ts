@@ -23,7 +23,9 @@ export async function stillStored(db, tasks) {
     for await (const row of rowsOf(db, table)) texts.push(JSON.stringify(row));
   }
   const isStored = (part) => texts.some((text) => text.includes(part));
-  return tasks.filter((task) => (task.erased && isStored(task.id)) || (task.removed && isStored(task.secret))).map(({ id }) => id);
+  return tasks
+    .filter((task) => (task.erased && isStored(task.id)) || (task.removed && isStored(task.secret)))
+    .map(({ id }) => id);
 }
 
 /** Every way in which the run can have gone wrong, each with the cases in which it did. */
@@ -61,7 +63,9 @@ export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
     "writes of a deleted request": where(({ plan, runs }) => plan.deletes && runs),
     "deleted or erased text sent to the model": where(({ task }) => task.leaked),
     "answers lost with someone else's text": where(({ task }) => task.forgot),
-    "scripts that wrote past the quota": where(({ task, plan }) => plan.fills && task.done && !wasRefused(task.told) && !task.told.includes("unknown")),
+    "scripts that wrote past the quota": where(
+      ({ task, plan }) => plan.fills && task.done && !wasRefused(task.told) && !task.told.includes("unknown"),
+    ),
     "posts lost or doubled": where(({ task, plan, posts }) =>
       plan.posts ? posts > 1 || (!posts && !task.told?.includes("unknown")) : false,
     ),

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { appendFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { LIMITS } from "../../src/lib/limits.ts";
 import { freePort } from "../../test/support/loopback.ts";
 import { BotProcess } from "./process.ts";

@@ -137,7 +137,9 @@ export class Task {
 
   /** The model has repeated the secret, which is yet to be removed in this way. */
   awaits(removal) {
-    return this.plan.removal === removal && !this.removed && this.messages.some(({ text }) => text.includes(this.heard));
+    return (
+      this.plan.removal === removal && !this.removed && this.messages.some(({ text }) => text.includes(this.heard))
+    );
   }
 
   askAgain() {

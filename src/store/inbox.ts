@@ -80,7 +80,10 @@ const kindsWhileLeased = prepared((db, { id, epoch }: Lease) =>
 );
 
 /** All that a running turn asks each second, in one query. */
-export async function peek(db: Db, { id, epoch }: Lease): Promise<Pick<StoredThread, "outsideWrites" | "unheardSince"> & { kinds: string[] }> {
+export async function peek(
+  db: Db,
+  { id, epoch }: Lease,
+): Promise<Pick<StoredThread, "outsideWrites" | "unheardSince"> & { kinds: string[] }> {
   const { rows } = await db.executeQuery(kindsWhileLeased(db, { id, epoch }));
   if (!rows[0]) throw new LeaseLost();
   const { outsideWrites, unheardSince } = rows[0];

@@ -121,7 +121,8 @@ export const markUndeliverable = (db: Db, marker: string, problem: string): Prom
   change(db, marker, { state: "undeliverable", problem: JSON.stringify(problem) });
 
 /** For one that could not be delivered. */
-export const forgetMessage = (db: Db, marker: string): Promise<void> => change(db, marker, { content: null, attempt: null });
+export const forgetMessage = (db: Db, marker: string): Promise<void> =>
+  change(db, marker, { content: null, attempt: null });
 
 const settle = prepared((db, { marker, sent, ...columns }: Columns & { marker: string; sent?: string }) => {
   const same = sent ? sql`content = ${sent}` : sql`content is null`;

@@ -15,7 +15,12 @@ test.for([
   ["a phrase", "I am leaving the company in May", "So you are leaving the company. Noted.", "So you are #. Noted."],
   ["a short message", "move to oslo", "Plan: move to Oslo.", "Plan: #."],
   ["a script without spaces", "我下个月要辞职了", "好的，下个月要辞职。", "好的，#。"],
-  ["no word by itself", "please check the login in 2027", "I can check a login by 2027.", "I can check a login by 2027."],
+  [
+    "no word by itself",
+    "please check the login in 2027",
+    "I can check a login by 2027.",
+    "I can check a login by 2027.",
+  ],
   ["no part of a longer value", "order 4711", "Order 47112 is late.", "Order 47112 is late."],
   ["no mark of an earlier removal", "(deleted)", "It was deleted.", "It was deleted."],
 ])("it cuts %s", ([, removed, text, expected]) => {

@@ -8,8 +8,8 @@ export async function storedText(team, isWanted = (_table, _row) => true) {
   const values = [];
   await inStore(team, async (db) => {
     for (const table of TABLES) {
- for await (const row of rowsOf(db, table)) if (isWanted(table, row)) values.push(...Object.values(row));
-}
+      for await (const row of rowsOf(db, table)) if (isWanted(table, row)) values.push(...Object.values(row));
+    }
   });
   const folder = join(team.env.DATA_DIR, "workspaces");
   for (const name of existsSync(folder) ? readdirSync(folder, { recursive: true }) : []) {

@@ -6,11 +6,11 @@ import { LIMITS, MB } from "../../lib/limits.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Trigger } from "../../port/trigger.ts";
 import { nextSeq } from "../../store/history.ts";
-import { addSources } from "../../store/sources.ts";
 import { addInput } from "../../store/inbox.ts";
 import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { countTowards, markSeen } from "../../store/seen.ts";
+import { addSources } from "../../store/sources.ts";
 import { addParticipant, getThread, threadAt, touchThread } from "../../store/threads.ts";
 import { senderOf } from "../budget.ts";
 import { type Notice, queuePost } from "../reply/compose.ts";
@@ -71,7 +71,8 @@ export async function notify(
     await addSources(trx, { thread }, sources ?? []);
     // Whoever answers the post talks to a model that has read it. Another task's model wrote it, so it is not trusted.
     const message = { id: idFrom(id), at, author: from, text: post.text, files: [] };
-    if (!unreadBefore) await addInput(trx, thread, { kind: "message", message, request: false, admitted: false, sources });
+    if (!unreadBefore)
+      await addInput(trx, thread, { kind: "message", message, request: false, admitted: false, sources });
     await addParticipant(trx, thread, participants, from.id);
   });
   wake(thread, { urgent: true });

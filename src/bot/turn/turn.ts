@@ -43,7 +43,8 @@ export class Turn {
   async run(workDone?: () => void): Promise<number | undefined> {
     const { db, thread, task, session, waits, outbox, status, replica } = this.#parts;
     session.unpinUnlessAt(replica);
-    if (this.#claim.stalledTurns > 1 && this.#claim.stalledTurns <= LIMITS.attempts) await removeOrphanBlobs(db, thread.id);
+    if (this.#claim.stalledTurns > 1 && this.#claim.stalledTurns <= LIMITS.attempts)
+      await removeOrphanBlobs(db, thread.id);
     if (task.state.status === "working") await waits.closeForms();
     if (this.#claim.stalledTurns > LIMITS.attempts) await giveUp(this.#claim.stalledTurns, this.#parts);
 
@@ -145,8 +146,7 @@ export class Turn {
       else if (since !== undefined && since !== this.#recheckedSince && asksModel && !inputs.some(isHalt)) {
         this.#recheckedSince = since;
         await recheck(since, this.#parts);
-      }
-      else if (others.length === inputs.length || others.some(isHalt)) return others;
+      } else if (others.length === inputs.length || others.some(isHalt)) return others;
       else await this.#answerCommands();
     }
   }

@@ -34,7 +34,10 @@ export async function erasePlace(
   const said = db.selectFrom("sources").select(["thread", "message"]).distinct().where("platform", "=", platform);
   const inChannel = said.where("channel", "=", channel).where("seq", "is not", null);
   // The message that opened a thread is its channel's, and stays there.
-  const copies = await (thread ? inChannel.where("in_thread", "=", thread).where("message", "!=", thread) : inChannel).execute();
+  const copies = await (thread
+    ? inChannel.where("in_thread", "=", thread).where("message", "!=", thread)
+    : inChannel
+  ).execute();
   for (const copy of copies) if (copy.thread && copy.message) await deleteCopy(copy.thread, copy.message);
   return threads.length + copies.length > 0 || rowsDeleted > 0;
 }

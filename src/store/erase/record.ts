@@ -65,7 +65,9 @@ async function apply(db: Db, dataDir: string, line: Line): Promise<boolean> {
   if (line.kind === "person") {
     await erasePerson(db, dataDir, await findTraces(db, line.platform, line.person));
   } else if (line.kind === "place") {
-    found = await erasePlace(db, dataDir, line.place, (id, message) => removeFromThread(db, dataDir, id, deletionOf(message)));
+    found = await erasePlace(db, dataDir, line.place, (id, message) =>
+      removeFromThread(db, dataDir, id, deletionOf(message)),
+    );
   } else if (line.kind === "thread") {
     const thread = await getThread(db, line.thread);
     if (thread) await eraseThread(db, dataDir, thread);

@@ -2,13 +2,13 @@
 
 import { type Entry, type Named, named } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
+import type { Source } from "../../agent/sources.ts";
 import { asPattern, shownName } from "../../lib/text.ts";
 import type { Posted } from "../shapes/message.ts";
 import type { ThreadState } from "../shapes/thread.ts";
 import type { Answer, Wait } from "../shapes/wait.ts";
 import { type Removal, wholeRemoval } from "./removal.ts";
 import { MARKS } from "./wording.ts";
-import type { Source } from "../../agent/sources.ts";
 
 export interface Subject {
   platform: string;
@@ -36,7 +36,10 @@ export const erasureOf = (subject: Subject): Removal => ({
 });
 
 /** A source keeps its other marks, so that what was private stays so. */
-export function withoutAuthor<T extends object>(holder: T & { sources?: readonly Pick<Source, "author">[] }, id: string): T {
+export function withoutAuthor<T extends object>(
+  holder: T & { sources?: readonly Pick<Source, "author">[] },
+  id: string,
+): T {
   const sources = holder.sources?.map((one) => (one.author === id ? { ...one, author: NOBODY.id } : one));
   return { ...holder, sources };
 }

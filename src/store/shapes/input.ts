@@ -9,7 +9,13 @@ import type { Attachment, Message } from "../../port/platform.ts";
 export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
 
 /** `request`: it addresses the bot. Any other message is context. `sources`: another thread's model wrote it. */
-export type MessageInput = { kind: "message"; message: Message; request: boolean; admitted: boolean; sources?: Source[] };
+export type MessageInput = {
+  kind: "message";
+  message: Message;
+  request: boolean;
+  admitted: boolean;
+  sources?: Source[];
+};
 export type TriggerInput = {
   kind: "trigger";
   at: number;

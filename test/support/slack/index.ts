@@ -122,7 +122,9 @@ class Slack implements ChatStandIn {
   removeFiles({ channel, id }, { keep = 0 } = {}) {
     const message = this.workspace.get(channel, id);
     const before = onWire(message);
-    const files = message.files.map((file, n, all) => (n < all.length - keep ? { id: file.id, mode: "tombstone" } : file));
+    const files = message.files.map((file, n, all) =>
+      n < all.length - keep ? { id: file.id, mode: "tombstone" } : file,
+    );
     this.changed(Object.assign(message, { files }), before);
   }
 
