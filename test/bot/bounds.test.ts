@@ -75,7 +75,7 @@ onBothPlatforms((test, platform) => {
     kit = { tools: [ready] };
     thread.reply("again");
     await until("the second request", () => team.model.requests[1]);
-    expect(team.model.requests.map(({ text }) => text.match(/crm is .*/)?.[0])).toEqual(["crm is down.", undefined]);
+    expect(team.model.requests.map(({ text }) => text.match(/crm is [^<]*/)?.[0])).toEqual(["crm is down.", undefined]);
     expect([team.model.requests[1].tools.includes("ready"), thread.text.includes("starting")]).toEqual([true, false]);
   });
 });

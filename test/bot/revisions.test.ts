@@ -57,7 +57,10 @@ onBothPlatforms((test, platform) => {
     thread.reply("go on");
     await thread.shows("Answer 2.");
     const { text } = team.model.requests[1];
-    expect([text.match(/firing|resolved/g), text.includes(`admin=${people.admin}`)]).toEqual([["resolved"], true]);
+    expect([text.match(/firing|resolved/g), text.includes(`It tags @admin <@${people.admin}>`)]).toEqual([
+      ["resolved"],
+      true,
+    ]);
   });
 
   test("a file that is taken off a message is erased, read or not, and the text stays", async ({ team }) => {

@@ -92,7 +92,7 @@ withTeam("answers, approvals and earlier tasks are replayed, and nothing later i
   team.model.script = ({ text, results }) => {
     if (text.includes("and once more")) return says(results.includes("changed eu") ? "Still eu." : "I forget.");
     if (!results.length) return uses(["ask_question", { question: `Where, ${Math.random()}?`, options: ["eu", "us"] }]);
-    return results.length === 1 && text.includes("\neu\n") ? uses(["ops__change", { target: "eu" }]) : says("Moved.");
+    return results.length === 1 && text.includes("\n\neu") ? uses(["ops__change", { target: "eu" }]) : says("Moved.");
   };
   await team.start();
   const thread = team.mention("move it");

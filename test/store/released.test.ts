@@ -111,7 +111,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect((await team.threadWith("Carried on.")).text).toBe("**disk\\_alerts**\n\nCarried on.");
 
     const answers = {
-      "question-chosen": ["`Oslo`, chosen by member", "\nOslo\n"],
+      "question-chosen": ["`Oslo`, chosen by member", "\n\nOslo"],
       "question-replied": ["Answered by member", "Make it Quito."],
       "approval-approved": ["Approved by member", "changed approval-approved"],
       "approval-granted": ["Allowed in this thread by member", "changed approval-granted"],
@@ -139,11 +139,11 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   test("the buttons on its cards work", async ({ team }) => {
     const { threads, discord, tracker } = await carryOn(team);
     const presses = [
-      ["question", "Oslo", "\nOslo\n"],
+      ["question", "Oslo", "\n\nOslo"],
       ["approval", "Approve", "changed approval"],
       ["limit", "Continue", "value of b"],
       ["retry", "Retry", "[retry] Go."],
-      ["discord-question", "Lima", "\nLima\n"],
+      ["discord-question", "Lima", "\n\nLima"],
       ["discord-approval", "Allow in this thread", "changed discord-approval"],
     ];
     await threads.approval.press("Approve", team.people.colleague);
