@@ -16,7 +16,7 @@ const MAX_OPTIONS = 25;
 export const EXIT_TOOLS: ToolDefinition[] = [
   {
     name: "task_complete",
-    description: "End the task. The summary is posted as your answer.",
+    description: "End the task. The summary is posted as your answer. To mere thanks, give none.",
     parameters: { type: "object", properties: { summary: { type: "string" } } },
   },
   {

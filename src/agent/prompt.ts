@@ -35,7 +35,7 @@ const bodyOf = (entry: MessageEntry): string =>
 
 /** People choose their own names, so a name loses the characters with which it could pass for an id. */
 const asTag = ({ id, name }: Named): string =>
-  `@${oneLine(name).replace(/[<>]/g, "")}${id === name ? "" : ` <@${id}>`}`;
+  `@${oneLine(name).replace(/[<>]/g, "")}${!id || id === name ? "" : ` <@${id}>`}`;
 
 /**
  * A request stands bare, below a line about it. In a tag with attributes, small models took its sender's id and its time

@@ -24,7 +24,7 @@ const bytesOf = (tools: readonly ToolDefinition[]): number =>
     0,
   );
 
-/** `always` goes first, whatever room it takes. The rest keep the order of `tools`, so that providers' caches hit. */
+/** `always` has the exit tools, which go first. The rest keep the order of `tools`, so that providers' caches hit. */
 export async function toolsInView(
   always: ToolDefinition[],
   tools: Tool[],
@@ -37,7 +37,9 @@ export async function toolsInView(
   const isOverLimits = added.length > LIMITS.offeredTools || bytesOf(added) > LIMITS.offeredToolBytes;
   if (!isOverLimits && bytesOf(all) <= budget) return all;
 
-  const fixed = [...always, findTools(tools)];
+  // A small model in doubt calls it, with a summary of work that it has not done. A plain answer ends a task too.
+  const ending = session.scope.unattended ? [] : always.filter(({ name }) => name === "task_complete");
+  const fixed = [...always.filter((tool) => !ending.includes(tool)), findTools(tools)];
   const chosen = new Set<Tool>();
   let room = Math.min(budget, LIMITS.offeredToolBytes) - bytesOf(fixed);
   function take(group: Tool[], isNeeded = false): void {
@@ -60,8 +62,11 @@ export async function toolsInView(
   // Reads first: they find what the other tools need, and a wrong one does no harm.
   for (const tool of related.slice(0, FEW).sort((a, b) => Number(b.readOnly) - Number(a.readOnly))) take([tool]);
   // All or none, since a model that sees only a few takes them for the ones to use.
-  take(tools.filter((tool) => !isTeams(tool) && !tool.group));
-  return [...fixed, ...[...teams, ...tools.filter((tool) => !isTeams(tool))].filter((tool) => chosen.has(tool))];
+  const usual = tools.filter((tool) => !isTeams(tool) && !tool.group);
+  room -= bytesOf(ending);
+  take(usual);
+  const first = room >= 0 && usual.every((tool) => chosen.has(tool)) ? [...ending, ...fixed] : fixed;
+  return [...first, ...[...teams, ...tools.filter((tool) => !isTeams(tool))].filter((tool) => chosen.has(tool))];
 }
 
 /** Whether `read_more` has a text to read on in. */

@@ -48,19 +48,19 @@ test.for([
   ["how are our stocks?", "stock_level"],
   ["who paid INV-2210?", "invoice"],
 ])("with room for one tool, %j gets the team's that fits", async ([text, name]) => {
-  const [request] = await run([says("Hi.")], [text], { contextTokens: 2600 });
-  expect(namesIn(request).slice(3)).toEqual([name]);
+  const [request] = await run([says("Hi.")], [text], { contextTokens: 2000 });
+  expect(namesIn(request).slice(2)).toEqual([name]);
 });
 
 test("the view holds still through a task, and a used tool stays for the next request", async () => {
   const replies = [uses(["invoice"]), says("Paid."), says("Also.")];
-  const [first, second, third] = await run(replies, ["the invoice, please", "and the other?"], { contextTokens: 2600 });
+  const [first, second, third] = await run(replies, ["the invoice, please", "and the other?"], { contextTokens: 2000 });
   expect([namesIn(second), namesIn(third)]).toEqual([namesIn(first), namesIn(first)]);
 });
 
 test("a tool out of view runs under its rules", async () => {
   const model = scripted([uses(["pad_7"]), uses(["scrap"])]);
-  const ending = await lastOf(agentOf(model, TOOLS, { contextTokens: 2600 }).run("the invoice"));
+  const ending = await lastOf(agentOf(model, TOOLS, { contextTokens: 2000 }).run("the invoice"));
   expect([namesIn(model.requests[0]).includes("pad_7"), resultsIn(model.requests[1])]).toEqual([false, ["ran pad_7"]]);
   expect(ending).toMatchObject({ type: "waiting", wait: { type: "approval" } });
 });

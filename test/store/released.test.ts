@@ -185,7 +185,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect(compacted).toContain("They chose plan B.\n</summary>\n<about>Sent by @");
     expect(compacted).toContain(`</about>\n\n${whole.replace(/^<message.*\n|\n<\/message>$/g, "")}`);
     await follow("clipped");
-    expect(requestsOf(team, "clipped")[0].text).toContain(`${cut}\n</quoted>`);
+    expect(requestsOf(team, "clipped")[0].text).toContain(`${cut.replace(/^<message.*\n/, "")}\n</quoted>`);
   });
 
   test("its notes, playbooks, schedules and connections hold, and their lists' buttons work", async ({ team }) => {

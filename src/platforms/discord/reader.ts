@@ -41,7 +41,7 @@ export class Reader {
 
   async read({ place, message }: Channel, range: Range): Promise<Page> {
     if (range.before && !/^\d{17,20}$/.test(range.before)) {
-      throw new ThreadlingError("arguments", "`before` is not a message's id.", "Give the one that a result names.");
+      throw new ThreadlingError("arguments", "`before` is not a message's id.", "Call again without it.");
     }
     const { channel, thread } = place;
     const id = thread ?? channel;

@@ -62,7 +62,7 @@ export class Reader {
 
   async read({ place, message }: Channel, range: Range): Promise<Page> {
     if (range.before && !/^\d{10}\.\d{6}$/.test(range.before)) {
-      throw new ThreadlingError("arguments", "`before` is not a message's id.", "Give the one that a result names.");
+      throw new ThreadlingError("arguments", "`before` is not a message's id.", "Call again without it.");
     }
     const isAskedFor = ({ ts }: Located): boolean => ts === place.thread || ts === message;
     // A thread's opening message, or a linked one, may be older than `since`.

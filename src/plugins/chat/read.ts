@@ -33,7 +33,7 @@ export const readParameters = z.object({
   since,
   // Takes any value, since models send "" or 0 to mean the default.
   limit: z.unknown().optional().meta({ type: "integer" }),
-  before: optionalText(50).describe("To go further back, as a result gave it"),
+  before: optionalText(50).describe("Next page: only an id that a result told you to give"),
 });
 export const searchParameters = z.object({
   query: requiredText(200),

@@ -12,7 +12,7 @@ const tools = [
       "Gives the last value, and what it logs. Examples: `(17 + 4) * 23 / 9`; " +
       "`files.table(path).reduce((sum, row) => sum + row.price, 0)`. " +
       "Has files.table(path,sheet?) (CSV or xlsx as row objects, numbers typed, dates ISO), " +
-      ".writeTable(path,rows or {sheet:rows}), .read(path), .write(path,text), .list(path?); " +
+      ".writeTable(path,rows or {sheet:rows}) (.csv or .xlsx), .read(path), .write(path,text), .list(path?); " +
       "await tools.NAME(args) (a read-only tool's text). No network or imports; 30 s.",
     parameters: z.object({ code: z.string() }),
     // A script may add to a file, so one that a crash interrupts must not run again.

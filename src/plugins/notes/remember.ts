@@ -51,12 +51,13 @@ async function checkNote(host: Host, args: Args, scope: Scope): Promise<{ noteSc
     const cause = `A ${noteScope} keeps ${limit.notes} notes, of ${limit.chars} characters in all, and this list is full.`;
     throw new ThreadlingError("notes-full", cause, "People can say `notes` to forget some.");
   }
-  return { noteScope, zone: args.timezone && canonicalZone(args.timezone) };
+  return { noteScope, zone: noteScope === "person" ? args.timezone && canonicalZone(args.timezone) : undefined };
 }
 
 function chooseScope(args: Args, scope: Scope): NoteScope {
-  // A time zone is always personal.
-  const wanted = args.timezone ? "person" : (args.scope?.toLowerCase() ?? "channel");
+  // A time zone is personal, unless the model only repeats the one that it was told.
+  const isEcho = args.scope && args.timezone === scope.person.timezone;
+  const wanted = args.timezone && !isEcho ? "person" : (args.scope?.toLowerCase() ?? "channel");
   if (wanted === "channel") return wanted;
   if (wanted !== "person")
     throw new ThreadlingError("arguments", "`scope` is not known.", 'Give "channel" or "person".');
