@@ -62,7 +62,7 @@ test("it writes an agent that loads, with its secrets in a private .env that git
   expect(loadSettings({ cwd, env: {} })).toMatchObject({
     model: { provider: "groq", apiKey: "hf_example_token" },
     servers: ["files", "browser", "chat", "code", "web"].map((builtin) => ({ builtin })),
-    prompt: expect.stringContaining("Threadling"),
+    prompt: expect.stringContaining("colleague"),
     secretKey: expect.stringMatching(/^[0-9a-f]{64}$/),
   });
   expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
