@@ -59,10 +59,13 @@ export async function toolsInView(
   const teams = tools.filter(isTeams);
   const servers = [...new Set([...wanted, ...(teams.length <= FEW ? teams : [])].filter(isTeams).map(serverOf))];
   const related = servers.flatMap((server) => teams.filter((tool) => serverOf(tool) === server && !tool.group));
-  // Reads first: they find what the other tools need, and a wrong one does no harm.
-  for (const tool of related.slice(0, FEW).sort((a, b) => Number(b.readOnly) - Number(a.readOnly))) take([tool]);
+  // A write that has nothing to do with what is asked would only tempt. Reads go first: they find what writes need.
+  const isAside = (tool: Tool): boolean =>
+    !tool.readOnly && wanted.length > 0 && !wanted.some((one) => serverOf(one) === serverOf(tool));
+  const next = related.filter((tool) => !isAside(tool)).slice(0, FEW);
+  for (const tool of next.sort((a, b) => Number(b.readOnly) - Number(a.readOnly))) take([tool]);
   // All or none, since a model that sees only a few takes them for the ones to use.
-  const usual = tools.filter((tool) => !isTeams(tool) && !tool.group);
+  const usual = [...related.filter(isAside), ...tools.filter((tool) => !isTeams(tool) && !tool.group)];
   room -= bytesOf(ending);
   take(usual);
   const first = room >= 0 && usual.every((tool) => chosen.has(tool)) ? [...ending, ...fixed] : fixed;

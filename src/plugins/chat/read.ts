@@ -26,18 +26,18 @@ const WHOLE_LINKS = 10;
 /** Where a message's text and quotes are cut, unless the call names that message by its link. */
 const SHOWN_CHARS = { read: 2000, hit: 500 };
 
-const since = optionalText(50).describe("Such as 7d, yesterday or a date");
+const since = optionalText(50).describe("Rarely needed. Such as 7d");
 
 export const readParameters = z.object({
   target: optionalText(TARGET_CHARS).describe("#name or a message's link; default this channel"),
   since,
   // Takes any value, since models send "" or 0 to mean the default.
   limit: z.unknown().optional().meta({ type: "integer" }),
-  before: optionalText(50).describe("Next page: only an id that a result told you to give"),
+  before: optionalText(50).describe("Rarely needed. The next page's id, from a result"),
 });
 export const searchParameters = z.object({
   query: requiredText(200),
-  channel: optionalText(TARGET_CHARS).describe("#name; default all"),
+  channel: optionalText(TARGET_CHARS).describe("Rarely needed. #name, to search no other"),
   since,
 });
 type ReadArgs = z.output<typeof readParameters>;
@@ -169,7 +169,7 @@ export async function search(audience: Audience, args: SearchArgs, scope: Scope)
       `${hits.length} messages with all of those words, newest first, from the ${sources.length} channels that may be read here${period}. Times are in ${zone}.`,
       found.hits.length >= HITS && `There may be older ones. Add a word${orNarrow}.`,
       ...found.gaps,
-      !hits.length && `Try fewer or other words${orNarrow}.`,
+      !hits.length && `Try fewer or other words${named ? ", or leave out `channel`" : orNarrow}.`,
     ],
     hits.map(({ hit, source }) => ({
       message: hit,
