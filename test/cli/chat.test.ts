@@ -53,7 +53,7 @@ test.for([
 ])("a question with the options %j takes %s as %s", async ([options, typed, meant], { team }) => {
   team.model.script = calling(["ask_question", { question: "Which?", options }]);
   await chat(team, ["ask me", typed]);
-  expect(team.model.requests[1].body.messages.at(-1).content).toContain(`\n${meant}\n`);
+  expect(team.model.requests[1].body.messages.at(-1).content).toContain(`\n\n${meant}`);
 });
 
 test("an error offers Retry", async ({ team }) => {
