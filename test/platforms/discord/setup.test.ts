@@ -16,6 +16,7 @@ const NEEDS = {
   channel: ["ViewChannel"],
   channelMessage: ["ViewChannel", "ReadMessageHistory"],
   channelMessages: ["ViewChannel", "ReadMessageHistory", "SendMessages", "SendMessagesInThreads", "AttachFiles"],
+  channelThreads: ["ViewChannel", "ReadMessageHistory"],
   channelTyping: ["SendMessages", "SendMessagesInThreads"],
   threads: ["CreatePublicThreads", "SendMessages"],
 };
