@@ -60,8 +60,8 @@ export async function toolsInView(
   const servers = [...new Set([...wanted, ...(teams.length <= FEW ? teams : [])].filter(isTeams).map(serverOf))];
   const related = servers.flatMap((server) => teams.filter((tool) => serverOf(tool) === server && !tool.group));
   // A write that has nothing to do with what is asked would only tempt. Reads go first: they find what writes need.
-  const isAside = (tool: Tool): boolean =>
-    !tool.readOnly && wanted.length > 0 && !wanted.some((one) => serverOf(one) === serverOf(tool));
+  const wantedServers = new Set(wanted.map(serverOf));
+  const isAside = (tool: Tool): boolean => !tool.readOnly && wanted.length > 0 && !wantedServers.has(serverOf(tool));
   const next = related.filter((tool) => !isAside(tool)).slice(0, FEW);
   for (const tool of next.sort((a, b) => Number(b.readOnly) - Number(a.readOnly))) take([tool]);
   // All or none, since a model that sees only a few takes them for the ones to use.
@@ -69,7 +69,9 @@ export async function toolsInView(
   room -= bytesOf(ending);
   take(usual);
   const first = room >= 0 && usual.every((tool) => chosen.has(tool)) ? [...ending, ...fixed] : fixed;
-  return [...first, ...[...teams, ...tools.filter((tool) => !isTeams(tool))].filter((tool) => chosen.has(tool))];
+  // A model in doubt takes an early tool, so the team's servers that nothing asked for go last.
+  const placeOf = (tool: Tool): number => (isTeams(tool) ? (wantedServers.has(serverOf(tool)) ? 0 : 2) : 1);
+  return [...first, ...tools.filter((tool) => chosen.has(tool)).sort((a, b) => placeOf(a) - placeOf(b))];
 }
 
 /** Whether `read_more` has a text to read on in. */
