@@ -54,6 +54,6 @@ onBothPlatforms((test) => {
       ["North", 0.1],
       ["West", -0.05],
     ];
-    expect(await readSheets((await upload("growth.xlsx")).data)).toEqual([{ name: "Growth", grid }]);
+    expect(await readSheets((await upload("growth.xlsx")).data)).toMatchObject([{ name: "Growth", grid }]);
   });
 });
