@@ -5,7 +5,7 @@ import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Agent, tool } from "../../src/index.ts";
 import { applyStyle } from "../../src/plugins/code/chart/style.ts";
 import code from "../../src/plugins/code/index.ts";
-import { SCRIPT } from "../../src/plugins/code/limits.ts";
+import { monotonicMs, SCRIPT } from "../../src/plugins/code/limits.ts";
 import runJob from "../../src/plugins/code/script/job.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { listen } from "../support/loopback.ts";
@@ -37,6 +37,12 @@ const ok = (text) => ({ outcome: "ok", text: expect.stringMatching(text) });
 const failed = (text) => ({ outcome: "failed", text: expect.stringMatching(text) });
 
 describe("a script", () => {
+  test("has its full time after the clock was set", async ({ desk }) => {
+    const clock = vi.spyOn(Date, "now").mockReturnValue(0);
+    onTestFinished(() => clock.mockRestore());
+    expect(await desk.run("let sum = 0; for (let n = 0; n < 1e5; n++) sum++; sum")).toMatchObject({ text: "100000" });
+  });
+
   test.for([
     ["6 * 7", "42"],
     ["const rows = files.table('sales.csv')\nrows.length; // rows", "2"],
@@ -121,12 +127,12 @@ describe("a script", () => {
   });
 
   test("is interrupted at its deadline, and gives its log", async ({ desk }) => {
-    const deadline = Date.now() + 600_000;
+    const deadline = monotonicMs() + 600_000;
     // The job sets the zone of its process, which here is the test's.
     vi.stubEnv("TZ", "UTC");
-    onTestFinished(() => void vi.unstubAllEnvs().useRealTimers());
+    onTestFinished(() => void vi.unstubAllEnvs().restoreAllMocks());
     const skipTime = async () => {
-      vi.setSystemTime(deadline);
+      vi.spyOn(process.hrtime, "bigint").mockReturnValue(BigInt(Math.ceil(deadline * 1e6)));
       return "";
     };
     const code = "console.log('began');\nawait tools.skip();\nfor (;;) Math.abs(1);";

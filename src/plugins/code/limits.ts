@@ -25,3 +25,6 @@ export const CHART = {
   specChars: 2_000_000,
   sidePixels: 4096,
 } as const;
+
+/** A clock that all processes share, and that nobody sets. */
+export const monotonicMs = (): number => Number(process.hrtime.bigint()) / 1e6;

@@ -5,7 +5,7 @@ import { explain } from "../../../lib/errors.ts";
 import type { RequirePermit } from "../../../lib/isolate.ts";
 import { clip, head } from "../../../lib/text.ts";
 import type { JsonObject, ToolResult } from "../../../port/index.ts";
-import { SCRIPT } from "../limits.ts";
+import { monotonicMs, SCRIPT } from "../limits.ts";
 import { describeFailure, TOO_SLOW } from "./failure.ts";
 import { filesIn } from "./files.ts";
 import { defineGlobals } from "./globals.ts";
@@ -21,7 +21,7 @@ export interface ToolCall {
 interface Script {
   code: string;
   workspace: string;
-  /** When the process is killed. */
+  /** When the process is killed, by `monotonicMs`. */
   deadline: number;
 }
 
@@ -46,7 +46,7 @@ export default async function job(
 ): Promise<Pick<ToolResult, "outcome" | "text" | "unchanged">> {
   // Else the month of "2024-03-01" would depend on where the bot runs.
   process.env.TZ = "UTC";
-  const timeLeft = (): number => deadline - NOTICE_MS - Date.now();
+  const timeLeft = (): number => deadline - NOTICE_MS - monotonicMs();
   // A timer may fire a millisecond early.
   const isLate = (): boolean => timeLeft() <= 1;
   // QuickJS's own memory limit does not hold, and this one does.

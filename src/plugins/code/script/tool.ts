@@ -4,7 +4,7 @@ import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";
 import type { ToolContext, ToolResult } from "../../../port/index.ts";
 import { type FileRequest, permitFile } from "../access.ts";
-import { SCRIPT } from "../limits.ts";
+import { monotonicMs, SCRIPT } from "../limits.ts";
 import type job from "./job.ts";
 import type { ToolCall } from "./job.ts";
 
@@ -31,7 +31,7 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
   const run = (): ReturnType<typeof job> =>
     runIsolated<typeof job>(
       new URL("./job.ts", import.meta.url),
-      { code, workspace, deadline: Date.now() + SCRIPT.ms },
+      { code, workspace, deadline: monotonicMs() + SCRIPT.ms },
       {
         ms: SCRIPT.ms,
         memoryBytes: SCRIPT.processBytes,
