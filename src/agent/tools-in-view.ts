@@ -24,7 +24,7 @@ const bytesOf = (tools: readonly ToolDefinition[]): number =>
     0,
   );
 
-/** `always` has the exit tools, which go first. The rest keep the order of `tools`, so that providers' caches hit. */
+/** `always` has the exit tools. While all fit, the order is always the same, so that providers' caches hit. */
 export async function toolsInView(
   always: ToolDefinition[],
   tools: Tool[],
@@ -68,10 +68,12 @@ export async function toolsInView(
   const usual = [...related.filter(isAside), ...tools.filter((tool) => !isTeams(tool) && !tool.group)];
   room -= bytesOf(ending);
   take(usual);
-  const first = room >= 0 && usual.every((tool) => chosen.has(tool)) ? [...ending, ...fixed] : fixed;
-  // A model in doubt takes an early tool, so the team's servers that nothing asked for go last.
-  const placeOf = (tool: Tool): number => (isTeams(tool) ? (wantedServers.has(serverOf(tool)) ? 0 : 2) : 1);
-  return [...first, ...tools.filter((tool) => chosen.has(tool)).sort((a, b) => placeOf(a) - placeOf(b))];
+  const general = room >= 0 && usual.every((tool) => chosen.has(tool)) ? [...ending, ...fixed] : fixed;
+  // A model in doubt takes an early tool, so those that fit go first, and servers that nothing asked for go last.
+  const shown = tools.filter((tool) => chosen.has(tool));
+  const unasked = shown.filter((tool) => isTeams(tool) && !wantedServers.has(serverOf(tool)));
+  const fitting = shown.filter((tool) => !unasked.includes(tool));
+  return [...fitting.filter(isTeams), ...fitting.filter((tool) => !isTeams(tool)), ...general, ...unasked];
 }
 
 /** Whether `read_more` has a text to read on in. */
