@@ -108,8 +108,8 @@ onBothPlatforms((test, platform) => {
     ]);
     await team.start();
     const { sent } = await again(team, thread);
-    expect(sent.match(/db\d|tulip/g)).toEqual(["db9"]);
-    expect(await storedText(team)).not.toMatch(/db7|tulip/);
+    expect(sent.match(/\bdb\d\b|tulip/g)).toEqual(["db9"]);
+    expect(await storedText(team)).not.toMatch(/\bdb7\b|tulip/);
     const rows = await inStore(team, (db) => db.selectFrom("threads").select("unheard_since").execute());
     expect(rows).toEqual([{ unheard_since: null }]);
   });

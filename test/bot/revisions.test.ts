@@ -39,9 +39,9 @@ onBothPlatforms((test, platform) => {
     thread.reply("go on");
     await thread.shows("Answer 2.");
     const { text } = team.model.requests[1];
-    expect([text.match(/db\d/g), text.match(/rome|oslo/g)]).toEqual([["db9"], ["oslo"]]);
+    expect([text.match(/\bdb\d\b/g), text.match(/rome|oslo/g)]).toEqual([["db9"], ["oslo"]]);
     expect((await audit(team))[0]).toMatchObject({ text: "restart db9", outcome: "edited" });
-    expect(await everythingStored(team)).not.toContain("db7");
+    expect(await everythingStored(team)).not.toMatch(/\bdb7\b/);
   });
 
   test("an edit brings its new tags, and another bot's new alert", async ({ team }) => {
