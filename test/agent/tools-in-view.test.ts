@@ -49,7 +49,7 @@ test.for([
   ["who paid INV-2210?", "invoice"],
 ])("with room for one tool, %j gets the team's that fits", async ([text, name]) => {
   const [request] = await run([says("Hi.")], [text], { contextTokens: 2000 });
-  expect(namesIn(request).slice(2)).toEqual([name]);
+  expect(namesIn(request)).toEqual([name, "ask_question", "find_tools"]);
 });
 
 test("the view holds still through a task, and a used tool stays for the next request", async () => {
