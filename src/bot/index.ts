@@ -83,6 +83,13 @@ export function createCore(parts: Parts): Core {
     for (const [platform, inbox] of inboxes) if (platform.health?.().ok ?? true) void inbox.catchUp.advance();
   }
 
+  const rechecks = [...inboxes].map(
+    ([platform, inbox]) =>
+      async function recheck(): Promise<void> {
+        if ((platform.health?.().ok ?? true) && inbox.catchUp.settled) await inbox.recheck.step();
+      },
+  );
+
   let tidiedAt = Number.NEGATIVE_INFINITY;
   async function tidy(): Promise<void> {
     const now = trustedTime(platforms);
@@ -120,14 +127,15 @@ export function createCore(parts: Parts): Core {
       chores = [
         every(SWEEP_MS, log, sweep),
         every(CURSOR_MS, log, catchUp),
+        ...rechecks.map((recheck) => every(SECOND, log, recheck)),
         every(SECOND, log, tidy),
         every(SECOND, log, followClock),
         every(HOUR, log, sumUsage, MINUTE),
       ];
     },
-    stop(graceMs) {
+    async stop(graceMs) {
       for (const stop of chores) stop();
-      return worker.stop(graceMs);
+      await Promise.all([worker.stop(graceMs), ...[...inboxes.values()].map(({ recheck }) => recheck.stop())]);
     },
   };
 }

@@ -221,6 +221,8 @@ export interface MessageRef {
 export interface Changes {
   deleted: MessageRef[];
   edited: { place: Place; message: Message }[];
+  /** Channels and threads that held one of the messages, and are certainly deleted, not just hidden from the bot. */
+  deletedPlaces?: Place[];
 }
 
 /** What a link or an id names. */

@@ -33,3 +33,18 @@ export const storedCursors = (db: Db): Cursors => ({
   },
   claim: (key) => markSeen(db, [`claim:${key}`], Date.now()),
 });
+
+/** Writes only while the value is still `expected`, and resolves with whether it did. */
+export async function swapCursor(db: Db, key: string, expected: string | undefined, value: string): Promise<boolean> {
+  const { numInsertedOrUpdatedRows } = await db
+    .insertInto("cursors")
+    .values({ key, value })
+    .onConflict((conflict) =>
+      conflict
+        .column("key")
+        .doUpdateSet({ value })
+        .where("cursors.value", "=", expected ?? ""),
+    )
+    .executeTakeFirstOrThrow();
+  return Boolean(numInsertedOrUpdatedRows);
+}

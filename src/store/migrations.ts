@@ -124,6 +124,7 @@ export const MIGRATIONS: Migration[] = [
     async (trx) => (await import("./format-3/columns.ts")).fillColumns(trx),
     "alter table threads add column unheard_since bigint",
     "create index threads_heard on threads (platform) where unheard_since is null",
+    "create index threads_unheard on threads (platform, created_at, id) where unheard_since is not null",
     "create index history_marks on history (thread, seq) where kind in ('summary', 'reset')",
     "create index history_message on history (message) where message is not null",
     "create index sources_entry on sources (thread, seq)",

@@ -180,3 +180,10 @@ export async function originOf(
   const tasks = db.selectFrom("tasks").select("id").where("thread", "=", row.thread).where("started_at", "<=", row.at);
   return { thread: row.thread, task: (await tasks.orderBy("started_at", "desc").limit(1).executeTakeFirst())?.id };
 }
+
+/** The id of the last message that the bot sent to a thread. */
+export async function lastPosted(db: Db, thread: string): Promise<string | undefined> {
+  const posted = db.selectFrom("outbox").select("message").where("thread", "=", thread);
+  const row = await posted.where("message", "is not", null).orderBy("id", "desc").limit(1).executeTakeFirst();
+  return row?.message ?? undefined;
+}

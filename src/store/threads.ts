@@ -115,6 +115,12 @@ export async function touchThread(db: Db, thread: NewThread): Promise<string[]> 
   return rows.flatMap((stored) => parse<string[]>(stored.participants));
 }
 
+/** Like `touchThread`, but leaves the time from which retention counts. Resolves with whether the thread exists. */
+export async function markDue(db: Db, id: string): Promise<boolean> {
+  const due = db.updateTable("threads").set({ due_at: Date.now(), outside_writes: sql`outside_writes + 1` });
+  return (await due.where("id", "=", id).executeTakeFirstOrThrow()).numUpdatedRows > 0;
+}
+
 export async function addParticipant(db: Db, id: string, known: string[], person: string): Promise<void> {
   if (known.includes(person)) return;
   await db
@@ -219,6 +225,18 @@ export async function takeDue(db: Db, until: number, platforms: string[]): Promi
 export async function markUnheard(db: Db, platform: string, since: number): Promise<void> {
   const heard = db.updateTable("threads").where("platform", "=", platform).where("unheard_since", "is", null);
   await heard.set({ unheard_since: since }).execute();
+}
+
+/** The newest thread that may have missed events or, given `after`, the next older one. */
+export async function nextUnheard(
+  db: Db,
+  platform: string,
+  after?: Pick<StoredThread, "id" | "createdAt">,
+): Promise<StoredThread | undefined> {
+  const unheard = db.selectFrom("threads").where("platform", "=", platform).where("unheard_since", "is not", null);
+  const rest = after ? unheard.where(sql<SqlBool>`(created_at, id) < (${after.createdAt}, ${after.id})`) : unheard;
+  const row = await rest.selectAll().orderBy("created_at", "desc").orderBy("id", "desc").limit(1).executeTakeFirst();
+  return row && fromRow(row);
 }
 
 export async function markHeard(db: Db, id: string): Promise<void> {

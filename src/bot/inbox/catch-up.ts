@@ -77,7 +77,7 @@ export class CatchUp {
     this.#startedAt = performance.now();
   }
 
-  /** The platform is connected again. It lists no edits or deletions, so each thread asks for its own when it next runs. */
+  /** The platform is connected again. It lists no edits or deletions, so each thread is marked for `recheck.ts`. */
   async reconnected(): Promise<void> {
     this.fellBehind();
     await this.#markUnheard(this.#receivedUntil ?? 0).catch((error: unknown) =>
@@ -88,6 +88,11 @@ export class CatchUp {
 
   async #markUnheard(since: number): Promise<void> {
     if (this.#platform.changes) await markUnheard(this.#db, this.#platform.name, since);
+  }
+
+  /** No missed message is about to be read, except in places that have failed. */
+  get settled(): boolean {
+    return this.#startedAt === undefined || (!this.#reading && this.#possibleMisses <= 0);
   }
 
   /** Something may have been missed. The next `advance` reads it. */

@@ -13,6 +13,7 @@ import { clickHandlers } from "./clicks.ts";
 import { homePage } from "./home.ts";
 import type { Wake } from "./input.ts";
 import { Messages } from "./messages.ts";
+import { BackgroundRecheck } from "./recheck.ts";
 import { revisionHandlers } from "./revisions.ts";
 
 interface Dependencies {
@@ -27,16 +28,21 @@ interface Dependencies {
 }
 
 /** Where one platform delivers. */
-export function createInbox(platform: Platform, deps: Dependencies): Inbox & { catchUp: CatchUp } {
+export function createInbox(
+  platform: Platform,
+  deps: Dependencies,
+): Inbox & { catchUp: CatchUp; recheck: BackgroundRecheck } {
   const { db, settings, commands, log } = deps;
   const { access } = settings;
   const messages = new Messages({ ...deps, platform, onMissed: () => catchUp.fellBehind() });
   const catchUp = new CatchUp(platform, (arrival) => messages.receive(arrival), db, log);
+  const recheck = new BackgroundRecheck({ db, settings, platform, log });
 
   return {
     ...clickHandlers({ ...deps, access }),
     ...revisionHandlers({ ...deps, messages, platform: platform.name }),
     catchUp,
+    recheck,
     get commands() {
       return commands.list;
     },
@@ -47,6 +53,9 @@ export function createInbox(platform: Platform, deps: Dependencies): Inbox & { c
       const posts = refusal ? [{ text: refusal }] : await commands.run(word.trim().toLowerCase(), { place, person });
       return posts.flatMap((post) => compose(platform, post));
     },
-    connected: () => void catchUp.reconnected(),
+    connected() {
+      recheck.reconnected();
+      void catchUp.reconnected();
+    },
   };
 }

@@ -11,7 +11,7 @@ import { originOf } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Input, Revision } from "../../store/shapes/input.ts";
 import { messageIdOf } from "../../store/shapes/input.ts";
-import { getThread, type StoredThread, threadAt } from "../../store/threads.ts";
+import { getThread, markDue, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
 import { isWork, submit, type Wake } from "./input.ts";
 import { type Messages, shortened } from "./messages.ts";
@@ -42,12 +42,26 @@ export async function loadHolders(db: Db, place: Place, message: string): Promis
 }
 
 /** Replaces an unread revision of the same kind, so that a message which keeps changing cannot fill the inbox. */
-export async function addRevision(trx: Db, thread: string, revision: Revision): Promise<void> {
+async function addRevision(trx: Db, thread: string, revision: Revision): Promise<void> {
   const keyOf = (one: Input): string => JSON.stringify([Object(one).message, authorOf(one)?.id, Object(one).vote]);
   for (const input of revision.kind === "cut" ? [] : await unreadInputs(trx, thread)) {
     if (input.kind === revision.kind && keyOf(input) === keyOf(revision)) await removeInput(trx, input.id);
   }
   await addInput(trx, thread, revision);
+}
+
+/**
+ * Stores a revision that no event in this thread brought, so it does not count as activity there. The sweep wakes the
+ * thread, and no turn there asks the model before applying it.
+ */
+export const passOn = (db: Db, { id }: Pick<StoredThread, "id">, revision: Revision): Promise<void> =>
+  db.transaction().execute(async (trx) => {
+    if (await markDue(trx, id)) await addRevision(trx, id, revision);
+  });
+
+export async function deletePlace(db: Db, dataDir: string, place: Place): Promise<void> {
+  await recordErasure(dataDir, { kind: "place", place });
+  await erasePlace(db, dataDir, place, (id, message) => passOn(db, { id }, { kind: "delete", message }));
 }
 
 export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "placeDeleted" | "reacted"> {
@@ -93,14 +107,7 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
       return messages.inOrder(place, () => deleted(place, id));
     },
 
-    placeDeleted: (place) =>
-      messages.inOrder(place, async () => {
-        await recordErasure(settings.dataDir, { kind: "place", place });
-        await erasePlace(db, settings.dataDir, place, async (id, message) => {
-          const thread = await getThread(db, id);
-          if (thread) await store(thread, { kind: "delete", message });
-        });
-      }),
+    placeDeleted: (place) => messages.inOrder(place, () => deletePlace(db, settings.dataDir, place)),
 
     async reacted({ message, vote, removed, person }) {
       const origin = await originOf(db, platform, message);

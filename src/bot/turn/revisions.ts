@@ -8,11 +8,10 @@ import { cutOf, deletionOf, type Removal } from "../../store/erase/removal.ts";
 import { spreadRemoval } from "../../store/erase/spread.ts";
 import { feedbackOn } from "../../store/history.ts";
 import type { Unread } from "../../store/inbox.ts";
-import type { Db } from "../../store/schema.ts";
 import type { Revision } from "../../store/shapes/input.ts";
 import type { Task } from "../../store/shapes/thread.ts";
-import { getThread, type StoredThread, touchThread } from "../../store/threads.ts";
-import { addRevision } from "../inbox/revisions.ts";
+import { getThread } from "../../store/threads.ts";
+import { passOn } from "../inbox/revisions.ts";
 import { removalByEdit } from "./edit.ts";
 import type { TurnParts } from "./parts.ts";
 
@@ -87,13 +86,6 @@ function holdEdit({ message, by, admitted }: Of<"edit">, entry: Entry, session: 
   else if (sourcesOf(entry).some((source) => source.message === message && !source.file))
     hold(session.state, [{ author: by.id, outside: true }]);
 }
-
-/** Stores a revision for another thread. The sweep wakes it, and no turn there asks the model before applying it. */
-export const passOn = (db: Db, thread: StoredThread, revision: Revision): Promise<void> =>
-  db.transaction().execute(async (trx) => {
-    await touchThread(trx, thread);
-    await addRevision(trx, thread.id, revision);
-  });
 
 /** A platform that refuses must not keep the text in the store. */
 async function rename(text: string, { platform, thread }: Parts): Promise<{ title?: string }> {

@@ -9,11 +9,13 @@ import { contextOf, readMessage } from "./read.ts";
 export async function readChanges(api: Api, directory: Directory, refs: MessageRef[], since: number): Promise<Changes> {
   const byChannel = new Map<string, MessageRef[]>();
   for (const ref of refs.filter(({ id }) => /^\d+$/.test(id))) {
-    const channel = await findChannel(directory, ref).catch(orAbsent);
+    const channel = await findChannel(directory, ref).catch((error) =>
+      answered(error, Code.UnknownChannel) ? ref.place.channel : orAbsent(error),
+    );
     if (channel) byChannel.set(channel, [...(byChannel.get(channel) ?? []), ref]);
   }
 
-  const changes: Changes = { deleted: [], edited: [] };
+  const changes: Required<Changes> = { deleted: [], edited: [], deletedPlaces: [] };
   for (const [channel, sought] of byChannel) {
     const listed = new Map<string, APIMessage>();
     let listedUntil = "0";
@@ -26,6 +28,15 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
       }
       // A list is empty too where the bot may not read the history, so only a direct question proves a deletion.
       const raw = listed.get(ref.id) ?? (await readOne(api, channel, ref.id));
+      if (raw === "no-channel") {
+        const { platform, guild, direct } = ref.place;
+        // A DM cannot be deleted, and a server that the bot has left shows it nothing.
+        if (direct || (guild && !(await directory.guilds()).includes(guild))) break;
+        // Without a server, it may be a copy from a DM. The place's own threads find out more.
+        if (!guild) changes.deleted.push(...sought);
+        else changes.deletedPlaces.push(channel === ref.place.channel ? { platform, channel } : ref.place);
+        break;
+      }
       if (raw === "deleted") changes.deleted.push(ref);
       else if (raw?.edited_timestamp && Date.parse(raw.edited_timestamp) >= since) {
         const context = await contextOf(directory, await directory.channel(channel));
@@ -43,7 +54,9 @@ async function findChannel(directory: Directory, { place, id }: MessageRef): Pro
   return isInParent ? place.channel : directory.channelIdOf(place);
 }
 
-const readOne = (api: Api, channel: string, id: string): Promise<APIMessage | "deleted" | undefined> =>
-  api
-    .read<APIMessage>(Routes.channelMessage(channel, id))
-    .catch((error) => (answered(error, Code.UnknownMessage, Code.UnknownChannel) ? "deleted" : orAbsent(error)));
+/** A channel that is only hidden from the bot gives Missing Access, not Unknown Channel. */
+const readOne = (api: Api, channel: string, id: string): Promise<APIMessage | "deleted" | "no-channel" | undefined> =>
+  api.read<APIMessage>(Routes.channelMessage(channel, id)).catch((error) => {
+    if (answered(error, Code.UnknownChannel)) return "no-channel";
+    return answered(error, Code.UnknownMessage) ? "deleted" : orAbsent(error);
+  });
