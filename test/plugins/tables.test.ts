@@ -256,7 +256,17 @@ describe("writing", () => {
 test("a figure with a leading zero is a figure, and a code keeps its zeros with a note", async () => {
   expect(await column(["100", "05", "20"], { name: "total" })).toEqual({ values: [100, 5, 20], notes: "" });
   for (const [name, cells] of [
-    ["id", ["100", "05", "20"]],
+    ...["paid", "refund", "postage", "account balance", "number of items"].map((name) => [name, ["100", "05", "20"]]),
+    ["apples", ["7", "05", "12"]],
+    ["apples", ["100", "007", "20"]],
+    ["hours", ["10", "05", "20"]],
+    ["netAmount", ["000150", "012000"]],
+  ])
+    expect(await column(cells, { name })).toEqual({ values: cells.map(Number), notes: "" });
+  for (const [name, cells] of [
+    ...["id", "customerId", "order_no", "sales code", "userid"].map((name) => [name, ["100", "05", "20"]]),
+    ["area", ["01234", "4321"]],
+    ["agent", ["007", "120"]],
     ["area", ["01234", "54321"]],
     ["month", ["05", "12"]],
     ["value", ["+4712345678", "4712345679"]],

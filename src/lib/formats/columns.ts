@@ -93,13 +93,21 @@ const isSerial = (cell: Cell): boolean => typeof cell === "number" && cell > 25_
 const isUsual = (cell: Cell): boolean =>
   typeof cell === "string" ? WHOLE.test(cell) || FRACTION.test(cell) : typeof cell !== "boolean";
 
-const CODE_NAME = /id\b|code|zip|post|plz|phone|tel\b|num|\bn[or]\b|key|ref|sku|account|#/i;
+const CODE_NAME =
+  /\b(id|tel|no|nr|num|number|key|ref|reference|sku|account)\b(?! of\b)|(?<!pa|b|vo|val|liqu)id$|code|zip|postal|plz|phone|#/;
+const QUANTITY_NAME =
+  /\b(amount|total|sum|balance|price|cost|qty|quantity|count|units|sales|revenue|score|points|hours|minutes|number of)s?\b/;
 
-/** As in 100, 05, 20. Codes are padded to one width, so a short one among longer figures is only a figure. */
+/** As in 100, 05, 20. Codes are padded to one width, so short ones of several widths are only figures. */
 function isPaddedFigures(cells: Cell[], name: string): boolean {
-  const texts = cells.map((cell) => String(cell ?? ""));
-  const isPair = (text: string): boolean => !CODE.test(text) || text.length === 2;
-  return !CODE_NAME.test(name) && texts.every(isPair) && texts.some((text) => text.length > 2 && isNumber(text));
+  const texts = cells.filter((cell) => CODE.test(String(cell)) || isNumber(cell)).map(String);
+  const padded = texts.filter((text) => CODE.test(text));
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase();
+  // The last word says what a column holds: an "account balance" is a quantity, and a "sales code" is not.
+  const last = words.match(/[a-z]+|#/g)?.at(-1) ?? "";
+  if (QUANTITY_NAME.test(words) && !CODE_NAME.test(last)) return padded.every((text) => /^0\d{1,14}$/.test(text));
+  if (CODE_NAME.test(words) || padded.some((text) => text.length > 3)) return false;
+  return new Set(texts.map(({ length }) => length)).size > 1;
 }
 
 function asNumbers(cells: Cell[], context: Context): Column | undefined {
