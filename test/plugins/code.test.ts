@@ -3,6 +3,7 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { test as base, describe, expect, onTestFinished, vi } from "vitest";
 import { Agent, tool } from "../../src/index.ts";
+import { writeSheets } from "../../src/lib/formats/sheets.ts";
 import { applyStyle } from "../../src/plugins/code/chart/style.ts";
 import code from "../../src/plugins/code/index.ts";
 import { monotonicMs, SCRIPT } from "../../src/plugins/code/limits.ts";
@@ -68,6 +69,7 @@ describe("a script", () => {
     "Promise.resolve(null).then((row) => row.n);",
     "Promise.all([null].map(async (row) => row.n));",
     "new Promise(() => null.n);",
+    "(async function* () { yield null.n })().next();",
   ])("fails on an error that nothing handles: %s", async (script, { desk }) => {
     expect(await desk.run(`\n${script}\nreturn 1;`)).toMatchObject(failed(/TypeError.*\nAt line 2/));
   });
@@ -83,6 +85,26 @@ describe("a script", () => {
       return [(await Promise.allSettled([fail()]))[0].status, await Promise.any([fail(), 1]), await new A().get(3),
         await (await twice(1))(2), early instanceof Promise];`);
     expect(text).toBe('["rejected",1,7,3,true]');
+  });
+
+  test.for([
+    ["new Map([['a', 1]]).values()", "[1]"],
+    ["new Map([[['a'], 1], [['b'], 2]])", '[[["a"],1],[["b"],2]]'],
+    ["new Float64Array([0.5])", "[0.5]"],
+    ["12345678901234567891n.toLocaleString()", "12,345,678,901,234,567,891"],
+    ["async function* g() { yield 1; null.n } try { for await (const n of g()); } catch { return 2 }", "2"],
+  ])("loses nothing of %s", async ([code, text], { desk }) => {
+    expect((await desk.run(code)).text).toBe(text);
+  });
+
+  test("has changed nothing if it fails before a write, or writes a workbook's rows again", async ({ desk }) => {
+    expect(await desk.run("null.n")).toMatchObject({ outcome: "failed", unchanged: true });
+    expect(await desk.run("files.write('a', 'b'); null.n")).toMatchObject({ outcome: "failed", unchanged: false });
+    vi.useFakeTimers({ toFake: ["Date"], now: new Date("2024-03-01") });
+    onTestFinished(() => void vi.useRealTimers());
+    write(desk.workspace, { "seen.xlsx": await writeSheets("seen.xlsx", [{ grid: [["id"], [7]] }]) });
+    vi.useRealTimers();
+    expect(await desk.run("files.writeTable('seen.xlsx', [{ id: 7 }])")).toMatchObject({ unchanged: true });
   });
 
   test("sorts texts as people do", async ({ desk }) => {

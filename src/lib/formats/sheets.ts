@@ -164,7 +164,7 @@ async function writeWorkbook(sheets: Sheet[]): Promise<Uint8Array> {
   const names = sheets.map(({ name }, index) => name ?? `Sheet${index + 1}`);
   if (new Set(names.map((name) => name.toLowerCase())).size < names.length)
     throw new Error("Two sheets' names differ only in letter case, which Excel refuses. Rename one.");
-  return write(
+  const zip = await write(
     sheets.map(({ grid }, index) => {
       const [header = [], ...rows] = grid;
       const widthOf = (column: number): number =>
@@ -180,6 +180,10 @@ async function writeWorkbook(sheets: Sheet[]): Promise<Uint8Array> {
       };
     }),
   ).toBuffer();
+  // The library dates each part, so the same rows would count as a changed file.
+  const { unzipSync, zipSync } = await import("fflate");
+  const parts = Object.entries(unzipSync(zip)).sort(([a], [b]) => (a < b ? -1 : 1));
+  return zipSync(Object.fromEntries(parts), { mtime: new Date(2000, 0) });
 }
 
 /** ISO text becomes a date, which Excel can sort and filter. Any other text is stored as text, never as a formula. */

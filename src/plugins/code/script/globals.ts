@@ -21,8 +21,11 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     if (typeof value === "bigint" || value instanceof Error || value instanceof RegExp) return String(value);
     if (typeof value === "number" && !Number.isFinite(value)) return String(value);
     if (value instanceof Promise) return "[a promise: await it]";
-    if (value instanceof Map) return Object.fromEntries(value);
-    return value instanceof Set || value instanceof Uint8Array ? [...value] : value;
+    // As names, all keys that are objects would be one.
+    if (value instanceof Map && ![...value.keys()].some((key) => key instanceof Object))
+      return Object.fromEntries(value);
+    const isIterable = value instanceof Object && !Array.isArray(value) && Symbol.iterator in value;
+    return isIterable ? [...(value as Iterable<unknown>)] : value;
   }
 
   function show(value: unknown): string {
@@ -62,7 +65,9 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
 
   const log = (...values: unknown[]): void => bridge.log(stringify(values.map(show).join(" ")));
   const format = (method: string, value: unknown, locale: unknown, options: unknown): string =>
-    bridge.format(stringify([method, String(Number(value)), locale, options]));
+    bridge.format(
+      stringify([method, typeof value === "bigint" ? value : String(Number(value)), locale, options], plain),
+    );
   // These are functions, and not classes, so that they work with and without `new`, as Intl's do.
   function NumberFormat(locale: unknown, options: unknown): object {
     return { format: (value: unknown) => format("NumberFormat", value, locale, options) };
@@ -84,12 +89,13 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
   });
   for (const [type, methods] of [
     [Number, ["toLocaleString"]],
+    [BigInt, ["toLocaleString"]],
     [Date, ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]],
   ] as const) {
     for (const method of methods) {
       Object.defineProperty(type.prototype, method, {
         value(locale: unknown, options: unknown) {
-          return format(type === Number ? "NumberFormat" : method, this, locale, options);
+          return format(type === Date ? method : "NumberFormat", this.valueOf(), locale, options);
         },
       });
     }

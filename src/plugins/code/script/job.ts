@@ -154,6 +154,7 @@ export default async function job(
   return {
     outcome,
     text: (text.length > 1000 ? [...remarks, text] : [text, ...remarks]).join("\n"),
-    unchanged: outcome === "ok" && !changed,
+    // A write that the time limit cut off may still have happened.
+    unchanged: !changed && !isLate(),
   };
 }

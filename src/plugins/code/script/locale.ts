@@ -2,10 +2,10 @@
 
 type Method = "NumberFormat" | "DateTimeFormat" | "toLocaleString" | "toLocaleDateString" | "toLocaleTimeString";
 
-/** `value` is a number or a date's milliseconds, as text so that NaN survives JSON. */
+/** `value` is a number or a date's milliseconds, as text so that NaN and a BigInt survive JSON. */
 export function format(method: Method, value: string, locale: string | null, options: object | null): string {
   const args = [locale ?? "en-US", options ?? {}] as const;
-  if (method === "NumberFormat") return Number(value).toLocaleString(...args);
+  if (method === "NumberFormat") return (/^-?\d+$/.test(value) ? BigInt(value) : Number(value)).toLocaleString(...args);
   if (method === "DateTimeFormat") return new Intl.DateTimeFormat(...args).format(Number(value));
   return new Date(Number(value))[method](...args);
 }

@@ -30,6 +30,8 @@ export function trackRejections(name: string): () => void {
       value: new Proxy(Native[method].bind(Native) as () => Promise<unknown>, tracking),
     });
   }
+  const generators = Object.getPrototypeOf(async function* () {}).prototype;
+  generators.next = new Proxy(generators.next, tracking);
   Object.defineProperty(Native, "resolve", { value: Native.resolve.bind(Native) });
   Object.defineProperty(globalThis, name, { value: track });
   globalThis.Promise = new Proxy(Native, { construct: (target, args) => track(Reflect.construct(target, args)) });
