@@ -13,6 +13,7 @@ const CHARS_PER_WORD = 8;
 const MOST_WORDS = 2000;
 const TRIES = 3;
 const MOST_UNSEEN = 0.85;
+const NONE = "(none)";
 
 const INSTRUCTION = `Summarise this part of a chat thread for the assistant that will carry on with it. Keep who asked \
 for what, decisions, constraints, open questions, what was done and how it went, and exact names, numbers and paths. \
@@ -118,7 +119,7 @@ async function summarise(
   let failures = 0;
   for (let at = 0; at < transcript.length; ) {
     const piece = transcript.slice(at, at + length).toWellFormed();
-    const text = `Summary so far:\n${inert(summary) || "(none)"}\n\nThread:\n${piece}`;
+    const text = `Summary so far:\n${inert(summary) || NONE}\n\nThread:\n${piece}`;
     // A summary that met the model's output limit is asked for again at half the length.
     const words = Math.ceil(Math.min(chars / CHARS_PER_WORD, MOST_WORDS) / 2 ** failures);
     const instruction = `${INSTRUCTION} Use at most ${words} words.`;
@@ -126,7 +127,7 @@ async function summarise(
     try {
       const reply = await replyOf(agent.model.stream({ model: agent.modelId, messages, tools: [] }, signal));
       usage = sumOf(usage, reply.usage);
-      if (reply.text.trim() && !reply.truncated) [summary, at, failures] = [reply.text.trim(), at + length, 0];
+      if (saysSomething(reply.text) && !reply.truncated) [summary, at, failures] = [reply.text.trim(), at + length, 0];
       else if (++failures === TRIES) throw noSummary();
       else length = Math.max(piece.length >> 1, SMALLEST_PIECE);
     } catch (error) {
@@ -137,6 +138,10 @@ async function summarise(
   }
   return { text: summary, usage };
 }
+
+/** Not only marks, invisible characters, or a copy of the request's opening. */
+const saysSomething = (text: string): boolean =>
+  /[\p{L}\p{N}]/u.test(text.replace(NONE, "").replace(/^\W*summary( so far)?\b/i, ""));
 
 const noSummary = (): ThreadlingError =>
   new ThreadlingError(

@@ -29,6 +29,8 @@ function longThread() {
 
 const SPOILT = [
   ["empty", says(" ")],
+  ["only marks", says("\u200b...")],
+  ["a copy of the request's opening", says("Summary so far:\n(none)")],
   ["cut off", { ...says("Gist: fa"), truncated: true }],
 ];
 
