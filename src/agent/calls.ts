@@ -207,6 +207,8 @@ async function* runTogether(
   );
 
   let wait: CallWait | undefined;
+  /** Thrown only at the end, so that a read which has finished behind a stopped one keeps its result. */
+  const errors: unknown[] = [];
   for (const running of runs) {
     const run = yield* events.during(running);
     if ("result" in run) {
@@ -215,12 +217,14 @@ async function* runTogether(
       session.append({ kind: "unsent", callId: run.call.id });
       wait ??= { type: "sign-in", server: run.error.server, shared: run.error.shared };
     } else {
+      errors.push(run.error);
       yield* events.during(Promise.all(runs));
-      throw run.error;
+      continue;
     }
     // A write's result is saved at once, or a crash would turn it into an unknown outcome.
     await (writes ? session.save() : session.saveSoon());
   }
+  if (errors.length) throw errors[0];
   return wait;
 }
 

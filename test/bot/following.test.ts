@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { tool } from "../../src/index.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 import { deferred, nextMillisecond, until } from "../support/until.ts";
@@ -179,6 +180,21 @@ onBothPlatforms((test, platform) => {
     thread.reply("and now?");
     await thread.shows("Here.");
     expect(team.model.requests[1].results).toEqual([expect.stringContaining("stopped before it finished")]);
+  });
+
+  test("a read that has finished behind a stopped one keeps its result", async ({ team }) => {
+    const reads = uses(["ops__wait", { ms: 60_000 }], ["quick", {}]);
+    team.model.script = ({ results }) => (results.length ? says("Here.") : reads);
+    const quick = tool({ name: "quick", description: "Looks.", readOnly: true, run: () => "walnut" });
+    await team.start({}, { plugins: [{ name: "own", tools: [quick] }] });
+    const thread = team.mention("go");
+    await until("the read", () => team.calls("wait").length);
+    thread.reply("stop");
+    await thread.shows("Stopped by");
+    expect(thread.text).toMatch(/✓ .?quick/);
+    thread.reply("and now?");
+    await thread.shows("Here.");
+    expect(team.model.requests[1].results).toEqual(expect.arrayContaining([expect.stringContaining("walnut")]));
   });
 
   test("a word that may mean stop is an answer to a question, and to a finished task", async ({ team }) => {
