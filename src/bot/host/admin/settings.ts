@@ -31,7 +31,7 @@ export const maskWords = (text: string, hidden: string[]): string =>
   hidden
     .filter((value) => value.length < 8 && !/^(\d{0,3}|.)$/.test(value))
     .reduce(
-      (left, value) => left.replace(new RegExp(`(?<![\\w[])${asPattern(value)}(?!\\w)`, "g"), MASK),
+      (left, value) => left.replace(new RegExp(`${asPattern(MASK)}|(?<!\\w)${asPattern(value)}(?!\\w)`, "g"), MASK),
       mask(text, hidden),
     );
 
