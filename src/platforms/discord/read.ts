@@ -99,9 +99,12 @@ const originOf = ({ id, author }: APIMessage): Origin => ({ id, author: author.i
 
 function replyQuote(replied: APIMessage, context: Context): Quote {
   const parts = quotesIn(replied, context, replied.content).filter(hasText);
-  const quote = { text: parts.map(({ text }) => text).join("\n\n"), of: originOf(replied) };
-  if (isOwnAnswer(replied, context)) return { kind: "reply-to-you", ...quote };
-  return { kind: "reply", author: nameOf(replied.author), ...quote };
+  const text = [postTitleOf(replied, context), ...parts.map(({ text }) => text)].filter(Boolean).join("\n\n");
+  const of = originOf(replied);
+  if (!isOwnAnswer(replied, context)) return { kind: "reply", author: nameOf(replied.author), text, of };
+  // An upload, such as a chart, may have nothing else to tell it by.
+  const files = replied.attachments.map(({ filename }) => `File: ${filename}`);
+  return { kind: "reply-to-you", text: [text, ...files].filter(Boolean).join("\n"), of };
 }
 
 const ownTags = ({ self, roles }: Context): string[] => [`<@${self}>`, `<@!${self}>`, `<@&${roles.own}>`];

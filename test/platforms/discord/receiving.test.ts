@@ -117,6 +117,10 @@ test("a pinged reply addresses the bot, and quotes what it replies to", async ()
   expect((await inDm.read()).quotes).toMatchObject([{ kind: "reply-to-you", text: "try the mill" }]);
   expect((await replyTo(place, own, false)).mention).toBe(false);
 
+  const attachments = [discord.attach({ name: "sales.png", data: "x" })];
+  const chart = discord.say(place, "", { as: discord.botId, offline: true, raw: { attachments } });
+  expect((await (await replyTo(place, chart.id, true)).read()).quotes).toMatchObject([{ text: "File: sales.png" }]);
+
   const other = discord.say(place, "it is slow", { as: discord.people.colleague });
   expect((await (await replyTo(place, other.id, true)).read()).quotes).toEqual([
     { kind: "reply", author: "colleague", text: "it is slow", of: { id: other.id, author: discord.people.colleague } },
