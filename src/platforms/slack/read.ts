@@ -102,13 +102,17 @@ export const isOwn = (message: SlackMessage, self: Self): boolean =>
 export const filesOn = ({ files = [] }: { files?: SlackFile[] }): SlackFile[] =>
   files.filter(({ mode }) => mode !== "tombstone");
 
+const unstyled = (markup: string): string => asTyped(markup, new Map()).replace(/[*_~`\s]/g, "");
+
 /** What the author wrote and what they quoted, both still in Slack's markup. */
 function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quote[] } {
-  const { text = "", blocks, attachments = [], files = [] } = message;
+  const { text = "", blocks = [], attachments = [], files = [] } = message;
   // The text of the bot's own messages is only a preview for notifications.
   if (isOwn(message, self)) return { text: blocksMarkup(blocks) || text, quotes: [] };
-  const shown = blocksMarkup(message.bot_id ? blocks : withoutCopyOf(text, blocks));
-  const layout: Quote = { kind: "embed", text: shown === text ? "" : shown };
+  // An app's text may be only a preview of its blocks, or Slack may have copied it into one.
+  const repeatsText = (some: SlackNode[]): boolean => unstyled(blocksMarkup(some)) === unstyled(text);
+  const further = message.bot_id ? blocks.filter((block) => !repeatsText([block])) : withoutCopyOf(text, blocks);
+  const layout: Quote = { kind: "embed", text: repeatsText(further) ? "" : blocksMarkup(further) };
   const quotes = [layout, ...attachments.map(attachmentQuote), ...files.map(envelopeQuote)].filter(
     (quote) => quote.text,
   );

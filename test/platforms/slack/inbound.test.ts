@@ -158,6 +158,18 @@ describe("markup", () => {
     expect((await hear("b", { raw: hook })).author).toMatchObject({ id: "B0HOOK", name: "otherBot" });
     const throughApp = { bot_id: "B0RELAY", app_id: "A0RELAY", bot_profile: { name: "Relay" } };
     expect((await hear("c", { raw: throughApp })).author).toMatchObject({ name: "member", standing: "member" });
+    const elements = [
+      { type: "text", text: "ship " },
+      { type: "text", text: "now", style: { bold: true } },
+    ];
+    const copy = { type: "rich_text", elements: [{ type: "rich_text_section", elements }] };
+    const footer = { type: "context", elements: [{ type: "mrkdwn", text: "Sent using Relay" }] };
+    expect(
+      (await hear("ship *now*", { raw: { ...throughApp, text: "ship *now*", blocks: [copy] } })).quotes,
+    ).toBeUndefined();
+    expect((await hear("ship now", { raw: { ...throughApp, blocks: [copy, footer] } })).quotes).toEqual([
+      { kind: "embed", text: "Sent using Relay" },
+    ]);
     for (const fields of [{ user: "U0OTHERBT" }, { user: "U0UNKNOWN" }, { subtype: "bot_message" }])
       expect((await hear("d", { raw: { ...throughApp, ...fields } })).author.standing).toBe("bot");
   });
