@@ -6,6 +6,7 @@ import { channelKey } from "../../agent/scope.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
+import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-threads.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Directory, isForum, linkTo, nameOf, placeIn, type Channel as Raw } from "./directory.ts";
 import { idAt, isAfter, PAGE } from "./history.ts";
@@ -55,7 +56,23 @@ export class Reader {
       message && message !== id && !raws.some((raw) => raw.id === message) ? this.#message(id, message) : undefined,
     ]);
     const once = new Map([...besides.flatMap((raw) => raw ?? []), ...raws].map((raw) => [raw.id, raw]));
-    return { messages: await Promise.all([...once.values()].sort(byId).map((raw) => this.#posted(raw))), before };
+    const messages = await Promise.all([...once.values()].sort(byId).map((raw) => this.#posted(raw)));
+    if (!range.since || range.before || thread || message || !place.guild) return { messages, before };
+    const gaps = await this.#olderThreads(place.guild, channel, range.since).catch(() => [OLDER_THREADS_UNKNOWN]);
+    return { messages, before, gaps };
+  }
+
+  async #olderThreads(guild: string, channel: string, since: number): Promise<string[]> {
+    const found = (await this.#api.read<{ threads: Raw[] }>(Routes.guildActiveThreads(guild))).threads;
+    for await (const { threads, oldest } of this.#archive(channel)) {
+      found.push(...threads);
+      if (oldest < since) break;
+    }
+    const after = idAt(since);
+    const older = found
+      .filter((thread) => thread.parent_id === channel && !placeIn({ ...thread, guild_id: guild }).private)
+      .filter(({ id, last_message_id }) => !isAfter(id, after) && isAfter(last_message_id, after));
+    return describeOlderThreads(older.map(({ id }) => linkTo(guild, id)));
   }
 
   async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {

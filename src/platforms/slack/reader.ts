@@ -3,6 +3,7 @@ import type { Place } from "../../agent/scope.ts";
 import { explain, hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
 import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
+import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-threads.ts";
 import type { Api } from "./api.ts";
 import type { Directory } from "./directory.ts";
 import { SKEW_MS } from "./history.ts";
@@ -72,7 +73,21 @@ export class Reader {
     const kept = all.filter((one, index) => index >= first || isAskedFor(one));
     const before = kept.length < all.length ? all[first]?.ts : more ? messages[0]?.ts : undefined;
     const gaps = [more && this.#rationed ? RATIONED : [], hidden ? HIDDEN : []].flat();
+    if (range.since && !range.before && !place.thread) gaps.push(...(await this.#olderThreads(place, range.since)));
     return { messages: await this.#posted(kept), before, gaps };
+  }
+
+  /** A channel's history has no replies, so a recent one shows only on its thread's opening message. */
+  async #olderThreads(place: Place, since: number): Promise<string[]> {
+    if (this.#rationed) return [OLDER_THREADS_UNKNOWN];
+    const args = { channel: place.channel, latest: tsOf(since), limit: PAGE };
+    const page: HistoryPage | undefined = await this.#api.call("conversations.history", args).catch(() => undefined);
+    if (!page) return [OLDER_THREADS_UNKNOWN];
+    const self = await this.#api.self();
+    const links = ((page.messages ?? []) as SlackMessage[])
+      .filter(({ ts, latest_reply }) => timeOf(ts) < since && latest_reply && timeOf(latest_reply) >= since)
+      .map(({ ts }) => linkTo(self, { ...place, thread: ts }));
+    return [...describeOlderThreads(links), ...(page.has_more ? [OLDER_THREADS_UNKNOWN] : [])];
   }
 
   async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {

@@ -46,6 +46,18 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     expect(Math.abs(shown - Date.now())).toBeLessThan(3_600_000);
   });
 
+  test("a read since some time links the older threads that have new replies", async () => {
+    const { releases, say, call } = await setUp(platform);
+    const [quiet, revived] = [say(releases, "which font?"), say(releases, "which vendor?")];
+    say(quiet, "any");
+    const since = await nextSecond();
+    say(revived, "walnut it is");
+    const { text } = await call("read", { target: "#releases", since });
+    const links = /Read each link: (.*)/.exec(text)[1].split(" ");
+    expect(links).toHaveLength(1);
+    expect(textsIn(await call("read", { target: links[0] }))).toEqual(["which vendor?", "walnut it is"]);
+  });
+
   test("a link gives its thread, with the opening and the linked message whatever the limit", async () => {
     const { chat, releases, say, call } = await setUp(platform);
     const root = say(releases, "opening");
