@@ -1,14 +1,18 @@
 import {
   type APIApplication,
   type APIGuild,
+  type APIUser,
   ApplicationFlags,
+  ChannelType,
   PermissionFlagsBits as Permission,
   Routes,
 } from "discord.js";
 import type { DiscordSettings } from "../../config/settings.ts";
-import { type Check, fault, faultFrom, ok } from "../../lib/check.ts";
+import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
 import type { Access } from "../../port/host.ts";
 import { Api, INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./api.ts";
+import { type Channel, isForum, isThreadable, type Member } from "./directory.ts";
+import { holds, permissionsIn } from "./permissions.ts";
 
 /** Each permission that the adapter needs, by its name in Discord's settings. */
 const PERMISSIONS = Object.entries({
@@ -42,10 +46,13 @@ export async function checkDiscord(settings: DiscordSettings, access: Access): P
   try {
     const application = await api.read<APIApplication>(Routes.currentApplication());
     const guilds = await api.read<APIGuild[]>(Routes.userGuilds());
+    const served = guilds.filter(({ id }) => access.guilds.length === 0 || access.guilds.includes(id));
+    const channels = await readChannels(api, served);
     return [
       ok("Discord token", `It belongs to ${application.name}.`),
       ...checkApplication(application, access),
-      ...checkGuilds(guilds, access, discordInviteLink(application.id)),
+      ...checkGuilds(guilds, served, discordInviteLink(application.id)),
+      ...checkChannels(channels, access),
     ];
   } catch (error) {
     if (!api.tokenRefused) return [faultFrom("Discord", error, REACH_DISCORD)];
@@ -77,8 +84,7 @@ function* checkApplication(application: APIApplication, access: Access): Generat
   }
 }
 
-function* checkGuilds(guilds: APIGuild[], access: Access, invite: string): Generator<Check> {
-  const served = guilds.filter(({ id }) => access.guilds.length === 0 || access.guilds.includes(id));
+function* checkGuilds(guilds: APIGuild[], served: APIGuild[], invite: string): Generator<Check> {
   if (served.length === 0) {
     const detail =
       guilds.length > 0 ? "The bot is in none of the servers in access.guilds." : "The bot is in no server.";
@@ -90,11 +96,66 @@ function* checkGuilds(guilds: APIGuild[], access: Access, invite: string): Gener
       ([permission]) => permission,
     );
     yield missing.length === 0
-      ? ok("Discord permissions", `The bot is in ${name} and lacks none.`)
+      ? ok("Discord permissions", `The bot is in ${name}, and its roles lack none.`)
       : fault(
           "Discord permissions",
           `In ${name} the bot lacks ${missing.join(", ")}.`,
           `Add them to its role, or invite it again: ${invite}`,
         );
   }
+}
+
+interface Overridden {
+  guild: string;
+  channel: Channel;
+  isVisible: boolean;
+  /** What the bot's roles allow, and this channel takes away. */
+  denied: string[];
+}
+
+async function readChannels(api: Api, guilds: APIGuild[]): Promise<Overridden[]> {
+  const self = await api.read<APIUser>(Routes.user());
+  const found: Overridden[] = [];
+  for (const { id, name } of guilds) {
+    const [guild, member, channels] = await Promise.all([
+      api.read<APIGuild>(Routes.guild(id)),
+      api.read<Member>(Routes.guildMember(id, self.id)),
+      api.read<Channel[]>(Routes.guildChannels(id)),
+    ]);
+    for (const channel of channels) {
+      const held = permissionsIn(guild, channel, self.id, member);
+      const byRoles = permissionsIn(guild, { ...channel, permission_overwrites: [] }, self.id, member);
+      const denied = PERMISSIONS.filter(([, bit]) => bit & byRoles & ~held & neededIn(channel)).map(([name]) => name);
+      found.push({ guild: name, channel, isVisible: holds(held, Permission.ViewChannel), denied });
+    }
+  }
+  return found;
+}
+
+function neededIn(channel: Channel): bigint {
+  if (isThreadable(channel)) return ~0n;
+  if (isForum(channel)) return ~Permission.CreatePublicThreads;
+  return channel.type === ChannelType.GuildCategory
+    ? 0n
+    : ~(Permission.CreatePublicThreads | Permission.SendMessagesInThreads);
+}
+
+/** A channel may be closed or read-only on purpose, so only one that `access.channels` lists is a fault. */
+function* checkChannels(found: Overridden[], access: Access): Generator<Check> {
+  const name = "Discord channels";
+  const remedy = "Under Edit Channel > Permissions, add the bot's role and allow these.";
+  const listed = access.channels.filter((id) => ID.test(id));
+  // Discord leaves a channel that the bot cannot see out of the list.
+  for (const id of listed.filter((id) => !found.some(({ channel, isVisible }) => channel.id === id && isVisible))) {
+    const detail = `The bot sees no channel ${id}, which access.channels lists.`;
+    yield fault(name, detail, "Check the id, and under Edit Channel > Permissions add the bot's role.");
+  }
+  const alike = new Map<string, string[]>();
+  for (const { guild, channel, isVisible, denied } of found) {
+    if (!isVisible || !denied.length || (access.channels.length && !listed.includes(channel.id))) continue;
+    const lack = `In ${guild} the bot is denied ${denied.join(", ")}`;
+    alike.set(lack, [...(alike.get(lack) ?? []), `#${channel.name}`]);
+  }
+  for (const [lack, names] of alike)
+    yield (listed.length ? fault : warning)(name, `${lack} in ${names.join(", ")}.`, remedy);
 }

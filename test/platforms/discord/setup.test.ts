@@ -6,8 +6,8 @@ import { offline, standIn } from "./harness.ts";
 
 const ACCESS = { users: [], channels: [], guilds: [], admins: [], guests: false };
 const SOURCE = new URL("../../../src/platforms/discord/", import.meta.url);
-const check = (discord, { token = discord.token, guilds = [] } = {}) =>
-  checkDiscord({ token, apiUrl: discord.env.DISCORD_API_URL }, { ...ACCESS, guilds });
+const check = (discord, { token = discord.token, guilds = [], channels = [] } = {}) =>
+  checkDiscord({ token, apiUrl: discord.env.DISCORD_API_URL }, { ...ACCESS, guilds, channels });
 const faults = (checks) =>
   checks.filter(({ status }) => status !== "ok").map(({ detail, remedy }) => `${detail} ${remedy}`);
 
@@ -75,4 +75,26 @@ test.each([
 ])("a broken set-up is named: %s", async (words, spoil) => {
   const discord = await standIn();
   expect(faults(await check(discord, await spoil(discord)))).toEqual([expect.stringContaining(words)]);
+});
+
+test("a channel's overrides are seen, and are a fault where access.channels lists it", async () => {
+  const discord = await standIn();
+  const [muted, restored, closed] = discord.channels;
+  const overwrite = (id, allow, deny) => ({ id, allow: String(bitsOf(allow)), deny: String(bitsOf(deny)) });
+  const override = (id, name, ...permission_overwrites) =>
+    Object.assign(discord.room(id).channel, { name, permission_overwrites });
+  const mute = overwrite(discord.guildId, [], ["SendMessagesInThreads"]);
+  override(muted, "muted", mute);
+  override(restored, "restored", mute, overwrite(discord.botId, ["SendMessagesInThreads"], []));
+  override(closed, "closed", overwrite(discord.guildId, [], ["ViewChannel"]));
+  const found = async (...channels) =>
+    (await check(discord, { channels })).flatMap(({ status, detail }) =>
+      status === "ok" ? [] : `${status}: ${detail}`,
+    );
+  const denied = "In Team the bot is denied Send Messages in Threads in #muted.";
+  expect(await found()).toEqual([`warning: ${denied}`]);
+  expect(await found(muted)).toEqual([`fault: ${denied}`]);
+  expect(await found(restored, "C0SLACK01")).toEqual([]);
+  for (const id of [closed, "100000000000000001"])
+    expect(await found(id)).toEqual([`fault: The bot sees no channel ${id}, which access.channels lists.`]);
 });
