@@ -29,8 +29,14 @@ export interface Connection {
   /** The account is the team's, and not this person's. */
   shared: boolean;
   connected: boolean;
-  /** Resolves with whether it was connected. */
-  disconnect(): Promise<boolean>;
+  /** Deletes the tokens, and revokes them at the provider. */
+  disconnect(): Promise<Disconnected>;
+}
+
+export interface Disconnected {
+  wasConnected: boolean;
+  /** Why the provider may still accept the tokens. */
+  notRevoked?: string;
 }
 
 /** Who shares one process of a server. */

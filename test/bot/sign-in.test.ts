@@ -1,18 +1,19 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { freePort } from "../support/loopback.ts";
+import { threadling } from "../cli/data/harness.ts";
+import { freePort, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { signInAs, startOAuthServer } from "../support/oauth-server.ts";
-import { onBothPlatforms } from "../support/team-test.ts";
+import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 
 const whoami = ({ body }) => {
   const { role, content } = body.messages.at(-1);
   return role === "tool" ? says(`Result: ${content}.`) : uses(["tracker__whoami", {}]);
 };
 
-async function withTracker(team, oauth, agent = {}) {
-  const server = await startOAuthServer({ openListing: true });
+async function withTracker(team, oauth, agent = {}, provider = {}) {
+  const server = await startOAuthServer({ openListing: true, ...provider });
   onTestFinished(server.close);
   Object.assign(team.env, { SECRET_KEY: "a-long-enough-key-for-the-tests", PORT: String(await freePort()) });
   team.model.script = whoami;
@@ -23,7 +24,68 @@ async function withTracker(team, oauth, agent = {}) {
 const linkFor = async (team, person) => /http:\/\/[^\s<>|]+/.exec(await team.note(person, /http:/))[0];
 const CODE = "Code from the sign-in page";
 
-onBothPlatforms((test) => {
+async function signedIn(team, provider?) {
+  const server = await withTracker(team, "user", {}, provider);
+  const thread = team.mention("who am I?");
+  thread.reply(await signInAs(await linkFor(team, team.people.member), "first"));
+  await thread.shows("you are first.");
+  await atRest(team);
+  expect(server.live()).toHaveLength(2);
+  return { server, thread };
+}
+
+async function disconnect(team, thread) {
+  thread.mention("connections");
+  await thread.press("Disconnect tracker");
+  return team.note(team.people.member, /is disconnected/);
+}
+
+onBothPlatforms((test, platform) => {
+  async function erase(team, env = {}) {
+    await team.stop();
+    const site = { dir: team.dir, env: { ...team.env, ...env } };
+    const { code, out } = await threadling(site, "erase", "--yes", "--person", `${platform}:${team.people.member}`);
+    const left = await inStore(team, (db) => db.selectFrom("credentials").select("key").execute());
+    expect({ code, left }).toEqual({ code: 0, left: [] });
+    return out;
+  }
+
+  test("disconnecting revokes both tokens, also at an OpenID provider", async ({ team }) => {
+    const { server, thread } = await signedIn(team, { openId: platform === "discord" });
+    expect(await disconnect(team, thread)).toBe("tracker is disconnected.");
+    expect(server.live()).toEqual([]);
+  });
+
+  test("no token is sent for revocation to another private address", async ({ team }) => {
+    const requests = [];
+    const other = await listen((request, response) => requests.push(request.url) && response.end());
+    onTestFinished(other.close);
+    const { thread } = await signedIn(team, { revocation: other.origin });
+    expect(await disconnect(team, thread)).toContain("not revoked: its revocation endpoint is not a public address");
+    expect(requests).toEqual([]);
+  });
+
+  test("erasing a person revokes their tokens", async ({ team }) => {
+    const { server } = await signedIn(team);
+    expect(await erase(team)).toContain("The sign-in to tracker was revoked.");
+    expect(server.live()).toEqual([]);
+  });
+
+  test.for(
+    platform === "slack"
+      ? [
+          { why: "answered HTTP 503", outage: 503 },
+          { why: "offers no way", provider: { revocation: "" } },
+        ]
+      : [
+          { why: "has changed", env: { SECRET_KEY: "another-key-that-is-long-enough" } },
+          { why: "have a fault", env: { LOG_LEVEL: "loud" } },
+        ],
+  )("a failed revocation is said, and stops no erasing: $why", async ({ why, outage = 0, provider, env }, { team }) => {
+    Object.assign((await signedIn(team, provider)).server, { outage });
+    expect(await erase(team, env)).toMatch(new RegExp(`tracker was not revoked: .*${why}`));
+  });
+
   test("two people in one thread each use their own account, and no token is ever shown", async ({ team }) => {
     const { member, colleague } = team.people;
     const server = await withTracker(team, "user");

@@ -30,7 +30,12 @@ export async function signInAs(link, account, open = (url) => fetch(url, { redir
  * session serves one account. With `openListing`, anyone may list the common tools. The client `machine` has the
  * secret `machine-secret`. The account `nobody` declines.
  */
-export async function startOAuthServer({ openListing = false, issuer = "" } = {}) {
+export async function startOAuthServer({
+  openListing = false,
+  issuer = "",
+  openId = false,
+  revocation = "/revoke",
+} = {}) {
   const [clients, codes, access, refresh, sessions] = [new Map(), new Map(), new Map(), new Map(), new Map()];
   const server = {
     /** `{ tool, account }` for each call that ran. */
@@ -39,10 +44,12 @@ export async function startOAuthServer({ openListing = false, issuer = "" } = {}
     grants: [],
     /** Every token ever issued. */
     issued: [],
-    /** Set to an HTTP status to make the token endpoint fail. */
+    /** Set to an HTTP status to make the token and revocation endpoints fail. */
     outage: 0,
     /** Scopes that are asked for in vain. */
     withheld: [],
+    /** The tokens that still work. */
+    live: () => [...access.keys(), ...refresh.keys()],
     expireTokens: () => access.clear(),
     revoke: () => [access, refresh].map((tokens) => tokens.clear()),
     signIn: signInAs,
@@ -119,8 +126,14 @@ export async function startOAuthServer({ openListing = false, issuer = "" } = {}
           authorization_servers: [origin],
           scopes_supported: ["read"],
         });
-      case "GET /.well-known/oauth-authorization-server":
+      case `GET /.well-known/${openId ? "openid-configuration" : "oauth-authorization-server"}`:
         return json(response, 200, {
+          ...(openId && {
+            jwks_uri: `${origin}/keys`,
+            subject_types_supported: ["public"],
+            id_token_signing_alg_values_supported: ["RS256"],
+          }),
+          ...(revocation && { revocation_endpoint: new URL(revocation, origin).href }),
           issuer: issuer || origin,
           authorization_endpoint: `${origin}/authorize`,
           token_endpoint: `${origin}/token`,
@@ -138,6 +151,12 @@ export async function startOAuthServer({ openListing = false, issuer = "" } = {}
         return authorize(Object.fromEntries(searchParams), response);
       case "POST /token":
         return token(Object.fromEntries(new URLSearchParams(String(body))), request.headers, response);
+      case "POST /revoke": {
+        const form = Object.fromEntries(new URLSearchParams(String(body)));
+        if (server.outage || !clients.has(form.client_id)) return response.writeHead(server.outage || 401).end();
+        for (const tokens of [access, refresh]) tokens.delete(form.token);
+        return response.writeHead(200).end();
+      }
       case "POST /mcp":
         return mcp(JSON.parse(body), request.headers, response);
       default:

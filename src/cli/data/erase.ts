@@ -9,6 +9,7 @@ import type { Db } from "../../store/schema.ts";
 import { purgeSqlite } from "../../store/sqlite-file.ts";
 import { hasThreadsOn } from "../../store/threads.ts";
 import { plain } from "./output.ts";
+import { revokeSignIns } from "./sign-ins.ts";
 import { findThread, withStore } from "./store.ts";
 
 interface Options {
@@ -37,7 +38,7 @@ export async function erase(folder: string | undefined, { thread, person, purge,
   await withStore(settings, async ({ db, engine }) => {
     const plan = thread
       ? await planForThread(db, settings.dataDir, thread.trim())
-      : person && (await planForPerson(db, settings.dataDir, person.trim()));
+      : person && (await planForPerson(db, settings.dataDir, person.trim(), folder));
     if (plan) {
       if (!yes && !(await confirmed(plan.what))) return console.log("Nothing was erased.");
       await plan.run();
@@ -66,7 +67,7 @@ async function planForThread(db: Db, dataDir: string, name: string): Promise<Pla
   };
 }
 
-async function planForPerson(db: Db, dataDir: string, name: string): Promise<Plan> {
+async function planForPerson(db: Db, dataDir: string, name: string, folder?: string): Promise<Plan> {
   const [, given = "", typed = ""] = /^([a-z][a-z\d-]*):(\S+)$/i.exec(name) ?? [];
   const platform = given.toLowerCase();
   // Slack's ids are in capitals.
@@ -84,7 +85,10 @@ async function planForPerson(db: Db, dataDir: string, name: string): Promise<Pla
       : undefined,
     what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${plain(kind)}: ${count}`).join(", ")}`,
     stays: "what others wrote about them, paraphrases, and files that the agent made which are not text",
-    run: () => eraseAndRecord(db, dataDir, { kind: "person", platform, person: id }),
+    async run() {
+      await revokeSignIns(db, folder, `${platform}:${id}`);
+      await eraseAndRecord(db, dataDir, { kind: "person", platform, person: id });
+    },
   };
 }
 

@@ -5,7 +5,8 @@ import type { Person, Place } from "../../agent/scope.ts";
 import { SignInNeeded } from "../../agent/tool.ts";
 import { explain } from "../../lib/errors.ts";
 import { DAY, SECOND } from "../../lib/limits.ts";
-import { mask } from "../../lib/text.ts";
+import { clip, mask } from "../../lib/text.ts";
+import type { Disconnected } from "../../port/servers.ts";
 import type { Bearer } from "../transport/session.ts";
 import type { Flow, PersonalSettings } from "./oauth.ts";
 import { type Challenge, challengeOf, joinScopes, remember, renewalTime, scopesIn } from "./tokens.ts";
@@ -28,6 +29,21 @@ const REFRESHING = "refreshing";
 const LOCK_MS = 30 * SECOND;
 
 export const personKey = (place: Place, person: Person): string => `${place.platform}:${person.id}`;
+
+/** The server, if this key of `Credentials` holds a finished sign-in. */
+export const serverOfGrant = (key: string): string | undefined =>
+  key.endsWith(`/${GRANT}`) ? key.slice(0, -GRANT.length - 1) : undefined;
+
+/** Resolves with the reason, if it fails. */
+async function tryRevoking(flow: Flow): Promise<string | undefined> {
+  try {
+    await (await import("./revoke.ts")).revoke(flow);
+    return undefined;
+  } catch (error) {
+    const secrets = [flow.tokens?.access_token, flow.tokens?.refresh_token].flatMap((token) => token ?? []);
+    return clip(mask(explain(error), secrets), 300).replace(/\.$/, "");
+  }
+}
 
 /** Who is signed in to one server. Tokens are read from the store for each request, so all replicas agree. */
 export class Accounts {
@@ -83,9 +99,11 @@ export class Accounts {
     await this.vault.set(owner, GRANT, grant);
   }
 
-  async disconnect(owner: string): Promise<boolean> {
+  /** Deletes the tokens first, so that no fault of the provider leaves them in use. */
+  async disconnect(owner: string): Promise<Disconnected> {
     await this.vault.take(owner, WANTED);
-    return Boolean(await this.vault.take(owner, GRANT));
+    const grant = await this.vault.take<Grant | null>(owner, GRANT);
+    return grant ? { wasConnected: true, notRevoked: await tryRevoking(grant) } : { wasConnected: false };
   }
 
   /** Gives a connection the owner's token, and refreshes it when it is due or refused. */
@@ -154,6 +172,9 @@ export class Accounts {
     const grant = tokens && { ...entry.value, tokens, renewAt: renewalTime(tokens.expires_in) };
     // Conditional, so that a disconnect or a new sign-in in the meantime stands.
     await this.vault.swap(owner, GRANT, entry, grant ?? null, grant ? undefined : Date.now());
-    return (await this.#read(owner))?.value;
+    const current = (await this.#read(owner))?.value;
+    // A disconnect in the meantime could revoke only the old tokens.
+    if (grant && !current) await tryRevoking(grant);
+    return current;
   }
 }

@@ -42,7 +42,7 @@ export interface Flow {
 /** Without a logger of its own, the SDK writes to the console. */
 const QUIET = {};
 
-function timedFetch(url: string | URL, init?: RequestInit, stopped?: AbortSignal): Promise<Response> {
+export function timedFetch(url: string | URL, init?: RequestInit, stopped?: AbortSignal): Promise<Response> {
   const control = new AbortController();
   // Not `AbortSignal.any`: in Node 20, a timeout that only it refers to may be collected before it fires.
   setTimeout(() => control.abort(new Error("The authorization server did not answer")), 20 * SECOND).unref();

@@ -39,7 +39,9 @@ const connectionsCommand = (host: Host): Command => ({
     const connection = (await host.servers.connections(place, person)).find((candidate) => candidate.id === id);
     if (!connection) return `That connection is not yours. Say \`${WORD}\` to see your own.`;
     if (connection.shared && !host.isAdmin(person, place)) return "Only an admin can disconnect the team's account.";
-    const wasConnected = await connection.disconnect();
-    return `${literal(connection.server)} ${wasConnected ? "is disconnected" : "was not connected"}.`;
+    const { wasConnected, notRevoked } = await connection.disconnect();
+    const done = `${literal(connection.server)} ${wasConnected ? "is disconnected" : "was not connected"}.`;
+    if (!notRevoked) return done;
+    return `${done} Its tokens are deleted here, but were not revoked: ${literal(notRevoked)}. Remove the bot's access in the provider's own settings.`;
   },
 });
