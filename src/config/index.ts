@@ -11,6 +11,7 @@ import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { readModels } from "./model.ts";
 import { type Builtins, deploymentOf, listBotFiles, specOf } from "./plugin-options.ts";
+import { checkPrices } from "./prices.ts";
 import { Problems } from "./problems.ts";
 import type { AgentFile } from "./schema.ts";
 import { agentKeys, foreignKeys, serverKeys } from "./schema.ts";
@@ -123,6 +124,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
     ...deployment,
   };
   checkAgents(settings, report);
+  checkPrices(settings, report);
 
   const { slack, discord, secretKey, http, databaseUrl = "" } = settings;
   const secrets = secretsOf(settings, [

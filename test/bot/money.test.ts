@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { unpricedModels } from "../../src/cli/doctor/unpriced.ts";
 import { shownCost } from "../../src/lib/money.ts";
 import { threadling } from "../cli/data/harness.ts";
 import { fails, says } from "../support/model.ts";
@@ -45,7 +44,7 @@ teamTest("slack")("a fallback's reply is charged to it, and without a price its 
   team.model.script = ({ text, body }) =>
     text.includes("second") && body.model === "big" ? fails(402, "Out of credit") : says("Spent.", { usage });
   const channels = { [team.chat.channels[0]]: { agent: "desk" } };
-  await team.start({ model: "main", models, agents: { desk: {} }, channels, limits: { dailyCost: 50 } });
+  await team.start({ model: "main", models, agents: { desk: {} }, channels });
   for (const request of ["first", "second"]) await team.mention(request).shows("Spent.");
   await atRest(team);
 
@@ -58,7 +57,7 @@ teamTest("slack")("a fallback's reply is charged to it, and without a price its 
     const rows = await db.selectFrom("usage").selectAll().orderBy("model").execute();
     expect(rows).toMatchObject(["big", "small"].map((model, n) => ({ model, ...spends[n] })));
   });
-  await team.mention("usage").shows("cost at least 0.30 of 50.00");
+  await team.mention("usage").shows("cost at least 0.30");
   const metrics = await (await fetch(`${team.url}/metrics`)).text();
   expect(metrics.match(/^threadling_(cost|unpriced).*/gm)).toEqual([
     'threadling_cost_total{model="big"} 0.3',
@@ -67,8 +66,6 @@ teamTest("slack")("a fallback's reply is charged to it, and without a price its 
   expect((await threadling(team, "audit", "--format", "csv")).out).toMatch(
     /tokens,text,cost\n.*,0\.3\n.*,"unknown"\n$/s,
   );
-  expect(unpricedModels(team.settings)).toEqual(["spare"]);
-  expect(unpricedModels({ ...team.settings, limits: { dailyCost: null } })).toEqual([]);
 });
 
 test("a small cost is not shown as nothing, nor an unknown one as zero", () => {

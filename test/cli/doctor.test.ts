@@ -111,7 +111,7 @@ const BROKEN = {
     [/^fault Own tools.*tools\/ping.ts:2: No database/s, ownTool('\nthrow new Error("No database.");', "local/ping")],
     [/^fault Own tools.*Two tools are named remember/, ownTool(toolNamed("remember"), "local/remember")],
     [/^warning Tool rules.*no tool.*"local\/ping"/, ownTool(toolNamed("ping"), "local/pimg")],
-    [/^warning Budget.*cannot count scripted/, agent({ limits: { dailyCost: 5 } })],
+    [/^fault Settings.*dailyCost cannot count.*scripted/s, agent({ limits: { dailyCost: 5 } })],
     [
       /^warning Watch alerts.*access.channels/,
       agent({ access: { channels: ["C1"] }, watches: [{ name: "alerts", channel: "slack:C2", prompt: "Go." }] }),

@@ -205,3 +205,19 @@ test("a token may be pasted as its header spells it", () => {
 test("such a token is masked bare, also when it is not in use", () => {
   expect(load({ endpointUrl: "http://127.0.0.1:1" }, { HF_TOKEN: `Bearer ${HF_TOKEN}` }).secrets).toContain(HF_TOKEN);
 });
+
+test("a budget of cost is refused wherever a model without a price may answer", () => {
+  const price = { input: 0, output: 0 };
+  const limits = { dailyCost: 5 };
+  const read = (agent) => () => {
+    const models = { main: { price }, backed: { price, fallback: "spare" }, spare: {} };
+    const cwd = folderWith({ "agent.json": JSON.stringify({ model: "main", models, ...agent }) });
+    return loadSettings({ cwd, folder: cwd, env: { HF_TOKEN } });
+  };
+  expect(read({ limits, model: "backed" })).toThrow(/limits.dailyCost cannot count.*: spare. Give each a "price"/);
+  expect(read({ limits, channels: { C1: { model: "other" } } })).toThrow("no price: other");
+  expect(read({ channels: { C1: { limits } }, agents: { desk: { model: "spare" } } })).toThrow("C1.limits.dailyCost");
+  expect(read({ limits })).not.toThrow();
+  expect(read({ channels: { C1: { limits }, C2: { model: "spare" } } })).not.toThrow();
+  expect(read({ limits: { dailyCost: 0 }, model: "spare" })).not.toThrow();
+});

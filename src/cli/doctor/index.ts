@@ -7,7 +7,6 @@ import { checkModels } from "./models.ts";
 import { checkPlugins } from "./plugins.ts";
 import { checkMetrics, checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
-import { unpricedModels } from "./unpriced.ts";
 
 const GENERAL_REMEDY = "docs/troubleshooting.md lists the usual causes.";
 const NO_PLATFORM = warning(
@@ -26,14 +25,6 @@ const CHECKS: Record<string, (settings: Settings) => Promise<Check[]>> = {
   Metrics: checkMetrics,
   Tools: checkPlugins,
   Model: checkModels,
-  Budget: async (settings) =>
-    unpricedModels(settings).map((model) =>
-      warning(
-        "Budget",
-        `\`dailyCost\` cannot count ${model}, which has no price.`,
-        "Give it a `price` under `models` in agent.json.",
-      ),
-    ),
 };
 
 /** Prints what would leave the bot silent, each with its remedy. A fault makes the exit code 1. */
