@@ -16,6 +16,8 @@ import { code } from "../lib/text.ts";
 export const SMALLEST_COUNT = 1000;
 /** A server that drops whole messages may report far less than its window. This is the smallest usual default. */
 const SMALLEST_WINDOW = 2048;
+/** A server may keep this much of its window free when it cuts. */
+const SPARE_TOKENS = 4;
 /** Each match is a token or more: a word, or a few characters of a script without spaces. */
 const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,3}|\p{sc=Thai}{1,8}|[\p{L}\p{M}\p{N}]{1,24}/gu;
 
@@ -35,15 +37,24 @@ export function noticingCuts(model: Model, log: Log): Model {
     return surelyExceeds(request, mostRead);
   }
 
+  /** A slight cut leaves a plausible count, but one that sits at a usual window, which the server has never passed. */
+  const fillsWindow = ({ usage: { input, estimated } }: Reply): boolean =>
+    !estimated &&
+    input >= Math.max(mostRead, SMALLEST_WINDOW - SPARE_TOKENS) &&
+    2 ** Math.ceil(Math.log2(input)) - input <= SPARE_TOKENS;
+
   async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
     let reply = yield* model.stream(request, signal);
-    if (!seemsCut(request, reply)) return reply;
+    const isShort = seemsCut(request, reply);
+    if (!isShort && !fillsWindow(reply)) return reply;
     yield { type: "retract" };
     // Other servers leave what they had cached out of their count. A request that no cache holds tells the two apart.
+    // It is also a few tokens longer, so its count rises unless the window is full.
     if (!hasCut) {
       const again = yield* model.stream(uncached(request), signal);
+      const isStuck = !isShort && again.usage.input === reply.usage.input;
       reply = { ...again, usage: sumOf(reply.usage, again.usage) };
-      if (!seemsCut(request, again)) return reply;
+      if (!seemsCut(request, again) && !isStuck) return reply;
       yield { type: "retract" };
     }
     hasCut = true;

@@ -114,3 +114,18 @@ test.each([
   expect(events.filter(({ type }) => type === "warning" || type === "compacted")).toEqual([]);
   expect([requests.length, model.window()]).toEqual([sent, undefined]);
 });
+
+test.each([
+  ["cut to the window is noticed", (tokens) => Math.min(tokens, 4096), 4096],
+  ["cut to just below the window is noticed", (tokens) => Math.min(tokens, 4095), 4095],
+  ["that only happens to be as long as a usual window passes", (tokens) => tokens - 4, undefined],
+])("a prompt %s, though it has fewer words than the server read tokens", async (_, count, window) => {
+  const { model, requests } = counting(count);
+  const request = { model: "m", tools: [], messages: [{ role: "user", text: "warehouses".padEnd(16).repeat(1025) }] };
+  const failure = await all(model.stream(request, new AbortController().signal)).then(
+    () => undefined,
+    ({ message }) => message,
+  );
+  expect(failure).toEqual(window && expect.stringContaining("silently cuts"));
+  expect([requests.length, model.window()]).toEqual([2, window]);
+});
