@@ -1,5 +1,5 @@
 // The two limits on what tools write: each workspace's quota, and the reserve that the disk keeps for the store.
-import { statfsSync } from "node:fs";
+import { type Stats, statfsSync } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { dirname, resolve, sep } from "node:path";
 import { getEnvironmentData, setEnvironmentData } from "node:worker_threads";
@@ -41,18 +41,25 @@ export function readDisk(folder: string): Disk {
   return { size, free, reserve, freeInodes: ffree };
 }
 
-/** What a file, or a folder with all in it, takes. Links are not followed. */
-export async function sizeOf(path: string | Buffer): Promise<number> {
+export const bytesOf = ({ size, blocks }: Stats): number => Math.max(BLOCK_BYTES, size, blocks * 512);
+
+/** Shows `see` a file, or a folder and all in it. Links are not followed. */
+export async function walk(path: string | Buffer, see: (path: string | Buffer, info: Stats) => void): Promise<void> {
   const paths = [path];
-  let total = 0;
   async function visit(one: string | Buffer): Promise<void> {
     const info = await lstat(one).catch(() => undefined);
     if (!info) return;
-    total += Math.max(BLOCK_BYTES, info.size, info.blocks * 512);
+    see(one, info);
     if (info.isDirectory())
       for (const name of await readdir(one, "buffer").catch(() => [])) paths.push(pathIn(one, name));
   }
   while (paths.length) await Promise.all(paths.splice(-STATS_AT_ONCE).map(visit));
+}
+
+/** What a file, or a folder with all in it, takes. */
+export async function sizeOf(path: string | Buffer): Promise<number> {
+  let total = 0;
+  await walk(path, (_, info) => (total += bytesOf(info)));
   return total;
 }
 
@@ -142,6 +149,10 @@ export function meterOf(workspace: string): Meter | undefined {
   if (!meters.has(folder)) meters.set(folder, new Meter(folder));
   return meters.get(folder);
 }
+
+/** For a writer that cannot say beforehand how much it will write. */
+export const assertNotFull = async (workspace: string): Promise<void> =>
+  meterOf(workspace)?.admit({ growth: BLOCK_BYTES, space: BLOCK_BYTES, bytes: 0 }, async () => {});
 
 export const overQuota = (quota: number): ThreadlingError =>
   new ThreadlingError(

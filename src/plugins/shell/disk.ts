@@ -1,4 +1,5 @@
-// Holds a command to the workspace's quota and the disk's reserve. The kernel limits only each file, so the sum is watched.
+// Holds a command to the workspace's quota and the disk's reserve. The kernel limits only each file, so the sum is watched,
+// and what passes a limit between two checks is taken back.
 import { open, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,11 +7,14 @@ import { diskIsFull, meterOf, overQuota } from "../../lib/disk.ts";
 import { explain } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { MB } from "../../lib/limits.ts";
+import { listFiles, takeBack } from "./take-back.ts";
 
 /** A file may pass the limit by this much, so that the overrun is seen and named, and `rm` keeps its temporary files. */
 const SLACK_BYTES = 64 * 1024;
 const FASTEST_BYTES_PER_MS = 4 * MB;
 const [SHORTEST_MS, LONGEST_MS] = [2, 50];
+/** On a disk that is into its reserve, a command is ended once this much more has gone. Less may be the store's own. */
+const DRIFT_BYTES = MB;
 const BALLAST_BYTES = 16 * MB;
 /** With more room than this, no command fills the disk between two checks. */
 const AMPLE_BYTES = 2048 * MB;
@@ -37,22 +41,30 @@ async function holdBallast(folder: string, bytes: number): Promise<() => Promise
   return async () => file?.close();
 }
 
-export async function guardDisk(workspace: string): Promise<DiskGuard | undefined> {
+/** `root` is the workspace's real path. `unlock` gives its owner all rights to each folder in it. */
+export async function guardDisk(
+  workspace: string,
+  root: string,
+  unlock: () => Promise<unknown>,
+): Promise<DiskGuard | undefined> {
   const meter = meterOf(workspace);
   if (!meter) return undefined;
-  const before = await meter.measure();
+  const [before, filesBefore] = await Promise.all([meter.measure(), listFiles(root)]);
   const start = meter.readDisk();
   const ballast = start.free < AMPLE_BYTES ? Math.min(BALLAST_BYTES, start.reserve / 2, start.free / 4) : 0;
   const release = ballast ? await holdBallast(dirname(workspace), ballast) : undefined;
 
   const roomAtStart = Math.min(start.free - start.reserve, start.quota - before);
   let used = before;
+  let isRunning = true;
 
   /** A command that adds nothing passes no limit, however full the workspace is. */
   const check = (held: number): { room: number; limit?: string } => {
     const { free, reserve, quota } = meter.readDisk();
     const onDisk = free + held - reserve;
-    const fault = used > before && (used > quota ? overQuota(quota) : onDisk < 0 && diskIsFull());
+    // No walk finds a file that is open but deleted, so the disk's own figure counts too.
+    const hasGrown = used > before || (isRunning && free + held < start.free - DRIFT_BYTES);
+    const fault = used > Math.max(before, quota) ? overQuota(quota) : hasGrown && onDisk < 0 && diskIsFull();
     const limit = fault ? `it wrote too much. ${explain(fault).replace(/\.$/, "")}` : undefined;
     return { room: Math.min(onDisk, quota - meter.bound), limit };
   };
@@ -73,11 +85,20 @@ export async function guardDisk(workspace: string): Promise<DiskGuard | undefine
       }
     },
     async close() {
+      isRunning = false;
       await release?.();
+      // A folder that cannot be read would hide its files, and one that cannot be written would keep them.
+      if ((await listFiles(root)).some(({ info }) => info.isDirectory() && ~info.mode & 0o700)) await unlock();
       // A walk that is under way began before the command's last write.
       if (meter.isWalking) await meter.measure();
       used = await meter.measure();
-      return check(0).limit;
+      const { limit } = check(0);
+      if (!limit) return undefined;
+      const { free, reserve, quota } = meter.readDisk();
+      const excess = { quota: used - Math.max(before, quota), reserve: Math.min(reserve, start.free) - free };
+      const hasUndone = await takeBack(root, filesBefore, await listFiles(root), excess);
+      await meter.measure();
+      return hasUndone ? `${limit}. Its last writes were undone` : limit;
     },
   };
 }

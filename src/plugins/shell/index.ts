@@ -67,7 +67,9 @@ function shell({ options }: Host<View & ServerEntry>): Plugin {
       });
       if (!limit && status === 0) return { outcome: "ok", text: output };
       // The note comes first, since the model sees only the start of a long result.
-      const note = limit ? `[The command was ended: ${limit}. Files that it wrote stay.]` : `[Exit status ${status}]`;
+      const note = limit
+        ? `[The command was ended: ${limit}. The rest of what it wrote stays.]`
+        : `[Exit status ${status}]`;
       return { outcome: "failed", text: `${note}\n${output}`.trimEnd() };
     } catch (error) {
       if (!signal.aborted) throw error;
