@@ -30,6 +30,9 @@ export interface Judgement {
 
 const defaultGate: Gate = (_tool, rule, approvedBy) => (rule.policy === "allow" || approvedBy.length ? "run" : "ask");
 
+const isClosedPlace = async (session: Session): Promise<boolean> =>
+  Boolean(session.scope.place.direct || (await session.isPlacePrivate?.()));
+
 export async function judge(
   rules: readonly ToolRule[],
   session: Session,
@@ -41,7 +44,8 @@ export async function judge(
   const policy = (await call.tool.policyFor?.(args, viewConversation(session))) ?? call.tool.policy;
   const wanted = wantedOf(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
-  const { outward } = marksOf(rules, { ...call.tool, aliases }, args);
+  const byDefault = call.tool.outward || (call.tool.writesShared && (await isClosedPlace(session)));
+  const { outward } = marksOf(rules, { ...call.tool, aliases, outward: byDefault }, args);
   const mayLeak = outward && ((await holdsPrivate(session)) || (await sendsPrivateFile(session, call.tool, args)));
   const approvedBy = mayLeak && call.unwarned && !(await session.isPlacePrivate?.()) ? [] : call.approvedBy;
   const tool = { ...call.tool, policy, aliases, alwaysAsks: call.tool.alwaysAsks || mayLeak };

@@ -72,6 +72,8 @@ export interface Tool extends ToolDefinition {
   aliasesOf?(args: JsonObject, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** It can carry data out of the team's hands. A rule may say otherwise. */
   outward?: boolean;
+  /** What it writes can be read from every channel, so it is outward in a private channel or a DM. */
+  writesShared?: boolean;
   /** The files that an outward call can send. If one is private, the call asks, though the model has never read it. */
   readsFiles?(args: JsonObject, scope: Scope): { workspace: string; paths: string[] };
   /** Its results hold no text from outside, unless one says `tainted`. */

@@ -4,6 +4,7 @@ import type { Tool as ListedTool, Resource, ResourceTemplate } from "@modelconte
 import type { JsonObject } from "../agent/model.ts";
 import type { Scope } from "../agent/scope.ts";
 import type { Tool, Toolkit } from "../agent/tool.ts";
+import { assertNotFull } from "../lib/disk.ts";
 import { call, type Send, type Work } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Server } from "./server.ts";
@@ -80,11 +81,13 @@ function toTool(server: Server, { name, description, title, inputSchema, annotat
     policy: readOnly && annotations.openWorldHint !== true ? "allow" : "ask",
     // MCP's default is an open world. Few servers state it for their reads, so there it counts only if stated.
     ...((annotations?.openWorldHint ?? !readOnly) !== false && { outward: true }),
+    ...(!readOnly && server.settings.scope === "shared" && { writesShared: true }),
     ...(server.accounts?.shared === false && { personal: true }),
     readsFiles: (_args, scope) => server.filesOf(scope),
     async run(args, context) {
       const { workspace, paths } = server.filesOf(context);
       if (paths.length) await context.useFiles(workspace, { reads: paths, writes: readOnly ? [] : paths });
+      if (paths.length && !readOnly) await assertNotFull(workspace);
       return call(server, work, args, readOnly, context);
     },
   };

@@ -1,5 +1,6 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { FILL, SMALL_QUOTA, wasRefused } from "../../scripts/soak/disk.ts";
 import { addQuotas, sizeOf } from "../../src/lib/disk.ts";
@@ -7,6 +8,7 @@ import { MB } from "../../src/lib/limits.ts";
 import { makeFolderInside, writeInside } from "../../src/lib/workspace.ts";
 import { runSandboxed } from "../../src/plugins/shell/sandbox.ts";
 import { tempDir } from "../cli/data/harness.ts";
+import { keeper, saveOnce } from "../mcp/keeper.ts";
 import { says, uses } from "../support/model.ts";
 import { testWith } from "../support/programs.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
@@ -43,17 +45,86 @@ for (const command of [
   "head -c 50M /dev/zero > big",
   "seq 20000 | while read n; do : > $n; done",
   "mkdir $(seq 3000)",
+  "for n in $(seq 30); do head -c 1M /dev/zero > $'\\xff'$n & done; wait",
+  "mkdir -m 300 shut; for n in $(seq 30); do head -c 1M /dev/zero > shut/$n & done; wait",
 ]) {
   testWith("bwrap")(`a command is held to the quota, and the next can clean up: ${command}`, async () => {
     const workspace = workspaceOf(2 * MB);
     const run = (text) => runSandboxed(text, workspace, { hidden: [], skills: "/none" }, new AbortController().signal);
     expect((await run(command)).limit).toContain("limits.workspaceMegabytes");
+    expect(await sizeOf(workspace)).toBeLessThanOrEqual(2 * MB);
+    writeFileSync(join(workspace, "from-a-server"), Buffer.alloc(3 * MB));
     expect(await run("sleep 0.1; ls > /dev/null")).toEqual({ output: "", status: 0, limit: undefined });
     expect(await run("rm -r -- *; echo fits > next")).toEqual({ output: "", status: 0, limit: undefined });
   });
 }
 
+testWith("bwrap")("only what a command added is taken back, though it moved or grew older files", async () => {
+  const workspace = workspaceOf(2 * MB);
+  await writeInside(workspace, "moved", Buffer.alloc(MB));
+  await writeInside(workspace, "log", "old");
+  const command = "mv moved here; head -c 5M /dev/zero >> log";
+  const { limit } = await runSandboxed(
+    command,
+    workspace,
+    { hidden: [], skills: "/none" },
+    new AbortController().signal,
+  );
+  expect(limit).toContain("Its last writes were undone");
+  expect(readFileSync(join(workspace, "here"))).toHaveLength(MB);
+  expect(readFileSync(join(workspace, "log"), "utf8")).toBe("old");
+});
+
+testWith("bwrap")("files that replaced an older one are kept past the quota", async () => {
+  const workspace = workspaceOf(2 * MB);
+  await writeInside(workspace, "archive", "the only copy");
+  const command = "mkdir out; mv archive /tmp; truncate -s 1500K out/a out/b";
+  const { limit } = await runSandboxed(
+    command,
+    workspace,
+    { hidden: [], skills: "/none" },
+    new AbortController().signal,
+  );
+  expect(limit).toContain("limits.workspaceMegabytes");
+  expect(readdirSync(join(workspace, "out"))).toEqual(["a", "b"]);
+});
+
+testWith("bwrap")("commands that fill a disk between two checks leave the reserve whole", (_, { skip }) => {
+  const root = tempDir();
+  const onSmallDisk = ["-Urm", "sh", "-c", 'mount -t tmpfs -o size=40m tmpfs "$0" && exec "$@"', root];
+  if (spawnSync("unshare", [...onSmallDisk, "true"]).status !== 0) skip("a small disk needs a mount namespace");
+  const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url));
+  const script = `
+    import { addQuotas, readDisk } from ${built("lib/disk.js")};
+    import { runSandboxed } from ${built("plugins/shell/sandbox.js")};
+    const root = ${JSON.stringify(root)};
+    addQuotas({ [root]: 1e9 });
+    const command = "for n in $(seq 60); do fallocate -l $((n < 9 ? 8000 : 60))K $RANDOM$n & done; wait";
+    for (let n = 0; n < 3; n++) {
+      const { limit } = await runSandboxed(command, root + "/channel", { hidden: [], skills: "/none" }, new AbortController().signal);
+      console.log(JSON.stringify({ limit, ...readDisk(root) }));
+    }`;
+  const lines = execFileSync("unshare", [...onSmallDisk, process.execPath, "--input-type=module", "-e", script]);
+  const runs = String(lines)
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(runs[0].limit).toContain("reserved for conversations");
+  expect(runs.map(({ free, reserve }) => free >= reserve)).toEqual([true, true, true]);
+});
+
 onBothPlatforms((test) => {
+  test("a full workspace refuses the writes of a server that is given it", async ({ team }) => {
+    team.model.script = saveOnce;
+    await team.start({ ...keeper({ cwd: "${workspace}" }), limits: { workspaceMegabytes: 1 } });
+    const big = join(team.env.DATA_DIR, "workspaces", "shared", "big");
+    mkdirSync(dirname(big), { recursive: true });
+    writeFileSync(big, Buffer.alloc(2 * MB));
+    await team.mention("save").shows("its quota is 1 MB");
+    rmSync(big);
+    await team.mention("save").shows("kept");
+  });
+
   test("an attachment past the quota is not saved, and its sender is told", async ({ team }) => {
     team.model.script = () => says("Seen.");
     await team.start({ limits: { workspaceMegabytes: 1 } });
