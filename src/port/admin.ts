@@ -17,8 +17,8 @@ export interface Admin {
   searchTasks(search: TaskSearch, limit: number): Promise<TaskPage>;
   /** Adds each task's request and feedback. */
   describeTasks(tasks: TaskRecord[]): Promise<DescribedTask[]>;
-  /** A task's history, for `limit` model steps after the first `skip`. `steps` counts all that the task has. */
-  readSteps(task: string, skip: number, limit: number): Promise<{ events: TaskEvent[]; steps: number }>;
+  /** A task's history, for `limit` model steps after the first `skip`. */
+  readSteps(task: string, skip: number, limit: number): Promise<TaskSteps>;
   /** How many tasks run and wait now, and how many started on each of these days. */
   countTasks(days: string[]): Promise<TaskCounts>;
   /** What tasks wait for from people: approvals first, and then the newest first. */
@@ -98,6 +98,16 @@ export interface TaskSearch extends TaskFilter {
   vote?: string;
   /** Whether `words` may be looked for in the tasks of a place. The history of any other task is not read. */
   mayRead(place: Place): Promise<boolean>;
+  /** Where a thread holds something private, `words` are also looked for in what was not posted there. */
+  readsUnposted?: boolean;
+}
+
+export interface TaskSteps {
+  events: TaskEvent[];
+  /** Counts all that the task has. */
+  steps: number;
+  /** Its thread holds something private, which any event that is not `posted` may repeat. */
+  holdsPrivate: boolean;
 }
 
 export interface TaskPage {
@@ -135,6 +145,8 @@ export interface TaskMessage {
   /** `text` is the file as the model read it. */
   files: { name: string; text: string }[];
   pictures: number;
+  /** It has a private source, as the prompt of a schedule does that was made after a private result. */
+  private: boolean;
 }
 
 export interface TaskStep {
@@ -162,11 +174,12 @@ export interface TaskCall {
   started?: { tool: string; granted?: true };
   /** The calls that the tool made itself, as a script does. */
   inner: { tool: string; args: JsonObject; outcome: Outcome; ms: number; granted?: true }[];
-  /** `private`: it is the thread's first private result. */
+  /** `private`: it has a private source. */
   result?: { outcome: Outcome; text: string; ms?: number; private?: boolean };
 }
 
-export type TaskEvent = { at: number } & (
+/** `posted`: everyone in the thread can read it there. */
+export type TaskEvent = { at: number; posted: boolean } & (
   | ({ kind: "message" } & TaskMessage)
   | ({ kind: "step" } & TaskStep)
   /** A notice is told to the model, and a warning to people. `ended` is what people were told in place of an answer. */

@@ -10,6 +10,8 @@ export interface Automation {
   name: string;
   /** Its `name` is a person's prompt, which is as private as `place`. */
   madeInChat?: boolean;
+  /** Its `name` may repeat something private, wherever it is. */
+  private?: boolean;
   place: Place;
   /** What starts it, in plain words. */
   when: string;

@@ -144,6 +144,58 @@ onBothPlatforms((test) => {
     expect(await browser.text("/automation")).toContain("Count tinplate");
   });
 
+  test("a public thread that holds a private result shows only what was posted, in later tasks too", async ({
+    team,
+  }) => {
+    team.model.script = ({ body }) => {
+      const step = body.messages.filter(({ role }) => role === "assistant").length;
+      const steps = [
+        uses(["ops__lookup", { key: "tinplate" }]),
+        says("Found it."),
+        uses(["files__write_file", { path: "a.txt", content: "tinplate" }]),
+      ];
+      return steps[step] ?? says("Saved it.");
+    };
+    const tools = [{ match: "ops/lookup", policy: "allow", private: true }];
+    await team.start({ tools, servers: [...team.agent.servers, { builtin: "files" }] });
+    const thread = team.mention("find the walnut");
+    await thread.shows("Found it.");
+    await atRest(team);
+    thread.mention("save that");
+    await thread.shows("Saved it.");
+    await atRest(team);
+
+    const browser = await signIn(team);
+    const shown = await browser.everything();
+    for (const posted of ["find the walnut", "Found it.", "Saved it.", "ops/lookup"]) expect(shown).toContain(posted);
+    expect(shown).not.toContain("tinplate");
+    expect(await browser.found({ q: "tinplate" })).toEqual([]);
+    expect(await browser.found({ q: "walnut found" })).toHaveLength(1);
+
+    const count = thread.messages.length;
+    thread.mention("reset");
+    await until("the reset", () => thread.messages.length > count);
+    await atRest(team);
+    expect(await browser.everything()).not.toContain("tinplate");
+
+    await team.reload({ tools, console: { showPrivate: true } });
+    expect(await browser.found({ q: "tinplate" })).toHaveLength(2);
+    expect(await browser.everything()).toContain("value of tinplate");
+  });
+
+  test("a schedule that was made after a private result has its prompt hidden", async ({ team }) => {
+    followRequests(team);
+    await team.start({ tools: [{ match: "ops/lookup", policy: "allow", private: true }] });
+    const thread = team.mention(
+      `[ops__lookup {"key":"a"}] [schedule_create {"prompt":"Count tinplate","cron":"${RARELY}"}]`,
+    );
+    await thread.press("Approve");
+    await finished(team, thread);
+    const page = await (await signIn(team)).text("/automation");
+    expect(page).toContain("Private schedule");
+    expect(page).not.toContain("tinplate");
+  });
+
   test("a thumb is shown and can be filtered by, until it is taken back", async ({ team }) => {
     followRequests(team);
     await team.start();

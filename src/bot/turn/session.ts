@@ -5,7 +5,15 @@ import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { Gate } from "../../agent/permission.ts";
 import type { Person, Scope } from "../../agent/scope.ts";
 import type { Session, SessionState } from "../../agent/session.ts";
-import { hold, holdEntry, holdsOthersWords, isTainted, type Source, sourcesOf } from "../../agent/sources.ts";
+import {
+  hold,
+  holdEntry,
+  holdsOthersWords,
+  isPrivate,
+  isTainted,
+  type Source,
+  sourcesOf,
+} from "../../agent/sources.ts";
 import type { Settings } from "../../config/settings.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { localTime } from "../../lib/time.ts";
@@ -206,6 +214,7 @@ export class ThreadSession implements Session {
   /** The model starts afresh. The store keeps the history, and the thread's own servers keep running. */
   reset(): void {
     this.forget(this.history.length);
+    if (isPrivate(this.state.sources)) this.#record.heldPrivate = true;
     this.#record.agent = { steps: 0, instances: this.state.instances };
     this.#record.grants = [];
     this.markAnswered();

@@ -3,7 +3,10 @@ import type { Host } from "../../port/index.ts";
 
 export const schema = z
   .strictObject({
-    showPrivate: z.boolean().optional().describe("Show, and search, what was said in DMs and private channels."),
+    showPrivate: z
+      .boolean()
+      .optional()
+      .describe("Show, and search, what was said in DMs and private channels, and private tool results."),
   })
   .describe("The web page at /console.");
 

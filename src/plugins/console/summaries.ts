@@ -8,7 +8,7 @@ export const DEFAULT_AGENT = "(default)";
 
 export interface TaskSummary extends Omit<DescribedTask, "request"> {
   hidden: boolean;
-  /** The start of the request. Undefined where it is hidden, or not stored yet. */
+  /** The start of the request. Undefined until it is stored. */
   title?: string;
   /** A person's name, or the schedule, watch or webhook. */
   starter: string;
@@ -20,17 +20,18 @@ function titleOf({ text, files, quotes }: TaskMessage): string {
   return clip(oneLine(clip(said, 1000)), 140);
 }
 
-export async function summarise({ admin, directory }: View, tasks: TaskRecord[]): Promise<TaskSummary[]> {
+export async function summarise({ admin, directory, host }: View, tasks: TaskRecord[]): Promise<TaskSummary[]> {
   return Promise.all(
     (await admin.describeTasks(tasks)).map(async ({ request, ...task }) => {
       const { place, person = "", source } = task;
       const [hidden, channel] = await Promise.all([directory.hides(place), directory.channel(place)]);
+      const hidesRequest = hidden || (request?.private && !host.options.showPrivate);
       const name = request?.author.id === person ? request.author.name : undefined;
       return {
         ...task,
         hidden,
         channel,
-        title: request && !hidden ? titleOf(request) : undefined,
+        title: hidesRequest ? "Private task" : request && titleOf(request),
         starter: source ?? name ?? (await directory.person(place, person)),
       };
     }),

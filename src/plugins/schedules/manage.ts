@@ -33,6 +33,7 @@ export function automationOf(host: Host, schedule: Schedule): Required<Pick<Auto
     id,
     name: schedule.name ?? schedule.prompt,
     madeInChat: schedule.owner !== null,
+    private: schedule.sources?.some((source) => source.private),
     place,
     when: `${"cron" in timing ? timing.cron : `Once, on ${inWords(timing.at, timing.timezone)}`} (${timing.timezone})`,
     paused: Boolean(paused),

@@ -4,7 +4,8 @@ import type { Entry, MessageEntry, Step } from "../../agent/history.ts";
 import { closingText, decisionsOn, resultOf, startOf, stepsOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
 import { isPrivate } from "../../agent/sources.ts";
-import type { TaskCall, TaskEvent, TaskMessage, TaskStep } from "../../port/admin.ts";
+import type { TaskCall, TaskEvent, TaskMessage, TaskStep, TaskSteps } from "../../port/admin.ts";
+import { findMarkedTasks, isPosted } from "./privacy.ts";
 import type { Reader } from "./reader.ts";
 
 export function toMessage(entry: MessageEntry): TaskMessage {
@@ -17,6 +18,7 @@ export function toMessage(entry: MessageEntry): TaskMessage {
     quotes: quotes.map(({ kind, author, text }) => ({ kind, author, text })),
     files: files.map(({ name, text }) => ({ name, text })),
     pictures: images.length,
+    private: isPrivate(entry.sources),
   };
 }
 
@@ -47,22 +49,23 @@ function toStep(step: Step): TaskStep {
 
 /** Undefined for an entry that is part of a step's event, or that has none. */
 function toEvent(at: number, entry: Entry, steps: Step[]): TaskEvent | undefined {
+  const posted = isPosted(entry);
   switch (entry.kind) {
     case "message":
-      return { kind: "message", at, ...toMessage(entry) };
+      return { kind: "message", at, posted, ...toMessage(entry) };
     case "reply": {
       const step = steps.find(({ reply }) => reply === entry);
-      return step && { kind: "step", at, ...toStep(step) };
+      return step && { kind: "step", at, posted, ...toStep(step) };
     }
     case "notice":
     case "warning":
-      return { kind: entry.kind, at, text: entry.text };
+      return { kind: entry.kind, at, posted, text: entry.text };
     case "summary":
-      return { kind: "summary", at, text: entry.text, usage: entry.usage };
+      return { kind: "summary", at, posted, text: entry.text, usage: entry.usage };
     case "ended": {
-      if (entry.error) return { kind: "failed", at, text: entry.error.message, code: entry.error.code };
+      if (entry.error) return { kind: "failed", at, posted, text: entry.error.message, code: entry.error.code };
       const text = closingText(entry);
-      return text ? { kind: "ended", at, text } : undefined;
+      return text ? { kind: "ended", at, posted, text } : undefined;
     }
     default:
       return undefined;
@@ -70,17 +73,19 @@ function toEvent(at: number, entry: Entry, steps: Step[]): TaskEvent | undefined
 }
 
 /** Pages are split where a step begins, so that a call and its result stay together. */
-export async function readSteps(
-  { db, parse }: Reader,
-  task: string,
-  skip: number,
-  limit: number,
-): Promise<{ events: TaskEvent[]; steps: number }> {
+export async function readSteps(reader: Reader, task: string, skip: number, limit: number): Promise<TaskSteps> {
+  const { db, parse } = reader;
   const history = db.selectFrom("history").where("task", "=", task).orderBy("seq");
   const replies = await history.where("kind", "=", "reply").select("seq").execute();
   const [from, to] = [skip && replies[skip]?.seq, replies[skip + limit]?.seq];
   const page = history.where("seq", ">=", from ?? 0).where("seq", "<", to ?? Number.MAX_SAFE_INTEGER);
   const rows = (await page.select(["at", "data"]).execute()).map(({ at, data }) => ({ at, entry: parse<Entry>(data) }));
   const steps = stepsOf(rows.map(({ entry }) => entry));
-  return { events: rows.flatMap(({ at, entry }) => toEvent(at, entry, steps) ?? []), steps: replies.length };
+  // After the history, so that the mark is at least as new as any entry.
+  const holdsPrivate = (await findMarkedTasks(reader, [task])).has(task);
+  return {
+    events: rows.flatMap(({ at, entry }) => toEvent(at, entry, steps) ?? []),
+    steps: replies.length,
+    holdsPrivate,
+  };
 }

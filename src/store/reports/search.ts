@@ -5,6 +5,7 @@ import { closingText, type Entry } from "../../agent/history.ts";
 import { matches } from "../../agent/rules.ts";
 import type { TaskPage, TaskRecord, TaskSearch } from "../../port/admin.ts";
 import { IS_FEEDBACK, readFeedback } from "./details.ts";
+import { findMarkedTasks, isPosted } from "./privacy.ts";
 import { padded, type Reader } from "./reader.ts";
 import { readTasks, selectTasks } from "./tasks.ts";
 
@@ -41,7 +42,13 @@ async function filterByHistory(reader: Reader, candidates: TaskRecord[], search:
   // The history of a hidden task is never read, or the time that a search takes would tell what it holds.
   const readable = await Promise.all(tasks.map(({ place }) => search.mayRead(place)));
   tasks = tasks.filter((_, n) => readable[n]);
-  return filterByWords(reader, tasks, search.words);
+  const ids = tasks.map(({ id }) => id);
+  return filterByWords(
+    reader,
+    tasks,
+    search.words,
+    search.readsUnposted ? new Set() : await findMarkedTasks(reader, ids),
+  );
 }
 
 /**
@@ -62,15 +69,26 @@ async function filterByTool(reader: Reader, tasks: TaskRecord[], pattern: string
   return tasks.filter(({ id }) => ran.some(({ task }) => task === id));
 }
 
-async function filterByWords(reader: Reader, tasks: TaskRecord[], search: string): Promise<TaskRecord[]> {
+/** Of the `marked` tasks, only what was posted counts. It is read whatever the word, so the time tells nothing either. */
+async function filterByWords(
+  reader: Reader,
+  tasks: TaskRecord[],
+  search: string,
+  marked: Set<string>,
+): Promise<TaskRecord[]> {
   const words = (search.toLowerCase().match(/"[^"]+"|\S+/g) ?? []).map((word) => word.replace(/^"(.+)"$/, "$1"));
   let left = tasks;
   for (const word of words) {
     if (!left.length) break;
-    const rows = await selectHistory(reader, left).where(mayHold(word)).select(["task", "data"]).execute();
+    const isRead = sql<boolean>`case when task in (${sql.join(padded([...marked]))})
+      then kind in ('message', 'reply', 'warning', 'ended') else ${mayHold(word)} end`;
+    const rows = await selectHistory(reader, left).where(isRead).select(["task", "data"]).execute();
     const found = new Set<string | null>();
     for (const { task, data } of rows) {
-      if (!found.has(task) && searchableText(reader.parse(data)).toLowerCase().includes(word)) found.add(task);
+      if (found.has(task)) continue;
+      const entry = reader.parse<Entry>(data);
+      if (marked.has(task ?? "") && !isPosted(entry)) continue;
+      if (searchableText(entry).toLowerCase().includes(word)) found.add(task);
     }
     left = left.filter(({ id }) => found.has(id));
   }

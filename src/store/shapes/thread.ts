@@ -50,6 +50,8 @@ export interface SessionRecord {
   from: number;
   agent: SessionState;
   grants: Grant[];
+  /** It held something private before a `reset`, which the stored history still has. */
+  heldPrivate?: true;
   /** Where the notes in its prompts were written, as far as `sources` has that already. */
   promptFrom?: { thread: string; seq: number }[];
   /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */

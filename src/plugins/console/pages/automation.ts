@@ -29,7 +29,7 @@ async function loadRow(view: View, automation: Automation): Promise<Row> {
     lastRun ? view.admin.listTasks({ thread: lastRun.thread, triggered: true }, 1) : [],
   ]);
   // A schedule from the chat is named by its prompt. The names in agent.json are the operator's own.
-  const isPrivate = hidden && madeInChat;
+  const isPrivate = (hidden && madeInChat) || (automation.private && !view.host.options.showPrivate);
   return { automation, name: isPrivate ? undefined : clip(oneLine(view.host.mask(name)), NAME_CHARS), channel, last };
 }
 

@@ -11,16 +11,19 @@ import { type Action, type Fields, skipIn, type View } from "../view.ts";
 const STEPS_PER_PAGE = 50;
 const HIDDEN =
   "This task is in a DM or a private channel, or in a place that the platform cannot describe, so what was said stays hidden. `console.showPrivate` in agent.json shows it.";
+const ONLY_POSTED =
+  "This thread has read something private, so only what was posted in it is shown. `console.showPrivate` in agent.json shows the rest.";
 
 export async function taskPage(view: View, query: Fields): Promise<Page> {
   const [task] = await summarise(view, await view.admin.listTasks({ id: query.id ?? "" }, 1));
   if (!task) return problemPage(404, "There is no such task", "It may have been erased, or be past `retentionDays`.");
   const { id, place, hidden, startedAt, endedAt, feedback } = task;
   const skip = skipIn(query);
-  const [{ events, steps }, link] = await Promise.all([
+  const [{ events, steps, holdsPrivate }, link] = await Promise.all([
     view.admin.readSteps(id, skip, STEPS_PER_PAGE),
     view.directory.link(place),
   ]);
+  const onlyPosted = holdsPrivate && !view.host.options.showPrivate;
   const isLast = steps <= skip + STEPS_PER_PAGE;
   const shown = isLast ? [...events, ...feedback] : events;
   const turnTo = (label: string, to: number) =>
@@ -43,11 +46,11 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
           task.unpriced ? "a model has no price" : !endedAt && "so far",
         ),
       ]}</div>`,
-      hidden && html`<p class="note">${withCode(HIDDEN)}</p>`,
+      (hidden || onlyPosted) && html`<p class="note">${withCode(hidden ? HIDDEN : ONLY_POSTED)}</p>`,
       card(
         "Timeline",
         [
-          timeline(shown, { hidden, stepsBefore: skip, open: !endedAt, starter: task.starter }),
+          timeline(shown, { hidden, onlyPosted, stepsBefore: skip, open: !endedAt, starter: task.starter }),
           steps > STEPS_PER_PAGE && pages,
         ],
         html`<small>Thread <code>${task.thread}</code></small>`,

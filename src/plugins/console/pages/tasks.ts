@@ -28,7 +28,7 @@ const startOfDay = (day: string): number => (/^\d{4}-\d\d-\d\d$/.test(day) ? Dat
 /** The value of `before` that goes on after this task. */
 const cursorOf = ({ startedAt, id }: TaskRecord): string => `${startedAt}-${id}`;
 
-function searchOf({ directory }: View, filter: Fields, before = ""): TaskSearch {
+function searchOf({ directory, host }: View, filter: Fields, before = ""): TaskSearch {
   const { q, channel, person, agent, outcome, tool, feedback, from, to } = filter;
   const [, startedAt, id] = /^(\d{1,15})-(.+)$/.exec(before) ?? [];
   return {
@@ -43,6 +43,7 @@ function searchOf({ directory }: View, filter: Fields, before = ""): TaskSearch 
     until: to ? startOfDay(to) + DAY : undefined,
     olderThan: id ? { startedAt: Number(startedAt), id } : undefined,
     mayRead: async (place) => !(await directory.hides(place)),
+    readsUnposted: host.options.showPrivate,
   };
 }
 
@@ -119,7 +120,8 @@ export async function tasksPage(view: View, query: Fields): Promise<Page> {
     if (tasks.length) return taskTable(view, summaries);
     if (older) return empty("Still searching…", "Nothing matches so far. This page goes on to older tasks by itself.");
     if (!Object.values(filter).some(Boolean) && !newest) return NO_TASKS;
-    const unread = filter.q && !view.host.options.showPrivate ? " DMs and private channels are not searched." : "";
+    const unread =
+      filter.q && !view.host.options.showPrivate ? " DMs, private channels and private results are not searched." : "";
     return empty(newest ? "No older tasks match" : "No tasks match", `Try fewer words or filters.${unread}`);
   }
   const more = html`<footer class="more"><span>${newest}</span>${cutShort && next && html`<span>Searched back to ${exactTime(next.startedAt)}</span>`}${older && html`<a class="button" href="${older}">${cutShort ? "Search older tasks" : "Older tasks"}</a>`}</footer>`;

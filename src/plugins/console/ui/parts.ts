@@ -98,7 +98,7 @@ export const votes = (feedback: Feedback[]): Content =>
     return html` <svg class="thumb ${vote} ${tone}" viewBox="0 0 16 16" role="img" aria-label="${label}"><title>${label}</title><path d="M1 7h3v7H1zM5 7l3-6c1.4 0 2 1 1.7 2.2L9.2 6H13.5c1 0 1.7.9 1.4 1.9l-1.4 5c-.2.7-.8 1.1-1.4 1.1H5z"/></svg>`;
   });
 
-export const titleOf = ({ title, hidden }: TaskSummary): string => title ?? (hidden ? "Private task" : "A new task");
+export const titleOf = ({ title }: TaskSummary): string => title ?? "A new task";
 
 export const taskLink = (view: View, task: TaskSummary): Html =>
   html`<a class="title${task.hidden && " private"}" dir="auto" href="${view.href("task", { id: task.id })}">${titleOf(task)}</a>`;

@@ -12,6 +12,8 @@ const TEXT_CHARS = 100_000;
 interface Options {
   /** Show only who, when, which tool and at what cost. */
   hidden: boolean;
+  /** The same, for the events that were not posted in the thread. */
+  onlyPosted: boolean;
   /** The task has not ended. */
   open: boolean;
   stepsBefore: number;
@@ -163,7 +165,8 @@ export function timeline(events: (TaskEvent | Feedback)[], options: Options): Ht
   let stepNumber = options.stepsBefore;
   const items = events.map((event) => {
     if (event.kind === "step") stepNumber++;
-    const [{ at }, item] = [event, itemOf(event, stepNumber, options)];
+    const hidden = options.hidden || (options.onlyPosted && event.kind !== "feedback" && !event.posted);
+    const [{ at }, item] = [event, itemOf(event, stepNumber, { ...options, hidden })];
     return html`<li class="${item.tone}"><header><h3>${item.title}</h3><small>${item.facts}</small><time title="${exactTime(at)}" datetime="${new Date(at).toISOString()}">${exactTime(at).slice(11)}</time></header>${item.body}</li>`;
   });
   return html`<ol class="timeline padded">${items}</ol>`;
