@@ -138,13 +138,15 @@ function delayOf(retryAfter: string | null): number | undefined {
   return ms > 0 ? ms : undefined;
 }
 
-const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR };
+const UNITS: Record<string, number> = { ms: 1, milli: 1, s: SECOND, m: MINUTE, h: HOUR };
 
 /** A wait in an error's body: Gemini's `retryDelay`, OpenAI's and Groq's "try again in 1m2.5s", Azure's "retry after 6 seconds". */
 function delayIn(body: string): number | undefined {
   const [, wait] =
-    /(?:"retryDelay\W{1,9}|(?:try again|retry) (?:in|after) )((?:\d[\d.]{0,20} ?(?:ms|[hms])){1,3})/i.exec(body) ?? [];
-  const parts = [...(wait ?? "").matchAll(/([\d.]+) ?(ms|[hms])/g)];
+    /(?:"retryDelay\W{1,9}|(?:try again|retry) (?:in|after) )((?:\d[\d.]{0,20} ?(?:ms|[hms])[a-z]{0,11},? ?(?:and )?){1,3})/i.exec(
+      body,
+    ) ?? [];
+  const parts = [...(wait ?? "").toLowerCase().matchAll(/([\d.]+) ?(ms|milli|[hms])/g)];
   return parts.reduce((ms, [, amount, unit = ""]) => ms + Number(amount) * (UNITS[unit] ?? 0), 0) || undefined;
 }
 

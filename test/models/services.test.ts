@@ -41,6 +41,8 @@ test.each([
   ["Please try again in 1m2s.", 62_000],
   ["Please try again in 820ms.", 820],
   ["Please retry after 6 seconds.", 6000],
+  ["Please retry after 500 milliseconds.", 500],
+  ["Try again in 1 minute and 30 Seconds.", 90_000],
   ["Please try again in a moment.", undefined],
 ])("a rate limit in a stream gives its wait in words: %s", (message, retryAfterMs) => {
   const refusal = refusalIn({ type: "invalid_request_error", code: "rate_limit_exceeded", message });
