@@ -20,7 +20,7 @@ import {
   sumOf,
   type Usage,
 } from "./model.ts";
-import { fewerOf, keepOnly, loadPictures } from "./pictures.ts";
+import { fewerOf, keepOnly, loadPictures, type Refusals } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import { mustAnswer } from "./repeats.ts";
 import type { Session } from "./session.ts";
@@ -91,8 +91,8 @@ function warn(session: Session, text: string, model?: string): AskEvent {
   return { type: "warning", text };
 }
 
-/** What only a smaller fallback goes by. `of` is a digest of the entries that its summary `replaces`, which may be edited. */
-interface Abridgement {
+/** What only a fallback goes by. `of` is a digest of the entries that its summary `replaces`, which may be edited. */
+interface Abridgement extends Refusals {
   setAsideBefore?: number;
   summarised?: { summary: Entry; replaces: number; of: string };
 }
@@ -112,7 +112,7 @@ function abridged({ history }: Session, view: Entry[], { summarised }: Abridgeme
 /**
  * If the history nears the context window, or turns out to exceed it, old results are set aside first, and if that is
  * not enough it is compacted. A fallback whose window is less than the `mainWindow` shortens only its own requests, so
- * that the main model finds the history whole.
+ * that the main model finds the history whole. Nor does it lose a picture that any fallback has refused.
  */
 async function* askWithinWindow(
   agent: Agent,
@@ -127,11 +127,14 @@ async function* askWithinWindow(
   /** The size of the history that the server has just refused. */
   let refused = Number.POSITIVE_INFINITY;
   let [compactions, isCompacted] = [0, false];
+  const spare = mainWindow
+    ? (abridgements.get(session) ?? { refusedPictures: session.state.refusedPictures })
+    : undefined;
+  if (spare) abridgements.set(session, spare);
   while (true) {
     const prepared = yield* prepareRequest(agent, session, signal);
     const fixed = tokensIn(prepared.system + prepared.context) + tokensIn(JSON.stringify(prepared.tools));
-    const own = window < mainWindow ? (abridgements.get(session) ?? {}) : undefined;
-    if (own) abridgements.set(session, own);
+    const own = window < mainWindow ? spare : undefined;
     const limits = {
       // Where the prompt and the tools fill the window by themselves, no shortening would help.
       room: Math.max(window * FULL - fixed, window * (1 - FULL)),
@@ -149,7 +152,12 @@ async function* askWithinWindow(
       const isShortened = needsReader && shown.some((entry, index) => entry !== session.history[index]);
       const tools = isShortened ? [...prepared.tools, reader] : prepared.tools;
       try {
-        return yield* ask(agent, session, { ...prepared, tools, view, spent }, signal);
+        return yield* ask(
+          agent,
+          session,
+          { ...prepared, tools, view, spent, refusals: spare ?? session.state },
+          signal,
+        );
       } catch (error) {
         if (!hasCode(error, OVERFLOW)) throw error;
         window = Math.min(window, fixed + historyTokens, agent.model.window?.() ?? window);
@@ -190,16 +198,16 @@ async function* askWithinWindow(
   }
 }
 
-type Request = Prepared & { view(): readonly Entry[]; spent?: Usage };
+type Request = Prepared & { view(): readonly Entry[]; spent?: Usage; refusals: Refusals };
 
 async function* ask(agent: Agent, session: Session, prepared: Request, signal: AbortSignal): AsyncGenerator<AskEvent> {
-  const { tools, callable, view } = prepared;
+  const { tools, callable, view, refusals } = prepared;
   const choice = mustAnswer(session.history) && { toolChoice: "none" as const };
   let { spent } = prepared;
   let reminded = false;
   const aside = wasAskedIfDone(session.history);
   const from = performance.now();
-  let pictures = agent.vision ? await loadPictures(session) : new Map<string, Image>();
+  let pictures = agent.vision ? await loadPictures(session, refusals) : new Map<string, Image>();
   let refusal: ThreadlingError | undefined;
   let reply: Reply | undefined;
   while (!reply) {
@@ -218,7 +226,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
     }
   }
   if (spent) reply = { ...reply, usage: sumOf(spent, reply.usage) };
-  const unseen = refusal && keepOnly(session, pictures);
+  const unseen = refusal && keepOnly(session, pictures, refusals);
   if (unseen)
     yield warn(session, `I went on without ${unseen > 1 ? `${unseen} pictures` : "a picture"}. ${refusal?.message}`);
 

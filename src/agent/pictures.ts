@@ -3,7 +3,7 @@ import { randomId } from "../lib/ids.ts";
 import { LIMITS } from "../lib/limits.ts";
 import type { Entry, Picture } from "./history.ts";
 import type { Image } from "./model.ts";
-import type { Session } from "./session.ts";
+import type { Session, SessionState } from "./session.ts";
 
 const isPicture = (type = ""): boolean => /^image\/(png|jpeg|gif|webp)$/.test(type);
 
@@ -22,9 +22,12 @@ export const keepPictures = (
 const picturesIn = (entries: readonly Entry[]): Picture[] =>
   entries.flatMap((entry) => ("images" in entry && entry.images) || []);
 
+/** Where a model's refusals are remembered. */
+export type Refusals = Pick<SessionState, "refusedPictures">;
+
 /** The newest pictures of the history that fit in one request, by id and newest first. */
-export async function loadPictures(session: Session): Promise<Map<string, Image>> {
-  const wanted = picturesIn(session.history).filter(({ id }) => !session.state.refusedPictures?.includes(id));
+export async function loadPictures(session: Session, { refusedPictures }: Refusals): Promise<Map<string, Image>> {
+  const wanted = picturesIn(session.history).filter(({ id }) => !refusedPictures?.includes(id));
   const loaded = new Map<string, Image>();
   let total = 0;
   for (const { id, type, bytes } of wanted.slice(-LIMITS.picturesPerRequest).reverse()) {
@@ -41,9 +44,9 @@ export const fewerOf = (pictures: ReadonlyMap<string, Image>): Map<string, Image
   new Map([...pictures].slice(0, pictures.size > 1 ? Math.ceil(pictures.size / 2) : 0));
 
 /** Marks every picture except `taken` as refused. Returns how many of those the model has never seen. */
-export function keepOnly({ history, state }: Session, taken: ReadonlyMap<string, Image>): number {
+export function keepOnly({ history }: Session, taken: ReadonlyMap<string, Image>, refusals: Refusals): number {
   const refused = (entries: readonly Entry[]): string[] =>
     picturesIn(entries).flatMap(({ id }) => (taken.has(id) ? [] : id));
-  state.refusedPictures = refused(history);
+  refusals.refusedPictures = refused(history);
   return refused(history.slice(history.findLastIndex(({ kind }) => kind === "reply") + 1)).length;
 }

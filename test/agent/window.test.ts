@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { askModel } from "../../src/agent/ask.ts";
-import { Outage } from "../../src/agent/model.ts";
+import { Outage, PICTURES_REFUSED } from "../../src/agent/model.ts";
+import { keepPictures } from "../../src/agent/pictures.ts";
+import { ThreadlingError } from "../../src/lib/errors.ts";
 import { noticingCuts } from "../../src/models/cuts.ts";
 import { memoryLog } from "../support/log.ts";
 import { all, configOf, person, says, scripted, sessionOf, USAGE } from "./rig.ts";
@@ -50,6 +52,29 @@ test.each(SPOILT)("a summary that stays %s leaves the history as it was", async 
   );
   await expect(ask(config, session)).rejects.toMatchObject({ code: "no-summary" });
   expect(session.history).toEqual(before);
+});
+
+test("a picture that a fallback refuses still reaches the main model", async () => {
+  const hasPicture = ({ messages }) => messages.some(({ images }) => images?.length);
+  const main = scripted(() =>
+    main.requests.length === 1 ? new Outage("model-unavailable", "Down.", "Wait.") : says("A cat."),
+  );
+  const spare = scripted((request) =>
+    hasPicture(request) ? new ThreadlingError(PICTURES_REFUSED, "No.", "") : says("Unseen."),
+  );
+  const fallback = { model: spare, modelId: "spare", vision: true, contextTokens: 200_000 };
+  const config = configOf(main, [], { vision: true, fallback });
+  const session = sessionOf();
+  const images = keepPictures(session, [{ type: "image/png", data: Buffer.from("png") }]);
+  session.append({ kind: "message", author: person, request: true, text: "What is it?", images });
+
+  await ask(config, session);
+  session.append({ kind: "ended" }, { kind: "message", author: person, request: true, text: "And now?" });
+  await ask(config, session);
+  expect([spare.requests.map(hasPicture), main.requests.map(hasPicture)]).toEqual([
+    [true, false],
+    [true, true],
+  ]);
 });
 
 test("a smaller fallback summarises once, for itself, and the main model then reads everything", async () => {
