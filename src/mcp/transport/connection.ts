@@ -15,6 +15,8 @@ type AnyTransport = Transport &
   Partial<Pick<ProcessTransport, "ending" | "stderr">> & { terminateSession?(): Promise<void> };
 
 const CAUSE_CHARS = 500;
+/** A server that fails may quote its key, whatever the variable's name. Paths and addresses stay, since they explain it. */
+const MAY_BE_KEY = /^\w[\w+/=.-]{15,}$/;
 
 /** One process or one HTTP session, whatever its transport and revision. It is not reopened. */
 export class Connection {
@@ -128,10 +130,14 @@ export class Connection {
 
   #describe(error: unknown): string {
     const { ending, stderr = "" } = this.#transport ?? {};
-    const cause = clip(oneLine(this.#tidy(ending ?? explain(error))), CAUSE_CHARS);
+    const given = Object.values(
+      (this.#endpoint?.type === "stdio" ? this.#endpoint.env : this.#endpoint?.headers) ?? {},
+    );
+    const keys = given.filter((value) => MAY_BE_KEY.test(value));
+    const cause = clip(oneLine(this.#tidy(mask(ending ?? explain(error), [...this.secrets, ...keys]))), CAUSE_CHARS);
     if (this.#session && !ending) return cause;
     // A stack trace would push the message out.
-    const words = oneLine(mask(stderr, this.secrets).replace(/^[ \t]+at .*$/gm, "")).slice(-CAUSE_CHARS);
+    const words = oneLine(mask(stderr, [...this.secrets, ...keys]).replace(/^[ \t]+at .*$/gm, "")).slice(-CAUSE_CHARS);
     return words ? `${cause} Its last words: ${words.toWellFormed()}` : cause;
   }
 }
