@@ -10,7 +10,7 @@ import { runSandboxed } from "../../src/plugins/shell/sandbox.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { keeper, saveOnce } from "../mcp/keeper.ts";
 import { says, uses } from "../support/model.ts";
-import { testWith } from "../support/programs.ts";
+import { needProgram, testWith } from "../support/programs.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 
 function workspaceOf(bytes) {
@@ -75,6 +75,16 @@ testWith("bwrap")("only what a command added is taken back, though it moved or g
   expect(readFileSync(join(workspace, "log"), "utf8")).toBe("old");
 });
 
+testWith("bwrap")("files whose paths are too long to be counted do not stay", async () => {
+  const workspace = workspaceOf(2 * MB);
+  const run = (text) => runSandboxed(text, workspace, { hidden: [], skills: "/none" }, new AbortController().signal);
+  const name = "d".repeat(200);
+  expect(await run(`for n in $(seq 25); do mkdir ${name}; cd ${name}; done; echo x > hidden`)).toMatchObject({
+    status: 0,
+  });
+  expect(await run("find . -name hidden")).toMatchObject({ output: "", status: 0 });
+});
+
 testWith("bwrap")("files that replaced an older one are kept past the quota", async () => {
   const workspace = workspaceOf(2 * MB);
   await writeInside(workspace, "archive", "the only copy");
@@ -89,10 +99,11 @@ testWith("bwrap")("files that replaced an older one are kept past the quota", as
   expect(readdirSync(join(workspace, "out"))).toEqual(["a", "b"]);
 });
 
-testWith("bwrap")("commands that fill a disk between two checks leave the reserve whole", (_, { skip }) => {
+testWith("bwrap")("commands that fill a disk between two checks leave the reserve whole", (_, context) => {
+  const unshare = needProgram(context, "unshare");
   const root = tempDir();
   const onSmallDisk = ["-Urm", "sh", "-c", 'mount -t tmpfs -o size=40m tmpfs "$0" && exec "$@"', root];
-  if (spawnSync("unshare", [...onSmallDisk, "true"]).status !== 0) skip("a small disk needs a mount namespace");
+  if (spawnSync(unshare, [...onSmallDisk, "true"]).status !== 0) context.skip("a small disk needs a mount namespace");
   const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url));
   const script = `
     import { addQuotas, readDisk } from ${built("lib/disk.js")};
@@ -104,7 +115,7 @@ testWith("bwrap")("commands that fill a disk between two checks leave the reserv
       const { limit } = await runSandboxed(command, root + "/channel", { hidden: [], skills: "/none" }, new AbortController().signal);
       console.log(JSON.stringify({ limit, ...readDisk(root) }));
     }`;
-  const lines = execFileSync("unshare", [...onSmallDisk, process.execPath, "--input-type=module", "-e", script]);
+  const lines = execFileSync(unshare, [...onSmallDisk, process.execPath, "--input-type=module", "-e", script]);
   const runs = String(lines)
     .trim()
     .split("\n")

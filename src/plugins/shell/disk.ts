@@ -7,7 +7,7 @@ import { diskIsFull, meterOf, overQuota } from "../../lib/disk.ts";
 import { explain } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { MB } from "../../lib/limits.ts";
-import { listFiles, takeBack } from "./take-back.ts";
+import { type Found, listFiles, takeBack } from "./take-back.ts";
 
 /** A file may pass the limit by this much, so that the overrun is seen and named, and `rm` keeps its temporary files. */
 const SLACK_BYTES = 64 * 1024;
@@ -18,6 +18,15 @@ const DRIFT_BYTES = MB;
 const BALLAST_BYTES = 16 * MB;
 /** With more room than this, no command fills the disk between two checks. */
 const AMPLE_BYTES = 2048 * MB;
+
+/** Linux opens no path over 4,096 bytes, and the workspace's own comes first. */
+const PATH_BYTES = 3000;
+
+/** A walk cannot count what is in a folder that is locked or too deep, nor remove it. */
+const hidesFiles = ({ path, info }: Found): boolean =>
+  info.isDirectory() && ((info.mode & 0o700) !== 0o700 || path.length > PATH_BYTES);
+const UNCOVER = `find . -type d ! -perm -u+rwx -exec chmod u+rwx {} \\;
+LC_ALL=C find . -path '${"?".repeat(PATH_BYTES)}*' -delete`;
 
 export interface DiskGuard {
   /** The size that one file may reach. */
@@ -41,11 +50,11 @@ async function holdBallast(folder: string, bytes: number): Promise<() => Promise
   return async () => file?.close();
 }
 
-/** `root` is the workspace's real path. `unlock` gives its owner all rights to each folder in it. */
+/** `root` is the workspace's real path. `run` runs a script in the sandbox, where no link leads out of it. */
 export async function guardDisk(
   workspace: string,
   root: string,
-  unlock: () => Promise<unknown>,
+  run: (script: string) => Promise<unknown>,
 ): Promise<DiskGuard | undefined> {
   const meter = meterOf(workspace);
   if (!meter) return undefined;
@@ -87,8 +96,7 @@ export async function guardDisk(
     async close() {
       isRunning = false;
       await release?.();
-      // A folder that cannot be read would hide its files, and one that cannot be written would keep them.
-      if ((await listFiles(root)).some(({ info }) => info.isDirectory() && ~info.mode & 0o700)) await unlock();
+      if ((await listFiles(root)).some(hidesFiles)) await run(UNCOVER);
       // A walk that is under way began before the command's last write.
       if (meter.isWalking) await meter.measure();
       used = await meter.measure();

@@ -56,9 +56,6 @@ for id in [0-9]*; do [[ $id == 1 || $id == "$reader" ]] || kill -9 "$id" 2>/dev/
 wait "$reader"
 exit "$status"`;
 
-/** Runs in the sandbox, where no link can lead it out of the workspace. */
-const UNLOCK = "find . -type d ! -perm -u+rwx -exec chmod u+rwx {} \\;";
-
 export interface Outcome {
   /** Standard output and error, in the order of writing. */
   output: string;
@@ -106,7 +103,9 @@ export async function runSandboxed(
   signal: AbortSignal,
 ): Promise<Outcome> {
   const root = await confine(workspace, ".");
-  const disk = await guardDisk(workspace, root, () => runGuarded(UNLOCK, root, view, AbortSignal.timeout(COMMAND_MS)));
+  const disk = await guardDisk(workspace, root, (script) =>
+    runGuarded(script, root, view, AbortSignal.timeout(COMMAND_MS)),
+  );
   const outcome = await runGuarded(command, root, view, signal, disk).catch(async (error: unknown) => {
     await disk?.close();
     throw error;
