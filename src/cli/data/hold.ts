@@ -38,6 +38,7 @@ export function holdRestored(db: Db): Promise<string[]> {
     await storedCursors(trx).set(RESTORED_AT, String(Date.now()));
     await trx.deleteFrom("inbox").where("kind", "=", "command").execute();
     await doubtPosts(trx);
+    await endGrants(trx);
     const held: string[] = [];
     const isBusy = sql<SqlBool>`(status <> 'idle' or id in (select thread from inbox))`;
     for await (const row of rowsOf(trx, "threads", isBusy)) {
@@ -65,6 +66,19 @@ async function doubtPosts(db: Db): Promise<void> {
   }
 }
 
+/** Whatever ended a grant since the backup, such as a `reset` or a colleague's words, is not on record. */
+async function endGrants(db: Db): Promise<void> {
+  for await (const row of rowsOf(db, "threads")) {
+    const { id, session } = fromRow(row);
+    if (!session.grants?.length) continue;
+    await db
+      .updateTable("threads")
+      .set({ session: JSON.stringify({ ...session, grants: [] }) })
+      .where("id", "=", id)
+      .execute();
+  }
+}
+
 async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   const { id, state, session, reply } = thread;
   const queued = (await unreadInputs(db, id)).filter(isWork);
@@ -84,8 +98,7 @@ async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   if (staysOpen && wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
 
   const columns = {
-    // Whatever ended a grant since the backup is not on record.
-    session: JSON.stringify({ ...session, grants: [], agent: { ...session.agent, prompt: undefined } }),
+    session: JSON.stringify({ ...session, agent: { ...session.agent, prompt: undefined } }),
     reply: JSON.stringify({ ...reply, from: from + entries.length }),
     ...(!staysOpen && (await addCard(db, thread, queued))),
   };

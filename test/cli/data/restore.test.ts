@@ -60,6 +60,22 @@ onBothPlatforms((test) => {
     expect(team.model.requests.at(-1).results).toEqual([expect.stringContaining("unknown")]);
   });
 
+  test("a grant is over, also in a thread that was idle", async ({ team }) => {
+    const agent = { ...FILES, tools: [{ match: "files/write_file", policy: "ask" }] };
+    const replies = [uses(WRITE), says("Written."), uses(WRITE)];
+    team.model.script = () => replies.shift();
+    const bot = await team.spawn(agent);
+    const thread = team.mention("write it");
+    await thread.press("Allow in this thread");
+    await thread.shows("Written.");
+    await atRest(team);
+    await backup(team);
+    await restore(team, bot, agent);
+    thread.mention("once more");
+    await thread.withButton("Approve");
+    expect(team.model.requests).toHaveLength(3);
+  });
+
   test("a queued trigger waits, and a post that went out is not doubled", async ({ team }) => {
     const replies = [says("Hello."), says("Triggered.")];
     team.model.script = () => replies.shift();
