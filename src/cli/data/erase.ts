@@ -25,6 +25,8 @@ interface Plan {
   nothing?: string;
   /** What it leaves, beside `OUTSIDE`. */
   stays: string;
+  /** Goes before `run`, and resolves with lines to print. */
+  revoke?(): Promise<string[]>;
   run(): Promise<void>;
 }
 
@@ -41,8 +43,10 @@ export async function erase(folder: string | undefined, { thread, person, purge,
       : person && (await planForPerson(db, settings.dataDir, person.trim(), folder));
     if (plan) {
       if (!yes && !(await confirmed(plan.what))) return console.log("Nothing was erased.");
+      const revocations = (await plan.revoke?.()) ?? [];
       await plan.run();
       console.log(plan.nothing ?? `Erased ${plan.what}.\nNot erased: ${plan.stays}; ${OUTSIDE}.`);
+      for (const line of revocations) console.log(line);
     }
     const copies = await copiesIn(settings.dataDir, engine);
     if (copies.length) console.log(`Also not erased, in ${settings.dataDir}: ${plain(copies.join(", "))}.`);
@@ -85,10 +89,8 @@ async function planForPerson(db: Db, dataDir: string, name: string, folder?: str
       : undefined,
     what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${plain(kind)}: ${count}`).join(", ")}`,
     stays: "what others wrote about them, paraphrases, and files that the agent made which are not text",
-    async run() {
-      await revokeSignIns(db, folder, `${platform}:${id}`);
-      await eraseAndRecord(db, dataDir, { kind: "person", platform, person: id });
-    },
+    revoke: () => revokeSignIns(db, folder, `${platform}:${id}`),
+    run: () => eraseAndRecord(db, dataDir, { kind: "person", platform, person: id }),
   };
 }
 

@@ -6,8 +6,8 @@ import { storedCredentials } from "../../store/credentials.ts";
 import type { Db } from "../../store/schema.ts";
 import { plain } from "./output.ts";
 
-/** Prints how each one went. A failure must not stop the erasing, whatever is wrong with the settings. */
-export async function revokeSignIns(db: Db, folder: string | undefined, owner: string): Promise<void> {
+/** Resolves with a line for each. A failure must not stop the erasing, whatever is wrong with the settings. */
+export async function revokeSignIns(db: Db, folder: string | undefined, owner: string): Promise<string[]> {
   const credentials = storedCredentials(db);
 
   async function revoke(name: string): Promise<string | undefined> {
@@ -19,11 +19,13 @@ export async function revokeSignIns(db: Db, folder: string | undefined, owner: s
     return result?.wasConnected ? result.notRevoked : "its entry in the settings, or SECRET_KEY, has changed";
   }
 
+  const lines: string[] = [];
   for (const { key } of await db.selectFrom("credentials").select("key").where("owner", "=", owner).execute()) {
     const name = serverOfGrant(key);
     if (!name || !(await credentials.get(owner, key))) continue;
     const problem = await revoke(name).catch(() => "the settings have a fault, which `threadling doctor` names");
     const remedy = "Remove the bot's access in the provider's own settings.";
-    console.log(plain(`The sign-in to ${name} was ${problem ? `not revoked: ${problem}. ${remedy}` : "revoked."}`));
+    lines.push(plain(`The sign-in to ${name} was ${problem ? `not revoked: ${problem}. ${remedy}` : "revoked."}`));
   }
+  return lines;
 }
