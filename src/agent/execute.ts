@@ -112,7 +112,7 @@ export async function execute(
   } finally {
     ended.abort();
     await Promise.allSettled(begun);
-    await files.end();
+    await files.end(learned);
   }
   noteInstance(session, tool);
   const marks: Source[] = [];

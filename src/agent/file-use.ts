@@ -1,20 +1,33 @@
 // Carries sources into and out of workspace files, for one tool call.
-import { basename, relative } from "node:path";
-import { compareVersions, type FileChange, type FileVersion, versionsUnder } from "../lib/file-versions.ts";
+import { basename, join, relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { compareVersions, type FileChange, type FileVersion, sampleOf, versionsUnder } from "../lib/file-versions.ts";
 import { idFrom } from "../lib/ids.ts";
 import { confine } from "../lib/workspace.ts";
 import type { JsonObject } from "./model.ts";
 import type { Session } from "./session.ts";
-import { distinct, hold, inheritedSources, isPrivate, keyOf, type Source, sourcesOf } from "./sources.ts";
+import {
+  anyFileIn,
+  attachedTo,
+  distinct,
+  hold,
+  inheritedSources,
+  isPrivate,
+  keyOf,
+  type Source,
+  sourcesOf,
+} from "./sources.ts";
 import type { Tool } from "./tool.ts";
 
-/** Bounds the sources of a file that every run of a schedule changes. */
+/** Bounds the sources of a file that every run of a schedule changes. Past it, the file may hold any file's text. */
 const EARLIER_WRITERS = 20;
 
 /** Paths from the workspace. A folder stands for every file under it. */
 export interface FileAccess {
   reads?: string[];
   writes?: string[];
+  /** Folders of which the call learns only the names. */
+  lists?: string[];
 }
 
 /** A file or folder: the name of its workspace's folder, and its real path from there, which is "" for the whole. */
@@ -31,6 +44,8 @@ export interface FileSources {
   claim(id: string, file: FileRef, sources: Source[]): Promise<void>;
   /** Ends the claim. The `changed` files now have these sources, and a moved one its own too. */
   settle(id: string, workspace: string, change: FileChange, sources: Source[]): Promise<void>;
+  /** Gives one file further sources. */
+  add(file: FileRef, sources: Source[]): Promise<void>;
   /** Ends a claim that a crash left. Which files changed is not known, so all that it covers now keep its sources. */
   recover(id: string): Promise<void>;
 }
@@ -74,6 +89,11 @@ export class FileUse {
   readonly #session: Session;
   readonly #claim: string;
   readonly #read = new Map<string, FileRef>();
+  readonly #listed = new Map<string, FileRef>();
+  /** The attachments that the call has read, with their sources. */
+  readonly #attachments = new Map<string, Source[]>();
+  /** The workspaces in which it has read or listed a folder. */
+  readonly #folders = new Set<string>();
   readonly #written = new Map<string, Written>();
   /** By the other threads that wrote what the call has read. An edit or a copy passes their text on, unseen by the model. */
   readonly #writers = new Map<string, Source>();
@@ -83,12 +103,16 @@ export class FileUse {
     this.#claim = claim;
   }
 
-  async begin(workspace: string, { reads = [], writes = [] }: FileAccess): Promise<void> {
+  async begin(workspace: string, { reads = [], writes = [], lists = [] }: FileAccess): Promise<void> {
     const { files } = this.#session;
     if (!files) return;
     for (const { real, file } of await locate(workspace, reads)) {
       this.#read.set(real, file);
-      await this.#take(files, file);
+      await this.#take(files, real, file);
+    }
+    for (const { real, file } of await locate(workspace, lists)) {
+      this.#listed.set(real, file);
+      await this.#takeNames(files, file);
     }
     for (const { root, real, file } of await locate(workspace, writes)) {
       const written = this.#written.get(real) ?? {
@@ -104,12 +128,15 @@ export class FileUse {
     }
   }
 
-  /** Call it however the call has ended. */
-  async end(): Promise<void> {
+  /** Call it however the call has ended. `learned` are the sources of what its inner calls gave it. */
+  async end(learned: Source[]): Promise<void> {
     const { files } = this.#session;
     if (!files) return;
     // Another thread may have written a file between the lookup and the reading.
-    for (const file of this.#read.values()) await this.#take(files, file);
+    for (const [real, file] of this.#read) await this.#take(files, real, file);
+    for (const file of this.#listed.values()) await this.#takeNames(files, file);
+    this.#passOn(learned);
+    for (const workspace of this.#folders) this.sources.push({ seen: anyFileIn(workspace) });
     const written = [...this.#written.values()];
     for (const workspace of new Set(written.map(({ file }) => file.workspace))) {
       const here = written.filter(({ file }) => file.workspace === workspace);
@@ -118,23 +145,74 @@ export class FileUse {
         new Map(here.flatMap(({ before }) => [...before])),
         new Map(after.flatMap((versions) => [...versions])),
       );
+      // A file that was written without being read has nothing of its former content.
+      for (const [real, { file }] of this.#written) {
+        if (
+          file.workspace === workspace &&
+          !this.#read.has(real) &&
+          !this.#folders.size &&
+          change.changed.includes(file.path)
+        )
+          change.removed.push(file.path);
+      }
       await files.settle(this.#claim, workspace, change, await this.#inherited(workspace));
+      // A command may touch a database or an index that holds much else, so it must have made or named the file.
+      for (const path of this.#attachments.size ? change.changed : []) {
+        const isMade = here.every(({ before }) => !before.has(path)) || here.some(({ file }) => file.path === path);
+        const isMoved = [...change.movedTo.values()].includes(path);
+        if (isMade && !isMoved) await this.#markCopy(files, here[0]?.root ?? "", { workspace, path });
+      }
+    }
+  }
+
+  /** No words can be cut from a file that is not text, so it goes whole with an attachment, as an exact copy does. */
+  async #markCopy(files: FileSources, root: string, file: FileRef): Promise<void> {
+    const [real, made] = [join(root, file.path), await sampleOf(root, file.path)];
+    for (const [from, sources] of this.#attachments) {
+      if (made && from !== real && (!made.isText || isDeepStrictEqual(made, await sampleOf(root, from))))
+        await files.add(file, sources);
     }
   }
 
   async #inherited(workspace: string): Promise<Source[]> {
     const own = await inheritedSources(this.#session, workspace !== basename(this.#session.scope.workspace));
-    return [...[...this.#writers.values()].slice(-EARLIER_WRITERS), ...own];
+    const writers = [...this.#writers.values()];
+    const rest = writers.length > EARLIER_WRITERS ? [{ seen: anyFileIn(workspace) }] : [];
+    return [...writers.slice(-EARLIER_WRITERS), ...rest, ...own];
   }
 
-  async #take(files: FileSources, file: FileRef): Promise<void> {
+  #passOn(sources: Source[]): void {
+    for (const source of sources) {
+      const passed = source.file && source.message && !source.seen ? { seen: attachedTo(source.message) } : source;
+      const { seen } = passed;
+      if (
+        seen &&
+        seen.thread !== this.#session.scope.thread &&
+        seen.seq > (this.#writers.get(seen.thread)?.seen?.seq ?? -1)
+      )
+        this.#writers.set(seen.thread, passed);
+    }
+  }
+
+  /** A name is too short to steer the model, so it brings no author. */
+  async #takeNames(files: FileSources, file: FileRef): Promise<void> {
+    const { others } = await files.read(file);
+    const marks: Source[] = isPrivate(others) ? [{ private: true }] : [];
+    hold(this.#session.state, marks);
+    this.sources.push(...marks);
+    if (others.length) this.#folders.add(file.workspace);
+  }
+
+  async #take(files: FileSources, real: string, file: FileRef): Promise<void> {
     const { state, scope, history } = this.#session;
     const { own, others } = await files.read(file);
-    for (const source of own) {
-      const { seen } = source;
-      if (seen && seen.thread !== scope.thread && seen.seq > (this.#writers.get(seen.thread)?.seen?.seq ?? -1))
-        this.#writers.set(seen.thread, source);
+    const attached = own.filter((source) => source.file && !source.seen);
+    if (attached.length) this.#attachments.set(real, attached);
+    if (others.length) {
+      this.#folders.add(file.workspace);
+      this.#passOn([{ seen: anyFileIn(file.workspace) }]);
     }
+    this.#passOn(own);
     // A command that can read the whole workspace would otherwise bring the same words anew with every call.
     const known = new Set(others.length ? history.flatMap(sourcesOf).map(keyOf) : []);
     const taken = new Set(this.sources.map(keyOf));

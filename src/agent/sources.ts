@@ -37,6 +37,19 @@ export type Held = Pick<Source, "author" | "private" | "outside"> & { at: number
 /** Stands for an author whose id is not known. It is nobody's id, so it differs from every starter's. */
 export const UNKNOWN_AUTHOR = "unknown";
 
+/** In `Source.seen`, these take the place of a thread. No thread's id starts with one. */
+const [ANY_FILE, ATTACHED] = ["/", "#"];
+
+/** For a text that may come from any file that a workspace had at that time. */
+export const anyFileIn = (workspace: string, at = Date.now()): Seen => ({ thread: ANY_FILE + workspace, seq: at });
+
+export const workspaceOfAnyFile = (thread: string | null): string | undefined =>
+  thread?.startsWith(ANY_FILE) ? thread.slice(1) : undefined;
+
+/** For a file that a call made from a message's attachment, which the model need not have read. */
+export const attachedTo = (message: string, seq = 1): Seen => ({ thread: ATTACHED + message, seq });
+
+type Seen = NonNullable<Source["seen"]>;
 type Holder = Pick<SessionState, "sources" | "clock">;
 
 export const isPrivate = (sources: readonly Source[] = []): boolean => sources.some((source) => source.private);

@@ -1,6 +1,9 @@
 import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { readRange, withFile } from "./workspace.ts";
+
+const SAMPLE_BYTES = 65_536;
 
 export interface FileVersion {
   /** Stays when the file is moved. An inode's number alone would not do, since a new file may get it. */
@@ -43,3 +46,20 @@ export function compareVersions(before: Map<string, FileVersion>, after: Map<str
   }
   return change;
 }
+
+/** The size and both ends of a file, which tell a copy without reading all of it. Undefined if it cannot be read. */
+export const sampleOf = (
+  root: string,
+  path: string,
+): Promise<{ size: number; ends: Buffer[]; isText: boolean } | undefined> =>
+  withFile(root, path, async (file, size) => {
+    const start = await readRange(file, 0, SAMPLE_BYTES);
+    const end = await readRange(file, Math.max(0, size - SAMPLE_BYTES), SAMPLE_BYTES);
+    // The sample may end inside a character.
+    const isText =
+      !start
+        .toString()
+        .slice(0, size > SAMPLE_BYTES ? -1 : undefined)
+        .includes("\ufffd") && !start.includes(0);
+    return { size, ends: [start, end], isText };
+  }).catch(() => undefined);

@@ -116,6 +116,8 @@ export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread:
       await addSources(trx, holdersAt(platform, thread, workspace, changed), sources);
     }),
 
+  add: ({ workspace, path }, sources) => addSources(db, holdersAt(platform, thread, workspace, [path]), sources),
+
   async recover(claim) {
     for (const row of await db.selectFrom("sources").selectAll().where("claim", "=", claim).execute()) {
       const workspace = row.workspace ?? "";

@@ -135,6 +135,11 @@ export const MIGRATIONS: Migration[] = [
     "create index sources_file on sources (workspace, path) where workspace is not null",
     "create index sources_claim on sources (claim) where claim is not null",
     "create index sources_seen on sources (seen_thread, seen_seq) where seen_thread is not null",
+    `create table remains (id ${SERIAL[engine]}, thread text not null, seq bigint not null, platform text, workspace text,
+       message text, person text, channel text, in_thread text, piece text, seen_thread text, seen_seq bigint)`,
+    "create index remains_thread on remains (thread)",
+    "create index remains_message on remains (message) where message is not null",
+    "create index remains_seen on remains (seen_thread, seen_seq) where seen_thread is not null",
     async (trx) => (await import("./format-3/sources.ts")).fillSources(trx),
     // These ids held the id of a person who was refused. They only limit how often that person is told so.
     "delete from seen where id like 'refused:%'",

@@ -27,6 +27,7 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T>; since: number
   credentials: { key: ["owner", "key"], bulk: "value", since: 1 },
   collections: { key: ["collection", "key"], bulk: "data", since: 3 },
   sources: { key: ["id"], bulk: "path", since: 3 },
+  remains: { key: ["id"], bulk: "thread", since: 3 },
   passages: { key: ["id"], bulk: "words", since: 3 },
 };
 

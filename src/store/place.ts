@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { channelKey, type Person, type Place, type Scope } from "../agent/scope.ts";
 
 export const WORKSPACES = "workspaces";
+/** The folder in a workspace that has each thread's own. */
+export const THREADS = "threads";
 
 /** The same for every message of one thread. */
 export const addressOf = (place: Place): string => `${place.platform}:${place.channel}:${place.thread ?? ""}`;
@@ -15,7 +17,7 @@ export const channelWorkspace = (dataDir: string, place: Place): string =>
   join(dataDir, WORKSPACES, folderName(channelKey(place)));
 
 /** A thread's own folder, from its channel's workspace. */
-export const threadFolder = (thread: string): string => join("threads", folderName(thread.split(":").at(-1) ?? thread));
+export const threadFolder = (thread: string): string => join(THREADS, folderName(thread.split(":").at(-1) ?? thread));
 
 /** Holds a thread's attachments and what its own servers save, and is removed with the thread. */
 export const threadWorkspace = (dataDir: string, place: Place, thread: string): string =>

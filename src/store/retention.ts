@@ -5,8 +5,9 @@ import { channelKey } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import { pathIn, removeFiles } from "../lib/files.ts";
 import { DAY } from "../lib/limits.ts";
+import { keepRemains, removeUnusedRemains } from "./erase/remains.ts";
 import { pagesOf, type Row } from "./pages.ts";
-import { addressOf, channelWorkspace, threadWorkspace } from "./place.ts";
+import { addressOf, channelWorkspace, THREADS, threadWorkspace } from "./place.ts";
 import { type Db, parse } from "./schema.ts";
 
 /** Only what ends by itself holds a thread. A question, a sign-in, a button or unread context may wait for ever. */
@@ -18,6 +19,7 @@ const IDLE = sql<SqlBool>`due_at is null
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
 export async function removeOldThreads(db: Db, settings: Settings, now = Date.now()): Promise<number> {
+  await removeUnusedRemains(db);
   const expired = expiredUnder(settings, now);
   if (!expired) return 0;
   let removed = 0;
@@ -59,6 +61,7 @@ async function removeThread(
   expired: Expression<SqlBool>,
 ): Promise<number> {
   if (!(await db.selectFrom("threads").select("id").where("id", "=", id).where(expired).executeTakeFirst())) return 0;
+  await keepRemains(db, dataDir, { id, place: parse(place) });
   await removeFiles(threadWorkspace(dataDir, parse(place), id));
   const result = await db.deleteFrom("threads").where("id", "=", id).where(expired).executeTakeFirstOrThrow();
   return Number(result.numDeletedRows);
@@ -74,5 +77,5 @@ async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<v
     : sql<SqlBool>`platform = ${place.platform} and channel = ${place.channel} and private = 0`;
   if (!names.length || (await db.selectFrom("threads").select("id").where(inChannel).limit(1).executeTakeFirst()))
     return;
-  for (const name of names) if (String(name) !== "threads") await removeFiles(pathIn(folder, name));
+  for (const name of names) if (String(name) !== THREADS) await removeFiles(pathIn(folder, name));
 }

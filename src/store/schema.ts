@@ -95,6 +95,22 @@ export interface Tables {
     /** `Source.file`. */
     file: string | null;
   };
+  /** What a removed thread passed on from its entry `seq`: a message's words or files, or what it had read elsewhere. */
+  remains: {
+    id: Generated<number>;
+    thread: string;
+    seq: number;
+    platform: string | null;
+    workspace: string | null;
+    message: string | null;
+    person: string | null;
+    channel: string | null;
+    in_thread: string | null;
+    /** The hash of a phrase or value of the message. Null for its attachments. */
+    piece: string | null;
+    seen_thread: string | null;
+    seen_seq: number | null;
+  };
   /** The text index: the searchable words of an entry or of a collection's row. Rows are never updated. */
   passages: {
     id: Generated<number>;

@@ -45,7 +45,7 @@ export async function addSources(db: Db, holders: Holder | Holder[], sources: re
     const platform = holder.platform ?? sql<string>`(select platform from threads where id = ${holder.thread})`;
     // A bare mark leads to no message or person, and only a file's sources are read back from here.
     const indexed = sources.filter(
-      ({ author, message, private: isPrivate }) => author || message || (isPrivate && holder.workspace),
+      ({ author, message, seen, private: isPrivate }) => author || message || (isPrivate ? holder.workspace : seen),
     );
     return indexed.map(({ author, message, channel, thread, file, seen, private: isPrivate }) => ({
       ...holder,

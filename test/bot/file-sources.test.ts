@@ -1,5 +1,5 @@
 // What follows a file when it is moved, read by the shell or deleted. Each store is tried with one platform.
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { addQuotas } from "../../src/lib/disk.ts";
@@ -55,6 +55,7 @@ describe.each([
     }
     const agent = {
       servers: servers.map((builtin) => ({ builtin })),
+      limits: { requestsPerMinute: 1000 },
       tools: [{ match: "*/send", policy: "allow", outward: true }],
     };
     await team.start(agent, { plugins: [{ name: "own", tools }] });
@@ -86,6 +87,83 @@ describe.each([
     expect(team.model.requests.at(-1).results).toEqual([SECRET]);
     team.chat.remove(thread.first);
     await gone(team);
+  });
+
+  test("a command that named no file loses the deleted attachment's words, and no others", async ({ team, skip }) => {
+    await start({ team, skip }, "shell");
+    const header = "region and quarter totals\n";
+    const thread = await ask(team, team.mention("keep this", attached(`${header}login ${SECRET}-9931\n`)));
+    await ask(team, team.mention("and this", attached(`${header}walnut-5512\n`)));
+    const command = "cat threads/*/* | tee all.txt; echo 9931";
+    const reader = await ask(team, team.mention("show all"), ["shell__run", { command }]);
+    team.chat.remove(thread.first);
+    await gone(team);
+    reader.mention("go on");
+    await ask(team, reader);
+    const [result] = team.model.requests.at(-1).results;
+    for (const text of [result, readFileSync(join(workspaceOf(team), "all.txt"), "utf8")]) {
+      expect([text.split(header).length, text.includes("walnut-5512")]).toEqual([3, true]);
+    }
+    expect(result).toMatch(/\n9931\s*$/);
+  });
+
+  test("what a command made of an attachment goes with it, however long it is", async ({ team, skip }) => {
+    await start({ team, skip }, "shell");
+    const thread = await ask(team, team.mention("keep this", attached(`${"so on\n".repeat(100_000)}${SECRET}-9931\n`)));
+    const from = `"${attachmentIn(team)}"`;
+    const command = `cp ${from} copy; gzip -c ${from} > packed.gz; (yes ok | head -c 26000001; tail -1 ${from}) > big.txt`;
+    await ask(team, team.mention("work on it"), ["shell__run", { command }]);
+    await ask(team, team.mention("other work"), ["shell__run", { command: "echo ok | gzip > other.gz" }]);
+    team.chat.remove(thread.first);
+    const big = () => readFileSync(join(workspaceOf(team), "big.txt"), "utf8");
+    await until("the end to be cut", () => big().endsWith("(deleted)\n"), 50_000);
+    await gone(team);
+    expect(readdirSync(workspaceOf(team)).sort()).toEqual(["big.txt", "other.gz", "threads"]);
+  });
+
+  test("a copy of an attachment stays once it has been replaced", async ({ team, skip }) => {
+    await start({ team, skip }, "files", "shell");
+    const thread = await ask(team, team.mention("keep this", attached(SECRET)));
+    await ask(team, team.mention("copy it"), ["shell__run", { command: `cp "${attachmentIn(team)}" a.txt` }]);
+    await ask(team, team.mention("start over"), ["files__write_file", { path: "a.txt", content: "walnut" }]);
+    team.chat.remove(thread.first);
+    await gone(team);
+    await atRest(team);
+    expect(readFileSync(join(workspaceOf(team), "a.txt"), "utf8")).toBe("walnut");
+  });
+
+  test("a file's name loses deleted words, also in another thread's listing", async ({ team, skip }) => {
+    await start({ team, skip }, "files");
+    const write = ["files__write_file", { path: `${SECRET}9931/${SECRET}9931.md`, content: "walnut" }];
+    const thread = await ask(team, team.mention(`file it under ${SECRET}9931`), write);
+    await ask(team, team.mention("what is there"), ["files__list_directory", { path: "." }]);
+    team.chat.remove(thread.first);
+    await gone(team);
+    expect(readdirSync(workspaceOf(team)).join()).not.toContain(SECRET);
+    expect(readFileSync(join(workspaceOf(team), "(deleted)/(deleted).md"), "utf8")).toBe("walnut");
+  });
+
+  test("a listing with a private file's name makes an outward call ask", async ({ team, skip }) => {
+    await start({ team, skip }, "files");
+    const write = (path) => ["files__write_file", { path, content: "x" }];
+    const list = (path) => ask(team, team.mention("send it"), ["files__list_directory", { path }], ["send", {}]);
+    await ask(team, team.mention("save"), write("open/a.txt"));
+    await ask(team, team.mention("save"), ["secret", {}], write("closed/a.txt"));
+    expect((await list("open")).buttons).not.toContain("Approve");
+    expect((await list("closed")).buttons).toContain("Approve");
+  });
+
+  test("a file that many threads have changed since loses deleted words", async ({ team, skip }) => {
+    await start({ team, skip }, "files");
+    const write = ["files__write_file", { path: "log.md", content: `${SECRET}-9931\nrun 0.` }];
+    const thread = await ask(team, team.mention(`log ${SECRET}-9931`), write);
+    for (let run = 0; run < 23; run++) {
+      const edits = [{ oldText: `run ${run}.`, newText: `run ${run + 1}.` }];
+      await ask(team, team.mention("count"), ["files__edit_file", { path: "log.md", edits }]);
+    }
+    team.chat.remove(thread.first);
+    await gone(team);
+    expect(readFileSync(join(workspaceOf(team), "log.md"), "utf8")).toBe("(deleted)\nrun 23.");
   });
 
   test("a file that is taken off its message leaves another thread, and the one that is left stays", async ({

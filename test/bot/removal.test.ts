@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { eraseAndRecord } from "../../src/store/erase/record.ts";
+import { removeOldThreads } from "../../src/store/retention.ts";
 import { filesHolding, threadling } from "../cli/data/harness.ts";
 import { says, uses } from "../support/model.ts";
 import { storedText } from "../support/stored.ts";
@@ -19,8 +21,10 @@ async function ask(team, send, ...calls) {
   team.model.script = ({ body }) =>
     calls[step] ? uses(calls[step++]) : says(`${mark} ${JSON.stringify(body).includes(SECRET) ? SECRET : ""} is noted`);
   const thread = send();
-  if (calls.some(([name]) => name === "remember")) await thread.press("Approve");
-  await thread.shows(mark);
+  await until(mark, async () => {
+    if (thread.buttons.includes("Approve")) await thread.press("Approve");
+    return thread.text.includes(mark);
+  });
   await atRest(team);
   return { thread, sent: JSON.stringify(team.model.requests.at(-1).body) };
 }
@@ -46,6 +50,71 @@ onBothPlatforms((test, platform) => {
       expect(sent).toContain(part);
     }
   });
+
+  const erase = (team, erasure) => inStore(team, (db) => eraseAndRecord(db, team.env.DATA_DIR, erasure));
+  const idOf = ({ spot }) => `${platform}:${spot.channel}:${spot.thread}`;
+  const expire = (team, thread) =>
+    inStore(team, async (db) => {
+      await db.updateTable("threads").set({ active_at: 1 }).where("id", "=", idOf(thread)).execute();
+      const settings = { dataDir: team.env.DATA_DIR, limits: { retentionDays: 1 }, channels: {} };
+      expect(await removeOldThreads(db, settings)).toBe(1);
+      // The next round must keep what a removal still needs.
+      await removeOldThreads(db, settings);
+    });
+
+  test.for([
+    ["deleted", (team, { first }) => team.chat.remove(first)],
+    ["edited", (team, { first }) => team.chat.edit(first, "save nothing")],
+    ["erased with its author", (team) => erase(team, { kind: "person", platform, person: team.people.member })],
+  ])("a message of an expired thread that is %s leaves a file and its reader", async ([, remove], { team }) => {
+    await team.start(builtins(team, "files"));
+    const as = team.people.colleague;
+    const { thread } = await ask(team, () => team.mention(`save ${SECRET}`));
+    const write = ["files__write_file", { path: "plan.md", content: `Use ${SECRET} or rose-1234.` }];
+    await ask(team, () => thread.mention("and rose-1234", { as }) && thread, write);
+    await ask(team, () => team.mention("read it", { as }), ["files__read_text_file", { path: "plan.md" }]);
+    await expire(team, thread);
+    expect(await storedText(team)).toContain(`Use ${SECRET} or`);
+    expect(await storedText(team, (table) => table === "remains")).not.toMatch(/save|tulip 9931/);
+    await remove(team, thread);
+    await gone(team);
+    expect((await storedText(team)).match(/Use \(\w+\) or rose-1234/g)).toHaveLength(2);
+  });
+
+  test("a deletion passes through a thread that has expired", async ({ team }) => {
+    await team.start(builtins(team, "files"));
+    const write = (path) => ["files__write_file", { path, content: `Use ${SECRET} now.` }];
+    const { thread } = await ask(team, () => team.mention(`save ${SECRET}`), write("a.md"));
+    const read = ["files__read_text_file", { path: "a.md" }];
+    const between = await ask(team, () => team.mention("copy it"), read, write("b.md"));
+    await expire(team, between.thread);
+    team.chat.remove(thread.first);
+    await gone(team);
+  });
+
+  test("erasing a thread takes its messages' words out of a note and a playbook's name", async ({ team }) => {
+    await team.start();
+    const note = ["remember", { note: `The shared login is ${SECRET}` }];
+    const { thread } = await ask(team, () => team.mention(`save ${SECRET}`), note);
+    const save = ["playbook_save", { name: `use-${SECRET}`, description: "Logs in.", body: "Open the door." }];
+    await ask(team, () => thread.mention("and a playbook") && thread, save);
+    await erase(team, { kind: "thread", thread: idOf(thread) });
+    expect(await storedText(team)).not.toContain(SECRET);
+    const { sent } = await ask(team, () => team.mention("hello"), ["playbook_read", { name: "use-erased" }]);
+    for (const part of ["The shared login is (erased)", "Open the door."]) expect(sent).toContain(part);
+  });
+
+  if (platform === "discord") {
+    test("a deleted thread takes its replies' words out of a file, and leaves its opener's", async ({ team }) => {
+      await team.start(builtins(team, "files"));
+      const { thread } = await ask(team, () => team.mention("save rose-1234"));
+      const write = ["files__write_file", { path: "plan.md", content: `Use ${SECRET} or rose-1234.` }];
+      await ask(team, () => thread.mention(`and ${SECRET}`) && thread, write);
+      team.chat.removeChannel(thread.spot.thread);
+      await gone(team);
+      expect(await storedText(team)).toContain("Use (deleted) or rose-1234.");
+    });
+  }
 
   test("a copy that chat__read gave goes, and the other lines stay", async ({ team }) => {
     await team.start(builtins(team, "chat"));

@@ -2,6 +2,7 @@
 // REMOVAL_SEEDS=1,2,3 plays other histories.
 import { describe, expect } from "vitest";
 import { eraseAndRecord } from "../../src/store/erase/record.ts";
+import { removeOldThreads } from "../../src/store/retention.ts";
 import { says, uses } from "../support/model.ts";
 import { storedText } from "../support/stored.ts";
 import { PLATFORMS } from "../support/team.ts";
@@ -119,7 +120,7 @@ class Story {
     if (kind === "delete") this.live = this.live.filter((one) => one !== message);
     else Object.assign(message, kind === "edit" ? { token: this.#token() } : { fileToken: undefined });
     const tokens = { delete: [token, fileToken], edit: [token], file: [fileToken] }[kind];
-    if (dice.chance(0.7)) return this.#remove(tokens, act);
+    if (dice.chance(0.7) || !this.threads.includes(thread)) return this.#remove(tokens, act);
     await this.#remove(tokens, async () => {
       await team.stop();
       unheard(team.chat, act);
@@ -139,14 +140,26 @@ class Story {
     );
   }
 
+  /** Retention removes a thread. Its messages are still in the chat, and can be changed there. */
+  async expire(thread) {
+    const { team } = this;
+    this.threads = this.threads.filter((one) => one !== thread);
+    await inStore(team, async (db) => {
+      const id = `${team.chat.name}:${thread.spot.channel}:${thread.spot.thread}`;
+      await db.updateTable("threads").set({ active_at: 1 }).where("id", "=", id).execute();
+      await removeOldThreads(db, { dataDir: team.env.DATA_DIR, limits: { retentionDays: 1 }, channels: {} });
+    });
+  }
+
   async step() {
     const { dice, team } = this;
     const thread = this.threads.length < 3 && dice.chance(0.3) ? undefined : dice.pick(this.threads);
     const move =
       thread && this.live.length
-        ? dice.pick(["ask", "ask", "aside", "long", "crash", "change", "change", "erase"])
+        ? dice.pick(["ask", "ask", "aside", "long", "crash", "change", "change", "erase", "expire"])
         : "ask";
     if (move === "change" || move === "erase") return this[move]();
+    if (move === "expire") return this.expire(thread);
     if (move === "aside") this.#say(thread, { as: team.people.colleague });
     await this.ask(thread, { crash: move === "crash", filler: move === "long" ? "so on ".repeat(1500) : undefined });
   }

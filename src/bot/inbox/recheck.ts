@@ -12,7 +12,7 @@ import { recordErasure } from "../../store/erase/record.ts";
 import { lastPosted } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, markHeard, nextUnheard, type StoredThread } from "../../store/threads.ts";
-import { deletePlace, editOf, loadHolders, passOn } from "./revisions.ts";
+import { deletePlace, editOf, loadHolders, passOn, reviseRemains } from "./revisions.ts";
 
 /** Slack allows about 50 history calls a minute, and turns need most of them. */
 const PAUSE_PER_PLACE_MS = 3 * SECOND;
@@ -55,10 +55,12 @@ export async function storeChanges({ db, settings }: Dependencies, changes: Chan
     const holders = await loadHolders(db, place, id);
     if (holders.length) await recordErasure(settings.dataDir, { kind: "message", place, message: id });
     for (const holder of holders) await passOn(db, holder, { kind: "delete", message: id });
+    await reviseRemains(db, settings.dataDir, place.platform, { kind: "delete", message: id });
   }
   for (const { place, message } of changes.edited) {
     const edit = editOf(settings, place, message);
     for (const holder of await loadHolders(db, place, message.id)) await passOn(db, holder, edit);
+    await reviseRemains(db, settings.dataDir, place.platform, edit);
   }
 }
 

@@ -4,7 +4,11 @@ import type { Settings } from "../../config/settings.ts";
 import type { Arrival, Inbox, Message } from "../../port/platform.ts";
 import { findThreadsHolding } from "../../store/erase/holders.ts";
 import { erasePlace } from "../../store/erase/place.ts";
+import { textOf } from "../../store/erase/plan.ts";
 import { recordErasure } from "../../store/erase/record.ts";
+import { hasRemains, removeRemains, withId } from "../../store/erase/remains.ts";
+import type { Cut } from "../../store/erase/spread.ts";
+import { MARKS } from "../../store/erase/wording.ts";
 import { messagesNamed } from "../../store/history.ts";
 import { addInput, authorOf, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
@@ -13,6 +17,7 @@ import type { Input, Revision } from "../../store/shapes/input.ts";
 import { messageIdOf } from "../../store/shapes/input.ts";
 import { getThread, markDue, type StoredThread, threadAt } from "../../store/threads.ts";
 import { refusalOf } from "../access.ts";
+import { fileIdOf } from "../turn/edit.ts";
 import { isWork, submit, type Wake } from "./input.ts";
 import { type Messages, shortened } from "./messages.ts";
 
@@ -61,7 +66,22 @@ export const passOn = (db: Db, { id }: Pick<StoredThread, "id">, revision: Revis
 
 export async function deletePlace(db: Db, dataDir: string, place: Place): Promise<void> {
   await recordErasure(dataDir, { kind: "place", place });
-  await erasePlace(db, dataDir, place, (id, message) => passOn(db, { id }, { kind: "delete", message }));
+  await erasePlace(db, dataDir, place, (id, message) => passOn(db, { id }, { kind: "delete", message }), cutLater(db));
+}
+
+const cutLater =
+  (db: Db): Cut =>
+  (id, taken) =>
+    passOn(db, { id }, { kind: "cut", taken });
+
+/** Applies an edit or a deletion to what was made from the message in threads that are no longer stored. */
+export async function reviseRemains(db: Db, dataDir: string, platform: string, revision: Revision): Promise<void> {
+  if (revision.kind !== "edit" && revision.kind !== "delete") return;
+  const removal =
+    revision.kind === "edit"
+      ? { mark: MARKS.edited, spared: textOf(revision), keptFiles: revision.files.map(fileIdOf) }
+      : { mark: MARKS.deleted };
+  await removeRemains(db, dataDir, withId(platform, revision.message), removal, cutLater(db));
 }
 
 export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "placeDeleted" | "reacted"> {
@@ -84,9 +104,10 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
     const id = given ?? (await arrival.read()).id;
     const role = thread && (await findRole(thread, id));
     const holders = await loadHolders(db, arrival.place, id);
-    if (holders.length) {
+    if (holders.length || (await hasRemains(db, platform, id))) {
       const edit = editOf(settings, arrival.place, await arrival.read());
       for (const holder of holders) await store(holder, edit);
+      await reviseRemains(db, settings.dataDir, platform, edit);
     }
     if (!arrival.mention || role === "request") return;
     // The edit has added the mention. What was stored as context has been seen under its own ids.
@@ -95,8 +116,10 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
 
   async function deleted(place: Place, message: string): Promise<void> {
     const holders = await loadHolders(db, place, message);
-    if (holders.length) await recordErasure(settings.dataDir, { kind: "message", place, message });
+    if (!holders.length && !(await hasRemains(db, platform, message))) return;
+    await recordErasure(settings.dataDir, { kind: "message", place, message });
     for (const holder of holders) await store(holder, { kind: "delete", message });
+    await reviseRemains(db, settings.dataDir, platform, { kind: "delete", message });
   }
 
   return {

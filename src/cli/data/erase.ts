@@ -66,7 +66,7 @@ async function planForThread(db: Db, dataDir: string, name: string): Promise<Pla
   const thread = await findThread(db, name);
   return {
     what: `the thread ${plain(thread.id)}, with its history and its own files`,
-    stays: "files that it made for its channel, and what plug-ins keep, such as notes and schedules",
+    stays: "the channel's files, notes and schedules, which lose only the words of its messages",
     run: () => eraseAndRecord(db, dataDir, { kind: "thread", thread: thread.id }),
   };
 }
@@ -88,7 +88,7 @@ async function planForPerson(db: Db, dataDir: string, name: string, folder?: str
       ? `No thread or record names ${platform}:${id}. \`threadling audit\` shows people's ids.`
       : undefined,
     what: `the data of ${platform}:${id}${known}. Found in ${found.map(([kind, count]) => `${plain(kind)}: ${count}`).join(", ")}`,
-    stays: "what others wrote about them, paraphrases, and files that the agent made which are not text",
+    stays: "what others wrote about them, paraphrases, and pictures or other encodings of their words",
     revoke: () => revokeSignIns(db, folder, `${platform}:${id}`),
     run: () => eraseAndRecord(db, dataDir, { kind: "person", platform, person: id }),
   };

@@ -13,8 +13,7 @@ const STANDS_FOR = { read: "files/read_text_file", write: "files/write_file", li
 
 export async function permitFile(context: ToolContext, { use, path }: FileRequest): Promise<void> {
   context.assertAllowed(STANDS_FOR[use], { path });
-  if (use !== "list")
-    await context.useFiles(context.workspace, use === "read" ? { reads: [path] } : { writes: [path] });
+  await context.useFiles(context.workspace, { [`${use}s`]: [path] });
 }
 
 /** A chart reads the files that its spec names, and keeps a copy of its picture in the thread's folder. */

@@ -161,8 +161,11 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
 ];
 
-/** Where the content of files comes from and goes to, by tool. The other tools see only names. */
-const ACCESS: Record<string, { reads?: string; writes?: string[] }> = {
+/** Where the content of files comes from and goes to, by tool. A listing sees only names. */
+const ACCESS: Record<string, { reads?: string; writes?: string[]; lists?: string }> = {
+  list_directory: { lists: "path" },
+  directory_tree: { lists: "path" },
+  search_files: { lists: "path" },
   read_text_file: { reads: "path" },
   read_media_file: { reads: "path" },
   read_multiple_files: { reads: "paths" },
@@ -172,7 +175,7 @@ const ACCESS: Record<string, { reads?: string; writes?: string[] }> = {
 };
 
 function withSources(one: Tool): Tool {
-  const { reads = [], writes = [] } = ACCESS[one.name] ?? {};
+  const { reads = [], writes = [], lists = [] } = ACCESS[one.name] ?? {};
   return {
     ...one,
     async run(args, context) {
@@ -181,7 +184,11 @@ function withSources(one: Tool): Tool {
           .flat()
           .flatMap((key) => args[key])
           .filter((path) => typeof path === "string");
-      await context.useFiles(context.workspace, { reads: pathsIn(reads), writes: pathsIn(writes) });
+      await context.useFiles(context.workspace, {
+        reads: pathsIn(reads),
+        writes: pathsIn(writes),
+        lists: pathsIn(lists),
+      });
       return one.run(args, context);
     },
   };

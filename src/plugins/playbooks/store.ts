@@ -10,6 +10,7 @@ import {
   type Source,
   UNKNOWN_AUTHOR,
 } from "../../port/index.ts";
+import { slugOf } from "./skills.ts";
 
 export interface Edit {
   name: string;
@@ -40,7 +41,14 @@ const bodies = (host: Host): Collection<string> => host.collection("playbook-bod
 export async function loadVersions(host: Host, place: Place): Promise<Version[]> {
   const rows = await versions(host).list({ channel: channelKey(place) });
   const all = rows.map(({ key, value, author, madeFrom }) => {
-    return { ...value, key, author, sources: [{ author: author?.id ?? UNKNOWN_AUTHOR }, ...(madeFrom?.sources ?? [])] };
+    // A removal may have put its mark, such as "(deleted)", into the name.
+    return {
+      ...value,
+      name: slugOf(value.name),
+      key,
+      author,
+      sources: [{ author: author?.id ?? UNKNOWN_AUTHOR }, ...(madeFrom?.sources ?? [])],
+    };
   });
   return all.sort((a, b) => a.version - b.version);
 }

@@ -3,19 +3,18 @@
 import { sql } from "kysely";
 import { idOfResult } from "../../agent/excerpts.ts";
 import type { Entry, MessageEntry, ResultEntry } from "../../agent/history.ts";
+import { workspaceOfAnyFile } from "../../agent/sources.ts";
 import { asPattern } from "../../lib/text.ts";
-import { partsOf, readText } from "../blobs.ts";
+import { partsOf } from "../blobs.ts";
 import type { Change } from "../changes.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
 import { PROMPT_SEQ } from "../sources.ts";
 import { findEntries, findMarks } from "./holders.ts";
-import { blobsIn, type Part, partsIn, pathsIn, stringsIn } from "./parts.ts";
+import { blobsIn, type Part, partsIn, pathsIn, readWhole, stringsIn } from "./parts.ts";
 import { isTarget, type Removal } from "./removal.ts";
 import { MARKS, type Wording } from "./wording.ts";
 
-/** How much of a long text's start is looked for elsewhere. */
-const TRACED_CHARS = 500_000;
 /** How many entries before the first copy can show that a phrase has another source. */
 const EARLIER_ENTRIES = 30;
 /** An entry may stay in view past one summary. After this many, the model no longer saw it. */
@@ -26,10 +25,14 @@ export class HistoryPlan {
   readonly blobChanges: Change[] = [];
   /** The attachments to delete, by their paths from the workspace. */
   readonly paths: string[] = [];
+  /** The ids of the messages that had them. */
+  readonly attachers: string[] = [];
   /** The numbers of the entries that lose text, in order. */
   readonly touched: number[] = [];
   /** The calls that have no result yet, and whose arguments lose text. */
   readonly spoiledCalls = new Set<string>();
+  /** Whether any call's arguments lose text. */
+  cutsCall = false;
   /** Where a summary is dropped, the model reads again from this entry on, so that others lose nothing. */
   rewindTo = Number.POSITIVE_INFINITY;
 
@@ -103,6 +106,7 @@ export class HistoryPlan {
     const [blobs, paths] = [blobsIn(cut), pathsIn(cut)];
     for (const id of blobsIn(entry)) if (!blobs.includes(id)) this.#lostBlobs.add(id);
     this.paths.push(...pathsIn(entry).filter((path) => !paths.includes(path)));
+    if (entry.kind === "message" && entry.id && pathsIn(entry).length > paths.length) this.attachers.push(entry.id);
     return isTouched;
   }
 
@@ -129,6 +133,7 @@ export class HistoryPlan {
           if (JSON.stringify(args) !== JSON.stringify(call.args)) this.spoiledCalls.add(call.id);
           return { ...call, args };
         });
+        this.cutsCall ||= this.spoiledCalls.size > 0;
         return { ...entry, text: wording.cut(entry.text), calls };
       }
       case "inner":
@@ -183,11 +188,12 @@ export class HistoryPlan {
       this.#lostBlobs.add(idOfResult(entry, seq));
       return { ...entry, sources, text: mark, kept: undefined, images: undefined };
     }
+    if (entry.sources?.some(({ seen }) => seen && workspaceOfAnyFile(seen.thread))) await this.#wording.complete();
     if (!entry.sources?.some(({ line }) => line !== undefined)) return this.#cutPart(entry);
 
     // Each line is one message of the chat. The others are still there, whatever they say.
     const gone = new Set(copies.map(({ line }) => line));
-    const whole = await this.#readWhole(entry);
+    const whole = await readWhole(this.#db, this.#thread, entry);
     // A line without a place is a reply that quotes the message. Its other words are its own author's.
     const own = copies.filter(({ channel }) => channel);
     const replacement = own.length > 0 && this.#removal.line;
@@ -211,15 +217,11 @@ export class HistoryPlan {
   }
 
   async #trace(part: Part): Promise<void> {
-    this.#wording.add(await this.#readWhole(part, TRACED_CHARS));
+    this.#wording.addLong(await readWhole(this.#db, this.#thread, part));
   }
 
   #keep(parts: Part[]): void {
     for (const { text } of parts) this.#wording.keep(text);
-  }
-
-  async #readWhole({ text, kept }: Part, chars?: number): Promise<string> {
-    return (kept && (await readText(this.#db, this.#thread, kept, 0, chars))?.text) || text;
   }
 
   async #cutPart<T extends Part>(part: T): Promise<T> {
@@ -229,7 +231,7 @@ export class HistoryPlan {
   /** Changes a text and, if it is an excerpt, the whole. An excerpt's last line only says how to read on. */
   async #mapPart<T extends Part>(part: T, change: (text: string) => string): Promise<T> {
     if (!part.kept) return { ...part, text: change(part.text) };
-    const whole = await this.#readWhole(part);
+    const whole = await readWhole(this.#db, this.#thread, part);
     const changed = change(whole);
     if (changed === whole) return part;
     this.blobChanges.push({ type: "remove-blob", id: part.kept });

@@ -1,19 +1,80 @@
-// Where a removal has to look. It goes by columns, and reads no entry.
-import { type RawBuilder, type SqlBool, sql } from "kysely";
-import type { Place } from "../../agent/scope.ts";
-import type { Db } from "../schema.ts";
-import type { Taken } from "../shapes/input.ts";
-import type { Removal } from "./removal.ts";
+// Where a removal has to look. It goes by columns, and reads only what those name.
 
-/** The rows of `sources` whose holders were written in a thread after one of its entries. */
-export const writtenAfter = ({ thread, seq }: Pick<Taken, "thread" | "seq">): RawBuilder<SqlBool> =>
-  sql`seen_thread = ${thread} and seen_seq > ${seq}`;
+import { isUtf8 } from "node:buffer";
+import { basename, join } from "node:path";
+import { type RawBuilder, type SqlBool, sql } from "kysely";
+import type { Entry } from "../../agent/history.ts";
+import type { Place } from "../../agent/scope.ts";
+import { anyFileIn, workspaceOfAnyFile } from "../../agent/sources.ts";
+import { readInside } from "../../lib/workspace.ts";
+import { channelWorkspace, sharedWorkspace, WORKSPACES } from "../place.ts";
+import { type Db, parse } from "../schema.ts";
+import type { Taken } from "../shapes/input.ts";
+import type { SourceRow } from "../sources.ts";
+import { partsIn, readWhole, stringsIn } from "./parts.ts";
+import type { Removal } from "./removal.ts";
+import { slicesOf } from "./wording.ts";
+
+/** The most that Node reads in one call. */
+const READABLE_BYTES = 2 ** 31 - 1;
+
+type After = Taken["after"];
+export type Holder = Pick<SourceRow, "thread" | "seq" | "collection" | "key" | "workspace" | "path" | "seen_thread">;
+
+/** The rows whose holders were written after one of these points. */
+const writtenAfter = (after: After): RawBuilder<SqlBool> =>
+  sql`(${sql.join(after.length ? after.map(({ thread, seq }) => sql`seen_thread = ${thread} and seen_seq > ${seq}`) : [sql`1 = 0`], sql` or `)})`;
+
+/** All that was written after these points, also by way of threads that are no longer stored. */
+export async function findHolders(db: Db, from: After): Promise<{ after: After; holders: Holder[] }> {
+  const earliest = new Map(from.map(({ thread, seq }) => [thread, seq]));
+  const holders = new Map<string, Holder>();
+  const queue = [...from];
+  for (const point of queue) {
+    const rows = db
+      .selectFrom("sources")
+      .select(["thread", "seq", "collection", "key", "workspace", "path", "seen_thread"]);
+    for (const row of await rows
+      .distinct()
+      .where(writtenAfter([point]))
+      .execute()) {
+      const address = JSON.stringify({ ...row, seen_thread: undefined });
+      if (!holders.has(address) || !workspaceOfAnyFile(row.seen_thread)) holders.set(address, row);
+    }
+    for (const link of await db
+      .selectFrom("remains")
+      .select(["thread", "seq"])
+      .where(writtenAfter([point]))
+      .execute()) {
+      if (link.seq >= (earliest.get(link.thread) ?? Number.POSITIVE_INFINITY)) continue;
+      earliest.set(link.thread, link.seq);
+      queue.push(link);
+    }
+  }
+  return { after: [...earliest].map(([thread, seq]) => ({ thread, seq })), holders: [...holders.values()] };
+}
+
+/** Stands for the calls that may have opened any file of a thread's workspaces, since its entry `seq` was stored. */
+export async function readersOfFiles(
+  db: Db,
+  dataDir: string,
+  { id, place }: { id: string; place: Place },
+  seq: number,
+): Promise<After> {
+  const entry = await db
+    .selectFrom("history")
+    .select("at")
+    .where((is) => is.and({ thread: id, seq }))
+    .executeTakeFirst();
+  const folders = entry ? [channelWorkspace(dataDir, place), sharedWorkspace(dataDir)] : [];
+  return folders.map((folder) => anyFileIn(basename(folder), (entry?.at ?? 0) - 1));
+}
 
 /** The numbers of a thread's entries that copy or name the target, or may hold what was taken from it. */
 export async function findEntries(db: Db, thread: string, { target, taken }: Removal): Promise<number[]> {
   // The concatenation keeps the planner from choosing the index on `thread`.
   const here = sql`thread || '' = ${thread} and seq is not null`;
-  const queries = taken ? [sql`select seq from sources where ${writtenAfter(taken)} and ${here}`] : [];
+  const queries = taken ? [sql`select seq from sources where ${writtenAfter(taken.after)} and ${here}`] : [];
   if (target?.message !== undefined) {
     for (const table of ["history", "sources"]) {
       queries.push(sql`select seq from ${sql.table(table)} where message = ${target.message} and ${here}`);
@@ -60,3 +121,34 @@ export async function findCopies(
     union select message, null, null from inbox where ${known}`.execute(db);
   return rows;
 }
+
+/** What a row, a file or an entry says. */
+export async function* textsIn(db: Db, dataDir: string, holder: Partial<Holder>): AsyncGenerator<string> {
+  const { thread, seq, collection, key, workspace, path } = holder;
+  if (collection && typeof key === "string") {
+    const rows = db
+      .selectFrom("collections")
+      .select("data")
+      .where((is) => is.and({ collection, key }));
+    for (const { data } of await rows.execute()) yield* stringsIn(parse(data));
+  } else if (workspace && path) {
+    yield path;
+    const data = await readFile(join(dataDir, WORKSPACES, workspace), path);
+    if (data && isUtf8(data)) for await (const slice of slicesOf(data)) yield slice.toString();
+  } else if (thread && typeof seq === "number") {
+    const rows = db
+      .selectFrom("history")
+      .select("data")
+      .where((is) => is.and({ thread, seq }));
+    for (const { data } of await rows.execute()) {
+      for (const part of partsIn(parse<Entry>(data))) yield await readWhole(db, thread, part);
+    }
+  }
+}
+
+/** A file that is gone, or that a tool has replaced by a link, holds nothing of the text. */
+export const readFile = (folder: string, path: string): Promise<Buffer | undefined> =>
+  readInside(folder, path, READABLE_BYTES).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "EIO" && error.code !== "EMFILE") return undefined;
+    throw error;
+  });

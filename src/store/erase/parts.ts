@@ -1,7 +1,7 @@
 // The texts, files and blobs that a history entry is made of.
 import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
-import { blobIds, removeBlob } from "../blobs.ts";
+import { blobIds, readText, removeBlob } from "../blobs.ts";
 import { rowsOf } from "../pages.ts";
 import type { Db } from "../schema.ts";
 
@@ -18,6 +18,9 @@ export function partsIn(entry: Entry): Part[] {
   const { text, edited, kept, quotes = [], files = [] } = entry;
   return [...(edited === undefined ? [] : [{ text }]), { text: edited ?? text, kept }, ...quotes, ...files];
 }
+
+export const readWhole = async (db: Db, thread: string, { text, kept }: Part): Promise<string> =>
+  (kept && (await readText(db, thread, kept))?.text) || text;
 
 export function stringsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];

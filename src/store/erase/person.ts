@@ -11,9 +11,10 @@ import type { StoredThread } from "../threads.ts";
 import { moveUsage } from "../usage.ts";
 import { eraseRows, forgetSource, readOwnedRows } from "./collections.ts";
 import { removeOrphanBlobs } from "./parts.ts";
+import { removeRemains } from "./remains.ts";
 import { cutOf } from "./removal.ts";
 import { erasureOf, NOBODY, type Subject, scrubAnswer, scrubState, scrubWait, withoutAuthor } from "./scrub.ts";
-import { eraseThread, removeDownstream, removeFromThread } from "./thread.ts";
+import { cutNow, eraseThread, removeDownstream, removeFromThread } from "./thread.ts";
 import type { Traces } from "./traces.ts";
 import { MARKS, Wording } from "./wording.ts";
 
@@ -46,6 +47,8 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
     await removeFromThread(db, dataDir, id, removal, { also: (trx, thread) => forgetPerson(trx, thread, traces) });
     await sleep(PAUSE_MS);
   }
+  const theirs = { platform: traces.platform, which: sql<boolean>`person = ${traces.id}` };
+  await removeRemains(db, dataDir, theirs, removal, cutNow(db, dataDir));
   await forgetSource(db, traces);
   // Only now can no task of theirs add usage. Their tokens still count against the channel's and the bot's budgets.
   await moveUsage(db, person, `${traces.platform}:${NOBODY.id}`);
@@ -60,7 +63,7 @@ async function cutOwnedRows(db: Db, dataDir: string, subject: Subject): Promise<
     const wording = new Wording(MARKS.erased);
     for (const text of texts) wording.add(text);
     const threads = await findPromptsHolding(db, subject.platform, channel, wording);
-    const removal = cutOf({ thread: "", seq: 0, pieces: wording.found, mark: MARKS.erased, spared: "" });
+    const removal = cutOf({ after: [], pieces: wording.found, mark: MARKS.erased, spared: "" });
     for (const id of threads) await removeFromThread(db, dataDir, id, removal);
   }
 }

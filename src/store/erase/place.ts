@@ -5,14 +5,18 @@ import { emptyFolder } from "../../lib/files.ts";
 import { addressOf, channelWorkspace } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import { channelLabel } from "./collections.ts";
+import { removeRemains, saidIn } from "./remains.ts";
+import type { Cut } from "./spread.ts";
 import { eraseThread } from "./thread.ts";
+import { MARKS } from "./wording.ts";
 
-/** `deleteCopy` takes a copy of one of its messages out of a thread elsewhere. Resolves with whether there was anything. */
+/** `deleteCopy` takes a copy of one of its messages out of a thread elsewhere, and `cut` their words. Resolves with whether there was anything. */
 export async function erasePlace(
   db: Db,
   dataDir: string,
   place: Place,
   deleteCopy: (thread: string, message: string) => Promise<void>,
+  cut: Cut,
 ): Promise<boolean> {
   const { platform, channel, thread } = place;
   const inPlace = thread
@@ -31,13 +35,16 @@ export async function erasePlace(
     rowsDeleted += deleted.numDeletedRows;
   }
 
+  // The message that opened a thread is its channel's, and stays there.
+  const which = sql<SqlBool>`${saidIn(place)} and message <> ${thread ?? ""}`;
+  const hadRemains = await removeRemains(db, dataDir, { platform, which }, { mark: MARKS.deleted }, cut);
+
   const said = db.selectFrom("sources").select(["thread", "message"]).distinct().where("platform", "=", platform);
   const inChannel = said.where("channel", "=", channel).where("seq", "is not", null);
-  // The message that opened a thread is its channel's, and stays there.
   const copies = await (thread
     ? inChannel.where("in_thread", "=", thread).where("message", "!=", thread)
     : inChannel
   ).execute();
   for (const copy of copies) if (copy.thread && copy.message) await deleteCopy(copy.thread, copy.message);
-  return threads.length + copies.length > 0 || rowsDeleted > 0;
+  return threads.length + copies.length > 0 || rowsDeleted > 0 || hadRemains;
 }

@@ -1,6 +1,7 @@
 // All that a removal changes in one thread, as data. Nothing is written here.
 import type { Entry, Origin } from "../../agent/history.ts";
 import type { SessionState } from "../../agent/session.ts";
+import { attachedTo } from "../../agent/sources.ts";
 import { partsOf, readBytes } from "../blobs.ts";
 import type { Change } from "../changes.ts";
 import { type Unread, unreadInputs } from "../inbox.ts";
@@ -20,6 +21,8 @@ export interface Plan {
   removal: Removal;
   /** The attachments to delete, by the paths at which they were saved. */
   files: string[];
+  /** The text was in an attachment or a call, so any file may have had it. */
+  reachedFiles: boolean;
   /** The model reads from this entry on, at the latest. */
   rewindTo: number;
   /** A call that is yet to run loses part of its arguments, so its task must end. */
@@ -49,6 +52,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
   changes.push(...inputs);
   if (!wording.isEmpty) changes.push(...(await planWaits(db, id, wording)), ...(await planOutbox(db, id, wording)));
   const [seq] = history.touched;
+  const attached = history.attachers.map((message) => attachedTo(message, 0));
   const isTheirs = target?.person !== undefined && (seq !== undefined || inputs.length > 0);
   const isOpener = target?.message === place.thread && (!remaining || !isMadeOf(place.title ?? "", spared));
   return {
@@ -56,12 +60,14 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
     entries: history.entries,
     removal,
     files: history.paths,
+    reachedFiles: history.paths.length > 0 || history.cutsCall,
     rewindTo: history.rewindTo,
     spoilsCall: history.spoiledCalls.size > 0,
     losesTitle: place.title !== undefined && (isTheirs || isOpener),
     promptHolds: wording.isIn(notes),
     wording,
-    origin: seq === undefined || wording.isEmpty ? undefined : { thread: id, seq, mark, spared },
+    origin:
+      seq === undefined || wording.isEmpty ? undefined : { after: [{ thread: id, seq }, ...attached], mark, spared },
   };
 }
 
@@ -128,7 +134,7 @@ async function planOutbox(db: Db, thread: string, wording: Wording): Promise<Cha
     if (!content) continue;
     const { marker, state } = row;
     const cut = { ...content, text: wording.cut(content.text) };
-    const data = content.file && wording.cutFile(await readBytes(db, thread, content.file.blob));
+    const data = content.file && (await wording.cutFile(await readBytes(db, thread, content.file.blob)));
     if (cut.file && data) {
       cut.file = { ...cut.file, bytes: data.length };
       changes.push({ type: "remove-blob", id: cut.file.blob });

@@ -11,9 +11,11 @@ import { getThread } from "../threads.ts";
 import { findThreadsHolding } from "./holders.ts";
 import { erasePerson } from "./person.ts";
 import { erasePlace } from "./place.ts";
+import { keepRemains, removeRemains, saidIn, withId } from "./remains.ts";
 import { deletionOf } from "./removal.ts";
-import { eraseThread, removeFromThread } from "./thread.ts";
+import { cutNow, eraseThread, removeFromThread } from "./thread.ts";
 import { findTraces } from "./traces.ts";
+import { MARKS } from "./wording.ts";
 
 export const ERASURES = "erasures.jsonl";
 
@@ -61,21 +63,28 @@ export async function eraseAgain(db: Db, { record, files }: { record: string; fi
 }
 
 async function apply(db: Db, dataDir: string, line: Line): Promise<boolean> {
+  const cut = cutNow(db, dataDir);
   let found = true;
   if (line.kind === "person") {
     await erasePerson(db, dataDir, await findTraces(db, line.platform, line.person));
   } else if (line.kind === "place") {
-    found = await erasePlace(db, dataDir, line.place, (id, message) =>
-      removeFromThread(db, dataDir, id, deletionOf(message)),
-    );
+    const deleteCopy = (id: string, message: string) => removeFromThread(db, dataDir, id, deletionOf(message));
+    found = await erasePlace(db, dataDir, line.place, deleteCopy, cut);
   } else if (line.kind === "thread") {
     const thread = await getThread(db, line.thread);
-    if (thread) await eraseThread(db, dataDir, thread);
+    if (thread) {
+      // While the thread is stored, so that an interrupted `erase` can name it again.
+      await keepRemains(db, dataDir, thread);
+      const messages = { platform: thread.place.platform, which: saidIn(thread.place, thread.id) };
+      await removeRemains(db, dataDir, messages, { mark: MARKS.erased }, cut);
+      await eraseThread(db, dataDir, thread);
+    }
     found = thread !== undefined;
   } else {
     const threads = await findThreadsHolding(db, line.place, line.message);
     for (const id of threads) await removeFromThread(db, dataDir, id, deletionOf(line.message));
-    found = threads.length > 0;
+    const message = withId(line.place.platform, line.message);
+    found = (await removeRemains(db, dataDir, message, { mark: MARKS.deleted }, cut)) || threads.length > 0;
   }
   if (line.receipt) await storedCursors(db).set(line.receipt, "done");
   return found;

@@ -1,15 +1,22 @@
 // Follows removed text out of its thread: into plug-ins' rows and workspace files, and to the threads that read those.
-import { basename, join } from "node:path";
+import { existsSync } from "node:fs";
+import { rename, rmdir } from "node:fs/promises";
+import { basename, dirname, join, sep } from "node:path";
 import type { Place } from "../../agent/scope.ts";
-import { LIMITS } from "../../lib/limits.ts";
-import { readInside, removeInside, writeInside } from "../../lib/workspace.ts";
-import { channelWorkspace, WORKSPACES } from "../place.ts";
+import { workspaceOfAnyFile } from "../../agent/sources.ts";
+import { randomId } from "../../lib/ids.ts";
+import { removeInside, withPath, writeInside } from "../../lib/workspace.ts";
+import { channelWorkspace, THREADS, WORKSPACES } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import type { Taken } from "../shapes/input.ts";
-import { writtenAfter } from "./holders.ts";
+import { findHolders, type Holder, readersOfFiles, readFile, textsIn } from "./holders.ts";
 import type { Plan } from "./plan.ts";
 import type { Removal } from "./removal.ts";
-import type { Wording } from "./wording.ts";
+import { findUnexplained } from "./unnamed.ts";
+import { Wording } from "./wording.ts";
+
+/** Has another thread cut what it read. */
+export type Cut = (reader: string, taken: Taken) => Promise<void>;
 
 /** Two words in a row. A time zone, an id or a cron expression has none. */
 const PROSE = /\p{L}{2}\S*\s+\S*\p{L}{2}/u;
@@ -22,31 +29,70 @@ export async function spreadRemoval(
   db: Db,
   dataDir: string,
   { id, place }: { id: string; place: Place },
-  { removal, files, origin, wording }: Plan,
+  { removal, files, origin, reachedFiles, wording }: Plan,
 ): Promise<{ reader: string; taken: Taken }[]> {
-  await removeAttachments(db, channelWorkspace(dataDir, place), removal, files);
+  await removeAttachments(db, dataDir, basename(channelWorkspace(dataDir, place)), removal, files);
   if (!origin) return [];
-  const holders = db.selectFrom("sources").select(["thread", "collection", "key", "workspace", "path"]).distinct();
+  const readers = reachedFiles ? await readersOfFiles(db, dataDir, { id, place }, origin.after[0]?.seq ?? 0) : [];
+  return cutHolders(db, dataDir, { ...origin, after: [...origin.after, ...readers] }, wording, id);
+}
+
+/** Cuts the rows and files that were written after `origin`. Resolves with the threads, but `done`, that read any. */
+export async function cutHolders(
+  db: Db,
+  dataDir: string,
+  origin: Omit<Taken, "pieces">,
+  wording: Wording,
+  done?: string,
+): Promise<{ reader: string; taken: Taken }[]> {
+  const { after, holders } = await findHolders(db, wording.isEmpty ? [] : origin.after);
+  const others = holders.filter(({ thread, path }) => path || thread !== done);
+  const known = others.filter(({ seen_thread }) => !workspaceOfAnyFile(seen_thread));
+  const suspects = others.filter(({ seen_thread }) => workspaceOfAnyFile(seen_thread));
+  if (suspects.length || known.some(({ path }) => path)) await wording.complete();
+  const points = (isAny: boolean) => after.filter(({ thread }) => Boolean(workspaceOfAnyFile(thread)) === isAny);
+  const cuts = await cutEach(db, dataDir, known, { ...origin, after: points(false) }, wording);
+
+  const unexplained = await findUnexplained(db, dataDir, { suspects, known, origin: done }, wording);
+  const narrow = new Wording(origin.mark, origin.spared);
+  narrow.addPieces(unexplained.pieces);
+  return [...cuts, ...(await cutEach(db, dataDir, unexplained.holders, { ...origin, after: points(true) }, narrow))];
+}
+
+async function cutEach(
+  db: Db,
+  dataDir: string,
+  holders: Holder[],
+  origin: Omit<Taken, "pieces">,
+  wording: Wording,
+): Promise<{ reader: string; taken: Taken }[]> {
   const threads = new Set<string>();
-  for (const { thread, collection, key, workspace, path } of await holders.where(writtenAfter(origin)).execute()) {
+  for (const holder of holders) {
+    const { thread, collection, key, workspace, path } = holder;
     if (collection && key !== null) {
       await cutRow(db, { collection, key }, wording);
     } else if (workspace && path) {
-      await cutFile(join(dataDir, WORKSPACES, workspace), path, wording);
+      await cutFile(db, dataDir, { workspace, path }, wording);
     } else if (thread) {
       threads.add(thread);
+      // Adds to `found` the pieces that only this reader still has.
+      for await (const text of textsIn(db, dataDir, holder)) wording.cut(text);
     }
   }
-  threads.delete(id);
   const taken = { ...origin, pieces: wording.found };
   return taken.pieces.length ? [...threads].map((reader) => ({ reader, taken })) : [];
 }
 
 /** Goes by `sources`, since a file may have been moved, and another may have taken the path where it was `saved`. */
-async function removeAttachments(db: Db, folder: string, removal: Removal, saved: string[]): Promise<void> {
-  const { target, keptFiles = [] } = removal;
+export async function removeAttachments(
+  db: Db,
+  dataDir: string,
+  workspace: string,
+  { target, keptFiles = [] }: Pick<Removal, "target" | "keptFiles">,
+  saved: string[] = [],
+): Promise<void> {
   if (!target) return;
-  const workspace = basename(folder);
+  const folder = join(dataDir, WORKSPACES, workspace);
   const attached = db
     .selectFrom("sources")
     .select(["path", "file"])
@@ -90,13 +136,43 @@ async function cutRow(db: Db, address: { collection: string; key: string }, word
   }
 }
 
-/** A file that is gone, or that a tool has replaced by a link, holds nothing of the text. */
-async function cutFile(workspace: string, path: string, wording: Wording): Promise<void> {
-  const data = await readInside(workspace, path, LIMITS.fileBytes).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "EIO" && error.code !== "EMFILE") return undefined;
-    throw error;
-  });
-  const cut = data && wording.cutFile(data);
+async function cutFile(
+  db: Db,
+  dataDir: string,
+  file: { workspace: string; path: string },
+  wording: Wording,
+): Promise<void> {
+  const { workspace, path } = file;
+  const folder = join(dataDir, WORKSPACES, workspace);
+  const data = await readFile(folder, path);
+  const cut = data && (await wording.cutFile(data));
   // A mark may be longer than what it replaces, and a full workspace must not hold up a removal.
-  if (cut) await writeInside(workspace, path, cut, { metered: false });
+  if (cut) await writeInside(folder, path, cut, { metered: false });
+
+  // The name of a thread's own folder is an id.
+  const names = path.split(sep).map((name, n, all) => (all[0] === THREADS && n < 2 ? name : wording.cut(name)));
+  let to = join(...names);
+  if (to === path) return;
+  if (existsSync(join(folder, to))) to = join(dirname(to), `${randomId().slice(0, 6)} ${basename(to)}`);
+  const rows = db
+    .selectFrom("sources")
+    .selectAll()
+    .where((is) => is.and(file));
+  if (data) {
+    // The file has its sources under both names, whenever a crash comes.
+    for (const { id: _, ...row } of await rows.execute())
+      await db
+        .insertInto("sources")
+        .values({ ...row, path: to })
+        .execute();
+    await withPath(folder, path, (from) => withPath(folder, to, (safe) => rename(from, safe), { create: true }));
+  }
+  // A folder that other files still use stays.
+  for (let above = dirname(path); !to.startsWith(above + sep) && above !== "."; above = dirname(above)) {
+    await withPath(folder, above, rmdir).catch(() => {});
+  }
+  await db
+    .deleteFrom("sources")
+    .where((is) => is.and(file))
+    .execute();
 }

@@ -8,9 +8,10 @@ import { threadWorkspace } from "../place.ts";
 import type { Db } from "../schema.ts";
 import { fromRow, getThread, progressColumns, type StoredThread } from "../threads.ts";
 import { planRemoval } from "./plan.ts";
+import { keepRemains } from "./remains.ts";
 import { cutOf, type Removal } from "./removal.ts";
 import { NOBODY } from "./scrub.ts";
-import { spreadRemoval } from "./spread.ts";
+import { type Cut, spreadRemoval } from "./spread.ts";
 
 export interface ThreadRef {
   id: string;
@@ -20,6 +21,7 @@ export interface ThreadRef {
 /** A running turn loses its lease, and ends. */
 export async function eraseThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   const folder = threadWorkspace(dataDir, place, id);
+  await keepRemains(db, dataDir, { id, place });
   // Before, so that a crash leaves no file that nothing names; after, for what a turn saved meanwhile.
   await removeFiles(folder);
   await db.deleteFrom("threads").where("id", "=", id).execute();
@@ -41,6 +43,11 @@ export async function removeDownstream(
     if (!via.includes(reader)) await removeFromThread(db, dataDir, reader, cutOf(taken), { via: [...via, id] });
   }
 }
+
+export const cutNow =
+  (db: Db, dataDir: string): Cut =>
+  (reader, taken) =>
+    removeFromThread(db, dataDir, reader, cutOf(taken));
 
 interface Options {
   via?: string[];

@@ -1,6 +1,9 @@
 // Finds what another text took from a removed one. Case, spacing and punctuation are ignored, so that a copy is found
 // in Markdown, JSON or a URL too. A paraphrase is not found.
 import { isUtf8 } from "node:buffer";
+import { setImmediate } from "node:timers/promises";
+import { crc32 } from "node:zlib";
+import { idFrom } from "../../lib/ids.ts";
 import { asPattern } from "../../lib/text.ts";
 
 /** A word, or one character of a script that has no spaces. The first branch skips an escape, as in JSON or a URL. */
@@ -13,6 +16,9 @@ const PHRASE = { words: 3, bytes: 12 };
 const LINE_BYTES = 6;
 /** No piece has more words. */
 const LONGEST = PHRASE.bytes;
+
+const EAGER_CHARS = 500_000;
+const SLICE_BYTES = 100_000;
 
 /** What stands where text was cut. */
 export const MARKS = { edited: "(edited)", deleted: "(deleted)", erased: "(erased)" };
@@ -67,12 +73,32 @@ function* piecesIn(text: string): Generator<string[]> {
   }
 }
 
+/** A long text in parts that end with a line, or else with a word. Other work runs between two parts. */
+export async function* slicesOf(data: Buffer): AsyncGenerator<Buffer> {
+  for (let [start, end] = [0, 0]; start < data.length; start = end) {
+    const ahead = data.subarray(start + SLICE_BYTES);
+    const [line, word] = [ahead.subarray(0, SLICE_BYTES).indexOf("\n"), ahead.indexOf(" ")];
+    end = line < 0 && word < 0 ? data.length : start + SLICE_BYTES + (line < 0 ? word : line) + 1;
+    if (start) await setImmediate();
+    yield data.subarray(start, end);
+  }
+}
+
+/** Too short to tell a word, and enough to skip most words that start no piece. */
+const hintOf = (word: string): string => (crc32(word) % 4096).toString(16);
+
+/** Stands for a piece whose words must not be stored. */
+export const hashOf = (piece: string): string => `${hintOf(piece.split(" ", 1)[0] ?? "")}:${idFrom(piece)}`;
+
 /** The phrases and values of a removed text. */
 export class Wording {
   /** Words with a space between them. */
   readonly #pieces = new Set<string>();
   readonly #found = new Set<string>();
   readonly #firstWords = new Set<string>();
+  readonly #incomplete: string[] = [];
+  readonly #hashes = new Set<string>();
+  readonly #hints = new Set<string>();
   readonly #spared: Set<string>;
   readonly #mark: string;
   /** The words of the texts given to `keep`. */
@@ -87,6 +113,26 @@ export class Wording {
   add(removed: string): void {
     for (const words of piecesIn(removed)) {
       if (words.some((word) => !this.#spared.has(word))) this.addPieces([words.join(" ")]);
+    }
+  }
+
+  /** A long text takes seconds, so only its start is added until `complete` is called. */
+  addLong(removed: string): void {
+    this.add(removed.slice(0, EAGER_CHARS));
+    if (removed.length > EAGER_CHARS) this.#incomplete.push(removed);
+  }
+
+  /** Call it before looking at what a program made, which can read further than a model is shown. */
+  async complete(): Promise<void> {
+    for (const text of this.#incomplete.splice(0)) {
+      for await (const slice of slicesOf(Buffer.from(text))) this.add(slice.toString());
+    }
+  }
+
+  addHashes(hashes: string[]): void {
+    for (const hash of hashes) {
+      this.#hashes.add(hash);
+      this.#hints.add(hash.split(":", 1)[0] ?? "");
     }
   }
 
@@ -108,7 +154,12 @@ export class Wording {
   }
 
   get isEmpty(): boolean {
-    return !this.#pieces.size;
+    return !this.#pieces.size && !this.#hashes.size && !this.#incomplete.length;
+  }
+
+  /** The pieces that a text has, whatever their source. */
+  find(text: string): Set<string> {
+    return new Set(Array.from(this.#matches(text), ({ piece }) => piece));
   }
 
   isIn(text: string): boolean {
@@ -116,10 +167,12 @@ export class Wording {
   }
 
   /** Undefined for a file that stays as it is, as any does that is not text. */
-  cutFile(data: Uint8Array): Buffer | undefined {
-    const text = isUtf8(data) ? Buffer.from(data).toString() : "";
-    const cut = this.cut(text);
-    return cut === text ? undefined : Buffer.from(cut);
+  async cutFile(given: Uint8Array): Promise<Buffer | undefined> {
+    if (!isUtf8(given)) return undefined;
+    const [data, parts] = [Buffer.from(given.buffer, given.byteOffset, given.length), [] as Buffer[]];
+    for await (const slice of slicesOf(data)) parts.push(Buffer.from(this.cut(slice.toString())));
+    const cut = Buffer.concat(parts);
+    return cut.equals(data) ? undefined : cut;
   }
 
   cut(text: string): string {
@@ -151,15 +204,18 @@ export class Wording {
 
   /** Holds only a few words at a time, since the text may have megabytes. */
   *#matches(text: string): Generator<{ piece: string; words: Word[] }> {
-    if (!this.#pieces.size) return;
+    if (this.isEmpty) return;
+    const isHashed = this.#hashes.size > 0;
     let open: { piece: string; words: Word[] }[] = [];
     for (const word of scanWords(text)) {
       if (open.length) {
         const growing = open.filter(({ words }) => words.length < LONGEST);
         open = growing.map(({ piece, words }) => ({ piece: `${piece} ${word.text}`, words: [...words, word] }));
       }
-      if (this.#firstWords.has(word.text)) open.push({ piece: word.text, words: [word] });
-      for (const run of open) if (this.#pieces.has(run.piece)) yield run;
+      if (this.#firstWords.has(word.text) || (isHashed && this.#hints.has(hintOf(word.text))))
+        open.push({ piece: word.text, words: [word] });
+      for (const run of open)
+        if (this.#pieces.has(run.piece) || (isHashed && this.#hashes.has(hashOf(run.piece)))) yield run;
     }
   }
 }

@@ -37,8 +37,8 @@ export type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
 
 /** The wording of a removed text, which may be in all that `thread` wrote after its entry `seq`. */
 export interface Taken {
-  thread: string;
-  seq: number;
+  /** Whatever has a `Source.seen` later than one of these may hold the pieces. */
+  after: { thread: string; seq: number }[];
   pieces: string[];
   /** What stands where a piece is cut, and the text whose words never are. */
   mark: string;
