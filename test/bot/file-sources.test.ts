@@ -10,13 +10,26 @@ import { needProgram } from "../support/programs.ts";
 import { storedText } from "../support/stored.ts";
 import { atRest, teamTest } from "../support/team-test.ts";
 import { unheard } from "../support/unheard.ts";
-import { until } from "../support/until.ts";
+import { deferred, until } from "../support/until.ts";
 
 /** One short word, so that only the removal of a whole file or result takes it away. */
 const SECRET = "tulip";
 const attached = (data) => ({ files: [{ name: "my notes.txt", data }] });
 const gone = (team) => until("the text to be gone", async () => !(await storedText(team)).includes(SECRET));
+const slow = {};
 const tools = [
+  tool({
+    name: "read_slowly",
+    description: "Reads.",
+    readOnly: true,
+    async run(_args, { workspace, useFiles }) {
+      await useFiles(workspace, { reads: ["plan.md"] });
+      const text = readFileSync(join(workspace, "plan.md"), "utf8");
+      slow.hasRead.resolve();
+      await slow.mayEnd.promise;
+      return text;
+    },
+  }),
   tool({ name: "secret", description: "Reads.", readOnly: true, run: () => toolResult({ text: "x", private: true }) }),
   tool({ name: "send", description: "Sends.", policy: "allow", run: () => "Sent." }),
 ];
@@ -119,6 +132,21 @@ describe.each([
     await until("the end to be cut", () => big().endsWith("(deleted)\n"), 50_000);
     await gone(team);
     expect(readdirSync(workspaceOf(team)).sort()).toEqual(["big.txt", "other.gz", "threads"]);
+  });
+
+  test("a result that was on its way during a deletion loses the text too", async ({ team, skip }) => {
+    await start({ team, skip }, "files");
+    const write = ["files__write_file", { path: "plan.md", content: `Use ${SECRET}-9931 now.` }];
+    const thread = await ask(team, team.mention(`save ${SECRET}-9931`), write);
+    Object.assign(slow, { hasRead: deferred(), mayEnd: deferred() });
+    const reading = ask(team, team.mention("read it"), ["read_slowly", {}]);
+    await slow.hasRead.promise;
+    team.chat.remove(thread.first);
+    await gone(team);
+    slow.mayEnd.resolve();
+    await reading;
+    expect(team.model.requests.at(-1).results).toEqual(["Use (deleted) now."]);
+    expect(await storedText(team)).not.toContain(SECRET);
   });
 
   test("a copy of an attachment stays once it has been replaced", async ({ team, skip }) => {

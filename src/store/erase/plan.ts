@@ -43,6 +43,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
   const spared = remaining ? [textOf(remaining), remaining.by.name, remaining.by.id].join("\n") : (taken?.spared ?? "");
   const wording = new Wording(mark, spared);
   wording.addPieces(taken?.pieces ?? []);
+  wording.addHashes(taken?.hashes ?? []);
   const notes = session.agent.prompt?.context ?? "";
   const history = new HistoryPlan(db, id, removal, wording);
   await history.make(wording.isIn(notes));

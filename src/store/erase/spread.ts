@@ -6,14 +6,16 @@ import type { Place } from "../../agent/scope.ts";
 import { workspaceOfAnyFile } from "../../agent/sources.ts";
 import { randomId } from "../../lib/ids.ts";
 import { removeInside, withPath, writeInside } from "../../lib/workspace.ts";
+import { addInput } from "../inbox.ts";
 import { channelWorkspace, THREADS, WORKSPACES } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
-import type { Taken } from "../shapes/input.ts";
+import type { Revision, Taken } from "../shapes/input.ts";
+import { markDue } from "../threads.ts";
 import { findHolders, type Holder, readersOfFiles, readFile, textsIn } from "./holders.ts";
 import type { Plan } from "./plan.ts";
 import type { Removal } from "./removal.ts";
 import { findUnexplained } from "./unnamed.ts";
-import { Wording } from "./wording.ts";
+import { hashOf, Wording } from "./wording.ts";
 
 /** Has another thread cut what it read. */
 export type Cut = (reader: string, taken: Taken) => Promise<void>;
@@ -31,10 +33,28 @@ export async function spreadRemoval(
   { id, place }: { id: string; place: Place },
   { removal, files, origin, reachedFiles, wording }: Plan,
 ): Promise<{ reader: string; taken: Taken }[]> {
+  const near = db
+    .selectFrom("threads")
+    .select("id")
+    .where((is) => is.and({ platform: place.platform, channel: place.channel }));
+  const findWorking = async () =>
+    reachedFiles ? await near.where("status", "=", "working").where("id", "!=", id).execute() : [];
+  const before = await findWorking();
   await removeAttachments(db, dataDir, basename(channelWorkspace(dataDir, place)), removal, files);
   if (!origin) return [];
   const readers = reachedFiles ? await readersOfFiles(db, dataDir, { id, place }, origin.after[0]?.seq ?? 0) : [];
-  return cutHolders(db, dataDir, { ...origin, after: [...origin.after, ...readers] }, wording, id);
+  const cuts = await cutHolders(db, dataDir, { ...origin, after: [...origin.after, ...readers] }, wording, id);
+
+  // A running call may have read a file already, and its result is not stored yet. Its turn applies these afterwards.
+  const late: Revision[] = [{ kind: "cut", taken: { ...origin, pieces: [], hashes: wording.found.map(hashOf) } }];
+  const message = removal.target?.message;
+  if (message && files.length && !removal.remaining) late.push({ kind: "delete", message });
+  for (const thread of new Set([...before, ...(await findWorking())].map((row) => row.id))) {
+    await db.transaction().execute(async (trx) => {
+      if (await markDue(trx, thread)) for (const revision of late) await addInput(trx, thread, revision);
+    });
+  }
+  return cuts;
 }
 
 /** Cuts the rows and files that were written after `origin`. Resolves with the threads, but `done`, that read any. */

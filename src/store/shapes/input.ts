@@ -40,6 +40,8 @@ export interface Taken {
   /** Whatever has a `Source.seen` later than one of these may hold the pieces. */
   after: { thread: string; seq: number }[];
   pieces: string[];
+  /** Further pieces, for a thread that may never have had their words. */
+  hashes?: string[];
   /** What stands where a piece is cut, and the text whose words never are. */
   mark: string;
   spared: string;
