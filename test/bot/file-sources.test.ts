@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { addQuotas } from "../../src/lib/disk.ts";
 import { tool, toolResult } from "../../src/port/index.ts";
+import { removeOldThreads } from "../../src/store/retention.ts";
 import { says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { needProgram } from "../support/programs.ts";
 import { storedText } from "../support/stored.ts";
-import { atRest, teamTest } from "../support/team-test.ts";
+import { atRest, inStore, teamTest } from "../support/team-test.ts";
 import { unheard } from "../support/unheard.ts";
 import { deferred, until } from "../support/until.ts";
 
@@ -147,6 +148,24 @@ describe.each([
     await reading;
     expect(team.model.requests.at(-1).results).toEqual(["Use (deleted) now."]);
     expect(await storedText(team)).not.toContain(SECRET);
+  });
+
+  test("what a command made of an attachment goes with it, once its thread has expired", async ({ team, skip }) => {
+    await start({ team, skip }, "shell");
+    const thread = await ask(team, team.mention("keep this", attached(`${SECRET}-9931\n`)));
+    const from = `"${attachmentIn(team)}"`;
+    const command = `gzip -c ${from} > packed.gz; (echo walnut; cat ${from}) > both.txt`;
+    await ask(team, team.mention("work on it"), ["shell__run", { command }]);
+    await inStore(team, async (db) => {
+      const id = `${platform}:${thread.spot.channel}:${thread.spot.thread}`;
+      await db.updateTable("threads").set({ active_at: 1 }).where("id", "=", id).execute();
+      const settings = { dataDir: team.env.DATA_DIR, limits: { retentionDays: 1 }, channels: {} };
+      expect([await removeOldThreads(db, settings), await removeOldThreads(db, settings)]).toEqual([1, 0]);
+    });
+    team.chat.remove(thread.first);
+    await gone(team);
+    expect(readdirSync(workspaceOf(team))).not.toContain("packed.gz");
+    expect(readFileSync(join(workspaceOf(team), "both.txt"), "utf8")).toBe("walnut\n(deleted)\n");
   });
 
   test("a copy of an attachment stays once it has been replaced", async ({ team, skip }) => {

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { eraseAndRecord } from "../../src/store/erase/record.ts";
+import { removeUnusedRemains } from "../../src/store/erase/remains.ts";
 import { removeOldThreads } from "../../src/store/retention.ts";
 import { filesHolding, threadling } from "../cli/data/harness.ts";
 import { says, uses } from "../support/model.ts";
@@ -90,6 +91,20 @@ onBothPlatforms((test, platform) => {
     await expire(team, between.thread);
     team.chat.remove(thread.first);
     await gone(team);
+  });
+
+  test("the hashes of an expired thread go with the last thing that it made", async ({ team }) => {
+    await team.start();
+    const note = ["remember", { note: `The shared login is ${SECRET}` }];
+    const { thread } = await ask(team, () => team.mention(`save ${SECRET}`), note);
+    await expire(team, thread);
+    await inStore(team, async (db) => {
+      const remains = db.selectFrom("remains").select("id");
+      expect(await remains.execute()).not.toEqual([]);
+      await db.deleteFrom("collections").execute();
+      await removeUnusedRemains(db);
+      expect(await remains.execute()).toEqual([]);
+    });
   });
 
   test("erasing a thread takes its messages' words out of a note and a playbook's name", async ({ team }) => {

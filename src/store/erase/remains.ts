@@ -164,9 +164,9 @@ export async function removeRemains(
 
 /** Once nothing that a thread wrote is left, no removal needs its rows. */
 export async function removeUnusedRemains(db: Db): Promise<void> {
-  await sql`delete from remains
-    where not exists (select 1 from sources where sources.seen_thread = remains.thread)
-      and not exists (select 1 from sources where sources.message = remains.message and sources.workspace is not null)
-      and not exists (select 1 from remains as link where link.seen_thread = remains.thread
-        and exists (select 1 from sources where sources.seen_thread = link.thread))`.execute(db);
+  await sql`with recursive needed (thread) as (
+      select thread from remains where exists (select 1 from sources where seen_thread = remains.thread)
+      union select seen_thread from remains join needed on needed.thread = remains.thread where seen_thread is not null)
+    delete from remains where thread not in (select thread from needed)
+      and not exists (select 1 from sources where message = remains.message and workspace is not null)`.execute(db);
 }

@@ -37,8 +37,9 @@ export async function spreadRemoval(
     .selectFrom("threads")
     .select("id")
     .where((is) => is.and({ platform: place.platform, channel: place.channel }));
+  // Not by `status`, which a turn that has only read may not have stored yet.
   const findWorking = async () =>
-    reachedFiles ? await near.where("status", "=", "working").where("id", "!=", id).execute() : [];
+    reachedFiles ? await near.where("due_at", "is not", null).where("id", "!=", id).execute() : [];
   const before = await findWorking();
   await removeAttachments(db, dataDir, basename(channelWorkspace(dataDir, place)), removal, files);
   if (!origin) return [];
