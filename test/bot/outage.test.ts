@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { removeOldThreads } from "../../src/store/retention.ts";
 import { filesHolding } from "../cli/data/harness.ts";
 import { says, uses } from "../support/model.ts";
 import { storedText } from "../support/stored.ts";
@@ -57,6 +58,15 @@ onBothPlatforms((test, platform) => {
     await outage(team);
     expect(record()).toBe(recorded);
     expect((await threadRows(team)).map((row) => row.active_at)).toEqual(before.map((row) => row.active_at));
+  });
+
+  test("a deletion reaches a note whose thread has expired", async ({ team }) => {
+    await team.start({ limits: { retentionDays: 1 } });
+    const { first } = await ask(team, `use ${SECRET}`, {}, ["remember", { note: `The login is ${SECRET}` }]);
+    expect(await inStore(team, (db) => removeOldThreads(db, team.settings, Date.now() + 2 * 86_400_000))).toBe(1);
+    expect(await storedText(team)).toContain(SECRET);
+    await outage(team, () => team.chat.remove(first));
+    await until("the text to be gone", async () => !(await storedText(team)).includes(SECRET));
   });
 
   test("nothing is lost of a channel that the bot can no longer see", async ({ team }) => {

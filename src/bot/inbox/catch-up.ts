@@ -6,6 +6,7 @@ import type { Arrival, Platform } from "../../port/platform.ts";
 import { type Cursors, heardKey, storedCursors } from "../../store/cursors.ts";
 import type { Db } from "../../store/schema.ts";
 import { markUnheard, recentPlaces } from "../../store/threads.ts";
+import { markRemainsUnheard } from "../../store/unheard-remains.ts";
 
 /** A dead connection may go unnoticed for this long. A message that is read twice is dropped by its id. */
 const OVERLAP_MS = 3 * MINUTE;
@@ -87,7 +88,9 @@ export class CatchUp {
   }
 
   async #markUnheard(since: number): Promise<void> {
-    if (this.#platform.changes) await markUnheard(this.#db, this.#platform.name, since);
+    if (!this.#platform.changes) return;
+    await markUnheard(this.#db, this.#platform.name, since);
+    await markRemainsUnheard(this.#db, this.#platform.name, since);
   }
 
   /** No missed message is about to be read, except in places that have failed. */

@@ -9,9 +9,11 @@ import { type Changes, type MessageRef, type Platform, SendError } from "../../p
 import { storedCursors, swapCursor } from "../../store/cursors.ts";
 import { findCopies } from "../../store/erase/holders.ts";
 import { recordErasure } from "../../store/erase/record.ts";
+import { hasRemains } from "../../store/erase/remains.ts";
 import { lastPosted } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, markHeard, nextUnheard, type StoredThread } from "../../store/threads.ts";
+import { nextUnheardRemains, type UnheardRemains } from "../../store/unheard-remains.ts";
 import { deletePlace, editOf, loadHolders, passOn, reviseRemains } from "./revisions.ts";
 
 /** Slack allows about 50 history calls a minute, and turns need most of them. */
@@ -53,7 +55,8 @@ export async function storeChanges({ db, settings }: Dependencies, changes: Chan
   for (const place of changes.deletedPlaces ?? []) await deletePlace(db, settings.dataDir, place);
   for (const { place, id } of changes.deleted) {
     const holders = await loadHolders(db, place, id);
-    if (holders.length) await recordErasure(settings.dataDir, { kind: "message", place, message: id });
+    if (holders.length || (await hasRemains(db, place.platform, id)))
+      await recordErasure(settings.dataDir, { kind: "message", place, message: id });
     for (const holder of holders) await passOn(db, holder, { kind: "delete", message: id });
     await reviseRemains(db, settings.dataDir, place.platform, { kind: "delete", message: id });
   }
@@ -107,16 +110,17 @@ export class BackgroundRecheck {
     // A longer wait was stored while the clock ran ahead.
     if (notBefore > now() && notBefore - now() <= LONGEST_PAUSE_MS) return;
     const thread = (last && (await nextUnheard(db, platform.name, last))) ?? (await nextUnheard(db, platform.name));
-    if (!thread) return;
-    const roundAfter = (ms: number): string =>
-      JSON.stringify({ last: { id: thread.id, createdAt: thread.createdAt }, notBefore: now() + ms } satisfies Round);
+    const due = thread ?? (await nextUnheardRemains(db, platform.name));
+    if (!due) return;
+    const reached = thread && { id: thread.id, createdAt: thread.createdAt };
+    const roundAfter = (ms: number): string => JSON.stringify({ last: reached, notBefore: now() + ms } satisfies Round);
     const lock = roundAfter(PATIENCE_MS);
     if (!(await swapCursor(db, key, stored, lock))) return;
 
     const startedAt = performance.now();
-    const pause = await this.#recheck(thread).catch((error: unknown) => {
+    const pause = await ("refs" in due ? this.#recheckRemains(due) : this.#recheck(due)).catch((error: unknown) => {
       if (this.#stopping.signal.aborted) return 0;
-      log.warn({ thread: thread.id, ...problemOf(error) }, "Edits and deletions during an outage will be read later");
+      log.warn({ thread: due.id, ...problemOf(error) }, "Edits and deletions during an outage will be read later");
       return Math.max(PAUSE_AFTER_FAULT_MS, error instanceof SendError ? YIELD * error.retryAfterMs : 0);
     });
     const yielded = YIELD * (performance.now() - startedAt);
@@ -125,18 +129,33 @@ export class BackgroundRecheck {
 
   /** Resolves with the pause that its calls have earned. */
   async #recheck(thread: StoredThread): Promise<number> {
-    const { db, platform } = this.#deps;
+    const { db } = this.#deps;
     const outages = this.#outages;
     const refs = [...(await findHeld(db, thread)), ...(await findLastPost(db, thread))];
-    const signal = AbortSignal.any([this.#stopping.signal, AbortSignal.timeout(PATIENCE_MS)]);
-    const changes = await unlessAborted(signal, Promise.resolve(platform.changes?.(refs, thread.unheardSince ?? 0)));
-    if (!changes) throw signal.reason;
+    const changes = await this.#ask(refs, thread.unheardSince ?? 0);
     // An event that came meanwhile may hold a newer edit, so the thread is left for the next round.
     const isCurrent = (await getThread(db, thread.id))?.outsideWrites === thread.outsideWrites;
     await storeChanges(this.#deps, isCurrent ? changes : { ...changes, edited: [] });
     if (isCurrent && outages === this.#outages) await markHeard(db, thread.id);
-    // Messages at the top of a channel are read together.
-    const places = refs.map(({ id, place }) => `${place.channel}:${place.thread === id ? "" : place.thread}`);
-    return PAUSE_PER_PLACE_MS * Math.max(1, new Set(places).size - 1);
+    return pauseFor(refs);
   }
+
+  async #recheckRemains({ refs, since, markHeard }: UnheardRemains): Promise<number> {
+    const outages = this.#outages;
+    await storeChanges(this.#deps, await this.#ask(refs, since));
+    if (outages === this.#outages) await markHeard();
+    return pauseFor(refs);
+  }
+
+  async #ask(refs: MessageRef[], since: number): Promise<Changes> {
+    const signal = AbortSignal.any([this.#stopping.signal, AbortSignal.timeout(PATIENCE_MS)]);
+    const changes = await unlessAborted(signal, Promise.resolve(this.#deps.platform.changes?.(refs, since)));
+    return changes ?? { deleted: [], edited: [] };
+  }
+}
+
+function pauseFor(refs: MessageRef[]): number {
+  // Messages at the top of a channel are read together.
+  const places = refs.map(({ id, place }) => `${place.channel}:${place.thread === id ? "" : place.thread}`);
+  return PAUSE_PER_PLACE_MS * Math.max(1, new Set(places).size - 1);
 }
