@@ -23,7 +23,7 @@ type Arguments<Schema> = Schema extends StandardSchemaV1
 /** The options that become members of the `Tool` as they are. */
 type Marks = Pick<
   Tool,
-  "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "policyFor" | "isOffered" | "pin"
+  "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "rareArguments" | "policyFor" | "isOffered" | "pin"
 >;
 
 interface ToolOptions<Schema> extends Marks {
@@ -77,6 +77,7 @@ const CHECKS: Record<keyof ToolOptions<object>, OptionCheck> = {
     (group) => isAbsentOr(group, typeof Object(group).name === "string" && typeof Object(group).summary === "string"),
     "Give { name, summary }.",
   ],
+  rareArguments: [(names) => isAbsentOr(names, Array.isArray(names)), "Give a list of the arguments' names."],
   preview: HOOK,
   policyFor: HOOK,
   aliasesOf: HOOK,

@@ -86,6 +86,8 @@ export interface Tool extends ToolDefinition {
   grant?: string;
   /** Its definition is sent only once the model opens this group. It can be called all the same. */
   group?: { name: string; summary: string };
+  /** A small window's model is not told of these, since it would fill them in. They can be given all the same. */
+  rareArguments?: string[];
   /** Its definition is sent only where this holds. It can be called all the same. Asked before every step. */
   isOffered?(scope: Scope): boolean | Promise<boolean>;
   /**
