@@ -24,7 +24,11 @@ const TEXT_INDEX = {
     `create trigger passages_delete after delete on passages begin
        insert into passage_index (passage_index, rowid, words) values ('delete', old.id, old.words); end`,
   ],
-  postgres: ["create index passage_index on passages using gin (to_tsvector('simple', words))"],
+  // Not `to_tsvector`, whose parser would split the words again. Every search reads the whole pending list.
+  postgres: [
+    `create index passage_index on passages using gin (array_to_tsvector(string_to_array(words, ' ')))
+       with (gin_pending_list_limit = 256)`,
+  ],
 };
 
 export const MIGRATIONS: Migration[] = [
