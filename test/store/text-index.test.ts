@@ -48,10 +48,10 @@ onBothEngines((engine) => {
   test("the text index follows a backup and a restore, and loses what is erased", async (context) => {
     const site = await siteOn(engine, context);
     const { db } = site;
-    await seed(db, "slack:C1:1", [asked(person("U1"), "zebra one"), asked(person("U2"), "kept")]);
+    await seed(db, "slack:C1:1", [asked(person("U1"), "zebra six"), asked(person("U2"), "kept")]);
     await openCollection(db, "local", "pages").put("a", "zebra two", { owner: { platform: "slack", id: "U1" } });
     const passages = [
-      { thread: "slack:C1:1", seq: 0, text: "zebra one" },
+      { thread: "slack:C1:1", seq: 0, text: "zebra six" },
       { thread: "slack:C1:1", seq: 1, text: "kept" },
       { collection: "local/pages", key: "a", text: "zebra two" },
     ];
@@ -62,7 +62,7 @@ onBothEngines((engine) => {
     expect(await threadling(site, "backup", "--to", backup)).toMatchObject({ code: 0 });
     expect(await threadling({ dir: site.dir, env }, "restore", "--from", backup)).toMatchObject({ code: 0 });
     const restored = openStore(locationOf({ dataDir, databaseUrl: env.DATABASE_URL }));
-    expect(await using(restored, (store) => find(store.db, "zebra"))).toEqual(["zebra one", "zebra two"]);
+    expect(await using(restored, (store) => find(store.db, "zebra"))).toEqual(["zebra six", "zebra two"]);
 
     expect(await threadling(site, "erase", "--yes", "--person", "slack:U1")).toMatchObject({ code: 0 });
     expect([await find(db, "zebra"), await find(db, "kept")]).toEqual([[], ["kept"]]);
