@@ -11,7 +11,7 @@ FROM node:24-bookworm-slim
 # Chromium's security updates replace each version within weeks, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install -y --no-install-recommends bubblewrap fonts-wqy-microhei ca-certificates chromium fonts-liberation fonts-noto-color-emoji python3 tini \
+ && apt-get install -y --no-install-recommends bubblewrap fonts-wqy-microhei ca-certificates chromium curl fonts-liberation fonts-noto-color-emoji git python3 tini \
  && rm -rf /var/lib/apt/lists/*
 COPY package.json agent.schema.json /app/
 COPY --from=build /app/node_modules /app/node_modules

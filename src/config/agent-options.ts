@@ -55,7 +55,8 @@ type ServerOptions = {
       cwd?: string;
     }
   | { type?: "http" | "sse"; url: string; headers?: Record<string, Scalar | undefined>; oauth?: MachineOAuth }
-  | { builtin: "files" | "code" | "shell" }
+  | { builtin: "files" | "code" }
+  | { builtin: "shell"; allowHosts?: readonly string[]; timeoutSeconds?: number }
   | { builtin: "web"; allowHosts?: readonly string[] }
   | { builtin: "browser"; allowHosts?: readonly string[]; executablePath?: string }
 );

@@ -1,4 +1,4 @@
-// Where the browser and `web__fetch` may go: to public addresses, and to the hosts that an admin lists.
+// Where the browser, `web__fetch` and the shell may go: to public addresses, and to the hosts that an admin lists.
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { isIP, type LookupFunction } from "node:net";
@@ -13,6 +13,8 @@ export interface Fence {
   owner: string;
   /** Each is `host` or `host:port`. */
   allowHosts: readonly string[];
+  /** Refuses every host that is not listed. `*` and `*.NAME` then list many, but only at their public addresses. */
+  listedOnly?: boolean;
   /** By default the system's resolver. */
   resolve?: Resolve;
 }
@@ -41,17 +43,34 @@ function isPublic(address: string): boolean {
   return parsed.range() === "unicast" && (parsed.kind() === "ipv4" || parsed.match(GLOBAL_IPV6));
 }
 
-function isAllowed(allowHosts: readonly string[], host: string, port: number): boolean {
-  return allowHosts.some((entry) => {
-    const [, name = entry, only] = (isIP(entry) === 6 ? undefined : /^(.*):(\d+)$/.exec(entry)) ?? [];
-    return canonical(name) === canonical(host) && (only === undefined || Number(only) === port);
-  });
+/** An entry of `allowHosts`, in its parts. */
+export function parseHost(entry: string): { name: string; port?: number } {
+  const [, name = entry, port] = (isIP(entry) === 6 ? undefined : /^(.*):(\d+)$/.exec(entry)) ?? [];
+  return { name: canonical(name), port: port === undefined ? undefined : Number(port) };
 }
+
+const namesAt = (allowHosts: readonly string[], port: number): string[] =>
+  allowHosts.map(parseHost).flatMap((entry) => ((entry.port ?? port) === port ? entry.name : []));
+
+const isAllowed = (allowHosts: readonly string[], host: string, port: number): boolean =>
+  namesAt(allowHosts, port).includes(canonical(host));
+
+const covers = (name: string, host: string): boolean =>
+  name === host || name === "*" || (name.startsWith("*.") && host.endsWith(name.slice(1)));
 
 /** How a host may be reached. Rejects, with the reason, if it may not. */
 export async function routeTo(fence: Fence, hostname: string, port: number, isHttp: boolean): Promise<Route> {
   const { owner, allowHosts, resolve = (host) => lookup(host, { all: true }) } = fence;
   const host = canonical(hostname);
+  const blocked = (why: string): ThreadlingError =>
+    new ThreadlingError(
+      BLOCKED,
+      `Blocked: ${host} ${why}, so the bot's own filter refuses it.`,
+      `An admin can add "${hostname}:${port}" to ${owner}'s "allowHosts".`,
+    );
+  // Refused before the look-up, since a DNS query could carry data out.
+  if (fence.listedOnly && !namesAt(allowHosts, port).some((name) => covers(name, host)))
+    throw blocked(`is not an allowed host at port ${port}`);
   const found = isIP(host) ? [{ address: host, family: isIP(host) }] : await resolve(host).catch(() => []);
   const proxy = proxyFor(`${isHttp ? "http" : "https"}://${bracketed(host)}:${port}`);
   const over = (addresses: LookupAddress[]): Route => ({
@@ -66,11 +85,7 @@ export async function routeTo(fence: Fence, hostname: string, port: number, isHt
   if (found.length === 0) throw new ThreadlingError("unknown-host", `The name ${host} was not found.`, "");
   const open = found.filter(({ address }) => isPublic(address) || isAllowed(allowHosts, address, port));
   if (open.length >= (proxy ? found.length : 1)) return over(open);
-  throw new ThreadlingError(
-    BLOCKED,
-    `Blocked: ${host} is not a public address, so the bot's own filter refuses it.`,
-    `An admin can add "${hostname}:${port}" to ${owner}'s "allowHosts".`,
-  );
+  throw blocked("is not a public address");
 }
 
 export const routeOf = (fence: Fence, { hostname, port, protocol }: URL): Promise<Route> =>

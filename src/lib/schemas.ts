@@ -22,7 +22,7 @@ export const agentName = text.optional().describe("A name from agents.");
 export const allowHosts = z
   .array(text)
   .optional()
-  .describe("browser and web: private or local hosts that it may reach.");
+  .describe("browser and web: private or local hosts that it may reach. shell: the only hosts that it may reach.");
 
 /** An entry of `allowHosts` as `host` or `host:port`. A pasted URL stands for its host and port. */
 export function asHost(entry: string): string {

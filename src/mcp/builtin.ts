@@ -24,9 +24,14 @@ export function mountBuiltin(
   function adopt(tool: Tool): Tool | undefined {
     const name = ownName(tool);
     if (allowedTools && !allowedTools.includes(name)) return undefined;
-    const run: Tool["run"] =
-      sharing === "shared" ? (args, context) => tool.run(args, { ...context, workspace: sharedWorkspace }) : tool.run;
-    return { ...tool, id: `${server}/${name}`, name: nameOf(prefixOf(server, names), name), bundled: true, run };
+    const adopted = { ...tool, id: `${server}/${name}`, name: nameOf(prefixOf(server, names), name), bundled: true };
+    if (sharing !== "shared") return adopted;
+    const { run, readsFiles } = tool;
+    return {
+      ...adopted,
+      run: (args, context) => run(args, { ...context, workspace: sharedWorkspace }),
+      readsFiles: readsFiles && ((args, scope) => readsFiles(args, { ...scope, workspace: sharedWorkspace })),
+    };
   }
 
   async function check(): Promise<Check[]> {

@@ -10,7 +10,7 @@ const answer = (...addresses) => addresses.map((address) => ({ address, family: 
 const decide = (host, allowHosts = [], resolved = []) =>
   new Filter(allowHosts, async () => answer(...resolved)).addressesOf(host, 80).then(
     (found) => found.map(({ address }) => address).join(" "),
-    (error) => error.statusCode,
+    (error) => error.code,
   );
 
 test.each(
@@ -18,22 +18,22 @@ test.each(
   198.18.0.1 224.0.0.1 240.0.0.1 255.255.255.255 [::] [::1] [fe80::1] [fd00::1] [fec0::1] [ff02::1] [::ffff:10.0.0.1]
   [::7f00:1] [64:ff9b::a00:1] [2002:a00:1::] [2001::1]`.split(/\s+/),
 )("%s is refused", async (host) => {
-  expect(await decide(host)).toBe(403);
+  expect(await decide(host)).toBe("blocked-address");
 });
 
 test("public addresses pass, and a name keeps only those", async () => {
   expect(await decide("93.184.215.14")).toBe("93.184.215.14");
   expect(await decide("[2606:4700::1]")).toBe("2606:4700::1");
   expect(await decide("a.test", [], ["10.0.0.1", "93.184.215.14"])).toBe("93.184.215.14");
-  expect(await decide("a.test", [], ["10.0.0.1"])).toBe(403);
-  expect(await decide("a.test")).toBe(502);
+  expect(await decide("a.test", [], ["10.0.0.1"])).toBe("blocked-address");
+  expect(await decide("a.test")).toBe("unknown-host");
 });
 
 test("allowHosts takes a host or a host and port, however it is spelled", async () => {
   expect(await decide("wiki.test.", ["Wiki.Test"], ["10.0.0.1"])).toBe("10.0.0.1");
   expect(await decide("wiki.test", ["wiki.test:80"], ["10.0.0.1"])).toBe("10.0.0.1");
   expect(await decide("wiki.test", ["10.0.0.1"], ["10.0.0.1"])).toBe("10.0.0.1");
-  expect(await decide("wiki.test", ["wiki.test:81", "test"], ["10.0.0.1"])).toBe(403);
+  expect(await decide("wiki.test", ["wiki.test:81", "test"], ["10.0.0.1"])).toBe("blocked-address");
   for (const entry of ["::1", "[::1]", "[0:0::1]:80"]) expect(await decide("[::1]", [entry])).toBe("::1");
 });
 

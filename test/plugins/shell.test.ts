@@ -1,31 +1,12 @@
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { randomId } from "../../src/lib/ids.ts";
-import { loadSettings } from "../../src/loader/settings.ts";
 import { here, scopeOf, skippableTime, start, tempDir } from "../mcp/rig.ts";
 import { listen } from "../support/loopback.ts";
-import { testWith } from "../support/programs.ts";
 import { until } from "../support/until.ts";
-
-const sandboxed = (title, run) => testWith("bwrap")(title, run, 60_000);
-
-/** The shell as agent.json gives it, for an agent folder with these files. */
-function settingsWith(files = {}, env = {}) {
-  const folder = tempDir();
-  for (const [path, text] of Object.entries({ "agent.json": '{"servers":[{"builtin":"shell"}]}', ...files })) {
-    mkdirSync(join(folder, path, ".."), { recursive: true });
-    writeFileSync(join(folder, path), text, { mode: 0o755 });
-  }
-  const model = { MODEL: "m", ENDPOINT_URL: "http://127.0.0.1:0/v1", ...env };
-  return { folder, entry: loadSettings({ folder, cwd: folder, env: model }).servers[0] };
-}
-
-async function shellOf(entry = settingsWith().entry) {
-  const rig = await start([entry]);
-  return { ...rig, sh: (command, context) => rig.run("shell__run", { command }, context) };
-}
+import { sandboxed, settingsWith, shellOf } from "./shell-rig.ts";
 
 /** A command that sleeps under a name of its own, and how many such processes there are. */
 function sleeper() {

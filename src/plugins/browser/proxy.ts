@@ -1,11 +1,10 @@
 import type { LookupAddress } from "node:dns";
-import { Agent } from "node:http";
 import { tmpdir } from "node:os";
-import { RequestError, Server } from "proxy-chain";
-import { BLOCKED, type Fence, type Resolve, type Route, routeTo } from "../../lib/addresses.ts";
+import type { Server } from "proxy-chain";
+import { type Fence, type Resolve, routeTo } from "../../lib/addresses.ts";
 import { readDisk } from "../../lib/disk.ts";
-import { explain, hasCode } from "../../lib/errors.ts";
 import { MB } from "../../lib/limits.ts";
+import { filteringProxy } from "../../lib/proxy.ts";
 import { KEPT_BYTES } from "./spool.ts";
 
 export type { Resolve };
@@ -31,17 +30,7 @@ export class Filter {
 
   constructor(allowHosts: readonly string[], resolve?: Resolve) {
     this.#fence = { owner: "the browser", allowHosts, resolve };
-    // An agent of its own keeps the bot's sockets, opened without these checks, out of the browser's reach.
-    const httpAgent = new Agent();
-    this.#server = new Server({
-      host: "127.0.0.1",
-      port: 0,
-      prepareRequestFunction: async ({ hostname, port, isHttp }) => {
-        const { proxy, lookup } = await this.#routeTo(hostname, port, isHttp);
-        if (proxy) return { upstreamProxyUrl: proxy };
-        return { dnsLookup: lookup as typeof import("node:dns").lookup, httpAgent };
-      },
-    });
+    this.#server = filteringProxy(this.#fence);
   }
 
   /** Resolves with the proxy's URL. */
@@ -66,12 +55,6 @@ export class Filter {
 
   /** The addresses at which a host may be reached. Rejects, with the reason, if there are none. */
   async addressesOf(hostname: string, port: number, isHttp = false): Promise<LookupAddress[]> {
-    return (await this.#routeTo(hostname, port, isHttp)).addresses;
-  }
-
-  #routeTo(hostname: string, port: number, isHttp: boolean): Promise<Route> {
-    return routeTo(this.#fence, hostname, port, isHttp).catch((error: unknown) => {
-      throw new RequestError(explain(error), hasCode(error, BLOCKED) ? 403 : 502);
-    });
+    return (await routeTo(this.#fence, hostname, port, isHttp)).addresses;
   }
 }

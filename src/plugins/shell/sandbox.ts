@@ -1,19 +1,21 @@
 // Runs one command in bubblewrap.
-import { spawn } from "node:child_process";
+import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { once } from "node:events";
 import { tmpdir } from "node:os";
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { ThreadlingError } from "../../lib/errors.ts";
-import { MB, MINUTE, SECOND } from "../../lib/limits.ts";
+import { MB, SECOND } from "../../lib/limits.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { unlessAborted } from "../../lib/time.ts";
 import { confine } from "../../lib/workspace.ts";
 import { type DiskGuard, guardDisk } from "./disk.ts";
 import { mountFlags, type View } from "./mounts.ts";
+import type { Gateway } from "./network.ts";
 import { MAX_PROCESSES, MEMORY_BYTES, watchUsage } from "./usage.ts";
 
-const COMMAND_MS = 2 * MINUTE;
+/** For the commands that the bot runs by itself. */
+const OWN_SECONDS = 120;
 const OUTPUT_BYTES = MB;
 const FILE_BYTES = 512 * MB;
 const REMEDY =
@@ -38,8 +40,17 @@ const ENVIRONMENT = {
   OMP_NUM_THREADS: "2",
 };
 
+/** The host's own copy would tell a command the names of its network. */
+const HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n";
+/** Descriptors: 3 is bubblewrap's report, 4 says "ready", 5 is the gateway's IPC channel, and files' contents follow. */
+const FIRST_FILE_FD = 6;
+
 /** The sandbox's first process. */
 const LAUNCHER = `
+eval "$3" || exit
+# The command must not inherit the channel to the bot.
+exec 5>&-
+unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 # These lie above the limits that are watched, which can say what went wrong. Each fails only where it is lower already.
 { ulimit -c 0; ulimit -f "$2"; ulimit -d ${(2 * MEMORY_BYTES) / 1024}; ulimit -u ${4 * MAX_PROCESSES}; } 2>/dev/null
 echo 1000 > /proc/self/oom_score_adj
@@ -56,12 +67,20 @@ for id in [0-9]*; do [[ $id == 1 || $id == "$reader" ]] || kill -9 "$id" 2>/dev/
 wait "$reader"
 exit "$status"`;
 
+export interface Sandbox extends View {
+  /** With none, a command has no network. */
+  allowHosts: readonly string[];
+  timeoutSeconds: number;
+}
+
 export interface Outcome {
   /** Standard output and error, in the order of writing. */
   output: string;
   status: number | null;
   /** The limit that ended it, if one did. */
   limit?: string;
+  /** Why the proxy turned requests away. */
+  refusals: string[];
 }
 
 const noSandbox = (why: string): ThreadlingError =>
@@ -90,23 +109,25 @@ function collect(stream: Readable, chunks: Buffer[]): Promise<string> {
 }
 
 /** Rejects unless a command can run. This one touches no file, so any folder serves as its workspace. */
-export async function probeSandbox(view: View, signal: AbortSignal): Promise<void> {
-  const { status, output } = await runSandboxed("true", tmpdir(), view, signal);
+export async function probeSandbox(sandbox: Sandbox, signal: AbortSignal): Promise<{ hasGit: boolean }> {
+  const probe = { ...sandbox, timeoutSeconds: OWN_SECONDS };
+  const { status, output } = await runSandboxed("command -v git; true", tmpdir(), probe, signal);
   if (status !== 0) throw noSandbox(causeIn(output));
+  return { hasGit: output.endsWith("/git\n") };
 }
 
 /** Settles only when every process of the command has ended. */
 export async function runSandboxed(
   command: string,
   workspace: string,
-  view: View,
+  sandbox: Sandbox,
   signal: AbortSignal,
 ): Promise<Outcome> {
   const root = await confine(workspace, ".");
   const disk = await guardDisk(workspace, root, (script) =>
-    runGuarded(script, root, view, AbortSignal.timeout(COMMAND_MS)),
+    runGuarded(script, root, { ...sandbox, allowHosts: [], timeoutSeconds: OWN_SECONDS }, new AbortController().signal),
   );
-  const outcome = await runGuarded(command, root, view, signal, disk).catch(async (error: unknown) => {
+  const outcome = await runGuarded(command, root, sandbox, signal, disk).catch(async (error: unknown) => {
     await disk?.close();
     throw error;
   });
@@ -117,15 +138,17 @@ export async function runSandboxed(
 async function runGuarded(
   command: string,
   workspace: string,
-  view: View,
+  sandbox: Sandbox,
   signal: AbortSignal,
   disk?: DiskGuard,
 ): Promise<Outcome> {
-  const [program, mounts] = await Promise.all([findBubblewrap(), mountFlags(workspace, view)]);
+  const { allowHosts, timeoutSeconds } = sandbox;
+  const gateway = allowHosts.length ? await (await import("./network.ts")).openGateway(allowHosts) : undefined;
+  const [program, mounts] = await Promise.all([findBubblewrap(), mountFlags(workspace, sandbox)]);
   signal.throwIfAborted();
   const fileKilobytes = Math.floor(Math.min(FILE_BYTES, disk?.fileBytes ?? FILE_BYTES) / 1024);
-  const args = [...ISOLATION, ...mounts, "bash", "-c", LAUNCHER, "shell", command, String(fileKilobytes)];
-  const child = spawn(program, args, { env: ENVIRONMENT, stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"] });
+  const launch = ["bash", "-c", LAUNCHER, "shell", command, String(fileKilobytes), gateway?.handOver ?? ""];
+  const child = startBubblewrap(program, [...mounts, ...launch], gateway);
   await once(child, "spawn");
   const [, stdout, stderr, info, ready] = child.stdio as unknown as [null, Readable, Readable, Readable, Readable];
   const chunks: Buffer[] = [];
@@ -142,7 +165,7 @@ async function runGuarded(
   const done = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<string>((resolve) => {
-    timer = setTimeout(resolve, COMMAND_MS, `it ran for ${COMMAND_MS / SECOND} seconds`);
+    timer = setTimeout(resolve, timeoutSeconds * SECOND, `it ran for ${timeoutSeconds} seconds`);
   });
   // What cannot be watched is ended. Usually it is ending already.
   const watches = [watchUsage(init, done.signal), ...(disk ? [disk.watch(done.signal)] : [])];
@@ -156,7 +179,24 @@ async function runGuarded(
     if (child.exitCode === null && child.signalCode === null) kill(init);
     await closed;
   }
-  return { output: output(), status: child.exitCode, limit };
+  return { output: output(), status: child.exitCode, limit, refusals: [...(gateway?.refusals ?? [])] };
+}
+
+function startBubblewrap(program: string, args: string[], gateway?: Gateway): ChildProcess {
+  const files = Object.entries({ "/etc/hosts": HOSTS, ...gateway?.files });
+  const fileFlags = files.flatMap(([path], n) => ["--ro-bind-data", String(FIRST_FILE_FD + n), path]);
+  const pipes = (count: number): IOType[] => Array(count).fill("pipe");
+  const child = spawn(program, [...ISOLATION, ...fileFlags, ...(gateway?.mounts ?? []), ...args], {
+    env: { ...ENVIRONMENT, ...gateway?.environment },
+    stdio: ["ignore", ...pipes(4), gateway ? "ipc" : "ignore", ...pipes(files.length)],
+  });
+  gateway?.serve(child);
+  child.once("spawn", () => {
+    // A bubblewrap that fails reads none of these, and its own error says why.
+    for (const [n, [, content]] of files.entries())
+      (child.stdio[FIRST_FILE_FD + n] as Writable).on("error", () => {}).end(content);
+  });
+  return child;
 }
 
 function kill(id: number): void {

@@ -1,0 +1,110 @@
+// A command's only way out. Its network namespace has nothing but loopback. A first program opens a port there and hands
+// the socket to the bot, which serves the filtering proxy on it. So no relay runs, and the host has no port open.
+import type { ChildProcess } from "node:child_process";
+import { X509Certificate } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import type { Server } from "node:net";
+import { rootCertificates } from "node:tls";
+import { type Fence, parseHost, routeTo } from "../../lib/addresses.ts";
+import { explain } from "../../lib/errors.ts";
+import { filteringProxy } from "../../lib/proxy.ts";
+
+/** Unusual, so that the servers which a repository's tests start find their ports free. */
+const PORT = 19_128;
+/** Each connection takes two of the bot's own file descriptors. */
+const MAX_CONNECTIONS = 64;
+const MAX_REFUSALS = 5;
+const NODE = "/run/node";
+const AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt";
+/** Where Debian, Fedora and SUSE keep theirs. */
+const SYSTEM_AUTHORITIES = [AUTHORITIES, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"];
+const AUTHORITY_VARIABLES = [
+  "SSL_CERT_FILE",
+  "GIT_SSL_CAINFO",
+  "CURL_CA_BUNDLE",
+  "REQUESTS_CA_BUNDLE",
+  "PIP_CERT",
+  "NODE_EXTRA_CA_CERTS",
+];
+const HAND_OVER = `const server = require("net").createServer();
+server.listen(${PORT}, "127.0.0.1", () => process.send("port", server, () => process.exit()));`;
+
+/** The network of one command. */
+export interface Gateway {
+  mounts: string[];
+  /** Contents by path in the sandbox. */
+  files: Record<string, string>;
+  environment: Record<string, string>;
+  /** Shell code that hands the port over, by Node's IPC channel. */
+  handOver: string;
+  /** Serves the port that this process hands over, until the process ends. */
+  serve(child: ChildProcess): void;
+  /** Why the proxy has turned requests away. */
+  refusals: Set<string>;
+}
+
+const fenceOf = (allowHosts: readonly string[]): Fence => ({ owner: "the shell", allowHosts, listedOnly: true });
+
+/** Windows exports one certificate in binary. */
+const asPem = (data: Buffer): string => (data.includes("-----BEGIN") ? data : new X509Certificate(data)).toString();
+
+/** Those of the system, of Node and of the company. Only certificates are copied, since a PEM file may hold a key too. */
+async function readAuthorities(): Promise<string> {
+  const paths = [...SYSTEM_AUTHORITIES, process.env.NODE_EXTRA_CA_CERTS ?? []].flat();
+  const texts = await Promise.all(
+    paths.map((path) =>
+      readFile(path)
+        .then(asPem)
+        .catch(() => ""),
+    ),
+  );
+  const certificates = [...rootCertificates, ...texts]
+    .join("\n")
+    .match(/-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+/g);
+  return `${[...new Set(certificates)].join("\n")}\n`;
+}
+
+function environmentFor(allowHosts: readonly string[]): Record<string, string> {
+  // A repository's tests reach their own servers on the sandbox's loopback, unless that name is listed for the host's.
+  const listed = allowHosts.map((entry) => parseHost(entry).name);
+  const direct = ["localhost", "127.0.0.1", "::1"].filter((name) => !listed.includes(name)).join(",");
+  const url = `http://127.0.0.1:${PORT}`;
+  const proxy = Object.entries({ HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct });
+  return Object.fromEntries([
+    ...proxy.flatMap(([name, value]) => [name, name.toLowerCase()].map((spelling) => [spelling, value])),
+    ...AUTHORITY_VARIABLES.map((name) => [name, AUTHORITIES]),
+    ["NODE_USE_ENV_PROXY", "1"],
+  ]);
+}
+
+export async function openGateway(allowHosts: readonly string[]): Promise<Gateway> {
+  const refusals = new Set<string>();
+  const proxy = filteringProxy(fenceOf(allowHosts), (reason) => refusals.size < MAX_REFUSALS && refusals.add(reason));
+  return {
+    mounts: ["--ro-bind", process.execPath, NODE],
+    files: { [AUTHORITIES]: await readAuthorities() },
+    environment: environmentFor(allowHosts),
+    handOver: `NODE_EXTRA_CA_CERTS= ${NODE} -e '${HAND_OVER}'`,
+    serve(child) {
+      child.once("message", (_message, handle) => {
+        const port = handle as Server;
+        port.maxConnections = MAX_CONNECTIONS;
+        port.on("connection", (socket) => proxy.server.emit("connection", socket)).on("error", () => {});
+        child.once("close", () => {
+          port.close();
+          proxy.closeConnections();
+        });
+      });
+    },
+    refusals,
+  };
+}
+
+/** Why each listed host cannot be reached, as far as a look-up tells. Nothing connects to it. */
+export async function findUnreachable(allowHosts: readonly string[]): Promise<string[]> {
+  const named = allowHosts.map(parseHost).filter(({ name }) => !name.startsWith("*"));
+  const faults = named.map(({ name, port = 443 }) =>
+    routeTo(fenceOf(allowHosts), name, port, false).then(() => [], explain),
+  );
+  return (await Promise.all(faults)).flat();
+}
