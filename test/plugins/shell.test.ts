@@ -119,7 +119,7 @@ sandboxed("no process outlasts a bot that is killed", async () => {
   const { sleep, count } = sleeper();
   const source = `
     const { runSandboxed } = await import(${JSON.stringify(here("../../dist/plugins/shell/sandbox.js"))});
-    await runSandboxed(process.argv[1], process.argv[2], { hidden: [], skills: "" }, new AbortController().signal);`;
+    await runSandboxed(process.argv[1], process.argv[2], { hidden: [], skills: "", allowHosts: [], timeoutSeconds: 120 }, new AbortController().signal);`;
   const bot = spawn(process.execPath, ["--input-type=module", "-e", source, `${sleep} & wait`, tempDir()]);
   onTestFinished(() => bot.kill("SIGKILL"));
   await until("it to start", count);
