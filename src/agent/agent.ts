@@ -10,6 +10,8 @@ import type { History, MemorySession, Wait } from "./history-json.ts";
 import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
 import { type JsonObject, sumOf, type Usage } from "./model.ts";
 import { checkOutput, outputNotice, outputParser } from "./output.ts";
+import { type Paused, pausedCalls } from "./paused.ts";
+import { prepareCancel, sleepThrough, wakeCall } from "./paused-calls.ts";
 import type { Parser } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { awaitTools } from "./toolkit.ts";
@@ -28,7 +30,7 @@ export type AgentEvent<Output = unknown> =
   | { type: "done"; text: string; usage: Usage; output: Output }
   | { type: "waiting"; wait: Wait };
 
-export type Answer = { text: string } | { approve: boolean } | Record<string, never>;
+export type Answer = { text: string } | { approve: boolean } | { key: string; text: string } | Record<string, never>;
 
 /** A JSON Schema tells the compiler only if it is written in place or `as const`. */
 type OutputOf<Schema> = Schema extends StandardSchemaV1
@@ -50,6 +52,7 @@ const ANSWERS: Record<Wait["type"], string> = {
   question: 'a question. It takes { text: "…" }',
   approval: "an approval. It takes { approve: true } or { approve: false }",
   limit: "leave to go past the step limit. It takes {}",
+  paused: 'paused calls. It takes { key: "…", text: "…" } with the result of one, or {} to sleep until their time',
 };
 
 const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
@@ -71,6 +74,8 @@ export class BaseAgent {
   #closed = false;
   /** Checks the task's output. A saved history has only its JSON Schema. */
   #parser?: Parser;
+  /** What the next run does first, as `resume` was asked to. */
+  #waking?: { paused: Paused; text: string } | "sleep";
 
   constructor(config: AgentConfig, session: MemorySession) {
     this.#config = config;
@@ -92,8 +97,7 @@ export class BaseAgent {
     return this.#drive(options, (parser) => {
       if (!isText(text)) throw new ThreadlingError("options", "`run` got no text.", "Give it the request as a string.");
       if (!this.#session.wait) this.#session.usage = { input: 0, output: 0 };
-      if (openStep(this.#session.history))
-        interrupt(this.#session, "a new message came first.", { said: "(interrupted)" });
+      if (openStep(this.#session.history)) this.#interrupt("a new message came first.");
       this.#appendRequest(text);
       this.#session.output = undefined;
       this.#expectOutput(parser);
@@ -108,7 +112,8 @@ export class BaseAgent {
     return this.#drive(options, (parser) => {
       const { wait, scope, state } = this.#session;
       if (!wait) throw new ThreadlingError("no-wait", "The agent is not waiting for anything.", "Call `run`.");
-      const { text, approve } = Object(answer);
+      const { text, approve, key } = Object(answer);
+      const paused = pausedCalls(this.#session).find((one) => one.key === key);
       const given = answer && typeof answer === "object" ? Object.keys(answer).length : undefined;
       if (wait.type === "question" && given === 1 && isText(text)) {
         this.#appendRequest(text);
@@ -116,6 +121,8 @@ export class BaseAgent {
         this.#session.append({ kind: "decision", callId: wait.id, by: scope.person, approved: approve });
       } else if (wait.type === "limit" && given === 0) {
         state.steps = 0;
+      } else if (wait.type === "paused" && (given === 0 || (given === 2 && paused && typeof text === "string"))) {
+        this.#waking = paused ? { paused, text } : "sleep";
       } else {
         const remedy = `The agent waits for ${ANSWERS[wait.type]}.`;
         throw new ThreadlingError("wrong-answer", "That answer does not fit the wait.", remedy);
@@ -128,6 +135,27 @@ export class BaseAgent {
   async close(): Promise<void> {
     this.#closed = true;
     this.#cancel?.();
+  }
+
+  #interrupt(why: string): void {
+    void prepareCancel(this.#config, this.#session)();
+    interrupt(this.#session, why, { said: "(interrupted)" });
+  }
+
+  /** The loop, which also sleeps through the pauses whose tools check on them. */
+  async *#loop(session: Session, signal: AbortSignal): AsyncGenerator<LoopEvent> {
+    const [agent, waking] = [this.#config, this.#waking];
+    this.#waking = undefined;
+    if (waking === "sleep") yield* sleepThrough(agent, session, signal, ({ until }) => until !== undefined);
+    else if (waking) yield* wakeCall(agent, session, { signal }, waking.paused, { text: waking.text });
+    const isChecked = ({ checkAt }: Paused): boolean => checkAt !== undefined;
+    do {
+      yield* sleepThrough(agent, session, signal, isChecked);
+      for await (const event of runAgent(agent, session, { signal })) {
+        if (event.type === "waiting" && pausedCalls(session).some(isChecked)) break;
+        yield event;
+      }
+    } while (pausedCalls(session).some(isChecked));
   }
 
   /** Tells the model of a schema that the task does not have yet. */
@@ -182,7 +210,7 @@ export class BaseAgent {
       if (running.signal.aborted) return;
       // The loop runs a call only once the caller has taken its `tool_start`.
       if (pausedAt?.type === "tool_start") this.#session.append({ kind: "unsent", callId: pausedAt.id });
-      interrupt(this.#session, "the run was cut short.", { said: "(interrupted)" });
+      this.#interrupt("the run was cut short.");
       end(reason);
     };
     this.#cancel = cancel;
@@ -221,7 +249,7 @@ export class BaseAgent {
   async *#attempt(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent, boolean> {
     const wanted = this.#session.output;
     let streamed = "";
-    for await (const event of runAgent(this.#config, session, { signal })) {
+    for await (const event of this.#loop(session, signal)) {
       if (event.type === "text") streamed += event.text;
       if (event.type === "retract" || event.type === "tool_end") streamed = "";
       // An answer that came through `task_complete` has not been streamed.
@@ -273,7 +301,9 @@ export class BaseAgent {
     session.wait =
       wait.type === "approval"
         ? { type: "approval", id: wait.call.id, tool: wait.tool.id, args: wait.call.args }
-        : wait;
+        : wait.type === "paused"
+          ? { type: "paused", calls: pausedCalls(session).map(({ key, label, until }) => ({ key, label, until })) }
+          : wait;
     return { type: "waiting", wait: structuredClone(session.wait) };
   }
 }

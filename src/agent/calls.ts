@@ -24,11 +24,12 @@ import {
 } from "./history.ts";
 import { type LiveEvent, LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
+import { keepPause, pausedCalls, resumeKeyOf } from "./paused.ts";
 import { type Judgement, judge } from "./permission.ts";
 import { keepPictures } from "./pictures.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
-import { isPrivate, sourcesOf, turnedPrivateInStep } from "./sources.ts";
+import { distinct, isPrivate, type Source, sourcesOf, turnedPrivateInStep } from "./sources.ts";
 import { SignInNeeded, type Tool, type ToolResult } from "./tool.ts";
 import { findTool, type ToolConfig } from "./toolkit.ts";
 
@@ -41,7 +42,10 @@ export interface Asked extends Pick<Judgement, "tool" | "mayLeak"> {
 
 export type CallWait =
   /** `later` holds the step's other calls that will ask. */
-  ({ type: "approval"; later: Asked[] } & Asked) | { type: "sign-in"; server: string; shared: boolean };
+  | ({ type: "approval"; later: Asked[] } & Asked)
+  | { type: "sign-in"; server: string; shared: boolean }
+  /** `pausedCalls` lists them. */
+  | { type: "paused" };
 
 export type CallEvent =
   | LiveEvent
@@ -64,13 +68,19 @@ const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, 
 
 const CHOOSE_AGAIN = "Call one of your tools by its exact name, or say that you cannot do this.";
 
+/** A check that is always due would keep its turn from ending. */
+const LEAST_CHECK_MS = 100;
+const PAUSED: CallWait = { type: "paused" };
+
 const notRun = (why: string): string => `This call was not run: ${why}`;
 
-/** Gives each pending call of the open step its result, exit tools last. Returns early when one needs a person. */
+/** Gives each pending call of the open step its result, exit tools last. Returns early when one has to wait. */
 export async function* runCalls(agent: ToolConfig, session: Session, signals: RunSignals): Calls {
   for (let step = openStep(session.history); step; step = openStep(session.history)) {
-    const pending = pendingCalls(step);
+    const paused = pausedCalls(session);
+    const pending = pendingCalls(step).filter(({ id }) => !paused.some(({ callId }) => callId === id));
     const [call, ...later] = [...pending.filter((one) => !isExitCall(one)), ...pending.filter(isExitCall)];
+    if (paused.length && !(call && mayJoinPaused(session, step, call))) return PAUSED;
     if (!call) break;
     const denial = denialOf(step, call);
     if (denial) {
@@ -91,6 +101,21 @@ export async function* runCalls(agent: ToolConfig, session: Session, signals: Ru
     }
   }
   return undefined;
+}
+
+/** Calls run in order, so only another call of the same tool starts beside paused ones. */
+const mayJoinPaused = (session: Session, step: Step, call: Call): boolean =>
+  !denialOf(step, call) &&
+  pausedCalls(session).every(
+    ({ callId, alone }) => !alone && step.reply.calls.find(({ id }) => id === callId)?.name === call.name,
+  );
+
+/** Why a tool that `pauses` may not start, if it may not. */
+async function limitOnPauses(session: Session): Promise<string | undefined> {
+  if ((session.state.wakings ?? 0) >= LIMITS.wakings)
+    return `this task has waited ${LIMITS.wakings} times, which is the limit. Answer now with what you have.`;
+  if (((await session.countPausedNearby?.()) ?? 0) < LIMITS.pausedThreads) return undefined;
+  return `${LIMITS.pausedThreads} tasks are waiting in this channel, which is the limit. Say that one must be stopped first.`;
 }
 
 /** Runs one call if it may run, and with a read-only one also the read-only calls right after it. */
@@ -139,6 +164,8 @@ async function* runCall(
     return yield* endWith("failed", notRun(mask(explain(error), agent.secrets)));
   }
   const { verdict } = first;
+  // A task has one wait at a time, and a denial would abandon the paused calls too.
+  if (verdict !== "run" && pausedCalls(session).length) return PAUSED;
   if (verdict === "ask") {
     const ahead = await Promise.all(later.slice(0, LIMITS.callsPerCard - 1).map(lookAhead));
     return { type: "approval", ...first, later: ahead.flatMap((one) => (one?.verdict === "ask" ? one : [])) };
@@ -152,10 +179,13 @@ async function* runCall(
     return yield* endUnrun(session, step, results, verdict.note);
   }
 
+  const overLimit = tool.pauses && (await limitOnPauses(session));
+  if (overLimit) return yield* endWith("failed", notRun(overLimit));
+
   const batch = [first];
   for (const next of tool.readOnly ? later.slice(0, LIMITS.callsAtOnce - 1) : []) {
     const read = await lookAhead(next);
-    if (!read?.tool.readOnly || read.verdict !== "run") break;
+    if (!read?.tool.readOnly || read.verdict !== "run" || isPaused(session, next)) break;
     batch.push(read);
   }
   return yield* runTogether(agent, session, signals, batch);
@@ -189,6 +219,7 @@ async function* runTogether(
       tool: tool.id,
       readOnly: tool.readOnly,
       ...(granted && { granted }),
+      ...(tool.pauses && { pauses: true }),
     });
   }
   for (const { call } of batch) yield { type: "tool_start", id: call.id, name: call.name, args: call.args };
@@ -211,7 +242,10 @@ async function* runTogether(
   const errors: unknown[] = [];
   for (const running of runs) {
     const run = yield* events.during(running);
-    if ("result" in run) {
+    const pauses = "result" in run && run.result.pause !== undefined;
+    if (pauses) {
+      storePause(session, run.call, run.result);
+    } else if ("result" in run) {
       yield appendResult(agent, session, run, run.result, run.ms);
     } else if (run.error instanceof SignInNeeded) {
       session.append({ kind: "unsent", callId: run.call.id });
@@ -221,14 +255,49 @@ async function* runTogether(
       yield* events.during(Promise.all(runs));
       continue;
     }
-    // A write's result is saved at once, or a crash would turn it into an unknown outcome.
-    await (writes ? session.save() : session.saveSoon());
+    // A write's result is saved at once, or a crash would turn it into an unknown outcome. So is a pause.
+    await (writes || pauses ? session.save() : session.saveSoon());
   }
   if (errors.length) throw errors[0];
-  return wait;
+  // A call that needs a sign-in is tried again once the paused ones have ended.
+  return wait && pausedCalls(session).length ? PAUSED : wait;
 }
 
-function appendResult(agent: ToolConfig, session: Session, ready: Ready, result: ToolResult, ms: number): CallEvent {
+const isPaused = (session: Session, { id }: Call): boolean => pausedCalls(session).some(({ callId }) => callId === id);
+
+export function storePause(session: Session, { id: callId }: Call, { pause, sources = [] }: ToolResult): void {
+  if (!pause) return;
+  const at = Date.now();
+  const last = pausedCalls(session).find((paused) => paused.callId === callId);
+  const { key = resumeKeyOf(session, callId), since = at, answers } = last ?? {};
+  // Only the marks are kept, since no text is.
+  const learned = distinct(
+    [...(last?.sources ?? []), ...sources].flatMap((source): Source[] => [
+      ...(source.private ? [{ private: source.private }] : []),
+      ...(source.outside ? [{ outside: source.outside }] : []),
+    ]),
+  );
+  const checkAt = pause.checkAt === undefined ? undefined : Math.max(pause.checkAt, at + LEAST_CHECK_MS);
+  keepPause(session, {
+    ...pause,
+    until: pause.until ?? last?.until,
+    checkAt,
+    callId,
+    key,
+    since,
+    at,
+    answers,
+    sources: learned,
+  });
+}
+
+export function appendResult(
+  agent: ToolConfig,
+  session: Session,
+  ready: Ready,
+  result: ToolResult,
+  ms: number,
+): CallEvent {
   const { call, tool } = ready;
   const { outcome, text, sources = [], files = [], pictures = [], leadChars } = result;
   const images = agent.vision ? keepPictures(session, [...pictures, ...files]) : [];
@@ -253,7 +322,10 @@ const wasDecidedBeforePrivate = ({ after }: Step, call: Call): boolean =>
 const denialOf = (step: Step, call: Call): Person | undefined =>
   decisionsOn(step, call).find(({ approved }) => !approved)?.by;
 
-const isInterruptedWrite = (step: Step, call: Call): boolean => startOf(step, call)?.readOnly === false;
+function isInterruptedWrite(step: Step, call: Call): boolean {
+  const started = startOf(step, call);
+  return started?.readOnly === false && !started.pauses;
+}
 
 function timesInterrupted(step: Step, call: Call): number {
   const times = (kind: Entry["kind"]): number =>

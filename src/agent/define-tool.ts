@@ -8,6 +8,7 @@ import { unlessAborted } from "../lib/time.ts";
 import type { Aliases } from "../lib/when.ts";
 import { Deadline } from "./deadline.ts";
 import type { JsonObject } from "./model.ts";
+import type { Waking } from "./paused.ts";
 import type { Policy } from "./rules.ts";
 import { describeIssues, type Parser, parserOf } from "./schema.ts";
 import type { Scope } from "./scope.ts";
@@ -23,7 +24,17 @@ type Arguments<Schema> = Schema extends StandardSchemaV1
 /** The options that become members of the `Tool` as they are. */
 type Marks = Pick<
   Tool,
-  "outward" | "trusted" | "asksIfTainted" | "alwaysAsks" | "group" | "rareArguments" | "policyFor" | "isOffered" | "pin"
+  | "pauses"
+  | "cancel"
+  | "outward"
+  | "trusted"
+  | "asksIfTainted"
+  | "alwaysAsks"
+  | "group"
+  | "rareArguments"
+  | "policyFor"
+  | "isOffered"
+  | "pin"
 >;
 
 interface ToolOptions<Schema> extends Marks {
@@ -45,6 +56,8 @@ interface ToolOptions<Schema> extends Marks {
   aliasesOf?(args: Arguments<Schema>, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** Gives text, a JSON value or a `toolResult`. What it throws reaches the model as a failed result. */
   run(args: Arguments<Schema>, context: ToolContext): unknown;
+  /** For a call that has paused. It gives what `run` does. See `Tool.wake`. */
+  wake?(args: Arguments<Schema>, context: ToolContext, waking: Waking): unknown;
 }
 
 const isAbsentOr = (value: unknown, fits: boolean): boolean => value === undefined || fits;
@@ -83,6 +96,9 @@ const CHECKS: Record<keyof ToolOptions<object>, OptionCheck> = {
   aliasesOf: HOOK,
   isOffered: HOOK,
   pin: HOOK,
+  pauses: FLAG,
+  wake: HOOK,
+  cancel: HOOK,
 };
 
 /** A registered symbol, since a plug-in may have its own copy of this package. */
@@ -96,7 +112,7 @@ export const toolResult = (result: Pick<ToolResult, "text"> & Partial<ToolResult
 /** Defines a tool, for `new Agent({ tools })`, `startBot({ tools })`, a plug-in or a file in `tools/`. */
 export function tool<const Schema extends object = { type: "object" }>(options: ToolOptions<Schema>): Tool {
   checkOptions({ ...options });
-  const { name, parameters, readOnly = false, timeoutSeconds, preview, aliasesOf, run, ...rest } = options;
+  const { name, parameters, readOnly = false, timeoutSeconds, preview, aliasesOf, run, wake, ...rest } = options;
   const parser = parserFor(name, parameters ?? { type: "object", properties: {} });
 
   async function parse(args: JsonObject): Promise<Arguments<Schema>> {
@@ -121,6 +137,15 @@ export function tool<const Schema extends object = { type: "object" }>(options: 
     aliasesOf: aliasesOf && (async (args, scope, wanted) => aliasesOf(await parse(args), scope, wanted)),
     run: (args, context) =>
       runInTime(async (timed) => run.call(options, await parse(args), timed), context, readOnly, timeoutSeconds),
+    wake:
+      wake &&
+      ((args, context, waking) =>
+        runInTime(
+          async (timed) => wake.call(options, await parse(args), timed, waking),
+          context,
+          readOnly,
+          timeoutSeconds,
+        )),
   };
 }
 
@@ -187,6 +212,10 @@ async function runInTime(
     progress(text) {
       deadline.extend();
       context.progress(String(text));
+    },
+    pause(pause) {
+      const result = context.pause(pause);
+      return { ...result, ...toolResult(result) };
     },
     elicit: (request) => context.elicit(request).finally(deadline.pause()),
   };

@@ -7,8 +7,10 @@ import { unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
 import { claimOf, FileUse } from "./file-use.ts";
 import type { ElicitationAnswer } from "./form.ts";
+import { type Entry, openStep } from "./history.ts";
 import type { LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
+import { checkPause, resumeKeyOf } from "./paused.ts";
 import { judge } from "./permission.ts";
 import { marksOf, ruleFor } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
@@ -28,6 +30,8 @@ interface CallOptions {
   signal: AbortSignal;
   /** Without it, progress is dropped and questions are cancelled. */
   events?: Pick<LiveEvents, "push">;
+  /** Given when a paused call is woken. */
+  resumeKey?: string;
 }
 
 /** A call whose tool has been found. */
@@ -47,7 +51,7 @@ function refuse(message: string, remedy: string): never {
 export async function execute(
   agent: ToolConfig,
   session: Session,
-  { signal, events }: CallOptions,
+  { signal, events, resumeKey }: CallOptions,
   { call, tool }: Ready,
   /** The tools whose calls this one is inside. */
   callers: string[] = [],
@@ -70,6 +74,12 @@ export async function execute(
     signal,
     vision: agent.vision,
     callId: call.id,
+    resumeKey: callers.length ? "" : (resumeKey ?? resumeKeyOf(session, call.id)),
+    pause(pause) {
+      if (callers.length)
+        refuse(`${tool.name} takes a long time, so it cannot run here.`, `Call ${tool.name} directly.`);
+      return { outcome: "ok", text: "(paused)", pause: checkPause(pause) };
+    },
     async callTool(name, args) {
       if (begun.length >= LIMITS.innerCalls) refuse(`The limit is ${LIMITS.innerCalls} tool calls.`, "Make fewer.");
       const inner = { signal: AbortSignal.any([signal, ended.signal]) };
@@ -119,7 +129,18 @@ export async function execute(
   if (!tool.trusted || result.tainted) marks.push({ outside: true });
   if (result.private || marksOf(agent.rules, tool, call.args).private) marks.push({ private: true });
   const sources = distinct([...(result.sources ?? []), ...files.sources, ...learned, ...marks]);
-  return withoutSecretFiles({ ...result, text: mask(result.text, agent.secrets), sources }, agent.secrets);
+  const pause = result.pause && { ...result.pause, label: mask(result.pause.label, agent.secrets) };
+  return withoutSecretFiles(
+    { ...result, text: mask(result.text, agent.secrets), sources, ...(pause && { pause }) },
+    agent.secrets,
+  );
+}
+
+/** A paused call may make the same check for weeks. Only the first, and each that ends differently, is recorded. */
+function repeatsCheck({ state, history }: Session, record: Extract<Entry, { kind: "inner" }>): boolean {
+  if (!state.paused?.some(({ callId }) => callId === record.callId)) return false;
+  const last = openStep(history)?.after.findLast((entry) => entry.kind === "inner" && entry.callId === record.callId);
+  return JSON.stringify({ ...last, ms: 0 }) === JSON.stringify({ ...record, ms: 0 });
 }
 
 /** A call that a tool makes. Nobody can be asked in the middle of one, and a crash may repeat it. */
@@ -160,7 +181,8 @@ async function callInside(
   } finally {
     const ms = Math.round(performance.now() - from);
     const sources = result?.sources?.map(({ line: _, ...source }) => source);
-    session.append({ ...entry, outcome: result?.outcome ?? "failed", ms, sources, ...(granted && { granted }) });
+    const record = { ...entry, outcome: result?.outcome ?? "failed", ms, sources, ...(granted && { granted }) };
+    if (!repeatsCheck(session, record)) session.append(record);
     // The caller gets the result only once the call and its sources are on record.
     await session.save();
   }

@@ -14,7 +14,9 @@ import { holdEntry, isTainted } from "./sources.ts";
 export type Wait =
   | { type: "question"; question: string; options: string[] }
   | { type: "approval"; id: string; tool: string; args: JsonObject }
-  | { type: "limit" };
+  | { type: "limit" }
+  /** Calls that have paused. `key` is each one's `resumeKey`. */
+  | { type: "paused"; calls: { key: string; label: string; until?: number }[] };
 
 /** All that a session holds beside its entries. */
 interface Header {
@@ -44,6 +46,7 @@ const wait = z.discriminatedUnion("type", [
   z.object({ type: z.literal("question"), question: text, options: z.array(text) }),
   z.object({ type: z.literal("approval"), id: text, tool: text, args }),
   z.object({ type: z.literal("limit") }),
+  z.object({ type: z.literal("paused"), calls: z.array(z.object({ key: text, label: text })) }),
 ]);
 
 /** What the loop relies on. Other fields pass as they are. */

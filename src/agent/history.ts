@@ -160,8 +160,8 @@ export type Entry =
   /** Tells people, and not the model. `model` is one that takes over as a fallback. */
   | { kind: "warning"; text: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
-  /** Saved before the call runs. `granted`: the task's starter had chosen **Allow in this thread**. */
-  | { kind: "started"; callId: string; tool: string; readOnly: boolean; granted?: true }
+  /** Saved before the call runs. `granted`: the task's starter had chosen **Allow in this thread**. `pauses` is the tool's mark. */
+  | { kind: "started"; callId: string; tool: string; readOnly: boolean; granted?: true; pauses?: true }
   /** Takes back `started`: the call was refused or cancelled before it ran. */
   | { kind: "unsent"; callId: string }
   /** Closes the step before it. `said` is what people were told in place of a reply. */

@@ -39,7 +39,7 @@ interface Tally {
   reread: boolean;
 }
 
-/** The tallies of each step's calls. A write or a result that the task has not had before starts all counts anew. */
+/** The tallies of each step's calls. A write, a wait or a result that the task has not had before starts all counts anew. */
 function talliesOf(steps: Step[], setAside: ReadonlySet<Entry>): Tally[][] {
   const counted = new Map<string, Tally>();
   const resultsOf = new Map<string, Set<string>>();
@@ -50,7 +50,8 @@ function talliesOf(steps: Step[], setAside: ReadonlySet<Entry>): Tally[][] {
       const key = keyOf(call);
       const known = resultsOf.get(key) ?? new Set();
       const gave = contentOf(result);
-      if (!known.has(gave) && (known.size || wrote(step, call, result))) counted.clear();
+      const waited = result.outcome === "ok" && startOf(step, call)?.pauses && result.unchanged;
+      if (waited || (!known.has(gave) && (known.size || wrote(step, call, result)))) counted.clear();
       resultsOf.set(key, known.add(gave));
 
       const last = counted.get(key);

@@ -1,6 +1,7 @@
 import type { Exit } from "./exits.ts";
 import type { FileSources } from "./file-use.ts";
 import type { Entry } from "./history.ts";
+import type { Paused } from "./paused.ts";
 import type { Gate } from "./permission.ts";
 import type { Scope } from "./scope.ts";
 import type { Held, Source } from "./sources.ts";
@@ -27,6 +28,10 @@ export interface SessionState {
   refusedPictures?: string[];
   /** By server: the process that holds this conversation's state. See `Tool.instance`. */
   instances?: Record<string, string>;
+  /** The calls of the open step that have paused, and have no result yet. */
+  paused?: Paused[];
+  /** How often the task has gone on after a pause since its last request. */
+  wakings?: number;
 }
 
 /** One conversation, as the loop reads and writes it. The bot keeps it in its database, and `Agent` in memory. */
@@ -41,6 +46,8 @@ export interface Session {
   readonly files?: FileSources;
   /** Whether all that is said here is private, as in a private channel. By default false. */
   isPlacePrivate?(): Promise<boolean>;
+  /** How many other conversations of this channel have paused calls. By default none. */
+  countPausedNearby?(): Promise<number>;
   /** Takes the sources of a text in the prompt, so that removing one of them reaches this conversation. */
   indexPrompt?(sources: readonly Source[]): void;
   append(...entries: Entry[]): void;

@@ -1,6 +1,7 @@
 // Where a text comes from: who wrote it, and whether everyone may see it. What a conversation holds, and so whether an
 // outward call asks and whether a grant applies, follows from these records alone.
 import type { Entry, MessageEntry, Quote } from "./history.ts";
+import { trackPauses } from "./paused.ts";
 import type { Session, SessionState } from "./session.ts";
 
 export interface Source {
@@ -108,7 +109,12 @@ export function holdInPrompt(session: Session, sources: readonly Source[]): void
 }
 
 /** Every session passes each entry that it appends through here. */
-export function holdEntry(state: Holder, entry: Entry, thread?: string): void {
+export function holdEntry(
+  state: Holder & Pick<SessionState, "paused" | "wakings">,
+  entry: Entry,
+  thread?: string,
+): void {
+  trackPauses(state, entry);
   if (entry.kind === "reply") state.clock = (state.clock ?? 0) + 1;
   hold(state, sourcesOf(entry), thread);
 }

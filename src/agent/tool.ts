@@ -5,6 +5,7 @@ import type { Conversation } from "./conversation.ts";
 import type { FileAccess } from "./file-use.ts";
 import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import type { JsonObject, ToolDefinition } from "./model.ts";
+import type { Pause, Waking } from "./paused.ts";
 import type { Policy } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Source, Sourced } from "./sources.ts";
@@ -16,6 +17,10 @@ export interface ToolContext extends Scope {
   vision?: boolean;
   /** The same each time that this call is tried. */
   callId: string;
+  /** Names this call for `host.resume`, on every replica and across restarts. Empty where a call cannot pause. */
+  resumeKey: string;
+  /** Return this to end the turn, and give the call its result later. Throws in a call that another tool makes. */
+  pause(pause: Pause): ToolResult;
   /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
   callTool(name: string, args: JsonObject): Promise<ToolResult>;
   /** Rejects unless the rules let this call of the tool with this id run unasked. For a tool that does another's work. */
@@ -50,6 +55,8 @@ export interface ToolResult {
   unchanged?: boolean;
   /** The model is shown only this much of the text at first, and can read on. */
   leadChars?: number;
+  /** Set by `context.pause`: the call has no result yet. */
+  pause?: Pause;
   /** For a model with vision alone, such as a document's scanned pages. */
   pictures?: { type: string; data: Uint8Array }[];
   /** For the people in the thread. Pictures also reach a model with vision. */
@@ -105,6 +112,12 @@ export interface Tool extends ToolDefinition {
   preview?(args: JsonObject, scope: Scope): Promise<string | undefined>;
   /** A rejection other than `SignInNeeded` becomes a failed result. */
   run(args: JsonObject, context: ToolContext): Promise<ToolResult>;
+  /** `run` only sets up a pause, so after a crash it runs again, with the same `resumeKey`. The limits on waits apply. */
+  pauses?: boolean;
+  /** Gives a paused call its result or, at a check, pauses it again. A crash may repeat it. */
+  wake?(args: JsonObject, context: ToolContext, waking: Waking): Promise<ToolResult>;
+  /** Tells the tool that a paused call has ended with no result of its own, as at a stop. A crash may skip it. */
+  cancel?(state: unknown, scope: Scope, signal: AbortSignal): Promise<void>;
 }
 
 /** Thrown by `Tool.run` when the call was refused before it ran, for want of a sign-in. */

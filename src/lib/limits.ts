@@ -59,6 +59,13 @@ export const LIMITS = {
   /** How long a plug-in's `aroundTool` or `aroundModel` may take before, between and after its calls of `next`. */
   wrapperMs: 30 * SECOND,
   wrapperTries: 10,
+  /** The threads of one channel or DM whose calls are paused, and how often a task may wake before a person speaks again. */
+  pausedThreads: 100,
+  wakings: 50,
+  waitMs: 30 * DAY,
+  pauseStateChars: 10_000,
+  askedPeople: 25,
+  askedOptions: 25,
   formMs: 15 * MINUTE,
   deliveryMs: 7 * DAY,
   seenMs: 7 * DAY,

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { DAY, HOUR, MINUTE, SECOND } from "./limits.ts";
 
 /** Lets timers and sockets be served. After an I/O callback, one `setImmediate` would come before them. */
 export const letOthersRun = (): Promise<void> => setImmediate().then(() => setImmediate());
@@ -64,3 +65,16 @@ export function localTime(at: number, zone = "UTC"): string {
 
 /** The UTC date, as YYYY-MM-DD. */
 export const dayOf = (at: number): string => new Date(at).toISOString().slice(0, 10);
+
+const UNITS = { day: DAY, hour: HOUR, minute: MINUTE, second: SECOND };
+
+/** In its two largest units, such as "1 hour 30 minutes". */
+export function spelledDuration(ms: number): string {
+  let left = Math.max(SECOND, Math.round(ms / SECOND) * SECOND);
+  const parts = Object.entries(UNITS).flatMap(([unit, length]) => {
+    const count = Math.floor(left / length);
+    left %= length;
+    return count ? `${count} ${unit}${count > 1 ? "s" : ""}` : [];
+  });
+  return parts.slice(0, 2).join(" ");
+}

@@ -1,5 +1,6 @@
 // The built-in plug-ins that every bot has. To remove one, delete its folder and its line.
 // A plug-in's name here is also the key of agent.json that holds its options, if it takes any.
+export { default as askPeople } from "./ask-people/index.ts";
 export { default as connections } from "./connections/index.ts";
 export { default as console } from "./console/index.ts";
 export { default as disk } from "./disk/index.ts";
@@ -9,5 +10,6 @@ export { default as playbooks } from "./playbooks/index.ts";
 export { default as schedules } from "./schedules/index.ts";
 export { default as shareFile } from "./share-file/index.ts";
 export { default as traces } from "./traces/index.ts";
+export { default as wait } from "./wait/index.ts";
 export { default as watches } from "./watches/index.ts";
 export { default as webhooks } from "./webhooks/index.ts";

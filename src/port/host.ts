@@ -1,4 +1,5 @@
 // What the bot gives a plug-in. A built-in plug-in gets exactly this too.
+import type { Resumed } from "../agent/paused.ts";
 import type { Person, Place, Scope } from "../agent/scope.ts";
 import type { FileContent } from "../lib/formats/content.ts";
 import type { Log } from "../lib/log.ts";
@@ -58,6 +59,9 @@ export interface Host<Options = unknown> {
   recentTasks(source: string, limit: number): Promise<TriggeredTask[]>;
   /** What became of the trigger that a source sent to a thread at a time. */
   progressOf(trigger: { source: string; thread: string; at: number }): Promise<TriggerProgress>;
+
+  /** Gives a paused call its result. It may come before the pause is stored. Only the first for a key counts. */
+  resume(key: string, result: string | Resumed): Promise<void>;
 
   /** When the store was last restored from a backup, or 0. What was due before then may have been done, with no record. */
   restoredAt(): Promise<number>;

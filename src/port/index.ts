@@ -1,6 +1,7 @@
 // The plug-in port. Built-in plug-ins import the bot through this file alone, and the package exports all of it.
 export { tool, toolResult } from "../agent/define-tool.ts";
 export type { JsonObject } from "../agent/model.ts";
+export type { GivenAnswer, Pause, Resumed, Waking } from "../agent/paused.ts";
 export { channelKey, humanIn, isListed, type Person, type Place, requirePerson, type Scope } from "../agent/scope.ts";
 export { type Source, type Sourced, UNKNOWN_AUTHOR } from "../agent/sources.ts";
 export type { Tool, ToolContext, Toolkit, ToolResult } from "../agent/tool.ts";

@@ -1,11 +1,13 @@
 // Everything that a turn writes beside its thread's own row, as plain data, and how the store applies it.
 import type { Entry } from "../agent/history.ts";
+import type { Resumed } from "../agent/paused.ts";
 import type { Place } from "../agent/scope.ts";
 import { addPart, type BlobPart, removeBlob } from "./blobs.ts";
 import { type Attachments, addAttachments } from "./file-sources.ts";
 import { appendEntries, type NewEntry, replaceEntry } from "./history.ts";
 import { clearInbox, removeInput, replaceInput, type Unread } from "./inbox.ts";
 import * as outbox from "./outbox.ts";
+import { addResume } from "./resumes.ts";
 import type { Db } from "./schema.ts";
 import type { Sender } from "./seen.ts";
 import type { Content, Posted } from "./shapes/message.ts";
@@ -37,6 +39,8 @@ type OrderedChange =
   /** Has no effect if the wait has an answer already. */
   | { type: "settle-wait"; id: string; answer: Answer }
   | { type: "remove-wait"; id: string }
+  /** Gives a paused call its result, in whichever thread that is. */
+  | { type: "resume"; key: string; result: Resumed }
   /** `attempt` is stored only for a message that has no row yet. */
   | { type: "put-message"; marker: string; content: Content; attempt?: outbox.Attempt }
   | { type: "add-draft" | "discard-draft" | "mark-failed" | "forget-message"; marker: string }
@@ -100,6 +104,8 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return settleWait(trx, change.id, change.answer);
     case "remove-wait":
       return removeWait(trx, change.id);
+    case "resume":
+      return addResume(trx, change.key, change.result);
     case "put-message":
       return outbox.putMessage(trx, thread, change.marker, change.content, change.attempt);
     case "add-draft":

@@ -13,7 +13,8 @@ export type Unread = Input & { id: number };
 /** A full inbox in one query would hold up the process. */
 const PAGE = 16;
 
-const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
+const kindOf = (input: Input): string =>
+  input.kind !== "message" || input.request ? input.kind : input.answers ? "answer" : "context";
 
 export const authorOf = (input: Input): Person | undefined =>
   input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;
@@ -27,6 +28,7 @@ const columnsOf = (input: Input): Omit<Insertable<Tables["inbox"]>, "thread"> =>
 
 function sourcesOf(input: Input): Source[] {
   if (input.kind === "message") return [...sourcesIn(input.message, input.message.files), ...(input.sources ?? [])];
+  if (input.kind === "resume") return input.result.sources ?? [];
   if (input.kind === "edit") return sourcesIn(input, input.files);
   if (input.kind !== "trigger") return [];
   return [...(input.quoted ? [fromOrigin(input.quoted)] : []), ...(input.sources ?? [])];

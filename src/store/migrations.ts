@@ -150,10 +150,7 @@ export const MIGRATIONS: Migration[] = [
 
     "alter table tasks add column parent text",
     "create index tasks_parent on tasks (parent) where parent is not null",
-    "alter table waits add column resume_key text",
-    "create unique index waits_resume_key on waits (resume_key) where resume_key is not null",
-    `create table resumes (key text primary key, ${OF_THREAD}, at bigint not null, data text not null)`,
-    "create index resumes_thread on resumes (thread)",
+    "create index threads_waiting on threads (platform, channel) where status = 'waiting'",
 
     "create index collections_channel on collections (channel, collection, key) where channel is not null",
     "create index collections_owner on collections (owner) where owner is not null",

@@ -19,7 +19,6 @@ const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T>; since: number
   tasks: { key: ["id"], bulk: "id", since: 2 },
   blobs: { key: ["thread", "id", "start"], bulk: "data", since: 2 },
   waits: { key: ["id"], bulk: "data", since: 1 },
-  resumes: { key: ["key"], bulk: "data", since: 3 },
   outbox: { key: ["id"], bulk: "content", since: 1 },
   usage: { key: ["day", "channel", "person", "agent", "model"], bulk: "person", since: 2 },
   usage_totals: { key: ["dimension", "day", "key"], bulk: "key", since: 2 },

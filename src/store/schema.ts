@@ -150,11 +150,7 @@ export interface Tables {
     at: number;
     data: Json;
     answer: Json | null;
-    /** Names a paused call. */
-    resume_key: string | null;
   };
-  /** The results of paused calls, by resume key. A result may be stored before its wait is. */
-  resumes: { key: string; thread: string; at: number; data: Json };
   /** One row per message of the bot, holding how that message should look. */
   outbox: {
     id: Generated<number>;

@@ -49,7 +49,7 @@ export async function progressOf(
     return (await lost.where("at", ">=", since).executeTakeFirst()) ? "failed" : "over";
   }
   const wait = state.status === "waiting" ? await getWait(db, state.wait) : undefined;
-  if (!wait || wait.answer) return "working";
+  if (!wait || wait.answer || wait.kind === "paused") return "working";
   if (wait.kind === "retry") return "failed";
   return wait.kind === "limit" ? "over" : "waiting";
 }

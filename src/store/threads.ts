@@ -205,7 +205,7 @@ export async function reviveOverslept(db: Db, after: number): Promise<void> {
   const hasWork = sql<SqlBool>`(status <> 'waiting' or clearing_status = 1
     or exists (select 1 from inbox where thread = threads.id and kind <> 'context')
     or exists (select 1 from outbox where thread = threads.id and state = 'pending')
-    or exists (select 1 from waits where thread = threads.id and answer is not null))`;
+    or exists (select 1 from waits where thread = threads.id and (answer is not null or kind = 'paused' and at > ${after})))`;
   await db.updateTable("threads").set({ due_at: Date.now() }).where("due_at", ">", after).where(hasWork).execute();
 }
 

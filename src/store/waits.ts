@@ -1,4 +1,5 @@
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
+import type { Place } from "../agent/scope.ts";
 import { type Db, parse, parseOptional, type Tables } from "./schema.ts";
 import type { Posted } from "./shapes/message.ts";
 import type { Answer, Wait } from "./shapes/wait.ts";
@@ -40,6 +41,20 @@ export async function waitsFor(db: Db, person: string, limit: number): Promise<S
     .limit(limit)
     .execute();
   return rows.map(fromRow);
+}
+
+/** How many threads of a channel, beside this one, have paused calls. */
+export async function countPaused(db: Db, { platform, channel }: Place, beside: string): Promise<number> {
+  const { count } = await db
+    .selectFrom("threads")
+    .select(db.fn.countAll<number>().as("count"))
+    .where("status", "=", sql.lit("waiting"))
+    .where("platform", "=", platform)
+    .where("channel", "=", channel)
+    .where("id", "<>", beside)
+    .where(sql<boolean>`exists (select 1 from waits where thread = threads.id and kind = 'paused')`)
+    .executeTakeFirstOrThrow();
+  return count;
 }
 
 export async function updateWait(db: Db, { id, thread: _thread, answer: _answer, ...wait }: StoredWait): Promise<void> {

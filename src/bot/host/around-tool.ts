@@ -59,7 +59,7 @@ const wrapRun =
       if (!tool.readOnly) write ??= run(args, context);
       const result = await (write ?? run(args, { ...context, signal }));
       results.push(result);
-      return { ...result, sources: undefined };
+      return { ...result, sources: undefined, ...(result.pause && { pause: structuredClone(result.pause) }) };
     }
 
     const call = { tool: tool.id, args: structuredClone(args) };
@@ -75,6 +75,11 @@ const wrapRun =
       if (!(error instanceof PluginError)) throw error;
       return { outcome: "failed", text: error.message };
     });
+
+    // A wrapper sees a paused call again with its result. It cannot end the pause, since the work has begun.
+    const paused = results.find(({ pause }) => pause);
+    if (paused) return paused;
+    delete result.pause;
 
     for (const mark of ["private", "tainted"] as const) if (results.some((one) => one[mark])) result[mark] = true;
     // A wrapper cannot drop a source. Lines that it may have moved no longer say where a copy is.

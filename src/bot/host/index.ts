@@ -1,10 +1,12 @@
 // The bot's side of the plug-in port.
 
 import { z } from "zod";
+import { threadOfKey } from "../../agent/paused.ts";
 import type { Place } from "../../agent/scope.ts";
 import { deploymentOf } from "../../config/plugin-options.ts";
 import type { Settings } from "../../config/settings.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { mask } from "../../lib/text.ts";
 import type { Admin } from "../../port/admin.ts";
@@ -16,6 +18,7 @@ import type { Servers } from "../../port/servers.ts";
 import { openCollection } from "../../store/collections.ts";
 import { RESTORED_AT, storedCursors } from "../../store/cursors.ts";
 import { scopeAt } from "../../store/place.ts";
+import { addResume } from "../../store/resumes.ts";
 import type { Db } from "../../store/schema.ts";
 import { sourcesSchema } from "../../store/sources.ts";
 import { progressOf } from "../../store/tasks.ts";
@@ -63,6 +66,13 @@ const triggerSchema = z.strictObject({
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
   timezone: z.string().optional(),
   perMinute: z.number().optional(),
+});
+const resumedSchema = z.strictObject({
+  text: z.string().max(LIMITS.toolResultBytes),
+  outcome: z.enum(["ok", "failed", "unknown"]).optional(),
+  sources: sourcesSchema.optional(),
+  private: z.boolean().optional(),
+  unchanged: z.boolean().optional(),
 });
 const noticeSchema = z.object({ id, place: placeSchema, text: id });
 
@@ -127,6 +137,17 @@ export function createHosts({
         refuse(`There is no agent named ${trigger.agent}.`, "Add it to `agents` in agent.json.");
       }
       return startTask(db, wake, trigger);
+    },
+    async resume(key, given) {
+      const thread =
+        threadOfKey(key) ?? refuse(`${JSON.stringify(key)} is no resume key.`, "Give a call's `context.resumeKey`.");
+      const result = typeof given === "string" ? { text: given } : given;
+      const { error } = resumedSchema.safeParse(result);
+      if (error)
+        refuse(`resume(key, result) got a wrong value:\n${z.prettifyError(error)}`, "Give text, or { text, outcome }.");
+      const masked = { ...result, text: mask(result.text, settings.secrets) || "(no output)" };
+      await db.transaction().execute((trx) => addResume(trx, key, masked));
+      wake(thread, {});
     },
     async notify(id, place, text, { tags, from, askedIn } = {}) {
       const platform = check("notify(id, place, text)", noticeSchema, { id, place, text });

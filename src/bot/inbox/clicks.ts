@@ -3,6 +3,7 @@
 import { literal } from "../../lib/text.ts";
 import type { Access } from "../../port/host.ts";
 import { type Click, type Inbox, STOP } from "../../port/platform.ts";
+import { addInput } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { taskIn } from "../../store/shapes/thread.ts";
 import type { Answer } from "../../store/shapes/wait.ts";
@@ -66,7 +67,8 @@ export function clickHandlers(deps: Dependencies): Pick<Inbox, "click" | "openFo
   async function pressCard(click: Click): Promise<string | undefined> {
     const open = await loadOpenWait(click);
     if (typeof open === "string") return open;
-    const { answer, note } = await kindOf(open.wait).press(open.wait, open.choice, click.person, open.authority);
+    const { answer, input, note } = await kindOf(open.wait).press(open.wait, open.choice, click.person, open.authority);
+    if (input) await submit(db, wake, open.thread, (trx) => addInput(trx, open.thread.id, input));
     return answer ? settle(open, answer) : note;
   }
 

@@ -25,6 +25,7 @@ import { refusalOf } from "../access.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
 import { queuePost } from "../reply/compose.ts";
+import { answeredBy, asksIn } from "./answers.ts";
 import { EarlyReplies } from "./early-replies.ts";
 import { type Wake, wordOf } from "./input.ts";
 import { judgeLoad, trimContext } from "./rates.ts";
@@ -93,11 +94,12 @@ export class Messages {
     if (!calledByPerson && (!thread || cameBefore)) return;
 
     const question = thread && (await this.#loadOpenQuestion(thread));
+    const answers = thread && answeredBy(message, thread, { admitted: !refusal, mention: arrival.mention });
     const followsUp = !calledByPerson && thread !== undefined && (await this.#followsUp(thread, message, question));
     // A request is for the bot to act on. Any other message in its thread is context.
-    const request = !refusal && (calledByPerson || followsUp);
+    const request = !refusal && !answers && (calledByPerson || followsUp);
     const command = request ? await this.#commandIn(message, thread, question) : undefined;
-    const input = command ?? { kind: "message", message: shortened(message), request, admitted: !refusal };
+    const input = command ?? { kind: "message", message: shortened(message), request, admitted: !refusal, answers };
     const unreadBefore = arrival.opensThread || place.thread === place.channel ? undefined : message.id;
     const participants = request ? [message.author.id] : [];
     const target = thread ?? { id: addressOf(place), place, createdAt: message.at, unreadBefore, participants };
@@ -156,6 +158,8 @@ export class Messages {
   async #followsUp(thread: StoredThread, message: Message, question: QuestionWait | undefined): Promise<boolean> {
     const { db, settings } = this.#deps;
     if (message.tagsOther) return false;
+    // While people are being asked, those who were not may talk among themselves.
+    if (asksIn(thread).length) return isStop(wordOf(message));
     if (question || (mayBeStop(wordOf(message)) && (await isBusy(db, thread)))) return true;
     const followUps = settings.channels[thread.place.channel]?.followUps ?? settings.followUps;
     return (

@@ -66,6 +66,13 @@ export class Posts {
     this.#deps.outbox.stageEdit(marker, { text: `${shown}\n\n${format(this.#deps.platform, footer)}`, notify });
   }
 
+  /** Stages an edit that gives the last message of a post a new text and buttons, if the text differs. */
+  rewrite(posted: Posted, post: TextPost): string {
+    const last = compose(this.#deps.platform, post).at(-1);
+    if (last && last.text !== posted.shown) this.#deps.outbox.stageEdit(posted.marker, last);
+    return last?.text ?? posted.shown;
+  }
+
   /** Commits posts and one change by themselves, since the task may be in the middle of a step. */
   async sayNow(posts: TextPost[], change: Change): Promise<void> {
     const { platform, lease, outbox } = this.#deps;

@@ -25,10 +25,15 @@ export class Status {
   readonly #inherited: boolean;
   #shown?: Promise<unknown>;
 
-  constructor({ reply, stalledTurns }: Pick<StoredThread, "reply" | "stalledTurns">, deps: Dependencies) {
+  constructor(
+    { reply, stalledTurns, session }: Pick<StoredThread, "reply" | "stalledTurns" | "session">,
+    deps: Dependencies,
+  ) {
     this.#record = reply;
     this.#deps = deps;
-    this.#inherited = stalledTurns > 1 || deps.task.state.status !== "idle";
+    // A paused task shows none, so that its checks cost no request to the platform.
+    const isPaused = deps.task.state.status === "waiting" && session.agent.paused !== undefined;
+    this.#inherited = stalledTurns > 1 || (deps.task.state.status !== "idle" && !isPaused);
   }
 
   /** Deferred, so that it does not delay the model request. */

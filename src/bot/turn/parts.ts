@@ -17,6 +17,7 @@ import { Posts } from "../reply/posts.ts";
 import { Reply } from "../reply/reply.ts";
 import { Status } from "../reply/status.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
+import { cancelPausedCalls } from "../waits/paused-calls.ts";
 import { Waits } from "../waits/waits.ts";
 import { TurnInbox } from "./inbox.ts";
 import { ThreadLease } from "./lease.ts";
@@ -99,6 +100,33 @@ export function createParts(
   const reply = new Reply(row.reply, { thread, task, session, posts, outbox, platform, drafts, settings });
   const status = new Status(row, { thread, task, lease, work, platform });
   const reader = new Reader({ thread, task, session, inbox, work, posts, platform, agents, plugins, settings });
-  const waits = new Waits({ thread, task, session, inbox, work, lease, posts, reply, db });
-  return { ...deps, thread, signals, lease, work, task, inbox, session, outbox, posts, reply, status, reader, waits };
+  const waits = new Waits({
+    thread,
+    task,
+    session,
+    inbox,
+    work,
+    lease,
+    posts,
+    reply,
+    db,
+    cancelPausedCalls: () => cancelPausedCalls(parts),
+  });
+  const parts: TurnParts = {
+    ...deps,
+    thread,
+    signals,
+    lease,
+    work,
+    task,
+    inbox,
+    session,
+    outbox,
+    posts,
+    reply,
+    status,
+    reader,
+    waits,
+  };
+  return parts;
 }

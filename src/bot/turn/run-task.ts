@@ -1,6 +1,6 @@
 // Begins a task, and runs the agent loop for it: each of the loop's events goes to the part that acts on it.
 import { interrupt } from "../../agent/calls.ts";
-import { type Ending, runAgent } from "../../agent/loop.ts";
+import { type AgentConfig, type Ending, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { mask } from "../../lib/text.ts";
@@ -31,12 +31,10 @@ export function beginTask(inputs: Unread[], { thread, task, session, settings }:
   return inputs.filter(({ kind }) => kind === "message");
 }
 
-/** Runs the agent until the task ends, has to wait, or is cancelled. Everything is committed when it resolves. */
-export async function runTask(parts: TurnParts, resumed: boolean, readNewMessages: () => Promise<void>): Promise<void> {
-  const { thread, task, session, work, reply, waits, status, signals, plugins } = parts;
-  const { current } = task;
-  if (!current) return;
-  const agent = agentForTask(
+export function agentOfTurn(parts: TurnParts): AgentConfig {
+  const { thread, task, session, work } = parts;
+  const current = session.authority.task;
+  return agentForTask(
     {
       place: thread.place,
       agent: current.agent,
@@ -48,6 +46,14 @@ export async function runTask(parts: TurnParts, resumed: boolean, readNewMessage
     },
     parts,
   );
+}
+
+/** Runs the agent until the task ends, has to wait, or is cancelled. Everything is committed when it resolves. */
+export async function runTask(parts: TurnParts, resumed: boolean, readNewMessages: () => Promise<void>): Promise<void> {
+  const { thread, task, session, work, reply, waits, status, signals, plugins } = parts;
+  const { current } = task;
+  if (!current) return;
+  const agent = agentOfTurn(parts);
   const run = { task: current.id, scope: session.scope, model: agent.modelId, provider: agent.provider, resumed };
   const endRun = announceRun(plugins, run, thread.log);
   const { stepSignal: signal, callSignal } = signals;
@@ -80,7 +86,7 @@ export async function runTask(parts: TurnParts, resumed: boolean, readNewMessage
   }
 }
 
-function recordCall({ tool, ms }: { tool: Tool; ms: number }, outcome: string, parts: TurnParts): void {
+export function recordCall({ tool, ms }: { tool: Tool; ms: number }, outcome: string, parts: TurnParts): void {
   if (tool.instance?.()) parts.session.pinTo(parts.replica);
   parts.metrics.toolCall(serverOf(tool), outcome, ms);
   parts.thread.log.debug({ tool: tool.id, outcome, ms }, "A tool was called");

@@ -23,6 +23,7 @@ import { readHistory, readStoredText } from "../../store/history.ts";
 import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Grant, SessionRecord } from "../../store/shapes/thread.ts";
+import { countPaused } from "../../store/waits.ts";
 import { identityAt } from "../agents.ts";
 import { abridge } from "../reply/compose.ts";
 import { approvalGate } from "../waits/approval.ts";
@@ -101,6 +102,11 @@ export class ThreadSession implements Session {
       (info) => info.private,
       () => true,
     );
+  }
+
+  countPausedNearby(): Promise<number> {
+    const { db, thread } = this.#deps;
+    return countPaused(db, thread.place, thread.id);
   }
 
   /** What decides who may approve the current task's calls, and answer its other waits. */

@@ -3,6 +3,7 @@
 // The parts only stage their changes. `work.commit()` stores them together, and staged messages are delivered after it.
 import { interrupt } from "../../agent/calls.ts";
 import { named, stoppedBy } from "../../agent/history.ts";
+import { pausedCalls } from "../../agent/paused.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { earliest } from "../../lib/time.ts";
@@ -11,6 +12,7 @@ import { peek, type Unread } from "../../store/inbox.ts";
 import type { Halt } from "../../store/shapes/input.ts";
 import type { StoredThread } from "../../store/threads.ts";
 import { isHalt, isRevision, isWork } from "../inbox/input.ts";
+import { concernsPause, movePaused } from "../waits/paused-calls.ts";
 import { giveUp } from "./give-up.ts";
 import type { TurnParts } from "./parts.ts";
 import { NOT_FETCHED } from "./reader.ts";
@@ -45,7 +47,7 @@ export class Turn {
     session.unpinUnlessAt(replica);
     if (this.#claim.stalledTurns > 1 && this.#claim.stalledTurns <= LIMITS.attempts)
       await removeOrphanBlobs(db, thread.id);
-    if (task.state.status === "working") await waits.closeForms();
+    if (task.state.status === "working" || pausedCalls(session).length) await waits.closeForms();
     if (this.#claim.stalledTurns > LIMITS.attempts) await giveUp(this.#claim.stalledTurns, this.#parts);
 
     for (let moved = true; moved && !this.signals.leaving; ) {
@@ -54,6 +56,8 @@ export class Turn {
       const halt = inputs.find(isHalt);
       if (halt) await this.#halt(halt, inputs);
       else if (task.state.status === "working") await this.#runTask({ resumed: true });
+      else if (pausedCalls(session).length) moved = await this.#movePaused(inputs);
+      else if (inputs.some(concernsPause)) await this.#drop(inputs.filter(concernsPause));
       else if (task.state.status === "waiting") moved = await this.#resume(inputs);
       else if (inputs.some(isWork)) await this.#begin(inputs);
       else moved = false;
@@ -105,6 +109,17 @@ export class Turn {
     const moved = await waits.resume(inputs, (messages) => reader.read(messages, this.signals.stopSignal));
     if (moved) await work.commit();
     return moved;
+  }
+
+  async #movePaused(inputs: Unread[]): Promise<boolean> {
+    const moved = await movePaused(inputs, this.#parts);
+    await this.#parts.work.commit();
+    return moved;
+  }
+
+  #drop(inputs: Unread[]): Promise<void> {
+    for (const { id } of inputs) this.#parts.inbox.take(id);
+    return this.#parts.work.commit();
   }
 
   /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */

@@ -2,12 +2,13 @@ import type { Answer, Wait } from "../../store/shapes/wait.ts";
 import { approval } from "./approval.ts";
 import { form } from "./form.ts";
 import type { WaitKind } from "./kind.ts";
-import { limit, retry } from "./pause.ts";
+import { paused } from "./paused-card.ts";
 import { question } from "./question.ts";
 import { restored } from "./restored.ts";
 import { signIn } from "./sign-in.ts";
+import { limit, retry } from "./stalled.ts";
 
-const KINDS = { question, approval, "sign-in": signIn, form, limit, retry, restored } satisfies Record<
+const KINDS = { question, approval, "sign-in": signIn, form, paused, limit, retry, restored } satisfies Record<
   Wait["kind"],
   unknown
 >;

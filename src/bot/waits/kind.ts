@@ -7,6 +7,7 @@ import { isListed } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/tool.ts";
 import type { Access } from "../../port/host.ts";
 import type { Button, FormEntries, Platform } from "../../port/platform.ts";
+import type { Input } from "../../store/shapes/input.ts";
 import type { Task } from "../../store/shapes/thread.ts";
 import type { ThreadSession } from "../turn/session.ts";
 
@@ -49,6 +50,8 @@ export interface Card<Wait> {
 /** The result of a person's press, form or message. `note` is sent to that person. */
 interface Response<Answer> {
   answer?: Answer;
+  /** For the thread's inbox. The card stays open. */
+  input?: Input;
   note?: string;
 }
 

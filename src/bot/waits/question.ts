@@ -8,13 +8,18 @@ import type { Card, WaitKind } from "./kind.ts";
 
 const LABEL_FITS = 60;
 
-export function questionCard(text: string, options: string[]): Card<QuestionWait> {
-  // A button's label is short, so long options are spelled out and numbered.
+/** A button's label is short, so long options are numbered, and spelled out in `list`. */
+export function labelOptions(options: string[]): { labels: string[]; list?: string } {
   const long = options.some((option) => option.length > LABEL_FITS);
   const labels = options.map((option, n) => (long ? `${n + 1}. ${option}` : option));
+  return { labels, list: long ? labels.join("\n") : undefined };
+}
+
+export function questionCard(text: string, options: string[]): Card<QuestionWait> {
+  const { labels, list } = labelOptions(options);
   return {
     wait: { kind: "question", options },
-    text: [closeFences(text), ...(long ? [labels.join("\n")] : [])].join("\n\n"),
+    text: [closeFences(text), ...(list ? [list] : [])].join("\n\n"),
     choices: labels.map((label, n) => ({ choice: String(n), label })),
   };
 }

@@ -5,15 +5,18 @@ import { interrupt } from "../../agent/calls.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
 import { type MessageEntry, named, openStep, wasRestored } from "../../agent/history.ts";
 import type { Wait as AgentWait } from "../../agent/loop.ts";
+import { pausedCalls } from "../../agent/paused.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
 import { randomId } from "../../lib/ids.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, oneLine, shownName } from "../../lib/text.ts";
+import { earliest } from "../../lib/time.ts";
+import { type Button, STOP } from "../../port/platform.ts";
 import type { Change } from "../../store/changes.ts";
 import type { Unread } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
-import type { Answer, FormAnswer, Wait } from "../../store/shapes/wait.ts";
+import type { Answer, FormAnswer, PausedWait, Wait } from "../../store/shapes/wait.ts";
 import { readRequest } from "../../store/tasks.ts";
 import { getWait, type StoredWait, waitsOf } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
@@ -31,9 +34,10 @@ import { approvalCard } from "./approval-card.ts";
 import { formCard, toElicitationAnswer } from "./form.ts";
 import { kindOf, waitAction } from "./index.ts";
 import type { Card, Resolution } from "./kind.ts";
-import { errorCard, limitCard } from "./pause.ts";
+import { pausedCards } from "./paused-card.ts";
 import { questionCard } from "./question.ts";
 import { signInCard } from "./sign-in.ts";
+import { errorCard, limitCard } from "./stalled.ts";
 
 const LABEL_CHARS = 75;
 
@@ -46,9 +50,11 @@ interface Dependencies {
   inbox: Pick<TurnInbox, "take">;
   work: Pick<UnitOfWork, "stage" | "commit">;
   lease: Pick<ThreadLease, "commit">;
-  posts: Pick<Posts, "say" | "upload" | "amend" | "sayPrivately">;
+  posts: Pick<Posts, "say" | "upload" | "amend" | "rewrite" | "sayPrivately">;
   reply: Pick<Reply, "report">;
   db: Db;
+  /** Call it before paused calls are abandoned. Their tools are told after the next commit. */
+  cancelPausedCalls(): void;
 }
 
 export class Waits {
@@ -65,23 +71,28 @@ export class Waits {
     this.#deps = deps;
   }
 
-  /** For the platform's status indicator. After an error nobody has been asked anything. */
+  /** For the platform's status indicator. After an error, or while calls are paused, nobody need act. */
   get status(): "waiting" | "idle" {
-    return this.#task.state.status === "waiting" && this.#open?.kind !== "retry" ? "waiting" : "idle";
+    const asksNobody = this.#open?.kind === "retry" || pausedCalls(this.#session).length > 0;
+    return this.#task.state.status === "waiting" && !asksNobody ? "waiting" : "idle";
   }
 
   /** When the open wait needs a turn, though nobody has answered. */
   get dueAt(): number | undefined {
-    return this.#open?.kind === "approval" ? (this.#open.reminder?.at ?? this.#open.lapsesAt) : undefined;
+    if (this.#open?.kind === "approval") return this.#open.reminder?.at ?? this.#open.lapsesAt;
+    return earliest(
+      ...pausedCalls(this.#session).flatMap(({ until, checkAt, ask }) => [until, checkAt, ask?.remindAt]),
+    );
   }
 
   /** Stages the card, and makes the task wait for its answer. */
   async hold(reason: Reason): Promise<void> {
+    if (reason.type === "paused") return this.showPaused();
     this.#open = this.#post(await this.#buildCard(reason));
     this.#task.hold(this.#open.id, reason.type);
   }
 
-  async #buildCard(reason: Reason): Promise<Card<Wait>> {
+  async #buildCard(reason: Exclude<Reason, { type: "paused" }>): Promise<Card<Wait>> {
     switch (reason.type) {
       case "question":
         return questionCard(reason.question, reason.options);
@@ -94,6 +105,34 @@ export class Waits {
       case "error":
         return errorCard(reason.message);
     }
+  }
+
+  /** Posts, edits and closes cards until they show the paused calls. The task waits while there is one. */
+  async showPaused(): Promise<void> {
+    const open = await this.#loadPausedCards();
+    const cards = pausedCards(this.#session, open.find(({ lines }) => lines)?.lines);
+    const isFor = (card: Card<PausedWait>, wait: PausedWait): boolean => card.wait.ask?.key === wait.ask?.key;
+    for (const wait of open)
+      if (!cards.some((card) => isFor(card, wait))) this.#close(wait, wait.ask ? "Closed" : "Done");
+    const [first] = cards.map((card) => {
+      const wait = open.find((one) => isFor(card, one));
+      return wait ? this.#rewrite(wait, card) : this.#post(card);
+    });
+    const { state } = this.#task;
+    if (!first) this.#task.resume();
+    else if (state.status !== "waiting" || state.wait !== first.id) this.#task.hold(first.id, "paused");
+  }
+
+  async #loadPausedCards(): Promise<(StoredWait & PausedWait)[]> {
+    if (this.#task.state.status !== "waiting") return [];
+    return (await waitsOf(this.#deps.db, this.#deps.thread.id)).filter((wait) => wait.kind === "paused");
+  }
+
+  #rewrite(wait: StoredWait & PausedWait, card: Card<PausedWait>): StoredWait {
+    const post = { text: card.text, notify: card.notify, buttons: buttonsOf(wait.id, card) };
+    const shown = this.#deps.posts.rewrite(wait, post);
+    if (shown !== wait.shown) this.#deps.work.stage({ type: "update-wait", wait: { ...wait, ...card.wait, shown } });
+    return wait;
   }
 
   /** The entry that started an unattended task. It is read from the store, since a summary may have replaced it. */
@@ -130,10 +169,18 @@ export class Waits {
     return true;
   }
 
-  /** Closes the open card without an answer. */
+  /** Closes the open cards without an answer. */
   async cancel(footer: string, by?: Person): Promise<void> {
     const wait = await this.#loadOpen();
-    if (wait) this.#close(wait, footer, by);
+    for (const one of wait?.kind === "paused" ? await this.#loadPausedCards() : wait ? [wait] : [])
+      this.#close(one, footer, by);
+    if (pausedCalls(this.#session).length) this.#deps.cancelPausedCalls();
+  }
+
+  /** Ends the task, since its starter has lost access. */
+  async refuse(): Promise<void> {
+    await this.cancel(REFUSED.footer);
+    this.#endTask(REFUSED.ends);
   }
 
   /** Asks a running tool's question, and holds the turn until it is answered. */
@@ -174,14 +221,11 @@ export class Waits {
 
   #post(card: Card<Wait>): StoredWait {
     const id = randomId();
-    const buttons = card.choices.map(({ choice, label, ...look }) => ({
-      action: waitAction(id, choice),
-      label: clip(oneLine(label), LABEL_CHARS) || "…",
-      ...look,
-    }));
+    const buttons = buttonsOf(id, card);
     this.#deps.reply.report();
     if (card.file) this.#deps.posts.upload(card.file);
-    const away = card.notify?.length || this.#deps.thread.place.direct ? [] : this.#task.takePeopleToNotify();
+    const needsStarter = !card.notify?.length && card.wait.kind !== "paused";
+    const away = !needsStarter || this.#deps.thread.place.direct ? [] : this.#task.takePeopleToNotify();
     const text = [...away.map(tagOf), card.text].join("\n\n");
     const posted = this.#deps.posts.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
     const wait = { ...card.wait, ...posted, named: card.names && [named(card.names)] };
@@ -212,20 +256,24 @@ export class Waits {
       return this.#task.drop();
     }
     if (answer.by) this.#task.markActive(answer.by.id);
-    const refused = answer.by !== undefined && !(await this.#starterIsAdmitted(answer.by));
+    const refused = answer.by !== undefined && !(await this.starterIsAdmitted(answer.by));
     const isStale = answer.type === "lapse" && wasRestored(openStep(this.#session.history));
     const { footer, ends } = refused ? REFUSED : isStale ? STALE : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);
     if (!ends) return wait.kind === "restored" && !wait.begun ? this.#task.drop() : this.#task.resume();
+    this.#endTask(ends);
+  }
+
+  #endTask(ends: Required<Resolution>["ends"]): void {
     interrupt(this.#session, ends.why, { said: `(${ends.why})` });
     this.#deps.reply.report(`The task has ended: ${ends.why}`);
     this.#task.end(ends.outcome);
   }
 
   /** Days may have passed since the task began. The person who answered was checked when they pressed or wrote. */
-  async #starterIsAdmitted(answerer: Person): Promise<boolean> {
+  async starterIsAdmitted(answerer?: Person): Promise<boolean> {
     const { task, access, place, platform } = this.#session.authority;
-    if (!task.starter || task.starter.id === answerer.id) return true;
+    if (!task.starter || task.starter.id === answerer?.id) return true;
     return !refusalOf(access, (await platform?.person?.(place, task.starter.id)) ?? task.starter, place);
   }
 
@@ -237,12 +285,20 @@ export class Waits {
   }
 }
 
+/** **Stop** is the same button as on a draft. */
+const buttonsOf = (wait: string, { choices }: Card<Wait>): Button[] =>
+  choices.map(({ choice, label, ...look }) => ({
+    action: choice === STOP ? STOP : waitAction(wait, choice),
+    label: clip(oneLine(label), LABEL_CHARS) || "…",
+    ...look,
+  }));
+
 const STALE: Resolution = {
   footer: "Closed after a restore",
   ends: { outcome: "lapsed", why: "I was restored from a backup, and cannot know whether this was approved and ran." },
 };
 
-const REFUSED: Resolution = {
+const REFUSED: Required<Resolution> = {
   footer: "Closed",
   ends: {
     outcome: "refused",

@@ -86,7 +86,8 @@ async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   if (!task && !queued.length) return false;
   const [wait] = await waitsOf(db, id);
   // Such a card has lost its buttons if it was answered since, so it can stay open.
-  const staysOpen = state.status === "waiting" && wait && !wait.answer && !queued.length;
+  // A paused call is different: it would go on by itself, though it may have done so since.
+  const staysOpen = state.status === "waiting" && wait && !wait.answer && wait.kind !== "paused" && !queued.length;
   const entries = !task ? [] : staysOpen ? [NOTICE] : [...closeStep(await readHistory(db, id, session.from)), NOTICE];
   const from = await nextSeq(db, id);
   const owner = task && { task: task.id, person: ownerIdOf(task) };
@@ -98,7 +99,7 @@ async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   if (staysOpen && wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
 
   const columns = {
-    session: JSON.stringify({ ...session, agent: { ...session.agent, prompt: undefined } }),
+    session: JSON.stringify({ ...session, agent: { ...session.agent, prompt: undefined, paused: undefined } }),
     reply: JSON.stringify({ ...reply, from: from + entries.length }),
     ...(!staysOpen && (await addCard(db, thread, queued))),
   };

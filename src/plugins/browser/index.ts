@@ -77,6 +77,8 @@ async function checkStart(host: Host, server: LaunchedServer, folder: string): P
     ...scope,
     signal,
     callId: "doctor",
+    resumeKey: "",
+    pause: ({ label }) => ({ outcome: "failed", text: label }),
     callTool: () => Promise.reject(),
     assertAllowed() {},
     sources: async () => [],

@@ -1,6 +1,7 @@
 // What a row of `inbox` holds. Stored as JSON, so a change needs a migration.
 
 import type { Origin } from "../../agent/history.ts";
+import type { Resumed } from "../../agent/paused.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Source } from "../../agent/sources.ts";
 import type { Attachment, Message } from "../../port/platform.ts";
@@ -15,6 +16,9 @@ export type MessageInput = {
   request: boolean;
   admitted: boolean;
   sources?: Source[];
+  /** The resume keys of the paused calls whose question it answers. With `pressed`, its text is an option. */
+  answers?: string[];
+  pressed?: true;
 };
 export type TriggerInput = {
   kind: "trigger";
@@ -55,7 +59,11 @@ export type Revision =
   | { kind: "cut"; taken: Taken; by?: undefined }
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
-export type Input = MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };
+/** For paused calls: the result of one, or a press of **Check now**. */
+type PausedInput = { kind: "resume"; key: string; result: Resumed; by?: undefined } | { kind: "check"; by: Person };
+
+export type Input =
+  PausedInput | MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };
 
 /** The platform's id for the chat message that an input holds. */
 export const messageIdOf = (input: Input): string | undefined =>

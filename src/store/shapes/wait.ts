@@ -6,10 +6,18 @@ import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
 import type { FormEntries } from "../../port/platform.ts";
 
-export type Wait = QuestionWait | ApprovalWait | SignInWait | FormWait | PauseWait | RestoredWait;
+export type Wait = QuestionWait | ApprovalWait | SignInWait | FormWait | PausedWait | PauseWait | RestoredWait;
 
 /** `set-aside` can answer any kind of wait: a newer request has replaced the task. */
-export type Answer = (QuestionAnswer | ApprovalAnswer | SignInAnswer | FormAnswer | PauseAnswer | SetAside) & {
+export type Answer = (
+  | QuestionAnswer
+  | ApprovalAnswer
+  | SignInAnswer
+  | FormAnswer
+  | PausedAnswer
+  | PauseAnswer
+  | SetAside
+) & {
   by?: Person;
 };
 type SetAside = { type: "set-aside" };
@@ -64,6 +72,18 @@ export type FormAnswer =
   | { type: "accept"; content?: Record<string, FormValue>; label?: string; by: Person }
   /** Without `by`, the time ran out or the call ended. */
   | { type: "decline" | "cancel"; by?: Person };
+
+/** A card for paused calls, which are themselves in `SessionState.paused`. It has either field. */
+export interface PausedWait {
+  kind: "paused";
+  /** A line for each call, by its resume key. */
+  lines?: { key: string; shown: string }[];
+  /** One call's question to people. */
+  ask?: { key: string; people?: string[]; options: string[] };
+}
+
+/** No press settles such a card. */
+export type PausedAnswer = never;
 
 export interface PauseWait {
   kind: "limit" | "retry";

@@ -1,0 +1,130 @@
+// Gives a paused call its result, or has its tool look again. None of this asks the model.
+import { setTimeout as sleep } from "node:timers/promises";
+import { explain } from "../lib/errors.ts";
+import { LIMITS, MINUTE } from "../lib/limits.ts";
+import { earliest } from "../lib/time.ts";
+import { abandonCalls, appendResult, type CallEvent, storePause } from "./calls.ts";
+import { execute, type RunSignals } from "./execute.ts";
+import { isRequest, openStep, startOf } from "./history.ts";
+import { LiveEvents } from "./live-events.ts";
+import { answersTo, dueWaking, type Paused, pausedCalls, type Resumed, type Waking } from "./paused.ts";
+import type { Scope } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { SignInNeeded, type Tool, type ToolResult } from "./tool.ts";
+import { findTool, type ToolConfig } from "./toolkit.ts";
+
+export type Cause = Waking["why"] | Resumed;
+
+const MAY_GO_ON = "What the call began may still take effect, so check before you repeat it.";
+
+const ENDINGS: Record<Exclude<Waking["why"], "check">, string> = {
+  until: "The time ran out before this call got its result.",
+  request: "A new message came before this call got its result.",
+  answered: "Everyone has answered.",
+};
+
+export async function* wakeCall(
+  agent: ToolConfig,
+  session: Session,
+  { signal, callSignal = signal }: RunSignals,
+  paused: Paused,
+  cause: Cause,
+): AsyncGenerator<CallEvent> {
+  const step = openStep(session.history);
+  const call = step?.reply.calls.find(({ id }) => id === paused.callId);
+  const started = step && call && startOf(step, call);
+  if (!call || !started) throw new Error("A paused call is missing from the open step.");
+  const failure = (why: string): ToolResult =>
+    started.readOnly || started.pauses
+      ? { outcome: "failed", text: why }
+      : { outcome: "unknown", text: `${why} ${MAY_GO_ON}` };
+
+  const found = await findTool({ ...agent, wrapTool: undefined }, session, call.name, signal);
+  // After a reload the tool may be gone or denied. Its call needs a result all the same.
+  const tool: Tool = found ?? {
+    ...{
+      id: started.tool,
+      name: call.name,
+      description: "",
+      parameters: {},
+      readOnly: started.readOnly,
+      policy: "deny",
+    },
+    run: async () => failure(`${call.name} is no longer available here.`),
+  };
+
+  const run: Tool["run"] = async (args, context) => {
+    let result: ToolResult;
+    if (typeof cause === "object") result = { outcome: "ok", ...cause };
+    else if (!found) result = await tool.run(args, context);
+    else {
+      const waking = { why: cause, state: paused.state, answers: answersTo(paused, session) };
+      const woken = await tool.wake?.(args, context, waking).catch((error: unknown) => {
+        context.signal.throwIfAborted();
+        return failure(error instanceof SignInNeeded ? error.message : explain(error));
+      });
+      if (woken && !woken.pause) result = woken;
+      else if (cause === "check") return woken ?? { outcome: "ok", text: "", pause: { ...paused, checkAt: undefined } };
+      else {
+        await cancelCall(tool, paused, session.scope).catch(() => {});
+        result = failure(ENDINGS[cause]);
+      }
+    }
+    // The plug-ins' wrappers may redact or log results, so they see this one too.
+    const final = { ...result, sources: [...(paused.sources ?? []), ...(result.sources ?? [])] };
+    const given: Tool = { ...tool, run: async () => final };
+    return (agent.wrapTool?.(given) ?? given).run(args, context);
+  };
+
+  const events = new LiveEvents();
+  const options = { signal: callSignal, events, resumeKey: paused.key };
+  const result = yield* events.during(execute(agent, session, options, { call, tool: { ...tool, run } }));
+  if (result.pause) return storePause(session, call, result);
+  yield appendResult(agent, session, { call, tool }, result, Math.max(0, Date.now() - paused.since));
+  // The step's later calls were chosen before that message, which may say not to make them.
+  if (!pausedCalls(session).length && step.after.some(isRequest)) abandonCalls(session, "a new message came first.");
+}
+
+async function cancelCall(tool: Tool | undefined, { state }: Paused, scope: Scope): Promise<void> {
+  await tool?.cancel?.(state, scope, AbortSignal.timeout(LIMITS.commandMs));
+}
+
+/**
+ * Call it before the paused calls are abandoned. The function that it returns tells their tools, and resolves with
+ * their errors.
+ */
+export function prepareCancel(agent: ToolConfig, session: Session): () => Promise<unknown[]> {
+  const { scope, state, history } = session;
+  const [paused, calls = []] = [pausedCalls(session), openStep(history)?.reply.calls];
+  // The task will have ended by then, and the session's own scope with it.
+  const ended: Session = Object.create(session, {
+    scope: { value: scope },
+    state: { value: state },
+    readText: { value: async () => undefined },
+  });
+  async function cancel(one: Paused): Promise<void> {
+    const name = calls.find(({ id }) => id === one.callId)?.name ?? "";
+    await cancelCall(await findTool(agent, ended, name, AbortSignal.timeout(MINUTE)), one, scope);
+  }
+  return async () =>
+    (await Promise.allSettled(paused.map(cancel))).flatMap((one) => (one.status === "rejected" ? [one.reason] : []));
+}
+
+/** For a session in memory: sleeps, and wakes the paused calls at their times, for as long as `goesOn` holds for one. */
+export async function* sleepThrough(
+  agent: ToolConfig,
+  session: Session,
+  signal: AbortSignal,
+  goesOn: (paused: Paused) => boolean,
+): AsyncGenerator<CallEvent> {
+  while (pausedCalls(session).some(goesOn)) {
+    const next = earliest(...pausedCalls(session).flatMap(({ until, checkAt }) => [until, checkAt]));
+    if (next === undefined) return;
+    // A timer does not follow the clock, and holds less than 25 days.
+    await sleep(Math.min(Math.max(0, next - Date.now()), MINUTE), undefined, { signal });
+    for (const paused of pausedCalls(session)) {
+      const why = dueWaking(paused);
+      if (why) yield* wakeCall(agent, session, { signal }, paused, why);
+    }
+  }
+}

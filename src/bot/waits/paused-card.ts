@@ -1,0 +1,88 @@
+// What a thread shows of its paused calls. Those that ask people have a card each, and the others share one.
+import { answersTo, type Paused, pausedCalls } from "../../agent/paused.ts";
+import type { Session } from "../../agent/session.ts";
+import { randomId } from "../../lib/ids.ts";
+import { clip, literal } from "../../lib/text.ts";
+import { earliest, localTime } from "../../lib/time.ts";
+import { STOP } from "../../port/platform.ts";
+import type { PausedAnswer, PausedWait } from "../../store/shapes/wait.ts";
+import { closeFences } from "../reply/split.ts";
+import { tagOf } from "../reply/tags.ts";
+import type { Card, Choice, WaitKind } from "./kind.ts";
+import { labelOptions } from "./question.ts";
+
+/** The shared card is edited, so all its labels must fit one message on every platform. */
+const LABEL_CHARS = { one: 300, all: 1000 };
+const MOST_LINES = 12;
+const STOP_CHOICE: Choice = { choice: STOP, label: "Stop" };
+
+/** `earlier` has the lines of the shared card that is open, which keeps those whose calls have ended. */
+export function pausedCards(session: Session, earlier: PausedWait["lines"] = []): Card<PausedWait>[] {
+  const all = pausedCalls(session);
+  const plain = all.filter(({ ask }) => !ask);
+  const asking = all.filter(({ ask }) => ask).map((paused) => askCard(paused, session));
+  return plain.length ? [...asking, sharedCard(plain, earlier, session)] : asking;
+}
+
+const timeFor = ({ scope }: Session, at: number): string => literal(localTime(at, scope.person.timezone));
+
+function sharedCard(open: Paused[], earlier: NonNullable<PausedWait["lines"]>, session: Session): Card<PausedWait> {
+  const byKey = new Map(earlier.map(({ key, shown }) => [key, shown]));
+  const count = new Set([...byKey.keys(), ...open.map(({ key }) => key)]).size;
+  const chars = Math.min(LABEL_CHARS.one, Math.floor(LABEL_CHARS.all / Math.min(count, MOST_LINES)));
+  for (const { key, label } of open) byKey.set(key, clip(literal(label), chars));
+  const lines = [...byKey].map(([key, shown]) => ({ key, shown }));
+
+  const until = earliest(...open.map((paused) => paused.until));
+  const limit =
+    until === undefined ? "" : `${count > 1 ? "The next one ends" : "Until"} ${timeFor(session, until)} at the latest.`;
+  const listed = lines.map(({ key, shown }) => `- ${open.some((one) => one.key === key) ? "⋯" : "✓"} ${shown}`);
+  const more = count > MOST_LINES ? [`- and ${count - MOST_LINES} more`] : [];
+  const subject =
+    count > 1 ? ["Waiting for:", ...listed.slice(0, MOST_LINES), ...more].join("\n") : `Waiting for ${lines[0]?.shown}`;
+  const checks = open.some(({ checkAt }) => checkAt !== undefined);
+  return {
+    wait: { kind: "paused", lines },
+    text: [subject, limit].filter(Boolean).join("\n\n"),
+    choices: [...(checks ? [{ choice: "check", label: "Check now" }] : []), STOP_CHOICE],
+  };
+}
+
+export function askCard(paused: Paused, session: Session): Card<PausedWait> {
+  const { key, label, until, ask: { people, options = [] } = {} } = paused;
+  const answered = new Set(answersTo(paused, session).map(({ by }) => by.id)).size;
+  const { labels, list } = labelOptions(options);
+  const how = options.length ? "Press a button, or reply in this thread" : "Reply in this thread";
+  const count = people ? `${answered} of ${people.length}` : `${answered || "nobody yet"}`;
+  const text = [
+    people?.map(tagOf).join(" "),
+    closeFences(label),
+    list,
+    `${how}${until === undefined ? "" : ` by ${timeFor(session, until)}`}. Answered: ${count}.`,
+  ];
+  return {
+    wait: { kind: "paused", ask: { key, people, options } },
+    text: text.filter(Boolean).join("\n\n"),
+    notify: people,
+    // With a Stop button, someone who only meant to decline would end it for everyone.
+    choices: labels.map((label, n) => ({ choice: String(n), label })),
+  };
+}
+
+/** A press settles nothing. It goes to the inbox, and `paused-calls.ts` acts on it. */
+export const paused: WaitKind<PausedWait, PausedAnswer> = {
+  waitsFor: "something that takes time",
+  objection: ({ ask }, _choice, { id }) =>
+    !ask?.people || ask.people.includes(id) ? undefined : "This question is for the people whom it names.",
+  async press({ ask }, choice, by) {
+    if (!ask) return { input: { kind: "check", by }, note: "I am checking now. The task goes on if the wait is over." };
+    const text = ask.options[Number(choice)];
+    if (!text) return {};
+    const message = { id: randomId(), author: by, at: Date.now(), text, files: [] };
+    return {
+      input: { kind: "message", message, request: false, admitted: true, answers: [ask.key], pressed: true },
+      note: `Your answer: ${literal(clip(text, LABEL_CHARS.one))}`,
+    };
+  },
+  resolve: () => ({ footer: "Done" }),
+};

@@ -1,0 +1,110 @@
+// `wait`: for a time, or until a read-only call gives something new. The bot makes the checks, and no model is asked.
+import { z } from "zod";
+import { idFrom } from "../../lib/ids.ts";
+import { LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
+import { clip } from "../../lib/text.ts";
+import { localTime, spelledDuration } from "../../lib/time.ts";
+import { type Plugin, type ToolContext, type ToolResult, tool, toolResult } from "../../port/index.ts";
+
+/** Each gap between checks is an eighth longer than the last, so a change is seen within an eighth of the time waited. */
+const GAP = { firstMs: 2 * SECOND, growth: 1.125, longestMs: 5 * MINUTE };
+/** Fewer failures in a row than this are taken for a passing fault. */
+const MOST_FAILURES = 3;
+
+const checkSchema = z.object({
+  tool: z.string().describe("A read-only tool"),
+  args: z.record(z.string(), z.unknown()).default({}),
+  until: z.array(z.string()).optional().describe("Texts that end the wait. Without any, a change ends it"),
+});
+type Check = z.output<typeof checkSchema>;
+
+interface State {
+  checks: number;
+  failures: number;
+  /** A digest of the first result. Absent if the first check failed. */
+  first?: string;
+  worked: boolean;
+}
+
+const wantedIn = ({ until = [] }: Check): string[] => until.filter((text) => text.trim());
+
+/** Why a check's result ends the wait, if it does. */
+function reasonIn(check: Check, { outcome, text }: ToolResult, state: State): string | undefined {
+  const wanted = wantedIn(check);
+  const found = wanted.find((one) => text.toLowerCase().includes(one.toLowerCase()));
+  if (outcome !== "ok") {
+    // A check that has never worked may be waiting for just that, as for a site to come up.
+    const lasts = state.failures >= MOST_FAILURES && (state.worked || found);
+    return lasts ? `The check failed ${state.failures} times in a row.` : undefined;
+  }
+  if (wanted.length) return found && `The result now holds ${JSON.stringify(found)}.`;
+  return idFrom(text) === state.first ? undefined : "The result has changed.";
+}
+
+function labelOf(check: Check, { failures }: State): string {
+  const wanted = wantedIn(check).map((text) => `“${clip(text, 40)}”`);
+  const label = `${check.tool} to ${wanted.length ? `say ${wanted.join(" or ")}` : "change"}`;
+  return failures ? `${label} (the last check failed)` : label;
+}
+
+/** The model has no other way to learn how much time has passed. */
+function finish(reason: string, { person }: ToolContext, last?: ToolResult): object {
+  const result = last ? `\nThe last result:\n${last.text}` : "";
+  const text = `${reason} It is now ${localTime(Date.now(), person.timezone)}.${result}`;
+  return toolResult({ text, unchanged: true });
+}
+
+/** Makes one check. The rules of this moment judge it, and a refusal ends the wait. */
+async function look(
+  check: Check,
+  context: ToolContext,
+  given: { last?: State; until?: number; ending?: string },
+): Promise<object> {
+  const { last, until, ending } = given;
+  const result = await context.callTool(check.tool, check.args);
+  const works = result.outcome === "ok";
+  const state: State = {
+    checks: (last?.checks ?? 0) + 1,
+    failures: works ? 0 : (last?.failures ?? 0) + 1,
+    first: last ? last.first : works ? idFrom(result.text) : undefined,
+    worked: works || Boolean(last?.worked),
+  };
+  const reason = reasonIn(check, result, state) ?? ending;
+  if (reason) return finish(reason, context, result);
+  const checkAt = Date.now() + Math.min(GAP.firstMs * GAP.growth ** (state.checks - 1), GAP.longestMs);
+  return context.pause({ label: labelOf(check, state), until, checkAt, state, endsOnRequest: true });
+}
+
+const wait = tool({
+  name: "wait",
+  description:
+    "Wait, then go on with this task. With check, that tool is repeated until it is ready, such as a build that finishes.",
+  parameters: z.object({
+    seconds: z.coerce
+      .number()
+      .positive()
+      .max(LIMITS.waitMs / SECOND)
+      .describe("The longest wait"),
+    check: checkSchema.optional(),
+  }),
+  group: {
+    name: "waiting",
+    summary: "wait for a time or until something is ready; ask several people, or hold a poll",
+  },
+  policy: "allow",
+  trusted: true,
+  pauses: true,
+  run({ seconds, check }, context) {
+    const until = Date.now() + seconds * SECOND;
+    if (check?.tool) return look(check, context, { until });
+    return context.pause({ label: spelledDuration(seconds * SECOND), until, endsOnRequest: true });
+  },
+  wake({ check }, context, { why, state }) {
+    const timeUp = check?.tool ? "The time ran out before the result was as wanted." : "The wait is over.";
+    const ending = why === "request" ? "A new message ended the wait early." : timeUp;
+    if (!check?.tool) return finish(ending, context);
+    return look(check, context, { last: state as State, ending: why === "check" ? undefined : ending });
+  },
+});
+
+export default { name: "wait", tools: [wait] } satisfies Plugin;
