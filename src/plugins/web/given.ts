@@ -46,8 +46,8 @@ async function sendsUrl({ url, ...rest }: JsonObject, address: string): Promise<
   return sent.toLowerCase().includes(bare.toLowerCase()) || containsUrl(sent, address);
 }
 
-/** Whether a person typed the URL, or a page that `fetchTool` (an id) read showed it before any call had sent it out. */
-export async function isGiven(url: unknown, fetchTool: string, conversation: Conversation): Promise<boolean> {
+/** Whether a person typed the URL, or a result of one of `tools` (ids) showed it before any call had sent it out. */
+export async function isGiven(url: unknown, tools: string[], conversation: Conversation): Promise<boolean> {
   const address = normaliseUrl(url);
   if (!address) return false;
   for (const item of conversation) {
@@ -55,7 +55,7 @@ export async function isGiven(url: unknown, fetchTool: string, conversation: Con
   }
   for (const item of conversation) {
     if (item.kind === "call" && (await sendsUrl(item.args, address))) return false;
-    const isPage = item.kind === "result" && item.tool === fetchTool && item.outcome === "ok";
+    const isPage = item.kind === "result" && tools.includes(item.tool) && item.outcome === "ok";
     if (isPage && (await containsUrl(await item.read(), address))) return true;
   }
   return false;

@@ -1,13 +1,16 @@
-// The `web` server: a page, PDF or document as text, with no browser.
+// The `web` server: a page, PDF or document as text, with no browser, and a search of the web.
 import { isIP } from "node:net";
 import { z } from "zod";
 import type { Fence } from "../../lib/addresses.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { allowHosts, asHost } from "../../lib/schemas.ts";
+import { secretsIn } from "../../lib/secrets.ts";
 import { definePlugin, type Host, type Plugin, type ServerEntry, tool, toolResult } from "../../port/index.ts";
 import { isGiven, normaliseUrl } from "./given.ts";
+import { checkSearch, searchTool } from "./search.ts";
+import { readService, type Service } from "./services.ts";
 
-type Options = ServerEntry & { allowHosts: string[] };
+type Options = ServerEntry & { allowHosts: string[]; search?: Service };
 
 function parseUrl(text: string): URL {
   const address = normaliseUrl(text);
@@ -16,6 +19,7 @@ function parseUrl(text: string): URL {
 }
 
 function web({ options }: Host<Options>): Plugin {
+  const { name, search } = options;
   const fence: Fence = { owner: "the web server", allowHosts: options.allowHosts };
   const fetch = tool({
     name: "fetch",
@@ -27,7 +31,7 @@ function web({ options }: Host<Options>): Plugin {
     policy: "ask",
     timeoutSeconds: LIMITS.queuedCallSeconds,
     policyFor: async ({ url }, conversation) =>
-      (await isGiven(url, `${options.name}/fetch`, conversation)) ? "allow" : "ask",
+      (await isGiven(url, [`${name}/fetch`, `${name}/search`], conversation)) ? "allow" : "ask",
     // A blocked IP address fails before anyone is asked. A host name is checked later: a DNS query could carry data out.
     async preview(args) {
       const url = parseUrl(args.url);
@@ -40,13 +44,19 @@ function web({ options }: Host<Options>): Plugin {
       return toolResult(await fetchText(parseUrl(args.url), fence, context));
     },
   });
-  return { name: options.name, tools: [fetch] };
+  if (!search) return { name, tools: [fetch] };
+  return { name, tools: [fetch, searchTool(search)], check: async () => [await checkSearch(name, search)] };
 }
 
 export default definePlugin(
   {
     schema: z.object({ allowHosts }),
-    read: (entry): Options => ({ ...(entry as ServerEntry), allowHosts: entry?.allowHosts?.map(asHost) ?? [] }),
+    read: (entry, context): Options => ({
+      ...(entry as ServerEntry),
+      allowHosts: entry?.allowHosts?.map(asHost) ?? [],
+      search: readService(context),
+    }),
+    secrets: ({ search }) => (search ? [search.key ?? [], secretsIn("url", search.url)].flat() : []),
   },
   web,
 );
