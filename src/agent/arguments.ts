@@ -1,18 +1,21 @@
 // Small models send a list or a number as a string. Arguments are fitted to the tool's schema before the history has
 // them, so that rules, approvers and the tool all see the same call. What cannot be fitted is left for the tool to refuse.
+import { SECOND } from "../lib/limits.ts";
 import { parseJson } from "../lib/text.ts";
+import { unlessAborted } from "../lib/time.ts";
 import { isObject, isParseable, resolveRef } from "./json.ts";
 import type { Call, JsonObject, ToolDefinition } from "./model.ts";
 
+const PIN_MS = 30 * SECOND;
 const MAX_DEPTH = 16;
 /** Bounds the work that a schema's references and alternatives can cause. */
 const MAX_SHAPES = 32;
 
 /** A tool as a reply may call it. The exit tools have no `id`. `pinned` is `Tool.pin` for this task. */
-export type Callable = ToolDefinition & { id?: string; pinned?(args: JsonObject): JsonObject };
+export type Callable = ToolDefinition & { id?: string; pinned?(args: JsonObject): JsonObject | Promise<JsonObject> };
 
 export function fitCall(call: Call, tools: readonly Callable[]): Call {
-  const { parameters: schema, pinned } = tools.find(({ name }) => name === call.name) ?? {};
+  const schema = tools.find(({ name }) => name === call.name)?.parameters;
   if (!schema) return call;
   const known = new Map<unknown, JsonObject[]>();
 
@@ -46,12 +49,18 @@ export function fitCall(call: Call, tools: readonly Callable[]): Call {
     return Object.fromEntries(entries);
   }
 
-  const args = fitProperties(call.args, schema, 0);
+  return { ...call, args: fitProperties(call.args, schema, 0) };
+}
+
+export async function pinCall(call: Call, tools: readonly Callable[], stop: AbortSignal): Promise<Call> {
+  const pinned = tools.find(({ name }) => name === call.name)?.pinned;
+  if (!pinned) return call;
   try {
-    return { ...call, args: pinned?.(args) ?? args };
+    const signal = AbortSignal.any([stop, AbortSignal.timeout(PIN_MS)]);
+    return { ...call, args: (await unlessAborted(signal, Promise.resolve(pinned(call.args)))) ?? call.args };
   } catch {
     // The tool then judges the arguments as they came.
-    return { ...call, args };
+    return call;
   }
 }
 

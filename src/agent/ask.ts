@@ -3,7 +3,7 @@ import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
 import { code } from "../lib/text.ts";
 import { letOthersRun } from "../lib/time.ts";
-import { fitCall } from "./arguments.ts";
+import { fitCall, pinCall } from "./arguments.ts";
 import { compact, tokensIn, tokensOf } from "./compaction.ts";
 import { fillersIn, NO_ANSWER, withoutFiller } from "./filler.ts";
 import { type Entry, isRequest } from "./history.ts";
@@ -230,7 +230,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   if (unseen)
     yield warn(session, `I went on without ${unseen > 1 ? `${unseen} pictures` : "a picture"}. ${refusal?.message}`);
 
-  const calls = reply.calls.map((call) => fitCall(call, callable));
+  const calls = await Promise.all(reply.calls.map((call) => pinCall(fitCall(call, callable), callable, signal)));
   const called = callable.filter(({ name }) => calls.some((call) => call.name === name));
   const toolIds = Object.fromEntries(called.flatMap(({ name, id }) => (id ? [[name, id]] : [])));
   const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };

@@ -101,7 +101,7 @@ export interface Tool extends ToolDefinition {
    * Rewrites arguments whose meaning would drift, such as "in 20 minutes", as soon as the model has written them. The
    * history, rules, approvers and `run` then all see the same call. What it cannot rewrite, it leaves for `run` to refuse.
    */
-  pin?(args: JsonObject, scope: Scope): JsonObject;
+  pin?(args: JsonObject, scope: Scope): JsonObject | Promise<JsonObject>;
   /** Of a built-in server. */
   bundled?: boolean;
   /** Runs on the starter's own sign-in. */
