@@ -111,8 +111,9 @@ export const MIGRATIONS: Migration[] = [
     "alter table threads rename column revision to outside_writes",
     "alter table threads add column status text not null default 'idle'",
     ...["pinned", "private", "clearing_status"].map((column) => `alter table threads add column ${column} ${FLAG}`),
-    ...["request", "erased"].map((column) => `alter table history add column ${column} ${FLAG}`),
+    ...["request", "erased", "indexed"].map((column) => `alter table history add column ${column} ${FLAG}`),
     `alter table outbox add column stoppable ${FLAG}`,
+    ...["from_seq", "to_seq"].map((column) => `alter table outbox add column ${column} bigint`),
     ...["history", "inbox"].flatMap((table) => [
       `alter table ${table} add column message text`,
       `alter table ${table} add column author text`,
@@ -130,6 +131,7 @@ export const MIGRATIONS: Migration[] = [
     "create index threads_heard on threads (platform) where unheard_since is null",
     "create index threads_unheard on threads (platform, created_at, id) where unheard_since is not null",
     "create index history_marks on history (thread, seq) where kind in ('summary', 'reset')",
+    "create index history_unindexed on history (at) where indexed = 0 and (request = 1 or kind in ('reply', 'ended'))",
     "create index history_message on history (message) where message is not null",
     "create index sources_entry on sources (thread, seq)",
     "create index sources_input on sources (input) where input is not null",

@@ -35,14 +35,17 @@ export async function putMessage(
 ): Promise<void> {
   const attempt = JSON.stringify(firstAttempt) ?? null;
   const wanted = { state: "pending" as const, content: JSON.stringify(content), failures: 0, at: Date.now() };
-  await db.executeQuery(upsert(db, { thread, marker, attempt, stoppable: content.stoppable ? 1 : 0, ...wanted }));
+  const [from, to] = content.reports ?? (content.buttons?.length ? [0, 0] : []);
+  // An edit that takes a card's buttons down leaves it a card.
+  const marks = { stoppable: content.stoppable ? 1 : 0, ...(to !== undefined && { from_seq: from, to_seq: to }) };
+  await db.executeQuery(upsert(db, { thread, marker, attempt, ...marks, ...wanted }));
 }
 
 /** Records a draft, so that whoever finishes the task can replace or remove it. */
 export async function addDraft(db: Db, thread: string, marker: string): Promise<void> {
   await db
     .insertInto("outbox")
-    .values({ thread, marker, state: "draft", at: Date.now() })
+    .values({ thread, marker, state: "draft", from_seq: 0, to_seq: 0, at: Date.now() })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }

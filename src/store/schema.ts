@@ -67,6 +67,8 @@ export interface Tables {
     /** Copies of the entry's fields, for queries. */
     request: Flag;
     erased: Flag;
+    /** The text index has looked at it. */
+    indexed: Flag;
   };
   /** One `Source` of an entry (`seq`), an inbox row (`input`), a collection's row (`key`) or a file (`path`). */
   sources: {
@@ -161,6 +163,9 @@ export interface Tables {
     content: Json | null;
     /** A copy of `content.stoppable`, for queries. */
     stoppable: Flag;
+    /** `content.reports`, which outlasts the content. A card or a draft has an empty range, and any other message none. */
+    from_seq: number | null;
+    to_seq: number | null;
     message: string | null;
     /** A post that may have arrived, with its time. */
     attempt: Json | null;

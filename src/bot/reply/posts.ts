@@ -32,7 +32,7 @@ export class Posts {
   }
 
   /** Stages a post, and returns its last message. Its first message replaces the draft with the marker `draft`. */
-  say({ text, ...post }: TextPost, draft?: string): Posted {
+  say({ text, reports, ...post }: TextPost & Pick<Content, "reports">, draft?: string): Posted {
     const { platform, outbox } = this.#deps;
     const heading = this.#takeHeading();
     const body = abridge(text);
@@ -43,7 +43,7 @@ export class Posts {
     if (draft && marker !== draft) outbox.stageDraftRemoval(draft);
     const markers = parts.map((_, n) => (n ? randomId() : marker));
     for (const [n, part] of parts.entries()) {
-      outbox.stageNew(markers[n] ?? marker, { ...part, ...(n > 0 && !post.buttons && { stoppable: true }) });
+      outbox.stageNew(markers[n] ?? marker, { ...part, reports, ...(n > 0 && !post.buttons && { stoppable: true }) });
     }
     return { marker: markers.at(-1) ?? marker, shown: parts.at(-1)?.text ?? "", notify: parts.at(-1)?.notify };
   }

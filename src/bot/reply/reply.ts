@@ -140,8 +140,9 @@ export class Reply {
     if (end === this.#record.from) return;
     const [marker, text] = [this.#draftMarker, render(blocks)];
     this.#draft?.end();
+    const { from } = this.#record;
     this.#record.from = end;
-    if (text) this.#deps.posts.say({ text, notify }, marker);
+    if (text) this.#deps.posts.say({ text, notify, reports: [from, end] }, marker);
     else this.#deps.outbox.stageDraftRemoval(marker);
   }
 

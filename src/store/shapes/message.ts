@@ -8,6 +8,8 @@ export interface Content {
   buttons?: Button[];
   notify?: string[];
   file?: { name: string; blob: string; bytes: number };
+  /** It reports the history's entries from the first number up to the second, as their text and tool lines. */
+  reports?: [from: number, to: number];
   /** A `stop` takes it back, unless it has been sent. */
   stoppable?: boolean;
   /** It stands in for content that the platform refused. */
