@@ -138,6 +138,7 @@ export class BaseAgent {
   }
 
   #interrupt(why: string): void {
+    this.#waking = undefined;
     void prepareCancel(this.#config, this.#session)();
     interrupt(this.#session, why, { said: "(interrupted)" });
   }

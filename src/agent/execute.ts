@@ -17,7 +17,7 @@ import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
 import { distinct, hold, inheritedSources, type Source } from "./sources.ts";
 import { SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
-import { findTool, noteInstance, type ToolConfig } from "./toolkit.ts";
+import { findTool, mayComeBack, noteInstance, type ToolConfig } from "./toolkit.ts";
 
 export interface RunSignals {
   /** Cancels the model request, and keeps further calls from starting. */
@@ -154,6 +154,10 @@ async function callInside(
   const { name } = given;
   const directly = `Call ${name} directly.`;
   const tool = await findTool(agent, session, name, options.signal);
+  // A paused call's check outlasts a server's outage.
+  const isCheck = session.state.paused?.some(({ callId }) => callId === given.id);
+  if (!tool && isCheck && (await mayComeBack(agent, session, name.replace("__", "/"))))
+    return { outcome: "failed", text: `${name} is not available now.` };
   if (!tool) refuse(`There is no tool named ${name} here.`, "Use a tool's whole name.");
   if (callers.includes(tool.id)) refuse(`${name} cannot call itself.`, directly);
   const call = fitCall(given, [tool]);

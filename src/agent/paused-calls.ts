@@ -1,19 +1,22 @@
 // Gives a paused call its result, or has its tool look again. None of this asks the model.
 import { setTimeout as sleep } from "node:timers/promises";
 import { explain } from "../lib/errors.ts";
-import { LIMITS, MINUTE } from "../lib/limits.ts";
+import { LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
 import { earliest } from "../lib/time.ts";
 import { abandonCalls, appendResult, type CallEvent, storePause } from "./calls.ts";
 import { execute, type RunSignals } from "./execute.ts";
 import { isRequest, openStep, startOf } from "./history.ts";
 import { LiveEvents } from "./live-events.ts";
-import { answersTo, dueWaking, type Paused, pausedCalls, type Resumed, type Waking } from "./paused.ts";
+import { answersTo, dueWaking, keepPause, type Paused, pausedCalls, type Resumed, type Waking } from "./paused.ts";
 import type { Scope } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { SignInNeeded, type Tool, type ToolResult } from "./tool.ts";
-import { findTool, type ToolConfig } from "./toolkit.ts";
+import { findTool, mayComeBack, type ToolConfig } from "./toolkit.ts";
 
 export type Cause = Waking["why"] | Resumed;
+
+/** How long a check is put off while its tool's server is down. */
+const SERVER_DOWN_MS = 5 * SECOND;
 
 const MAY_GO_ON = "What the call began may still take effect, so check before you repeat it.";
 
@@ -40,6 +43,8 @@ export async function* wakeCall(
       : { outcome: "unknown", text: `${why} ${MAY_GO_ON}` };
 
   const found = await findTool({ ...agent, wrapTool: undefined }, session, call.name, signal);
+  if (!found && cause === "check" && (await mayComeBack(agent, session, started.tool)))
+    return keepPause(session, { ...paused, at: Date.now(), checkAt: Date.now() + SERVER_DOWN_MS });
   // After a reload the tool may be gone or denied. Its call needs a result all the same.
   const tool: Tool = found ?? {
     ...{

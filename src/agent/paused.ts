@@ -57,6 +57,8 @@ export interface Paused extends Pause {
   sources?: Source[];
   /** The numbers of the history entries that answer `ask`. */
   answers?: number[];
+  /** A request has come that ends it. */
+  interrupted?: true;
 }
 
 const time = z.number().min(0).max(8e15).transform(Math.ceil).optional();
@@ -90,9 +92,10 @@ export function checkPause(given: Pause): Pause {
 
 /** The key names its thread, since a result may come before anything else about the pause is stored. */
 export function resumeKeyOf({ scope, history, offset = 0 }: Session, callId: string): string {
+  const index = history.findLastIndex(({ kind }) => kind === "reply");
   const reply = openStep(history)?.reply;
   // Some providers number each reply's calls from 1, and a restored or erased thread reuses its entries' numbers.
-  const call = idFrom(callId, offset + history.findLastIndex((entry) => entry === reply), reply?.ms ?? 0);
+  const call = idFrom(callId, offset + index, reply?.ms ?? 0);
   return `${Buffer.from(scope.thread).toString("base64url")}.${call}`;
 }
 

@@ -9,11 +9,11 @@ import { findTools } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
 import { about, CONVENTIONS, inert, tag } from "./prompt.ts";
-import { ruleFor, type ToolRule } from "./rules.ts";
+import { isDenied, ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
 import { holdInPrompt } from "./sources.ts";
-import { serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
+import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
 import { toolsInView } from "./tools-in-view.ts";
 
 export interface ToolConfig {
@@ -46,7 +46,7 @@ export function assertUniqueNames(toolboxes: readonly (Toolbox & { name: string 
   }
 }
 
-/** Every tool that the rules do not deny. Of two with one name, the first stays. */
+/** Every tool that the rules do not deny. Of two with one name, the first stays, unless it is built in. */
 export async function openToolkit(
   agent: ToolConfig,
   session: Pick<Session, "scope" | "readText">,
@@ -55,7 +55,9 @@ export async function openToolkit(
   const kit = joinKits(await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope))));
   const { rules } = agent;
   const names = new Set<string>();
-  const tools = [readMore(session.readText.bind(session), agent.contextTokens), ...kit.tools]
+  const teams = new Set(kit.tools.flatMap((tool) => (isBuiltin(tool) ? [] : tool.name)));
+  const given = kit.tools.filter((tool) => !isBuiltin(tool) || !teams.has(tool.name));
+  const tools = [readMore(session.readText.bind(session), agent.contextTokens), ...given]
     .filter(({ name }) => !names.has(name) && names.add(name))
     .map(
       (tool): Tool => (tool.asksIfTainted && (scope.tainted || scope.unattended) ? { ...tool, policy: "ask" } : tool),
@@ -131,6 +133,11 @@ export async function findTool(
   const isWanted = (tool: Tool): boolean => tool.name === name;
   const tool = (await awaitTools(agent, session, signal, isWanted)).tools.find(isWanted);
   return tool && (agent.wrapTool?.(tool) ?? tool);
+}
+
+/** Whether a tool that was not found may be back soon, since it is not denied and some server is down. */
+export async function mayComeBack(agent: ToolConfig, session: Session, id: string): Promise<boolean> {
+  return !isDenied(agent.rules, id) && (await openToolkit(agent, session)).problems.length > 0;
 }
 
 /** The step waits for servers that have yet to start. */

@@ -70,7 +70,9 @@ export function createCore(parts: Parts): Core {
   };
   const common = { db, settings, commands, authorityOf, plugins, log, isWaking };
   const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, { ...common, wake })]));
-  const worker = new Worker({ ...common, agents, queue, platforms, metrics, notify, replica });
+  const isCaughtUp = (platform: Platform): boolean =>
+    (platform.health?.().ok ?? true) && (inboxes.get(platform)?.catchUp.settled ?? true);
+  const worker = new Worker({ ...common, isCaughtUp, agents, queue, platforms, metrics, notify, replica });
   let chores: (() => void)[] = [];
 
   /** Wakes the threads whose time has come: to send again, to let an approval lapse, or since a crash lost a wake. */
@@ -86,7 +88,7 @@ export function createCore(parts: Parts): Core {
   const rechecks = [...inboxes].map(
     ([platform, inbox]) =>
       async function recheck(): Promise<void> {
-        if ((platform.health?.().ok ?? true) && inbox.catchUp.settled) await inbox.recheck.step();
+        if (isCaughtUp(platform)) await inbox.recheck.step();
       },
   );
 

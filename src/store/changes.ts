@@ -14,7 +14,7 @@ import type { Content, Posted } from "./shapes/message.ts";
 import type { Answer, Wait } from "./shapes/wait.ts";
 import { addPromptSource } from "./sources.ts";
 import { putTask, type TaskRow } from "./tasks.ts";
-import { setPlace } from "./threads.ts";
+import { markActive, setPlace } from "./threads.ts";
 import { addCharges, type Charge } from "./usage.ts";
 import { addWait, removeWait, type StoredWait, settleWait, updateWait } from "./waits.ts";
 
@@ -33,7 +33,7 @@ type OrderedChange =
   | { type: "remove-blob"; id: string }
   | { type: "replace-input"; input: Unread }
   | { type: "remove-input"; id: number }
-  | { type: "clear-inbox" }
+  | { type: "clear-inbox" | "mark-active" }
   | { type: "add-wait"; id: string; wait: Wait & Posted; person?: string }
   | { type: "update-wait"; wait: StoredWait }
   /** Has no effect if the wait has an answer already. */
@@ -96,6 +96,8 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return removeInput(trx, change.id);
     case "clear-inbox":
       return clearInbox(trx, thread);
+    case "mark-active":
+      return markActive(trx, thread);
     case "add-wait":
       return addWait(trx, change.id, thread, change.wait, change.person);
     case "update-wait":

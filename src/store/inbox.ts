@@ -13,8 +13,7 @@ export type Unread = Input & { id: number };
 /** A full inbox in one query would hold up the process. */
 const PAGE = 16;
 
-const kindOf = (input: Input): string =>
-  input.kind !== "message" || input.request ? input.kind : input.answers ? "answer" : "context";
+const kindOf = (input: Input): string => (input.kind === "message" && !input.request ? "context" : input.kind);
 
 export const authorOf = (input: Input): Person | undefined =>
   input.kind === "message" ? input.message.author : input.kind === "trigger" ? input.owner : input.by;

@@ -121,6 +121,11 @@ export async function markDue(db: Db, id: string): Promise<boolean> {
   return (await due.where("id", "=", id).executeTakeFirstOrThrow()).numUpdatedRows > 0;
 }
 
+/** Retention counts from here. */
+export async function markActive(db: Db, id: string): Promise<void> {
+  await db.updateTable("threads").set({ active_at: Date.now() }).where("id", "=", id).execute();
+}
+
 export async function addParticipant(db: Db, id: string, known: string[], person: string): Promise<void> {
   if (known.includes(person)) return;
   await db
@@ -205,7 +210,8 @@ export async function reviveOverslept(db: Db, after: number): Promise<void> {
   const hasWork = sql<SqlBool>`(status <> 'waiting' or clearing_status = 1
     or exists (select 1 from inbox where thread = threads.id and kind <> 'context')
     or exists (select 1 from outbox where thread = threads.id and state = 'pending')
-    or exists (select 1 from waits where thread = threads.id and (answer is not null or kind = 'paused' and at > ${after})))`;
+    or exists (select 1 from waits where thread = threads.id and answer is not null)
+    or active_at > ${after})`;
   await db.updateTable("threads").set({ due_at: Date.now() }).where("due_at", ">", after).where(hasWork).execute();
 }
 

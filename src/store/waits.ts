@@ -30,12 +30,13 @@ export async function waitsOf(db: Db, thread: string): Promise<StoredWait[]> {
   return (await db.selectFrom("waits").selectAll().where("thread", "=", thread).execute()).map(fromRow);
 }
 
-/** The newest open approvals, and the other open waits of one person's tasks. */
+/** The newest open approvals, and the other open waits of one person's tasks that need someone to act. */
 export async function waitsFor(db: Db, person: string, limit: number): Promise<StoredWait[]> {
   const rows = await db
     .selectFrom("waits")
     .selectAll()
     .where("answer", "is", null)
+    .where("kind", "<>", "paused")
     .where((is) => is.or([is("person", "=", person), is("kind", "=", "approval")]))
     .orderBy("at", "desc")
     .limit(limit)

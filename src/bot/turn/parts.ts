@@ -38,6 +38,8 @@ export interface TurnDependencies {
   plugins: readonly Plugin[];
   notify: Host["notify"];
   metrics: Metrics;
+  /** Whether the platform is connected, and the messages of its last outage have been read. */
+  isCaughtUp(platform: Platform): boolean;
   log: Log;
   /** This process's id. Both are set only where other processes share the store. */
   replica?: string;

@@ -1,11 +1,10 @@
 // A turn's side of paused calls: act on results, answers, requests and the time, and keep their cards up to date.
-import { isRequest, openStep } from "../../agent/history.ts";
-import { answersTo, dueWaking, keepPause, type Paused, pausedCalls, type Resumed } from "../../agent/paused.ts";
+import { answersTo, dueWaking, keepPause, type Paused, pausedCalls, type GivenAnswer } from "../../agent/paused.ts";
 import { type Cause, prepareCancel, wakeCall } from "../../agent/paused-calls.ts";
+import type { Person } from "../../agent/scope.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Unread } from "../../store/inbox.ts";
-import type { MessageInput } from "../../store/shapes/input.ts";
 import { tagOf } from "../reply/tags.ts";
 import type { TurnParts } from "../turn/parts.ts";
 import { agentOfTurn, recordCall } from "../turn/run-task.ts";
@@ -17,43 +16,45 @@ const SKEW_MS = MINUTE;
 
 const QUEUED = "I am still waiting, and will read your message after that. To end the task now, say `stop`.";
 
-/** Stages what is due for a task whose calls are paused. Resolves with whether another move may follow. */
+/** Stages the next move of a task whose calls are paused. Resolves with whether another may follow. */
 export async function movePaused(inputs: Unread[], parts: TurnParts): Promise<boolean> {
-  const { session, inbox, waits, signals } = parts;
   followClock(parts);
-  const requested = await readMessages(inputs, parts);
-  const taken = inputs.filter(concernsPause);
-  const resultOf = ({ key }: Paused): Resumed | undefined =>
-    inputs.flatMap((input) => (input.kind === "resume" && input.key === key ? input.result : []))[0];
+  const moved = inputs.some(isSaid) ? await readWhatWasSaid(inputs, parts) : await wakeDueCalls(inputs, parts);
+  // Even with no move, since an answer that was deleted changes its card's count.
+  if (parts.task.current) await parts.waits.showPaused();
+  return moved;
+}
 
-  function causeFor(paused: Paused): Cause | undefined {
-    const cause =
-      resultOf(paused) ?? (paused.ask?.people && !unanswered(paused, parts).length ? "answered" : undefined);
-    if (cause) return cause;
-    const due = dueWaking(paused);
-    if (due !== "until" && requested(paused)) return "request";
-    return due ?? (paused.checkAt !== undefined && taken.some(({ kind }) => kind === "check") ? "check" : undefined);
-  }
+async function wakeDueCalls(inputs: Unread[], parts: TurnParts): Promise<boolean> {
+  const { session, inbox, waits, work, signals } = parts;
   const due = pausedCalls(session).flatMap((paused) => {
-    const cause = causeFor(paused);
+    const cause = causeFor(paused, inputs, parts);
     if (!cause) remind(paused, parts);
     return cause ? { paused, cause } : [];
   });
-  const moved = due.length + taken.length > 0 || inputs.some(isForPaused);
-  if (due.length && !(await waits.starterIsAdmitted())) await waits.refuse();
-  else {
-    try {
-      for (const { paused, cause } of due) await wake(paused, cause, parts);
-    } catch (error) {
-      // The next move handles the stop. After a shutdown, the next turn finds the same causes.
-      if (!signals.stepSignal.aborted) throw error;
-      await waits.showPaused();
-      return true;
-    }
-    await waits.showPaused();
+  if (due.length) work.stage({ type: "mark-active" });
+  try {
+    if (due.length && !(await waits.starterIsAdmitted())) await waits.refuse();
+    else for (const { paused, cause } of due) await wake(paused, cause, parts);
+  } catch (error) {
+    // The next move handles the stop. After a shutdown, the next turn finds the same causes.
+    if (signals.stepSignal.aborted) return true;
+    throw error;
   }
-  for (const { id } of taken) inbox.take(id);
-  return moved;
+  const spent = inputs.filter(concernsPause);
+  for (const { id } of spent) inbox.take(id);
+  return due.length + spent.length > 0;
+}
+
+/** Why to wake a call now, if there is a reason. */
+function causeFor(paused: Paused, inputs: Unread[], parts: TurnParts): Cause | undefined {
+  const { key, ask, checkAt, interrupted } = paused;
+  for (const input of inputs) if (input.kind === "resume" && input.key === key) return input.result;
+  if (ask?.people && !unanswered(paused, parts).length) return "answered";
+  if (interrupted) return "request";
+  // Answers that were given in time, while the bot was away, have yet to be read.
+  if (ask && !parts.isCaughtUp(parts.platform)) return undefined;
+  return dueWaking(paused) ?? (checkAt !== undefined && inputs.some(({ kind }) => kind === "check") ? "check" : undefined);
 }
 
 async function wake(paused: Paused, cause: Cause, parts: TurnParts): Promise<void> {
@@ -78,35 +79,47 @@ export function cancelPausedCalls(parts: TurnParts): void {
 }
 
 /** Such an input is dropped if no call is paused. */
-export const concernsPause = ({ kind }: Unread): boolean => kind === "resume" || kind === "check";
+export const concernsPause = ({ kind }: Unread): boolean => kind === "resume" || kind === "check" || kind === "vote";
 
-/** Other context stays in the inbox, as it does during any wait. */
-const isForPaused = (input: Unread): input is Unread & MessageInput =>
-  input.kind === "message" && (input.request || input.answers !== undefined);
+/** Other context stays in the inbox until one of these follows it, as it does during any wait. */
+const isSaid = (input: Unread): boolean =>
+  input.kind === "vote" || (input.kind === "message" && (input.request || input.answers !== undefined));
 
-/** Moves requests and answers into the history. Resolves with a test for whether a request ends a pause. */
-async function readMessages(inputs: Unread[], parts: TurnParts): Promise<(paused: Paused) => boolean> {
-  const { session, inbox, reader, posts, signals } = parts;
-  const last = inputs.findLast(isForPaused)?.id ?? 0;
-  const messages = inputs.flatMap((input) => (input.kind === "message" && input.id <= last ? input : []));
-  for (const input of messages) {
-    if (input.pressed) {
-      const { author, at, text } = input.message;
-      session.append({ ...messageFrom(author, at), request: false, pressed: true, text });
-      inbox.take(input.id);
-    } else await reader.read([input], signals.stopSignal);
+/** Moves requests and answers into the history, where edits, deletions and erasures find them. */
+async function readWhatWasSaid(inputs: Unread[], parts: TurnParts): Promise<true> {
+  const { session, inbox, reader, signals } = parts;
+  const noteAnswer = (keys: string[] = []): void => {
     const seq = session.offset + session.history.length - 1;
-    for (const paused of pausedCalls(session).filter(({ key }) => input.answers?.includes(key)))
+    for (const paused of pausedCalls(session).filter(({ key }) => keys.includes(key)))
       keepPause(session, { ...paused, answers: [...(paused.answers ?? []), seq] });
+  };
+  for (const input of inputs.slice(0, inputs.findLastIndex(isSaid) + 1)) {
+    if (input.kind === "message") {
+      await reader.read([input], signals.stopSignal);
+      noteAnswer(input.answers);
+      if (input.request) interruptFor(input.message.author, parts);
+    } else if (input.kind === "vote") {
+      inbox.take(input.id);
+      if (!changesChoice(input, parts)) continue;
+      session.append({ ...messageFrom(input.by, Date.now()), request: false, pressed: true, text: input.option });
+      noteAnswer([input.key]);
+    }
   }
+  return true;
+}
 
-  const requests = messages.filter(({ request }) => request);
-  // A question to several people is not ended by one of them.
-  const byOwner = requests.some(({ message }) => !unlessOwner(session.authority, message.author));
-  const isUnread = openStep(session.history)?.after.some(isRequest) ?? false;
-  const ends = ({ endsOnRequest = false, ask }: Paused): boolean => endsOnRequest && (ask ? byOwner : isUnread);
-  if (requests.length && !pausedCalls(session).every(ends)) posts.say({ text: QUEUED });
-  return ends;
+function changesChoice({ key, option, by }: Unread & { kind: "vote" }, { session }: TurnParts): boolean {
+  const paused = pausedCalls(session).find((one) => one.key === key);
+  const isSame = (given: GivenAnswer): boolean => given.pressed && given.by.id === by.id && given.text === option;
+  return paused !== undefined && !answersTo(paused, session).some(isSame);
+}
+
+/** A question to several people is ended only by the task's starter or an admin. */
+function interruptFor(author: Person, { session, posts }: TurnParts): void {
+  const ends = ({ endsOnRequest, ask }: Paused): boolean =>
+    Boolean(endsOnRequest) && !(ask && unlessOwner(session.authority, author));
+  for (const paused of pausedCalls(session).filter(ends)) keepPause(session, { ...paused, interrupted: true });
+  if (!pausedCalls(session).every(ends)) posts.say({ text: QUEUED });
 }
 
 function unanswered(paused: Paused, { session }: TurnParts): string[] {
@@ -116,7 +129,7 @@ function unanswered(paused: Paused, { session }: TurnParts): string[] {
 
 function remind(paused: Paused, parts: TurnParts): void {
   const { remindAt, ...ask } = paused.ask ?? {};
-  if (remindAt === undefined || remindAt > Date.now()) return;
+  if (remindAt === undefined || remindAt > Date.now() || !parts.isCaughtUp(parts.platform)) return;
   keepPause(parts.session, { ...paused, ask });
   const notify = unanswered(paused, parts);
   if (!notify.length) return;
@@ -128,12 +141,12 @@ function remind(paused: Paused, parts: TurnParts): void {
 
 /** Times that were stored while the clock ran ahead move back with it, so that no pause outlasts its length. */
 function followClock({ session }: TurnParts): void {
+  const now = Date.now();
   for (const paused of pausedCalls(session)) {
-    const ahead = paused.at - Date.now();
-    if (ahead <= SKEW_MS) continue;
-    const back = (time: number | undefined): number | undefined => time && time - ahead;
     const { at, since, until, checkAt, ask } = paused;
-    const times = { at: at - ahead, since: since - ahead, until: back(until), checkAt: back(checkAt) };
+    if (at <= now + SKEW_MS) continue;
+    const back = (time: number | undefined): number | undefined => time && time - Math.max(0, since - now);
+    const times = { at: now, since: Math.min(since, now), until: back(until), checkAt: checkAt && now };
     keepPause(session, { ...paused, ...times, ask: ask && { ...ask, remindAt: back(ask.remindAt) } });
   }
 }

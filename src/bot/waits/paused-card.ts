@@ -1,7 +1,6 @@
 // What a thread shows of its paused calls. Those that ask people have a card each, and the others share one.
 import { answersTo, type Paused, pausedCalls } from "../../agent/paused.ts";
 import type { Session } from "../../agent/session.ts";
-import { randomId } from "../../lib/ids.ts";
 import { clip, literal } from "../../lib/text.ts";
 import { earliest, localTime } from "../../lib/time.ts";
 import { STOP } from "../../port/platform.ts";
@@ -14,6 +13,8 @@ import { labelOptions } from "./question.ts";
 /** The shared card is edited, so all its labels must fit one message on every platform. */
 const LABEL_CHARS = { one: 300, all: 1000 };
 const MOST_LINES = 12;
+type Lines = NonNullable<PausedWait["lines"]>;
+
 const STOP_CHOICE: Choice = { choice: STOP, label: "Stop" };
 
 /** `earlier` has the lines of the shared card that is open, which keeps those whose calls have ended. */
@@ -26,7 +27,7 @@ export function pausedCards(session: Session, earlier: PausedWait["lines"] = [])
 
 const timeFor = ({ scope }: Session, at: number): string => literal(localTime(at, scope.person.timezone));
 
-function sharedCard(open: Paused[], earlier: NonNullable<PausedWait["lines"]>, session: Session): Card<PausedWait> {
+function sharedCard(open: Paused[], earlier: Lines, session: Session): Card<PausedWait> {
   const byKey = new Map(earlier.map(({ key, shown }) => [key, shown]));
   const count = new Set([...byKey.keys(), ...open.map(({ key }) => key)]).size;
   const chars = Math.min(LABEL_CHARS.one, Math.floor(LABEL_CHARS.all / Math.min(count, MOST_LINES)));
@@ -36,10 +37,7 @@ function sharedCard(open: Paused[], earlier: NonNullable<PausedWait["lines"]>, s
   const until = earliest(...open.map((paused) => paused.until));
   const limit =
     until === undefined ? "" : `${count > 1 ? "The next one ends" : "Until"} ${timeFor(session, until)} at the latest.`;
-  const listed = lines.map(({ key, shown }) => `- ${open.some((one) => one.key === key) ? "⋯" : "✓"} ${shown}`);
-  const more = count > MOST_LINES ? [`- and ${count - MOST_LINES} more`] : [];
-  const subject =
-    count > 1 ? ["Waiting for:", ...listed.slice(0, MOST_LINES), ...more].join("\n") : `Waiting for ${lines[0]?.shown}`;
+  const subject = listLines("Waiting for", lines, (key) => !open.some((one) => one.key === key));
   const checks = open.some(({ checkAt }) => checkAt !== undefined);
   return {
     wait: { kind: "paused", lines },
@@ -48,7 +46,18 @@ function sharedCard(open: Paused[], earlier: NonNullable<PausedWait["lines"]>, s
   };
 }
 
-export function askCard(paused: Paused, session: Session): Card<PausedWait> {
+/** What the shared card says once all its calls have ended. */
+export const endedText = (lines: Lines): string => listLines("Waited for", lines, () => true);
+
+function listLines(lead: string, lines: Lines, hasEnded: (key: string) => boolean): string {
+  if (lines.length === 1) return `${lead} ${lines[0]?.shown}`;
+  const listed = lines.slice(0, MOST_LINES).map(({ key, shown }) => `- ${hasEnded(key) ? "✓" : "⋯"} ${shown}`);
+  const more = lines.slice(MOST_LINES).map(({ key }) => hasEnded(key));
+  if (more.length) listed.push(`- and ${more.length} more, of which ${more.filter(Boolean).length} have ended`);
+  return [`${lead}:`, ...listed].join("\n");
+}
+
+function askCard(paused: Paused, session: Session): Card<PausedWait> {
   const { key, label, until, ask: { people, options = [] } = {} } = paused;
   const answered = new Set(answersTo(paused, session).map(({ by }) => by.id)).size;
   const { labels, list } = labelOptions(options);
@@ -71,18 +80,14 @@ export function askCard(paused: Paused, session: Session): Card<PausedWait> {
 
 /** A press settles nothing. It goes to the inbox, and `paused-calls.ts` acts on it. */
 export const paused: WaitKind<PausedWait, PausedAnswer> = {
-  waitsFor: "something that takes time",
+  waitsFor: "a result",
   objection: ({ ask }, _choice, { id }) =>
     !ask?.people || ask.people.includes(id) ? undefined : "This question is for the people whom it names.",
   async press({ ask }, choice, by) {
     if (!ask) return { input: { kind: "check", by }, note: "I am checking now. The task goes on if the wait is over." };
-    const text = ask.options[Number(choice)];
-    if (!text) return {};
-    const message = { id: randomId(), author: by, at: Date.now(), text, files: [] };
-    return {
-      input: { kind: "message", message, request: false, admitted: true, answers: [ask.key], pressed: true },
-      note: `Your answer: ${literal(clip(text, LABEL_CHARS.one))}`,
-    };
+    const option = ask.options[Number(choice)];
+    if (!option) return {};
+    return { input: { kind: "vote", key: ask.key, option, by }, note: `Your answer: ${literal(option)}` };
   },
   resolve: () => ({ footer: "Done" }),
 };

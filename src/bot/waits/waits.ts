@@ -34,7 +34,7 @@ import { approvalCard } from "./approval-card.ts";
 import { formCard, toElicitationAnswer } from "./form.ts";
 import { kindOf, waitAction } from "./index.ts";
 import type { Card, Resolution } from "./kind.ts";
-import { pausedCards } from "./paused-card.ts";
+import { endedText, pausedCards } from "./paused-card.ts";
 import { questionCard } from "./question.ts";
 import { signInCard } from "./sign-in.ts";
 import { errorCard, limitCard } from "./stalled.ts";
@@ -112,8 +112,7 @@ export class Waits {
     const open = await this.#loadPausedCards();
     const cards = pausedCards(this.#session, open.find(({ lines }) => lines)?.lines);
     const isFor = (card: Card<PausedWait>, wait: PausedWait): boolean => card.wait.ask?.key === wait.ask?.key;
-    for (const wait of open)
-      if (!cards.some((card) => isFor(card, wait))) this.#close(wait, wait.ask ? "Closed" : "Done");
+    for (const wait of open) if (!cards.some((card) => isFor(card, wait))) this.#closePaused(wait);
     const [first] = cards.map((card) => {
       const wait = open.find((one) => isFor(card, one));
       return wait ? this.#rewrite(wait, card) : this.#post(card);
@@ -126,6 +125,13 @@ export class Waits {
   async #loadPausedCards(): Promise<(StoredWait & PausedWait)[]> {
     if (this.#task.state.status !== "waiting") return [];
     return (await waitsOf(this.#deps.db, this.#deps.thread.id)).filter((wait) => wait.kind === "paused");
+  }
+
+  #closePaused(wait: StoredWait & PausedWait): void {
+    if (wait.lines) {
+      this.#deps.posts.rewrite(wait, { text: endedText(wait.lines) });
+      this.#deps.work.stage({ type: "remove-wait", id: wait.id });
+    } else this.#close(wait, "Closed");
   }
 
   #rewrite(wait: StoredWait & PausedWait, card: Card<PausedWait>): StoredWait {
@@ -147,6 +153,8 @@ export class Waits {
   async resume(inputs: Unread[], read: (inputs: Unread[]) => Promise<void>): Promise<boolean> {
     const wait = await this.#loadOpen();
     if (!wait) return false;
+    // A crash came between the last paused call's result and the closing of its card.
+    if (wait.kind === "paused") return this.showPaused().then(() => true);
     const kind = kindOf(wait);
     const fresh = wait.kind === "restored" ? inputs.filter(({ id }) => !wait.queued.includes(id)) : inputs;
     const next = fresh.find((input) => isWork(input) && (input.kind === "message" || kind.setAside));
@@ -274,7 +282,9 @@ export class Waits {
   async starterIsAdmitted(answerer?: Person): Promise<boolean> {
     const { task, access, place, platform } = this.#session.authority;
     if (!task.starter || task.starter.id === answerer?.id) return true;
-    return !refusalOf(access, (await platform?.person?.(place, task.starter.id)) ?? task.starter, place);
+    // A check must not fail its task because the platform is away. The settings of this moment still apply.
+    const lookup = platform?.person?.(place, task.starter.id);
+    return !refusalOf(access, (await (answerer ? lookup : lookup?.catch(() => undefined))) ?? task.starter, place);
   }
 
   /** The card loses its buttons, and says what became of it. */

@@ -107,4 +107,5 @@ const wait = tool({
   },
 });
 
-export default { name: "wait", tools: [wait] } satisfies Plugin;
+// As a function, so that a team's own tool of this name takes its place and is no error.
+export default { name: "wait", tools: () => ({ tools: [wait] }) } satisfies Plugin;

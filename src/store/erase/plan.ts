@@ -12,6 +12,7 @@ import type { StoredThread } from "../threads.ts";
 import { waitsOf } from "../waits.ts";
 import { HistoryPlan } from "./history.ts";
 import { isTarget, type Removal } from "./removal.ts";
+import { NOBODY } from "./scrub.ts";
 import { isMadeOf, Wording } from "./wording.ts";
 
 export interface Plan {
@@ -98,6 +99,13 @@ function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread
         files: remaining.files,
       }
     );
+  }
+  if (input.kind === "vote") return { ...input, option: wording.cut(input.option) };
+  if (input.kind === "resume") {
+    const { text, sources } = input.result;
+    const copies = sources?.some(({ seen, message, author }) => !seen && isTarget(target, message, author));
+    const marks = sources?.map((one) => (one.author === target?.person ? { ...one, author: one.author && NOBODY.id } : one));
+    return { ...input, result: { ...input.result, text: copies ? removal.mark : wording.cut(text), sources: marks } };
   }
   if (input.kind !== "message") return input;
 

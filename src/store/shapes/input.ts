@@ -16,9 +16,8 @@ export type MessageInput = {
   request: boolean;
   admitted: boolean;
   sources?: Source[];
-  /** The resume keys of the paused calls whose question it answers. With `pressed`, its text is an option. */
+  /** The resume keys of the paused calls whose question it answers. */
   answers?: string[];
-  pressed?: true;
 };
 export type TriggerInput = {
   kind: "trigger";
@@ -59,8 +58,8 @@ export type Revision =
   | { kind: "cut"; taken: Taken; by?: undefined }
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
-/** For paused calls: the result of one, or a press of **Check now**. */
-type PausedInput = { kind: "resume"; key: string; result: Resumed; by?: undefined } | { kind: "check"; by: Person };
+/** For paused calls: the result of one, a press of **Check now**, or a press of an option. */
+type PausedInput = { kind: "resume"; key: string; result: Resumed; by?: undefined } | { kind: "check"; by: Person } | { kind: "vote"; key: string; option: string; by: Person };
 
 export type Input =
   PausedInput | MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };
