@@ -3,18 +3,20 @@
 import { BaseAgent } from "./agent/agent.ts";
 import { MemorySession } from "./agent/history-json.ts";
 import type { Person } from "./agent/scope.ts";
+import type { Toolbox } from "./agent/tool.ts";
 import { assertUniqueNames } from "./agent/toolkit.ts";
 import type { AgentOptions } from "./config/agent-options.ts";
-import { readOptions } from "./config/options.ts";
+import { type CheckedOptions, readOptions } from "./config/options.ts";
 import { deploymentOf, NO_HTTP } from "./config/plugin-options.ts";
 import { randomId } from "./lib/ids.ts";
 import { silentLog as log } from "./lib/log.ts";
 import { mask } from "./lib/text.ts";
 import { ToolServers } from "./mcp/index.ts";
-import type { ServerEntrySettings } from "./mcp/settings.ts";
 import { createModels } from "./models/index.ts";
 import { BUILTIN_SERVERS } from "./plugins/defaults.ts";
+import * as PLUGINS from "./plugins/library.ts";
 import type { Host } from "./port/host.ts";
+import type { PluginExport } from "./port/options.ts";
 
 export type { AgentEvent, Answer } from "./agent/agent.ts";
 export { tool, toolResult } from "./agent/define-tool.ts";
@@ -26,30 +28,42 @@ export { ThreadlingError } from "./lib/errors.ts";
 const DEFAULT_PROMPT = `You are a capable assistant. Do what is asked, with tools where they help, and keep going \
 until it is done. Do not guess what a tool can tell you. If you need a decision or a missing fact, call ask_question.`;
 
-function openServers(entries: ServerEntrySettings[], secrets: string[], workspace: string): ToolServers {
+interface Tools {
+  toolboxes: Toolbox[];
+  stop(): Promise<unknown>;
+}
+
+/** Starts the servers and, if an option asks for one, the plug-ins. */
+function openTools({ servers: entries, plugins: options, catalog, secrets }: CheckedOptions, workspace: string): Tools {
   const deployment = deploymentOf({ folder: process.cwd(), http: NO_HTTP });
   // The rest of `Host` needs a bot. A built-in server that uses more is listed as `botOnly`.
   const hostFor = (options: unknown): Host =>
     ({ options, deployment, log, servers, mask: (text) => mask(text, secrets) }) as Partial<Host> as Host;
   const servers: ToolServers = new ToolServers({ log, secrets, sharedWorkspace: workspace, hostFor });
   servers.open(entries);
-  return servers;
+  if (!options) return { toolboxes: [servers], stop: () => servers.stop() };
+
+  const given = Object.entries<PluginExport>(PLUGINS).map(([name, plugin]) => ({
+    plugin,
+    host: hostFor(options[name]),
+  }));
+  const plugins = import("./loader/library.ts").then(({ startPlugins }) => startPlugins(given, catalog));
+  // A failure is reported by the first run.
+  const started = plugins.catch(() => undefined);
+  return {
+    toolboxes: [{ tools: async (scope) => (await plugins).tools(scope) }, servers],
+    stop: () => Promise.all([servers.stop(), started.then((running) => running?.stop())]),
+  };
 }
 
 /** One conversation with a model and its tools. */
 export class Agent extends BaseAgent {
-  readonly #servers: ToolServers;
+  readonly #tools: Tools;
 
   /** Checks the options, and starts the servers in the background. */
   constructor(options: AgentOptions) {
-    const {
-      catalog,
-      servers,
-      tools,
-      prompt = DEFAULT_PROMPT,
-      workspace = process.cwd(),
-      ...rest
-    } = readOptions(options, BUILTIN_SERVERS);
+    const checked = readOptions(options, { servers: BUILTIN_SERVERS, plugins: PLUGINS });
+    const { catalog, tools, rules, maxSteps, secrets, prompt = DEFAULT_PROMPT, workspace = process.cwd() } = checked;
     const { timeZone: timezone } = Intl.DateTimeFormat().resolvedOptions();
     const person: Person = { id: "user", name: "user", standing: "member", groups: [], timezone };
     const place = { platform: "library", channel: "library" };
@@ -59,14 +73,17 @@ export class Agent extends BaseAgent {
     assertUniqueNames([own]);
 
     // Last, so that a wrong option leaves no process behind.
-    const toolServers = openServers(servers, rest.secrets, workspace);
-    super({ ...rest, prompt, ...createModels(catalog, log)(), toolboxes: [own, toolServers] }, session);
-    this.#servers = toolServers;
+    const opened = openTools(checked, workspace);
+    super(
+      { rules, maxSteps, secrets, prompt, ...createModels(catalog, log)(), toolboxes: [own, ...opened.toolboxes] },
+      session,
+    );
+    this.#tools = opened;
   }
 
   /** Cancels a run that is under way, and ends the servers. The history can still be read. */
   override async close(): Promise<void> {
     await super.close();
-    await this.#servers.stop();
+    await this.#tools.stop();
   }
 }

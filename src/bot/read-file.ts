@@ -54,11 +54,11 @@ export async function readInPlace(
   file: SavedFile,
   { vision, signal, servers }: ReadOptions,
   readers: Reader[],
-): Promise<Pick<FileContent, "text" | "leadChars" | "pictures">> {
+): Promise<Pick<FileContent, "text" | "leadChars" | "pictures" | "problem">> {
   const options = { vision, signal, servers, readers, place: async () => file };
   const { text, rest = [], leadChars, pictures, failed, problem } = await readWhole(file, options);
   if (failed) throw new Error(problem);
-  return { text: text + rest.join(""), leadChars, pictures };
+  return { text: text + rest.join(""), leadChars, pictures, problem };
 }
 
 /** Never rejects. */

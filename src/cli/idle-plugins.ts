@@ -29,7 +29,12 @@ function notRunning(): never {
   throw new Error("The bot is not running.");
 }
 
-function idleHosts(settings: Settings, db: Db, signInStore: Db): { hostFor: HostFor; servers: ToolServers } {
+function idleHosts(
+  settings: Settings,
+  db: Db,
+  signInStore: Db,
+  plugins?: () => Plugin[],
+): { hostFor: HostFor; servers: ToolServers } {
   const { secrets, secretKey, dataDir } = settings;
   const servers: ToolServers = new ToolServers({
     log,
@@ -47,7 +52,7 @@ function idleHosts(settings: Settings, db: Db, signInStore: Db): { hostFor: Host
     reload: notRunning,
   });
   const served = BUILTIN_PLATFORMS.filter((name) => settings[name]);
-  const hostFor: HostFor = createHosts({ ...parts, served, servers, admin, wake: notRunning });
+  const hostFor: HostFor = createHosts({ ...parts, served, servers, admin, plugins, wake: notRunning });
   return { hostFor, servers };
 }
 
@@ -67,10 +72,15 @@ export async function withIdlePlugins<T>(
   const scratch = await openStore({ file: ":memory:" });
   const dataDir = await mkdtemp(join(tmpdir(), "threadling-idle-"));
   const settings = { ...given, dataDir };
-  const { hostFor, servers } = idleHosts(settings, db ?? scratch.db, scratch.db);
+  let made: Plugin[] = [];
+  const { hostFor, servers } = idleHosts(settings, db ?? scratch.db, scratch.db, () => made);
+  function create(user: UserCode): Plugin[] {
+    made = new Plugins(settings, user, hostFor).all;
+    return made;
+  }
   try {
     servers.open(settings.servers);
-    return await work({ create: (user) => new Plugins(settings, user, hostFor).all, servers, dataDir });
+    return await work({ create, servers, dataDir });
   } finally {
     await servers.stop();
     await Promise.all([scratch.close(), removeFiles(dataDir)]);

@@ -21,6 +21,10 @@ export interface AgentOptions {
   servers?: readonly ServerOptions[] | Record<string, ServerOptions>;
   /** Your own tools, each made by `tool`. */
   tools?: readonly Tool[];
+  /** Folders of documents that the model can search. Each agent indexes them in memory. */
+  knowledge?: readonly { name: string; path: string; url?: string; private?: boolean }[];
+  /** A name from `models`, asked at `/embeddings`. Documents are then found by meaning too. */
+  embeddings?: string;
   /** Which tools run, ask or are hidden. The first rule wins whose `match` fits `SERVER/TOOL` or `local/NAME`. */
   rules?: readonly Omit<ToolRule, "approvers" | "selfApprove">[];
   /** Replaces the default system prompt. */

@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { asProxyUrl } from "../lib/network.ts";
-import { below, type Report } from "../lib/report.ts";
+import type { Report } from "../lib/report.ts";
 import { secretsIn } from "../lib/secrets.ts";
 import { suggest } from "../lib/suggest.ts";
 import type { OptionsContext } from "../port/options.ts";
@@ -10,7 +10,7 @@ import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { readModels } from "./model.ts";
-import { type Builtins, deploymentOf, listBotFiles, specOf } from "./plugin-options.ts";
+import { type Builtins, deploymentOf, listBotFiles, optionKeys, readPluginOptions, specOf } from "./plugin-options.ts";
 import { checkPrices } from "./prices.ts";
 import { Problems } from "./problems.ts";
 import type { AgentFile } from "./schema.ts";
@@ -35,12 +35,8 @@ const DEFAULT_LIMITS: Limits = {
 
 /** The shape of agent.json. A built-in plug-in that takes options adds the key that has its name. */
 export function agentSchemaWith({ plugins, servers }: Builtins): z.ZodObject {
-  const ofPlugins = Object.entries(plugins).flatMap(([name, plugin]) => {
-    const { schema } = specOf(plugin);
-    return schema ? [[name, schema.optional()]] : [];
-  });
   return z
-    .strictObject({ ...agentKeys.shape, ...serverKeys(servers), ...Object.fromEntries(ofPlugins), ...foreignKeys })
+    .strictObject({ ...agentKeys.shape, ...serverKeys(servers), ...optionKeys(plugins), ...foreignKeys })
     .meta({ title: "Threadling agent" });
 }
 
@@ -112,12 +108,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
     agents: file.agents ?? {},
     mentions: file.mentions ?? "people",
     plugins: file.plugins ?? [],
-    options: Object.fromEntries(
-      specs.map(({ name, read }) => [
-        name,
-        read ? read(file[name], { ...context, report: below(report, [name]) }) : file[name],
-      ]),
-    ),
+    options: readPluginOptions(builtins.plugins, file, context),
     botFiles,
     toolVariables: env.others(),
     environment: env.values(),

@@ -34,8 +34,19 @@ export function readModels(file: AgentFile, env: Environment, variables: Variabl
   // Whoever lists models, and sets up no other, means the first of them.
   const isImplied = !env.get("MODEL_ID") && !file.model && !server.endpointUrl && !server.apiKey;
   const { vision = AGENT_DEFAULTS.vision, contextTokens = AGENT_DEFAULTS.contextTokens } = file;
-  const model = (isImplied && named[0]?.[1]) || modelNamed({ models, server }, id);
-  return { model: model as ModelSettings, models, server, vision, contextTokens };
+  const { embeddings } = file;
+  if (embeddings) checkEmbeddings(embeddings, models, report);
+  const model = (isImplied && named.find(([name]) => name !== embeddings)?.[1]) || modelNamed({ models, server }, id);
+  return { model: model as ModelSettings, models, embeddings, server, vision, contextTokens };
+}
+
+function checkEmbeddings(name: string, models: Catalog["models"], report: Report): void {
+  if (!Object.hasOwn(models, name)) {
+    report(["embeddings"], 'is not a name in "models"', suggest(name, Object.keys(models), "Add that model."));
+  } else if (!models[name]?.endpointUrl) {
+    const remedy = "Give the base of an OpenAI-compatible API. Hugging Face's router has no /embeddings.";
+    report(["models", name, "endpointUrl"], "is missing, and embeddings need it", remedy);
+  }
 }
 
 interface Context {

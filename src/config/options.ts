@@ -12,7 +12,15 @@ import type { Catalog } from "../models/settings.ts";
 import type { AgentOptions } from "./agent-options.ts";
 import { bareToken, Environment } from "./environment.ts";
 import { isHuggingFace, readModels } from "./model.ts";
-import { type BuiltinServers, deploymentOf, listBotFiles, NO_HTTP } from "./plugin-options.ts";
+import {
+  type BuiltinServers,
+  type Builtins,
+  deploymentOf,
+  listBotFiles,
+  NO_HTTP,
+  optionKeys,
+  readPluginOptions,
+} from "./plugin-options.ts";
 import { Problems, type Wording } from "./problems.ts";
 import { type AgentFile, agentKeys, foreign, foreignKeys, rule, type ServerEntry, serverKeys } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
@@ -21,13 +29,15 @@ import { AGENT_DEFAULTS } from "./settings.ts";
 import { validate } from "./validate.ts";
 import { isRecord, Variables } from "./variables.ts";
 
-interface CheckedOptions {
+export interface CheckedOptions {
   catalog: Catalog;
   servers: ServerEntrySettings[];
   tools: Tool[];
   rules: ToolRule[];
   prompt?: string;
   maxSteps: number;
+  /** The options of each plug-in, by its name. Absent if none is given any. */
+  plugins?: Record<string, unknown>;
   /** Absolute. */
   workspace?: string;
   secrets: string[];
@@ -53,7 +63,7 @@ const WORDING: Wording = {
 
 const optionsSchema = z.strictObject({
   ...agentKeys.pick({ model: true, models: true, provider: true, endpointUrl: true, apiKey: true }).shape,
-  ...agentKeys.pick({ inputs: true, vision: true, contextTokens: true }).shape,
+  ...agentKeys.pick({ inputs: true, vision: true, contextTokens: true, embeddings: true }).shape,
   tools: z.array(z.unknown()).optional(),
   rules: z.array(rule.extend({ approvers: foreign, selfApprove: foreign })).optional(),
   prompt: z.string().optional(),
@@ -65,7 +75,7 @@ const optionsSchema = z.strictObject({
 });
 
 /** Throws one `ThreadlingError` that lists every problem. */
-export function readOptions(options: AgentOptions, builtins: BuiltinServers): CheckedOptions {
+export function readOptions(options: AgentOptions, { servers: builtins, plugins }: Builtins): CheckedOptions {
   const problems = new Problems(WORDING);
   const report = problems.in("");
   if (!isRecord(options)) {
@@ -78,7 +88,7 @@ export function readOptions(options: AgentOptions, builtins: BuiltinServers): Ch
   // A tool's description and a history may hold `${…}` as plain text.
   const { tools: ownTools, history: _history, ...written } = options;
   const expanded = { ...Object(variables.expandAll(written, report)), tools: ownTools ?? undefined };
-  const schema = optionsSchema.extend(serverKeys(builtins));
+  const schema = optionsSchema.extend({ ...serverKeys(builtins), ...(optionKeys(plugins) as object) });
   const { tools = [], rules = [], $schema: _schema, ...given } = validate(schema, expanded, report, WORDING);
   const file = { servers: [], ...given };
 
@@ -88,22 +98,22 @@ export function readOptions(options: AgentOptions, builtins: BuiltinServers): Ch
   for (const { entry, path } of serverEntries(file)) {
     checkServer(entry, "workspace" in expanded, builtins, below(report, path));
   }
-  const servers = readServers(file, {
-    builtins,
-    folder,
-    env: noOverrides,
+  const context = {
     report,
-    readEnvFile: () => ({}),
     agents: [],
     deployment: deploymentOf({ folder, http: NO_HTTP }),
     variables: () => ({}),
     botFiles: [...listBotFiles(folder, resolvePath(folder, "data")), ...listServerFiles(file, folder)],
-  });
+  };
+  const servers = readServers(file, { ...context, builtins, folder, env: noOverrides, readEnvFile: () => ({}) });
   const checked = {
     catalog,
     servers,
     tools: readTools(tools, below(report, ["tools"])),
     rules: rules.map((one, index) => readRule(one as ToolRule, below(report, ["rules", index]))),
+    plugins: Object.keys(plugins).some((name) => Object(given)[name])
+      ? readPluginOptions(plugins, given, context)
+      : undefined,
     prompt: given.prompt,
     maxSteps: given.maxSteps ?? AGENT_DEFAULTS.maxSteps,
     workspace: given.workspace && resolvePath(folder, given.workspace),

@@ -2,8 +2,10 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { z } from "zod";
 import { localUrl } from "../lib/http.ts";
-import type { Deployment, OptionsSpec, PluginExport } from "../port/options.ts";
+import { below } from "../lib/report.ts";
+import type { Deployment, OptionsContext, OptionsSpec, PluginExport } from "../port/options.ts";
 import type { Settings } from "./settings.ts";
 
 /** The lists in `plugins/`. The caller passes them in, so that the settings depend on no plug-in. */
@@ -22,6 +24,28 @@ export interface BuiltinServers {
 
 export const specOf = (plugin: PluginExport | undefined): OptionsSpec =>
   (typeof plugin === "function" && plugin.options) || {};
+
+/** The top-level keys that hold these plug-ins' options. */
+export const optionKeys = (plugins: Builtins["plugins"]): z.ZodRawShape =>
+  Object.fromEntries(
+    Object.entries(plugins).flatMap(([name, plugin]) => {
+      const { schema } = specOf(plugin);
+      return schema ? [[name, schema.optional()]] : [];
+    }),
+  );
+
+/** `host.options` of each, by its name. */
+export const readPluginOptions = (
+  plugins: Builtins["plugins"],
+  written: Record<string, unknown>,
+  context: OptionsContext,
+): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(plugins).map(([name, plugin]) => {
+      const { read } = specOf(plugin);
+      return [name, read ? read(written[name], { ...context, report: below(context.report, [name]) }) : written[name]];
+    }),
+  );
 
 export const deploymentOf = ({ folder, http }: Pick<Settings, "folder" | "http">): Deployment => ({
   folder,

@@ -216,6 +216,9 @@ export const agentKeys = z.object({
   endpointUrl: text.optional().describe("The base of an OpenAI-compatible API. It wins over provider."),
   apiKey: text.optional().describe("The model's key, best as ${env:NAME}."),
   models: z.record(text, model).optional().describe("Models by name, each with its own server and settings."),
+  embeddings: text
+    .optional()
+    .describe("A name from models, asked at /embeddings. Documents are then found by meaning too."),
   exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
   plugins: z.array(plugin).optional().describe("Your own plug-ins, and those from npm."),
   inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),

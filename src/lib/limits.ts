@@ -38,6 +38,13 @@ export const LIMITS = {
   /** Past this many tools, or this size of their definitions, the model finds tools by search. */
   offeredTools: 100,
   offeredToolBytes: 40_000,
+  /** One result of a search in the documents. */
+  knowledgeChars: 8000,
+  reindexMs: 3 * MINUTE,
+  /** How long searches wait for the indexing that a start or a reload began. */
+  indexingWaitMs: 10 * SECOND,
+  /** Past this, a search is by words only. */
+  embedQuestionMs: 5 * SECOND,
   modelStreamBytes: 64 * MB,
   httpBodyBytes: 5 * MB,
   /** All unfinished bodies together whose signatures are still to be checked. */

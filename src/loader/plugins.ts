@@ -1,6 +1,6 @@
 // The plug-ins of one bot: the built-in ones, the files in tools/, and the user's.
 import { isDeepStrictEqual } from "node:util";
-import type { Tool } from "../agent/tool.ts";
+import { serverOf, type Tool } from "../agent/tool.ts";
 import { mapTools } from "../agent/toolkit.ts";
 import { guardPlugin } from "../bot/host/guard.ts";
 import type { HostFor } from "../bot/host/index.ts";
@@ -31,7 +31,8 @@ interface Instance extends UserPlugin {
   host: Host;
 }
 
-const asBuiltin = (tool: Tool): Tool => ({ ...tool, id: `builtin/${tool.name}` });
+/** A tool that has chosen an id of its own keeps it. */
+const asBuiltin = (tool: Tool): Tool => (serverOf(tool) === "local" ? { ...tool, id: `builtin/${tool.name}` } : tool);
 
 export class Plugins {
   readonly #settings: Settings;

@@ -32,6 +32,8 @@ export interface Catalog {
   /** The default one. */
   model: ModelSettings;
   models: Record<string, ModelSettings>;
+  /** The name of the model that makes vectors. It answers no chat. */
+  embeddings?: string;
   /** Where any other id is asked for. */
   server: Pick<ModelSettings, "provider" | "endpointUrl" | "apiKey">;
   /** For a model that does not say. */

@@ -109,7 +109,7 @@ export function urlOf(endpointUrl: string, path: string): string {
   return url.href;
 }
 
-async function startOf(response: Response): Promise<string> {
+export async function startOf(response: Response): Promise<string> {
   const parts: Uint8Array[] = [];
   let bytes = 0;
   for await (const part of response.body ?? []) {

@@ -3,6 +3,7 @@ import type { Outcome, Quote } from "../agent/history.ts";
 import type { JsonObject, Usage } from "../agent/model.ts";
 import type { Policy, ToolRule } from "../agent/rules.ts";
 import type { Person, Place } from "../agent/scope.ts";
+import type { Check } from "../lib/check.ts";
 import type { Automation } from "./automation.ts";
 
 /**
@@ -235,6 +236,8 @@ export interface BotHealth {
   servers: { name: string; tools: number; problem?: string }[];
   /** Why tools of other plug-ins are missing. */
   problems: string[];
+  /** What the plug-ins' `health` gave. */
+  plugins: Check[];
 }
 
 export interface ModelRequestRecord {

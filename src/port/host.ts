@@ -9,6 +9,7 @@ import type { Deployment } from "./options.ts";
 import type { PlaceInfo, Platform } from "./platform.ts";
 import type { ReadOptions, SavedFile } from "./plugin.ts";
 import type { Servers } from "./servers.ts";
+import type { Embeddings, TextIndex } from "./text-index.ts";
 import type { NoticeOptions, Trigger, TriggeredTask, TriggerProgress } from "./trigger.ts";
 
 /** `access` in agent.json. */
@@ -32,6 +33,10 @@ export interface Host<Options = unknown> {
   collection<Value = unknown>(name: string): Collection<Value>;
   /** The same rows, with only `get`, `set` and `delete`. */
   storage(name: string): Storage;
+  /** The searchable entries kept under this name. They are apart from the collection of that name. */
+  index<Value = unknown>(name: string): TextIndex<Value>;
+  /** As of the last reload. Undefined if the settings name none. */
+  readonly embeddings: Embeddings | undefined;
 
   /** The names of the platforms that the bot serves. */
   readonly platforms: readonly string[];
@@ -70,7 +75,10 @@ export interface Host<Options = unknown> {
    * Reads a file as an attachment is read, with every plug-in's `readFile`. The files inside it are part of the text,
    * and are not saved. Rejects with the reason if it cannot be read.
    */
-  readFile(file: SavedFile, options: ReadOptions): Promise<Pick<FileContent, "text" | "leadChars" | "pictures">>;
+  readFile(
+    file: SavedFile,
+    options: ReadOptions,
+  ): Promise<Pick<FileContent, "text" | "leadChars" | "pictures" | "problem">>;
 
   readonly servers: Servers;
   /** What the console reads and does. Experimental: it may change in any release. */

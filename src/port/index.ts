@@ -20,4 +20,5 @@ export * from "./platform.ts";
 export * from "./plugin.ts";
 export * from "./run.ts";
 export * from "./servers.ts";
+export * from "./text-index.ts";
 export * from "./trigger.ts";

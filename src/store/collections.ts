@@ -20,11 +20,11 @@ const PAST_ALL_KEYS = "\u{10ffff}".repeat(KEY_CHARS / 2 + 1);
 export const encodeKey = (key: string): string =>
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to escape
   key.replace(/[\0\x01\p{Surrogate}]/gu, (char) => `\x01${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
-const decodeKey = (key: string): string =>
+export const decodeKey = (key: string): string =>
   // biome-ignore lint/suspicious/noControlCharactersInRegex: this is the escape character
   key.replace(/\x01(.{4})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 16)));
 
-const key = z.string().max(KEY_CHARS).transform(encodeKey);
+export const key = z.string().max(KEY_CHARS).transform(encodeKey);
 const id = key.refine(Boolean, "Give text that is not empty");
 const time = z.number().min(0).max(Number.MAX_SAFE_INTEGER).transform(Math.floor);
 const person = { platform: z.string().regex(/^[a-z\d-]+$/), id };
@@ -51,14 +51,14 @@ const querySchema = z
   );
 
 /** A mistyped label would otherwise leave a row that `erase` does not find. */
-function checked<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
+export function checked<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
   const { data, error } = schema.safeParse(given);
   if (!error) return data;
   const message = `A collection got a wrong ${what}:\n${z.prettifyError(error)}`;
   throw new ThreadlingError("options", message, "docs/plugins.md describes collections.");
 }
 
-function contentOf(value: unknown, { owner, author, channel, madeFrom, expiresAt, dueAt }: Labels): Content {
+export function contentOf(value: unknown, { owner, author, channel, madeFrom, expiresAt, dueAt }: Labels): Content {
   const data = JSON.stringify(value);
   if (data === undefined || data.length > LIMITS.storedValueChars) {
     const remedy = `Give a JSON value of up to ${LIMITS.storedValueChars / MB} MB.`;

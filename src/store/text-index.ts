@@ -8,28 +8,72 @@ import type { Db, Tables } from "./schema.ts";
 /** What a passage is the text of. The passage is deleted with it. */
 type Holder = { thread: string; seq: number } | { collection: string; key: string };
 
+/** Matches a passage that has one word of each inner list. */
+export type Match = string[][];
+
 /** PostgreSQL refuses a row whose distinct words exceed a megabyte. */
 const INDEXED_CHARS = 100_000;
-const QUERY_WORDS = 64;
+const QUERY_WORDS = 128;
+/** As the index is defined. */
+const LEXEMES = sql`array_to_tsvector(string_to_array(passages.words, ' '))`;
+
+/** A word that no text gives. With it, the index narrows a search without reading any row. */
+export const tagOf = (name: string): string => `§${name}`;
+
+export const queryWords = (text: string): string[] =>
+  [...new Set(wordsOf(text.slice(0, INDEXED_CHARS)))].slice(0, QUERY_WORDS);
 
 const insert = prepared((db, rows: Insertable<Tables["passages"]>[]) => db.insertInto("passages").values(rows));
 
 /** Indexes the texts in one statement. Call it in the transaction that stores their holders. */
-export async function addPassages(db: Db, passages: (Holder & { text: string })[]): Promise<void> {
+export async function addPassages(db: Db, passages: (Holder & { text: string; tags?: string[] })[]): Promise<void> {
   const rows = passages
-    .map(({ text, ...holder }) => ({ ...holder, words: wordsOf(text.slice(0, INDEXED_CHARS)).join(" ") }))
+    .map(({ text, tags = [], ...holder }) => ({
+      ...holder,
+      words: [...wordsOf(text.slice(0, INDEXED_CHARS)), ...tags].join(" "),
+    }))
     .filter(({ words }) => words);
   if (rows.length) await db.executeQuery(insert(db, rows));
 }
 
+/** Words hold no quotes, so none can end its own. */
+function spell(db: Db, match: Match): string {
+  const [quote, and, or] = isPostgres(db) ? ["'", " & ", " | "] : ['"', " AND ", " OR "];
+  return match.map((words) => `(${words.map((word) => quote + word + quote).join(or)})`).join(and);
+}
+
 /** A condition on `passages`: the passage has every word of the text, in any order. A text without words matches none. */
 export function hasAllWords(db: Db, text: string): RawBuilder<SqlBool> {
-  const words = [...new Set(wordsOf(text))].slice(0, QUERY_WORDS);
-  if (!words.length) return sql`1 = 0`;
-  if (isPostgres(db)) {
-    const query = words.map((word) => `'${word}'`).join(" & ");
-    return sql`array_to_tsvector(string_to_array(passages.words, ' ')) @@ ${query}::tsquery`;
-  }
-  const query = words.map((word) => `"${word}"`).join(" AND ");
+  const query = spell(
+    db,
+    queryWords(text).map((word) => [word]),
+  );
+  if (!query) return sql`1 = 0`;
+  if (isPostgres(db)) return sql`${LEXEMES} @@ ${query}::tsquery`;
   return sql`passages.id in (select rowid from passage_index where passage_index match ${query})`;
 }
+
+/** For each match, the lowest ids of the passages that it finds. */
+export async function findIds(db: Db, matches: Match[], limit: number): Promise<number[][]> {
+  const queries = matches.map((match) => spell(db, match));
+  const { rows } = await (isPostgres(db) ? findOnPostgres : findOnSqlite)(db, queries, limit);
+  return rows.map(({ ids }) => JSON.parse(`[${ids ?? ""}]`));
+}
+
+/** Ids come as one text, since the drivers take far longer over as many rows. */
+type Find = (db: Db, queries: string[], limit: number) => Promise<{ rows: { ids: string | null }[] }>;
+
+const findOnSqlite: Find = (db, queries, limit) =>
+  sql<{ ids: string | null }>`select (select group_concat(id) from
+      (select rowid as id from passage_index where passage_index match query.value order by rowid limit ${limit})) as ids
+    from json_each(${JSON.stringify(queries)}) as query order by query.key`.execute(db);
+
+/** The planner takes a row's lexemes to cost nothing. The setting and `offset 0` keep it from making them for every row. */
+const findOnPostgres: Find = (db, queries, limit) =>
+  db.transaction().execute(async (trx) => {
+    await sql`select set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)`.execute(trx);
+    return sql<{ ids: string | null }>`select (select string_agg(id::text, ',') from
+        (select id from (select id from passages where ${LEXEMES} @@ query.value offset 0) as found
+         order by id limit ${limit}) as lowest) as ids
+      from unnest(${queries}::tsquery[]) with ordinality as query (value, n) order by query.n`.execute(trx);
+  });

@@ -11,7 +11,7 @@ const endpointUrl = "http://127.0.0.1:1/v1";
 const url = "https://mcp.tracker.example/mcp";
 const HF_TOKEN = "hf_0123456789abcdef";
 const ping = tool({ name: "ping", description: "Takes ${anything}.", run: () => "pong" });
-const readOptions = (options) => readWith(options, BUILTIN_SERVERS);
+const readOptions = (options) => readWith(options, { servers: BUILTIN_SERVERS, plugins: {} });
 const servers = (...list) => ({ servers: list });
 
 afterEach(() => vi.unstubAllEnvs());

@@ -9,6 +9,7 @@ import { ThreadlingError } from "../../lib/errors.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { mask } from "../../lib/text.ts";
+import { embeddingsOf } from "../../models/embeddings.ts";
 import type { Admin } from "../../port/admin.ts";
 import type { Collection, Storage } from "../../port/collection.ts";
 import type { Host } from "../../port/host.ts";
@@ -17,6 +18,7 @@ import type { Plugin } from "../../port/plugin.ts";
 import type { Servers } from "../../port/servers.ts";
 import { openCollection } from "../../store/collections.ts";
 import { RESTORED_AT, storedCursors } from "../../store/cursors.ts";
+import { openIndex } from "../../store/indexes.ts";
 import { scopeAt } from "../../store/place.ts";
 import { addResume } from "../../store/resumes.ts";
 import type { Db } from "../../store/schema.ts";
@@ -118,6 +120,10 @@ export function createHosts({
     mask: (text) => mask(text, settings.secrets),
     collection: (name) => openCollection(db, namespace, name),
     storage: (name) => storageOn(openCollection(db, namespace, name)),
+    index: (name) => openIndex(db, namespace, name),
+    get embeddings() {
+      return embeddingsOf(settings);
+    },
     platforms: names,
     platform: (name) => platforms.find((platform) => platform.name === name),
     access: settings.access,

@@ -18,6 +18,7 @@ const METHODS = [
   "reload",
   "stop",
   "check",
+  "health",
 ];
 
 /** Slack and Discord take no other name for a slash command. */

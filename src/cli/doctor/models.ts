@@ -13,7 +13,7 @@ const nameOf = ({ name, id }: ModelSettings): string => name ?? id;
 export async function checkModels(settings: Settings): Promise<Check[]> {
   requireModel(settings);
   const others = new Set([
-    ...Object.keys(settings.models),
+    ...Object.keys(settings.models).filter((name) => name !== settings.embeddings),
     ...[...Object.values(settings.channels), ...Object.values(settings.agents)].flatMap(({ model }) => model ?? []),
   ]);
   others.delete(nameOf(settings.model));

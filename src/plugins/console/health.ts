@@ -6,12 +6,13 @@ import type { View } from "./view.ts";
 
 export type Finding = Omit<Check, "status"> & { status: Check["status"] | "unknown" };
 
-export async function readHealth(view: View): Promise<Record<"Platforms" | "Models" | "Tool servers", Finding[]>> {
-  const { models, servers, problems } = await view.admin.readHealth(view.viewer.person);
+export async function readHealth(view: View): Promise<Record<string, Finding[]>> {
+  const { models, servers, problems, plugins } = await view.admin.readHealth(view.viewer.person);
   return {
     Platforms: view.host.platforms.map((name) => judgePlatform(view, name)),
     Models: await Promise.all(models.map((model) => judgeModel(view, model))),
     "Tool servers": [...servers.map(judgeServer), ...problems.map((problem) => warning("Tools", problem))],
+    ...(plugins.length > 0 && { "Plug-ins": plugins }),
   };
 }
 

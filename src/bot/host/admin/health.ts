@@ -9,17 +9,19 @@ import { openAllTools, resolveAgent } from "./tools.ts";
 
 export async function readHealth(deps: AdminDependencies, reader: Reader, viewer: Person): Promise<BotHealth> {
   const [models, servers] = await Promise.all([readModels(deps, reader), readServers(deps, viewer)]);
-  return { models, ...servers };
+  const findings = await Promise.all(deps.plugins().map(async (plugin) => (await plugin.health?.()) ?? []));
+  return { models, ...servers, plugins: findings.flat() };
 }
 
 async function readModels({ settings, agents }: AdminDependencies, reader: Reader): Promise<BotHealth["models"]> {
   const last = await findLastRequests(reader, ({ place, agent }) => agents.at(place, agent).modelId);
-  const ids = new Set([settings.model.id, ...Object.values(settings.models).map(({ id }) => id), ...last.keys()]);
+  const chatModels = Object.values(settings.models).filter(({ name }) => name !== settings.embeddings);
+  const ids = new Set([settings.model.id, ...chatModels.map(({ id }) => id), ...last.keys()]);
   return [...ids].map((id) => ({ id, last: last.get(id) }));
 }
 
 /** A toolkit's problems do not name their server, so each server is opened alone, and compared with none at all. */
-async function readServers(deps: AdminDependencies, viewer: Person): Promise<Omit<BotHealth, "models">> {
+async function readServers(deps: AdminDependencies, viewer: Person): Promise<Pick<BotHealth, "servers" | "problems">> {
   const [agent, scope] = resolveAgent(deps, viewer);
   const { problems } = await openAllTools(agent, { ...scope, servers: [] });
   const servers = deps.settings.servers.map(async ({ name }) => {

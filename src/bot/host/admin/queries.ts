@@ -16,10 +16,15 @@ import { toOpenWait } from "./waits.ts";
 
 export type Queries = Omit<Admin, "automations" | "stopTask" | "reload">;
 
-const maskProblems = ({ models, servers, problems }: BotHealth, hidden: string[]): BotHealth => ({
+const maskProblems = ({ models, servers, problems, plugins }: BotHealth, hidden: string[]): BotHealth => ({
   models,
   servers: servers.map((server) => ({ ...server, problem: server.problem && maskWords(server.problem, hidden) })),
   problems: problems.map((problem) => maskWords(problem, hidden)),
+  plugins: plugins.map((one) => ({
+    ...one,
+    detail: maskWords(one.detail, hidden),
+    remedy: one.remedy && maskWords(one.remedy, hidden),
+  })),
 });
 
 export function createQueries(deps: AdminDependencies): Queries {

@@ -1,0 +1,60 @@
+// Asks an OpenAI-compatible server for the vectors of texts.
+import { z } from "zod";
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { idFrom } from "../lib/ids.ts";
+import { MINUTE, SECOND } from "../lib/limits.ts";
+import { fetchPatiently } from "../lib/network.ts";
+import { clip, oneLine, parseJson } from "../lib/text.ts";
+import type { Embeddings } from "../port/text-index.ts";
+import type { Catalog, ModelSettings } from "./settings.ts";
+import { startOf, urlOf } from "./transport.ts";
+
+const replySchema = z.object({
+  data: z.array(z.object({ index: z.int().optional(), embedding: z.array(z.number()).min(1) })),
+});
+
+export function embeddingsOf({ models, embeddings }: Pick<Catalog, "models" | "embeddings">): Embeddings | undefined {
+  const model = embeddings === undefined ? undefined : models[embeddings];
+  if (!model) return undefined;
+  return {
+    id: idFrom(model.id, JSON.stringify(model.body ?? {})),
+    embed: (texts, signal) => embed(model, texts, signal),
+  };
+}
+
+async function embed(model: ModelSettings, texts: string[], signal: AbortSignal): Promise<number[][]> {
+  const { id, name, endpointUrl = "", apiKey, timeoutSeconds } = model;
+  function fail(what: string): never {
+    const remedy = `Check models.${name} and its server, which must serve /embeddings. llama.cpp needs --embeddings.`;
+    throw new ThreadlingError("embeddings", `The server of ${id} ${what}.`, remedy);
+  }
+  const headers = new Headers({ "content-type": "application/json" });
+  if (apiKey) headers.set("authorization", `Bearer ${apiKey}`);
+  for (const [header, value] of Object.entries(model.headers ?? {})) headers.set(header, value);
+  const body = JSON.stringify({ ...model.body, model: id, input: texts.map((text) => text.toWellFormed()) });
+  const ms = timeoutSeconds ? Math.ceil(timeoutSeconds * SECOND) : 2 * MINUTE;
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error("it took too long")), ms);
+  // A redirect would take the model's own headers to another host.
+  const init = {
+    method: "POST",
+    headers,
+    body,
+    redirect: "manual",
+    signal: AbortSignal.any([signal, late.signal]),
+  } as const;
+  const { ok, status, text } = await fetchPatiently(urlOf(endpointUrl, "/embeddings"), init, ms)
+    .then(async (reply) => ({
+      ok: reply.ok,
+      status: reply.status,
+      text: await (reply.ok ? reply.text() : startOf(reply)),
+    }))
+    .catch((error: unknown) => fail(`did not answer (${explain(Object(error).cause ?? error)})`))
+    .finally(() => clearTimeout(timer));
+  if (!ok) fail(`answered HTTP ${status}: ${clip(oneLine(text), 200)}`);
+
+  const items = replySchema.safeParse(parseJson(text)).data?.data ?? [];
+  const vectors = items.sort((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);
+  const isWhole = vectors.length === texts.length && vectors.every(({ length }) => length === vectors[0]?.length);
+  return isWhole ? vectors : fail("did not give one vector for each text");
+}

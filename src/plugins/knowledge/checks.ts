@@ -1,0 +1,76 @@
+// Findings about the sources: for `doctor`, which reads the folders, and for the console, which reads the store.
+import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
+import { explain } from "../../lib/errors.ts";
+import { MINUTE } from "../../lib/limits.ts";
+import type { Embeddings, Host } from "../../port/index.ts";
+import { type Listed, listFolder, readBytes, readText } from "./folder.ts";
+import { STATE } from "./lease.ts";
+import type { Source } from "./settings.ts";
+import type { Store } from "./store.ts";
+
+const NAMED_FILES = 20;
+const DOCTOR_MS = MINUTE;
+
+const nameOf = ({ name }: Source): string => `Knowledge (${name})`;
+const count = (n: number): string => `${n.toLocaleString("en")} document${n === 1 ? "" : "s"}`;
+
+function judge(source: Source, files: { path: string; problem?: string }[]): Check[] {
+  const name = nameOf(source);
+  const failed = files.filter(({ problem }) => problem).sort((a, b) => (a.path < b.path ? -1 : 1));
+  if (failed[0]?.path === "") {
+    return [fault(name, `Its folder cannot be read: ${failed[0].problem}`, "Give `path` from the agent's folder.")];
+  }
+  if (!files.length) return [warning(name, "Its folder has no documents.", `Put them in ${source.path}.`)];
+  const more = failed.slice(NAMED_FILES).map(({ path }) => path);
+  return [
+    ok(name, `${count(files.length - failed.length)} read`),
+    ...failed.slice(0, NAMED_FILES).map(({ path, problem }) => warning(name, `${path} was not read whole.`, problem)),
+    ...(more.length
+      ? [
+          warning(
+            name,
+            `Nor were these: ${more.slice(0, 10 * NAMED_FILES).join(", ")}.`,
+            `That is ${count(failed.length)} in all. The bot's log has each reason.`,
+          ),
+        ]
+      : []),
+  ];
+}
+
+const checkEmbeddings = (embeddings: Embeddings): Promise<Check> =>
+  embeddings.embed(["test"], new AbortController().signal).then(
+    ([vector = []]) => ok("Embeddings", `The server gives vectors of ${vector.length} dimensions.`),
+    (error: unknown) => faultFrom("Embeddings", error),
+  );
+
+export async function checkFolders(host: Host<Source[]>): Promise<Check[]> {
+  const { signal } = new AbortController();
+  const checks = host.embeddings ? [await checkEmbeddings(host.embeddings)] : [];
+  const read = async (file: Listed): Promise<string | undefined> =>
+    (await readText(host, file, await readBytes(file), signal)).problem;
+  for (const source of host.options) {
+    const deadline = Date.now() + DOCTOR_MS / host.options.length;
+    const [files, tried]: [Listed[], Listed[]] = [await listFolder(source, signal), []];
+    for (const file of files) {
+      if (file.problem) tried.push(file);
+      else if (Date.now() < deadline) tried.push({ ...file, problem: await read(file).catch(explain) });
+    }
+    checks.push(...judge(source, tried));
+    if (tried.length === files.length) continue;
+    const remedy = "The running bot reads them all, and its console and log name any that fail.";
+    checks.push(warning(nameOf(source), `There was no time to try ${count(files.length - tried.length)}.`, remedy));
+  }
+  return checks;
+}
+
+export async function checkStore({ options: sources }: Host<Source[]>, store: Store): Promise<Check[]> {
+  const [documents, state] = [[...(await store.listDocuments()).values()], (await store.state.get(STATE))?.value];
+  const checks = sources.flatMap((source) => {
+    const pending = state?.gaps[source.id]?.pending;
+    const own = documents.filter(({ source: id, hash }) => id === source.id && hash);
+    const busy = warning(nameOf(source), pending ? `Still to be indexed: ${count(pending)}.` : "Being indexed.");
+    return pending === 0 ? judge(source, own) : [busy, ...(own.length ? judge(source, own) : [])];
+  });
+  const problem = state?.embeddingProblem;
+  return problem ? [...checks, warning("Embeddings", "Some documents are found by words only.", problem)] : checks;
+}

@@ -1,0 +1,101 @@
+// Lists and reads the documents in a source's folder.
+import type { Stats } from "node:fs";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { basename, join, relative, sep } from "node:path";
+import { explain } from "../../lib/errors.ts";
+import { kindOf } from "../../lib/formats/kinds.ts";
+import { LIMITS, MINUTE } from "../../lib/limits.ts";
+import { unlessAborted, within } from "../../lib/time.ts";
+import { isWithin, readInside } from "../../lib/workspace.ts";
+import type { Host } from "../../port/index.ts";
+import type { Source } from "./settings.ts";
+
+/** Hidden files, packages, and what Office and Windows leave beside documents. */
+const SKIPPED = /^(\.|~\$|node_modules$|thumbs\.db$|desktop\.ini$)/i;
+/** What an exported wiki has beside its pages. */
+const ASSET = /\.(png|jpe?g|gif|webp|avif|tiff?|hei[cf]|bmp|ico|svg|css|woff2?|[ot]tf|eot|mp[34]|mov|webm|wav|ogg)$/i;
+/** For a plug-in's reader. The built-in ones have a shorter limit of their own. */
+const READING_MS = 5 * MINUTE;
+
+export interface Listed {
+  source: Source;
+  /** From the folder, with `/`. Empty for the folder itself. */
+  path: string;
+  /** Changes whenever the file may have. */
+  stamp?: string;
+  size?: number;
+  /** Why it cannot be read. */
+  problem?: string;
+}
+
+const stampOf = ({ size, mtimeMs, ctimeMs, ino }: Stats): string => [size, mtimeMs, ctimeMs, ino].join();
+
+/** Each file once, in a fixed order. Never rejects, unless it is aborted. */
+export async function listFolder(source: Source, signal: AbortSignal): Promise<Listed[]> {
+  const root = await realpath(source.folder).catch(() => source.folder);
+  const others = await Promise.all(source.excluded.map((path) => realpath(path).catch(() => path)));
+  const excluded = others.filter((path) => path !== root && isWithin(root, path));
+  // Kubernetes mounts each file as a link into a folder such as `..data`.
+  const isSkipped = (real: string): boolean =>
+    excluded.some((path) => isWithin(path, real)) ||
+    relative(root, real)
+      .split(sep)
+      .some((name) => SKIPPED.test(name) && !name.startsWith(".."));
+  const [listed, seen, links]: [Listed[], Set<string>, string[]] = [[], new Set(), []];
+
+  async function visit(path: string): Promise<void> {
+    signal.throwIfAborted();
+    try {
+      const real = await realpath(join(root, path));
+      if (!isWithin(root, real))
+        throw new Error("It is a link that leads out of the folder. Copy it in, or make it a source.");
+      if (seen.has(real) || isSkipped(real)) return;
+      seen.add(real);
+      const info = await stat(real);
+      if (info.isFile() && path) {
+        if (info.size && !ASSET.test(path)) listed.push({ source, path, stamp: stampOf(info), size: info.size });
+        return;
+      }
+      const entries = (await readdir(real, { withFileTypes: true })).filter(({ name }) => !SKIPPED.test(name));
+      for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+        const inner = path ? `${path}/${entry.name}` : entry.name;
+        if (entry.isSymbolicLink()) links.push(inner);
+        else if (entry.isFile() || entry.isDirectory()) await visit(inner);
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      listed.push({ source, path, problem: explain(error) });
+    }
+  }
+
+  await visit("");
+  // Last, so that a file which a link also leads to is listed under its own path.
+  for (const link of links) await visit(link);
+  return listed;
+}
+
+export const readBytes = ({ source, path }: Listed): Promise<Buffer> =>
+  readInside(source.folder, path, LIMITS.fileBytes);
+
+export interface Reading {
+  text: string;
+  /** A reader has marked its pages, slides or sheets. */
+  hasPages?: boolean;
+  problem?: string;
+}
+
+/** The text as an attachment gives it, with secrets masked. Never rejects, unless it is aborted. */
+export async function readText(host: Host, file: Listed, data: Buffer, signal: AbortSignal): Promise<Reading> {
+  const saved = { name: basename(file.path), path: join(file.source.folder, file.path), data };
+  try {
+    // With no servers, a large table comes whole, and not as a preview for scripts.
+    const reading = host.readFile(saved, { vision: false, servers: [], signal });
+    const content = await within(READING_MS, unlessAborted(signal, reading));
+    if (!content) throw new Error("Its reader took too long.");
+    const hasPages = ["pdf", "office"].includes(kindOf(saved) ?? "");
+    return { text: host.mask(content.text), hasPages, problem: content.problem };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { text: "", problem: explain(error) };
+  }
+}

@@ -1,0 +1,77 @@
+// Runs the passes in the background: at the start, at a reload, and every few minutes.
+import { setTimeout as sleep } from "node:timers/promises";
+import { problemOf } from "../../lib/errors.ts";
+import { LIMITS, SECOND } from "../../lib/limits.ts";
+import { within } from "../../lib/time.ts";
+import type { Host } from "../../port/index.ts";
+import { STATE, withLease } from "./lease.ts";
+import type { Source } from "./settings.ts";
+import type { Store } from "./store.ts";
+import type { Pass } from "./sync.ts";
+
+/** After a pass that the store or the embedding server cut short. */
+const RETRY_MS = 30 * SECOND;
+
+export class Indexer {
+  readonly #host: Host<Source[]>;
+  readonly #store: Store;
+  readonly #afterPass: () => Promise<void>;
+  readonly #hashed: Pass["hashed"] = new Map();
+  #control = new AbortController();
+  #running: Promise<void> = Promise.resolve();
+  #firstPass?: Promise<unknown>;
+  #grace?: Promise<unknown>;
+
+  constructor(host: Host<Source[]>, store: Store, afterPass: () => Promise<void>) {
+    this.#host = host;
+    this.#store = store;
+    this.#afterPass = afterPass;
+  }
+
+  /** Ends a pass that is under way, since it has the earlier settings. */
+  restart(): void {
+    const stopped = this.stop();
+    this.#control = new AbortController();
+    const { signal } = this.#control;
+    const first = stopped.then(() => this.#pass(signal, true));
+    [this.#firstPass, this.#grace] = [first, undefined];
+    this.#running = this.#repeat(first, signal);
+  }
+
+  stop(): Promise<void> {
+    this.#control.abort();
+    return this.#running;
+  }
+
+  /** Waits for the pass that the start or a reload began. Searches share one short wait, so a long pass delays few. */
+  async settle(): Promise<void> {
+    this.#grace ??= within(LIMITS.indexingWaitMs, this.#firstPass);
+    await this.#grace;
+  }
+
+  async #repeat(first: Promise<boolean>, signal: AbortSignal): Promise<void> {
+    for (let isDone = await first; this.#host.options.length || !isDone; isDone = await this.#pass(signal, false)) {
+      // Without `ref`, a script that never closes its `Agent` still ends.
+      await sleep(isDone ? LIMITS.reindexMs : RETRY_MS, undefined, { signal, ref: false }).catch(() => {});
+      if (signal.aborted) return;
+    }
+  }
+
+  /** Resolves with whether nothing is left to do. */
+  async #pass(signal: AbortSignal, retries: boolean): Promise<boolean> {
+    const [host, store] = [this.#host, this.#store];
+    try {
+      signal.throwIfAborted();
+      // Without sources, there may still be the passages of earlier ones to delete.
+      if (!host.options.length && !(await store.documents.list({ limit: 1 })).length) return true;
+      const { sync } = await import("./sync.ts");
+      await withLease(store.state, signal, (lease) => sync({ host, store, lease, retries, hashed: this.#hashed }));
+      await this.#afterPass();
+      return !(await store.state.get(STATE))?.value.embeddingProblem;
+    } catch (error) {
+      if (!signal.aborted)
+        host.log.error(problemOf(error), "The documents could not be indexed, and will be tried again");
+      return false;
+    }
+  }
+}

@@ -1,0 +1,81 @@
+// Finds the passages for a question: by words and, with `embeddings`, by meaning too.
+import { explain } from "../../lib/errors.ts";
+import { LIMITS, SECOND } from "../../lib/limits.ts";
+import { head } from "../../lib/text.ts";
+import type { Embeddings, Host, Indexed } from "../../port/index.ts";
+import { STATE } from "./lease.ts";
+import type { Source } from "./settings.ts";
+import type { State, Store, StoredPassage } from "./store.ts";
+import type { Hit, Vectors } from "./vectors.ts";
+
+const HITS = 8;
+/** How far down each ranking is read before the two are merged. */
+const DEPTH = 30;
+const QUESTION_CHARS = 500;
+
+export interface Found {
+  passages: Indexed<StoredPassage>[];
+  /** What the search could not cover, in sentences. */
+  notes: string[];
+}
+
+/** Each ranking's scores are scaled from 0 to 1 and added, so that a clear winner in either stays ahead. */
+function merge(...rankings: Hit[][]): string[] {
+  const sums = new Map<string, number>();
+  for (const hits of rankings) {
+    const [best, worst] = [hits[0]?.score ?? 0, hits[DEPTH - 1]?.score ?? Math.min(0, hits.at(-1)?.score ?? 0)];
+    for (const { key, score } of hits) sums.set(key, (sums.get(key) ?? 0) + (score - worst) / (best - worst || 1));
+  }
+  return [...sums].sort(([, a], [, b]) => b - a).map(([key]) => key);
+}
+
+const count = (n: number): string => (n === 1 ? "1 document" : `${n} documents`);
+
+function gapsIn({ id, name }: Source, state: State | undefined, hasHits: boolean): string[] {
+  const gaps = state?.gaps[id];
+  if (!gaps) return [`The indexing of ${name} has only begun, so documents are missing. Search again later.`];
+  const { pending, unreadable, unembedded } = gaps;
+  return [
+    pending ? `Still being indexed in ${name}, and so missing: ${count(pending)}. Search again later.` : "",
+    unembedded ? `Searched by words only in ${name}, and not yet by meaning: ${count(unembedded)}.` : "",
+    unreadable && !hasHits ? `Some of ${name} could not be read. An admin can run \`threadling doctor\`.` : "",
+  ].filter(Boolean);
+}
+
+export async function search(
+  { host, store, vectors }: { host: Host; store: Store; vectors: Vectors },
+  question: string,
+  sources: Source[],
+  signal: AbortSignal,
+): Promise<Found> {
+  const groups = sources.map(({ id }) => id);
+
+  async function byMeaning(embeddings: Embeddings): Promise<Hit[] | undefined> {
+    const late = new AbortController();
+    const seconds = LIMITS.embedQuestionMs / SECOND;
+    const timer = setTimeout(() => late.abort(new Error(`it took over ${seconds} seconds`)), LIMITS.embedQuestionMs);
+    try {
+      const asked = embeddings.embed([head(question, QUESTION_CHARS)], AbortSignal.any([signal, late.signal]));
+      const [[vector = []]] = await Promise.all([asked, vectors.refresh(embeddings.id)]);
+      return await vectors.nearest(vector, groups, DEPTH);
+    } catch (error) {
+      signal.throwIfAborted();
+      host.log.warn({ problem: host.mask(explain(error)) }, "The documents were searched by words only");
+      return undefined;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  const [meant, worded, state] = await Promise.all([
+    host.embeddings ? byMeaning(host.embeddings) : [],
+    store.passages.search(question, { groups, limit: DEPTH }),
+    store.state.get(STATE),
+  ]);
+  const passages = meant?.length
+    ? await store.passages.get(merge(worded, meant).slice(0, HITS))
+    : worded.slice(0, HITS);
+  const notes = sources.flatMap((source) => gapsIn(source, state?.value, passages.length > 0));
+  if (!meant) notes.unshift("Search by meaning is unavailable now, so this search was by words only.");
+  return { passages, notes };
+}

@@ -1,0 +1,67 @@
+// A plug-in's text index: rows of `collections`, each with its words in `passages`.
+import { z } from "zod";
+import { idFrom } from "../lib/ids.ts";
+import type { Indexed, TextIndex } from "../port/text-index.ts";
+import { checked, contentOf, decodeKey, key } from "./collections.ts";
+import { rank, tagsFor } from "./ranking.ts";
+import { type Db, parse } from "./schema.ts";
+import { addPassages, tagOf } from "./text-index.ts";
+
+/** Each call is one statement, and the stores limit its parameters. */
+const MOST = 500;
+
+const keysSchema = z.array(key).max(MOST);
+const entriesSchema = z
+  .array(z.strictObject({ key, value: z.unknown(), text: z.string(), group: z.string() }))
+  .max(MOST);
+const searchSchema = z.strictObject({
+  question: z.string(),
+  groups: z.array(z.string()),
+  limit: z.int().min(0).max(100),
+});
+
+export function openIndex<Value>(db: Db, namespace: string, name: string): TextIndex<Value> {
+  const collection = `${namespace}-index/${checked("name", key, name)}`;
+  const groupTag = (group: string): string => tagOf(idFrom(collection, group));
+
+  async function read(keys: string[]): Promise<Indexed<Value>[]> {
+    if (!keys.length) return [];
+    const rows = db.selectFrom("collections").select(["key", "data"]).where("collection", "=", collection);
+    const found = new Map((await rows.where("key", "in", keys).execute()).map((row) => [row.key, row.data]));
+    return keys.flatMap((key) => {
+      const data = found.get(key);
+      return data === undefined ? [] : { key: decodeKey(key), value: parse<Value>(data) };
+    });
+  }
+
+  async function remove(from: Db, keys: string[]): Promise<void> {
+    if (!keys.length) return;
+    await from.deleteFrom("collections").where("collection", "=", collection).where("key", "in", keys).execute();
+  }
+
+  return {
+    async put(given) {
+      const entries = new Map(checked("entry", entriesSchema, given).map((entry) => [entry.key, entry]));
+      if (!entries.size) return;
+      const all = [...entries.values()];
+      const rows = all.map(({ key, value }) => ({ collection, key, version: 1, ...contentOf(value, {}) }));
+      await db.transaction().execute(async (trx) => {
+        await remove(trx, [...entries.keys()]);
+        await trx.insertInto("collections").values(rows).execute();
+        await addPassages(
+          trx,
+          all.map(({ key, text, group }) => ({ collection, key, text, tags: tagsFor(key, groupTag(group)) })),
+        );
+      });
+    },
+    get: async (keys) => read(checked("key", keysSchema, keys)),
+    delete: async (keys) => remove(db, checked("key", keysSchema, keys)),
+    async search(question, options) {
+      const { groups, limit } = checked("query", searchSchema, { question, ...options });
+      const best = (await rank(db, question, groups.map(groupTag))).slice(0, limit);
+      const scores = new Map(best.map(({ key, score }) => [decodeKey(key), score]));
+      const entries = await read(best.map(({ key }) => key));
+      return entries.map((entry) => ({ ...entry, score: scores.get(entry.key) ?? 0 }));
+    },
+  };
+}
