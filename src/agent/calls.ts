@@ -267,6 +267,7 @@ const isPaused = (session: Session, { id }: Call): boolean => pausedCalls(sessio
 
 export function storePause(session: Session, { id: callId }: Call, { pause, sources = [] }: ToolResult): void {
   if (!pause) return;
+  if (pause.local) session.stayHere?.();
   const at = Date.now();
   const last = pausedCalls(session).find((paused) => paused.callId === callId);
   const { key = resumeKeyOf(session, callId), since = at, answers } = last ?? {};

@@ -20,6 +20,8 @@ export interface Pause {
   state?: unknown;
   /** No later call of the step starts before this one ends. By default, further calls of the same tool do. */
   alone?: boolean;
+  /** What the call began runs in this process, so the thread goes back to this replica for as long as it can. */
+  local?: boolean;
   /** A request in the thread ends it. By default the model reads the request once the call has its result. */
   endsOnRequest?: boolean;
   /** Collects answers in the thread: from these people, who are notified, or else from everyone. */
@@ -72,6 +74,7 @@ const pauseSchema = z.strictObject({
     .transform((state): unknown => JSON.parse(JSON.stringify(state) ?? "null") ?? undefined)
     .optional(),
   alone: z.boolean().optional(),
+  local: z.boolean().optional(),
   endsOnRequest: z.boolean().optional(),
   ask: z
     .strictObject({

@@ -46,6 +46,8 @@ export interface Session {
   readonly files?: FileSources;
   /** Whether all that is said here is private, as in a private channel. By default false. */
   isPlacePrivate?(): Promise<boolean>;
+  /** Sends later turns to this process, where there are several. */
+  stayHere?(): void;
   /** How many other conversations of this channel have paused calls. By default none. */
   countPausedNearby?(): Promise<number>;
   /** Takes the sources of a text in the prompt, so that removing one of them reaches this conversation. */

@@ -166,7 +166,9 @@ export class Commands {
     const [wait] = await waitsOf(db, thread.id);
     const unread = (await unreadKinds(db, thread.id)).filter((kind) => kind !== "context" && kind !== "command");
     const owner = literal(task.starter?.name ?? task.source ?? "");
-    const labels = (thread.session.agent.paused ?? []).map(({ label, ask }) => (ask ? "answers" : literal(clip(label, 100))));
+    const labels = (thread.session.agent.paused ?? []).map(({ label, ask }) =>
+      ask ? "answers" : literal(clip(label, 100)),
+    );
     const awaited = wait && (labels.slice(0, 3).join("; ") || kindOf(wait).waitsFor);
     return [
       wait ? `A task for ${owner} is waiting for ${awaited}.` : `Working on a task for ${owner}.`,

@@ -96,6 +96,7 @@ export function createParts(
     platform,
     settings,
     authorityOf,
+    replica: deps.replica,
   });
   const outbox = new Outbox({ thread, lease, work, signals, db, platform, metrics, notify });
   const posts = new Posts(row.reply, { work, lease, outbox, thread, platform });

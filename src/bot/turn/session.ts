@@ -48,6 +48,7 @@ interface Dependencies {
   platform: Pick<Platform, "describe">;
   settings: Settings;
   authorityOf: AuthorityOf;
+  replica?: string;
 }
 
 export const messageFrom = (
@@ -272,8 +273,13 @@ export class ThreadSession implements Session {
     this.#record.pin = replica ? { replica, until: Date.now() + LIMITS.idleServerMs } : undefined;
   }
 
+  stayHere(): void {
+    this.pinTo(this.#deps.replica);
+  }
+
   /** Once a turn runs on another replica, the pinned replica's tool servers are of no more use to the thread. */
   unpinUnlessAt(replica: string | undefined): void {
-    if (this.#record.pin?.replica !== replica) this.#record.pin = undefined;
+    // A paused call may still need them.
+    if (this.#record.pin?.replica !== replica && !this.state.paused) this.#record.pin = undefined;
   }
 }

@@ -1,5 +1,5 @@
 // A turn's side of paused calls: act on results, answers, requests and the time, and keep their cards up to date.
-import { answersTo, dueWaking, keepPause, type Paused, pausedCalls, type GivenAnswer } from "../../agent/paused.ts";
+import { answersTo, dueWaking, type GivenAnswer, keepPause, type Paused, pausedCalls } from "../../agent/paused.ts";
 import { type Cause, prepareCancel, wakeCall } from "../../agent/paused-calls.ts";
 import type { Person } from "../../agent/scope.ts";
 import { problemOf } from "../../lib/errors.ts";
@@ -54,7 +54,9 @@ function causeFor(paused: Paused, inputs: Unread[], parts: TurnParts): Cause | u
   if (interrupted) return "request";
   // Answers that were given in time, while the bot was away, have yet to be read.
   if (ask && !parts.isCaughtUp(parts.platform)) return undefined;
-  return dueWaking(paused) ?? (checkAt !== undefined && inputs.some(({ kind }) => kind === "check") ? "check" : undefined);
+  return (
+    dueWaking(paused) ?? (checkAt !== undefined && inputs.some(({ kind }) => kind === "check") ? "check" : undefined)
+  );
 }
 
 async function wake(paused: Paused, cause: Cause, parts: TurnParts): Promise<void> {

@@ -115,6 +115,5 @@ export default function askPeople(host: Host): Plugin {
       return toolResult({ text: lines.map(({ text }) => text).join("\n"), sources });
     },
   });
-  // People's replies do not reach a sub-task.
-  return { name: "ask-people", tools: ({ parent }) => ({ tools: parent ? [] : [ask] }) };
+  return { name: "ask-people", tools: () => ({ tools: [ask] }) };
 }

@@ -104,7 +104,9 @@ function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread
   if (input.kind === "resume") {
     const { text, sources } = input.result;
     const copies = sources?.some(({ seen, message, author }) => !seen && isTarget(target, message, author));
-    const marks = sources?.map((one) => (one.author === target?.person ? { ...one, author: one.author && NOBODY.id } : one));
+    const marks = sources?.map((one) =>
+      one.author === target?.person ? { ...one, author: one.author && NOBODY.id } : one,
+    );
     return { ...input, result: { ...input.result, text: copies ? removal.mark : wording.cut(text), sources: marks } };
   }
   if (input.kind !== "message") return input;

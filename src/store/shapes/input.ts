@@ -59,7 +59,10 @@ export type Revision =
   | { kind: "feedback"; message: string; by: Person; vote: "up" | "down"; removed: boolean; task?: string };
 
 /** For paused calls: the result of one, a press of **Check now**, or a press of an option. */
-type PausedInput = { kind: "resume"; key: string; result: Resumed; by?: undefined } | { kind: "check"; by: Person } | { kind: "vote"; key: string; option: string; by: Person };
+type PausedInput =
+  | { kind: "resume"; key: string; result: Resumed; by?: undefined }
+  | { kind: "check"; by: Person }
+  | { kind: "vote"; key: string; option: string; by: Person };
 
 export type Input =
   PausedInput | MessageInput | TriggerInput | Halt | Revision | { kind: "command"; word: string; by: Person };
