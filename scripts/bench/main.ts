@@ -13,9 +13,10 @@ import { replicas, takeover } from "./replicas.ts";
 import { burst, turns } from "./speed.ts";
 import { statements } from "./statements.ts";
 import { store } from "./store.ts";
+import { waits } from "./waits.ts";
 import { defaults, library } from "./weight.ts";
 
-const SPEED = { turns, burst, defaults, statements, store, replicas, takeover };
+const SPEED = { turns, burst, defaults, statements, store, waits, replicas, takeover };
 const SECTIONS = [...Object.keys(SPEED), "library", "code", "documents", "console", "limits", "maxima"];
 
 const flags = readFlags(

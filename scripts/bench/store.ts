@@ -37,7 +37,7 @@ export const store = (platform, { entry, turns, threads }) =>
   });
 
 /** Multiplies the threads that the bot has stored, oldest first, to these totals. */
-async function fill(dataDir, totals) {
+export async function fill(dataDir, totals) {
   const { db, close } = await openStore(locationOf({ dataDir }));
   const tables = (await db.introspection.getTables()).filter(({ name }) => TABLES.includes(name));
   tables.sort((a, b) => TABLES.indexOf(a.name) - TABLES.indexOf(b.name));

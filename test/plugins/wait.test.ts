@@ -52,7 +52,7 @@ onBothPlatforms((test) => {
     build.status = "PASSED with the-model-key";
     await checkNow(team, thread);
     await thread.shows("Finished.");
-    expect(lastResults(team)[0]).toMatch(/holds "passed"[^]*PASSED with (?!the-model-key)/);
+    expect(lastResults(team)[0]).toMatch(/holds "passed".*PASSED with (?!the-model-key)/s);
   });
 
   test("without texts a change ends it, and a passing failure does not", async ({ team }) => {
@@ -68,7 +68,7 @@ onBothPlatforms((test) => {
     expect(team.model.requests).toHaveLength(1);
     build.status = "queued";
     await thread.shows("Finished.");
-    expect(lastResults(team)[0]).toMatch(/has changed[^]*queued/);
+    expect(lastResults(team)[0]).toMatch(/has changed.*queued/s);
   });
 
   test("a check that keeps failing ends it, unless it has never worked", async ({ team }) => {
@@ -83,7 +83,7 @@ onBothPlatforms((test) => {
     build.status = new Error("Gone");
     await checkNow(team, thread);
     await thread.shows("Finished.");
-    expect(lastResults(team)[0]).toMatch(/failed 3 times in a row[^]*Gone/);
+    expect(lastResults(team)[0]).toMatch(/failed 3 times in a row.*Gone/s);
   });
 
   test("it does not pause if the text is there already, and gives the last result when time is up", async ({
@@ -97,7 +97,7 @@ onBothPlatforms((test) => {
     await thread.shows("Finished.");
     expect(lastResults(team)).toEqual([
       expect.stringContaining('holds "running"'),
-      expect.stringMatching(/time ran out[^]*running/),
+      expect.stringMatching(/time ran out.*running/s),
     ]);
   });
 

@@ -101,7 +101,7 @@ const wait = tool({
   },
   wake({ check }, context, { why, state }) {
     const timeUp = check?.tool ? "The time ran out before the result was as wanted." : "The wait is over.";
-    const ending = why === "request" ? "A new message ended the wait early." : timeUp;
+    const ending = why === "request" ? "A new message ended the wait early. Read it, and wait again if that is still needed." : timeUp;
     if (!check?.tool) return finish(ending, context);
     return look(check, context, { last: state as State, ending: why === "check" ? undefined : ending });
   },
