@@ -17,7 +17,7 @@ function cpuMs({ bots: [{ pid }] }) {
   return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
 }
 
-/** What many open waits cost an idle bot, beside one with a single wait, and how late further waits wake among them. */
+/** What many open waits cost an idle bot, beside one with as many finished threads, and how late further waits wake among them. */
 export const waits = (platform, { entry }) =>
   Rig.with(platform, [entry, entry], async (rigs) => {
     for (const rig of rigs) {
@@ -29,20 +29,26 @@ export const waits = (platform, { entry }) =>
       rig.model.script = answering();
     }
     await fill(rigs[0].team.env.DATA_DIR, [2, OPEN]);
+    await fill(rigs[1].team.env.DATA_DIR, [OPEN, 2]);
     await Promise.all(rigs.map((rig) => rig.warm()));
     // The catch-up after a start reads the newest threads, and pauses for rate limits.
-    await rigs[0].quiet(2000);
+    await Promise.all(rigs.map((rig) => rig.quiet(2000)));
 
     const before = rigs.map(cpuMs);
     await sleep(IDLE_MS);
     const cpu = rigs.map((rig, n) => (100 * (cpuMs(rig) - before[n])) / IDLE_MS);
     const mb = rigs.map((rig) => rig.memory().mb);
     const late = await lateness(rigs[0]);
-    const name = `${amount(OPEN)} open waits, beside one`;
+    const name = `${amount(OPEN)} open waits, beside as many finished threads`;
     return [
       absolute(`${name}: memory, in MB`, mb, "under 10 more", mb[0] - mb[1] < 10),
       absolute(`${name}: idle, in % of a core`, cpu, "under 1 more", cpu[0] - cpu[1] < 1),
-      absolute(`The latest of ${TIMED.waits} further waits to wake, in ms after its time`, [late], "2,000", late <= 2000),
+      absolute(
+        `The latest of ${TIMED.waits} further waits to wake, in ms after its time`,
+        [late],
+        "2,000",
+        late <= 2000,
+      ),
     ];
   });
 
@@ -51,7 +57,8 @@ async function lateness(rig) {
   const [calledAt, late] = [new Map(), []];
   rig.model.script = (request) => {
     const job = answerTo(request);
-    if (!request.results.length) return calledAt.set(job, performance.now()) && uses(["wait", { seconds: TIMED.ms / SECOND }]);
+    if (!request.results.length)
+      return calledAt.set(job, performance.now()) && uses(["wait", { seconds: TIMED.ms / SECOND }]);
     late.push(performance.now() - calledAt.get(job) - TIMED.ms);
     return answering()(request);
   };

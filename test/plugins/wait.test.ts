@@ -156,18 +156,20 @@ onBothPlatforms((test) => {
     expect([build.checks, team.model.requests.length]).toEqual([0, 2]);
   });
 
-  test("bad arguments, and a check that writes or waits, fail at once", async ({ team }) => {
+  test("bad arguments, and a check that writes, fail at once; a check that names wait is left out", async ({
+    team,
+  }) => {
     const build = building({ readOnly: false, policy: "allow" });
     const inner = { tool: "wait", args: { seconds: 1 } };
     plan(team, [
       ["wait", { seconds: (31 * DAY) / 1000 }],
       ["wait", { seconds: -1 }],
       ...waitFor(),
-      ["wait", { seconds: 9, check: inner }],
+      ["wait", { seconds: 0.01, check: inner }],
     ]);
     await team.start({}, build.options);
     await team.mention("go").shows("Finished.");
-    const told = ["2592000", "do not fit", "may change things", "cannot call itself"];
+    const told = ["2592000", "do not fit", "may change things", "The wait is over"];
     expect([lastResults(team), build.checks]).toEqual([told.map((part) => expect.stringContaining(part)), 0]);
   });
 

@@ -26,6 +26,9 @@ interface State {
   worked: boolean;
 }
 
+/** A small model fills in every argument, and names this tool itself when it has nothing to check. */
+const isReal = (check: Check | undefined): check is Check => Boolean(check?.tool) && check?.tool !== "wait";
+
 const wantedIn = ({ until = [] }: Check): string[] => until.filter((text) => text.trim());
 
 /** Why a check's result ends the wait, if it does. */
@@ -96,13 +99,16 @@ const wait = tool({
   pauses: true,
   run({ seconds, check }, context) {
     const until = Date.now() + seconds * SECOND;
-    if (check?.tool) return look(check, context, { until });
+    if (isReal(check)) return look(check, context, { until });
     return context.pause({ label: spelledDuration(seconds * SECOND), until, endsOnRequest: true });
   },
   wake({ check }, context, { why, state }) {
-    const timeUp = check?.tool ? "The time ran out before the result was as wanted." : "The wait is over.";
-    const ending = why === "request" ? "A new message ended the wait early. Read it, and wait again if that is still needed." : timeUp;
-    if (!check?.tool) return finish(ending, context);
+    const timeUp = isReal(check) ? "The time ran out before the result was as wanted." : "The wait is over.";
+    const ending =
+      why === "request"
+        ? "A new message ended the wait early. Read it, and wait again if that is still needed."
+        : timeUp;
+    if (!isReal(check)) return finish(ending, context);
     return look(check, context, { last: state as State, ending: why === "check" ? undefined : ending });
   },
 });
