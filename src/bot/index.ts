@@ -13,6 +13,7 @@ import type { WakeQueue } from "../queue/queue.ts";
 import { deleteExpiredRows } from "../store/collections.ts";
 import { forgetExpiredCredentials } from "../store/credentials.ts";
 import { addInput } from "../store/inbox.ts";
+import { indexPast } from "../store/past/indexing.ts";
 import { sumPastDays } from "../store/reports/usage.ts";
 import { removeOldThreads } from "../store/retention.ts";
 import type { Db } from "../store/schema.ts";
@@ -104,6 +105,7 @@ export function createCore(parts: Parts): Core {
     if (removed) log.info({ removed }, "Old threads were removed");
   }
 
+  const indexThreads = (): Promise<boolean> => indexPast(db, SECOND);
   const sumUsage = (): Promise<void> => sumPastDays(db);
 
   /** How far the clock was from the monotonic one at the last look. At a start, it may have been anywhere. */
@@ -132,6 +134,7 @@ export function createCore(parts: Parts): Core {
         ...rechecks.map((recheck) => every(SECOND, log, recheck)),
         every(SECOND, log, tidy),
         every(SECOND, log, followClock),
+        every(5 * SECOND, log, indexThreads),
         every(HOUR, log, sumUsage, MINUTE),
       ];
     },

@@ -6,6 +6,7 @@ import type { Log } from "../lib/log.ts";
 import type { Admin } from "./admin.ts";
 import type { Collection, Storage } from "./collection.ts";
 import type { Deployment } from "./options.ts";
+import type { Past } from "./past.ts";
 import type { PlaceInfo, Platform } from "./platform.ts";
 import type { ReadOptions, SavedFile } from "./plugin.ts";
 import type { Servers } from "./servers.ts";
@@ -80,6 +81,8 @@ export interface Host<Options = unknown> {
     options: ReadOptions,
   ): Promise<Pick<FileContent, "text" | "leadChars" | "pictures" | "problem">>;
 
+  /** The requests and answers in the stored threads. It checks no access. */
+  readonly past: Past;
   readonly servers: Servers;
   /** What the console reads and does. Experimental: it may change in any release. */
   readonly admin: Admin;

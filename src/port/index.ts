@@ -16,6 +16,7 @@ export * from "./command.ts";
 export * from "./conversation.ts";
 export * from "./host.ts";
 export * from "./options.ts";
+export * from "./past.ts";
 export * from "./platform.ts";
 export * from "./plugin.ts";
 export * from "./run.ts";

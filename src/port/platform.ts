@@ -269,13 +269,31 @@ export interface Page {
   gaps?: string[];
 }
 
-export interface Found {
+export interface SearchRange {
+  since?: number;
+  /** A time. Only earlier messages are hits. */
+  before?: number;
+  /** The id of their author. */
+  from?: string;
+  limit: number;
+}
+
+export interface Found<Hit = Posted> {
   /** Newest first. */
-  hits: Posted[];
+  hits: Hit[];
   /** How far back it looked, if not all the way. */
   since?: number;
+  /** Set if it stopped early. It is the `before` of the search that goes on, which may repeat some hits. */
+  before?: number;
   /** What else it left out, in sentences. */
   gaps: string[];
+}
+
+/** A person in the platform's directory. */
+export interface Profile extends Pick<Person, "id" | "name"> {
+  /** All that they go by, such as a full name and a handle. */
+  names: string[];
+  guest?: boolean;
 }
 
 /** Facts and messages, asked of the service at each call. Nothing here decides who may read what. */
@@ -291,8 +309,15 @@ export interface Channels {
   /** Those in which a person may read, or in which both they and the bot may post. */
   openTo(person: string, channels: Channel[], to: "read" | "post"): Promise<Channel[]>;
   read(channel: Channel, range: Range): Promise<Page>;
-  /** Messages with all of the words, in these channels and their public threads alone. */
-  search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found>;
+  /** Messages with all of the words, which may be none, in these channels and their public threads alone. */
+  search(channels: Channel[], words: string[], range: SearchRange): Promise<Found>;
+  /** Opens a message or, without one, the thread. */
+  linkTo?(place: Place, message?: string): Promise<string>;
+  /**
+   * At least the people whom a name may mean, in a server or, with `channel`, among that channel's members. No bots and no
+   * deactivated accounts.
+   */
+  people?(name: string, among: { guild?: string; channel?: Channel }): Promise<Profile[]>;
   /** The bot's DM with a person. */
   dm(person: string): Promise<Place>;
 }

@@ -73,11 +73,14 @@ export async function readStoredText(
   return readResult({ history: entries, offset: listed.seq }, id, from, to);
 }
 
-/** The entry's passages in the text index are removed, since they hold its former words. */
+/** The entry's passages in the text index are removed, since they hold its former words, and are made anew. */
 export async function replaceEntry(db: Db, thread: string, seq: number, entry: Entry): Promise<void> {
   const isEntry = sql<SqlBool>`thread = ${thread} and seq = ${seq}`;
   await db.updateTable("history").set(columnsOf(entry)).where(isEntry).execute();
-  await db.deleteFrom("passages").where(isEntry).execute();
+  const { numDeletedRows } = await db.deleteFrom("passages").where(isEntry).executeTakeFirstOrThrow();
+  // An answer that was deleted in the chat has no passage, and must not get one.
+  if (numDeletedRows || entry.kind === "message")
+    await db.updateTable("history").set({ indexed: 0 }).where(isEntry).execute();
   await db.deleteFrom("sources").where(isEntry).execute();
   await addSources(db, { thread, seq }, sourcesOf(entry));
 }

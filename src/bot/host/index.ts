@@ -31,6 +31,7 @@ import type { Wake } from "../inbox/input.ts";
 import { notify, startTask } from "../inbox/triggers.ts";
 import { readersOf, readInPlace } from "../read-file.ts";
 import { peopleIn } from "../reply/tags.ts";
+import { pastOf } from "./past.ts";
 
 interface Dependencies {
   db: Db;
@@ -135,6 +136,7 @@ export function createHosts({
     progressOf: ({ thread, source, at }) => progressOf(db, thread, source, at),
     restoredAt: async () => Number((await storedCursors(db).get(RESTORED_AT)) ?? 0),
     readFile: (file, options) => readInPlace(file, options, readersOf(plugins?.() ?? [])),
+    past: pastOf(db, platforms),
     servers,
     admin,
     async startTask(trigger) {

@@ -11,6 +11,7 @@ import { findCopies } from "../../store/erase/holders.ts";
 import { recordErasure } from "../../store/erase/record.ts";
 import { hasRemains } from "../../store/erase/remains.ts";
 import { lastPosted } from "../../store/outbox.ts";
+import { withdrawAnswer } from "../../store/past/indexing.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, markHeard, nextUnheard, type StoredThread } from "../../store/threads.ts";
 import { nextUnheardRemains, type UnheardRemains } from "../../store/unheard-remains.ts";
@@ -54,6 +55,7 @@ export async function findLastPost(db: Db, { id, place }: Thread): Promise<Messa
 export async function storeChanges({ db, settings }: Dependencies, changes: Changes): Promise<void> {
   for (const place of changes.deletedPlaces ?? []) await deletePlace(db, settings.dataDir, place);
   for (const { place, id } of changes.deleted) {
+    await withdrawAnswer(db, place.platform, id);
     const holders = await loadHolders(db, place, id);
     if (holders.length || (await hasRemains(db, place.platform, id)))
       await recordErasure(settings.dataDir, { kind: "message", place, message: id });

@@ -12,6 +12,7 @@ import { MARKS } from "../../store/erase/wording.ts";
 import { messagesNamed } from "../../store/history.ts";
 import { addInput, authorOf, removeInput, unreadInputs } from "../../store/inbox.ts";
 import { originOf } from "../../store/outbox.ts";
+import { withdrawAnswer } from "../../store/past/indexing.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Input, Revision } from "../../store/shapes/input.ts";
 import { messageIdOf } from "../../store/shapes/input.ts";
@@ -115,6 +116,7 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
   }
 
   async function deleted(place: Place, message: string): Promise<void> {
+    await withdrawAnswer(db, platform, message);
     const holders = await loadHolders(db, place, message);
     if (!holders.length && !(await hasRemains(db, platform, message))) return;
     await recordErasure(settings.dataDir, { kind: "message", place, message });

@@ -8,7 +8,9 @@ import {
   isForum,
   isThread,
   isThreadable,
+  linkTo,
   type Member,
+  nameOf,
   placeIn,
   type Channel as Raw,
 } from "./directory.ts";
@@ -146,6 +148,23 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
       );
     },
     search: (channels, words, range) => reader.search(channels, words, range),
+    async linkTo(place, message) {
+      // The message that opened a thread is in the thread's channel, unless that is a forum.
+      const isOpener = message === place.thread && isThreadable(await directory.channel(place.channel));
+      const holder = isOpener ? place.channel : (place.thread ?? place.channel);
+      return linkTo(place.guild, holder, ...(message ? [message] : []));
+    },
+    async people(name, { guild }) {
+      if (!guild) return [];
+      // Discord matches the start of a username or a nickname, and a full name is seldom either.
+      const query = { query: name.split(/\s/)[0] ?? name, limit: "1000" };
+      const members = await api.read<Member[]>(Routes.guildMembersSearch(guild), query).catch(orAbsent);
+      return (members ?? []).flatMap(({ user, ...member }) => {
+        if (!user || user.bot) return [];
+        const names = [member.nick, user.global_name, user.username].flatMap((one) => one || []);
+        return { id: user.id, name: nameOf(user, member), names };
+      });
+    },
     dm: async (recipient_id) => placeIn(await api.call<Raw>("post", Routes.userChannels(), { body: { recipient_id } })),
   };
 }

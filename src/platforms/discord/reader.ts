@@ -5,7 +5,7 @@ import type { Place } from "../../agent/scope.ts";
 import { channelKey } from "../../agent/scope.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
-import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
+import type { Channel, Found, Page, Posted, Range, SearchRange } from "../../port/platform.ts";
 import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-threads.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Directory, isForum, linkTo, nameOf, placeIn, type Channel as Raw } from "./directory.ts";
@@ -27,6 +27,12 @@ interface Results {
   total_results?: number;
   retry_after?: number;
   doing_deep_historical_index?: boolean;
+}
+
+/** What a search left out: in sentences, and as the times before which it did not look. */
+interface LeftOut {
+  gaps: Set<string>;
+  before: number[];
 }
 
 const byId = (a: { id: string }, b: { id: string }): number => (isAfter(a.id, b.id) ? 1 : -1);
@@ -75,44 +81,47 @@ export class Reader {
     return describeOlderThreads(older.map(({ id }) => linkTo(guild, id)));
   }
 
-  async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {
+  async search(channels: Channel[], words: string[], range: SearchRange): Promise<Found> {
     const hits: Posted[] = [];
-    const gaps = new Set<string>();
+    const left: LeftOut = { gaps: new Set(), before: [] };
+    const { gaps } = left;
     if (channels.some(({ place }) => place.direct)) gaps.add("Discord cannot search a DM: read it instead.");
     if (words.length > 1) gaps.add(`Discord misses a message in which the words are over ${SLOP} words apart.`);
     for (const guild of new Set(channels.flatMap(({ place }) => place.guild ?? []))) {
       const places = channels.map(({ place }) => place).filter((place) => place.guild === guild);
       for (let at = 0; at < places.length; at += SEARCH.channels) {
-        hits.push(...(await this.#searchIn(guild, places.slice(at, at + SEARCH.channels), words, range, gaps)));
+        hits.push(...(await this.#searchIn(guild, places.slice(at, at + SEARCH.channels), words, range, left)));
       }
     }
-    return { hits: hits.sort(byId).reverse().slice(0, range.limit), since: range.since, gaps: [...gaps] };
+    hits.sort(byId).reverse();
+    const stops = [...left.before, ...hits.slice(range.limit, range.limit + 1).map(({ at }) => at + 1)];
+    const before = stops.length ? Math.max(...stops) : undefined;
+    return { hits: hits.slice(0, range.limit), since: range.since, before, gaps: [...gaps] };
   }
 
-  /** Adds to `gaps` what it left out. */
+  /** Adds to `left` what it left out. */
   async #searchIn(
     guild: string,
     places: Place[],
     words: string[],
-    range: Omit<Range, "before">,
-    gaps: Set<string>,
+    range: SearchRange,
+    left: LeftOut,
   ): Promise<Posted[]> {
     const wanted = new Set(places.map(channelKey));
     const ids = new Set(places.map((place) => (place.private && place.thread) || place.channel));
-    const query = Object.entries({ content: words.join(" "), limit: `${SEARCH.page}`, sort_by: "timestamp" });
+    const query = Object.entries({ limit: `${SEARCH.page}`, sort_by: "timestamp" });
+    if (words.length) query.push(["content", words.join(" ")], ["slop", `${SLOP}`]);
     // An age-restricted channel is among `places` only where it may be read.
-    query.push(["slop", `${SLOP}`], ["include_nsfw", "true"]);
+    query.push(["include_nsfw", "true"]);
     if (range.since) query.push(["min_id", idAt(range.since)]);
+    if (range.before) query.push(["max_id", idAt(range.before)]);
+    if (range.from) query.push(["author_id", range.from]);
     for (const id of ids) query.push(["channel_id", id]);
     const hits = new Map<string, Posted>();
-    for (let offset = 0; hits.size < range.limit; offset += SEARCH.page) {
-      if (offset === SEARCH.pages * SEARCH.page) {
-        gaps.add(`Only the newest ${offset} matches were looked at.`);
-        break;
-      }
+    for (let offset = 0; hits.size <= range.limit; offset += SEARCH.page) {
       const found = await this.#results(guild, [...query, ["offset", `${offset}`]]);
       if (found.doing_deep_historical_index)
-        gaps.add("Discord is still indexing this server, so older messages may be missing.");
+        left.gaps.add("Discord is still indexing this server, so older messages may be missing.");
       for (const raw of (found.messages ?? []).flat().filter(isChatMessage)) {
         const thread = found.threads?.find(({ id }) => id === raw.channel_id);
         const channel = thread ?? (await this.#directory.channel(raw.channel_id).catch(orAbsent));
@@ -120,6 +129,12 @@ export class Reader {
         if (holder && wanted.has(channelKey(placeIn(holder)))) hits.set(raw.id, await this.#posted(raw, holder));
       }
       if (offset + SEARCH.page >= (found.total_results ?? 0)) break;
+      if (offset + SEARCH.page < SEARCH.pages * SEARCH.page) continue;
+      left.gaps.add(`Only the newest ${offset + SEARCH.page} matches were looked at.`);
+      // Not the time of the last match, which may be in a private thread.
+      const oldest = [...hits.values()].at(-1);
+      if (oldest) left.before.push(oldest.at);
+      break;
     }
     return [...hits.values()];
   }

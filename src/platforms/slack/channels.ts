@@ -5,8 +5,8 @@ import { MINUTE } from "../../lib/limits.ts";
 import type { Channel, Channels, Target } from "../../port/platform.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
-import { type Directory, FRESH_MS, standingOf, type User } from "./directory.ts";
-import { placeOf } from "./read.ts";
+import { type Directory, FRESH_MS, profileOf, standingOf, type User } from "./directory.ts";
+import { linkTo, placeOf } from "./read.ts";
 import type { Reader } from "./reader.ts";
 
 /** With the fields that the SDK's type lacks. */
@@ -133,6 +133,12 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
     },
     read: (channel, range) => reader.read(channel, range),
     search: (channels, words, range) => reader.search(channels, words, range),
+    linkTo: async (place, message) => linkTo(await api.self(), place, message),
+    async people(_, { channel }) {
+      const { team } = await api.self();
+      const accounts = await (channel ? directory.accounts(await membersOf(channel)) : directory.everyone());
+      return accounts.flatMap((account) => profileOf(account, team) ?? []);
+    },
     async dm(users) {
       const { channel } = await api.patiently("conversations.open", { users });
       if (!channel?.id) throw new ThreadlingError("slack-failed", "Slack did not open the DM.", "Try again.");

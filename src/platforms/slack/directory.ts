@@ -4,7 +4,7 @@ import { problemOf } from "../../lib/errors.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { within } from "../../lib/time.ts";
-import type { PlaceInfo } from "../../port/platform.ts";
+import type { PlaceInfo, Profile } from "../../port/platform.ts";
 import { promptly } from "../common/describe.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
@@ -48,12 +48,21 @@ export function standingOf(user: User | undefined, team: string): Person["standi
   return inTeam && !user.is_restricted && !user.is_ultra_restricted && !user.is_stranger ? "member" : "guest";
 }
 
+/** Undefined for a bot or a deactivated account. */
+export function profileOf(user: User | undefined, team: string): Profile | undefined {
+  const standing = standingOf(user, team);
+  if (!user?.id || SLACK_ITSELF.includes(user.id) || standing === "bot" || standing === "outsider") return undefined;
+  const names = [user.profile?.display_name, user.profile?.real_name, user.name].flatMap((name) => name || []);
+  return { id: user.id, name: nameOf(user) ?? user.id, names, guest: standing === "guest" };
+}
+
 /** Looks up people, names and files. People and names are cached. */
 export class Directory {
   readonly #api: Api;
   readonly #log: Log;
   readonly #listed: string[];
   readonly #places = new Lookups<PlaceInfo>(CACHED);
+  readonly #everyone = new Lookups<User[]>(1);
   #listing?: Promise<void>;
 
   /** `listed` holds every id in the settings' lists of people. A reload changes it in place. */
@@ -110,6 +119,17 @@ export class Directory {
       if (unknown.size <= SINGLE_LOOKUPS) break;
     }
     return Promise.all(ids.map((id) => found.get(id) ?? this.#user(id, maxAge)));
+  }
+
+  /** Every account. Slack has no lookup by name, and allows 20 pages of this list a minute. */
+  everyone(): Promise<User[]> {
+    const list = async (): Promise<User[]> => {
+      const all: User[] = [];
+      for await (const page of this.#api.pages("users.list", {}))
+        all.push(...((page.members ?? []) as User[]).map(slim));
+      return all;
+    };
+    return this.#everyone.get("all", list, USUAL_AGE_MS);
   }
 
   /** Of a person, bot or channel. If the lookup fails, the id stands in. */

@@ -2,7 +2,7 @@
 import type { Place } from "../../agent/scope.ts";
 import { explain, hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
-import type { Channel, Found, Page, Posted, Range } from "../../port/platform.ts";
+import type { Channel, Found, Page, Posted, Range, SearchRange } from "../../port/platform.ts";
 import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-threads.ts";
 import type { Api } from "./api.ts";
 import type { Directory } from "./directory.ts";
@@ -90,9 +90,17 @@ export class Reader {
     return [...describeOlderThreads(links), ...(page.has_more ? [OLDER_THREADS_UNKNOWN] : [])];
   }
 
-  async search(channels: Channel[], words: string[], range: Omit<Range, "before">): Promise<Found> {
+  async search(channels: Channel[], words: string[], range: SearchRange): Promise<Found> {
     const self = await this.#api.self();
-    const since = range.since ?? this.#api.now() - SCAN.ms;
+    const { from, before = Number.POSITIVE_INFINITY } = range;
+    const since = range.since ?? Math.min(before, this.#api.now()) - SCAN.ms;
+    const isWanted = (message: SlackMessage): boolean =>
+      isChatMessage(message) &&
+      (!from || from === (message.user ?? message.bot_id)) &&
+      timeOf(message.ts) >= since &&
+      timeOf(message.ts) < before;
+    /** The times before which something was left out. */
+    const stops: number[] = [];
     const wordsFound = (message: SlackMessage): number => {
       const text = isChatMessage(message) ? wordsIn(message, self).toLowerCase() : "";
       return words.filter((word) => text.includes(word.toLowerCase())).length;
@@ -105,7 +113,7 @@ export class Reader {
 
     const scan = async (place: Place, label: string): Promise<void> => {
       // A channel is read past `since`, because a recent reply may be in a thread of any age.
-      const wanted = { since: place.thread ? since : 0, limit };
+      const wanted = { since: place.thread ? since : 0, before: range.before ? tsOf(before) : undefined, limit };
       const found = await this.#fetch(place, wanted, { waits: !this.#rationed }).catch((error: unknown) => {
         failures.push(error);
         gaps.add(`${place.thread ? "Some threads in " : ""}${label} could not be searched: ${explain(error)}`);
@@ -114,10 +122,14 @@ export class Reader {
       if (found.hidden) gaps.add(HIDDEN);
       const [oldest] = found.messages;
       if (found.more && oldest) gaps.add(describeCut(place, label, timeOf(oldest.ts), since));
+      if (oldest && !place.thread) {
+        if (found.more && timeOf(oldest.ts) >= since) stops.push(timeOf(oldest.ts) + 1);
+        else if (range.since === undefined && timeOf(oldest.ts) < since) stops.push(since);
+      }
       for (const message of found.messages) {
         const { ts, latest_reply = ts, reply_count } = message;
         const rank = wordsFound(message);
-        if (rank === words.length && timeOf(ts) >= since) hits.set(`${place.channel}:${ts}`, message);
+        if (rank === words.length && isWanted(message)) hits.set(`${place.channel}:${ts}`, message);
         if (reply_count && !place.thread && timeOf(latest_reply) >= since)
           threads.push({ place: { ...place, thread: ts }, label, rank, latest: timeOf(latest_reply) });
       }
@@ -137,8 +149,13 @@ export class Reader {
       gaps.add(`Only ${SCAN.channels} of ${channels.length} channels were searched.`);
     if (threads.length > SCAN.threads)
       gaps.add(`Replies were searched in only ${SCAN.threads} of ${threads.length} threads.`);
-    const newest = [...hits.values()].sort(byTime).reverse().slice(0, range.limit);
-    return { hits: await this.#posted(newest), since, gaps: [...gaps] };
+    const sorted = [...hits.values()].sort(byTime).reverse();
+    for (const { latest } of threads.slice(SCAN.threads)) stops.push(latest + 1);
+    for (const { ts } of sorted.slice(range.limit, range.limit + 1)) stops.push(timeOf(ts) + 1);
+    // A thread that went on past `before` cannot be reached by a later search either.
+    const earlier = stops.filter((stop) => stop < before);
+    const next = earlier.length ? earlier.reduce((a, b) => Math.max(a, b)) : undefined;
+    return { hits: await this.#posted(sorted.slice(0, range.limit)), since, before: next, gaps: [...gaps] };
   }
 
   /**

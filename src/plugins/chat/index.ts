@@ -1,13 +1,15 @@
 // Lets the agent read, search and post beyond its own thread. `audience.ts` decides what it may read.
 import { type Host, type Plugin, type Tool, tool } from "../../port/index.ts";
+import { people, peopleParameters } from "./people.ts";
 import { loadAudience } from "./places.ts";
-import { lookUpPostAliases, post, postParameters, previewPost } from "./post.ts";
-import { lookUpReadAliases, lookUpSearchAliases, read, readParameters, search, searchParameters } from "./read.ts";
+import { lookUpPostAliases, pinPerson, post, postParameters, previewPost } from "./post.ts";
+import { lookUpReadAliases, read, readParameters } from "./read.ts";
+import { lookUpSearchAliases, NARROWING, search, searchParameters } from "./search.ts";
 
 export default function chat(host: Host): Plugin {
   const online = defineTools(host);
   // `doctor`, `rules` and `rehearse` judge calls with no platform on which to look up aliases.
-  const offline = online.map((one) => ({ ...one, aliasesOf: undefined }));
+  const offline = online.map((one) => ({ ...one, aliasesOf: undefined, pin: undefined }));
   return {
     name: "chat",
     tools({ place }) {
@@ -24,18 +26,27 @@ const defineTools = (host: Host): Tool[] => [
     name: "read",
     description: "Get the recent messages of a chat channel or thread, to catch up on or summarise what is new there.",
     parameters: readParameters,
+    rareArguments: ["since", "limit", "before"],
     readOnly: true,
     aliasesOf: async (args, scope, wanted) => lookUpReadAliases(await loadAudience(host, scope), args, wanted),
-    run: async (args, context) => read(await loadAudience(host, context), args, context),
+    run: async (args, context) => read(host.past, await loadAudience(host, context), args, context),
   }),
   tool({
     name: "search",
     description:
-      "Find what people said, mentioned, decided, agreed or discussed in chat: messages with all of a few keywords. On Slack, since defaults to 30d.",
+      "Find what people said, asked, mentioned, decided, agreed or discussed in chat, and your earlier answers: messages with all of a few keywords.",
     parameters: searchParameters,
+    rareArguments: [...NARROWING],
     readOnly: true,
     aliasesOf: async (args, scope, wanted) => lookUpSearchAliases(await loadAudience(host, scope), args, wanted),
-    run: async (args, context) => search(await loadAudience(host, context), args, context),
+    run: async (args, context) => search(host, await loadAudience(host, context), args, context),
+  }),
+  tool({
+    name: "people",
+    description: "Find a person, colleague or team member by name: who they are, and the id with which to tag them.",
+    parameters: peopleParameters,
+    readOnly: true,
+    run: async ({ query }, context) => people(host, await loadAudience(host, context), query),
   }),
   tool({
     name: "post",
@@ -43,6 +54,7 @@ const defineTools = (host: Host): Tool[] => [
       "Send a message to another channel or person: tell, announce, let them know. Not for your answer here.",
     parameters: postParameters,
     outward: true,
+    pin: (args, scope) => pinPerson(host, args, scope),
     aliasesOf: (args, scope, wanted) => lookUpPostAliases(host, args, scope, wanted),
     preview: (args, scope) => previewPost(host, args, scope),
     run: (args, context) => post(host, args, context),

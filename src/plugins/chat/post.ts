@@ -4,16 +4,25 @@ import { requiredText } from "../../lib/arguments.ts";
 import { hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { idFrom } from "../../lib/ids.ts";
 import { code, fenced, literal, shownName } from "../../lib/text.ts";
-import { type Aliases, type Host, type Person, requirePerson, type Scope, type ToolContext } from "../../port/index.ts";
+import {
+  type Aliases,
+  type Host,
+  type JsonObject,
+  type Person,
+  requirePerson,
+  type Scope,
+  type ToolContext,
+} from "../../port/index.ts";
 import { lookUpNames, type Named } from "./aliases.ts";
 import { type Audience, filterReadable, isServed } from "./audience.ts";
+import { findNamed, personIdIn } from "./people.ts";
 import { findCandidates, loadAudience, requireOne, TARGET_CHARS, unwrap } from "./places.ts";
 
 /** Short enough for whoever approves it to read all of it. */
 const TEXT_CHARS = 4000;
 
 export const postParameters = z.object({
-  to: requiredText(TARGET_CHARS).describe("#name, or a person's id"),
+  to: requiredText(TARGET_CHARS).describe("#channel, or a person's name or id"),
   text: requiredText(TEXT_CHARS),
 });
 type PostArgs = z.output<typeof postParameters>;
@@ -27,7 +36,7 @@ const refusal = (): ThreadlingError =>
   new ThreadlingError(
     "not-postable",
     "I cannot post there. Either there is no such place or person, or I may not post there, or the person who asked may not.",
-    "Give #name, or a channel's or a person's id, not their name. Someone in that channel can invite me to it.",
+    "Give #channel, a person's name, or an id. Someone in that channel can invite me to it.",
   );
 
 async function findChannel(audience: Audience, starter: Person, to: string): Promise<Destination | undefined> {
@@ -73,10 +82,23 @@ async function planPost(
 ): Promise<Destination & { audience: Audience; starter: Person }> {
   const starter = requirePerson(scope, "A post goes out in a person's name");
   const audience = await loadAudience(host, scope);
-  const id = /^(?:@!?)?([A-Z\d]{9,20})$/.exec(unwrap(to))?.[1];
+  const id = personIdIn(to);
   const found = (await findChannel(audience, starter, to)) ?? (id && (await findDm(host, audience, starter, id)));
-  if (!found) throw refusal();
-  return { ...found, audience, starter };
+  if (found) return { ...found, audience, starter };
+  // Only `pinPerson` turns a name into a person. By now the name may fit someone other than whom an approver saw.
+  throw (mayBeName(audience, to) && (await findNamed(host, audience, to)).refusal) || refusal();
+}
+
+const mayBeName = ({ channels }: Audience, to: string): boolean =>
+  !personIdIn(to) && !unwrap(to).startsWith("#") && !channels.targetOf(unwrap(to));
+
+/** Replaces a name that fits one person, and no channel, by their id, before rules and approvers see the call. */
+export async function pinPerson(host: Host, args: JsonObject, scope: Scope): Promise<JsonObject> {
+  const { to } = postParameters.parse(args);
+  const audience = await loadAudience(host, scope);
+  if (!mayBeName(audience, to) || (await findChannel(audience, scope.person, to))) return args;
+  const { person } = await findNamed(host, audience, to);
+  return person ? { ...args, to: person.id } : args;
 }
 
 /** People choose their own names, so remove the characters that would make a name a tag. */

@@ -194,18 +194,23 @@ export class HistoryPlan {
     // Each line is one message of the chat. The others are still there, whatever they say.
     const gone = new Set(copies.map(({ line }) => line));
     const whole = await readWhole(this.#db, this.#thread, entry);
+    // A line with one of the bot's stored answers loses the words that it took, as the answer itself does.
+    const written = new Set(entry.sources.flatMap(({ seen, line }) => (seen ? [line] : [])));
     // A line without a place is a reply that quotes the message. Its other words are its own author's.
     const own = copies.filter(({ channel }) => channel);
     const replacement = own.length > 0 && this.#removal.line;
     const traced = new Set((own.length ? own : copies).map(({ line }) => line));
     for (const [n, line] of whole.split("\n").entries()) {
       if (traced.has(n)) this.#wording.add(line);
-      else if (!gone.has(n)) this.#wording.keep(line);
+      else if (!gone.has(n) && !written.has(n)) this.#wording.keep(line);
     }
     return this.#mapPart({ ...entry, sources }, (text) =>
       text
         .split("\n")
-        .map((line, n) => (gone.has(n) ? (traced.has(n) && replacement) || mark : line))
+        .map((line, n) => {
+          if (gone.has(n)) return (traced.has(n) && replacement) || mark;
+          return written.has(n) ? this.#wording.cut(line) : line;
+        })
         .join("\n"),
     );
   }

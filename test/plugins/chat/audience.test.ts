@@ -1,6 +1,9 @@
 // Each workspace is built from who may see what, so the expected answer never comes from the code under test.
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { openStore } from "../../../src/store/open.ts";
+import { person, replied, asked as request, seed, tempDir } from "../../cli/data/harness.ts";
 import { startDiscord } from "../../support/discord/index.ts";
 import { PERMISSIONS } from "../../support/discord/rules.ts";
 import { snowflake } from "../../support/discord/world.ts";
@@ -100,7 +103,7 @@ test.each(Object.keys(WORLDS))(
     const room = fc.record({ kind: fc.constantFrom(...kinds), bits: fc.noBias(fc.nat(63)), form: fc.nat(3) });
     const outcomes = new Set();
     const property = fc.asyncProperty(fc.array(room, { minLength: 4, maxLength: 6 }), fc.nat(), async (plans, at) => {
-      const chat = await start();
+      const [chat, store] = [await start(), await openStore({ file: join(tempDir(), "store.db") })];
       try {
         // The stand-in's own channels would only slow the search.
         for (const id of platform === "discord" ? chat.channels : []) chat.rooms.delete(id);
@@ -110,11 +113,19 @@ test.each(Object.keys(WORLDS))(
         const rooms = [...new Map(built.map((one) => [one.spot.thread ?? one.spot.channel, one])).values()];
         for (const [n, one] of rooms.entries()) one.said = chat.say(one.spot, `needle secret${n}x`, { offline: true });
         const here = rooms[at % rooms.length];
-        const { call } = toolsOn(chat);
+        const { call, channels: lookups } = toolsOn(chat, {}, store.db);
+        // Each room also has a stored thread that the platform's own search does not give.
+        for (const [n, { spot }] of rooms.entries()) {
+          const { thread = `10000000000000000${n}`, ...place } = (await lookups.get(spot)).place;
+          const entries = [request(person("U0ASKER01"), `thimble asked${n}x`), replied(`thimble answered${n}x`)];
+          await seed(store.db, `${platform}:${place.channel}:${thread}`, entries, { ...place, from: entries.length });
+        }
         const asked = { spot: here.spot, as: here.viewers[0] };
         const refusal = await call("read", { target: missing }, asked);
         const found = await call("search", { query: "needle" }, asked);
-        expect([refusal.outcome, found.outcome]).toEqual(["failed", "ok"]);
+        const stored = await call("search", { query: "thimble" }, asked);
+        const byAuthor = await call("search", { from: "U0ASKER01" }, asked);
+        expect([refusal.outcome, found.outcome, stored.outcome]).toEqual(["failed", "ok", "ok"]);
 
         for (const [n, source] of rooms.entries()) {
           const id = source.spot.thread ?? source.spot.channel;
@@ -129,7 +140,16 @@ test.each(Object.keys(WORLDS))(
             expect(result.private).toBe(!source.open);
             if (source.name) expect(found.text).toContain(`secret${n}x`);
             if (!source.open && found.text.includes(`secret${n}x`)) expect(found.private).toBe(true);
+            const named = await call("search", { query: "thimble", channel: target }, asked);
+            expect(named.text.match(/(asked|answered)\d+x/g).sort()).toEqual([`answered${n}x`, `asked${n}x`]);
+            expect(named.private).toBe(!source.open);
+            if (source.name || source === here) {
+              expect(stored.text).toContain(`answered${n}x`);
+              expect(byAuthor.text).toContain(`asked${n}x`);
+            }
           } else {
+            for (const part of [`asked${n}x`, `answered${n}x`, source.name ?? id, id])
+              expect(stored.text + byAuthor.text).not.toContain(part);
             expect(result).toEqual(refusal);
             expect(await call("search", { query: "needle", channel: target }, asked)).toEqual(refusal);
             for (const part of [`secret${n}x`, source.name ?? id, id]) expect(found.text).not.toContain(part);
@@ -139,7 +159,7 @@ test.each(Object.keys(WORLDS))(
         const channels = rooms.filter((source) => isSearched(source) && isPromised(here, source));
         expect(found.text).toMatch(new RegExp(`^${channels.length} messages.* the ${channels.length} channels`));
       } finally {
-        await chat.close();
+        await Promise.all([chat.close(), store.close()]);
       }
     });
     const runs = process.env.AUDIENCE_RUNS;

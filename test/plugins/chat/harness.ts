@@ -1,12 +1,18 @@
 import { judge } from "../../../src/agent/permission.ts";
+import { pastOf } from "../../../src/bot/host/past.ts";
 import { explain } from "../../../src/lib/errors.ts";
 import { createDiscord } from "../../../src/platforms/discord/index.ts";
 import { createSlack } from "../../../src/platforms/slack/index.ts";
 import chat from "../../../src/plugins/chat/index.ts";
 import { memoryLog } from "../../support/log.ts";
 
-/** The chat tools on a real adapter and a stand-in, with no bot around them. `posts` has what went to the outbox. */
-export function toolsOn(standIn, access = {}) {
+const NO_PAST = { search: async () => ({ hits: [], gaps: [] }), answersIn: async () => new Map() };
+
+/**
+ * The chat tools on a real adapter and a stand-in, with no bot around them, and no stored threads but those in `db`.
+ * `posts` has what went to the outbox.
+ */
+export function toolsOn(standIn, access = {}, db?) {
   const { env } = standIn;
   const platform =
     standIn.name === "slack"
@@ -16,6 +22,7 @@ export function toolsOn(standIn, access = {}) {
   const plugin = chat({
     access: { channels: [], guilds: [], ...access },
     platform: () => platform,
+    past: db ? pastOf(db, [platform]) : NO_PAST,
     person: (place, id) => platform.person(place, id),
     notify: async (id, place, text) => void posts.push({ id, place, text }),
   });
@@ -43,7 +50,13 @@ export function toolsOn(standIn, access = {}) {
     return typeof verdict === "string" ? verdict : "deny";
   }
 
-  return { call, verdict, posts };
+  /** A call's arguments as the history would have them. */
+  function pinned(name, args, options) {
+    const { tool, context } = toolAt(name, options);
+    return tool.pin(args, context);
+  }
+
+  return { call, verdict, pinned, posts, channels: platform.channels };
 }
 
 export const messagesIn = ({ text }) =>

@@ -110,6 +110,29 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     expect(messagesIn(await call("search", { query: "walnut", channel: "#general" }))).toEqual([]);
   });
 
+  test("a search goes by author and time, and pages without loss", async () => {
+    const { releases, say, call, member, colleague } = await setUp(platform);
+    const texts = Array.from({ length: 70 }, (_, n) => `walnut ${n}`);
+    for (const text of texts) {
+      say(releases, text, { as: colleague });
+      // No two in one millisecond, as on the real services.
+      for (const from = Date.now(); Date.now() === from; );
+    }
+    const time = await nextSecond();
+    say(releases, "walnut later", { as: member });
+    expect(textsIn(await call("search", { from: `<@${member}>` }))).toEqual(["walnut later"]);
+    expect(textsIn(await call("search", { since: time }))).toEqual(["walnut later"]);
+    const seen = [];
+    for (let before = time; before; ) {
+      const page = await call("search", { query: "walnut", before });
+      seen.push(...textsIn(page));
+      before = /before: "(.*)"/.exec(page.text)?.[1];
+    }
+    expect(seen).toEqual(texts.reverse());
+    const narrowed = await call("search", { query: "walnut", channel: "#general", since: time });
+    expect(narrowed.text).toContain("only `query`, and no `channel` or `since`");
+  });
+
   test("a channel that has just turned private is not read again", async () => {
     const { chat, releases, say, call, colleague } = await setUp(platform);
     say(releases, "walnut");
@@ -197,6 +220,7 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     }
     expect((await call("read", { target: {} })).text).toContain("target: not text");
     expect((await call("read", { target: "", since: " ", limit: "", before: "" })).outcome).toBe("ok");
+    expect((await call("search", { query: "a", before: "junk" })).text).toContain("`before`");
     expect((await call("search", { query: '""' })).text).toContain("`query`");
   });
 });
@@ -253,6 +277,20 @@ test("on Slack, a search finds today's reply in a thread of any age, or says tha
   expect(textsIn(await call("search", { query: "walnut", channel: "#releases" }))).toEqual(["walnut it is"]);
   expect((await call("search", { query: "oak" })).text).toContain("name a channel");
   expect((await call("search", { query: "oak", channel: "#releases" })).text).not.toContain("name a channel");
+});
+
+test("on Slack, a scan that stops early goes on with `before`", async () => {
+  const { general, releases, say, call } = await setUp("slack");
+  say(general, "walnut 50 days ago", daysAgo(50));
+  say(releases, "walnut under the fillers", daysAgo(20));
+  for (let n = 0; n < 2500; n++) say(releases, "filler", daysAgo(10, n));
+  const pages = [];
+  for (let before = ""; before !== undefined; ) {
+    const page = await call("search", { query: "walnut", before });
+    pages.push(textsIn(page));
+    before = /before: "(.*)"/.exec(page.text)?.[1];
+  }
+  expect(pages).toEqual([[], [], ["walnut under the fillers"], ["walnut 50 days ago"]]);
 });
 
 test("on Slack, a search repeats a read that failed in passing, and reports a place that stays closed", async () => {

@@ -37,6 +37,12 @@ export function routesOf(world) {
     },
     "GET /guilds/:id/channels": ([id]) => inGuild(id, world.guildChannels(id)),
     "GET /guilds/:id/threads/active": ([id]) => inGuild(id, { threads: world.activeThreads(), members: [] }),
+    "GET /guilds/:id/members/search": ([id], _, { query, limit = 1 }) => {
+      const ids = id === world.guildId ? [...world.members.keys()] : (world.otherGuilds.get(id) ?? []);
+      const members = ids.map((user) => world.member(user) ?? { user: world.user(user), roles: [] });
+      const starts = (name) => name?.toLowerCase().startsWith(query.toLowerCase());
+      return inGuild(id, members.filter(({ user, nick }) => starts(user.username) || starts(nick)).slice(0, limit));
+    },
     "GET /guilds/:id/members/:id": ([id, user]) => {
       const elsewhere = world.otherGuilds.get(id)?.includes(user) ? { user: world.user(user), roles: [] } : undefined;
       return inGuild(id, id === world.guildId ? world.member(user) : elsewhere) ?? refuse(404, 10007, "Unknown Member");
@@ -168,18 +174,20 @@ function history(world, room, { after, before, limit = 50 }) {
 /** It knows no asker, so it finds whatever the bot can see. */
 function search(world, guild, query) {
   const { content, channel_id: within, min_id = 0, offset = 0, limit = 25, slop = 2, include_nsfw } = query;
-  demand(fits(content, 1, 1024) && limit <= 25 && slop <= 100, "query");
+  const { max_id = 2n ** 63n, author_id } = query;
+  demand((content === undefined || fits(content, 1, 1024)) && limit <= 25 && slop <= 100, "query");
   if (world.indexing-- > 0) return { code: 110000, retry_after: 0 };
-  const words = content.toLowerCase().split(" ");
+  const words = content?.toLowerCase().split(" ") ?? [];
   function isHit(message) {
     const tokens = JSON.stringify([message.content, message.embeds]).toLowerCase().split(" ");
     const at = words.map((word) => tokens.findIndex((token) => token.includes(word)));
     const between = Math.max(...at) - Math.min(...at) + 1 - words.length;
-    return BigInt(message.id) > BigInt(min_id) && !at.includes(-1) && between <= slop;
+    const inRange = BigInt(message.id) > BigInt(min_id) && BigInt(message.id) < BigInt(max_id);
+    return inRange && (!author_id || author_id === message.author.id) && !at.includes(-1) && between <= slop;
   }
   const isAgeRestricted = ({ nsfw, parent_id }) => nsfw || world.rooms.get(parent_id)?.channel.nsfw;
   const found = [...world.rooms.values()]
-    .filter(({ channel, hidden }) => channel.guild_id === guild && !hidden)
+    .filter(({ channel, hidden }) => world.searchable && channel.guild_id === guild && !hidden)
     .filter(({ channel }) => include_nsfw === "true" || !isAgeRestricted(channel))
     .filter(({ channel }) => !within || within.includes(channel.id) || within.includes(channel.parent_id))
     .flatMap(({ messages }) => [...messages.values()].filter(isHit))

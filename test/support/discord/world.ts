@@ -37,6 +37,7 @@ export class World {
     [this.people.admin, [this.roles.admins]],
     [this.people.otherBot, []],
   ]);
+  nicks = new Map();
   /** Further servers that the bot is in, each with its members' ids. They are served over REST alone. */
   otherGuilds = new Map();
   granted = new Set(Object.keys(PERMISSIONS));
@@ -47,6 +48,8 @@ export class World {
   indexing = 0;
   /** Searches are answered, though older messages are still being indexed. */
   deepIndexing = false;
+  /** While false, a search finds nothing. */
+  searchable = true;
   commands = [];
   pings = [];
   notifications = [];
@@ -66,7 +69,15 @@ export class World {
 
   member(id) {
     const roles = this.members.get(id);
-    return roles && { user: this.user(id), roles, nick: null, joined_at: "2025-01-01T00:00:00Z", flags: 0 };
+    return (
+      roles && {
+        user: this.user(id),
+        roles,
+        nick: this.nicks.get(id) ?? null,
+        joined_at: "2025-01-01T00:00:00Z",
+        flags: 0,
+      }
+    );
   }
 
   get permissions() {

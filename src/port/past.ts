@@ -1,0 +1,36 @@
+// The bot's own stored threads, as a plug-in reads them. Nothing here decides who may read what.
+import type { Named } from "../agent/history.ts";
+import type { Place } from "../agent/scope.ts";
+import type { Source } from "../agent/sources.ts";
+import type { Found, SearchRange } from "./platform.ts";
+
+export interface PastQuery extends SearchRange {
+  /** The channels, DMs and private threads to search. A channel does not include its private threads. */
+  places: Place[];
+  /** The asking thread. What its model still sees is left out. */
+  here: Place;
+  /** A hit has all of these. */
+  words: string[];
+}
+
+/** A request to the bot, or its answer. */
+export interface PastMessage {
+  /** The platform's id for it. An older store may lack it. */
+  id?: string;
+  at: number;
+  place: Place;
+  /** Absent for an answer. */
+  author?: Named;
+  text: string;
+  /** Give these to whatever shows the text, so that an edit, a deletion or an erasure reaches that too. */
+  sources: Source[];
+}
+
+export interface Past {
+  search(query: PastQuery): Promise<Found<PastMessage>>;
+  /**
+   * By id, those of these messages in a channel that hold the bot's tool lines or are its cards, each as its text without
+   * those. That is "" where nothing else is left.
+   */
+  answersIn(place: Place, ids: string[]): Promise<Map<string, string>>;
+}
