@@ -58,6 +58,17 @@ export async function countPaused(db: Db, { platform, channel }: Place, beside: 
   return count;
 }
 
+/** Whether a person wrote one of the entries with these numbers, which answer a question to several people. */
+export async function wroteAnyOf(db: Db, thread: string, seqs: number[], author: string): Promise<boolean> {
+  if (!seqs.length) return false;
+  const theirs = db.selectFrom("history").select("seq").where("thread", "=", thread).where("author", "=", author);
+  const rows = await theirs
+    .where("erased", "=", 0)
+    .where("seq", ">=", seqs[0] ?? 0)
+    .execute();
+  return rows.some(({ seq }) => seqs.includes(seq));
+}
+
 export async function updateWait(db: Db, { id, thread: _thread, answer: _answer, ...wait }: StoredWait): Promise<void> {
   await db
     .updateTable("waits")

@@ -182,6 +182,29 @@ onBothPlatforms((test, platform) => {
     expect(lastResults(team)).toEqual(["pin ####"]);
   });
 
+  test("a check is put off while its tool's server is down", async ({ team }) => {
+    let isDown = false;
+    const job = tool({
+      name: "job",
+      description: "A job.",
+      policy: "allow",
+      run: (_args, { pause }) => pause({ label: "the job", checkAt: Date.now() + DAY }),
+      wake: () => "built",
+    });
+    const tools = () => (isDown ? { tools: [], problems: ["The server is down."] } : { tools: [job] });
+    plan(team, [["job"]]);
+    await team.start({}, { plugins: [{ name: "jobs", tools }] });
+    const thread = team.mention("go");
+    await thread.withButton("Check now");
+    isDown = true;
+    await thread.press("Check now");
+    await until("the check to be put off", async () => (await storedPauses(team))[0].checkAt < Date.now() + HOUR);
+    isDown = false;
+    await thread.press("Check now");
+    await thread.shows("Finished.");
+    expect(lastResults(team)).toEqual(["built"]);
+  });
+
   test("a wrong pause, and one inside another tool, fail the call", async ({ team }) => {
     plan(team, [["sign", { until: "soon" }]], [["script"]]);
     await team.start({}, signing({ readOnly: true }).options);

@@ -75,6 +75,18 @@ onBothPlatforms((test, platform) => {
     expect(lastResults(team)).toEqual(["Tea", "Cake"].map((option) => expect.stringContaining(`chose "${option}"`)));
   });
 
+  test("the starter's first mention is their answer, a command is none, and the next closes it", async ({ team }) => {
+    const { member, colleague } = team.people;
+    const thread = await open(team, [ask({ people: [member, colleague] })]);
+    thread.mention("status", { as: colleague });
+    await thread.shows("is waiting for answers");
+    thread.mention("wrote the notes");
+    await thread.shows("Answered: 1 of 2.");
+    thread.mention("close it");
+    await thread.shows("Finished.");
+    expect(linesOf(team)).toEqual([expect.stringContaining("wrote the notes"), '"colleague" gave no answer']);
+  });
+
   test("an edit and a deletion reach an answer, before the result and after it", async ({ team }) => {
     const { colleague, admin } = team.people;
     const thread = await open(team, [ask({ people: [colleague, admin] })]);

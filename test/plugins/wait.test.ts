@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { tool } from "../../src/index.ts";
 import { DAY, HOUR, LIMITS } from "../../src/lib/limits.ts";
@@ -5,6 +6,7 @@ import { age, lastResults, plan, storedPauses } from "../bot/paused-harness.ts";
 import { uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
+import { write } from "./harness.ts";
 
 function building(more = {}) {
   const build = { status: "running", checks: 0 };
@@ -198,6 +200,24 @@ onBothPlatforms((test) => {
     await first.press("Stop");
     await first.shows("Stopped by");
     await open();
+  });
+
+  test("checks go on through kill -9", async ({ team }) => {
+    const file = join(team.dir, "status.txt");
+    write(team.dir, {
+      "status.txt": "running",
+      "tools/build.ts": `import { readFileSync } from "node:fs"; import { tool } from "threadling";
+        export default tool({ name: "build", description: "Status.", readOnly: true, run: () => readFileSync(${JSON.stringify(file)}, "utf8") });`,
+    });
+    plan(team, waitFor());
+    const bot = await team.spawn();
+    const thread = team.mention("go");
+    await thread.withButton("Check now");
+    await team.kill(bot);
+    write(team.dir, { "status.txt": "passed" });
+    await team.spawn();
+    await thread.shows("Finished.");
+    expect([team.model.requests.length, thread.text.split("build to change").length]).toEqual([2, 2]);
   });
 
   test("a team's own tool named wait takes its place", async ({ team }) => {

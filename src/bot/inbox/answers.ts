@@ -1,8 +1,9 @@
 // Which messages answer a paused call's question to people. An answer is never a request, so it has no authority.
 import { type Paused, pausedCalls } from "../../agent/paused.ts";
 import type { Message } from "../../port/platform.ts";
-import { taskIn } from "../../store/shapes/thread.ts";
+import type { Db } from "../../store/schema.ts";
 import type { StoredThread } from "../../store/threads.ts";
+import { wroteAnyOf } from "../../store/waits.ts";
 import { wordOf } from "./input.ts";
 import { isStop } from "./words.ts";
 
@@ -10,17 +11,23 @@ export const asksIn = ({ session }: StoredThread): Paused[] =>
   pausedCalls({ state: session.agent }).filter(({ ask }) => ask);
 
 /** The resume keys of the questions that a message answers. Undefined if there are none. */
-export function answeredBy(
+export async function answeredBy(
+  db: Db,
   message: Message,
   thread: StoredThread,
-  { admitted, mention }: { admitted: boolean; mention?: boolean },
-): string[] | undefined {
+  { admitted, mention, isCommand }: { admitted: boolean; mention?: boolean; isCommand: boolean },
+): Promise<string[] | undefined> {
   const { id, standing } = message.author;
-  if (standing === "bot" || isStop(wordOf(message))) return undefined;
-  // Those who were named often mention the bot in their answer. From anyone else, or the starter, that is a request.
-  const isStarter = taskIn(thread.state)?.starter?.id === id;
-  const answered = asksIn(thread).filter(({ ask }) =>
-    ask?.people ? ask.people.includes(id) && !(mention && isStarter) : admitted && !mention,
-  );
-  return answered.length ? answered.map(({ key }) => key) : undefined;
+  // Discord's Reply mentions the bot by itself.
+  const callsBot = mention && !message.quotes?.some(({ kind }) => kind === "reply-to-you");
+  if (standing === "bot" || isStop(wordOf(message)) || (callsBot && isCommand)) return undefined;
+  const keys: string[] = [];
+  for (const { key, ask, answers = [] } of asksIn(thread)) {
+    // Those who were named often mention the bot in their answer. Any other mention is a request.
+    const isAnswer = ask?.people
+      ? ask.people.includes(id) && !(callsBot && (await wroteAnyOf(db, thread.id, answers, id)))
+      : admitted && !callsBot;
+    if (isAnswer) keys.push(key);
+  }
+  return keys.length ? keys : undefined;
 }

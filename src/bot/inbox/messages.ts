@@ -94,7 +94,8 @@ export class Messages {
     if (!calledByPerson && (!thread || cameBefore)) return;
 
     const question = thread && (await this.#loadOpenQuestion(thread));
-    const answers = thread && answeredBy(message, thread, { admitted: !refusal, mention: arrival.mention });
+    const answers =
+      thread && (await this.#answeredBy(message, thread, { admitted: !refusal, mention: arrival.mention }));
     const followsUp = !calledByPerson && thread !== undefined && (await this.#followsUp(thread, message, question));
     // A request is for the bot to act on. Any other message in its thread is context.
     const request = !refusal && !answers && (calledByPerson || followsUp);
@@ -152,6 +153,16 @@ export class Messages {
   async #loadOpenQuestion({ state }: StoredThread): Promise<QuestionWait | undefined> {
     const wait = state.status === "waiting" ? await getWait(this.#deps.db, state.wait) : undefined;
     return wait?.kind === "question" && !wait.answer ? wait : undefined;
+  }
+
+  async #answeredBy(
+    message: Message,
+    thread: StoredThread,
+    how: { admitted: boolean; mention?: boolean },
+  ): Promise<string[] | undefined> {
+    if (!asksIn(thread).length) return undefined;
+    const isCommand = (await this.#commandIn(message, thread)) !== undefined;
+    return answeredBy(this.#deps.db, message, thread, { ...how, isCommand });
   }
 
   /** Whether a message without a mention addresses the bot. */
