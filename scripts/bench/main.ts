@@ -7,6 +7,8 @@ import { scripts } from "./code.ts";
 import { consolePages } from "./console.ts";
 import { documents } from "./documents.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
+import { indexingPages, searchingPassages } from "./knowledge.ts";
+import { answers } from "./knowledge-answers.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
 import { replicas, takeover } from "./replicas.ts";
@@ -17,7 +19,18 @@ import { waits } from "./waits.ts";
 import { defaults, library } from "./weight.ts";
 
 const SPEED = { turns, burst, defaults, statements, store, waits, replicas, takeover };
-const SECTIONS = [...Object.keys(SPEED), "library", "code", "documents", "console", "limits", "maxima"];
+const SECTIONS = [
+  ...Object.keys(SPEED),
+  "library",
+  "code",
+  "documents",
+  "indexing",
+  "search",
+  "answers",
+  "console",
+  "limits",
+  "maxima",
+];
 
 const flags = readFlags(
   program
@@ -28,6 +41,10 @@ const flags = readFlags(
     .option("--runs <n>", "restarts, bursts and large inputs behind their medians", atLeast(1), 3)
     .option("--only <pattern>", "the maxima whose names match")
     .option("--burst <n>", "tasks at once; the replicas get three times as many", atLeast(1), 200)
+    .option("--passages <n>", "behind the times of a search", atLeast(25), 100_000)
+    .option("--xquad <folder>", "holds xquad.en.json and others, for the answers")
+    .option("--embeddings <url>", "the base of an embedding server, for the answers")
+    .option("--embedding-model <id>", "its model", "all-MiniLM-L6-v2")
     .option("--threads <n>", "in the full store", atLeast(20), 100_000),
 );
 if (process.platform !== "linux") program.error("The benchmark reads memory from /proc, so it needs Linux.");
@@ -49,6 +66,9 @@ try {
     library: async () => table(SPEED_HEADER, await library(flags)),
     code: scripts,
     documents: () => documents(flags),
+    indexing: () => indexingPages(flags),
+    search: () => searchingPassages(flags),
+    answers: () => answers(flags),
     console: consolePages,
   };
   for (const [name, measure] of Object.entries(others)) {

@@ -1,4 +1,5 @@
 // Lets one replica index at a time. The row that it holds also tells the others how far it has come.
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inOrder } from "../../lib/in-order.ts";
 import { SECOND } from "../../lib/limits.ts";
@@ -6,7 +7,7 @@ import type { Collection } from "../../port/index.ts";
 import type { State } from "./store.ts";
 
 export const STATE = "state";
-const HOLD_MS = 10 * SECOND;
+const HOLD_MS = 7 * SECOND;
 const RENEW_MS = 2 * SECOND;
 const POLL_MS = SECOND / 2;
 
@@ -36,6 +37,8 @@ export async function withLease(
   let { state, version } = await acquire(rows, signal);
   const [lost, queue] = [new AbortController(), inOrder()];
   const lease: Lease = { signal: AbortSignal.any([signal, lost.signal]), progress: () => state };
+  // Many files are read at once.
+  setMaxListeners(0, lease.signal);
   const save = (heldUntil: number): Promise<void> =>
     queue(STATE, async () => {
       if (await rows.put(STATE, { ...lease.progress(), heldUntil }, { ifVersion: version })) version++;

@@ -3,10 +3,12 @@ import { clip, head } from "../../lib/text.ts";
 import { letOthersRun } from "../../lib/time.ts";
 import type { Reading } from "./folder.ts";
 
-/** In UTF-8, which follows tokens across scripts better than characters do. Small embedding models take 512 tokens. */
-const PASSAGE_BYTES = 1200;
+/** Small embedding models take 512 tokens. */
+const PASSAGE_CHARS = 1200;
+/** Each of these counts as three characters, since it holds as much. */
+const DENSE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/gu;
 const HEADING_CHARS = 100;
-const HEADER_BYTES = PASSAGE_BYTES / 4;
+const HEADER_CHARS = PASSAGE_CHARS / 4;
 /** Other work gets a turn after this many lines or cuts. */
 const AT_A_TIME = 2000;
 
@@ -41,7 +43,7 @@ async function* sectionsOf({ text, hasPages }: Reading): AsyncGenerator<Passage>
   for (let at = front.length, end = at; at < text.length; at = end) {
     if (++count % AT_A_TIME === 0) await letOthersRun();
     end = text.indexOf("\n", at) + 1 || text.length;
-    const line = text.slice(at, Math.min(end, at + PASSAGE_BYTES)).trimEnd();
+    const line = text.slice(at, Math.min(end, at + PASSAGE_CHARS)).trimEnd();
     const [newPage, ticks] = [hasPages && PAGE.exec(line)?.[1], FENCE.exec(line)?.[1]];
     const [, marks, title = last.line] = HEADING.exec(line) ?? [];
     const level = marks?.length ?? (last.opensBlock && UNDERLINE.test(line) ? (line[0] === "=" ? 1 : 2) : 0);
@@ -65,9 +67,9 @@ async function* sectionsOf({ text, hasPages }: Reading): AsyncGenerator<Passage>
 
 /** The length of the first passage of a text. What is left over is never a scrap. */
 function firstCut(rest: string): number {
-  const fits = (bytes: number): number => new TextEncoder().encodeInto(rest, new Uint8Array(bytes)).read;
-  const most = fits(PASSAGE_BYTES);
-  if (most === rest.length) return most;
+  const start = rest.slice(0, PASSAGE_CHARS);
+  const most = Math.floor(PASSAGE_CHARS / (1 + (2 * (start.match(DENSE)?.length ?? 0)) / start.length));
+  if (most >= rest.length) return rest.length;
   const window = head(rest, Math.min(most, rest.length - (most >> 3)));
   for (const pattern of BREAKS) {
     const found = [...window.matchAll(pattern)].at(-1);
@@ -81,7 +83,7 @@ function headerAfter(text: string, header: string | undefined, isTable: boolean)
   const lines = text.trimEnd().split("\n");
   const first = isTable ? 0 : lines.findLastIndex((line) => !line.startsWith("|")) + 1;
   const row = first === 0 && header ? header : lines[first];
-  return row && Buffer.byteLength(row) <= HEADER_BYTES ? row : undefined;
+  return row && row.length <= HEADER_CHARS ? row : undefined;
 }
 
 export async function splitPassages(reading: Reading, path: string): Promise<Passage[]> {
@@ -90,7 +92,7 @@ export async function splitPassages(reading: Reading, path: string): Promise<Pas
     const isTable = /\.[ct]sv$/i.test(path) || Boolean(reading.hasPages && where.startsWith("sheet "));
     let open: string | undefined;
     for (let at = 0, end = 0; at < whole.length; at = end) {
-      end = at + firstCut(whole.slice(at, at + 2 * PASSAGE_BYTES));
+      end = at + firstCut(whole.slice(at, at + 2 * PASSAGE_CHARS));
       const text = whole
         .slice(at, end)
         .replace(/^\s*\n/, "")
