@@ -52,8 +52,15 @@ export async function openToolkit(
   session: Pick<Session, "scope" | "readText">,
 ): Promise<Required<Toolkit>> {
   const { scope } = session;
-  const kit = joinKits(await Promise.all(agent.toolboxes.map((toolbox) => kitOf(toolbox, scope))));
   const { rules } = agent;
+  /** Instructions that come with tools would send the model after them, though the rules hide them all. */
+  async function open(toolbox: Toolbox): Promise<Toolkit> {
+    const kit = await kitOf(toolbox, scope);
+    const isHidden =
+      kit.instructions && kit.tools.length && kit.tools.every((tool) => ruleFor(rules, tool).policy === "deny");
+    return isHidden && typeof toolbox.prompt !== "string" ? { ...kit, instructions: [] } : kit;
+  }
+  const kit = joinKits(await Promise.all(agent.toolboxes.map(open)));
   const names = new Set<string>();
   const teams = new Set(kit.tools.flatMap((tool) => (isBuiltin(tool) ? [] : tool.name)));
   const given = kit.tools.filter((tool) => !isBuiltin(tool) || !teams.has(tool.name));

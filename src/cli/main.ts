@@ -51,6 +51,7 @@ program
   )
   .option("--endpoint-url <url>", "an OpenAI-compatible server, in place of Hugging Face")
   .option("--tools <list>", "built-in tools: files,browser,chat,code,web (the default), shell, or none")
+  .option("--knowledge <folder>", "documents to answer from, as a path from the agent's folder")
   .option("-y, --yes", "ask nothing, as when there is no terminal")
   .option("--force", "replace files that exist")
   .option("--no-check", "do not try the tokens or the model")

@@ -55,6 +55,11 @@ function formsOf(run: string): string[] {
   return beginning ? [stem, beginning] : [stem];
 }
 
+const PARTICLE = new RegExp(`^(?![${UNSPACED}])[\\p{L}\\p{M}]{1,2}$`, "u");
+
+/** Most words this short only join others. In a few documents, their counts do not show that. */
+export const isParticle = (word: string): boolean => PARTICLE.test(word);
+
 /** With repeats. A word holds only letters, marks and digits. */
 export function wordsOf(text: string): string[] {
   const words: string[] = [];

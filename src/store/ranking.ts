@@ -2,6 +2,7 @@
 // stores only say which passages have the rarer words, and the scores are made here, the same for both.
 import { sql } from "kysely";
 import { idFrom } from "../lib/ids.ts";
+import { isParticle } from "../lib/words.ts";
 import type { Db } from "./schema.ts";
 import { findIds, type Match, queryWords, tagOf } from "./text-index.ts";
 
@@ -53,7 +54,8 @@ export async function rank(db: Db, question: string, tags: string[]): Promise<{ 
   for (const [n, term] of rare.entries()) term.count = found[n]?.length ?? 0;
 
   const total = Math.max(found[sets.length]?.length ?? estimate, ...terms.map(({ count }) => count));
-  const idf = ({ count }: Term): number => Math.log(1 + (total - count + 0.5) / (count + 0.5));
+  const idf = ({ word, count }: Term): number =>
+    (isParticle(word) ? 0.5 : 1) * Math.log(1 + (total - count + 0.5) / (count + 0.5));
   const weights = sets.map((set) => set.reduce((sum, term) => sum + idf(term), 0));
   return score(await read(db, likeliest(found, weights)), new Map(terms.map((term) => [term.word, idf(term)])));
 }

@@ -1,5 +1,5 @@
 // Runs the example agents as they are written, with the stand-ins' ids and a server that has their tools.
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { write } from "../plugins/harness.ts";
 import { says, uses } from "../support/model.ts";
@@ -61,6 +61,23 @@ onBothPlatforms((test) => {
     plan(team, restart("production"));
     // The group has one member here, who cannot be the second person too.
     await team.mention("restart it again", { as: colleague }).shows("Nobody can approve");
+  });
+
+  test("support answers from its handbook with a link, and keeps internal notes to their channel", async ({ team }) => {
+    const [general, support] = team.chat.channels;
+    for (const name of ["handbook", "internal"])
+      cpSync(`examples/support/${name}`, `${team.dir}/${name}`, { recursive: true });
+    await start(team, "support", { C0SUPPORT0: support });
+    async function ask(query, channel) {
+      plan(team, ["knowledge__search", { query }]);
+      await team.mention(query, { channel }).shows("Saw:");
+      return team.model.requests.at(-1).results[0];
+    }
+    expect(await ask("Can a customer on an annual plan get a refund?", general)).toMatch(
+      /^.*Refunds > Annual plans\nLink: https:\/\/help.example.com\/billing\/refunds.md\n(.*\n){5}.*45 days/,
+    );
+    expect(await ask("How large a goodwill credit may I give?", support)).toContain("50 euros");
+    expect(await ask("How large a goodwill credit may I give?", general)).not.toContain("50 euros");
   });
 
   test("company gives each team its own prompt, servers and rules", async ({ team }) => {

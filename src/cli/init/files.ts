@@ -8,6 +8,7 @@ import { readText } from "../../config/files.ts";
 import { Problems } from "../../config/problems.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { secretsIn } from "../../lib/secrets.ts";
+import { resolvePath } from "../../lib/text-file.ts";
 import { presetAt } from "../../models/presets.ts";
 import { PARTS, type Plan, type Values } from "./plan.ts";
 
@@ -20,7 +21,7 @@ export const filesFor = (folder: string): string[] =>
   existsSync(join(folder, "PROMPT.md")) ? [".env", "agent.json"] : [".env", "agent.json", "AGENTS.md"];
 
 /** Writes `.env`, and those of the others that are named. */
-export function writeAgent(folder: string, names: string[], { values, tools, contextTokens }: Plan): void {
+export function writeAgent(folder: string, names: string[], { values, tools, knowledge, contextTokens }: Plan): void {
   const { MODEL_ID: model, PROVIDER: provider, ENDPOINT_URL: endpointUrl, ...secrets } = values;
   // agent.json is for git, so an address with a key in it stays in .env. So does the model of an agent.json that is kept.
   const inAgent = names.includes("agent.json") && !secretsIn("url", endpointUrl ?? "").length;
@@ -32,11 +33,13 @@ export function writeAgent(folder: string, names: string[], { values, tools, con
     ...(inAgent && api && model && { models: { [model]: { api, vision: true } } }),
     contextTokens,
     servers: tools.map((builtin) => ({ builtin })),
+    ...(knowledge && { knowledge: [{ name: "handbook", path: knowledge }] }),
   };
   const envFile = join(folder, ".env");
   const env = envText(textOf(envFile), inAgent ? secrets : values);
 
   mkdirSync(folder, { recursive: true });
+  if (knowledge && names.includes("agent.json")) mkdirSync(resolvePath(folder, knowledge), { recursive: true });
   ignoreInGit(join(folder, ".gitignore"));
   if (existsSync(envFile)) chmodSync(envFile, OWNER_ONLY);
   writeFileSync(envFile, env, { mode: OWNER_ONLY });

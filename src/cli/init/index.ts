@@ -38,6 +38,7 @@ interface InitOptions {
   provider?: string;
   endpointUrl?: string;
   tools?: string;
+  knowledge?: string;
   yes?: boolean;
   force?: boolean;
   check: boolean;
@@ -105,7 +106,7 @@ function networkFor(folder: string): Network {
 }
 
 function givenBy(
-  { platform, model, provider, endpointUrl, tools, check }: InitOptions,
+  { platform, model, provider, endpointUrl, tools, knowledge, check }: InitOptions,
   folder: string,
 ): Omit<Given, "tryModel"> {
   const problems = new Problems();
@@ -121,7 +122,13 @@ function givenBy(
   };
   Object.assign(values, modelFrom(flags, folder));
   if (env.get("API_KEY") && !values.API_KEY) console.log("The API_KEY in .env is for another server, and is left out.");
-  return { where: platform, tools: tools === undefined ? undefined : toolsIn(tools), values, check };
+  return {
+    where: platform,
+    tools: tools === undefined ? undefined : toolsIn(tools),
+    knowledge: knowledge?.trim(),
+    values,
+    check,
+  };
 }
 
 function toolsIn(list: string): string[] {
@@ -155,7 +162,7 @@ async function writable(folder: string, attended: boolean): Promise<string[]> {
   return names.filter((name) => !kept.includes(name));
 }
 
-async function unattended({ where, tools = USUAL_TOOLS, values, check, tryModel }: Given): Promise<Plan> {
+async function unattended({ where, tools = USUAL_TOOLS, knowledge, values, check, tryModel }: Given): Promise<Plan> {
   const found = platformsAt("both").filter(
     (name) => values[TOKENS[name]] || (name === "slack" && values.SLACK_APP_TOKEN),
   );
@@ -187,5 +194,5 @@ async function unattended({ where, tools = USUAL_TOOLS, values, check, tryModel 
     throw new ThreadlingError("refused", "Nothing was written.", `Correct what is marked ✗.${skip}`);
   }
   const variables = parts.flatMap((part) => PARTS[part]);
-  return { values: pick(values, variables), tools };
+  return { values: pick(values, variables), tools, knowledge };
 }

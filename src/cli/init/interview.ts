@@ -50,7 +50,7 @@ export async function interview(given: Given): Promise<Plan> {
     (known) => askModel(known, given.check),
     given.tryModel,
   );
-  return { values: { ...values, ...model }, tools: given.tools ?? (await askTools()) };
+  return { values: { ...values, ...model }, ...(await askTools(given)) };
 }
 
 const askWhere = (): Promise<Where> =>
@@ -66,15 +66,22 @@ const askWhere = (): Promise<Where> =>
     }),
   );
 
-const askTools = (): Promise<string[]> =>
-  answer(
+async function askTools({ tools, knowledge }: Given): Promise<Pick<Plan, "tools" | "knowledge">> {
+  if (tools) return { tools, knowledge };
+  const offered = { ...TOOLS, ...(!knowledge && { knowledge: "answers from a folder of your documents" }) };
+  const chosen = await answer(
     clack.multiselect({
       message: "Which tools? Other MCP servers go in agent.json.",
-      options: Object.entries(TOOLS).map(([value, hint]) => ({ value, hint })),
+      options: Object.entries(offered).map(([value, hint]) => ({ value, hint })),
       initialValues: USUAL_TOOLS,
       required: false,
     }),
   );
+  return {
+    tools: chosen.filter((name) => name !== "knowledge"),
+    knowledge: chosen.includes("knowledge") ? await askText("The folder of documents", "./handbook") : knowledge,
+  };
+}
 
 async function askSecret(values: Values, name: Variable, optional = false): Promise<Values> {
   const hint = values[name] ? " (Enter keeps the one that is set)" : optional ? " (Enter for none)" : "";

@@ -34,6 +34,8 @@ export const USUAL_TOOLS = Object.keys(TOOLS).filter((name) => name !== "shell")
 export interface Plan {
   values: Values;
   tools: string[];
+  /** A folder of documents, from the agent's. */
+  knowledge?: string;
   /** The model's window, if its server tells. */
   contextTokens?: number;
 }
@@ -42,6 +44,7 @@ export interface Plan {
 export interface Given {
   where?: Where;
   tools?: string[];
+  knowledge?: string;
   values: Values;
   check: boolean;
   /** Tries a model, unless `run` would then use another. */

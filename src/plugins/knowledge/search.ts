@@ -8,7 +8,9 @@ import type { Source } from "./settings.ts";
 import type { State, Store, StoredPassage } from "./store.ts";
 import type { Hit, Vectors } from "./vectors.ts";
 
-const HITS = 8;
+const HITS = 12;
+/** A hit with less than this share of the best score has only common words of the question. */
+const WEAK = 0.2;
 /** How far down each ranking is read before the two are merged. */
 const DEPTH = 30;
 const QUESTION_CHARS = 500;
@@ -72,9 +74,10 @@ export async function search(
     store.passages.search(question, { groups, limit: DEPTH }),
     store.state.get(STATE),
   ]);
+  const strong = worded.filter(({ score }) => score >= WEAK * (worded[0]?.score ?? 0));
   const passages = meant?.length
     ? await store.passages.get(merge(worded, meant).slice(0, HITS))
-    : worded.slice(0, HITS);
+    : strong.slice(0, HITS);
   const notes = sources.flatMap((source) => gapsIn(source, state?.value, passages.length > 0));
   if (!meant) notes.unshift("Search by meaning is unavailable now, so this search was by words only.");
   return { passages, notes };
