@@ -57,14 +57,10 @@ const share = (asked, key) => (100 * asked.filter((one) => one[key]).length) / a
 
 export async function answers({ xquad, embeddings, embeddingModel }) {
   if (!xquad) return "Not measured: give a folder with XQuAD's files as `--xquad`.";
-<<<<<<< Updated upstream
-  const ways = { words: undefined, ...(embeddings && { "words and meaning": { id: embeddingModel, endpointUrl: embeddings } }) };
-=======
   const ways = {
     words: undefined,
     ...(embeddings && { "words and meaning": { id: embeddingModel, endpointUrl: embeddings } }),
   };
->>>>>>> Stashed changes
   const rows = [];
   for (const file of readdirSync(xquad).filter((name) => name.endsWith(".json"))) {
     const { data } = JSON.parse(readFileSync(join(xquad, file), "utf8"));
@@ -77,9 +73,6 @@ export async function answers({ xquad, embeddings, embeddingModel }) {
         result,
       ];
       rows.push(row(language, asked, /^(en|zh)$/.test(language) ? verdict(share(asked, "inResult") >= GOAL) : ""));
-<<<<<<< Updated upstream
-      if (language === "en") rows.push(row("en, sharing few words", asked.filter(({ isHard }) => isHard)));
-=======
       if (language === "en")
         rows.push(
           row(
@@ -87,7 +80,6 @@ export async function answers({ xquad, embeddings, embeddingModel }) {
             asked.filter(({ isHard }) => isHard),
           ),
         );
->>>>>>> Stashed changes
     }
   }
   return table(["Questions", "How many", "Search by", "In the result", "In its first passage", `Goal: ${GOAL}%`], rows);

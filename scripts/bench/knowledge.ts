@@ -59,15 +59,11 @@ async function indexing(engine, url) {
   return Rig.with("slack", [BUILT_BOT], async ([rig]) => {
     const { team } = rig;
     const [{ question, wanted }] = writePages(team.dir, 1000, 5);
-<<<<<<< Updated upstream
-    Object.assign(team.env, { NODE_OPTIONS: `--import=${new URL("./stall.mjs", import.meta.url)}` }, url && { DATABASE_URL: url });
-=======
     Object.assign(
       team.env,
       { NODE_OPTIONS: `--import=${new URL("./stall.mjs", import.meta.url)}` },
       url && { DATABASE_URL: url },
     );
->>>>>>> Stashed changes
     /** From a process's start until `done`. */
     async function timed(knowledge, done) {
       await rig.kill();
@@ -100,9 +96,6 @@ async function indexing(engine, url) {
     return [
       row("From the start until 1,000 pages of 4 KB are indexed", engine, first, "s", 15),
       row("Longest stall meanwhile", engine, [longest], "ms", STALL_MS),
-<<<<<<< Updated upstream
-      row("A restart and a search, beyond a restart and a plain answer", engine, again.map((n, at) => n - plain[at]), "s", 1),
-=======
       row(
         "A restart and a search, beyond a restart and a plain answer",
         engine,
@@ -110,7 +103,6 @@ async function indexing(engine, url) {
         "s",
         1,
       ),
->>>>>>> Stashed changes
     ];
   });
 }
@@ -128,13 +120,9 @@ async function searching(engine, url, { passages }) {
   const folder = mkdtempSync(join(tmpdir(), "threadling-"));
   const questions = writePages(folder, passages / 25, 25).slice(0, QUESTIONS);
   // The time of a search does not depend on what the vectors mean.
-<<<<<<< Updated upstream
-  const embedder = await startEmbedder(() => Array.from({ length: DIMENSIONS }, () => Math.round(200 * random() - 100)));
-=======
   const embedder = await startEmbedder(() =>
     Array.from({ length: DIMENSIONS }, () => Math.round(200 * random() - 100)),
   );
->>>>>>> Stashed changes
   const rows = [];
   await using(openStore(url ? { url } : { file: join(folder, "store.db") }), async ({ db }) => {
     for (const [way, model, goal] of [
@@ -155,16 +143,12 @@ async function searching(engine, url, { passages }) {
       const slowest = [0, 1].map((at) => percentile95(times.map((time) => time[at])));
       const hits = model ? "" : ` (${found} of ${questions.length} found)`;
       rows.push(
-<<<<<<< Updated upstream
-        row(`Indexing ${amount(passages)} passages, ${way}`, engine, indexed.map((ms) => ms / 1000), "s"),
-=======
         row(
           `Indexing ${amount(passages)} passages, ${way}`,
           engine,
           indexed.map((ms) => ms / 1000),
           "s",
         ),
->>>>>>> Stashed changes
         row(`A search among them, 95th percentile${hits}`, engine, slowest, "ms", goal),
         row("Longest stall in both", engine, [delays.max / 1e6], "ms", STALL_MS),
       );

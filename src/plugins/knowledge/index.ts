@@ -7,8 +7,8 @@ import { Store } from "./store.ts";
 import { knowledgeTools } from "./tools.ts";
 import { Vectors } from "./vectors.ts";
 
-const CITING = `For a question that the team's documents may answer, call knowledge__search first. Answer from what it \
-found and give the link or name of each source, or say that it found nothing.`;
+const CITING = `For a question that the team's documents may answer, call knowledge__search first, and answer from \
+what it found, with each source's link, or say that it found nothing.`;
 
 export default definePlugin(OPTIONS, (host) => {
   const store = new Store(host);
