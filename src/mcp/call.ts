@@ -1,20 +1,27 @@
-import type { Tool as ListedTool, Progress } from "@modelcontextprotocol/sdk/types.js";
+import type { Progress } from "@modelcontextprotocol/sdk/types.js";
 import { Deadline } from "../agent/deadline.ts";
-import type { JsonObject } from "../agent/model.ts";
 import { SignInNeeded, type ToolContext, type ToolResult } from "../agent/tool.ts";
 import { explain } from "../lib/errors.ts";
 import { clip, mask, oneLine } from "../lib/text.ts";
 import { toElicitation } from "./forms.ts";
-import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
 import type { Connection } from "./transport/connection.ts";
 import type { Caller } from "./transport/requests.ts";
 import { Interrupted, Refused } from "./transport/session.ts";
 
-/** Sends one request of a call. */
-export type Send = (method: string, params: JsonObject, tool?: ListedTool) => Promise<JsonObject>;
-/** What a call does. It resolves with a result in the shape of `tools/call`'s. */
-export type Work = (args: JsonObject, send: Send) => Promise<JsonObject>;
+/** A call under way, or one poll of a paused call. */
+export interface Call {
+  readonly server: Server;
+  readonly context: ToolContext;
+  readonly readOnly: boolean;
+  readonly caller: Caller;
+  /** Aborts at a stop, and at the deadline. */
+  readonly signal: AbortSignal;
+  /** Runs the work on the call's connection. If the server has forgotten the session, all of the work runs again. */
+  use<T>(work: (connection: Connection) => Promise<T>): Promise<T>;
+  /** Also extends the deadline. */
+  onprogress(progress: Progress): void;
+}
 
 const URL_ELICITATION_REQUIRED = -32042;
 const MISSED_QUESTION =
@@ -24,10 +31,9 @@ const MISSED_QUESTION =
 /** Runs one call to its outcome, with its deadline, progress and questions. It rejects only with `SignInNeeded`. */
 export async function call(
   server: Server,
-  work: Work,
-  args: JsonObject,
   readOnly: boolean,
   context: ToolContext,
+  work: (call: Call) => Promise<ToolResult>,
 ): Promise<ToolResult> {
   const control = new AbortController();
   const deadline = new Deadline((reason) => control.abort(reason));
@@ -45,17 +51,19 @@ export async function call(
     },
   };
 
-  async function run(connection: Connection): Promise<ToolResult> {
-    secrets = connection.secrets;
-    const onprogress = (progress: Progress): void => {
+  const { signal } = control;
+  const running: Call = {
+    ...{ server, context, readOnly, caller, signal },
+    use: (work) =>
+      server.use(context, signal, (connection) => {
+        secrets = connection.secrets;
+        return work(connection);
+      }),
+    onprogress(progress) {
       deadline.extend();
-      context.progress(clip(oneLine(mask(progressText(progress), connection.secrets)), 200));
-    };
-    const options = { signal: control.signal, caller, onprogress };
-    const result = await work(args, (method, params, tool) => connection.request(method, params, { ...options, tool }));
-    // The agent's loop looks for the settings' secrets.
-    return toResult(result, connection.tokens);
-  }
+      context.progress(clip(oneLine(mask(progressText(progress), secrets)), 200));
+    },
+  };
 
   async function failed(error: unknown): Promise<ToolResult> {
     if (error instanceof SignInNeeded) throw error;
@@ -68,7 +76,7 @@ export async function call(
   if (context.signal.aborted) stop();
   context.signal.addEventListener("abort", stop);
   try {
-    const result = await server.use(context, control.signal, run).catch(failed);
+    const result = await work(running).catch(failed);
     return caller.missedQuestion ? { ...result, text: `${result.text}\n${MISSED_QUESTION}` } : result;
   } finally {
     deadline.pause();

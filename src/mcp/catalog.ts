@@ -5,7 +5,7 @@ import { idFrom } from "../lib/ids.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { clip, mask } from "../lib/text.ts";
 import type { Connection } from "./transport/connection.ts";
-import { Refused } from "./transport/session.ts";
+import { Refused, TASKS_EXTENSION } from "./transport/session.ts";
 
 /** What a server lists. Never changed, so that the tools made from it can be cached. */
 export interface Catalog {
@@ -76,8 +76,9 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
   const { secrets } = connection;
   const masked = <T extends { description?: string }>(item: T): T =>
     typeof item.description === "string" ? { ...item, description: mask(item.description, secrets) } : item;
+  const hasTasks = capabilities.tasks?.requests?.tools?.call ?? capabilities.extensions?.[TASKS_EXTENSION];
   const content = {
-    tools: (tools?.items ?? []).filter((tool) => tool.execution?.taskSupport !== "required").map(masked),
+    tools: (tools?.items ?? []).filter((tool) => hasTasks || tool.execution?.taskSupport !== "required").map(masked),
     cut: tools?.cut ?? false,
     prompts: prompts?.items.map(masked) ?? [],
     hasResources: resources ?? false,

@@ -61,7 +61,7 @@ export class McpClient {
   }
 
   get busy(): boolean {
-    return this.#users > 0;
+    return this.#users > 0 || Boolean(this.#connection?.holdsTask);
   }
 
   /** Its first try has not ended. Later tries do not count, or a server that always hangs would hold every task. */

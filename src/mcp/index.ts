@@ -1,4 +1,4 @@
-// The entries of `servers`, as one plug-in. A call goes from tools.ts through call.ts, server.ts and client.ts to transport/.
+// The entries of `servers`, as one plug-in. A call goes from tools.ts through call.ts, tasks.ts, server.ts and client.ts to transport/.
 import { isDeepStrictEqual } from "node:util";
 import type { Person, Place, Scope } from "../agent/scope.ts";
 import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";

@@ -52,19 +52,27 @@ export class Running {
   }
 
   #track(tool: Tool): Tool {
-    const run: Tool["run"] = async (args, context) => {
-      if (this.#isRetired) {
+    const known = this.#tracked.get(tool);
+    if (known) return known;
+    const { wake } = tool;
+    const tracked: Tool = {
+      ...tool,
+      run: async (args, context) => {
+        if (!this.#isRetired) return this.#count(tool.run(args, context));
         // A call that depends on the old process's state, such as a click on its page, must not run on the new one.
         const successor = tool.instance ? undefined : await this.#successorOf(tool, context);
         const text = "Not run: its server's settings have just changed. Try again.";
         return successor?.run(args, context) ?? { outcome: "failed", text };
-      }
-      const call = tool.run(args, context);
-      this.#calls.add(call);
-      return call.finally(() => this.#calls.delete(call));
+      },
+      // A poll that comes too late fails, and the next one finds the new server.
+      wake: wake && ((...given) => this.#count(wake(...given))),
     };
-    const tracked = this.#tracked.get(tool) ?? { ...tool, run };
     this.#tracked.set(tool, tracked);
     return tracked;
+  }
+
+  #count<T>(call: Promise<T>): Promise<T> {
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
   }
 }

@@ -100,6 +100,11 @@ export class Server {
     return this.#main.error;
   }
 
+  /** Each replica has a process or a stream of its own, which no other can reach. */
+  get isLocal(): boolean {
+    return !("type" in this.settings && this.settings.type === "http");
+  }
+
   get listsOnlyAfterSignIn(): boolean {
     return this.error instanceof SignInNeeded;
   }

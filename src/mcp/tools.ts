@@ -3,11 +3,15 @@ import { createHash } from "node:crypto";
 import type { Tool as ListedTool, Resource, ResourceTemplate } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../agent/model.ts";
 import type { Scope } from "../agent/scope.ts";
-import type { Tool, Toolkit } from "../agent/tool.ts";
+import type { Tool, ToolContext, Toolkit, ToolResult } from "../agent/tool.ts";
 import { assertNotFull } from "../lib/disk.ts";
-import { call, type Send, type Work } from "./call.ts";
+import { type Call, call } from "./call.ts";
 import type { Catalog } from "./catalog.ts";
+import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
+import { callTool, cancelTask, wakeTask } from "./tasks.ts";
+
+type Work = (call: Call, args: JsonObject) => Promise<ToolResult>;
 
 const NAME_CHARS = 64;
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
@@ -60,9 +64,7 @@ export async function toolkitOf(server: Server, scope: Scope): Promise<Toolkit> 
 function toolsIn(server: Server, catalog: Catalog): Tool[] {
   const { settings, driver } = server;
   const listed = catalog.tools.flatMap((entry) => {
-    const tool = toTool(server, entry, (args, send) =>
-      send("tools/call", { name: entry.name, arguments: args }, entry),
-    );
+    const tool = toTool(server, entry, (call, args) => callTool(call, entry, args));
     return driver.adapt ? (driver.adapt(entry.name, tool) ?? []) : tool;
   });
   const allowed = settings.allowedTools && new Set(settings.allowedTools.map((name) => `${settings.name}/${name}`));
@@ -70,8 +72,15 @@ function toolsIn(server: Server, catalog: Catalog): Tool[] {
   return [...listed, ...resources].filter(({ id }) => allowed?.has(id) ?? true);
 }
 
-function toTool(server: Server, { name, description, title, inputSchema, annotations }: ListedTool, work: Work): Tool {
+function toTool(server: Server, listed: ListedTool, work: Work): Tool {
+  const { name, description, title, inputSchema, annotations } = listed;
   const readOnly = annotations?.readOnlyHint === true;
+  async function run(context: ToolContext, work: (call: Call) => Promise<ToolResult>): Promise<ToolResult> {
+    const { workspace, paths } = server.filesOf(context);
+    if (paths.length) await context.useFiles(workspace, { reads: paths, writes: readOnly ? [] : paths });
+    if (paths.length && !readOnly) await assertNotFull(workspace);
+    return call(server, readOnly, context, work);
+  }
   return {
     name: nameOf(server.prefix, name),
     id: `${server.settings.name}/${name}`,
@@ -84,16 +93,24 @@ function toTool(server: Server, { name, description, title, inputSchema, annotat
     ...(!readOnly && server.settings.scope === "shared" && { writesShared: true }),
     ...(server.accounts?.shared === false && { personal: true }),
     readsFiles: (_args, scope) => server.filesOf(scope),
-    async run(args, context) {
-      const { workspace, paths } = server.filesOf(context);
-      if (paths.length) await context.useFiles(workspace, { reads: paths, writes: readOnly ? [] : paths });
-      if (paths.length && !readOnly) await assertNotFull(workspace);
-      return call(server, work, args, readOnly, context);
-    },
+    run: (args, context) => run(context, (call) => work(call, args)),
+    wake: (_args, context, { state }) => run(context, (call) => wakeTask(call, listed, state)),
+    cancel: (state, scope, signal) => cancelTask(server, state, scope, signal),
   };
 }
 
 // The rest are tools that no server lists. They stand for its resources and its sign-in.
+
+type Send = (method: string, params: JsonObject) => Promise<JsonObject>;
+
+/** `read` resolves with a result in the shape of `tools/call`'s. */
+const reading =
+  (read: (args: JsonObject, send: Send) => Promise<JsonObject>): Work =>
+  ({ use, signal, caller, onprogress }, args) =>
+    use(async (connection) => {
+      const send: Send = (method, params) => connection.request(method, params, { signal, caller, onprogress });
+      return toResult(await read(args, send), connection.tokens);
+    });
 
 /** Stands for the cursor "", since models also send "" for an argument that they mean to leave out. */
 const EMPTY_CURSOR = "(empty)";
@@ -110,14 +127,14 @@ const reader = (name: string, description: string, properties = {}, required: st
 function signInTool(server: Server): Tool {
   const { name } = server.settings;
   const entry = reader("sign_in", `Sign in to ${name}. Call this when you need ${name} and have no other tool of it.`);
-  return toTool(server, entry, async () => text(`Signed in. The tools of ${name} are available now.`));
+  return toTool(server, entry, reading(async () => text(`Signed in. The tools of ${name} are available now.`)));
 }
 
 function resourceTools(server: Server): Tool[] {
   const { name } = server.settings;
   const list = reader("list_resources", `List the documents and data of ${name}.`, { cursor: STRING });
   const read = reader("read_resource", `Read a resource of ${name}.`, { uri: STRING }, ["uri"]);
-  return [toTool(server, list, listResources), toTool(server, read, readResource)];
+  return [toTool(server, list, reading(listResources)), toTool(server, read, reading(readResource))];
 }
 
 async function listResources({ cursor }: JsonObject, send: Send): Promise<JsonObject> {

@@ -14,7 +14,7 @@ const servers = {
 test.each(Object.keys(servers))("server-everything over %s: content, progress and questions", async (kind) => {
   const { run, names } = await start([await servers[kind]()]);
   await expect.poll(names, { timeout: 30_000 }).toContain("all__trigger-url-elicitation");
-  expect(await names()).not.toContain("all__simulate-research-query");
+  expect(await names()).toContain("all__simulate-research-query");
   const text = async (tool, ...rest) => (await run(`all__${tool}`, ...rest)).text;
   expect(await text("get-sum", { a: 2, b: 3 })).toContain("is 5");
   expect((await run("all__get-sum", { a: "two" })).outcome).toBe("failed");

@@ -3,16 +3,16 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JsonObject } from "../../agent/model.ts";
 import { SignInNeeded } from "../../agent/tool.ts";
 import { explain } from "../../lib/errors.ts";
-import { SECOND } from "../../lib/limits.ts";
+import { LIMITS, SECOND } from "../../lib/limits.ts";
 import { clip, mask, oneLine } from "../../lib/text.ts";
 import { unlessAborted, within } from "../../lib/time.ts";
 import { type Caller, currentRequest, PendingRequests } from "./requests.ts";
-import type { Attempt, Endpoint, Listener, RequestOptions, Session } from "./session.ts";
+import type { Attempt, Endpoint, HttpSession, Listener, RequestOptions, Session } from "./session.ts";
 import { Interrupted, Refused, SessionExpired } from "./session.ts";
 import type { ProcessTransport } from "./stdio.ts";
 
 type AnyTransport = Transport &
-  Partial<Pick<ProcessTransport, "ending" | "stderr">> & { terminateSession?(): Promise<void> };
+  Partial<Pick<ProcessTransport, "ending" | "stderr">> & { protocolVersion?: string; terminateSession?(): Promise<void> };
 
 const CAUSE_CHARS = 500;
 /** A server that fails may quote its key, whatever the variable's name. Paths and addresses stay, since they explain it. */
@@ -23,6 +23,8 @@ export class Connection {
   readonly id = randomUUID();
   /** False once it has ended, or the server has forgotten its session. */
   usable = true;
+  /** By id, when each unfinished task that began here was last polled here. */
+  readonly tasks = new Map<string, number>();
   readonly #secrets: readonly string[];
   readonly #changed: Listener["changed"];
   readonly #requests = new PendingRequests();
@@ -48,6 +50,24 @@ export class Connection {
 
   get secrets(): readonly string[] {
     return [...this.#secrets, ...this.tokens];
+  }
+
+  /** Its process or stream may be all that keeps a task alive. One that is not polled any more has ended elsewhere. */
+  get holdsTask(): boolean {
+    return this.usable && [...this.tasks.values()].some((at) => Date.now() - at < LIMITS.idleServerMs);
+  }
+
+  get httpSession(): HttpSession | undefined {
+    const { sessionId: id, protocolVersion: revision } = this.#transport ?? {};
+    return id ? { id, revision } : undefined;
+  }
+
+  /** A further connection, with the same credentials, in a session that another one opened. The caller closes it. */
+  async join(session: HttpSession, signal: AbortSignal): Promise<Connection | undefined> {
+    if (this.#endpoint?.type !== "http" || session.id === this.httpSession?.id) return undefined;
+    const joined = new Connection(this.#secrets, () => {});
+    await joined.open({ ...this.#endpoint, session }, signal);
+    return joined;
   }
 
   async open(endpoint: Endpoint, signal: AbortSignal): Promise<void> {
@@ -84,7 +104,7 @@ export class Connection {
     const session = this.#session;
     if (options.signal.aborted) throw new Refused(explain(options.signal.reason));
     if (!session || !this.usable) throw new SessionExpired(this.#describe("The connection has ended."));
-    const pending = this.#requests.begin(caller);
+    const pending = this.#requests.begin(caller, method === "tasks/result" ? String(params.taskId) : undefined);
     const { signal } = pending.control;
     const abort = (): void => pending.control.abort(options.signal.reason);
     options.signal.addEventListener("abort", abort);
@@ -108,7 +128,10 @@ export class Connection {
 
   close(): Promise<void> {
     this.usable = false;
-    const endSession = async (): Promise<void> => this.#transport?.terminateSession?.().catch(() => {});
+    // A server drops a session's tasks with it, and they must outlast this process.
+    const isNeeded = this.tasks.size > 0 || (this.#endpoint?.type === "http" && this.#endpoint.session);
+    const endSession = async (): Promise<void> =>
+      isNeeded ? undefined : this.#transport?.terminateSession?.().catch(() => {});
     this.#closing ??= within(SECOND, endSession())
       .then(() => this.#transport?.close())
       .finally(() => this.#closed.abort());

@@ -30,7 +30,7 @@ export async function connect(remote: Remote, attempt: Attempt, closed: AbortSig
         cause = error;
         throw error;
       });
-    return attempt(await transportFor(kind, new URL(remote.url), fetch), handshake).catch((error: unknown) => {
+    return attempt(await transportFor(kind, remote, fetch), handshake).catch((error: unknown) => {
       throw cause ?? error;
     });
   }
@@ -45,12 +45,15 @@ export async function connect(remote: Remote, attempt: Attempt, closed: AbortSig
   });
 }
 
-async function transportFor(kind: Kind, url: URL, fetch: FetchLike): Promise<Transport> {
+async function transportFor(kind: Kind, { url: address, session }: Remote, fetch: FetchLike): Promise<Transport> {
+  const url = new URL(address);
   if (kind === "2026")
     return new (await import("./sdk-v2.ts")).StreamableHTTPClientTransport(url, { fetch }) as Transport;
   if (kind === "http") {
     const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
-    return new StreamableHTTPClientTransport(url, { fetch });
+    const transport = new StreamableHTTPClientTransport(url, { fetch, sessionId: session?.id });
+    if (session?.revision) transport.setProtocolVersion(session.revision);
+    return transport;
   }
   const { SSEClientTransport, SseError } = await import("@modelcontextprotocol/sdk/client/sse.js");
   const transport = new SSEClientTransport(url, { fetch });

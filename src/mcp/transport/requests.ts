@@ -1,7 +1,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { EventEmitter, once } from "node:events";
 import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/sdk/types.js";
 import type { Deadline } from "../../agent/deadline.ts";
-import { MINUTE } from "../../lib/limits.ts";
+import { LIMITS, MINUTE } from "../../lib/limits.ts";
 
 /** The tool call behind a request. Its server may put a question to it. */
 export interface Caller {
@@ -16,6 +17,8 @@ export interface Caller {
 /** One request under way. */
 export interface PendingRequest {
   caller?: Caller;
+  /** The id of the task whose result it waits for. */
+  task?: string;
   /** Aborting it fails the request with the reason. */
   control: AbortController;
   /** The server has said that a broken response stream can be picked up again. */
@@ -30,26 +33,29 @@ export const currentRequest = new AsyncLocalStorage<PendingRequest>();
 
 /** How long a server may be still at work on a call that was given up. */
 const ABANDONED_MS = MINUTE;
+const RELATED_TASK = "io.modelcontextprotocol/related-task";
 
 /** A connection's requests under way, and to whom a question from its server belongs. */
 export class PendingRequests {
   readonly #open = new Set<PendingRequest>();
   readonly #abandoned = new Set<{ id: string }>();
+  readonly #begun = new EventEmitter().setMaxListeners(0);
 
   get size(): number {
     return this.#open.size;
   }
 
-  begin(caller?: Caller): PendingRequest {
-    const pending = { caller, control: new AbortController(), resumable: false, streams: 0, settled: false };
+  begin(caller?: Caller, task?: string): PendingRequest {
+    const pending = { caller, task, control: new AbortController(), resumable: false, streams: 0, settled: false };
     this.#open.add(pending);
+    if (task) this.#begun.emit(`task ${task}`, pending);
     return pending;
   }
 
   end(pending: PendingRequest, answered: boolean): void {
     pending.settled = true;
     this.#open.delete(pending);
-    if (answered || !pending.caller) return;
+    if (answered || !pending.caller || pending.task) return;
     const call = { id: pending.caller.id };
     this.#abandoned.add(call);
     setTimeout(() => this.#abandoned.delete(call), ABANDONED_MS).unref();
@@ -57,7 +63,9 @@ export class PendingRequests {
 
   /** Over stdio and SSE a question names no call, so it is asked only if all possible calls have the same `id`. */
   async ask(params: ElicitRequestParams): Promise<ElicitResult> {
-    const cause = currentRequest.getStore();
+    const task = params._meta?.[RELATED_TASK]?.taskId;
+    const cause = task === undefined ? currentRequest.getStore() : await this.#requestFor(task);
+    if (task !== undefined && !cause) return { action: "cancel" };
     const callers = (cause ? [cause] : [...this.#open]).flatMap((one) => (!one.settled && one.caller) || []);
     const candidates = new Set([...callers, ...(cause ? [] : this.#abandoned)].map(({ id }) => id));
     const [first] = callers;
@@ -71,5 +79,13 @@ export class PendingRequests {
     } finally {
       for (const resume of resumes) resume();
     }
+  }
+
+  /** A task's question may come while its call is paused. It then waits for the next poll, and goes to no other call. */
+  async #requestFor(task: string): Promise<PendingRequest | undefined> {
+    const open = [...this.#open].find((pending) => pending.task === task);
+    if (open) return open;
+    const signal = AbortSignal.timeout(LIMITS.formMs);
+    return (await once(this.#begun, `task ${task}`, { signal }).catch(() => []))[0];
   }
 }

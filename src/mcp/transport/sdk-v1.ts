@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { ElicitRequestSchema, ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused } from "./session.ts";
@@ -5,6 +6,8 @@ import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused } from "./ses
 /** MCP revisions up to 2025-11-25. */
 export const handshake: Handshake = async (transport, listener) => {
   const client = new Client(CLIENT, { capabilities: CAPABILITIES });
+  // A server routes each response by its id within the session, so clients that join one must not all count from 0.
+  if (transport.sessionId) Object.assign(client, { _requestMessageId: randomInt(2 ** 24, 2 ** 30) });
   client.setRequestHandler(ElicitRequestSchema, ({ params }) => listener.elicit(params));
   client.fallbackNotificationHandler = async ({ method }) => {
     for (const list of ["tools", "prompts", "resources"] as const) {

@@ -7,7 +7,9 @@ import {
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import type { ElicitRequestParams, ServerCapabilities } from "@modelcontextprotocol/sdk/types.js";
+import { z } from "zod";
 import type { JsonObject } from "../../agent/model.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { watchFreshness } from "./freshness.ts";
@@ -18,17 +20,23 @@ export { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
 function rethrow(error: unknown): never {
   if (error instanceof ProtocolError) throw new Refused(error.message, error.code, error.data);
-  if (error instanceof SdkHttpError && error.status < 500) throw new Refused(error.message, error.status);
-  throw error;
+  if (!(error instanceof SdkHttpError)) throw error;
+  const message = `The server answered HTTP ${error.status}. ${error.message}`;
+  throw error.status < 500 ? new Refused(message, error.status) : new Error(message);
 }
 
-function request(client: Client, method: string, params: JsonObject, given: RequestOptions): Promise<unknown> {
+async function request(tasks: TasksClientExtension, method: string, params: JsonObject, given: RequestOptions): Promise<unknown> {
+  const { client } = tasks;
   const options = { ...given, timeout: NO_TIMEOUT };
   if (method === "tools/list") return client.listTools(undefined, { ...options, cacheMode: "bypass" });
+  // The loose schema keeps an odd result from hiding a finished task.
+  if (method.startsWith("tasks/")) return client.request({ method, params }, z.looseObject({}), options);
   if (method !== "tools/call") return client.request({ method: method as RequestMethod, params }, options);
   // Without its output schema, an odd result cannot hide a finished write.
   const toolDefinition = { ...given.tool, outputSchema: undefined } as Tool;
-  return client.callTool(params as CallToolRequestParams, { ...options, toolDefinition });
+  const answer = await tasks.callTool(params as CallToolRequestParams, { ...options, toolDefinition });
+  // A handle gets the shape that it has in revision 2025-11-25.
+  return answer.kind === "task" ? { task: answer.task } : answer.result;
 }
 
 /** Over stdio, hands each response over in its request's context, as HTTP does: it may hold that call's question. */
@@ -55,7 +63,9 @@ export const handshake: Handshake = async (transport, listener) => {
     debounceMs: 0,
     onChanged: (): void => listener.changed(list),
   });
+  const tasks = new TasksClientExtension();
   const client = new Client(CLIENT, {
+    extensions: [tasks],
     capabilities: CAPABILITIES,
     versionNegotiation: { mode: { pin: "2026-07-28" } },
     listChanged: { tools: watch("tools"), prompts: watch("prompts"), resources: watch("resources") },
@@ -75,7 +85,7 @@ export const handshake: Handshake = async (transport, listener) => {
     async request(method, params, options) {
       let result: JsonObject | undefined;
       try {
-        result = (await request(client, method, params, options).catch(rethrow)) as JsonObject;
+        result = (await request(tasks, method, params, options).catch(rethrow)) as JsonObject;
         return result;
       } finally {
         // Also after a failure, as during a deploy: otherwise nothing would have the list read again.

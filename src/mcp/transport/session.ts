@@ -17,6 +17,14 @@ export interface Remote {
   url: string;
   headers: Record<string, string>;
   bearer?: Bearer;
+  /** Joins this session, with no handshake, and leaves it open afterwards. */
+  session?: HttpSession;
+}
+
+/** All that another process needs to use a Streamable HTTP session. */
+export interface HttpSession {
+  id: string;
+  revision?: string;
 }
 
 export type Endpoint = Program | Remote;
@@ -82,6 +90,7 @@ export class Interrupted extends Error {}
 export const wantsNewerRevision = (error: unknown): boolean =>
   /-(32022|32020|32601|32602)\b|protocol version is not supported/.test(explain(error));
 
+export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 export const CLIENT = { name: PACKAGE.name, version: PACKAGE.version };
 export const CAPABILITIES = { elicitation: { form: { applyDefaults: true }, url: {} } };
 /** The longest delay that a timer takes. Calls have their own deadlines, which stand still while a form is open. */

@@ -1,0 +1,137 @@
+// A call that its server turns into a task. The call pauses with the task's id, and each waking is one poll.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
+import type { JsonObject } from "../agent/model.ts";
+import type { Scope } from "../agent/scope.ts";
+import type { ToolResult } from "../agent/tool.ts";
+import { explain } from "../lib/errors.ts";
+import { DAY, LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
+import { clip, mask, oneLine } from "../lib/text.ts";
+import type { Call } from "./call.ts";
+import { toResult } from "./results.ts";
+import type { Server } from "./server.ts";
+import { inSessionOf, intervalOf, isOver, pollTask, type Task, type Tracked } from "./task-poll.ts";
+import { Refused } from "./transport/session.ts";
+
+const LONGEST_MS = 7 * DAY;
+/** With the backoff, about an hour. */
+const MAX_FAILURES = 65;
+/** A program on another replica may have the task, if that replica was too busy to take this poll. */
+const MAX_MISSES = 4;
+/** "Invalid params" is the answer to an unknown id, and "method not found" that of a server with no tasks. */
+const UNKNOWN_TASK = [-32602, -32601];
+
+/** A task that goes on. `note` is for people. */
+interface Pending {
+  tracked: Tracked;
+  inMs: number;
+  note?: string;
+}
+
+/** Each poll is a commit, so an older task is polled less often, but never more often than its server asks. */
+const delayFor = (task: Task, { since }: Tracked): number =>
+  Math.max(intervalOf(task), Math.min((Date.now() - since) / 20, MINUTE));
+
+const noteOn = ({ statusMessage }: Task, secrets: readonly string[]): string | undefined =>
+  typeof statusMessage === "string" ? mask(statusMessage, secrets) : undefined;
+
+/** Sends `tools/call`, and never again for this call once the server has accepted it. */
+export async function callTool(call: Call, tool: ListedTool, args: JsonObject): Promise<ToolResult> {
+  const { server, context, readOnly, signal, caller } = call;
+  // A script's call cannot pause. Nor can one that writes in the workspace: its files get their sources as it ends.
+  const mayPause = Boolean(context.resumeKey) && (readOnly || server.filesOf(context).paths.length === 0);
+  const support = tool.execution?.taskSupport;
+  const begun = await call.use(async (connection): Promise<ToolResult | Pending> => {
+    const wantsTask = support === "required" || (support === "optional" && mayPause);
+    // Only revision 2025-11-25 has the client ask. Its SDK would keep a task's progress handler for good.
+    const asks = wantsTask && connection.server.capabilities.tasks?.requests?.tools?.call;
+    const params = { name: tool.name, arguments: args, ...(asks && { task: { ttl: LONGEST_MS } }) };
+    const options = { signal, caller, tool, onprogress: asks ? undefined : call.onprogress };
+    const result = await connection.request("tools/call", params, options);
+    const task = result.task as Task | undefined;
+    // The agent's loop looks for the settings' secrets.
+    if (typeof task?.taskId !== "string") return toResult(result, connection.tokens);
+    const since = Date.now();
+    connection.tasks.set(task.taskId, since);
+    const tracked = { id: task.taskId, since, connection: connection.id, session: connection.httpSession };
+    return { tracked, inMs: isOver(task) ? 0 : intervalOf(task), note: noteOn(task, connection.secrets) };
+  });
+  if (!("tracked" in begun)) return begun;
+
+  let step: ToolResult | Pending = begun;
+  try {
+    while ("tracked" in step && !(mayPause && step.inMs > 0)) {
+      if (step.note) call.onprogress({ progress: 0, message: step.note });
+      await sleep(step.inMs, undefined, { signal });
+      step = await advance(call, step.tracked);
+    }
+    signal.throwIfAborted();
+    return "tracked" in step ? pause(call, tool, step) : step;
+  } catch (error) {
+    // No pause holds the id, so nothing else could cancel the task.
+    await cancelTask(server, begun.tracked, context, AbortSignal.timeout(LIMITS.commandMs)).catch(() => {});
+    return cutOff(call, explain(signal.aborted ? signal.reason : error));
+  }
+}
+
+export async function wakeTask(call: Call, tool: ListedTool, state: unknown): Promise<ToolResult> {
+  const step = await advance(call, state as Tracked);
+  return "tracked" in step ? pause(call, tool, step) : step;
+}
+
+export function cancelTask(server: Server, state: unknown, scope: Scope, signal: AbortSignal): Promise<void> {
+  const tracked = state as Tracked;
+  return server.use(scope, signal, async (own) => {
+    await inSessionOf(tracked, own, signal, (connection) =>
+      connection.request("tasks/cancel", { taskId: tracked.id }, { signal }),
+    ).finally(() => own.tasks.delete(tracked.id));
+  });
+}
+
+function pause({ server, context, readOnly }: Call, { name }: ListedTool, { tracked, inMs, note }: Pending): ToolResult {
+  return context.pause({
+    label: `${name} on ${server.settings.name}${note ? `: ${clip(oneLine(note), 200)}` : ""}`,
+    state: tracked,
+    checkAt: Date.now() + inMs,
+    until: tracked.since + LONGEST_MS,
+    alone: !readOnly,
+    local: server.isLocal && !tracked.misses && !tracked.failures,
+  });
+}
+
+const cutOff = ({ readOnly }: Call, why: string): ToolResult =>
+  readOnly
+    ? { outcome: "failed", text: why }
+    : { outcome: "unknown", text: `${why} It may have taken effect, so check before you repeat it.` };
+
+/** Polls once. A poll that fails ends nothing, unless the server says that it has no such task. */
+async function advance(call: Call, before: Tracked): Promise<ToolResult | Pending> {
+  const { failures = 0, misses = 0, ...tracked } = before;
+  let isElsewhere = false;
+  try {
+    return await call.use(async (own) => {
+      isElsewhere = call.server.isLocal && own.id !== tracked.connection;
+      if (own.tasks.has(tracked.id)) own.tasks.set(tracked.id, Date.now());
+      const { task, result } = await inSessionOf(tracked, own, call.signal, (one) => pollTask(call, one, tracked));
+      const note = noteOn(task, own.secrets);
+      if (!result && !isOver(task)) {
+        call.caller.deadline.extend();
+        return { tracked, inMs: delayFor(task, tracked), note };
+      }
+      own.tasks.delete(tracked.id);
+      if (result) return toResult(result, own.tokens);
+      if (task.status === "cancelled") return cutOff(call, `The server cancelled its task. ${note ?? ""}`.trim());
+      const why = mask(String(task.error?.message ?? note ?? "It gave no reason."), own.secrets);
+      return { outcome: "failed", text: `The server's task failed: ${why}` };
+    });
+  } catch (error) {
+    const why = explain(error).replace(/\.?$/, ".");
+    if (error instanceof Refused && UNKNOWN_TASK.includes(error.code ?? 0)) {
+      if (isElsewhere && misses < MAX_MISSES) return { tracked: { ...tracked, misses: misses + 1 }, inMs: SECOND };
+      return cutOff(call, `The server no longer has its task ${tracked.id}, so the result is lost. ${why}`);
+    }
+    if (failures >= MAX_FAILURES) return cutOff(call, `The server's task ${tracked.id} could not be read. ${why}`);
+    const inMs = Math.min(SECOND * 2 ** failures, MINUTE);
+    return { tracked: { ...tracked, failures: failures + 1 }, inMs, note: `trying again. ${why}` };
+  }
+}
