@@ -34,6 +34,8 @@ const words = (length) => Array.from({ length }, word);
 /** Each section has 120 words, and so is one passage. Gives a question for each page: six words of a section, and four others. */
 function writePages(folder, pages, sections) {
   mkdirSync(join(folder, "handbook"));
+  // Both stores get the same pages.
+  seed = 7;
   return Array.from({ length: pages }, (_, page) => {
     const texts = Array.from({ length: sections }, () => words(120));
     const body = texts.map((text) => `## ${words(3).join(" ")}\n\n${text.join(" ")}.`).join("\n\n");

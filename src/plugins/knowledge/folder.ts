@@ -43,10 +43,11 @@ export async function listFolder(source: Source, signal: AbortSignal): Promise<L
       .some((name) => SKIPPED.test(name) && !name.startsWith(".."));
   const [listed, seen, links]: [Listed[], Set<string>, string[]] = [[], new Set(), []];
 
-  async function visit(path: string): Promise<void> {
+  /** `known` is its real path, if it is no link. */
+  async function visit(path: string, known?: string): Promise<void> {
     signal.throwIfAborted();
     try {
-      const real = await realpath(join(root, path));
+      const real = known ?? (await realpath(join(root, path)));
       if (!isWithin(root, real))
         throw new Error("It is a link that leads out of the folder. Copy it in, or make it a source.");
       if (seen.has(real) || isSkipped(real)) return;
@@ -60,7 +61,7 @@ export async function listFolder(source: Source, signal: AbortSignal): Promise<L
       for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
         const inner = path ? `${path}/${entry.name}` : entry.name;
         if (entry.isSymbolicLink()) links.push(inner);
-        else if (entry.isFile() || entry.isDirectory()) await visit(inner);
+        else if (entry.isFile() || entry.isDirectory()) await visit(inner, join(real, entry.name));
       }
     } catch (error) {
       signal.throwIfAborted();

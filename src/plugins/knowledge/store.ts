@@ -14,6 +14,8 @@ export interface Document {
   path: string;
   /** Of the file's bytes. Absent while its passages are being written, so that a crash leaves it to be done again. */
   hash?: string;
+  /** `Listed.stamp` when it was read. While that holds, the file need not be hashed. */
+  stamp?: string;
   /** No passage has this number or a higher one. */
   passages: number;
   problem?: string;

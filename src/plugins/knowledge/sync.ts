@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { explain } from "../../lib/errors.ts";
 import { idFrom } from "../../lib/ids.ts";
+import { letOthersRun } from "../../lib/time.ts";
 import type { Host } from "../../port/index.ts";
 import { type Listed, listFolder, readBytes, readText } from "./folder.ts";
 import type { Lease } from "./lease.ts";
@@ -25,6 +26,14 @@ export interface Pass {
   retries: boolean;
 }
 
+const isPlain = ({ path, size = 0 }: Listed): boolean => PLAIN.test(path) && size <= PLAIN_BYTES;
+
+/** Any other file goes alone, which leaves a converter free for attachments. */
+const inSteps = (files: Listed[]): Listed[][] => [
+  ...batchesOf(files.filter(isPlain), PLAIN_AT_ONCE),
+  ...files.filter((file) => !isPlain(file)).map((file) => [file]),
+];
+
 /** A file that cannot be opened has its problem as its content. */
 async function open({ hashed }: Pass, file: Listed): Promise<{ hash: string; data?: Buffer; problem?: string }> {
   const data = file.problem ?? (await readBytes(file).catch(explain));
@@ -37,6 +46,7 @@ async function open({ hashed }: Pass, file: Listed): Promise<{ hash: string; dat
 async function isCurrent(pass: Pass, file: Listed, stored: Document | undefined): Promise<boolean> {
   pass.lease.signal.throwIfAborted();
   if (!stored?.hash || (pass.retries && stored.problem && !stored.passages)) return false;
+  if (file.stamp && file.stamp === stored.stamp) return true;
   const last = pass.hashed.get(documentId(file));
   return stored.hash === (last && last.stamp === file.stamp ? last : await open(pass, file)).hash;
 }
@@ -48,7 +58,7 @@ async function readUpdate(pass: Pass, file: Listed): Promise<Update> {
   const reading = data ? await readText(host, file, data, lease.signal) : { text: "", problem };
   if (reading.problem)
     host.log.warn({ source: source.name, path, problem: reading.problem }, "A document was not read whole");
-  const document = { source: source.id, path, hash, problem: reading.problem };
+  const document = { source: source.id, path, hash, stamp: data && file.stamp, problem: reading.problem };
   return { id: documentId(file), document, passages: await splitPassages(reading, path) };
 }
 
@@ -80,14 +90,16 @@ export async function sync(pass: Pass): Promise<void> {
       pass.hashed.delete(id);
     });
   }
-  for (const file of files) if (!(await isCurrent(pass, file, known.get(documentId(file))))) pending.add(file);
+  for (const batch of inSteps(files)) {
+    const current = await Promise.all(batch.map((file) => isCurrent(pass, file, known.get(documentId(file)))));
+    for (const file of batch.filter((_, n) => !current[n])) pending.add(file);
+    await letOthersRun();
+  }
   let { embeddingProblem } = lease.progress();
   lease.progress = () => ({ gaps: Object.fromEntries(sources.map((one) => [one.id, gapsOf(one)])), embeddingProblem });
 
-  const isPlain = ({ path, size = 0 }: Listed): boolean => PLAIN.test(path) && size <= PLAIN_BYTES;
   const changed = [...pending];
-  const others = changed.filter((file) => !isPlain(file)).map((file) => [file]);
-  for (const batch of [...batchesOf(changed.filter(isPlain), PLAIN_AT_ONCE), ...others]) {
+  for (const batch of inSteps(changed)) {
     await store.write(await Promise.all(batch.map((file) => readUpdate(pass, file))), known, signal);
     for (const file of batch) pending.delete(file);
   }
