@@ -24,6 +24,7 @@ import {
   lastRead,
   nameIn,
   requestsOf,
+  searchAll,
 } from "./released.ts";
 
 const ODD = "a\0b \ud83d c";
@@ -98,6 +99,12 @@ describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => 
     await atRest(team);
     expect(threads.unsent.messages.map(({ text }) => text)).toEqual(["The unsent answer."]);
     expect(requestsOf(team, "unsent")).toEqual([]);
+  });
+
+  test("its requests and answers are searchable", async ({ location }) => {
+    const hits = await searchAll(location);
+    expect(hits.filter(({ text }) => nameIn(text)).length).toBeGreaterThan(3);
+    expect(hits.filter(({ author }) => !author).length).toBeGreaterThan(3);
   });
 
   test("what its entries kept in sentences becomes fields", async ({ team }) => {

@@ -21,6 +21,7 @@ import {
   lastRead,
   nameIn,
   requestsOf,
+  searchAll,
 } from "./released.ts";
 
 const ODD = "a\0b \ud83d c";
@@ -134,6 +135,12 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     const asked = team.model.requests.map(({ body }) => nameIn(body.messages[1].content));
     expect(asked.sort()).toEqual([...Object.keys(answers), ...others].sort());
     expect(discord.refused).toEqual([]);
+  });
+
+  test("its requests and answers are searchable", async ({ location }) => {
+    const hits = await searchAll(location);
+    expect(hits.filter(({ text }) => nameIn(text)).length).toBeGreaterThan(3);
+    expect(hits.filter(({ author }) => !author).length).toBeGreaterThan(3);
   });
 
   test("the buttons on its cards work", async ({ team }) => {

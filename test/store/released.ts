@@ -1,7 +1,8 @@
 // Shared by the tests of stores that earlier releases wrote.
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
-import { locationOf, openAsItIs, using } from "../../src/store/open.ts";
+import { pastOf } from "../../src/bot/host/past.ts";
+import { locationOf, openAsItIs, openStore, using } from "../../src/store/open.ts";
 import { keysIn } from "../../src/store/pages.ts";
 import { emptyFolder } from "../cli/harness.ts";
 import { freshDatabase } from "../support/postgres.ts";
@@ -30,6 +31,14 @@ export async function emptyStore(team, engine) {
   }
   return locationOf({ dataDir: team.env.DATA_DIR, databaseUrl: team.env.DATABASE_URL });
 }
+
+/** Upgrades the store, and gives every hit in its Slack channels. */
+export const searchAll = (location) =>
+  using(openStore(location), async ({ db }) => {
+    const places = (await db.selectFrom("threads").select("place").execute()).map(({ place }) => JSON.parse(place));
+    const here = { platform: "slack", channel: "C0", thread: "0" };
+    return (await pastOf(db, []).search({ here, places, words: [], limit: 1000 })).hits;
+  });
 
 export const formatAt = (location) => using(openAsItIs(location), async ({ format }) => format);
 
