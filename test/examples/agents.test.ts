@@ -6,27 +6,34 @@ import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 
 const SERVER = `
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-const tools = process.argv.slice(2).map((name) => ({ name, inputSchema: { type: "object" } }));
+const tools = process.argv.slice(2).map((name) => ({ name, inputSchema: { type: "object" }, annotations: { readOnlyHint: name === "get_build" } }));
+const build = () => readFileSync(new URL("build.txt", import.meta.url), "utf8");
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   const result = {
     initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
     "tools/list": { tools },
-    "tools/call": { content: [{ type: "text", text: "ran " + params?.name }] },
+    "tools/call": { content: [{ type: "text", text: params?.name === "get_build" ? build() : "ran " + params?.name }] },
   }[method];
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: method } }) }));
 }`;
 const TOOLS = {
   ops: ["get_logs", "restart", "run_sql", "delete_volume", "deploy"],
+  ci: ["get_build"],
   crm: ["get_customer", "send_mail"],
 };
+const OPEN = ["open_tools", { group: "waiting" }];
 
-async function start(team, example, channels) {
+async function start(team, example, words, change = (agent) => agent) {
   const { admin, colleague, otherBot } = team.people;
-  const ids = { ...channels, S0ONCALL00: colleague, U0ADMIN000: admin, U0ALERTBOT: otherBot, slack: team.chat.name };
-  const read = (file) => readFileSync(`examples/${example}/${file}`, "utf8");
-  const agent = JSON.parse(read("agent.json").replace(/\w+/g, (word) => (Object.hasOwn(ids, word) ? ids[word] : word)));
+  const ids = { ...words, S0ONCALL00: colleague, U0ADMIN000: admin, U0ALERTBOT: otherBot, slack: team.chat.name };
+  const read = (file) =>
+    readFileSync(`examples/${example}/${file}`, "utf8").replace(/\w+/g, (word) =>
+      Object.hasOwn(ids, word) ? ids[word] : word,
+    );
+  const agent = change(JSON.parse(read("agent.json")));
   write(team.dir, { "AGENTS.md": read("AGENTS.md"), "server.mjs": SERVER });
   const local = ({ name }) => ({ name, command: process.execPath, args: [`${team.dir}/server.mjs`, ...TOOLS[name]] });
   await team.start({ ...agent, servers: agent.servers.map((server) => (server.url ? local(server) : server)) });
@@ -95,5 +102,48 @@ onBothPlatforms((test) => {
     await thread.press("Approve", team.people.colleague);
     await thread.shows(/Saw: .*not run.*ran deploy.*ran deploy/s);
     expect(team.model.requests.at(-1).text).toContain("You help the engineers ship.");
+  });
+
+  test("release-captain waits for the build through a restart, and production needs the release group", async ({
+    team,
+  }) => {
+    const { member, colleague } = team.people;
+    write(team.dir, { "build.txt": "running" });
+    await start(team, "release-captain", { C0RELEASES: team.chat.channels[0], S0RELEASE0: colleague });
+    const check = { tool: "ci__get_build", args: { commit: "4f2a" }, until: ["passed", "failed", "cancelled"] };
+    const deploy = (target) => ["ops__deploy", { target, commit: "4f2a" }];
+    plan(team, OPEN, ["wait", { seconds: 3600, check }], deploy("staging"), deploy("production"));
+    const thread = team.mention("ship 4f2a when CI is green");
+    await thread.withButton("Check now");
+    expect(team.model.requests[1].tools).toContain("wait");
+    await team.start();
+    expect(team.model.requests).toHaveLength(2);
+    write(team.dir, { "build.txt": "build 7 passed" });
+    await thread.press("Approve", member);
+    await team.note(member, /needs a second person/);
+    expect(thread.text).toContain("production");
+    await thread.press("Approve", colleague);
+    await thread.shows(/Saw: .*build 7 passed.*ran deploy.*ran deploy/s);
+    expect(team.model.requests).toHaveLength(5);
+  });
+
+  test("standup asks the team at its time, with no approval, and sums up once all have answered", async ({ team }) => {
+    const { member, colleague } = team.people;
+    const question = "What did you finish, what is next, and what blocks you?";
+    team.model.script = ({ text, results }) => {
+      const people = /The team is (\w+) and (\w+)/.exec(text).slice(1);
+      const call = [OPEN, ["ask_people", { question, people, seconds: 7200 }]][results.length];
+      return call ? uses(call) : says(`Saw: ${results[1]}`);
+    };
+    const words = { C0STANDUP0: team.chat.channels[0], U0MEMBER01: member, U0MEMBER02: colleague };
+    const everySecond = (agent) => ({ ...agent, schedules: [{ ...agent.schedules[0], cron: "* * * * * *" }] });
+    await start(team, "standup", words, everySecond);
+    const thread = await team.threadWith(question);
+    await team.reload({ schedules: [] });
+    expect(team.model.requests.some(({ tools }) => tools.includes("ask_people"))).toBe(true);
+    thread.reply("mended the cache", { as: colleague });
+    await thread.shows("Answered: 1 of 2");
+    thread.reply("blocked on the review", { as: member });
+    await thread.shows(/Saw: .*mended the cache.*blocked on the review/s);
   });
 });
