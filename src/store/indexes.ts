@@ -3,12 +3,15 @@ import { z } from "zod";
 import { idFrom } from "../lib/ids.ts";
 import type { Indexed, TextIndex } from "../port/text-index.ts";
 import { checked, contentOf, decodeKey, key } from "./collections.ts";
+import { isPostgres } from "./engine.ts";
 import { rank, tagsFor } from "./ranking.ts";
 import { type Db, parse } from "./schema.ts";
 import { addPassages, tagOf } from "./text-index.ts";
 
 /** Each call is one statement, and the stores limit its parameters. */
 const MOST = 500;
+/** SQLite wipes each word of a deleted passage from its index, and holds up the process for the whole statement. */
+const SQLITE_DELETES = 4;
 
 const keysSchema = z.array(key).max(MOST);
 const entriesSchema = z
@@ -35,8 +38,9 @@ export function openIndex<Value>(db: Db, namespace: string, name: string): TextI
   }
 
   async function remove(from: Db, keys: string[]): Promise<void> {
-    if (!keys.length) return;
-    await from.deleteFrom("collections").where("collection", "=", collection).where("key", "in", keys).execute();
+    const step = isPostgres(db) ? MOST : SQLITE_DELETES;
+    const rows = from.deleteFrom("collections").where("collection", "=", collection);
+    for (let at = 0; at < keys.length; at += step) await rows.where("key", "in", keys.slice(at, at + step)).execute();
   }
 
   return {
