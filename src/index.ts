@@ -4,7 +4,7 @@ import { BaseAgent } from "./agent/agent.ts";
 import { MemorySession } from "./agent/history-json.ts";
 import type { Person } from "./agent/scope.ts";
 import type { Toolbox } from "./agent/tool.ts";
-import { assertUniqueNames } from "./agent/toolkit.ts";
+import { asBuiltin, assertUniqueNames, mapTools } from "./agent/toolkit.ts";
 import type { AgentOptions } from "./config/agent-options.ts";
 import { type CheckedOptions, readOptions } from "./config/options.ts";
 import { deploymentOf, NO_HTTP } from "./config/plugin-options.ts";
@@ -13,6 +13,7 @@ import { silentLog as log } from "./lib/log.ts";
 import { mask } from "./lib/text.ts";
 import { ToolServers } from "./mcp/index.ts";
 import { createModels } from "./models/index.ts";
+import * as AGENT_PLUGINS from "./plugins/agent.ts";
 import { BUILTIN_SERVERS } from "./plugins/defaults.ts";
 import * as PLUGINS from "./plugins/library.ts";
 import type { Host } from "./port/host.ts";
@@ -41,7 +42,10 @@ function openTools({ servers: entries, plugins: options, catalog, secrets }: Che
     ({ options, deployment, log, servers, mask: (text) => mask(text, secrets) }) as Partial<Host> as Host;
   const servers: ToolServers = new ToolServers({ log, secrets, sharedWorkspace: workspace, hostFor });
   servers.open(entries);
-  if (!options) return { toolboxes: [servers], stop: () => servers.stop() };
+  const always = Object.values<(host: Pick<Host, "agents">) => Toolbox>(AGENT_PLUGINS).map((make) =>
+    mapTools(make({ agents: [] }), asBuiltin),
+  );
+  if (!options) return { toolboxes: [servers, ...always], stop: () => servers.stop() };
 
   const given = Object.entries<PluginExport>(PLUGINS).map(([name, plugin]) => ({
     plugin,
@@ -51,7 +55,7 @@ function openTools({ servers: entries, plugins: options, catalog, secrets }: Che
   // A failure is reported by the first run.
   const started = plugins.catch(() => undefined);
   return {
-    toolboxes: [{ tools: async (scope) => (await plugins).tools(scope) }, servers],
+    toolboxes: [{ tools: async (scope) => (await plugins).tools(scope) }, servers, ...always],
     stop: () => Promise.all([servers.stop(), started.then((running) => running?.stop())]),
   };
 }

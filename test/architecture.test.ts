@@ -10,7 +10,7 @@ import { teamTest } from "./support/team-test.ts";
 const LAYERS = [...readFileSync("docs/architecture.md", "utf8").matchAll(/^\| `([\w.]+\/|\w+\.ts)` \|/gm)].map(
   ([, layer]) => layer,
 );
-const LISTS = ["plugins/index.ts", "plugins/library.ts", "plugins/servers.ts"];
+const LISTS = ["plugins/agent.ts", "plugins/index.ts", "plugins/library.ts", "plugins/servers.ts"];
 const IMPORT = /(?:\bfrom |\bimport |\b(?:import|URL)\(\s*)"(\.[^"]*\.ts)"/g;
 
 const files = readdirSync("src", { recursive: true })

@@ -5,6 +5,7 @@ import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { scripts } from "./code.ts";
 import { consolePages } from "./console.ts";
+import { delegate } from "./delegate.ts";
 import { documents } from "./documents.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
 import { indexingPages, searchingPassages } from "./knowledge.ts";
@@ -18,7 +19,7 @@ import { store } from "./store.ts";
 import { waits } from "./waits.ts";
 import { defaults, library } from "./weight.ts";
 
-const SPEED = { turns, burst, defaults, statements, store, waits, replicas, takeover };
+const SPEED = { turns, burst, defaults, statements, store, waits, delegate, replicas, takeover };
 const SECTIONS = [
   ...Object.keys(SPEED),
   "library",

@@ -7,11 +7,12 @@ import { localTime } from "../lib/time.ts";
 import { interrupt } from "./calls.ts";
 import { type Outcome, openStep } from "./history.ts";
 import type { History, MemorySession, Wait } from "./history-json.ts";
-import { type AgentConfig, type Ending, type LoopEvent, runAgent } from "./loop.ts";
+import type { AgentConfig, Ending, LoopEvent } from "./loop.ts";
+import { runInMemory, signInError, type Waking, whileNotAborted } from "./memory-loop.ts";
 import { type JsonObject, sumOf, type Usage } from "./model.ts";
 import { checkOutput, outputNotice, outputParser } from "./output.ts";
-import { type Paused, pausedCalls } from "./paused.ts";
-import { prepareCancel, sleepThrough, wakeCall } from "./paused-calls.ts";
+import { pausedCalls } from "./paused.ts";
+import { prepareCancel } from "./paused-calls.ts";
 import type { Parser } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { awaitTools } from "./toolkit.ts";
@@ -75,7 +76,7 @@ export class BaseAgent {
   /** Checks the task's output. A saved history has only its JSON Schema. */
   #parser?: Parser;
   /** What the next run does first, as `resume` was asked to. */
-  #waking?: { paused: Paused; text: string } | "sleep";
+  #waking?: Waking;
 
   constructor(config: AgentConfig, session: MemorySession) {
     this.#config = config;
@@ -110,15 +111,15 @@ export class BaseAgent {
     options?: RunOptions<Schema>,
   ): Run<Schema> {
     return this.#drive(options, (parser) => {
-      const { wait, scope, state } = this.#session;
+      const { wait, waiting, scope, state } = this.#session;
       if (!wait) throw new ThreadlingError("no-wait", "The agent is not waiting for anything.", "Call `run`.");
       const { text, approve, key } = Object(answer);
-      const paused = pausedCalls(this.#session).find((one) => one.key === key);
+      const paused = pausedCalls(waiting).find((one) => one.key === key);
       const given = answer && typeof answer === "object" ? Object.keys(answer).length : undefined;
       if (wait.type === "question" && given === 1 && isText(text)) {
         this.#appendRequest(text);
       } else if (wait.type === "approval" && given === 1 && typeof approve === "boolean") {
-        this.#session.append({ kind: "decision", callId: wait.id, by: scope.person, approved: approve });
+        waiting.append({ kind: "decision", callId: wait.id, by: scope.person, approved: approve });
       } else if (wait.type === "limit" && given === 0) {
         state.steps = 0;
       } else if (wait.type === "paused" && (given === 0 || (given === 2 && paused && typeof text === "string"))) {
@@ -139,24 +140,9 @@ export class BaseAgent {
 
   #interrupt(why: string): void {
     this.#waking = undefined;
-    void prepareCancel(this.#config, this.#session)();
+    for (const { session } of [{ session: this.#session }, ...this.#session.subtasks])
+      void prepareCancel(this.#config, session)();
     interrupt(this.#session, why, { said: "(interrupted)" });
-  }
-
-  /** The loop, which also sleeps through the pauses whose tools check on them. */
-  async *#loop(session: Session, signal: AbortSignal): AsyncGenerator<LoopEvent> {
-    const [agent, waking] = [this.#config, this.#waking];
-    this.#waking = undefined;
-    if (waking === "sleep") yield* sleepThrough(agent, session, signal, ({ until }) => until !== undefined);
-    else if (waking) yield* wakeCall(agent, session, { signal }, waking.paused, { text: waking.text });
-    const isChecked = ({ checkAt }: Paused): boolean => checkAt !== undefined;
-    do {
-      yield* sleepThrough(agent, session, signal, isChecked);
-      for await (const event of runAgent(agent, session, { signal })) {
-        if (event.type === "waiting" && pausedCalls(session).some(isChecked)) break;
-        yield event;
-      }
-    } while (pausedCalls(session).some(isChecked));
   }
 
   /** Tells the model of a schema that the task does not have yet. */
@@ -250,7 +236,9 @@ export class BaseAgent {
   async *#attempt(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent, boolean> {
     const wanted = this.#session.output;
     let streamed = "";
-    for await (const event of this.#loop(session, signal)) {
+    const waking = this.#waking;
+    this.#waking = undefined;
+    for await (const event of runInMemory(this.#config, this.#session, signal, waking)) {
       if (event.type === "text") streamed += event.text;
       if (event.type === "retract" || event.type === "tool_end") streamed = "";
       // An answer that came through `task_complete` has not been streamed.
@@ -296,39 +284,19 @@ export class BaseAgent {
       return { type: "done", text: ending.text, usage: { ...session.usage } } as AgentEvent;
     }
     const { wait } = ending;
-    if (wait.type === "sign-in") {
-      throw new ThreadlingError("sign-in", `${wait.server} needs a sign-in.`, "Give it a token in its `headers`.");
-    }
+    if (wait.type === "sign-in") throw signInError(wait.server);
     session.wait =
       wait.type === "approval"
         ? { type: "approval", id: wait.call.id, tool: wait.tool.id, args: wait.call.args }
         : wait.type === "paused"
-          ? { type: "paused", calls: pausedCalls(session).map(({ key, label, until }) => ({ key, label, until })) }
+          ? {
+              type: "paused",
+              calls: pausedCalls(session.waiting).map(({ key, label, until }) => ({ key, label, until })),
+            }
           : wait;
     return { type: "waiting", wait: structuredClone(session.wait) };
   }
 }
-
-/** A cancelled run may still be unwinding when the next one begins, and must add nothing to that one's history. */
-const whileNotAborted = (session: Session, signal: AbortSignal): Session => ({
-  get scope() {
-    return session.scope;
-  },
-  get offset() {
-    return session.offset;
-  },
-  history: session.history,
-  state: session.state,
-  append(...entries) {
-    signal.throwIfAborted();
-    session.append(...entries);
-  },
-  save: () => session.save(),
-  saveSoon: () => session.saveSoon(),
-  forget: (entries) => session.forget(entries),
-  keepText: (id, ...pieces) => session.keepText(id, ...pieces),
-  readText: (...range) => session.readText(...range),
-});
 
 /** Named like Node's own abort error, so that the usual test for an abort works too. */
 const cancelled = (cause: unknown): ThreadlingError =>

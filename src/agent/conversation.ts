@@ -14,6 +14,12 @@ export type ConversationItem =
 /** In order, since the last reset. Of a part that was summarised, only the first and the newest request remain. */
 export type Conversation = readonly ConversationItem[];
 
+/** A sub-task's begins with its parent's, so that what a person typed there counts here, and what the model wrote does not. */
+export const loadConversation = async (session: Session): Promise<Conversation> => [
+  ...(await session.loadParentConversation()),
+  ...viewConversation(session),
+];
+
 export function viewConversation(session: Pick<Session, "history" | "readText">): Conversation {
   /** The tool ids of the newest reply's calls that have started, by call id. */
   const started = new Map<string, string>();
@@ -25,7 +31,7 @@ export function viewConversation(session: Pick<Session, "history" | "readText">)
   function toItems(entry: Entry): ConversationItem[] {
     switch (entry.kind) {
       case "message":
-        if (entry.untrusted || entry.pressed) return [];
+        if (entry.untrusted || entry.pressed || entry.delegated) return [];
         return [{ kind: "message", read: reader(entry.edited ?? entry.text, entry.kept) }];
       case "summary":
         return entry.requests.flatMap(toItems);

@@ -80,6 +80,11 @@ export async function execute(
         refuse(`${tool.name} takes a long time, so it cannot run here.`, `Call ${tool.name} directly.`);
       return { outcome: "ok", text: "(paused)", pause: checkPause(pause) };
     },
+    startSubtask(subtask) {
+      if (callers.length) refuse("A sub-task cannot start here.", `Call ${tool.name} directly.`);
+      ended.signal.throwIfAborted();
+      session.startSubtask(context, subtask);
+    },
     async callTool(name, args) {
       if (begun.length >= LIMITS.innerCalls) refuse(`The limit is ${LIMITS.innerCalls} tool calls.`, "Make fewer.");
       const inner = { signal: AbortSignal.any([signal, ended.signal]) };

@@ -1,6 +1,7 @@
 // The library's session: in memory, and saved as JSON. What a release wrote must open in every later one.
 import { z } from "zod";
 import { ThreadlingError } from "../lib/errors.ts";
+import { type Conversation, viewConversation } from "./conversation.ts";
 import { idOfResult, readResult } from "./excerpts.ts";
 import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
 import { HistoryUpgrade, type OldEntry, upgradeState } from "./history-upgrade.ts";
@@ -9,6 +10,7 @@ import type { WantedOutput } from "./output.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
 import { holdEntry, isTainted } from "./sources.ts";
+import { assertMayStart, openSubtask, type Subtask } from "./subtask.ts";
 
 /** What an `Agent` waits for. `tool` is the name that rules use, such as `local/deploy`. */
 export type Wait =
@@ -30,6 +32,13 @@ interface Header {
   /** How many entries summaries have replaced. */
   offset?: number;
   texts: Record<string, string>;
+  /** Those that have not ended. */
+  subtasks?: { callId: string; history: History }[];
+}
+
+export interface MemorySubtask {
+  callId: string;
+  session: MemorySession;
 }
 
 /** A conversation as plain JSON: a header, and then its entries, oldest first. */
@@ -59,6 +68,7 @@ const historySchema = z.array(
       output: z.object({ schema: args, returned: z.number() }).optional(),
       offset: z.number().optional(),
       texts: args,
+      subtasks: z.array(z.object({ callId: text, history: z.array(args) })).optional(),
     }),
     message,
     shape("reply", { text, calls: z.array(z.object({ id: text, name: text, args })), usage }),
@@ -102,6 +112,8 @@ export class MemorySession implements Session {
   wait?: Wait;
   output?: WantedOutput;
   offset: number;
+  subtasks: MemorySubtask[];
+  #parent?: MemorySession;
   readonly #scope: Omit<Scope, "tainted">;
   readonly #texts: Map<string, string>;
 
@@ -119,6 +131,31 @@ export class MemorySession implements Session {
     this.offset = header?.offset ?? 0;
     this.#scope = scope;
     this.#texts = new Map(Object.entries(header?.texts ?? {}));
+    this.subtasks = (header?.subtasks ?? []).map(({ callId, history }) => this.#openSubtask(callId, history));
+  }
+
+  /** The session whose wait the caller sees: the first sub-task's, or else this one's. */
+  get waiting(): MemorySession {
+    return this.subtasks[0]?.session ?? this;
+  }
+
+  startSubtask({ callId }: { callId: string }, given: Subtask): void {
+    if (this.subtasks.some((open) => open.callId === callId)) return;
+    assertMayStart(this, given, this.subtasks.length, []);
+    const { state, entry } = openSubtask(this, given.prompt);
+    const header: Header = { kind: "session", format: FORMAT, state, usage: { input: 0, output: 0 }, texts: {} };
+    this.subtasks = [...this.subtasks, this.#openSubtask(callId, [header, entry])];
+  }
+
+  #openSubtask(callId: string, history: History): MemorySubtask {
+    const { thread } = this.#scope;
+    const session = new MemorySession({ ...this.#scope, thread: `${thread}+${callId}`, parent: thread }, history);
+    session.#parent = this;
+    return { callId, session };
+  }
+
+  async loadParentConversation(): Promise<Conversation> {
+    return this.#parent ? viewConversation(this.#parent) : [];
   }
 
   get scope(): Scope {
@@ -127,7 +164,10 @@ export class MemorySession implements Session {
 
   append(...entries: Entry[]): void {
     this.history.push(...entries);
-    for (const entry of entries) holdEntry(this.state, entry, this.#scope.thread);
+    for (const entry of entries) {
+      holdEntry(this.state, entry, this.#scope.thread);
+      if (entry.kind === "result") this.subtasks = this.subtasks.filter(({ callId }) => callId !== entry.callId);
+    }
   }
 
   async save(): Promise<void> {}
@@ -155,6 +195,7 @@ export class MemorySession implements Session {
 
   toJSON(): History {
     const { state, usage, wait, output, offset, history } = this;
+    const subtasks = this.subtasks.map(({ callId, session }) => ({ callId, history: session.toJSON() }));
     const header: Header = {
       kind: "session",
       format: FORMAT,
@@ -164,6 +205,7 @@ export class MemorySession implements Session {
       output,
       offset: offset || undefined,
       texts: Object.fromEntries(this.#texts),
+      subtasks: subtasks.length ? subtasks : undefined,
     };
     return history.length ? copy([header, ...history]) : [];
   }

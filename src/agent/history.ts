@@ -66,6 +66,8 @@ export interface MessageEntry {
   kept?: string;
   /** `text` is the label of a button that the author pressed, so the model wrote it. */
   pressed?: true;
+  /** It opens a sub-task, so the parent's model wrote it for `author`. */
+  delegated?: true;
   /** The people whom it tags. The text has only their names. */
   tagged?: Named[];
   quotes?: Quote[];
@@ -252,6 +254,11 @@ export function startOf(step: Step, call: Call): Extract<Entry, { kind: "started
   );
   return last?.kind === "started" ? last : undefined;
 }
+
+export const changedNothing = (history: readonly Entry[]): boolean =>
+  stepsOf(history).every((step) =>
+    step.reply.calls.every((call) => startOf(step, call)?.readOnly !== false || resultOf(step, call)?.unchanged),
+  );
 
 /** The step's calls that have no result yet. */
 export function pendingCalls({ reply, after }: Step): Call[] {

@@ -3,7 +3,7 @@ import { type AskEvent, askModel } from "./ask.ts";
 import { type CallEvent, type CallWait, runCalls } from "./calls.ts";
 import type { RunSignals } from "./execute.ts";
 import { type Exit, exitOf } from "./exits.ts";
-import { type Entry, openStep, resultOf, sinceLastEnd, startOf, stepsOf } from "./history.ts";
+import { changedNothing, type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
 import { circleNotice, mustAnswer, throwIfStuck } from "./repeats.ts";
 import type { Session } from "./session.ts";
@@ -85,16 +85,10 @@ function close(session: Session, exit: Exit, mayStaySilent: boolean): Ending {
   }
   const summary = exit.type === "complete" ? exit.summary : "";
   const text = summary || (reply?.text.trim() ?? "");
-  const silent = mayStaySilent && !text && changedNothing(session.history);
+  const silent = mayStaySilent && !text && changedNothing(sinceLastEnd(session.history));
   const said = silent ? "(nothing to report)" : summary || "(done)";
   session.append(exit.type === "answer" ? { kind: "ended" } : { kind: "ended", said });
   return { type: "done", text, summary, silent };
-}
-
-function changedNothing(history: readonly Entry[]): boolean {
-  return stepsOf(sinceLastEnd(history)).every((step) =>
-    step.reply.calls.every((call) => startOf(step, call)?.readOnly !== false || resultOf(step, call)?.unchanged),
-  );
 }
 
 const usedTools = (history: readonly Entry[]): boolean => sinceLastEnd(history).some(({ kind }) => kind === "started");

@@ -1,6 +1,6 @@
 // Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
 import { code } from "../lib/text.ts";
-import { viewConversation } from "./conversation.ts";
+import { loadConversation } from "./conversation.ts";
 import { sendsPrivateFile } from "./file-use.ts";
 import type { JsonObject } from "./model.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
@@ -41,7 +41,7 @@ export async function judge(
   gate = defaultGate,
 ): Promise<Judgement> {
   const { args } = call;
-  const policy = (await call.tool.policyFor?.(args, viewConversation(session))) ?? call.tool.policy;
+  const policy = (await call.tool.policyFor?.(args, await loadConversation(session))) ?? call.tool.policy;
   const wanted = wantedOf(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
   const byDefault = call.tool.outward || (call.tool.writesShared && (await isClosedPlace(session)));

@@ -13,6 +13,8 @@ export interface ToolRule {
   locked?: boolean;
   /** No user wrote it: it withholds a server that a named agent was not given. */
   implied?: true;
+  /** Of the named agent that serves a sub-task. Such rules are judged apart from the parent's, and the stricter wins. */
+  narrows?: true;
   /** The tool's results are private, or the tool can carry data out. */
   private?: boolean;
   outward?: boolean;
@@ -54,9 +56,18 @@ export function fitOfCall(rule: ToolRule, tool: Ruled, args: Args): Fit {
  * if no call could run.
  */
 export function ruleFor(rules: readonly ToolRule[], tool: Ruled, args?: Args): ToolRule {
-  const rule = args ? combined(fittingRules(rules, tool, args)) : offeringRule(rules, tool);
+  const chosen = layersOf(rules).map((layer) => {
+    if (!args) return offeringRule(layer, tool);
+    const fitting = fittingRules(layer, tool, args);
+    const meant = fitting.filter(({ when }) => when);
+    return combined(fitting, meant);
+  });
+  const rule = combined(chosen, chosen);
   return { ...rule, policy: rule.policy === "allow" && tool.alwaysAsks ? "ask" : rule.policy };
 }
+
+const layersOf = (rules: readonly ToolRule[]): (readonly ToolRule[])[] =>
+  rules.at(-1)?.narrows ? [rules.filter(({ narrows }) => !narrows), rules.filter(({ narrows }) => narrows)] : [rules];
 
 function strictness({ policy, approvers, selfApprove, locked }: ToolRule): number {
   if (policy !== "ask") return policy === "deny" ? Number.POSITIVE_INFINITY : 0;
@@ -71,10 +82,10 @@ export const decidingRule = (rules: readonly ToolRule[], tool: Ruled, args: Args
   strictest(fittingRules(rules, tool, args));
 
 /** A call that several asking rules could mean must satisfy each, or staging's approver could pass `["staging", "prod"]`. */
-function combined(fitting: ToolRule[]): ToolRule {
+function combined(fitting: ToolRule[], binding: ToolRule[]): ToolRule {
   const rule = strictest(fitting);
   if (rule.policy !== "ask") return rule;
-  const meant = fitting.filter(({ when, policy }) => when && policy === "ask");
+  const meant = binding.filter(({ policy }) => policy === "ask");
   const approvers = rule.approvers?.filter((id) =>
     meant.every((one) => !one.approvers?.length || one.approvers.includes(id)),
   );
@@ -112,13 +123,17 @@ function offeringRule(rules: readonly ToolRule[], tool: Ruled): ToolRule {
 
 /** Each mark comes from the first rule that states it, so a channel's plain `allow` drops no top-level `private`. */
 export function marksOf(rules: readonly ToolRule[], tool: Ruled, args: Args): { private: boolean; outward: boolean } {
-  const stated = (mark: "private" | "outward"): boolean | undefined =>
-    rules.find((rule) => {
+  const stated = (layer: readonly ToolRule[], mark: "private" | "outward"): boolean | undefined =>
+    layer.find((rule) => {
       if (rule[mark] === undefined || !matches(rule.match, tool.id)) return false;
       const fit = fitOf(rule.when ?? {}, args, tool.aliases);
       return rule[mark] ? fit !== "no" : fit === "yes";
     })?.[mark];
-  return { private: stated("private") ?? false, outward: stated("outward") ?? tool.outward ?? false };
+  const layers = layersOf(rules);
+  return {
+    private: layers.some((layer) => stated(layer, "private")),
+    outward: layers.some((layer) => stated(layer, "outward") ?? tool.outward),
+  };
 }
 
 /** Every value that a rule looks for in this tool's arguments. */

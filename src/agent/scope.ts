@@ -36,6 +36,8 @@ export interface Place {
 export interface Scope {
   /** The conversation's id. */
   thread: string;
+  /** In a sub-task: the id of the conversation that delegated it. People's replies reach only that one. */
+  parent?: string;
   place: Place;
   /** Who started the task. */
   person: Person;

@@ -1,3 +1,4 @@
+import type { Conversation } from "./conversation.ts";
 import type { Exit } from "./exits.ts";
 import type { FileSources } from "./file-use.ts";
 import type { Entry } from "./history.ts";
@@ -5,6 +6,7 @@ import type { Paused } from "./paused.ts";
 import type { Gate } from "./permission.ts";
 import type { Scope } from "./scope.ts";
 import type { Held, Source } from "./sources.ts";
+import type { Subtask } from "./subtask.ts";
 
 /** What the loop remembers beside the history, since it must outlast a compaction. Plain JSON. */
 export interface SessionState {
@@ -52,6 +54,10 @@ export interface Session {
   countPausedNearby?(): Promise<number>;
   /** Takes the sources of a text in the prompt, so that removing one of them reaches this conversation. */
   indexPrompt?(sources: readonly Source[]): void;
+  /** Starts the sub-task of a call, unless that call has one. Throws if it may not start. */
+  startSubtask(call: { callId: string; resumeKey: string }, subtask: Subtask): void;
+  /** In a sub-task: its parent's conversation. */
+  loadParentConversation(): Promise<Conversation>;
   append(...entries: Entry[]): void;
   /** Resolves once every change so far is durable. The loop waits for it before an effect, and after a write. */
   save(): Promise<void>;

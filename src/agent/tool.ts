@@ -9,6 +9,7 @@ import type { Pause, Waking } from "./paused.ts";
 import type { Policy } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Source, Sourced } from "./sources.ts";
+import type { Subtask } from "./subtask.ts";
 
 export interface ToolContext extends Scope {
   /** Aborts when the call is stopped or times out. */
@@ -21,6 +22,8 @@ export interface ToolContext extends Scope {
   resumeKey: string;
   /** Return this to end the turn, and give the call its result later. Throws in a call that another tool makes. */
   pause(pause: Pause): ToolResult;
+  /** Starts a sub-task, whose end resumes this call, so return a `pause` too. Throws if it may not start. */
+  startSubtask(subtask: Subtask): void;
   /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
   callTool(name: string, args: JsonObject): Promise<ToolResult>;
   /** Rejects unless the rules let this call of the tool with this id run unasked. For a tool that does another's work. */

@@ -103,6 +103,10 @@ export function mapTools<Box extends Toolbox>(toolbox: Box, change: (tool: Tool)
   return Object.create(toolbox, { tools: { value } });
 }
 
+/** A tool that has chosen an id of its own keeps it. */
+export const asBuiltin = (tool: Tool): Tool =>
+  serverOf(tool) === "local" ? { ...tool, id: `builtin/${tool.name}` } : tool;
+
 /** `own` has the toolboxes' tools, and `tools` also those that load them. */
 async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { own: Tool[] }> {
   const kit = await openToolkit(agent, session);

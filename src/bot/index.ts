@@ -19,7 +19,7 @@ import { removeOldThreads } from "../store/retention.ts";
 import type { Db } from "../store/schema.ts";
 import { forgetSeen } from "../store/seen.ts";
 import { getThread, REWAKE_MS, reviveOverslept, takeDue } from "../store/threads.ts";
-import { type Agents, createAgents, rulesAt } from "./agents.ts";
+import { type Agents, createAgents } from "./agents.ts";
 import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
 import type { IsWaking } from "./freeze.ts";
@@ -27,6 +27,7 @@ import { createInbox } from "./inbox/index.ts";
 import { submit, wakeThrough } from "./inbox/input.ts";
 import type { Metrics } from "./metrics.ts";
 import { surroundings } from "./surroundings.ts";
+import { rulesOf } from "./turn/serving.ts";
 import { Worker } from "./turn/worker.ts";
 import type { AuthorityOf, SignIns } from "./waits/kind.ts";
 
@@ -67,13 +68,13 @@ export function createCore(parts: Parts): Core {
   const commands = new Commands(plugins, { db, settings, agents, wake, log });
   const authorityOf: AuthorityOf = (place, task) => {
     const platform = platforms.find(({ name }) => name === place.platform);
-    return { task, place, platform, signIns, access: settings.access, rules: rulesAt(settings, place, task.agent) };
+    return { task, place, platform, signIns, access: settings.access, rules: rulesOf(settings, place, task) };
   };
   const common = { db, settings, commands, authorityOf, plugins, log, isWaking };
   const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, { ...common, wake })]));
   const isCaughtUp = (platform: Platform): boolean =>
     (platform.health?.().ok ?? true) && (inboxes.get(platform)?.catchUp.settled ?? true);
-  const worker = new Worker({ ...common, isCaughtUp, agents, queue, platforms, metrics, notify, replica });
+  const worker = new Worker({ ...common, wake, isCaughtUp, agents, queue, platforms, metrics, notify, replica });
   let chores: (() => void)[] = [];
 
   /** Wakes the threads whose time has come: to send again, to let an approval lapse, or since a crash lost a wake. */

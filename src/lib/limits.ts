@@ -32,6 +32,8 @@ export const LIMITS = {
   /** The deadline of a built-in tool whose calls queue for a process. Each limits its own running time. */
   queuedCallSeconds: DAY / SECOND,
   callsPerCard: 20,
+  /** Those of one task that are open together. */
+  subtasks: 8,
   /** Those that one tool, such as a script, makes. */
   innerCalls: 1000,
   toolsPerServer: 2000,

@@ -1,7 +1,7 @@
 // The plug-ins of one bot: the built-in ones, the files in tools/, and the user's.
 import { isDeepStrictEqual } from "node:util";
-import { serverOf, type Tool } from "../agent/tool.ts";
-import { mapTools } from "../agent/toolkit.ts";
+import type { Tool } from "../agent/tool.ts";
+import { asBuiltin, mapTools } from "../agent/toolkit.ts";
 import { guardPlugin } from "../bot/host/guard.ts";
 import type { HostFor } from "../bot/host/index.ts";
 import { assertPlugins } from "../bot/host/validate.ts";
@@ -30,9 +30,6 @@ interface Instance extends UserPlugin {
   plugin: Plugin;
   host: Host;
 }
-
-/** A tool that has chosen an id of its own keeps it. */
-const asBuiltin = (tool: Tool): Tool => (serverOf(tool) === "local" ? { ...tool, id: `builtin/${tool.name}` } : tool);
 
 export class Plugins {
   readonly #settings: Settings;

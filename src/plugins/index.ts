@@ -1,5 +1,7 @@
 // The built-in plug-ins that every bot has. To remove one, delete its folder and its line.
 // A plug-in's name here is also the key of agent.json that holds its options, if it takes any.
+
+export * from "./agent.ts";
 export { default as askPeople } from "./ask-people/index.ts";
 export { default as connections } from "./connections/index.ts";
 export { default as console } from "./console/index.ts";

@@ -64,6 +64,8 @@ export interface TaskRecord extends Spending {
   /** The source of the trigger that started it. */
   source?: string;
   agent?: string;
+  /** For a sub-task: the id of the task that delegated it, whose spending includes this one's. */
+  parent?: string;
   startedAt: number;
   endedAt?: number;
   /** How it ended, or what it waits for. Absent while it runs. */
@@ -73,6 +75,8 @@ export interface TaskRecord extends Spending {
 export interface TaskFilter {
   id?: string;
   thread?: string;
+  /** Only the sub-tasks of the task with this id or, with null, only tasks that are no sub-task. */
+  parent?: string | null;
   /** `PLATFORM:ID`. */
   channel?: string;
   /** As in `TaskRecord`. */

@@ -60,6 +60,8 @@ export type WrappedReply = Pick<Reply, "text"> & Partial<Reply>;
 export interface Run extends Pick<RequestContext, "provider"> {
   /** The same for every run of one task, on any replica. */
   task: string;
+  /** For a sub-task: the `task` that delegated it. */
+  parent?: string;
   scope: Scope;
   /** The id of the agent's model. */
   model: string;

@@ -11,6 +11,8 @@ export interface AuditEvent {
   at: number;
   thread: string;
   task?: string;
+  /** The sub-task that did it. `thread` and `task` are then its parent's. */
+  subtask?: string;
   event: "request" | "call" | "answer" | "summary" | "error" | "end" | "feedback";
   /** Who wrote the request or gave the feedback; for all else, whom the task acts for, or its schedule or webhook. */
   person?: string;
@@ -57,8 +59,7 @@ export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSp
   const lookups = new Lookups(db);
   for await (const row of rowsOf(db, "history", sql`at >= ${since} and ${where}`, ["at", "thread", "seq"])) {
     for (const facts of await factsOf(row, lookups)) {
-      const { at, thread, task } = row;
-      yield { at, thread, task: task ?? undefined, ...(!facts.person && (await lookups.starterOf(row))), ...facts };
+      yield { at: row.at, ...(await lookups.placeOf(row)), ...(!facts.person && (await lookups.starterOf(row))), ...facts };
     }
   }
 }
@@ -66,9 +67,10 @@ export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSp
 async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> {
   const entry = parse<Entry>(row.data);
   if (entry.kind === "message") {
-    const { author, request, text, revised } = entry;
+    const { author, request, delegated, text, revised } = entry;
     const who = { person: qualified(row.thread, author.id), name: author.name };
-    return request ? [{ event: "request", ...who, text, ...(revised && { outcome: "edited" }) }] : [];
+    // No person wrote a sub-task's request, and its parent's call has the text.
+    return request && !delegated ? [{ event: "request", ...who, text, ...(revised && { outcome: "edited" }) }] : [];
   }
   if (entry.kind === "summary") return [{ event: "summary", ...spent(entry.usage) }];
   if (entry.kind === "reply" && !entry.calls.length) return [{ event: "answer", ...spent(entry.usage) }];
@@ -142,10 +144,24 @@ async function factsOfCall(row: Row<"history">, step: Step, call: Call, lookups:
 class Lookups {
   readonly #db: Db;
   readonly #names = new LRUCache<string, string>({ max: 10_000 });
+  readonly #places = new LRUCache<string, Pick<AuditEvent, "thread" | "task" | "subtask">>({ max: 10_000 });
   #last?: { thread: string; from: number; to: number; step?: Step };
 
   constructor(db: Db) {
     this.#db = db;
+  }
+
+  async placeOf({ thread, task }: Row<"history">): Promise<Pick<AuditEvent, "thread" | "task" | "subtask">> {
+    if (!task) return { thread };
+    let place = this.#places.get(task);
+    if (!place) {
+      const parents = this.#db.selectFrom("tasks as own").innerJoin("tasks", "tasks.id", "own.parent");
+      const query = parents.select(["tasks.thread", "tasks.id as task"]).where("own.id", "=", task);
+      const parent = await query.executeTakeFirst();
+      place = parent ? { ...parent, subtask: task } : { thread, task };
+      this.#places.set(task, place);
+    }
+    return place;
   }
 
   async stepAt({ thread, seq }: Row<"history">): Promise<Step | undefined> {

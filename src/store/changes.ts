@@ -1,7 +1,7 @@
 // Everything that a turn writes beside its thread's own row, as plain data, and how the store applies it.
 import type { Entry } from "../agent/history.ts";
 import type { Resumed } from "../agent/paused.ts";
-import type { Place } from "../agent/scope.ts";
+import type { Person, Place } from "../agent/scope.ts";
 import { addPart, type BlobPart, removeBlob } from "./blobs.ts";
 import { type Attachments, addAttachments } from "./file-sources.ts";
 import { appendEntries, type NewEntry, replaceEntry } from "./history.ts";
@@ -13,6 +13,7 @@ import type { Sender } from "./seen.ts";
 import type { Content, Posted } from "./shapes/message.ts";
 import type { Answer, Wait } from "./shapes/wait.ts";
 import { addPromptSource } from "./sources.ts";
+import { addSubtask, type NewSubtask, stopSubtask } from "./subtasks.ts";
 import { putTask, type TaskRow } from "./tasks.ts";
 import { markActive, setPlace } from "./threads.ts";
 import { addCharges, type Charge } from "./usage.ts";
@@ -34,6 +35,8 @@ type OrderedChange =
   | { type: "replace-input"; input: Unread }
   | { type: "remove-input"; id: number }
   | { type: "clear-inbox" | "mark-active" }
+  | { type: "add-subtask"; subtask: NewSubtask }
+  | { type: "stop-subtask"; thread: string; by: Person }
   | { type: "add-wait"; id: string; wait: Wait & Posted; person?: string }
   | { type: "update-wait"; wait: StoredWait }
   /** Has no effect if the wait has an answer already. */
@@ -94,6 +97,10 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
       return replaceInput(trx, change.input);
     case "remove-input":
       return removeInput(trx, change.id);
+    case "add-subtask":
+      return addSubtask(trx, thread, change.subtask);
+    case "stop-subtask":
+      return stopSubtask(trx, change.thread, change.by);
     case "clear-inbox":
       return clearInbox(trx, thread);
     case "mark-active":

@@ -1,8 +1,9 @@
 import type { Updateable } from "kysely";
+import { threadOfKey } from "../agent/paused.ts";
 import { applyChanges, type Change } from "./changes.ts";
 import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
-import { type Lease, LeaseLost, type Progress } from "./threads.ts";
+import { type Lease, LeaseLost, markDue, type Progress } from "./threads.ts";
 
 const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable<Tables["threads"]> }) =>
   db.updateTable("threads").set(set).where("id", "=", id).where("epoch", "=", epoch),
@@ -19,6 +20,8 @@ export function commitLeased(db: Db, lease: Lease, changes: readonly Change[], p
   // Even without progress the row is updated, which locks it against a claim until the commit.
   const guard = updateLeased(db, { id, epoch, set: { ...(progress ?? { epoch }), ...restart } });
   return db.transaction().execute(async (trx) => {
+    // A parent that stops its sub-task locks its own row first, so a sub-task that ends must lock that row first too.
+    for (const change of changes) if (change.type === "resume") await markDue(trx, threadOfKey(change.key) ?? id);
     if (!(await trx.executeQuery(guard)).numAffectedRows) throw new LeaseLost();
     await applyChanges(trx, id, changes);
   });

@@ -150,8 +150,11 @@ export const MIGRATIONS: Migration[] = [
     // These ids held the id of a person who was refused. They only limit how often that person is told so.
     "delete from seen where id like 'refused:%'",
 
+    "alter table threads add column parent text references threads (id) on delete cascade",
+    "create index threads_parent on threads (parent) where parent is not null",
     "alter table tasks add column parent text",
     "create index tasks_parent on tasks (parent) where parent is not null",
+    "create index tasks_delegated on tasks (started_at) where parent is not null",
     "create index threads_waiting on threads (platform, channel) where status = 'waiting'",
 
     "create index collections_channel on collections (channel, collection, key) where channel is not null",

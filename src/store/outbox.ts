@@ -153,6 +153,7 @@ export async function isOpeningThread(db: Db, { platform, channel }: Place): Pro
     .select("marker")
     .where("outbox.state", "=", "pending")
     .where("attempt", "is not", null)
+    .where("parent", "is", null)
     .where((is) => is.and({ platform, channel }))
     // Spelled so that SQLite starts from the few pending messages, not from every thread without an address.
     .where(sql<string>`coalesce(address, '')`, "=", "")

@@ -5,7 +5,7 @@ import { channelKey } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import { pathIn, removeFiles } from "../lib/files.ts";
 import { DAY } from "../lib/limits.ts";
-import { keepRemains, removeUnusedRemains } from "./erase/remains.ts";
+import { keepAllRemains, removeUnusedRemains } from "./erase/remains.ts";
 import { pagesOf, type Row } from "./pages.ts";
 import { addressOf, channelWorkspace, THREADS, threadWorkspace } from "./place.ts";
 import { type Db, parse } from "./schema.ts";
@@ -16,6 +16,11 @@ const IDLE = sql<SqlBool>`due_at is null
   and not exists (select 1 from outbox where thread = threads.id and state = 'pending')
   and not exists (select 1 from waits where thread = threads.id
     and (kind in ('approval', 'form') or answer is not null))`;
+
+/** A sub-task goes only with its parent, and holds it as the parent's own work would. */
+const REMOVABLE = sql<SqlBool>`parent is null and ${IDLE}
+  and not exists (select 1 from threads as subtasks where subtasks.parent = threads.id
+    and not exists (select 1 from threads where id = subtasks.id and ${IDLE}))`;
 
 /** Removes threads past `retentionDays`, with their files. Resolves with how many. */
 export async function removeOldThreads(db: Db, settings: Settings, now = Date.now()): Promise<number> {
@@ -50,7 +55,7 @@ function expiredUnder({ limits, channels }: Settings, now: number): Expression<S
   if (!latest) return undefined;
   const cases = own.map(({ channel, before }) => sql`when channel = ${channel} then active_at < ${before} `);
   const old = own.length ? sql`case ${sql.join(cases, sql``)} else active_at < ${usual} end` : sql`1 = 1`;
-  return sql`active_at < ${latest} and ${old} and ${IDLE}`;
+  return sql`active_at < ${latest} and ${old} and ${REMOVABLE}`;
 }
 
 /** Files first, so that a crash leaves none that no thread names. Someone may speak in the thread at any moment. */
@@ -61,7 +66,7 @@ async function removeThread(
   expired: Expression<SqlBool>,
 ): Promise<number> {
   if (!(await db.selectFrom("threads").select("id").where("id", "=", id).where(expired).executeTakeFirst())) return 0;
-  await keepRemains(db, dataDir, { id, place: parse(place) });
+  await keepAllRemains(db, dataDir, { id, place: parse(place) });
   await removeFiles(threadWorkspace(dataDir, parse(place), id));
   const result = await db.deleteFrom("threads").where("id", "=", id).where(expired).executeTakeFirstOrThrow();
   return Number(result.numDeletedRows);

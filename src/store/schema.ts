@@ -12,6 +12,8 @@ export interface Tables {
     id: string;
     /** What platform events name it by. Null until the bot's own first message has opened the thread. */
     address: string | null;
+    /** For a sub-task: the thread that delegated it. It has that thread's place, and never an address. */
+    parent: string | null;
     platform: string;
     channel: string;
     place: Json;

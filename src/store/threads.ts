@@ -12,6 +12,8 @@ export const REWAKE_MS = 5 * SECOND;
 
 export interface StoredThread {
   id: string;
+  /** For a sub-task: the thread that delegated it. */
+  parent?: string;
   place: Place;
   participants: string[];
   state: ThreadState;
@@ -41,6 +43,7 @@ export function fromRow(row: Selectable<Tables["threads"]>): StoredThread {
   const parsed = { place: parse<Place>(row.place), participants: parse<string[]>(row.participants) };
   return {
     id,
+    parent: row.parent ?? undefined,
     ...parsed,
     state: parse(row.state),
     session,
@@ -74,6 +77,7 @@ export const threadNamed = async (db: Db, name: string): Promise<StoredThread | 
 
 export interface NewThread {
   id: string;
+  parent?: string;
   place: Place;
   createdAt: number;
   unreadBefore?: string;
@@ -95,10 +99,11 @@ const touch = prepared((db, row: Insertable<Tables["threads"]>) =>
 
 /** Notes that a thread has work, creating it if need be, and locks it. Resolves with its participants. */
 export async function touchThread(db: Db, thread: NewThread): Promise<string[]> {
-  const { id, place, createdAt, unreadBefore, title, participants = [] } = thread;
+  const { id, parent = null, place, createdAt, unreadBefore, title, participants = [] } = thread;
   const row = {
     id,
-    address: place.thread ? addressOf(place) : null,
+    parent,
+    address: place.thread && !parent ? addressOf(place) : null,
     platform: place.platform,
     channel: place.channel,
     place: JSON.stringify(place),
@@ -167,7 +172,7 @@ export type Progress = Updateable<Tables["threads"]>;
 
 /** What a turn changes. The prompt is written only when it is new, so that no save brings back one that was erased. */
 export function progressColumns(
-  { state, session, reply }: StoredThread,
+  { state, session, reply }: Pick<StoredThread, "state" | "session" | "reply">,
   storedPrompt?: SessionState["prompt"],
 ): Progress {
   const { prompt, ...agent } = session.agent;

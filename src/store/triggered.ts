@@ -7,6 +7,7 @@ export const recentTasks = (db: Db, source: string, limit: number): Promise<Trig
     .selectFrom("tasks")
     .select(["thread", "started_at as startedAt", "ended_at as endedAt", "outcome"])
     .where("source", "=", source)
+    .where("parent", "is", null)
     .orderBy("started_at", "desc")
     .limit(limit)
     .execute();

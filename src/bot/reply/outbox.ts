@@ -11,6 +11,7 @@ import type { Change } from "../../store/changes.ts";
 import * as rows from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Content } from "../../store/shapes/message.ts";
+import { loadParentPlace } from "../../store/subtasks.ts";
 import { LeaseLost } from "../../store/threads.ts";
 import { trustedTime } from "../clock.ts";
 import { holdingFile } from "../large-files.ts";
@@ -22,6 +23,7 @@ import type { UnitOfWork } from "../turn/unit-of-work.ts";
 import { compose } from "./compose.ts";
 
 const FIRST_RETRY_MS = 500;
+const PARENT_RETRY_MS = 100;
 
 /** The changes that record a message as delivered. `posted` is the platform's id for a new message. */
 type MarkSent = (posted?: string) => Change[];
@@ -112,6 +114,7 @@ export class Outbox {
       this.drained = !message;
       if (!message || (message.content?.stoppable && this.#deps.signals.stopSignal.aborted)) return;
       try {
+        if (!(await this.#followParent())) return;
         const markSent: MarkSent = (posted) => [...fileRemoval(message), { type: "mark-sent", message, posted }];
         await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, markSent));
         this.drained = !next;
@@ -119,6 +122,17 @@ export class Outbox {
         await this.#handleFailure(message, error);
       }
     }
+  }
+
+  /** A sub-task posts below its parent's messages, in the thread that those may have to open. False: not yet. */
+  async #followParent(): Promise<boolean> {
+    const thread = this.#thread;
+    if (!thread.parent) return true;
+    const place = await loadParentPlace(this.#deps.db, thread.parent);
+    if (place && !place.thread) throw new Error("The task that delegated this one has not opened its thread.");
+    if (place) thread.place = { ...thread.place, thread: place.thread };
+    else this.#retryAt = Date.now() + PARENT_RETRY_MS;
+    return place !== undefined;
   }
 
   /** Shows a draft, unless final ones are waiting. Drafts are disposable, so a failure is only logged. */

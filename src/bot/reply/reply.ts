@@ -42,12 +42,12 @@ export class Reply {
   #delays: string[] = [];
 
   constructor(record: Pick<ReplyRecord, "from">, deps: Dependencies) {
-    const { platform, session } = deps;
+    const { platform, session, thread } = deps;
     // Entries before the session's offset were not loaded, so they cannot be reported.
     record.from = Math.max(record.from, session.offset);
     this.#record = record;
     this.#deps = deps;
-    this.#draft = platform.drafts && new Draft(() => this.#showDraft(), platform.drafts.intervalMs);
+    if (platform.drafts && !thread.parent) this.#draft = new Draft(() => this.#showDraft(), platform.drafts.intervalMs);
   }
 
   show(event: LoopEvent): void {
@@ -72,7 +72,7 @@ export class Reply {
         break;
       case "reply":
         this.#streamed = "";
-        if (event.unabridged) this.#deps.posts.uploadWholeAnswer(event.unabridged);
+        if (event.unabridged && !this.#deps.thread.parent) this.#deps.posts.uploadWholeAnswer(event.unabridged);
         break;
       case "tool_end":
         for (const file of event.ran?.files ?? []) this.#deps.posts.upload(file, { stoppable: true });
@@ -134,11 +134,12 @@ export class Reply {
     this.#publish([...tags, ...blocks], [...away, ...tagged]);
   }
 
-  /** Replaces the draft, if there is one, by a final message. */
+  /** Replaces the draft, if there is one, by a final message. A sub-task's text is for its parent alone. */
   #publish(blocks: Block[], notify?: string[]): void {
     const end = this.#deps.session.offset + this.#deps.session.history.length;
     if (end === this.#record.from) return;
-    const [marker, text] = [this.#draftMarker, render(blocks)];
+    const shown = this.#deps.thread.parent ? blocks.filter(({ urgent }) => urgent) : blocks;
+    const [marker, text] = [this.#draftMarker, render(shown)];
     this.#draft?.end();
     const { from } = this.#record;
     this.#record.from = end;

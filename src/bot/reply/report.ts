@@ -8,6 +8,8 @@ import { closeFences } from "./split.ts";
 export interface Block {
   type: "prose" | "call";
   markdown: string;
+  /** People must see it, even if it is a sub-task's. */
+  urgent?: true;
 }
 
 const SHORT = 100;
@@ -27,7 +29,7 @@ function resultLine(call: Call, { outcome, ms, text }: ResultEntry): Block {
     case "failed":
       return line("✗", call, `failed: ${code(clip(text, SHORT).trim() || "no reason given")}`);
     case "unknown":
-      return line("⚠", call, "**interrupted, outcome unknown:** it may have taken effect");
+      return { ...line("⚠", call, "**interrupted, outcome unknown:** it may have taken effect"), urgent: true };
     default:
       return line("○", call, outcome === "not-run" ? "not run" : outcome);
   }

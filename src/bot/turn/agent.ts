@@ -11,16 +11,15 @@ import type { Plugin } from "../../port/plugin.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Sender } from "../../store/seen.ts";
 import type { Charge } from "../../store/usage.ts";
-import { type Agents, identityAt, rulesAt } from "../agents.ts";
+import { type Agents, identityAt } from "../agents.ts";
 import { budgetWrapper, type Meter, senderOf } from "../budget.ts";
 import { modelWrappersFor } from "../host/around-model.ts";
 import { toolWrapperFor } from "../host/around-tool.ts";
 import type { Metrics } from "../metrics.ts";
+import { agentOf, rulesOf, type Served } from "./serving.ts";
 
-interface RunningTask {
+interface RunningTask extends Served {
   place: Place;
-  /** The named agent that a trigger chose, in place of the channel's. */
-  agent?: string;
   /** The person or trigger that is charged for the task. */
   ownerId: string;
   scope(): Scope;
@@ -40,7 +39,7 @@ interface Dependencies {
 
 export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig {
   const { settings, agents, plugins } = deps;
-  const agent = agents.at(task.place, task.agent);
+  const agent = agentOf(agents, settings, task.place, task);
   const meter = meterFor(task, deps);
   const wrapped = { scope: task.scope, log: task.log, secrets: agent.secrets };
   const wrapModels = ({ model, provider, host, fallback }: ModelConfig): Pick<ModelConfig, "model" | "fallback"> => ({
@@ -54,7 +53,7 @@ export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig
     wrapTool: toolWrapperFor(plugins, wrapped),
     // After a reload, new rules hold from the next call.
     get rules() {
-      return rulesAt(settings, task.place, task.agent);
+      return rulesOf(settings, task.place, task);
     },
   };
 }

@@ -10,6 +10,7 @@ import type { StoredThread } from "../../store/threads.ts";
 import type { Agents } from "../agents.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
+import type { Wake } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { DraftAllowance } from "../reply/draft.ts";
 import { Outbox } from "../reply/outbox.ts";
@@ -24,6 +25,7 @@ import { ThreadLease } from "./lease.ts";
 import { Reader } from "./reader.ts";
 import { type LoadedHistory, ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
+import { Subtasks } from "./subtasks.ts";
 import { TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
 import { UnitOfWork } from "./unit-of-work.ts";
@@ -37,6 +39,7 @@ export interface TurnDependencies {
   authorityOf: AuthorityOf;
   plugins: readonly Plugin[];
   notify: Host["notify"];
+  wake: Wake;
   metrics: Metrics;
   /** Whether the platform is connected, and the messages of its last outage have been read. */
   isCaughtUp(platform: Platform): boolean;
@@ -58,6 +61,7 @@ export interface TurnParts extends TurnDependencies, PlatformDependencies {
   work: UnitOfWork;
   task: TaskState;
   inbox: TurnInbox;
+  subtasks: Subtasks;
   session: ThreadSession;
   outbox: Outbox;
   posts: Posts;
@@ -73,9 +77,10 @@ export function createParts(
   history: LoadedHistory,
   deps: TurnDependencies & PlatformDependencies,
 ): TurnParts {
-  const { db, settings, agents, plugins, platform, drafts, metrics, notify, authorityOf } = deps;
+  const { db, settings, agents, plugins, platform, drafts, metrics, notify, authorityOf, wake } = deps;
   const thread: Thread = {
     id: row.id,
+    parent: row.parent,
     createdAt: row.createdAt,
     place: row.place,
     get log() {
@@ -85,11 +90,18 @@ export function createParts(
   const signals = new Signals();
   const lease = new ThreadLease(row, deps);
   const work = new UnitOfWork(row, lease);
-  const task = new TaskState(row, { thread, work, metrics });
+  const task: TaskState = new TaskState(row, {
+    thread,
+    work,
+    metrics,
+    onEnd: (...end) => subtasks.report(session, ...end),
+  });
+  const subtasks = new Subtasks(row.session, { thread, task, work, db, settings, wake });
   const inbox = new TurnInbox(db, row.id, work);
   const session = new ThreadSession(row.session, history, {
     thread,
     task,
+    subtasks,
     work,
     lease,
     db,
@@ -123,6 +135,7 @@ export function createParts(
     work,
     task,
     inbox,
+    subtasks,
     session,
     outbox,
     posts,

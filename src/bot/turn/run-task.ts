@@ -38,6 +38,7 @@ export function agentOfTurn(parts: TurnParts): AgentConfig {
     {
       place: thread.place,
       agent: current.agent,
+      parent: current.parent,
       ownerId: ownerIdOf(current),
       log: thread.log,
       scope: () => session.scope,
@@ -54,7 +55,14 @@ export async function runTask(parts: TurnParts, resumed: boolean, readNewMessage
   const { current } = task;
   if (!current) return;
   const agent = agentOfTurn(parts);
-  const run = { task: current.id, scope: session.scope, model: agent.modelId, provider: agent.provider, resumed };
+  const run = {
+    task: current.id,
+    parent: current.parent?.task,
+    scope: session.scope,
+    model: agent.modelId,
+    provider: agent.provider,
+    resumed,
+  };
   const endRun = announceRun(plugins, run, thread.log);
   const { stepSignal: signal, callSignal } = signals;
   let ending: Ending | undefined;
@@ -67,7 +75,7 @@ export async function runTask(parts: TurnParts, resumed: boolean, readNewMessage
       if (event.type === "form") event.respondWith(waits.elicit(event.tool, event.request, event.callEnded));
       if (event.type === "tool_end" && event.ran) recordCall(event.ran, event.outcome, parts);
       if (event.type === "done" || event.type === "waiting") ending = event;
-      if (event.type === "waiting") await waits.hold(event.wait);
+      if (event.type === "waiting") await holdOrEnd(event.wait, parts);
       if (event.type === "done") {
         session.markAnswered();
         task.end(event.silent ? "silent" : "answered");
@@ -92,12 +100,20 @@ export function recordCall({ tool, ms }: { tool: Tool; ms: number }, outcome: st
   parts.thread.log.debug({ tool: tool.id, outcome, ms }, "A tool was called");
 }
 
+/** A sub-task leaves a question, the step limit and an error to its parent, which decides how to go on. */
+async function holdOrEnd(reason: Parameters<TurnParts["waits"]["hold"]>[0], parts: TurnParts): Promise<void> {
+  const { thread, task, reply, waits } = parts;
+  if (!thread.parent || !["question", "limit", "error"].includes(reason.type)) return waits.hold(reason);
+  reply.report();
+  task.end(reason.type);
+}
+
 /** Stages the error's card, on which the task waits for **Retry**. */
 export async function failTask(error: ThreadlingError, parts: TurnParts): Promise<void> {
-  const { thread, session, reply, waits, settings } = parts;
+  const { thread, session, reply, settings } = parts;
   thread.log.warn({ code: error.code }, "A task met an error");
   const message = mask(explain(error), settings.secrets);
   interrupt(session, "an error came first.", { said: "(error)", error: { code: error.code, message } });
   reply.takeStreamed();
-  await waits.hold({ type: "error", message });
+  await holdOrEnd({ type: "error", message }, parts);
 }

@@ -1,3 +1,4 @@
+import type { Conversation } from "../../agent/conversation.ts";
 import { readResult } from "../../agent/excerpts.ts";
 import type { Exit } from "../../agent/exits.ts";
 import type { FileSources } from "../../agent/file-use.ts";
@@ -14,8 +15,10 @@ import {
   type Source,
   sourcesOf,
 } from "../../agent/sources.ts";
+import type { Subtask } from "../../agent/subtask.ts";
 import type { Settings } from "../../config/settings.ts";
 import { LIMITS } from "../../lib/limits.ts";
+import { clip } from "../../lib/text.ts";
 import { localTime } from "../../lib/time.ts";
 import type { Platform } from "../../port/platform.ts";
 import { fileSourcesIn } from "../../store/file-sources.ts";
@@ -24,11 +27,12 @@ import { scopeAt } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Grant, SessionRecord } from "../../store/shapes/thread.ts";
 import { countPaused } from "../../store/waits.ts";
-import { identityAt } from "../agents.ts";
 import { abridge } from "../reply/compose.ts";
 import { approvalGate } from "../waits/approval.ts";
 import type { Authority, AuthorityOf } from "../waits/kind.ts";
 import type { ThreadLease } from "./lease.ts";
+import { identityOf } from "./serving.ts";
+import type { Subtasks } from "./subtasks.ts";
 import { ownerIdOf, type TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
 import type { UnitOfWork } from "./unit-of-work.ts";
@@ -43,6 +47,7 @@ interface Dependencies {
   thread: Thread;
   task: Pick<TaskState, "current" | "addSpeaker">;
   work: Pick<UnitOfWork, "stage" | "stageBlob" | "commit" | "commitSoon" | "makeBlobsReadable">;
+  subtasks: Pick<Subtasks, "start" | "close" | "loadParentConversation">;
   lease: Pick<ThreadLease, "assertHeldAfterFreeze">;
   db: Db;
   platform: Pick<Platform, "describe">;
@@ -50,6 +55,9 @@ interface Dependencies {
   authorityOf: AuthorityOf;
   replica?: string;
 }
+
+/** A sub-task works in its parent's folder, which has the attachments. */
+const folderOwner = ({ id, parent }: Thread): string => parent ?? id;
 
 export const messageFrom = (
   { id, name, timezone }: Pick<Person, "id" | "name" | "timezone">,
@@ -63,7 +71,6 @@ export const messageFrom = (
 /** A thread's conversation: its history, who has written in it, and what they have allowed. Owns `threads.session`. */
 export class ThreadSession implements Session {
   readonly history: Entry[];
-  readonly abridge = abridge;
   readonly files: FileSources;
   readonly #record: SessionRecord;
   readonly #deps: Dependencies;
@@ -72,8 +79,12 @@ export class ThreadSession implements Session {
     this.history = entries;
     this.#record = Object.assign(record, { from });
     this.#deps = deps;
-    this.files = fileSourcesIn(deps.db, deps.settings.dataDir, deps.thread.place.platform, deps.thread.id);
+    this.files = fileSourcesIn(deps.db, deps.settings.dataDir, deps.thread.place.platform, folderOwner(deps.thread));
   }
+
+  /** A sub-task's reply is not posted, so no file takes the rest of a long one. */
+  readonly abridge = (text: string): string =>
+    this.#deps.thread.parent ? clip(text, LIMITS.answerChars) : abridge(text);
 
   get state(): SessionState {
     return this.#record.agent;
@@ -85,8 +96,10 @@ export class ThreadSession implements Session {
     const source = task?.source ?? "";
     const person = task?.starter ?? { id: source, name: source, standing: "bot", groups: [] };
     return {
-      ...scopeAt(settings.dataDir, thread.place, person, thread.id),
-      ...identityAt(settings, thread.place, task?.agent),
+      ...scopeAt(settings.dataDir, thread.place, person, folderOwner(thread)),
+      ...identityOf(settings, thread.place, task),
+      thread: thread.id,
+      ...(thread.parent && { parent: thread.parent }),
       unattended: Boolean(source),
       tainted: isTainted(this.state.sources),
       steered: holdsOthersWords(this.state, person.id),
@@ -145,7 +158,16 @@ export class ThreadSession implements Session {
       this.#deps.work.stage({ type: "append-entry", seq: this.offset + this.history.length, entry, ...owner });
       this.history.push(entry);
       holdEntry(this.state, entry, this.#deps.thread.id);
+      if (entry.kind === "result") this.#deps.subtasks.close(entry.callId, entry.by);
     }
+  }
+
+  startSubtask(call: { callId: string; resumeKey: string }, subtask: Subtask): void {
+    this.#deps.subtasks.start(this, call, subtask);
+  }
+
+  loadParentConversation(): Promise<Conversation> {
+    return this.#deps.subtasks.loadParentConversation();
   }
 
   appendUserMessage(entry: MessageEntry): void {
@@ -221,6 +243,7 @@ export class ThreadSession implements Session {
   /** The model starts afresh. The store keeps the history, and the thread's own servers keep running. */
   reset(): void {
     this.forget(this.history.length);
+    this.#deps.subtasks.close();
     if (isPrivate(this.state.sources)) this.#record.heldPrivate = true;
     this.#record.agent = { steps: 0, instances: this.state.instances };
     this.#record.grants = [];

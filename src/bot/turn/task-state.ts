@@ -23,6 +23,8 @@ interface Dependencies {
   thread: Thread;
   work: Pick<UnitOfWork, "stage">;
   metrics: Pick<Metrics, "run">;
+  /** What it stages is committed with the task's end. */
+  onEnd(task: Task, outcome: string): void;
 }
 
 /** Owns the thread's `state` column, and stages the task's row in `tasks` with each move. */
@@ -66,6 +68,7 @@ export class TaskState {
 
   end(outcome: string): void {
     this.#logOutcome(outcome);
+    if (this.current) this.#deps.onEnd(this.current, outcome);
     this.#moveTo(() => ({ status: "idle" }), { outcome, ended_at: Date.now() });
   }
 

@@ -4,6 +4,8 @@ import type { Log } from "../../lib/log.ts";
 /** Which thread a turn serves, and where that thread is in the chat. */
 export interface Thread {
   readonly id: string;
+  /** For a sub-task: the thread that delegated it. */
+  readonly parent?: string;
   readonly createdAt: number;
   /** Gains its `thread` when the bot's first post opens the thread, and loses its `title` when a message is erased. */
   place: Place;

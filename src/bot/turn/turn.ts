@@ -20,6 +20,10 @@ import { recheck } from "./recheck.ts";
 import { applyRevision, deletesRequest } from "./revisions.ts";
 import { beginTask, runTask } from "./run-task.ts";
 import type { Signals } from "./signals.ts";
+import { answerSubtask, shareSignIn } from "./subtask-waits.ts";
+
+/** The id of an input that is in no inbox. */
+const NOT_STORED = -1;
 
 type Claim = Pick<StoredThread, "id" | "epoch" | "stalledTurns" | "unheardSince">;
 
@@ -105,14 +109,17 @@ export class Turn {
 
   /** Makes a waiting task's next move. Resolves with false when there is none to make. */
   async #resume(inputs: Unread[]): Promise<boolean> {
-    const { waits, reader, work } = this.#parts;
+    const { thread, waits, reader, work } = this.#parts;
+    if (thread.parent) await shareSignIn(thread.parent, this.#parts);
     const moved = await waits.resume(inputs, (messages) => reader.read(messages, this.signals.stopSignal));
     if (moved) await work.commit();
     return moved;
   }
 
   async #movePaused(inputs: Unread[]): Promise<boolean> {
-    const moved = await movePaused(inputs, this.#parts);
+    const { subtasks, session } = this.#parts;
+    await subtasks.adoptGrants(session.state.clock);
+    const moved = (await answerSubtask(inputs, this.#parts)) || (await movePaused(inputs, this.#parts));
     await this.#parts.work.commit();
     return moved;
   }
@@ -153,6 +160,8 @@ export class Turn {
   async #loadInputs(): Promise<Unread[]> {
     while (true) {
       const inputs = await this.#parts.inbox.loadUnread();
+      const halt = await this.#parts.subtasks.loadParentHalt();
+      if (halt) inputs.push({ ...halt, id: NOT_STORED });
       const revision = inputs.find(isRevision);
       const others = inputs.filter(({ kind }) => kind !== "command");
       const since = this.#unheardSince;
@@ -180,12 +189,13 @@ export class Turn {
 
   /** Acts on what cannot wait for the next step: a stop, a command, a form's answer, a message to send again. */
   async poll(): Promise<void> {
-    const { db, task, inbox, waits, outbox } = this.#parts;
+    const { db, task, inbox, subtasks, waits, outbox } = this.#parts;
     const cancel = this.signals.canceller();
     const { kinds, outsideWrites, unheardSince } = await peek(db, this.#claim);
     this.#unheardSince = unheardSince;
     const deletions = kinds.includes("delete") ? await inbox.loadUnread() : [];
     if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, task.current))) cancel();
+    if (await subtasks.loadParentHalt()) cancel();
     waits.poll();
     if (outsideWrites !== this.#polledWrites || !outbox.drained) outbox.startDelivery();
     this.#polledWrites = outsideWrites;

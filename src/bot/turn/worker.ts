@@ -31,10 +31,10 @@ interface Dependencies extends TurnDependencies {
   platforms: readonly Platform[];
 }
 
-async function loadHistory(db: Db, { id, epoch, stalledTurns, session }: StoredThread): Promise<LoadedHistory> {
+async function loadHistory(db: Db, { id, parent, epoch, stalledTurns, session }: StoredThread): Promise<LoadedHistory> {
   if (stalledTurns > LAST_ATTEMPT) return { from: await nextSeq(db, id), entries: [] };
-  // A thread has no history before its first turn.
-  return { from: session.from, entries: epoch > 1 ? await readHistory(db, id, session.from) : [] };
+  // A thread has no history before its first turn, except for a sub-task's request.
+  return { from: session.from, entries: epoch > 1 || parent ? await readHistory(db, id, session.from) : [] };
 }
 
 export class Worker {

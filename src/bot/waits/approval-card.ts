@@ -4,7 +4,7 @@ import type { MessageEntry } from "../../agent/history.ts";
 import { earlierWrite } from "../../agent/repeats.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { LIMITS } from "../../lib/limits.ts";
-import { clip, code, fenced, shownName, spellOut } from "../../lib/text.ts";
+import { clip, code, fenced, oneLine, shownName, spellOut } from "../../lib/text.ts";
 import type { ApprovalWait, PendingCall } from "../../store/shapes/wait.ts";
 import { closeFences } from "../reply/split.ts";
 import { tagOf } from "../reply/tags.ts";
@@ -15,6 +15,7 @@ import type { Authority, Card, Choice } from "./kind.ts";
 /** Longer arguments are attached as a file. */
 const INLINE_ARGUMENTS = 6000;
 const EVENT_CHARS = 600;
+const SUBTASK_CHARS = 80;
 const MOST_TAGGED = 20;
 const LEAK = "This thread holds a private result, and this could carry it out. Check what it sends.";
 const DENY: Choice = { choice: "deny", label: "Deny", style: "danger" };
@@ -52,6 +53,7 @@ export async function approvalCard(
   const text = [
     `May I run ${others.length ? `these ${calls.length} calls` : code(first.tool.id)}? ${who}`,
     calls.some(({ mayLeak }) => mayLeak) && LEAK,
+    subtaskOf(session),
     eventOf(authority, trigger),
     ...shown,
   ];
@@ -107,6 +109,15 @@ function repeatNote({ history }: Session, call: Asked["call"]): string | undefin
 }
 
 /** What started an unattended task, since whoever decides did not ask for it. */
+/** Several sub-tasks may ask at once, so each card says which one does. */
+function subtaskOf({ history }: Session): string | undefined {
+  const requests = history.flatMap((entry) =>
+    entry.kind === "summary" ? entry.requests : entry.kind === "message" ? entry : [],
+  );
+  const request = requests.find(({ delegated }) => delegated);
+  return request && `It is for the sub-task ${code(clip(oneLine(request.text), SUBTASK_CHARS))}.`;
+}
+
 function eventOf({ task }: Authority, trigger?: MessageEntry): string | undefined {
   if (!task.source) return undefined;
   const event = trigger && (trigger.quotes?.[0]?.text ?? trigger.text);

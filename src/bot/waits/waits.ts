@@ -146,7 +146,7 @@ export class Waits {
     const task = this.#task.current;
     if (!task?.source) return undefined;
     await this.#deps.work.commit();
-    return readRequest(this.#deps.db, task.id);
+    return readRequest(this.#deps.db, task.parent?.task ?? task.id);
   }
 
   /** Stages a waiting task's next move, and resolves with false if there is none. `read` puts input in the history. */

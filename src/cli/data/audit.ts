@@ -91,7 +91,7 @@ const FORMATS: Record<Format, (events: AsyncIterable<Listed>) => AsyncIterable<s
         one.time.slice(0, 19).replace("T", " "),
         one.thread,
         who(one),
-        clip(one.tool ?? one.event, SHORT.tool),
+        `${one.subtask ? "↳ " : ""}${clip(one.tool ?? one.event, SHORT.tool)}`,
         one.outcome,
         one.decisions?.map(who).join(", "),
         one.tokens,

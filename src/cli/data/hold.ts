@@ -15,6 +15,7 @@ import { rowsOf } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
 import type { Content } from "../../store/shapes/message.ts";
 import { type Task, taskIn } from "../../store/shapes/thread.ts";
+import { stopSubtask } from "../../store/subtasks.ts";
 import { putTask } from "../../store/tasks.ts";
 import { fromRow, type StoredThread } from "../../store/threads.ts";
 import { addWait, updateWait, waitsOf } from "../../store/waits.ts";
@@ -84,6 +85,7 @@ async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   const queued = (await unreadInputs(db, id)).filter(isWork);
   const task = taskIn(state);
   if (!task && !queued.length) return false;
+  if (thread.parent) return endSubtask(db, thread, task).then(() => false);
   const [wait] = await waitsOf(db, id);
   // Such a card has lost its buttons if it was answered since, so it can stay open.
   // A paused call is different: it would go on by itself, though it may have done so since.
@@ -99,12 +101,34 @@ async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   if (staysOpen && wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
 
   const columns = {
-    session: JSON.stringify({ ...session, agent: { ...session.agent, prompt: undefined, paused: undefined } }),
+    session: JSON.stringify({
+      ...session,
+      subtasks: undefined,
+      agent: { ...session.agent, prompt: undefined, paused: undefined },
+    }),
     reply: JSON.stringify({ ...reply, from: from + entries.length }),
     ...(!staysOpen && (await addCard(db, thread, queued))),
   };
   await db.updateTable("threads").set(columns).where("id", "=", id).execute();
   return true;
+}
+
+/** Its parent's call is closed as unknown, and a person decides there. */
+async function endSubtask(db: Db, { id, session, reply }: StoredThread, task?: Task): Promise<void> {
+  const entries = closeStep(await readHistory(db, id, session.from));
+  const from = await nextSeq(db, id);
+  const owner = task && { task: task.id, person: ownerIdOf(task) };
+  await appendEntries(
+    db,
+    id,
+    entries.map((entry, n) => ({ seq: from + n, entry, ...owner })),
+  );
+  const columns = {
+    session: JSON.stringify({ ...session, agent: { ...session.agent, prompt: undefined, paused: undefined } }),
+    reply: JSON.stringify({ ...reply, from: from + entries.length }),
+  };
+  await db.updateTable("threads").set(columns).where("id", "=", id).execute();
+  await stopSubtask(db, id, { id: "", name: "a restore", standing: "bot", groups: [] });
 }
 
 function closeStep(history: Entry[]): Entry[] {

@@ -3,6 +3,7 @@ import { blobIds, readText } from "../../store/blobs.ts";
 import { unreadInputs } from "../../store/inbox.ts";
 import { historyRows } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
+import { subtaskIds } from "../../store/subtasks.ts";
 import { csv, type Format, jsonLines, plain } from "./output.ts";
 
 interface Line {
@@ -28,7 +29,7 @@ async function* paragraphs(lines: AsyncIterable<Line>): AsyncGenerator<string> {
   }
 }
 
-/** The history, the messages that the model has yet to read, and then the whole of each text that it holds an excerpt of. */
+/** The history, the messages that the model has yet to read, the whole of each excerpted text, and then each sub-task. */
 async function* linesIn(db: Db, thread: string): AsyncGenerator<Line> {
   for await (const { at, data } of historyRows(db, thread)) {
     for (const line of linesOf(parse(data))) yield { time: new Date(at).toISOString(), ...line };
@@ -42,6 +43,10 @@ async function* linesIn(db: Db, thread: string): AsyncGenerator<Line> {
   for (const id of (await blobIds(db, thread)).filter((one) => !one.includes("-"))) {
     yield { kind: "whole text", about: id, text: (await readText(db, thread, id))?.text ?? "" };
   }
+  for (const subtask of await subtaskIds(db, thread)) {
+    yield { kind: "sub-task", about: subtask, text: "" };
+    yield* linesIn(db, subtask);
+  }
 }
 
 const named = ({ id, name }: { id: string; name: string }): string => `${name} (${id})`;
@@ -54,7 +59,7 @@ function linesOf(entry: Entry): Line[] {
   switch (kind) {
     case "message":
       return [
-        { kind: entry.request ? "request" : "context", about: named(entry.author), text: entry.text },
+        { kind: entry.delegated ? "delegated" : entry.request ? "request" : "context", about: named(entry.author), text: entry.text },
         ...(entry.quotes ?? []).map(({ author, text }) => ({ kind: "quoted", about: author, text })),
         ...(entry.files ?? []).map(({ name, text }) => ({ kind: "file", about: name, text })),
         ...pictures(entry.images),

@@ -39,8 +39,11 @@ export const reading = <T>(settings: StoreSettings, work: (db: Db) => Promise<T>
     return Promise.reject(new ThreadlingError("store-older", message, "Start this version of the bot once."));
   });
 
-/** It is not running, the model has replied in it, and none of its requests is gone or about to be. */
-const CAN_BE_REHEARSED = sql<SqlBool>`outcome is not null
+/**
+ * It is not running, the model has replied in it, and none of its requests is gone or about to be. A sub-task is a
+ * recorded result of its parent.
+ */
+const CAN_BE_REHEARSED = sql<SqlBool>`outcome is not null and parent is null
   and exists (select 1 from history where task = tasks.id and kind = 'reply')
   and not exists (select 1 from history where task = tasks.id and request = 1 and erased = 1)
   and not exists (select 1 from inbox where thread = tasks.thread and kind = 'delete')`;

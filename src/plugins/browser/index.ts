@@ -79,6 +79,7 @@ async function checkStart(host: Host, server: LaunchedServer, folder: string): P
     callId: "doctor",
     resumeKey: "",
     pause: ({ label }) => ({ outcome: "failed", text: label }),
+    startSubtask() {},
     callTool: () => Promise.reject(),
     assertAllowed() {},
     sources: async () => [],

@@ -32,7 +32,7 @@ export function spanHooks(
     tracer.startSpan(name, { kind, attributes }, trace.setSpan(ROOT_CONTEXT, parent));
 
   return {
-    onRun({ task, scope: { thread, agent = "threadling" }, model, provider, resumed }) {
+    onRun({ task, parent, scope: { thread, agent = "threadling" }, model, provider, resumed }) {
       const name = `invoke_agent ${agent}`;
       const attributes = {
         ...operationAttributes("invoke_agent", thread),
@@ -40,9 +40,9 @@ export function spanHooks(
         "gen_ai.agent.name": agent,
         "threadling.task": task,
       };
-      const root = startRoot(task, name, attributes);
-      // The first run has sent the root. This copy is never ended: it only gives the same ids and the same sampling.
-      const span = resumed ? startChild(root, name, attributes) : root;
+      const root = startRoot(parent ?? task, name, attributes);
+      // The parent's or the task's first run has sent the root. This copy is never ended: it only gives the same ids and the same sampling.
+      const span = resumed || parent ? startChild(root, name, attributes) : root;
       const run: OpenRun = { span, usage: { input: 0, output: 0 }, callIds: new Set() };
       runs.set(thread, run);
       return ({ outcome, error }) => {

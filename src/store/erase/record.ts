@@ -11,7 +11,7 @@ import { getThread } from "../threads.ts";
 import { findThreadsHolding } from "./holders.ts";
 import { erasePerson } from "./person.ts";
 import { erasePlace } from "./place.ts";
-import { keepRemains, removeRemains, saidIn, withId } from "./remains.ts";
+import { keepAllRemains, removeRemains, saidIn, withId } from "./remains.ts";
 import { deletionOf } from "./removal.ts";
 import { cutNow, eraseThread, removeFromThread } from "./thread.ts";
 import { findTraces } from "./traces.ts";
@@ -74,7 +74,7 @@ async function apply(db: Db, dataDir: string, line: Line): Promise<boolean> {
     const thread = await getThread(db, line.thread);
     if (thread) {
       // While the thread is stored, so that an interrupted `erase` can name it again.
-      await keepRemains(db, dataDir, thread);
+      await keepAllRemains(db, dataDir, thread);
       const messages = { platform: thread.place.platform, which: saidIn(thread.place, thread.id) };
       await removeRemains(db, dataDir, messages, { mark: MARKS.erased }, cut);
       await eraseThread(db, dataDir, thread);

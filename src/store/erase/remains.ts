@@ -8,6 +8,7 @@ import { attachedTo, type Source } from "../../agent/sources.ts";
 import { rowsOf } from "../pages.ts";
 import { channelWorkspace } from "../place.ts";
 import { type Db, parse, type Tables } from "../schema.ts";
+import { subtaskIds } from "../subtasks.ts";
 import { findHolders, readersOfFiles, textsIn } from "./holders.ts";
 import { partsIn, readWhole } from "./parts.ts";
 import type { Removal } from "./removal.ts";
@@ -44,8 +45,12 @@ async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said>
   }
 }
 
-/** Call it before the thread or its files are removed. It can be repeated. */
-export async function keepRemains(db: Db, dataDir: string, { id, place }: { id: string; place: Place }): Promise<void> {
+/** Call it before the thread, its sub-tasks or its files are removed. It can be repeated. */
+export async function keepAllRemains(db: Db, dataDir: string, { id, place }: { id: string; place: Place }): Promise<void> {
+  for (const one of [id, ...(await subtaskIds(db, id))]) await keepRemains(db, dataDir, { id: one, place });
+}
+
+async function keepRemains(db: Db, dataDir: string, { id, place }: { id: string; place: Place }): Promise<void> {
   const workspace = basename(channelWorkspace(dataDir, place));
   const own = { thread: id, platform: place.platform, workspace };
   const files = db.selectFrom("sources").where("workspace", "=", workspace);

@@ -8,7 +8,7 @@ import { threadWorkspace } from "../place.ts";
 import type { Db } from "../schema.ts";
 import { fromRow, getThread, progressColumns, type StoredThread } from "../threads.ts";
 import { planRemoval } from "./plan.ts";
-import { keepRemains } from "./remains.ts";
+import { keepAllRemains } from "./remains.ts";
 import { cutOf, type Removal } from "./removal.ts";
 import { NOBODY } from "./scrub.ts";
 import { type Cut, spreadRemoval } from "./spread.ts";
@@ -18,10 +18,10 @@ export interface ThreadRef {
   place: Place;
 }
 
-/** A running turn loses its lease, and ends. */
+/** Its sub-tasks go with it. A running turn loses its lease, and ends. */
 export async function eraseThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   const folder = threadWorkspace(dataDir, place, id);
-  await keepRemains(db, dataDir, { id, place });
+  await keepAllRemains(db, dataDir, { id, place });
   // Before, so that a crash leaves no file that nothing names; after, for what a turn saved meanwhile.
   await removeFiles(folder);
   await db.deleteFrom("threads").where("id", "=", id).execute();

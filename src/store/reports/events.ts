@@ -48,8 +48,8 @@ function toStep(step: Step): TaskStep {
 }
 
 /** Undefined for an entry that is part of a step's event, or that has none. */
-function toEvent(at: number, entry: Entry, steps: Step[]): TaskEvent | undefined {
-  const posted = isPosted(entry);
+function toEvent(at: number, entry: Entry, steps: Step[], inSubtask: boolean): TaskEvent | undefined {
+  const posted = isPosted(entry, inSubtask);
   switch (entry.kind) {
     case "message":
       return { kind: "message", at, posted, ...toMessage(entry) };
@@ -83,8 +83,9 @@ export async function readSteps(reader: Reader, task: string, skip: number, limi
   const steps = stepsOf(rows.map(({ entry }) => entry));
   // After the history, so that the mark is at least as new as any entry.
   const holdsPrivate = (await findMarkedTasks(reader, [task])).has(task);
+  const row = await db.selectFrom("tasks").select("parent").where("id", "=", task).executeTakeFirst();
   return {
-    events: rows.flatMap(({ at, entry }) => toEvent(at, entry, steps) ?? []),
+    events: rows.flatMap(({ at, entry }) => toEvent(at, entry, steps, Boolean(row?.parent)) ?? []),
     steps: replies.length,
     holdsPrivate,
   };

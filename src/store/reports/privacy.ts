@@ -16,8 +16,9 @@ export async function findMarkedTasks({ db, parse }: Reader, ids: string[]): Pro
   return new Set(rows.filter(({ session }) => session && isMarked(parse(session))).map(({ id }) => id));
 }
 
-/** Whether everyone in the thread can read the entry there. */
-export function isPosted(entry: Entry): boolean {
+/** Whether everyone in the thread can read the entry there. Nothing of a sub-task is posted. */
+export function isPosted(entry: Entry, inSubtask: boolean): boolean {
+  if (inSubtask) return false;
   if (entry.kind === "message") return !isPrivate(entry.sources);
   if (entry.kind === "reply") return !entry.calls.length && !entry.aside;
   return entry.kind === "warning" || entry.kind === "ended";

@@ -20,8 +20,10 @@ export async function searchTasks(reader: Reader, search: TaskSearch, limit: num
   const deadline = performance.now() + SEARCH_MS;
   const tasks: TaskRecord[] = [];
   for (let { olderThan } = search; ; ) {
-    const query = selectTasks(reader.db, { ...search, olderThan }).limit(batch);
-    const candidates = await readTasks(search.vote ? query.where(HAS_FEEDBACK) : query);
+    // A sub-task is listed only if it matches by what it said or ran. Otherwise its parent stands for it.
+    const parent = search.parent ?? (search.words || search.tool || search.agent ? undefined : null);
+    const query = selectTasks(reader.db, { ...search, parent, olderThan }).limit(batch);
+    const candidates = await readTasks(reader.db, search.vote ? query.where(HAS_FEEDBACK) : query);
     tasks.push(...(await filterByHistory(reader, candidates, search)));
     const last = candidates[batch - 1];
     if (tasks.length > limit) return { tasks: tasks.slice(0, limit), next: tasks[limit - 1] };
@@ -77,6 +79,7 @@ async function filterByWords(
   marked: Set<string>,
 ): Promise<TaskRecord[]> {
   const words = (search.toLowerCase().match(/"[^"]+"|\S+/g) ?? []).map((word) => word.replace(/^"(.+)"$/, "$1"));
+  const subtasks = new Set(tasks.flatMap(({ id, parent }) => (parent ? id : [])));
   let left = tasks;
   for (const word of words) {
     if (!left.length) break;
@@ -87,7 +90,7 @@ async function filterByWords(
     for (const { task, data } of rows) {
       if (found.has(task)) continue;
       const entry = reader.parse<Entry>(data);
-      if (marked.has(task ?? "") && !isPosted(entry)) continue;
+      if (marked.has(task ?? "") && !isPosted(entry, subtasks.has(task ?? ""))) continue;
       if (searchableText(entry).toLowerCase().includes(word)) found.add(task);
     }
     left = left.filter(({ id }) => found.has(id));

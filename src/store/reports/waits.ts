@@ -34,7 +34,7 @@ export async function listWaitingTasks(
     .execute();
   const waits = rows.slice(0, limit);
   const inThreads = selectTasks(db).where("thread", "in", padded(waits.map(({ thread }) => thread)));
-  const tasks = await readTasks(inThreads.where("ended_at", "is", null));
+  const tasks = await readTasks(db, inThreads.where("ended_at", "is", null));
   const waiting = waits.flatMap(({ thread, at, data }) => {
     const task = tasks.find((one) => one.thread === thread);
     return task ? { task, wait: parse<WaitingTask["wait"]>(data), at } : [];

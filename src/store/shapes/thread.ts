@@ -25,6 +25,8 @@ export interface Task {
   /** The next answer or card notifies the starter however soon it comes, as a reminder should. */
   notifyStarter?: true;
   spent?: Spend;
+  /** For a sub-task: the task that delegated it with its `agent`, the call that gets the result, and its clock then. */
+  parent?: { task: string; agent?: string; resumeKey: string; clock: number };
 }
 
 export type ThreadState =
@@ -60,6 +62,8 @@ export interface SessionRecord {
   openedBy?: string;
   /** Calls of the open step that people want to approve one by one. */
   oneByOne?: string[];
+  /** The calls of the open step that wait for a sub-task, each with that sub-task's thread. */
+  subtasks?: { callId: string; thread: string }[];
   /** The replica that runs this thread's own tool servers, such as its browser, and when they stop if unused. */
   pin?: { replica: string; until: number };
 }

@@ -40,7 +40,7 @@ export async function overviewPage(view: View): Promise<Page> {
     admin.sumUsage("day", days[0]),
     admin.listBudgets(),
     admin.listTasks({ outcome: "running" }, LISTED).then((tasks) => summarise(view, tasks)),
-    admin.listTasks({}, LISTED).then((tasks) => summarise(view, tasks)),
+    admin.listTasks({ parent: null }, LISTED).then((tasks) => summarise(view, tasks)),
   ]);
   const { day, tasks = 0, failed = 0 } = byDay.at(-1) ?? {};
   const spent = totalOf(spending.filter(({ key }) => key === day));

@@ -4,11 +4,12 @@ import { shownCost } from "../../../lib/money.ts";
 import { summarise } from "../summaries.ts";
 import { count, duration, exactTime, relative, whole } from "../ui/format.ts";
 import { type Page, problemPage } from "../ui/layout.ts";
-import { action, card, origin, outcomeBadge, stat, threadLink, titleOf, votes, withCode } from "../ui/parts.ts";
+import { action, card, origin, outcomeBadge, stat, taskTable, threadLink, titleOf, votes, withCode } from "../ui/parts.ts";
 import { timeline } from "../ui/timeline.ts";
 import { type Action, type Fields, skipIn, type View } from "../view.ts";
 
 const STEPS_PER_PAGE = 50;
+const SUBTASKS_LISTED = 200;
 const HIDDEN =
   "This task is in a DM or a private channel, or in a place that the platform cannot describe, so what was said stays hidden. `console.showPrivate` in agent.json shows it.";
 const ONLY_POSTED =
@@ -19,9 +20,10 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
   if (!task) return problemPage(404, "There is no such task", "It may have been erased, or be past `retentionDays`.");
   const { id, place, hidden, startedAt, endedAt, feedback } = task;
   const skip = skipIn(query);
-  const [{ events, steps, holdsPrivate }, link] = await Promise.all([
+  const [{ events, steps, holdsPrivate }, link, subtasks] = await Promise.all([
     view.admin.readSteps(id, skip, STEPS_PER_PAGE),
     view.directory.link(place),
+    view.admin.listTasks({ parent: id }, SUBTASKS_LISTED).then((tasks) => summarise(view, tasks.reverse())),
   ]);
   const onlyPosted = holdsPrivate && !view.host.options.showPrivate;
   const isLast = steps <= skip + STEPS_PER_PAGE;
@@ -47,6 +49,7 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
         ),
       ]}</div>`,
       (hidden || onlyPosted) && html`<p class="note">${withCode(hidden ? HIDDEN : ONLY_POSTED)}</p>`,
+      subtasks.length > 0 && card("Sub-tasks", taskTable(view, subtasks)),
       card(
         "Timeline",
         [

@@ -14,6 +14,7 @@ const KINDS: Record<string, string> = {
   question: "Question",
   "sign-in": "Sign-in",
   form: "Form",
+  paused: "Paused call",
   limit: "Step limit",
   restored: "After a restore",
 };

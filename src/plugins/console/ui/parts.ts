@@ -77,17 +77,18 @@ export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
   approval: ["Needs approval", "warn"],
   question: ["Asked a question", "warn"],
   "sign-in": ["Needs a sign-in", "warn"],
+  paused: ["Waiting", "busy"],
   limit: ["Step limit", "warn"],
   restored: ["Restored", "warn"],
   lapsed: ["Approval lapsed", "quiet"],
   refused: ["Refused", "bad"],
 };
 
-export function outcomeBadge({ outcome, endedAt }: TaskRecord): Html {
+export function outcomeBadge({ outcome, endedAt, parent }: TaskRecord): Html {
   if (!outcome) return endedAt ? badge("Ended", "quiet") : badge("Running", "busy");
   const [label, tone] = OUTCOMES[outcome] ?? [outcome, "quiet"];
-  // A task that has ended with the outcome of a wait gave way to a newer request.
-  return tone === "warn" && endedAt ? badge("Set aside", "quiet") : badge(label, tone);
+  // A task that has ended with the outcome of a wait gave way to a newer request. A sub-task ends there anyway.
+  return tone === "warn" && endedAt && !parent ? badge("Set aside", "quiet") : badge(label, tone);
 }
 
 export const VOTES = { up: ["Thumbs up", "good"], down: ["Thumbs down", "bad"] } as const;
@@ -104,8 +105,8 @@ export const taskLink = (view: View, task: TaskSummary): Html =>
   html`<a class="title${task.hidden && " private"}" dir="auto" href="${view.href("task", { id: task.id })}">${titleOf(task)}</a>`;
 
 /** Who started it and where, each leading to their other tasks. */
-export const origin = (view: View, { place, person, starter, channel, agent }: TaskSummary): Html =>
-  html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: keyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}`;
+export const origin = (view: View, { place, person, starter, channel, agent, parent }: TaskSummary): Html =>
+  html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: keyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}${parent && html` · <a href="${view.href("task", { id: parent })}">part of a task</a>`}`;
 
 export function taskTable(view: View, tasks: TaskSummary[]): Html {
   const spent = (task: TaskSummary, text: string): string => (task.tokens ? text : "–");

@@ -1,0 +1,122 @@
+// The loop for a session in memory. Nothing else would wake its paused calls, so it also checks on them, and runs
+// their sub-tasks.
+import { explain, ThreadlingError } from "../lib/errors.ts";
+import { mask } from "../lib/text.ts";
+import { interrupt } from "./calls.ts";
+import type { MemorySession, MemorySubtask } from "./history-json.ts";
+import { type AgentConfig, type LoopEvent, runAgent, type Wait } from "./loop.ts";
+import { sumOf } from "./model.ts";
+import { type Paused, pausedCalls } from "./paused.ts";
+import { sleepThrough, wakeCall } from "./paused-calls.ts";
+import type { Session } from "./session.ts";
+import { subtaskResult } from "./subtask.ts";
+
+/** What a run does first, as `resume` was asked to. It concerns `MemorySession.waiting`. */
+export type Waking = { paused: Paused; text: string } | "sleep";
+
+const isChecked = ({ checkAt }: Paused): boolean => checkAt !== undefined;
+
+export const signInError = (server: string): ThreadlingError =>
+  new ThreadlingError("sign-in", `${server} needs a sign-in.`, "Give it a token in its `headers`.");
+
+export async function* runInMemory(
+  agent: AgentConfig,
+  own: MemorySession,
+  signal: AbortSignal,
+  waking?: Waking,
+): AsyncGenerator<LoopEvent> {
+  const session = whileNotAborted(own, signal);
+  let wait: Wait | undefined;
+  if (own.subtasks.length) wait = yield* runSubtasks(agent, own, signal, waking);
+  else if (waking === "sleep") yield* sleepThrough(agent, session, signal, ({ until }) => until !== undefined);
+  else if (waking) yield* wakeCall(agent, session, { signal }, waking.paused, { text: waking.text });
+
+  const goesOn = (): boolean => own.subtasks.length > 0 || pausedCalls(session).some(isChecked);
+  while (!wait) {
+    yield* sleepThrough(agent, session, signal, isChecked);
+    for await (const event of runAgent(agent, session, { signal })) {
+      if (event.type === "waiting" && goesOn()) break;
+      yield event;
+    }
+    if (!goesOn()) return;
+    wait = yield* runSubtasks(agent, own, signal);
+  }
+  yield { type: "waiting", wait };
+}
+
+/** Runs the sub-tasks side by side, and gives each that ends its call's result. Returns the wait of the first that waits. */
+async function* runSubtasks(
+  agent: AgentConfig,
+  parent: MemorySession,
+  signal: AbortSignal,
+  waking?: Waking,
+): AsyncGenerator<LoopEvent, Wait | undefined> {
+  const runs = parent.subtasks.map((subtask, n) => ({
+    subtask,
+    ending: runSubtask(agent, parent, subtask, signal, n ? undefined : waking),
+  }));
+  // Each is awaited in turn below, and a later one may reject first.
+  for (const { ending } of runs) ending.catch(() => {});
+  let wait: Wait | undefined;
+  for (const { subtask, ending } of runs) {
+    const end = await ending;
+    const paused = pausedCalls(parent).find(({ callId }) => callId === subtask.callId);
+    if (typeof end !== "string") wait ??= end;
+    else if (paused) {
+      const result = subtaskResult(subtask.session, end, parent.state.clock);
+      yield* wakeCall(agent, whileNotAborted(parent, signal), { signal }, paused, result);
+    }
+  }
+  return wait;
+}
+
+/** Resolves with its outcome, or with a wait that only the caller of `Agent` can answer. */
+async function runSubtask(
+  agent: AgentConfig,
+  parent: MemorySession,
+  { session }: MemorySubtask,
+  signal: AbortSignal,
+  waking?: Waking,
+): Promise<string | Wait> {
+  try {
+    for await (const event of runInMemory(agent, session, signal, waking)) {
+      if (event.type === "reply" || event.type === "compacted") parent.usage = sumOf(parent.usage, event.usage);
+      if (event.type !== "waiting") continue;
+      const { wait } = event;
+      if (wait.type === "sign-in") throw signInError(wait.server);
+      return wait.type === "question" || wait.type === "limit" ? wait.type : wait;
+    }
+    return "answered";
+  } catch (error) {
+    if (signal.aborted || !(error instanceof ThreadlingError)) throw error;
+    const message = mask(explain(error), agent.secrets);
+    interrupt(session, "an error came first.", { said: "(error)", error: { code: error.code, message } });
+    return "error";
+  }
+}
+
+/** A cancelled run may still be unwinding when the next one begins, and must add nothing to that one's history. */
+export const whileNotAborted = (session: MemorySession, signal: AbortSignal): Session => ({
+  get scope() {
+    return session.scope;
+  },
+  get offset() {
+    return session.offset;
+  },
+  history: session.history,
+  state: session.state,
+  append(...entries) {
+    signal.throwIfAborted();
+    session.append(...entries);
+  },
+  startSubtask(call, subtask) {
+    signal.throwIfAborted();
+    session.startSubtask(call, subtask);
+  },
+  loadParentConversation: () => session.loadParentConversation(),
+  save: () => session.save(),
+  saveSoon: () => session.saveSoon(),
+  forget: (entries) => session.forget(entries),
+  keepText: (id, ...pieces) => session.keepText(id, ...pieces),
+  readText: (...range) => session.readText(...range),
+});
