@@ -38,7 +38,12 @@ export async function searchableText(db: Db, stored: StoredEntry): Promise<strin
   // A silent run never posts what the model wrote between its calls.
   if (entry.kind === "reply" && !entry.calls.every(isExitCall)) return "";
   if (entry.kind !== "message") return proseOf(db, stored);
-  // A trigger's prompt is no message in the chat.
-  const isTyped = entry.request && !entry.erased && !entry.pressed && !entry.configured && !entry.sources;
-  return isTyped ? (entry.edited ?? entry.text) : "";
+  if (!entry.request || entry.erased || entry.pressed || entry.configured) return "";
+  // A trigger's prompt is no message in the chat, so it has no id. Nor has any request of format 1.
+  return entry.id || !(await isTriggered(db, stored)) ? (entry.edited ?? entry.text) : "";
+}
+
+async function isTriggered(db: Db, { thread, seq }: StoredEntry): Promise<boolean> {
+  const tasks = db.selectFrom("history").innerJoin("tasks", "tasks.id", "history.task").select("source");
+  return Boolean((await tasks.where("history.thread", "=", thread).where("seq", "=", seq).executeTakeFirst())?.source);
 }

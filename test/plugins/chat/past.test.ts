@@ -38,6 +38,8 @@ onBothStores((test) => {
     ]);
     await seed(db, "slack:C1:2", [asked(ADA, "walnut sub-task")]);
     await db.updateTable("threads").set({ address: null }).where("id", "=", "slack:C1:2").execute();
+    await seed(db, "slack:C1:4", [asked(ADA, "walnut prompt of her own schedule")]);
+    await db.updateTable("tasks").set({ source: "schedule" }).where("thread", "=", "slack:C1:4").execute();
     await seed(db, "discord:C1:3", [asked(ADA, "walnut on another platform")]);
     expect(await textsIn(db, { words: ["walnut"] })).toEqual(["walnut summary", "Walnuts answer", "walnut request"]);
   });
