@@ -29,12 +29,12 @@ export async function stillStored(db, tasks) {
 }
 
 /** Every way in which the run can have gone wrong, each with the cases in which it did. */
-export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
+export function audit({ tasks, chats, team, builds, fleet, fired, startedAt }) {
   const calls = team.calls("change");
   const facts = tasks.map((task) => {
     const { messages } = task;
     const everywhere = textOf(task.chat.shown({ channel: task.channel }));
-    const runs = calls.filter(({ args }) => args.target === task.id).length;
+    const runs = calls.filter(({ args }) => args.target === task.id).length + builds.startsOf(task.id);
     const posts = count(textOf(task.chat.shown({ channel: channelsOf(task.chat).news })), task.news);
     return { task, plan: task.plan, messages, text: textOf(messages), everywhere, runs, posts };
   });
@@ -58,6 +58,9 @@ export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
   return {
     "tasks lost": where(isLost),
     "answers doubled": where(isDoubled),
+    "results of paused calls lost": where(({ task }) => timesTold(task).includes(0)),
+    "results of paused calls doubled": where(({ task }) => timesTold(task).some((times) => times > 1)),
+    "sub-tasks' answers shown": where(({ plan, text }) => plan.subSteps && text.includes("found-")),
     "writes repeated": where(({ runs }) => runs > 1),
     "writes unapproved or misreported": where(isMisreported),
     "writes of a deleted request": where(({ plan, runs }) => plan.deletes && runs),
@@ -80,6 +83,10 @@ export function audit({ tasks, chats, team, fleet, fired, startedAt }) {
   };
 }
 
+/** How often the model's last request held each text that it should. */
+const timesTold = (task) =>
+  task.done && task.plan.expects ? task.plan.expects(task).map((part) => count(task.results.join("\n"), part)) : [];
+
 const filesIn = (messages) => messages.flatMap(({ files }) => files).length;
 const isRising = (positions) => positions.filter((at) => at >= 0).every((at, n, all) => !n || at > all[n - 1]);
 
@@ -89,7 +96,9 @@ const isLost = ({ task, plan, messages, text }) =>
   (plan.uploads && !filesIn(messages));
 
 const isDoubled = ({ task, messages, text, everywhere }) =>
-  [...task.parts, task.question].some((part) => count(everywhere, part) > 1) ||
+  task.parts.some((part) => count(everywhere, part) > 1) ||
+  // A call's line repeats its arguments, in quotes.
+  count(everywhere, task.question) - count(everywhere, `"${task.question}"`) > 1 ||
   count(text, "May I run") > 1 ||
   filesIn(messages) > 1;
 

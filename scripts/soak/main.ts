@@ -11,6 +11,7 @@ const flags = readFlags(
     .description("Runs the built bot through faults on both platforms' stand-ins, and counts what went wrong.")
     .option("--seed <n>", "chooses the tasks and the faults", atLeast(0), 1)
     .option("--tasks <n>", "mentions and webhook deliveries", atLeast(1), 500)
+    .option("--kinds <pattern>", "only the kinds of task whose names match", (text) => new RegExp(text))
     .option("--kills <n>", "kill -9s; the other blows are in proportion", atLeast(0), 50)
     .option("--replicas <n>", "more than one run on a PostgreSQL that the soak starts", atLeast(1), 1),
 );
@@ -35,6 +36,7 @@ function report(findings) {
     "of those, missed while disconnected": tasks.filter(({ deleted, erased }) => deleted && !erased).length,
     "secrets deleted while down, or erased": tasks.filter(({ removed }) => removed).length,
     "scripts that fill a workspace": tasks.filter(({ plan }) => plan.fills).length,
+    "waits, sub-tasks, polls and MCP tasks": tasks.filter(({ plan }) => plan.expects).length,
     "poison inputs": tasks.filter(({ kind }) => kind.startsWith("poison")).length,
     "writes told as unknown": tasks.filter(({ plan, told }) => plan.writes && told?.includes("unknown")).length,
     "clicks made again": tasks.reduce((sum, { clicks }) => sum + Math.max(0, clicks - 1), 0),

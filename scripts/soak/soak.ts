@@ -9,6 +9,7 @@ import { Team } from "../../test/support/team.ts";
 import { unheard } from "../../test/support/unheard.ts";
 import { audit, firingsOf, stillStored } from "./audit.ts";
 import { Fleet } from "./fleet.ts";
+import { serveBuilds } from "./pauses.ts";
 import { startPostgres } from "./postgres.ts";
 import { agentFor, SCHEDULE, Task } from "./tasks.ts";
 import { Weather } from "./weather.ts";
@@ -37,16 +38,17 @@ export class Soak {
   }
 
   async open() {
-    const { seed, tasks, replicas, entry } = this.options;
+    const { seed, tasks, replicas, entry, kinds } = this.options;
     this.team = await Team.gather("slack");
     this.chats = [this.team.chat, await startDiscord()];
     this.postgres = replicas > 1 ? await startPostgres() : undefined;
     Object.assign(this.team.env, this.chats[1].env, this.postgres && { DATABASE_URL: this.postgres.url });
-    const env = await this.team.configure(agentFor(this.chats, this.team.agent.servers));
+    this.builds = await serveBuilds();
+    const env = await this.team.configure(agentFor(this.chats, [...this.team.agent.servers, ...this.builds.entries]));
     this.fleet = new Fleet({ entry, dir: this.team.dir, env, log: join(this.team.dir, "bots.log") });
 
     this.weather = new Weather(new Dice(seed, "weather"), this.chats);
-    this.tasks = Array.from({ length: tasks }, (_, n) => new Task(n, this.chats, new Dice(seed, "task", n)));
+    this.tasks = Array.from({ length: tasks }, (_, n) => new Task(n, this.chats, new Dice(seed, "task", n), kinds));
     this.team.model.script = (request) => {
       const task = this.tasks[/task-(\d+)-x/.exec(request.text)?.[1]];
       return this.weather.spoil(task ? task.replyTo(request) : says(SCHEDULE.answer, { delayMs: 200 }));
@@ -176,10 +178,11 @@ export class Soak {
     });
   }
 
-  /** The tool server's entry changes each time, so it is replaced under its calls. */
+  /** The entries of two tool servers change each time, so they are replaced under their calls and tasks. */
   #reload() {
     return this.#midWork("reloads", async () => {
       this.team.agent.servers[0].env = { RELOADED_AT: String(Date.now()) };
+      this.team.agent.servers[1].headers = { "x-reloaded-at": String(Date.now()) };
       await this.team.configure();
       this.fleet.note("the settings are reloaded");
       for (const bot of this.fleet.replicas) bot.signal("SIGHUP");

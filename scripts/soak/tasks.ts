@@ -3,6 +3,7 @@ import { says, uses } from "../../test/support/model.ts";
 import { pdfBomb } from "../../test/support/pdf.ts";
 import { Thread } from "../../test/support/team.ts";
 import { FILL, SMALL_QUOTA } from "./disk.ts";
+import { PAUSING, replyToSubTask, TASK_SERVERS } from "./pauses.ts";
 
 export const SECRET = "a-secret-for-the-soak-only";
 export const SCHEDULE = { everySeconds: 5, prompt: "the digest", answer: "digest-done" };
@@ -42,6 +43,7 @@ const KINDS = {
   "author erased": { removal: "erasure" },
   "filling disk": { steps: [() => [FILL]], fills: true },
   "watched alert": { watch: true, steps: [lookUp] },
+  ...PAUSING,
 };
 
 const quotes = Array.from({ length: 32 }, (_, n) => `${">".repeat(32 - n)} a`).join("\n");
@@ -79,15 +81,18 @@ export class Task {
   #nextMoveAt = 0;
   #acceptancesWanted;
 
-  constructor(n, chats, dice) {
+  /** `only` narrows the kinds to those whose name it matches. */
+  constructor(n, chats, dice, only?: RegExp) {
     this.id = `task-${n}-x`;
     this.question = `question-${n}-x`;
     this.news = `news-${n}-x`;
     this.secret = `zq${n}0000x`;
     this.heard = `heard-${n}-x`;
     this.chat = dice.pick(chats);
-    const kinds = dice.chance(0.06) ? POISONS : KINDS;
-    this.kind = dice.pick(Object.keys(kinds));
+    const kinds = only ? { ...KINDS, ...POISONS } : dice.chance(0.06) ? POISONS : KINDS;
+    const names = Object.keys(kinds).filter((name) => only?.test(name) ?? true);
+    if (!names.length) throw new Error(`--kinds matches none of these: ${Object.keys(kinds).join("; ")}.`);
+    this.kind = dice.pick(names);
     this.plan = { steps: [], parts: 1, words: 0, lead: "", ...kinds[this.kind] };
     this.parts = Array.from({ length: this.plan.parts }, (_, part) => `answer-${n}-${part}-x`);
     const { free, guarded, webhook, watch, full } = channelsOf(this.chat);
@@ -100,8 +105,11 @@ export class Task {
 
   /** Like a real model, it goes by the request alone. It does not repeat a call whose outcome is unknown. */
   replyTo({ body, results }) {
+    const subReply = this.plan.subSteps && replyToSubTask(this, { body, results });
+    if (subReply) return subReply;
     const { steps, words, gapMs, lead } = this.plan;
     const step = steps[body.messages.filter((message) => message.tool_calls).length];
+    this.results = results;
     this.told = results.at(-1);
     if (this.plan.removal) {
       const sent = JSON.stringify(body);
@@ -173,6 +181,8 @@ export class Task {
       this.chat.press(offering(label), label);
     } else if (this.plan.types && !this.typed && offering(this.plan.types)) {
       this.typed = this.thread.reply(this.plan.types);
+    } else if (this.plan.acts?.(this)) {
+      this.#nextMoveAt = Date.now() + CLICK_AGAIN_MS;
     }
   }
 
@@ -190,7 +200,8 @@ export class Task {
 }
 
 export function agentFor(chats, servers) {
-  const allowed = { tools: [{ match: "ops/change", policy: "allow" }] };
+  const writes = ["ops/change", ...TASK_SERVERS.map((name) => `${name}/build`)];
+  const allowed = { tools: writes.map((match) => ({ match, policy: "allow" })) };
   const each = (entry) => chats.map((chat) => ({ name: chat.name, ...entry(chat.name, channelsOf(chat)) }));
   const { everySeconds, prompt } = SCHEDULE;
   return {
