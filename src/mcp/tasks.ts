@@ -11,6 +11,7 @@ import type { Call } from "./call.ts";
 import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
 import { inSessionOf, intervalOf, isOver, pollTask, type Task, type Tracked } from "./task-poll.ts";
+import type { Connection } from "./transport/connection.ts";
 import { Refused } from "./transport/session.ts";
 
 const LONGEST_MS = 7 * DAY;
@@ -88,7 +89,11 @@ export function cancelTask(server: Server, state: unknown, scope: Scope, signal:
   });
 }
 
-function pause({ server, context, readOnly }: Call, { name }: ListedTool, { tracked, inMs, note }: Pending): ToolResult {
+function pause(
+  { server, context, readOnly }: Call,
+  { name }: ListedTool,
+  { tracked, inMs, note }: Pending,
+): ToolResult {
   return context.pause({
     label: `${name} on ${server.settings.name}${note ? `: ${clip(oneLine(note), 200)}` : ""}`,
     state: tracked,
@@ -107,10 +112,14 @@ const cutOff = ({ readOnly }: Call, why: string): ToolResult =>
 /** Polls once. A poll that fails ends nothing, unless the server says that it has no such task. */
 async function advance(call: Call, before: Tracked): Promise<ToolResult | Pending> {
   const { failures = 0, misses = 0, ...tracked } = before;
-  let isElsewhere = false;
+  let used: Connection | undefined;
+  function giveUp(why: string): ToolResult {
+    used?.tasks.delete(tracked.id);
+    return cutOff(call, why);
+  }
   try {
     return await call.use(async (own) => {
-      isElsewhere = call.server.isLocal && own.id !== tracked.connection;
+      used = own;
       if (own.tasks.has(tracked.id)) own.tasks.set(tracked.id, Date.now());
       const { task, result } = await inSessionOf(tracked, own, call.signal, (one) => pollTask(call, one, tracked));
       const note = noteOn(task, own.secrets);
@@ -127,10 +136,11 @@ async function advance(call: Call, before: Tracked): Promise<ToolResult | Pendin
   } catch (error) {
     const why = explain(error).replace(/\.?$/, ".");
     if (error instanceof Refused && UNKNOWN_TASK.includes(error.code ?? 0)) {
+      const isElsewhere = call.server.isLocal && used?.id !== tracked.connection;
       if (isElsewhere && misses < MAX_MISSES) return { tracked: { ...tracked, misses: misses + 1 }, inMs: SECOND };
-      return cutOff(call, `The server no longer has its task ${tracked.id}, so the result is lost. ${why}`);
+      return giveUp(`The server no longer has its task ${tracked.id}, so the result is lost. ${why}`);
     }
-    if (failures >= MAX_FAILURES) return cutOff(call, `The server's task ${tracked.id} could not be read. ${why}`);
+    if (failures >= MAX_FAILURES) return giveUp(`The server's task ${tracked.id} could not be read. ${why}`);
     const inMs = Math.min(SECOND * 2 ** failures, MINUTE);
     return { tracked: { ...tracked, failures: failures + 1 }, inMs, note: `trying again. ${why}` };
   }

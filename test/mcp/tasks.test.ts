@@ -1,5 +1,7 @@
 import { createRequire } from "node:module";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Pool } from "../../src/mcp/client.ts";
+import { memoryLog } from "../support/log.ts";
 import { runTool } from "../support/run-tool.ts";
 import { until } from "../support/until.ts";
 import { serveEverything } from "./everything.ts";
@@ -44,7 +46,10 @@ describe.each(FORMS)("in the form of %s", (form) => {
     server.settle({ statusMessage: "linking" });
     expect((await poll(paused)).pause.label).toBe("build on ci: linking");
     const after = (change) => server.settle(change) && poll(paused);
-    expect(await after({ status: "cancelled" })).toMatchObject({ outcome: "unknown", text: expect.stringContaining("cancelled its task") });
+    expect(await after({ status: "cancelled" })).toMatchObject({
+      outcome: "unknown",
+      text: expect.stringContaining("cancelled its task"),
+    });
     const failed = await after({ status: "failed", error: { code: -32000, message: "Out of disk" } });
     expect([failed.outcome, failed.text]).toEqual(["failed", expect.stringContaining("Out of disk")]);
     const content = [{ type: "image", mimeType: "image/png", data: "AAAA" }];
@@ -112,7 +117,8 @@ test.each(["stdio", "HTTP"])("server-everything's task over %s asks its question
   let paused = await begin(RESEARCH, { topic: "python", ambiguous: true });
   expect(paused.pause.local).toBe(kind === "stdio");
   const asked = [];
-  const elicit = async ({ message }) => asked.push(message) && { action: "accept", content: { interpretation: "snake" } };
+  const elicit = async ({ message }) =>
+    asked.push(message) && { action: "accept", content: { interpretation: "snake" } };
   await until("the question", async () => {
     paused = await poll(paused, { elicit });
     return asked.length;
@@ -175,4 +181,15 @@ test("a process that lacks the task leaves the way to its own replica open, and 
   const missed = await other.poll(await home.begin("s__act"));
   expect(missed.pause.local).toBe(false);
   expect(await other.follow(missed)).toMatchObject({ outcome: "unknown", text: expect.stringContaining("is lost") });
+});
+
+test("a full pool keeps the process that has a task", async () => {
+  const pool = new Pool(1);
+  onTestFinished(() => pool.stop());
+  const options = { endpoint: async () => scripted("s", "{}"), secrets: [], log: memoryLog() };
+  const tasks = await pool.use("first", options, new AbortController().signal, async (connection) => connection.tasks);
+  tasks.set("t", Date.now());
+  expect(pool.take("second", options)).toBeUndefined();
+  tasks.delete("t");
+  expect(pool.take("second", options)).toBeDefined();
 });
