@@ -114,3 +114,14 @@ testWith(
   expect(events.find(({ type }) => type === "tool_end").text).toContain("Sleet");
   expect(readFileSync(join(workspace, "weather.txt"), "utf8")).toBe("sleet");
 });
+
+test("an agent delegates with no setup, unless a rule denies it", async ({ model }) => {
+  model.script = ({ text, results }) => {
+    if (text.includes("count the beans")) return says("Seven.");
+    return results.length ? says(results[0]) : uses(["delegate", { task: "count the beans" }]);
+  };
+  const body = `return (await all(agent.run("go"))).at(-1).text;`;
+  expect(await script(model, {}, body)).toContain("Seven.");
+  const rules = [{ match: "builtin/delegate", policy: "deny" }];
+  expect(await script(model, { rules }, body)).toContain("no tool named delegate");
+});

@@ -5,6 +5,7 @@ import { decisionsOn, pendingCalls, resultOf, type Step, startOf, stepsOf, stopp
 import type { Call, Usage } from "../agent/model.ts";
 import { type Row, rowsOf } from "./pages.ts";
 import { type Db, parse } from "./schema.ts";
+import { getThread } from "./threads.ts";
 
 /** People are `PLATFORM:ID`. The tokens and cost of a model request are on one event only, so that they add up. */
 export interface AuditEvent {
@@ -59,7 +60,12 @@ export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSp
   const lookups = new Lookups(db);
   for await (const row of rowsOf(db, "history", sql`at >= ${since} and ${where}`, ["at", "thread", "seq"])) {
     for (const facts of await factsOf(row, lookups)) {
-      yield { at: row.at, ...(await lookups.placeOf(row)), ...(!facts.person && (await lookups.starterOf(row))), ...facts };
+      yield {
+        at: row.at,
+        ...(await lookups.placeOf(row)),
+        ...(!facts.person && (await lookups.starterOf(row))),
+        ...facts,
+      };
     }
   }
 }
@@ -135,7 +141,7 @@ async function factsOfCall(row: Row<"history">, step: Step, call: Call, lookups:
     tool: toolIdOf(step, call),
     arguments: call.args,
     decisions: [...decided, ...(await grantOf(row, started, lookups))],
-    outcome: resultOf(step, call)?.outcome ?? (started ? "running" : "waiting"),
+    outcome: resultOf(step, call)?.outcome ?? (started && !(await lookups.isPaused(row, call)) ? "running" : "waiting"),
     ...(call === step.reply.calls[0] && spent(step.reply.usage)),
   };
 }
@@ -162,6 +168,10 @@ class Lookups {
       this.#places.set(task, place);
     }
     return place;
+  }
+
+  async isPaused({ thread }: Row<"history">, { id }: Call): Promise<boolean> {
+    return (await getThread(this.#db, thread))?.session.agent.paused?.some(({ callId }) => callId === id) ?? false;
   }
 
   async stepAt({ thread, seq }: Row<"history">): Promise<Step | undefined> {

@@ -30,7 +30,7 @@ test("a group is offered once it is opened, after all else, and can be called be
   expect(first.tools).not.toContain("tide");
   expect(second.body.tools).toEqual(first.body.tools);
   expect(third.body.tools).toEqual([...first.body.tools, expect.anything()]);
-  expect(last.results).toEqual(["tide", "You can now call: tide.", "Give one of these groups: sea."]);
+  expect(last.results).toEqual(["tide", "You can now call: tide.", "Give one of these groups: sea, delegate."]);
 });
 
 test("a tool may call only what is read-only and would run unasked, and each such call is on record", async ({

@@ -129,3 +129,12 @@ test("neither text nor a choice can send the terminal a control character", asyn
   expect(stdout).toContain("[2Jb");
   expect(stdout).not.toMatch(/(?!\n)[\p{Cc}\u202e]/u);
 });
+
+test("each sub-task's approval can be pressed in turn", async ({ team }) => {
+  team.model.script = (request) =>
+    request.text.includes("one part of a larger task")
+      ? calling(["ops__change", { target: "staging" }])(request)
+      : calling(["delegate", { task: "one" }], ["delegate", { task: "two" }])(request);
+  const { stdout } = await chat(team, ["go", "2", "5"]);
+  expect([stdout, team.calls("change").length]).toEqual([expect.stringMatching(/Result: .*changed staging/s), 2]);
+});

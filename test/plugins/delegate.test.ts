@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { eraseAndRecord } from "../../src/store/erase/record.ts";
 import { removeOldThreads } from "../../src/store/retention.ts";
@@ -140,22 +142,28 @@ onBothPlatforms((test, platform) => {
     play(team, [delegating("part-a: note down tulip-9931")], { "part-a": [uses(write), says("I noted tulip-9931")] });
     await team.start({ servers: [{ builtin: "files" }] });
     const thread = await finished(team, team.mention("save tulip-9931"));
+    // A channel's files go with its last thread.
+    play(team, []);
+    await finished(team, team.mention("hello"));
     await remove(team, thread);
     await gone(team, "tulip-9931");
-    expect(await storedText(team)).toContain("Keep this.");
+    const [folder] = readdirSync(join(team.env.DATA_DIR, "workspaces"));
+    const plan = () => readFileSync(join(team.env.DATA_DIR, "workspaces", folder, "plan.md"), "utf8");
+    await expect.poll(plan).toMatch(/^Keep this\. Use \(\w+\) to log in/);
   });
 });
 
 const erase = (team, erasure) => inStore(team, (db) => eraseAndRecord(db, team.env.DATA_DIR, erasure));
-const parentId = async (team) => (await rows(team, "threads")).find(({ parent }) => !parent).id;
+const parentId = async (team) => (await rows(team, "threads")).find(({ parent }) => parent).parent;
 const removeExpired = (team, which) =>
   inStore(team, async (db) => {
     await which(db.updateTable("threads").set({ active_at: 1 })).execute();
     return removeOldThreads(db, { dataDir: team.env.DATA_DIR, limits: { retentionDays: 1 }, channels: {} });
   });
 async function expire(team) {
-  await removeExpired(team, (update) => update.where("parent", "is", null));
-  expect(await rows(team, "threads")).toEqual([]);
+  const id = await parentId(team);
+  expect(await removeExpired(team, (update) => update.where("id", "=", id))).toBe(1);
+  expect((await rows(team, "threads")).filter(({ parent }) => parent)).toEqual([]);
 }
 
 const test = teamTest("slack");
@@ -293,9 +301,9 @@ test("a colleague's words that a sub-task reads end the grant, and leave both wh
   await gone(team, "rose-1234");
 });
 
-test("deleting the request stops a sub-task that is under way", async ({ team }) => {
+test("deleting the request stops a sub-task that is under way, also one that holds the only slot", async ({ team }) => {
   play(team, [delegating("part-a: look for tulip-9931")], { "part-a": [never] });
-  await team.start();
+  await team.start({ limits: { concurrentRuns: 1 } });
   const thread = team.mention("find tulip-9931");
   await asked(team, 1);
   team.chat.remove(thread.first);
@@ -361,6 +369,14 @@ test("audit, the console's queries and rehearse see a sub-task as part of its pa
   expect(parentResults(team)).toEqual([expect.stringContaining("Findings.")]);
 });
 
+test("a sub-task can wait, and cannot ask people", async ({ team }) => {
+  const ask = ["ask_people", { question: "Lunch?", seconds: 60 }];
+  play(team, [delegating("part-a")], { "part-a": [uses(["wait", { seconds: 1 }]), uses(ask)] });
+  await team.start();
+  const thread = await finished(team, team.mention("go"));
+  expect([parentResults(team), thread.buttons]).toEqual([[expect.stringContaining("no tool named ask_people")], []]);
+});
+
 test("a team's own tool named delegate is the one that runs", async ({ team }) => {
   const { tool } = await import("../../src/index.ts");
   const own = tool({ name: "delegate", description: "Ours.", readOnly: true, run: () => "our own" });
@@ -385,7 +401,9 @@ test.for(["sqlite", "postgres"])("on %s, a crash loses and doubles nothing", asy
   for (let replicas = engine === "postgres" ? 2 : 1; replicas > 0; replicas--) await team.spawn();
   await thread.press("Approve");
   await finished(team, thread);
-  expect(parentResults(team)).toEqual(["changed web", "Early.", "Late.", "Late."].map(expect.stringContaining));
+  expect(parentResults(team)).toEqual(
+    ["changed web", "Early.", "Late.", "Late."].map((text) => expect.stringContaining(text)),
+  );
   expect([team.calls("change").length, thread.text.split(DONE).length, (await rows(team, "tasks")).length]).toEqual([
     1, 2, 5,
   ]);

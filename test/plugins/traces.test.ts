@@ -122,3 +122,18 @@ test("the variables are read as the standard says", () => {
   expect(() => collectorIn({ OTEL_EXPORTER_OTLP_ENDPOINT: "localhost:4318" })).toThrow(/not a web address/);
   expect(headerValuesIn({ OTEL_EXPORTER_OTLP_HEADERS: "a=Basic%20abcdefgh+y==,b=c" })).toEqual(["Basic abcdefgh+y=="]);
 });
+
+withTeam("a sub-task's spans are in its parent's trace", async ({ team }) => {
+  const { origin, spans } = await startCollector();
+  const lines = ["EXPORTER_OTLP_PROTOCOL=http/json", `EXPORTER_OTLP_ENDPOINT=${origin}`, "BSP_SCHEDULE_DELAY=50"];
+  writeFileSync(join(team.dir, ".env"), lines.map((line) => `OTEL_${line}`).join("\n"));
+  const replies = [uses(["delegate", { task: "look" }]), says("Found."), says("Done.")];
+  team.model.script = () => replies.shift();
+  await team.spawn();
+  team.mention("go");
+  const runs = () => spans().filter(({ name }) => name.startsWith("invoke_agent"));
+  await until("three runs", () => runs().length === 3);
+  const root = runs().find(({ parentSpanId }) => !parentSpanId);
+  expect(runs().filter(({ parentSpanId }) => parentSpanId === root.spanId)).toHaveLength(2);
+  expect(new Set(spans().map(({ traceId }) => traceId)).size).toBe(1);
+});

@@ -15,6 +15,8 @@ export async function recheck(since: number, parts: TurnParts): Promise<void> {
   await work.commit();
   // A new request shows by itself that its thread exists.
   const refs = [...(await findHeld(db, thread)), ...(task.current ? await findLastPost(db, thread) : [])];
+  // A sub-task must not go on if its parent's request is gone.
+  if (thread.parent) refs.push(...(await findHeld(db, { ...thread, id: thread.parent })));
   const signal = AbortSignal.any([signals.stopSignal, AbortSignal.timeout(PATIENCE_MS)]);
   const changes = await unlessAborted(signal, platform.changes(refs, since)).catch((error: unknown) => {
     thread.log.warn(problemOf(error), "Edits and deletions during an outage could not be read");

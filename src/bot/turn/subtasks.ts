@@ -1,6 +1,7 @@
 // A turn's side of sub-tasks. As a parent it starts and stops them, and as a sub-task it gives its parent the result.
 import { type Conversation, viewConversation } from "../../agent/conversation.ts";
 import type { Named } from "../../agent/history.ts";
+import type { Person } from "../../agent/scope.ts";
 import type { Session } from "../../agent/session.ts";
 import { assertMayStart, openSubtask, type Subtask, subtaskResult } from "../../agent/subtask.ts";
 import type { Settings } from "../../config/settings.ts";
@@ -13,12 +14,15 @@ import type { SessionRecord, Task } from "../../store/shapes/thread.ts";
 import { getThread } from "../../store/threads.ts";
 import { identityAt } from "../agents.ts";
 import { isHalt, type Wake } from "../inbox/input.ts";
+import { deletesRequest } from "./revisions.ts";
 import { ownerIdOf, type TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
 import type { UnitOfWork } from "./unit-of-work.ts";
 
 /** A person's new request gets a free slot before a sub-task does. */
 const RANK = 1;
+
+const causedBy = (name: string): Person => ({ id: "", name, standing: "bot", groups: [] });
 
 interface Dependencies {
   thread: Thread;
@@ -50,10 +54,10 @@ export class Subtasks {
     if (!parent || this.#open.some((one) => one.callId === callId)) return;
     assertMayStart(session, given, this.#open.length, Object.keys(settings.agents));
 
-    const { starter, source, speakers, starterSeenAt } = parent;
+    const { starter, source, request: asked, speakers, starterSeenAt } = parent;
     const { state: agent, entry: request } = openSubtask(session, given.prompt);
     const task: Task = {
-      ...{ id: randomId(), starter, source, speakers: [...speakers], starterSeenAt },
+      ...{ id: randomId(), starter, source, request: asked, speakers: [...speakers], starterSeenAt },
       agent: given.agent ?? parent.agent,
       parent: { task: parent.id, agent: parent.agent, resumeKey, clock: agent.clock ?? 0 },
     };
@@ -72,7 +76,7 @@ export class Subtasks {
   }
 
   /** A sub-task lasts only until its call has a result, wherever that comes from. Without `callId`, all end. */
-  close(callId?: string, by: Named = { id: "", name: "the end of its task" }): void {
+  close(callId?: string, by: Named = causedBy("the end of its task")): void {
     const { work, wake } = this.#deps;
     for (const closed of this.#open.filter((one) => callId === undefined || one.callId === callId)) {
       work.stage({ type: "stop-subtask", thread: closed.thread, by: { ...by, standing: "bot", groups: [] } });
@@ -101,13 +105,15 @@ export class Subtasks {
     work.afterCommit(() => wake(parentThread, {}));
   }
 
-  /** A sub-task ends at its parent's `stop` or `reset` at once, even while the parent waits for a free slot. */
+  /** What stops the parent stops a sub-task at once, even while the parent waits for a free slot. */
   async loadParentHalt(): Promise<Halt | undefined> {
     const { db, thread, task } = this.#deps;
     if (!thread.parent || !task.current) return undefined;
-    if (!(await unreadKinds(db, thread.parent)).some((kind) => isHalt({ kind }))) return undefined;
-    const halt = (await unreadInputs(db, thread.parent)).find(isHalt);
-    return halt && { kind: "stop", by: halt.by };
+    if (!(await unreadKinds(db, thread.parent)).some((kind) => isHalt({ kind }) || kind === "delete")) return undefined;
+    const inputs = await unreadInputs(db, thread.parent);
+    const isDeleted = inputs.some((input) => deletesRequest(input, task.current));
+    const by = inputs.find(isHalt)?.by ?? (isDeleted ? causedBy("the deletion of its request") : undefined);
+    return by && { kind: "stop", by };
   }
 
   async loadParentConversation(): Promise<Conversation> {

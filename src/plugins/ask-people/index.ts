@@ -115,5 +115,6 @@ export default function askPeople(host: Host): Plugin {
       return toolResult({ text: lines.map(({ text }) => text).join("\n"), sources });
     },
   });
-  return { name: "ask-people", tools: () => ({ tools: [ask] }) };
+  // People's replies never reach a sub-task.
+  return { name: "ask-people", tools: ({ parent }) => ({ tools: parent ? [] : [ask] }) };
 }

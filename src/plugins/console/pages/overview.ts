@@ -59,7 +59,7 @@ export async function overviewPage(view: View): Promise<Page> {
     body: [
       html`<div class="stats">${[
         stat("Running", whole(running), "right now", view.href("tasks", { outcome: "running" })),
-        stat("Waiting", whole(waiting), "for a person", view.href("waiting")),
+        stat("Waiting", whole(waiting), "for a person or a result", view.href("waiting")),
         stat("Tasks today", whole(tasks), `${whole(failed)} failed`, view.href("tasks", { from: day })),
         stat("Cost today", shownCost(spent), `${budget}${compact(spent.tokens)} tokens`, view.href("usage")),
       ]}</div>`,

@@ -77,7 +77,7 @@ export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
   approval: ["Needs approval", "warn"],
   question: ["Asked a question", "warn"],
   "sign-in": ["Needs a sign-in", "warn"],
-  paused: ["Waiting", "busy"],
+  paused: ["Paused", "busy"],
   limit: ["Step limit", "warn"],
   restored: ["Restored", "warn"],
   lapsed: ["Approval lapsed", "quiet"],
