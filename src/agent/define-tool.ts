@@ -31,6 +31,7 @@ type Marks = Pick<
   | "asksIfTainted"
   | "alwaysAsks"
   | "group"
+  | "alwaysInView"
   | "rareArguments"
   | "policyFor"
   | "isOffered"
@@ -90,6 +91,7 @@ const CHECKS: Record<keyof ToolOptions<object>, OptionCheck> = {
     (group) => isAbsentOr(group, typeof Object(group).name === "string" && typeof Object(group).summary === "string"),
     "Give { name, summary }.",
   ],
+  alwaysInView: FLAG,
   rareArguments: [(names) => isAbsentOr(names, Array.isArray(names)), "Give a list of the arguments' names."],
   preview: HOOK,
   policyFor: HOOK,

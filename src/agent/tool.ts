@@ -96,6 +96,8 @@ export interface Tool extends ToolDefinition {
   grant?: string;
   /** Its definition is sent only once the model opens this group. It can be called all the same. */
   group?: { name: string; summary: string };
+  /** Any request may need it, whatever its words. So where not all tools fit, it is chosen first. */
+  alwaysInView?: boolean;
   /** A small window's model is not told of these, since it would fill them in. They can be given all the same. */
   rareArguments?: string[];
   /** Its definition is sent only where this holds. It can be called all the same. Asked before every step. */

@@ -12,7 +12,11 @@ import { isBuiltin, isTeams, serverOf, type Tool } from "./tool.ts";
 const BYTES_PER_WINDOW_TOKEN = 0.4;
 /** What a provider's format adds around each definition. */
 const WRAPPER_BYTES = 32;
+/** A window of fewer tokens is taken for that of a small model, which uses whatever it is shown. */
+const SMALL_WINDOW = 16_000;
 const MOST_LOADED = 40;
+/** Of the loaded tools, so many go before those that the thread has used. */
+const NEWEST = 5;
 /** Of more tools than this, a few that are chosen blindly would not be the right ones. */
 const FEW = 30;
 const REQUEST_CHARS = 500;
@@ -37,43 +41,67 @@ export async function toolsInView(
   const isOverLimits = added.length > LIMITS.offeredTools || bytesOf(added) > LIMITS.offeredToolBytes;
   if (!isOverLimits && bytesOf(all) <= budget) return all;
 
-  // A small model in doubt calls it, with a summary of work that it has not done. A plain answer ends a task too.
-  const ending = session.scope.unattended ? [] : always.filter(({ name }) => name === "task_complete");
-  const fixed = [...always.filter((tool) => !ending.includes(tool)), findTools(tools)];
-  const chosen = new Set<Tool>();
-  let room = Math.min(budget, LIMITS.offeredToolBytes) - bytesOf(fixed);
-  function take(group: Tool[], isNeeded = false): void {
-    const fresh = group.filter((tool) => !chosen.has(tool));
-    const bytes = bytesOf(fresh);
-    if (!isNeeded && (bytes > room || fixed.length + chosen.size + fresh.length > LIMITS.offeredTools)) return;
-    room -= bytes;
-    for (const tool of fresh) chosen.add(tool);
-  }
+  const isSmall = contextTokens < SMALL_WINDOW;
+  // A plain reply also asks or answers. A small model would call these to repeat the request, or to claim that it is done.
+  const exits = always.filter(({ name }) => !isSmall || (name === "task_complete" && session.scope.unattended));
+  const fixed = [...exits, findTools(tools)];
+  const wanted = await updateLoaded(tools, session);
+  const leading = [...tools.filter((tool) => tool.alwaysInView), ...wanted];
+  const related = relatedTo(wanted, tools);
+  const ranked = new Set([
+    ...tools.filter(({ id }) => id === "builtin/read_more" && session.history.some(holdsExcerpt)),
+    ...leading.slice(0, NEWEST),
+    ...usedIn(session.history, tools),
+    ...leading,
+    // A write that has nothing to do with what is asked would only tempt.
+    ...related.filter((tool) => tool.readOnly || !isSmall || !wanted.length),
+    ...tools.filter((tool) => !isSmall && !isTeams(tool) && !tool.group),
+  ]);
 
-  const { wanted, asked } = await updateLoaded(tools, session);
   // Else a tool that is larger than the room could never be seen.
-  take(wanted.slice(0, 1), asked);
-  if (session.history.some(holdsExcerpt)) take(tools.filter(({ id }) => id === "builtin/read_more"));
-  for (const tool of wanted) take([tool]);
-  // A server's tools work together: one gives the id that the next takes.
-  const teams = tools.filter(isTeams);
-  const servers = [...new Set([...wanted, ...(teams.length <= FEW ? teams : [])].filter(isTeams).map(serverOf))];
-  const related = servers.flatMap((server) => teams.filter((tool) => serverOf(tool) === server && !tool.group));
-  // A write that has nothing to do with what is asked would only tempt. Reads go first: they find what writes need.
-  const wantedServers = new Set(wanted.map(serverOf));
-  const isAside = (tool: Tool): boolean => !tool.readOnly && wanted.length > 0 && !wantedServers.has(serverOf(tool));
-  const next = related.filter((tool) => !isAside(tool)).slice(0, FEW);
-  for (const tool of next.sort((a, b) => Number(b.readOnly) - Number(a.readOnly))) take([tool]);
-  // All or none, since a model that sees only a few takes them for the ones to use.
-  const usual = [...related.filter(isAside), ...tools.filter((tool) => !isTeams(tool) && !tool.group)];
-  room -= bytesOf(ending);
-  take(usual);
-  const general = room >= 0 && usual.every((tool) => chosen.has(tool)) ? [...ending, ...fixed] : fixed;
-  // A model in doubt takes an early tool, so those that fit go first, and servers that nothing asked for go last.
-  const shown = tools.filter((tool) => chosen.has(tool));
-  const unasked = shown.filter((tool) => isTeams(tool) && !wantedServers.has(serverOf(tool)));
-  const fitting = shown.filter((tool) => !unasked.includes(tool));
-  return [...fitting.filter(isTeams), ...fitting.filter((tool) => !isTeams(tool)), ...general, ...unasked];
+  const needed = hasJustSearched(session.history) ? wanted[0] : undefined;
+  const chosen = new Map<Tool, ToolDefinition>();
+  let room = Math.min(budget, LIMITS.offeredToolBytes) - bytesOf(fixed);
+  for (const tool of ranked) {
+    const definition = isSmall ? withoutRareArguments(tool) : tool;
+    const bytes = bytesOf([definition]);
+    if (tool !== needed && (bytes > room || fixed.length + chosen.size >= LIMITS.offeredTools)) continue;
+    room -= bytes;
+    chosen.set(tool, definition);
+  }
+  // A model in doubt takes an early tool. A call changes no tool's place, so that the provider's cache hits.
+  const order = new Set([...leading, ...related, ...tools]);
+  return [...[...order].flatMap((tool) => chosen.get(tool) ?? []), ...fixed];
+}
+
+/** A server's tools work together: one gives the id that the next takes. So its reads go first. */
+function relatedTo(wanted: Tool[], tools: Tool[]): Tool[] {
+  const teams = tools.filter((tool) => isTeams(tool) && !tool.group);
+  const servers = new Set([...wanted.filter(isTeams), ...(teams.length <= FEW ? teams : [])].map(serverOf));
+  const related = [...servers].flatMap((server) => teams.filter((tool) => serverOf(tool) === server));
+  return related.slice(0, FEW).sort((a, b) => Number(b.readOnly) - Number(a.readOnly));
+}
+
+/** The newest first. */
+function usedIn(history: readonly Entry[], tools: Tool[]): Tool[] {
+  const names = history.flatMap((entry) => ("calls" in entry ? entry.calls.map(({ name }) => name) : []));
+  return named(tools, [...new Set(names.reverse())]);
+}
+
+function named(tools: Tool[], names: string[]): Tool[] {
+  const byName = new Map(tools.map((tool) => [tool.name, tool]));
+  return names.flatMap((name) => byName.get(name) ?? []);
+}
+
+function hasJustSearched(history: readonly Entry[]): boolean {
+  const last = history.findLast((entry) => entry.kind === "reply" || isRequest(entry));
+  return last?.kind === "reply" && last.calls.some(({ name }) => name === "find_tools");
+}
+
+function withoutRareArguments({ name, description, parameters, rareArguments }: Tool): ToolDefinition {
+  const usual = Object.entries(parameters.properties ?? {}).filter(([key]) => !rareArguments?.includes(key));
+  const properties = Object.fromEntries(usual);
+  return { name, description, parameters: rareArguments ? { ...parameters, properties } : parameters };
 }
 
 /** Whether `read_more` has a text to read on in. */
@@ -90,11 +118,8 @@ const wordsOf = ({ text, files = [], quotes = [] }: MessageEntry): string =>
     ...quotes.slice(0, 1).map((quote) => quote.text.slice(0, REQUEST_CHARS / 5)),
   ].join(" ");
 
-/**
- * Adds to `state.loaded` what the entries since the last look ask for. `wanted` has the newest first, and `asked` says
- * that the model itself chose the first of them.
- */
-async function updateLoaded(tools: Tool[], session: Session): Promise<{ wanted: Tool[]; asked: boolean }> {
+/** Adds to `state.loaded` what the entries since the last look ask for, and gives those tools, the newest first. */
+async function updateLoaded(tools: Tool[], session: Session): Promise<Tool[]> {
   const { history, offset = 0, state } = session;
   const load = (found: Pick<Tool, "name">[]): void => {
     const names = [...found.map(({ name }) => name), ...(state.loaded ?? []).toReversed()];
@@ -104,13 +129,9 @@ async function updateLoaded(tools: Tool[], session: Session): Promise<{ wanted: 
     if (isRequest(entry)) load(await fitTools(tools, wordsOf(entry)));
     for (const call of "calls" in entry ? entry.calls : []) {
       if (call.name === "find_tools") load(await searchTools(tools, String(call.args.query ?? "")));
-      else if (call.name === "open_tools") load(tools.filter(({ group }) => group && group.name === call.args.group));
-      else load(tools.filter(({ name }) => name === call.name));
+      if (call.name === "open_tools") load(tools.filter(({ group }) => group && group.name === call.args.group));
     }
   }
   state.loadedUpTo = offset + history.length;
-  const byName = new Map(tools.map((tool) => [tool.name, tool]));
-  const wanted = (state.loaded ?? []).toReversed().flatMap((name) => byName.get(name) ?? []);
-  const last = history.findLast((entry) => entry.kind === "reply" || isRequest(entry));
-  return { wanted, asked: last?.kind === "reply" && last.calls.some(({ name }) => name === "find_tools") };
+  return named(tools, (state.loaded ?? []).toReversed());
 }

@@ -12,8 +12,9 @@ export interface Agents {
   at(place: Place, name?: string): AgentConfig;
 }
 
-export const DEFAULT_PROMPT = `You are a colleague in a team's chat. Finish what is asked. Use tools rather than guess, and \
-say so if you find nothing. Answer briefly, in Markdown and in the person's language. Cite messages and pages by their links.`;
+export const DEFAULT_PROMPT = `You are a colleague in a team's chat. Do all that is asked. Look things up with tools, and \
+never make up an id. People do not see tool results, so put the facts that they asked for in your answer, or say that you \
+found nothing. Answer briefly, in Markdown and in the person's language. Cite messages and pages by their links.`;
 
 /** An agent that the settings no longer have gets no servers and no own tools, rather than all. */
 export function identityAt(settings: Settings, place: Place, name?: string): Pick<Scope, "agent" | "servers"> {

@@ -19,16 +19,11 @@ export function surroundings(settings: Pick<Settings, "mentions">, platforms: re
       const where = place.direct ? "a DM" : `the channel ${quoted(name ?? place.channel)}`;
       return [
         `You are on ${place.platform} as ${quoted(botName)}, in ${where}.`,
-        platformAt(place)?.describe && settings.mentions === "people" && "<@ID> notifies a person.",
+        platformAt(place)?.describe && settings.mentions === "people" && "To notify a person, copy their <@…> tag.",
         topic && tag("quoted", { kind: "topic" }, inert(clip(topic, 300))),
       ]
         .filter(Boolean)
         .join("\n");
-    },
-    // Not in `prompt`, which all threads of a channel share.
-    async instructions({ place }) {
-      const { link } = await describe(place);
-      return link ? `Thread: ${link}` : "";
     },
   };
 }

@@ -1,5 +1,6 @@
-// The `code` server: scripts and charts. Both are confined to the workspace, so neither needs approval.
+// The `code` server: scripts, totals and charts. All are confined to the workspace, so none needs approval.
 import { z } from "zod";
+import { requiredText } from "../../lib/arguments.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { type Host, type Plugin, type ServerEntry, tool, toolResult } from "../../port/index.ts";
 import { chartOf, chartParameters } from "./chart/plain.ts";
@@ -8,7 +9,7 @@ const tools = [
   tool({
     name: "run",
     description:
-      "Calculate with JavaScript: any arithmetic (plus, minus, times, divided, percent, 5%), or a sum, total, average, count or ranking over a table. " +
+      "Calculate with JavaScript: any arithmetic (plus, minus, times, divided, percent, 5%), or other work on data. " +
       "Gives the last value, and what it logs. Examples: `(17 + 4) * 23 / 9`; " +
       "`files.table(path).reduce((sum, row) => sum + row.price, 0)`. " +
       "Has files.table(path,sheet?) (CSV or xlsx as row objects, numbers typed, dates ISO), " +
@@ -22,15 +23,28 @@ const tools = [
     run: async ({ code }, context) => toolResult(await (await import("./script/tool.ts")).runScript(code, context)),
   }),
   tool({
+    name: "totals",
+    description:
+      "Get the sum, total, average, count, highest and lowest of each column of a CSV or xlsx table, in all and by group.",
+    parameters: z.object({ file: requiredText(1000).describe("Path, or path#Sheet") }),
+    readOnly: true,
+    timeoutSeconds: LIMITS.queuedCallSeconds,
+    run: async ({ file }, context) => (await import("./totals.ts")).totalsOf(file, context),
+  }),
+  tool({
     name: "chart",
     description:
-      "Draw a chart (graph, plot) in the thread, of labels and values, or of columns x and y of a CSV or xlsx file.",
+      "Draw a bar, line or pie chart (graph, plot) in the thread, of labels and values, or of a table's file.",
     parameters: chartParameters,
+    rareArguments: ["x", "y", "title", "spec", "name"],
     readOnly: true,
     timeoutSeconds: LIMITS.queuedCallSeconds,
     async run(args, context) {
-      const chart = chartOf(args);
-      await (await import("./access.ts")).permitChart(context, chart.spec);
+      const { findTable, permitChart } = await import("./access.ts");
+      const file = args.file && (await findTable(context, args.file));
+      // Values beside a file were copied from it, and perhaps wrongly.
+      const chart = chartOf(file ? { ...args, file, values: [] } : args);
+      await permitChart(context, chart.spec);
       return toolResult(await (await import("./chart/tool.ts")).drawChart(chart, args.name, context));
     },
   }),

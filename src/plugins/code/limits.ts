@@ -18,6 +18,9 @@ export const SCRIPT = {
   postedFiles: 10,
 } as const;
 
+/** Of each kind of column, and of the distinct labels in one. */
+export const TOTALS = { columns: 10, labels: 50 } as const;
+
 export const CHART = {
   ms: 30 * SECOND,
   processBytes: 768 * MB,

@@ -74,8 +74,9 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   tool({
     name: "read_text_file",
     description:
-      "Open a workspace file (text, PDF, Office, zip) that you have not been shown, or its first (head) or last (tail) lines.",
+      "Open a workspace file (text, PDF, Office, zip) that you have not been shown, whole or its first or last lines.",
     parameters: z.object({ path, head: lineCount, tail: lineCount }),
+    rareArguments: ["head", "tail"],
     readOnly: true,
     timeoutSeconds: LIMITS.queuedCallSeconds,
     run: async (args, context) => toolResult(await readText(context.workspace, args, documentReader(host, context))),

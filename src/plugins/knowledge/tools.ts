@@ -72,6 +72,7 @@ export const knowledgeTools = (host: Host<Source[]>, store: Store, search: Searc
         "Search the team's documents, such as its handbook, policies and guides, for the answer to a question.",
       parameters: z.object({ query: z.string().trim().min(1).describe("The question, in plain words") }),
       readOnly: true,
+      alwaysInView: true,
       async run({ query }, { place, signal }) {
         const sources = sourcesAt(host.options, place);
         return showHits(await search(query, sources, signal), sources);

@@ -22,6 +22,7 @@ export const remember = (host: Host): Tool =>
     description:
       "Keep in mind, so as not to forget it, a short, lasting fact or preference of this channel or this person.",
     parameters,
+    rareArguments: ["timezone"],
     policy: "allow",
     trusted: true,
     // A note reaches every later thread, so text from outside must not be able to plant one unseen.

@@ -59,6 +59,7 @@ export const scheduleTools = (host: Host): Tool[] => [
     description:
       "Remind or ping someone later, or run a task in this channel every hour, morning, day, weekday, week or month.",
     parameters: createArguments,
+    rareArguments: ["timezone", "remind"],
     pin,
     ...ASKS,
     preview: async (args, scope) => describe("A schedule that", await planSchedule(host, args, scope)),

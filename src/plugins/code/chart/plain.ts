@@ -4,7 +4,7 @@ import { optionalText } from "../../../lib/arguments.ts";
 import { parseJson } from "../../../lib/text.ts";
 import type { JsonObject } from "../../../port/index.ts";
 import type { Fields } from "./data.ts";
-import { isObject } from "./spec.ts";
+import { isObject, marksOf } from "./spec.ts";
 
 const MARKS = { bar: "bar", line: "line", pie: "arc", scatter: "point" };
 const EXAMPLE = '{"type": "bar", "labels": ["May", "June"], "values": [3, 5]}';
@@ -38,7 +38,8 @@ export function chartOf(args: z.output<typeof chartParameters>): Chart {
   const { type = "bar", labels = [], values = [], file, x, y, title } = args;
   const spec = typeof args.spec === "string" ? parseJson(args.spec) : args.spec;
   const isPlain = values.length > 0 || file;
-  if (isObject(spec) && (spec.data || !isPlain)) return { spec: { ...(title && { title }), ...spec } };
+  if (isObject(spec) && ((spec.data && marksOf(spec).length) || !isPlain))
+    return { spec: { ...(title && { title }), ...spec } };
   if (!isPlain)
     throw new Error(
       `Give \`labels\` and \`values\`, as in ${EXAMPLE}, or a table's \`file\`, or a Vega-Lite \`spec\`.`,
