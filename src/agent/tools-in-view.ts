@@ -47,14 +47,15 @@ export async function toolsInView(
   const fixed = [...exits, findTools(tools)];
   const wanted = await updateLoaded(tools, session);
   const leading = [...tools.filter((tool) => tool.alwaysInView), ...wanted];
-  const related = relatedTo(wanted, tools);
+  // What has nothing to do with the request only tempts a small model, unless it is all that there is.
+  const isNarrow = isSmall && wanted.length > 0;
+  const related = relatedTo(wanted, tools, isNarrow ? 0 : FEW).filter((tool) => tool.readOnly || !isNarrow);
   const ranked = new Set([
     ...tools.filter(({ id }) => id === "builtin/read_more" && session.history.some(holdsExcerpt)),
     ...leading.slice(0, NEWEST),
     ...usedIn(session.history, tools),
     ...leading,
-    // A write that has nothing to do with what is asked would only tempt.
-    ...related.filter((tool) => tool.readOnly || !isSmall || !wanted.length),
+    ...related,
     ...tools.filter((tool) => !isSmall && !isTeams(tool) && !tool.group),
   ]);
 
@@ -74,10 +75,13 @@ export async function toolsInView(
   return [...[...order].flatMap((tool) => chosen.get(tool) ?? []), ...fixed];
 }
 
-/** A server's tools work together: one gives the id that the next takes. So its reads go first. */
-function relatedTo(wanted: Tool[], tools: Tool[]): Tool[] {
+/**
+ * The team's tools of the wanted ones' servers, or all of them if they are at most `few`. A server's tools work
+ * together: one gives the id that the next takes. So reads go first.
+ */
+function relatedTo(wanted: Tool[], tools: Tool[], few: number): Tool[] {
   const teams = tools.filter((tool) => isTeams(tool) && !tool.group);
-  const servers = new Set([...wanted.filter(isTeams), ...(teams.length <= FEW ? teams : [])].map(serverOf));
+  const servers = new Set([...wanted.filter(isTeams), ...(teams.length <= few ? teams : [])].map(serverOf));
   const related = [...servers].flatMap((server) => teams.filter((tool) => serverOf(tool) === server));
   return related.slice(0, FEW).sort((a, b) => Number(b.readOnly) - Number(a.readOnly));
 }

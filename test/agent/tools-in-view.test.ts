@@ -47,9 +47,30 @@ test("while all tools fit, they do not depend on the request", async () => {
 test.for([
   ["how are our stocks?", "stock_level"],
   ["who paid INV-2210?", "invoice"],
-])("with room for one tool, %j gets the team's that fits", async ([text, name]) => {
-  const [request] = await run([says("Hi.")], [text], { contextTokens: 2000 });
-  expect(namesIn(request)).toEqual([name, "ask_question", "find_tools"]);
+])("for %j the team's tool that fits comes first, and no write that does not", async ([text, name]) => {
+  const [request] = await run([says("Hi.")], [text]);
+  expect(namesIn(request)[0]).toBe(name);
+  expect(namesIn(request)).not.toContain("scrap");
+});
+
+test("where nothing fits, the team's reads come before its writes", async () => {
+  const [request] = await run([says("Hi.")], ["hello"]);
+  expect(namesIn(request)).toEqual(["stock_level", "invoice", "scrap", "find_tools"]);
+});
+
+test.for([
+  [8000, [], []],
+  [16_000, ["id"], ["task_complete", "ask_question"]],
+])("a window of %i tokens gets the rare arguments %j and the exits %j", async ([contextTokens, names, exits]) => {
+  const tools = [...TOOLS, make("ledger", "Open the ledger.", { rareArguments: ["id"] })];
+  const [request] = await run([says("Hi.")], ["the ledger"], { tools, contextTokens });
+  expect(Object.keys(request.tools[0].parameters.properties)).toEqual(names);
+  expect(namesIn(request).filter((name) => /^(task|ask)_/.test(name))).toEqual(exits);
+});
+
+test("a call of a tool in view moves no tool", async () => {
+  const [first, second] = await run([uses(["stock_level"]), says("Nine.")], ["the invoice, please"]);
+  expect(namesIn(second)).toEqual(namesIn(first));
 });
 
 test("the view holds still through a task, and a used tool stays for the next request", async () => {

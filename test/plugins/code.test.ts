@@ -15,7 +15,7 @@ import { runTool } from "../support/run-tool.ts";
 import { deferred, until } from "../support/until.ts";
 import { write } from "./harness.ts";
 
-const [scriptTool, chartTool] = code({ options: { name: "code" } }).tools;
+const [scriptTool, totalsTool, chartTool] = code({ options: { name: "code" } }).tools;
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
@@ -28,6 +28,7 @@ const test = base.extend({
       dir,
       workspace,
       run: (code, more) => runTool(scriptTool, { code }, { ...context, ...more }),
+      totals: (file) => runTool(totalsTool, { file }, context),
       plainChart: (args) => runTool(chartTool, args, context),
       chart: (spec, name) => runTool(chartTool, { spec, name }, context),
     });
@@ -292,12 +293,36 @@ describe("a script's tools", () => {
   });
 });
 
+describe("totals", () => {
+  test("are given in all and by label, without the file's own row of totals", async ({ desk }) => {
+    write(desk.workspace, { "thread/fuel.csv": "Fuel\nvan;litres\nred;0,1\nblue;7\nred;0,2\nblue;\nTotal;7,3" });
+    const lines = (await desk.totals("fuel.csv")).text.split("\n");
+    expect(lines.slice(0, 4)).toEqual([
+      'Sum of "litres": 7.3 (3 values, average 2.43333333333, lowest 0.1, highest 7)',
+      'Sum of "litres" by "van", highest first: "blue" 7, "red" 0.3',
+      "Rows: 4",
+      'Rows by "van", highest first: "red" 2, "blue" 2',
+    ]);
+    expect(lines.slice(4).join()).toContain("Total");
+  });
+
+  test("name the columns that they leave out, and stay in the workspace", async ({ desk }) => {
+    const rows = Array.from({ length: 51 }, (_, n) => `part-${n},2`);
+    write(desk.workspace, { "parts.csv": ["part,count", ...rows].join("\n") });
+    expect(await desk.totals("parts.csv")).toEqual(ok(/"count": 102 .*columns "part", use a script/s));
+    expect(await desk.totals("../outside.csv")).toEqual(failed(/outside the workspace/));
+    expect(await desk.totals("../../outside.csv")).toEqual(failed(/outside the workspace/));
+  });
+});
+
 describe("a chart", () => {
   test.for([
     { labels: ["May", "June"], values: [3, 5] },
     { type: "pie", file: "sales.csv", title: "Sales" },
     { type: "line", file: "sales.csv", x: "city", y: "total" },
     { type: "scatter", labels: [1, 2], values: [3, 5] },
+    { labels: ["May", "June"], values: [3, 5], file: "absent.csv", spec: { data: { type: "object" } } },
+    { labels: ["city", "total"], values: [1], file: "sales.csv" },
   ])("needs no spec: %j", async (args, { desk }) => {
     expect(await desk.plainChart(args)).toMatchObject({ outcome: "ok", files: [{ type: "image/png" }] });
   });

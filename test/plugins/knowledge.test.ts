@@ -81,7 +81,9 @@ onBothStores((base) => {
     expect(await search("How long is parental leave?")).toMatch(
       /^Document: handbook\/hr\/Leave \(2027\).md > Leave > Parental leave\nLink: https:\/\/wiki.example.com\/pages\/hr\/Leave%20%282027%29.md\nId: \w+-0\n/,
     );
-    expect(await search("what may a hotel cost")).toMatch(/^.*travel.pdf > page 2\n.*\n.*\nHotels may cost 180 euros$/);
+    expect(await search("what may a hotel cost")).toMatch(
+      /^.*travel.pdf > page 2\n.*\n.*\nHotels may cost 180 euros\n\nAnswer from/,
+    );
     expect(await search("refund")).toContain("45 days");
     expect(await search("launch")).toContain("deck.pptx > slide 1");
     expect(await search("office network")).toContain("wifi.html > Office > Network");

@@ -9,6 +9,8 @@ import { passageId, passageIds, type Store, type StoredPassage } from "./store.t
 
 /** What `read` gives around a passage. */
 const [BEFORE, AFTER] = [2, 7];
+/** Without it, a small model searches again. */
+const FOUND = "Answer from these passages, and give the link of each that you use.";
 const NOTHING = "Nothing was found. Try other words, or say that the documents do not answer this.";
 
 type Search = (question: string, sources: Source[], signal: AbortSignal) => Promise<Found>;
@@ -33,11 +35,11 @@ function showHits({ passages, notes }: Found, sources: Source[]): object {
     if (!source) continue;
     const text = [value.header, value.text].filter(Boolean).join("\n");
     const part = `${titleOf(source, value.path, value.where)}\nId: ${key}\n${text}`;
-    if ([...parts, part].join("\n\n").length > LIMITS.knowledgeChars) continue;
+    if ([...parts, part, FOUND].join("\n\n").length > LIMITS.knowledgeChars) continue;
     parts.push(part);
     isPrivate ||= source.private === true;
   }
-  return toolResult({ text: [...parts, ...(passages.length ? [] : [NOTHING])].join("\n\n"), private: isPrivate });
+  return toolResult({ text: [...parts, passages.length ? FOUND : NOTHING].join("\n\n"), private: isPrivate });
 }
 
 async function readAround(store: Store, id: string, sources: Source[]): Promise<object> {
