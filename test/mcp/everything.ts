@@ -8,7 +8,7 @@ import { json, listen } from "../support/loopback.ts";
 /** server-everything on loopback: Streamable HTTP at `/mcp`, and SSE alone at `/sse`. */
 export async function serveEverything() {
   const sessions = new Map();
-  /** `{ method, headers }` of each message. */
+  /** `{ id, method, headers }` of each message. */
   const seen = [];
   const attach = (id, transport) => {
     const { server, cleanup } = createServer();
@@ -31,7 +31,7 @@ export async function serveEverything() {
     }
     const transport = sessions.get(id);
     if (!transport) return json(response, 404, { error: "no such session" });
-    seen.push({ method: body?.method, headers: request.headers });
+    seen.push({ id: body?.id, method: body?.method, headers: request.headers });
     await (transport.handleRequest ?? transport.handlePostMessage).call(transport, request, response, body);
   });
   onTestFinished(() => Promise.all([http.close(), ...cleanups.map((cleanup) => cleanup())]));

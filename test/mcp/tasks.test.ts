@@ -140,6 +140,8 @@ test("tasks that belong to an HTTP session outlast the client, and their polls d
   const results = await Promise.all(paused.map((one) => second.follow(one)));
   expect(results.map(({ text }) => /Report: (\w+)/.exec(text)?.[1])).toEqual(topics);
   expect(everything.count("tools/call")).toBe(3);
+  const ids = everything.seen.filter(({ method }) => method?.startsWith("tasks/")).map(({ id }) => id);
+  expect(new Set(ids).size).toBe(ids.length);
 });
 
 /** Its task asks at once, outside any request, and has the answer as its result. `look` takes until that question is out. */
