@@ -62,16 +62,18 @@ test("built-in tools are judged by their effects, with the model and key of a fo
     "the van's back": [uses(["chat__read", { target: "#deliveries" }]), says("On Thursday.")],
     "put in an order": [uses(["ask_question", { question: "Which coffee, and how many bags" }])],
     "has 5202 gone out": [says("Yes."), says("UPS.")],
+    "days of holiday": [uses(["knowledge__search", { query: "carry over holidays" }]), says("Six.")],
     "how much notice": [fails(400, "Out of order")],
   });
   const folder = emptyFolder();
   writeFileSync(join(folder, "agent.json"), JSON.stringify({ model: "own", endpointUrl: model.url }));
   writeFileSync(join(folder, ".env"), "API_KEY=the-folders-key\n");
-  const done = ["bins", "remind-once", "bar-chart", "van", "order-without-amount", "carrier"];
+  const done = ["bins", "remind-once", "bar-chart", "van", "order-without-amount", "carrier", "holidays"];
   const { stdout } = await trials([folder, "--only", ...done, "lease"]).ended;
   for (const name of done) expect(stdout).toContain(`✓ ${name} `);
   expect(stdout).toMatch(/✗ lease.*ended with an error.*Out of order/s);
   expect(model.requests.some(({ results }) => results.join().includes("at the garage"))).toBe(true);
+  expect(model.requests.some(({ results }) => results.join().includes("6 unused days"))).toBe(true);
   expect(model.requests.some(({ text }) => text.includes("11 weeks"))).toBe(true);
   expect(model.requests.at(-1).headers.authorization).toBe("Bearer the-folders-key");
   expect(readdirSync(folder).sort()).toEqual([".env", "agent.json"]);

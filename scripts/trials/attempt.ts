@@ -1,5 +1,5 @@
 // One task, through a new bot with an empty store, on the Slack stand-in.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startApp } from "../../src/app.ts";
@@ -24,7 +24,8 @@ export async function attempt(task: Task, chosen, { timeoutMs, signal, onRequest
     const [chat, shop] = await Promise.all([startSlack(), startShop()]);
     cleanups.push(chat.close, shop.close);
     const servers = task.tools === "shop" ? [{ name: "shop", url: shop.url }] : BUILT_IN;
-    writeFileSync(join(dir, "agent.json"), JSON.stringify({ servers, limits: { maxSteps: MAX_STEPS } }));
+    const knowledge = task.handbook && [writeHandbook(dir, task.handbook)];
+    writeFileSync(join(dir, "agent.json"), JSON.stringify({ servers, knowledge, limits: { maxSteps: MAX_STEPS } }));
     const settings = { ...loadSettings({ cwd: dir, env: chat.env }), ...chosen };
 
     const { plugin, usages, calls } = observer(onRequest);
@@ -65,6 +66,14 @@ export async function attempt(task: Task, chosen, { timeoutMs, signal, onRequest
   } finally {
     for (const cleanup of cleanups.reverse()) await cleanup();
   }
+}
+
+/** Returns the handbook's entry in the setting `knowledge`. */
+function writeHandbook(dir, documents) {
+  const path = join(dir, "handbook");
+  mkdirSync(path);
+  for (const [name, text] of Object.entries(documents)) writeFileSync(join(path, name), text);
+  return { name: "handbook", path };
 }
 
 const PROBLEMS = {

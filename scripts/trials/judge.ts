@@ -13,6 +13,8 @@ export interface Task {
   files?: Record<string, string>;
   /** Other channels by name, each with its messages. */
   channels?: Record<string, string[]>;
+  /** The documents of the setting `knowledge`, by file name. */
+  handbook?: Record<string, string>;
   /** The last answer matches all of these. */
   answer?: RegExp[];
   /** The last answer does not match this. */

@@ -122,4 +122,18 @@ export const TUNING: Task[] = [
     },
     answer: [/thursday/i],
   },
+  {
+    name: "holidays",
+    kind: "handbook",
+    tools: "built-in",
+    say: ["how many days of holiday can I carry over into next year?"],
+    handbook: {
+      "leave.md":
+        "# Leave\n\n## Holidays\n\nEveryone has 28 days a year. Up to 6 unused days carry over, until March.\n\n## Sickness\n\nRing the office before nine.\n",
+      "safety.md":
+        "# Safety\n\nNever leave a roaster alone while it is hot. The first aid kit hangs by the back door.\n",
+      "perks.md": "# Perks\n\nStaff take home two bags of coffee a month.\n",
+    },
+    answer: [/\b(6|six)\b/i],
+  },
 ];
