@@ -14,7 +14,8 @@ import { amount, table, verdict } from "./figures.ts";
 import { answerTo, Rig } from "./rig.ts";
 
 const SOURCES = [{ name: "handbook", path: "./handbook" }];
-const ENGINES = POSTGRES_URL ? ["SQLite", "PostgreSQL"] : ["SQLite"];
+/** SQLite goes last: its file is freed by a later garbage collection, which would count as the next store's stall. */
+export const STORES = POSTGRES_URL ? ["PostgreSQL", "SQLite"] : ["SQLite"];
 const [VOCABULARY, DIMENSIONS, QUESTIONS, STALL_MS] = [100_000, 384, 200, 250];
 
 let seed = 1;
@@ -162,7 +163,7 @@ async function searching(engine, url, { passages }) {
 /** A Markdown table. PostgreSQL is measured if TEST_POSTGRES_URL is set, and its server's CPU time is not counted. */
 const onEachStore = (part) => async (flags) => {
   const rows = [];
-  for (const engine of ENGINES) {
+  for (const engine of flags.store) {
     const database = engine === "PostgreSQL" ? await freshDatabase() : undefined;
     rows.push(...(await part(engine, database?.url, flags).finally(() => database?.drop())));
   }

@@ -8,7 +8,7 @@ import { consolePages } from "./console.ts";
 import { delegate } from "./delegate.ts";
 import { documents } from "./documents.ts";
 import { SPEED_HEADER, table } from "./figures.ts";
-import { indexingPages, searchingPassages } from "./knowledge.ts";
+import { indexingPages, STORES, searchingPassages } from "./knowledge.ts";
 import { answers } from "./knowledge-answers.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
@@ -42,6 +42,7 @@ const flags = readFlags(
     .option("--runs <n>", "restarts, bursts and large inputs behind their medians", atLeast(1), 3)
     .option("--only <pattern>", "the maxima whose names match")
     .option("--burst <n>", "tasks at once; the replicas get three times as many", atLeast(1), 200)
+    .addOption(new Option("--store <names...>", "for the indexing and the search").choices(STORES).default(STORES))
     .option("--passages <n>", "behind the times of a search", atLeast(25), 100_000)
     .option("--xquad <folder>", "holds xquad.en.json and others, for the answers")
     .option("--embeddings <url>", "the base of an embedding server, for the answers")
