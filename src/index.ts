@@ -51,7 +51,7 @@ function openTools({ servers: entries, plugins: options, catalog, secrets }: Che
     plugin,
     host: hostFor(options[name]),
   }));
-  const plugins = import("./loader/library.ts").then(({ startPlugins }) => startPlugins(given, catalog));
+  const plugins = import("./bot/host/library.ts").then(({ startPlugins }) => startPlugins(given, catalog));
   // A failure is reported by the first run.
   const started = plugins.catch(() => undefined);
   return {

@@ -1,17 +1,17 @@
 // Runs built-in plug-ins for the library, which has no bot. Their rows are in a store in memory.
 
-import type { Scope } from "../agent/scope.ts";
-import type { Toolkit } from "../agent/tool.ts";
-import { joinKits, kitOf } from "../agent/toolkit.ts";
-import { readersOf, readInPlace } from "../bot/read-file.ts";
-import { embeddingsOf } from "../models/embeddings.ts";
-import type { Catalog } from "../models/settings.ts";
-import type { Host } from "../port/host.ts";
-import type { PluginExport } from "../port/options.ts";
-import type { Plugin } from "../port/plugin.ts";
-import { openCollection } from "../store/collections.ts";
-import { openIndex } from "../store/indexes.ts";
-import { openStore } from "../store/open.ts";
+import type { Scope } from "../../agent/scope.ts";
+import type { Toolkit } from "../../agent/tool.ts";
+import { joinKits, kitOf } from "../../agent/toolkit.ts";
+import { embeddingsOf } from "../../models/embeddings.ts";
+import type { Catalog } from "../../models/settings.ts";
+import type { Host } from "../../port/host.ts";
+import type { PluginExport } from "../../port/options.ts";
+import type { Plugin } from "../../port/plugin.ts";
+import { openCollection } from "../../store/collections.ts";
+import { openIndex } from "../../store/indexes.ts";
+import { openStore } from "../../store/open.ts";
+import { readersOf, readInPlace } from "../read-file.ts";
 
 interface LibraryPlugins {
   tools(scope: Scope): Promise<Toolkit>;
