@@ -46,7 +46,7 @@ test("a relative time is fixed when the model writes it, so that a late approval
   await team.start();
   const from = Date.now();
   expect(await call(team, "schedule_create", { prompt: "tea", at: "in 20 minutes" }, { approve: true })).toMatch(
-    /Created/,
+    /"created":true/,
   );
   const [made] = team.model.requests.at(-1).body.messages.flatMap(({ tool_calls = [] }) => tool_calls);
   const askedAt = Date.parse(JSON.parse(made.function.arguments).at) - 20 * 60_000;

@@ -22,7 +22,7 @@ export const remember = (host: Host): Tool =>
     description:
       "Keep in mind, so as not to forget it, a short, lasting fact or preference of this channel or this person.",
     parameters,
-    rareArguments: ["timezone"],
+    rareArguments: ["scope", "timezone"],
     policy: "allow",
     trusted: true,
     // A note reaches every later thread, so text from outside must not be able to plant one unseen.
@@ -38,7 +38,7 @@ export const remember = (host: Host): Tool =>
       const sources = await context.sources({ leavesPlace: noteScope === "person" });
       await new NoteList(host, noteScope, context).add(args.note, sources);
       if (zone) await saveZone(host, context.place.platform, context.person.id, zone);
-      return `Kept. ${noteScope === "person" ? "They" : "People"} can say \`notes\` to list or forget it.`;
+      return { saved: true, for: noteScope, command: "`notes` lists or forgets it" };
     },
   });
 

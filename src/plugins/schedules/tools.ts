@@ -65,9 +65,8 @@ export const scheduleTools = (host: Host): Tool[] => [
     preview: async (args, scope) => describe("A schedule that", await planSchedule(host, args, scope)),
     async run(args, context) {
       const schedule = await planSchedule(host, args, context);
-      const times = describeTimes(schedule);
       await addSchedule(host, { ...schedule, sources: await context.sources() });
-      return `Created. ${times}\nPeople can say \`schedules\` to pause, run or delete it.`;
+      return { created: true, ...nextRuns(schedule), command: "`schedules` pauses, runs or deletes it" };
     },
   }),
   tool({
@@ -104,7 +103,7 @@ export const scheduleTools = (host: Host): Tool[] => [
         const change = changeFrom(args, current, person, context.agent);
         return change.prompt ? { ...change, sources } : change;
       });
-      return `Changed. ${describeTimes(changed)}`;
+      return { changed: true, ...nextRuns(changed) };
     },
   }),
   tool({
@@ -117,7 +116,7 @@ export const scheduleTools = (host: Host): Tool[] => [
       describe("This deletes a schedule that", (await loadOwnSchedule(host, id, scope)).schedule),
     async run({ id }, context) {
       await removeSchedule(host, (await loadOwnSchedule(host, id, context)).schedule.id);
-      return "Deleted.";
+      return { deleted: true };
     },
   }),
 ];
@@ -199,11 +198,20 @@ const describe = (opening: string, schedule: NewSchedule): string =>
     describeTimes(schedule),
   ].join("\n\n");
 
+const timesOf = (timing: Timing): string[] =>
+  ("at" in timing ? [timing.at] : nextTimes(timing, Date.now(), 3)).map((at) => inWords(at, timing.timezone));
+
+/** For a result. Given sentences in place of data, a small model makes its call again. */
+const nextRuns = ({ timing, paused }: NewSchedule): object => ({
+  runs: timesOf(timing),
+  timezone: timing.timezone,
+  ...(paused && { paused }),
+});
+
 function describeTimes({ timing, paused }: NewSchedule): string {
   const once = "at" in timing;
-  const times = once ? [timing.at] : nextTimes(timing, Date.now(), 3);
   return [
     `In the time zone ${code(timing.timezone)}, ${paused ? "once resumed, " : ""}it runs ${once ? "once" : "next"} on:`,
-    ...times.map((at) => `- ${inWords(at, timing.timezone)}`),
+    ...timesOf(timing).map((time) => `- ${time}`),
   ].join("\n");
 }
