@@ -4,6 +4,7 @@ import { z } from "zod";
 import { ruleFor } from "../agent/rules.ts";
 import type { Place } from "../agent/scope.ts";
 import { openToolkit } from "../agent/toolkit.ts";
+import { languageAt } from "../config/languages.ts";
 import type { Settings } from "../config/settings.ts";
 import { explain, problemOf } from "../lib/errors.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
@@ -36,6 +37,8 @@ interface Dependencies {
   wake: Wake;
   log: Log;
 }
+
+type At = Omit<CommandContext, "language">;
 
 const button = z.object({
   action: z.string().min(1).max(100),
@@ -83,15 +86,15 @@ export class Commands {
   }
 
   /** Never rejects: a command that fails says so. */
-  async run(word: string, context: CommandContext): Promise<Post[]> {
+  async run(word: string, at: At): Promise<Post[]> {
     const command = this.#find(word);
     if (!command) return [{ text: "I know no such command. `help` lists them; for a task, mention me." }];
-    const answer = await this.#guarded(word, async () => postsIn(await command.run(context)));
+    const answer = await this.#guarded(word, async () => postsIn(await command.run(this.#contextOf(at))));
     return typeof answer === "string" ? [{ text: answer }] : answer;
   }
 
   /** A button whose action is `WORD:VALUE`. */
-  async click(action: string, context: CommandContext): Promise<string> {
+  async click(action: string, at: At): Promise<string> {
     const [word = ""] = action.split(":");
     const command = this.#find(word);
     if (!command?.click) {
@@ -99,12 +102,12 @@ export class Commands {
       return "This button no longer works.";
     }
     return this.#guarded(word, async () =>
-      String((await command.click?.(context, action.slice(word.length + 1))) || DONE),
+      String((await command.click?.(this.#contextOf(at), action.slice(word.length + 1))) || DONE),
     );
   }
 
   /** The Stop button. Resolves with a note only if there was nothing to stop. */
-  async stop(context: CommandContext): Promise<string | undefined> {
+  async stop(context: At): Promise<string | undefined> {
     return (await this.#halt("stop", context)) === IDLE ? IDLE : undefined;
   }
 
@@ -118,9 +121,13 @@ export class Commands {
     ].join("\n");
   }
 
-  async usage({ place, person }: CommandContext): Promise<string> {
+  async usage({ place, person }: At): Promise<string> {
     const spent = await spentToday(this.#deps.db, senderOf(place, person.id));
     return usageReport(this.#deps.settings, place, spent);
+  }
+
+  #contextOf(at: At): CommandContext {
+    return { ...at, language: languageAt(this.#deps.settings, at.place) };
   }
 
   #find(word: string): Command | undefined {
@@ -145,7 +152,7 @@ export class Commands {
   }
 
   /** For a slash command or a button. A typed `stop` or `reset` goes straight into the inbox. */
-  async #halt(kind: "stop" | "reset", { place, person: by }: CommandContext): Promise<string> {
+  async #halt(kind: "stop" | "reset", { place, person: by }: At): Promise<string> {
     const { db, wake } = this.#deps;
     if (!place.thread) return `Say \`${kind}\` in the thread that you mean.`;
     const thread = await this.#threadAt(place);
@@ -179,7 +186,7 @@ export class Commands {
   }
 
   /** Each server's tools by policy, and the servers that are not available. */
-  async #tools({ place, person }: CommandContext): Promise<string> {
+  async #tools({ place, person }: At): Promise<string> {
     const agent = this.#deps.agents.at(place);
     const scope = scopeAt(this.#deps.settings.dataDir, place, person);
     const { tools, problems } = await openToolkit(agent, { scope, readText: async () => undefined });

@@ -1,6 +1,7 @@
 // Puts the bot together: an inbox for each platform, the worker that takes turns, and the chores beside them.
 
 import type { Person } from "../agent/scope.ts";
+import { languageAt } from "../config/languages.ts";
 import type { Settings } from "../config/settings.ts";
 import { every } from "../lib/every.ts";
 import { HOUR, LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
@@ -68,7 +69,8 @@ export function createCore(parts: Parts): Core {
   const commands = new Commands(plugins, { db, settings, agents, wake, log });
   const authorityOf: AuthorityOf = (place, task) => {
     const platform = platforms.find(({ name }) => name === place.platform);
-    return { task, place, platform, signIns, access: settings.access, rules: rulesOf(settings, place, task) };
+    const language = languageAt(settings, place);
+    return { task, place, platform, signIns, language, access: settings.access, rules: rulesOf(settings, place, task) };
   };
   const common = { db, settings, commands, authorityOf, plugins, log, isWaking };
   const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, { ...common, wake })]));

@@ -9,6 +9,7 @@ import { readDeployment, readStoreSettings, type StoreSettings } from "./deploym
 import { loadEnvironment, readEnvFile } from "./env-file.ts";
 import { findAgentFile, readPrompt, readText } from "./files.ts";
 import { parseJsonc } from "./jsonc.ts";
+import { checkLanguages, readPhrases } from "./languages.ts";
 import { readModels } from "./model.ts";
 import { type Builtins, deploymentOf, listBotFiles, optionKeys, readPluginOptions, specOf } from "./plugin-options.ts";
 import { checkPrices } from "./prices.ts";
@@ -100,6 +101,8 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
     ...readModels(file, env, variables, report),
     exit: file.exit ?? "first-reply",
     followUps: file.followUps ?? "participants",
+    language: file.language ?? "en",
+    phrases: path ? readPhrases(folder, problems) : {},
     servers: readServers(file, { ...context, builtins: builtins.servers, folder, env, readEnvFile: readEnv }),
     tools: file.tools ?? [],
     access: { ...defaultAccess(), ...file.access },
@@ -116,6 +119,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
   };
   checkAgents(settings, report);
   checkPrices(settings, report);
+  checkLanguages(settings, report);
 
   const { slack, discord, secretKey, http, databaseUrl = "" } = settings;
   const secrets = secretsOf(settings, [

@@ -146,6 +146,9 @@ const behaviour = {
     .enum(["participants", "everyone", "mention"])
     .optional()
     .describe("Whose replies in a thread address the bot without a mention. Default participants."),
+  language: text
+    .optional()
+    .describe("Of the bot's own words: en, de, fr, es, pt, ja, zh, or one in languages/. Default en."),
   tools: z.array(rule).optional().describe("Rules for tools. The first match wins, and a channel's come first."),
 };
 

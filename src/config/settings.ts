@@ -1,4 +1,5 @@
 import type { ToolRule } from "../agent/rules.ts";
+import type { OwnPhrases } from "../lib/language.ts";
 import type { Network } from "../lib/network.ts";
 import type { ServerEntrySettings } from "../mcp/settings.ts";
 import type { Catalog } from "../models/settings.ts";
@@ -39,6 +40,7 @@ interface ChannelSettings {
   tools?: ToolRule[];
   limits?: Partial<Omit<Limits, "concurrentRuns" | "workspaceMegabytes">>;
   followUps?: FollowUps;
+  language?: string;
 }
 
 export interface SlackSettings {
@@ -74,6 +76,10 @@ export interface Settings extends Catalog, Deployment {
   prompt?: string;
   exit: "first-reply" | "two-replies";
   followUps: FollowUps;
+  /** The tag of the language of the bot's own words. */
+  language: string;
+  /** From the files in `languages/`. */
+  phrases: OwnPhrases;
   servers: ServerEntrySettings[];
   tools: ToolRule[];
   access: Access;

@@ -1,14 +1,30 @@
-/** A fault that a person can act on. The message and the remedy are plain words, safe to show in a thread. */
+import { joined, type Text } from "./language.ts";
+
+/**
+ * A fault that a person can act on. The message and the remedy are plain words, safe to show in a thread. Give phrases
+ * where a thread may be shown them: `message` and `remedy` are then their English.
+ */
 export class ThreadlingError extends Error {
   readonly code: string;
   readonly remedy: string;
+  readonly #texts: { message: Text; remedy: Text };
 
-  constructor(code: string, message: string, remedy: string, options?: ErrorOptions) {
-    super(message, options);
+  constructor(code: string, message: Text, remedy: Text, options?: ErrorOptions) {
+    super(String(message), options);
     this.code = code;
-    this.remedy = remedy;
+    this.remedy = String(remedy);
+    this.#texts = { message, remedy };
+  }
+
+  /** The message and the remedy as they were given. */
+  get texts(): { message: Text; remedy: Text } {
+    return this.#texts;
   }
 }
+
+/** As `explain`, for people in a chat. */
+export const explanation = (error: unknown): Text =>
+  error instanceof ThreadlingError ? joined([error.texts.message, error.texts.remedy]) : explain(error);
 
 /** One line for a person or the log. It never includes the error object, which may hold a request or a key. */
 export function explain(error: unknown): string {

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { joined, Phrase } from "./language.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "./limits.ts";
 
 /** Lets timers and sockets be served. After an I/O callback, one `setImmediate` would come before them. */
@@ -69,12 +70,25 @@ export const dayOf = (at: number): string => new Date(at).toISOString().slice(0,
 const UNITS = { day: DAY, hour: HOUR, minute: MINUTE, second: SECOND };
 
 /** In its two largest units, such as "1 hour 30 minutes". */
-export function spelledDuration(ms: number): string {
+export function spelledDuration(ms: number): Phrase {
   let left = Math.max(SECOND, Math.round(ms / SECOND) * SECOND);
   const parts = Object.entries(UNITS).flatMap(([unit, length]) => {
     const count = Math.floor(left / length);
     left %= length;
-    return count ? `${count} ${unit}${count > 1 ? "s" : ""}` : [];
+    const options = { style: "unit", unit, unitDisplay: "long" } as const;
+    return count ? new Phrase(({ tag }) => count.toLocaleString(tag, options)) : [];
   });
-  return parts.slice(0, 2).join(" ");
+  return joined(parts.slice(0, 2));
 }
+
+/** A time for people: in English as `localTime` gives it, and otherwise as their language writes it. */
+export const shownTime = (at: number, timeZone = "UTC"): Phrase =>
+  new Phrase(({ tag }) => {
+    if (tag === "en") return localTime(at, timeZone);
+    const date = { weekday: "short", year: "numeric", month: "short", day: "numeric" } as const;
+    try {
+      return `${new Date(at).toLocaleString(tag, { ...date, hour: "2-digit", minute: "2-digit", timeZone })} ${timeZone}`;
+    } catch {
+      return localTime(at, timeZone);
+    }
+  });

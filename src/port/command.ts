@@ -1,4 +1,5 @@
 import type { Person, Place } from "../agent/scope.ts";
+import type { Language, Text } from "../lib/language.ts";
 import type { Post } from "./platform.ts";
 
 /** A word that works in any thread and as a slash command, and costs no model request. */
@@ -6,7 +7,7 @@ export interface Command {
   /** Up to 32 lower-case letters, digits, hyphens and underscores. */
   word: string;
   /** One line of at most 100 characters, for `help`. */
-  summary: string;
+  summary: Text;
   /** Resolves with the answer: Markdown, or posts with buttons. */
   run(context: CommandContext): string | Post[] | Promise<string | Post[]>;
   /** Serves buttons whose action is `WORD:VALUE`. Resolves with Markdown for the person who pressed. */
@@ -17,4 +18,6 @@ export interface Command {
 export interface CommandContext {
   person: Person;
   place: Place;
+  /** Of the bot's own words at that place. */
+  language: Language;
 }

@@ -1,7 +1,9 @@
 // What the bot gives a plug-in. A built-in plug-in gets exactly this too.
+
 import type { Resumed } from "../agent/paused.ts";
 import type { Person, Place, Scope } from "../agent/scope.ts";
 import type { FileContent } from "../lib/formats/content.ts";
+import type { Language } from "../lib/language.ts";
 import type { Log } from "../lib/log.ts";
 import type { Admin } from "./admin.ts";
 import type { Collection, Storage } from "./collection.ts";
@@ -49,6 +51,9 @@ export interface Host<Options = unknown> {
   person(place: Place, id: string): Promise<Person | undefined>;
   /** Posts Markdown with no model request, once for each id. Without `place.thread`, at the top of the channel. */
   notify(id: string, place: Place, text: string, options?: NoticeOptions): Promise<void>;
+
+  /** The language of the bot's own words at a place, as of the last reload. */
+  languageAt(place: Place): Language;
 
   readonly access: Readonly<Access>;
   /** Why a person may not use the bot at a place. Undefined if they may. */

@@ -8,6 +8,7 @@ export type { Tool, ToolContext, Toolkit, ToolResult } from "../agent/tool.ts";
 export type { Check } from "../lib/check.ts";
 export type { FileContent } from "../lib/formats/content.ts";
 export type { Route } from "../lib/http.ts";
+export { definePhrases, type Language, type Phrase, type Text } from "../lib/language.ts";
 export type { Aliases } from "../lib/when.ts";
 export * from "./admin.ts";
 export * from "./automation.ts";

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { threadOfKey } from "../../agent/paused.ts";
 import type { Place } from "../../agent/scope.ts";
+import { languageAt } from "../../config/languages.ts";
 import { deploymentOf } from "../../config/plugin-options.ts";
 import type { Settings } from "../../config/settings.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
@@ -127,6 +128,7 @@ export function createHosts({
     },
     platforms: names,
     platform: (name) => platforms.find((platform) => platform.name === name),
+    languageAt: (place) => languageAt(settings, place),
     access: settings.access,
     get agents() {
       return Object.keys(settings.agents);

@@ -69,7 +69,7 @@ export function assertCommands(commands: Command[]): void {
     if (!WORD.test(word ?? ""))
       refuse(`${subject} has a wrong word.`, "Give up to 32 lower-case letters, digits, - and _.");
     if (taken.has(word)) refuse(`${subject} is taken.`, "Choose another word.");
-    if (!summary || summary.length > SUMMARY_CHARS)
+    if (!summary || String(summary).length > SUMMARY_CHARS)
       refuse(`${subject} needs a summary.`, `Give up to ${SUMMARY_CHARS} characters.`);
     if (typeof run !== "function") refuse(`${subject} has no run.`, "Give the function that answers it.");
     taken.add(word);

@@ -1,3 +1,4 @@
+import { languageAt } from "../../config/languages.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Inbox, Platform } from "../../port/platform.ts";
@@ -44,7 +45,8 @@ export function createInbox(
     catchUp,
     recheck,
     get commands() {
-      return commands.list;
+      const language = languageAt(settings);
+      return commands.list.map(({ word, summary }) => ({ word, summary: language.say(summary) }));
     },
     receive: (arrival) => messages.receive(arrival),
     home: (_platform, person) => homePage(platform.name, person, { ...deps, access }),

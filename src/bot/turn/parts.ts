@@ -1,4 +1,5 @@
 // The parts of one turn, and how they are connected. Each part's `Dependencies` lists what it uses of the others.
+import { languageAt } from "../../config/languages.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Host } from "../../port/host.ts";
@@ -83,6 +84,9 @@ export function createParts(
     parent: row.parent,
     createdAt: row.createdAt,
     place: row.place,
+    get language() {
+      return languageAt(settings, row.place);
+    },
     get log() {
       return deps.log.child({ thread: row.id, task: taskIn(row.state)?.id });
     },

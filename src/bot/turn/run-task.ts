@@ -2,7 +2,7 @@
 import { interrupt } from "../../agent/calls.ts";
 import { type AgentConfig, type Ending, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
-import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { explain, explanation, ThreadlingError } from "../../lib/errors.ts";
 import { mask } from "../../lib/text.ts";
 import type { Unread } from "../../store/inbox.ts";
 import { identityAt } from "../agents.ts";
@@ -115,5 +115,5 @@ export async function failTask(error: ThreadlingError, parts: TurnParts): Promis
   const message = mask(explain(error), settings.secrets);
   interrupt(session, "an error came first.", { said: "(error)", error: { code: error.code, message } });
   reply.takeStreamed();
-  await holdOrEnd({ type: "error", message }, parts);
+  await holdOrEnd({ type: "error", message: mask(thread.language.say(explanation(error)), settings.secrets) }, parts);
 }

@@ -1,4 +1,5 @@
 import type { Place } from "../../agent/scope.ts";
+import type { Language } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 
 /** Which thread a turn serves, and where that thread is in the chat. */
@@ -11,4 +12,6 @@ export interface Thread {
   place: Place;
   /** Adds the ids of the thread and of its current task to each line. */
   readonly log: Log;
+  /** Of the bot's own words here, as of the last reload. */
+  readonly language: Language;
 }

@@ -1,10 +1,12 @@
 // A wait is a stored question to people, shown as a card with buttons. Each kind of wait has a file in this folder,
 // with its card, its answers, who may give them, and what they do. Waits and answers are stored as JSON.
+
 import type { Form } from "../../agent/form.ts";
 import type { ToolRule } from "../../agent/rules.ts";
 import type { Person, Place } from "../../agent/scope.ts";
 import { isListed } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/tool.ts";
+import type { Language } from "../../lib/language.ts";
 import type { Access } from "../../port/host.ts";
 import type { Button, FormEntries, Platform } from "../../port/platform.ts";
 import type { Input } from "../../store/shapes/input.ts";
@@ -27,6 +29,7 @@ export interface Authority {
   rules: readonly ToolRule[];
   platform?: Pick<Platform, "person">;
   signIns: SignIns;
+  language: Language;
 }
 
 export type AuthorityOf = (place: Place, task: Readonly<Task>) => Authority;

@@ -25,12 +25,12 @@ export type NoteScope = "channel" | "person";
 export class NoteList {
   readonly #rows: Collection<Note>;
   readonly #scope: NoteScope;
-  readonly #context: CommandContext;
+  readonly #context: Pick<CommandContext, "person" | "place">;
   /** Names the channel or the person. Note ids are made from it, and posted buttons hold those ids. */
   readonly #holder: string;
   readonly #prefix: string;
 
-  constructor(host: Host, scope: NoteScope, context: CommandContext) {
+  constructor(host: Host, scope: NoteScope, context: Pick<CommandContext, "person" | "place">) {
     const { place, person } = context;
     this.#rows = host.collection("notes");
     this.#scope = scope;

@@ -150,7 +150,10 @@ export class Catalog {
   }
 
   /** The version number that this edit would get. Rejects if the person may not make the edit. */
-  async checkEdit({ place, person }: CommandContext, edit: Edit): Promise<{ version: number; replaces: boolean }> {
+  async checkEdit(
+    { place, person }: Pick<CommandContext, "person" | "place">,
+    edit: Edit,
+  ): Promise<{ version: number; replaces: boolean }> {
     const { name } = edit;
     if (!edit.deleted && (await this.loadSkills()).skills.some((skill) => skill.name === name)) {
       throw new ThreadlingError("playbook", `${name} is a skill in the agent's folder.`, "Choose another name.");
@@ -171,7 +174,7 @@ export class Catalog {
   }
 
   /** Resolves with the new version's number. */
-  async applyEdit(context: CommandContext, edit: Edit): Promise<number> {
+  async applyEdit(context: Pick<CommandContext, "person" | "place">, edit: Edit): Promise<number> {
     const { version } = await this.checkEdit(context, edit);
     const isAdded = await addVersion(this.#host, context, edit, version);
     this.#hasAny.clear();

@@ -65,7 +65,7 @@ export const loadBody = async (host: Host, { bodyKey }: Version): Promise<string
 /** Resolves with false if someone else has added a version of that number. */
 export async function addVersion(
   host: Host,
-  { place, person }: CommandContext,
+  { place, person }: Pick<CommandContext, "person" | "place">,
   { body, sources, ...edit }: Edit,
   version: number,
 ): Promise<boolean> {

@@ -77,7 +77,7 @@ export const playbookSave = (catalog: Catalog): Tool =>
     },
   });
 
-const requireAuthor = (scope: Scope): CommandContext => ({
+const requireAuthor = (scope: Scope): Pick<CommandContext, "person" | "place"> => ({
   place: scope.place,
   person: requirePerson(scope, "A playbook has an author"),
 });

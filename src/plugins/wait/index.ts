@@ -100,7 +100,7 @@ const wait = tool({
   run({ seconds, check }, context) {
     const until = Date.now() + seconds * SECOND;
     if (isReal(check)) return look(check, context, { until });
-    return context.pause({ label: spelledDuration(seconds * SECOND), until, endsOnRequest: true });
+    return context.pause({ label: String(spelledDuration(seconds * SECOND)), until, endsOnRequest: true });
   },
   wake({ check }, context, { why, state }) {
     const timeUp = isReal(check) ? "The time ran out before the result was as wanted." : "The wait is over.";
