@@ -10,7 +10,7 @@ import type { ElicitationAnswer } from "./form.ts";
 import { type Entry, openStep } from "./history.ts";
 import type { LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
-import { checkPause, resumeKeyOf } from "./paused.ts";
+import { checkPause, pausedCalls, resumeKeyOf } from "./paused.ts";
 import { judge } from "./permission.ts";
 import { marksOf, ruleFor } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
@@ -68,6 +68,8 @@ export async function execute(
   const files = new FileUse(session, callers.length ? randomId() : claimOf(session, call.id));
   /** What the call has learned through its context. */
   const learned: Source[] = [];
+  /** Its sub-task took the last free place, so the step's further calls wait. */
+  let isLastSubtask = false;
 
   const context: ToolContext = {
     ...session.scope,
@@ -84,6 +86,7 @@ export async function execute(
       if (callers.length) refuse("A sub-task cannot start here.", `Call ${tool.name} directly.`);
       ended.signal.throwIfAborted();
       session.startSubtask(context, subtask);
+      isLastSubtask = pausedCalls(session).length + 1 >= LIMITS.subtasks;
     },
     async callTool(name, args) {
       if (begun.length >= LIMITS.innerCalls) refuse(`The limit is ${LIMITS.innerCalls} tool calls.`, "Make fewer.");
@@ -134,7 +137,11 @@ export async function execute(
   if (!tool.trusted || result.tainted) marks.push({ outside: true });
   if (result.private || marksOf(agent.rules, tool, call.args).private) marks.push({ private: true });
   const sources = distinct([...(result.sources ?? []), ...files.sources, ...learned, ...marks]);
-  const pause = result.pause && { ...result.pause, label: mask(result.pause.label, agent.secrets) };
+  const pause = result.pause && {
+    ...result.pause,
+    label: mask(result.pause.label, agent.secrets),
+    alone: result.pause.alone || isLastSubtask || undefined,
+  };
   return withoutSecretFiles(
     { ...result, text: mask(result.text, agent.secrets), sources, ...(pause && { pause }) },
     agent.secrets,

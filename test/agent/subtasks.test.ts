@@ -36,6 +36,13 @@ test("sub-tasks run side by side, stream nothing, and count in the task's usage"
   expect(model.requests.filter(isSubtask).filter((request) => textOf(request).includes("walnut"))).toEqual([]);
 });
 
+test("calls past the eighth get their turn", async () => {
+  const names = [..."abcdefghij"].map((letter) => `part-${letter}`);
+  const model = modelFor(Object.fromEntries(names.map((name) => [name, [says(`${name} is done`)]])));
+  const { text } = (await all(agentWith(model).run("go"))).at(-1);
+  expect(text.match(/part-. is done/g)).toHaveLength(10);
+});
+
 test("their approvals come one at a time, also from a saved history", async () => {
   const { tools, ran } = journalled();
   const model = modelFor({

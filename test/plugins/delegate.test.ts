@@ -50,16 +50,19 @@ async function finished(team, thread) {
 }
 
 onBothPlatforms((test, platform) => {
-  test("eight run side by side, a ninth is refused, and only the parent's text is posted", async ({ team }) => {
+  test("eight run side by side, a ninth follows, and only the parent's text is posted", async ({ team }) => {
     const names = Array.from({ length: 9 }, (_, n) => `part-${n}`);
-    const meet = (name) => () => asked(team, 8).then(() => says(`Findings of ${name}`));
+    let endedBeforeNinth = 0;
+    const meet = (name) => async () => {
+      await asked(team, 8);
+      if (name === "part-8") endedBeforeNinth = (await rows(team, "tasks")).filter((task) => task.ended_at).length;
+      return says(`Findings of ${name}`);
+    };
     play(team, [delegating(...names)], Object.fromEntries(names.map((name) => [name, [meet(name)]])));
     await team.start();
     const thread = await finished(team, team.mention("research walnut"));
-    expect(parentResults(team)).toEqual([
-      ...names.slice(0, 8).map((name) => expect.stringContaining(`Findings of ${name}`)),
-      expect.stringContaining("at most 8 sub-tasks run at once. Delegate it again"),
-    ]);
+    expect(parentResults(team)).toEqual(names.map((name) => expect.stringContaining(`Findings of ${name}`)));
+    expect(endedBeforeNinth).toBe(8);
     for (const name of names) expect(thread.text).toContain(name);
     expect([thread.text.includes("Findings"), thread.buttons]).toEqual([false, []]);
     expect(team.model.requests.filter(isSubtask).filter(({ text }) => text.includes("walnut"))).toEqual([]);
@@ -375,6 +378,24 @@ test("a sub-task can wait, and cannot ask people", async ({ team }) => {
   await team.start();
   const thread = await finished(team, team.mention("go"));
   expect([parentResults(team), thread.buttons]).toEqual([[expect.stringContaining("no tool named ask_people")], []]);
+});
+
+test("a request ends a sub-task that waits, and none that works", async ({ team }) => {
+  const held = deferred();
+  const parts = { "part-a": [uses(LOOKUP), uses(["wait", { seconds: 86_400 }])], "part-b": [() => held.promise] };
+  play(team, [delegating("part-a", "part-b")], parts);
+  await team.start();
+  const thread = team.mention("go");
+  await thread.shows("at the latest");
+  thread.reply("never mind the juniper");
+  await thread.shows("Stopped by a new message");
+  held.resolve(says("Beans."));
+  await finished(team, thread);
+  expect(parentResults(team)).toEqual([
+    expect.stringMatching(/ops__lookup.*a new message/s),
+    expect.stringContaining("Beans."),
+  ]);
+  expect([team.model.requests.at(-1).text.includes("juniper"), thread.buttons]).toEqual([true, []]);
 });
 
 test("a team's own tool named delegate is the one that runs", async ({ team }) => {

@@ -1,6 +1,7 @@
 // A turn's side of sub-tasks. As a parent it starts and stops them, and as a sub-task it gives its parent the result.
 import { type Conversation, viewConversation } from "../../agent/conversation.ts";
 import type { Named } from "../../agent/history.ts";
+import { pausedCalls } from "../../agent/paused.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Session } from "../../agent/session.ts";
 import { assertMayStart, openSubtask, type Subtask, subtaskResult } from "../../agent/subtask.ts";
@@ -11,6 +12,7 @@ import { unreadInputs, unreadKinds } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Halt } from "../../store/shapes/input.ts";
 import type { SessionRecord, Task } from "../../store/shapes/thread.ts";
+import { waitingSubtasks } from "../../store/subtasks.ts";
 import { getThread } from "../../store/threads.ts";
 import { identityAt } from "../agents.ts";
 import { isHalt, type Wake } from "../inbox/input.ts";
@@ -77,13 +79,27 @@ export class Subtasks {
 
   /** A sub-task lasts only until its call has a result, wherever that comes from. Without `callId`, all end. */
   close(callId?: string, by: Named = causedBy("the end of its task")): void {
-    const { work, wake } = this.#deps;
     for (const closed of this.#open.filter((one) => callId === undefined || one.callId === callId)) {
-      work.stage({ type: "stop-subtask", thread: closed.thread, by: { ...by, standing: "bot", groups: [] } });
-      work.afterCommit(() => wake(closed.thread, { urgent: true }));
+      this.#stop(closed.thread, by);
       const left = this.#open.filter((one) => one !== closed);
       this.#record.subtasks = left.length ? left : undefined;
     }
+  }
+
+  /** A request ends a wait. A sub-task cannot read it, so one that waits ends. Resolves with how many did. */
+  async stopWaiting(): Promise<number> {
+    const { db, thread } = this.#deps;
+    const waiting = (await waitingSubtasks(db, thread.id)).filter(({ session }) =>
+      pausedCalls({ state: session.agent }).some(({ endsOnRequest }) => endsOnRequest),
+    );
+    for (const { id } of waiting) this.#stop(id, causedBy("a new message"));
+    return waiting.length;
+  }
+
+  #stop(thread: string, by: Named): void {
+    const { work, wake } = this.#deps;
+    work.stage({ type: "stop-subtask", thread, by: { ...by, standing: "bot", groups: [] } });
+    work.afterCommit(() => wake(thread, { urgent: true }));
   }
 
   /** **Allow in this thread** on a sub-task's card holds for its parent too, from the delegating reply on. */

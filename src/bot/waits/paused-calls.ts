@@ -99,7 +99,7 @@ async function readWhatWasSaid(inputs: Unread[], parts: TurnParts): Promise<true
     if (input.kind === "message") {
       await reader.read([input], signals.stopSignal);
       noteAnswer(input.answers);
-      if (input.request) interruptFor(input.message.author, parts);
+      if (input.request) await interruptFor(input.message.author, parts);
     } else if (input.kind === "vote") {
       inbox.take(input.id);
       if (!changesChoice(input, parts)) continue;
@@ -117,11 +117,12 @@ function changesChoice({ key, option, by }: Unread & { kind: "vote" }, { session
 }
 
 /** A question to several people is ended only by the task's starter or an admin. */
-function interruptFor(author: Person, { session, posts }: TurnParts): void {
+async function interruptFor(author: Person, { session, subtasks, posts }: TurnParts): Promise<void> {
   const ends = ({ endsOnRequest, ask }: Paused): boolean =>
     Boolean(endsOnRequest) && !(ask && unlessOwner(session.authority, author));
   for (const paused of pausedCalls(session).filter(ends)) keepPause(session, { ...paused, interrupted: true });
-  if (!pausedCalls(session).every(ends)) posts.say({ text: QUEUED });
+  const stopped = await subtasks.stopWaiting();
+  if (pausedCalls(session).filter(ends).length + stopped < pausedCalls(session).length) posts.say({ text: QUEUED });
 }
 
 function unanswered(paused: Paused, { session }: TurnParts): string[] {
