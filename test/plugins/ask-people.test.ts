@@ -157,6 +157,14 @@ onBothPlatforms((test, platform) => {
     expect(linesOf(team)).toEqual(['"colleague" wrote "mended the cache"', '"admin" gave no answer']);
   });
 
+  test("a typed option is an answer, even if it is Stop, unless it mentions the bot", async ({ team }) => {
+    const thread = await open(team, [ask({ options: ["Go", "Stop"] })]);
+    thread.reply("stop", { as: team.people.colleague });
+    await thread.shows("Answered: 1");
+    thread.mention("stop");
+    await thread.shows("Stopped by");
+  });
+
   test("stop ends it, and a name or a DM is refused with a remedy", async ({ team }) => {
     const { colleague } = team.people;
     const thread = await open(team, [ask({ people: [colleague] })]);

@@ -73,19 +73,21 @@ onBothPlatforms((test) => {
     expect(lastResults(team)[0]).toMatch(/has changed.*queued/s);
   });
 
-  test("a check that keeps failing ends it, unless it has never worked", async ({ team }) => {
+  test("a check that keeps failing ends it, unless the model expects that", async ({ team }) => {
     const build = Object.assign(building(), { status: new Error("No such page") });
-    plan(team, waitFor(["passed"]));
+    plan(team, waitFor(["passed"]), [["wait", { seconds: 86_400, check: { tool: "build", mayFail: true } }]]);
     await team.start({}, build.options);
     const thread = team.mention("go");
     await thread.shows("the last check failed");
-    for (let n = 0; n < 3; n++) await checkNow(team, thread);
+    while (build.checks < 6) await checkNow(team, thread);
+    await thread.shows("build to change");
+    expect(lastResults(team)[0]).toMatch(/failed 6 times in a row. Correct its arguments.*No such page/s);
+    while (build.checks < 14) await checkNow(team, thread);
+    expect(team.model.requests).toHaveLength(2);
     build.status = "running";
     await checkNow(team, thread);
-    build.status = new Error("Gone");
-    await checkNow(team, thread);
     await thread.shows("Finished.");
-    expect(lastResults(team)[0]).toMatch(/failed 3 times in a row.*Gone/s);
+    expect(lastResults(team)[1]).toMatch(/has changed.*running/s);
   });
 
   test("it does not pause if the text is there already, and gives the last result when time is up", async ({

@@ -5,7 +5,7 @@ import type { Db } from "../../store/schema.ts";
 import type { StoredThread } from "../../store/threads.ts";
 import { wroteAnyOf } from "../../store/waits.ts";
 import { wordOf } from "./input.ts";
-import { isStop } from "./words.ts";
+import { bare, isStop } from "./words.ts";
 
 export const asksIn = ({ session }: StoredThread): Paused[] =>
   pausedCalls({ state: session.agent }).filter(({ ask }) => ask);
@@ -20,7 +20,10 @@ export async function answeredBy(
   const { id, standing } = message.author;
   // Discord's Reply mentions the bot by itself.
   const callsBot = mention && !message.quotes?.some(({ kind }) => kind === "reply-to-you");
-  if (standing === "bot" || isStop(wordOf(message)) || (callsBot && isCommand)) return undefined;
+  const word = wordOf(message);
+  // "Stop" may be one of the choices, as in a go or no-go.
+  const isOption = asksIn(thread).some(({ ask }) => ask?.options?.some((option) => bare(option) === word));
+  if (standing === "bot" || (callsBot ? isCommand : isStop(word) && !isOption)) return undefined;
   const keys: string[] = [];
   for (const { key, ask, answers = [] } of asksIn(thread)) {
     // Those who were named often mention the bot in their answer. Any other mention is a request.

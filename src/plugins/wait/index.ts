@@ -9,12 +9,13 @@ import { type Plugin, type ToolContext, type ToolResult, tool, toolResult } from
 /** Each gap between checks is an eighth longer than the last, so a change is seen within an eighth of the time waited. */
 const GAP = { firstMs: 2 * SECOND, growth: 1.125, longestMs: 5 * MINUTE };
 /** Fewer failures in a row than this are taken for a passing fault. */
-const MOST_FAILURES = 3;
+const MOST_FAILURES = 6;
 
 const checkSchema = z.object({
   tool: z.string().describe("A read-only tool"),
   args: z.record(z.string(), z.unknown()).default({}),
   until: z.array(z.string()).optional().describe("Texts that end the wait. Without any, a change ends it"),
+  mayFail: z.boolean().optional().describe("Keep waiting while it fails, as for a site that is down"),
 });
 type Check = z.output<typeof checkSchema>;
 
@@ -23,7 +24,6 @@ interface State {
   failures: number;
   /** A digest of the first result. Absent if the first check failed. */
   first?: string;
-  worked: boolean;
 }
 
 /** A small model fills in every argument, and names this tool itself when it has nothing to check. */
@@ -36,9 +36,9 @@ function reasonIn(check: Check, { outcome, text }: ToolResult, state: State): st
   const wanted = wantedIn(check);
   const found = wanted.find((one) => text.toLowerCase().includes(one.toLowerCase()));
   if (outcome !== "ok") {
-    // A check that has never worked may be waiting for just that, as for a site to come up.
-    const lasts = state.failures >= MOST_FAILURES && (state.worked || found);
-    return lasts ? `The check failed ${state.failures} times in a row.` : undefined;
+    if (state.failures < MOST_FAILURES || (check.mayFail && !found)) return undefined;
+    const remedy = "Correct its arguments, or set check.mayFail if you are waiting for this error to end.";
+    return `The check failed ${state.failures} times in a row.${found ? "" : ` ${remedy}`}`;
   }
   if (wanted.length) return found && `The result now holds ${JSON.stringify(found)}.`;
   return idFrom(text) === state.first ? undefined : "The result has changed.";
@@ -70,7 +70,6 @@ async function look(
     checks: (last?.checks ?? 0) + 1,
     failures: works ? 0 : (last?.failures ?? 0) + 1,
     first: last ? last.first : works ? idFrom(result.text) : undefined,
-    worked: works || Boolean(last?.worked),
   };
   const reason = reasonIn(check, result, state) ?? ending;
   if (reason) return finish(reason, context, result);
