@@ -28,7 +28,8 @@ const SPELLINGS: Record<string, string> = {
   ة: "ه",
 };
 const RESPELT = new RegExp(`[${Object.keys(SPELLINGS).join("")}]`, "g");
-const ARABIC_ARTICLE = /^(?:[وفبك]?ال|لل)(?=..)/;
+/** Arabic and Hebrew join "the", "and", "in" and "to" to the next word. */
+const JOINED_PARTICLES = /^(?:(?:[وفبك]?ال|لل)(?=..)|[והבל]+(?=...))/;
 const WORD = /^.{1,48}/u;
 /** The first letters of a longer word, which its other forms share in most languages. */
 const BEGINNING = /^(?:[a-z]{5}|(?![a-z])[\p{L}\p{M}]{4})(?=.)/u;
@@ -50,7 +51,7 @@ function pairsIn(run: string): string[] {
 
 function formsOf(run: string): string[] {
   const word = WORD.exec(run)?.[0] ?? run;
-  const stem = /^[a-z]+$/.test(word) ? stemmer(word) : word.replace(ARABIC_ARTICLE, "");
+  const stem = /^[a-z]+$/.test(word) ? stemmer(word) : word.replace(JOINED_PARTICLES, "");
   const beginning = BEGINNING.exec(stem)?.[0];
   return beginning ? [stem, beginning] : [stem];
 }
@@ -59,6 +60,11 @@ const PARTICLE = new RegExp(`^(?![${UNSPACED}])[\\p{L}\\p{M}]{1,2}$`, "u");
 
 /** Most words this short only join others. In a few documents, their counts do not show that. */
 export const isParticle = (word: string): boolean => PARTICLE.test(word);
+
+const HYPHENATED = /(?<![\p{L}\p{N}])(\p{L}{1,16})[-\u2010\u2011]([\p{L}\p{N}]{1,16})(?![\p{L}\p{N}])/gu;
+
+/** Adds each hyphenated word without its hyphen, since people write both `Wi-Fi` and `wifi`. */
+export const withJoinedForms = (text: string): string => text.replace(HYPHENATED, "$& $1$2");
 
 /** With repeats. A word holds only letters, marks and digits. */
 export function wordsOf(text: string): string[] {

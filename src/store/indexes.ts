@@ -1,6 +1,7 @@
 // A plug-in's text index: rows of `collections`, each with its words in `passages`.
 import { z } from "zod";
 import { idFrom } from "../lib/ids.ts";
+import { withJoinedForms } from "../lib/words.ts";
 import type { Indexed, TextIndex } from "../port/text-index.ts";
 import { checked, contentOf, decodeKey, key } from "./collections.ts";
 import { isPostgres } from "./engine.ts";
@@ -49,20 +50,20 @@ export function openIndex<Value>(db: Db, namespace: string, name: string): TextI
       if (!entries.size) return;
       const all = [...entries.values()];
       const rows = all.map(({ key, value }) => ({ collection, key, version: 1, ...contentOf(value, {}) }));
+      const passages = all.map(({ key, text, group }) => {
+        return { collection, key, text: withJoinedForms(text), tags: tagsFor(key, groupTag(group)) };
+      });
       await db.transaction().execute(async (trx) => {
         await remove(trx, [...entries.keys()]);
         await trx.insertInto("collections").values(rows).execute();
-        await addPassages(
-          trx,
-          all.map(({ key, text, group }) => ({ collection, key, text, tags: tagsFor(key, groupTag(group)) })),
-        );
+        await addPassages(trx, passages);
       });
     },
     get: async (keys) => read(checked("key", keysSchema, keys)),
     delete: async (keys) => remove(db, checked("key", keysSchema, keys)),
     async search(question, options) {
       const { groups, limit } = checked("query", searchSchema, { question, ...options });
-      const best = (await rank(db, question, groups.map(groupTag))).slice(0, limit);
+      const best = (await rank(db, withJoinedForms(question), groups.map(groupTag))).slice(0, limit);
       const scores = new Map(best.map(({ key, score }) => [decodeKey(key), score]));
       const entries = await read(best.map(({ key }) => key));
       return entries.map((entry) => ({ ...entry, score: scores.get(entry.key) ?? 0 }));

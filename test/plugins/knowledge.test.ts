@@ -1,8 +1,11 @@
-import { mkdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test as plain, vi } from "vitest";
 import { LIMITS } from "../../src/lib/limits.ts";
+import { withLease } from "../../src/plugins/knowledge/lease.ts";
 import { splitPassages } from "../../src/plugins/knowledge/passages.ts";
+import { Store } from "../../src/plugins/knowledge/store.ts";
+import { sync } from "../../src/plugins/knowledge/sync.ts";
 import { knowledge } from "../../src/plugins/library.ts";
 import { everyRow, tempDir } from "../cli/data/harness.ts";
 import { slides, word } from "../support/documents.ts";
@@ -31,6 +34,19 @@ describe("passages", () => {
       { where: "Leave > Sick", text: "Sick\n----\n\nShort.\n\n[page 2]" },
       { where: "End", text: "# End" },
     ]);
+  });
+
+  plain.each([
+    ['---\r\ntitle: "Expenses"\r\n---\r\nIntro\r\n\r\n## Meals\r\n\r\n30 euros'],
+    ["+++\ntitle = 'Expenses'\n# no\n+++\nIntro\n\n== Meals\n\n30 euros"],
+    ["# Expenses\r\rIntro\r\r## Meals\r\r30 euros"],
+  ])("have the title and the headings of %j", async (text) => {
+    expect((await split(text)).map(({ where }) => where)).toEqual(["Expenses", "Expenses > Meals"]);
+  });
+
+  plain("leave out the bytes of a picture", async () => {
+    const text = `See ![][image1].\n\n[image1]: <data:image/png;base64,${"iVBO+w0/".repeat(1_000_000)}==>\n\nEnd.`;
+    expect((await split(text)).map(({ text }) => text)).toEqual(["See ![][image1].\n\n[image1]: <…>\n\nEnd."]);
   });
 
   plain.each([["A whole sentence ends here. "], ["这是一个完整的句子。"], ["x"], ["😀"], ["\n", "end"]])(
@@ -136,6 +152,39 @@ onBothStores((base) => {
     await index();
     write(dir, { "docs/b.md": "kestrel" });
     await until("the new document", async () => (await search("kestrel")).includes("b.md"));
+  });
+
+  test("a word is found with and without its hyphen", async ({ open }) => {
+    const { index, search } = open({ "docs/a.md": "The Wi-Fi is heron.", "docs/b.md": "E1043 means a full disk." });
+    await index();
+    expect(await search("wifi")).toContain("heron");
+    expect(await search("E-1043")).toContain("full disk");
+  });
+
+  test("a folder that one pass misses keeps its documents, and one that stays away loses them", async ({
+    open,
+    dir,
+  }) => {
+    const { host, index, search, read } = open({ "docs/a.md": "heron" });
+    await index();
+    const store = new Store(host);
+    const pass = () =>
+      withLease(store.state, new AbortController().signal, (lease) =>
+        sync({ host, store, lease, isFirst: false, hashed: new Map() }),
+      );
+    const move = (from, to) => renameSync(join(dir, from), join(dir, to));
+    for (let n = 0; n < 2; n++) {
+      move("docs", "away");
+      await pass();
+      expect(await search("heron")).toContain("a.md");
+      move("away", "docs");
+      await pass();
+    }
+    expect(read).toEqual(["a.md"]);
+    move("docs", "away");
+    await pass();
+    await pass();
+    expect(await search("heron")).not.toContain("a.md");
   });
 
   test("replicas read each file once, and a search meanwhile says what is missing", async ({ open }) => {
@@ -246,6 +295,19 @@ onBothStores((base) => {
       texts.length = 0;
       await open({}, { model: { ...model, id: "another" } }, SOURCES).index();
       expect(texts).toHaveLength(3);
+    });
+
+    test("a long document gets past a rate limit, and no passage is paid for twice", async ({ open }) => {
+      const server = await embedder();
+      const sections = Array.from({ length: 70 }, (_, n) => `# Part ${n}\n\n${n === 69 ? "A parent" : "A vehicle"}`);
+      const { index, search } = open({ "docs/a.md": sections.join("\n\n") }, server);
+      for (const allowed of [32, 64, 70]) {
+        server.fault = () => server.texts.length >= allowed && 429;
+        await index();
+      }
+      expect([server.texts.length, new Set(server.texts).size]).toEqual([70, 70]);
+      server.fault = undefined;
+      expect(await search("baby")).toMatch(/^Document: handbook\/a.md > Part 69/);
     });
 
     test("while the server is down, a search is by words and says so", async ({ open }) => {

@@ -58,14 +58,14 @@ export class Indexer {
   }
 
   /** Resolves with whether nothing is left to do. */
-  async #pass(signal: AbortSignal, retries: boolean): Promise<boolean> {
+  async #pass(signal: AbortSignal, isFirst: boolean): Promise<boolean> {
     const [host, store] = [this.#host, this.#store];
     try {
       signal.throwIfAborted();
       // Without sources, there may still be the passages of earlier ones to delete.
       if (!host.options.length && !(await store.documents.list({ limit: 1 })).length) return true;
       const { sync } = await import("./sync.ts");
-      await withLease(store.state, signal, (lease) => sync({ host, store, lease, retries, hashed: this.#hashed }));
+      await withLease(store.state, signal, (lease) => sync({ host, store, lease, isFirst, hashed: this.#hashed }));
       await this.#afterPass();
       return !(await store.state.get(STATE))?.value.embeddingProblem;
     } catch (error) {

@@ -12,10 +12,15 @@ const HEADER_CHARS = PASSAGE_CHARS / 4;
 /** Other work gets a turn after this many lines or cuts. */
 const AT_A_TIME = 2000;
 
-const HEADING = /^ {0,3}(#{1,6})[ \t]+(\S.*)/;
+/** Of Markdown, and of AsciiDoc below its title. */
+const HEADING = /^ {0,3}(#{1,6}|={2,6})[ \t]+(\S.*)/;
 const UNDERLINE = /^(={3,}|-{3,})\s*$/;
 const FENCE = /^\s*(`{3,}|~{3,})/;
-const FRONT_MATTER = /^---\r?\n[\s\S]{0,4000}?\n---\r?\n/;
+/** In YAML or TOML. */
+const FRONT_MATTER = /^(---|\+\+\+)\n[\s\S]{0,4000}?\n\1\n/;
+const TITLE = /^title *[:=] *["']?([^\s>|"'].*?)["']? *$/m;
+/** Google Docs and notebooks export Markdown with each picture inside it. */
+const INLINE_DATA = /data:[\w/+.-]{1,80};base64,[\w+/=]+/g;
 const PAGE = /^\[((?:page|slide) \d+|sheet ".*")(?:, hidden)?\]$/;
 /** Where to cut, best first: after a paragraph, a line, a sentence, a word. */
 const BREAKS = [/\n\s*\n/g, /\n/g, /[.!?؟।]\s|[。！？]/g, /[\s，、]/g];
@@ -28,9 +33,11 @@ export interface Passage {
   header?: string;
 }
 
-async function* sectionsOf({ text, hasPages }: Reading): AsyncGenerator<Passage> {
+async function* sectionsOf({ text: given, hasPages }: Reading): AsyncGenerator<Passage> {
+  const text = given.replace(/\r\n?/g, "\n").replace(INLINE_DATA, "…");
   const front = FRONT_MATTER.exec(text)?.[0] ?? "";
-  let headings: string[] = [];
+  // Site generators show the title as the first heading, so such a page has none of its own.
+  let headings = [clip(TITLE.exec(front)?.[1] ?? "", HEADING_CHARS)];
   let [page, fence, start, bodyAt, count] = ["", "", 0, front.length, 0];
   let last = { line: "", at: 0, opensBlock: false };
   /** A heading with no text of its own stays with what follows. */
@@ -55,7 +62,7 @@ async function* sectionsOf({ text, hasPages }: Reading): AsyncGenerator<Passage>
     } else if (level && !fence) {
       yield* endAt(marks ? at : last.at);
       headings = headings.slice(0, level - 1);
-      headings[level - 1] = clip(title.replace(/ #+$/, "").trim(), HEADING_CHARS);
+      headings[level - 1] = clip(title.replace(/ [#=]+$/, "").trim(), HEADING_CHARS);
       bodyAt = end;
     }
     last = { line, at, opensBlock: Boolean(line) && !last.line && !level && !ticks };

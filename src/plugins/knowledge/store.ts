@@ -66,8 +66,8 @@ export async function forAll<Item>(items: Item[], write: (item: Item) => Promise
 export class Store {
   readonly documents: Collection<Document>;
   readonly passages: TextIndex<StoredPassage>;
-  /** For a batch of passages, in base64, under the id of its first. */
-  readonly vectors: Collection<string>;
+  /** For a batch of passages, under the id of its first. `model` is an `Embeddings.id`. */
+  readonly vectors: Collection<{ model: string; base64: string }>;
   readonly state: Collection<State>;
 
   constructor(host: Host) {

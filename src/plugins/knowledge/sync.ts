@@ -22,8 +22,8 @@ export interface Pass {
   lease: Lease;
   /** By document id, the stamp at which this process last hashed the file. Stamps differ among replicas, and hashes do not. */
   hashed: Map<string, { stamp?: string; hash: string }>;
-  /** Whether to try the unreadable files again, though they have not changed. */
-  retries: boolean;
+  /** The pass of a start or a reload. It tries the unreadable files again, and gives a missing folder no time to return. */
+  isFirst: boolean;
 }
 
 const isPlain = ({ path, size = 0 }: Listed): boolean => PLAIN.test(path) && size <= PLAIN_BYTES;
@@ -33,6 +33,9 @@ const inSteps = (files: Listed[]): Listed[][] => [
   ...batchesOf(files.filter(isPlain), PLAIN_AT_ONCE),
   ...files.filter((file) => !isPlain(file)).map((file) => [file]),
 ];
+
+const holds = (folder: Listed, { source, path }: Document): boolean =>
+  source === folder.source.id && (!folder.path || path.startsWith(`${folder.path}/`));
 
 /** A file that cannot be opened has its problem as its content. */
 async function open({ hashed }: Pass, file: Listed): Promise<{ hash: string; data?: Buffer; problem?: string }> {
@@ -45,7 +48,7 @@ async function open({ hashed }: Pass, file: Listed): Promise<{ hash: string; dat
 
 async function isCurrent(pass: Pass, file: Listed, stored: Document | undefined): Promise<boolean> {
   pass.lease.signal.throwIfAborted();
-  if (!stored?.hash || (pass.retries && stored.problem && !stored.passages)) return false;
+  if (!stored?.hash || (pass.isFirst && stored.problem && !stored.passages)) return false;
   if (file.stamp && file.stamp === stored.stamp) return true;
   const last = pass.hashed.get(documentId(file));
   return stored.hash === (last && last.stamp === file.stamp ? last : await open(pass, file)).hash;
@@ -82,7 +85,9 @@ export async function sync(pass: Pass): Promise<void> {
 
   // Removals come first: a file may have been taken out because it should not be found.
   const ids = new Set(files.map(documentId));
-  const gone = [...known].filter(([id]) => !ids.has(id));
+  // A folder may be away for a moment, as during a deployment. Its documents stay until a second pass misses it too.
+  const away = pass.isFirst ? [] : files.filter((file) => file.problem && !known.get(documentId(file))?.problem);
+  const gone = [...known].filter(([id, document]) => !ids.has(id) && !away.some((folder) => holds(folder, document)));
   for (const batch of batchesOf(gone, PLAIN_AT_ONCE)) {
     await forAll(batch, async ([id, document]) => {
       await store.remove(id, document, signal);

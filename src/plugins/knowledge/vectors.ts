@@ -32,6 +32,8 @@ export async function embedDocument(
   // Another model's vectors are about to be overwritten.
   if (document.embedded) await store.documents.put(id, { ...document, embedded: undefined });
   for (const ids of batchesOf(passageIds(id, 0, document.passages))) {
+    // An earlier pass may have got this far. Without this, a long document would never get past a rate limit.
+    if ((await store.vectors.get(ids[0] ?? ""))?.value.model === embeddings.id) continue;
     const texts = (await store.passages.get(ids)).map(({ value }) => searchText(value.path, value));
     const vectors = await embeddings.embed(texts, signal).catch(() => {
       // Some servers refuse a text that is too long for the model, where others cut it.
@@ -39,7 +41,7 @@ export async function embedDocument(
       return embeddings.embed(halves, signal);
     });
     const bytes = Buffer.concat(vectors.map((vector) => new Uint8Array(toBytes(vector).buffer)));
-    await store.vectors.put(ids[0] ?? "", bytes.toString("base64"));
+    await store.vectors.put(ids[0] ?? "", { model: embeddings.id, base64: bytes.toString("base64") });
   }
   await store.documents.put(id, { ...document, embedded: embeddings.id });
 }
@@ -91,7 +93,7 @@ export class Vectors {
       const row = await this.#store.vectors.get(ids[0] ?? "");
       // The document has just changed, and the next refresh finds that.
       if (!row) return;
-      const part = Buffer.from(row.value, "base64");
+      const part = Buffer.from(row.value.base64, "base64");
       const [bytes, size] = [new Int8Array(part), part.length / ids.length];
       for (let at = 0; at < bytes.length; at += size) norms.push(Math.sqrt(dot(bytes, at, bytes, at, size)) || 1);
       parts.push(part);
