@@ -24,6 +24,8 @@ export interface Pause {
   local?: boolean;
   /** A request in the thread ends it. By default the model reads the request once the call has its result. */
   endsOnRequest?: boolean;
+  /** A task that nobody has asked for shows no card for it, so that the task can still end in silence. */
+  quiet?: boolean;
   /** Collects answers in the thread: from these people, who are notified, or else from everyone. */
   ask?: { people?: string[]; options?: string[]; remindAt?: number };
 }
@@ -76,6 +78,7 @@ const pauseSchema = z.strictObject({
   alone: z.boolean().optional(),
   local: z.boolean().optional(),
   endsOnRequest: z.boolean().optional(),
+  quiet: z.boolean().optional(),
   ask: z
     .strictObject({
       people: z.array(z.string().regex(/^\w+$/)).min(1).max(LIMITS.askedPeople).optional(),

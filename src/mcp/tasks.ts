@@ -100,6 +100,7 @@ function pause(
     checkAt: Date.now() + inMs,
     until: tracked.since + LONGEST_MS,
     alone: !readOnly,
+    quiet: readOnly,
     local: server.isLocal && !tracked.misses && !tracked.failures,
   });
 }

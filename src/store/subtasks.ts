@@ -7,7 +7,8 @@ import { nextMessages } from "./outbox.ts";
 import type { Db } from "./schema.ts";
 import type { SessionRecord, Task } from "./shapes/thread.ts";
 import { putTask, type TaskRow } from "./tasks.ts";
-import { fromRow, getThread, progressColumns, type StoredThread, touchThread } from "./threads.ts";
+import { fromRow, getThread, markDue, progressColumns, type StoredThread, touchThread } from "./threads.ts";
+import { waitsOf } from "./waits.ts";
 
 export interface NewSubtask {
   place: Place;
@@ -45,7 +46,17 @@ export async function waitingSubtasks(db: Db, parent: string): Promise<StoredThr
   return (await selectSubtasks(db, parent).where("status", "=", "waiting").selectAll().execute()).map(fromRow);
 }
 
-/** Where a sub-task posts. Undefined while its parent has messages to send, which go first and may open the thread. */
+export async function subtasksHaveMessages(db: Db, parent: string): Promise<boolean> {
+  for (const id of await subtaskIds(db, parent)) if ((await nextMessages(db, id)).length) return true;
+  return false;
+}
+
+/**
+ * Where a sub-task posts. Undefined while its parent has messages to send, which go first and may open the thread.
+ * A parent that has held its card back is woken to post it.
+ */
 export async function loadParentPlace(db: Db, parent: string): Promise<Place | undefined> {
-  return (await nextMessages(db, parent)).length ? undefined : (await getThread(db, parent))?.place;
+  const isHeldBack = (await waitsOf(db, parent)).some(({ kind, shown }) => kind === "paused" && !shown);
+  if (isHeldBack) await markDue(db, parent);
+  return isHeldBack || (await nextMessages(db, parent)).length ? undefined : (await getThread(db, parent))?.place;
 }

@@ -117,6 +117,17 @@ onBothPlatforms((test, platform) => {
     expect(await host.recentTasks("nightly", 5)).toHaveLength(1);
   });
 
+  test("a trigger's task that delegates can stay silent", async ({ team }) => {
+    play(team, [uses(LOOKUP), delegating("part-a", "part-b"), uses(["task_complete"])], { "part-a": [uses(LOOKUP)] });
+    const host = await startWithHost(team);
+    const place = { platform, channel: team.chat.channels[0] };
+    await host.startTask({ source: "nightly", id: "1", place, prompt: "look for faults" });
+    await until("its end", async () => (await host.recentTasks("nightly", 1))[0]?.endedAt);
+    await atRest(team);
+    expect(await host.recentTasks("nightly", 5)).toMatchObject([{ outcome: "silent" }]);
+    expect([await rows(team, "outbox"), await rows(team, "waits")]).toEqual([[], []]);
+  });
+
   test("one sign-in, with its code typed in the thread, serves every sub-task", async ({ team }) => {
     const server = await startOAuthServer({ openListing: true });
     onTestFinished(server.close);
@@ -395,6 +406,7 @@ test("a request ends a sub-task that waits, and none that works", async ({ team 
     expect.stringMatching(/ops__lookup.*a new message/s),
     expect.stringContaining("Beans."),
   ]);
+  expect(thread.text).toMatch(/✗ a sub-task: part-a\n.*✓ a sub-task: part-b/);
   expect([team.model.requests.at(-1).text.includes("juniper"), thread.buttons]).toEqual([true, []]);
 });
 

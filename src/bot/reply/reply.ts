@@ -93,6 +93,8 @@ export class Reply {
         else this.#publishAnswer(event.summary);
         break;
       case "waiting":
+        // A pause is reported with its card, which may be held back.
+        if (event.wait.type === "paused") break;
         // The question has a card of its own, and models often say it in their text as well.
         this.#publish(this.#unreported(event.wait.type === "question" ? event.wait.question : undefined));
     }

@@ -1,5 +1,6 @@
 // What a thread shows of its paused calls. Those that ask people have a card each, and the others share one.
-import { answersTo, type Paused, pausedCalls } from "../../agent/paused.ts";
+import { openStep, resultOf } from "../../agent/history.ts";
+import { answersTo, type Paused, pausedCalls, resumeKeyOf } from "../../agent/paused.ts";
 import type { Session } from "../../agent/session.ts";
 import { clip, literal } from "../../lib/text.ts";
 import { earliest, localTime } from "../../lib/time.ts";
@@ -37,7 +38,7 @@ function sharedCard(open: Paused[], earlier: Lines, session: Session): Card<Paus
   const until = earliest(...open.map((paused) => paused.until));
   const limit =
     until === undefined ? "" : `${count > 1 ? "The next one ends" : "Until"} ${timeFor(session, until)} at the latest.`;
-  const subject = listLines("Waiting for", lines, (key) => !open.some((one) => one.key === key));
+  const subject = listLines("Waiting for", lines, session);
   const checks = open.some(({ checkAt }) => checkAt !== undefined);
   return {
     wait: { kind: "paused", lines },
@@ -47,11 +48,20 @@ function sharedCard(open: Paused[], earlier: Lines, session: Session): Card<Paus
 }
 
 /** What the shared card says once all its calls have ended. */
-export const endedText = (lines: Lines): string => listLines("Waited for", lines, () => true);
+export const endedText = (lines: Lines, session: Session): string => listLines("Waited for", lines, session);
 
-function listLines(lead: string, lines: Lines, hasEnded: (key: string) => boolean): string {
+function failedKeys(session: Session): string[] {
+  const step = openStep(session.history);
+  const failed = step?.reply.calls.filter((call) => resultOf(step, call)?.outcome !== "ok") ?? [];
+  return failed.map(({ id }) => resumeKeyOf(session, id));
+}
+
+function listLines(lead: string, lines: Lines, session: Session): string {
   if (lines.length === 1) return `${lead} ${lines[0]?.shown}`;
-  const listed = lines.slice(0, MOST_LINES).map(({ key, shown }) => `- ${hasEnded(key) ? "✓" : "⋯"} ${shown}`);
+  const hasEnded = (key: string): boolean => !pausedCalls(session).some((one) => one.key === key);
+  const failed = failedKeys(session);
+  const markOf = (key: string): string => (!hasEnded(key) ? "⋯" : failed.includes(key) ? "✗" : "✓");
+  const listed = lines.slice(0, MOST_LINES).map(({ key, shown }) => `- ${markOf(key)} ${shown}`);
   const more = lines.slice(MOST_LINES).map(({ key }) => hasEnded(key));
   if (more.length) listed.push(`- and ${more.length} more, of which ${more.filter(Boolean).length} have ended`);
   return [`${lead}:`, ...listed].join("\n");

@@ -16,7 +16,9 @@ import { type Button, STOP } from "../../port/platform.ts";
 import type { Change } from "../../store/changes.ts";
 import type { Unread } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
+import type { Posted } from "../../store/shapes/message.ts";
 import type { Answer, FormAnswer, PausedWait, Wait } from "../../store/shapes/wait.ts";
+import { subtasksHaveMessages } from "../../store/subtasks.ts";
 import { readRequest } from "../../store/tasks.ts";
 import { getWait, type StoredWait, waitsOf } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
@@ -113,13 +115,24 @@ export class Waits {
     const cards = pausedCards(this.#session, open.find(({ lines }) => lines)?.lines);
     const isFor = (card: Card<PausedWait>, wait: PausedWait): boolean => card.wait.ask?.key === wait.ask?.key;
     for (const wait of open) if (!cards.some((card) => isFor(card, wait))) this.#closePaused(wait);
+    const isQuiet = await this.#mayHoldBack();
     const [first] = cards.map((card) => {
       const wait = open.find((one) => isFor(card, one));
-      return wait ? this.#rewrite(wait, card) : this.#post(card);
+      if (wait?.shown) return this.#rewrite(wait, card);
+      if (isQuiet) return wait ?? this.#store(randomId(), card, { marker: randomId(), shown: "" });
+      if (wait) this.#close(wait, "");
+      return this.#post(card);
     });
     const { state } = this.#task;
     if (!first) this.#task.resume();
     else if (state.status !== "waiting" || state.wait !== first.id) this.#task.hold(first.id, "paused");
+  }
+
+  /** Whether the card can stay unposted, with an empty `shown`. A sub-task's message needs the card above it. */
+  async #mayHoldBack(): Promise<boolean> {
+    const { db, thread } = this.#deps;
+    if (!this.#task.current?.unheard || !pausedCalls(this.#session).every(({ quiet }) => quiet)) return false;
+    return !(await subtasksHaveMessages(db, thread.id));
   }
 
   async #loadPausedCards(): Promise<(StoredWait & PausedWait)[]> {
@@ -128,8 +141,8 @@ export class Waits {
   }
 
   #closePaused(wait: StoredWait & PausedWait): void {
-    if (wait.lines) {
-      this.#deps.posts.rewrite(wait, { text: endedText(wait.lines) });
+    if (wait.lines && wait.shown) {
+      this.#deps.posts.rewrite(wait, { text: endedText(wait.lines, this.#session) });
       this.#deps.work.stage({ type: "remove-wait", id: wait.id });
     } else this.#close(wait, "Closed");
   }
@@ -236,10 +249,14 @@ export class Waits {
     const away = !needsStarter || this.#deps.thread.place.direct ? [] : this.#task.takePeopleToNotify();
     const text = [...away.map(tagOf), card.text].join("\n\n");
     const posted = this.#deps.posts.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
+    if (card.private) this.#deps.posts.sayPrivately(card.private.to, card.private.text);
+    return this.#store(id, card, posted);
+  }
+
+  #store(id: string, card: Card<Wait>, posted: Posted): StoredWait {
     const wait = { ...card.wait, ...posted, named: card.names && [named(card.names)] };
     const starter = this.#task.current?.starter?.id;
     this.#deps.work.stage({ type: "add-wait", id, wait, person: starter });
-    if (card.private) this.#deps.posts.sayPrivately(card.private.to, card.private.text);
     return { ...wait, id, thread: this.#deps.thread.id };
   }
 
@@ -289,7 +306,7 @@ export class Waits {
 
   /** The card loses its buttons, and says what became of it. */
   #close(wait: StoredWait, footer: string, by?: Person): void {
-    this.#deps.posts.amend(wait, `→ ${footer}${by ? ` by ${shownName(by.name)}` : ""}`);
+    if (wait.shown) this.#deps.posts.amend(wait, `→ ${footer}${by ? ` by ${shownName(by.name)}` : ""}`);
     this.#deps.work.stage({ type: "remove-wait", id: wait.id });
     if (this.#open?.id === wait.id) this.#open = undefined;
   }

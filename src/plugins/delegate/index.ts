@@ -31,7 +31,10 @@ function delegateTool(agents: readonly string[]): Tool {
     trusted: true,
     run({ task, agent }, context) {
       const name = agent ? String(agent) : undefined;
-      const paused = context.pause({ label: `${name ?? "a sub-task"}: ${clip(oneLine(task), LABEL_CHARS)}` });
+      const paused = context.pause({
+        label: `${name ?? "a sub-task"}: ${clip(oneLine(task), LABEL_CHARS)}`,
+        quiet: true,
+      });
       context.startSubtask({ prompt: task, agent: name });
       return paused;
     },
