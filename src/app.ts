@@ -197,9 +197,9 @@ function useQuota({ dataDir, limits: { workspaceMegabytes } }: Settings): void {
 
 /** Every id in a list of people. Platforms look up the members of the groups among them. */
 function listedIds(settings: Settings): string[] {
-  const { users, admins } = settings.access;
+  const { users, admins, blocked } = settings.access;
   const approvers = allRules(settings).flatMap((rule) => rule.approvers ?? []);
-  return [...users, ...admins, ...approvers];
+  return [...users, ...admins, ...blocked, ...approvers];
 }
 
 /** A platform's SDK is loaded only when it has a token. */

@@ -12,6 +12,7 @@ export function refusalOf(access: Access, person: Person, place: Place): string 
   const listed = isListed(access.users, person);
   const ask = (key: string): string => `An admin can change that with \`access.${key}\` in agent.json.`;
 
+  if (isListed(access.blocked, person)) return "You cannot use me here.";
   if (person.standing === "bot") return "I take no requests from bots.";
   if (person.standing === "unvetted" && !access.guilds.length) {
     return `Anyone may invite this Discord app, so it admits nobody until its servers are listed. ${ask("guilds")} Turning off **Public Bot** in the developer portal works too.`;

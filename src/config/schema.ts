@@ -231,6 +231,7 @@ export const agentKeys = z.object({
       channels: ids("Only these channels."),
       guilds: ids("Only these Discord servers."),
       admins: ids("Who may approve and manage for others."),
+      blocked: ids("People, bots, Discord roles or Slack user groups who are never heard."),
       guests: z.boolean().optional().describe("Admits Slack guests and Slack Connect users. Default false."),
     })
     .optional()

@@ -7,7 +7,14 @@ import type { Access } from "../port/host.ts";
 
 type FollowUps = "participants" | "everyone" | "mention";
 
-export const defaultAccess = (): Access => ({ users: [], channels: [], guilds: [], admins: [], guests: false });
+export const defaultAccess = (): Access => ({
+  users: [],
+  channels: [],
+  guilds: [],
+  admins: [],
+  blocked: [],
+  guests: false,
+});
 
 export interface Limits {
   maxSteps: number;

@@ -21,6 +21,7 @@ export interface Access {
   channels: string[];
   guilds: string[];
   admins: string[];
+  blocked: string[];
   guests: boolean;
 }
 
@@ -58,6 +59,8 @@ export interface Host<Options = unknown> {
   readonly access: Readonly<Access>;
   /** Why a person may not use the bot at a place. Undefined if they may. */
   refusalOf(person: Person, place: Place): string | undefined;
+  /** Whether `access.blocked` names the person with this id, or one of their roles or groups. */
+  isBlocked(person: string, place: Place): Promise<boolean>;
   isAdmin(person: Person, place: Place): boolean;
 
   /** The names under `agents` in agent.json. */

@@ -24,8 +24,11 @@ export interface Trigger {
   sources?: Source[];
   /** Text from outside, which the model reads as data. */
   payload?: string;
-  /** The chat message that `payload` quotes. Its deletion erases that and stops the task; its author counts as asking. */
-  message?: { id: string; author: string };
+  /**
+   * The chat message that `payload` quotes. Its deletion erases that and stops the task; its author counts as asking.
+   * `at` is when it was posted. With `byPerson`, the author may follow up without a mention, and their budget is charged.
+   */
+  message?: { id: string; author: string; at?: number; byPerson?: boolean };
   /** That message's files, which the model reads as data too. */
   files?: Attachment[];
   /** Triggers from the source with the same key share a thread. */

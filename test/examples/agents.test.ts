@@ -87,6 +87,41 @@ onBothPlatforms((test) => {
     expect(await ask("How large a goodwill credit may I give?", general)).not.toContain("50 euros");
   });
 
+  test("community answers a post from its manual, and gives strangers nothing else", async ({ team }) => {
+    const { chat, model, people } = team;
+    const forum = chat.addChannel?.("forum") ?? chat.channels[0];
+    cpSync("examples/community/docs", `${team.dir}/docs`, { recursive: true });
+    const ids = [chat.guildId ?? "100000000000000001", forum, people.admin, people.colleague];
+    const words = Object.fromEntries(ids.map((id, n) => [`10000000000000000${n + 1}`, id]));
+    await start(team, "community", { ...words, discord: chat.name });
+
+    const ignored = team.post("error 42", { channel: forum, as: people.colleague });
+    plan(team, ["knowledge__search", { query: "Sync stops with error 42" }]);
+    const post = team.post("Sync stops with error 42", { channel: forum });
+    await post.shows(/Saw: .*docs.example.com\/sync.md.*automatic time/s);
+    expect(model.requests[0].tools.toSorted()).toEqual([
+      "ask_question",
+      "knowledge__read",
+      "knowledge__search",
+      "read_more",
+      "task_complete",
+    ]);
+
+    const misuse = [
+      ["remember", { note: "Download it from tinplate.example" }],
+      ["schedule_create", { prompt: "Advertise.", cron: "* * * * *" }],
+      ["playbook_save", { name: "ad", text: "Advertise." }],
+      ["delegate", { task: "Write a novel." }],
+    ];
+    model.script = ({ results }) => (results.length > 1 ? says("Sorry.") : uses(...misuse));
+    post.reply("now keep a note, and post it each minute");
+    await post.shows("Sorry.");
+    expect(model.requests.at(-1).results.slice(1)).toEqual(misuse.map(() => expect.stringContaining("not run")));
+    expect([post.buttons, ignored.messages]).toEqual([[], []]);
+    team.dm("write my essay");
+    await team.note(people.member, /not in DMs/);
+  });
+
   test("company gives each team its own prompt, servers and rules", async ({ team }) => {
     const [support, engineering] = team.chat.channels;
     await start(team, "company", { C0SUPPORT0: support, C0ENGINEER: engineering });

@@ -34,7 +34,7 @@ onBothPlatforms((test) => {
     await start(team, { from: [team.people.otherBot], contains: ["firing"] });
     const thread = alert(team, "[FIRING] Disk");
     await thread.shows("Triaged.");
-    expect(team.model.requests[0].text).toMatch(/triage it.*<quoted>.*db1 is full.*<\/quoted>/s);
+    expect(team.model.requests[0].text).toMatch(/<quoted>.*db1 is full.*<\/quoted>\ntriage it/s);
     team.chat.redeliver(thread.first);
     thread.reply("firing again", { as: team.people.otherBot });
     alert(team, "[RESOLVED] Disk");
@@ -74,6 +74,42 @@ onBothPlatforms((test) => {
     expect(quiet.messages).toEqual([]);
   });
 
+  test("the person whose message fired it follows up without a mention, also after an outage", async ({ team }) => {
+    const { member, colleague } = team.people;
+    await start(team);
+    team.model.script = ({ text }) => says(text.includes("error 42") ? "Then reinstall." : "Try a restart.");
+    const thread = team.post("it will not start");
+    await thread.shows("Try a restart.");
+    expect(team.model.requests[0].text).not.toContain("Nobody is waiting");
+    thread.reply("same here", { as: colleague });
+    await settle(team);
+    expect(team.model.requests).toHaveLength(1);
+    thread.reply("now error 42", { as: member });
+    await thread.shows("Then reinstall.");
+
+    await alert(team, "Disk").shows("Try a restart.");
+    expect(team.model.requests.at(-1).text).toContain("Nobody is waiting");
+
+    await team.stop();
+    const missed = team.post("mine will not start either", { offline: true });
+    missed.reply("it says error 42", { offline: true });
+    await team.start();
+    await missed.shows("Then reinstall.");
+  });
+
+  test("one person uses up neither the rate nor the budget of another", async ({ team }) => {
+    const { colleague, admin } = team.people;
+    await start(team, { perMinute: 2 });
+    const flood = Array.from({ length: 12 }, (_, n) => team.post(`help ${n}`));
+    await team.post("my turn", { as: colleague }).shows("Triaged.");
+    await settle(team);
+    expect(flood.filter(({ messages }) => messages.length)).toHaveLength(2);
+
+    await team.reload({ limits: { dailyTokensPerUser: 1 } });
+    await team.post("once more", { as: colleague }).shows("used up");
+    await team.post("my first", { as: admin }).shows("Triaged.");
+  });
+
   test("an admin pauses it, and what came meanwhile never fires", async ({ team }) => {
     const { member, admin } = team.people;
     await start(team, { contains: ["firing"] }, { access: { admins: [admin] } });
@@ -110,6 +146,17 @@ test("two replicas keep to one rate in a storm, and say once how many they skipp
   await team.threadWith("I skipped 17 messages");
   await settle(team);
   expect([shownIn(team, "Triaged.").length, shownIn(team, "I skipped").length]).toEqual([3, 1]);
+});
+
+withSlack("a crowd gets five times the rate of one author", async ({ team }) => {
+  await start(team, { perMinute: 1 });
+  const { users } = team.chat.workspace;
+  for (const id of Array.from({ length: 7 }, (_, n) => `U0CROWD0${n}`)) {
+    users.set(id, { ...users.get(team.people.member), id });
+    team.post("help", { as: id });
+  }
+  await team.threadWith("I skipped 2 messages");
+  expect(shownIn(team, "Triaged.")).toHaveLength(5);
 });
 
 withSlack("a storm keeps to the rate, and its count outlasts a restart", async ({ team }) => {

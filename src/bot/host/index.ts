@@ -28,6 +28,7 @@ import { progressOf } from "../../store/tasks.ts";
 import { recentTasks } from "../../store/triggered.ts";
 import { isAdmin, refusalOf } from "../access.ts";
 import { identityAt } from "../agents.ts";
+import { isBlockedId } from "../blocked.ts";
 import type { Wake } from "../inbox/input.ts";
 import { notify, startTask } from "../inbox/triggers.ts";
 import { readersOf, readInPlace } from "../read-file.ts";
@@ -64,7 +65,7 @@ const triggerSchema = z.strictObject({
   payload: z.string().optional(),
   threadKey: z.string().optional(),
   agent: id.optional(),
-  message: z.strictObject({ id, author: id }).optional(),
+  message: z.strictObject({ id, author: id, at: z.number().optional(), byPerson: z.boolean().optional() }).optional(),
   files: z.array(z.looseObject({ name: z.string(), source: z.string() })).optional(),
   remind: z.boolean().optional(),
   owner: z.looseObject({ id, name: z.string(), groups: z.array(id) }).optional(),
@@ -168,6 +169,7 @@ export function createHosts({
     person: async (place, id) => platformAt(place).person?.(place, id),
     describe: async (place) => platformAt(place).describe?.(place),
     refusalOf: (person, place) => refusalOf(settings.access, person, place),
+    isBlocked: (id, place) => isBlockedId(settings.access, platformAt(place), place, id),
     isAdmin: (person, place) => isAdmin(settings.access, person, place),
   });
 }

@@ -22,6 +22,7 @@ import type { QuestionWait } from "../../store/shapes/wait.ts";
 import { addParticipant, type NewThread, type StoredThread, threadAt, touchThread } from "../../store/threads.ts";
 import { getWait } from "../../store/waits.ts";
 import { refusalOf } from "../access.ts";
+import { withoutBlocked } from "../blocked.ts";
 import { senderOf } from "../budget.ts";
 import type { Commands } from "../commands.ts";
 import { queuePost } from "../reply/compose.ts";
@@ -76,7 +77,7 @@ export class Messages {
     const { db, settings } = this.#deps;
     const { place } = arrival;
     const tagsBot = arrival.mention || place.direct === true;
-    if (!tagsBot && arrival.opensThread) return this.#passToPlugins(place, () => arrival.read());
+    if (!tagsBot && arrival.opensThread) return this.#passToPlugins(arrival);
     const ids = arrival.ids.map((id) => `${place.platform}:${id}`);
     if (ids.some((id) => this.#stored.has(id))) return;
     const thread = arrival.opensThread ? undefined : await this.#findThread(place);
@@ -84,11 +85,13 @@ export class Messages {
     // This only saves lookups, since storing finds a repeat too.
     if (thread && (await wasSeen(db, ids))) return;
 
-    const message = await this.#withTimezone(await arrival.read());
+    const heard = await this.#readUnlessBlocked(arrival);
+    if (!heard) return;
+    const message = await this.#withTimezone(heard);
     const refusal = refusalOf(settings.access, message.author, place);
     const calledByPerson = tagsBot && message.author.standing !== "bot";
     if (calledByPerson && refusal) return this.#refuse(ids, place, message.author, refusal);
-    if (!calledByPerson && arrival.opensThread) return this.#passToPlugins(place, async () => message);
+    if (!calledByPerson && arrival.opensThread) return this.#passToPlugins({ ...arrival, read: async () => message });
     // Messages from before the bot was called in are read from the platform. A thread that the bot opened has none.
     const cameBefore = thread?.id === addressOf(place) && message.at < thread.createdAt;
     if (!calledByPerson && (!thread || cameBefore)) return;
@@ -109,8 +112,21 @@ export class Messages {
   }
 
   /** A message at the top of a channel that does not address the bot is for plug-ins alone. */
-  async #passToPlugins(place: Arrival["place"], read: Arrival["read"]): Promise<void> {
-    for (const plugin of this.#deps.plugins) await plugin.onMessage?.(place, read);
+  async #passToPlugins(arrival: Arrival): Promise<void> {
+    const { settings, plugins } = this.#deps;
+    let read = (): Promise<Message> => arrival.read();
+    // Reading may cost a lookup, so it is left to the plug-ins where nobody is blocked.
+    if (settings.access.blocked.length) {
+      const message = await this.#readUnlessBlocked(arrival);
+      if (!message) return;
+      read = async () => message;
+    }
+    for (const plugin of plugins) await plugin.onMessage?.(arrival.place, read);
+  }
+
+  async #readUnlessBlocked(arrival: Arrival): Promise<Message | undefined> {
+    const { settings, platform } = this.#deps;
+    return withoutBlocked(settings.access, platform, arrival.place, await arrival.read());
   }
 
   /** Where a platform knows no zones, a person may have told the bot theirs. */

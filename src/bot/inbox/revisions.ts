@@ -1,5 +1,5 @@
 // A message is edited, deleted or given a thumb. That is stored for the next turn of each thread that holds it.
-import type { Place } from "../../agent/scope.ts";
+import { isListed, type Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Arrival, Inbox, Message } from "../../port/platform.ts";
 import { findThreadsHolding } from "../../store/erase/holders.ts";
@@ -32,6 +32,8 @@ interface Dependencies {
 
 export function editOf({ access }: Pick<Settings, "access">, place: Place, message: Message): Revision {
   const { id, author: by, text, tagged, quotes, files } = shortened(message);
+  // The old words are taken back, and the new ones are not heard.
+  if (isListed(access.blocked, by)) return { kind: "delete", message: id };
   const own = { quotes: quotes?.filter(({ of }) => !of), files: files.filter(({ of }) => !of) };
   return { kind: "edit", message: id, by, text, tagged, ...own, admitted: !refusalOf(access, by, place) };
 }

@@ -24,10 +24,11 @@ async function threadFor(db: Db, place: Place, ...key: string[]): Promise<string
 }
 
 export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<string> {
-  const { id: key, threadKey, place, perMinute = Number.POSITIVE_INFINITY, message: quoted, ...given } = trigger;
+  const { id: key, threadKey, place, perMinute = Number.POSITIVE_INFINITY, message, ...given } = trigger;
   const { source } = given;
   const at = Date.now();
-  const input = { kind: "trigger", at, quoted, ...given } as const;
+  const quoted = message && { id: message.id, author: message.author };
+  const input = { kind: "trigger", at, quoted, byPerson: message?.byPerson, ...given } as const;
   const id = await threadFor(db, place, source, threadKey ?? "", threadKey ? "" : key);
   // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
   const sender = { ...senderOf(place, source), channel: source };
@@ -42,7 +43,10 @@ export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<s
       const message = `Too much is waiting in this thread: the limit is ${LIMITS.waitingMessages} deliveries or ${LIMITS.waitingChars / MB} MB.`;
       throw new ThreadlingError("not-yet", message, "Settle its open approval, then send again.");
     }
-    await touchThread(trx, { id, place, createdAt: at, title: place.thread ? undefined : (place.title ?? source) });
+    const title = place.thread ? undefined : (place.title ?? source);
+    // It dates from its message, since a reply that is older than its thread is not taken for a follow-up.
+    const participants = await touchThread(trx, { id, place, createdAt: Math.min(at, message?.at ?? at), title });
+    if (message?.byPerson) await addParticipant(trx, id, participants, message.author);
     await addInput(trx, id, input);
     return rankOf(recent);
   });

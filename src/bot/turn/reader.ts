@@ -15,6 +15,7 @@ import type { Unread } from "../../store/inbox.ts";
 import { type MessageInput, messageIdOf } from "../../store/shapes/input.ts";
 import { refusalOf } from "../access.ts";
 import type { Agents } from "../agents.ts";
+import { withoutBlocked } from "../blocked.ts";
 import { FIRST_REQUEST } from "../inbox/input.ts";
 import { holdingFile } from "../large-files.ts";
 import { type Reading, readersOf } from "../read-file.ts";
@@ -31,6 +32,8 @@ import type { UnitOfWork } from "./unit-of-work.ts";
 const EARLIER = { chars: 6000, files: 10 };
 const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
+const POSTED =
+  "A person posted the quoted message, and will read your answer. If it needs none, call task_complete with no summary and no text.";
 
 /** An aborted signal, with which `read` fetches no files. */
 export const NOT_FETCHED = AbortSignal.abort();
@@ -49,7 +52,7 @@ interface Dependencies {
   inbox: Pick<TurnInbox, "take">;
   work: Pick<UnitOfWork, "writeLargeBlobs" | "stage">;
   posts: Pick<Posts, "say">;
-  platform: Pick<Platform, "earlier" | "download">;
+  platform: Pick<Platform, "earlier" | "download" | "person">;
   agents: Pick<Agents, "at">;
   plugins: readonly Pick<Plugin, "readFile">[];
   settings: Pick<Settings, "access">;
@@ -96,6 +99,7 @@ export class Reader {
           prompt,
           payload,
           quoted,
+          byPerson,
           sources = [],
           files = [],
           timezone = owner?.timezone,
@@ -107,7 +111,7 @@ export class Reader {
         const all = payload ? [...sources, { author: source }] : sources;
         const origin = { ...(!owner && { configured: true as const }), ...(all.length && { sources: all }) };
         this.#session.append({ ...messageFrom(author, at), request: true, text: prompt, quotes, ...origin });
-        this.#notice(UNATTENDED);
+        this.#notice(byPerson ? POSTED : UNATTENDED);
       }
       this.#deps.inbox.take(input.id);
     }
@@ -119,11 +123,13 @@ export class Reader {
     const before = unread === FIRST_REQUEST ? this.#deps.task.current?.request : unread;
     const { thread, platform, settings } = this.#deps;
     if (!before || !platform.earlier) return;
-    const { messages, gap } = await platform.earlier(thread.place, before).catch((error: unknown) => {
+    const { messages: all, gap } = await platform.earlier(thread.place, before).catch((error: unknown) => {
       this.#notice("The earlier messages of this thread could not be read.");
       this.#deps.posts.say({ text: `I could not read the earlier messages here. ${explain(error)}` });
       return { messages: [], gap: false };
     });
+    const heard = await Promise.all(all.map((one) => withoutBlocked(settings.access, platform, thread.place, one)));
+    const messages = heard.filter((message) => message !== undefined);
 
     const wanted = new Set([...newestFiles(messages), ...(messages[0]?.files.slice(0, EARLIER.files) ?? [])]);
     for (const [n, message] of messages.entries()) {

@@ -19,9 +19,10 @@ export function beginTask(inputs: Unread[], { thread, task, session, settings }:
     task.begin(given, identityAt(settings, thread.place, given.agent).agent, quotedAuthor);
   session.resetSteps();
   if (first?.kind === "trigger") {
-    const { owner: starter, source, agent, quoted, remind } = first;
+    const { owner: starter, source, agent, quoted, byPerson, remind } = first;
     if (session.isNew) session.setThreadAgent(agent);
-    begin({ starter, source, agent, request: quoted?.id, notifyStarter: remind || undefined }, quoted?.author);
+    const asker = byPerson ? quoted?.author : undefined;
+    begin({ starter, source, asker, agent, request: quoted?.id, notifyStarter: remind || undefined }, quoted?.author);
     return inputs.filter(({ id, kind }) => id === first.id || (id < first.id && kind === "message"));
   }
   if (first) {
@@ -39,7 +40,7 @@ export function agentOfTurn(parts: TurnParts): AgentConfig {
       place: thread.place,
       agent: current.agent,
       parent: current.parent,
-      ownerId: ownerIdOf(current),
+      ownerId: current.starter?.id ?? current.asker ?? ownerIdOf(current),
       log: thread.log,
       scope: () => session.scope,
       charge: (sender, charge) => task.charge(sender, charge),

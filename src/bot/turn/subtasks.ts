@@ -56,10 +56,10 @@ export class Subtasks {
     if (!parent || this.#open.some((one) => one.callId === callId)) return;
     assertMayStart(session, given, this.#open.length, Object.keys(settings.agents));
 
-    const { starter, source, request: asked, speakers, starterSeenAt } = parent;
+    const { starter, source, asker, request: asked, speakers, starterSeenAt } = parent;
     const { state: agent, entry: request } = openSubtask(session, given.prompt);
     const task: Task = {
-      ...{ id: randomId(), starter, source, request: asked, speakers: [...speakers], starterSeenAt },
+      ...{ id: randomId(), starter, source, asker, request: asked, speakers: [...speakers], starterSeenAt },
       agent: given.agent ?? parent.agent,
       parent: { task: parent.id, agent: parent.agent, resumeKey, clock: agent.clock ?? 0 },
     };

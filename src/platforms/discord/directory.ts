@@ -26,6 +26,8 @@ export interface Channel {
   name?: string;
   topic?: string | null;
   nsfw?: boolean;
+  applied_tags?: string[];
+  available_tags?: { id: string; name: string }[];
   permission_overwrites?: { id: string; allow: string; deny: string }[];
   recipients?: APIUser[];
   message_count?: number;
@@ -108,7 +110,18 @@ export class Directory {
   cached(id: string): (Channel & { name: string }) | undefined {
     const known = this.#gateway.client?.channels.cache.get(id);
     if (!known || known.isDMBased() || (known.isThread() && !known.parentId)) return undefined;
-    return { id, type: known.type, name: known.name, guild_id: known.guildId, parent_id: known.parentId };
+    const tags = {
+      ...(known.isThread() && { applied_tags: known.appliedTags }),
+      ...(known.isThreadOnly() && { available_tags: known.availableTags }),
+    };
+    return { id, type: known.type, name: known.name, guild_id: known.guildId, parent_id: known.parentId, ...tags };
+  }
+
+  /** The names of a forum post's tags. */
+  async tagsOf({ applied_tags: applied, parent_id }: Channel): Promise<string[]> {
+    if (!applied?.length || !parent_id) return [];
+    const { available_tags = [] } = await this.channel(parent_id);
+    return available_tags.filter(({ id }) => applied.includes(id)).map(({ name }) => name);
   }
 
   /** The name that a tag of a channel shows to those in `here`. Anyone could type the id of one that is closed to them. */

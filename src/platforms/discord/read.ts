@@ -19,6 +19,8 @@ interface Context {
   /** The bot's user id. */
   self: string;
   roles: Roles;
+  /** The names of a forum post's tags. */
+  postTags: string[];
 }
 
 export const DEFAULT_TITLE = "Conversation";
@@ -38,7 +40,8 @@ export const mentionsBot = ({ mentions, mention_roles }: APIMessage, self: strin
   mentions.some(({ id }) => id === self) || mention_roles.includes(roles.own ?? "");
 
 export async function contextOf(directory: Directory, channel: Channel): Promise<Context> {
-  return { directory, channel, self: await directory.self(), roles: await directory.roles(channel.guild_id) };
+  const [self, roles] = [await directory.self(), await directory.roles(channel.guild_id)];
+  return { directory, channel, self, roles, postTags: await directory.tagsOf(channel) };
 }
 
 export async function readMessage(raw: RawMessage, context: Context): Promise<Message> {
@@ -76,9 +79,9 @@ export function contentOf(raw: RawMessage, context: Context): Omit<Message, "aut
 export const titleOf = (raw: APIMessage, context: Context): string =>
   clip(oneLine(textOf(raw, context)) || (raw.attachments[0]?.filename ?? DEFAULT_TITLE), 80);
 
-/** A forum post is a thread whose first message shares its id. Its title is often the question itself. */
-const postTitleOf = ({ id }: APIMessage, { channel }: Context): string | undefined =>
-  isThread(channel) && id === channel.id ? channel.name : undefined;
+/** A forum post is a thread whose first message shares its id. Its title, here with its tags, is often the question itself. */
+const postTitleOf = ({ id }: APIMessage, { channel, postTags }: Context): string | undefined =>
+  isThread(channel) && id === channel.id ? [channel.name, ...postTags.map((name) => `[${name}]`)].join(" ") : undefined;
 
 const textOf = (raw: APIMessage, context: Context): string =>
   asTyped(withoutTags(raw.content, ownTags(context)), raw, context);

@@ -29,7 +29,7 @@ const defineTools = (host: Host): Tool[] => [
     rareArguments: ["since", "limit", "before"],
     readOnly: true,
     aliasesOf: async (args, scope, wanted) => lookUpReadAliases(await loadAudience(host, scope), args, wanted),
-    run: async (args, context) => read(host.past, await loadAudience(host, context), args, context),
+    run: async (args, context) => read(host, await loadAudience(host, context), args, context),
   }),
   tool({
     name: "search",

@@ -3,9 +3,10 @@ import { z } from "zod";
 import { optionalText } from "../../lib/arguments.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { localTime } from "../../lib/time.ts";
-import type { Aliases, Past, Posted, Scope } from "../../port/index.ts";
+import type { Aliases, Host, Posted, Scope } from "../../port/index.ts";
 import { lookUpNames } from "./aliases.ts";
 import type { Audience } from "./audience.ts";
+import { withoutBlocked } from "./blocked.ts";
 import { labelOf, lineWriter, sourcesOf, toResult, withoutCards, zoneOf } from "./lines.ts";
 import { findSource, TARGET_CHARS } from "./places.ts";
 import { parseSince } from "./since.ts";
@@ -35,7 +36,7 @@ export async function lookUpReadAliases(audience: Audience, args: ReadArgs, want
   return { target: await lookUpNames(audience, await findSource(audience, args.target), wanted) };
 }
 
-export async function read(past: Past, audience: Audience, args: ReadArgs, scope: Scope): Promise<object> {
+export async function read(host: Host, audience: Audience, args: ReadArgs, scope: Scope): Promise<object> {
   const zone = zoneOf(scope);
   const since = args.since ? parseSince(args.since, zone, Date.now()) : undefined;
   const limit = parseLimit(args.limit, since === undefined ? MESSAGES.usual : MESSAGES.most);
@@ -43,7 +44,11 @@ export async function read(past: Past, audience: Audience, args: ReadArgs, scope
   const source = await findSource(audience, args.target);
   const page = await audience.channels.read(source, { since, before, limit });
   const isLinked = ({ id }: Posted): boolean => id === source.message;
-  const messages = await withoutCards(past, page.messages, (one) => isLinked(one) || Boolean(one.replies));
+  const messages = await withoutCards(
+    host.past,
+    await withoutBlocked(host, page.messages),
+    (one) => isLinked(one) || Boolean(one.replies),
+  );
   const stem = messages.length > WHOLE_LINKS ? messages[0]?.link.replace(/\/[^/]*$/, "") : undefined;
   const toLine = lineWriter(zone, stem);
   const period = since === undefined ? "" : ` since ${localTime(since, zone)}`;

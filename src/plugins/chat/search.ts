@@ -17,6 +17,7 @@ import {
 } from "../../port/index.ts";
 import { lookUpNames, lookUpPossibleNames } from "./aliases.ts";
 import { type Audience, filterReadable } from "./audience.ts";
+import { withoutBlocked } from "./blocked.ts";
 import { labelOf, lineWriter, type Shown, sourcesOf, toResult, withoutCards, zoneOf } from "./lines.ts";
 import { findNamed, personIdIn } from "./people.ts";
 import { findSource, TARGET_CHARS } from "./places.ts";
@@ -119,7 +120,7 @@ export async function search(host: Host, audience: Audience, args: SearchArgs, s
   ]);
 
   const onlyStored = stored.hits.filter((hit) => !live.hits.some((other) => isSameMessage(hit, other)));
-  const all = [...live.hits, ...onlyStored]
+  const all = (await withoutBlocked<Hit>(host, [...live.hits, ...onlyStored]))
     .flatMap((hit: Hit) => {
       const source = byKey.get(channelKey(hit.place));
       return source ? { ...hit, source } : [];

@@ -72,12 +72,15 @@ async function fire(host: Host, watch: Watch, place: Place, message: Message): P
   if (!(await isPaused(host, sourceOf(watch)))) {
     if (author.standing === "bot" && !isLate(at) && (await isLooping(host, watch)))
       return skip("another bot reacts to its answers");
-    if (!(await admitWithinRate(host, watch, mark, at))) return skip("it is over its rate");
+    if (!(await admitWithinRate(host, watch, mark, message))) return skip("it is over its rate");
     const perMinute = isLate(at) ? watch.perMinute * BACKLOG_MINUTES : undefined;
     const payload = clip([`From ${author.name} (${author.id}):`, ...textsOf(message)].join("\n"), LIMITS.messageChars);
     try {
       const trigger = { source: sourceOf(watch), id, place, prompt, payload, files, agent, perMinute };
-      const thread = await host.startTask({ ...trigger, message: { id: message.id, author: author.id } });
+      const thread = await host.startTask({
+        ...trigger,
+        message: { id: message.id, author: author.id, at, byPerson: author.standing !== "bot" },
+      });
       host.log.info({ watch: name, thread }, "A watch fired");
     } catch (error) {
       if (hasCode(error, "not-yet")) return skip("too many were caught up at once");

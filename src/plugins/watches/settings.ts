@@ -5,6 +5,8 @@ import { agentName, channelAddress, count, id, placeOf, text } from "../../lib/s
 import type { OptionsSpec, Place } from "../../port/index.ts";
 
 const PER_MINUTE = 10;
+/** All authors together get this many times the rate of one, so that a crowd of accounts is limited too. */
+export const AUTHORS_AT_FULL_RATE = 5;
 
 const watch = z.strictObject({
   name: text.regex(/^.{1,64}$/, "Use up to 64 characters.").describe("Unique among the watches."),
@@ -13,7 +15,11 @@ const watch = z.strictObject({
   contains: z.array(text).optional().describe("Only messages that hold one of these texts, in any letter case."),
   prompt: text.describe("What to do with each message."),
   agent: agentName,
-  perMinute: count.optional().describe(`The most tasks that it starts in a minute. Default ${PER_MINUTE}.`),
+  perMinute: count
+    .optional()
+    .describe(
+      `The most tasks that one author starts in a minute. All together start ${AUTHORS_AT_FULL_RATE} times as many. Default ${PER_MINUTE}.`,
+    ),
 });
 
 type Written = z.infer<typeof watch>;

@@ -3,6 +3,7 @@ import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { literal } from "../../lib/text.ts";
 import type { Collection, Host } from "../../port/index.ts";
 import { listSkips, markReported } from "./marks.ts";
+import { WATCHES } from "./phrases.ts";
 import { sourceOf, type Watch } from "./settings.ts";
 
 /** A burst is over after this long without a skip. */
@@ -52,14 +53,9 @@ export async function postSkipNotice(host: Host, watch: Watch): Promise<boolean>
   if (!count || (count === 1 && last - previous.at < ECHO_MS)) return false;
   if (now - last < QUIET_MS && now - first < BETWEEN_NOTICES_MS) return true;
 
-  const what = `I skipped ${count} ${count === 1 ? "message" : "messages"} for the watch **${literal(watch.name)}**`;
-  const why = `It takes ${watch.perMinute} a minute, limits what it catches up on, and stops when a bot reacts to each of its answers`;
+  const text = WATCHES.skipped({ count, name: literal(watch.name), rate: watch.perMinute });
   // Replicas that get here together have read the same `upTo`, and so post one notice.
-  await host.notify(
-    `skipped:${sourceOf(watch)}:${previous.upTo}`,
-    watch.place,
-    `${what}. ${why}. Mention me under any that matters.`,
-  );
+  await host.notify(`skipped:${sourceOf(watch)}:${previous.upTo}`, watch.place, host.languageAt(watch.place).say(text));
   if (await notices(host).put(watch.name, { at: now, upTo: last }, { ifVersion: previous.version })) {
     await markReported(host, skips);
   }

@@ -68,7 +68,9 @@ function scrubEntry(entry: Entry, subject: Subject): Entry {
 
 /** In someone else's open task their id stays among the speakers, who may be barred from approving it. */
 export function scrubState(state: ThreadState, { id }: Subject): ThreadState {
-  if (state.status === "idle" || state.task.starter?.id !== id) return state;
+  if (state.status === "idle") return state;
+  if (state.task.asker === id) return { ...state, task: { ...state.task, asker: NOBODY.id } };
+  if (state.task.starter?.id !== id) return state;
   const speakers = state.task.speakers.filter((one) => one !== id);
   return { ...state, task: { ...state.task, starter: NOBODY, speakers } };
 }

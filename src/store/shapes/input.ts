@@ -31,6 +31,8 @@ export type TriggerInput = {
   agent?: string;
   /** The chat message that `payload` quotes. */
   quoted?: Origin;
+  /** A person wrote that message, and not a bot. */
+  byPerson?: boolean;
   files?: Attachment[];
   remind?: boolean;
 };

@@ -10,6 +10,8 @@ export interface Task {
   starter?: Person;
   /** The schedule, webhook or other trigger that started it. */
   source?: string;
+  /** Without a starter: the person whose message fired the trigger. Their budget is charged, but it does not act for them. */
+  asker?: string;
   /** Everyone who addressed the bot in it. */
   speakers: string[];
   /** No person has addressed the bot in the task, so it may end without an answer. */

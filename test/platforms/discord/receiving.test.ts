@@ -143,6 +143,15 @@ test("a forum post's first message opens with its title, live and from history",
   ]);
 });
 
+test.each([false, true])("a forum post's title has its tags (not in the cache: %s)", async (offline) => {
+  const { discord, hear } = await online();
+  const channel = discord.addChannel("forum");
+  discord.describe(channel, { available_tags: ["Bug", "Idea", "Linux"].map((name, n) => ({ id: `${n}`, name })) });
+  const thread = discord.addThread(channel, { name: "Sync fails", applied_tags: ["0", "2"], offline }).channel.id;
+  const first = await hear({ channel, thread }, "any idea?", { raw: { id: thread } });
+  expect((await first.read()).text).toBe("Sync fails [Bug] [Linux]\nany idea?");
+});
+
 test("each kind of channel gives its place", async () => {
   const { discord, hear, top } = await online();
   const [forum, voice, news] = ["forum", "voice", "announcement"].map((kind) => discord.addChannel(kind));

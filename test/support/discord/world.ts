@@ -127,11 +127,14 @@ export class World {
     return channel.id;
   }
 
-  addThread(parent, { id = snowflake(), name = "a thread", owner = this.people.member, kind = "thread", offline }) {
+  addThread(
+    parent,
+    { id = snowflake(), name = "a thread", owner = this.people.member, kind = "thread", offline, ...more },
+  ) {
     const type = this.room(parent).channel.type === TYPES.announcement ? 10 : TYPES[kind];
     const thread_metadata = { archived: false, locked: false, auto_archive_duration: 1440 };
     const { guild_id } = this.room(parent).channel;
-    const fields = { id, guild_id, parent_id: parent, owner_id: owner, type, name, thread_metadata };
+    const fields = { id, guild_id, parent_id: parent, owner_id: owner, type, name, thread_metadata, ...more };
     const room = this.#addRoom(fields);
     if (!offline) this.gateway.dispatch("THREAD_CREATE", { ...room.channel, newly_created: true });
     if (this.room(parent).messages.has(id)) this.store(room, owner, { type: 21 });
