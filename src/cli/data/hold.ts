@@ -81,54 +81,47 @@ async function endGrants(db: Db): Promise<void> {
 }
 
 async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
-  const { id, state, session, reply } = thread;
+  const { id, state, session } = thread;
   const queued = (await unreadInputs(db, id)).filter(isWork);
   const task = taskIn(state);
   if (!task && !queued.length) return false;
-  if (thread.parent) return endSubtask(db, thread, task).then(() => false);
+  const loadClosing = async (): Promise<Entry[]> => closeStep(await readHistory(db, id, session.from));
+  if (thread.parent) {
+    // Its parent's call is closed as unknown, and a person decides there.
+    await cutOff(db, thread, await loadClosing());
+    await stopSubtask(db, id, { id: "", name: "a restore", standing: "bot", groups: [] });
+    return false;
+  }
   const [wait] = await waitsOf(db, id);
   // Such a card has lost its buttons if it was answered since, so it can stay open.
   // A paused call is different: it would go on by itself, though it may have done so since.
   const staysOpen = state.status === "waiting" && wait && !wait.answer && wait.kind !== "paused" && !queued.length;
-  const entries = !task ? [] : staysOpen ? [NOTICE] : [...closeStep(await readHistory(db, id, session.from)), NOTICE];
-  const from = await nextSeq(db, id);
-  const owner = task && { task: task.id, person: ownerIdOf(task) };
-  await appendEntries(
-    db,
-    id,
-    entries.map((entry, n) => ({ seq: from + n, entry, ...owner })),
-  );
-  if (staysOpen && wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
-
-  const columns = {
-    session: JSON.stringify({
-      ...session,
-      subtasks: undefined,
-      agent: { ...session.agent, prompt: undefined, paused: undefined },
-    }),
-    reply: JSON.stringify({ ...reply, from: from + entries.length }),
-    ...(!staysOpen && (await addCard(db, thread, queued))),
-  };
-  await db.updateTable("threads").set(columns).where("id", "=", id).execute();
+  await cutOff(db, thread, !task ? [] : staysOpen ? [NOTICE] : [...(await loadClosing()), NOTICE]);
+  if (!staysOpen)
+    await db
+      .updateTable("threads")
+      .set(await addCard(db, thread, queued))
+      .where("id", "=", id)
+      .execute();
+  else if (wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
   return true;
 }
 
-/** Its parent's call is closed as unknown, and a person decides there. */
-async function endSubtask(db: Db, { id, session, reply }: StoredThread, task?: Task): Promise<void> {
-  const entries = closeStep(await readHistory(db, id, session.from));
-  const from = await nextSeq(db, id);
+/** Appends entries that no message will report, and drops all that would go on by itself. */
+async function cutOff(db: Db, { id, state, session, reply }: StoredThread, entries: Entry[]): Promise<void> {
+  const [task, from] = [taskIn(state), await nextSeq(db, id)];
   const owner = task && { task: task.id, person: ownerIdOf(task) };
   await appendEntries(
     db,
     id,
     entries.map((entry, n) => ({ seq: from + n, entry, ...owner })),
   );
+  const agent = { ...session.agent, prompt: undefined, paused: undefined };
   const columns = {
-    session: JSON.stringify({ ...session, agent: { ...session.agent, prompt: undefined, paused: undefined } }),
+    session: JSON.stringify({ ...session, subtasks: undefined, agent }),
     reply: JSON.stringify({ ...reply, from: from + entries.length }),
   };
   await db.updateTable("threads").set(columns).where("id", "=", id).execute();
-  await stopSubtask(db, id, { id: "", name: "a restore", standing: "bot", groups: [] });
 }
 
 function closeStep(history: Entry[]): Entry[] {
