@@ -1,27 +1,26 @@
 // Daily budgets of tokens and cost: which ones apply at a place, and the model wrapper that enforces them.
+
 import { tokensIn } from "../agent/compaction.ts";
 import { type Model, type ModelEvent, type ModelRequest, Unusable, type Usage } from "../agent/model.ts";
 import type { Place } from "../agent/scope.ts";
+import { languageAt } from "../config/languages.ts";
 import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../lib/errors.ts";
+import { joined, Phrase, sentences } from "../lib/language.ts";
 import { DAY, HOUR, MINUTE } from "../lib/limits.ts";
 import { amount, shownCost } from "../lib/money.ts";
 import type { ModelWrapper } from "../models/wrap.ts";
 import type { Db } from "../store/schema.ts";
 import type { Sender } from "../store/seen.ts";
 import { type Charge, plus, type Spend, type Spent, spentToday, today } from "../store/usage.ts";
+import { BUDGET } from "./budget-phrases.ts";
 import type { Metrics } from "./metrics.ts";
 
 const WARN_AT = 0.8;
 /** Costs are binary fractions, so ten times 0.1 falls just short of 1. */
 const ROUNDING = 1e-9;
 
-const NAMES: Record<keyof Spent, string> = {
-  person: "you",
-  personInChannel: "you in this channel",
-  channel: "this channel",
-  bot: "the whole bot",
-};
+const SPENDERS = ["person", "personInChannel", "channel", "bot"] as const satisfies (keyof Spent)[];
 
 interface Budget {
   of: keyof Spent;
@@ -51,30 +50,41 @@ function budgetsAt({ limits, channels }: Settings, place: Place): Budget[] {
 const hasReached = (share: number, { unit, limit }: Budget, spend: Spend): boolean =>
   (spend[unit] ?? 0) >= limit * (share - ROUNDING);
 
-const count = (tokens: number): string => tokens.toLocaleString("en");
-const nameOf = ({ of, unit, limit }: Budget): string =>
-  `budget for ${NAMES[of]} (${unit === "cost" ? `a cost of ${amount(limit)}` : `${count(limit)} tokens`})`;
+const shownAmount = (unit: Budget["unit"], value: number): Phrase =>
+  new Phrase(({ tag }) => (unit === "cost" ? amount(value, tag) : value.toLocaleString(tag)));
 
-function resetsIn(now = Date.now()): string {
+const shownSpend = (unit: Budget["unit"], spend: Spend): Phrase =>
+  unit === "cost" ? new Phrase((language) => shownCost(spend, language)) : shownAmount(unit, spend.tokens);
+
+const nameOf = ({ of, unit, limit }: Budget): { who: Phrase; limit: Phrase } => ({
+  who: BUDGET[of](),
+  limit: unit === "cost" ? BUDGET.ofCost({ cost: shownAmount(unit, limit) }) : BUDGET.ofTokens({ tokens: limit }),
+});
+
+function resetTime(now = Date.now()): Phrase {
   const left = DAY - (now % DAY);
-  return `at 00:00 UTC, in ${Math.floor(left / HOUR)} h ${Math.floor((left % HOUR) / MINUTE)} min`;
+  return BUDGET.resetTime({ hours: Math.floor(left / HOUR), minutes: Math.floor((left % HOUR) / MINUTE) });
 }
 
-const remedy = (): string => `It resets ${resetsIn()}. An admin can raise it under \`limits\` in agent.json.`;
+const remedy = (): Phrase => BUDGET.remedy({ when: resetTime() });
 
 /** The answer to `usage`. */
-export function usageReport(settings: Settings, place: Place, spent: Spent): string {
+export function usageReport(settings: Settings, place: Place, spent: Spent): Phrase {
   const budgets = budgetsAt(settings, place);
-  const limitOn = (of: keyof Spent, unit: Budget["unit"], shown: (limit: number) => string): string =>
-    budgets.flatMap((one) => (one.of === of && one.unit === unit ? ` of ${shown(one.limit)}` : [])).join("");
-  const lines = (Object.keys(NAMES) as (keyof Spent)[])
-    .filter((of) => (of !== "personInChannel" || limitOn(of, "tokens", count)) && (of !== "channel" || place.channel))
-    .map((of) => {
-      const tokens = count(spent[of].tokens) + limitOn(of, "tokens", count);
-      const limit = limitOn(of, "cost", amount);
-      return `- ${NAMES[of]}: ${tokens}${spent[of].tokens || limit ? `, cost ${shownCost(spent[of])}${limit}` : ""}`;
-    });
-  return [`Tokens used today (the count resets ${resetsIn()}):`, ...lines].join("\n");
+  const limitOn = (of: keyof Spent, unit: Budget["unit"]): number | undefined =>
+    budgets.find((one) => one.of === of && one.unit === unit)?.limit;
+  function shown(of: keyof Spent, unit: Budget["unit"]): Phrase {
+    const [used, limit] = [shownSpend(unit, spent[of]), limitOn(of, unit)];
+    return limit === undefined ? used : BUDGET.share({ used, limit: shownAmount(unit, limit) });
+  }
+  const lines = SPENDERS.filter(
+    (of) => (of !== "personInChannel" || limitOn(of, "tokens") !== undefined) && (of !== "channel" || place.channel),
+  ).map((of) => {
+    const cost =
+      (spent[of].tokens > 0 || limitOn(of, "cost") !== undefined) && BUDGET.cost({ cost: shown(of, "cost") });
+    return joined([BUDGET.line({ who: BUDGET[of](), tokens: shown(of, "tokens") }), cost], ", ");
+  });
+  return joined([BUDGET.heading({ when: resetTime() }), ...lines], "\n- ");
 }
 
 export interface Meter {
@@ -125,16 +135,16 @@ async function checkBudgets(meter: Meter): Promise<(Budget & { spend: Spend })[]
   return budgets.map((budget) => {
     const spend = unsaved.reduce((sum, { usage }) => plus(sum, usage), spent[budget.of]);
     if (!hasReached(1, budget, spend)) return { ...budget, spend };
-    throw new ThreadlingError("budget", `Today's ${nameOf(budget)} is used up.`, remedy());
+    throw new ThreadlingError("budget", BUDGET.usedUp(nameOf(budget)), remedy());
   });
 }
 
 /** Warns only of shared budgets. The warning's id includes the limit, so a raised budget gets a new warning. */
-async function warnIfNear({ sender, warn }: Meter, budget: Budget, spend: Spend): Promise<void> {
+async function warnIfNear({ settings, place, sender, warn }: Meter, budget: Budget, spend: Spend): Promise<void> {
   const { of, unit, limit } = budget;
   if ((of !== "channel" && of !== "bot") || !hasReached(WARN_AT, budget, spend)) return;
-  const used = unit === "cost" ? shownCost(spend) : count(spend.tokens);
-  const text = `⚠ Spending has reached ${WARN_AT * 100}% of today's ${nameOf(budget)}: ${used} so far. ${remedy()}`;
+  const spending = BUDGET.nearlyUsedUp({ ...nameOf(budget), percent: WARN_AT * 100, used: shownSpend(unit, spend) });
+  const text = languageAt(settings, place).say(sentences("⚠", spending, remedy()));
   await warn(["budget", today(), sender.channel, of, unit, limit].join(":"), text);
 }
 

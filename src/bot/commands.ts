@@ -6,9 +6,11 @@ import type { Place } from "../agent/scope.ts";
 import { openToolkit } from "../agent/toolkit.ts";
 import { languageAt } from "../config/languages.ts";
 import type { Settings } from "../config/settings.ts";
-import { explain, problemOf } from "../lib/errors.ts";
+import { explain, explanation, problemOf, ThreadlingError } from "../lib/errors.ts";
+import { joined, type Language, mapText, Phrase, sentences, type Text } from "../lib/language.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
+import { COMMON } from "../lib/phrases.ts";
 import { clip, code, literal, mask } from "../lib/text.ts";
 import { within } from "../lib/time.ts";
 import type { Command, CommandContext } from "../port/command.ts";
@@ -23,12 +25,12 @@ import { spentToday } from "../store/usage.ts";
 import { waitsOf } from "../store/waits.ts";
 import type { Agents } from "./agents.ts";
 import { senderOf, usageReport } from "./budget.ts";
+import { COMMAND } from "./command-phrases.ts";
 import { assertCommands } from "./host/validate.ts";
 import { submit, type Wake } from "./inbox/input.ts";
 import { kindOf } from "./waits/index.ts";
 
-const IDLE = "Nothing is running here.";
-const DONE = "Done.";
+const IDLE = COMMAND.idle();
 const TOOLS_SHOWN = 40;
 interface Dependencies {
   db: Db;
@@ -47,8 +49,9 @@ const button = z.object({
 });
 const posts = z.array(z.object({ text: z.string(), buttons: z.array(button).max(25).optional() }));
 
-function postsIn(answer: unknown): Post[] {
-  if (!answer || typeof answer === "string") return [{ text: String(answer || DONE) }];
+function postsIn(answer: unknown, language: Language): Post[] {
+  if (!answer) return [{ text: language.say(COMMON.done()) }];
+  if (typeof answer === "string" || answer instanceof Phrase) return [{ text: language.say(answer) }];
   const { data, error } = posts.safeParse([answer].flat());
   if (data) return data;
   throw new Error(`It must give Markdown or a list of { text, buttons }. ${z.prettifyError(error)}`);
@@ -64,12 +67,12 @@ export class Commands {
     this.#plugins = plugins;
     this.#deps = deps;
     this.#own = [
-      { word: "help", summary: "What I can do", run: () => this.help() },
-      { word: "stop", summary: "Cancel what I am doing in this thread", run: (at) => this.#halt("stop", at) },
-      { word: "reset", summary: "Start this conversation afresh", run: (at) => this.#halt("reset", at) },
-      { word: "status", summary: "What I am doing or waiting for here", run: ({ place }) => this.#status(place) },
-      { word: "tools", summary: "The tools here, and which need approval", run: (at) => this.#tools(at) },
-      { word: "usage", summary: "Today's tokens, cost and budgets", run: (at) => this.usage(at) },
+      { word: "help", summary: COMMAND.help(), run: () => this.help() },
+      { word: "stop", summary: COMMAND.stop(), run: (at) => this.#halt("stop", at) },
+      { word: "reset", summary: COMMAND.reset(), run: (at) => this.#halt("reset", at) },
+      { word: "status", summary: COMMAND.status(), run: ({ place }) => this.#status(place) },
+      { word: "tools", summary: COMMAND.tools(), run: (at) => this.#tools(at) },
+      { word: "usage", summary: COMMAND.usage(), run: (at) => this.usage(at) },
     ];
     this.refresh();
   }
@@ -87,41 +90,39 @@ export class Commands {
 
   /** Never rejects: a command that fails says so. */
   async run(word: string, at: At): Promise<Post[]> {
-    const command = this.#find(word);
-    if (!command) return [{ text: "I know no such command. `help` lists them; for a task, mention me." }];
-    const answer = await this.#guarded(word, async () => postsIn(await command.run(this.#contextOf(at))));
-    return typeof answer === "string" ? [{ text: answer }] : answer;
+    const [command, context] = [this.#find(word), this.#contextOf(at)];
+    const { language } = context;
+    if (!command) return [{ text: language.say(COMMAND.noSuchCommand()) }];
+    const answer = await this.#guarded(word, async () => postsIn(await command.run(context), language));
+    return Array.isArray(answer) ? answer : [{ text: language.say(answer) }];
   }
 
   /** A button whose action is `WORD:VALUE`. */
-  async click(action: string, at: At): Promise<string> {
+  async click(action: string, at: At): Promise<Text> {
     const [word = ""] = action.split(":");
     const command = this.#find(word);
     if (!command?.click) {
       this.#deps.log.warn({ action }, "A button's action is not WORD:VALUE for a command that has a click");
-      return "This button no longer works.";
+      return COMMAND.deadButton();
     }
-    return this.#guarded(word, async () =>
-      String((await command.click?.(this.#contextOf(at), action.slice(word.length + 1))) || DONE),
-    );
+    const context = this.#contextOf(at);
+    return this.#guarded(word, async () => {
+      const note = (await command.click?.(context, action.slice(word.length + 1))) || COMMON.done();
+      return note instanceof Phrase ? context.language.say(note) : String(note);
+    });
   }
 
   /** The Stop button. Resolves with a note only if there was nothing to stop. */
-  async stop(context: At): Promise<string | undefined> {
-    return (await this.#halt("stop", context)) === IDLE ? IDLE : undefined;
+  async stop(at: At): Promise<Text | undefined> {
+    return (await this.#halt("stop", at)) === IDLE ? IDLE : undefined;
   }
 
-  help(): string {
-    return [
-      "Mention me with a task, or send me a DM. I work on it in the thread with my tools, ask when I need something, " +
-        "and wait for approval before risky steps. Reply in the thread to follow up or steer, and attach files as you like.",
-      "",
-      "These words, on their own, cost no model request:",
-      ...this.list.map(({ word, summary }) => `- \`${word}\`: ${summary}`),
-    ].join("\n");
+  help(): Phrase {
+    const lines = this.list.map(({ word, summary }) => joined([`- \`${word}\`:`, summary]));
+    return joined([COMMAND.intro(), joined([COMMAND.wordsIntro(), ...lines], "\n")], "\n\n");
   }
 
-  async usage({ place, person }: At): Promise<string> {
+  async usage({ place, person }: At): Promise<Phrase> {
     const spent = await spentToday(this.#deps.db, senderOf(place, person.id));
     return usageReport(this.#deps.settings, place, spent);
   }
@@ -135,15 +136,18 @@ export class Commands {
   }
 
   /** A plug-in that throws or hangs must not hold up the thread. */
-  async #guarded<T>(word: string, work: () => Promise<T>): Promise<T | string> {
+  async #guarded<T>(word: string, work: () => Promise<T>): Promise<T | Phrase> {
     try {
       const answer = await within(LIMITS.commandMs, work());
-      if (answer === undefined) throw new Error(`It gave no answer in ${LIMITS.commandMs / SECOND} seconds.`);
+      if (answer === undefined)
+        throw new ThreadlingError("command", COMMAND.tooSlow({ seconds: LIMITS.commandMs / SECOND }), "");
       return answer;
     } catch (error) {
-      const problem = mask(explain(error), this.#deps.settings.secrets);
+      const { secrets } = this.#deps.settings;
+      const problem = mask(explain(error), secrets);
       this.#deps.log.warn({ command: word, ...problemOf(error), problem }, "A command failed");
-      return `⚠ ${code(word)} failed. ${literal(clip(problem, 500))}`;
+      const why = mapText(explanation(error), (said) => literal(clip(mask(said, secrets), 500)));
+      return joined(["⚠", COMMAND.failed({ word: code(word), why })]);
     }
   }
 
@@ -152,54 +156,55 @@ export class Commands {
   }
 
   /** For a slash command or a button. A typed `stop` or `reset` goes straight into the inbox. */
-  async #halt(kind: "stop" | "reset", { place, person: by }: At): Promise<string> {
+  async #halt(kind: "stop" | "reset", { place, person: by }: At): Promise<Phrase> {
     const { db, wake } = this.#deps;
-    if (!place.thread) return `Say \`${kind}\` in the thread that you mean.`;
+    if (!place.thread) return COMMAND.sayInThread({ word: code(kind) });
     const thread = await this.#threadAt(place);
-    if (!thread) return "I have no conversation here.";
+    if (!thread) return COMMAND.noConversation();
     if (kind === "stop" && !(await isBusy(db, thread))) return IDLE;
     await submit(db, wake, thread, (trx) => addInput(trx, thread.id, { kind, by }));
-    return kind === "stop" ? "Stopping." : "Starting afresh.";
+    return kind === "stop" ? COMMAND.stopping() : COMMAND.resetting();
   }
 
-  async #status(place: Place): Promise<string> {
+  async #status(place: Place): Promise<Phrase> {
     const { db, agents } = this.#deps;
     const { modelId, maxSteps } = agents.at(place);
-    const model = `Model: ${literal(modelId)}.`;
+    const model = COMMAND.model({ model: literal(modelId) });
     const thread = await this.#threadAt(place);
     const task = thread && taskIn(thread.state);
-    if (!task) return `${thread && (await isBusy(db, thread)) ? "About to start." : IDLE} ${model}`;
+    if (!task) return sentences(thread && (await isBusy(db, thread)) ? COMMAND.aboutToStart() : IDLE, model);
 
     const [wait] = await waitsOf(db, thread.id);
     const unread = (await unreadKinds(db, thread.id)).filter((kind) => kind !== "context" && kind !== "command");
     const owner = literal(task.starter?.name ?? task.source ?? "");
     const labels = (thread.session.agent.paused ?? []).map(({ label, ask }) =>
-      ask ? "answers" : literal(clip(label, 100)),
+      ask ? COMMAND.answers() : literal(clip(label, 100)),
     );
-    const awaited = wait && (labels.slice(0, 3).join("; ") || kindOf(wait).waitsFor);
-    return [
-      wait ? `A task for ${owner} is waiting for ${awaited}.` : `Working on a task for ${owner}.`,
-      `Steps: ${thread.session.agent.steps} of ${maxSteps}.`,
-      ...(unread.length ? [`Messages still to read: ${unread.length}.`] : []),
+    const awaited = wait && (labels.length ? joined(labels.slice(0, 3), "; ") : kindOf(wait).waitsFor);
+    return sentences(
+      awaited ? COMMAND.waiting({ name: owner, what: awaited }) : COMMAND.working({ name: owner }),
+      COMMAND.steps({ steps: thread.session.agent.steps, limit: maxSteps }),
+      unread.length > 0 && COMMAND.unread({ count: unread.length }),
       model,
-    ].join(" ");
+    );
   }
 
   /** Each server's tools by policy, and the servers that are not available. */
-  async #tools({ place, person }: At): Promise<string> {
+  async #tools({ place, person, language }: CommandContext): Promise<Phrase> {
     const agent = this.#deps.agents.at(place);
     const scope = scopeAt(this.#deps.settings.dataDir, place, person);
     const { tools, problems } = await openToolkit(agent, { scope, readText: async () => undefined });
     const groups = new Map<string, string[]>();
     for (const tool of tools) {
       const [server = "", ...name] = tool.id.split("/");
-      const group = `${code(server)}, ${ruleFor(agent.rules, tool).policy === "ask" ? "with approval" : "unasked"}`;
+      const policy = ruleFor(agent.rules, tool).policy === "ask" ? COMMAND.withApproval() : COMMAND.unasked();
+      const group = `${code(server)}, ${language.say(policy)}`;
       groups.set(group, [...(groups.get(group) ?? []), code(name.join("/"))]);
     }
     const lines = [...groups].map(([group, names]) => {
-      const more = names.length > TOOLS_SHOWN ? ` and ${names.length - TOOLS_SHOWN} more` : "";
-      return `- ${group}: ${names.slice(0, TOOLS_SHOWN).join(", ")}${more}`;
+      const more = names.length > TOOLS_SHOWN && COMMON.more({ count: names.length - TOOLS_SHOWN });
+      return joined([`${group}: ${names.slice(0, TOOLS_SHOWN).join(", ")}`, more]);
     });
-    return ["Tools that I can run here:", ...lines, ...problems.map((problem) => `- ⚠ ${problem}`)].join("\n");
+    return joined([COMMAND.toolList(), ...lines, ...problems.map((problem) => joined(["⚠", problem]))], "\n- ");
   }
 }

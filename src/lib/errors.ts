@@ -1,4 +1,4 @@
-import { joined, type Text } from "./language.ts";
+import { sentences, type Text } from "./language.ts";
 
 /**
  * A fault that a person can act on. The message and the remedy are plain words, safe to show in a thread. Give phrases
@@ -24,7 +24,7 @@ export class ThreadlingError extends Error {
 
 /** As `explain`, for people in a chat. */
 export const explanation = (error: unknown): Text =>
-  error instanceof ThreadlingError ? joined([error.texts.message, error.texts.remedy]) : explain(error);
+  error instanceof ThreadlingError ? sentences(error.texts.message, error.texts.remedy) : explain(error);
 
 /** One line for a person or the log. It never includes the error object, which may hold a request or a key. */
 export function explain(error: unknown): string {

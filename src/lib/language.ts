@@ -63,6 +63,14 @@ export const fallbacksOf = (tag: string): string[] =>
 export const joined = (parts: readonly (Text | false | undefined)[], separator: Text = " "): Phrase =>
   new Phrase((language) => parts.flatMap((part) => (part && language.say(part)) || []).join(language.say(separator)));
 
+/** Sentences with a space between them, but none after the full stop of Japanese and Chinese. */
+export const sentences = (...parts: (Text | false | undefined)[]): Phrase =>
+  new Phrase((language) =>
+    parts
+      .flatMap((part) => (part && language.say(part)) || [])
+      .reduce((text, next) => (text && !text.endsWith("。") ? `${text} ${next}` : text + next), ""),
+  );
+
 /** Changes a text once it has its language, for example to escape it. */
 export const mapText = (text: Text, change: (said: string) => string): Phrase =>
   new Phrase((language) => change(language.say(text)));

@@ -9,9 +9,9 @@ export interface Command {
   /** One line of at most 100 characters, for `help`. */
   summary: Text;
   /** Resolves with the answer: Markdown, or posts with buttons. */
-  run(context: CommandContext): string | Post[] | Promise<string | Post[]>;
+  run(context: CommandContext): Text | Post[] | Promise<Text | Post[]>;
   /** Serves buttons whose action is `WORD:VALUE`. Resolves with Markdown for the person who pressed. */
-  click?(context: CommandContext, value: string): string | Promise<string>;
+  click?(context: CommandContext, value: string): Text | Promise<Text>;
 }
 
 /** The person is admitted at that place. */

@@ -3,7 +3,7 @@
 import type { Resumed } from "../agent/paused.ts";
 import type { Person, Place, Scope } from "../agent/scope.ts";
 import type { FileContent } from "../lib/formats/content.ts";
-import type { Language } from "../lib/language.ts";
+import type { Language, Text } from "../lib/language.ts";
 import type { Log } from "../lib/log.ts";
 import type { Admin } from "./admin.ts";
 import type { Collection, Storage } from "./collection.ts";
@@ -51,7 +51,7 @@ export interface Host<Options = unknown> {
   /** Looks a person up. Undefined on a platform that cannot. */
   person(place: Place, id: string): Promise<Person | undefined>;
   /** Posts Markdown with no model request, once for each id. Without `place.thread`, at the top of the channel. */
-  notify(id: string, place: Place, text: string, options?: NoticeOptions): Promise<void>;
+  notify(id: string, place: Place, text: Text, options?: NoticeOptions): Promise<void>;
 
   /** The language of the bot's own words at a place, as of the last reload. */
   languageAt(place: Place): Language;

@@ -7,6 +7,7 @@ import { languageAt } from "../../config/languages.ts";
 import { deploymentOf } from "../../config/plugin-options.ts";
 import type { Settings } from "../../config/settings.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
+import { Phrase } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { mask } from "../../lib/text.ts";
@@ -160,7 +161,8 @@ export function createHosts({
       await db.transaction().execute((trx) => addResume(trx, key, masked));
       wake(thread, {});
     },
-    async notify(id, place, text, { tags, from, askedIn } = {}) {
+    async notify(id, place, given, { tags, from, askedIn } = {}) {
+      const text = given instanceof Phrase ? languageAt(settings, place).say(given) : given;
       const platform = check("notify(id, place, text)", noticeSchema, { id, place, text });
       const post = { text, notify: tags && settings.mentions === "people" ? peopleIn(text) : [] };
       const asker = askedIn && { id: `undelivered:${id}`, place: { ...askedIn, title: undefined } };
@@ -168,7 +170,7 @@ export function createHosts({
     },
     person: async (place, id) => platformAt(place).person?.(place, id),
     describe: async (place) => platformAt(place).describe?.(place),
-    refusalOf: (person, place) => refusalOf(settings.access, person, place),
+    refusalOf: (person, place) => languageAt(settings, place).say(refusalOf(settings.access, person, place)),
     isBlocked: (id, place) => isBlockedId(settings.access, platformAt(place), place, id),
     isAdmin: (person, place) => isAdmin(settings.access, person, place),
   });

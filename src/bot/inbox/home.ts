@@ -1,4 +1,5 @@
 import type { Person } from "../../agent/scope.ts";
+import { joined, type Text } from "../../lib/language.ts";
 import { code, literal } from "../../lib/text.ts";
 import type { Access } from "../../port/host.ts";
 import type { Db } from "../../store/schema.ts";
@@ -9,6 +10,7 @@ import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import { kindOf } from "../waits/index.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
+import { INBOX } from "./phrases.ts";
 
 const WAITS_READ = 200;
 const WAITS_SHOWN = 15;
@@ -21,13 +23,13 @@ interface Dependencies {
 }
 
 /** A person's own page. It names a wait without its content, which belongs to that channel. */
-export async function homePage(platform: string, person: Person, deps: Dependencies): Promise<string> {
+export async function homePage(platform: string, person: Person, deps: Dependencies): Promise<Text> {
   const { db, access, commands, authorityOf } = deps;
   const place = { platform, channel: "" };
   const refusal = refusalOf({ ...access, channels: [] }, person, place);
   if (refusal) return refusal;
 
-  async function lineFor(wait: StoredWait): Promise<string[]> {
+  async function lineFor(wait: StoredWait): Promise<Text[]> {
     const thread = await getThread(db, wait.thread);
     const task = thread && taskIn(thread.state);
     if (!task || thread.place.platform !== platform) return [];
@@ -35,14 +37,18 @@ export async function homePage(platform: string, person: Person, deps: Dependenc
     const own = task.starter?.id === person.id;
     const decides = !thread.place.direct && !kind.objection?.(wait, "approve", person, authorityOf(thread.place, task));
     if (!own && !decides) return [];
-    const where = thread.place.direct ? "our DM" : `<#${thread.place.channel}>`;
-    const whose = own ? "your task" : `a task for ${literal(task.starter?.name ?? task.source ?? "")}`;
-    const tool = wait.kind === "approval" ? ` of ${code(wait.tool.id)}` : "";
-    return [`- In ${where}, ${whose} waits for ${kind.waitsFor}${tool}.`];
+    const where = thread.place.direct ? INBOX.ourDm() : `<#${thread.place.channel}>`;
+    const what = wait.kind === "approval" ? INBOX.approvalOf({ tool: code(wait.tool.id) }) : kind.waitsFor;
+    const name = literal(task.starter?.name ?? task.source ?? "");
+    return [joined(["-", own ? INBOX.ownTaskWaits({ where, what }) : INBOX.taskWaits({ where, name, what })])];
   }
 
   const lines = (await Promise.all((await waitsFor(db, person.id, WAITS_READ)).map(lineFor))).flat();
-  const waiting = lines.slice(0, WAITS_SHOWN).join("\n") || "Nothing.";
+  const waiting = lines.length ? joined(lines.slice(0, WAITS_SHOWN), "\n") : INBOX.nothing();
   const usage = await commands.usage({ place, person });
-  return [commands.help(), "## Waiting for you", waiting, "## Usage", usage].join("\n\n");
+  const heading = (text: Text): Text => joined(["##", text]);
+  return joined(
+    [commands.help(), heading(INBOX.waitingHeading()), waiting, heading(INBOX.usageHeading()), usage],
+    "\n\n",
+  );
 }

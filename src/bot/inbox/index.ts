@@ -40,7 +40,7 @@ export function createInbox(
   const recheck = new BackgroundRecheck({ db, settings, platform, log });
 
   return {
-    ...clickHandlers({ ...deps, access }),
+    ...clickHandlers(deps),
     ...revisionHandlers({ ...deps, messages, platform: platform.name }),
     catchUp,
     recheck,
@@ -49,9 +49,10 @@ export function createInbox(
       return commands.list.map(({ word, summary }) => ({ word, summary: language.say(summary) }));
     },
     receive: (arrival) => messages.receive(arrival),
-    home: (_platform, person) => homePage(platform.name, person, { ...deps, access }),
+    home: async (_platform, person) =>
+      languageAt(settings).say(await homePage(platform.name, person, { ...deps, access })),
     async command(word, place, person) {
-      const refusal = refusalOf(access, person, place);
+      const refusal = languageAt(settings, place).say(refusalOf(access, person, place));
       const posts = refusal ? [{ text: refusal }] : await commands.run(word.trim().toLowerCase(), { place, person });
       return posts.flatMap((post) => compose(platform, post));
     },

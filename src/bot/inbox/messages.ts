@@ -1,12 +1,15 @@
 // A message arrives. Is it for the bot, and from someone admitted? Then it is stored, and its thread is woken.
 // The queue then has a worker claim the thread, in `turn/worker.ts`, which runs `turn/turn.ts`.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Person, Place } from "../../agent/scope.ts";
+import { languageAt } from "../../config/languages.ts";
 import type { Settings } from "../../config/settings.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { idFrom } from "../../lib/ids.ts";
 import { inOrder } from "../../lib/in-order.ts";
+import type { Text } from "../../lib/language.ts";
 import { HOUR, LIMITS, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { clip } from "../../lib/text.ts";
@@ -29,11 +32,13 @@ import { queuePost } from "../reply/compose.ts";
 import { answeredBy, asksIn } from "./answers.ts";
 import { EarlyReplies } from "./early-replies.ts";
 import { type Wake, wordOf } from "./input.ts";
+import { INBOX } from "./phrases.ts";
 import { judgeLoad, trimContext } from "./rates.ts";
-import { bare, isStop, mayBeStop } from "./words.ts";
+import { bare, isStop, mayBeStop, onlyTags } from "./words.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */
 const OPENING_MS = 2.5 * SECOND;
+const TOO_LONG = INBOX.tooLong({ limit: LIMITS.messageChars });
 
 interface Dependencies {
   db: Db;
@@ -148,7 +153,8 @@ export class Messages {
       if (!(await markSeen(trx, ids, at, load.countAs)) || load.verdict === "drop") return undefined;
       const participants = await touchThread(trx, thread);
       if (request) await addParticipant(trx, thread.id, participants, author.id);
-      const refusal = load.refusal ?? (request && text.length > LIMITS.messageChars ? tooLong() : undefined);
+      const why = load.refusal ?? (request && text.length > LIMITS.messageChars ? TOO_LONG : undefined);
+      const refusal = languageAt(settings, thread.place).say(why);
       await (refusal ? queuePost(trx, platform, thread.id, { text: refusal }) : addInput(trx, thread.id, input));
       if (!request) await trimContext(trx, thread.id, input);
       return refusal || input.kind !== "message" ? { urgent: true } : { rank: load.rank };
@@ -184,10 +190,11 @@ export class Messages {
   /** Whether a message without a mention addresses the bot. */
   async #followsUp(thread: StoredThread, message: Message, question: QuestionWait | undefined): Promise<boolean> {
     const { db, settings } = this.#deps;
-    if (message.tagsOther) return false;
+    if (message.tagsOther) return question !== undefined && onlyTags(message);
     // While people are being asked, those who were not may talk among themselves.
     if (asksIn(thread).length) return isStop(wordOf(message));
-    if (question || (mayBeStop(wordOf(message)) && (await isBusy(db, thread)))) return true;
+    if (question || (mayBeStop(wordOf(message), languageAt(settings, thread.place)) && (await isBusy(db, thread))))
+      return true;
     const followUps = settings.channels[thread.place.channel]?.followUps ?? settings.followUps;
     return (
       followUps === "everyone" || (followUps === "participants" && thread.participants.includes(message.author.id))
@@ -199,26 +206,28 @@ export class Messages {
     const [word, by] = [wordOf(message), message.author];
     if (question?.options.some((option) => bare(option) === word)) return undefined;
     // A word with a second meaning stops only a task that is under way and has asked nothing.
-    const stops = isStop(word) || (mayBeStop(word) && !question && thread && (await isBusy(this.#deps.db, thread)));
+    const stops =
+      isStop(word) ||
+      (!question &&
+        thread &&
+        mayBeStop(word, languageAt(this.#deps.settings, thread.place)) &&
+        (await isBusy(this.#deps.db, thread)));
     if (stops || word === "reset") return { kind: stops ? "stop" : "reset", by, typed: true };
     return this.#deps.commands.has(word) ? { kind: "command", word, by } : undefined;
   }
 
   /** Says why in private, at most once an hour. Nothing of the message is kept. */
-  async #refuse(ids: string[], place: Place, person: Person, why: string): Promise<void> {
-    const { db, log, platform } = this.#deps;
+  async #refuse(ids: string[], place: Place, person: Person, why: Text): Promise<void> {
+    const { db, settings, log, platform } = this.#deps;
     const now = Date.now();
     if (!(await markSeen(db, ids, now))) return;
-    log.info({ thread: addressOf(place), person: person.id, why }, "A request was not admitted");
+    log.info({ thread: addressOf(place), person: person.id, why: String(why) }, "A request was not admitted");
     if (!(await markSeen(db, [`refused:${idFrom(place.channel, person.id, Math.floor(now / HOUR))}`], now))) return;
     platform
-      .sendPrivate?.(place, person.id, why)
+      .sendPrivate?.(place, person.id, languageAt(settings, place).say(why))
       .catch((error: unknown) => log.debug(problemOf(error), "A private note was not delivered"));
   }
 }
-
-const tooLong = (): string =>
-  `That message is over my limit of ${LIMITS.messageChars.toLocaleString("en")} characters. Attach it as a file instead.`;
 
 /** Clips the text to the limit of one message. All quotes together get that limit once more. */
 export function shortened(message: Message): Message {

@@ -1,24 +1,24 @@
 // How much one person, channel or thread may send, and who gets the next free slot.
+
 import type { Settings } from "../../config/settings.ts";
+import { sentences, type Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { backlogIn, removeOldestContext } from "../../store/inbox.ts";
 import type { Db } from "../../store/schema.ts";
 import { type Counts, countRequests, countTowards, type Sender } from "../../store/seen.ts";
 import type { Input } from "../../store/shapes/input.ts";
 import type { NewThread, StoredThread } from "../../store/threads.ts";
+import { INBOX } from "./phrases.ts";
 
 interface Load {
   verdict: "take" | "refuse" | "drop";
-  refusal?: string;
+  refusal?: Text;
   /** Under whom the message counts towards the rate. */
   countAs?: Sender;
   rank?: number;
 }
 
-const FULL = `${LIMITS.waitingMessages} messages are waiting in this thread already. Send this one again when I have caught up, or say \`stop\`.`;
-
-const overRate = (subject: string, limit: number): string =>
-  `${subject} reached the limit of ${limit} requests a minute. I am skipping this one and any more; send them again in a minute.`;
+const FULL = INBOX.full({ count: LIMITS.waitingMessages });
 
 export async function isFull(db: Db, thread: string, input: Input): Promise<boolean> {
   const { count, chars } = await backlogIn(db, thread, input);
@@ -55,8 +55,8 @@ export async function judgeLoad(
   const recent = await countTowards(db, sender, at, { person: limit, channel: 2 * limit });
   const refusal =
     (full && FULL) ||
-    (recent.person >= limit && overRate("You have", limit)) ||
-    (recent.channel >= 2 * limit && overRate("This channel has", 2 * limit));
+    (recent.person >= limit && sentences(INBOX.personRate({ limit }), INBOX.skipping())) ||
+    (recent.channel >= 2 * limit && sentences(INBOX.channelRate({ limit: 2 * limit }), INBOX.skipping()));
   if (!refusal) return { verdict: "take", countAs: sender, rank: rankOf(recent) };
 
   const refused = { person: `refused:${sender.person}`, channel: `refused:${sender.channel}` };

@@ -1,4 +1,8 @@
-// The words for "stop" and "yes" in several languages, as people type them.
+// The words for "stop", "yes" and "no" in several languages, as people type them.
+
+import type { Language } from "../../lib/language.ts";
+import { COMMON } from "../../lib/phrases.ts";
+import type { Message } from "../../port/platform.ts";
 
 /** In lower case and standard width, without the punctuation and formatting around it. */
 export const bare = (text: string): string =>
@@ -34,8 +38,9 @@ export const isStop = oneOf({
   zh: "停止, 停下, 停下来, 停下來, 停一下",
 });
 
-/** Also true of words that may be an ordinary answer, as "alto" is to a question about priority. */
-export const mayBeStop = (word: string): boolean => isStop(word) || isStopOrAnswer(word);
+/** Also true of words that may be an ordinary answer, as "alto" is to a question about priority, and of the Stop button's label. */
+export const mayBeStop = (word: string, language: Language): boolean =>
+  isStop(word) || isStopOrAnswer(word) || fold(word) === fold(bare(language.say(COMMON.stop())));
 
 const isStopOrAnswer = oneOf({
   de: "halt, stoppen, anhalten",
@@ -56,3 +61,23 @@ export const isYes = oneOf({
   zh: "是, 是的, 好, 好的, 好啊, 好吧, 对, 對, 对的, 對的, 行, 嗯, 可以, 同意, 批准, 确认, 確認, 没问题, 沒問題",
   emoji: "+1, 👍, :+1:, :thumbsup:",
 });
+
+export const isNo = oneOf({
+  en: "n, no, nope, no thanks, no thank you, deny, denied, don't, do not",
+  de: "nein, nee, nö, nein danke, lieber nicht, ablehnen, abgelehnt",
+  fr: "non, non merci, refuser, refusé",
+  es: "no gracias, mejor no, rechazar, rechazado",
+  pt: "não, não obrigado, não obrigada, recusar, recusado",
+  ja: "いいえ, いや, だめ, ダメ, だめです, ダメです, 却下",
+  zh: "不, 否, 不要, 不行, 不用, 不用了, 不可以, 不同意, 拒绝, 拒絕",
+  emoji: "-1, 👎, :-1:, :thumbsdown:",
+});
+
+const isAnd = oneOf({ en: "and", de: "und", fr: "et", es: "y, e", pt: "e", ja: "と", zh: "和, 与, 與, 跟" });
+
+/** Whether a message holds nothing but tags of people, as the answer to "Whom shall I invite?" does. */
+export function onlyTags({ text, tagged = [] }: Message): boolean {
+  const names = tagged.map(({ name }) => name).sort((a, b) => b.length - a.length);
+  const rest = names.reduce((left, name) => left.replaceAll(`@${name}`, " "), text);
+  return rest !== text && (rest.match(/[\p{L}\p{N}?？]+/gu) ?? []).every((word) => isAnd(word.toLowerCase()));
+}

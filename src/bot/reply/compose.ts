@@ -1,11 +1,14 @@
 // Fits a text to a platform: its formatting, and its limit on the length of a message.
+
 import { randomId } from "../../lib/ids.ts";
+import type { Language } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { code, head } from "../../lib/text.ts";
 import type { Platform, Post } from "../../port/platform.ts";
 import { putMessage } from "../../store/outbox.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Content } from "../../store/shapes/message.ts";
+import { TASK } from "../turn/task-phrases.ts";
 import { closeFences, split } from "./split.ts";
 import { tagsIn } from "./tags.ts";
 
@@ -42,8 +45,8 @@ export async function queuePost(trx: Db, platform: Platform, thread: string, pos
 }
 
 /** Cuts a text that would fill a hundred messages to its start. The caller uploads the whole as `ANSWER_FILE`. */
-export function abridge(text: string): string {
+export function abridge(text: string, language: Language): string {
   if (text.length <= LIMITS.answerChars) return text;
   const start = closeFences(head(text, ABRIDGED_CHARS).toWellFormed());
-  return `${start}\n\n… This is too long to post. All of it is in ${code(ANSWER_FILE)}.`;
+  return `${start}\n\n… ${language.say(TASK.abridged({ file: code(ANSWER_FILE) }))}`;
 }

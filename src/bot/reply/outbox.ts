@@ -1,7 +1,9 @@
 // Delivers a thread's outbox rows to the platform: one write at a time, in order, and each message once.
-import { explain, hasCode, problemOf } from "../../lib/errors.ts";
+
+import { explain, explanation, hasCode, problemOf } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { inOrder } from "../../lib/in-order.ts";
+import { sentences } from "../../lib/language.ts";
 import { LIMITS, MINUTE } from "../../lib/limits.ts";
 import { code } from "../../lib/text.ts";
 import type { Host } from "../../port/host.ts";
@@ -18,6 +20,7 @@ import { holdingFile } from "../large-files.ts";
 import type { Metrics } from "../metrics.ts";
 import type { ThreadLease } from "../turn/lease.ts";
 import type { Signals } from "../turn/signals.ts";
+import { TASK } from "../turn/task-phrases.ts";
 import type { Thread } from "../turn/thread.ts";
 import type { UnitOfWork } from "../turn/unit-of-work.ts";
 import { compose } from "./compose.ts";
@@ -240,8 +243,8 @@ export class Outbox {
     const { marker, content } = message;
     const refused = hasCode(error, "refused");
     if (refused && content && !content.substitute && !content.asker) {
-      const what = content.file ? code(content.file.name) : "a message";
-      const [notice] = compose(platform, { text: `I could not post ${what}. ${explain(error)}` });
+      const what = content.file ? TASK.fileRefused({ file: code(content.file.name) }) : TASK.messageRefused();
+      const [notice] = compose(platform, { text: this.#thread.language.say(sentences(what, explanation(error))) });
       const substitute = { text: notice?.text ?? "", buttons: content.buttons, substitute: true };
       this.#logFailure(error, "A message was refused");
       return lease.commit([...fileRemoval(message), { type: "put-message", marker, content: substitute }]);
@@ -250,7 +253,7 @@ export class Outbox {
     if (refused || hasCode(error, "place-gone") || age > LIMITS.deliveryMs) {
       this.#logFailure(error, "A message cannot be delivered");
       const { asker } = content ?? {};
-      if (asker) await notify(asker.id, asker.place, `I could not deliver that post. ${explain(error)}`);
+      if (asker) await notify(asker.id, asker.place, sentences(TASK.undelivered(), explanation(error)));
       return this.#markUndeliverable(message, explain(error));
     }
     const backoff = Math.min(FIRST_RETRY_MS * 2 ** message.failures, MINUTE);

@@ -35,7 +35,7 @@ export class Posts {
   say({ text, reports, ...post }: TextPost & Pick<Content, "reports">, draft?: string): Posted {
     const { platform, outbox } = this.#deps;
     const heading = this.#takeHeading();
-    const body = abridge(text);
+    const body = abridge(text, this.#deps.thread.language);
     if (body !== text) this.uploadWholeAnswer(text);
     const parts = compose(platform, { ...post, text: heading ? `${heading}\n\n${body}` : body });
     // An edit notifies nobody, so a post that notifies is always a new message.

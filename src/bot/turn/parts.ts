@@ -129,6 +129,7 @@ export function createParts(
     posts,
     reply,
     db,
+    settings,
     cancelPausedCalls: () => cancelPausedCalls(parts),
   });
   const parts: TurnParts = {

@@ -73,10 +73,11 @@ async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Part
   const isRequest = deletesRequest(revision, task.current);
   if (!isRequest && !(plan.spoilsCall && task.current)) return inbox.take(revision.id);
   const name = isRequest ? "the deletion of its request" : "a change to a message that its call repeated";
+  const cause = isRequest ? "requestDeleted" : "sourceChanged";
   // The stop takes the revision's position in the inbox, so that a later message still starts a task.
   work.stage({
     type: "replace-input",
-    input: { id: revision.id, kind: "stop", by: { id: "", name, standing: "bot", groups: [] } },
+    input: { id: revision.id, kind: "stop", cause, by: { id: "", name, standing: "bot", groups: [] } },
   });
 }
 

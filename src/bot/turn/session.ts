@@ -84,7 +84,7 @@ export class ThreadSession implements Session {
 
   /** A sub-task's reply is not posted, so no file takes the rest of a long one. */
   readonly abridge = (text: string): string =>
-    this.#deps.thread.parent ? clip(text, LIMITS.answerChars) : abridge(text);
+    this.#deps.thread.parent ? clip(text, LIMITS.answerChars) : abridge(text, this.#deps.thread.language);
 
   get state(): SessionState {
     return this.#record.agent;

@@ -1,4 +1,5 @@
 // A sub-task's cards stand in its parent's thread, where people also type their answers and expect to sign in once.
+import type { Text } from "../../lib/language.ts";
 import type { Unread } from "../../store/inbox.ts";
 import { taskIn } from "../../store/shapes/thread.ts";
 import type { Answer } from "../../store/shapes/wait.ts";
@@ -26,13 +27,18 @@ export async function answerSubtask(inputs: Unread[], parts: TurnParts): Promise
   const { thread, inbox, posts, authorityOf } = parts;
   const input = inputs.find((one) => one.kind === "message" && one.request);
   if (input?.kind !== "message") return false;
-  const notes: string[] = [];
+  const notes: Text[] = [];
   for (const open of await loadOpenWaits(parts, thread.id)) {
     const task = taskIn(open.subtask.state);
     const { message } = input;
     const response =
       task &&
-      (await kindOf(open.wait).onMessage?.(open.wait, wordOf(message), message.author, authorityOf(thread.place, task)));
+      (await kindOf(open.wait).onMessage?.(
+        open.wait,
+        wordOf(message),
+        message.author,
+        authorityOf(thread.place, task),
+      ));
     if (!response?.consumed) continue;
     if (response.answer) {
       await settle(parts, open, response.answer);
@@ -43,7 +49,7 @@ export async function answerSubtask(inputs: Unread[], parts: TurnParts): Promise
   }
   if (!notes.length) return false;
   inbox.take(input.id);
-  if (notes[0]) posts.say({ text: notes[0] });
+  if (notes[0]) posts.say({ text: thread.language.say(notes[0]) });
   return true;
 }
 

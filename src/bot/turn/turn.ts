@@ -1,11 +1,14 @@
 // One turn at a thread: read its inbox, make the next move, and end once there is nothing left to do.
 // A move is one pass of the loop in `run`: it stops, runs, resumes or begins a task.
 // The parts only stage their changes. `work.commit()` stores them together, and staged messages are delivered after it.
+
 import { interrupt } from "../../agent/calls.ts";
-import { named, stoppedBy } from "../../agent/history.ts";
+import { named } from "../../agent/history.ts";
 import { pausedCalls } from "../../agent/paused.ts";
 import { inOrder } from "../../lib/in-order.ts";
+import { sentences } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
+import { shownName } from "../../lib/text.ts";
 import { earliest } from "../../lib/time.ts";
 import { removeOrphanBlobs } from "../../store/erase/parts.ts";
 import { peek, type Unread } from "../../store/inbox.ts";
@@ -21,6 +24,7 @@ import { applyRevision, deletesRequest } from "./revisions.ts";
 import { beginTask, runTask } from "./run-task.ts";
 import type { Signals } from "./signals.ts";
 import { answerSubtask, shareSignIn } from "./subtask-waits.ts";
+import { TASK } from "./task-phrases.ts";
 
 /** The id of an input that is in no inbox. */
 const NOT_STORED = -1;
@@ -130,27 +134,28 @@ export class Turn {
   }
 
   /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */
-  async #halt({ id, kind, by, typed }: Unread & Halt, inputs: Unread[]): Promise<void> {
-    const { task, session, inbox, reader, waits, outbox, posts, reply, work } = this.#parts;
+  async #halt({ id, kind, by, typed, cause }: Unread & Halt, inputs: Unread[]): Promise<void> {
+    const { thread, task, session, inbox, reader, waits, outbox, posts, reply, work } = this.#parts;
+    const stopped = cause ? TASK[cause]() : TASK.stoppedBy({ name: shownName(by.name) });
     const earlier = inputs.filter((input) => input.id < id && input.kind === "message");
     const wasBusy = task.current !== undefined || earlier.some(isWork);
     await reader.read(earlier, NOT_FETCHED);
-    await waits.cancel("Stopped", by);
+    await waits.cancel(TASK.stopped(), cause ? undefined : by);
     const wasPosting = await outbox.withdrawStoppable();
     if (wasBusy) {
       const partial = reply.takeStreamed();
       interrupt(session, `${by.name} stopped the task.`, { stopped: { by: named(by), partial } });
-      reply.report(partial, stoppedBy(by));
+      reply.report(partial, thread.language.say(stopped));
       task.end("stopped");
     } else if (wasPosting) {
-      posts.say({ text: `${stoppedBy(by)} The rest was not posted.` });
+      posts.say({ text: thread.language.say(sentences(stopped, TASK.restNotPosted())) });
     }
     if (kind === "reset") {
       session.append({ kind: "reset", by: by.id });
-      reply.report("I have put this conversation aside, and start afresh with your next message.");
+      reply.report(thread.language.say(TASK.wasReset()));
       session.reset();
     } else if (!wasBusy && !wasPosting && typed) {
-      posts.say({ text: "Nothing is running here, so nothing was stopped." });
+      posts.say({ text: thread.language.say(TASK.nothingStopped()) });
     }
     inbox.take(id);
     await work.commit();

@@ -6,11 +6,13 @@ import type { Gate } from "../../agent/permission.ts";
 import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { humanIn, isListed, type Person, type Scope } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
+import type { Text } from "../../lib/language.ts";
 import { code } from "../../lib/text.ts";
 import type { ApprovalAnswer, ApprovalWait } from "../../store/shapes/wait.ts";
-import { isYes } from "../inbox/words.ts";
+import { isNo, isYes } from "../inbox/words.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import { type Authority, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
+import { WAIT } from "./phrases.ts";
 
 const CHOICES = ["approve", "grant", "each", "deny"] as const;
 
@@ -22,7 +24,7 @@ export const approvalGate =
     const approved = granted || approvedBy.some((by) => mayApprove(authority, rule, by));
     const allowed = rule.policy === "allow" || (rule.policy === "ask" && approved);
     if (!allowed && !(await anyoneMayApprove(authority, rule))) {
-      const note = `Nobody can approve ${code(tool.id)} here: no approver or admin is both admitted and allowed by its rule. An admin can name more in agent.json.`;
+      const note = authority.language.say(WAIT.nobodyCanApprove({ tool: code(tool.id) }));
       return { why: "nobody here may approve it. Do not try it again.", note };
     }
     return allowed && (granted || !needsStarter(session.scope, tool, approvedBy)) ? "run" : "ask";
@@ -72,32 +74,30 @@ const callsOf = (wait: ApprovalWait): ApprovalWait[] => [
   ...(wait.others ?? []).map((call) => ({ ...wait, ...call })),
 ];
 
-function objection(wait: ApprovalWait, choice: string, person: Person, authority: Authority): string | undefined {
+function objection(wait: ApprovalWait, choice: string, person: Person, authority: Authority): Text | undefined {
   const rule = ruleFor(authority.rules, wait.tool, wait.args);
   const starts = isStarter(authority, person);
   if ((choice === "deny" || choice === "each") && (starts || isAmong(approversOf(authority, rule), person)))
     return undefined;
   if (wait.personal) {
-    const why = "This call uses the sign-in of the person who started the task, so only they can approve it.";
+    const why = WAIT.personalApproval();
     return starts ? undefined : why;
   }
   if (choice === "grant" && !mayGrant(authority, rule, wait.tool)) {
-    return "The rules now ask for each call to be approved.";
+    return WAIT.noGrant();
   }
   if (mayApprove(authority, rule, person)) return undefined;
   if (isBarred(authority, rule, person.id)) {
-    return "This needs a second person: someone who has not addressed me in this task.";
+    return WAIT.secondPerson();
   }
-  return rule.approvers?.length
-    ? "You are not one of this tool's approvers."
-    : "Only the person who started this task, or an admin, can decide this.";
+  return rule.approvers?.length ? WAIT.notApprover() : WAIT.ownerDecides();
 }
 
 export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
-  waitsFor: "an approval",
+  waitsFor: WAIT.approvalAwaited(),
   objection: (wait, ...who) =>
     wait.lapsesAt <= Date.now()
-      ? "This approval has lapsed. Ask again."
+      ? WAIT.hasLapsed()
       : callsOf(wait)
           .map((call) => objection(call, ...who))
           .find(Boolean),
@@ -107,29 +107,30 @@ export const approval: WaitKind<ApprovalWait, ApprovalAnswer> = {
   },
   async onMessage(wait, word, by, authority) {
     if (objection(wait, "deny", by, authority)) return undefined;
+    if (isNo(word)) return { consumed: true, answer: { type: "deny", by } };
     if (!isYes(word)) return { answer: { type: "message", by } };
-    return { consumed: true, note: "To approve, please press **Approve** above. A typed reply never approves." };
+    return { consumed: true, note: WAIT.pressApprove() };
   },
   resolve(wait, answer, session) {
     if (answer.type === "lapse") {
-      const why = "nobody approved in time.";
+      const why = WAIT.nobodyApproved();
       // Someone who wrote meanwhile is still owed an answer.
       const goesOn = openStep(session.history)?.after.some(isRequest);
-      abandonCalls(session, why);
-      return { footer: "Lapsed", ends: goesOn ? undefined : { outcome: "lapsed", why } };
+      abandonCalls(session, String(why));
+      return { footer: WAIT.lapsed(), ends: goesOn ? undefined : { outcome: "lapsed", why } };
     }
     const { type, by } = answer;
     if (type === "message") {
       abandonCalls(session, `it was withdrawn, because ${by.name} sent a new message.`, by);
-      return { footer: "Withdrawn after a message" };
+      return { footer: WAIT.withdrawn() };
     }
     const callIds = callsOf(wait).map(({ callId }) => callId);
     if (type === "each") {
       session.askOneByOne(callIds);
-      return { footer: "Split into one card a call" };
+      return { footer: WAIT.split() };
     }
     for (const callId of callIds) session.append({ kind: "decision", callId, by, approved: type !== "deny" });
     if (type === "grant") session.grant(patternOf(wait.tool), by.id);
-    return { footer: { approve: "Approved", grant: "Allowed in this thread", deny: "Denied" }[type] };
+    return { footer: { approve: WAIT.approved(), grant: WAIT.granted(), deny: WAIT.denied() }[type] };
   },
 };

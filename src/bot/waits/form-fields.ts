@@ -1,38 +1,45 @@
 // Checks what a person entered in a form.
+
 import { z } from "zod";
 import type { Form, FormField, FormValue } from "../../agent/form.ts";
+import type { Language, Phrase } from "../../lib/language.ts";
 import type { FormEntries } from "../../port/platform.ts";
+import { FIELD } from "./field-phrases.ts";
 
-const FORMATS = {
-  email: z.email("Enter an email address."),
-  uri: z.url("Enter a whole address, such as https://example.com."),
-  date: z.iso.date("Enter a date as YYYY-MM-DD."),
-  "date-time": z.iso.datetime({ offset: true, error: "Enter a time with its zone, such as 2027-01-31T09:00:00Z." }),
-};
-
-function schemaOf({ type, format, options = [], min, max }: FormField): z.ZodType<FormValue> {
+function schemaOf({ type, format, options = [], min, max }: FormField, language: Language): z.ZodType<FormValue> {
   const [least, most] = [min ?? Number.NEGATIVE_INFINITY, max ?? Number.POSITIVE_INFINITY];
+  const say = (phrase: Phrase): { error(): string } => ({ error: () => language.say(phrase) });
   const choice = z.enum(
     options.map(({ value }) => value),
-    "Pick one of the options.",
+    say(FIELD.option()),
   );
   switch (type) {
     case "boolean":
-      return z.stringbool("Answer yes or no.");
+      return z.stringbool(language.say(FIELD.yesOrNo()));
     case "choice":
       return choice;
     case "choices":
-      return z.array(choice).min(least, `Pick at least ${min}.`).max(most, `Pick at most ${max}.`);
+      return z
+        .array(choice)
+        .min(least, say(FIELD.fewestChoices({ count: least })))
+        .max(most, say(FIELD.mostChoices({ count: most })));
     case "number":
     case "integer": {
-      const number = z.coerce.number("Enter a number, with a point for decimals and no other separator.");
-      const whole = type === "integer" ? number.int("Enter a whole number.") : number;
-      return whole.min(least, `Enter ${min} or more.`).max(most, `Enter ${max} or less.`);
+      const number = z.coerce.number(say(FIELD.number()));
+      const whole = type === "integer" ? number.int(say(FIELD.wholeNumber())) : number;
+      return whole.min(least, say(FIELD.least({ bound: least }))).max(most, say(FIELD.most({ bound: most })));
     }
-    default:
-      return (format ? FORMATS[format] : z.string())
-        .min(least, `Enter at least ${min} characters.`)
-        .max(most, `Enter at most ${max} characters.`);
+    default: {
+      const formats = {
+        email: z.email(say(FIELD.email())),
+        uri: z.url(say(FIELD.address())),
+        date: z.iso.date(say(FIELD.date())),
+        "date-time": z.iso.datetime({ offset: true, ...say(FIELD.time()) }),
+      };
+      return (format ? formats[format] : z.string())
+        .min(least, say(FIELD.shortest({ count: least })))
+        .max(most, say(FIELD.longest({ count: most })));
+    }
   }
 }
 
@@ -40,6 +47,7 @@ function schemaOf({ type, format, options = [], min, max }: FormField): z.ZodTyp
 export function checkEntries(
   fields: FormField[],
   entries: FormEntries,
+  language: Language,
 ): { content: Record<string, FormValue>; errors?: Record<string, string> } {
   const content = new Map<string, FormValue>();
   const errors = new Map<string, string>();
@@ -47,13 +55,13 @@ export function checkEntries(
     const raw = Object.hasOwn(entries, field.name) ? entries[field.name] : undefined;
     const entry = typeof raw === "string" ? raw.trim() : raw;
     if (entry?.length) {
-      const checked = schemaOf(field).safeParse(field.type === "choices" ? [entry].flat() : entry);
+      const checked = schemaOf(field, language).safeParse(field.type === "choices" ? [entry].flat() : entry);
       if (checked.success) content.set(field.name, checked.data);
-      else errors.set(field.name, checked.error.issues[0]?.message ?? "This is not valid.");
+      else errors.set(field.name, checked.error.issues[0]?.message ?? language.say(FIELD.invalid()));
     } else if (field.default !== undefined) {
       content.set(field.name, field.default);
     } else if (field.required) {
-      errors.set(field.name, "This is required.");
+      errors.set(field.name, language.say(FIELD.required()));
     }
   }
   return { content: Object.fromEntries(content), errors: errors.size ? Object.fromEntries(errors) : undefined };

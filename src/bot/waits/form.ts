@@ -3,22 +3,25 @@
 
 import type { Elicitation, ElicitationAnswer, FormValue } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
+import { joined, type Phrase, type Text } from "../../lib/language.ts";
+import { COMMON } from "../../lib/phrases.ts";
 import { clip, code, fenced, quote } from "../../lib/text.ts";
 import type { FormAnswer, FormWait } from "../../store/shapes/wait.ts";
 import { checkEntries, withEntries } from "./form-fields.ts";
 import { type Card, type Choice, unlessOwner, type WaitKind } from "./kind.ts";
+import { WAIT } from "./phrases.ts";
 
 const MOST_BUTTONS = 20;
 const MESSAGE_CHARS = 3000;
 
 /** The whole answers of a form that has one field with few values, so that each can be a button. */
-function shortcutsOf(request: Elicitation): { label: string; content: Record<string, FormValue> }[] {
+function shortcutsOf(request: Elicitation): { label: Text; content: Record<string, FormValue> }[] {
   if (!("form" in request)) return [];
   const [field, ...others] = request.form.fields;
-  if (!field) return [{ label: "Accept", content: {} }];
+  if (!field) return [{ label: WAIT.accept(), content: {} }];
   if (others.length) return [];
   if (field.type === "boolean") {
-    return [true, false].map((yes) => ({ label: yes ? "Yes" : "No", content: { [field.name]: yes } }));
+    return [true, false].map((yes) => ({ label: yes ? COMMON.yes() : COMMON.no(), content: { [field.name]: yes } }));
   }
   const options = field.type === "choice" ? (field.options ?? []) : [];
   if (options.length > MOST_BUTTONS) return [];
@@ -28,22 +31,25 @@ function shortcutsOf(request: Elicitation): { label: string; content: Record<str
 function choicesOf(request: Elicitation): Choice[] {
   if ("url" in request) {
     return [
-      { choice: "link", label: "Show link" },
-      { choice: "accept", label: "Done", style: "primary" },
+      { choice: "link", label: WAIT.showLink() },
+      { choice: "accept", label: WAIT.finished(), style: "primary" },
     ];
   }
   const shortcuts = shortcutsOf(request).map(({ label }, n) => ({ choice: String(n), label }));
-  return shortcuts.length ? shortcuts : [{ choice: "form", label: "Fill in", style: "primary", opensForm: true }];
+  return shortcuts.length ? shortcuts : [{ choice: "form", label: WAIT.fillIn(), style: "primary", opensForm: true }];
 }
 
 /** The whole address as text, so that nothing hides where it leads and nothing fetches it. */
-const urlNote = (url: string): string =>
-  `A tool server asks you to open this address. Do so only if you trust it:\n${fenced(url)}`;
+const urlNote = (url: string): Phrase => joined([WAIT.openAddress(), fenced(url)], "\n");
 
 export const formCard = (tool: string, request: Elicitation, starter: Person | undefined): Card<FormWait> => ({
   wait: { kind: "form", request },
-  text: `${code(tool)} asks:\n${quote(clip(request.message, MESSAGE_CHARS))}`,
-  choices: [...choicesOf(request), { choice: "decline", label: "Decline" }, { choice: "cancel", label: "Cancel" }],
+  text: joined([WAIT.toolAsks({ tool: code(tool) }), quote(clip(request.message, MESSAGE_CHARS))], "\n"),
+  choices: [
+    ...choicesOf(request),
+    { choice: "decline", label: WAIT.decline() },
+    { choice: "cancel", label: WAIT.cancel() },
+  ],
   private: "url" in request && starter ? { to: starter, text: async () => urlNote(request.url) } : undefined,
 });
 
@@ -51,26 +57,27 @@ export const toElicitationAnswer = (answer: FormAnswer): ElicitationAnswer =>
   answer.type === "accept" ? { action: "accept", content: answer.content } : { action: answer.type };
 
 export const form: WaitKind<FormWait, FormAnswer> = {
-  waitsFor: "a form",
+  waitsFor: WAIT.formAwaited(),
   objection: (_wait, _choice, person, authority) => unlessOwner(authority, person),
-  async press({ request }, choice, by) {
+  async press({ request }, choice, by, { language }) {
     if (choice === "link") return { note: "url" in request ? urlNote(request.url) : undefined };
     if (choice === "decline" || choice === "cancel") return { answer: { type: choice, by } };
-    return { answer: { type: "accept", ...shortcutsOf(request)[Number(choice)], by } };
+    const { label, content } = shortcutsOf(request)[Number(choice)] ?? {};
+    return { answer: { type: "accept", label: language.say(label), content, by } };
   },
   form: {
     of: ({ request, entries }) => ("form" in request ? withEntries(request.form, entries) : undefined),
-    async submit(wait, page, by) {
+    async submit(wait, page, by, { language }) {
       const entries = { ...wait.entries, ...page.entries };
       const all = "form" in wait.request ? wait.request.form.fields : [];
       const fields = all.filter(({ name }) => page.last || name in page.entries);
-      const { content, errors } = checkEntries(fields, entries);
+      const { content, errors } = checkEntries(fields, entries, language);
       return page.last && !errors ? { answer: { type: "accept", content, by } } : { errors, entries };
     },
   },
   resolve(_wait, answer) {
     if (answer.type === "accept")
-      return { footer: answer.label ? `${code(clip(answer.label, 80))}, chosen` : "Answered" };
-    return { footer: answer.type === "decline" ? "Declined" : answer.by ? "Cancelled" : "No longer open" };
+      return { footer: answer.label ? WAIT.chosen({ option: code(clip(answer.label, 80)) }) : WAIT.answered() };
+    return { footer: answer.type === "decline" ? WAIT.declined() : answer.by ? WAIT.cancelled() : WAIT.noLongerOpen() };
   },
 };

@@ -6,12 +6,13 @@ import type { ToolRule } from "../../agent/rules.ts";
 import type { Person, Place } from "../../agent/scope.ts";
 import { isListed } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/tool.ts";
-import type { Language } from "../../lib/language.ts";
+import type { Language, Text } from "../../lib/language.ts";
 import type { Access } from "../../port/host.ts";
 import type { Button, FormEntries, Platform } from "../../port/platform.ts";
 import type { Input } from "../../store/shapes/input.ts";
 import type { Task } from "../../store/shapes/thread.ts";
 import type { ThreadSession } from "../turn/session.ts";
+import { WAIT } from "./phrases.ts";
 
 /** Connects people's accounts to tool servers. */
 export interface SignIns {
@@ -34,11 +35,11 @@ export interface Authority {
 
 export type AuthorityOf = (place: Place, task: Readonly<Task>) => Authority;
 
-export type Choice = Omit<Button, "action"> & { choice: string };
+export type Choice = Omit<Button, "action" | "label"> & { choice: string; label: Text };
 
 export interface Card<Wait> {
   wait: Wait;
-  text: string;
+  text: Text;
   choices: Choice[];
   /** Those of its tags that notify. */
   notify?: string[];
@@ -47,7 +48,7 @@ export interface Card<Wait> {
   /** Posted before the card. */
   file?: FileData;
   /** Sent to one person after the card, which has a button for the same text. */
-  private?: { to: Person; text(): Promise<string> };
+  private?: { to: Person; text(): Promise<Text> };
 }
 
 /** The result of a person's press, form or message. `note` is sent to that person. */
@@ -55,26 +56,26 @@ interface Response<Answer> {
   answer?: Answer;
   /** For the thread's inbox. The card stays open. */
   input?: Input;
-  note?: string;
+  note?: Text;
 }
 
 /** What an answer has done. `footer` goes under the card; with `ends`, the task is over. */
 export interface Resolution {
-  footer: string;
-  ends?: { outcome: string; why: string };
+  footer: Text;
+  ends?: { outcome: string; why: Text };
 }
 
 export interface WaitKind<Wait, Answer> {
   /** The words that complete "waiting for …". */
-  waitsFor: string;
+  waitsFor: Text;
   /** The card's footer when a trigger takes the task's place. Without it, triggers queue behind the wait. */
-  setAside?: string;
+  setAside?: Text;
   /** Why this person may not press that button, in words for them. By default anyone may. */
-  objection?(wait: Wait, choice: string, person: Person, authority: Authority): string | undefined;
+  objection?(wait: Wait, choice: string, person: Person, authority: Authority): Text | undefined;
   press(wait: Wait, choice: string, by: Person, authority: Authority): Promise<Response<Answer>>;
   /** For a button that opens a form. `entries` are kept until the form is whole and right. */
   form?: {
-    of(wait: Wait): Form | undefined;
+    of(wait: Wait, language: Language): Form | undefined;
     submit(
       wait: Wait,
       page: { entries: FormEntries; last: boolean },
@@ -106,7 +107,5 @@ export const ownersOf = ({ task, access }: Authority): string[] => [
 /** An empty list stands for anyone. */
 export const isAmong = (list: string[], person: Person): boolean => !list.length || isListed(list, person);
 
-export const unlessOwner = (authority: Authority, person: Person): string | undefined =>
-  isAmong(ownersOf(authority), person)
-    ? undefined
-    : "Only the person who started this task, or an admin, can answer this.";
+export const unlessOwner = (authority: Authority, person: Person): Text | undefined =>
+  isAmong(ownersOf(authority), person) ? undefined : WAIT.ownerAnswers();

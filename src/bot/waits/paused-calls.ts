@@ -1,4 +1,5 @@
 // A turn's side of paused calls: act on results, answers, requests and the time, and keep their cards up to date.
+
 import { answersTo, dueWaking, type GivenAnswer, keepPause, type Paused, pausedCalls } from "../../agent/paused.ts";
 import { type Cause, prepareCancel, wakeCall } from "../../agent/paused-calls.ts";
 import type { Person } from "../../agent/scope.ts";
@@ -10,11 +11,10 @@ import type { TurnParts } from "../turn/parts.ts";
 import { agentOfTurn, recordCall } from "../turn/run-task.ts";
 import { messageFrom } from "../turn/session.ts";
 import { unlessOwner } from "./kind.ts";
+import { WAIT } from "./phrases.ts";
 
 /** Replicas' clocks may differ by this much, with neither having jumped. */
 const SKEW_MS = MINUTE;
-
-const QUEUED = "I am still waiting, and will read your message after that. To end the task now, say `stop`.";
 
 /** Stages the next move of a task whose calls are paused. Resolves with whether another may follow. */
 export async function movePaused(inputs: Unread[], parts: TurnParts): Promise<boolean> {
@@ -117,12 +117,13 @@ function changesChoice({ key, option, by }: Unread & { kind: "vote" }, { session
 }
 
 /** A question to several people is ended only by the task's starter or an admin. */
-async function interruptFor(author: Person, { session, subtasks, posts }: TurnParts): Promise<void> {
+async function interruptFor(author: Person, { thread, session, subtasks, posts }: TurnParts): Promise<void> {
   const ends = ({ endsOnRequest, ask }: Paused): boolean =>
     Boolean(endsOnRequest) && !(ask && unlessOwner(session.authority, author));
   for (const paused of pausedCalls(session).filter(ends)) keepPause(session, { ...paused, interrupted: true });
   const stopped = await subtasks.stopWaiting();
-  if (pausedCalls(session).filter(ends).length + stopped < pausedCalls(session).length) posts.say({ text: QUEUED });
+  if (pausedCalls(session).filter(ends).length + stopped < pausedCalls(session).length)
+    posts.say({ text: thread.language.say(WAIT.queued()) });
 }
 
 function unanswered(paused: Paused, { session }: TurnParts): string[] {
@@ -137,7 +138,7 @@ function remind(paused: Paused, parts: TurnParts): void {
   const notify = unanswered(paused, parts);
   if (!notify.length) return;
   parts.posts.say({
-    text: `${notify.map(tagOf).join(" ")} A reminder: the question above is waiting for your answer.`,
+    text: parts.thread.language.say(WAIT.questionReminder({ people: notify.map(tagOf).join(" ") })),
     notify,
   });
 }

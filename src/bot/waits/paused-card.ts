@@ -1,14 +1,18 @@
 // What a thread shows of its paused calls. Those that ask people have a card each, and the others share one.
+
 import { openStep, resultOf } from "../../agent/history.ts";
 import { answersTo, type Paused, pausedCalls, resumeKeyOf } from "../../agent/paused.ts";
 import type { Session } from "../../agent/session.ts";
+import { joined, mapText, type Phrase, sentences, type Text } from "../../lib/language.ts";
+import { COMMON } from "../../lib/phrases.ts";
 import { clip, literal } from "../../lib/text.ts";
-import { earliest, localTime } from "../../lib/time.ts";
+import { earliest, shownTime } from "../../lib/time.ts";
 import { STOP } from "../../port/platform.ts";
 import type { PausedAnswer, PausedWait } from "../../store/shapes/wait.ts";
 import { closeFences } from "../reply/split.ts";
 import { tagOf } from "../reply/tags.ts";
 import type { Card, Choice, WaitKind } from "./kind.ts";
+import { WAIT } from "./phrases.ts";
 import { labelOptions } from "./question.ts";
 
 /** The shared card is edited, so all its labels must fit one message on every platform. */
@@ -16,7 +20,7 @@ const LABEL_CHARS = { one: 300, all: 1000 };
 const MOST_LINES = 12;
 type Lines = NonNullable<PausedWait["lines"]>;
 
-const STOP_CHOICE: Choice = { choice: STOP, label: "Stop" };
+const STOP_CHOICE: Choice = { choice: STOP, label: COMMON.stop() };
 
 /** `earlier` has the lines of the shared card that is open, which keeps those whose calls have ended. */
 export function pausedCards(session: Session, earlier: PausedWait["lines"] = []): Card<PausedWait>[] {
@@ -26,7 +30,7 @@ export function pausedCards(session: Session, earlier: PausedWait["lines"] = [])
   return plain.length ? [...asking, sharedCard(plain, earlier, session)] : asking;
 }
 
-const timeFor = ({ scope }: Session, at: number): string => literal(localTime(at, scope.person.timezone));
+const timeFor = ({ scope }: Session, at: number): Phrase => mapText(shownTime(at, scope.person.timezone), literal);
 
 function sharedCard(open: Paused[], earlier: Lines, session: Session): Card<PausedWait> {
   const byKey = new Map(earlier.map(({ key, shown }) => [key, shown]));
@@ -36,19 +40,18 @@ function sharedCard(open: Paused[], earlier: Lines, session: Session): Card<Paus
   const lines = [...byKey].map(([key, shown]) => ({ key, shown }));
 
   const until = earliest(...open.map((paused) => paused.until));
-  const limit =
-    until === undefined ? "" : `${count > 1 ? "The next one ends" : "Until"} ${timeFor(session, until)} at the latest.`;
-  const subject = listLines("Waiting for", lines, session);
+  const limit = until !== undefined && (count > 1 ? WAIT.nextEnds : WAIT.until)({ time: timeFor(session, until) });
+  const subject = listLines("waitingFor", lines, session);
   const checks = open.some(({ checkAt }) => checkAt !== undefined);
   return {
     wait: { kind: "paused", lines },
-    text: [subject, limit].filter(Boolean).join("\n\n"),
-    choices: [...(checks ? [{ choice: "check", label: "Check now" }] : []), STOP_CHOICE],
+    text: joined([subject, limit], "\n\n"),
+    choices: [...(checks ? [{ choice: "check", label: WAIT.checkNow() }] : []), STOP_CHOICE],
   };
 }
 
 /** What the shared card says once all its calls have ended. */
-export const endedText = (lines: Lines, session: Session): string => listLines("Waited for", lines, session);
+export const endedText = (lines: Lines, session: Session): Phrase => listLines("waitedFor", lines, session);
 
 function failedKeys(session: Session): string[] {
   const step = openStep(session.history);
@@ -56,32 +59,35 @@ function failedKeys(session: Session): string[] {
   return failed.map(({ id }) => resumeKeyOf(session, id));
 }
 
-function listLines(lead: string, lines: Lines, session: Session): string {
-  if (lines.length === 1) return `${lead} ${lines[0]?.shown}`;
+function listLines(lead: "waitingFor" | "waitedFor", lines: Lines, session: Session): Phrase {
+  if (lines.length === 1) return WAIT[lead]({ what: lines[0]?.shown ?? "" });
   const hasEnded = (key: string): boolean => !pausedCalls(session).some((one) => one.key === key);
   const failed = failedKeys(session);
   const markOf = (key: string): string => (!hasEnded(key) ? "⋯" : failed.includes(key) ? "✗" : "✓");
-  const listed = lines.slice(0, MOST_LINES).map(({ key, shown }) => `- ${markOf(key)} ${shown}`);
+  const listed: Text[] = lines.slice(0, MOST_LINES).map(({ key, shown }) => `- ${markOf(key)} ${shown}`);
   const more = lines.slice(MOST_LINES).map(({ key }) => hasEnded(key));
-  if (more.length) listed.push(`- and ${more.length} more, of which ${more.filter(Boolean).length} have ended`);
-  return [`${lead}:`, ...listed].join("\n");
+  if (more.length)
+    listed.push(joined(["-", WAIT.moreWaits({ count: more.length, ended: more.filter(Boolean).length })]));
+  return joined([WAIT[`${lead}List`](), ...listed], "\n");
 }
 
 function askCard(paused: Paused, session: Session): Card<PausedWait> {
   const { key, label, until, ask: { people, options = [] } = {} } = paused;
   const answered = new Set(answersTo(paused, session).map(({ by }) => by.id)).size;
   const { labels, list } = labelOptions(options);
-  const how = options.length ? "Press a button, or reply in this thread" : "Reply in this thread";
-  const count = people ? `${answered} of ${people.length}` : `${answered || "nobody yet"}`;
+  const how = options.length ? "pressOrReply" : "reply";
+  const count = people
+    ? WAIT.answeredOf({ count: answered, all: people.length })
+    : WAIT.answeredCount({ count: answered });
   const text = [
     people?.map(tagOf).join(" "),
     closeFences(label),
     list,
-    `${how}${until === undefined ? "" : ` by ${timeFor(session, until)}`}. Answered: ${count}.`,
+    sentences(until === undefined ? WAIT[how]() : WAIT[`${how}By`]({ time: timeFor(session, until) }), count),
   ];
   return {
     wait: { kind: "paused", ask: { key, people, options } },
-    text: text.filter(Boolean).join("\n\n"),
+    text: joined(text, "\n\n"),
     notify: people,
     // With a Stop button, someone who only meant to decline would end it for everyone.
     choices: labels.map((label, n) => ({ choice: String(n), label })),
@@ -90,14 +96,13 @@ function askCard(paused: Paused, session: Session): Card<PausedWait> {
 
 /** A press settles nothing. It goes to the inbox, and `paused-calls.ts` acts on it. */
 export const paused: WaitKind<PausedWait, PausedAnswer> = {
-  waitsFor: "a result",
-  objection: ({ ask }, _choice, { id }) =>
-    !ask?.people || ask.people.includes(id) ? undefined : "This question is for the people whom it names.",
+  waitsFor: WAIT.resultAwaited(),
+  objection: ({ ask }, _choice, { id }) => (!ask?.people || ask.people.includes(id) ? undefined : WAIT.notAsked()),
   async press({ ask }, choice, by) {
-    if (!ask) return { input: { kind: "check", by }, note: "I am checking now. The task goes on if the wait is over." };
+    if (!ask) return { input: { kind: "check", by }, note: WAIT.checking() };
     const option = ask.options[Number(choice)];
     if (!option) return {};
-    return { input: { kind: "vote", key: ask.key, option, by }, note: `Your answer: ${literal(option)}` };
+    return { input: { kind: "vote", key: ask.key, option, by }, note: WAIT.yourAnswer({ option: literal(option) }) };
   },
-  resolve: () => ({ footer: "Done" }),
+  resolve: () => ({ footer: WAIT.finished() }),
 };

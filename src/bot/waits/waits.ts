@@ -8,7 +8,9 @@ import type { Wait as AgentWait } from "../../agent/loop.ts";
 import { pausedCalls } from "../../agent/paused.ts";
 import type { Person } from "../../agent/scope.ts";
 import type { Tool } from "../../agent/tool.ts";
+import type { Settings } from "../../config/settings.ts";
 import { randomId } from "../../lib/ids.ts";
+import type { Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, oneLine, shownName } from "../../lib/text.ts";
 import { earliest } from "../../lib/time.ts";
@@ -37,6 +39,7 @@ import { formCard, toElicitationAnswer } from "./form.ts";
 import { kindOf, waitAction } from "./index.ts";
 import type { Card, Resolution } from "./kind.ts";
 import { endedText, pausedCards } from "./paused-card.ts";
+import { WAIT } from "./phrases.ts";
 import { questionCard } from "./question.ts";
 import { signInCard } from "./sign-in.ts";
 import { errorCard, limitCard } from "./stalled.ts";
@@ -55,6 +58,7 @@ interface Dependencies {
   posts: Pick<Posts, "say" | "upload" | "amend" | "rewrite" | "sayPrivately">;
   reply: Pick<Reply, "report">;
   db: Db;
+  settings: Pick<Settings, "mentions">;
   /** Call it before paused calls are abandoned. Their tools are told after the next commit. */
   cancelPausedCalls(): void;
 }
@@ -97,7 +101,7 @@ export class Waits {
   async #buildCard(reason: Exclude<Reason, { type: "paused" }>): Promise<Card<Wait>> {
     switch (reason.type) {
       case "question":
-        return questionCard(reason.question, reason.options);
+        return questionCard(reason.question, reason.options, this.#deps.settings.mentions === "people");
       case "approval":
         return approvalCard(reason, reason.later, this.#session, this.#session.authority, await this.#loadTrigger());
       case "sign-in":
@@ -142,13 +146,13 @@ export class Waits {
 
   #closePaused(wait: StoredWait & PausedWait): void {
     if (wait.lines && wait.shown) {
-      this.#deps.posts.rewrite(wait, { text: endedText(wait.lines, this.#session) });
+      this.#deps.posts.rewrite(wait, { text: this.#say(endedText(wait.lines, this.#session)) });
       this.#deps.work.stage({ type: "remove-wait", id: wait.id });
-    } else this.#close(wait, "Closed");
+    } else this.#close(wait, WAIT.closed());
   }
 
   #rewrite(wait: StoredWait & PausedWait, card: Card<PausedWait>): StoredWait {
-    const post = { text: card.text, notify: card.notify, buttons: buttonsOf(wait.id, card) };
+    const post = { text: this.#say(card.text), notify: card.notify, buttons: this.#buttonsOf(wait.id, card) };
     const shown = this.#deps.posts.rewrite(wait, post);
     if (shown !== wait.shown) this.#deps.work.stage({ type: "update-wait", wait: { ...wait, ...card.wait, shown } });
     return wait;
@@ -182,16 +186,14 @@ export class Waits {
       if (response?.answer) await this.#settle(wait, response.answer, ...consumed);
       else if (response?.consumed) this.#deps.inbox.take(next.id);
       if (!response) await read(inputs.filter(({ id, kind }) => kind === "message" && id <= next.id));
-      const note = response
-        ? response.note
-        : `I am waiting for ${kind.waitsFor}, and will read your message after that.`;
-      if (note) this.#deps.posts.say({ text: note });
+      const note = response ? response.note : WAIT.readLater({ what: kind.waitsFor });
+      if (note) this.#deps.posts.say({ text: this.#say(note) });
     }
     return true;
   }
 
   /** Closes the open cards without an answer. */
-  async cancel(footer: string, by?: Person): Promise<void> {
+  async cancel(footer: Text, by?: Person): Promise<void> {
     const wait = await this.#loadOpen();
     for (const one of wait?.kind === "paused" ? await this.#loadPausedCards() : wait ? [wait] : [])
       this.#close(one, footer, by);
@@ -230,7 +232,7 @@ export class Waits {
   /** Closes the forms that an earlier turn left open, since their calls ended with it. */
   async closeForms(): Promise<void> {
     const forms = (await waitsOf(this.#deps.db, this.#deps.thread.id)).filter(({ kind }) => kind === "form");
-    for (const form of forms) this.#close(form, "No longer open");
+    for (const form of forms) this.#close(form, WAIT.noLongerOpen());
     if (forms.length) await this.#deps.work.commit();
   }
 
@@ -242,14 +244,17 @@ export class Waits {
 
   #post(card: Card<Wait>): StoredWait {
     const id = randomId();
-    const buttons = buttonsOf(id, card);
+    const buttons = this.#buttonsOf(id, card);
     this.#deps.reply.report();
     if (card.file) this.#deps.posts.upload(card.file);
-    const needsStarter = !card.notify?.length && card.wait.kind !== "paused";
-    const away = !needsStarter || this.#deps.thread.place.direct ? [] : this.#task.takePeopleToNotify();
-    const text = [...away.map(tagOf), card.text].join("\n\n");
+    const { kind } = card.wait;
+    const needsStarter = kind === "question" || (!card.notify?.length && kind !== "paused");
+    const absent = !needsStarter || this.#deps.thread.place.direct ? [] : this.#task.takePeopleToNotify();
+    const away = absent.filter((id) => !card.notify?.includes(id));
+    const text = [...away.map(tagOf), this.#say(card.text)].join("\n\n");
     const posted = this.#deps.posts.say({ text, buttons, notify: [...away, ...(card.notify ?? [])] });
-    if (card.private) this.#deps.posts.sayPrivately(card.private.to, card.private.text);
+    const note = card.private;
+    if (note) this.#deps.posts.sayPrivately(note.to, async () => this.#say(await note.text()));
     return this.#store(id, card, posted);
   }
 
@@ -262,9 +267,7 @@ export class Waits {
 
   #remind({ reminder, ...wait }: StoredWait & { kind: "approval" }): void {
     const { notify = [] } = reminder ?? {};
-    const text = [...notify.map(tagOf), `The approval of ${code(wait.tool.id)} above has been open for a day.`].join(
-      " ",
-    );
+    const text = [...notify.map(tagOf), this.#say(WAIT.approvalReminder({ tool: code(wait.tool.id) }))].join(" ");
     this.#deps.posts.say({ text, notify });
     this.#deps.work.stage({ type: "update-wait", wait });
   }
@@ -277,7 +280,7 @@ export class Waits {
   async #applyAnswer(wait: StoredWait, answer: Answer): Promise<void> {
     const kind = kindOf(wait);
     if (answer.type === "set-aside") {
-      this.#close(wait, kind.setAside ?? "Set aside");
+      this.#close(wait, kind.setAside ?? WAIT.setAside());
       return this.#task.drop();
     }
     if (answer.by) this.#task.markActive(answer.by.id);
@@ -290,8 +293,8 @@ export class Waits {
   }
 
   #endTask(ends: Required<Resolution>["ends"]): void {
-    interrupt(this.#session, ends.why, { said: `(${ends.why})` });
-    this.#deps.reply.report(`The task has ended: ${ends.why}`);
+    interrupt(this.#session, String(ends.why), { said: `(${ends.why})` });
+    this.#deps.reply.report(this.#say(WAIT.taskEnded({ why: ends.why })));
     this.#task.end(ends.outcome);
   }
 
@@ -305,30 +308,36 @@ export class Waits {
   }
 
   /** The card loses its buttons, and says what became of it. */
-  #close(wait: StoredWait, footer: string, by?: Person): void {
-    if (wait.shown) this.#deps.posts.amend(wait, `→ ${footer}${by ? ` by ${shownName(by.name)}` : ""}`);
+  #close(wait: StoredWait, footer: Text, by?: Person): void {
+    const outcome = by ? WAIT.settledBy({ outcome: footer, name: shownName(by.name) }) : footer;
+    if (wait.shown) this.#deps.posts.amend(wait, `→ ${this.#say(outcome)}`);
     this.#deps.work.stage({ type: "remove-wait", id: wait.id });
     if (this.#open?.id === wait.id) this.#open = undefined;
   }
+
+  /** **Stop** is the same button as on a draft. */
+  #buttonsOf(wait: string, { choices }: Card<Wait>): Button[] {
+    return choices.map(({ choice, label, ...look }) => ({
+      action: choice === STOP ? STOP : waitAction(wait, choice),
+      label: clip(oneLine(this.#say(label)), LABEL_CHARS) || "…",
+      ...look,
+    }));
+  }
+
+  #say(text: Text): string {
+    return this.#deps.thread.language.say(text);
+  }
 }
 
-/** **Stop** is the same button as on a draft. */
-const buttonsOf = (wait: string, { choices }: Card<Wait>): Button[] =>
-  choices.map(({ choice, label, ...look }) => ({
-    action: choice === STOP ? STOP : waitAction(wait, choice),
-    label: clip(oneLine(label), LABEL_CHARS) || "…",
-    ...look,
-  }));
-
 const STALE: Resolution = {
-  footer: "Closed after a restore",
-  ends: { outcome: "lapsed", why: "I was restored from a backup, and cannot know whether this was approved and ran." },
+  footer: WAIT.closedByRestore(),
+  ends: { outcome: "lapsed", why: WAIT.restoredSince() },
 };
 
 const REFUSED: Required<Resolution> = {
-  footer: "Closed",
+  footer: WAIT.closed(),
   ends: {
     outcome: "refused",
-    why: "the person who started it no longer has access. Ask again for whatever is still open.",
+    why: WAIT.starterRefused(),
   },
 };

@@ -7,7 +7,8 @@ import type { Source } from "../../agent/sources.ts";
 import type { Attachment, Message } from "../../port/platform.ts";
 
 /** `typed`: it came as a message, not a button press, so it is answered even when there is nothing to stop. */
-export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean };
+/** `cause` is set where no person stopped the task. */
+export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean; cause?: "requestDeleted" | "sourceChanged" };
 
 /** `request`: it addresses the bot. Any other message is context. `sources`: another thread's model wrote it. */
 export type MessageInput = {
