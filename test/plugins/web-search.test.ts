@@ -1,11 +1,12 @@
 // Both services are servers of the test's own, on loopback.
 import { expect, onTestFinished, test } from "vitest";
+import { Agent } from "../../src/index.ts";
 import { explain } from "../../src/lib/errors.ts";
 import web from "../../src/plugins/web/index.ts";
 import { threadling } from "../cli/harness.ts";
 import { json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
-import { onBothPlatforms } from "../support/team-test.ts";
+import { onBothPlatforms, teamTest } from "../support/team-test.ts";
 
 const KEY = "tvly-0123456789abcdef";
 
@@ -87,6 +88,17 @@ test("a service that is down is named", async () => {
   const site = await listen(({ socket }) => socket.destroy());
   onTestFinished(site.close);
   expect(await pluginWith({ SEARXNG_URL: site.origin }).search("herons")).toMatch(/SearXNG did not answer/);
+});
+
+teamTest("slack")("the library searches with the service that its options name", async ({ team }) => {
+  const site = await serve(() => [200, { results: [{ url: "https://a.test/", title: "A guide to herons" }] }]);
+  team.model.script = ({ results }) => (results.length ? says(results[0]) : uses(["web__search", { query: "herons" }]));
+  const servers = [{ builtin: "web", searxngUrl: site.origin }];
+  const agent = new Agent({ model: "m", endpointUrl: team.model.url, workspace: team.dir, servers });
+  onTestFinished(() => agent.close());
+  let last;
+  for await (last of agent.run("Look up herons."));
+  expect(last).toMatchObject({ type: "done", text: expect.stringContaining("A guide to herons") });
 });
 
 onBothPlatforms((test) => {

@@ -8,7 +8,7 @@ import { secretsIn } from "../../lib/secrets.ts";
 import { definePlugin, type Host, type Plugin, type ServerEntry, tool, toolResult } from "../../port/index.ts";
 import { isGiven, normaliseUrl } from "./given.ts";
 import { checkSearch, searchTool } from "./search.ts";
-import { readService, type Service } from "./services.ts";
+import { readService, type Service, serviceKeys } from "./services.ts";
 
 type Options = ServerEntry & { allowHosts: string[]; search?: Service };
 
@@ -50,11 +50,11 @@ function web({ options }: Host<Options>): Plugin {
 
 export default definePlugin(
   {
-    schema: z.object({ allowHosts }),
+    schema: serviceKeys.extend({ allowHosts }),
     read: (entry, context): Options => ({
       ...(entry as ServerEntry),
       allowHosts: entry?.allowHosts?.map(asHost) ?? [],
-      search: readService(context),
+      search: readService(entry, context),
     }),
     secrets: ({ search }) => (search ? [search.key ?? [], secretsIn("url", search.url)].flat() : []),
   },

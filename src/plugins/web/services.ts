@@ -34,9 +34,22 @@ const REMEDIES: Record<Service["name"], Record<number, string>> = {
   Tavily: { 401: "Check TAVILY_API_KEY.", 429: "Search again in a minute.", 432: TAVILY_LIMIT, 433: TAVILY_LIMIT },
 };
 
+/** For the library, which reads no variables. */
+export const serviceKeys = z.object({
+  searxngUrl: z.string().optional().describe("The SearXNG that web searches with. SEARXNG_URL wins over it."),
+  tavilyApiKey: z.string().optional().describe("Tavily's key, best as ${env:NAME}. TAVILY_API_KEY wins over it."),
+});
+
 /** SearXNG comes first, since it is the team's own. */
-export function readService({ variables, report }: OptionsContext): Service | undefined {
-  const variable = (name: string): string | undefined => variables(name)[name];
+export function readService(
+  entry: z.output<typeof serviceKeys> | undefined,
+  { variables, report }: OptionsContext,
+): Service | undefined {
+  const written: Record<string, string | undefined> = {
+    SEARXNG_URL: entry?.searxngUrl,
+    TAVILY_API_KEY: entry?.tavilyApiKey,
+  };
+  const variable = (name: string): string | undefined => variables(name)[name] ?? written[name];
   function address(name: string): string | undefined {
     const value = variable(name);
     const [what, remedy] = (value && urlFault(value)) || [];
