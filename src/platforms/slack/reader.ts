@@ -21,6 +21,7 @@ import {
 
 /** Slack allows about 50 calls a minute for channels, and as many for threads. One search takes half. */
 const SCAN = { ms: 30 * DAY, channels: 25, messages: 998, messagesOfOne: 4994, threads: 25, atOnce: 5 };
+const NAMED_CHANNELS = 50;
 const PAGE = 999;
 /** An app that is distributed outside Slack's Marketplace gets this many messages a call, and one call a minute. */
 export const RATION = 15;
@@ -145,8 +146,7 @@ export class Reader {
     await inBatches(threads.slice(0, SCAN.threads), ({ place, label }) => scan(place, label));
 
     if (this.#rationed) gaps.add(RATIONED);
-    if (channels.length > SCAN.channels)
-      gaps.add(`Only ${SCAN.channels} of ${channels.length} channels were searched.`);
+    if (channels.length > SCAN.channels) gaps.add(describeUnscanned(channels));
     if (threads.length > SCAN.threads)
       gaps.add(`Replies were searched in only ${SCAN.threads} of ${threads.length} threads.`);
     const sorted = [...hits.values()].sort(byTime).reverse();
@@ -211,6 +211,13 @@ export class Reader {
 function orEmptyThread(error: unknown): HistoryPage {
   if (!hasCode(error, "place-gone")) throw error;
   return {};
+}
+
+/** A private channel goes by its id, since its name would make the result private. */
+function describeUnscanned(channels: Channel[]): string {
+  const names = channels.slice(SCAN.channels).map((one) => (one.public ? `#${one.name}` : one.place.channel));
+  const shown = names.slice(0, NAMED_CHANNELS).join(", ") + (names.length > NAMED_CHANNELS ? " and others" : "");
+  return `Only ${SCAN.channels} of ${channels.length} channels were searched. For the rest, call again with \`channel\`: ${shown}.`;
 }
 
 /** What a search missed in a place that it read only back to `oldest`. */

@@ -249,6 +249,16 @@ test("on Slack, a search says how far it looked, and a read counts replies", asy
   expect(messagesIn(await call("read", { limit: 1 }))).toMatchObject([{ replies: 1 }]);
 });
 
+test("on Slack, a search names the channels that it left out, and each can be searched", async () => {
+  const { chat, say, call } = await setUp("slack");
+  for (const channel of chat.channels.slice(3, 30)) say({ channel }, `walnut in ${channel}`);
+  const first = await call("search", { query: "walnut" });
+  const found = textsIn(first);
+  for (const channel of /call again with `channel`: (.*?)\./.exec(first.text)[1].split(", "))
+    found.push(...textsIn(await call("search", { query: "walnut", channel })));
+  expect([found.length, new Set(found).size]).toEqual([27, 27]);
+});
+
 test("on Slack, a search in a DM covers its other threads", async () => {
   const { chat, say, call, member } = await setUp("slack");
   say(chat.dmOf(member), "the walnut budget is 7");
