@@ -12,6 +12,7 @@ import { indexingPages, STORES, searchingPassages } from "./knowledge.ts";
 import { answers } from "./knowledge-answers.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
+import { past } from "./past.ts";
 import { replicas, takeover } from "./replicas.ts";
 import { burst, turns } from "./speed.ts";
 import { statements } from "./statements.ts";
@@ -19,7 +20,7 @@ import { store } from "./store.ts";
 import { waits } from "./waits.ts";
 import { defaults, library } from "./weight.ts";
 
-const SPEED = { turns, burst, defaults, statements, store, waits, delegate, replicas, takeover };
+const SPEED = { turns, burst, defaults, statements, store, past, waits, delegate, replicas, takeover };
 const SECTIONS = [
   ...Object.keys(SPEED),
   "library",
