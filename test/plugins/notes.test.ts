@@ -103,7 +103,7 @@ onBothPlatforms((test, platform) => {
     for (const [text, answer] of [
       ["I am vegan", "then ask again"],
       ["reset", "afresh"],
-      ["I am vegan", "Kept."],
+      ["I am vegan", "saved"],
     ]) {
       thread.reply(text, { as });
       await thread.shows(answer);
