@@ -8,8 +8,8 @@ import { isBuiltin, isTeams, serverOf, type Tool } from "./tool.ts";
 const FOUND = 5;
 /** Shares of the best score: below `chance` a match means nothing, and above `tie` it is as good. */
 const SHARE = { chance: 0.25, tie: 0.75 };
-/** `rare` is for a tool in a group. */
-const WEIGHT = { teams: 1.25, rare: 0.5 };
+/** Of the team's tools that fit alike, a read is the safer first choice. `rare` is for a tool in a group. */
+const WEIGHT = { teamsRead: 1.5, teamsWrite: 1.25, rare: 0.5 };
 const QUERY_CHARS = 1000;
 const PARAMETERS = { type: "object", properties: { query: { type: "string" } }, required: ["query"] };
 const STOP_WORDS = new Set(
@@ -60,7 +60,10 @@ async function indexOf(tools: Tool[]): Promise<MiniSearch> {
   return index;
 }
 
-const weightOf = (tool?: Tool): number => (tool && isTeams(tool) ? WEIGHT.teams : 1) * (tool?.group ? WEIGHT.rare : 1);
+function weightOf(tool?: Tool): number {
+  const teams = tool?.readOnly ? WEIGHT.teamsRead : WEIGHT.teamsWrite;
+  return (tool && isTeams(tool) ? teams : 1) * (tool?.group ? WEIGHT.rare : 1);
+}
 
 type Hit = { tool: Tool; score: number; words: string[] };
 

@@ -8,7 +8,7 @@ import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
 import { findTools } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
-import { about, CONVENTIONS, inert, tag } from "./prompt.ts";
+import { about, CONVENTIONS, inert, sendersIn, tag } from "./prompt.ts";
 import { isDenied, ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
@@ -155,8 +155,10 @@ export async function mayComeBack(agent: ToolConfig, session: Session, id: strin
 export type Starting = { type: "starting"; problems: string[] };
 
 export interface Prepared {
-  /** The same for every thread and person of a channel, so that they share a cached prefix. */
+  /** While all tools fit, the same for every thread and person of a channel, so that they share a cached prefix. */
   system: string;
+  /** `system` has the senders' ids, so their requests need not. */
+  listsSenders: boolean;
   /** Opens the conversation: first what a channel's threads share, then what depends on the thread or the task. */
   context: string;
   tools: ToolDefinition[];
@@ -187,10 +189,18 @@ export async function* prepareRequest(
   const useful = kit.own.filter((_, n) => offers[n]);
   const bound = (tool: Tool): Callable =>
     tool.pin ? { ...tool, pinned: (args) => tool.pin?.(args, scope) ?? args } : tool;
+  const { tools, isSmall } = await toolsInView(exitToolsUnder(agent.rules), useful, session, agent.contextTokens);
   return {
-    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, system]),
+    system: paragraphs([
+      agent.prompt,
+      CONVENTIONS,
+      ...kit.instructions,
+      system,
+      isSmall ? sendersIn(session.history) : "",
+    ]),
+    listsSenders: isSmall,
     context: [context, facts && about(facts)].filter(Boolean).join("\n"),
-    tools: await toolsInView(exitToolsUnder(agent.rules), useful, session, agent.contextTokens),
+    tools,
     callable: [...EXIT_TOOLS, ...kit.tools.map(bound)],
   };
 }

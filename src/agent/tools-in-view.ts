@@ -34,12 +34,12 @@ export async function toolsInView(
   tools: Tool[],
   session: Session,
   contextTokens: number,
-): Promise<ToolDefinition[]> {
+): Promise<{ tools: ToolDefinition[]; isSmall: boolean }> {
   const budget = contextTokens * BYTES_PER_WINDOW_TOKEN;
   const all = [...always, ...withGroups(tools, session.state).offered];
   const added = tools.filter((tool) => !isBuiltin(tool) && !tool.group);
   const isOverLimits = added.length > LIMITS.offeredTools || bytesOf(added) > LIMITS.offeredToolBytes;
-  if (!isOverLimits && bytesOf(all) <= budget) return all;
+  if (!isOverLimits && bytesOf(all) <= budget) return { tools: all, isSmall: false };
 
   const isSmall = contextTokens < SMALL_WINDOW;
   // A plain reply also asks or answers. A small model would call these to repeat the request, or to claim that it is done.
@@ -72,7 +72,7 @@ export async function toolsInView(
   }
   // A model in doubt takes an early tool. A call changes no tool's place, so that the provider's cache hits.
   const order = new Set([...leading, ...related, ...tools]);
-  return [...[...order].flatMap((tool) => chosen.get(tool) ?? []), ...fixed];
+  return { tools: [...[...order].flatMap((tool) => chosen.get(tool) ?? []), ...fixed], isSmall };
 }
 
 /**

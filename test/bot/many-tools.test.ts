@@ -68,3 +68,14 @@ test("the search puts the right tool in its top five for most requests", async (
   console.log(`${total - missed.length} of ${total} in the top five. Missed: ${missed.join("; ")}`);
   expect(missed.length).toBeLessThanOrEqual(total * 0.2);
 });
+
+test("in a small window, the senders' ids stand in the system prompt and not beside their requests", async ({
+  team,
+}) => {
+  team.model.script = () => says("Hello.");
+  await team.start({ contextTokens: 8192 });
+  await team.mention("hello").shows("Hello.");
+  const [system, request] = team.model.requests[0].body.messages.map(({ content }) => content);
+  expect(system).toContain(`The tag of "member" is <@${team.people.member}>.`);
+  expect(request).toMatch(/^<about>Sent by @member, [^<]+<\/about>\n\nhello$/);
+});

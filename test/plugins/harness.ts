@@ -43,7 +43,7 @@ export async function openingPrompt(team, options) {
   team.model.script = () => says("Hello.");
   await team.mention("hello", options).shows("Hello.");
   const [system, first] = team.model.requests.at(-1).body.messages;
-  return `${system.content}\n${first.content.slice(0, first.content.lastIndexOf("hello"))}`;
+  return `${system.content}\n${first.content.slice(0, first.content.lastIndexOf("<about>"))}`;
 }
 
 /** As much of a built-in plug-in's host as its rows need. */

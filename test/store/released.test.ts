@@ -189,8 +189,8 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect(whole).toMatch(/teal.*<quoted>.*<file /s);
     await follow("compacted");
     const [{ text: compacted }] = requestsOf(team, "compacted");
-    const request = whole.replace(/^<message.*\n|\n<\/message>$/g, "");
-    expect(compacted).toContain(`They chose plan B.\n</summary>\n${request}\n\n<about>Sent by @`);
+    expect(compacted).toContain("They chose plan B.\n</summary>\n<about>Sent by @");
+    expect(compacted).toContain(`</about>\n\n${whole.replace(/^<message.*\n|\n<\/message>$/g, "")}`);
     await follow("clipped");
     expect(requestsOf(team, "clipped")[0].text).toContain(`${cut.replace(/^<message.*\n/, "")}\n</quoted>`);
   });
