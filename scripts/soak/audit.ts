@@ -97,9 +97,8 @@ const isLost = ({ task, plan, messages, text }) =>
 
 const isDoubled = ({ task, messages, text, everywhere }) =>
   task.parts.some((part) => count(everywhere, part) > 1) ||
-  // A call's line repeats its arguments, in quotes.
-  count(everywhere, task.question) - count(everywhere, `"${task.question}"`) > 1 ||
-  count(text, "May I run") > 1 ||
+  count(everywhere, task.question) > 1 ||
+  count(text, "May I go ahead") > 1 ||
   filesIn(messages) > 1;
 
 /** A write either ran and the model knows it, or both the model and the thread know that it may have. */

@@ -5,6 +5,7 @@ import { parseJson } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
 import { isObject, isParseable, resolveRef } from "./json.ts";
 import type { Call, JsonObject, ToolDefinition } from "./model.ts";
+import type { Tool } from "./tool.ts";
 
 const PIN_MS = 30 * SECOND;
 const MAX_DEPTH = 16;
@@ -12,7 +13,11 @@ const MAX_DEPTH = 16;
 const MAX_SHAPES = 32;
 
 /** A tool as a reply may call it. The exit tools have no `id`. `pinned` is `Tool.pin` for this task. */
-export type Callable = ToolDefinition & { id?: string; pinned?(args: JsonObject): JsonObject | Promise<JsonObject> };
+export type Callable = ToolDefinition &
+  Pick<Tool, "title" | "mainArgument" | "quiet"> & {
+    id?: string;
+    pinned?(args: JsonObject): JsonObject | Promise<JsonObject>;
+  };
 
 export function fitCall(call: Call, tools: readonly Callable[]): Call {
   const schema = tools.find(({ name }) => name === call.name)?.parameters;

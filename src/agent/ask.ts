@@ -1,4 +1,5 @@
 // Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
+import { titlesOf } from "./titles.ts";
 import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
 import { code } from "../lib/text.ts";
@@ -233,13 +234,14 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   const calls = await Promise.all(reply.calls.map((call) => pinCall(fitCall(call, callable), callable, signal)));
   const called = callable.filter(({ name }) => calls.some((call) => call.name === name));
   const toolIds = Object.fromEntries(called.flatMap(({ name, id }) => (id ? [[name, id]] : [])));
+  const titles = Object.fromEntries(called.flatMap((tool) => (tool.id ? [[tool.name, titlesOf(tool)]] : [])));
   const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };
   const text = session.abridge?.(reply.text) ?? reply.text;
   const unabridged = text === reply.text ? undefined : reply.text;
   // Joining the streamed pieces of such a text has just blocked the process, and the caller will copy it again.
   if (unabridged) await letOthersRun();
   // A reply has no effect of its own, so it is saved with what follows: a call's start, a wait or the answer.
-  session.append({ kind: "reply", ...reply, text, calls, ...(calls.length && { toolIds }), ...about });
+  session.append({ kind: "reply", ...reply, text, calls, ...(calls.length && { toolIds, titles }), ...about });
   session.state.steps++;
   yield { type: "reply", usage: reply.usage, unabridged };
 }

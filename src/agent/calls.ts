@@ -1,6 +1,8 @@
 // Takes each tool call of a step to its result: look the tool up, check the rules, record the start, run it.
+
 import { explain } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
+import type { Text } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
@@ -37,7 +39,7 @@ import { findTool, type ToolConfig } from "./toolkit.ts";
 export interface Asked extends Pick<Judgement, "tool" | "mayLeak"> {
   call: Call;
   approvedBy: Person[];
-  preview?: string;
+  preview?: Text;
 }
 
 export type CallWait =

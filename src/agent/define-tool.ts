@@ -3,6 +3,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
+import type { Text } from "../lib/language.ts";
 import { DAY, LIMITS, MB, SECOND } from "../lib/limits.ts";
 import { unlessAborted } from "../lib/time.ts";
 import type { Aliases } from "../lib/when.ts";
@@ -24,6 +25,9 @@ type Arguments<Schema> = Schema extends StandardSchemaV1
 /** The options that become members of the `Tool` as they are. */
 type Marks = Pick<
   Tool,
+  | "title"
+  | "mainArgument"
+  | "quiet"
   | "pauses"
   | "cancel"
   | "outward"
@@ -52,7 +56,7 @@ interface ToolOptions<Schema> extends Marks {
   /** How long it may go without ending or reporting progress. Default 300. */
   timeoutSeconds?: number;
   /** Markdown for the approval card, beside the arguments. If it throws, the call fails and nobody is asked. */
-  preview?(args: Arguments<Schema>, scope: Scope): string | undefined | Promise<string | undefined>;
+  preview?(args: Arguments<Schema>, scope: Scope): Text | undefined | Promise<Text | undefined>;
   /** Looks up what a call's arguments stand for, so that no spelling gets past a rule. See `Tool.aliasesOf`. */
   aliasesOf?(args: Arguments<Schema>, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** Gives text, a JSON value or a `toolResult`. What it throws reaches the model as a failed result. */
@@ -75,6 +79,12 @@ const CHECKS: Record<keyof ToolOptions<object>, OptionCheck> = {
     "Give up to 64 letters, digits, _ and -. Two _ in a row are kept for MCP servers' tools.",
   ],
   description: [(text) => typeof text === "string" && text.trim() !== "", "Say in a sentence what the tool does."],
+  title: [
+    (title) => isAbsentOr(title, typeof title === "string" || typeof Object(title).in === "function"),
+    'Give a few words, such as "Deploy a build".',
+  ],
+  mainArgument: [(name) => isAbsentOr(name, typeof name === "string"), "Give an argument's name."],
+  quiet: FLAG,
   parameters: [(schema) => isAbsentOr(schema, Object(schema) === schema), "Give a z.object({…}) or a JSON Schema."],
   readOnly: FLAG,
   policy: [(policy) => isAbsentOr(policy, /^(allow|ask|deny)$/.test(`${policy}`)), 'Give "allow", "ask" or "deny".'],

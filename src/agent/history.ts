@@ -4,6 +4,7 @@ import { shownName } from "../lib/text.ts";
 import type { Call, Reply, Usage } from "./model.ts";
 import type { Person } from "./scope.ts";
 import type { Source } from "./sources.ts";
+import type { Titled } from "./titles.ts";
 
 /** `denied` is a person's no; `not-run` is any other call that never started; `stopped` is a read that was cut off. */
 export type Outcome = "ok" | "failed" | "unknown" | "denied" | "not-run" | "stopped";
@@ -93,6 +94,8 @@ interface ReplyEntry extends Reply {
   ms?: number;
   /** The id of each called tool, by its name. A name that the agent had no tool for is absent. */
   toolIds?: Record<string, string>;
+  /** How people are shown each called tool, by its name. */
+  titles?: Record<string, Titled>;
   /** It only answers whether the model is done, so its text is not for people. */
   aside?: boolean;
 }

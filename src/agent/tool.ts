@@ -1,5 +1,6 @@
 // What the loop knows of tools, wherever they come from.
 
+import type { Text } from "../lib/language.ts";
 import type { Aliases } from "../lib/when.ts";
 import type { Conversation } from "./conversation.ts";
 import type { FileAccess } from "./file-use.ts";
@@ -69,6 +70,12 @@ export interface ToolResult {
 export interface Tool extends ToolDefinition {
   /** What rules call it: `SERVER/TOOL`, `local/NAME` or `builtin/NAME`. */
   id: string;
+  /** What people see in lines and cards, such as "Deploy a build". If it is the phrase `KEY`, `KEYDone` reports a success. */
+  title?: Text;
+  /** The argument that a call's line shows. By default the first required text, or none if the title is a phrase. */
+  mainArgument?: string;
+  /** Its calls are housekeeping, and get a line only where `toolLines` is `full`. */
+  quiet?: boolean;
   /** May run beside other read-only calls, and again after a crash. */
   readOnly: boolean;
   /** Holds when none of the user's rules matches. */
@@ -114,7 +121,7 @@ export interface Tool extends ToolDefinition {
   /** For a tool whose process holds this conversation's state: that process's id, which changes when it restarts. */
   instance?(): string | undefined;
   /** Markdown to show in an approval, beside the arguments. A rejection fails the call without asking anyone. */
-  preview?(args: JsonObject, scope: Scope): Promise<string | undefined>;
+  preview?(args: JsonObject, scope: Scope): Promise<Text | undefined>;
   /** A rejection other than `SignInNeeded` becomes a failed result. */
   run(args: JsonObject, context: ToolContext): Promise<ToolResult>;
   /** `run` only sets up a pause, so after a crash it runs again, with the same `resumeKey`. The limits on waits apply. */

@@ -103,6 +103,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
     followUps: file.followUps ?? "participants",
     language: file.language ?? "en",
     phrases: path ? readPhrases(folder, problems) : {},
+    toolLines: file.toolLines ?? "brief",
     servers: readServers(file, { ...context, builtins: builtins.servers, folder, env, readEnvFile: readEnv }),
     tools: file.tools ?? [],
     access: { ...defaultAccess(), ...file.access },

@@ -142,6 +142,10 @@ const behaviour = {
   model: text.optional().describe("A name from models, or a model's id. Default openai/gpt-oss-120b."),
   vision: z.boolean().optional().describe("Whether the model can read pictures. Default false."),
   contextTokens: count.optional().describe("The size of the model's context window. Default 128000."),
+  toolLines: z
+    .enum(["brief", "full", "none"])
+    .optional()
+    .describe("How tool calls are shown: in plain words, with exact arguments, or not at all. Default brief."),
   followUps: z
     .enum(["participants", "everyone", "mention"])
     .optional()

@@ -6,6 +6,7 @@ import type { Catalog } from "../models/settings.ts";
 import type { Access } from "../port/host.ts";
 
 type FollowUps = "participants" | "everyone" | "mention";
+export type ToolLines = "brief" | "full" | "none";
 
 export const defaultAccess = (): Access => ({
   users: [],
@@ -48,6 +49,7 @@ interface ChannelSettings {
   limits?: Partial<Omit<Limits, "concurrentRuns" | "workspaceMegabytes">>;
   followUps?: FollowUps;
   language?: string;
+  toolLines?: ToolLines;
 }
 
 export interface SlackSettings {
@@ -87,6 +89,7 @@ export interface Settings extends Catalog, Deployment {
   language: string;
   /** From the files in `languages/`. */
   phrases: OwnPhrases;
+  toolLines: ToolLines;
   servers: ServerEntrySettings[];
   tools: ToolRule[];
   access: Access;

@@ -17,8 +17,12 @@ export type Text = string | Phrase;
 export class Phrase {
   readonly in: (language: Language) => string;
 
-  constructor(render: (language: Language) => string) {
+  /** Its id in the catalogue, if it takes no values. That is enough to store it. */
+  readonly id?: string;
+
+  constructor(render: (language: Language) => string, id?: string) {
     this.in = render;
+    this.id = id;
   }
 
   /** English, for the log and the model. */
@@ -127,7 +131,17 @@ export function definePhrases<const Table extends Record<string, Translations>>(
   const makers = Object.entries(table).map(([key, translations]) => {
     const id = `${area}.${key}`;
     catalogue.set(id, translations);
-    return [key, (values?: Values) => new Phrase((language) => render(language, id, translations, values))];
+    return [
+      key,
+      (values?: Values) =>
+        new Phrase((language) => render(language, id, translations, values), values ? undefined : id),
+    ];
   });
   return Object.fromEntries(makers);
+}
+
+/** For an id that is data. Undefined if the catalogue has none such. */
+export function phraseById(id: string, values?: Values): Phrase | undefined {
+  const translations = catalogue.get(id);
+  return translations && new Phrase((language) => render(language, id, translations, values));
 }

@@ -84,6 +84,7 @@ function toTool(server: Server, listed: ListedTool, work: Work): Tool {
   return {
     name: nameOf(server.prefix, name),
     id: `${server.settings.name}/${name}`,
+    title: [title, annotations?.title].find((given) => typeof given === "string"),
     description: String(description ?? title ?? ""),
     parameters: inputSchema && typeof inputSchema === "object" ? inputSchema : { type: "object", properties: {} },
     readOnly,

@@ -49,6 +49,18 @@ export interface Post {
    * notifies them: an edit just shows the same tags.
    */
   notify?: string[];
+  /** The tool lines in `text` as data, for a platform that has a layout for them. Any other shows just `text`. */
+  plan?: Plan;
+}
+
+/** `lead` and then the steps can be shown in place of a post's text up to the offset `end`. */
+export interface Plan {
+  /** Plain text, as are the steps' titles. */
+  title: string;
+  steps: { title: string; status: "running" | "done" | "failed" }[];
+  /** Markdown: all but the tool lines. */
+  lead: string;
+  end: number;
 }
 
 export interface Click {

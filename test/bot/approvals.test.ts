@@ -16,7 +16,7 @@ onBothPlatforms((test) => {
     const thread = team.mention("ship");
     await thread.press("Approve", team.people.colleague);
     await team.note(team.people.colleague, /Only the person who started/);
-    expect(thread.text).toContain('"target": "prod"');
+    expect(thread.text).toContain("**Target**: `prod`");
     expect(team.calls("change")).toEqual([]);
     const approval = await thread.withButton("Approve");
     for (const _ of [1, 2]) team.chat.press(approval, "Approve", team.people.admin);
@@ -102,14 +102,14 @@ onBothPlatforms((test) => {
     thread.reply("prod too", { as: colleague, ...how });
     await inStore(team, (db) => until("it to be stored", () => db.selectFrom("inbox").select("id").executeTakeFirst()));
     held.resolve(uses(["ops__lookup", { key: "a" }]));
-    await thread.shows('"target": "prod"');
+    await thread.shows("**Target**: `prod`");
     await thread.press("Deny");
     await thread.shows("Left.");
     expect(team.model.requests.at(-1).results.at(-1)).toContain("the user member denied the call");
 
     // Their text is still there for the model to follow.
     thread.reply("next");
-    await thread.shows('"target": "c"');
+    await thread.shows("**Target**: `c`");
     expect(team.calls("change")).toHaveLength(2);
   });
 
@@ -129,7 +129,7 @@ onBothPlatforms((test) => {
       ),
     );
     await thread.press("Allow in this thread");
-    await thread.shows(/"target": "prod"|Both done/);
+    await thread.shows(/Target\*\*: `prod`|Both done/);
     expect(team.calls("change")).toHaveLength(1);
   });
 
@@ -145,7 +145,7 @@ onBothPlatforms((test) => {
     thread.reply("stop");
     await thread.shows("Stopped by");
     thread.reply("go on");
-    await thread.shows(/Stopped by.*May I run/s);
+    await thread.shows(/Stopped by.*May I go ahead/s);
     expect(team.calls("change")).toHaveLength(1);
   });
 
@@ -242,8 +242,7 @@ onBothPlatforms((test) => {
     await team.start();
     const [tricky, long] = [team.mention("tricky"), team.mention("lengthy")];
     const { text } = await tricky.withButton("Approve");
-    expect(text).toContain("\\u202e");
-    expect(JSON.parse(/\{[\s\S]*\}/.exec(text)[0])).toEqual({ target: targets.tricky });
+    expect(text).toContain("\n```\na⟨U+202E⟩b ⟨U+0060⟩`` <!here> @everyone\n```");
     await long.withButton("Approve");
     expect(JSON.parse(long.messages[0].files[0].data)).toEqual({ target: targets.long });
   });

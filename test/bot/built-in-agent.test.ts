@@ -106,7 +106,7 @@ test("server-everything works through the built bot, feature by feature", async 
   const uploaded = (thread) =>
     expect.poll(() => thread.messages.flatMap(({ files }) => files), { timeout: 20_000 }).toHaveLength(1);
   expect(await call("all__get-tiny-image", {}, uploaded)).not.toContain("iVBOR");
-  const progressed = (thread) => thread.shows(/⋯.*long-running.* · `?\d/);
+  const progressed = (thread) => thread.shows(/⋯.*Long Running.* · `?\d/);
   expect(await call("all__trigger-long-running-operation", { duration: 6, steps: 30 }, progressed)).toContain(
     "completed",
   );

@@ -31,7 +31,7 @@ onBothPlatforms((test) => {
       await opened.shows("One.");
       opened.reply("second");
       await opened.shows("Two.");
-      expect(opened.text).toMatch(/✓ `?ops__lookup`? `?\{"key":"a"\}`? · \d/);
+      expect(opened.text).toMatch(/✓ Lookup: `?a`?\n/);
       const [before, after] = team.model.requests.slice(-2).map(({ body }) => body);
       expect(JSON.stringify([after.tools, after.messages.slice(0, before.messages.length)])).toBe(
         JSON.stringify([before.tools, before.messages]),
@@ -123,7 +123,7 @@ onBothPlatforms((test) => {
     await team.start({ limits: { maxSteps: 3 } });
     const thread = team.mention("loop");
     await thread.withButton("Continue");
-    expect([team.model.requests.length, times(thread.text, "ops__lookup")]).toEqual([3, 3]);
+    expect([team.model.requests.length, thread.text]).toEqual([3, expect.stringMatching(/✓ Lookup: .* · 3 times/)]);
     team.model.script = () => says("Finished.");
     await thread.press("Continue");
     await thread.shows("Finished.");
@@ -189,14 +189,14 @@ onBothPlatforms((test) => {
         : says("Deployed.");
     await team.start();
     const thread = team.mention("deploy");
-    await thread.shows("May I run");
+    await thread.shows("May I go ahead");
     expect(thread.text).not.toContain("already");
     await thread.press("Approve");
     await thread.shows("already made this same call");
     await thread.press("Approve");
     await thread.shows("Deployed.");
     thread.mention("once more");
-    await until("a third card", () => thread.text.match(/May I run/g).length === 3);
+    await until("a third card", () => thread.text.match(/May I go ahead/g).length === 3);
     expect(thread.text.match(/already made/g)).toHaveLength(1);
   });
 

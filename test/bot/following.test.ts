@@ -176,7 +176,7 @@ onBothPlatforms((test, platform) => {
     await until("the read", () => team.calls("wait").length);
     thread.reply("¡Para!", { as: team.people.colleague });
     await thread.shows("Stopped by colleague.");
-    expect(thread.text).toMatch(/ops__wait.* · stopped/);
+    expect(thread.text).toMatch(/Wait · stopped/);
     thread.reply("and now?");
     await thread.shows("Here.");
     expect(team.model.requests[1].results).toEqual([expect.stringContaining("stopped before it finished")]);
@@ -191,7 +191,7 @@ onBothPlatforms((test, platform) => {
     await until("the read", () => team.calls("wait").length);
     thread.reply("stop");
     await thread.shows("Stopped by");
-    expect(thread.text).toMatch(/✓ .?quick/);
+    expect(thread.text).toMatch(/✓ Quick/);
     thread.reply("and now?");
     await thread.shows("Here.");
     expect(team.model.requests[1].results).toEqual(expect.arrayContaining([expect.stringContaining("walnut")]));

@@ -67,6 +67,6 @@ onBothPlatforms((test) => {
   test("progress moves the call's line", async ({ team }) => {
     team.model.script = () => uses(["ops__wait", { ms: 50_000 }]);
     await team.start();
-    await team.mention("wait").shows(/⋯ `?ops__wait.* · `?\d+/);
+    await team.mention("wait").shows(/⋯ Wait · `?\d+/);
   });
 });

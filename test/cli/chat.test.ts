@@ -37,11 +37,11 @@ test("it runs beside `run`, without the settings' schedules", async ({ team }) =
 test("an approval is still open after a restart, and a typed label presses it", async ({ team }) => {
   team.model.script = calling(["ops__change", { target: "staging" }]);
   const first = await chat(team, ["change staging", "yes"]);
-  expect(first.stdout).toMatch(/May I run `ops\/change`.*\[1\] Approve.*\[3\] Deny/s);
+  expect(first.stdout).toMatch(/May I go ahead.*`ops\/change`.*\[1\] Approve.*\[3\] Deny/s);
   expect(team.calls("change")).toEqual([]);
   const second = await chat(team, [" approve "]);
-  expect(second.stdout).toMatch(/"staging".*\[1\] Approve.*Approved by.*✓ `ops__change`.*Result: changed staging/s);
-  expect(second.stdout.match(/May I run/g)).toHaveLength(1);
+  expect(second.stdout).toMatch(/Target.*`staging`.*\[1\] Approve.*Approved by.*✓ Change: `staging`.*Result: changed staging/s);
+  expect(second.stdout.match(/May I go ahead/g)).toHaveLength(1);
   expect(team.calls("change")).toHaveLength(1);
   expect((await chat(team, [])).stdout).toBe("");
 });

@@ -7,7 +7,7 @@ test("with no terminal the demo runs through by itself, and leaves nothing behin
     .ended;
   expect([code, stderr]).toEqual([0, ""]);
   expect(stdout).toMatch(
-    /model is scripted.*✓ `files__read_text_file`.*Who are the notes for\?.*May I run.*Approved.*✓ `files__write_file`.*I wrote/s,
+    /model is scripted.*✓ Read `changes.txt`.*Who are the notes for\?.*May I go ahead.*Approved.*✓ Wrote `release-notes.md`.*I wrote/s,
   );
   expect(existsSync(stdout.match(/server in (.*), which/)[1])).toBe(false);
 });

@@ -135,17 +135,17 @@ test("a thread goes back to the replica that runs its own server, for as long as
   const host = await team.spawn(agent);
   const thread = team.mention("go");
   async function approve(page) {
-    await thread.shows(`"target": "page ${page}"`);
+    await thread.shows(`**Target**: \`page ${page}\``);
     await atRest(team);
     await thread.press("Approve");
   }
   await approve(0);
-  await thread.shows('"target": "page 1"');
+  await thread.shows("**Target**: `page 1`");
   team.env.DATABASE_URL = database.url;
   await team.spawn();
   await team.spawn();
   for (let page = 1; page < 8; page++) await approve(page);
-  await thread.shows('"target": "page 8"');
+  await thread.shows("**Target**: `page 8`");
   const calls = team.calls("change");
   expect([calls.length, new Set(calls.map(({ pid }) => pid)).size]).toEqual([8, 1]);
 

@@ -76,7 +76,7 @@ onBothPlatforms((test, platform) => {
     await until("two cards", () => thread.buttons.filter((label) => label === "Approve").length === 2);
     thread.reply("yes");
     await thread.shows("A typed reply never approves");
-    const card = (part) => thread.messages.find(({ text }) => text.includes("May I run") && text.includes(part));
+    const card = (part) => thread.messages.find(({ text }) => text.includes("May I go ahead") && text.includes(part));
     team.chat.press(card("part-a"), "Approve", team.people.colleague);
     await team.note(team.people.colleague, /Only the person who started/);
     team.chat.press(card("part-a"), "Approve");

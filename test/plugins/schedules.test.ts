@@ -34,7 +34,7 @@ onBothPlatforms((test, platform) => {
     await makeDue(team);
     const firing = await team.threadWith("Fired.");
     expect(firing.spot.thread).not.toBe(thread.spot.thread);
-    expect(firing.text).toContain("summarise the incidents");
+    expect(firing.text).toMatch(/^\*\*Scheduled: At 09:00, on day 29 of the month, only in February\*\*/);
   });
 
   test("one made in a DM fires there", async ({ team }) => {

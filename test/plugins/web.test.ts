@@ -223,7 +223,7 @@ onBothPlatforms((test) => {
       results.length < 3 ? uses(["web__fetch", { url: `${site.origin}/${"abc"[results.length]}` }]) : says("All read.");
     await team.start({ servers: [{ builtin: "web", allowHosts: [site.host] }] });
     const thread = team.mention(`read ${site.origin}/a`);
-    await thread.shows("May I run");
+    await thread.shows("May I go ahead");
     expect(site.seen).toEqual(["/a", "/b"]);
     await thread.press("Approve");
     await thread.shows("All read.");
@@ -241,7 +241,7 @@ onBothPlatforms((test) => {
     await team.start({ servers: [{ builtin: "web", allowHosts: [site.host] }] });
     const thread = team.mention("read something");
     await thread.press(url);
-    await thread.shows("May I run");
+    await thread.shows("May I go ahead");
     expect(site.seen).toEqual([]);
   });
 });

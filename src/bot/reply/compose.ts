@@ -24,14 +24,17 @@ export type Notice = TextPost & Pick<Content, "asker">;
 export const format = (platform: Platform, markdown: string): string => platform.format?.(markdown) ?? markdown;
 
 /** A post as the messages that carry it. Buttons go on the last, and each person is notified by the first that tags them. */
-export function compose(platform: Platform, { text, buttons, notify }: TextPost): TextPost[] {
+export function compose(platform: Platform, { text, buttons, notify, plan }: TextPost): TextPost[] {
   const parts = split(format(platform, text.toWellFormed()), platform.messageChars - (buttons ? FOOTER_CHARS : 0));
   const left = new Set(notify);
+  const planned = plan && format(platform, text.slice(0, plan.end).toWellFormed()).replace(/^\n+/, "");
   return parts.map((part, n) => {
     const tagged = left.size ? tagsIn(part).filter((id) => left.delete(id)) : [];
     return {
       text: part,
       ...(n === parts.length - 1 && buttons && { buttons }),
+      // A plan whose lines span messages is dropped.
+      ...(n === 0 && planned && part.startsWith(planned) && { plan: { ...plan, end: planned.length } }),
       ...(tagged.length && { notify: tagged }),
     };
   });

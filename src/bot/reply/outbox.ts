@@ -204,8 +204,8 @@ export class Outbox {
     await this.#recordPosted(marker, await platform.post(this.#thread.place, post, nonce), markSent);
   }
 
-  async #loadPost({ text, buttons, notify, file }: Content): Promise<Post> {
-    if (!file) return { text, buttons, ...(notify && { notify }) };
+  async #loadPost({ text, buttons, notify, plan, file }: Content): Promise<Post> {
+    if (!file) return { text, buttons, ...(notify && { notify }), ...(plan && { plan }) };
     return { text, file: { name: file.name, data: await readBytes(this.#deps.db, this.#thread.id, file.blob) } };
   }
 

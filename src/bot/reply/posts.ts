@@ -32,12 +32,14 @@ export class Posts {
   }
 
   /** Stages a post, and returns its last message. Its first message replaces the draft with the marker `draft`. */
-  say({ text, reports, ...post }: TextPost & Pick<Content, "reports">, draft?: string): Posted {
+  say({ text, reports, plan, ...post }: TextPost & Pick<Content, "reports">, draft?: string): Posted {
     const { platform, outbox } = this.#deps;
     const heading = this.#takeHeading();
     const body = abridge(text, this.#deps.thread.language);
     if (body !== text) this.uploadWholeAnswer(text);
-    const parts = compose(platform, { ...post, text: heading ? `${heading}\n\n${body}` : body });
+    const top = heading ? `${heading}\n\n` : "";
+    const headed = plan && body === text ? { ...plan, lead: top + plan.lead, end: top.length + plan.end } : undefined;
+    const parts = compose(platform, { ...post, text: top + body, plan: headed });
     // An edit notifies nobody, so a post that notifies is always a new message.
     const marker = (!post.notify?.length && draft) || randomId();
     if (draft && marker !== draft) outbox.stageDraftRemoval(draft);

@@ -4,6 +4,7 @@ import type { LoopEvent } from "../../agent/loop.ts";
 import type { Settings } from "../../config/settings.ts";
 import { idFrom } from "../../lib/ids.ts";
 import { LIMITS } from "../../lib/limits.ts";
+import { COMMON } from "../../lib/phrases.ts";
 import { clip } from "../../lib/text.ts";
 import { type Platform, STOP } from "../../port/platform.ts";
 import type { ReplyRecord } from "../../store/shapes/thread.ts";
@@ -12,9 +13,10 @@ import type { TaskState } from "../turn/task-state.ts";
 import type { Thread } from "../turn/thread.ts";
 import { compose } from "./compose.ts";
 import { Draft, type DraftAllowance } from "./draft.ts";
+import type { Style } from "./lines.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Posts } from "./posts.ts";
-import { type Block, delayLine, prose, render, reportOf, runningCalls } from "./report.ts";
+import { type Block, delayLine, postOf, prose, render, reportOf, runningCalls } from "./report.ts";
 import { closeFences } from "./split.ts";
 import { peopleIn, tagOf } from "./tags.ts";
 
@@ -28,7 +30,7 @@ interface Dependencies {
   outbox: Pick<Outbox, "showDraft" | "stageDraftRemoval">;
   platform: Platform;
   drafts: DraftAllowance;
-  settings: Pick<Settings, "mentions">;
+  settings: Pick<Settings, "mentions" | "toolLines" | "channels">;
 }
 
 export class Reply {
@@ -118,7 +120,7 @@ export class Reply {
 
   /** What no final message has reported yet, without a paragraph that is about to be posted separately. */
   #unreported(repeated?: string): Block[] {
-    const blocks = reportOf(this.#deps.session.history, this.#record.from - this.#deps.session.offset);
+    const blocks = reportOf(this.#deps.session.history, this.#record.from - this.#deps.session.offset, this.#style);
     return blocks.filter(({ markdown }) => markdown.trim() !== repeated);
   }
 
@@ -126,7 +128,7 @@ export class Reply {
     const blocks = [...this.#unreported(summary), prose(summary)];
     const last = this.#deps.session.history.findLast((entry) => entry.kind === "reply");
     // After an aside, the answer has been posted already.
-    if (!render(blocks) && !last?.aside) blocks.push(prose("Done."));
+    if (!render(blocks) && !last?.aside) blocks.push(prose(this.#style.language.say(COMMON.done())));
 
     const answer = `${closeFences(last?.text ?? "")}\n\n${summary}`;
     const tagged = this.#deps.settings.mentions === "people" && !last?.aside ? peopleIn(answer) : [];
@@ -141,12 +143,18 @@ export class Reply {
     const end = this.#deps.session.offset + this.#deps.session.history.length;
     if (end === this.#record.from) return;
     const shown = this.#deps.thread.parent ? blocks.filter(({ urgent }) => urgent) : blocks;
-    const [marker, text] = [this.#draftMarker, render(shown)];
+    const [marker, post] = [this.#draftMarker, postOf(shown, this.#style.language)];
     this.#draft?.end();
     const { from } = this.#record;
     this.#record.from = end;
-    if (text) this.#deps.posts.say({ text, notify, reports: [from, end] }, marker);
+    if (post.text) this.#deps.posts.say({ ...post, notify, reports: [from, end] }, marker);
     else this.#deps.outbox.stageDraftRemoval(marker);
+  }
+
+  get #style(): Style {
+    const { thread, settings } = this.#deps;
+    const toolLines = settings.channels[thread.place.channel]?.toolLines ?? settings.toolLines;
+    return { toolLines, language: thread.language };
   }
 
   /** Derived from stored values, so that a turn which takes over finds the previous turn's draft. */
@@ -157,11 +165,14 @@ export class Reply {
   async #showDraft(): Promise<boolean> {
     // A thread that the bot would have to open stays unopened until there is something to say.
     if (!this.#deps.thread.place.thread || !this.#deps.drafts.take()) return false;
-    const running = runningCalls(this.#deps.session.history, this.#progress);
+    const style = this.#style;
+    const running = runningCalls(this.#deps.session.history, this.#progress, style);
     const blocks = [...this.#unreported(), ...running, ...this.#delays.map(delayLine), prose(this.#streamed)];
+    const { text, plan } = postOf(blocks, style.language);
+    const buttons = [{ action: STOP, label: style.language.say(COMMON.stop()) }];
     // A draft is one message, so a long text shows only its last part.
-    const text = render(blocks).slice(-DRAFT_CHARS) || "…";
-    const content = compose(this.#deps.platform, { text, buttons: [{ action: STOP, label: "Stop" }] }).at(-1);
+    const post = text.length > DRAFT_CHARS ? { text: text.slice(-DRAFT_CHARS) } : { text: text || "…", plan };
+    const content = compose(this.#deps.platform, { ...post, buttons }).at(-1);
     const marker = this.#draftMarker;
     return content !== undefined && this.#deps.outbox.showDraft(marker, content, () => marker === this.#draftMarker);
   }

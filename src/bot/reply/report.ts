@@ -1,43 +1,26 @@
-// What the agent said and did, as Markdown: its text, and a line for each tool call.
+// What the agent said and did, as a post: its text, and the lines of its tool calls.
 import { isExitCall } from "../../agent/exits.ts";
-import { type Entry, openStep, pendingCalls, type ResultEntry, startOf } from "../../agent/history.ts";
+import { type Entry, openStep, pendingCalls, type Step, startOf } from "../../agent/history.ts";
 import type { Call } from "../../agent/model.ts";
-import { clip, code, literal } from "../../lib/text.ts";
+import { joined, type Language, type Phrase } from "../../lib/language.ts";
+import { clip, literal, oneLine } from "../../lib/text.ts";
+import type { Plan, Post } from "../../port/platform.ts";
+import { type Line, linesOf, type ShownCall, type Style } from "./lines.ts";
+import { LINE, REPLY } from "./phrases.ts";
 import { closeFences } from "./split.ts";
 
-export interface Block {
+export interface Block extends Line {
   type: "prose" | "call";
-  markdown: string;
-  /** People must see it, even if it is a sub-task's. */
-  urgent?: true;
 }
 
-const SHORT = 100;
-const CUT_SHORT = "_The model reached its output limit. Ask it to go on._";
-
-const duration = (ms = 0): string => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
-
-function line(mark: string, call: Call, outcome: string): Block {
-  const args = Object.keys(call.args).length ? ` ${code(clip(JSON.stringify(call.args), SHORT))}` : "";
-  return { type: "call", markdown: `- ${mark} ${code(clip(call.name, SHORT) || "?")}${args} · ${outcome}` };
-}
-
-function resultLine(call: Call, { outcome, ms, text }: ResultEntry): Block {
-  switch (outcome) {
-    case "ok":
-      return line("✓", call, duration(ms));
-    case "failed":
-      return line("✗", call, `failed: ${code(clip(text, SHORT).trim() || "no reason given")}`);
-    case "unknown":
-      return { ...line("⚠", call, "**interrupted, outcome unknown:** it may have taken effect"), urgent: true };
-    default:
-      return line("○", call, outcome === "not-run" ? "not run" : outcome);
-  }
-}
+const DELAY_CHARS = 200;
 
 export const prose = (markdown: string): Block => ({ type: "prose", markdown });
 
-export const delayLine = (why: string): Block => ({ type: "call", markdown: `- ⋯ ${literal(clip(why, 2 * SHORT))}` });
+export function delayLine(why: string): Block {
+  const title = oneLine(clip(why, DELAY_CHARS));
+  return { type: "call", markdown: `- ⋯ ${literal(title)}`, step: { title, status: "running" } };
+}
 
 /** Calls in a row form one list. All else is a paragraph. */
 export function render(blocks: Block[]): string {
@@ -46,30 +29,68 @@ export function render(blocks: Block[]): string {
   return shown.map(({ markdown }, n) => (n ? gapBefore(n) : "") + markdown).join("");
 }
 
-/** What the model said and a line for each settled call, from an index of the history on. */
-export function reportOf(history: readonly Entry[], from: number): Block[] {
-  const blocks: Block[] = [];
-  let calls: Call[] = [];
-  for (const [index, entry] of history.entries()) {
-    if (entry.kind === "reply") calls = entry.calls;
-    if (index < from) continue;
-    if (entry.kind === "reply" && !entry.aside) {
-      blocks.push(prose(closeFences(entry.text)));
-      if (entry.truncated && !calls.length) blocks.push(prose(CUT_SHORT));
-    }
-    if (entry.kind === "warning") blocks.push(prose(`⚠ ${entry.text}`));
-    if (entry.kind !== "result") continue;
-    const call = calls.find(({ id }) => id === entry.callId);
-    if (call && !isExitCall(call)) blocks.push(resultLine(call, entry));
-  }
-  return blocks;
+/** A plan may be shown closed, so its title says what is running or was done last, and how many steps went wrong. */
+function titleOf(steps: Plan["steps"]): Phrase {
+  const current = steps.findLast(({ status }) => status === "running") ?? steps.at(-1);
+  const others = steps.filter((step) => step !== current);
+  const failed = others.filter(({ status }) => status === "failed").length;
+  return joined(
+    [
+      current?.title,
+      others.length > 0 && LINE.otherSteps({ count: others.length }),
+      failed > 0 && LINE.unfinished({ count: failed }),
+    ],
+    " · ",
+  );
 }
 
-/** A line for each call that is running, with its progress by call id. */
-export function runningCalls(history: readonly Entry[], progress: ReadonlyMap<string, string>): Block[] {
+export function postOf(blocks: Block[], language: Language): Pick<Post, "text" | "plan"> {
+  const text = render(blocks);
+  const planned = blocks.slice(0, blocks.findLastIndex(({ type }) => type === "call") + 1);
+  const steps = planned.flatMap(({ step }) => step ?? []);
+  if (!steps.length) return { text };
+  const lead = render(planned.filter(({ step }) => !step));
+  return { text, plan: { title: language.say(titleOf(steps)), steps, lead, end: render(planned).length } };
+}
+
+const titlesIn = ({ titles = {} }: Step["reply"], { name }: Call) => (Object.hasOwn(titles, name) ? titles[name] : {});
+
+/** What the model said and the lines of its settled calls, from an index of the history on. */
+export function reportOf(history: readonly Entry[], from: number, style: Style): Block[] {
+  const blocks: Block[] = [];
+  const calls: ShownCall[] = [];
+  function say(markdown: string): void {
+    if (markdown.trim()) blocks.push(...callBlocks(calls.splice(0), style), prose(markdown));
+  }
+  let reply: Step["reply"] | undefined;
+  for (const [index, entry] of history.entries()) {
+    if (entry.kind === "reply") reply = entry;
+    if (index < from) continue;
+    if (entry.kind === "reply" && !entry.aside) {
+      say(closeFences(entry.text));
+      if (entry.truncated && !entry.calls.length) say(`_${style.language.say(REPLY.cutShort())}_`);
+    }
+    if (entry.kind === "warning") say(`⚠ ${entry.text}`);
+    if (entry.kind !== "result" || !reply) continue;
+    const { callId, outcome, text, ms } = entry;
+    const call = reply.calls.find(({ id }) => id === callId);
+    if (!call || isExitCall(call)) continue;
+    calls.push({ ...titlesIn(reply, call), call, outcome, ms, detail: outcome === "failed" ? text : undefined });
+  }
+  return [...blocks, ...callBlocks(calls, style)];
+}
+
+/** The lines of the calls that are running, with their progress by call id. */
+export function runningCalls(history: readonly Entry[], progress: ReadonlyMap<string, string>, style: Style): Block[] {
   const step = openStep(history);
   if (!step) return [];
-  return pendingCalls(step)
+  const running = pendingCalls(step)
     .filter((call) => startOf(step, call))
-    .map((call) => line("⋯", call, progress.has(call.id) ? code(clip(progress.get(call.id) ?? "", SHORT)) : "running"));
+    .map(
+      (call): ShownCall => ({ ...titlesIn(step.reply, call), call, outcome: "running", detail: progress.get(call.id) }),
+    );
+  return callBlocks(running, style);
 }
+
+const callBlocks = (calls: ShownCall[], style: Style): Block[] =>
+  linesOf(calls, style).map((line) => ({ type: "call", ...line }));

@@ -1,15 +1,23 @@
 // What an approval shows: each call as it will run, why it asks, and who may decide.
+
 import type { Asked } from "../../agent/calls.ts";
 import type { MessageEntry } from "../../agent/history.ts";
 import { earlierWrite } from "../../agent/repeats.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
+import { titlesOf } from "../../agent/titles.ts";
+import { isTeams } from "../../agent/tool.ts";
+import { exactlyInline } from "../../lib/exact.ts";
+import { joined, type Language, type Phrase, type Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, oneLine, shownName, spellOut } from "../../lib/text.ts";
 import type { ApprovalWait, PendingCall } from "../../store/shapes/wait.ts";
+import { titleOf } from "../reply/lines.ts";
 import { closeFences } from "../reply/split.ts";
 import { tagOf } from "../reply/tags.ts";
 import type { ThreadSession } from "../turn/session.ts";
 import { mayGrant, needsStarter } from "./approval.ts";
+import { CARD } from "./approval-phrases.ts";
+import { showAbridged, showWhole } from "./arguments.ts";
 import type { Authority, Card, Choice } from "./kind.ts";
 
 /** Longer arguments are attached as a file. */
@@ -17,14 +25,12 @@ const INLINE_ARGUMENTS = 6000;
 const EVENT_CHARS = 600;
 const SUBTASK_CHARS = 80;
 const MOST_TAGGED = 20;
-const LEAK = "This thread holds a private result, and this could carry it out. Check what it sends.";
-const DENY: Choice = { choice: "deny", label: "Deny", style: "danger" };
+const ARGUMENTS_FILE = "arguments.json";
 
 type Session = Pick<ThreadSession, "scope" | "oneByOne" | "history">;
 
-/** JSON in which nothing is invisible, and nothing can turn the text around or end the code block. */
-const exactly = (args: unknown): string =>
-  spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]|`(?=``)/gu);
+/** JSON in which nothing is invisible, and nothing can turn the text around. */
+const exactJson = (args: unknown): string => spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]/gu);
 
 const pending = ({ call, tool: { id, policy, alwaysAsks, grant, aliases } }: Asked): PendingCall => ({
   callId: call.id,
@@ -49,10 +55,11 @@ export async function approvalCard(
   const [calls, rule, personal] = [[first, ...others], ruleOf(first), isPersonal(first)];
 
   const { who, notify } = await deciders(rule, personal, authority);
-  const { shown, file } = showCalls(calls, session);
+  const { language } = authority;
+  const { shown, file } = showCalls(calls, session, language);
   const text = [
-    `May I run ${others.length ? `these ${calls.length} calls` : code(first.tool.id)}? ${who}`,
-    calls.some(({ mayLeak }) => mayLeak) && LEAK,
+    joined([others.length ? CARD.askAll({ count: calls.length }) : CARD.ask(), who]),
+    calls.some(({ mayLeak }) => mayLeak) && CARD.leak(),
     subtaskOf(session),
     eventOf(authority, trigger),
     ...shown,
@@ -61,17 +68,17 @@ export async function approvalCard(
     (asked) => asked.tool.id === first.tool.id && mayGrant(authority, ruleOf(asked), asked.tool),
   );
   const choices: (Choice | false)[] = [
-    { choice: "approve", label: others.length ? "Approve all" : "Approve", style: "primary" },
-    others.length > 0 && { choice: "each", label: "One by one" },
-    grantable && { choice: "grant", label: "Allow in this thread" },
-    DENY,
+    { choice: "approve", label: language.say(others.length ? CARD.approveAll() : CARD.approve()), style: "primary" },
+    others.length > 0 && { choice: "each", label: language.say(CARD.each()) },
+    grantable && { choice: "grant", label: language.say(CARD.grant()) },
+    { choice: "deny", label: language.say(CARD.deny()), style: "danger" },
   ];
   const starter = authority.task.starter ? [authority.task.starter.id] : [];
   const reminder = { at: Date.now() + LIMITS.reminderMs, notify: notify.length ? notify : starter };
   const lapsesAt = Date.now() + LIMITS.approvalMs;
   return {
     wait: { kind: "approval", ...pending(first), others: others.map(pending), personal, reminder, lapsesAt },
-    text: text.filter(Boolean).join("\n\n"),
+    text: language.say(joined(text, "\n\n")),
     file,
     notify,
     names: authority.task.starter,
@@ -79,49 +86,57 @@ export async function approvalCard(
   };
 }
 
+/** A server can give a tool any title, so the id that rules use stands beside it. */
+function headingOf({ tool }: Asked, number: number | false): Phrase {
+  const title = joined(["**", number !== false && `${number}. `, titleOf(titlesOf(tool)) || "?", "**"], "");
+  return joined([title, isTeams(tool) && exactlyInline(tool.id)], " · ");
+}
+
 function showCalls(
   calls: Asked[],
   session: Session,
-): { shown: (string | false | undefined)[]; file?: Card<unknown>["file"] } {
+  language: Language,
+): { shown: (Text | false | undefined)[]; file?: Card<unknown>["file"] } {
   const several = calls.length > 1;
-  const whole = exactly(
-    several ? calls.map(({ tool, call }) => ({ tool: tool.id, args: call.args })) : calls[0]?.call.args,
-  );
-  const attached = whole.length > INLINE_ARGUMENTS;
-  const chars = attached ? Math.min(1000, INLINE_ARGUMENTS / calls.length) : whole.length;
+  const whole = calls.map(({ tool, call }) => showWhole(tool, call.args, INLINE_ARGUMENTS, language));
+  const attached = whole.includes(undefined) || whole.join("").length > INLINE_ARGUMENTS;
   const shown = [
-    attached && "The arguments are long. They begin as follows, and `arguments.json` above has them whole.",
-    ...calls.flatMap(({ tool, call, preview }, n) => [
-      several && `**${n + 1}.** ${code(tool.id)}`,
-      repeatNote(session, call),
-      preview && closeFences(preview),
-      fenced(clip(exactly(call.args), chars), "json"),
+    attached && CARD.abridged({ file: code(ARGUMENTS_FILE) }),
+    ...calls.flatMap((asked, n) => [
+      headingOf(asked, several && n + 1),
+      repeatNote(session, asked.call),
+      asked.preview && closeFences(language.say(asked.preview)),
+      attached ? showAbridged(asked.tool, asked.call.args, INLINE_ARGUMENTS / calls.length, language) : whole[n],
     ]),
   ];
-  return { shown, file: attached ? { name: "arguments.json", data: Buffer.from(whole) } : undefined };
+  if (!attached) return { shown };
+  const all = several ? calls.map(({ tool, call }) => ({ tool: tool.id, args: call.args })) : calls[0]?.call.args;
+  return { shown, file: { name: ARGUMENTS_FILE, data: Buffer.from(exactJson(all)) } };
 }
 
-function repeatNote({ history }: Session, call: Asked["call"]): string | undefined {
+function repeatNote({ history }: Session, call: Asked["call"]): Phrase | undefined {
   const outcome = earlierWrite(history, call);
   if (!outcome) return undefined;
-  const result = outcome === "ok" ? "it succeeded" : "it may have taken effect";
-  return `**This task has already made this same call, and ${result}.** Approving it runs it again.`;
+  return outcome === "ok" ? CARD.repeatsDone() : CARD.repeatsUnknown();
 }
 
-/** What started an unattended task, since whoever decides did not ask for it. */
 /** Several sub-tasks may ask at once, so each card says which one does. */
-function subtaskOf({ history }: Session): string | undefined {
+function subtaskOf({ history }: Session): Phrase | undefined {
   const requests = history.flatMap((entry) =>
     entry.kind === "summary" ? entry.requests : entry.kind === "message" ? entry : [],
   );
   const request = requests.find(({ delegated }) => delegated);
-  return request && `It is for the sub-task ${code(clip(oneLine(request.text), SUBTASK_CHARS))}.`;
+  return request && CARD.subtask({ task: code(clip(oneLine(request.text), SUBTASK_CHARS)) });
 }
 
-function eventOf({ task }: Authority, trigger?: MessageEntry): string | undefined {
+/** What started an unattended task, since whoever decides did not ask for it. */
+function eventOf({ task }: Authority, trigger?: MessageEntry): Phrase | undefined {
   if (!task.source) return undefined;
   const event = trigger && (trigger.quotes?.[0]?.text ?? trigger.text);
-  return `${code(task.source)} started this task${event ? `, with:\n\n${fenced(clip(event, EVENT_CHARS))}` : "."}`;
+  const source = code(task.source);
+  return event
+    ? joined([CARD.startedWith({ source }), fenced(clip(event, EVENT_CHARS))], "\n\n")
+    : CARD.started({ source });
 }
 
 /** Listed approvers are notified, as are the admins when nobody is watching. */
@@ -129,9 +144,9 @@ async function deciders(
   { approvers = [], selfApprove }: ToolRule,
   personal: boolean,
   { task, access, place, platform }: Authority,
-): Promise<{ who: string; notify: string[] }> {
+): Promise<{ who: Phrase; notify: string[] }> {
   const starter = task.starter && shownName(task.starter.name);
-  if (personal) return { who: `It uses the sign-in of ${starter}, who must approve it.`, notify: [] };
+  if (personal) return { who: CARD.personal({ name: starter ?? shownName(undefined) }), notify: [] };
 
   const second = selfApprove === false;
   const listed = approvers.length ? approvers : task.source || second ? access.admins : [];
@@ -142,9 +157,10 @@ async function deciders(
     return !platform?.person || (person && person.standing !== "outsider") ? id : `&${id}`;
   }
   const notify = await Promise.all(unbarred.slice(0, MOST_TAGGED).map(tagged));
-  const tags = notify.length ? `: ${notify.map(tagOf).join(", ")}` : ".";
-  if (second) return { who: `A second person must approve it${tags}`, notify };
-  if (approvers.length) return { who: `One of its approvers must approve it${tags}`, notify };
-  const owners = [starter, access.admins.length && !place.direct && "an admin"].filter(Boolean).join(" or ");
-  return { who: `It is for ${owners || "anyone here"} to decide${tags}`, notify };
+  const orAdmin = access.admins.length > 0 && !place.direct;
+  const named = starter && (orAdmin ? CARD.starterOrAdmin : CARD.starter)({ name: starter });
+  const owners = named || (orAdmin ? CARD.admin() : CARD.anyone());
+  const who = second ? CARD.second() : approvers.length ? CARD.approver() : owners;
+  const tags = notify.map(tagOf).join(", ");
+  return { who: tags ? CARD.whoTagged({ who, tags }) : CARD.who({ who }), notify };
 }

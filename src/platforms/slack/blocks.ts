@@ -1,12 +1,13 @@
 import type { KnownBlock, PlainTextElement } from "@slack/web-api";
 import type { FileData } from "../../agent/tool.ts";
 import { hasCode } from "../../lib/errors.ts";
+import { MINUTE } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { clip } from "../../lib/text.ts";
-import type { Button, Post } from "../../port/platform.ts";
+import type { Button, Plan, Post } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
 import { taggedIn } from "../common/markdown.ts";
-import { inertName, notifying } from "./markup.ts";
+import { defused, inertName, notifying } from "./markup.ts";
 import { richText } from "./rich-text.ts";
 
 /** At three bytes a character, this and the preview stay under the 11,000 bytes at which Slack has refused messages. */
@@ -17,6 +18,10 @@ const PARSED_CHARS = 12_000;
 const PLAIN_CHARS = 30_000;
 /** Slack makes up to two blocks of each heading, divider and table, and takes 50 blocks. */
 const MOST_BREAKS = 23;
+const MOST_TASKS = 50;
+const PLAN_RETRY_MS = 10 * MINUTE;
+const TITLE_CHARS = 250;
+const STATUSES = { running: "in_progress", done: "complete", failed: "error" } as const;
 
 /** The start of the `action_id` of a button that opens a form. */
 export const OPENS_FORM = "form";
@@ -25,6 +30,13 @@ export interface Content {
   /** For notifications. */
   text: string;
   blocks: KnownBlock[];
+}
+
+export interface Rendering {
+  log: Log;
+  markdown: boolean;
+  /** Set by a refusal, so that a workspace which takes no plans does not cost two requests for each edit of a draft. */
+  noPlansUntil?: number;
 }
 
 /** Markdown that could notify someone or load something. Code counts too, as Slack does not promise to spare it. */
@@ -83,6 +95,20 @@ function formattedBlocks(text: string, notify: string[]): KnownBlock[] {
   return [...(tag ? richBlocks(tag, notify) : []), { type: "markdown", text: rest }];
 }
 
+/** Slack does not say how it reads a title, so nothing in one can open a mention or a link. */
+const planTitle = (text: string): string => defused(clip(text, TITLE_CHARS).replaceAll("<", "‹").replaceAll(">", "›")).toWellFormed();
+
+function plannedBlocks(text: string, { title, steps, lead, end }: Plan, notify: string[]): KnownBlock[] {
+  const prose = (part: string): KnownBlock[] => (part.trim() ? formattedBlocks(part.replace(/^\n+/, "").trimEnd(), notify) : []);
+  const tasks = steps.map((step, n) => ({
+    type: "task_card" as const,
+    task_id: String(n),
+    title: planTitle(step.title),
+    status: STATUSES[step.status],
+  }));
+  return [...prose(format(lead)), { type: "plan", title: planTitle(title), tasks }, ...prose(text.slice(end))];
+}
+
 function actions(buttons: Button[]): KnownBlock[] {
   const elements = buttons.map(({ action, label, style, opensForm }, index) => ({
     type: "button" as const,
@@ -100,16 +126,28 @@ function actions(buttons: Button[]): KnownBlock[] {
  */
 export async function render<T>(
   post: Post,
-  options: { log: Log; markdown: boolean },
+  options: Rendering,
   send: (content: Content) => Promise<T>,
 ): Promise<T> {
   const text = post.text.trim() ? format(post.text) : "…";
   // A list of approvers may hold the ids of other platforms too.
   const notify = taggedIn(text, post.notify).filter((id) => /^([UW]|&S)[A-Z0-9]+$/.test(id));
-  const content = (blocks: KnownBlock[]): Content => ({
-    text: notifying(clip(text.trim(), PREVIEW_CHARS), PREVIEW_CHARS, notify),
+  const content = (blocks: KnownBlock[], preview = text): Content => ({
+    text: notifying(clip(preview.trim(), PREVIEW_CHARS), PREVIEW_CHARS, notify),
     blocks: [...blocks, ...actions(post.buttons ?? [])],
   });
+  const { plan } = post;
+  if (plan && plan.steps.length <= MOST_TASKS && options.markdown && Date.now() >= (options.noPlansUntil ?? 0)) {
+    try {
+      // A notification has room for little, so it shows the answer and not the steps.
+      const preview = text.slice(plan.end).trim() || plan.lead.trim() || text;
+      return await send(content(plannedBlocks(text, plan, notify), preview));
+    } catch (error) {
+      if (!hasCode(error, "refused")) throw error;
+      options.noPlansUntil = Date.now() + PLAN_RETRY_MS;
+      options.log.warn({ problem: error.message }, "Slack refused a plan block, so its steps go as text");
+    }
+  }
   try {
     return await send(content((options.markdown ? formattedBlocks : richBlocks)(text, notify)));
   } catch (error) {

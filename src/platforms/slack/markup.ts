@@ -36,7 +36,7 @@ const unescaped = (text: string): string =>
   text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
 /** A zero-width space keeps @here and its like from notifying anyone. */
-const defused = (text: string): string => text.replace(/@(?=here|channel|everyone|group)/gi, "@\u200b");
+export const defused = (text: string): string => text.replace(/@(?=here|channel|everyone|group)/gi, "@\u200b");
 
 /** For fields in which Slack looks for mentions. An entity cut short by the limit shows as text. */
 const inert = (text: string, length: number): string => clip(defused(escaped(text)), length).toWellFormed();

@@ -10,7 +10,7 @@ import { addressOf } from "../../store/place.ts";
 import { TRANSFER_MS } from "../common/download.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { type Api, CALL_MS } from "./api.ts";
-import { fileName, MESSAGE_CHARS, render } from "./blocks.ts";
+import { fileName, MESSAGE_CHARS, type Rendering, render } from "./blocks.ts";
 import type { History } from "./history.ts";
 import { notifying } from "./markup.ts";
 
@@ -31,7 +31,7 @@ const threadGone = (): SendError => new SendError("place-gone", "The message tha
 export class Sender {
   readonly #api: Api;
   readonly #history: History;
-  readonly #rendering: { log: Log; markdown: true };
+  readonly #rendering: Rendering;
   readonly #deletedThreads = new LRUCache<string, true>({ max: 1000 });
 
   constructor(api: Api, history: History, log: Log) {

@@ -1,4 +1,5 @@
 // `ask_people`: a standup or a poll in the thread, whose answers come back together.
+
 import { z } from "zod";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
 import { asData, oneLine } from "../../lib/text.ts";
@@ -13,6 +14,7 @@ import {
   toolResult,
   type Waking,
 } from "../../port/index.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const QUESTION_CHARS = 3000;
 const OPTION_CHARS = 200;
@@ -58,6 +60,7 @@ function tally(options: string[], answers: GivenAnswer[]): string {
 export default function askPeople(host: Host): Plugin {
   const ask = tool({
     name: "ask_people",
+    title: TITLES.askPeople(),
     description: "Ask several people in this thread and collect all their answers, as for a standup, poll or vote.",
     parameters: z.object({
       question: z.string().trim().min(1).max(QUESTION_CHARS),

@@ -1,10 +1,12 @@
 // Lets the agent read, search and post beyond its own thread. `audience.ts` decides what it may read.
+
 import { type Host, type Plugin, type Tool, tool } from "../../port/index.ts";
 import { people, peopleParameters } from "./people.ts";
 import { loadAudience } from "./places.ts";
 import { lookUpPostAliases, pinPerson, post, postParameters, previewPost } from "./post.ts";
 import { lookUpReadAliases, read, readParameters } from "./read.ts";
 import { lookUpSearchAliases, NARROWING, search, searchParameters } from "./search.ts";
+import { TITLES } from "./title-phrases.ts";
 
 export default function chat(host: Host): Plugin {
   const online = defineTools(host);
@@ -24,6 +26,8 @@ export default function chat(host: Host): Plugin {
 const defineTools = (host: Host): Tool[] => [
   tool({
     name: "read",
+    title: TITLES.read(),
+    mainArgument: "target",
     description: "Get the recent messages of a chat channel or thread, to catch up on or summarise what is new there.",
     parameters: readParameters,
     rareArguments: ["since", "limit", "before"],
@@ -33,6 +37,8 @@ const defineTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "search",
+    title: TITLES.search(),
+    mainArgument: "query",
     description:
       "Find what people said, asked, mentioned, decided, agreed or discussed in chat, and your earlier answers: messages with all of a few keywords.",
     parameters: searchParameters,
@@ -43,6 +49,8 @@ const defineTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "people",
+    title: TITLES.people(),
+    mainArgument: "query",
     description: "Find a person, colleague or team member by name: who they are, and the id with which to tag them.",
     parameters: peopleParameters,
     readOnly: true,
@@ -50,6 +58,8 @@ const defineTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "post",
+    title: TITLES.post(),
+    mainArgument: "to",
     description:
       "Send a message to another channel or person: tell, announce, let them know. Not for your answer here.",
     parameters: postParameters,

@@ -1,13 +1,16 @@
 // The `code` server: scripts, totals and charts. All are confined to the workspace, so none needs approval.
+
 import { z } from "zod";
 import { requiredText } from "../../lib/arguments.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { type Host, type Plugin, type ServerEntry, tool, toolResult } from "../../port/index.ts";
 import { chartOf, chartParameters } from "./chart/plain.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const tools = [
   tool({
     name: "run",
+    title: TITLES.run(),
     description:
       "Calculate with JavaScript: any arithmetic (plus, minus, times, divided, percent, 5%), or other work on data. " +
       "Gives the last value, and what it logs. Examples: `(17 + 4) * 23 / 9`; " +
@@ -24,6 +27,8 @@ const tools = [
   }),
   tool({
     name: "totals",
+    title: TITLES.totals(),
+    mainArgument: "file",
     description:
       "Get the sum, total, average, count, highest and lowest of each column of a CSV or xlsx table, in all and by group.",
     parameters: z.object({ file: requiredText(1000).describe("Path, or path#Sheet") }),
@@ -33,6 +38,7 @@ const tools = [
   }),
   tool({
     name: "chart",
+    title: TITLES.chart(),
     description:
       "Draw a bar, line or pie chart (graph, plot) in the thread, of labels and values, or of a table's file.",
     parameters: chartParameters,

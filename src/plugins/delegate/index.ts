@@ -1,8 +1,10 @@
 // Hands parts of a task to sub-tasks, which run side by side, each with a context window of its own.
+
 import { z } from "zod";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { type Host, type Plugin, type Tool, tool } from "../../port/index.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const LABEL_CHARS = 80;
 
@@ -22,6 +24,8 @@ function delegateTool(agents: readonly string[]): Tool {
     .describe(`One of: ${agents.join(", ")}`);
   return tool({
     name: "delegate",
+    title: TITLES.delegate(),
+    mainArgument: "task",
     description: `Delegate one part of a large task, such as researching one of several things, to a helper with your tools that has not seen this conversation. You get its answer. Call it once for each part: up to ${LIMITS.subtasks} run in parallel.`,
     parameters: agents.length ? z.object({ task, agent }) : z.looseObject({ task }),
     rareArguments: ["agent"],

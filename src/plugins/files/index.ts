@@ -1,4 +1,5 @@
 // The `files` server. Its tools are confined to the workspace, so none needs approval.
+
 import { lstat, rename } from "node:fs/promises";
 import { z } from "zod";
 import { LIMITS } from "../../lib/limits.ts";
@@ -6,6 +7,7 @@ import { listInside, makeFolderInside, withPath, writeInside } from "../../lib/w
 import { type Host, type Plugin, type ServerEntry, type Tool, tool, toolResult } from "../../port/index.ts";
 import type { Matching } from "./match-job.ts";
 import { documentReader, readMedia, readSeveral, readText } from "./read.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const path = z.string();
 // Takes 0 too, which models send for a count that they mean to leave out.
@@ -48,6 +50,8 @@ async function describeFile(confinedPath: string): Promise<string> {
 const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   tool({
     name: "edit_file",
+    title: TITLES.editFile(),
+    mainArgument: "path",
     description: "Replace text in a file, at the first match of each oldText. Returns a diff.",
     parameters: z.object({
       path,
@@ -63,6 +67,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "list_directory",
+    title: TITLES.listDirectory(),
     description: 'List the files in a folder. Paths are relative to the channel\'s workspace, ".".',
     parameters: z.object({ path }),
     readOnly: true,
@@ -73,6 +78,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "read_text_file",
+    title: TITLES.readTextFile(),
+    mainArgument: "path",
     description:
       "Open a workspace file (text, PDF, Office, zip) that you have not been shown, whole or its first or last lines.",
     parameters: z.object({ path, head: lineCount, tail: lineCount }),
@@ -83,6 +90,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "write_file",
+    title: TITLES.writeFile(),
+    mainArgument: "path",
     description: "Write down or save text as a workspace file, such as a .txt or .md one. Creates or replaces it.",
     parameters: z.object({ path, content: z.string() }),
     policy: "allow",
@@ -93,6 +102,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "create_directory",
+    title: TITLES.createDirectory(),
+    mainArgument: "path",
     description: "Make a folder, and any above it.",
     parameters: z.object({ path }),
     policy: "allow",
@@ -105,6 +116,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "directory_tree",
+    title: TITLES.listDirectory(),
     description: "Everything under a folder, as a JSON tree.",
     parameters: z.object({ path, excludePatterns }),
     readOnly: true,
@@ -115,6 +127,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "get_file_info",
+    title: TITLES.getFileInfo(),
+    mainArgument: "path",
     description: "Size, dates and permissions of a file or folder.",
     parameters: z.object({ path }),
     readOnly: true,
@@ -123,6 +137,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "move_file",
+    title: TITLES.moveFile(),
+    mainArgument: "source",
     description: "Move or rename a file or folder. Fails if the destination exists.",
     parameters: z.object({ source: path, destination: path }),
     policy: "allow",
@@ -134,6 +150,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "read_media_file",
+    title: TITLES.readTextFile(),
+    mainArgument: "path",
     description: "Read a picture or sound file.",
     parameters: z.object({ path }),
     readOnly: true,
@@ -142,6 +160,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "read_multiple_files",
+    title: TITLES.readTextFile(),
+    mainArgument: "paths",
     description: "Read several text files.",
     parameters: z.object({ paths: z.array(path).min(1).max(1000) }),
     readOnly: true,
@@ -152,6 +172,8 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
   tool({
     name: "search_files",
+    title: TITLES.searchFiles(),
+    mainArgument: "pattern",
     description: "Find files by name under a folder, with a glob, such as **/*.csv.",
     parameters: z.object({ path, pattern: glob, excludePatterns }),
     readOnly: true,

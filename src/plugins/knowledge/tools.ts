@@ -1,4 +1,5 @@
 // The two tools, and how their results show a passage.
+
 import { z } from "zod";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, oneLine } from "../../lib/text.ts";
@@ -6,6 +7,7 @@ import { type Host, type Indexed, type Tool, tool, toolResult } from "../../port
 import type { Found } from "./search.ts";
 import { type Source, sourcesAt } from "./settings.ts";
 import { passageId, passageIds, type Store, type StoredPassage } from "./store.ts";
+import { TITLES } from "./title-phrases.ts";
 
 /** What `read` gives around a passage. */
 const [BEFORE, AFTER] = [2, 7];
@@ -70,6 +72,8 @@ export const knowledgeTools = (host: Host<Source[]>, store: Store, search: Searc
   [
     tool({
       name: "search",
+      title: TITLES.search(),
+      mainArgument: "query",
       description:
         "Search the team's documents, such as its handbook, policies and guides, for the answer to a question.",
       parameters: z.object({ query: z.string().trim().min(1).describe("The question, in plain words") }),
@@ -82,6 +86,7 @@ export const knowledgeTools = (host: Host<Source[]>, store: Store, search: Searc
     }),
     tool({
       name: "read",
+      title: TITLES.read(),
       description: "Read more of a document, around a passage that knowledge__search gave.",
       parameters: z.object({ id: z.string().describe("The passage's id") }),
       readOnly: true,

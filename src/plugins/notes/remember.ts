@@ -1,10 +1,12 @@
 // The `remember` tool.
+
 import { z } from "zod";
 import { optionalText, requiredText } from "../../lib/arguments.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { lengthOf, oneLine, shownName } from "../../lib/text.ts";
 import { type Host, requirePerson, type Scope, type Tool, tool } from "../../port/index.ts";
 import { NoteList, type NoteScope, saveZone } from "./store.ts";
+import { TITLES } from "./title-phrases.ts";
 
 /** Small, since every note goes into every prompt. The buttons of a person's notes also fit one message. */
 const LIMITS = { channel: { notes: 50, chars: 8000 }, person: { notes: 20, chars: 3000 } };
@@ -19,6 +21,8 @@ type Args = z.output<typeof parameters>;
 export const remember = (host: Host): Tool =>
   tool({
     name: "remember",
+    title: TITLES.remember(),
+    mainArgument: "note",
     description:
       "Keep in mind, so as not to forget it, a short, lasting fact or preference of this channel or this person.",
     parameters,

@@ -1,4 +1,5 @@
 // The `playbook_read` and `playbook_save` tools.
+
 import { z } from "zod";
 import { optionalText, requiredText } from "../../lib/arguments.ts";
 import { code, oneLine, shownName } from "../../lib/text.ts";
@@ -13,12 +14,15 @@ import {
 } from "../../port/index.ts";
 import type { Catalog } from "./catalog.ts";
 import { playbookName } from "./skills.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const NAME_CHARS = 200;
 
 export const playbookRead = (host: Host, catalog: Catalog): Tool =>
   tool({
     name: "playbook_read",
+    title: TITLES.playbookRead(),
+    mainArgument: "name",
     description: "Load a playbook, one of its files or an older version.",
     // `arguments` and `version` take any value, since small models send text for both.
     parameters: z.object({
@@ -49,6 +53,8 @@ function toTextByName(given: unknown): Record<string, string> {
 export const playbookSave = (catalog: Catalog): Tool =>
   tool({
     name: "playbook_save",
+    title: TITLES.playbookSave(),
+    mainArgument: "name",
     description:
       "Save a procedure (steps, a routine, a checklist) as a playbook of this channel. Its body must stand alone.",
     parameters: z.object({

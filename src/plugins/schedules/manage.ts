@@ -2,6 +2,7 @@
 
 import { randomId } from "../../lib/ids.ts";
 import type { Automation, Host } from "../../port/index.ts";
+import { SAY } from "./phrases.ts";
 import { isGoing, loadProgress } from "./scheduler.ts";
 import { changeSchedule, getSchedule, type Schedule } from "./store.ts";
 import { firstTime, inWords, refusal } from "./times.ts";
@@ -14,7 +15,7 @@ export async function amend(
 ): Promise<Schedule> {
   while (true) {
     const schedule = await getSchedule(host, id);
-    if (!schedule) throw refusal("That schedule is gone.");
+    if (!schedule) throw refusal(SAY.gone());
     const changed = await changeSchedule(host, schedule, await change(schedule));
     if (changed) return changed;
   }
@@ -39,7 +40,10 @@ export function automationOf(host: Host, schedule: Schedule): Required<Pick<Auto
     paused: Boolean(paused),
     lastRun: last,
     nextRun: nextAt ?? undefined,
-    pause: action("pause", ({ firing }) => ({ paused: "on request", ...(!firing && { nextAt: null }) })),
+    pause: action("pause", ({ firing }) => ({
+      paused: host.languageAt(place).say(SAY.onRequest()),
+      ...(!firing && { nextAt: null }),
+    })),
     resume: action("resume", ({ paused, firing, timing }) => {
       const first = firstTime(timing, Date.now());
       // Not in the past, where it would count as a time that a restore has passed over.
@@ -47,7 +51,7 @@ export function automationOf(host: Host, schedule: Schedule): Required<Pick<Auto
     }),
     runNow: action("run", async (current) => {
       if (current.firing || isGoing(await loadProgress(host, current))) {
-        throw refusal("That schedule's last run is still going.");
+        throw refusal(SAY.stillGoing());
       }
       return { firing: `pressed:${randomId()}`, nextAt: Date.now() };
     }),

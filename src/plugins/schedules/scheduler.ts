@@ -5,8 +5,10 @@ import { setImmediate as yieldTurn } from "node:timers/promises";
 import { problemOf } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { DAY, HOUR, SECOND } from "../../lib/limits.ts";
-import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
-import type { Host, Person, TriggerProgress } from "../../port/index.ts";
+import { code, shownName } from "../../lib/text.ts";
+import type { Host, Person, Phrase, TriggerProgress } from "../../port/index.ts";
+import { boldTitle, headingOf } from "./describe.ts";
+import { SAY } from "./phrases.ts";
 import { changeSchedule, listDueSchedules, removeSchedule, type Schedule } from "./store.ts";
 import { nextTime } from "./times.ts";
 
@@ -17,8 +19,6 @@ const FAILURES_TO_PAUSE = 3;
 type Firing = Schedule & { firing: string };
 
 const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
-const titleOf = ({ name, prompt }: Schedule): string => name ?? clip(oneLine(prompt), 60);
-export const boldTitle = (schedule: Schedule): string => `**${literal(titleOf(schedule))}**`;
 
 /** What became of the last firing. */
 export const loadProgress = async (host: Host, schedule: Schedule): Promise<TriggerProgress> =>
@@ -45,8 +45,7 @@ export async function fireDue(host: Host, now: number): Promise<void> {
 /** For a time that passed between a backup and its restore. */
 async function passOver(host: Host, schedule: Schedule, now: number): Promise<void> {
   const nextAt = nextTime(schedule.timing, now);
-  if (nextAt === null)
-    return pause(host, schedule, "because I was restored from a backup, and it may have run already");
+  if (nextAt === null) return pause(host, schedule, SAY.restored());
   await changeSchedule(host, schedule, { firing: undefined, nextAt: schedule.paused ? null : nextAt });
 }
 
@@ -56,7 +55,7 @@ async function fire(host: Host, schedule: Schedule, now: number): Promise<void> 
   // replica with newer settings may have written it.
   if (agent && !host.agents.includes(agent)) {
     if (schedule.owner === null) return void (await changeSchedule(host, schedule, { nextAt: now + RETRY_MS }));
-    return pause(host, schedule, `because its agent ${code(agent)} is no longer in agent.json`);
+    return pause(host, schedule, SAY.agentGone({ agent: code(agent) }));
   }
   let owner: Person | undefined;
   try {
@@ -67,8 +66,7 @@ async function fire(host: Host, schedule: Schedule, now: number): Promise<void> 
     return;
   }
   if (schedule.owner !== null && (!owner || host.refusalOf(owner, place))) {
-    const why = owner ? "no longer has access" : "cannot be looked up here";
-    return pause(host, schedule, `because ${shownName(ownerName)}, whom it acts for, ${why}`);
+    return pause(host, schedule, (owner ? SAY.ownerBarred : SAY.ownerUnknown)({ name: shownName(ownerName) }));
   }
   const marked = schedule.firing ? schedule : await markAsFiring(host, schedule, now);
   if (marked?.firing) await start(host, { ...marked, firing: marked.firing }, now, owner);
@@ -80,7 +78,7 @@ async function markAsFiring(host: Host, schedule: Schedule, now: number): Promis
   if (isGoing(progress)) return void (await skip(host, schedule, progress === "waiting", now));
   const failures = progress === "failed" ? (schedule.failures ?? 0) + 1 : 0;
   if (schedule.owner !== null && failures >= FAILURES_TO_PAUSE) {
-    const why = `because its last ${FAILURES_TO_PAUSE} runs failed`;
+    const why = SAY.failing({ count: FAILURES_TO_PAUSE });
     return void (await pause(host, schedule, why, { last: undefined, failures: 0 }));
   }
   // The id is random, because a due time recurs after a clock is set back. Only one replica's write succeeds.
@@ -89,7 +87,7 @@ async function markAsFiring(host: Host, schedule: Schedule, now: number): Promis
 
 async function start(host: Host, schedule: Firing, now: number, owner?: Person): Promise<void> {
   const { id, firing, place, prompt, sources, timing, paused, agent, remind = "at" in timing } = schedule;
-  const titled = place.thread ? place : { ...place, title: titleOf(schedule) };
+  const titled = place.thread ? place : { ...place, title: host.languageAt(place).say(headingOf(schedule)) };
   const { timezone } = timing;
   const thread = await host.startTask({
     id: firing,
@@ -119,13 +117,15 @@ async function skip(host: Host, schedule: Schedule, waiting: boolean, now: numbe
 
   const since = schedule.last?.at ?? now;
   if (!waiting && now - since < HOUR) return;
-  const why = waiting ? "waiting for someone. Answer it" : "not done. Let it finish";
-  const text = `I am skipping the schedule ${boldTitle(schedule)}, because its last run is ${why}, or say \`stop\` in its thread.`;
+  const text = host
+    .languageAt(place)
+    .say((waiting ? SAY.skippedWaiting : SAY.skippedWorking)({ title: boldTitle(schedule) }));
   await host.notify(`skipped:${id}:${since}:${Math.floor((now - since) / DAY)}`, place, text);
 }
 
-async function pause(host: Host, schedule: Schedule, why: string, also?: Partial<Schedule>): Promise<void> {
-  const text = `I have paused the schedule ${boldTitle(schedule)}, ${why}. Say \`schedules\` to resume or delete it.`;
+async function pause(host: Host, schedule: Schedule, why: Phrase, also?: Partial<Schedule>): Promise<void> {
+  const language = host.languageAt(schedule.place);
+  const text = language.say(SAY.havePaused({ title: boldTitle(schedule), why }));
   await host.notify(`paused:${schedule.id}:${schedule.nextAt}`, schedule.place, text);
-  await changeSchedule(host, schedule, { ...also, paused: why, firing: undefined, nextAt: null });
+  await changeSchedule(host, schedule, { ...also, paused: language.say(why), firing: undefined, nextAt: null });
 }

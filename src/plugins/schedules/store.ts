@@ -14,6 +14,8 @@ export interface Schedule {
   ownerName?: string;
   /** Its name in the settings. */
   name?: string;
+  /** What heads its posts, if it was given one in chat. */
+  title?: string;
   prompt: string;
   /** Of a prompt that was made in chat. */
   sources?: Source[];
@@ -24,7 +26,7 @@ export interface Schedule {
   agent?: string;
   /** Its answer tags its owner. By default one that runs once does. */
   remind?: boolean;
-  /** Why it is paused, worded to follow "Paused". */
+  /** Why it is paused, worded to follow "Paused" in the language that its place then had. */
   paused?: string;
   /** The id of the trigger that is being sent, which may not be stored yet. */
   firing?: string;

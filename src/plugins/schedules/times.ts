@@ -1,6 +1,7 @@
 import { Cron } from "croner";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
+import type { Text } from "../../port/index.ts";
 
 /** Repeating, or once. */
 export type Timing = { timezone: string } & ({ cron: string } | { at: number });
@@ -33,8 +34,8 @@ export function nextTime(timing: Timing, now: number): number | null {
 export const firstTime = (timing: Timing, now: number): number | null =>
   "at" in timing ? timing.at : nextTime(timing, now);
 
-export const inWords = (at: number, timeZone: string): string =>
-  new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" }).format(at);
+export const inWords = (at: number, timeZone: string, tag = "en"): string =>
+  new Intl.DateTimeFormat(tag === "en" ? "en-GB" : tag, { timeZone, dateStyle: "full", timeStyle: "short" }).format(at);
 
 const AT_FORM = 'Write it as "in 20 minutes", "tomorrow 15:00" or YYYY-MM-DDTHH:MM.';
 export const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
@@ -74,7 +75,7 @@ export function readTiming(
   );
 }
 
-export const refusal = (cause: string, remedy = ""): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
+export const refusal = (cause: Text, remedy = ""): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
 
 function readCron(cron: string, now: number): string {
   const fault = cronFault(cron);

@@ -1,9 +1,9 @@
 // The tools with which the model makes, lists, changes and deletes a channel's schedules.
+
 import { z } from "zod";
 import { optionalText, requiredText } from "../../lib/arguments.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
-import { clip, code, quote, shownName } from "../../lib/text.ts";
 import {
   type Host,
   type Person,
@@ -14,14 +14,17 @@ import {
   tool,
   toolResult,
 } from "../../port/index.ts";
+import { describe } from "./describe.ts";
 import { exactTime } from "./exact-time.ts";
 import { amend } from "./manage.ts";
-import { boldTitle } from "./scheduler.ts";
+import { SAY } from "./phrases.ts";
 import { addSchedule, listSchedules, type NewSchedule, removeSchedule, type Schedule } from "./store.ts";
 import { firstTime, inWords, nextTimes, readTiming, refusal, type Timing } from "./times.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const PER_CHANNEL = 20;
 const PROMPT_CHARS = 4000;
+const TITLE_CHARS = 100;
 const FIELD_CHARS = 200;
 const ASKS = { trusted: true, alwaysAsks: true };
 const group = { name: "schedules", summary: "list, change or delete schedules" };
@@ -32,6 +35,7 @@ const createArguments = z.object({
   at: field.describe('Once: "in 20 minutes", "tomorrow 15:00" or YYYY-MM-DDTHH:MM'),
   cron: field.describe('Or to repeat: "30 8 * * 5" is every Friday at 8:30'),
   timezone: field.describe("IANA; default the asker's"),
+  title: optionalText(TITLE_CHARS).describe("Heads its posts"),
   // Any other value, such as "", counts as absent.
   remind: z
     .unknown()
@@ -56,13 +60,14 @@ const pin: Tool["pin"] = (args, { person }) => {
 export const scheduleTools = (host: Host): Tool[] => [
   tool({
     name: "schedule_create",
+    title: TITLES.scheduleCreate(),
     description:
       "Remind or ping someone later, or run a task in this channel every hour, morning, day, weekday, week or month.",
     parameters: createArguments,
-    rareArguments: ["timezone", "remind"],
+    rareArguments: ["timezone", "remind", "title"],
     pin,
     ...ASKS,
-    preview: async (args, scope) => describe("A schedule that", await planSchedule(host, args, scope)),
+    preview: async (args, scope) => describe(await planSchedule(host, args, scope)),
     async run(args, context) {
       const schedule = await planSchedule(host, args, context);
       await addSchedule(host, { ...schedule, sources: await context.sources() });
@@ -71,6 +76,7 @@ export const scheduleTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "schedule_list",
+    title: TITLES.scheduleList(),
     description: "List this channel's schedules and reminders.",
     parameters: z.object({}),
     group,
@@ -84,6 +90,7 @@ export const scheduleTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "schedule_change",
+    title: TITLES.scheduleChange(),
     description: "Change or move a schedule or reminder. Give only what changes.",
     parameters: changeArguments,
     pin,
@@ -92,7 +99,7 @@ export const scheduleTools = (host: Host): Tool[] => [
     async preview(args, scope) {
       const { schedule, person } = await loadOwnSchedule(host, args.id, scope);
       const changed = { ...schedule, ...changeFrom(args, schedule, person, scope.agent) };
-      return describe(`This changes ${boldTitle(schedule)} to a schedule that`, changed);
+      return describe(changed, { opening: SAY.changes(), prompt: schedule.prompt });
     },
     async run(args, context) {
       const { schedule, person } = await loadOwnSchedule(host, args.id, context);
@@ -108,12 +115,15 @@ export const scheduleTools = (host: Host): Tool[] => [
   }),
   tool({
     name: "schedule_delete",
+    title: TITLES.scheduleDelete(),
     description: "Delete or cancel a schedule or reminder.",
     parameters: changeArguments.pick({ id: true }),
     group,
     ...ASKS,
-    preview: async ({ id }, scope) =>
-      describe("This deletes a schedule that", (await loadOwnSchedule(host, id, scope)).schedule),
+    async preview({ id }, scope) {
+      const { schedule } = await loadOwnSchedule(host, id, scope);
+      return describe(schedule, { opening: SAY.deletes(), prompt: schedule.prompt });
+    },
     async run({ id }, context) {
       await removeSchedule(host, (await loadOwnSchedule(host, id, context)).schedule.id);
       return { deleted: true };
@@ -129,7 +139,7 @@ async function planSchedule(host: Host, args: z.output<typeof createArguments>, 
     const cause = `A schedule acts for its creator, and I cannot look people up on ${place.platform}.`;
     throw new ThreadlingError("no-person", cause, "An admin can put the schedule in agent.json.");
   }
-  const { prompt, cron, at, timezone: zone, remind } = args;
+  const { prompt, cron, at, timezone: zone, remind, title } = args;
   const now = Date.now();
   const timing = readTiming({ cron, at, timezone: zone ?? person.timezone ?? "UTC" }, now);
   if ((await listSchedules(host, place)).filter(({ owner }) => owner !== null).length >= PER_CHANNEL) {
@@ -137,7 +147,7 @@ async function planSchedule(host: Host, args: z.output<typeof createArguments>, 
     throw new ThreadlingError("schedules-full", limit, "People can say `schedules` to delete one.");
   }
   const nextAt = firstTime(timing, now);
-  return { id: randomId(), ...ownedBy(person), prompt, timing, place: placeToRun(place), nextAt, agent, remind };
+  return { id: randomId(), ...ownedBy(person), title, prompt, timing, place: placeToRun(place), nextAt, agent, remind };
 }
 
 const ownedBy = ({ id, name }: Person): Pick<Schedule, "owner" | "ownerName"> => ({ owner: id, ownerName: name });
@@ -155,7 +165,7 @@ async function loadOwnSchedule(host: Host, id: string, scope: Scope): Promise<{ 
     throw refusal("That schedule is set in agent.json.", "An admin can change it there, or pause it with `schedules`.");
   }
   if (schedule.owner === person.id || host.isAdmin(person, scope.place)) return { schedule, person };
-  throw refusal("Only the person who made this schedule, or an admin, can do that.", "Ask one of them.");
+  throw refusal(SAY.ownerOnly(), "Ask one of them.");
 }
 
 function changeFrom(
@@ -167,8 +177,9 @@ function changeFrom(
   const { prompt, cron, at, timezone: zone } = args;
   if (!(prompt || cron || at || zone))
     throw refusal("Nothing would change.", "Give `prompt`, `cron`, `at` or `timezone`.");
+  // The title goes with the prompt that it summed up.
   // A new prompt must not run on someone else's sign-ins, or with servers that its author's agent lacks.
-  const reworded = prompt && prompt !== schedule.prompt ? { prompt, agent, ...ownedBy(by) } : {};
+  const reworded = prompt && prompt !== schedule.prompt ? { prompt, title: undefined, agent, ...ownedBy(by) } : {};
   if (!(cron || at || zone)) return reworded;
   const now = Date.now();
   const times = cron || at ? { cron, at } : asWritten(schedule.timing);
@@ -191,13 +202,6 @@ const asListed = ({ id, name, ownerName, prompt, timing, paused, nextAt }: Sched
   ...(paused ? { paused: true } : { next: nextAt && inWords(nextAt, timing.timezone) }),
 });
 
-const describe = (opening: string, schedule: NewSchedule): string =>
-  [
-    `${opening} acts for ${shownName(schedule.ownerName)}:`,
-    quote(clip(schedule.prompt, 500)),
-    describeTimes(schedule),
-  ].join("\n\n");
-
 const timesOf = (timing: Timing): string[] =>
   ("at" in timing ? [timing.at] : nextTimes(timing, Date.now(), 3)).map((at) => inWords(at, timing.timezone));
 
@@ -207,11 +211,3 @@ const nextRuns = ({ timing, paused }: NewSchedule): object => ({
   timezone: timing.timezone,
   ...(paused && { paused }),
 });
-
-function describeTimes({ timing, paused }: NewSchedule): string {
-  const once = "at" in timing;
-  return [
-    `In the time zone ${code(timing.timezone)}, ${paused ? "once resumed, " : ""}it runs ${once ? "once" : "next"} on:`,
-    ...timesOf(timing).map((time) => `- ${time}`),
-  ].join("\n");
-}

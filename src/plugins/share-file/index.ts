@@ -3,9 +3,12 @@ import { z } from "zod";
 import { LIMITS } from "../../lib/limits.ts";
 import { readInside } from "../../lib/workspace.ts";
 import { type Plugin, tool, toolResult } from "../../port/index.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const shareFile = tool({
   name: "share_file",
+  title: TITLES.shareFile(),
+  mainArgument: "path",
   description: "Upload a workspace file to the thread, to send it to people or let them download it.",
   parameters: z.object({ path: z.coerce.string() }),
   readOnly: true,

@@ -1,4 +1,5 @@
 // The `shell` server: bash in a sandbox. docs/shell.md says what the sandbox keeps out.
+
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type PQueue from "p-queue";
@@ -20,6 +21,7 @@ import {
   toolResult,
 } from "../../port/index.ts";
 import type { Sandbox } from "./sandbox.ts";
+import { TITLES } from "./title-phrases.ts";
 
 type Options = Sandbox & ServerEntry;
 
@@ -101,6 +103,8 @@ function shell({ options }: Host<Options>): Plugin {
   const run: Tool = {
     ...tool({
       name: "run",
+      title: TITLES.run(),
+      mainArgument: "command",
       description: describe(options),
       parameters: z.object({ command }),
       // An allowed host takes uploads too, and nothing tells what a command will send.

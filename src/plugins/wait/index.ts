@@ -1,10 +1,12 @@
 // `wait`: for a time, or until a read-only call gives something new. The bot makes the checks, and no model is asked.
+
 import { z } from "zod";
 import { idFrom } from "../../lib/ids.ts";
 import { LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import { localTime, spelledDuration } from "../../lib/time.ts";
 import { type Plugin, type ToolContext, type ToolResult, tool, toolResult } from "../../port/index.ts";
+import { TITLES } from "./title-phrases.ts";
 
 /** Each gap between checks is an eighth longer than the last, so a change is seen within an eighth of the time waited. */
 const GAP = { firstMs: 2 * SECOND, growth: 1.125, longestMs: 5 * MINUTE };
@@ -79,6 +81,7 @@ async function look(
 
 const wait = tool({
   name: "wait",
+  title: TITLES.wait(),
   description:
     "Wait, then go on with this task. With check, that tool is repeated until it is ready, such as a build that finishes.",
   parameters: z.object({

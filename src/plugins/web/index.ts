@@ -1,4 +1,5 @@
 // The `web` server: a page, PDF or document as text, with no browser, and a search of the web.
+
 import { isIP } from "node:net";
 import { z } from "zod";
 import type { Fence } from "../../lib/addresses.ts";
@@ -9,6 +10,7 @@ import { definePlugin, type Host, type Plugin, type ServerEntry, tool, toolResul
 import { isGiven, normaliseUrl } from "./given.ts";
 import { checkSearch, searchTool } from "./search.ts";
 import { readService, type Service, serviceKeys } from "./services.ts";
+import { TITLES } from "./title-phrases.ts";
 
 type Options = ServerEntry & { allowHosts: string[]; search?: Service };
 
@@ -23,6 +25,8 @@ function web({ options }: Host<Options>): Plugin {
   const fence: Fence = { owner: "the web server", allowHosts: options.allowHosts };
   const fetch = tool({
     name: "fetch",
+    title: TITLES.fetch(),
+    mainArgument: "url",
     description:
       "Read a web page, site or online document as text. Copy its link (https://…) exactly from a message or page.",
     parameters: z.object({ url: z.string() }),

@@ -1,4 +1,5 @@
 // `web__search`, and its check for `doctor`.
+
 import { z } from "zod";
 import { requiredText } from "../../lib/arguments.ts";
 import { type Check, faultFrom, ok } from "../../lib/check.ts";
@@ -7,6 +8,7 @@ import { asData, clip, oneLine } from "../../lib/text.ts";
 import { type Tool, tool } from "../../port/index.ts";
 import { normaliseUrl } from "./given.ts";
 import { askService, RESULTS, type Service } from "./services.ts";
+import { TITLES } from "./title-phrases.ts";
 
 const CHARS = { query: 400, title: 150, snippet: 400 };
 
@@ -28,6 +30,8 @@ async function search(service: Service, query: string, signal?: AbortSignal): Pr
 export const searchTool = (service: Service): Tool =>
   tool({
     name: "search",
+    title: TITLES.search(),
+    mainArgument: "query",
     description: "Search the web (internet) to look up news, facts or sites online. Gives titles, links and snippets.",
     parameters: z.object({ query: requiredText(CHARS.query) }),
     readOnly: true,

@@ -1,12 +1,13 @@
 // The bot's own messages, as `outbox` and `waits` hold them. Stored as JSON, so a change needs a migration.
 import type { Place } from "../../agent/scope.ts";
-import type { Button } from "../../port/platform.ts";
+import type { Button, Plan } from "../../port/platform.ts";
 
 /** A message as the outbox holds it: formatted, and within its platform's limit. */
 export interface Content {
   text: string;
   buttons?: Button[];
   notify?: string[];
+  plan?: Plan;
   file?: { name: string; blob: string; bytes: number };
   /** It reports the history's entries from the first number up to the second, as their text and tool lines. */
   reports?: [from: number, to: number];

@@ -39,7 +39,7 @@ function* calls({ turns, chat, model, journal }) {
       if (lines.length !== 1) yield `the line for ${key} was posted ${times(lines.length)}`;
       if (unknown !== lines.some((line) => line.includes("unknown"))) yield `the thread was misinformed of ${key}`;
 
-      const asked = count(chat.text, `"key": "${key}"`);
+      const asked = count(chat.text, `**Key**: \`${key}\``);
       if (name === "guarded_write" && asked !== 1) yield `the approval of ${key} was posted ${times(asked)}`;
       const uploads = chat.messages.filter(({ file }) => file?.name.startsWith(key)).length;
       if (name === "chart" && uploads !== 1) yield `the file of ${key} was posted ${times(uploads)}`;

@@ -70,6 +70,20 @@ describe("messages", () => {
     expect(log.lines.filter((line) => line.level === "warn")).toHaveLength(2);
   });
 
+  test("tool lines go as a plan, and as text once Slack has refused one", async () => {
+    const { slack, platform, openThread } = await setUp();
+    const place = openThread();
+    const lines = "Looking.\n\n- ✓ Read `a`";
+    const plan = { title: "Read a", steps: [{ title: "Read a", status: "done" }], lead: "Looking.", end: lines.length };
+    const post = { text: `${lines}\n\nFound.`, plan };
+    const id = await platform.post(place, post, "m1");
+    expect(slack.shown(place)).toMatchObject([{ text: "Looking.\n- ✓ Read a\nFound." }]);
+    slack.callFault = once("invalid_blocks");
+    for (const _ of [1, 2]) await platform.edit(place, id, post, "m1");
+    expect(slack.shown(place)).toMatchObject([{ text: post.text }]);
+    expect(slack.calls).toHaveLength(4);
+  });
+
   test("25 buttons with long, empty or equal labels fit", async () => {
     const { slack, platform, top } = await setUp();
     const buttons = Array.from({ length: 25 }, (_, n) => ({ action: "same", label: "😀".repeat(n * 5) }));

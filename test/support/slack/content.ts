@@ -14,6 +14,9 @@ const repeats = (ids) => new Set(ids).size < ids.length;
 const badOptions = (options) =>
   !options.length || options.length > 100 || options.some((o) => longer(o.text.text, 75) || longer(o.value, 150));
 
+/** Stand for the icon that Slack draws beside a task. */
+const MARKS = { pending: "○", in_progress: "⋯", complete: "✓", error: "✗" };
+
 const BROKEN = {
   markdown: (node) => !node.text,
   plain_text: (node) => !node.text || longer(node.text, 3000),
@@ -24,6 +27,8 @@ const BROKEN = {
   rich_text_section: (node) => !node.elements.length,
   rich_text_preformatted: (node) => !node.elements.length,
   rich_text_quote: (node) => !node.elements.length,
+  plan: ({ title, tasks }) => !title || !tasks.length || tasks.length > 50 || repeats(tasks.map((t) => t.task_id)),
+  task_card: (node) => !node.title || !node.task_id || !MARKS[node.status],
   button: (node) => longer(node.text.text, 75) || longer(node.value, 2000) || longer(node.action_id, 255),
   actions: ({ elements }) => !elements.length || elements.length > 25 || repeats(elements.map((e) => e.action_id)),
   input: (node) => longer(node.label.text, 2000) || longer(node.hint?.text, 2000) || longer(node.block_id, 255),
@@ -82,7 +87,7 @@ export function pingsIn({ text, markdown_text, initial_comment, title, filename,
     part && PING.test(meant.reduce((rest, id) => rest.replace(new RegExp(`<(@|!subteam\\^)${id}>`, "g"), ""), part));
   const nodes = [...nodesOf([blocks, view])];
   const parsed = nodes.filter((node) => ["markdown", "mrkdwn"].includes(node.type)).map((node) => node.text);
-  const titles = (files ?? []).map((file) => file.title);
+  const titles = [...(files ?? []), ...nodes.filter(({ type }) => type === "plan" || type === "task_card")].map((one) => one.title);
   return [
     ...[text, markdown_text, initial_comment, title, filename, ...titles, ...parsed].filter(pings),
     ...nodes
@@ -96,6 +101,7 @@ export function pingsIn({ text, markdown_text, initial_comment, title, filename,
 
 function show(node) {
   if (node.type === "actions") return "";
+  if (node.type === "plan") return node.tasks.map(({ status, title }) => `- ${MARKS[status]} ${title}`).join("\n");
   if (node.type === "usergroup") return `<@&${node.usergroup_id}>`;
   if (node.type === "user") return `<@${node.user_id}>`;
   if (node.type === "link") return node.text && node.text !== node.url ? `[${node.text}](${node.url})` : node.url;

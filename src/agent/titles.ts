@@ -1,0 +1,37 @@
+// What people are told that a tool is. A reply stores this for each tool that it calls, so a call's line can be written
+// after a restart, and while the tool's server is down.
+import { clip, oneLine } from "../lib/text.ts";
+import type { Callable } from "./arguments.ts";
+import { isObject } from "./json.ts";
+import type { Tool } from "./tool.ts";
+
+export interface Titled extends Pick<Tool, "mainArgument" | "quiet"> {
+  title?: string;
+  /** The title's id in the catalogue of phrases. */
+  phrase?: string;
+}
+
+const TITLE_CHARS = 80;
+
+/** `getBuild`, `get_build` and `get-build` all give "Get build". */
+export function inPlainWords(name: string): string {
+  const words = oneLine(
+    name.replace(/(?<=[a-z\d])[A-Z](?![A-Z])/g, (capital) => ` ${capital.toLowerCase()}`).replace(/[_.-]+/g, " "),
+  );
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** Without a title, the tool's name is put in words. Without a main argument, it is the first text that is required. */
+export function titlesOf({ title, mainArgument, quiet, id, name, parameters }: Callable): Titled {
+  // The English is kept too, for when the phrase's plug-in is not loaded.
+  if (typeof title === "object" && title.id)
+    return { title: String(title), phrase: title.id, ...(mainArgument && { mainArgument }), ...(quiet && { quiet }) };
+  const { properties, required } = parameters as Record<string, unknown>;
+  const schemas = isObject(properties) ? properties : {};
+  const isText = (key: string): boolean => Object(schemas[key]).type === "string";
+  const main = mainArgument ?? [...(Array.isArray(required) ? required : []), ...Object.keys(schemas)].find(isText);
+  // A server chooses its titles, so one may hold invisible characters, or ones that turn the line around.
+  const given = oneLine(clip(String(title ?? ""), TITLE_CHARS).replace(/\p{C}/gu, " "));
+  const own = inPlainWords(clip(id?.slice(id.indexOf("/") + 1) ?? name, TITLE_CHARS).replace(/\p{C}/gu, " "));
+  return { title: given || own, ...(main && { mainArgument: main }), ...(quiet && { quiet }) };
+}
