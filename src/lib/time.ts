@@ -14,6 +14,13 @@ export function within<T>(ms: number, work: Promise<T> | undefined): Promise<T |
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
+/** Aborts with the signal, or after that long. Inside `AbortSignal.any`, Node 20 may collect an `AbortSignal.timeout` unfired. */
+export function withTimeout(ms: number, signal?: AbortSignal): AbortSignal {
+  const late = new AbortController();
+  setTimeout(() => late.abort(new DOMException("it took too long", "TimeoutError")), ms).unref();
+  return signal ? AbortSignal.any([signal, late.signal]) : late.signal;
+}
+
 /** The work's outcome, or the signal's reason as soon as it aborts. The work goes on. */
 export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -5,6 +5,7 @@ import { idFrom } from "../lib/ids.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import { fetchPatiently } from "../lib/network.ts";
 import { clip, oneLine, parseJson } from "../lib/text.ts";
+import { withTimeout } from "../lib/time.ts";
 import type { Embeddings } from "../port/text-index.ts";
 import type { Catalog, ModelSettings } from "./settings.ts";
 import { startOf, urlOf } from "./transport.ts";
@@ -33,24 +34,15 @@ async function embed(model: ModelSettings, texts: string[], signal: AbortSignal)
   for (const [header, value] of Object.entries(model.headers ?? {})) headers.set(header, value);
   const body = JSON.stringify({ ...model.body, model: id, input: texts.map((text) => text.toWellFormed()) });
   const ms = timeoutSeconds ? Math.ceil(timeoutSeconds * SECOND) : 2 * MINUTE;
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(new Error("it took too long")), ms);
   // A redirect would take the model's own headers to another host.
-  const init = {
-    method: "POST",
-    headers,
-    body,
-    redirect: "manual",
-    signal: AbortSignal.any([signal, late.signal]),
-  } as const;
+  const init = { method: "POST", headers, body, redirect: "manual", signal: withTimeout(ms, signal) } as const;
   const { ok, status, text } = await fetchPatiently(urlOf(endpointUrl, "/embeddings"), init, ms)
     .then(async (reply) => ({
       ok: reply.ok,
       status: reply.status,
       text: await (reply.ok ? reply.text() : startOf(reply)),
     }))
-    .catch((error: unknown) => fail(`did not answer (${explain(Object(error).cause ?? error)})`))
-    .finally(() => clearTimeout(timer));
+    .catch((error: unknown) => fail(`did not answer (${explain(Object(error).cause ?? error)})`));
   if (!ok) fail(`answered HTTP ${status}: ${clip(oneLine(text), 200)}`);
 
   const items = replySchema.safeParse(parseJson(text)).data?.data ?? [];

@@ -1,7 +1,7 @@
 // A thread that runs before the background recheck has reached it asks the platform itself, before it asks the model.
 import { problemOf } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
-import { unlessAborted } from "../../lib/time.ts";
+import { unlessAborted, withTimeout } from "../../lib/time.ts";
 import { getThread, LeaseLost, markHeard } from "../../store/threads.ts";
 import { findHeld, findLastPost, storeChanges } from "../inbox/recheck.ts";
 import type { TurnParts } from "./parts.ts";
@@ -17,7 +17,7 @@ export async function recheck(since: number, parts: TurnParts): Promise<void> {
   const refs = [...(await findHeld(db, thread)), ...(task.current ? await findLastPost(db, thread) : [])];
   // A sub-task must not go on if its parent's request is gone.
   if (thread.parent) refs.push(...(await findHeld(db, { ...thread, id: thread.parent })));
-  const signal = AbortSignal.any([signals.stopSignal, AbortSignal.timeout(PATIENCE_MS)]);
+  const signal = withTimeout(PATIENCE_MS, signals.stopSignal);
   const changes = await unlessAborted(signal, platform.changes(refs, since)).catch((error: unknown) => {
     thread.log.warn(problemOf(error), "Edits and deletions during an outage could not be read");
   });

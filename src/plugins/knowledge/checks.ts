@@ -6,13 +6,12 @@ import type { Embeddings, Host } from "../../port/index.ts";
 import { type Listed, listFolder, readBytes, readText } from "./folder.ts";
 import { STATE } from "./lease.ts";
 import type { Source } from "./settings.ts";
-import type { Store } from "./store.ts";
+import { documentCount, type Store } from "./store.ts";
 
 const NAMED_FILES = 20;
 const DOCTOR_MS = MINUTE;
 
 const nameOf = ({ name }: Source): string => `Knowledge (${name})`;
-const count = (n: number): string => `${n.toLocaleString("en")} document${n === 1 ? "" : "s"}`;
 
 function judge(source: Source, files: { path: string; problem?: string }[]): Check[] {
   const name = nameOf(source);
@@ -23,14 +22,14 @@ function judge(source: Source, files: { path: string; problem?: string }[]): Che
   if (!files.length) return [warning(name, "Its folder has no documents.", `Put them in ${source.path}.`)];
   const more = failed.slice(NAMED_FILES).map(({ path }) => path);
   return [
-    ok(name, `${count(files.length - failed.length)} read`),
+    ok(name, `${documentCount(files.length - failed.length)} read`),
     ...failed.slice(0, NAMED_FILES).map(({ path, problem }) => warning(name, `${path} was not read whole.`, problem)),
     ...(more.length
       ? [
           warning(
             name,
             `Nor were these: ${more.slice(0, 10 * NAMED_FILES).join(", ")}.`,
-            `That is ${count(failed.length)} in all. The bot's log has each reason.`,
+            `That is ${documentCount(failed.length)} in all. The bot's log has each reason.`,
           ),
         ]
       : []),
@@ -58,7 +57,9 @@ export async function checkFolders(host: Host<Source[]>): Promise<Check[]> {
     checks.push(...judge(source, tried));
     if (tried.length === files.length) continue;
     const remedy = "The running bot reads them all, and its console and log name any that fail.";
-    checks.push(warning(nameOf(source), `There was no time to try ${count(files.length - tried.length)}.`, remedy));
+    checks.push(
+      warning(nameOf(source), `There was no time to try ${documentCount(files.length - tried.length)}.`, remedy),
+    );
   }
   return checks;
 }
@@ -68,7 +69,10 @@ export async function checkStore({ options: sources }: Host<Source[]>, store: St
   const checks = sources.flatMap((source) => {
     const pending = state?.gaps[source.id]?.pending;
     const own = documents.filter(({ source: id, hash }) => id === source.id && hash);
-    const busy = warning(nameOf(source), pending ? `Still to be indexed: ${count(pending)}.` : "Being indexed.");
+    const busy = warning(
+      nameOf(source),
+      pending ? `Still to be indexed: ${documentCount(pending)}.` : "Being indexed.",
+    );
     return pending === 0 ? judge(source, own) : [busy, ...(own.length ? judge(source, own) : [])];
   });
   const problem = state?.embeddingProblem;

@@ -1,11 +1,12 @@
 // Finds the passages for a question: by words and, with `embeddings`, by meaning too.
 import { explain } from "../../lib/errors.ts";
-import { LIMITS, SECOND } from "../../lib/limits.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { head } from "../../lib/text.ts";
+import { withTimeout } from "../../lib/time.ts";
 import type { Embeddings, Host, Indexed } from "../../port/index.ts";
 import { STATE } from "./lease.ts";
 import type { Source } from "./settings.ts";
-import type { State, Store, StoredPassage } from "./store.ts";
+import { documentCount, type State, type Store, type StoredPassage } from "./store.ts";
 import type { Hit, Vectors } from "./vectors.ts";
 
 const HITS = 12;
@@ -31,15 +32,13 @@ function merge(...rankings: Hit[][]): string[] {
   return [...sums].sort(([, a], [, b]) => b - a).map(([key]) => key);
 }
 
-const count = (n: number): string => (n === 1 ? "1 document" : `${n} documents`);
-
 function gapsIn({ id, name }: Source, state: State | undefined, hasHits: boolean): string[] {
   const gaps = state?.gaps[id];
   if (!gaps) return [`The indexing of ${name} has only begun, so documents are missing. Search again later.`];
   const { pending, unreadable, unembedded } = gaps;
   return [
-    pending ? `Still being indexed in ${name}, and so missing: ${count(pending)}. Search again later.` : "",
-    unembedded ? `Searched by words only in ${name}, and not yet by meaning: ${count(unembedded)}.` : "",
+    pending ? `Still being indexed in ${name}, and so missing: ${documentCount(pending)}. Search again later.` : "",
+    unembedded ? `Searched by words only in ${name}, and not yet by meaning: ${documentCount(unembedded)}.` : "",
     unreadable && !hasHits ? `Some of ${name} could not be read. An admin can run \`threadling doctor\`.` : "",
   ].filter(Boolean);
 }
@@ -53,19 +52,14 @@ export async function search(
   const groups = sources.map(({ id }) => id);
 
   async function byMeaning(embeddings: Embeddings): Promise<Hit[] | undefined> {
-    const late = new AbortController();
-    const seconds = LIMITS.embedQuestionMs / SECOND;
-    const timer = setTimeout(() => late.abort(new Error(`it took over ${seconds} seconds`)), LIMITS.embedQuestionMs);
     try {
-      const asked = embeddings.embed([head(question, QUESTION_CHARS)], AbortSignal.any([signal, late.signal]));
+      const asked = embeddings.embed([head(question, QUESTION_CHARS)], withTimeout(LIMITS.embedQuestionMs, signal));
       const [[vector = []]] = await Promise.all([asked, vectors.refresh(embeddings.id)]);
       return await vectors.nearest(vector, groups, DEPTH);
     } catch (error) {
       signal.throwIfAborted();
       host.log.warn({ problem: host.mask(explain(error)) }, "The documents were searched by words only");
       return undefined;
-    } finally {
-      clearTimeout(timer);
     }
   }
 

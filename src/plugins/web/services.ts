@@ -5,6 +5,7 @@ import { SECOND } from "../../lib/limits.ts";
 import { networkRemedy } from "../../lib/network.ts";
 import { urlFault } from "../../lib/report.ts";
 import { clip, oneLine, parseJson } from "../../lib/text.ts";
+import { withTimeout } from "../../lib/time.ts";
 import type { OptionsContext } from "../../port/index.ts";
 
 export type Service = { name: "SearXNG"; url: string; key?: undefined } | { name: "Tavily"; url: string; key: string };
@@ -80,7 +81,7 @@ export async function askService(service: Service, query: string, stop?: AbortSi
   const { name } = service;
   const checkAddress = name === "SearXNG" ? "Check SEARXNG_URL." : "Try again later.";
   const [url, request] = requestFor(service, query);
-  const signal = AbortSignal.any([AbortSignal.timeout(ANSWER_MS), ...(stop ? [stop] : [])]);
+  const signal = withTimeout(ANSWER_MS, stop);
   let response: Response;
   let body: unknown;
   try {
