@@ -66,7 +66,7 @@ onBothPlatforms((test, platform) => {
       await atRest(team);
       expect(lastResults(team)).toEqual([expect.stringContaining("refused with"), "second", "mark 1"]);
       expect([team.model.requests.length, thread.buttons, seen.cancelled]).toEqual([2, [], []]);
-      expect(thread.text).toMatch(/Waited for:\n+.*✓ legal/);
+      expect(thread.text).toMatch(/Waited for:\n+.*✗ legal\n.*✓ .*finance/);
       expect(await storedText(team)).not.toMatch(/the-model-key|later still/);
     },
   );
