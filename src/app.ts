@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import type { Model } from "./agent/model.ts";
 import { isDenied } from "./agent/rules.ts";
+import type { Place } from "./agent/scope.ts";
 import { rulesAt } from "./bot/agents.ts";
 import { type IsWaking, watchForFreezes } from "./bot/freeze.ts";
 import { createAdmin } from "./bot/host/admin.ts";
@@ -10,6 +11,7 @@ import type { HostFor } from "./bot/host/index.ts";
 import { createHosts } from "./bot/host/index.ts";
 import { wakeThrough } from "./bot/inbox/input.ts";
 import { createCore } from "./bot/index.ts";
+import { languageAt } from "./config/languages.ts";
 import { applySettings, assertSameAgent } from "./config/reload.ts";
 import { allRules, type Settings } from "./config/settings.ts";
 import { healthRoutes } from "./http/health.ts";
@@ -89,6 +91,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       signIn: {
         credentials: storedCredentials(db),
         secretKey: settings.secretKey,
+        languageAt: (place) => languageAt(settings, place),
         baseUrl: http.publicUrl ?? localUrl(http),
       },
     });
@@ -211,7 +214,14 @@ export async function platformsOf(
   isWaking?: IsWaking,
 ): Promise<Platform[]> {
   const { slack, discord } = settings;
-  const deps = { log, groups, cursors: storedCursors(db), replicas: isWaking !== undefined, isWaking };
+  const deps = {
+    log,
+    groups,
+    cursors: storedCursors(db),
+    replicas: isWaking !== undefined,
+    isWaking,
+    languageAt: (place?: Pick<Place, "channel">) => languageAt(settings, place),
+  };
   const platforms = [
     slack && (await import("./platforms/slack/index.ts")).createSlack(slack, deps),
     discord && (await import("./platforms/discord/index.ts")).createDiscord(discord, deps),

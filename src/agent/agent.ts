@@ -228,7 +228,7 @@ export class BaseAgent {
   /** The loop's events as users see them. */
   async *#events(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent> {
     const { problems } = await awaitTools(this.#config, session, signal);
-    for (const text of problems) yield { type: "warning", text };
+    for (const problem of problems) yield { type: "warning", text: String(problem) };
     while (!(yield* this.#attempt(session, signal))) yield { type: "retract" };
   }
 

@@ -1,7 +1,8 @@
 // Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
-import { titlesOf } from "./titles.ts";
+
 import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
+import { type Phrase, sentences } from "../lib/language.ts";
 import { code } from "../lib/text.ts";
 import { letOthersRun } from "../lib/time.ts";
 import { fitCall, pinCall } from "./arguments.ts";
@@ -24,7 +25,9 @@ import {
 import { fewerOf, keepOnly, loadPictures, type Refusals } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import { mustAnswer } from "./repeats.ts";
+import { RUN } from "./run-phrases.ts";
 import type { Session } from "./session.ts";
+import { titlesOf } from "./titles.ts";
 import { type Instructions, type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
 import { nextBatch, readableIn, viewOf, withReadable } from "./view.ts";
 
@@ -59,8 +62,8 @@ export async function* askModel(
     const { fallback } = agent;
     if (!fallback || !(error instanceof Outage)) throw error;
     if (!isAnnounced(agent, session.history)) {
-      const spare = fallback.modelId === agent.modelId ? "Another server" : code(fallback.modelId);
-      const text = `${spare} stands in for ${code(agent.modelId)}. ${error.message}`;
+      const spare = fallback.modelId === agent.modelId ? RUN.anotherServer() : code(fallback.modelId);
+      const text = sentences(RUN.standsIn({ spare, model: code(agent.modelId) }), error.texts.message);
       yield warn(session, text, fallback.modelId);
     }
     try {
@@ -87,8 +90,11 @@ function isAnnounced({ modelId, fallback }: ModelConfig, history: readonly Entry
   return spares.includes(evidence.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1) ?? "");
 }
 
-function warn(session: Session, text: string, model?: string): AskEvent {
-  session.append({ kind: "warning", text, ...(model && { model }) });
+/** The console and the audit read `text`, which is English. The thread gets `shown`. */
+function warn(session: Session, warning: Phrase, model?: string): AskEvent {
+  const text = String(warning);
+  const shown = session.language?.say(warning) ?? text;
+  session.append({ kind: "warning", text, ...(shown !== text && { shown }), ...(model && { model }) });
   return { type: "warning", text };
 }
 
@@ -165,7 +171,7 @@ async function* askWithinWindow(
         if (error instanceof PromptCut) {
           // With no room beside the prompt and the tools, a summary would cost the thread its memory for nothing.
           if (fixed > window) throw error;
-          if (!cut) yield warn(session, `${error.message} I go on with less of the thread. ${error.remedy}`);
+          if (!cut) yield warn(session, sentences(error.texts.message, RUN.lessOfThread(), error.texts.remedy));
           cut = error;
         }
         // Only a request that is clearly smaller is worth a try.
@@ -228,8 +234,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   }
   if (spent) reply = { ...reply, usage: sumOf(spent, reply.usage) };
   const unseen = refusal && keepOnly(session, pictures, refusals);
-  if (unseen)
-    yield warn(session, `I went on without ${unseen > 1 ? `${unseen} pictures` : "a picture"}. ${refusal?.message}`);
+  if (unseen) yield warn(session, sentences(RUN.withoutPictures({ count: unseen }), refusal?.texts.message));
 
   const calls = await Promise.all(reply.calls.map((call) => pinCall(fitCall(call, callable), callable, signal)));
   const called = callable.filter(({ name }) => calls.some((call) => call.name === name));
@@ -252,9 +257,4 @@ function wasAskedIfDone(history: readonly Entry[]): boolean {
   return isNudge(history.findLast((entry) => isNudge(entry) || entry.kind === "reply" || isRequest(entry)));
 }
 
-const tooLarge = (): ThreadlingError =>
-  new ThreadlingError(
-    OVERFLOW,
-    "This does not fit the model's context window, even summarised.",
-    "Start afresh (in a thread, say `reset`) and send less at once, or use a larger window or fewer tools.",
-  );
+const tooLarge = (): ThreadlingError => new ThreadlingError(OVERFLOW, RUN.tooLarge(), RUN.sendLess());

@@ -2,7 +2,7 @@
 
 import { explain } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
-import type { Text } from "../lib/language.ts";
+import { ENGLISH, type Text } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
@@ -194,14 +194,14 @@ async function* runCall(
 }
 
 /** Appends the results of calls that did not run. */
-async function* endUnrun(session: Session, step: Step, results: ResultEntry[], note?: string): Calls {
+async function* endUnrun(session: Session, step: Step, results: ResultEntry[], note?: Text): Calls {
   session.append(...results);
   const calls = new Map(step.reply.calls.map((call) => [call.id, call]));
   for (const { callId: id, outcome, text } of results) {
     const call = calls.get(id);
     if (call && !isExitCall(call)) yield { type: "tool_end", id, name: call.name, outcome, text };
   }
-  if (note) yield { type: "withdrawn", note };
+  if (note) yield { type: "withdrawn", note: (session.language ?? ENGLISH).say(note) };
   await session.saveSoon();
   return undefined;
 }

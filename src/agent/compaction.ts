@@ -1,9 +1,11 @@
 // Keeps a long conversation inside the context window, by summarising its older part.
+
 import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import { type Entry, isRequest, type MessageEntry, type SummaryEntry } from "./history.ts";
 import { type ModelConfig, OVERFLOW, replyOf, sumOf, type Usage } from "./model.ts";
 import { inert, messageText, tag } from "./prompt.ts";
+import { RUN } from "./run-phrases.ts";
 
 /** Cautious for prose, about right for JSON and for scripts of three bytes a character. */
 const BYTES_PER_TOKEN = 3;
@@ -143,9 +145,4 @@ async function summarise(
 const saysSomething = (text: string): boolean =>
   /[\p{L}\p{N}]/u.test(text.replace(NONE, "").replace(/^\W*summary( so far)?\b/i, ""));
 
-const noSummary = (): ThreadlingError =>
-  new ThreadlingError(
-    "no-summary",
-    "This conversation needs a summary to go on, and the model's came back empty or cut off. Nothing is forgotten.",
-    "Try again. If it stays so, give the model a higher `maxOutputTokens`, or have it reason less.",
-  );
+const noSummary = (): ThreadlingError => new ThreadlingError("no-summary", RUN.noSummary(), RUN.retrySummary());

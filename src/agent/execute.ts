@@ -1,6 +1,8 @@
 // Runs a tool, and gives it its context: progress, questions to people, and other tools.
+
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { randomId } from "../lib/ids.ts";
+import { ENGLISH, Phrase } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
@@ -80,7 +82,8 @@ export async function execute(
     pause(pause) {
       if (callers.length)
         refuse(`${tool.name} takes a long time, so it cannot run here.`, `Call ${tool.name} directly.`);
-      return { outcome: "ok", text: "(paused)", pause: checkPause(pause) };
+      const label = pause?.label instanceof Phrase ? (session.language ?? ENGLISH).say(pause.label) : pause?.label;
+      return { outcome: "ok", text: "(paused)", pause: checkPause({ ...pause, label }) };
     },
     startSubtask(subtask) {
       if (callers.length) refuse("A sub-task cannot start here.", `Call ${tool.name} directly.`);

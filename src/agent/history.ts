@@ -163,7 +163,7 @@ export type Entry =
       circle?: "warned" | "ended";
     }
   /** Tells people, and not the model. `model` is one that takes over as a fallback. */
-  | { kind: "warning"; text: string; model?: string }
+  | { kind: "warning"; text: string; shown?: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
   /** Saved before the call runs. `granted`: the task's starter had chosen **Allow in this thread**. `pauses` is the tool's mark. */
   | { kind: "started"; callId: string; tool: string; readOnly: boolean; granted?: true; pauses?: true }

@@ -6,6 +6,7 @@ import { type Exit, exitOf } from "./exits.ts";
 import { changedNothing, type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
 import { circleNotice, mustAnswer, throwIfStuck } from "./repeats.ts";
+import { RUN } from "./run-phrases.ts";
 import type { Session } from "./session.ts";
 import { instructionsFor, type ToolConfig } from "./toolkit.ts";
 import { setAsideIn } from "./view.ts";
@@ -77,11 +78,11 @@ function close(session: Session, exit: Exit, mayStaySilent: boolean): Ending {
   }
   const reply = openStep(session.history)?.reply;
   if (exit.type === "empty" && reply?.truncated) {
-    const remedy = "Give it a higher `maxOutputTokens`, or have it reason less.";
-    throw new ThreadlingError("empty", "The model reached its output limit before it wrote an answer.", remedy);
+    const remedy = RUN.moreOutput();
+    throw new ThreadlingError("empty", RUN.outputLimit(), remedy);
   }
   if (exit.type === "empty" && !mayStaySilent) {
-    throw new ThreadlingError("empty", "The model sent an empty reply.", "Try again, or put it differently.");
+    throw new ThreadlingError("empty", RUN.emptyReply(), RUN.tryDifferently());
   }
   const summary = exit.type === "complete" ? exit.summary : "";
   const text = summary || (reply?.text.trim() ?? "");

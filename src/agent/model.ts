@@ -1,5 +1,7 @@
 // The port between the loop and a model provider.
+
 import { ThreadlingError } from "../lib/errors.ts";
+import type { Text } from "../lib/language.ts";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -90,7 +92,7 @@ export class Outage extends ThreadlingError {}
 export class Unusable extends ThreadlingError {
   readonly usage: Usage;
 
-  constructor(code: string, message: string, remedy: string, usage: Usage) {
+  constructor(code: string, message: Text, remedy: Text, usage: Usage) {
     super(code, message, remedy);
     this.usage = usage;
   }

@@ -1,9 +1,11 @@
 // Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
+import type { Text } from "../lib/language.ts";
 import { code } from "../lib/text.ts";
 import { loadConversation } from "./conversation.ts";
 import { sendsPrivateFile } from "./file-use.ts";
 import type { JsonObject } from "./model.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
+import { RUN } from "./run-phrases.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { holdsPrivate } from "./sources.ts";
@@ -11,7 +13,7 @@ import { serverOf, type Tool } from "./tool.ts";
 import { wasRestarted } from "./toolkit.ts";
 
 /** An object withdraws the call, and the step's later calls with it. `why` is for the model, and `note` for people. */
-type Verdict = "run" | "ask" | { why: string; note: string; refused?: "deny" };
+type Verdict = "run" | "ask" | { why: string; note: Text; refused?: "deny" };
 
 /** Decides on a call that no rule denies. `approvedBy` holds those who have approved this very call. */
 export type Gate = (tool: Tool, rule: ToolRule, approvedBy: Person[]) => Verdict | Promise<Verdict>;
@@ -53,12 +55,13 @@ export async function judge(
 
   async function decide(): Promise<Verdict> {
     if (wasRestarted(session, tool)) {
-      const note = `The ${code(serverOf(tool))} server was restarted, so I withdrew its pending calls.`;
+      const note = RUN.serverRestarted({ server: code(serverOf(tool)) });
       return { why: `the ${serverOf(tool)} server was restarted.`, note };
     }
     if (rule.policy !== "deny") return gate(tool, rule, approvedBy);
     const what = rule.when ? " with these arguments" : "";
-    return { why: `a rule denies it${what}.`, note: `A rule denies ${code(tool.id)}${what}.`, refused: "deny" };
+    const note = (rule.when ? RUN.deniedArguments : RUN.denied)({ tool: code(tool.id) });
+    return { why: `a rule denies it${what}.`, note, refused: "deny" };
   }
   const verdict = await decide();
   const granted = verdict === "run" && rule.policy === "ask" && !approvedBy.length;

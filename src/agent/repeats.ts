@@ -1,10 +1,13 @@
 // A model that gets the same result for the same call is warned, and then has to answer from what it has.
+
 import { ThreadlingError } from "../lib/errors.ts";
+import { sentences } from "../lib/language.ts";
 import { clip, code } from "../lib/text.ts";
 import { exitOf, isExitCall } from "./exits.ts";
 import { type Entry, isRequest, openStep, type ResultEntry, resultOf, type Step, startOf, stepsOf } from "./history.ts";
 import { isObject } from "./json.ts";
 import type { Call } from "./model.ts";
+import { RUN } from "./run-phrases.ts";
 import { isPrivate } from "./sources.ts";
 
 /** How often one call may give the same result: in steps that bring nothing else, and beside new calls. */
@@ -104,9 +107,9 @@ export function throwIfStuck(history: readonly Entry[]): void {
   if (calls.length ? calls.every(endsRun) : text.trim() || truncated) return;
 
   const last = history.findLast((entry) => entry.kind === "result");
-  const shown = last && !isPrivate(last.sources) ? ` Its result: ${code(clip(last.text, SHOWN_CHARS))}` : "";
-  const message = `I stopped, because the model kept repeating a call.${shown}`;
-  throw new ThreadlingError("stuck", message, "Tell me what to try instead.");
+  const shown = last && !isPrivate(last.sources) && RUN.lastResult({ result: code(clip(last.text, SHOWN_CHARS)) });
+  const message = sentences(RUN.stuck(), shown);
+  throw new ThreadlingError("stuck", message, RUN.whatInstead());
 }
 
 /** A task goes on after a question, and after an error that is retried. */

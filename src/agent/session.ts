@@ -1,3 +1,4 @@
+import type { Language } from "../lib/language.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Exit } from "./exits.ts";
 import type { FileSources } from "./file-use.ts";
@@ -39,6 +40,8 @@ export interface SessionState {
 /** One conversation, as the loop reads and writes it. The bot keeps it in its database, and `Agent` in memory. */
 export interface Session {
   readonly scope: Scope;
+  /** Of what people are shown, such as a warning or a pause's label. By default English. */
+  readonly language?: Language;
   /** From the last reset or compaction on. */
   readonly history: readonly Entry[];
   /** The number of `history[0]` among all entries that the conversation has had. By default 0. */

@@ -22,7 +22,7 @@ export interface ToolContext extends Scope {
   /** Names this call for `host.resume`, on every replica and across restarts. Empty where a call cannot pause. */
   resumeKey: string;
   /** Return this to end the turn, and give the call its result later. Throws in a call that another tool makes. */
-  pause(pause: Pause): ToolResult;
+  pause(pause: Omit<Pause, "label"> & { label: Text }): ToolResult;
   /** Starts a sub-task, whose end resumes this call, so return a `pause` too. Throws if it may not start. */
   startSubtask(subtask: Subtask): void;
   /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
@@ -157,7 +157,7 @@ export interface Toolkit {
   /** Stable text for the system prompt, such as each server's instructions. */
   instructions?: string[];
   /** Why some tools are missing, each with its remedy. */
-  problems?: string[];
+  problems?: Text[];
   /** More tools may come: a server has yet to start or fail for the first time. */
   starting?: boolean;
 }

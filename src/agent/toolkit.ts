@@ -1,6 +1,8 @@
 // Gathers the tools and the system prompt for a step from all of an agent's toolboxes.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { ThreadlingError } from "../lib/errors.ts";
+import { ENGLISH } from "../lib/language.ts";
 import { unlessAborted } from "../lib/time.ts";
 import type { Callable } from "./arguments.ts";
 import { readMore } from "./excerpts.ts";
@@ -174,7 +176,7 @@ export async function* prepareRequest(
 ): AsyncGenerator<Starting, Prepared> {
   let kit = await unlessAborted(signal, openFor(agent, session));
   if (kit.starting) {
-    yield { type: "starting", problems: kit.problems };
+    yield { type: "starting", problems: kit.problems.map((text) => (session.language ?? ENGLISH).say(text)) };
     kit = await awaitTools(agent, session, signal);
   }
   noteRestarts(session, kit.tools);

@@ -102,6 +102,13 @@ program
   .option("--folder <folder>", FOLDER)
   .action(async (tool, json, options) => (await import("./rules.ts")).rules(tool, json, options));
 
+program
+  .command("phrases")
+  .description("print the bot's own words as JSON, to change them or to add a language")
+  .argument("[folder]", FOLDER)
+  .option("--language <tag>", "en (the default), de, fr, es, pt, ja or zh")
+  .action(async (folder, options) => (await import("./phrases.ts")).phrases(folder, options));
+
 addDataCommands(program);
 
 /** The plug-ins take time to load, so they are asked only for the help, or for a command that is not one of those above. */

@@ -57,6 +57,9 @@ export class Language {
   }
 }
 
+/** The language in a channel or, without one, in general. */
+export type LanguageAt = (place?: { channel: string }) => Language;
+
 export const ENGLISH = new Language("en");
 
 /** A tag and its shorter forms, longest first. */

@@ -1,8 +1,11 @@
 // Company networks: HTTPS_PROXY, HTTP_PROXY, NO_PROXY and NODE_EXTRA_CA_CERTS. Node 20 reads only the last, at its start.
+
 import { BlockList, isIP } from "node:net";
 import tls from "node:tls";
 import type { Agent, Dispatcher } from "undici";
+import type { Phrase } from "./language.ts";
 import { MINUTE } from "./limits.ts";
+import { COMMON } from "./phrases.ts";
 import { exportVariables } from "./process-env.ts";
 
 export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] as const;
@@ -121,8 +124,7 @@ export function proxyRefusal(error: unknown): string | undefined {
 }
 
 /** For the code of a failed connection, where the network's settings are the likely cause. */
-export function networkRemedy(code: string): string | undefined {
-  if (/CERT|UNABLE_TO_/.test(code))
-    return "If your company has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS.";
-  return hasProxy() ? "Check its address, HTTPS_PROXY and NO_PROXY." : undefined;
+export function networkRemedy(code: string): Phrase | undefined {
+  if (/CERT|UNABLE_TO_/.test(code)) return COMMON.ownAuthority();
+  return hasProxy() ? COMMON.checkProxy() : undefined;
 }

@@ -74,4 +74,22 @@ export const COMMON = definePhrases("common", {
     ja: "不明",
     zh: "未知",
   },
+  ownAuthority: {
+    en: "If your company has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS.",
+    de: "Wenn deine Firma eine eigene Zertifizierungsstelle hat, nenne deren Datei in NODE_EXTRA_CA_CERTS.",
+    fr: "Si votre entreprise a sa propre autorité de certification, indiquez son fichier dans NODE_EXTRA_CA_CERTS.",
+    es: "Si tu empresa tiene su propia autoridad de certificación, indica su archivo en NODE_EXTRA_CA_CERTS.",
+    pt: "Se a sua empresa tem autoridade certificadora própria, indique o arquivo dela em NODE_EXTRA_CA_CERTS.",
+    ja: "社内の認証局を使っている場合は、そのファイルを NODE_EXTRA_CA_CERTS に指定してください。",
+    zh: "如果贵公司有自己的证书颁发机构，请在 NODE_EXTRA_CA_CERTS 中指定其文件。",
+  },
+  checkProxy: {
+    en: "Check its address, HTTPS_PROXY and NO_PROXY.",
+    de: "Prüfe seine Adresse, HTTPS_PROXY und NO_PROXY.",
+    fr: "Vérifiez son adresse, HTTPS_PROXY et NO_PROXY.",
+    es: "Revisa su dirección, HTTPS_PROXY y NO_PROXY.",
+    pt: "Verifique o endereço, HTTPS_PROXY e NO_PROXY.",
+    ja: "アドレス、HTTPS_PROXY、NO_PROXY を確認してください。",
+    zh: "请检查其地址、HTTPS_PROXY 和 NO_PROXY。",
+  },
 });

@@ -76,14 +76,17 @@ export const dayOf = (at: number): string => new Date(at).toISOString().slice(0,
 
 const UNITS = { day: DAY, hour: HOUR, minute: MINUTE, second: SECOND };
 
+/** Such as "90 minutes". `unit` is one that `Intl` knows. */
+export const inUnit = (count: number, unit: string): Phrase =>
+  new Phrase(({ tag }) => count.toLocaleString(tag, { style: "unit", unit, unitDisplay: "long" }));
+
 /** In its two largest units, such as "1 hour 30 minutes". */
 export function spelledDuration(ms: number): Phrase {
   let left = Math.max(SECOND, Math.round(ms / SECOND) * SECOND);
   const parts = Object.entries(UNITS).flatMap(([unit, length]) => {
     const count = Math.floor(left / length);
     left %= length;
-    const options = { style: "unit", unit, unitDisplay: "long" } as const;
-    return count ? new Phrase(({ tag }) => count.toLocaleString(tag, options)) : [];
+    return count ? inUnit(count, unit) : [];
   });
   return joined(parts.slice(0, 2));
 }
@@ -99,3 +102,9 @@ export const shownTime = (at: number, timeZone = "UTC"): Phrase =>
       return localTime(at, timeZone);
     }
   });
+
+/** The UTC date for people: in English as YYYY-MM-DD, and otherwise as their language writes it. */
+export const shownDay = (at: number): Phrase =>
+  new Phrase(({ tag }) =>
+    tag === "en" ? dayOf(at) : new Date(at).toLocaleDateString(tag, { dateStyle: "medium", timeZone: "UTC" }),
+  );

@@ -1,4 +1,5 @@
 // The plug-ins of one bot: the built-in ones, the files in tools/, and the user's.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "../agent/tool.ts";
 import { asBuiltin, mapTools } from "../agent/toolkit.ts";
@@ -11,6 +12,7 @@ import { stageVariables } from "../lib/process-env.ts";
 import type { Host } from "../port/host.ts";
 import type { PluginExport } from "../port/options.ts";
 import type { Plugin } from "../port/plugin.ts";
+import { assertPhrases } from "./languages.ts";
 import { BUILTINS } from "./settings.ts";
 import { loadTools } from "./tools.ts";
 import { blame, importPlugins, readUserOptions, type UserPlugin } from "./user-plugins.ts";
@@ -21,10 +23,12 @@ export interface UserCode {
   plugins: UserPlugin[];
 }
 
-export const importUserCode = async (settings: Settings, given: PluginExport[] = []): Promise<UserCode> => ({
-  tools: await loadTools(settings),
-  plugins: [...(await importPlugins(settings)), ...given.map((exported) => ({ exported }))],
-});
+export async function importUserCode(settings: Settings, given: PluginExport[] = []): Promise<UserCode> {
+  const tools = await loadTools(settings);
+  const plugins = [...(await importPlugins(settings)), ...given.map((exported) => ({ exported }))];
+  await assertPhrases(settings);
+  return { tools, plugins };
+}
 
 interface Instance extends UserPlugin {
   plugin: Plugin;
@@ -98,6 +102,7 @@ export class Plugins {
       tools: await loadTools({ ...next, plugins }),
       options: this.#readOptions({ ...next, plugins }, this.#user),
     }));
+    await assertPhrases(next);
     assertPlugins(this.all.map((plugin) => (plugin === this.#ownTools ? { ...plugin, tools } : plugin)));
 
     return () => {

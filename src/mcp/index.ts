@@ -45,7 +45,7 @@ export class ToolServers implements Plugin, Servers {
       (scope) => this.#servedTo(scope).flatMap(({ plugin }) => plugin.server ?? []),
       given.isDenied,
     );
-    this.signIns = new SignIns(() => this.#accounts, given.signIn?.baseUrl ?? "", given.secrets, given.log);
+    this.signIns = new SignIns(() => this.#accounts, given.signIn, given.secrets, given.log);
   }
 
   /** Returns at once. The servers connect in the background. */

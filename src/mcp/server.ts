@@ -2,7 +2,8 @@ import { mkdir } from "node:fs/promises";
 import { humanIn, type Scope } from "../agent/scope.ts";
 import { SignInNeeded, type Tool } from "../agent/tool.ts";
 import { type Check, fault, ok, warning } from "../lib/check.ts";
-import { explain, ThreadlingError } from "../lib/errors.ts";
+import { explain, explanation, ThreadlingError } from "../lib/errors.ts";
+import { type Phrase, sentences } from "../lib/language.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import { networkVariables } from "../lib/network.ts";
@@ -10,6 +11,7 @@ import type { Folders, Driver as PortDriver } from "../port/servers.ts";
 import type { Catalog } from "./catalog.ts";
 import { catalogOf } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
+import { SERVER } from "./phrases.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";
 import type { Accounts } from "./sign-in/accounts.ts";
 import { prefixOf } from "./tools.ts";
@@ -32,7 +34,7 @@ export interface ServerOptions {
 /** People's sign-ins, or a token that needs no person. */
 export type Auth = { accounts?: Accounts; bearer?: Bearer };
 
-type View = { catalog?: Catalog; problem?: string; starting: boolean; instance: Tool["instance"] };
+type View = { catalog?: Catalog; problem?: Phrase; starting: boolean; instance: Tool["instance"] };
 
 type Driver = PortDriver<Endpoint>;
 
@@ -162,7 +164,7 @@ export class Server {
     const misspelt = !this.accounts && checkAllowed(this.settings, (allowed) => hasTool(catalog, allowed));
     if (misspelt) return misspelt;
     const problem = this.#problem(catalog, error);
-    return problem ? warning(name, problem) : ok(name, `${catalog.tools.length} tools`);
+    return problem ? warning(name, String(problem)) : ok(name, `${catalog.tools.length} tools`);
   }
 
   async stop(): Promise<void> {
@@ -195,17 +197,21 @@ export class Server {
     return endpoint.type === "stdio" ? endpoint : { ...endpoint, bearer: bearer ?? this.#bearer };
   }
 
-  #problem(catalog: Catalog | undefined, error: Error | undefined): string | undefined {
+  #problem(catalog: Catalog | undefined, error: Error | undefined): Phrase | undefined {
     const { name } = this.settings;
-    if (catalog?.cut) return `${name} has more than ${LIMITS.toolsPerServer} tools; the rest are left out.`;
+    if (catalog?.cut) return SERVER.tooManyTools({ server: name, count: LIMITS.toolsPerServer });
     if (catalog || error instanceof SignInNeeded) return undefined;
-    return error ? `${name} is not available. ${explain(this.#withRemedy(error))}` : `${name} is still starting.`;
+    if (!error) return SERVER.starting({ server: name });
+    return sentences(SERVER.unavailable({ server: name }), explanation(this.#withRemedy(error)));
   }
 
   #withRemedy(error: unknown): ThreadlingError {
     if (error instanceof ThreadlingError) return error;
-    const keys = "url" in this.settings ? '"url", "headers" and "oauth"' : '"command", "args" and "env"';
-    const remedy = `Check its ${keys} in agent.json or the agent's options.`;
+    const keys =
+      "url" in this.settings
+        ? { keys: '"url", "headers"', last: '"oauth"' }
+        : { keys: '"command", "args"', last: '"env"' };
+    const remedy = SERVER.checkKeys(keys);
     return new ThreadlingError("tool-server", explain(error).replace(/\.?$/, "."), remedy);
   }
 }

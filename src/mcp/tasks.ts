@@ -1,13 +1,16 @@
 // A call that its server turns into a task. The call pauses with the task's id, and each waking is one poll.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../agent/model.ts";
 import type { Scope } from "../agent/scope.ts";
 import type { ToolResult } from "../agent/tool.ts";
 import { explain } from "../lib/errors.ts";
+import { joined } from "../lib/language.ts";
 import { DAY, LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
 import { clip, mask, oneLine } from "../lib/text.ts";
 import type { Call } from "./call.ts";
+import { SERVER } from "./phrases.ts";
 import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
 import { inSessionOf, intervalOf, isOver, pollTask, type Task, type Tracked } from "./task-poll.ts";
@@ -95,7 +98,7 @@ function pause(
   { tracked, inMs, note }: Pending,
 ): ToolResult {
   return context.pause({
-    label: `${name} on ${server.settings.name}${note ? `: ${clip(oneLine(note), 200)}` : ""}`,
+    label: joined([SERVER.task({ tool: name, server: server.settings.name }), note && clip(oneLine(note), 200)], ": "),
     state: tracked,
     checkAt: Date.now() + inMs,
     until: tracked.since + LONGEST_MS,

@@ -1,4 +1,5 @@
 // Some servers, such as Ollama, cut a prompt that exceeds their window and answer anyway. Only their token count shows it.
+
 import {
   type Model,
   type ModelEvent,
@@ -11,6 +12,7 @@ import {
 import { randomId } from "../lib/ids.ts";
 import type { Log } from "../lib/log.ts";
 import { code } from "../lib/text.ts";
+import { MODEL } from "./phrases.ts";
 
 /** No server's window is this small, so a lower count says nothing. */
 export const SMALLEST_COUNT = 1000;
@@ -21,8 +23,7 @@ const SPARE_TOKENS = 4;
 /** Each match is a token or more: a word, or a few characters of a script without spaces. */
 const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,3}|\p{sc=Thai}{1,8}|[\p{L}\p{M}\p{N}]{1,24}/gu;
 
-const REMEDY =
-  "Give the server a larger window (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp) or lower `contextTokens`, and restart the bot.";
+const REMEDY = MODEL.largerWindow();
 
 /** Throws `PromptCut` in place of a reply to a prompt that was not read whole, and from then on knows its `window`. */
 export function noticingCuts(model: Model, log: Log): Model {
@@ -58,8 +59,11 @@ export function noticingCuts(model: Model, log: Log): Model {
       yield { type: "retract" };
     }
     hasCut = true;
-    log.warn({ model: request.model, window: window(), remedy: REMEDY }, "The model's server silently cut a prompt");
-    const message = `The server of ${code(request.model)} silently cuts long prompts, and has read ${mostRead} tokens at most.`;
+    log.warn(
+      { model: request.model, window: window(), remedy: String(REMEDY) },
+      "The model's server silently cut a prompt",
+    );
+    const message = MODEL.cutsPrompts({ model: code(request.model), tokens: mostRead });
     throw new PromptCut(OVERFLOW, message, REMEDY, reply.usage);
   }
 

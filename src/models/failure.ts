@@ -1,9 +1,12 @@
 import { isObject } from "../agent/json.ts";
 import { type ModelRequest, Outage, OVERFLOW, PICTURES_REFUSED } from "../agent/model.ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
+import { sentences, type Text } from "../lib/language.ts";
 import { HOUR, LIMITS, MB, MINUTE, SECOND } from "../lib/limits.ts";
 import { networkRemedy, proxyRefusal } from "../lib/network.ts";
 import { clip, code, mask, oneLine, parseJson } from "../lib/text.ts";
+import { inUnit } from "../lib/time.ts";
+import { MODEL } from "./phrases.ts";
 import type { ModelSettings } from "./settings.ts";
 
 export const MAX_CALLS = 10_000;
@@ -43,28 +46,24 @@ export interface Failure {
   refusal?: string;
 }
 
-type Diagnosis = [code: string, message: string, remedy: string, retry?: Failure["retry"]];
+type Diagnosis = [code: string, message: Text, remedy: Text, retry?: Failure["retry"]];
 
-const LATER = "Try again in a moment.";
-const SHORTEN = "Start a new thread or history, or set contextTokens to the model's real context size.";
+const LATER = MODEL.later();
+const SHORTEN = MODEL.shorten();
 const OUTAGES = /^model-(cut|stalled|credit|rate-limit|unavailable|unreachable)$/;
 
 /** What a remedy calls a setting: the key of a named model, or else the bot's variable and the library's option. */
-const setting = ({ name }: ModelSettings, key: string, variable: string): string =>
-  name ? code(`models.${name}.${key}`) : `${variable} (or "${key === "id" ? "model" : key}")`;
+const setting = ({ name }: ModelSettings, key: string, variable: string): Text =>
+  name ? code(`models.${name}.${key}`) : MODEL.variableOrOption({ variable, option: key === "id" ? "model" : key });
 
 const INTERRUPTIONS = {
-  cut: ["The model's answer broke off.", LATER, true],
-  stalled: [
-    "The model stopped responding.",
-    "Try again. If it is only slow, give it a longer `timeoutSeconds`.",
-    "once",
-  ],
-  "too-long": [`The model's answer passed the limit of ${LIMITS.modelStreamBytes / MB} MB.`, "Ask for less.", false],
-  "too-many-calls": [`The model made more than ${MAX_CALLS} tool calls at once.`, "Ask for less.", false],
-  "too-complex": ["The model's server sent JSON that is too deep or has too many values.", LATER, "once"],
-  overflow: ["The conversation left the model no room for its answer.", SHORTEN, false],
-  filtered: ["The provider's content filter stopped the answer.", "Put the request another way.", false],
+  cut: [MODEL.cut(), LATER, true],
+  stalled: [MODEL.stalled(), MODEL.allowMoreTime(), "once"],
+  "too-long": [MODEL.tooLong({ megabytes: LIMITS.modelStreamBytes / MB }), MODEL.askForLess(), false],
+  "too-many-calls": [MODEL.tooManyCalls({ count: MAX_CALLS }), MODEL.askForLess(), false],
+  "too-complex": [MODEL.tooComplex(), LATER, "once"],
+  overflow: [MODEL.noRoom(), SHORTEN, false],
+  filtered: [MODEL.filtered(), MODEL.rephrase(), false],
 } as const;
 
 /** Puts whatever went wrong into plain words, and says whether another try could help. */
@@ -73,7 +72,7 @@ export function failureOf(thrown: unknown, request: ModelRequest, settings: Mode
   const fail = ([name, message, remedy, retry]: Diagnosis, detail = ""): Failure => {
     const said = clip(oneLine(mask(detail, secretsOf(settings))), 300);
     const Kind = OUTAGES.test(name) ? Outage : ThreadlingError;
-    return { error: new Kind(name, said ? `${message} It said: ${code(said)}` : message, remedy), retry };
+    return { error: new Kind(name, sentences(message, said && MODEL.itSaid({ words: code(said) })), remedy), retry };
   };
   if (cause instanceof Interrupted) return fail(cause.diagnosis);
   if (cause instanceof Refused) {
@@ -83,15 +82,15 @@ export function failureOf(thrown: unknown, request: ModelRequest, settings: Mode
     return { ...failure, retryAfterMs, refusal: adaptable ? cause.body : undefined };
   }
   if (cause instanceof TypeError && cause.cause) return fail(unreachable(cause.cause, settings));
-  const remedy = `Check ${setting(settings, "id", "MODEL_ID")}, the provider and the key. The provider auto needs an hf_ token.`;
-  return fail(["model-settings", "The model client could not make the request.", remedy], explain(cause));
+  const remedy = MODEL.checkClient({ model: setting(settings, "id", "MODEL_ID") });
+  return fail(["model-settings", MODEL.noRequest(), remedy], explain(cause));
 }
 
 export function waitTooLong(error: ThreadlingError, ms: number): ThreadlingError {
   const minutes = Math.ceil(ms / MINUTE);
-  const wait = minutes > 120 ? `${Math.round(minutes / 60)} hours` : `${minutes} minute${minutes > 1 ? "s" : ""}`;
-  const remedy = `The provider asks for a wait of about ${wait}. Try again then.`;
-  return new Outage(error.code, error.message, remedy);
+  const wait = minutes > 120 ? inUnit(Math.round(minutes / 60), "hour") : inUnit(minutes, "minute");
+  const remedy = MODEL.waitAbout({ time: wait });
+  return new Outage(error.code, error.texts.message, remedy);
 }
 
 /** Turns what is thrown in mid-stream into `Interrupted`. */
@@ -180,78 +179,72 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   const model = code(request.model);
   const hasImages = request.messages.some((message) => message.role === "user" && message.images?.length);
   const endpoint = setting(settings, "endpointUrl", "ENDPOINT_URL");
-  const noPictures: Diagnosis = [
-    PICTURES_REFUSED,
-    `The model ${model} could not read a picture.`,
-    'Use a model with vision, or set "vision" to false in agent.json.',
-  ];
-  const unavailable: Diagnosis = ["model-unavailable", `The model's server has a fault (HTTP ${status}).`, LATER, true];
+  const noPictures: Diagnosis = [PICTURES_REFUSED, MODEL.noPictures({ model }), MODEL.useVision()];
+  const unavailable: Diagnosis = ["model-unavailable", MODEL.unavailable({ status }), LATER, true];
   // Groq fails a call that does not fit its tool. First, since it quotes the call, which may hold any of the words below.
-  if (/tool_use_failed/.test(body)) return ["model-bad-call", "The model kept making invalid tool calls.", LATER, true];
+  if (/tool_use_failed/.test(body)) return ["model-bad-call", MODEL.badCalls(), LATER, true];
   if (status === 402 || NO_CREDIT.test(body)) {
-    return ["model-credit", "The model provider's account is out of credit.", "Add credit, or use another model."];
+    return ["model-credit", MODEL.noCredit(), MODEL.addCredit()];
   }
   if (status === 429 && DAILY_QUOTA.test(body)) {
-    return ["model-credit", "The model's quota for today is used up.", "Try again tomorrow, or use another model."];
+    return ["model-credit", MODEL.noQuota(), MODEL.tomorrow()];
   }
   // One request that exceeds the limit for a minute fails however long it waits.
   if (status === 429 && /request too large/i.test(body)) {
-    const remedy = "Lower `contextTokens` or `maxOutputTokens`, or have the provider raise the limit.";
-    return [OVERFLOW, "The request is larger than the account's limit of tokens a minute.", remedy];
+    const remedy = MODEL.lowerTokens();
+    return [OVERFLOW, MODEL.overMinuteLimit(), remedy];
   }
-  if (status === 429) return ["model-rate-limit", "The model provider is limiting requests.", LATER, true];
+  if (status === 429) return ["model-rate-limit", MODEL.rateLimit(), LATER, true];
   if ((status === 413 && !hasImages) || TOO_LONG.test(body)) {
-    return [OVERFLOW, "The conversation is too long for the model.", SHORTEN];
+    return [OVERFLOW, MODEL.overflow(), SHORTEN];
   }
   if (status === 401 || status === 403 || BAD_KEY.test(body)) {
     const remedy = settings.name
-      ? `Check ${setting(settings, "apiKey", "API_KEY")}, or the key that it takes from the top level, and that it may use this model.`
+      ? MODEL.checkNamedKey({ key: setting(settings, "apiKey", "API_KEY") })
       : settings.endpointUrl
-        ? "Check API_KEY (HF_TOKEN for a Hugging Face host) or the option apiKey, and that it may use this model."
-        : "Check that HF_TOKEN, API_KEY or the option apiKey may call Inference Providers, or is the provider's own key.";
-    return ["model-key", `The model provider refused the key (HTTP ${status}).`, remedy];
+        ? MODEL.checkEndpointKey()
+        : MODEL.checkProviderKey();
+    return ["model-key", MODEL.badKey({ status }), remedy];
   }
   // A busy server may name its model, and many a name has "vision" in it.
   if (status === 503 || status === 529) return unavailable;
   // Reached once the way round has failed too: some models take no effort "none".
   if (status === 400 && (settings.api ?? "chat") === "chat" && /reasoning_effort|v1\/responses/.test(body)) {
-    const remedy = 'For an OpenAI model, name it under "models" with "api": "responses". Otherwise check its "body".';
-    return ["model-refused", `The model ${model} does not take this request through Chat Completions.`, remedy];
+    const remedy = MODEL.useResponses();
+    return ["model-refused", MODEL.wrongApi({ model }), remedy];
   }
   if (hasImages && NO_VISION.test(body)) return noPictures;
   if (NO_TOOLS.test(body)) {
-    const remedy = "Use a model that can. llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice.";
-    return ["model-tools", `The model ${model} cannot call tools.`, remedy];
+    const remedy = MODEL.useTools();
+    return ["model-tools", MODEL.noTools({ model }), remedy];
   }
   if (status === 404 || NO_MODEL.test(body)) {
-    const remedy = `Check ${setting(settings, "id", "MODEL_ID")} and ${settings.endpointUrl ? endpoint : setting(settings, "provider", "PROVIDER")}.`;
-    return ["model-not-found", `The model ${model} was not found.`, remedy];
+    const server = settings.endpointUrl ? endpoint : setting(settings, "provider", "PROVIDER");
+    const remedy = MODEL.checkModel({ model: setting(settings, "id", "MODEL_ID"), server });
+    return ["model-not-found", MODEL.notFound({ model }), remedy];
   }
   if (status >= 500 || status === 408) return unavailable;
   if (status < 400 || status === 405) {
-    const remedy = `Check that ${endpoint} is the base of its API, with no redirect. Most end in /v1.`;
-    return ["model-endpoint", "The model's server did not answer with a chat stream.", remedy];
+    const remedy = MODEL.checkBase({ endpoint });
+    return ["model-endpoint", MODEL.noStream(), remedy];
   }
   // A refusal need not name its cause, and a picture would bring it back with every later request.
   if (hasImages) return noPictures;
-  const remedy = "Try a new thread or history. If that fails too, check the settings (`threadling doctor`).";
-  return ["model-refused", `The model's server refused the request (HTTP ${status}).`, remedy];
+  const remedy = MODEL.newThread();
+  return ["model-refused", MODEL.refused({ status }), remedy];
 }
 
 function unreachable(cause: unknown, settings: ModelSettings): Diagnosis {
   const { endpointUrl } = settings;
   const reason = isObject(cause) && typeof cause.code === "string" ? cause.code : explain(cause);
-  const server = endpointUrl ? `The model's server at ${code(new URL(endpointUrl).host)}` : "The model provider";
+  const server = endpointUrl ? MODEL.serverAt({ host: code(new URL(endpointUrl).host) }) : MODEL.provider();
   const status = proxyRefusal(cause);
   if (status) {
-    const remedy =
-      status === "407"
-        ? "Write the proxy's address as http://USER:PASSWORD@HOST:PORT, percent-encoded."
-        : "Check that the proxy allows that host and can reach it, or list the host in NO_PROXY.";
-    return ["model-unreachable", `${server} could not be reached: the proxy answered HTTP ${status}.`, remedy, true];
+    const remedy = status === "407" ? MODEL.proxyPassword() : MODEL.checkProxy();
+    return ["model-unreachable", MODEL.proxyRefused({ server, status }), remedy, true];
   }
-  const what = reason === "ECONNREFUSED" ? "refused the connection" : `could not be reached (${reason})`;
-  const check = `Check that it is running, and that ${setting(settings, "endpointUrl", "ENDPOINT_URL")} is right.`;
-  const remedy = networkRemedy(reason) ?? (endpointUrl ? check : "Check the network.");
-  return ["model-unreachable", `${server} ${what}.`, remedy, true];
+  const what = reason === "ECONNREFUSED" ? MODEL.connectionRefused({ server }) : MODEL.unreachable({ server, reason });
+  const check = MODEL.checkRunning({ endpoint: setting(settings, "endpointUrl", "ENDPOINT_URL") });
+  const remedy = networkRemedy(reason) ?? (endpointUrl ? check : MODEL.checkNetwork());
+  return ["model-unreachable", what, remedy, true];
 }

@@ -136,8 +136,8 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
         const failure = failureOf(error, request, settings);
         if (reader.hasShownText) yield { type: "retract" };
         if (reader.billed && !failure.retry) {
-          const { code, message, remedy = "" } = failure.error;
-          throw new Unusable(code, message, remedy, priced(reader.billed, settings));
+          const { code, texts } = failure.error;
+          throw new Unusable(code, texts.message, texts.remedy, priced(reader.billed, settings));
         }
         const adapted = failure.refusal ? adapt(prepare, quirks, failure.refusal) : undefined;
         const waitMs = adapted ? 0 : waitAfter(failure, failures, options);

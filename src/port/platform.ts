@@ -1,10 +1,12 @@
 // The port between the bot and a chat service: events come in through `Inbox`, and messages go out through `Platform`.
+
 import type { Form } from "../agent/form.ts";
 import type { Origin, Quote } from "../agent/history.ts";
 import type { Person, Place } from "../agent/scope.ts";
 import type { FileData } from "../agent/tool.ts";
 import { ThreadlingError } from "../lib/errors.ts";
 import type { Route } from "../lib/http.ts";
+import type { Text } from "../lib/language.ts";
 
 /** A file on a message. Plain JSON; `source` is whatever its platform needs to download it. */
 export interface Attachment {
@@ -360,7 +362,7 @@ export class SendError extends ThreadlingError {
   declare readonly code: "rate-limit" | "unavailable" | "message-gone" | "refused" | "place-gone";
   readonly retryAfterMs: number;
 
-  constructor(code: SendError["code"], message: string, remedy = "", retryAfterMs = 0) {
+  constructor(code: SendError["code"], message: Text, remedy: Text = "", retryAfterMs = 0) {
     super(code, message, remedy);
     this.retryAfterMs = retryAfterMs;
   }

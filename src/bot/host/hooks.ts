@@ -1,4 +1,5 @@
 // Calls a plug-in's run hooks so that a faulty one harms only the call or request that it wraps.
+
 import { z } from "zod";
 import { Deadline } from "../../agent/deadline.ts";
 import type { Scope } from "../../agent/scope.ts";
@@ -9,6 +10,7 @@ import { clip, mask } from "../../lib/text.ts";
 import { unlessAborted } from "../../lib/time.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import type { Run, RunEnd } from "../../port/run.ts";
+import { TASK } from "../turn/task-phrases.ts";
 
 /** The task whose calls and requests are wrapped. */
 export interface WrappedTask {
@@ -19,7 +21,7 @@ export interface WrappedTask {
 
 export class PluginError extends ThreadlingError {
   constructor(plugin: string, cause: string) {
-    super("plugin", `The plug-in ${plugin} failed: ${cause}`, "");
+    super("plugin", TASK.pluginFailed({ plugin, cause }), "");
   }
 }
 

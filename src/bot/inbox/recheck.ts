@@ -1,10 +1,11 @@
 // A platform lists no edits or deletions, so after an outage the bot asks what became of the messages that it holds.
+
 import type { Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
-import { unlessAborted } from "../../lib/time.ts";
+import { unlessAborted, withTimeout } from "../../lib/time.ts";
 import { type Changes, type MessageRef, type Platform, SendError } from "../../port/platform.ts";
 import { storedCursors, swapCursor } from "../../store/cursors.ts";
 import { findCopies } from "../../store/erase/holders.ts";
@@ -150,7 +151,7 @@ export class BackgroundRecheck {
   }
 
   async #ask(refs: MessageRef[], since: number): Promise<Changes> {
-    const signal = AbortSignal.any([this.#stopping.signal, AbortSignal.timeout(PATIENCE_MS)]);
+    const signal = withTimeout(PATIENCE_MS, this.#stopping.signal);
     const changes = await unlessAborted(signal, Promise.resolve(this.#deps.platform.changes?.(refs, since)));
     return changes ?? { deleted: [], edited: [] };
   }

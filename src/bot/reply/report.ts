@@ -70,7 +70,7 @@ export function reportOf(history: readonly Entry[], from: number, style: Style):
       say(closeFences(entry.text));
       if (entry.truncated && !entry.calls.length) say(`_${style.language.say(REPLY.cutShort())}_`);
     }
-    if (entry.kind === "warning") say(`⚠ ${entry.text}`);
+    if (entry.kind === "warning") say(`⚠ ${entry.shown ?? entry.text}`);
     if (entry.kind !== "result" || !reply) continue;
     const { callId, outcome, text, ms } = entry;
     const call = reply.calls.find(({ id }) => id === callId);

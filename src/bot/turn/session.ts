@@ -17,6 +17,7 @@ import {
 } from "../../agent/sources.ts";
 import type { Subtask } from "../../agent/subtask.ts";
 import type { Settings } from "../../config/settings.ts";
+import type { Language } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import { localTime } from "../../lib/time.ts";
@@ -88,6 +89,10 @@ export class ThreadSession implements Session {
 
   get state(): SessionState {
     return this.#record.agent;
+  }
+
+  get language(): Language {
+    return this.#deps.thread.language;
   }
 
   get scope(): Scope {

@@ -137,4 +137,13 @@ export const TASK = definePhrases("task", {
     ja: "長すぎて投稿できません。全文は {file} にあります。",
     zh: "内容太长，无法发送。全文见 {file}。",
   },
+  pluginFailed: {
+    en: "The plug-in {plugin} failed: {cause}",
+    de: "Das Plug-in {plugin} ist fehlgeschlagen: {cause}",
+    fr: "L’extension {plugin} a échoué : {cause}",
+    es: "El complemento {plugin} ha fallado: {cause}",
+    pt: "O plug-in {plugin} falhou: {cause}",
+    ja: "プラグイン {plugin} でエラーが発生しました: {cause}",
+    zh: "插件 {plugin} 出错：{cause}",
+  },
 });

@@ -24,7 +24,7 @@ export const approvalGate =
     const approved = granted || approvedBy.some((by) => mayApprove(authority, rule, by));
     const allowed = rule.policy === "allow" || (rule.policy === "ask" && approved);
     if (!allowed && !(await anyoneMayApprove(authority, rule))) {
-      const note = authority.language.say(WAIT.nobodyCanApprove({ tool: code(tool.id) }));
+      const note = WAIT.nobodyCanApprove({ tool: code(tool.id) });
       return { why: "nobody here may approve it. Do not try it again.", note };
     }
     return allowed && (granted || !needsStarter(session.scope, tool, approvedBy)) ? "run" : "ask";

@@ -776,4 +776,13 @@ export const WAIT = definePhrases("wait", {
     ja: "再試行",
     zh: "重试",
   },
+  restored: {
+    en: "I was restored from a backup, and cannot know whether the work here was done after that backup. Continue may do some of it again.",
+    de: "Ich wurde aus einer Sicherung wiederhergestellt und weiß nicht, ob die Arbeit hier danach erledigt wurde. „Weiter“ kann manches wiederholen.",
+    fr: "J’ai été restauré depuis une sauvegarde, et j’ignore si le travail ici a été fait depuis. « Continuer » peut en refaire une partie.",
+    es: "Me han restaurado desde una copia de seguridad y no sé si el trabajo de aquí se hizo después. «Continuar» puede repetir una parte.",
+    pt: "Fui restaurado de um backup e não sei se o trabalho daqui foi feito depois dele. “Continuar” pode refazer uma parte.",
+    ja: "バックアップから復元されたため、ここでの作業がその後に行われたかどうか分かりません。「続行」すると一部が再実行される可能性があります。",
+    zh: "我是从备份恢复的，无法得知这里的工作在备份之后是否已完成。点击“继续”可能会重复其中一部分。",
+  },
 });

@@ -1,11 +1,14 @@
 // Changes a restored store, so that the bot repeats nothing that it may have done since the backup.
+
 import { randomInt } from "node:crypto";
 import { type SqlBool, sql } from "kysely";
 import { type Entry, openStep, pendingCalls, resultFor } from "../../agent/history.ts";
 import { isWork } from "../../bot/inbox/input.ts";
 import { ownerIdOf } from "../../bot/turn/task-state.ts";
 import { waitAction } from "../../bot/waits/index.ts";
+import { WAIT } from "../../bot/waits/phrases.ts";
 import { randomId } from "../../lib/ids.ts";
+import { ENGLISH, type Language, type LanguageAt } from "../../lib/language.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { forgetHeard, RESTORED_AT, storedCursors } from "../../store/cursors.ts";
 import { appendEntries, nextSeq, readHistory } from "../../store/history.ts";
@@ -26,14 +29,11 @@ const NOTICE: Entry = {
   text: "The bot was restored from a backup here. This task may have gone on, and its tools may have run, with no record. Check what has been done before you change anything.",
 };
 const UNKNOWN = "The outcome is unknown, since the bot was restored from a backup. It may have taken effect.";
-/** Has no markup, so that it needs no platform to format it. */
-const CARD =
-  "I was restored from a backup, and cannot know whether the work here was done after that backup. Continue may do some of it again.";
 /** A row's time is by the bot's clock, and a search goes by the platform's. */
 const CLOCK_MARGIN_MS = 5 * MINUTE;
 
 /** Resolves with the threads that wait for a person. */
-export function holdRestored(db: Db): Promise<string[]> {
+export function holdRestored(db: Db, languageAt: LanguageAt = () => ENGLISH): Promise<string[]> {
   return db.transaction().execute(async (trx) => {
     await forgetHeard(trx);
     await storedCursors(trx).set(RESTORED_AT, String(Date.now()));
@@ -43,7 +43,7 @@ export function holdRestored(db: Db): Promise<string[]> {
     const held: string[] = [];
     const isBusy = sql<SqlBool>`(status <> 'idle' or id in (select thread from inbox))`;
     for await (const row of rowsOf(trx, "threads", isBusy)) {
-      if (await holdThread(trx, fromRow(row))) held.push(row.address ?? row.id);
+      if (await holdThread(trx, fromRow(row), languageAt)) held.push(row.address ?? row.id);
     }
     return held;
   });
@@ -80,7 +80,7 @@ async function endGrants(db: Db): Promise<void> {
   }
 }
 
-async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
+async function holdThread(db: Db, thread: StoredThread, languageAt: LanguageAt): Promise<boolean> {
   const { id, state, session } = thread;
   const queued = (await unreadInputs(db, id)).filter(isWork);
   const task = taskIn(state);
@@ -100,7 +100,7 @@ async function holdThread(db: Db, thread: StoredThread): Promise<boolean> {
   if (!staysOpen)
     await db
       .updateTable("threads")
-      .set(await addCard(db, thread, queued))
+      .set(await addCard(db, thread, queued, languageAt(thread.place)))
       .where("id", "=", id)
       .execute();
   else if (wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
@@ -136,6 +136,7 @@ async function addCard(
   db: Db,
   { id: thread, state }: StoredThread,
   queued: Unread[],
+  language: Language,
 ): Promise<{ state: string; status: string; due_at: number }> {
   const [id, marker, now] = [randomId(), randomId(), Date.now()];
   const task: Task = taskIn(state) ?? { id: randomId(), starter: queued[0] && authorOf(queued[0]), speakers: [] };
@@ -143,10 +144,12 @@ async function addCard(
   await putTask(db, { id: task.id, thread, person: ownerIdOf(task), started_at: now, ...stored, outcome: "restored" });
   await db.deleteFrom("waits").where("thread", "=", thread).execute();
   const wait = { kind: "restored", queued: queued.map((input) => input.id), begun: state.status !== "idle" } as const;
-  await addWait(db, id, thread, { ...wait, marker, shown: CARD }, task.starter?.id);
+  // It has no markup, so it needs no platform to format it.
+  const text = language.say(WAIT.restored());
+  await addWait(db, id, thread, { ...wait, marker, shown: text }, task.starter?.id);
   await putMessage(db, thread, marker, {
-    text: CARD,
-    buttons: [{ action: waitAction(id, "continue"), label: "Continue" }],
+    text,
+    buttons: [{ action: waitAction(id, "continue"), label: language.say(WAIT.goOn()) }],
   });
   return { state: JSON.stringify({ status: "waiting", task, wait: id }), status: "waiting", due_at: now };
 }

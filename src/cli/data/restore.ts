@@ -3,9 +3,11 @@ import { copyFile, lstat, mkdir, readFile, rename, stat, writeFile } from "node:
 import { join } from "node:path";
 import type { StoreSettings } from "../../config/deployment.ts";
 import { storeSettingsIn } from "../../config/index.ts";
+import { languageAt } from "../../config/languages.ts";
 import { explain, hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { randomId } from "../../lib/ids.ts";
+import { ENGLISH, type LanguageAt } from "../../lib/language.ts";
 import { resolvePath } from "../../lib/text-file.ts";
 import { assertVacant, copyToPostgres } from "../../store/copy.ts";
 import { ERASURES, eraseAgain } from "../../store/erase/record.ts";
@@ -63,10 +65,21 @@ export async function restore(folder: string | undefined, options: { from: strin
     if ((await resume(settings))?.from === from) return;
     if (url) await assertVacant(url);
     if (!options.replace) await assertNothingInTheWay(settings);
-    await begin(settings, from);
+    await begin(settings, from, await languagesOf(folder));
     await finish(settings);
   } finally {
     await removeFiles(stagingIn(dataDir)).finally(release);
+  }
+}
+
+/** A restore must work whatever is wrong with the other settings, and its cards are then in English. */
+async function languagesOf(folder: string | undefined): Promise<LanguageAt> {
+  const { settingsIn } = await import("../../loader/settings.ts");
+  try {
+    const settings = settingsIn(folder);
+    return (place) => languageAt(settings, place);
+  } catch {
+    return () => ENGLISH;
   }
 }
 
@@ -85,9 +98,13 @@ const holdsRows = (url: string): Promise<boolean> =>
     (error: unknown) => hasCode(error, "not-empty") || Promise.reject(error),
   );
 
-async function begin({ dataDir, databaseUrl: url }: StoreSettings, from: string): Promise<void> {
+async function begin(
+  { dataDir, databaseUrl: url }: StoreSettings,
+  from: string,
+  languageAt: LanguageAt,
+): Promise<void> {
   const staging = stagingIn(dataDir);
-  const staged = await stage(from, dataDir);
+  const staged = await stage(from, dataDir, languageAt);
   const plan: Plan = { from, ...staged, aside: `replaced-${new Date().toISOString().slice(0, 10)}-${randomId()}` };
   await writeFile(join(staging, PLAN_FILE), JSON.stringify(plan));
   const commit = (): Promise<void> => rename(staging, join(dataDir, UNFINISHED_RESTORE));
@@ -144,7 +161,11 @@ async function assertMovable(dataDir: string): Promise<void> {
   throw new ThreadlingError("restore", `${folder} is a link or a volume of its own.`, remedy);
 }
 
-function stage(from: string, dataDir: string): Promise<Pick<Plan, "files" | "erased" | "held">> {
+function stage(
+  from: string,
+  dataDir: string,
+  languageAt: LanguageAt,
+): Promise<Pick<Plan, "files" | "erased" | "held">> {
   const staging = stagingIn(dataDir);
   return using(openCopy(from, staging), async ({ db }) => {
     await mkdir(join(staging, WORKSPACES));
@@ -154,7 +175,7 @@ function stage(from: string, dataDir: string): Promise<Pick<Plan, "files" | "era
     if (record === from && existsSync(join(from, ERASURES)))
       await copyFile(join(from, ERASURES), join(staging, ERASURES));
     const erased = await eraseAgain(db, { record, files: staging });
-    const held = await holdRestored(db);
+    const held = await holdRestored(db, languageAt);
     await sealSqlite(db);
     return { files, erased, held };
   }).catch((error: Error) => {

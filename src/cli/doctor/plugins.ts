@@ -6,6 +6,7 @@ import { AGENT_TOOLS, kitOf, whenStarted } from "../../agent/toolkit.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok } from "../../lib/check.ts";
 import { mask } from "../../lib/text.ts";
+import { checkPhrases } from "../../loader/languages.ts";
 import type { UserCode } from "../../loader/plugins.ts";
 import { loadTools } from "../../loader/tools.ts";
 import { importPlugins } from "../../loader/user-plugins.ts";
@@ -36,7 +37,14 @@ export const checkPlugins = (settings: Settings): Promise<Check[]> =>
       (inventory) => checkRules(settings, inventory),
       (error: unknown) => [faultFrom("Plug-ins", error)],
     );
-    return [...findings.map((finding) => maskFinding(finding, settings.secrets)), ...loaded.checks, ...ofRules];
+    // Phrases of a plug-in that did not load would be reported as unknown.
+    const ofLanguages = loaded.isPartial ? [] : await checkPhrases(settings);
+    return [
+      ...findings.map((finding) => maskFinding(finding, settings.secrets)),
+      ...loaded.checks,
+      ...ofRules,
+      ...ofLanguages,
+    ];
   });
 
 const maskFinding = (finding: Check, secrets: readonly string[]): Check => ({

@@ -107,7 +107,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     before: sideOf(recording.calls, own),
     after: sideOf(made, session.added),
     policies: [...(await policyChanges(replay, recording.calls, past)), ...(await heldUpInScripts(replay, inScripts))],
-    problems: (await replay.toolkit()).problems,
+    problems: (await replay.toolkit()).problems.map(String),
     ...ending,
   };
 }

@@ -1,4 +1,5 @@
 import { ThreadlingError } from "../../lib/errors.ts";
+import type { LanguageAt } from "../../lib/language.ts";
 import type { Auth } from "../server.ts";
 import type { ServerSettings } from "../settings.ts";
 import { Accounts } from "./accounts.ts";
@@ -10,6 +11,8 @@ export interface SignInOptions {
   credentials: Credentials;
   secretKey?: string;
   baseUrl: string;
+  /** For the pages of a sign-in. By default English. */
+  languageAt?: LanguageAt;
 }
 
 export function createAuth(server: ServerSettings, signIn: SignInOptions | undefined): Auth {

@@ -3,10 +3,13 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Person, Place } from "../../agent/scope.ts";
 import { explain, problemOf, ThreadlingError } from "../../lib/errors.ts";
 import { type Route, respond } from "../../lib/http.ts";
+import { ENGLISH, type Language, type LanguageAt, sentences, type Text } from "../../lib/language.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { clip, mask } from "../../lib/text.ts";
+import { SERVER } from "../phrases.ts";
 import { type Accounts, personKey } from "./accounts.ts";
+import type { SignInOptions } from "./auth.ts";
 import type { Client, Flow } from "./oauth.ts";
 
 /** A sign-in under way. It is stored as a link, then as a visit, then as tokens that wait for their code. */
@@ -14,6 +17,8 @@ interface Attempt {
   owner: string;
   /** Who asked for the link. Only they can enter its code. */
   by: string;
+  /** Where they asked, for the language of the pages. */
+  channel?: string;
   state: string;
   scope?: string;
   flow: Flow;
@@ -30,7 +35,6 @@ const DIGITS = 8;
 const TRIES = 5;
 /** The owner of links and visits: a browser finds them by the secret in its URL, and names no person. */
 const ANONYMOUS = "sign-in";
-const AGAIN = "Go back to the chat and ask for a new link.";
 
 const secret = (): string => randomBytes(32).toString("base64url");
 const slot = (step: string, key: string): string => `${step}/${createHash("sha256").update(key).digest("base64url")}`;
@@ -42,9 +46,12 @@ export class SignIns {
   readonly #base: string;
   readonly #metadata: Client["metadata"];
   readonly #secrets: readonly string[];
+  readonly #languageAt: LanguageAt;
   readonly #log: Log;
 
-  constructor(servers: () => Accounts[], baseUrl: string, secrets: readonly string[], log: Log) {
+  constructor(servers: () => Accounts[], options: SignInOptions | undefined, secrets: readonly string[], log: Log) {
+    const { baseUrl = "", languageAt = () => ENGLISH } = options ?? {};
+    this.#languageAt = languageAt;
     this.#servers = servers;
     this.#base = `${baseUrl.replace(/\/+$/, "")}/oauth`;
     this.#metadata = {
@@ -75,12 +82,12 @@ export class SignIns {
     const owner = accounts.ownerOf(place, person);
     const { begin } = await import("./oauth.ts");
     const flow = await begin(this.#clientOf(accounts), await accounts.wantedBy(owner), state).catch((error) => {
-      const remedy = `Check its "url" and "oauth". If it registers no clients itself, give it a "clientId".`;
-      const cause = `The sign-in to ${server} could not start: ${this.#explain(error)}.`;
+      const remedy = SERVER.checkOauth();
+      const cause = SERVER.signInNotStarted({ server, reason: this.#explain(error) });
       throw new ThreadlingError("sign-in", cause, remedy);
     });
     const scope = new URL(flow.authorizationUrl ?? "").searchParams.get("scope") ?? undefined;
-    const attempt: Attempt = { owner, by: personKey(place, person), state, scope, flow };
+    const attempt: Attempt = { owner, by: personKey(place, person), channel: place.channel, state, scope, flow };
     await accounts.vault.set(ANONYMOUS, slot("link", ticket), attempt, Date.now() + STEP_MS);
     return `${this.#base}/start?ticket=${ticket}`;
   }
@@ -107,7 +114,7 @@ export class SignIns {
 
   async #start(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const found = await this.#take("link", queryOf(request).get("ticket"));
-    if (!found) return sendPage(response, 410, "This link was used or has expired", AGAIN);
+    if (!found) return sendPage(response, 410, this.#languageAt(), SERVER.linkUsed(), SERVER.newLink());
     const [accounts, attempt] = found;
     await accounts.vault.set(ANONYMOUS, slot("visit", attempt.state), attempt, Date.now() + STEP_MS);
     response.writeHead(302, { ...PRIVATE, location: attempt.flow.authorizationUrl }).end();
@@ -116,18 +123,23 @@ export class SignIns {
   async #callback(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const query = queryOf(request);
     const found = await this.#take("visit", query.get("state"));
-    if (!found) return sendPage(response, 410, "This sign-in is over or has expired", AGAIN);
+    if (!found) return sendPage(response, 410, this.#languageAt(), SERVER.signInOver(), SERVER.newLink());
     const [accounts, attempt] = found;
+    const language = this.#languageAt({ channel: attempt.channel ?? "" });
     try {
       const code = await this.#storeUnconfirmed(accounts, attempt, query);
-      const whose = accounts.shared ? "the whole team" : "whoever enters it";
-      const text =
-        `Enter this code in the chat where you asked for the link. It lets ${whose} act as you on ${accounts.name}, ` +
-        "so give it to nobody. If someone else sent you the link, close this page.";
-      sendPage(response, 200, "One more step", text, `${code.slice(0, 4)}-${code.slice(4)}`);
+      const whose = accounts.shared ? SERVER.wholeTeam() : SERVER.whoeverEnters();
+      const text = SERVER.enterCode({ who: whose, server: accounts.name });
+      sendPage(response, 200, language, SERVER.oneMoreStep(), text, `${code.slice(0, 4)}-${code.slice(4)}`);
     } catch (error) {
       this.#log.warn({ server: accounts.name, ...problemOf(error), problem: this.#explain(error) }, "Sign-in failed");
-      sendPage(response, 400, `Not signed in to ${accounts.name}`, `${this.#explain(error)}. ${AGAIN}`);
+      sendPage(
+        response,
+        400,
+        language,
+        SERVER.notSignedIn({ server: accounts.name }),
+        sentences(`${this.#explain(error)}.`, SERVER.newLink()),
+      );
     }
   }
 
@@ -157,7 +169,7 @@ export class SignIns {
   #find(server: string): Accounts {
     const accounts = this.#servers().find(({ name }) => name === server);
     if (accounts) return accounts;
-    throw new ThreadlingError("sign-in", `${server} no longer uses a sign-in.`, "Ask again.");
+    throw new ThreadlingError("sign-in", SERVER.noSignIn({ server }), SERVER.askAgain());
   }
 
   #clientOf({ url, settings }: Accounts): Client {
@@ -176,14 +188,22 @@ const PRIVATE = { "cache-control": "no-store", "referrer-policy": "no-referrer" 
 
 const escaped = (text: string): string => text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 
-function sendPage(response: ServerResponse, status: number, title: string, text: string, code?: string): void {
+function sendPage(
+  response: ServerResponse,
+  status: number,
+  language: Language,
+  heading: Text,
+  body: Text,
+  code?: string,
+): void {
+  const [title, text] = [language.say(heading), language.say(body)];
   response.writeHead(status, {
     ...PRIVATE,
     "content-type": "text/html; charset=utf-8",
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
   });
   response.end(`<!doctype html>
-<html lang="en"><meta name="viewport" content="width=device-width"><title>${escaped(title)}</title>
+<html lang="${escaped(language.tag)}"><meta name="viewport" content="width=device-width"><title>${escaped(title)}</title>
 <style>${STYLE}</style>
 <h1>${escaped(title)}</h1>${code ? `<p><code>${escaped(code)}</code></p>` : ""}<p>${escaped(text)}</p></html>`);
 }

@@ -1,9 +1,11 @@
 import type { FormField } from "../../agent/form.ts";
+import type { Text } from "../../lib/language.ts";
+import { COMMON } from "../../lib/phrases.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 
 const YES_OR_NO = [
-  { value: "true", label: "Yes" },
-  { value: "false", label: "No" },
+  { value: "true", label: COMMON.yes() },
+  { value: "false", label: COMMON.no() },
 ];
 
 /** Platforms refuse a label or name that is empty, too long or ill-formed. */
@@ -11,7 +13,7 @@ export const caption = (text: string, length: number): string =>
   clip(oneLine(text), length).toWellFormed().replaceAll("\0", "\ufffd") || "…";
 
 /** What a person chooses from. Empty for a field that is typed. */
-export const optionsOf = (field: FormField): NonNullable<FormField["options"]> =>
+export const optionsOf = (field: FormField): { value: string; label: Text }[] =>
   field.type === "boolean" ? YES_OR_NO : (field.options ?? []);
 
 /** What a field starts with, spelled as the values of its options are. */

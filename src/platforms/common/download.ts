@@ -1,6 +1,7 @@
 import { ThreadlingError } from "../../lib/errors.ts";
 import { LIMITS, MB, MINUTE } from "../../lib/limits.ts";
 import { unlessAborted } from "../../lib/time.ts";
+import { PLATFORM } from "./phrases.ts";
 
 /** For one file, in or out. */
 export const TRANSFER_MS = 2 * MINUTE;
@@ -9,16 +10,19 @@ export function checkFileSize(bytes = 0): void {
   if (bytes <= LIMITS.fileBytes) return;
   throw new ThreadlingError(
     "file-too-big",
-    `The file is larger than ${LIMITS.fileBytes / MB} MB.`,
-    "Send a smaller one.",
+    PLATFORM.fileTooBig({ megabytes: LIMITS.fileBytes / MB }),
+    PLATFORM.sendSmaller(),
   );
 }
 
 /** Gives a whole download its time, however many requests it takes and however steadily its bytes trickle. */
 export function inTime<T>(download: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const late = new AbortController();
-  const message = `The download took more than ${TRANSFER_MS / MINUTE} minutes.`;
-  const timer = setTimeout(() => late.abort(new ThreadlingError("file-slow", message, "Send it again.")), TRANSFER_MS);
+  const message = PLATFORM.slowDownload({ minutes: TRANSFER_MS / MINUTE });
+  const timer = setTimeout(
+    () => late.abort(new ThreadlingError("file-slow", message, PLATFORM.sendAgain())),
+    TRANSFER_MS,
+  );
   return unlessAborted(late.signal, download(late.signal)).finally(() => clearTimeout(timer));
 }
 

@@ -1,6 +1,8 @@
-import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { explanation, ThreadlingError } from "../../lib/errors.ts";
+import type { Text } from "../../lib/language.ts";
 import { SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
+import { PLATFORM } from "./phrases.ts";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30 * SECOND;
@@ -16,10 +18,8 @@ export const neverConnected = (code = ""): boolean =>
   ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(code);
 
 /** For the person whose click or command failed. Only a `ThreadlingError` is worded for them. */
-export const failureNote = (error: unknown): string =>
-  error instanceof ThreadlingError
-    ? explain(error)
-    : "That did not work. Try again, or ask an admin to look at the bot's log.";
+export const failureNote = (error: unknown): Text =>
+  error instanceof ThreadlingError ? explanation(error) : PLATFORM.failed();
 
 /** The pause before connecting again. It varies a little, so that replicas do not come back all at once. */
 export const reconnectMs = (failures: number): number =>

@@ -1,4 +1,5 @@
 // Discord's REST API, with each failure turned into an error that says whether anything happened.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   RESTJSONErrorCodes as Code,
@@ -17,6 +18,8 @@ import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
 import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
+import { PLATFORM } from "../common/phrases.ts";
+import { DISCORD } from "./phrases.ts";
 
 export const TOKEN_REFUSED = new ThreadlingError(
   "discord-token",
@@ -153,7 +156,7 @@ function isTooLongToWait({ method, route, retryAfter, timeToReset, sublimitTimeo
 function classify(error: unknown, uploads: boolean): SendError | undefined {
   if (error instanceof RateLimitError) {
     const wait = Math.max(error.retryAfter, error.timeToReset);
-    return new SendError("rate-limit", "Discord's rate limit was reached.", "Try again shortly.", wait);
+    return new SendError("rate-limit", DISCORD.rateLimit(), PLATFORM.shortly(), wait);
   }
   if (error instanceof DiscordAPIError) return refusalOf(error, uploads);
   if (!neverConnected((error as NodeJS.ErrnoException).code)) return undefined;
@@ -162,10 +165,10 @@ function classify(error: unknown, uploads: boolean): SendError | undefined {
 
 function refusalOf({ code, status, message }: DiscordAPIError, uploads: boolean): SendError {
   if (status === 413 || code === Code.RequestEntityTooLarge) {
-    return new SendError("refused", "The file is larger than this Discord server allows.", "Share a smaller one.");
+    return new SendError("refused", DISCORD.fileTooBig(), DISCORD.shareSmaller());
   }
   if (uploads && code === Code.MissingPermissions) {
-    return new SendError("refused", "The bot may not upload files here.", "Give it the Attach Files permission.");
+    return new SendError("refused", DISCORD.mayNotUpload(), DISCORD.allowUploads());
   }
   switch (code) {
     case Code.UnknownMessage:
@@ -174,14 +177,14 @@ function refusalOf({ code, status, message }: DiscordAPIError, uploads: boolean)
       return new SendError("message-gone", "The Discord message is gone or can no longer be edited.");
     case Code.MissingAccess:
     case Code.MissingPermissions:
-      return new SendError("place-gone", "The bot lacks a permission in this channel.", "Run `threadling doctor`.");
+      return new SendError("place-gone", DISCORD.lacksPermission(), DISCORD.runDoctor());
     case Code.CannotSendMessagesToThisUser:
-      return new SendError("place-gone", "This person takes no DMs from the bot.", "Allow DMs from this server.");
+      return new SendError("place-gone", DISCORD.noDms(), DISCORD.allowDms());
     case Code.ThreadLocked:
     case Code.InvalidActionOnArchivedThread:
-      return new SendError("place-gone", "The thread is locked.", "A moderator can unlock it.");
+      return new SendError("place-gone", DISCORD.locked(), DISCORD.unlock());
   }
-  if (status === 400) return new SendError("refused", `Discord refused it: ${message}.`);
+  if (status === 400) return new SendError("refused", DISCORD.refused({ reason: message }));
   // Without a code of Discord's, the answer came from a proxy in front of it.
-  return new SendError(code ? "place-gone" : "unavailable", `Discord answered ${status}: ${message}.`);
+  return new SendError(code ? "place-gone" : "unavailable", DISCORD.answered({ status, reason: message }));
 }

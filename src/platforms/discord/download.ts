@@ -3,6 +3,7 @@ import { ThreadlingError } from "../../lib/errors.ts";
 import type { Attachment } from "../../port/platform.ts";
 import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
 import { type Api, orAbsent } from "./api.ts";
+import { DISCORD } from "./phrases.ts";
 
 /** Links expire within a day, and the message has a fresh one. */
 interface Source {
@@ -71,7 +72,7 @@ export async function download(api: Api, file: Attachment): Promise<Uint8Array> 
     return bytes;
   } catch (cause) {
     if (cause instanceof ThreadlingError) throw cause;
-    throw new ThreadlingError("download", "The file could not be downloaded from Discord.", "Attach it again.", {
+    throw new ThreadlingError("download", DISCORD.downloadFailed(), DISCORD.attachAgain(), {
       cause,
     });
   }
@@ -87,7 +88,7 @@ async function renewed(api: Api, { id, channel, message }: Source): Promise<stri
 /** Undefined when the link no longer works. */
 async function fetchFile(api: Api, url: string, signal: AbortSignal): Promise<Uint8Array | undefined> {
   if (!api.fileOrigins.includes(new URL(url).origin)) {
-    throw new ThreadlingError("file-host", "The file is not stored on Discord.", "Attach it to a message.");
+    throw new ThreadlingError("file-host", DISCORD.external(), DISCORD.attachIt());
   }
   const response = await fetch(url, { redirect: "error", signal });
   if (!response.ok) {
@@ -98,5 +99,4 @@ async function fetchFile(api: Api, url: string, signal: AbortSignal): Promise<Ui
   return bytesOf(response, signal);
 }
 
-const gone = (): ThreadlingError =>
-  new ThreadlingError("file-gone", "The file is no longer on Discord.", "Attach it again.");
+const gone = (): ThreadlingError => new ThreadlingError("file-gone", DISCORD.fileGone(), DISCORD.attachAgain());

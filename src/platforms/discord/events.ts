@@ -122,7 +122,11 @@ export async function arrivalOf(directory: Directory, raw: RawMessage, channel: 
   const { thread = raw.id, ...place } = placeIn(channel, raw.id);
   return {
     ids: [raw.id],
-    place: { ...place, thread, ...(isThreadable(channel) && { title: titleOf(raw, context) }) },
+    place: {
+      ...place,
+      thread,
+      ...(isThreadable(channel) && { title: titleOf(raw, context) }),
+    },
     mention: mentionsBot(raw, context.self, context.roles),
     opensThread: thread === raw.id,
     read: () => readMessage(raw, context),

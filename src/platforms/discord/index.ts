@@ -2,6 +2,8 @@ import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
 import type { IsWaking } from "../../bot/freeze.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
+import type { LanguageAt } from "../../lib/language.ts";
+import { ENGLISH } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
@@ -24,14 +26,16 @@ interface DiscordDeps {
   log: Log;
   cursors: Cursors;
   isWaking?: IsWaking;
+  languageAt?: LanguageAt;
 }
 
-export function createDiscord(settings: DiscordSettings, { log, cursors, isWaking }: DiscordDeps): Platform {
+export function createDiscord(settings: DiscordSettings, deps: DiscordDeps): Platform {
+  const { log, cursors, isWaking, languageAt = () => ENGLISH } = deps;
   const api = new Api(settings, isWaking);
   const gateway = new Gateway(settings, api, log);
   const directory = new Directory(api, gateway);
   const history = new History(api, directory);
-  const sender = new Sender(api, directory, cursors, log);
+  const sender = new Sender(api, directory, cursors, languageAt, log);
   const status = new StatusIndicator(api, sender, log);
   const inFlight = new InFlight();
   const missedDms = new LRUCache<string, Place>({ max: 500 });
@@ -41,7 +45,7 @@ export function createDiscord(settings: DiscordSettings, { log, cursors, isWakin
     name: "discord",
     messageChars: MESSAGE_CHARS,
     start: async (inbox) =>
-      void gateway.connect(listenerOf({ api, directory, cursors, inbox, log, inFlight, onMissedDm })),
+      void gateway.connect(listenerOf({ api, directory, cursors, inbox, languageAt, log, inFlight, onMissedDm })),
     stop: () => gateway.stop().then(() => inFlight.drain()),
     health: () => gateway.health(),
     now: () => api.clock.now(),

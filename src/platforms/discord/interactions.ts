@@ -1,4 +1,5 @@
 // Buttons, forms and slash commands. Nothing is kept between two interactions, so any replica can take the next.
+
 import {
   type APIInteraction,
   type APIUser,
@@ -14,7 +15,9 @@ import {
 import type { Form } from "../../agent/form.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { idFrom } from "../../lib/ids.ts";
+import type { Language, LanguageAt } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
+import { COMMON } from "../../lib/phrases.ts";
 import { within } from "../../lib/time.ts";
 import type { Click, FormEntries, Inbox } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
@@ -23,6 +26,7 @@ import { type Api, answered } from "./api.ts";
 import { type Directory, placeIn } from "./directory.ts";
 import { entriesOf, errorsText, modalOf, pageCount, pageOf } from "./modal.ts";
 import { formPageOf, type PagedPost, payloadOf, privatePost } from "./payload.ts";
+import { DISCORD } from "./phrases.ts";
 
 /** Together they leave time to acknowledge within Discord's three seconds. */
 const CLAIM_MS = 700;
@@ -41,6 +45,7 @@ export interface Parts {
   directory: Directory;
   cursors: Cursors;
   inbox: Inbox;
+  languageAt: LanguageAt;
   log: Log;
 }
 
@@ -73,7 +78,7 @@ export async function onInteraction(parts: Parts, interaction: APIInteraction): 
     }
   } catch (error) {
     log.warn(problemOf(error), "A Discord interaction failed");
-    await responder.reply(privatePost(failureNote(error))).catch(() => {});
+    await responder.reply(privatePost(knownLanguage(parts, interaction).say(failureNote(error)))).catch(() => {});
   }
 }
 
@@ -81,7 +86,8 @@ async function onCommand(parts: Parts, interaction: APIInteraction, word: string
   if (!(await responder.deferReply())) return;
   const { place, person } = await originOf(parts, interaction);
   const posts = await parts.inbox.command(word, place, person);
-  for (const post of posts.length > 0 ? posts : [{ text: "Done." }]) await responder.reply(post);
+  for (const post of posts.length > 0 ? posts : [{ text: parts.languageAt(place).say(COMMON.done()) }])
+    await responder.reply(post);
 }
 
 async function onPress(parts: Parts, interaction: ButtonPress, responder: Responder): Promise<void> {
@@ -102,9 +108,15 @@ async function openForm(parts: Parts, interaction: ButtonPress, page: number, re
     FORM_MS,
     click.then((ready) => parts.inbox.openForm(ready)),
   );
-  if (!opened) return responder.reply(pageButton(page, action, "The form was slow to load.", "Try again"));
+  if (!opened) {
+    const language = knownLanguage(parts, interaction);
+    return responder.reply(
+      pageButton(page, action, language.say(DISCORD.slowForm()), language.say(DISCORD.tryAgain())),
+    );
+  }
   if ("note" in opened) return responder.reply(privatePost(opened.note));
-  if (page < pageCount(opened.form)) return responder.showModal(modalOf(opened.form, page, action));
+  const language = parts.languageAt((await click).place);
+  if (page < pageCount(opened.form)) return responder.showModal(modalOf(opened.form, page, action, language));
   if (await responder.deferReply()) await responder.reply(await submitPage(parts, await click, opened.form, {}, page));
 }
 
@@ -125,14 +137,21 @@ async function submitPage(
   entries: FormEntries,
   page: number,
 ): Promise<PagedPost> {
+  const language = parts.languageAt(click.place);
   const last = page + 1 >= pageCount(form);
   const { errors = {}, note } = await parts.inbox.submitForm(click, entries, last);
   if (Object.keys(errors).length > 0) {
     const first = form.fields.findIndex(({ name }) => Object.hasOwn(errors, name));
-    return pageButton(first < 0 ? page : pageOf(first), click.action, errorsText(form, errors), "Correct");
+    return pageButton(
+      first < 0 ? page : pageOf(first),
+      click.action,
+      errorsText(form, errors, language),
+      language.say(DISCORD.correct()),
+    );
   }
-  if (last || note) return privatePost(note ?? "Sent.");
-  return pageButton(page + 1, click.action, `Page ${page + 1} of ${pageCount(form)} is saved.`, "Next");
+  if (last || note) return privatePost(note ?? language.say(DISCORD.sent()));
+  const saved = language.say(DISCORD.pageSaved({ page: page + 1, pages: pageCount(form) }));
+  return pageButton(page + 1, click.action, saved, language.say(DISCORD.next()));
 }
 
 /** A later page is opened from a private message, which refers to the one with the form's own button. */
@@ -153,6 +172,12 @@ async function originOf(
     directory.person(member?.user ?? (user as APIUser), guild_id, member),
   ]);
   return { place: placeIn(where, message), person };
+}
+
+/** Makes no lookup, for a reply that follows a slow or failed one. */
+function knownLanguage({ directory, languageAt }: Parts, { channel }: APIInteraction): Language {
+  const known = channel && directory.cached(channel.id);
+  return languageAt(known ? placeIn(known) : channel && { channel: channel.id });
 }
 
 function pageButton(page: number, action: string, text: string, label: string): PagedPost {

@@ -1,9 +1,11 @@
 import { type APIModalSubmission, ComponentType, TextInputStyle } from "discord.js";
 import type { Form, FormField } from "../../agent/form.ts";
+import { joined, type Language, type Text } from "../../lib/language.ts";
 import { clip, literal } from "../../lib/text.ts";
 import type { FormEntries } from "../../port/platform.ts";
 import { caption, defaultsOf, optionsOf } from "../common/controls.ts";
 import { MESSAGE_CHARS } from "./payload.ts";
+import { DISCORD } from "./phrases.ts";
 
 const PAGE_FIELDS = 5;
 const MENU_OPTIONS = 25;
@@ -22,7 +24,7 @@ export const pageOf = (field: number): number => Math.floor(field / PAGE_FIELDS)
 const isMenu = (field: FormField): boolean => optionsOf(field).length > 0 && optionsOf(field).length <= MENU_OPTIONS;
 
 /** One page of a form. Fields and options go by position, so a submission says which page it is. */
-export function modalOf(form: Form, page: number, action: string): object {
+export function modalOf(form: Form, page: number, action: string, language: Language): object {
   const first = page * PAGE_FIELDS;
   const count = pageCount(form) > 1 ? ` (${page + 1}/${pageCount(form)})` : "";
   return {
@@ -35,58 +37,56 @@ export function modalOf(form: Form, page: number, action: string): object {
       component: {
         custom_id: String(first + index),
         required: field.required,
-        ...(isMenu(field) ? menuOf(field) : textInputOf(field)),
+        ...(isMenu(field) ? menuOf(field, language) : textInputOf(field, language)),
       },
     })),
   };
 }
 
-function menuOf(field: FormField): object {
+function menuOf(field: FormField, language: Language): object {
   const options = optionsOf(field);
   const chosen = defaultsOf(field);
   return {
     type: ComponentType.StringSelect,
     min_values: field.required ? 1 : 0,
     max_values: field.type === "choices" ? options.length : 1,
-    placeholder: hintOf(field),
+    placeholder: hintOf(field, language),
     options: options.map(({ value, label }, index) => ({
       value: String(index),
-      label: caption(label || value, 100),
+      label: caption(language.say(label) || value, 100),
       default: chosen.includes(value),
     })),
   };
 }
 
 /** Bounds are hints only: the inbox checks them, and Discord would refuse to show an entry that broke them. */
-function textInputOf(field: FormField): object {
+function textInputOf(field: FormField, language: Language): object {
   const value = defaultsOf(field).join(", ");
   const long = field.type === "text" && !field.format && (field.max ?? Infinity) > 200;
   return {
     type: ComponentType.TextInput,
     style: long ? TextInputStyle.Paragraph : TextInputStyle.Short,
-    placeholder: hintOf(field),
+    placeholder: hintOf(field, language),
     value: clip(value, INPUT_CHARS).toWellFormed() || undefined,
   };
 }
 
-function hintOf(field: FormField): string | undefined {
+function hintOf(field: FormField, language: Language): string | undefined {
   const { type, format, min, max } = field;
-  const unit = type === "text" ? " characters" : "";
+  const bound = (count: number): Text => (type === "text" ? DISCORD.characters({ count }) : String(count));
   const hints = [
     format && EXAMPLES[format],
-    type === "number" && "a number",
-    type === "integer" && "a whole number",
-    min !== undefined && `at least ${min}${unit}`,
-    max !== undefined && `at most ${max}${unit}`,
-    !isMenu(field) && field.options && `${type === "choices" ? "with commas, any" : "one"} of: ${labelsOf(field)}`,
-  ].filter(Boolean);
-  return hints.length > 0 ? caption(hints.join(", "), 100) : undefined;
+    type === "number" && DISCORD.aNumber(),
+    type === "integer" && DISCORD.aWholeNumber(),
+    min !== undefined && DISCORD.atLeast({ bound: bound(min) }),
+    max !== undefined && DISCORD.atMost({ bound: bound(max) }),
+    !isMenu(field) && field.options && DISCORD[type === "choices" ? "anyOf" : "oneOf"]({ options: labelsOf(field) }),
+  ];
+  const hint = language.say(joined(hints, ", "));
+  return hint ? caption(hint, 100) : undefined;
 }
 
-const labelsOf = (field: FormField): string =>
-  optionsOf(field)
-    .map(({ label }) => label)
-    .join(", ");
+const labelsOf = ({ options = [] }: FormField): string => options.map(({ label }) => label).join(", ");
 
 export function entriesOf(form: Form, { components }: APIModalSubmission): { entries: FormEntries; page: number } {
   const inputs = components.flatMap((label) => (label.type === ComponentType.Label ? [label.component] : []));
@@ -103,11 +103,11 @@ export function entriesOf(form: Form, { components }: APIModalSubmission): { ent
 }
 
 function typedValues(field: FormField, text: string): string[] {
-  if (!field.options) return [text];
+  const { options } = field;
+  if (!options) return [text];
   const names = (field.type === "choices" ? text.split(",") : [text]).map((name) => name.trim()).filter(Boolean);
   return names.map((name) => {
     const matches = (word: string): boolean => word.toLowerCase() === name.toLowerCase();
-    const options = optionsOf(field);
     const option =
       options.find(({ value }) => value === name) ??
       options.find(({ value, label }) => matches(label) || matches(value));
@@ -116,11 +116,14 @@ function typedValues(field: FormField, text: string): string[] {
 }
 
 /** Markdown that names each wrong field, with the options of one that had to be typed. */
-export function errorsText(form: Form, errors: Record<string, string>): string {
+export function errorsText(form: Form, errors: Record<string, string>, language: Language): string {
   const lines = Object.entries(errors).flatMap(([name, error]) => {
     const field = form.fields.find((candidate) => candidate.name === name);
-    const options = field?.options && !isMenu(field) ? [`  Options: ${clip(literal(labelsOf(field)), 1000)}`] : [];
+    const options =
+      field?.options && !isMenu(field)
+        ? [`  ${language.say(DISCORD.options({ options: clip(literal(labelsOf(field)), 1000) }))}`]
+        : [];
     return [`- **${literal(field?.label ?? name)}**: ${literal(error)}`, ...options];
   });
-  return clip(["Please correct this:", ...lines].join("\n"), MESSAGE_CHARS);
+  return clip([language.say(DISCORD.pleaseCorrect()), ...lines].join("\n"), MESSAGE_CHARS);
 }

@@ -1,4 +1,5 @@
 // Discord's messages, live or from history, as the bot's `Message`.
+
 import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
 import type { Origin, Quote } from "../../agent/history.ts";
 import { clip, oneLine } from "../../lib/text.ts";
@@ -23,7 +24,6 @@ interface Context {
   postTags: string[];
 }
 
-export const DEFAULT_TITLE = "Conversation";
 const TAG = /<(@!?|@&|#|a?:\w{1,32}:|\/[^<>:\n]{1,100}:|t:)(-?\d{1,20})(?::[a-zA-Z])?>/g;
 /** The last two are apps' answers to commands. */
 const CHAT_TYPES = [
@@ -75,9 +75,9 @@ export function contentOf(raw: RawMessage, context: Context): Omit<Message, "aut
   };
 }
 
-/** The name of the thread that a message would open. */
+/** The name of the thread that a message would open. Empty if it has no words and no file. */
 export const titleOf = (raw: APIMessage, context: Context): string =>
-  clip(oneLine(textOf(raw, context)) || (raw.attachments[0]?.filename ?? DEFAULT_TITLE), 80);
+  clip(oneLine(textOf(raw, context)) || (raw.attachments[0]?.filename ?? ""), 80);
 
 /** A forum post is a thread whose first message shares its id. Its title, here with its tags, is often the question itself. */
 const postTitleOf = ({ id }: APIMessage, { channel, postTags }: Context): string | undefined =>

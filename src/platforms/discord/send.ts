@@ -1,4 +1,5 @@
 // Everything that the bot writes to Discord outside an interaction, and the threads that it opens to write in.
+
 import {
   type APIGuildForumChannel,
   type APIMessage,
@@ -9,7 +10,9 @@ import {
   ThreadAutoArchiveDuration,
 } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
-import { explain, hasCode, problemOf } from "../../lib/errors.ts";
+import { explanation, hasCode, problemOf } from "../../lib/errors.ts";
+import type { LanguageAt } from "../../lib/language.ts";
+import { type Phrase, sentences } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import { type Post, SendError } from "../../port/platform.ts";
 import { caption } from "../common/controls.ts";
@@ -19,26 +22,24 @@ import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
 import type { Cursors } from "./interactions.ts";
 import { type Payload, payloadOf, privatePost } from "./payload.ts";
-import { DEFAULT_TITLE, mentionsBot } from "./read.ts";
+import { DISCORD } from "./phrases.ts";
+import { mentionsBot } from "./read.ts";
 
 const NAME_CHARS = 100;
-
-const MAY_NOT_WRITE =
-  "I lack the permission to answer. An admin can give me Send Messages and Send Messages in Threads.";
-const MAY_NOT_OPEN = "I answer in threads and may not open one here. An admin can give me Create Public Threads.";
-const TOO_MANY_THREADS = "I answer in threads, and this server has too many open. Close some, then ask again.";
 
 export class Sender {
   readonly #api: Api;
   readonly #directory: Directory;
   readonly #cursors: Cursors;
+  readonly #languageAt: LanguageAt;
   readonly #log: Log;
   readonly #opened = new Lookups<void>(2000);
 
-  constructor(api: Api, directory: Directory, cursors: Cursors, log: Log) {
+  constructor(api: Api, directory: Directory, cursors: Cursors, languageAt: LanguageAt, log: Log) {
     this.#api = api;
     this.#directory = directory;
     this.#cursors = cursors;
+    this.#languageAt = languageAt;
     this.#log = log;
   }
 
@@ -50,7 +51,7 @@ export class Sender {
     try {
       return (await this.#api.call<APIMessage>("post", route, { body: once, files })).id;
     } catch (error) {
-      if (place.thread && isForbidden(error)) await this.#explainSilence(place, MAY_NOT_WRITE);
+      if (place.thread && isForbidden(error)) await this.#explainSilence(place, DISCORD.mayNotWrite());
       throw error;
     }
   }
@@ -70,13 +71,18 @@ export class Sender {
     }
   }
 
-  async rename({ thread, title }: Place, next?: string): Promise<void> {
+  async rename(place: Place, next?: string): Promise<void> {
+    const { thread, title } = place;
     if (!thread || !title) return;
     const route = Routes.channel(thread);
     const channel = await this.#api.read<APIThreadChannel>(route).catch(orAbsent);
     if (channel?.owner_id !== (await this.#directory.self()) || channel.name !== caption(title, NAME_CHARS)) return;
     const rename = (name: string): Promise<unknown> => this.#api.call("patch", route, { body: { name } });
-    await this.#unarchiving(thread, () => rename(caption(next || DEFAULT_TITLE, NAME_CHARS)));
+    await this.#unarchiving(thread, () => rename(caption(next || this.#neutralName(place), NAME_CHARS)));
+  }
+
+  #neutralName(place: Place): string {
+    return this.#languageAt(place).say(DISCORD.threadName());
   }
 
   /** A thread's opening message is in the parent, except in a forum. */
@@ -100,7 +106,7 @@ export class Sender {
       return channelId;
     } catch (error) {
       if (error instanceof SendError) throw error;
-      throw new SendError("unavailable", `The thread could not be opened: ${explain(error)}`);
+      throw new SendError("unavailable", sentences(DISCORD.threadNotOpened(), explanation(error)));
     }
   }
 
@@ -108,7 +114,7 @@ export class Sender {
   async #openForumPost(place: Place, { body, files }: Payload): Promise<string> {
     const title = place.title ?? String(body.content);
     const content = { message: body, applied_tags: await this.#requiredTags(place.channel) };
-    const post = await createNamed(title, (fields) =>
+    const post = await createNamed(title, this.#neutralName(place), (fields) =>
       this.#api.call<Channel>("post", Routes.threads(place.channel), { body: { ...fields, ...content }, files }),
     );
     return post.id;
@@ -138,15 +144,17 @@ export class Sender {
     const exists = async (): Promise<boolean> => Boolean(await this.#directory.channel(thread).catch(orAbsent));
     if (!title && (await exists())) return;
     try {
-      await createNamed(title, (body) => this.#api.call("post", Routes.threads(channel, thread), { body }));
+      await createNamed(title, this.#neutralName(place), (body) =>
+        this.#api.call("post", Routes.threads(channel, thread), { body }),
+      );
     } catch (error) {
       if (answered(error, Code.ThreadAlreadyCreatedForMessage)) return;
       if (!isRefusal(error)) throw error;
       // It may exist even though its opening message, or the permission to create it, is gone.
       if (await exists()) return;
-      if (isForbidden(error)) await this.#explainSilence(place, MAY_NOT_OPEN);
-      if (answered(error, Code.MaximumActiveThreads)) await this.#explainSilence(place, TOO_MANY_THREADS);
-      throw new SendError("place-gone", `The thread could not be opened. ${error.message}`, error.remedy);
+      if (isForbidden(error)) await this.#explainSilence(place, DISCORD.mayNotOpen());
+      if (answered(error, Code.MaximumActiveThreads)) await this.#explainSilence(place, DISCORD.tooManyThreads());
+      throw new SendError("place-gone", sentences(DISCORD.threadNotOpened(), error.texts.message), error.texts.remedy);
     }
   }
 
@@ -157,12 +165,14 @@ export class Sender {
   }
 
   /** Says once why a request gets no answer: under it in the channel, or else by DM. Never rejects. */
-  async #explainSilence(place: Place, why: string): Promise<void> {
+  async #explainSilence(place: Place, why: Phrase): Promise<void> {
+    const language = this.#languageAt(place);
     try {
       const request = await this.#request(place);
       if (!request || !(await this.#cursors.claim(`discord:no-answer:${request.id}`))) return;
-      if ((await this.#repliedInChannel(place, request, why)) || request.author.bot) return;
-      await this.sendPrivate(request.author.id, `I could not answer you in <#${request.channel_id}>. ${why}`);
+      if ((await this.#repliedInChannel(place, request, language.say(why))) || request.author.bot) return;
+      const note = sentences(DISCORD.couldNotAnswer({ channel: `<#${request.channel_id}>` }), why);
+      await this.sendPrivate(request.author.id, language.say(note));
     } catch (error) {
       this.#log.warn({ channel: place.channel, ...problemOf(error) }, "Nobody could be told why no answer comes");
     }
@@ -190,11 +200,15 @@ export class Sender {
 }
 
 /** A server's moderation may refuse as a thread's name what it allowed as a message. */
-function createNamed<T>(title: string | undefined, create: (fields: object) => Promise<T>): Promise<T> {
+function createNamed<T>(
+  title: string | undefined,
+  neutral: string,
+  create: (fields: object) => Promise<T>,
+): Promise<T> {
   const attempt = (name: string): Promise<T> =>
     create({ name: caption(name, NAME_CHARS), auto_archive_duration: ThreadAutoArchiveDuration.OneDay });
-  return attempt(title || DEFAULT_TITLE).catch((error) => {
+  return attempt(title || neutral).catch((error) => {
     if (!hasCode(error, "refused") || answered(error, Code.ThreadAlreadyCreatedForMessage)) throw error;
-    return attempt(DEFAULT_TITLE);
+    return attempt(neutral);
   });
 }

@@ -1,4 +1,5 @@
 // Slack's Web API: one try per call, with each failure turned into an error that says whether anything happened.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Logger,
@@ -16,8 +17,10 @@ import { SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
 import { isRefusal, neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
+import { PLATFORM } from "../common/phrases.ts";
 import { lightFetch } from "./fetch.ts";
-import { type Method, scopeRemedy } from "./scopes.ts";
+import { SLACK } from "./phrases.ts";
+import type { Method } from "./scopes.ts";
 
 export const CALL_MS = 15 * SECOND;
 /** Longer than the minute over which Slack counts calls. */
@@ -209,28 +212,32 @@ const PLACE_GONE =
 const TEMPORARY = /^(service_unavailable|org_login_required|team_added_to_org|accesslimited)$/;
 /** Slack says that part of such a call may have succeeded. */
 const UNCERTAIN = /^(internal_error|fatal_error|request_timeout)$/;
-const NETWORK_REMEDY = "Check the network, SLACK_API_URL and https://slack-status.com.";
+const NETWORK_REMEDY = SLACK.checkNetwork();
 
 const rateLimited = (method: Method, ms: number): SendError =>
-  new SendError("rate-limit", `Slack is limiting ${method}.`, "Try again shortly.", ms);
+  new SendError("rate-limit", SLACK.limiting({ method }), PLATFORM.shortly(), ms);
 
 function fromReply(
   method: Method,
   { error: code, needed }: { error: string; needed?: string },
 ): ThreadlingError | undefined {
   const kind = kindFor(method);
-  const message = `Slack refused ${method} (${code}).`;
+  const message = SLACK.refused({ method, code });
   if (BAD_TOKEN.test(code) || (kind === "app" && code === "missing_scope")) {
     return new TokenError(kind, `was refused by Slack (${code})`);
   }
   if (code === "missing_scope") {
     // A message is kept and retried until the scope is added. Anything else is dropped, so that the thread goes on.
     const outcome = method.startsWith("chat.") ? "unavailable" : "refused";
-    return new SendError(outcome, message, scopeRemedy(needed ?? "the scopes that `threadling doctor` names"));
+    return new SendError(
+      outcome,
+      message,
+      SLACK.addScopes({ scopes: needed ?? "the scopes that `threadling doctor` names" }),
+    );
   }
   if (/^(rate_?limited|message_limit_exceeded)$/.test(code)) return rateLimited(method, 5 * SECOND);
   if (MESSAGE_GONE.test(code)) return new SendError("message-gone", message);
-  if (PLACE_GONE.test(code)) return new SendError("place-gone", message, "Invite the bot to a channel that is open.");
+  if (PLACE_GONE.test(code)) return new SendError("place-gone", message, SLACK.invite());
   if (TEMPORARY.test(code)) return new SendError("unavailable", message, NETWORK_REMEDY);
   // For a reply that is not JSON, such as a proxy's page, the SDK gives the whole body as the code.
   if (UNCERTAIN.test(code) || !/^\w{1,80}$/.test(code)) return undefined;
@@ -242,13 +249,13 @@ export function translate(method: Method, error: unknown): ThreadlingError {
   if (error instanceof ThreadlingError) return error;
   if (error instanceof WebAPIRateLimitedError) return rateLimited(method, Math.max(error.retryAfter, 1) * SECOND);
   if (error instanceof WebAPIPlatformError) {
-    const uncertain = `Slack failed to answer ${method}.`;
+    const uncertain = SLACK.noAnswer({ method });
     return fromReply(method, error.data) ?? new ThreadlingError("slack-failed", uncertain, NETWORK_REMEDY);
   }
   // The message of a failed request may quote its headers.
   const failed = error instanceof WebAPIRequestError ? error.original : undefined;
   const { code } = Object(failed?.cause ?? failed);
   const why = typeof code === "string" ? code : (failed?.name ?? explain(error));
-  if (neverConnected(why)) return new SendError("unavailable", `Slack cannot be reached (${why}).`, NETWORK_REMEDY);
-  return new ThreadlingError("slack-failed", `Slack failed to answer ${method} (${why}).`, NETWORK_REMEDY);
+  if (neverConnected(why)) return new SendError("unavailable", SLACK.unreachable({ reason: why }), NETWORK_REMEDY);
+  return new ThreadlingError("slack-failed", SLACK.noAnswer({ method: `${method} (${why})` }), NETWORK_REMEDY);
 }

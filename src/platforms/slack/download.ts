@@ -1,8 +1,9 @@
 import { ThreadlingError } from "../../lib/errors.ts";
+import type { Text } from "../../lib/language.ts";
 import type { Attachment } from "../../port/platform.ts";
 import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
 import type { Api } from "./api.ts";
-import { scopeRemedy } from "./scopes.ts";
+import { SLACK } from "./phrases.ts";
 
 const MOST_REDIRECTS = 5;
 /** On Enterprise Grid, the first redirects to the second. */
@@ -10,24 +11,23 @@ const FILE_HOSTS = ["https://files.slack.com", "https://files-origin.slack.com"]
 /** A redirect to here is signed, and needs no token. */
 const CDN = /^https:\/\/[\w.-]+\.slack-edge\.com$/;
 
-const unreadable = (why: string, remedy = "Upload it again."): ThreadlingError =>
+const unreadable = (why: Text, remedy: Text = SLACK.uploadAgain()): ThreadlingError =>
   new ThreadlingError("file-unreadable", why, remedy);
 
-const signInPage = (): ThreadlingError =>
-  unreadable("Slack sent its sign-in page in place of the file.", scopeRemedy("files:read"));
+const signInPage = (): ThreadlingError => unreadable(SLACK.signInPage(), SLACK.addScopes({ scopes: "files:read" }));
 
 /** A file that is only linked in Slack can name any host. */
 export const mayHaveToken = (url: URL, apiUrl: string | undefined): boolean =>
   FILE_HOSTS.includes(url.origin) || (apiUrl !== undefined && url.origin === new URL(apiUrl).origin);
 
 async function fetchFile(api: Api, source: string, signal: AbortSignal): Promise<Response> {
-  if (!URL.canParse(source)) throw unreadable("Slack gives no access to the file: it may be deleted or hidden.");
+  if (!URL.canParse(source)) throw unreadable(SLACK.noAccess());
   let url = new URL(source);
   for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
     const withToken = mayHaveToken(url, api.url);
     if (!withToken && !(hops && CDN.test(url.origin))) {
       if (hops && url.searchParams.has("redir")) throw signInPage();
-      throw unreadable("The file is kept outside Slack.", "Upload the file itself.");
+      throw unreadable(SLACK.external(), SLACK.uploadItself());
     }
     const response = await fetch(url, {
       headers: withToken ? { authorization: `Bearer ${api.token}` } : {},
@@ -37,10 +37,10 @@ async function fetchFile(api: Api, source: string, signal: AbortSignal): Promise
     if (response.ok) return response;
     await response.body?.cancel();
     const location = response.headers.get("location");
-    if (!location) throw unreadable(`Slack answered ${response.status} for the file.`);
+    if (!location) throw unreadable(SLACK.fileStatus({ status: response.status }));
     url = new URL(location, url);
   }
-  throw unreadable("Slack redirected the download too often.");
+  throw unreadable(SLACK.redirects());
 }
 
 /** The sign-in page comes with status 200. An uploaded page has the size that Slack gave; a canvas is HTML of any size. */
@@ -60,6 +60,6 @@ export async function download(api: Api, file: Attachment): Promise<Uint8Array> 
       return data;
     });
   } catch (error) {
-    throw error instanceof ThreadlingError ? error : unreadable("The download from Slack broke off.");
+    throw error instanceof ThreadlingError ? error : unreadable(SLACK.downloadBroke());
   }
 }

@@ -1,4 +1,5 @@
 // Where every Slack event enters. A message becomes an `Arrival` for `inbox.receive`.
+
 import type { BlockButtonAction, ReceiverEvent, SlashCommand, ViewSubmitAction } from "@slack/bolt";
 import type {
   AgentSessionStoppedEvent,
@@ -8,6 +9,7 @@ import type {
 } from "@slack/web-api";
 import type { Place } from "../../agent/scope.ts";
 import { problemOf } from "../../lib/errors.ts";
+import type { LanguageAt } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import { clip, code } from "../../lib/text.ts";
 import { type Arrival, type Click, type Inbox, type Post, STOP } from "../../port/platform.ts";
@@ -17,6 +19,7 @@ import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
 import { hasTag, withChannelLinks } from "./markup.ts";
 import { entriesOf, errorsReply, modalOf } from "./modal.ts";
+import { SLACK } from "./phrases.ts";
 import { filesOn, isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./read.ts";
 import type { Sender } from "./send.ts";
 import type { StatusIndicator } from "./status.ts";
@@ -33,6 +36,7 @@ interface Parts {
   sender: Sender;
   status: StatusIndicator;
   inbox: Inbox;
+  languageAt: LanguageAt;
   log: Log;
 }
 
@@ -142,13 +146,13 @@ export function arrivalOf(
 
 /** Tells one person what `work` resolves with, or that it failed. */
 async function replyPrivately(
-  { sender, log }: Parts,
+  { sender, languageAt, log }: Parts,
   to: { place: Place; user: string; responseUrl?: string },
   work: () => Promise<Post[]>,
 ): Promise<void> {
   const posts = await work().catch((error) => {
     log.error({ channel: to.place.channel, ...problemOf(error) }, "A Slack click or command failed");
-    return asPosts(failureNote(error));
+    return asPosts(languageAt(to.place).say(failureNote(error)));
   });
   if (posts.length) await sender.sendPrivate(to.place, to.user, posts, to.responseUrl);
 }
@@ -168,7 +172,7 @@ async function onPress(parts: Parts, body: BlockButtonAction): Promise<void> {
     if (!opensForm) return asPosts(await inbox.click({ place, person, action }));
     const opened = await inbox.openForm({ place, person, action });
     if ("note" in opened) return asPosts(opened.note);
-    const view = modalOf(opened.form, JSON.stringify({ place, action }));
+    const view = modalOf(opened.form, JSON.stringify({ place, action }), parts.languageAt(place));
     await api.call("views.open", { trigger_id: body.trigger_id, view });
     return [];
   });
@@ -186,7 +190,7 @@ async function onSubmit(parts: Parts, { user, view }: ViewSubmitAction, ack: Ack
     return { reply: Object.keys(errors).length ? errorsReply(opened.form.fields, errors) : undefined, note };
   };
   const { reply, note } = await submit().catch(async (error) => {
-    await ack(errorsReply([], { form: failureNote(error) }));
+    await ack(errorsReply([], { form: parts.languageAt(origin.place).say(failureNote(error)) }));
     throw error;
   });
   await ack(reply);
@@ -215,6 +219,7 @@ async function onCommand(parts: Parts, { text, channel_id, user_id, response_url
   const words = inbox.commands.map((command) => command.word);
   await replyPrivately(parts, { place, user: user_id, responseUrl: response_url }, async () => {
     if (words.includes(word)) return inbox.command(word, place, await directory.person(user_id));
-    return asPosts(`${code(clip(word, 40))} is no command. Use ${words.map(code).join(", ")}, or mention me to ask.`);
+    const note = SLACK.noSuchCommand({ word: code(clip(word, 40)), words: words.map(code).join(", ") });
+    return asPosts(parts.languageAt(place).say(note));
   });
 }

@@ -1,5 +1,7 @@
 import type { IsWaking } from "../../bot/freeze.ts";
 import type { SlackSettings } from "../../config/settings.ts";
+import type { LanguageAt } from "../../lib/language.ts";
+import { ENGLISH } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
@@ -24,9 +26,11 @@ interface SlackDeps {
   /** Other processes are meant to hold sockets of this app too. */
   replicas?: boolean;
   isWaking?: IsWaking;
+  languageAt?: LanguageAt;
 }
 
-export function createSlack(settings: SlackSettings, { log, groups, replicas = false, isWaking }: SlackDeps): Platform {
+export function createSlack(settings: SlackSettings, deps: SlackDeps): Platform {
+  const { log, groups, replicas = false, isWaking, languageAt = () => ENGLISH } = deps;
   const { botToken, appToken, signingSecret = "", apiUrl } = settings;
   const api = new Api(botToken, apiUrl, isWaking);
   const directory = new Directory(api, log, groups);
@@ -44,7 +48,7 @@ export function createSlack(settings: SlackSettings, { log, groups, replicas = f
     routes: appToken ? undefined : [eventsRoute(signingSecret, api, () => handle, log)],
 
     async start(inbox) {
-      const route = handlerOf({ api, directory, sender, status, inbox, log });
+      const route = handlerOf({ api, directory, sender, status, inbox, languageAt, log });
       directory.listPlaces();
       const onConnected = (): void => inbox.connected("slack");
       handle = (body, ack) => inFlight.track(route(body, ack));

@@ -2,10 +2,12 @@ import type { ViewStateValue } from "@slack/bolt";
 import type { InputBlock, KnownBlock, ModalView, PlainTextOption } from "@slack/web-api";
 import type { Form, FormField } from "../../agent/form.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
+import type { Language } from "../../lib/language.ts";
 import { clip } from "../../lib/text.ts";
 import type { FormEntries } from "../../port/platform.ts";
 import { defaultsOf, optionsOf } from "../common/controls.ts";
 import { plain } from "./blocks.ts";
+import { SLACK } from "./phrases.ts";
 
 // Fields and options go by their position, as Slack limits the length of ids and values. The inbox checks bounds.
 
@@ -17,15 +19,15 @@ const ACTION = "value";
 
 const blockOf = (index: number): string => `field:${index}`;
 
-function selectOf(field: FormField): InputBlock["element"] {
+function selectOf(field: FormField, language: Language): InputBlock["element"] {
   const choices = optionsOf(field);
   const defaults = defaultsOf(field);
   const all = choices.map(
-    ({ label, value }, i): PlainTextOption => ({ text: plain(label || value, 75), value: `${i}` }),
+    ({ label, value }, i): PlainTextOption => ({ text: plain(language.say(label) || value, 75), value: `${i}` }),
   );
   const chosen = all.filter((_, index) => defaults.includes(choices[index]?.value ?? ""));
   const option_groups = Array.from({ length: Math.ceil(all.length / GROUP_SIZE) }, (_, group) => ({
-    label: plain(`From ${group * GROUP_SIZE + 1}`, 75),
+    label: plain(language.say(SLACK.optionsFrom({ number: group * GROUP_SIZE + 1 })), 75),
     options: all.slice(group * GROUP_SIZE, (group + 1) * GROUP_SIZE),
   }));
   const options = all.length > GROUP_SIZE ? { option_groups } : { options: all };
@@ -34,8 +36,8 @@ function selectOf(field: FormField): InputBlock["element"] {
 }
 
 /** Slack refuses the whole modal for one default that its input cannot hold. */
-function elementOf(field: FormField): InputBlock["element"] {
-  if (optionsOf(field).length) return selectOf(field);
+function elementOf(field: FormField, language: Language): InputBlock["element"] {
+  if (optionsOf(field).length) return selectOf(field, language);
   const given = String(field.default ?? "");
   const initial = (pattern: RegExp): string | undefined => (pattern.test(given) ? given : undefined);
   if (field.type === "number" || field.type === "integer") {
@@ -58,13 +60,9 @@ function elementOf(field: FormField): InputBlock["element"] {
 }
 
 /** `state` comes back with the submission. */
-export function modalOf({ title, fields }: Form, state: string): ModalView {
+export function modalOf({ title, fields }: Form, state: string, language: Language): ModalView {
   if (fields.length > MOST_FIELDS) {
-    throw new ThreadlingError(
-      "form-too-long",
-      `Slack shows no form of more than ${MOST_FIELDS} fields.`,
-      "Decline it.",
-    );
+    throw new ThreadlingError("form-too-long", SLACK.formTooLong({ count: MOST_FIELDS }), SLACK.declineIt());
   }
   const inputs = fields.map(
     (field, index): InputBlock => ({
@@ -73,14 +71,14 @@ export function modalOf({ title, fields }: Form, state: string): ModalView {
       label: plain(field.label || field.name, 2000),
       hint: field.description ? plain(field.description, 2000) : undefined,
       optional: !field.required,
-      element: { ...elementOf(field), action_id: ACTION },
+      element: { ...elementOf(field, language), action_id: ACTION },
     }),
   );
   const wholeTitle: KnownBlock[] = [{ type: "section", text: plain(title, 3000) }];
   return {
     type: "modal",
     title: plain(title, TITLE_CHARS),
-    submit: plain("Submit", TITLE_CHARS),
+    submit: plain(language.say(SLACK.submit()), TITLE_CHARS),
     private_metadata: state,
     blocks: title.length > TITLE_CHARS || !inputs.length ? [...wholeTitle, ...inputs] : inputs,
   };

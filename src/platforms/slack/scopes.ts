@@ -1,3 +1,5 @@
+import { SLACK } from "./phrases.ts";
+
 const HISTORY = ["channels:history", "groups:history", "im:history", "mpim:history"] as const;
 const READ = ["channels:read", "groups:read", "im:read", "mpim:read"] as const;
 
@@ -50,5 +52,4 @@ export const EVENTS_PATH = "/slack/events";
 
 export const SCOPES: string[] = [...new Set(["commands", ...Object.values({ ...METHODS, ...EVENTS }).flat()])].sort();
 
-export const scopeRemedy = (scopes: string): string =>
-  `Add ${scopes} under OAuth & Permissions at https://api.slack.com/apps, then reinstall the app.`;
+export const scopeRemedy = (scopes: string): string => String(SLACK.addScopes({ scopes }));

@@ -1,4 +1,5 @@
 // Everything that the bot writes to Slack: messages, uploads, ephemeral messages and the App Home.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
@@ -13,6 +14,7 @@ import { type Api, CALL_MS } from "./api.ts";
 import { fileName, MESSAGE_CHARS, type Rendering, render } from "./blocks.ts";
 import type { History } from "./history.ts";
 import { notifying } from "./markup.ts";
+import { SLACK } from "./phrases.ts";
 
 /** No link preview, and no name turned into a mention. */
 const QUIET = { unfurl_links: false, unfurl_media: false, parse: "none", mrkdwn: false } as const;
@@ -26,7 +28,7 @@ const metadataOf = (marker: string): { event_type: string; event_payload: { mark
   event_payload: { marker },
 });
 
-const threadGone = (): SendError => new SendError("place-gone", "The message that opened the thread was deleted.");
+const threadGone = (): SendError => new SendError("place-gone", SLACK.threadGone());
 
 export class Sender {
   readonly #api: Api;
@@ -143,7 +145,7 @@ export class Sender {
 
   /** Nobody sees a file before it is shared, so any failure here is safe to try again. */
   async #upload(file: FileData): Promise<string> {
-    if (!file.data.length) throw new SendError("refused", "Slack takes no empty file.");
+    if (!file.data.length) throw new SendError("refused", SLACK.emptyFile());
     const args = { filename: fileName(file), length: file.data.length };
     try {
       const { upload_url = "", file_id = "" } = await this.#api.call("files.getUploadURLExternal", args);
@@ -151,9 +153,12 @@ export class Sender {
       const response = await fetch(upload_url, { method: "POST", body, signal: AbortSignal.timeout(TRANSFER_MS) });
       await response.body?.cancel();
       if (response.ok) return file_id;
-      throw new SendError(response.status === 413 ? "refused" : "unavailable", `Slack answered ${response.status}.`);
+      throw new SendError(
+        response.status === 413 ? "refused" : "unavailable",
+        SLACK.answered({ status: response.status }),
+      );
     } catch (error) {
-      throw error instanceof SendError ? error : new SendError("unavailable", "The upload to Slack broke off.");
+      throw error instanceof SendError ? error : new SendError("unavailable", SLACK.uploadBroke());
     }
   }
 }

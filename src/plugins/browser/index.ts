@@ -78,7 +78,7 @@ async function checkStart(host: Host, server: LaunchedServer, folder: string): P
     signal,
     callId: "doctor",
     resumeKey: "",
-    pause: ({ label }) => ({ outcome: "failed", text: label }),
+    pause: ({ label }) => ({ outcome: "failed", text: String(label) }),
     startSubtask() {},
     callTool: () => Promise.reject(),
     assertAllowed() {},

@@ -1,9 +1,11 @@
 // `chat__post`: a message to another channel or to a person, in the name of the task's starter.
+
 import { z } from "zod";
 import { requiredText } from "../../lib/arguments.ts";
 import { hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { idFrom } from "../../lib/ids.ts";
-import { code, fenced, literal, shownName } from "../../lib/text.ts";
+import { joined } from "../../lib/language.ts";
+import { code, literal, shownName } from "../../lib/text.ts";
 import {
   type Aliases,
   type Host,
@@ -11,11 +13,13 @@ import {
   type Person,
   requirePerson,
   type Scope,
+  type Text,
   type ToolContext,
 } from "../../port/index.ts";
 import { lookUpNames, type Named } from "./aliases.ts";
 import { type Audience, filterReadable, isServed } from "./audience.ts";
 import { findNamed, personIdIn } from "./people.ts";
+import { CHAT } from "./phrases.ts";
 import { findCandidates, loadAudience, requireOne, TARGET_CHARS, unwrap } from "./places.ts";
 
 /** Short enough for whoever approves it to read all of it. */
@@ -29,7 +33,7 @@ type PostArgs = z.output<typeof postParameters>;
 
 interface Destination extends Named {
   /** Markdown that anyone in the thread may see. */
-  label: string;
+  label: Text;
 }
 
 const refusal = (): ThreadlingError =>
@@ -48,10 +52,10 @@ async function findChannel(audience: Audience, starter: Person, to: string): Pro
   const { place, name } = channel;
   // The approval card is posted in this thread, so it must not reveal the name of a channel that is closed to it.
   const mayName = name && (to === `#${name}` || (await filterReadable(audience, [channel])).length > 0);
-  const where = mayName ? literal(`#${name}`) : `the channel ${code(place.channel)}`;
-  const label = place.thread && place.thread !== place.channel ? `a thread in ${where}` : where;
+  const where = mayName ? literal(`#${name}`) : CHAT.channel({ id: code(place.channel) });
+  const label = place.thread && place.thread !== place.channel ? CHAT.threadIn({ where }) : where;
   const outside = mayName && (await channels.hasGuests(channel));
-  return { ...channel, label: outside ? `${label}, which guests or other organisations can read` : label };
+  return { ...channel, label: outside ? CHAT.withGuests({ where: label }) : label };
 }
 
 async function findDm(
@@ -71,8 +75,8 @@ async function findDm(
   if (person.guilds && !person.guilds.some((guild) => starter.guilds?.includes(guild))) return undefined;
   const place = await channels.dm(id);
   if (host.access.channels.length > 0 && host.refusalOf(person, place)) return undefined;
-  const guest = person.standing === "guest" ? ", who is a guest or from another organisation" : "";
-  return { place, person: id, label: `a DM to ${shownName(person.name)} (${code(id)})${guest}` };
+  const dm = person.standing === "guest" ? CHAT.dmToGuest : CHAT.dm;
+  return { place, person: id, label: dm({ name: shownName(person.name), id: code(id) }) };
 }
 
 async function planPost(
@@ -114,16 +118,16 @@ export async function lookUpPostAliases(
   return { to: await lookUpNames(plan.audience, plan, wanted) };
 }
 
-export async function previewPost(host: Host, { to, text }: PostArgs, scope: Scope): Promise<string> {
+export async function previewPost(host: Host, { to }: PostArgs, scope: Scope): Promise<string> {
   const { label, starter } = await planPost(host, to, scope);
-  return `This goes to ${label}, from ${signature(starter)}:\n${fenced(text)}`;
+  return host.languageAt(scope.place).say(CHAT.goesTo({ where: label, name: signature(starter) }));
 }
 
 /** Checks the destination again, since an approval may be days old. */
 export async function post(host: Host, { to, text }: PostArgs, context: ToolContext): Promise<string> {
   const { place, label, starter } = await planPost(host, to, context);
   // The name comes first, where no text can hide it.
-  const signed = `**From ${signature(starter)}:**\n\n${text}`;
+  const signed = joined([CHAT.from({ name: signature(starter) }), text], "\n\n");
   await host.notify(`chat:${idFrom(context.thread, context.callId)}`, place, signed, {
     tags: true,
     from: starter,

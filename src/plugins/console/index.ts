@@ -1,6 +1,8 @@
 // The web page at /console: what the bot did, what it waits for and what it cost.
+import { sentences } from "../../lib/language.ts";
 import { type Command, definePlugin, type Host, type Plugin, type Route } from "../../port/index.ts";
 import { type ConsoleHost, schema } from "./options.ts";
+import { CONSOLE } from "./phrases.ts";
 import { createLink, LINK_MINUTES, OPERATOR } from "./sign-in.ts";
 
 const factory = definePlugin(
@@ -29,21 +31,20 @@ function createConsole(host: ConsoleHost): Plugin {
 
 const linkCommand = (host: Host): Command => ({
   word: "console",
-  summary: "For admins: a private link to the web console",
-  async run({ place, person }) {
-    if (!host.isAdmin(person, place))
-      return "The console is for admins, who are listed in `access.admins` in agent.json.";
+  summary: CONSOLE.summary(),
+  async run({ place, person, language }) {
+    if (!host.isAdmin(person, place)) return CONSOLE.adminsOnly();
     // A typed word is answered in its thread, where everyone could take the link.
     const platform = host.platform(place.platform);
     if (!platform?.sendPrivate || place.platform === "terminal") {
-      return "I cannot send a private link here. While `threadling run` serves, `threadling console` prints one.";
+      return CONSOLE.cannotSend();
     }
     const { publicUrl } = host.deployment.http;
-    const reach = publicUrl ? "" : " PUBLIC_URL is not set, so it may open only on the bot's own machine.";
-    const about = `This link signs one browser in to the console, within ${LINK_MINUTES} minutes. Do not share it.`;
+    const reach = !publicUrl && CONSOLE.localOnly();
+    const about = CONSOLE.link({ minutes: LINK_MINUTES });
     const link = await createLink(host, { person, place });
-    await platform.sendPrivate(place, person.id, `${about}${reach}\n\n${link}`);
-    return "I have sent you a private link.";
+    await platform.sendPrivate(place, person.id, `${language.say(sentences(about, reach))}\n\n${link}`);
+    return CONSOLE.sent();
   },
 });
 

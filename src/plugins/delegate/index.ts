@@ -1,9 +1,11 @@
 // Hands parts of a task to sub-tasks, which run side by side, each with a context window of its own.
 
 import { z } from "zod";
+import { joined } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { type Host, type Plugin, type Tool, tool } from "../../port/index.ts";
+import { DELEGATE } from "./phrases.ts";
 import { TITLES } from "./title-phrases.ts";
 
 const LABEL_CHARS = 80;
@@ -36,7 +38,7 @@ function delegateTool(agents: readonly string[]): Tool {
     run({ task, agent }, context) {
       const name = agent ? String(agent) : undefined;
       const paused = context.pause({
-        label: `${name ?? "a sub-task"}: ${clip(oneLine(task), LABEL_CHARS)}`,
+        label: joined([name ?? DELEGATE.subtask(), clip(oneLine(task), LABEL_CHARS)], ": "),
         quiet: true,
       });
       context.startSubtask({ prompt: task, agent: name });

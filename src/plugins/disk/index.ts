@@ -1,10 +1,14 @@
 // Lets people see what fills their channel's workspace, and delete it.
+
 import { join } from "node:path";
-import { inMegabytes, meterOf, sizeOf } from "../../lib/disk.ts";
+import { meterOf, sizeOf } from "../../lib/disk.ts";
 import { idFrom } from "../../lib/ids.ts";
+import { type Phrase, sentences } from "../../lib/language.ts";
+import { MB } from "../../lib/limits.ts";
 import { clip, code, oneLine } from "../../lib/text.ts";
 import { namesInside, removeInside } from "../../lib/workspace.ts";
-import type { Command, Host, Plugin } from "../../port/index.ts";
+import type { Command, Host, Language, Plugin, Text } from "../../port/index.ts";
+import { DISK } from "./phrases.ts";
 
 const WORD = "disk";
 const SHOWN = 10;
@@ -18,8 +22,11 @@ interface Item {
   bytes: number;
 }
 
+const shownSize = (bytes: number): Phrase =>
+  DISK.size({ megabytes: Number((bytes / MB).toFixed(bytes < 10 * MB ? 2 : 0)) });
+
 /** The largest files and folders, and then all the others as one. Each thread's folder counts by itself. */
-async function listItems(workspace: string): Promise<Item[]> {
+async function listItems(workspace: string, language: Language): Promise<Item[]> {
   const top = (await namesInside(workspace, ".")).filter((name) => name !== THREADS);
   const threads = (await namesInside(workspace, THREADS).catch(() => [])).map((name) => join(THREADS, name));
   const sized: { path: string; bytes: number }[] = [];
@@ -28,47 +35,46 @@ async function listItems(workspace: string): Promise<Item[]> {
   const groups = [...sized.slice(0, SHOWN).map((one) => [one]), sized.slice(SHOWN)].filter(({ length }) => length);
   return groups.map((group) => {
     const [paths, bytes] = [group.map(({ path }) => path), group.reduce((sum, one) => sum + one.bytes, 0)];
-    const label = paths.length > 1 ? `${paths.length} smaller items` : clip(oneLine(paths.join()), 60);
+    const label =
+      paths.length > 1 ? language.say(DISK.smallerItems({ count: paths.length })) : clip(oneLine(paths.join()), 60);
     return { id: idFrom(workspace, bytes, JSON.stringify(paths)), label, paths, bytes };
   });
 }
 
-async function describeUse(workspace: string): Promise<string> {
+async function describeUse(workspace: string): Promise<Text> {
   const meter = meterOf(workspace);
   if (!meter) return "";
   const used = await meter.measure();
   const { quota, free, reserve } = meter.readDisk();
-  const low =
-    free - reserve < quota - used ? ` The disk has room for ${inMegabytes(Math.max(0, free - reserve))} more.` : "";
-  return `The files here take ${inMegabytes(used)} of ${inMegabytes(quota)}.${low}`;
+  const low = free - reserve < quota - used && DISK.room({ size: shownSize(Math.max(0, free - reserve)) });
+  return sentences(DISK.use({ used: shownSize(used), quota: shownSize(quota) }), low);
 }
 
 const diskCommand = (host: Host): Command => ({
   word: WORD,
-  summary: "The files that take the most room here, with buttons to delete them",
+  summary: DISK.summary(),
 
-  async run({ place, person }) {
+  async run({ place, person, language }) {
     const { workspace } = host.scopeAt(place, person);
-    const items = await listItems(workspace);
-    const lines = items.map(({ label, bytes }) => `- ${code(label)}: ${inMegabytes(bytes)}`);
+    const items = await listItems(workspace, language);
+    const lines = items.map(({ label, bytes }) => `- ${code(label)}: ${language.say(shownSize(bytes))}`);
     const buttons = items.map(({ id, label }) => ({
       action: `${WORD}:${id}`,
-      label: `Delete ${label}`,
+      label: clip(language.say(DISK.delete({ item: label })), 75),
       style: "danger" as const,
     }));
-    return [{ text: [await describeUse(workspace), ...lines].join("\n"), buttons }];
+    return [{ text: [language.say(await describeUse(workspace)), ...lines].join("\n"), buttons }];
   },
 
-  async click({ place, person }, id) {
+  async click({ place, person, language }, id) {
     // A channel's files are everyone's work. Where no admins are listed, anyone must be able to make room.
-    if (!place.direct && host.access.admins.length && !host.isAdmin(person, place))
-      return "Only an admin can delete a channel's files.";
+    if (!place.direct && host.access.admins.length && !host.isAdmin(person, place)) return DISK.adminsOnly();
     const { workspace } = host.scopeAt(place, person);
-    const item = (await listItems(workspace)).find((one) => one.id === id);
-    if (!item) return `That has changed or is gone, so nothing was deleted. Say \`${WORD}\` for a new list.`;
+    const item = (await listItems(workspace, language)).find((one) => one.id === id);
+    if (!item) return DISK.changed();
     for (const path of item.paths) await removeInside(workspace, path);
     host.log.info({ channel: place.channel, person: person.id, bytes: item.bytes }, "Workspace files were deleted");
-    return `Deleted ${code(item.label)}. ${await describeUse(workspace)}`;
+    return sentences(DISK.deleted({ item: code(item.label) }), await describeUse(workspace));
   },
 });
 

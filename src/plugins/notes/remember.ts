@@ -5,6 +5,7 @@ import { optionalText, requiredText } from "../../lib/arguments.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import { lengthOf, oneLine, shownName } from "../../lib/text.ts";
 import { type Host, requirePerson, type Scope, type Tool, tool } from "../../port/index.ts";
+import { NOTES } from "./phrases.ts";
 import { NoteList, type NoteScope, saveZone } from "./store.ts";
 import { TITLES } from "./title-phrases.ts";
 
@@ -33,9 +34,8 @@ export const remember = (host: Host): Tool =>
     asksIfTainted: true,
     async preview(args, scope) {
       const { noteScope } = await checkNote(host, args, scope);
-      const readers =
-        noteScope === "person" ? `task that ${shownName(scope.person.name)} starts, anywhere,` : "thread here";
-      return `Every later ${readers} will be told this note.`;
+      const name = shownName(scope.person.name);
+      return host.languageAt(scope.place).say(noteScope === "person" ? NOTES.toPerson({ name }) : NOTES.toChannel());
     },
     async run(args, context) {
       const { noteScope, zone } = await checkNote(host, args, context);

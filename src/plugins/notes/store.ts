@@ -1,4 +1,5 @@
 // The rows of notes and time zones. Their labels tell `erase` what to delete with a person or with a DM.
+
 import { idFrom } from "../../lib/ids.ts";
 import {
   type Collection,
@@ -9,6 +10,7 @@ import {
   type Source,
   UNKNOWN_AUTHOR,
 } from "../../port/index.ts";
+import { NOTES } from "./phrases.ts";
 
 export interface Note {
   id: string;
@@ -29,10 +31,13 @@ export class NoteList {
   /** Names the channel or the person. Note ids are made from it, and posted buttons hold those ids. */
   readonly #holder: string;
   readonly #prefix: string;
+  /** Stands for the author of a note that no person asked for. */
+  readonly #automation: string;
 
   constructor(host: Host, scope: NoteScope, context: Pick<CommandContext, "person" | "place">) {
     const { place, person } = context;
     this.#rows = host.collection("notes");
+    this.#automation = host.languageAt(place).say(NOTES.automation());
     this.#scope = scope;
     this.#context = context;
     this.#holder = scope === "person" ? `${place.platform}:person:${person.id}` : channelKey(place);
@@ -54,7 +59,7 @@ export class NoteList {
     const { place } = this.#context;
     const author = humanIn(this.#context);
     const id = idFrom(this.#holder, text);
-    const note = { id, text, at: Date.now(), authorName: author?.name ?? "a schedule or webhook" };
+    const note = { id, text, at: Date.now(), authorName: author?.name ?? this.#automation };
     await this.#rows.put(this.#prefix + id, note, {
       ifVersion: 0,
       madeFrom: sources && { platform: place.platform, sources },

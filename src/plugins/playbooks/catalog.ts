@@ -3,6 +3,7 @@ import { ThreadlingError } from "../../lib/errors.ts";
 import { asData, clip, oneLine } from "../../lib/text.ts";
 import { dayOf } from "../../lib/time.ts";
 import type { CommandContext, Host, Place, Scope, Sourced } from "../../port/index.ts";
+import { PLAYBOOKS } from "./phrases.ts";
 import { type LoadedSkills, loadSkills, readBundled, readSkill, slugOf } from "./skills.ts";
 import { addVersion, currentVersions, type Edit, loadBody, loadVersions, type Version } from "./store.ts";
 
@@ -163,8 +164,8 @@ export class Catalog {
     // The owner is the author of the first version since the last deletion, even after an admin has changed it.
     const first = versions[versions.findLastIndex(({ deleted }) => deleted) + 1];
     if (first && first.author?.id !== person.id && !this.#host.isAdmin(person, place)) {
-      const cause = `Only the author of ${name}, or an admin, can replace or delete it.`;
-      throw new ThreadlingError("playbook", cause, "Ask them, or save your own under another name.");
+      const cause = PLAYBOOKS.notAuthor({ name });
+      throw new ThreadlingError("playbook", cause, PLAYBOOKS.askAuthor());
     }
     if (!first && currentVersions(all).length >= PER_CHANNEL) {
       const limit = `This channel has its limit of ${PER_CHANNEL} playbooks.`;

@@ -1,10 +1,14 @@
 // The `playbooks` command, which lists a channel's playbooks, with buttons to read or delete the saved ones.
-import { explain, hasCode } from "../../lib/errors.ts";
+
+import { explanation, hasCode } from "../../lib/errors.ts";
+import { joined, sentences } from "../../lib/language.ts";
 import { type Item, listing } from "../../lib/listing.ts";
+import { COMMON } from "../../lib/phrases.ts";
 import { clip, code, fenced, literal, oneLine, shownName } from "../../lib/text.ts";
-import { dayOf } from "../../lib/time.ts";
-import type { Check, Command, Host } from "../../port/index.ts";
+import { shownDay } from "../../lib/time.ts";
+import type { Check, Command, Host, Language, Text } from "../../port/index.ts";
 import type { Catalog, Listed } from "./catalog.ts";
+import { PLAYBOOKS } from "./phrases.ts";
 import { loadBody, type Version } from "./store.ts";
 
 /** How many entries the list shows. With more than `described` skills and prompts, it gives only their names. */
@@ -12,30 +16,31 @@ const SHOWN = { described: 20, named: 80, problems: 5 };
 
 export const playbooksCommand = (host: Host, catalog: Catalog): Command => ({
   word: "playbooks",
-  summary: "The procedures that I can run here",
-  async run({ place, person }) {
+  summary: PLAYBOOKS.summary(),
+  async run({ place, person, language }) {
     const scope = host.scopeAt(place, person);
     const [saved, provided] = await Promise.all([catalog.listSaved(place), catalog.listProvided(scope)]);
     const paragraphs = [
-      saved.length + provided.length
-        ? "Ask me to run or show any of these playbooks."
-        : 'There are no playbooks here. After a task, say "save what we just did as NAME".',
+      saved.length + provided.length ? PLAYBOOKS.intro() : PLAYBOOKS.none(),
       describeProvided(provided),
       describeProblems((await catalog.loadSkills()).problems),
-      saved.length && "Saved in this channel:",
+      saved.length > 0 && PLAYBOOKS.saved(),
     ];
-    return listing(paragraphs.filter(Boolean).join("\n\n"), saved.map(toItem));
+    return listing(
+      language.say(joined(paragraphs, "\n\n")),
+      saved.map((playbook) => toItem(playbook, language)),
+    );
   },
   async click(context, value) {
     const [verb, key] = value.split(":");
     const playbook = (await catalog.listSaved(context.place)).find((candidate) => candidate.key === key);
-    if (!playbook) return "That playbook was changed or deleted. Say `playbooks` for today's list.";
+    if (!playbook) return PLAYBOOKS.changed();
     if (verb !== "delete") return `${describe(playbook)}\n\n${fenced(await loadBody(host, playbook))}`;
     try {
       await catalog.applyEdit(context, { name: playbook.name, description: "", body: "", deleted: true });
-      return `Deleted ${code(playbook.name)}. Its versions are kept.`;
+      return PLAYBOOKS.deleted({ name: code(playbook.name) });
     } catch (error) {
-      if (hasCode(error, "playbook")) return explain(error);
+      if (hasCode(error, "playbook")) return explanation(error);
       throw error;
     }
   },
@@ -43,22 +48,34 @@ export const playbooksCommand = (host: Host, catalog: Catalog): Command => ({
 
 const describe = ({ name, description }: Listed): string => `${code(name)} ${literal(clip(oneLine(description), 80))}`;
 
-function describeProvided(provided: Listed[]): string {
+function describeProvided(provided: Listed[]): Text {
   if (provided.length <= SHOWN.described) return provided.map((playbook) => `- ${describe(playbook)}`).join("\n");
   const names = provided.slice(0, SHOWN.named).map(({ name }) => code(name));
-  return [...names, ...(provided.length > SHOWN.named ? [`and ${provided.length - SHOWN.named} more`] : [])].join(", ");
+  return joined(
+    [...names, provided.length > SHOWN.named && COMMON.more({ count: provided.length - SHOWN.named })],
+    ", ",
+  );
 }
 
-function describeProblems(problems: Check[]): string {
+function describeProblems(problems: Check[]): Text {
   const shown = problems.slice(0, SHOWN.problems);
-  const lines = shown.map(({ name, detail, remedy }) => `⚠ ${code(name)} is left out. ${detail} ${remedy}`);
-  return [...lines, ...(problems.length > shown.length ? ["The log names more."] : [])].join("\n");
+  const lines = shown.map(({ name, detail, remedy }) =>
+    sentences("⚠", PLAYBOOKS.leftOut({ name: code(name) }), detail, remedy),
+  );
+  return joined([...lines, problems.length > shown.length && PLAYBOOKS.moreInLog()], "\n");
 }
 
-const toItem = (playbook: Version): Item => ({
-  text: `${describe(playbook)} (version ${playbook.version}, ${shownName(playbook.author?.name)}, ${dayOf(playbook.at)})`,
+const toItem = (playbook: Version, language: Language): Item => ({
+  text: language.say(
+    PLAYBOOKS.entry({
+      playbook: describe(playbook),
+      version: playbook.version,
+      author: playbook.author?.name ? shownName(playbook.author.name) : COMMON.someone(),
+      day: shownDay(playbook.at),
+    }),
+  ),
   buttons: [
-    { action: `playbooks:read:${playbook.key}`, label: "Read" },
-    { action: `playbooks:delete:${playbook.key}`, label: "Delete", style: "danger" },
+    { action: `playbooks:read:${playbook.key}`, label: language.say(PLAYBOOKS.read()) },
+    { action: `playbooks:delete:${playbook.key}`, label: language.say(PLAYBOOKS.delete()), style: "danger" },
   ],
 });

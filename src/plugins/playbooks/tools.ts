@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { optionalText, requiredText } from "../../lib/arguments.ts";
+import { sentences } from "../../lib/language.ts";
 import { code, oneLine, shownName } from "../../lib/text.ts";
 import {
   type CommandContext,
@@ -13,6 +14,7 @@ import {
   toolResult,
 } from "../../port/index.ts";
 import type { Catalog } from "./catalog.ts";
+import { PLAYBOOKS } from "./phrases.ts";
 import { playbookName } from "./skills.ts";
 import { TITLES } from "./title-phrases.ts";
 
@@ -50,7 +52,7 @@ function toTextByName(given: unknown): Record<string, string> {
   );
 }
 
-export const playbookSave = (catalog: Catalog): Tool =>
+export const playbookSave = (host: Host, catalog: Catalog): Tool =>
   tool({
     name: "playbook_save",
     title: TITLES.playbookSave(),
@@ -67,10 +69,9 @@ export const playbookSave = (catalog: Catalog): Tool =>
     async preview(args, scope) {
       const name = playbookName(args.name);
       const { version, replaces } = await catalog.checkEdit(requireAuthor(scope), { ...args, name });
-      const what = replaces
-        ? `replaces the playbook ${code(name)} with version ${version}`
-        : `saves the playbook ${code(name)}`;
-      return `This ${what}, by ${shownName(scope.person.name)}. Anyone in this channel can then run it.`;
+      const about = { name: code(name), author: shownName(scope.person.name) };
+      const what = replaces ? PLAYBOOKS.replaces({ ...about, version }) : PLAYBOOKS.saves(about);
+      return host.languageAt(scope.place).say(sentences(what, PLAYBOOKS.anyoneRuns()));
     },
     async run(args, context) {
       const name = playbookName(args.name);

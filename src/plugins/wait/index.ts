@@ -2,10 +2,12 @@
 
 import { z } from "zod";
 import { idFrom } from "../../lib/ids.ts";
+import { joined, type Phrase } from "../../lib/language.ts";
 import { LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import { localTime, spelledDuration } from "../../lib/time.ts";
 import { type Plugin, type ToolContext, type ToolResult, tool, toolResult } from "../../port/index.ts";
+import { WAITING } from "./phrases.ts";
 import { TITLES } from "./title-phrases.ts";
 
 /** Each gap between checks is an eighth longer than the last, so a change is seen within an eighth of the time waited. */
@@ -46,10 +48,13 @@ function reasonIn(check: Check, { outcome, text }: ToolResult, state: State): st
   return idFrom(text) === state.first ? undefined : "The result has changed.";
 }
 
-function labelOf(check: Check, { failures }: State): string {
-  const wanted = wantedIn(check).map((text) => `“${clip(text, 40)}”`);
-  const label = `${check.tool} to ${wanted.length ? `say ${wanted.join(" or ")}` : "change"}`;
-  return failures ? `${label} (the last check failed)` : label;
+function labelOf(check: Check, { failures }: State): Phrase {
+  const { tool } = check;
+  const wanted = wantedIn(check).map((text) => WAITING.quoted({ text: clip(text, 40) }));
+  const label = wanted.length
+    ? WAITING.toSay({ tool, texts: joined(wanted, WAITING.or()) })
+    : WAITING.toChange({ tool });
+  return failures ? WAITING.lastFailed({ label }) : label;
 }
 
 /** The model has no other way to learn how much time has passed. */
@@ -102,7 +107,7 @@ const wait = tool({
   run({ seconds, check }, context) {
     const until = Date.now() + seconds * SECOND;
     if (isReal(check)) return look(check, context, { until });
-    return context.pause({ label: String(spelledDuration(seconds * SECOND)), until, endsOnRequest: true });
+    return context.pause({ label: spelledDuration(seconds * SECOND), until, endsOnRequest: true });
   },
   wake({ check }, context, { why, state }) {
     const timeUp = isReal(check) ? "The time ran out before the result was as wanted." : "The wait is over.";

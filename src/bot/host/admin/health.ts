@@ -23,11 +23,11 @@ async function readModels({ settings, agents }: AdminDependencies, reader: Reade
 /** A toolkit's problems do not name their server, so each server is opened alone, and compared with none at all. */
 async function readServers(deps: AdminDependencies, viewer: Person): Promise<Pick<BotHealth, "servers" | "problems">> {
   const [agent, scope] = resolveAgent(deps, viewer);
-  const { problems } = await openAllTools(agent, { ...scope, servers: [] });
+  const problems = (await openAllTools(agent, { ...scope, servers: [] })).problems.map(String);
   const servers = deps.settings.servers.map(async ({ name }) => {
     const kit = await openAllTools(agent, { ...scope, servers: [name] });
     const tools = kit.tools.filter((tool) => serverOf(tool) === name).length;
-    return { name, tools, problem: kit.problems.find((problem) => !problems.includes(problem)) };
+    return { name, tools, problem: kit.problems.map(String).find((problem) => !problems.includes(problem)) };
   });
   return { servers: await Promise.all(servers), problems };
 }

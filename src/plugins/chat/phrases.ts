@@ -1,0 +1,68 @@
+// Where a post goes, and whom it is from.
+import { definePhrases } from "../../port/index.ts";
+
+export const CHAT = definePhrases("chat", {
+  channel: {
+    en: "the channel {id}",
+    de: "den Kanal {id}",
+    fr: "le canal {id}",
+    es: "el canal {id}",
+    pt: "o canal {id}",
+    ja: "チャンネル {id}",
+    zh: "频道 {id}",
+  },
+  threadIn: {
+    en: "a thread in {where}",
+    de: "einen Thread ({where})",
+    fr: "un fil dans {where}",
+    es: "un hilo en {where}",
+    pt: "uma conversa ({where})",
+    ja: "{where} のスレッド",
+    zh: "{where} 中的话题",
+  },
+  withGuests: {
+    en: "{where}, which guests or other organisations can read",
+    de: "{where}, wo Gäste oder andere Organisationen mitlesen können",
+    fr: "{where}, que des invités ou d’autres organisations peuvent lire",
+    es: "{where}, que pueden leer invitados u otras organizaciones",
+    pt: "{where}, que convidados ou outras organizações podem ler",
+    ja: "{where}（ゲストや他の組織も閲覧できます）",
+    zh: "{where}（访客或其他组织可以阅读）",
+  },
+  dm: {
+    en: "a DM to {name} ({id})",
+    de: "{name} ({id}) als Direktnachricht",
+    fr: "un message privé à {name} ({id})",
+    es: "un mensaje directo a {name} ({id})",
+    pt: "uma mensagem direta para {name} ({id})",
+    ja: "{name} さん（{id}）へのDM",
+    zh: "给 {name}（{id}）的私信",
+  },
+  dmToGuest: {
+    en: "a DM to {name} ({id}), who is a guest or from another organisation",
+    de: "{name} ({id}, Gast oder aus einer anderen Organisation) als Direktnachricht",
+    fr: "un message privé à {name} ({id}), qui est invité ou d’une autre organisation",
+    es: "un mensaje directo a {name} ({id}), que es invitado o de otra organización",
+    pt: "uma mensagem direta para {name} ({id}), que é convidado ou de outra organização",
+    ja: "{name} さん（{id}、ゲストまたは他の組織の方）へのDM",
+    zh: "给 {name}（{id}，访客或来自其他组织）的私信",
+  },
+  goesTo: {
+    en: "This goes to {where}, from {name}.",
+    de: "Das geht im Namen von {name} an {where}.",
+    fr: "Destination : {where}, de la part de {name}.",
+    es: "Destino: {where}, de parte de {name}.",
+    pt: "Destino: {where}, em nome de {name}.",
+    ja: "送信先: {where}。差出人: {name} さん。",
+    zh: "发送到：{where}。署名：{name}。",
+  },
+  from: {
+    en: "**From {name}:**",
+    de: "**Von {name}:**",
+    fr: "**De {name} :**",
+    es: "**De {name}:**",
+    pt: "**De {name}:**",
+    ja: "**{name} さんより:**",
+    zh: "**来自 {name}：**",
+  },
+});
