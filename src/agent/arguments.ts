@@ -2,7 +2,7 @@
 // them, so that rules, approvers and the tool all see the same call. What cannot be fitted is left for the tool to refuse.
 import { SECOND } from "../lib/limits.ts";
 import { parseJson } from "../lib/text.ts";
-import { unlessAborted } from "../lib/time.ts";
+import { unlessAborted, withTimeout } from "../lib/time.ts";
 import { isObject, isParseable, resolveRef } from "./json.ts";
 import type { Call, JsonObject, ToolDefinition } from "./model.ts";
 import type { Tool } from "./tool.ts";
@@ -61,7 +61,7 @@ export async function pinCall(call: Call, tools: readonly Callable[], stop: Abor
   const pinned = tools.find(({ name }) => name === call.name)?.pinned;
   if (!pinned) return call;
   try {
-    const signal = AbortSignal.any([stop, AbortSignal.timeout(PIN_MS)]);
+    const signal = withTimeout(PIN_MS, stop);
     return { ...call, args: (await unlessAborted(signal, Promise.resolve(pinned(call.args)))) ?? call.args };
   } catch {
     // The tool then judges the arguments as they came.

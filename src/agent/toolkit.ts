@@ -10,7 +10,7 @@ import { EXIT_TOOLS, exitToolsUnder } from "./exits.ts";
 import { findTools } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
-import { about, CONVENTIONS, inert, sendersIn, tag } from "./prompt.ts";
+import { about, CONVENTIONS, inert, tag } from "./prompt.ts";
 import { isDenied, ruleFor, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
@@ -157,10 +157,10 @@ export async function mayComeBack(agent: ToolConfig, session: Session, id: strin
 export type Starting = { type: "starting"; problems: string[] };
 
 export interface Prepared {
-  /** While all tools fit, the same for every thread and person of a channel, so that they share a cached prefix. */
+  /** The same for every thread and person of a channel, so that they share a cached prefix. */
   system: string;
-  /** `system` has the senders' ids, so their requests need not. */
-  listsSenders: boolean;
+  /** The window is small, and not all tools fit. */
+  isSmall: boolean;
   /** Opens the conversation: first what a channel's threads share, then what depends on the thread or the task. */
   context: string;
   tools: ToolDefinition[];
@@ -193,14 +193,8 @@ export async function* prepareRequest(
     tool.pin ? { ...tool, pinned: (args) => tool.pin?.(args, scope) ?? args } : tool;
   const { tools, isSmall } = await toolsInView(exitToolsUnder(agent.rules), useful, session, agent.contextTokens);
   return {
-    system: paragraphs([
-      agent.prompt,
-      CONVENTIONS,
-      ...kit.instructions,
-      system,
-      isSmall ? sendersIn(session.history) : "",
-    ]),
-    listsSenders: isSmall,
+    system: paragraphs([agent.prompt, CONVENTIONS, ...kit.instructions, system]),
+    isSmall,
     context: [context, facts && about(facts)].filter(Boolean).join("\n"),
     tools,
     callable: [...EXIT_TOOLS, ...kit.tools.map(bound)],

@@ -74,8 +74,14 @@ test("in a small window, the senders' ids stand in the system prompt and not bes
 }) => {
   team.model.script = () => says("Hello.");
   await team.start({ contextTokens: 8192 });
-  await team.mention("hello").shows("Hello.");
-  const [system, request] = team.model.requests[0].body.messages.map(({ content }) => content);
-  expect(system).toContain(`The tag of "member" is <@${team.people.member}>.`);
-  expect(request).toMatch(/^<about>Sent by @member, [^<]+<\/about>\n\nhello$/);
+  const thread = team.mention("hello");
+  await thread.shows("Hello.");
+  team.model.script = () => says("You too.");
+  thread.reply("good day", { as: team.people.colleague, mention: true });
+  await thread.shows("You too.");
+  const [system, first, , second] = team.model.requests.at(-1).body.messages.map(({ content }) => content);
+  expect(system).toMatch(/The first request is from "member", \w+ \d{4}-/);
+  for (const name of ["member", "colleague"]) expect(system).toContain(`"${name}" is <@${team.people[name]}>.`);
+  expect(first).toBe("hello");
+  expect(second).toMatch(/^<about>Sent by @colleague, [^<]+<\/about>\n\ngood day$/);
 });
