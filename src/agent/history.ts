@@ -81,6 +81,8 @@ export interface MessageEntry {
     text: string;
     kept?: string;
     images?: string[];
+    /** The transcript of a voice message. It also ends the message's `text`, and is kept here for when that is edited. */
+    spoken?: string;
   }[];
   images?: Picture[];
   /** Its content was erased, or deleted in the chat. */

@@ -70,7 +70,8 @@ function sourcesOfQuote({ kind, of }: Quote): Source[] {
 function sourcesOfMessage(entry: MessageEntry): Source[] {
   const { id, author, configured, untrusted, quotes = [], files, sources = [] } = entry;
   const own: Source[] = configured ? [] : [{ author: author.id, message: id }];
-  const outside: Source[] = untrusted || quotes.length || files ? [{ outside: true }] : [];
+  const outside: Source[] =
+    untrusted || quotes.length || files?.some(({ spoken }) => !spoken) ? [{ outside: true }] : [];
   return [...own, ...outside, ...quotes.flatMap(sourcesOfQuote), ...sources];
 }
 

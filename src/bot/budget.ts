@@ -126,6 +126,21 @@ export const budgetWrapper =
     return reply;
   };
 
+/** The same for a request that is no chat, such as a transcription. */
+export async function withinBudgets<Result extends { usage: Usage }>(
+  meter: Meter,
+  model: string,
+  request: () => Promise<Result>,
+): Promise<Result> {
+  const budgets = await checkBudgets(meter);
+  const from = performance.now();
+  const result = await request();
+  meter.charge(result.usage, model);
+  meter.metrics.modelRequest(performance.now() - from, result.usage, model);
+  for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, result.usage));
+  return result;
+}
+
 /** The place's budgets, with what is spent of each. Throws if one is used up. */
 async function checkBudgets(meter: Meter): Promise<(Budget & { spend: Spend })[]> {
   const { db, settings, place, sender, withUnsavedCharges } = meter;

@@ -1,22 +1,30 @@
 // Reads a file for the model, and the files inside it. Plug-ins read all that is not plain text.
-import { explain } from "../lib/errors.ts";
+import { explanation, ThreadlingError } from "../lib/errors.ts";
+import { audioFormatOf, type Recording } from "../lib/formats/audio.ts";
 import type { FileContent, Picture } from "../lib/formats/content.ts";
+import { joined, type Text } from "../lib/language.ts";
 import { LIMITS, MB } from "../lib/limits.ts";
 import { LOST_LETTERS, plainPieces } from "../lib/plain-text.ts";
 import { clip, code } from "../lib/text.ts";
+import type { Attachment } from "../port/platform.ts";
 import type { Plugin, ReadOptions, SavedFile } from "../port/plugin.ts";
+import { FILES } from "./file-phrases.ts";
 
-const NOT_TEXT = "It is not text, a document or a picture; export it as PDF, or as CSV or text in UTF-8.";
+const NOT_ATTACHED = "It is a recording, and only those that people attach to a message are transcribed.";
 const MAX_DEPTH = 3;
 /** Of all the files inside one file, at any depth. */
 const INNER_BYTES = 2 * LIMITS.fileBytes;
 
 export type Reader = NonNullable<Plugin["readFile"]>;
-type Part = Omit<SavedFile, "path">;
+export type Transcribe = (recording: Recording, signal: AbortSignal) => Promise<string>;
+type Part = Omit<SavedFile, "path"> & Pick<Attachment, "voice" | "seconds">;
+type Content = FileContent & Pick<Reading, "rest" | "isVoice">;
 
 interface Options extends ReadOptions {
   /** Tried in order. What none of them takes is read as plain text. */
   readers: Reader[];
+  /** For a recording that none of them takes. */
+  transcribe?: Transcribe;
   /** Gives a file its place. `shown` is its path from the workspace, if it was saved. */
   place(file: Part): Promise<{ path: string; shown?: string }>;
 }
@@ -33,7 +41,9 @@ export interface Reading extends Pick<FileContent, "leadChars"> {
   rest?: string[];
   pictures: Picture[];
   /** For the sender: what the model does not get, and why. */
-  problem?: string;
+  problem?: Text;
+  /** `text` is the transcript of a voice message. */
+  isVoice?: boolean;
   /** Nothing of the file was read. */
   failed?: boolean;
 }
@@ -41,11 +51,11 @@ export interface Reading extends Pick<FileContent, "leadChars"> {
 export const readersOf = (plugins: readonly Pick<Plugin, "readFile">[]): Reader[] =>
   plugins.flatMap((plugin) => plugin.readFile?.bind(plugin) ?? []);
 
-export const failure = (name: string, why: string): Reading => ({
+export const failure = (name: string, why: Text): Reading => ({
   name,
   text: `(This file could not be read. ${why})`,
   pictures: [],
-  problem: `I cannot read ${code(name)}. ${why}`,
+  problem: FILES.cannotRead({ name: code(name), why }),
   failed: true,
 });
 
@@ -57,8 +67,8 @@ export async function readInPlace(
 ): Promise<Pick<FileContent, "text" | "leadChars" | "pictures" | "problem">> {
   const options = { vision, signal, servers, readers, place: async () => file };
   const { text, rest = [], leadChars, pictures, failed, problem } = await readWhole(file, options);
-  if (failed) throw new Error(problem);
-  return { text: text + rest.join(""), leadChars, pictures, problem };
+  if (failed) throw new Error(String(problem));
+  return { text: text + rest.join(""), leadChars, pictures, problem: problem?.toString() };
 }
 
 /** Never rejects. */
@@ -84,45 +94,69 @@ export async function readWhole(file: Part, options: Options): Promise<Reading> 
     if (whole.pictures.length + inner.pictures.length <= LIMITS.picturesPerRequest)
       whole.pictures.push(...inner.pictures);
     else {
-      const why = `Not shown: one message takes ${LIMITS.picturesPerRequest} pictures at most.`;
+      const why = FILES.tooManyPictures({ most: LIMITS.picturesPerRequest });
       whole.text += `\n[${why}]`;
-      problems.push(`${code(inner.name)}: ${why}`);
+      problems.push(joined([code(inner.name), why], ": "));
     }
     waiting.unshift(...inner.parts.map((part) => ({ part, depth: depth + 1 })));
   }
   if (left) {
-    const limits = `${LIMITS.innerFiles} files, ${INNER_BYTES / MB} MB or ${MAX_DEPTH} levels`;
-    const why = `holds more than ${limits}, and the other ${left} were not read.`;
-    whole.text = `[It ${why}]\n${whole.text}`;
-    problems.push(`${code(whole.name)} ${why}`);
+    const counts = { files: LIMITS.innerFiles, megabytes: INNER_BYTES / MB, levels: MAX_DEPTH, left };
+    whole.text = `[${FILES.holdsTooMuch({ name: "It", ...counts })}]\n${whole.text}`;
+    problems.push(FILES.holdsTooMuch({ name: code(whole.name), ...counts }));
   }
-  return { ...whole, problem: problems.filter(Boolean).join("\n") || undefined };
+  return { ...whole, problem: problems.some(Boolean) ? joined(problems, "\n") : undefined };
 }
 
-async function readOne(file: Part, { readers, place, ...options }: Options): Promise<Reading & { parts: Part[] }> {
+async function readOne(
+  file: Part,
+  { readers, transcribe, place, ...options }: Options,
+): Promise<Reading & { parts: Part[] }> {
   const name = clip(file.name, 200);
   let path: string | undefined;
   try {
     const placed = await place(file);
     path = placed.shown;
     const saved = { name: file.name, type: file.type, path: placed.path, data: file.data };
-    let content: (FileContent & { rest?: string[] }) | undefined;
+    let content: Content | undefined;
     for (const reader of readers) content ||= await reader(saved, options);
-    content ||= await readPlain(file.data);
+    content ||= (await readRecording(file, transcribe, options.signal)) ?? (await readPlain(file));
     const { text, rest, leadChars, picture, pictures = picture ? [picture] : [], parts = [], problem } = content;
     // First, since the end of a long text is not shown.
     const note = problem ? `[${problem}]\n` : "";
     const shown = { text: note + text, rest, leadChars: leadChars && leadChars + note.length };
-    return { name, path, ...shown, pictures, parts, problem: problem && `${code(name)}: ${problem}` };
+    return {
+      name,
+      path,
+      ...shown,
+      pictures,
+      parts,
+      isVoice: content.isVoice,
+      problem: problem && joined([code(name), problem], ": "),
+    };
   } catch (error) {
-    const why = `${explain(error)}${path ? " It is saved in the workspace, where tools can use it." : ""}`;
-    return { ...failure(name, why), path, parts: [] };
+    const why = explanation(error);
+    const failed = { ...failure(name, joined([why, path && FILES.saved()])), path, parts: [] };
+    // Its sender never saw a file's name.
+    return file.voice ? { ...failed, problem: FILES.cannotHear({ why }) } : failed;
   }
 }
 
-async function readPlain(data: Uint8Array): Promise<FileContent & { rest: string[] }> {
+async function readRecording(
+  file: Part,
+  transcribe: Transcribe | undefined,
+  signal: AbortSignal,
+): Promise<Content | undefined> {
+  const format = audioFormatOf(file);
+  if (!format) return undefined;
+  if (!transcribe) throw new Error(NOT_ATTACHED);
+  const text = await transcribe({ ...format, data: file.data, seconds: file.seconds }, signal);
+  return file.voice ? { text, isVoice: true } : { text: `[The recording's transcript]\n${text}` };
+}
+
+async function readPlain({ type, data }: Part): Promise<Content> {
   const pieces = await plainPieces(data);
-  if (!pieces) throw new Error(NOT_TEXT);
+  if (!pieces) throw new ThreadlingError("not-text", type?.startsWith("video/") ? FILES.video() : FILES.notText(), "");
   const problem = pieces.some((piece) => piece.includes("\ufffd")) ? LOST_LETTERS : undefined;
   return { text: pieces[0] || "(empty)", rest: pieces.slice(1), problem };
 }

@@ -2,7 +2,7 @@ import { ThreadlingError } from "../lib/errors.ts";
 import { below, type Report, urlFault } from "../lib/report.ts";
 import { suggest } from "../lib/suggest.ts";
 import { PRESETS } from "../models/presets.ts";
-import { type Catalog, type ModelSettings, modelNamed } from "../models/settings.ts";
+import { type Catalog, chatModelsOf, type ModelSettings, modelNamed } from "../models/settings.ts";
 import { Environment, type Variable } from "./environment.ts";
 import type { AgentFile, ModelEntry } from "./schema.ts";
 import { readHeaders } from "./servers.ts";
@@ -18,6 +18,7 @@ export const PROVIDERS = [
 export const DEFAULT_MODEL = "openai/gpt-oss-120b";
 const REMOVED_PROVIDERS = ["nebius", "sambanova", "hyperbolic"];
 const WITHOUT_CHAT = ["fal-ai", "replicate", "wavespeed"];
+const WITH_SPEECH = ["auto", "hf-inference", "deepinfra", "together"];
 const HUGGING_FACE = /(^|\.)(huggingface\.co|hf\.co|huggingface\.cloud)$/;
 
 /** What `body` cannot replace without breaking the request. */
@@ -34,10 +35,12 @@ export function readModels(file: AgentFile, env: Environment, variables: Variabl
   // Whoever lists models, and sets up no other, means the first of them.
   const isImplied = !env.get("MODEL_ID") && !file.model && !server.endpointUrl && !server.apiKey;
   const { vision = AGENT_DEFAULTS.vision, contextTokens = AGENT_DEFAULTS.contextTokens } = file;
-  const { embeddings } = file;
+  const { embeddings, transcription } = file;
   if (embeddings) checkEmbeddings(embeddings, models, report);
-  const model = (isImplied && named.find(([name]) => name !== embeddings)?.[1]) || modelNamed({ models, server }, id);
-  return { model: model as ModelSettings, models, embeddings, server, vision, contextTokens };
+  if (transcription) checkTranscription(transcription, models, report);
+  const model =
+    (isImplied && chatModelsOf({ models, embeddings, transcription })[0]) || modelNamed({ models, server }, id);
+  return { model, models, embeddings, transcription, server, vision, contextTokens };
 }
 
 function checkEmbeddings(name: string, models: Catalog["models"], report: Report): void {
@@ -46,6 +49,20 @@ function checkEmbeddings(name: string, models: Catalog["models"], report: Report
   } else if (!models[name]?.endpointUrl) {
     const remedy = "Give the base of an OpenAI-compatible API. Hugging Face's router has no /embeddings.";
     report(["models", name, "endpointUrl"], "is missing, and embeddings need it", remedy);
+  }
+}
+
+function checkTranscription(name: string, models: Catalog["models"], report: Report): void {
+  const model = Object.hasOwn(models, name) && models[name];
+  if (!model) {
+    report(["transcription"], 'is not a name in "models"', suggest(name, Object.keys(models), "Add that model."));
+  } else if (model.provider && !WITH_SPEECH.includes(model.provider)) {
+    const remedy = `Use one of ${WITH_SPEECH.join(", ")}, or give its own API as "endpointUrl".`;
+    report(
+      ["models", name, "provider"],
+      `is ${model.provider}, which transcribes nothing through Hugging Face`,
+      remedy,
+    );
   }
 }
 

@@ -23,6 +23,17 @@ export function checkPrices(settings: Omit<Settings, "secrets">, report: Report)
     );
   }
 
+  const speech = settings.transcription ? settings.models[settings.transcription] : undefined;
+  const hasBudget = [limits, ...Object.values(channels).map((own) => own.limits)].some((one) => one?.dailyCost);
+  if (hasBudget && speech && !speech.price && speech.pricePerMinute === undefined) {
+    const path = ["models", speech.name ?? "", "pricePerMinute"];
+    report(
+      path,
+      'is missing, and "dailyCost" cannot count recordings without it',
+      "Give it, as 0 if the model is free.",
+    );
+  }
+
   // A budget of 0 refuses every request, so it needs no price.
   if (limits.dailyCost) check([], [undefined, ...Object.values(channels).map(modelAt), ...ofAgents]);
   for (const [id, own] of Object.entries(channels)) {

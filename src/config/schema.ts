@@ -124,6 +124,7 @@ const model = z.strictObject({
     })
     .optional()
     .describe("For a million tokens."),
+  pricePerMinute: z.number().min(0).optional().describe("Of a recording, for the model under transcription."),
   fallback: text.optional().describe("The name of the model that takes over while this one is down."),
 });
 
@@ -226,6 +227,7 @@ export const agentKeys = z.object({
   embeddings: text
     .optional()
     .describe("A name from models, asked at /embeddings. Documents are then found by meaning too."),
+  transcription: text.optional().describe("A name from models that turns voice messages and recordings into text."),
   exit: z.enum(["first-reply", "two-replies"]).optional().describe("two-replies nudges the model once to go on."),
   plugins: z.array(plugin).optional().describe("Your own plug-ins, and those from npm."),
   inputs: z.array(input).optional().describe("Values for ${input:ID}, read from the environment."),

@@ -1,4 +1,11 @@
-import { OVERFLOW, type Reply, replyOf, type ToolDefinition } from "../agent/model.ts";
+import {
+  type ModelRequest,
+  OVERFLOW,
+  PICTURES_REFUSED,
+  type Reply,
+  replyOf,
+  type ToolDefinition,
+} from "../agent/model.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../lib/check.ts";
 import { explain, hasCode, ThreadlingError } from "../lib/errors.ts";
 import { randomId } from "../lib/ids.ts";
@@ -26,15 +33,44 @@ const NO_CALL = fault(
 /** More tokens than the 4,096 to which Ollama cuts by default. Each of these words is at least one. */
 const LONG_PROMPT = { words: 6000, filler: "one two three four five six seven eight nine ten " };
 
+/** 224 pixels a side, half yellow and half green. A model that guesses tends to say red or blue. */
+const PICTURE = {
+  type: "image/png",
+  base64:
+    "iVBORw0KGgoAAAANSUhEUgAAAOAAAADgAQMAAAAg4/iiAAAABlBMVEX/5gAAoABIMJyVAAAAKklEQVR42u3JMQEAAAwCIPuX3m7NAC9JuRIppZRSSimllFJKKaWUUkq5+VDcNHVf4OZlAAAAAElFTkSuQmCC",
+};
+
 type Options = Partial<ModelOptions>;
 
 /** One request, with no retry. */
-function ask(settings: ModelSettings, log: Log, text: string, options?: Options): Promise<Reply> {
+function send(
+  settings: ModelSettings,
+  log: Log,
+  request: Omit<ModelRequest, "model">,
+  options?: Options,
+): Promise<Reply> {
   // `timeoutSeconds` bounds a silence, and a whole answer may take longer.
   const ms = TIMEOUT_MS + Math.ceil(settings.timeoutSeconds ?? 0) * SECOND;
   const model = createModel(settings, log, { retries: 0, ...options });
-  const request = { model: settings.id, messages: [{ role: "user", text } as const], tools: [PING] };
-  return replyOf(model.stream(request, AbortSignal.timeout(ms)));
+  return replyOf(model.stream({ model: settings.id, ...request }, AbortSignal.timeout(ms)));
+}
+
+const ask = (settings: ModelSettings, log: Log, text: string, options?: Options): Promise<Reply> =>
+  send(settings, log, { messages: [{ role: "user", text }], tools: [PING] }, options);
+
+/**
+ * Some servers drop a picture without a word, so the model must say what is in it. Rejects if the server fails for
+ * another reason.
+ */
+export async function readsPictures(settings: ModelSettings, log: Log): Promise<boolean> {
+  const text = "Which two colours does this picture have? Answer with two English words.";
+  try {
+    const reply = await send(settings, log, { messages: [{ role: "user", text, images: [PICTURE] }], tools: [] });
+    return /yellow/i.test(reply.text) && /green/i.test(reply.text) && !/\b(red|blue)\b/i.test(reply.text);
+  } catch (error) {
+    if (hasCode(error, PICTURES_REFUSED)) return false;
+    throw error;
+  }
 }
 
 /** Whether the model answers, and whether it can call a tool. */

@@ -171,7 +171,7 @@ function ownFields({ body = {} }: ModelSettings, { tools, toolChoice }: ModelReq
   return Object.fromEntries(Object.entries(body).filter(([name]) => !refused.includes(name)));
 }
 
-function priced(usage: Usage, { price }: ModelSettings): Usage {
+export function priced(usage: Usage, { price }: ModelSettings): Usage {
   if (!price) return usage;
   const { input, output, cached = 0, cacheWrite = 0 } = usage;
   const perMillion =

@@ -21,6 +21,8 @@ export interface ModelSettings {
   timeoutSeconds?: number;
   /** For a million tokens. */
   price?: { input: number; cachedInput?: number; cacheWrite?: number; output: number };
+  /** Of a recording, for a model that transcribes. It wins over `price`. */
+  pricePerMinute?: number;
   /** The name of the model that takes over. */
   fallback?: string;
   /** Its key in `models`, if it has one. */
@@ -34,12 +36,18 @@ export interface Catalog {
   models: Record<string, ModelSettings>;
   /** The name of the model that makes vectors. It answers no chat. */
   embeddings?: string;
+  /** The name of the model that turns speech into text. It answers no chat either. */
+  transcription?: string;
   /** Where any other id is asked for. */
   server: Pick<ModelSettings, "provider" | "endpointUrl" | "apiKey">;
   /** For a model that does not say. */
   vision: boolean;
   contextTokens: number;
 }
+
+/** The named models that answer chat. */
+export const chatModelsOf = (catalog: Pick<Catalog, "models" | "embeddings" | "transcription">): ModelSettings[] =>
+  Object.values(catalog.models).filter(({ name }) => name !== catalog.embeddings && name !== catalog.transcription);
 
 /** `name` is a key of `models` or else a model's id. */
 export const modelNamed = ({ models, server }: Pick<Catalog, "models" | "server">, name: string): ModelSettings =>

@@ -14,6 +14,10 @@ export interface Attachment {
   type?: string;
   bytes?: number;
   source: string;
+  /** The message's own author recorded it in the chat's app, so its transcript is their words. */
+  voice?: boolean;
+  /** The length of a recording. */
+  seconds?: number;
   /** It is on another message, such as the one replied to, and is erased with that. */
   of?: Origin;
 }

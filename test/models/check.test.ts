@@ -41,6 +41,30 @@ test.each([
   expect(await checkWindow(settings, 32_000, log)).toMatchObject([{ status }]);
 });
 
+const sees = () => says("Yellow and green.");
+
+test.each([
+  ["sees it, with vision off", sees, {}, "warning", 'Set "vision": true in'],
+  ["sees it, with vision on", sees, { vision: true }, "ok", "reads pictures"],
+  ["sees it, with vision on in one channel", sees, { channels: { C01234567: { vision: true } } }, "ok", "is on"],
+  ["guesses", () => says("Red, yellow, green and blue."), { vision: true }, "warning", 'Set "vision": false'],
+  ["refuses it", () => fails(500, "image input is not supported"), {}, "ok", "does not read pictures"],
+  [
+    "refuses it, though named with vision",
+    () => fails(400, "no"),
+    { models: { main: { vision: true } } },
+    "warning",
+    "false under models.main",
+  ],
+  ["is busy", () => fails(503, "loading"), {}, "warning", "could not be tried"],
+])("doctor shows a picture to a model that %s", async (_, script, more, status, words) => {
+  const { server } = await setUp();
+  server.script = (request) => (request.text.includes("image_url") ? script() : firstWord(request));
+  const checks = await checkModels(load({ endpointUrl: server.url, model: "main", ...more }));
+  const check = checks.find(({ name }) => name === "Pictures");
+  expect([check.status, `${check.detail} ${check.remedy}`]).toEqual([status, expect.stringContaining(words)]);
+});
+
 test("doctor tries every model that the settings name, each once", async () => {
   const { server } = await setUp();
   server.script = (request) => (request.body.model === "spare" ? says("No.") : firstWord(request));

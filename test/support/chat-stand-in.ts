@@ -19,7 +19,8 @@ interface Shown extends Said {
 export interface SayOptions {
   as?: string;
   mention?: boolean;
-  files?: { name: string; type?: string; data: Buffer | string }[];
+  /** `fields` are the service's own. */
+  files?: { name: string; type?: string; data: Buffer | string; fields?: object }[];
   /** Shown as another bot's attachment or embed. */
   alert?: { title: string; body: string };
   /** Kept in the channel's history, with no event. */

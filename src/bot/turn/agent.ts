@@ -18,7 +18,7 @@ import { toolWrapperFor } from "../host/around-tool.ts";
 import type { Metrics } from "../metrics.ts";
 import { agentOf, rulesOf, type Served } from "./serving.ts";
 
-interface RunningTask extends Served {
+export interface RunningTask extends Served {
   place: Place;
   /** The person or trigger that is charged for the task. */
   ownerId: string;
@@ -58,7 +58,7 @@ export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig
   };
 }
 
-function meterFor(task: RunningTask, { db, settings, metrics, notify }: Dependencies): Meter {
+export function meterFor(task: RunningTask, { db, settings, metrics, notify }: Dependencies): Meter {
   const { place, log, withUnsavedCharges } = task;
   const sender = senderOf(place, task.ownerId);
   const { agent } = identityAt(settings, place, task.agent);

@@ -1,41 +1,45 @@
 // Saves a message's file in the workspace, with the files inside it, and reads it for the model.
 import { join, parse, relative } from "node:path";
 import type { Scope } from "../../agent/scope.ts";
-import { explain } from "../../lib/errors.ts";
+import { explanation, ThreadlingError } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import { unlessAborted } from "../../lib/time.ts";
 import { createInside } from "../../lib/workspace.ts";
 import type { Attachment, Platform } from "../../port/platform.ts";
-import { failure, type Reader, type Reading, readWhole } from "../read-file.ts";
+import { FILES } from "../file-phrases.ts";
+import { failure, type Reader, type Reading, readWhole, type Transcribe } from "../read-file.ts";
 
 interface Options {
   platform: Pick<Platform, "download">;
   folders: Pick<Scope, "workspace" | "threadWorkspace" | "servers">;
   readers?: Reader[];
+  transcribe?: Transcribe;
   vision: boolean;
   signal: AbortSignal;
 }
 
 /** Never rejects. Once the signal has aborted, nothing is fetched. */
 export async function readAttachment(file: Attachment, options: Options): Promise<Reading> {
-  const { folders, readers = [], vision, signal } = options;
+  const { folders, readers = [], transcribe, vision, signal } = options;
   async function place({ name, data }: { name: string; data: Uint8Array }): Promise<{ path: string; shown: string }> {
     const shown = await save(folders, name, data);
     return { path: join(folders.workspace, shown), shown };
   }
   try {
-    const whole = { name: file.name, type: file.type, data: await download(file, options) };
-    return await readWhole(whole, { readers, place, vision, signal, servers: folders.servers });
+    const { name, type, voice, seconds } = file;
+    const whole = { name, type, voice, seconds, data: await download(file, options) };
+    return await readWhole(whole, { readers, transcribe, place, vision, signal, servers: folders.servers });
   } catch (error) {
-    return failure(clip(file.name, 200), explain(error));
+    return failure(clip(file.name, 200), explanation(error));
   }
 }
 
 function download(file: Attachment, { platform, signal }: Options): Promise<Uint8Array> {
-  if (!platform.download || signal.aborted) throw new Error("It was not fetched.");
-  if ((file.bytes ?? 0) > LIMITS.fileBytes) throw new Error(`It is too big: the limit is ${LIMITS.fileBytes / MB} MB.`);
+  if (!platform.download || signal.aborted) throw new ThreadlingError("not-fetched", FILES.notFetched(), "");
+  if ((file.bytes ?? 0) > LIMITS.fileBytes)
+    throw new ThreadlingError("too-big", FILES.tooBig({ megabytes: LIMITS.fileBytes / MB }), "");
   return unlessAborted(signal, platform.download(file));
 }
 

@@ -8,6 +8,7 @@ import { copiesIn, textOf } from "../../store/erase/plan.ts";
 import type { Removal } from "../../store/erase/removal.ts";
 import { MARKS } from "../../store/erase/wording.ts";
 import type { Revision } from "../../store/shapes/input.ts";
+import { withSpeech } from "../speech.ts";
 import type { TurnParts } from "./parts.ts";
 
 const LINE_CHARS = 2000;
@@ -18,12 +19,13 @@ type Edit = Revision & { kind: "edit" };
 export const fileIdOf = ({ source }: Attachment): string => idFrom(source.replace(/\?.*/s, ""));
 
 export function removalByEdit(edit: Edit, { session, reader }: Pick<TurnParts, "session" | "reader">): Removal {
-  const { message, text, tagged, quotes: own = [], admitted } = edit;
+  const { message, tagged, quotes: own = [], admitted } = edit;
 
   async function replaceMessage(given: MessageEntry): Promise<MessageEntry> {
     const entry = withoutRemovedFiles(given, edit.files);
     // Such an entry holds only the files of a message that another one replied to.
     if (entry.author.id === entry.author.name && !entry.text && !entry.request) return entry;
+    const text = withSpeech(edit.text, entry.files);
     const before = (entry.kept && (await session.readText(entry.kept))?.text) || (entry.edited ?? entry.text);
     const sameText = before === text || (before.endsWith("…") && before === clip(text, before.length));
     const sameQuotes = isDeepStrictEqual(textsOf(own), textsOf(entry.quotes?.filter(({ of }) => !of)));

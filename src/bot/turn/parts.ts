@@ -24,6 +24,7 @@ import { Waits } from "../waits/waits.ts";
 import { TurnInbox } from "./inbox.ts";
 import { ThreadLease } from "./lease.ts";
 import { Reader } from "./reader.ts";
+import { transcribeInTurn } from "./run-task.ts";
 import { type LoadedHistory, ThreadSession } from "./session.ts";
 import { Signals } from "./signals.ts";
 import { Subtasks } from "./subtasks.ts";
@@ -118,7 +119,19 @@ export function createParts(
   const posts = new Posts(row.reply, { work, lease, outbox, thread, platform });
   const reply = new Reply(row.reply, { thread, task, session, posts, outbox, platform, drafts, settings });
   const status = new Status(row, { thread, task, lease, work, platform });
-  const reader = new Reader({ thread, task, session, inbox, work, posts, platform, agents, plugins, settings });
+  const reader: Reader = new Reader({
+    thread,
+    task,
+    session,
+    inbox,
+    work,
+    posts,
+    platform,
+    agents,
+    plugins,
+    settings,
+    transcribe: (...args) => transcribeInTurn(parts, ...args),
+  });
   const waits = new Waits({
     thread,
     task,

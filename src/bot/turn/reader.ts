@@ -6,7 +6,8 @@ import type { Picture, Quote } from "../../agent/history.ts";
 import type { AgentConfig } from "../../agent/loop.ts";
 import { keepPictures } from "../../agent/pictures.ts";
 import type { Settings } from "../../config/settings.ts";
-import { explain } from "../../lib/errors.ts";
+import { explanation } from "../../lib/errors.ts";
+import { joined, type Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import type { Attachment, Message, Platform } from "../../port/platform.ts";
@@ -16,10 +17,12 @@ import { type MessageInput, messageIdOf } from "../../store/shapes/input.ts";
 import { refusalOf } from "../access.ts";
 import type { Agents } from "../agents.ts";
 import { withoutBlocked } from "../blocked.ts";
+import { FILES } from "../file-phrases.ts";
 import { FIRST_REQUEST } from "../inbox/input.ts";
 import { holdingFile } from "../large-files.ts";
-import { type Reading, readersOf } from "../read-file.ts";
+import { type Reading, readersOf, type Transcribe } from "../read-file.ts";
 import type { Posts } from "../reply/posts.ts";
+import { withSpeech } from "../speech.ts";
 import { readAttachment } from "./attachments.ts";
 import { fileIdOf } from "./edit.ts";
 import type { TurnInbox } from "./inbox.ts";
@@ -34,6 +37,7 @@ const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
 const POSTED =
   "A person posted the quoted message, and will read your answer. If it needs none, call task_complete with no summary and no text.";
+const SPOKEN = "(A voice message. Its transcript follows, in which a word may be misheard.)";
 
 /** An aborted signal, with which `read` fetches no files. */
 export const NOT_FETCHED = AbortSignal.abort();
@@ -56,6 +60,7 @@ interface Dependencies {
   agents: Pick<Agents, "at">;
   plugins: readonly Pick<Plugin, "readFile">[];
   settings: Pick<Settings, "access">;
+  transcribe: Transcribe;
 }
 
 /** Only stages its changes. The turn commits them. */
@@ -90,7 +95,7 @@ export class Reader {
           request ? new Set(message.files) : wanted,
           stop,
         );
-        if (request && problems.length && !stop.aborted) this.#deps.posts.say({ text: problems.join("\n") });
+        if (request && problems.length && !stop.aborted) this.#say(joined(problems, "\n"));
       } else if (input.kind === "trigger") {
         const {
           source,
@@ -125,7 +130,7 @@ export class Reader {
     if (!before || !platform.earlier) return;
     const { messages: all, gap } = await platform.earlier(thread.place, before).catch((error: unknown) => {
       this.#notice("The earlier messages of this thread could not be read.");
-      this.#deps.posts.say({ text: `I could not read the earlier messages here. ${explain(error)}` });
+      this.#say(FILES.earlierUnread({ why: explanation(error) }));
       return { messages: [], gap: false };
     });
     const heard = await Promise.all(all.map((one) => withoutBlocked(settings.access, platform, thread.place, one)));
@@ -153,7 +158,7 @@ export class Reader {
     admitted: boolean,
     wanted: ReadonlySet<Attachment>,
     stop: AbortSignal,
-  ): Promise<string[]> {
+  ): Promise<Text[]> {
     const copies = attachments.filter(({ of }) => of && of.id !== id);
     const problems = await this.#appendCopies(copies, at, author.timezone, wanted, stop);
     const readings = [];
@@ -182,22 +187,23 @@ export class Reader {
       });
     }
     const images = readings.flatMap((reading) => reading.images);
+    const files = readings.map(({ id, name, path, inner, isCopy, isVoice, images, ...content }) => ({
+      ...{ id, name, path, inner, text: content.text, kept: content.kept },
+      ...(images.length && { images: images.map((image) => image.id) }),
+      // What is too long to show whole stays a file, which the model can page through.
+      ...(isVoice && !isCopy && !kept && !content.kept && { text: SPOKEN, spoken: content.text }),
+    }));
     this.#session.appendUserMessage({
       ...messageFrom(author, at),
       id,
       request,
-      text,
+      text: withSpeech(text, files),
       kept,
       ...(sources && { sources }),
       ...(tagged?.length && { tagged }),
       ...(!admitted && { untrusted: true }),
       ...(quotes?.length && { quotes: this.excerptQuotes(quotes) }),
-      ...(readings.length && {
-        files: readings.map(({ id, name, path, inner, text, kept, images }) => ({
-          ...{ id, name, path, inner, text, kept },
-          ...(images.length && { images: images.map((image) => image.id) }),
-        })),
-      }),
+      ...(files.length && { files }),
       ...(images.length && { images }),
     });
     return [...problems, ...readings.flatMap(({ problem }) => problem ?? [])];
@@ -210,7 +216,7 @@ export class Reader {
     timezone: string | undefined,
     wanted: ReadonlySet<Attachment>,
     stop: AbortSignal,
-  ): Promise<string[]> {
+  ): Promise<Text[]> {
     const of = files[0]?.of;
     if (!of?.id) return [];
     const author = { id: of.author, name: of.author, timezone };
@@ -222,15 +228,27 @@ export class Reader {
     file: Attachment,
     signal: AbortSignal,
   ): Promise<Omit<Reading, "pictures"> & Excerpt & { images: Picture[] }> {
-    const { platform, plugins, work } = this.#deps;
+    const { platform, plugins, work, transcribe } = this.#deps;
     const readers = readersOf(plugins);
     return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
-      const options = { platform, folders: this.#session.scope, vision: this.#agent.vision, readers, signal };
+      const options = {
+        platform,
+        folders: this.#session.scope,
+        vision: this.#agent.vision,
+        readers,
+        transcribe,
+        signal,
+      };
       const { text, rest, leadChars, pictures, ...reading } = await readAttachment(file, options);
       const kept = { ...this.excerpt(text, rest, leadChars), images: keepPictures(this.#session, pictures) };
       await work.writeLargeBlobs();
       return { ...reading, ...kept };
     });
+  }
+
+  #say(text: Text): void {
+    const { posts, thread } = this.#deps;
+    posts.say({ text: thread.language.say(text) });
   }
 
   #notice(text: string): void {

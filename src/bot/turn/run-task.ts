@@ -3,12 +3,14 @@ import { interrupt } from "../../agent/calls.ts";
 import { type AgentConfig, type Ending, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
 import { explain, explanation, ThreadlingError } from "../../lib/errors.ts";
+import type { Recording } from "../../lib/formats/audio.ts";
 import { mask } from "../../lib/text.ts";
 import type { Unread } from "../../store/inbox.ts";
 import { identityAt } from "../agents.ts";
 import { announceRun } from "../host/hooks.ts";
 import { isWork } from "../inbox/input.ts";
-import { agentForTask } from "./agent.ts";
+import { transcribeFor } from "../speech.ts";
+import { agentForTask, meterFor, type RunningTask } from "./agent.ts";
 import type { TurnParts } from "./parts.ts";
 import { type NewTask, ownerIdOf } from "./task-state.ts";
 
@@ -32,23 +34,25 @@ export function beginTask(inputs: Unread[], { thread, task, session, settings }:
   return inputs.filter(({ kind }) => kind === "message");
 }
 
-export function agentOfTurn(parts: TurnParts): AgentConfig {
-  const { thread, task, session, work } = parts;
+function runningTask({ thread, task, session, work }: TurnParts): RunningTask {
   const current = session.authority.task;
-  return agentForTask(
-    {
-      place: thread.place,
-      agent: current.agent,
-      parent: current.parent,
-      ownerId: current.starter?.id ?? current.asker ?? ownerIdOf(current),
-      log: thread.log,
-      scope: () => session.scope,
-      charge: (sender, charge) => task.charge(sender, charge),
-      withUnsavedCharges: (read) => work.withUnsavedCharges(read),
-    },
-    parts,
-  );
+  return {
+    place: thread.place,
+    agent: current.agent,
+    parent: current.parent,
+    ownerId: current.starter?.id ?? current.asker ?? ownerIdOf(current),
+    log: thread.log,
+    scope: () => session.scope,
+    charge: (sender, charge) => task.charge(sender, charge),
+    withUnsavedCharges: (read) => work.withUnsavedCharges(read),
+  };
 }
+
+export const agentOfTurn = (parts: TurnParts): AgentConfig => agentForTask(runningTask(parts), parts);
+
+/** It is charged to the current task, as a model request is. */
+export const transcribeInTurn = (parts: TurnParts, recording: Recording, signal: AbortSignal): Promise<string> =>
+  transcribeFor(meterFor(runningTask(parts), parts), parts.thread.log, recording, signal);
 
 /** Runs the agent until the task ends, has to wait, or is cancelled. Everything is committed when it resolves. */
 export async function runTask(parts: TurnParts, resumed: boolean, readNewMessages: () => Promise<void>): Promise<void> {

@@ -1,10 +1,12 @@
 import { requireModel } from "../../config/index.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, fault, ok, warning } from "../../lib/check.ts";
+import { explain } from "../../lib/errors.ts";
 import { silentLog } from "../../lib/log.ts";
-import { checkModel, checkWindow } from "../../models/check.ts";
+import { checkModel, checkWindow, readsPictures } from "../../models/check.ts";
+import { checkTranscription } from "../../models/check-speech.ts";
 import { mayCut } from "../../models/presets.ts";
-import { type ModelSettings, modelNamed } from "../../models/settings.ts";
+import { chatModelsOf, type ModelSettings, modelNamed } from "../../models/settings.ts";
 import { askWindow } from "../../models/window.ts";
 
 const nameOf = ({ name, id }: ModelSettings): string => name ?? id;
@@ -13,7 +15,7 @@ const nameOf = ({ name, id }: ModelSettings): string => name ?? id;
 export async function checkModels(settings: Settings): Promise<Check[]> {
   requireModel(settings);
   const others = new Set([
-    ...Object.keys(settings.models).filter((name) => name !== settings.embeddings),
+    ...chatModelsOf(settings).map(nameOf),
     ...[...Object.values(settings.channels), ...Object.values(settings.agents)].flatMap(({ model }) => model ?? []),
   ]);
   others.delete(nameOf(settings.model));
@@ -22,6 +24,7 @@ export async function checkModels(settings: Settings): Promise<Check[]> {
     const found = await checkOne(modelNamed(settings, name), settings);
     checks.push(...found.map((check) => ({ ...check, name: `${check.name} (${name})` })));
   }
+  if (settings.transcription) checks.push(await checkTranscription(modelNamed(settings, settings.transcription)));
   return checks;
 }
 
@@ -29,11 +32,46 @@ async function checkOne(model: ModelSettings, settings: Settings): Promise<Check
   const checks = await checkModel(model, silentLog);
   if (checks[0]?.status !== "ok") return checks;
   const window = await askWindow(model);
-  if (window) return [...checks, ...compareWindow(model, settings, window)];
+  if (window) checks.push(...compareWindow(model, settings, window));
   // A long prompt costs money.
-  return mayCut(model) && checks.every(({ status }) => status === "ok")
-    ? [...checks, ...(await checkWindow(model, model.contextTokens ?? settings.contextTokens, silentLog))]
-    : checks;
+  else if (mayCut(model) && checks.every(({ status }) => status === "ok"))
+    checks.push(...(await checkWindow(model, model.contextTokens ?? settings.contextTokens, silentLog)));
+  return [...checks, await checkPictures(model, settings)];
+}
+
+const modelAt = (settings: Settings, { model, agent = "" }: Settings["channels"][string]): string =>
+  model ?? settings.agents[agent]?.model ?? nameOf(settings.model);
+
+/** Whether the settings send the model pictures anywhere. A fallback gets them only by its own entry. */
+function getsPictures(model: ModelSettings, settings: Settings): boolean {
+  const name = nameOf(model);
+  const elsewhere = [{}, ...Object.keys(settings.agents).map((agent) => ({ agent }))];
+  const places: Settings["channels"][string][] = [...elsewhere, ...Object.values(settings.channels)];
+  const used = places.filter((place) => modelAt(settings, place) === name);
+  return used.length ? used.some(({ vision = model.vision ?? settings.vision }) => vision) : Boolean(model.vision);
+}
+
+async function checkPictures(model: ModelSettings, settings: Settings): Promise<Check> {
+  const name = "Pictures";
+  const isOn = getsPictures(model, settings);
+  const isDefault = nameOf(model) === nameOf(settings.model);
+  const where =
+    isDefault && !model.name ? "" : model.name ? ` under models.${model.name}` : " for the channels that use it";
+  const remedy = `Set "vision": ${!isOn}${where} in agent.json.`;
+  try {
+    const reads = await readsPictures(model, silentLog);
+    if (reads === isOn)
+      return ok(
+        name,
+        `The model ${reads ? "reads" : "does not read"} pictures, and \`vision\` is ${isOn ? "on" : "off"}.`,
+      );
+    const detail = reads
+      ? "The model reads pictures, but `vision` is off, so people's screenshots are refused."
+      : "`vision` is on, but the model could not say what a test picture shows.";
+    return warning(name, detail, remedy);
+  } catch (error) {
+    return warning(name, `A picture could not be tried. ${explain(error)}`, "Run `threadling doctor` again.");
+  }
 }
 
 /** Reports each `contextTokens` that applies to the model, and is larger than its server's window. */
@@ -47,9 +85,9 @@ function compareWindow(model: ModelSettings, settings: Settings, window: number)
       tokens: model.contextTokens ?? settings.contextTokens,
     },
   ];
-  for (const [id, { model: own, agent = "", contextTokens: tokens }] of Object.entries(settings.channels)) {
-    const used = own ?? settings.agents[agent]?.model ?? nameOf(settings.model);
-    if (tokens && used === nameOf(model)) places.push({ where: ` under channels.${id}`, tokens });
+  for (const [id, channel] of Object.entries(settings.channels)) {
+    const tokens = channel.contextTokens;
+    if (tokens && modelAt(settings, channel) === nameOf(model)) places.push({ where: ` under channels.${id}`, tokens });
   }
   // A hosted provider refuses a long prompt, and the bot recovers from that.
   const report = mayCut(model) ? fault : warning;

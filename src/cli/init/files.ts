@@ -21,7 +21,8 @@ export const filesFor = (folder: string): string[] =>
   existsSync(join(folder, "PROMPT.md")) ? [".env", "agent.json"] : [".env", "agent.json", "AGENTS.md"];
 
 /** Writes `.env`, and those of the others that are named. */
-export function writeAgent(folder: string, names: string[], { values, tools, knowledge, contextTokens }: Plan): void {
+export function writeAgent(folder: string, names: string[], plan: Plan): void {
+  const { values, tools, knowledge, contextTokens, vision } = plan;
   const { MODEL_ID: model, PROVIDER: provider, ENDPOINT_URL: endpointUrl, ...secrets } = values;
   // agent.json is for git, so an address with a key in it stays in .env. So does the model of an agent.json that is kept.
   const inAgent = names.includes("agent.json") && !secretsIn("url", endpointUrl ?? "").length;
@@ -30,7 +31,7 @@ export function writeAgent(folder: string, names: string[], { values, tools, kno
     $schema: schemaFrom(folder),
     ...(inAgent && { model, ...(endpointUrl ? { endpointUrl } : { provider }) }),
     // It takes the endpoint and the key from the top level.
-    ...(inAgent && api && model && { models: { [model]: { api, vision: true } } }),
+    ...(inAgent && api && model ? { models: { [model]: { api, vision: vision ?? true } } } : vision && { vision }),
     contextTokens,
     servers: tools.map((builtin) => ({ builtin })),
     ...(knowledge && { knowledge: [{ name: "handbook", path: knowledge }] }),

@@ -28,6 +28,7 @@ import {
   TOOLS,
   USUAL_TOOLS,
   type Values,
+  visionAt,
   type Where,
   windowAt,
 } from "./plan.ts";
@@ -65,11 +66,11 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const plan = attended
     ? await interview(names.includes("agent.json") ? given : { ...given, tools: [] })
     : await unattended(given);
-  const contextTokens = options.check && names.includes("agent.json") ? await windowAt(plan.values) : undefined;
-  if (contextTokens) (attended ? clack.log.info : console.log)(`The model's window is ${contextTokens} tokens.`);
+  const asksModel = options.check && names.includes("agent.json");
+  const found = asksModel ? await learnAboutModel(plan.values, attended ? clack.log.info : console.log) : {};
   try {
     const values = { ...plan.values, ...pick(given.values, ["SECRET_KEY"]) };
-    writeAgent(folder, names, { ...plan, values, contextTokens });
+    writeAgent(folder, names, { ...plan, values, ...found });
   } catch (error) {
     if (error instanceof ThreadlingError) throw error;
     const cause = `Could not write in ${folder}: ${explain(error)}.`;
@@ -80,6 +81,21 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const next = slack || discord ? "`threadling doctor`, then `threadling run`" : "`threadling chat`";
   const invite = slack ? " In Slack, /invite the bot to a channel and mention it." : "";
   (attended ? clack.outro : console.log)(`Wrote ${names.join(", ")}. Next${there}: ${next}.${invite}`);
+}
+
+async function learnAboutModel(
+  values: Values,
+  tell: (text: string) => void,
+): Promise<Pick<Plan, "contextTokens" | "vision">> {
+  const contextTokens = await windowAt(values);
+  if (contextTokens) tell(`The model's window is ${contextTokens} tokens.`);
+  const vision = await visionAt(values);
+  if (vision === undefined) tell("A test picture got no answer. `threadling doctor` tries again.");
+  else
+    tell(
+      vision ? "The model reads pictures, so `vision` is on." : "The model does not read pictures, so `vision` is off.",
+    );
+  return { contextTokens, vision };
 }
 
 /** A name that Hugging Face has too keeps that meaning. It calls OpenAI's own models `openai/ID`. */

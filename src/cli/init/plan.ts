@@ -8,7 +8,7 @@ import { Variables } from "../../config/variables.ts";
 import { type Check, faultFrom, warning } from "../../lib/check.ts";
 import { silentLog } from "../../lib/log.ts";
 import { isCredentialName } from "../../lib/secrets.ts";
-import { checkModel } from "../../models/check.ts";
+import { checkModel, readsPictures } from "../../models/check.ts";
 import { listModels } from "../../models/list.ts";
 import { presetAt } from "../../models/presets.ts";
 import { askWindow } from "../../models/window.ts";
@@ -38,6 +38,8 @@ export interface Plan {
   knowledge?: string;
   /** The model's window, if its server tells. */
   contextTokens?: number;
+  /** Whether the model reads pictures, if that was found out. */
+  vision?: boolean;
 }
 
 /** What the flags, the environment and an earlier `.env` have said. */
@@ -92,6 +94,12 @@ export async function modelsAt(values: Values): Promise<string[]> {
 /** The chosen model's window, if its server tells. The values must have passed `checkPart`. */
 export const windowAt = (values: Values): Promise<number | undefined> =>
   askWindow(settingsFrom(pick(values, PARTS.model)).model);
+
+/** Undefined if the server fails. The values must have passed `checkPart`. */
+export function visionAt(values: Values): Promise<boolean | undefined> {
+  const { model } = settingsFrom(pick(values, PARTS.model));
+  return readsPictures({ ...model, api: presetAt(model.endpointUrl)?.api }, silentLog).catch(() => undefined);
+}
 
 /** Checks that one part's values are well formed and, with `online`, that its service accepts them. */
 export async function checkPart(part: Part, values: Values, online: boolean): Promise<Check[]> {

@@ -1,4 +1,4 @@
-import { type APIAttachment, type APIMessage, type APIUnfurledMediaItem, Routes } from "discord.js";
+import { type APIAttachment, type APIMessage, type APIUnfurledMediaItem, MessageFlags, Routes } from "discord.js";
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { Attachment } from "../../port/platform.ts";
 import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
@@ -13,7 +13,7 @@ interface Source {
   message: string;
 }
 
-type File = Pick<APIAttachment, "id" | "url" | "filename" | "content_type"> & { size?: number };
+type File = Pick<APIAttachment, "id" | "url" | "filename" | "content_type" | "duration_secs"> & { size?: number };
 type Media = Pick<APIUnfurledMediaItem, "url" | "attachment_id" | "content_type"> & { name?: string; size?: number };
 
 /** The parts of a component, or of a gallery's item, that can hold a file. */
@@ -52,10 +52,14 @@ function filesOn(message: APIMessage, origins: string[]): File[] {
 }
 
 export function attachmentsOf(message: APIMessage, origins: string[]): Attachment[] {
-  return filesOn(message, origins).map(({ id, url, filename, content_type, size }) => ({
+  const isVoice = Boolean((message.flags ?? 0) & MessageFlags.IsVoiceMessage);
+  return filesOn(message, origins).map(({ id, url, filename, content_type, size, duration_secs }) => ({
     name: filename,
     type: content_type,
     bytes: size,
+    ...(duration_secs && { seconds: duration_secs }),
+    // A forwarded one has the flag on its snapshot, and is someone else's words.
+    ...(isVoice && message.attachments.some((own) => own.id === id) && { voice: true }),
     source: JSON.stringify({ url, id, channel: message.channel_id, message: message.id } satisfies Source),
   }));
 }

@@ -62,6 +62,9 @@ interface SlackFile {
   size?: number;
   file_access?: string;
   mode?: string;
+  subtype?: string;
+  user?: string;
+  duration_ms?: number;
   url_private?: string;
   url_private_download?: string;
   subject?: string;
@@ -89,6 +92,7 @@ export const timeOf = (ts: string): number => Math.round(Number(ts) * 1000);
 export const tsOf = (time: number): string => (Math.max(time, 0) / 1000).toFixed(6);
 export const byTime = (a: SlackMessage, b: SlackMessage): number => Number(a.ts) - Number(b.ts);
 
+const CLIPS: (string | undefined)[] = ["slack_audio", "slack_video"];
 /** Every other subtype is an edit, a deletion or a notice. */
 const CHAT_SUBTYPES = new Set([undefined, "file_share", "thread_broadcast", "me_message", "bot_message"]);
 
@@ -160,7 +164,7 @@ export async function readMessage(directory: Directory, message: SlackMessage, s
     authorOf(directory, message, self),
     namesIn(parts.text, nameOf),
     namesIn(parts.quotes.map((quote) => quote.text).join("\n"), nameOf),
-    Promise.all(shared.map((file) => attachmentOf(directory, file))),
+    Promise.all(shared.map((file) => attachmentOf(directory, file, message))),
   ]);
   const quotes = parts.quotes.map(({ kind, author, text }) => ({
     kind,
@@ -193,8 +197,17 @@ async function authorOf(directory: Directory, message: SlackMessage, self: Self)
 }
 
 /** In a Slack Connect channel a file arrives as a stub. One that stays without a source fails in `download`. */
-async function attachmentOf(directory: Directory, given: SlackFile): Promise<Attachment> {
+async function attachmentOf(directory: Directory, given: SlackFile, on: SlackMessage): Promise<Attachment> {
   const file = (given.file_access === "check_file_info" && (await directory.file(given.id ?? ""))) || given;
   const source = file.url_private_download ?? file.url_private ?? "";
-  return { name: file.name || file.title || file.id || "file", type: file.mimetype, bytes: file.size, source };
+  // Anyone can share a clip that someone else recorded.
+  const isOwnClip = CLIPS.includes(file.subtype) && (file.user ?? on.user) === on.user && on.files?.includes(given);
+  return {
+    name: file.name || file.title || file.id || "file",
+    type: file.mimetype,
+    bytes: file.size,
+    source,
+    ...(isOwnClip && { voice: true }),
+    ...(file.duration_ms && { seconds: file.duration_ms / 1000 }),
+  };
 }

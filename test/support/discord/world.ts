@@ -156,10 +156,17 @@ export class World {
     this.notifications.push(...tagged.map((to) => ({ to, text: content })));
   }
 
-  attach({ name, type, data }, lifetimeMs = 86_400_000) {
+  attach({ name, type, data, fields = {} }, lifetimeMs = 86_400_000) {
     const id = snowflake();
     this.files.set(id, { name, type, data: Buffer.from(data) });
-    return { id, filename: name, content_type: type, size: Buffer.byteLength(data), url: this.link(id, lifetimeMs) };
+    return {
+      id,
+      filename: name,
+      content_type: type,
+      size: Buffer.byteLength(data),
+      url: this.link(id, lifetimeMs),
+      ...fields,
+    };
   }
 
   link(id, lifetimeMs = 86_400_000) {

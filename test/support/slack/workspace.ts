@@ -99,11 +99,12 @@ export class Workspace {
     return [this.get(channel, thread), ...this.replies(channel, thread)].filter(Boolean);
   }
 
-  addFile(origin, { name, type = "application/octet-stream", data = "" }) {
+  addFile(origin, { name, type = "application/octet-stream", data = "", fields = {} }) {
     const id = `F${String(this.files.size).padStart(8, "0")}`;
     const url = `${origin}/files/${id}`;
     const size = Buffer.byteLength(data);
     const meta = { id, name, title: name, mimetype: type, size, url_private: url, url_private_download: url };
+    Object.assign(meta, fields);
     this.files.set(id, { meta, data: Buffer.from(data) });
     return meta;
   }

@@ -1,6 +1,8 @@
 // Whether models and tool servers work. It goes by what the bot has seen, and so costs no model request.
+
 import type { Person } from "../../../agent/scope.ts";
 import { serverOf } from "../../../agent/tool.ts";
+import { chatModelsOf } from "../../../models/settings.ts";
 import type { BotHealth } from "../../../port/admin.ts";
 import { findLastRequests } from "../../../store/reports/models.ts";
 import type { Reader } from "../../../store/reports/reader.ts";
@@ -15,8 +17,7 @@ export async function readHealth(deps: AdminDependencies, reader: Reader, viewer
 
 async function readModels({ settings, agents }: AdminDependencies, reader: Reader): Promise<BotHealth["models"]> {
   const last = await findLastRequests(reader, ({ place, agent }) => agents.at(place, agent).modelId);
-  const chatModels = Object.values(settings.models).filter(({ name }) => name !== settings.embeddings);
-  const ids = new Set([settings.model.id, ...chatModels.map(({ id }) => id), ...last.keys()]);
+  const ids = new Set([settings.model.id, ...chatModelsOf(settings).map(({ id }) => id), ...last.keys()]);
   return [...ids].map((id) => ({ id, last: last.get(id) }));
 }
 

@@ -1,0 +1,33 @@
+// Transcribes people's recordings within the budgets, and makes a voice message part of its sender's text.
+import type { MessageEntry } from "../agent/history.ts";
+import { explain, hasCode, ThreadlingError } from "../lib/errors.ts";
+import type { Recording } from "../lib/formats/audio.ts";
+import type { Log } from "../lib/log.ts";
+import { mask } from "../lib/text.ts";
+import { modelNamed } from "../models/settings.ts";
+import { transcribe } from "../models/speech.ts";
+import { type Meter, withinBudgets } from "./budget.ts";
+import { FILES } from "./file-phrases.ts";
+
+/** Rejects with words for the sender. What the server said goes to the log, since it is for an admin. */
+export async function transcribeFor(
+  meter: Meter,
+  log: Log,
+  recording: Recording,
+  signal: AbortSignal,
+): Promise<string> {
+  const { settings } = meter;
+  if (!settings.transcription) throw new ThreadlingError("no-transcription", FILES.noTranscription(), "");
+  const model = modelNamed(settings, settings.transcription);
+  const { text } = await withinBudgets(meter, model.id, () => transcribe(model, recording, signal)).catch((error) => {
+    if (!hasCode(error, "transcription")) throw error;
+    log.warn({ problem: mask(explain(error), settings.secrets) }, "A recording could not be transcribed");
+    throw new ThreadlingError(error.code, FILES.notTranscribed(), "");
+  });
+  if (!text) throw new ThreadlingError("no-words", FILES.noWords(), "");
+  return text;
+}
+
+/** A message's whole text: what was typed, and then what was spoken. */
+export const withSpeech = (typed: string, files: MessageEntry["files"] = []): string =>
+  [typed, ...files.flatMap(({ spoken }) => spoken ?? [])].filter(Boolean).join("\n");
