@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
-import { until } from "../support/until.ts";
+import { nextMillisecond, until } from "../support/until.ts";
 
 /** A role or user group whose only member is the colleague. */
 function muted({ chat, people: { colleague } }) {
@@ -28,7 +28,8 @@ onBothPlatforms((test) => {
       team.dm("tinplate dm", { as });
       team.post("tinplate alert", { as: otherBot });
       const thread = team.post("tinplate opener", { as, files: [{ name: "a.txt", data: "tinplate file" }] });
-      thread.reply("a fair remark", { as: team.people.admin });
+      thread.reply("a fair remark");
+      await nextMillisecond();
       thread.mention("what is this?");
       await thread.shows("Hello.");
       thread.reply("tinplate follow-up", { as });

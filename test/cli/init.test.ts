@@ -45,6 +45,16 @@ onBothPlatforms((test, platform) => {
     expect((await bot.ended).code).toBe(0);
   });
 
+  test.for([
+    ["Yellow, green", true, "The model reads pictures"],
+    ["I see no picture.", false, "does not read pictures"],
+  ])("a model that answers a picture with %j gets vision: %s", async ([answer, vision, said], { team }) => {
+    team.model.script = ({ tools }) => (tools.includes("ping") ? uses(["ping", { word: "hello" }]) : says(answer));
+    const { stdout } = await threadling([...flags(team), "--tools", "none"], { cwd: team.dir, env: team.chat.env });
+    expect(stdout).toContain(said);
+    expect(loadSettings({ cwd: join(team.dir, "bot"), env: {} }).vision).toBe(vision);
+  });
+
   test("a refused token is named, not shown and not written", async ({ team }) => {
     const name = platform === "slack" ? "SLACK_BOT_TOKEN" : "DISCORD_TOKEN";
     const env = { ...team.chat.env, [name]: `${team.chat.env[name]}x` };
