@@ -8,8 +8,9 @@ import { visible } from "../../src/lib/exact.ts";
 import { ENGLISH, Language } from "../../src/lib/language.ts";
 import { format } from "../../src/platforms/discord/format.ts";
 import { headingOf, timingInWords } from "../../src/plugins/schedules/describe.ts";
+import { eraseAndRecord } from "../../src/store/erase/record.ts";
 import { says, uses } from "../support/model.ts";
-import { atRest, onBothPlatforms } from "../support/team-test.ts";
+import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 
 const text = { type: "string" };
 const toolWith = (properties) => ({ id: "ops/send", name: "ops__send", parameters: { type: "object", properties } });
@@ -55,7 +56,11 @@ describe("a card's arguments", () => {
       const of = (...types) => tokens.filter(({ type }) => types.includes(type)).map(({ content }) => content);
       expect(of("text").join("")).toBe(`Body:${of("fence").length ? "" : " "}To: : 1`);
       expect([of("strong_open").length, of("link_open", "image", "html_inline", "html_block")]).toEqual([3, []]);
-      expect(of("fence", "code_inline").slice(0, 2).map((part) => part.replace(/\n$/, ""))).toEqual([visible(trick), "staff"]);
+      expect(
+        of("fence", "code_inline")
+          .slice(0, 2)
+          .map((part) => part.replace(/\n$/, "")),
+      ).toEqual([visible(trick), "staff"]);
     }
   });
 
@@ -138,7 +143,11 @@ onBothPlatforms((test, platform) => {
   const work = ({ results }) =>
     results.length
       ? says("Finished.")
-      : uses(["files__write_file", { path: "a.txt", content: "a" }], ["find_tools", { query: "x" }], ["ops__lookup", { key: "<!here>" }]);
+      : uses(
+          ["files__write_file", { path: "a.txt", content: "a" }],
+          ["find_tools", { query: "x" }],
+          ["ops__lookup", { key: "<!here>" }],
+        );
   const withFiles = (team, more) => team.start({ servers: [...team.agent.servers, { builtin: "files" }], ...more });
 
   test("lines are in plain words and in the channel's language, with none for housekeeping", async ({ team }) => {
@@ -164,12 +173,37 @@ onBothPlatforms((test, platform) => {
     expect(threads[1].text).toBe("Finished.");
   });
 
+  test("an erased person's words leave the plan of a post that is still to be sent", async ({ team }) => {
+    const words = "the code is tulip-9931";
+    team.model.script = () => says("Noted.");
+    await team.start();
+    const thread = team.mention("hello");
+    await thread.shows("Noted.");
+    thread.mention(words, { as: team.people.colleague });
+    await thread.shows(/Noted.*Noted/s);
+    await atRest(team);
+    await team.stop();
+    const text = `- ✓ Lookup: ${words}`;
+    const plan = { title: words, steps: [{ title: words, status: "done" }], lead: "", end: text.length };
+    const left = await inStore(team, async (db) => {
+      await db
+        .updateTable("outbox")
+        .set({ state: "pending", content: JSON.stringify({ text, plan }) })
+        .execute();
+      await eraseAndRecord(db, team.env.DATA_DIR, { kind: "person", platform, person: team.people.colleague });
+      return JSON.stringify(await db.selectFrom("outbox").select("content").execute());
+    });
+    expect([left.includes("Lookup"), left.includes("tulip")]).toEqual([true, false]);
+  });
+
   test("a schedule's card is in words", async ({ team }) => {
     const args = { prompt: "Sum up the incidents", cron: "0 9 * * 1-5", timezone: "Europe/Berlin" };
     team.model.script = () => uses(["schedule_create", args]);
     await team.start();
     const { text } = await team.mention("every weekday").withButton("Approve");
-    expect(text).toMatch(/Set up a schedule.*At 09:00, Monday through Friday \(Europe\/Berlin\).*Task.*Sum up the incidents/s);
+    expect(text).toMatch(
+      /Set up a schedule.*At 09:00, Monday through Friday \(Europe\/Berlin\).*Task.*Sum up the incidents/s,
+    );
     expect(text).not.toMatch(/schedule_create|\{/);
   });
 });

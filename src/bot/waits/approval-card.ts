@@ -7,7 +7,7 @@ import { ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { titlesOf } from "../../agent/titles.ts";
 import { isTeams } from "../../agent/tool.ts";
 import { exactlyInline } from "../../lib/exact.ts";
-import { joined, type Language, type Phrase, type Text } from "../../lib/language.ts";
+import { joined, type Language, type Phrase, sentences, type Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, oneLine, shownName, spellOut } from "../../lib/text.ts";
 import type { ApprovalWait, PendingCall } from "../../store/shapes/wait.ts";
@@ -58,7 +58,7 @@ export async function approvalCard(
   const { language } = authority;
   const { shown, file } = showCalls(calls, session, language);
   const text = [
-    joined([others.length ? CARD.askAll({ count: calls.length }) : CARD.ask(), who]),
+    sentences(others.length ? CARD.askAll({ count: calls.length }) : CARD.ask(), who),
     calls.some(({ mayLeak }) => mayLeak) && CARD.leak(),
     subtaskOf(session),
     eventOf(authority, trigger),

@@ -1,6 +1,7 @@
 // The word `schedules`, which lists and manages a channel's schedules.
 
 import { explanation, hasCode } from "../../lib/errors.ts";
+import { sentences } from "../../lib/language.ts";
 import { type Item, listing } from "../../lib/listing.ts";
 import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
 import type { Command, CommandContext, Host, Language, Text } from "../../port/index.ts";
@@ -28,11 +29,11 @@ export const schedulesCommand = (host: Host): Command => ({
 function itemOf({ id, owner, ownerName, name, prompt, timing, nextAt, paused }: Schedule, language: Language): Item {
   const origin = name ? SAY.fromSettings({ name: code(name) }) : SAY.owner({ name: shownName(ownerName) });
   const next = nextAt ? SAY.stateNext({ time: timeInWords(nextAt, timing) }) : SAY.stateOver();
-  const about = SAY.item({
-    origin,
-    when: timingInWords(timing),
-    state: paused ? SAY.statePaused({ why: paused }) : next,
-  });
+  // A single time is its own next run.
+  const state = paused ? SAY.statePaused({ why: paused }) : !(nextAt && "at" in timing) && next;
+  const about = sentences(
+    ...[origin, timingInWords(timing), state].flatMap((text) => (text ? SAY.sentence({ text }) : [])),
+  );
   const button = (verb: "pause" | "resume" | "run" | "delete") => ({
     action: `schedules:${verb}:${id}`,
     label: language.say(SAY[verb]()),

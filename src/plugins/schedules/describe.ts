@@ -1,6 +1,6 @@
 // A schedule in words, for its card, its heading and the list.
 import { createRequire } from "node:module";
-import { joined, mapText, Phrase, type Text } from "../../lib/language.ts";
+import { joined, mapText, Phrase, sentences, type Text } from "../../lib/language.ts";
 import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
 import { SAY } from "./phrases.ts";
 import type { NewSchedule } from "./store.ts";
@@ -46,7 +46,8 @@ export const headingOf = ({ name, title, timing, remind }: NewSchedule): Text =>
   name ?? title ?? ("at" in timing || remind ? SAY.reminder() : SAY.repeating({ when: patternInWords(timing.cron) }));
 
 /** Tells a schedule from the channel's others. */
-export const boldTitle = ({ name, title, prompt }: NewSchedule): string => `**${literal(name ?? title ?? clip(oneLine(prompt), 60))}**`;
+export const boldTitle = ({ name, title, prompt }: NewSchedule): string =>
+  `**${literal(name ?? title ?? clip(oneLine(prompt), 60))}**`;
 
 /** For an approval, which shows the call's arguments as well. `opening` introduces the prompt of one that exists. */
 export function describe(schedule: NewSchedule, existing?: { opening: Text; prompt: string }): Phrase {
@@ -56,7 +57,7 @@ export function describe(schedule: NewSchedule, existing?: { opening: Text; prom
   return joined(
     [
       existing && joined([existing.opening, code(clip(existing.prompt, 200))]),
-      joined([SAY.sentence({ text: timingInWords(timing) }), SAY.actsFor({ name: shownName(ownerName) })]),
+      sentences(SAY.sentence({ text: timingInWords(timing) }), SAY.actsFor({ name: shownName(ownerName) })),
       list.length > 0 && joined([paused ? SAY.nextOnceResumed() : SAY.next(), ...list], "\n"),
     ],
     "\n\n",

@@ -137,15 +137,6 @@ export const SAY = definePhrases("schedules", {
     ja: "{name} さん用",
     zh: "属于 {name}",
   },
-  item: {
-    en: "{origin}. {when}. {state}.",
-    de: "{origin}. {when}. {state}.",
-    fr: "{origin}. {when}. {state}.",
-    es: "{origin}. {when}. {state}.",
-    pt: "{origin}. {when}. {state}.",
-    ja: "{origin}。{when}。{state}。",
-    zh: "{origin}。{when}。{state}。",
-  },
   statePaused: {
     en: "Paused {why}",
     de: "Pausiert, {why}",

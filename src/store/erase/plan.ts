@@ -144,7 +144,8 @@ async function planOutbox(db: Db, thread: string, wording: Wording): Promise<Cha
     const content = parseOptional<Content>(row.content);
     if (!content) continue;
     const { marker, state } = row;
-    const cut = { ...content, text: wording.cut(content.text) };
+    // A plan repeats part of the text, so a post that is cut goes as text alone.
+    const cut = { ...content, text: wording.cut(content.text), plan: undefined };
     const data = content.file && (await wording.cutFile(await readBytes(db, thread, content.file.blob)));
     if (cut.file && data) {
       cut.file = { ...cut.file, bytes: data.length };

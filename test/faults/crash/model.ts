@@ -71,7 +71,7 @@ export function toolbox(life, journal): Plugin {
     id: `ops/${name}`,
     name,
     description: name,
-    parameters: { type: "object", properties: {} },
+    parameters: { type: "object", properties: { key: { type: "string" } } },
     readOnly: !name.includes("write"),
     policy,
     async run({ key }, { signal }) {
