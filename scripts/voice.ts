@@ -40,7 +40,7 @@ for (const [platform, [name = "", codec = ""]] of Object.entries(CODECS)) {
       });
       const thread = team.mention("", voiceMessage(team.chat, readFileSync(file)));
       await thread.shows("Heard.");
-      const [, heard = ""] = /<\/file>\n(.*)/.exec(team.model.requests.at(-1).body.messages.at(-1).content) ?? [];
+      const [, heard = ""] = /misheard[^>]*>\n(.*)/.exec(team.model.requests.at(-1).body.messages.at(-1).content) ?? [];
       console.log(`${platform}: "${sentence}" → "${heard}"`);
       right += wordsOf(sentence).filter((word) => wordsOf(heard).includes(word)).length;
     }

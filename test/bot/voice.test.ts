@@ -25,7 +25,7 @@ onBothPlatforms((test, platform) => {
     team.model.script = () => says("Booked. You said: please book the walnut room for Thursday");
     const thread = team.dm("", spoken(team, "please book the walnut room for Thursday"));
     await thread.shows("Booked.");
-    expect(lastSaid(team)).toMatch(/<\/file>\nplease book the walnut room for Thursday$/);
+    expect(lastSaid(team)).toMatch(/misheard.*>\nplease book the walnut room for Thursday$/s);
     expect(speech.heard.map(({ name }) => name)).toEqual([platform === "slack" ? "recording.m4a" : "recording.ogg"]);
     await atRest(team);
     expect(recordings(team)).toHaveLength(1);
