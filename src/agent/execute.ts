@@ -42,8 +42,8 @@ export interface Ready {
   tool: Tool;
 }
 
-function refuse(message: string, remedy: string): never {
-  throw new ThreadlingError("inner-call", message, remedy);
+function refuse(message: string, remedy: string, code = "inner-call"): never {
+  throw new ThreadlingError(code, message, remedy);
 }
 
 /**
@@ -103,7 +103,11 @@ export async function execute(
       const { policy } = ruleFor(rules, other, args);
       if (policy === "deny") refuse(`A rule denies ${id} here.`, "Do without it.");
       if (policy === "ask")
-        refuse(`A rule asks for an approval of ${id}, so it cannot run here.`, "Call that tool directly.");
+        refuse(
+          `A rule asks for an approval of ${id}, so it cannot run here.`,
+          "Call that tool directly.",
+          "needs-approval",
+        );
       if (!marksOf(rules, other, args).private) return;
       learned.push({ private: true });
       hold(session.state, [{ private: true }]);

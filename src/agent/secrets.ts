@@ -18,11 +18,12 @@ async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promis
 
 /** A file cannot be masked without damaging it, so one that holds a secret is withheld, and the model is told. */
 export async function withoutSecretFiles(result: ToolResult, secrets: readonly string[]): Promise<ToolResult> {
-  let { text, files = [] } = result;
-  for (const file of files) {
-    if (!(await holdsSecret(file.data, secrets))) continue;
-    files = files.filter((other) => other !== file);
-    text += `\n[${file.name} was withheld and is not uploaded, because it holds a secret.]`;
+  let { text } = result;
+  const files: ToolResult["files"] = [];
+  for (const { text: words = "", ...file } of result.files ?? []) {
+    const isSecret = (await holdsSecret(file.data, secrets)) || (await holdsSecret(Buffer.from(words), secrets));
+    if (!isSecret) files.push(file);
+    else text += `\n[${file.name} was withheld and is not uploaded, because it holds a secret.]`;
   }
   return { ...result, text, files };
 }

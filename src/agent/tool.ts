@@ -63,8 +63,11 @@ export interface ToolResult {
   pause?: Pause;
   /** For a model with vision alone, such as a document's scanned pages. */
   pictures?: { type: string; data: Uint8Array }[];
-  /** For the people in the thread. Pictures also reach a model with vision. */
-  files?: (FileData & { type: string })[];
+  /**
+   * For the people in the thread. Pictures also reach a model with vision. `text` is what a compressed file says, so
+   * that a secret in it is found.
+   */
+  files?: (FileData & { type: string; text?: string })[];
 }
 
 export interface Tool extends ToolDefinition {

@@ -14,5 +14,6 @@ export const builtPath = ({ href }: URL): string =>
   fileURLToPath(new URL(href.slice(RUNNING.length).replace(/\.ts$/, ".js"), BUILT));
 
 /** What scripts/assets.ts copies during the build. */
-export const assetPath = (name: "DejaVuSans.ttf" | "cmaps" | `pdfium/${string}` | "browser-tools.json"): string =>
-  fileURLToPath(new URL(`assets/${name}`, BUILT));
+export const assetPath = (
+  name: "DejaVuSans.ttf" | "cmaps" | `${"pdfium" | "docx" | "typst" | "fonts"}/${string}` | "browser-tools.json",
+): string => fileURLToPath(new URL(`assets/${name}`, BUILT));

@@ -40,11 +40,18 @@ const OFFICE_PART = /PK\cA\cB.{42}(\[Content_Types\]\.xml|_rels[\\/]\.rels|mimet
 /** A zip's directory is at its end. */
 const DIRECTORY_BYTES = 500_000;
 
+export const directoryOf = (zip: Uint8Array): string => startOf(zip.subarray(-DIRECTORY_BYTES), DIRECTORY_BYTES);
+
+/** By the first bytes alone. Any zip counts as "office". */
+export function signedKind(data: Uint8Array): Kind | undefined {
+  const start = startOf(data, 1024);
+  return SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
+}
+
 /** Office shares its containers with plain archives and with Outlook. */
 function containerKind(data: Uint8Array, ending: string): Kind {
   if (/^\.(doc|dot|xls|xlt|ppt|pps|od|epub|rtf)\w?$/.test(ending)) return "office";
-  if (startOf(data, 2) === "PK")
-    return OFFICE_PART.test(startOf(data.subarray(-DIRECTORY_BYTES), DIRECTORY_BYTES)) ? "office" : "zip";
+  if (startOf(data, 2) === "PK") return OFFICE_PART.test(directoryOf(data)) ? "office" : "zip";
   return Buffer.from(data.buffer, data.byteOffset, data.length).includes("__substg1.0_", 0, "utf16le")
     ? "msg"
     : "office";
@@ -53,10 +60,10 @@ function containerKind(data: Uint8Array, ending: string): Kind {
 /** Undefined for plain text, and for all that no reader takes. */
 export function kindOf({ name, type = "", data }: Source): Kind | undefined {
   const start = startOf(data, 1024);
-  const signed = SIGNATURES.find(([, signature]) => signature.test(start));
+  const signed = signedKind(data);
   const ending = /\.\w+$/.exec(name.toLowerCase())?.[0] ?? "";
-  if (signed?.[0] === "office") return containerKind(data, ending);
-  if (signed || !data.length) return signed?.[0];
+  if (signed === "office") return containerKind(data, ending);
+  if (signed || !data.length) return signed;
   // Many web applications export a page or tab-separated text under these names.
   if (ending === ".xls" || ending === ".doc") {
     if (/^MIME-Version:/im.test(start)) return "mail";
