@@ -1,6 +1,8 @@
 // Reads the team's own phrases from `languages/TAG.json`. `loader/languages.ts` checks them against the catalogue.
+
 import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isObject } from "../agent/json.ts";
 import { fallbacksOf, LANGUAGES, Language, type OwnPhrases } from "../lib/language.ts";
 import type { Path, Report } from "../lib/report.ts";
 import { readText } from "./files.ts";
@@ -37,7 +39,9 @@ export function readPhrases(folder: string, problems: Problems): OwnPhrases {
     if (canonical(tag) !== tag) {
       report([], "is not named after a language", `Use a language tag, such as ${canonical(tag) ?? "it"}.json.`);
     }
-    const entries = Object.entries(parseJsonc(readText(file, problems) ?? "{}", report) ?? {});
+    const written = parseJsonc(readText(file, problems) ?? "{}", report) ?? {};
+    if (!isObject(written)) report([], "is not an object", 'Write { "AREA.KEY": "The phrase" }.');
+    const entries = isObject(written) ? Object.entries(written) : [];
     for (const [id, message] of entries) {
       if (typeof message !== "string") report([id], "is not text", 'Write "AREA.KEY": "The phrase".');
     }

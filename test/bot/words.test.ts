@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { wordOf } from "../../src/bot/inbox/input.ts";
-import { isStop, isYes, mayBeStop } from "../../src/bot/inbox/words.ts";
+import { isNo, isStop, isYes, mayBeStop } from "../../src/bot/inbox/words.ts";
+import { ENGLISH } from "../../src/lib/language.ts";
 
-const those = (is, texts) => texts.filter((text) => is(wordOf({ text, files: [] })));
+const those = (is, texts) => texts.filter((text) => is(wordOf({ text, files: [] }), ENGLISH));
 
 test("stop is understood as people type it", () => {
   const texts = [
@@ -44,4 +45,9 @@ test("a message that brings a file or another's words is no command, unless it i
   const word = (text, kind) => wordOf({ text, files: [], quotes: [{ kind, text: "earlier" }] });
   expect([word("help", "reply"), word("help", "reply-to-you"), word("Stopp", "reply")]).toEqual(["", "help", "stopp"]);
   expect(wordOf({ text: "help", files: [{ name: "log.txt" }] })).toBe("");
+});
+
+test("no is understood, and a sentence that begins with it is not one", () => {
+  const texts = ["No.", "NEIN!", "Non merci", "Não", "nao", "いいえ。", "不行", "👎", "-1"];
+  expect(those(isNo, [...texts, "", "1", "no, use staging", "not now", "ja", "好", "👍"])).toEqual(texts);
 });

@@ -31,13 +31,12 @@ export class NoteList {
   /** Names the channel or the person. Note ids are made from it, and posted buttons hold those ids. */
   readonly #holder: string;
   readonly #prefix: string;
-  /** Stands for the author of a note that no person asked for. */
-  readonly #automation: string;
+  readonly #host: Host;
 
   constructor(host: Host, scope: NoteScope, context: Pick<CommandContext, "person" | "place">) {
     const { place, person } = context;
     this.#rows = host.collection("notes");
-    this.#automation = host.languageAt(place).say(NOTES.automation());
+    this.#host = host;
     this.#scope = scope;
     this.#context = context;
     this.#holder = scope === "person" ? `${place.platform}:person:${person.id}` : channelKey(place);
@@ -59,7 +58,12 @@ export class NoteList {
     const { place } = this.#context;
     const author = humanIn(this.#context);
     const id = idFrom(this.#holder, text);
-    const note = { id, text, at: Date.now(), authorName: author?.name ?? this.#automation };
+    const note = {
+      id,
+      text,
+      at: Date.now(),
+      authorName: author?.name ?? this.#host.languageAt(place).say(NOTES.automation()),
+    };
     await this.#rows.put(this.#prefix + id, note, {
       ifVersion: 0,
       madeFrom: sources && { platform: place.platform, sources },
