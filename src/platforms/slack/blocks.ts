@@ -96,10 +96,12 @@ function formattedBlocks(text: string, notify: string[]): KnownBlock[] {
 }
 
 /** Slack does not say how it reads a title, so nothing in one can open a mention or a link. */
-const planTitle = (text: string): string => defused(clip(text, TITLE_CHARS).replaceAll("<", "‹").replaceAll(">", "›")).toWellFormed();
+const planTitle = (text: string): string =>
+  defused(clip(text, TITLE_CHARS).replaceAll("<", "‹").replaceAll(">", "›")).toWellFormed();
 
 function plannedBlocks(text: string, { title, steps, lead, end }: Plan, notify: string[]): KnownBlock[] {
-  const prose = (part: string): KnownBlock[] => (part.trim() ? formattedBlocks(part.replace(/^\n+/, "").trimEnd(), notify) : []);
+  const prose = (part: string): KnownBlock[] =>
+    part.trim() ? formattedBlocks(part.replace(/^\n+/, "").trimEnd(), notify) : [];
   const tasks = steps.map((step, n) => ({
     type: "task_card" as const,
     task_id: String(n),
@@ -124,11 +126,7 @@ function actions(buttons: Button[]): KnownBlock[] {
  * Sends a post in the best form that is safe, and as plain text if Slack refuses that.
  * The App Home and response URLs take no Markdown blocks.
  */
-export async function render<T>(
-  post: Post,
-  options: Rendering,
-  send: (content: Content) => Promise<T>,
-): Promise<T> {
+export async function render<T>(post: Post, options: Rendering, send: (content: Content) => Promise<T>): Promise<T> {
   const text = post.text.trim() ? format(post.text) : "…";
   // A list of approvers may hold the ids of other platforms too.
   const notify = taggedIn(text, post.notify).filter((id) => /^([UW]|&S)[A-Z0-9]+$/.test(id));

@@ -35,7 +35,7 @@ export function createSlack(settings: SlackSettings, deps: SlackDeps): Platform 
   const api = new Api(botToken, apiUrl, isWaking);
   const directory = new Directory(api, log, groups);
   const history = new History(api, directory, log);
-  const sender = new Sender(api, history, log);
+  const sender = new Sender(api, history, languageAt, log);
   const status = new StatusIndicator(api, log);
   const inFlight = new InFlight();
   /** Kept after `stop`: while tasks finish, a load balancer may still send clicks here. */

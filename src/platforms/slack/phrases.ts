@@ -218,4 +218,13 @@ export const SLACK = definePhrases("slack", {
     ja: "ネットワーク、SLACK_API_URL、https://slack-status.com を確認してください。",
     zh: "请检查网络、SLACK_API_URL 和 https://slack-status.com 。",
   },
+  cutShort: {
+    en: "Slack lets me show no more here. Invite me to this channel to see the rest.",
+    de: "Mehr lässt Slack mich hier nicht zeigen. Lade mich in diesen Kanal ein, um den Rest zu sehen.",
+    fr: "Slack ne me laisse pas en montrer plus ici. Invitez-moi dans ce canal pour voir la suite.",
+    es: "Slack no me deja mostrar más aquí. Invítame a este canal para ver el resto.",
+    pt: "O Slack não me deixa mostrar mais aqui. Convide-me para este canal para ver o restante.",
+    ja: "ここではこれ以上表示できません。続きを見るには、このチャンネルに私を招待してください。",
+    zh: "Slack 不允许我在这里显示更多内容。请邀请我加入此频道以查看其余部分。",
+  },
 });

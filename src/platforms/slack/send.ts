@@ -5,6 +5,7 @@ import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
 import type { FileData } from "../../agent/tool.ts";
 import { hasCode, problemOf, ThreadlingError } from "../../lib/errors.ts";
+import type { LanguageAt } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import { type Post, SendError } from "../../port/platform.ts";
 import { addressOf } from "../../store/place.ts";
@@ -21,7 +22,6 @@ const QUIET = { unfurl_links: false, unfurl_media: false, parse: "none", mrkdwn:
 /** Slack posts an upload some time after accepting it. */
 const SHARE_WAITS_MS = [0, 500, 1000, 2000, 4000, 8000];
 const RESPONSE_URL_USES = 5;
-const CUT_SHORT = { text: "Slack lets me show no more here. Invite me to this channel to see the rest." };
 
 const metadataOf = (marker: string): { event_type: string; event_payload: { marker: string } } => ({
   event_type: "threadling_message",
@@ -33,10 +33,12 @@ const threadGone = (): SendError => new SendError("place-gone", SLACK.threadGone
 export class Sender {
   readonly #api: Api;
   readonly #history: History;
+  readonly #languageAt: LanguageAt;
   readonly #rendering: Rendering;
   readonly #deletedThreads = new LRUCache<string, true>({ max: 1000 });
 
-  constructor(api: Api, history: History, log: Log) {
+  constructor(api: Api, history: History, languageAt: LanguageAt, log: Log) {
+    this.#languageAt = languageAt;
     this.#api = api;
     this.#history = history;
     this.#rendering = { log, markdown: true };
@@ -86,7 +88,7 @@ export class Sender {
         );
       } catch (error) {
         if (!hasCode(error, "place-gone")) throw error;
-        if (responseUrl) return this.#respond(responseUrl, posts.slice(index));
+        if (responseUrl) return this.#respond(place, responseUrl, posts.slice(index));
         await render(post, this.#rendering, (content) =>
           this.#api.patiently("chat.postMessage", { channel: user, ...QUIET, ...content }),
         );
@@ -109,8 +111,9 @@ export class Sender {
     return page?.messages?.some((message) => message.reply_count) ? thread : undefined;
   }
 
-  async #respond(url: string, posts: Post[]): Promise<void> {
-    const fitting = posts.length > RESPONSE_URL_USES ? [...posts.slice(0, RESPONSE_URL_USES - 1), CUT_SHORT] : posts;
+  async #respond(place: Place, url: string, posts: Post[]): Promise<void> {
+    const notice = { text: this.#languageAt(place).say(SLACK.cutShort()) };
+    const fitting = posts.length > RESPONSE_URL_USES ? [...posts.slice(0, RESPONSE_URL_USES - 1), notice] : posts;
     for (const post of fitting) {
       await render(post, { ...this.#rendering, markdown: false }, async (content) => {
         const response = await fetch(url, {
