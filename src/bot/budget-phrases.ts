@@ -4,7 +4,7 @@ import { definePhrases } from "../lib/language.ts";
 export const BUDGET = definePhrases("budget", {
   person: {
     en: "you",
-    de: "Person",
+    de: "Dein Anteil",
     fr: "vous",
     es: "ti",
     pt: "você",
@@ -13,7 +13,7 @@ export const BUDGET = definePhrases("budget", {
   },
   personInChannel: {
     en: "you in this channel",
-    de: "Person in diesem Kanal",
+    de: "Dein Anteil in diesem Kanal",
     fr: "vous dans ce canal",
     es: "ti en este canal",
     pt: "você neste canal",
@@ -22,7 +22,7 @@ export const BUDGET = definePhrases("budget", {
   },
   channel: {
     en: "this channel",
-    de: "Kanal",
+    de: "Dieser Kanal",
     fr: "ce canal",
     es: "este canal",
     pt: "este canal",
@@ -76,7 +76,7 @@ export const BUDGET = definePhrases("budget", {
   },
   heading: {
     en: "Tokens used today (the count resets {when}):",
-    de: "Heute verbrauchte Tokens (die Zählung beginnt neu {when}):",
+    de: "Heute verbrauchte Tokens (Neubeginn {when}):",
     fr: "Jetons utilisés aujourd’hui (remise à zéro {when}) :",
     es: "Tokens usados hoy (la cuenta se reinicia {when}):",
     pt: "Tokens usados hoje (a contagem é zerada {when}):",

@@ -14,7 +14,8 @@ function writeLanguage(team, tag, phrases) {
 
 /** Any of these in a Japanese thread is a sentence that missed the catalogue. */
 const ENGLISH = /\b(I|the|is|to|of|for|by|you|your|and|not|no|in|at|here|[A-Z][a-z]+ed)\b/;
-const shownIn = (thread) => [thread.text, ...thread.buttons].join("\n");
+/** Without quotes, which hold a tool server's words. */
+const shownIn = (thread) => [thread.text.replace(/^(>|&gt;).*/gm, ""), ...thread.buttons].join("\n");
 
 onBothPlatforms((test) => {
   test("no command answers in English", async ({ team }) => {
@@ -63,6 +64,7 @@ onBothPlatforms((test) => {
     await wait.shows("さんが停止しました。");
     await poll.press("寿司");
     await poll.shows("回答: 1人。");
+    await team.note(team.people.member, /あなたの回答: 寿司/);
     expect(await form.fill("入力する", { 数: "12" })).toEqual([expect.stringContaining("8以下を入力してください。")]);
     await form.press("辞退");
     await form.shows("完了");

@@ -571,7 +571,7 @@ export const WAIT = definePhrases("wait", {
   },
   pressOrReply: {
     en: "Press a button, or reply in this thread.",
-    de: "Drücke einen Knopf oder antworte in diesem Thread.",
+    de: "Wähle eine Antwort oder schreib sie in diesen Thread.",
     fr: "Appuyez sur un bouton, ou répondez dans ce fil.",
     es: "Pulsa un botón o responde en este hilo.",
     pt: "Pressione um botão ou responda nesta conversa.",
@@ -580,7 +580,7 @@ export const WAIT = definePhrases("wait", {
   },
   pressOrReplyBy: {
     en: "Press a button, or reply in this thread by {time}.",
-    de: "Drücke einen Knopf oder antworte in diesem Thread bis {time}.",
+    de: "Wähle eine Antwort oder schreib sie in diesen Thread, bis {time}.",
     fr: "Appuyez sur un bouton, ou répondez dans ce fil avant le {time}.",
     es: "Pulsa un botón o responde en este hilo antes del {time}.",
     pt: "Pressione um botão ou responda nesta conversa até {time}.",

@@ -4,18 +4,18 @@ import { definePhrases } from "../../port/index.ts";
 export const WAITING = definePhrases("waiting", {
   toChange: {
     en: "{tool} to change",
-    de: "bis sich {tool} ändert",
+    de: "Änderung bei {tool}",
     fr: "un changement de {tool}",
-    es: "a que cambie {tool}",
+    es: "un cambio en {tool}",
     pt: "uma mudança em {tool}",
     ja: "{tool} の変化",
     zh: "{tool} 发生变化",
   },
   toSay: {
     en: "{tool} to say {texts}",
-    de: "bis {tool} {texts} meldet",
+    de: "Meldung {texts} von {tool}",
     fr: "que {tool} indique {texts}",
-    es: "a que {tool} diga {texts}",
+    es: "que {tool} diga {texts}",
     pt: "que {tool} informe {texts}",
     ja: "{tool} が {texts} を返すまで",
     zh: "{tool} 返回 {texts}",
