@@ -100,7 +100,7 @@ onBothPlatforms((test, platform) => {
       const counts = [];
       for (content of ["all well", "all well", "all gone"]) {
         await makeDue(team);
-        counts.push(shownIn(team, name).length);
+        counts.push(shownIn(team, name === "code__run" ? "✓ Ran a script" : "✓ Wrote").length);
       }
       expect([counts, team.model.requests.length]).toEqual([[1, 1, 2], 6]);
     },
