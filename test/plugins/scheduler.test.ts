@@ -14,7 +14,13 @@ import { onBothStores } from "../support/stores.ts";
 
 const T = Date.parse("2027-01-05T09:00Z");
 const place = { platform: "chat", channel: "C1" };
-const settings = { access: defaultAccess(), agents: {}, http: { host: "127.0.0.1", port: 0 } };
+const settings = {
+  access: defaultAccess(),
+  language: "en",
+  channels: {},
+  agents: {},
+  http: { host: "127.0.0.1", port: 0 },
+};
 const hourly = { cron: "0 * * * *", timezone: "UTC" };
 const ODD = "nul \0, half \ud83d";
 
