@@ -1,7 +1,9 @@
 // The rows of notes and playbooks on both stores, as the plug-ins write them and as migration 3 copies them.
+
 import { sql } from "kysely";
 import { expect } from "vitest";
 import { idFrom } from "../../src/lib/ids.ts";
+import { ENGLISH } from "../../src/lib/language.ts";
 import notes from "../../src/plugins/notes/index.ts";
 import { loadZone, NoteList, saveZone } from "../../src/plugins/notes/store.ts";
 import { Catalog } from "../../src/plugins/playbooks/catalog.ts";
@@ -14,7 +16,11 @@ import { onBothStores } from "../support/stores.ts";
 const ODD = "nul \0, half \ud83d";
 const at = (channel, id = "U1") => ({ place: { platform: "chat", channel }, person: { id, name: ODD } });
 const [here, there] = [at("here"), at("there")];
-const hostOn = (db) => ({ deployment: {}, collection: (name) => openCollection(db, "builtin", name) });
+const hostOn = (db) => ({
+  deployment: {},
+  languageAt: () => ENGLISH,
+  collection: (name) => openCollection(db, "builtin", name),
+});
 const edit = (name, more) => ({ name, description: ODD, body: ODD, ...more });
 
 onBothStores((test, engine) => {
