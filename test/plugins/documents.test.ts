@@ -19,7 +19,10 @@ function read(name, data, { servers = ["code"], given, type, vision = true, work
     vision,
     signal: new AbortController().signal,
   };
-  return readAttachment({ name, type }, options);
+  return readAttachment({ name, type }, options).then((reading) => ({
+    ...reading,
+    problem: reading.problem?.toString(),
+  }));
 }
 
 const textOf = async (...file) => (await read(...file)).text;

@@ -27,7 +27,7 @@ const read = (name, data, { vision = true, workspace = tempDir() } = {}) =>
       vision,
       signal: new AbortController().signal,
     },
-  );
+  ).then((reading) => ({ ...reading, problem: reading.problem?.toString() }));
 
 const SENTENCE = "the council met on Monday, and after a long debate it agreed to bring back the crossing";
 const paragraphs = (count) =>

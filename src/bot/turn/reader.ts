@@ -37,7 +37,7 @@ const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
 const POSTED =
   "A person posted the quoted message, and will read your answer. If it needs none, call task_complete with no summary and no text.";
-const SPOKEN = "(A voice message. Its transcript follows, in which a word may be misheard.)";
+const SPOKEN = "A voice message. Its transcript follows, in which a word may be misheard.";
 
 /** An aborted signal, with which `read` fetches no files. */
 export const NOT_FETCHED = AbortSignal.abort();
