@@ -6,7 +6,7 @@ import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test
 import { deferred, until } from "../support/until.ts";
 
 describe("access", () => {
-  const defaults = { users: [], channels: [], guilds: [], admins: [], guests: false };
+  const defaults = { users: [], channels: [], guilds: [], admins: [], blocked: [], guests: false };
   test.each([
     ["a member by default", {}, {}, {}, true],
     ["a guest by default", {}, { standing: "guest" }, {}, false],

@@ -28,7 +28,7 @@ test("with no files, the built-in agent has its defaults and asks for a model on
       { name: "web", builtin: "web", options: { allowHosts: [] } },
     ],
     tools: [],
-    access: { users: [], channels: [], guilds: [], admins: [], guests: false },
+    access: { users: [], channels: [], guilds: [], admins: [], blocked: [], guests: false },
     limits: {
       maxSteps: 25,
       dailyCost: null,

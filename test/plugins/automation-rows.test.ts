@@ -3,6 +3,7 @@
 import { sql } from "kysely";
 import { expect } from "vitest";
 import { idFrom } from "../../src/lib/ids.ts";
+import { ENGLISH } from "../../src/lib/language.ts";
 import { MINUTE, SECOND } from "../../src/lib/limits.ts";
 import { listSchedules } from "../../src/plugins/schedules/store.ts";
 import { listSkips, markSkipped, wasHandled } from "../../src/plugins/watches/marks.ts";
@@ -17,10 +18,12 @@ import { hostOn } from "./harness.ts";
 const NOW = Date.now();
 const place = { platform: "chat", channel: "C1" };
 const watch = { name: 'disk: "full" 100%', place, perMinute: 3 };
+const postedAt = (at) => ({ at, author: { id: "U1" } });
+const languageAt = () => ENGLISH;
 
 onBothStores((test) => {
   test("racing replicas admit the same messages, and no more than the rate", async ({ db }) => {
-    const admit = (n) => admitWithinRate(hostOn(db), watch, `m${n}`, NOW + n * SECOND);
+    const admit = (n) => admitWithinRate(hostOn(db), watch, `m${n}`, postedAt(NOW + n * SECOND));
     const admitAll = () => Promise.all(Array.from({ length: 20 }, (_, n) => admit(n)));
     const [first, ...others] = await Promise.all([admitAll(), admitAll(), admitAll()]);
     expect(first.filter(Boolean)).toHaveLength(3);
@@ -29,7 +32,7 @@ onBothStores((test) => {
 
   test("the rate counts a minute on each side of a message, for its watch alone", async ({ db }) => {
     const admit = (offset, name = "a") =>
-      admitWithinRate(hostOn(db), { name, perMinute: 1 }, `m${offset}`, NOW + offset);
+      admitWithinRate(hostOn(db), { name, perMinute: 1 }, `m${offset}`, postedAt(NOW + offset));
     const admitted = [];
     for (const offset of [0, MINUTE - 1, MINUTE, -MINUTE, -MINUTE - 1, 0]) admitted.push(await admit(offset));
     expect([...admitted, await admit(1, "b")]).toEqual([true, false, true, false, true, true, true]);
@@ -37,7 +40,7 @@ onBothStores((test) => {
 
   test("a reported skip is not listed again, and its message stays handled", async ({ db }) => {
     const texts = [];
-    const host = { ...hostOn(db), notify: async (_id, _place, text) => texts.push(text) };
+    const host = { ...hostOn(db), languageAt, notify: async (_id, _place, text) => texts.push(text) };
     for (const mark of ["a", "b", "a"]) await markSkipped(host, mark, watch.name);
     await markSkipped(host, "c", "another");
     await db
@@ -100,11 +103,11 @@ onBothStores((base, engine) => {
     await migrate(db, engine);
 
     const notices = [];
-    const host = { ...hostOn(db), notify: async (id, _place, text) => notices.push([id, text]) };
+    const host = { ...hostOn(db), languageAt, notify: async (id, _place, text) => notices.push([id, text]) };
     const paused = [source, "webhook:alerts", "watch:theirs"].map((one) => isPaused(host, one));
     expect(await Promise.all(paused)).toEqual([true, true, false]);
     expect(await wasHandled(host, "fired")).toBe(true);
-    const admitted = ["c", "new"].map((mark) => admitWithinRate(host, watch, mark, NOW));
+    const admitted = ["c", "new"].map((mark) => admitWithinRate(host, watch, mark, postedAt(NOW)));
     expect(await Promise.all(admitted)).toEqual([true, false]);
     await postSkipNotice(host, watch);
     expect(notices).toEqual([[`skipped:${source}:${upTo}`, expect.stringContaining("I skipped 2 messages")]]);

@@ -20,7 +20,7 @@ export function toolsOn(standIn, access = {}, db?) {
       : createDiscord({ token: env.DISCORD_TOKEN, apiUrl: env.DISCORD_API_URL }, { log: memoryLog(), cursors: {} });
   const posts = [];
   const plugin = chat({
-    access: { channels: [], guilds: [], ...access },
+    access: { channels: [], guilds: [], blocked: [], ...access },
     platform: () => platform,
     past: db ? pastOf(db, [platform]) : NO_PAST,
     person: (place, id) => platform.person(place, id),
