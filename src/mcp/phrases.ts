@@ -155,4 +155,13 @@ export const SERVER = definePhrases("server", {
     ja: "{server} にサインインできませんでした",
     zh: "未能登录 {server}",
   },
+  tryingAgain: {
+    en: "trying again. {why}",
+    de: "neuer Versuch. {why}",
+    fr: "nouvel essai. {why}",
+    es: "reintentando. {why}",
+    pt: "tentando de novo. {why}",
+    ja: "再試行中。{why}",
+    zh: "正在重试。{why}",
+  },
 });

@@ -6,7 +6,7 @@ import type { JsonObject } from "../agent/model.ts";
 import type { Scope } from "../agent/scope.ts";
 import type { ToolResult } from "../agent/tool.ts";
 import { explain } from "../lib/errors.ts";
-import { joined } from "../lib/language.ts";
+import { joined, mapText, type Text } from "../lib/language.ts";
 import { DAY, LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
 import { clip, mask, oneLine } from "../lib/text.ts";
 import type { Call } from "./call.ts";
@@ -29,7 +29,7 @@ const UNKNOWN_TASK = [-32602, -32601];
 interface Pending {
   tracked: Tracked;
   inMs: number;
-  note?: string;
+  note?: Text;
 }
 
 /** Each poll is a commit, so an older task is polled less often, but never more often than its server asks. */
@@ -65,7 +65,7 @@ export async function callTool(call: Call, tool: ListedTool, args: JsonObject): 
   let step: ToolResult | Pending = begun;
   try {
     while ("tracked" in step && !(mayPause && step.inMs > 0)) {
-      if (step.note) call.onprogress({ progress: 0, message: step.note });
+      if (step.note) call.onprogress({ progress: 0, message: String(step.note) });
       await sleep(step.inMs, undefined, { signal });
       step = await advance(call, step.tracked);
     }
@@ -98,7 +98,13 @@ function pause(
   { tracked, inMs, note }: Pending,
 ): ToolResult {
   return context.pause({
-    label: joined([SERVER.task({ tool: name, server: server.settings.name }), note && clip(oneLine(note), 200)], ": "),
+    label: joined(
+      [
+        SERVER.task({ tool: name, server: server.settings.name }),
+        note && mapText(note, (said) => clip(oneLine(said), 200)),
+      ],
+      ": ",
+    ),
     state: tracked,
     checkAt: Date.now() + inMs,
     until: tracked.since + LONGEST_MS,
@@ -146,6 +152,6 @@ async function advance(call: Call, before: Tracked): Promise<ToolResult | Pendin
     }
     if (failures >= MAX_FAILURES) return giveUp(`The server's task ${tracked.id} could not be read. ${why}`);
     const inMs = Math.min(SECOND * 2 ** failures, MINUTE);
-    return { tracked: { ...tracked, failures: failures + 1 }, inMs, note: `trying again. ${why}` };
+    return { tracked: { ...tracked, failures: failures + 1 }, inMs, note: SERVER.tryingAgain({ why }) };
   }
 }

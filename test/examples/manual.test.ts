@@ -165,6 +165,12 @@ onBothPlatforms((test) => {
     expect(team.model.requests[0].body.messages[0].content).toContain("Give all times in UTC.");
   });
 
+  block(test, "tea.ts", "answers in the channel's language", async (team, file) => {
+    team.agent.language = "de";
+    await load(team, file);
+    await team.mention("tea").shows("Heute 3 Tassen.");
+  });
+
   block(test, "coffee.ts", "counts by button and by tool, through a crash, and wraps a call", async (team, file) => {
     const { member } = team.people;
     const bot = await load(team, file, { options: { most: 3 } });

@@ -11,7 +11,10 @@ import { FORMS, serveTasks } from "./task-server.ts";
 const EVERYTHING = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
 const RESEARCH = "all__simulate-research-query";
 /** As in the loop, the state is stored as JSON. */
-const PAUSING = { resumeKey: "key", pause: (pause) => ({ pause: JSON.parse(JSON.stringify(pause)) }) };
+const PAUSING = {
+  resumeKey: "key",
+  pause: (pause) => ({ pause: JSON.parse(JSON.stringify({ ...pause, label: String(pause.label) })) }),
+};
 
 /** Adds `begin`, which calls a tool that may pause, `poll`, which wakes it once, and `follow`, until its result. */
 async function open(entry) {
