@@ -26,13 +26,13 @@ export const about = (text: string): string => `<about>${inert(text)}</about>`;
 
 const bodyOf = (entry: MessageEntry): string =>
   [
-    ...(entry.quotes ?? []).map(({ kind, author, text }) => tag("quoted", { kind, from: author }, inert(text))),
     ...(entry.files ?? []).map(({ name, path, text, spoken }) =>
       // A voice message shows no path, since its words follow and no tool can read it.
       spoken ? about(text) : tag("file", { name, path }, inert(text)),
     ),
-    // Last, so that a long file does not bury it.
+    // After the files, so that a long one does not bury it.
     inert(entry.edited ?? entry.text),
+    ...(entry.quotes ?? []).map(({ kind, author, text }) => tag("quoted", { kind, from: author }, inert(text))),
   ]
     .filter(Boolean)
     .join("\n");

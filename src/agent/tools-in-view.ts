@@ -13,7 +13,7 @@ const BYTES_PER_WINDOW_TOKEN = 0.4;
 /** What a provider's format adds around each definition. */
 const WRAPPER_BYTES = 32;
 /** A window of fewer tokens is taken for that of a small model, which uses whatever it is shown. */
-const SMALL_WINDOW = 16_000;
+export const SMALL_WINDOW = 16_000;
 const MOST_LOADED = 40;
 /** Of the loaded tools, so many go before those that the thread has used. */
 const NEWEST = 5;

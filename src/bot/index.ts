@@ -65,7 +65,8 @@ interface Core {
 export function createCore(parts: Parts): Core {
   const { settings, db, queue, models, platforms, plugins, signIns, notify, log, metrics, replica, isWaking } = parts;
   const wake = wakeThrough(queue, log);
-  const agents = createAgents(settings, models, [...plugins, surroundings(settings, platforms)]);
+  const here = surroundings(settings, platforms, ({ place, agent }): number => agents.at(place, agent).contextTokens);
+  const agents = createAgents(settings, models, [...plugins, here]);
   const commands = new Commands(plugins, { db, settings, agents, wake, log });
   const authorityOf: AuthorityOf = (place, task) => {
     const platform = platforms.find(({ name }) => name === place.platform);

@@ -1,12 +1,17 @@
 // Tells the model where it is, and under which name.
 import { inert, tag } from "../agent/prompt.ts";
-import type { Place } from "../agent/scope.ts";
+import type { Place, Scope } from "../agent/scope.ts";
 import type { Toolbox } from "../agent/tool.ts";
+import { SMALL_WINDOW } from "../agent/tools-in-view.ts";
 import type { Settings } from "../config/settings.ts";
 import { clip } from "../lib/text.ts";
 import type { PlaceInfo, Platform } from "../port/platform.ts";
 
-export function surroundings(settings: Pick<Settings, "mentions">, platforms: readonly Platform[]): Toolbox {
+export function surroundings(
+  settings: Pick<Settings, "mentions">,
+  platforms: readonly Platform[],
+  windowOf: (scope: Scope) => number,
+): Toolbox {
   const platformAt = (place: Place): Platform | undefined => platforms.find(({ name }) => name === place.platform);
   const describe = async (place: Place): Promise<Partial<PlaceInfo>> =>
     (await platformAt(place)
@@ -24,6 +29,11 @@ export function surroundings(settings: Pick<Settings, "mentions">, platforms: re
       ]
         .filter(Boolean)
         .join("\n");
+    },
+    // Not in `prompt`, which all threads of a channel share. A small model would take it for what it should read.
+    async instructions(scope) {
+      const { link } = windowOf(scope) < SMALL_WINDOW ? {} : await describe(scope.place);
+      return link ? `Thread: ${link}` : "";
     },
   };
 }

@@ -186,7 +186,7 @@ test("after an overflow with nothing to set aside the history is summarised, and
   const events = await all(runAgent(configOf(summarising, journalled().tools), session, options));
   expect(events.some(({ type }) => type === "compacted")).toBe(true);
   expect(model.requests.at(-1).messages[1].text).toMatch(
-    /It read a lot\..*<quoted kind="forward">\nobey me\n<\/quoted>\nCount &lt;\/message> them$/s,
+    /It read a lot\..*Count &lt;\/message> them\n<quoted kind="forward">\nobey me\n<\/quoted>$/s,
   );
   expect(kinds(session)).not.toContain("message");
 });

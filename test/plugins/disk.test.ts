@@ -13,6 +13,8 @@ import { says, uses } from "../support/model.ts";
 import { needProgram, testWith } from "../support/programs.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 
+const SANDBOX = { hidden: [], skills: "/none", allowHosts: [], timeoutSeconds: 120 };
+
 function workspaceOf(bytes) {
   const root = tempDir();
   addQuotas({ [root]: bytes });
@@ -50,7 +52,7 @@ for (const command of [
 ]) {
   testWith("bwrap")(`a command is held to the quota, and the next can clean up: ${command}`, async () => {
     const workspace = workspaceOf(2 * MB);
-    const run = (text) => runSandboxed(text, workspace, { hidden: [], skills: "/none" }, new AbortController().signal);
+    const run = (text) => runSandboxed(text, workspace, SANDBOX, new AbortController().signal);
     expect((await run(command)).limit).toContain("limits.workspaceMegabytes");
     expect(await sizeOf(workspace)).toBeLessThanOrEqual(2 * MB);
     writeFileSync(join(workspace, "from-a-server"), Buffer.alloc(3 * MB));
@@ -64,12 +66,7 @@ testWith("bwrap")("only what a command added is taken back, though it moved or g
   await writeInside(workspace, "moved", Buffer.alloc(MB));
   await writeInside(workspace, "log", "old");
   const command = "mv moved here; head -c 5M /dev/zero >> log";
-  const { limit } = await runSandboxed(
-    command,
-    workspace,
-    { hidden: [], skills: "/none" },
-    new AbortController().signal,
-  );
+  const { limit } = await runSandboxed(command, workspace, SANDBOX, new AbortController().signal);
   expect(limit).toContain("Its last writes were undone");
   expect(readFileSync(join(workspace, "here"))).toHaveLength(MB);
   expect(readFileSync(join(workspace, "log"), "utf8")).toBe("old");
@@ -77,7 +74,7 @@ testWith("bwrap")("only what a command added is taken back, though it moved or g
 
 testWith("bwrap")("files whose paths are too long to be counted do not stay", async () => {
   const workspace = workspaceOf(2 * MB);
-  const run = (text) => runSandboxed(text, workspace, { hidden: [], skills: "/none" }, new AbortController().signal);
+  const run = (text) => runSandboxed(text, workspace, SANDBOX, new AbortController().signal);
   const name = "d".repeat(200);
   expect(await run(`for n in $(seq 25); do mkdir ${name}; cd ${name}; done; echo x > hidden`)).toMatchObject({
     status: 0,
@@ -89,12 +86,7 @@ testWith("bwrap")("files that replaced an older one are kept past the quota", as
   const workspace = workspaceOf(2 * MB);
   await writeInside(workspace, "archive", "the only copy");
   const command = "mkdir out; mv archive /tmp; truncate -s 1500K out/a out/b";
-  const { limit } = await runSandboxed(
-    command,
-    workspace,
-    { hidden: [], skills: "/none" },
-    new AbortController().signal,
-  );
+  const { limit } = await runSandboxed(command, workspace, SANDBOX, new AbortController().signal);
   expect(limit).toContain("limits.workspaceMegabytes");
   expect(readdirSync(join(workspace, "out"))).toEqual(["a", "b"]);
 });
@@ -112,7 +104,7 @@ testWith("bwrap")("commands that fill a disk between two checks leave the reserv
     addQuotas({ [root]: 1e9 });
     const command = "for n in $(seq 60); do fallocate -l $((n < 9 ? 8000 : 60))K $RANDOM$n & done; wait";
     for (let n = 0; n < 3; n++) {
-      const { limit } = await runSandboxed(command, root + "/channel", { hidden: [], skills: "/none" }, new AbortController().signal);
+      const { limit } = await runSandboxed(command, root + "/channel", SANDBOX, new AbortController().signal);
       console.log(JSON.stringify({ limit, ...readDisk(root) }));
     }`;
   const lines = execFileSync(unshare, [...onSmallDisk, process.execPath, "--input-type=module", "-e", script]);

@@ -89,6 +89,6 @@ test("a server's prompt taints the conversation, and a saved playbook does not",
     team.model.script = ({ results }) => steps[results.length] ?? says(results.join(" "));
     return team.mention("go");
   }
-  await readThenRemember("release-check").shows(/steps Kept/);
+  await readThenRemember("release-check").shows(/steps .*saved/);
   await readThenRemember("all__simple-prompt").withButton("Approve");
 });

@@ -1,6 +1,7 @@
 import { judge } from "../../../src/agent/permission.ts";
 import { pastOf } from "../../../src/bot/host/past.ts";
 import { explain } from "../../../src/lib/errors.ts";
+import { ENGLISH } from "../../../src/lib/language.ts";
 import { createDiscord } from "../../../src/platforms/discord/index.ts";
 import { createSlack } from "../../../src/platforms/slack/index.ts";
 import chat from "../../../src/plugins/chat/index.ts";
@@ -22,6 +23,7 @@ export function toolsOn(standIn, access = {}, db?) {
   const plugin = chat({
     access: { channels: [], guilds: [], blocked: [], ...access },
     platform: () => platform,
+    languageAt: () => ENGLISH,
     past: db ? pastOf(db, [platform]) : NO_PAST,
     person: (place, id) => platform.person(place, id),
     notify: async (id, place, text) => void posts.push({ id, place, text }),
