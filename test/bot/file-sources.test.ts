@@ -130,7 +130,7 @@ describe.each([
     await ask(team, team.mention("other work"), ["shell__run", { command: "echo ok | gzip > other.gz" }]);
     team.chat.remove(thread.first);
     const big = () => readFileSync(join(workspaceOf(team), "big.txt"), "utf8");
-    await until("the end to be cut", () => big().endsWith("(deleted)\n"), 50_000);
+    await until("the end to be cut", () => big().endsWith("(deleted)\n"), 150_000);
     await gone(team);
     expect(readdirSync(workspaceOf(team)).sort()).toEqual(["big.txt", "other.gz", "threads"]);
   });

@@ -63,6 +63,8 @@ withTeam("a new prompt shows as a difference, and nothing is run, posted or stor
   await team.start({ ...ALLOW, model: "main", models });
   await answered(team, "find the rate", "Got value of rate");
   await answered(team, "ship it", "Got changed staging");
+  // A running bot would index these threads meanwhile.
+  await team.stop();
   const before = await inStore(team, everyRow);
 
   writeFileSync(join(team.dir, "AGENTS.md"), "Prefer production.");

@@ -41,7 +41,7 @@ test("browser: without one, the rest works and the problem says how to get one",
   const [, given, found] = await tools.check();
   expect(given).toMatchObject({ status: "fault", detail: "There is no program at /no/such/chromium." });
   if (found) expect(found.status).toBe("warning");
-  expect((await tools.tools(scopeOf())).problems.at(-1)).toContain("Install Chromium");
+  expect(String((await tools.tools(scopeOf())).problems.at(-1))).toContain("Install Chromium");
 });
 
 test("browser: its tools are one group, its actions are outward, and listing them starts no process", async () => {

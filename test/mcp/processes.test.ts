@@ -35,7 +35,7 @@ test("servers that never start are reported with their last words, masked, and b
   const missing = program("missing", [], { command: "no-such-program-here" });
   const { tools, log, names } = await start([dies, missing, toolServer().server], { secrets: ["sk-12345678"] });
   expect(await names()).toContain("ops__lookup");
-  expect((await tools.tools(scopeOf())).problems).toEqual([
+  expect((await tools.tools(scopeOf())).problems.map(String)).toEqual([
     expect.stringMatching(/^dies is not available.*code 1.*bad key \[secret\].*agent\.json/),
     expect.stringContaining("no-such-program-here was not found"),
   ]);
@@ -51,11 +51,11 @@ test("a server that hangs is waited for once, and given up after a minute", asyn
   const { tools } = await start([program("hangs", ["-e", "process.stdin.resume()"])], { ready: false });
   const first = tools.tools(scopeOf());
   await skip(SECOND);
-  expect((await first).problems).toEqual(["hangs is still starting."]);
-  expect((await tools.tools(scopeOf())).problems).toEqual(["hangs is still starting."]);
+  expect((await first).problems.map(String)).toEqual(["hangs is still starting."]);
+  expect((await tools.tools(scopeOf())).problems.map(String)).toEqual(["hangs is still starting."]);
   expect(await tools.tools(scopeOf())).toMatchObject({ starting: true });
   await skip(MINUTE);
-  await expect.poll(async () => (await tools.tools(scopeOf())).problems[0]).toContain("did not answer within 60");
+  await expect.poll(async () => (await tools.tools(scopeOf())).problems.join()).toContain("did not answer within 60");
   await skip(2 * SECOND);
   expect(await tools.tools(scopeOf())).toMatchObject({ starting: false });
 });

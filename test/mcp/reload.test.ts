@@ -86,7 +86,7 @@ test("a server that fails does not quote a key that has a plain name", async () 
   const env = { ACME: "k7Qw9ZpL2mXv8RtY", DATA: "/srv/acme/customer-data" };
   const script = "(console.error('Refused', process.env.ACME, 'for', process.env.DATA), process.exit(1))";
   const { tools } = await start([scripted("acme", script, { env })]);
-  expect((await tools.tools(scopeOf())).problems).toEqual([
+  expect((await tools.tools(scopeOf())).problems.map(String)).toEqual([
     expect.stringContaining(`Refused [secret] for ${env.DATA}`),
   ]);
 });

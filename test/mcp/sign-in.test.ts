@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { SignInNeeded } from "../../src/agent/tool.ts";
+import { ENGLISH } from "../../src/lib/language.ts";
 import { HOUR, MINUTE } from "../../src/lib/limits.ts";
 import { listen } from "../support/loopback.ts";
 import { signInAs, startOAuthServer } from "../support/oauth-server.ts";
@@ -148,10 +149,16 @@ test("connections lists one's own, and only the owner's click disconnects, on ev
   await connect("first");
   await connect("second", "colleague");
   await second.run("tracker__whoami");
-  const [{ text, buttons }] = await command.run({ place, person: personOf("member") });
+  const [{ text, buttons }] = await command.run({ place, language: ENGLISH, person: personOf("member") });
   expect(text).toContain("**tracker** (your own account): connected");
   const { action } = buttons[0];
-  const click = (id) => command.click({ place, person: personOf(id), action }, action.replace("connections:", ""));
+  const click = async (id) =>
+    ENGLISH.say(
+      await command.click(
+        { place, language: ENGLISH, person: personOf(id), action },
+        action.replace("connections:", ""),
+      ),
+    );
   expect(await click("colleague")).toContain("not yours");
   expect(await click("member")).toBe("tracker is disconnected.");
   await expect(second.run("tracker__whoami")).rejects.toBeInstanceOf(SignInNeeded);
@@ -170,13 +177,16 @@ test("a shared sign-in serves everyone and unattended tasks, and only an admin d
   expect((await find("tracker__whoami")).personal).toBeUndefined();
   const [command] = commands;
   const { place } = scopeOf();
-  expect((await command.run({ place, person: personOf("member") }))[0].buttons).toEqual([]);
-  const rest = (await command.run({ place, person: personOf("admin") }))[0].buttons[0].action.replace(
-    "connections:",
-    "",
+  expect((await command.run({ place, language: ENGLISH, person: personOf("member") }))[0].buttons).toEqual([]);
+  const rest = (
+    await command.run({ place, language: ENGLISH, person: personOf("admin") })
+  )[0].buttons[0].action.replace("connections:", "");
+  expect(ENGLISH.say(await command.click({ place, language: ENGLISH, person: personOf("member") }, rest))).toContain(
+    "Only an admin",
   );
-  expect(await command.click({ place, person: personOf("member") }, rest)).toContain("Only an admin");
-  expect(await command.click({ place, person: personOf("admin") }, rest)).toContain("is disconnected");
+  expect(ENGLISH.say(await command.click({ place, language: ENGLISH, person: personOf("admin") }, rest))).toContain(
+    "is disconnected",
+  );
 });
 
 test("client credentials get, widen and renew a token with nobody to ask", async () => {
@@ -188,7 +198,7 @@ test("client credentials get, widen and renew a token with nobody to ask", async
   expect((await run("good__save")).text).toBe("saved by machine");
   tracker.expireTokens();
   expect((await run("good__token")).text).toBe("token [secret]");
-  expect((await tools.tools(scopeOf())).problems).toEqual([
+  expect((await tools.tools(scopeOf())).problems.map(String)).toEqual([
     expect.stringContaining("credentials got no token"),
     expect.stringContaining("wants credentials (HTTP 401)"),
   ]);
