@@ -69,3 +69,10 @@ export const lengthOf = (pieces: readonly { length: number }[]): number =>
 
 /** One line of JSON, for the prompt, in which no text can open a tag or start a new line. */
 export const asData = (value: unknown): string => spellOut(JSON.stringify(value), /[<\x85\u2028\u2029]/g);
+
+/** In lower case and standard width, without the punctuation and formatting around it. */
+export const bare = (text: string): string =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/^[\s/!¡¿`*_"'“„«「]+|[\s.,!?。、~〜`*_"'“”»」]+$/g, "");

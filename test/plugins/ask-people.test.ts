@@ -57,9 +57,23 @@ onBothPlatforms((test, platform) => {
       '"colleague" chose "Oslo"',
       '"member" chose "Oslo"',
       '"admin" wrote "neither"',
-      'Buttons pressed: "Lisbon" 0, "Oslo" 2.',
+      'Votes: "Lisbon" 0, "Oslo" 2.',
     ]);
     expect(thread.buttons).toEqual([]);
+  });
+
+  test("a typed option is a vote, and each person's last vote counts", async ({ team }) => {
+    const { member, colleague, admin } = team.people;
+    const thread = await open(team, [ask({ people: [member, colleague, admin], options: ["Lisbon", "Oslo"] })]);
+    await thread.press("Lisbon", colleague);
+    await thread.shows("Answered: 1 of 3.");
+    thread.reply("oslo!", { as: colleague });
+    thread.reply("not Lisbon", { as: colleague });
+    thread.mention("Oslo", { as: admin });
+    await thread.shows("Answered: 2 of 3.");
+    thread.reply("Lisbon", { as: member });
+    await thread.shows("Finished.");
+    expect(linesOf(team).at(-1)).toBe('Votes: "Lisbon" 1, "Oslo" 2.');
   });
 
   test("only those who are named can answer, and each of two questions has its own card", async ({ team }) => {

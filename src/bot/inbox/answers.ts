@@ -1,11 +1,12 @@
 // Which messages answer a paused call's question to people. An answer is never a request, so it has no authority.
 import { type Paused, pausedCalls } from "../../agent/paused.ts";
+import { bare } from "../../lib/text.ts";
 import type { Message } from "../../port/platform.ts";
 import type { Db } from "../../store/schema.ts";
 import type { StoredThread } from "../../store/threads.ts";
 import { wroteAnyOf } from "../../store/waits.ts";
 import { wordOf } from "./input.ts";
-import { bare, isStop } from "./words.ts";
+import { isStop } from "./words.ts";
 
 export const asksIn = ({ session }: StoredThread): Paused[] =>
   pausedCalls({ state: session.agent }).filter(({ ask }) => ask);

@@ -2,12 +2,13 @@
 
 import { problemOf } from "../../lib/errors.ts";
 import type { Log } from "../../lib/log.ts";
+import { bare } from "../../lib/text.ts";
 import type { Message } from "../../port/platform.ts";
 import type { WakeQueue } from "../../queue/queue.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Halt, Input, MessageInput, Revision, TriggerInput } from "../../store/shapes/input.ts";
 import { type StoredThread, touchThread } from "../../store/threads.ts";
-import { bare, isStop } from "./words.ts";
+import { isStop } from "./words.ts";
 
 /** A value for `unreadBefore`: the bot posted into an existing thread, and reads that thread at its first request. */
 export const FIRST_REQUEST = "first-request";

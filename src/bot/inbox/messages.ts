@@ -12,7 +12,7 @@ import { inOrder } from "../../lib/in-order.ts";
 import type { Text } from "../../lib/language.ts";
 import { HOUR, LIMITS, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
-import { clip } from "../../lib/text.ts";
+import { bare, clip } from "../../lib/text.ts";
 import type { Arrival, Inbox, Message, Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import { addInput, isBusy } from "../../store/inbox.ts";
@@ -34,7 +34,7 @@ import { EarlyReplies } from "./early-replies.ts";
 import { type Wake, wordOf } from "./input.ts";
 import { INBOX } from "./phrases.ts";
 import { judgeLoad, trimContext } from "./rates.ts";
-import { bare, isStop, mayBeStop, onlyTags } from "./words.ts";
+import { isStop, mayBeStop, onlyTags } from "./words.ts";
 
 /** Within the three seconds that Slack allows for an acknowledgement. */
 const OPENING_MS = 2.5 * SECOND;

@@ -2,14 +2,8 @@
 
 import type { Language } from "../../lib/language.ts";
 import { COMMON } from "../../lib/phrases.ts";
+import { bare } from "../../lib/text.ts";
 import type { Message } from "../../port/platform.ts";
-
-/** In lower case and standard width, without the punctuation and formatting around it. */
-export const bare = (text: string): string =>
-  text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/^[\s/!¡¿`*_"'“„«「]+|[\s.,!?。、~〜`*_"'“”»」]+$/g, "");
 
 /** One spelling for the ways in which a word is typed: without accents or a closing emoji, drawn out, or repeated. */
 const fold = (word: string): string =>

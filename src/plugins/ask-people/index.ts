@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
-import { asData, oneLine } from "../../lib/text.ts";
+import { asData, bare, oneLine } from "../../lib/text.ts";
 import {
   type GivenAnswer,
   type Host,
@@ -52,9 +52,22 @@ function listAnswers(answers: GivenAnswer[]): { text: string; source: Source }[]
     }));
 }
 
+/** The option that an answer is, whether pressed or typed. A sentence that holds one may be against it, so it is none. */
+function optionOf(options: string[], { text }: GivenAnswer): string | undefined {
+  if (options.includes(text)) return text;
+  const alike = options.filter((option) => bare(text) && bare(option) === bare(text));
+  return alike.length === 1 ? alike[0] : undefined;
+}
+
+/** Each person counts once, for the last option that they gave. */
 function tally(options: string[], answers: GivenAnswer[]): string {
-  const votesFor = (option: string): number => answers.filter(({ pressed, text }) => pressed && text === option).length;
-  return `Buttons pressed: ${options.map((option) => `${asData(option)} ${votesFor(option)}`).join(", ")}.`;
+  const votes = new Map<string, string>();
+  for (const answer of answers) {
+    const option = optionOf(options, answer);
+    if (option) votes.set(answer.by.id, option);
+  }
+  const votesFor = (option: string): number => [...votes.values()].filter((vote) => vote === option).length;
+  return `Votes: ${options.map((option) => `${asData(option)} ${votesFor(option)}`).join(", ")}.`;
 }
 
 export default function askPeople(host: Host): Plugin {
