@@ -1,10 +1,12 @@
 // Reads a file for the model, and the files inside it. Plug-ins read all that is not plain text.
+
 import { explanation, ThreadlingError } from "../lib/errors.ts";
 import { audioFormatOf, type Recording } from "../lib/formats/audio.ts";
 import type { FileContent, Picture } from "../lib/formats/content.ts";
+import { READ } from "../lib/formats/phrases.ts";
 import { joined, type Text } from "../lib/language.ts";
 import { LIMITS, MB } from "../lib/limits.ts";
-import { LOST_LETTERS, plainPieces } from "../lib/plain-text.ts";
+import { plainPieces } from "../lib/plain-text.ts";
 import { clip, code } from "../lib/text.ts";
 import type { Attachment } from "../port/platform.ts";
 import type { Plugin, ReadOptions, SavedFile } from "../port/plugin.ts";
@@ -64,7 +66,7 @@ export async function readInPlace(
   file: SavedFile,
   { vision, signal, servers }: ReadOptions,
   readers: Reader[],
-): Promise<Pick<FileContent, "text" | "leadChars" | "pictures" | "problem">> {
+): Promise<Pick<FileContent, "text" | "leadChars" | "pictures"> & { problem?: string }> {
   const options = { vision, signal, servers, readers, place: async () => file };
   const { text, rest = [], leadChars, pictures, failed, problem } = await readWhole(file, options);
   if (failed) throw new Error(String(problem));
@@ -157,6 +159,6 @@ async function readRecording(
 async function readPlain({ type, data }: Part): Promise<Content> {
   const pieces = await plainPieces(data);
   if (!pieces) throw new ThreadlingError("not-text", type?.startsWith("video/") ? FILES.video() : FILES.notText(), "");
-  const problem = pieces.some((piece) => piece.includes("\ufffd")) ? LOST_LETTERS : undefined;
+  const problem = pieces.some((piece) => piece.includes("\ufffd")) ? READ.lostLetters() : undefined;
   return { text: pieces[0] || "(empty)", rest: pieces.slice(1), problem };
 }

@@ -1,9 +1,12 @@
 // Runs work that may hang, crash or explode in a process of its own. isolate-child.ts is the other end.
+
 import { fork } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { getQuotas, type Quotas } from "./disk.ts";
 import { explain } from "./errors.ts";
+import { BOUND } from "./isolate-phrases.ts";
+import type { Text } from "./language.ts";
 import { MB, SECOND } from "./limits.ts";
 import { builtPath } from "./package.ts";
 
@@ -32,7 +35,14 @@ export interface IsolateOptions<Answer> extends Bounds {
 }
 
 /** The process was ended from outside. The message is a clause, such as "it takes over 30 seconds". */
-export class OutOfBounds extends Error {}
+export class OutOfBounds extends Error {
+  readonly clause: Text;
+
+  constructor(clause: Text) {
+    super(String(clause));
+    this.clause = clause;
+  }
+}
 
 type Outcome = { value: unknown } | { error: string };
 export type Order = { module: string; input: unknown; memoryBytes: number; outputBytes: number; quotas: Quotas };
@@ -64,14 +74,14 @@ export async function runIsolated<Run extends Job>(
     end ??= how;
     child.kill("SIGKILL");
   }
-  const exceed = (clause: string): void => finish({ failure: new OutOfBounds(clause) });
+  const exceed = (clause: Text): void => finish({ failure: new OutOfBounds(clause) });
   const abort = (): void => finish({ failure: signal.reason });
 
   child.on("message", async (report: Report) => {
     if (end) return;
     if ("value" in report) return finish(report);
     if ("error" in report) return finish({ failure: new Error(report.error) });
-    if ("tooLarge" in report) return exceed(`it gives over ${outputBytes / MB} MB`);
+    if ("tooLarge" in report) return exceed(BOUND.output({ megabytes: outputBytes / MB }));
     try {
       send({ id: report.id, value: await answer?.(report.question) });
     } catch (error) {
@@ -91,14 +101,14 @@ export async function runIsolated<Run extends Job>(
         pipe.write(`${JSON.stringify(refusal)}\n`);
       });
   }
-  const timer = setTimeout(exceed, ms, `it takes over ${ms / SECOND} seconds`);
+  const timer = setTimeout(exceed, ms, BOUND.time({ seconds: ms / SECOND }));
   signal.addEventListener("abort", abort);
   try {
     const killedBy = await new Promise((resolve, reject) => {
       child.on("error", reject).on("close", (_code, by) => resolve(by));
       if (child.pid) send({ module: builtPath(module), input, memoryBytes, outputBytes, quotas: getQuotas() });
     });
-    exceed(killedBy === "SIGKILL" ? `it needs over ${memoryBytes / MB} MB of memory` : "its process crashed");
+    if (!end) exceed(killedBy === "SIGKILL" ? BOUND.memory({ megabytes: memoryBytes / MB }) : BOUND.crash());
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", abort);

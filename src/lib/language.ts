@@ -17,12 +17,17 @@ export type Text = string | Phrase;
 export class Phrase {
   readonly in: (language: Language) => string;
 
-  /** Its id in the catalogue, if it takes no values. That is enough to store it. */
-  readonly id?: string;
+  /** What it was made from, if it is one phrase of the catalogue. */
+  readonly source?: { id: string; values?: Values };
 
-  constructor(render: (language: Language) => string, id?: string) {
+  constructor(render: (language: Language) => string, source?: Phrase["source"]) {
     this.in = render;
-    this.id = id;
+    this.source = source;
+  }
+
+  /** Its id in the catalogue, if it takes no values. That is enough to store it. */
+  get id(): string | undefined {
+    return this.source?.values ? undefined : this.source?.id;
   }
 
   /** English, for the log and the model. */
@@ -136,8 +141,7 @@ export function definePhrases<const Table extends Record<string, Translations>>(
     catalogue.set(id, translations);
     return [
       key,
-      (values?: Values) =>
-        new Phrase((language) => render(language, id, translations, values), values ? undefined : id),
+      (values?: Values) => new Phrase((language) => render(language, id, translations, values), { id, values }),
     ];
   });
   return Object.fromEntries(makers);
@@ -147,4 +151,21 @@ export function definePhrases<const Table extends Record<string, Translations>>(
 export function phraseById(id: string, values?: Values): Phrase | undefined {
   const translations = catalogue.get(id);
   return translations && new Phrase((language) => render(language, id, translations, values));
+}
+
+/** A text as plain data, which can go to another process. */
+export type Packed = string | { id: string; values: [name: string, value: Packed | number][] };
+
+/** A phrase that is not from the catalogue, such as one from `joined`, becomes its English. */
+export function pack(text: Text): Packed {
+  if (typeof text === "string" || !text.source) return String(text);
+  const { id, values = {} } = text.source;
+  return { id, values: Object.entries(values).map(([name, one]) => [name, typeof one === "number" ? one : pack(one)]) };
+}
+
+/** This process must have defined the phrases too. */
+export function unpack(packed: Packed): Text {
+  if (typeof packed === "string") return packed;
+  const values = packed.values.map(([name, one]) => [name, typeof one === "number" ? one : unpack(one)]);
+  return phraseById(packed.id, Object.fromEntries(values)) ?? packed.id;
 }

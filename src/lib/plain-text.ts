@@ -4,9 +4,6 @@ import { letOthersRun } from "./time.ts";
 /** How much is looked at on each side of the first NUL. */
 const AROUND = 32_768;
 
-export const LOST_LETTERS =
-  "Some letters were lost, since it is not UTF-8. If they matter, save it as UTF-8 and send it again.";
-
 /** Undefined for binary data. Exports and crashed programs leave stray NULs in real text, and those are dropped. */
 export const plainText = async (data: Uint8Array, encoding?: string): Promise<string | undefined> =>
   (await plainPieces(data, encoding))?.join("");

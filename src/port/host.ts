@@ -87,7 +87,7 @@ export interface Host<Options = unknown> {
   readFile(
     file: SavedFile,
     options: ReadOptions,
-  ): Promise<Pick<FileContent, "text" | "leadChars" | "pictures" | "problem">>;
+  ): Promise<Pick<FileContent, "text" | "leadChars" | "pictures"> & { problem?: string }>;
 
   /** The requests and answers in the stored threads. It checks no access. */
   readonly past: Past;

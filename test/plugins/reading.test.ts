@@ -96,7 +96,7 @@ describe("a PDF", () => {
     const broken = `${at(60, 760, "Rent 900")}BT [(Wag`;
     const { text, problem } = await readPdf({ data: drawnPdf([at(60, 760, "Cover"), broken]) });
     expect(text).toMatch(/^\[page 1\]\nCover\n\n\[page 2\]\n\(This page is damaged.*\nRent 900$/);
-    expect(problem).toMatch(/damaged.*page 2.*Export it again/);
+    expect(String(problem)).toMatch(/damaged.*page 2.*Export it again/);
   });
 
   test("reads columns of prose downwards, also if they are drawn across", async () => {

@@ -1,3 +1,6 @@
+import { ThreadlingError } from "../errors.ts";
+import type { Text } from "../language.ts";
+
 export interface Picture {
   type: string;
   data: Uint8Array;
@@ -14,5 +17,8 @@ export interface FileContent {
   /** Files inside this one, such as an e-mail's attachments. Each is saved and read in turn. */
   parts?: { name: string; type?: string; data: Uint8Array }[];
   /** What was left out, and the remedy, in sentences. The sender and the model are both told. */
-  problem?: string;
+  problem?: Text;
 }
+
+/** A reader's refusal. `why` holds the remedy too. */
+export const unreadable = (why: Text): ThreadlingError => new ThreadlingError("unreadable", why, "");

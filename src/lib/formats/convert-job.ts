@@ -1,9 +1,11 @@
 // Runs in a child process, which loads only the one reader that it needs.
 
-import { explain } from "../errors.ts";
+import { explain, ThreadlingError } from "../errors.ts";
+import { type Packed, pack } from "../language.ts";
 import { clip, oneLine } from "../text.ts";
-import type { FileContent } from "./content.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import type { Kind, Source } from "./kinds.ts";
+import { READ } from "./phrases.ts";
 
 export interface Conversion extends Source {
   kind: Kind;
@@ -26,11 +28,19 @@ const READERS: Record<Kind, () => Promise<{ read(file: Conversion): Promise<File
   table: () => import("./preview.ts"),
 };
 
-export default async function convert(file: Conversion): Promise<FileContent> {
-  const { read } = await READERS[file.kind]().catch((cause: unknown) => {
-    // Two readers are native, and npm installs each system's build as an optional dependency.
-    const remedy = "An admin can install the bot again on this machine, with its optional dependencies.";
-    throw new Error(`Its reader does not load (${clip(oneLine(explain(cause)), 100)}). ${remedy}`);
-  });
-  return read(file);
+/** Phrases are packed, since only plain data leaves the process. */
+type Converted = { content: Omit<FileContent, "problem">; problem?: Packed } | { refusal: Packed };
+
+export default async function convert(file: Conversion): Promise<Converted> {
+  try {
+    const { read } = await READERS[file.kind]().catch((cause: unknown) => {
+      // Two readers are native, and npm installs each system's build as an optional dependency.
+      throw unreadable(READ.noReader({ detail: clip(oneLine(explain(cause)), 100) }));
+    });
+    const { problem, ...content } = await read(file);
+    return { content, problem: problem && pack(problem) };
+  } catch (error) {
+    if (error instanceof ThreadlingError && error.code === "unreadable") return { refusal: pack(error.texts.message) };
+    throw error;
+  }
 }

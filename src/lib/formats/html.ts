@@ -1,9 +1,10 @@
 import { convert, type DomNode, type FormatCallback } from "html-to-text";
-import { LOST_LETTERS, plainText } from "../plain-text.ts";
+import { plainText } from "../plain-text.ts";
 import { BOUNDARY, markContent } from "./article.ts";
-import type { FileContent } from "./content.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import type { Conversion } from "./convert-job.ts";
 import { charsetIn, startOf } from "./kinds.ts";
+import { READ } from "./phrases.ts";
 
 const UNSEEN = [
   ..."script style template svg select [hidden]".split(" "),
@@ -22,7 +23,7 @@ const MAX_SPAN = 50;
 export async function read({ data, type, url }: Conversion): Promise<FileContent> {
   const declared = charsetIn(type) ?? charsetIn(/<meta\s[^<>]*charset[^<>]*/i.exec(startOf(data, 4096))?.[0]);
   const html = await plainText(data, declared);
-  if (html === undefined) throw new Error("It is damaged, or is not HTML.");
+  if (html === undefined) throw unreadable(READ.notHtml());
   const marked = markContent(html.replaceAll(BOUNDARY, ""));
   const { title, pieces } = render(marked.html, url);
   const sideOf = (isContent: boolean): string =>
@@ -33,7 +34,7 @@ export async function read({ data, type, url }: Conversion): Promise<FileContent
   return {
     text: `${lead}\n\n${rest}`.trim(),
     leadChars: marked.isArticle && content && rest.length > REST_CHARS ? lead.length : undefined,
-    problem: (content + rest).includes("\ufffd") ? LOST_LETTERS : undefined,
+    problem: (content + rest).includes("\ufffd") ? READ.lostLetters() : undefined,
   };
 }
 

@@ -1,9 +1,9 @@
 import PostalMime, { type Address, type Attachment } from "postal-mime";
 import { explain } from "../errors.ts";
-import { LOST_LETTERS } from "../plain-text.ts";
-import type { FileContent } from "./content.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import { textOfHtml } from "./html.ts";
 import { type Source, startOf } from "./kinds.ts";
+import { READ } from "./phrases.ts";
 
 /** A smaller picture in the body is taken for a signature's logo. */
 export const LOGO_BYTES = 20_000;
@@ -19,14 +19,13 @@ export async function read({ data }: Source): Promise<FileContent> {
   // The parser would take a byte order mark for the end of the headers.
   const source = startOf(data, 3) === "\xef\xbb\xbf" ? data.subarray(3) : data;
   const mail = await PostalMime.parse(source, { rfc822Attachments: true }).catch((error: unknown) => {
-    throw new Error(`The e-mail is damaged (${explain(error)}). Save it again as .eml.`);
+    throw unreadable(READ.mailDamaged({ detail: explain(error) }));
   });
   // The parser takes any bytes for a mail.
-  if (!mail.headers.some(({ key }) => /^(from|to|subject|mime-version)$/.test(key)))
-    throw new Error("It is damaged, or is not an e-mail. Save it again as .eml.");
+  if (!mail.headers.some(({ key }) => /^(from|to|subject|mime-version)$/.test(key))) throw unreadable(READ.notMail());
   const header = (name: string): string | undefined => mail.headers.find(({ key }) => key === name)?.value;
   if (/^multipart\/encrypted|enveloped-data/i.test(header("content-type") ?? ""))
-    throw new Error("The e-mail is encrypted. Paste its text instead.");
+    throw unreadable(READ.mailEncrypted());
 
   const parts = mail.attachments
     .filter((part) => !(part.related && bytesOf(part).length < LOGO_BYTES) && !/-signature$/.test(part.mimeType))
@@ -53,5 +52,5 @@ export function showMail(
     .replaceAll("\0", "")
     .replaceAll("\r\n", "\n")
     .trim();
-  return { text, parts, problem: text.includes("\ufffd") ? LOST_LETTERS : undefined };
+  return { text, parts, problem: text.includes("\ufffd") ? READ.lostLetters() : undefined };
 }

@@ -1,16 +1,16 @@
 // An e-mail or appointment in Outlook's own format.
+
 import { decompressRTF } from "@kenjiuno/decompressrtf";
 import library, { type FieldsData } from "@kenjiuno/msgreader";
 import iconv from "iconv-lite";
 import { deEncapsulateSync } from "rtf-stream-parser";
-import type { FileContent } from "./content.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import { textOfHtml } from "./html.ts";
 import type { Source } from "./kinds.ts";
 import { LOGO_BYTES, showMail } from "./mail.ts";
+import { READ } from "./phrases.ts";
 
 type Reader = InstanceType<typeof library.default>;
-
-const UNREAD_BODY = "The message's text could not be read. Save it as .eml, or paste the text.";
 
 const named = (name = "", address = ""): string =>
   address.includes("@") && address !== name ? `${name} <${address}>`.trim() : name;
@@ -40,7 +40,7 @@ function open(data: Uint8Array): { reader: Reader; mail: FieldsData } {
     const page = mail.messageCodepage ?? mail.internetCodepage;
     return parse(encodingOf(page === 65001 ? mail.messageCodepage : page) ?? "cp1252");
   } catch {
-    throw new Error("It is damaged, or is not an Outlook message. Save it again, or as .eml.");
+    throw unreadable(READ.notOutlook());
   }
 }
 
@@ -97,7 +97,7 @@ export async function read({ data }: Source): Promise<FileContent> {
     End: mail.apptEndWhole,
     Location: mail.apptLocation,
   };
-  if (body === undefined) return { ...showMail(fields, "(not read)", parts), problem: UNREAD_BODY };
+  if (body === undefined) return { ...showMail(fields, "(not read)", parts), problem: READ.unreadBody() };
   return typeof body === "string"
     ? showMail(fields, body, parts)
     : showMail(fields, "(The text is in body.rtf.)", [{ name: "body.rtf", data: body }, ...parts]);

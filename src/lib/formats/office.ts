@@ -1,8 +1,10 @@
 // Word, Excel, PowerPoint, OpenDocument, RTF and EPUB. The converter reads the structure, and drops what is not plain
 // text, such as a tracked change. So that is first written into the document as text.
+
 import { formatFromBytes, toMarkdownBytes } from "@firecrawl/anydoc";
 import { explain } from "../errors.ts";
-import type { FileContent } from "./content.ts";
+import type { Phrase } from "../language.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import type { Conversion } from "./convert-job.ts";
 import { startOf } from "./kinds.ts";
 import { asidesOfDoc, DOC_GAPS, markRtf, PPT_GAPS } from "./office/legacy.ts";
@@ -11,11 +13,9 @@ import { markOpenDocument } from "./office/open-document.ts";
 import { Empty, Package, TooLarge } from "./office/package.ts";
 import { markSlides } from "./office/slides.ts";
 import { markWord } from "./office/word.ts";
+import { READ } from "./phrases.ts";
 import { showSheets } from "./preview.ts";
 
-const ENCRYPTED = "It is encrypted with a password. Send a copy without one.";
-const TOO_MUCH = "It is too complex, or unpacks to too much. Export the part that matters, and a long sheet as CSV.";
-const NO_TEXT = "It holds no text. If it holds pictures or scans, send those by themselves.";
 const UNMARKED =
   "Only its plain text could be read: tracked changes and raised digits are not marked, and comments, page headers, " +
   "equations and pictures are not shown. If it is very long, a shorter part has more.";
@@ -32,9 +32,9 @@ const MARKERS: Record<string, (file: Package) => string[]> = {
 
 export async function read(file: Conversion): Promise<FileContent> {
   const { text, notes } = await contentOf(file).catch((error: unknown) => {
-    throw new Error(refusalOf(error, file));
+    throw unreadable(refusalOf(error, file));
   });
-  if (!text.trim()) throw new Error(NO_TEXT);
+  if (!text.trim()) throw unreadable(READ.noText());
   // First, since the model may see only the start of a long text.
   return { text: [...notes.map((note) => `[${note}]`), text].join("\n\n") };
 }
@@ -71,13 +71,13 @@ async function contentOf({ data, scripts }: Conversion): Promise<{ text: string;
 
 const markdownOf = async (data: Uint8Array): Promise<string> => withBrackets(await toMarkdownBytes(data));
 
-function refusalOf(error: unknown, { data }: Conversion): string {
-  if (error instanceof Empty) return NO_TEXT;
+function refusalOf(error: unknown, { data }: Conversion): Phrase {
+  if (error instanceof Empty) return READ.noText();
   const { code } = error as { code?: string };
   // Office wraps an encrypted file in its old container, under this name.
   const isWrapped = Buffer.from(data).includes("EncryptedPackage", 0, "utf16le");
-  if (code === "encrypted" || isWrapped || /password|encrypt/i.test(explain(error))) return ENCRYPTED;
-  if (code === "resourceLimit" || error instanceof TooLarge) return TOO_MUCH;
-  if (code !== "unsupported") return `It is damaged (${explain(error)}). Save it again, or export it as PDF.`;
-  return "It is damaged, or is not what its name says. Save it again, or export it as PDF.";
+  if (code === "encrypted" || isWrapped || /password|encrypt/i.test(explain(error))) return READ.encrypted();
+  if (code === "resourceLimit" || error instanceof TooLarge) return READ.tooComplex();
+  if (code !== "unsupported") return READ.damaged({ detail: explain(error) });
+  return READ.misnamed();
 }

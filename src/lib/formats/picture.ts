@@ -1,8 +1,9 @@
 import sharp from "sharp";
 import { explain } from "../errors.ts";
 import { MB } from "../limits.ts";
-import type { FileContent } from "./content.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import { type Source, startOf } from "./kinds.ts";
+import { READ } from "./phrases.ts";
 
 /** Providers scale anything longer down themselves, or refuse it. */
 export const EDGE = 1568;
@@ -18,9 +19,8 @@ export async function read({ data }: Source): Promise<FileContent> {
     const isHeic = /^.{4}ftyp(.{4})*?he[iv][cxms]/s.test(startOf(data, 40));
     return await (isHeic ? fitHeic(data) : fit(data));
   } catch (error) {
-    if (explain(error).includes("pixel limit"))
-      throw new Error(`The picture is too big: the limit is ${MEGAPIXELS} megapixels.`);
-    throw new Error("The picture is damaged, or of an unknown type. Send it again as JPEG or PNG.");
+    if (explain(error).includes("pixel limit")) throw unreadable(READ.pictureTooBig({ megapixels: MEGAPIXELS }));
+    throw unreadable(READ.pictureDamaged());
   }
 }
 

@@ -1,17 +1,29 @@
 // The files in a zip archive. Nothing is written here, so a path or a link in it leads nowhere.
+
 import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import { type Entry, fromBufferPromise, getFileNameLowLevel } from "yauzl";
 import { explain } from "../errors.ts";
+import type { Phrase } from "../language.ts";
 import { LIMITS, MB } from "../limits.ts";
 import { clip, oneLine } from "../text.ts";
-import type { FileContent } from "./content.ts";
+import { type FileContent, unreadable } from "./content.ts";
 import type { Source } from "./kinds.ts";
+import { READ } from "./phrases.ts";
 
 /** Folders, and what macOS and Windows add by themselves. */
 const JUNK = /\/$|(^|\/)(__MACOSX\/|\.git\/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|desktop\.ini$)/;
 const [UTF8_FLAG, FILE_TYPE, LINK] = [0x800, 0o170000, 0o120000];
 const LISTED = 1000;
+/** Made once, since files are grouped by them. */
+const OBSTACLE = {
+  encrypted: READ.entryEncrypted(),
+  link: READ.entryLink(),
+  method: READ.entryMethod(),
+  count: READ.entryPastCount({ most: LIMITS.innerFiles }),
+  size: READ.entryPastSize({ megabytes: LIMITS.fileBytes / MB }),
+  damaged: READ.entryDamaged(),
+};
 
 function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: Entry): string {
   // macOS writes UTF-8 without the flag that says so.
@@ -22,17 +34,15 @@ function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: Entry): str
 export async function read({ data }: Source): Promise<FileContent> {
   const parts: NonNullable<FileContent["parts"]> = [];
   /** The names of the files that were not read, by the reason. */
-  const skipped = new Map<string, string[]>();
+  const skipped = new Map<Phrase, string[]>();
   let bytes = 0;
 
-  function obstacleTo(entry: Entry): string | undefined {
-    if (entry.isEncrypted()) return "encrypted with a password";
-    if (((entry.externalFileAttributes >>> 16) & FILE_TYPE) === LINK) return "a link";
-    if (!entry.canDecodeFileData()) return "packed by a method other than Deflate";
-    if (parts.length >= LIMITS.innerFiles) return `past the limit of ${LIMITS.innerFiles} files`;
-    return bytes + entry.uncompressedSize > LIMITS.fileBytes
-      ? `past the limit of ${LIMITS.fileBytes / MB} MB unpacked`
-      : undefined;
+  function obstacleTo(entry: Entry): Phrase | undefined {
+    if (entry.isEncrypted()) return OBSTACLE.encrypted;
+    if (((entry.externalFileAttributes >>> 16) & FILE_TYPE) === LINK) return OBSTACLE.link;
+    if (!entry.canDecodeFileData()) return OBSTACLE.method;
+    if (parts.length >= LIMITS.innerFiles) return OBSTACLE.count;
+    return bytes + entry.uncompressedSize > LIMITS.fileBytes ? OBSTACLE.size : undefined;
   }
 
   try {
@@ -49,15 +59,15 @@ export async function read({ data }: Source): Promise<FileContent> {
           parts.push({ name, data: await buffer(await zip.openReadStreamPromise(entry)) });
         }
       } catch {
-        obstacle = "damaged";
+        obstacle = OBSTACLE.damaged;
       }
       if (obstacle) (skipped.get(obstacle) ?? skipped.set(obstacle, []).get(obstacle))?.push(name);
     }
   } catch (error) {
-    throw new Error(`The archive is damaged (${clip(explain(error), 100)}). Pack it again, or send the files in it.`);
+    throw unreadable(READ.archiveDamaged({ detail: clip(explain(error), 100) }));
   }
 
-  const counts = [...skipped].map(([why, { length }]) => `${length} ${length > 1 ? "files" : "file"} (${why})`);
+  const counts = [...skipped].map(([why, { length }]) => READ.entries({ count: length, why }));
   const lines = [...skipped].flatMap(([why, names]) => names.map((name) => `${name} (not read: ${why})`));
   const names = [...parts.map(({ name }) => name), ...lines];
   return {
@@ -65,6 +75,8 @@ export async function read({ data }: Source): Promise<FileContent> {
       "\n",
     ),
     parts,
-    problem: counts.length ? `Left out: ${counts.join(", ")}. Send what matters by itself.` : undefined,
+    problem: counts.length
+      ? READ.leftOut({ files: counts.reduce((first, second) => READ.twoItems({ first, second })) })
+      : undefined,
   };
 }

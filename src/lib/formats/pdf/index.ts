@@ -1,10 +1,12 @@
 // A PDF page by page: its text, or else a picture of the page, or else the reason why it was not read.
+
 import { getDocumentProxy, getResolvedPDFJS } from "unpdf";
 import { explain } from "../../errors.ts";
 import { LIMITS, SECOND } from "../../limits.ts";
 import { assetPath } from "../../package.ts";
-import type { FileContent, Picture } from "../content.ts";
+import { type FileContent, type Picture, unreadable } from "../content.ts";
 import type { Conversion } from "../convert-job.ts";
+import { READ } from "../phrases.ts";
 import { type Annotation, fieldItems, noteOf } from "./annotations.ts";
 import { withDropped } from "./dropped.ts";
 import { type Carry, layOut } from "./layout.ts";
@@ -44,16 +46,15 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
   // Without the CMaps, Chinese, Japanese and Korean in a font that is not embedded read as nothing.
   const options = { cMapUrl: `${assetPath("cmaps")}/`, cMapPacked: true, verbosity: 1 };
   const pdf = await getDocumentProxy(new Uint8Array(data), { ...options, ...TEXT_ONLY }).catch((error: unknown) => {
-    if ((error as Error).name === "PasswordException")
-      throw new Error("The PDF is encrypted with a password. Send a copy without one.");
-    throw new Error(`The PDF is damaged (${explain(error).replace(/\.$/, "")}). Export it again.`);
+    if ((error as Error).name === "PasswordException") throw unreadable(READ.pdfEncrypted());
+    throw unreadable(READ.pdfDamagedWith({ detail: explain(error).replace(/\.$/, "") }));
   });
   const carry: Carry = { columns: [] };
   const pages: Page[] = [];
   for (let number = 1; number <= pdf.numPages && performance.now() < READING_MS; number++)
     pages.push(await readPage(pdf, number, carry).catch(() => ({ text: "", notes: [], files: [], isDamaged: true })));
   const partial = pages.flatMap(({ hasLosses }, index) => (hasLosses ? index + 1 : []));
-  if (pages.every(({ isDamaged }) => isDamaged)) throw new Error("The PDF is damaged. Export it again.");
+  if (pages.every(({ isDamaged }) => isDamaged)) throw unreadable(READ.pdfDamaged());
 
   const { pictures, unread } = await drawScans(data, pages, vision);
   const sections = pages.map(({ text, notes, hasLosses }, index) => {
@@ -68,19 +69,19 @@ export async function read({ data, vision }: Conversion): Promise<FileContent> {
   const files = [...Object.values(attached), ...pages.flatMap(({ files }) => files)];
   const { info } = await pdf.getMetadata().catch(() => ({ info: {} }));
   const { IsXFAPresent, IsAcroFormPresent } = info as Record<string, unknown>;
+  const scans = { count: unread.length, pages: rangesOf(unread) };
   const problems = [
-    pages.length < pdf.numPages
-      ? `Only pages 1-${pages.length} of ${pdf.numPages} were read in the time allowed. Send the rest separately.`
-      : "",
-    unread.length ? unreadPages(unread, vision) : "",
-    partial.length ? `The PDF is damaged, and text may be missing (page ${rangesOf(partial)}). Export it again.` : "",
-    IsXFAPresent && !IsAcroFormPresent ? "Its XFA form was not read. Print it to PDF in Adobe Reader." : "",
-  ];
+    pages.length < pdf.numPages ? READ.outOfTime({ read: pages.length, all: pdf.numPages }) : [],
+    unread.length && vision ? READ.scansNotShown({ ...scans, most: LIMITS.picturesPerRequest }) : [],
+    unread.length && !vision ? READ.scansNoVision(scans) : [],
+    partial.length ? READ.pagesDamaged({ pages: rangesOf(partial) }) : [],
+    IsXFAPresent && !IsAcroFormPresent ? READ.xfaForm() : [],
+  ].flat();
   return {
     text: sections.join("\n\n"),
     pictures: [...pictures.values()],
     parts: files.flatMap(({ filename, content }) => (content ? { name: filename, data: content } : [])),
-    problem: problems.filter(Boolean).join(" ") || undefined,
+    problem: problems.length ? problems.reduce((first, second) => READ.twoSentences({ first, second })) : undefined,
   };
 }
 
@@ -149,11 +150,3 @@ const rangesOf = (numbers: number[]): string =>
       return follows ? (goesOn ? "" : `-${number}`) : `${n ? ", " : ""}${number}`;
     })
     .join("");
-
-function unreadPages(numbers: number[], vision?: boolean): string {
-  const pages =
-    numbers.length > 1 ? `Pages ${rangesOf(numbers)} are scans or pictures` : `Page ${numbers} is a scan or picture`;
-  return vision
-    ? `${pages} that could not be shown: one message takes ${LIMITS.picturesPerRequest} pictures at most. Send the rest separately.`
-    : `${pages} with no text to read, and \`vision\` is off for this model. Run OCR on the PDF.`;
-}
