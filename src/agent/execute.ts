@@ -2,7 +2,7 @@
 
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { randomId } from "../lib/ids.ts";
-import { ENGLISH, Phrase } from "../lib/language.ts";
+import { ENGLISH, Phrase, phraseById } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { unlessAborted } from "../lib/time.ts";
@@ -18,7 +18,8 @@ import { marksOf, ruleFor } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
 import { distinct, hold, inheritedSources, type Source } from "./sources.ts";
-import { SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
+import { titlesOf } from "./titles.ts";
+import { type InnerResult, SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 import { findTool, mayComeBack, noteInstance, type ToolConfig } from "./toolkit.ts";
 
 export interface RunSignals {
@@ -169,7 +170,7 @@ async function callInside(
   options: CallOptions,
   given: { id: string; name: string; args: JsonObject },
   callers: string[],
-): Promise<ToolResult> {
+): Promise<InnerResult> {
   const { name } = given;
   const directly = `Call ${name} directly.`;
   const tool = await findTool(agent, session, name, options.signal);
@@ -197,7 +198,8 @@ async function callInside(
   let result: ToolResult | undefined;
   try {
     result = await execute(agent, session, options, { call, tool: judged.tool }, callers);
-    return result;
+    const { title, phrase = "" } = titlesOf(tool);
+    return { ...result, title: (session.language ?? ENGLISH).say(phraseById(phrase) ?? title) };
   } catch (error) {
     if (error instanceof SignInNeeded) refuse(error.message, directly);
     throw error;

@@ -1,5 +1,6 @@
 // What people are told that a tool is. A reply stores this for each tool that it calls, so a call's line can be written
 // after a restart, and while the tool's server is down.
+import type { Text } from "../lib/language.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import type { Callable } from "./arguments.ts";
 import { isObject } from "./json.ts";
@@ -21,7 +22,14 @@ export function inPlainWords(name: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-/** Without a title, the tool's name is put in words. Without a main argument, it is the first text that is required. */
+/** Without a title, the tool's name is put in words. */
+export function plainTitle(title: Text | undefined, name: string): string {
+  // A server chooses its titles, so one may hold invisible characters, or ones that turn the line around.
+  const visible = (text: string): string => clip(text, TITLE_CHARS).replace(/\p{C}/gu, " ");
+  return oneLine(visible(String(title ?? ""))) || inPlainWords(visible(name));
+}
+
+/** Without a main argument, it is the first text that is required. */
 export function titlesOf({ title, mainArgument, quiet, id, name, parameters }: Callable): Titled {
   // The English is kept too, for when the phrase's plug-in is not loaded.
   if (typeof title === "object" && title.id)
@@ -30,8 +38,6 @@ export function titlesOf({ title, mainArgument, quiet, id, name, parameters }: C
   const schemas = isObject(properties) ? properties : {};
   const isText = (key: string): boolean => Object(schemas[key]).type === "string";
   const main = mainArgument ?? [...(Array.isArray(required) ? required : []), ...Object.keys(schemas)].find(isText);
-  // A server chooses its titles, so one may hold invisible characters, or ones that turn the line around.
-  const given = oneLine(clip(String(title ?? ""), TITLE_CHARS).replace(/\p{C}/gu, " "));
-  const own = inPlainWords(clip(id?.slice(id.indexOf("/") + 1) ?? name, TITLE_CHARS).replace(/\p{C}/gu, " "));
-  return { title: given || own, ...(main && { mainArgument: main }), ...(quiet && { quiet }) };
+  const shown = plainTitle(title, id?.slice(id.indexOf("/") + 1) ?? name);
+  return { title: shown, ...(main && { mainArgument: main }), ...(quiet && { quiet }) };
 }

@@ -26,7 +26,7 @@ export interface ToolContext extends Scope {
   /** Starts a sub-task, whose end resumes this call, so return a `pause` too. Throws if it may not start. */
   startSubtask(subtask: Subtask): void;
   /** Runs another tool, as a script does. Rejects unless that tool is read-only and would run unasked. */
-  callTool(name: string, args: JsonObject): Promise<ToolResult>;
+  callTool(name: string, args: JsonObject): Promise<InnerResult>;
   /** Rejects unless the rules let this call of the tool with this id run unasked. For a tool that does another's work. */
   assertAllowed(tool: string, args: JsonObject): void;
   /** The sources of whatever the model writes now, to keep with it. `leavesPlace`: it may be read in other channels. */
@@ -152,6 +152,11 @@ export const isBuiltin = (tool: Pick<Tool, "id">): boolean => tool.id.startsWith
 /** The team added it, by a server, a plug-in or a file. */
 export const isTeams = (tool: Tool): boolean => !isBuiltin(tool) && !tool.bundled;
 export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
+
+export interface InnerResult extends ToolResult {
+  /** What people are told that the tool is, in the thread's language. Absent while its server is down. */
+  title?: string;
+}
 
 /** The tools that one task has at one moment. */
 export interface Toolkit {

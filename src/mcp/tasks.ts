@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import type { JsonObject } from "../agent/model.ts";
 import type { Scope } from "../agent/scope.ts";
+import { plainTitle } from "../agent/titles.ts";
 import type { ToolResult } from "../agent/tool.ts";
 import { explain } from "../lib/errors.ts";
 import { joined, mapText, type Text } from "../lib/language.ts";
@@ -94,13 +95,14 @@ export function cancelTask(server: Server, state: unknown, scope: Scope, signal:
 
 function pause(
   { server, context, readOnly }: Call,
-  { name }: ListedTool,
+  { name, title, annotations }: ListedTool,
   { tracked, inMs, note }: Pending,
 ): ToolResult {
+  const given = [title, annotations?.title].find((one) => typeof one === "string");
   return context.pause({
     label: joined(
       [
-        SERVER.task({ tool: name, server: server.settings.name }),
+        SERVER.task({ tool: plainTitle(given, name), server: server.settings.name }),
         note && mapText(note, (said) => clip(oneLine(said), 200)),
       ],
       ": ",

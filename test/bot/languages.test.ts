@@ -1,10 +1,13 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { threadling } from "../cli/harness.ts";
+import { zip } from "../support/documents.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { atRest, onBothPlatforms, teamTest } from "../support/team-test.ts";
 
+const { innerFiles } = LIMITS;
 const deploys = ({ results }) => (results.length ? says("完了") : uses(["ops__change", { target: "本番" }]));
 
 function writeLanguage(team, tag, phrases) {
@@ -70,6 +73,37 @@ onBothPlatforms((test) => {
     await form.shows("完了");
     for (const thread of [approval, wait, poll, form]) expect(shownIn(thread)).not.toMatch(ENGLISH);
     expect(JSON.stringify(team.model.requests.map(({ body }) => body))).not.toMatch(/[ぁ-ん]{3}/);
+  });
+
+  test("a wait's card and a form's name a tool by its title", async ({ team }) => {
+    const check = { tool: "ops__lookup", args: { key: "a" } };
+    const form = ["ops__ask", { schema: { type: "object", properties: { ok: { type: "boolean" } } } }];
+    team.model.script = ({ body }) =>
+      uses(JSON.stringify(body.messages).includes("待機") ? ["wait", { seconds: 600, check }] : form);
+    await team.start({ language: "ja" });
+    const [waiting, asking] = [team.mention("待機"), team.mention("入力")];
+    await waiting.shows("待機中: 「Lookup」 の変化");
+    await asking.shows(/Ask\** \(`ops`\) からの質問/);
+    expect(waiting.text + asking.text).not.toMatch(/ops(__|\/)/);
+  });
+
+  test("why a file was not read is in the channel's language, while the model is told English", async ({ team }) => {
+    team.model.script = () => says("完了");
+    await team.start({ language: "ja" });
+    const files = [
+      { name: "1.png", data: Buffer.from("?") },
+      { name: "2.html", data: Buffer.from("<p>café au lait</p>", "latin1") },
+      { name: "3.zip", data: zip(Object.fromEntries(Array.from({ length: innerFiles + 2 }, (_, n) => [n, "a"]))) },
+      { name: "4.eml", data: Buffer.from("?") },
+    ];
+    const thread = team.mention("読んで", { files });
+    await thread.shows("完了");
+    for (const reason of ["一部の文字が失われました", `2件（上限の${innerFiles}件を超過）`, "メールではありません"])
+      expect(thread.text).toContain(reason);
+    expect(shownIn(thread)).not.toMatch(ENGLISH);
+    const told = JSON.stringify(team.model.requests[0].body);
+    expect(told).toContain(`[Left out: 2 files (past the limit of ${innerFiles} files). Send what matters by itself.]`);
+    expect(told).toContain("could not be read. It is damaged, or is not an e-mail. Save it again as .eml.");
   });
 
   test("an error and its remedy are in the channel's language, and the audit keeps the English", async ({ team }) => {

@@ -17,7 +17,7 @@ async function beginBuild(team, form, launch) {
   await launch({ servers: [{ name: "ci", url: server.url }] });
   const thread = team.mention("build it");
   await thread.press("Approve");
-  await thread.shows("Waiting for build on ci: compiling");
+  await thread.shows("Waiting for Build on ci: compiling");
   return { server, thread };
 }
 

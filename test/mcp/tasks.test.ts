@@ -44,10 +44,10 @@ describe.each(FORMS)("in the form of %s", (form) => {
   test("a task pauses with its status, and ends as the server says", async () => {
     const { server, begin, poll } = await setUp();
     const paused = await begin("ci__build", { region: "eu" });
-    expect(paused.pause).toMatchObject({ label: "build on ci: compiling", alone: true, local: false });
+    expect(paused.pause).toMatchObject({ label: "Build on ci: compiling", alone: true, local: false });
     if (form === FORMS[1]) expect(server.seen.at(-1).headers["mcp-param-region"]).toBe("eu");
     server.settle({ statusMessage: "linking" });
-    expect((await poll(paused)).pause.label).toBe("build on ci: linking");
+    expect((await poll(paused)).pause.label).toBe("Build on ci: linking");
     const after = (change) => server.settle(change) && poll(paused);
     expect(await after({ status: "cancelled" })).toMatchObject({
       outcome: "unknown",

@@ -44,7 +44,7 @@ onBothPlatforms((test) => {
     plan(team, waitFor(["passed", "failed"]));
     await team.start({}, build.options);
     const thread = team.mention("ship it when it is green");
-    await thread.shows(/Waiting for build to say “passed” or “failed”\s+Until \w+ \d+/);
+    await thread.shows(/Waiting for “Build” to say “passed” or “failed”\s+Until \w+ \d+/);
     const entries = () => inStore(team, async (db) => (await db.selectFrom("history").select("seq").execute()).length);
     const before = [await entries(), thread.messages.length];
     build.status = "still running";
@@ -80,7 +80,7 @@ onBothPlatforms((test) => {
     const thread = team.mention("go");
     await thread.shows("the last check failed");
     while (build.checks < 6) await checkNow(team, thread);
-    await thread.shows("build to change");
+    await thread.shows("“Build” to change");
     expect(lastResults(team)[0]).toMatch(/failed 6 times in a row. Correct its arguments.*No such page/s);
     while (build.checks < 14) await checkNow(team, thread);
     expect(team.model.requests).toHaveLength(2);
@@ -219,7 +219,7 @@ onBothPlatforms((test) => {
     write(team.dir, { "status.txt": "passed" });
     await team.spawn();
     await thread.shows("Finished.");
-    expect([team.model.requests.length, thread.text.split("build to change").length]).toEqual([2, 2]);
+    expect([team.model.requests.length, thread.text.split("“Build” to change").length]).toEqual([2, 2]);
   });
 
   test("a team's own tool named wait takes its place", async ({ team }) => {

@@ -3,10 +3,13 @@
 
 import type { Elicitation, ElicitationAnswer, FormValue } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
+import { titlesOf } from "../../agent/titles.ts";
+import { isTeams, serverOf, type Tool } from "../../agent/tool.ts";
 import { joined, type Phrase, type Text } from "../../lib/language.ts";
 import { COMMON } from "../../lib/phrases.ts";
 import { clip, code, fenced, quote } from "../../lib/text.ts";
 import type { FormAnswer, FormWait } from "../../store/shapes/wait.ts";
+import { titleOf } from "../reply/lines.ts";
 import { checkEntries, withEntries } from "./form-fields.ts";
 import { type Card, type Choice, unlessOwner, type WaitKind } from "./kind.ts";
 import { WAIT } from "./phrases.ts";
@@ -42,9 +45,13 @@ function choicesOf(request: Elicitation): Choice[] {
 /** The whole address as text, so that nothing hides where it leads and nothing fetches it. */
 const urlNote = (url: string): Phrase => joined([WAIT.openAddress(), fenced(url)], "\n");
 
-export const formCard = (tool: string, request: Elicitation, starter: Person | undefined): Card<FormWait> => ({
+/** A server can give a tool any title, so the server's name stands beside it. */
+const askerOf = (tool: Tool): Phrase =>
+  joined([joined(["**", titleOf(titlesOf(tool)) || "?", "**"], ""), isTeams(tool) && `(${code(serverOf(tool))})`]);
+
+export const formCard = (tool: Tool, request: Elicitation, starter: Person | undefined): Card<FormWait> => ({
   wait: { kind: "form", request },
-  text: joined([WAIT.toolAsks({ tool: code(tool) }), quote(clip(request.message, MESSAGE_CHARS))], "\n"),
+  text: joined([WAIT.toolAsks({ tool: askerOf(tool) }), quote(clip(request.message, MESSAGE_CHARS))], "\n"),
   choices: [
     ...choicesOf(request),
     { choice: "decline", label: WAIT.decline() },

@@ -209,7 +209,7 @@ export class Waits {
   /** Asks a running tool's question, and holds the turn until it is answered. */
   async elicit(tool: Tool, request: Elicitation, callEnded: AbortSignal): Promise<ElicitationAnswer> {
     if (callEnded.aborted) return { action: "cancel" };
-    const wait = this.#post(formCard(tool.id, request, this.#task.current?.starter));
+    const wait = this.#post(formCard(tool, request, this.#task.current?.starter));
     await this.#deps.work.commit();
     const stored = async (): Promise<Answer | undefined> => (await getWait(this.#deps.db, wait.id))?.answer;
     const deadline = Date.now() + LIMITS.formMs;

@@ -28,6 +28,8 @@ interface State {
   failures: number;
   /** A digest of the first result. Absent if the first check failed. */
   first?: string;
+  /** The checked tool's title, kept for when its server is down. */
+  title?: string;
 }
 
 /** A small model fills in every argument, and names this tool itself when it has nothing to check. */
@@ -48,8 +50,8 @@ function reasonIn(check: Check, { outcome, text }: ToolResult, state: State): st
   return idFrom(text) === state.first ? undefined : "The result has changed.";
 }
 
-function labelOf(check: Check, { failures }: State): Phrase {
-  const { tool } = check;
+function labelOf(check: Check, { failures, title }: State): Phrase {
+  const tool = WAITING.quoted({ text: title ?? check.tool });
   const wanted = wantedIn(check).map((text) => WAITING.quoted({ text: clip(text, 40) }));
   const label = wanted.length
     ? WAITING.toSay({ tool, texts: joined(wanted, WAITING.or()) })
@@ -77,6 +79,7 @@ async function look(
     checks: (last?.checks ?? 0) + 1,
     failures: works ? 0 : (last?.failures ?? 0) + 1,
     first: last ? last.first : works ? idFrom(result.text) : undefined,
+    title: result.title ?? last?.title,
   };
   const reason = reasonIn(check, result, state) ?? ending;
   if (reason) return finish(reason, context, result);
