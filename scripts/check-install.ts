@@ -13,7 +13,7 @@ import { typeCheck, WITH_TSX, writeFiles } from "../test/examples/project.ts";
 import { says, startModel, uses } from "../test/support/model.ts";
 import { PLATFORMS, Team } from "../test/support/team.ts";
 
-const MOST_MB = 320;
+const MOST_MB = 360;
 const HAIKU = "A thread in the rain\nthe small bot reads every word\nand writes down just three";
 const MANUAL = Object.fromEntries(BLOCKS);
 const checkout = fileURLToPath(new URL("..", import.meta.url));

@@ -45,7 +45,7 @@ const serverTask = (server) => ({
   // A kill may come before the task's id is stored, but not once the thread has shown the wait.
   expects: (task) => (task.told.includes("unknown") && !task.waited ? [] : [`built ${task.id}`]),
   acts(task) {
-    task.waited ||= task.messages.some(({ text }) => text.includes("Waiting for build"));
+    task.waited ||= task.messages.some(({ text }) => text.includes("Waiting for Build"));
   },
 });
 

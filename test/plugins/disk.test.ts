@@ -104,7 +104,7 @@ testWith("bwrap")("commands that fill a disk between two checks leave the reserv
     addQuotas({ [root]: 1e9 });
     const command = "for n in $(seq 60); do fallocate -l $((n < 9 ? 8000 : 60))K $RANDOM$n & done; wait";
     for (let n = 0; n < 3; n++) {
-      const { limit } = await runSandboxed(command, root + "/channel", SANDBOX, new AbortController().signal);
+      const { limit } = await runSandboxed(command, root + "/channel", ${JSON.stringify(SANDBOX)}, new AbortController().signal);
       console.log(JSON.stringify({ limit, ...readDisk(root) }));
     }`;
   const lines = execFileSync(unshare, [...onSmallDisk, process.execPath, "--input-type=module", "-e", script]);
