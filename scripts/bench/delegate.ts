@@ -37,6 +37,11 @@ export const delegate = (platform, { entry, runs }) =>
     const alone = await measure(workingAlone, 0);
     return [
       relative("Eight sub-tasks, beside one", both(delegated, "ms"), "ms", 1.3),
-      relative("Their parent's last prompt, beside doing the work itself", [delegated[0].bytes, alone.bytes], "bytes", 0.2),
+      relative(
+        "Their parent's last prompt, beside doing the work itself",
+        [delegated[0].bytes, alone.bytes],
+        "bytes",
+        0.2,
+      ),
     ];
   });

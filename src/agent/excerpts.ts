@@ -118,7 +118,7 @@ async function listMatches(matches: ReturnType<typeof matchesIn>, chars: number)
 export const readMore = (readText: Session["readText"], contextTokens: number): Tool => ({
   id: "builtin/read_more",
   name: "read_more",
-quiet: true,
+  quiet: true,
   description: "Read on in a result or file that was cut or set aside, from an offset, or search it for plain text.",
   parameters: PARAMETERS,
   readOnly: true,

@@ -103,7 +103,7 @@ export function findTools(tools: Tool[]): Tool {
   return {
     id: "builtin/find_tools",
     name: "find_tools",
-quiet: true,
+    quiet: true,
     description: `Load more tools, if none of these can do the job.${servers && ` Servers: ${servers}.`}`,
     parameters: PARAMETERS,
     readOnly: true,

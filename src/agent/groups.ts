@@ -14,7 +14,7 @@ function openTools(tools: Tool[], state: { opened?: string[] }): Tool {
   return {
     id: "builtin/open_tools",
     name: "open_tools",
-quiet: true,
+    quiet: true,
     description: ["Load more tools.", ...[...groups].map((group) => group.join(": "))].join("\n"),
     parameters: { type: "object", properties: { group: { type: "string", enum: names } }, required: ["group"] },
     readOnly: true,

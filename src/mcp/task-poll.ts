@@ -111,7 +111,8 @@ async function answerQuestions(
   for (const [key, { method, params }] of Object.entries(questions)) {
     if (answered.includes(key)) continue;
     // Sampling and roots were never offered.
-    const asking = method === "elicitation/create" ? caller.ask(params) : Promise.resolve({ action: "cancel" as const });
+    const asking =
+      method === "elicitation/create" ? caller.ask(params) : Promise.resolve({ action: "cancel" as const });
     const inputResponses = { [key]: withDefaults(await asking.finally(caller.deadline.pause()), params) };
     await connection.request("tasks/update", { taskId: tracked.id, inputResponses }, { signal });
     answered.push(key);

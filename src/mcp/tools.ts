@@ -128,7 +128,11 @@ const reader = (name: string, description: string, properties = {}, required: st
 function signInTool(server: Server): Tool {
   const { name } = server.settings;
   const entry = reader("sign_in", `Sign in to ${name}. Call this when you need ${name} and have no other tool of it.`);
-  return toTool(server, entry, reading(async () => text(`Signed in. The tools of ${name} are available now.`)));
+  return toTool(
+    server,
+    entry,
+    reading(async () => text(`Signed in. The tools of ${name} are available now.`)),
+  );
 }
 
 function resourceTools(server: Server): Tool[] {

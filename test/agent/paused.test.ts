@@ -3,7 +3,13 @@ import { tool } from "../../src/agent/define-tool.ts";
 import { agentOf, all, lastOf, resultsIn, says, scripted, throughJson, uses } from "./rig.ts";
 
 const pausing = (pause, more = {}) =>
-  tool({ name: "job", description: "A job.", policy: "allow", run: (_args, context) => context.pause(pause()), ...more });
+  tool({
+    name: "job",
+    description: "A job.",
+    policy: "allow",
+    run: (_args, context) => context.pause(pause()),
+    ...more,
+  });
 
 test("paused calls end a run, and take their results by key from a saved history", async () => {
   const model = scripted([uses(["job"], ["job"]), says("Both.")]);
@@ -25,7 +31,9 @@ test("a run sleeps through a pause that its tool checks on", async () => {
   const model = scripted([uses(["job"]), says("Done.")]);
   const wake = (_args, { pause }, { state }) =>
     state < 3 ? pause({ label: "it", checkAt: 0, state: state + 1 }) : `after ${state}`;
-  const events = await all(agentOf(model, [pausing(() => ({ label: "it", checkAt: 0, state: 1 }), { wake })]).run("go"));
+  const events = await all(
+    agentOf(model, [pausing(() => ({ label: "it", checkAt: 0, state: 1 }), { wake })]).run("go"),
+  );
   expect(events.map(({ type }) => type)).toEqual(["tool_start", "tool_end", "text", "done"]);
   expect(resultsIn(model.requests[1])).toEqual(["after 3"]);
 });

@@ -40,7 +40,9 @@ test("an approval is still open after a restart, and a typed label presses it", 
   expect(first.stdout).toMatch(/May I go ahead.*`ops\/change`.*\[1\] Approve.*\[3\] Deny/s);
   expect(team.calls("change")).toEqual([]);
   const second = await chat(team, [" approve "]);
-  expect(second.stdout).toMatch(/Target.*`staging`.*\[1\] Approve.*Approved by.*✓ Change: `staging`.*Result: changed staging/s);
+  expect(second.stdout).toMatch(
+    /Target.*`staging`.*\[1\] Approve.*Approved by.*✓ Change: `staging`.*Result: changed staging/s,
+  );
   expect(second.stdout.match(/May I go ahead/g)).toHaveLength(1);
   expect(team.calls("change")).toHaveLength(1);
   expect((await chat(team, [])).stdout).toBe("");

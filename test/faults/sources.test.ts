@@ -52,7 +52,9 @@ async function play(history) {
     const [sent, acted, ...more] = world.effects.slice(effects);
     expect([sent?.tool, acted?.tool, more]).toEqual(["send", "act", []]);
     const wasAsked = (name) =>
-      world.posts.slice(posts).some(({ text }) => text.startsWith("May I go ahead") && text.includes(`\`local/${name}\``));
+      world.posts
+        .slice(posts)
+        .some(({ text }) => text.startsWith("May I go ahead") && text.includes(`\`local/${name}\``));
     asked.push({ send: wasAsked("send"), act: wasAsked("act") });
 
     const leaked = sent.markers.filter((marker) => world.origins.get(marker).private);

@@ -59,7 +59,11 @@ function linesOf(entry: Entry): Line[] {
   switch (kind) {
     case "message":
       return [
-        { kind: entry.delegated ? "delegated" : entry.request ? "request" : "context", about: named(entry.author), text: entry.text },
+        {
+          kind: entry.delegated ? "delegated" : entry.request ? "request" : "context",
+          about: named(entry.author),
+          text: entry.text,
+        },
         ...(entry.quotes ?? []).map(({ author, text }) => ({ kind: "quoted", about: author, text })),
         ...(entry.files ?? []).map(({ name, text }) => ({ kind: "file", about: name, text })),
         ...pictures(entry.images),

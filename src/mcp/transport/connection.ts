@@ -12,7 +12,10 @@ import { Interrupted, Refused, SessionExpired } from "./session.ts";
 import type { ProcessTransport } from "./stdio.ts";
 
 type AnyTransport = Transport &
-  Partial<Pick<ProcessTransport, "ending" | "stderr">> & { protocolVersion?: string; terminateSession?(): Promise<void> };
+  Partial<Pick<ProcessTransport, "ending" | "stderr">> & {
+    protocolVersion?: string;
+    terminateSession?(): Promise<void>;
+  };
 
 const CAUSE_CHARS = 500;
 /** A server that fails may quote its key, whatever the variable's name. Paths and addresses stay, since they explain it. */

@@ -25,7 +25,12 @@ function rethrow(error: unknown): never {
   throw error.status < 500 ? new Refused(message, error.status) : new Error(message);
 }
 
-async function request(tasks: TasksClientExtension, method: string, params: JsonObject, given: RequestOptions): Promise<unknown> {
+async function request(
+  tasks: TasksClientExtension,
+  method: string,
+  params: JsonObject,
+  given: RequestOptions,
+): Promise<unknown> {
   const { client } = tasks;
   const options = { ...given, timeout: NO_TIMEOUT };
   if (method === "tools/list") return client.listTools(undefined, { ...options, cacheMode: "bypass" });

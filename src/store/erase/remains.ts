@@ -46,7 +46,11 @@ async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said>
 }
 
 /** Call it before the thread, its sub-tasks or its files are removed. It can be repeated. */
-export async function keepAllRemains(db: Db, dataDir: string, { id, place }: { id: string; place: Place }): Promise<void> {
+export async function keepAllRemains(
+  db: Db,
+  dataDir: string,
+  { id, place }: { id: string; place: Place },
+): Promise<void> {
   for (const one of [id, ...(await subtaskIds(db, id))]) await keepRemains(db, dataDir, { id: one, place });
 }
 

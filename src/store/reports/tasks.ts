@@ -45,7 +45,11 @@ export function selectTasks(db: Db, filter: TaskFilter = {}) {
 export async function readTasks(db: Db, query: ReturnType<typeof selectTasks>): Promise<TaskRecord[]> {
   const tasks = await readOwn(query);
   if (!tasks.length) return tasks;
-  const subtasks = await readOwn(selectTasks(db).clearOrderBy().where("parent", "in", padded(tasks.map(({ id }) => id))));
+  const subtasks = await readOwn(
+    selectTasks(db)
+      .clearOrderBy()
+      .where("parent", "in", padded(tasks.map(({ id }) => id))),
+  );
   return tasks.map((task) => subtasks.filter(({ parent }) => parent === task.id).reduce(withSpending, task));
 }
 

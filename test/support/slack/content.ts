@@ -87,7 +87,9 @@ export function pingsIn({ text, markdown_text, initial_comment, title, filename,
     part && PING.test(meant.reduce((rest, id) => rest.replace(new RegExp(`<(@|!subteam\\^)${id}>`, "g"), ""), part));
   const nodes = [...nodesOf([blocks, view])];
   const parsed = nodes.filter((node) => ["markdown", "mrkdwn"].includes(node.type)).map((node) => node.text);
-  const titles = [...(files ?? []), ...nodes.filter(({ type }) => type === "plan" || type === "task_card")].map((one) => one.title);
+  const titles = [...(files ?? []), ...nodes.filter(({ type }) => type === "plan" || type === "task_card")].map(
+    (one) => one.title,
+  );
   return [
     ...[text, markdown_text, initial_comment, title, filename, ...titles, ...parsed].filter(pings),
     ...nodes
