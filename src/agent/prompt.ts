@@ -24,18 +24,19 @@ export function tag(name: string, attributes: Record<string, string | undefined>
 /** Facts about what follows, which are no part of it. */
 export const about = (text: string): string => `<about>${inert(text)}</about>`;
 
-const bodyOf = (entry: MessageEntry): string =>
-  [
-    ...(entry.files ?? []).map(({ name, path, text, spoken }) =>
-      // A voice message shows no path, since its words follow and no tool can read it.
-      spoken ? about(text) : tag("file", { name, path }, inert(text)),
-    ),
-    // After the files, so that a long one does not bury it.
-    inert(entry.edited ?? entry.text),
-    ...(entry.quotes ?? []).map(({ kind, author, text }) => tag("quoted", { kind, from: author }, inert(text))),
-  ]
-    .filter(Boolean)
-    .join("\n");
+/** `filesFirst` is for a small model, which loses sight of a request above a long file. */
+function bodyOf({ text, edited, quotes = [], files = [] }: MessageEntry, filesFirst = false): string {
+  const words = [
+    // A voice message shows no path, since its words follow and no tool can read it.
+    ...files.flatMap((file) => (file.spoken ? about(file.text) : [])),
+    inert(edited ?? text),
+    ...quotes.map(({ kind, author, text }) => tag("quoted", { kind, from: author }, inert(text))),
+  ];
+  const attached = files.flatMap(({ name, path, text, spoken }) =>
+    spoken ? [] : tag("file", { name, path }, inert(text)),
+  );
+  return (filesFirst ? [...attached, ...words] : [...words, ...attached]).filter(Boolean).join("\n");
+}
 
 /** People choose their own names, so a name loses the characters with which it could pass for an id. */
 const asTag = ({ id, name }: Named): string =>
@@ -68,7 +69,8 @@ function promptText(entry: MessageEntry, told?: Told): string {
     entry !== told?.first && `Sent by ${asTag(told ? { ...entry.author, id: "" } : entry.author)}, ${entry.sent}`,
     entry.tagged?.length && `It tags ${entry.tagged.map(asTag).join(", ")}`,
   ].filter(Boolean);
-  return facts.length ? `${about(facts.join(". "))}\n\n${bodyOf(entry)}` : bodyOf(entry);
+  const body = bodyOf(entry, told !== undefined);
+  return facts.length ? `${about(facts.join(". "))}\n\n${body}` : body;
 }
 
 /** The message in one tag. */

@@ -142,7 +142,7 @@ onSlack("a task that dies before it begins is given up, and Retry goes on withou
   await thread.shows("keeps failing");
   await thread.press("Retry");
   await thread.shows("Answered.");
-  expect(team.model.requests.at(-1).text).toMatch(/It was not fetched.*read this/s);
+  expect(team.model.requests.at(-1).text).toMatch(/read this.*It was not fetched/s);
 });
 
 onSlack("a turn that stores nothing before it reads a file keeps the count of turns that died", async ({ team }) => {

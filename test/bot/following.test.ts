@@ -20,7 +20,7 @@ onBothPlatforms((test, platform) => {
     await thread.shows("Looking.");
     const { text } = team.model.requests[0];
     expect(text).toMatch(
-      /trust="none">\n<quoted kind="embed">.*volume7 is full.*from="colleague".*98 percent.*since the backup.*<about>Sent by @member .*what now\?/s,
+      /trust="none">\n<quoted kind="embed">.*volume7 is full.*from="colleague".*since the backup.*98 percent.*<about>Sent by @member .*what now\?/s,
     );
     expect(text.match(/since the backup/g)).toHaveLength(1);
   });

@@ -70,7 +70,7 @@ test("it goes on after a provider's overflow error, in the middle of tool use to
     if (!tools.length) return says("A summary.");
     return ++steps < 8 ? uses(["ops__dump", { kb: steps === 4 ? 23 : 6, part: steps }]) : says("Finished.");
   };
-  await team.start();
+  await team.start({ toolLines: "full" });
   const thread = team.mention("collect the dumps");
   await thread.shows("Finished.");
   expect(team.model.requests.at(-1).text).toContain("collect the dumps");

@@ -52,7 +52,7 @@ test("an endless list is cut at the limit, and says so", async () => {
     ({ tools: Array.from({ length: 300 }, (_, n) => tool(cursor + n)), nextCursor: cursor + "x" }) }`;
   const { tools, problems } = await (await start([scripted("s", list)])).tools.tools(scopeOf());
   expect(tools).toHaveLength(LIMITS.toolsPerServer);
-  expect(problems).toEqual([expect.stringContaining("more than 2000 tools")]);
+  expect(problems.map(String)).toEqual([expect.stringContaining("more than 2000 tools")]);
 });
 
 test("a secret in a tool's description is masked", async () => {
