@@ -41,7 +41,8 @@ test.each(PAGES)("each link in %s leads to a file, and to a heading that it has"
       .replace(/[^\w -]/g, "")
       .replaceAll(" ", "-");
   const anchorsIn = (file) => [...readFileSync(file, "utf8").matchAll(/^#+ (.+)$/gm)].map(([, text]) => anchorOf(text));
-  const links = [...readFileSync(page, "utf8").matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g)];
+  const prose = readFileSync(page, "utf8").replace(/`!\[[^`]*`/g, "");
+  const links = [...prose.matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g)];
   const broken = links.filter(([, path, anchor]) => {
     const file = path ? posix.join(posix.dirname(page), path) : page;
     return !existsSync(file) || (anchor && !anchorsIn(file).includes(anchor));

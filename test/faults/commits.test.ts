@@ -4,7 +4,8 @@ import { LIMITS } from "../../src/lib/limits.ts";
 import { turnOf } from "./crash/conversations.ts";
 import { Stage } from "./crash/stage.ts";
 
-const stage = new Stage();
+// Brief lines would fold five like calls into one, and the stage looks for a line for each.
+const stage = new Stage({ toolLines: "full" });
 beforeAll(() => stage.open());
 afterAll(() => stage.close());
 

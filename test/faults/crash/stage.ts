@@ -26,8 +26,12 @@ const NO_METRICS = new Proxy({}, { get: () => () => {} });
 export class Stage {
   #dir = mkdtempSync(join(tmpdir(), "threadling-crash-"));
   #empty = join(this.#dir, "empty.db");
-  #settings = loadSettings({ cwd: this.#dir, env: {} });
+  #settings;
   #plays = 0;
+
+  constructor(settings = {}) {
+    this.#settings = { ...loadSettings({ cwd: this.#dir, env: {} }), ...settings };
+  }
 
   async open() {
     const store = await openStore({ file: this.#empty });
