@@ -189,8 +189,10 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect(whole).toMatch(/teal.*<quoted>.*<file /s);
     await follow("compacted");
     const [{ text: compacted }] = requestsOf(team, "compacted");
-    expect(compacted).toContain("They chose plan B.\n</summary>\n<about>Sent by @");
-    expect(compacted).toContain(`</about>\n\n${whole.replace(/^<message.*\n|\n<\/message>$/g, "")}`);
+    // The fixture's window is small, so the sender is named apart, and the file comes first.
+    const [words, file] = whole.replace(/^<message.*\n|\n<\/message>$/g, "").split(/\n(?=<file )/);
+    expect(compacted).toContain("The first request is from");
+    expect(compacted).toContain(`They chose plan B.\n</summary>\n${file}\n${words}`);
     await follow("clipped");
     expect(requestsOf(team, "clipped")[0].text).toContain(`${cut.replace(/^<message.*\n/, "")}\n</quoted>`);
   });
