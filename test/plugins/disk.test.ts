@@ -56,8 +56,13 @@ for (const command of [
     expect((await run(command)).limit).toContain("limits.workspaceMegabytes");
     expect(await sizeOf(workspace)).toBeLessThanOrEqual(2 * MB);
     writeFileSync(join(workspace, "from-a-server"), Buffer.alloc(3 * MB));
-    expect(await run("sleep 0.1; ls > /dev/null")).toEqual({ output: "", status: 0, limit: undefined });
-    expect(await run("rm -r -- *; echo fits > next")).toEqual({ output: "", status: 0, limit: undefined });
+    expect(await run("sleep 0.1; ls > /dev/null")).toEqual({ output: "", status: 0, limit: undefined, refusals: [] });
+    expect(await run("rm -r -- *; echo fits > next")).toEqual({
+      output: "",
+      status: 0,
+      limit: undefined,
+      refusals: [],
+    });
   });
 }
 
