@@ -21,7 +21,9 @@ const NEEDS = {
   threads: ["CreatePublicThreads", "SendMessages"],
 };
 const NEED_NONE = `applicationCommands currentApplication gatewayBot guild guildActiveThreads guildChannels guildMember
-  guildMembersSearch interactionCallback threadMembers user userChannels userGuilds webhook webhookMessage`.split(/\s+/);
+  guildMembersSearch interactionCallback threadMembers user userChannels userGuilds webhook webhookMessage`.split(
+  /\s+/,
+);
 
 const invited = () => BigInt(new URL(discordInviteLink("1")).searchParams.get("permissions"));
 const bitsOf = (names) => [...names].reduce((bits, name) => bits | PERMISSIONS[name], 0n);
