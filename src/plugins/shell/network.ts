@@ -1,9 +1,11 @@
 // A command's only way out. Its network namespace has nothing but loopback. A first program opens a port there and hands
 // the socket to the bot, which serves the filtering proxy on it. So no relay runs, and the host has no port open.
+
 import type { ChildProcess } from "node:child_process";
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { Server } from "node:net";
+import { basename, join, normalize } from "node:path";
 import { rootCertificates } from "node:tls";
 import { type Fence, parseHost, routeTo } from "../../lib/addresses.ts";
 import { explain } from "../../lib/errors.ts";
@@ -14,7 +16,7 @@ const PORT = 19_128;
 /** Each connection takes two of the bot's own file descriptors. */
 const MAX_CONNECTIONS = 64;
 const MAX_REFUSALS = 5;
-const NODE = "/run/node";
+const NODE = "/run/node/bin/node";
 const AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt";
 /** Where Debian, Fedora and SUSE keep theirs. */
 const SYSTEM_AUTHORITIES = [AUTHORITIES, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"];
@@ -77,11 +79,24 @@ function environmentFor(allowHosts: readonly string[]): Record<string, string> {
   ]);
 }
 
+let libraries: string[] | undefined;
+
+/** Some builds of Node, such as conda's, load libraries from beside their own folder. */
+function nodeMounts(): string[] {
+  // Else the report looks up the name of every open connection.
+  const report = Object.assign(process.report, { excludeNetwork: true });
+  libraries ??= (report.getReport() as { sharedObjects: string[] }).sharedObjects.filter((path) =>
+    normalize(path).startsWith(join(process.execPath, "../../lib/")),
+  );
+  const beside = libraries.flatMap((path) => ["--ro-bind", path, join(NODE, "../../lib", basename(path))]);
+  return ["--ro-bind", process.execPath, NODE, ...beside];
+}
+
 export async function openGateway(allowHosts: readonly string[]): Promise<Gateway> {
   const refusals = new Set<string>();
   const proxy = filteringProxy(fenceOf(allowHosts), (reason) => refusals.size < MAX_REFUSALS && refusals.add(reason));
   return {
-    mounts: ["--ro-bind", process.execPath, NODE],
+    mounts: nodeMounts(),
     files: { [AUTHORITIES]: await readAuthorities() },
     environment: environmentFor(allowHosts),
     handOver: `NODE_EXTRA_CA_CERTS= ${NODE} -e '${HAND_OVER}'`,
