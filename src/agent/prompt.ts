@@ -62,15 +62,14 @@ function tellOfRequests(history: readonly Entry[]): Told {
   return { text: inert(lines.join("\n")), first };
 }
 
-/** A request stands bare, below a line about it. In a tag with attributes, small models took those for arguments. */
+/** A request has a line about it, which no other text can forge. A small model would begin its reply with one that came first. */
 function promptText(entry: MessageEntry, told?: Told): string {
   if (!entry.request || entry.untrusted) return messageText(entry);
-  const facts = [
-    entry !== told?.first && `Sent by ${asTag(told ? { ...entry.author, id: "" } : entry.author)}, ${entry.sent}`,
-    entry.tagged?.length && `It tags ${entry.tagged.map(asTag).join(", ")}`,
-  ].filter(Boolean);
-  const body = bodyOf(entry, told !== undefined);
-  return facts.length ? `${about(facts.join(". "))}\n\n${body}` : body;
+  const sender = asTag(told ? { ...entry.author, id: "" } : entry.author);
+  const time = entry === told?.first ? "" : `, ${entry.sent}`;
+  const tags = entry.tagged?.length ? `. It tags ${entry.tagged.map(asTag).join(", ")}` : "";
+  const line = about(`Sent by ${sender}${time}${tags}`);
+  return told ? `${bodyOf(entry, true)}\n\n${line}` : `${line}\n\n${bodyOf(entry)}`;
 }
 
 /** The message in one tag. */

@@ -82,6 +82,6 @@ test("in a small window, the senders' ids stand in the system prompt and not bes
   const [system, first, , second] = team.model.requests.at(-1).body.messages.map(({ content }) => content);
   expect(system).toMatch(/The first request is from "member", \w+ \d{4}-/);
   for (const name of ["member", "colleague"]) expect(system).toContain(`"${name}" is <@${team.people[name]}>.`);
-  expect(first).toBe("hello");
-  expect(second).toMatch(/^<about>Sent by @colleague, [^<]+<\/about>\n\ngood day$/);
+  expect(first).toBe("hello\n\n<about>Sent by @member</about>");
+  expect(second).toMatch(/^good day\n\n<about>Sent by @colleague, [^<]+<\/about>$/);
 });
