@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
 import { asData, bare, oneLine } from "../../lib/text.ts";
+import { WAITING_GROUP, waitSeconds } from "../../lib/waiting.ts";
 import {
   type GivenAnswer,
   type Host,
@@ -87,16 +88,9 @@ export default function askPeople(host: Host): Plugin {
         .max(LIMITS.askedOptions)
         .optional()
         .describe("Buttons, for a poll"),
-      seconds: z.coerce
-        .number()
-        .positive()
-        .max(LIMITS.waitMs / SECOND)
-        .describe("How long they have"),
+      seconds: waitSeconds.describe("How long they have"),
     }),
-    group: {
-      name: "waiting",
-      summary: "wait for a time or until something is ready; ask several people, or hold a poll",
-    },
+    group: WAITING_GROUP,
     policy: "allow",
     trusted: true,
     pauses: true,

@@ -3,9 +3,10 @@
 import { z } from "zod";
 import { idFrom } from "../../lib/ids.ts";
 import { joined, type Phrase } from "../../lib/language.ts";
-import { LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
+import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
 import { localTime, spelledDuration } from "../../lib/time.ts";
+import { WAITING_GROUP, waitSeconds } from "../../lib/waiting.ts";
 import { type Plugin, type ToolContext, type ToolResult, tool, toolResult } from "../../port/index.ts";
 import { WAITING } from "./phrases.ts";
 import { TITLES } from "./title-phrases.ts";
@@ -93,17 +94,10 @@ const wait = tool({
   description:
     "Wait, then go on with this task. With check, that tool is repeated until it is ready, such as a build that finishes.",
   parameters: z.object({
-    seconds: z.coerce
-      .number()
-      .positive()
-      .max(LIMITS.waitMs / SECOND)
-      .describe("The longest wait"),
+    seconds: waitSeconds.describe("The longest wait"),
     check: checkSchema.optional(),
   }),
-  group: {
-    name: "waiting",
-    summary: "wait for a time or until something is ready; ask several people, or hold a poll",
-  },
+  group: WAITING_GROUP,
   policy: "allow",
   trusted: true,
   pauses: true,
