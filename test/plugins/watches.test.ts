@@ -34,7 +34,7 @@ onBothPlatforms((test) => {
     await start(team, { from: [team.people.otherBot], contains: ["firing"] });
     const thread = alert(team, "[FIRING] Disk");
     await thread.shows("Triaged.");
-    expect(team.model.requests[0].text).toMatch(/<quoted>.*db1 is full.*<\/quoted>\ntriage it/s);
+    expect(team.model.requests[0].text).toMatch(/triage it\n<quoted>.*db1 is full.*<\/quoted>/s);
     team.chat.redeliver(thread.first);
     thread.reply("firing again", { as: team.people.otherBot });
     alert(team, "[RESOLVED] Disk");

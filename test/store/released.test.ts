@@ -112,7 +112,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
     expect((await team.threadWith("Carried on.")).text).toBe("**disk\\_alerts**\n\nCarried on.");
 
     const answers = {
-      "question-chosen": ["`Oslo`, chosen by member", "\n\nOslo"],
+      "question-chosen": ["`Oslo`, chosen by member", "Oslo\n\n<about>"],
       "question-replied": ["Answered by member", "Make it Quito."],
       "approval-approved": ["Approved by member", "changed approval-approved"],
       "approval-granted": ["Allowed in this thread by member", "changed approval-granted"],
@@ -146,7 +146,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
   test("the buttons on its cards work", async ({ team }) => {
     const { threads, discord, tracker } = await carryOn(team);
     const presses = [
-      ["question", "Oslo", "\n\nOslo"],
+      ["question", "Oslo", "Oslo\n\n<about>"],
       ["approval", "Approve", "changed approval"],
       ["limit", "Continue", "value of b"],
       ["retry", "Retry", "[retry] Go."],

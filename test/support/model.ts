@@ -67,6 +67,13 @@ function summarise({ url, headers }, raw) {
   };
 }
 
+/** Never a count at a usual window, such as 4,096: the bot would suspect a cut prompt, and send the request again. */
+function tokensOf({ bytes }) {
+  const tokens = Math.ceil(bytes / 4);
+  const window = 2 ** Math.ceil(Math.log2(tokens));
+  return window >= 2048 && window - tokens <= 4 ? window + 1 : tokens;
+}
+
 async function stream({ deltas, finish = "stop", gapMs, usage, cut }, request, response) {
   const send = (chunk) => response.write(`data: ${JSON.stringify({ object: "chat.completion.chunk", ...chunk })}\n\n`);
   const choice = (delta, reason = null) => send({ choices: [{ index: 0, delta, finish_reason: reason }] });
@@ -80,7 +87,7 @@ async function stream({ deltas, finish = "stop", gapMs, usage, cut }, request, r
   if (cut) return response.end();
   choice({}, finish);
   if (usage !== null && request.body.stream_options?.include_usage) {
-    const { input = Math.ceil(request.bytes / 4), output = deltas.length } = usage ?? {};
+    const { input = tokensOf(request), output = deltas.length } = usage ?? {};
     send({ choices: [], usage: { prompt_tokens: input, completion_tokens: output, total_tokens: input + output } });
   }
   response.end("data: [DONE]\n\n");
