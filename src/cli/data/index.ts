@@ -6,12 +6,19 @@ export function addDataCommands(program: Command): void {
     program.command(name).description(description).argument("[folder]", "the folder that holds agent.json");
 
   command("audit", "list requests, tool calls, approvals and tokens, or print a thread")
-    .option("--since <time>", "from a date or time in UTC (2026-03-01, 2026-03-01T14:30), or a while ago (24h, 7d)")
+    .option(
+      "--since <time>",
+      "from a date or time (2026-03-01, 2026-03-01T14:30, in UTC without an offset) or an age (30m, 24h, 7d, 2w)",
+    )
     .option("--until <time>", "up to such a time; a date includes its whole day")
-    .option("--person <id>", "what this person asked for, approved or denied")
-    .option("--channel <id>", "in this channel")
+    .option("--person <id>", "what this person asked for, approved or denied; the id may begin with PLATFORM:")
+    .option("--channel <id>", "what happened in this channel")
     .option("--tool <pattern>", "calls of this tool, as a rule names it: ops/deploy, files/*")
-    .addOption(new Option("--format <format>", "json is JSON lines").choices(["table", "json", "csv"]).default("table"))
+    .addOption(
+      new Option("--format <format>", "table shortens long text, and json prints one object a line")
+        .choices(["table", "json", "csv"])
+        .default("table"),
+    )
     .addOption(
       new Option("--thread <id>", "print this thread's whole transcript").conflicts([
         "since",
@@ -36,7 +43,7 @@ export function addDataCommands(program: Command): void {
 
   command("restore", "bring a backup back, while the bot is stopped")
     .requiredOption("--from <path>", "a folder that `backup` wrote")
-    .option("--replace", "set aside the store and the workspaces that are in DATA_DIR now")
+    .option("--replace", "move the present store and workspaces to DATA_DIR/replaced-…")
     .action(async (folder, options) => (await import("./restore.ts")).restore(folder, options));
 
   command("move", "copy the SQLite store in DATA_DIR to the empty PostgreSQL at DATABASE_URL").action(async (folder) =>
