@@ -3,50 +3,15 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { chromium } from "playwright-core";
-import { afterAll, expect } from "vitest";
-import which from "which";
+import { expect } from "vitest";
 import { addActivity } from "../../scripts/demo-console-activity.ts";
-import { inStore, teamTest } from "../support/team-test.ts";
+import { inStore } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { finished, followRequests, PRICED, printedLink } from "./console-harness.ts";
+import { enter, follow, open, press, row, shown, browserTest as test, visit } from "./browser-harness.ts";
+import { finished, printedLink } from "./console-harness.ts";
 import { deliver, home, RARELY, SECRET } from "./harness.ts";
 
 const MENU = ["Overview", "Tasks", "Waiting", "Automation", "Usage", "Settings"];
-const executablePath = which.sync("chromium", { nothrow: true });
-let browser;
-afterAll(() => browser?.close());
-
-/** It also fails on anything that the page's policy blocks, and on a request to any other origin. */
-const test = teamTest("slack").extend({
-  async page({ skip }, use) {
-    if (!executablePath && process.env.CI) throw new Error("chromium is not on PATH, and CI skips no test");
-    if (!executablePath) skip("chromium is not on PATH");
-    browser ??= await chromium.launch({ executablePath });
-    const page = await browser.newPage();
-    const [blocked, origins] = [[], new Set()];
-    page.on("console", (message) => /Content Security Policy/.test(message.text()) && blocked.push(message.text()));
-    page.on("request", (request) => request.url().startsWith("http") && origins.add(new URL(request.url()).origin));
-    await use(page);
-    await page.close();
-    expect([blocked, origins.size]).toEqual([[], 1]);
-  },
-});
-
-/** Resolves once the page that the click leads to has loaded. */
-const follow = (page, target) => Promise.all([page.waitForEvent("load"), target.click()]);
-const press = (page, name, within = page) => follow(page, within.getByRole("button", { name, exact: true }));
-const open = (page, name) => follow(page, page.getByRole("link", { name }).first());
-const visit = (page, name) => follow(page, page.getByLabel("Pages").getByRole("link", { name }));
-const shown = (page) => page.getByRole("main").innerText();
-const row = (page, hasText) => page.getByRole("row").filter({ hasText });
-
-async function enter(page, team, agent = {}) {
-  followRequests(team);
-  await team.start({ ...PRICED, ...agent });
-  await page.goto(await printedLink(team));
-  await press(page, "Sign in");
-}
 
 test("by keyboard alone, one signs in, finds each page's empty state, and signs out", async ({ team, page }) => {
   async function activate(label) {

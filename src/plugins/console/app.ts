@@ -5,31 +5,31 @@ import { bodyLimit } from "hono/body-limit";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { explain, problemOf, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
-import { clip } from "../../lib/text.ts";
 import type { Route } from "../../port/index.ts";
 import { Directory, nameCache } from "./directory.ts";
+import { clickOf, findResult, once } from "./once.ts";
 import type { ConsoleHost } from "./options.ts";
 import { automationPage, changeAutomation } from "./pages/automation.ts";
 import { overviewPage } from "./pages/overview.ts";
 import { reload, settingsPage } from "./pages/settings.ts";
-import { signedOut, signInForm } from "./pages/sign-in.ts";
+import { signedInAlready, signedOut, signInForm } from "./pages/sign-in.ts";
 import { stopTask, taskPage } from "./pages/task.ts";
 import { tasksPage } from "./pages/tasks.ts";
 import { usageCsv, usagePage } from "./pages/usage.ts";
 import { waitingPage } from "./pages/waiting.ts";
 import { endSession, findViewer, openSession, SESSION_MS } from "./sign-in.ts";
-import { layout, type Page, problemPage } from "./ui/layout.ts";
+import { layout, type Notice, type Page, problemPage } from "./ui/layout.ts";
+import { SCRIPT_HASH } from "./ui/script.ts";
 import { ICON, STYLE } from "./ui/style.ts";
 import { type Action, type Fields, rootOf, View } from "./view.ts";
 
 const SESSION = "threadling_console";
-/** Carries what an action did to the page that follows it. */
-const NOTE = "threadling_note";
+/** How many bots on one host a browser can be signed in to. */
+const MOST_SESSIONS = 16;
 const FORM_BYTES = 16 * 1024;
 
 const HEADERS = {
-  "content-security-policy":
-    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  "content-security-policy": `default-src 'none'; script-src '${SCRIPT_HASH}'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'`,
   "x-content-type-options": "nosniff",
   "x-robots-tag": "noindex",
   "cross-origin-resource-policy": "same-origin",
@@ -54,6 +54,33 @@ const ACTIONS: Record<string, Action> = { "/stop": stopTask, "/automation": chan
 const fieldsOf = (values: Record<string, unknown>): Fields =>
   Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value).replaceAll("\0", "").trim()]));
 
+const UNFINISHED =
+  "That action has not reported back, so it may or may not have been done. Check before you repeat it.";
+
+/** A browser keeps one set of cookies for all ports of a host, so the name has the port that the browser sees. */
+const cookieName = (c: Context): string =>
+  [SESSION, new URL(c.req.header("origin") ?? "").port].filter(Boolean).join("_");
+
+/** Under any port's name, since replicas share their sessions. Those of another bot are not in this one's store. */
+const sessionsIn = (c: Context): string[] =>
+  Object.entries(getCookie(c))
+    .flatMap(([name, token]) => (name.startsWith(SESSION) ? token : []))
+    .slice(-MOST_SESSIONS);
+
+/** The console's page that sent a form, with its filters. */
+function referringPage(c: Context, root: string): string | undefined {
+  const referer = c.req.header("referer") ?? "";
+  if (!URL.canParse(referer)) return undefined;
+  const { pathname, search } = new URL(referer);
+  return `${pathname}/`.startsWith(`${root}/`) ? pathname + search : undefined;
+}
+
+function withNotice(page: string, click: string): string {
+  const url = new URL(page, "http://host");
+  url.searchParams.set("notice", click);
+  return url.pathname + url.search;
+}
+
 export function createApp(host: ConsoleHost): Route["handle"] {
   const app = new Hono<{ Variables: { view: View } }>({ strict: false }).basePath("/console");
   const names = nameCache();
@@ -63,9 +90,34 @@ export function createApp(host: ConsoleHost): Route["handle"] {
   const cookie = (c: Context) =>
     ({ path: root, httpOnly: true, sameSite: "Lax", secure: c.req.header("origin")?.startsWith("https:") }) as const;
 
-  function show(c: Context, page: Page): Response | Promise<Response> {
-    const note = getCookie(c, NOTE) && deleteCookie(c, NOTE, { path: root });
-    return c.html(layout(page, { root, viewer: c.get("view")?.viewer, note }), page.status);
+  const show = (c: Context, page: Page, notice?: Notice): Response | Promise<Response> =>
+    c.html(layout(page, { root, viewer: c.get("view")?.viewer, notice }), page.status);
+
+  async function findView(c: Context): Promise<View | undefined> {
+    const directory = new Directory(host, names);
+    for (const session of sessionsIn(c)) {
+      const viewer = await findViewer(host, "session", session);
+      if (viewer && (await directory.isStillAdmin(viewer.person, viewer.place)))
+        return new View(host, viewer, directory);
+    }
+    return undefined;
+  }
+
+  const showDeadLink = async (c: Context): Promise<Response> =>
+    show(c, (await findView(c)) ? signedInAlready(root) : signedOut("link"));
+
+  /** Never rejects: a failure is a notice too. */
+  async function perform(act: Action, view: View, path: string, form: Fields): Promise<Notice & { back?: string }> {
+    try {
+      const { note, didNothing, back } = await act(view, form);
+      host.log.info({ path, action: form.action, id: form.id, by: view.by, didNothing }, "An action in the console");
+      return { text: host.mask(note), outcome: didNothing ? "nothing" : "done", back };
+    } catch (error) {
+      const why = host.mask(explain(error));
+      if (error instanceof ThreadlingError) return { text: why, outcome: "failed" };
+      host.log.error({ path, ...problemOf(error), problem: why }, "An action in the console failed");
+      return { text: "That did not work. The bot's log has the cause.", outcome: "failed" };
+    }
   }
 
   app.use(async (c, next) => {
@@ -95,29 +147,34 @@ export function createApp(host: ConsoleHost): Route["handle"] {
   // Opening a link only shows a form, so that a link preview cannot use it up.
   app.get("/sign-in", async (c) => {
     const token = c.req.query("token") ?? "";
-    return show(c, (await findViewer(host, "link", token)) ? signInForm(root, token) : signedOut("link"));
+    return (await findViewer(host, "link", token)) ? show(c, signInForm(root, token)) : showDeadLink(c);
   });
   app.post("/sign-in", async (c) => {
-    const session = await openSession(host, (await readForm(c)).token ?? "");
-    if (!session) return show(c, signedOut("link"));
-    setCookie(c, SESSION, session, { ...cookie(c), maxAge: SESSION_MS / SECOND });
+    const form = await readForm(c);
+    const session = await openSession(host, form.token ?? "", clickOf("/sign-in", form));
+    if (!session) return showDeadLink(c);
+    setCookie(c, cookieName(c), session, { ...cookie(c), maxAge: SESSION_MS / SECOND });
     return c.redirect(root, 303);
   });
   app.post("/sign-out", async (c) => {
-    await endSession(host, deleteCookie(c, SESSION, cookie(c)));
+    for (const session of sessionsIn(c)) await endSession(host, session);
+    deleteCookie(c, cookieName(c), cookie(c));
     return c.redirect(root, 303);
   });
 
   app.use(async (c, next) => {
-    const viewer = await findViewer(host, "session", getCookie(c, SESSION));
-    const directory = new Directory(host, names);
-    if (!viewer || !(await directory.isStillAdmin(viewer.person, viewer.place))) return show(c, signedOut("session"));
-    c.set("view", new View(host, viewer, directory));
+    const view = await findView(c);
+    if (!view) return show(c, signedOut("session"));
+    c.set("view", view);
     return next();
   });
 
   for (const [path, page] of Object.entries(PAGES)) {
-    app.get(path, async (c) => show(c, await page(c.var.view, fieldsOf(c.req.query()))));
+    app.get(path, async (c) => {
+      const { notice: click = "", ...query } = fieldsOf(c.req.query());
+      const notice = /^[\da-f]{64}$/.test(click) ? await findResult<Notice>(host, click) : undefined;
+      return show(c, await page(c.var.view, query), notice);
+    });
   }
   app.get("/usage.csv", async (c) => {
     const { name, text } = await usageCsv(c.var.view, fieldsOf(c.req.query()));
@@ -129,12 +186,12 @@ export function createApp(host: ConsoleHost): Route["handle"] {
   });
   for (const [path, act] of Object.entries(ACTIONS)) {
     app.post(path, async (c) => {
-      const { view } = c.var;
       const form = await readForm(c);
-      const { note, back } = await act(view, form);
-      host.log.info({ path: c.req.path, action: form.action, id: form.id, by: view.by }, "An action in the console");
-      setCookie(c, NOTE, clip(note, 300), { ...cookie(c), maxAge: 10 });
-      return c.redirect(back, 303);
+      const click = clickOf(path, form);
+      const result = await once(host, click, () => perform(act, c.var.view, c.req.path, form));
+      const back = result && (referringPage(c, root) ?? result.back);
+      if (back) return c.redirect(withNotice(back, click), 303);
+      return show(c, problemPage(409, "That did not work", result?.text ?? UNFINISHED));
     });
   }
 

@@ -10,8 +10,17 @@ export type Fields = Record<string, string | undefined>;
 /** How many rows or steps come before this page. */
 export const skipIn = ({ skip = "" }: Fields): number => (/^\d{1,9}$/.test(skip) ? Number(skip) : 0);
 
-/** Resolves with what it did and the page to go to. A `ThreadlingError` says why it did nothing. */
-export type Action = (view: View, form: Fields) => Promise<{ note: string; back: string }>;
+export interface ActionResult {
+  /** A sentence that names what was acted on. */
+  note: string;
+  /** There was nothing to do, and `note` says why. */
+  didNothing?: boolean;
+  /** The reader returns to the page that had the button, or to this one if the browser does not name that page. */
+  back: string;
+}
+
+/** Runs once for a click, even if the form is sent twice. A `ThreadlingError` says why it failed. */
+export type Action = (view: View, form: Fields) => Promise<ActionResult>;
 
 /** The console's path in the browser, where a proxy may have put it below that of PUBLIC_URL. */
 export const rootOf = ({ http }: Deployment): string => new URL(`${http.publicUrl ?? "http://host"}/console`).pathname;

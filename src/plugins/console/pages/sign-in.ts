@@ -17,3 +17,10 @@ export const signedOut = (lacking: "link" | "session"): Page => ({
   lead: `A sign-in link works once, for ${LINK_MINUTES} minutes.`,
   body: html`<p>For a new one, run <code>threadling console</code> where the bot runs. An admin can also say <code>console</code> to the bot in chat.</p>`,
 });
+
+/** For a used or expired link in a browser that has a session. */
+export const signedInAlready = (root: string): Page => ({
+  title: "You are signed in already",
+  lead: "This link has been used or has expired, but this browser does not need it.",
+  body: html`<p><a class="button" href="${root}">Open the console</a></p>`,
+});

@@ -1,7 +1,8 @@
-import { html } from "hono/html";
+import { html, raw } from "hono/html";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Viewer } from "../sign-in.ts";
 import { action, type Content, type Html, withCode } from "./parts.ts";
+import { SCRIPT } from "./script.ts";
 
 const MENU = ["Overview", "Tasks", "Waiting", "Automation", "Usage", "Settings"] as const;
 
@@ -25,12 +26,23 @@ export const problemPage = (status: ContentfulStatusCode, title: string, why: st
   body: html`<p class="problem text" role="alert">${withCode(why)}</p>`,
 });
 
+/** What an action did. */
+export interface Notice {
+  text: string;
+  outcome: "done" | "nothing" | "failed";
+}
+
+const NOTICE_TONES = { done: "good", nothing: "warn", failed: "bad" } as const;
+
+/** It lies over the page, so that nothing moves under the pointer. */
+const noticeBox = ({ text, outcome }: Notice): Html =>
+  html`<dialog open class="notice ${NOTICE_TONES[outcome]}" aria-label="Notice"><p id="notice" class="text" role="${outcome === "failed" ? "alert" : "status"}">${withCode(text)}</p><form method="dialog"><button aria-label="Dismiss">×</button></form></dialog>`;
+
 interface Frame {
   root: string;
   /** Absent before a sign-in, when there is no menu either. */
   viewer?: Viewer;
-  /** What the last action did. */
-  note?: string;
+  notice?: Notice;
 }
 
 function menu(root: string, viewer: Viewer, current: string): Html {
@@ -42,7 +54,7 @@ function menu(root: string, viewer: Viewer, current: string): Html {
 <div class="viewer"><small>Signed in as <bdi>${viewer.person.name}</bdi></small>${action(`${root}/sign-out`, "Sign out")}</div>`;
 }
 
-export const layout = (page: Page, { root, viewer, note }: Frame): Html => html`<!doctype html>
+export const layout = (page: Page, { root, viewer, notice }: Frame): Html => html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -60,9 +72,10 @@ ${page.goesOnTo && html`<meta http-equiv="refresh" content="0; url=${page.goesOn
 ${viewer && menu(root, viewer, page.section ?? page.title)}
 </div></header>
 <main id="content" tabindex="-1">
-${viewer && note && html`<p class="note" role="status">${note}</p>`}
+${notice && noticeBox(notice)}
 <header class="heading"><div><h1 dir="auto">${page.title}</h1>${page.lead && html`<p>${page.lead}</p>`}</div><div class="buttons">${page.actions}</div></header>
 ${page.body}
 </main>
+<script>${raw(SCRIPT)}</script>
 </body>
 </html>`;

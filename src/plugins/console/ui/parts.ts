@@ -1,4 +1,5 @@
 // The pieces that pages are made of. The `html` tag escapes every value that is not itself made by it.
+import { randomUUID } from "node:crypto";
 import { html } from "hono/html";
 import { shownCost } from "../../../lib/money.ts";
 import type { Feedback, TaskRecord } from "../../../port/index.ts";
@@ -32,11 +33,11 @@ export const stat = (label: string, value: string, detail: Content, href?: strin
 export const threadLink = (href: string | undefined, label = "Open in chat"): Content =>
   href && html`<a class="button" href="${href}" rel="noreferrer">${label} <span aria-hidden="true">↗</span></a>`;
 
-/** A button that posts these fields. */
-export const action = (href: string, label: string, fields: Fields = {}, style = ""): Html =>
-  html`<form method="post" action="${href}">${Object.entries(fields).map(
+/** A button that posts these fields. `subject` tells it from the same button in other rows, for a screen reader. */
+export const action = (href: string, label: string, fields: Fields = {}, style = "", subject?: string): Html =>
+  html`<form method="post" action="${href}">${Object.entries({ ...fields, once: randomUUID() }).map(
     ([name, value]) => html`<input type="hidden" name="${name}" value="${value}">`,
-  )}<button class="${style}">${label}</button></form>`;
+  )}<button class="${style}"${subject && html` aria-label="${label}: ${subject}"`}>${label}</button></form>`;
 
 export type Options = [value: string, label: string][];
 

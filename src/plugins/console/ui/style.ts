@@ -34,7 +34,7 @@ p code, small code, dd code { padding: 1px 4px; border-radius: 4px; background: 
 pre { padding: 10px 12px; border-radius: 6px; background: var(--sunk); max-height: 26em; overflow: auto; }
 pre, .text { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
-main:focus-visible { outline: 0; }
+[tabindex="-1"]:focus-visible { outline: 0; }
 .skip { position: absolute; left: 8px; top: -48px; padding: 8px 12px; border-radius: 6px; background: var(--card); }
 .skip:focus { top: 8px; }
 
@@ -85,6 +85,13 @@ button.danger { border-color: var(--bad); color: var(--bad); }
 .empty p { max-width: 54ch; margin: 4px auto 0; color: var(--dim); }
 .note, .problem { padding: 11px 16px; border-radius: 8px; border: 1px solid color-mix(in srgb, var(--tone) 35%, transparent); background: color-mix(in srgb, var(--tone) 8%, var(--card)); }
 .note { --tone: var(--accent); } .problem { --tone: var(--bad); }
+.notice { position: fixed; inset: auto 14px 16px; z-index: 1; width: fit-content; max-width: min(640px, 100% - 28px); max-height: 45vh; overflow: auto; padding: 6px 6px 6px 16px; border: 1px solid var(--tone); border-left-width: 4px; border-radius: 8px; background: var(--card); color: var(--text); box-shadow: 0 6px 24px #0004; }
+.notice[open] { display: flex; align-items: start; gap: 10px; }
+.notice p { align-self: center; padding-block: 6px; } .notice button { border: 0; font-size: 16px; }
+main:has(.notice) { padding-bottom: 120px; }
+/* On a fast link, the second half of a double click lands on the next page, where Resume has replaced Pause. */
+body:has(.notice) :is(a, button) { animation: settle .6s; }
+@keyframes settle { from, to { pointer-events: none; } }
 .badge { display: inline-block; padding: 1px 9px; border-radius: 99px; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: 12px; font-weight: 550; white-space: nowrap; }
 .thumb { width: 14px; height: 14px; margin-left: 2px; vertical-align: -2px; fill: var(--tone); }
 .thumb.down { rotate: 180deg; }
