@@ -53,6 +53,9 @@ const server = z.strictObject({
     .optional()
     .describe("By default stdio with a command, and http with a url."),
   ...connection,
+  openapi: text
+    .optional()
+    .describe("An OpenAPI 3 document, as a file or an address. Each operation becomes a tool, which calls url."),
   envFile: text.optional().describe("A file of further variables for its environment."),
   oauth: z
     .union([z.enum(["user", "shared"]), oauth], { error: 'Write "user", "shared" or an object with a "mode".' })

@@ -30,10 +30,11 @@ function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
     return [...inMap(server.env), ...inArgs];
   }
   if (server.type === "builtin") return specOf(server.plugin).secrets?.(server.options) ?? [];
+  const inRequests = [...inMap(server.headers), ...secretsIn("url", server.url)];
+  if (server.type === "openapi") return [...inRequests, ...secretsIn("url", server.openapi)];
   const { oauth } = server;
   return [
-    ...inMap(server.headers),
-    ...secretsIn("url", server.url),
+    ...inRequests,
     oauth?.clientSecret,
     ...(oauth?.mode === "client" ? [oauth.privateKey] : []),
     ...(oauth?.mode === "exchange" ? [oauth.idp.clientSecret, oauth.idp.idToken] : []),

@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { below, MAKE_A_SECRET, type Path, type Report, urlFault } from "../lib/report.ts";
 import { isCredentialName } from "../lib/secrets.ts";
 import { resolvePath } from "../lib/text-file.ts";
-import type { OAuthSettings, ServerEntrySettings } from "../mcp/settings.ts";
+import type { Api, OAuthSettings, ServerEntrySettings } from "../mcp/settings.ts";
 import type { OptionsContext } from "../port/options.ts";
 import type { Environment } from "./environment.ts";
 import { type BuiltinServers, specOf } from "./plugin-options.ts";
@@ -18,11 +18,12 @@ interface Context extends OptionsContext {
 
 const RESERVED = "builtin";
 
-/** The keys that only one kind of MCP server has. */
+/** The keys that only some kinds of server have. */
 const KEYS = {
   stdio: ["type", "command", "args", "env", "envFile", "cwd"],
   // Cursor's files often give a remote server an `env`, which has no effect there either.
   remote: ["type", "url", "headers", "oauth", "env"],
+  OpenAPI: ["openapi", "url", "headers"],
 } satisfies Record<string, (keyof ServerEntry)[]>;
 
 const OAUTH_KEYS = {
@@ -83,10 +84,11 @@ function unused(base: string, taken: Set<string>): string {
 function readServer(name: string, entry: ServerEntry, context: Context): ServerEntrySettings | undefined {
   const { builtins, report } = context;
   const isRemote = entry.type ? entry.type !== "stdio" : !entry.command && entry.url;
-  const kind = entry.builtin ?? (isRemote ? "remote" : "stdio");
+  const kind = entry.builtin ?? (entry.openapi ? "OpenAPI" : isRemote ? "remote" : "stdio");
   const ownKeys = Object.entries(builtins.all).map(([builtin, plugin]) => [builtin, Object.keys(keysOfServer(plugin))]);
   const keys: Record<string, string[]> = { ...KEYS, ...Object.fromEntries(ownKeys) };
-  for (const key of strayKeys(entry, keys, kind)) report([key], `does not apply to a ${kind} server`, "Remove it.");
+  const stray = `does not apply to ${kind === "OpenAPI" ? "an" : "a"} ${kind} server`;
+  for (const key of strayKeys(entry, keys, kind)) report([key], stray, "Remove it.");
   const allowedTools = entry.allowedTools ?? entry.allowed_tools;
   const common = { name, scope: entry.scope ?? "shared", ...(allowedTools && { allowedTools }) };
   const plugin = builtins.all[kind];
@@ -96,7 +98,10 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerE
     const options = { ...written, ...Object(specOf(plugin).read?.(written, context)) };
     return { ...common, scope: options.scope ?? "channel", type: "builtin", builtin: kind, plugin, options };
   }
-  const { command, url } = entry;
+  const { command, url, openapi } = entry;
+  // An API has no process or session that a scope could divide.
+  if (openapi && common.scope !== "shared") report(["scope"], stray, "Remove it.");
+  if (openapi) return { ...common, ...readApi(openapi, entry, context) };
   if (kind === "stdio" && command) return { ...common, type: kind, command, ...readProcess(entry, context) };
   if (kind === "remote" && url) {
     const fault = urlFault(url);
@@ -130,6 +135,18 @@ function readProcess(
     env: { ...fromFile, ...asText(env) },
     cwd: !cwd || cwd.startsWith("${workspace}") ? cwd : resolvePath(folder, cwd),
   };
+}
+
+function readApi(document: string, entry: ServerEntry, { folder, report }: Context): Api {
+  const { url = "" } = entry;
+  const isAddress = /^[a-z]+:\/\//i.test(document);
+  const documentFault = isAddress && urlFault(document);
+  if (documentFault) report(["openapi"], ...documentFault);
+  const fault = urlFault(url);
+  if (!url) report(["url"], "is missing", 'Give the address that its paths follow, such as "https://example.com/api".');
+  else if (fault) report(["url"], ...fault);
+  const openapi = isAddress ? document : resolvePath(folder, document);
+  return { type: "openapi", openapi, url, headers: readHeaders(entry, report) };
 }
 
 export function readHeaders(entry: Pick<ServerEntry, "headers">, report: Report): Record<string, string> {

@@ -31,7 +31,19 @@ export type ServerSettings =
   /** `${workspace}` may stand in `args`, `env` and `cwd`. */
   | (CommonSettings & { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string })
   /** `http` falls back to SSE. */
-  | (CommonSettings & { type: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings });
+  | (CommonSettings & { type: "http" | "sse"; url: string; headers: Record<string, string>; oauth?: OAuthSettings })
+  | (CommonSettings & Api);
+
+/** A REST API that an OpenAPI document describes. */
+export interface Api {
+  type: "openapi";
+  /** The document's absolute path, or its address. */
+  openapi: string;
+  /** Every call goes below this address, and carries its query. */
+  url: string;
+  headers: Record<string, string>;
+  allowedTools?: string[];
+}
 
 /** `{ "builtin": NAME }`: a plug-in that takes the place of an MCP server. `options` becomes its `host.options`. */
 export type BuiltinSettings = CommonSettings & {

@@ -16,7 +16,7 @@ export interface SignInOptions {
 }
 
 export function createAuth(server: ServerSettings, signIn: SignInOptions | undefined): Auth {
-  if (server.type === "stdio" || !server.oauth) return {};
+  if (!("oauth" in server && server.oauth)) return {};
   const { name, url, oauth } = server;
   if (oauth.mode === "client" || oauth.mode === "exchange") return { bearer: machineBearer(url, oauth) };
   if (signIn?.secretKey) {

@@ -75,6 +75,7 @@ export class Connection {
 
   async open(endpoint: Endpoint, signal: AbortSignal): Promise<void> {
     this.#endpoint = endpoint;
+    if (endpoint.type === "openapi") throw new Refused("OpenAPI documents cannot be read yet.");
     const listener: Listener = {
       elicit: (params) => this.#requests.ask(params),
       changed: this.#changed,

@@ -11,6 +11,7 @@ import { explain } from "../../lib/errors.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
 import { PACKAGE } from "../../lib/package.ts";
 import type { Program } from "../../port/servers.ts";
+import type { Api } from "../settings.ts";
 
 export interface Remote {
   type: "http" | "sse";
@@ -27,7 +28,7 @@ export interface HttpSession {
   revision?: string;
 }
 
-export type Endpoint = Program | Remote;
+export type Endpoint = Program | Remote | (Api & Pick<Remote, "bearer">);
 
 /** Supplies one connection's access token. */
 export interface Bearer {
