@@ -88,6 +88,34 @@ program
   .action(async (folder, options) => (await import("./init/index.ts")).init(folder, options));
 
 program
+  .command("add")
+  .description("connect a service, an MCP server, an npm package or a REST API, and list its tools")
+  .argument(
+    "<what>",
+    "GitHub, Linear, Notion, Atlassian, Sentry, Stripe or Hugging Face; a built-in server; " +
+      "an MCP server's address; an npm package; or an OpenAPI document's file or address",
+  )
+  .argument("[args...]", "a package's own arguments, after --")
+  .option("--folder <folder>", "the agent's folder (default: this one)")
+  .option("--name <name>", "its name in rules and tool names (default: from the service, host, package or file)")
+  .option("--url <url>", "where calls go, in place of the address that the catalogue or the document gives")
+  .option(
+    "--env <variable>",
+    "the variable that holds the key (default: NAME_SERVER_KEY); for a package, one to pass on, and repeatable",
+    (name: string, earlier: string[] = []) => [...earlier, name],
+  )
+  .option("--key-stdin", "read the key from standard input")
+  .option("--header <name>", "the header that holds the key as it is (default: Authorization, as a bearer token)")
+  .addOption(
+    new Option("--sign-in <who>", "OAuth in place of a key: each person's own account, or one for the team")
+      .choices(["user", "shared"])
+      .conflicts(["env", "keyStdin", "header"]),
+  )
+  .option("--issuer <url>", "the sign-in's issuer, where it is not the address of its metadata")
+  .option("--no-check", "do not try the server")
+  .action(async (what, args, options) => (await import("./add/index.ts")).add(what, args, options));
+
+program
   .command("manifest")
   .summary("print the Slack manifest, the link that creates the app, and the Discord invite link")
   .description(
