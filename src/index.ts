@@ -10,6 +10,7 @@ import { type CheckedOptions, readOptions } from "./config/options.ts";
 import { deploymentOf, NO_HTTP } from "./config/plugin-options.ts";
 import { randomId } from "./lib/ids.ts";
 import { silentLog as log } from "./lib/log.ts";
+import { NO_HEALTH as health } from "./lib/no-health.ts";
 import { mask } from "./lib/text.ts";
 import { ToolServers } from "./mcp/index.ts";
 import { createModels } from "./models/index.ts";
@@ -39,7 +40,7 @@ function openTools({ servers: entries, plugins: options, catalog, secrets }: Che
   const deployment = deploymentOf({ folder: process.cwd(), http: NO_HTTP });
   // The rest of `Host` needs a bot. A built-in server that uses more is listed as `botOnly`.
   const hostFor = (options: unknown): Host =>
-    ({ options, deployment, log, servers, mask: (text) => mask(text, secrets) }) as Partial<Host> as Host;
+    ({ options, deployment, log, health, servers, mask: (text) => mask(text, secrets) }) as Partial<Host> as Host;
   const servers: ToolServers = new ToolServers({ log, secrets, sharedWorkspace: workspace, hostFor });
   servers.open(entries);
   const always = Object.values<(host: Pick<Host, "agents">) => Toolbox>(AGENT_PLUGINS).map((make) =>

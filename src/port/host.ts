@@ -7,6 +7,7 @@ import type { Language, Text } from "../lib/language.ts";
 import type { Log } from "../lib/log.ts";
 import type { Admin } from "./admin.ts";
 import type { Collection, Storage } from "./collection.ts";
+import type { HealthReports } from "./health.ts";
 import type { Deployment } from "./options.ts";
 import type { Past } from "./past.ts";
 import type { PlaceInfo, Platform } from "./platform.ts";
@@ -32,6 +33,8 @@ export interface Host<Options = unknown> {
   readonly log: Log;
   /** Replaces each secret of the settings in a text. */
   mask(text: string): string;
+  /** Where the plug-in says whether its parts work. */
+  readonly health: HealthReports;
 
   /** The rows kept under this name, which is usually the plug-in's. */
   collection<Value = unknown>(name: string): Collection<Value>;

@@ -15,6 +15,7 @@ export * from "./automation.ts";
 export * from "./collection.ts";
 export * from "./command.ts";
 export * from "./conversation.ts";
+export * from "./health.ts";
 export * from "./host.ts";
 export * from "./options.ts";
 export * from "./past.ts";

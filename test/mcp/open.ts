@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import { readInPlace } from "../../src/bot/read-file.ts";
 import { silentLog } from "../../src/lib/log.ts";
+import { NO_HEALTH } from "../../src/lib/no-health.ts";
 import { ToolServers } from "../../src/mcp/index.ts";
 import { BUILTIN_SERVERS } from "../../src/plugins/defaults.ts";
 import { scopeAt } from "../../src/store/place.ts";
@@ -24,6 +25,7 @@ export function openServers(entries, given) {
   const hostFor = (options) => ({
     options,
     servers,
+    health: NO_HEALTH,
     readFile: (file, given) => readInPlace(file, given, []),
     scopeAt: (place, person) => scopeAt(dataDir, place, person),
   });

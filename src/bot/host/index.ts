@@ -10,6 +10,7 @@ import { ThreadlingError } from "../../lib/errors.ts";
 import { Phrase } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
+import { NO_HEALTH } from "../../lib/no-health.ts";
 import { mask } from "../../lib/text.ts";
 import { embeddingsOf } from "../../models/embeddings.ts";
 import type { Admin } from "../../port/admin.ts";
@@ -44,6 +45,7 @@ interface Dependencies {
   served?: readonly string[];
   servers: Servers;
   admin: Admin;
+  health?: Host["health"];
   wake: Wake;
   /** Those that read files. */
   plugins?: () => readonly Plugin[];
@@ -96,6 +98,7 @@ export function createHosts({
   served,
   servers,
   admin,
+  health = NO_HEALTH,
   wake,
   log,
   plugins,
@@ -122,6 +125,7 @@ export function createHosts({
     deployment: deploymentOf(settings),
     log,
     mask: (text) => mask(text, settings.secrets),
+    health,
     collection: (name) => openCollection(db, namespace, name),
     storage: (name) => storageOn(openCollection(db, namespace, name)),
     index: (name) => openIndex(db, namespace, name),
