@@ -3,7 +3,8 @@ import { ThreadlingError } from "../../../lib/errors.ts";
 import { clip, oneLine } from "../../../lib/text.ts";
 import type { Automation, TaskRecord } from "../../../port/index.ts";
 import type { Page } from "../ui/layout.ts";
-import { action, badge, type Column, type Content, card, empty, outcomeBadge, table, time } from "../ui/parts.ts";
+import { action, badge, type Column, type Content, card, empty, table, time } from "../ui/parts.ts";
+import { outcomeBadge } from "../ui/task-parts.ts";
 import type { Action, View } from "../view.ts";
 
 const NAME_CHARS = 64;

@@ -6,7 +6,8 @@ import { summarise } from "../summaries.ts";
 import { barChart, spendingChart } from "../ui/chart.ts";
 import { compact, count, whole } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { badge, card, type Html, stat, taskTable, withCode } from "../ui/parts.ts";
+import { badge, card, type Html, stat, withCode } from "../ui/parts.ts";
+import { taskTable } from "../ui/task-parts.ts";
 import type { View } from "../view.ts";
 import { NO_TASKS } from "./tasks.ts";
 

@@ -4,18 +4,8 @@ import { shownCost } from "../../../lib/money.ts";
 import { summarise } from "../summaries.ts";
 import { count, duration, exactTime, relative, whole } from "../ui/format.ts";
 import { type Page, problemPage } from "../ui/layout.ts";
-import {
-  action,
-  card,
-  origin,
-  outcomeBadge,
-  stat,
-  taskTable,
-  threadLink,
-  titleOf,
-  votes,
-  withCode,
-} from "../ui/parts.ts";
+import { action, card, stat, threadLink, withCode } from "../ui/parts.ts";
+import { origin, outcomeBadge, taskTable, titleOf, votes } from "../ui/task-parts.ts";
 import { timeline } from "../ui/timeline.ts";
 import { type Action, type Fields, skipIn, type View } from "../view.ts";
 

@@ -6,7 +6,8 @@ import { keyOf, split } from "../directory.ts";
 import { DEFAULT_AGENT, summarise } from "../summaries.ts";
 import { exactTime } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { type Content, empty, type Html, type Options, OUTCOMES, select, taskTable, VOTES } from "../ui/parts.ts";
+import { type Content, empty, type Html, type Options, select } from "../ui/parts.ts";
+import { OUTCOMES, taskTable, VOTES } from "../ui/task-parts.ts";
 import type { Fields, View } from "../view.ts";
 
 const PAGE = 50;

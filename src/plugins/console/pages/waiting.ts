@@ -4,7 +4,8 @@ import type { OpenWait } from "../../../port/index.ts";
 import { summarise, type TaskSummary } from "../summaries.ts";
 import { count, duration, relative } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { badge, type Column, type Content, empty, origin, table, taskLink, threadLink } from "../ui/parts.ts";
+import { badge, type Column, type Content, empty, table, threadLink } from "../ui/parts.ts";
+import { origin, taskLink } from "../ui/task-parts.ts";
 import { type Fields, skipIn, type View } from "../view.ts";
 
 const PAGE = 30;

@@ -5,7 +5,8 @@ import { amount } from "../../../lib/money.ts";
 import { clip } from "../../../lib/text.ts";
 import type { Feedback, TaskCall, TaskEvent, TaskMessage, TaskStep } from "../../../port/index.ts";
 import { count, duration, exactTime, whole } from "./format.ts";
-import { badge, type Content, type Html, type Tone, VOTES } from "./parts.ts";
+import { badge, type Content, type Html, type Tone } from "./parts.ts";
+import { VOTES } from "./task-parts.ts";
 
 const TEXT_CHARS = 100_000;
 

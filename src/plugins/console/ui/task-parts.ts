@@ -1,0 +1,66 @@
+import { html } from "hono/html";
+import { shownCost } from "../../../lib/money.ts";
+import type { Feedback, TaskRecord } from "../../../port/index.ts";
+import { keyOf } from "../directory.ts";
+import type { TaskSummary } from "../summaries.ts";
+import type { View } from "../view.ts";
+import { compact } from "./format.ts";
+import { badge, type Content, type Html, type Tone, table, time } from "./parts.ts";
+
+/** How a task ends, or what it waits for. */
+export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
+  answered: ["Answered", "good"],
+  silent: ["Nothing to report", "quiet"],
+  error: ["Failed", "bad"],
+  stopped: ["Stopped", "quiet"],
+  approval: ["Needs approval", "warn"],
+  question: ["Asked a question", "warn"],
+  "sign-in": ["Needs a sign-in", "warn"],
+  paused: ["Paused", "busy"],
+  limit: ["Step limit", "warn"],
+  restored: ["Restored", "warn"],
+  lapsed: ["Approval lapsed", "quiet"],
+  refused: ["Refused", "bad"],
+};
+
+export function outcomeBadge({ outcome, endedAt, parent }: TaskRecord): Html {
+  if (!outcome) return endedAt ? badge("Ended", "quiet") : badge("Running", "busy");
+  const [label, tone] = OUTCOMES[outcome] ?? [outcome, "quiet"];
+  // A task that has ended with the outcome of a wait gave way to a newer request. A sub-task ends there anyway.
+  return tone === "warn" && endedAt && !parent ? badge("Set aside", "quiet") : badge(label, tone);
+}
+
+export const VOTES = { up: ["Thumbs up", "good"], down: ["Thumbs down", "bad"] } as const;
+
+export const votes = (feedback: Feedback[]): Content =>
+  [...new Set(feedback.map(({ vote }) => vote))].map((vote) => {
+    const [label, tone] = VOTES[vote];
+    return html` <svg class="thumb ${vote} ${tone}" viewBox="0 0 16 16" role="img" aria-label="${label}"><title>${label}</title><path d="M1 7h3v7H1zM5 7l3-6c1.4 0 2 1 1.7 2.2L9.2 6H13.5c1 0 1.7.9 1.4 1.9l-1.4 5c-.2.7-.8 1.1-1.4 1.1H5z"/></svg>`;
+  });
+
+export const titleOf = ({ title }: TaskSummary): string => title ?? "A new task";
+
+export const taskLink = (view: View, task: TaskSummary): Html =>
+  html`<a class="title${task.hidden && " private"}" dir="auto" href="${view.href("task", { id: task.id })}">${titleOf(task)}</a>`;
+
+/** Who started it and where, each leading to their other tasks. */
+export const origin = (view: View, { place, person, starter, channel, agent, parent }: TaskSummary): Html =>
+  html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: keyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}${parent && html` · <a href="${view.href("task", { id: parent })}">part of a task</a>`}`;
+
+export function taskTable(view: View, tasks: TaskSummary[]): Html {
+  const spent = (task: TaskSummary, text: string): string => (task.tokens ? text : "–");
+  return table(
+    [
+      {
+        label: "Task",
+        style: "main",
+        cell: (task) => html`${taskLink(view, task)}<small>${origin(view, task)}</small>`,
+      },
+      { label: "Outcome", cell: (task) => [outcomeBadge(task), votes(task.feedback)] },
+      { label: "Started", cell: (task) => time(task.startedAt) },
+      { label: "Tokens", style: "number", cell: (task) => spent(task, compact(task.tokens)) },
+      { label: "Cost", style: "number", cell: (task) => spent(task, shownCost(task)) },
+    ],
+    tasks,
+  );
+}
