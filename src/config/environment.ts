@@ -2,29 +2,34 @@ import { urlFault } from "../lib/report.ts";
 import { nearest } from "../lib/suggest.ts";
 import type { Problems } from "./problems.ts";
 
-export const VARIABLES = [
-  "HF_TOKEN",
-  "API_KEY",
-  "MODEL_ID",
-  "PROVIDER",
-  "ENDPOINT_URL",
-  "SLACK_BOT_TOKEN",
-  "SLACK_APP_TOKEN",
-  "SLACK_SIGNING_SECRET",
-  "SLACK_API_URL",
-  "DISCORD_TOKEN",
-  "DISCORD_API_URL",
-  "DATA_DIR",
-  "DATABASE_URL",
-  "HOST",
-  "PORT",
-  "PUBLIC_URL",
-  "SECRET_KEY",
-  "METRICS_TOKEN",
-  "LOG_LEVEL",
-] as const;
+/** `npm run schema` writes these into docs/reference/settings.md. */
+export const VARIABLE_MEANINGS = {
+  HF_TOKEN:
+    "A Hugging Face token. It is sent only over HTTPS to `huggingface.co`, `hf.co`, `huggingface.cloud` and " +
+    "their subdomains.",
+  API_KEY: "The key of any other model server or provider. It overrides `apiKey`.",
+  MODEL_ID: "Overrides `model`.",
+  PROVIDER: "Overrides `provider`.",
+  ENDPOINT_URL: "Overrides `endpointUrl`.",
+  SLACK_BOT_TOKEN: "Slack's bot token, `xoxb-…`. It needs `SLACK_APP_TOKEN` or `SLACK_SIGNING_SECRET`.",
+  SLACK_APP_TOKEN: "Slack's app-level token for Socket Mode, `xapp-…`.",
+  SLACK_SIGNING_SECRET: "Verifies Slack's events over HTTP.",
+  SLACK_API_URL: "Another base for Slack's API, ending in `/api`.",
+  DISCORD_TOKEN: "Discord's bot token.",
+  DISCORD_API_URL: "Another base for Discord's API, ending in `/api`.",
+  DATA_DIR: "The folder of the SQLite store and the workspaces, relative to the current one. Default `./data`.",
+  DATABASE_URL: "A `postgres://…` address, to use PostgreSQL in place of SQLite.",
+  HOST: "The address on which the bot's HTTP server listens. Default `127.0.0.1`.",
+  PORT: "That server's port. Default 8790.",
+  PUBLIC_URL: "That server's address from outside, for links and callbacks.",
+  SECRET_KEY: "Encrypts stored sign-ins. It needs at least 16 characters.",
+  METRICS_TOKEN: "The bearer token for `/metrics`.",
+  LOG_LEVEL: "`trace`, `debug`, `info`, `warn`, `error`, `fatal` or `silent`. Default `info`.",
+};
 
-export type Variable = (typeof VARIABLES)[number];
+export type Variable = keyof typeof VARIABLE_MEANINGS;
+
+export const VARIABLES = Object.keys(VARIABLE_MEANINGS) as Variable[];
 
 const OTHER_SPELLINGS = new Map([
   ["DISCORD_BOT_TOKEN", "DISCORD_TOKEN"],

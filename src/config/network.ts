@@ -7,6 +7,15 @@ import type { Environment } from "./environment.ts";
 
 const CERTIFICATES = "NODE_EXTRA_CA_CERTS";
 
+export const NETWORK_MEANINGS: Record<(typeof PROXY_VARIABLES)[number] | typeof CERTIFICATES, string> = {
+  HTTPS_PROXY: "The proxy for `https:` and `wss:` addresses, as `http://USER:PASSWORD@HOST:PORT`.",
+  HTTP_PROXY: "The proxy for plain addresses, and for secure ones too if `HTTPS_PROXY` is not set.",
+  NO_PROXY:
+    "Hosts that are reached directly, separated by commas: a name with its subdomains, an address, either " +
+    "with a port, a range such as `10.0.0.0/8`, or `*`.",
+  NODE_EXTRA_CA_CERTS: "A file of PEM certificates to trust beside the usual ones.",
+};
+
 export function readNetwork(env: Environment, cwd: string): Network {
   const variables: Record<string, string> = {};
   for (const name of PROXY_VARIABLES) {

@@ -17,12 +17,15 @@ export const when = z.record(
   z.union([wanted, z.array(wanted).min(1)], { error: "Give a value, a text with *, or a list of those." }),
 );
 
-export const agentName = text.optional().describe("A name from agents.");
+export const agentName = text.optional().describe("The name of the agent in `agents` that does the work.");
 
 export const allowHosts = z
   .array(text)
   .optional()
-  .describe("browser and web: private or local hosts that it may reach. shell: the only hosts that it may reach.");
+  .describe(
+    "For `browser` and `web`: private or local hosts that may be reached, each a host, `host:port` or URL. " +
+      "For `shell`: the only hosts that commands may reach, by default none.",
+  );
 
 /** An entry of `allowHosts` as `host` or `host:port`. A pasted URL stands for its host and port. */
 export function asHost(entry: string): string {
@@ -40,7 +43,7 @@ export const channelAddress = z
   .trim()
   .regex(/^[a-z\d-]+:[^\s@#<:,]+$/, PLACE)
   .refine((address) => !isMisspelt(placeOf(address).platform), PLACE)
-  .describe("Where its threads open: slack:CHANNEL_ID or discord:CHANNEL_ID.");
+  .describe("Where its threads open, such as `slack:CHANNEL_ID` or `discord:CHANNEL_ID`.");
 
 /** One letter is wrong, or the letters are out of order. */
 function isMisspelt(name: string): boolean {

@@ -30,6 +30,8 @@ export interface OptionsSpec<Written = unknown, Options = Written> {
   schema?: z.ZodType<Written>;
   /** Turns what passed the schema into `host.options`. `written` is undefined if agent.json has none. */
   read?(written: Written | undefined, context: OptionsContext): Options;
+  /** What each environment variable that `read` takes means. The reference lists those of the built-in plug-ins. */
+  variables?: Record<string, string>;
   /** The values to mask in tool results, errors and the console. */
   secrets?(options: Options): string[];
   /** The ids that the plug-in passes to `isListed`. Slack's user groups are looked up only if they are named here. */

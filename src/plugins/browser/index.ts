@@ -184,8 +184,11 @@ export default definePlugin(
   {
     schema: z.object({
       allowHosts,
-      executablePath: text.optional().describe("browser: the Chromium or Chrome program."),
+      executablePath: text
+        .optional()
+        .describe("For `browser`: the Chromium or Chrome program. `BROWSER_PATH` wins over it."),
     }),
+    variables: { BROWSER_PATH: "The Chromium or Chrome program. By default it is found on `PATH`." },
     read(entry, { variables, deployment: { folder = process.cwd() } }): Options {
       const program = variables("BROWSER_PATH").BROWSER_PATH ?? entry?.executablePath;
       return {

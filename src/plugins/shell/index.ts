@@ -153,7 +153,7 @@ export default definePlugin(
         .min(1)
         .max(MOST_SECONDS)
         .optional()
-        .describe(`shell: how long one command may run. Default ${DEFAULT_SECONDS}.`),
+        .describe(`For \`shell\`: how long one command may run, up to ${MOST_SECONDS}. Default ${DEFAULT_SECONDS}.`),
     }),
     read(entry, { botFiles, report, deployment: { folder = process.cwd() } }): Options {
       const hosts = entry?.allowHosts?.map(asHost) ?? [];

@@ -13,6 +13,12 @@ export interface Collector {
 }
 
 export const options: OptionsSpec<undefined, { variables: Variables }> = {
+  variables: {
+    OTEL_EXPORTER_OTLP_ENDPOINT:
+      "An OpenTelemetry collector, which then gets a trace of each task. The standard `OTEL_` variables for " +
+      "headers, resources, sampling and batching work too, as does `OTEL_SDK_DISABLED`.",
+    OTEL_EXPORTER_OTLP_PROTOCOL: "`http/protobuf` or `http/json`; gRPC is not supported. Default `http/protobuf`.",
+  },
   read: (_, { variables }) => ({ variables: variables("OTEL_") }),
   secrets: ({ variables }) => headerValuesIn(variables).flatMap((value) => secretsIn("key", value)),
   needsRestart: "the OTEL_ variables",

@@ -55,6 +55,13 @@ function web({ options }: Host<Options>): Plugin {
 export default definePlugin(
   {
     schema: serviceKeys.extend({ allowHosts }),
+    variables: {
+      SEARXNG_URL:
+        "Your own SearXNG, which gives the model `web__search`. It wins over Tavily. Add `json` to its " +
+        "`search.formats`, and leave its limiter off.",
+      TAVILY_API_KEY: "Tavily's key, which gives the model `web__search`.",
+      TAVILY_API_URL: "A gateway in place of `https://api.tavily.com`.",
+    },
     read: (entry, context): Options => ({
       ...(entry as ServerEntry),
       allowHosts: entry?.allowHosts?.map(asHost) ?? [],

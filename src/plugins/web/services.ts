@@ -37,8 +37,8 @@ const REMEDIES: Record<Service["name"], Record<number, string>> = {
 
 /** For the library, which reads no variables. */
 export const serviceKeys = z.object({
-  searxngUrl: z.string().optional().describe("The SearXNG that web searches with. SEARXNG_URL wins over it."),
-  tavilyApiKey: z.string().optional().describe("Tavily's key, best as ${env:NAME}. TAVILY_API_KEY wins over it."),
+  searxngUrl: z.string().optional().describe("For `web`: the SearXNG to search with. `SEARXNG_URL` wins over it."),
+  tavilyApiKey: z.string().optional().describe("For `web`: Tavily's key. `TAVILY_API_KEY` wins over it."),
 });
 
 /** SearXNG comes first, since it is the team's own. */
