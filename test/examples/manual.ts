@@ -15,7 +15,9 @@ export const PAGES = [
   "README.md",
   "CONTRIBUTING.md",
   "examples/README.md",
-  ...list("docs").map((name) => `docs/${name}`),
+  ...list("docs")
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name.replaceAll("\\", "/")}`),
 ];
 
 export const blocksIn = (page, language) =>
