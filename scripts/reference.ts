@@ -55,8 +55,8 @@ export function keySections(root: Schema): string {
   function rowOf(parent: Schema | undefined, [name, schema]: [string, Schema], prefix = ""): string[] {
     if (!schema.description) throw new Error(`The setting ${prefix}${name} needs a description in its schema.`);
     listed.add(identity([name, schema]));
-    const required = parent?.required?.includes(name) ? ", required" : "";
-    return [code(prefix + name), typeOf(schema) + required, schema.description];
+    const required = parent?.required?.includes(name) ? " (required)" : "";
+    return [code(prefix + name) + required, typeOf(schema), schema.description];
   }
 
   function rowsOf(object: Schema | undefined, keys = keysOf(object), prefix = ""): string[][] {
@@ -99,7 +99,8 @@ export function commandSections(): string {
         .map((argument) => [code(help.argumentTerm(argument)), help.argumentDescription(argument)]),
       ...command.options.map((option) => [code(option.flags), help.optionDescription(option)]),
     ];
-    const usage = code(help.commandUsage(command).replace(" [options]", ""));
+    const required = command.options.flatMap((option) => (option.mandatory ? ` ${option.flags}` : [])).join("");
+    const usage = code(help.commandUsage(command).replace(" [options]", required));
     const description = `${usage}: ${sentence(command.description())}`;
     return paragraphs(`## ${command.name()}`, description, table(["Argument", "Meaning"], rows));
   });

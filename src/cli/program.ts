@@ -17,7 +17,7 @@ program
   .command("run")
   .summary("serve Slack and Discord; with no chat token, chat in the terminal")
   .description(
-    "Serves Slack and Discord. With no chat token it runs `chat`, or exits with 1 if it has neither a terminal " +
+    "Serve Slack and Discord. With no chat token it runs `chat`, or exits with 1 if it has neither a terminal " +
       "nor input. SIGHUP reloads the settings. SIGTERM and SIGINT give running tools 20 seconds to finish, and " +
       "the process exits within 25 seconds, or at once on a second signal. Unfinished work resumes at the next " +
       "start.",
@@ -37,7 +37,7 @@ program
   .command("chat")
   .summary("talk to the agent in the terminal")
   .description(
-    "Talks to the agent in the terminal, where you count as an admin. Type a button's number or label to press " +
+    "Talk to the agent in the terminal, where you count as an admin. Type a button's number or label to press " +
       "it. Ctrl-C stops a task, and Ctrl-D or `exit` leaves. Piped lines are sent one at a time. The " +
       "conversation is kept in `chat.db` in `DATA_DIR`, and shared files in `chat/files`, so it can run beside " +
       "`run`. It starts no schedules, webhooks or watches from the settings, and opens `PORT` only for a " +
@@ -53,7 +53,7 @@ program
   .command("init")
   .summary("set up an agent: write .env, agent.json and AGENTS.md")
   .description(
-    "Sets up an agent. It asks for the platform, the model and the tools, tries each token, and writes `.env` " +
+    "Set up an agent. It asks for the platform, the model and the tools, tries each token, and writes `.env` " +
       "(with a random `SECRET_KEY`), `agent.json` and `AGENTS.md`. It sets `contextTokens` if the model's server " +
       "reports its window, and `vision` if the model can describe a test picture. If you run it again, it keeps " +
       "the other lines of `.env`, and never sends a stored `API_KEY` to another endpoint.",
@@ -119,7 +119,7 @@ program
   .command("manifest")
   .summary("print the Slack manifest, the link that creates the app, and the Discord invite link")
   .description(
-    "Prints the Slack manifest, the link that creates the app, and the Discord invite link. It needs no token.",
+    "Print the Slack manifest, the link that creates the app, and the Discord invite link. It needs no token.",
   )
   .argument("[folder]", FOLDER)
   .option("--name <name>", "the Slack app's name")
@@ -132,7 +132,7 @@ program
   .command("doctor")
   .summary("find what would leave the bot silent, and give the remedy")
   .description(
-    "Checks the settings, tokens, store, port, models, servers, tools, rules, skills and documents, and gives " +
+    "Check the settings, tokens, store, port, models, servers, tools, rules, skills and documents, and give " +
       "a remedy for each problem. It is safe beside a running bot: it posts nothing and changes no store. It " +
       "makes small requests to each model, and starts a copy of each tool server. A fault makes it exit with 1, " +
       "and a warning does not.",
@@ -145,7 +145,7 @@ program
   .command("rehearse")
   .summary("replay stored tasks against the agent as it is now, with no tool run and nothing posted")
   .description(
-    "Replays stored tasks against the agent as it is now, and shows where the calls differ. The model is real, " +
+    "Replay stored tasks against the agent as it is now, and show where the calls differ. The model is real, " +
       "but tools answer from the record, so nothing runs, is posted or is stored. It exits with 1 if a task " +
       "fails.",
   )
@@ -167,7 +167,7 @@ program
   .command("rules")
   .summary("say which rule decides a call, and why")
   .description(
-    "Prints the rule that decides a call, and why each earlier rule did not. It starts the tool's server to " +
+    "Print the rule that decides a call, and why each earlier rule did not. It starts the tool's server to " +
       "learn the tool's default, and calls no tool.",
   )
   .argument("<tool>", "SERVER/TOOL, or the name that the model uses")
@@ -180,7 +180,7 @@ program
 program
   .command("phrases")
   .summary("print the bot's own words as JSON, to change them or to add a language")
-  .description("Prints the bot's own words as JSON, so that you can change them or add a language.")
+  .description("Print the bot's own words as JSON, so that you can change them or add a language.")
   .argument("[folder]", FOLDER)
   .option("--language <tag>", "en (the default), de, fr, es, pt, ja or zh")
   .action(async (folder, options) => (await import("./phrases.ts")).phrases(folder, options));

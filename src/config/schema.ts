@@ -342,9 +342,7 @@ export function serverKeys({ all, defaults }: BuiltinServers): {
     servers: z
       .union([z.array(entry), z.record(z.string(), entry)], { error: "Write a list of servers in [ ]." })
       .optional()
-      .describe(
-        `Tool servers, as a list or by name. This key or mcpServers replaces the default list: ${defaults.join(", ")}.`,
-      ),
+      .describe(`Tool servers, as a list or by name. They replace the default list, which is ${defaults.join(", ")}.`),
     mcpServers: z
       .record(z.string(), entry)
       .optional()

@@ -2,11 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { VARIABLES } from "../../src/config/environment.ts";
 import { folderWith, load } from "./harness.ts";
 
 const read = (path) => readFileSync(path, "utf8");
-const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
+const pages = ["README.md", ...readdirSync("docs", { recursive: true }).map((name) => `docs/${name}`)];
 const blocks = pages
   .filter((page) => page.endsWith(".md") && existsSync(page))
   .flatMap((page) => [...read(page).matchAll(/^ *```jsonc\n(.*?)^ *```/gms)].map(([, text], n) => [page, n + 1, text]));
@@ -36,21 +35,22 @@ test(".env.example changes nothing until it is filled in", () => {
   expect(copied).toEqual({ ...plain, folder: copied.folder, dataDir: copied.dataDir, botFiles: copied.botFiles });
 });
 
-test("agent.schema.json is what `npm run schema` writes", () => {
-  const fresh = join(folderWith(), "schema.json");
+test("agent.schema.json and the generated pages are what `npm run schema` writes", () => {
+  const fresh = folderWith();
   execFileSync(process.execPath, ["--import", "tsx", "scripts/schema.ts", fresh]);
-  expect(JSON.parse(read("agent.schema.json"))).toEqual(JSON.parse(read(fresh)));
+  for (const file of ["agent.schema.json", "docs/reference/settings.md", "docs/reference/commands.md"]) {
+    expect(read(file), `${file} is stale: run \`npm run schema\``).toBe(read(join(fresh, file)));
+  }
 });
 
-test("docs/settings.md names every variable and key", () => {
+test("the reference of the settings names every key, and every variable of .env.example", () => {
   const keys = [];
   JSON.parse(read("agent.schema.json"), (key, value) => {
     if (key === "properties")
       keys.push(...Object.keys(value).filter((name) => /^(?!Read by)\w/.test(value[name].description ?? "")));
     return value;
   });
-  const page = read("docs/settings.md");
-  expect(
-    [...VARIABLES, ...keys].filter((name) => !new RegExp(`[\`"]\\$?${name.replace("$", "")}[\`"]`).test(page)),
-  ).toEqual([]);
+  const variables = read(".env.example").match(/\b[A-Z_]+(?==)/g);
+  const named = read("docs/reference/settings.md").split(/[`.]/);
+  expect([...variables, ...keys].filter((name) => !named.includes(name))).toEqual([]);
 });
