@@ -1,13 +1,13 @@
-FROM node:24-bookworm-slim AS build
+FROM node:26-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
-COPY scripts/assets.ts scripts/browser-tools.ts scripts/
+COPY scripts/assets.ts scripts/browser-tools.ts scripts/bundle.ts scripts/
 RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
 
-FROM node:24-bookworm-slim
+FROM node:26-bookworm-slim
 # Chromium's security updates replace each version within weeks, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \

@@ -58,13 +58,15 @@ test("the package exports all that the built-in plug-ins use of the port", () =>
 
 teamTest("slack")("with every plug-in's folder and line deleted, the bot compiles and answers", async ({ team }) => {
   const copy = emptyFolder();
-  for (const path of ["src", "package.json", "tsconfig.json"]) cpSync(path, join(copy, path), { recursive: true });
+  for (const path of ["src", "scripts/bundle.ts", "package.json", "tsconfig.json"])
+    cpSync(path, join(copy, path), { recursive: true });
   symlinkSync(resolve("node_modules"), join(copy, "node_modules"));
   for (const list of LISTS) writeFileSync(join(copy, "src", list), "export {};\n");
   for (const folder of new Set(files.flatMap((file) => folderOf(file, "plugins") ?? []))) {
     rmSync(join(copy, "src", folder), { recursive: true });
   }
-  execFileSync("npx", ["tsc"], { cwd: copy, stdio: "inherit" });
+  execFileSync("npx", ["tsc", "--noEmit"], { cwd: copy, stdio: "inherit" });
+  execFileSync("npx", ["tsx", "scripts/bundle.ts"], { cwd: copy, stdio: "inherit" });
 
   const entry = join(copy, "dist/cli/main.js");
   team.model.script = () => says("Still here.");

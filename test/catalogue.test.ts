@@ -20,7 +20,7 @@ test.each(LANGUAGES)("every phrase is there in %s, with the placeholders of the 
   expect(faults).toEqual([]);
 });
 
-test("each area is defined once, in a file that `loadCatalogue` finds", () => {
+test("each area is defined once, in a file that the build finds", () => {
   expect(areas.filter(({ path }) => !path.endsWith("phrases.ts"))).toEqual([]);
   expect(areas.map(({ area }) => area)).toEqual([...new Set(areas.map(({ area }) => area))]);
 });

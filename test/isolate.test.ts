@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test, vi } from "vitest";
 import { runIsolated } from "../src/lib/isolate.ts";
 import { MB } from "../src/lib/limits.ts";
@@ -9,14 +8,14 @@ import { tempDir } from "./cli/data/harness.ts";
 // The jobs here are no part of the build, so they run from where they are.
 vi.mock("../src/lib/package.ts", async (original) => {
   const { builtPath } = await original();
-  return { builtPath: (url) => (url.href.endsWith(".mjs") ? fileURLToPath(url) : builtPath(url)) };
+  return { builtPath: (module) => (module.endsWith(".mjs") ? module : builtPath(module)) };
 });
 
 function run(body, options, input) {
   const file = join(tempDir(), "job.mjs");
   writeFileSync(file, `export default async (input, ask) => { ${body} }`);
   const bounds = { ms: 50_000, memoryBytes: 200 * MB, outputBytes: MB, signal: new AbortController().signal };
-  return runIsolated(pathToFileURL(file), input, { ...bounds, ...options });
+  return runIsolated(file, input, { ...bounds, ...options });
 }
 
 test("a job gets its input and answers, and no environment", async () => {

@@ -1,9 +1,10 @@
 // Reads a plug-in's options through the `OptionsSpec` that it declares.
+
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { z } from "zod";
 import { localUrl } from "../lib/http.ts";
+import { PACKAGE_ROOT } from "../lib/package.ts";
 import { below } from "../lib/report.ts";
 import type { Deployment, OptionsContext, OptionsSpec, PluginExport } from "../port/options.ts";
 import type { Settings } from "./settings.ts";
@@ -60,7 +61,7 @@ export const NO_HTTP = { host: "127.0.0.1", port: 0 };
 export function listBotFiles(folder: string, dataDir: string): string[] {
   const names = [".env", "agent.json", "AGENTS.md", "PROMPT.md", "tools"];
   return [
-    fileURLToPath(new URL("../..", import.meta.url)),
+    PACKAGE_ROOT,
     homedir(),
     dataDir,
     ...[process.cwd(), folder].flatMap((base) => [base, ...names.map((name) => join(base, name))]),

@@ -1,15 +1,13 @@
 // The whole catalogue of phrases, and the checks of a translation. Only a team's own language files need them.
-import { readdirSync } from "node:fs";
-import { extname } from "node:path";
+import { readFile } from "node:fs/promises";
 import { explain } from "./errors.ts";
 import { catalogue, compileMessage, type Translations } from "./language.ts";
+import { assetPath } from "./package.ts";
 
-/** Imports each of the bot's files whose name ends in `phrases`, since some belong to parts that load on demand. */
+/** Adds the phrases of the parts that load on demand, from the list that the build made. */
 export async function loadCatalogue(): Promise<ReadonlyMap<string, Translations>> {
-  const root = new URL("../", import.meta.url);
-  const paths = readdirSync(root, { recursive: true, encoding: "utf8" });
-  const ending = `phrases${extname(import.meta.url)}`;
-  await Promise.all(paths.filter((path) => path.endsWith(ending)).map((path) => import(new URL(path, root).href)));
+  const built: [string, Translations][] = JSON.parse(await readFile(assetPath("phrases.json"), "utf8"));
+  for (const [id, translations] of built) catalogue.set(id, translations);
   return catalogue;
 }
 

@@ -53,15 +53,15 @@ export type Report = { id: number; question: unknown } | Outcome | { tooLarge: t
  * Calls the default export of `module` in a new process with no environment, and settles once that process is gone.
  * Rejects with the job's own message, the signal's reason or `OutOfBounds`.
  *
- *     runIsolated<typeof job>(new URL("./job.ts", import.meta.url), input, bounds)
+ *     runIsolated<typeof job>("plugins/code/chart/job.ts", input, bounds)
  */
 export async function runIsolated<Run extends Job>(
-  module: URL,
+  module: `${string}job.ts`,
   input: Parameters<Run>[0],
   { ms, memoryBytes, outputBytes, signal, answer, permit, flags = [] }: IsolateOptions<Parameters<Run>[1]>,
 ): Promise<Awaited<ReturnType<Run>>> {
   signal.throwIfAborted();
-  const child = fork(builtPath(new URL("./isolate-child.ts", import.meta.url)), {
+  const child = fork(builtPath("lib/isolate-child.ts"), {
     env: {},
     execArgv: flags,
     serialization: "advanced",

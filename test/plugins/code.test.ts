@@ -7,6 +7,7 @@ import { writeSheets } from "../../src/lib/formats/sheets.ts";
 import { applyStyle } from "../../src/plugins/code/chart/style.ts";
 import code from "../../src/plugins/code/index.ts";
 import { monotonicMs, SCRIPT } from "../../src/plugins/code/limits.ts";
+import { filesIn } from "../../src/plugins/code/script/files.ts";
 import runJob from "../../src/plugins/code/script/job.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { listen } from "../support/loopback.ts";
@@ -216,8 +217,7 @@ describe("a script's files", () => {
   });
 
   test("count what was written, also after a large one is read", async ({ desk }) => {
-    // The built module, since its thread loads no TypeScript. Without a script there is no time limit to race.
-    const { filesIn } = await import(new URL("../../dist/plugins/code/script/files.js", import.meta.url).href);
+    // Without a script there is no time limit to race.
     const use = filesIn(
       desk.workspace,
       () => Infinity,

@@ -101,10 +101,10 @@ testWith("bwrap")("commands that fill a disk between two checks leave the reserv
   const root = tempDir();
   const onSmallDisk = ["-Urm", "sh", "-c", 'mount -t tmpfs -o size=40m tmpfs "$0" && exec "$@"', root];
   if (spawnSync(unshare, [...onSmallDisk, "true"]).status !== 0) context.skip("a small disk needs a mount namespace");
-  const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url));
+  const source = (path) => JSON.stringify(new URL(`../../src/${path}`, import.meta.url));
   const script = `
-    import { addQuotas, readDisk } from ${built("lib/disk.js")};
-    import { runSandboxed } from ${built("plugins/shell/sandbox.js")};
+    import { addQuotas, readDisk } from ${source("lib/disk.ts")};
+    import { runSandboxed } from ${source("plugins/shell/sandbox.ts")};
     const root = ${JSON.stringify(root)};
     addQuotas({ [root]: 1e9 });
     const command = "for n in $(seq 60); do fallocate -l $((n < 9 ? 8000 : 60))K $RANDOM$n & done; wait";
@@ -112,7 +112,14 @@ testWith("bwrap")("commands that fill a disk between two checks leave the reserv
       const { limit } = await runSandboxed(command, root + "/channel", ${JSON.stringify(SANDBOX)}, new AbortController().signal);
       console.log(JSON.stringify({ limit, ...readDisk(root) }));
     }`;
-  const lines = execFileSync(unshare, [...onSmallDisk, process.execPath, "--input-type=module", "-e", script]);
+  const lines = execFileSync(unshare, [
+    ...onSmallDisk,
+    process.execPath,
+    "--import=tsx",
+    "--input-type=module",
+    "-e",
+    script,
+  ]);
   const runs = String(lines)
     .trim()
     .split("\n")

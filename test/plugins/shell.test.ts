@@ -118,9 +118,16 @@ sandboxed("a command that the server's stop cuts off has an unknown outcome", as
 sandboxed("no process outlasts a bot that is killed", async () => {
   const { sleep, count } = sleeper();
   const source = `
-    const { runSandboxed } = await import(${JSON.stringify(here("../../dist/plugins/shell/sandbox.js"))});
+    const { runSandboxed } = await import(${JSON.stringify(here("../../src/plugins/shell/sandbox.ts"))});
     await runSandboxed(process.argv[1], process.argv[2], { hidden: [], skills: "", allowHosts: [], timeoutSeconds: 120 }, new AbortController().signal);`;
-  const bot = spawn(process.execPath, ["--input-type=module", "-e", source, `${sleep} & wait`, tempDir()]);
+  const bot = spawn(process.execPath, [
+    "--import=tsx",
+    "--input-type=module",
+    "-e",
+    source,
+    `${sleep} & wait`,
+    tempDir(),
+  ]);
   onTestFinished(() => bot.kill("SIGKILL"));
   await until("it to start", count);
   bot.kill("SIGKILL");

@@ -1,18 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { appendFileSync, chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { parse } from "dotenv";
 import { DEFAULT_PROMPT } from "../../bot/agents.ts";
 import { readText } from "../../config/files.ts";
 import { Problems } from "../../config/problems.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
+import { PACKAGE_ROOT } from "../../lib/package.ts";
 import { secretsIn } from "../../lib/secrets.ts";
 import { resolvePath } from "../../lib/text-file.ts";
 import { presetAt } from "../../models/presets.ts";
 import { PARTS, type Plan, type Values } from "./plan.ts";
 
-const SCHEMA = fileURLToPath(new URL("../../../agent.schema.json", import.meta.url));
+const SCHEMA = join(PACKAGE_ROOT, "agent.schema.json");
 const IGNORED = [".env", "/data/"];
 const OWNER_ONLY = 0o600;
 

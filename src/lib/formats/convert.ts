@@ -16,7 +16,7 @@ const converters = new PQueue({ concurrency: 2 });
 /** Rejects with a sentence or two that say why the file cannot be read, and what to do. */
 export async function convert(conversion: Conversion, signal: AbortSignal): Promise<FileContent> {
   const run = (): ReturnType<typeof job> =>
-    runIsolated<typeof job>(new URL("./convert-job.ts", import.meta.url), conversion, { ...BOUNDS, signal });
+    runIsolated<typeof job>("lib/formats/convert-job.ts", conversion, { ...BOUNDS, signal });
   const converted = await converters.add(run, { signal }).catch((error: unknown) => {
     throw error instanceof OutOfBounds ? unreadable(READ.outOfBounds({ why: error.clause })) : error;
   });

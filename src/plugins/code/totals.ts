@@ -15,8 +15,7 @@ export async function totalsOf(given: string, context: ToolContext): Promise<str
   const file = (await findTable(context, given)) ?? given;
   await permitFile(context, { use: "read", path: addressOf(file).path });
   const bounds = { ms: SCRIPT.ms, memoryBytes: SCRIPT.processBytes, outputBytes: LIMITS.fileBytes, signal };
-  const run = (): Promise<string> =>
-    runIsolated<typeof job>(new URL("./totals-job.ts", import.meta.url), { workspace, file }, bounds);
+  const run = (): Promise<string> => runIsolated<typeof job>("plugins/code/totals-job.ts", { workspace, file }, bounds);
   return jobs.add(run, { signal }).catch((error: unknown) => {
     throw error instanceof OutOfBounds
       ? new Error(`The table was not read: ${error.message}. Ask for a part of it.`)

@@ -10,7 +10,7 @@ const matchers = new PQueue({ concurrency: 4 });
 
 export async function match(matching: Matching, signal: AbortSignal): Promise<string> {
   const run = (): Promise<string> =>
-    runIsolated<typeof job>(new URL("./match-job.ts", import.meta.url), matching, { ...BOUNDS, signal });
+    runIsolated<typeof job>("plugins/files/match-job.ts", matching, { ...BOUNDS, signal });
   try {
     return await matchers.add(run, { signal });
   } catch (error) {

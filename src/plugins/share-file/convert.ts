@@ -82,10 +82,9 @@ export async function shareReport(
   const answer = (source: unknown): Promise<Uint8Array | undefined> => loadPicture(context, path, String(source));
   const bounds = { ms: REPORT.ms, memoryBytes: REPORT.processBytes, outputBytes: LIMITS.fileBytes, signal, answer };
   const { data, text, outside } = await reports
-    .add(
-      () => runIsolated<typeof job>(new URL("./report/job.ts", import.meta.url), { markdown, format, name }, bounds),
-      { signal },
-    )
+    .add(() => runIsolated<typeof job>("plugins/share-file/report/job.ts", { markdown, format, name }, bounds), {
+      signal,
+    })
     .catch((error: unknown) => {
       signal.throwIfAborted();
       const why =

@@ -28,7 +28,7 @@ export async function drawChart(chart: Chart, given: unknown, context: ToolConte
     flags: ["--disallow-code-generation-from-strings"],
   };
   const { png, notes } = await charts
-    .add(() => runIsolated<typeof job>(new URL("./job.ts", import.meta.url), { ...chart, workspace }, bounds), {
+    .add(() => runIsolated<typeof job>("plugins/code/chart/job.ts", { ...chart, workspace }, bounds), {
       signal,
     })
     .catch((error: unknown) => {

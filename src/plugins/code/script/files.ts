@@ -1,7 +1,9 @@
 // A script's `files` need no `await`, because its thread sleeps while that of files-thread.ts does the work.
+
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
 import type { RequirePermit } from "../../../lib/isolate.ts";
 import { MB } from "../../../lib/limits.ts";
+import { builtPath } from "../../../lib/package.ts";
 import type { FileRequest } from "../access.ts";
 import { SCRIPT } from "../limits.ts";
 
@@ -46,7 +48,7 @@ export function filesIn(
     const { port1, port2: port } = new MessageChannel();
     const workerData: FilesSetup = { workspace, port, done, written };
     const options = { workerData, transferList: [port], resourceLimits };
-    return { worker: new Worker(new URL("./files-thread.js", import.meta.url), options), port: port1 };
+    return { worker: new Worker(builtPath("plugins/code/script/files-thread.ts"), options), port: port1 };
   }
 
   return (request) => {

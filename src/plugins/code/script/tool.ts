@@ -30,7 +30,7 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
 
   const run = (): ReturnType<typeof job> =>
     runIsolated<typeof job>(
-      new URL("./job.ts", import.meta.url),
+      "plugins/code/script/job.ts",
       { code, workspace, deadline: monotonicMs() + SCRIPT.ms },
       {
         ms: SCRIPT.ms,
