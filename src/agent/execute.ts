@@ -5,7 +5,7 @@ import { randomId } from "../lib/ids.ts";
 import { ENGLISH, Phrase, phraseById } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
-import { unlessAborted } from "../lib/time.ts";
+import { ENDED, unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
 import { claimOf, FileUse } from "./file-use.ts";
 import type { ElicitationAnswer } from "./form.ts";
@@ -136,7 +136,7 @@ export async function execute(
     if (signal.aborted || error instanceof SignInNeeded) throw error;
     result = { outcome: "failed", text: explain(error) };
   } finally {
-    ended.abort();
+    ended.abort(ENDED);
     await Promise.allSettled(begun);
     await files.end(learned);
   }

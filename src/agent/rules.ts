@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { type Aliases, covers, type Fit, fitOf, glob, type When } from "../lib/when.ts";
 
 export type Policy = "allow" | "ask" | "deny";
@@ -34,8 +35,11 @@ export interface Ruled {
   aliases?: Aliases;
 }
 
+/** Each step tries each rule on each tool, and compiling a pattern costs more than trying it. */
+const compiled = new LRUCache<string, RegExp>({ max: 1000, memoMethod: (pattern) => glob(pattern, "i") });
+
 /** `*` stands for any text. Letter case is ignored, so that a rule cannot miss its tool by a capital. */
-export const matches = (pattern: string, id: string): boolean => glob(pattern, "i").test(id);
+export const matches = (pattern: string, id: string): boolean => compiled.memo(pattern).test(id);
 
 /** Whether a rule is about this tool, whatever the arguments. */
 export function fitOfTool({ match, locked }: ToolRule, tool: Ruled): Fit {
@@ -140,6 +144,11 @@ export function marksOf(rules: readonly ToolRule[], tool: Ruled, args: Args): { 
 export const wantedOf = (rules: readonly ToolRule[], tool: Ruled): string[] =>
   rules.flatMap(({ match, when }) => (when && matches(match, tool.id) ? Object.values(when).flat().map(String) : []));
 
+/** Whether no call of the tool could run. Most tools are named by no rule, which is quick to see. */
+export function isWithheld(rules: readonly ToolRule[], tool: Ruled): boolean {
+  const isNamed = rules.some(({ match }) => matches(match, tool.id));
+  return (isNamed ? ruleFor(rules, tool) : tool).policy === "deny";
+}
+
 /** For a tool that has no effect of its own and so never asks, such as a question or a server's prompt. */
-export const isDenied = (rules: readonly ToolRule[], id: string): boolean =>
-  ruleFor(rules, { id, policy: "allow" }).policy === "deny";
+export const isDenied = (rules: readonly ToolRule[], id: string): boolean => isWithheld(rules, { id, policy: "allow" });

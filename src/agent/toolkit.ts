@@ -11,7 +11,7 @@ import { findTools } from "./find-tools.ts";
 import { withGroups } from "./groups.ts";
 import type { ToolDefinition } from "./model.ts";
 import { about, CONVENTIONS, inert, tag } from "./prompt.ts";
-import { isDenied, ruleFor, type ToolRule } from "./rules.ts";
+import { isDenied, isWithheld, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
 import { holdInPrompt } from "./sources.ts";
@@ -58,8 +58,7 @@ export async function openToolkit(
   /** Instructions that come with tools would send the model after them, though the rules hide them all. */
   async function open(toolbox: Toolbox): Promise<Toolkit> {
     const kit = await kitOf(toolbox, scope);
-    const isHidden =
-      kit.instructions && kit.tools.length && kit.tools.every((tool) => ruleFor(rules, tool).policy === "deny");
+    const isHidden = kit.instructions && kit.tools.length && kit.tools.every((tool) => isWithheld(rules, tool));
     return isHidden && typeof toolbox.prompt !== "string" ? { ...kit, instructions: [] } : kit;
   }
   const kit = joinKits(await Promise.all(agent.toolboxes.map(open)));
@@ -71,7 +70,7 @@ export async function openToolkit(
     .map(
       (tool): Tool => (tool.asksIfTainted && (scope.tainted || scope.unattended) ? { ...tool, policy: "ask" } : tool),
     );
-  return { ...kit, tools: tools.filter((tool) => ruleFor(rules, tool).policy !== "deny") };
+  return { ...kit, tools: tools.filter((tool) => !isWithheld(rules, tool)) };
 }
 
 export const joinKits = (kits: Toolkit[]): Required<Toolkit> => ({

@@ -10,8 +10,8 @@ import { isBuiltin, isTeams, serverOf, type Tool } from "./tool.ts";
 
 /** A tenth of the window, at four bytes a token. */
 const BYTES_PER_WINDOW_TOKEN = 0.4;
-/** What a provider's format adds around each definition. */
-const WRAPPER_BYTES = 32;
+/** What a provider's format adds to a tool's name, description and schema. */
+const WRAPPER_BYTES = 74;
 /** A window of fewer tokens is taken for that of a small model, which uses whatever it is shown. */
 export const SMALL_WINDOW = 16_000;
 const MOST_LOADED = 40;
@@ -21,12 +21,16 @@ const NEWEST = 5;
 const FEW = 30;
 const REQUEST_CHARS = 500;
 
-const bytesOf = (tools: readonly ToolDefinition[]): number =>
-  tools.reduce(
-    (sum, { name, description, parameters }) =>
-      sum + Buffer.byteLength(JSON.stringify({ name, description, parameters })) + WRAPPER_BYTES,
-    0,
-  );
+/** By schema. Each step measures every tool again. */
+const schemaBytes = new WeakMap<object, number>();
+
+function bytesOfTool({ name, description, parameters }: ToolDefinition): number {
+  const bytes = schemaBytes.get(parameters) ?? Buffer.byteLength(JSON.stringify(parameters));
+  schemaBytes.set(parameters, bytes);
+  return Buffer.byteLength(name + description) + bytes + WRAPPER_BYTES;
+}
+
+const bytesOf = (tools: readonly ToolDefinition[]): number => tools.reduce((sum, tool) => sum + bytesOfTool(tool), 0);
 
 /** `always` has the exit tools. While all fit, the order is always the same, so that providers' caches hit. */
 export async function toolsInView(

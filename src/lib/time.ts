@@ -21,6 +21,9 @@ export function withTimeout(ms: number, signal?: AbortSignal): AbortSignal {
   return signal ? AbortSignal.any([signal, late.signal]) : late.signal;
 }
 
+/** A reason for aborting work that has ended. `abort()` alone captures a stack, which costs as much as a query. */
+export const ENDED = new DOMException("This operation was aborted", "AbortError");
+
 /** The work's outcome, or the signal's reason as soon as it aborts. The work goes on. */
 export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -1,9 +1,11 @@
 // One request on any wire: its address and headers, its limits on time and size, and the server's refusals.
+
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { isObject, objectEnds } from "../agent/json.ts";
 import type { JsonObject } from "../agent/model.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
+import { ENDED } from "../lib/time.ts";
 import { ERROR_BODY_BYTES, Interrupted, Refused, refusalIn } from "./failure.ts";
 import type { ModelSettings } from "./settings.ts";
 import { type Connection, type Piece, type Wire, wellFormed } from "./wire.ts";
@@ -30,7 +32,7 @@ export async function* streamPieces(
 ): AsyncGenerator<Piece> {
   signal.throwIfAborted();
   const control = new AbortController();
-  const close = (): void => control.abort();
+  const close = (): void => control.abort(ENDED);
   const watch = (ms: number): NodeJS.Timeout => setTimeout(() => control.abort(new Interrupted("stalled")), ms);
   let watchdog = watch(options.firstOutputMs);
   let complete = false;
