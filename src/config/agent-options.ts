@@ -59,6 +59,8 @@ type ServerOptions = {
       cwd?: string;
     }
   | { type?: "http" | "sse"; url: string; headers?: Record<string, Scalar | undefined>; oauth?: MachineOAuth }
+  /** `openapi` is the document's path or address. Every call goes to `url`. */
+  | { openapi: string; url: string; headers?: Record<string, Scalar | undefined> }
   | { builtin: "files" | "code" }
   | { builtin: "shell"; allowHosts?: readonly string[]; timeoutSeconds?: number }
   | { builtin: "web"; allowHosts?: readonly string[] }

@@ -37,6 +37,7 @@ export const LIMITS = {
   /** Those that one tool, such as a script, makes. */
   innerCalls: 1000,
   toolsPerServer: 2000,
+  openApiBytes: 64 * MB,
   /** Past this many tools, or this size of their definitions, the model finds tools by search. */
   offeredTools: 100,
   offeredToolBytes: 40_000,

@@ -15,6 +15,8 @@ export interface Catalog {
   prompts: Prompt[];
   hasResources: boolean;
   instructions?: string;
+  /** See `Session.omitted`. */
+  omitted?: string[];
   /** Equal for equal content. */
   digest: string;
 }
@@ -62,7 +64,7 @@ async function hasResources(connection: Connection, signal: AbortSignal): Promis
 }
 
 export async function readCatalog(connection: Connection, signal: AbortSignal): Promise<Catalog> {
-  const { capabilities, instructions } = connection.server;
+  const { capabilities, instructions, omitted } = connection.server;
   // Some servers have tools without declaring them.
   const listing = readAll<ListedTool>(connection, "tools", LIMITS.toolsPerServer, signal);
   const tools = await listing.catch((error: unknown) => {
@@ -83,6 +85,7 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
     prompts: prompts?.items.map(masked) ?? [],
     hasResources: resources ?? false,
     instructions: instructions && clip(mask(instructions, secrets).trim(), INSTRUCTION_CHARS),
+    omitted: omitted?.map((why) => mask(why, secrets)),
   };
   await yieldTurn();
   return { ...content, digest: idFrom(JSON.stringify(content)) };

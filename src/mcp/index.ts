@@ -145,7 +145,8 @@ export class ToolServers implements Plugin, Servers {
     const starts = entries.map((entry) => {
       const prefix = prefixOf(entry.name, options.names);
       const kept = this.#current.find((one) => one.prefix === prefix && isDeepStrictEqual(one.entry, entry));
-      if (kept) return () => kept;
+      // An API's document may have changed, and it has no process or session to keep.
+      if (kept && entry.type !== "openapi") return () => kept;
       const create = this.#prepare(entry, options);
       return () => new Running(entry, prefix, create(), this.#findSuccessor);
     });

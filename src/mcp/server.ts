@@ -11,6 +11,7 @@ import type { Folders, Driver as PortDriver } from "../port/servers.ts";
 import type { Catalog } from "./catalog.ts";
 import { catalogOf } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
+import { checkApi, isApi } from "./openapi/check.ts";
 import { SERVER } from "./phrases.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";
 import type { Accounts } from "./sign-in/accounts.ts";
@@ -161,6 +162,8 @@ export class Server {
       const { message, remedy } = this.#withRemedy(error);
       return fault(name, message, remedy);
     }
+    const ofApi = isApi(this.settings) && (await checkApi(this.settings, catalog));
+    if (ofApi) return ofApi;
     const misspelt = !this.accounts && checkAllowed(this.settings, (allowed) => hasTool(catalog, allowed));
     if (misspelt) return misspelt;
     const problem = this.#problem(catalog, error);
@@ -207,8 +210,9 @@ export class Server {
 
   #withRemedy(error: unknown): ThreadlingError {
     if (error instanceof ThreadlingError) return error;
-    const keys =
-      "url" in this.settings
+    const keys = isApi(this.settings)
+      ? { keys: '"openapi", "url"', last: '"headers"' }
+      : "url" in this.settings
         ? { keys: '"url", "headers"', last: '"oauth"' }
         : { keys: '"command", "args"', last: '"env"' };
     const remedy = SERVER.checkKeys(keys);

@@ -42,7 +42,7 @@ export class Connection {
     this.#changed = changed;
   }
 
-  get server(): Pick<Session, "capabilities" | "instructions"> {
+  get server(): Pick<Session, "capabilities" | "instructions" | "omitted"> {
     return this.#session ?? { capabilities: {} };
   }
 
@@ -75,7 +75,6 @@ export class Connection {
 
   async open(endpoint: Endpoint, signal: AbortSignal): Promise<void> {
     this.#endpoint = endpoint;
-    if (endpoint.type === "openapi") throw new Refused("OpenAPI documents cannot be read yet.");
     const listener: Listener = {
       elicit: (params) => this.#requests.ask(params),
       changed: this.#changed,
@@ -93,7 +92,9 @@ export class Connection {
     const connecting =
       endpoint.type === "stdio"
         ? import("./stdio.ts").then(({ connect }) => connect(endpoint, attempt))
-        : import("./http.ts").then(({ connect }) => connect(endpoint, attempt, this.#closed.signal));
+        : endpoint.type === "openapi"
+          ? import("../openapi/index.ts").then(({ connect }) => connect(endpoint, signal, this.#closed.signal))
+          : import("./http.ts").then(({ connect }) => connect(endpoint, attempt, this.#closed.signal));
     this.#session = await unlessAborted(signal, connecting).catch((error: unknown) => {
       throw error instanceof SignInNeeded ? error : new Refused(this.#describe(error));
     });

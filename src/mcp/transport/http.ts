@@ -13,7 +13,8 @@ import { MESSAGE_BYTES, Refused, SessionExpired, TOO_LARGE, wantsNewerRevision }
 type Kind = "http" | "sse" | "2026";
 
 /** Failures that come before a request's first byte is sent. */
-const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_.*|.*CERT.*|UNABLE_TO_.*)$/;
+const NEVER_SENT =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_.*|.*CERT.*|UNABLE_TO_.*|bad port)$/;
 
 /** Finds the transport and the revision that a server speaks. `closed` ends every socket, also one still connecting. */
 export async function connect(remote: Remote, attempt: Attempt, closed: AbortSignal): Promise<Session> {
@@ -66,7 +67,7 @@ const beforeSending = (error: unknown): never => {
   throw error instanceof SignInNeeded ? error : new Refused(explain(error));
 };
 
-function unreachable(error: Error): never {
+export function unreachable(error: Error): never {
   const cause = error.cause as NodeJS.ErrnoException | undefined;
   if (!cause) throw error;
   const why = cause.code ?? cause.message;

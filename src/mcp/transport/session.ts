@@ -53,6 +53,8 @@ export interface RequestOptions {
 export interface Session {
   capabilities: ServerCapabilities;
   instructions?: string;
+  /** Why each of these operations of an API is not a tool. */
+  omitted?: string[];
   /** A question reaches the listener in the async context of the request that caused it. */
   tracesQuestions: boolean;
   /** Never times out by itself. An error that the server sent is a `Refused`. */

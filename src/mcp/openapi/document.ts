@@ -1,0 +1,108 @@
+// Reads an OpenAPI document, and follows the references inside it. No reference loads a file or an address.
+import { createReadStream } from "node:fs";
+import { unescape as percentDecode } from "node:querystring";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { isObject } from "../../agent/json.ts";
+import type { JsonObject } from "../../agent/model.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
+import { LIMITS, MB } from "../../lib/limits.ts";
+import { clip, parseJson } from "../../lib/text.ts";
+import { readUpTo, send } from "./http.ts";
+
+/** The library's default of 10,000 is too few for a large document that shares its responses with `<<`. */
+const MERGED_KEYS = 1_000_000;
+
+/** Why an operation cannot be a tool. The message follows the operation's name. */
+export class Unsupported extends Error {}
+
+export const isAddress = (source: string): boolean => /^https?:\/\//i.test(source);
+
+/** `source` is a path or an address. `headers` go to that address alone, and not to one that it redirects to. */
+export async function readDocument(
+  source: string,
+  signal: AbortSignal,
+  headers: Record<string, string> = {},
+): Promise<JsonObject> {
+  const name = isAddress(source) ? "The OpenAPI document" : source;
+  const bytes = await readBytes(source, signal, headers).catch((error: NodeJS.ErrnoException) => {
+    const why = error.code === "ENOENT" ? "There is no such file." : explain(error);
+    const remedy = isAddress(source) ? "Check its address." : "Give its path from the agent's folder.";
+    throw new ThreadlingError("openapi-unreadable", `${name} cannot be read. ${why}`, remedy);
+  });
+  const text = legacyHookDecode(bytes);
+  const document = parseJson(text) ?? (await parseYaml(text, name));
+  if (!isObject(document) || !(document.openapi ?? document.swagger)) {
+    const remedy = "Name the JSON or YAML document itself, and not a page that shows it.";
+    throw new ThreadlingError("not-openapi", `${name} has no "openapi" version at its top.`, remedy);
+  }
+  if (!/^3(\.|$)/.test(textOf(document.openapi))) {
+    const version = document.swagger ? "Swagger 2" : `version ${clip(textOf(document.openapi), 20)}`;
+    const remedy = "Convert it to OpenAPI 3, for example with `npx swagger2openapi FILE -o openapi.json`.";
+    throw new ThreadlingError("openapi-version", `${name} is written in ${version}.`, remedy);
+  }
+  return document;
+}
+
+async function readBytes(source: string, signal: AbortSignal, headers: Record<string, string>): Promise<Buffer> {
+  const chunks = isAddress(source) ? await download(source, signal, headers) : createReadStream(source, { signal });
+  const bytes = await readUpTo(LIMITS.openApiBytes, chunks);
+  if (!bytes) throw new Error(`It is larger than ${LIMITS.openApiBytes / MB} MB.`);
+  return bytes;
+}
+
+async function download(url: string, signal: AbortSignal, headers: Record<string, string>): Promise<Response["body"]> {
+  let response = await send(url, { signal, headers });
+  const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
+  if (location) {
+    await response.body?.cancel();
+    response = await send(new URL(location, url).href, { signal, redirect: "follow" });
+  }
+  if (response.ok) return response.body;
+  await response.body?.cancel();
+  throw new Error(`The server answered HTTP ${response.status}.`);
+}
+
+/** With js-yaml, since `yaml` takes seconds for a document of some megabytes. */
+async function parseYaml(text: string, name: string): Promise<unknown> {
+  const { CORE_SCHEMA, load, mergeTag, YAMLException } = await import("js-yaml");
+  try {
+    return load(text, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxTotalMergeKeys: MERGED_KEYS });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The message would quote the text, which may be another file's.
+    const where = error.mark ? ` in line ${error.mark.line + 1}` : "";
+    const remedy = "Correct it, and name the document itself rather than a page that shows it.";
+    throw new ThreadlingError("not-openapi", `${name} is neither JSON nor YAML: ${error.reason}${where}.`, remedy);
+  }
+}
+
+// A document may hold any value anywhere, and with YAML's anchors also a cyclic or enormous one.
+export const textOf = (value: unknown): string =>
+  typeof value === "string" || typeof value === "number" ? String(value) : "";
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+export const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+/** What one `$ref` points to. */
+export function targetOf(ref: string, document: JsonObject): unknown {
+  if (!ref.startsWith("#")) throw new Unsupported(`refers to another document, ${clip(ref, 100)}`);
+  let node: unknown = document;
+  for (const step of percentDecode(ref).split("/").slice(1)) {
+    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+    node = Object.hasOwn(Object(node), key) ? Object(node)[key] : undefined;
+  }
+  if (node === undefined || node === document) throw new Unsupported(`refers to ${clip(ref, 100)}, which is missing`);
+  return node;
+}
+
+/** A path, a parameter or a body, which may be written as a reference. Keys beside `$ref` win. */
+export function dereference(node: unknown, document: JsonObject): JsonObject {
+  const followed = new Set<string>();
+  let found = objectOf(node);
+  while (typeof found.$ref === "string") {
+    const { $ref, ...own } = found;
+    if (followed.has($ref)) throw new Unsupported(`refers to ${clip($ref, 100)}, which leads back to itself`);
+    followed.add($ref);
+    found = { ...objectOf(targetOf($ref, document)), ...own };
+  }
+  return found;
+}
