@@ -34,6 +34,7 @@ type Marks = Pick<
   | "trusted"
   | "asksIfTainted"
   | "alwaysAsks"
+  | "adminApproves"
   | "group"
   | "alwaysInView"
   | "rareArguments"
@@ -97,6 +98,7 @@ const CHECKS: Record<keyof ToolOptions<object>, OptionCheck> = {
   trusted: FLAG,
   asksIfTainted: FLAG,
   alwaysAsks: FLAG,
+  adminApproves: FLAG,
   group: [
     (group) => isAbsentOr(group, typeof Object(group).name === "string" && typeof Object(group).summary === "string"),
     "Give { name, summary }.",

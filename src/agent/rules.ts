@@ -23,6 +23,8 @@ export interface ToolRule {
   approvers?: string[];
   /** In the bot: false bars everyone who addressed it in the task from approving. */
   selfApprove?: boolean;
+  /** No user wrote it: `ruleFor` copies it from the tool. */
+  adminApproves?: true;
 }
 
 /** What rules need to know of a tool. */
@@ -30,6 +32,7 @@ export interface Ruled {
   id: string;
   policy: Policy;
   alwaysAsks?: boolean;
+  adminApproves?: boolean;
   outward?: boolean;
   /** Of the arguments of the call that is being judged. */
   aliases?: Aliases;
@@ -67,7 +70,8 @@ export function ruleFor(rules: readonly ToolRule[], tool: Ruled, args?: Args): T
     return combined(fitting, meant);
   });
   const rule = combined(chosen, chosen);
-  return { ...rule, policy: rule.policy === "allow" && tool.alwaysAsks ? "ask" : rule.policy };
+  const policy = rule.policy === "allow" && tool.alwaysAsks ? "ask" : rule.policy;
+  return { ...rule, policy, ...(tool.adminApproves && { adminApproves: true }) };
 }
 
 const layersOf = (rules: readonly ToolRule[]): (readonly ToolRule[])[] =>

@@ -19,6 +19,8 @@ export interface SessionState {
   clock?: number;
   /** The authors and marks of all that the model has been given. */
   sources?: Held[];
+  /** Hashes of the toolboxes' `instructions` whose sources are held already. */
+  instructed?: string[];
   /** The groups of tools that the model has opened, in that order. */
   opened?: string[];
   /** Where not all tools fit: those that were used, found or fitted a request, the newest last. */

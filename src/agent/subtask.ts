@@ -60,10 +60,10 @@ function sourcesOfWriting({ scope, history, offset = 0 }: Session, held: readonl
  * clock, so that a grant which applies there applies here, and `append` would count them as new words.
  */
 export function openSubtask(parent: Session, prompt: string): { state: SessionState; entry: MessageEntry } {
-  const { sources = [], clock } = parent.state;
+  const { sources = [], clock, instructed } = parent.state;
   const { person } = parent.scope;
   return {
-    state: { steps: 0, clock, sources: structuredClone(sources) },
+    state: { steps: 0, clock, sources: structuredClone(sources), instructed },
     entry: {
       kind: "message",
       author: named(person),

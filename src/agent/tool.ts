@@ -102,6 +102,8 @@ export interface Tool extends ToolDefinition {
   asksIfTainted?: boolean;
   /** No rule or grant lets it run unasked. */
   alwaysAsks?: boolean;
+  /** In the bot: where admins are listed, only an admin approves it. If a rule lists approvers, one who is both. */
+  adminApproves?: boolean;
   /** The pattern that **Allow in this thread** covers, where that is more than `id`. */
   grant?: string;
   /** Its definition is sent only once the model opens this group. It can be called all the same. */

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { ThreadlingError } from "../lib/errors.ts";
+import { idFrom } from "../lib/ids.ts";
 import { ENGLISH } from "../lib/language.ts";
 import { unlessAborted } from "../lib/time.ts";
 import type { Callable } from "./arguments.ts";
@@ -14,7 +15,7 @@ import { about, CONVENTIONS, inert, tag } from "./prompt.ts";
 import { isDenied, isWithheld, type ToolRule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Session, SessionState } from "./session.ts";
-import { holdInPrompt } from "./sources.ts";
+import { holdInPrompt, type Sourced } from "./sources.ts";
 import { isBuiltin, serverOf, type Tool, type Toolbox, type Toolkit } from "./tool.ts";
 import { toolsInView } from "./tools-in-view.ts";
 
@@ -225,14 +226,23 @@ export type Instructions = () => Promise<string>;
 export function instructionsFor(toolboxes: readonly Toolbox[], session: Session): Instructions {
   let loaded: { steered: boolean; text: string } | undefined;
   return async () => {
-    const { scope } = session;
-    if (loaded?.steered === scope.steered) return loaded.text;
-    const given = await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope)));
-    const parts = given.map((part) => (part && typeof part === "object" ? part : { text: part, sources: [] }));
-    for (const { sources } of parts) holdInPrompt(session, sources);
-    loaded = { steered: scope.steered, text: paragraphs(parts.map(({ text }) => text)) };
+    // The texts themselves may bring someone else's words.
+    for (let { scope } = session; loaded?.steered !== scope.steered; { scope } = session) {
+      const given = await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope)));
+      const parts = given.map((part) => (part && typeof part === "object" ? part : { text: part ?? "", sources: [] }));
+      holdNewInstructions(session, parts);
+      loaded = { steered: scope.steered, text: paragraphs(parts.map(({ text }) => text)) };
+    }
     return loaded.text;
   };
+}
+
+/** A text that the last run had too brings no new words, so it ends no grant. */
+function holdNewInstructions(session: Session, parts: Sourced[]): void {
+  const { state } = session;
+  const sourced = new Map(parts.flatMap((part) => (part.sources.length ? [[idFrom(JSON.stringify(part)), part]] : [])));
+  for (const [id, { sources }] of sourced) if (!state.instructed?.includes(id)) holdInPrompt(session, sources);
+  state.instructed = sourced.size ? [...sourced.keys()] : undefined;
 }
 
 export const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");

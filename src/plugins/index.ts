@@ -6,6 +6,7 @@ export { default as askPeople } from "./ask-people/index.ts";
 export { default as connections } from "./connections/index.ts";
 export { default as console } from "./console/index.ts";
 export { default as disk } from "./disk/index.ts";
+export { default as instructions } from "./instructions/index.ts";
 export * from "./library.ts";
 export { default as notes } from "./notes/index.ts";
 export { default as playbooks } from "./playbooks/index.ts";

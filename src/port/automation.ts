@@ -1,29 +1,49 @@
-// What schedules, watches and webhooks have in common, so that one page can list and pause them all.
+// What schedules, watches, webhooks and channels' instructions have in common, so that one page and one kind of
+// command can list and manage them all. Experimental.
 import type { Place } from "../agent/scope.ts";
+import type { Text } from "../lib/language.ts";
 import type { Host } from "./host.ts";
 
 export interface Automation {
-  kind: "schedule" | "watch" | "webhook";
+  kind: "schedule" | "watch" | "webhook" | "instructions";
   /** Unique within its kind, and the same on every replica. */
   id: string;
   /** Plain text. */
   name: string;
-  /** Its `name` is a person's prompt, which is as private as `place`. */
-  madeInChat?: boolean;
+  /** Who made it in chat. Its `name` is then that person's text, which is as private as `place`. */
+  owner?: { id: string; name?: string };
   /** Its `name` may repeat something private, wherever it is. */
   private?: boolean;
   place: Place;
   /** What starts it, in plain words. */
   when: string;
+  /** The `source` of its triggers, by which its tasks are found. */
+  source?: string;
   paused: boolean;
-  lastRun?: { at: number; thread: string };
+  /** Why it is paused, as Markdown that follows "Paused". */
+  pausedWhy?: Text;
+  /** When it last sent a trigger, if it keeps that time itself. */
+  lastRun?: number;
   nextRun?: number;
-  /** Holds on every replica and through restarts. `by` says who asked, for the log. */
-  pause(by: string): Promise<void>;
-  resume(by: string): Promise<void>;
-  /** Rejects while the last run is still going. */
+  /**
+   * Holds on every replica and through restarts. `by` says who asked, for the log. Each of these resolves with false if
+   * there was nothing to change.
+   */
+  pause(by: string): Promise<boolean>;
+  resume(by: string): Promise<boolean>;
+  remove?(by: string): Promise<boolean>;
+  /** Rejects with the code `automation` if no run would start, as while the last run is still going. */
   runNow?(by: string): Promise<void>;
 }
+
+/** Makes a change into one of an `Automation`'s actions, which is logged if it changed something. */
+export const loggedAction =
+  (host: Host, automation: string, verb: string, change: () => Promise<boolean>) =>
+  async (by: string): Promise<boolean> => {
+    const changed = await change();
+    if (changed) host.log.info({ automation, verb, by }, "An automation's button was pressed");
+    return changed;
+  };
 
 /** Whether `pause` was called on the `configuredAutomation` whose triggers have this source. */
 export const isPaused = async (host: Host, source: string): Promise<boolean> =>
@@ -35,19 +55,13 @@ export async function configuredAutomation(
   entry: Pick<Automation, "kind" | "name" | "place" | "when">,
 ): Promise<Automation> {
   const source = `${entry.kind}:${entry.name}`;
-  const [paused, [last]] = await Promise.all([isPaused(host, source), host.recentTasks(source, 1)]);
+  const pauses = host.collection("paused");
   return {
     ...entry,
     id: entry.name,
-    paused,
-    lastRun: last && { at: last.startedAt, thread: last.thread },
-    async pause(by) {
-      await host.collection("paused").put(source, true);
-      host.log.info({ source, by }, "An automation was paused");
-    },
-    async resume(by) {
-      await host.collection("paused").delete(source);
-      host.log.info({ source, by }, "An automation was resumed");
-    },
+    source,
+    paused: await isPaused(host, source),
+    pause: loggedAction(host, source, "pause", () => pauses.put(source, true, { ifVersion: 0 })),
+    resume: loggedAction(host, source, "resume", () => pauses.delete(source)),
   };
 }

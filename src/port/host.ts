@@ -48,7 +48,7 @@ export interface Host<Options = unknown> {
   /** The names of the platforms that the bot serves. */
   readonly platforms: readonly string[];
   /** A platform's own methods, which check no access. Undefined if it is not connected, as under `doctor`. */
-  platform(name: string): Pick<Platform, "channels" | "sendPrivate" | "health"> | undefined;
+  platform(name: string): Pick<Platform, "channels" | "sendPrivate" | "health" | "now"> | undefined;
   /** Undefined on a platform that cannot describe places. */
   describe(place: Place): Promise<PlaceInfo | undefined>;
   /** Looks a person up. Undefined on a platform that cannot. */

@@ -12,6 +12,8 @@ export { definePhrases, type Language, type Phrase, type Text } from "../lib/lan
 export type { Aliases } from "../lib/when.ts";
 export * from "./admin.ts";
 export * from "./automation.ts";
+export * from "./automation-command.ts";
+export * from "./automation-owner.ts";
 export * from "./collection.ts";
 export * from "./command.ts";
 export * from "./conversation.ts";

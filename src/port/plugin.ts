@@ -26,7 +26,7 @@ export interface Plugin extends Toolbox, RunHooks {
   readFile?(file: SavedFile, options: ReadOptions): Promise<FileContent | undefined>;
   /** The IANA time zone of a person whose platform gives none. */
   timezoneOf?(person: Person, platform: string): Promise<string | undefined>;
-  /** The schedules, watches or webhooks that this plug-in runs, for the console. Experimental. */
+  /** The schedules, watches, webhooks or instructions that this plug-in has, for the console. Experimental. */
   automations?(): Promise<Automation[]>;
   /** Runs on every replica, before the platforms connect. If it rejects, the bot does not start. */
   start?(host: Host): void | Promise<void>;

@@ -47,6 +47,7 @@ export interface Trigger {
 
 /** A task that a trigger started. */
 export interface TriggeredTask {
+  id: string;
   thread: string;
   startedAt: number;
   endedAt: number | null;

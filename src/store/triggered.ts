@@ -5,7 +5,7 @@ import type { Db } from "./schema.ts";
 export const recentTasks = (db: Db, source: string, limit: number): Promise<TriggeredTask[]> =>
   db
     .selectFrom("tasks")
-    .select(["thread", "started_at as startedAt", "ended_at as endedAt", "outcome"])
+    .select(["id", "thread", "started_at as startedAt", "ended_at as endedAt", "outcome"])
     .where("source", "=", source)
     .where("parent", "is", null)
     .orderBy("started_at", "desc")

@@ -47,7 +47,7 @@ inBrowserOnBothStores((test, engine) => {
     expect(await page.evaluate(() => scrollY)).toBeGreaterThan(300);
 
     await pressTwice(page, "Pause", job);
-    expect([await notice(page), actionsRun(team)]).toEqual([expect.stringMatching(/is paused/), 1]);
+    expect([await notice(page), actionsRun(team)]).toEqual([expect.stringMatching(/^Paused the schedule “job-30”/), 1]);
     expect([page.url(), await top()]).toEqual([`${team.url}/console/automation?kept=yes`, before]);
     await expect.poll(() => page.evaluate(() => document.activeElement.textContent)).toBe("Resume");
 

@@ -9,7 +9,6 @@ import { inStore } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import { enter, follow, open, press, row, shown, browserTest as test, visit } from "./browser-harness.ts";
 import { finished, printedLink } from "./console-harness.ts";
-import { deliver, home, RARELY, SECRET } from "./harness.ts";
 
 const MENU = ["Overview", "Tasks", "Waiting", "Automation", "Usage", "Settings"];
 
@@ -129,29 +128,6 @@ test("a search that runs out of time goes on by itself", async ({ team, page }) 
   await page.goto(`${team.url}/console/tasks?q=pods`, { waitUntil: "commit" });
   await page.getByRole("link", { name: "count the pods" }).waitFor();
   expect(page.url()).toContain("before=");
-});
-
-test("Run now runs a schedule, and Pause and Resume hold for each kind", async ({ team, page }) => {
-  const channel = home(team);
-  await enter(page, team, {
-    schedules: [{ name: "digest", cron: RARELY, channel, prompt: "Sum up the night." }],
-    watches: [{ name: "pager", channel, contains: ["firing"], prompt: "Look." }],
-    webhooks: [{ name: "alerts", secret: SECRET, channel, prompt: "Look." }],
-  });
-  await visit(page, "Automation");
-  expect(await row(page, "digest").innerText()).toMatch(/Never\s+in \d+/);
-  await press(page, "Run now");
-  await finished(team, await team.threadWith("All done."));
-
-  const names = ["digest", "pager", "alerts"];
-  for (const name of names) await press(page, "Pause", row(page, name));
-  expect(await page.getByText("Paused", { exact: true }).count()).toBe(3);
-  expect((await deliver(team, { n: 1 })).status).not.toBe(202);
-  for (const name of names) await press(page, "Resume", row(page, name));
-  expect(await page.getByText("Paused", { exact: true }).count()).toBe(0);
-  expect((await deliver(team, { n: 2 })).status).toBe(202);
-  await follow(page, row(page, "digest").getByRole("link"));
-  expect(await shown(page)).toContain("Sum up the night.");
 });
 
 test("usage is grouped, stands against the budgets, and is exported", async ({ team, page }) => {

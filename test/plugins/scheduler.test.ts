@@ -1,6 +1,7 @@
 import { expect, vi } from "vitest";
 import { createHosts } from "../../src/bot/host/index.ts";
 import { defaultAccess } from "../../src/config/settings.ts";
+import { unpack } from "../../src/lib/language.ts";
 import { DAY, HOUR, MINUTE } from "../../src/lib/limits.ts";
 import { rewindSchedules } from "../../src/plugins/schedules/clock.ts";
 import { fireDue } from "../../src/plugins/schedules/scheduler.ts";
@@ -105,7 +106,10 @@ onBothStores((test) => {
     await expect(asked).rejects.toThrow("cannot look people up on chat");
     await add();
     await fireDue(host, T);
-    expect([await all("inbox"), (await stored()).paused]).toEqual([[], expect.stringContaining("cannot be looked up")]);
+    expect([await all("inbox"), String(unpack((await stored()).paused))]).toEqual([
+      [],
+      expect.stringContaining("cannot be looked up"),
+    ]);
   });
 
   test("the settings are synced, keeping a missed time and a pause", async ({ db }) => {

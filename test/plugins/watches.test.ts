@@ -4,6 +4,7 @@ import { idleHost } from "../../src/cli/idle-plugins.ts";
 import schedules from "../../src/plugins/schedules/index.ts";
 import watches from "../../src/plugins/watches/index.ts";
 import webhooks from "../../src/plugins/webhooks/index.ts";
+import { recentTasks } from "../../src/store/triggered.ts";
 import { load } from "../config/harness.ts";
 import { freePort } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
@@ -240,7 +241,8 @@ withSlack("a reload brings watches, webhooks, schedules and skills, and each can
   await inStore(team, async (db) => {
     const listOf = ([name, create]) => create(idleHost(team.settings, db, name)).automations();
     const list = async () => (await Promise.all(Object.entries({ watches, webhooks, schedules }).map(listOf))).flat();
-    expect((await list()).map(({ kind, lastRun }) => [kind, Boolean(lastRun)])).toEqual([
+    const hasRun = async ({ kind, source }) => [kind, (await recentTasks(db, source, 1)).length > 0];
+    expect(await Promise.all((await list()).map(hasRun))).toEqual([
       ["watch", true],
       ["webhook", true],
       ["schedule", false],

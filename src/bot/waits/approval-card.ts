@@ -11,11 +11,12 @@ import { joined, type Language, type Phrase, sentences, type Text } from "../../
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, oneLine, shownName, spellOut } from "../../lib/text.ts";
 import type { ApprovalWait, PendingCall } from "../../store/shapes/wait.ts";
+import { isAdmin } from "../access.ts";
 import { titleOf } from "../reply/lines.ts";
 import { closeFences } from "../reply/split.ts";
 import { tagOf } from "../reply/tags.ts";
 import type { ThreadSession } from "../turn/session.ts";
-import { mayGrant, needsStarter } from "./approval.ts";
+import { mayGrant, needsAdmin, needsStarter } from "./approval.ts";
 import { CARD } from "./approval-phrases.ts";
 import { showAbridged, showWhole } from "./arguments.ts";
 import type { Authority, Card, Choice } from "./kind.ts";
@@ -32,9 +33,9 @@ type Session = Pick<ThreadSession, "scope" | "oneByOne" | "history">;
 /** JSON in which nothing is invisible, and nothing can turn the text around. */
 const exactJson = (args: unknown): string => spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]/gu);
 
-const pending = ({ call, tool: { id, policy, alwaysAsks, grant, aliases } }: Asked): PendingCall => ({
+const pending = ({ call, tool: { id, policy, alwaysAsks, adminApproves, grant, aliases } }: Asked): PendingCall => ({
   callId: call.id,
-  tool: { id, policy, alwaysAsks, grant, aliases },
+  tool: { id, policy, alwaysAsks, adminApproves, grant, aliases },
   args: call.args,
 });
 
@@ -48,8 +49,11 @@ export async function approvalCard(
 ): Promise<Card<ApprovalWait>> {
   const ruleOf = ({ tool, call }: Asked): ToolRule => ruleFor(authority.rules, tool, call.args);
   const isPersonal = ({ tool, approvedBy }: Asked): boolean => needsStarter(session.scope, tool, approvedBy);
-  const decidersOf = (asked: Asked): string =>
-    JSON.stringify([ruleOf(asked).approvers?.toSorted() ?? [], ruleOf(asked).selfApprove !== false, isPersonal(asked)]);
+  function decidersOf(asked: Asked): string {
+    const rule = ruleOf(asked);
+    const limits = [rule.selfApprove !== false, needsAdmin(authority, rule), isPersonal(asked)];
+    return JSON.stringify([rule.approvers?.toSorted() ?? [], limits]);
+  }
   const alone = session.oneByOne.includes(first.call.id);
   const others = alone ? [] : later.filter((asked) => decidersOf(asked) === decidersOf(first));
   const [calls, rule, personal] = [[first, ...others], ruleOf(first), isPersonal(first)];
@@ -139,17 +143,20 @@ function eventOf({ task }: Authority, trigger?: MessageEntry): Phrase | undefine
     : CARD.started({ source });
 }
 
-/** Listed approvers are notified, as are the admins when nobody is watching. */
+/** Listed approvers are notified, as are the admins when nobody is watching or only they may approve. */
 async function deciders(
-  { approvers = [], selfApprove }: ToolRule,
+  rule: ToolRule,
   personal: boolean,
   { task, access, place, platform }: Authority,
 ): Promise<{ who: Phrase; notify: string[] }> {
   const starter = task.starter && shownName(task.starter.name);
   if (personal) return { who: CARD.personal({ name: starter ?? shownName(undefined) }), notify: [] };
 
-  const second = selfApprove === false;
-  const listed = approvers.length ? approvers : task.source || second ? access.admins : [];
+  const { approvers = [], selfApprove } = rule;
+  const [second, adminOnly] = [selfApprove === false, needsAdmin({ access }, rule)];
+  // An admin who asked is there already.
+  const callsAdmins = adminOnly && !(task.starter && isAdmin(access, task.starter, place));
+  const listed = approvers.length ? approvers : task.source || second || callsAdmins ? access.admins : [];
   const unbarred = place.direct ? [] : listed.filter((id) => !second || !task.speakers.includes(id));
   // An id that is no person's is a role's or a group's.
   async function tagged(id: string): Promise<string> {
@@ -159,8 +166,9 @@ async function deciders(
   const notify = await Promise.all(unbarred.slice(0, MOST_TAGGED).map(tagged));
   const orAdmin = access.admins.length > 0 && !place.direct;
   const named = starter && (orAdmin ? CARD.starterOrAdmin : CARD.starter)({ name: starter });
-  const owners = named || (orAdmin ? CARD.admin() : CARD.anyone());
+  const owners = adminOnly ? CARD.admin() : named || (orAdmin ? CARD.admin() : CARD.anyone());
   const who = second ? CARD.second() : approvers.length ? CARD.approver() : owners;
   const tags = notify.map(tagOf).join(", ");
-  return { who: tags ? CARD.whoTagged({ who, tags }) : CARD.who({ who }), notify };
+  const alsoAdmin = adminOnly && who !== owners && CARD.adminOnly();
+  return { who: sentences(alsoAdmin, tags ? CARD.whoTagged({ who, tags }) : CARD.who({ who })), notify };
 }

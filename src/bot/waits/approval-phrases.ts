@@ -281,6 +281,15 @@ export const CARD = definePhrases("card", {
     ja: "ほか{count, number}件の値",
     zh: "另有 {count, number} 个值",
   },
+  adminOnly: {
+    en: "Only an admin can approve this.",
+    de: "Das kann nur ein Admin genehmigen.",
+    fr: "Seul un admin peut approuver ceci.",
+    es: "Solo un administrador puede aprobar esto.",
+    pt: "Só um administrador pode aprovar isto.",
+    ja: "これを承認できるのは管理者だけです。",
+    zh: "只有管理员才能批准此操作。",
+  },
 });
 
 /** Labels for the arguments of built-in tools, found by the argument's name. */

@@ -9,8 +9,10 @@ import type { Tool } from "../../agent/tool.ts";
 import type { Text } from "../../lib/language.ts";
 import { code } from "../../lib/text.ts";
 import type { ApprovalAnswer, ApprovalWait } from "../../store/shapes/wait.ts";
+import { isAdmin } from "../access.ts";
 import { isNo, isYes } from "../inbox/words.ts";
 import type { ThreadSession } from "../turn/session.ts";
+import { CARD } from "./approval-phrases.ts";
 import { type Authority, isAmong, isStarter, ownersOf, type WaitKind } from "./kind.ts";
 import { WAIT } from "./phrases.ts";
 
@@ -38,18 +40,27 @@ export function needsStarter(scope: Scope, tool: Tool, approvedBy: Person[]): bo
 
 const patternOf = (tool: Pick<Tool, "id" | "grant">): string => tool.grant ?? tool.id;
 
+export const needsAdmin = ({ access }: Pick<Authority, "access">, rule: ToolRule): boolean =>
+  rule.adminApproves === true && access.admins.length > 0;
+
 const approversOf = (authority: Authority, rule: ToolRule): string[] =>
-  rule.approvers?.length ? rule.approvers : ownersOf(authority);
+  rule.approvers?.length ? rule.approvers : needsAdmin(authority, rule) ? authority.access.admins : ownersOf(authority);
+
+const lacksAdmin = (authority: Authority, rule: ToolRule, person: Person): boolean =>
+  needsAdmin(authority, rule) && !isAdmin(authority.access, person, authority.place);
 
 const isBarred = ({ task }: Authority, rule: ToolRule, id: string): boolean =>
   rule.selfApprove === false && task.speakers.includes(id);
 
-const mayApprove = (authority: Authority, rule: ToolRule, person: Person): boolean =>
-  isAmong(approversOf(authority, rule), person) && !isBarred(authority, rule, person.id);
+function mayApprove(authority: Authority, rule: ToolRule, person: Person): boolean {
+  if (isBarred(authority, rule, person.id) || lacksAdmin(authority, rule, person)) return false;
+  // The person at the terminal is an admin whom no list names.
+  return isAmong(needsAdmin(authority, rule) ? (rule.approvers ?? []) : approversOf(authority, rule), person);
+}
 
 /** Whether **Allow in this thread** is on offer. */
 export const mayGrant = ({ task }: Authority, rule: ToolRule, tool: Ruled): boolean =>
-  !rule.approvers?.length && rule.selfApprove !== false && !rule.locked && !task.source && !tool.alwaysAsks;
+  !rule.approvers?.length && !rule.adminApproves && rule.selfApprove !== false && !rule.locked && !task.source && !tool.alwaysAsks;
 
 async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<boolean> {
   const { access, place, task, platform } = authority;
@@ -87,6 +98,7 @@ function objection(wait: ApprovalWait, choice: string, person: Person, authority
     return WAIT.noGrant();
   }
   if (mayApprove(authority, rule, person)) return undefined;
+  if (lacksAdmin(authority, rule, person)) return CARD.adminOnly();
   if (isBarred(authority, rule, person.id)) {
     return WAIT.secondPerson();
   }

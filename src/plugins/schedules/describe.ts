@@ -1,5 +1,6 @@
 // A schedule in words, for its card, its heading and the list.
 import { createRequire } from "node:module";
+import { AUTOMATION } from "../../lib/automation-phrases.ts";
 import { joined, mapText, Phrase, sentences, type Text } from "../../lib/language.ts";
 import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
 import { SAY } from "./phrases.ts";
@@ -31,14 +32,14 @@ const patternInWords = (cron: string): Phrase =>
 export const timeInWords = (at: number, { timezone }: Timing): Phrase =>
   new Phrase(({ tag }) => inWords(at, timezone, tag));
 
-/** Markdown. */
-export const timingInWords = (timing: Timing): Phrase =>
+/** Markdown, unless `escaped` leaves text as it is. */
+export const timingInWords = (timing: Timing, escaped: (text: string) => string = literal): Phrase =>
   SAY.zoned({
     when:
       "at" in timing
         ? SAY.once({ time: timeInWords(timing.at, timing) })
-        : mapText(patternInWords(timing.cron), literal),
-    zone: literal(timing.timezone),
+        : mapText(patternInWords(timing.cron), escaped),
+    zone: escaped(timing.timezone),
   });
 
 /** Plain text that heads a run's post. A prompt is an order to the model, and would make a poor heading. */
@@ -57,7 +58,7 @@ export function describe(schedule: NewSchedule, existing?: { opening: Text; prom
   return joined(
     [
       existing && joined([existing.opening, code(clip(existing.prompt, 200))]),
-      sentences(SAY.sentence({ text: timingInWords(timing) }), SAY.actsFor({ name: shownName(ownerName) })),
+      sentences(AUTOMATION.sentence({ text: timingInWords(timing) }), AUTOMATION.actsFor({ name: shownName(ownerName) })),
       list.length > 0 && joined([paused ? SAY.nextOnceResumed() : SAY.next(), ...list], "\n"),
     ],
     "\n\n",

@@ -9,7 +9,7 @@ import { automationOf } from "./manage.ts";
 import { fireDue } from "./scheduler.ts";
 import { options } from "./settings.ts";
 import { listSchedules } from "./store.ts";
-import { syncSchedules } from "./sync.ts";
+import { scheduleFrom, syncSchedules } from "./sync.ts";
 import { scheduleTools } from "./tools.ts";
 
 const POLL_MS = 500;
@@ -37,7 +37,12 @@ export default definePlugin(options, (host) => {
       stopPolling = every(POLL_MS, host.log, fireSchedules);
     },
     reload: () => syncSchedules(host),
-    automations: async () => (await listSchedules(host)).map((schedule) => automationOf(host, schedule)),
+    async automations() {
+      const stored = await listSchedules(host);
+      // A schedule on a platform that is not configured is never stored.
+      const unstored = host.options.filter(({ name }) => !stored.some((one) => one.name === name)).map(scheduleFrom);
+      return [...stored, ...unstored].map((schedule) => automationOf(host, schedule));
+    },
     stop: () => stopPolling?.(),
     check: async () => checkPlatforms("Schedule", host.options, host.platforms),
   };

@@ -1,59 +1,76 @@
-// Pausing, resuming and running a schedule by hand, from chat or the console.
+// Pausing, resuming, running and deleting a schedule by hand, from chat or the console.
 
+import { AUTOMATION } from "../../lib/automation-phrases.ts";
 import { randomId } from "../../lib/ids.ts";
-import type { Automation, Host } from "../../port/index.ts";
+import { pack, unpack } from "../../lib/language.ts";
+import { type Automation, authorizeRun, type Host, loggedAction } from "../../port/index.ts";
+import { timingInWords } from "./describe.ts";
 import { SAY } from "./phrases.ts";
-import { isGoing, loadProgress } from "./scheduler.ts";
-import { changeSchedule, getSchedule, type Schedule } from "./store.ts";
-import { firstTime, inWords, refusal } from "./times.ts";
+import { isGoing, loadProgress, sourceOf } from "./scheduler.ts";
+import { changeSchedule, getSchedule, type NewSchedule, removeSchedule, type Schedule } from "./store.ts";
+import { firstTime, refusal } from "./times.ts";
 
-/** Changes a schedule. If another writer is first, `change` is called again with the new schedule. */
+type Change = Partial<Schedule> | undefined;
+
+/**
+ * Changes a schedule, and resolves with it unless `change` gave nothing. If another writer is first, `change` is called
+ * again with the new schedule.
+ */
 export async function amend(
   host: Host,
   id: string,
-  change: (schedule: Schedule) => Partial<Schedule> | Promise<Partial<Schedule>>,
-): Promise<Schedule> {
+  change: (schedule: Schedule) => Change | Promise<Change>,
+): Promise<Schedule | undefined> {
   while (true) {
     const schedule = await getSchedule(host, id);
     if (!schedule) throw refusal(SAY.gone());
-    const changed = await changeSchedule(host, schedule, await change(schedule));
-    if (changed) return changed;
+    const to = await change(schedule);
+    const changed = to && (await changeSchedule(host, schedule, to));
+    if (changed || !to) return changed;
   }
 }
 
-export function automationOf(host: Host, schedule: Schedule): Required<Pick<Automation, "runNow">> & Automation {
-  const { id, place, timing, paused, last, nextAt } = schedule;
-  const action =
-    (verb: string, change: Parameters<typeof amend>[2]) =>
-    async (by: string): Promise<void> => {
-      await amend(host, id, change);
-      host.log.info({ schedule: schedule.name ?? id, person: by, verb }, "A schedule's button was pressed");
-    };
+const pausing = ({ paused, firing }: Schedule): Change =>
+  paused ? undefined : { paused: pack(AUTOMATION.onRequest()), ...(!firing && { nextAt: null }) };
+
+function resuming({ paused, firing, timing }: Schedule): Change {
+  if (!paused) return undefined;
+  const first = firstTime(timing, Date.now());
+  // Not in the past, where it would count as a time that a restore has passed over.
+  return { paused: undefined, ...(!firing && { nextAt: first && Math.max(first, Date.now()) }) };
+}
+
+async function running(host: Host, schedule: Schedule): Promise<Change> {
+  if (schedule.firing || isGoing(await loadProgress(host, schedule))) throw refusal(SAY.stillGoing());
+  const { obstacle } = await authorizeRun(host, schedule);
+  if (obstacle) throw refusal(AUTOMATION.cannotStart({ why: obstacle }));
+  return { firing: `pressed:${randomId()}`, nextAt: Date.now() };
+}
+
+export function automationOf(host: Host, schedule: NewSchedule): Automation {
+  const { id, owner, place, timing, paused, last, nextAt } = schedule;
+  const source = sourceOf(schedule);
+  const action = (verb: string, change: Parameters<typeof amend>[2]): Automation["pause"] =>
+    loggedAction(host, source, verb, async () => Boolean(await amend(host, id, change)));
+  const run = action("run", (current) => running(host, current));
   return {
     kind: "schedule",
     id,
     name: schedule.name ?? schedule.prompt,
-    madeInChat: schedule.owner !== null,
     private: schedule.sources?.some((source) => source.private),
     place,
-    when: `${"cron" in timing ? timing.cron : `Once, on ${inWords(timing.at, timing.timezone)}`} (${timing.timezone})`,
+    when: String(timingInWords(timing, (text) => text)),
+    source,
     paused: Boolean(paused),
-    lastRun: last,
+    pausedWhy: paused && unpack(paused),
+    lastRun: last?.at,
     nextRun: nextAt ?? undefined,
-    pause: action("pause", ({ firing }) => ({
-      paused: host.languageAt(place).say(SAY.onRequest()),
-      ...(!firing && { nextAt: null }),
-    })),
-    resume: action("resume", ({ paused, firing, timing }) => {
-      const first = firstTime(timing, Date.now());
-      // Not in the past, where it would count as a time that a restore has passed over.
-      return { paused: undefined, ...(paused && !firing && { nextAt: first && Math.max(first, Date.now()) }) };
-    }),
-    runNow: action("run", async (current) => {
-      if (current.firing || isGoing(await loadProgress(host, current))) {
-        throw refusal(SAY.stillGoing());
-      }
-      return { firing: `pressed:${randomId()}`, nextAt: Date.now() };
+    pause: action("pause", pausing),
+    resume: action("resume", resuming),
+    runNow: async (by) => void (await run(by)),
+    ...(owner !== null && {
+      owner: { id: owner, name: schedule.ownerName },
+      remove: loggedAction(host, source, "delete", () => removeSchedule(host, id)),
     }),
   };
 }

@@ -4,12 +4,12 @@
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { problemOf } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
+import { pack } from "../../lib/language.ts";
 import { DAY, HOUR, SECOND } from "../../lib/limits.ts";
-import { code, shownName } from "../../lib/text.ts";
-import type { Host, Person, Phrase, TriggerProgress } from "../../port/index.ts";
+import { authorizeRun, type Host, type Person, type Phrase, type TriggerProgress } from "../../port/index.ts";
 import { boldTitle, headingOf } from "./describe.ts";
 import { SAY } from "./phrases.ts";
-import { changeSchedule, listDueSchedules, removeSchedule, type Schedule } from "./store.ts";
+import { changeSchedule, listDueSchedules, type NewSchedule, removeSchedule, type Schedule } from "./store.ts";
 import { nextTime } from "./times.ts";
 
 const PER_POLL = 50;
@@ -18,7 +18,7 @@ const FAILURES_TO_PAUSE = 3;
 
 type Firing = Schedule & { firing: string };
 
-const sourceOf = ({ id, name }: Schedule): string => `schedule:${name ?? id}`;
+export const sourceOf = ({ id, name }: NewSchedule): string => `schedule:${name ?? id}`;
 
 /** What became of the last firing. */
 export const loadProgress = async (host: Host, schedule: Schedule): Promise<TriggerProgress> =>
@@ -50,24 +50,15 @@ async function passOver(host: Host, schedule: Schedule, now: number): Promise<vo
 }
 
 async function fire(host: Host, schedule: Schedule, now: number): Promise<void> {
-  const { id, place, ownerName, agent } = schedule;
-  // No other agent stands in, since it might have more servers. A schedule from agent.json is only delayed, because a
-  // replica with newer settings may have written it.
-  if (agent && !host.agents.includes(agent)) {
-    if (schedule.owner === null) return void (await changeSchedule(host, schedule, { nextAt: now + RETRY_MS }));
-    return pause(host, schedule, SAY.agentGone({ agent: code(agent) }));
+  const authority = await authorizeRun(host, schedule).catch((error: unknown) => {
+    host.log.warn({ schedule: schedule.id, ...problemOf(error) }, "A schedule waits until its owner can be looked up");
+  });
+  const { owner, obstacle } = authority ?? {};
+  // A schedule from agent.json is only delayed, because a replica with newer settings may have written it.
+  if (!authority || (obstacle && schedule.owner === null)) {
+    return void (await changeSchedule(host, schedule, { nextAt: now + RETRY_MS }));
   }
-  let owner: Person | undefined;
-  try {
-    if (schedule.owner !== null) owner = await host.person(place, schedule.owner);
-  } catch (error) {
-    host.log.warn({ schedule: id, ...problemOf(error) }, "A schedule waits until its owner can be looked up");
-    await changeSchedule(host, schedule, { nextAt: now + RETRY_MS });
-    return;
-  }
-  if (schedule.owner !== null && (!owner || host.refusalOf(owner, place))) {
-    return pause(host, schedule, (owner ? SAY.ownerBarred : SAY.ownerUnknown)({ name: shownName(ownerName) }));
-  }
+  if (obstacle) return pause(host, schedule, obstacle);
   const marked = schedule.firing ? schedule : await markAsFiring(host, schedule, now);
   if (marked?.firing) await start(host, { ...marked, firing: marked.firing }, now, owner);
 }
@@ -124,8 +115,7 @@ async function skip(host: Host, schedule: Schedule, waiting: boolean, now: numbe
 }
 
 async function pause(host: Host, schedule: Schedule, why: Phrase, also?: Partial<Schedule>): Promise<void> {
-  const language = host.languageAt(schedule.place);
-  const text = language.say(SAY.havePaused({ title: boldTitle(schedule), why }));
+  const text = host.languageAt(schedule.place).say(SAY.havePaused({ title: boldTitle(schedule), why }));
   await host.notify(`paused:${schedule.id}:${schedule.nextAt}`, schedule.place, text);
-  await changeSchedule(host, schedule, { ...also, paused: language.say(why), firing: undefined, nextAt: null });
+  await changeSchedule(host, schedule, { ...also, paused: pack(why), firing: undefined, nextAt: null });
 }

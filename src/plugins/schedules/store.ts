@@ -1,5 +1,6 @@
 // One row for each schedule. Its owner, channel and next time are labels.
 import { inBatches } from "../../lib/batches.ts";
+import type { Packed } from "../../lib/language.ts";
 import { type Collection, channelKey, type Host, type Place, type Row, type Source } from "../../port/index.ts";
 import type { Timing } from "./times.ts";
 
@@ -26,8 +27,8 @@ export interface Schedule {
   agent?: string;
   /** Its answer tags its owner. By default one that runs once does. */
   remind?: boolean;
-  /** Why it is paused, worded to follow "Paused" in the language that its place then had. */
-  paused?: string;
+  /** Why it is paused, worded to follow "Paused". */
+  paused?: Packed;
   /** The id of the trigger that is being sent, which may not be stored yet. */
   firing?: string;
   last?: { thread: string; at: number };
@@ -72,9 +73,7 @@ export async function changeSchedule(
   return (await write(host, changed)) ? { ...changed, version: before.version + 1 } : undefined;
 }
 
-export async function removeSchedule(host: Host, id: string): Promise<void> {
-  await rows(host).delete(id);
-}
+export const removeSchedule = (host: Host, id: string): Promise<boolean> => rows(host).delete(id);
 
 /** Without `before` it adds a schedule, and without `to` it removes one. */
 export type ScheduleChange = { before?: undefined; to: NewSchedule } | { before: Schedule; to?: Partial<NewSchedule> };

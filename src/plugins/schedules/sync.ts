@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { idFrom } from "../../lib/ids.ts";
 import type { Host } from "../../port/index.ts";
 import type { ScheduleSettings } from "./settings.ts";
-import { changeSchedules, listSchedules, type Schedule, type ScheduleChange } from "./store.ts";
+import { changeSchedules, listSchedules, type NewSchedule, type Schedule, type ScheduleChange } from "./store.ts";
 import { nextTime } from "./times.ts";
 
 /** Makes the stored schedules match the settings. A paused one stays paused, and a missed time stays due. */
@@ -27,14 +27,24 @@ export async function syncSchedules(host: Host<ScheduleSettings[]>): Promise<voi
   if (!(await changeSchedules(host, changes))) await syncSchedules(host);
 }
 
-function changesFor(
-  { name, cron, timezone, place, prompt, agent }: ScheduleSettings,
-  stored?: Schedule,
-): ScheduleChange[] {
-  const timing = { cron, timezone };
+/** With no next time. */
+export const scheduleFrom = ({ name, cron, timezone, place, prompt, agent }: ScheduleSettings): NewSchedule => ({
+  id: idFrom("schedule", name),
+  owner: null,
+  nextAt: null,
+  name,
+  prompt,
+  timing: { cron, timezone },
+  place,
+  agent,
+});
+
+function changesFor(settings: ScheduleSettings, stored?: Schedule): ScheduleChange[] {
+  const schedule = scheduleFrom(settings);
+  const { prompt, timing, place, agent } = schedule;
   const wanted = { prompt, timing, place, agent };
   const fromNow = () => ({ ...wanted, nextAt: nextTime(timing, Date.now()) });
-  if (!stored) return [{ to: { id: idFrom("schedule", name), owner: null, name, ...fromNow() } }];
+  if (!stored) return [{ to: { ...schedule, ...fromNow() } }];
   if (isDeepStrictEqual({ agent: undefined, ...stored }, { ...stored, ...wanted })) return [];
   const keepsTime = stored.paused || stored.firing || isDeepStrictEqual(stored.timing, timing);
   return [{ before: stored, to: keepsTime ? wanted : fromNow() }];

@@ -75,7 +75,7 @@ export function readTiming(
   );
 }
 
-export const refusal = (cause: Text, remedy = ""): ThreadlingError => new ThreadlingError("schedule", cause, remedy);
+export const refusal = (cause: Text, remedy = ""): ThreadlingError => new ThreadlingError("automation", cause, remedy);
 
 function readCron(cron: string, now: number): string {
   const fault = cronFault(cron);

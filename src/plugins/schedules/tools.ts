@@ -2,13 +2,13 @@
 
 import { z } from "zod";
 import { optionalText, requiredText } from "../../lib/arguments.ts";
-import { ThreadlingError } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
 import {
   type Host,
   type Person,
   type Place,
-  requirePerson,
+  requireNewOwner,
+  requireOwn,
   type Scope,
   type Tool,
   tool,
@@ -22,7 +22,6 @@ import { addSchedule, listSchedules, type NewSchedule, removeSchedule, type Sche
 import { firstTime, inWords, nextTimes, readTiming, refusal, type Timing } from "./times.ts";
 import { TITLES } from "./title-phrases.ts";
 
-const PER_CHANNEL = 20;
 const PROMPT_CHARS = 4000;
 const TITLE_CHARS = 100;
 const FIELD_CHARS = 200;
@@ -110,7 +109,7 @@ export const scheduleTools = (host: Host): Tool[] => [
         const change = changeFrom(args, current, person, context.agent);
         return change.prompt ? { ...change, sources } : change;
       });
-      return { changed: true, ...nextRuns(changed) };
+      return { changed: true, ...nextRuns(changed ?? schedule) };
     },
   }),
   tool({
@@ -133,19 +132,10 @@ export const scheduleTools = (host: Host): Tool[] => [
 
 async function planSchedule(host: Host, args: z.output<typeof createArguments>, scope: Scope): Promise<NewSchedule> {
   const { place, agent } = scope;
-  const person = requirePerson(scope, "A schedule acts for its creator");
-  // Each firing looks the creator up to check their access. A rejection is fine here: it shows that the platform has a lookup.
-  if (!(await host.person(place, person.id).catch(() => person))) {
-    const cause = `A schedule acts for its creator, and I cannot look people up on ${place.platform}.`;
-    throw new ThreadlingError("no-person", cause, "An admin can put the schedule in agent.json.");
-  }
+  const person = await requireNewOwner(host, scope, "schedule", await listSchedules(host, place));
   const { prompt, cron, at, timezone: zone, remind, title } = args;
   const now = Date.now();
   const timing = readTiming({ cron, at, timezone: zone ?? person.timezone ?? "UTC" }, now);
-  if ((await listSchedules(host, place)).filter(({ owner }) => owner !== null).length >= PER_CHANNEL) {
-    const limit = `This channel has its limit of ${PER_CHANNEL} schedules made in chat.`;
-    throw new ThreadlingError("schedules-full", limit, "People can say `schedules` to delete one.");
-  }
   const nextAt = firstTime(timing, now);
   return { id: randomId(), ...ownedBy(person), title, prompt, timing, place: placeToRun(place), nextAt, agent, remind };
 }
@@ -158,14 +148,9 @@ const placeToRun = ({ title: _, ...place }: Place): Place =>
 
 /** Rejects unless the task's starter may change that schedule. */
 async function loadOwnSchedule(host: Host, id: string, scope: Scope): Promise<{ schedule: Schedule; person: Person }> {
-  const person = requirePerson(scope, "A schedule is changed by its owner or an admin");
-  const schedule = (await listSchedules(host, scope.place)).find((one) => one.id === id);
-  if (!schedule) throw refusal("This channel has no schedule with that id.", "schedule_list gives the ids.");
-  if (schedule.owner === null) {
-    throw refusal("That schedule is set in agent.json.", "An admin can change it there, or pause it with `schedules`.");
-  }
-  if (schedule.owner === person.id || host.isAdmin(person, scope.place)) return { schedule, person };
-  throw refusal(SAY.ownerOnly(), "Ask one of them.");
+  const named = (await listSchedules(host, scope.place)).find((one) => one.id === id);
+  const { found: schedule, person } = requireOwn(host, scope, "schedule", named);
+  return { schedule, person };
 }
 
 function changeFrom(

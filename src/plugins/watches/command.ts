@@ -1,52 +1,66 @@
-// The word `watches`, which lists and pauses a channel's watches.
+// Listing, pausing, resuming and deleting watches by hand: with the word `watches`, or in the console.
 
+import { AUTOMATION } from "../../lib/automation-phrases.ts";
 import { idFrom } from "../../lib/ids.ts";
-import { ENGLISH, type Language } from "../../lib/language.ts";
-import { type Item, listing } from "../../lib/listing.ts";
-import { clip, code, literal, oneLine } from "../../lib/text.ts";
-import { type Automation, type Command, configuredAutomation, type Host, type Place } from "../../port/index.ts";
+import { joined, mapText, pack, sentences, unpack } from "../../lib/language.ts";
+import { clip, code, literal, oneLine, shownName } from "../../lib/text.ts";
+import {
+  type Automation,
+  automationCommand,
+  type Command,
+  configuredAutomation,
+  type Host,
+  type ListedAutomation,
+  loggedAction,
+} from "../../port/index.ts";
+import { filterInWords, titleOf } from "./describe.ts";
 import { WATCHES } from "./phrases.ts";
-import type { Watch } from "./settings.ts";
+import { sourceOf, type Watch } from "./settings.ts";
+import { amendWatch, listWatches, removeWatch } from "./store.ts";
 
-export const watchesAt = (host: Host<Watch[]>, { platform, channel }: Place): Watch[] =>
-  host.options.filter(({ place }) => place.platform === platform && place.channel === channel);
-
-function inWords({ from, contains }: Watch, language: Language): string {
-  const anyOf = (items: string[]): string => new Intl.ListFormat(language.tag, { type: "disjunction" }).format(items);
-  const values = { from: anyOf(from), words: anyOf(contains.map((text) => `"${text}"`)) };
-  if (from.length) return language.say(contains.length ? WATCHES.eachFromWith(values) : WATCHES.eachFrom(values));
-  return language.say(contains.length ? WATCHES.eachWith(values) : WATCHES.each());
-}
-
-export const describeWatch = (host: Host, watch: Watch): Promise<Automation> =>
-  configuredAutomation(host, { kind: "watch", name: watch.name, place: watch.place, when: inWords(watch, ENGLISH) });
-
-async function loadItem(host: Host, watch: Watch, language: Language): Promise<Item> {
-  const { name, paused } = await describeWatch(host, watch);
-  const verb = paused ? "resume" : "pause";
-  const task = literal(clip(oneLine(watch.prompt), 120));
-  const when = literal(clip(inWords(watch, language), 300));
+export async function automationOf(host: Host, watch: Watch): Promise<Automation> {
+  const { name, place, owner, paused } = watch;
+  const entry = { kind: "watch", name, place, when: String(await filterInWords(host, watch, oneLine)) } as const;
+  if (owner === null) return configuredAutomation(host, entry);
+  const source = sourceOf(watch);
+  const setPaused = (to: Watch["paused"]) => () =>
+    amendWatch(host, watch, (current) => (Boolean(current.paused) === Boolean(to) ? undefined : { paused: to }));
   return {
-    text: `${code(name)}: ${task}\n${when}${paused ? ` · ${language.say(WATCHES.isPaused())}` : ""}`,
-    buttons: [{ action: `watches:${verb}:${idFrom(name)}`, label: language.say(WATCHES[verb]()) }],
+    ...entry,
+    id: name,
+    name: watch.prompt,
+    owner: { id: owner, name: watch.ownerName },
+    private: watch.sources?.some((one) => one.private),
+    source,
+    paused: Boolean(paused),
+    pausedWhy: paused && unpack(paused),
+    pause: loggedAction(host, source, "pause", setPaused(pack(AUTOMATION.onRequest()))),
+    resume: loggedAction(host, source, "resume", setPaused(undefined)),
+    remove: loggedAction(host, source, "delete", () => removeWatch(host, watch)),
   };
 }
 
-export const watchesCommand = (host: Host<Watch[]>): Command => ({
-  word: "watches",
-  summary: WATCHES.summary(),
-  async run({ place, language }) {
-    const items = await Promise.all(watchesAt(host, place).map((watch) => loadItem(host, watch, language)));
-    return items.length ? listing(language.say(WATCHES.heading()), items) : language.say(WATCHES.none());
-  },
-  async click({ place, person, language }, value) {
-    const [verb, id] = value.split(":");
-    const watch = watchesAt(host, place).find(({ name }) => idFrom(name) === id);
-    if (!watch) return language.say(WATCHES.gone());
-    // Where no admins are listed, anyone may manage what agent.json sets up.
-    if (host.access.admins.length && !host.isAdmin(person, place)) return language.say(WATCHES.adminsOnly());
-    const { pause, resume } = await describeWatch(host, watch);
-    await (verb === "pause" ? pause : resume)(person.id);
-    return language.say(WATCHES[verb === "pause" ? "paused" : "resumed"]({ name: code(watch.name) }));
-  },
-});
+async function loadEntry(host: Host, watch: Watch): Promise<ListedAutomation> {
+  const { name, owner, ownerName, prompt } = watch;
+  const [automation, filter] = await Promise.all([automationOf(host, watch), filterInWords(host, watch)]);
+  const about = [
+    owner ? AUTOMATION.owner({ name: shownName(ownerName) }) : AUTOMATION.fromSettings({ name: code(name) }),
+    mapText(filter, (said) => clip(said, 300)),
+    automation.paused && AUTOMATION.statePaused({ why: automation.pausedWhy ?? AUTOMATION.onRequest() }),
+  ].map((text) => text && AUTOMATION.sentence({ text }));
+  return {
+    ...automation,
+    key: idFrom(name),
+    text: joined([literal(clip(oneLine(prompt), 120)), sentences(...about)], "\n"),
+    title: titleOf(watch),
+    manager: owner ?? undefined,
+    refusal: owner ? WATCHES.ownerOnly() : WATCHES.adminsOnly(),
+  };
+}
+
+export const watchesCommand = (host: Host<Watch[]>): Command =>
+  automationCommand(host, {
+    word: "watches",
+    phrases: WATCHES,
+    list: async (place) => Promise.all((await listWatches(host, place)).map((watch) => loadEntry(host, watch))),
+  });

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { reportUnknownAgents } from "../../lib/automation.ts";
+import type { Packed } from "../../lib/language.ts";
 import { reportRepeatedNames } from "../../lib/report.ts";
 import { agentName, channelAddress, count, id, placeOf, text } from "../../lib/schemas.ts";
-import type { OptionsSpec, Place } from "../../port/index.ts";
+import type { OptionsSpec, Place, Source } from "../../port/index.ts";
 
-const PER_MINUTE = 10;
+export const PER_MINUTE = 10;
 /** All authors together get this many times the rate of one, so that a crowd of accounts is limited too. */
 export const AUTHORS_AT_FULL_RATE = 5;
 
@@ -23,7 +24,20 @@ const watch = z.strictObject({
 });
 
 type Written = z.infer<typeof watch>;
-export type Watch = Required<Omit<Written, "channel" | "agent">> & { place: Place; agent?: string };
+
+export interface Watch extends Required<Omit<Written, "channel" | "agent">> {
+  place: Place;
+  agent?: string;
+  /** Who made it in chat, and then its `name` is a random id. Null for one from the settings. */
+  owner: string | null;
+  ownerName?: string;
+  /** Of a watch that was made in chat. */
+  sources?: Source[];
+  /** Earlier messages do not fire it, though a catch-up may deliver them again. By the platform's clock. */
+  since?: number;
+  /** Why a watch that was made in chat is paused, worded to follow "Paused". */
+  paused?: Packed;
+}
 
 export const sourceOf = ({ name }: Watch): string => `watch:${name}`;
 
@@ -35,6 +49,7 @@ export const options: OptionsSpec<Written[], Watch[]> = {
     return written.map(({ channel, from = [], contains = [], perMinute = PER_MINUTE, ...rest }) => ({
       ...rest,
       place: placeOf(channel),
+      owner: null,
       from,
       contains,
       perMinute,

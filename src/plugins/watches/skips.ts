@@ -2,6 +2,7 @@
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { literal } from "../../lib/text.ts";
 import type { Collection, Host } from "../../port/index.ts";
+import { nameOf } from "./describe.ts";
 import { listSkips, markReported } from "./marks.ts";
 import { WATCHES } from "./phrases.ts";
 import { sourceOf, type Watch } from "./settings.ts";
@@ -53,7 +54,7 @@ export async function postSkipNotice(host: Host, watch: Watch): Promise<boolean>
   if (!count || (count === 1 && last - previous.at < ECHO_MS)) return false;
   if (now - last < QUIET_MS && now - first < BETWEEN_NOTICES_MS) return true;
 
-  const text = WATCHES.skipped({ count, name: literal(watch.name), rate: watch.perMinute });
+  const text = WATCHES.skipped({ count, name: literal(nameOf(watch)), rate: watch.perMinute });
   // Replicas that get here together have read the same `upTo`, and so post one notice.
   await host.notify(`skipped:${sourceOf(watch)}:${previous.upTo}`, watch.place, host.languageAt(watch.place).say(text));
   if (await notices(host).put(watch.name, { at: now, upTo: last }, { ifVersion: previous.version })) {

@@ -1,0 +1,57 @@
+// One row for each watch that was made in chat. Its key begins with its channel, and its owner is a label.
+import { type Collection, channelKey, type Host, isPaused, type Place, type Row } from "../../port/index.ts";
+import { PER_MINUTE, sourceOf, type Watch } from "./settings.ts";
+
+type Value = Omit<Watch, "owner" | "sources" | "perMinute">;
+
+const rows = (host: Host): Collection<Value> => host.collection("watches");
+
+/** A watch is on a channel, so a private thread shows its channel's. */
+const channelOf = ({ platform, channel }: Place): string => channelKey({ platform, channel });
+const keyOf = ({ place, name }: Pick<Watch, "place" | "name">): string => `${channelOf(place)}:${name}`;
+
+const fromRow = ({ value, owner, madeFrom }: Row<Value>): Watch => ({
+  ...value,
+  owner: owner?.id ?? null,
+  sources: madeFrom?.sources,
+  perMinute: PER_MINUTE,
+});
+
+function write(host: Host, { owner, sources, perMinute: _, ...value }: Watch, ifVersion: number): Promise<boolean> {
+  const { platform } = value.place;
+  return rows(host).put(keyOf(value), value, {
+    owner: owner === null ? undefined : { platform, id: owner },
+    channel: channelOf(value.place),
+    madeFrom: sources && { platform, sources },
+    ifVersion,
+  });
+}
+
+export const isWatchPaused = async (host: Host, watch: Watch): Promise<boolean> =>
+  watch.owner === null ? isPaused(host, sourceOf(watch)) : Boolean(watch.paused);
+
+export const addWatch = (host: Host, watch: Watch): Promise<boolean> => write(host, watch, 0);
+
+export const removeWatch = (host: Host, watch: Watch): Promise<boolean> => rows(host).delete(keyOf(watch));
+
+/** Resolves with false if the watch is gone, or `change` gave nothing. If another writer is first, `change` is called again. */
+export async function amendWatch(
+  host: Host,
+  watch: Watch,
+  change: (current: Watch) => Partial<Watch> | undefined,
+): Promise<boolean> {
+  while (true) {
+    const row = await rows(host).get(keyOf(watch));
+    const to = row && change(fromRow(row));
+    if (!row || !to) return false;
+    if (await write(host, { ...fromRow(row), ...to }, row.version)) return true;
+  }
+}
+
+/** The watches of one place's channel or, without a place, all. Those of the settings come first, then the oldest. */
+export async function listWatches(host: Host<Watch[]>, place?: Place): Promise<Watch[]> {
+  const channel = place && channelOf(place);
+  const made = (await rows(host).list({ prefix: channel && `${channel}:` })).map(fromRow);
+  const configured = host.options.filter((watch) => !channel || channelOf(watch.place) === channel);
+  return [...configured, ...made.sort((a, b) => (a.since ?? 0) - (b.since ?? 0))];
+}
