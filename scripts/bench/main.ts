@@ -4,6 +4,7 @@ import { explain } from "../../src/lib/errors.ts";
 import { PLATFORMS } from "../../test/support/team.ts";
 import { atLeast, readFlags } from "../soak/flags.ts";
 import { scripts } from "./code.ts";
+import { commands } from "./commands.ts";
 import { consolePages } from "./console.ts";
 import { delegate } from "./delegate.ts";
 import { documents } from "./documents.ts";
@@ -30,6 +31,7 @@ const SECTIONS = [
   "search",
   "answers",
   "console",
+  "commands",
   "limits",
   "maxima",
 ];
@@ -73,6 +75,7 @@ try {
     search: () => searchingPassages(flags),
     answers: () => answers(flags),
     console: consolePages,
+    commands: () => commands(flags),
   };
   for (const [name, measure] of Object.entries(others)) {
     if (flags.section.includes(name)) console.log(`\n## The ${name}\n\n${await measure()}`);

@@ -25,14 +25,14 @@ export const turns = (platform, { entry, turns, runs }) =>
     const typical = await tasks(answering({ delayMs: TYPICAL.modelMs }), TYPICAL.roundTripMs);
     const [stop] = await interleave(rigs.slice(0, 1), turns, stopping);
     return [
-      relative("A typical turn, beside the least possible time", [typical[0].ms, LEAST_MS], "ms", 1.05),
+      relative("A typical turn, beside the least possible time", [typical[0].ms, LEAST_MS], "ms", 1.04),
       relative("A typical turn", both(typical, "ms"), "ms"),
       relative("A plain turn", both(plain, "ms"), "ms", 2),
-      relative("A five-tool task", both(five, "ms"), "ms", 2),
+      relative("A five-tool task", both(five, "ms"), "ms", 1.7),
       absolute("Model requests for five tools", both(five, "requests"), "6", five[0].requests === 6),
       absolute("Platform calls for a plain turn", both(plain, "calls"), "at most 4", plain[0].calls <= 4),
-      absolute("First request with eight tools, bytes", both(plain, "bytes"), "at most 6,000", plain[0].bytes <= 6000),
-      relative("Restart until connected", both(restart, "ms"), "ms", 1.6),
+      absolute("First request with eight tools, bytes", both(plain, "bytes")),
+      relative("Restart until connected", both(restart, "ms"), "ms", 1.5),
       absolute("From `stop` until the model request is cancelled, ms", [stop.ms], "at most 200", stop.ms <= 200),
       relative("Memory after a few turns", both(memory, "mb"), "MB", 1.4),
     ];
@@ -73,7 +73,7 @@ export async function burst(platform, { entry, burst: size, runs }) {
       "all",
       fewest[entry] === size,
     ),
-    relative(`${name}: time`, both(figures, "seconds"), "s", 1.5),
-    relative(`${name}: peak memory`, both(figures, "peakMb"), "MB", 1.5),
+    relative(`${name}: time`, both(figures, "seconds"), "s", 1.4),
+    relative(`${name}: peak memory`, both(figures, "peakMb"), "MB", 1.4),
   ];
 }

@@ -12,16 +12,8 @@ const TABLES = ["threads", "history", "tasks", "outbox", "waits", "seen"];
 /** A turn on a store with many threads, a tenth of them waiting, beside one on a store with two. */
 export const store = (platform, { entry, turns, threads }) =>
   Rig.with(platform, [entry, entry], async (rigs) => {
-    for (const rig of rigs) {
-      await rig.warm();
-      rig.model.script = () => uses(["ask_question", { question: "Which region?", options: ["East", "West"] }]);
-      await rig.team.mention("Deploy it.").withButton("East");
-      await rig.quiet();
-      await rig.kill();
-      rig.model.script = answering();
-    }
-    const waiting = Math.ceil(threads / 10);
-    await fill(rigs[0].team.env.DATA_DIR, [threads - waiting, waiting]);
+    for (const rig of rigs) await storeTwoThreads(rig);
+    await fill(rigs[0].team.env.DATA_DIR, threads);
     // Together, since the memory of a process also depends on its age.
     await Promise.all(rigs.map((rig) => rig.warm()));
     // The catch-up after a start reads the newest threads, and pauses for rate limits.
@@ -29,15 +21,29 @@ export const store = (platform, { entry, turns, threads }) =>
 
     const plain = await interleave(rigs, turns, (rig) => rig.task());
     const memory = rigs.map((rig) => rig.memory());
-    const name = `${amount(threads)} threads stored and ${amount(waiting)} waiting, beside an empty store`;
+    const name = `${amount(threads)} threads stored and a tenth waiting, beside an empty store`;
     return [
       relative(`${name}: a plain turn`, both(plain, "ms"), "ms", 1.2),
       relative(`${name}: memory`, both(memory, "mb"), "MB", 1.2),
     ];
   });
 
+/** One that is answered, and one that waits. It leaves the bot stopped. */
+export async function storeTwoThreads(rig) {
+  await rig.warm();
+  rig.model.script = () => uses(["ask_question", { question: "Which region?", options: ["East", "West"] }]);
+  await rig.team.mention("Deploy it.").withButton("East");
+  await rig.quiet();
+  await rig.kill();
+  rig.model.script = answering();
+}
+
+/** Multiplies those two threads, so that a tenth of all wait. */
+export const fill = (dataDir, threads) =>
+  multiply(dataDir, [threads - Math.ceil(threads / 10), Math.ceil(threads / 10)]);
+
 /** Multiplies the threads that the bot has stored, oldest first, to these totals. */
-export async function fill(dataDir, totals) {
+export async function multiply(dataDir, totals) {
   const { db, close } = await openStore(locationOf({ dataDir }));
   const tables = (await db.introspection.getTables()).filter(({ name }) => TABLES.includes(name));
   tables.sort((a, b) => TABLES.indexOf(a.name) - TABLES.indexOf(b.name));

@@ -4,7 +4,7 @@ import { DAY, SECOND } from "../../src/lib/limits.ts";
 import { uses } from "../../test/support/model.ts";
 import { absolute, amount } from "./figures.ts";
 import { answering, answerTo, Rig } from "./rig.ts";
-import { fill } from "./store.ts";
+import { multiply } from "./store.ts";
 
 const OPEN = 10_000;
 const IDLE_MS = 20 * SECOND;
@@ -28,8 +28,8 @@ export const waits = (platform, { entry }) =>
       await rig.kill();
       rig.model.script = answering();
     }
-    await fill(rigs[0].team.env.DATA_DIR, [2, OPEN]);
-    await fill(rigs[1].team.env.DATA_DIR, [OPEN, 2]);
+    await multiply(rigs[0].team.env.DATA_DIR, [2, OPEN]);
+    await multiply(rigs[1].team.env.DATA_DIR, [OPEN, 2]);
     await Promise.all(rigs.map((rig) => rig.warm()));
     // The catch-up after a start reads the newest threads, and pauses for rate limits.
     await Promise.all(rigs.map((rig) => rig.quiet(2000)));

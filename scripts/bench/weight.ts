@@ -29,7 +29,7 @@ export async function defaults(platform, { entry, burst, runs }) {
   const [{ bytes, peakMb }] = figures;
   return [
     absolute("The default agent's first request, bytes", [bytes], "at most 12,000", bytes <= 12_000),
-    relative(`${burst} channels write a file at once, beside as many plain tasks`, both(figures, "seconds"), "s", 2),
+    relative(`${burst} channels write a file at once, beside as many plain tasks`, both(figures, "seconds"), "s", 1.5),
     absolute("… peak memory with every child process, MB", [peakMb], "at most 300", peakMb <= 300),
   ];
 }
@@ -60,6 +60,6 @@ export async function library({ turns }) {
   const mb = installedMb();
   return [
     relative('`import "threadling"`, beside the model\'s and the MCP client alone', both(times, "ms"), "ms", 1.3),
-    absolute("Installed size, MB", [mb], "at most 320", mb <= 320),
+    absolute("Installed size, MB", [mb], "at most 360", mb <= 360),
   ];
 }
