@@ -155,6 +155,9 @@ export const MIGRATIONS: Migration[] = [
     "alter table tasks add column parent text",
     "create index tasks_parent on tasks (parent) where parent is not null",
     "create index tasks_delegated on tasks (started_at) where parent is not null",
+    // Or SQLite finds a person's tasks in one thread by reading all of that person's.
+    "drop index tasks_thread",
+    "create index tasks_thread on tasks (thread, person)",
     "create index threads_waiting on threads (platform, channel) where status = 'waiting'",
 
     "create index collections_channel on collections (channel, collection, key) where channel is not null",
