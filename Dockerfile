@@ -16,7 +16,7 @@ RUN apt-get update \
 COPY package.json agent.schema.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
-# The second program is for hosts that cannot grant Chromium its sandbox: see docs/operation.md.
+# The second program is for hosts that cannot grant Chromium its sandbox: see docs/reference/operation.md.
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/threadling \
  && printf '#!/bin/sh\nexec chromium --no-sandbox "$@"\n' > /usr/local/bin/chromium-no-sandbox \
  && chmod +x /usr/local/bin/chromium-no-sandbox \

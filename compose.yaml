@@ -1,5 +1,5 @@
 # One bot on SQLite: docker compose up -d
-# Replicas on PostgreSQL: the `replicas` profile, with the lines for .env in docs/replicas.md.
+# Replicas on PostgreSQL: the `replicas` profile, with the lines for .env in docs/guides/production.md.
 name: threadling
 
 services:

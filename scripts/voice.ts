@@ -1,5 +1,5 @@
 // Sends synthetic speech through the bot to a real transcription server, as Slack and Discord would deliver it.
-// Needs espeak-ng and ffmpeg. docs/voice.md has the command for a small server.
+// Needs espeak-ng and ffmpeg. docs/figures.md has the command for a small server.
 //
 //     npx tsx scripts/voice.ts ENDPOINT_URL MODEL_ID
 import { execFileSync } from "node:child_process";

@@ -83,7 +83,8 @@ function checkPlatforms(platforms: Platform[], configured: string[]): void {
     }
     taken.add(name);
     const missing = (["start", "stop", "post", "edit"] as const).find((key) => typeof platform[key] !== "function");
-    if (missing) refuse(`The platform ${name} has no ${missing}.`, "docs/platforms.md lists what each needs.");
+    if (missing)
+      refuse(`The platform ${name} has no ${missing}.`, "docs/reference/platforms.md lists what each needs.");
     if (!(platform.messageChars >= SHORTEST_MESSAGE)) {
       refuse(`The platform ${name} has no fitting messageChars.`, `Give a number of ${SHORTEST_MESSAGE} or more.`);
     }

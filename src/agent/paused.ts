@@ -93,7 +93,7 @@ export function checkPause(given: Pause): Pause {
   const { data, error } = pauseSchema.safeParse(given);
   if (data) return data;
   const message = `context.pause got a wrong value:\n${z.prettifyError(error)}`;
-  throw new ThreadlingError("options", message, "docs/plugins.md describes each.");
+  throw new ThreadlingError("options", message, "docs/reference/plugins.md describes each.");
 }
 
 /** The key names its thread, since a result may come before anything else about the pause is stored. */

@@ -64,7 +64,7 @@ export function checkLanguages(settings: Pick<Settings, "language" | "channels" 
     if (known.includes(tag)) continue;
     const spelled = canonical(tag);
     if (!spelled || !fallbacksOf(spelled).some((one) => known.includes(one))) {
-      const remedy = `Use one of ${known.join(", ")}, or add a file to ${FOLDER}/, as docs/languages.md describes.`;
+      const remedy = `Use one of ${known.join(", ")}, or add a file to ${FOLDER}/, as docs/reference/threads.md describes.`;
       report(key, "is no language that the bot has", remedy);
     } else if (spelled !== tag) report(key, "is not valid", `Write "${spelled}".`);
   }

@@ -45,7 +45,7 @@ export interface CheckedOptions {
 
 const WORDING: Wording = {
   subject: "options",
-  manual: "docs/library.md describes every option.",
+  manual: "docs/reference/library.md describes every option.",
   unknownKey: "is not an option",
   endpointUrl: "`endpointUrl`",
   apiKey: "`apiKey`",

@@ -18,7 +18,7 @@ export interface Wording {
 
 const SETTINGS: Wording = {
   subject: "settings",
-  manual: "docs/settings.md describes every setting.",
+  manual: "docs/reference/settings.md describes every setting.",
   unknownKey: "is not a setting",
   endpointUrl: "ENDPOINT_URL",
   apiKey: "API_KEY",

@@ -4,7 +4,7 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 export const MB = 2 ** 20;
 
-/** The fixed limits. docs/limits.md lists each one. */
+/** The fixed limits. docs/reference/limits.md lists those that people meet. */
 export const LIMITS = {
   messageChars: 100_000,
   waitingMessages: 100,

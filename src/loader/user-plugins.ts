@@ -23,7 +23,7 @@ export interface UserPlugin {
 
 const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w-]*$/;
 const REMEDY =
-  "A plug-in's default export is an object with a `name`, or a function that makes one. See docs/plugins.md.";
+  "A plug-in's default export is an object with a `name`, or a function that makes one. See docs/reference/plugins.md.";
 
 /** In the order of agent.json. Throws one `ThreadlingError` that lists every broken one. */
 export async function importPlugins(settings: Settings): Promise<UserPlugin[]> {

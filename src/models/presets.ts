@@ -1,4 +1,4 @@
-// The usual providers, as `init` offers them. docs/models.md has the same as recipes.
+// The usual providers, as `init` offers them. docs/reference/models.md has the same as recipes.
 import type { ModelSettings } from "./settings.ts";
 
 export interface Preset {

@@ -55,7 +55,7 @@ export function checked<T>(what: string, schema: z.ZodType<T>, given: unknown): 
   const { data, error } = schema.safeParse(given);
   if (!error) return data;
   const message = `A collection got a wrong ${what}:\n${z.prettifyError(error)}`;
-  throw new ThreadlingError("options", message, "docs/plugins.md describes collections.");
+  throw new ThreadlingError("options", message, "docs/reference/plugins.md describes collections.");
 }
 
 export function contentOf(value: unknown, { owner, author, channel, madeFrom, expiresAt, dueAt }: Labels): Content {

@@ -54,3 +54,13 @@ test("the reference of the settings names every key, and every variable of .env.
   const named = read("docs/reference/settings.md").split(/[`.]/);
   expect([...variables, ...keys].filter((name) => !named.includes(name))).toEqual([]);
 });
+
+test("each page of the manual that the code or a deployment file names exists", () => {
+  const sources = ["src", "scripts"].flatMap((folder) =>
+    readdirSync(folder, { recursive: true }).flatMap((name) => (name.endsWith(".ts") ? join(folder, name) : [])),
+  );
+  const files = [...sources, ".env.example", "Dockerfile", "compose.yaml", "compose.shell.yaml"];
+  const named = files.flatMap((file) => read(file).match(/\bdocs\/[\w/-]+\.md/g) ?? []);
+  expect(named).toContain("docs/reference/settings.md");
+  expect(named.filter((page) => !existsSync(page))).toEqual([]);
+});

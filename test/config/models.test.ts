@@ -50,11 +50,14 @@ test.each([
   expect(problemsOf(() => load({}, variables))).toEqual([expect.stringMatching(problem)]);
 });
 
-test("every recipe in docs/models.md loads, and each provider of init has one", () => {
-  const page = readFileSync(new URL("../../docs/models.md", import.meta.url), "utf8");
+test("every recipe in docs/reference/models.md loads, and each provider of init has one", () => {
+  const page = readFileSync(new URL("../../docs/reference/models.md", import.meta.url), "utf8");
   const keys = Object.fromEntries([...page.matchAll(/env:(\w+)/g)].map(([, name]) => [name, `key-of-${name}`]));
   const recipes = [...page.matchAll(/```jsonc\n(.*?)```/gs)].map(([, text]) => load(text, { ...keys, HF_TOKEN }));
-  const endpoints = recipes.flatMap(({ model, models }) => [model, ...Object.values(models)]);
+  const inTable = [...page.matchAll(/^\| .*? \| `(http\S+)` \|/gm)].map(([, endpointUrl]) =>
+    load({ endpointUrl, model: "some-model", apiKey: "some-key" }),
+  );
+  const endpoints = [...recipes, ...inTable].flatMap(({ model, models }) => [model, ...Object.values(models)]);
   for (const { endpointUrl, api } of PRESETS) {
     expect(endpoints.map((one) => [one.endpointUrl, one.api])).toContainEqual([endpointUrl, api]);
   }

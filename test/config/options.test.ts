@@ -20,7 +20,7 @@ function problemsOf(options) {
   try {
     readOptions(options);
   } catch (error) {
-    expect(error).toMatchObject({ code: "options", remedy: expect.stringContaining("docs/library.md") });
+    expect(error).toMatchObject({ code: "options", remedy: expect.stringContaining("docs/reference/library.md") });
     expect(error.message).not.toMatch(/agent\.json|\.env\b(?!File)|ENDPOINT_URL|API_KEY|SECRET_KEY|setting/);
     return error.message.split("\n").slice(1);
   }

@@ -114,7 +114,8 @@ export function createHosts({
   /** What is stored is read by a later turn, where a wrong value would be hard to trace. */
   function check<Given extends { place: Place }>(call: string, schema: z.ZodType, given: Given): Platform {
     const { error } = schema.safeParse(given);
-    if (error) refuse(`${call} got a wrong value:\n${z.prettifyError(error)}`, "docs/plugins.md describes each.");
+    if (error)
+      refuse(`${call} got a wrong value:\n${z.prettifyError(error)}`, "docs/reference/plugins.md describes each.");
     return platformAt(given.place);
   }
 

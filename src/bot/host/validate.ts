@@ -47,7 +47,10 @@ export function assertPlugins(plugins: readonly Plugin[]): void {
     if (singular) refuse(`The plug-in ${name} has \`${singular}\`, which is not read.`, `Did you mean "${singular}s"?`);
     const wrong = METHODS.find((key) => Object(plugin)[key] && typeof Object(plugin)[key] !== "function");
     if (wrong)
-      refuse(`\`${wrong}\` of the plug-in ${name} is not a function.`, "docs/plugins.md describes each member.");
+      refuse(
+        `\`${wrong}\` of the plug-in ${name} is not a function.`,
+        "docs/reference/plugins.md describes each member.",
+      );
     if (typeof tools !== "function" && !(Array.isArray(tools) && tools.every(isTool))) {
       refuse(`The tools of ${name} are not a list of tools.`, "Make each with `tool()`.");
     }

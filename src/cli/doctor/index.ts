@@ -8,7 +8,7 @@ import { checkPlugins } from "./plugins.ts";
 import { checkMetrics, checkPort } from "./port.ts";
 import { checkStore } from "./store.ts";
 
-const GENERAL_REMEDY = "docs/troubleshooting.md lists the usual causes.";
+const GENERAL_REMEDY = "docs/reference/troubleshooting.md lists the usual causes.";
 const NO_PLATFORM = warning(
   "Platforms",
   "No chat token is set, so only the terminal chat works.",

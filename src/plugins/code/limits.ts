@@ -1,4 +1,4 @@
-// docs/code.md lists each one.
+// docs/reference/limits.md lists the main ones.
 import { LIMITS, MB, SECOND } from "../../lib/limits.ts";
 
 export const SCRIPT = {

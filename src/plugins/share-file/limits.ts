@@ -1,6 +1,6 @@
 import { MB, MINUTE } from "../../lib/limits.ts";
 
-/** docs/reports.md lists each one. */
+/** docs/reference/limits.md lists each one. */
 export const REPORT = {
   markdownBytes: MB,
   pictures: 100,

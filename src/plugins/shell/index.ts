@@ -1,4 +1,4 @@
-// The `shell` server: bash in a sandbox. docs/shell.md says what the sandbox keeps out.
+// The `shell` server: bash in a sandbox. docs/reference/tools.md says what the sandbox keeps out.
 
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";

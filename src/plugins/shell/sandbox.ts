@@ -19,8 +19,8 @@ const OWN_SECONDS = 120;
 const OUTPUT_BYTES = MB;
 const FILE_BYTES = 512 * MB;
 const REMEDY =
-  "Install bubblewrap 0.8 or newer (apt install bubblewrap) on Linux, and let it make user namespaces: docs/shell.md " +
-  'says how, for Docker and Ubuntu too. Or remove "shell" from "servers".';
+  "Install bubblewrap 0.8 or newer (apt install bubblewrap) on Linux, and let it make user namespaces: " +
+  'docs/reference/tools.md says how, for Docker and Ubuntu too. Or remove "shell" from "servers".';
 
 const ISOLATION = [
   ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--hostname", "sandbox"],
