@@ -3,13 +3,14 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import code from "../../src/plugins/code/index.ts";
+import { runTool } from "../../test/support/run-tool.ts";
 import { amount, interleave, table, verdict } from "./figures.ts";
 
 const RUNS = 5;
 const ROWS = 100_000;
 const REGIONS = ["North", "South", "West", "East"];
 
-const [run, chart] = code({ options: { name: "code" } }).tools;
+const [run, , chart] = code({ options: { name: "code" } }).tools;
 
 function writeOrders(workspace, name, quote) {
   const rowOf = (n) => [`order-${n}`, `2024-01-${10 + (n % 20)}`, REGIONS[n % 4], n % 7, `${n % 1000}.25`];
@@ -38,7 +39,7 @@ export async function scripts() {
     ];
     const medians = await interleave(cases, RUNS, async ({ name, tool, args, gives }) => {
       const from = performance.now();
-      const { text } = await tool.run(args, context);
+      const { text } = await runTool(tool, args, context);
       if (!text.startsWith(gives)) throw new Error(`${name} gave: ${text}`);
       return { ms: performance.now() - from };
     });

@@ -15,6 +15,7 @@ import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
 import { past } from "./past.ts";
 import { replicas, takeover } from "./replicas.ts";
+import { reports } from "./reports.ts";
 import { burst, turns } from "./speed.ts";
 import { statements } from "./statements.ts";
 import { store } from "./store.ts";
@@ -32,6 +33,7 @@ const SECTIONS = [
   "answers",
   "console",
   "commands",
+  "reports",
   "limits",
   "maxima",
 ];
@@ -75,6 +77,7 @@ try {
     search: () => searchingPassages(flags),
     answers: () => answers(flags),
     console: consolePages,
+    reports: () => reports(flags),
     commands: () => commands(flags),
   };
   for (const [name, measure] of Object.entries(others)) {
