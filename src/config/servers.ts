@@ -188,7 +188,7 @@ const FLAGS_WITH_VALUE = /^(-[evpwu]|--(env|env-file|volume|mount|name|network|i
 const GENERIC = /^(mcp|servers?|modelcontextprotocol|index|main|cli|dist|build|src|lib|bin|www|api)$/;
 
 /** A name for a server that has none, from its package, script or host. It does not change with the version. */
-function nameFrom({ command = "", args = [], url }: ServerEntry): string {
+export function nameFrom({ command = "", args = [], url }: ServerEntry): string {
   const source = url ?? programIn([command, ...args.map(String)]);
   const candidates = /^https?:/.test(source) && URL.canParse(source) ? hostParts(source) : pathParts(source);
   const wordsOf = (part: string): string[] =>

@@ -24,7 +24,7 @@ interface Level {
 }
 type Detail = "described" | "bare";
 /** A schema inside another: a property, which has a name, or the items, a map's values or an alternative. */
-type Child = { keyword: string; name: string; schema: JsonObject };
+type Child = { keyword: string; name: string; schema: JsonObject; chars: Level["chars"] };
 
 const isScalar = (value: unknown): boolean => value === null || /^(string|number|boolean)$/.test(typeof value);
 const typesIn = ({ type }: JsonObject): string[] => (Array.isArray(type) ? type : [type]).map(textOf).filter(Boolean);
@@ -91,18 +91,24 @@ export class Schemas {
       const { children, chars } = this.#inside(schema);
       // Descriptions must leave room for the names further in.
       const detail = chars.described <= left * 0.8 ? "described" : "bare";
-      if (chars[detail] > left && schema !== root) continue;
-      left -= chars[detail];
+      // Every argument is named, and as many of a body's fields as fit. Further in, it is all or none.
+      if (chars[detail] > left && (parents.length > 1 || schema.anyOf)) continue;
+      const required = new Set(listOf(schema.required));
       const properties = new Map<string, JsonObject>();
-      for (const { keyword, name, schema: child } of children) {
+      for (const { keyword, name, schema: child, chars } of children) {
+        if (chars[detail] > left && schema !== root && !required.has(name)) {
+          if (keyword === "properties") into.additionalProperties = true;
+          continue;
+        }
+        left -= chars[detail];
         const copy = { ...this.#level(child)[detail] };
         if (keyword === "properties") properties.set(name, copy);
         else into[keyword] = keyword === "anyOf" ? [...listOf(into.anyOf), copy] : copy;
         queue.push({ schema: child, into: copy, parents: [...parents, schema] });
       }
       if (properties.size) into.properties = Object.fromEntries(properties);
-      const required = listOf(schema.required).filter((name) => properties.has(name as string));
-      if (required.length) into.required = required;
+      const needed = [...required].filter((name) => properties.has(name as string));
+      if (needed.length) into.required = needed;
     }
     return result;
   }
@@ -148,7 +154,13 @@ export class Schemas {
   });
 
   readonly #inside = memoised((schema): { children: Child[]; chars: Level["chars"] } => {
-    const child = (keyword: string, node: unknown, name = ""): Child => ({ keyword, name, schema: this.flatten(node) });
+    const child = (keyword: string, node: unknown, name = ""): Child => {
+      const inner = this.flatten(node);
+      const { bare, described } = this.#level(inner).chars;
+      // A name may stand under `required` too.
+      const around = 2 * name.length + 20;
+      return { keyword, name, schema: inner, chars: { bare: bare + around, described: described + around } };
+    };
     const alternatives = listOf(schema.anyOf);
     const children = [
       ...Object.entries(objectOf(schema.properties))
@@ -158,9 +170,7 @@ export class Schemas {
       ...alternatives.map((node) => child("anyOf", node)),
       ...(alternatives.length && schema.nullable === true ? [child("anyOf", { type: "null" })] : []),
     ];
-    // A name may stand under `required` too.
-    const sum = (detail: Detail): number =>
-      children.reduce((chars, one) => chars + 2 * one.name.length + 20 + this.#level(one.schema).chars[detail], 0);
+    const sum = (detail: Detail): number => children.reduce((total, { chars }) => total + chars[detail], 0);
     return { children, chars: { bare: sum("bare"), described: sum("described") } };
   });
 }
