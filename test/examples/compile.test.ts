@@ -34,18 +34,40 @@ test("the haiku example is ten lines, and the README shows it", () => {
   expect(readFileSync("README.md", "utf8")).toContain(code);
 });
 
-test.each(PAGES)("each link in %s leads to a file, and to a heading that it has", (page) => {
-  const anchorOf = (heading) =>
+const proseOf = (page) => readFileSync(page, "utf8").replace(/^ *```.*?^ *```$/gms, "");
+
+/** As GitHub makes them, where a repeated heading gets a number. */
+function anchorsIn(page) {
+  const names = [...proseOf(page).matchAll(/^#+ (.+)$/gm)].map(([, heading]) =>
     heading
       .toLowerCase()
       .replace(/[^\w -]/g, "")
-      .replaceAll(" ", "-");
-  const anchorsIn = (file) => [...readFileSync(file, "utf8").matchAll(/^#+ (.+)$/gm)].map(([, text]) => anchorOf(text));
-  const prose = readFileSync(page, "utf8").replace(/`!\[[^`]*`/g, "");
-  const links = [...prose.matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g)];
-  const broken = links.filter(([, path, anchor]) => {
-    const file = path ? posix.join(posix.dirname(page), path) : page;
-    return !existsSync(file) || (anchor && !anchorsIn(file).includes(anchor));
+      .replaceAll(" ", "-"),
+  );
+  return names.map((name, index) => {
+    const earlier = names.slice(0, index).filter((other) => other === name).length;
+    return earlier ? `${name}-${earlier}` : name;
   });
-  expect(broken.map(([link]) => link)).toEqual([]);
+}
+
+/** The page's links into the repository. */
+function linksIn(page) {
+  const prose = proseOf(page).replace(/`[^`\n]*`/g, "");
+  return [...prose.matchAll(/\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)/g)].map(([link, path, anchor]) => ({
+    link,
+    file: path ? posix.join(posix.dirname(page), path) : page,
+    anchor,
+  }));
+}
+
+test.each(PAGES)("each link in %s leads to a file, and to a heading that it has", (page) => {
+  const broken = linksIn(page).filter(
+    ({ file, anchor }) => !existsSync(file) || (anchor && !anchorsIn(file).includes(anchor)),
+  );
+  expect(broken.map(({ link }) => link)).toEqual([]);
+});
+
+test("the manual's index links to every page", () => {
+  const listed = ["docs/README.md", ...linksIn("docs/README.md").map(({ file }) => file)];
+  expect(PAGES.filter((page) => page.startsWith("docs/") && !listed.includes(page))).toEqual([]);
 });

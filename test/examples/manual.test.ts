@@ -1,13 +1,14 @@
 // Runs each TypeScript block of the manual as its page says to.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { channelWorkspace } from "../../src/store/place.ts";
 import { start, threadling, withoutChat } from "../cli/harness.ts";
+import { json, listen } from "../support/loopback.ts";
 import { fails, says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { BLOCKS, blocksIn } from "./manual.ts";
+import { BLOCKS, blocksIn, PAGES } from "./manual.ts";
 import { createProject, WITH_TSX, writeFiles } from "./project.ts";
 
 const CODE = Object.fromEntries(BLOCKS);
@@ -29,6 +30,19 @@ function block(test, file, title, run) {
 test("every block has a name of its own, and a test that runs it", () => {
   expect(BLOCKS.map(([file]) => file).sort()).toEqual([...tested].sort());
 });
+
+test("every command line of the guides names a command, and flags that it has", async () => {
+  const pages = PAGES.filter((page) => /README|tutorial|guides/.test(page));
+  const lines = pages.flatMap((page) => [
+    ...readFileSync(page, "utf8").matchAll(/(?:npx|bot) threadling (\w+)([^`#&\n]*)/g),
+  ]);
+  for (const command of new Set(lines.map(([, name]) => name))) {
+    const { stdout } = await threadling([command, "--help"], { cwd: project.path() });
+    const flags = lines.filter(([, name]) => name === command).flatMap(([, , rest]) => rest.match(/--[\w-]+/g) ?? []);
+    expect(stdout).toContain(`Usage: threadling ${command} `);
+    expect(flags.filter((flag) => !stdout.includes(`${flag} `))).toEqual([]);
+  }
+}, 120_000);
 
 /** A model that makes one call, and then repeats its result. */
 const callsOnce =
@@ -103,11 +117,14 @@ describe("own tools, in a folder with no node_modules", () => {
   block(withTeam, "tools/add-todo.ts", "leads through the tutorial", async (team, file) => {
     const terminal = { cwd: team.dir, env: { PORT: (await team.configure()).PORT } };
     const model = ["--endpoint-url", team.model.url, "--model", "scripted", "--no-check", "--force"];
-    const init = await threadling(["init", "--platform", "terminal", "--tools", "files", ...model], terminal);
+    const init = await threadling(["init", "--platform", "terminal", ...model], terminal);
     expect(init.code).toBe(0);
+    team.model.script = callsOnce("files__write_file", { path: "haiku.txt", content: "Three short lines" });
+    await threadling(["chat"], { ...terminal, input: "Write a haiku to haiku.txt\nexit\n" });
+    expect(readdirSync(join(team.dir, "data/workspaces"), { recursive: true }).join()).toContain("haiku.txt");
+
     writeFiles(team.dir, { [file]: CODE[file] });
     team.model.script = callsOnce("add_todo", { item: "milk" });
-
     const asked = await threadling(["chat"], { ...terminal, input: "Put milk on the to-do list\n" });
     expect(asked.stdout).toContain(blocksIn("docs/tutorial.md", "text")[0]);
     expect(asked.stdout).not.toContain("Added.");
@@ -118,15 +135,45 @@ describe("own tools, in a folder with no node_modules", () => {
     expect((await threadling(["chat"], { ...terminal, input: "Again\n" })).stdout).toContain("Result: Added.");
 
     team.model.script = ({ tools }) => uses([tools[0]]);
-    const { checks } = JSON.parse((await threadling(["doctor", "--json"], terminal)).stdout);
+    const deployed = { cwd: team.dir, env: await team.configure() };
+    const { checks } = JSON.parse((await threadling(["doctor", "--json"], deployed)).stdout);
     expect(checks).toContainEqual({ name: "Own tools", status: "ok", detail: "1 loaded" });
-    expect(checks.filter(({ status }) => status !== "ok").map(({ name }) => name)).toEqual(["Platforms"]);
+    expect(checks.filter(({ status }) => status === "fault")).toEqual([]);
+    expect(checks.filter(({ name, status }) => status === "warning" && !/browser/i.test(name))).toEqual([]);
 
     team.model.script = callsOnce("add_todo", { item: "milk" });
-    await team.spawn();
+    const bot = await team.spawn();
     await team.mention("put milk on the to-do list").shows("Result: Added.");
     const workspace = channelWorkspace(team.env.DATA_DIR, { platform: "slack", channel: team.chat.channels[0] });
     expect(readFileSync(join(workspace, "todo.md"), "utf8")).toMatch(/^- milk \(.+\)\n$/);
+    team.model.script = callsOnce("files__read_text_file", { path: "todo.md" });
+    await team.mention("what is on the list?").shows(/Result: .*milk/s);
+
+    const { stdout } = await threadling(["console"], {
+      cwd: team.dir,
+      env: { ...team.env, PORT: new URL(bot.url).port },
+    });
+    expect(stdout).toContain(`${bot.url}/console`);
+  });
+
+  block(withTeam, "tools/open-ticket.ts", "calls a service with a key from .env, once approved", async (team, file) => {
+    const tickets = [];
+    const helpdesk = await listen(({ url, headers }, response, body) => {
+      tickets.push({ url, key: headers.authorization, ...JSON.parse(body) });
+      json(response, tickets.length === 1 ? 201 : 503, { id: "IT-7" });
+    });
+    onTestFinished(helpdesk.close);
+    writeFiles(team.dir, { [file]: CODE[file], ".env": `HELPDESK_URL=${helpdesk.origin}\nHELPDESK_TOKEN=the-key\n` });
+    team.model.script = callsOnce("open_ticket", { subject: "No Wi-Fi" });
+    const terminal = await withoutChat(team);
+    const { stdout } = await threadling(["chat"], { ...terminal, input: "Report it\napprove\nAgain\napprove\n" });
+    expect(stdout).toMatch(/Open a ticket.*Result: .*IT-7.*Result: .*status 503/s);
+    expect(tickets[0]).toEqual({
+      url: "/tickets",
+      key: "Bearer the-key",
+      subject: "No Wi-Fi",
+      requester: expect.any(String),
+    });
   });
 
   block(withTeam, "tools/days-until.ts", "runs unasked", async (team, file) => {

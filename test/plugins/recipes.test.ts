@@ -1,16 +1,33 @@
 // The recipes of the manual, each with the settings that its page shows.
+import { createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { parse } from "jsonc-parser";
 import { expect } from "vitest";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
-import { alert, deliver, home, makeDue, SECRET, shownIn } from "./harness.ts";
+import { alert, deliver, home, makeDue, SECRET, shownIn, write } from "./harness.ts";
 
-function recipe(team, heading, page = "docs/automation.md") {
-  const section = readFileSync(page, "utf8").split(`### ${heading}\n`)[1];
-  const [, block] = /```jsonc\n(.*?)```/s.exec(section);
-  return parse(block.replace(/slack:C\w+/, home(team)).replace(/U0\w+/, team.people.admin));
+/** The first block in that language under a heading of a guide. */
+function blockUnder(guide, heading, language) {
+  const section = readFileSync(`docs/guides/${guide}.md`, "utf8").split(`# ${heading}\n`)[1];
+  return new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, "s").exec(section)[1];
 }
+
+/** Its settings, with the team's ids in place of the made-up ones. */
+function recipe(team, guide, heading) {
+  const text = blockUnder(guide, heading, "jsonc")
+    .replace(/slack:C\w+/, home(team))
+    .replace(/C012\w+/, team.chat.channels[0])
+    .replace("U0ALERTBOT", team.people.otherBot)
+    .replace(/U0123456789|S0ONCALL00/, team.people.admin);
+  return parse(text);
+}
+
+/** A model that makes one call, and then repeats its result. */
+const callsOnce =
+  (name, args) =>
+  ({ results }) =>
+    results.length ? says(`Result: ${results[0]}`) : uses([name, args]);
 
 onBothPlatforms((test) => {
   test("a daily digest", async ({ team }) => {
@@ -18,7 +35,7 @@ onBothPlatforms((test) => {
       if (text.includes("who has it?")) return says(text.includes("One incident") ? "The on-call team." : "Has what?");
       return results.length ? says("One incident is open.") : uses(["ops__lookup", { key: "incidents" }]);
     };
-    const { schedules } = recipe(team, "A daily digest");
+    const { schedules } = recipe(team, "automation", "Post a daily digest");
     await team.start({ schedules });
     await makeDue(team);
     const thread = await team.threadWith("One incident is open.");
@@ -32,7 +49,7 @@ onBothPlatforms((test) => {
     team.model.script = ({ text, results }) =>
       text.includes('"resolved"') ? says("All clear.") : steps[results.length];
     team.env.ALERT_SECRET = SECRET;
-    await team.start(recipe(team, "Alert triage with an approved fix"));
+    await team.start(recipe(team, "automation", "Triage alerts from a webhook"));
     await deliver(team, alert("f1"));
     const thread = await team.threadWith("ops/change");
     await thread.press("Approve");
@@ -65,8 +82,69 @@ onBothPlatforms((test) => {
     await thread.shows("Saved.");
 
     await team.mention("run release-check for 2.4", { as: team.people.colleague }).shows("2.4 is ready.");
-    await team.start(recipe(team, "A playbook saved by one person and run by another", "docs/playbooks.md"));
+    await team.start(recipe(team, "teach", "Save a procedure as a playbook"));
     await makeDue(team);
     await team.threadWith("main is ready.");
+  });
+
+  test("a watch on an alert channel", async ({ team }) => {
+    team.model.script = () => says("The disk is full.");
+    await team.start(recipe(team, "automation", "Look into each alert in a channel"));
+    await team.post("[FIRING] db1", { as: team.people.otherBot }).shows("The disk is full.");
+  });
+
+  test("a summary of each pull request that is no draft", async ({ team }) => {
+    team.model.script = () => says("It mends refunds.");
+    team.env.GITHUB_WEBHOOK_SECRET = SECRET;
+    await team.start(recipe(team, "automation", "Summarise new pull requests"));
+    function open(draft) {
+      const body = JSON.stringify({ action: "opened", pull_request: { number: 7, draft } });
+      const headers = { "x-hub-signature-256": `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}` };
+      return fetch(`${team.url}/hooks/github`, { method: "POST", headers, body });
+    }
+    expect([(await open(true)).status, (await open(false)).status]).toEqual([200, 202]);
+    await team.threadWith("It mends refunds.");
+  });
+
+  test("a skill", async ({ team }) => {
+    const skill = blockUnder("teach", "Share a playbook with every channel", "markdown");
+    write(team.dir, { "skills/release-check/SKILL.md": skill });
+    team.model.script = callsOnce("playbook_read", { name: "release-check" });
+    await team.start();
+    await team.mention("is 2.4 ready?").shows("Look up the build of the given version.");
+  });
+
+  test("deploys to staging run, and others need an approver who did not ask", async ({ team }) => {
+    const { tools } = recipe(team, "deploys", "Approve deploys");
+    await team.start({ tools: tools.map((rule) => ({ ...rule, match: rule.match.replace("deploy", "change") })) });
+    team.model.script = callsOnce("ops__change", { target: "staging" });
+    await team.mention("deploy to staging").shows("changed staging");
+
+    team.model.script = callsOnce("ops__change", { target: "live" });
+    const thread = team.mention("deploy to production");
+    await thread.press("Approve");
+    await team.note(team.people.member, /needs a second person/);
+    expect(team.calls("change")).toHaveLength(1);
+    await thread.press("Approve", team.people.admin);
+    await thread.shows("changed live");
+  });
+
+  test("a handbook with a folder for one channel", async ({ team }) => {
+    write(team.dir, { "handbook/leave.md": "Leave is 28 days.", "handbook/hr/pay.md": "Unused leave pays 310 a day." });
+    team.model.script = callsOnce("knowledge__search", { query: "leave" });
+    await team.start(recipe(team, "handbook", "Restrict some documents to one channel"));
+    await team.mention("what about leave?").shows("pays 310");
+    const elsewhere = team.mention("what about leave?", { channel: team.chat.channels[1] });
+    await elsewhere.shows("28 days");
+    expect(elsewhere.text).not.toContain("pays 310");
+  });
+
+  test("an allowed call asks once the thread has read something private", async ({ team }) => {
+    const { tools } = recipe(team, "safety", "Keep private data from leaving");
+    const [lookup, change] = [uses(["ops__lookup", { key: "customer" }]), uses(["ops__change", { target: "mail" }])];
+    await team.start({ tools: tools.map((rule, index) => ({ ...rule, match: ["ops/lookup", "ops/change"][index] })) });
+    team.model.script = ({ results }) => [change, lookup, change][results.length];
+    await team.mention("mail, look up, and mail again").withButton("Approve");
+    expect([team.calls("lookup").length, team.calls("change").length]).toEqual([1, 1]);
   });
 });
