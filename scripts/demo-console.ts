@@ -1,147 +1,163 @@
-// The real bot and its console on loopback, with a few weeks of made-up activity. The chat and the model are scripts.
+// The real bot and its console, against the tests' stand-ins for Slack and a model on loopback. All that the console shows
+// comes from the bot's own work: the earlier days are played with this process's clock set back.
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { tool } from "../src/agent/define-tool.ts";
-import type { Model } from "../src/agent/model.ts";
-import type { Person } from "../src/agent/scope.ts";
-import { startApp } from "../src/app.ts";
 import { idleHost } from "../src/cli/idle-plugins.ts";
 import { randomId } from "../src/lib/ids.ts";
-import { silentLog } from "../src/lib/log.ts";
-import { loadSettings } from "../src/loader/settings.ts";
+import { DAY } from "../src/lib/limits.ts";
 import { createLink, OPERATOR } from "../src/plugins/console/sign-in.ts";
-import type { Inbox, Platform } from "../src/port/platform.ts";
 import { locationOf, openStore } from "../src/store/open.ts";
-import { freePort } from "../test/support/loopback.ts";
-import { addActivity, MODELS } from "./demo-console-activity.ts";
+import { json, listen } from "../test/support/loopback.ts";
+import { fails, says, uses } from "../test/support/model.ts";
+import { SIGNING_SECRET } from "../test/support/slack/index.ts";
+import { Team } from "../test/support/team.ts";
+import { deferred, until } from "../test/support/until.ts";
+import { CHANNELS, EVERYDAY, FAILED, HANDBOOK, PEOPLE, type Story, SUBTASKS, TODAY } from "./demo-console-stories.ts";
 
-const CHANNELS = ["engineering", "support", "incidents", "analytics", "design", "C0417"];
-const PEOPLE = ["On-call engineer", "Support lead", "Release manager", "Data analyst", "Product manager"].map(
-  (name, n): Person => ({ id: `U${n}`, name, standing: "member", groups: [] }),
-);
+/** How many tasks each day before today has, the earliest first. */
+const TASKS_BY_DAY = [1, 2, 2, 3, 1, 0, 2, 4, 3, 5, 4, 1, 2, 5];
+const STORIES = [...SUBTASKS, ...EVERYDAY, ...TODAY.flat()];
 
-const AGENT = {
-  model: "main",
-  // Never asked, since the script below stands in for every model.
-  endpointUrl: "http://127.0.0.1:9/v1",
-  models: MODELS,
-  servers: [{ builtin: "files" }, { builtin: "code" }],
-  access: { admins: ["U2"] },
-  limits: { dailyCost: 5, dailyTokensPerUser: 400_000 },
-  agents: { support: { model: "small", prompt: "You help the support team." } },
-  channels: { support: { agent: "support", limits: { dailyCost: 1 } } },
-  tools: [
-    { match: "local/deploy", when: { target: "prod*" }, policy: "ask", approvers: ["U2"], locked: true },
-    { match: "local/deploy", policy: "ask" },
-  ],
-  schedules: [
-    {
-      name: "morning-digest",
-      cron: "0 8 * * 1-5",
-      channel: "demo:engineering",
-      prompt: "Summarise last night's alerts.",
-    },
-    { name: "weekly-numbers", cron: "0 9 * * 1", channel: "demo:analytics", prompt: "Report last week's sign-ups." },
-  ],
-  watches: [{ name: "alerts", channel: "demo:incidents", contains: ["firing"], prompt: "Find the cause." }],
-  webhooks: [{ name: "pull-requests", secret: randomId(), channel: "demo:engineering", prompt: "Review it." }],
+let skippedMs = 0;
+const [realNow, realUptime] = [Date.now, performance.now.bind(performance)];
+Date.now = () => realNow() - TASKS_BY_DAY.length * DAY + skippedMs;
+performance.now = () => realUptime() + skippedMs;
+globalThis.Date = new Proxy(Date, {
+  construct: (real, args, type) => Reflect.construct(real, args.length ? args : [Date.now()], type),
+});
+
+const team = await Team.gather("slack");
+process.on("exit", () => rmSync(team.dir, { recursive: true, force: true }));
+const { chat } = team;
+const channelId = (name) => chat.channels[CHANNELS.indexOf(name)];
+const personId = (name) => `U0DEMO00${PEOPLE.indexOf(name)}`;
+const at = (name) => `slack:${channelId(name)}`;
+const manager = personId("Release manager");
+
+for (const name of PEOPLE) {
+  const profile = { display_name: name, real_name: name };
+  chat.workspace.users.set(personId(name), {
+    ...chat.workspace.users.get(team.people.member),
+    id: personId(name),
+    name,
+    profile,
+  });
+}
+for (const name of CHANNELS) {
+  chat.describe(channelId(name), { name, members: PEOPLE.map(personId), private: name === "leadership" });
+}
+mkdirSync(join(team.dir, "handbook"));
+for (const [name, text] of Object.entries(HANDBOOK)) writeFileSync(join(team.dir, "handbook", name), text);
+
+team.model.script = ({ body, text }) => {
+  const { steps = [], answer } = STORIES.find(({ request }) => body.messages[1].content.includes(request)) ?? {
+    answer: "All is quiet. This is a demo, and the model is a script.",
+  };
+  const step = body.messages.filter(({ role }) => role === "assistant").length;
+  const usage = { input: 18_000 + 3 * text.length + 4000 * step, output: 400 };
+  if (steps[step]) return { ...uses(...steps[step]), usage };
+  return answer ? says(answer, { usage }) : fails(400, "The request was refused by the provider.");
 };
 
-/** What is asked as the demo starts, and the call that the model then makes. */
-const LIVE = [
-  ["engineering", "Deploy checkout 7.2 to production", "deploy", { service: "checkout", target: "production" }],
-  [
-    "analytics",
-    "Chart our retention",
-    "ask_question",
-    { question: "By week or by month?", options: ["Week", "Month"] },
-  ],
-  ["incidents", "Watch the error rate while the fix rolls out", "follow_metric", { name: "errors" }],
-] as const;
-
-const tools = [
-  ["deploy", "Deploy a service."],
-  ["search_logs", "Search a service's logs."],
-  ["run_query", "Run a read-only SQL query."],
-  ["find_tickets", "Find support tickets."],
-  ["follow_metric", "Follow a metric until it settles."],
-].map(([name, description]) =>
+const calls = STORIES.flatMap(({ steps = [] }) => steps.flat());
+const tools = Object.entries({
+  deploy: "Deploy a service.",
+  search_logs: "Search a service's logs.",
+  run_query: "Run a read-only SQL query.",
+  find_tickets: "Find support tickets.",
+  build_status: "Read the state of a build.",
+  follow_metric: "Follow a metric until it settles.",
+}).map(([name, description]) =>
   tool({
     name,
     description,
     readOnly: name !== "deploy",
-    parameters: { type: "object", properties: {} },
-    async run(_args, { signal, progress }) {
+    parameters: { type: "object", properties: {}, additionalProperties: true },
+    async run(args, { signal, progress }) {
       // It keeps one task running, until someone presses Stop.
       while (name === "follow_metric") progress(await sleep(5000, "Still falling", { signal }));
-      return "Done.";
+      return calls.find((call) => call[0] === name && isDeepStrictEqual(call[1], args))?.[2] ?? "Still running.";
     },
   }),
 );
 
-const model: Model = {
-  async *stream({ messages }) {
-    const [, , name, args] = LIVE.find(([, text]) => messages.at(-1)?.text.includes(text)) ?? [];
-    const text = name ? "" : "All is quiet. This is a demo, and the model is a script.";
-    yield { type: "text", text };
-    return {
-      text,
-      calls: name ? [{ id: randomId(), name, args }] : [],
-      usage: { input: 4200, output: 90, cost: 0.014 },
-    };
+// Over HTTP, since a socket's heartbeat would take each jump of the clock for a lost connection.
+Object.assign(team.env, { SLACK_APP_TOKEN: "", SLACK_SIGNING_SECRET: SIGNING_SECRET });
+const started = deferred();
+await team.start(
+  {
+    model: "main",
+    models: {
+      main: { id: "large-model", price: { input: 3, output: 15 } },
+      small: { id: "small-model", price: { input: 0.8, output: 4 } },
+    },
+    servers: [{ builtin: "files" }, { builtin: "code" }],
+    knowledge: [{ name: "handbook", path: "./handbook" }],
+    access: { admins: [manager] },
+    limits: { dailyCost: 5, dailyTokensPerUser: 400_000 },
+    agents: { support: { model: "small", prompt: "You help the support team." } },
+    channels: { [channelId("support")]: { agent: "support", limits: { dailyCost: 1 } } },
+    tools: [
+      { match: "local/deploy", when: { target: "prod*" }, policy: "ask", approvers: [manager], locked: true },
+      { match: "local/deploy", policy: "allow" },
+      { match: "local/find_tickets", policy: "allow", private: true },
+    ],
   },
-};
+  { plugins: [{ name: "demo", tools, start: started.resolve }] },
+);
+chat.delivery.requestUrl = `${team.url}/slack/events`;
+const host = await started.promise;
 
-let inbox: Inbox;
-const chat: Platform = {
-  name: "demo",
-  messageChars: 4000,
-  async start(given) {
-    inbox = given;
-  },
-  async stop() {},
-  post: async () => randomId(),
-  async edit() {},
-  describe: async ({ channel }) => ({ name: channel, private: channel === CHANNELS.at(-1) }),
-};
-
-const folder = mkdtempSync(join(tmpdir(), "threadling-demo-"));
-process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-writeFileSync(join(folder, "agent.json"), JSON.stringify(AGENT, null, 2));
-const source = { cwd: folder, env: { PORT: String(await freePort()) } };
-const settings = loadSettings(source);
-const { db } = await openStore(locationOf(settings));
-await addActivity(db, {
-  tasks: 900,
-  days: 30,
-  people: PEOPLE,
-  places: CHANNELS.map((channel) => ({ platform: chat.name, channel })),
-});
-const app = await startApp(settings, {
-  log: silentLog,
-  model,
-  platforms: [chat],
-  plugins: [{ name: "demo", tools }],
-  reread: () => loadSettings(source),
-});
-
-for (const [n, [channel, text]] of LIVE.entries()) {
-  const id = randomId();
-  const message = { id, at: Date.now(), author: PEOPLE[n ? 4 - n : 0], text, files: [] };
-  const place = { platform: chat.name, channel, thread: id };
-  await inbox.receive({ ids: [id], place, mention: true, opensThread: true, read: async () => message });
+async function play({ channel, person, request, answer, approved, shows, button }: Story): Promise<void> {
+  const thread = team.mention(request, { channel: channelId(channel), as: personId(person) });
+  if (approved) await thread.press("Approve", manager);
+  await (button ? thread.withButton(button) : thread.shows(shows ?? answer));
 }
 
-const host = idleHost(settings, db, "console");
-const printLink = async (): Promise<void> => console.log(`\n${await createLink(host, OPERATOR)}\n`);
-console.log(`A demo of the console, with made-up activity. Its folder, ${folder}, is removed at the end.`);
+const allEnded = () => until("the tasks to end", async () => !(await host.admin.countTasks([])).running);
+
+let played = 0;
+for (const [day, length] of TASKS_BY_DAY.entries()) {
+  const stories = Array.from({ length }, () => EVERYDAY[played++ % EVERYDAY.length]);
+  await Promise.all([...stories, ...(day === 8 ? [FAILED] : [])].map(play));
+  await allEnded();
+  skippedMs += DAY;
+}
+for (const round of TODAY) await Promise.all(round.map(play));
+
+// Two things to find: a tool server that refuses its key, and a channel whose budget is now below what it has spent.
+const billing = await listen((_request, response) => json(response, 401, { error: "This key was revoked." }));
+await team.reload({
+  servers: [
+    ...team.agent.servers,
+    { name: "billing", url: `${billing.origin}/mcp`, headers: { authorization: "Bearer revoked" } },
+  ],
+  channels: { ...team.agent.channels, [channelId("analytics")]: { limits: { dailyTokens: 40_000 } } },
+  schedules: [
+    {
+      name: "morning-digest",
+      cron: "0 8 * * 1-5",
+      channel: at("engineering"),
+      prompt: "Summarise last night's alerts.",
+    },
+    { name: "weekly-numbers", cron: "0 9 * * 1", channel: at("analytics"), prompt: "Report last week's sign-ups." },
+  ],
+  watches: [{ name: "alerts", channel: at("incidents"), contains: ["firing"], prompt: "Find the cause." }],
+  webhooks: [{ name: "pull-requests", secret: randomId(), channel: at("engineering"), prompt: "Review it." }],
+});
+
+const store = await openStore(locationOf(team.settings));
+const consoleHost = idleHost(team.settings, store.db, "console");
+const printLink = async (): Promise<void> => console.log(`\n${await createLink(consoleHost, OPERATOR)}\n`);
+console.log(`A demo of the console, with a scripted team and model. Its folder, ${team.dir}, is removed at the end.`);
 await printLink();
 console.log("The link works once. Enter prints another, and Ctrl-C ends the demo.");
 createInterface({ input: process.stdin }).on("line", printLink);
 await Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
-await app.stop(0);
+await team.stop();
 process.exit();

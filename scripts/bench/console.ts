@@ -1,5 +1,6 @@
 // How long each page of the console takes on a large store. Alone: `npx tsx scripts/bench/console.ts [TASKS] [DAYS]`,
 // after a build. With TEST_POSTGRES_URL, it measures PostgreSQL too.
+import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import { sql } from "kysely";
 import { idleHost } from "../../src/cli/idle-plugins.ts";
@@ -7,9 +8,9 @@ import { loadSettings } from "../../src/loader/settings.ts";
 import { createLink, OPERATOR, openSession } from "../../src/plugins/console/sign-in.ts";
 import { locationOf, openStore } from "../../src/store/open.ts";
 import { sumPastDays } from "../../src/store/reports/usage.ts";
+import { addActivity, MODELS } from "../../test/support/activity.ts";
 import { freshDatabase, POSTGRES_URL } from "../../test/support/postgres.ts";
 import { Team } from "../../test/support/team.ts";
-import { addActivity, MODELS } from "../demo-console-activity.ts";
 import { amount, interleave, table, verdict } from "./figures.ts";
 
 const GOAL_MS = 200;
@@ -64,7 +65,9 @@ async function measure(databaseUrl, tasks, days) {
     const bot = await team.spawn({ model: "main", models: MODELS, limits: { dailyCost: 50 }, schedules });
     const host = idleHost(loadSettings({ cwd: team.dir, env: team.env }), db, "console");
     const link = new URL(await createLink(host, OPERATOR));
-    const headers = { cookie: `threadling_console=${await openSession(host, link.searchParams.get("token"))}` };
+    const headers = {
+      cookie: `threadling_console=${await openSession(host, link.searchParams.get("token"), randomUUID())}`,
+    };
     const oldest = await db.selectFrom("tasks").selectAll().orderBy("started_at").limit(1).executeTakeFirstOrThrow();
     const pages = Object.entries(pagesOf(oldest, places.at(-1).channel));
     const times = await interleave(pages, TIMES, async ([name, path]) => {

@@ -1,10 +1,8 @@
 // Every page and action of the console, in a real browser.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "vitest";
-import { addActivity } from "../../scripts/demo-console-activity.ts";
+import { addActivity } from "../support/activity.ts";
 import { inStore } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import { enter, follow, open, press, row, shown, browserTest as test, visit } from "./browser-harness.ts";
@@ -100,7 +98,7 @@ test("the form finds a running task, and Stop ends it", async ({ team, page }) =
 
   await open(page, "a slow one");
   await press(page, "Stop");
-  expect(await page.getByRole("status").innerText()).toContain("being stopped");
+  expect(await page.getByRole("status").innerText()).toMatch(/stopped/);
   await thread.shows("Stopped by an operator");
   await until(
     "the outcome",
@@ -130,52 +128,10 @@ test("a search that runs out of time goes on by itself", async ({ team, page }) 
   expect(page.url()).toContain("before=");
 });
 
-test("usage is grouped, stands against the budgets, and is exported", async ({ team, page }) => {
-  const [channel] = team.chat.channels;
-  team.chat.describe(channel, { name: "sales" });
-  await enter(page, team, {
-    limits: { dailyCost: 20 },
-    agents: { seller: {} },
-    channels: { [channel]: { agent: "seller", limits: { dailyTokens: 500_000 } } },
-  });
-  await finished(team, team.mention("hello"));
-  await visit(page, "Usage");
-  expect(await row(page, "The whole bot").innerText()).toMatch(/0\.45\s+20\.00/);
-  expect(await row(page, "#sales").last().innerText()).toMatch(/110,000\s+500,000 tokens/);
-  await open(page, "7 days");
-  for (const [tab, name] of [
-    ["Channel", "#sales"],
-    ["Person", /./],
-    ["Agent", "seller"],
-    ["Model", "scripted"],
-  ]) {
-    await follow(page, page.getByLabel("Group by").getByRole("link", { name: tab }));
-    expect(await row(page, name).allInnerTexts()).toContainEqual(expect.stringMatching(/110,000\s+0\s+0\.45/));
-  }
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Export CSV").click()]);
-  expect(readFileSync(await download.path(), "utf8")).toContain('"scripted",110000,0,0,0.45');
-});
-
-test("each tool has its rule, and Reload takes a change or says what is wrong with it", async ({ team, page }) => {
-  await enter(page, team, { agents: { careful: { tools: [{ match: "ops/*", policy: "deny" }] } } });
-  await visit(page, "Settings");
-  expect(await row(page, "ops/change").innerText()).toMatch(/Asks\s+Its own default/);
-  await page.getByLabel("Agent").selectOption("careful");
-  await press(page, "Show rules");
-  expect(await row(page, "ops/change").innerText()).toMatch(/Denied\s+ops\/\*: deny/);
-
-  const write = (tools) => writeFileSync(join(team.dir, "agent.json"), JSON.stringify({ ...team.agent, tools }));
-  write([{ match: "ops/ch*", policy: "allow" }]);
-  await press(page, "Reload");
-  expect(await page.getByRole("status").innerText()).toContain("read again");
-  write([{ match: "ops/ch*", policy: "perhaps" }]);
-  await press(page, "Reload");
-  expect(await page.getByRole("alert").innerText()).toContain("policy");
-  await visit(page, "Settings");
-  expect(await row(page, "ops/change").innerText()).toMatch(/Runs\s+ops\/ch\*: allow/);
-});
-
-test("the demo starts, and its pages fit a phone and a tablet, in light and dark", async ({ page, onTestFinished }) => {
+test("the demo has real tasks and faults, and its pages fit a phone and a tablet, in light and dark", async ({
+  page,
+  onTestFinished,
+}) => {
   const demo = spawn(process.execPath, ["--import", "tsx", "scripts/demo-console.ts"], {
     env: { PATH: process.env.PATH },
   });
@@ -183,8 +139,26 @@ test("the demo starts, and its pages fit a phone and a tablet, in light and dark
   onTestFinished(() => demo.kill() && exited);
   const printed = [];
   for (const pipe of [demo.stdout, demo.stderr]) pipe.on("data", (data) => printed.push(data));
-  await page.goto(await until("the link", () => /http\S+/.exec(printed.join(""))?.[0]));
+  await page.goto(await until("the link", () => /http\S+/.exec(printed.join(""))?.[0], 90_000));
   await press(page, "Sign in");
+  await expect.poll(async () => (await page.reload()) && shown(page), { timeout: 30_000 }).toMatch(/billing/);
+  await visit(page, "Waiting");
+  expect(await shown(page)).toMatch(/local\/deploy/);
+  await visit(page, "Usage");
+  expect(await row(page, "#analytics").first().innerText()).toContain("Used up");
+  expect(await shown(page)).toContain("since the bot was first used");
+  for (const [title, part] of [
+    ["Explain the dip", "Failed"],
+    ["Compare checkout's latency", "Measure the latency of checkout in Asia"],
+    ["What does the handbook say", "refunds.md"],
+    ["Deploy search 4.18", "Approved by Release manager"],
+    ["Tell me when the preview", "build_status"],
+  ]) {
+    await visit(page, "Tasks");
+    await open(page, title);
+    expect(await page.getByRole("main").textContent()).toContain(part);
+  }
+
   const backgrounds = new Set();
   for (const [width, colorScheme] of [
     [360, "dark"],

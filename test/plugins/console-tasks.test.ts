@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { addActivity } from "../../scripts/demo-console-activity.ts";
 import { auditTrail } from "../../src/store/audit.ts";
+import { addActivity } from "../support/activity.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 import { until } from "../support/until.ts";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { addActivity } from "../../scripts/demo-console-activity.ts";
 import { sumPastDays } from "../../src/store/reports/usage.ts";
 import { addCharges, moveUsage } from "../../src/store/usage.ts";
+import { addActivity } from "../support/activity.ts";
 import { inStore } from "../support/team-test.ts";
 import { onBothStores } from "./console-http.ts";
 import { home } from "./harness.ts";

@@ -1,6 +1,6 @@
 import { expect, vi } from "vitest";
-import { addActivity } from "../../scripts/demo-console-activity.ts";
 import { searchTasks } from "../../src/store/reports/search.ts";
+import { addActivity } from "../support/activity.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
 import { until } from "../support/until.ts";

@@ -1,9 +1,9 @@
-// Made-up tasks, stored as the bot stores them, for the console's demo and benchmark.
+// Made-up tasks, stored as the bot stores them, for the console's tests and benchmark.
 
-import { randomId } from "../src/lib/ids.ts";
-import { DAY, HOUR, SECOND } from "../src/lib/limits.ts";
-import { localTime } from "../src/lib/time.ts";
-import { addressOf } from "../src/store/place.ts";
+import { randomId } from "../../src/lib/ids.ts";
+import { DAY, HOUR, SECOND } from "../../src/lib/limits.ts";
+import { localTime } from "../../src/lib/time.ts";
+import { addressOf } from "../../src/store/place.ts";
 
 export const MODELS = {
   main: { id: "large-model", price: { input: 3, cachedInput: 0.3, output: 15 }, fallback: "small" },
