@@ -5,6 +5,7 @@ import { decidingRule, fitOfCall, fitOfTool, marksOf, matches, ruleFor, type Too
 import { serverOf } from "../agent/tool.ts";
 import { rulesAt } from "../bot/agents.ts";
 import type { Settings } from "../config/settings.ts";
+import { writtenRules } from "../config/written-rules.ts";
 import { ThreadlingError } from "../lib/errors.ts";
 import { useNetwork } from "../lib/network.ts";
 import { nearest, suggest } from "../lib/suggest.ts";
@@ -13,7 +14,7 @@ import { fitOf } from "../lib/when.ts";
 import { settingsIn } from "../loader/settings.ts";
 import { printable } from "../platforms/terminal/screen.ts";
 import { listTools } from "./doctor/plugins.ts";
-import { type KnownTool, nameOf, writtenRules } from "./doctor/rules.ts";
+import { type KnownTool, nameOf } from "./doctor/rules.ts";
 
 const VERDICTS = { allow: "it runs unasked", ask: "it waits for approval", deny: "it is refused" };
 

@@ -2,7 +2,8 @@
 import { stringify } from "csv-stringify/sync";
 import { spellOut } from "./text.ts";
 
-export type Cell = string | number | undefined;
+/** A spreadsheet may read a `date` as one. Any other text stays text. */
+export type Cell = string | number | { date: string } | undefined;
 
 /** Controls, and what is invisible or turns text around. Line breaks, tabs and the joiners of scripts and emoji pass. */
 const UNSAFE = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
@@ -18,7 +19,8 @@ export async function* csv<T>(
   records: AsyncIterable<T> | Iterable<T>,
   cells: (one: T) => Cell[],
 ): AsyncGenerator<string> {
-  const asText = (cell: Cell): Cell => (typeof cell === "string" ? plain(cell).replace(NOT_TEXT, "'$&") : cell);
+  const asText = (cell: Cell): Cell =>
+    typeof cell === "string" ? plain(cell).replace(NOT_TEXT, "'$&") : typeof cell === "object" ? cell.date : cell;
   // Without the mark, Excel does not read UTF-8.
   yield stringify([columns], { bom: true });
   for await (const record of records) {

@@ -27,13 +27,15 @@ export interface Admin {
   /** The names under which these people last started a task, by id. */
   findNames(ids: string[]): Promise<Map<string, string>>;
 
-  /** What was spent from that day on. */
-  sumUsage(by: UsageDimension, since: string): Promise<UsageShare[]>;
+  /** What was spent from that day on, up to and including `until`. */
+  sumUsage(by: UsageDimension, since: string, until?: string): Promise<UsageShare[]>;
   /** Today's spending against each budget that is set. */
   listBudgets(): Promise<Budget[]>;
 
   /** What this replica has seen of models and tool servers. It costs no model request. */
   readHealth(viewer: Person): Promise<BotHealth>;
+  /** Hides all that `host.mask` does, and every value from the environment, whatever it is called. */
+  mask(text: string): string;
   readSettings(): Promise<SettingsInForce>;
   /** An agent's tools, denied ones too. By default those of a channel that has no settings of its own. */
   listTools(viewer: Person, where?: { channel?: string; agent?: string }): Promise<ToolInForce[]>;
@@ -265,15 +267,26 @@ export interface SettingsInForce {
   values: Record<string, unknown>;
 }
 
+export interface RuleInForce extends ToolRule {
+  /** Its place in agent.json, such as `channels.C012.tools[0]`. */
+  writtenAt: string;
+}
+
 export interface ToolInForce {
   id: string;
   description: string;
-  /** The rules for certain arguments, which are tried first. */
-  conditionalRules: ToolRule[];
-  /** The rule for every other call. Absent where the tool's own default holds. */
-  rule?: ToolRule;
+  /** The rules for certain arguments, which are tried first, each with what holds for a call that fits it. */
+  conditionalRules: { rule: RuleInForce; policy: Policy }[];
+  /** The rule for every other call. Absent where the tool's own default holds, or it is withheld. */
+  rule?: RuleInForce;
   /** What holds for every other call. */
   policy: Policy;
+  /** The setting in agent.json that keeps it from a named agent, such as `agents.support.servers`. */
+  withheldBy?: string;
+  /** `always` is false where a mark holds only for some arguments. Without `writtenAt`, it is the tool's own. */
+  marks: { mark: "private" | "outward"; always: boolean; writtenAt?: string }[];
+  /** It ends a run, so a rule can take it away but not make it ask. */
+  neverAsks: boolean;
   /** No rule decides, and the tool's own default depends on the conversation. */
   varies: boolean;
   /** No rule lets it run unasked. */

@@ -47,8 +47,15 @@ export const inBrowserOnBothStores = (suite) =>
     suite(browserTest.extend({ store: [store, { auto: true }] }), engine);
   });
 
+/** A page with a notice takes no clicks at first, and Playwright would scroll it about between its tries. */
+const settled = (page) =>
+  page.evaluate(() => Promise.allSettled(document.getAnimations().map(({ finished }) => finished)));
+
 /** Resolves once the page that the click leads to has loaded. */
-export const follow = (page, target) => Promise.all([page.waitForEvent("load"), target.click()]);
+export async function follow(page, target) {
+  await settled(page);
+  await Promise.all([page.waitForEvent("load"), target.click()]);
+}
 /** The button with this visible label. */
 export const button = (within, label) => within.getByRole("button").filter({ hasText: new RegExp(`^${label}$`) });
 export const press = (page, label, within = page) => follow(page, button(within, label));
@@ -83,7 +90,8 @@ export async function pressTwice(page, label, within = page) {
 /** A double click over a fast link: its second half lands on the next page, at the same spot. */
 export async function pressAgainOnNextPage(page, label, within = page) {
   const target = button(within, label);
-  await target.click({ trial: true });
+  await settled(page);
+  await target.scrollIntoViewIfNeeded();
   const { x, y, width, height } = await target.boundingBox();
   // Animations stand still, so the next page is just as new at the second click on a machine of any speed.
   const devtools = await page.context().newCDPSession(page);
@@ -93,4 +101,5 @@ export async function pressAgainOnNextPage(page, label, within = page) {
   await page.mouse.click(x + width / 2, y + height / 2);
   await devtools.send("Animation.setPlaybackRate", { playbackRate: 1 });
   await devtools.detach();
+  await settled(page);
 }

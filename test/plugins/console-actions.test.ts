@@ -100,7 +100,7 @@ inBrowserOnBothStores((test, engine) => {
     const pause = await fieldsOf(button(page, "Pause"));
     await Promise.all([...urls, ...urls].map((url) => send(url, "/automation", pause, { cookie })));
     await press(page, "Pause");
-    expect(await notice(page)).toMatch(/is paused/);
+    expect(await notice(page)).toMatch(/^Paused the schedule “job-10”/);
     await expect.poll(() => actionsRun(team)).toBe(1);
   });
 });

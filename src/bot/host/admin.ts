@@ -2,6 +2,7 @@
 import type { Admin } from "../../port/admin.ts";
 import type { AdminDependencies } from "./admin/dependencies.ts";
 import type { Queries } from "./admin/queries.ts";
+import { listHidden, maskWords } from "./admin/settings.ts";
 
 export function createAdmin(deps: AdminDependencies): Admin {
   const load = async (): Promise<Queries> => (await import("./admin/queries.ts")).createQueries(deps);
@@ -16,6 +17,7 @@ export function createAdmin(deps: AdminDependencies): Admin {
     sumUsage: async (...args) => (await load()).sumUsage(...args),
     listBudgets: async () => (await load()).listBudgets(),
     readHealth: async (...args) => (await load()).readHealth(...args),
+    mask: (text) => maskWords(text, listHidden(deps.settings)),
     readSettings: async () => (await load()).readSettings(),
     listTools: async (...args) => (await load()).listTools(...args),
     automations: async () => (await Promise.all(deps.plugins().map((plugin) => plugin.automations?.() ?? []))).flat(),

@@ -3,6 +3,7 @@ import { fitOfTool, matches, type Ruled, type ToolRule } from "../../agent/rules
 import { serverOf } from "../../agent/tool.ts";
 import { rulesAt } from "../../bot/agents.ts";
 import type { Settings } from "../../config/settings.ts";
+import { type Written, writtenRules } from "../../config/written-rules.ts";
 import { type Check, ok, warning } from "../../lib/check.ts";
 import { nearest } from "../../lib/suggest.ts";
 import { covers, fitOf, keysOf } from "../../lib/when.ts";
@@ -27,24 +28,6 @@ interface Schema {
 }
 
 type Finding = [detail: string, remedy: string];
-
-interface Written {
-  rule: ToolRule;
-  /** Its place in agent.json, such as `channels.C012.tools[0]`. */
-  key: string;
-  channel?: string;
-  agent?: string;
-}
-
-export function writtenRules({ tools, channels, agents }: Settings): Written[] {
-  const listed = (prefix: string, rules: ToolRule[] = [], where?: Partial<Written>): Written[] =>
-    rules.map((rule, index) => ({ rule, key: `${prefix}tools[${index}]`, ...where }));
-  return [
-    ...listed("", tools),
-    ...Object.entries(agents).flatMap(([agent, own]) => listed(`agents.${agent}.`, own.tools, { agent })),
-    ...Object.entries(channels).flatMap(([channel, own]) => listed(`channels.${channel}.`, own.tools, { channel })),
-  ];
-}
 
 /** What to call a rule. One that nobody wrote stands for a server that the agent was not given. */
 export const nameOf = (rule: ToolRule, written: Written[]): string =>

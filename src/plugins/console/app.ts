@@ -81,7 +81,9 @@ function withNotice(page: string, click: string): string {
   return url.pathname + url.search;
 }
 
-export function createApp(host: ConsoleHost): Route["handle"] {
+export function createApp(given: ConsoleHost): Route["handle"] {
+  // Whatever a page masks also loses the values from the environment. Not a copy, which would read getters only once.
+  const host: ConsoleHost = Object.create(given, { mask: { value: given.admin.mask } });
   const app = new Hono<{ Variables: { view: View } }>({ strict: false }).basePath("/console");
   const names = nameCache();
   const root = rootOf(host.deployment);

@@ -11,5 +11,6 @@ export function lastDays(count: number): [first: string, ...rest: string[]] {
 export function totalOf(shares: UsageShare[]): UsageShare {
   const sum = (key: Exclude<keyof UsageShare, "key">): number =>
     shares.reduce((total, share) => total + (share[key] ?? 0), 0);
-  return { key: "", tokens: sum("tokens"), cached: sum("cached"), unpriced: sum("unpriced"), cost: sum("cost") };
+  const cost = shares.some((share) => share.cost !== null) ? sum("cost") : null;
+  return { key: "", tokens: sum("tokens"), cached: sum("cached"), unpriced: sum("unpriced"), cost };
 }

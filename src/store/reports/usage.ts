@@ -32,13 +32,13 @@ export async function sumPastDays(db: Db, now = Date.now()): Promise<void> {
 const sumByKey = async (db: Db, rows: RawBuilder<unknown>): Promise<UsageShare[]> =>
   (await sql<UsageShare>`select key, ${SUMS} from (${rows}) as spent group by key`.execute(db)).rows;
 
-export function sumUsage(db: Db, by: UsageDimension, since: string): Promise<UsageShare[]> {
+export function sumUsage(db: Db, by: UsageDimension, since: string, until = "9999-12-31"): Promise<UsageShare[]> {
   // One bound, since SQLite seeks by only one of two.
   const after = sql`case when ${LAST_SUMMED} >= ${since} then ${LAST_SUMMED} else ${dayOf(Date.parse(since) - DAY)} end`;
   return sumByKey(
     db,
-    sql`select key, tokens, cached, unpriced, cost from usage_totals where dimension = ${by} and day >= ${since}
-      union all select ${sql.ref(by)}, tokens, cached, unpriced, cost from usage where day > ${after}`,
+    sql`select key, tokens, cached, unpriced, cost from usage_totals where dimension = ${by} and day between ${since} and ${until}
+      union all select ${sql.ref(by)}, tokens, cached, unpriced, cost from usage where day > ${after} and day <= ${until}`,
   );
 }
 

@@ -14,7 +14,7 @@ import { listHidden, maskWords, readSettings } from "./settings.ts";
 import { listTools } from "./tools.ts";
 import { toOpenWait } from "./waits.ts";
 
-export type Queries = Omit<Admin, "automations" | "stopTask" | "reload">;
+export type Queries = Omit<Admin, "mask" | "automations" | "stopTask" | "reload">;
 
 const maskProblems = ({ models, servers, problems, plugins }: BotHealth, hidden: string[]): BotHealth => ({
   models,
@@ -53,7 +53,7 @@ export function createQueries(deps: AdminDependencies): Queries {
       return { waits: waiting.map((one) => toOpenWait(settings, one)), hasMore };
     },
     findNames: (ids) => findNames(reader(), ids),
-    sumUsage: (by, since) => sumUsage(db, by, since),
+    sumUsage: (by, since, until) => sumUsage(db, by, since, until),
     listBudgets: () => listBudgets(deps),
     readHealth: async (viewer) => maskProblems(masked(await readHealth(deps, reader(), viewer)), listHidden(settings)),
     readSettings: async () => readSettings(settings),

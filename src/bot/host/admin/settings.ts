@@ -23,7 +23,9 @@ const withoutKeys = (text: string): string => text.replace(/[\w+=%-]{20,}/g, (wo
 /** All that the console hides. A server is given `env` and `headers`, and its errors may quote them. */
 export function listHidden({ secrets, environment, servers }: Settings): string[] {
   const given = servers.flatMap((one) => Object.values("env" in one ? one.env : "headers" in one ? one.headers : {}));
-  return [...secrets, ...environment, ...given];
+  // The settings keep an address without its last slash.
+  const addresses = environment.flatMap((value) => (URL.canParse(value) ? value.replace(/\/+$/, "") : []));
+  return [...secrets, ...environment, ...addresses, ...given];
 }
 
 /** Unlike `mask`, this also hides a short value, where it stands as a word. A shorter number would match any count. */

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { html } from "hono/html";
+import { explain, ThreadlingError } from "../../../lib/errors.ts";
 import { clip, oneLine } from "../../../lib/text.ts";
 import type { SettingsInForce, ToolInForce } from "../../../port/index.ts";
 import { count } from "../ui/format.ts";
@@ -18,6 +20,7 @@ import {
 import type { Action, Fields, View } from "../view.ts";
 
 const POLICIES = { allow: ["Runs", "good"], ask: ["Asks", "warn"], deny: ["Denied", "bad"] } as const;
+const MARKS = { private: "Private results", outward: "Outward" };
 
 function inForce(view: View, settings: SettingsInForce): Html {
   const { model, store, maxSteps, retentionDays, prompt } = settings;
@@ -40,36 +43,64 @@ function inForce(view: View, settings: SettingsInForce): Html {
   return html`<div class="padded columns"><div><dl class="pairs">${pairs}${values}</dl></div><div class="sections">${sections}</div></div>`;
 }
 
-function inWords(view: View, rule: ToolInForce["conditionalRules"][number]): Html {
-  const { match, policy, when = {}, locked, approvers, selfApprove, outward } = rule;
+type Rule = NonNullable<ToolInForce["rule"]>;
+
+const inFile = (view: View, key: string): Html => html`<code>${view.host.mask(key)}</code> in agent.json`;
+
+function inWords(view: View, rule: Rule, calls?: string): Html {
+  const { match, policy, locked, approvers, selfApprove, writtenAt } = rule;
   const notes = [
-    ...Object.entries(when).map(([path, value]) => `when ${path} is ${JSON.stringify(value)}`),
+    calls,
     approvers?.length && `approved by ${approvers.join(" or ")}`,
     selfApprove === false && "needs a second person",
     locked && "locked",
-    rule.private && "private results",
-    outward && "outward",
   ];
-  return html`<span class="text"><code>${match}</code>: ${policy}</span><small class="text">${view.host.mask(notes.filter(Boolean).join(" · "))}</small>`;
+  const said = view.host.mask(notes.filter(Boolean).join(" · "));
+  return html`<div class="rule"><span class="text"><code>${view.host.mask(match)}</code>: ${policy}</span>${said && html`<small class="text">${said}</small>`}<small class="text">${inFile(view, writtenAt)}</small></div>`;
+}
+
+const conditionOf = ({ when = {} }: Rule): string =>
+  `when ${Object.entries(when)
+    .map(([path, value]) => `${path} is ${JSON.stringify(value)}`)
+    .join(" and ")}`;
+
+/** One badge or, where arguments decide, one for each way that a call can go. */
+function verdict({ conditionalRules, policy }: ToolInForce): Content {
+  const others = [...new Set(conditionalRules.map((one) => one.policy))].filter((one) => one !== policy);
+  const shown = (one: ToolInForce["policy"], calls = ""): Html =>
+    badge(`${POLICIES[one][0]}${calls}`, POLICIES[one][1]);
+  if (!others.length) return shown(policy);
+  return html`<div class="verdicts">${others.map((one) => shown(one, " for some arguments"))}${shown(policy, " otherwise")}</div>`;
+}
+
+function reasons(view: View, tool: ToolInForce): Content {
+  const { conditionalRules, rule, withheldBy, varies, alwaysAsks, neverAsks } = tool;
+  if (withheldBy)
+    return html`<span class="text">Not given to this agent</span><small class="text">${inFile(view, withheldBy)}</small>`;
+  const rest = conditionalRules.length ? "for any other call" : undefined;
+  return [
+    conditionalRules.map((one) => inWords(view, one.rule, conditionOf(one.rule))),
+    rule
+      ? inWords(view, rule, rest)
+      : html`<div class="rule"><span class="text">Its own default</span>${rest && html`<small>${rest}</small>`}</div>`,
+    varies && html`<small>It depends on the conversation</small>`,
+    alwaysAsks && html`<small>No rule lets it run unasked</small>`,
+    neverAsks && html`<small>A rule can deny it, but it never asks</small>`,
+  ];
 }
 
 function toolTable(view: View, tools: ToolInForce[]): Html {
-  const reasons = ({ conditionalRules, rule, varies, alwaysAsks }: ToolInForce): Content => [
-    conditionalRules.map((one) => inWords(view, one)),
-    rule ? inWords(view, rule) : html`<span class="text">Its own default</span>`,
-    conditionalRules.length > 0 && html`<small>for any other call</small>`,
-    varies && html`<small>It depends on the conversation</small>`,
-    alwaysAsks && html`<small>No rule lets it run unasked</small>`,
-  ];
+  const markOf = ({ mark, always, writtenAt }: ToolInForce["marks"][number]): Html =>
+    html`<small>${badge(`${MARKS[mark]}${always ? "" : " for some arguments"}`, "busy")} ${writtenAt && inFile(view, writtenAt)}</small>`;
   const columns: Column<ToolInForce>[] = [
     {
       label: "Tool",
       style: "main",
-      cell: ({ id, description }) =>
-        html`<code>${id}</code><small dir="auto">${clip(oneLine(description), 90)}</small>`,
+      cell: ({ id, description, marks }) =>
+        html`<code>${id}</code><small dir="auto">${clip(oneLine(view.host.mask(description)), 90)}</small>${marks.map(markOf)}`,
     },
-    { label: "Policy", cell: ({ policy }) => badge(POLICIES[policy][0], POLICIES[policy][1]) },
-    { label: "Decided by", cell: reasons },
+    { label: "Policy", cell: verdict },
+    { label: "Decided by", cell: (tool) => reasons(view, tool) },
   ];
   return table(
     columns,
@@ -113,7 +144,22 @@ ${select("Agent", "agent", [["", "The channel's"], ...named], agent)}
 }
 
 export const reload: Action = async (view) => {
-  const later = await view.admin.reload();
-  const rest = later.length ? ` These change only at a restart: ${later.join(", ")}.` : "";
-  return { note: `The agent's folder was read again.${rest}`, back: view.href("settings") };
+  const read = async (): Promise<Record<string, unknown>> => {
+    const { values, prompt } = await view.admin.readSettings();
+    return { ...values, prompt };
+  };
+  const before = await read();
+  const later = await view.admin.reload().catch((error: unknown) => {
+    throw new ThreadlingError("settings", "The reload failed, so the old settings still hold.", explain(error));
+  });
+  const after = await read();
+  const changed = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
+  const note = [
+    "The agent's folder was read again.",
+    changed.length
+      ? `Changed: ${changed.map((key) => `\`${key}\``).join(", ")}.`
+      : "No setting that is shown here has changed.",
+    later.length > 0 && `These change only at a restart: ${later.join(", ")}.`,
+  ];
+  return { note: note.filter(Boolean).join(" "), back: view.href("settings") };
 };

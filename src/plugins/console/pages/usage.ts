@@ -1,164 +1,248 @@
 import { html } from "hono/html";
 import { csv } from "../../../lib/csv.ts";
-import { amount, shownCost } from "../../../lib/money.ts";
-import type { Budget, UsageDimension, UsageShare } from "../../../port/index.ts";
+import { ThreadlingError } from "../../../lib/errors.ts";
+import { shownCost } from "../../../lib/money.ts";
+import { dayOf } from "../../../lib/time.ts";
+import type { UsageDimension, UsageShare } from "../../../port/index.ts";
 import { split } from "../directory.ts";
-import { lastDays, totalOf } from "../spending.ts";
+import { addDays, countDays, earlier, later, monthBefore, monthOf, type Period, periodIn, SPANS } from "../period.ts";
+import { totalOf } from "../spending.ts";
 import { DEFAULT_AGENT } from "../summaries.ts";
+import { BLOCKED, type BudgetRow, budgetCard, budgetRows, isBlocked } from "../ui/budgets.ts";
 import { meter, spendingChart } from "../ui/chart.ts";
-import { compact, whole } from "../ui/format.ts";
+import { compact, count, longDay, longMonth, percentage, whole } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { type Column, type Content, card, empty, type Html, type Options, stat, table, tabs } from "../ui/parts.ts";
+import {
+  type Column,
+  type Content,
+  card,
+  empty,
+  type Html,
+  type Options,
+  select,
+  stat,
+  table,
+  tabs,
+} from "../ui/parts.ts";
 import type { Fields, View } from "../view.ts";
 
 const LISTED = 50;
-/** How many people are listed under a budget that each person has. */
-const TOP_SPENDERS = 3;
-const SPANS: Options = [
-  ["1", "Today"],
-  ["7", "7 days"],
-  ["30", "30 days"],
-  ["90", "90 days"],
-];
-const DIMENSIONS: Record<UsageDimension, string> = {
+/** The chart of a longer period leaves out the days before the bot was first used. */
+const CHART_DAYS = 92;
+
+type Grouping = UsageDimension | "month";
+
+const GROUPINGS: Record<Grouping, string> = {
   channel: "Channel",
   person: "Person",
   agent: "Agent",
   model: "Model",
   day: "Day",
+  month: "Month",
 };
 
 type Named = UsageShare & { name: string };
 
-function choiceIn(query: Fields): { by: UsageDimension; span: string; days: [string, ...string[]] } {
-  const span = SPANS.find(([value]) => value === query.days)?.[0] ?? "30";
-  const by = Object.hasOwn(DIMENSIONS, query.by ?? "") ? (query.by as UsageDimension) : "channel";
-  return { by, span, days: lastDays(Number(span)) };
+const groupingIn = ({ by = "" }: Fields): Grouping => (Object.hasOwn(GROUPINGS, by) ? (by as Grouping) : "channel");
+const isTime = (by: Grouping): by is "day" | "month" => by === "day" || by === "month";
+
+/** Each day on which anything was spent. */
+interface History {
+  days: UsageShare[];
+  /** Today, if nothing was. */
+  firstUsed: string;
 }
 
-async function lookUpName({ directory }: View, by: UsageDimension, key: string): Promise<string> {
+async function loadHistory({ admin }: View): Promise<History> {
+  const days = await admin.sumUsage("day", dayOf(0));
+  return { days, firstUsed: days.reduce((first, { key }) => earlier(first, key), dayOf(Date.now())) };
+}
+
+const daysIn = ({ days }: History, { from, to }: Period): UsageShare[] =>
+  days.filter(({ key }) => key >= from && key <= to);
+
+const monthsOf = (days: UsageShare[]): string[] => [...new Set(days.map(({ key }) => monthOf(key)))];
+
+/** Times go newest first, and all else by cost and then by tokens. */
+async function loadShares(view: View, by: Grouping, period: Period, history: History): Promise<UsageShare[]> {
+  if (!isTime(by)) {
+    const shares = await view.admin.sumUsage(by, period.from, period.to);
+    return shares.sort((a, b) => (b.cost ?? 0) - (a.cost ?? 0) || b.tokens - a.tokens);
+  }
+  const days = daysIn(history, period).sort((a, b) => b.key.localeCompare(a.key));
+  if (by === "day") return days;
+  return monthsOf(days).map((month) => ({ ...totalOf(days.filter(({ key }) => monthOf(key) === month)), key: month }));
+}
+
+async function lookUpName({ directory }: View, by: Grouping, key: string): Promise<string> {
   const [platform, id] = split(key);
   if (by === "channel") return directory.channel({ platform, channel: id });
   if (by === "person") return directory.person({ platform, channel: "" }, id);
   return key || (by === "agent" ? DEFAULT_AGENT : "(not recorded)");
 }
 
-async function withNames(view: View, by: UsageDimension, shares: UsageShare[]): Promise<Named[]> {
-  if (by === "person") await view.directory.readPeople(shares.map(({ key }) => split(key)[1]));
-  return Promise.all(shares.map(async (share) => ({ ...share, name: await lookUpName(view, by, share.key) })));
+async function withNames<Row extends { key: string }>(
+  view: View,
+  by: Grouping,
+  rows: Row[],
+): Promise<(Row & { name: string })[]> {
+  if (by === "person") await view.directory.readPeople(rows.map(({ key }) => split(key)[1]));
+  return Promise.all(rows.map(async (row) => ({ ...row, name: await lookUpName(view, by, row.key) })));
 }
 
-const ranked = (by: UsageDimension, shares: UsageShare[]): UsageShare[] =>
-  shares.toSorted((a, b) =>
-    by === "day" ? b.key.localeCompare(a.key) : (b.cost ?? 0) - (a.cost ?? 0) || b.tokens - a.tokens,
+async function namedBudgets(view: View, budgets: BudgetRow[]): Promise<Html> {
+  const named = (["channel", "person"] as const).map((by) =>
+    withNames(
+      view,
+      by,
+      budgets.flatMap(({ [by]: key }) => (key ? { key } : [])),
+    ),
   );
-
-interface BudgetRow {
-  name: string;
-  used: string;
-  limit: string;
-  share: number;
+  const names = new Map((await Promise.all(named)).flat().map(({ key, name }) => [key, name]));
+  return budgetCard(budgets, (key) => names.get(key) ?? key);
 }
 
-/** One row or, for a budget that each person has, one for each of those who are nearest to it. */
-async function budgetRows(view: View, { channel, unit, limit, spent, people }: Budget): Promise<BudgetRow[]> {
-  const name = channel ? await lookUpName(view, "channel", channel) : "The whole bot";
-  const shareOf = (used: number): number => (limit ? used / limit : 1);
-  if (unit === "cost") {
-    return [{ name, used: shownCost(spent), limit: `${amount(limit)} in cost`, share: shareOf(spent.cost ?? 0) }];
-  }
-  const tokenRow = (name: string, tokens: number): BudgetRow => {
-    return { name, used: whole(tokens), limit: `${whole(limit)} tokens`, share: shareOf(tokens) };
-  };
-  if (!people) return [tokenRow(name, spent.tokens)];
-  const top = await withNames(view, "person", people.slice(0, TOP_SPENDERS));
-  const listed = top.length ? top : [{ name: "Each person", tokens: 0 }];
-  return listed.map((one) => tokenRow(channel ? `${one.name} in ${name}` : one.name, one.tokens));
-}
-
-function budgetCard(budgets: BudgetRow[]): Html {
-  const columns: Column<BudgetRow>[] = [
-    { label: "Budget", style: "main", cell: ({ name }) => html`<bdi>${name}</bdi>` },
-    { label: "Share used", cell: ({ share }) => meter(share, share >= 1 ? "bad" : share >= 0.8 ? "warn" : "good") },
-    { label: "Used", style: "number", cell: ({ used }) => used },
-    { label: "Limit", style: "number", cell: ({ limit }) => limit },
+/** `chosen` has the fields of the period, and `range` what the two dates show. */
+function periodCard(view: View, by: Grouping, history: History, chosen: Fields, range: Fields, below: Content): Html {
+  const thisMonth = monthOf(dayOf(Date.now()));
+  const presets: Options = [
+    ...SPANS.map((days): Options[number] => [days, days === "1" ? "Today" : `${days} days`]),
+    [thisMonth, "This month"],
+    [monthBefore(thisMonth), "Last month"],
   ];
-  const none = empty(
-    "No budget is set",
-    "Set `dailyCost`, `dailyTokens` or `dailyTokensPerUser` under `limits` in agent.json.",
-  );
+  const href = (value: string): string => view.href("usage", { by, [SPANS.includes(value) ? "days" : "month"]: value });
+  const months = [...new Set([thisMonth, monthBefore(thisMonth), ...monthsOf(history.days)])].sort().reverse();
+  const form = (label: string, fields: Content): Html =>
+    html`<form class="fields" action="${view.href("usage")}" aria-label="${label}"><input type="hidden" name="by" value="${by}">${fields}<button>Show ${label}</button></form>`;
+  const date = (label: string, name: string): Html =>
+    html`<div class="field"><label for="${name}">${label}</label><input type="date" id="${name}" name="${name}" value="${range[name]}"></div>`;
   return card(
-    "Today's budgets",
-    budgets.length ? table(columns, budgets) : none,
-    html`<small>They reset at 00:00 UTC</small>`,
+    "Period",
+    html`<div class="padded filters"><div class="period">${[
+      form(
+        "month",
+        select(
+          "Calendar month",
+          "month",
+          months.map((month) => [month, longMonth(month)]),
+          chosen.month ?? thisMonth,
+        ),
+      ),
+      form("range", [date("From", "from"), date("To", "to")]),
+    ]}</div>${below}</div>`,
+    tabs("Period", presets, chosen.days ?? chosen.month ?? "", href),
   );
 }
 
-export async function usagePage(view: View, query: Fields): Promise<Page> {
-  const { by, span, days } = choiceIn(query);
-  const daily = view.admin.sumUsage("day", days[0]);
-  const [byDay, shares, budgets] = await Promise.all([
-    daily,
-    by === "day" ? daily : view.admin.sumUsage(by, days[0]),
-    view.admin.listBudgets().then((all) => Promise.all(all.map((budget) => budgetRows(view, budget)))),
-  ]);
-  const rows = await withNames(view, by, ranked(by, shares).slice(0, LISTED));
-  const total = totalOf(byDay);
+function totals(period: Period, history: History): Content {
+  const spent = daysIn(history, period);
+  const total = totalOf(spent);
+  const today = dayOf(Date.now());
+  const [first, last] = [later(period.from, history.firstUsed), earlier(period.to, today)];
+  const inUse = countDays(first, last);
+  const start = countDays(period.from, last) > CHART_DAYS ? first : period.from;
+  const drawn = Array.from({ length: countDays(start, last) }, (_, n) => addDays(start, n));
+  const unpriced = total.unpriced
+    ? `${compact(total.unpriced)} tokens had no price`
+    : "in the unit of the models' prices";
+  const daily = inUse ? shownCost({ ...total, cost: (total.cost ?? 0) / inUse }) : "–";
+  const since = first > period.from ? ", since the bot was first used" : "";
+  return [
+    html`<div class="stats">${[
+      stat("Cost", shownCost(total), unpriced),
+      stat("Cost a day", daily, inUse ? `over ${count(inUse, "day")}${since}` : "the bot was not in use"),
+      stat("Tokens", compact(total.tokens), "in and out"),
+      stat("Read from a cache", percentage(total.cached / (total.tokens || 1), Math.round), "of the tokens"),
+    ]}</div>`,
+    drawn.length > 1 && spendingChart(drawn, spent),
+  ];
+}
+
+async function shareCard(
+  view: View,
+  by: Grouping,
+  period: Period,
+  shares: UsageShare[],
+  budgets: BudgetRow[],
+): Promise<Html> {
+  const rows = await withNames(view, by, shares.slice(0, LISTED));
+  const total = totalOf(shares);
+  // The measure by which the rows are ranked.
+  const measure = total.cost ? "cost" : "tokens";
 
   function label({ key, name }: Named): Content {
     if (by === "model") return name;
-    const filter = by === "day" ? { from: key, to: key } : { [by]: key || DEFAULT_AGENT, from: days[0] };
-    return html`<a class="title" href="${view.href("tasks", filter)}"><bdi>${name}</bdi></a>`;
+    const href =
+      by === "month"
+        ? view.href("usage", { month: key })
+        : view.href(
+            "tasks",
+            by === "day" ? { from: key, to: key } : { [by]: key || DEFAULT_AGENT, from: period.from, to: period.to },
+          );
+    const blocked = (by === "channel" || by === "person") && isBlocked(budgets, { [by]: key });
+    return html`<a class="title" href="${href}"><bdi>${by === "month" ? longMonth(key) : name}</bdi></a>${blocked && BLOCKED}`;
+  }
+  function share(row: Named): Html {
+    const part = (row[measure] ?? 0) / (total[measure] || 1);
+    const isUnknown = measure === "cost" && !row.cost && row.unpriced > 0;
+    return html`<span class="share">${meter(part)}${isUnknown ? "–" : percentage(part, Math.round)}</span>`;
   }
   const columns: Column<Named>[] = [
-    { label: DIMENSIONS[by], style: "main", cell: label },
-    { label: "Share of tokens", cell: ({ tokens }) => meter(tokens / (total.tokens || 1)) },
+    { label: GROUPINGS[by], style: "main", cell: label },
+    { label: `Share of ${measure}`, cell: share },
     { label: "Tokens", style: "number", cell: ({ tokens }) => whole(tokens) },
     { label: "Cached", style: "number", cell: ({ cached }) => whole(cached) },
     { label: "Cost", style: "number", cell: shownCost },
   ];
-  const rest = html`<footer class="more">The first ${LISTED} of ${whole(shares.length)}. The CSV has them all.</footer>`;
-  const unpriced = total.unpriced
-    ? `${compact(total.unpriced)} tokens had no price`
-    : "in the unit of the models' prices";
+  const cut = shares.length > LISTED && `The first ${LISTED} of ${whole(shares.length)}. The CSV has them all.`;
+  const footer = html`<footer class="more"><span>${cut}</span><a class="button" href="${view.href("usage.csv", { by, ...period.query })}">Export CSV</a></footer>`;
+  return card(
+    `By ${by}`,
+    rows.length
+      ? [table(columns, rows), footer]
+      : empty("Nothing was spent in this time", "Each model request is counted here."),
+    tabs("Group by", Object.entries(GROUPINGS), by, (value) => view.href("usage", { by: value, ...period.query })),
+  );
+}
 
+export async function usagePage(view: View, query: Fields): Promise<Page> {
+  const by = groupingIn(query);
+  const [history, budgets] = await Promise.all([loadHistory(view), view.admin.listBudgets().then(budgetRows)]);
+  const period = periodIn(query, history.firstUsed);
+  const heading = { title: "Usage", lead: "Budgets, cost and tokens, by the UTC day." };
+  if ("problem" in period) {
+    const problem = html`<p class="problem text" role="alert">${period.problem}</p>`;
+    return {
+      ...heading,
+      status: 400,
+      body: [await namedBudgets(view, budgets), periodCard(view, by, history, {}, query, problem)],
+    };
+  }
+  const { from, to } = period;
+  const [budgetTable, shareTable] = await Promise.all([
+    namedBudgets(view, budgets),
+    loadShares(view, by, period, history).then((shares) => shareCard(view, by, period, shares, budgets)),
+  ]);
+  const days = html`<small>Showing ${from === to ? longDay(from) : `${longDay(from)} to ${longDay(to)}`}</small>`;
   return {
-    title: "Usage",
-    lead: "Cost and tokens, by the UTC day.",
-    actions: [
-      tabs("Period", SPANS, span, (value) => view.href("usage", { by, days: value })),
-      html`<a class="button" href="${view.href("usage.csv", { by, days: span })}">Export CSV</a>`,
-    ],
+    ...heading,
     body: [
-      html`<div class="stats">${[
-        stat("Cost", shownCost(total), unpriced),
-        stat("Cost a day", shownCost({ ...total, cost: (total.cost ?? 0) / days.length }), "on average"),
-        stat("Tokens", compact(total.tokens), "in and out"),
-        stat("Read from a cache", `${Math.round((100 * total.cached) / (total.tokens || 1))}%`, "of the tokens"),
-      ]}</div>`,
-      days.length > 1 && spendingChart(days, byDay),
-      card(
-        `By ${by}`,
-        [
-          rows.length
-            ? table(columns, rows)
-            : empty("Nothing was spent in this time", "Each model request is counted here."),
-          shares.length > LISTED && rest,
-        ],
-        tabs("Group by", Object.entries(DIMENSIONS), by, (value) => view.href("usage", { by: value, days: span })),
-      ),
-      budgetCard(budgets.flat()),
+      budgetTable,
+      periodCard(view, by, history, period.query, { from, to }, days),
+      totals(period, history),
+      shareTable,
     ],
   };
 }
 
 /** The page's table, whole. A cost that is unknown is an empty cell. */
 export async function usageCsv(view: View, query: Fields): Promise<{ name: string; text: string }> {
-  const { by, days } = choiceIn(query);
-  const rows = await withNames(view, by, ranked(by, await view.admin.sumUsage(by, days[0])));
+  const [by, history] = [groupingIn(query), await loadHistory(view)];
+  const period = periodIn(query, history.firstUsed);
+  if ("problem" in period) throw new ThreadlingError("arguments", period.problem, "Nothing was exported.");
+  const rows = await withNames(view, by, await loadShares(view, by, period, history));
   const lines = csv([by, "name", "tokens", "cached_tokens", "unpriced_tokens", "cost"], rows, (row) => [
-    row.key,
-    row.name,
+    ...[row.key, row.name].map((text) => (isTime(by) ? { date: text } : text)),
     row.tokens,
     row.cached,
     row.unpriced,
@@ -166,5 +250,5 @@ export async function usageCsv(view: View, query: Fields): Promise<{ name: strin
   ]);
   let text = "";
   for await (const line of lines) text += line;
-  return { name: `usage-by-${by}-${days[0]}-to-${days.at(-1)}.csv`, text };
+  return { name: `usage-by-${by}-${period.from}-to-${period.to}.csv`, text };
 }

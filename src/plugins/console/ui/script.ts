@@ -31,7 +31,7 @@ if (place.path === location.pathname) {
   const control = named(place.name)[place.nth];
   const y = control && place.scrollY ? scrollY + control.getBoundingClientRect().top - place.top : place.scrollY;
   // The page may have become too short to scroll that far.
-  document.body.style.minHeight = y + innerHeight + "px";
+  if (y) document.body.style.minHeight = y + innerHeight + "px";
   scrollTo(0, y);
   // Not its button, which a second Enter would press.
   control?.setAttribute("tabindex", "-1");

@@ -125,6 +125,9 @@ td time { color: var(--dim); }
 .key::before, .health li::before { content: ""; display: inline-block; width: 8px; height: 8px; border-radius: 50%; background: var(--tone, var(--bar)); }
 .key::before { margin: 0 5px 0 10px; }
 .meter { display: block; width: 180px; } .meter rect { fill: var(--sunk); } .meter rect + rect { fill: var(--tone); }
+.share { display: flex; align-items: center; gap: 10px; min-width: 230px; font-variant-numeric: tabular-nums; }
+.period { display: flex; flex-wrap: wrap; gap: 12px 36px; }
+.period .fields { display: flex; flex-wrap: wrap; } .period .field { flex: 1 1 136px; }
 .meter.busy rect + rect { fill: var(--bar); }
 .health { --least: 250px; column-gap: 32px; }
 .health li { position: relative; margin-top: 7px; padding-left: 16px; overflow-wrap: anywhere; }
@@ -146,6 +149,8 @@ summary code { font-weight: 600; }
 details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; padding: 0 12px 12px; }
 .sections { display: grid; grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); align-content: start; gap: 8px; }
 .sections [open] { grid-column: 1 / -1; }
+.rule + .rule { margin-top: 8px; }
+.verdicts { display: grid; justify-items: start; gap: 4px; }
 .pairs { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 6px 24px; }
 .pairs dt { color: var(--dim); } .pairs dd { overflow-wrap: anywhere; }
 
@@ -167,7 +172,8 @@ details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; 
   td:not(.main, .actions, :has(.badge, .meter))::before { content: attr(data-label) " "; color: var(--dim); }
   td time { color: inherit; }
   td .text { width: auto; max-width: none; } td > .text:only-child { display: inline; }
-  .meter { width: 110px; }
+  td:has(.rule) { width: 100%; }
+  .meter { width: 110px; } .share { min-width: 0; } .period .fields { flex: 1 1 300px; }
   button, .button, .field select, .field input { min-height: 40px; }
 }
 `;
