@@ -14,7 +14,7 @@ import { readModels } from "./model.ts";
 import { type Builtins, deploymentOf, listBotFiles, optionKeys, readPluginOptions, specOf } from "./plugin-options.ts";
 import { checkPrices } from "./prices.ts";
 import { Problems } from "./problems.ts";
-import type { AgentFile } from "./schema.ts";
+import type { AgentFile, ServerEntry } from "./schema.ts";
 import { agentKeys, foreignKeys, serverKeys } from "./schema.ts";
 import { keysIn, keysInOptions, secretsOf } from "./secrets.ts";
 import { listServerFiles, readServers } from "./servers.ts";
@@ -64,17 +64,21 @@ export interface SettingsSource {
   folder?: string;
   cwd: string;
   env: NodeJS.ProcessEnv;
+  /** An agent's file that is not saved yet. It takes the place of `folder`. */
+  draft?: { path: string; text: string };
+  /** Decides which problems are thrown. By default all. */
+  problems?: Problems;
 }
 
 /** Throws one `ThreadlingError` that lists every problem. */
 export function readSettings(options: SettingsSource, builtins: Builtins): Settings {
-  const problems = new Problems();
+  const { draft, problems = new Problems() } = options;
   const cwd = resolve(options.cwd);
-  const path = findAgentFile(options.folder, cwd, problems);
+  const path = draft?.path ?? findAgentFile(options.folder, cwd, problems);
   const folder = path ? dirname(path) : cwd;
   const report = problems.in(path ?? "agent.json");
   const env = loadEnvironment(options.env, [cwd, folder], problems);
-  const written = parseJsonc((path && readText(path, problems)) ?? "{}", report) ?? {};
+  const written = parseJsonc(draft?.text ?? (path && readText(path, problems)) ?? "{}", report) ?? {};
   const variables = new Variables(written, folder, env);
   const expanded = variables.expandAll(written, report);
   const file: AgentFile & Record<string, unknown> = validate(
@@ -105,6 +109,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
     phrases: path ? readPhrases(folder, problems) : {},
     toolLines: file.toolLines ?? "brief",
     servers: readServers(file, { ...context, builtins: builtins.servers, folder, env, readEnvFile: readEnv }),
+    disabledServers: disabledIn(Object(written)),
     tools: file.tools ?? [],
     access: { ...defaultAccess(), ...file.access },
     limits: { ...DEFAULT_LIMITS, ...file.limits },
@@ -135,6 +140,14 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
   problems.throwIfAny(secrets);
   return { ...settings, secrets };
 }
+
+/** From the file as it is written, since nothing in such an entry is filled in or checked. */
+const disabledIn = ({ servers, mcpServers }: AgentFile): Settings["disabledServers"] =>
+  [servers, mcpServers]
+    .flatMap((list) => Object.entries<ServerEntry | null>(Object(list)))
+    .flatMap(([key, entry]) =>
+      entry?.disabled ? { name: String(entry.name ?? entry.builtin ?? key), builtin: Boolean(entry.builtin) } : [],
+    );
 
 function checkAgents({ agents, channels, servers }: Omit<Settings, "secrets">, report: Report): void {
   const [names, serverNames] = [Object.keys(agents), servers.map(({ name }) => name)];

@@ -29,7 +29,8 @@ export function parseJsonc(text: string, report: Report): unknown {
 }
 
 /** Text copied from a web page is often indented with no-break spaces. */
-const plainSpaces = (text: string): string => text.replace(/^[ \t\u00a0]+/gm, (indent) => " ".repeat(indent.length));
+export const plainSpaces = (text: string): string =>
+  text.replace(/^[ \t\u00a0]+/gm, (indent) => " ".repeat(indent.length));
 
 function reportSyntax(text: string, { error, offset }: ParseError, report: Report): void {
   const lines = text.slice(0, offset).split("\n");

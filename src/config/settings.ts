@@ -91,6 +91,8 @@ export interface Settings extends Catalog, Deployment {
   phrases: OwnPhrases;
   toolLines: ToolLines;
   servers: ServerEntrySettings[];
+  /** The entries with `"disabled": true`. */
+  disabledServers: { name: string; builtin: boolean }[];
   tools: ToolRule[];
   access: Access;
   limits: Limits;

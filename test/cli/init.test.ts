@@ -112,7 +112,7 @@ test("it replaces nothing without --force, and with it keeps the rest of .env", 
   expect(await init(cwd, LOCAL)).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") });
   expect([readdirSync(cwd), read(cwd, ".env")]).toEqual([[".env"], earlier]);
   await init(cwd, [...LOCAL, "--force"], { SECRET_KEY: "a-key-from-somewhere-else" });
-  expect(read(cwd, ".env")).toContain("# mine\nOTHER=kept\n");
+  expect(read(cwd, ".env")).toContain("\ufeff# mine\r\nOTHER=kept\r\n");
   expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
   expect(loadSettings({ cwd, env: {} })).toMatchObject({
     model: { id: "local" },

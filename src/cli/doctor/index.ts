@@ -3,6 +3,7 @@ import { type Check, faultFrom, ok, warning } from "../../lib/check.ts";
 import { useNetwork } from "../../lib/network.ts";
 import { settingsIn } from "../../loader/settings.ts";
 import { describe, safe } from "../checks.ts";
+import { checkBuiltins } from "./builtins.ts";
 import { checkModels } from "./models.ts";
 import { checkPlugins } from "./plugins.ts";
 import { checkMetrics, checkPort } from "./port.ts";
@@ -24,6 +25,7 @@ const CHECKS: Record<string, (settings: Settings) => Promise<Check[]>> = {
   Port: checkPort,
   Metrics: checkMetrics,
   Tools: checkPlugins,
+  "Built-in servers": async (settings) => checkBuiltins(settings),
   Model: checkModels,
 };
 

@@ -14,8 +14,10 @@ import { resolvePath } from "../../lib/text-file.ts";
 import { loadSettings } from "../../loader/settings.ts";
 import { PRESETS, presetAt } from "../../models/presets.ts";
 import { describe } from "../checks.ts";
+import { checkBuiltins } from "../doctor/builtins.ts";
+import { answer, cancelled } from "../setup/prompts.ts";
 import { filesFor, writeAgent } from "./files.ts";
-import { answer, cancelled, interview } from "./interview.ts";
+import { interview } from "./interview.ts";
 import { modelFrom, modelInFile, overrides } from "./model.ts";
 import {
   checkPart,
@@ -76,7 +78,9 @@ export async function init(path: string, options: InitOptions): Promise<void> {
     const cause = `Could not write in ${folder}: ${explain(error)}.`;
     throw new ThreadlingError("init", cause, "Name a folder that you can write.");
   }
-  const { slack, discord } = loadSettings({ folder, cwd: folder, env: process.env });
+  const settings = loadSettings({ folder, cwd: folder, env: process.env });
+  for (const check of checkBuiltins(settings)) (attended ? clack.log.info : console.log)(describe(check));
+  const { slack, discord } = settings;
   const there = relative(process.cwd(), folder) && ` in ${folder}`;
   const next = slack || discord ? "`threadling doctor`, then `threadling run`" : "`threadling chat`";
   const invite = slack ? " In Slack, /invite the bot to a channel and mention it." : "";

@@ -2,11 +2,11 @@ import * as clack from "@clack/prompts";
 import { bareToken, type Variable } from "../../config/environment.ts";
 import { DEFAULT_MODEL } from "../../config/model.ts";
 import { type Check, fault } from "../../lib/check.ts";
-import { ThreadlingError } from "../../lib/errors.ts";
 import { PRESETS, presetAt } from "../../models/presets.ts";
 import { applicationIdOf, discordInviteLink } from "../../platforms/discord/setup.ts";
 import { checkSlack, slackCreateLink, slackManifest } from "../../platforms/slack/setup.ts";
 import { describe, safe } from "../checks.ts";
+import { answer, askHidden, askText } from "../setup/prompts.ts";
 import { keyFor } from "./model.ts";
 import {
   checkPart,
@@ -29,14 +29,6 @@ const DISCORD_STEPS = `1. At https://discord.com/developers/applications, press 
 2. Under Installation, set Install Link to None.
 3. Under Bot, turn off Public Bot and turn on Message Content Intent.
 4. Press Reset Token, and copy the token.`;
-
-export const cancelled = (): ThreadlingError => new ThreadlingError("cancelled", "Cancelled.", "Nothing was written.");
-
-export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
-  const value = await prompt;
-  if (clack.isCancel(value)) throw cancelled();
-  return value as Exclude<T, symbol>;
-}
 
 /** Asks for what the flags have not said. */
 export async function interview(given: Given): Promise<Plan> {
@@ -71,7 +63,7 @@ async function askTools({ tools, knowledge }: Given): Promise<Pick<Plan, "tools"
   const offered = { ...TOOLS, ...(!knowledge && { knowledge: "answers from a folder of your documents" }) };
   const chosen = await answer(
     clack.multiselect({
-      message: "Which tools? Other MCP servers go in agent.json.",
+      message: "Which tools? `threadling add` connects other services later.",
       options: Object.entries(offered).map(([value, hint]) => ({ value, hint })),
       initialValues: USUAL_TOOLS,
       required: false,
@@ -84,15 +76,8 @@ async function askTools({ tools, knowledge }: Given): Promise<Pick<Plan, "tools"
 }
 
 async function askSecret(values: Values, name: Variable, optional = false): Promise<Values> {
-  const hint = values[name] ? " (Enter keeps the one that is set)" : optional ? " (Enter for none)" : "";
-  const validate = (typed?: string) => (typed?.trim() || hint ? undefined : "Paste it here.");
-  const typed = await answer(clack.password({ message: name + hint, validate }));
-  return { ...values, [name]: bareToken(typed ?? "") || values[name] };
-}
-
-async function askText(message: string, usual?: string): Promise<string> {
-  const validate = (typed?: string) => (typed?.trim() || usual ? undefined : "This is needed.");
-  return (await answer(clack.text({ message, placeholder: usual, defaultValue: usual, validate }))).trim();
+  const ifEmpty = values[name] ? "Enter keeps the one that is set" : optional ? "Enter for none" : undefined;
+  return { ...values, [name]: bareToken(await askHidden(name, ifEmpty)) || values[name] };
 }
 
 /** Asks again until the check passes, or the person chooses to keep what they entered. */

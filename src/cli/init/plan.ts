@@ -8,6 +8,7 @@ import { Variables } from "../../config/variables.ts";
 import { type Check, faultFrom, warning } from "../../lib/check.ts";
 import { silentLog } from "../../lib/log.ts";
 import { isCredentialName } from "../../lib/secrets.ts";
+import { BUILTINS } from "../../loader/settings.ts";
 import { checkModel, readsPictures } from "../../models/check.ts";
 import { listModels } from "../../models/list.ts";
 import { presetAt } from "../../models/presets.ts";
@@ -28,7 +29,7 @@ export const TOOLS = {
   web: "reads pages",
   shell: "runs commands in a sandbox; needs bubblewrap",
 };
-export const USUAL_TOOLS = Object.keys(TOOLS).filter((name) => name !== "shell");
+export const USUAL_TOOLS = BUILTINS.servers.defaults;
 
 /** What `init` is going to write. */
 export interface Plan {

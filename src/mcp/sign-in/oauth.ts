@@ -85,6 +85,17 @@ const optionsFor = (serverUrl: string, { scope, resourceMetadataUrl }: Challenge
 
 const withoutSlash = (url: string | undefined): string | undefined => url?.replace(/\/$/, "");
 
+export class OtherIssuer extends Error {
+  /** What the authorization server calls itself. */
+  readonly issuer: string;
+
+  constructor(issuer: string, expected: string) {
+    const remedy = 'If that is right, give it as the "issuer" in "oauth".';
+    super(`Its authorization server's issuer is ${issuer}, not ${expected}. ${remedy}`);
+    this.issuer = issuer;
+  }
+}
+
 /** Finds the authorization server. It must be the `issuer` that the operator named, or else the one that it was found as. */
 async function discover({ serverUrl, ...options }: AuthOptions, issuer?: string): Promise<OAuthDiscoveryState> {
   const found = await discoverOAuthServerInfo(serverUrl, { ...options, skipIssuerMetadataValidation: true });
@@ -95,9 +106,12 @@ async function discover({ serverUrl, ...options }: AuthOptions, issuer?: string)
   if (isOwn || withoutSlash(claimed) === withoutSlash(expected)) {
     return { ...found, resourceMetadataUrl: options.resourceMetadataUrl?.href };
   }
-  const remedy = 'If that is right, give it as the "issuer" in "oauth".';
-  throw new Error(`Its authorization server's issuer is ${claimed}, not ${expected}. ${remedy}`);
+  throw new OtherIssuer(claimed, expected);
 }
+
+/** The first step of a sign-in alone. It registers nothing. */
+export const discoverFor = (serverUrl: string, challenge: Challenge, issuer?: string): Promise<OAuthDiscoveryState> =>
+  discover(optionsFor(serverUrl, challenge), issuer);
 
 /** Discovers, registers if need be, and makes the URL at which a person signs in. */
 export async function begin(client: Client, challenge: Challenge, state: string): Promise<Flow> {
