@@ -82,7 +82,7 @@ inBrowserOnBothStores((test) => {
   test("of two watches that fit one message, each shows its own outcome", async ({ team, page }) => {
     const watches = ["broken", "sound"].map((name) => ({ name, channel: home(team), prompt: `be ${name}` }));
     await enter(page, team, { watches });
-    team.model.script = ({ text }) => (text.includes("be sound") ? says("All done.") : fails(400));
+    team.model.script = ({ text }) => (text.includes("be sound") ? says("All done.") : fails(400, "Bad request."));
     await finished(team, team.post("disk full", { as: team.people.otherBot }));
     await visit(page, "Automation");
     expect(await row(page, "broken").innerText()).toContain("Failed");
@@ -117,7 +117,7 @@ inBrowserOnBothStores((test) => {
     await visit(page, "Automation");
     expect(await row(page, "Triage <b>it</b>").innerText()).toContain("Each message from colleague · Made by member");
     expect(await page.content()).not.toMatch(new RegExp(`tinplate|${colleague}`));
-    const buttons = page.getByRole("main").getByRole("button");
+    const buttons = page.getByRole("table").getByRole("button");
     const names = await buttons.evaluateAll((all) => all.map((one) => one.ariaLabel));
     expect([names.length, new Set(names).size]).toEqual([10, 10]);
 

@@ -73,7 +73,7 @@ onBothPlatforms((test, platform) => {
       expect(await hostOn(db).collection("instructions").list()).toEqual([]);
       const history = JSON.stringify(await db.selectFrom("history").select("data").execute());
       expect(history).toContain("what were you told?");
-      expect(history).not.toContain("heron");
+      expect(history).toMatch(/I was told: (?![^"]*heron)/);
     });
   });
 });

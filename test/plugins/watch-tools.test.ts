@@ -1,7 +1,7 @@
 // Watches that are made in chat.
 import { expect } from "vitest";
 import { reportChannels } from "../../src/plugins/watches/health.ts";
-import { addWatch, listWatches } from "../../src/plugins/watches/store.ts";
+import { listWatches, saveWatch } from "../../src/plugins/watches/store.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
 import { says, uses } from "../support/model.ts";
@@ -139,7 +139,7 @@ onSlack("a watch that could not work, or is one too many, is refused before anyo
   const [watch] = await stored(team);
   expect(watch).toMatchObject({ contains: ["firing"], from: [] });
   await inStore(team, async (db) => {
-    for (let n = 1; n < 20; n++) await addWatch(hostOn(db), { ...watch, name: `w${n}` });
+    for (let n = 1; n < 20; n++) await saveWatch(hostOn(db), { ...watch, name: `w${n}`, version: 0 });
   });
   expect(await call(team, "watch_create", TRIAGE)).toMatch(/limit of 20 watches/);
 });

@@ -12,7 +12,7 @@ import { WATCHES } from "./phrases.ts";
 import { admitWithinRate, BACKLOG_MINUTES, isLate } from "./rate.ts";
 import { sourceOf, type Watch } from "./settings.ts";
 import { isLooping } from "./skips.ts";
-import { amendWatch, isWatchPaused } from "./store.ts";
+import { isWatchPaused, saveWatch } from "./store.ts";
 
 const textsOf = ({ text, quotes = [], files }: Message): string[] =>
   [text, ...quotes.map((quote) => quote.text), ...files.map(({ name }) => `File: ${name}`)].filter(Boolean);
@@ -37,8 +37,9 @@ export async function fire(host: Host, watch: Watch, place: Place, message: Mess
   const isActive = !(await isWatchPaused(host, watch));
   const { owner, obstacle } = isActive ? await authorizeRun(host, watch) : {};
   if (obstacle) {
-    await host.notify(`paused:${mark}`, watch.place, WATCHES.havePaused({ title: titleOf(watch), why: obstacle }));
-    await amendWatch(host, watch, () => ({ paused: pack(obstacle) }));
+    const notice = WATCHES.havePaused({ title: titleOf(watch), why: obstacle });
+    await host.notify(`paused:${name}:${watch.version}`, watch.place, notice);
+    await saveWatch(host, { ...watch, paused: pack(obstacle) });
   } else if (isActive) {
     if (author.standing === "bot" && !isLate(at) && (await isLooping(host, watch)))
       return skip("another bot reacts to its answers");

@@ -31,7 +31,8 @@ export interface Watch extends Required<Omit<Written, "channel" | "agent">> {
   /** Who made it in chat, and then its `name` is a random id. Null for one from the settings. */
   owner: string | null;
   ownerName?: string;
-  /** Of a watch that was made in chat. */
+  /** Of a watch that was made in chat: the version of its row when it was read, and the sources of its texts. */
+  version?: number;
   sources?: Source[];
   /** Earlier messages do not fire it, though a catch-up may deliver them again. By the platform's clock. */
   since?: number;

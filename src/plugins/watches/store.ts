@@ -2,7 +2,7 @@
 import { type Collection, channelKey, type Host, isPaused, type Place, type Row } from "../../port/index.ts";
 import { PER_MINUTE, sourceOf, type Watch } from "./settings.ts";
 
-type Value = Omit<Watch, "owner" | "sources" | "perMinute">;
+type Value = Omit<Watch, "owner" | "version" | "sources" | "perMinute">;
 
 const rows = (host: Host): Collection<Value> => host.collection("watches");
 
@@ -10,27 +10,30 @@ const rows = (host: Host): Collection<Value> => host.collection("watches");
 const channelOf = ({ platform, channel }: Place): string => channelKey({ platform, channel });
 const keyOf = ({ place, name }: Pick<Watch, "place" | "name">): string => `${channelOf(place)}:${name}`;
 
-const fromRow = ({ value, owner, madeFrom }: Row<Value>): Watch => ({
+const fromRow = ({ value, version, owner, madeFrom }: Row<Value>): Watch => ({
   ...value,
+  version,
   owner: owner?.id ?? null,
   sources: madeFrom?.sources,
   perMinute: PER_MINUTE,
 });
 
-function write(host: Host, { owner, sources, perMinute: _, ...value }: Watch, ifVersion: number): Promise<boolean> {
+/** Compare-and-set on its `version`. Without one, it adds the watch. */
+export function saveWatch(
+  host: Host,
+  { owner, version = 0, sources, perMinute: _, ...value }: Watch,
+): Promise<boolean> {
   const { platform } = value.place;
   return rows(host).put(keyOf(value), value, {
     owner: owner === null ? undefined : { platform, id: owner },
     channel: channelOf(value.place),
     madeFrom: sources && { platform, sources },
-    ifVersion,
+    ifVersion: version,
   });
 }
 
 export const isWatchPaused = async (host: Host, watch: Watch): Promise<boolean> =>
   watch.owner === null ? isPaused(host, sourceOf(watch)) : Boolean(watch.paused);
-
-export const addWatch = (host: Host, watch: Watch): Promise<boolean> => write(host, watch, 0);
 
 export const removeWatch = (host: Host, watch: Watch): Promise<boolean> => rows(host).delete(keyOf(watch));
 
@@ -44,7 +47,7 @@ export async function amendWatch(
     const row = await rows(host).get(keyOf(watch));
     const to = row && change(fromRow(row));
     if (!row || !to) return false;
-    if (await write(host, { ...fromRow(row), ...to }, row.version)) return true;
+    if (await saveWatch(host, { ...fromRow(row), ...to })) return true;
   }
 }
 

@@ -20,7 +20,7 @@ import {
 import { describe } from "./describe.ts";
 import { WATCHES } from "./phrases.ts";
 import { PER_MINUTE, type Watch } from "./settings.ts";
-import { addWatch, amendWatch, isWatchPaused, listWatches, removeWatch } from "./store.ts";
+import { amendWatch, isWatchPaused, listWatches, removeWatch, saveWatch } from "./store.ts";
 import { TITLES } from "./title-phrases.ts";
 
 const PROMPT_CHARS = 4000;
@@ -60,7 +60,7 @@ export const watchTools = (host: Host<Watch[]>): Tool[] => [
     adminApproves: true,
     preview: async (args, scope) => describe(host, await planWatch(host, args, scope)),
     async run(args, context) {
-      await addWatch(host, { ...(await planWatch(host, args, context)), sources: await context.sources() });
+      await saveWatch(host, { ...(await planWatch(host, args, context)), sources: await context.sources() });
       return { created: true, command: "`watches` pauses or deletes it" };
     },
   }),

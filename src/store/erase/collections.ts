@@ -44,6 +44,14 @@ export async function readOwnedRows(db: Db, subject: Subject): Promise<Map<strin
   return texts;
 }
 
+/** The points in threads just before the model wrote the rows that a person owns. */
+export async function findOwnedOrigins(db: Db, subject: Subject): Promise<{ thread: string; seq: number }[]> {
+  const { rows } = await sql<{ thread: string; seq: number }>`
+    select seen_thread as thread, min(seen_seq) - 1 as seq from sources join collections using (collection, key)
+      where owner = ${labelOf(subject)} and seen_thread is not null group by seen_thread`.execute(db);
+  return rows;
+}
+
 /** Takes their id off the sources of the rows and files that stay. */
 export async function forgetSource(db: Db, { platform, id }: Subject): Promise<void> {
   const theirs = sql<SqlBool>`platform = ${platform} and person = ${id}`;

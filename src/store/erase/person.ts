@@ -6,10 +6,13 @@ import { authorOf, removeInput, replaceInput, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { channelWorkspace } from "../place.ts";
 import { type Db, parse, parseOptional } from "../schema.ts";
+import type { Taken } from "../shapes/input.ts";
 import type { Answer } from "../shapes/wait.ts";
+import { PROMPT_SEQ } from "../sources.ts";
 import type { StoredThread } from "../threads.ts";
 import { moveUsage } from "../usage.ts";
-import { eraseRows, forgetSource, readOwnedRows } from "./collections.ts";
+import { eraseRows, findOwnedOrigins, forgetSource, readOwnedRows } from "./collections.ts";
+import { findHolders } from "./holders.ts";
 import { removeOrphanBlobs } from "./parts.ts";
 import { removeRemains } from "./remains.ts";
 import { cutOf } from "./removal.ts";
@@ -59,13 +62,29 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
 
 /** A row of theirs, such as a note, may be in other people's prompts, and their threads may have repeated it. */
 async function cutOwnedRows(db: Db, dataDir: string, subject: Subject): Promise<void> {
-  for (const [channel, texts] of await readOwnedRows(db, subject)) {
-    const wording = new Wording(MARKS.erased);
-    for (const text of texts) wording.add(text);
-    const threads = await findPromptsHolding(db, subject.platform, channel, wording);
-    const removal = cutOf({ after: [], pieces: wording.found, mark: MARKS.erased, spared: "" });
+  const owned = await readOwnedRows(db, subject);
+  async function cut(threads: string[], { found: pieces }: Wording, after: Taken["after"] = []): Promise<void> {
+    const removal = cutOf({ after, pieces, mark: MARKS.erased, spared: "" });
     for (const id of threads) await removeFromThread(db, dataDir, id, removal);
   }
+  for (const [channel, texts] of owned) {
+    const wording = wordingOf(texts);
+    await cut(await findPromptsHolding(db, subject.platform, channel, wording), wording);
+  }
+
+  // The part of a prompt that depends on the task, such as a channel's instructions, is not stored. Its sources are.
+  const { after, holders } = await findHolders(db, await findOwnedOrigins(db, subject));
+  const readers = holders.flatMap(({ thread, seq }) => (thread && seq === PROMPT_SEQ ? thread : []));
+  const texts = readers.length ? [...owned.values()].flat() : [];
+  const wording = wordingOf(texts);
+  for (const text of texts) wording.cut(text);
+  await cut(readers, wording, after);
+}
+
+function wordingOf(texts: string[]): Wording {
+  const wording = new Wording(MARKS.erased);
+  for (const text of texts) wording.add(text);
+  return wording;
 }
 
 /** `channel` is a row's label. A row without one may be in any prompt. */
