@@ -110,7 +110,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       ...{ db, settings, platforms },
       agents: { at: (place, name) => core.agents.at(place, name) },
       plugins: () => plugins,
-      stopTask: (thread, by) => core.stopTask(thread, by),
+      authorityOf: (place, task) => core.authorityOf(place, task),
+      stopTask: (task, by) => core.stopTask(task, by),
       async reload() {
         const left = await reload();
         await queue.announceReload();

@@ -4,12 +4,12 @@ import { explain, ThreadlingError } from "../lib/errors.ts";
 import { randomId } from "../lib/ids.ts";
 import { ENGLISH, Phrase, phraseById } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
-import { mask } from "../lib/text.ts";
+import { clip, mask } from "../lib/text.ts";
 import { ENDED, unlessAborted } from "../lib/time.ts";
 import { fitCall } from "./arguments.ts";
 import { claimOf, FileUse } from "./file-use.ts";
 import type { ElicitationAnswer } from "./form.ts";
-import { type Entry, openStep } from "./history.ts";
+import { type Entry, type Outcome, openStep } from "./history.ts";
 import type { LiveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
 import { checkPause, pausedCalls, resumeKeyOf } from "./paused.ts";
@@ -42,6 +42,9 @@ export interface Ready {
   call: Call;
   tool: Tool;
 }
+
+/** How much of an inner call's result the history keeps. A script may make a thousand. */
+const INNER_RESULT_CHARS = 1000;
 
 function refuse(message: string, remedy: string, code = "inner-call"): never {
   throw new ThreadlingError(code, message, remedy);
@@ -160,7 +163,7 @@ export async function execute(
 function repeatsCheck({ state, history }: Session, record: Extract<Entry, { kind: "inner" }>): boolean {
   if (!state.paused?.some(({ callId }) => callId === record.callId)) return false;
   const last = openStep(history)?.after.findLast((entry) => entry.kind === "inner" && entry.callId === record.callId);
-  return JSON.stringify({ ...last, ms: 0 }) === JSON.stringify({ ...record, ms: 0 });
+  return JSON.stringify({ ...last, ms: 0, text: "" }) === JSON.stringify({ ...record, ms: 0, text: "" });
 }
 
 /** A call that a tool makes. Nobody can be asked in the middle of one, and a crash may repeat it. */
@@ -206,7 +209,9 @@ async function callInside(
   } finally {
     const ms = Math.round(performance.now() - from);
     const sources = result?.sources?.map(({ line: _, ...source }) => source);
-    const record = { ...entry, outcome: result?.outcome ?? "failed", ms, sources, ...(granted && { granted }) };
+    const outcome: Outcome = result?.outcome ?? (options.signal.aborted ? "stopped" : "failed");
+    const text = clip(result?.text ?? "", INNER_RESULT_CHARS);
+    const record = { ...entry, outcome, text, ms, sources, ...(granted && { granted }) };
     if (!repeatsCheck(session, record)) session.append(record);
     // The caller gets the result only once the call and its sources are on record.
     await session.save();

@@ -164,6 +164,12 @@ export class HistoryUpgrade {
     const refused = name && REFUSALS.find(({ sentence }) => text.includes(sentence))?.refused;
     return {
       ...withKept(result),
+      // Format 2 had one outcome for a read that was cut off and for a call that never started.
+      ...(outcome === "not-run" &&
+        this.#started.has(callId) && {
+          outcome: "stopped",
+          text: text.replace("was not run", "was stopped before it finished"),
+        }),
       ...(name && refused !== "missing" && { tool: toolId(name) }),
       ...(refused && { refused }),
       ...(isPrivate && { sources: [{ private: true }] }),

@@ -186,6 +186,8 @@ export type Entry =
       tool: string;
       args: Call["args"];
       outcome: Outcome;
+      /** The start of its result, for the console. The model never sees it. */
+      text?: string;
       ms: number;
       granted?: true;
       sources?: Source[];

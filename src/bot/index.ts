@@ -1,12 +1,12 @@
 // Puts the bot together: an inbox for each platform, the worker that takes turns, and the chores beside them.
 
-import type { Person } from "../agent/scope.ts";
 import { languageAt } from "../config/languages.ts";
 import type { Settings } from "../config/settings.ts";
 import { every } from "../lib/every.ts";
 import { HOUR, LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import type { Models } from "../models/index.ts";
+import type { Admin } from "../port/admin.ts";
 import type { Host } from "../port/host.ts";
 import type { Inbox, Platform } from "../port/platform.ts";
 import type { Plugin } from "../port/plugin.ts";
@@ -57,8 +57,8 @@ interface Core {
   inboxes: ReadonlyMap<Platform, Inbox>;
   /** Resumes whatever was left. Call before the platforms connect. */
   start(): Promise<void>;
-  /** Cancels a thread's task, as the Stop button does. */
-  stopTask(thread: string, by: Person): Promise<void>;
+  authorityOf: AuthorityOf;
+  stopTask: Admin["stopTask"];
   stop(graceMs?: number): Promise<void>;
 }
 
@@ -124,9 +124,10 @@ export function createCore(parts: Parts): Core {
     agents,
     commands,
     inboxes,
-    async stopTask(id, by) {
+    authorityOf,
+    async stopTask({ id: task, thread: id }, by) {
       const thread = await getThread(db, id);
-      if (thread) await submit(db, wake, thread, (trx) => addInput(trx, id, { kind: "stop", by }));
+      if (thread) await submit(db, wake, thread, (trx) => addInput(trx, id, { kind: "stop", by, task }));
     },
     async start() {
       await Promise.all([...inboxes.values()].map((inbox) => inbox.catchUp.start()));

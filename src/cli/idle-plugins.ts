@@ -48,6 +48,7 @@ function idleHosts(
     ...parts,
     agents: { at: notRunning },
     plugins: notRunning,
+    authorityOf: notRunning,
     stopTask: notRunning,
     reload: notRunning,
   });

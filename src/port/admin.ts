@@ -22,8 +22,8 @@ export interface Admin {
   readSteps(task: string, skip: number, limit: number): Promise<TaskSteps>;
   /** How many tasks run and wait now, and how many started on each of these days. */
   countTasks(days: string[]): Promise<TaskCounts>;
-  /** What tasks wait for from people: approvals first, and then the newest first. */
-  listWaits(skip: number, limit: number): Promise<{ waits: OpenWait[]; hasMore: boolean }>;
+  /** What tasks wait for: by `OpenWait.group`, and the oldest first. With `task`, only that one and its sub-tasks. */
+  listWaits(skip: number, limit: number, task?: string): Promise<WaitPage>;
   /** The names under which these people last started a task, by id. */
   findNames(ids: string[]): Promise<Map<string, string>>;
 
@@ -42,8 +42,8 @@ export interface Admin {
 
   /** Every plug-in's schedules, watches and webhooks. Their texts are not masked. */
   automations(): Promise<Automation[]>;
-  /** Cancels a thread's task, as the Stop button does. */
-  stopTask(thread: string, by: Person): Promise<void>;
+  /** Asks for this task to be stopped. It has no effect on a task that is over, or on the thread's next one. */
+  stopTask(task: Pick<TaskRecord, "id" | "thread">, by: Person): Promise<void>;
   /** Reloads the settings on every replica. Resolves with the changes that need a restart. */
   reload(): Promise<string[]>;
 }
@@ -69,9 +69,24 @@ export interface TaskRecord extends Spending {
   /** For a sub-task: the id of the task that delegated it, whose spending includes this one's. */
   parent?: string;
   startedAt: number;
+  /** A task that failed ended then, though **Retry** may open it again. */
   endedAt?: number;
   /** How it ended, or what it waits for. Absent while it runs. */
   outcome?: string;
+  /** When it last failed, even if it was retried since. */
+  failedAt?: number;
+  /** Its messages that have not reached the thread, oldest first. */
+  undelivered?: Undelivered[];
+  /** Oldest first. */
+  subtasks?: TaskRecord[];
+}
+
+export interface Undelivered {
+  /** A `card` has buttons. */
+  part: "answer" | "file" | "card" | "message";
+  /** False while the bot is still trying. */
+  givenUp: boolean;
+  at: number;
 }
 
 export interface TaskFilter {
@@ -87,7 +102,7 @@ export interface TaskFilter {
   agent?: string | null;
   /** Only tasks that a trigger started. */
   triggered?: true;
-  /** `running`, `waiting`, or a task's `outcome`. */
+  /** `running`, `waiting`, `retried` (after a failure), `undelivered`, or a task's `outcome`. */
   outcome?: string;
   /** Started at or after `from`, and before `until`. */
   from?: number;
@@ -97,9 +112,9 @@ export interface TaskFilter {
 }
 
 export interface TaskSearch extends TaskFilter {
-  /** Each word must occur in the task's events, in any letter case. Words in double quotes must stand together. */
+  /** Each word must occur in the task's events, in any letter case. Words in quotes must stand together. */
   words?: string;
-  /** Part of the id of a tool that the task ran, or of its name as the model calls it. `*` stands for any text. */
+  /** Part of the id of a tool that the task called, or of its name as the model calls it. `*` stands for any text. */
   tool?: string;
   /** `up` or `down`. */
   vote?: string;
@@ -113,6 +128,12 @@ export interface TaskSteps {
   events: TaskEvent[];
   /** Counts all that the task has. */
   steps: number;
+  /** The steps before this page. A `skip` past the end gives the last page. */
+  skip: number;
+  /** The task's last failure, on whichever page that is. */
+  failure?: TaskEvent & { kind: "failed" };
+  /** `problem` is the platform's refusal. */
+  undelivered: (Undelivered & { problem?: string })[];
   /** Its thread holds something private, which any event that is not `posted` may repeat. */
   holdsPrivate: boolean;
 }
@@ -179,8 +200,10 @@ export interface TaskCall {
   decisions: { by: string; approved: boolean }[];
   /** Absent if the call never started. `granted`: the task's starter had chosen **Allow in this thread**. */
   started?: { tool: string; granted?: true };
-  /** The calls that the tool made itself, as a script does. */
-  inner: { tool: string; args: JsonObject; outcome: Outcome; ms: number; granted?: true }[];
+  /** It has started, and waits for its result. */
+  paused?: true;
+  /** The calls that the tool made itself, as a script does. `text` is the start of the result. */
+  inner: { tool: string; args: JsonObject; outcome: Outcome; text?: string; ms: number; granted?: true }[];
   /** `private`: it has a private source. */
   result?: { outcome: Outcome; text: string; ms?: number; private?: boolean };
 }
@@ -201,18 +224,39 @@ export interface TaskCounts {
   days: { day: string; tasks: number; failed: number }[];
 }
 
+export interface WaitPage {
+  waits: OpenWait[];
+  /** The waits before this page. A `skip` past the end gives the last page. */
+  skip: number;
+  total: number;
+}
+
 export interface OpenWait {
   task: TaskRecord;
-  /** `approval`, `question`, `sign-in`, `form` or `limit`. */
+  /** `approval`, `sign-in`, `form`, `restored`, `poll`, `paused`, `question` or `limit`. */
   kind: string;
+  /** `held`: a call or a task waits for someone's decision. `asked`: the bot has had its say, and anyone may reply. */
+  group: "held" | "paused" | "asked";
   at: number;
-  /** The text of its card. */
-  text: string;
+  /** What is asked, or what each paused call waits for, with the time at which that ends at the latest. */
+  subjects: { text: string; until?: number }[];
+  /** The thread holds something private, and the subjects may say more than was posted there. */
+  private: boolean;
   /** `otherCalls` counts the further calls on the card. */
   approval?: { tool: string; otherCalls: number; lapsesAt: number };
-  /** The ids of the people, roles and groups who can settle it, by the rules in force. Empty: anyone in the thread. */
-  settlers: string[];
-  /** Nobody who took part in the task may settle it. */
+  /** How many people have answered. `asked` is absent where everyone may. */
+  poll?: { answered: number; asked?: number };
+  /** Who can settle it, by the rules in force. Absent where nobody need act. */
+  settlers?: Settlers;
+}
+
+export interface Settlers {
+  /** Anyone who is in the thread and may use the bot. */
+  anyone: boolean;
+  /** The names of people, and of roles or groups. An id stands in where the platform did not answer. */
+  people: string[];
+  groups: string[];
+  /** Of `anyone` and of the groups, only those who took no part in the task. */
   needsSecondPerson: boolean;
 }
 

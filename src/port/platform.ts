@@ -209,6 +209,11 @@ interface Capabilities {
   /** Someone's standing as of about now. */
   person(place: Place, id: string): Promise<Person>;
   /**
+   * Whom an id from the settings names at a place: a person, or a role or group by its name. Undefined for nobody, as
+   * with another platform's id. Without it, the console takes each id for a person's.
+   */
+  identify(place: Place, id: string): Promise<Person | { group: string } | undefined>;
+  /**
    * The thread before a message, oldest first, the bot's own included. Of more than 200: the opening one and the
    * newest, with `gap` set.
    */

@@ -4,8 +4,10 @@ import type { EndedEntry, Entry, MessageEntry } from "../agent/history.ts";
 import { decisionsOn, pendingCalls, resultOf, type Step, startOf, stepsOf, stoppedBy } from "../agent/history.ts";
 import type { Call, Usage } from "../agent/model.ts";
 import { type Row, rowsOf } from "./pages.ts";
-import { type Db, parse } from "./schema.ts";
+import { type Db, parse, parseOptional } from "./schema.ts";
+import type { Part } from "./shapes/message.ts";
 import { getThread } from "./threads.ts";
+import { UNDELIVERED, type UndeliveredRow } from "./undelivered.ts";
 
 /** People are `PLATFORM:ID`. The tokens and cost of a model request are on one event only, so that they add up. */
 export interface AuditEvent {
@@ -14,10 +16,12 @@ export interface AuditEvent {
   task?: string;
   /** The sub-task that did it. `thread` and `task` are then its parent's. */
   subtask?: string;
-  event: "request" | "call" | "answer" | "summary" | "error" | "end" | "feedback";
+  event: "request" | "call" | "answer" | "summary" | "error" | "end" | "undelivered" | "feedback";
   /** Who wrote the request or gave the feedback; for all else, whom the task acts for, or its schedule or webhook. */
   person?: string;
   name?: string;
+  /** What was not delivered. */
+  part?: Part;
   tool?: string;
   arguments?: Call["args"];
   /** `granted`: they had chosen **Allow in this thread**, and were not asked again. */
@@ -40,6 +44,7 @@ export interface AuditSpan {
   channel?: string;
 }
 
+type Owned = Pick<Row<"history">, "thread" | "task" | "person">;
 type Decisions = NonNullable<AuditEvent["decisions"]>;
 type Facts = Partial<AuditEvent> & Pick<AuditEvent, "event">;
 
@@ -54,20 +59,37 @@ const qualified = (thread: string, id: string): string => `${thread.split(":")[0
 /** What happened, oldest first. A call is listed when it ended or, while it is open, when the model made it. */
 export async function* auditTrail(db: Db, { since = 0, until, channel }: AuditSpan): AsyncGenerator<AuditEvent> {
   const inChannel = sql`exists (select 1 from threads
-    where id = history.thread and ${channel} in (channel, platform || ':' || channel))`;
-  const where = sql<SqlBool>`kind in ('message', 'reply', 'result', 'summary', 'ended', 'inner', 'feedback')
-    and ${channel ? inChannel : sql`1 = 1`} and ${until === undefined ? sql`1 = 1` : sql`at < ${until}`}`;
+    where id = thread and ${channel} in (channel, platform || ':' || channel))`;
+  const inSpan = sql`at >= ${since} and ${until === undefined ? sql`1 = 1` : sql`at < ${until}`}
+    and ${channel ? inChannel : sql`1 = 1`}`;
+  const where = sql<SqlBool>`${inSpan} and kind in ('message', 'reply', 'result', 'summary', 'ended', 'inner', 'feedback')`;
   const lookups = new Lookups(db);
-  for await (const row of rowsOf(db, "history", sql`at >= ${since} and ${where}`, ["at", "thread", "seq"])) {
-    for (const facts of await factsOf(row, lookups)) {
-      yield {
-        at: row.at,
-        ...(await lookups.placeOf(row)),
-        ...(!facts.person && (await lookups.starterOf(row))),
-        ...facts,
-      };
+  const eventOf = async (row: Owned & { at: number }, facts: Facts): Promise<AuditEvent> => ({
+    at: row.at,
+    ...(await lookups.placeOf(row)),
+    ...(!facts.person && (await lookups.starterOf(row))),
+    ...facts,
+  });
+  const { rows: undelivered } = await sql<UndeliveredRow & Owned>`
+    select *, (select person from tasks where tasks.id = task) as person from ${UNDELIVERED} as undelivered
+    where ${inSpan} order by at desc, id desc`.execute(db);
+  async function* undeliveredBefore(at: number): AsyncGenerator<AuditEvent> {
+    for (let row = undelivered.at(-1); row && row.at < at; row = undelivered.at(-1)) {
+      undelivered.pop();
+      yield eventOf(row, factsOfUndelivered(row));
     }
   }
+  for await (const row of rowsOf(db, "history", where, ["at", "thread", "seq"])) {
+    yield* undeliveredBefore(row.at);
+    for (const facts of await factsOf(row, lookups)) yield eventOf(row, facts);
+  }
+  yield* undeliveredBefore(Number.POSITIVE_INFINITY);
+}
+
+function factsOfUndelivered({ part, given_up, problem }: UndeliveredRow): Facts {
+  const what = `${part === "answer" ? "The" : "A"} ${part} ${given_up ? "was not delivered" : "is not delivered yet"}.`;
+  const text = `${what} ${parseOptional(problem) ?? ""}`.trim();
+  return { event: "undelivered", part, outcome: given_up ? "failed" : "waiting", text };
 }
 
 async function factsOf(row: Row<"history">, lookups: Lookups): Promise<Facts[]> {
@@ -157,7 +179,7 @@ class Lookups {
     this.#db = db;
   }
 
-  async placeOf({ thread, task }: Row<"history">): Promise<Pick<AuditEvent, "thread" | "task" | "subtask">> {
+  async placeOf({ thread, task }: Owned): Promise<Pick<AuditEvent, "thread" | "task" | "subtask">> {
     if (!task) return { thread };
     let place = this.#places.get(task);
     if (!place) {
@@ -197,7 +219,7 @@ class Lookups {
     return rows[0]?.outcome;
   }
 
-  async starterOf({ thread, person: id }: Row<"history">): Promise<Pick<AuditEvent, "person" | "name">> {
+  async starterOf({ thread, person: id }: Owned): Promise<Pick<AuditEvent, "person" | "name">> {
     if (!id) return {};
     const person = qualified(thread, id);
     const key = `${thread} ${id}`;

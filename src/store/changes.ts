@@ -46,11 +46,11 @@ type OrderedChange =
   | { type: "resume"; key: string; result: Resumed }
   /** `attempt` is stored only for a message that has no row yet. */
   | { type: "put-message"; marker: string; content: Content; attempt?: outbox.Attempt }
-  | { type: "add-draft" | "discard-draft" | "mark-failed" | "forget-message"; marker: string }
+  | { type: "add-draft" | "discard-draft" | "forget-message"; marker: string }
   | { type: "mark-attempt"; marker: string; attempt: outbox.Attempt }
   | { type: "mark-posted"; marker: string; posted: string }
   | { type: "mark-sent"; message: outbox.Outgoing; posted?: string }
-  | { type: "mark-undeliverable"; marker: string; problem: string }
+  | { type: "mark-failed" | "mark-undeliverable"; marker: string; problem: string }
   | { type: "remove-stoppable" };
 
 export type Change = MergedChange | OrderedChange;
@@ -124,7 +124,7 @@ function apply(trx: Db, thread: string, change: OrderedChange): Promise<unknown>
     case "forget-message":
       return outbox.forgetMessage(trx, change.marker);
     case "mark-failed":
-      return outbox.markFailed(trx, change.marker);
+      return outbox.markFailed(trx, change.marker, change.problem);
     case "mark-attempt":
       return outbox.markAttempt(trx, change.marker, change.attempt);
     case "mark-posted":

@@ -160,6 +160,12 @@ export const MIGRATIONS: Migration[] = [
     "create index tasks_thread on tasks (thread, person)",
     "create index threads_waiting on threads (platform, channel) where status = 'waiting'",
 
+    "alter table tasks add column failed_at bigint",
+    ...["task text", "part text", "lost_at bigint"].map((column) => `alter table outbox add column ${column}`),
+    async (trx) => (await import("./format-3/outcomes.ts")).fillOutcomes(trx),
+    "create index tasks_failed on tasks (started_at) where failed_at is not null",
+    "create index outbox_lost on outbox (task) where lost_at is not null",
+
     "create index collections_channel on collections (channel, collection, key) where channel is not null",
     "create index collections_owner on collections (owner) where owner is not null",
     "create index collections_expiry on collections (expires_at) where expires_at is not null",

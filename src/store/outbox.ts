@@ -1,4 +1,12 @@
-import { type Expression, type Insertable, type Selectable, type SqlBool, sql, type Updateable } from "kysely";
+import {
+  type Expression,
+  type Insertable,
+  type RawBuilder,
+  type Selectable,
+  type SqlBool,
+  sql,
+  type Updateable,
+} from "kysely";
 import type { Place } from "../agent/scope.ts";
 import { removeBlob } from "./blobs.ts";
 import { prepared } from "./prepared.ts";
@@ -18,11 +26,17 @@ export interface Outgoing {
   at: number;
 }
 
-const upsert = prepared((db, { thread, marker, attempt, ...wanted }: Insertable<Tables["outbox"]>) =>
+/** A loss stays on record, whatever the message becomes afterwards. */
+const unlessLost = <T>(column: string): RawBuilder<T> =>
+  sql`case when outbox.lost_at is null then excluded.${sql.ref(column)} else outbox.${sql.ref(column)} end`;
+
+const upsert = prepared((db, { thread, marker, attempt, task, part, ...wanted }: Insertable<Tables["outbox"]>) =>
   db
     .insertInto("outbox")
-    .values({ thread, marker, attempt, ...wanted })
-    .onConflict((conflict) => conflict.column("marker").doUpdateSet(wanted)),
+    .values({ thread, marker, attempt, task, part, ...wanted })
+    .onConflict((conflict) =>
+      conflict.column("marker").doUpdateSet({ ...wanted, task: unlessLost("task"), part: unlessLost("part") }),
+    ),
 );
 
 /** Says how a message should look, whether or not it exists yet. `firstAttempt` is stored only if it does not. */
@@ -38,7 +52,8 @@ export async function putMessage(
   const [from, to] = content.reports ?? (content.buttons?.length ? [0, 0] : []);
   // An edit that takes a card's buttons down leaves it a card.
   const marks = { stoppable: content.stoppable ? 1 : 0, ...(to !== undefined && { from_seq: from, to_seq: to }) };
-  await db.executeQuery(upsert(db, { thread, marker, attempt, ...marks, ...wanted }));
+  const { task = null, part = null } = content.owed ?? {};
+  await db.executeQuery(upsert(db, { thread, marker, attempt, task, part, ...marks, ...wanted }));
 }
 
 /** Records a draft, so that whoever finishes the task can replace or remove it. */
@@ -116,12 +131,22 @@ export const markAttempt = (db: Db, marker: string, attempt: Attempt): Promise<v
 export const markPosted = (db: Db, marker: string, message: string): Promise<void> =>
   change(db, marker, { message, attempt: null });
 
-export async function markFailed(db: Db, marker: string): Promise<void> {
-  await db.updateTable("outbox").set({ failures: sql`failures + 1` }).where("marker", "=", marker).execute();
+export async function markFailed(db: Db, marker: string, problem: string): Promise<void> {
+  await db
+    .updateTable("outbox")
+    .set({ failures: sql`failures + 1`, problem: JSON.stringify(problem) })
+    .where("marker", "=", marker)
+    .execute();
 }
 
-export const markUndeliverable = (db: Db, marker: string, problem: string): Promise<void> =>
-  change(db, marker, { state: "undeliverable", problem: JSON.stringify(problem) });
+export async function markUndeliverable(db: Db, marker: string, problem: string): Promise<void> {
+  const lost_at = sql<number>`coalesce(lost_at, ${Date.now()})`;
+  await db
+    .updateTable("outbox")
+    .set({ state: "undeliverable", problem: JSON.stringify(problem), lost_at })
+    .where("marker", "=", marker)
+    .execute();
+}
 
 /** For one that could not be delivered. */
 export const forgetMessage = (db: Db, marker: string): Promise<void> =>

@@ -1,4 +1,5 @@
 import type { Generated, Kysely } from "kysely";
+import type { Part } from "./shapes/message.ts";
 
 /** Text from outside is stored as JSON, which spells NUL and half a surrogate pair in a way both databases keep. */
 type Json = string;
@@ -135,6 +136,8 @@ export interface Tables {
     ended_at: number | null;
     /** How it ended, or what it waits for. Null while it runs. */
     outcome: string | null;
+    /** When it last failed. It stays after **Retry**. */
+    failed_at: number | null;
     /** The named agent that serves it, if one does. */
     agent: string | null;
     /** The task that delegated it. */
@@ -172,7 +175,13 @@ export interface Tables {
     /** A post that may have arrived, with its time. */
     attempt: Json | null;
     failures: Generated<number>;
+    /** Why the last try failed. */
     problem: Json | null;
+    /** `content.owed`, which outlasts the content. */
+    task: string | null;
+    part: Part | null;
+    /** When that content was given up, or replaced by a substitute. */
+    lost_at: number | null;
     at: number;
   };
   usage: {

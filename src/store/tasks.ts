@@ -9,11 +9,13 @@ import { getWait } from "./waits.ts";
 export type TaskRow = Insertable<Tables["tasks"]>;
 
 const upsert = prepared((db, row: TaskRow) => {
-  const { outcome, ended_at, tokens, cost, unpriced } = row;
+  const { outcome, ended_at, failed_at, tokens, cost, unpriced } = row;
   return db
     .insertInto("tasks")
     .values(row)
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ outcome, ended_at, tokens, cost, unpriced }));
+    .onConflict((conflict) =>
+      conflict.column("id").doUpdateSet({ outcome, ended_at, failed_at, tokens, cost, unpriced }),
+    );
 });
 
 /** Of a task that is stored already, only the outcome and what it spent change. */

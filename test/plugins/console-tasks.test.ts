@@ -100,7 +100,7 @@ onSlack("a long task is shown in pages, and an old page's Stop leaves the next t
   team.model.script = () => uses(["ops__change", { target: "prod" }]);
   thread.mention("now change it");
   await thread.withButton("Approve");
-  expect((await browser.post("/stop", { id })).status).toBe(409);
+  expect((await browser.post("/stop", { id })).status).toBe(303);
   await atRest(team);
   expect(thread.buttons).toContain("Approve");
 });

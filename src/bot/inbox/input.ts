@@ -16,6 +16,10 @@ export const FIRST_REQUEST = "first-request";
 export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
   input.kind === "stop" || input.kind === "reset";
 
+/** Whether it stops the task with this id. */
+export const halts = <T extends Input>(input: T, task: string | undefined): input is T & Halt =>
+  isHalt(input) && (input.task === undefined || input.task === task);
+
 export const isRevision = <T extends { kind: string }>(input: T): input is T & Revision =>
   ["edit", "delete", "cut", "feedback"].includes(input.kind);
 

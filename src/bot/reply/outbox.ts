@@ -247,7 +247,8 @@ export class Outbox {
       const [notice] = compose(platform, { text: this.#thread.language.say(sentences(what, explanation(error))) });
       const substitute = { text: notice?.text ?? "", buttons: content.buttons, substitute: true };
       this.#logFailure(error, "A message was refused");
-      return lease.commit([...fileRemoval(message), { type: "put-message", marker, content: substitute }]);
+      const lost: Change = { type: "mark-undeliverable", marker, problem: explain(error) };
+      return lease.commit([...fileRemoval(message), lost, { type: "put-message", marker, content: substitute }]);
     }
     const age = (trustedTime([platform]) ?? 0) - message.at;
     if (refused || hasCode(error, "place-gone") || age > LIMITS.deliveryMs) {
@@ -259,7 +260,7 @@ export class Outbox {
     const backoff = Math.min(FIRST_RETRY_MS * 2 ** message.failures, MINUTE);
     this.#retryAt = Date.now() + ((error instanceof SendError && error.retryAfterMs) || backoff);
     this.#logFailure(error, "A message will be sent again");
-    await lease.commit([{ type: "mark-failed", marker }]);
+    await lease.commit([{ type: "mark-failed", marker, problem: explain(error) }]);
   }
 
   #markUndeliverable(message: rows.Outgoing, problem: string): Promise<void> {

@@ -6,9 +6,10 @@ import { randomId } from "../../lib/ids.ts";
 import { literal } from "../../lib/text.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Change } from "../../store/changes.ts";
-import type { Content, Posted } from "../../store/shapes/message.ts";
+import type { Content, Part, Posted } from "../../store/shapes/message.ts";
 import type { ReplyRecord } from "../../store/shapes/thread.ts";
 import type { ThreadLease } from "../turn/lease.ts";
+import type { TaskState } from "../turn/task-state.ts";
 import type { Thread } from "../turn/thread.ts";
 import type { UnitOfWork } from "../turn/unit-of-work.ts";
 import { ANSWER_FILE, abridge, compose, format, type TextPost } from "./compose.ts";
@@ -16,11 +17,14 @@ import type { Outbox } from "./outbox.ts";
 
 interface Dependencies {
   thread: Thread;
+  task: Pick<TaskState, "current">;
   work: Pick<UnitOfWork, "stageBlob" | "afterCommit">;
   lease: Pick<ThreadLease, "commit">;
   outbox: Pick<Outbox, "stageNew" | "stageEdit" | "stageDraftRemoval" | "deliver" | "startDelivery">;
   platform: Platform;
 }
+
+type Said = TextPost & Pick<Content, "reports"> & { isAnswer?: boolean };
 
 export class Posts {
   readonly #record: Pick<ReplyRecord, "title">;
@@ -32,7 +36,7 @@ export class Posts {
   }
 
   /** Stages a post, and returns its last message. Its first message replaces the draft with the marker `draft`. */
-  say({ text, reports, plan, ...post }: TextPost & Pick<Content, "reports">, draft?: string): Posted {
+  say({ text, reports, plan, isAnswer, ...post }: Said, draft?: string): Posted {
     const { platform, outbox } = this.#deps;
     const heading = this.#takeHeading();
     const body = abridge(text, this.#deps.thread.language);
@@ -44,8 +48,14 @@ export class Posts {
     const marker = (!post.notify?.length && draft) || randomId();
     if (draft && marker !== draft) outbox.stageDraftRemoval(draft);
     const markers = parts.map((_, n) => (n ? randomId() : marker));
+    const owed = this.#owed(isAnswer ? "answer" : post.buttons?.length ? "card" : "message");
     for (const [n, part] of parts.entries()) {
-      outbox.stageNew(markers[n] ?? marker, { ...part, reports, ...(n > 0 && !post.buttons && { stoppable: true }) });
+      outbox.stageNew(markers[n] ?? marker, {
+        ...part,
+        reports,
+        owed,
+        ...(n > 0 && !post.buttons && { stoppable: true }),
+      });
     }
     return { marker: markers.at(-1) ?? marker, shown: parts.at(-1)?.text ?? "", notify: parts.at(-1)?.notify };
   }
@@ -55,7 +65,8 @@ export class Posts {
     if (heading) this.say({ text: heading });
     const blob = `file-${randomId()}`;
     this.#deps.work.stageBlob(blob, data);
-    this.#deps.outbox.stageNew(randomId(), { text: "", file: { name, blob, bytes: data.length }, stoppable });
+    const file = { name, blob, bytes: data.length };
+    this.#deps.outbox.stageNew(randomId(), { text: "", file, stoppable, owed: this.#owed("file") });
   }
 
   /** Stages the file that an abridged text refers to. */
@@ -94,6 +105,11 @@ export class Posts {
     }
     const warn = (error: unknown): void => thread.log.warn(problemOf(error), "A private note was not delivered");
     work.afterCommit(() => void send().catch(warn));
+  }
+
+  #owed(part: Part): Content["owed"] {
+    const task = this.#deps.task.current;
+    return task && { task: task.id, part };
   }
 
   #takeHeading(): string | undefined {

@@ -135,11 +135,11 @@ export class Reply {
     const away = (render(blocks) ? this.#deps.task.takePeopleToNotify() : []).filter((id) => !tagged.includes(id));
     // In a DM, any new message notifies.
     const tags = this.#deps.thread.place.direct ? [] : away.map((id) => prose(tagOf(id)));
-    this.#publish([...tags, ...blocks], [...away, ...tagged]);
+    this.#publish([...tags, ...blocks], { notify: [...away, ...tagged], isAnswer: true });
   }
 
   /** Replaces the draft, if there is one, by a final message. A sub-task's text is for its parent alone. */
-  #publish(blocks: Block[], notify?: string[]): void {
+  #publish(blocks: Block[], marks?: { notify: string[]; isAnswer: true }): void {
     const end = this.#deps.session.offset + this.#deps.session.history.length;
     if (end === this.#record.from) return;
     const shown = this.#deps.thread.parent ? blocks.filter(({ urgent }) => urgent) : blocks;
@@ -147,7 +147,7 @@ export class Reply {
     this.#draft?.end();
     const { from } = this.#record;
     this.#record.from = end;
-    if (post.text) this.#deps.posts.say({ ...post, notify, reports: [from, end] }, marker);
+    if (post.text) this.#deps.posts.say({ ...post, ...marks, reports: [from, end] }, marker);
     else this.#deps.outbox.stageDraftRemoval(marker);
   }
 

@@ -116,7 +116,7 @@ export function createParts(
     replica: deps.replica,
   });
   const outbox = new Outbox({ thread, lease, work, signals, db, platform, metrics, notify });
-  const posts = new Posts(row.reply, { work, lease, outbox, thread, platform });
+  const posts = new Posts(row.reply, { work, lease, outbox, thread, task, platform });
   const reply = new Reply(row.reply, { thread, task, session, posts, outbox, platform, drafts, settings });
   const status = new Status(row, { thread, task, lease, work, platform });
   const reader: Reader = new Reader({

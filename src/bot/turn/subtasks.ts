@@ -15,7 +15,7 @@ import type { SessionRecord, Task } from "../../store/shapes/thread.ts";
 import { waitingSubtasks } from "../../store/subtasks.ts";
 import { getThread } from "../../store/threads.ts";
 import { identityAt } from "../agents.ts";
-import { isHalt, type Wake } from "../inbox/input.ts";
+import { halts, isHalt, type Wake } from "../inbox/input.ts";
 import { deletesRequest } from "./revisions.ts";
 import { ownerIdOf, type TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
@@ -128,7 +128,8 @@ export class Subtasks {
     if (!(await unreadKinds(db, thread.parent)).some((kind) => isHalt({ kind }) || kind === "delete")) return undefined;
     const inputs = await unreadInputs(db, thread.parent);
     const isDeleted = inputs.some((input) => deletesRequest(input, task.current));
-    const by = inputs.find(isHalt)?.by ?? (isDeleted ? causedBy("the deletion of its request") : undefined);
+    const halt = inputs.find((input) => halts(input, task.current?.parent?.task));
+    const by = halt?.by ?? (isDeleted ? causedBy("the deletion of its request") : undefined);
     return by && { kind: "stop", by };
   }
 

@@ -19,6 +19,11 @@ export type NewTask = Omit<Task, "id" | "speakers" | "unheard">;
 /** The person or trigger under whom a task's tokens and history entries are recorded. */
 export const ownerIdOf = (task: Task): string => task.starter?.id ?? task.source ?? "";
 
+const columnsFor = (outcome: string): Partial<TaskRow> => ({
+  outcome,
+  ...(outcome === "error" && { failed_at: Date.now() }),
+});
+
 interface Dependencies {
   thread: Thread;
   work: Pick<UnitOfWork, "stage">;
@@ -59,7 +64,7 @@ export class TaskState {
   /** `wait` is the id of the wait, and `outcome` its kind. */
   hold(wait: string, outcome: string): void {
     this.#logOutcome(outcome);
-    this.#moveTo((task) => ({ status: "waiting", task: { ...task, followUp: undefined }, wait }), { outcome });
+    this.#moveTo((task) => ({ status: "waiting", task: { ...task, followUp: undefined }, wait }), columnsFor(outcome));
   }
 
   resume(): void {
@@ -69,10 +74,10 @@ export class TaskState {
   end(outcome: string): void {
     this.#logOutcome(outcome);
     if (this.current) this.#deps.onEnd(this.current, outcome);
-    this.#moveTo(() => ({ status: "idle" }), { outcome, ended_at: Date.now() });
+    this.#moveTo(() => ({ status: "idle" }), { ...columnsFor(outcome), ended_at: Date.now() });
   }
 
-  /** Ends a waiting task that a newer request replaces. Its outcome stays the kind of wait. */
+  /** Ends a waiting task that has failed, or that a newer request replaces. Its outcome stays the kind of wait. */
   drop(): void {
     this.#moveTo(() => ({ status: "idle" }), { ended_at: Date.now() });
   }

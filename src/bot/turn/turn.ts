@@ -14,7 +14,7 @@ import { removeOrphanBlobs } from "../../store/erase/parts.ts";
 import { peek, type Unread } from "../../store/inbox.ts";
 import type { Halt } from "../../store/shapes/input.ts";
 import type { StoredThread } from "../../store/threads.ts";
-import { isHalt, isRevision, isWork } from "../inbox/input.ts";
+import { halts, isHalt, isRevision, isWork } from "../inbox/input.ts";
 import { concernsPause, movePaused } from "../waits/paused-calls.ts";
 import { giveUp } from "./give-up.ts";
 import type { TurnParts } from "./parts.ts";
@@ -133,14 +133,17 @@ export class Turn {
     return this.#parts.work.commit();
   }
 
-  /** `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next. */
-  async #halt({ id, kind, by, typed, cause }: Unread & Halt, inputs: Unread[]): Promise<void> {
+  /**
+   * `stop` and `reset`. Messages that came before are stopped with the task; those that came after start the next.
+   * A stop for one certain task leaves all messages alone, since its sender has not seen them.
+   */
+  async #halt({ id, kind, by, typed, cause, task: only }: Unread & Halt, inputs: Unread[]): Promise<void> {
     const { thread, task, session, inbox, reader, waits, outbox, posts, reply, work } = this.#parts;
     const stopped = cause ? TASK[cause]() : TASK.stoppedBy({ name: shownName(by.name) });
-    const earlier = inputs.filter((input) => input.id < id && input.kind === "message");
-    const wasBusy = task.current !== undefined || earlier.some(isWork);
-    await reader.read(earlier, NOT_FETCHED);
+    const earlier = inputs.filter((input) => !only && input.id < id && input.kind === "message");
     await waits.cancel(TASK.stopped(), cause ? undefined : by);
+    await reader.read(earlier, NOT_FETCHED);
+    const wasBusy = task.current !== undefined || earlier.some(isWork);
     const wasPosting = await outbox.withdrawStoppable();
     if (wasBusy) {
       const partial = reply.takeStreamed();
@@ -171,7 +174,9 @@ export class Turn {
       const others = inputs.filter(({ kind }) => kind !== "command");
       const since = this.#unheardSince;
       const asksModel = this.#parts.task.current !== undefined || inputs.some(isWork);
-      if (revision) await applyRevision(revision, this.#parts);
+      const outdated = inputs.filter((input) => isHalt(input) && !halts(input, this.#parts.task.current?.id));
+      if (outdated.length) await this.#drop(outdated);
+      else if (revision) await applyRevision(revision, this.#parts);
       else if (since !== undefined && since !== this.#recheckedSince && asksModel && !inputs.some(isHalt)) {
         this.#recheckedSince = since;
         await recheck(since, this.#parts);
@@ -198,8 +203,8 @@ export class Turn {
     const cancel = this.signals.canceller();
     const { kinds, outsideWrites, unheardSince } = await peek(db, this.#claim);
     this.#unheardSince = unheardSince;
-    const deletions = kinds.includes("delete") ? await inbox.loadUnread() : [];
-    if (kinds.some((kind) => isHalt({ kind })) || deletions.some((one) => deletesRequest(one, task.current))) cancel();
+    const inputs = kinds.some((kind) => isHalt({ kind }) || kind === "delete") ? await inbox.loadUnread() : [];
+    if (inputs.some((one) => halts(one, task.current?.id) || deletesRequest(one, task.current))) cancel();
     if (await subtasks.loadParentHalt()) cancel();
     waits.poll();
     if (outsideWrites !== this.#polledWrites || !outbox.drained) outbox.startDelivery();

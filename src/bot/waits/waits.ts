@@ -192,9 +192,13 @@ export class Waits {
     return true;
   }
 
-  /** Closes the open cards without an answer. */
+  /** Closes the open cards without an answer. A task that has failed is then over, and keeps that outcome. */
   async cancel(footer: Text, by?: Person): Promise<void> {
     const wait = await this.#loadOpen();
+    if (wait?.kind === "retry") {
+      this.#close(wait, WAIT.closed());
+      return this.#task.drop();
+    }
     for (const one of wait?.kind === "paused" ? await this.#loadPausedCards() : wait ? [wait] : [])
       this.#close(one, footer, by);
     if (pausedCalls(this.#session).length) this.#deps.cancelPausedCalls();
@@ -289,7 +293,10 @@ export class Waits {
     const { footer, ends } = refused ? REFUSED : isStale ? STALE : kind.resolve(wait, answer, this.#session);
     this.#close(wait, footer, refused ? undefined : answer.by);
     if (!ends) return wait.kind === "restored" && !wait.begun ? this.#task.drop() : this.#task.resume();
-    this.#endTask(ends);
+    if (wait.kind !== "retry") return this.#endTask(ends);
+    // Retry was refused, so the failure stands.
+    this.#deps.posts.say({ text: this.#say(WAIT.taskEnded({ why: ends.why })) });
+    this.#task.drop();
   }
 
   #endTask(ends: Required<Resolution>["ends"]): void {

@@ -235,6 +235,16 @@ export class Directory {
     return this.person(member?.user ?? (await this.#api.read<APIUser>(Routes.user(id))), guild);
   }
 
+  async identify(place: Place, id: string): Promise<Person | { group: string } | undefined> {
+    if (!/^\d+$/.test(id)) return undefined;
+    const group = (await this.roles(place.guild)).nameOf(id);
+    if (group) return { group };
+    return this.personById(place, id).catch((error) => {
+      if (!answered(error, Code.UnknownUser)) throw error;
+      return undefined;
+    });
+  }
+
   /** By server: the one given or, for a DM, each of the bot's. */
   async #memberships(user: string, guild: string | undefined): Promise<Map<string, Member>> {
     const guilds = guild ? [guild] : await this.guilds();

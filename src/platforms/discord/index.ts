@@ -65,6 +65,7 @@ export function createDiscord(settings: DiscordSettings, deps: DiscordDeps): Pla
 
     describe: (place) => directory.describe(place),
     person: (place, id) => directory.personById(place, id),
+    identify: (place, id) => directory.identify(place, id),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, places, options) => history.missed(since, [...missedDms.values(), ...places], options),
     changes: (messages, since) => readChanges(api, directory, messages, since),

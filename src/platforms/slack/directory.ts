@@ -82,6 +82,11 @@ export class Directory {
     return new Set((await this.#api.patiently("usergroups.users.list", { usergroup })).users);
   });
 
+  readonly #handles = this.#cached(async () => {
+    const { usergroups = [] } = await this.#api.patiently("usergroups.list", {});
+    return new Map(usergroups.map(({ id, handle, name }) => [id, handle || name]));
+  });
+
   readonly #bot = this.#cached(async (bot) => (await this.#api.patiently("bots.info", { bot })).bot?.name);
 
   /** A private channel's name is withheld, since anyone could type its id. */
@@ -100,6 +105,13 @@ export class Directory {
     ]);
     const groups = listed.filter((_, index) => members[index]?.has(id));
     return { id, name: nameOf(user) ?? id, standing: standingOf(user, self.team), groups, timezone: user?.tz };
+  }
+
+  async identify(id: string): Promise<Person | { group: string } | undefined> {
+    if (!id.startsWith("S")) return /^[UW]/.test(id) ? this.person(id) : undefined;
+    const handles = await this.#handles("all");
+    const group = handles ? handles.get(id) : id;
+    return group ? { group } : undefined;
   }
 
   async isInGroup(person: string, group: string): Promise<boolean> {

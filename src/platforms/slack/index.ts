@@ -74,6 +74,7 @@ export function createSlack(settings: SlackSettings, deps: SlackDeps): Platform 
 
     describe: (place, options) => directory.describe(place, options),
     person: (_place, id) => directory.person(id, FRESH_MS),
+    identify: (_place, id) => directory.identify(id),
     earlier: (place, before) => history.earlier(place, before),
     missed: (since, threads, options) => history.missed(since, threads, options),
     changes: (messages, since) => readChanges(api, directory, messages, since),

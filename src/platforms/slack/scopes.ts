@@ -22,6 +22,7 @@ const METHODS = {
   "files.delete": ["files:write"],
   "files.getUploadURLExternal": ["files:write"],
   "files.info": ["files:read"],
+  "usergroups.list": ["usergroups:read"],
   "usergroups.users.list": ["usergroups:read"],
   "users.conversations": READ,
   "users.info": ["users:read"],

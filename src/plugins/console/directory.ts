@@ -21,6 +21,8 @@ export const keyOf = ({ platform, channel }: Place): string => `${platform}:${ch
 
 /** Serves one request, and asks the platform about each place once. */
 export class Directory {
+  /** The channels, as `PLATFORM:ID`, that were hidden only since they could not be looked up. */
+  readonly unknownChannels = new Set<string>();
   readonly #host: ConsoleHost;
   readonly #names: LRUCache<string, string>;
   readonly #places = new Map<string, Promise<PlaceInfo | undefined>>();
@@ -40,8 +42,18 @@ export class Directory {
 
   /** Whether what was said there stays off the console. */
   async hides(place: Place): Promise<boolean> {
-    if (this.#host.options.showPrivate) return false;
-    return Boolean(place.direct || place.private) || ((await this.#describe(place))?.private ?? true);
+    return (await this.whyHidden(place)) !== undefined;
+  }
+
+  /** `unknown`: the platform did not say whether the place is public. */
+  async whyHidden(place: Place): Promise<"private" | "unknown" | undefined> {
+    if (this.#host.options.showPrivate) return undefined;
+    if (place.direct || place.private) return "private";
+    const info = await this.#describe(place);
+    if (info && !info.private) return undefined;
+    if (info?.name) return "private";
+    this.unknownChannels.add(keyOf(place));
+    return "unknown";
   }
 
   /** A link to the thread. The platform decides who may open it. */

@@ -137,8 +137,7 @@ export class HistoryPlan {
         return { ...entry, text: wording.cut(entry.text), calls };
       }
       case "inner":
-        if (this.#namesLost(entry.args)) this.#readers.add(entry.callId);
-        return { ...entry, args: wording.cutAll(entry.args) };
+        return this.#rewriteInner(entry);
       case "ended": {
         this.spoiledCalls.clear();
         const { said, error, stopped } = entry;
@@ -152,6 +151,17 @@ export class HistoryPlan {
       default:
         return entry;
     }
+  }
+
+  /** An inner call's text is only the start of its result, in which no line can be traced. So it goes whole. */
+  async #rewriteInner(entry: Extract<Entry, { kind: "inner" }>): Promise<Entry> {
+    const { target, mark } = this.#removal;
+    const { callId, args, text, sources = [] } = entry;
+    if (this.#namesLost(args)) this.#readers.add(callId);
+    if (text && sources.some(({ seen }) => seen && workspaceOfAnyFile(seen.thread))) await this.#wording.complete();
+    const isCopy = sources.some(({ seen, message, author }) => !seen && isTarget(target, message, author));
+    const isLost = text && (isCopy || this.#readers.has(callId) || this.#wording.cut(text) !== text);
+    return { ...entry, args: this.#wording.cutAll(args), ...(isLost && { text: mark }) };
   }
 
   async #rewriteMessage(entry: MessageEntry): Promise<MessageEntry> {

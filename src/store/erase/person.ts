@@ -112,9 +112,8 @@ async function forgetPerson(trx: Db, thread: StoredThread, subject: Subject): Pr
   for (const input of await unreadInputs(trx, id)) {
     if (authorOf(input)?.id !== subject.id) continue;
     // A stop or reset of theirs still takes effect.
-    const { kind } = input;
-    await (kind === "stop" || kind === "reset"
-      ? replaceInput(trx, { id: input.id, kind, by: NOBODY })
+    await (input.kind === "stop" || input.kind === "reset"
+      ? replaceInput(trx, { ...input, by: NOBODY })
       : removeInput(trx, input.id));
   }
   await scrubWaits(trx, id, subject);

@@ -4,7 +4,10 @@ import { isPrivate } from "../../agent/sources.ts";
 import type { SessionRecord } from "../shapes/thread.ts";
 import { padded, type Reader } from "./reader.ts";
 
-/** Those of the tasks whose thread holds something private, or did before a `reset`. */
+/** Or it did before a `reset`. */
+export const holdsPrivate = ({ agent, heldPrivate }: SessionRecord): boolean => heldPrivate ?? isPrivate(agent.sources);
+
+/** Those of the tasks whose thread holds something private. */
 export async function findMarkedTasks({ db, parse }: Reader, ids: string[]): Promise<Set<string>> {
   const rows = await db
     .selectFrom("tasks")
@@ -12,8 +15,7 @@ export async function findMarkedTasks({ db, parse }: Reader, ids: string[]): Pro
     .select(["tasks.id", "threads.session"])
     .where("tasks.id", "in", padded(ids))
     .execute();
-  const isMarked = ({ agent, heldPrivate }: SessionRecord): boolean => heldPrivate ?? isPrivate(agent.sources);
-  return new Set(rows.filter(({ session }) => session && isMarked(parse(session))).map(({ id }) => id));
+  return new Set(rows.filter(({ session }) => session && holdsPrivate(parse(session))).map(({ id }) => id));
 }
 
 /** Whether everyone in the thread can read the entry there. Nothing of a sub-task is posted. */

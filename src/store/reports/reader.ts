@@ -19,6 +19,10 @@ export function createReader(db: Db, secrets: readonly string[]): Reader {
   };
 }
 
+/** How many of `total` rows come before a page. One that has emptied gives way to the last. */
+export const skipWithin = (total: number, skip: number, limit: number): number =>
+  skip < total ? skip : Math.floor(Math.max(total - 1, 0) / limit) * limit;
+
 /** Pads the values of an `in` to a power of two, since each length is one more statement for SQLite to keep prepared. */
 export const padded = (ids: string[]): string[] =>
   Array.from({ length: 2 ** Math.ceil(Math.log2(ids.length || 1)) }, (_, n) => ids[n] ?? "");

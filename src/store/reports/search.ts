@@ -15,13 +15,16 @@ const SEARCH_MS = 50;
 
 const HAS_FEEDBACK = sql<boolean>`exists (select 1 from history where thread = tasks.thread and ${IS_FEEDBACK})`;
 
+/** A sub-task is listed by itself only where its parent need not match too. Otherwise its parent stands for it. */
+const findsSubtasks = ({ words, tool, agent, outcome = "" }: TaskSearch): boolean =>
+  Boolean(words || tool || agent) || !["", "answered", "silent", "stopped", "error", "waiting"].includes(outcome);
+
 export async function searchTasks(reader: Reader, search: TaskSearch, limit: number): Promise<TaskPage> {
   const batch = search.words || search.tool || search.vote ? BATCH : limit + 1;
   const deadline = performance.now() + SEARCH_MS;
   const tasks: TaskRecord[] = [];
   for (let { olderThan } = search; ; ) {
-    // A sub-task is listed only if it matches by what it said or ran. Otherwise its parent stands for it.
-    const parent = search.parent ?? (search.words || search.tool || search.agent ? undefined : null);
+    const parent = search.parent ?? (findsSubtasks(search) ? undefined : null);
     const query = selectTasks(reader.db, { ...search, parent, olderThan }).limit(batch);
     const candidates = await readTasks(reader.db, search.vote ? query.where(HAS_FEEDBACK) : query);
     tasks.push(...(await filterByHistory(reader, candidates, search)));
@@ -65,33 +68,51 @@ const selectHistory = ({ db }: Reader, tasks: TaskRecord[]) =>
 
 async function filterByTool(reader: Reader, tasks: TaskRecord[], pattern: string): Promise<TaskRecord[]> {
   const part = pattern.replace("__", "/");
-  const calls = selectHistory(reader, tasks).where("kind", "in", ["started", "inner"]).where(mayHold(part));
+  const calls = selectHistory(reader, tasks).where("kind", "in", ["reply", "started", "inner"]).where(mayHold(part));
   const rows = await calls.select(["task", "data"]).execute();
-  const ran = rows.filter(({ data }) => matches(`*${part}*`, reader.parse<{ tool: string }>(data).tool));
-  return tasks.filter(({ id }) => ran.some(({ task }) => task === id));
+  const called = rows.filter(({ data }) => toolsIn(reader.parse(data)).some((id) => matches(`*${part}*`, id)));
+  return tasks.filter(({ id }) => called.some(({ task }) => task === id));
 }
 
-/** Of the `marked` tasks, only what was posted counts. It is read whatever the word, so the time tells nothing either. */
+/** A reply names the tools of calls that never started, too. */
+const toolsIn = (entry: Entry): string[] =>
+  entry.kind === "reply" ? Object.values(entry.toolIds ?? {}) : "tool" in entry && entry.tool ? [entry.tool] : [];
+
+/** Phones and word processors turn quotes and apostrophes into their language's own. */
+const fold = (text: string): string =>
+  text
+    .toLowerCase()
+    .replace(/[“”„‟«»「」『』＂]/g, '"')
+    .replace(/[‘’‚‛]/g, "'");
+
+/** A single quote opens a phrase only at the start of a word, since it is also an apostrophe. */
+const wordsOf = (search: string): string[] =>
+  [...fold(search).matchAll(/"([^"]+)"|'(.+?)'(?!\S)|\S+/g)].map(([all, double, single]) =>
+    (double ?? single ?? all).trim(),
+  );
+
+/** Of the `marked` tasks, only facts and what was posted count. All that is read, so the time tells nothing either. */
 async function filterByWords(
   reader: Reader,
   tasks: TaskRecord[],
   search: string,
   marked: Set<string>,
 ): Promise<TaskRecord[]> {
-  const words = (search.toLowerCase().match(/"[^"]+"|\S+/g) ?? []).map((word) => word.replace(/^"(.+)"$/, "$1"));
   const subtasks = new Set(tasks.flatMap(({ id, parent }) => (parent ? id : [])));
   let left = tasks;
-  for (const word of words) {
+  for (const word of wordsOf(search)) {
     if (!left.length) break;
     const isRead = sql<boolean>`case when task in (${sql.join(padded([...marked]))})
-      then kind in ('message', 'reply', 'warning', 'ended') else ${mayHold(word)} end`;
+      then kind in ('message', 'reply', 'warning', 'ended', 'started', 'decision')
+      else kind = 'decision' or ${mayHold(word)} end`;
     const rows = await selectHistory(reader, left).where(isRead).select(["task", "data"]).execute();
     const found = new Set<string | null>();
     for (const { task, data } of rows) {
       if (found.has(task)) continue;
       const entry = reader.parse<Entry>(data);
-      if (marked.has(task ?? "") && !isPosted(entry, subtasks.has(task ?? ""))) continue;
-      if (searchableText(entry).toLowerCase().includes(word)) found.add(task);
+      const isHidden = marked.has(task ?? "") && !isPosted(entry, subtasks.has(task ?? ""));
+      const text = leafValues([factsOf(entry), isHidden ? [] : searchableParts(entry)]).join("\n");
+      if (fold(text).includes(word)) found.add(task);
     }
     left = left.filter(({ id }) => found.has(id));
   }
@@ -100,6 +121,13 @@ async function filterByWords(
 
 const leafValues = (value: unknown): string[] =>
   value && typeof value === "object" ? Object.values(value).flatMap(leafValues) : [String(value ?? "")];
+
+/** What a page shows of an entry even where its text is hidden: tools, the model, who decided, and an error's code. */
+function factsOf(entry: Entry): unknown {
+  const tools = toolsIn(entry).map((id) => [id, id.replace("/", "__")]);
+  if (entry.kind === "decision") return [`${entry.approved ? "Approved" : "Denied"} by ${entry.by.name}`, entry.by.id];
+  return [tools, "model" in entry ? entry.model : "", entry.kind === "ended" ? entry.error?.code : ""];
+}
 
 /** What a task's events hold of an entry, without the ids and paths that are stored beside it. */
 function searchableParts(entry: Entry): unknown {
@@ -112,12 +140,10 @@ function searchableParts(entry: Entry): unknown {
     case "reply":
       return [entry.text, entry.calls.map(({ name, args }) => [name, args])];
     case "inner":
-      return [entry.tool, entry.args];
+      return [entry.args, entry.text];
     case "ended":
       return entry.error?.message ?? closingText(entry);
     default:
       return "text" in entry ? entry.text : "";
   }
 }
-
-const searchableText = (entry: Entry): string => leafValues(searchableParts(entry)).join("\n");

@@ -1,15 +1,33 @@
 // Lists and counts tasks.
 import { type RawBuilder, sql } from "kysely";
 import { DAY } from "../../lib/limits.ts";
-import type { Spending, TaskCounts, TaskFilter, TaskRecord } from "../../port/admin.ts";
+import type { Spending, TaskCounts, TaskFilter, TaskRecord, Undelivered } from "../../port/admin.ts";
 import { type Db, parse } from "../schema.ts";
 import { taskIn } from "../shapes/thread.ts";
+import { UNDELIVERED, type UndeliveredRow } from "../undelivered.ts";
 import { padded } from "./reader.ts";
 
-const IS_RUNNING = sql<boolean>`ended_at is null and outcome is null`;
-/** With the subquery, SQLite walks the few open tasks rather than all, and in the list's order. */
-const IS_WAITING = sql<boolean>`ended_at is null and outcome <> 'error'
-  and started_at in (select started_at from tasks where ended_at is null)`;
+/** A form holds its turn, so the task's row does not record it. */
+const HAS_FORM = sql<boolean>`exists
+  (select 1 from waits where waits.thread = tasks.thread and kind = 'form' and answer is null)`;
+const IS_RUNNING = sql<boolean>`ended_at is null and outcome is null and not ${HAS_FORM}`;
+
+/** The filters that are no stored outcome. */
+const STATES = new Map([
+  ["running", IS_RUNNING],
+  // With the subquery, SQLite walks the few open tasks rather than all, and in the list's order.
+  [
+    "waiting",
+    sql<boolean>`ended_at is null and (outcome <> 'error' or ${HAS_FORM})
+      and started_at in (select started_at from tasks where ended_at is null)`,
+  ],
+  [
+    "form",
+    sql<boolean>`ended_at is null and thread in (select thread from waits where kind = 'form' and answer is null)`,
+  ],
+  ["retried", sql<boolean>`failed_at is not null and coalesce(outcome, '') <> 'error'`],
+  ["undelivered", sql<boolean>`id in (select task from ${UNDELIVERED} as undelivered)`],
+]);
 
 const startsWith = (column: string, text: string): RawBuilder<boolean> =>
   sql`substr(${sql.ref(column)}, 1, ${sql.lit([...text].length)}) = ${text}`;
@@ -23,6 +41,7 @@ export function selectTasks(db: Db, filter: TaskFilter = {}) {
     .select([
       sql<string>`(select place from threads where threads.id = tasks.thread)`.as("place"),
       sql<string | null>`(select state from threads where threads.id = tasks.thread and ended_at is null)`.as("state"),
+      sql<string | null>`case when ended_at is not null then null when ${HAS_FORM} then 'form' end`.as("form"),
     ])
     .orderBy("started_at", "desc")
     .orderBy("id", "desc");
@@ -33,9 +52,7 @@ export function selectTasks(db: Db, filter: TaskFilter = {}) {
   if (person !== undefined) query = query.where("person", "=", person);
   if (agent !== undefined) query = query.where("agent", agent === null ? "is" : "=", agent);
   if (triggered) query = query.where("source", "is not", null);
-  if (outcome === "running") query = query.where(IS_RUNNING);
-  else if (outcome === "waiting") query = query.where(IS_WAITING);
-  else if (outcome !== undefined) query = query.where("outcome", "=", outcome);
+  if (outcome !== undefined) query = query.where(STATES.get(outcome) ?? sql<boolean>`outcome = ${outcome}`);
   if (from !== undefined) query = query.where("started_at", ">=", from);
   if (until !== undefined) query = query.where("started_at", "<", until);
   if (olderThan) query = query.where(sql<boolean>`(started_at, id) < (${olderThan.startedAt}, ${olderThan.id})`);
@@ -45,13 +62,37 @@ export function selectTasks(db: Db, filter: TaskFilter = {}) {
 export async function readTasks(db: Db, query: ReturnType<typeof selectTasks>): Promise<TaskRecord[]> {
   const tasks = await readOwn(query);
   if (!tasks.length) return tasks;
+  const idsOf = (some: TaskRecord[]): string[] => some.map(({ id }) => id);
   const subtasks = await readOwn(
     selectTasks(db)
       .clearOrderBy()
-      .where("parent", "in", padded(tasks.map(({ id }) => id))),
+      .where("parent", "in", padded(idsOf(tasks))),
   );
-  return tasks.map((task) => subtasks.filter(({ parent }) => parent === task.id).reduce(withSpending, task));
+  subtasks.sort((a, b) => a.startedAt - b.startedAt);
+  const undelivered = await readUndelivered(db, idsOf([...tasks, ...subtasks]));
+  function complete(task: TaskRecord): TaskRecord {
+    const own = subtasks.filter(({ parent }) => parent === task.id).map(complete);
+    const lost = undelivered.filter((row) => row.task === task.id).map(toUndelivered);
+    return {
+      ...own.reduce(withSpending, task),
+      ...(own.length && { subtasks: own }),
+      ...(lost.length && { undelivered: lost }),
+    };
+  }
+  return tasks.map(complete);
 }
+
+export async function readUndelivered(db: Db, tasks: string[]): Promise<UndeliveredRow[]> {
+  const query = sql<UndeliveredRow>`select * from ${UNDELIVERED} as undelivered
+    where task in (${sql.join(padded(tasks))}) order by id`;
+  return (await query.execute(db)).rows;
+}
+
+export const toUndelivered = ({ part, given_up, at }: UndeliveredRow): Undelivered => ({
+  part,
+  givenUp: Boolean(given_up),
+  at,
+});
 
 const withSpending = (task: TaskRecord, { tokens, unpriced, cost }: Spending): TaskRecord => ({
   ...task,
@@ -73,8 +114,9 @@ const readOwn = async (query: ReturnType<typeof selectTasks>): Promise<TaskRecor
       agent: row.agent ?? undefined,
       parent: row.parent ?? undefined,
       startedAt: row.started_at,
-      endedAt: row.ended_at ?? undefined,
-      outcome: row.outcome ?? undefined,
+      endedAt: (row.outcome === "error" ? row.failed_at : null) ?? row.ended_at ?? undefined,
+      outcome: row.form ?? row.outcome ?? undefined,
+      failedAt: row.failed_at ?? undefined,
       tokens,
       unpriced,
       cost,

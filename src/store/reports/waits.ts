@@ -1,43 +1,95 @@
-// The waits that people have yet to settle.
+// The waits that are open, each with its task and its thread's state.
 import { sql } from "kysely";
-import type { TaskRecord } from "../../port/admin.ts";
-import type { Db } from "../schema.ts";
+import type { Paused } from "../../agent/paused.ts";
+import type { OpenWait, TaskRecord } from "../../port/admin.ts";
+import { type Db, parse } from "../schema.ts";
+import { type SessionRecord, type Task, taskIn } from "../shapes/thread.ts";
 import type { Wait } from "../shapes/wait.ts";
-import { padded, type Reader } from "./reader.ts";
+import { holdsPrivate } from "./privacy.ts";
+import { padded, type Reader, skipWithin } from "./reader.ts";
 import { readTasks, selectTasks } from "./tasks.ts";
 
-export interface WaitingTask {
-  task: TaskRecord;
-  /** `shown` is the text of its card. */
+export interface WaitingTask extends Pick<OpenWait, "task" | "group" | "at" | "private"> {
+  /** `shown` is the text of its card. Secrets are masked in it. */
   wait: Wait & { shown: string };
-  at: number;
+  /** What authority is judged by. Nothing is masked here, since a rule may depend on any value. */
+  unmasked: { wait: Wait; task?: Task };
+  /** The paused calls that the card stands for, and the ids of the people who have answered them. */
+  paused: Paused[];
+  answered: string[];
 }
 
-/** A task that failed offers Retry, but has asked nobody anything. */
-const selectOpenWaits = (db: Db) => db.selectFrom("waits").where("answer", "is", null).where("kind", "<>", "retry");
+/** Questions come last, since one may stay open for months. */
+const GROUPS = ["held", "paused", "asked"] as const;
+const GROUP = sql<0 | 1 | 2>`case when kind = 'paused' then 1 when kind in ('question', 'limit') then 2 else 0 end`;
 
-export const countOpenWaits = async (db: Db): Promise<number> =>
-  (await selectOpenWaits(db).select(db.fn.countAll<number>().as("n")).executeTakeFirstOrThrow()).n;
+/** A task that failed offers Retry, but has asked nobody anything. */
+function selectOpenWaits(db: Db, task?: string) {
+  const all = db.selectFrom("waits").where("answer", "is", null).where("kind", "<>", "retry");
+  if (task === undefined) return all;
+  return all.where(sql<boolean>`thread in (select thread from tasks where id = ${task} and ended_at is null
+    union all select thread from tasks where parent = ${task})`);
+}
+
+export const countOpenWaits = async (db: Db, task?: string): Promise<number> =>
+  (await selectOpenWaits(db, task).select(db.fn.countAll<number>().as("n")).executeTakeFirstOrThrow()).n;
+
+/** An answer that was deleted or erased no longer counts. */
+async function findAnswerers(db: Db, thread: string, paused: Paused[]): Promise<string[]> {
+  const seqs = new Set(paused.flatMap(({ answers = [] }) => answers));
+  if (!seqs.size) return [];
+  const messages = db.selectFrom("history").select(["seq", "author"]).where("thread", "=", thread);
+  const rows = await messages
+    .where("seq", ">=", Math.min(...seqs))
+    .where("erased", "=", 0)
+    .execute();
+  return [...new Set(rows.flatMap(({ seq, author }) => (seqs.has(seq) && author) || []))];
+}
 
 export async function listWaitingTasks(
-  { db, parse }: Reader,
-  skip: number,
+  reader: Reader,
+  wanted: number,
   limit: number,
-): Promise<{ waiting: WaitingTask[]; hasMore: boolean }> {
-  // Approvals first, since they lapse, while a question may have been open for months.
-  const rows = await selectOpenWaits(db)
-    .select(["thread", "at", "data"])
-    .orderBy(sql`kind = 'approval'`, "desc")
-    .orderBy("at", "desc")
-    .limit(limit + 1)
+  ofTask?: string,
+): Promise<{ waiting: WaitingTask[]; skip: number; total: number }> {
+  const { db } = reader;
+  const total = await countOpenWaits(db, ofTask);
+  const skip = skipWithin(total, wanted, limit);
+  const rows = await selectOpenWaits(db, ofTask)
+    .select(["thread", "at", "data", GROUP.as("position")])
+    .orderBy("position")
+    .orderBy("at")
+    .orderBy("id")
+    .limit(limit)
     .offset(skip)
     .execute();
-  const waits = rows.slice(0, limit);
-  const inThreads = selectTasks(db).where("thread", "in", padded(waits.map(({ thread }) => thread)));
-  const tasks = await readTasks(db, inThreads.where("ended_at", "is", null));
-  const waiting = waits.flatMap(({ thread, at, data }) => {
-    const task = tasks.find((one) => one.thread === thread);
-    return task ? { task, wait: parse<WaitingTask["wait"]>(data), at } : [];
+  const ids = padded(rows.map(({ thread }) => thread));
+  const [tasks, threads] = await Promise.all([
+    readTasks(db, selectTasks(db).where("thread", "in", ids).where("ended_at", "is", null)),
+    db.selectFrom("threads").select(["id", "state", "session"]).where("id", "in", ids).execute(),
+  ]);
+  async function complete(
+    row: (typeof rows)[number],
+    task: TaskRecord,
+    thread: (typeof threads)[number],
+  ): Promise<WaitingTask> {
+    const [wait, session] = [reader.parse<WaitingTask["wait"]>(row.data), reader.parse<SessionRecord>(thread.session)];
+    const isOnCard = ({ key, ask }: Paused): boolean => wait.kind === "paused" && wait.ask?.key === (ask && key);
+    const paused = (session.agent.paused ?? []).filter(isOnCard);
+    return {
+      ...{ task, wait, paused, at: row.at, group: GROUPS[row.position] },
+      // A card that is held back has no text, and a card clips the labels of paused calls.
+      private: wait.kind === "paused" && !wait.ask && holdsPrivate(session),
+      unmasked: { wait: parse(row.data), task: taskIn(parse(thread.state)) },
+      answered: await findAnswerers(db, thread.id, paused),
+    };
+  }
+  const waiting = rows.flatMap((row) => {
+    const [task, thread] = [
+      tasks.find((one) => one.thread === row.thread),
+      threads.find(({ id }) => id === row.thread),
+    ];
+    return task && thread ? complete(row, task, thread) : [];
   });
-  return { waiting, hasMore: rows.length > limit };
+  return { waiting: await Promise.all(waiting), skip, total };
 }

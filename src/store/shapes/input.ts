@@ -6,9 +6,16 @@ import type { Person } from "../../agent/scope.ts";
 import type { Source } from "../../agent/sources.ts";
 import type { Attachment, Message } from "../../port/platform.ts";
 
-/** `typed`: it came as a message, not a button press, so it is answered even when there is nothing to stop. */
-/** `cause` is set where no person stopped the task. */
-export type Halt = { kind: "stop" | "reset"; by: Person; typed?: boolean; cause?: "requestDeleted" | "sourceChanged" };
+export type Halt = {
+  kind: "stop" | "reset";
+  by: Person;
+  /** It came as a message, not a button press, so it is answered even when there is nothing to stop. */
+  typed?: boolean;
+  /** Set where no person stopped the task. */
+  cause?: "requestDeleted" | "sourceChanged";
+  /** It stops only the task with this id, and has no effect once that one is over. */
+  task?: string;
+};
 
 /** `request`: it addresses the bot. Any other message is context. `sources`: another thread's model wrote it. */
 export type MessageInput = {

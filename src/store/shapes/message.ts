@@ -2,6 +2,9 @@
 import type { Place } from "../../agent/scope.ts";
 import type { Button, Plan } from "../../port/platform.ts";
 
+/** What a message is to its task. A `card` has buttons. */
+export type Part = "answer" | "file" | "card" | "message";
+
 /** A message as the outbox holds it: formatted, and within its platform's limit. */
 export interface Content {
   text: string;
@@ -11,6 +14,8 @@ export interface Content {
   file?: { name: string; blob: string; bytes: number };
   /** It reports the history's entries from the first number up to the second, as their text and tool lines. */
   reports?: [from: number, to: number];
+  /** The task whose outcome says so if this is not delivered. An edit or a substitute has none. */
+  owed?: { task: string; part: Part };
   /** A `stop` takes it back, unless it has been sent. */
   stoppable?: boolean;
   /** It stands in for content that the platform refused. */

@@ -13,6 +13,7 @@ export const NEEDS = {
   "users.info": ["users:read"],
   "users.list": ["users:read"],
   "users.conversations": READ,
+  "usergroups.list": ["usergroups:read"],
   "usergroups.users.list": ["usergroups:read"],
   "conversations.info": ["channels:read"],
   "conversations.members": READ,
@@ -91,6 +92,13 @@ export function methodsOf(slack) {
     "apps.connections.open": () => ({ url: `${slack.origin.replace("http", "ws")}/link` }),
     "bots.info": ({ bot }) => ({ bot: bot === BOT.id ? { name: "threadling", app_id: APP } : { name: "otherBot" } }),
     "users.info": ({ user }) => ({ user: workspace.users.get(user) ?? refuse("user_not_found", false) }),
+    "usergroups.list": () => ({
+      usergroups: [...workspace.groups.keys()].map((id) => ({
+        id,
+        name: `Group ${id}`,
+        handle: id.slice(2).toLowerCase(),
+      })),
+    }),
     "usergroups.users.list": ({ usergroup }) => ({
       users: workspace.groups.get(usergroup) ?? refuse("no_such_subteam", false),
     }),

@@ -6,13 +6,13 @@ import { createReader, type Reader } from "../../../store/reports/reader.ts";
 import { searchTasks } from "../../../store/reports/search.ts";
 import { countByDay, countRunning, listTasks } from "../../../store/reports/tasks.ts";
 import { sumUsage } from "../../../store/reports/usage.ts";
-import { countOpenWaits, listWaitingTasks } from "../../../store/reports/waits.ts";
+import { countOpenWaits } from "../../../store/reports/waits.ts";
 import { listBudgets } from "./budgets.ts";
 import type { AdminDependencies } from "./dependencies.ts";
 import { readHealth } from "./health.ts";
 import { listHidden, maskWords, readSettings } from "./settings.ts";
 import { listTools } from "./tools.ts";
-import { toOpenWait } from "./waits.ts";
+import { listWaits } from "./waits.ts";
 
 export type Queries = Omit<Admin, "mask" | "automations" | "stopTask" | "reload">;
 
@@ -48,10 +48,7 @@ export function createQueries(deps: AdminDependencies): Queries {
       const [running, waiting, byDay] = await Promise.all([countRunning(db), countOpenWaits(db), countByDay(db, days)]);
       return { running, waiting, days: byDay };
     },
-    async listWaits(skip, limit) {
-      const { waiting, hasMore } = await listWaitingTasks(reader(), skip, limit);
-      return { waits: waiting.map((one) => toOpenWait(settings, one)), hasMore };
-    },
+    listWaits: (...page) => listWaits(deps, reader(), ...page),
     findNames: (ids) => findNames(reader(), ids),
     sumUsage: (by, since, until) => sumUsage(db, by, since, until),
     listBudgets: () => listBudgets(deps),

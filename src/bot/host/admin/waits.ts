@@ -1,32 +1,34 @@
-// Describes an open wait, with who can settle it.
-import { ruleFor } from "../../../agent/rules.ts";
-import type { Settings } from "../../../config/settings.ts";
-import type { OpenWait } from "../../../port/admin.ts";
-import type { WaitingTask } from "../../../store/reports/waits.ts";
-import { rulesAt } from "../../agents.ts";
+// Describes the waits that are open.
+import type { OpenWait, WaitPage } from "../../../port/admin.ts";
+import type { Reader } from "../../../store/reports/reader.ts";
+import { listWaitingTasks, type WaitingTask } from "../../../store/reports/waits.ts";
+import type { AdminDependencies } from "./dependencies.ts";
+import { SettlerFinder } from "./settlers.ts";
 
-/** By the rules in force, as a press of the button would be judged. */
-function settlersOf(settings: Settings, { task, wait }: WaitingTask): { ids: string[]; needsSecondPerson?: true } {
-  const { place, person, source, agent } = task;
-  const { admins } = settings.access;
-  const starter = person && person !== source ? [person] : [];
-  const owners = place.direct ? starter : [...starter, ...admins];
-
-  if (wait.kind === "sign-in") return { ids: wait.shared ? admins : starter };
-  if (wait.kind === "form") return { ids: owners };
-  if (wait.kind !== "approval") return { ids: place.direct ? starter : [] };
-  if (wait.personal) return { ids: starter };
-  const { approvers = [], selfApprove } = ruleFor(rulesAt(settings, place, agent), wait.tool, wait.args ?? {});
-  const ids = approvers.length ? approvers : owners;
-  return selfApprove === false ? { ids: ids.filter((id) => id !== person), needsSecondPerson: true } : { ids };
+function subjectsOf({ wait, paused }: WaitingTask): OpenWait["subjects"] {
+  if (wait.kind === "paused") return paused.map(({ label, until }) => ({ text: label, until }));
+  if (wait.kind === "approval") return [];
+  return [{ text: wait.kind === "form" ? wait.request.message : wait.kind === "sign-in" ? wait.server : wait.shown }];
 }
 
-export function toOpenWait(settings: Settings, waiting: WaitingTask): OpenWait {
-  const { task, wait, at } = waiting;
-  const { ids, needsSecondPerson = false } = settlersOf(settings, waiting);
-  const approval =
-    wait.kind === "approval"
-      ? { tool: wait.tool.id, otherCalls: wait.others?.length ?? 0, lapsesAt: wait.lapsesAt }
-      : undefined;
-  return { task, kind: wait.kind, at, text: wait.shown, approval, settlers: [...new Set(ids)], needsSecondPerson };
+function describeWait(waiting: WaitingTask): OpenWait {
+  const { task, wait, group, at, answered } = waiting;
+  const described = { task, kind: wait.kind, group, at, subjects: subjectsOf(waiting), private: waiting.private };
+  if (wait.kind === "approval") {
+    const { tool, others = [], lapsesAt } = wait;
+    return { ...described, approval: { tool: tool.id, otherCalls: others.length, lapsesAt } };
+  }
+  if (wait.kind !== "paused" || !wait.ask) return described;
+  return { ...described, kind: "poll", poll: { answered: answered.length, asked: wait.ask.people?.length } };
+}
+
+export async function listWaits(
+  deps: AdminDependencies,
+  reader: Reader,
+  ...page: [skip: number, limit: number, task?: string]
+): Promise<WaitPage> {
+  const { waiting, skip, total } = await listWaitingTasks(reader, ...page);
+  const finder = new SettlerFinder(deps);
+  const waits = waiting.map(async (one) => ({ ...describeWait(one), settlers: await finder.find(one) }));
+  return { waits: await Promise.all(waits), skip, total };
 }

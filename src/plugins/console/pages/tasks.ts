@@ -7,10 +7,12 @@ import { DEFAULT_AGENT, summarise } from "../summaries.ts";
 import { exactTime } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
 import { type Content, empty, type Html, type Options, select } from "../ui/parts.ts";
-import { OUTCOMES, taskTable, VOTES } from "../ui/task-parts.ts";
+import { lookupNote, OUTCOMES, taskTable, VOTES } from "../ui/task-parts.ts";
 import type { Fields, View } from "../view.ts";
 
 const PAGE = 50;
+/** The sub-tasks that are listed under each task. Its own page has the rest. */
+const NESTED = 4;
 const FILTERS = ["q", "channel", "person", "agent", "outcome", "tool", "feedback", "from", "to"];
 const FILTER_CHARS = 200;
 /** The menus offer the channels and people of the newest tasks. Any other is a link away, in a row or under Usage. */
@@ -86,13 +88,20 @@ async function filterForm(view: View, filter: Fields, shown: TaskRecord[]): Prom
   const agents = [DEFAULT_AGENT, ...host.agents].map((name): Options[number] => [name, name]);
   const labels = (all: Record<string, readonly [string, string]>): Options =>
     Object.entries(all).map(([value, [label]]) => [value, label]);
-  const outcomes: Options = [ANY, ["running", "Running"], ["waiting", "Waiting"], ...labels(OUTCOMES)];
+  const outcomes: Options = [
+    ANY,
+    ["running", "Running"],
+    ["waiting", "Waiting"],
+    ...labels(OUTCOMES),
+    ["retried", "Failed, then retried"],
+    ["undelivered", "Not delivered"],
+  ];
   const date = (label: string, name: string): Html =>
     html`<div class="field"><label for="${name}">${label}</label><input type="date" id="${name}" name="${name}" value="${filter[name]}"></div>`;
 
   return html`<form class="filters" role="search" action="${view.href("tasks")}">
 <div class="search">
-<input type="search" name="q" value="${filter.q}" maxlength="${FILTER_CHARS}" aria-label="Search" placeholder="Search requests, tool calls and answers">
+<input type="search" name="q" value="${filter.q}" maxlength="${FILTER_CHARS}" aria-label="Search" placeholder="Search text, tools, models, error codes and approvers">
 <button class="primary">Search</button>
 ${Object.values(filter).some(Boolean) && html`<a class="button" href="${view.href("tasks")}">Clear</a>`}
 </div>
@@ -113,7 +122,7 @@ ${date("To", "to")}
 export async function tasksPage(view: View, query: Fields): Promise<Page> {
   const filter = filterIn(query);
   const { tasks, next, cutShort } = await view.admin.searchTasks(searchOf(view, filter, query.before), PAGE);
-  const [form, summaries] = await Promise.all([filterForm(view, filter, tasks), summarise(view, tasks)]);
+  const [form, summaries] = await Promise.all([filterForm(view, filter, tasks), summarise(view, tasks, NESTED)]);
   const older = next && view.href("tasks", { ...filter, before: cursorOf(next) });
   const newest = query.before && html`<a href="${view.href("tasks", filter)}">Back to the newest</a>`;
 
@@ -125,11 +134,19 @@ export async function tasksPage(view: View, query: Fields): Promise<Page> {
       filter.q && !view.host.options.showPrivate ? " DMs, private channels and private results are not searched." : "";
     return empty(newest ? "No older tasks match" : "No tasks match", `Try fewer words or filters.${unread}`);
   }
+  const retried =
+    filter.outcome === "error" &&
+    html`<small>A task that went on after Retry is under <a href="${view.href("tasks", { ...filter, outcome: "retried" })}">Failed, then retried</a>.</small>`;
   const more = html`<footer class="more"><span>${newest}</span>${cutShort && next && html`<span>Searched back to ${exactTime(next.startedAt)}</span>`}${older && html`<a class="button" href="${older}">${cutShort ? "Search older tasks" : "Older tasks"}</a>`}</footer>`;
   return {
     title: "Tasks",
     lead: "All that the bot was asked to do, newest first.",
-    body: [form, html`<section class="card">${list()}${(older || newest) && more}</section>`],
+    body: [
+      form,
+      lookupNote(view),
+      retried,
+      html`<section class="card">${list()}${(older || newest) && more}</section>`,
+    ],
     goesOnTo: tasks.length ? undefined : older,
   };
 }

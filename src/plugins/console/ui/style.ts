@@ -93,6 +93,8 @@ main:has(.notice) { padding-bottom: 120px; }
 body:has(.notice) :is(a, button) { animation: settle .6s; }
 @keyframes settle { from, to { pointer-events: none; } }
 .badge { display: inline-block; padding: 1px 9px; border-radius: 99px; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: 12px; font-weight: 550; white-space: nowrap; }
+.badges { display: inline-flex; flex-wrap: wrap; gap: 3px 4px; vertical-align: middle; }
+.nested { margin-left: 4px; padding-left: 14px; border-left: 2px solid var(--line); }
 .thumb { width: 14px; height: 14px; margin-left: 2px; vertical-align: -2px; fill: var(--tone); }
 .thumb.down { rotate: 180deg; }
 .more { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 8px; padding: 12px 18px; border-top: 1px solid var(--line); color: var(--dim); }
@@ -113,6 +115,9 @@ td.actions .buttons { flex-wrap: nowrap; justify-content: end; }
 td time { color: var(--dim); }
 
 @media (min-width: 861px) {
+  /* So do those of Waiting. */
+  .waits [data-label="Waits for"], .waits [data-label=Age] { min-width: 120px; }
+  .waits td .text { width: 200px; }
   /* The tables of Automation line up. */
   td:is([data-label$=" run"], [data-label=Actions]) { min-width: 190px; }
 }

@@ -1,10 +1,10 @@
 import { html } from "hono/html";
 import { shownCost } from "../../../lib/money.ts";
-import type { Feedback, TaskRecord } from "../../../port/index.ts";
+import type { Feedback, TaskRecord, Undelivered } from "../../../port/index.ts";
 import { keyOf } from "../directory.ts";
 import type { TaskSummary } from "../summaries.ts";
 import type { View } from "../view.ts";
-import { compact } from "./format.ts";
+import { compact, count } from "./format.ts";
 import { badge, type Content, type Html, type Tone, table, time } from "./parts.ts";
 
 /** How a task ends, or what it waits for. */
@@ -16,6 +16,7 @@ export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
   approval: ["Needs approval", "warn"],
   question: ["Asked a question", "warn"],
   "sign-in": ["Needs a sign-in", "warn"],
+  form: ["Needs a form", "warn"],
   paused: ["Paused", "busy"],
   limit: ["Step limit", "warn"],
   restored: ["Restored", "warn"],
@@ -23,7 +24,25 @@ export const OUTCOMES: Record<string, [label: string, tone: Tone]> = {
   refused: ["Refused", "bad"],
 };
 
-export function outcomeBadge({ outcome, endedAt, parent }: TaskRecord): Html {
+const PARTS: Record<Undelivered["part"], string> = { answer: "Answer", file: "File", card: "Card", message: "Message" };
+
+export const undeliveredLabel = ({ part, givenUp }: Undelivered): string =>
+  `${PARTS[part]} not delivered${givenUp ? "" : " yet"}`;
+
+/** How a task stands. One whose answer has not arrived is never "Answered". */
+export function outcomeBadge(task: TaskRecord): Html {
+  const { outcome, failedAt, undelivered = [] } = task;
+  const all = undelivered.toSorted((a, b) => Number(b.givenUp) - Number(a.givenUp));
+  const lost = all.find(({ part }) => part === "answer") ?? all[0];
+  const badges = [
+    !(outcome === "answered" && lost?.part === "answer") && stateBadge(task),
+    lost && badge(undeliveredLabel(lost), lost.givenUp ? "bad" : "warn"),
+    failedAt !== undefined && outcome !== "error" && badge("Failed earlier", "warn"),
+  ];
+  return html`<span class="badges">${badges}</span>`;
+}
+
+function stateBadge({ outcome, endedAt, parent }: TaskRecord): Html {
   if (!outcome) return endedAt ? badge("Ended", "quiet") : badge("Running", "busy");
   const [label, tone] = OUTCOMES[outcome] ?? [outcome, "quiet"];
   // A task that has ended with the outcome of a wait gave way to a newer request. A sub-task ends there anyway.
@@ -47,20 +66,40 @@ export const taskLink = (view: View, task: TaskSummary): Html =>
 export const origin = (view: View, { place, person, starter, channel, agent, parent }: TaskSummary): Html =>
   html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: keyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}${parent && html` · <a href="${view.href("task", { id: parent })}">part of a task</a>`}`;
 
+/** Call it once the page's tasks are summarised. */
+export function lookupNote({ directory: { unknownChannels } }: View): Content {
+  const channels = [...unknownChannels];
+  const named = [...channels.slice(0, 3), ...(channels.length > 3 ? ["…"] : [])].join(", ");
+  return (
+    channels.length > 0 &&
+    html`<p class="note">${count(channels.length, "channel")} could not be looked up (${named}), and may be private, so what was said there is hidden and not searched. The platform may be slow or away, or the channel deleted or closed to the bot. Reload to try again.</p>`
+  );
+}
+
+/** A task's `nested` sub-tasks stand under it, and not again by themselves. */
 export function taskTable(view: View, tasks: TaskSummary[]): Html {
+  const nested = tasks.flatMap((task) => task.nested);
+  const rows = tasks.filter(({ id }) => !nested.some((one) => one.id === id)).flatMap((task) => [task, ...task.nested]);
+  function heading(task: TaskSummary): Html {
+    if (nested.includes(task)) {
+      return html`<div class="nested">${taskLink(view, task)}<small>Sub-task${task.agent && ` · ${task.agent}`}</small></div>`;
+    }
+    const all = task.subtasks?.length ?? 0;
+    return html`${taskLink(view, task)}<small>${origin(view, task)}${all > task.nested.length && ` · ${count(all, "sub-task")}`}</small>`;
+  }
   const spent = (task: TaskSummary, text: string): string => (task.tokens ? text : "–");
   return table(
     [
       {
         label: "Task",
         style: "main",
-        cell: (task) => html`${taskLink(view, task)}<small>${origin(view, task)}</small>`,
+        cell: heading,
       },
       { label: "Outcome", cell: (task) => [outcomeBadge(task), votes(task.feedback)] },
       { label: "Started", cell: (task) => time(task.startedAt) },
       { label: "Tokens", style: "number", cell: (task) => spent(task, compact(task.tokens)) },
       { label: "Cost", style: "number", cell: (task) => spent(task, shownCost(task)) },
     ],
-    tasks,
+    rows,
   );
 }

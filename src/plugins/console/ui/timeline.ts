@@ -95,7 +95,7 @@ const grantOf = (entry: { granted?: true } | undefined, { starter }: Options): s
 
 function call(made: TaskCall, options: Options): Html {
   const { started, result } = made;
-  const pending: [string, Tone] = started ? ["Running", "busy"] : ["Waiting", "warn"];
+  const pending: [string, Tone] = started ? [made.paused ? "Paused" : "Running", "busy"] : ["Waiting", "warn"];
   const [label, tone] = result
     ? RESULTS[result.outcome]
     : options.open
@@ -112,7 +112,7 @@ function call(made: TaskCall, options: Options): Html {
   const inner = made.inner.map((entry) =>
     folded(
       html`<code>${entry.tool}</code> ${badge(...RESULTS[entry.outcome])} <small>${[duration(entry.ms), "called by this tool", ...grantOf(entry, options)].join(" · ")}</small>`,
-      argumentsOf(entry.args, options),
+      [argumentsOf(entry.args, options), block("Result", entry.text, options)],
     ),
   );
   return folded(
@@ -168,7 +168,7 @@ export function timeline(events: (TaskEvent | Feedback)[], options: Options): Ht
     if (event.kind === "step") stepNumber++;
     const hidden = options.hidden || (options.onlyPosted && event.kind !== "feedback" && !event.posted);
     const [{ at }, item] = [event, itemOf(event, stepNumber, { ...options, hidden })];
-    return html`<li class="${item.tone}"><header><h3>${item.title}</h3><small>${item.facts}</small><time title="${exactTime(at)}" datetime="${new Date(at).toISOString()}">${exactTime(at).slice(11)}</time></header>${item.body}</li>`;
+    return html`<li class="${item.tone}"><header><h3>${item.title}</h3><small>${item.facts}</small><time datetime="${new Date(at).toISOString()}">${exactTime(at)}</time></header>${item.body}</li>`;
   });
   return html`<ol class="timeline padded">${items}</ol>`;
 }
