@@ -6,6 +6,9 @@ import { isDenied } from "./agent/rules.ts";
 import type { Place } from "./agent/scope.ts";
 import { rulesAt } from "./bot/agents.ts";
 import { type IsWaking, watchForFreezes } from "./bot/freeze.ts";
+import { reportingModel } from "./bot/health/models.ts";
+import { HealthMonitor } from "./bot/health/monitor.ts";
+import { HealthRecord } from "./bot/health/record.ts";
 import { createAdmin } from "./bot/host/admin.ts";
 import type { HostFor } from "./bot/host/index.ts";
 import { createHosts } from "./bot/host/index.ts";
@@ -27,7 +30,7 @@ import type { Log } from "./lib/log.ts";
 import { useNetwork } from "./lib/network.ts";
 import { importUserCode, Plugins } from "./loader/plugins.ts";
 import { ToolServers } from "./mcp/index.ts";
-import { createModels, type Models } from "./models/index.ts";
+import { createModel, createModels, type Models } from "./models/index.ts";
 import type { PluginExport } from "./port/options.ts";
 import type { Platform } from "./port/platform.ts";
 import type { Plugin } from "./port/plugin.ts";
@@ -98,6 +101,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     started.push(() => servers.stop());
 
     const replica = "url" in location ? { replica: randomId(), isWaking: watchForFreezes() } : undefined;
+    const health = new HealthRecord(db, settings, replica?.replica);
+    started.push(() => health.stop());
     const groups: string[] = [];
     const platforms = [
       ...(await platformsOf(settings, groups, db, log, replica?.isWaking)),
@@ -111,6 +116,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       agents: { at: (place, name) => core.agents.at(place, name) },
       plugins: () => plugins,
       authorityOf: (place, task) => core.authorityOf(place, task),
+      readHealth: () => monitor.read({ probe: true }),
       stopTask: (task, by) => core.stopTask(task, by),
       async reload() {
         const left = await reload();
@@ -124,6 +130,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       platforms,
       servers,
       admin,
+      health,
       log,
       wake: wakeThrough(queue, log),
       plugins: () => plugins,
@@ -133,15 +140,20 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     servers.open(settings.servers);
     groups.push(...listedIds(settings), ...loaded.people);
 
-    const metrics = createMetrics(db, http);
+    const metrics = createMetrics(db, http, () => monitor.read());
     const { model } = options;
-    const makeModels = (): Models => createModels(settings, log, model && (() => model));
+    const makeModels = (): Models =>
+      createModels(settings, log, (own) => reportingModel({ health, settings }, own, model ?? createModel(own, log)));
     let models = makeModels();
     const { signIns } = servers;
     const { notify } = hostFor("builtin", () => undefined);
     const core = createCore({
-      ...{ settings, db, queue, platforms, plugins, signIns, log, metrics, notify, ...replica },
+      ...{ settings, db, queue, platforms, plugins, signIns, log, metrics, health, notify, ...replica },
       models: (name) => models(name),
+    });
+    const monitor: HealthMonitor = new HealthMonitor({
+      ...{ db, settings, platforms, plugins, servers, health, notify, log },
+      listBudgets: admin.listBudgets,
     });
 
     await servers.start();
@@ -176,8 +188,12 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
         (left) => {
           log.info({}, "The settings were reloaded");
           if (left.length) log.warn({ changed: left }, "These changes need a restart");
+          monitor.reloaded(left);
         },
-        (error: unknown) => log.error(problemOf(error), "The reload failed, and nothing has changed"),
+        (error: unknown) => {
+          log.error(problemOf(error), "The reload failed, and nothing has changed");
+          monitor.reloadFailed(error);
+        },
       );
       return done;
     }
@@ -188,6 +204,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     await core.start();
     started.push(() => Promise.all(platforms.map(async (platform) => platform.stop())));
     await Promise.all([...core.inboxes].map(([platform, inbox]) => platform.start(inbox)));
+    started.push(monitor.start());
     return { stop, reload };
   } catch (error) {
     await stop(0);

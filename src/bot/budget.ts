@@ -14,6 +14,7 @@ import type { Db } from "../store/schema.ts";
 import type { Sender } from "../store/seen.ts";
 import { type Charge, plus, type Spend, type Spent, spentToday, today } from "../store/usage.ts";
 import { BUDGET } from "./budget-phrases.ts";
+import type { Reports } from "./health/reports.ts";
 import type { Metrics } from "./metrics.ts";
 
 const WARN_AT = 0.8;
@@ -47,7 +48,7 @@ function budgetsAt({ limits, channels }: Settings, place: Place): Budget[] {
   return all.flatMap(([of, unit, limit]) => (limit == null ? [] : { of, unit, limit }));
 }
 
-const hasReached = (share: number, { unit, limit }: Budget, spend: Spend): boolean =>
+export const hasReached = (share: number, { unit, limit }: Pick<Budget, "unit" | "limit">, spend: Spend): boolean =>
   (spend[unit] ?? 0) >= limit * (share - ROUNDING);
 
 const shownAmount = (unit: Budget["unit"], value: number): Phrase =>
@@ -91,6 +92,7 @@ export interface Meter {
   db: Db;
   settings: Settings;
   metrics: Metrics;
+  health: Reports;
   place: Place;
   sender: Sender;
   /** Calls `read` with the charges that are not in the store yet, and commits none of them until it has settled. */

@@ -24,6 +24,7 @@ import { type Agents, createAgents } from "./agents.ts";
 import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
 import type { IsWaking } from "./freeze.ts";
+import type { Reports } from "./health/reports.ts";
 import { createInbox } from "./inbox/index.ts";
 import { submit, wakeThrough } from "./inbox/input.ts";
 import type { Metrics } from "./metrics.ts";
@@ -46,6 +47,7 @@ interface Parts {
   notify: Host["notify"];
   log: Log;
   metrics: Metrics;
+  health: Reports;
   /** Both are set where other processes share the store. */
   replica?: string;
   isWaking?: IsWaking;
@@ -73,7 +75,7 @@ export function createCore(parts: Parts): Core {
     const language = languageAt(settings, place);
     return { task, place, platform, signIns, language, access: settings.access, rules: rulesOf(settings, place, task) };
   };
-  const common = { db, settings, commands, authorityOf, plugins, log, isWaking };
+  const common = { db, health: parts.health, settings, commands, authorityOf, plugins, log, isWaking };
   const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, { ...common, wake })]));
   const isCaughtUp = (platform: Platform): boolean =>
     (platform.health?.().ok ?? true) && (inboxes.get(platform)?.catchUp.settled ?? true);

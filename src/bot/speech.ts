@@ -1,4 +1,5 @@
 // Transcribes people's recordings within the budgets, and makes a voice message part of its sender's text.
+
 import type { MessageEntry } from "../agent/history.ts";
 import { explain, hasCode, ThreadlingError } from "../lib/errors.ts";
 import type { Recording } from "../lib/formats/audio.ts";
@@ -8,6 +9,7 @@ import { modelNamed } from "../models/settings.ts";
 import { transcribe } from "../models/speech.ts";
 import { type Meter, withinBudgets } from "./budget.ts";
 import { FILES } from "./file-phrases.ts";
+import { reportingRequest } from "./health/models.ts";
 
 /** Rejects with words for the sender. What the server said goes to the log, since it is for an admin. */
 export async function transcribeFor(
@@ -19,7 +21,9 @@ export async function transcribeFor(
   const { settings } = meter;
   if (!settings.transcription) throw new ThreadlingError("no-transcription", FILES.noTranscription(), "");
   const model = modelNamed(settings, settings.transcription);
-  const { text } = await withinBudgets(meter, model.id, () => transcribe(model, recording, signal)).catch((error) => {
+  const request = (): ReturnType<typeof transcribe> =>
+    reportingRequest(meter, model, transcribe(model, recording, signal));
+  const { text } = await withinBudgets(meter, model.id, request).catch((error) => {
     if (!hasCode(error, "transcription")) throw error;
     log.warn({ problem: mask(explain(error), settings.secrets) }, "A recording could not be transcribed");
     throw new ThreadlingError(error.code, FILES.notTranscribed(), "");

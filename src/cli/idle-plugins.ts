@@ -51,6 +51,7 @@ function idleHosts(
     authorityOf: notRunning,
     stopTask: notRunning,
     reload: notRunning,
+    readHealth: notRunning,
   });
   const served = BUILTIN_PLATFORMS.filter((name) => settings[name]);
   const hostFor: HostFor = createHosts({ ...parts, served, servers, admin, plugins, wake: notRunning });

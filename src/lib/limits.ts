@@ -79,5 +79,7 @@ export const LIMITS = {
   formMs: 15 * MINUTE,
   deliveryMs: 7 * DAY,
   seenMs: 7 * DAY,
+  /** Admins are told of a part that has been broken for this long. */
+  brokenMs: 5 * MINUTE,
   shutdownMs: 20 * SECOND,
 } as const;

@@ -5,6 +5,7 @@ import type { Tool } from "../agent/tool.ts";
 import { kitOf, mapTools } from "../agent/toolkit.ts";
 import { type Check, ok } from "../lib/check.ts";
 import type { Host } from "../port/host.ts";
+import { builtinHealth } from "./health.ts";
 import type { ServerPlugin } from "./running.ts";
 import { checkAllowed, type ServerOptions } from "./server.ts";
 import type { BuiltinSettings } from "./settings.ts";
@@ -34,16 +35,19 @@ export function mountBuiltin(
     };
   }
 
+  const anyScope = (): Scope => host.scopeAt({ platform: "terminal", channel: "doctor" }, NOBODY);
+
   async function check(): Promise<Check[]> {
     const own = await plugin.check?.();
-    const scope: Scope = host.scopeAt({ platform: "terminal", channel: "doctor" }, NOBODY);
-    const { tools } = await kitOf(plugin, scope);
+    const { tools } = await kitOf(plugin, anyScope());
     const misspelt = tools.length > 0 && checkAllowed(entry, (name) => tools.some((tool) => ownName(tool) === name));
     if (misspelt) return [misspelt, ...(own ?? []).filter(({ name }) => name !== misspelt.name)];
     return own ?? [ok(`Tool server ${server}`, `${tools.filter(adopt).length} tools`)];
   }
 
-  return Object.create(mapTools(plugin, adopt), {
+  const mounted = mapTools(plugin, adopt);
+  return Object.create(mounted, {
+    health: { value: builtinHealth(server, async () => kitOf(mounted, anyScope())) },
     start: { value: () => plugin.start?.(host) },
     check: { value: check },
   });

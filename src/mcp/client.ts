@@ -102,6 +102,17 @@ export class McpClient {
     );
   }
 
+  /** Connects if need be, and asks for a page of tools. It leaves the backoff as it was, so that it delays no call. */
+  async probe(): Promise<void> {
+    const [failures, retryAt] = [this.#failures, this.#retryAt];
+    this.#retryAt = 0;
+    try {
+      await this.#withTimeout((signal) => this.use(signal, (one) => one.request("tools/list", {}, { signal })));
+    } finally {
+      if (this.error) [this.#failures, this.#retryAt] = [failures, retryAt];
+    }
+  }
+
   async stop(): Promise<void> {
     this.#stopped.abort(new Error(STOPPED));
     clearTimeout(this.#idleTimer);
@@ -203,7 +214,7 @@ export class McpClient {
     this.#relisting = undefined;
   }
 
-  async #withTimeout(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  async #withTimeout(work: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
     const late = new AbortController();
     const message = `The server did not answer within ${START_TIMEOUT_MS / SECOND} seconds.`;
     const timer = setTimeout(() => late.abort(new Error(message)), START_TIMEOUT_MS);

@@ -94,6 +94,16 @@ export class ToolServers implements Plugin, Servers {
     return (await Promise.all(this.#current.map(({ plugin }) => plugin.check?.() ?? []))).flat();
   }
 
+  /** How each entry stands, as far as is known. One that is still starting has no finding. */
+  get findings(): Check[] {
+    return this.#current.flatMap(({ plugin }) => plugin.health.finding ?? []);
+  }
+
+  /** Tries the entries whose time has come or, with `now`, all. It never rejects. */
+  async probe({ now = false } = {}): Promise<void> {
+    await Promise.all(this.#current.map(({ plugin }) => plugin.health.probe(now)));
+  }
+
   offering(builtin: string, tool: string): string[] {
     return this.#current.flatMap(({ entry }) =>
       entry.type === "builtin" && entry.builtin === builtin && (entry.allowedTools?.includes(tool) ?? true)
@@ -162,7 +172,15 @@ export class ToolServers implements Plugin, Servers {
     return () => {
       const server = new Server(entry, driverFor(entry), options, auth);
       const check = async (): Promise<Check[]> => [await server.check()];
-      return { name: entry.name, server, tools: (scope) => toolkitOf(server, scope), check, stop: () => server.stop() };
+      const { health } = server;
+      return {
+        name: entry.name,
+        server,
+        health,
+        tools: (scope) => toolkitOf(server, scope),
+        check,
+        stop: () => server.stop(),
+      };
     };
   }
 

@@ -2,11 +2,12 @@ import type { Scope } from "../agent/scope.ts";
 import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";
 import { kitOf } from "../agent/toolkit.ts";
 import type { Plugin } from "../port/plugin.ts";
+import type { Probed } from "./health.ts";
 import type { Server } from "./server.ts";
 import type { ServerEntrySettings } from "./settings.ts";
 
 /** A plug-in that serves one entry of `servers`. `start` is bound to its host already. `server` is set for an MCP server. */
-export type ServerPlugin = Omit<Plugin, "start"> & { start?(): unknown; server?: Server };
+export type ServerPlugin = Omit<Plugin, "start"> & { start?(): unknown; server?: Server; health: Probed };
 
 /** Finds the same tool on the current servers, for a call whose server a reload has just replaced. */
 export type SuccessorOf = (tool: Tool, context: ToolContext) => Promise<Tool | undefined>;

@@ -11,6 +11,7 @@ import type { Folders, Driver as PortDriver } from "../port/servers.ts";
 import type { Catalog } from "./catalog.ts";
 import { catalogOf } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
+import { ServerHealth } from "./health.ts";
 import { checkApi, isApi } from "./openapi/check.ts";
 import { SERVER } from "./phrases.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";
@@ -71,6 +72,7 @@ export class Server {
   /** What its tools' names start with. */
   readonly prefix: string;
   readonly accounts?: Accounts;
+  readonly health: ServerHealth;
   readonly #options: ServerOptions;
   readonly #bearer?: Bearer;
   /** Each channel, thread or account has a client of its own, in `#pool`. */
@@ -94,6 +96,11 @@ export class Server {
       endpoint,
       listed: () => driver.tools?.().then((tools) => tools && catalogOf(tools)) ?? Promise.resolve(undefined),
       idleMs: this.#isPooled ? 0 : undefined,
+    });
+    const type = "type" in settings ? settings.type : "stdio";
+    this.health = new ServerHealth(this.#main, {
+      ...{ name: settings.name, isPooled: this.#isPooled, isProgram: type === "stdio", isApi: type === "openapi" },
+      withRemedy: (error) => this.#withRemedy(error),
     });
     void this.#main.start();
   }
@@ -130,14 +137,14 @@ export class Server {
 
   /** Runs the work on the connection that serves this task, started if need be. */
   async use<T>(scope: Scope, signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
-    if (!this.#isPooled) return this.#main.use(signal, work);
+    if (!this.#isPooled) return this.health.watch(this.#main.use(signal, work), signal);
     const { owner, grant, key } = await this.#identify(scope);
     if (this.accounts && !owner) {
       const cause = `${this.settings.name} works on a person's own sign-in, and this task acts for no person.`;
       throw new ThreadlingError("no-person", cause, 'Start it from chat, or give the server "oauth": "shared".');
     }
     if (this.accounts && !grant) throw this.accounts.needed();
-    return this.#pool.use(key, this.#pooledOptions(scope, owner), signal, work);
+    return this.health.watch(this.#pool.use(key, this.#pooledOptions(scope, owner), signal, work), signal);
   }
 
   /** The folder that its settings give it, if they do. Any of its calls may read or write any file there. */

@@ -1,4 +1,5 @@
 // Asks an OpenAI-compatible server for the vectors of texts.
+
 import { z } from "zod";
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
@@ -7,6 +8,7 @@ import { fetchPatiently } from "../lib/network.ts";
 import { clip, oneLine, parseJson } from "../lib/text.ts";
 import { withTimeout } from "../lib/time.ts";
 import type { Embeddings } from "../port/text-index.ts";
+import { Breakdown, isAboutServer } from "./breakdown.ts";
 import type { Catalog, ModelSettings } from "./settings.ts";
 import { startOf, urlOf } from "./transport.ts";
 
@@ -25,9 +27,10 @@ export function embeddingsOf({ models, embeddings }: Pick<Catalog, "models" | "e
 
 async function embed(model: ModelSettings, texts: string[], signal: AbortSignal): Promise<number[][]> {
   const { id, name, endpointUrl = "", apiKey, timeoutSeconds } = model;
-  function fail(what: string): never {
+  function fail(what: string, { words = "", isBroken = true } = {}): never {
     const remedy = `Check models.${name} and its server, which must serve /embeddings. llama.cpp needs --embeddings.`;
-    throw new ThreadlingError("embeddings", `The server of ${id} ${what}.`, remedy);
+    const cause = isBroken && !signal.aborted ? new Breakdown(`Its server ${what}.`, remedy) : undefined;
+    throw new ThreadlingError("embeddings", `The server of ${id} ${what}${words}.`, remedy, { cause });
   }
   const headers = new Headers({ "content-type": "application/json" });
   if (apiKey) headers.set("authorization", `Bearer ${apiKey}`);
@@ -43,7 +46,7 @@ async function embed(model: ModelSettings, texts: string[], signal: AbortSignal)
       text: await (reply.ok ? reply.text() : startOf(reply)),
     }))
     .catch((error: unknown) => fail(`did not answer (${explain(Object(error).cause ?? error)})`));
-  if (!ok) fail(`answered HTTP ${status}: ${clip(oneLine(text), 200)}`);
+  if (!ok) fail(`answered HTTP ${status}`, { words: `: ${clip(oneLine(text), 200)}`, isBroken: isAboutServer(status) });
 
   const items = replySchema.safeParse(parseJson(text)).data?.data ?? [];
   const vectors = items.sort((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);

@@ -6,6 +6,7 @@ import { HOUR, LIMITS, MB, MINUTE, SECOND } from "../lib/limits.ts";
 import { networkRemedy, proxyRefusal } from "../lib/network.ts";
 import { clip, code, mask, oneLine, parseJson } from "../lib/text.ts";
 import { inUnit } from "../lib/time.ts";
+import { Breakdown } from "./breakdown.ts";
 import { MODEL } from "./phrases.ts";
 import type { ModelSettings } from "./settings.ts";
 
@@ -49,8 +50,10 @@ export interface Failure {
 type Diagnosis = [code: string, message: Text, remedy: Text, retry?: Failure["retry"]];
 
 const LATER = MODEL.later();
+const NEW_THREAD = MODEL.newThread();
 const SHORTEN = MODEL.shorten();
 const OUTAGES = /^model-(cut|stalled|credit|rate-limit|unavailable|unreachable)$/;
+const BAD_SETTINGS = /^model-(key|not-found|endpoint|tools|settings)$/;
 
 /** What a remedy calls a setting: the key of a named model, or else the bot's variable and the library's option. */
 const setting = ({ name }: ModelSettings, key: string, variable: string): Text =>
@@ -72,7 +75,8 @@ export function failureOf(thrown: unknown, request: ModelRequest, settings: Mode
   const fail = ([name, message, remedy, retry]: Diagnosis, detail = ""): Failure => {
     const said = clip(oneLine(mask(detail, secretsOf(settings))), 300);
     const Kind = OUTAGES.test(name) ? Outage : ThreadlingError;
-    return { error: new Kind(name, sentences(message, said && MODEL.itSaid({ words: code(said) })), remedy), retry };
+    const words = sentences(message, said && MODEL.itSaid({ words: code(said) }));
+    return { error: new Kind(name, words, remedy, { cause: breakdownOf([name, message, remedy]) }), retry };
   };
   if (cause instanceof Interrupted) return fail(cause.diagnosis);
   if (cause instanceof Refused) {
@@ -86,11 +90,19 @@ export function failureOf(thrown: unknown, request: ModelRequest, settings: Mode
   return fail(["model-settings", MODEL.noRequest(), remedy], explain(cause));
 }
 
+function breakdownOf([name, message, remedy]: Diagnosis): Breakdown | undefined {
+  const [isOutage, isRefusal] = [OUTAGES.test(name), name === "model-refused"];
+  if (!isOutage && !isRefusal && !BAD_SETTINGS.test(name)) return undefined;
+  // Advice to the person who asked is no remedy for an admin.
+  const forAdmin = remedy === LATER || remedy === NEW_THREAD ? "" : String(remedy);
+  return new Breakdown(String(message), forAdmin, { isOutage, isCertain: !isRefusal });
+}
+
 export function waitTooLong(error: ThreadlingError, ms: number): ThreadlingError {
   const minutes = Math.ceil(ms / MINUTE);
   const wait = minutes > 120 ? inUnit(Math.round(minutes / 60), "hour") : inUnit(minutes, "minute");
   const remedy = MODEL.waitAbout({ time: wait });
-  return new Outage(error.code, error.texts.message, remedy);
+  return new Outage(error.code, error.texts.message, remedy, { cause: error.cause });
 }
 
 /** Turns what is thrown in mid-stream into `Interrupted`. */
@@ -230,8 +242,7 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   }
   // A refusal need not name its cause, and a picture would bring it back with every later request.
   if (hasImages) return noPictures;
-  const remedy = MODEL.newThread();
-  return ["model-refused", MODEL.refused({ status }), remedy];
+  return ["model-refused", MODEL.refused({ status }), NEW_THREAD];
 }
 
 function unreachable(cause: unknown, settings: ModelSettings): Diagnosis {

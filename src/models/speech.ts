@@ -1,4 +1,5 @@
 // Turns a recording into text, at an OpenAI-compatible server or through Hugging Face.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { tokensIn } from "../agent/compaction.ts";
@@ -8,6 +9,7 @@ import type { Recording } from "../lib/formats/audio.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import { fetchPatiently } from "../lib/network.ts";
 import { clip, oneLine, parseJson } from "../lib/text.ts";
+import { Breakdown, isAboutServer } from "./breakdown.ts";
 import { priced } from "./index.ts";
 import type { ModelSettings } from "./settings.ts";
 import { startOf, urlOf } from "./transport.ts";
@@ -55,7 +57,7 @@ export async function transcribe(
       const waitMs = Number(response.headers.get("retry-after")) * SECOND || backoffMs * 2 ** tries;
       const mayPass = status === 429 || status >= 500;
       if (!mayPass || tries >= retries || waitMs > LONGEST_WAIT_MS)
-        throw failure(model, `answered HTTP ${status}: ${why}`);
+        throw failure(model, `answered HTTP ${status}`, { words: `: ${why}`, isBroken: isAboutServer(status) });
       await sleep(waitMs, undefined, { signal });
     }
   }
@@ -77,9 +79,10 @@ export async function transcribe(
 
 type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
-function failure({ id, name }: ModelSettings, what: string): ThreadlingError {
+function failure({ id, name }: ModelSettings, what: string, { words = "", isBroken = true } = {}): ThreadlingError {
   const remedy = `Check models.${name} and its server, which must transcribe Ogg Opus and AAC. whisper.cpp needs --convert.`;
-  return new ThreadlingError("transcription", `The server of ${id} ${what}.`, remedy);
+  const cause = isBroken ? new Breakdown(`Its server ${what}.`, remedy) : undefined;
+  return new ThreadlingError("transcription", `The server of ${id} ${what}${words}.`, remedy, { cause });
 }
 
 const blobOf = ({ data, type }: Recording): Blob => new Blob([data as Uint8Array<ArrayBuffer>], { type });

@@ -3,7 +3,6 @@ import type { Outcome, Quote } from "../agent/history.ts";
 import type { JsonObject, Usage } from "../agent/model.ts";
 import type { Policy, ToolRule } from "../agent/rules.ts";
 import type { Person, Place } from "../agent/scope.ts";
-import type { Check } from "../lib/check.ts";
 import type { Automation } from "./automation.ts";
 
 /**
@@ -32,8 +31,8 @@ export interface Admin {
   /** Today's spending against each budget that is set. */
   listBudgets(): Promise<Budget[]>;
 
-  /** What this replica has seen of models and tool servers. It costs no model request. */
-  readHealth(viewer: Person): Promise<BotHealth>;
+  /** The health record, which all replicas share. It tries the tool servers first, and costs no model request. */
+  readHealth(): Promise<PartHealth[]>;
   /** Hides all that `host.mask` does, and every value from the environment, whatever it is called. */
   mask(text: string): string;
   readSettings(): Promise<SettingsInForce>;
@@ -279,23 +278,17 @@ export interface Budget {
   people?: UsageShare[];
 }
 
-export interface BotHealth {
-  /** `last` is the model's last request among the newest tasks. */
-  models: { id: string; last?: ModelRequestRecord }[];
-  /** `tools` counts those that it offers, and `problem` says why some or all are missing. */
-  servers: { name: string; tools: number; problem?: string }[];
-  /** Why tools of other plug-ins are missing. */
-  problems: string[];
-  /** What the plug-ins' `health` gave. */
-  plugins: Check[];
-}
-
-export interface ModelRequestRecord {
-  at: number;
-  /** `replaced`: it failed, and a fallback took over. */
-  outcome: "answered" | "replaced" | "failed";
-  /** A provider's error may quote the request, so this is as private as `place`. */
-  problem?: { text: string; place: Place };
+/** What a part last reported. One that has neither a success nor a failure has not reported yet. */
+export interface PartHealth {
+  /** `platform`, `channel`, `model`, `server`, `budget`, `knowledge`, `automation`, `settings`, or a plug-in's own. */
+  kind: string;
+  name: string;
+  /** The channel that it is about. */
+  place?: Place;
+  success?: { at: number; detail: string };
+  failure?: { at: number; status: "warning" | "fault"; detail: string; remedy: string };
+  /** Set while `failure` counts. `isOngoing`: a running replica still sees it, where others are as of the last use. */
+  problem?: { since: number; isOngoing: boolean };
 }
 
 export interface SettingsInForce {

@@ -370,9 +370,15 @@ export class SendError extends ThreadlingError {
    */
   declare readonly code: "rate-limit" | "unavailable" | "message-gone" | "refused" | "place-gone";
   readonly retryAfterMs: number;
+  /** For `place-gone`: only this thread is gone or locked, so the channel is not reported as broken. */
+  isAboutThread = false;
 
   constructor(code: SendError["code"], message: Text, remedy: Text = "", retryAfterMs = 0) {
     super(code, message, remedy);
     this.retryAfterMs = retryAfterMs;
+  }
+
+  static threadGone(message: Text, remedy?: Text): SendError {
+    return Object.assign(new SendError("place-gone", message, remedy), { isAboutThread: true });
   }
 }

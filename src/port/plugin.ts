@@ -36,8 +36,6 @@ export interface Plugin extends Toolbox, RunHooks {
   stop?(): void | Promise<void>;
   /** Findings for `threadling doctor`, which calls neither `start` nor `stop`. */
   check?(): Promise<Check[]>;
-  /** Findings about the running bot, for the console's overview, so it must be cheap. Experimental. */
-  health?(): Promise<Check[]>;
 }
 
 export interface SavedFile {

@@ -12,11 +12,13 @@ import { until } from "./until.ts";
 export function knowledgeOn(db, folder, sources, { model, readFile, botFiles = [] } = {}) {
   const optionsFor = (written) => knowledge.options.read(written, { report() {}, botFiles, deployment: { folder } });
   const read = [];
+  const reported = new Map();
   const readers = readersOf([{ readFile }, documents({ servers: { offering: () => [] } })]);
   const host = {
     options: optionsFor(sources),
     log: memoryLog(),
     mask: (text) => text,
+    health: { report: (_, finding) => reported.set(finding.name, finding), keepOnly() {} },
     collection: (name) => openCollection(db, "builtin", name),
     index: (name) => openIndex(db, "builtin", name),
     embeddings: model && embeddingsOf({ embeddings: "embed", models: { embed: { name: "embed", ...model } } }),
@@ -39,7 +41,7 @@ export function knowledgeOn(db, folder, sources, { model, readFile, botFiles = [
     await until("the pass to end", () => state().then((row) => row?.version > before && !row.value.heldUntil), ms);
   }
   const search = async (query, channel?) => (await call("search", { query }, channel)).text;
-  return { host, plugin, read, call, search, index, stop: plugin.stop };
+  return { host, plugin, reported, read, call, search, index, stop: plugin.stop };
 }
 
 /** An embedding server. `vectorOf` gives a text's vector, and `fault` may give a status to refuse a request with. */

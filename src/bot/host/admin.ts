@@ -16,7 +16,7 @@ export function createAdmin(deps: AdminDependencies): Admin {
     findNames: async (...args) => (await load()).findNames(...args),
     sumUsage: async (...args) => (await load()).sumUsage(...args),
     listBudgets: async () => (await load()).listBudgets(),
-    readHealth: async (...args) => (await load()).readHealth(...args),
+    readHealth: deps.readHealth,
     mask: (text) => maskWords(text, listHidden(deps.settings)),
     readSettings: async () => (await load()).readSettings(),
     listTools: async (...args) => (await load()).listTools(...args),

@@ -34,7 +34,6 @@ const HOOKS: Partial<Record<keyof Plugin, Hook>> = {
   instructions: { faultIn: (result) => !isSourced(result) && (TEXT.faultIn?.(result) ?? false) },
   timezoneOf: { ...TEXT, isOptional: true },
   check: { faultIn: (result) => !Array.isArray(result) && "It did not give a list." },
-  health: { faultIn: (result) => !Array.isArray(result) && "It did not give a list.", isOptional: true },
   reload: {},
 };
 

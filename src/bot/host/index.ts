@@ -13,12 +13,14 @@ import type { Log } from "../../lib/log.ts";
 import { NO_HEALTH } from "../../lib/no-health.ts";
 import { mask } from "../../lib/text.ts";
 import { embeddingsOf } from "../../models/embeddings.ts";
+import { modelNamed } from "../../models/settings.ts";
 import type { Admin } from "../../port/admin.ts";
 import type { Collection, Storage } from "../../port/collection.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import type { Servers } from "../../port/servers.ts";
+import type { Embeddings } from "../../port/text-index.ts";
 import { openCollection } from "../../store/collections.ts";
 import { RESTORED_AT, storedCursors } from "../../store/cursors.ts";
 import { openIndex } from "../../store/indexes.ts";
@@ -31,6 +33,7 @@ import { recentTasks } from "../../store/triggered.ts";
 import { isAdmin, refusalOf } from "../access.ts";
 import { identityAt } from "../agents.ts";
 import { isBlockedId } from "../blocked.ts";
+import { reportingRequest } from "../health/models.ts";
 import type { Wake } from "../inbox/input.ts";
 import { notify, startTask } from "../inbox/triggers.ts";
 import { readersOf, readInPlace } from "../read-file.ts";
@@ -126,12 +129,20 @@ export function createHosts({
     deployment: deploymentOf(settings),
     log,
     mask: (text) => mask(text, settings.secrets),
-    health,
+    health: {
+      report: (kind, finding) => health.report(kind, finding),
+      keepOnly: (kind, names) => health.keepOnly(kind, names),
+    },
     collection: (name) => openCollection(db, namespace, name),
     storage: (name) => storageOn(openCollection(db, namespace, name)),
     index: (name) => openIndex(db, namespace, name),
     get embeddings() {
-      return embeddingsOf(settings);
+      const embeddings = embeddingsOf(settings);
+      if (!embeddings) return undefined;
+      const model = modelNamed(settings, settings.embeddings ?? "");
+      const embed: Embeddings["embed"] = (texts, signal) =>
+        reportingRequest({ health, settings }, model, embeddings.embed(texts, signal));
+      return { ...embeddings, embed };
     },
     platforms: names,
     platform: (name) => platforms.find((platform) => platform.name === name),

@@ -18,7 +18,6 @@ const METHODS = [
   "reload",
   "stop",
   "check",
-  "health",
 ];
 
 /** Slack and Discord take no other name for a slash command. */

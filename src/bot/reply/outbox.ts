@@ -16,6 +16,7 @@ import type { Content } from "../../store/shapes/message.ts";
 import { loadParentPlace } from "../../store/subtasks.ts";
 import { LeaseLost } from "../../store/threads.ts";
 import { trustedTime } from "../clock.ts";
+import type { TurnHealth } from "../health/turn.ts";
 import { holdingFile } from "../large-files.ts";
 import type { Metrics } from "../metrics.ts";
 import type { ThreadLease } from "../turn/lease.ts";
@@ -42,6 +43,7 @@ interface Dependencies {
   db: Db;
   platform: Platform;
   metrics: Metrics;
+  health: Pick<TurnHealth, "posted" | "notPosted">;
   notify: Host["notify"];
 }
 
@@ -120,6 +122,7 @@ export class Outbox {
         if (!(await this.#followParent())) return;
         const markSent: MarkSent = (posted) => [...fileRemoval(message), { type: "mark-sent", message, posted }];
         await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, markSent));
+        if (message.content) this.#deps.health.posted();
         this.drained = !next;
       } catch (error) {
         await this.#handleFailure(message, error);
@@ -241,6 +244,7 @@ export class Outbox {
     if (error instanceof LeaseLost) throw error;
     const { platform, lease, notify } = this.#deps;
     const { marker, content } = message;
+    this.#deps.health.notPosted(error, Boolean(content?.substitute));
     const refused = hasCode(error, "refused");
     if (refused && content && !content.substitute && !content.asker) {
       const what = content.file ? TASK.fileRefused({ file: code(content.file.name) }) : TASK.messageRefused();

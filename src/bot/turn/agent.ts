@@ -34,6 +34,7 @@ interface Dependencies {
   agents: Agents;
   plugins: readonly Plugin[];
   metrics: Metrics;
+  health: Meter["health"];
   notify: Host["notify"];
 }
 
@@ -58,7 +59,7 @@ export function agentForTask(task: RunningTask, deps: Dependencies): AgentConfig
   };
 }
 
-export function meterFor(task: RunningTask, { db, settings, metrics, notify }: Dependencies): Meter {
+export function meterFor(task: RunningTask, { db, settings, metrics, health, notify }: Dependencies): Meter {
   const { place, log, withUnsavedCharges } = task;
   const sender = senderOf(place, task.ownerId);
   const { agent } = identityAt(settings, place, task.agent);
@@ -67,6 +68,7 @@ export function meterFor(task: RunningTask, { db, settings, metrics, notify }: D
     db,
     settings,
     metrics,
+    health,
     place,
     sender,
     withUnsavedCharges,

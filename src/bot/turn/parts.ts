@@ -1,4 +1,5 @@
 // The parts of one turn, and how they are connected. Each part's `Dependencies` lists what it uses of the others.
+
 import { languageAt } from "../../config/languages.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Log } from "../../lib/log.ts";
@@ -11,6 +12,8 @@ import type { StoredThread } from "../../store/threads.ts";
 import type { Agents } from "../agents.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
+import type { Reports } from "../health/reports.ts";
+import { TurnHealth } from "../health/turn.ts";
 import type { Wake } from "../inbox/input.ts";
 import type { Metrics } from "../metrics.ts";
 import type { DraftAllowance } from "../reply/draft.ts";
@@ -43,6 +46,7 @@ export interface TurnDependencies {
   notify: Host["notify"];
   wake: Wake;
   metrics: Metrics;
+  health: Reports;
   /** Whether the platform is connected, and the messages of its last outage have been read. */
   isCaughtUp(platform: Platform): boolean;
   log: Log;
@@ -92,6 +96,7 @@ export function createParts(
       return deps.log.child({ thread: row.id, task: taskIn(row.state)?.id });
     },
   };
+  const health = new TurnHealth({ db, health: deps.health, plugins, thread });
   const signals = new Signals();
   const lease = new ThreadLease(row, deps);
   const work = new UnitOfWork(row, lease);
@@ -99,6 +104,7 @@ export function createParts(
     thread,
     work,
     metrics,
+    health,
     onEnd: (...end) => subtasks.report(session, ...end),
   });
   const subtasks = new Subtasks(row.session, { thread, task, work, db, settings, wake });
@@ -115,7 +121,7 @@ export function createParts(
     authorityOf,
     replica: deps.replica,
   });
-  const outbox = new Outbox({ thread, lease, work, signals, db, platform, metrics, notify });
+  const outbox = new Outbox({ thread, lease, work, signals, db, platform, metrics, health, notify });
   const posts = new Posts(row.reply, { work, lease, outbox, thread, task, platform });
   const reply = new Reply(row.reply, { thread, task, session, posts, outbox, platform, drafts, settings });
   const status = new Status(row, { thread, task, lease, work, platform });

@@ -3,6 +3,7 @@
 //   idle ── begin ──► working ── hold ──► waiting
 //     ▲                │   ▲─── resume ────┘ │
 //     └────── end ─────┴───── end, drop ─────┘
+
 import { randomId } from "../../lib/ids.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import type { Sender } from "../../store/seen.ts";
@@ -10,6 +11,7 @@ import { type Task, type ThreadState, taskIn } from "../../store/shapes/thread.t
 import type { TaskRow } from "../../store/tasks.ts";
 import type { StoredThread } from "../../store/threads.ts";
 import { type Charge, NO_SPEND, plus } from "../../store/usage.ts";
+import type { TurnHealth } from "../health/turn.ts";
 import type { Metrics } from "../metrics.ts";
 import type { Thread } from "./thread.ts";
 import type { UnitOfWork } from "./unit-of-work.ts";
@@ -28,6 +30,7 @@ interface Dependencies {
   thread: Thread;
   work: Pick<UnitOfWork, "stage">;
   metrics: Pick<Metrics, "run">;
+  health: Pick<TurnHealth, "taskEnded">;
   /** What it stages is committed with the task's end. */
   onEnd(task: Task, outcome: string): void;
 }
@@ -132,6 +135,7 @@ export class TaskState {
 
   #logOutcome(outcome: string): void {
     this.#deps.metrics.run(outcome);
+    if (this.current) this.#deps.health.taskEnded(this.current, outcome);
     this.#deps.thread.log.info({ outcome, steps: this.#row.session.agent.steps }, "A task ended, or waits");
   }
 }

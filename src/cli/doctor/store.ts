@@ -10,6 +10,7 @@ import { assertSound } from "../../store/damage.ts";
 import { MIGRATIONS, maySetUp } from "../../store/migrations.ts";
 import { locationOf, mayExist, nameOf, openAsItIs, type StoreLocation, using } from "../../store/open.ts";
 import type { Db } from "../../store/schema.ts";
+import { checkHealth } from "./health.ts";
 
 const STUCK_MS = 5 * MINUTE;
 
@@ -55,7 +56,7 @@ const inspect = (location: StoreLocation): Promise<Check[]> =>
     if ("file" in location) await assertSound(location.file);
     const state = `${nameOf(location)} ${format ? `has format ${format}` : "is empty"}.`;
     if (format < MIGRATIONS.length) return [ok("Store", `${state} The next start brings it up to date.`)];
-    return [ok("Store", state), ...(await checkOutbox(db))];
+    return [ok("Store", state), ...(await checkOutbox(db)), ...(await checkHealth(db))];
   });
 
 async function checkOutbox(db: Db): Promise<Check[]> {

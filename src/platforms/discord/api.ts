@@ -182,7 +182,7 @@ function refusalOf({ code, status, message }: DiscordAPIError, uploads: boolean)
       return new SendError("place-gone", DISCORD.noDms(), DISCORD.allowDms());
     case Code.ThreadLocked:
     case Code.InvalidActionOnArchivedThread:
-      return new SendError("place-gone", DISCORD.locked(), DISCORD.unlock());
+      return SendError.threadGone(DISCORD.locked(), DISCORD.unlock());
   }
   if (status === 400) return new SendError("refused", DISCORD.refused({ reason: message }));
   // Without a code of Discord's, the answer came from a proxy in front of it.

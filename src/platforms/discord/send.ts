@@ -52,6 +52,8 @@ export class Sender {
       return (await this.#api.call<APIMessage>("post", route, { body: once, files })).id;
     } catch (error) {
       if (place.thread && isForbidden(error)) await this.#explainSilence(place, DISCORD.mayNotWrite());
+      if (place.thread && answered(error, Code.UnknownChannel))
+        Object.assign(error as SendError, { isAboutThread: true });
       throw error;
     }
   }
@@ -154,7 +156,9 @@ export class Sender {
       if (await exists()) return;
       if (isForbidden(error)) await this.#explainSilence(place, DISCORD.mayNotOpen());
       if (answered(error, Code.MaximumActiveThreads)) await this.#explainSilence(place, DISCORD.tooManyThreads());
-      throw new SendError("place-gone", sentences(DISCORD.threadNotOpened(), error.texts.message), error.texts.remedy);
+      const message = sentences(DISCORD.threadNotOpened(), error.texts.message);
+      if (answered(error, Code.UnknownMessage)) throw SendError.threadGone(message, error.texts.remedy);
+      throw new SendError("place-gone", message, error.texts.remedy);
     }
   }
 

@@ -207,8 +207,9 @@ export function checkTokenKind(kind: TokenKind, token: string): void {
 
 const BAD_TOKEN = /^(not_authed|invalid_auth|account_inactive|token_(revoked|expired)|not_allowed_token_type)$/;
 const MESSAGE_GONE = /^(message_not_found|cant_update_message|edit_window_closed|file_not_found|file_deleted)$/;
+const THREAD_GONE = /^(thread_(not_found|locked)|cannot_reply_to_message|restricted_action_thread_locked)$/;
 const PLACE_GONE =
-  /^(channel_not_found|(user_)?not_in_channel|is_archived|channel_is_archived|thread_(not_found|locked)|cannot_reply_to_message|messages_tab_disabled|restricted_action\w*|ekm_access_denied)$/;
+  /^(channel_not_found|(user_)?not_in_channel|is_archived|channel_is_archived|messages_tab_disabled|restricted_action\w*|ekm_access_denied)$/;
 const TEMPORARY = /^(service_unavailable|org_login_required|team_added_to_org|accesslimited)$/;
 /** Slack says that part of such a call may have succeeded. */
 const UNCERTAIN = /^(internal_error|fatal_error|request_timeout)$/;
@@ -237,6 +238,7 @@ function fromReply(
   }
   if (/^(rate_?limited|message_limit_exceeded)$/.test(code)) return rateLimited(method, 5 * SECOND);
   if (MESSAGE_GONE.test(code)) return new SendError("message-gone", message);
+  if (THREAD_GONE.test(code)) return SendError.threadGone(message);
   if (PLACE_GONE.test(code)) return new SendError("place-gone", message, SLACK.invite());
   if (TEMPORARY.test(code)) return new SendError("unavailable", message, NETWORK_REMEDY);
   // For a reply that is not JSON, such as a proxy's page, the SDK gives the whole body as the code.

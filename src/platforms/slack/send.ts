@@ -28,7 +28,7 @@ const metadataOf = (marker: string): { event_type: string; event_payload: { mark
   event_payload: { marker },
 });
 
-const threadGone = (): SendError => new SendError("place-gone", SLACK.threadGone());
+const threadGone = (): SendError => SendError.threadGone(SLACK.threadGone());
 
 export class Sender {
   readonly #api: Api;

@@ -1,12 +1,11 @@
-// Findings about the sources: for `doctor`, which reads the folders, and for the console, which reads the store.
+// Findings about the sources for `doctor`, which reads the folders.
 import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
 import { explain } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Embeddings, Host } from "../../port/index.ts";
 import { type Listed, listFolder, readBytes, readText } from "./folder.ts";
-import { STATE } from "./lease.ts";
 import type { Source } from "./settings.ts";
-import { documentCount, type Store } from "./store.ts";
+import { documentCount } from "./store.ts";
 
 const NAMED_FILES = 20;
 const DOCTOR_MS = MINUTE;
@@ -62,19 +61,4 @@ export async function checkFolders(host: Host<Source[]>): Promise<Check[]> {
     );
   }
   return checks;
-}
-
-export async function checkStore({ options: sources }: Host<Source[]>, store: Store): Promise<Check[]> {
-  const [documents, state] = [[...(await store.listDocuments()).values()], (await store.state.get(STATE))?.value];
-  const checks = sources.flatMap((source) => {
-    const pending = state?.gaps[source.id]?.pending;
-    const own = documents.filter(({ source: id, hash }) => id === source.id && hash);
-    const busy = warning(
-      nameOf(source),
-      pending ? `Still to be indexed: ${documentCount(pending)}.` : "Being indexed.",
-    );
-    return pending === 0 ? judge(source, own) : [busy, ...(own.length ? judge(source, own) : [])];
-  });
-  const problem = state?.embeddingProblem;
-  return problem ? [...checks, warning("Embeddings", "Some documents are found by words only.", problem)] : checks;
 }

@@ -18,7 +18,6 @@ export default definePlugin(OPTIONS, (host) => {
     await indexer.settle();
     return search({ host, store, vectors }, ...query);
   });
-  const checks = (): Promise<typeof import("./checks.ts")> => import("./checks.ts");
 
   return {
     name: "knowledge",
@@ -26,7 +25,6 @@ export default definePlugin(OPTIONS, (host) => {
     start: () => indexer.restart(),
     reload: () => indexer.restart(),
     stop: () => indexer.stop(),
-    check: async () => (await checks()).checkFolders(host),
-    health: async () => (host.options.length ? (await checks()).checkStore(host, store) : []),
+    check: async () => (await import("./checks.ts")).checkFolders(host),
   };
 });

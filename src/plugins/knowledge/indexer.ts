@@ -1,9 +1,12 @@
 // Runs the passes in the background: at the start, at a reload, and every few minutes.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { fault } from "../../lib/check.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
 import { within } from "../../lib/time.ts";
 import type { Host } from "../../port/index.ts";
+import { KIND } from "./health.ts";
 import { STATE, withLease } from "./lease.ts";
 import type { Source } from "./settings.ts";
 import type { Store } from "./store.ts";
@@ -31,6 +34,10 @@ export class Indexer {
   /** Ends a pass that is under way, since it has the earlier settings. */
   restart(): void {
     const stopped = this.stop();
+    this.#host.health.keepOnly(
+      KIND,
+      this.#host.options.map(({ name }) => name),
+    );
     this.#control = new AbortController();
     const { signal } = this.#control;
     const first = stopped.then(() => this.#pass(signal, true));
@@ -69,8 +76,10 @@ export class Indexer {
       await this.#afterPass();
       return !(await store.state.get(STATE))?.value.embeddingProblem;
     } catch (error) {
-      if (!signal.aborted)
-        host.log.error(problemOf(error), "The documents could not be indexed, and will be tried again");
+      if (signal.aborted) return false;
+      host.log.error(problemOf(error), "The documents could not be indexed, and will be tried again");
+      const remedy = "The bot's log gives the cause. The indexing is tried again twice a minute.";
+      for (const { name } of host.options) host.health.report(KIND, fault(name, "It could not be indexed.", remedy));
       return false;
     }
   }

@@ -1,10 +1,12 @@
 // One pass of the indexing: makes the store hold what the folders hold.
+
 import { createHash } from "node:crypto";
 import { explain } from "../../lib/errors.ts";
 import { idFrom } from "../../lib/ids.ts";
 import { letOthersRun } from "../../lib/time.ts";
 import type { Host } from "../../port/index.ts";
 import { type Listed, listFolder, readBytes, readText } from "./folder.ts";
+import { beingIndexed, judgeSource, KIND } from "./health.ts";
 import type { Lease } from "./lease.ts";
 import { splitPassages } from "./passages.ts";
 import type { Source } from "./settings.ts";
@@ -104,6 +106,11 @@ export async function sync(pass: Pass): Promise<void> {
   lease.progress = () => ({ gaps: Object.fromEntries(sources.map((one) => [one.id, gapsOf(one)])), embeddingProblem });
 
   const changed = [...pending];
+  for (const source of sources) {
+    const isNew = ![...known.values()].some((document) => document.source === source.id);
+    const { pending: files } = gapsOf(source);
+    if (isNew && files) host.health.report(KIND, beingIndexed(source, files));
+  }
   for (const batch of inSteps(changed)) {
     await store.write(await Promise.all(batch.map((file) => readUpdate(pass, file))), known, signal);
     for (const file of batch) pending.delete(file);
@@ -111,6 +118,10 @@ export async function sync(pass: Pass): Promise<void> {
   if (changed.length || gone.length) {
     host.log.info({ changed: changed.length, removed: gone.length }, "The documents were indexed");
   }
+
+  // After a reload, these sources may be gone.
+  signal.throwIfAborted();
+  for (const source of sources) host.health.report(KIND, judgeSource(source, [...known.values()]));
 
   let problem: string | undefined;
   for (const [id, document] of known) {

@@ -7,6 +7,7 @@ import { vi } from "vitest";
 import { wakeThrough } from "../../../src/bot/inbox/input.ts";
 import { startTask } from "../../../src/bot/inbox/triggers.ts";
 import { createCore } from "../../../src/bot/index.ts";
+import { NO_HEALTH } from "../../../src/lib/no-health.ts";
 import { loadSettings } from "../../../src/loader/settings.ts";
 import { createModels } from "../../../src/models/index.ts";
 import { localQueue } from "../../../src/queue/local.ts";
@@ -80,6 +81,7 @@ export class Stage {
       plugins: [toolbox(life, journal)],
       log,
       metrics: NO_METRICS,
+      health: NO_HEALTH,
     });
     const trigger = (given) => startTask(store.db, wakeThrough(queue, log), given);
     void core.start(() => {}).then(() => member.connect(life, { ...core.inboxes.get(platform), startTask: trigger }));

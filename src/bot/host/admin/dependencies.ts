@@ -6,7 +6,7 @@ import type { Db } from "../../../store/schema.ts";
 import type { Agents } from "../../agents.ts";
 import type { AuthorityOf } from "../../waits/kind.ts";
 
-export interface AdminDependencies extends Pick<Admin, "stopTask" | "reload"> {
+export interface AdminDependencies extends Pick<Admin, "stopTask" | "reload" | "readHealth"> {
   db: Db;
   settings: Settings;
   platforms: readonly Platform[];

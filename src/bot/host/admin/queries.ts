@@ -1,5 +1,5 @@
 // The queries of `host.admin`. They go by the settings in force at each call.
-import type { Admin, BotHealth } from "../../../port/admin.ts";
+import type { Admin } from "../../../port/admin.ts";
 import { describeTasks, findNames } from "../../../store/reports/details.ts";
 import { readSteps } from "../../../store/reports/events.ts";
 import { createReader, type Reader } from "../../../store/reports/reader.ts";
@@ -9,23 +9,11 @@ import { sumUsage } from "../../../store/reports/usage.ts";
 import { countOpenWaits } from "../../../store/reports/waits.ts";
 import { listBudgets } from "./budgets.ts";
 import type { AdminDependencies } from "./dependencies.ts";
-import { readHealth } from "./health.ts";
-import { listHidden, maskWords, readSettings } from "./settings.ts";
+import { listHidden, readSettings } from "./settings.ts";
 import { listTools } from "./tools.ts";
 import { listWaits } from "./waits.ts";
 
-export type Queries = Omit<Admin, "mask" | "automations" | "stopTask" | "reload">;
-
-const maskProblems = ({ models, servers, problems, plugins }: BotHealth, hidden: string[]): BotHealth => ({
-  models,
-  servers: servers.map((server) => ({ ...server, problem: server.problem && maskWords(server.problem, hidden) })),
-  problems: problems.map((problem) => maskWords(problem, hidden)),
-  plugins: plugins.map((one) => ({
-    ...one,
-    detail: maskWords(one.detail, hidden),
-    remedy: one.remedy && maskWords(one.remedy, hidden),
-  })),
-});
+export type Queries = Omit<Admin, "mask" | "automations" | "readHealth" | "stopTask" | "reload">;
 
 export function createQueries(deps: AdminDependencies): Queries {
   const { db, settings } = deps;
@@ -52,7 +40,6 @@ export function createQueries(deps: AdminDependencies): Queries {
     findNames: (ids) => findNames(reader(), ids),
     sumUsage: (by, since, until) => sumUsage(db, by, since, until),
     listBudgets: () => listBudgets(deps),
-    readHealth: async (viewer) => maskProblems(masked(await readHealth(deps, reader(), viewer)), listHidden(settings)),
     readSettings: async () => readSettings(settings),
     listTools: async (viewer, where) => masked(await listTools(deps, viewer, where)),
   };

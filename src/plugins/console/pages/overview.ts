@@ -1,42 +1,24 @@
 import { html } from "hono/html";
 import { amount, shownCost } from "../../../lib/money.ts";
-import { type Finding, readHealth } from "../health.ts";
 import { lastDays, totalOf } from "../spending.ts";
 import { summarise } from "../summaries.ts";
 import { barChart, spendingChart } from "../ui/chart.ts";
 import { compact, count, whole } from "../ui/format.ts";
+import { healthCard, problemsCard } from "../ui/health.ts";
 import type { Page } from "../ui/layout.ts";
-import { badge, card, type Html, stat, withCode } from "../ui/parts.ts";
+import { card, stat } from "../ui/parts.ts";
 import { taskTable } from "../ui/task-parts.ts";
 import type { View } from "../view.ts";
 import { NO_TASKS } from "./tasks.ts";
 
 const DAYS = 30;
 const LISTED = 6;
-const TONES = { ok: "good", warning: "warn", fault: "bad", unknown: "quiet" } as const;
-
-function healthCard(view: View, health: Record<string, Finding[]>): Html {
-  const item = ({ name, status, detail, remedy = "" }: Finding): Html =>
-    html`<li class="${TONES[status]}">${name} <small>${withCode(view.host.mask(`${detail} ${remedy}`))}</small></li>`;
-  const groups = Object.entries(health).map(
-    ([title, findings]) =>
-      html`<div><h3>${title}</h3><ul>${findings.length ? findings.map(item) : html`<li class="quiet">None are set up</li>`}</ul></div>`,
-  );
-  const problems = Object.values(health)
-    .flat()
-    .filter(({ status }) => status === "fault" || status === "warning").length;
-  return card(
-    "Health",
-    html`<div class="padded columns health">${groups}</div>`,
-    problems ? badge(count(problems, "problem"), "bad") : badge("No known problems", "good"),
-  );
-}
 
 export async function overviewPage(view: View): Promise<Page> {
   const { admin } = view;
   const days = lastDays(DAYS);
   const [health, { running, waiting, days: byDay }, spending, budgets, atWork, latest] = await Promise.all([
-    readHealth(view),
+    admin.readHealth(),
     admin.countTasks(days),
     admin.sumUsage("day", days[0]),
     admin.listBudgets(),
@@ -58,6 +40,7 @@ export async function overviewPage(view: View): Promise<Page> {
     title: "Overview",
     lead: `Today and the last ${DAYS} days, by the UTC day.`,
     body: [
+      await problemsCard(view, health),
       html`<div class="stats">${[
         stat("Running", whole(running), "right now", view.href("tasks", { outcome: "running" })),
         stat("Waiting", whole(waiting), "for a person or a result", view.href("waiting")),
@@ -68,7 +51,7 @@ export async function overviewPage(view: View): Promise<Page> {
         card("Tasks by day", barChart(`Tasks and failures by day, over ${DAYS} days`, bars), legend),
         spendingChart(days, spending),
       ]}</div>`,
-      healthCard(view, health),
+      healthCard(health),
       card(
         "Running and latest tasks",
         listed.length ? taskTable(view, listed) : NO_TASKS,

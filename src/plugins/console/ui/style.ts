@@ -138,7 +138,13 @@ td time { color: var(--dim); }
 .health li { position: relative; margin-top: 7px; padding-left: 16px; overflow-wrap: anywhere; }
 .health li::before { position: absolute; left: 0; top: 7px; }
 .health small { margin-left: 4px; }
-.health :is(.bad, .warn) small { display: block; margin: 0; color: var(--text); }
+.all-well { color: var(--tone); font-weight: 550; }
+.all-well::before { content: "✓" / ""; margin-right: 7px; }
+.problems li { display: grid; gap: 3px; padding: 12px 18px 14px 15px; border-top: 1px solid var(--line); border-left: 3px solid var(--tone); overflow-wrap: anywhere; }
+.problems li:last-child { border-bottom-left-radius: 9px; }
+.problems h3 { font-size: 14px; color: var(--text); }
+.problems .badge { margin-left: 4px; }
+.problems p { max-width: 100ch; }
 
 .timeline > li { position: relative; display: grid; grid-template-columns: minmax(0, 1fr); gap: 8px; margin-left: 5px; padding: 0 0 22px 24px; border-left: 2px solid var(--line); }
 .timeline > li:last-child { padding-bottom: 0; border-color: transparent; }

@@ -1,0 +1,109 @@
+// Tells the admins, once, of parts that stay broken. A notice takes three writes, each safe to repeat after a crash or
+// beside another replica: the incidents get its id, it is queued under that id, and its platform is ticked off.
+import type { Settings } from "../../config/settings.ts";
+import { hasCode, problemOf } from "../../lib/errors.ts";
+import { randomId } from "../../lib/ids.ts";
+import { joined, type Phrase, sentences } from "../../lib/language.ts";
+import { LIMITS } from "../../lib/limits.ts";
+import type { Log } from "../../lib/log.ts";
+import { titleOfKind } from "../../lib/part-phrases.ts";
+import { clip, code, fenced, oneLine } from "../../lib/text.ts";
+import { shownTime } from "../../lib/time.ts";
+import type { Host } from "../../port/host.ts";
+import type { Platform } from "../../port/platform.ts";
+import { holdersOf, type Parts, type StoredPart } from "../../store/health.ts";
+import { listTasks } from "../../store/reports/tasks.ts";
+import type { Db } from "../../store/schema.ts";
+import { isAdmin } from "../access.ts";
+import { HEALTH } from "./phrases.ts";
+import type { HealthRecord } from "./record.ts";
+
+const LISTED = 10;
+const CAUSE_CHARS = 600;
+/** Platforms do not list a group's members, so those of an admins' group are looked for among these tasks' starters. */
+const RECENT_TASKS = 100;
+
+export interface NoticeDependencies {
+  db: Db;
+  settings: Settings;
+  platforms: readonly Platform[];
+  health: HealthRecord;
+  notify: Host["notify"];
+  log: Log;
+}
+
+const isBroken = ({ failure, incident }: StoredPart): boolean =>
+  failure?.status === "fault" && holdersOf(incident, Date.now()).length > 0;
+
+/** Gives one new notice to all the incidents that are due for one. Returns whether there were any. */
+export function assignNotice(parts: Parts, { settings, platforms }: NoticeDependencies): boolean {
+  const due = Object.values(parts)
+    .filter(isBroken)
+    .flatMap(({ incident }) => incident ?? [])
+    .filter(({ notice, since }) => !notice && Date.now() - since >= LIMITS.brokenMs);
+  const names = platforms.filter(({ channels }) => channels).map(({ name }) => name);
+  if (!due.length || !names.length || !settings.access.admins.length) return false;
+  const id = randomId();
+  for (const incident of due) incident.notice = { id, platforms: names };
+  return true;
+}
+
+/** Queues the notices that are assigned. Resolves with false if a platform must be tried again. */
+export async function queueNotices(parts: Parts, deps: NoticeDependencies): Promise<boolean> {
+  const done = deps.platforms.map(async (platform) => {
+    const owed = Object.values(parts).filter(
+      (part) => isBroken(part) && part.incident?.notice?.platforms.includes(platform.name),
+    );
+    for (const id of new Set(owed.map(({ incident }) => incident?.notice?.id))) {
+      const text = describe(owed.filter(({ incident }) => incident?.notice?.id === id));
+      await tellAdmins(platform, `health:${id}:${platform.name}`, text, deps);
+      await deps.health.sync((latest) => tickOff(latest, id, platform.name));
+    }
+  });
+  const failed = (await Promise.allSettled(done)).find((one) => one.status === "rejected");
+  if (failed) deps.log.warn(problemOf(failed.reason), "The admins could not be told of a broken part yet");
+  return !failed;
+}
+
+function tickOff(parts: Parts, id: string | undefined, platform: string): boolean {
+  const notices = Object.values(parts).flatMap(({ incident }) => incident?.notice ?? []);
+  const own = notices.filter((notice) => notice.id === id && notice.platforms.includes(platform));
+  for (const notice of own) notice.platforms = notice.platforms.filter((name) => name !== platform);
+  return own.length > 0;
+}
+
+/** The cause and remedy are the record's, in English like the console and `doctor`. */
+function describe(parts: StoredPart[]): Phrase {
+  const listed = parts.slice(0, LISTED).map(({ kind, name, failure, incident }) => {
+    const title = HEALTH.since({ kind: titleOfKind(kind), name: code(name), time: shownTime(incident?.since ?? 0) });
+    const cause = [failure?.detail, failure?.remedy].flatMap((text) => (text ? clip(oneLine(text), CAUSE_CHARS) : []));
+    return joined([title, fenced(cause.join("\n").replaceAll("`", ""))], "\n");
+  });
+  const more = parts.length > LISTED && HEALTH.more({ count: parts.length - LISTED });
+  return joined([sentences("⚠", HEALTH.heading()), ...listed, more], "\n\n");
+}
+
+async function tellAdmins(platform: Platform, id: string, text: Phrase, deps: NoticeDependencies): Promise<void> {
+  /** Resolves with false for an id that is a group's, or another platform's. */
+  async function tell(person: string): Promise<boolean> {
+    const dm = await platform.channels?.dm(person).catch(unlessRefused);
+    if (dm) await deps.notify(`${id}:${person}`, dm, text);
+    return dm !== undefined;
+  }
+  const { access } = deps.settings;
+  const told: string[] = [];
+  for (const admin of access.admins) if (await tell(admin)) told.push(admin);
+  if (told.length === access.admins.length) return;
+
+  const tasks = await listTasks(deps.db, {}, RECENT_TASKS);
+  const own = tasks.filter(({ place, person, source }) => place.platform === platform.name && person !== source);
+  for (const [starter, place] of new Map(own.map(({ person, place }) => [person, place]))) {
+    if (!starter || told.includes(starter)) continue;
+    const person = await platform.person?.(place, starter).catch(unlessRefused);
+    if (person && person.standing !== "outsider" && isAdmin(access, person)) await tell(starter);
+  }
+}
+
+function unlessRefused(error: unknown): undefined {
+  if (!hasCode(error, "refused") && !hasCode(error, "place-gone")) throw error;
+}
