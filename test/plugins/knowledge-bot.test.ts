@@ -6,6 +6,7 @@ import { filesHolding } from "../cli/data/harness.ts";
 import { threadling } from "../cli/harness.ts";
 import { load } from "../config/harness.ts";
 import { word } from "../support/documents.ts";
+import { startWithHealth } from "../support/health.ts";
 import { startEmbedder } from "../support/knowledge.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms, teamTest } from "../support/team-test.ts";
@@ -115,13 +116,30 @@ test("doctor reads the documents, and asks the embedding model for no chat", asy
   expect([code, embedder.texts]).toEqual([0, ["test"]]);
 });
 
-test("the console's health names an unreadable document", async ({ team }) => {
-  write(team.dir, { "handbook/b.pdf": "no PDF" });
-  let admin;
-  await team.start({ knowledge: [HANDBOOK] }, { plugins: [{ name: "probe", start: (host) => ({ admin } = host) }] });
+test("the health record counts each source's files, names no private one, and follows the embedding server", async ({
+  team,
+}) => {
+  write(team.dir, { "handbook/a.md": "A car.", "handbook/b.pdf": "no PDF", "hr/dismissals.pdf": "no PDF" });
+  const { embedder, settings } = await embedding();
+  embedder.fault = () => 503;
+  const read = await startWithHealth(team, {
+    ...settings,
+    knowledge: [HANDBOOK, { name: "hr", path: "./hr", private: true }],
+  });
   await search(team, "anything");
-  const { plugins } = await admin.readHealth({ id: "a", name: "a", standing: "member", groups: [] });
-  expect(plugins.at(-1)).toMatchObject({ name: "Knowledge (handbook)", detail: "b.pdf was not read whole." });
+  expect(await read.problems()).toEqual([
+    "knowledge handbook: 2 files, 1 passage, 1 unreadable: b.pdf.",
+    "knowledge hr: 1 file, 0 passages, 1 unreadable.",
+    "model embed (small): Its server answered HTTP 503.",
+  ]);
+  embedder.fault = undefined;
+  rmSync(join(team.dir, "handbook/b.pdf"));
+  await team.reload({ knowledge: [HANDBOOK] });
+  await search(team, "anything");
+  expect(await read.problems()).toEqual([]);
+  expect((await read()).filter(({ kind }) => kind === "knowledge")).toMatchObject([
+    { name: "handbook", success: { detail: "1 file, 1 passage, none unreadable." } },
+  ]);
 });
 
 test("init names the folder, and makes it", async ({ team }) => {

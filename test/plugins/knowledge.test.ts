@@ -246,7 +246,7 @@ onBothStores((base) => {
   });
 
   test("doctor and the console name what cannot be read, and the rest is indexed", async ({ open, dir }) => {
-    const { index, search, plugin } = open(
+    const { index, search, reported, plugin } = open(
       { "docs/a.md": "heron", "docs/broken.pdf": "no PDF", "docs/scan.pdf": drawnPdf([SCAN]), "out.md": "x" },
       {},
       [HANDBOOK, { name: "gone", path: "gone" }, { name: "empty", path: "empty" }],
@@ -265,7 +265,11 @@ onBothStores((base) => {
       ].map((pattern) => expect.stringMatching(pattern)),
     );
     await index();
-    expect(await plugin.health()).toEqual(findings);
+    expect([...reported.values()].map(({ status, detail }) => `${status} ${detail}`)).toEqual([
+      "warning 4 files, 1 passage, 3 unreadable: broken.pdf, link.md, scan.pdf.",
+      expect.stringMatching(/^fault Its folder cannot be read/),
+      "warning Its folder has no documents.",
+    ]);
     expect(await search("heron")).toContain("a.md");
     expect(await search("zeppelin")).toContain("Some of gone could not be read");
   });
@@ -315,7 +319,6 @@ onBothStores((base) => {
       const { index, search, plugin } = open(FILES, server);
       await index();
       expect(await search("vehicle")).toMatch(/^\[Search by meaning is unavailable.*leased/s);
-      expect((await plugin.health()).at(-1).remedy).toContain("HTTP 503");
       expect((await plugin.check())[0]).toMatchObject({ status: "fault", name: "Embeddings" });
 
       server.fault = (texts) => texts.some((text) => text.includes("leased")) && 500;

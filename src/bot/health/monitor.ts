@@ -7,7 +7,7 @@ import { within } from "../../lib/time.ts";
 import type { ToolServers } from "../../mcp/index.ts";
 import type { Budget, PartHealth } from "../../port/admin.ts";
 import type { Plugin } from "../../port/plugin.ts";
-import { type Parts, toPartHealth } from "../../store/health.ts";
+import { loadParts, type Parts, toPartHealth } from "../../store/health.ts";
 import { listHidden } from "../host/admin/settings.ts";
 import { hasBudgets, judgeBudget } from "./budgets.ts";
 import { idOfModel, listModels, nameOfModel } from "./models.ts";
@@ -76,9 +76,11 @@ export class HealthMonitor {
 
   /** The record, with all that this replica knows as of now. With `probe`, it tries the tool servers first. */
   async read({ probe = false } = {}): Promise<PartHealth[]> {
-    const { servers, settings } = this.#deps;
+    const { db, servers, settings } = this.#deps;
     if (probe) await within(PROBE_WAIT_MS, servers.probe({ now: true }));
-    const recorded = Object.values(await this.#sync()).map((part) => toPartHealth(part));
+    // A store that takes no writes, as on a full disk, can still be read. The chore logs that failure.
+    const parts = await this.#sync().catch(async () => (await loadParts(db)).parts);
+    const recorded = Object.values(parts).map((part) => toPartHealth(part));
     const named = (kind: string, name: string): PartHealth => ({ kind, name: mask(name, listHidden(settings)) });
     const silent = [
       ...this.#deps.platforms.map(({ name }) => named("platform", name)),

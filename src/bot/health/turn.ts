@@ -95,5 +95,5 @@ export class TurnHealth {
 }
 
 /** The name of one that was made in chat is a person's prompt. */
-const describe = ({ kind, name, madeInChat, private: isPrivate }: Automation): string =>
-  madeInChat || isPrivate ? `A ${kind} that was made in chat` : `The ${kind} \`${name}\``;
+const describe = ({ kind, name, owner, private: isPrivate }: Automation): string =>
+  owner || isPrivate ? `A ${kind} that was made in chat` : `The ${kind} \`${name}\``;
