@@ -13,6 +13,7 @@ import { indexingPages, STORES, searchingPassages } from "./knowledge.ts";
 import { answers } from "./knowledge-answers.ts";
 import { LIMITS_HEADER, limits } from "./limits.ts";
 import { MAXIMA_CAPS, MAXIMA_HEADER, maxima } from "./maxima.ts";
+import { openApi } from "./openapi.ts";
 import { past } from "./past.ts";
 import { replicas, takeover } from "./replicas.ts";
 import { reports } from "./reports.ts";
@@ -27,6 +28,7 @@ const SECTIONS = [
   ...Object.keys(SPEED),
   "library",
   "code",
+  "openapi",
   "documents",
   "indexing",
   "search",
@@ -49,6 +51,7 @@ const flags = readFlags(
     .option("--burst <n>", "tasks at once; the replicas get three times as many", atLeast(1), 200)
     .addOption(new Option("--store <names...>", "for the indexing and the search").choices(STORES).default(STORES))
     .option("--passages <n>", "behind the times of a search", atLeast(25), 100_000)
+    .option("--openapi <files...>", "further OpenAPI documents, such as GitHub's", [])
     .option("--xquad <folder>", "holds xquad.en.json and others, for the answers")
     .option("--embeddings <url>", "the base of an embedding server, for the answers")
     .option("--embedding-model <id>", "its model", "all-MiniLM-L6-v2")
@@ -72,6 +75,7 @@ try {
   const others = {
     library: async () => table(SPEED_HEADER, await library(flags)),
     code: scripts,
+    openapi: () => openApi(flags),
     documents: () => documents(flags),
     indexing: () => indexingPages(flags),
     search: () => searchingPassages(flags),

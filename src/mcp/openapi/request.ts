@@ -1,6 +1,8 @@
 // A call's arguments as an HTTP request. Whatever they hold, it goes to its operation's path below `url`.
+import { unescape as percentDecode } from "node:querystring";
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
+import { glob } from "../../lib/when.ts";
 import type { Api } from "../settings.ts";
 import { encodeBody } from "./bodies.ts";
 import { type Operation, type Parameter, PLACEHOLDER, type Route } from "./operations.ts";
@@ -95,16 +97,25 @@ function pathOf(operation: Operation, given: Given[], routes: Route[]): string {
     return textFor(name, one.value, one, percentEncode) || invalid(`${one.argument} is empty. Give it a value.`);
   });
   if (hasDotSegment(path)) invalid(`${names} cannot be or hold "." or ".." as a part of a path. Give a plain value.`);
-  const other = given.length > 0 && routes.find((route) => isTakenBy(route, operation, path));
+  const sent = segmentsOf(percentDecode(path));
+  const other = given.length > 0 && routes.find((route) => isTakenBy(route, operation, sent));
   if (other) invalid(`with that ${names}, the path is that of another operation, ${other.name}.`);
   return path;
 }
 
-/** `/users/export` wins over `/users/{id}` at the server, and has rules of its own here. */
-function isTakenBy(other: Route, own: Route, path: string): boolean {
+const segmentsOf = (path: string): string[] => path.toLowerCase().split("/").filter(Boolean);
+
+/**
+ * Whether the server may route the path to another operation, which has rules of its own here. `/users/export` wins
+ * over `/users/{id}`, and some servers, such as FastAPI's, decode `%2F` before they route.
+ */
+function isTakenBy(other: Route, own: Route, sent: string[]): boolean {
   if (other.method !== own.method) return false;
-  const segmentsOf = (text: string): string[] => text.toLowerCase().replace(PLACEHOLDER, "{}").split("/");
-  const [theirs, ours, sent] = [segmentsOf(other.path), segmentsOf(own.path), segmentsOf(path)];
-  if (theirs.length !== ours.length || theirs.join("/") === ours.join("/")) return false;
-  return theirs.every((segment, n) => segment === ours[n] || (ours[n]?.includes("{}") && segment === sent[n]));
+  const theirs = segmentsOf(other.path.replace(PLACEHOLDER, "*"));
+  if (theirs.length !== sent.length || !theirs.every((segment, n) => glob(segment).test(sent[n] ?? ""))) return false;
+  const ours = segmentsOf(own.path.replace(PLACEHOLDER, "*"));
+  if (ours.length !== sent.length) return true;
+  const fixedChars = (segment = ""): number => segment.replaceAll("*", "").length;
+  const margins = theirs.map((segment, n) => fixedChars(segment) - fixedChars(ours[n]));
+  return (margins.find(Boolean) ?? 0) > 0;
 }
