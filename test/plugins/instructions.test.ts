@@ -1,9 +1,12 @@
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { saveInstructions } from "../../src/plugins/instructions/store.ts";
+import { instructionsSet } from "../../src/plugins/instructions/tool.ts";
+import { watchTools } from "../../src/plugins/watches/tools.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
 import { says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { runTool } from "../support/run-tool.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { call, hostOn, openingPrompt, willCall } from "./harness.ts";
 
@@ -133,4 +136,14 @@ onSlack("what another replica has stored holds from the next task", async ({ tea
   await inStore(team, (db) => saveInstructions(hostOn(db), place, { text: TEXT, author, sources: [] }));
   expect(await openingPrompt(team)).toContain(TEXT);
   await team.stop();
+});
+
+test("neither instructions nor a watch can be made from a private thread, whose text would reach its channel", async () => {
+  const place = { platform: "discord", channel: "1", thread: "2", private: true };
+  const context = { place, person: { id: "3", standing: "member" }, signal: new AbortController().signal };
+  const results = [
+    await runTool(instructionsSet({}), { text: TEXT }, context),
+    await runTool(watchTools({})[0], { prompt: TEXT }, context),
+  ];
+  expect(results).toEqual(Array(2).fill({ outcome: "failed", text: expect.stringContaining("private") }));
 });
