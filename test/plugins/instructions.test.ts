@@ -63,6 +63,14 @@ onBothPlatforms((test, platform) => {
     expect(await openingPrompt(team)).not.toContain(TEXT);
   });
 
+  test("the longest text is shown whole", async ({ team }) => {
+    await team.start();
+    await set(team, `${"Be brief. ".repeat(399)}The end.`);
+    const list = team.mention("instructions");
+    await list.withButton("Pause 1");
+    expect(list.text).toContain("The end.");
+  });
+
   test("erasing their author removes them, also from an answer that repeated them", async ({ team }) => {
     const { member, colleague } = team.people;
     await team.start();
