@@ -12,7 +12,7 @@ import { testWith } from "../support/programs.ts";
 import { BUILT_BOT } from "../support/team.ts";
 import { teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
-import { emptyFolder, start } from "./harness.ts";
+import { emptyFolder, start, threadling, withoutChat } from "./harness.ts";
 
 const BUILT_IN = ["files", "browser", "chat", "code", "web"];
 const KEY = "the-$&-key#with'odd\\n-characters";
@@ -188,6 +188,11 @@ describe("agent.json", () => {
     expect([serversIn(cwd).at(-1).oauth, read(cwd, ".env")]).toEqual([{ mode: "shared" }, before[".env"]]);
   });
 
+  teamTest("slack")("doctor warns of a list without built-in servers", async ({ team }) => {
+    const { stdout } = await threadling(["doctor"], await withoutChat(team, {}));
+    expect(stdout).toMatch(/! Built-in servers: .*files, browser, chat, code, web.*\n.*threadling add files/);
+  });
+
   test("a built-in server is added by its name, once", async () => {
     const cwd = folderWith({ "agent.json": '{ "servers": [] }' });
     expect(await add(cwd, ["files"])).toEqual(worked("read_"));
@@ -333,6 +338,17 @@ describe("an OpenAPI document", () => {
     const cwd = folderWith();
     expect(await add(cwd, [`${origin}/spec`])).toEqual(worked("Run unasked (1): list\nAsk first (1): make"));
     expect(serversIn(cwd).at(-1)).toMatchObject({ openapi: `${origin}/spec`, url: `${origin}/v2` });
+  });
+
+  test("the key goes to the document's address only if the API is there too", async () => {
+    const seen = [];
+    const origin = await serve(({ headers }, response) => {
+      seen.push(headers.authorization);
+      json(response, 200, document(NOWHERE));
+    });
+    const args = [`${origin}/api.json`, "--key-stdin", "--no-check"];
+    for (const more of [[], ["--url", `${origin}/v1`]]) await add(folderWith(), [...args, ...more], { input: "k" });
+    expect(seen).toEqual([undefined, "Bearer k"]);
   });
 
   test.each(["/v1", `${NOWHERE}/\${env:HOME}`])("with the address %s, it needs --url", async (url) => {

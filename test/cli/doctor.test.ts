@@ -15,7 +15,8 @@ const pings = () => uses(["ping", { word: "hello" }]);
 
 /** What is not in order, a line each. It also holds every run to its exit code, its remedies and its secrets. */
 async function findings(team) {
-  const env = await team.configure();
+  // The team's agent has no built-in server on purpose.
+  const env = await team.configure({ servers: [...team.agent.servers, { builtin: "files", disabled: true }] });
   const { code, stdout, stderr } = await threadling(["doctor", "--json"], { cwd: team.dir, env });
   const { ok, checks } = JSON.parse(stdout);
   const found = checks.filter(({ status }) => status !== "ok");

@@ -42,8 +42,9 @@ export async function apiServer(source: string, context: Context): Promise<Candi
   const isFile = isAbsolute(source);
   const fault = !isFile && urlFault(source);
   if (fault) throw refusal(`The document's address ${fault[0]}.`, fault[1]);
-  // A document may need the API's own key.
-  const key = keys.given(options.env?.[0]);
+  // A document may need the API's key, which no other host may see.
+  const isAtApi = !isFile && URL.parse(options.url ?? "")?.origin === new URL(source).origin;
+  const key = isAtApi && keys.given(options.env?.[0]);
   const headers = key && { [options.header ?? "Authorization"]: options.header ? key : `Bearer ${bareToken(key)}` };
   const document = await readDocument(source, AbortSignal.timeout(MINUTE), headers || {});
   refuseFlags(options, ["signIn", "issuer"], "an OpenAPI document");

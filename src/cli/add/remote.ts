@@ -11,7 +11,7 @@ import { McpClient } from "../../mcp/client.ts";
 import { type Challenge, challengeOf } from "../../mcp/sign-in/tokens.ts";
 import type { Bearer, Remote } from "../../mcp/transport/session.ts";
 import { answer } from "../setup/prompts.ts";
-import { type Candidate, type Context, refusal } from "./candidate.ts";
+import { type Candidate, type Context, refusal, refuseFlags } from "./candidate.ts";
 import type { Service } from "./catalogue.ts";
 import { isSameAddress } from "./keys.ts";
 import { offersSignIn, setUpSignIn } from "./sign-in.ts";
@@ -26,7 +26,7 @@ const ACCESS: Record<Access, string> = {
 };
 
 /** "local" is what rules call the team's own tools. */
-export function nameOfHost(url: string): string {
+function nameOfHost(url: string): string {
   const name = nameFrom({ url });
   return name === "local" ? `local-${new URL(url).port || "server"}` : name;
 }
@@ -42,6 +42,7 @@ export function remoteServer(address: string, service: Service | undefined, cont
       const { username, password } = new URL(address);
       const url = keys.hideIn(name, address.replace(/(?<=^\w+:\/\/)[^/?#]*@/, ""));
       if (username || password) {
+        refuseFlags(options, ["env", "keyStdin", "header", "signIn"], "an address with a password");
         const pair = Buffer.from(`${percentDecode(username)}:${percentDecode(password)}`).toString("base64");
         return { url, headers: { Authorization: `Basic ${keys.extract(name, pair)}` } };
       }
@@ -90,8 +91,10 @@ async function waysOf(name: string, url: string, service: Service | undefined, c
   if (!context.options.check) return ["none", "key", "user", "shared"];
   const reply = await probe(name, { url }, context);
   if (!reply.challenge) return ["none"];
-  if (url.includes("${")) throw refusal("The server refuses the key in its address.", "Nothing was written.");
-  return (await unlessAborted(context.signal, offersSignIn(reply))) ? ["user", "shared", "key"] : ["key"];
+  if (await unlessAborted(context.signal, offersSignIn(reply))) return ["user", "shared", "key"];
+  if (reply.url === url) return ["key"];
+  const remedy = `Nothing was written. If it takes another key too, set ${context.keys.variableFor(name)}.`;
+  throw refusal("The server refuses the key in its address.", remedy);
 }
 
 async function withKey(
