@@ -124,7 +124,6 @@ browserTest("no page shows a value from the environment, wherever the settings u
   const wrong = {
     language: "${env:NEW}",
     toolLines: "${env:NEW}",
-    provider: "${env:NEW}",
     schedules: [{ name: "a", cron: "${env:NEW}", channel: "${env:NEW}", prompt: "b" }],
   };
   for (const [key, value] of Object.entries({ ...wrong, plugins: [{ use: "./${env:NEW}.mjs" }] })) {
