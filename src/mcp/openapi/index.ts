@@ -8,6 +8,7 @@ import { isAddress, objectOf, readDocument } from "./document.ts";
 import { send } from "./http.ts";
 import { operationsOf } from "./operations.ts";
 import { requestOf } from "./request.ts";
+import { invalid } from "./reserved.ts";
 import { resultOf } from "./response.ts";
 
 /** Reads the document, and sends nothing to the API. `closed` ends the calls that are under way. */
@@ -29,7 +30,8 @@ export async function connect(api: Api, opening: AbortSignal, closed: AbortSigna
         request = requestOf(api, operation, objectOf(args), routes);
       } catch (error) {
         // Such as a header's name that HTTP does not allow. Any other error would count as an unknown outcome.
-        throw error instanceof Refused ? error : new Refused(`Not sent: ${explain(error)}`);
+        if (error instanceof Refused) throw error;
+        invalid(explain(error));
       }
       const response = await send(request.url, { ...request, signal: AbortSignal.any([signal, closed]) });
       return resultOf(response, operation.tool.annotations?.readOnlyHint === true);

@@ -5,7 +5,6 @@ import { unescape as percentDecode } from "node:querystring";
 import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import type { JsonObject } from "../../agent/model.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
-import { unreachable } from "../transport/http.ts";
 import { Refused } from "../transport/session.ts";
 import { readUpTo } from "./http.ts";
 
@@ -29,7 +28,9 @@ const linesOf = (headers: Headers, names: string[]): string[] =>
 export async function resultOf(response: Response, readOnly: boolean): Promise<JsonObject> {
   const { status, headers, ok } = response;
   const heading = `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
-  const bytes = await readUpTo(LIMITS.toolResultBytes, response.body).catch(unreachable);
+  const bytes = await readUpTo(LIMITS.toolResultBytes, response.body).catch(() => {
+    throw new Error(`The connection to the server broke after ${heading}.`);
+  });
   const type = headers.get("content-type") ?? "";
   const text = bytes && textIn(bytes, type);
 
