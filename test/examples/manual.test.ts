@@ -38,7 +38,9 @@ test("every command line of the guides names a command, and flags that it has", 
   ]);
   for (const command of new Set(lines.map(([, name]) => name))) {
     const { stdout } = await threadling([command, "--help"], { cwd: project.path() });
-    const flags = lines.filter(([, name]) => name === command).flatMap(([, , rest]) => rest.match(/--[\w-]+/g) ?? []);
+    const flags = lines
+      .filter(([, name]) => name === command)
+      .flatMap(([, , rest]) => rest.split(" -- ")[0].match(/--[\w-]+/g) ?? []);
     expect(stdout).toContain(`Usage: threadling ${command} `);
     expect(flags.filter((flag) => !stdout.includes(`${flag} `))).toEqual([]);
   }

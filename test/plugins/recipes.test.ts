@@ -2,7 +2,9 @@
 import { createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { parse } from "jsonc-parser";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { threadling } from "../cli/harness.ts";
+import { json, listen } from "../support/loopback.ts";
 import { says, uses } from "../support/model.ts";
 import { onBothPlatforms } from "../support/team-test.ts";
 import { alert, deliver, home, makeDue, SECRET, shownIn, write } from "./harness.ts";
@@ -104,6 +106,31 @@ onBothPlatforms((test) => {
     }
     expect([(await open(true)).status, (await open(false)).status]).toEqual([200, 202]);
     await team.threadWith("It mends refunds.");
+  });
+
+  test("a REST API, added from its document and then given rules", async ({ team }) => {
+    const calls = [];
+    const crm = await listen(({ method, url, headers }, response) => {
+      calls.push([method, url, headers.authorization]);
+      json(response, 200, { plan: "team" });
+    });
+    onTestFinished(crm.close);
+    const local = (text) => text.replace("https://crm.example.com", crm.origin);
+    write(team.dir, { "crm.yaml": local(blockUnder("rest-api", "Connect an internal REST API", "yaml")) });
+    const folder = { cwd: team.dir, env: await team.configure(), input: "the-crm-key" };
+    const { stdout } = await threadling(["add", "./crm.yaml", "--name", "crm", "--key-stdin"], folder);
+    expect(stdout).toContain(blockUnder("rest-api", "Connect an internal REST API", "text"));
+
+    const settings = JSON.parse(local(JSON.stringify(recipe(team, "rest-api", "Offer only some operations"))));
+    const added = JSON.parse(readFileSync(`${team.dir}/agent.json`, "utf8")).servers.at(-1);
+    expect(settings.servers.at(-1)).toMatchObject(added);
+    await team.start(settings);
+    team.model.script = callsOnce("crm__getCustomer", { id: "4711" });
+    await team.mention("which plan is customer 4711 on?").shows(/Result: .*team/s);
+    team.model.script = callsOnce("crm__changePlan", { id: "4711", body: { plan: "free" } });
+    await team.mention("move 4711 to the free plan").press("Approve");
+    await team.note(team.people.member, /not one of this tool's approvers/);
+    expect(calls).toEqual([["GET", "/api/customers/4711", "Bearer the-crm-key"]]);
   });
 
   test("a skill", async ({ team }) => {
