@@ -62,7 +62,7 @@ const connection = {
         "`USER` and those for proxies and certificates.",
     ),
   cwd: text.optional().describe("The program's working folder, relative to the agent's."),
-  url: text.optional().describe("The address of a remote server."),
+  url: text.optional().describe("The address of a remote server, or the base of an OpenAPI server."),
   headers: strings.optional().describe("Headers for each request to a remote server."),
 };
 
@@ -79,7 +79,7 @@ const server = z.strictObject({
   ...connection,
   openapi: text
     .optional()
-    .describe("An OpenAPI 3 document, as a file or an address. Each operation becomes a tool, which calls url."),
+    .describe("An OpenAPI 3 document, as a file or an address. Each operation becomes a tool, which calls `url`."),
   envFile: text.optional().describe("A file of further variables for the program, relative to the agent's folder."),
   oauth: z
     .union([z.enum(["user", "shared"]), oauth], { error: 'Write "user", "shared" or an object with a "mode".' })
