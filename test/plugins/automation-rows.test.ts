@@ -17,7 +17,7 @@ import { hostOn } from "./harness.ts";
 
 const NOW = Date.now();
 const place = { platform: "chat", channel: "C1" };
-const watch = { name: 'disk: "full" 100%', place, perMinute: 3 };
+const watch = { name: 'disk: "full" 100%', place, owner: null, perMinute: 3 };
 const postedAt = (at) => ({ at, author: { id: "U1" } });
 const languageAt = () => ENGLISH;
 
