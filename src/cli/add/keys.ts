@@ -91,7 +91,11 @@ export class Keys {
   async obtain(variable: string, { label, encode = String }: KeyKind, again = false): Promise<string> {
     const given = again ? undefined : this.given(variable);
     const key = given ?? (this.#attended ? await askHidden(`Paste ${label}`) : undefined);
-    if (key) return this.store(variable, encode(key));
+    if (key) {
+      // A package's variable may have any name, and its errors are shown.
+      this.secrets.push(key);
+      return this.store(variable, encode(key));
+    }
     if (this.#options.check) {
       const remedy = `Set ${variable} to ${label}, or pipe that in with --key-stdin. Nothing was written.`;
       throw refusal("It needs a key.", remedy);
