@@ -23,6 +23,9 @@ const pagesOf = ({ id, started_at }, channel) => ({
   "Tasks of a channel": `/tasks?channel=slack:${channel}`,
   "Tasks of a person": "/tasks?person=slack:U199",
   "Tasks that failed": "/tasks?outcome=error",
+  "Tasks that were retried": "/tasks?outcome=retried",
+  "Tasks that were not delivered": "/tasks?outcome=undelivered",
+  "Tasks that run": "/tasks?outcome=running",
   "Tasks that wait": "/tasks?outcome=waiting",
   "Tasks of a tool": "/tasks?tool=deploy",
   "Tasks with a thumbs down": "/tasks?feedback=down",
@@ -31,6 +34,7 @@ const pagesOf = ({ id, started_at }, channel) => ({
   "A search that finds nothing, each page": "/tasks?q=zeppelin",
   "A task": `/task?id=${id}`,
   Waiting: "/waiting",
+  "Waiting, the last page": "/waiting?skip=999999",
   Automation: "/automation",
   Usage: "/usage",
   "Usage by person, 90 days": "/usage?by=person&days=90",
@@ -38,12 +42,29 @@ const pagesOf = ({ id, started_at }, channel) => ({
   Settings: "/settings",
 });
 
-/** A sixteenth of the tasks get a question that nobody has answered. */
+/** A sixteenth of the tasks get a question that nobody has answered, and a sixteenth of those an approval instead. */
 async function leaveWaiting(db) {
   const question = JSON.stringify({ kind: "question", options: [], shown: "Which region?" });
-  await sql`update tasks set ended_at = null, outcome = 'question' where id like '0%'`.execute(db);
+  const tool = { id: "ops/deploy", policy: "ask" };
+  const approval = JSON.stringify({ kind: "approval", tool, args: {}, lapsesAt: Date.now() + 86_400_000, shown: "" });
+  await sql`update tasks set ended_at = null, outcome = case when id like '00%' then 'approval' else 'question' end
+    where id like '0%'`.execute(db);
   await sql`insert into waits (id, thread, kind, person, at, data)
-    select id, thread, 'question', person, started_at, ${question} from tasks where ended_at is null`.execute(db);
+    select id, thread, outcome, person, started_at, case outcome when 'approval' then ${approval} else ${question} end
+    from tasks where ended_at is null`.execute(db);
+  await sql`update threads set status = 'waiting', state = '{"status":"waiting","wait":"' || tasks.id || '","task":{"id":"'
+    || tasks.id || '","speakers":[],"starter":{"id":"' || person || '","name":"A","standing":"member","groups":[]}}}'
+    from tasks where thread = threads.id and ended_at is null`.execute(db);
+}
+
+/** Each task has its answer's row in the outbox. One in 256 was not delivered, and as many were retried. */
+async function addTrouble(db) {
+  await sql`insert into outbox (marker, thread, state, task, part, at)
+    select id, thread, 'sent', id, 'answer', started_at from tasks`.execute(db);
+  await sql`update outbox set state = 'undeliverable', lost_at = at, problem = '"Gone."' where task like '10%'`.execute(
+    db,
+  );
+  await sql`update tasks set failed_at = started_at where outcome = 'error' or id like '20%'`.execute(db);
 }
 
 /** Each page's median milliseconds, by its name. */
@@ -59,6 +80,7 @@ async function measure(databaseUrl, tasks, days) {
     ];
     await addActivity(db, { tasks, days, places, people });
     await leaveWaiting(db);
+    await addTrouble(db);
     // As the bot and autovacuum would have, in a store that grew over months.
     await sumPastDays(db);
     if (databaseUrl) await sql`vacuum analyze`.execute(db);

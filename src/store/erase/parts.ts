@@ -13,6 +13,7 @@ export interface Part {
 
 export function partsIn(entry: Entry): Part[] {
   if (entry.kind === "result") return [entry];
+  if (entry.kind === "inner") return entry.text ? [{ text: entry.text }] : [];
   if (entry.kind === "reply") return [entry, ...entry.calls.map(({ args }) => ({ text: stringsIn(args).join("\n") }))];
   if (entry.kind !== "message") return [];
   const { text, edited, kept, quotes = [], files = [] } = entry;

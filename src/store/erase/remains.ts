@@ -27,6 +27,8 @@ interface Said {
 async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said> {
   for await (const { seq, data } of rowsOf(db, "history", sql`thread = ${id}`, ["seq"])) {
     const entry = parse<Entry>(data);
+    // The model never saw an inner call's result, so it passed none of it on.
+    if (entry.kind === "inner") continue;
     const sources = ("sources" in entry && entry.sources) || [];
     for (const part of partsIn(entry)) {
       const text = await readWhole(db, id, part);

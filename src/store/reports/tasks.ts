@@ -68,7 +68,7 @@ export async function readTasks(db: Db, query: ReturnType<typeof selectTasks>): 
       .clearOrderBy()
       .where("parent", "in", padded(idsOf(tasks))),
   );
-  subtasks.sort((a, b) => a.startedAt - b.startedAt);
+  subtasks.sort((a, b) => a.startedAt - b.startedAt || a.id.localeCompare(b.id));
   const undelivered = await readUndelivered(db, idsOf([...tasks, ...subtasks]));
   function complete(task: TaskRecord): TaskRecord {
     const own = subtasks.filter(({ parent }) => parent === task.id).map(complete);

@@ -43,7 +43,7 @@ export class SettlerFinder {
     if (!alone && mayPress(member(""))) return { ...settlers, anyone: true };
 
     const asked = wait.kind === "paused" ? wait.ask?.people : undefined;
-    const listed = asked ?? [...ownersOf(authority), ...rules.flatMap(({ approvers = [] }) => approvers)];
+    const listed = asked ?? [...rules.flatMap(({ approvers = [] }) => approvers), ...ownersOf(authority)];
     const ids = [...new Set(alone || listed)].filter((id) => !answered.includes(id));
     const found = ids.map(async (id) => {
       const who = await this.#identify(place, id, task.starter?.id === id ? task.starter : member(id));

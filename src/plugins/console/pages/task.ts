@@ -24,7 +24,7 @@ const ONLY_POSTED =
 /** What went wrong, before all else and on every page of the task. */
 function problemsOf(task: TaskSummary, { failure, undelivered }: TaskSteps, onlyPosted: boolean): Content {
   const problem = (title: Content, at: number, why: string | false | undefined): Content =>
-    html`<div class="problem"><strong>${title}</strong> <small>${exactTime(at)}</small>${why && html`<p class="text">${clip(why, 2000)}</p>`}</div>`;
+    html`<div class="problem"><strong>${title}</strong> <small><time>${exactTime(at)}</time></small>${why && html`<p class="text">${withCode(clip(why, 2000))}</p>`}</div>`;
   // The parts of a long answer fail alike.
   const distinct = new Map(undelivered.map((one) => [`${undeliveredLabel(one)} ${one.problem}`, one]));
   return [

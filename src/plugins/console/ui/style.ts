@@ -94,6 +94,7 @@ body:has(.notice) :is(a, button) { animation: settle .6s; }
 @keyframes settle { from, to { pointer-events: none; } }
 .badge { display: inline-block; padding: 1px 9px; border-radius: 99px; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: 12px; font-weight: 550; white-space: nowrap; }
 .badges { display: inline-flex; flex-wrap: wrap; gap: 3px 4px; vertical-align: middle; }
+small time { white-space: nowrap; }
 .nested { margin-left: 4px; padding-left: 14px; border-left: 2px solid var(--line); }
 .thumb { width: 14px; height: 14px; margin-left: 2px; vertical-align: -2px; fill: var(--tone); }
 .thumb.down { rotate: 180deg; }

@@ -36,7 +36,7 @@ export async function toRows(view: View, waits: OpenWait[]): Promise<WaitRow[]> 
 }
 
 function nameSettlers(settlers: Settlers | undefined): string {
-  if (!settlers) return "Nobody need act";
+  if (!settlers) return "Nobody is asked";
   const { anyone, people, groups, needsSecondPerson } = settlers;
   const crowds = [...(anyone ? ["the thread"] : []), ...groups.map((name) => `@${name.replace(/^@/, "")}`)];
   const names = [
@@ -61,7 +61,7 @@ function subjectsOf({ host }: View, { wait, task }: WaitRow): Content {
   const answers = poll && (poll.asked ? `${poll.answered} of ${poll.asked} answered` : `${poll.answered} answered`);
   return subjects.map(({ text, until }) => {
     const parts = [
-      !isHidden && html`<bdi>${clip(oneLine(clip(text, 1000)), 200)}</bdi>`,
+      !isHidden && html`${wait.kind === "paused" && "Waiting for "}<bdi>${clip(oneLine(clip(text, 1000)), 200)}</bdi>`,
       answers,
       until && deadline("until", until),
     ];
