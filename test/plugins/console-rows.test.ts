@@ -73,7 +73,7 @@ onBothStores((test, engine) => {
       expect(await host.collection("console").list()).toMatchObject([labels, labels]);
       expect(await findViewer(host, "session", tokenOf("aa"))).toEqual(OPERATOR);
       expect(await findViewer(host, "session", tokenOf("bb"))).toBeUndefined();
-      const sessions = await Promise.all([1, 2, 3].map(() => openSession(host, tokenOf("cc"))));
+      const sessions = await Promise.all([1, 2, 3].map((n) => openSession(host, tokenOf("cc"), `click ${n}`)));
       expect(sessions.filter(Boolean)).toHaveLength(1);
       expect(await db.selectFrom("credentials").select("key").execute()).toEqual([{ key: "console-link:x/tokens" }]);
     }));
