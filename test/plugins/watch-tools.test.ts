@@ -1,12 +1,12 @@
 // Watches that are made in chat.
 import { expect } from "vitest";
-import { reportChannels } from "../../src/plugins/watches/health.ts";
 import { listWatches, saveWatch } from "../../src/plugins/watches/store.ts";
 import { erasePerson } from "../../src/store/erase/person.ts";
 import { findTraces } from "../../src/store/erase/traces.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
+import { signIn } from "./console-http.ts";
 import { call, home, hostOn, shownIn, willCall } from "./harness.ts";
 
 const TRIAGE = { prompt: "triage it", contains: ["firing"] };
@@ -32,6 +32,8 @@ onBothPlatforms((test, platform) => {
     await team.note(member, /Only an admin/);
     expect(thread.text).toMatch(/for an admin to decide.*Each message that contains "firing" starts.*acts for member/s);
     expect([thread.buttons, await stored(team)]).toEqual([["Approve", "Deny"], []]);
+    const waiting = await (await signIn(team)).text("/waiting");
+    expect(/data-label="Who can settle it">(.*?)<\/td>/s.exec(waiting)[1]).toMatch(/^(?!.*member).*admin/s);
     expect(team.chat.notifications.map(({ to }) => to)).toEqual([admin]);
     await thread.press("Approve", admin);
     await thread.shows("Over to you.");
@@ -107,24 +109,17 @@ onBothPlatforms((test, platform) => {
     expect(await stored(team)).toEqual([]);
   });
 
-  test("a watched channel that is gone is reported", async ({ team }) => {
+  test("a watched channel that is gone shows on the console's overview", async ({ team }) => {
     const watches = [0, 1].map((n) => ({ name: `w${n}`, channel: home(team, n), prompt: "Look." }));
     team.chat.removeChannel(team.chat.channels[1]);
-    const reports = [];
-    const plugin = (host) => ({
-      name: "probe",
-      start() {
-        const health = { keepOnly() {}, report: (_kind, finding) => reports.push(finding) };
-        probe = () => reportChannels({ ...host, health, options: team.settings.options.watches });
-      },
+    await team.start({ watches });
+    const browser = await signIn(team);
+    const overview = await until("the fault", async () => {
+      const page = await browser.text("");
+      return page.includes("Its watches cannot fire") && page;
     });
-    let probe;
-    await team.start({ watches }, { plugins: [plugin] });
-    await probe();
-    expect(reports.map(({ name, status }) => [name, status])).toEqual([
-      [home(team, 0), "ok"],
-      [home(team, 1), "fault"],
-    ]);
+    expect(overview.match(/Its watches cannot fire/g)).toHaveLength(1);
+    expect(overview).toContain(team.chat.channels[1]);
   });
 });
 
