@@ -33,21 +33,20 @@ async function failed(team, reply) {
 const runNow = async (read) => (await read.host.admin.automations())[0].runNow("test");
 
 onBothPlatforms((test) => {
-  test("a schedule's lost channel stays a problem beside a working one, until the schedule is removed", async ({
+  test("a schedule's lost channel stays a problem beside a working one, until the schedule is moved", async ({
     team,
   }) => {
     const schedules = [{ name: "daily", cron: RARELY, channel: home(team, 1), prompt: "Report." }];
     const read = await startWithHealth(team, { schedules });
     team.chat.removeChannel(team.chat.channels[1]);
-    // Events come in order, so the bot has heard of the deletion by then.
-    await answered(team);
-    await runNow(read);
+    // Discord's stand-in announces the deletion, and Slack's only refuses the post.
+    if (team.chat.name === "slack") await runNow(read);
     await hasProblems(read, 1);
     await answered(team);
     expect(await read.problems()).toEqual([
       expect.stringContaining(`channel ${home(team, 1)}: The schedule \`daily\` cannot post here.`),
     ]);
-    await team.reload({ schedules: [] });
+    await team.reload({ schedules: [{ ...schedules[0], channel: home(team) }] });
     expect(await read.problems()).toEqual([]);
   });
 

@@ -33,8 +33,8 @@ inBrowserOnBothStores((test, engine) => {
     await reloadUntil(page, "2 problems");
     expect(await shown(page)).not.toMatch(/No known problems|tinplate/);
     expect((await problems(page)).sort()).toEqual([
-      expect.stringMatching(/^Model main \(scripted\).*Since \d{4}-.* UTC.*401.*Remedy: .*apiKey/s),
-      expect.stringMatching(/^Tool server crm.*Since .*cannot be reached.*Remedy: .*"url"/s),
+      expect.stringMatching(/^Model: main \(scripted\).*Since \d{4}-.* UTC.*401.*Remedy: .*apiKey/s),
+      expect.stringMatching(/^Tool server: crm.*Since .*cannot be reached.*Remedy: .*"url"/s),
     ]);
     const [first, figures] = await Promise.all(
       [".problems li", ".stats"].map((one) => page.locator(one).first().boundingBox()),
@@ -56,7 +56,7 @@ inBrowserOnBothStores((test, engine) => {
     const other = await team.spawn({
       servers: [{ name: "broken", command: process.execPath, args: ["-e", "process.exit(3)"] }],
     });
-    await reloadUntil(page, "Tool server broken");
+    await reloadUntil(page, "Tool server: broken");
     other.kill("SIGTERM");
     await other.exited;
     await page.reload();

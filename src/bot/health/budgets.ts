@@ -21,7 +21,7 @@ export function judgeBudget(budget: Budget): [Check, About & { id: string }] {
   const size = unit === "cost" ? amount(limit) : `${limit.toLocaleString("en")} tokens`;
   const remedy = `It starts anew at 00:00 UTC. To go on sooner, raise \`${name}\` in agent.json, and reload.`;
   const blocked = (people ?? [spent]).filter((spend) => hasReached(1, budget, spend)).length;
-  if (!blocked) return [ok(name, `Within ${size} a day`), about];
+  if (!blocked) return [ok(name, `Within ${size} a day${people ? " for each person" : ""}`), about];
   if (!people) return [fault(name, `The budget of ${size} a day is used up, so requests are refused.`, remedy), about];
   const who = blocked === 1 ? "One person or automation has" : `${blocked} people or automations have`;
   return [warning(name, `${who} used up the ${size} that each has a day.`, remedy), about];

@@ -7,12 +7,12 @@ import { within } from "../../lib/time.ts";
 import type { ToolServers } from "../../mcp/index.ts";
 import type { Budget, PartHealth } from "../../port/admin.ts";
 import type { Plugin } from "../../port/plugin.ts";
-import { loadParts, type Parts, toPartHealth } from "../../store/health.ts";
+import { loadParts, type Parts, type StoredPart, toPartHealth } from "../../store/health.ts";
 import { listHidden } from "../host/admin/settings.ts";
+import { listActiveAutomations, postsIn } from "./automations.ts";
 import { hasBudgets, judgeBudget } from "./budgets.ts";
 import { idOfModel, listModels, nameOfModel } from "./models.ts";
 import { assignNotice, type NoticeDependencies, queueNotices } from "./notices.ts";
-import { listActiveAutomations } from "./turn.ts";
 
 const SYNC_MS = 5 * SECOND;
 /** A platform that has never connected is taken to be connecting for this long after the start. */
@@ -124,11 +124,12 @@ export class HealthMonitor {
     for (const [finding, about] of budgets) health.report("budget", finding, about);
 
     const parts = await health.sync();
-    const sources = Object.values(parts).flatMap(({ source }) => source ?? []);
-    if (!sources.length) return parts;
-    const active = (await listActiveAutomations(plugins)).map(({ source }) => source);
-    const gone = sources.filter((source) => !active.includes(source));
-    return gone.length ? health.forgetSources(gone) : parts;
+    if (!Object.values(parts).some(({ source }) => source)) return parts;
+    const active = await listActiveAutomations(plugins);
+    // Its automation was paused, removed, or moved to another channel.
+    const isUnneeded = ({ source, place }: StoredPart): boolean =>
+      source !== undefined && !active.some((one) => one.source === source && (!place || postsIn(one, place)));
+    return Object.values(parts).some(isUnneeded) ? health.forget(isUnneeded) : parts;
   }
 
   async #tellAdmins(): Promise<void> {

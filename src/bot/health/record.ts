@@ -6,7 +6,7 @@ import { inOrder } from "../../lib/in-order.ts";
 import { secretsIn } from "../../lib/secrets.ts";
 import { clip, mask } from "../../lib/text.ts";
 import type { HealthReports } from "../../port/health.ts";
-import { loadParts, type Parts, SHARED, swapParts } from "../../store/health.ts";
+import { loadParts, type Parts, SHARED, type StoredPart, swapParts } from "../../store/health.ts";
 import type { Db } from "../../store/schema.ts";
 import { listHidden, maskWords } from "../host/admin/settings.ts";
 import { type About, applyReport, forget, isAbandoned, type Report, type Reports, release } from "./reports.ts";
@@ -90,9 +90,8 @@ export class HealthRecord implements HealthReports, Reports {
     });
   }
 
-  /** Forgets the parts that mattered only to these automations. */
-  forgetSources(sources: string[]): Promise<Parts> {
-    return this.sync((parts) => forget(parts, ({ source = "" }) => sources.includes(source), this.#replica));
+  forget(isGone: (part: StoredPart) => boolean): Promise<Parts> {
+    return this.sync((parts) => forget(parts, isGone, this.#replica));
   }
 
   async stop(): Promise<void> {

@@ -1,5 +1,6 @@
 // What a turn reports: whether its channel takes posts, and how an automation's run ended.
-import { channelKey, type Place } from "../../agent/scope.ts";
+
+import type { Place } from "../../agent/scope.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
 import { hasCode } from "../../lib/errors.ts";
 import type { Automation } from "../../port/automation.ts";
@@ -10,9 +11,10 @@ import type { Db } from "../../store/schema.ts";
 import type { Task } from "../../store/shapes/thread.ts";
 import { recentTasks } from "../../store/triggered.ts";
 import type { Thread } from "../turn/thread.ts";
-import { type About, KEEP_MS, type Reports } from "./reports.ts";
+import { describe, listActiveAutomations } from "./automations.ts";
+import { channelAt, reportChannel } from "./channels.ts";
+import { KEEP_MS, type Reports } from "./reports.ts";
 
-const TRY_IT = "`threadling doctor` checks the bot's token and permissions.";
 const SEE_TASK = "Its last task in the console shows the cause. Pause it there if it is not needed.";
 
 interface Dependencies {
@@ -20,18 +22,6 @@ interface Dependencies {
   health: Reports;
   plugins: readonly Plugin[];
   thread: Pick<Thread, "id" | "place" | "parent">;
-}
-
-export async function listActiveAutomations(plugins: readonly Plugin[]): Promise<Automation[]> {
-  const all = await Promise.all(plugins.map((plugin) => plugin.automations?.() ?? []));
-  return all.flat().filter(({ paused }) => !paused);
-}
-
-/** All DMs of a platform are one part, so that the record names no person. */
-function channelAt({ platform, channel, guild, direct }: Place): About & { id: string } {
-  if (direct) return { id: `${platform} direct messages`, onlyOnceFailed: true };
-  const place = { platform, channel, guild };
-  return { id: channelKey(place), place, onlyOnceFailed: true };
 }
 
 /** Not a limit on the rate, nor what concerns one message, one thread or one person's DMs. */
@@ -58,13 +48,9 @@ export class TurnHealth {
   notPosted(error: unknown, isOwnText: boolean): void {
     const { db, health, thread } = this.#deps;
     if (!isAboutChannel(error, thread.place) || (hasCode(error, "refused") && !isOwnText)) return;
-    const about = { ...channelAt(thread.place), at: Date.now() };
-    const { detail, remedy = TRY_IT } = faultFrom(about.id, error);
-    const report = (automation?: Automation): void => {
-      const who = automation ? `${describe(automation)} cannot post here.` : "The bot cannot post here.";
-      const lasting = automation && { source: automation.source, lastsMs: KEEP_MS };
-      health.report("channel", fault(about.id, `${who} ${detail}`, remedy), { ...about, ...lasting });
-    };
+    const [{ place }, at] = [thread, Date.now()];
+    const report = (automation?: Automation): void =>
+      reportChannel(health, place, faultFrom("", error), automation, at);
     listTasks(db, { thread: thread.id }, 1)
       .then(([task]) => this.#findAutomation(task?.source))
       .then(report, () => report());
@@ -93,7 +79,3 @@ export class TurnHealth {
     return source ? (await listActiveAutomations(this.#deps.plugins)).find((one) => one.source === source) : undefined;
   }
 }
-
-/** The name of one that was made in chat is a person's prompt. */
-const describe = ({ kind, name, owner, private: isPrivate }: Automation): string =>
-  owner || isPrivate ? `A ${kind} that was made in chat` : `The ${kind} \`${name}\``;

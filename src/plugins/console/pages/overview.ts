@@ -51,7 +51,7 @@ export async function overviewPage(view: View): Promise<Page> {
         card("Tasks by day", barChart(`Tasks and failures by day, over ${DAYS} days`, bars), legend),
         spendingChart(days, spending),
       ]}</div>`,
-      healthCard(health),
+      await healthCard(view, health),
       card(
         "Running and latest tasks",
         listed.length ? taskTable(view, listed) : NO_TASKS,

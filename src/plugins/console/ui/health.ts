@@ -38,11 +38,17 @@ export async function problemsCard(view: View, parts: PartHealth[]): Promise<Htm
   return card("Problems", html`<ul class="problems">${items}</ul>${rest}`, badge(count(all.length, "problem"), tone));
 }
 
-async function problemItem(view: View, { kind, name, place, success, failure, problem }: PartHealth): Promise<Content> {
+async function nameOf({ directory }: View, { kind, name, place }: PartHealth): Promise<string> {
+  if (place) return directory.channel(place);
+  return kind === "budget" ? "Whole bot" : name;
+}
+
+async function problemItem(view: View, part: PartHealth): Promise<Content> {
+  const { kind, success, failure, problem } = part;
   if (!failure || !problem) return undefined;
-  const shown = place && kind === "channel" ? await view.directory.channel(place) : name;
+  const shown = await nameOf(view, part);
   const worked = success && !STATES.includes(kind) && html` · last worked ${time(success.at)}`;
-  return html`<li class="${TONES[failure.status]}"><h3>${String(titleOfKind(kind))} <bdi>${shown}</bdi> ${badge(
+  return html`<li class="${TONES[failure.status]}"><h3>${String(titleOfKind(kind))}: <bdi>${shown}</bdi> ${badge(
     failure.status === "fault" ? "Broken" : "Warning",
     TONES[failure.status],
   )}</h3><small>Since ${exactTime(problem.since)} (${time(problem.since)})${worked}</small><p class="text">${withCode(failure.detail)}</p>${
@@ -69,11 +75,13 @@ function stateOf({ kind, success, failure, problem }: PartHealth): [tone: string
   return ["good", [withCode(success.detail), timeOf(kind, success.at), failed]];
 }
 
-export function healthCard(parts: PartHealth[]): Html {
+export async function healthCard(view: View, all: PartHealth[]): Promise<Html> {
+  const listed = all.filter(({ kind }) => !UNLISTED.includes(kind));
+  const parts = await Promise.all(listed.map(async (part) => ({ ...part, name: await nameOf(view, part) })));
   const kinds = new Set([...Object.keys(GROUPS), ...parts.map(({ kind }) => kind)]);
   const groups = [...kinds].map((kind) => {
     const own = parts.filter((part) => part.kind === kind).sort((a, b) => a.name.localeCompare(b.name, "en"));
-    if (!own.length || UNLISTED.includes(kind)) return undefined;
+    if (!own.length) return undefined;
     const items = own.map((part) => {
       const [tone, state] = stateOf(part);
       return html`<li class="${tone}">${part.name} <small>${state}</small></li>`;

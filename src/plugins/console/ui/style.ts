@@ -135,7 +135,7 @@ td time { color: var(--dim); }
 .period { display: flex; flex-wrap: wrap; gap: 12px 36px; }
 .period .fields { display: flex; flex-wrap: wrap; } .period .field { flex: 1 1 136px; }
 .meter.busy rect + rect { fill: var(--bar); }
-.health { --least: 250px; column-gap: 32px; }
+.health { --least: 250px; gap: 22px 32px; }
 .health li { position: relative; margin-top: 7px; padding-left: 16px; overflow-wrap: anywhere; }
 .health li::before { position: absolute; left: 0; top: 7px; }
 .health small { margin-left: 4px; }
