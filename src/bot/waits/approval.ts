@@ -60,7 +60,12 @@ function mayApprove(authority: Authority, rule: ToolRule, person: Person): boole
 
 /** Whether **Allow in this thread** is on offer. */
 export const mayGrant = ({ task }: Authority, rule: ToolRule, tool: Ruled): boolean =>
-  !rule.approvers?.length && !rule.adminApproves && rule.selfApprove !== false && !rule.locked && !task.source && !tool.alwaysAsks;
+  !rule.approvers?.length &&
+  !rule.adminApproves &&
+  rule.selfApprove !== false &&
+  !rule.locked &&
+  !task.source &&
+  !tool.alwaysAsks;
 
 async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<boolean> {
   const { access, place, task, platform } = authority;

@@ -21,7 +21,7 @@ export const SAY = definePhrases("instructions", {
     zh: "这里的指示：",
   },
   none: {
-    en: "No instructions were set here. Ask for some: \"in this channel, always answer in three sentences\".",
+    en: 'No instructions were set here. Ask for some: "in this channel, always answer in three sentences".',
     de: "Hier wurden keine Anweisungen festgelegt. Bitte darum: „Antworte in diesem Kanal immer in drei Sätzen“.",
     fr: "Aucune consigne n’a été définie ici. Demandez-en : « dans ce canal, réponds toujours en trois phrases ».",
     es: "Aquí no se han definido instrucciones. Pídelas: «en este canal, responde siempre en tres frases».",

@@ -18,7 +18,9 @@ export const instructionsSet = (host: Host): Tool =>
     title: TITLES.instructionsSet(),
     description: "Set the standing instructions for how you always behave and answer in this channel, from now on.",
     parameters: z.object({
-      text: optionalText(TEXT_CHARS).unwrap().describe('All of them, since it replaces the earlier ones. "" deletes them'),
+      text: optionalText(TEXT_CHARS)
+        .unwrap()
+        .describe('All of them, since it replaces the earlier ones. "" deletes them'),
     }),
     group: { name: "instructions", summary: "set or delete this channel's standing instructions for you" },
     trusted: true,

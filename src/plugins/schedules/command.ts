@@ -25,7 +25,9 @@ export const schedulesCommand = (host: Host): Command =>
   });
 
 function entryOf({ ownerName, name, prompt, timing, nextAt, paused }: Schedule): Text {
-  const origin = name ? AUTOMATION.fromSettings({ name: code(name) }) : AUTOMATION.owner({ name: shownName(ownerName) });
+  const origin = name
+    ? AUTOMATION.fromSettings({ name: code(name) })
+    : AUTOMATION.owner({ name: shownName(ownerName) });
   const next = nextAt ? SAY.stateNext({ time: timeInWords(nextAt, timing) }) : SAY.stateOver();
   // A single time is its own next run.
   const state = paused ? AUTOMATION.statePaused({ why: unpack(paused) }) : !(nextAt && "at" in timing) && next;

@@ -58,7 +58,10 @@ export function describe(schedule: NewSchedule, existing?: { opening: Text; prom
   return joined(
     [
       existing && joined([existing.opening, code(clip(existing.prompt, 200))]),
-      sentences(AUTOMATION.sentence({ text: timingInWords(timing) }), AUTOMATION.actsFor({ name: shownName(ownerName) })),
+      sentences(
+        AUTOMATION.sentence({ text: timingInWords(timing) }),
+        AUTOMATION.actsFor({ name: shownName(ownerName) }),
+      ),
       list.length > 0 && joined([paused ? SAY.nextOnceResumed() : SAY.next(), ...list], "\n"),
     ],
     "\n\n",

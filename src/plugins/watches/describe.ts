@@ -35,7 +35,11 @@ export async function filterInWords(
 }
 
 /** For an approval, which shows the call's arguments as well. `opening` introduces the prompt of one that exists. */
-export async function describe(host: Host, watch: Watch, existing?: { opening: Text; prompt: string }): Promise<Phrase> {
+export async function describe(
+  host: Host,
+  watch: Watch,
+  existing?: { opening: Text; prompt: string },
+): Promise<Phrase> {
   const starts = WATCHES.starts({ messages: await filterInWords(host, watch) });
   return joined(
     [

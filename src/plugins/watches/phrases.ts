@@ -83,7 +83,7 @@ export const WATCHES = definePhrases("watches", {
     zh: "我跳过了监视 **{name}** 的 {count} 条消息。它每分钟处理每位作者的 {rate} 条消息，对大量涌入和积压的消息设有上限，并会在有机器人回应它的每个回答时停止。如有重要消息，请在其下方提及我。",
   },
   none: {
-    en: "There are no watches here. Ask for one: \"look into each message here that says firing\".",
+    en: 'There are no watches here. Ask for one: "look into each message here that says firing".',
     de: "Hier gibt es keine Beobachtungen. Bitte um eine: „Untersuche jede Nachricht hier, in der firing steht“.",
     fr: "Il n’y a aucune veille ici. Demandez-en une : « examine chaque message ici qui contient firing ».",
     es: "Aquí no hay vigilancias. Pide una: «investiga cada mensaje de aquí que diga firing».",
