@@ -168,6 +168,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     /** Resolves with the changes that need a restart. All that can fail comes before the first change. */
     async function applyReload(next: Settings): Promise<string[]> {
+      // Also if the reload fails, since its error may quote a new value.
+      settings.environment = [...new Set([...settings.environment, ...next.environment])];
       assertSameAgent(settings, next);
       const applyToPlugins = await loaded.prepareReload(next);
       await servers.update(next.servers, [...secrets, ...next.secrets]);

@@ -8,7 +8,7 @@ import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../lib/errors.ts";
 import { joined, Phrase, sentences } from "../lib/language.ts";
 import { DAY, HOUR, MINUTE } from "../lib/limits.ts";
-import { amount, shownCost } from "../lib/money.ts";
+import { amount, ROUNDING, shownCost } from "../lib/money.ts";
 import type { ModelWrapper } from "../models/wrap.ts";
 import type { Db } from "../store/schema.ts";
 import type { Sender } from "../store/seen.ts";
@@ -18,8 +18,6 @@ import type { Reports } from "./health/reports.ts";
 import type { Metrics } from "./metrics.ts";
 
 const WARN_AT = 0.8;
-/** Costs are binary fractions, so ten times 0.1 falls just short of 1. */
-const ROUNDING = 1e-9;
 
 const SPENDERS = ["person", "personInChannel", "channel", "bot"] as const satisfies (keyof Spent)[];
 

@@ -34,7 +34,7 @@ export function applySettings(settings: Settings, next: Settings): string[] {
   Object.assign(settings, next, Object.fromEntries(fixed.map((key) => [key, settings[key]])), {
     access: Object.assign(access, next.access),
     secrets,
-    environment: [...new Set([...environment, ...next.environment])],
+    environment,
     limits: { ...next.limits, concurrentRuns: limits.concurrentRuns },
   });
   return left;

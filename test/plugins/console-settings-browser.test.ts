@@ -12,7 +12,7 @@ import {
   pressTwice,
   visit,
 } from "./browser-harness.ts";
-import { home, RARELY } from "./harness.ts";
+import { home, RARELY, write } from "./harness.ts";
 
 async function toolRow(page, id) {
   const cells = await page
@@ -85,11 +85,11 @@ inBrowserOnBothStores((test) => {
     await page.goto(`${team.url}/console/settings?agent=careful`);
     await press(page, "Reload");
     expect(await notice(page)).toContain("No setting that is shown here has changed");
-    const write = (tools) => writeFileSync(join(team.dir, "agent.json"), JSON.stringify({ ...team.agent, tools }));
-    write([{ match: "ops/ch*", policy: "allow" }]);
+    const writeRules = (tools) => writeFileSync(join(team.dir, "agent.json"), JSON.stringify({ ...team.agent, tools }));
+    writeRules([{ match: "ops/ch*", policy: "allow" }]);
     await pressTwice(page, "Reload");
     expect(await notice(page)).toContain("read again. Changed: tools.");
-    write([{ match: "ops/ch*", policy: "perhaps" }]);
+    writeRules([{ match: "ops/ch*", policy: "perhaps" }]);
     await press(page, "Reload");
     expect(await notice(page)).toMatch(/old settings still hold.*policy/s);
     expect(await page.getByLabel("Agent").inputValue()).toBe("careful");
@@ -126,10 +126,19 @@ browserTest("no page shows a value from the environment, wherever the settings u
     toolLines: "${env:NEW}",
     schedules: [{ name: "a", cron: "${env:NEW}", channel: "${env:NEW}", prompt: "b" }],
   };
-  for (const [key, value] of Object.entries({ ...wrong, plugins: [{ use: "./${env:NEW}.mjs" }] })) {
+  for (const [key, value] of Object.entries(wrong)) {
     writeFileSync(join(team.dir, "agent.json"), JSON.stringify({ ...team.agent, [key]: value }));
     await press(page, "Reload");
     expect([key, await notice(page)]).toEqual([key, expect.stringContaining("old settings")]);
     expect([key, (await page.content()).match(/.{0,40}zq\d/g)]).toEqual([key, null]);
   }
+
+  write(team.dir, {
+    "agent.json": JSON.stringify(team.agent),
+    "tools/crm.mjs": 'throw new Error("refused " + process.env.NEW);',
+  });
+  await press(page, "Reload");
+  expect(await notice(page)).toContain("refused [secret]");
+  await visit(page, "Overview");
+  expect(await page.content()).not.toMatch(/zq\d/);
 });

@@ -47,7 +47,7 @@ export const findViewer = async (host: Host, kind: Kind, token = ""): Promise<Vi
  * click gets none. `click` is a secret of the browser that has the form, so the store gets only digests of it.
  */
 export async function openSession(host: Host, link: string, click: string): Promise<string | undefined> {
-  const [session, receipt] = [digest(`session:${click}`), digest(`receipt:${click}`)];
+  const [session, receipt] = [digest(`session:${link}:${click}`), digest(`receipt:${link}:${click}`)];
   const viewer = await findViewer(host, "link", link);
   // Without a valid link, nothing is written.
   if (!viewer) return (await awaitResult(host, receipt)) ? session : undefined;

@@ -1,6 +1,6 @@
 // Today's budgets, and whom they block.
 import { html } from "hono/html";
-import { amount, shownCost } from "../../../lib/money.ts";
+import { amount, ROUNDING, shownCost } from "../../../lib/money.ts";
 import type { Budget } from "../../../port/index.ts";
 import { meter } from "./chart.ts";
 import { percentage, whole } from "./format.ts";
@@ -9,8 +9,6 @@ import { badge, type Column, type Content, card, empty, type Html, table } from 
 /** How many people who are not blocked are listed under a budget that each person has. */
 const TOP_SPENDERS = 3;
 const NEARLY = 0.8;
-/** Costs are binary fractions, so ten times 0.1 falls just short of 1. */
-const ROUNDING = 1e-9;
 
 /** `PLATFORM:ID` each. With neither, it stands for the whole bot. */
 export interface Spender {

@@ -120,7 +120,7 @@ td time { color: var(--dim); }
   .waits [data-label="Waits for"], .waits [data-label=Age] { min-width: 120px; }
   .waits td .text { width: 200px; }
   /* The tables of Automation line up. */
-  td:is([data-label$=" run"], [data-label=Actions]) { min-width: 190px; }
+  td:is([data-label$=" run"], [data-label=Actions]) { min-width: 215px; }
 }
 
 .chart { padding: 6px 18px 12px 62px; }
@@ -159,7 +159,8 @@ summary > * { margin-right: 6px; }
 summary small { display: inline-block; }
 summary code { font-weight: 600; }
 details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; padding: 0 12px 12px; }
-.sections { display: grid; grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); align-content: start; gap: 8px; }
+.sections { display: grid; grid-template-columns: repeat(auto-fill, minmax(156px, 1fr)); align-content: start; gap: 8px; }
+.sections summary { padding-inline: 9px 0; }
 .sections [open] { grid-column: 1 / -1; }
 .rule + .rule { margin-top: 8px; }
 .verdicts { display: grid; justify-items: start; gap: 4px; }
