@@ -80,6 +80,21 @@ onBothPlatforms((test) => {
   });
 });
 
+test("of an admins' group, those who have used the bot are told, and nobody else", async ({ team }) => {
+  tellAtOnce();
+  const { member, colleague } = team.people;
+  team.chat.workspace.groups.set("S0ADMINS1", [colleague]);
+  team.chat.callFault = (method, { users }) =>
+    method === "conversations.open" && users === "S0ADMINS1" ? "user_not_found" : undefined;
+  const read = await startWithHealth(team, { access: { admins: ["S0ADMINS1"] } });
+  for (const as of [colleague, member]) await answered(team, { as });
+  read.host.health.report("rota", fault("pager", "It is silent."));
+  const dmsOf = (person) => team.chat.shown({ channel: team.chat.dmOf(person).channel });
+  await until("the notice", () => dmsOf(colleague).length);
+  await atRest(team);
+  expect([dmsOf(colleague).length, dmsOf(member).length]).toEqual([1, 0]);
+});
+
 test("a bot that cannot post is a problem until it can, and the record names no DM", async ({ team }) => {
   const read = await startWithHealth(team);
   team.chat.callFault = (method) => (method === "chat.postMessage" ? "missing_scope" : undefined);

@@ -266,7 +266,7 @@ onBothStores((base) => {
     );
     await index();
     expect([...reported.values()].map(({ status, detail }) => `${status} ${detail}`)).toEqual([
-      "warning 4 files, 1 passage, 3 unreadable: broken.pdf, link.md, scan.pdf.",
+      "warning 4 files, 3 passages, 3 unreadable: broken.pdf, link.md, scan.pdf.",
       expect.stringMatching(/^fault Its folder cannot be read/),
       "warning Its folder has no documents.",
     ]);
