@@ -32,13 +32,13 @@ type Where = { channel?: string; agent?: string };
 type Listed = Ruled & Pick<Tool, "description" | "policyFor" | "asksIfTainted"> & { neverAsks?: boolean };
 
 /** The agent that serves a channel, and the scope in which the viewer would get its tools. */
-export function resolveAgent(deps: AdminDependencies, viewer: Person, where: Where = {}): [AgentConfig, Scope] {
+function resolveAgent(deps: AdminDependencies, viewer: Person, where: Where = {}): [AgentConfig, Scope] {
   const place = { platform: deps.platforms[0]?.name ?? "", channel: where.channel ?? ANY_CHANNEL };
   return [deps.agents.at(place, where.agent), scopeAt(deps.settings.dataDir, place, viewer)];
 }
 
 /** Unlike a task's toolkit, this keeps the tools that are denied. */
-export const openAllTools = async ({ toolboxes }: AgentConfig, scope: Scope): Promise<Required<Toolkit>> =>
+const openAllTools = async ({ toolboxes }: AgentConfig, scope: Scope): Promise<Required<Toolkit>> =>
   joinKits(await Promise.all(toolboxes.map((toolbox) => kitOf(toolbox, scope))));
 
 /** The tools that the agent adds by itself. */
