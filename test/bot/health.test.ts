@@ -52,13 +52,16 @@ onBothPlatforms((test) => {
 
   test("a thread that is deleted before its answer is no problem", async ({ team }) => {
     const read = await startWithHealth(team);
+    team.model.script = () => says("Hello.");
+    const thread = team.mention("hello");
+    await thread.shows("Hello.");
     team.model.script = () => {
       if (team.chat.name === "slack") team.chat.removeChannel(thread.spot.channel, "thread_not_found");
       else team.chat.removeChannel(thread.spot.thread);
-      return says("Hello.");
+      return says("Again.");
     };
-    const thread = team.mention("hello");
-    await until("the request", () => team.model.requests.length);
+    thread.mention("again");
+    await until("the request", () => team.model.requests.length > 1);
     await atRest(team);
     expect(await read.problems()).toEqual([]);
   });
