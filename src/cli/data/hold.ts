@@ -93,6 +93,11 @@ async function holdThread(db: Db, thread: StoredThread, languageAt: LanguageAt):
     return false;
   }
   const [wait] = await waitsOf(db, id);
+  if (task && wait?.kind === "retry" && !wait.answer && queued.length) {
+    // The queued work would have replaced the failed task, which keeps its outcome.
+    await db.updateTable("tasks").set({ ended_at: Date.now() }).where("id", "=", task.id).execute();
+    return holdThread(db, { ...thread, state: { status: "idle" } }, languageAt);
+  }
   // Such a card has lost its buttons if it was answered since, so it can stay open.
   // A paused call is different: it would go on by itself, though it may have done so since.
   const staysOpen = state.status === "waiting" && wait && !wait.answer && wait.kind !== "paused" && !queued.length;

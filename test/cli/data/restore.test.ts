@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { addInput } from "../../../src/store/inbox.ts";
 import { putMessage } from "../../../src/store/outbox.ts";
-import { says, uses } from "../../support/model.ts";
+import { fails, says, uses } from "../../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../../support/team-test.ts";
 import { person, threadling } from "./harness.ts";
 
@@ -74,6 +74,26 @@ onBothPlatforms((test) => {
     thread.mention("once more");
     await thread.withButton("Approve");
     expect(team.model.requests).toHaveLength(3);
+  });
+
+  test("a task that failed stays so, though work was queued behind it", async ({ team }) => {
+    team.model.script = () => fails(401, "Incorrect API key");
+    const bot = await team.spawn(FILES);
+    const thread = team.mention("hello");
+    await thread.withButton("Retry");
+    await atRest(team);
+    await inStore(team, async (db) => {
+      const { id } = await db.selectFrom("threads").select("id").executeTakeFirst();
+      await addInput(db, id, { kind: "trigger", at: Date.now(), source: "webhook:ci", prompt: "Go." });
+    });
+    await backup(team);
+    team.model.script = () => says("Triggered.");
+    await restore(team, bot, FILES);
+    await thread.press("Continue");
+    await thread.shows("Triggered.");
+    await atRest(team);
+    const tasks = await inStore(team, (db) => db.selectFrom("tasks").select("outcome").orderBy("started_at").execute());
+    expect(tasks.map(({ outcome }) => outcome)).toEqual(["error", "restored", "answered"]);
   });
 
   test("a queued trigger waits, and a post that went out is not doubled", async ({ team }) => {
