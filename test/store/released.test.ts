@@ -150,7 +150,7 @@ describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => 
       ["approval", "Approve", "changed approval"],
       ["limit", "Continue", "value of b"],
       ["retry", "Retry", "[retry] Go."],
-      ["discord-question", "Lima", "\n\nLima"],
+      ["discord-question", "Lima", "Lima\n\n<about>"],
       ["discord-approval", "Allow in this thread", "changed discord-approval"],
     ];
     await threads.approval.press("Approve", team.people.colleague);
