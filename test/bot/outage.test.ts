@@ -89,7 +89,7 @@ onBothPlatforms((test, platform) => {
     await ask(team, SECRET, {}, ["remember", { note: "The other tulip" }]);
     const [thread, kept] = [await ask(team, "rose-1234", { channel }), await ask(team, "stays here", { channel })];
     await outage(team, () => [doomed, thread.spot.thread].forEach((id) => void team.chat.removeChannel(id)));
-    expect(await storedText(team)).not.toMatch(/tulip|rose-1234/);
+    await until("the text to be gone", async () => !/tulip|rose-1234/.test(await storedText(team)));
     expect((await threadRows(team)).map(({ id }) => id)).toEqual([`discord:${channel}:${kept.spot.thread}`]);
   });
 

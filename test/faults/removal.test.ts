@@ -82,9 +82,10 @@ class Story {
     await atRest(team);
   }
 
-  /** How often each token that is still in the chat is stored. A summary or a prompt is made anew, so it is left out. */
+  /** How often each token that is still in the chat is stored. Summaries, prompts and the text index are made anew, so they are left out. */
   async #census() {
-    const text = await storedText(this.team, (table, row) => table !== "threads" && row.kind !== "summary");
+    const isKept = (table, row) => !["threads", "passages"].includes(table) && row.kind !== "summary";
+    const text = await storedText(this.team, isKept);
     const tokens = this.live.flatMap(({ token, fileToken }) => [token, fileToken ?? []].flat());
     return new Map(tokens.map((token) => [token, text.split(token).length - 1]));
   }
