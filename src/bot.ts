@@ -4,7 +4,7 @@ import type { Tool } from "./agent/tool.ts";
 import { startApp } from "./app.ts";
 import type { Settings } from "./config/settings.ts";
 import { ThreadlingError } from "./lib/errors.ts";
-import { createLog } from "./lib/logger.ts";
+import { createLog } from "./lib/pino-log.ts";
 import { suggest } from "./lib/suggest.ts";
 import { botSettingsIn } from "./loader/settings.ts";
 import type { PluginExport } from "./port/options.ts";

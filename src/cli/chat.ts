@@ -3,7 +3,7 @@ import type { Model } from "../agent/model.ts";
 import { startApp } from "../app.ts";
 import { readWaitAction } from "../bot/waits/index.ts";
 import type { Settings } from "../config/settings.ts";
-import { createLog } from "../lib/logger.ts";
+import { createLog } from "../lib/pino-log.ts";
 import { withoutBuiltinKeys } from "../loader/options.ts";
 import { botSettingsIn } from "../loader/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";

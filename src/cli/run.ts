@@ -1,7 +1,7 @@
 import { startApp } from "../app.ts";
 import type { Settings } from "../config/settings.ts";
 import { ThreadlingError } from "../lib/errors.ts";
-import { createLog } from "../lib/logger.ts";
+import { createLog } from "../lib/pino-log.ts";
 import { botSettingsIn } from "../loader/settings.ts";
 import type { Lifetime } from "./lifetime.ts";
 

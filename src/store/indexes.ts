@@ -1,13 +1,13 @@
 // A plug-in's text index: rows of `collections`, each with its words in `passages`.
 import { z } from "zod";
 import { idFrom } from "../lib/ids.ts";
-import { withJoinedForms } from "../lib/words.ts";
 import type { Indexed, TextIndex } from "../port/text-index.ts";
 import { checked, contentOf, decodeKey, key } from "./collections.ts";
 import { isPostgres } from "./engine.ts";
 import { rank, tagsFor } from "./ranking.ts";
 import { type Db, parse } from "./schema.ts";
 import { addPassages, tagOf } from "./text-index.ts";
+import { withJoinedForms } from "./words.ts";
 
 /** Each call is one statement, and the stores limit its parameters. */
 const MOST = 500;

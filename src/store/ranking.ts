@@ -2,9 +2,9 @@
 // stores only say which passages have the rarer words, and the scores are made here, the same for both.
 import { sql } from "kysely";
 import { idFrom } from "../lib/ids.ts";
-import { isParticle } from "../lib/words.ts";
 import type { Db } from "./schema.ts";
 import { findIds, type Match, queryWords, tagOf } from "./text-index.ts";
+import { isParticle } from "./words.ts";
 
 /** One passage in this many has the sample's tag. Counting among those tells how common a word is at little cost. */
 const SAMPLE = { every: 128, tag: tagOf("sample") };

@@ -1,9 +1,9 @@
 // The one text index, of history entries and of collections' rows. `ranking.ts` orders what it finds.
 import { type Insertable, type RawBuilder, type SqlBool, sql } from "kysely";
-import { wordsOf } from "../lib/words.ts";
 import { isPostgres } from "./engine.ts";
 import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
+import { wordsOf } from "./words.ts";
 
 /** What a passage is the text of. The passage is deleted with it. */
 type Holder = { thread: string; seq: number } | { collection: string; key: string };

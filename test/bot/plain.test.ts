@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { inPlainWords, titlesOf } from "../../src/agent/titles.ts";
 import { linesOf } from "../../src/bot/reply/lines.ts";
 import { showAbridged, showWhole } from "../../src/bot/waits/arguments.ts";
-import { visible } from "../../src/lib/exact.ts";
+import { visible } from "../../src/bot/waits/exact-text.ts";
 import { ENGLISH, Language } from "../../src/lib/language.ts";
 import { format } from "../../src/platforms/discord/format.ts";
 import { headingOf, timingInWords } from "../../src/plugins/schedules/describe.ts";

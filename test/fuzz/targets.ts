@@ -21,7 +21,7 @@ import { createModel } from "../../src/models/index.ts";
 import { adapt } from "../../src/models/quirks.ts";
 import { normalise } from "../../src/models/schema.ts";
 import * as discord from "../../src/platforms/discord/format.ts";
-import { titleOf } from "../../src/platforms/discord/read.ts";
+import { titleOf } from "../../src/platforms/discord/message.ts";
 import * as slack from "../../src/platforms/slack/blocks.ts";
 import * as markup from "../../src/platforms/slack/markup.ts";
 import { printable } from "../../src/platforms/terminal/screen.ts";

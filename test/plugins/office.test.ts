@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import writeWorkbook from "write-excel-file/node";
-import { read } from "../../src/lib/formats/office.ts";
+import { read } from "../../src/lib/formats/office/index.ts";
 import { loadTable } from "../../src/plugins/code/table.ts";
 import { tempDir } from "../cli/data/harness.ts";
 import { openDocument, sheetOf, word, zip } from "../support/documents.ts";

@@ -6,7 +6,6 @@ import { earlierWrite } from "../../agent/repeats.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { titlesOf } from "../../agent/titles.ts";
 import { isTeams } from "../../agent/tool.ts";
-import { exactlyInline } from "../../lib/exact.ts";
 import { joined, type Language, type Phrase, sentences, type Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, oneLine, shownName, spellOut } from "../../lib/text.ts";
@@ -19,6 +18,7 @@ import type { ThreadSession } from "../turn/session.ts";
 import { mayGrant, needsAdmin, needsStarter } from "./approval.ts";
 import { CARD } from "./approval-phrases.ts";
 import { showAbridged, showWhole } from "./arguments.ts";
+import { exactlyInline } from "./exact-text.ts";
 import type { Authority, Card, Choice } from "./kind.ts";
 
 /** Longer arguments are attached as a file. */

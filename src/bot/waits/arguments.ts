@@ -4,10 +4,10 @@ import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import { inPlainWords } from "../../agent/titles.ts";
 import { isTeams, type Tool } from "../../agent/tool.ts";
-import { exactly, exactlyInline } from "../../lib/exact.ts";
 import { type Language, type Phrase, phraseById } from "../../lib/language.ts";
 import { clip, head, lengthOf } from "../../lib/text.ts";
 import { CARD } from "./approval-phrases.ts";
+import { exactly, exactlyInline } from "./exact-text.ts";
 
 const PLAIN_KEY = /^[A-Za-z][A-Za-z\d]*([_-][A-Za-z\d]+)*$/;
 const KEY_CHARS = 60;

@@ -19,13 +19,13 @@ export interface Conversion extends Source {
 
 const READERS: Record<Kind, () => Promise<{ read(file: Conversion): Promise<FileContent> }>> = {
   pdf: () => import("./pdf/index.ts"),
-  office: () => import("./office.ts"),
+  office: () => import("./office/index.ts"),
   picture: () => import("./picture.ts"),
   html: () => import("./html.ts"),
   mail: () => import("./mail.ts"),
   msg: () => import("./msg.ts"),
   zip: () => import("./zip.ts"),
-  table: () => import("./preview.ts"),
+  table: () => import("./table-preview.ts"),
 };
 
 /** Phrases are packed, since only plain data leaves the process. */

@@ -1,6 +1,6 @@
 // Tables as people save them: finds the header, names the columns and gives the cells their types.
 import { clip } from "../text.ts";
-import { type Column, isMissing, isNumber, readColumn, type Spelling, usualDecimal } from "./columns.ts";
+import { type Column, isMissing, isNumber, readColumn, type Spelling, usualDecimal } from "./column-types.ts";
 import { type Cell, mode, readSheets, type Sheet, withUnit } from "./sheets.ts";
 
 export interface Table {

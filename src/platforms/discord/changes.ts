@@ -4,7 +4,7 @@ import type { Changes, MessageRef } from "../../port/platform.ts";
 import { type Api, answered, orAbsent } from "./api.ts";
 import { type Directory, isThreadable } from "./directory.ts";
 import { isAfter, PAGE } from "./history.ts";
-import { contextOf, readMessage } from "./read.ts";
+import { contextOf, readMessage } from "./message.ts";
 
 export async function readChanges(api: Api, directory: Directory, refs: MessageRef[], since: number): Promise<Changes> {
   const byChannel = new Map<string, MessageRef[]>();

@@ -3,6 +3,7 @@ import { ChannelType, PermissionFlagsBits as Permission, Routes } from "discord.
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { Channel, Channels, Target } from "../../port/platform.ts";
 import { type Api, orAbsent } from "./api.ts";
+import type { Reader } from "./channel-reader.ts";
 import {
   type Directory,
   isForum,
@@ -15,7 +16,6 @@ import {
   type Channel as Raw,
 } from "./directory.ts";
 import { audienceOf, type Guild, holds, isPublic, permissionsIn, toRead, toView } from "./permissions.ts";
-import type { Reader } from "./reader.ts";
 
 interface Server {
   guild: Guild;

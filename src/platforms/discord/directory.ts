@@ -10,8 +10,8 @@ import {
 import type { Person, Place } from "../../agent/scope.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import type { PlaceInfo } from "../../port/platform.ts";
-import { promptly } from "../common/describe.ts";
 import { Lookups } from "../common/lookups.ts";
+import { promptly } from "../common/place-info.ts";
 import { type Api, answered } from "./api.ts";
 import { type Guild, isPublic } from "./permissions.ts";
 

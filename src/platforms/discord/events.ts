@@ -14,7 +14,7 @@ import type { InFlight } from "../common/in-flight.ts";
 import { orAbsent } from "./api.ts";
 import { type Channel, type Directory, isThreadable, placeIn } from "./directory.ts";
 import { onInteraction, type Parts, registerCommands } from "./interactions.ts";
-import { contextOf, isChatMessage, mentionsBot, type RawMessage, readMessage, titleOf } from "./read.ts";
+import { contextOf, isChatMessage, mentionsBot, type RawMessage, readMessage, titleOf } from "./message.ts";
 
 interface EventParts extends Parts {
   inFlight: InFlight;

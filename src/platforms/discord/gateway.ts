@@ -71,7 +71,7 @@ export class Gateway {
 
   /** Settles once logged in, and never if that cannot be. */
   async connect(onEvent: (event: GatewayDispatchPayload) => void): Promise<void> {
-    if (hasProxy()) await import("./proxy.ts");
+    if (hasProxy()) await import("./websocket-proxy.ts");
     await this.#awaitLogin();
     const client = new Client(clientOptions(this.#settings, (manager) => this.#supervise(manager, client)));
     this.#client = client;

@@ -3,12 +3,12 @@ import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
 import type { Arrival, Message, MissedOptions, Post } from "../../port/platform.ts";
-import { readPlace } from "../common/missed.ts";
+import { readPlace } from "../common/catch-up.ts";
 import { type Api, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable, placeIn } from "./directory.ts";
 import { arrivalOf } from "./events.ts";
+import { contextOf, isChatMessage, readMessage } from "./message.ts";
 import { looksLike } from "./payload.ts";
-import { contextOf, isChatMessage, readMessage } from "./read.ts";
 
 export const PAGE = 100;
 /** How far off the time of a post may be. */

@@ -9,6 +9,7 @@ import type { Platform } from "../../port/platform.ts";
 import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { readChanges } from "./changes.ts";
+import { Reader } from "./channel-reader.ts";
 import { channelsOf } from "./channels.ts";
 import { Directory } from "./directory.ts";
 import { download } from "./download.ts";
@@ -18,7 +19,6 @@ import { Gateway } from "./gateway.ts";
 import { History } from "./history.ts";
 import type { Cursors } from "./interactions.ts";
 import { isDraft, MESSAGE_CHARS } from "./payload.ts";
-import { Reader } from "./reader.ts";
 import { Sender } from "./send.ts";
 import { StatusIndicator } from "./status.ts";
 

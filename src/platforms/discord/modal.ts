@@ -3,7 +3,7 @@ import type { Form, FormField } from "../../agent/form.ts";
 import { joined, type Language, type Text } from "../../lib/language.ts";
 import { clip, literal } from "../../lib/text.ts";
 import type { FormEntries } from "../../port/platform.ts";
-import { caption, defaultsOf, optionsOf } from "../common/controls.ts";
+import { caption, defaultsOf, optionsOf } from "../common/form-controls.ts";
 import { MESSAGE_CHARS } from "./payload.ts";
 import { DISCORD } from "./phrases.ts";
 

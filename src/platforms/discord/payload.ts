@@ -1,6 +1,6 @@
 import { type APIMessage, ButtonStyle, ComponentType, MessageFlags, type RawFile } from "discord.js";
 import { type Button, type Post, STOP } from "../../port/platform.ts";
-import { caption } from "../common/controls.ts";
+import { caption } from "../common/form-controls.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { format } from "./format.ts";
 

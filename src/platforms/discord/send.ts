@@ -15,15 +15,15 @@ import type { LanguageAt } from "../../lib/language.ts";
 import { type Phrase, sentences } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import { type Post, SendError } from "../../port/platform.ts";
-import { caption } from "../common/controls.ts";
 import { isRefusal } from "../common/failures.ts";
+import { caption } from "../common/form-controls.ts";
 import { Lookups } from "../common/lookups.ts";
 import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
 import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
 import type { Cursors } from "./interactions.ts";
+import { mentionsBot } from "./message.ts";
 import { type Payload, payloadOf, privatePost } from "./payload.ts";
 import { DISCORD } from "./phrases.ts";
-import { mentionsBot } from "./read.ts";
 
 const NAME_CHARS = 100;
 

@@ -18,7 +18,7 @@ import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
 import { isRefusal, neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
 import { PLATFORM } from "../common/phrases.ts";
-import { lightFetch } from "./fetch.ts";
+import { lightFetch } from "./light-fetch.ts";
 import { SLACK } from "./phrases.ts";
 import type { Method } from "./scopes.ts";
 

@@ -5,7 +5,7 @@ import { MINUTE } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { clip } from "../../lib/text.ts";
 import type { Button, Plan, Post } from "../../port/platform.ts";
-import { caption } from "../common/controls.ts";
+import { caption } from "../common/form-controls.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { defused, inertName, notifying } from "./markup.ts";
 import { richText } from "./rich-text.ts";

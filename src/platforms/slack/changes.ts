@@ -3,9 +3,9 @@ import { hasCode } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
 import type { Changes, MessageRef } from "../../port/platform.ts";
 import type { Api } from "./api.ts";
+import type { HistoryPage } from "./channel-reader.ts";
 import type { Directory } from "./directory.ts";
-import { filesOn, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
-import type { HistoryPage } from "./reader.ts";
+import { filesOn, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./message.ts";
 
 const TS = /^\d+\.\d+$/;
 const PAGE = 200;

@@ -5,9 +5,9 @@ import { MINUTE } from "../../lib/limits.ts";
 import type { Channel, Channels, Target } from "../../port/platform.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
+import type { Reader } from "./channel-reader.ts";
 import { type Directory, FRESH_MS, profileOf, standingOf, type User } from "./directory.ts";
-import { linkTo, placeOf } from "./read.ts";
-import type { Reader } from "./reader.ts";
+import { linkTo, placeOf } from "./message.ts";
 
 /** With the fields that the SDK's type lacks. */
 type Conversation = Omit<NonNullable<ConversationsInfoResponse["channel"]>, "properties"> & {

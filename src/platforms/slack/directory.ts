@@ -5,12 +5,12 @@ import { MINUTE, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { within } from "../../lib/time.ts";
 import type { PlaceInfo, Profile } from "../../port/platform.ts";
-import { promptly } from "../common/describe.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
+import { promptly } from "../common/place-info.ts";
 import type { Api } from "./api.ts";
 import { asTyped } from "./markup.ts";
-import { linkTo } from "./read.ts";
+import { linkTo } from "./message.ts";
 
 export type User = NonNullable<UsersInfoResponse["user"]>;
 type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;

@@ -18,9 +18,9 @@ import type { Api, Self } from "./api.ts";
 import { OPENS_FORM } from "./blocks.ts";
 import { type Directory, FRESH_MS } from "./directory.ts";
 import { hasTag, withChannelLinks } from "./markup.ts";
+import { filesOn, isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./message.ts";
 import { entriesOf, errorsReply, modalOf } from "./modal.ts";
 import { SLACK } from "./phrases.ts";
-import { filesOn, isChatMessage, isOwn, placeOf, readMessage, type SlackMessage } from "./read.ts";
 import type { Sender } from "./send.ts";
 import type { StatusIndicator } from "./status.ts";
 

@@ -4,13 +4,13 @@ import { hasCode, problemOf } from "../../lib/errors.ts";
 import { DAY, LIMITS, MINUTE } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Arrival, Message, MissedOptions, Post } from "../../port/platform.ts";
+import { readPlace } from "../common/catch-up.ts";
 import { isRefusal } from "../common/failures.ts";
-import { readPlace } from "../common/missed.ts";
 import type { Api } from "./api.ts";
 import { fileName } from "./blocks.ts";
 import type { Directory } from "./directory.ts";
 import { arrivalOf } from "./events.ts";
-import { byTime, isChatMessage, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./read.ts";
+import { byTime, isChatMessage, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./message.ts";
 
 /** How far off a time may be from Slack's. */
 export const SKEW_MS = 2 * MINUTE;

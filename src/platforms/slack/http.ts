@@ -2,11 +2,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import * as bolt from "@slack/bolt/dist/receivers/HTTPModuleFunctions.js";
 import { verifySlackRequest } from "@slack/bolt/dist/receivers/verify-request.js";
-import { BodyRefused, readBody } from "../../lib/body.ts";
 import { explain } from "../../lib/errors.ts";
 import type { Route } from "../../lib/http.ts";
 import { LIMITS, MINUTE, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
+import { BodyRefused, readBody } from "../../lib/request-body.ts";
 import type { Api } from "./api.ts";
 import type { Handle, Payload } from "./events.ts";
 import { EVENTS_PATH } from "./scopes.ts";

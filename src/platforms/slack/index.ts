@@ -8,6 +8,7 @@ import { InFlight } from "../common/in-flight.ts";
 import { Api } from "./api.ts";
 import { format, MESSAGE_CHARS } from "./blocks.ts";
 import { readChanges } from "./changes.ts";
+import { Reader } from "./channel-reader.ts";
 import { channelsOf } from "./channels.ts";
 import { Connection } from "./connection.ts";
 import { Directory, FRESH_MS } from "./directory.ts";
@@ -15,7 +16,6 @@ import { download } from "./download.ts";
 import { type Handle, handlerOf } from "./events.ts";
 import { History } from "./history.ts";
 import { eventsRoute } from "./http.ts";
-import { Reader } from "./reader.ts";
 import { Sender } from "./send.ts";
 import { StatusIndicator } from "./status.ts";
 

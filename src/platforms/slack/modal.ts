@@ -5,7 +5,7 @@ import { ThreadlingError } from "../../lib/errors.ts";
 import type { Language } from "../../lib/language.ts";
 import { clip } from "../../lib/text.ts";
 import type { FormEntries } from "../../port/platform.ts";
-import { defaultsOf, optionsOf } from "../common/controls.ts";
+import { defaultsOf, optionsOf } from "../common/form-controls.ts";
 import { plain } from "./blocks.ts";
 import { SLACK } from "./phrases.ts";
 

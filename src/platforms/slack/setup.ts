@@ -4,7 +4,7 @@ import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
 import { hasCode } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { Api, type Self, TOKENS } from "./api.ts";
-import { isRationed, RATION } from "./reader.ts";
+import { isRationed, RATION } from "./channel-reader.ts";
 import { COMMAND, EVENTS, EVENTS_PATH, SCOPES, scopeRemedy } from "./scopes.ts";
 
 type Manifest = AppsManifestCreateArguments["manifest"];

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import type { Server } from "proxy-chain";
 import { type Fence, type Resolve, routeTo } from "../../lib/addresses.ts";
 import { readDisk } from "../../lib/disk.ts";
+import { filteringProxy } from "../../lib/filtering-proxy.ts";
 import { MB } from "../../lib/limits.ts";
-import { filteringProxy } from "../../lib/proxy.ts";
 import { KEPT_BYTES } from "./spool.ts";
 
 export type { Resolve };

@@ -9,7 +9,7 @@ import { basename, join, normalize } from "node:path";
 import { rootCertificates } from "node:tls";
 import { type Fence, parseHost, routeTo } from "../../lib/addresses.ts";
 import { explain } from "../../lib/errors.ts";
-import { filteringProxy } from "../../lib/proxy.ts";
+import { filteringProxy } from "../../lib/filtering-proxy.ts";
 
 /** Unusual, so that the servers which a repository's tests start find their ports free. */
 const PORT = 19_128;

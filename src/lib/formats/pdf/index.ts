@@ -8,7 +8,7 @@ import { type FileContent, type Picture, unreadable } from "../content.ts";
 import type { Conversion } from "../convert-job.ts";
 import { READ } from "../phrases.ts";
 import { type Annotation, fieldItems, noteOf } from "./annotations.ts";
-import { withDropped } from "./dropped.ts";
+import { withDropped } from "./dropped-glyphs.ts";
 import { type Carry, layOut } from "./layout.ts";
 import { watchingLosses } from "./losses.ts";
 import type { Scans } from "./scans.ts";

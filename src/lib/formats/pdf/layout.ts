@@ -1,8 +1,9 @@
 // A page's text in reading order, with its tables as rows of cells between bars.
-import { blocksOf } from "./columns.ts";
-import { columnsOf, covers, gapsIn, tableOf } from "./grid.ts";
+
 import { inReadingOrder, isRightToLeft, type Line } from "./lines.ts";
+import { blocksOf } from "./prose-columns.ts";
 import { overlap, runsByDirection, type Span, shareOf, type TextItem } from "./runs.ts";
+import { columnsOf, covers, gapsIn, tableOf } from "./tables.ts";
 
 /** What one page passes to the next. */
 export interface Carry {

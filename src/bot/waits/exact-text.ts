@@ -1,5 +1,5 @@
 // Shows someone's text in Markdown so that a reader sees all of it, and none of it acts as markup.
-import { code, fenced } from "./text.ts";
+import { code, fenced } from "../../lib/text.ts";
 
 /** Longer text goes in a block, since a message may be split inside a long line. */
 const INLINE_CHARS = 200;

@@ -10,7 +10,7 @@ import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-thr
 import { type Api, orAbsent } from "./api.ts";
 import { type Directory, isForum, linkTo, nameOf, placeIn, type Channel as Raw } from "./directory.ts";
 import { idAt, isAfter, PAGE } from "./history.ts";
-import { contentOf, contextOf, isChatMessage } from "./read.ts";
+import { contentOf, contextOf, isChatMessage } from "./message.ts";
 
 /** More than `channels` would not fit in an address. Each is named, so that closed ones cannot crowd out the hits. */
 const SEARCH = { page: 25, pages: 8, channels: 200, tries: 3 };

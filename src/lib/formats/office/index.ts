@@ -2,19 +2,19 @@
 // text, such as a tracked change. So that is first written into the document as text.
 
 import { formatFromBytes, toMarkdownBytes } from "@firecrawl/anydoc";
-import { explain } from "../errors.ts";
-import type { Phrase } from "../language.ts";
-import { type FileContent, unreadable } from "./content.ts";
-import type { Conversion } from "./convert-job.ts";
-import { startOf } from "./kinds.ts";
-import { asidesOfDoc, DOC_GAPS, markRtf, PPT_GAPS } from "./office/legacy.ts";
-import { notShown, withBrackets } from "./office/marks.ts";
-import { markOpenDocument } from "./office/open-document.ts";
-import { Empty, Package, TooLarge } from "./office/package.ts";
-import { markSlides } from "./office/slides.ts";
-import { markWord } from "./office/word.ts";
-import { READ } from "./phrases.ts";
-import { showSheets } from "./preview.ts";
+import { explain } from "../../errors.ts";
+import type { Phrase } from "../../language.ts";
+import { type FileContent, unreadable } from "../content.ts";
+import type { Conversion } from "../convert-job.ts";
+import { startOf } from "../kinds.ts";
+import { READ } from "../phrases.ts";
+import { showSheets } from "../table-preview.ts";
+import { asidesOfDoc, DOC_GAPS, markRtf, PPT_GAPS } from "./legacy.ts";
+import { notShown, withBrackets } from "./marks.ts";
+import { markOpenDocument } from "./open-document.ts";
+import { Empty, Package, TooLarge } from "./package.ts";
+import { markSlides } from "./slides.ts";
+import { markWord } from "./word.ts";
 
 const UNMARKED =
   "Only its plain text could be read: tracked changes and raised digits are not marked, and comments, page headers, " +
@@ -43,7 +43,7 @@ async function contentOf({ data, scripts }: Conversion): Promise<{ text: string;
   const format: string | null = formatFromBytes(data);
   const file = startOf(data, 2) === "PK" ? new Package(data) : undefined;
   if (format === "xlsx" || format === "ods") {
-    const { readWorkbook } = await import("./office/workbook.ts");
+    const { readWorkbook } = await import("./workbook.ts");
     const isBinary = !file || file.main.endsWith(".bin");
     return { text: showSheets(await readWorkbook(data), scripts), notes: isBinary ? [BINARY_GAPS] : [] };
   }

@@ -17,7 +17,7 @@ import {
   timeOf,
   tsOf,
   wordsIn,
-} from "./read.ts";
+} from "./message.ts";
 
 /** Slack allows about 50 calls a minute for channels, and as many for threads. One search takes half. */
 const SCAN = { ms: 30 * DAY, channels: 25, messages: 998, messagesOfOne: 4994, threads: 25, atOnce: 5 };
