@@ -42,7 +42,7 @@ async function assertCanAnswer(host: Host, place: Place, id: string, starter: Pe
     );
 }
 
-/** One line for each answer, in which no text can pass for another person's. */
+/** One line for each answer, quoted as JSON so that an answer cannot imitate another person's line. */
 function listAnswers(answers: GivenAnswer[]): { text: string; source: Source }[] {
   const people = [...new Set(answers.map(({ by }) => by.id))];
   return people
@@ -53,7 +53,9 @@ function listAnswers(answers: GivenAnswer[]): { text: string; source: Source }[]
     }));
 }
 
-/** The option that an answer is, whether pressed or typed. A sentence that holds one may be against it, so it is none. */
+/**
+ * The option that was pressed or typed. A sentence that only contains an option is no vote: it may argue against it.
+ */
 function optionOf(options: string[], { text }: GivenAnswer): string | undefined {
   if (options.includes(text)) return text;
   const alike = options.filter((option) => bare(text) && bare(option) === bare(text));

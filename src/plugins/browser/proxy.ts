@@ -10,7 +10,7 @@ import { KEPT_BYTES } from "./spool.ts";
 export type { Resolve };
 
 const WATCH_MS = 50;
-/** What a connection may bring while the disk is down to its reserve: a page, but no large download. */
+/** The most that one connection may download while the disk is low: enough for a page. */
 const PAGE_BYTES = 2 * MB;
 
 function isDiskLow(): boolean {
@@ -22,7 +22,7 @@ function isDiskLow(): boolean {
   }
 }
 
-/** Carries the browser's traffic, to where it may go. */
+/** The proxy that carries all of the browser's traffic, and blocks the addresses that it may not reach. */
 export class Filter {
   readonly #fence: Fence;
   readonly #server: Server;

@@ -1,5 +1,5 @@
-// Playwright follows links, and a shell command can leave one wherever a download or an upload is due. So Playwright never
-// sees the workspace: it works in a private folder, and files are copied to and from there.
+// Playwright follows symbolic links, which a shell command could plant in the workspace. So Playwright works in a
+// private folder, and files are copied to and from there.
 import { createWriteStream } from "node:fs";
 import { lstat, mkdir, readdir, readFile, rm, stat, unlink } from "node:fs/promises";
 import { basename, join, parse, relative, sep } from "node:path";
@@ -9,7 +9,7 @@ import { idFrom, randomId } from "../../lib/ids.ts";
 import { LIMITS, MB, MINUTE } from "../../lib/limits.ts";
 import { createInside, listInside, makeFolderInside, withFile, withPath, writeInside } from "../../lib/workspace.ts";
 
-/** Of one thread's screenshots and downloads, and of one upload. */
+/** The size limit of one thread's screenshots and downloads together, and of one upload. */
 export const KEPT_BYTES = 200 * MB;
 const SNAPSHOT_LINK = /^- \[Snapshot\]\(.*(page-[\w-]{1,64}\.yml)\)$/m;
 

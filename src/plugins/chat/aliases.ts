@@ -1,4 +1,4 @@
-// The names of the place that a call means, so that a rule sees it however the rule or the model spelled it.
+// Lists the aliases of a call's channel or person, so that a rule matches whether it uses a name, an id or a link.
 import type { Aliases, Channel } from "../../port/index.ts";
 import type { Audience } from "./audience.ts";
 import { foldName, unwrap } from "./places.ts";
@@ -40,7 +40,7 @@ export async function lookUpNames(audience: Audience, found: Named, wanted: stri
     : { certain: ids, possible: [...names, ...bare] };
 }
 
-/** For a call that may touch any of these places, so that no name is certain. */
+/** For a call that may read any of these places. Their aliases are all possible, and none is certain. */
 export async function lookUpPossibleNames(audience: Audience, all: Named[], wanted: string[]): Promise<Names> {
   const names = await Promise.all(all.map((found) => lookUpNames(audience, found, wanted)));
   return { certain: [], possible: names.flatMap(({ certain, possible }) => [...certain, ...possible]) };

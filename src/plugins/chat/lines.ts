@@ -3,7 +3,7 @@ import { asData, clip } from "../../lib/text.ts";
 import { localTime } from "../../lib/time.ts";
 import { type Channel, type Past, type Posted, type Scope, type Source, toolResult } from "../../port/index.ts";
 
-/** A message as a line shows it. A stored one may have no link. */
+/** The fields of a message that a line shows. A message from the bot's store may have no link. */
 export type Shown = Pick<Posted, "at" | "text" | "quotes" | "replies"> &
   Partial<Pick<Posted, "files" | "link">> & {
     /** Absent for the bot's own stored answer. */
@@ -24,8 +24,8 @@ export const sourcesOf = ({ id, author, place, quotes = [] }: Posted): Source[] 
 ];
 
 /**
- * Gives each message as one line of JSON, so that no text can pass for another message or another author. An author's
- * id comes with their first line, and again where another of that name has written since. `stem` is left out of links.
+ * Formats each message as one line of JSON, so that its text cannot imitate another message or author. An author's id
+ * is shown on their first line, and again after a namesake's line. `stem` is a common prefix to omit from links.
  */
 export function lineWriter(zone: string, stem = ""): (message: Shown, chars: number, more?: object) => string {
   const ids = new Map<string, string>();
@@ -40,7 +40,7 @@ export function lineWriter(zone: string, stem = ""): (message: Shown, chars: num
     return asData({
       ...more,
       at: localTime(at, zone).replace(` ${zone}`, ""),
-      // A name with a bracket always comes with an id, so nobody can pass for the bot.
+      // `nameOf` adds the id to any name that contains a bracket, so nobody can imitate this label.
       from: author ? nameOf(author) : "you (the assistant)",
       text: shown(text) || undefined,
       quotes: quotes?.map((quote) => ({ ...quote, text: shown(quote.text) })),
@@ -51,7 +51,7 @@ export function lineWriter(zone: string, stem = ""): (message: Shown, chars: num
   };
 }
 
-/** `channels` are those whose names or messages it shows. */
+/** `channels` are the channels that the result quotes or names. If any is not public, the result is private. */
 export function toResult(remarks: (string | false | undefined)[], lines: Line[], channels: Channel[]): object {
   const heading = remarks.filter(Boolean).join("\n");
   const firstLine = heading.split("\n").length;
@@ -60,7 +60,7 @@ export function toResult(remarks: (string | false | undefined)[], lines: Line[],
   return toolResult({ text, sources, tainted: true, private: channels.some((channel) => !channel.public) });
 }
 
-/** The messages, with the bot's own less their tool lines. Its cards go, unless `stays` needs one. */
+/** Strips the tool lines from the bot's own messages, and drops its cards, except those that `stays` selects. */
 export async function withoutCards(
   past: Past,
   messages: Posted[],

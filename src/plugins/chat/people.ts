@@ -52,7 +52,7 @@ async function listVisible(host: Host, { channels, here, access }: Audience, nam
   return [...found.values()];
 }
 
-/** `whole` have each word of the name, and `partial` only words that begin so. */
+/** `whole` lists the people who match every word exactly, and `partial` those who match only by prefix. */
 async function findPeople(
   host: Host,
   audience: Audience,
@@ -71,7 +71,7 @@ function describe({ id, name, names, guest }: Profile): string {
   return asData({ name: clip(name, NAME_CHARS), id, also: others.join(", ") || undefined, guest: guest || undefined });
 }
 
-/** The one person who has every word of the name. Otherwise `refusal` lists whom it may mean, if anyone. */
+/** Sets `person` if exactly one person matches every word. `refusal` is an error that lists the candidates, if any. */
 export async function findNamed(
   host: Host,
   audience: Audience,

@@ -89,7 +89,7 @@ async function planPost(
   const id = personIdIn(to);
   const found = (await findChannel(audience, starter, to)) ?? (id && (await findDm(host, audience, starter, id)));
   if (found) return { ...found, audience, starter };
-  // Only `pinPerson` turns a name into a person. By now the name may fit someone other than whom an approver saw.
+  // Only `pinPerson` resolves a name, before approval. By now the name could match a different person.
   throw (mayBeName(audience, to) && (await findNamed(host, audience, to)).refusal) || refusal();
 }
 
@@ -126,7 +126,7 @@ export async function previewPost(host: Host, { to }: PostArgs, scope: Scope): P
 /** Checks the destination again, since an approval may be days old. */
 export async function post(host: Host, { to, text }: PostArgs, context: ToolContext): Promise<string> {
   const { place, label, starter } = await planPost(host, to, context);
-  // The name comes first, where no text can hide it.
+  // The sender's name comes first, so that markup in the text cannot hide it.
   const signed = joined([CHAT.from({ name: signature(starter) }), text], "\n\n");
   await host.notify(`chat:${idFrom(context.thread, context.callId)}`, place, signed, {
     tags: true,

@@ -12,7 +12,7 @@ import { findSource, TARGET_CHARS } from "./places.ts";
 import { parseSince } from "./since.ts";
 
 const MESSAGES = { usual: 100, most: 3000 };
-/** Of more messages than this, the start that their links share is given once. */
+/** With more messages than this, the common prefix of their links is stated once. */
 const WHOLE_LINKS = 10;
 /** Where a message's text and quotes are cut, unless the call names that message by its link. */
 const SHOWN_CHARS = 2000;

@@ -41,7 +41,7 @@ type Hit = Shown & { id?: string; place: Place; sources: Source[] };
 
 const isSameThread = (a: Place, b: Place): boolean => a.channel === b.channel && a.thread === b.thread;
 
-/** The platform's copy is the newer one. An older store has no id for an answer, so that goes by its time. */
+/** Older stores have no message id for an answer, so those are matched by thread, author and time. */
 const isSameMessage = (stored: Hit, live: Hit): boolean =>
   stored.id
     ? stored.id === live.id && stored.place.channel === live.place.channel
@@ -81,12 +81,12 @@ async function searchLive(
 ): Promise<Found<Hit>> {
   const found = await channels.search(sources, words, range);
   const { from, before = Number.POSITIVE_INFINITY } = range;
-  // The request itself holds the words, and the model has its own thread already.
+  // Skip the asking thread: the model has it already, and the request itself contains the words.
   const wanted = found.hits.filter(
     ({ place, author, at }) => !isSameThread(place, here) && (!from || author.id === from) && at < before,
   );
   const hits = (await withoutCards(host.past, wanted))
-    // The words may have been in a tool line.
+    // Match an edited hit again, since the words may have been in a tool line that was stripped.
     .filter((hit) => wanted.includes(hit) || words.every((word) => hit.text.toLowerCase().includes(word.toLowerCase())))
     .map((hit) => ({ ...hit, sources: sourcesOf(hit) }));
   return { ...found, hits };
@@ -129,7 +129,7 @@ export async function search(host: Host, audience: Audience, args: SearchArgs, s
   const hits = all.slice(0, HITS);
   for (const hit of hits) hit.link ??= await audience.channels.linkTo?.(hit.place, hit.id);
   const stop = Math.max(live.before ?? 0, stored.before ?? 0, ...all.slice(HITS).map(({ at }) => at + 1));
-  // A page whose hits all share one millisecond must not lead to itself.
+  // If all hits share one millisecond, step past it, or the next page would repeat this one.
   const next = stop === query.before ? stop - 1 : stop;
   const period = live.since === undefined ? "" : ` back to ${localTime(live.since, zone)}`;
   const older = period && query.since === undefined ? ", and from my own threads of any age" : "";
@@ -147,7 +147,7 @@ export async function search(host: Host, audience: Audience, args: SearchArgs, s
   );
 }
 
-/** The search is never widened by itself, since the rules have judged only the call as it was made. */
+/** Advises the model to widen the search. The tool cannot do so itself, since the rules judged only these arguments. */
 function adviceFor(words: string[], narrowing: string[]): string | undefined {
   if (!words.length) return undefined;
   if (!narrowing.length) return "Try fewer or other words, or name a channel.";

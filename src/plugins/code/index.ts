@@ -48,7 +48,7 @@ const tools = [
     async run(args, context) {
       const { findTable, permitChart } = await import("./access.ts");
       const file = args.file && (await findTable(context, args.file));
-      // Values beside a file were copied from it, and perhaps wrongly.
+      // If the model gives both a file and values, use the file: the values may have been copied wrongly.
       const chart = chartOf(file ? { ...args, file, values: [] } : args);
       await permitChart(context, chart.spec);
       return toolResult(await (await import("./chart/tool.ts")).drawChart(chart, args.name, context));

@@ -14,11 +14,11 @@ export const SCRIPT = {
   argumentChars: 100_000,
   writes: 1000,
   writtenBytes: 100 * MB,
-  /** Of the tools that it calls, for the thread. */
+  /** Files that the script's tool calls post to the thread. */
   postedFiles: 10,
 } as const;
 
-/** Of each kind of column, and of the distinct labels in one. */
+/** The most numeric columns and label columns to summarise, and the most distinct values in a label column. */
 export const TOTALS = { columns: 10, labels: 50 } as const;
 
 export const CHART = {
@@ -29,5 +29,5 @@ export const CHART = {
   sidePixels: 4096,
 } as const;
 
-/** A clock that all processes share, and that nobody sets. */
+/** A monotonic clock that is the same in all processes. */
 export const monotonicMs = (): number => Number(process.hrtime.bigint()) / 1e6;

@@ -27,7 +27,7 @@ export async function loadTable(
   return { columns, rows, notes: notes.map((note) => `${path}: ${note}`) };
 }
 
-/** By default the first sheet that is shown, and is more than a cover. */
+/** Defaults to the first visible sheet that has rows and several columns, which skips a cover sheet. */
 function choose(tables: Table[], sheet: string | number | undefined): Table | undefined {
   if (sheet === undefined || tables[0]?.sheet === undefined) {
     const filled = tables.filter(({ rows }) => rows.length > 0);

@@ -1,4 +1,4 @@
-// Sums up a table in a process of its own: each column of numbers, in all and by each column of a few labels.
+// Summarises a table in a child process: totals of each numeric column, overall and grouped by each label column.
 import { rounded } from "../../lib/formats/sheets.ts";
 import type { Table } from "../../lib/formats/tables.ts";
 import { addressOf } from "./chart/spec.ts";
@@ -11,7 +11,7 @@ const isNumeric = ({ cells }: Column): boolean =>
   cells.some((cell) => cell !== null) && cells.every((cell) => cell === null || typeof cell === "number");
 
 const sumOf = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0);
-/** Each addition of binary fractions may spoil a further digit. */
+/** Rounds away the floating-point error that builds up in a long sum. */
 const shown = (number: number): number => (Number.isInteger(number) ? number : Number(number.toPrecision(12)));
 
 function overall({ name, cells }: Column): string {

@@ -1,4 +1,4 @@
-// The bot's side of `code__totals`.
+// Runs `code__totals` in a child process.
 import PQueue from "p-queue";
 import { OutOfBounds, runIsolated } from "../../lib/isolate.ts";
 import { LIMITS } from "../../lib/limits.ts";

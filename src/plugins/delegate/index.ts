@@ -1,4 +1,4 @@
-// Hands parts of a task to sub-tasks, which run side by side, each with a context window of its own.
+// The `delegate` tool. Sub-tasks run in parallel, each with its own context window.
 
 import { z } from "zod";
 import { joined } from "../../lib/language.ts";

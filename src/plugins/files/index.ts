@@ -184,7 +184,7 @@ const createTools = (host: Host, group: Tool["group"]): Tool[] => [
   }),
 ];
 
-/** Where the content of files comes from and goes to, by tool. A listing sees only names. */
+/** For each tool, the arguments that name the paths it reads, writes or lists, so that files' sources are tracked. */
 const ACCESS: Record<string, { reads?: string; writes?: string[]; lists?: string }> = {
   list_directory: { lists: "path" },
   directory_tree: { lists: "path" },

@@ -71,7 +71,7 @@ export async function readText(
   return { text: (head ? all.slice(0, count) : all.slice(-count)).join("\n"), pictures: content?.pictures };
 }
 
-/** The limit of one file holds for all of them together. */
+/** The size limit of one file applies to the total. */
 export async function readSeveral(workspace: string, paths: string[], readDocument: ReadDocument): Promise<Content> {
   const parts: string[] = [];
   const pictures: Content["pictures"] = [];

@@ -18,7 +18,7 @@ import { instructionsSet } from "./tool.ts";
 export default (host: Host): Plugin => ({
   name: "instructions",
   tools: [instructionsSet(host)],
-  // Not `prompt` or `context`, which are fixed for a thread: a change must also reach the threads and DMs that exist.
+  // `prompt` and `context` are read once for a thread, but a change must also reach existing threads and DMs.
   instructions: ({ place }) => loadPrompt(host, place),
   commands: [automationCommand(host, { word: "instructions", phrases: SAY, list: (place) => loadEntry(host, place) })],
   automations: async () => (await rows(host).list()).map((row) => automationOf(host, row)),

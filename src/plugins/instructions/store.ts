@@ -13,7 +13,7 @@ import {
 } from "../../port/index.ts";
 
 interface Instructions {
-  /** New with each text, so that an old button does not act on a newer one. */
+  /** Changes with each new text, so that an old button cannot act on newer instructions. */
   id: string;
   text: string;
   place: Place;
@@ -26,7 +26,7 @@ export type Stored = Row<Instructions>;
 
 export const rows = (host: Host): Collection<Instructions> => host.collection("instructions");
 
-/** A private thread follows its channel's instructions, as it does its channel's rules. */
+/** Omits `place.private`, so that a private thread follows its channel's instructions. */
 const keyOf = ({ platform, channel }: Place): string => channelKey({ platform, channel });
 
 export const loadInstructions = (host: Host, place: Place): Promise<Stored | undefined> => rows(host).get(keyOf(place));

@@ -12,16 +12,16 @@ import type { Source } from "./settings.ts";
 
 /** Hidden files, packages, and what Office and Windows leave beside documents. */
 const SKIPPED = /^(\.|~\$|node_modules$|thumbs\.db$|desktop\.ini$)/i;
-/** What an exported wiki has beside its pages. */
+/** Pictures, styles, fonts and media, which an exported wiki has beside its pages. */
 const ASSET = /\.(png|jpe?g|gif|webp|avif|tiff?|hei[cf]|bmp|ico|svg|css|woff2?|[ot]tf|eot|mp[34]|mov|webm|wav|ogg)$/i;
-/** For a plug-in's reader. The built-in ones have a shorter limit of their own. */
+/** The time limit of a third-party reader. The built-in readers have a shorter one. */
 const READING_MS = 5 * MINUTE;
 
 export interface Listed {
   source: Source;
-  /** From the folder, with `/`. Empty for the folder itself. */
+  /** Relative to the source's folder, separated by `/`. Empty for the folder itself. */
   path: string;
-  /** Changes whenever the file may have. */
+  /** The file's size, times and inode, to detect a change without reading it. */
   stamp?: string;
   size?: number;
   /** Why it cannot be read. */
@@ -43,7 +43,7 @@ export async function listFolder(source: Source, signal: AbortSignal): Promise<L
       .some((name) => SKIPPED.test(name) && !name.startsWith(".."));
   const [listed, seen, links]: [Listed[], Set<string>, string[]] = [[], new Set(), []];
 
-  /** `known` is its real path, if it is no link. */
+  /** `known` is the real path of an entry that is not a symbolic link, which saves a `realpath` call. */
   async function visit(path: string, known?: string): Promise<void> {
     signal.throwIfAborted();
     try {
@@ -70,7 +70,7 @@ export async function listFolder(source: Source, signal: AbortSignal): Promise<L
   }
 
   await visit("");
-  // Last, so that a file which a link also leads to is listed under its own path.
+  // Links are visited last, so that a linked file is listed under its own path.
   for (const link of links) await visit(link);
   return listed;
 }
@@ -89,7 +89,7 @@ export interface Reading {
 export async function readText(host: Host, file: Listed, data: Buffer, signal: AbortSignal): Promise<Reading> {
   const saved = { name: basename(file.path), path: join(file.source.folder, file.path), data };
   try {
-    // With no servers, a large table comes whole, and not as a preview for scripts.
+    // `servers: []` makes the reader return a large table whole, and not a preview for scripts.
     const reading = host.readFile(saved, { vision: false, servers: [], signal });
     const content = await within(READING_MS, unlessAborted(signal, reading));
     if (!content) throw new Error("Its reader took too long.");

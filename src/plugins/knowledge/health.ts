@@ -13,7 +13,7 @@ const counted = (n: number, noun: string): string => `${n.toLocaleString("en")} 
 export const beingIndexed = ({ name }: Source, files: number): Check =>
   ok(name, `Being indexed for the first time: ${counted(files, "file")}.`);
 
-/** A reader's reason may quote its file, so only `doctor` gives that. */
+/** Omits why a file is unreadable, since the reader's error may quote the file. `doctor` shows the reasons. */
 export function judgeSource(source: Source, documents: Document[]): Check {
   const { name } = source;
   const own = documents.filter((document) => document.source === source.id);
@@ -26,7 +26,7 @@ export function judgeSource(source: Source, documents: Document[]): Check {
   const counts = `${counted(own.length, "file")}, ${counted(passages, "passage")}`;
   const unreadable = own.flatMap(({ path, problem }) => (problem ? clip(path, PATH_CHARS) : [])).sort();
   if (!unreadable.length) return ok(name, `${counts}, none unreadable.`);
-  // The names of files may say what only some people should know.
+  // The file names of a restricted source may themselves be confidential.
   const named = source.private || source.channels ? [] : unreadable.slice(0, NAMED_FILES);
   const list = named.length ? `: ${named.join(", ")}${named.length < unreadable.length ? " and more" : ""}` : "";
   const remedy = "Replace or remove them. `threadling doctor` names each one, with the reason.";

@@ -12,7 +12,7 @@ import type { Source } from "./settings.ts";
 import type { Store } from "./store.ts";
 import type { Pass } from "./sync.ts";
 
-/** After a pass that the store or the embedding server cut short. */
+/** The delay after a pass that failed because of the store or the embedding server. */
 const RETRY_MS = 30 * SECOND;
 
 export class Indexer {
@@ -31,7 +31,7 @@ export class Indexer {
     this.#afterPass = afterPass;
   }
 
-  /** Ends a pass that is under way, since it has the earlier settings. */
+  /** Aborts the running pass, which has the old settings, and starts a new one. */
   restart(): void {
     const stopped = this.stop();
     this.#host.health.keepOnly(
@@ -50,7 +50,10 @@ export class Indexer {
     return this.#running;
   }
 
-  /** Waits for the pass that the start or a reload began. Searches share one short wait, so a long pass delays few. */
+  /**
+   * Waits briefly for the first pass after a start or reload. All searches share one timeout, so later ones do not
+   * wait.
+   */
   async settle(): Promise<void> {
     this.#grace ??= within(LIMITS.indexingWaitMs, this.#firstPass);
     await this.#grace;
@@ -58,7 +61,7 @@ export class Indexer {
 
   async #repeat(first: Promise<boolean>, signal: AbortSignal): Promise<void> {
     for (let isDone = await first; this.#host.options.length || !isDone; isDone = await this.#pass(signal, false)) {
-      // Without `ref`, a script that never closes its `Agent` still ends.
+      // `ref: false` lets a script exit even if it never closes its `Agent`.
       await sleep(isDone ? LIMITS.reindexMs : RETRY_MS, undefined, { signal, ref: false }).catch(() => {});
       if (signal.aborted) return;
     }

@@ -1,4 +1,4 @@
-// Lets one replica index at a time. The row that it holds also tells the others how far it has come.
+// A lease that lets one replica index at a time. Its row also publishes the progress to the other replicas.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inOrder } from "../../lib/in-order.ts";
@@ -24,7 +24,7 @@ async function acquire(rows: Collection<State>, signal: AbortSignal): Promise<{ 
 export interface Lease {
   /** Also aborts if the lease is lost. */
   signal: AbortSignal;
-  /** The holder replaces this. What it gives is stored at each renewal, and at the end. */
+  /** The progress to store at each renewal and on release. The holder assigns its own function. */
   progress(): Omit<State, "heldUntil">;
 }
 
@@ -37,7 +37,7 @@ export async function withLease(
   let { state, version } = await acquire(rows, signal);
   const [lost, queue] = [new AbortController(), inOrder()];
   const lease: Lease = { signal: AbortSignal.any([signal, lost.signal]), progress: () => state };
-  // Many files are read at once.
+  // Each file that is being read adds an abort listener.
   setMaxListeners(0, lease.signal);
   const save = (heldUntil: number): Promise<void> =>
     queue(STATE, async () => {

@@ -5,14 +5,14 @@ import type { Reading } from "./folder.ts";
 
 /** Small embedding models take 512 tokens. */
 const PASSAGE_CHARS = 1200;
-/** Each of these counts as three characters, since it holds as much. */
+/** CJK characters count triple, since each carries about as much as three Latin letters. */
 const DENSE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/gu;
 const HEADING_CHARS = 100;
 const HEADER_CHARS = PASSAGE_CHARS / 4;
-/** Other work gets a turn after this many lines or cuts. */
+/** Yield to the event loop after this many lines. */
 const AT_A_TIME = 2000;
 
-/** Of Markdown, and of AsciiDoc below its title. */
+/** A heading in Markdown, or in AsciiDoc below the title. */
 const HEADING = /^ {0,3}(#{1,6}|={2,6})[ \t]+(\S.*)/;
 const UNDERLINE = /^(={3,}|-{3,})\s*$/;
 const FENCE = /^\s*(`{3,}|~{3,})/;
@@ -29,7 +29,7 @@ export interface Passage {
   /** Its headings and page, such as `Leave > Parental leave`. */
   where: string;
   text: string;
-  /** The first row of the table that the text goes on with. */
+  /** The header row, if the text continues a table from the previous passage. */
   header?: string;
 }
 
@@ -40,7 +40,7 @@ async function* sectionsOf({ text: given, hasPages }: Reading): AsyncGenerator<P
   let headings = [clip(TITLE.exec(front)?.[1] ?? "", HEADING_CHARS)];
   let [page, fence, start, bodyAt, count] = ["", "", 0, front.length, 0];
   let last = { line: "", at: 0, opensBlock: false };
-  /** A heading with no text of its own stays with what follows. */
+  /** Ends the section, unless it has only a heading, which then joins the next section. */
   function* endAt(end: number): Generator<Passage> {
     if (!text.slice(bodyAt, end).trim()) return;
     yield { where: [page, ...headings].filter(Boolean).join(" > "), text: text.slice(start, end) };
@@ -67,12 +67,12 @@ async function* sectionsOf({ text: given, hasPages }: Reading): AsyncGenerator<P
     }
     last = { line, at, opensBlock: Boolean(line) && !last.line && !level && !ticks };
   }
-  // Headings at the very end are all the text that they have.
+  // Emit the last section even if it has only headings.
   bodyAt = start;
   yield* endAt(text.length);
 }
 
-/** The length of the first passage of a text. What is left over is never a scrap. */
+/** The length of a text's first passage. The cut avoids leaving a tiny remainder. */
 function firstCut(rest: string): number {
   const start = rest.slice(0, PASSAGE_CHARS);
   const most = Math.floor(PASSAGE_CHARS / (1 + (2 * (start.match(DENSE)?.length ?? 0)) / start.length));
@@ -112,7 +112,7 @@ export async function splitPassages(reading: Reading, path: string): Promise<Pas
   return passages;
 }
 
-/** What a passage is found by: its file's name and its headings often say what its text takes for granted. */
+/** The text to index. It includes the file name and headings, which often name the subject that a passage omits. */
 export const searchText = (path: string, { where, header, text }: Passage): string =>
   [clip(path.replace(/\.\w+$/, "").replace(/[/_-]+/g, " "), HEADING_CHARS), where, header, text]
     .filter(Boolean)

@@ -12,7 +12,7 @@ import type { Hit, Vectors } from "./vectors.ts";
 const HITS = 12;
 /** A hit with less than this share of the best score has only common words of the question. */
 const WEAK = 0.2;
-/** How far down each ranking is read before the two are merged. */
+/** The number of hits taken from each ranking before the two are merged. */
 const DEPTH = 30;
 const QUESTION_CHARS = 500;
 

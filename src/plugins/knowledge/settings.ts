@@ -22,7 +22,7 @@ export interface Source extends z.infer<typeof source> {
   id: string;
   /** Absolute. */
   folder: string;
-  /** The bot's own files, and the other sources' folders. Where they lie inside `folder`, they are left out. */
+  /** Paths to skip inside `folder`: the bot's own files, and the other sources' folders. */
   excluded: string[];
 }
 

@@ -12,11 +12,11 @@ export interface Document {
   /** `Source.id`. */
   source: string;
   path: string;
-  /** Of the file's bytes. Absent while its passages are being written, so that a crash leaves it to be done again. */
+  /** The hash of the file's bytes. Absent while passages are being written, so that a crash causes a reindex. */
   hash?: string;
-  /** `Listed.stamp` when it was read. While that holds, the file need not be hashed. */
+  /** `Listed.stamp` at the time of reading. While it is unchanged, the file need not be hashed. */
   stamp?: string;
-  /** No passage has this number or a higher one. */
+  /** The number of passages or, during a rewrite, an upper bound. */
   passages: number;
   problem?: string;
   /** The `Embeddings.id` under which all its passages have vectors. */
@@ -25,7 +25,7 @@ export interface Document {
 
 export type StoredPassage = Passage & Pick<Document, "source" | "path">;
 
-/** What a source lacks, in documents. */
+/** Counts of a source's documents that are not fully searchable. */
 export interface Gaps {
   pending: number;
   unreadable: number;
@@ -33,7 +33,7 @@ export interface Gaps {
 }
 
 export interface State {
-  /** Until then, one replica is indexing, and no other may. */
+  /** When the indexing lease expires. */
   heldUntil: number;
   /** By `Source.id`. A source that is absent has not been listed yet. */
   gaps: Record<string, Gaps>;
@@ -59,7 +59,9 @@ export const batchesOf = <Item>(items: Item[], size = BATCH): Item[][] =>
 export const passageIds = (document: string, from: number, to: number): string[] =>
   Array.from({ length: Math.max(0, to - from) }, (_, n) => passageId(document, from + n));
 
-/** Side by side, to share commits. It rejects only once all have ended, so that no write outlasts its lease. */
+/**
+ * Writes concurrently, to share commits. Waits for every write even after a failure, so that none outlasts the lease.
+ */
 export async function forAll<Item>(items: Item[], write: (item: Item) => Promise<unknown>): Promise<void> {
   const failed = (await Promise.allSettled(items.map(write))).find((one) => one.status === "rejected");
   if (failed) throw failed.reason;
@@ -68,7 +70,7 @@ export async function forAll<Item>(items: Item[], write: (item: Item) => Promise
 export class Store {
   readonly documents: Collection<Document>;
   readonly passages: TextIndex<StoredPassage>;
-  /** For a batch of passages, under the id of its first. `model` is an `Embeddings.id`. */
+  /** One row for each batch of passages, keyed by the first passage's id. `model` is an `Embeddings.id`. */
   readonly vectors: Collection<{ model: string; base64: string }>;
   readonly state: Collection<State>;
 
@@ -110,7 +112,7 @@ export class Store {
   }
 
   async remove(id: string, { source, path, passages }: Document, signal: AbortSignal): Promise<void> {
-    // The file may come back after a crash, with its old hash and half of its passages.
+    // Clear the hash first. After a crash, a file that returns must not look current with half of its passages gone.
     await this.documents.put(id, { source, path, passages });
     await this.#clear(id, 0, passages, signal);
     await this.documents.delete(id);

@@ -1,4 +1,4 @@
-// One pass of the indexing: makes the store hold what the folders hold.
+// One indexing pass, which brings the store in line with the folders.
 
 import { createHash } from "node:crypto";
 import { explain } from "../../lib/errors.ts";
@@ -13,7 +13,7 @@ import type { Source } from "./settings.ts";
 import { batchesOf, type Document, documentId, forAll, type Gaps, type Store, type Update } from "./store.ts";
 import { embedDocument } from "./vectors.ts";
 
-/** These need no converter, so they go first, and several share a commit. */
+/** Plain text needs no converter, so these files are indexed first, in batches that share a commit. */
 const PLAIN = /\.(md|markdown|mdx|txt|rst|adoc)$/i;
 const PLAIN_AT_ONCE = 16;
 const PLAIN_BYTES = 200_000;
@@ -24,13 +24,15 @@ export interface Pass {
   lease: Lease;
   /** By document id, the stamp at which this process last hashed the file. Stamps differ among replicas, and hashes do not. */
   hashed: Map<string, { stamp?: string; hash: string }>;
-  /** The pass of a start or a reload. It tries the unreadable files again, and gives a missing folder no time to return. */
+  /**
+   * The first pass after a start or reload retries unreadable files, and drops a missing folder's documents at once.
+   */
   isFirst: boolean;
 }
 
 const isPlain = ({ path, size = 0 }: Listed): boolean => PLAIN.test(path) && size <= PLAIN_BYTES;
 
-/** Any other file goes alone, which leaves a converter free for attachments. */
+/** Other files are converted one at a time, which leaves a converter free for attachments. */
 const inSteps = (files: Listed[]): Listed[][] => [
   ...batchesOf(files.filter(isPlain), PLAIN_AT_ONCE),
   ...files.filter((file) => !isPlain(file)).map((file) => [file]),
@@ -39,7 +41,7 @@ const inSteps = (files: Listed[]): Listed[][] => [
 const holds = (folder: Listed, { source, path }: Document): boolean =>
   source === folder.source.id && (!folder.path || path.startsWith(`${folder.path}/`));
 
-/** A file that cannot be opened has its problem as its content. */
+/** For a file that cannot be opened, the hash is that of the error's text. */
 async function open({ hashed }: Pass, file: Listed): Promise<{ hash: string; data?: Buffer; problem?: string }> {
   const data = file.problem ?? (await readBytes(file).catch(explain));
   if (typeof data === "string") return { hash: idFrom(data), problem: data };
@@ -119,7 +121,7 @@ export async function sync(pass: Pass): Promise<void> {
     host.log.info({ changed: changed.length, removed: gone.length }, "The documents were indexed");
   }
 
-  // After a reload, these sources may be gone.
+  // A reload may have removed these sources, and their health must then not be reported.
   signal.throwIfAborted();
   for (const source of sources) host.health.report(KIND, judgeSource(source, [...known.values()]));
 
@@ -132,7 +134,7 @@ export async function sync(pass: Pass): Promise<void> {
     } catch (error) {
       signal.throwIfAborted();
       problem = host.mask(explain(error));
-      // A server that refuses one document must not hold up the others.
+      // If a test text is embedded, the server refused only this document, so continue with the others.
       if (!(await embeddings.embed(["test"], signal).catch(() => undefined))) break;
     }
   }

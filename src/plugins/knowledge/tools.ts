@@ -9,9 +9,9 @@ import { type Source, sourcesAt } from "./settings.ts";
 import { passageId, passageIds, type Store, type StoredPassage } from "./store.ts";
 import { TITLES } from "./title-phrases.ts";
 
-/** What `read` gives around a passage. */
+/** How many passages `read` returns before and after the requested one. */
 const [BEFORE, AFTER] = [2, 7];
-/** Without it, a small model searches again. */
+/** Without this instruction, a small model searches again. */
 const FOUND = "Answer from these passages, and give the link of each that you use.";
 const NOTHING = "Nothing was found. Try other words, or say that the documents do not answer this.";
 
@@ -49,7 +49,7 @@ async function readAround(store: Store, id: string, sources: Source[]): Promise<
   const [n, from] = [Number(digits), Math.max(0, Number(digits) - BEFORE)];
   const all = await store.passages.get(passageIds(document, from, n + AFTER + 2));
   const wanted = all.find(({ key }) => key === passageId(document, n))?.value;
-  // A source that does not exist here must look like no source at all.
+  // A source that is limited to other channels gets the same error as an unknown id.
   const source = sources.find(({ id }) => id === wanted?.source);
   if (!wanted || !source) throw new Error("No passage has that id. Its document may have changed, so search again.");
 

@@ -7,7 +7,7 @@ import { STATE } from "./lease.ts";
 import { searchText } from "./passages.ts";
 import { batchesOf, type Document, passageId, passageIds, type Store } from "./store.ts";
 
-/** Other work gets a turn after this many products. */
+/** Yield to the event loop after this many multiplications. */
 const AT_A_TIME = 10_000_000;
 const LOADED_AT_ONCE = 8;
 
@@ -16,7 +16,7 @@ export interface Hit {
   score: number;
 }
 
-/** Only the direction matters, so each vector is scaled to use the whole range. */
+/** Cosine similarity ignores length, so each vector is scaled to the full range of a byte. */
 function toBytes(vector: number[]): Int8Array {
   const largest = vector.reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
   return Int8Array.from(vector, (value) => Math.round((value * 127) / largest));
@@ -32,11 +32,11 @@ export async function embedDocument(
   // Another model's vectors are about to be overwritten.
   if (document.embedded) await store.documents.put(id, { ...document, embedded: undefined });
   for (const ids of batchesOf(passageIds(id, 0, document.passages))) {
-    // An earlier pass may have got this far. Without this, a long document would never get past a rate limit.
+    // Skip batches that an earlier pass embedded, or a rate limit could stop a long document at every pass.
     if ((await store.vectors.get(ids[0] ?? ""))?.value.model === embeddings.id) continue;
     const texts = (await store.passages.get(ids)).map(({ value }) => searchText(value.path, value));
     const vectors = await embeddings.embed(texts, signal).catch(() => {
-      // Some servers refuse a text that is too long for the model, where others cut it.
+      // Some servers refuse an overlong text and do not truncate it, so retry with shorter texts.
       const halves = texts.map((text) => text.slice(0, Math.max(200, text.length / 2)));
       return embeddings.embed(halves, signal);
     });

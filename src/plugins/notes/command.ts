@@ -46,7 +46,7 @@ async function loadPersonalItems(host: Host, context: CommandContext): Promise<I
   ];
 }
 
-/** Outside a DM others may see the answer, so it holds only buttons, which act for whoever presses them. */
+/** Outside a DM others can see the list, so it shows no personal notes, only buttons that act for the presser. */
 async function listPersonal(host: Host, context: CommandContext): Promise<Post[]> {
   const { language } = context;
   const items = await loadPersonalItems(host, context);

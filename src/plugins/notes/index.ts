@@ -10,7 +10,7 @@ export default (host: Host): Plugin => ({
   name: "notes",
   tools: [remember(host)],
   context: (scope) => loadChannelNotes(host, scope),
-  // Not part of `context`, which is fixed for a thread whose next task may be someone else's.
+  // `context` is read once for a thread, but the thread's next task may have another starter.
   instructions: (scope) => loadPersonalPrompt(host, scope),
   commands: [notesCommand(host)],
   timezoneOf: (person, platform) => loadZone(host, platform, person.id),

@@ -60,7 +60,7 @@ async function checkNote(host: Host, args: Args, scope: Scope): Promise<{ noteSc
 }
 
 function chooseScope(args: Args, scope: Scope): NoteScope {
-  // A time zone is personal, unless the model only repeats the one that it was told.
+  // A time zone makes the note personal, unless the model only echoes the zone from its prompt.
   const isEcho = args.scope && args.timezone === scope.person.timezone;
   const wanted = args.timezone && !isEcho ? "person" : (args.scope?.toLowerCase() ?? "channel");
   if (wanted === "channel") return wanted;

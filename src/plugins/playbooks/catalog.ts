@@ -34,7 +34,7 @@ interface ReadRequest {
 export class Catalog {
   readonly #host: Host;
   readonly #listings = new WeakMap<Scope, Promise<Listing>>();
-  /** By thread, so that a step makes no query. */
+  /** Whether a thread has any playbooks. Cached so that a model step makes no query. */
   readonly #hasAny = new LRUCache<string, boolean>({ max: 10_000 });
   #skills?: Promise<LoadedSkills>;
 
@@ -86,7 +86,7 @@ export class Catalog {
     return { text, sources: saved.flatMap(({ sources }) => sources) };
   }
 
-  /** As of the thread's prompt, or of the last playbook that this process saved. */
+  /** Cached when the thread's prompt is built, until this process saves a playbook or reloads. */
   async hasAny(scope: Scope): Promise<boolean> {
     if (!this.#hasAny.has(scope.thread)) await this.#loadListing(scope);
     return this.#hasAny.get(scope.thread) ?? true;

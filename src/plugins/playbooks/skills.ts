@@ -9,7 +9,7 @@ import { textOfFile } from "../../lib/text-file.ts";
 
 const MAX_SKILLS = 200;
 const LISTED_FILES = 200;
-/** The most that is read of a name or a YAML field, since neither normalisation nor parsing takes linear time. */
+/** The longest name or YAML field that is read, since normalising and parsing take more than linear time. */
 const READ_CHARS = 5000;
 const FRONT_MATTER = /^\s*-{3,}[ \t]*\n(.*?\n)??-{3,}[ \t]*(?:\n|$)/s;
 const HOW_TO_BEGIN = "Begin it with a line `---`, then `name:` and `description:`, then `---` again.";
@@ -27,7 +27,10 @@ export interface LoadedSkills {
   problems: Check[];
 }
 
-/** One spelling for what people type: "Release check" is `release-check`. It never has the "__" of a server's prompt. */
+/**
+ * Normalises a name: "Release check" becomes `release-check`. A slug has no "__", so it cannot clash with a server's
+ * prompt.
+ */
 export function slugOf(name: string): string {
   const lowerCase = name.slice(0, READ_CHARS).normalize().toLowerCase();
   return lowerCase.match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-") ?? "";

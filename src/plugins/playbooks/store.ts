@@ -41,7 +41,7 @@ const bodies = (host: Host): Collection<string> => host.collection("playbook-bod
 export async function loadVersions(host: Host, place: Place): Promise<Version[]> {
   const rows = await versions(host).list({ channel: channelKey(place) });
   const all = rows.map(({ key, value, author, madeFrom }) => {
-    // A removal may have put its mark, such as "(deleted)", into the name.
+    // Erasure may have written a marker such as "(deleted)" into the name, so it is normalised again.
     return {
       ...value,
       name: slugOf(value.name),
@@ -70,7 +70,7 @@ export async function addVersion(
   version: number,
 ): Promise<boolean> {
   const channel = channelKey(place);
-  // The body goes first, under a hash of its text, so that neither a crash nor a rival save leaves a version without it.
+  // Store the body first, keyed by its hash, so that no crash or concurrent save leaves a version without a body.
   const bodyKey = idFrom(channel, body);
   const madeFrom = sources && { platform: place.platform, sources };
   await bodies(host).put(bodyKey, body, { channel, madeFrom, ifVersion: 0 });

@@ -1,4 +1,4 @@
-// A clock that was ahead leaves next times far in the future, where they would stop their schedules.
+// Repairs schedules whose next run was set far in the future by a clock that was ahead.
 
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { HOUR } from "../../lib/limits.ts";
@@ -7,10 +7,10 @@ import { RETRY_MS } from "./scheduler.ts";
 import { changeSchedules, listSchedules, type Schedule, type ScheduleChange } from "./store.ts";
 import { nextTime } from "./times.ts";
 
-/** Brings back each next time that is later than its schedule allows. Resolves with how many there were. */
+/** Moves each next run that is later than its timing allows to the correct time. Resolves with the count. */
 export async function rewindSchedules(host: Host): Promise<number> {
   const schedules = await listSchedules(host);
-  // Taken after the read, so that no row that a correct clock wrote is newer than `now`.
+  // Read the clock after the rows, so that no row written under a correct clock is newer than `now`.
   const now = Date.now();
   const changes: ScheduleChange[] = [];
   for (const schedule of schedules) {
@@ -31,7 +31,7 @@ function latestAllowed({ timing, firing, last }: Schedule, now: number): number 
   if ("at" in timing) return Math.max(timing.at, now + RETRY_MS);
   const next = nextTime(timing, now);
   if (next === null || !last || last.at < next) return next;
-  // After a small step back, or beside a replica that is a little ahead, the next time is the one that just fired.
+  // After a small clock correction, or beside a replica that is slightly ahead, `next` may have fired already.
   const following = nextTime(timing, next);
   return last.at < Math.min(next + HOUR, following ?? Infinity) ? following : next;
 }

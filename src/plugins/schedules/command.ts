@@ -29,7 +29,7 @@ function entryOf({ ownerName, name, prompt, timing, nextAt, paused }: Schedule):
     ? AUTOMATION.fromSettings({ name: code(name) })
     : AUTOMATION.owner({ name: shownName(ownerName) });
   const next = nextAt ? SAY.stateNext({ time: timeInWords(nextAt, timing) }) : SAY.stateOver();
-  // A single time is its own next run.
+  // A one-off schedule's timing already states its next run.
   const state = paused ? AUTOMATION.statePaused({ why: unpack(paused) }) : !(nextAt && "at" in timing) && next;
   const about = [origin, timingInWords(timing), state].map((text) => text && AUTOMATION.sentence({ text }));
   return joined([literal(clip(oneLine(prompt), 120)), sentences(...about)], "\n");

@@ -18,10 +18,10 @@ const patternInWords = (cron: string): Phrase =>
     );
     const [language = ""] = tag.split("-");
     const locale = [tag.replace("-", "_"), REGIONS[language], language].find((one) => one && one in cronstrue.locales);
-    // Only its verbose form says "every day", which a pattern that fires within the hour does not need.
+    // Only cronstrue's verbose form says "every day", so daily patterns use it.
     const verbose = /^(@daily|\d+ [\d,]+ \* \* \*)$/.test(cron);
     try {
-      // Its Japanese opens with "carried out at the following", directly before the time.
+      // cronstrue's Japanese starts with a needless "carried out at the following".
       return cronstrue.toString(cron, { locale, verbose, use24HourTimeFormat: true }).replace(/^次において実施\s*/, "");
     } catch {
       // croner reads a few patterns that cronstrue does not.
@@ -32,7 +32,7 @@ const patternInWords = (cron: string): Phrase =>
 export const timeInWords = (at: number, { timezone }: Timing): Phrase =>
   new Phrase(({ tag }) => inWords(at, timezone, tag));
 
-/** Markdown, unless `escaped` leaves text as it is. */
+/** Returns Markdown. For plain text, pass an `escaped` that changes nothing. */
 export const timingInWords = (timing: Timing, escaped: (text: string) => string = literal): Phrase =>
   SAY.zoned({
     when:
@@ -46,11 +46,11 @@ export const timingInWords = (timing: Timing, escaped: (text: string) => string 
 export const headingOf = ({ name, title, timing, remind }: NewSchedule): Text =>
   name ?? title ?? ("at" in timing || remind ? SAY.reminder() : SAY.repeating({ when: patternInWords(timing.cron) }));
 
-/** Tells a schedule from the channel's others. */
+/** Markdown that identifies a schedule within its channel. */
 export const boldTitle = ({ name, title, prompt }: NewSchedule): string =>
   `**${literal(name ?? title ?? clip(oneLine(prompt), 60))}**`;
 
-/** For an approval, which shows the call's arguments as well. `opening` introduces the prompt of one that exists. */
+/** The preview on an approval card. For a change or deletion, `existing` adds the current prompt. */
 export function describe(schedule: NewSchedule, existing?: { opening: Text; prompt: string }): Phrase {
   const { timing, paused, ownerName } = schedule;
   const times = "cron" in timing ? nextTimes(timing, Date.now(), 3) : [];

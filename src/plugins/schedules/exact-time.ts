@@ -15,7 +15,7 @@ const asIso = (at: number, zone: string): string => {
   return `${wallClock(at, zone)}${offset < 0 ? "-" : "+"}${new Date(Math.abs(offset) * MINUTE).toJSON().slice(11, 16)}`;
 };
 
-/** In ISO form, with the zone's offset. Undefined for a text that is in that form, or that is not one certain time. */
+/** Converts to ISO form with the zone's offset. Undefined if the text is ISO already, or is ambiguous. */
 export function exactTime(given: string, zone: string, now = Date.now()): string | undefined {
   const text = given.trim().replace(/^on /i, "");
   if (ISO_TIME.test(text) || !isTimeZone(zone)) return undefined;
@@ -23,13 +23,13 @@ export function exactTime(given: string, zone: string, now = Date.now()): string
   const { casual } = createRequire(import.meta.url)("chrono-node/en") as typeof import("chrono-node/en");
   const offset = offsetMinutes(now, zone);
   const [found] = casual.parse(text, { instant: new Date(now), timezone: offset }, { forwardDate: true });
-  // A part of the text, as in "every Monday at 9", would mean something else. 3/4 is in March or in April.
+  // Refuse a partial match, as in "every Monday at 9", and a date such as 3/4, which may be in March or April.
   if (found?.text !== text || found.end || found.tags().has("parser/SlashDateFormatParser")) return undefined;
   const { start } = found;
   if (!start.isCertain("hour") && !found.tags().has("result/relativeDate")) return undefined;
   const at = start.date().getTime();
   if (start.isCertain("timezoneOffset")) return asIso(at, zone);
-  // chrono knows only today's offset, and the clocks may change before that day.
+  // chrono applies today's UTC offset, but daylight saving time may change it before that day.
   const local = new Date(at + offset * MINUTE).toJSON().slice(0, 19);
   return asIso(Number(new Cron(local, { timezone: zone }).getOnce()), zone);
 }

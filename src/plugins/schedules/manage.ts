@@ -13,8 +13,8 @@ import { firstTime, refusal } from "./times.ts";
 type Change = Partial<Schedule> | undefined;
 
 /**
- * Changes a schedule, and resolves with it unless `change` gave nothing. If another writer is first, `change` is called
- * again with the new schedule.
+ * Compare-and-set: calls `change` again if another writer was first. Resolves with the changed schedule, or with
+ * undefined if `change` returned nothing.
  */
 export async function amend(
   host: Host,
@@ -36,7 +36,7 @@ const pausing = ({ paused, firing }: Schedule): Change =>
 function resuming({ paused, firing, timing }: Schedule): Change {
   if (!paused) return undefined;
   const first = firstTime(timing, Date.now());
-  // Not in the past, where it would count as a time that a restore has passed over.
+  // A due time in the past could predate a restore, and the scheduler would then skip it.
   return { paused: undefined, ...(!firing && { nextAt: first && Math.max(first, Date.now()) }) };
 }
 

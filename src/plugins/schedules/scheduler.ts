@@ -20,7 +20,7 @@ type Firing = Schedule & { firing: string };
 
 export const sourceOf = ({ id, name }: NewSchedule): string => `schedule:${name ?? id}`;
 
-/** What became of the last firing. */
+/** The state of the task that the last firing started. */
 export const loadProgress = async (host: Host, schedule: Schedule): Promise<TriggerProgress> =>
   schedule.last ? host.progressOf({ source: sourceOf(schedule), ...schedule.last }) : "over";
 
@@ -32,7 +32,7 @@ export async function fireDue(host: Host, now: number): Promise<void> {
   const firings: Promise<unknown>[] = [];
   const restoredAt = due.length ? await host.restoredAt() : 0;
   for (const schedule of due) {
-    // A restore that seems to lie ahead is from a clock that was wrong.
+    // A restore time in the future was written by a wrong clock, and is ignored.
     const mayHaveFired = (schedule.nextAt ?? now) < restoredAt && restoredAt <= now;
     firings.push((mayHaveFired ? passOver : fire)(host, schedule, now).catch((error: unknown) => failures.push(error)));
     // SQLite commits block, so each firing gets its own turn of the event loop.
@@ -42,7 +42,7 @@ export async function fireDue(host: Host, now: number): Promise<void> {
   if (failures.length) throw failures[0];
 }
 
-/** For a time that passed between a backup and its restore. */
+/** Skips a run that was due between a backup and its restore, since it may have happened already. */
 async function passOver(host: Host, schedule: Schedule, now: number): Promise<void> {
   const nextAt = nextTime(schedule.timing, now);
   if (nextAt === null) return pause(host, schedule, SAY.restored());

@@ -10,29 +10,29 @@ export interface Schedule {
   version: number;
   /** Who made it in chat. Null for one from the settings. */
   owner: string | null;
-  /** When the scheduler next looks at it. Null while it is paused. */
+  /** When the schedule is next due. Null while it is paused. */
   nextAt: number | null;
   ownerName?: string;
   /** Its name in the settings. */
   name?: string;
-  /** What heads its posts, if it was given one in chat. */
+  /** The heading of its posts, if one was given in chat. */
   title?: string;
   prompt: string;
-  /** Of a prompt that was made in chat. */
+  /** The sources of `prompt`, for a schedule made in chat. */
   sources?: Source[];
   timing: Timing;
-  /** Has no title, which may repeat the words of a person who is later erased. */
+  /** Stored without `title`, which may quote a person who is later erased. */
   place: Place;
-  /** The named agent that serves it. One made in chat keeps the agent that made it. */
+  /** The named agent that runs it. A schedule made in chat keeps the agent that created it. */
   agent?: string;
-  /** Its answer tags its owner. By default one that runs once does. */
+  /** Whether the answer tags the owner. Defaults to true for a one-off schedule. */
   remind?: boolean;
   /** Why it is paused, worded to follow "Paused". */
   paused?: Packed;
   /** The id of the trigger that is being sent, which may not be stored yet. */
   firing?: string;
   last?: { thread: string; at: number };
-  /** Firings in a row that failed, before the last one. */
+  /** Consecutive failed runs, not counting the run in `last`. */
   failures?: number;
 }
 

@@ -27,7 +27,7 @@ export async function syncSchedules(host: Host<ScheduleSettings[]>): Promise<voi
   if (!(await changeSchedules(host, changes))) await syncSchedules(host);
 }
 
-/** With no next time. */
+/** The caller sets `nextAt`. */
 export const scheduleFrom = ({ name, cron, timezone, place, prompt, agent }: ScheduleSettings): NewSchedule => ({
   id: idFrom("schedule", name),
   owner: null,

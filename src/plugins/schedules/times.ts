@@ -7,17 +7,20 @@ import type { Text } from "../../port/index.ts";
 export type Timing = { timezone: string } & ({ cron: string } | { at: number });
 
 const SHORTEST_GAP_MINUTES = 5;
-/** Enough to pass midnight for a pattern that fires twice an hour; a denser one repeats its gaps sooner. */
+/** Enough runs to cross midnight at two an hour. A denser pattern shows its shortest gap sooner. */
 const GAPS_CHECKED = 50;
 export const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?$/;
 
-/** The due times after `now`. A time that the clocks skip comes at the change; one that they repeat comes once. */
+/**
+ * The due times after `now`. Under daylight saving time, a skipped time fires at the change, and a repeated time fires
+ * once.
+ */
 export function nextTimes(timing: Timing, now: number, count: number): number[] {
   if ("at" in timing) return timing.at > now ? [timing.at] : [];
   return new Cron(timing.cron, { timezone: timing.timezone }).nextRuns(count, new Date(now)).map(Number);
 }
 
-/** By pattern and zone. Finding a time in a zone takes about a millisecond, and the answer holds until that time. */
+/** Caches the next time by pattern and zone, since computing it takes about a millisecond. */
 const known = new Map<string, { from: number; next: number }>();
 
 export function nextTime(timing: Timing, now: number): number | null {
@@ -40,7 +43,7 @@ export const inWords = (at: number, timeZone: string, tag = "en"): string =>
 const AT_FORM = 'Write it as "in 20 minutes", "tomorrow 15:00" or YYYY-MM-DDTHH:MM.';
 export const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
 
-/** What is wrong with a pattern, as it continues a sentence that names it. */
+/** What is wrong with a pattern, worded to follow the pattern's name. */
 export function cronFault(cron: string): string | undefined {
   // Checked first, because croner would also take a date, or a seventh field for the year.
   if (!/^@\w+$|^[^\s:]+(\s+[^\s:]+){4,5}$/.test(cron)) return "does not have five or six fields";
@@ -80,7 +83,7 @@ export const refusal = (cause: Text, remedy = ""): ThreadlingError => new Thread
 function readCron(cron: string, now: number): string {
   const fault = cronFault(cron);
   if (fault) throw refusal(`\`cron\` ${fault}.`, CRON_FORM);
-  // In UTC, since a change of the clocks may shorten one gap of a harmless pattern.
+  // Measured in UTC, since daylight saving time may shorten one gap of an acceptable pattern.
   const times = new Cron(cron, { utcOffset: 0 }).nextRuns(GAPS_CHECKED, new Date(now)).map(Number);
   if (times.every((time, n) => time - (times[n - 1] ?? 0) >= SHORTEST_GAP_MINUTES * MINUTE)) return cron;
   const limit = `A schedule made in chat fires at most every ${SHORTEST_GAP_MINUTES} minutes.`;

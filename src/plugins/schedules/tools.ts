@@ -50,7 +50,7 @@ const changeArguments = z.object({
   timezone: field,
 });
 
-/** An approval may come hours later, and must not move the time that its card showed. */
+/** Resolves a relative time before the card is shown, since the approval may come hours later. */
 const pin: Tool["pin"] = (args, { person }) => {
   const at = typeof args.at === "string" && exactTime(args.at, String(args.timezone || person.timezone || "UTC"));
   return at ? { ...args, at } : args;
@@ -142,7 +142,7 @@ async function planSchedule(host: Host, args: z.output<typeof createArguments>, 
 
 const ownedBy = ({ id, name }: Person): Pick<Schedule, "owner" | "ownerName"> => ({ owner: id, ownerName: name });
 
-/** The top of the channel, except where there are no threads, and in a private thread, whose task must stay private. */
+/** Runs go to the top of the channel. A private thread, or a place without threads, keeps them. */
 const placeToRun = ({ title: _, ...place }: Place): Place =>
   place.private || place.thread === place.channel ? place : { ...place, thread: undefined };
 
@@ -162,8 +162,8 @@ function changeFrom(
   const { prompt, cron, at, timezone: zone } = args;
   if (!(prompt || cron || at || zone))
     throw refusal("Nothing would change.", "Give `prompt`, `cron`, `at` or `timezone`.");
-  // The title goes with the prompt that it summed up.
-  // A new prompt must not run on someone else's sign-ins, or with servers that its author's agent lacks.
+  // A new prompt drops the title, which described the old prompt. Its author becomes the owner, so that it cannot use
+  // someone else's sign-ins, or servers that the author's agent lacks.
   const reworded = prompt && prompt !== schedule.prompt ? { prompt, title: undefined, agent, ...ownedBy(by) } : {};
   if (!(cron || at || zone)) return reworded;
   const now = Date.now();
@@ -172,7 +172,7 @@ function changeFrom(
   return { ...reworded, timing, nextAt: schedule.paused ? null : firstTime(timing, now) };
 }
 
-/** As the tools take it: a single time is what the clocks of its zone show. */
+/** A timing in the form of the tools' arguments, where `at` is the local time in its zone. */
 const asWritten = (timing: Timing): { cron?: string; at?: string } =>
   "cron" in timing
     ? { cron: timing.cron }
@@ -190,7 +190,7 @@ const asListed = ({ id, name, ownerName, prompt, timing, paused, nextAt }: Sched
 const timesOf = (timing: Timing): string[] =>
   ("at" in timing ? [timing.at] : nextTimes(timing, Date.now(), 3)).map((at) => inWords(at, timing.timezone));
 
-/** For a result. Given sentences in place of data, a small model makes its call again. */
+/** Results are data, because a small model repeats its call after a result in sentences. */
 const nextRuns = ({ timing, paused }: NewSchedule): object => ({
   runs: timesOf(timing),
   timezone: timing.timezone,

@@ -1,4 +1,4 @@
-// The bot's side of a report: it starts the process, and gives it the pictures that the rules allow.
+// Converts Markdown in a child process, and serves that process the pictures that the rules allow.
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, parse, relative } from "node:path";
 import { unescape as decodeAddress } from "node:querystring";
@@ -19,12 +19,15 @@ const TYPES = {
   docx: "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
   pdf: "application/pdf",
 };
-/** With the names under which models save Markdown by mistake. */
+/** Includes endings such as .docx, under which models save Markdown by mistake. */
 const MARKDOWN_ENDING = /^(\.(md|markdown|mdx|txt|text|docx?|pdf|\d+))?$/i;
 
 const reports = new PQueue({ concurrency: REPORT.atOnce });
 
-/** Its real path from the workspace, or nothing if it lies outside. Models often give only a chart's or attachment's name. */
+/**
+ * A picture's real path, relative to the workspace, or undefined if it is outside. Models often give only the name of a
+ * chart or attachment, so several folders are tried.
+ */
 async function findPicture(
   { workspace, threadWorkspace }: ToolContext,
   report: string,
@@ -52,7 +55,9 @@ function refusalToShare({ assertAllowed }: ToolContext, path: string): unknown {
   }
 }
 
-/** A picture is both read and shared. Where sharing asks, the approval of the report covers its pictures. */
+/**
+ * A picture must pass the rules for reading and for sharing. If the report needed approval, that covers its pictures.
+ */
 async function loadPicture(context: ToolContext, report: string, source: string): Promise<Uint8Array | undefined> {
   const path = await findPicture(context, report, source);
   if (path === undefined) return undefined;

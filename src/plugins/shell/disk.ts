@@ -1,5 +1,5 @@
-// Holds a command to the workspace's quota and the disk's reserve. The kernel limits only each file, so the sum is watched,
-// and what passes a limit between two checks is taken back.
+// Enforces the workspace's quota and the disk's reserve on a command. The kernel limits only single files, so the total
+// is polled, and writes that exceed a limit between two checks are undone.
 import { open, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,7 +13,9 @@ import { type Found, listFiles, takeBack } from "./take-back.ts";
 const SLACK_BYTES = 64 * 1024;
 const FASTEST_BYTES_PER_MS = 4 * MB;
 const [SHORTEST_MS, LONGEST_MS] = [2, 50];
-/** On a disk that is into its reserve, a command is ended once this much more has gone. Less may be the store's own. */
+/**
+ * On a disk below its reserve, a command is ended once free space drops by this much. Less may be the store's writes.
+ */
 const DRIFT_BYTES = MB;
 const BALLAST_BYTES = 16 * MB;
 /** With more room than this, no command fills the disk between two checks. */
@@ -22,7 +24,7 @@ const AMPLE_BYTES = 2048 * MB;
 /** Linux opens no path over 4,096 bytes, and the workspace's own comes first. */
 const PATH_BYTES = 3000;
 
-/** A walk cannot count what is in a folder that is locked or too deep, nor remove it. */
+/** Files in an unreadable or very deep folder can be neither counted nor removed. */
 const hidesFiles = ({ path, info }: Found): boolean =>
   info.isDirectory() && ((info.mode & 0o700) !== 0o700 || path.length > PATH_BYTES);
 const UNCOVER = `find . -type d ! -perm -u+rwx -exec chmod u+rwx {} \\;
@@ -38,8 +40,8 @@ export interface DiskGuard {
 }
 
 /**
- * Takes space that the command cannot have, and that the store gets back even if the command fills the disk between two
- * checks. The file has no name, so a crash frees it too.
+ * Reserves disk space that is released afterwards, so that the store can still write if the command fills the disk
+ * between two checks. The file is unlinked, so a crash frees the space too.
  */
 async function holdBallast(folder: string, bytes: number): Promise<() => Promise<void>> {
   const path = join(folder, `.ballast-${randomId()}`);
@@ -81,7 +83,7 @@ export async function guardDisk(
   return {
     fileBytes: Math.max(0, roomAtStart) + SLACK_BYTES,
     async watch(signal) {
-      // Walks begin well before the limit and run beside the checks, since a disk can fill while a large one is under way.
+      // Directory walks start well before the limit and are not awaited, since the disk can fill during a long walk.
       let walkBelow = roomAtStart * 0.9;
       while (true) {
         const { room, limit } = check(ballast);

@@ -78,7 +78,7 @@ function shell({ options }: Host<Options>): Plugin {
   async function execute(text: string, context: ToolContext): Promise<ToolResult> {
     const [{ queue }, { runSandboxed }] = await Promise.all([openSandbox(), import("./sandbox.ts")]);
     const { workspace } = context;
-    // Nothing tells which files a command opens. Its output counts as a copy only of those that it names.
+    // The files that a command opens are unknown, so its output counts as a copy only of the files that it names.
     await context.useFiles(workspace, { reads: [...filesNamedIn(text, workspace), "."], writes: ["."] });
     const signal = AbortSignal.any([context.signal, stopped.signal]);
     try {

@@ -1,5 +1,5 @@
-// A command's only way out. Its network namespace has nothing but loopback. A first program opens a port there and hands
-// the socket to the bot, which serves the filtering proxy on it. So no relay runs, and the host has no port open.
+// A command's network. Its namespace has only loopback, where a helper opens a port and passes the listening socket to
+// the bot. The bot serves the filtering proxy on that socket, so no relay runs and the host opens no port.
 
 import type { ChildProcess } from "node:child_process";
 import { X509Certificate } from "node:crypto";
@@ -50,7 +50,10 @@ const fenceOf = (allowHosts: readonly string[]): Fence => ({ owner: "the shell",
 /** Windows exports one certificate in binary. */
 const asPem = (data: Buffer): string => (data.includes("-----BEGIN") ? data : new X509Certificate(data)).toString();
 
-/** Those of the system, of Node and of the company. Only certificates are copied, since a PEM file may hold a key too. */
+/**
+ * The CA certificates of the system, Node and NODE_EXTRA_CA_CERTS. Only certificates are copied, since a PEM file may
+ * hold a key too.
+ */
 async function readAuthorities(): Promise<string> {
   const paths = [...SYSTEM_AUTHORITIES, process.env.NODE_EXTRA_CA_CERTS ?? []].flat();
   const texts = await Promise.all(
@@ -83,7 +86,7 @@ let libraries: string[] | undefined;
 
 /** Some builds of Node, such as conda's, load libraries from beside their own folder. */
 function nodeMounts(): string[] {
-  // Else the report looks up the name of every open connection.
+  // Without `excludeNetwork`, the report makes a DNS lookup for every open connection.
   const report = Object.assign(process.report, { excludeNetwork: true });
   libraries ??= (report.getReport() as { sharedObjects: string[] }).sharedObjects.filter((path) =>
     normalize(path).startsWith(join(process.execPath, "../../lib/")),

@@ -29,7 +29,7 @@ const ISOLATION = [
   ["--as-pid-1", "--info-fd", "3"],
 ].flat();
 
-/** Given to bubblewrap itself, and nothing else is, since /proc shows a process the environment of its first one. */
+/** Also bubblewrap's whole environment, since a command can read that through /proc. */
 const ENVIRONMENT = {
   PATH: "/usr/local/bin:/usr/bin:/bin",
   HOME: "/tmp",
@@ -40,7 +40,7 @@ const ENVIRONMENT = {
   OMP_NUM_THREADS: "2",
 };
 
-/** The host's own copy would tell a command the names of its network. */
+/** The host's /etc/hosts would reveal the names on its network. */
 const HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n";
 /** Descriptors: 3 is bubblewrap's report, 4 says "ready", 5 is the gateway's IPC channel, and files' contents follow. */
 const FIRST_FILE_FD = 6;
@@ -167,7 +167,7 @@ async function runGuarded(
   const late = new Promise<string>((resolve) => {
     timer = setTimeout(resolve, timeoutSeconds * SECOND, `it ran for ${timeoutSeconds} seconds`);
   });
-  // What cannot be watched is ended. Usually it is ending already.
+  // If a watcher fails, the command is ended. Usually the watcher failed because the command is exiting.
   const watches = [watchUsage(init, done.signal), ...(disk ? [disk.watch(done.signal)] : [])];
   const overused = Promise.race(watches).catch(() => undefined);
   let limit: string | undefined;

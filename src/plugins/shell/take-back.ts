@@ -1,4 +1,4 @@
-// Removes what a command wrote past a limit, newest first, so that it keeps what a full disk would have let it write.
+// Undoes the writes that exceeded a limit, newest first, leaving what a full disk would have accepted.
 import { constants, type Stats } from "node:fs";
 import { open, readlink, rmdir, unlink } from "node:fs/promises";
 import { sep } from "node:path";
@@ -19,11 +19,11 @@ export async function listFiles(root: string): Promise<Found[]> {
   return found;
 }
 
-/** A folder is as old as its birth, so that it comes after all that is in it. */
+/** A folder is dated by its creation, so that it sorts after its contents. */
 const ageOf = ({ info }: Found): number => (info.isDirectory() ? info.birthtimeMs : info.ctimeMs);
 const newestFirst = (a: Found, b: Found): number => ageOf(b) - ageOf(a) || b.path.length - a.path.length;
 
-/** The same after a move, and not for a new file that got a deleted one's inode. */
+/** Survives a move, and differs for a new file that reuses a deleted file's inode. */
 const identityOf = ({ info }: Found): string => `${info.ino}:${info.birthtimeMs}`;
 
 /**

@@ -1,4 +1,5 @@
-// The kernel's limits hold for each process alone, and that on processes does not hold for root. So the sum is watched.
+// Polls a sandbox's total memory and process count. `ulimit` caps memory only for each process, and does not cap root's
+// processes.
 import { readdir, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MB } from "../../lib/limits.ts";

@@ -41,7 +41,8 @@ export function spanHooks(
         "threadling.task": task,
       };
       const root = startRoot(parent ?? task, name, attributes);
-      // The parent's or the task's first run has sent the root. This copy is never ended: it only gives the same ids and the same sampling.
+      // The task's first run has exported the root span. Later runs and sub-tasks recreate it only for its ids and
+      // sampling decision, and never end it.
       const span = resumed || parent ? startChild(root, name, attributes) : root;
       const run: OpenRun = { span, usage: { input: 0, output: 0 }, callIds: new Set() };
       runs.set(thread, run);

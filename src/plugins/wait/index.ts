@@ -1,4 +1,4 @@
-// `wait`: for a time, or until a read-only call gives something new. The bot makes the checks, and no model is asked.
+// The `wait` tool: pauses for a time, or polls a read-only tool without making model requests.
 
 import { z } from "zod";
 import { idFrom } from "../../lib/ids.ts";
@@ -13,7 +13,7 @@ import { TITLES } from "./title-phrases.ts";
 
 /** Each gap between checks is an eighth longer than the last, so a change is seen within an eighth of the time waited. */
 const GAP = { firstMs: 2 * SECOND, growth: 1.125, longestMs: 5 * MINUTE };
-/** Fewer failures in a row than this are taken for a passing fault. */
+/** The wait ends after this many consecutive failed checks. Fewer count as a temporary fault. */
 const MOST_FAILURES = 6;
 
 const checkSchema = z.object({
@@ -60,14 +60,14 @@ function labelOf(check: Check, { failures, title }: State): Phrase {
   return failures ? WAITING.lastFailed({ label }) : label;
 }
 
-/** The model has no other way to learn how much time has passed. */
+/** The result includes the current time, since the model cannot otherwise tell how long it waited. */
 function finish(reason: string, { person }: ToolContext, last?: ToolResult): object {
   const result = last ? `\nThe last result:\n${last.text}` : "";
   const text = `${reason} It is now ${localTime(Date.now(), person.timezone)}.${result}`;
   return toolResult({ text, unchanged: true });
 }
 
-/** Makes one check. The rules of this moment judge it, and a refusal ends the wait. */
+/** Runs the check once, under the current rules, and then finishes or pauses again. A refused call ends the wait. */
 async function look(
   check: Check,
   context: ToolContext,

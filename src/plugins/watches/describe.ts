@@ -10,13 +10,13 @@ import type { Watch } from "./settings.ts";
 
 const LOOKUP_MS = 1.5 * SECOND;
 
-/** Plain text that tells a watch from the channel's others. */
+/** Plain text that identifies a watch within its channel. */
 export const nameOf = ({ owner, name, prompt }: Watch): string => (owner === null ? name : clip(oneLine(prompt), 60));
 
 export const titleOf = (watch: Watch): string =>
   watch.owner === null ? code(watch.name) : `**${literal(nameOf(watch))}**`;
 
-/** Which messages fire it. A role, a group, or anyone whom the platform does not name in time, keeps their id. */
+/** Describes the watch's filter. Roles, groups and people whose lookup fails or is slow are shown by id. */
 export async function filterInWords(
   host: Host,
   { place, from, contains }: Watch,
@@ -34,7 +34,7 @@ export async function filterInWords(
   return contains.length ? WATCHES.eachWith(values) : WATCHES.each();
 }
 
-/** For an approval, which shows the call's arguments as well. `opening` introduces the prompt of one that exists. */
+/** The preview on an approval card. For a change, `existing` adds the current prompt. */
 export async function describe(
   host: Host,
   watch: Watch,

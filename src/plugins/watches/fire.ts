@@ -19,7 +19,7 @@ const textsOf = ({ text, quotes = [], files }: Message): string[] =>
 
 export function fits(host: Host, { from, contains, owner, since = 0 }: Watch, place: Place, message: Message): boolean {
   const { author } = message;
-  // Someone who may not mention the bot does not get its tools by way of a watch, unless agent.json names them.
+  // A watch ignores people who may not use the bot, unless `from` in agent.json names them.
   const isAdmitted = author.standing === "bot" || !host.refusalOf(author, place);
   const isAllowed = from.length ? isListed(from, author) && (isAdmitted || owner === null) : isAdmitted;
   if (!isAllowed || message.at < since) return false;

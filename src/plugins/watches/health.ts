@@ -1,4 +1,4 @@
-// A watch whose channel is gone gets no message, and so has no run that could fail. The channels are looked up instead.
+// Looks up the watched channels. A deleted channel sends no messages, so no failed run would reveal the problem.
 import { fault, ok } from "../../lib/check.ts";
 import { channelKey, type Host } from "../../port/index.ts";
 import type { Watch } from "./settings.ts";

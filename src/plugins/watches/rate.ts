@@ -1,10 +1,10 @@
-// A watch's rate goes by when messages were posted, so that messages from a downtime are not taken for a burst.
+// A watch's rate limit. It uses the time of posting, so that a backlog after downtime does not count as a burst.
 import { idFrom } from "../../lib/ids.ts";
 import { LIMITS, MINUTE } from "../../lib/limits.ts";
 import type { Host, Message } from "../../port/index.ts";
 import { AUTHORS_AT_FULL_RATE, type Watch } from "./settings.ts";
 
-/** A day's messages may all be caught up at once, so they get only this many minutes' worth of tasks. */
+/** A catch-up may deliver a day's messages at once. They start at most this many minutes' worth of tasks. */
 export const BACKLOG_MINUTES = 10;
 
 export const isLate = (postedAt: number): boolean => postedAt < Date.now() - MINUTE;

@@ -28,13 +28,13 @@ type Written = z.infer<typeof watch>;
 export interface Watch extends Required<Omit<Written, "channel" | "agent">> {
   place: Place;
   agent?: string;
-  /** Who made it in chat, and then its `name` is a random id. Null for one from the settings. */
+  /** The id of the person who made it in chat, in which case `name` is random. Null for a watch in agent.json. */
   owner: string | null;
   ownerName?: string;
-  /** Of a watch that was made in chat: the version of its row when it was read, and the sources of its texts. */
+  /** For a watch made in chat: the version of its row when it was read, and the sources of its texts. */
   version?: number;
   sources?: Source[];
-  /** Earlier messages do not fire it, though a catch-up may deliver them again. By the platform's clock. */
+  /** Messages before this time, by the platform's clock, do not fire the watch if a catch-up delivers them again. */
   since?: number;
   /** Why a watch that was made in chat is paused, worded to follow "Paused". */
   paused?: Packed;

@@ -40,7 +40,7 @@ export async function isLooping(host: Host, watch: Watch): Promise<boolean> {
   return Date.now() - Math.max(tasks[0]?.endedAt ?? 0, (await loadLastNotice(host, watch)).at) < ECHO_MS;
 }
 
-/** Posts the count once the burst is over, or has gone on for long. Resolves with whether to call again. */
+/** Posts the number of skips once the burst ends or has lasted long. Resolves with whether to call again. */
 export async function postSkipNotice(host: Host, watch: Watch): Promise<boolean> {
   const now = Date.now();
   const previous = await loadLastNotice(host, watch);
@@ -50,7 +50,7 @@ export async function postSkipNotice(host: Host, watch: Watch): Promise<boolean>
   // Earlier skips are listed only if a process stopped before it had marked them as reported.
   const times = skips.map(({ at }) => at).filter((at) => at > previous.upTo);
   const [count, first = 0, last = 0] = [times.length, times[0], times.at(-1)];
-  // A single reaction to the previous notice is left for the next burst's count, or notices would keep a loop alive.
+  // One skip right after a notice may be a bot's reply to that notice. Reporting it now would keep the loop alive.
   if (!count || (count === 1 && last - previous.at < ECHO_MS)) return false;
   if (now - last < QUIET_MS && now - first < BETWEEN_NOTICES_MS) return true;
 

@@ -6,7 +6,7 @@ type Value = Omit<Watch, "owner" | "version" | "sources" | "perMinute">;
 
 const rows = (host: Host): Collection<Value> => host.collection("watches");
 
-/** A watch is on a channel, so a private thread shows its channel's. */
+/** Omits `place.private`, so that a private thread lists its channel's watches. */
 const channelOf = ({ platform, channel }: Place): string => channelKey({ platform, channel });
 const keyOf = ({ place, name }: Pick<Watch, "place" | "name">): string => `${channelOf(place)}:${name}`;
 
@@ -18,7 +18,7 @@ const fromRow = ({ value, version, owner, madeFrom }: Row<Value>): Watch => ({
   perMinute: PER_MINUTE,
 });
 
-/** Compare-and-set on its `version`. Without one, it adds the watch. */
+/** Compare-and-set on `version`. A watch without a version is added. */
 export function saveWatch(
   host: Host,
   { owner, version = 0, sources, perMinute: _, ...value }: Watch,
@@ -37,7 +37,7 @@ export const isWatchPaused = async (host: Host, watch: Watch): Promise<boolean> 
 
 export const removeWatch = (host: Host, watch: Watch): Promise<boolean> => rows(host).delete(keyOf(watch));
 
-/** Resolves with false if the watch is gone, or `change` gave nothing. If another writer is first, `change` is called again. */
+/** Calls `change` again if another writer was first. Resolves with false if the watch is gone or nothing changed. */
 export async function amendWatch(
   host: Host,
   watch: Watch,
@@ -51,7 +51,7 @@ export async function amendWatch(
   }
 }
 
-/** The watches of one place's channel or, without a place, all. Those of the settings come first, then the oldest. */
+/** The watches of a place's channel, or of all channels. Those from agent.json come first, then the rest by age. */
 export async function listWatches(host: Host<Watch[]>, place?: Place): Promise<Watch[]> {
   const channel = place && channelOf(place);
   const made = (await rows(host).list({ prefix: channel && `${channel}:` })).map(fromRow);

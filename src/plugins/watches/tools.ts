@@ -95,7 +95,7 @@ export const watchTools = (host: Host<Watch[]>): Tool[] => [
       const added = await context.sources();
       const changed = await amendWatch(host, found, (current) => ({
         ...changeFrom(host, args, current, person, context),
-        // The parts that stay keep their sources.
+        // The fields that do not change keep their sources.
         sources: [...(current.sources ?? []), ...added],
       }));
       if (!changed) throw refusal("That watch is gone.", "watch_list gives the ids.");
@@ -121,7 +121,7 @@ export const watchTools = (host: Host<Watch[]>): Tool[] => [
 
 const nowAt = (host: Host, { platform }: Place): number => host.platform(platform)?.now?.() ?? Date.now();
 
-/** A watch is the whole channel's, so whatever is said in a private thread must not reach it. */
+/** A watch is visible to the whole channel, so text from a private thread must not become its prompt. */
 function assertInChannel({ place }: Scope): void {
   if (!place.direct && !place.private) return;
   throw refusal("A watch is for a channel, and this is a DM or a private thread.", "Ask for it in that channel.");
@@ -172,7 +172,8 @@ function changeFrom(
 ): Partial<Watch> {
   if (!(prompt || contains || from)) throw refusal("Nothing would change.", "Give `prompt`, `contains` or `from`.");
   return {
-    // A new prompt must not run on someone else's sign-ins, or with servers that its author's agent lacks.
+    // The author of a new prompt becomes the owner, so that the prompt cannot use someone else's sign-ins, or servers
+    // that the author's agent lacks.
     ...(prompt && prompt !== watch.prompt && { prompt, agent, owner: by.id, ownerName: by.name }),
     ...(contains && { contains }),
     ...(from && { from: from.map(readId) }),

@@ -20,7 +20,7 @@ const HEADERS = {
   accept: "text/html, application/xhtml+xml, */*;q=0.8",
 };
 
-/** Each holds a whole download in memory. */
+/** Limited, since each fetch holds a whole download in memory. */
 const fetches = new PQueue({ concurrency: 8 });
 
 type Download = Source & { url: URL };
@@ -93,7 +93,7 @@ async function get(url: URL, fence: Fence, signal: AbortSignal): Promise<Downloa
     if (location) return targetOf(location, url);
     if (!response.ok) throw new Error(refusalOf(response, url));
     const type = response.headers.get("content-type") ?? undefined;
-    // A page may have any ending, such as that of the file which it shows, so the server's word counts first.
+    // Content-Type wins over the URL's ending, since a page that shows a file may end in that file's name.
     const name = type && !type.includes("octet-stream") ? "" : url.pathname;
     return { url, name, type, data: await bodyOf(response) };
   } finally {

@@ -11,7 +11,7 @@ const MAX_PUNCTUATION = 5;
 /** A page may hold a million addresses, so other work gets a turn after this many. */
 const AT_A_TIME = 1000;
 
-/** The one spelling that is compared and then fetched. It has no fragment, which a server never gets. */
+/** The canonical form that is both compared and fetched. It drops the fragment, which a server never receives. */
 export function normaliseUrl(given: unknown): string | undefined {
   if (typeof given !== "string" || given.length > URL_CHARS) return undefined;
   const text = given.trim().replace(/^<(.*)>$/, "$1");
@@ -38,7 +38,7 @@ async function containsUrl(text: string, address: string): Promise<boolean> {
 async function sendsUrl({ url, ...rest }: JsonObject, address: string): Promise<boolean> {
   const own = normaliseUrl(url);
   if (own === address) return true;
-  // Without its host, a URL holds only the addresses that are inside it, and not the pages above it.
+  // Drop the host, so that fetching a page does not count as sending its parent pages' addresses.
   const inside = own?.replace(/^.*?\/\/[^/]*/, "") ?? url;
   const sent = percentDecode(percentDecode(JSON.stringify([inside, rest]).replace(/\\[nrt"]/g, " ")));
   // A site that makes a link of what it is sent adds the scheme, and may tidy the spelling.

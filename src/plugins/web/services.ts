@@ -35,7 +35,7 @@ const REMEDIES: Record<Service["name"], Record<number, string>> = {
   Tavily: { 401: "Check TAVILY_API_KEY.", 429: "Search again in a minute.", 432: TAVILY_LIMIT, 433: TAVILY_LIMIT },
 };
 
-/** For the library, which reads no variables. */
+/** Settings for the library, which reads no environment variables. */
 export const serviceKeys = z.object({
   searxngUrl: z.string().optional().describe("For `web`: the SearXNG to search with. `SEARXNG_URL` wins over it."),
   tavilyApiKey: z.string().optional().describe("For `web`: Tavily's key. `TAVILY_API_KEY` wins over it."),

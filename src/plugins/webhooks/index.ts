@@ -137,7 +137,9 @@ async function buildTrigger(hook: Webhook, request: IncomingMessage, body: Buffe
   };
 }
 
-/** GitHub's default is a form with the JSON in its one field. `curl -d` calls plain JSON a form too. */
+/**
+ * By default GitHub posts a form with the JSON in `payload`. `curl -d` sends plain JSON under the same content type.
+ */
 function payloadOf(request: IncomingMessage, text: string): string {
   const isForm = /x-www-form-urlencoded/i.test(headerOf(request, "content-type")) && text.startsWith("payload=");
   return (isForm && new URLSearchParams(text).get("payload")) || text;

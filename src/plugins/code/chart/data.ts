@@ -1,4 +1,5 @@
-// Puts a spec's files into it, and checks it against its data. Vega would draw a wrong field as an empty chart.
+// Inlines the files that a spec names, and checks the spec against its data, since Vega draws a misspelt field as an
+// empty chart.
 import { closest } from "fastest-levenshtein";
 import { LIMITS } from "../../../lib/limits.ts";
 import { clip, parseJson } from "../../../lib/text.ts";
@@ -12,7 +13,7 @@ export type Fields = Map<string, Set<unknown>>;
 
 const MARKS =
   "bar line area point circle square arc rect rule text tick trail boxplot errorbar errorband geoshape".split(" ");
-/** What transforms call their results when `as` does not say. */
+/** The default names of the fields that a transform adds when it has no `as`. */
 const MADE_BY = { fold: ["key", "value"], density: ["value", "density"], quantile: ["prob", "value"] };
 
 /** Resolves with the notes on the tables that it read. */
@@ -40,7 +41,7 @@ export async function loadData(spec: JsonObject, workspace: string): Promise<str
   return notes;
 }
 
-/** Undefined where some data is no plain list, as with a map. */
+/** Undefined if some data is not a list of rows, such as GeoJSON. */
 export function fieldsOf(spec: JsonObject): Fields | undefined {
   const sources = partsUnder(spec, "data");
   if (sources.length === 0) throw new Error("The spec has no data. Give data.values, or a file's path in data.url.");

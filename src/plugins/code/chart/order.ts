@@ -1,6 +1,6 @@
-// The order of a chart's labels. Vega-Lite's own is the alphabet's, in which a year begins with April.
+// The order of a chart's labels. Vega-Lite sorts alphabetically, which would put April before January.
 
-/** Vega-Lite makes one nested expression of a list. */
+/** Vega-Lite compiles a sort list into one nested expression, so the list must stay short. */
 const MAX_SORTED = 200;
 const CALENDAR =
   /^(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|q[1-4](?=.\d))\b/i;
@@ -12,7 +12,7 @@ export function sortOf(values: unknown[], isAxis: boolean): string[] | null | un
   // Such as 2024-03 and 2024-Q1.
   if (labels.every((label) => /^\d{4}(\W?[QH]\d|-W?\d\d\b.*)?$/.test(label))) return undefined;
   if (labels.every((label) => CALENDAR.test(label))) return null;
-  // Stacks are in the alphabet's order, and their legend should match.
+  // Stacked bars are sorted alphabetically, and their legend should match.
   if (!isAxis) return undefined;
   // Such as Week 9 and Week 10.
   const isNumbered = new Set(labels.map((label) => label.replace(/\d+/, "0"))).size === 1;

@@ -6,7 +6,7 @@ import { listed } from "../table.ts";
 
 const ZOOM = 2.5;
 const MIN_WIDTH = 1000;
-/** No font has a letter for this code. */
+/** Unassigned code points, for which no font has a glyph. */
 const UNASSIGNED = "\u0378";
 const UNASSIGNED_ASTRAL = "\u{1fffd}";
 
@@ -35,7 +35,7 @@ export async function toPng(svg: string): Promise<{ png: Uint8Array; notes: stri
   if (!(zoom >= 1))
     throw new Error(`The chart would be ${width} by ${height} points, too large to read. Show fewer categories.`);
 
-  // Elsewhere than on Linux, the default is the system's own text engine, which would not know our font.
+  // Outside Linux, Pango defaults to the system's text engine, which would not find the bundled font.
   process.env.PANGOCAIRO_BACKEND = "fontconfig";
   const lacking = await lettersWithoutFont(svg);
   // XML forbids control characters, which labels may hold.

@@ -1,4 +1,4 @@
-// Walks a Vega-Lite spec, of which nothing is known but that it is JSON.
+// Helpers that walk an unvalidated Vega-Lite spec.
 import type { JsonObject } from "../../../port/index.ts";
 
 /** These hold the user's data, whose keys mean nothing to Vega-Lite. */
@@ -7,7 +7,7 @@ const OPAQUE = ["values", "datasets", "usermeta"];
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** Every object in a spec, with the key that it or its list stands under. */
+/** Every object in a spec, with its parent's key for it. Items of a list get the list's key. */
 export function partsOf(value: unknown, key = ""): [string, JsonObject][] {
   if (Array.isArray(value)) return value.flatMap((item) => partsOf(item, key));
   if (!isObject(value)) return [];

@@ -1,4 +1,4 @@
-// Fills in what a spec leaves open, to suit its data: types, order, axes and legends. Whatever the spec says itself holds.
+// Adds defaults that suit a spec's data: types, order, axes and legends. The spec's own settings take precedence.
 
 import type { JsonObject } from "../../../port/index.ts";
 import type { Fields } from "./data.ts";
@@ -15,7 +15,7 @@ const isDay = (value: unknown): boolean => /^\d{4}-\d\d-\d\d/.test(String(value)
 const isDiscrete = ({ type, aggregate, bin, timeUnit }: JsonObject): boolean =>
   type !== "quantitative" && type !== "temporal" && !aggregate && !bin && !timeUnit;
 
-/** Changes the spec. Returns the `config` to lay under its own, and advice on what no default can mend. */
+/** Mutates the spec. Returns a base `config`, and notes for the model on problems that defaults cannot solve. */
 export function applyStyle(spec: JsonObject, fields: Fields): { config: JsonObject; notes: string[] } {
   const notes: string[] = [];
   const parts = partsOf(spec).map(([, part]) => part);
@@ -70,7 +70,7 @@ export function applyStyle(spec: JsonObject, fields: Fields): { config: JsonObje
   return { config: themeOf({ width, height, step, barWidth }), notes };
 }
 
-/** Of one plot. Those that share the picture are smaller. */
+/** The size of one plot, which is smaller in a grid of plots. */
 function sizeOf(spec: JsonObject, fields: Fields): { width: number; height: number } {
   const isGrid = partsOf(spec).some(([, { facet, hconcat, column, spec, repeat }]) => {
     const repeatsPlots = spec && repeat && Object.keys(repeat).join() !== "layer";
@@ -90,12 +90,12 @@ function barWidthOf(dates: unknown[], width: number): number | undefined {
   return Math.max((0.8 * width * gap) / (span + 2 * gap), 1) || undefined;
 }
 
-/** `null` hides an axis or a legend, and stays. */
+/** Adds defaults under a key, unless its value is `null`, which hides an axis or legend. */
 function fill(definition: JsonObject, key: string, defaults: JsonObject): void {
   if (definition[key] !== null) definition[key] = { ...defaults, ...(definition[key] as object) };
 }
 
-/** Vega-Lite takes a field with no type for names, and a year for milliseconds since 1970. */
+/** Vega-Lite treats an untyped field as nominal, and a temporal year as milliseconds since 1970. */
 function inferType(definition: JsonObject, values: unknown[], hasBars: boolean): void {
   if (definition.type === "temporal" && values.every(isYear)) {
     definition.type = "ordinal";
@@ -115,7 +115,7 @@ function bottomAxis(labels: string[], slot: number, isUpright?: boolean): JsonOb
     .every((lines) => lines.length <= 3 && lines.every((line) => widthOf(line, LABEL) <= room));
   if (isUpright ?? fits)
     return { labelAngle: 0, labelExpr: `wrap(datum.label, ${room}, ${LABEL})`, labelOverlap: !fits && "greedy" };
-  // Slanted labels are taken to overlap as soon as their boxes do.
+  // Vega hides slanted labels whose bounding boxes overlap, so its overlap check is off for them.
   return slot >= LABEL * 1.4 ? { labelOverlap: false } : { labelAngle: -90, labelOverlap: slot < LABEL && "greedy" };
 }
 

@@ -1,8 +1,8 @@
-// How wide text is. Vega has no canvas here to ask, and its own guess leaves wide margins and cuts labels early.
+// Estimates text widths. Vega has no canvas here, and its own estimate leaves wide margins and cuts labels early.
 
 export const FONT = "DejaVu Sans, sans-serif";
 
-/** About how wide DejaVu Sans draws each kind of letter, as a share of the font's size. The first that fits holds. */
+/** Approximate letter widths of DejaVu Sans in ems. The first matching pattern applies. */
 const WIDTHS: [RegExp, number][] = [
   [/[\p{M}\p{Cf}]/u, 0],
   [/[ijlI.,:;'|/ ]/, 0.31],

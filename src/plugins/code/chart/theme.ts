@@ -7,7 +7,7 @@ export const LABEL = 15;
 export const LINE = 18;
 export const TITLE = 20;
 export const WIDTH = 440;
-/** Of the whole picture, with its axes. */
+/** The width of the whole picture, including its axes. */
 export const FULL_WIDTH = 520;
 export const LABEL_LIMIT = 220;
 const INK = "#222";
@@ -17,7 +17,7 @@ interface Layout {
   height: number;
   /** The room for each category on y. */
   step: number;
-  /** On an axis of time. */
+  /** The width of a bar on a temporal axis. */
   barWidth?: number;
 }
 

@@ -1,4 +1,4 @@
-// The bot's side of a chart: it starts the process, and hands the picture to the thread.
+// Draws a chart in a child process, and returns the picture for the thread.
 import { join, relative } from "node:path";
 import PQueue from "p-queue";
 import sanitize from "sanitize-filename";

@@ -17,7 +17,7 @@ export function describeFailure(error: unknown, code: string, usedBytes: number)
   const line = code.split("\n")[Number(number) - 1]?.trim();
   const place = line === undefined ? "the script's end" : `line ${number}: ${clip(line, 200)}`;
   const where = number ? `\nAt ${place}` : "";
-  // With no memory left there is none for the error either, which then comes empty or from Node.
+  // Out of memory, QuickJS cannot allocate the error either, so the error is empty or comes from Node.
   const isFull = usedBytes > SCRIPT.memoryBytes * 0.8 && !number;
   if (isFull || message === "out of memory" || error === "") return TOO_BIG + where;
   const text = message === undefined ? `Thrown: ${JSON.stringify(error)}` : `${name}: ${message}`;

@@ -1,4 +1,4 @@
-// A script's `files` need no `await`, because its thread sleeps while that of files-thread.ts does the work.
+// Makes a script's `files` synchronous: the script's thread blocks while the worker in files-thread.ts does the I/O.
 
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
 import type { RequirePermit } from "../../../lib/isolate.ts";
@@ -12,7 +12,7 @@ export interface FilesSetup {
   port: MessagePort;
   /** Becomes 1 once the reply is in the port. */
   done: Int32Array;
-  /** The script's writes and their bytes, which outlast a thread. */
+  /** The script's write count and bytes written. Shared memory, so that the totals survive a restart of the worker. */
   written: Int32Array;
 }
 
@@ -32,7 +32,7 @@ export const USES = {
 /** Longer than any path that a workspace takes. */
 const PATH_CHARS = 2000;
 const LARGE_REPLY_CHARS = MB;
-/** A heap that knows its limit is collected sooner. The process is killed before this one is reached. */
+/** With a heap limit, V8 collects garbage sooner. The process's own memory limit is reached first. */
 const resourceLimits = { maxOldGenerationSizeMb: SCRIPT.processBytes / MB, maxYoungGenerationSizeMb: 24 };
 
 /** Returns a call that blocks until its request is served. */
@@ -60,7 +60,7 @@ export function filesIn(
     thread.port.postMessage(request);
     Atomics.wait(done, 0, 0, timeLeft());
     const reply: FilesReply = receiveMessageOnPort(thread.port)?.message ?? { error: "The script's time is up." };
-    // An idle thread keeps all the memory that a large table took, and the script needs that now.
+    // An idle worker would keep the memory that a large table took, so it is ended to free that for the script.
     if ("json" in reply && reply.json.length > LARGE_REPLY_CHARS) {
       void thread.worker.terminate();
       thread = undefined;

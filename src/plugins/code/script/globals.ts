@@ -1,4 +1,4 @@
-/** What the process offers a script. Values cross as JSON, so no object of Node's is ever within its reach. */
+/** The host functions of a script. Values cross as JSON, so a script can never reach a Node object. */
 interface Bridge {
   log(text: string): void;
   /** Throws what went wrong. */
@@ -21,7 +21,7 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     if (typeof value === "bigint" || value instanceof Error || value instanceof RegExp) return String(value);
     if (typeof value === "number" && !Number.isFinite(value)) return String(value);
     if (value instanceof Promise) return "[a promise: await it]";
-    // As names, all keys that are objects would be one.
+    // Object keys would all become "[object Object]", so a Map that has any is shown as a list of pairs.
     if (value instanceof Map && ![...value.keys()].some((key) => key instanceof Object))
       return Object.fromEntries(value);
     const isIterable = value instanceof Object && !Array.isArray(value) && Symbol.iterator in value;
@@ -38,12 +38,12 @@ export function defineGlobals(bridge: Bridge): (value: unknown) => string {
     try {
       return parse(bridge.file(text));
     } catch (error) {
-      // An error from the bridge has no stack in the script. One that is made here has its line.
+      // An error from the bridge has no script stack, so a new one is made, which has the script's line.
       throw error instanceof Error ? new Error(error.message) : error;
     }
   }
 
-  /** A table crosses as columns, which take the least time and memory on their way. */
+  /** A table crosses the bridge as columns, which is faster and smaller than rows. */
   function table(path: unknown, sheet: unknown, options: object): unknown[] {
     const given = { ...(typeof sheet === "object" ? sheet : { sheet }), ...options };
     const [names, columns] = file("table", path, given) as [string[], unknown[][]];

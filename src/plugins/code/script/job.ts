@@ -25,7 +25,7 @@ interface Script {
   deadline: number;
 }
 
-/** The compiler has these types only along with the browser's. */
+/** TypeScript declares these types only in its DOM library. */
 declare const WebAssembly: {
   Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
 };
@@ -49,7 +49,7 @@ export default async function job(
   const timeLeft = (): number => deadline - NOTICE_MS - monotonicMs();
   // A timer may fire a millisecond early.
   const isLate = (): boolean => timeLeft() <= 1;
-  // QuickJS's own memory limit does not hold, and this one does.
+  // QuickJS does not enforce its own memory limit, so the WebAssembly memory is capped.
   const memory = new WebAssembly.Memory({ initial: 256, maximum: SCRIPT.memoryBytes / PAGE_BYTES });
   const { default: build } = await import("@jitl/quickjs-wasmfile-release-sync");
   const variant = quickjs.newVariant(build as unknown as quickjs.QuickJSSyncVariant, { wasmMemory: memory });
@@ -147,7 +147,7 @@ export default async function job(
   // The script may not have awaited them.
   if (outcome === "ok" && failures[0]) notes.add(`Failed tool calls: ${failures.length}. The first: ${failures[0]}`);
   const logged = cut(output).trimEnd();
-  // Long text is cut for the model, so a failure comes before the log, and so do the notes if it is long.
+  // The model sees only the start of a long result, so a failure, and the notes of a long result, come before the log.
   const parts = outcome === "ok" ? [logged, end] : [end, logged && `Logged before that:\n${logged}`];
   const text = parts.filter(Boolean).join("\n") || NO_OUTPUT;
   const remarks = [...notes].map((text) => `[${text}]`);

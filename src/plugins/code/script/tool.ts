@@ -1,4 +1,4 @@
-// The bot's side of a script: it starts the process, and makes the script's tool calls.
+// Runs a script in a child process, and makes the script's tool calls.
 import PQueue from "p-queue";
 import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";

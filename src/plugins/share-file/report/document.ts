@@ -1,4 +1,4 @@
-// A report between Markdown and its two writers. Lengths are in points.
+// The parsed form of a report, which the Word and PDF writers share. Lengths are in points.
 
 export interface Style {
   bold?: boolean;
@@ -12,7 +12,7 @@ export interface Style {
 }
 
 export interface Picture {
-  /** Also its file's name for the writers, so it is unique. */
+  /** Unique, since the writers use it as a file name. */
   name: string;
   type: "png" | "jpg";
   width: number;
@@ -34,7 +34,7 @@ export interface Table {
   /** The first is the header. */
   rows: Span[][][];
   aligns: Align[];
-  /** This and the rest are set by layout.ts. */
+  /** layout.ts sets this field and those below. */
   widths: number[];
   fontSize: number;
   /** By row. A tall row may continue on the next page, and a tall header is not repeated. */

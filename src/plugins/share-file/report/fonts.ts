@@ -10,7 +10,7 @@ const FALLBACKS = ["NotoSansArabic", "NotoSansHebrew", "NotoSansThai", "NotoSans
 
 interface FontInfo {
   family: string;
-  /** The lengths of runs of code points, which the font lacks and has in turn. */
+  /** Run lengths of code points, alternating between missing and present. */
   coverage: number[];
 }
 
@@ -23,7 +23,7 @@ function covers({ coverage }: FontInfo, letter: string): boolean {
   return false;
 }
 
-/** Unpacks only as many fonts as the text needs. `lacking` has the letters that none has. */
+/** Unpacks only the fonts that the text needs. `lacking` lists the letters that no font has. */
 export function loadFonts(text: string): { files: Uint8Array[]; families: string[]; lacking: string[] } {
   const unpack = (name: string): Uint8Array => gunzipSync(readFileSync(assetPath(`fonts/${name}.ttf.gz`)));
   const files = ["NotoSans_400Regular_Italic", "NotoSans_700Bold_Italic", "DejaVuSansMono"].map(unpack);

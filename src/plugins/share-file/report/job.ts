@@ -10,7 +10,7 @@ export type Format = keyof typeof WRITERS;
 
 export interface Written {
   data: Uint8Array;
-  /** Its words and the addresses of its links. */
+  /** The report's text and link addresses. */
   text: string;
   /** The addresses of the pictures that were left out. */
   outside: string[];

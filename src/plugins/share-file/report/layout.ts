@@ -1,4 +1,4 @@
-// What both writers must agree on: each block's direction, the size of tables and pictures, and the turned pages.
+// The layout that both writers share: text direction, the sizes of tables and pictures, and landscape pages.
 import {
   type Block,
   blocksIn,
@@ -25,7 +25,7 @@ const SMALLEST = Math.min(...TABLE_FONT_SIZES);
 const RTL_WORD = new RegExp(`[${RTL_SCRIPTS}]+`, "gu");
 const WIDE = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}\u3000-\u30ff\uff00-\uff60]/u;
 
-/** About how wide each kind of letter is, as a share of the font's size. The first that fits holds. */
+/** Approximate letter widths in ems. The first matching pattern applies. */
 const WIDTHS: [RegExp, number][] = [
   [/[\p{M}\p{Cf}]/u, 0],
   [/[ijlI.,:;'| ]/, 0.3],
@@ -41,7 +41,7 @@ const most = (numbers: number[]): number => numbers.reduce((top, number) => Math
 const emsOf = (text: string): number =>
   sum([...text].map((letter) => WIDTHS.find(([kind]) => kind.test(letter))?.[1] ?? 0.6));
 
-/** In ems: the width below which words would break, and the one at which no line wraps. */
+/** A column's widths in ems: below `least` words would break, and at `full` no line wraps. */
 interface Need {
   least: number;
   full: number;
@@ -100,7 +100,7 @@ function heightOf(cell: Span[], width: number, fontSize: number): number {
 function fitTable(table: Table & Block, room: number): Table[] {
   const all = needsOf(table);
   const fontSize = TABLE_FONT_SIZES.find((size) => leastWidth(all, size) <= room) ?? SMALLEST;
-  // The least room that needs no more parts makes the parts about equal.
+  // Find the smallest width that needs no extra part, which makes the parts about equally wide.
   const parts = splitColumns(all, room).length;
   let even = room;
   while (even > room / 2 && splitColumns(all, even - 10).length === parts) even -= 10;
@@ -126,7 +126,7 @@ const fitPictures = (spans: Span[], room: number): Span[] =>
     return { ...span, picture: { ...span.picture, width: width * scale, height: height * scale } };
   });
 
-/** Items that all have one number are counted. Others keep theirs, which may be years or the numbers of clauses. */
+/** A list written as "1. 1. 1." is renumbered. Other lists keep their numbers, which may be years or clauses. */
 const countUp = (numbers: number[]): number[] =>
   new Set(numbers).size > 1 ? numbers : numbers.map((number, at) => number + at);
 
@@ -165,7 +165,7 @@ function keepIntroductions(blocks: Block[]): void {
   }
 }
 
-/** A table that is too wide for the page gets turned pages, and takes its headings and its introduction along. */
+/** A table that is too wide goes on landscape pages, together with its headings and introduction. */
 export function layOut(blocks: Block[]): Section[] {
   const rtl = isRtl(blocks.filter(({ kind }) => kind !== "code").flatMap(spansIn), false);
   keepIntroductions(blocks);

@@ -24,7 +24,7 @@ parser.inline.ruler.before("emphasis", "product", (state, silent) => {
 
 const parse = (markdown: string): Token[] => parser.parse(markdown, {});
 
-/** Without a mark of its own, a column of numbers is aligned at the end. */
+/** A column of numbers is aligned at the end, unless the Markdown sets an alignment. */
 function alignOf(header: Token, cells: Span[][]): Align {
   const given = String(header.attrGet("style"));
   if (given.includes("text-align"))

@@ -10,7 +10,7 @@ export type LoadPicture = (source: string) => Promise<Uint8Array | undefined>;
 
 const POINTS_PER_PIXEL = 72 / 96;
 
-/** The picture is drawn anew, so none of a photo's EXIF data, such as its place, reaches the report. */
+/** Re-encodes the picture, so that EXIF data such as a photo's location does not reach the report. */
 async function decode(given: Uint8Array, id: number): Promise<{ picture: Picture; data: Uint8Array }> {
   const [{ read }, { default: sharp }] = await Promise.all([
     import("../../../lib/formats/picture.ts"),

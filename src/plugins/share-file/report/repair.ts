@@ -1,4 +1,4 @@
-// Mends the slips in a model's Markdown that would make a strict parser drop text or show markup.
+// Repairs mistakes in a model's Markdown that would make a strict parser drop text or show markup.
 import type { Token } from "markdown-it";
 import { parseDocument } from "yaml";
 import { literal } from "../../../lib/text.ts";
@@ -34,7 +34,9 @@ function cellsOf(row: string): string[] {
   return escaped.replace(/^\||(?<!\\)\|$/g, "").split(/(?<!\\)\|/);
 }
 
-/** The parser drops the cells that have no header, and takes no table whose row of dashes is miscounted or missing. */
+/**
+ * The parser drops cells without a header, and rejects a table whose delimiter row is missing or has the wrong length.
+ */
 function repairTable(lines: string[]): string[] {
   const indent = /^[\s>]*/.exec(lines[0] ?? "")?.[0] ?? "";
   const rows = lines.map((line) => cellsOf(line.replace(/^[\s>]*/, "")));

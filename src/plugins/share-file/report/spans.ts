@@ -24,7 +24,7 @@ const STYLES = new Map<string, Style>([
     {},
   ]),
 ]);
-/** A line this long that a small letter follows was wrapped by an editor. Any other line break is meant. */
+/** A line this long, followed by a lower-case letter, was wrapped by an editor. Other line breaks are kept. */
 const WRAPPED_CHARS = 60;
 
 export const webLink = (address: unknown): string | undefined =>

@@ -1,4 +1,4 @@
-// Typst's compiler, started. The build packs it, since it is 28 MB as it comes.
+// Loads Typst's WebAssembly compiler. The build compresses it, since it is 28 MB.
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
