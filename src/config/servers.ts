@@ -143,7 +143,8 @@ function readApi(document: string, entry: ServerEntry, { folder, report }: Conte
   const documentFault = isAddress && urlFault(document);
   if (documentFault) report(["openapi"], ...documentFault);
   const fault = urlFault(url);
-  if (!url) report(["url"], "is missing", 'Give the address that its paths follow, such as "https://example.com/api".');
+  const remedy = `Give the API's base address, such as "https://example.com/api". The document's "servers" are not used.`;
+  if (!url) report(["url"], "is missing", remedy);
   else if (fault) report(["url"], ...fault);
   const openapi = isAddress ? document : resolvePath(folder, document);
   return { type: "openapi", openapi, url, headers: readHeaders(entry, report) };

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Tool as ListedTool, Prompt } from "@modelcontextprotocol/sdk/types.js";
 import { SignInNeeded } from "../agent/tool.ts";
@@ -23,6 +24,7 @@ export interface Catalog {
 
 const INSTRUCTION_CHARS = 4000;
 const MAX_PROMPTS = 200;
+const DIGEST_BATCH = 200;
 
 /** Every page of a list, up to `limit` items, each name once, in the order of names. */
 async function readAll<T extends { name: string }>(
@@ -87,8 +89,17 @@ export async function readCatalog(connection: Connection, signal: AbortSignal): 
     instructions: instructions && clip(mask(instructions, secrets).trim(), INSTRUCTION_CHARS),
     omitted: omitted?.map((why) => mask(why, secrets)),
   };
-  await yieldTurn();
-  return { ...content, digest: idFrom(JSON.stringify(content)) };
+  return { ...content, digest: await digestOf(content) };
+}
+
+/** Hashes the tools in batches, since serialising thousands of schemas at once would stall the event loop. */
+async function digestOf({ tools, ...rest }: Omit<Catalog, "digest">): Promise<string> {
+  const hash = createHash("sha256").update(JSON.stringify(rest));
+  for (let from = 0; from < tools.length; from += DIGEST_BATCH) {
+    await yieldTurn();
+    hash.update(JSON.stringify(tools.slice(from, from + DIGEST_BATCH)));
+  }
+  return hash.digest("base64url");
 }
 
 /** For a server whose `tools/list` was saved earlier. */

@@ -4,7 +4,7 @@ import type { Person, Place, Scope } from "../agent/scope.ts";
 import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";
 import { fixedPrompt, joinKits, whenStarted } from "../agent/toolkit.ts";
 import type { Check } from "../lib/check.ts";
-import { problemOf } from "../lib/errors.ts";
+import { problemOf, ThreadlingError } from "../lib/errors.ts";
 import type { Route } from "../lib/http.ts";
 import { idFrom } from "../lib/ids.ts";
 import type { Host } from "../port/host.ts";
@@ -66,6 +66,7 @@ export class ToolServers implements Plugin, Servers {
     const next = this.#launchAll(entries, secrets);
     try {
       await Promise.all(next.map((one) => before.includes(one) || one.start()));
+      await Promise.all(next.map((one) => assertApiKeepsTools(one, before)));
       this.#current = next;
     } finally {
       for (const one of [...before, ...next]) if (!this.#current.includes(one)) this.#retire(one);
@@ -195,4 +196,11 @@ export class ToolServers implements Plugin, Servers {
       .catch((error: unknown) => this.#given.log.warn(problemOf(error), "Tool server could not stop"))
       .finally(() => this.#alive.delete(one));
   }
+}
+
+/** An OpenAPI document is part of the settings, so a reload that would cost a working API its tools must fail. */
+async function assertApiKeepsTools({ entry, plugin }: Running, before: Running[]): Promise<void> {
+  const wasWorking = before.some((old) => old.entry.name === entry.name && old.plugin.server?.hasCatalog);
+  const failure = entry.type === "openapi" && wasWorking && (await plugin.server?.awaitCatalog());
+  if (failure) throw new ThreadlingError("settings", `Tool server ${entry.name}: ${failure.message}`, failure.remedy);
 }

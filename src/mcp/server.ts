@@ -1,15 +1,14 @@
 import { mkdir } from "node:fs/promises";
 import { humanIn, type Scope } from "../agent/scope.ts";
 import { SignInNeeded, type Tool } from "../agent/tool.ts";
-import { type Check, fault, ok, warning } from "../lib/check.ts";
+import { type Check, faultFrom, ok, warning } from "../lib/check.ts";
 import { explain, explanation, ThreadlingError } from "../lib/errors.ts";
 import { type Phrase, sentences } from "../lib/language.ts";
 import { LIMITS, SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 import { networkVariables } from "../lib/network.ts";
 import type { Folders, Driver as PortDriver } from "../port/servers.ts";
-import type { Catalog } from "./catalog.ts";
-import { catalogOf } from "./catalog.ts";
+import { type Catalog, catalogOf } from "./catalog.ts";
 import { type ClientOptions, McpClient, Pool } from "./client.ts";
 import { ServerHealth } from "./health.ts";
 import { checkApi, isApi } from "./openapi/check.ts";
@@ -110,6 +109,16 @@ export class Server {
     return this.#main.error;
   }
 
+  get hasCatalog(): boolean {
+    return this.#main.catalog !== undefined;
+  }
+
+  /** Waits for the first start. Resolves with its failure, if the tools could not be listed. */
+  async awaitCatalog(): Promise<ThreadlingError | undefined> {
+    if (!this.hasCatalog) await this.#main.start();
+    return this.hasCatalog ? undefined : this.#withRemedy(this.error);
+  }
+
   /** Each replica has a process or a stream of its own, which no other can reach. */
   get isLocal(): boolean {
     return !("type" in this.settings && this.settings.type === "http");
@@ -161,14 +170,11 @@ export class Server {
   }
 
   async check(): Promise<Check> {
-    if (!this.#main.catalog) await this.#main.start();
+    const failure = await this.awaitCatalog();
     const { catalog, error } = this.#main;
     const name = `Tool server ${this.settings.name}`;
     if (this.listsOnlyAfterSignIn) return ok(name, "It answers, and lists its tools after a sign-in.");
-    if (!catalog) {
-      const { message, remedy } = this.#withRemedy(error);
-      return fault(name, message, remedy);
-    }
+    if (!catalog) return faultFrom(name, failure);
     const ofApi = isApi(this.settings) && (await checkApi(this.settings, catalog));
     if (ofApi) return ofApi;
     const misspelt = !this.accounts && checkAllowed(this.settings, (allowed) => hasTool(catalog, allowed));

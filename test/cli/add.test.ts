@@ -114,7 +114,7 @@ describe("the catalogue", () => {
   test.each([
     [["linaer"], 'Did you mean "linear"?'],
     [["git-hub-mc"], 'Did you mean "github"?'],
-    [["figma"], "npm:figma"],
+    [["sentri"], "npm:sentri"],
     [["api.yaml"], "neither a file"],
     [["127.0.0.1:9/mcp"], "https://"],
     [["notion", "--env", "A"], "no key"],
@@ -394,9 +394,9 @@ describe("an npm package", () => {
     expect(await add(cwd, ["@team/notes-mcp@2"], { env })).toEqual(worked("already"));
   });
 
-  test("with --no-check, npm is not run", async () => {
+  test.each(["figma", "npm:figma"])("with --no-check, npm is not run for %s", async (what) => {
     const cwd = folderWith();
-    expect(await add(cwd, ["npm:figma", "--no-check"])).toEqual(worked("none is pinned"));
+    expect(await add(cwd, [what, "--no-check"])).toEqual(worked("none is pinned"));
     expect([serversIn(cwd).at(-1).args, existsSync(join(cwd, ".npm"))]).toEqual([["-y", "figma"], false]);
   });
 });

@@ -205,6 +205,32 @@ test.each([
 });
 
 test.each([
+  [301, "/api/customers/7/", ["GET"]],
+  [307, "/api/customers/7/?other=1", ["GET", "POST"]],
+  [307, "/api/customers/8", []],
+  [307, "/api/export", []],
+])("HTTP %i to %s is followed for %j", async (status, location, methods) => {
+  const { api, call } = await openApi(CRM);
+  api.answer = (response, { url }) =>
+    url === "/api/customers/7" ? response.writeHead(status, { location }).end() : json(response, 200, {});
+  await call("getCustomer", { id: "7" });
+  await call("addNote", { id: "7", body: { text: "Hi" } });
+  expect(api.seen.filter(({ line }) => !line.endsWith("/7"))).toMatchObject(
+    methods.map((method) => ({
+      line: `${method} /api/customers/7/`,
+      headers: { authorization: `Bearer ${KEY}` },
+      body: method === "POST" ? '{"text":"Hi"}' : "",
+    })),
+  );
+});
+
+test("a trailing slash that leads to another operation is not followed", async () => {
+  const { api, call } = await openApi(documentOf({ "/a": { get: { operationId: "one" } }, "/a/": { get: {} } }));
+  api.answer = (response) => response.writeHead(307, { location: "/api/a/" }).end();
+  expect([(await call("one", {})).outcome, api.seen.length]).toEqual(["failed", 1]);
+});
+
+test.each([
   ["before its answer", (response) => response.destroy()],
   ["within its answer", (response) => response.writeHead(200).write("{", () => response.destroy())],
 ])("a write whose connection drops %s has an unknown outcome", async (_, answer) => {

@@ -253,6 +253,21 @@ test("a reload reads the document again", async () => {
   expect(await names()).toEqual(["crm__get_new"]);
 });
 
+test("a reload fails whole if a working API's document is broken", async () => {
+  const { entry, update, names, call } = await openApi(CRM);
+  writeFileSync(entry.openapi, "openapi: 3.0.0\npaths: [\n");
+  await expect(update([entry, { ...entry, name: "other", openapi: fileWith(CRM) }])).rejects.toThrow(/crm: .*YAML/);
+  expect(await names()).toEqual(["crm__addNote", "crm__getCustomer"]);
+  expect((await call("getCustomer", { id: "7" })).outcome).toBe("ok");
+});
+
+test("a document that never worked does not block a reload", async () => {
+  const { entry, update, names, tools } = await openApi("");
+  await update([entry, { ...entry, name: "other", openapi: fileWith(CRM) }]);
+  await tools.check();
+  expect(await names()).toEqual(["other__addNote", "other__getCustomer"]);
+});
+
 test("a check sends no request, and tells when the API is down", async () => {
   const { api, check } = await openApi(CRM);
   expect([await check(), api.seen]).toMatchObject([{ status: "ok", detail: "2 tools" }, []]);

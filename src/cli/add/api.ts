@@ -7,7 +7,7 @@ import type { ServerEntry } from "../../config/schema.ts";
 import { nameFrom } from "../../config/servers.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import { urlFault } from "../../lib/report.ts";
-import { dereference, objectOf, readDocument, textOf, Unsupported } from "../../mcp/openapi/document.ts";
+import { dereference, objectOf, parseDocument, readBytes, textOf, Unsupported } from "../../mcp/openapi/document.ts";
 import { askText } from "../setup/prompts.ts";
 import { type Candidate, type Context, refusal, refuseFlags } from "./candidate.ts";
 import { isSameAddress, type KeyKind } from "./keys.ts";
@@ -46,7 +46,7 @@ export async function apiServer(source: string, context: Context): Promise<Candi
   const isAtApi = !isFile && URL.parse(options.url ?? "")?.origin === new URL(source).origin;
   const key = isAtApi && keys.given(options.env?.[0]);
   const headers = key && { [options.header ?? "Authorization"]: options.header ? key : `Bearer ${bareToken(key)}` };
-  const document = await readDocument(source, AbortSignal.timeout(MINUTE), headers || {});
+  const document = await parseDocument(await readBytes(source, AbortSignal.timeout(MINUTE), headers || {}), source);
   refuseFlags(options, ["signIn", "issuer"], "an OpenAPI document");
   const title = textOf(objectOf(document.info).title).replace(/[^a-z\d]+/gi, "-");
   return {

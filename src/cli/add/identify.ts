@@ -42,7 +42,7 @@ function knownServer(what: string, context: Context): Candidate | undefined {
   };
 }
 
-/** Undefined for an address or a file. A package's code is run, so whatever may be a slip is refused. */
+/** Undefined for an address or a file. Adding a package runs its code, so a likely typo of a catalogue name is refused. */
 function packageIn(what: string): string | undefined {
   if (/^https?:\/\//i.test(what)) return undefined;
   if (what.startsWith("npm:") && PACKAGE_SPEC.test(what.slice(4))) return what.slice(4);
@@ -56,13 +56,12 @@ function packageIn(what: string): string | undefined {
   if (/^(localhost|[\w-]+(\.[\w-]+)+)([:/?]|$)/.test(what)) {
     throw refusal("That looks like an address.", "Start it with https:// or http://, or with npm: for a package.");
   }
-  const [, name, version] = PACKAGE_SPEC.exec(what) ?? [];
+  const [, name] = PACKAGE_SPEC.exec(what) ?? [];
   const asPackage = name ? ` For the npm package of that name, write npm:${what}.` : "";
   const meant = !what.startsWith("@") && nearest(name ?? what, KNOWN, Math.max(2, (name ?? what).length / 3));
   if (meant) throw refusal(`"${what}" is not in the catalogue.`, `Did you mean "${meant}"?${asPackage}`);
-  // One plain word, such as "figma", is more likely a service than a package.
-  if (name && (version || /[@-]|mcp/.test(name))) return what;
-  throw refusal(name ? `"${what}" is not in the catalogue.` : "That names no server.", KINDS + asPackage);
+  if (name) return what;
+  throw refusal("That names no server.", KINDS);
 }
 
 function checked(address: string): string {

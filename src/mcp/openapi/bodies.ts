@@ -5,7 +5,7 @@ import { clip } from "../../lib/text.ts";
 import { listOf, objectOf, Unsupported } from "./document.ts";
 import { invalid } from "./reserved.ts";
 import type { Schemas } from "./schemas.ts";
-import { joinPairs, pairsOf, spell, styleOf } from "./styles.ts";
+import { joinPairs, pairsOf, type Style, spell, styleOf } from "./styles.ts";
 
 /** In the order of preference. */
 const KINDS = {
@@ -18,17 +18,19 @@ const KINDS = {
 export interface Body {
   kind: keyof typeof KINDS;
   type: string;
-  schema: JsonObject;
-  /** By field, the style of a form. */
-  encoding: JsonObject;
+  /** The form fields that declare a `style` or `explode`. */
+  styles: Map<string, Style>;
 }
 
 export const isJson = (type: string): boolean => KINDS.json.test(type) && !type.includes("*");
 
 const isFile = ({ format, contentMediaType }: JsonObject): boolean => format === "binary" || Boolean(contentMediaType);
 
-/** Undefined if it takes none. A model cannot write a file's bytes, so an operation that is there to take them throws. */
-export function bodyOf({ content, description }: JsonObject, schemas: Schemas): Body | undefined {
+/** Undefined if there is no request body. Throws `Unsupported` for a file upload, since a model cannot write bytes. */
+export function bodyOf(
+  { content, description }: JsonObject,
+  schemas: Schemas,
+): { body: Body; schema: JsonObject } | undefined {
   const types = Object.keys(objectOf(content));
   if (!types.length) return undefined;
   for (const kind of Object.keys(KINDS) as Body["kind"][]) {
@@ -42,9 +44,15 @@ export function bodyOf({ content, description }: JsonObject, schemas: Schemas): 
     if (!shape) continue;
     const schema = { allOf: [shape], ...(description ? { description } : {}), readOnly: false };
     const exact = type.replace(/^text\/\*/, "text/plain").replace(/.*\*.*/, "application/json");
-    return { kind, type: exact, schema, encoding: objectOf(encoding) };
+    return { body: { kind, type: exact, styles: stylesOf(encoding) }, schema };
   }
   throw new Unsupported(`takes a file (${clip(types.join(", "), 100)})`);
+}
+
+function stylesOf(encoding: unknown): Body["styles"] {
+  const fields = Object.entries(objectOf(encoding)).map(([name, field]) => [name, objectOf(field)] as const);
+  const styled = fields.filter(([, { style, explode }]) => style !== undefined || explode !== undefined);
+  return new Map(styled.map(([name, field]) => [name, styleOf(field, "form")]));
 }
 
 function textSchema(type: string, schema: JsonObject): JsonObject {
@@ -53,7 +61,7 @@ function textSchema(type: string, schema: JsonObject): JsonObject {
   return { description, ...(schema.type === "string" && schema), type: "string", format: undefined };
 }
 
-/** A form's other fields. Undefined if it needs a file, or has nothing else. */
+/** A form's schema without its file fields. Undefined if a file is required, or no other field remains. */
 function withoutFiles(form: JsonObject, schemas: Schemas): JsonObject | undefined {
   const fields = Object.entries(objectOf(form.properties));
   const holdsFile = (schema: JsonObject): boolean => isFile(schema) || isFile(schemas.flatten(schema.items));
@@ -63,17 +71,16 @@ function withoutFiles(form: JsonObject, schemas: Schemas): JsonObject | undefine
   return { ...form, type: "object", properties: Object.fromEntries(others) };
 }
 
-export function encodeBody({ kind, encoding }: Body, value: unknown): string | FormData {
+export function encodeBody({ kind, styles }: Body, value: unknown): string | FormData {
   if (kind === "json") return JSON.stringify(value);
   if (kind === "text") return typeof value === "object" ? invalid("body must be a text.") : String(value);
   if (!isObject(value)) invalid("body must be an object of the form's fields.");
   const fields = Object.entries(value).filter(([, item]) => item !== null);
   if (kind === "form") {
     const pairs = fields.flatMap(([name, item]) => {
-      const style = objectOf(encoding[name]);
-      // With no style of its own, an object in a form is JSON.
-      const isPlain = style.style === undefined && style.explode === undefined;
-      return pairsOf(name, isPlain && isObject(item) ? spell(item) : item, styleOf(style, "form"));
+      const style = styles.get(name);
+      // OpenAPI sends an object field as JSON unless the field declares a style.
+      return pairsOf(name, !style && isObject(item) ? spell(item) : item, style ?? styleOf({}, "form"));
     });
     return joinPairs(pairs).join("&");
   }

@@ -7,7 +7,7 @@ import type { JsonObject } from "../../agent/model.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
 import { clip, parseJson } from "../../lib/text.ts";
-import { readUpTo, send } from "./http.ts";
+import { readUpTo, redirectTarget, send } from "./http.ts";
 
 /** The library's default of 10,000 is too few for a large document that shares its responses with `<<`. */
 const MERGED_KEYS = 1_000_000;
@@ -17,18 +17,25 @@ export class Unsupported extends Error {}
 
 export const isAddress = (source: string): boolean => /^https?:\/\//i.test(source);
 
-/** `source` is a path or an address. `headers` go to that address alone, and not to one that it redirects to. */
-export async function readDocument(
-  source: string,
-  signal: AbortSignal,
-  headers: Record<string, string> = {},
-): Promise<JsonObject> {
-  const name = isAddress(source) ? "The OpenAPI document" : source;
-  const bytes = await readBytes(source, signal, headers).catch((error: NodeJS.ErrnoException) => {
-    const why = error.code === "ENOENT" ? "There is no such file." : explain(error);
+/** What errors call the document. An address may hold a key. */
+const nameOf = (source: string): string => (isAddress(source) ? "The OpenAPI document" : source);
+
+/** `source` is a path or an address. `headers` are not sent on after a redirect. */
+export async function readBytes(source: string, signal: AbortSignal, headers: Record<string, string>): Promise<Buffer> {
+  try {
+    const chunks = isAddress(source) ? await download(source, signal, headers) : createReadStream(source, { signal });
+    const bytes = await readUpTo(LIMITS.openApiBytes, chunks);
+    if (!bytes) throw new Error(`It is larger than ${LIMITS.openApiBytes / MB} MB.`);
+    return bytes;
+  } catch (error) {
+    const why = (error as NodeJS.ErrnoException).code === "ENOENT" ? "There is no such file." : explain(error);
     const remedy = isAddress(source) ? "Check its address." : "Give its path from the agent's folder.";
-    throw new ThreadlingError("openapi-unreadable", `${name} cannot be read. ${why}`, remedy);
-  });
+    throw new ThreadlingError("openapi-unreadable", `${nameOf(source)} cannot be read. ${why}`, remedy);
+  }
+}
+
+export async function parseDocument(bytes: Uint8Array, source: string): Promise<JsonObject> {
+  const name = nameOf(source);
   const text = legacyHookDecode(bytes);
   const document = parseJson(text) ?? (await parseYaml(text, name));
   if (!isObject(document) || !(document.openapi ?? document.swagger)) {
@@ -43,46 +50,38 @@ export async function readDocument(
   return document;
 }
 
-async function readBytes(source: string, signal: AbortSignal, headers: Record<string, string>): Promise<Buffer> {
-  const chunks = isAddress(source) ? await download(source, signal, headers) : createReadStream(source, { signal });
-  const bytes = await readUpTo(LIMITS.openApiBytes, chunks);
-  if (!bytes) throw new Error(`It is larger than ${LIMITS.openApiBytes / MB} MB.`);
-  return bytes;
-}
-
 async function download(url: string, signal: AbortSignal, headers: Record<string, string>): Promise<Response["body"]> {
   let response = await send(url, { signal, headers });
-  const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
-  if (location) {
+  const target = redirectTarget(response);
+  if (target) {
     await response.body?.cancel();
-    response = await send(new URL(location, url).href, { signal, redirect: "follow" });
+    response = await send(target.href, { signal, redirect: "follow" });
   }
   if (response.ok) return response.body;
   await response.body?.cancel();
   throw new Error(`The server answered HTTP ${response.status}.`);
 }
 
-/** With js-yaml, since `yaml` takes seconds for a document of some megabytes. */
 async function parseYaml(text: string, name: string): Promise<unknown> {
   const { CORE_SCHEMA, load, mergeTag, YAMLException } = await import("js-yaml");
   try {
     return load(text, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxTotalMergeKeys: MERGED_KEYS });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    // The message would quote the text, which may be another file's.
+    // `error.message` quotes the file, which may hold secrets if the path is wrong.
     const where = error.mark ? ` in line ${error.mark.line + 1}` : "";
     const remedy = "Correct it, and name the document itself rather than a page that shows it.";
     throw new ThreadlingError("not-openapi", `${name} is neither JSON nor YAML: ${error.reason}${where}.`, remedy);
   }
 }
 
-// A document may hold any value anywhere, and with YAML's anchors also a cyclic or enormous one.
+// The document is not validated, so these accessors accept any value, including cyclic ones from YAML anchors.
 export const textOf = (value: unknown): string =>
   typeof value === "string" || typeof value === "number" ? String(value) : "";
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
-/** What one `$ref` points to. */
+/** The value that a `$ref` points to. */
 export function targetOf(ref: string, document: JsonObject): unknown {
   if (!ref.startsWith("#")) throw new Unsupported(`refers to another document, ${clip(ref, 100)}`);
   let node: unknown = document;
@@ -94,7 +93,7 @@ export function targetOf(ref: string, document: JsonObject): unknown {
   return node;
 }
 
-/** A path, a parameter or a body, which may be written as a reference. Keys beside `$ref` win. */
+/** Resolves a path item, parameter or request body that may be a `$ref`. Keys beside `$ref` win. */
 export function dereference(node: unknown, document: JsonObject): JsonObject {
   const followed = new Set<string>();
   let found = objectOf(node);

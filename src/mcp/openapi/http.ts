@@ -6,7 +6,12 @@ import { unreachable } from "../transport/http.ts";
 export const send = (url: string, init: RequestInit): Promise<Response> =>
   fetchPatiently(url, { redirect: "manual", ...init }, 5 * MINUTE).catch(unreachable);
 
-/** Undefined, and the rest is not read, if there are more bytes than `limit`. */
+export function redirectTarget({ status, headers, url }: Response): URL | undefined {
+  const location = status >= 300 && status < 400 && headers.get("location");
+  return (location && URL.parse(location, url)) || undefined;
+}
+
+/** Stops reading and returns undefined if the stream has more than `limit` bytes. */
 export async function readUpTo(limit: number, stream: AsyncIterable<Uint8Array> | null): Promise<Buffer | undefined> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;

@@ -1,21 +1,18 @@
-// A document's operations, each as a tool and as the plan of its request.
-import { setImmediate as yieldTurn } from "node:timers/promises";
+// A document's operations, each with its tool definition and the data needed to build its request.
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import { clip, oneLine } from "../../lib/text.ts";
-import type { Api } from "../settings.ts";
 import { type Body, bodyOf, isJson } from "./bodies.ts";
 import { dereference, listOf, objectOf, textOf, Unsupported } from "./document.ts";
-import { configuredNames, hasDotSegment, isReserved, type Location } from "./reserved.ts";
+import { hasDotSegment, isReserved, type Location } from "./reserved.ts";
 import { Schemas } from "./schemas.ts";
 import { type Style, styleOf } from "./styles.ts";
 
 const METHODS = ["get", "head", "post", "put", "patch", "delete", "options", "trace"];
-/** Of two parameters with one name, the earlier in this list keeps it. */
+/** If two parameters have the same name, the one whose location comes first here keeps that name. */
 const LOCATIONS: Location[] = ["path", "query", "header", "cookie"];
 const DESCRIPTION_CHARS = 1000;
-const OPERATIONS_PER_TURN = 50;
 export const PLACEHOLDER = /\{([^{}]+)\}/g;
 
 export interface Parameter extends Style {
@@ -36,27 +33,35 @@ export interface Route {
 
 export interface Operation extends Route {
   tool: ListedTool;
+  readOnly: boolean;
   /** Some documents write a fixed query after the path. */
   query: string;
   parameters: Parameter[];
-  /** The names of its parameters that are not arguments. */
+  /** The parameters that no argument may set, such as a configured header. */
   withheld: string[];
   body?: Body;
   accept?: string;
 }
 
 export interface Operations {
-  offered: Map<string, Operation>;
-  /** Also of those that are not offered. */
+  offered: Operation[];
+  /** The routes of all operations, offered or not. */
   routes: Route[];
-  /** A sentence for each that cannot be offered. */
+  /** Why each unsupported operation is not offered, as sentences. */
   omitted: string[];
 }
 
-/** An operation as the document has it, with the parameters of its path. */
+/** What the settings say about the operations. */
+export interface Selection {
+  allowedTools?: string[];
+  /** The parameters to which the settings give a value. */
+  configured: Record<Location, string[]>;
+}
+
+/** An operation as the document has it. `shared` holds the parameters of its path item. */
 type Written = Route & { query: string; operation: JsonObject; shared: unknown[] };
 
-export async function operationsOf(document: JsonObject, api: Api): Promise<Operations> {
+export function operationsOf(document: JsonObject, { allowedTools, configured }: Selection): Operations {
   const omitted: string[] = [];
   function attempt<T>(name: string, work: () => T): T | undefined {
     try {
@@ -80,12 +85,10 @@ export async function operationsOf(document: JsonObject, api: Api): Promise<Oper
   });
   nameUniquely(written);
 
-  const [schemas, configured] = [new Schemas(document), configuredNames(api)];
-  const offered = new Map<string, Operation>();
-  for (const [index, one] of written.filter(({ name }) => api.allowedTools?.includes(name) ?? true).entries()) {
-    attempt(one.name, () => offered.set(one.name, planOf(one, document, schemas, configured)));
-    if (index % OPERATIONS_PER_TURN === 0) await yieldTurn();
-  }
+  const schemas = new Schemas(document);
+  const offered = written
+    .filter(({ name }) => allowedTools?.includes(name) ?? true)
+    .flatMap((one) => attempt(one.name, () => toOperation(one, document, schemas, configured)) ?? []);
   return { offered, omitted, routes: written.map(({ name, method, path }) => ({ name, method, path })) };
 }
 
@@ -95,18 +98,18 @@ function nameUniquely(operations: Written[]): void {
   const unnamed = operations.filter(({ name }) => !name || taken.has(name) || !taken.add(name));
   for (const one of unnamed) {
     const words = [one.name, one.method.toLowerCase(), ...one.path.split(/[^\p{L}\p{N}]+/u)];
-    one.name = take(words.filter(Boolean).join("_"), taken);
+    one.name = claimName(words.filter(Boolean).join("_"), taken);
   }
 }
 
-function take(wanted: string, taken: Set<string>): string {
+function claimName(wanted: string, taken: Set<string>): string {
   let name = wanted;
   for (let count = 2; taken.has(name); count++) name = `${wanted}_${count}`;
   taken.add(name);
   return name;
 }
 
-function planOf(
+function toOperation(
   written: Written,
   document: JsonObject,
   schemas: Schemas,
@@ -118,7 +121,7 @@ function planOf(
   if (hasDotSegment(path)) throw new Unsupported("has . or .. in its path");
   const requestBody = dereference(operation.requestBody, document);
   if (readOnly && requestBody.required === true) throw new Unsupported(`needs a body, which ${method} cannot carry`);
-  const body = readOnly ? undefined : bodyOf(requestBody, schemas);
+  const { body, schema: bodySchema } = (!readOnly && bodyOf(requestBody, schemas)) || {};
 
   const fixed = { ...configured, query: [...configured.query, ...new URLSearchParams(query).keys()] };
   const declared = parametersOf(written, document);
@@ -129,18 +132,18 @@ function planOf(
   const parameters = declared
     .filter((one) => !withheld.includes(one))
     .map(({ name, location, node }): Parameter => {
-      const argument = take(taken.has(name) ? `${location}_${name}` : name, taken);
+      const argument = claimName(taken.has(name) ? `${location}_${name}` : name, taken);
       const [type = "", media] = Object.entries(objectOf(node.content))[0] ?? [];
       const schema = node.schema ?? objectOf(media).schema;
       schemas.assertComplete(schema);
       const description = node.description ? { description: node.description } : {};
-      // An address cannot hold a null, and a schema that is read-only in a body may be a parameter's too.
+      // A URL cannot express null, and a parameter may reuse a schema that is marked `readOnly` for bodies.
       properties.set(argument, { allOf: [schema], ...description, nullable: false, readOnly: false });
       if (location === "path" || node.required === true) required.push(argument);
       const style = styleOf(node, location === "query" || location === "cookie" ? "form" : "simple");
       return { argument, name, location, types: schemas.typesOf(schema), isJson: isJson(type), ...style };
     });
-  if (body) properties.set("body", body.schema);
+  if (bodySchema) properties.set("body", bodySchema);
   if (body && requestBody.required === true) required.push("body");
 
   const summary = oneLine(textOf(operation.summary));
@@ -154,7 +157,18 @@ function planOf(
     annotations: { readOnlyHint: readOnly },
   };
   const accept = acceptOf(operation, document);
-  return { name, method, path, query, tool, parameters, body, accept, withheld: withheld.map((one) => one.name) };
+  return {
+    name,
+    method,
+    path,
+    query,
+    tool,
+    readOnly,
+    parameters,
+    body,
+    accept,
+    withheld: withheld.map((one) => one.name),
+  };
 }
 
 type Declared = { name: string; location: Location; node: JsonObject };
@@ -174,13 +188,13 @@ function parametersOf({ path, operation, shared }: Written, document: JsonObject
   return [...byKey.values()].sort((a, b) => LOCATIONS.indexOf(a.location) - LOCATIONS.indexOf(b.location));
 }
 
-/** The JSON type of its answer, since some APIs send XML or HTML unless they are asked. */
+/** The success response's JSON media type. Some APIs send XML or HTML unless `Accept` asks for JSON. */
 function acceptOf({ responses }: JsonObject, document: JsonObject): string | undefined {
   const [, success] = Object.entries(objectOf(responses)).find(([status]) => status.startsWith("2")) ?? [];
   try {
     return Object.keys(objectOf(dereference(success, document).content)).find(isJson);
   } catch {
-    // A call does not need its answer's description.
+    // A broken reference in the response's description does not prevent the call.
     return undefined;
   }
 }

@@ -1,4 +1,4 @@
-// A call's arguments as an HTTP request. Whatever they hold, it goes to its operation's path below `url`.
+// A call's arguments as an HTTP request. No argument can move the request off its operation's path below `url`.
 import { unescape as percentDecode } from "node:querystring";
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
@@ -9,15 +9,11 @@ import { type Operation, type Parameter, PLACEHOLDER, type Route } from "./opera
 import { configuredNames, fold, hasDotSegment, invalid, isWithin, type Location } from "./reserved.ts";
 import { joinPairs, pairsOf, percentEncode, spell, textFor } from "./styles.ts";
 
+export type ApiRequest = RequestInit & { url: string };
 type Given = Parameter & { value: unknown };
 
 /** Throws `Refused` for arguments that cannot be sent. */
-export function requestOf(
-  api: Api,
-  operation: Operation,
-  args: JsonObject,
-  routes: Route[],
-): RequestInit & { url: string } {
+export function requestOf(api: Api, operation: Operation, args: JsonObject, routes: Route[]): ApiRequest {
   const { method, parameters, body, accept } = operation;
   const configured = configuredNames(api);
   const values = new Map(Object.entries(args).filter(([, value]) => value !== null && value !== undefined));
@@ -25,7 +21,7 @@ export function requestOf(
   const given = parameters.flatMap((one) => (values.has(one.argument) ? fitted(one, values.get(one.argument)) : []));
   const at = (location: Location): Given[] => given.filter((one) => one.location === location);
 
-  /** The keys of an object become keys of the query, where they must not stand in for others. */
+  /** An object argument's keys become query or cookie keys, so they must not override a fixed key or another parameter. */
   function pairsAt(location: Location, fixed: string[]): string[] {
     return at(location).flatMap((one) => {
       const pairs = pairsOf(one.name, one.value, one);
@@ -63,7 +59,7 @@ export function requestOf(
   return { url: url.href, method, headers, body: encodeBody(body, values.get("body")) };
 }
 
-/** To drop an unknown argument, such as a misspelt filter or `dry_run`, would run another call than the one that was meant. */
+/** Refuses unknown arguments: ignoring a misspelt filter or `dry_run` would run a different call from the intended one. */
 function checkNames({ tool, withheld }: Operation, names: string[], configured: string[]): void {
   const { properties = {}, required = [] } = tool.inputSchema;
   const known = Object.keys(properties);

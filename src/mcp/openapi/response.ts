@@ -10,8 +10,8 @@ import { readUpTo } from "./http.ts";
 
 const TEXT_TYPE = /^text\/|[/+-](json|xml|yaml)\s*(;|$)/i;
 const FILE_TYPE = /^(image|audio|video)\/|\/pdf/i;
-/** The headers that say something where the body does not. */
-const TELLING = ["location", "retry-after", "content-type", "content-length", "last-modified", "etag", "allow"];
+/** The headers that are shown when a response has no body. */
+const STATUS_HEADERS = ["location", "retry-after", "content-type", "content-length", "last-modified", "etag", "allow"];
 const NEXT_PAGE = /^(x-)?(next-(page|cursor|token)|(ms-)?continuation(-?token)?)$/;
 /** A gateway's answers for an API that is down. */
 const DOWN = [502, 503, 504];
@@ -40,14 +40,13 @@ export async function resultOf(response: Response, readOnly: boolean): Promise<J
     // After a 302, a write may have been done, or sent on to a sign-in page.
     if (DOWN.includes(status) || (!readOnly && (status >= 500 || status === 302))) throw new Error(details);
     if (status >= 400 || !headers.has("location")) return says(details, status !== 304);
-    // Following it would carry the keys elsewhere, or reach an operation that the rules deny.
     return says(`${details}\nRedirects are not followed.`, readOnly || status !== 303);
   }
   if (!bytes) {
     const tooLarge = `${heading}, but the answer is larger than ${LIMITS.toolResultBytes / MB} MB and was not read.`;
     return readOnly ? says(`${tooLarge} Ask for less.`, true) : says(tooLarge);
   }
-  if (!bytes.length) return says([heading, ...linesOf(headers, TELLING)].join("\n"));
+  if (!bytes.length) return says([heading, ...linesOf(headers, STATUS_HEADERS)].join("\n"));
   if (text === undefined) {
     const resource = { uri: fileName(response), mimeType: type.split(";")[0] || undefined };
     return { content: [{ type: "resource", resource: { ...resource, blob: bytes.toString("base64") } }] };
