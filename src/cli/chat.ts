@@ -8,7 +8,7 @@ import { withoutBuiltinKeys } from "../loader/options.ts";
 import { botSettingsIn } from "../loader/settings.ts";
 import { Terminal } from "../platforms/terminal/index.ts";
 import { type Input, Screen } from "../platforms/terminal/screen.ts";
-import { type Outlook, Session } from "../platforms/terminal/session.ts";
+import { type BotState, Session } from "../platforms/terminal/session.ts";
 import { openStore } from "../store/open.ts";
 import { nextMessages } from "../store/outbox.ts";
 import type { Db } from "../store/schema.ts";
@@ -54,21 +54,21 @@ export async function openChat(
     // Opened before the bot starts to write, since opening writes too. From then on it is only read.
     const store = await openStore(location);
     const app = await startApp(own, { log, platforms: [terminal], location, model, serve: "sign-in" });
-    const outlook = outlookOf(store.db);
-    const session = new Session(terminal, outlook, script);
+    const botState = botStateOf(store.db);
+    const session = new Session(terminal, botState, script);
     lifetime.onInterrupt = () => session.interrupt();
     await Promise.race([session.converse(), lifetime.ended]);
     const unused = !screen.attended && !session.heard && !lifetime.ending;
     if (!lifetime.ending) lifetime.end();
     // Nobody is left to fill in a form.
-    await app.stop((await outlook.activity()) === "asking" ? 0 : undefined);
+    await app.stop((await botState.activity()) === "asking" ? 0 : undefined);
     return { unused };
   } finally {
     screen.close();
   }
 }
 
-function outlookOf(db: Db): Outlook {
+function botStateOf(db: Db): BotState {
   async function isAsking(thread: string): Promise<boolean> {
     const open = (await waitsOf(db, thread)).some(({ kind, answer }) => kind === "form" && !answer);
     return open && !(await nextMessages(db, thread))[0];

@@ -1,11 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Metrics } from "../bot/metrics.ts";
 import type { Settings } from "../config/settings.ts";
-import { hasBearer, isFromThisMachine, type Route, respond } from "../lib/http.ts";
+import { hasBearer, type Route, respond } from "../lib/http.ts";
 import { SECOND } from "../lib/limits.ts";
 import type { PartHealth } from "../port/admin.ts";
 import { backlogOf } from "../store/backlog.ts";
 import type { Db } from "../store/schema.ts";
+import { isFromThisMachine } from "./local-caller.ts";
 
 const buckets = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
 

@@ -8,7 +8,7 @@ import { proxyFor } from "./network.ts";
 
 export type Resolve = (host: string) => Promise<LookupAddress[]>;
 
-export interface Fence {
+export interface HostFilter {
   /** The entry of `servers` that has the list, as a refusal names it. */
   owner: string;
   /** Each is `host` or `host:port`. */
@@ -59,8 +59,8 @@ const covers = (name: string, host: string): boolean =>
   name === host || name === "*" || (name.startsWith("*.") && host.endsWith(name.slice(1)));
 
 /** How a host may be reached. Rejects, with the reason, if it may not. */
-export async function routeTo(fence: Fence, hostname: string, port: number, isHttp: boolean): Promise<Route> {
-  const { owner, allowHosts, resolve = (host) => lookup(host, { all: true }) } = fence;
+export async function routeTo(hostFilter: HostFilter, hostname: string, port: number, isHttp: boolean): Promise<Route> {
+  const { owner, allowHosts, resolve = (host) => lookup(host, { all: true }) } = hostFilter;
   const host = canonical(hostname);
   const blocked = (why: string): ThreadlingError =>
     new ThreadlingError(
@@ -69,7 +69,7 @@ export async function routeTo(fence: Fence, hostname: string, port: number, isHt
       `An admin can add "${hostname}:${port}" to ${owner}'s "allowHosts".`,
     );
   // Refused before the look-up, since a DNS query could carry data out.
-  if (fence.listedOnly && !namesAt(allowHosts, port).some((name) => covers(name, host)))
+  if (hostFilter.listedOnly && !namesAt(allowHosts, port).some((name) => covers(name, host)))
     throw blocked(`is not an allowed host at port ${port}`);
   const found = isIP(host) ? [{ address: host, family: isIP(host) }] : await resolve(host).catch(() => []);
   const proxy = proxyFor(`${isHttp ? "http" : "https"}://${bracketed(host)}:${port}`);
@@ -88,5 +88,5 @@ export async function routeTo(fence: Fence, hostname: string, port: number, isHt
   throw blocked("is not a public address");
 }
 
-export const routeOf = (fence: Fence, { hostname, port, protocol }: URL): Promise<Route> =>
-  routeTo(fence, hostname, Number(port) || (protocol === "https:" ? 443 : 80), protocol === "http:");
+export const routeOf = (hostFilter: HostFilter, { hostname, port, protocol }: URL): Promise<Route> =>
+  routeTo(hostFilter, hostname, Number(port) || (protocol === "https:" ? 443 : 80), protocol === "http:");

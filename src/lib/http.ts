@@ -23,18 +23,6 @@ export function isSameSecret(given: string, expected: string): boolean {
 export const hasBearer = (request: IncomingMessage, secret: string): boolean =>
   isSameSecret(/^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "", secret);
 
-const THIS_MACHINE = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|::1?)$/;
-const PROXY_HEADER = /^(forwarded|via|x-forwarded-.*|x-envoy-.*|.*-(real|client|connecting)-ip)$/;
-
-/** Whether the caller is on this machine. A proxy here gives itself away by its headers or by a public `Host`. */
-export function isFromThisMachine({ socket, headers }: IncomingMessage): boolean {
-  const bare = (address = ""): string => address.toLowerCase().replace(/^::ffff:/, "");
-  const isOwn = (address: string): boolean => THIS_MACHINE.test(address) || address === bare(socket.localAddress);
-  const host = (headers.host ?? "localhost").replace(/:\d+$/, "").replace(/^\[|\]$/g, "");
-  if (!socket.remoteAddress || Object.keys(headers).some((name) => PROXY_HEADER.test(name))) return false;
-  return isOwn(bare(socket.remoteAddress)) && isOwn(bare(host));
-}
-
 /** Where this machine reaches the bot's own server. */
 export function localUrl({ host, port }: { host: string; port: number }): string {
   const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;

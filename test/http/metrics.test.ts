@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { isFromThisMachine } from "../../src/lib/http.ts";
+import { isFromThisMachine } from "../../src/http/local-caller.ts";
 import { says, uses } from "../support/model.ts";
 import { atRest, teamTest } from "../support/team-test.ts";
 

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import writeWorkbook from "write-excel-file/node";
-import { readSheets, writeSheets } from "../../src/lib/formats/sheets.ts";
+import { readSheets } from "../../src/lib/formats/sheets.ts";
 import { readTables } from "../../src/lib/formats/tables.ts";
+import { writeSheets } from "../../src/plugins/code/script/write-sheets.ts";
 import { zip } from "../support/documents.ts";
 
 const read = async (text, options?) => (await readTables(Buffer.from(text), options))[0];

@@ -7,6 +7,7 @@ import { explain } from "../../lib/errors.ts";
 import { type Inbox, type Platform, type Post, SendError, STOP } from "../../port/platform.ts";
 import { Choices, type Menu, menuText } from "./choices.ts";
 import type { Screen } from "./screen.ts";
+import { Transcript } from "./transcript.ts";
 
 /** One conversation until `reset`, like a DM. */
 export const PLACE = { platform: "terminal", channel: "chat", thread: "chat", direct: true } satisfies Place;
@@ -110,54 +111,5 @@ export class Terminal implements Platform {
     } catch (error) {
       throw new SendError("refused", `It could not be saved: ${explain(error)}.`, "Check DATA_DIR and its disk.");
     }
-  }
-}
-
-/** The line of a tool call that has not ended. */
-const RUNNING = /^- ⋯ /;
-/** A draft's last line is still growing, and in a code block a closing fence follows it. */
-const UNFINISHED_LINES = 2;
-
-/** Shows messages that get edited on a screen where lines stay: of each version, only what is new is printed. */
-class Transcript {
-  readonly #screen: Screen;
-  /** By message, while it may still change. */
-  readonly #printed = new Map<string, string[]>();
-
-  constructor(screen: Screen) {
-    this.#screen = screen;
-  }
-
-  /** Prints the lines that will not change, and shows the rest live. */
-  draft(id: string, text: string): void {
-    const lines = text.split("\n");
-    const running = lines.findIndex((line) => RUNNING.test(line));
-    const finished = Math.max(this.#kept(id, lines), lines.length - UNFINISHED_LINES);
-    const settled = running < 0 ? finished : Math.min(running, finished);
-    this.#screen.showLive(lines.slice(settled).join("\n"));
-    this.#print(id, lines.slice(0, settled));
-  }
-
-  final(id: string, text: string): void {
-    this.#print(id, text.split("\n"));
-  }
-
-  forget(id: string): void {
-    this.#printed.delete(id);
-  }
-
-  /** How many of these lines are on the screen already. */
-  #kept(id: string, lines: string[]): number {
-    const printed = this.#printed.get(id) ?? [];
-    const changed = printed.findIndex((line, n) => line !== lines[n]);
-    return changed < 0 ? printed.length : changed;
-  }
-
-  #print(id: string, lines: string[]): void {
-    const kept = this.#kept(id, lines);
-    const withdrawn = this.#printed.get(id)?.slice(kept).some(Boolean);
-    const fresh = [...(withdrawn ? ["(The text above was taken back.)"] : []), ...lines.slice(kept)];
-    this.#printed.set(id, lines);
-    if (fresh.length) this.#screen.print(fresh.join("\n"));
   }
 }

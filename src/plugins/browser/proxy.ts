@@ -1,7 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import { tmpdir } from "node:os";
 import type { Server } from "proxy-chain";
-import { type Fence, type Resolve, routeTo } from "../../lib/addresses.ts";
+import { type HostFilter, type Resolve, routeTo } from "../../lib/addresses.ts";
 import { readDisk } from "../../lib/disk.ts";
 import { filteringProxy } from "../../lib/filtering-proxy.ts";
 import { MB } from "../../lib/limits.ts";
@@ -24,13 +24,13 @@ function isDiskLow(): boolean {
 
 /** The proxy that carries all of the browser's traffic, and blocks the addresses that it may not reach. */
 export class Filter {
-  readonly #fence: Fence;
+  readonly #hostFilter: HostFilter;
   readonly #server: Server;
   #watching?: NodeJS.Timeout;
 
   constructor(allowHosts: readonly string[], resolve?: Resolve) {
-    this.#fence = { owner: "the browser", allowHosts, resolve };
-    this.#server = filteringProxy(this.#fence);
+    this.#hostFilter = { owner: "the browser", allowHosts, resolve };
+    this.#server = filteringProxy(this.#hostFilter);
   }
 
   /** Resolves with the proxy's URL. */
@@ -55,6 +55,6 @@ export class Filter {
 
   /** The addresses at which a host may be reached. Rejects, with the reason, if there are none. */
   async addressesOf(hostname: string, port: number, isHttp = false): Promise<LookupAddress[]> {
-    return (await routeTo(this.#fence, hostname, port, isHttp)).addresses;
+    return (await routeTo(this.#hostFilter, hostname, port, isHttp)).addresses;
   }
 }

@@ -7,7 +7,7 @@ import { readFile } from "node:fs/promises";
 import type { Server } from "node:net";
 import { basename, join, normalize } from "node:path";
 import { rootCertificates } from "node:tls";
-import { type Fence, parseHost, routeTo } from "../../lib/addresses.ts";
+import { type HostFilter, parseHost, routeTo } from "../../lib/addresses.ts";
 import { explain } from "../../lib/errors.ts";
 import { filteringProxy } from "../../lib/filtering-proxy.ts";
 
@@ -45,7 +45,11 @@ export interface Gateway {
   refusals: Set<string>;
 }
 
-const fenceOf = (allowHosts: readonly string[]): Fence => ({ owner: "the shell", allowHosts, listedOnly: true });
+const hostFilterOf = (allowHosts: readonly string[]): HostFilter => ({
+  owner: "the shell",
+  allowHosts,
+  listedOnly: true,
+});
 
 /** Windows exports one certificate in binary. */
 const asPem = (data: Buffer): string => (data.includes("-----BEGIN") ? data : new X509Certificate(data)).toString();
@@ -97,7 +101,10 @@ function nodeMounts(): string[] {
 
 export async function openGateway(allowHosts: readonly string[]): Promise<Gateway> {
   const refusals = new Set<string>();
-  const proxy = filteringProxy(fenceOf(allowHosts), (reason) => refusals.size < MAX_REFUSALS && refusals.add(reason));
+  const proxy = filteringProxy(
+    hostFilterOf(allowHosts),
+    (reason) => refusals.size < MAX_REFUSALS && refusals.add(reason),
+  );
   return {
     mounts: nodeMounts(),
     files: { [AUTHORITIES]: await readAuthorities() },
@@ -122,7 +129,7 @@ export async function openGateway(allowHosts: readonly string[]): Promise<Gatewa
 export async function findUnreachable(allowHosts: readonly string[]): Promise<string[]> {
   const named = allowHosts.map(parseHost).filter(({ name }) => !name.startsWith("*"));
   const faults = named.map(({ name, port = 443 }) =>
-    routeTo(fenceOf(allowHosts), name, port, false).then(() => [], explain),
+    routeTo(hostFilterOf(allowHosts), name, port, false).then(() => [], explain),
   );
   return (await Promise.all(faults)).flat();
 }

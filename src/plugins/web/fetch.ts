@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
 import { fetch, type Response } from "undici";
-import { type Fence, routeOf } from "../../lib/addresses.ts";
+import { type HostFilter, routeOf } from "../../lib/addresses.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { convert } from "../../lib/formats/convert.ts";
 import { charsetIn, kindOf, type Source, startOf } from "../../lib/formats/kinds.ts";
@@ -28,9 +28,13 @@ type Download = Source & { url: URL };
 type Result = Pick<ToolResult, "text" | "leadChars" | "pictures">;
 
 /** Rejects with what went wrong, in words for the model. */
-export function fetchText(url: URL, fence: Fence, context: Pick<ToolContext, "signal" | "vision">): Promise<Result> {
+export function fetchText(
+  url: URL,
+  hostFilter: HostFilter,
+  context: Pick<ToolContext, "signal" | "vision">,
+): Promise<Result> {
   const { signal } = context;
-  return fetches.add(async () => textOf(await download(url, fence, signal), url, context), { signal });
+  return fetches.add(async () => textOf(await download(url, hostFilter, signal), url, context), { signal });
 }
 
 async function textOf(
@@ -58,14 +62,14 @@ async function textOf(
   return { text: head + text, leadChars: leadChars && head.length + leadChars, pictures };
 }
 
-async function download(first: URL, fence: Fence, stop: AbortSignal): Promise<Download> {
+async function download(first: URL, hostFilter: HostFilter, stop: AbortSignal): Promise<Download> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), DOWNLOAD_MS);
   const signal = AbortSignal.any([stop, late.signal]);
   let url = first;
   try {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const answer = await get(url, fence, signal);
+      const answer = await get(url, hostFilter, signal);
       if (!(answer instanceof URL)) return answer;
       url = answer;
     }
@@ -83,9 +87,9 @@ async function download(first: URL, fence: Fence, stop: AbortSignal): Promise<Do
 }
 
 /** One request, on a connection of its own to the addresses that were checked. A redirect gives its target. */
-async function get(url: URL, fence: Fence, signal: AbortSignal): Promise<Download | URL> {
+async function get(url: URL, hostFilter: HostFilter, signal: AbortSignal): Promise<Download | URL> {
   if (url.username || url.password) throw new Error("Blocked: the address holds a user name or password.");
-  const { proxy, lookup } = await unlessAborted(signal, routeOf(fence, url));
+  const { proxy, lookup } = await unlessAborted(signal, routeOf(hostFilter, url));
   const dispatcher = await newDispatcher(proxy ? {} : { connect: { lookup } });
   try {
     const response = await fetch(url, { dispatcher, signal, headers: HEADERS, redirect: "manual" });

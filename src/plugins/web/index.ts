@@ -2,7 +2,7 @@
 
 import { isIP } from "node:net";
 import { z } from "zod";
-import type { Fence } from "../../lib/addresses.ts";
+import type { HostFilter } from "../../lib/addresses.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { allowHosts, asHost } from "../../lib/schemas.ts";
 import { secretsIn } from "../../lib/secrets.ts";
@@ -22,7 +22,7 @@ function parseUrl(text: string): URL {
 
 function web({ options }: Host<Options>): Plugin {
   const { name, search } = options;
-  const fence: Fence = { owner: "the web server", allowHosts: options.allowHosts };
+  const hostFilter: HostFilter = { owner: "the web server", allowHosts: options.allowHosts };
   const fetch = tool({
     name: "fetch",
     title: TITLES.fetch(),
@@ -40,12 +40,12 @@ function web({ options }: Host<Options>): Plugin {
     async preview(args) {
       const url = parseUrl(args.url);
       if (isIP(url.hostname.replace(/^\[|\]$/g, "")))
-        await (await import("../../lib/addresses.ts")).routeOf(fence, url);
+        await (await import("../../lib/addresses.ts")).routeOf(hostFilter, url);
       return undefined;
     },
     async run(args, context) {
       const { fetchText } = await import("./fetch.ts");
-      return toolResult(await fetchText(parseUrl(args.url), fence, context));
+      return toolResult(await fetchText(parseUrl(args.url), hostFilter, context));
     },
   });
   if (!search) return { name, tools: [fetch] };

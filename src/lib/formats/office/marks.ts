@@ -1,6 +1,6 @@
 // How what is not plain text is written for the model, in every format.
 import { DomUtils } from "htmlparser2";
-import { children, type Element, local, type Parent } from "./package.ts";
+import { children, type Element, local, type Parent } from "./xml.ts";
 
 /** Unicode keeps these for a program's own use. They pass the Markdown writer, which would escape brackets. */
 export const OPEN = "\ufdd0";

@@ -1,6 +1,7 @@
 // Writes into an OpenDocument file, as plain text, what the converter would drop or flatten.
 import { posix } from "node:path";
 import { aside, by, CLOSE, lineOf, OPEN, shiftText } from "./marks.ts";
+import type { Package } from "./package.ts";
 import {
   append,
   attribute,
@@ -11,12 +12,11 @@ import {
   escaped,
   isInside,
   local,
-  type Package,
   type Parent,
   parentOf,
   prepend,
   replace,
-} from "./package.ts";
+} from "./xml.ts";
 
 const CONTENT = "content.xml";
 const NAMESPACES = ["text", "drawing", "presentation"]

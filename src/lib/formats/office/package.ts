@@ -1,61 +1,18 @@
 // The zip of XML parts that an OOXML or OpenDocument file is.
+
 import { posix } from "node:path";
 import { unzipSync, zipSync } from "fflate";
-import { DomUtils, parseDocument } from "htmlparser2";
 import { MB } from "../../limits.ts";
-
-export type Element = ReturnType<typeof DomUtils.findAll>[number];
-export type Parent = Element | ReturnType<typeof parseDocument>;
+import { descendants, type Parent, parseXml, toXml } from "./xml.ts";
 
 const PART_BYTES = 200 * MB;
 /** Of all trees that are held at once. With its conversion, a tree takes 60 times the memory of its XML. */
 const TREE_BYTES = 5 * MB;
-const XML = { xmlMode: true };
 
 export class Empty extends Error {}
 
 export class TooLarge extends Error {
   override message = "it unpacks to too much";
-}
-
-/** Prefixes are the writer's choice, so elements and attributes go by their local names. */
-export const local = (name: string): string => name.slice(name.indexOf(":") + 1);
-
-export const attribute = (element: Element | undefined, name: string): string | undefined =>
-  Object.entries(element?.attribs ?? {}).findLast(([key]) => local(key) === name)?.[1];
-
-export const descendants = (parent: Parent | undefined, ...names: string[]): Element[] =>
-  DomUtils.findAll((element) => names.includes(local(element.name)), parent?.children ?? []);
-
-export const children = (parent: Parent | undefined): Element[] => parent?.children.filter(DomUtils.isTag) ?? [];
-
-export const child = (parent: Parent | undefined, name: string): Element | undefined =>
-  children(parent).find((element) => local(element.name) === name);
-
-export const parentOf = ({ parent }: Element): Element | undefined =>
-  parent && DomUtils.isTag(parent) ? parent : undefined;
-
-export function isInside(element: Element, ...names: string[]): boolean {
-  const parent = parentOf(element);
-  return parent !== undefined && (names.includes(local(parent.name)) || isInside(parent, ...names));
-}
-
-export const parseXml = (xml: string): Parent => parseDocument(xml, XML);
-
-export const escaped = (text: string): string => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-
-export function prepend(parent: Element, xml: string): void {
-  for (const node of [...parseXml(xml).children].reverse()) DomUtils.prependChild(parent, node);
-}
-
-export function append(parent: Element, xml: string): void {
-  for (const node of [...parseXml(xml).children]) DomUtils.appendChild(parent, node);
-}
-
-/** Puts `xml` in the element's place, or else its own children. */
-export function replace(element: Element, xml?: string): void {
-  for (const node of [...(xml === undefined ? element : parseXml(xml)).children]) DomUtils.prepend(element, node);
-  DomUtils.removeElement(element);
 }
 
 export interface Relation {
@@ -118,7 +75,7 @@ export class Package {
   /** Writes the trees back, and frees their memory. Later changes to them are lost. */
   release(): void {
     for (const [path, tree] of this.#trees) {
-      if (this.sizes.has(path)) this.#changed[path] = Buffer.from(DomUtils.getOuterHTML(tree, XML));
+      if (this.sizes.has(path)) this.#changed[path] = Buffer.from(toXml(tree));
     }
     this.#trees.clear();
     this.#held = 0;

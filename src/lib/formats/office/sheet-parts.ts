@@ -4,7 +4,8 @@ import { Parser } from "htmlparser2";
 import { clip } from "../../text.ts";
 import type { Sheet } from "../sheets.ts";
 import { lineOf, notShown } from "./marks.ts";
-import { attribute, child, descendants, local, type Package, parseXml } from "./package.ts";
+import type { Package } from "./package.ts";
+import { attribute, child, descendants, local, parseXml } from "./xml.ts";
 
 export type SheetParts = Pick<Sheet, "hidden" | "hiddenRows" | "ranges" | "notes"> & { hiddenColumns?: number[] };
 

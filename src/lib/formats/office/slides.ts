@@ -1,20 +1,19 @@
 // Writes into a .pptx, as plain text, what the converter would drop or flatten.
 import { aside, by, equationOf, lineOf, shiftText } from "./marks.ts";
+import { Empty, type Package } from "./package.ts";
 import {
   append,
   attribute,
   child,
   descendants,
-  Empty,
   escaped,
   isInside,
   local,
-  type Package,
   type Parent,
   parentOf,
   prepend,
   replace,
-} from "./package.ts";
+} from "./xml.ts";
 
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const NAMESPACES = `xmlns:p="${SCHEMAS}/presentationml/2006/main" xmlns:a="${SCHEMAS}/drawingml/2006/main"`;

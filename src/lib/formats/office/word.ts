@@ -1,5 +1,6 @@
 // Writes into a .docx, as plain text, what the converter would drop or flatten.
 import { aside, by, CLOSE, equationOf, lineOf, OPEN, type Shift, shiftText } from "./marks.ts";
+import type { Package } from "./package.ts";
 import {
   append,
   attribute,
@@ -9,12 +10,11 @@ import {
   escaped,
   isInside,
   local,
-  type Package,
   type Parent,
   parentOf,
   prepend,
   replace,
-} from "./package.ts";
+} from "./xml.ts";
 
 const NAMESPACE = 'xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main"';
 const SHIFTS: Record<string, Shift> = { superscript: "^", subscript: "_" };

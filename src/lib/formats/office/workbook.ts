@@ -6,8 +6,9 @@ import type { Cell, Sheet } from "../sheets.ts";
 import { by, lineOf, shiftText } from "./marks.ts";
 import { isoOf, type NumberFormat, numberFormat } from "./number-format.ts";
 import { markShifts } from "./open-document.ts";
-import { attribute, descendants, Package, parseXml, TooLarge } from "./package.ts";
+import { Package, TooLarge } from "./package.ts";
 import { partsOfExcel, partsOfOpenDocument, type SheetParts } from "./sheet-parts.ts";
+import { attribute, descendants, parseXml } from "./xml.ts";
 
 const ERRORS: Record<number, string> = {
   0: "#NULL!",

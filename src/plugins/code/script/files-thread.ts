@@ -1,13 +1,14 @@
 // The thread that serves a script's `files`. files.ts is the other end.
 import { workerData } from "node:worker_threads";
 import { explain } from "../../../lib/errors.ts";
-import { type Cell, type Sheet, writeSheets } from "../../../lib/formats/sheets.ts";
+import type { Cell, Sheet } from "../../../lib/formats/sheets.ts";
 import { LIMITS, MB } from "../../../lib/limits.ts";
 import { plainText } from "../../../lib/plain-text.ts";
 import { listInside, readInside, writeInside } from "../../../lib/workspace.ts";
 import { SCRIPT } from "../limits.ts";
 import { listed, loadTable } from "../table.ts";
 import type { FilesReply, FilesSetup, USES } from "./files.ts";
+import { writeSheets } from "./write-sheets.ts";
 
 const { workspace, port, done, written } = workerData as FilesSetup;
 
