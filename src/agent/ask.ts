@@ -25,10 +25,11 @@ import {
 import { fewerOf, keepOnly, loadPictures, type Refusals } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import { mustAnswer } from "./repeats.ts";
+import { type Instructions, type Prepared, prepareRequest, type Starting } from "./request.ts";
 import { RUN } from "./run-phrases.ts";
 import type { Session } from "./session.ts";
 import { titlesOf } from "./titles.ts";
-import { type Instructions, type Prepared, prepareRequest, type Starting, type ToolConfig } from "./toolkit.ts";
+import type { ToolConfig } from "./toolkit.ts";
 import { nextBatch, readableIn, viewOf, withReadable } from "./view.ts";
 
 export type AskEvent =
@@ -93,7 +94,7 @@ function isAnnounced({ modelId, fallback }: ModelConfig, history: readonly Entry
 /** The console and the audit read `text`, which is English. The thread gets `shown`. */
 function warn(session: Session, warning: Phrase, model?: string): AskEvent {
   const text = String(warning);
-  const shown = session.language?.say(warning) ?? text;
+  const shown = session.language.say(warning);
   session.append({ kind: "warning", text, ...(shown !== text && { shown }), ...(model && { model }) });
   return { type: "warning", text };
 }
@@ -195,7 +196,7 @@ async function* askWithinWindow(
     if (readable.length) summary.readable = readable;
     if (own) {
       own.summarised = { summary, replaces, of: digestOf(session.history, replaces) };
-      spent = spent ? sumOf(spent, summary.usage) : summary.usage;
+      spent = sumOf(spent, summary.usage);
       continue;
     }
     session.append(summary);
@@ -224,7 +225,8 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
     try {
       const got = aside ? { reply: await replyOf(stream) } : yield* withoutFiller(stream, fillersIn(session.history));
       if ("copied" in got && got.copied && !reminded) {
-        [reminded, spent] = [true, spent ? sumOf(spent, got.reply.usage) : got.reply.usage];
+        reminded = true;
+        spent = sumOf(spent, got.reply.usage);
         session.append(NO_ANSWER);
       } else reply = got.reply;
     } catch (error) {
@@ -232,7 +234,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
       [refusal, pictures] = [error, fewerOf(pictures)];
     }
   }
-  if (spent) reply = { ...reply, usage: sumOf(spent, reply.usage) };
+  reply = { ...reply, usage: sumOf(spent, reply.usage) };
   const unseen = refusal && keepOnly(session, pictures, refusals);
   if (unseen) yield warn(session, sentences(RUN.withoutPictures({ count: unseen }), refusal?.texts.message));
 

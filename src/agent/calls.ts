@@ -2,7 +2,7 @@
 
 import { explain } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
-import { ENGLISH, type Text } from "../lib/language.ts";
+import type { Text } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
 import { excerpt } from "./excerpts.ts";
@@ -24,9 +24,9 @@ import {
   startOf,
   wasRestored,
 } from "./history.ts";
-import { type LiveEvent, LiveEvents } from "./live-events.ts";
+import { type LiveEvent, liveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
-import { keepPause, pausedCalls, resumeKeyOf } from "./paused.ts";
+import { keepPause, pausedCalls, pauseOf, resumeKeyOf } from "./paused.ts";
 import { type Judgement, judge } from "./permission.ts";
 import { keepPictures } from "./pictures.ts";
 import type { Person } from "./scope.ts";
@@ -80,7 +80,7 @@ const notRun = (why: string): string => `This call was not run: ${why}`;
 export async function* runCalls(agent: ToolConfig, session: Session, signals: RunSignals): Calls {
   for (let step = openStep(session.history); step; step = openStep(session.history)) {
     const paused = pausedCalls(session);
-    const pending = pendingCalls(step).filter(({ id }) => !paused.some(({ callId }) => callId === id));
+    const pending = pendingCalls(step).filter(({ id }) => !pauseOf(session, id));
     const [call, ...later] = [...pending.filter((one) => !isExitCall(one)), ...pending.filter(isExitCall)];
     if (paused.length && !(call && mayJoinPaused(session, step, call))) return PAUSED;
     if (!call) break;
@@ -187,7 +187,7 @@ async function* runCall(
   const batch = [first];
   for (const next of tool.readOnly ? later.slice(0, LIMITS.callsAtOnce - 1) : []) {
     const read = await lookAhead(next);
-    if (!read?.tool.readOnly || read.verdict !== "run" || isPaused(session, next)) break;
+    if (!read?.tool.readOnly || read.verdict !== "run" || pauseOf(session, next.id)) break;
     batch.push(read);
   }
   return yield* runTogether(agent, session, signals, batch);
@@ -201,7 +201,7 @@ async function* endUnrun(session: Session, step: Step, results: ResultEntry[], n
     const call = calls.get(id);
     if (call && !isExitCall(call)) yield { type: "tool_end", id, name: call.name, outcome, text };
   }
-  if (note) yield { type: "withdrawn", note: (session.language ?? ENGLISH).say(note) };
+  if (note) yield { type: "withdrawn", note: session.language.say(note) };
   await session.saveSoon();
   return undefined;
 }
@@ -231,7 +231,7 @@ async function* runTogether(
   await (writes || batch.some(({ outward }) => outward) ? session.save() : session.saveSoon());
 
   const from = performance.now();
-  const events = new LiveEvents();
+  const events = liveEvents();
   const runs = batch.map((ready) =>
     execute(agent, session, { signal: signals.callSignal ?? signals.signal, events }, ready).then(
       (result) => ({ ...ready, result, ms: Math.round(performance.now() - from) }),
@@ -265,13 +265,13 @@ async function* runTogether(
   return wait && pausedCalls(session).length ? PAUSED : wait;
 }
 
-const isPaused = (session: Session, { id }: Call): boolean => pausedCalls(session).some(({ callId }) => callId === id);
-
 export function storePause(session: Session, { id: callId }: Call, { pause, sources = [] }: ToolResult): void {
-  if (!pause) return;
+  const step = openStep(session.history);
+  // Cancelling a run in memory gives its calls their results at once. Nothing would ever end a pause stored after that.
+  if (!pause || !step || !pendingCalls(step).some(({ id }) => id === callId)) return;
   if (pause.local) session.stayHere?.();
   const at = Date.now();
-  const last = pausedCalls(session).find((paused) => paused.callId === callId);
+  const last = pauseOf(session, callId);
   const { key = resumeKeyOf(session, callId), since = at, answers } = last ?? {};
   // Only the marks are kept, since no text is.
   const learned = distinct(

@@ -126,7 +126,7 @@ export const toolResult = (result: Pick<ToolResult, "text"> & Partial<ToolResult
 /** Defines a tool, for `new Agent({ tools })`, `startBot({ tools })`, a plug-in or a file in `tools/`. */
 export function tool<const Schema extends object = { type: "object" }>(options: ToolOptions<Schema>): Tool {
   checkOptions({ ...options });
-  const { name, parameters, readOnly = false, timeoutSeconds, preview, aliasesOf, run, wake, ...rest } = options;
+  const { name, parameters, readOnly = false, timeoutSeconds: _, preview, aliasesOf, run, wake, ...rest } = options;
   const parser = parserFor(name, parameters ?? { type: "object", properties: {} });
 
   async function parse(args: JsonObject): Promise<Arguments<Schema>> {
@@ -149,17 +149,11 @@ export function tool<const Schema extends object = { type: "object" }>(options: 
       return preview?.(parsed, scope);
     },
     aliasesOf: aliasesOf && (async (args, scope, wanted) => aliasesOf(await parse(args), scope, wanted)),
-    run: (args, context) =>
-      runInTime(async (timed) => run.call(options, await parse(args), timed), context, readOnly, timeoutSeconds),
+    run: (args, context) => runInTime(async (timed) => run.call(options, await parse(args), timed), context, options),
     wake:
       wake &&
       ((args, context, waking) =>
-        runInTime(
-          async (timed) => wake.call(options, await parse(args), timed, waking),
-          context,
-          readOnly,
-          timeoutSeconds,
-        )),
+        runInTime(async (timed) => wake.call(options, await parse(args), timed, waking), context, options)),
   };
 }
 
@@ -214,8 +208,7 @@ function withMessage(thrown: unknown): unknown {
 async function runInTime(
   run: (context: ToolContext) => Promise<unknown>,
   context: ToolContext,
-  readOnly: boolean,
-  timeoutSeconds?: number,
+  { readOnly, timeoutSeconds }: Pick<ToolOptions<object>, "readOnly" | "timeoutSeconds">,
 ): Promise<ToolResult> {
   const late = new AbortController();
   const deadline = new Deadline((reason) => late.abort(reason), timeoutSeconds && timeoutSeconds * SECOND);

@@ -2,7 +2,7 @@
 
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { randomId } from "../lib/ids.ts";
-import { ENGLISH, Phrase, phraseById } from "../lib/language.ts";
+import { Phrase, phraseById } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { clip, mask } from "../lib/text.ts";
 import { ENDED, unlessAborted } from "../lib/time.ts";
@@ -10,17 +10,18 @@ import { fitCall } from "./arguments.ts";
 import { claimOf, FileUse } from "./file-use.ts";
 import type { ElicitationAnswer } from "./form.ts";
 import { type Entry, type Outcome, openStep } from "./history.ts";
-import type { LiveEvents } from "./live-events.ts";
+import type { LiveEvent } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
-import { checkPause, pausedCalls, resumeKeyOf } from "./paused.ts";
+import { checkPause, pausedCalls, pauseOf, resumeKeyOf } from "./paused.ts";
 import { judge } from "./permission.ts";
+import { noteInstance } from "./restarts.ts";
 import { marksOf, ruleFor } from "./rules.ts";
 import { withoutSecretFiles } from "./secrets.ts";
 import type { Session } from "./session.ts";
 import { distinct, hold, inheritedSources, type Source } from "./sources.ts";
 import { titlesOf } from "./titles.ts";
 import { type InnerResult, SignInNeeded, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
-import { findTool, mayComeBack, noteInstance, type ToolConfig } from "./toolkit.ts";
+import { findTool, mayComeBack, type ToolConfig } from "./toolkit.ts";
 
 export interface RunSignals {
   /** Cancels the model request, and keeps further calls from starting. */
@@ -32,7 +33,7 @@ export interface RunSignals {
 interface CallOptions {
   signal: AbortSignal;
   /** Without it, progress is dropped and questions are cancelled. */
-  events?: Pick<LiveEvents, "push">;
+  events?: { push(event: LiveEvent): void };
   /** Given when a paused call is woken. */
   resumeKey?: string;
 }
@@ -86,7 +87,7 @@ export async function execute(
     pause(pause) {
       if (callers.length)
         refuse(`${tool.name} takes a long time, so it cannot run here.`, `Call ${tool.name} directly.`);
-      const label = pause?.label instanceof Phrase ? (session.language ?? ENGLISH).say(pause.label) : pause?.label;
+      const label = pause?.label instanceof Phrase ? session.language.say(pause.label) : pause?.label;
       return { outcome: "ok", text: "(paused)", pause: checkPause({ ...pause, label }) };
     },
     startSubtask(subtask) {
@@ -160,9 +161,11 @@ export async function execute(
 }
 
 /** A paused call may make the same check for weeks. Only the first, and each that ends differently, is recorded. */
-function repeatsCheck({ state, history }: Session, record: Extract<Entry, { kind: "inner" }>): boolean {
-  if (!state.paused?.some(({ callId }) => callId === record.callId)) return false;
-  const last = openStep(history)?.after.findLast((entry) => entry.kind === "inner" && entry.callId === record.callId);
+function repeatsCheck(session: Session, record: Extract<Entry, { kind: "inner" }>): boolean {
+  if (!pauseOf(session, record.callId)) return false;
+  const last = openStep(session.history)?.after.findLast(
+    (entry) => entry.kind === "inner" && entry.callId === record.callId,
+  );
   return JSON.stringify({ ...last, ms: 0, text: "" }) === JSON.stringify({ ...record, ms: 0, text: "" });
 }
 
@@ -178,8 +181,7 @@ async function callInside(
   const directly = `Call ${name} directly.`;
   const tool = await findTool(agent, session, name, options.signal);
   // A paused call's check outlasts a server's outage.
-  const isCheck = session.state.paused?.some(({ callId }) => callId === given.id);
-  if (!tool && isCheck && (await mayComeBack(agent, session, name.replace("__", "/"))))
+  if (!tool && pauseOf(session, given.id) && (await mayComeBack(agent, session, name)))
     return { outcome: "failed", text: `${name} is not available now.` };
   if (!tool) refuse(`There is no tool named ${name} here.`, "Use a tool's whole name.");
   if (callers.includes(tool.id)) refuse(`${name} cannot call itself.`, directly);
@@ -202,7 +204,7 @@ async function callInside(
   try {
     result = await execute(agent, session, options, { call, tool: judged.tool }, callers);
     const { title, phrase = "" } = titlesOf(tool);
-    return { ...result, title: (session.language ?? ENGLISH).say(phraseById(phrase) ?? title) };
+    return { ...result, title: session.language.say(phraseById(phrase) ?? title) };
   } catch (error) {
     if (error instanceof SignInNeeded) refuse(error.message, directly);
     throw error;

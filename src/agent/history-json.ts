@@ -1,6 +1,8 @@
 // The library's session: in memory, and saved as JSON. What a release wrote must open in every later one.
+
 import { z } from "zod";
 import { ThreadlingError } from "../lib/errors.ts";
+import { ENGLISH } from "../lib/language.ts";
 import { type Conversation, viewConversation } from "./conversation.ts";
 import { idOfResult, readResult } from "./excerpts.ts";
 import { type Entry, openStep, pendingCalls, stepsOf } from "./history.ts";
@@ -106,6 +108,7 @@ function upgradeFormat1(entries: Entry[]): Entry[] {
 }
 
 export class MemorySession implements Session {
+  readonly language = ENGLISH;
   readonly history: Entry[];
   readonly state: SessionState;
   usage: Usage;

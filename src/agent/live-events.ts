@@ -1,4 +1,5 @@
 // A running tool reports progress and asks questions through callbacks. This queue turns both into the loop's events.
+import { EventQueue } from "./event-queue.ts";
 import type { Elicitation, ElicitationAnswer } from "./form.ts";
 import type { Tool } from "./tool.ts";
 
@@ -14,30 +15,6 @@ export type LiveEvent =
       respondWith(answer: ElicitationAnswer | Promise<ElicitationAnswer>): void;
     };
 
-export class LiveEvents {
-  readonly #queue: LiveEvent[] = [];
-  #wake?: () => void;
-
-  push(event: LiveEvent): void {
-    this.#queue.push(event);
-    this.#wake?.();
-  }
-
-  /** Yields each event that is pushed until `work` has settled, and returns its value. */
-  async *during<T>(work: Promise<T>): AsyncGenerator<LiveEvent, T> {
-    let settled = false;
-    const settle = (): void => {
-      settled = true;
-      this.#wake?.();
-    };
-    work.then(settle, settle);
-    while (!settled || this.#queue.length) {
-      const event = this.#queue.shift();
-      if (event) yield event;
-      else await new Promise<void>((resolve) => (this.#wake = resolve));
-      // Only the first response counts.
-      if (event?.type === "form") event.respondWith({ action: "cancel" });
-    }
-    return await work;
-  }
-}
+/** Cancels a form that its reader has not answered. Only the first response counts. */
+export const liveEvents = (): EventQueue<LiveEvent> =>
+  new EventQueue((event) => event.type === "form" && event.respondWith({ action: "cancel" }));

@@ -6,9 +6,10 @@ import { type Exit, exitOf } from "./exits.ts";
 import { changedNothing, type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
 import { circleNotice, mustAnswer, throwIfStuck } from "./repeats.ts";
+import { instructionsFor } from "./request.ts";
 import { RUN } from "./run-phrases.ts";
 import type { Session } from "./session.ts";
-import { instructionsFor, type ToolConfig } from "./toolkit.ts";
+import type { ToolConfig } from "./toolkit.ts";
 import { setAsideIn } from "./view.ts";
 
 /** An agent as a plain value. Any number of sessions can share one. */
@@ -78,8 +79,7 @@ function close(session: Session, exit: Exit, mayStaySilent: boolean): Ending {
   }
   const reply = openStep(session.history)?.reply;
   if (exit.type === "empty" && reply?.truncated) {
-    const remedy = RUN.moreOutput();
-    throw new ThreadlingError("empty", RUN.outputLimit(), remedy);
+    throw new ThreadlingError("empty", RUN.outputLimit(), RUN.moreOutput());
   }
   if (exit.type === "empty" && !mayStaySilent) {
     throw new ThreadlingError("empty", RUN.emptyReply(), RUN.tryDifferently());

@@ -6,7 +6,7 @@ import { interrupt } from "./calls.ts";
 import type { MemorySession, MemorySubtask } from "./history-json.ts";
 import { type AgentConfig, type LoopEvent, runAgent, type Wait } from "./loop.ts";
 import { sumOf } from "./model.ts";
-import { type Paused, pausedCalls } from "./paused.ts";
+import { type Paused, pausedCalls, pauseOf } from "./paused.ts";
 import { sleepThrough, wakeCall } from "./paused-calls.ts";
 import type { Session } from "./session.ts";
 import { subtaskResult } from "./subtask.ts";
@@ -60,7 +60,7 @@ async function* runSubtasks(
   let wait: Wait | undefined;
   for (const { subtask, ending } of runs) {
     const end = await ending;
-    const paused = pausedCalls(parent).find(({ callId }) => callId === subtask.callId);
+    const paused = pauseOf(parent, subtask.callId);
     if (typeof end !== "string") wait ??= end;
     else if (paused) {
       const result = subtaskResult(subtask.session, end, parent.state.clock);
@@ -103,6 +103,7 @@ export const whileNotAborted = (session: MemorySession, signal: AbortSignal): Se
   get offset() {
     return session.offset;
   },
+  language: session.language,
   history: session.history,
   state: session.state,
   append(...entries) {

@@ -34,7 +34,8 @@ export interface Usage {
   estimated?: boolean;
 }
 
-export function sumOf(a: Usage, b: Usage): Usage {
+export function sumOf(a: Usage | undefined, b: Usage): Usage {
+  if (!a) return b;
   const sum: Usage = { input: a.input + b.input, output: a.output + b.output };
   for (const key of ["cached", "cacheWrite", "cost"] as const) {
     if ((a[key] ?? b[key]) !== undefined) sum[key] = (a[key] ?? 0) + (b[key] ?? 0);
@@ -75,6 +76,9 @@ export interface ModelRequest {
   /** The model must answer in words. `tools` stays as it was, since a provider's cached prefix begins with it. */
   toolChoice?: "none";
 }
+
+export const earlierCalls = ({ messages }: Pick<ModelRequest, "messages">): Call[] =>
+  messages.flatMap((message) => (message.role === "assistant" && message.calls) || []);
 
 /** `retract` takes back all text so far: the request is tried again, or the text turned out to be reasoning. */
 export type ModelEvent = { type: "text"; text: string } | { type: "retract" };
@@ -128,10 +132,14 @@ export interface ModelConfig {
   fallback?: ModelConfig;
 }
 
-/** The whole reply, with none of its text shown on the way. */
-export async function replyOf(stream: AsyncGenerator<ModelEvent, Reply>): Promise<Reply> {
+/** Reads a stream to its end, and returns the whole reply. */
+export async function replyOf(
+  stream: AsyncGenerator<ModelEvent, Reply>,
+  onEvent?: (event: ModelEvent) => void,
+): Promise<Reply> {
   while (true) {
     const next = await stream.next();
     if (next.done) return next.value;
+    onEvent?.(next.value);
   }
 }

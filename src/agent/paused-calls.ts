@@ -6,7 +6,7 @@ import { earliest } from "../lib/time.ts";
 import { abandonCalls, appendResult, type CallEvent, storePause } from "./calls.ts";
 import { execute, type RunSignals } from "./execute.ts";
 import { isRequest, openStep, startOf } from "./history.ts";
-import { LiveEvents } from "./live-events.ts";
+import { liveEvents } from "./live-events.ts";
 import { answersTo, dueWaking, keepPause, type Paused, pausedCalls, type Resumed, type Waking } from "./paused.ts";
 import type { Scope } from "./scope.ts";
 import type { Session } from "./session.ts";
@@ -43,18 +43,16 @@ export async function* wakeCall(
       : { outcome: "unknown", text: `${why} ${MAY_GO_ON}` };
 
   const found = await findTool({ ...agent, wrapTool: undefined }, session, call.name, signal);
-  if (!found && cause === "check" && (await mayComeBack(agent, session, started.tool)))
+  if (!found && cause === "check" && (await mayComeBack(agent, session, call.name)))
     return keepPause(session, { ...paused, at: Date.now(), checkAt: Date.now() + SERVER_DOWN_MS });
   // After a reload the tool may be gone or denied. Its call needs a result all the same.
   const tool: Tool = found ?? {
-    ...{
-      id: started.tool,
-      name: call.name,
-      description: "",
-      parameters: {},
-      readOnly: started.readOnly,
-      policy: "deny",
-    },
+    id: started.tool,
+    name: call.name,
+    description: "",
+    parameters: {},
+    readOnly: started.readOnly,
+    policy: "deny",
     run: async () => failure(`${call.name} is no longer available here.`),
   };
 
@@ -81,7 +79,7 @@ export async function* wakeCall(
     return (agent.wrapTool?.(given) ?? given).run(args, context);
   };
 
-  const events = new LiveEvents();
+  const events = liveEvents();
   const options = { signal: callSignal, events, resumeKey: paused.key };
   const result = yield* events.during(execute(agent, session, options, { call, tool: { ...tool, run } }));
   if (result.pause) return storePause(session, call, result);

@@ -113,6 +113,9 @@ export function threadOfKey(key: string): string | undefined {
 
 export const pausedCalls = ({ state }: Pick<Session, "state">): readonly Paused[] => state.paused ?? [];
 
+export const pauseOf = (session: Pick<Session, "state">, callId: string): Paused | undefined =>
+  pausedCalls(session).find((paused) => paused.callId === callId);
+
 /** Stores a call's pause, in the place of its last one. */
 export function keepPause({ state }: Pick<Session, "state">, paused: Paused): void {
   const all = state.paused ?? [];

@@ -4,13 +4,13 @@ import { code } from "../lib/text.ts";
 import { loadConversation } from "./conversation.ts";
 import { sendsPrivateFile } from "./file-use.ts";
 import type { JsonObject } from "./model.ts";
+import { wasRestarted } from "./restarts.ts";
 import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
 import { RUN } from "./run-phrases.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { holdsPrivate } from "./sources.ts";
 import { serverOf, type Tool } from "./tool.ts";
-import { wasRestarted } from "./toolkit.ts";
 
 /** An object withdraws the call, and the step's later calls with it. `why` is for the model, and `note` for people. */
 type Verdict = "run" | "ask" | { why: string; note: Text; refused?: "deny" };

@@ -43,7 +43,7 @@ export interface SessionState {
 export interface Session {
   readonly scope: Scope;
   /** Of what people are shown, such as a warning or a pause's label. By default English. */
-  readonly language?: Language;
+  readonly language: Language;
   /** From the last reset or compaction on. */
   readonly history: readonly Entry[];
   /** The number of `history[0]` among all entries that the conversation has had. By default 0. */

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { isObject, objectEnds } from "../agent/json.ts";
-import type { Call, JsonObject, ModelRequest } from "../agent/model.ts";
+import { type Call, earlierCalls, type JsonObject, type ModelRequest } from "../agent/model.ts";
 import { parseJson } from "../lib/text.ts";
 import { Interrupted, MAX_CALLS } from "./failure.ts";
 import { PLACEHOLDER } from "./schema.ts";
@@ -60,8 +60,7 @@ export class CallCollector {
 
   /** `truncated`: the output limit was reached, so the last call may lack arguments that were still to come. */
   async finish(truncated: boolean): Promise<Call[]> {
-    const earlier = this.#request.messages.flatMap((message) => (message.role === "assistant" && message.calls) || []);
-    const used = new Set(earlier.map((call) => call.id));
+    const used = new Set(earlierCalls(this.#request).map((call) => call.id));
     const drafts = this.#drafts.filter((draft) => draft.name || draft.json);
     const calls: Call[] = [];
     for (const draft of drafts) {

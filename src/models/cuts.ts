@@ -1,6 +1,7 @@
 // Some servers, such as Ollama, cut a prompt that exceeds their window and answer anyway. Only their token count shows it.
 
 import {
+  earlierCalls,
   type Model,
   type ModelEvent,
   type ModelRequest,
@@ -75,7 +76,7 @@ function surelyExceeds({ messages, tools }: ModelRequest, tokens: number): boole
   const texts = [
     ...tools.map(({ description }) => description),
     ...messages.map(({ text }) => text),
-    ...messages.flatMap((one) => (one.role === "assistant" && one.calls) || []).map(({ args }) => JSON.stringify(args)),
+    ...earlierCalls({ messages }).map(({ args }) => JSON.stringify(args)),
   ];
   if (texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), 0) / 5 <= tokens) return false;
   let words = 0;

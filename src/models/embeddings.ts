@@ -10,7 +10,7 @@ import { withTimeout } from "../lib/time.ts";
 import type { Embeddings } from "../port/text-index.ts";
 import { Breakdown, isAboutServer } from "./breakdown.ts";
 import type { Catalog, ModelSettings } from "./settings.ts";
-import { startOf, urlOf } from "./transport.ts";
+import { bearerHeader, startOf, urlOf, withModelHeaders } from "./transport.ts";
 
 const replySchema = z.object({
   data: z.array(z.object({ index: z.int().optional(), embedding: z.array(z.number()).min(1) })),
@@ -26,15 +26,13 @@ export function embeddingsOf({ models, embeddings }: Pick<Catalog, "models" | "e
 }
 
 async function embed(model: ModelSettings, texts: string[], signal: AbortSignal): Promise<number[][]> {
-  const { id, name, endpointUrl = "", apiKey, timeoutSeconds } = model;
+  const { id, name, endpointUrl = "", timeoutSeconds } = model;
   function fail(what: string, { words = "", isBroken = true } = {}): never {
     const remedy = `Check models.${name} and its server, which must serve /embeddings. llama.cpp needs --embeddings.`;
     const cause = isBroken && !signal.aborted ? new Breakdown(`Its server ${what}.`, remedy) : undefined;
     throw new ThreadlingError("embeddings", `The server of ${id} ${what}${words}.`, remedy, { cause });
   }
-  const headers = new Headers({ "content-type": "application/json" });
-  if (apiKey) headers.set("authorization", `Bearer ${apiKey}`);
-  for (const [header, value] of Object.entries(model.headers ?? {})) headers.set(header, value);
+  const headers = withModelHeaders(model, { "content-type": "application/json", ...bearerHeader(model) });
   const body = JSON.stringify({ ...model.body, model: id, input: texts.map((text) => text.toWellFormed()) });
   const ms = timeoutSeconds ? Math.ceil(timeoutSeconds * SECOND) : 2 * MINUTE;
   // A redirect would take the model's own headers to another host.

@@ -195,21 +195,14 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   const unavailable: Diagnosis = ["model-unavailable", MODEL.unavailable({ status }), LATER, true];
   // Groq fails a call that does not fit its tool. First, since it quotes the call, which may hold any of the words below.
   if (/tool_use_failed/.test(body)) return ["model-bad-call", MODEL.badCalls(), LATER, true];
-  if (status === 402 || NO_CREDIT.test(body)) {
-    return ["model-credit", MODEL.noCredit(), MODEL.addCredit()];
-  }
-  if (status === 429 && DAILY_QUOTA.test(body)) {
-    return ["model-credit", MODEL.noQuota(), MODEL.tomorrow()];
-  }
+  if (status === 402 || NO_CREDIT.test(body)) return ["model-credit", MODEL.noCredit(), MODEL.addCredit()];
+  if (status === 429 && DAILY_QUOTA.test(body)) return ["model-credit", MODEL.noQuota(), MODEL.tomorrow()];
   // One request that exceeds the limit for a minute fails however long it waits.
   if (status === 429 && /request too large/i.test(body)) {
-    const remedy = MODEL.lowerTokens();
-    return [OVERFLOW, MODEL.overMinuteLimit(), remedy];
+    return [OVERFLOW, MODEL.overMinuteLimit(), MODEL.lowerTokens()];
   }
   if (status === 429) return ["model-rate-limit", MODEL.rateLimit(), LATER, true];
-  if ((status === 413 && !hasImages) || TOO_LONG.test(body)) {
-    return [OVERFLOW, MODEL.overflow(), SHORTEN];
-  }
+  if ((status === 413 && !hasImages) || TOO_LONG.test(body)) return [OVERFLOW, MODEL.overflow(), SHORTEN];
   if (status === 401 || status === 403 || BAD_KEY.test(body)) {
     const remedy = settings.name
       ? MODEL.checkNamedKey({ key: setting(settings, "apiKey", "API_KEY") })
@@ -222,24 +215,17 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   if (status === 503 || status === 529) return unavailable;
   // Reached once the way round has failed too: some models take no effort "none".
   if (status === 400 && (settings.api ?? "chat") === "chat" && /reasoning_effort|v1\/responses/.test(body)) {
-    const remedy = MODEL.useResponses();
-    return ["model-refused", MODEL.wrongApi({ model }), remedy];
+    return ["model-refused", MODEL.wrongApi({ model }), MODEL.useResponses()];
   }
   if (hasImages && NO_VISION.test(body)) return noPictures;
-  if (NO_TOOLS.test(body)) {
-    const remedy = MODEL.useTools();
-    return ["model-tools", MODEL.noTools({ model }), remedy];
-  }
+  if (NO_TOOLS.test(body)) return ["model-tools", MODEL.noTools({ model }), MODEL.useTools()];
   if (status === 404 || NO_MODEL.test(body)) {
     const server = settings.endpointUrl ? endpoint : setting(settings, "provider", "PROVIDER");
     const remedy = MODEL.checkModel({ model: setting(settings, "id", "MODEL_ID"), server });
     return ["model-not-found", MODEL.notFound({ model }), remedy];
   }
   if (status >= 500 || status === 408) return unavailable;
-  if (status < 400 || status === 405) {
-    const remedy = MODEL.checkBase({ endpoint });
-    return ["model-endpoint", MODEL.noStream(), remedy];
-  }
+  if (status < 400 || status === 405) return ["model-endpoint", MODEL.noStream(), MODEL.checkBase({ endpoint })];
   // A refusal need not name its cause, and a picture would bring it back with every later request.
   if (hasImages) return noPictures;
   return ["model-refused", MODEL.refused({ status }), NEW_THREAD];

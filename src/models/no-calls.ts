@@ -1,5 +1,5 @@
 // Some servers refuse or ignore `tool_choice: "none"`. Their model is then sent no tools, and no calls to imitate.
-import type { ModelRequest, PromptMessage } from "../agent/model.ts";
+import { earlierCalls, type ModelRequest, type PromptMessage } from "../agent/model.ts";
 import { inert } from "../agent/prompt.ts";
 import { fenced } from "../lib/text.ts";
 
@@ -11,7 +11,7 @@ const CLOSING =
  * once, and without tags or notices: a small model goes on with whatever pattern it is shown.
  */
 export function withoutTools({ model, messages }: ModelRequest): ModelRequest {
-  const calls = new Map(messages.flatMap((one) => (one.role === "assistant" && one.calls) || []).map((c) => [c.id, c]));
+  const calls = new Map(earlierCalls({ messages }).map((call) => [call.id, call]));
   const texts = messages.map((message) => {
     if (message.role !== "tool") return undefined;
     const { text, callId, notices = "" } = message;

@@ -9,10 +9,11 @@ import type { Recording } from "../lib/formats/audio.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import { fetchPatiently } from "../lib/network.ts";
 import { clip, oneLine, parseJson } from "../lib/text.ts";
+import { withTimeout } from "../lib/time.ts";
 import { Breakdown, isAboutServer } from "./breakdown.ts";
 import { priced } from "./index.ts";
 import type { ModelSettings } from "./settings.ts";
-import { startOf, urlOf } from "./transport.ts";
+import { bearerHeader, startOf, urlOf, withModelHeaders } from "./transport.ts";
 
 interface Options {
   retries?: number;
@@ -39,15 +40,12 @@ export async function transcribe(
 ): Promise<{ text: string; usage: Usage }> {
   const ms = model.timeoutSeconds ? Math.ceil(model.timeoutSeconds * SECOND) : 5 * MINUTE;
   const { retries = 2, backoffMs = SECOND / 2, fetch = (url, init) => fetchPatiently(url, init, ms) } = options;
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(new Error("it took too long")), ms);
-  const signal = AbortSignal.any([stop, late.signal]);
+  const signal = withTimeout(ms, stop);
 
   /** Resolves only with a success. */
   async function send(url: string, init: RequestInit = {}): Promise<Response> {
-    const headers = new Headers(init.headers);
     // A request without a body asks the Hub which providers serve the model.
-    if (init.body) for (const [name, value] of Object.entries(model.headers ?? {})) headers.set(name, value);
+    const headers = init.body ? withModelHeaders(model, init.headers) : new Headers(init.headers);
     for (let tries = 0; ; tries++) {
       // A redirect would take the model's own headers to another host.
       const response = await fetch(url, { ...init, headers, signal, redirect: init.body ? "manual" : "follow" });
@@ -71,9 +69,7 @@ export async function transcribe(
   } catch (error) {
     stop.throwIfAborted();
     if (error instanceof ThreadlingError) throw error;
-    throw failure(model, `did not answer (${explain(late.signal.reason ?? Object(error).cause ?? error)})`);
-  } finally {
-    clearTimeout(timer);
+    throw failure(model, `did not answer (${explain(signal.reason ?? Object(error).cause ?? error)})`);
   }
 }
 
@@ -88,13 +84,13 @@ function failure({ id, name }: ModelSettings, what: string, { words = "", isBrok
 const blobOf = ({ data, type }: Recording): Blob => new Blob([data as Uint8Array<ArrayBuffer>], { type });
 
 async function askEndpoint(model: ModelSettings, recording: Recording, send: Send): Promise<unknown> {
-  const { id, endpointUrl = "", apiKey } = model;
+  const { id, endpointUrl = "" } = model;
   const body = new FormData();
   for (const [name, value] of Object.entries({ ...model.body, model: id, response_format: "json" })) {
     for (const item of [value].flat()) body.append(name, typeof item === "string" ? item : JSON.stringify(item));
   }
   body.set("file", blobOf(recording), `recording.${recording.extension}`);
-  const headers = apiKey ? { authorization: `Bearer ${apiKey}` } : undefined;
+  const headers = bearerHeader(model);
   const response = await send(urlOf(endpointUrl, "/audio/transcriptions"), { method: "POST", headers, body });
   return parseJson(await response.text());
 }

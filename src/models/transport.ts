@@ -84,10 +84,10 @@ function connect(
     get: (url, init) => send(url, init, () => true),
     async post(url, init) {
       const { endpointUrl, apiKey, headers: own, api } = settings;
-      const headers = new Headers(init.headers);
+      const given = new Headers(init.headers);
       // The SDKs insist on a key and get a made-up one, which must not stand beside a real one in `headers`.
-      if (!apiKey) for (const name of ["authorization", "x-api-key"]) headers.delete(name);
-      for (const [name, value] of Object.entries(own ?? {})) headers.set(name, value);
+      if (!apiKey) for (const name of ["authorization", "x-api-key"]) given.delete(name);
+      const headers = withModelHeaders(settings, given);
       const json = String(init.body);
       const body = wellFormed(Object.keys(fields).length ? JSON.stringify({ ...JSON.parse(json), ...fields }) : json);
       // A redirect drops `Authorization`, but would take any other header to another host.
@@ -110,6 +110,16 @@ export function urlOf(endpointUrl: string, path: string): string {
   url.pathname = base.endsWith(path) ? base : `${base}${versioned ? "" : "/v1"}${path}`;
   return url.href;
 }
+
+/** `given` with the model's own `headers`, which win. */
+export function withModelHeaders({ headers: own = {} }: ModelSettings, given: RequestInit["headers"]): Headers {
+  const headers = new Headers(given);
+  for (const [name, value] of Object.entries(own)) headers.set(name, value);
+  return headers;
+}
+
+export const bearerHeader = ({ apiKey }: Pick<ModelSettings, "apiKey">): Record<string, string> =>
+  apiKey ? { authorization: `Bearer ${apiKey}` } : {};
 
 export async function startOf(response: Response): Promise<string> {
   const parts: Uint8Array[] = [];

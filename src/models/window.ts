@@ -3,7 +3,7 @@ import { z } from "zod";
 import { SECOND } from "../lib/limits.ts";
 import { mayCut } from "./presets.ts";
 import type { ModelSettings } from "./settings.ts";
-import { urlOf } from "./transport.ts";
+import { bearerHeader, urlOf, withModelHeaders } from "./transport.ts";
 
 const HUGGING_FACE_ROUTER = "https://router.huggingface.co/v1";
 
@@ -44,8 +44,7 @@ export async function askWindow(settings: ModelSettings): Promise<number | undef
 
   async function get<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {
     try {
-      const headers = new Headers(apiKey ? { authorization: `Bearer ${apiKey}` } : {});
-      for (const [name, value] of Object.entries(settings.headers ?? {})) headers.set(name, value);
+      const headers = withModelHeaders(settings, bearerHeader(settings));
       const response = await fetch(url, { headers, redirect: "error", signal: AbortSignal.timeout(10 * SECOND) });
       return schema.parse(await response.json());
     } catch {

@@ -99,8 +99,6 @@ export interface TaskFilter {
   person?: string;
   /** Null stands for the default agent. */
   agent?: string | null;
-  /** Only tasks that a trigger started. */
-  triggered?: true;
   /** `running`, `waiting`, `retried` (after a failure), `undelivered`, or a task's `outcome`. */
   outcome?: string;
   /** Started at or after `from`, and before `until`. */

@@ -1,4 +1,5 @@
 // The plug-in port. Built-in plug-ins import the bot through this file alone, and the package exports all of it.
+export type { Conversation, ConversationItem } from "../agent/conversation.ts";
 export { tool, toolResult } from "../agent/define-tool.ts";
 export type { JsonObject } from "../agent/model.ts";
 export type { GivenAnswer, Pause, Resumed, Waking } from "../agent/paused.ts";
@@ -16,7 +17,6 @@ export * from "./automation-command.ts";
 export * from "./automation-owner.ts";
 export * from "./collection.ts";
 export * from "./command.ts";
-export * from "./conversation.ts";
 export * from "./health.ts";
 export * from "./host.ts";
 export * from "./options.ts";

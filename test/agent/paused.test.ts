@@ -59,3 +59,28 @@ test.for(["a signal", "a new request"])("%s ends a pause, and its tool is told",
   await all(agent.run("go", { signal: stop.signal })).catch((error) => expect(error.code).toBe("cancelled"));
   expect([(await lastOf(agent.run("never mind"))).text, await cancelled]).toEqual(["Ok.", 7]);
 });
+
+test("a read that pauses beside a cancelled one leaves no pause behind", async () => {
+  const stop = new AbortController();
+  const slow = tool({
+    name: "slow",
+    description: "Slow.",
+    readOnly: true,
+    run: () => new Promise(() => setImmediate(() => stop.abort())),
+  });
+  const model = scripted([uses(["slow"], ["job"]), says("Ok.")]);
+  const agent = agentOf(model, [slow, pausing(() => ({ label: "it" }), { readOnly: true })]);
+  await expect(all(agent.run("go", { signal: stop.signal }))).rejects.toMatchObject({ code: "cancelled" });
+  expect(await lastOf(agent.run("never mind"))).toMatchObject({ type: "done", text: "Ok." });
+});
+
+test("a check of a denied tool is refused during another server's outage, whatever the tool's name", async () => {
+  const read = tool({ name: "status", description: "A status.", readOnly: true, run: () => "up" });
+  const status = { ...read, id: "my.ci/status", name: "my_ci__status" };
+  const wake = async (_args, context) => (await context.callTool(status.name, {})).text;
+  const tools = [status, pausing(() => ({ label: "it", checkAt: 0 }), { wake })];
+  const model = scripted([uses(["job"]), says("Refused.")]);
+  const toolboxes = [{ tools: () => ({ tools, problems: ["Another server is down."] }) }];
+  await all(agentOf(model, [], { toolboxes, rules: [{ match: "my.ci/*", policy: "deny" }] }).run("go"));
+  expect(resultsIn(model.requests[1])[0]).toContain("There is no tool named my_ci__status");
+});

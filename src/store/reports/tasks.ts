@@ -34,7 +34,7 @@ const startsWith = (column: string, text: string): RawBuilder<boolean> =>
 
 /** Newest first. */
 export function selectTasks(db: Db, filter: TaskFilter = {}) {
-  const { id, thread, parent, channel, person, agent, triggered, outcome, from, until, olderThan } = filter;
+  const { id, thread, parent, channel, person, agent, outcome, from, until, olderThan } = filter;
   let query = db
     .selectFrom("tasks")
     .selectAll("tasks")
@@ -51,7 +51,6 @@ export function selectTasks(db: Db, filter: TaskFilter = {}) {
   if (channel !== undefined) query = query.where(startsWith("thread", `${channel}:`));
   if (person !== undefined) query = query.where("person", "=", person);
   if (agent !== undefined) query = query.where("agent", agent === null ? "is" : "=", agent);
-  if (triggered) query = query.where("source", "is not", null);
   if (outcome !== undefined) query = query.where(STATES.get(outcome) ?? sql<boolean>`outcome = ${outcome}`);
   if (from !== undefined) query = query.where("started_at", ">=", from);
   if (until !== undefined) query = query.where("started_at", "<", until);

@@ -1,1 +1,0 @@
-export type { Conversation, ConversationItem } from "../agent/conversation.ts";
