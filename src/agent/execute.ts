@@ -154,8 +154,9 @@ export async function execute(
     label: mask(result.pause.label, agent.secrets),
     alone: result.pause.alone || isLastSubtask || undefined,
   };
+  const note = result.note && mask(result.note, agent.secrets);
   return withoutSecretFiles(
-    { ...result, text: mask(result.text, agent.secrets), sources, ...(pause && { pause }) },
+    { ...result, text: mask(result.text, agent.secrets), sources, ...(note && { note }), ...(pause && { pause }) },
     agent.secrets,
   );
 }

@@ -59,6 +59,8 @@ export interface ToolResult {
   unchanged?: boolean;
   /** The model is shown only this much of the text at first, and can read on. */
   leadChars?: number;
+  /** The end of `text`, if that is a remark on the data, such as a link to the next page. A script gets the text without it. */
+  note?: string;
   /** Set by `context.pause`: the call has no result yet. */
   pause?: Pause;
   /** For a model with vision alone, such as a document's scanned pages. */

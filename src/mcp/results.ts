@@ -6,6 +6,7 @@ import { withoutSecretFiles } from "../agent/secrets.ts";
 import type { ToolResult } from "../agent/tool.ts";
 import { MB } from "../lib/limits.ts";
 import { mask, parseJson } from "../lib/text.ts";
+import { NOTE_META } from "./transport/session.ts";
 
 type Files = NonNullable<ToolResult["files"]>;
 type Contents = Partial<TextResourceContents & BlobResourceContents>;
@@ -74,10 +75,11 @@ export async function toResult(result: JsonObject, secrets: readonly string[]): 
   await yieldTurn();
   parts.push(await structured(result.structuredContent, blocks));
   await yieldTurn();
-  const text = mask(parts.filter(Boolean).join("\n"), secrets) || "(no output)";
+  const note = mask(String(Object(result._meta)[NOTE_META] ?? ""), secrets);
+  const text = (mask(parts.filter(Boolean).join("\n"), secrets) || "(no output)") + note;
   await yieldTurn();
   const outcome = result.isError ? "failed" : "ok";
-  if (files.length === 0) return { outcome, text };
+  if (files.length === 0) return { outcome, text, ...(note && { note }) };
   const named = files.map((file) => ({ ...file, name: mask(file.name, secrets) }));
   return withoutSecretFiles({ outcome, text, files: named }, secrets);
 }

@@ -46,6 +46,16 @@ onBothPlatforms((test) => {
 
 const slackTest = teamTest("slack");
 
+slackTest("a script can parse one page of a list, and the model learns of the next", async ({ team }) => {
+  const api = await serveApi();
+  api.answer = (response) => json(response, 200, [1, 2], { link: `</c?page=2&key=${KEY}>; rel="next"` });
+  const code = 'JSON.parse(await tools.crm__getCustomer({ id: "7" })).length + 40';
+  team.model.script = calling(["code__run", { code }]);
+  await team.start({ servers: [...agentFor(team, api.origin).servers, { builtin: "code" }] });
+  await team.mention("count them").shows("Saw");
+  expect(team.model.requests.at(-1).results[0]).toMatch(/42.*more pages.*page=2&key=\[secret\]/s);
+});
+
 slackTest("after a private read, a write asks though a rule allows it", async ({ team }) => {
   const api = await serveApi();
   const tools = [

@@ -255,7 +255,7 @@ test.each([
   [200, { link: '</c?page=2>; rel="next"' }, "[]", '[]\n[There are more pages. link: </c?page=2>; rel="next"]'],
 ])("HTTP %i with %j is passed on as text", async (status, headers, body, text) => {
   const [read] = await answered((response) => response.writeHead(status, headers).end(body));
-  expect(read).toEqual({ outcome: "ok", text });
+  expect(read).toMatchObject({ outcome: "ok", text });
 });
 
 test("a binary answer is a file", async () => {

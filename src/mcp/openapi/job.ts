@@ -1,5 +1,4 @@
 // Turns a document into operations. It runs in a child process, since parsing a large document blocks for seconds.
-import { LIMITS } from "../../lib/limits.ts";
 import { parseDocument } from "./document.ts";
 import { type Operation, type Operations, operationsOf, type Selection } from "./operations.ts";
 
@@ -11,8 +10,6 @@ export default async function job(
   deliver: (batch: Operation[]) => Promise<unknown>,
 ): Promise<Omit<Operations, "offered">> {
   const { offered, ...rest } = operationsOf(await parseDocument(bytes, source), selection);
-  // One more than the limit, so that the catalog can report that the list was cut.
-  const kept = offered.slice(0, LIMITS.toolsPerServer + 1);
-  while (kept.length) await deliver(kept.splice(0, BATCH));
+  while (offered.length) await deliver(offered.splice(0, BATCH));
   return rest;
 }

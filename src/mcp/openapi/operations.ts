@@ -2,6 +2,7 @@
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { type Body, bodyOf, isJson } from "./bodies.ts";
 import { dereference, listOf, objectOf, textOf, Unsupported } from "./document.ts";
@@ -86,9 +87,12 @@ export function operationsOf(document: JsonObject, { allowedTools, configured }:
   nameUniquely(written);
 
   const schemas = new Schemas(document);
-  const offered = written
-    .filter(({ name }) => allowedTools?.includes(name) ?? true)
-    .flatMap((one) => attempt(one.name, () => toOperation(one, document, schemas, configured)) ?? []);
+  const offered: Operation[] = [];
+  for (const one of written.filter(({ name }) => allowedTools?.includes(name) ?? true)) {
+    attempt(one.name, () => offered.push(toOperation(one, document, schemas, configured)));
+    // One operation more than the limit lets the catalog report that the list was cut.
+    if (offered.length > LIMITS.toolsPerServer) break;
+  }
   return { offered, omitted, routes: written.map(({ name, method, path }) => ({ name, method, path })) };
 }
 

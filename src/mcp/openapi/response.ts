@@ -5,7 +5,7 @@ import { unescape as percentDecode } from "node:querystring";
 import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import type { JsonObject } from "../../agent/model.ts";
 import { LIMITS, MB } from "../../lib/limits.ts";
-import { Refused } from "../transport/session.ts";
+import { NOTE_META, Refused } from "../transport/session.ts";
 import { readUpTo } from "./http.ts";
 
 const TEXT_TYPE = /^text\/|[/+-](json|xml|yaml)\s*(;|$)/i;
@@ -51,11 +51,12 @@ export async function resultOf(response: Response, readOnly: boolean): Promise<J
     const resource = { uri: fileName(response), mimeType: type.split(";")[0] || undefined };
     return { content: [{ type: "resource", resource: { ...resource, blob: bytes.toString("base64") } }] };
   }
-  // The body stays as it is, so that a script can parse it, unless it would pass for the whole list.
+  // Without the paging headers, the model would take one page for the whole list.
   const next = [...headers].filter(([name, value]) =>
     name === "link" ? /rel="?next/.test(value) : NEXT_PAGE.test(name) && value,
   );
-  return says([text, ...next.map(([name, value]) => `[There are more pages. ${name}: ${value}]`)].join("\n"));
+  const note = next.map(([name, value]) => `\n[There are more pages. ${name}: ${value}]`).join("");
+  return { ...says(text), _meta: { [NOTE_META]: note } };
 }
 
 /** Undefined for a file. */

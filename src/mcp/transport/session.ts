@@ -94,6 +94,8 @@ export const wantsNewerRevision = (error: unknown): boolean =>
   /-(32022|32020|32601|32602)\b|protocol version is not supported/.test(explain(error));
 
 export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
+/** The key in a result's `_meta` that holds its `ToolResult.note`. */
+export const NOTE_META = "threadling/note";
 export const CLIENT = { name: PACKAGE.name, version: PACKAGE.version };
 export const CAPABILITIES = { elicitation: { form: { applyDefaults: true }, url: {} } };
 /** The longest delay that a timer takes. Calls have their own deadlines, which stand still while a form is open. */

@@ -133,9 +133,9 @@ async function parseField(fields: string, key: "name" | "description"): Promise<
   // YAML would refuse ": " in an unquoted sentence, and drop what follows " #".
   if (key === "description" && !/^["'|>]/.test(value)) return oneLine(value);
   if (value.length > READ_CHARS) throw broken(`Its ${key} is over ${READ_CHARS} characters long.`, "Shorten it.");
-  const { parse } = await import("yaml");
+  const { FAILSAFE_SCHEMA, load } = await import("js-yaml");
   try {
-    const parsed: unknown = parse(`${key}: ${value}`, { schema: "failsafe", logLevel: "error" })[key];
+    const parsed: unknown = Object(load(`${key}: ${value}`, { schema: FAILSAFE_SCHEMA }))[key];
     if (typeof parsed === "string") return oneLine(parsed);
   } catch {
     // Refused below, like a list.

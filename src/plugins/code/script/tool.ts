@@ -2,11 +2,15 @@
 import PQueue from "p-queue";
 import { OutOfBounds, runIsolated } from "../../../lib/isolate.ts";
 import { LIMITS } from "../../../lib/limits.ts";
+import { clip } from "../../../lib/text.ts";
 import type { ToolContext, ToolResult } from "../../../port/index.ts";
 import { type FileRequest, permitFile } from "../access.ts";
 import { monotonicMs, SCRIPT } from "../limits.ts";
 import type job from "./job.ts";
 import type { ToolCall } from "./job.ts";
+
+const SHOWN_NOTES = 10;
+const NOTE_ARGUMENT_CHARS = 200;
 
 const scripts = new PQueue({ concurrency: SCRIPT.atOnce });
 
@@ -18,6 +22,8 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
   const { workspace, signal } = context;
   const calls = new PQueue({ concurrency: SCRIPT.toolCallsAtOnce });
   const files: NonNullable<ToolResult["files"]> = [];
+  /** Kept out of the data so that the script can parse it, and shown to the model after the script's output. */
+  const notes: string[] = [];
 
   async function call({ name, args }: ToolCall): Promise<string> {
     const result = await context.callTool(name, args);
@@ -25,7 +31,10 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
     if (files.length + (result.files?.length ?? 0) > SCRIPT.postedFiles)
       throw new Error(`A script posts at most ${SCRIPT.postedFiles} files.`);
     files.push(...(result.files ?? []));
-    return result.text;
+    const { text, note } = result;
+    if (!note || !text.endsWith(note)) return text;
+    notes.push(`\n${name} ${clip(JSON.stringify(args), NOTE_ARGUMENT_CHARS)}: ${note.trim()}`);
+    return text.slice(0, -note.length);
   }
 
   const run = (): ReturnType<typeof job> =>
@@ -42,7 +51,8 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
       },
     );
   try {
-    return { ...(await scripts.add(run, { signal })), files };
+    const result = await scripts.add(run, { signal });
+    return { ...result, text: result.text + notes.slice(-SHOWN_NOTES).join(""), files };
   } catch (error) {
     if (!(error instanceof OutOfBounds)) throw error;
     return { outcome: "failed", text: `The script was ended: ${error.message}. Files that it wrote remain.`, files };

@@ -1,6 +1,6 @@
 // Repairs mistakes in a model's Markdown that would make a strict parser drop text or show markup.
+import { FAILSAFE_SCHEMA, load } from "js-yaml";
 import type { Token } from "markdown-it";
-import { parseDocument } from "yaml";
 import { literal } from "../../../lib/text.ts";
 
 const ROW = /^\s*\|/;
@@ -11,9 +11,14 @@ export const FOOTNOTE = /^\[\^([^\s\]]+)\]:/gm;
 function showFrontMatter(markdown: string): string {
   const [whole, yaml] = /^---\n(\w+:.*?)\n---(?:\n|$)/s.exec(markdown) ?? [];
   if (!whole || !yaml || yaml.includes("\n\n")) return markdown;
-  const parsed = parseDocument(yaml, { schema: "failsafe" });
-  if (parsed.errors.length) return markdown;
-  const { title, subtitle, author, date, ...others } = parsed.toJS();
+  let fields: Record<string, unknown>;
+  try {
+    // Aliases are refused, since they can make a value cyclic or enormous.
+    fields = Object(load(yaml, { schema: FAILSAFE_SCHEMA, maxAliases: 0 }));
+  } catch {
+    return markdown;
+  }
+  const { title, subtitle, author, date, ...others } = fields;
   const rest = markdown.slice(whole.length).replace(/^\s*# (.*)/, (line, text) => (text === title ? "" : line));
   const shown = (value: unknown): string =>
     typeof value === "object"
