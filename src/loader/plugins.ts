@@ -9,6 +9,7 @@ import { assertPlugins } from "../bot/host/validate.ts";
 import { specOf } from "../config/plugin-options.ts";
 import type { Settings } from "../config/settings.ts";
 import { stageVariables } from "../lib/process-env.ts";
+import type { Command } from "../port/command.ts";
 import type { Host } from "../port/host.ts";
 import type { PluginExport } from "../port/options.ts";
 import type { Plugin } from "../port/plugin.ts";
@@ -63,12 +64,27 @@ export class Plugins {
         throw blame(settings, one, error);
       }
     });
-    [this.#builtin, this.#user] = [instances.slice(0, builtin.length), instances.slice(builtin.length)];
-    assertPlugins(this.all);
+    this.#user = instances.slice(builtin.length);
+    this.#builtin = instances
+      .slice(0, builtin.length)
+      .map((one) => ({ ...one, plugin: this.#withoutUserWords(one.plugin) }));
+    assertPlugins([this.#ownTools, ...this.#userPlugins]);
+  }
+
+  /** A user's command word replaces a built-in one, as a user's tool does, so that a new built-in breaks no plug-in. */
+  #withoutUserWords(builtin: Plugin): Plugin {
+    const isFree = ({ word }: Command): boolean =>
+      !this.#userPlugins.some(({ commands }) => commands?.some((command) => command.word === word));
+    // A getter, since a reload can change either plug-in's commands.
+    return Object.create(builtin, { commands: { get: () => builtin.commands?.filter(isFree) } });
+  }
+
+  get #userPlugins(): Plugin[] {
+    return this.#user.map(({ plugin }) => plugin);
   }
 
   get all(): Plugin[] {
-    return [...this.#builtin.map(({ plugin }) => plugin), this.#ownTools, ...this.#user.map(({ plugin }) => plugin)];
+    return [...this.#builtin.map(({ plugin }) => plugin), this.#ownTools, ...this.#userPlugins];
   }
 
   get #instances(): Instance[] {
@@ -103,7 +119,7 @@ export class Plugins {
       options: this.#readOptions({ ...next, plugins }, this.#user),
     }));
     await assertPhrases(next);
-    assertPlugins(this.all.map((plugin) => (plugin === this.#ownTools ? { ...plugin, tools } : plugin)));
+    assertPlugins([{ ...this.#ownTools, tools }, ...this.#userPlugins]);
 
     return () => {
       commitVariables();

@@ -128,13 +128,14 @@ onBothPlatforms((test, platform) => {
 });
 
 teamTest("slack").for([
-  [{ name: "x", tools: [named("remember")] }, /Two tools are named remember, in notes and in x/],
+  [{ name: "x", tools: [named("page")] }, /Two tools are named page, in first and in x/],
   [{ name: "x", tools: [{ name: "plain", run() {} }] }, /not a list of tools/],
   [{ name: "x", command: [] }, /x has `command`.*"commands"/],
   [{ name: "x", routes: [{ method: "GET", path: "/healthz", handle() {} }] }, /GET \/healthz is served twice/],
   [{ name: "x", routes: [{ method: "GET", path: "rota", handle() {} }] }, /route/],
   [{ tools: [] }, /no name/],
-  [word("notes", () => ""), /"notes" is taken/],
+  [word("first", () => ""), /"first" is taken/],
+  [word("stop", () => ""), /"stop" is taken/],
   [word("On call", () => ""), /wrong word/],
   [async () => ({ name: "x" }), /is a promise/],
   [starting({ place: { platform: "irc", channel: "c" } }), /does not serve/],
@@ -142,12 +143,31 @@ teamTest("slack").for([
   [starting({ payload: { level: 97 } }), /expected string.*payload/s],
 ])("a wrong plug-in stops the start, and leaves nothing running: %#", async ([plugin, message], { team }) => {
   const events = [];
-  const first = { name: "first", start: () => events.push("start"), stop: () => events.push("stop") };
+  const first = {
+    ...word("first", () => ""),
+    tools: [named("page")],
+    start: () => events.push("start"),
+    stop: () => events.push("stop"),
+  };
   await expect(
     team.start({}, { plugins: [first, plugin] }).catch((error) => Promise.reject(`${error.message} ${error.remedy}`)),
   ).rejects.toMatch(message);
   expect([[], ["start", "stop"]]).toContainEqual(events);
   await team.start();
+});
+
+teamTest("slack")("a team's own word or tool replaces a built-in one, also after a reload", async ({ team }) => {
+  const tools = [named("watch_list", { readOnly: true, run: () => "the team's list" })];
+  const plugins = [{ ...word("instructions", () => "Our own instructions."), tools }, word("disk", () => "Our disk.")];
+  team.model.script = ({ results }) => (results.length ? says(`Got ${results[0]}.`) : uses(["watch_list"]));
+  await team.start({}, { plugins });
+  await team.mention("instructions").shows("Our own instructions.");
+  await team.reload({});
+  await team.mention("disk").shows("Our disk.");
+  await team.mention("list them").shows("Got the team's list.");
+  const help = team.mention("help");
+  await help.shows("watches");
+  expect(help.text.match(/`instructions`/g)).toHaveLength(1);
 });
 
 teamTest("slack")("a plug-in that cannot stop keeps no other from stopping", async ({ team }) => {

@@ -110,7 +110,7 @@ const BROKEN = {
       agent({ schedules: [{ name: "digest", cron: "0 9 * * *", channel: "matrix:1", prompt: "Go." }] }),
     ],
     [/^fault Own tools.*tools\/ping.ts:2: No database/s, ownTool('\nthrow new Error("No database.");', "local/ping")],
-    [/^fault Own tools.*Two tools are named remember/, ownTool(toolNamed("remember"), "local/remember")],
+    [/^fault Own tools.*Two tools are named read_more/, ownTool(toolNamed("read_more"), "local/read_more")],
     [/^warning Tool rules.*no tool.*"local\/ping"/, ownTool(toolNamed("ping"), "local/pimg")],
     [/^fault Settings.*dailyCost cannot count.*scripted/s, agent({ limits: { dailyCost: 5 } })],
     [

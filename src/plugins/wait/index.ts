@@ -117,5 +117,4 @@ const wait = tool({
   },
 });
 
-// As a function, so that a team's own tool of this name takes its place and is no error.
-export default { name: "wait", tools: () => ({ tools: [wait] }) } satisfies Plugin;
+export default { name: "wait", tools: [wait] } satisfies Plugin;
