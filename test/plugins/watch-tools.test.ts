@@ -128,7 +128,9 @@ const onSlack = teamTest("slack");
 onSlack("a watch that could not work, or is one too many, is refused before anyone is asked", async ({ team }) => {
   await team.start();
   expect(await call(team, "watch_create", TRIAGE, { via: "dm" })).toMatch(/is for a channel/);
-  expect(await call(team, "watch_create", { ...TRIAGE, from: ["Grafana"] })).toMatch(/takes ids/);
+  for (const from of ["Grafana", "S012ONCALL", team.chat.channels[0]]) {
+    expect(await call(team, "watch_create", { ...TRIAGE, from: [from] })).toMatch(/takes ids/);
+  }
   expect(await call(team, "watch_create", { prompt: " " })).toMatch(/missing/);
   await create(team, { prompt: "triage it", contains: "firing", from: [""] });
   const [watch] = await stored(team);

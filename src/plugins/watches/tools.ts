@@ -147,12 +147,15 @@ async function planWatch(host: Host<Watch[]>, args: z.output<typeof createArgume
   };
 }
 
-/** An id, bare or as a tag. A name would match no message, and the watch would never fire. */
+/**
+ * Reads an author's id, bare or as a tag. With a name or a channel's id, the watch would never fire. The same goes for
+ * a Slack user group, whose members are looked up only if agent.json names it.
+ */
 function readId(given: string): string {
-  const id = /^(?:<@[!&]?)?((?=[A-Z]*\d)[A-Z\d]{6,})>?$/.exec(given)?.[1];
+  const id = /^(?:<@[!&]?)?((?=[A-Z]*\d)[UWB\d][A-Z\d]{5,})>?$/.exec(given)?.[1];
   if (id) return id;
   throw refusal(
-    `\`from\` takes ids, and ${JSON.stringify(given)} is none.`,
+    `\`from\` takes ids of people or bots, and ${JSON.stringify(given)} is none.`,
     "Find the id with chat__people or chat__read, or leave `from` out.",
   );
 }
