@@ -118,9 +118,9 @@ export async function lookUpPostAliases(
   return { to: await lookUpNames(plan.audience, plan, wanted) };
 }
 
-export async function previewPost(host: Host, { to }: PostArgs, scope: Scope): Promise<string> {
+export async function previewPost(host: Host, { to }: PostArgs, scope: Scope): Promise<Text> {
   const { label, starter } = await planPost(host, to, scope);
-  return host.languageAt(scope.place).say(CHAT.goesTo({ where: label, name: signature(starter) }));
+  return CHAT.goesTo({ where: label, name: signature(starter) });
 }
 
 /** Checks the destination again, since an approval may be days old. */

@@ -1,11 +1,11 @@
 // Findings about the sources for `doctor`, which reads the folders.
-import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
+import { type Check, faultFrom, ok, warning } from "../../lib/check.ts";
 import { explain } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Embeddings, Host } from "../../port/index.ts";
 import { type Listed, listFolder, readBytes, readText } from "./folder.ts";
+import { counted, emptyFolder, unreadableFolder } from "./health.ts";
 import type { Source } from "./settings.ts";
-import { documentCount } from "./store.ts";
 
 const NAMED_FILES = 20;
 const DOCTOR_MS = MINUTE;
@@ -15,24 +15,15 @@ const nameOf = ({ name }: Source): string => `Knowledge (${name})`;
 function judge(source: Source, files: { path: string; problem?: string }[]): Check[] {
   const name = nameOf(source);
   const failed = files.filter(({ problem }) => problem).sort((a, b) => (a.path < b.path ? -1 : 1));
-  if (failed[0]?.path === "") {
-    return [fault(name, `Its folder cannot be read: ${failed[0].problem}`, "Give `path` from the agent's folder.")];
-  }
-  if (!files.length) return [warning(name, "Its folder has no documents.", `Put them in ${source.path}.`)];
-  const more = failed.slice(NAMED_FILES).map(({ path }) => path);
-  return [
-    ok(name, `${documentCount(files.length - failed.length)} read`),
+  if (failed[0]?.path === "") return [unreadableFolder(name, failed[0].problem)];
+  if (!files.length) return [emptyFolder(name, source)];
+  const checks = [
+    ok(name, `${counted(files.length - failed.length, "document")} read`),
     ...failed.slice(0, NAMED_FILES).map(({ path, problem }) => warning(name, `${path} was not read whole.`, problem)),
-    ...(more.length
-      ? [
-          warning(
-            name,
-            `Nor were these: ${more.slice(0, 10 * NAMED_FILES).join(", ")}.`,
-            `That is ${documentCount(failed.length)} in all. The bot's log has each reason.`,
-          ),
-        ]
-      : []),
   ];
+  const more = failed.slice(NAMED_FILES, 11 * NAMED_FILES).map(({ path }) => path);
+  const total = `That is ${counted(failed.length, "document")} in all. The bot's log has each reason.`;
+  return more.length ? [...checks, warning(name, `Nor were these: ${more.join(", ")}.`, total)] : checks;
 }
 
 const checkEmbeddings = (embeddings: Embeddings): Promise<Check> =>
@@ -57,7 +48,7 @@ export async function checkFolders(host: Host<Source[]>): Promise<Check[]> {
     if (tried.length === files.length) continue;
     const remedy = "The running bot reads them all, and its console and log name any that fail.";
     checks.push(
-      warning(nameOf(source), `There was no time to try ${documentCount(files.length - tried.length)}.`, remedy),
+      warning(nameOf(source), `There was no time to try ${counted(files.length - tried.length, "document")}.`, remedy),
     );
   }
   return checks;

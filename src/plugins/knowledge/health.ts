@@ -8,7 +8,13 @@ export const KIND = "knowledge";
 const NAMED_FILES = 5;
 const PATH_CHARS = 120;
 
-const counted = (n: number, noun: string): string => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const counted = (n: number, noun: string): string => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+export const unreadableFolder = (name: string, problem?: string): Check =>
+  fault(name, `Its folder cannot be read: ${problem}`, "Give `path` from the agent's folder.");
+
+export const emptyFolder = (name: string, { path }: Source): Check =>
+  warning(name, "Its folder has no documents.", `Put them in ${path}.`);
 
 export const beingIndexed = ({ name }: Source, files: number): Check =>
   ok(name, `Being indexed for the first time: ${counted(files, "file")}.`);
@@ -18,9 +24,8 @@ export function judgeSource(source: Source, documents: Document[]): Check {
   const { name } = source;
   const own = documents.filter((document) => document.source === source.id);
   const folder = own.find(({ path, problem }) => path === "" && problem);
-  if (folder)
-    return fault(name, `Its folder cannot be read: ${folder.problem}`, "Give `path` from the agent's folder.");
-  if (!own.length) return warning(name, "Its folder has no documents.", `Put them in ${source.path}.`);
+  if (folder) return unreadableFolder(name, folder.problem);
+  if (!own.length) return emptyFolder(name, source);
 
   const passages = own.reduce((sum, document) => sum + document.passages, 0);
   const counts = `${counted(own.length, "file")}, ${counted(passages, "passage")}`;

@@ -4,9 +4,10 @@ import { LIMITS } from "../../lib/limits.ts";
 import { head } from "../../lib/text.ts";
 import { withTimeout } from "../../lib/time.ts";
 import type { Embeddings, Host, Indexed } from "../../port/index.ts";
+import { counted } from "./health.ts";
 import { STATE } from "./lease.ts";
 import type { Source } from "./settings.ts";
-import { documentCount, type State, type Store, type StoredPassage } from "./store.ts";
+import type { State, Store, StoredPassage } from "./store.ts";
 import type { Hit, Vectors } from "./vectors.ts";
 
 const HITS = 12;
@@ -37,8 +38,10 @@ function gapsIn({ id, name }: Source, state: State | undefined, hasHits: boolean
   if (!gaps) return [`The indexing of ${name} has only begun, so documents are missing. Search again later.`];
   const { pending, unreadable, unembedded } = gaps;
   return [
-    pending ? `Still being indexed in ${name}, and so missing: ${documentCount(pending)}. Search again later.` : "",
-    unembedded ? `Searched by words only in ${name}, and not yet by meaning: ${documentCount(unembedded)}.` : "",
+    pending
+      ? `Still being indexed in ${name}, and so missing: ${counted(pending, "document")}. Search again later.`
+      : "",
+    unembedded ? `Searched by words only in ${name}, and not yet by meaning: ${counted(unembedded, "document")}.` : "",
     unreadable && !hasHits ? `Some of ${name} could not be read. An admin can run \`threadling doctor\`.` : "",
   ].filter(Boolean);
 }

@@ -48,8 +48,6 @@ export interface Update {
   passages: Passage[];
 }
 
-export const documentCount = (n: number): string => `${n.toLocaleString("en")} document${n === 1 ? "" : "s"}`;
-
 export const documentId = ({ source, path }: Listed): string => idFrom(source.id, path).slice(0, 12);
 export const passageId = (document: string, n: number): string => `${document}-${n}`;
 

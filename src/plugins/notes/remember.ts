@@ -35,7 +35,7 @@ export const remember = (host: Host): Tool =>
     async preview(args, scope) {
       const { noteScope } = await checkNote(host, args, scope);
       const name = shownName(scope.person.name);
-      return host.languageAt(scope.place).say(noteScope === "person" ? NOTES.toPerson({ name }) : NOTES.toChannel());
+      return noteScope === "person" ? NOTES.toPerson({ name }) : NOTES.toChannel();
     },
     async run(args, context) {
       const { noteScope, zone } = await checkNote(host, args, context);

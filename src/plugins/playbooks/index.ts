@@ -9,7 +9,7 @@ export default function playbooks(host: Host): Plugin {
   const catalog = new Catalog(host);
   return {
     name: "playbooks",
-    tools: [playbookRead(host, catalog), playbookSave(host, catalog)],
+    tools: [playbookRead(host, catalog), playbookSave(catalog)],
     prompt: (scope) => catalog.prompt(scope),
     context: (scope) => catalog.context(scope),
     commands: [playbooksCommand(host, catalog)],

@@ -52,7 +52,7 @@ function toTextByName(given: unknown): Record<string, string> {
   );
 }
 
-export const playbookSave = (host: Host, catalog: Catalog): Tool =>
+export const playbookSave = (catalog: Catalog): Tool =>
   tool({
     name: "playbook_save",
     title: TITLES.playbookSave(),
@@ -71,7 +71,7 @@ export const playbookSave = (host: Host, catalog: Catalog): Tool =>
       const { version, replaces } = await catalog.checkEdit(requireAuthor(scope), { ...args, name });
       const about = { name: code(name), author: shownName(scope.person.name) };
       const what = replaces ? PLAYBOOKS.replaces({ ...about, version }) : PLAYBOOKS.saves(about);
-      return host.languageAt(scope.place).say(sentences(what, PLAYBOOKS.anyoneRuns()));
+      return sentences(what, PLAYBOOKS.anyoneRuns());
     },
     async run(args, context) {
       const name = playbookName(args.name);

@@ -2,10 +2,7 @@
 import { createRequire } from "node:module";
 import { Cron } from "croner";
 import { MINUTE } from "../../lib/limits.ts";
-import { ISO_TIME, isTimeZone } from "./times.ts";
-
-const wallClock = (at: number, timeZone: string): string =>
-  new Date(at).toLocaleString("sv-SE", { timeZone }).replace(" ", "T");
+import { ISO_TIME, isTimeZone, wallClock } from "./times.ts";
 
 const offsetMinutes = (at: number, zone: string): number =>
   Math.round((Date.parse(`${wallClock(at, zone)}Z`) - at) / MINUTE);

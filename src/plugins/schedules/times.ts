@@ -40,6 +40,10 @@ export const firstTime = (timing: Timing, now: number): number | null =>
 export const inWords = (at: number, timeZone: string, tag = "en"): string =>
   new Intl.DateTimeFormat(tag === "en" ? "en-GB" : tag, { timeZone, dateStyle: "full", timeStyle: "short" }).format(at);
 
+/** The local time in a zone, as YYYY-MM-DDTHH:MM:SS. */
+export const wallClock = (at: number, timeZone: string): string =>
+  new Date(at).toLocaleString("sv-SE", { timeZone }).replace(" ", "T");
+
 const AT_FORM = 'Write it as "in 20 minutes", "tomorrow 15:00" or YYYY-MM-DDTHH:MM.';
 export const CRON_FORM = 'Write minute, hour, day, month and weekday, such as "0 9 * * 1-5".';
 

@@ -19,7 +19,7 @@ import { exactTime } from "./exact-time.ts";
 import { amend } from "./manage.ts";
 import { SAY } from "./phrases.ts";
 import { addSchedule, listSchedules, type NewSchedule, removeSchedule, type Schedule } from "./store.ts";
-import { firstTime, inWords, nextTimes, readTiming, refusal, type Timing } from "./times.ts";
+import { firstTime, inWords, nextTimes, readTiming, refusal, type Timing, wallClock } from "./times.ts";
 import { TITLES } from "./title-phrases.ts";
 
 const PROMPT_CHARS = 4000;
@@ -174,9 +174,7 @@ function changeFrom(
 
 /** A timing in the form of the tools' arguments, where `at` is the local time in its zone. */
 const asWritten = (timing: Timing): { cron?: string; at?: string } =>
-  "cron" in timing
-    ? { cron: timing.cron }
-    : { at: new Date(timing.at).toLocaleString("sv-SE", { timeZone: timing.timezone }).replace(" ", "T") };
+  "cron" in timing ? { cron: timing.cron } : { at: wallClock(timing.at, timing.timezone) };
 
 const asListed = ({ id, name, ownerName, prompt, timing, paused, nextAt }: Schedule): object => ({
   id,
