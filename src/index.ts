@@ -1,7 +1,7 @@
 // The package `threadling`. Every name that it exports is promised for good.
 
 import { BaseAgent } from "./agent/agent.ts";
-import { MemorySession } from "./agent/history-json.ts";
+import { MemorySession } from "./agent/memory-session.ts";
 import type { Person } from "./agent/scope.ts";
 import type { Toolbox } from "./agent/tool.ts";
 import { asBuiltin, assertUniqueNames, mapTools } from "./agent/toolkit.ts";
@@ -22,7 +22,7 @@ import type { PluginExport } from "./port/options.ts";
 
 export type { AgentEvent, Answer } from "./agent/agent.ts";
 export { tool, toolResult } from "./agent/define-tool.ts";
-export type { History, Wait } from "./agent/history-json.ts";
+export type { History, Wait } from "./agent/memory-session.ts";
 export type { Tool, ToolContext } from "./agent/tool.ts";
 export type { AgentOptions } from "./config/agent-options.ts";
 export { ThreadlingError } from "./lib/errors.ts";

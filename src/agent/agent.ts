@@ -4,18 +4,18 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { localTime } from "../lib/time.ts";
-import { interrupt } from "./calls.ts";
+import { interrupt } from "./abandon.ts";
 import { type Outcome, openStep } from "./history.ts";
-import type { History, MemorySession, Wait } from "./history-json.ts";
 import type { AgentConfig, Ending, LoopEvent } from "./loop.ts";
-import { runInMemory, signInError, type Waking, whileNotAborted } from "./memory-loop.ts";
+import { type FirstAction, runInMemory, signInError, whileNotAborted } from "./memory-loop.ts";
+import type { History, MemorySession, Wait } from "./memory-session.ts";
 import { type JsonObject, sumOf, type Usage } from "./model.ts";
 import { checkOutput, outputNotice, outputParser } from "./output.ts";
 import { pausedCalls } from "./paused.ts";
-import { prepareCancel } from "./paused-calls.ts";
 import type { Parser } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { awaitTools } from "./toolkit.ts";
+import { prepareCancel } from "./wake.ts";
 
 /** A run ends with one `done` or `waiting`. Later releases may add other types. */
 export type AgentEvent<Output = unknown> =
@@ -76,7 +76,7 @@ export class BaseAgent {
   /** Checks the task's output. A saved history has only its JSON Schema. */
   #parser?: Parser;
   /** What the next run does first, as `resume` was asked to. */
-  #waking?: Waking;
+  #firstAction?: FirstAction;
 
   constructor(config: AgentConfig, session: MemorySession) {
     this.#config = config;
@@ -123,7 +123,7 @@ export class BaseAgent {
       } else if (wait.type === "limit" && given === 0) {
         state.steps = 0;
       } else if (wait.type === "paused" && (given === 0 || (given === 2 && paused && typeof text === "string"))) {
-        this.#waking = paused ? { paused, text } : "sleep";
+        this.#firstAction = paused ? { paused, text } : "sleep";
       } else {
         const remedy = `The agent waits for ${ANSWERS[wait.type]}.`;
         throw new ThreadlingError("wrong-answer", "That answer does not fit the wait.", remedy);
@@ -139,7 +139,7 @@ export class BaseAgent {
   }
 
   #interrupt(why: string): void {
-    this.#waking = undefined;
+    this.#firstAction = undefined;
     for (const { session } of [{ session: this.#session }, ...this.#session.subtasks])
       void prepareCancel(this.#config, session)();
     interrupt(this.#session, why, { said: "(interrupted)" });
@@ -187,7 +187,7 @@ export class BaseAgent {
     const running = new AbortController();
     // Each call of a step adds a listener, and there may be many.
     setMaxListeners(0, running.signal);
-    let pausedAt: AgentEvent | undefined;
+    let yieldedEvent: AgentEvent | undefined;
     const end = (reason?: unknown): void => {
       running.abort(reason);
       this.#cancel = undefined;
@@ -196,7 +196,7 @@ export class BaseAgent {
     const cancel = (reason?: unknown): void => {
       if (running.signal.aborted) return;
       // The loop runs a call only once the caller has taken its `tool_start`.
-      if (pausedAt?.type === "tool_start") this.#session.append({ kind: "unsent", callId: pausedAt.id });
+      if (yieldedEvent?.type === "tool_start") this.#session.append({ kind: "unsent", callId: yieldedEvent.id });
       this.#interrupt("the run was cut short.");
       end(reason);
     };
@@ -209,9 +209,9 @@ export class BaseAgent {
         const isLast = event.type === "done" || event.type === "waiting";
         // The run is over before its last event, so that the caller may answer a wait from inside its loop.
         if (isLast) end();
-        pausedAt = { ...event };
+        yieldedEvent = { ...event };
         yield event;
-        pausedAt = undefined;
+        yieldedEvent = undefined;
         if (isLast) return;
         running.signal.throwIfAborted();
       }
@@ -236,9 +236,9 @@ export class BaseAgent {
   async *#attempt(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent, boolean> {
     const wanted = this.#session.output;
     let streamed = "";
-    const waking = this.#waking;
-    this.#waking = undefined;
-    for await (const event of runInMemory(this.#config, this.#session, signal, waking)) {
+    const firstAction = this.#firstAction;
+    this.#firstAction = undefined;
+    for await (const event of runInMemory(this.#config, this.#session, signal, firstAction)) {
       if (event.type === "text") streamed += event.text;
       if (event.type === "retract" || event.type === "tool_end") streamed = "";
       // An answer that came through `task_complete` has not been streamed.

@@ -22,7 +22,7 @@ import {
   sumOf,
   type Usage,
 } from "./model.ts";
-import { fewerOf, keepOnly, loadPictures, type Refusals } from "./pictures.ts";
+import { fewerOf, loadPictures, markRefused, type Refusals } from "./pictures.ts";
 import { toPrompt } from "./prompt.ts";
 import { mustAnswer } from "./repeats.ts";
 import { type Instructions, type Prepared, prepareRequest, type Starting } from "./request.ts";
@@ -45,10 +45,10 @@ export type AskEvent =
 type Agent = ModelConfig & ToolConfig & { instructions: Instructions };
 
 /** The rest of the context window is left for the reply, and for the error in our estimate. */
-const FULL = 0.8;
+const WINDOW_SHARE = 0.8;
 const MAX_COMPACTIONS = 3;
 /** The part of a compacted history that may list ids for `read_more`. */
-const IDS = 0.15;
+const IDS_SHARE = 0.15;
 
 /** Appends the model's next reply. Only the request moves to a fallback, so no tool runs twice. */
 export async function* askModel(
@@ -145,7 +145,7 @@ async function* askWithinWindow(
     const own = window < mainWindow ? spare : undefined;
     const limits = {
       // Where the prompt and the tools fill the window by themselves, no shortening would help.
-      room: Math.max(window * FULL - fixed, window * (1 - FULL)),
+      room: Math.max(window * WINDOW_SHARE - fixed, window * (1 - WINDOW_SHARE)),
       setAsideBefore: Math.max(session.state.setAsideBefore ?? 0, own?.setAsideBefore ?? 0),
     };
     const reader = prepared.callable.find(({ name }) => name === "read_more");
@@ -176,7 +176,7 @@ async function* askWithinWindow(
           cut = error;
         }
         // Only a request that is clearly smaller is worth a try.
-        [refused, isCompacted] = [historyTokens * FULL, false];
+        [refused, isCompacted] = [historyTokens * WINDOW_SHARE, false];
         continue;
       }
     }
@@ -189,8 +189,8 @@ async function* askWithinWindow(
 
     if (compactions++ === MAX_COMPACTIONS) throw cut ?? tooLarge();
     isCompacted = true;
-    const budget = window * FULL - fixed;
-    const idTokens = readableIn(session, session.history.length, budget * IDS).length ? budget * IDS : 0;
+    const budget = window * WINDOW_SHARE - fixed;
+    const idTokens = readableIn(session, session.history.length, budget * IDS_SHARE).length ? budget * IDS_SHARE : 0;
     const { summary, replaces } = await compact(agent, whole(), window, budget - idTokens, signal);
     const readable = readableIn(session, replaces, idTokens);
     if (readable.length) summary.readable = readable;
@@ -235,7 +235,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
     }
   }
   reply = { ...reply, usage: sumOf(spent, reply.usage) };
-  const unseen = refusal && keepOnly(session, pictures, refusals);
+  const unseen = refusal && markRefused(session, pictures, refusals);
   if (unseen) yield warn(session, sentences(RUN.withoutPictures({ count: unseen }), refusal?.texts.message));
 
   const calls = await Promise.all(reply.calls.map((call) => pinCall(fitCall(call, callable), callable, signal)));

@@ -5,24 +5,27 @@ import { idFrom } from "../lib/ids.ts";
 import type { Text } from "../lib/language.ts";
 import { LIMITS } from "../lib/limits.ts";
 import { mask } from "../lib/text.ts";
+import {
+  abandonedResults,
+  denialOf,
+  isInterruptedWrite,
+  notRun,
+  OUTCOME_UNKNOWN,
+  resultWithoutRun,
+} from "./abandon.ts";
 import { excerpt } from "./excerpts.ts";
 import { execute, type Ready, type RunSignals } from "./execute.ts";
 import { exitResult, exitToolsUnder, isExitCall } from "./exits.ts";
 import { claimOf } from "./file-use.ts";
 import {
   decisionsOn,
-  type EndedEntry,
   type Entry,
-  type Named,
-  named,
   type Outcome,
   openStep,
   pendingCalls,
   type ResultEntry,
   resultFor,
   type Step,
-  startOf,
-  wasRestored,
 } from "./history.ts";
 import { type LiveEvent, liveEvents } from "./live-events.ts";
 import type { Call, JsonObject } from "./model.ts";
@@ -66,15 +69,11 @@ interface Ran {
 
 type Calls = AsyncGenerator<CallEvent, CallWait | undefined>;
 
-const UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it.";
-
 const CHOOSE_AGAIN = "Call one of your tools by its exact name, or say that you cannot do this.";
 
 /** A check that is always due would keep its turn from ending. */
 const LEAST_CHECK_MS = 100;
 const PAUSED: CallWait = { type: "paused" };
-
-const notRun = (why: string): string => `This call was not run: ${why}`;
 
 /** Gives each pending call of the open step its result, exit tools last. Returns early when one has to wait. */
 export async function* runCalls(agent: ToolConfig, session: Session, signals: RunSignals): Calls {
@@ -133,7 +132,7 @@ async function* runCall(
     endUnrun(session, step, [resultWithoutRun(step, call, outcome, text)]);
   if (isInterruptedWrite(step, call)) {
     await session.files?.recover(claimOf(session, call.id));
-    return yield* endWith("unknown", UNKNOWN);
+    return yield* endWith("unknown", OUTCOME_UNKNOWN);
   }
   if (timesInterrupted(step, call) >= LIMITS.attempts) {
     return yield* endWith("failed", "The bot went down each time that it made this call.");
@@ -147,8 +146,13 @@ async function* runCall(
 
   async function judgeCall({ call, tool }: Ready): Promise<Asked & Judgement> {
     const approvedBy = approversOf(step, call);
-    const unwarned = turnedPrivateInStep(session.state) && wasDecidedBeforePrivate(step, call);
-    const judgement = await judge(agent.rules, session, { tool, args: call.args, approvedBy, unwarned }, session.gate);
+    const approvedBeforePrivate = turnedPrivateInStep(session.state) && wasDecidedBeforePrivate(step, call);
+    const judgement = await judge(
+      agent.rules,
+      session,
+      { tool, args: call.args, approvedBy, approvedBeforePrivate },
+      session.gate,
+    );
     const preview = judgement.verdict === "ask" ? await tool.preview?.(call.args, session.scope) : undefined;
     return { call, approvedBy, preview, ...judgement };
   }
@@ -322,49 +326,8 @@ const wasDecidedBeforePrivate = ({ after }: Step, call: Call): boolean =>
   after.findLastIndex((entry) => entry.kind === "decision" && entry.callId === call.id) <
   after.findIndex((entry) => isPrivate(sourcesOf(entry)));
 
-const denialOf = (step: Step, call: Call): Person | undefined =>
-  decisionsOn(step, call).find(({ approved }) => !approved)?.by;
-
-function isInterruptedWrite(step: Step, call: Call): boolean {
-  const started = startOf(step, call);
-  return started?.readOnly === false && !started.pauses;
-}
-
 function timesInterrupted(step: Step, call: Call): number {
   const times = (kind: Entry["kind"]): number =>
     step.after.filter((entry) => entry.kind === kind && "callId" in entry && entry.callId === call.id).length;
   return times("started") - times("unsent");
-}
-
-/** A call that never started has no `started` entry to name its tool, so its result does. */
-function resultWithoutRun(step: Step, call: Call, outcome: Outcome, text: string, by?: Named): ResultEntry {
-  const { toolIds = {} } = step.reply;
-  const tool = !startOf(step, call) && Object.hasOwn(toolIds, call.name) ? toolIds[call.name] : undefined;
-  return { ...resultFor(call, outcome, text), ...(tool && { tool }), ...(by && { by: named(by) }) };
-}
-
-const abandonedResults = (step: Step, why: string, by?: Named): ResultEntry[] =>
-  pendingCalls(step).map((call) => {
-    if (isInterruptedWrite(step, call) || wasRestored(step)) return resultFor(call, "unknown", UNKNOWN);
-    if (startOf(step, call))
-      return resultWithoutRun(step, call, "stopped", `This call was stopped before it finished: ${why}`, by);
-    const denial = denialOf(step, call);
-    return denial
-      ? resultWithoutRun(step, call, "denied", notRun(`the user ${denial.name} denied the call.`), denial)
-      : resultWithoutRun(step, call, "not-run", notRun(why), by);
-  });
-
-/**
- * Gives each pending call a result that says why it will never run, since providers refuse a call with no result.
- * `by` is the person whom `why` names.
- */
-export function abandonCalls(session: Session, why: string, by?: Named): void {
-  const step = openStep(session.history);
-  if (step) session.append(...abandonedResults(step, why, by));
-}
-
-/** Ends a run from outside, as a stop or an error does. `ending` stands in the history for the missing answer. */
-export function interrupt(session: Session, why: string, ending: Omit<EndedEntry, "kind">): void {
-  abandonCalls(session, why, ending.stopped?.by);
-  session.append({ kind: "ended", ...ending });
 }

@@ -23,7 +23,7 @@ type Arguments<Schema> = Schema extends StandardSchemaV1
     : JsonObject;
 
 /** The options that become members of the `Tool` as they are. */
-type Marks = Pick<
+type PassedOptions = Pick<
   Tool,
   | "title"
   | "mainArgument"
@@ -43,7 +43,7 @@ type Marks = Pick<
   | "pin"
 >;
 
-interface ToolOptions<Schema> extends Marks {
+interface ToolOptions<Schema> extends PassedOptions {
   /** What the model calls it: up to 64 letters, digits, `_` and `-`. In rules it is `local/NAME`. */
   name: string;
   /** Tells the model what it does, and when to use it. */

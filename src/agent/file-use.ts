@@ -108,7 +108,7 @@ export class FileUse {
     if (!files) return;
     for (const { real, file } of await locate(workspace, reads)) {
       this.#read.set(real, file);
-      await this.#take(files, real, file);
+      await this.#takeSources(files, real, file);
     }
     for (const { real, file } of await locate(workspace, lists)) {
       this.#listed.set(real, file);
@@ -133,7 +133,7 @@ export class FileUse {
     const { files } = this.#session;
     if (!files) return;
     // Another thread may have written a file between the lookup and the reading.
-    for (const [real, file] of this.#read) await this.#take(files, real, file);
+    for (const [real, file] of this.#read) await this.#takeSources(files, real, file);
     for (const file of this.#listed.values()) await this.#takeNames(files, file);
     this.#passOn(learned);
     for (const workspace of this.#folders) this.sources.push({ seen: anyFileIn(workspace) });
@@ -203,7 +203,7 @@ export class FileUse {
     if (others.length) this.#folders.add(file.workspace);
   }
 
-  async #take(files: FileSources, real: string, file: FileRef): Promise<void> {
+  async #takeSources(files: FileSources, real: string, file: FileRef): Promise<void> {
     const { state, scope, history } = this.#session;
     const { own, others } = await files.read(file);
     const attached = own.filter((source) => source.file && !source.seen);

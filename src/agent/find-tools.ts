@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type MiniSearch from "minisearch";
 import { idFrom } from "../lib/ids.ts";
 import { clip, oneLine } from "../lib/text.ts";
-import { isBuiltin, isTeams, serverOf, type Tool } from "./tool.ts";
+import { isBuiltin, isTeamTool, serverOf, type Tool } from "./tool.ts";
 
 const FOUND = 5;
 /** Shares of the best score: below `chance` a match means nothing, and above `tie` it is as good. */
@@ -62,7 +62,7 @@ async function indexOf(tools: Tool[]): Promise<MiniSearch> {
 
 function weightOf(tool?: Tool): number {
   const teams = tool?.readOnly ? WEIGHT.teamsRead : WEIGHT.teamsWrite;
-  return (tool && isTeams(tool) ? teams : 1) * (tool?.group ? WEIGHT.rare : 1);
+  return (tool && isTeamTool(tool) ? teams : 1) * (tool?.group ? WEIGHT.rare : 1);
 }
 
 type Hit = { tool: Tool; score: number; words: string[] };
@@ -93,7 +93,7 @@ export async function fitTools(tools: Tool[], request: string): Promise<Tool[]> 
     if (!tool.group) for (const word of fresh) matched.add(word);
     return true;
   });
-  const others = hits.filter(({ tool }) => isTeams(tool));
+  const others = hits.filter(({ tool }) => isTeamTool(tool));
   return [...new Set([...leading.slice(0, FOUND), ...others.slice(0, FOUND)].map(({ tool }) => tool))];
 }
 

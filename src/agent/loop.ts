@@ -5,7 +5,7 @@ import type { RunSignals } from "./execute.ts";
 import { type Exit, exitOf } from "./exits.ts";
 import { changedNothing, type Entry, openStep, sinceLastEnd } from "./history.ts";
 import type { ModelConfig } from "./model.ts";
-import { circleNotice, mustAnswer, throwIfStuck } from "./repeats.ts";
+import { mustAnswer, repeatNotice, throwIfStuck } from "./repeats.ts";
 import { instructionsFor } from "./request.ts";
 import { RUN } from "./run-phrases.ts";
 import type { Session } from "./session.ts";
@@ -61,7 +61,7 @@ export async function* runAgent(agent: AgentConfig, session: Session, signals: R
     throwIfStuck(session.history);
     if (!hasSteps()) return yield* end(session, { type: "waiting", wait: { type: "limit" } });
 
-    session.append(...circleNotice(session.history, setAsideIn(session, session.state.setAsideBefore)));
+    session.append(...repeatNotice(session.history, setAsideIn(session, session.state.setAsideBefore)));
     yield* askModel({ ...agent, instructions }, session, signals.signal);
   }
 }

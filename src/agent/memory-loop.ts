@@ -2,17 +2,17 @@
 // their sub-tasks.
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { mask } from "../lib/text.ts";
-import { interrupt } from "./calls.ts";
-import type { MemorySession, MemorySubtask } from "./history-json.ts";
+import { interrupt } from "./abandon.ts";
 import { type AgentConfig, type LoopEvent, runAgent, type Wait } from "./loop.ts";
+import type { MemorySession, MemorySubtask } from "./memory-session.ts";
 import { sumOf } from "./model.ts";
 import { type Paused, pausedCalls, pauseOf } from "./paused.ts";
-import { sleepThrough, wakeCall } from "./paused-calls.ts";
 import type { Session } from "./session.ts";
 import { subtaskResult } from "./subtask.ts";
+import { sleepThrough, wakeCall } from "./wake.ts";
 
 /** What a run does first, as `resume` was asked to. It concerns `MemorySession.waiting`. */
-export type Waking = { paused: Paused; text: string } | "sleep";
+export type FirstAction = { paused: Paused; text: string } | "sleep";
 
 const isChecked = ({ checkAt }: Paused): boolean => checkAt !== undefined;
 
@@ -23,13 +23,13 @@ export async function* runInMemory(
   agent: AgentConfig,
   own: MemorySession,
   signal: AbortSignal,
-  waking?: Waking,
+  firstAction?: FirstAction,
 ): AsyncGenerator<LoopEvent> {
   const session = whileNotAborted(own, signal);
   let wait: Wait | undefined;
-  if (own.subtasks.length) wait = yield* runSubtasks(agent, own, signal, waking);
-  else if (waking === "sleep") yield* sleepThrough(agent, session, signal, ({ until }) => until !== undefined);
-  else if (waking) yield* wakeCall(agent, session, { signal }, waking.paused, { text: waking.text });
+  if (own.subtasks.length) wait = yield* runSubtasks(agent, own, signal, firstAction);
+  else if (firstAction === "sleep") yield* sleepThrough(agent, session, signal, ({ until }) => until !== undefined);
+  else if (firstAction) yield* wakeCall(agent, session, { signal }, firstAction.paused, { text: firstAction.text });
 
   const goesOn = (): boolean => own.subtasks.length > 0 || pausedCalls(session).some(isChecked);
   while (!wait) {
@@ -49,11 +49,11 @@ async function* runSubtasks(
   agent: AgentConfig,
   parent: MemorySession,
   signal: AbortSignal,
-  waking?: Waking,
+  firstAction?: FirstAction,
 ): AsyncGenerator<LoopEvent, Wait | undefined> {
   const runs = parent.subtasks.map((subtask, n) => ({
     subtask,
-    ending: runSubtask(agent, parent, subtask, signal, n ? undefined : waking),
+    ending: runSubtask(agent, parent, subtask, signal, n ? undefined : firstAction),
   }));
   // Each is awaited in turn below, and a later one may reject first.
   for (const { ending } of runs) ending.catch(() => {});
@@ -76,10 +76,10 @@ async function runSubtask(
   parent: MemorySession,
   { session }: MemorySubtask,
   signal: AbortSignal,
-  waking?: Waking,
+  firstAction?: FirstAction,
 ): Promise<string | Wait> {
   try {
-    for await (const event of runInMemory(agent, session, signal, waking)) {
+    for await (const event of runInMemory(agent, session, signal, firstAction)) {
       if (event.type === "reply" || event.type === "compacted") parent.usage = sumOf(parent.usage, event.usage);
       if (event.type !== "waiting") continue;
       const { wait } = event;

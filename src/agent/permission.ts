@@ -5,7 +5,7 @@ import { loadConversation } from "./conversation.ts";
 import { sendsPrivateFile } from "./file-use.ts";
 import type { JsonObject } from "./model.ts";
 import { wasRestarted } from "./restarts.ts";
-import { marksOf, type Ruled, ruleFor, type ToolRule, wantedOf } from "./rules.ts";
+import { marksOf, type Ruled, ruleFor, type ToolRule, valuesInRules } from "./rules.ts";
 import { RUN } from "./run-phrases.ts";
 import type { Person } from "./scope.ts";
 import type { Session } from "./session.ts";
@@ -38,18 +38,19 @@ const isClosedPlace = async (session: Session): Promise<boolean> =>
 export async function judge(
   rules: readonly ToolRule[],
   session: Session,
-  /** `unwarned`: the approvals were given before the conversation held a private result. */
-  call: { tool: Tool; args: JsonObject; approvedBy: Person[]; unwarned?: boolean },
+  /** `approvedBeforePrivate`: the approvals were given before the conversation held a private result. */
+  call: { tool: Tool; args: JsonObject; approvedBy: Person[]; approvedBeforePrivate?: boolean },
   gate = defaultGate,
 ): Promise<Judgement> {
   const { args } = call;
   const policy = (await call.tool.policyFor?.(args, await loadConversation(session))) ?? call.tool.policy;
-  const wanted = wantedOf(rules, call.tool);
+  const wanted = valuesInRules(rules, call.tool);
   const aliases = wanted.length ? await call.tool.aliasesOf?.(args, session.scope, wanted) : undefined;
   const byDefault = call.tool.outward || (call.tool.writesShared && (await isClosedPlace(session)));
   const { outward } = marksOf(rules, { ...call.tool, aliases, outward: byDefault }, args);
   const mayLeak = outward && ((await holdsPrivate(session)) || (await sendsPrivateFile(session, call.tool, args)));
-  const approvedBy = mayLeak && call.unwarned && !(await session.isPlacePrivate?.()) ? [] : call.approvedBy;
+  const approvedBy =
+    mayLeak && call.approvedBeforePrivate && !(await session.isPlacePrivate?.()) ? [] : call.approvedBy;
   const tool = { ...call.tool, policy, aliases, alwaysAsks: call.tool.alwaysAsks || mayLeak };
   const rule = ruleFor(rules, tool, args);
 

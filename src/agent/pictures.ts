@@ -44,7 +44,7 @@ export const fewerOf = (pictures: ReadonlyMap<string, Image>): Map<string, Image
   new Map([...pictures].slice(0, pictures.size > 1 ? Math.ceil(pictures.size / 2) : 0));
 
 /** Marks every picture except `taken` as refused. Returns how many of those the model has never seen. */
-export function keepOnly({ history }: Session, taken: ReadonlyMap<string, Image>, refusals: Refusals): number {
+export function markRefused({ history }: Session, taken: ReadonlyMap<string, Image>, refusals: Refusals): number {
   const refused = (entries: readonly Entry[]): string[] =>
     picturesIn(entries).flatMap(({ id }) => (taken.has(id) ? [] : id));
   refusals.refusedPictures = refused(history);

@@ -27,7 +27,7 @@ const sorted = (_key: string, value: unknown): unknown =>
 const keyOf = ({ name, args }: Call): string => JSON.stringify([name, args], sorted);
 
 /** The entries since a person last spoke, or a run last ended. */
-const stretchOf = (history: readonly Entry[]): Entry[] =>
+const sinceLastRequest = (history: readonly Entry[]): Entry[] =>
   history.slice(history.findLastIndex((entry) => isRequest(entry) || entry.kind === "ended") + 1);
 
 const wrote = (step: Step, call: Call, { outcome, unchanged }: ResultEntry): boolean =>
@@ -77,8 +77,8 @@ const bringsNothing = (tallies: Tally[] = []): boolean => tallies.length > 0 && 
 const isAboutCircle = (entry: Entry): boolean => entry.kind === "notice" && entry.circle !== undefined;
 
 /** The notice that the newest step earns, or none. */
-export function circleNotice(history: readonly Entry[], setAside: ReadonlySet<Entry>): Entry[] {
-  const stretch = stretchOf(history);
+export function repeatNotice(history: readonly Entry[], setAside: ReadonlySet<Entry>): Entry[] {
+  const stretch = sinceLastRequest(history);
   const steps = stepsOf(stretch);
   if (steps.length < 2 || steps.at(-1)?.after.some(isAboutCircle)) return [];
   const [before, newest = []] = talliesOf(steps, setAside).slice(-2);
@@ -86,17 +86,17 @@ export function circleNotice(history: readonly Entry[], setAside: ReadonlySet<En
   if (!repeats.length) return [];
 
   const times = Math.max(...repeats.map((tally) => tally.times));
-  const goesRound = bringsNothing(newest)
+  const isLooping = bringsNothing(newest)
     ? bringsNothing(before) || times >= MOST_TIMES.alone
     : times >= MOST_TIMES.besideOthers;
-  if (goesRound && stretch.some(isAboutCircle)) return [ANSWER_NOW];
+  if (isLooping && stretch.some(isAboutCircle)) return [ANSWER_NOW];
   const text = "You repeated a call, and got the same result. Do not make it again. Answer now, or try another way.";
   return [{ kind: "notice", circle: "warned", text }];
 }
 
 /** Whether the model has gone round in a circle, and may call no more tools until a person speaks. */
 export const mustAnswer = (history: readonly Entry[]): boolean =>
-  stretchOf(history).some((entry) => entry.kind === "notice" && entry.circle === "ended");
+  sinceLastRequest(history).some((entry) => entry.kind === "notice" && entry.circle === "ended");
 
 /** Ends a run whose model had to answer, and did not. People then get the last result in its place. */
 export function throwIfStuck(history: readonly Entry[]): void {

@@ -8,7 +8,7 @@ import { noteRestarts } from "./restarts.ts";
 import type { Session, SessionState } from "./session.ts";
 import { holdInPrompt, type Sourced } from "./sources.ts";
 import type { Tool, Toolbox } from "./tool.ts";
-import { awaitTools, fixedPrompt, openFor, paragraphs, type ToolConfig } from "./toolkit.ts";
+import { awaitTools, fixedPrompt, openCallable, paragraphs, type ToolConfig } from "./toolkit.ts";
 import { toolsInView } from "./tools-in-view.ts";
 
 /** The step waits for servers that have yet to start. */
@@ -32,7 +32,7 @@ export async function* prepareRequest(
   session: Session,
   signal: AbortSignal,
 ): AsyncGenerator<Starting, Prepared> {
-  let kit = await unlessAborted(signal, openFor(agent, session));
+  let kit = await unlessAborted(signal, openCallable(agent, session));
   if (kit.starting) {
     yield { type: "starting", problems: kit.problems.map((text) => session.language.say(text)) };
     kit = await awaitTools(agent, session, signal);

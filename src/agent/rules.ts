@@ -145,7 +145,7 @@ export function marksOf(rules: readonly ToolRule[], tool: Ruled, args: Args): { 
 }
 
 /** Every value that a rule looks for in this tool's arguments. */
-export const wantedOf = (rules: readonly ToolRule[], tool: Ruled): string[] =>
+export const valuesInRules = (rules: readonly ToolRule[], tool: Ruled): string[] =>
   rules.flatMap(({ match, when }) => (when && matches(match, tool.id) ? Object.values(when).flat().map(String) : []));
 
 /** Whether no call of the tool could run. Most tools are named by no rule, which is quick to see. */

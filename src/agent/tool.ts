@@ -154,7 +154,7 @@ export class SignInNeeded extends Error {
 
 export const isBuiltin = (tool: Pick<Tool, "id">): boolean => tool.id.startsWith("builtin/");
 /** The team added it, by a server, a plug-in or a file. */
-export const isTeams = (tool: Tool): boolean => !isBuiltin(tool) && !tool.bundled;
+export const isTeamTool = (tool: Tool): boolean => !isBuiltin(tool) && !tool.bundled;
 export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
 
 export interface InnerResult extends ToolResult {

@@ -103,7 +103,7 @@ export const asBuiltin = (tool: Tool): Tool =>
   serverOf(tool) === "local" ? { ...tool, id: `builtin/${tool.name}` } : tool;
 
 /** `own` has the toolboxes' tools, and `tools` also those that load them. */
-export async function openFor(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { own: Tool[] }> {
+export async function openCallable(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { own: Tool[] }> {
   const kit = await openToolkit(agent, session);
   const own = kit.tools;
   return { ...kit, own, tools: [...own, ...withGroups(own, session.state).opener, findTools(own)] };
@@ -127,7 +127,7 @@ export const awaitTools = (
   session: Session,
   signal: AbortSignal,
   isWanted?: (tool: Tool) => boolean,
-) => whenStarted(() => unlessAborted(signal, openFor(agent, session)), signal, isWanted);
+) => whenStarted(() => unlessAborted(signal, openCallable(agent, session)), signal, isWanted);
 
 /** A stored call that resumes after a restart waits for its server. */
 export async function findTool(

@@ -6,7 +6,7 @@ import { withGroups } from "./groups.ts";
 import { type Entry, isRequest, type MessageEntry } from "./history.ts";
 import type { ToolDefinition } from "./model.ts";
 import type { Session } from "./session.ts";
-import { isBuiltin, isTeams, serverOf, type Tool } from "./tool.ts";
+import { isBuiltin, isTeamTool, serverOf, type Tool } from "./tool.ts";
 
 /** A tenth of the window, at four bytes a token. */
 const BYTES_PER_WINDOW_TOKEN = 0.4;
@@ -60,7 +60,7 @@ export async function toolsInView(
     ...usedIn(session.history, tools),
     ...leading,
     ...related,
-    ...tools.filter((tool) => !isSmall && !isTeams(tool) && !tool.group),
+    ...tools.filter((tool) => !isSmall && !isTeamTool(tool) && !tool.group),
   ]);
 
   // Else a tool that is larger than the room could never be seen.
@@ -84,8 +84,8 @@ export async function toolsInView(
  * together: one gives the id that the next takes. So reads go first.
  */
 function relatedTo(wanted: Tool[], tools: Tool[], few: number): Tool[] {
-  const teams = tools.filter((tool) => isTeams(tool) && !tool.group);
-  const servers = new Set([...wanted.filter(isTeams), ...(teams.length <= few ? teams : [])].map(serverOf));
+  const teams = tools.filter((tool) => isTeamTool(tool) && !tool.group);
+  const servers = new Set([...wanted.filter(isTeamTool), ...(teams.length <= few ? teams : [])].map(serverOf));
   const related = [...servers].flatMap((server) => teams.filter((tool) => serverOf(tool) === server));
   return related.slice(0, FEW).sort((a, b) => Number(b.readOnly) - Number(a.readOnly));
 }
@@ -93,10 +93,10 @@ function relatedTo(wanted: Tool[], tools: Tool[], few: number): Tool[] {
 /** The newest first. */
 function usedIn(history: readonly Entry[], tools: Tool[]): Tool[] {
   const names = history.flatMap((entry) => ("calls" in entry ? entry.calls.map(({ name }) => name) : []));
-  return named(tools, [...new Set(names.reverse())]);
+  return toolsNamed(tools, [...new Set(names.reverse())]);
 }
 
-function named(tools: Tool[], names: string[]): Tool[] {
+function toolsNamed(tools: Tool[], names: string[]): Tool[] {
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   return names.flatMap((name) => byName.get(name) ?? []);
 }
@@ -141,5 +141,5 @@ async function updateLoaded(tools: Tool[], session: Session): Promise<Tool[]> {
     }
   }
   state.loadedUpTo = offset + history.length;
-  return named(tools, (state.loaded ?? []).toReversed());
+  return toolsNamed(tools, (state.loaded ?? []).toReversed());
 }

@@ -15,7 +15,7 @@ const NOTE_TOKENS = 50;
 const SHARES = { step: 1 / 2, left: 1 / 3, freed: 1 / 8 };
 const LABEL_CHARS = 80;
 
-type Source = Pick<Session, "history" | "offset">;
+type NumberedHistory = Pick<Session, "history" | "offset">;
 
 /** `room` is the tokens that the history may take. The results before the entry number `setAsideBefore` are set aside. */
 export interface Limits {
@@ -23,7 +23,7 @@ export interface Limits {
   setAsideBefore: number;
 }
 
-export const setAsideIn = ({ history, offset = 0 }: Source, before = 0): Set<Entry> =>
+export const setAsideIn = ({ history, offset = 0 }: NumberedHistory, before = 0): Set<Entry> =>
   new Set(
     history
       .slice(0, Math.max(0, before - offset))
@@ -31,7 +31,7 @@ export const setAsideIn = ({ history, offset = 0 }: Source, before = 0): Set<Ent
   );
 
 /** One entry for each of the history's. With equal limits, a longer history gives a view that extends this one. */
-export function viewOf(session: Source, { room, setAsideBefore }: Limits): Entry[] {
+export function viewOf(session: NumberedHistory, { room, setAsideBefore }: Limits): Entry[] {
   const { history, offset = 0 } = session;
   const setAside = setAsideIn(session, setAsideBefore);
   const shares = new Map(stepsOf(history).flatMap(({ after }) => cutsOf(after, room * SHARES.step)));
@@ -45,7 +45,7 @@ export function viewOf(session: Source, { room, setAsideBefore }: Limits): Entry
         text: `${head(entry.text, LEAD_CHARS)}\n[Set aside. Call read_more with id "${id}" for all of it.]`,
       };
     }
-    const start = startOf(entry.text, tokens - NOTE_TOKENS);
+    const start = leadOf(entry.text, tokens - NOTE_TOKENS);
     return {
       ...entry,
       text: `${start}\n[Cut. Call read_more with id "${id}" and offset ${start.length}, or with a search.]`,
@@ -66,7 +66,7 @@ function cutsOf(entries: Entry[], tokens: number): [Entry, number][] {
   });
 }
 
-function startOf(text: string, tokens: number): string {
+function leadOf(text: string, tokens: number): string {
   let start = text;
   while (tokensIn(start) > tokens && start.length > LEAD_CHARS) {
     start = head(start, Math.max(LEAD_CHARS, Math.floor((start.length * tokens) / tokensIn(start))));
@@ -78,7 +78,7 @@ function startOf(text: string, tokens: number): string {
  * The next `setAsideBefore`, if that makes the history fit. Each one breaks the provider's cache, so it frees much at
  * once. The newest step's results always stay, since the model has yet to see them.
  */
-export function nextBatch(session: Source, limits: Limits): number | undefined {
+export function nextBatch(session: NumberedHistory, limits: Limits): number | undefined {
   const { history, offset = 0 } = session;
   const newest = history.findLastIndex(({ kind }) => kind === "reply");
   const [now, then] = [viewOf(session, limits), viewOf(session, { ...limits, setAsideBefore: offset + newest })];
@@ -91,7 +91,7 @@ export function nextBatch(session: Source, limits: Limits): number | undefined {
 }
 
 /** What `read_more` can still read once a summary replaces the first entries: the newest that fit in `tokens`. */
-export function readableIn({ history, offset = 0 }: Source, replaces: number, tokens: number): Readable[] {
+export function readableIn({ history, offset = 0 }: NumberedHistory, replaces: number, tokens: number): Readable[] {
   const labels = new Map<string, string>();
   const all = history.slice(0, replaces).flatMap((entry, index): Readable[] => {
     const seq = offset + index;

@@ -1,5 +1,5 @@
 // The options of `new Agent`, apart from their checks, so that users' compilers need no declarations of any SDK.
-import type { History } from "../agent/history-json.ts";
+import type { History } from "../agent/memory-session.ts";
 import type { ToolRule } from "../agent/rules.ts";
 import type { Tool } from "../agent/tool.ts";
 import type { OAuthSettings } from "../mcp/settings.ts";

@@ -10,7 +10,7 @@ import { withTimeout } from "../lib/time.ts";
 import type { Embeddings } from "../port/text-index.ts";
 import { Breakdown, isAboutServer } from "./breakdown.ts";
 import type { Catalog, ModelSettings } from "./settings.ts";
-import { bearerHeader, startOf, urlOf, withModelHeaders } from "./transport.ts";
+import { bearerHeader, readErrorBody, urlOf, withModelHeaders } from "./transport.ts";
 
 const replySchema = z.object({
   data: z.array(z.object({ index: z.int().optional(), embedding: z.array(z.number()).min(1) })),
@@ -41,7 +41,7 @@ async function embed(model: ModelSettings, texts: string[], signal: AbortSignal)
     .then(async (reply) => ({
       ok: reply.ok,
       status: reply.status,
-      text: await (reply.ok ? reply.text() : startOf(reply)),
+      text: await (reply.ok ? reply.text() : readErrorBody(reply)),
     }))
     .catch((error: unknown) => fail(`did not answer (${explain(Object(error).cause ?? error)})`));
   if (!ok) fail(`answered HTTP ${status}`, { words: `: ${clip(oneLine(text), 200)}`, isBroken: isAboutServer(status) });

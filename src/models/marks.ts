@@ -30,7 +30,7 @@ interface Marks {
 }
 
 /** In lower case. A mark that begins with another must come before it. */
-export function marksOf(marks: string[]): Marks {
+export function compileMarks(marks: string[]): Marks {
   const starts = new Set(marks.flatMap((mark) => [...mark].slice(1).map((_, n) => mark.slice(0, n + 1))));
   return {
     whole: new RegExp(`(${marks.map(asPattern).join("|")})`, "i"),

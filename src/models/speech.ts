@@ -13,7 +13,7 @@ import { withTimeout } from "../lib/time.ts";
 import { Breakdown, isAboutServer } from "./breakdown.ts";
 import { priced } from "./index.ts";
 import type { ModelSettings } from "./settings.ts";
-import { bearerHeader, startOf, urlOf, withModelHeaders } from "./transport.ts";
+import { bearerHeader, readErrorBody, urlOf, withModelHeaders } from "./transport.ts";
 
 interface Options {
   retries?: number;
@@ -51,7 +51,7 @@ export async function transcribe(
       const response = await fetch(url, { ...init, headers, signal, redirect: init.body ? "manual" : "follow" });
       if (response.ok) return response;
       const { status } = response;
-      const why = clip(oneLine(await startOf(response)), 200);
+      const why = clip(oneLine(await readErrorBody(response)), 200);
       const waitMs = Number(response.headers.get("retry-after")) * SECOND || backoffMs * 2 ** tries;
       const mayPass = status === 429 || status >= 500;
       if (!mayPass || tries >= retries || waitMs > LONGEST_WAIT_MS)

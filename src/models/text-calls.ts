@@ -2,7 +2,7 @@
 import { isObject, isParseable } from "../agent/json.ts";
 import type { ModelEvent } from "../agent/model.ts";
 import { parseJson } from "../lib/text.ts";
-import { MarkSplitter, marksOf, OPENING_QUOTE } from "./marks.ts";
+import { compileMarks, MarkSplitter, OPENING_QUOTE } from "./marks.ts";
 
 /** In lower case. */
 const TAGS = [
@@ -17,8 +17,8 @@ const JSON_LINES = ["\n{", "\n[{"];
 const JSON_START = /^(```(json)?\s*)?(\[\s*)?\{/;
 const MAY_START_JSON = /^(`{0,3}|```(j|js|jso|json)?\s*)(\[\s*)?$/;
 const START_CHARS = 80;
-const MARKS = marksOf([...TAGS, ...JSON_LINES, FENCE]);
-const TAG = marksOf(TAGS).whole;
+const MARKS = compileMarks([...TAGS, ...JSON_LINES, FENCE]);
+const TAG = compileMarks(TAGS).whole;
 /** What some models put before a call's JSON. An answer may begin so too, so these prove nothing by themselves. */
 const WRAPPERS = ["<tools>", "```xml\n<tool", "functools["];
 /** A name and then its arguments, in text that need not be valid JSON. */

@@ -1,5 +1,5 @@
 import type { ModelEvent } from "../agent/model.ts";
-import { MarkSplitter, marksOf, OPENING_QUOTE } from "./marks.ts";
+import { compileMarks, MarkSplitter, OPENING_QUOTE } from "./marks.ts";
 
 /** Each opening tag with its closing one, in lower case. */
 const TAGS = new Map([
@@ -16,7 +16,7 @@ const TAGS = new Map([
 const CLOSERS = new Set(TAGS.values());
 /** What gpt-oss puts between its reasoning and its answer. */
 const FILLERS = ["<|start|>assistant", "<|channel|>final<|message|>"];
-const MARKS = marksOf([...TAGS.keys(), ...CLOSERS, ...FILLERS, "```"]);
+const MARKS = compileMarks([...TAGS.keys(), ...CLOSERS, ...FILLERS, "```"]);
 
 /**
  * Takes reasoning in tags such as `<think>` out of streamed text. Some chat templates write the opening tag themselves, so that only

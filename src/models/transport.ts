@@ -77,7 +77,7 @@ function connect(
   async function send(url: string, init: RequestInit, isFine: (response: Response) => boolean): Promise<Response> {
     const response = await options.fetch(url, { ...init, signal: control.signal });
     if (response.ok && isFine(response)) return response;
-    throw new Refused(response.status, await startOf(response), response.headers.get("retry-after"));
+    throw new Refused(response.status, await readErrorBody(response), response.headers.get("retry-after"));
   }
 
   return {
@@ -121,7 +121,7 @@ export function withModelHeaders({ headers: own = {} }: ModelSettings, given: Re
 export const bearerHeader = ({ apiKey }: Pick<ModelSettings, "apiKey">): Record<string, string> =>
   apiKey ? { authorization: `Bearer ${apiKey}` } : {};
 
-export async function startOf(response: Response): Promise<string> {
+export async function readErrorBody(response: Response): Promise<string> {
   const parts: Uint8Array[] = [];
   let bytes = 0;
   for await (const part of response.body ?? []) {

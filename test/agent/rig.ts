@@ -1,6 +1,6 @@
 import { BaseAgent } from "../../src/agent/agent.ts";
 import { tool } from "../../src/agent/define-tool.ts";
-import { MemorySession } from "../../src/agent/history-json.ts";
+import { MemorySession } from "../../src/agent/memory-session.ts";
 import { problemOf } from "../support/strict-provider.ts";
 
 export const person = { id: "user", name: "user", standing: "member", groups: [] };

@@ -1,5 +1,5 @@
 // Begins a task, and runs the agent loop for it: each of the loop's events goes to the part that acts on it.
-import { interrupt } from "../../agent/calls.ts";
+import { interrupt } from "../../agent/abandon.ts";
 import { type AgentConfig, type Ending, runAgent } from "../../agent/loop.ts";
 import { serverOf, type Tool } from "../../agent/tool.ts";
 import { explain, explanation, ThreadlingError } from "../../lib/errors.ts";

@@ -2,7 +2,7 @@
 // A move is one pass of the loop in `run`: it stops, runs, resumes or begins a task.
 // The parts only stage their changes. `work.commit()` stores them together, and staged messages are delivered after it.
 
-import { interrupt } from "../../agent/calls.ts";
+import { interrupt } from "../../agent/abandon.ts";
 import { named } from "../../agent/history.ts";
 import { pausedCalls } from "../../agent/paused.ts";
 import { inOrder } from "../../lib/in-order.ts";

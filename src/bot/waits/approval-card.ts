@@ -5,7 +5,7 @@ import type { MessageEntry } from "../../agent/history.ts";
 import { earlierWrite } from "../../agent/repeats.ts";
 import { ruleFor, type ToolRule } from "../../agent/rules.ts";
 import { titlesOf } from "../../agent/titles.ts";
-import { isTeams } from "../../agent/tool.ts";
+import { isTeamTool } from "../../agent/tool.ts";
 import { joined, type Language, type Phrase, sentences, type Text } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import { clip, code, fenced, oneLine, shownName, spellOut } from "../../lib/text.ts";
@@ -93,7 +93,7 @@ export async function approvalCard(
 /** A server can give a tool any title, so the id that rules use stands beside it. */
 function headingOf({ tool }: Asked, number: number | false): Phrase {
   const title = joined(["**", number !== false && `${number}. `, titleOf(titlesOf(tool)) || "?", "**"], "");
-  return joined([title, isTeams(tool) && exactlyInline(tool.id)], " · ");
+  return joined([title, isTeamTool(tool) && exactlyInline(tool.id)], " · ");
 }
 
 function showCalls(

@@ -1,6 +1,6 @@
 // A tool call that needs a person's yes: which calls do, who may give it, and what it allows.
 
-import { abandonCalls } from "../../agent/calls.ts";
+import { abandonCalls } from "../../agent/abandon.ts";
 import { isRequest, openStep } from "../../agent/history.ts";
 import type { Gate } from "../../agent/permission.ts";
 import { type Ruled, ruleFor, type ToolRule } from "../../agent/rules.ts";

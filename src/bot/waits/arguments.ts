@@ -3,7 +3,7 @@
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import { inPlainWords } from "../../agent/titles.ts";
-import { isTeams, type Tool } from "../../agent/tool.ts";
+import { isTeamTool, type Tool } from "../../agent/tool.ts";
 import { type Language, type Phrase, phraseById } from "../../lib/language.ts";
 import { clip, head, lengthOf } from "../../lib/text.ts";
 import { CARD } from "./approval-phrases.ts";
@@ -69,7 +69,7 @@ function lineOf({ labels, value }: Field, language: Language, chars = Number.POS
 
 function argumentsOf(tool: Tool, args: JsonObject, language: Language): Field[][] {
   const labelOf = (key: string): string =>
-    language.say((!isTeams(tool) && phraseById(`argument.${key}`)) || inPlainWords(key));
+    language.say((!isTeamTool(tool) && phraseById(`argument.${key}`)) || inPlainWords(key));
   return fieldsOfObject(args, tool.parameters, [], labelOf);
 }
 

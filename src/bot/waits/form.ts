@@ -4,7 +4,7 @@
 import type { Elicitation, ElicitationAnswer, FormValue } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
 import { titlesOf } from "../../agent/titles.ts";
-import { isTeams, serverOf, type Tool } from "../../agent/tool.ts";
+import { isTeamTool, serverOf, type Tool } from "../../agent/tool.ts";
 import { joined, type Phrase, type Text } from "../../lib/language.ts";
 import { COMMON } from "../../lib/phrases.ts";
 import { clip, code, fenced, quote } from "../../lib/text.ts";
@@ -47,7 +47,7 @@ const urlNote = (url: string): Phrase => joined([WAIT.openAddress(), fenced(url)
 
 /** A server can give a tool any title, so the server's name stands beside it. */
 const askerOf = (tool: Tool): Phrase =>
-  joined([joined(["**", titleOf(titlesOf(tool)) || "?", "**"], ""), isTeams(tool) && `(${code(serverOf(tool))})`]);
+  joined([joined(["**", titleOf(titlesOf(tool)) || "?", "**"], ""), isTeamTool(tool) && `(${code(serverOf(tool))})`]);
 
 export const formCard = (tool: Tool, request: Elicitation, starter: Person | undefined): Card<FormWait> => ({
   wait: { kind: "form", request },

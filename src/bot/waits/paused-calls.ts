@@ -1,8 +1,8 @@
 // A turn's side of paused calls: act on results, answers, requests and the time, and keep their cards up to date.
 
 import { answersTo, dueWaking, type GivenAnswer, keepPause, type Paused, pausedCalls } from "../../agent/paused.ts";
-import { type Cause, prepareCancel, wakeCall } from "../../agent/paused-calls.ts";
 import type { Person } from "../../agent/scope.ts";
+import { type Cause, prepareCancel, wakeCall } from "../../agent/wake.ts";
 import { problemOf } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Unread } from "../../store/inbox.ts";

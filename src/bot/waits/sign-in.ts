@@ -1,6 +1,6 @@
 // A tool server wants a person's account, or the team's. They follow a private link, and enter the code that it shows.
 
-import { abandonCalls } from "../../agent/calls.ts";
+import { abandonCalls } from "../../agent/abandon.ts";
 import type { Form } from "../../agent/form.ts";
 import type { Person } from "../../agent/scope.ts";
 import { ThreadlingError } from "../../lib/errors.ts";

@@ -1,7 +1,7 @@
 // A turn's side of every wait: post its card, and act on its answer. Buttons are answered in `inbox/clicks.ts`.
 
 import { EventEmitter, once } from "node:events";
-import { interrupt } from "../../agent/calls.ts";
+import { interrupt } from "../../agent/abandon.ts";
 import type { Elicitation, ElicitationAnswer } from "../../agent/form.ts";
 import { type MessageEntry, named, openStep, wasRestored } from "../../agent/history.ts";
 import type { Wait as AgentWait } from "../../agent/loop.ts";

@@ -1,7 +1,7 @@
 // Runs the real loop on one recording, with tools that answer from it.
 import { type Entry, openStep, pendingCalls } from "../../agent/history.ts";
-import { MemorySession } from "../../agent/history-json.ts";
 import { type AgentConfig, runAgent, type Wait } from "../../agent/loop.ts";
+import { MemorySession } from "../../agent/memory-session.ts";
 import type { Call } from "../../agent/model.ts";
 import { judge } from "../../agent/permission.ts";
 import type { ToolRule } from "../../agent/rules.ts";

@@ -1,5 +1,5 @@
 import type { Entry } from "../../agent/history.ts";
-import { MemorySession } from "../../agent/history-json.ts";
+import { MemorySession } from "../../agent/memory-session.ts";
 import type { Gate } from "../../agent/permission.ts";
 import { marksOf, type ToolRule } from "../../agent/rules.ts";
 import type { Scope } from "../../agent/scope.ts";
