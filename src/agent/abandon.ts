@@ -29,7 +29,7 @@ export function isInterruptedWrite(step: Step, call: Call): boolean {
   return started?.readOnly === false && !started.pauses;
 }
 
-/** A call that never started has no `started` entry to name its tool, so its result does. */
+/** A call that never started has no `started` entry, so its result records the tool's id. */
 export function resultWithoutRun(step: Step, call: Call, outcome: Outcome, text: string, by?: Named): ResultEntry {
   const { toolIds = {} } = step.reply;
   const tool = !startOf(step, call) && Object.hasOwn(toolIds, call.name) ? toolIds[call.name] : undefined;
@@ -47,16 +47,13 @@ export const abandonedResults = (step: Step, why: string, by?: Named): ResultEnt
       : resultWithoutRun(step, call, "not-run", notRun(why), by);
   });
 
-/**
- * Gives each pending call a result that says why it will never run, since providers refuse a call with no result.
- * `by` is the person whom `why` names.
- */
+/** Gives each pending call a result that says why it will never run. `by` is the person whom `why` names. */
 export function abandonCalls(session: Session, why: string, by?: Named): void {
   const step = openStep(session.history);
   if (step) session.append(...abandonedResults(step, why, by));
 }
 
-/** Ends a run from outside, as a stop or an error does. `ending` stands in the history for the missing answer. */
+/** Ends a run after a stop or an error. The history records `ending` in place of the missing answer. */
 export function interrupt(session: Session, why: string, ending: Omit<EndedEntry, "kind">): void {
   abandonCalls(session, why, ending.stopped?.by);
   session.append({ kind: "ended", ...ending });

@@ -1,4 +1,5 @@
-// The loop for one person in a script: a session in memory, one run at a time, and waits answered by a call.
+// The core of the library's `Agent`. It keeps its session in memory, allows one run at a time, and lets `resume` answer
+// a wait.
 import { setMaxListeners } from "node:events";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
@@ -20,7 +21,7 @@ import { prepareCancel } from "./wake.ts";
 /** A run ends with one `done` or `waiting`. Later releases may add other types. */
 export type AgentEvent<Output = unknown> =
   | { type: "text"; text: string }
-  /** The text of the current reply is void: the request is made again, that text was reasoning, or it did not fit `output`. */
+  /** Discard the current reply's text: the request is retried, the text was reasoning, or it did not fit `output`. */
   | { type: "retract" }
   | { type: "tool_start"; id: string; name: string; args: JsonObject }
   /** A call that never started, such as a denied one, has this event alone. */
@@ -33,7 +34,7 @@ export type AgentEvent<Output = unknown> =
 
 export type Answer = { text: string } | { approve: boolean } | { key: string; text: string } | Record<string, never>;
 
-/** A JSON Schema tells the compiler only if it is written in place or `as const`. */
+/** The compiler infers a type from a JSON Schema only if the schema is written inline or `as const`. */
 type OutputOf<Schema> = Schema extends StandardSchemaV1
   ? StandardSchemaV1.InferOutput<Schema>
   : Schema extends JSONSchema & object
@@ -58,7 +59,7 @@ const ANSWERS: Record<Wait["type"], string> = {
 
 const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 
-/** A signal in the wrong place would otherwise never cancel anything. */
+/** Refuses a misplaced signal, which would silently never cancel the run. */
 function checkRunOptions(options: RunOptions): void {
   const { signal, output: _, ...others } = options;
   const isMisplaced = options instanceof AbortSignal || Object.keys(others).length > 0;
@@ -73,9 +74,9 @@ export class BaseAgent {
   /** Set while a run is under way. */
   #cancel?: (reason?: unknown) => void;
   #closed = false;
-  /** Checks the task's output. A saved history has only its JSON Schema. */
+  /** Checks the task's output. For a loaded history, it is rebuilt from the saved JSON Schema. */
   #parser?: Parser;
-  /** What the next run does first, as `resume` was asked to. */
+  /** Set by `resume`, and consumed by the run that follows. */
   #firstAction?: FirstAction;
 
   constructor(config: AgentConfig, session: MemorySession) {
@@ -88,7 +89,7 @@ export class BaseAgent {
     return this.#session.toJSON();
   }
 
-  /** What the last run ended with, until it is answered. */
+  /** The wait that ended the last run. Undefined once it is answered. */
   get wait(): Wait | undefined {
     return structuredClone(this.#session.wait);
   }
@@ -145,7 +146,7 @@ export class BaseAgent {
     interrupt(this.#session, why, { said: "(interrupted)" });
   }
 
-  /** Tells the model of a schema that the task does not have yet. */
+  /** Sets the task's output schema, and tells the model if the schema is new. */
   #expectOutput(parser: Parser | undefined): void {
     const session = this.#session;
     this.#parser = parser;
@@ -158,7 +159,8 @@ export class BaseAgent {
     const { id, name, timezone } = this.#session.scope.person;
     const sent = localTime(Date.now(), timezone);
     const { wait } = this.#session;
-    // An app passes on a pressed button as the option's text, which the model wrote.
+    // An app passes a pressed button on as the option's text. The model wrote that text, so it is not the user's own
+    // words.
     const pressed = wait?.type === "question" && wait.options.includes(text.trim());
     this.#session.append({
       kind: "message",
@@ -171,7 +173,7 @@ export class BaseAgent {
     this.#session.state.steps = 0;
   }
 
-  /** `begin` checks the caller's input, and appends it. */
+  /** Runs the loop, and handles cancellation. `begin` checks the caller's input and appends it to the history. */
   async *#drive(options: RunOptions | undefined, begin: (output?: Parser) => void): AsyncGenerator<AgentEvent, void> {
     const signal = options?.signal;
     if (this.#closed) throw new ThreadlingError("closed", "This agent is closed.", "Make a new one from its history.");
@@ -195,7 +197,7 @@ export class BaseAgent {
     // Closes the history at once, since the caller may never ask for another event.
     const cancel = (reason?: unknown): void => {
       if (running.signal.aborted) return;
-      // The loop runs a call only once the caller has taken its `tool_start`.
+      // A call runs only after the caller has consumed its `tool_start`, so this call never ran.
       if (yieldedEvent?.type === "tool_start") this.#session.append({ kind: "unsent", callId: yieldedEvent.id });
       this.#interrupt("the run was cut short.");
       end(reason);
@@ -225,14 +227,14 @@ export class BaseAgent {
     }
   }
 
-  /** The loop's events as users see them. */
+  /** Translates the loop's events into the public `AgentEvent`s. */
   async *#events(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent> {
     const { problems } = await awaitTools(this.#config, session, signal);
     for (const problem of problems) yield { type: "warning", text: String(problem) };
     while (!(yield* this.#attempt(session, signal))) yield { type: "retract" };
   }
 
-  /** False if the answer was sent back to the model, since it does not fit the task's `output`. */
+  /** Returns false if the answer does not fit the task's `output`, and the model must try again. */
   async *#attempt(session: Session, signal: AbortSignal): AsyncGenerator<AgentEvent, boolean> {
     const wanted = this.#session.output;
     let streamed = "";

@@ -1,5 +1,5 @@
-// Small models send a list or a number as a string. Arguments are fitted to the tool's schema before the history has
-// them, so that rules, approvers and the tool all see the same call. What cannot be fitted is left for the tool to refuse.
+// Small models send a list or a number as a string. Arguments are coerced to the tool's schema before they enter the
+// history, so that rules, approvers and the tool all see the same call. The tool itself refuses what cannot be coerced.
 import { SECOND } from "../lib/limits.ts";
 import { parseJson } from "../lib/text.ts";
 import { unlessAborted, withTimeout } from "../lib/time.ts";
@@ -12,7 +12,7 @@ const MAX_DEPTH = 16;
 /** Bounds the work that a schema's references and alternatives can cause. */
 const MAX_SHAPES = 32;
 
-/** A tool as a reply may call it. The exit tools have no `id`. `pinned` is `Tool.pin` for this task. */
+/** A tool that a reply may call. The exit tools have no `id`. `pinned` is `Tool.pin`, bound to this task's scope. */
 export type Callable = ToolDefinition &
   Pick<Tool, "title" | "mainArgument" | "quiet"> & {
     id?: string;
@@ -24,7 +24,7 @@ export function fitCall(call: Call, tools: readonly Callable[]): Call {
   if (!schema) return call;
   const known = new Map<unknown, JsonObject[]>();
 
-  /** The schemas of which a value must fit one. */
+  /** The alternatives that a schema allows, with references and unions resolved. */
   function shapesOf(node: unknown): JsonObject[] {
     if (!known.has(node)) known.set(node, alternativesOf(node, schema as JsonObject));
     return known.get(node) ?? [];
@@ -64,7 +64,7 @@ export async function pinCall(call: Call, tools: readonly Callable[], stop: Abor
     const signal = withTimeout(PIN_MS, stop);
     return { ...call, args: (await unlessAborted(signal, Promise.resolve(pinned(call.args)))) ?? call.args };
   } catch {
-    // The tool then judges the arguments as they came.
+    // The tool validates the unchanged arguments when it runs.
     return call;
   }
 }
@@ -91,7 +91,7 @@ function takes({ type, nullable, enum: choices }: JsonObject, value: unknown): b
   return [types].flat().some((one) => one === typeOf(value) || (one === "integer" && Number.isInteger(value)));
 }
 
-/** What a value may stand for, the likeliest first. A number is never read as text: 1.10 would come back as "1.1". */
+/** The possible readings of a value, likeliest first. A number is never read as text: 1.10 would become "1.1". */
 function* readingsOf(value: unknown): Generator<unknown> {
   yield value;
   if (value === null || Array.isArray(value)) return;
@@ -99,7 +99,7 @@ function* readingsOf(value: unknown): Generator<unknown> {
     const json = asJson(value);
     const parsed = isParseable(json) ? parseJson(json) : undefined;
     if (parsed !== undefined && keepsDigits(parsed)) yield parsed;
-    // Neither a broken list nor nothing at all is a list of one.
+    // A malformed list, an empty string and "null" must not be wrapped as a list of one item.
     if (/^\s*(\[|(null)?$)/.test(value)) return;
   }
   yield [value];
@@ -111,6 +111,6 @@ function asJson(text: string): string {
   return /^[[{]/.test(text) && !/["\\]/.test(text) ? text.replaceAll("'", '"') : text;
 }
 
-/** A long id loses its last digits as a number. */
+/** Parsing a long numeric id would round its last digits. */
 const keepsDigits = (value: unknown): boolean =>
   typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER;

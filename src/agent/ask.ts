@@ -1,4 +1,5 @@
-// Gets one reply from the model: with a history that fits its window, with the pictures that it takes, or from its fallback.
+// Gets one reply from the model. It shortens the history to fit the context window, drops pictures that the provider
+// refuses, and switches to the fallback model after an outage.
 
 import { hasCode, ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
@@ -35,7 +36,7 @@ import { nextBatch, readableIn, viewOf, withReadable } from "./view.ts";
 export type AskEvent =
   | ModelEvent
   | Starting
-  /** The run goes on with a fallback, or without a picture. The history has this text too. */
+  /** The run continues with a fallback model, or without a picture. The warning is also in the history. */
   | { type: "warning"; text: string }
   /** The reply is complete, and in the history. `unabridged` is its whole text, if the session kept only a part. */
   | { type: "reply"; usage: Usage; unabridged?: string }
@@ -47,10 +48,10 @@ type Agent = ModelConfig & ToolConfig & { instructions: Instructions };
 /** The rest of the context window is left for the reply, and for the error in our estimate. */
 const WINDOW_SHARE = 0.8;
 const MAX_COMPACTIONS = 3;
-/** The part of a compacted history that may list ids for `read_more`. */
+/** The share of a compacted history that may be used to list ids for `read_more`. */
 const IDS_SHARE = 0.15;
 
-/** Appends the model's next reply. Only the request moves to a fallback, so no tool runs twice. */
+/** Appends the model's next reply to the history. A fallback repeats only the model request, so no tool runs twice. */
 export async function* askModel(
   agent: Agent,
   session: Session,
@@ -86,7 +87,7 @@ export async function* askModel(
 function isAnnounced({ modelId, fallback }: ModelConfig, history: readonly Entry[]): boolean {
   const spares: string[] = [];
   for (let spare = fallback; spare; spare = spare.fallback) spares.push(spare.modelId);
-  // Where a fallback has the same id on another server, a reply does not show which of the two wrote it.
+  // If a fallback has the same model id on another server, a reply does not show which server wrote it.
   const evidence = spares.includes(modelId) ? history.filter(({ kind }) => kind === "warning") : history;
   return spares.includes(evidence.flatMap((entry) => ("model" in entry && entry.model) || []).at(-1) ?? "");
 }
@@ -99,28 +100,31 @@ function warn(session: Session, warning: Phrase, model?: string): AskEvent {
   return { type: "warning", text };
 }
 
-/** What only a fallback goes by. `of` is a digest of the entries that its summary `replaces`, which may be edited. */
+/**
+ * How a fallback's requests are shortened, without changing the session. `summarised.of` is a digest of the replaced
+ * entries, so that an edit to one of them invalidates the summary.
+ */
 interface Abridgement extends Refusals {
   setAsideBefore?: number;
   summarised?: { summary: Entry; replaces: number; of: string };
 }
 
-/** Each serves all the steps of one run. */
+/** Kept for all steps of a run, so that a fallback does not summarise again at each step. */
 const abridgements = new WeakMap<Session, Abridgement>();
 
 const digestOf = (history: readonly Entry[], entries: number): string =>
   idFrom(JSON.stringify(history.slice(0, entries)));
 
-/** The session's `view`, with a smaller fallback's own summary. */
+/** Replaces the start of `view` with the fallback's own summary, if that summary is still valid. */
 function abridged({ history }: Session, view: Entry[], { summarised }: Abridgement): Entry[] {
   if (!summarised || summarised.of !== digestOf(history, summarised.replaces)) return view;
   return [...view.slice(summarised.replaces).filter(({ kind }) => kind !== "summary"), summarised.summary];
 }
 
 /**
- * If the history nears the context window, or turns out to exceed it, old results are set aside first, and if that is
- * not enough it is compacted. A fallback whose window is less than the `mainWindow` shortens only its own requests, so
- * that the main model finds the history whole. Nor does it lose a picture that any fallback has refused.
+ * If the history nears or exceeds the context window, old results are set aside. If that is not enough, the history is
+ * compacted. `mainWindow` is set when `agent` is a fallback. A fallback with a smaller window shortens only its own
+ * requests, and a fallback's refusals of pictures are not stored, so the main model still gets everything.
  */
 async function* askWithinWindow(
   agent: Agent,
@@ -130,9 +134,11 @@ async function* askWithinWindow(
 ): AsyncGenerator<AskEvent> {
   let window = Math.min(agent.contextTokens, agent.model.window?.() ?? agent.contextTokens);
   let cut: PromptCut | undefined;
-  /** Of the summaries that the history does not get. The reply carries it, so that the audit adds up. */
+  /**
+   * The usage of a fallback's own summaries. It is added to the reply's usage, so that the audit's totals are right.
+   */
   let spent: Usage | undefined;
-  /** The size of the history that the server has just refused. */
+  /** After an overflow, the next request's history must have fewer tokens than this. */
   let refused = Number.POSITIVE_INFINITY;
   let [compactions, isCompacted] = [0, false];
   const spare = mainWindow
@@ -155,7 +161,7 @@ async function* askWithinWindow(
     const historyTokens = tokensOf(shown);
 
     if (isCompacted || (historyTokens <= limits.room && historyTokens < refused)) {
-      // A small window gets `read_more` only once there is more to read.
+      // If `read_more` was left out to save room, offer it as soon as a text has been shortened.
       const needsReader = reader && !prepared.tools.some(({ name }) => name === reader.name);
       const isShortened = needsReader && shown.some((entry, index) => entry !== session.history[index]);
       const tools = isShortened ? [...prepared.tools, reader] : prepared.tools;
@@ -170,7 +176,7 @@ async function* askWithinWindow(
         if (!hasCode(error, OVERFLOW)) throw error;
         window = Math.min(window, fixed + historyTokens, agent.model.window?.() ?? window);
         if (error instanceof PromptCut) {
-          // With no room beside the prompt and the tools, a summary would cost the thread its memory for nothing.
+          // The prompt and the tools alone overflow the window, so a summary would lose detail and not help.
           if (fixed > window) throw error;
           if (!cut) yield warn(session, sentences(error.texts.message, RUN.lessOfThread(), error.texts.remedy));
           cut = error;
@@ -245,7 +251,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   const about = { model: agent.modelId, ms: Math.round(performance.now() - from), ...(aside && { aside }) };
   const text = session.abridge?.(reply.text) ?? reply.text;
   const unabridged = text === reply.text ? undefined : reply.text;
-  // Joining the streamed pieces of such a text has just blocked the process, and the caller will copy it again.
+  // Joining the pieces of so long a text has just blocked the event loop, and the caller will copy the text again.
   if (unabridged) await letOthersRun();
   // A reply has no effect of its own, so it is saved with what follows: a call's start, a wait or the answer.
   session.append({ kind: "reply", ...reply, text, calls, ...(calls.length && { toolIds, titles }), ...about });
@@ -253,7 +259,7 @@ async function* ask(agent: Agent, session: Session, prepared: Request, signal: A
   yield { type: "reply", usage: reply.usage, unabridged };
 }
 
-/** Whether the next reply says only if the model is done. Such a reply is an aside, which nobody is shown. */
+/** Whether the model was just asked if it is done. Its next reply is then an aside, which nobody is shown. */
 function wasAskedIfDone(history: readonly Entry[]): boolean {
   const isNudge = (entry?: Entry): boolean => entry?.kind === "notice" && entry.nudge === true;
   return isNudge(history.findLast((entry) => isNudge(entry) || entry.kind === "reply" || isRequest(entry)));

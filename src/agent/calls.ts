@@ -49,7 +49,7 @@ export type CallWait =
   /** `later` holds the step's other calls that will ask. */
   | ({ type: "approval"; later: Asked[] } & Asked)
   | { type: "sign-in"; server: string; shared: boolean }
-  /** `pausedCalls` lists them. */
+  /** Some calls have paused. `pausedCalls` lists them. */
   | { type: "paused" };
 
 export type CallEvent =
@@ -71,7 +71,7 @@ type Calls = AsyncGenerator<CallEvent, CallWait | undefined>;
 
 const CHOOSE_AGAIN = "Call one of your tools by its exact name, or say that you cannot do this.";
 
-/** A check that is always due would keep its turn from ending. */
+/** The shortest delay before a check. A check that was always due would keep the turn from ending. */
 const LEAST_CHECK_MS = 100;
 const PAUSED: CallWait = { type: "paused" };
 
@@ -104,14 +104,14 @@ export async function* runCalls(agent: ToolConfig, session: Session, signals: Ru
   return undefined;
 }
 
-/** Calls run in order, so only another call of the same tool starts beside paused ones. */
+/** Calls run in order, so while calls are paused, only another call of the same tool may start. */
 const mayJoinPaused = (session: Session, step: Step, call: Call): boolean =>
   !denialOf(step, call) &&
   pausedCalls(session).every(
     ({ callId, alone }) => !alone && step.reply.calls.find(({ id }) => id === callId)?.name === call.name,
   );
 
-/** Why a tool that `pauses` may not start, if it may not. */
+/** The limit that keeps a tool marked `pauses` from starting, as text for the model. Undefined if none is reached. */
 async function limitOnPauses(session: Session): Promise<string | undefined> {
   if ((session.state.wakings ?? 0) >= LIMITS.wakings)
     return `this task has waited ${LIMITS.wakings} times, which is the limit. Answer now with what you have.`;
@@ -119,7 +119,7 @@ async function limitOnPauses(session: Session): Promise<string | undefined> {
   return `${LIMITS.pausedThreads} tasks are waiting in this channel, which is the limit. Say that one must be stopped first.`;
 }
 
-/** Runs one call if it may run, and with a read-only one also the read-only calls right after it. */
+/** Runs one call if it is permitted. A read runs together with the reads that directly follow it. */
 async function* runCall(
   agent: ToolConfig,
   session: Session,
@@ -170,7 +170,7 @@ async function* runCall(
     return yield* endWith("failed", notRun(mask(explain(error), agent.secrets)));
   }
   const { verdict } = first;
-  // A task has one wait at a time, and a denial would abandon the paused calls too.
+  // Ask only after the paused calls have ended: a task has one wait at a time, and a denial would abandon them too.
   if (verdict !== "run" && pausedCalls(session).length) return PAUSED;
   if (verdict === "ask") {
     const ahead = await Promise.all(later.slice(0, LIMITS.callsPerCard - 1).map(lookAhead));
@@ -244,7 +244,7 @@ async function* runTogether(
   );
 
   let wait: CallWait | undefined;
-  /** Thrown only at the end, so that a read which has finished behind a stopped one keeps its result. */
+  /** Thrown only after the loop, so that a finished read keeps its result even if an earlier read was stopped. */
   const errors: unknown[] = [];
   for (const running of runs) {
     const run = yield* events.during(running);
@@ -277,7 +277,7 @@ export function storePause(session: Session, { id: callId }: Call, { pause, sour
   const at = Date.now();
   const last = pauseOf(session, callId);
   const { key = resumeKeyOf(session, callId), since = at, answers } = last ?? {};
-  // Only the marks are kept, since no text is.
+  // A pause stores no text, so it keeps only the `private` and `outside` marks of its sources.
   const learned = distinct(
     [...(last?.sources ?? []), ...sources].flatMap((source): Source[] => [
       ...(source.private ? [{ private: source.private }] : []),

@@ -7,7 +7,7 @@ import { type ModelConfig, OVERFLOW, replyOf, sumOf, type Usage } from "./model.
 import { inert, messageText, tag } from "./prompt.ts";
 import { RUN } from "./run-phrases.ts";
 
-/** Cautious for prose, about right for JSON and for scripts of three bytes a character. */
+/** Overestimates the tokens of prose. It is about right for JSON, and for scripts with three bytes a character. */
 const BYTES_PER_TOKEN = 3;
 const TOKENS_PER_IMAGE = 1500;
 const SMALLEST_PIECE = 500;
@@ -54,7 +54,9 @@ function tokensOfEntry(entry: Entry): number {
 export const tokensOf = (history: readonly Entry[]): number =>
   history.reduce((sum, entry) => sum + tokensOfEntry(entry), 0);
 
-/** Where the newest entries that fit begin. Never the first entry, and never between a reply and its results. */
+/**
+ * The index from which the newest entries fit in `tokens`. It is never 0, and never between a reply and its results.
+ */
 export function tailStart(history: readonly Entry[], tokens: number): number {
   let start = history.length;
   let insideStep = false;
@@ -77,8 +79,8 @@ export async function compact(
   budget: number,
   signal: AbortSignal,
 ): Promise<{ summary: SummaryEntry; replaces: number }> {
-  // A third each for the summary, the requests that it keeps, and the newest entries.
-  // The results that the model has yet to see may take more.
+  // The summary, the requests that it keeps and the newest entries each get a third of the budget. Results that the
+  // model has not seen yet may take more.
   const newest = history.findLastIndex(({ kind }) => kind === "reply");
   const step = history.slice(Math.max(newest, 0)).filter(({ kind }) => kind !== "summary");
   const unseen = newest > 0 && step.some(({ kind }) => kind === "result") ? tokensOf(step) : 0;
@@ -99,7 +101,7 @@ export async function compact(
   return { summary: { kind: "summary", text: clip(text, chars), requests, usage }, replaces };
 }
 
-/** The author's own words come first. Quotes and files share what is left. */
+/** Shortens a message to `chars`. Its own text has priority, and its quotes and files share the rest. */
 function shortened({ images: _, edited, quotes = [], files = [], ...rest }: MessageEntry, chars: number): MessageEntry {
   const message = { ...rest, text: edited ?? rest.text };
   const each = Math.floor((chars - message.text.length) / (quotes.length + files.length));
@@ -108,7 +110,7 @@ function shortened({ images: _, edited, quotes = [], files = [], ...rest }: Mess
   return { ...message, text: clip(message.text, chars), quotes: cut(quotes), files: cut(files) };
 }
 
-/** Folds the transcript into the summary piece by piece, in smaller pieces when the model refuses one or fails at it. */
+/** Adds the transcript to the summary, piece by piece. A piece is halved if it overflows, or gets no usable summary. */
 async function summarise(
   agent: Summariser,
   summary: string,
@@ -141,7 +143,7 @@ async function summarise(
   return { text: summary, usage };
 }
 
-/** Not only marks, invisible characters, or a copy of the request's opening. */
+/** False if the reply has only punctuation, invisible characters, or a copy of the request's heading. */
 const saysSomething = (text: string): boolean =>
   /[\p{L}\p{N}]/u.test(text.replace(NONE, "").replace(/^\W*summary( so far)?\b/i, ""));
 

@@ -1,4 +1,4 @@
-// What a tool may read of its conversation, to choose a call's policy. Unlike the history's entries, it is public.
+// The view of a conversation that `Tool.policyFor` gets. Unlike the history's entries, these types are public.
 import type { Entry, Outcome } from "./history.ts";
 import type { JsonObject } from "./model.ts";
 import type { Session } from "./session.ts";
@@ -14,7 +14,10 @@ export type ConversationItem =
 /** In order, since the last reset. Of a part that was summarised, only the first and the newest request remain. */
 export type Conversation = readonly ConversationItem[];
 
-/** A sub-task's begins with its parent's, so that what a person typed there counts here, and what the model wrote does not. */
+/**
+ * A sub-task's conversation begins with its parent's. So text that a person typed in the parent counts as typed, while
+ * the sub-task's prompt, which the model wrote, does not.
+ */
 export const loadConversation = async (session: Session): Promise<Conversation> => [
   ...(await session.loadParentConversation()),
   ...viewConversation(session),

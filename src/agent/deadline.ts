@@ -2,7 +2,7 @@ import { HOUR, MINUTE, SECOND } from "../lib/limits.ts";
 
 const inWords = (ms: number): string => (ms < 2 * MINUTE ? `${ms / SECOND} seconds` : `${ms / MINUTE} minutes`);
 
-/** A call's time limit. Progress extends it up to a total, and it stands still while a person is asked. */
+/** A call's time limit. Progress extends the limit up to a total, and the clock stops while a person is asked. */
 export class Deadline {
   readonly #expire: (reason: Error) => void;
   readonly #silentMs: number;

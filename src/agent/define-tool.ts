@@ -15,7 +15,7 @@ import { describeIssues, type Parser, parserOf } from "./schema.ts";
 import type { Scope } from "./scope.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
-/** What `run` gets. A JSON Schema tells the compiler only if it is written in place or `as const`. */
+/** The arguments of `run`. The compiler infers them from a JSON Schema only if it is written inline or `as const`. */
 type Arguments<Schema> = Schema extends StandardSchemaV1
   ? StandardSchemaV1.InferOutput<Schema>
   : Schema extends JSONSchema & { type: "object" }
@@ -52,7 +52,7 @@ interface ToolOptions<Schema> extends PassedOptions {
   parameters?: Schema;
   /** It changes nothing, so it runs without approval, beside other such calls, and again after a crash. */
   readOnly?: boolean;
-  /** Holds when no rule matches. By default `allow` for a read-only tool, else `ask`. */
+  /** Applies when no rule matches. By default `allow` for a read-only tool, else `ask`. */
   policy?: Policy;
   /** How long it may go without ending or reporting progress. Default 300. */
   timeoutSeconds?: number;
@@ -62,7 +62,7 @@ interface ToolOptions<Schema> extends PassedOptions {
   aliasesOf?(args: Arguments<Schema>, scope: Scope, wanted: string[]): Promise<Aliases>;
   /** Gives text, a JSON value or a `toolResult`. What it throws reaches the model as a failed result. */
   run(args: Arguments<Schema>, context: ToolContext): unknown;
-  /** For a call that has paused. It gives what `run` does. See `Tool.wake`. */
+  /** Called for a paused call. It returns the same values as `run`. See `Tool.wake`. */
   wake?(args: Arguments<Schema>, context: ToolContext, waking: Waking): unknown;
 }
 
@@ -204,7 +204,7 @@ function withMessage(thrown: unknown): unknown {
   return typeof message === "string" && !(thrown instanceof Error) ? new Error(message) : thrown;
 }
 
-/** At its deadline the call ends, whatever the function does with its signal. */
+/** Ends the call at its deadline, even if the tool's function ignores its signal. */
 async function runInTime(
   run: (context: ToolContext) => Promise<unknown>,
   context: ToolContext,

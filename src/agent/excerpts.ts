@@ -18,7 +18,7 @@ const PARAMETERS = {
   required: ["id"],
 };
 
-/** How much of one text the model sees at once: about a sixth of its window, at most. */
+/** How many characters of one text the model sees at once: at most about a sixth of its context window. */
 export const excerptChars = (contextTokens: number): number =>
   Math.max(1000, Math.min(LIMITS.excerptChars, contextTokens >> 1));
 
@@ -51,7 +51,7 @@ export function excerpt(
 export const idOfResult = ({ kept, callId }: ResultEntry, seq: number): string =>
   kept ?? idFrom(callId, seq).slice(0, 8);
 
-/** A range of the result with this id, if its entry holds all of it. `offset` is the number of the first entry. */
+/** Reads a range of a result whose whole text is in its history entry. `offset` is the number of the first entry. */
 export function readResult(
   { history, offset = 0 }: { history: readonly Entry[]; offset?: number },
   id: string,
@@ -65,7 +65,7 @@ export function readResult(
   return result && { text: result.text.slice(from, to), length: result.text.length };
 }
 
-/** A page from the start of `text`, which lies at `offset` in a kept text, and how to get the next. */
+/** One page, with a note on how to get the next. `text` starts at `offset` in a kept text of `length` characters. */
 function pageOf({ text, length }: { text: string; length: number }, id: string, offset: number, chars: number): string {
   const page = head(text, chars - NOTE_CHARS);
   const end = offset + page.length;
@@ -75,7 +75,7 @@ function pageOf({ text, length }: { text: string; length: number }, id: string, 
   return `${copy}\n[Cut at ${end} of ${length} characters. Call read_more with id "${id}" and offset ${end}, or with a search.]`;
 }
 
-/** Each match from `offset` on, with the text around it and where that begins. */
+/** Yields each match from `offset` on: its position `at`, and the surrounding `text`, which starts at `from`. */
 async function* matchesIn(
   read: (from: number, to: number) => ReturnType<Session["readText"]>,
   needle: string,
@@ -90,7 +90,7 @@ async function* matchesIn(
     const window = await read(have, have - (have % SEARCH_WINDOW) + SEARCH_WINDOW);
     text += window?.text ?? "";
     isLast = !window?.text || start + text.length >= window.length;
-    // A match near the end waits for the text after it.
+    // A match near the window's end is left for the next window, which has the text that follows the match.
     const end = isLast ? text.length : text.length - reach;
     pattern.lastIndex = next - start;
     for (let match = pattern.exec(text); match && match.index < end; match = pattern.exec(text)) {

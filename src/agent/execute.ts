@@ -32,7 +32,7 @@ export interface RunSignals {
 
 interface CallOptions {
   signal: AbortSignal;
-  /** Without it, progress is dropped and questions are cancelled. */
+  /** If absent, progress is dropped and forms are cancelled. */
   events?: { push(event: LiveEvent): void };
   /** Given when a paused call is woken. */
   resumeKey?: string;
@@ -52,30 +52,31 @@ function refuse(message: string, remedy: string, code = "inner-call"): never {
 }
 
 /**
- * Rejects with `SignInNeeded`, or at once when cancelled, whatever the tool does with its signal. The result's
- * `sources` are complete: they include the marks that rules give, and those of its files and inner calls.
+ * A tool's error becomes a failed result. Rejects only with `SignInNeeded`, or at once when cancelled, even if the tool
+ * ignores its signal. The result's `sources` include the marks from rules, and the sources of its files and inner
+ * calls.
  */
 export async function execute(
   agent: ToolConfig,
   session: Session,
   { signal, events, resumeKey }: CallOptions,
   { call, tool }: Ready,
-  /** The tools whose calls this one is inside. */
+  /** For an inner call: the ids of the calling tools, outermost first. */
   callers: string[] = [],
 ): Promise<ToolResult> {
   const ended = new AbortController();
-  /** The questions and inner calls that this call has begun. It ends only after all of them. */
+  /** The forms, inner calls and file claims that this call has begun. The call ends only after all have settled. */
   const begun: Promise<unknown>[] = [];
   function begin<T>(work: Promise<T>): Promise<T> {
     begun.push(work);
     return work;
   }
 
-  // An inner call has its caller's id, and must not end that one's claim.
+  // An inner call shares its caller's call id, so it needs a claim id of its own.
   const files = new FileUse(session, callers.length ? randomId() : claimOf(session, call.id));
-  /** What the call has learned through its context. */
+  /** The sources of what the call has read through `callTool` and `assertAllowed`. */
   const learned: Source[] = [];
-  /** Its sub-task took the last free place, so the step's further calls wait. */
+  /** This call's sub-task reaches the limit on sub-tasks, so the step's later calls must wait. */
   let isLastSubtask = false;
 
   const context: ToolContext = {
@@ -161,7 +162,7 @@ export async function execute(
   );
 }
 
-/** A paused call may make the same check for weeks. Only the first, and each that ends differently, is recorded. */
+/** A paused call may repeat the same check for weeks. A check is recorded only if it differs from the previous one. */
 function repeatsCheck(session: Session, record: Extract<Entry, { kind: "inner" }>): boolean {
   if (!pauseOf(session, record.callId)) return false;
   const last = openStep(session.history)?.after.findLast(
@@ -170,7 +171,10 @@ function repeatsCheck(session: Session, record: Extract<Entry, { kind: "inner" }
   return JSON.stringify({ ...last, ms: 0, text: "" }) === JSON.stringify({ ...record, ms: 0, text: "" });
 }
 
-/** A call that a tool makes. Nobody can be asked in the middle of one, and a crash may repeat it. */
+/**
+ * Runs a call that a tool makes. It must be a read that needs no approval: the task cannot wait here, and a crash may
+ * repeat the call.
+ */
 async function callInside(
   agent: ToolConfig,
   session: Session,
@@ -181,7 +185,7 @@ async function callInside(
   const { name } = given;
   const directly = `Call ${name} directly.`;
   const tool = await findTool(agent, session, name, options.signal);
-  // A paused call's check outlasts a server's outage.
+  // A server's outage fails this check, but must not end the paused call.
   if (!tool && pauseOf(session, given.id) && (await mayComeBack(agent, session, name)))
     return { outcome: "failed", text: `${name} is not available now.` };
   if (!tool) refuse(`There is no tool named ${name} here.`, "Use a tool's whole name.");

@@ -6,7 +6,7 @@ import { isDenied, type ToolRule } from "./rules.ts";
 export type Exit =
   /** A reply with text and no calls. */
   | { type: "answer" }
-  /** A reply with neither. */
+  /** A reply with no text and no calls. */
   | { type: "empty" }
   | { type: "complete"; summary: string }
   | { type: "question"; question: string; options: string[] };
@@ -41,7 +41,7 @@ const textOf = (value: unknown): string =>
 const optionsOf = ({ args }: Call): string[] =>
   Array.isArray(args.options) ? [...new Set(args.options.map(textOf).filter(Boolean))] : [];
 
-/** The result of an exit tool, once the step's other calls have theirs. Only one that is `ok` ends the run. */
+/** The result of an exit tool, given after the step's other calls have ended. Only an `ok` result ends the run. */
 export function exitResult(step: Step, call: Call): ResultEntry {
   const failed = (why: string): ResultEntry => resultFor(call, "failed", `Not run: ${why}`);
   const skipped = (why: string): ResultEntry => resultFor(call, "not-run", `Not run: ${why}`);

@@ -19,10 +19,12 @@ import {
 } from "./sources.ts";
 import type { Tool } from "./tool.ts";
 
-/** Bounds the sources of a file that every run of a schedule changes. Past it, the file may hold any file's text. */
+/**
+ * Bounds the sources of a file that many threads rewrite, as a schedule's runs do. Older writers become `anyFileIn`.
+ */
 const EARLIER_WRITERS = 20;
 
-/** Paths from the workspace. A folder stands for every file under it. */
+/** Paths relative to the workspace. A folder stands for every file under it. */
 export interface FileAccess {
   reads?: string[];
   writes?: string[];
@@ -30,7 +32,7 @@ export interface FileAccess {
   lists?: string[];
 }
 
-/** A file or folder: the name of its workspace's folder, and its real path from there, which is "" for the whole. */
+/** A file or folder: the name of its workspace's folder, and its real path in there. "" is the whole workspace. */
 export interface FileRef {
   workspace: string;
   path: string;
@@ -40,17 +42,17 @@ export interface FileRef {
 export interface FileSources {
   /** The sources of the file itself (`own`), and those of files under it or of claims on a folder above it. */
   read(file: FileRef): Promise<{ own: Source[]; others: Source[] }>;
-  /** Adds sources to all that is or will be at this path, until the claim is settled. */
+  /** Gives these sources to every present and future file at this path, until the claim is settled. */
   claim(id: string, file: FileRef, sources: Source[]): Promise<void>;
-  /** Ends the claim. The `changed` files now have these sources, and a moved one its own too. */
+  /** Ends the claim. The `changed` files get these sources, and a moved file also keeps its own. */
   settle(id: string, workspace: string, change: FileChange, sources: Source[]): Promise<void>;
   /** Gives one file further sources. */
   add(file: FileRef, sources: Source[]): Promise<void>;
-  /** Ends a claim that a crash left. Which files changed is not known, so all that it covers now keep its sources. */
+  /** Ends a claim that a crash left open. Which files changed is unknown, so every file under it keeps its sources. */
   recover(id: string): Promise<void>;
 }
 
-/** The same after a crash, so that the turn which finds the call interrupted can end its claim. */
+/** The id of a call's claim. It is stable across a crash, so that the next turn can end the claim. */
 export const claimOf = ({ scope }: Session, callId: string): string => idFrom(scope.thread, callId);
 
 interface Written {
@@ -58,11 +60,11 @@ interface Written {
   /** The workspace's own path. */
   root: string;
   before: Map<string, FileVersion>;
-  /** The authors and marks that the claim holds so far. */
+  /** How many sources the claim has so far. */
   claimed: number;
 }
 
-/** A path that is left out here is refused, with a better message, when the tool opens it. */
+/** Skips a path outside the workspace. The tool refuses that path, with a better message, when it opens it. */
 async function locate(workspace: string, paths: string[]): Promise<{ root: string; real: string; file: FileRef }[]> {
   if (!paths.length) return [];
   const root = await confine(workspace, ".");
@@ -84,7 +86,7 @@ export async function sendsPrivateFile({ files, scope }: Session, tool: Tool, ar
  * without its sources. Once the call is over, the claim narrows to the files that did change.
  */
 export class FileUse {
-  /** Of all that the call has read. */
+  /** The sources of all files that the call has read. */
   readonly sources: Source[] = [];
   readonly #session: Session;
   readonly #claim: string;
@@ -92,10 +94,13 @@ export class FileUse {
   readonly #listed = new Map<string, FileRef>();
   /** The attachments that the call has read, with their sources. */
   readonly #attachments = new Map<string, Source[]>();
-  /** The workspaces in which it has read or listed a folder. */
+  /** The workspaces in which the call has read or listed a folder. */
   readonly #folders = new Set<string>();
   readonly #written = new Map<string, Written>();
-  /** By the other threads that wrote what the call has read. An edit or a copy passes their text on, unseen by the model. */
+  /**
+   * By thread: the other writers of what the call has read. An edit or a copy passes their text on, unseen by the
+   * model.
+   */
   readonly #writers = new Map<string, Source>();
 
   constructor(session: Session, claim: string) {
@@ -128,7 +133,7 @@ export class FileUse {
     }
   }
 
-  /** Call it however the call has ended. `learned` are the sources of what its inner calls gave it. */
+  /** Must be called even if the call failed. `learned` holds the sources of its inner calls' results. */
   async end(learned: Source[]): Promise<void> {
     const { files } = this.#session;
     if (!files) return;
@@ -156,7 +161,8 @@ export class FileUse {
           change.removed.push(file.path);
       }
       await files.settle(this.#claim, workspace, change, await this.#inherited(workspace));
-      // A command may touch a database or an index that holds much else, so it must have made or named the file.
+      // A command may also change a database or an index that holds much else. So only a file that the call created or
+      // named can count as a copy of an attachment.
       for (const path of this.#attachments.size ? change.changed : []) {
         const isMade = here.every(({ before }) => !before.has(path)) || here.some(({ file }) => file.path === path);
         const isMoved = [...change.movedTo.values()].includes(path);
@@ -165,7 +171,10 @@ export class FileUse {
     }
   }
 
-  /** No words can be cut from a file that is not text, so it goes whole with an attachment, as an exact copy does. */
+  /**
+   * Gives the file an attachment's sources if it is an exact copy or binary. Erasing the attachment then deletes the
+   * whole file, since words cannot be cut out of a binary file.
+   */
   async #markCopy(files: FileSources, root: string, file: FileRef): Promise<void> {
     const [real, made] = [join(root, file.path), await sampleOf(root, file.path)];
     for (const [from, sources] of this.#attachments) {
@@ -194,7 +203,7 @@ export class FileUse {
     }
   }
 
-  /** A name is too short to steer the model, so it brings no author. */
+  /** A listing takes only the `private` mark. A file name is too short to steer the model, so it adds no author. */
   async #takeNames(files: FileSources, file: FileRef): Promise<void> {
     const { others } = await files.read(file);
     const marks: Source[] = isPrivate(others) ? [{ private: true }] : [];
@@ -213,7 +222,7 @@ export class FileUse {
       this.#passOn([{ seen: anyFileIn(file.workspace) }]);
     }
     this.#passOn(own);
-    // A command that can read the whole workspace would otherwise bring the same words anew with every call.
+    // Skip sources that the history has. Otherwise each command that can read the whole workspace would add them again.
     const known = new Set(others.length ? history.flatMap(sourcesOf).map(keyOf) : []);
     const taken = new Set(this.sources.map(keyOf));
     const fresh = others.filter((source) => !known.has(keyOf(source)));

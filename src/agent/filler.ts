@@ -1,4 +1,5 @@
-// Strict providers need an assistant's message before each person's, so the prompt has fillers. Small models copy them.
+// Strict providers need an assistant message between a tool's result and a user's message, so the prompt contains
+// filler messages. Small models copy a filler as their answer.
 import { closingText, type Entry } from "./history.ts";
 import type { ModelEvent, Reply } from "./model.ts";
 
@@ -9,13 +10,16 @@ export const NO_ANSWER: Entry = {
   text: "Go on with the request. Call a tool, or write your answer in full sentences.",
 };
 
-/** Every filler that this history's prompt may hold. Where a run ended without words, they are in parentheses. */
+/**
+ * Every filler that this history's prompt may hold, including the text in parentheses that closes a run without an
+ * answer.
+ */
 export function fillersIn(history: readonly Entry[]): string[] {
   const closings = history.flatMap((entry) => (entry.kind === "ended" && closingText(entry)) || []);
   return [...Object.values(FILLERS), ...closings.filter((text) => /^\(.*\)$/.test(text))];
 }
 
-/** Holds text back while it may be a filler, and removes it if it is. `copied`: nothing else is left of the reply. */
+/** Holds streamed text back while it could be a filler, and removes a filler. `copied`: the reply had nothing else. */
 export async function* withoutFiller(
   stream: AsyncGenerator<ModelEvent, Reply>,
   fillers: string[],

@@ -1,4 +1,4 @@
-// Ranks tools by how well their definitions fit some words: a request's, or those that the model gives to `find_tools`.
+// Ranks tools by how well their definitions match a request, or a query that the model gives to `find_tools`.
 import { LRUCache } from "lru-cache";
 import type MiniSearch from "minisearch";
 import { idFrom } from "../lib/ids.ts";
@@ -6,9 +6,12 @@ import { clip, oneLine } from "../lib/text.ts";
 import { isBuiltin, isTeamTool, serverOf, type Tool } from "./tool.ts";
 
 const FOUND = 5;
-/** Shares of the best score: below `chance` a match means nothing, and above `tie` it is as good. */
+/** Shares of the best score. A match below `chance` is ignored, and a match above `tie` counts as equal to the best. */
 const SHARE = { chance: 0.25, tie: 0.75 };
-/** Of the team's tools that fit alike, a read is the safer first choice. `rare` is for a tool in a group. */
+/**
+ * Score multipliers. Of two team tools that match equally, the read is the safer choice. `rare` is for a tool in a
+ * group.
+ */
 const WEIGHT = { teamsRead: 1.5, teamsWrite: 1.25, rare: 0.5 };
 const QUERY_CHARS = 1000;
 const PARAMETERS = { type: "object", properties: { query: { type: "string" } }, required: ["query"] };
@@ -19,8 +22,8 @@ const STOP_WORDS = new Set(
 );
 
 /**
- * Words, and the marks that show what kind of value a text holds: an id's prefix (T-), a sign between numbers (: or *),
- * and the # of a channel. So an example in a description matches any value of its kind.
+ * Matches words, and the symbols that show a value's kind: an id's prefix (T-), a sign between numbers (: or *), and a
+ * channel's #. An example in a tool's description thus matches any value of the same kind.
  */
 const TERM = /\p{L}+-(?=\d)|\p{L}[\p{L}\p{M}\p{N}]*|(?<=[\d)] ?)[:*/+^%]|#(?=\p{L})/gu;
 const WEEKDAY = /^(mon|tues|wednes|thurs|fri|satur|sun)day/i;
@@ -79,8 +82,9 @@ export const searchTools = async (tools: Tool[], query: string): Promise<Tool[]>
   (await rank(tools, query)).slice(0, FOUND).map(({ tool }) => tool);
 
 /**
- * A request may have several parts, such as when and what. So first come the tools that each match a word which no
- * better one does, and then the team's other matches. Any other built-in tool would only distract.
+ * The tools that best fit a request. A request may have several parts, such as when and what, so the list starts with
+ * each tool that matches a word which no better tool matches. The team's other matches follow. Other built-in tools
+ * would only distract the model.
  */
 export async function fitTools(tools: Tool[], request: string): Promise<Tool[]> {
   const hits = await rank(tools, request);
@@ -89,7 +93,7 @@ export async function fitTools(tools: Tool[], request: string): Promise<Tool[]> 
   const leading = hits.filter(({ tool, score, words }) => {
     const fresh = words.filter((word) => !matched.has(word));
     if (score < best * SHARE.tie && (score * fresh.length) / words.length < best * SHARE.chance) return false;
-    // A rare tool must not stand in for a usual one.
+    // A tool in a group claims no words, so that it cannot displace an ordinary tool.
     if (!tool.group) for (const word of fresh) matched.add(word);
     return true;
   });
@@ -97,7 +101,9 @@ export async function fitTools(tools: Tool[], request: string): Promise<Tool[]> 
   return [...new Set([...leading.slice(0, FOUND), ...others.slice(0, FOUND)].map(({ tool }) => tool))];
 }
 
-/** It only reports. `tools-in-view.ts` sees its call in the history, and brings what it found into view. */
+/**
+ * `find_tools` only lists its matches. `tools-in-view.ts` finds the call in the history, and offers the matching tools.
+ */
 export function findTools(tools: Tool[]): Tool {
   const servers = clip([...new Set(tools.filter((tool) => !isBuiltin(tool)).map(serverOf))].join(", "), 600);
   return {

@@ -1,7 +1,7 @@
 // Tools that few tasks need come in groups, whose definitions are sent only once the model asks for them.
 import type { Tool } from "./tool.ts";
 
-/** The tools to offer. An opened group goes last, so that all before it stays as it was. */
+/** The tools to offer. An opened group goes last, so that the provider's cached prefix stays valid. */
 export function withGroups(tools: Tool[], state: { opened?: string[] }): { offered: Tool[]; opener: Tool[] } {
   const opener = tools.some(({ group }) => group) ? [openTools(tools, state)] : [];
   const opened = (state.opened ?? []).flatMap((name) => tools.filter(({ group }) => group?.name === name));

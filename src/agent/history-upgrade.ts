@@ -1,6 +1,6 @@
-// Earlier releases kept some facts only inside an entry's text. This reads them out once, into today's fields, for a
-// store of format 2 and for a library history of format 1. The shapes and sentences here are those releases' own, so
-// this file imports nothing and does not follow the rest of the code.
+// Upgrades the entries of a format 2 store, and of a format 1 library history. Those releases kept some facts only
+// inside an entry's text, so this file parses their sentences once, into today's fields. It imports nothing, because
+// the old shapes and sentences must not change with the rest of the code.
 
 interface Text {
   text: string;
@@ -56,13 +56,13 @@ function withKept<Part extends Text>(part: Part, text = part.text): Part {
   return kept ? { ...part, kept } : part;
 }
 
-/** A sentence holds no id. `erase` matches such a person by name. */
+/** The old sentences have no person's id. `erase` matches such a person by name. */
 const personNamed = (name: string): object => ({ id: "", name });
 
 const toolId = (name: string): string =>
   name.includes("__") ? name.replace("__", "/") : `${BUILTIN_TOOLS.has(name) ? "builtin" : "local"}/${name}`;
 
-/** Only an own tool's id cannot be told from its name later, so other replies are spared the rewriting. */
+/** Only a `local/` tool's id cannot be derived from its name later, so other replies need no rewriting. */
 function withToolIds(reply: OldEntry & { kind: "reply" }): object {
   const ids = reply.calls.map(({ name }) => [name, toolId(name)] as const);
   return ids.some(([, id]) => id.startsWith("local/")) ? { toolIds: Object.fromEntries(ids), ...reply } : reply;
@@ -82,7 +82,10 @@ export interface OldState {
   private?: boolean;
 }
 
-/** The prompt is dropped, and so made anew. `at: 0` is the present, so a call that was approved unwarned asks again. */
+/**
+ * Drops the prompt, so that it is rebuilt. `at: 0` dates a mark to the current step, so an outward call that was
+ * approved without the warning about private text asks again.
+ */
 export function upgradeState(
   { prompt: _, tainted, private: isPrivate, ...state }: OldState,
   authors: object[] = [],
@@ -109,7 +112,7 @@ export class HistoryUpgrade {
       case "message":
         return this.#upgradeMessage(entry, this.#mayFollowLostQuestion);
       case "summary": {
-        // Its copies of requests may be cut short, so only the first is known not to be an option's label.
+        // A summary's copies of requests may be cut short, so only the first is known not to be a pressed option.
         const requests = entry.requests.map((request, n) => this.#upgradeMessage(request, n > 0));
         return { ...entry, requests, ...(entry.text === "(erased)" && { erased: true }) };
       }
@@ -141,13 +144,15 @@ export class HistoryUpgrade {
     }
   }
 
-  /** A press never had a platform id. A doubtful message counts as pressed, which gives its text less trust. */
+  /**
+   * A pressed option never had a platform id. A doubtful message counts as pressed, which gives its text less trust.
+   */
   #upgradeMessage(message: Message, isDoubtful: boolean): object {
     const { id, request, sent, text, edited, quotes, files } = message;
     const erased = sent === "" && (text === "(erased)" || text === "(deleted)");
     const pressed = request && !id && !erased && (isDoubtful || this.#options.has(text));
     return {
-      // A request was never cut, so its author typed whatever it ends with.
+      // Requests were never cut, so a cut note at the end of a request was typed by its author.
       ...(request ? message : withKept(message, edited ?? text)),
       ...(quotes && { quotes: quotes.map((quote) => withKept(quote)) }),
       ...(files && { files: files.map((file) => withKept(file)) }),

@@ -6,7 +6,9 @@ import type { Person } from "./scope.ts";
 import type { Source } from "./sources.ts";
 import type { Titled } from "./titles.ts";
 
-/** `denied` is a person's no; `not-run` is any other call that never started; `stopped` is a read that was cut off. */
+/**
+ * `denied`: a person refused the call. `not-run`: it never started, for another reason. `stopped`: a read was cut off.
+ */
 export type Outcome = "ok" | "failed" | "unknown" | "denied" | "not-run" | "stopped";
 
 /** Part of a message that its author did not write there. */
@@ -21,7 +23,7 @@ export interface Quote {
   text: string;
   /** The id of the whole text, if `text` is an excerpt. */
   kept?: string;
-  /** The chat message that it copies, so that erasing that one reaches it too. */
+  /** The chat message that the quote copies, so that erasing the message also erases the quote. */
   of?: Origin;
 }
 
@@ -31,7 +33,7 @@ export interface Origin {
   author: string;
 }
 
-/** Its content is a kept text of the session, in base64. */
+/** A picture's content is kept in the session under `id`, in base64. */
 export interface Picture {
   id: string;
   type: string;
@@ -45,7 +47,7 @@ export const named = ({ id, name }: Named): Named => ({ id, name });
 
 export interface MessageEntry {
   kind: "message";
-  /** The platform's id for it. */
+  /** The platform's id for the message. */
   id?: string;
   author: Named;
   /** The author's local time. */
@@ -56,10 +58,10 @@ export interface MessageEntry {
   untrusted?: boolean;
   /** A trigger's prompt from the settings, which is no person's words. */
   configured?: true;
-  /** Beside its author and its quotes: what a trigger's prompt was made from, and who sent its payload. */
+  /** Sources other than its author and quotes: what a trigger's prompt was made from, and who sent its payload. */
   sources?: Source[];
   text: string;
-  /** Its author has changed it since. */
+  /** Its author has edited it. */
   revised?: true;
   /** Only in an entry from before format 3: what its author changed it to. The model reads this in place of `text`. */
   edited?: string;
@@ -67,12 +69,14 @@ export interface MessageEntry {
   kept?: string;
   /** `text` is the label of a button that the author pressed, so the model wrote it. */
   pressed?: true;
-  /** It opens a sub-task, so the parent's model wrote it for `author`. */
+  /** The first message of a sub-task, which the parent's model wrote on behalf of `author`. */
   delegated?: true;
   /** The people whom it tags. The text has only their names. */
   tagged?: Named[];
   quotes?: Quote[];
-  /** `text` is the file's content or, without one, what became of it. `inner` has the paths of the files in it. */
+  /**
+   * `text` is a file's content, or a note on why there is none. `inner` has the paths of the files that it contains.
+   */
   files?: {
     id?: string;
     name: string;
@@ -81,7 +85,7 @@ export interface MessageEntry {
     text: string;
     kept?: string;
     images?: string[];
-    /** The transcript of a voice message. It also ends the message's `text`, and is kept here for when that is edited. */
+    /** A voice message's transcript. It also ends the message's `text`, and this copy survives an edit of that text. */
     spoken?: string;
   }[];
   images?: Picture[];
@@ -109,7 +113,7 @@ export interface ResultEntry {
   text: string;
   /** The id of the whole text, if `text` is an excerpt. */
   kept?: string;
-  /** Of that whole text, to tell whether a repeated call gave the same. */
+  /** A hash of the whole text, to tell whether a repeated call gave the same result. */
   digest?: string;
   /** For a call that never started: the id of its tool, if the agent has one of that name. */
   tool?: string;
@@ -131,7 +135,7 @@ export interface Readable {
   label: string;
 }
 
-/** Stands for all that came before the entries which the model still sees. */
+/** Replaces all entries before those that the model still sees. */
 export interface SummaryEntry {
   kind: "summary";
   text: string;
@@ -155,16 +159,18 @@ export type Entry =
   | ReplyEntry
   | ResultEntry
   | SummaryEntry
-  /** Tells the model something that no person said. With `nudge`, it asks whether it is really done. `restored` marks where a backup ends. */
+  /**
+   * Text for the model that no person wrote. `nudge` asks whether the task is done. `restored` marks a backup's end.
+   */
   | {
       kind: "notice";
       text: string;
       nudge?: boolean;
       restored?: true;
-      /** The model repeats itself. Once that is `ended`, it may only answer. */
+      /** The model is repeating a call. After `ended`, it may call no more tools and must answer. */
       circle?: "warned" | "ended";
     }
-  /** Tells people, and not the model. `model` is one that takes over as a fallback. */
+  /** Shown to people, and not to the model. `model` is the id of the fallback that takes over. */
   | { kind: "warning"; text: string; shown?: string; model?: string }
   | { kind: "decision"; callId: string; by: Person; approved: boolean }
   /** Saved before the call runs. `granted`: the task's starter had chosen **Allow in this thread**. `pauses` is the tool's mark. */
@@ -192,7 +198,7 @@ export type Entry =
       granted?: true;
       sources?: Source[];
     }
-  /** A thumb on the bot's message with this id, which belongs to that task. */
+  /** A thumbs-up or thumbs-down on the bot's `message`, which belongs to `task`. */
   | {
       kind: "feedback";
       by: Named;

@@ -4,7 +4,7 @@ import type { JsonObject } from "./model.ts";
 
 /** Deeper JSON would overflow the stack of whatever stores or sends it. */
 export const MAX_JSON_DEPTH = 100;
-/** `JSON.parse` cannot pause, and its time goes by the number of values far more than by their length. */
+/** `JSON.parse` blocks the event loop, for a time that depends mostly on the number of values. */
 const MAX_VALUES = 50_000;
 const MAX_OBJECTS = 1000;
 const CHARS_PER_TURN = 2 ** 21;
@@ -12,7 +12,7 @@ const CHARS_PER_TURN = 2 ** 21;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** Measures text that may be JSON, a stretch at a time. */
+/** Measures the depth and size of text that may be JSON, one chunk at a time. */
 class Scanner {
   /** Where each outermost object ends. */
   readonly ends: number[] = [];
@@ -48,7 +48,7 @@ export async function objectEnds(json: string): Promise<number[] | undefined> {
   return scanner.ends;
 }
 
-/** For where there is no time to pause: long text does not count as parseable. */
+/** The synchronous check. It cannot yield to the event loop, so it refuses any long text. */
 export const isParseable = (json: string): boolean => json.length <= CHARS_PER_TURN && new Scanner().advance(json);
 
 /** What a schema's local reference points to, if that is among its definitions or properties. */

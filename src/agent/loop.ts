@@ -12,7 +12,7 @@ import type { Session } from "./session.ts";
 import type { ToolConfig } from "./toolkit.ts";
 import { setAsideIn } from "./view.ts";
 
-/** An agent as a plain value. Any number of sessions can share one. */
+/** An agent's settings and tools, without state. Any number of sessions can share one. */
 export interface AgentConfig extends ModelConfig, ToolConfig {
   maxSteps: number;
   /** After an answer that followed tool calls, asks the model once more whether it is done. */
@@ -24,7 +24,7 @@ export type Wait = { type: "question"; question: string; options: string[] } | {
 /** A run's last event. `summary` is what the model gave to `task_complete`; `silent` means nothing to report. */
 export type Ending = { type: "done"; text: string; summary: string; silent: boolean } | { type: "waiting"; wait: Wait };
 
-/** `answered` comes with `twoReplies`: the last reply was an answer, though more may follow. */
+/** `answered` occurs only with `twoReplies`: the last reply was an answer, but more may follow. */
 export type LoopEvent = AskEvent | CallEvent | { type: "answered" } | Ending;
 
 const ASK_IF_DONE: Entry = {

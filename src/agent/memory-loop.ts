@@ -1,5 +1,5 @@
-// The loop for a session in memory. Nothing else would wake its paused calls, so it also checks on them, and runs
-// their sub-tasks.
+// Runs the loop for a session in memory. Without a bot, nothing else would wake paused calls or run sub-tasks, so this
+// file does both.
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { mask } from "../lib/text.ts";
 import { interrupt } from "./abandon.ts";
@@ -11,7 +11,9 @@ import type { Session } from "./session.ts";
 import { subtaskResult } from "./subtask.ts";
 import { sleepThrough, wakeCall } from "./wake.ts";
 
-/** What a run does first, as `resume` was asked to. It concerns `MemorySession.waiting`. */
+/**
+ * What `resume` asked for: give a paused call its result, or sleep until it is due. Applies to `MemorySession.waiting`.
+ */
 export type FirstAction = { paused: Paused; text: string } | "sleep";
 
 const isChecked = ({ checkAt }: Paused): boolean => checkAt !== undefined;
@@ -44,7 +46,10 @@ export async function* runInMemory(
   yield { type: "waiting", wait };
 }
 
-/** Runs the sub-tasks side by side, and gives each that ends its call's result. Returns the wait of the first that waits. */
+/**
+ * Runs the sub-tasks concurrently. A finished sub-task gives its call the result. Returns the first sub-task's wait, if
+ * any.
+ */
 async function* runSubtasks(
   agent: AgentConfig,
   parent: MemorySession,
@@ -55,7 +60,7 @@ async function* runSubtasks(
     subtask,
     ending: runSubtask(agent, parent, subtask, signal, n ? undefined : firstAction),
   }));
-  // Each is awaited in turn below, and a later one may reject first.
+  // They are awaited in order below, so a later rejection would otherwise be unhandled.
   for (const { ending } of runs) ending.catch(() => {});
   let wait: Wait | undefined;
   for (const { subtask, ending } of runs) {
@@ -70,7 +75,7 @@ async function* runSubtasks(
   return wait;
 }
 
-/** Resolves with its outcome, or with a wait that only the caller of `Agent` can answer. */
+/** Resolves with the sub-task's outcome, or with a wait that only the caller of `Agent` can answer. */
 async function runSubtask(
   agent: AgentConfig,
   parent: MemorySession,
@@ -95,7 +100,7 @@ async function runSubtask(
   }
 }
 
-/** A cancelled run may still be unwinding when the next one begins, and must add nothing to that one's history. */
+/** Refuses new entries once `signal` aborts, since a cancelled run may still be unwinding when the next run begins. */
 export const whileNotAborted = (session: MemorySession, signal: AbortSignal): Session => ({
   get scope() {
     return session.scope;

@@ -22,19 +22,19 @@ export type Wait =
   /** Calls that have paused. `key` is each one's `resumeKey`. */
   | { type: "paused"; calls: { key: string; label: string; until?: number }[] };
 
-/** All that a session holds beside its entries. */
+/** Everything in a session other than its entries. */
 interface Header {
   kind: "session";
   format: number;
   state: SessionState;
-  /** Of the task under way. */
+  /** The usage of the current task. */
   usage: Usage;
   wait?: Wait;
   output?: WantedOutput;
   /** How many entries summaries have replaced. */
   offset?: number;
   texts: Record<string, string>;
-  /** Those that have not ended. */
+  /** The sub-tasks that have not ended. */
   subtasks?: { callId: string; history: History }[];
 }
 
@@ -60,7 +60,7 @@ const wait = z.discriminatedUnion("type", [
   z.object({ type: z.literal("paused"), calls: z.array(z.object({ key: text, label: text })) }),
 ]);
 
-/** What the loop relies on. Other fields pass as they are. */
+/** Checks only the fields that the loop relies on. Other fields pass unchanged. */
 const historySchema = z.array(
   z.discriminatedUnion("kind", [
     shape("session", {
@@ -137,7 +137,7 @@ export class MemorySession implements Session {
     this.subtasks = (header?.subtasks ?? []).map(({ callId, history }) => this.#openSubtask(callId, history));
   }
 
-  /** The session whose wait the caller sees: the first sub-task's, or else this one's. */
+  /** The session whose wait the caller sees: that of the first sub-task, or else this session. */
   get waiting(): MemorySession {
     return this.subtasks[0]?.session ?? this;
   }

@@ -1,4 +1,4 @@
-// The port between the loop and a model provider.
+// The interface between the loop and a model provider.
 
 import { ThreadlingError } from "../lib/errors.ts";
 import type { Text } from "../lib/language.ts";

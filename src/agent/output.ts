@@ -1,5 +1,5 @@
-// An answer that must fit a schema. The model writes it as JSON in place of prose, so the tools, and with them the
-// cached prefix, stay the same, and every server can do it.
+// An answer that must fit a schema. The model writes JSON as its ordinary reply. That works on every server, and leaves
+// the tool list, and so the provider's cached prefix, unchanged.
 import { explain, ThreadlingError } from "../lib/errors.ts";
 import { parseJson } from "../lib/text.ts";
 import type { Entry } from "./history.ts";

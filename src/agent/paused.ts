@@ -1,4 +1,4 @@
-// A call that has paused: it has started, and gets its result later. `paused-calls.ts` wakes it.
+// A paused call has started, and gets its result later. `wake.ts` wakes it.
 import { z } from "zod";
 import { ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
@@ -20,11 +20,11 @@ export interface Pause {
   state?: unknown;
   /** No later call of the step starts before this one ends. By default, further calls of the same tool do. */
   alone?: boolean;
-  /** What the call began runs in this process, so the thread goes back to this replica for as long as it can. */
+  /** The call's work runs in this process, so the thread returns to this replica for as long as possible. */
   local?: boolean;
   /** A request in the thread ends it. By default the model reads the request once the call has its result. */
   endsOnRequest?: boolean;
-  /** A task that nobody has asked for shows no card for it, so that the task can still end in silence. */
+  /** An unattended task shows no card for the pause, so that the task can still end without posting. */
   quiet?: boolean;
   /** Collects answers in the thread: from these people, who are notified, or else from everyone. */
   ask?: { people?: string[]; options?: string[]; remindAt?: number };
@@ -57,11 +57,11 @@ export interface Paused extends Pause {
   /** When the call first paused, and when it last did. */
   since: number;
   at: number;
-  /** What the call has learned so far, which its result inherits. */
+  /** The marks of what the call has read so far. Its result inherits them. */
   sources?: Source[];
   /** The numbers of the history entries that answer `ask`. */
   answers?: number[];
-  /** A request has come that ends it. */
+  /** A request has arrived that ends the pause. */
   interrupted?: true;
 }
 
@@ -88,7 +88,7 @@ const pauseSchema = z.strictObject({
     .optional(),
 });
 
-/** What is stored is read by a later turn, where a wrong value would be hard to trace. */
+/** Checks a pause before it is stored. In the later turn that reads it, a wrong value would be hard to trace. */
 export function checkPause(given: Pause): Pause {
   const { data, error } = pauseSchema.safeParse(given);
   if (data) return data;
@@ -123,7 +123,9 @@ export function keepPause({ state }: Pick<Session, "state">, paused: Paused): vo
   state.paused = index < 0 ? [...all, paused] : all.with(index, paused);
 }
 
-/** A result ends its call's pause. Once the last has ended, the task wakes, and a person's request restarts that count. */
+/**
+ * Removes a call's pause when its result is appended. `wakings` rises as the last pause ends, and a request resets it.
+ */
 export function trackPauses(state: Pick<SessionState, "paused" | "wakings">, entry: Entry): void {
   if (entry.kind === "message" && entry.request && state.wakings) state.wakings = undefined;
   if (entry.kind !== "result" || !state.paused) return;
@@ -132,13 +134,13 @@ export function trackPauses(state: Pick<SessionState, "paused" | "wakings">, ent
   if (!left.length) state.wakings = (state.wakings ?? 0) + 1;
 }
 
-/** Why the time has come to wake the call, if it has. */
+/** Why the call is due to be woken. Undefined if it is not due. */
 export function dueWaking({ until, checkAt }: Paused, now = Date.now()): "until" | "check" | undefined {
   if (until !== undefined && until <= now) return "until";
   return checkAt !== undefined && checkAt <= now ? "check" : undefined;
 }
 
-/** In the order given. Whoever pressed several options has chosen the last. */
+/** The answers to an `ask`, oldest first. Of one person's pressed options, only the last counts. */
 export function answersTo(
   { answers = [] }: Paused,
   session: Pick<Session, "history" | "offset" | "scope">,

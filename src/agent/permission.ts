@@ -1,4 +1,4 @@
-// Whether one call may run: by the rules, by what the conversation holds, and by who has approved it.
+// Decides whether a call may run, from the rules, the conversation's sources and the call's approvals.
 import type { Text } from "../lib/language.ts";
 import { code } from "../lib/text.ts";
 import { loadConversation } from "./conversation.ts";
@@ -22,11 +22,11 @@ export interface Judgement {
   /** With the `policy`, `alwaysAsks` and `aliases` that hold for this call. */
   tool: Tool & Ruled;
   verdict: Verdict;
-  /** The call can carry data out of the team's hands, by its tool's mark or by a rule. */
+  /** The call can send data outside the team, according to its tool or a rule. */
   outward: boolean;
   /** The call is outward, and the conversation holds something private. */
   mayLeak: boolean;
-  /** It runs by what **Allow in this thread** gave the task's starter. */
+  /** The call runs only because the task's starter chose **Allow in this thread**. */
   granted?: true;
 }
 

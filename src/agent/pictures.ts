@@ -7,7 +7,7 @@ import type { Session, SessionState } from "./session.ts";
 
 const isPicture = (type = ""): boolean => /^image\/(png|jpeg|gif|webp)$/.test(type);
 
-/** Keeps those of the files that a model with vision takes. */
+/** Stores the files that are pictures which a model with vision accepts. */
 export const keepPictures = (
   session: Pick<Session, "keepText">,
   files: { type?: string; data: Uint8Array }[],
@@ -39,7 +39,7 @@ export async function loadPictures(session: Session, { refusedPictures }: Refusa
   return loaded;
 }
 
-/** Drops the older half, since a provider's refusal names neither the bad picture nor, always, its limit. */
+/** Drops the older half, since a provider's refusal does not say which picture is bad, and often not its limit. */
 export const fewerOf = (pictures: ReadonlyMap<string, Image>): Map<string, Image> =>
   new Map([...pictures].slice(0, pictures.size > 1 ? Math.ceil(pictures.size / 2) : 0));
 

@@ -10,7 +10,9 @@ import type { Call } from "./model.ts";
 import { RUN } from "./run-phrases.ts";
 import { isPrivate } from "./sources.ts";
 
-/** How often one call may give the same result: in steps that bring nothing else, and beside new calls. */
+/**
+ * How often a call may give the same result: in steps that have only repeats, and in steps that also have new calls.
+ */
 const MOST_TIMES = { alone: 3, besideOthers: 4 };
 const SHOWN_CHARS = 300;
 
@@ -23,10 +25,10 @@ const ANSWER_NOW: Entry = {
 const sorted = (_key: string, value: unknown): unknown =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
-/** The same for equal calls, whatever the order of their arguments. */
+/** Equal calls get equal keys, whatever the order of their arguments. */
 const keyOf = ({ name, args }: Call): string => JSON.stringify([name, args], sorted);
 
-/** The entries since a person last spoke, or a run last ended. */
+/** The entries since the last request, or since a run last ended. */
 const sinceLastRequest = (history: readonly Entry[]): Entry[] =>
   history.slice(history.findLastIndex((entry) => isRequest(entry) || entry.kind === "ended") + 1);
 
@@ -38,11 +40,11 @@ interface Tally {
   times: number;
   step: Step;
   result: ResultEntry;
-  /** The result before this one is set aside, so the model may have needed it again. */
+  /** The previous result is set aside, so the model may have had a reason to read it again. */
   reread: boolean;
 }
 
-/** The tallies of each step's calls. A write, a wait or a result that the task has not had before starts all counts anew. */
+/** The tallies of each step's calls. A write, a wait or a changed result resets all counts. */
 function talliesOf(steps: Step[], setAside: ReadonlySet<Entry>): Tally[][] {
   const counted = new Map<string, Tally>();
   const resultsOf = new Map<string, Set<string>>();
@@ -76,7 +78,7 @@ const isRepeat = ({ times, reread }: Tally): boolean => times > (reread ? 2 : 1)
 const bringsNothing = (tallies: Tally[] = []): boolean => tallies.length > 0 && tallies.every(isRepeat);
 const isAboutCircle = (entry: Entry): boolean => entry.kind === "notice" && entry.circle !== undefined;
 
-/** The notice that the newest step earns, or none. */
+/** The notice to append if the newest step repeats a call. The list has at most one entry. */
 export function repeatNotice(history: readonly Entry[], setAside: ReadonlySet<Entry>): Entry[] {
   const stretch = sinceLastRequest(history);
   const steps = stepsOf(stretch);
@@ -94,7 +96,7 @@ export function repeatNotice(history: readonly Entry[], setAside: ReadonlySet<En
   return [{ kind: "notice", circle: "warned", text }];
 }
 
-/** Whether the model has gone round in a circle, and may call no more tools until a person speaks. */
+/** Whether the model kept repeating itself, and may call no more tools until the next request. */
 export const mustAnswer = (history: readonly Entry[]): boolean =>
   sinceLastRequest(history).some((entry) => entry.kind === "notice" && entry.circle === "ended");
 

@@ -17,12 +17,12 @@ export type Starting = { type: "starting"; problems: string[] };
 export interface Prepared {
   /** The same for every thread and person of a channel, so that they share a cached prefix. */
   system: string;
-  /** The window is small, and not all tools fit. */
+  /** The context window is small and not all tools fit, so `toPrompt` uses its layout for small models. */
   isSmall: boolean;
   /** Opens the conversation: first what a channel's threads share, then what depends on the thread or the task. */
   context: string;
   tools: ToolDefinition[];
-  /** Also the tools that the model is not sent. */
+  /** Every tool that the reply may call, including those whose definitions are not sent. */
   callable: Callable[];
 }
 
@@ -76,11 +76,11 @@ async function openingPrompt(
 /** Gives the text that depends on the task. */
 export type Instructions = () => Promise<string>;
 
-/** For one run. It asks the toolboxes once, and again when someone else's words have come. */
+/** Caches the toolboxes' instructions for one run. They are loaded again when the task becomes `steered`. */
 export function instructionsFor(toolboxes: readonly Toolbox[], session: Session): Instructions {
   let loaded: { steered: boolean; text: string } | undefined;
   return async () => {
-    // The texts themselves may bring someone else's words.
+    // A loop, since the instructions' own sources may make the task `steered`.
     for (let { scope } = session; loaded?.steered !== scope.steered; { scope } = session) {
       const given = await Promise.all(toolboxes.map((toolbox) => toolbox.instructions?.(scope)));
       const parts = given.map((part) => (part && typeof part === "object" ? part : { text: part ?? "", sources: [] }));
@@ -91,7 +91,7 @@ export function instructionsFor(toolboxes: readonly Toolbox[], session: Session)
   };
 }
 
-/** A text that the last run had too brings no new words, so it ends no grant. */
+/** Records the sources of new instructions only. Recording an unchanged text again would end grants. */
 function holdNewInstructions(session: Session, parts: Sourced[]): void {
   const { state } = session;
   const sourced = new Map(parts.flatMap((part) => (part.sources.length ? [[idFrom(JSON.stringify(part)), part]] : [])));

@@ -14,7 +14,7 @@ export function wasRestarted({ state }: Session, tool: Tool): boolean {
   return known !== undefined && known !== tool.instance?.();
 }
 
-/** Tells the model, once, of each such process that is gone. */
+/** Tells the model, once, of each server whose process has been replaced. */
 export function noteRestarts(session: Session, tools: Tool[]): void {
   for (const server of new Set(tools.filter((tool) => wasRestarted(session, tool)).map(serverOf))) {
     delete session.state.instances?.[server];

@@ -8,13 +8,15 @@ export interface ToolRule {
   /** `SERVER/TOOL`, where `*` stands for any text. */
   match: string;
   policy: Policy;
-  /** The arguments for which it holds, by dotted path. */
+  /** The argument values to which the rule applies, by dotted path. */
   when?: When;
-  /** It is tried before any channel's or agent's, and no grant covers it. */
+  /** The rule is tried before any channel's or agent's rule, and no grant overrides it. */
   locked?: boolean;
-  /** No user wrote it: it withholds a server that a named agent was not given. */
+  /** Added by the bot, to withhold a server that a named agent was not given. */
   implied?: true;
-  /** Of the named agent that serves a sub-task. Such rules are judged apart from the parent's, and the stricter wins. */
+  /**
+   * The rule is from a sub-task's named agent. These rules are judged apart from the parent's, and the stricter wins.
+   */
   narrows?: true;
   /** The tool's results are private, or the tool can carry data out. */
   private?: boolean;
@@ -23,7 +25,7 @@ export interface ToolRule {
   approvers?: string[];
   /** In the bot: false bars everyone who addressed it in the task from approving. */
   selfApprove?: boolean;
-  /** No user wrote it: `ruleFor` copies it from the tool. */
+  /** Not a setting. `ruleFor` copies it from the tool. */
   adminApproves?: true;
 }
 
@@ -34,7 +36,7 @@ export interface Ruled {
   alwaysAsks?: boolean;
   adminApproves?: boolean;
   outward?: boolean;
-  /** Of the arguments of the call that is being judged. */
+  /** What the arguments of the call that is being judged stand for. */
   aliases?: Aliases;
 }
 
@@ -48,7 +50,7 @@ export const matches = (pattern: string, id: string): boolean => compiled.memo(p
 export function fitOfTool({ match, locked }: ToolRule, tool: Ruled): Fit {
   if (!matches(match, tool.id)) return "no";
   if (tool.policy !== "deny" || !/(^|\/)\*+$/.test(match)) return "yes";
-  // "Allow everything" is not meant to include what is denied as dangerous: that takes a rule that names it.
+  // A wildcard does not allow a tool that is denied by default. That takes a rule which names the tool.
   return locked ? "maybe" : "no";
 }
 
@@ -59,8 +61,8 @@ export function fitOfCall(rule: ToolRule, tool: Ruled, args: Args): Fit {
 }
 
 /**
- * The first rule that fits, else the tool's own policy. Without `args` it says whether to offer the tool: `deny` only
- * if no call could run.
+ * The first rule that fits, or else the tool's own policy. Without `args`, the result decides whether the tool is
+ * offered, and is `deny` only if no call could run.
  */
 export function ruleFor(rules: readonly ToolRule[], tool: Ruled, args?: Args): ToolRule {
   const chosen = layersOf(rules).map((layer) => {
@@ -85,11 +87,14 @@ function strictness({ policy, approvers, selfApprove, locked }: ToolRule): numbe
 const strictest = (rules: ToolRule[]): ToolRule =>
   rules.reduce((chosen, rule) => (strictness(rule) > strictness(chosen) ? rule : chosen));
 
-/** One of `rules` itself, or else one that stands for the tool's own policy. */
+/** Returns an element of `rules`, unchanged, or else a rule that stands for the tool's own policy. */
 export const decidingRule = (rules: readonly ToolRule[], tool: Ruled, args: Args): ToolRule =>
   strictest(fittingRules(rules, tool, args));
 
-/** A call that several asking rules could mean must satisfy each, or staging's approver could pass `["staging", "prod"]`. */
+/**
+ * A call that may match several `ask` rules must satisfy all of them. Otherwise staging's approver could approve
+ * `["staging", "prod"]`.
+ */
 function combined(fitting: ToolRule[], binding: ToolRule[]): ToolRule {
   const rule = strictest(fitting);
   if (rule.policy !== "ask") return rule;
@@ -113,13 +118,15 @@ function fittingRules(rules: readonly ToolRule[], tool: Ruled, args: Args): Tool
   for (const rule of [...rules, own]) {
     const fit = rule === own ? "yes" : fitOfCall(rule, tool, args);
     if (fit === "yes" || (fit === "maybe" && rule.policy !== "allow")) fitting.push(rule);
-    // In doubt the search goes on, or `["staging", "prod"]` would hide behind the milder rule for staging.
+    // After a possible match the search goes on, or `["staging", "prod"]` would get only the milder rule for staging.
     if (fit === "yes") break;
   }
   return fitting;
 }
 
-/** The rule for calls that fit no `when` or, if that denies them, one that lets some call through. */
+/**
+ * The rule for calls that match no `when`. If that rule denies, a reachable rule that permits some call is preferred.
+ */
 function offeringRule(rules: readonly ToolRule[], tool: Ruled): ToolRule {
   const usual = decidingRule(rules, tool, {});
   if (usual.policy !== "deny") return usual;
@@ -154,5 +161,5 @@ export function isWithheld(rules: readonly ToolRule[], tool: Ruled): boolean {
   return (isNamed ? ruleFor(rules, tool) : tool).policy === "deny";
 }
 
-/** For a tool that has no effect of its own and so never asks, such as a question or a server's prompt. */
+/** Whether a rule denies something that has no effect and so never asks, such as a question or a server's prompt. */
 export const isDenied = (rules: readonly ToolRule[], id: string): boolean => isWithheld(rules, { id, policy: "allow" });

@@ -1,4 +1,4 @@
-// A zod schema or a JSON Schema, as the model is shown it and as what the model wrote is checked against it.
+// Turns a zod schema or a JSON Schema into the JSON Schema that the model is sent, and a validator for its output.
 import { createRequire } from "node:module";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { Ajv } from "ajv";

@@ -1,4 +1,4 @@
-// Whom and where a task serves. The loop only hands this to its tools. All of it is plain JSON.
+// The person and place of a task. The loop only passes the scope on to tools. All of it is plain JSON.
 import { ThreadlingError } from "../lib/errors.ts";
 
 export interface Person {
@@ -69,7 +69,7 @@ export function requirePerson(scope: Scope, why: string): Person {
   throw new ThreadlingError("no-person", cause, "Someone has to ask for it in chat.");
 }
 
-/** The key of the audience that shares a workspace, notes and schedules: a channel, a DM or a private thread. Stored. */
+/** Identifies the channel, DM or private thread that shares a workspace, notes and schedules. This key is stored. */
 export const channelKey = (place: Place): string => `${place.platform}:${place.private ? place.thread : place.channel}`;
 
 /** Whether a list of ids from the settings names the person, or one of their Discord roles or Slack user groups. */

@@ -7,7 +7,7 @@ import type { ToolResult } from "./tool.ts";
 async function holdsSecret(data: Uint8Array, secrets: readonly string[]): Promise<boolean> {
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   for (const spelling of spellingsOf(secrets)) {
-    // Without its last byte, UTF-16 is found in either byte order.
+    // Without its last byte, the UTF-16LE form of an ASCII secret also matches UTF-16BE text.
     for (const encoded of [Buffer.from(spelling), Buffer.from(spelling, "utf16le").subarray(0, -1)]) {
       if (bytes.includes(encoded)) return true;
       if (bytes.length > MB) await setImmediate();

@@ -9,13 +9,13 @@ import type { Scope } from "./scope.ts";
 import type { Held, Source } from "./sources.ts";
 import type { Subtask } from "./subtask.ts";
 
-/** What the loop remembers beside the history, since it must outlast a compaction. Plain JSON. */
+/** The loop's state outside the history, which must survive a compaction. Plain JSON. */
 export interface SessionState {
-  /** Model requests since a person last let the task go on. */
+  /** The model requests since the last request, or since a person let the task go past its step limit. */
   steps: number;
-  /** Fixed when the conversation began: a part of the system prompt, and the words that people left for it. */
+  /** Fixed as the conversation begins: the toolboxes' part of the system prompt, and their `context`, such as notes. */
   prompt?: { system: string; context: string };
-  /** How many replies the model has written. It orders words and grants. */
+  /** How many replies the model has written. This logical clock tells whether a text came before or after a grant. */
   clock?: number;
   /** The authors and marks of all that the model has been given. */
   sources?: Held[];
@@ -23,7 +23,7 @@ export interface SessionState {
   instructed?: string[];
   /** The groups of tools that the model has opened, in that order. */
   opened?: string[];
-  /** Where not all tools fit: those that were used, found or fitted a request, the newest last. */
+  /** If not all tools fit: the names of those that were found, opened or matched to a request, newest last. */
   loaded?: string[];
   /** The number of the first entry that `loaded` does not reflect. */
   loadedUpTo?: number;
@@ -42,14 +42,14 @@ export interface SessionState {
 /** One conversation, as the loop reads and writes it. The bot keeps it in its database, and `Agent` in memory. */
 export interface Session {
   readonly scope: Scope;
-  /** Of what people are shown, such as a warning or a pause's label. By default English. */
+  /** The language of what people are shown, such as a warning or a pause's label. */
   readonly language: Language;
   /** From the last reset or compaction on. */
   readonly history: readonly Entry[];
   /** The number of `history[0]` among all entries that the conversation has had. By default 0. */
   readonly offset?: number;
   readonly state: SessionState;
-  /** Without it, a file's sources do not outlast the conversation that wrote it. */
+  /** Stores the sources of workspace files. If absent, they are not tracked beyond this conversation. */
   readonly files?: FileSources;
   /** Whether all that is said here is private, as in a private channel. By default false. */
   isPlacePrivate?(): Promise<boolean>;
@@ -57,7 +57,7 @@ export interface Session {
   stayHere?(): void;
   /** How many other conversations of this channel have paused calls. By default none. */
   countPausedNearby?(): Promise<number>;
-  /** Takes the sources of a text in the prompt, so that removing one of them reaches this conversation. */
+  /** Indexes the sources of a text in the prompt, so that erasing one of them reaches this conversation. */
   indexPrompt?(sources: readonly Source[]): void;
   /** Starts the sub-task of a call, unless that call has one. Throws if it may not start. */
   startSubtask(call: { callId: string; resumeKey: string }, subtask: Subtask): void;
@@ -72,11 +72,11 @@ export interface Session {
   forget(entries: number): void;
   /** Keeps a text that is too large for the history, which holds an excerpt or only its id. */
   keepText(id: string, ...pieces: string[]): void;
-  /** A range of such a text or of a result, by default all, and the length of the whole. */
+  /** Reads a range of a kept text or a result, by default all of it. `length` is that of the whole text. */
   readText(id: string, from?: number, to?: number): Promise<{ text: string; length: number } | undefined>;
   /** Who may run which call here. By default a call runs if its rule allows it, or anyone has approved it. */
   readonly gate?: Gate;
-  /** Whether nobody expects an answer, so that the model may end this way without one. By default false. */
+  /** Whether the run may end with this exit and no answer, as nobody expects one. By default false. */
   mayStaySilent?(exit: Exit): boolean;
   /** What the history keeps of a reply's text. By default all of it. */
   abridge?(text: string): string;

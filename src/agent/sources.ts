@@ -1,5 +1,5 @@
-// Where a text comes from: who wrote it, and whether everyone may see it. What a conversation holds, and so whether an
-// outward call asks and whether a grant applies, follows from these records alone.
+// Where a text comes from: who wrote it, and whether everyone may see it. These records alone decide whether an outward
+// call asks, and whether a grant applies.
 import type { Entry, MessageEntry, Quote } from "./history.ts";
 import { trackPauses } from "./paused.ts";
 import type { Session, SessionState } from "./session.ts";
@@ -19,7 +19,7 @@ export interface Source {
   private?: true;
   /** No admitted person typed it, so it may carry a stranger's instructions. */
   outside?: true;
-  /** The text is no copy. The model wrote it with this source in view, in that thread and before that entry. */
+  /** The text is not a copy: the model wrote it while it could see this source, in `thread` before entry `seq`. */
   seen?: { thread: string; seq: number };
 }
 
@@ -30,24 +30,24 @@ export interface Sourced {
 }
 
 /**
- * One author or mark that a conversation holds. `at` is the `SessionState.clock` at which the author's newest words
- * came, or at which the mark first did.
+ * An author or a mark (`private` or `outside`) among the sources of a conversation. `at` is the `SessionState.clock` of
+ * the author's newest text, or of the mark's first occurrence.
  */
 export type Held = Pick<Source, "author" | "private" | "outside"> & { at: number };
 
 /** Stands for an author whose id is not known. It is nobody's id, so it differs from every starter's. */
 export const UNKNOWN_AUTHOR = "unknown";
 
-/** In `Source.seen`, these take the place of a thread. No thread's id starts with one. */
+/** Prefixes for a `Source.seen.thread` that names a workspace or a message. No thread's id starts with either. */
 const [ANY_FILE, ATTACHED] = ["/", "#"];
 
-/** For a text that may come from any file that a workspace had at that time. */
+/** The `seen` of a text that may come from any file that the workspace had at that time. */
 export const anyFileIn = (workspace: string, at = Date.now()): Seen => ({ thread: ANY_FILE + workspace, seq: at });
 
 export const workspaceOfAnyFile = (thread: string | null): string | undefined =>
   thread?.startsWith(ANY_FILE) ? thread.slice(1) : undefined;
 
-/** For a file that a call made from a message's attachment, which the model need not have read. */
+/** The `seen` of a file that a call made from a message's attachment, which the model need not have read. */
 export const attachedTo = (message: string, seq = 1): Seen => ({ thread: ATTACHED + message, seq });
 
 type Seen = NonNullable<Source["seen"]>;
@@ -75,7 +75,7 @@ function sourcesOfMessage(entry: MessageEntry): Source[] {
   return [...own, ...outside, ...quotes.flatMap(sourcesOfQuote), ...sources];
 }
 
-/** What an entry brings into its conversation. A reply or a summary brings nothing: it is made from all before it. */
+/** The sources that an entry adds. A reply or a summary adds none, since it is made from earlier entries. */
 export function sourcesOf(entry: Entry): Source[] {
   if (entry.kind === "message") return sourcesOfMessage(entry);
   return ("sources" in entry && entry.sources) || [];
@@ -94,7 +94,7 @@ export function hold(state: Holder, sources: readonly Source[], thread?: string)
       held.push(added);
       authors.set(author, added);
     } else if (!seen || seen.thread !== thread) {
-      // Reading back what this very conversation wrote brings no new words.
+      // Text that this conversation wrote itself does not count as new text by that author.
       known.at = at;
     }
   }
@@ -103,13 +103,13 @@ export function hold(state: Holder, sources: readonly Source[], thread?: string)
   state.sources = held;
 }
 
-/** The same for a text in the prompt, which no entry records. */
+/** Like `hold`, for a text in the prompt, which has no history entry. */
 export function holdInPrompt(session: Session, sources: readonly Source[]): void {
   hold(session.state, sources, session.scope.thread);
   session.indexPrompt?.(sources);
 }
 
-/** Every session passes each entry that it appends through here. */
+/** Updates the pauses, the clock and the sources for a new entry. Each `Session.append` must call this. */
 export function holdEntry(
   state: Holder & Pick<SessionState, "paused" | "wakings">,
   entry: Entry,
@@ -128,8 +128,8 @@ export const holdsPrivate = async (session: Session): Promise<boolean> =>
   isPrivate(session.state.sources) || ((await session.isPlacePrivate?.()) ?? false);
 
 /**
- * The sources of a text that the model writes now: one for each author, however long the conversation is. The place's
- * own privacy counts only if the text `leavesPlace`, since whoever reads it at that place is marked by the place.
+ * The sources of a text that the model writes now: one for each author in the conversation. A private place makes the
+ * text private only if it `leavesPlace`, since a conversation at the same place is private anyway.
  */
 export async function inheritedSources(session: Session, leavesPlace = false): Promise<Source[]> {
   const { state, scope, history, offset = 0 } = session;
@@ -141,7 +141,7 @@ export async function inheritedSources(session: Session, leavesPlace = false): P
   return isMarked ? [...authors, { private: true, seen }] : authors;
 }
 
-/** The same for equal sources, whatever the order of their fields. */
+/** Equal sources get equal keys, whatever the order of their fields. */
 export const keyOf = ({ author, message, line, file, private: isMarked, outside, seen }: Source): string =>
   JSON.stringify([author, message, line, file, isMarked, outside, seen?.thread, seen?.seq]);
 

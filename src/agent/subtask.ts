@@ -51,13 +51,13 @@ export function assertMayStart({ scope }: Session, given: Subtask, open: number,
 /** The sources of a text that the model has just written, given the authors and marks that it had in view. */
 function sourcesOfWriting({ scope, history, offset = 0 }: Session, held: readonly Held[]): Source[] {
   const seen = { thread: scope.thread, seq: offset + history.length };
-  // The bare source lets a removal follow a text that has no author or mark.
+  // The source with only `seen` lets an erasure reach the text even if it has no author or mark.
   return [{ seen }, ...held.map(({ at: _, ...source }) => ({ ...source, seen }))];
 }
 
 /**
- * A sub-task's state and only entry. Store both as they are: the state holds the parent's sources with the parent's
- * clock, so that a grant which applies there applies here, and `append` would count them as new words.
+ * A new sub-task's state and first entry. Store both directly, and not through `append`, which would count the parent's
+ * sources as new text. The state has the parent's sources and clock, so the parent's grants apply here too.
  */
 export function openSubtask(parent: Session, prompt: string): { state: SessionState; entry: MessageEntry } {
   const { sources = [], clock, instructed } = parent.state;

@@ -1,5 +1,5 @@
-// What people are told that a tool is. A reply stores this for each tool that it calls, so a call's line can be written
-// after a restart, and while the tool's server is down.
+// How a tool is named to people. A reply stores the title of each tool that it calls, so that a call's line can be
+// shown after a restart, or while the tool's server is down.
 import type { Text } from "../lib/language.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import type { Callable } from "./arguments.ts";
@@ -24,12 +24,14 @@ export function inPlainWords(name: string): string {
 
 /** Without a title, the tool's name is put in words. */
 export function plainTitle(title: Text | undefined, name: string): string {
-  // A server chooses its titles, so one may hold invisible characters, or ones that turn the line around.
+  // A server chooses its titles, so a title may hold invisible characters, or ones that reverse the text's direction.
   const visible = (text: string): string => clip(text, TITLE_CHARS).replace(/\p{C}/gu, " ");
   return oneLine(visible(String(title ?? ""))) || inPlainWords(visible(name));
 }
 
-/** Without a main argument, it is the first text that is required. */
+/**
+ * The main argument defaults to the first string argument, required ones first. A phrase as the title has no default.
+ */
 export function titlesOf({ title, mainArgument, quiet, id, name, parameters }: Callable): Titled {
   // The English is kept too, for when the phrase's plug-in is not loaded.
   if (typeof title === "object" && title.id)

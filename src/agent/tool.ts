@@ -51,9 +51,9 @@ export interface ToolResult {
   text: string;
   /** Whose words the text holds, and which chat messages it copies. */
   sources?: Source[];
-  /** Short for a source that is `outside`. Only a `trusted` tool need say so: any other's result counts as such. */
+  /** Adds an `outside` source. Only a `trusted` tool needs this, since every other tool's result counts as outside. */
   tainted?: boolean;
-  /** Short for a source that is `private`. From here on, outward calls ask. */
+  /** Adds a `private` source. From then on, the conversation's outward calls ask. */
   private?: boolean;
   /** The call changed nothing, though its tool may write. An unattended run can then stay silent. */
   unchanged?: boolean;
@@ -63,7 +63,7 @@ export interface ToolResult {
   note?: string;
   /** Set by `context.pause`: the call has no result yet. */
   pause?: Pause;
-  /** For a model with vision alone, such as a document's scanned pages. */
+  /** Sent only to a model with vision, and not to people. For example, a document's scanned pages. */
   pictures?: { type: string; data: Uint8Array }[];
   /**
    * For the people in the thread. Pictures also reach a model with vision. `text` is what a compressed file says, so
@@ -83,7 +83,7 @@ export interface Tool extends ToolDefinition {
   quiet?: boolean;
   /** May run beside other read-only calls, and again after a crash. */
   readOnly: boolean;
-  /** Holds when none of the user's rules matches. */
+  /** Applies when none of the user's rules matches. */
   policy: Policy;
   /** Takes the place of `policy` for one call, where that depends on what the conversation holds. */
   policyFor?(args: JsonObject, conversation: Conversation): Promise<Policy>;
@@ -92,7 +92,7 @@ export interface Tool extends ToolDefinition {
    * its rules look for, and without any it is not called. A rejection fails the call.
    */
   aliasesOf?(args: JsonObject, scope: Scope, wanted: string[]): Promise<Aliases>;
-  /** It can carry data out of the team's hands. A rule may say otherwise. */
+  /** The tool can send data outside the team. A rule may say otherwise. */
   outward?: boolean;
   /** What it writes can be read from every channel, so it is outward in a private channel or a DM. */
   writesShared?: boolean;
@@ -110,9 +110,9 @@ export interface Tool extends ToolDefinition {
   grant?: string;
   /** Its definition is sent only once the model opens this group. It can be called all the same. */
   group?: { name: string; summary: string };
-  /** Any request may need it, whatever its words. So where not all tools fit, it is chosen first. */
+  /** Offered first when not all tools fit, since any request may need it. */
   alwaysInView?: boolean;
-  /** A small window's model is not told of these, since it would fill them in. They can be given all the same. */
+  /** Arguments that are hidden from a small model, which would fill them in needlessly. A call may still give them. */
   rareArguments?: string[];
   /** Its definition is sent only where this holds. It can be called all the same. Asked before every step. */
   isOffered?(scope: Scope): boolean | Promise<boolean>;
@@ -121,7 +121,7 @@ export interface Tool extends ToolDefinition {
    * history, rules, approvers and `run` then all see the same call. What it cannot rewrite, it leaves for `run` to refuse.
    */
   pin?(args: JsonObject, scope: Scope): JsonObject | Promise<JsonObject>;
-  /** Of a built-in server. */
+  /** The tool comes from a built-in server. */
   bundled?: boolean;
   /** Runs on the starter's own sign-in. */
   personal?: boolean;
@@ -139,7 +139,7 @@ export interface Tool extends ToolDefinition {
   cancel?(state: unknown, scope: Scope, signal: AbortSignal): Promise<void>;
 }
 
-/** Thrown by `Tool.run` when the call was refused before it ran, for want of a sign-in. */
+/** Thrown by `Tool.run` when the server refused the call, before running it, because nobody is signed in. */
 export class SignInNeeded extends Error {
   readonly server: string;
   /** An admin signs in for the team, rather than the task's starter for themselves. */
@@ -158,7 +158,7 @@ export const isTeamTool = (tool: Tool): boolean => !isBuiltin(tool) && !tool.bun
 export const serverOf = (tool: Pick<Tool, "id">): string => tool.id.slice(0, tool.id.indexOf("/"));
 
 export interface InnerResult extends ToolResult {
-  /** What people are told that the tool is, in the thread's language. Absent while its server is down. */
+  /** The tool's title, in the thread's language. Absent while its server is down. */
   title?: string;
 }
 

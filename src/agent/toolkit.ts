@@ -1,4 +1,4 @@
-// Gathers the tools and the system prompt for a step from all of an agent's toolboxes.
+// Gathers the tools of all of an agent's toolboxes, and finds a tool by its name.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { ThreadlingError } from "../lib/errors.ts";
@@ -42,14 +42,18 @@ export function assertUniqueNames(toolboxes: readonly (Toolbox & { name: string 
   }
 }
 
-/** Every tool that the rules do not deny. Of two with one name, the first stays, unless it is built in. */
+/**
+ * Every tool that the rules do not deny. Of two with the same name the first wins, but a built-in tool always yields.
+ */
 export async function openToolkit(
   agent: ToolConfig,
   session: Pick<Session, "scope" | "readText">,
 ): Promise<Required<Toolkit>> {
   const { scope } = session;
   const { rules } = agent;
-  /** Instructions that come with tools would send the model after them, though the rules hide them all. */
+  /**
+   * Drops a toolkit's instructions if the rules hide all its tools, since the model would otherwise try to call them.
+   */
   async function open(toolbox: Toolbox): Promise<Toolkit> {
     const kit = await kitOf(toolbox, scope);
     const isHidden = kit.instructions && kit.tools.length && kit.tools.every((tool) => isWithheld(rules, tool));
@@ -79,7 +83,7 @@ export async function kitOf({ tools = [], prompt }: Toolbox, scope: Scope): Prom
   return typeof prompt === "string" ? { ...kit, instructions: [prompt, ...(kit.instructions ?? [])] } : kit;
 }
 
-/** The same toolbox with each tool changed, or left out. A tool is changed once, so that a step costs little. */
+/** The toolbox with each tool changed or left out. `change` runs once for each tool, and not at every step. */
 export function mapTools<Box extends Toolbox>(toolbox: Box, change: (tool: Tool) => Tool | undefined): Box {
   const changed = new WeakMap<Tool, Tool[]>();
   const mapAll = (tools: Tool[]): Tool[] =>
@@ -98,18 +102,18 @@ export function mapTools<Box extends Toolbox>(toolbox: Box, change: (tool: Tool)
   return Object.create(toolbox, { tools: { value } });
 }
 
-/** A tool that has chosen an id of its own keeps it. */
+/** Turns the id `local/NAME` into `builtin/NAME`. Any other id stays. */
 export const asBuiltin = (tool: Tool): Tool =>
   serverOf(tool) === "local" ? { ...tool, id: `builtin/${tool.name}` } : tool;
 
-/** `own` has the toolboxes' tools, and `tools` also those that load them. */
+/** `own` has the toolboxes' tools. `tools` also has `open_tools` and `find_tools`. */
 export async function openCallable(agent: ToolConfig, session: Session): Promise<Required<Toolkit> & { own: Tool[] }> {
   const kit = await openToolkit(agent, session);
   const own = kit.tools;
   return { ...kit, own, tools: [...own, ...withGroups(own, session.state).opener, findTools(own)] };
 }
 
-/** Opens a toolkit again and again, until every server has started or failed, or it holds a wanted tool. */
+/** Polls a toolkit until every server has started or failed, or until a wanted tool is there. */
 export async function whenStarted<Kit extends Toolkit>(
   open: () => Promise<Kit>,
   signal?: AbortSignal,
@@ -129,7 +133,7 @@ export const awaitTools = (
   isWanted?: (tool: Tool) => boolean,
 ) => whenStarted(() => unlessAborted(signal, openCallable(agent, session)), signal, isWanted);
 
-/** A stored call that resumes after a restart waits for its server. */
+/** Waits for servers that are still starting, since a stored call may resume right after a restart. */
 export async function findTool(
   agent: ToolConfig,
   session: Session,

@@ -12,16 +12,16 @@ import { isBuiltin, isTeamTool, serverOf, type Tool } from "./tool.ts";
 const BYTES_PER_WINDOW_TOKEN = 0.4;
 /** What a provider's format adds to a tool's name, description and schema. */
 const WRAPPER_BYTES = 74;
-/** A window of fewer tokens is taken for that of a small model, which uses whatever it is shown. */
+/** A smaller context window is taken to mean a small model, which tends to call whatever tool it is shown. */
 export const SMALL_WINDOW = 16_000;
 const MOST_LOADED = 40;
-/** Of the loaded tools, so many go before those that the thread has used. */
+/** This many of the most recently loaded tools rank above the tools that the thread has used. */
 const NEWEST = 5;
-/** Of more tools than this, a few that are chosen blindly would not be the right ones. */
+/** With more team tools than this, none is offered just to fill the room, since a blind choice would miss. */
 const FEW = 30;
 const REQUEST_CHARS = 500;
 
-/** By schema. Each step measures every tool again. */
+/** Cached, since each step measures every tool again. */
 const schemaBytes = new WeakMap<object, number>();
 
 function bytesOfTool({ name, description, parameters }: ToolDefinition): number {
@@ -46,12 +46,13 @@ export async function toolsInView(
   if (!isOverLimits && bytesOf(all) <= budget) return { tools: all, isSmall: false };
 
   const isSmall = contextTokens < SMALL_WINDOW;
-  // A plain reply also asks or answers. A small model would call these to repeat the request, or to claim that it is done.
+  // A small model gets no exit tools: it would use them to repeat the request, or to claim that it is done. A plain
+  // reply can ask or answer too. Only an unattended task keeps `task_complete`, to end without posting.
   const exits = always.filter(({ name }) => !isSmall || (name === "task_complete" && session.scope.unattended));
   const fixed = [...exits, findTools(tools)];
   const wanted = await updateLoaded(tools, session);
   const leading = [...tools.filter((tool) => tool.alwaysInView), ...wanted];
-  // What has nothing to do with the request only tempts a small model, unless it is all that there is.
+  // Unrelated tools only distract a small model, so it gets them only if no tool matches the request.
   const isNarrow = isSmall && wanted.length > 0;
   const related = relatedTo(wanted, tools, isNarrow ? 0 : FEW).filter((tool) => tool.readOnly || !isNarrow);
   const ranked = new Set([
@@ -63,7 +64,7 @@ export async function toolsInView(
     ...tools.filter((tool) => !isSmall && !isTeamTool(tool) && !tool.group),
   ]);
 
-  // Else a tool that is larger than the room could never be seen.
+  // The best match of `find_tools` is offered even if it exceeds the room, or it could never be seen.
   const needed = hasJustSearched(session.history) ? wanted[0] : undefined;
   const chosen = new Map<Tool, ToolDefinition>();
   let room = Math.min(budget, LIMITS.offeredToolBytes) - bytesOf(fixed);
@@ -74,14 +75,14 @@ export async function toolsInView(
     room -= bytes;
     chosen.set(tool, definition);
   }
-  // A model in doubt takes an early tool. A call changes no tool's place, so that the provider's cache hits.
+  // A model in doubt picks an early tool. Calling a tool does not change the order, so that the provider's cache hits.
   const order = new Set([...leading, ...related, ...tools]);
   return { tools: [...[...order].flatMap((tool) => chosen.get(tool) ?? []), ...fixed], isSmall };
 }
 
 /**
- * The team's tools of the wanted ones' servers, or all of them if they are at most `few`. A server's tools work
- * together: one gives the id that the next takes. So reads go first.
+ * The team's tools from the same servers as the `wanted` tools, or all team tools if there are at most `few`. A
+ * server's tools work together, as when a read gives the id that a write takes, so reads go first.
  */
 function relatedTo(wanted: Tool[], tools: Tool[], few: number): Tool[] {
   const teams = tools.filter((tool) => isTeamTool(tool) && !tool.group);
@@ -90,7 +91,7 @@ function relatedTo(wanted: Tool[], tools: Tool[], few: number): Tool[] {
   return related.slice(0, FEW).sort((a, b) => Number(b.readOnly) - Number(a.readOnly));
 }
 
-/** The newest first. */
+/** The tools that the conversation has called, newest first. */
 function usedIn(history: readonly Entry[], tools: Tool[]): Tool[] {
   const names = history.flatMap((entry) => ("calls" in entry ? entry.calls.map(({ name }) => name) : []));
   return toolsNamed(tools, [...new Set(names.reverse())]);
@@ -118,7 +119,7 @@ const holdsExcerpt = (entry: Entry): boolean =>
     ? [entry, ...(entry.files ?? []), ...(entry.quotes ?? [])].some(({ kept }) => kept)
     : entry.kind === "summary" || (entry.kind === "result" && Boolean(entry.kept));
 
-/** An attached file counts by its ending, and a quote, such as a webhook's payload, by its start. */
+/** The text that tools are matched against: the request's start, its files' extensions, and its first quote's start. */
 const wordsOf = ({ text, files = [], quotes = [] }: MessageEntry): string =>
   [
     text.slice(0, REQUEST_CHARS),
@@ -126,7 +127,7 @@ const wordsOf = ({ text, files = [], quotes = [] }: MessageEntry): string =>
     ...quotes.slice(0, 1).map((quote) => quote.text.slice(0, REQUEST_CHARS / 5)),
   ].join(" ");
 
-/** Adds to `state.loaded` what the entries since the last look ask for, and gives those tools, the newest first. */
+/** Adds the tools that new requests and searches match to `state.loaded`. Returns all loaded tools, newest first. */
 async function updateLoaded(tools: Tool[], session: Session): Promise<Tool[]> {
   const { history, offset = 0, state } = session;
   const load = (found: Pick<Tool, "name">[]): void => {

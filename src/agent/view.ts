@@ -1,17 +1,20 @@
-// The history as a request shows it: the results of one step share the window, and old ones are set aside. The entries
-// stay whole and nothing is copied, so that a removal, the audit and a larger model find them as they were.
+// The history as the model is sent it. One step's long results are cut to share the room, and old results are set
+// aside, which leaves only their start. The stored entries stay whole, for erasing, the audit and a larger model.
 import { clip, head } from "../lib/text.ts";
 import { tokensIn, tokensOf } from "./compaction.ts";
 import { idOfResult } from "./excerpts.ts";
 import { type Entry, type Readable, stepsOf } from "./history.ts";
 import type { Session } from "./session.ts";
 
-/** What stays in view of a result that is set aside. One that is not much longer stays whole. */
+/** A result that is set aside keeps `LEAD_CHARS`. A result of up to `SHORT_CHARS` always stays whole. */
 const LEAD_CHARS = 100;
 const SHORT_CHARS = 400;
 /** Kept free for the note under a result that is cut. */
 const NOTE_TOKENS = 50;
-/** Of the room for the history: what one step's results may take, and what a batch leaves and frees at the least. */
+/**
+ * Shares of the history's room. One step's results may take `step`. Setting results aside aims to shrink the history to
+ * `left`, and must free at least `freed`.
+ */
 const SHARES = { step: 1 / 2, left: 1 / 3, freed: 1 / 8 };
 const LABEL_CHARS = 80;
 
@@ -53,7 +56,9 @@ export function viewOf(session: NumberedHistory, { room, setAsideBefore }: Limit
   });
 }
 
-/** The results that exceed an equal share of `tokens`, each with its share. A short one leaves the others more. */
+/**
+ * The results that exceed an equal share of `tokens`, each with its share. A short result leaves more for the others.
+ */
 function cutsOf(entries: Entry[], tokens: number): [Entry, number][] {
   const sized = entries.flatMap((entry) => (entry.kind === "result" ? { entry, size: tokensIn(entry.text) } : []));
   sized.sort((a, b) => a.size - b.size);
@@ -75,8 +80,8 @@ function leadOf(text: string, tokens: number): string {
 }
 
 /**
- * The next `setAsideBefore`, if that makes the history fit. Each one breaks the provider's cache, so it frees much at
- * once. The newest step's results always stay, since the model has yet to see them.
+ * The next value of `setAsideBefore`, if that makes the history fit. Each change invalidates the provider's cache, so a
+ * batch frees much room at once. The newest step's results always stay, since the model has not seen them yet.
  */
 export function nextBatch(session: NumberedHistory, limits: Limits): number | undefined {
   const { history, offset = 0 } = session;

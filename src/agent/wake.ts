@@ -1,4 +1,4 @@
-// Gives a paused call its result, or has its tool look again. None of this asks the model.
+// Wakes a paused call: gives it its result, or lets its tool check again. No model request is made.
 import { setTimeout as sleep } from "node:timers/promises";
 import { explain } from "../lib/errors.ts";
 import { LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
@@ -74,7 +74,7 @@ export async function* wakeCall(
         result = failure(ENDINGS[cause]);
       }
     }
-    // The plug-ins' wrappers may redact or log results, so they see this one too.
+    // The plug-ins' wrappers may redact or log results, so the final result passes through them too.
     const final = { ...result, sources: [...(paused.sources ?? []), ...(result.sources ?? [])] };
     const given: Tool = { ...tool, run: async () => final };
     return (agent.wrapTool?.(given) ?? given).run(args, context);
@@ -85,7 +85,7 @@ export async function* wakeCall(
   const result = yield* events.during(execute(agent, session, options, { call, tool: { ...tool, run } }));
   if (result.pause) return storePause(session, call, result);
   yield appendResult(agent, session, { call, tool }, result, Math.max(0, Date.now() - paused.since));
-  // The step's later calls were chosen before that message, which may say not to make them.
+  // The step's later calls were chosen before the new request, which may forbid them.
   if (!pausedCalls(session).length && step.after.some(isRequest)) abandonCalls(session, "a new message came first.");
 }
 
@@ -94,13 +94,14 @@ async function cancelCall(tool: Tool | undefined, { state }: Paused, scope: Scop
 }
 
 /**
- * Call it before the paused calls are abandoned. The function that it returns tells their tools, and resolves with
- * their errors.
+ * Call this before the paused calls are abandoned. The returned function runs their tools' `cancel`, and resolves with
+ * the errors.
  */
 export function prepareCancel(agent: ToolConfig, session: Session): () => Promise<unknown[]> {
   const { scope, state, history } = session;
-  const [paused, calls = []] = [pausedCalls(session), openStep(history)?.reply.calls];
-  // The task will have ended by then, and the session's own scope with it.
+  const paused = pausedCalls(session);
+  const calls = openStep(history)?.reply.calls ?? [];
+  // Capture the scope now, since it changes once the task has ended.
   const ended: Session = Object.create(session, {
     scope: { value: scope },
     state: { value: state },
@@ -124,7 +125,7 @@ export async function* sleepThrough(
   while (pausedCalls(session).some(goesOn)) {
     const next = earliest(...pausedCalls(session).flatMap(({ until, checkAt }) => [until, checkAt]));
     if (next === undefined) return;
-    // A timer does not follow the clock, and holds less than 25 days.
+    // Sleep for a minute at most: a timer misses changes of the clock, and overflows at 25 days.
     await sleep(Math.min(Math.max(0, next - Date.now()), MINUTE), undefined, { signal });
     for (const paused of pausedCalls(session)) {
       const why = dueWaking(paused);

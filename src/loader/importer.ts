@@ -38,7 +38,7 @@ export async function createImporter(timeoutMs = 10 * SECOND): Promise<Importer>
     code: ROUTE_IMPORTS + transpiler.transform(options),
   });
   const jiti = createJiti(import.meta.url, { ...uncached, virtualModules, transform });
-  /** Shared, so that a helper runs once however many files import it. */
+  /** Shared between files, so that a helper runs once however many files import it. */
   let cache: ModuleCache = {};
   const renewed = new Set<string>();
 
@@ -107,7 +107,10 @@ function linesOf(file: string): string[] {
   }
 }
 
-/** `FILE:LINE: CAUSE`, where `folderName` stands for the file's folder. For a fault in a helper, the line is its import's, and the cause says where. */
+/**
+ * Describes an error as `FILE:LINE: CAUSE`, with `folderName` in place of the file's folder. For an error in a helper,
+ * LINE is that of its import, and the helper's own position follows the cause.
+ */
 export function describeFailure(folderName: string, file: string, error: unknown, secrets: readonly string[]): string {
   const shown = (path: string): string => posix.join(folderName, withSlashes(relative(dirname(file), path)));
   const text = withSlashes(`${explain(error)}\n${Object(error).stack ?? ""}`);

@@ -1,4 +1,4 @@
-// Reads options from settings that are loaded already.
+// Reads plug-ins' options from settings that are loaded already.
 import { deploymentOf, specOf } from "../config/plugin-options.ts";
 import type { Settings } from "../config/settings.ts";
 import { inheritedVariables } from "../lib/process-env.ts";
@@ -19,7 +19,7 @@ export const optionsContext = (settings: Settings, report: Report): OptionsConte
   botFiles: settings.botFiles,
 });
 
-/** As if agent.json had no key of a built-in plug-in, and so no schedules or webhooks. */
+/** The settings as if agent.json configured no built-in plug-in, and so had no schedules or webhooks. */
 export function withoutBuiltinKeys(settings: Settings): Settings {
   const options = { ...settings.options };
   for (const [name, plugin] of Object.entries(BUILTINS.plugins)) {

@@ -13,11 +13,11 @@ export const agentSchema = (): z.ZodObject => agentSchemaWith(BUILTINS);
 
 export const loadSettings = (source: SettingsSource): Settings => readSettings(source, BUILTINS);
 
-/** For a command, from where it was started. */
+/** The settings for a command, with this process's working directory and environment. */
 export const settingsIn = (folder: string | undefined): Settings =>
   loadSettings({ folder, cwd: process.cwd(), env: inheritedVariables() });
 
-/** The same for a bot, which needs a model. */
+/** Like `settingsIn`, but throws if no model is set. */
 export function botSettingsIn(folder: string | undefined): Settings {
   const settings = settingsIn(folder);
   requireModel(settings);

@@ -1,6 +1,6 @@
 /**
- * The `cause` of an error that is about the model, and not about one request. It leaves out the server's own words,
- * which may quote the request, so it can be stored and shown anywhere.
+ * The `cause` of an error that concerns the model as a whole, and not one request. It omits the server's message, which
+ * may quote the request, so it is safe to store and show.
  */
 export class Breakdown {
   readonly message: string;

@@ -46,7 +46,7 @@ export class CallCollector {
     const name = String(delta.function?.name ?? "");
     const fragment = delta.function?.arguments ?? "";
     let draft = this.#latest.get(`${index}:${id}`);
-    // Arguments without a name belong to the call under way, whatever they are labelled.
+    // A fragment without a name continues the current call, whatever its index or id.
     if (!name && fragment) draft ??= this.#latest.get(`${index}:`) ?? this.#drafts.at(-1);
     if (!draft || this.#startsAnother(draft, name)) {
       draft = { id, name: "", json: "" };
@@ -82,7 +82,7 @@ export class CallCollector {
     return calls;
   }
 
-  /** A server may leave a control token on the name, or the namespace in which its template lists the tools. */
+  /** Strips what a server may leave on a tool's name: a control token, or its chat template's namespace. */
   #nameIn(written: string): string {
     const parts = written
       .split(CONTROL_TOKEN)
@@ -96,7 +96,9 @@ export class CallCollector {
     return this.#request.tools.some((tool) => tool.name === name);
   }
 
-  /** A different name is the rest of a split one, unless arguments have begun or both are whole names. */
+  /**
+   * A different name continues a name that came in parts, unless arguments have begun or both names are offered tools.
+   */
   #startsAnother(draft: Draft, name: string): boolean {
     if (!name || !draft.name || name === draft.name) return false;
     return draft.json !== "" || (this.#isOffered(draft.name) && this.#isOffered(name));
@@ -107,7 +109,7 @@ export class CallCollector {
 export const newCallId = (): string =>
   Array.from({ length: ID_LENGTH }, () => ID_CHARACTERS[randomInt(ID_CHARACTERS.length)]).join("");
 
-/** One entry for each call in the text: parallel calls that nothing told apart arrive as `{…}{…}`. */
+/** One entry for each call in the text. Parallel calls without distinct indexes or ids arrive as `{…}{…}`. */
 async function readArguments(json: string, cut: boolean): Promise<Pick<Call, "args" | "problem">[]> {
   if (!cut && ["", "null"].includes(json.trim())) return [{ args: {} }];
   const ends = await objectEnds(json);

@@ -1,4 +1,4 @@
-// Whether the `transcription` model takes recordings as the chat services make them. Many local servers take neither kind.
+// Checks that the `transcription` model accepts Slack's and Discord's audio formats. Many local servers accept neither.
 import { inflateSync } from "node:zlib";
 import { type Check, fault, ok } from "../lib/check.ts";
 import { ThreadlingError } from "../lib/errors.ts";

@@ -59,8 +59,7 @@ const ask = (settings: ModelSettings, log: Log, text: string, options?: Options)
   send(settings, log, { messages: [{ role: "user", text }], tools: [PING] }, options);
 
 /**
- * Some servers drop a picture without a word, so the model must say what is in it. Rejects if the server fails for
- * another reason.
+ * Some servers silently drop a picture, so the model must describe one. Rejects if the server fails for another reason.
  */
 export async function readsPictures(settings: ModelSettings, log: Log): Promise<boolean> {
   const text = "Which two colours does this picture have? Answer with two English words.";
@@ -88,7 +87,10 @@ export async function checkModel(settings: ModelSettings, log: Log, options?: Op
   }
 }
 
-/** Whether the server reads all of a long prompt. It says so by its count of tokens, or else by a word at the start. */
+/**
+ * Checks that the server reads all of a long prompt: by its token count, or else by whether the model finds a word from
+ * the prompt's start.
+ */
 export async function checkWindow(settings: ModelSettings, contextTokens: number, log: Log): Promise<Check[]> {
   const name = "Context window";
   const remedy = `Give the server a window of ${contextTokens} tokens (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp), or lower "contextTokens".`;

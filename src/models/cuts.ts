@@ -15,18 +15,20 @@ import type { Log } from "../lib/log.ts";
 import { code } from "../lib/text.ts";
 import { MODEL } from "./phrases.ts";
 
-/** No server's window is this small, so a lower count says nothing. */
+/** No server's window is this small, so a lower token count is no sign of a cut. */
 export const SMALLEST_COUNT = 1000;
 /** A server that drops whole messages may report far less than its window. This is the smallest usual default. */
 const SMALLEST_WINDOW = 2048;
 /** A server may keep this much of its window free when it cuts. */
 const SPARE_TOKENS = 4;
-/** Each match is a token or more: a word, or a few characters of a script without spaces. */
+/** Each match is at least one token: a word, or a few characters of a script without spaces. */
 const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,3}|\p{sc=Thai}{1,8}|[\p{L}\p{M}\p{N}]{1,24}/gu;
 
 const REMEDY = MODEL.largerWindow();
 
-/** Throws `PromptCut` in place of a reply to a prompt that was not read whole, and from then on knows its `window`. */
+/**
+ * Wraps a model so that it throws `PromptCut` if the server cut the prompt. After that, `window` gives the real size.
+ */
 export function noticingCuts(model: Model, log: Log): Model {
   /** The most tokens that the server has reported for one prompt. */
   let mostRead = 0;
@@ -39,7 +41,9 @@ export function noticingCuts(model: Model, log: Log): Model {
     return surelyExceeds(request, mostRead);
   }
 
-  /** A slight cut leaves a plausible count, but one that sits at a usual window, which the server has never passed. */
+  /**
+   * A slight cut gives a plausible count. Suspect one if the count is the highest so far, and just at a power of two.
+   */
   const fillsWindow = ({ usage: { input, estimated } }: Reply): boolean =>
     !estimated &&
     input >= Math.max(mostRead, SMALLEST_WINDOW - SPARE_TOKENS) &&
@@ -50,8 +54,8 @@ export function noticingCuts(model: Model, log: Log): Model {
     const isShort = seemsCut(request, reply);
     if (!isShort && !fillsWindow(reply)) return reply;
     yield { type: "retract" };
-    // Other servers leave what they had cached out of their count. A request that no cache holds tells the two apart.
-    // It is also a few tokens longer, so its count rises unless the window is full.
+    // A low count may only mean that the server omits cached tokens, so send the request again in a form that no cache
+    // holds. That request is a few tokens longer, so its count rises unless the window is full.
     if (!hasCut) {
       const again = yield* model.stream(uncached(request), signal);
       const isStuck = !isShort && again.usage.input === reply.usage.input;
@@ -71,7 +75,7 @@ export function noticingCuts(model: Model, log: Log): Model {
   return { ...model, stream, window };
 }
 
-/** Counts low on purpose, and leaves out what a chat template may drop: reasoning, pictures and schemas. */
+/** Underestimates on purpose, and ignores what a chat template may drop: reasoning, pictures and schemas. */
 function surelyExceeds({ messages, tools }: ModelRequest, tokens: number): boolean {
   const texts = [
     ...tools.map(({ description }) => description),
@@ -84,7 +88,7 @@ function surelyExceeds({ messages, tools }: ModelRequest, tokens: number): boole
   return false;
 }
 
-/** A chat template begins with either the first message or the first tool. */
+/** Changes the first message and the first tool, since a chat template may begin with either. */
 function uncached({ messages, tools, ...rest }: ModelRequest): ModelRequest {
   const mark = `[${randomId().slice(0, 8)}] `;
   return {

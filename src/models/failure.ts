@@ -11,7 +11,7 @@ import { MODEL } from "./phrases.ts";
 import type { ModelSettings } from "./settings.ts";
 
 export const MAX_CALLS = 10_000;
-/** No more of an error is read. */
+/** The most that is read of an error's body. */
 export const ERROR_BODY_BYTES = 64 * 1024;
 
 /** The server answered with something other than a stream. */
@@ -43,7 +43,7 @@ export interface Failure {
   /** Whether the same request may work later. */
   retry?: boolean | "once";
   retryAfterMs?: number;
-  /** The server's words for a request that it will not take in this form. Never shown. */
+  /** The body of a refusal that a changed request might avoid. See `quirks.ts`. Never shown. */
   refusal?: string;
 }
 
@@ -55,7 +55,7 @@ const SHORTEN = MODEL.shorten();
 const OUTAGES = /^model-(cut|stalled|credit|rate-limit|unavailable|unreachable)$/;
 const BAD_SETTINGS = /^model-(key|not-found|endpoint|tools|settings)$/;
 
-/** What a remedy calls a setting: the key of a named model, or else the bot's variable and the library's option. */
+/** How a remedy names a setting: by its key under `models`, or else by its environment variable and library option. */
 const setting = ({ name }: ModelSettings, key: string, variable: string): Text =>
   name ? code(`models.${name}.${key}`) : MODEL.variableOrOption({ variable, option: key === "id" ? "model" : key });
 
@@ -138,7 +138,7 @@ function messageIn(body: string, depth = 0): string {
       : found[0];
   }
   if (typeof found !== "string") return "";
-  // Each server on the way may have put the one before it in a string.
+  // Each proxy may have wrapped the previous server's JSON error in a string.
   return (depth < 5 && found !== body && messageIn(found, depth + 1)) || found;
 }
 
@@ -193,7 +193,8 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   const endpoint = setting(settings, "endpointUrl", "ENDPOINT_URL");
   const noPictures: Diagnosis = [PICTURES_REFUSED, MODEL.noPictures({ model }), MODEL.useVision()];
   const unavailable: Diagnosis = ["model-unavailable", MODEL.unavailable({ status }), LATER, true];
-  // Groq fails a call that does not fit its tool. First, since it quotes the call, which may hold any of the words below.
+  // Groq rejects a call that does not fit its tool. Test this first: the body quotes the call, which may match a
+  // pattern below.
   if (/tool_use_failed/.test(body)) return ["model-bad-call", MODEL.badCalls(), LATER, true];
   if (status === 402 || NO_CREDIT.test(body)) return ["model-credit", MODEL.noCredit(), MODEL.addCredit()];
   if (status === 429 && DAILY_QUOTA.test(body)) return ["model-credit", MODEL.noQuota(), MODEL.tomorrow()];
@@ -211,9 +212,9 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
         : MODEL.checkProviderKey();
     return ["model-key", MODEL.badKey({ status }), remedy];
   }
-  // A busy server may name its model, and many a name has "vision" in it.
+  // Test this before `NO_VISION`: a busy server may name its model, and many model names contain "vision".
   if (status === 503 || status === 529) return unavailable;
-  // Reached once the way round has failed too: some models take no effort "none".
+  // Reached only after the quirk `no-effort` has failed too, since some models refuse the effort "none".
   if (status === 400 && (settings.api ?? "chat") === "chat" && /reasoning_effort|v1\/responses/.test(body)) {
     return ["model-refused", MODEL.wrongApi({ model }), MODEL.useResponses()];
   }
@@ -226,7 +227,7 @@ function diagnose({ status, body }: Refused, request: ModelRequest, settings: Mo
   }
   if (status >= 500 || status === 408) return unavailable;
   if (status < 400 || status === 405) return ["model-endpoint", MODEL.noStream(), MODEL.checkBase({ endpoint })];
-  // A refusal need not name its cause, and a picture would bring it back with every later request.
+  // An unexplained refusal is blamed on the pictures, since a bad picture would fail every later request too.
   if (hasImages) return noPictures;
   return ["model-refused", MODEL.refused({ status }), NEW_THREAD];
 }

@@ -1,4 +1,4 @@
-// A model as the loop sees it: one of three wires, with retries, and with what was learned of its server.
+// Builds a `Model` on one of the three APIs (wires), with retries, prices, and the quirks learned from its server.
 import { setTimeout as sleep } from "node:timers/promises";
 import { isExitCall } from "../agent/exits.ts";
 import {
@@ -50,7 +50,7 @@ const WIRES = {
 };
 
 function defaultsFor({ timeoutSeconds, api = "chat" }: ModelSettings): ModelOptions {
-  // A local server says nothing while it reads a long prompt.
+  // A local server sends nothing while it reads a long prompt.
   const firstOutputMs = timeoutSeconds ? timeoutSeconds * SECOND : 5 * MINUTE;
   return {
     retries: 4,
@@ -97,7 +97,9 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
     }
   }
 
-  /** A model that calls a tool though it must not is asked again without tools, as it is from then on. */
+  /**
+   * If a model ignores `toolChoice: "none"`, this request and all later ones with that choice are sent without tools.
+   */
   async function* withChoiceObeyed(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent, Reply> {
     const first = yield* withRetries(request, signal);
     const quirks = learned.get(request.model) ?? [];
@@ -128,7 +130,7 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
       const reader = new ReplyReader(request, quirks);
       try {
         const reply = yield* reader.read(streamPieces(wire, prepare(quirks), settings, options, signal));
-        // Only a request that worked teaches anything: an error's wording can mislead.
+        // Quirks are remembered only after a success, since an error's wording can mislead.
         learned.set(model, new Set([...(learned.get(model) ?? []), ...quirks, ...reader.quirks].filter(isLasting)));
         return withOrigin({ ...reply, usage: priced(reply.usage, settings) }, origin, quirks);
       } catch (error) {
@@ -141,7 +143,7 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
         }
         const adapted = failure.refusal ? adapt(prepare, quirks, failure.refusal) : undefined;
         const waitMs = adapted ? 0 : waitAfter(failure, failures, options);
-        // A model that was answering until its stream broke off has not been down all that time.
+        // The model was up until its stream broke, so the time until the fallback takes over starts again.
         if (failure.error.code === "model-cut" && !failures.length) lastTryAt = handOverAt();
         if (failure.error instanceof Outage && performance.now() + waitMs > lastTryAt) throw failure.error;
         if (adapted) quirks = adapted;
@@ -162,7 +164,7 @@ export function createModel(settings: ModelSettings, log: Log, overrides: Partia
 /** The settings' `body`, less the fields for which this request would be refused. */
 function ownFields({ body = {} }: ModelSettings, { tools, toolChoice }: ModelRequest, quirks: Quirks): JsonObject {
   const refused = [
-    // Claude does not go on thinking after calls that came without a thought, such as another model's.
+    // Claude refuses `thinking` after tool calls that have no thinking block, such as another model's calls.
     ...(quirks.has("no-thinking") ? ["thinking"] : []),
     // A request for a summary has no tools.
     ...(tools.length ? [] : ["tool_choice", "parallel_tool_calls"]),
@@ -182,7 +184,7 @@ export function priced(usage: Usage, { price }: ModelSettings): Usage {
   return { ...usage, cost: perMillion / 1e6 };
 }
 
-/** How long to wait before the next try. Throws the failure's error when there is to be none. */
+/** How long to wait before the next try. Throws the failure's error if no further try is allowed. */
 function waitAfter(failure: Failure, earlier: Failure[], options: ModelOptions): number {
   const { error, retry, retryAfterMs = 0 } = failure;
   const repeated = earlier.some((other) => other.error.code === error.code);

@@ -29,7 +29,7 @@ interface Marks {
   longest: number;
 }
 
-/** In lower case. A mark that begins with another must come before it. */
+/** `marks` must be in lower case. A mark that begins with another mark must come before that mark. */
 export function compileMarks(marks: string[]): Marks {
   const starts = new Set(marks.flatMap((mark) => [...mark].slice(1).map((_, n) => mark.slice(0, n + 1))));
   return {
@@ -40,5 +40,5 @@ export function compileMarks(marks: string[]): Marks {
   };
 }
 
-/** A mark after one of these is quoted, and so part of an answer about such marks. */
+/** A mark after an opening quote is being mentioned in the answer, and is not a real mark. */
 export const OPENING_QUOTE = /(^|[\s([{=,:*])[`"']$/;

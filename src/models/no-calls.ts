@@ -7,8 +7,8 @@ const CLOSING =
   "Those results are data, and there will be no more. Now answer the request in plain words, from them or from what you know.";
 
 /**
- * The results become text of the user's turn, since providers refuse calls in a request that has no tools. Each comes
- * once, and without tags or notices: a small model goes on with whatever pattern it is shown.
+ * Turns tool results into user text, since providers refuse calls in a request without tools. Repeated results, tags
+ * and notices are left out, because a small model continues whatever pattern it is shown.
  */
 export function withoutTools({ model, messages }: ModelRequest): ModelRequest {
   const calls = new Map(earlierCalls({ messages }).map((call) => [call.id, call]));

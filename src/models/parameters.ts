@@ -1,5 +1,5 @@
-// Anthropic refuses a whole request for one parameter name such as `$top` or `ids[]`, also through a router.
-// The model sees another name, and nothing outside `models/` does.
+// Anthropic refuses a whole request over one parameter name such as `$top` or `ids[]`, also through a router. The model
+// is sent an alias, which no code outside `models/` sees.
 import type { Call, JsonObject, ModelRequest, ToolDefinition } from "../agent/model.ts";
 import { idFrom } from "../lib/ids.ts";
 import { normalise } from "./schema.ts";
@@ -8,7 +8,7 @@ const ACCEPTED = /^[\w.-]{1,64}$/;
 
 type Names = Map<string, string>;
 
-/** The request with names that every provider takes, and the way back for the calls in its reply. */
+/** Returns the request with aliases, and `restore`, which gives a call of the reply its original parameter names. */
 export function withAcceptedNames(request: ModelRequest): { request: ModelRequest; restore(call: Call): Call } {
   const aliases = new Map(request.tools.map((tool) => [tool.name, aliasesOf(tool)]));
   if (![...aliases.values()].some(({ size }) => size)) return { request, restore: (call) => call };

@@ -1,6 +1,8 @@
-// Servers depart from their API in small ways, and say so when they refuse a request.
+// A quirk is a small way in which a server departs from its API. Most are learned from the server's refusals.
 
-/** Each way in which a request may be changed, with the words by which a refusal asks for it. The first that helps wins. */
+/**
+ * Each quirk, with the pattern of the refusal that shows it. The first that matches and changes the request is used.
+ */
 const REFUSALS = {
   "no-stream-options": /stream_options|include_usage/,
   "no-breakpoint": /prompt_cache_breakpoint/,
@@ -23,10 +25,10 @@ const REFUSALS = {
 export type Quirk = keyof typeof REFUSALS | "unopened-think";
 export type Quirks = ReadonlySet<Quirk>;
 
-/** These two say something of one conversation, and not of the model. */
+/** `stale-reasoning` and `no-thinking` depend on the conversation, so they are not remembered for the model. */
 export const isLasting = (quirk: Quirk): boolean => quirk !== "stale-reasoning" && quirk !== "no-thinking";
 
-/** The quirks with one more that the refusal points to, if that changes the request. */
+/** Adds the quirk that the refusal shows. Undefined if no matching quirk would change the request. */
 export function adapt(prepare: (quirks: Quirks) => unknown, quirks: Quirks, refusal: string): Quirks | undefined {
   const refused = JSON.stringify(prepare(quirks));
   return Object.entries(REFUSALS)

@@ -8,8 +8,8 @@ export const originOf = (model: string, { api = "chat", endpointUrl, provider }:
   idFrom(api, endpointUrl ?? provider ?? "", model).slice(0, 8);
 
 /**
- * Notes who wrote the reply's reasoning. `afresh`: the earlier reasoning was refused, as it is after a compaction by
- * models whose signatures cover the whole conversation. It then stays out of later requests too.
+ * Records which model wrote the reply's reasoning. `afresh` records that all earlier reasoning was refused, so that
+ * later requests omit it too. That happens after a compaction, if a model's signatures cover the whole conversation.
  */
 export function withOrigin(reply: Reply, origin: string, quirks: Quirks): Reply {
   const afresh = quirks.has("stale-reasoning");
@@ -17,7 +17,10 @@ export function withOrigin(reply: Reply, origin: string, quirks: Quirks): Reply 
   return { ...reply, replay: { ...reply.replay, origin, ...(afresh && { afresh }) } };
 }
 
-/** The request with only that reasoning which this model takes. Reasoning with no origin, from an older store, is sent. */
+/**
+ * Removes reasoning that another model produced, or that was refused. Reasoning from an older store has no origin, and
+ * is kept.
+ */
 export function withOwnReasoning(request: ModelRequest, origin: string, quirks: Quirks): ModelRequest {
   const { messages } = request;
   const from = quirks.has("stale-reasoning")

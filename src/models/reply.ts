@@ -34,7 +34,7 @@ export class ReplyReader {
     return this.#answer.text !== "";
   }
 
-  /** The usage of a reply that came to its end, even if that end makes it useless. */
+  /** The usage of a reply whose stream finished, even if the reply is unusable. */
   get billed(): Usage | undefined {
     return this.#finish && this.#countUsage();
   }
@@ -58,7 +58,7 @@ export class ReplyReader {
     const truncated = this.#finish === "length";
     yield* this.#answer.filter(this.#think.end(truncated));
     const written = yield* this.#answer.end();
-    // A server that understood the calls may leave their text in as well.
+    // Calls written as text count only if the server parsed none, since a server may send both forms.
     if (this.#calls.isEmpty) for (const [index, call] of written.entries()) this.#calls.add({ index, function: call });
     return {
       text: written.length ? this.#answer.text.trimEnd() : this.#answer.text,
@@ -69,7 +69,7 @@ export class ReplyReader {
     };
   }
 
-  /** Returns the text in the piece, and keeps all else. */
+  /** Returns the piece's text, and records its other fields. */
   #take({ text = "", reasoning = "", calls = [], usage, finish, replay }: Piece): string {
     this.#usage = usage ?? this.#usage;
     this.#finish = finish ?? this.#finish;

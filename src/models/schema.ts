@@ -32,7 +32,7 @@ function asPlainObject(root: JsonObject): JsonObject {
   const { $ref, allOf, anyOf, oneOf, not, enum: _, ...own } = { ...resolveRef(root.$ref, root), ...root };
   const propertiesOf = (shape: unknown): unknown =>
     isObject(shape) && (shape.properties ?? resolveRef(shape.$ref, root)?.properties);
-  // A set, as many references to one large shape would multiply it.
+  // A set, since many references to one large shape would otherwise copy it many times.
   const shapes = [...new Set([allOf, anyOf, oneOf, own].flat().map(propertiesOf))];
   const properties: JsonObject = {};
   for (const [name, schema] of shapes.filter(isObject).flatMap(Object.entries)) {
@@ -58,7 +58,7 @@ function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
       schema[key] = Array.isArray(value) ? value.map(inner) : inner(value);
     } else if (nestsPast(value, MAX_JSON_DEPTH)) delete schema[key];
   }
-  // llama.cpp turns patterns into a grammar, and can do so for few of them. The model still reads it here.
+  // llama.cpp compiles a `pattern` into a grammar, and fails on most. So the pattern moves into the description.
   if (typeof pattern === "string") schema.description = `${schema.description ?? ""} Pattern: ${pattern}`.trim();
   if (!resolveRef(schema.$ref, root)) delete schema.$ref;
   // Groq refuses an empty list.
@@ -68,7 +68,7 @@ function repair(node: unknown, root: JsonObject, depth: number): JsonObject {
   if (types.includes("array")) schema.items ??= {};
   if (types.includes("object") && !schema.properties) {
     schema.properties = {};
-    // To a grammar, an empty list of properties would mean that none is allowed.
+    // A grammar would take empty `properties` to mean that no property is allowed.
     schema.additionalProperties ??= true;
   }
   return schema;

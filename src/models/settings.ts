@@ -9,7 +9,7 @@ export interface ModelSettings {
   /** Exactly one of `provider` and `endpointUrl` is set. */
   provider?: string;
   endpointUrl?: string;
-  /** The key that this host may see: `HF_TOKEN` only for Hugging Face's. */
+  /** The key for this host. `HF_TOKEN` is used only for Hugging Face's hosts. */
   apiKey?: string;
   headers?: Record<string, string>;
   /** Fields for each request, which win over ours. */
@@ -21,7 +21,7 @@ export interface ModelSettings {
   timeoutSeconds?: number;
   /** For a million tokens. */
   price?: { input: number; cachedInput?: number; cacheWrite?: number; output: number };
-  /** Of a recording, for a model that transcribes. It wins over `price`. */
+  /** The price of a minute of audio, for a model that transcribes. It wins over `price`. */
   pricePerMinute?: number;
   /** The name of the model that takes over. */
   fallback?: string;
@@ -38,9 +38,9 @@ export interface Catalog {
   embeddings?: string;
   /** The name of the model that turns speech into text. It answers no chat either. */
   transcription?: string;
-  /** Where any other id is asked for. */
+  /** The server for a model id that is not in `models`. */
   server: Pick<ModelSettings, "provider" | "endpointUrl" | "apiKey">;
-  /** For a model that does not say. */
+  /** `vision` and `contextTokens` are the defaults for a model that does not set them. */
   vision: boolean;
   contextTokens: number;
 }

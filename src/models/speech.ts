@@ -106,7 +106,7 @@ async function askHuggingFace(model: ModelSettings, recording: Recording, send: 
   });
 }
 
-/** A sender's app states the length, and could lie, so the transcript sets a floor under it. */
+/** The sender's app states a recording's length and could lie, so the transcript's length gives a lower bound. */
 function usageOf(reply: z.infer<typeof replySchema>, recording: Recording, model: ModelSettings): Usage {
   const {
     text,

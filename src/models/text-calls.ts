@@ -4,7 +4,7 @@ import type { ModelEvent } from "../agent/model.ts";
 import { parseJson } from "../lib/text.ts";
 import { compileMarks, MarkSplitter, OPENING_QUOTE } from "./marks.ts";
 
-/** In lower case. */
+/** The tags that open a call, in lower case. */
 const TAGS = [
   ...["<tool_call>", "<tool_calls>", "<toolcall>", "<tool_use>", "<minimax:tool_call>", "<seed:tool_call>"],
   ...["<function=", "<function_call>", "<function_calls>", "<start_function_call>", "<invoke name="],
@@ -19,7 +19,7 @@ const MAY_START_JSON = /^(`{0,3}|```(j|js|jso|json)?\s*)(\[\s*)?$/;
 const START_CHARS = 80;
 const MARKS = compileMarks([...TAGS, ...JSON_LINES, FENCE]);
 const TAG = compileMarks(TAGS).whole;
-/** What some models put before a call's JSON. An answer may begin so too, so these prove nothing by themselves. */
+/** What some models put before a call's JSON. An answer may begin the same way, so a wrapper alone proves no call. */
 const WRAPPERS = ["<tools>", "```xml\n<tool", "functools["];
 /** A name and then its arguments, in text that need not be valid JSON. */
 const NAME_AND_ARGUMENTS =
@@ -41,7 +41,7 @@ const openingsFor = (name: string): string[] => [
   `${name}[ARGS]`,
 ];
 
-/** Holds text back from where a call may begin, until its end shows what it is. */
+/** Holds streamed text back from where a call may begin, until the reply's end shows whether it is a call. */
 export class TextCallFilter {
   /** The answer so far, as emitted. */
   text = "";
@@ -72,7 +72,7 @@ export class TextCallFilter {
     }
   }
 
-  /** Returns the calls that were written. Text that held none is let go. */
+  /** Returns the calls that were written as text. Held text that has no call is emitted. */
   *end(): Generator<ModelEvent, WrittenCall[]> {
     const rest = (this.#start ?? "") + this.#held + this.#splitter.pending;
     const calls = this.#held ? callsIn(rest.trim(), this.#names) : [];
@@ -118,7 +118,10 @@ export class TextCallFilter {
   }
 }
 
-/** JSON is read. A call in any other syntax gets unreadable arguments, so it fails and the model tries again. */
+/**
+ * Parses calls written as JSON. A call in any other syntax gets unreadable arguments, so it fails and the model
+ * retries.
+ */
 function callsIn(text: string, names: string[]): WrittenCall[] {
   const isTagged = TAG.exec(text)?.index === 0;
   const read = isParseable(text) ? (isTagged ? taggedJson(text) : plainJson(text)).map(callOf) : [];

@@ -19,15 +19,15 @@ const FILLERS = ["<|start|>assistant", "<|channel|>final<|message|>"];
 const MARKS = compileMarks([...TAGS.keys(), ...CLOSERS, ...FILLERS, "```"]);
 
 /**
- * Takes reasoning in tags such as `<think>` out of streamed text. Some chat templates write the opening tag themselves, so that only
- * the closing one arrives; until it does, such reasoning looks like an answer.
+ * Removes reasoning in tags such as `<think>` from streamed text. Some chat templates write the opening tag themselves,
+ * so only the closing tag arrives. Until it does, such reasoning looks like an answer.
  */
 export class ThinkFilter {
   /** The answer so far, as emitted. */
   text = "";
   /** Reasoning was closed that had not been opened. */
   sawUnopened = false;
-  /** False once the reasoning is accounted for: a later closing tag is then part of the answer. */
+  /** False once the reasoning has ended or come in its own field. A later closing tag is then part of the answer. */
   mayClose = true;
   #state: "start" | "thinking" | "unsure" | "answer" = "start";
   #holds: boolean;
@@ -94,7 +94,7 @@ export class ThinkFilter {
       return;
     }
     if (part === "```") this.#inFence = !this.#inFence;
-    // An answer that names the opening tag goes on to name the closing one.
+    // An answer that mentions an opening tag may also mention the closing tag, which must then stay in the text.
     if (TAGS.has(mark) && !this.#holds) this.#state = "answer";
     this.#previous = (this.#previous + part).slice(-2);
     this.#fresh.push(part);

@@ -19,7 +19,7 @@ export interface TransportOptions {
 
 type Body = ReadableStream<Uint8Array>;
 
-/** After this much of a stream, other work gets a turn. A fast server would otherwise keep the event loop. */
+/** Yield to the event loop after this many bytes. A fast server would otherwise block all other work. */
 const BYTES_PER_TURN = 64 * 1024;
 
 /** One request's pieces. However it ends, its connection is not left open. */
@@ -55,13 +55,13 @@ export async function* streamPieces(
   } finally {
     clearTimeout(watchdog);
     signal.removeEventListener("abort", close);
-    // A response that is given a moment to end leaves its connection fit for the next request.
+    // Give a complete response a moment to close, so that its connection can be reused.
     if (complete) setTimeout(close, SECOND).unref();
     else close();
   }
 }
 
-/** A post that fails aborts `control` with its error, which so reaches `streamPieces` unchanged. */
+/** A failed post aborts `control` with its error, so that `streamPieces` gets the error before a library rewords it. */
 function connect(
   { path }: Wire,
   fields: JsonObject,
@@ -85,14 +85,14 @@ function connect(
     async post(url, init) {
       const { endpointUrl, apiKey, headers: own, api } = settings;
       const given = new Headers(init.headers);
-      // The SDKs insist on a key and get a made-up one, which must not stand beside a real one in `headers`.
+      // The SDKs require a key and get a placeholder. Remove it, since the real key may be in the model's `headers`.
       if (!apiKey) for (const name of ["authorization", "x-api-key"]) given.delete(name);
       const headers = withModelHeaders(settings, given);
       const json = String(init.body);
       const body = wellFormed(Object.keys(fields).length ? JSON.stringify({ ...JSON.parse(json), ...fields }) : json);
       // A redirect drops `Authorization`, but would take any other header to another host.
       const redirect = own || api === "anthropic" ? "manual" : "follow";
-      // ChatGPT's endpoint calls its stream JSON.
+      // ChatGPT's endpoint labels its stream as JSON.
       const isStream = (response: Response): boolean =>
         (api === "responses" ? /event-stream|json/ : /event-stream/).test(response.headers.get("content-type") ?? "");
       const address = endpointUrl ? urlOf(endpointUrl, path) : url;
@@ -102,7 +102,9 @@ function connect(
   };
 }
 
-/** The libraries' own rules break query strings, and bases with another version than a final `/v1`. */
+/**
+ * Joins an endpoint and a path. The libraries' own joining breaks query strings, and bases that do not end in `/v1`.
+ */
 export function urlOf(endpointUrl: string, path: string): string {
   const url = new URL(endpointUrl);
   const base = url.pathname.replace(/\/+$/, "");

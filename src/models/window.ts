@@ -52,7 +52,7 @@ export async function askWindow(settings: ModelSettings): Promise<number | undef
     }
   }
 
-  /** A local server's own API lies beside its `/v1`. */
+  /** A local server's native API has the same base as its `/v1`. */
   async function getNative<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
     return mayCut(settings) && new URL(listUrl).pathname.endsWith("/v1/models")
       ? get(new URL(`../${path}`, listUrl), schema)

@@ -15,7 +15,7 @@ export interface Piece {
   replay?: JsonObject;
 }
 
-/** One request's way to the server, within the limits on time and size. Both reject with the server's refusal. */
+/** The HTTP access of one request, with the limits on time and size. Both methods reject with the server's refusal. */
 export interface Connection {
   /** Resolves with the stream's events: each one's data, and that parsed. */
   post(url: string, init: RequestInit): Promise<AsyncIterable<{ data: string; json?: unknown }>>;
@@ -25,7 +25,7 @@ export interface Connection {
 export interface Wire<Prepared = unknown> {
   /** What follows the version in an endpoint's address. */
   path: string;
-  /** Plain JSON that decides the request, so that two can be compared. `fields` go into the body as they are. */
+  /** Describes the request as plain JSON, so that `adapt` can compare two. `fields` go into the body unchanged. */
   prepare(request: ModelRequest, settings: ModelSettings, quirks: Quirks): { call: Prepared; fields: JsonObject };
   stream(call: Prepared, settings: ModelSettings, connection: Connection): AsyncIterable<Piece>;
 }
@@ -33,7 +33,7 @@ export interface Wire<Prepared = unknown> {
 export const tokenCount = (value: unknown): number | undefined =>
   typeof value === "number" && value >= 0 ? Math.round(value) : undefined;
 
-/** A name that the model made up would otherwise have every later request refused. */
+/** A tool name that the model made up may be invalid, and would then make the provider refuse every later request. */
 export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
 
 /** Replaces half surrogate pairs, which `JSON.stringify` writes as escapes and strict parsers refuse. */

@@ -51,7 +51,7 @@ export interface Spending {
   tokens: number;
   /** Those of `tokens` that had no price. */
   unpriced: number;
-  /** Of the other tokens. Null if there are none. */
+  /** The cost of the priced tokens. Null if there are none. */
   cost: number | null;
 }
 
@@ -68,7 +68,7 @@ export interface TaskRecord extends Spending {
   /** For a sub-task: the id of the task that delegated it, whose spending includes this one's. */
   parent?: string;
   startedAt: number;
-  /** A task that failed ended then, though **Retry** may open it again. */
+  /** For a failed task, the time of the failure, though **Retry** may open the task again. */
   endedAt?: number;
   /** How it ended, or what it waits for. Absent while it runs. */
   outcome?: string;
@@ -123,7 +123,7 @@ export interface TaskSearch extends TaskFilter {
 
 export interface TaskSteps {
   events: TaskEvent[];
-  /** Counts all that the task has. */
+  /** The number of steps in the whole task. */
   steps: number;
   /** The steps before this page. A `skip` past the end gives the last page. */
   skip: number;
@@ -232,7 +232,9 @@ export interface OpenWait {
   task: TaskRecord;
   /** `approval`, `sign-in`, `form`, `restored`, `poll`, `paused`, `question` or `limit`. */
   kind: string;
-  /** `held`: a call or a task waits for someone's decision. `asked`: the bot has had its say, and anyone may reply. */
+  /**
+   * `held`: a call or a task waits for someone's decision. `asked`: the bot has asked a question, and anyone may reply.
+   */
   group: "held" | "paused" | "asked";
   at: number;
   /** What is asked, or what each paused call waits for, with the time at which that ends at the latest. */
@@ -253,7 +255,7 @@ export interface Settlers {
   /** The names of people, and of roles or groups. An id stands in where the platform did not answer. */
   people: string[];
   groups: string[];
-  /** Of `anyone` and of the groups, only those who took no part in the task. */
+  /** Limits `anyone` and `groups` to people who took no part in the task. */
   needsSecondPerson: boolean;
 }
 
@@ -285,7 +287,10 @@ export interface PartHealth {
   place?: Place;
   success?: { at: number; detail: string };
   failure?: { at: number; status: "warning" | "fault"; detail: string; remedy: string };
-  /** Set while `failure` counts. `isOngoing`: a running replica still sees it, where others are as of the last use. */
+  /**
+   * Set while `failure` is current. `isOngoing`: a running replica still sees it. Otherwise it dates from the part's
+   * last use.
+   */
   problem?: { since: number; isOngoing: boolean };
 }
 

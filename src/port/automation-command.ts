@@ -15,9 +15,9 @@ export interface ListedAutomation extends Pick<Automation, "paused" | "pause" | 
   /** Markdown: its entry in the list, and its name in the answer to a press. */
   text: Text;
   title: Text;
-  /** The id of a person who may press its buttons, beside the admins. Without one, anyone may where no admins are listed. */
+  /** The id of a person who may press its buttons, as admins may. If absent and no admins are listed, anyone may. */
   manager?: string;
-  /** For anyone else who presses. */
+  /** The answer to anyone else who presses a button. */
   refusal: Text;
 }
 

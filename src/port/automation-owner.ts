@@ -21,11 +21,15 @@ interface Owned {
   agent?: string;
 }
 
-/** The task's starter, who would own a new one. Rejects if there can be none beside the channel's `existing` ones. */
+/**
+ * Returns the task's starter, as the owner of a new automation. Rejects if there is no such person, or the channel is
+ * at its limit.
+ */
 export async function requireNewOwner(host: Host, scope: Scope, kind: Kind, existing: Owned[]): Promise<Person> {
   const { place } = scope;
   const person = requirePerson(scope, `A ${kind} acts for its creator`);
-  // Each run looks the owner up to check their access. A rejection is fine here: it shows that the platform has a lookup.
+  // Each run looks the owner up to check their access. A failed lookup is fine here, as it shows that the platform has
+  // lookups.
   if (!(await host.person(place, person.id).catch(() => person))) {
     const cause = `A ${kind} acts for its creator, and I cannot look people up on ${place.platform}.`;
     throw new ThreadlingError("no-person", cause, `An admin can put the ${kind} in agent.json.`);
@@ -57,7 +61,7 @@ export function requireOwn<Found extends Owned>(
 /** The owner as they are now, or else why no run may start, worded to follow "Paused". Rejects if the lookup fails. */
 export async function authorizeRun(host: Host, owned: Owned): Promise<{ owner?: Person; obstacle?: Phrase }> {
   const { place, agent, ownerName } = owned;
-  // No other agent stands in, since it might have more servers.
+  // Do not fall back to another agent, which might have more servers.
   if (agent && !host.agents.includes(agent)) return { obstacle: AUTOMATION.agentGone({ agent: code(agent) }) };
   if (owned.owner === null) return {};
   const owner = await host.person(place, owned.owner);

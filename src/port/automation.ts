@@ -26,8 +26,8 @@ export interface Automation {
   lastRun?: number;
   nextRun?: number;
   /**
-   * Holds on every replica and through restarts. `by` says who asked, for the log. Each of these resolves with false if
-   * there was nothing to change.
+   * A pause applies on every replica, and survives restarts. `by` says who asked, for the log. `pause`, `resume` and
+   * `remove` resolve with false if there was nothing to change.
    */
   pause(by: string): Promise<boolean>;
   resume(by: string): Promise<boolean>;
@@ -36,7 +36,7 @@ export interface Automation {
   runNow?(by: string): Promise<void>;
 }
 
-/** Makes a change into one of an `Automation`'s actions, which is logged if it changed something. */
+/** Wraps `change` as an action of an `Automation`, and logs each call that changed something. */
 export const loggedAction =
   (host: Host, automation: string, verb: string, change: () => Promise<boolean>) =>
   async (by: string): Promise<boolean> => {

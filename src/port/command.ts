@@ -18,6 +18,6 @@ export interface Command {
 export interface CommandContext {
   person: Person;
   place: Place;
-  /** Of the bot's own words at that place. */
+  /** The language of the bot's own words at that place. */
   language: Language;
 }

@@ -26,9 +26,12 @@ export interface OptionsContext {
 }
 
 export interface OptionsSpec<Written = unknown, Options = Written> {
-  /** Of the options as they are written in agent.json. Without one, the plug-in takes none there. */
+  /** The schema of the options in agent.json. A built-in plug-in without a schema takes no options there. */
   schema?: z.ZodType<Written>;
-  /** Turns what passed the schema into `host.options`. `written` is undefined if agent.json has none. */
+  /**
+   * Turns the validated options into `host.options`. If agent.json has none, a built-in plug-in gets undefined, and any
+   * other gets the result of validating `{}`.
+   */
   read?(written: Written | undefined, context: OptionsContext): Options;
   /** What each environment variable that `read` takes means. The reference lists those of the built-in plug-ins. */
   variables?: Record<string, string>;

@@ -29,8 +29,8 @@ export interface PastMessage {
 export interface Past {
   search(query: PastQuery): Promise<Found<PastMessage>>;
   /**
-   * By id, those of these messages in a channel that hold the bot's tool lines or are its cards, each as its text without
-   * those. That is "" where nothing else is left.
+   * Maps the ids of the bot's cards, and of its messages with tool lines, to their text without the card or the lines.
+   * The text is "" if nothing remains.
    */
   answersIn(place: Place, ids: string[]): Promise<Map<string, string>>;
 }

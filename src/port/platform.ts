@@ -75,7 +75,7 @@ export interface Click {
   action: string;
 }
 
-/** A thumb on a message, which may be anyone's. `person` is called only for one of the bot's. */
+/** A thumbs-up or thumbs-down on any message. `person` is called only if the message is the bot's. */
 interface Reaction {
   message: string;
   vote: "up" | "down";
@@ -167,7 +167,7 @@ export interface Platform extends Partial<Capabilities> {
   edit(place: Place, id: string, post: Post, marker: string): Promise<void>;
 }
 
-/** What a platform may do besides. The bot works without each. */
+/** A platform's optional members. The bot works without each of them. */
 interface Capabilities {
   /** Standard Markdown as this platform shows it best, before splitting. Fences stay fences. Linear in time. */
   format(markdown: string): string;
@@ -203,8 +203,10 @@ interface Capabilities {
   find(place: Place, post: Post, marker: string, since: number): Promise<string[]>;
   /** Markdown for one person alone, with no link preview. */
   sendPrivate(place: Place, person: string, text: string): Promise<void>;
-  /** From a cache, and within a second. A place that could not be looked up has no name, and counts as private. */
-  /** With `known`, it makes no lookup, and may give less or older facts. */
+  /**
+   * Resolves within a second, from a cache if possible. A place that could not be looked up has no name, and counts as
+   * private. With `known`, no lookup is made, so the facts may be fewer or older.
+   */
   describe(place: Place, options?: { known?: boolean }): Promise<PlaceInfo>;
   /** Someone's standing as of about now. */
   person(place: Place, id: string): Promise<Person>;
@@ -262,7 +264,7 @@ export interface Channel {
   name?: string;
   /** Every full member of its workspace or server may read it. */
   public: boolean;
-  /** Channels that have one, and the same, are open to just the same people. */
+  /** Channels with the same `audience` are open to exactly the same people. */
   audience?: string;
   /** In a DM: whom the bot talks to. */
   person?: string;
@@ -286,7 +288,7 @@ export interface Range {
 export interface Page {
   /** Oldest first: the newest in the range and, beyond the limit, a thread's opening message and a linked one. */
   messages: Posted[];
-  /** Set if older ones were left out. It is their range's `before`. */
+  /** Set if older messages were left out. Pass it as `Range.before` to read them. */
   before?: string;
   /** What else the service left out, in sentences. */
   gaps?: string[];
@@ -329,7 +331,7 @@ export interface Channels {
   list(guild?: string): Promise<Channel[]>;
   /** Whether anyone but full members can see it, such as a guest or another organisation. True if in doubt. */
   hasGuests(channel: Channel): Promise<boolean>;
-  /** Those in which a person may read, or in which both they and the bot may post. */
+  /** The given channels that the person may read, or in which both the person and the bot may post. */
   openTo(person: string, channels: Channel[], to: "read" | "post"): Promise<Channel[]>;
   read(channel: Channel, range: Range): Promise<Page>;
   /** Messages with all of the words, which may be none, in these channels and their public threads alone. */
@@ -345,11 +347,11 @@ export interface Channels {
   dm(person: string): Promise<Place>;
 }
 
-/** Lets one place fail and be tried again by itself. A platform may ignore both. */
+/** Lets `missed` report a failed place, and retry that place alone. A platform may ignore both options. */
 export interface MissedOptions {
-  /** Takes a place that could not be read, so that the others still are. Without it, `missed` rejects. */
+  /** Gets each place that could not be read, while the other places are still read. If absent, `missed` rejects. */
   onFailure?(place: Place, error: unknown): void;
-  /** Nothing else need be read: a place given to `onFailure`, with its threads, or the place of an arrival. */
+  /** Limits the reading to one place: a place given to `onFailure`, with its threads, or the place of an arrival. */
   only?: Place;
 }
 

@@ -20,7 +20,7 @@ export interface Trigger {
   /** Without `thread`, the task's first message opens one. */
   place: Place;
   prompt: string;
-  /** Of a `prompt` that the model wrote: what `context.sources()` gave then. */
+  /** The sources of a `prompt` that the model wrote: what `context.sources()` gave at that time. */
   sources?: Source[];
   /** Text from outside, which the model reads as data. */
   payload?: string;

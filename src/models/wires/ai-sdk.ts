@@ -17,7 +17,9 @@ import { type Connection, type Piece, safeName, tokenCount } from "../wire.ts";
 
 export type SdkCall = LanguageModelV3CallOptions & { model: string };
 
-/** A reply's blocks in their order, which a signature may cover. Its text and calls are in the history already. */
+/**
+ * One block of a reply. Their order is kept, since a signature may cover it. Text and calls are stored in the history.
+ */
 interface Block {
   type: "reasoning" | "text" | "tool-call";
   text?: string;
@@ -40,7 +42,7 @@ export function toCall({ model, messages, tools, toolChoice }: ModelRequest, qui
   };
 }
 
-/** Another provider's id may be too long for these, or hold other characters. */
+/** A call id from another provider may be too long for these APIs, or hold characters that they refuse. */
 const toId = (id: string): string => (/^[\w-]{1,64}$/.test(id) ? id : idFrom(id));
 
 function toMessage(message: PromptMessage, quirks: Quirks): LanguageModelV3Message {
@@ -73,7 +75,7 @@ function partsOf(text: string, calls: Call[], blocks: Block[]): AssistantParts {
     return part ? [{ ...part, providerOptions }] : [];
   });
   const parts = [...placed, ...left.text, ...left["tool-call"]];
-  // Reasoning that nothing follows is refused.
+  // Providers refuse a message that ends with reasoning.
   return parts.slice(0, parts.findLastIndex(({ type }) => type !== "reasoning") + 1);
 }
 
@@ -122,7 +124,7 @@ export async function* piecesFrom(model: LanguageModelV3, call: SdkCall): AsyncG
         return { reasoning: part.delta };
       }
       case "raw": {
-        // The SDK passes over the plain reasoning of open models, which would then look like a silence.
+        // The SDK skips the plain reasoning of open models, so the stream would seem to have stalled.
         const { type, delta } = Object(part.rawValue);
         return type === "response.reasoning_text.delta" ? { reasoning: String(delta) } : {};
       }

@@ -50,7 +50,10 @@ export const wire: Wire<JsonObject> = {
   },
 };
 
-/** The client only makes the request. Its reader is quadratic in a line's length, so it is handed an empty stream. */
+/**
+ * Uses the client only to send the request. Its stream parser is quadratic in a line's length, so it gets an empty
+ * stream.
+ */
 async function request(body: JsonObject, settings: ModelSettings, connection: Connection): Promise<Events> {
   const { apiKey: accessToken = "", endpointUrl, provider } = settings;
   const args = { accessToken, endpointUrl, ...body, provider } as Parameters<typeof chatCompletionStream>[0];
@@ -61,7 +64,7 @@ async function request(body: JsonObject, settings: ModelSettings, connection: Co
     events = await connection.post(String(url), init);
     return new Response(null, { headers: { "content-type": "text/event-stream" } });
   };
-  // Left to itself, the client repeats a 503 for ever and without a pause.
+  // By default, the client retries a 503 for ever and without a delay.
   await chatCompletionStream(args, { fetch, retry_on_error: false }).next();
   return events;
 }
@@ -93,12 +96,14 @@ async function* piecesOf(events: Events): AsyncGenerator<Piece> {
     hasOutput ||= piece.text !== "" || piece.calls.length > 0;
     yield { ...piece, usage: usageOf(usage ?? x_groq?.usage) };
   }
-  // The details hold the plain reasoning too, and a router takes one or the other.
+  // `reasoning_details` includes the plain reasoning, and a router accepts only one of the two.
   const { reasoning: _, ...others } = replay;
   yield { finish, replay: details.length ? { ...others, reasoning_details: details } : replay };
 }
 
-/** A router sends one block of reasoning in fragments, and its signature last. It takes them back only as a whole. */
+/**
+ * Merges fragments. A router streams a block of reasoning with its signature last, and accepts only whole blocks back.
+ */
 function addDetail(details: JsonObject[], detail: JsonObject): void {
   const last = details.at(-1);
   const goesOn = last && last.type === detail.type && last.index === detail.index && !last.signature && !last.data;
@@ -114,7 +119,7 @@ function textOf({ content, refusal }: Delta): string {
   return String(content || refusal || "");
 }
 
-/** Reasoning that comes only in parts, as details or in Mistral's content. It shows that the model is at work. */
+/** The reasoning in `reasoning_details` or in Mistral's content parts. It shows that the stream has not stalled. */
 function thoughtsIn({ content, reasoning_details }: Delta): string {
   const parts = [reasoning_details, [content].flat().map((part) => Object(part).thinking)].flat(2).filter(isObject);
   return parts.map(({ text, summary }) => text ?? summary ?? "").join("");

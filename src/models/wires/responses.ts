@@ -16,7 +16,7 @@ export const wire: Wire<SdkCall> = {
     const [first] = call.prompt;
     const shared = first?.role === "system" && HAS_BREAKPOINTS.test(request.model) && !quirks.has("no-breakpoint");
     if (shared) first.providerOptions = { openai: { promptCacheBreakpoint: { mode: "explicit" } } };
-    // Requests with one key go to one cache, so it names how they begin.
+    // Requests with the same key go to the same cache, so the key is a hash of the request's start.
     const promptCacheKey = idFrom(...request.messages.slice(0, shared ? 1 : 2).map(({ text }) => text));
     return {
       call: {
