@@ -4,9 +4,9 @@ import { printable } from "../platforms/terminal/screen.ts";
 
 const MARKS = { ok: "✓", warning: "!", fault: "✗" };
 
-/** Findings quote what servers said, which may hold anything. */
+/** Masks secrets and removes control characters, since findings quote servers and third-party plug-ins. */
 export function safe(check: Check, secrets: readonly string[]): Check {
-  const clean = (text: string): string => printable(mask(text, secrets));
+  const clean = (text: string): string => printable(mask(String(text), secrets));
   const { name, detail, remedy } = check;
   return { ...check, name: clean(name), detail: clean(detail), ...(remedy && { remedy: clean(remedy) }) };
 }

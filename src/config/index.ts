@@ -41,18 +41,10 @@ export function agentSchemaWith({ plugins, servers }: Builtins): z.ZodObject {
     .meta({ title: "Threadling agent" });
 }
 
-/** Keeps only the problems of a whole file, and those of the store's two variables. */
-class StoreProblems extends Problems {
-  override in(file: string): Report {
-    return (key, what, remedy) => {
-      if (!key.length || key[0] === "DATA_DIR" || key[0] === "DATABASE_URL") super.in(file)(key, what, remedy);
-    };
-  }
-}
-
 /** For a command that needs only the store, and must work whatever is wrong with the other settings. */
 export function storeSettingsIn(folder: string | undefined): StoreSettings {
-  const [problems, cwd] = [new StoreProblems(), process.cwd()];
+  const problems = new Problems({ concerns: ([key]) => key === "DATA_DIR" || key === "DATABASE_URL" });
+  const cwd = process.cwd();
   const path = findAgentFile(folder, cwd, problems);
   const settings = readStoreSettings(loadEnvironment(process.env, [cwd, path ? dirname(path) : cwd], problems), cwd);
   problems.throwIfAny([]);

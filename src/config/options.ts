@@ -76,7 +76,7 @@ const optionsSchema = z.strictObject({
 
 /** Throws one `ThreadlingError` that lists every problem. */
 export function readOptions(options: AgentOptions, { servers: builtins, plugins }: Builtins): CheckedOptions {
-  const problems = new Problems(WORDING);
+  const problems = new Problems({ wording: WORDING });
   const report = problems.in("");
   if (!isRecord(options)) {
     const what = options === undefined ? "is missing" : "is not an object";

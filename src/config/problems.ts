@@ -36,18 +36,27 @@ const SETTINGS: Wording = {
 
 const MOST_SHOWN = 50;
 
-/** Collects what is wrong, so that one start names everything. */
+interface ProblemsOptions {
+  wording?: Wording;
+  concerns?: (key: Path) => boolean;
+}
+
+/** Collects the problems in the settings, so that one failed start reports them all. */
 export class Problems {
   readonly wording: Wording;
   readonly #lines = new Map<string, string>();
+  readonly #concerns: (key: Path) => boolean;
 
-  constructor(wording = SETTINGS) {
+  /** Problems under a key that fails `concerns` are ignored. Problems with a whole file are always kept. */
+  constructor({ wording = SETTINGS, concerns = () => true }: ProblemsOptions = {}) {
     this.wording = wording;
+    this.#concerns = concerns;
   }
 
   /** Of several problems with one key only the first is kept, since the others tend to follow from it. */
   in(file: string): Report {
     return (key, what, remedy) => {
+      if (key.length && !this.#concerns(key)) return;
       const subject = [file, spell(key)].filter(Boolean).join(": ");
       if (!this.#lines.has(subject)) this.#lines.set(subject, `- ${subject} ${what}. ${remedy}`);
     };

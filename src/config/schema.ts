@@ -127,7 +127,7 @@ export const rule = z.strictObject({
   when: when
     .optional()
     .describe(
-      "The arguments for which the rule holds. Each dotted path has a value, a text with `*`, or a list of " + "those.",
+      "The arguments for which the rule holds. Each dotted path has a value, a text with `*`, or a list of those.",
     ),
   locked: z
     .boolean()

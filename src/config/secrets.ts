@@ -23,10 +23,13 @@ export function secretsOf(
   return [...new Set(all.filter((secret): secret is string => Boolean(secret)))].sort();
 }
 
+/** The flag whose value is the argument at `index`, such as `--token`. Empty if there is none. */
+export const flagOf = (args: string[], index: number): string =>
+  (!args[index]?.startsWith("--") && args[index - 1]?.match(/^--[\w-]+$/)?.[0]) || "";
+
 function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
   if (server.type === "stdio") {
-    const flagOf = (index: number): string => server.args[index - 1]?.match(/^--[\w-]+$/)?.[0] ?? "";
-    const inArgs = server.args.flatMap((arg, index) => secretsIn(arg.startsWith("--") ? "" : flagOf(index), arg));
+    const inArgs = server.args.flatMap((arg, index) => secretsIn(flagOf(server.args, index), arg));
     return [...inMap(server.env), ...inArgs];
   }
   if (server.type === "builtin") return specOf(server.plugin).secrets?.(server.options) ?? [];

@@ -9,10 +9,11 @@ import type { Log } from "../lib/log.ts";
 import { networkVariables } from "../lib/network.ts";
 import type { Folders, Driver as PortDriver } from "../port/servers.ts";
 import { type Catalog, catalogOf } from "./catalog.ts";
-import { type ClientOptions, McpClient, Pool } from "./client.ts";
+import { type ClientOptions, McpClient } from "./client.ts";
 import { ServerHealth } from "./health.ts";
 import { checkApi, isApi } from "./openapi/check.ts";
 import { SERVER } from "./phrases.ts";
+import { Pool } from "./pool.ts";
 import type { CommonSettings, ServerSettings } from "./settings.ts";
 import type { Accounts } from "./sign-in/accounts.ts";
 import { prefixOf } from "./tools.ts";
@@ -98,7 +99,10 @@ export class Server {
     });
     const type = "type" in settings ? settings.type : "stdio";
     this.health = new ServerHealth(this.#main, {
-      ...{ name: settings.name, isPooled: this.#isPooled, isProgram: type === "stdio", isApi: type === "openapi" },
+      name: settings.name,
+      isPooled: this.#isPooled,
+      isProgram: type === "stdio",
+      isApi: type === "openapi",
       withRemedy: (error) => this.#withRemedy(error),
     });
     void this.#main.start();

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { MINUTE } from "../../src/lib/limits.ts";
-import { Pool } from "../../src/mcp/client.ts";
+import { Pool } from "../../src/mcp/pool.ts";
 import { memoryLog } from "../support/log.ts";
 import { scripted, skippableTime } from "./rig.ts";
 

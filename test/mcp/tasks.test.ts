@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Pool } from "../../src/mcp/client.ts";
+import { Pool } from "../../src/mcp/pool.ts";
 import { memoryLog } from "../support/log.ts";
 import { runTool } from "../support/run-tool.ts";
 import { until } from "../support/until.ts";

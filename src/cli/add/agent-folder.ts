@@ -8,7 +8,7 @@ import { Problems } from "../../config/problems.ts";
 import type { ServerEntry } from "../../config/schema.ts";
 import type { Settings } from "../../config/settings.ts";
 import { isRecord } from "../../config/variables.ts";
-import type { Path, Report } from "../../lib/report.ts";
+import type { Path } from "../../lib/report.ts";
 import { resolvePath } from "../../lib/text-file.ts";
 import { BUILTINS, loadSettings } from "../../loader/settings.ts";
 import type { ServerEntrySettings } from "../../mcp/settings.ts";
@@ -25,24 +25,9 @@ export interface Draft {
   server: ServerEntrySettings;
 }
 
-/**
- * Keeps the problems of whole files, and those under one key. Any other, such as a variable that only the bot's own
- * environment sets, is no reason to refuse a server.
- */
-class ProblemsUnder extends Problems {
-  readonly #path?: Path;
-
-  constructor(path?: Path) {
-    super();
-    this.#path = path;
-  }
-
-  override in(file: string): Report {
-    return (key, what, remedy) => {
-      if (!key.length || this.#path?.every((part, index) => key[index] === part)) super.in(file)(key, what, remedy);
-    };
-  }
-}
+/** A problem elsewhere, such as a variable that only the bot's own environment sets, is no reason to refuse a server. */
+const problemsUnder = (path: Path): Problems =>
+  new Problems({ concerns: (key) => path.every((part, index) => key[index] === part) });
 
 export class AgentFolder {
   readonly folder: string;
@@ -55,7 +40,8 @@ export class AgentFolder {
   readonly #written: Record<string, unknown>;
 
   constructor(given = ".") {
-    const [problems, path] = [new ProblemsUnder(), resolvePath(process.cwd(), given)];
+    const problems = new Problems({ concerns: () => false });
+    const path = resolvePath(process.cwd(), given);
     this.file = findAgentFile(undefined, path, problems) ?? join(path, "agent.json");
     problems.throwIfAny([]);
     this.folder = dirname(this.file);
@@ -82,11 +68,11 @@ export class AgentFolder {
   /** Throws if the bot would refuse the entry. */
   draft(name: string, entry: ServerEntry, variables: Record<string, string>): Draft {
     const { text, path } = this.#with(name, entry);
-    const settings = this.#load(text, variables, new ProblemsUnder(path));
+    const settings = this.#load(text, variables, problemsUnder(path));
     const server = settings.servers.find((one) => one.name === name);
     if (server) return { text, variables, settings, server };
     // A list that has a malformed entry is not read at all.
-    this.#load(text, variables, new ProblemsUnder(path.slice(0, 1)));
+    this.#load(text, variables, problemsUnder(path.slice(0, 1)));
     throw refusal(`The servers in ${this.file} cannot be read.`, "`threadling doctor` says why.");
   }
 

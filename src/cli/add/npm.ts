@@ -5,6 +5,7 @@ import { isAbsolute, resolve } from "node:path";
 import { promisify } from "node:util";
 import * as clack from "@clack/prompts";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { flagOf } from "../../config/secrets.ts";
 import { nameFrom } from "../../config/servers.ts";
 import { explain } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
@@ -38,18 +39,11 @@ export function npmServer(spec: string, args: string[], context: Context): Candi
       if (attended && options.check && !(await answer(clack.confirm(question)))) throw cancelled();
       const hide = (text: string, flag = ""): string => {
         const secrets = text.includes("${") ? [] : [...secretsIn(flag, text), ...keysIn(text)];
-        const pattern = new RegExp(
-          secrets
-            .sort((a, b) => b.length - a.length)
-            .map(asPattern)
-            .join("|"),
-          "g",
-        );
+        const longestFirst = secrets.sort((a, b) => b.length - a.length);
+        const pattern = new RegExp(longestFirst.map(asPattern).join("|"), "g");
         return secrets.length ? text.replace(pattern, (secret) => keys.extract(name, secret)) : text;
       };
-      const flagOf = (index: number): string | undefined =>
-        args[index]?.startsWith("--") ? undefined : args[index - 1]?.match(/^--[\w-]+$/)?.[0];
-      const own = args.map((arg, index) => hide(portable(arg), flagOf(index)));
+      const own = args.map((arg, index) => hide(portable(arg), flagOf(args, index)));
       const env = { ...(registry && { npm_config_registry: hide(registry) }), ...(await askVariables(context)) };
       return { command: "npx", args: ["-y", pinned, ...own], ...(Object.keys(env).length > 0 && { env }) };
     },

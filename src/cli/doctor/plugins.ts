@@ -5,7 +5,6 @@ import { serverOf } from "../../agent/tool.ts";
 import { AGENT_TOOLS, kitOf, whenStarted } from "../../agent/toolkit.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Check, faultFrom, ok } from "../../lib/check.ts";
-import { mask } from "../../lib/text.ts";
 import { checkPhrases } from "../../loader/languages.ts";
 import type { UserCode } from "../../loader/plugins.ts";
 import { loadTools } from "../../loader/tools.ts";
@@ -39,19 +38,8 @@ export const checkPlugins = (settings: Settings): Promise<Check[]> =>
     );
     // Phrases of a plug-in that did not load would be reported as unknown.
     const ofLanguages = loaded.isPartial ? [] : await checkPhrases(settings);
-    return [
-      ...findings.map((finding) => maskFinding(finding, settings.secrets)),
-      ...loaded.checks,
-      ...ofRules,
-      ...ofLanguages,
-    ];
+    return [...findings, ...loaded.checks, ...ofRules, ...ofLanguages];
   });
-
-const maskFinding = (finding: Check, secrets: readonly string[]): Check => ({
-  ...finding,
-  detail: mask(String(finding.detail), secrets),
-  remedy: finding.remedy && mask(finding.remedy, secrets),
-});
 
 export const listTools = (settings: Settings): Promise<Inventory> =>
   withIdlePlugins(settings, async (idle) => takeInventory(settings, idle, await load(settings, idle)));
