@@ -58,7 +58,10 @@ export interface AppOptions {
 }
 
 export interface App {
-  /** Reads the agent's folder again. Resolves with the changes that need a restart. After a rejection, nothing has changed. */
+  /**
+   * Reads the agent's folder again. Resolves with the changes that need a restart. After a rejection, nothing has
+   * changed.
+   */
   reload(): Promise<string[]>;
   /** Lets running tools finish for a while, leaves the rest resumable, and ends every child process. */
   stop(graceMs?: number): Promise<void>;
@@ -233,7 +236,9 @@ function useQuota({ dataDir, limits: { workspaceMegabytes } }: Settings): void {
   addQuotas({ [resolve(dataDir, WORKSPACES)]: workspaceMegabytes ? workspaceMegabytes * MB : null });
 }
 
-/** Every id in the access lists and among the approvers. Platforms look up the members of the groups among these ids. */
+/**
+ * Every id in the access lists and among the approvers. Platforms look up the members of the groups among these ids.
+ */
 function listedIds(settings: Settings): string[] {
   const { users, admins, blocked } = settings.access;
   const approvers = allRules(settings).flatMap((rule) => rule.approvers ?? []);

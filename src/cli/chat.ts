@@ -51,7 +51,7 @@ export async function openChat(
   const location = { file: join(settings.dataDir, "chat.db") };
   const own = { ...withoutBuiltinKeys(settings), databaseUrl: undefined, slack: undefined, discord: undefined };
   try {
-    // Opened before the bot starts to write, since opening writes too. From then on it is only read.
+    // Opening a store writes to it, so this read-only handle is opened before the bot starts.
     const store = await openStore(location);
     const app = await startApp(own, { log, platforms: [terminal], location, model, serve: "sign-in" });
     const botState = botStateOf(store.db);

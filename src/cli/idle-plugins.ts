@@ -18,7 +18,7 @@ import { sharedWorkspace } from "../store/place.ts";
 import type { Db } from "../store/schema.ts";
 
 export interface IdlePlugins {
-  /** Throws if the user's code is wrong. */
+  /** Creates the plug-ins without starting them. Throws if the user's code is invalid. */
   create(user: UserCode): Plugin[];
   servers: Plugin;
   /** A scratch folder, in place of the bot's. */

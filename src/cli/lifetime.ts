@@ -6,12 +6,12 @@ const DEADLINE_MS = LIMITS.shutdownMs + 5 * SECOND;
 /** npm passes on a Ctrl-C that the terminal has sent as well, so one key press arrives twice. */
 const ECHO_MS = 200;
 
-/** When a command that stays is to end, and that it does. */
+/** Tells a long-running command when to shut down, and forces the exit if the shutdown takes too long. */
 export class Lifetime {
-  /** Resolves once the process is to end. */
+  /** Resolves when the shutdown begins. */
   readonly ended: Promise<void>;
   ending = false;
-  /** Asked at Ctrl-C. True means that it was used for something else than ending. */
+  /** Called at Ctrl-C. Resolves with true if it handled the key press, so that the process keeps running. */
   onInterrupt?: () => Promise<boolean>;
   #resolve: () => void = () => {};
   #signalledAt = Number.NEGATIVE_INFINITY;
@@ -24,7 +24,7 @@ export class Lifetime {
     for (const signal of ["SIGTERM", "SIGINT"] as const) process.on(signal, () => this.#signalled(signal));
   }
 
-  /** From here on, a fault that nothing caught goes to the log. A rejection is no reason to drop every thread. */
+  /** Logs uncaught errors. An unhandled rejection does not end the process, since that would interrupt every thread. */
   watch(log: Log): void {
     this.#log = log;
     process.on("unhandledRejection", (error) => log.error(problemOf(error), "A failure went unhandled"));
@@ -38,7 +38,7 @@ export class Lifetime {
     if (this.ending || !(await this.onInterrupt?.().catch(() => false))) this.end();
   }
 
-  /** The first call leaves time to stop, and the second does not. The store is safe either way. */
+  /** The first call begins a graceful shutdown, and the second exits at once. The store is safe either way. */
   end(): void {
     if (this.ending) process.exit(0);
     this.ending = true;

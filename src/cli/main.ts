@@ -2,7 +2,7 @@
 import { problemOf } from "../lib/errors.ts";
 import { FOLDER, program } from "./program.ts";
 
-/** The plug-ins take time to load, so they are asked only for the help, or for a command that `program` does not have. */
+/** Plug-ins load slowly, so their commands are added only for the help, or if `program` lacks the command. */
 async function runCommand(): Promise<void> {
   const known = [...program.commands.map((command) => command.name()), "--version", "-V"];
   if (!known.includes(process.argv[2] ?? "")) (await import("./plugin-commands.ts")).addPluginCommands(program, FOLDER);
@@ -16,7 +16,7 @@ function complain(error: unknown): void {
 }
 
 const outputs = [process.stdout, process.stderr];
-// Whoever reads the output may go away, as `head` or a log shipper does.
+// Ignores EPIPE from a reader that has exited, such as `head`.
 for (const output of outputs) output.on("error", () => {});
 process.on("uncaughtException", (error) => {
   complain(error);
@@ -24,6 +24,6 @@ process.on("uncaughtException", (error) => {
 });
 
 await runCommand().catch(complain);
-// An SDK may leave a timer or a socket behind, so the process is ended, once its output is out.
+// An SDK may leave a timer or a socket behind, so the process is ended, once its output is flushed.
 await Promise.all(outputs.map((output) => new Promise((flushed) => output.write("", flushed))));
 process.exit();

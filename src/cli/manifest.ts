@@ -16,14 +16,14 @@ interface ManifestOptions {
   json?: boolean;
 }
 
-/** The rest of the file may be unfinished. */
+/** Reads only `access.guests`, since the rest of the file may still be invalid. */
 function admitsGuests(file: string): boolean {
   const ignored = new Problems();
   const written = parseJsonc(readText(file, ignored) ?? "{}", ignored.in(file));
   return (written as Partial<AgentFile> | undefined)?.access?.guests === true;
 }
 
-/** It comes before the tokens exist, so it accepts half a set-up. */
+/** This command runs before the tokens exist, so it accepts incomplete settings. */
 export function manifest(folder: string | undefined, options: ManifestOptions): void {
   const problems = new Problems();
   const cwd = process.cwd();

@@ -25,7 +25,7 @@ program
   .argument("[folder]", FOLDER)
   .action(async (folder) => {
     const lifetime = new Lifetime();
-    // A reload that is asked for this early has nothing to do, and must not end the process.
+    // Without a handler, a SIGHUP during start-up would end the process.
     process.on("SIGHUP", () => {});
     // Loading the SDKs would grow V8's young generation by about 25 MB, which only a busy bot has a use for.
     setFlagsFromString("--semi-space-growth-factor=1");

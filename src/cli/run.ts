@@ -41,7 +41,7 @@ const served = (settings: Settings): Record<string, unknown> => ({
 });
 
 async function chatInstead(settings: Settings, lifetime: Lifetime): Promise<void> {
-  // Here the signal means that the terminal is gone.
+  // In a terminal chat, SIGHUP means that the terminal has closed, so it must end the process.
   process.removeAllListeners("SIGHUP");
   console.error(`No chat token is set, so this is the terminal chat.\n${TO_CONNECT}\n`);
   const { unused } = await (await import("./chat.ts")).openChat(settings, lifetime);

@@ -75,7 +75,7 @@ function readDatabaseUrl(env: Environment): string | undefined {
   } else if (!URL.canParse(url.replace("@/", "@socket/"))) {
     env.report("DATABASE_URL", "cannot be read", "Check its port, and percent-encode any / ? or # in the password.");
   }
-  // `pg` takes these three for verify-full, and prints a long warning unless that is spelled out.
+  // `pg` treats these three modes as verify-full, and prints a long warning unless the URL says verify-full.
   return /[?&]uselibpqcompat=true/.test(url)
     ? url
     : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)(?=&|$)/, "verify-full");

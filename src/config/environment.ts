@@ -36,7 +36,7 @@ const OTHER_SPELLINGS = new Map([
   ["SLACK_TOKEN", "SLACK_BOT_TOKEN"],
 ]);
 
-/** People also paste a token as its header spells it. */
+/** Removes a "Bot" or "Bearer" prefix, which people often paste with a token. */
 export const bareToken = (pasted: string): string => pasted.trim().replace(/^(Bot|Bearer)\s+/i, "");
 
 /** The real environment over the `.env` files, without empty values. It knows where each value came from. */
@@ -109,7 +109,7 @@ export class Environment {
     return fault ? undefined : value;
   }
 
-  /** Call last. A `.env` may serve other programs too, so only a name very close to an unset one is a typo. */
+  /** Call after all reads. Other programs may share a `.env`, so only a near miss of an unset variable is reported. */
   reportMisspelt(): void {
     // A prefix such as OTEL_ names a family, and no variable.
     const unset = [...VARIABLES, ...this.#ofPlugins].filter((name) => !this.#values.has(name) && !name.endsWith("_"));

@@ -58,7 +58,7 @@ export interface SettingsSource {
   env: NodeJS.ProcessEnv;
   /** An agent's file that is not saved yet. It takes the place of `folder`. */
   draft?: { path: string; text: string };
-  /** Decides which problems are thrown. By default all. */
+  /** Pass a filtered collector to ignore some problems. */
   problems?: Problems;
 }
 
@@ -133,7 +133,7 @@ export function readSettings(options: SettingsSource, builtins: Builtins): Setti
   return { ...settings, secrets };
 }
 
-/** From the file as it is written, since nothing in such an entry is filled in or checked. */
+/** Reads the raw file, since a disabled entry is dropped before variables are expanded and validated. */
 const disabledIn = ({ servers, mcpServers }: AgentFile): Settings["disabledServers"] =>
   [servers, mcpServers]
     .flatMap((list) => Object.entries<ServerEntry | null>(Object(list)))

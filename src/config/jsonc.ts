@@ -46,7 +46,7 @@ function remedyAt(rest: string, errorName: string): string {
   return REMEDIES[errorName] ?? "Check the brackets and commas there.";
 }
 
-/** Valid JSON that does not mean what its author meant. */
+/** Reports duplicate keys and unescaped Windows paths, which are valid JSON but never intended. */
 function reportMistakes(node: Node, report: Report, path: Path = []): void {
   if (path.length > MAX_DEPTH) throw new RangeError("Nested too deeply");
   if (node.type === "string" && /^[a-z]:[\b\f\n\r\t]/i.test(node.value)) {

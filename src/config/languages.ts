@@ -20,7 +20,7 @@ export const languageAt = (
   place?: { channel: string },
 ): Language => new Language(settings.channels[place?.channel ?? ""]?.language ?? settings.language, settings.phrases);
 
-/** A tag as BCP 47 spells it. Undefined for what is no tag. */
+/** The canonical BCP 47 form of a tag. Undefined if the tag is invalid. */
 function canonical(tag: string): string | undefined {
   try {
     return Intl.getCanonicalLocales(tag.replaceAll("_", "-"))[0];

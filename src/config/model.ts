@@ -9,7 +9,9 @@ import { readHeaders } from "./servers.ts";
 import { AGENT_DEFAULTS, type Settings } from "./settings.ts";
 import type { Variables } from "./variables.ts";
 
-/** The model client's providers of chat, repeated here so that reading the settings does not load it. A test compares. */
+/**
+ * The model client's providers of chat, repeated here so that reading the settings does not load it. A test compares.
+ */
 export const PROVIDERS = [
   ...["auto", "baseten", "cerebras", "cohere", "deepinfra", "featherless-ai", "fireworks-ai", "groq"],
   ...["hf-inference", "novita", "nscale", "openai", "ovhcloud", "publicai", "scaleway", "together"],
@@ -21,7 +23,7 @@ const WITHOUT_CHAT = ["fal-ai", "replicate", "wavespeed"];
 const WITH_SPEECH = ["auto", "hf-inference", "deepinfra", "together"];
 const HUGGING_FACE = /(^|\.)(huggingface\.co|hf\.co|huggingface\.cloud)$/;
 
-/** What `body` cannot replace without breaking the request. */
+/** The request fields that `body` must not replace. */
 const OWN_FIELDS = ["model", "messages", "input", "system", "tools", "stream"];
 
 export function readModels(file: AgentFile, env: Environment, variables: Variables, report: Report): Catalog {
@@ -32,7 +34,7 @@ export function readModels(file: AgentFile, env: Environment, variables: Variabl
   ]);
   const models = Object.fromEntries(named);
   checkFallbacks(models, below(report, ["models"]));
-  // Whoever lists models, and sets up no other, means the first of them.
+  // If `models` is the only model setting, its first chat model is the default.
   const isImplied = !env.get("MODEL_ID") && !file.model && !server.endpointUrl && !server.apiKey;
   const { vision = AGENT_DEFAULTS.vision, contextTokens = AGENT_DEFAULTS.contextTokens } = file;
   const { embeddings, transcription } = file;
@@ -67,7 +69,7 @@ function checkTranscription(name: string, models: Catalog["models"], report: Rep
 }
 
 interface Context {
-  /** The top-level one. */
+  /** The top-level model server. */
   server: Catalog["server"];
   env: Environment;
   variables: Variables;

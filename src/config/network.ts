@@ -27,7 +27,7 @@ export function readNetwork(env: Environment, cwd: string): Network {
     env.report(name, "is not the address of an HTTP proxy", "Write http://HOST:PORT, and percent-encode any password.");
   }
   const file = env.get(CERTIFICATES);
-  // Node has read the one in the real environment.
+  // Node itself loads the file that the process's environment names.
   if (!file || file === inheritedVariables()[CERTIFICATES]) return { variables };
   variables[CERTIFICATES] = resolvePath(cwd, file);
   return { variables, authorities: certificatesIn(variables[CERTIFICATES], env) };

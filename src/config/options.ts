@@ -138,7 +138,7 @@ function checkKeys(file: AgentFile, catalog: Catalog, variables: Variables, repo
   }
 }
 
-/** Reports what only the bot can provide. It goes before `readServers`, whose remedies for these keys are the bot's. */
+/** Reports server options that only work in the bot. Runs before `readServers`, so that the library's remedies win. */
 function checkServer(entry: ServerEntry, hasWorkspace: boolean, { botOnly }: BuiltinServers, report: Report): void {
   const { builtin, args, env, cwd, envFile, oauth } = entry;
   if (builtin && botOnly.includes(builtin))

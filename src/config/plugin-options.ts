@@ -17,9 +17,9 @@ export interface Builtins {
 
 export interface BuiltinServers {
   all: Record<string, PluginExport>;
-  /** Those of an agent that lists no servers. */
+  /** The servers that an agent gets if it lists none. */
   defaults: string[];
-  /** Those that the library refuses. */
+  /** The servers that the library refuses, since they need a chat. */
   botOnly: string[];
 }
 

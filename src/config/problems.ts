@@ -53,7 +53,7 @@ export class Problems {
     this.#concerns = concerns;
   }
 
-  /** Of several problems with one key only the first is kept, since the others tend to follow from it. */
+  /** The reporter for one file. It keeps only a key's first problem, since later ones tend to follow from the first. */
   in(file: string): Report {
     return (key, what, remedy) => {
       if (key.length && !this.#concerns(key)) return;

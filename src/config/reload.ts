@@ -1,9 +1,9 @@
-// Brings newly read settings into force. Every part of the bot holds the one `Settings` value, so it changes in place.
+// Applies reloaded settings. Every part of the bot holds the same `Settings` object, so it is changed in place.
 import { isDeepStrictEqual } from "node:util";
 import { ThreadlingError } from "../lib/errors.ts";
 import type { Settings } from "./settings.ts";
 
-/** What the bot uses only as it starts, by the names that people write. */
+/** The settings that need a restart, each with the name that a reload reports. */
 const FIXED = {
   slack: "the SLACK_ variables",
   discord: "the DISCORD_ variables",
@@ -15,7 +15,7 @@ const FIXED = {
   logLevel: "LOG_LEVEL",
 } satisfies Partial<Record<keyof Settings, string>>;
 
-/** Without its file, a folder stands for the built-in agent, which has no rules and admits every member. */
+/** Refuses a reload without agent.json, since the built-in agent has no rules and admits every member. */
 export function assertSameAgent(settings: Settings, next: Settings): void {
   if (next.folder || !settings.folder) return;
   const remedy = "Put it back, or restart the bot to run the built-in agent.";

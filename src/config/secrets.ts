@@ -46,11 +46,11 @@ function serverSecrets(server: ServerEntrySettings): (string | undefined)[] {
 
 const SHORTEST_KEY = 16;
 
-/** The keys of people's own tools. A short value may be a common word, set for another program that reads the file. */
+/** The secrets among the variables for users' own tools. Short values are skipped, since they may be common words. */
 export const keysIn = (variables: Record<string, string>): string[] =>
   inMap(variables).filter((value) => value.length >= SHORTEST_KEY);
 
-/** The same for a plug-in's options, at any depth. */
+/** The secrets in a plug-in's options, at any depth. */
 export function keysInOptions(options: unknown, name = ""): string[] {
   if (typeof options === "string") return keysIn({ [name]: options });
   const entries = Object.entries(Object(options));

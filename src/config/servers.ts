@@ -33,7 +33,7 @@ const OAUTH_KEYS = {
   exchange: ["idp"],
 };
 
-/** The servers of every dialect in one form, each with a name of its own. */
+/** Normalises the server entries of every MCP client's format, and gives each a unique name. */
 export function readServers(file: AgentFile, context: Context): ServerEntrySettings[] {
   const entries = serverEntries(file, context.builtins.defaults);
   const taken = new Set([RESERVED]);
@@ -113,7 +113,7 @@ function readServer(name: string, entry: ServerEntry, context: Context): ServerE
   return undefined;
 }
 
-/** The keys that are set, though only other kinds have them. */
+/** The keys that are set but belong only to other kinds. */
 function strayKeys(entry: Record<string, unknown>, keys: Record<string, string[]>, kind: string): string[] {
   const isSet = (value: unknown): boolean => value !== undefined && !["{}", "[]"].includes(JSON.stringify(value));
   return Object.values(keys)

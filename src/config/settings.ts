@@ -32,9 +32,9 @@ export interface Limits {
 interface NamedAgent {
   prompt?: string;
   model?: string;
-  /** The names of the only servers that it has. */
+  /** The names of the only servers that the agent can use. */
   servers?: string[];
-  /** With false, it has none from `tools/` or from users' plug-ins. */
+  /** With false, the agent has no tools from `tools/` or from users' plug-ins. */
   ownTools?: boolean;
   tools?: ToolRule[];
 }
@@ -113,7 +113,7 @@ export interface Settings extends Catalog, Deployment {
   secrets: string[];
 }
 
-/** These hold for the library too. */
+/** The defaults that the bot and the library share. */
 export const AGENT_DEFAULTS = { vision: false, contextTokens: 128_000, maxSteps: 25 };
 
 /** The top-level tool rules, and every channel's and agent's. */

@@ -6,7 +6,7 @@ import { foreign } from "./schema.ts";
 
 type Issue = z.core.$ZodIssue;
 
-/** Reports each departure from the schema, and returns the top-level keys that have none, for further checks. */
+/** Reports each departure from the schema, and returns the valid top-level keys, for further checks. */
 export function validate<T extends z.ZodObject>(
   schema: T,
   data: unknown,

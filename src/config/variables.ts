@@ -31,7 +31,7 @@ export class Variables {
     this.#fixed = new Map(Object.entries({ ...fixed, pathSeparator: sep, "/": sep }));
   }
 
-  /** A copy with every text filled in, and without keys that say nothing and servers that are switched off. */
+  /** A deep copy with variables expanded. Unset keys and the contents of disabled servers are dropped. */
   expandAll(value: unknown, report: Report, path: Path = [], parents: unknown[] = []): unknown {
     if (typeof value === "string") return this.expand(value, report, path);
     // Options from code can hold a cycle, a Map or a URL. Those are left for the schema to refuse.
@@ -60,7 +60,7 @@ export class Variables {
       if (bare && path.includes("args")) return written;
       const input = name.startsWith("input:") ? name.slice("input:".length) : undefined;
       const variable = prefixed ?? bare ?? input?.replace(/\W/g, "_").toUpperCase();
-      if (!variable) return this.#fixed.get(name) ?? this.#leave(name, report, path);
+      if (!variable) return this.#fixed.get(name) ?? this.#keepUnexpanded(name, report, path);
       const declared = this.#inputs.get(input ?? "");
       const value = this.#env.get(variable) ?? fallback ?? declared?.default;
       const { howToSet } = this.#env.problems.wording;
@@ -70,7 +70,7 @@ export class Variables {
     });
   }
 
-  #leave(name: string, report: Report, path: Path): string {
+  #keepUnexpanded(name: string, report: Report, path: Path): string {
     const written = `\${${name}}`;
     const forProcess = path.some((key) => key === "args" || key === "env" || key === "cwd");
     if (name === "workspace") {

@@ -1,4 +1,5 @@
-// Makes a plug-in stand in for an MCP server: its tools take the entry's name, and obey its `allowedTools` and `scope`.
+// Mounts a built-in plug-in as a tool server. Its tools get the entry's name as a prefix, and obey the entry's
+// `allowedTools` and `scope`.
 
 import type { Scope } from "../agent/scope.ts";
 import type { Tool } from "../agent/tool.ts";

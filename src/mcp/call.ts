@@ -9,17 +9,17 @@ import type { Connection } from "./transport/connection.ts";
 import type { Caller } from "./transport/requests.ts";
 import { Interrupted, Refused } from "./transport/session.ts";
 
-/** A call under way, or one poll of a paused call. */
+/** A running tool call, or one poll of a paused call. */
 export interface Call {
   readonly server: Server;
   readonly context: ToolContext;
   readonly readOnly: boolean;
   readonly caller: Caller;
-  /** Aborts at a stop, and at the deadline. */
+  /** Aborts when the task is stopped or the deadline passes. */
   readonly signal: AbortSignal;
-  /** Runs the work on the call's connection. If the server has forgotten the session, all of the work runs again. */
+  /** Runs the work on the call's connection. If the server's session has expired, the whole function runs again. */
   use<T>(work: (connection: Connection) => Promise<T>): Promise<T>;
-  /** Also extends the deadline. */
+  /** Shows the server's progress, and extends the deadline. */
   onprogress(progress: Progress): void;
 }
 
@@ -89,7 +89,7 @@ function progressText({ message, progress, total }: Progress): string {
   return [message, amount].filter(Boolean).join(" ") || String(progress);
 }
 
-/** The server wants pages visited first. Whether to call again is the model's to decide, under the same rules. */
+/** Shows the links that the server wants opened before the call. The model then decides whether to call again. */
 async function showPages({ data, message }: Refused, caller: Caller): Promise<string> {
   const pages = (data as { elicitations?: { url?: string; message?: string }[] } | undefined)?.elicitations;
   if (!Array.isArray(pages) || pages.length === 0) return message;

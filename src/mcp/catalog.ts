@@ -8,7 +8,7 @@ import { clip, mask } from "../lib/text.ts";
 import type { Connection } from "./transport/connection.ts";
 import { Refused, TASKS_EXTENSION } from "./transport/session.ts";
 
-/** What a server lists. Never changed, so that the tools made from it can be cached. */
+/** A server's tools, prompts and instructions. Immutable, so that the tools made from a catalog can be cached. */
 export interface Catalog {
   tools: ListedTool[];
   /** The server has more tools than the limit. */
@@ -18,7 +18,7 @@ export interface Catalog {
   instructions?: string;
   /** See `Session.omitted`. */
   omitted?: string[];
-  /** Equal for equal content. */
+  /** A hash of the other fields. */
   digest: string;
 }
 
@@ -26,7 +26,7 @@ const INSTRUCTION_CHARS = 4000;
 const MAX_PROMPTS = 200;
 const DIGEST_BATCH = 200;
 
-/** Every page of a list, up to `limit` items, each name once, in the order of names. */
+/** Reads every page of a list, up to `limit` items. The items are sorted by name, without duplicates. */
 async function readAll<T extends { name: string }>(
   connection: Connection,
   list: "tools" | "prompts",
@@ -39,7 +39,7 @@ async function readAll<T extends { name: string }>(
   do {
     cursors.add(cursor);
     const reading = connection.request(`${list}/list`, cursor === undefined ? {} : { cursor }, { signal });
-    // "" is a cursor, but some older servers mean the end by it, and refuse it.
+    // "" is a valid cursor, but some older servers send it on the last page and then refuse it.
     const page = (await (cursor === "" ? reading.catch(unlessRefused) : reading)) ?? {};
     await yieldTurn();
     for (const item of Array.isArray(page[list]) ? (page[list] as T[]) : []) {
@@ -51,7 +51,7 @@ async function readAll<T extends { name: string }>(
   return { items, cut: found.size > limit };
 }
 
-/** Many servers declare a capability and then refuse its list. That must not cost them their tools. */
+/** Many servers declare a capability and then refuse its list. Their tools must still be offered. */
 function unlessRefused(error: unknown): undefined {
   if (!(error instanceof Refused || error instanceof SignInNeeded)) throw error;
 }

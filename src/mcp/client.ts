@@ -1,4 +1,4 @@
-// The life of connections to one server: when each opens, is tried again, and ends.
+// Decides when the connection to a server opens, is retried and closes.
 import { SignInNeeded } from "../agent/tool.ts";
 import { problemOf } from "../lib/errors.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
@@ -10,7 +10,7 @@ import { type Endpoint, SessionExpired } from "./transport/session.ts";
 
 /** `npx` may have to download the server first. */
 const START_TIMEOUT_MS = MINUTE;
-/** How long `refresh` waits for a first list of tools, counted from the first try. The agent's loop waits on. */
+/** How long `refresh` waits for a first list of tools, counted from the first try. The agent's loop may wait longer. */
 const FIRST_WAIT_MS = SECOND;
 /** How long a step waits for a changed list, or for another try at a server that had failed. */
 const LATER_WAIT_MS = 2 * SECOND;
@@ -21,13 +21,13 @@ export type Use<T> = (connection: Connection) => Promise<T>;
 
 export interface ClientOptions {
   endpoint(): Promise<Endpoint>;
-  /** Spares `start` a connection, if it resolves with a catalog. */
+  /** Supplies a saved catalog, so that `start` need not connect. */
   listed?(): Promise<Catalog | undefined>;
   secrets: readonly string[];
   log: Log;
-  /** The connection ends after this long without use. Absent: it stays. */
+  /** The connection closes after this long without use. By default it stays open. */
   idleMs?: number;
-  /** It stays `busy` for this long after a call. */
+  /** The client stays `busy` for this long after a call, so that the pool does not evict it between two calls. */
   reserveMs?: number;
   /** Used in place of an equal catalog, so that clients share the tools made from it. */
   knownCatalog?: Catalog;
@@ -42,7 +42,7 @@ export class McpClient {
   readonly #options: ClientOptions;
   readonly #waitUntil = performance.now() + FIRST_WAIT_MS;
   readonly #stopped = new AbortController();
-  /** All that may be open: one whose session expired stays until its calls have settled. */
+  /** Every open connection. A connection whose session expired stays here until its calls have settled. */
   readonly #connections = new Set<Connection>();
   #connection?: Connection;
   #ready?: Promise<Connection>;
@@ -63,7 +63,7 @@ export class McpClient {
     return this.#users > 0 || Boolean(this.#connection?.holdsTask);
   }
 
-  /** Its first try has not ended. Later tries do not count, or a server that always hangs would hold every task. */
+  /** True during the first start only. If retries counted, a server that always hangs would delay every task. */
   get starting(): boolean {
     return !this.catalog && !this.error;
   }
@@ -88,10 +88,10 @@ export class McpClient {
 
   /** Resolves when there is a `catalog` or an `error`. */
   async start(): Promise<void> {
-    if (performance.now() >= this.#retryAt) await this.#whileBusy(() => this.#learn()).catch(() => {});
+    if (performance.now() >= this.#retryAt) await this.#whileBusy(() => this.#loadCatalog()).catch(() => {});
   }
 
-  /** Runs the work on a live connection. If the server has forgotten the session, it runs once more on a new one. */
+  /** Runs the work on a live connection. If the session has expired, the work runs once more on a new connection. */
   use<T>(signal: AbortSignal, work: Use<T>): Promise<T> {
     const attempt = async (): Promise<T> => work(await unlessAborted(signal, this.#connect()));
     return this.#whileBusy(() =>
@@ -101,7 +101,7 @@ export class McpClient {
     );
   }
 
-  /** Connects if need be, and asks for a page of tools. It leaves the backoff as it was, so that it delays no call. */
+  /** Connects if need be, and requests one page of tools. A failed probe does not lengthen the backoff for calls. */
   async probe(): Promise<void> {
     const [failures, retryAt] = [this.#failures, this.#retryAt];
     this.#retryAt = 0;
@@ -146,7 +146,7 @@ export class McpClient {
     void connection?.close().then(() => this.#connections.delete(connection));
   }
 
-  async #learn(): Promise<void> {
+  async #loadCatalog(): Promise<void> {
     const listed = await this.#options.listed?.().catch((error: Error) => {
       this.#fail(error);
       throw error;

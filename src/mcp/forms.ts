@@ -47,7 +47,7 @@ function toField(name: string, property: Property, required: boolean): FormField
   };
 }
 
-/** A server's question as the thread asks it. Undefined for a link that is not a web page. */
+/** Converts a server's elicitation to a form or link for the thread. Undefined if the link is not HTTP(S). */
 export function toElicitation(server: string, params: ElicitRequestParams): Elicitation | undefined {
   const { message } = params;
   if (params.mode === "url") {

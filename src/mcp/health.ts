@@ -1,20 +1,20 @@
-// Whether each entry of `servers` works. A failed call only prompts a probe, and the probe's outcome is what counts. So
-// one tool's error or one person's sign-in is no failure of the server, and no finding quotes a call.
+// The health of each entry of `servers`. A failed call only triggers a probe, whose outcome decides. So one tool's
+// error or one person's expired sign-in does not mark the server as broken, and no finding quotes a call.
 import { SignInNeeded, type Toolkit } from "../agent/tool.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../lib/check.ts";
 import { LIMITS, MINUTE, SECOND } from "../lib/limits.ts";
 import type { McpClient } from "./client.ts";
 import { Interrupted, Refused } from "./transport/session.ts";
 
-/** From one probe to the next. After a failure, the wait doubles from the least to the most. */
+/** The interval between probes. After a failure, it doubles from `least` to `most`. */
 const WORKING_MS = 5 * MINUTE;
 const FAILING_MS = { least: 10 * SECOND, most: 2 * MINUTE };
 const RUN_DOCTOR = "`threadling doctor` tries it, and gives the remedy.";
 
 export interface Probed {
-  /** Undefined while it is starting. */
+  /** Undefined while the server is starting. */
   readonly finding: Check | undefined;
-  /** Tries it if its time has come, or `now`. It never rejects. */
+  /** Probes the server if a probe is due, or if `now` is set. Never rejects. */
   probe(now: boolean): Promise<void>;
 }
 
@@ -29,7 +29,7 @@ class Prober {
     this.#attempt = attempt;
   }
 
-  /** By default, the wait is that after a failure. */
+  /** Brings the next probe forward, by default to the backoff after a failure. */
   dueWithin(ms = Math.min(FAILING_MS.least * 2 ** this.#failures, FAILING_MS.most)): void {
     this.#dueAt = Math.min(this.#dueAt, performance.now() + ms);
   }
@@ -76,12 +76,12 @@ interface ServerFacts {
   isProgram: boolean;
   /** Its tools come from an OpenAPI document. */
   isApi: boolean;
-  /** Calls go to other clients than the one that is probed. */
+  /** Calls use pooled clients, not the client that is probed. */
   isPooled: boolean;
   withRemedy(error: unknown): Error;
 }
 
-/** A JSON-RPC error is an answer, so the server is there. HTTP statuses are positive. */
+/** A JSON-RPC error shows that the server is up. Its codes are negative, unlike HTTP statuses. */
 const isAnswer = (error: unknown): boolean =>
   error instanceof SignInNeeded || (error instanceof Refused && (error.code ?? 0) < 0);
 
@@ -91,7 +91,7 @@ export class ServerHealth implements Probed {
   readonly #prober = new Prober(() => this.#attempt());
   /** Why the last probe got no answer on a connection that was open. */
   #unanswered?: unknown;
-  /** What only a call can show, and so only a call can disprove. */
+  /** A failure that probes cannot detect, such as a refused key. The next successful call clears it. */
   #callFailure?: string;
   #hasCallFailed = false;
 
@@ -117,7 +117,7 @@ export class ServerHealth implements Probed {
     return this.#prober.run(now);
   }
 
-  /** Settles as the call does. */
+  /** Records the call's outcome, and passes on its result or error. */
   async watch<T>(call: Promise<T>, signal: AbortSignal): Promise<T> {
     try {
       const result = await call;
@@ -138,7 +138,7 @@ export class ServerHealth implements Probed {
     return error instanceof SignInNeeded ? undefined : (error ?? this.#unanswered);
   }
 
-  /** Many servers list their tools without a key, and an API's tools are listed without asking it. */
+  /** Describes a failure that a probe would miss: many servers list tools without a key, and an API is never probed. */
   #describeCall(error: unknown): string | undefined {
     if (error instanceof Refused && error.code === 401) return "It refuses the bot's credentials (HTTP 401).";
     if (!this.#facts.isApi) return undefined;
@@ -150,17 +150,17 @@ export class ServerHealth implements Probed {
     const { isProgram, isPooled, isApi } = this.#facts;
     const isSuspect = this.#hasCallFailed || Boolean(this.#failure);
     this.#hasCallFailed = false;
-    // A program may answer nothing while it works on a call, and a pooled one would be started just for this.
+    // A program may answer nothing while it works on a call, and a pooled program would be started just for the probe.
     if (this.#client.starting || (isProgram && (this.#client.busy || (isPooled && !isSuspect)))) return !isSuspect;
     this.#unanswered = await this.#client.probe().then(
       () => undefined,
       (error: unknown) => {
         if (isAnswer(error) || error === this.#client.error) return undefined;
-        // The last words of a program that has served calls may quote one.
+        // The error includes the program's stderr, which may quote an earlier call.
         return isProgram ? "It has stopped answering." : error;
       },
     );
-    // A probe that fails too will also show the recovery.
+    // Probes detect this failure too, so they will also detect the recovery.
     if (this.#failure && !isApi) this.#callFailure = undefined;
     return !this.#failure;
   }

@@ -1,4 +1,5 @@
-// The entries of `servers`, as one plug-in. A call goes from tools.ts through call.ts, tasks.ts, server.ts and client.ts to transport/.
+// The entries of `servers`, as one plug-in. A call goes from tools.ts through call.ts, tasks.ts, server.ts and
+// client.ts to transport/.
 import { isDeepStrictEqual } from "node:util";
 import type { Person, Place, Scope } from "../agent/scope.ts";
 import type { Tool, ToolContext, Toolkit } from "../agent/tool.ts";
@@ -21,7 +22,7 @@ import { SignIns } from "./sign-in/links.ts";
 import { prefixOf, toolkitOf } from "./tools.ts";
 
 export interface ToolServersOptions extends Omit<ServerOptions, "names"> {
-  /** The host of a built-in server that has these options. */
+  /** Creates the host for a built-in server with these options. */
   hostFor(options: unknown): Host;
   isDenied?: IsDenied;
   signIn?: SignInOptions;
@@ -33,7 +34,7 @@ export class ToolServers implements Plugin, Servers {
   readonly prompts: Prompts;
   readonly signIns: SignIns;
   readonly #given: ToolServersOptions;
-  /** Also holds the servers that are still ending, or that a reload is still starting. */
+  /** The current servers, plus those that are still stopping or that a reload is still starting. */
   readonly #alive = new Set<Running>();
   #current: Running[] = [];
   #options: ServerOptions;
@@ -58,7 +59,7 @@ export class ToolServers implements Plugin, Servers {
   }
 
   /**
-   * Keeps unchanged servers and starts new ones. The others end in the background, after their running calls.
+   * Keeps unchanged servers and starts new ones. Removed servers stop in the background, after their running calls.
    * After a rejection nothing has changed. One update must end before the next begins.
    */
   async update(entries: ServerEntrySettings[], secrets = this.#given.secrets): Promise<void> {
@@ -86,7 +87,7 @@ export class ToolServers implements Plugin, Servers {
       scope,
     );
 
-  /** The pages of a sign-in, while any server uses one. */
+  /** The sign-in routes, served only while a server uses personal or shared OAuth. */
   get routes(): Route[] {
     return this.needSignIn ? this.signIns.routes : [];
   }
@@ -95,12 +96,12 @@ export class ToolServers implements Plugin, Servers {
     return (await Promise.all(this.#current.map(({ plugin }) => plugin.check?.() ?? []))).flat();
   }
 
-  /** How each entry stands, as far as is known. One that is still starting has no finding. */
+  /** The last known health of each entry. A server that is still starting has no finding. */
   get findings(): Check[] {
     return this.#current.flatMap(({ plugin }) => plugin.health.finding ?? []);
   }
 
-  /** Tries the entries whose time has come or, with `now`, all. It never rejects. */
+  /** Probes the servers that are due or, with `now`, all of them. Never rejects. */
   async probe({ now = false } = {}): Promise<void> {
     await Promise.all(this.#current.map(({ plugin }) => plugin.health.probe(now)));
   }
@@ -166,7 +167,7 @@ export class ToolServers implements Plugin, Servers {
     return launched;
   }
 
-  /** Throws if the entry is wrong. Nothing starts before the result is called. */
+  /** Throws if the entry is invalid. Returns the function that starts the server. */
   #prepare(entry: ServerEntrySettings, options: ServerOptions): () => ServerPlugin {
     if (entry.type === "builtin") return () => mountBuiltin(entry, this.#given.hostFor(entry.options), options);
     const auth = createAuth(entry, this.#given.signIn);

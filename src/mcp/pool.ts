@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { type ClientOptions, McpClient, STOPPED, type Use } from "./client.ts";
 
-/** One server's clients by channel, thread or person. When it is full, it evicts the idle one that was used least recently. */
+/** One server's clients by channel, thread or person. A full pool evicts the least recently used idle client. */
 export class Pool {
   /** In the order of last use. */
   readonly #clients = new Map<string, McpClient>();
@@ -18,7 +18,7 @@ export class Pool {
     return this.#clients.get(key);
   }
 
-  /** The key's client, unless the pool is full of busy ones. Use it at once, or it may be evicted. */
+  /** The key's client, or undefined if all clients are busy. Use the client at once, or it may be evicted. */
   take(key: string, options: ClientOptions): McpClient | undefined {
     if (this.#stopped) return undefined;
     if (!this.#clients.has(key) && this.#clients.size >= this.#size) {
@@ -32,7 +32,7 @@ export class Pool {
     return client;
   }
 
-  /** Waits for a client to become idle if need be. */
+  /** Runs the work on the key's client. If the pool is full, waits for a client to become idle. */
   async use<T>(key: string, options: ClientOptions, signal: AbortSignal, work: Use<T>): Promise<T> {
     while (!this.#stopped) {
       const client = this.take(key, options);

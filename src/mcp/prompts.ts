@@ -7,7 +7,7 @@ import { toResult } from "./results.ts";
 import type { Server } from "./server.ts";
 import { nameOf } from "./tools.ts";
 
-/** Whether the rules deny `SERVER/PROMPT` there, as they would a tool of that name. */
+/** Whether the rules at this place deny `SERVER/PROMPT`. Rules treat a prompt like a tool of that name. */
 export type IsDenied = (id: string, place: Place, agent?: string) => boolean;
 
 export function promptsOf(serversOf: (scope: Scope) => Server[], isDenied?: IsDenied): Prompts {

@@ -13,7 +13,7 @@ type Contents = Partial<TextResourceContents & BlobResourceContents>;
 
 const TEXT_TYPE = /^text\/|^application\/(.*\+)?(json|xml|yaml)\b/;
 const EXTENSIONS: Record<string, string> = { jpeg: "jpg", mpeg: "mp3", "octet-stream": "bin" };
-/** Shorter strings may be equal by chance. */
+/** Only longer strings count as repeats, since short ones may be equal by chance. */
 const REPEAT_CHARS = 64;
 
 function attach(files: Files, stem: string, base64: string, type = "application/octet-stream"): string {
@@ -40,8 +40,10 @@ function describe(block: ContentBlock, files: Files): string {
   return `[Resource ${uri}]\n${attach(files, uri.split(/[?#]/)[0]?.split("/").at(-1) || "resource", blob, mimeType)}`;
 }
 
-/** Whether a text is this value as JSON. A deep comparison is slow, so a large one must have its keys in order. */
-async function spells(text: unknown, value: unknown, json: string): Promise<boolean> {
+/**
+ * Whether `text` is the JSON of `value`. Deep comparison is slow, so a large text matches only in the same key order.
+ */
+async function isJsonOf(text: unknown, value: unknown, json: string): Promise<boolean> {
   if (text === json) return true;
   if (typeof text !== "string" || !/^\s*[[{"\dtf-]/.test(text)) return false;
   if (text.length < MB) return isDeepStrictEqual(parseJson(text), value);
@@ -59,14 +61,14 @@ async function structured(value: unknown, blocks: ContentBlock[]): Promise<strin
   const members = typeof value === "object" ? Object.values(value) : [value];
   if (members.length === 1 && (said.has(members[0]) || isDeepStrictEqual(members[0], blocks))) return undefined;
   const json = JSON.stringify(value);
-  for (const part of parts) if (await spells(part?.text, value, json)) return undefined;
+  for (const part of parts) if (await isJsonOf(part?.text, value, json)) return undefined;
   const repeats = (item: unknown): boolean => typeof item === "string" && item.length > REPEAT_CHARS && said.has(item);
   if (![...said].some(repeats)) return json;
   await yieldTurn();
   return JSON.stringify(value, (_key, item) => (repeats(item) ? "[as above]" : item));
 }
 
-/** A server's result as text for the model and files for the thread. Each pass over it gets a turn of the event loop. */
+/** A server's result as text for the model and files for the thread. Yields between passes, as results can be large. */
 export async function toResult(result: JsonObject, secrets: readonly string[]): Promise<ToolResult> {
   const files: Files = [];
   const blocks = [result.content ?? []].flat() as ContentBlock[];

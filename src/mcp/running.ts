@@ -6,19 +6,24 @@ import type { Probed } from "./health.ts";
 import type { Server } from "./server.ts";
 import type { ServerEntrySettings } from "./settings.ts";
 
-/** A plug-in that serves one entry of `servers`. `start` is bound to its host already. `server` is set for an MCP server. */
+/**
+ * A plug-in that serves one entry of `servers`. `start` is bound to its host already. `server` is set for an MCP
+ * server.
+ */
 export type ServerPlugin = Omit<Plugin, "start"> & { start?(): unknown; server?: Server; health: Probed };
 
 /** Finds the same tool on the current servers, for a call whose server a reload has just replaced. */
 export type SuccessorOf = (tool: Tool, context: ToolContext) => Promise<Tool | undefined>;
 
-/** One entry of `servers`, from its start to its end. It tracks its running calls, so that a reload lets them finish. */
+/**
+ * One entry of `servers`, from its start to its end. It tracks its running calls, so that a reload lets them finish.
+ */
 export class Running {
   readonly entry: ServerEntrySettings;
   readonly prefix: string;
   readonly plugin: ServerPlugin;
   readonly #calls = new Set<Promise<unknown>>();
-  /** Made once, so that a step costs little. */
+  /** Caches the wrapped tools, since every step asks for them. */
   readonly #tracked = new WeakMap<Tool, Tool>();
   readonly #successorOf: SuccessorOf;
   #isRetired = false;
@@ -65,7 +70,7 @@ export class Running {
         const text = "Not run: its server's settings have just changed. Try again.";
         return successor?.run(args, context) ?? { outcome: "failed", text };
       },
-      // A poll that comes too late fails, and the next one finds the new server.
+      // A poll on a retired server fails, and the next poll finds the new server.
       wake: wake && ((...given) => this.#count(wake(...given))),
     };
     this.#tracked.set(tool, tracked);

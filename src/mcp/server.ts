@@ -29,7 +29,7 @@ export interface ServerOptions {
   secrets: readonly string[];
   /** The folder of servers whose scope is `shared`. */
   sharedWorkspace: string;
-  /** Of all the agent's servers, so that no two give their tools the same prefix. */
+  /** The names of all the agent's servers, needed to give each server a unique tool prefix. */
   names: readonly string[];
 }
 
@@ -65,7 +65,7 @@ export function driverFor(settings: ServerSettings): Driver {
   };
 }
 
-/** One entry of `servers`: which of its processes or sessions serves a task, and what that one lists. */
+/** One entry of `servers`: picks the process or session that serves a task, and gets its tools. */
 export class Server {
   readonly settings: CommonSettings;
   readonly driver: Driver;
@@ -78,7 +78,7 @@ export class Server {
   /** Each channel, thread or account has a client of its own, in `#pool`. */
   readonly #isPooled: boolean;
   readonly #pool: Pool;
-  /** Serves everyone or, where clients are pooled, only lists the tools without a sign-in and disconnects. */
+  /** Serves every call. If clients are pooled, it only lists the tools, without a sign-in, and then disconnects. */
   readonly #main: McpClient;
 
   constructor(settings: CommonSettings, driver: Driver, options: ServerOptions, { accounts, bearer }: Auth = {}) {
@@ -123,7 +123,7 @@ export class Server {
     return this.hasCatalog ? undefined : this.#withRemedy(this.error);
   }
 
-  /** Each replica has a process or a stream of its own, which no other can reach. */
+  /** True if each replica has its own process or stream, which other replicas cannot reach. */
   get isLocal(): boolean {
     return !("type" in this.settings && this.settings.type === "http");
   }
@@ -160,7 +160,7 @@ export class Server {
     return this.health.watch(this.#pool.use(key, this.#pooledOptions(scope, owner), signal, work), signal);
   }
 
-  /** The folder that its settings give it, if they do. Any of its calls may read or write any file there. */
+  /** The folder that the server gets through `${workspace}`, if any. Any call may read or write any file there. */
   filesOf(scope: Scope): { workspace: string; paths: string[] } {
     const { workspace, own } = this.foldersOf(scope);
     return { workspace, paths: usesWorkspace(this.settings) ? [own] : [] };

@@ -7,11 +7,11 @@ import type { Call } from "./call.ts";
 import type { Connection } from "./transport/connection.ts";
 import { type HttpSession, Refused, SessionExpired } from "./transport/session.ts";
 
-/** The longest is under the time after which an idle process ends. */
+/** Poll intervals. The longest is below the idle timeout, so the server's process stays alive between polls. */
 const [SHORTEST_MS, USUAL_MS, LONGEST_MS] = [SECOND / 4, 2 * SECOND, 10 * MINUTE];
 const INTERNAL_ERROR = -32603;
 
-/** As a server describes it. Only the extension has the last four members. */
+/** A task as the server reports it. Only the extension has the last four members. */
 export interface Task {
   taskId: string;
   status: string;
@@ -27,12 +27,12 @@ export interface Task {
 export interface Tracked {
   id: string;
   since: number;
-  /** The id of the connection on which it began. */
+  /** The id of the connection that started the task. */
   connection: string;
   session?: HttpSession;
   /** The keys of the questions that were answered, and that the server still lists. */
   answered?: string[];
-  /** Polls in a row that failed, and that reached a process which does not know the task. */
+  /** Consecutive polls that failed, and (`misses`) that reached a process which does not know the task. */
   failures?: number;
   misses?: number;
 }
@@ -57,7 +57,7 @@ export async function inSessionOf<T>(
   try {
     return await work(joined);
   } catch (error) {
-    // A server that stores its tasks may know this one without its session.
+    // A server that persists its tasks may still know the task in a new session.
     if (error instanceof SessionExpired) return await work(own);
     throw error;
   } finally {
@@ -82,7 +82,7 @@ export async function pollTask(call: Call, connection: Connection, tracked: Trac
   const fetching = connection.request("tasks/result", params, { signal, caller }).then(
     (result): Polled => ({ task, result: task.status === "failed" ? { ...result, isError: true } : result }),
     (error: unknown): Polled => {
-      // The error that the call itself would have had, unless the server has none and only its status says why.
+      // A JSON-RPC error here is the tool call's own. For a generic internal error, `statusMessage` says more.
       const isAnswer = error instanceof Refused && (error.code ?? 0) < 0;
       if (!isAnswer || task.status === "completed") throw error;
       const isBare = error.code === INTERNAL_ERROR && task.statusMessage;
@@ -119,7 +119,7 @@ async function answerQuestions(
   }
 }
 
-/** The SDK does this for the questions that pass through it. */
+/** Fills in the form's defaults. The SDK does that for ordinary elicitations, but not for a task's. */
 function withDefaults(answer: ElicitResult, params: ElicitRequestParams): ElicitResult {
   if (!answer.content || params.mode === "url") return answer;
   const fields = Object.entries(params.requestedSchema.properties);

@@ -26,7 +26,7 @@ const MAX_MISSES = 4;
 /** "Invalid params" is the answer to an unknown id, and "method not found" that of a server with no tasks. */
 const UNKNOWN_TASK = [-32602, -32601];
 
-/** A task that goes on. `note` is for people. */
+/** An unfinished task, with the delay until its next poll. `note` is shown to people. */
 interface Pending {
   tracked: Tracked;
   inMs: number;
@@ -40,21 +40,21 @@ const delayFor = (task: Task, { since }: Tracked): number =>
 const noteOn = ({ statusMessage }: Task, secrets: readonly string[]): string | undefined =>
   typeof statusMessage === "string" ? mask(statusMessage, secrets) : undefined;
 
-/** Sends `tools/call`, and never again for this call once the server has accepted it. */
+/** Sends `tools/call`. Once the server has accepted the call, it is only polled, never sent again. */
 export async function callTool(call: Call, tool: ListedTool, args: JsonObject): Promise<ToolResult> {
   const { server, context, readOnly, signal, caller } = call;
-  // A script's call cannot pause. Nor can one that writes in the workspace: its files get their sources as it ends.
+  // A script's call cannot pause. Nor can a call that writes workspace files, whose sources are recorded at its end.
   const mayPause = Boolean(context.resumeKey) && (readOnly || server.filesOf(context).paths.length === 0);
   const support = tool.execution?.taskSupport;
   const begun = await call.use(async (connection): Promise<ToolResult | Pending> => {
     const wantsTask = support === "required" || (support === "optional" && mayPause);
-    // Only revision 2025-11-25 has the client ask. Its SDK would keep a task's progress handler for good.
+    // Only in revision 2025-11-25 does the client request a task. That SDK would leak a task's progress handler.
     const asks = wantsTask && connection.server.capabilities.tasks?.requests?.tools?.call;
     const params = { name: tool.name, arguments: args, ...(asks && { task: { ttl: LONGEST_MS } }) };
     const options = { signal, caller, tool, onprogress: asks ? undefined : call.onprogress };
     const result = await connection.request("tools/call", params, options);
     const task = result.task as Task | undefined;
-    // The agent's loop looks for the settings' secrets.
+    // Only OAuth tokens are masked here, since the agent's loop masks the secrets from the settings.
     if (typeof task?.taskId !== "string") return toResult(result, connection.tokens);
     const since = Date.now();
     connection.tasks.set(task.taskId, since);
@@ -73,7 +73,7 @@ export async function callTool(call: Call, tool: ListedTool, args: JsonObject): 
     signal.throwIfAborted();
     return "tracked" in step ? pause(call, tool, step) : step;
   } catch (error) {
-    // No pause holds the id, so nothing else could cancel the task.
+    // The task's id was not stored, so this is the last chance to cancel the task.
     await cancelTask(server, begun.tracked, context, AbortSignal.timeout(LIMITS.commandMs)).catch(() => {});
     return cutOff(call, explain(signal.aborted ? signal.reason : error));
   }
@@ -121,7 +121,7 @@ const cutOff = ({ readOnly }: Call, why: string): ToolResult =>
     ? { outcome: "failed", text: why }
     : { outcome: "unknown", text: `${why} It may have taken effect, so check before you repeat it.` };
 
-/** Polls once. A poll that fails ends nothing, unless the server says that it has no such task. */
+/** Polls once. A failed poll is retried later, unless the server says that it has no such task. */
 async function advance(call: Call, before: Tracked): Promise<ToolResult | Pending> {
   const { failures = 0, misses = 0, ...tracked } = before;
   let used: Connection | undefined;

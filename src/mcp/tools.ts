@@ -16,7 +16,7 @@ type Work = (call: Call, args: JsonObject) => Promise<ToolResult>;
 const NAME_CHARS = 64;
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8);
 
-/** Holds no "__" and does not end in "_", so that a name splits in only one way. */
+/** The result has no "__" and no final "_", so that `SERVER__TOOL` splits in only one way. */
 const plain = (server: string): string => server.replace(/[^A-Za-z0-9-]+/g, "_").replace(/_$/, "") || "server";
 
 /** What the names of a server's tools start with. No two servers share it. */
@@ -26,7 +26,7 @@ export function prefixOf(server: string, servers: readonly string[]): string {
   return clashes ? `${prefix}_${hash(server)}` : prefix;
 }
 
-/** `SERVER__TOOL` as models take it. It depends on no other tool, so it holds when a list changes. */
+/** `SERVER__TOOL`, in the length and characters that models accept. The name is stable when other tools change. */
 export function nameOf(prefix: string, tool: string): string {
   const name = `${prefix}__${tool}`;
   if (name.length <= NAME_CHARS && /^[\w-]+$/.test(name)) return name;
@@ -43,13 +43,13 @@ function cached(key: Catalog | Server, make: () => Tool[]): Tool[] {
   return tools;
 }
 
-/** A server's tools for one task. Of two with one name, the first stays. */
+/** A server's tools for one task. If two tools have the same name, the first is kept. */
 export async function toolkitOf(server: Server, scope: Scope): Promise<Toolkit> {
   const { catalog, problem, starting, instance } = await server.view(scope);
   const names = new Set<string>();
   const tools = [
     ...(catalog ? cached(catalog, () => toolsIn(server, catalog)) : []),
-    // It stays after the sign-in, since the call that asked for one is then run again.
+    // `sign_in` stays listed after the sign-in, since the call that triggered the sign-in then runs again.
     ...(server.listsOnlyAfterSignIn ? cached(server, () => [signInTool(server)]) : []),
   ].filter(({ name }) => !names.has(name) && names.add(name));
   const instructions = tools.length > 0 && catalog?.instructions;
@@ -89,7 +89,7 @@ function toTool(server: Server, listed: ListedTool, work: Work): Tool {
     parameters: inputSchema && typeof inputSchema === "object" ? inputSchema : { type: "object", properties: {} },
     readOnly,
     policy: readOnly && annotations.openWorldHint !== true ? "allow" : "ask",
-    // MCP's default is an open world. Few servers state it for their reads, so there it counts only if stated.
+    // `openWorldHint` defaults to true in MCP. Few servers set it on reads, so a read is outward only if it says so.
     ...((annotations?.openWorldHint ?? !readOnly) !== false && { outward: true }),
     ...(!readOnly && server.settings.scope === "shared" && { writesShared: true }),
     ...(server.accounts?.shared === false && { personal: true }),
@@ -100,7 +100,7 @@ function toTool(server: Server, listed: ListedTool, work: Work): Tool {
   };
 }
 
-// The rest are tools that no server lists. They stand for its resources and its sign-in.
+// The tools below are not listed by the server. They give the model its resources and its sign-in.
 
 type Send = (method: string, params: JsonObject) => Promise<JsonObject>;
 
@@ -124,7 +124,7 @@ const reader = (name: string, description: string, properties = {}, required: st
   annotations: { readOnlyHint: true },
 });
 
-/** A call only connects: that asks for the sign-in, and afterwards lists the real tools. */
+/** Calling this tool only connects to the server, which triggers the sign-in and then lists the real tools. */
 function signInTool(server: Server): Tool {
   const { name } = server.settings;
   const entry = reader("sign_in", `Sign in to ${name}. Call this when you need ${name} and have no other tool of it.`);

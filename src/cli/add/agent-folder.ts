@@ -1,4 +1,4 @@
-// The agent that gets a server: what it has now, what it would have, and saving that.
+// The agent's folder for `add`: reads the settings, drafts them with the new server, and saves the draft.
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { loadEnvironment } from "../../config/env-file.ts";
 import type { Environment } from "../../config/environment.ts";
@@ -25,7 +25,9 @@ export interface Draft {
   server: ServerEntrySettings;
 }
 
-/** A problem elsewhere, such as a variable that only the bot's own environment sets, is no reason to refuse a server. */
+/**
+ * A problem elsewhere, such as a variable that only the bot's own environment sets, is no reason to refuse a server.
+ */
 const problemsUnder = (path: Path): Problems =>
   new Problems({ concerns: (key) => path.every((part, index) => key[index] === part) });
 

@@ -1,4 +1,4 @@
-// What each kind of server gives `add`, and what it gets.
+// The interface between `add` and each kind of server.
 import type { ServerEntry } from "../../config/schema.ts";
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { ServerEntrySettings } from "../../mcp/settings.ts";
@@ -29,7 +29,7 @@ export interface Context {
   notes: string[];
 }
 
-/** A server that is known, and not yet set up. */
+/** A server that has been identified, and not yet set up. */
 export interface Candidate {
   /** Used without `--name`. */
   name: string;

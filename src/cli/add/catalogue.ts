@@ -5,9 +5,9 @@ export interface Service {
   label: string;
   aliases?: string[];
   url: string;
-  /** Which key it takes, and the word before it in `Authorization`. Absent: it takes none. */
+  /** The kind of key, and its `Authorization` scheme. Absent if the service takes no key. */
   key?: { label: string; scheme?: string };
-  /** Its address for OAuth. Absent: it registers no clients, so a sign-in needs an app of one's own. */
+  /** The address to use with OAuth. Absent if the service has no dynamic client registration. */
   signInUrl?: string;
 }
 

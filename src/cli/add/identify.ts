@@ -42,7 +42,9 @@ function knownServer(what: string, context: Context): Candidate | undefined {
   };
 }
 
-/** Undefined for an address or a file. Adding a package runs its code, so a likely typo of a catalogue name is refused. */
+/**
+ * Undefined for an address or a file. Adding a package runs its code, so a likely typo of a catalogue name is refused.
+ */
 function packageIn(what: string): string | undefined {
   if (/^https?:\/\//i.test(what)) return undefined;
   if (what.startsWith("npm:") && PACKAGE_SPEC.test(what.slice(4))) return what.slice(4);
@@ -69,7 +71,7 @@ function checked(address: string): string {
   throw refusal("That is not a web address.", "Write it in full, starting with http:// or https://.");
 }
 
-/** An address that does not say what it is may still serve a document. */
+/** Tells an MCP server from an OpenAPI document by the address's path or, failing that, by trying both. */
 async function atAddress(address: string, context: Context): Promise<Candidate> {
   const { options, signal } = context;
   const { pathname, username } = new URL(checked(address));

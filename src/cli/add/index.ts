@@ -13,7 +13,7 @@ import { type AddOptions, type Candidate, type Context, refusal } from "./candid
 import { identify } from "./identify.ts";
 import { Keys, keysIn } from "./keys.ts";
 
-/** In rules, these stand for other tools than a server's. */
+/** Rules use these prefixes for tools that come from no server. */
 const RESERVED = ["builtin", "local", "knowledge"];
 const RELOAD = "Reload the bot to use it: send it SIGHUP (`kill -HUP PID`), or press Reload in its console.";
 
@@ -36,7 +36,7 @@ export async function add(what: string, args: string[], options: AddOptions): Pr
   }
 }
 
-/** Only a flag makes it read, since a script's standard input may stay open, or hold something else. */
+/** Read only with --key-stdin, since a script's standard input may stay open, or hold something else. */
 async function readKey(): Promise<string> {
   const key = (await text(process.stdin)).trim();
   if (key) return key;

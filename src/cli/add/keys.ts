@@ -33,7 +33,7 @@ export function keysIn(address: string): string[] {
   return found;
 }
 
-/** Whatever keys they hold. */
+/** Compares two addresses, ignoring the keys in them. */
 export function isSameAddress(one: string, other: string): boolean {
   const plain = (address: string): string | undefined => {
     const url = URL.parse(replaceKeys(address, () => "key"));
@@ -45,7 +45,7 @@ export function isSameAddress(one: string, other: string): boolean {
 export interface KeyKind {
   /** Such as "a Linear API key". */
   label: string;
-  /** Gives the form in which it is stored. It must leave that form as it is. */
+  /** Converts a key to its stored form. Must be idempotent, since a stored key may be passed in again. */
   encode?(key: string): string;
 }
 
@@ -71,7 +71,7 @@ export class Keys {
   }
 
   /**
-   * The variable for a server's key. By default it is none that another server or program uses, so that an exported
+   * The variable for a server's key. The default is a name that no other server or program uses, so that an exported
    * GITHUB_TOKEN does not go to whichever host has "github" in its name.
    */
   variableFor(server: string): string {
@@ -105,7 +105,7 @@ export class Keys {
     return `\${env:${variable}:-}`;
   }
 
-  /** Returns its reference. */
+  /** Queues the variable for `.env`, and returns its `${env:…}` reference. */
   store(variable: string, value: string): string {
     this.variables[variable] = value;
     this.secrets.push(...secretsIn(variable, value));

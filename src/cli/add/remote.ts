@@ -85,7 +85,7 @@ async function chooseAccess(
   return answer(clack.select<Access>({ message: `How does the bot get into ${name}?`, options: choices }));
 }
 
-/** The usual one comes first. */
+/** The ways of access that the server supports, with the default first. */
 async function waysOf(name: string, url: string, service: Service | undefined, context: Context): Promise<Access[]> {
   if (service) return !service.signInUrl ? ["key"] : service.key ? ["user", "shared", "key"] : ["user", "shared"];
   if (!context.options.check) return ["none", "key", "user", "shared"];
@@ -120,7 +120,7 @@ interface Reply {
   /** With its variables filled in. */
   url: string;
   isUp: boolean;
-  /** What it asks for, if it refuses the connection as unauthorised. */
+  /** The server's `WWW-Authenticate` challenge, if it refused the connection as unauthorised. */
   challenge?: Challenge;
 }
 

@@ -33,7 +33,7 @@ async function inspect(
   }
 }
 
-/** Whether the bot could register itself there. */
+/** Whether the authorization server supports dynamic client registration. */
 export const offersSignIn = (server: Protected): Promise<boolean> =>
   inspect(server).then(
     ({ registers }) => registers,

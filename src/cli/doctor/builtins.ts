@@ -5,7 +5,9 @@ import { BUILTINS } from "../../loader/settings.ts";
 
 const NAME = "Built-in servers";
 
-/** An empty list, or one that names any built-in server, is a choice. A list of other servers alone may be a slip. */
+/**
+ * Names the missing default servers. It warns only if the list has no built-in server at all, which suggests a mistake.
+ */
 export function checkBuiltins({ servers, disabledServers }: Settings): Check[] {
   const listed = servers.flatMap((server) => (server.type === "builtin" ? server.builtin : []));
   const missing = BUILTINS.servers.defaults.filter((name) => !listed.includes(name));

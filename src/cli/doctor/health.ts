@@ -5,7 +5,7 @@ import { localTime } from "../../lib/time.ts";
 import { listParts } from "../../store/health.ts";
 import type { Db } from "../../store/schema.ts";
 
-/** A problem that no running bot keeps seeing is only a warning, since its cause may have been mended since. */
+/** A problem that no running bot still reports is only a warning, since its cause may be fixed by now. */
 export async function checkHealth(db: Db): Promise<Check[]> {
   const checks = (await listParts(db)).flatMap(({ kind, name, failure, problem }): Check | [] => {
     if (!failure || !problem) return [];

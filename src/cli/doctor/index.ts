@@ -29,7 +29,7 @@ const CHECKS: Record<string, (settings: Settings) => Promise<Check[]>> = {
   Model: checkModels,
 };
 
-/** Prints what would leave the bot silent, each with its remedy. A fault makes the exit code 1. */
+/** Prints each check's finding and remedy. A fault makes the exit code 1. */
 export async function doctor(folder: string | undefined, { json }: { json?: boolean }): Promise<void> {
   const checks: Check[] = [];
   for await (const check of runChecks(folder)) {

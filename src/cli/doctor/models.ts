@@ -11,7 +11,10 @@ import { askWindow } from "../../models/window.ts";
 
 const nameOf = ({ name, id }: ModelSettings): string => name ?? id;
 
-/** The agent's model, every named one, and those that channels and named agents give by id. One at a time, as a local server needs. */
+/**
+ * The agent's model, every named one, and those that channels and named agents give by id. One at a time, as a local
+ * server needs.
+ */
 export async function checkModels(settings: Settings): Promise<Check[]> {
   requireModel(settings);
   const others = new Set([
@@ -33,7 +36,7 @@ async function checkOne(model: ModelSettings, settings: Settings): Promise<Check
   if (checks[0]?.status !== "ok") return checks;
   const window = await askWindow(model);
   if (window) checks.push(...compareWindow(model, settings, window));
-  // A long prompt costs money.
+  // Measuring the window takes a long prompt, so only servers that may truncate silently get that test.
   else if (mayCut(model) && checks.every(({ status }) => status === "ok"))
     checks.push(...(await checkWindow(model, model.contextTokens ?? settings.contextTokens, silentLog)));
   return [...checks, await checkPictures(model, settings)];
@@ -42,7 +45,7 @@ async function checkOne(model: ModelSettings, settings: Settings): Promise<Check
 const modelAt = (settings: Settings, { model, agent = "" }: Settings["channels"][string]): string =>
   model ?? settings.agents[agent]?.model ?? nameOf(settings.model);
 
-/** Whether the settings send the model pictures anywhere. A fallback gets them only by its own entry. */
+/** Whether the settings send the model pictures anywhere. A fallback model gets pictures only by its own `vision`. */
 function getsPictures(model: ModelSettings, settings: Settings): boolean {
   const name = nameOf(model);
   const elsewhere = [{}, ...Object.keys(settings.agents).map((agent) => ({ agent }))];

@@ -9,7 +9,7 @@ import { locationOf, mayExist } from "../../store/open.ts";
 
 type Readiness = Partial<Record<"store" | "slack" | "discord", Health>>;
 
-/** The port must be free, unless it is this bot that holds it. Then the bot is asked how it is. */
+/** The port must be free, or held by this bot, whose readiness is then reported. */
 export async function checkPort(settings: Settings): Promise<Check[]> {
   const { host, port } = settings.http;
   try {

@@ -1,4 +1,4 @@
-// Finds the rules that do nothing: one that names no tool, fits no call, or stands behind another that takes its calls.
+// Finds the rules that do nothing: those that name no tool, fit no call, or are shadowed by an earlier rule.
 import { fitOfTool, matches, type Ruled, type ToolRule } from "../../agent/rules.ts";
 import { serverOf } from "../../agent/tool.ts";
 import { rulesAt } from "../../bot/agents.ts";
@@ -29,7 +29,7 @@ interface Schema {
 
 type Finding = [detail: string, remedy: string];
 
-/** What to call a rule. One that nobody wrote stands for a server that the agent was not given. */
+/** A rule's key in agent.json. A rule without a key is implied by a named agent's `servers`. */
 export const nameOf = (rule: ToolRule, written: Written[]): string =>
   written.find((one) => one.rule === rule)?.key ?? "the agent's `servers`";
 
@@ -72,7 +72,7 @@ function fitsNoCall(rule: ToolRule, tools: KnownTool[]): Finding | undefined {
   return flaw && flaws.every(Boolean) ? [`can never match: ${flaw[0]}`, flaw[1]] : undefined;
 }
 
-/** Why no argument that the tool declares fits this entry of `when`. Where its schema leaves that open, none. */
+/** Why no argument that the tool declares fits this entry of `when`. Undefined if the schema allows a fit. */
 function flawOf({ policy }: ToolRule, path: string, wanted: unknown[], parameters: Schema): Finding | undefined {
   // An allowing rule takes exact values only, and the others any reading.
   const isEnough = (when: Record<string, unknown>, args: unknown): boolean =>
@@ -131,7 +131,7 @@ function hidden(rule: ToolRule, tools: KnownTool[], earlier: ToolRule[], written
   );
   const [hider] = hiders;
   if (!hider || !hiders.every(Boolean)) return undefined;
-  // Its marks still hold where it decides nothing else.
+  // A shadowed rule still has an effect if it adds `private` or `outward`.
   const adds = (mark: "private" | "outward"): boolean => rule[mark] !== undefined && hider[mark] === undefined;
   if (rule.policy === hider.policy && (adds("private") || adds("outward"))) return undefined;
   const remedy = hider.locked ? "That one is locked. Narrow it, or remove this one." : "Put it first, or remove it.";

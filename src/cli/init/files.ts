@@ -13,11 +13,12 @@ import { PARTS, type Plan, type Values } from "./plan.ts";
 export const filesFor = (folder: string): string[] =>
   existsSync(join(folder, "PROMPT.md")) ? [".env", "agent.json"] : [".env", "agent.json", "AGENTS.md"];
 
-/** Writes `.env`, and those of the others that are named. */
+/** Writes `.env`, and whichever of agent.json and AGENTS.md are in `names`. */
 export function writeAgent(folder: string, names: string[], plan: Plan): void {
   const { values, tools, knowledge, contextTokens, vision } = plan;
   const { MODEL_ID: model, PROVIDER: provider, ENDPOINT_URL: endpointUrl, ...secrets } = values;
-  // agent.json is for git, so an address with a key in it stays in .env. So does the model of an agent.json that is kept.
+  // agent.json is for git, so an address with a key in it stays in .env. So does the model of an agent.json that is
+  // kept.
   const inAgent = names.includes("agent.json") && !secretsIn("url", endpointUrl ?? "").length;
   const api = presetAt(endpointUrl)?.api;
   const agent = {
@@ -42,7 +43,7 @@ export function writeAgent(folder: string, names: string[], plan: Plan): void {
 /** Other lines stay, and above all SECRET_KEY, without which stored sign-ins could not be read. */
 const envText = (earlier: string, values: Values): string =>
   withVariables(earlier, {
-    // Every variable of an earlier model goes, since it would override the new one in agent.json.
+    // Removes the earlier model's variables, since they would override the new model in agent.json.
     ...Object.fromEntries(PARTS.model.map((name) => [name, undefined])),
     ...values,
     SECRET_KEY: parse(earlier).SECRET_KEY || values.SECRET_KEY || newSecretKey(),

@@ -102,7 +102,9 @@ async function learnAboutModel(
   return { contextTokens, vision };
 }
 
-/** A name that Hugging Face has too keeps that meaning. It calls OpenAI's own models `openai/ID`. */
+/**
+ * Expands a preset's name. A Hugging Face provider of the same name wins, but `openai` only with an `openai/ID` model.
+ */
 function withPreset({ provider, ...options }: InitOptions): InitOptions {
   const name = provider?.toLowerCase() ?? "";
   const isRouted = name === "openai" ? options.model?.startsWith("openai/") : PROVIDERS.includes(name);

@@ -26,7 +26,7 @@ export function modelInFile(folder: string): ModelKeys | undefined {
   return keys?.apiKey ? { ...keys, apiKey: variables.expand(keys.apiKey, ignore, []) } : keys;
 }
 
-/** Who is sent the key. Undefined while it has gone to nobody. */
+/** The server that receives the key. Undefined if the values name no server. */
 function recipientOf({ ENDPOINT_URL, PROVIDER }: Values, key: string): string | undefined {
   if (ENDPOINT_URL) return ENDPOINT_URL.replace(/\/+$/, "");
   if (key.startsWith("hf_")) return "Hugging Face";
@@ -49,7 +49,7 @@ export function modelFrom(flags: Values, folder: string): Values {
   const stored: Values = { PROVIDER: file?.provider, ENDPOINT_URL: file?.endpointUrl, ...inEnvFile };
   const next: Values = { ...stored, ...valuesIn(new Environment(process.env, new Problems())), ...flags };
   if (Boolean(next.ENDPOINT_URL) === Boolean(stored.ENDPOINT_URL)) next.MODEL_ID ??= file?.model;
-  // Where agent.json cannot be read, nobody knows whose the stored key is.
+  // If agent.json cannot be read, the stored key's server is unknown, so the key is not reused.
   if (next.API_KEY === stored.API_KEY) next.API_KEY = file && keyFor(next, stored);
   return next;
 }

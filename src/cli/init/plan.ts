@@ -35,7 +35,7 @@ export const USUAL_TOOLS = BUILTINS.servers.defaults;
 export interface Plan {
   values: Values;
   tools: string[];
-  /** A folder of documents, from the agent's. */
+  /** A folder of documents, relative to the agent's folder. */
   knowledge?: string;
   /** The model's window, if its server tells. */
   contextTokens?: number;
@@ -50,7 +50,7 @@ export interface Given {
   knowledge?: string;
   values: Values;
   check: boolean;
-  /** Tries a model, unless `run` would then use another. */
+  /** Checks the chosen model, or reports the setting that would override it in `run`. */
   tryModel(values: Values): Promise<Check[]>;
 }
 
@@ -72,7 +72,7 @@ export const pick = (values: Values, names: readonly Variable[]): Values =>
 const secretsAmong = (values: Values): string[] =>
   Object.entries(values).flatMap(([name, value]) => (value && isCredentialName(name) ? [value] : []));
 
-/** Reads values as the bot will, and throws what it would. */
+/** Validates the values as the bot does at start, and throws the same errors. */
 function settingsFrom(values: Values): Pick<Settings, "slack" | "discord" | "model"> {
   const problems = new Problems();
   const env = new Environment(values, problems);

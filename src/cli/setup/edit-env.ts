@@ -17,7 +17,7 @@ function withVariable(text: string, name: string, value: string | undefined): st
   // Bare where that is safe, since `docker --env-file` takes quotes as part of the value.
   const quotes = /^[\w@%+=:,./-]+$/.test(value) ? [""] : ["'", '"', "`"].filter((quote) => !value.includes(quote));
   const lines = [...quotes, "", "'", '"', "`"].map((quote) => `${name}=${quote}${value}${quote}`);
-  // dotenv has no escapes and its quotes span lines, so only its own reading shows that an edit is right.
+  // dotenv has no escapes and its quotes span lines, so each candidate is verified by parsing it.
   const edited = [without, text]
     .flatMap((kept) => lines.map((line) => withLines(kept, [line])))
     .find((candidate) => isDeepStrictEqual(parse(candidate), { ...before, [name]: value }));

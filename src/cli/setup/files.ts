@@ -31,7 +31,10 @@ export function withLines(text: string, lines: string[]): string {
   return `${text}${/[^\r\n]$/.test(text) ? end : ""}${lines.map((line) => line + end).join("")}`;
 }
 
-/** With its own line ends, so that an edit changes no other line. Undefined if there is no such file. */
+/**
+ * The file's text with its original line endings, so that an edit changes no other line. Undefined if there is no such
+ * file.
+ */
 export function textAsSaved(file: string): string | undefined {
   const problems = new Problems();
   const exists = readText(file, problems) !== undefined;
@@ -60,7 +63,7 @@ export function envFiles(folder: string, text: string): NewFile[] {
 /** Writes all of the files, or puts each back as it was. */
 export function saveAll(files: NewFile[]): void {
   const undo: (() => void)[] = [];
-  // A handled signal waits for this synchronous code, where an unhandled one would end it between two files.
+  // With a handler, Ctrl-C waits for this synchronous code. Without, it could end the process between two files.
   const hold = (): void => {};
   process.on("SIGINT", hold);
   try {

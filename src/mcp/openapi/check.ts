@@ -10,7 +10,7 @@ const CONNECT_MS = 5 * SECOND;
 
 export const isApi = (settings: CommonSettings): settings is CommonSettings & Api => "openapi" in settings;
 
-/** What `doctor` has to say beyond the number of tools, if anything. */
+/** A warning if the API is unreachable, has no operations, or has some that cannot be offered. */
 export async function checkApi(
   api: CommonSettings & Api,
   { tools, omitted = [] }: Catalog,

@@ -21,7 +21,9 @@ export function requestOf(api: Api, operation: Operation, args: JsonObject, rout
   const given = parameters.flatMap((one) => (values.has(one.argument) ? fitted(one, values.get(one.argument)) : []));
   const at = (location: Location): Given[] => given.filter((one) => one.location === location);
 
-  /** An object argument's keys become query or cookie keys, so they must not override a fixed key or another parameter. */
+  /**
+   * An object argument's keys become query or cookie keys, so they must not override a fixed key or another parameter.
+   */
   function pairsAt(location: Location, fixed: string[]): string[] {
     return at(location).flatMap((one) => {
       const pairs = pairsOf(one.name, one.value, one);
@@ -59,7 +61,9 @@ export function requestOf(api: Api, operation: Operation, args: JsonObject, rout
   return { url: url.href, method, headers, body: encodeBody(body, values.get("body")) };
 }
 
-/** Refuses unknown arguments: ignoring a misspelt filter or `dry_run` would run a different call from the intended one. */
+/**
+ * Refuses unknown arguments: ignoring a misspelt filter or `dry_run` would run a different call from the intended one.
+ */
 function checkNames({ tool, withheld }: Operation, names: string[], configured: string[]): void {
   const { properties = {}, required = [] } = tool.inputSchema;
   const known = Object.keys(properties);
@@ -75,7 +79,9 @@ function checkNames({ tool, withheld }: Operation, names: string[], configured: 
   invalid(`${faults.join(", and ")}. Call it again with these arguments: ${known.join(", ") || "none"}.${inBody}`);
 }
 
-/** The API checks the values. Only a list or an object in place of a single value would change what the request says. */
+/**
+ * The API checks the values. Only a list or an object in place of a single value would change what the request says.
+ */
 function fitted(parameter: Parameter, value: unknown): Given {
   const { argument, types, style, isJson } = parameter;
   if (isJson) return { ...parameter, value: JSON.stringify(value) };

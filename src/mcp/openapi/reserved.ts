@@ -8,7 +8,7 @@ export type Location = "path" | "query" | "header" | "cookie";
 const MAX_DECODINGS = 4;
 /** JSON-RPC's code, as an MCP server would answer. */
 const INVALID_PARAMS = -32602;
-/** OpenAPI ignores the first three. The others steer the connection, or make a server take another host, path or method. */
+/** OpenAPI ignores the first three. The others control the connection, or override the host, path or method. */
 const NEVER_ARGUMENTS =
   /^(accept|content_type|authorization|cookie|host|connection|keep_alive|upgrade|expect|te|trailer|content_length|(accept|content|transfer)_encoding|proxy_.*|forwarded|x_forwarded_.*|x_(original|rewrite)_ur[il]|x_host|x_(http_)?method(_override)?)$/;
 

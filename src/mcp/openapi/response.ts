@@ -22,7 +22,7 @@ const linesOf = (headers: Headers, names: string[]): string[] =>
   names.flatMap((name) => (headers.has(name) ? `${name}: ${headers.get(name)}` : []));
 
 /**
- * What concerns only this call, such as a 404, is a result. A fault of the server rejects as it does for MCP: with
+ * An error that concerns only this call, such as a 404, is a result. A server fault rejects, as it does for MCP: with
  * `Refused` if nothing was done, and otherwise with an error that leaves a write's outcome unknown.
  */
 export async function resultOf(response: Response, readOnly: boolean): Promise<JsonObject> {

@@ -4,7 +4,7 @@ import type { JsonObject } from "../../agent/model.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { listOf, objectOf, targetOf, textOf } from "./document.ts";
 
-/** What one tool's arguments may take. Values that nest beyond it keep their type, and take any content. */
+/** The size budget of one tool's schema. Nested values beyond the budget keep their type, and accept any content. */
 const TOOL_CHARS = 10_000;
 const MAX_DEPTH = 8;
 const DESCRIPTION_CHARS = 300;
@@ -29,7 +29,7 @@ type Child = { keyword: string; name: string; schema: JsonObject; chars: Level["
 const isScalar = (value: unknown): boolean => value === null || /^(string|number|boolean)$/.test(typeof value);
 const typesIn = ({ type }: JsonObject): string[] => (Array.isArray(type) ? type : [type]).map(textOf).filter(Boolean);
 
-/** `make` runs once for each schema. One that is needed to work out itself counts as empty there. */
+/** Caches `make` by schema. A schema that depends on itself is treated as empty where it recurs. */
 function memoised<Value>(make: (node: JsonObject) => Value): (node: unknown) => Value {
   const known = new WeakMap<JsonObject, Value>();
   const underWay = new Set<unknown>();
@@ -45,10 +45,10 @@ function memoised<Value>(make: (node: JsonObject) => Value): (node: unknown) => 
   };
 }
 
-/** Each schema is worked out once, however many operations share it. */
+/** Converts each schema once, however many operations share it. */
 export class Schemas {
   readonly #document: JsonObject;
-  /** The schemas from which no reference leads out of the document, or nowhere. */
+  /** The schemas whose references are all known to resolve. */
   readonly #complete = new Set<unknown>();
 
   constructor(document: JsonObject) {
@@ -67,19 +67,22 @@ export class Schemas {
     for (const node of reached) this.#complete.add(node);
   }
 
-  /** The schema with its `$ref` and `allOf` merged in, and its alternatives under `anyOf`. Inner schemas stay as they are. */
+  /**
+   * The schema with its `$ref` and `allOf` merged in, and its alternatives under `anyOf`. Inner schemas stay as they
+   * are.
+   */
   flatten(node: unknown): JsonObject {
     return this.#chosen(this.#merged(node));
   }
 
-  /** The types that it or one of its alternatives names. */
+  /** The types that the schema or any of its alternatives names. */
   typesOf(node: unknown): string[] {
     const shapes = new Set([this.flatten(node)]);
     for (const { anyOf } of shapes) for (const one of listOf(anyOf)) shapes.add(this.flatten(one));
     return [...shapes].flatMap(typesIn);
   }
 
-  /** Goes breadth first, so that what does not fit is what nests deepest. */
+  /** Builds a tool's input schema breadth first, so that the deepest levels are dropped when the budget runs out. */
   render(root: JsonObject): JsonObject {
     const result = { type: "object", properties: {} };
     const queue: { schema: JsonObject; into: JsonObject; parents: JsonObject[] }[] = [
@@ -91,7 +94,7 @@ export class Schemas {
       const { children, chars } = this.#inside(schema);
       // Descriptions must leave room for the names further in.
       const detail = chars.described <= left * 0.8 ? "described" : "bare";
-      // Every argument is named, and as many of a body's fields as fit. Further in, it is all or none.
+      // Every argument is named, and as many of a body's fields as fit. A deeper object lists all its fields or none.
       if (chars[detail] > left && (parents.length > 1 || schema.anyOf)) continue;
       const required = new Set(listOf(schema.required));
       const properties = new Map<string, JsonObject>();
@@ -157,7 +160,7 @@ export class Schemas {
     const child = (keyword: string, node: unknown, name = ""): Child => {
       const inner = this.flatten(node);
       const { bare, described } = this.#level(inner).chars;
-      // A name may stand under `required` too.
+      // The name counts twice, since `required` may repeat it.
       const around = 2 * name.length + 20;
       return { keyword, name, schema: inner, chars: { bare: bare + around, described: described + around } };
     };

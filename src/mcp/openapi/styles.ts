@@ -9,7 +9,7 @@ export interface Style {
 }
 
 type Escape = (text: string) => string;
-/** The key as it is, and the value escaped, so that the delimiters between its items can be told from those in them. */
+/** A raw key and an escaped value. Items are escaped before joining, so a comma in an item is no delimiter. */
 export type Pair = [key: string, value: string];
 
 const DELIMITERS: Record<string, string> = { spaceDelimited: "%20", pipeDelimited: "%7C" };

@@ -1,4 +1,4 @@
-// The accounts that people have connected to a server. links.ts is how they get here, and oauth.ts speaks the protocol.
+// The accounts that people have connected to a server. links.ts runs the sign-in, and oauth.ts speaks the protocol.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Person, Place } from "../../agent/scope.ts";
@@ -16,7 +16,7 @@ import type { Entry, Vault } from "./vault.ts";
 interface Grant extends Flow {
   /** New at each sign-in, so that no session or list outlives the account that it belongs to. */
   id: string;
-  /** What was asked for, which may be more than was given. */
+  /** The requested scopes, which may be more than were granted. */
   scope?: string;
   renewAt?: number;
 }
@@ -53,7 +53,7 @@ export class Accounts {
   readonly vault: Vault;
   /** One admin signs in for the team. */
   readonly shared: boolean;
-  /** What the server last asked of a caller without a token. */
+  /** The server's last challenge to a request without a token. */
   #challenge: Challenge = {};
 
   /** For listing the tools without a sign-in. */
@@ -74,7 +74,7 @@ export class Accounts {
     this.shared = settings.mode === "shared";
   }
 
-  /** Under whom the account that serves this person is stored. */
+  /** The vault owner under which the account for this person is stored. */
   ownerOf(place: Place, person: Person): string {
     return this.shared ? "team" : personKey(place, person);
   }
@@ -119,7 +119,7 @@ export class Accounts {
       token: async () => {
         const grant = (await this.#read(owner))?.value;
         const isDue = grant?.tokens?.refresh_token && Date.now() >= (grant.renewAt ?? Infinity);
-        // While the authorization server is down, the old token may still do.
+        // If the authorization server is down, the old token may still be valid.
         return tokenOf(isDue ? await this.#refresh(owner, tokenOf(grant)).catch(() => grant) : grant);
       },
       renew: async (refusal, token, tries) => {
@@ -136,7 +136,9 @@ export class Accounts {
     return entry?.value ? { ...entry, value: entry.value } : undefined;
   }
 
-  /** Notes what the server asks for, on top of what the owner had. Asking twice for the same would never end. */
+  /**
+   * Stores the scopes for the owner's next sign-in. A 403 that names no new scope is an error, or sign-ins would loop.
+   */
   async #askAgain(owner: string, grant: Grant | undefined, refusal: Response): Promise<Error> {
     const challenge = await challengeOf(refusal);
     const scope = joinScopes(grant?.scope, challenge.scope);
@@ -163,14 +165,14 @@ export class Accounts {
     }
   }
 
-  /** Trades the refresh token for new tokens. A refusal ends the sign-in, by a `null` that has expired already. */
+  /** Trades the refresh token for new tokens. A refusal deletes the grant, by swapping in an expired `null`. */
   async #spend(owner: string, entry: Entry<Grant>): Promise<Grant | undefined> {
     const tokens = await (await import("./oauth.ts")).refresh(entry.value).catch((error: unknown) => {
       const cause = mask(explain(error), [entry.value.tokens?.refresh_token ?? ""]);
       throw new Error(`The sign-in could not be renewed (${cause}). Try again later.`);
     });
     const grant = tokens && { ...entry.value, tokens, renewAt: renewalTime(tokens.expires_in) };
-    // Conditional, so that a disconnect or a new sign-in in the meantime stands.
+    // A conditional write, so that a concurrent disconnect or new sign-in is not overwritten.
     await this.vault.swap(owner, GRANT, entry, grant ?? null, grant ? undefined : Date.now());
     const current = (await this.#read(owner))?.value;
     // A disconnect in the meantime could revoke only the old tokens.

@@ -40,7 +40,7 @@ const secret = (): string => randomBytes(32).toString("base64url");
 const slot = (step: string, key: string): string => `${step}/${createHash("sha256").update(key).digest("base64url")}`;
 const queryOf = (request: IncomingMessage): URLSearchParams => new URL(request.url ?? "", "http://bot").searchParams;
 
-/** The way from a private link to a connected account. Every step is stored, so any replica can take the next. */
+/** Runs a sign-in, from the private link to the connected account. Each step is stored, so any replica can continue. */
 export class SignIns {
   readonly #servers: () => Accounts[];
   readonly #base: string;
@@ -97,7 +97,7 @@ export class SignIns {
     const accounts = this.#find(server);
     const [owner, by] = [accounts.ownerOf(place, person), personKey(place, person)];
     const digits = code.normalize("NFKC").replace(/\D/g, "");
-    // What cannot be a code, such as a reply in words, costs no try.
+    // Input that cannot be a code, such as a reply in words, does not count as a try.
     if (digits.length !== DIGITS) return false;
     const name = slot("code", by);
     const entry = await accounts.vault.get<Unconfirmed>(owner, name);
@@ -143,7 +143,7 @@ export class SignIns {
     }
   }
 
-  /** Gets the tokens, and stores them where nothing uses them. Returns the code that releases them. */
+  /** Gets the tokens and stores them as unconfirmed. Returns the code that the person must enter to activate them. */
   async #storeUnconfirmed(accounts: Accounts, attempt: Attempt, query: URLSearchParams): Promise<string> {
     const given = query.get("code");
     if (!given) {

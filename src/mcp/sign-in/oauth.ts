@@ -1,4 +1,4 @@
-// The steps of OAuth, all taken by the SDK. Only the newer one checks issuers and does cross-app access.
+// The OAuth steps, through the newer MCP SDK, since only that SDK checks issuers and does cross-app access.
 import {
   type AuthOptions,
   auth,
@@ -29,7 +29,7 @@ export interface Client {
   metadata: OAuthClientProvider["clientMetadata"];
 }
 
-/** All that one sign-in has learnt so far. Plain JSON, so that any replica can take the next step. */
+/** The state of one sign-in. Plain JSON, so that any replica can take the next step. */
 export interface Flow {
   client?: StoredOAuthClientInformation;
   discovery?: OAuthDiscoveryState;
@@ -96,7 +96,7 @@ export class OtherIssuer extends Error {
   }
 }
 
-/** Finds the authorization server. It must be the `issuer` that the operator named, or else the one that it was found as. */
+/** Finds the authorization server. Its issuer must equal the configured `issuer` or, by default, its own address. */
 async function discover({ serverUrl, ...options }: AuthOptions, issuer?: string): Promise<OAuthDiscoveryState> {
   const found = await discoverOAuthServerInfo(serverUrl, { ...options, skipIssuerMetadataValidation: true });
   const claimed = found.authorizationServerMetadata?.issuer ?? found.authorizationServerUrl;
@@ -109,7 +109,7 @@ async function discover({ serverUrl, ...options }: AuthOptions, issuer?: string)
   throw new OtherIssuer(claimed, expected);
 }
 
-/** The first step of a sign-in alone. It registers nothing. */
+/** Only discovers the authorization server, and registers no client. */
 export const discoverFor = (serverUrl: string, challenge: Challenge, issuer?: string): Promise<OAuthDiscoveryState> =>
   discover(optionsFor(serverUrl, challenge), issuer);
 
@@ -127,7 +127,7 @@ export async function finish(client: Client, begun: Flow, authorizationCode: str
   return { ...flow, verifier: undefined, authorizationUrl: undefined };
 }
 
-/** Undefined when only a new sign-in helps. Rejects when the authorization server is merely in trouble. */
+/** Undefined when only a new sign-in helps. Rejects on a temporary failure of the authorization server. */
 export async function refresh({ client, discovery, resource, tokens }: Flow): Promise<OAuthTokens | undefined> {
   if (!client || !discovery || !tokens?.refresh_token) return undefined;
   return refreshAuthorization(discovery.authorizationServerUrl, {
@@ -166,7 +166,7 @@ function machineProvider(settings: MachineSettings, fetchFn: FetchLike): OAuthCl
   });
 }
 
-/** Tokens from client credentials, with nobody to ask. */
+/** Gets tokens with client credentials, without a person. */
 export async function obtain(
   serverUrl: string,
   settings: MachineSettings,

@@ -23,7 +23,7 @@ export const scopesIn = (...scopes: (string | undefined)[]): string[] => [
 export const joinScopes = (...scopes: (string | undefined)[]): string | undefined =>
   scopesIn(...scopes).join(" ") || undefined;
 
-/** A little before a token lapses. */
+/** When to renew a token: shortly before it expires. */
 export const renewalTime = (expiresIn: number | undefined, now = Date.now()): number | undefined =>
   expiresIn ? now + 0.9 * expiresIn * SECOND : undefined;
 
@@ -33,7 +33,7 @@ export function remember(secrets: string[], ...tokens: (string | undefined)[]): 
   secrets.splice(0, secrets.length - 6);
 }
 
-/** A token that needs no person. It is kept in memory only, since another can be had at any time. */
+/** A token that needs no person. It is kept in memory only, since a new token can be requested at any time. */
 export function machineBearer(serverUrl: string, settings: MachineSettings): Bearer {
   const secrets: string[] = [];
   const stopped = new AbortController();
@@ -63,7 +63,7 @@ export function machineBearer(serverUrl: string, settings: MachineSettings): Bea
     stop: () => stopped.abort(),
     token: async () => (performance.now() >= (current?.renewAt ?? Infinity) ? obtainOnce() : current?.token),
     async renew(refusal, token, tries) {
-      // The first try may have had no token, and the second too narrow a one.
+      // The first try may have had no token, and the second a token with too few scopes.
       if (tries >= 2)
         throw new Error(`The server refuses the token of its client credentials (HTTP ${refusal.status}).`);
       const challenge = await challengeOf(refusal);

@@ -14,7 +14,7 @@ export interface Credentials {
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** What was read, with the stored text that a conditional write expects. */
+/** A decrypted value, with the ciphertext that `swap` compares against. */
 export interface Entry<T = unknown> {
   value: T;
   sealed: string;

@@ -18,15 +18,15 @@ type AnyTransport = Transport &
   };
 
 const CAUSE_CHARS = 500;
-/** A server that fails may quote its key, whatever the variable's name. Paths and addresses stay, since they explain it. */
+/** A server that fails may quote its key, whatever the variable's name. Paths and URLs stay readable. */
 const MAY_BE_KEY = /^\w[\w+/=.-]{15,}$/;
 
-/** One process or one HTTP session, whatever its transport and revision. It is not reopened. */
+/** One process or one HTTP session, whatever its transport and revision. A closed connection is never reopened. */
 export class Connection {
   readonly id = randomUUID();
   /** False once it has ended, or the server has forgotten its session. */
   usable = true;
-  /** By id, when each unfinished task that began here was last polled here. */
+  /** The unfinished tasks that this connection started, by id, each with the time of its last poll here. */
   readonly tasks = new Map<string, number>();
   readonly #secrets: readonly string[];
   readonly #changed: Listener["changed"];
@@ -55,7 +55,7 @@ export class Connection {
     return [...this.#secrets, ...this.tokens];
   }
 
-  /** Its process or stream may be all that keeps a task alive. One that is not polled any more has ended elsewhere. */
+  /** Closing the connection could end a server's task. A task that is no longer polled here has finished elsewhere. */
   get holdsTask(): boolean {
     return this.usable && [...this.tasks.values()].some((at) => Date.now() - at < LIMITS.idleServerMs);
   }
@@ -65,7 +65,7 @@ export class Connection {
     return id ? { id, revision } : undefined;
   }
 
-  /** A further connection, with the same credentials, in a session that another one opened. The caller closes it. */
+  /** Opens a second connection, with the same credentials, to an existing HTTP session. The caller closes it. */
   async join(session: HttpSession, signal: AbortSignal): Promise<Connection | undefined> {
     if (this.#endpoint?.type !== "http" || session.id === this.httpSession?.id) return undefined;
     const joined = new Connection(this.#secrets, () => {});
@@ -100,7 +100,7 @@ export class Connection {
     });
   }
 
-  /** Rejects with `Refused`, `SignInNeeded` or `Interrupted`, in words that are masked. */
+  /** Rejects with `Refused`, `SignInNeeded` or `Interrupted`, with secrets masked in the message. */
   async request(
     method: string,
     params: JsonObject,
@@ -119,7 +119,8 @@ export class Connection {
     const send = (): Promise<JsonObject> => session.request(method, params, { ...options, signal, onresumptiontoken });
     let failure: Error | undefined;
     try {
-      // Tracking the context slows every promise in the process, so it is done only where it tells something.
+      // AsyncLocalStorage slows every promise in the process, so it is used only if it can trace a question to its
+      // call.
       return await unlessAborted(signal, session.tracesQuestions ? currentRequest.run(pending, send) : send());
     } catch (error) {
       failure = this.#classify(signal.aborted ? new Error(explain(signal.reason)) : error);
@@ -133,7 +134,7 @@ export class Connection {
 
   close(): Promise<void> {
     this.usable = false;
-    // A server drops a session's tasks with it, and they must outlast this process.
+    // Ending the session would drop its tasks, which must outlive this process.
     const isNeeded = this.tasks.size > 0 || (this.#endpoint?.type === "http" && this.#endpoint.session);
     const endSession = async (): Promise<void> =>
       isNeeded ? undefined : this.#transport?.terminateSession?.().catch(() => {});
@@ -147,7 +148,7 @@ export class Connection {
     if (error instanceof SignInNeeded) return error;
     if (!(error instanceof Refused)) return new Interrupted(this.#describe(error));
     if (!(error instanceof SessionExpired)) return new Refused(this.#tidy(error.message), error.code, error.data);
-    // Other requests are left to get their own refusals, so that they too can be sent again.
+    // Not closed yet: the other open requests must get their own refusals, so that they can be retried too.
     this.usable = false;
     return new SessionExpired(this.#tidy(error.message));
   }

@@ -4,11 +4,12 @@ import { SECOND } from "../../lib/limits.ts";
 import { currentRequest } from "./requests.ts";
 import { NO_TIMEOUT } from "./session.ts";
 
-/** How long a list is trusted while nothing tells of its changes. */
+/** How long a list is cached while no subscription reports its changes. */
 const UNWATCHED_MS = 30 * SECOND;
 
 /**
- * Calls `stale` when the lists may have changed unannounced. Call the result with each list that was read. The stream is
+ * Calls `stale` when the lists may have changed unannounced. Call the returned function after reading a list. The
+ * stream is
  * reopened only then, so a server that keeps ending it causes no loop.
  */
 export function watchFreshness(client: Client, stale: () => void): (method: string, ttlMs: unknown) => void {
@@ -47,7 +48,7 @@ export function watchFreshness(client: Client, stale: () => void): (method: stri
   return (method, ttlMs) => {
     // The stream outlives the request that read the list.
     if (!listening && Object.keys(filter).length) void currentRequest.exit(listenAgain);
-    // Zero is the servers' default. Taken at its word, it would delay every step.
+    // Zero is the servers' default. Honouring it would re-read the list before every step.
     if (typeof ttlMs === "number" && ttlMs > 0) staleAfter(method, ttlMs);
     else if (!listening) staleAfter(method, UNWATCHED_MS);
   };

@@ -24,7 +24,7 @@ export async function connect(remote: Remote, attempt: Attempt, closed: AbortSig
 
   async function connectAs(kind: Kind): Promise<Session> {
     const { handshake } = await (kind === "2026" ? import("./sdk-v2.ts") : import("./sdk-v1.ts"));
-    // Some transports reword what `fetch` throws, and the cause is needed whole.
+    // Some transports wrap the error from `fetch`, but the fallbacks below need its class and code.
     let cause: unknown;
     const fetch: FetchLike = (url, init) =>
       send(remote, kind, url, { ...init, dispatcher } as object).catch((error: unknown) => {
@@ -80,7 +80,7 @@ const isStream = ({ headers }: Response): boolean => /text\/event-stream/.test(h
 const wantsToken = ({ status, headers }: Response): boolean =>
   status === 401 || (status === 403 && /insufficient_scope/.test(headers.get("www-authenticate") ?? ""));
 
-/** Sends with the owner's token. A refusal means that nothing ran, so with a better token it sends again. */
+/** Sends with the owner's token. A 401 or 403 means that nothing ran, so the request is retried with a new token. */
 async function authorized(remote: Remote, url: string | URL, init: RequestInit, renews: boolean): Promise<Response> {
   let token = await remote.bearer?.token().catch(beforeSending);
   for (let tries = 0; ; tries++) {
@@ -130,7 +130,7 @@ function bounded(response: Response, pending?: PendingRequest, watched?: Pending
     void piped.then(() => streamEnded(watched));
   }
   const limited = new Response(readable, response);
-  // This one decodes each chunk as it comes, where the built-in one stalls the event loop for the whole body.
+  // The stream consumer decodes chunk by chunk, whereas `Response.json` blocks while it decodes the whole body.
   return Object.assign(limited, { json: () => json(limited.body ?? readable) });
 }
 

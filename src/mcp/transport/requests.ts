@@ -4,7 +4,7 @@ import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/sd
 import type { Deadline } from "../../agent/deadline.ts";
 import { LIMITS, MINUTE } from "../../lib/limits.ts";
 
-/** The tool call behind a request. Its server may put a question to it. */
+/** The tool call behind a request. The server's elicitations go to its `ask`. */
 export interface Caller {
   /** Equal for calls of one person in one thread. */
   id: string;
@@ -31,11 +31,11 @@ export interface PendingRequest {
 /** The request on whose behalf the current code runs. HTTP responses and `input_required` rounds inherit it. */
 export const currentRequest = new AsyncLocalStorage<PendingRequest>();
 
-/** How long a server may be still at work on a call that was given up. */
+/** How long a server is assumed to keep working on a call that timed out or was stopped. */
 const ABANDONED_MS = MINUTE;
 const RELATED_TASK = "io.modelcontextprotocol/related-task";
 
-/** A connection's requests under way, and to whom a question from its server belongs. */
+/** Tracks a connection's open requests, and routes each question from the server to the call that caused it. */
 export class PendingRequests {
   readonly #open = new Set<PendingRequest>();
   readonly #abandoned = new Set<{ id: string }>();
@@ -81,7 +81,9 @@ export class PendingRequests {
     }
   }
 
-  /** A task's question may come while its call is paused. It then waits for the next poll, and goes to no other call. */
+  /**
+   * A task's question may come while its call is paused. It then waits for the next poll, and goes to no other call.
+   */
   async #requestFor(task: string): Promise<PendingRequest | undefined> {
     const open = [...this.#open].find((pending) => pending.task === task);
     if (open) return open;

@@ -6,7 +6,8 @@ import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused } from "./ses
 /** MCP revisions up to 2025-11-25. */
 export const handshake: Handshake = async (transport, listener) => {
   const client = new Client(CLIENT, { capabilities: CAPABILITIES });
-  // A server routes each response by its id within the session, so clients that join one must not all count from 0.
+  // A server routes each response by its id within the session, so clients that join a session must not all count from
+  // 0.
   if (transport.sessionId) Object.assign(client, { _requestMessageId: randomInt(2 ** 24, 2 ** 30) });
   client.setRequestHandler(ElicitRequestSchema, ({ params }) => listener.elicit(params));
   client.fallbackNotificationHandler = async ({ method }) => {
@@ -25,7 +26,7 @@ export const handshake: Handshake = async (transport, listener) => {
     capabilities: client.getServerCapabilities() ?? {},
     instructions: client.getInstructions(),
     tracesQuestions: "terminateSession" in transport,
-    // The loose schema keeps one odd tool from hiding a whole list, and an odd result from hiding a finished write.
+    // With a strict schema, one invalid tool would fail the whole list, and an invalid result a finished write.
     request: (method, params, options) =>
       client.request({ method, params }, ResultSchema, { ...options, timeout: NO_TIMEOUT }).catch(rethrow),
   };

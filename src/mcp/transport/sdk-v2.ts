@@ -34,17 +34,17 @@ async function request(
   const { client } = tasks;
   const options = { ...given, timeout: NO_TIMEOUT };
   if (method === "tools/list") return client.listTools(undefined, { ...options, cacheMode: "bypass" });
-  // The loose schema keeps an odd result from hiding a finished task.
+  // With a strict schema, an invalid result would make a finished task look failed.
   if (method.startsWith("tasks/")) return client.request({ method, params }, z.looseObject({}), options);
   if (method !== "tools/call") return client.request({ method: method as RequestMethod, params }, options);
-  // Without its output schema, an odd result cannot hide a finished write.
+  // The output schema is dropped, since a result that violates it would make a finished write look failed.
   const toolDefinition = { ...given.tool, outputSchema: undefined } as Tool;
   const answer = await tasks.callTool(params as CallToolRequestParams, { ...options, toolDefinition });
-  // A handle gets the shape that it has in revision 2025-11-25.
+  // Returns a task in the shape of revision 2025-11-25, so that callers handle only one shape.
   return answer.kind === "task" ? { task: answer.task } : answer.result;
 }
 
-/** Over stdio, hands each response over in its request's context, as HTTP does: it may hold that call's question. */
+/** Over stdio, delivers each response in its request's async context, as HTTP does, so that questions can be traced. */
 function trace(transport: Transport): void {
   const causes = new Map<unknown, PendingRequest>();
   const [send, receive] = [transport.send.bind(transport), transport.onmessage];
@@ -93,7 +93,7 @@ export const handshake: Handshake = async (transport, listener) => {
         result = (await request(tasks, method, params, options).catch(rethrow)) as JsonObject;
         return result;
       } finally {
-        // Also after a failure, as during a deploy: otherwise nothing would have the list read again.
+        // Also after a failure, as during a deploy. Otherwise no timer would trigger another read of the list.
         if (method === "tools/list" || method === "prompts/list") listed(method, result?.ttlMs);
       }
     },

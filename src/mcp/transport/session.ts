@@ -35,9 +35,9 @@ export interface Bearer {
   /** The tokens that the server may echo. */
   readonly secrets: readonly string[];
   token(): Promise<string | undefined>;
-  /** A better token after a 401 or 403, or a rejection. `tries` counts this request's earlier refusals. */
+  /** Resolves with a new token after a 401 or 403, or rejects. `tries` counts this request's earlier refusals. */
   renew(refusal: Response, token: string | undefined, tries: number): Promise<string>;
-  /** Gives up a token request that is under way. */
+  /** Aborts a running token request. */
   stop?(): void;
 }
 
@@ -71,7 +71,7 @@ export type Handshake = (transport: Transport, listener: Listener) => Promise<Se
 /** Tries a handshake over a transport, which the connection owns from then on. */
 export type Attempt = (transport: Transport, handshake: Handshake) => Promise<Session>;
 
-/** The request is known to have done nothing unreported: it never left, or the server answered with an error. */
+/** The request's outcome is known: it was never sent, or the server answered with an error. */
 export class Refused extends Error {
   /** A JSON-RPC code or an HTTP status. */
   readonly code?: number;

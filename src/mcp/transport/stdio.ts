@@ -30,13 +30,13 @@ export class ProcessTransport implements Transport {
   onclose?: () => void;
   /** How the process ended. */
   ending?: string;
-  /** The end of what it wrote there, unmasked. */
+  /** The tail of the process's stderr, unmasked. */
   stderr = "";
   readonly #program: Program;
   #child?: ChildProcessWithoutNullStreams;
   #gone?: Promise<unknown>;
   #closed = false;
-  /** Decodes each chunk as it comes, which for a whole large message would stall the event loop. */
+  /** Decodes chunk by chunk, since decoding a large message at once would stall the event loop. */
   readonly #decoder = new StringDecoder();
   #line = "";
   #lineBytes = 0;
@@ -59,7 +59,7 @@ export class ProcessTransport implements Transport {
     this.#gone = new Promise((resolve) => child.on("close", resolve));
     const release = child.pid && HAS_GROUPS ? reapIfOrphaned(child.pid) : undefined;
     child.stdin.on("error", () => {});
-    // It fails only when the pipe is destroyed.
+    // Reading fails only when the pipe is destroyed.
     const reading = this.#readAll(child.stdout).catch(() => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_CHARS);
@@ -137,7 +137,7 @@ export class ProcessTransport implements Transport {
   }
 }
 
-/** Kills the servers if this process dies, which ends its input. Each line of input lists the live process groups. */
+/** Kills the servers when its stdin closes, as when the bot dies. Each input line lists the live process groups. */
 const REAPER_SCRIPT = `while read -r line; do groups=$line; done
 [ -n "$groups" ] || exit 0
 sleep 1; kill -s TERM -- $groups; sleep 3; kill -s KILL -- $groups`;
