@@ -47,13 +47,8 @@ export const inBrowserOnBothStores = (suite) =>
     suite(browserTest.extend({ store: [store, { auto: true }] }), engine);
   });
 
-/** A page with a notice takes no clicks at first, and Playwright would scroll it about between its tries. */
-const settled = (page) =>
-  page.evaluate(() => Promise.allSettled(document.getAnimations().map(({ finished }) => finished)));
-
 /** Resolves once the page that the click leads to has loaded. */
 export async function follow(page, target) {
-  await settled(page);
   await Promise.all([page.waitForEvent("load"), target.click()]);
 }
 /** The button with this visible label. */
@@ -87,19 +82,14 @@ export async function pressTwice(page, label, within = page) {
   await follow(page, target);
 }
 
-/** A double click over a fast link: its second half lands on the next page, at the same spot. */
-export async function pressAgainOnNextPage(page, label, within = page) {
+/** Two clicks over a fast link: the second lands on the next page. `clickCount` is 2 for a double click, and 1 for a tap. */
+export async function pressAgainOnNextPage(page, label, within = page, clickCount = 2) {
   const target = button(within, label);
-  await settled(page);
   await target.scrollIntoViewIfNeeded();
   const { x, y, width, height } = await target.boundingBox();
-  // Animations stand still, so the next page is just as new at the second click on a machine of any speed.
-  const devtools = await page.context().newCDPSession(page);
-  await devtools.send("Animation.enable");
-  await devtools.send("Animation.setPlaybackRate", { playbackRate: 0 });
   await Promise.all([page.waitForEvent("load"), page.mouse.click(x + width / 2, y + height / 2)]);
-  await page.mouse.click(x + width / 2, y + height / 2);
-  await devtools.send("Animation.setPlaybackRate", { playbackRate: 1 });
-  await devtools.detach();
-  await settled(page);
+  await page.evaluate(() => addEventListener("submit", ({ target }) => sessionStorage.setItem("sent", target.method)));
+  await page.mouse.down({ clickCount });
+  await page.mouse.up({ clickCount });
+  expect(await page.evaluate(() => sessionStorage.getItem("sent"))).not.toBe("post");
 }

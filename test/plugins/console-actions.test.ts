@@ -1,7 +1,9 @@
 // What holds for every action of the console, and for signing in, in a real browser.
+import { connect } from "node:net";
 import { expect } from "vitest";
 import { Team } from "../support/team.ts";
 import { inStore } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
 import {
   browserTest,
   button,
@@ -51,12 +53,45 @@ inBrowserOnBothStores((test, engine) => {
     expect([page.url(), await top()]).toEqual([`${team.url}/console/automation?kept=yes`, before]);
     await expect.poll(() => page.evaluate(() => document.activeElement.textContent)).toBe("Resume");
 
-    await pressAgainOnNextPage(page, "Resume", job);
+    await pressAgainOnNextPage(page, "Resume", job, 1);
     await page.getByRole("button", { name: "Dismiss" }).click();
     expect(await page.locator("#notice").isVisible()).toBe(false);
     expect([await button(page, "Resume").count(), actionsRun(team), await top()]).toEqual([0, 2, before]);
     await page.reload();
     expect(await page.locator("#notice").count()).toBe(0);
+
+    await pressAgainOnNextPage(page, "Run now", job);
+    expect([await notice(page), actionsRun(team)]).toEqual([
+      expect.stringMatching(/^Started the schedule “job-30”/),
+      3,
+    ]);
+  });
+
+  test("a deliberate click counts at once after an action", async ({ team, page }) => {
+    await enter(page, team, { schedules: schedulesOf(team, 3) });
+    await visit(page, "Automation");
+    const boxes = await Promise.all((await button(page, "Pause").all()).map((one) => one.boundingBox()));
+    for (const { x, y } of boxes) await Promise.all([page.waitForEvent("load"), page.mouse.click(x + 9, y + 9)]);
+    expect(await button(page, "Resume").count()).toBe(3);
+  });
+
+  test("an action is done even if the browser leaves before the answer", async ({ team, page }) => {
+    await enter(page, team, { schedules: schedulesOf(team, 1) });
+    await visit(page, "Automation");
+    const body = String(new URLSearchParams(await fieldsOf(button(page, "Pause"))));
+    const [{ name, value }] = await page.context().cookies();
+    const { host, hostname, port } = new URL(team.url);
+    const headers = [
+      `Host: ${host}`,
+      `Origin: ${team.url}`,
+      `Cookie: ${name}=${value}`,
+      `Content-Length: ${body.length}`,
+    ];
+    const socket = connect(Number(port), hostname);
+    socket.write(["POST /console/automation HTTP/1.1", ...headers, "", body].join("\r\n"), () => socket.destroy());
+    await until("the action to be logged", () => actionsRun(team));
+    await page.reload();
+    expect(await button(page, "Resume").count()).toBe(1);
   });
 
   test("a double click on Sign in gets in, and the link is then of no use to anyone else", async ({ team, page }) => {

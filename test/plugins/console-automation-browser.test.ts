@@ -124,7 +124,12 @@ inBrowserOnBothStores((test) => {
     for (const text of ["Triage", "heron"]) {
       await press(page, "Pause", row(page, text));
       expect(await button(row(page, text), "Resume").count()).toBe(1);
-      await pressTwice(page, "Delete", row(page, text));
+      await button(row(page, text), "Delete").dblclick();
+      expect(await page.getByRole("alertdialog").innerText()).toMatch(new RegExp(`^Delete the .*${text}`));
+      await button(page, "Cancel").click();
+      expect(await page.getByRole("alertdialog").count()).toBe(0);
+      await button(row(page, text), "Delete").click();
+      await pressTwice(page, "Yes, delete");
       expect(await notice(page)).toMatch(new RegExp(`Deleted the .*${text}`));
       expect(await row(page, text).count()).toBe(0);
     }

@@ -125,8 +125,16 @@ onBothStores((test) => {
     for (const tool of ["ops/lookup", "ops__lookup", "LOOKUP", "ops/*"])
       expect(await bot.found({ tool })).toEqual([first]);
 
-    for (const path of ["/tasks?from=yesterday", `/tasks?q=${"x".repeat(201)}`])
-      expect((await bot.get(path)).status).toBe(409);
+    for (const [query, problem] of [
+      ["from=yesterday", "is not a date"],
+      ["to=2027-02-30", "is not a date"],
+      ["from=2027-02-02&to=2027-02-01", "is after its end"],
+      [`q=${"x".repeat(201)}`, "over 200 characters"],
+    ]) {
+      const response = await bot.get(`/tasks?${query}`);
+      expect(response.status).toBe(400);
+      expect(await response.text()).toMatch(new RegExp(`role="search".*${problem}`, "s"));
+    }
     expect((await bot.get("/task?id=%00")).status).toBe(404);
     const odd = [
       "/tasks?before=x&outcome=constructor",

@@ -1,4 +1,4 @@
-// The console's routes, and the guards in front of them. It is loaded by the first request.
+// The console's routes, and the guards in front of them. The first request loads this module.
 import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -33,7 +33,7 @@ const HEADERS = {
   "x-content-type-options": "nosniff",
   "x-robots-tag": "noindex",
   "cross-origin-resource-policy": "same-origin",
-  // With `no-referrer`, a browser would not tell a form's origin either.
+  // With `no-referrer`, browsers would also withhold the Origin header that each POST is checked by.
   "referrer-policy": "same-origin",
   "cache-control": "no-store",
 };
@@ -50,7 +50,7 @@ const PAGES: Record<string, (view: View, query: Fields) => Promise<Page>> = {
 
 const ACTIONS: Record<string, Action> = { "/stop": stopTask, "/automation": changeAutomation, "/reload": reload };
 
-/** PostgreSQL takes no NUL, and nothing that is stored has one. */
+/** Removes NUL characters, which PostgreSQL refuses in a query. */
 const fieldsOf = (values: Record<string, unknown>): Fields =>
   Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value).replaceAll("\0", "").trim()]));
 
@@ -61,7 +61,7 @@ const UNFINISHED =
 const cookieName = (c: Context): string =>
   [SESSION, new URL(c.req.header("origin") ?? "").port].filter(Boolean).join("_");
 
-/** Under any port's name, since replicas share their sessions. Those of another bot are not in this one's store. */
+/** The session tokens in the cookies of every port, since replicas share sessions. Another bot's token matches no row. */
 const sessionsIn = (c: Context): string[] =>
   Object.entries(getCookie(c))
     .flatMap(([name, token]) => (name.startsWith(SESSION) ? token : []))
@@ -82,7 +82,7 @@ function withNotice(page: string, click: string): string {
 }
 
 export function createApp(given: ConsoleHost): Route["handle"] {
-  // Whatever a page masks also loses the values from the environment. Not a copy, which would read getters only once.
+  // Pages use the admin's `mask`, which also hides values from the environment. A spread copy would freeze the getters.
   const host: ConsoleHost = Object.create(given, { mask: { value: given.admin.mask } });
   const app = new Hono<{ Variables: { view: View } }>({ strict: false }).basePath("/console");
   const names = nameCache();

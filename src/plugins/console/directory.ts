@@ -12,16 +12,16 @@ const LOOKUP_MS = 1.5 * SECOND;
 export const nameCache = (): LRUCache<string, string> => new LRUCache({ max: 5000, ttl: HOUR });
 
 /** `PLATFORM:ID` as its two parts. The id of a schedule or webhook has a colon of its own. */
-export function split(key: string): [platform: string, id: string] {
+export function splitKey(key: string): [platform: string, id: string] {
   const colon = key.indexOf(":");
   return [key.slice(0, Math.max(colon, 0)), key.slice(colon + 1)];
 }
 
-export const keyOf = ({ platform, channel }: Place): string => `${platform}:${channel}`;
+export const channelKeyOf = ({ platform, channel }: Place): string => `${platform}:${channel}`;
 
 /** Serves one request, and asks the platform about each place once. */
 export class Directory {
-  /** The channels, as `PLATFORM:ID`, that were hidden only since they could not be looked up. */
+  /** The channels, as `PLATFORM:ID`, that are hidden only because their lookup failed. */
   readonly unknownChannels = new Set<string>();
   readonly #host: ConsoleHost;
   readonly #names: LRUCache<string, string>;
@@ -34,13 +34,13 @@ export class Directory {
   }
 
   #describe(place: Place): Promise<PlaceInfo | undefined> {
-    const key = `${keyOf(place)}:${place.thread}`;
+    const key = `${channelKeyOf(place)}:${place.thread}`;
     const info = this.#places.get(key) ?? within(LOOKUP_MS, this.#host.describe(place)).catch(() => undefined);
     this.#places.set(key, info);
     return info;
   }
 
-  /** Whether what was said there stays off the console. */
+  /** Whether the console must hide what was said in the place. */
   async hides(place: Place): Promise<boolean> {
     return (await this.whyHidden(place)) !== undefined;
   }
@@ -52,7 +52,7 @@ export class Directory {
     const info = await this.#describe(place);
     if (info && !info.private) return undefined;
     if (info?.name) return "private";
-    this.unknownChannels.add(keyOf(place));
+    this.unknownChannels.add(channelKeyOf(place));
     return "unknown";
   }
 
@@ -66,7 +66,7 @@ export class Directory {
   async channel(place: Place): Promise<string> {
     if (place.direct) return "Direct message";
     const { showPrivate } = this.#host.options;
-    const key = `${keyOf(place)}:${showPrivate}`;
+    const key = `${channelKeyOf(place)}:${showPrivate}`;
     const known = this.#names.get(key);
     if (known) return known;
     const info = await this.#describe({ platform: place.platform, channel: place.channel, guild: place.guild });

@@ -16,7 +16,7 @@ const keyOf = (click: string): string => `receipt:${click}`;
 
 export const digest = (text: string): string => createHash("sha256").update(text).digest("hex");
 
-/** The id of a click. `action` gives each form that it draws a random `once`, and a form without one is never a repeat. */
+/** Identifies a click by its form, which has a random `once` field. A form without that field never counts as a repeat. */
 export const clickOf = (path: string, form: Fields): string =>
   digest(JSON.stringify([path, form, form.once || randomUUID()]));
 
@@ -32,7 +32,7 @@ export async function awaitResult<Result>(host: Host, click: string): Promise<Re
   }
 }
 
-/** The first caller does the work. A browser shows only the answer to its last request, so the others get the same result. */
+/** The first caller does the work, and later callers get its result, because a browser shows only its last response. */
 export async function once<Result>(
   host: Host,
   click: string,

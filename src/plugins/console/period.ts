@@ -1,4 +1,4 @@
-// The days that Usage covers. They are UTC days, by which usage is recorded and budgets run.
+// Days and ranges of days, as `YYYY-MM-DD`. They are UTC days, because usage and budgets are recorded by those.
 import { z } from "zod";
 import { DAY } from "../../lib/limits.ts";
 import { clip } from "../../lib/text.ts";
@@ -11,15 +11,18 @@ export interface Period {
   /** The first and the last day. */
   from: string;
   to: string;
-  /** The fields that choose it. */
+  /** The query fields that select this period. */
   query: Fields;
 }
 
 export const addDays = (day: string, days: number): string => dayOf(Date.parse(day) + days * DAY);
 
-/** With both ends. Zero if `to` is the earlier. */
+/** Counts both ends. Zero if `to` is before `from`. */
 export const countDays = (from: string, to: string): number =>
   Math.max(0, (Date.parse(to) - Date.parse(from)) / DAY + 1);
+
+export const listDays = (from: string, to: string): string[] =>
+  Array.from({ length: countDays(from, to) }, (_, n) => addDays(from, n));
 
 export const earlier = (...days: [string, string]): string => days.sort()[0];
 export const later = (...days: [string, string]): string => days.sort()[1];
@@ -34,18 +37,26 @@ function wholeMonth(month: string): Period {
   return { from: `${month}-01`, to: `${month}-${last}`, query: { month } };
 }
 
-/** A range that lacks an end runs from `firstUsed`, or until today. */
+/** Says what is wrong with the two dates of a form, either of which may be empty. */
+export function findRangeProblem({ from, to }: Fields): string | undefined {
+  const wrong = [from, to].find((day) => day && !isDay(day));
+  if (wrong) return `“${clip(wrong, 30)}” is not a date. Write a day of the calendar as ${dayOf(Date.now())}.`;
+  if (from && to && from > to)
+    return `The range starts on ${from}, which is after its end, ${to}. Choose an earlier start.`;
+  return undefined;
+}
+
+/** A range without `from` starts at `firstUsed`, and a range without `to` ends today. */
 export function periodIn({ month, from, to, days }: Fields, firstUsed: string): Period | { problem: string } {
   const today = dayOf(Date.now());
   if (from || to) {
-    const wrong = [from, to].find((day) => day && !isDay(day));
-    if (wrong) return { problem: `“${clip(wrong, 30)}” is not a date. Write a day of the calendar as ${today}.` };
     const last = to || today;
     const first = from || earlier(firstUsed, last);
-    if (first <= last) return { from: first, to: last, query: { from, to } };
-    return {
-      problem: `The range starts on ${first}, which is after ${to ? `its end, ${to}` : "today"}. Choose an earlier start.`,
-    };
+    const problem = findRangeProblem({ from, to });
+    if (problem) return { problem };
+    if (first > last)
+      return { problem: `The range starts on ${first}, which is after today. Choose an earlier start.` };
+    return { from: first, to: last, query: { from, to } };
   }
   if (month) {
     if (isDay(`${month}-01`)) return wholeMonth(month);

@@ -13,7 +13,7 @@ export interface Viewer {
   place: Place;
 }
 
-/** Whoever can run `threadling console`, and so can read the store anyway. */
+/** The viewer for `threadling console`. Whoever can run that command can already read the store. */
 export const OPERATOR: Viewer = {
   person: { id: "console", name: "an operator", standing: "member", groups: [] },
   place: { platform: "terminal", channel: "console" },

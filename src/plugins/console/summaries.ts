@@ -1,4 +1,4 @@
-// What a list shows of each task, without what is private.
+// The title, starter and channel that lists show for each task, without private text.
 import { clip, oneLine } from "../../lib/text.ts";
 import type { DescribedTask, TaskMessage, TaskRecord } from "../../port/index.ts";
 import type { View } from "./view.ts";
@@ -9,7 +9,7 @@ export const DEFAULT_AGENT = "(default)";
 const HIDDEN_TITLES = { private: "Private task", unknown: "Hidden, since its channel could not be looked up" };
 
 export interface TaskSummary extends Omit<DescribedTask, "request"> {
-  /** Why nothing that was said in it is shown. */
+  /** Why the task's text is hidden, if it is. */
   hidden?: keyof typeof HIDDEN_TITLES;
   /** The start of the request. Undefined until it is stored. */
   title?: string;

@@ -1,4 +1,4 @@
-// What every page is handed.
+// The request context that pages and actions receive.
 import type { Admin, Deployment } from "../../port/index.ts";
 import type { Directory } from "./directory.ts";
 import type { ConsoleHost } from "./options.ts";
@@ -15,7 +15,7 @@ export interface ActionResult {
   note: string;
   /** There was nothing to do, and `note` says why. */
   didNothing?: boolean;
-  /** The reader returns to the page that had the button, or to this one if the browser does not name that page. */
+  /** The reader returns to the page that had the button, or to this address if the browser sends no referrer. */
   back: string;
 }
 

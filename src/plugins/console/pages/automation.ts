@@ -3,7 +3,20 @@ import { explain, hasCode, ThreadlingError } from "../../../lib/errors.ts";
 import { clip, oneLine } from "../../../lib/text.ts";
 import type { Automation, TaskRecord } from "../../../port/index.ts";
 import type { Page } from "../ui/layout.ts";
-import { action, badge, type Column, type Content, card, empty, table, time, withCode } from "../ui/parts.ts";
+import {
+  action,
+  type ButtonOptions,
+  badge,
+  type Column,
+  type Content,
+  card,
+  empty,
+  inactiveButton,
+  joinWithDots,
+  table,
+  time,
+  withCode,
+} from "../ui/parts.ts";
 import { outcomeBadge } from "../ui/task-parts.ts";
 import type { Action, ActionResult, Fields, View } from "../view.ts";
 
@@ -33,11 +46,12 @@ const KINDS = {
 
 interface Row {
   automation: Automation;
-  /** Whole, on one line. Undefined where it is private. */
+  /** The full name on one line, or undefined if it is private. */
   name?: string;
   channel: string;
-  /** Names it in a sentence, and holds nothing private. */
+  /** Names the automation in a notice or a label, without private text. */
   subject: string;
+  /** Whether the automation's platform is configured. */
   isServed: boolean;
   last?: TaskRecord;
 }
@@ -55,7 +69,7 @@ async function loadRow(view: View, automation: Automation): Promise<Row> {
     view.directory.channel(place),
     loadLastTask(view, automation),
   ]);
-  // What was made in chat is named by its text. The names in agent.json are the operator's own.
+  // An automation that was made in chat has its prompt as its name, which can be private. A name in agent.json cannot.
   const isPrivate = (hidden && owner) || (automation.private && !view.host.options.showPrivate);
   const name = isPrivate ? undefined : oneLine(view.host.mask(automation.name));
   const what = name === undefined ? `private ${kind}` : `${kind} “${clip(name, NAME_CHARS)}”`;
@@ -63,7 +77,7 @@ async function loadRow(view: View, automation: Automation): Promise<Row> {
   return { automation, name, channel, subject: `the ${what} in ${channel}`, isServed, last };
 }
 
-/** By what is shown, since a private schedule's place in the alphabet would tell how its prompt begins. */
+/** Sorts by the displayed name, since a private schedule's place in the alphabet would tell how its prompt begins. */
 const byName = (a: Row, b: Row): number =>
   (a.name ?? "").localeCompare(b.name ?? "") || a.automation.id.localeCompare(b.automation.id);
 
@@ -78,12 +92,12 @@ function withDistinctSubjects(rows: Row[]): Row[] {
 }
 
 function nameCell({ host }: View, { name, channel, automation: { kind, owner, when } }: Row): Content {
-  // Instructions have no task in which the rest could be read.
+  // Instructions are shown whole, because they have no task page on which the rest could be read.
   const shown = name && (kind === "instructions" ? name : clip(name, NAME_CHARS));
   const title = shown ? html`<bdi class="title">${shown}</bdi>` : html`<span class="private">Private ${kind}</span>`;
   // The words that a watch looks for are as private as its prompt.
   const facts = [channel, (shown || kind !== "watch") && host.mask(when), owner && `Made by ${owner.name ?? owner.id}`];
-  return html`${title}<small>${facts.filter(Boolean).map((fact, n) => html`${n ? " · " : ""}<bdi>${fact}</bdi>`)}</small>`;
+  return html`${title}<small>${joinWithDots(facts.map((fact) => fact && html`<bdi>${fact}</bdi>`))}</small>`;
 }
 
 function lastRunCell(view: View, { automation: { lastRun }, last }: Row): Content {
@@ -100,12 +114,16 @@ function stateCell({ automation: { kind, place, paused, pausedWhy, nextRun }, is
 
 function buttons(view: View, { automation, subject, isServed }: Row): Content {
   const { kind, id, paused, runNow, remove, lastRun = 0 } = automation;
-  const button = (label: string, fields: Fields, style = ""): Content =>
-    action(view.href("automation"), label, { kind, id, ...fields }, style, subject);
-  const toggle = paused ? button("Resume", { action: "resume" }) : button("Pause", { action: "pause" });
+  const button = (label: string, fields: Fields, options?: ButtonOptions): Content =>
+    action(view.href("automation"), label, { kind, id, ...fields }, { subject, ...options });
+  // Pause and Resume each have their own place, so that a repeated tap cannot undo the first.
+  const toggle = paused
+    ? [inactiveButton("Pause"), button("Resume", { action: "resume" })]
+    : [button("Pause", { action: "pause" }), inactiveButton("Resume")];
+  const confirm = `Delete ${subject}? This cannot be undone.`;
   return html`<div class="buttons">${[
     isServed && [runNow && button("Run now", { action: "run", lastRun: String(lastRun) }), toggle],
-    remove && button("Delete", { action: "delete" }, "danger"),
+    remove && button("Delete", { action: "delete" }, { style: "danger", confirm }),
   ]}</div>`;
 }
 
@@ -157,12 +175,12 @@ async function runNow(view: View, { automation, subject, isServed }: Row, form: 
 
 async function act(view: View, row: Row, form: Fields): Promise<Outcome> {
   const { automation, subject } = row;
-  const told = async (changed: Promise<boolean>, did: string, otherwise: string): Promise<Outcome> =>
+  const report = async (changed: Promise<boolean>, did: string, otherwise: string): Promise<Outcome> =>
     (await changed) ? { note: `${did} ${subject}.` } : nothing(`${otherwise}: ${subject}.`);
-  if (form.action === "pause") return told(automation.pause(view.by), "Paused", "Already paused");
-  if (form.action === "resume") return told(automation.resume(view.by), "Resumed", "Already active");
+  if (form.action === "pause") return report(automation.pause(view.by), "Paused", "Already paused");
+  if (form.action === "resume") return report(automation.resume(view.by), "Resumed", "Already active");
   if (form.action === "delete" && automation.remove)
-    return told(automation.remove(view.by), "Deleted", "Already deleted");
+    return report(automation.remove(view.by), "Deleted", "Already deleted");
   if (form.action === "run" && automation.runNow) return runNow(view, row, form);
   throw new ThreadlingError(
     "arguments",

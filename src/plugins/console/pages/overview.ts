@@ -1,6 +1,8 @@
 import { html } from "hono/html";
 import { amount, shownCost } from "../../../lib/money.ts";
-import { lastDays, totalOf } from "../spending.ts";
+import { dayOf } from "../../../lib/time.ts";
+import { addDays, listDays } from "../period.ts";
+import { totalOf } from "../spending.ts";
 import { summarise } from "../summaries.ts";
 import { barChart, spendingChart } from "../ui/chart.ts";
 import { compact, count, whole } from "../ui/format.ts";
@@ -16,25 +18,27 @@ const LISTED = 6;
 
 export async function overviewPage(view: View): Promise<Page> {
   const { admin } = view;
-  const days = lastDays(DAYS);
-  const [health, { running, waiting, days: byDay }, spending, budgets, atWork, latest] = await Promise.all([
+  const today = dayOf(Date.now());
+  const firstDay = addDays(today, 1 - DAYS);
+  const days = listDays(firstDay, today);
+  const [health, { running, waiting, days: byDay }, spending, budgets, runningTasks, latest] = await Promise.all([
     admin.readHealth(),
     admin.countTasks(days),
-    admin.sumUsage("day", days[0]),
+    admin.sumUsage("day", firstDay),
     admin.listBudgets(),
     admin.listTasks({ outcome: "running" }, LISTED).then((tasks) => summarise(view, tasks)),
     admin.listTasks({ parent: null }, LISTED).then((tasks) => summarise(view, tasks)),
   ]);
-  const { day, tasks = 0, failed = 0 } = byDay.at(-1) ?? {};
-  const spent = totalOf(spending.filter(({ key }) => key === day));
+  const { tasks = 0, failed = 0 } = byDay.at(-1) ?? {};
+  const spent = totalOf(spending.filter(({ key }) => key === today));
   const dailyCost = budgets.find(({ channel, unit }) => !channel && unit === "cost");
   const budget = dailyCost ? `of ${amount(dailyCost.limit)} · ` : "";
   const bars = byDay.map(({ day, tasks, failed }) => {
     return { day, value: tasks, bad: failed, text: `${count(tasks, "task")}, ${whole(failed)} failed` };
   });
   const legend = html`<small><span class="key">Tasks</span><span class="key bad">Failed</span></small>`;
-  // What is running comes first, however long ago it began.
-  const listed = [...atWork, ...latest.filter(({ id }) => !atWork.some((task) => task.id === id))];
+  // Running tasks come first, however long ago they began.
+  const listed = [...runningTasks, ...latest.filter(({ id }) => !runningTasks.some((task) => task.id === id))];
 
   return {
     title: "Overview",
@@ -44,7 +48,7 @@ export async function overviewPage(view: View): Promise<Page> {
       html`<div class="stats">${[
         stat("Running", whole(running), "right now", view.href("tasks", { outcome: "running" })),
         stat("Waiting", whole(waiting), "for a person or a result", view.href("waiting")),
-        stat("Tasks today", whole(tasks), `${whole(failed)} failed`, view.href("tasks", { from: day })),
+        stat("Tasks today", whole(tasks), `${whole(failed)} failed`, view.href("tasks", { from: today })),
         stat("Cost today", shownCost(spent), `${budget}${compact(spent.tokens)} tokens`, view.href("usage")),
       ]}</div>`,
       html`<div class="columns">${[

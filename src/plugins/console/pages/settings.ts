@@ -22,7 +22,7 @@ import type { Action, Fields, View } from "../view.ts";
 const POLICIES = { allow: ["Runs", "good"], ask: ["Asks", "warn"], deny: ["Denied", "bad"] } as const;
 const MARKS = { private: "Private results", outward: "Outward" };
 
-function inForce(view: View, settings: SettingsInForce): Html {
+function settingsSummary(view: View, settings: SettingsInForce): Html {
   const { model, store, maxSteps, retentionDays, prompt } = settings;
   const all = Object.entries(settings.values);
   const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
@@ -47,7 +47,7 @@ type Rule = NonNullable<ToolInForce["rule"]>;
 
 const inFile = (view: View, key: string): Html => html`<code>${view.host.mask(key)}</code> in agent.json`;
 
-function inWords(view: View, rule: Rule, calls?: string): Html {
+function describeRule(view: View, rule: Rule, calls?: string): Html {
   const { match, policy, locked, approvers, selfApprove, writtenAt } = rule;
   const notes = [
     calls,
@@ -64,7 +64,7 @@ const conditionOf = ({ when = {} }: Rule): string =>
     .map(([path, value]) => `${path} is ${JSON.stringify(value)}`)
     .join(" and ")}`;
 
-/** One badge or, where arguments decide, one for each way that a call can go. */
+/** One badge or, if the policy depends on the arguments, one for each possible policy. */
 function verdict({ conditionalRules, policy }: ToolInForce): Content {
   const others = [...new Set(conditionalRules.map((one) => one.policy))].filter((one) => one !== policy);
   const shown = (one: ToolInForce["policy"], calls = ""): Html =>
@@ -79,9 +79,9 @@ function reasons(view: View, tool: ToolInForce): Content {
     return html`<span class="text">Not given to this agent</span><small class="text">${inFile(view, withheldBy)}</small>`;
   const rest = conditionalRules.length ? "for any other call" : undefined;
   return [
-    conditionalRules.map((one) => inWords(view, one.rule, conditionOf(one.rule))),
+    conditionalRules.map((one) => describeRule(view, one.rule, conditionOf(one.rule))),
     rule
-      ? inWords(view, rule, rest)
+      ? describeRule(view, rule, rest)
       : html`<div class="rule"><span class="text">Its own default</span>${rest && html`<small>${rest}</small>`}</div>`,
     varies && html`<small>It depends on the conversation</small>`,
     alwaysAsks && html`<small>No rule lets it run unasked</small>`,
@@ -128,9 +128,9 @@ ${select("Agent", "agent", [["", "The channel's"], ...named], agent)}
   return {
     title: "Settings",
     lead: "What is in force, without secrets or values from the environment. To change it, edit the agent's folder and reload.",
-    actions: action(view.href("reload"), "Reload", {}, "primary"),
+    actions: action(view.href("reload"), "Reload", {}, { style: "primary" }),
     body: [
-      card("In force", inForce(view, settings)),
+      card("In force", settingsSummary(view, settings)),
       card(
         "Tools and rules",
         [

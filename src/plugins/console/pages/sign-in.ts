@@ -2,12 +2,12 @@ import { html } from "hono/html";
 import { HOUR } from "../../../lib/limits.ts";
 import { LINK_MINUTES, SESSION_MS } from "../sign-in.ts";
 import type { Page } from "../ui/layout.ts";
-import { action } from "../ui/parts.ts";
+import { action, linkButton } from "../ui/parts.ts";
 
 export const signInForm = (root: string, token: string): Page => ({
   title: "Sign in to the console",
   lead: `This link works once. It signs this browser in for ${SESSION_MS / HOUR} hours.`,
-  body: action(`${root}/sign-in`, "Sign in", { token }, "primary"),
+  body: action(`${root}/sign-in`, "Sign in", { token }, { style: "primary" }),
 });
 
 /** `lacking` is the token that was missing, used up or expired. */
@@ -22,5 +22,5 @@ export const signedOut = (lacking: "link" | "session"): Page => ({
 export const signedInAlready = (root: string): Page => ({
   title: "You are signed in already",
   lead: "This link has been used or has expired, but this browser does not need it.",
-  body: html`<p><a class="button" href="${root}">Open the console</a></p>`,
+  body: html`<p>${linkButton(root, "Open the console")}</p>`,
 });

@@ -6,10 +6,10 @@ import type { TaskRecord, TaskSteps } from "../../../port/index.ts";
 import { summarise, type TaskSummary } from "../summaries.ts";
 import { count, duration, exactTime, relative, whole } from "../ui/format.ts";
 import { type Page, problemPage } from "../ui/layout.ts";
-import { action, type Content, card, stat, threadLink, withCode } from "../ui/parts.ts";
+import { action, type Content, card, linkButton, stat, threadLink, withCode } from "../ui/parts.ts";
 import { lookupNote, origin, outcomeBadge, taskTable, titleOf, undeliveredLabel, votes } from "../ui/task-parts.ts";
 import { timeline } from "../ui/timeline.ts";
-import { toRows, waitTable } from "../ui/waits.ts";
+import { loadWaitRows, waitTable } from "../ui/waits.ts";
 import { type Action, type Fields, skipIn, type View } from "../view.ts";
 
 const STEPS_PER_PAGE = 50;
@@ -21,11 +21,11 @@ const HIDDEN =
 const ONLY_POSTED =
   "This thread has read something private, so only what was posted in it is shown. `console.showPrivate` in agent.json shows the rest.";
 
-/** What went wrong, before all else and on every page of the task. */
+/** The task's last failure and undelivered messages, shown at the top of each of its pages. */
 function problemsOf(task: TaskSummary, { failure, undelivered }: TaskSteps, onlyPosted: boolean): Content {
   const problem = (title: Content, at: number, why: string | false | undefined): Content =>
     html`<div class="problem"><strong>${title}</strong> <small><time>${exactTime(at)}</time></small>${why && html`<p class="text">${withCode(clip(why, 2000))}</p>`}</div>`;
-  // The parts of a long answer fail alike.
+  // A long answer is several messages, which usually fail for the same reason.
   const distinct = new Map(undelivered.map((one) => [`${undeliveredLabel(one)} ${one.problem}`, one]));
   return [
     failure &&
@@ -46,21 +46,23 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
     view.admin.readSteps(id, skipIn(query), STEPS_PER_PAGE),
     view.directory.link(place),
     summarise(view, task.subtasks?.slice(0, SUBTASKS_LISTED) ?? []),
-    endedAt ? [] : view.admin.listWaits(0, WAITS_LISTED, id).then(({ waits }) => toRows(view, waits)),
+    endedAt ? [] : view.admin.listWaits(0, WAITS_LISTED, id).then(({ waits }) => loadWaitRows(view, waits)),
   ]);
   const { events, steps, skip, holdsPrivate } = history;
   const onlyPosted = holdsPrivate && !view.host.options.showPrivate;
   const isLast = steps <= skip + STEPS_PER_PAGE;
   const shown = isLast ? [...events, ...feedback] : events;
-  const turnTo = (label: string, to: number) =>
-    html`<a class="button" href="${view.href("task", { id, skip: String(to) })}">${label}</a>`;
+  const turnTo = (label: string, to: number): Content => linkButton(view.href("task", { id, skip: String(to) }), label);
   const pages = html`<footer class="more"><span>${skip > 0 && turnTo("Earlier steps", Math.max(0, skip - STEPS_PER_PAGE))}</span>${!isLast && turnTo("Later steps", skip + STEPS_PER_PAGE)}</footer>`;
 
   return {
     title: titleOf(task),
     section: "Tasks",
     lead: html`${outcomeBadge(task)}${votes(feedback)} &nbsp;${origin(view, task)}`,
-    actions: [threadLink(link), !endedAt && action(view.href("stop"), "Stop", { id }, "danger", titleOf(task))],
+    actions: [
+      threadLink(link),
+      !endedAt && action(view.href("stop"), "Stop", { id }, { style: "danger", subject: titleOf(task) }),
+    ],
     body: [
       problemsOf(task, history, onlyPosted),
       waits.length > 0 && card("Waiting", waitTable(view, waits, id)),
@@ -97,8 +99,8 @@ export async function taskPage(view: View, query: Fields): Promise<Page> {
   };
 }
 
-/** Waits a moment for the stop, so that the next page can show it. */
-async function reloadOnceEnded({ admin }: View, id: string): Promise<TaskRecord | undefined> {
+/** Polls briefly until the task has ended, so that the next page can show it as stopped. */
+async function awaitTaskEnd({ admin }: View, id: string): Promise<TaskRecord | undefined> {
   for (let tries = STOP_WAIT.tries; ; tries--) {
     const [task] = await admin.listTasks({ id }, 1);
     if (!task || task.endedAt || !tries) return task;
@@ -112,7 +114,7 @@ export const stopTask: Action = async (view, { id = "" }) => {
   const [name, back] = [`“${clip(titleOf(task), 80)}”`, view.href("task", { id })];
   if (task.outcome === "stopped") return { note: `${name} was stopped already.`, didNothing: true, back };
   if (!task.endedAt) await view.admin.stopTask(task, view.viewer.person);
-  const { endedAt, outcome } = (await reloadOnceEnded(view, id)) ?? task;
+  const { endedAt, outcome } = (await awaitTaskEnd(view, id)) ?? task;
   if (!endedAt) return { note: `${name} is being stopped, and its thread is told.`, back };
   if (outcome === "stopped") return { note: `${name} was stopped, and its thread is told.`, back };
   return {

@@ -1,21 +1,30 @@
 import { html } from "hono/html";
-import { ThreadlingError } from "../../../lib/errors.ts";
 import { DAY } from "../../../lib/limits.ts";
 import type { TaskRecord, TaskSearch } from "../../../port/index.ts";
-import { keyOf, split } from "../directory.ts";
+import { channelKeyOf, splitKey } from "../directory.ts";
+import { findRangeProblem } from "../period.ts";
 import { DEFAULT_AGENT, summarise } from "../summaries.ts";
 import { exactTime } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { type Content, empty, type Html, type Options, select } from "../ui/parts.ts";
+import {
+  type Content,
+  dateField,
+  empty,
+  errorMessage,
+  type Html,
+  linkButton,
+  type Options,
+  select,
+} from "../ui/parts.ts";
 import { lookupNote, OUTCOMES, taskTable, VOTES } from "../ui/task-parts.ts";
 import type { Fields, View } from "../view.ts";
 
 const PAGE = 50;
-/** The sub-tasks that are listed under each task. Its own page has the rest. */
+/** How many sub-tasks are listed under each task. The task's page lists the rest. */
 const NESTED = 4;
 const FILTERS = ["q", "channel", "person", "agent", "outcome", "tool", "feedback", "from", "to"];
 const FILTER_CHARS = 200;
-/** The menus offer the channels and people of the newest tasks. Any other is a link away, in a row or under Usage. */
+/** The menus offer the channels and people of the newest tasks. Links in the rows and under Usage filter by the others. */
 const RECENT_TASKS = 500;
 const MENU_ITEMS = 40;
 const ANY: Options[number] = ["", "Any"];
@@ -25,10 +34,7 @@ export const NO_TASKS = empty(
   "Mention the bot in a channel, or send it a DM. Each task then shows up here.",
 );
 
-/** The start of a UTC day that is written as `2027-01-29`, or NaN. */
-const startOfDay = (day: string): number => (/^\d{4}-\d\d-\d\d$/.test(day) ? Date.parse(day) : Number.NaN);
-
-/** The value of `before` that goes on after this task. */
+/** The value of `before` for the page that starts after this task. */
 const cursorOf = ({ startedAt, id }: TaskRecord): string => `${startedAt}-${id}`;
 
 function searchOf({ directory, host }: View, filter: Fields, before = ""): TaskSearch {
@@ -37,28 +43,22 @@ function searchOf({ directory, host }: View, filter: Fields, before = ""): TaskS
   return {
     words: q,
     channel,
-    person: person && split(person)[1],
+    person: person && splitKey(person)[1],
     agent: agent === DEFAULT_AGENT ? null : agent,
     outcome,
     tool,
     vote: feedback,
-    from: from ? startOfDay(from) : undefined,
-    until: to ? startOfDay(to) + DAY : undefined,
+    from: from ? Date.parse(from) : undefined,
+    until: to ? Date.parse(to) + DAY : undefined,
     olderThan: id ? { startedAt: Number(startedAt), id } : undefined,
     mayRead: async (place) => !(await directory.hides(place)),
     readsUnposted: host.options.showPrivate,
   };
 }
 
-/** A form sends its empty fields too. They filter nothing. */
-function filterIn(query: Fields): Fields {
-  const filter = Object.fromEntries(FILTERS.map((name) => [name, query[name] || undefined]));
-  if (Object.values(filter).some((value = "") => value.length > FILTER_CHARS)) {
-    throw new ThreadlingError("arguments", `A search or filter is over ${FILTER_CHARS} characters.`, "Shorten it.");
-  }
-  const wrong = [filter.from, filter.to].find((day) => day && Number.isNaN(startOfDay(day)));
-  if (wrong) throw new ThreadlingError("arguments", `"${wrong}" is not a date.`, "Write it as YYYY-MM-DD.");
-  return filter;
+function findFilterProblem(filter: Fields): string | undefined {
+  const isTooLong = Object.values(filter).some((value = "") => value.length > FILTER_CHARS);
+  return isTooLong ? `A search or filter is over ${FILTER_CHARS} characters. Shorten it.` : findRangeProblem(filter);
 }
 
 async function buildMenu(
@@ -79,7 +79,7 @@ async function filterForm(view: View, filter: Fields, shown: TaskRecord[]): Prom
   const [channels, people, tools] = await Promise.all([
     buildMenu(
       recent,
-      ({ place }) => keyOf(place),
+      ({ place }) => channelKeyOf(place),
       async (task) => (task.place.direct ? `DM with ${await nameOf(task)}` : directory.channel(task.place)),
     ),
     buildMenu(recent, ({ place, person }) => `${place.platform}:${person}`, nameOf),
@@ -96,14 +96,12 @@ async function filterForm(view: View, filter: Fields, shown: TaskRecord[]): Prom
     ["retried", "Failed, then retried"],
     ["undelivered", "Not delivered"],
   ];
-  const date = (label: string, name: string): Html =>
-    html`<div class="field"><label for="${name}">${label}</label><input type="date" id="${name}" name="${name}" value="${filter[name]}"></div>`;
 
   return html`<form class="filters" role="search" action="${view.href("tasks")}">
 <div class="search">
 <input type="search" name="q" value="${filter.q}" maxlength="${FILTER_CHARS}" aria-label="Search" placeholder="Search text, tools, models, error codes and approvers">
 <button class="primary">Search</button>
-${Object.values(filter).some(Boolean) && html`<a class="button" href="${view.href("tasks")}">Clear</a>`}
+${Object.values(filter).some(Boolean) && linkButton(view.href("tasks"), "Clear")}
 </div>
 <div class="fields">
 ${select("Channel", "channel", channels, filter.channel)}
@@ -113,14 +111,18 @@ ${select("Outcome", "outcome", outcomes, filter.outcome)}
 <div class="field"><label for="tool">Tool</label><input id="tool" name="tool" value="${filter.tool}" list="tools" placeholder="Any" maxlength="${FILTER_CHARS}">
 <datalist id="tools">${tools.map(({ id }) => html`<option value="${id}"></option>`)}</datalist></div>
 ${select("Feedback", "feedback", [ANY, ...labels(VOTES)], filter.feedback)}
-${date("From", "from")}
-${date("To", "to")}
+${dateField("From", "from", filter)}
+${dateField("To", "to", filter)}
 </div>
 </form>`;
 }
 
 export async function tasksPage(view: View, query: Fields): Promise<Page> {
-  const filter = filterIn(query);
+  const heading = { title: "Tasks", lead: "All that the bot was asked to do, newest first." };
+  // A form also sends its empty fields, which must not filter.
+  const filter: Fields = Object.fromEntries(FILTERS.map((name) => [name, query[name] || undefined]));
+  const problem = findFilterProblem(filter);
+  if (problem) return { ...heading, status: 400, body: [await filterForm(view, filter, []), errorMessage(problem)] };
   const { tasks, next, cutShort } = await view.admin.searchTasks(searchOf(view, filter, query.before), PAGE);
   const [form, summaries] = await Promise.all([filterForm(view, filter, tasks), summarise(view, tasks, NESTED)]);
   const older = next && view.href("tasks", { ...filter, before: cursorOf(next) });
@@ -137,16 +139,15 @@ export async function tasksPage(view: View, query: Fields): Promise<Page> {
   const retried =
     filter.outcome === "error" &&
     html`<small>A task that went on after Retry is under <a href="${view.href("tasks", { ...filter, outcome: "retried" })}">Failed, then retried</a>.</small>`;
-  const more = html`<footer class="more"><span>${newest}</span>${cutShort && next && html`<span>Searched back to ${exactTime(next.startedAt)}</span>`}${older && html`<a class="button" href="${older}">${cutShort ? "Search older tasks" : "Older tasks"}</a>`}</footer>`;
+  const more = html`<footer class="more"><span>${newest}</span>${cutShort && next && html`<span>Searched back to ${exactTime(next.startedAt)}</span>`}${older && linkButton(older, cutShort ? "Search older tasks" : "Older tasks")}</footer>`;
   return {
-    title: "Tasks",
-    lead: "All that the bot was asked to do, newest first.",
+    ...heading,
     body: [
       form,
       lookupNote(view),
       retried,
       html`<section class="card">${list()}${(older || newest) && more}</section>`,
     ],
-    goesOnTo: tasks.length ? undefined : older,
+    redirectTo: tasks.length ? undefined : older,
   };
 }

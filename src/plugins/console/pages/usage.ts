@@ -4,8 +4,8 @@ import { ThreadlingError } from "../../../lib/errors.ts";
 import { shownCost } from "../../../lib/money.ts";
 import { dayOf } from "../../../lib/time.ts";
 import type { UsageDimension, UsageShare } from "../../../port/index.ts";
-import { split } from "../directory.ts";
-import { addDays, countDays, earlier, later, monthBefore, monthOf, type Period, periodIn, SPANS } from "../period.ts";
+import { splitKey } from "../directory.ts";
+import { countDays, earlier, later, listDays, monthBefore, monthOf, type Period, periodIn, SPANS } from "../period.ts";
 import { totalOf } from "../spending.ts";
 import { DEFAULT_AGENT } from "../summaries.ts";
 import { BLOCKED, type BudgetRow, budgetCard, budgetRows, isBlocked } from "../ui/budgets.ts";
@@ -16,8 +16,11 @@ import {
   type Column,
   type Content,
   card,
+  dateField,
   empty,
+  errorMessage,
   type Html,
+  linkButton,
   type Options,
   select,
   stat,
@@ -46,10 +49,10 @@ type Named = UsageShare & { name: string };
 const groupingIn = ({ by = "" }: Fields): Grouping => (Object.hasOwn(GROUPINGS, by) ? (by as Grouping) : "channel");
 const isTime = (by: Grouping): by is "day" | "month" => by === "day" || by === "month";
 
-/** Each day on which anything was spent. */
 interface History {
+  /** Each day on which tokens were used. */
   days: UsageShare[];
-  /** Today, if nothing was. */
+  /** The first of those days, or today if there is none. */
   firstUsed: string;
 }
 
@@ -63,7 +66,7 @@ const daysIn = ({ days }: History, { from, to }: Period): UsageShare[] =>
 
 const monthsOf = (days: UsageShare[]): string[] => [...new Set(days.map(({ key }) => monthOf(key)))];
 
-/** Times go newest first, and all else by cost and then by tokens. */
+/** Days and months are sorted newest first, and other groupings by cost and then by tokens. */
 async function loadShares(view: View, by: Grouping, period: Period, history: History): Promise<UsageShare[]> {
   if (!isTime(by)) {
     const shares = await view.admin.sumUsage(by, period.from, period.to);
@@ -75,7 +78,7 @@ async function loadShares(view: View, by: Grouping, period: Period, history: His
 }
 
 async function lookUpName({ directory }: View, by: Grouping, key: string): Promise<string> {
-  const [platform, id] = split(key);
+  const [platform, id] = splitKey(key);
   if (by === "channel") return directory.channel({ platform, channel: id });
   if (by === "person") return directory.person({ platform, channel: "" }, id);
   return key || (by === "agent" ? DEFAULT_AGENT : "(not recorded)");
@@ -86,7 +89,7 @@ async function withNames<Row extends { key: string }>(
   by: Grouping,
   rows: Row[],
 ): Promise<(Row & { name: string })[]> {
-  if (by === "person") await view.directory.readPeople(rows.map(({ key }) => split(key)[1]));
+  if (by === "person") await view.directory.readPeople(rows.map(({ key }) => splitKey(key)[1]));
   return Promise.all(rows.map(async (row) => ({ ...row, name: await lookUpName(view, by, row.key) })));
 }
 
@@ -102,7 +105,7 @@ async function namedBudgets(view: View, budgets: BudgetRow[]): Promise<Html> {
   return budgetCard(budgets, (key) => names.get(key) ?? key);
 }
 
-/** `chosen` has the fields of the period, and `range` what the two dates show. */
+/** `chosen` selects the tab and the month, and `range` fills the two date fields. */
 function periodCard(view: View, by: Grouping, history: History, chosen: Fields, range: Fields, below: Content): Html {
   const thisMonth = monthOf(dayOf(Date.now()));
   const presets: Options = [
@@ -114,8 +117,6 @@ function periodCard(view: View, by: Grouping, history: History, chosen: Fields, 
   const months = [...new Set([thisMonth, monthBefore(thisMonth), ...monthsOf(history.days)])].sort().reverse();
   const form = (label: string, fields: Content): Html =>
     html`<form class="fields" action="${view.href("usage")}" aria-label="${label}"><input type="hidden" name="by" value="${by}">${fields}<button>Show ${label}</button></form>`;
-  const date = (label: string, name: string): Html =>
-    html`<div class="field"><label for="${name}">${label}</label><input type="date" id="${name}" name="${name}" value="${range[name]}"></div>`;
   return card(
     "Period",
     html`<div class="padded filters"><div class="period">${[
@@ -128,7 +129,7 @@ function periodCard(view: View, by: Grouping, history: History, chosen: Fields, 
           chosen.month ?? thisMonth,
         ),
       ),
-      form("range", [date("From", "from"), date("To", "to")]),
+      form("range", [dateField("From", "from", range), dateField("To", "to", range)]),
     ]}</div>${below}</div>`,
     tabs("Period", presets, chosen.days ?? chosen.month ?? "", href),
   );
@@ -141,7 +142,7 @@ function totals(period: Period, history: History): Content {
   const [first, last] = [later(period.from, history.firstUsed), earlier(period.to, today)];
   const inUse = countDays(first, last);
   const start = countDays(period.from, last) > CHART_DAYS ? first : period.from;
-  const drawn = Array.from({ length: countDays(start, last) }, (_, n) => addDays(start, n));
+  const drawn = listDays(start, last);
   const unpriced = total.unpriced
     ? `${compact(total.unpriced)} tokens had no price`
     : "in the unit of the models' prices";
@@ -195,7 +196,7 @@ async function shareCard(
     { label: "Cost", style: "number", cell: shownCost },
   ];
   const cut = shares.length > LISTED && `The first ${LISTED} of ${whole(shares.length)}. The CSV has them all.`;
-  const footer = html`<footer class="more"><span>${cut}</span><a class="button" href="${view.href("usage.csv", { by, ...period.query })}">Export CSV</a></footer>`;
+  const footer = html`<footer class="more"><span>${cut}</span>${linkButton(view.href("usage.csv", { by, ...period.query }), "Export CSV")}</footer>`;
   return card(
     `By ${by}`,
     rows.length
@@ -211,7 +212,7 @@ export async function usagePage(view: View, query: Fields): Promise<Page> {
   const period = periodIn(query, history.firstUsed);
   const heading = { title: "Usage", lead: "Budgets, cost and tokens, by the UTC day." };
   if ("problem" in period) {
-    const problem = html`<p class="problem text" role="alert">${period.problem}</p>`;
+    const problem = errorMessage(period.problem);
     return {
       ...heading,
       status: 400,
@@ -235,7 +236,7 @@ export async function usagePage(view: View, query: Fields): Promise<Page> {
   };
 }
 
-/** The page's table, whole. A cost that is unknown is an empty cell. */
+/** All rows of the page's table. An unknown cost is an empty cell. */
 export async function usageCsv(view: View, query: Fields): Promise<{ name: string; text: string }> {
   const [by, history] = [groupingIn(query), await loadHistory(view)];
   const period = periodIn(query, history.firstUsed);

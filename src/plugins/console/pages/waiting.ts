@@ -2,9 +2,9 @@ import { html } from "hono/html";
 import type { OpenWait } from "../../../port/index.ts";
 import { whole } from "../ui/format.ts";
 import type { Page } from "../ui/layout.ts";
-import { card, empty, type Html } from "../ui/parts.ts";
+import { card, empty, type Html, linkButton } from "../ui/parts.ts";
 import { lookupNote } from "../ui/task-parts.ts";
-import { toRows, waitTable } from "../ui/waits.ts";
+import { loadWaitRows, waitTable } from "../ui/waits.ts";
 import { type Fields, skipIn, type View } from "../view.ts";
 
 const PAGE = 30;
@@ -22,14 +22,14 @@ const NONE = empty(
 
 export async function waitingPage(view: View, query: Fields): Promise<Page> {
   const { waits, skip, total } = await view.admin.listWaits(skipIn(query), PAGE);
-  const rows = await toRows(view, waits);
+  const rows = await loadWaitRows(view, waits);
   const cards = Object.entries(GROUPS).map(([group, title]) => {
     const own = rows.filter(({ wait }) => wait.group === group);
     return own.length > 0 && card(title, waitTable(view, own));
   });
   const end = Math.min(skip + PAGE, total);
   const turnTo = (label: string, to: number): Html =>
-    html`<a class="button" href="${view.href("waiting", { skip: to > 0 ? String(to) : "" })}">${label}</a>`;
+    linkButton(view.href("waiting", { skip: to > 0 ? String(to) : "" }), label);
   const pages = html`<footer class="more card"><span>${skip > 0 && turnTo("Previous", skip - PAGE)}</span><span>${whole(skip + 1)} to ${whole(end)} of ${whole(total)}</span><span>${end < total && turnTo("Next", end)}</span></footer>`;
   return {
     title: "Waiting",

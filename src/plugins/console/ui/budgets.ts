@@ -6,25 +6,25 @@ import { meter } from "./chart.ts";
 import { percentage, whole } from "./format.ts";
 import { badge, type Column, type Content, card, empty, type Html, table } from "./parts.ts";
 
-/** How many people who are not blocked are listed under a budget that each person has. */
+/** How many people a per-person budget lists beside those whom it blocks. */
 const TOP_SPENDERS = 3;
 const NEARLY = 0.8;
 
-/** `PLATFORM:ID` each. With neither, it stands for the whole bot. */
+/** Both fields are `PLATFORM:ID`. A spender with neither is the whole bot. */
 export interface Spender {
   channel?: string;
   person?: string;
 }
 
 export interface BudgetRow extends Spender {
-  /** It stands for each person, since nobody has spent anything. */
+  /** The row shows a per-person budget in general, because there is no particular person to list. */
   each?: boolean;
   /** Such as "0.45 of 20.00 in cost". */
   spent: string;
   share: number;
 }
 
-/** One row or, for a budget that each person has, one for everyone whom it blocks and for those who are nearest to it. */
+/** A per-person budget gets a row for each blocked person and for the next highest spenders. Other budgets get one row. */
 function rowsOf({ channel, unit, limit, spent, people }: Budget): BudgetRow[] {
   const shareOf = (used: number): number => (limit ? used / limit + ROUNDING : 1);
   if (unit === "cost") {

@@ -24,7 +24,7 @@ function ceiling(value: number): number {
 
 const percent = (share: number): string => `${(share * 100).toFixed(2)}%`;
 
-/** `summary` is for those who cannot see it. */
+/** `summary` is the chart's label for screen readers. */
 export function barChart(summary: string, bars: Bar[], format: (value: number) => string = compact): Html {
   const top = ceiling(Math.max(...bars.map(({ value }) => value)) || 2);
   const heightOf = (value: number): number => value && Math.max(1.5, Math.round((value / top) * (BASE - TOP)));
@@ -63,6 +63,6 @@ export function spendingChart(days: string[], shares: UsageShare[]): Html {
   );
 }
 
-/** A share of a whole, beside text that says the same. */
+/** A progress bar. It is hidden from screen readers, so show the percentage beside it. */
 export const meter = (share: number, tone: Tone = "busy"): Html =>
   html`<svg class="meter ${tone}" height="6" aria-hidden="true"><rect width="100%" height="6" rx="3"/><rect width="${percent(Math.min(share, 1))}" height="6" rx="3"/></svg>`;

@@ -1,4 +1,4 @@
-// The health record on the Overview: the problems, and how each part stands.
+// The health record on the Overview: the problems, and the state of each part.
 import { html } from "hono/html";
 import { titleOfKind } from "../../../lib/part-phrases.ts";
 import type { PartHealth } from "../../../port/index.ts";
@@ -17,10 +17,10 @@ const GROUPS: Record<string, string> = {
   budget: "Budgets",
   settings: "Settings",
 };
-/** These enter the record only with a failure, so a list of them would mislead. */
+/** Parts of these kinds are recorded only once they fail, so a list of them would be incomplete. */
 const UNLISTED = ["channel", "automation"];
-/** The success of these is a state, whose time is always now. */
-const STATES = ["platform", "server", "budget", "settings"];
+/** These kinds are sampled continuously, so the time of their last success is not shown. */
+const SAMPLED = ["platform", "server", "budget", "settings"];
 
 const rank = ({ failure }: PartHealth): number => (failure?.status === "fault" ? 0 : 1);
 
@@ -40,14 +40,14 @@ export async function problemsCard(view: View, parts: PartHealth[]): Promise<Htm
 
 async function nameOf({ directory }: View, { kind, name, place }: PartHealth): Promise<string> {
   if (place) return directory.channel(place);
-  return kind === "budget" ? "Whole bot" : name;
+  return kind === "budget" ? "The whole bot" : name;
 }
 
 async function problemItem(view: View, part: PartHealth): Promise<Content> {
   const { kind, success, failure, problem } = part;
   if (!failure || !problem) return undefined;
   const shown = await nameOf(view, part);
-  const worked = success && !STATES.includes(kind) && html` · last worked ${time(success.at)}`;
+  const worked = success && !SAMPLED.includes(kind) && html` · last worked ${time(success.at)}`;
   return html`<li class="${TONES[failure.status]}"><h3>${String(titleOfKind(kind))}: <bdi>${shown}</bdi> ${badge(
     failure.status === "fault" ? "Broken" : "Warning",
     TONES[failure.status],
@@ -57,7 +57,7 @@ async function problemItem(view: View, part: PartHealth): Promise<Content> {
 }
 
 const timeOf = (kind: string, at: number): Content =>
-  !STATES.includes(kind) && [kind === "knowledge" ? " Last indexed " : " ", time(at)];
+  !SAMPLED.includes(kind) && [kind === "knowledge" ? " Last indexed " : " ", time(at)];
 
 function stateOf({ kind, success, failure, problem }: PartHealth): [tone: string, state: Content] {
   if (failure && problem) {
@@ -68,9 +68,9 @@ function stateOf({ kind, success, failure, problem }: PartHealth): [tone: string
       isIndexed ? [withCode(failure.detail), timeOf(kind, failure.at)] : "See the problems above",
     ];
   }
-  if (failure && failure.at > (success?.at ?? 0) && !STATES.includes(kind))
+  if (failure && failure.at > (success?.at ?? 0) && !SAMPLED.includes(kind))
     return ["quiet", ["Failed ", time(failure.at)]];
-  if (!success) return ["quiet", STATES.includes(kind) ? "Starting" : "Not used yet"];
+  if (!success) return ["quiet", SAMPLED.includes(kind) ? "Starting" : "Not used yet"];
   const failed = failure && [" · last failed ", time(failure.at)];
   return ["good", [withCode(success.detail), timeOf(kind, success.at), failed]];
 }

@@ -1,14 +1,14 @@
 import { html, raw } from "hono/html";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Viewer } from "../sign-in.ts";
-import { action, type Content, type Html, withCode } from "./parts.ts";
+import { action, type Content, errorMessage, type Html, withCode } from "./parts.ts";
 import { SCRIPT } from "./script.ts";
 
 const MENU = ["Overview", "Tasks", "Waiting", "Automation", "Usage", "Settings"] as const;
 
 export interface Page {
   title: string;
-  /** The menu's entry that it belongs to, where that is not its title. */
+  /** The menu entry to highlight, if it differs from the title. */
   section?: (typeof MENU)[number];
   /** Under the title. */
   lead?: Content;
@@ -16,14 +16,14 @@ export interface Page {
   actions?: Content;
   body?: Content;
   status?: ContentfulStatusCode;
-  /** An address that the browser goes on to by itself. */
-  goesOnTo?: string;
+  /** An address that the browser loads next, without a click. */
+  redirectTo?: string;
 }
 
 export const problemPage = (status: ContentfulStatusCode, title: string, why: string): Page => ({
   title,
   status,
-  body: html`<p class="problem text" role="alert">${withCode(why)}</p>`,
+  body: errorMessage(why),
 });
 
 /** What an action did. */
@@ -34,7 +34,7 @@ export interface Notice {
 
 const NOTICE_TONES = { done: "good", nothing: "warn", failed: "bad" } as const;
 
-/** It lies over the page, so that nothing moves under the pointer. */
+/** The notice lies over the page, so that nothing moves under the pointer. */
 const noticeBox = ({ text, outcome }: Notice): Html =>
   html`<dialog open class="notice ${NOTICE_TONES[outcome]}" aria-label="Notice"><p id="notice" class="text" role="${outcome === "failed" ? "alert" : "status"}">${withCode(text)}</p><form method="dialog"><button aria-label="Dismiss">×</button></form></dialog>`;
 
@@ -54,16 +54,18 @@ function menu(root: string, viewer: Viewer, current: string): Html {
 <div class="viewer"><small>Signed in as <bdi>${viewer.person.name}</bdi></small>${action(`${root}/sign-out`, "Sign out")}</div>`;
 }
 
+/** `rel="expect"` delays the first paint until the script has scrolled, so that an early click cannot hit another row. */
 export const layout = (page: Page, { root, viewer, notice }: Frame): Html => html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
-${page.goesOnTo && html`<meta http-equiv="refresh" content="0; url=${page.goesOnTo}">`}
+${page.redirectTo && html`<meta http-equiv="refresh" content="0; url=${page.redirectTo}">`}
 <title>${page.title} · Threadling</title>
 <link rel="icon" href="${root}/icon.svg">
 <link rel="stylesheet" href="${root}/style.css">
+<link rel="expect" href="#end" blocking="render">
 </head>
 <body class="${viewer ? "inside" : "outside"}">
 <a class="skip" href="#content">Skip to the content</a>
@@ -77,5 +79,6 @@ ${notice && noticeBox(notice)}
 ${page.body}
 </main>
 <script>${raw(SCRIPT)}</script>
+<div id="end"></div>
 </body>
 </html>`;

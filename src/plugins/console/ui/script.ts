@@ -1,11 +1,11 @@
-// The pages' only script. A browser starts each new page at its top, so this carries the reader's place over a form or a
-// tab. Everything else works without it.
+// The pages' only script. It restores the scroll position after a form or a tab has loaded a new page, and keeps the second
+// half of a double click from acting on that page. Everything else works without it.
 import { createHash } from "node:crypto";
 
 export const SCRIPT = `{
 const KEY = "threadling-place";
 const controls = () => [...document.querySelectorAll("main form:not([method=dialog]), main .tabs")];
-// Pause and Resume of one row have the same name, so the one is found in place of the other.
+// A row's Pause and Resume forms get the same name, so that either can be found in place of the other.
 const nameOf = (control) =>
   [control.getAttribute("action"), control.ariaLabel, ...["kind", "id"].map((name) => control.elements?.[name]?.value)].join();
 const named = (name) => controls().filter((control) => nameOf(control) === name);
@@ -18,6 +18,14 @@ function remember(control) {
 }
 addEventListener("submit", ({ target }) => remember(target));
 addEventListener("click", ({ target }) => remember(target.closest(".tabs a")?.parentElement));
+
+// The browser's click count carries over to the next page, where another button may lie under the pointer.
+const guarded = document.getElementById("notice") ? "a, button" : "form[method=post] button";
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest(guarded)) event.preventDefault();
+});
+// A page from the back/forward cache has forms that were already sent, and sending one again would do nothing.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 const address = new URL(location);
 if (address.searchParams.has("notice")) {
@@ -33,7 +41,7 @@ if (place.path === location.pathname) {
   // The page may have become too short to scroll that far.
   if (y) document.body.style.minHeight = y + innerHeight + "px";
   scrollTo(0, y);
-  // Not its button, which a second Enter would press.
+  // Focus the form and not its button, which a second Enter would press.
   control?.setAttribute("tabindex", "-1");
   if (document.getElementById("notice")) control?.setAttribute("aria-describedby", "notice");
   control?.focus({ preventScroll: true });

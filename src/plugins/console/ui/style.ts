@@ -1,4 +1,4 @@
-// As text in a module, since the compiler is the only build step.
+// The icon and the stylesheet are strings, so that the build needs no step for assets.
 
 export const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" \
 fill="#5551dc"/><path d="M6.5 7h11M8 7v7a3 3 0 0 0 3 3h6.5M8 9a3 3 0 0 0 3 3h4" fill="none" stroke="#fff" \
@@ -62,6 +62,8 @@ button, .button { display: inline-flex; align-items: center; justify-content: ce
 button:hover, .button:hover { background: var(--sunk); text-decoration: none; }
 button.primary { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
 button.danger { border-color: var(--bad); color: var(--bad); }
+.button.inactive { background: none; opacity: .35; cursor: default; }
+.inactive::before { content: attr(data-label); }
 .buttons { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; }
 .tabs { display: flex; flex-wrap: wrap; padding: 3px; border: 1px solid var(--line); border-radius: 8px; background: var(--sunk); }
 .tabs a { padding: 3px 11px; border-radius: 5px; color: var(--dim); font-size: 13px; text-decoration: none; }
@@ -89,9 +91,9 @@ button.danger { border-color: var(--bad); color: var(--bad); }
 .notice[open] { display: flex; align-items: start; gap: 10px; }
 .notice p { align-self: center; padding-block: 6px; } .notice button { border: 0; font-size: 16px; }
 main:has(.notice) { padding-bottom: 120px; }
-/* On a fast link, the second half of a double click lands on the next page, where Resume has replaced Pause. */
-body:has(.notice) :is(a, button) { animation: settle .6s; }
-@keyframes settle { from, to { pointer-events: none; } }
+.confirm { width: min(420px, 100% - 28px); padding: 18px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); color: var(--text); }
+.confirm::backdrop { background: #0006; }
+.confirm p.text { width: auto; max-width: none; margin-bottom: 14px; }
 .badge { display: inline-block; padding: 1px 9px; border-radius: 99px; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: 12px; font-weight: 550; white-space: nowrap; }
 .badges { display: inline-flex; flex-wrap: wrap; gap: 3px 4px; vertical-align: middle; }
 small time { white-space: nowrap; }
@@ -110,17 +112,17 @@ td .text { display: block; width: max-content; max-width: 300px; }
 .main { width: 100%; min-width: 180px; white-space: normal; overflow-wrap: anywhere; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 th.actions span { position: absolute; clip-path: inset(50%); }
-td.actions .buttons { flex-wrap: nowrap; justify-content: end; }
+td.actions > .buttons { flex-wrap: nowrap; justify-content: end; }
 .title { color: var(--text); font-weight: 520; }
 .private { color: var(--dim); font-style: italic; font-weight: 400; }
 td time { color: var(--dim); }
 
 @media (min-width: 861px) {
-  /* So do those of Waiting. */
+  /* Fixed widths line up the columns of the separate tables on Waiting and on Automation. */
   .waits [data-label="Waits for"], .waits [data-label=Age] { min-width: 120px; }
   .waits td .text { width: 200px; }
-  /* The tables of Automation line up. */
-  td:is([data-label$=" run"], [data-label=Actions]) { min-width: 215px; }
+  td:is([data-label$=" run"], [data-label=State]:has(+ .actions)) { min-width: clamp(130px, 15vw, 215px); white-space: normal; }
+  td[data-label=Actions] { min-width: 350px; }
 }
 
 .chart { padding: 6px 18px 12px 62px; }
@@ -159,8 +161,8 @@ summary > * { margin-right: 6px; }
 summary small { display: inline-block; }
 summary code { font-weight: 600; }
 details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; padding: 0 12px 12px; }
-.sections { display: grid; grid-template-columns: repeat(auto-fill, minmax(156px, 1fr)); align-content: start; gap: 8px; }
-.sections summary { padding-inline: 9px 0; }
+.sections { display: grid; grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); align-content: start; gap: 8px; }
+.sections summary { padding-inline: 8px 0; } .sections summary code { margin: 0; }
 .sections [open] { grid-column: 1 / -1; }
 .rule + .rule { margin-top: 8px; }
 .verdicts { display: grid; justify-items: start; gap: 4px; }
@@ -181,7 +183,7 @@ details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; 
   .card > table:first-child tbody tr:first-child { border: 0; }
   td, td:first-child, td:last-child { padding: 0; border: 0; font-size: 13px; white-space: normal; }
   td.main { font-size: 14px; } td.actions { width: 100%; } td:empty { display: none; }
-  td.actions .buttons { justify-content: start; margin-top: 4px; }
+  td.actions > .buttons { flex-wrap: wrap; justify-content: start; margin-top: 4px; }
   td:not(.main, .actions, :has(.badge, .meter))::before { content: attr(data-label) " "; color: var(--dim); }
   td time { color: inherit; }
   td .text { width: auto; max-width: none; } td > .text:only-child { display: inline; }

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { shownCost } from "../../../lib/money.ts";
 import type { Feedback, TaskRecord, Undelivered } from "../../../port/index.ts";
-import { keyOf } from "../directory.ts";
+import { channelKeyOf } from "../directory.ts";
 import type { TaskSummary } from "../summaries.ts";
 import type { View } from "../view.ts";
 import { compact, count } from "./format.ts";
@@ -29,7 +29,7 @@ const PARTS: Record<Undelivered["part"], string> = { answer: "Answer", file: "Fi
 export const undeliveredLabel = ({ part, givenUp }: Undelivered): string =>
   `${PARTS[part]} not delivered${givenUp ? "" : " yet"}`;
 
-/** How a task stands. One whose answer has not arrived is never "Answered". */
+/** A task's badges. A task whose answer was not delivered never reads "Answered". */
 export function outcomeBadge(task: TaskRecord): Html {
   const { outcome, failedAt, undelivered = [] } = task;
   const all = undelivered.toSorted((a, b) => Number(b.givenUp) - Number(a.givenUp));
@@ -45,7 +45,7 @@ export function outcomeBadge(task: TaskRecord): Html {
 function stateBadge({ outcome, endedAt, parent }: TaskRecord): Html {
   if (!outcome) return endedAt ? badge("Ended", "quiet") : badge("Running", "busy");
   const [label, tone] = OUTCOMES[outcome] ?? [outcome, "quiet"];
-  // A task that has ended with the outcome of a wait gave way to a newer request. A sub-task ends there anyway.
+  // A task that ended while it waited was replaced by a newer request. A sub-task instead ends because of the wait.
   return tone === "warn" && endedAt && !parent ? badge("Set aside", "quiet") : badge(label, tone);
 }
 
@@ -62,11 +62,11 @@ export const titleOf = ({ title }: TaskSummary): string => title ?? "A new task"
 export const taskLink = (view: View, task: TaskSummary): Html =>
   html`<a class="title${task.hidden && " private"}" dir="auto" href="${view.href("task", { id: task.id })}">${titleOf(task)}</a>`;
 
-/** Who started it and where, each leading to their other tasks. */
+/** The task's starter, channel and agent, each as a link that filters the tasks by it. */
 export const origin = (view: View, { place, person, starter, channel, agent, parent }: TaskSummary): Html =>
-  html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: keyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}${parent && html` · <a href="${view.href("task", { id: parent })}">part of a task</a>`}`;
+  html`<a href="${view.href("tasks", { person: `${place.platform}:${person}` })}"><bdi>${starter}</bdi></a> · <a href="${view.href("tasks", { channel: channelKeyOf(place) })}"><bdi>${channel}</bdi></a>${agent && html` · <a href="${view.href("tasks", { agent })}">${agent}</a>`}${parent && html` · <a href="${view.href("task", { id: parent })}">part of a task</a>`}`;
 
-/** Call it once the page's tasks are summarised. */
+/** Names the channels whose lookup failed. Call this after `summarise`, which makes the lookups. */
 export function lookupNote({ directory: { unknownChannels } }: View): Content {
   const channels = [...unknownChannels];
   const named = [...channels.slice(0, 3), ...(channels.length > 3 ? ["…"] : [])].join(", ");
@@ -76,7 +76,7 @@ export function lookupNote({ directory: { unknownChannels } }: View): Content {
   );
 }
 
-/** A task's `nested` sub-tasks stand under it, and not again by themselves. */
+/** Lists each task's `nested` sub-tasks under that task, and leaves them out of the top level. */
 export function taskTable(view: View, tasks: TaskSummary[]): Html {
   const nested = tasks.flatMap((task) => task.nested);
   const rows = tasks.filter(({ id }) => !nested.some((one) => one.id === id)).flatMap((task) => [task, ...task.nested]);

@@ -5,7 +5,7 @@ import { amount } from "../../../lib/money.ts";
 import { clip } from "../../../lib/text.ts";
 import type { Feedback, TaskCall, TaskEvent, TaskMessage, TaskStep } from "../../../port/index.ts";
 import { count, duration, exactTime, whole } from "./format.ts";
-import { badge, type Content, type Html, type Tone } from "./parts.ts";
+import { badge, type Content, type Html, type Tone, withCode } from "./parts.ts";
 import { VOTES } from "./task-parts.ts";
 
 const TEXT_CHARS = 100_000;
@@ -13,7 +13,7 @@ const TEXT_CHARS = 100_000;
 interface Options {
   /** Show only who, when, which tool and at what cost. */
   hidden: boolean;
-  /** The same, for the events that were not posted in the thread. */
+  /** Like `hidden`, but only for events that were not posted in the thread. */
   onlyPosted: boolean;
   /** The task has not ended. */
   open: boolean;
@@ -40,16 +40,16 @@ const RESULTS: Record<TaskCall["inner"][number]["outcome"], [string, Tone]> = {
 
 const QUOTES = { forward: "Forwarded", reply: "In reply to", "reply-to-you": "In reply to", embed: "Embedded" };
 
-const text = (said: string | undefined, { hidden }: Options): Content =>
-  !hidden && said && html`<p class="text">${clip(said, TEXT_CHARS)}</p>`;
+const text = (said: string | undefined, { hidden }: Options, format: (text: string) => Content = String): Content =>
+  !hidden && said && html`<p class="text">${format(clip(said, TEXT_CHARS))}</p>`;
 
-/** What is invisible, or turns text around, is spelled out. */
+/** Preformatted text, with invisible and direction-changing characters shown as escapes. */
 const block = (label: string, said: string | undefined, { hidden }: Options): Content =>
   !hidden &&
   said &&
   html`<small>${label}</small><pre tabindex="0">${plain(clip(said, TEXT_CHARS).replaceAll("\r\n", "\n"))}</pre>`;
 
-/** A text of several lines, such as a script, stands by itself, since JSON would put it on one. */
+/** A multi-line argument, such as a script, gets its own block, since JSON would put it on one line. */
 function argumentsOf(args: TaskCall["args"], options: Options): Content {
   const all = Object.entries(args);
   const long = all.filter(([, value]) => typeof value === "string" && value.includes("\n"));
@@ -138,7 +138,6 @@ function modelStep(step: TaskStep, number: number, options: Options): Item {
   };
 }
 
-/** `stepNumber` is that of the event, if it is a step. */
 function itemOf(event: TaskEvent | Feedback, stepNumber: number, options: Options): Item {
   switch (event.kind) {
     case "message":
@@ -154,7 +153,7 @@ function itemOf(event: TaskEvent | Feedback, stepNumber: number, options: Option
       return { title: "Earlier messages were summarised", tone: "quiet", facts: spent(event.usage), body };
     }
     case "failed":
-      return { title: "Failed", tone: "bad", facts: event.code, body: text(event.text, options) };
+      return { title: "Failed", tone: "bad", facts: event.code, body: text(event.text, options, withCode) };
     case "ended":
       return { title: "Ended", tone: "quiet", body: text(event.text, options) };
     case "feedback":

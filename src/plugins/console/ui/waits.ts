@@ -1,11 +1,11 @@
-// Open waits as a table, on the Waiting page and on a task's own.
+// Open waits as a table, on the Waiting page and on a task's page.
 import { html } from "hono/html";
 import { clip, oneLine } from "../../../lib/text.ts";
 import type { OpenWait, Settlers } from "../../../port/index.ts";
 import { summarise, type TaskSummary } from "../summaries.ts";
 import type { View } from "../view.ts";
 import { count, duration, exactTime, relative } from "./format.ts";
-import { badge, type Column, type Content, type Html, table, threadLink } from "./parts.ts";
+import { badge, type Column, type Content, type Html, joinWithDots, table, threadLink } from "./parts.ts";
 import { origin, taskLink } from "./task-parts.ts";
 
 const KINDS: Record<string, string> = {
@@ -25,7 +25,7 @@ export interface WaitRow {
   link?: string;
 }
 
-export async function toRows(view: View, waits: OpenWait[]): Promise<WaitRow[]> {
+export async function loadWaitRows(view: View, waits: OpenWait[]): Promise<WaitRow[]> {
   const tasks = await summarise(
     view,
     waits.map(({ task }) => task),
@@ -50,7 +50,7 @@ function nameSettlers(settlers: Settlers | undefined): string {
 const deadline = (verb: string, at: number): Html =>
   html`${verb} <time datetime="${new Date(at).toISOString()}">${exactTime(at)}</time> (${relative(at)})`;
 
-/** A hidden task keeps its times and counts. */
+/** What the wait is for. For a hidden task, only the times and counts are shown. */
 function subjectsOf({ host }: View, { wait, task }: WaitRow): Content {
   const { approval, subjects, poll } = wait;
   if (approval) {
@@ -63,13 +63,13 @@ function subjectsOf({ host }: View, { wait, task }: WaitRow): Content {
     const parts = [
       !isHidden && html`${wait.kind === "paused" && "Waiting for "}<bdi>${clip(oneLine(clip(text, 1000)), 200)}</bdi>`,
       answers,
-      until && deadline("until", until),
+      until ? deadline("until", until) : undefined,
     ];
-    return html`<small>${parts.filter(Boolean).map((part, n) => [n > 0 && " · ", part || ""])}</small>`;
+    return html`<small>${joinWithDots(parts)}</small>`;
   });
 }
 
-/** `own` is the id of the task whose page this is, which needs no link. */
+/** `own` is the id of the task whose page shows the table. That task's rows need no links. */
 export function waitTable(view: View, rows: WaitRow[], own?: string): Html {
   const about = ({ task }: WaitRow): Content =>
     task.id === own ? "This task" : [taskLink(view, task), !own && html`<small>${origin(view, task)}</small>`];
