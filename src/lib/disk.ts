@@ -64,7 +64,7 @@ export async function sizeOf(path: string | Buffer): Promise<number> {
 }
 
 /** Of the writes that are under way in this process, on any workspace. */
-let promisedOnDisk = 0;
+let pendingOnDisk = 0;
 
 /**
  * Tracks one workspace's size without walking it for each write. Other processes write there too, so whatever the disk
@@ -76,7 +76,7 @@ export class Meter {
   #walk?: Promise<number>;
   #disk?: Disk;
   #growth = 0;
-  #promised = 0;
+  #pending = 0;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -115,27 +115,27 @@ export class Meter {
   /** Rejects unless the workspace may grow by `growth` while the disk gives `space`. */
   async #assertRoom(growth: number, space: number): Promise<void> {
     const { quota, free, reserve } = this.readDisk();
-    const promised = this.#promised;
-    if (space > 0 && free - promisedOnDisk - space < reserve) throw diskIsFull();
+    const pending = this.#pending;
+    if (space > 0 && free - pendingOnDisk - space < reserve) throw diskIsFull();
     // A deletion elsewhere on the disk can hide growth, so an old figure is renewed in the background.
     if (performance.now() - (this.#measured?.at ?? 0) > MINUTE) void this.measure();
-    if (growth <= 0 || this.bound + promised + growth <= quota) return;
-    if ((await this.measure()) + promised + growth > quota) throw overQuota(quota);
+    if (growth <= 0 || this.bound + pending + growth <= quota) return;
+    if ((await this.measure()) + pending + growth > quota) throw overQuota(quota);
   }
 
   /** Runs `write` if there is room. It may write only the first `bytes` of the growth. */
   async admit(need: { growth: number; space: number; bytes: number }, write: () => Promise<unknown>): Promise<void> {
     const checked = this.#assertRoom(need.growth, need.space);
     const [growth, space] = [Math.max(need.growth, 0), Math.max(need.space, 0)];
-    this.#promised += growth;
-    promisedOnDisk += space;
+    this.#pending += growth;
+    pendingOnDisk += space;
     try {
       await checked;
       await write();
       this.#growth += need.bytes;
     } finally {
-      this.#promised -= growth;
-      promisedOnDisk -= space;
+      this.#pending -= growth;
+      pendingOnDisk -= space;
     }
   }
 }

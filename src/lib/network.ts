@@ -19,7 +19,7 @@ export interface Network {
 
 const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|::1|0\.0\.0\.0)$/;
 /** Node's own `fetch` gives up on a response that is silent for this long. */
-const FETCH_PATIENCE_MS = 5 * MINUTE;
+const FETCH_SILENCE_MS = 5 * MINUTE;
 
 const variable = (name: string): string => process.env[name.toLowerCase()] || process.env[name] || "";
 const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$|\.$/g, "");
@@ -70,13 +70,13 @@ export async function newDispatcher(options: Agent.Options = {}, proxyTunnel = f
   return new Agent({ ...options, factory });
 }
 
-let patient: Promise<Dispatcher> | undefined;
+let dispatcherWithoutTimeouts: Promise<Dispatcher> | undefined;
 
 /** `fetch` through any proxy, for a server that may be silent for this long. */
 export async function fetchPatiently(url: string, init: RequestInit, silentMs: number): Promise<Response> {
-  if (!hasProxy() && silentMs <= FETCH_PATIENCE_MS) return fetch(url, init);
-  patient ??= newDispatcher({ headersTimeout: 0, bodyTimeout: 0 });
-  return fetch(url, { ...init, dispatcher: await patient } as object);
+  if (!hasProxy() && silentMs <= FETCH_SILENCE_MS) return fetch(url, init);
+  dispatcherWithoutTimeouts ??= newDispatcher({ headersTimeout: 0, bodyTimeout: 0 });
+  return fetch(url, { ...init, dispatcher: await dispatcherWithoutTimeouts } as object);
 }
 
 /** What a child process needs to get out too. */

@@ -2,7 +2,7 @@ import { MB } from "./limits.ts";
 import { letOthersRun } from "./time.ts";
 
 /** How much is looked at on each side of the first NUL. */
-const AROUND = 32_768;
+const SAMPLE_CHARS = 32_768;
 
 /** Undefined for binary data. Exports and crashed programs leave stray NULs in real text, and those are dropped. */
 export const plainText = async (data: Uint8Array, encoding?: string): Promise<string | undefined> =>
@@ -25,6 +25,6 @@ export async function plainPieces(data: Uint8Array, encoding?: string): Promise<
 function isBinary(text: string): boolean {
   const first = text.indexOf("\0");
   if (first < 0) return false;
-  const sample = text.slice(Math.max(0, first - AROUND), first + AROUND);
+  const sample = text.slice(Math.max(0, first - SAMPLE_CHARS), first + SAMPLE_CHARS);
   return (sample.match(/[^\P{Cc}\s]|\ufffd/gu)?.length ?? 0) > Math.max(1, sample.length / 10);
 }

@@ -18,8 +18,8 @@ export type Aliases = Record<string, { certain: string[]; possible: string[] }>;
 
 /** No file system takes a longer path. */
 const PATH_CHARS = 4096;
-const CLIMBS = /(^|[^.\w])\.\.($|[^.\w])/;
-const UNSEEN = /[\p{M}\p{Default_Ignorable_Code_Point}]|(?!\s)\p{Cc}/gu;
+const PARENT_FOLDER = /(^|[^.\w])\.\.($|[^.\w])/;
+const MARKS_AND_INVISIBLES = /[\p{M}\p{Default_Ignorable_Code_Point}]|(?!\s)\p{Cc}/gu;
 const AS_BOOLEAN = { true: /^(true|t|yes|y|on|-?[1-9]\d*)$/, false: /^(false|f|no|n|off|0|)$/ };
 
 /** `*` stands for any text. */
@@ -67,13 +67,13 @@ export const valueAt = (data: unknown, path: string): unknown =>
 
 function isExactly(wanted: unknown, value: unknown): boolean {
   if (typeof wanted !== "string" || typeof value !== "string") return wanted === value;
-  return glob(wanted).test(value) && !CLIMBS.test(plain(percentDecoded(value)));
+  return glob(wanted).test(value) && !PARENT_FOLDER.test(plain(percentDecoded(value)));
 }
 
 /** One spelling for all that differs by letter case, accents, Unicode form, spacing or invisible characters. */
 export function plain(text: string): string {
   // Marks go first as well, since normalising a long run of them takes quadratic time.
-  const bare = text.replace(UNSEEN, "").normalize("NFKD").replace(UNSEEN, "");
+  const bare = text.replace(MARKS_AND_INVISIBLES, "").normalize("NFKD").replace(MARKS_AND_INVISIBLES, "");
   return oneLine(bare).toUpperCase().toLowerCase().replaceAll("ς", "σ");
 }
 

@@ -1,6 +1,8 @@
 // Finds a page's own content, and the menus and banners around and inside it.
+
 import { type AnyNode, type Element, isTag, isText, type ParentNode } from "domhandler";
 import { DomUtils, parseDocument } from "htmlparser2";
+import { oneLine } from "../text.ts";
 
 /** Text changes sides at each element with this attribute: from the surroundings to the content, or back. */
 export const BOUNDARY = "data-content-boundary";
@@ -18,12 +20,12 @@ const MAX_DEPTH = 400;
 
 const isMain = ({ name, attribs }: Element): boolean => name === "main" || attribs.role === "main";
 const isBody = (element: Element): boolean => isMain(element) || element.name === "article";
-const isUnseen = ({ name, attribs }: Element): boolean =>
+const isInvisible = ({ name, attribs }: Element): boolean =>
   /^(script|style|template|svg|select|title|noscript)$/.test(name) ||
   attribs.hidden === "" ||
   /display: ?none/i.test(attribs.style ?? "");
 
-function looksLikeFurniture({ name, attribs }: Element, inBody: boolean): boolean {
+function looksLikeBoilerplate({ name, attribs }: Element, inBody: boolean): boolean {
   if (!CONTAINER.test(name) && !/^[uo]l$/.test(name)) return false;
   if (name === "nav" || name === "dialog" || ROLES.test(attribs.role ?? "")) return true;
   // Inside an article, these hold its heading, notes and boxes.
@@ -39,8 +41,8 @@ function weigh(top: ParentNode, without: ReadonlySet<AnyNode>): (node: AnyNode) 
     const weight = { plain: 0, linked: 0, prose: 0 };
     let own = 0;
     for (const child of node.children) {
-      if (isText(child)) own += child.data.replace(/\s+/g, " ").trim().length;
-      if (!isTag(child) || isUnseen(child) || without.has(child) || depth > MAX_DEPTH) continue;
+      if (isText(child)) own += oneLine(child.data).length;
+      if (!isTag(child) || isInvisible(child) || without.has(child) || depth > MAX_DEPTH) continue;
       const inner = visit(child, inLink || (child.name === "a" && "href" in child.attribs), depth + 1);
       for (const key of ["plain", "linked", "prose"] as const) weight[key] += inner[key];
     }
@@ -56,8 +58,8 @@ function weigh(top: ParentNode, without: ReadonlySet<AnyNode>): (node: AnyNode) 
 const has = (element: ParentNode, test: (inner: Element) => boolean): boolean =>
   DomUtils.findAll(test, element.children).length > 0;
 
-/** Whatever its name, an element that holds most of the page's text, or its main part, is no furniture. */
-function furnitureIn(page: ParentNode): Set<Element> {
+/** Whatever its name, an element that holds most of the page's text, or its main part, is no boilerplate. */
+function boilerplateIn(page: ParentNode): Set<Element> {
   const weightOf = weigh(page, new Set());
   const found = new Set<Element>();
   function visit(node: ParentNode, inBody: boolean, depth: number): void {
@@ -65,7 +67,7 @@ function furnitureIn(page: ParentNode): Set<Element> {
       const { plain, linked, prose } = weightOf(child);
       const isMinor = plain <= weightOf(page).plain / 2 || (!prose && linked > plain);
       const isHeaded = (): boolean => linked < plain && has(child, ({ name }) => name === "h1");
-      if (looksLikeFurniture(child, inBody) && isMinor && !isMain(child) && !has(child, isMain) && !isHeaded())
+      if (looksLikeBoilerplate(child, inBody) && isMinor && !isMain(child) && !has(child, isMain) && !isHeaded())
         found.add(child);
       else visit(child, inBody || isBody(child), depth + 1);
     }
@@ -94,8 +96,8 @@ function narrow(node: ParentNode, weightOf: (node: AnyNode) => Weight, least: nu
  */
 export function markContent(html: string): { html: string; startsInside: boolean; isArticle: boolean } {
   const page = parseDocument(html, { withStartIndices: true });
-  const furniture = furnitureIn(page);
-  const weightOf = weigh(page, furniture);
+  const boilerplate = boilerplateIn(page);
+  const weightOf = weigh(page, boilerplate);
   const isMost = (element: Element): boolean => weightOf(element).plain * 2 >= weightOf(page).plain;
   const mains = DomUtils.findAll(isMain, page.children).filter((main) => weightOf(main).plain + weightOf(main).linked);
   const [main] = mains;
@@ -107,7 +109,7 @@ export function markContent(html: string): { html: string; startsInside: boolean
   const isList = outer === main && weightOf(outer).linked > weightOf(outer).plain && !(isTag(core) && isBody(core));
   const content = isArticle && !isList ? core : outer;
 
-  const inside = DomUtils.findAll((element) => furniture.has(element), content.children);
+  const inside = DomUtils.findAll((element) => boilerplate.has(element), content.children);
   let [marked, at] = ["", 0];
   for (const { name, startIndex } of isTag(content) ? [content, ...inside] : inside) {
     const end = (startIndex ?? 0) + name.length + 1;

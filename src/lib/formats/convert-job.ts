@@ -1,6 +1,6 @@
 // Runs in a child process, which loads only the one reader that it needs.
 
-import { explain, ThreadlingError } from "../errors.ts";
+import { explain, hasCode } from "../errors.ts";
 import { type Packed, pack } from "../language.ts";
 import { clip, oneLine } from "../text.ts";
 import { type FileContent, unreadable } from "./content.ts";
@@ -40,7 +40,7 @@ export default async function convert(file: Conversion): Promise<Converted> {
     const { problem, ...content } = await read(file);
     return { content, problem: problem && pack(problem) };
   } catch (error) {
-    if (error instanceof ThreadlingError && error.code === "unreadable") return { refusal: pack(error.texts.message) };
+    if (hasCode(error, "unreadable")) return { refusal: pack(error.texts.message) };
     throw error;
   }
 }

@@ -6,7 +6,7 @@ import type { Conversion } from "./convert-job.ts";
 import { charsetIn, startOf } from "./kinds.ts";
 import { READ } from "./phrases.ts";
 
-const UNSEEN = [
+const INVISIBLE = [
   ..."script style template svg select [hidden]".split(" "),
   '[style*="display:none" i]',
   '[style*="display: none" i]',
@@ -146,7 +146,7 @@ function render(html: string, url?: string): { title?: string; pieces: string[] 
       { selector: "iframe", format: "a" },
       ...["dd", "caption", "figcaption", "summary"].map((selector) => ({ selector, format: "dt" })),
       { selector: `[${BOUNDARY}]`, format: "boundary" },
-      ...UNSEEN.map((selector) => ({ selector, format: "skip" })),
+      ...INVISIBLE.map((selector) => ({ selector, format: "skip" })),
       ...SHOWN_LATER.map((selector) => ({ selector, format: "block" })),
     ],
   });

@@ -6,7 +6,7 @@ import { type Source, startOf } from "./kinds.ts";
 import { READ } from "./phrases.ts";
 
 /** Providers scale anything longer down themselves, or refuse it. */
-export const EDGE = 1568;
+export const MAX_EDGE_PIXELS = 1568;
 const BYTES = 1.5 * MB;
 const MEGAPIXELS = 210;
 
@@ -28,7 +28,9 @@ async function fitHeic(buffer: Uint8Array): Promise<FileContent> {
   const { default: decode } = await import("heic-decode");
   const { width, height, data } = await decode({ buffer });
   const image = sharp(data, { raw: { width, height, channels: 4 } });
-  image.resize(EDGE, EDGE, { fit: "inside", withoutEnlargement: true }).flatten({ background: "white" });
+  image
+    .resize(MAX_EDGE_PIXELS, MAX_EDGE_PIXELS, { fit: "inside", withoutEnlargement: true })
+    .flatten({ background: "white" });
   return { text: "(the picture)", picture: { type: "image/jpeg", data: await image.jpeg().toBuffer() } };
 }
 
@@ -41,11 +43,14 @@ async function fit(data: Uint8Array): Promise<FileContent> {
   const as = (type: string, data: Uint8Array): FileContent => ({ text, picture: { type: `image/${type}`, data } });
 
   // A model sees what is transparent as black, and so would miss black lines on it.
-  image.autoOrient().resize(EDGE, EDGE, { fit: "inside", withoutEnlargement: true }).flatten({ background: "white" });
+  image
+    .autoOrient()
+    .resize(MAX_EDGE_PIXELS, MAX_EDGE_PIXELS, { fit: "inside", withoutEnlargement: true })
+    .flatten({ background: "white" });
   const type = format === "jpeg" || format === "heif" ? "jpeg" : "png";
   // Also for a picture that goes as it is, since only decoding shows that it is whole.
   const made = await image.toFormat(type).toBuffer();
   const isPlain = format === type && !exif && !hasAlpha && space === "srgb";
-  if (isPlain && Math.max(width, height) <= EDGE && data.length <= BYTES) return as(type, data);
+  if (isPlain && Math.max(width, height) <= MAX_EDGE_PIXELS && data.length <= BYTES) return as(type, data);
   return made.length <= BYTES ? as(type, made) : as("jpeg", await sharp(made).jpeg().toBuffer());
 }

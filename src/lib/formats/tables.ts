@@ -32,12 +32,12 @@ interface Row {
 
 const SAMPLE_ROWS = 100;
 const FOOTER_ROWS = 10;
-const UNSEEN = " So are all but the first of merged cells, and formulas that were saved without a result.";
+const WORKBOOK_NULLS = " So are all but the first of merged cells, and formulas that were saved without a result.";
 const TOTAL =
   /^((grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|summa|итого|всего|合[計计]|总计)( .{1,12})?:?$/i;
 
 const filled = ({ cells }: Row): Cell[] => cells.filter((cell) => cell !== null);
-const reach = ({ cells }: Row): number => cells.findLastIndex((cell) => cell !== null) + 1;
+const widthOf = ({ cells }: Row): number => cells.findLastIndex((cell) => cell !== null) + 1;
 const shown = (rows: Row[]): string => JSON.stringify(clip(rows.map((row) => filled(row).join(" | ")).join("\n"), 500));
 /** Years often name columns. */
 const hasFigures = ({ cells }: Row): boolean =>
@@ -50,7 +50,7 @@ export async function readTables(data: Uint8Array, options: TableOptions = {}): 
 
 export function tableOf(source: Sheet, options: TableOptions = {}): Table {
   const { name: sheet, hidden, grid, separator, units } = source;
-  const rowsOfSheet = grid.map((cells, index) => ({ number: index + 1, cells })).filter((row) => reach(row) > 0);
+  const rowsOfSheet = grid.map((cells, index) => ({ number: index + 1, cells })).filter((row) => widthOf(row) > 0);
   const own = ownTable(source, rowsOfSheet, options);
   const all = own?.rows ?? rowsOfSheet;
   const top = options.header ?? own?.top ?? findHeader(all.slice(0, SAMPLE_ROWS))?.number ?? 0;
@@ -58,7 +58,7 @@ export function tableOf(source: Sheet, options: TableOptions = {}): Table {
   const above = all.filter(({ number }) => number < top);
   const below = all.filter(({ number }) => number > top);
   const footer = options.raw ? [] : footerOf(below);
-  const repeats = options.raw ? [] : below.filter((row) => isSame(row, header));
+  const repeats = options.raw ? [] : below.filter((row) => repeatsHeader(row, header));
   const leftOut = new Set([...footer, ...repeats]);
   const body = below.filter((row) => !leftOut.has(row));
 
@@ -75,10 +75,10 @@ export function tableOf(source: Sheet, options: TableOptions = {}): Table {
   const garbled = withText((text) => text.includes("\ufffd"));
   if (garbled)
     notes.push(`Row ${garbled.number} is not UTF-8, so letters are lost. Give an option such as {encoding: "latin1"}.`);
-  const long = top > 0 && body.find((row) => reach(row) > reach(header));
+  const long = top > 0 && body.find((row) => widthOf(row) > widthOf(header));
   if (long) notes.push(`Row ${long.number} has more cells than the header has names. A cell may lack its quotes.`);
 
-  const width = body.reduce((most, row) => Math.max(most, reach(row)), reach(header));
+  const width = body.reduce((most, row) => Math.max(most, widthOf(row)), widthOf(header));
   const used = Array.from({ length: width }, (_, index) => index).filter((index) =>
     [[header], body].some((rows) => rows.some(({ cells }) => (cells[index] ?? null) !== null)),
   );
@@ -114,7 +114,7 @@ export function tableOf(source: Sheet, options: TableOptions = {}): Table {
     const count = kept.filter(({ cells }) => (cells[index] ?? null) === null).length;
     return count ? `${count} in ${JSON.stringify(columns[place])}` : [];
   });
-  if (gaps.length) notes.push(`Empty cells are null: ${clip(gaps.join(", "), 500)}.${separator ? "" : UNSEEN}`);
+  if (gaps.length) notes.push(`Empty cells are null: ${clip(gaps.join(", "), 500)}.${separator ? "" : WORKBOOK_NULLS}`);
   return {
     ...(sheet !== undefined && { sheet }),
     ...(hidden && { hidden }),
@@ -148,14 +148,14 @@ function ownTable(
   }
   const last = range.hasTotals && !raw ? bottom : bottom + 1;
   const isIn = ({ number }: Row): boolean => number > range.top && number <= last;
-  const outside = all.map((row) => (isIn(row) ? cut(row, false) : row)).filter((row) => reach(row) > 0);
+  const outside = all.map((row) => (isIn(row) ? cut(row, false) : row)).filter((row) => widthOf(row) > 0);
   const others = ranges.filter((other) => other !== range).map(({ ref }) => ref);
   return {
     top: range.top + 1,
     rows: all
       .filter(isIn)
       .map((row) => cut(row, true))
-      .filter((row) => reach(row) > 0),
+      .filter((row) => widthOf(row) > 0),
     notes: [
       ...(outside.length ? [`This is the sheet's own table ${range.ref}. Left out around it: ${shown(outside)}.`] : []),
       ...(others.length
@@ -203,9 +203,9 @@ function findHeader(sample: Row[]): Row | undefined {
       .join() === "true,false";
   const rows = sample.every(isLabelled) ? sample : sample.filter((row) => !isLabelled(row));
   const several = rows.filter((row) => filled(row).length > 1);
-  const [count, width] = [mode(several.map((row) => filled(row).length)), mode(several.map(reach))];
+  const [count, width] = [mode(several.map((row) => filled(row).length)), mode(several.map(widthOf))];
   const isWide = (row: Row): boolean =>
-    filled(row).length >= count || (filled(row).length > Math.max(count / 2, 1) && reach(row) >= width);
+    filled(row).length >= count || (filled(row).length > Math.max(count / 2, 1) && widthOf(row) >= width);
   const start = rows.findIndex((row) => isWide(row) && hasFigures(row));
   if (start < 0) return rows.find(isWide);
 
@@ -215,7 +215,7 @@ function findHeader(sample: Row[]): Row | undefined {
   // As under merged cells that name groups of columns.
   const isUnderGroups = last && before.slice(0, -1).every((row) => filled(row).length < filled(last).length);
   if ((standsApart || isUnderGroups) && filled(last).length >= count && !filled(last).some(isMissing)) return last;
-  return before.find(isWide) ?? (last && reach(last) > 1 ? last : rows[start]);
+  return before.find(isWide) ?? (last && widthOf(last) > 1 ? last : rows[start]);
 }
 
 /** Lines such as "Source: the ledger", which an empty row or a row of totals parts from a wider table. */
@@ -228,7 +228,7 @@ function footerOf(rows: Row[]): Row[] {
 }
 
 /** As where several exports were joined. */
-const isSame = (row: Row, header: Row): boolean =>
+const repeatsHeader = (row: Row, header: Row): boolean =>
   row.cells.every((cell, index) => cell === (header.cells[index] ?? null)) && filled(row).length > 1;
 
 function namesOf(cells: Cell[]): string[] {

@@ -61,7 +61,10 @@ export async function read({ data }: Source): Promise<FileContent> {
       } catch {
         obstacle = OBSTACLE.damaged;
       }
-      if (obstacle) (skipped.get(obstacle) ?? skipped.set(obstacle, []).get(obstacle))?.push(name);
+      if (!obstacle) continue;
+      const names = skipped.get(obstacle) ?? [];
+      names.push(name);
+      skipped.set(obstacle, names);
     }
   } catch (error) {
     throw unreadable(READ.archiveDamaged({ detail: clip(explain(error), 100) }));

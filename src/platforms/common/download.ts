@@ -1,12 +1,13 @@
 import { ThreadlingError } from "../../lib/errors.ts";
 import { LIMITS, MB, MINUTE } from "../../lib/limits.ts";
 import { unlessAborted } from "../../lib/time.ts";
+import type { Attachment } from "../../port/platform.ts";
 import { PLATFORM } from "./phrases.ts";
 
 /** For one file, in or out. */
 export const TRANSFER_MS = 2 * MINUTE;
 
-export function checkFileSize(bytes = 0): void {
+function checkFileSize(bytes = 0): void {
   if (bytes <= LIMITS.fileBytes) return;
   throw new ThreadlingError(
     "file-too-big",
@@ -15,15 +16,29 @@ export function checkFileSize(bytes = 0): void {
   );
 }
 
-/** Gives a whole download its time, however many requests it takes and however steadily its bytes trickle. */
-export function inTime<T>(download: (signal: AbortSignal) => Promise<T>): Promise<T> {
+/**
+ * Runs `download` within the limits on size and time. The time limit covers all of its requests together.
+ * `broken` words a failure that has no message for people, such as a reset connection.
+ */
+export async function downloadWithinLimits(
+  file: Attachment,
+  broken: () => ThreadlingError,
+  download: (signal: AbortSignal) => Promise<Uint8Array>,
+): Promise<Uint8Array> {
+  checkFileSize(file.bytes);
   const late = new AbortController();
   const message = PLATFORM.slowDownload({ minutes: TRANSFER_MS / MINUTE });
   const timer = setTimeout(
     () => late.abort(new ThreadlingError("file-slow", message, PLATFORM.sendAgain())),
     TRANSFER_MS,
   );
-  return unlessAborted(late.signal, download(late.signal)).finally(() => clearTimeout(timer));
+  try {
+    return await unlessAborted(late.signal, download(late.signal));
+  } catch (error) {
+    throw error instanceof ThreadlingError ? error : broken();
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** Stops as soon as the limit is passed, whatever size was announced. */

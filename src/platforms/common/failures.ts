@@ -1,4 +1,4 @@
-import { explanation, ThreadlingError } from "../../lib/errors.ts";
+import { explanation, hasCode, ThreadlingError } from "../../lib/errors.ts";
 import type { Text } from "../../lib/language.ts";
 import { SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
@@ -12,6 +12,19 @@ export const READ_RETRY_DELAYS = [200, SECOND];
 /** The platform answered, and would answer the same again. */
 export const isRefusal = (error: unknown): error is SendError =>
   error instanceof SendError && error.code !== "rate-limit" && error.code !== "unavailable";
+
+/** Attaches the platform's own error code, for `answered`. */
+export const withPlatformCode = <T extends Error>(error: T, platformCode: string | number): T =>
+  Object.assign(error, { platformCode });
+
+/** Whether the platform answered with one of these codes of its own. */
+export const answered = (error: unknown, ...codes: (string | number)[]): boolean =>
+  error instanceof SendError && "platformCode" in error && codes.some((code) => code === error.platformCode);
+
+/** For `catch`: a channel, thread or message that is deleted, or hidden from the bot, becomes undefined. */
+export function orAbsent(error: unknown): undefined {
+  if (!hasCode(error, "place-gone") && !hasCode(error, "message-gone")) throw error;
+}
 
 /** Whether a network error's code proves that the request never left. */
 export const neverConnected = (code = ""): boolean =>

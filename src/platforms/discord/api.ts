@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type APIMessage,
   RESTJSONErrorCodes as Code,
   DefaultRestOptions,
   DiscordAPIError,
@@ -10,6 +11,7 @@ import {
   REST,
   type RequestData,
   type RouteLike,
+  Routes,
 } from "discord.js";
 import { type IsWaking, refuseIfWaking } from "../../bot/freeze.ts";
 import type { DiscordSettings } from "../../config/settings.ts";
@@ -17,8 +19,9 @@ import { hasCode, ThreadlingError } from "../../lib/errors.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
-import { neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
+import { answered, neverConnected, orAbsent, READ_RETRY_DELAYS, withPlatformCode } from "../common/failures.ts";
 import { PLATFORM } from "../common/phrases.ts";
+import type { RawChannel } from "./directory.ts";
 import { DISCORD } from "./phrases.ts";
 
 export const TOKEN_REFUSED = new ThreadlingError(
@@ -36,6 +39,8 @@ export const INTENT_OFF = new ThreadlingError(
 export const REACH_DISCORD = "Check the network, DISCORD_API_URL if it is set, and https://discordstatus.com.";
 
 const CDN = ["https://cdn.discordapp.com", "https://media.discordapp.net"];
+/** The most messages or threads that one call lists. */
+export const PAGE = 100;
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
 
@@ -92,6 +97,24 @@ export class Api {
     return attempt();
   }
 
+  /** Undefined for a message that is deleted, or hidden from the bot. */
+  message(channel: string, id: string): Promise<APIMessage | undefined> {
+    return this.read<APIMessage>(Routes.channelMessage(channel, id)).catch(orAbsent);
+  }
+
+  /** One page of a channel's history, newest first. */
+  messages(channel: string, from: { after?: string; before?: string }): Promise<APIMessage[]> {
+    return this.read(Routes.channelMessages(channel), { ...from, limit: String(PAGE) });
+  }
+
+  async activeThreads(guild: string): Promise<RawChannel[]> {
+    return (await this.read<{ threads: RawChannel[] }>(Routes.guildActiveThreads(guild))).threads;
+  }
+
+  openDm(recipient_id: string): Promise<RawChannel> {
+    return this.call("post", Routes.userChannels(), { body: { recipient_id } });
+  }
+
   async call<T>(
     method: "get" | "post" | "put" | "patch" | "delete",
     route: RouteLike,
@@ -107,7 +130,7 @@ export class Api {
         throw new SendError("unavailable", TOKEN_REFUSED.message, TOKEN_REFUSED.remedy);
       }
       const known = classify(error, Boolean(data.files));
-      throw known ? Object.assign(known, { discordCode: (error as DiscordAPIError).code }) : error;
+      throw known ? withPlatformCode(known, (error as DiscordAPIError).code) : error;
     }
   }
 
@@ -133,18 +156,9 @@ const send: typeof DefaultRestOptions.makeRequest = (url, init) =>
 
 export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl } : {});
 
-/** Whether Discord answered with one of these error codes. */
-export const answered = (error: unknown, ...codes: Code[]): boolean =>
-  error instanceof SendError && "discordCode" in error && codes.includes(error.discordCode as Code);
-
 /** The bot lacks a permission that any write there needs. */
 export const isForbidden = (error: unknown): boolean =>
   hasCode(error, "place-gone") && answered(error, Code.MissingPermissions, Code.MissingAccess);
-
-/** For `catch`: what is gone, or hidden from the bot, reads as absent. */
-export function orAbsent(error: unknown): undefined {
-  if (!(error instanceof SendError && error.code.endsWith("-gone"))) throw error;
-}
 
 /** The outbox retries a rate-limited write to a channel, so that fails early. Other calls wait here for longer. */
 function isTooLongToWait({ method, route, retryAfter, timeToReset, sublimitTimeout }: RateLimitData): boolean {

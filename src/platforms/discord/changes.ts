@@ -1,9 +1,11 @@
 // Asks Discord what became of messages while the bot heard no events.
+
 import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js";
 import type { Changes, MessageRef } from "../../port/platform.ts";
-import { type Api, answered, orAbsent } from "./api.ts";
+import { answered, orAbsent } from "../common/failures.ts";
+import type { Api } from "./api.ts";
 import { type Directory, isThreadable } from "./directory.ts";
-import { isAfter, PAGE } from "./history.ts";
+import { byId, isAfter } from "./ids.ts";
 import { contextOf, readMessage } from "./message.ts";
 
 export async function readChanges(api: Api, directory: Directory, refs: MessageRef[], since: number): Promise<Changes> {
@@ -19,10 +21,9 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
   for (const [channel, sought] of byChannel) {
     const listed = new Map<string, APIMessage>();
     let listedUntil = "0";
-    for (const ref of sought.sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1))) {
+    for (const ref of sought.sort(byId)) {
       if (isAfter(ref.id, listedUntil)) {
-        const query = { after: String(BigInt(ref.id) - 1n), limit: String(PAGE) };
-        const page = (await api.read<APIMessage[]>(Routes.channelMessages(channel), query).catch(orAbsent)) ?? [];
+        const page = (await api.messages(channel, { after: String(BigInt(ref.id) - 1n) }).catch(orAbsent)) ?? [];
         for (const raw of page) listed.set(raw.id, raw);
         listedUntil = page[0]?.id ?? ref.id;
       }

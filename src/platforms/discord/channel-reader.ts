@@ -1,4 +1,5 @@
 // Reads and searches Discord's channels.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { type APIMessage, Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
@@ -6,10 +7,11 @@ import { channelKey } from "../../agent/scope.ts";
 import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import type { Channel, Found, Page, Posted, Range, SearchRange } from "../../port/platform.ts";
+import { orAbsent } from "../common/failures.ts";
 import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-threads.ts";
-import { type Api, orAbsent } from "./api.ts";
-import { type Directory, isForum, linkTo, nameOf, placeIn, type Channel as Raw } from "./directory.ts";
-import { idAt, isAfter, PAGE } from "./history.ts";
+import { type Api, PAGE } from "./api.ts";
+import { type Directory, isForum, linkTo, nameOf, placeIn, type RawChannel } from "./directory.ts";
+import { byId, ID, idAt, isAfter } from "./ids.ts";
 import { contentOf, contextOf, isChatMessage } from "./message.ts";
 
 /** More than `channels` would not fit in an address. Each is named, so that closed ones cannot crowd out the hits. */
@@ -23,7 +25,7 @@ const SLOP = 100;
 /** While Discord indexes a server, it gives `retry_after` in place of messages. */
 interface Results {
   messages?: APIMessage[][];
-  threads?: Raw[];
+  threads?: RawChannel[];
   total_results?: number;
   retry_after?: number;
   doing_deep_historical_index?: boolean;
@@ -35,8 +37,6 @@ interface LeftOut {
   before: number[];
 }
 
-const byId = (a: { id: string }, b: { id: string }): number => (isAfter(a.id, b.id) ? 1 : -1);
-
 export class Reader {
   readonly #api: Api;
   readonly #directory: Directory;
@@ -47,7 +47,7 @@ export class Reader {
   }
 
   async read({ place, message }: Channel, range: Range): Promise<Page> {
-    if (range.before && !/^\d{17,20}$/.test(range.before)) {
+    if (range.before && !ID.test(range.before)) {
       throw new ThreadlingError("arguments", "`before` is not a message's id.", "Call again without it.");
     }
     const { channel, thread } = place;
@@ -69,7 +69,7 @@ export class Reader {
   }
 
   async #olderThreads(guild: string, channel: string, since: number): Promise<string[]> {
-    const found = (await this.#api.read<{ threads: Raw[] }>(Routes.guildActiveThreads(guild))).threads;
+    const found = await this.#api.activeThreads(guild);
     for await (const { threads, oldest } of this.#archive(channel)) {
       found.push(...threads);
       if (oldest < since) break;
@@ -158,8 +158,7 @@ export class Reader {
     const after = idAt(range.since ?? 0);
     const raws: APIMessage[] = [];
     for (let { before } = range; ; ) {
-      const query = { limit: String(PAGE), ...(before && { before }) };
-      const page = await this.#api.read<APIMessage[]>(Routes.channelMessages(channel), query);
+      const page = await this.#api.messages(channel, before ? { before } : {});
       const recent = page.filter(({ id }) => isAfter(id, after));
       raws.push(...recent.filter(isChatMessage));
       if (raws.length > range.limit) return { raws: raws.slice(0, range.limit), before: raws[range.limit - 1]?.id };
@@ -171,14 +170,14 @@ export class Reader {
   /** The opening messages of its posts, open and archived. */
   async #forum({ channel, guild = "" }: Place, { since = 0, before, limit }: Range): Promise<Page> {
     const count = Math.min(limit, FORUM_POSTS);
-    const found = new Map<string, Raw>();
-    const add = (threads: Raw[]): void => {
+    const found = new Map<string, RawChannel>();
+    const add = (threads: RawChannel[]): void => {
       for (const post of threads) {
         const inRange = (!before || isAfter(before, post.id)) && isAfter(post.last_message_id ?? post.id, idAt(since));
         if (post.parent_id === channel && inRange) found.set(post.id, post);
       }
     };
-    add((await this.#api.read<{ threads: Raw[] }>(Routes.guildActiveThreads(guild))).threads);
+    add(await this.#api.activeThreads(guild));
     const gaps: string[] = [];
     try {
       for await (const { threads, oldest } of this.#archive(channel)) {
@@ -200,12 +199,12 @@ export class Reader {
   }
 
   /** Pages of archived threads, the last archived first. `oldest` is when a page's last thread was archived. */
-  async *#archive(channel: string): AsyncGenerator<{ threads: Raw[]; oldest: number }> {
+  async *#archive(channel: string): AsyncGenerator<{ threads: RawChannel[]; oldest: number }> {
     let before: string | undefined;
     for (let pages = 0; pages < ARCHIVE_PAGES; pages++) {
       const query = { limit: String(PAGE), ...(before && { before }) };
       const route = Routes.channelThreads(channel, "public");
-      const { threads, has_more } = await this.#api.read<{ threads: Raw[]; has_more?: boolean }>(route, query);
+      const { threads, has_more } = await this.#api.read<{ threads: RawChannel[]; has_more?: boolean }>(route, query);
       before = threads.at(-1)?.thread_metadata?.archive_timestamp;
       yield { threads, oldest: before ? Date.parse(before) : 0 };
       if (!has_more || !before) return;
@@ -215,19 +214,19 @@ export class Reader {
   }
 
   async #message(channel: string, id: string): Promise<APIMessage | undefined> {
-    const raw = await this.#api.read<APIMessage>(Routes.channelMessage(channel, id)).catch(orAbsent);
+    const raw = await this.#api.message(channel, id);
     return raw && isChatMessage(raw) ? raw : undefined;
   }
 
   /** Authors go by their account's name, since a nickname would take a call for each. */
-  async #posted(raw: APIMessage, holder?: Raw): Promise<Posted> {
+  async #posted(raw: APIMessage, holder?: RawChannel): Promise<Posted> {
     const channel = holder ?? (await this.#directory.channel(raw.channel_id));
     return {
       ...contentOf(raw, await contextOf(this.#directory, channel)),
       author: { id: raw.author.id, name: nameOf(raw.author), bot: Boolean(raw.author.bot || raw.webhook_id) },
       place: placeIn(channel, raw.id),
       link: linkTo(channel.guild_id, channel.id, raw.id),
-      replies: (raw.thread as Raw | undefined)?.message_count,
+      replies: (raw.thread as RawChannel | undefined)?.message_count,
     };
   }
 }

@@ -1,8 +1,10 @@
 // Discord's channels for the `chat` tools: what each is, and who may use it. The gateway's cache may lag, so this asks.
+
 import { ChannelType, PermissionFlagsBits as Permission, Routes } from "discord.js";
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { Channel, Channels, Target } from "../../port/platform.ts";
-import { type Api, orAbsent } from "./api.ts";
+import { orAbsent } from "../common/failures.ts";
+import type { Api } from "./api.ts";
 import type { Reader } from "./channel-reader.ts";
 import {
   type Directory,
@@ -13,8 +15,9 @@ import {
   type Member,
   nameOf,
   placeIn,
-  type Channel as Raw,
+  type RawChannel,
 } from "./directory.ts";
+import { ID } from "./ids.ts";
 import { audienceOf, type Guild, holds, isPublic, permissionsIn, toRead, toView } from "./permissions.ts";
 
 interface Server {
@@ -22,7 +25,7 @@ interface Server {
   /** The bot's user id. */
   self: string;
   /** By id, without threads and categories. */
-  channels: Map<string, Raw>;
+  channels: Map<string, RawChannel>;
 }
 
 const LINK =
@@ -30,11 +33,11 @@ const LINK =
 
 function targetOf(text: string): Target | undefined {
   const [, channel = text, thread, message] = LINK.exec(text) ?? [];
-  return /^\d{17,20}$/.test(channel) ? { channel, thread, message } : undefined;
+  return ID.test(channel) ? { channel, thread, message } : undefined;
 }
 
 /** `parent` is the channel itself, unless that is a thread. */
-function channelOf({ guild, self }: Server, raw: Raw, parent: Raw): Channel {
+function channelOf({ guild, self }: Server, raw: RawChannel, parent: RawChannel): Channel {
   const place = placeIn({ ...raw, guild_id: guild.id });
   // A post to a forum opens a thread of its own.
   if (isForum(raw)) delete place.thread;
@@ -43,10 +46,11 @@ function channelOf({ guild, self }: Server, raw: Raw, parent: Raw): Channel {
 }
 
 export function channelsOf(api: Api, directory: Directory, reader: Reader): Channels {
-  const fetchChannel = (id: string): Promise<Raw | undefined> => api.read<Raw>(Routes.channel(id)).catch(orAbsent);
+  const fetchChannel = (id: string): Promise<RawChannel | undefined> =>
+    api.read<RawChannel>(Routes.channel(id)).catch(orAbsent);
 
   async function serverOf(id: string): Promise<Server | undefined> {
-    const reading = Promise.all([api.read<Guild>(Routes.guild(id)), api.read<Raw[]>(Routes.guildChannels(id))]);
+    const reading = Promise.all([api.read<Guild>(Routes.guild(id)), api.read<RawChannel[]>(Routes.guildChannels(id))]);
     const [guild, all = []] = (await reading.catch(orAbsent)) ?? [];
     const channels = all.filter(({ type }) => type !== ChannelType.GuildCategory);
     return (
@@ -59,7 +63,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
   }
 
   /** Someone's permissions in each channel of a server. */
-  async function rightsOf(user: string, { guild }: Server): Promise<(channel: Raw) => bigint> {
+  async function rightsOf(user: string, { guild }: Server): Promise<(channel: RawChannel) => bigint> {
     const member = await api.read<Member>(Routes.guildMember(guild.id, user)).catch(orAbsent);
     return (channel) => (member ? permissionsIn(guild, channel, user, member) : 0n);
   }
@@ -165,6 +169,6 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
         return { id: user.id, name: nameOf(user, member), names };
       });
     },
-    dm: async (recipient_id) => placeIn(await api.call<Raw>("post", Routes.userChannels(), { body: { recipient_id } })),
+    dm: async (person) => placeIn(await api.openDm(person)),
   };
 }

@@ -10,13 +10,14 @@ import {
 import type { Person, Place } from "../../agent/scope.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
 import type { PlaceInfo } from "../../port/platform.ts";
+import { answered } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
-import { promptly } from "../common/place-info.ts";
-import { type Api, answered } from "./api.ts";
+import { placeInfoOrPrivate } from "../common/place-info.ts";
+import type { Api } from "./api.ts";
 import { type Guild, isPublic } from "./permissions.ts";
 
 /** What matters here of a channel, a thread or a DM, in the API's own words. */
-export interface Channel {
+export interface RawChannel {
   id: string;
   type: ChannelType;
   guild_id?: string;
@@ -51,14 +52,15 @@ export const nameOf = (user: APIUser, member?: Member): string => member?.nick ?
 
 const ROLES_AGE_MS = 30 * SECOND;
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
-export const isThread = ({ type }: Channel): boolean => THREADS.includes(type);
-export const isForum = ({ type }: Channel): boolean => [ChannelType.GuildForum, ChannelType.GuildMedia].includes(type);
+export const isThread = ({ type }: RawChannel): boolean => THREADS.includes(type);
+export const isForum = ({ type }: RawChannel): boolean =>
+  [ChannelType.GuildForum, ChannelType.GuildMedia].includes(type);
 /** A message here can open a thread. */
-export const isThreadable = ({ type }: Channel): boolean =>
+export const isThreadable = ({ type }: RawChannel): boolean =>
   [ChannelType.GuildText, ChannelType.GuildAnnouncement].includes(type);
 
 /** The place of a message in a channel. Without a message, the top of a channel that has threads. */
-export function placeIn(channel: Channel, message?: string): Place {
+export function placeIn(channel: RawChannel, message?: string): Place {
   const { id, type, guild_id: guild, parent_id } = channel;
   if (!guild) return { platform: "discord", channel: id, thread: id, direct: true };
   const place = { platform: "discord", channel: id, guild };
@@ -74,7 +76,7 @@ export const linkTo = (guild: string | undefined, ...ids: string[]): string =>
 export class Directory {
   readonly #api: Api;
   readonly #gateway: { client?: Client };
-  readonly #channels = new Lookups<Channel>(1000);
+  readonly #channels = new Lookups<RawChannel>(1000);
   readonly #guilds = new Lookups<APIGuild>(20);
   readonly #users = new Lookups<APIUser>(1);
   readonly #members = new Lookups<Member | undefined>(2000);
@@ -107,7 +109,7 @@ export class Directory {
   }
 
   /** Costs no call. */
-  cached(id: string): (Channel & { name: string }) | undefined {
+  cached(id: string): (RawChannel & { name: string }) | undefined {
     const known = this.#gateway.client?.channels.cache.get(id);
     if (!known || known.isDMBased() || (known.isThread() && !known.parentId)) return undefined;
     const tags = {
@@ -118,14 +120,14 @@ export class Directory {
   }
 
   /** The names of a forum post's tags. */
-  async tagsOf({ applied_tags: applied, parent_id }: Channel): Promise<string[]> {
+  async tagsOf({ applied_tags: applied, parent_id }: RawChannel): Promise<string[]> {
     if (!applied?.length || !parent_id) return [];
     const { available_tags = [] } = await this.channel(parent_id);
     return available_tags.filter(({ id }) => applied.includes(id)).map(({ name }) => name);
   }
 
   /** The name that a tag of a channel shows to those in `here`. Anyone could type the id of one that is closed to them. */
-  nameFor(id: string, here: Channel): string | undefined {
+  nameFor(id: string, here: RawChannel): string | undefined {
     const channel = this.cached(id);
     if (!channel || channel.guild_id !== here.guild_id) return undefined;
     if (id === here.id || id === here.parent_id) return channel.name;
@@ -144,10 +146,10 @@ export class Directory {
       const link = linkTo(channel.guild_id, place.thread ?? place.channel);
       return { name, topic: topic || undefined, link, private: place.private || !guild || !isPublic(guild, channel) };
     };
-    return { ...(await promptly(lookup())), botName };
+    return { ...(await placeInfoOrPrivate(lookup())), botName };
   }
 
-  #cachedInFull(id: string): [Guild, Channel] | undefined {
+  #cachedInFull(id: string): [Guild, RawChannel] | undefined {
     const known = this.#gateway.client?.channels.cache.get(id);
     if (!known || known.isDMBased() || known.isThread()) return undefined;
     const { guild } = known;
@@ -157,7 +159,7 @@ export class Directory {
       allow: String(allow.bitfield),
       deny: String(deny.bitfield),
     }));
-    const { topic, nsfw } = known as Pick<Channel, "topic" | "nsfw">;
+    const { topic, nsfw } = known as Pick<RawChannel, "topic" | "nsfw">;
     return [
       { id: guild.id, owner_id: guild.ownerId, roles },
       { id, type: known.type, name: known.name, guild_id: guild.id, topic, nsfw, permission_overwrites },
@@ -165,7 +167,7 @@ export class Directory {
   }
 
   /** A DM has no server. A thread that is used as a channel gives its parent's rules, unless it is private. */
-  async #readInFull(id: string): Promise<[Guild | undefined, Channel]> {
+  async #readInFull(id: string): Promise<[Guild | undefined, RawChannel]> {
     const channel = await this.#channels.get(id, () => this.#api.read(Routes.channel(id)), 5 * MINUTE);
     if (!channel.guild_id || channel.type === ChannelType.PrivateThread) return [undefined, channel];
     if (isThread(channel) && channel.parent_id) return this.#readInFull(channel.parent_id);
@@ -176,12 +178,12 @@ export class Directory {
     return this.#guilds.get(id, () => this.#api.read(Routes.guild(id)), MINUTE);
   }
 
-  async channel(id: string): Promise<Channel> {
+  async channel(id: string): Promise<RawChannel> {
     return this.cached(id) ?? this.#channels.get(id, () => this.#api.read(Routes.channel(id)));
   }
 
   /** The channel of an event, which names a server unless it is a DM. */
-  async channelOf(id: string, guild: string | undefined): Promise<Channel> {
+  async channelOf(id: string, guild: string | undefined): Promise<RawChannel> {
     return guild ? this.channel(id) : { id, type: ChannelType.DM };
   }
 

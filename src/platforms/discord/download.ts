@@ -1,8 +1,8 @@
-import { type APIAttachment, type APIMessage, type APIUnfurledMediaItem, MessageFlags, Routes } from "discord.js";
+import { type APIAttachment, type APIMessage, type APIUnfurledMediaItem, MessageFlags } from "discord.js";
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { Attachment } from "../../port/platform.ts";
-import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
-import { type Api, orAbsent } from "./api.ts";
+import { bytesOf, downloadWithinLimits } from "../common/download.ts";
+import type { Api } from "./api.ts";
 import { DISCORD } from "./phrases.ts";
 
 /** Links expire within a day, and the message has a fresh one. */
@@ -64,26 +64,17 @@ export function attachmentsOf(message: APIMessage, origins: string[]): Attachmen
   }));
 }
 
-export async function download(api: Api, file: Attachment): Promise<Uint8Array> {
-  checkFileSize(file.bytes);
-  try {
+export const download = (api: Api, file: Attachment): Promise<Uint8Array> =>
+  downloadWithinLimits(file, broken, async (signal) => {
     const source: Source = JSON.parse(file.source);
-    const bytes = await inTime(
-      async (signal) =>
-        (await fetchFile(api, source.url, signal)) ?? fetchFile(api, await renewed(api, source), signal),
-    );
+    const bytes =
+      (await fetchFile(api, source.url, signal)) ?? (await fetchFile(api, await freshUrl(api, source), signal));
     if (!bytes) throw gone();
     return bytes;
-  } catch (cause) {
-    if (cause instanceof ThreadlingError) throw cause;
-    throw new ThreadlingError("download", DISCORD.downloadFailed(), DISCORD.attachAgain(), {
-      cause,
-    });
-  }
-}
+  });
 
-async function renewed(api: Api, { id, channel, message }: Source): Promise<string> {
-  const current = await api.read<APIMessage>(Routes.channelMessage(channel, message)).catch(orAbsent);
+async function freshUrl(api: Api, { id, channel, message }: Source): Promise<string> {
+  const current = await api.message(channel, message);
   const file = current && filesOn(current, api.fileOrigins).find((candidate) => candidate.id === id);
   if (!file) throw gone();
   return file.url;
@@ -103,4 +94,5 @@ async function fetchFile(api: Api, url: string, signal: AbortSignal): Promise<Ui
   return bytesOf(response, signal);
 }
 
+const broken = (): ThreadlingError => new ThreadlingError("download", DISCORD.downloadFailed(), DISCORD.attachAgain());
 const gone = (): ThreadlingError => new ThreadlingError("file-gone", DISCORD.fileGone(), DISCORD.attachAgain());

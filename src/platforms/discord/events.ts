@@ -10,9 +10,9 @@ import { problemOf } from "../../lib/errors.ts";
 import { inOrder } from "../../lib/in-order.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Arrival } from "../../port/platform.ts";
+import { orAbsent } from "../common/failures.ts";
 import type { InFlight } from "../common/in-flight.ts";
-import { orAbsent } from "./api.ts";
-import { type Channel, type Directory, isThreadable, placeIn } from "./directory.ts";
+import { type Directory, isThreadable, placeIn, type RawChannel } from "./directory.ts";
 import { onInteraction, type Parts, registerCommands } from "./interactions.ts";
 import { contextOf, isChatMessage, mentionsBot, type RawMessage, readMessage, titleOf } from "./message.ts";
 
@@ -116,7 +116,11 @@ async function onReaction({ directory, inbox }: Parts, thumb: Thumb, removed: bo
 }
 
 /** Undefined for a notice and for the bot's own message. */
-export async function arrivalOf(directory: Directory, raw: RawMessage, channel: Channel): Promise<Arrival | undefined> {
+export async function arrivalOf(
+  directory: Directory,
+  raw: RawMessage,
+  channel: RawChannel,
+): Promise<Arrival | undefined> {
   const context = await contextOf(directory, channel);
   if (!isChatMessage(raw) || raw.author.id === context.self) return undefined;
   const { thread = raw.id, ...place } = placeIn(channel, raw.id);

@@ -1,25 +1,22 @@
 // Reads Discord's history: a thread's earlier messages, a post that may have arrived, and what the bot missed.
-import { type APIMessage, Routes, SnowflakeUtil } from "discord.js";
+
+import { type APIMessage, Routes } from "discord.js";
 import type { Place } from "../../agent/scope.ts";
 import { LIMITS, SECOND } from "../../lib/limits.ts";
 import type { Arrival, Message, MissedOptions, Post } from "../../port/platform.ts";
 import { readPlace } from "../common/catch-up.ts";
-import { type Api, orAbsent } from "./api.ts";
-import { type Channel, type Directory, isForum, isThreadable, placeIn } from "./directory.ts";
+import { orAbsent } from "../common/failures.ts";
+import { type Api, PAGE } from "./api.ts";
+import { type Directory, isForum, isThreadable, placeIn, type RawChannel } from "./directory.ts";
 import { arrivalOf } from "./events.ts";
+import { byId, idAt, isAfter } from "./ids.ts";
 import { contextOf, isChatMessage, readMessage } from "./message.ts";
 import { looksLike } from "./payload.ts";
 
-export const PAGE = 100;
 /** How far off the time of a post may be. */
 const SKEW_MS = 5 * SECOND;
 /** A message reopens a thread, so a closed one holds a missed message only if it was closed again during the gap. */
 const CLOSED_THREADS_READ = 20;
-
-/** Ids carry their time, so this one is below every id made since. */
-export const idAt = (time: number): string =>
-  String((BigInt(Math.max(1, Math.floor(time) - Number(SnowflakeUtil.epoch))) << 22n) - 1n);
-export const isAfter = (id: string | null | undefined, other: string): boolean => BigInt(id ?? 0) > BigInt(other);
 
 export class History {
   readonly #api: Api;
@@ -76,7 +73,7 @@ export class History {
     options: MissedOptions,
   ): AsyncGenerator<Arrival> {
     const only = options.only?.channel;
-    const channels = await this.#api.read<Channel[]>(Routes.guildChannels(guild)).catch(orAbsent);
+    const channels = await this.#api.read<RawChannel[]>(Routes.guildChannels(guild)).catch(orAbsent);
     for (const found of [...(channels ?? []), ...(await this.#activeThreads(guild))]) {
       const channel = { ...found, guild_id: guild };
       const place = placeIn(channel);
@@ -121,14 +118,14 @@ export class History {
       return yield* this.#after(await this.#directory.channelIdOf(place), after);
     const posts = (await this.#activeThreads(parent.guild_id))
       .filter(({ id, parent_id, owner_id }) => parent_id === parent.id && owner_id === self && isAfter(id, after))
-      .sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1));
+      .sort(byId);
     for (const { id } of posts) {
-      const opening = await this.#message(id, id);
+      const opening = await this.#api.message(id, id);
       if (opening) yield opening;
     }
   }
 
-  async *#arrivals(id: string, after: string, channel?: Channel): AsyncGenerator<Arrival> {
+  async *#arrivals(id: string, after: string, channel?: RawChannel): AsyncGenerator<Arrival> {
     for await (const raw of this.#after(id, after)) {
       const arrival = await arrivalOf(this.#directory, raw, channel ?? (await this.#directory.channel(id)));
       if (arrival) yield arrival;
@@ -158,23 +155,16 @@ export class History {
   async #starter(place: Place, channelId: string): Promise<APIMessage | undefined> {
     if (channelId === place.channel || place.private) return undefined;
     if (!isThreadable(await this.#directory.channel(place.channel))) return undefined;
-    const starter = await this.#message(place.channel, channelId);
+    const starter = await this.#api.message(place.channel, channelId);
     return starter && isChatMessage(starter) ? starter : undefined;
-  }
-
-  #message(channel: string, id: string): Promise<APIMessage | undefined> {
-    return this.#api.read<APIMessage>(Routes.channelMessage(channel, id)).catch(orAbsent);
   }
 
   /** Oldest first. */
   async #page(channel: string, from: { after: string } | { before: string }): Promise<APIMessage[]> {
-    const query = { ...from, limit: String(PAGE) };
-    const page = await this.#api.read<APIMessage[]>(Routes.channelMessages(channel), query).catch(orAbsent);
-    return page?.reverse() ?? [];
+    return (await this.#api.messages(channel, from).catch(orAbsent))?.reverse() ?? [];
   }
 
-  async #activeThreads(guild: string): Promise<Channel[]> {
-    const active = await this.#api.read<{ threads: Channel[] }>(Routes.guildActiveThreads(guild)).catch(orAbsent);
-    return active?.threads ?? [];
+  async #activeThreads(guild: string): Promise<RawChannel[]> {
+    return (await this.#api.activeThreads(guild).catch(orAbsent)) ?? [];
   }
 }

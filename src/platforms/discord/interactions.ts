@@ -20,9 +20,10 @@ import type { Log } from "../../lib/log.ts";
 import { COMMON } from "../../lib/phrases.ts";
 import { within } from "../../lib/time.ts";
 import type { Click, FormEntries, Inbox } from "../../port/platform.ts";
-import { failureNote } from "../common/failures.ts";
+import type { Cursors } from "../../store/cursors.ts";
+import { answered, failureNote } from "../common/failures.ts";
 import { caption } from "../common/form-controls.ts";
-import { type Api, answered } from "./api.ts";
+import type { Api } from "./api.ts";
 import { type Directory, placeIn } from "./directory.ts";
 import { entriesOf, errorsText, modalOf, pageCount, pageOf } from "./modal.ts";
 import { formPageOf, type PagedPost, payloadOf, privatePost } from "./payload.ts";
@@ -31,14 +32,6 @@ import { DISCORD } from "./phrases.ts";
 /** Together they leave time to acknowledge within Discord's three seconds. */
 const CLAIM_MS = 700;
 const FORM_MS = 1500;
-
-/** Small values that outlast a restart and are shared by all replicas. */
-export interface Cursors {
-  get(key: string): Promise<string | undefined>;
-  set(key: string, value: string): Promise<void>;
-  /** True for the first caller with this key, on any replica. */
-  claim(key: string): Promise<boolean>;
-}
 
 export interface Parts {
   api: Api;

@@ -4,7 +4,15 @@ import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUti
 import type { Origin, Quote } from "../../agent/history.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import type { Message } from "../../port/platform.ts";
-import { type Channel, type Directory, isThread, isThreadable, type Member, nameOf, type Roles } from "./directory.ts";
+import {
+  type Directory,
+  isThread,
+  isThreadable,
+  type Member,
+  nameOf,
+  type RawChannel,
+  type Roles,
+} from "./directory.ts";
 import { attachmentsOf } from "./download.ts";
 
 /** A message from the history or, with its server and member, from an event. */
@@ -16,7 +24,7 @@ type Content = Pick<APIMessage, "content" | "embeds" | "components" | "mentions"
 /** What it takes to read the messages of one channel. */
 interface Context {
   directory: Directory;
-  channel: Channel;
+  channel: RawChannel;
   /** The bot's user id. */
   self: string;
   roles: Roles;
@@ -39,7 +47,7 @@ export const isChatMessage = ({ type }: APIMessage): boolean => CHAT_TYPES.inclu
 export const mentionsBot = ({ mentions, mention_roles }: APIMessage, self: string, roles: Roles): boolean =>
   mentions.some(({ id }) => id === self) || mention_roles.includes(roles.own ?? "");
 
-export async function contextOf(directory: Directory, channel: Channel): Promise<Context> {
+export async function contextOf(directory: Directory, channel: RawChannel): Promise<Context> {
   const [self, roles] = [await directory.self(), await directory.roles(channel.guild_id)];
   return { directory, channel, self, roles, postTags: await directory.tagsOf(channel) };
 }

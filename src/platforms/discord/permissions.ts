@@ -1,6 +1,6 @@
 // Who may do what in a channel, worked out as Discord does it.
 import { ChannelType, PermissionFlagsBits as Permission } from "discord.js";
-import type { Channel, Member } from "./directory.ts";
+import type { Member, RawChannel } from "./directory.ts";
 
 export interface Guild {
   id: string;
@@ -16,12 +16,12 @@ const union = (bits: string[]): bigint => bits.reduce((all, one) => all | BigInt
 
 export const holds = (held: bigint, needed: bigint): boolean => (held & needed) === needed;
 
-export const toView = ({ type }: Channel): bigint =>
+export const toView = ({ type }: RawChannel): bigint =>
   Permission.ViewChannel | (VOICE.includes(type) ? Permission.Connect : 0n);
-export const toRead = (channel: Channel): bigint => toView(channel) | Permission.ReadMessageHistory;
+export const toRead = (channel: RawChannel): bigint => toView(channel) | Permission.ReadMessageHistory;
 
 /** `channel` is no thread: a thread has its parent's permissions. */
-export function permissionsIn(guild: Guild, channel: Channel, user: string, member: Member): bigint {
+export function permissionsIn(guild: Guild, channel: RawChannel, user: string, member: Member): bigint {
   const roles = guild.roles.filter(({ id }) => id === guild.id || member.roles.includes(id));
   let held = union(roles.map(({ permissions }) => permissions));
   if (user === guild.owner_id || held & Permission.Administrator) return EVERYTHING;
@@ -34,7 +34,7 @@ export function permissionsIn(guild: Guild, channel: Channel, user: string, memb
 }
 
 /** Every member may read it: no role is needed, none is shut out, and it has no age limit. */
-export function isPublic(guild: Guild, channel: Channel): boolean {
+export function isPublic(guild: Guild, channel: RawChannel): boolean {
   const needed = toRead(channel);
   const shutsOut = channel.permission_overwrites?.some(({ deny }) => BigInt(deny) & needed);
   return !channel.nsfw && !shutsOut && holds(permissionsIn(guild, channel, "", { roles: [] }), needed);
@@ -44,7 +44,7 @@ export function isPublic(guild: Guild, channel: Channel): boolean {
  * The same for two channels that are open to the same roles. Undefined where more than roles decides: a member other
  * than the bot is named, there is an age limit, or someone may watch it without reading its history.
  */
-export function audienceOf(guild: Guild, channel: Channel, self: string): string | undefined {
+export function audienceOf(guild: Guild, channel: RawChannel, self: string): string | undefined {
   const needed = toRead(channel);
   const overwrites = (channel.permission_overwrites ?? [])
     .map(({ id, allow, deny }) => ({ id, allow: BigInt(allow) & needed, deny: BigInt(deny) & needed }))

@@ -15,12 +15,12 @@ import type { LanguageAt } from "../../lib/language.ts";
 import { type Phrase, sentences } from "../../lib/language.ts";
 import type { Log } from "../../lib/log.ts";
 import { type Post, SendError } from "../../port/platform.ts";
-import { isRefusal } from "../common/failures.ts";
+import type { Cursors } from "../../store/cursors.ts";
+import { answered, isRefusal, orAbsent } from "../common/failures.ts";
 import { caption } from "../common/form-controls.ts";
 import { Lookups } from "../common/lookups.ts";
-import { type Api, answered, isForbidden, orAbsent } from "./api.ts";
-import { type Channel, type Directory, isForum, isThreadable } from "./directory.ts";
-import type { Cursors } from "./interactions.ts";
+import { type Api, isForbidden } from "./api.ts";
+import { type Directory, isForum, isThreadable, type RawChannel } from "./directory.ts";
 import { mentionsBot } from "./message.ts";
 import { type Payload, payloadOf, privatePost } from "./payload.ts";
 import { DISCORD } from "./phrases.ts";
@@ -117,7 +117,7 @@ export class Sender {
     const title = place.title ?? String(body.content);
     const content = { message: body, applied_tags: await this.#requiredTags(place.channel) };
     const post = await createNamed(title, this.#neutralName(place), (fields) =>
-      this.#api.call<Channel>("post", Routes.threads(place.channel), { body: { ...fields, ...content }, files }),
+      this.#api.call<RawChannel>("post", Routes.threads(place.channel), { body: { ...fields, ...content }, files }),
     );
     return post.id;
   }
@@ -164,7 +164,7 @@ export class Sender {
 
   /** Outside an interaction, only a DM is private. */
   async sendPrivate(person: string, text: string): Promise<void> {
-    const dm = await this.#api.call<Channel>("post", Routes.userChannels(), { body: { recipient_id: person } });
+    const dm = await this.#api.openDm(person);
     await this.#api.call("post", Routes.channelMessages(dm.id), payloadOf(privatePost(text)));
   }
 
@@ -192,7 +192,7 @@ export class Sender {
     const newest = await this.#api.read<APIMessage[]>(Routes.channelMessages(channelId)).catch(orAbsent);
     return (
       newest?.find((message) => !message.author.bot && mentionsBot(message, self, roles)) ??
-      (await this.#api.read<APIMessage>(Routes.channelMessage(place.channel, channelId)).catch(orAbsent))
+      (await this.#api.message(place.channel, channelId))
     );
   }
 

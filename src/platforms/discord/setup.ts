@@ -11,7 +11,8 @@ import type { DiscordSettings } from "../../config/settings.ts";
 import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
 import type { Access } from "../../port/host.ts";
 import { Api, INTENT_OFF, REACH_DISCORD, TOKEN_REFUSED } from "./api.ts";
-import { type Channel, isForum, isThreadable, type Member } from "./directory.ts";
+import { isForum, isThreadable, type Member, type RawChannel } from "./directory.ts";
+import { ID } from "./ids.ts";
 import { holds, permissionsIn } from "./permissions.ts";
 
 /** Each permission that the adapter needs, by its name in Discord's settings. */
@@ -25,7 +26,6 @@ const PERMISSIONS = Object.entries({
 });
 /** As granted to a reviewed app and to a small one. */
 const MESSAGE_CONTENT = ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited;
-const ID = /^\d{17,20}$/;
 
 export function discordInviteLink(applicationId: string): string {
   const permissions = PERMISSIONS.reduce((all, [, bit]) => all | bit, 0n);
@@ -107,7 +107,7 @@ function* checkGuilds(guilds: APIGuild[], served: APIGuild[], invite: string): G
 
 interface Overridden {
   guild: string;
-  channel: Channel;
+  channel: RawChannel;
   isVisible: boolean;
   /** What the bot's roles allow, and this channel takes away. */
   denied: string[];
@@ -120,7 +120,7 @@ async function readChannels(api: Api, guilds: APIGuild[]): Promise<Overridden[]>
     const [guild, member, channels] = await Promise.all([
       api.read<APIGuild>(Routes.guild(id)),
       api.read<Member>(Routes.guildMember(id, self.id)),
-      api.read<Channel[]>(Routes.guildChannels(id)),
+      api.read<RawChannel[]>(Routes.guildChannels(id)),
     ]);
     for (const channel of channels) {
       const held = permissionsIn(guild, channel, self.id, member);
@@ -132,7 +132,7 @@ async function readChannels(api: Api, guilds: APIGuild[]): Promise<Overridden[]>
   return found;
 }
 
-function neededIn(channel: Channel): bigint {
+function neededIn(channel: RawChannel): bigint {
   if (isThreadable(channel)) return ~0n;
   if (isForum(channel)) return ~Permission.CreatePublicThreads;
   return channel.type === ChannelType.GuildCategory

@@ -16,7 +16,7 @@ import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import { SendError } from "../../port/platform.ts";
 import { ServiceClock } from "../common/clock.ts";
-import { isRefusal, neverConnected, READ_RETRY_DELAYS } from "../common/failures.ts";
+import { isRefusal, neverConnected, READ_RETRY_DELAYS, withPlatformCode } from "../common/failures.ts";
 import { PLATFORM } from "../common/phrases.ts";
 import { lightFetch } from "./light-fetch.ts";
 import { SLACK } from "./phrases.ts";
@@ -25,7 +25,7 @@ import type { Method } from "./scopes.ts";
 export const CALL_MS = 15 * SECOND;
 /** Longer than the minute over which Slack counts calls. */
 const RATE_LIMIT_WAIT_MS = 90 * SECOND;
-const LOOKS_UP = /^conversations\.(history|info|members|open|replies)$|^users\.(info|list|conversations)$/;
+const LOOKUP_METHOD = /^conversations\.(history|info|members|open|replies)$|^users\.(info|list|conversations)$/;
 const CHANGES_THREAD = /^chat\.(postMessage|update|delete)$|^files\.(complete|delete)|setStatus$/;
 
 type At<T, Path> = Path extends `${infer Head}.${infer Rest}` ? At<T[Head & keyof T], Rest> : T[Path & keyof T];
@@ -124,7 +124,7 @@ export class Api {
   /** Waits out rate limits, for calls that the outbox does not retry. A lookup is also repeated after a fault. */
   async patiently<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
     const deadline = performance.now() + RATE_LIMIT_WAIT_MS;
-    const delays = LOOKS_UP.test(method) ? [...READ_RETRY_DELAYS] : [];
+    const delays = LOOKUP_METHOD.test(method) ? [...READ_RETRY_DELAYS] : [];
     for (;;) {
       try {
         return await this.call(method, args);
@@ -251,8 +251,9 @@ export function translate(method: Method, error: unknown): ThreadlingError {
   if (error instanceof ThreadlingError) return error;
   if (error instanceof WebAPIRateLimitedError) return rateLimited(method, Math.max(error.retryAfter, 1) * SECOND);
   if (error instanceof WebAPIPlatformError) {
-    const uncertain = SLACK.noAnswer({ method });
-    return fromReply(method, error.data) ?? new ThreadlingError("slack-failed", uncertain, NETWORK_REMEDY);
+    const known = fromReply(method, error.data);
+    if (known) return withPlatformCode(known, error.data.error);
+    return new ThreadlingError("slack-failed", SLACK.noAnswer({ method }), NETWORK_REMEDY);
   }
   // The message of a failed request may quote its headers.
   const failed = error instanceof WebAPIRequestError ? error.original : undefined;

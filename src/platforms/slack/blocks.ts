@@ -40,7 +40,7 @@ export interface Rendering {
 }
 
 /** Markdown that could notify someone or load something. Code counts too, as Slack does not promise to spare it. */
-const ACTIVE = [
+const UNSAFE_MARKDOWN = [
   /<[!@#\\]/, // a mention
   /@(here|channel|everyone|group)/i,
   /&#?\w+;/, // an entity, which could spell one
@@ -52,7 +52,7 @@ const BREAK = /^[ \t>]*(#{1,6}\s|[-=*_|:][-=*_|: \t]*$)/gm;
 /** Whether the text can go to Slack's own Markdown renderer untouched. */
 const suitsMarkdown = (text: string): boolean =>
   text.length <= MESSAGE_CHARS &&
-  !ACTIVE.some((pattern) => pattern.test(text)) &&
+  !UNSAFE_MARKDOWN.some((pattern) => pattern.test(text)) &&
   (text.match(BREAK)?.length ?? 0) <= MOST_BREAKS;
 
 /** Slack reads standard Markdown, so only what cannot be sent is changed. `render` deals with mentions. */

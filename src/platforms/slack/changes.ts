@@ -1,7 +1,9 @@
 // Asks Slack what became of messages while the bot heard no events.
+
 import { hasCode } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
 import type { Changes, MessageRef } from "../../port/platform.ts";
+import { orAbsent } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import type { HistoryPage } from "./channel-reader.ts";
 import type { Directory } from "./directory.ts";
@@ -28,7 +30,8 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
   const changes: Changes = { deleted: [], edited: [] };
   for (const { channel, thread, refs } of groups.values()) {
     const ids = refs.map(({ id }) => id);
-    const found = await (thread ? readThread(api, channel, thread) : readTop(api, channel, ids)).catch(orHidden);
+    const found = await (thread ? readThread(api, channel, thread) : readTop(api, channel, ids)).catch(orAbsent);
+    // The bot may no longer read this channel, so nothing is known about its messages.
     if (!found) continue;
     const byId = new Map(found.map((message) => [message.ts, message]));
     const absent = refs.filter(({ id }) => !byId.has(id));
@@ -57,11 +60,6 @@ async function findHiddenByPlan(api: Api, channel: string, absent: MessageRef[])
 /** A file's deletion sets no `edited`. */
 const mayHaveChanged = (message: SlackMessage, since: number): boolean =>
   timeOf(message.edited?.ts ?? "-1") >= since || filesOn(message).length < (message.files?.length ?? 0);
-
-/** A channel that the bot may no longer read shows nothing about its messages. */
-function orHidden(error: unknown): undefined {
-  if (!hasCode(error, "place-gone")) throw error;
-}
 
 async function readThread(api: Api, channel: string, ts: string): Promise<SlackMessage[]> {
   const messages: SlackMessage[] = [];

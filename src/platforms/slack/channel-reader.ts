@@ -1,8 +1,11 @@
 // Reads and searches Slack's channels. The terms of Slack's own search forbid storing its results, so this scans.
+
 import type { Place } from "../../agent/scope.ts";
-import { explain, hasCode, ThreadlingError } from "../../lib/errors.ts";
+import { inBatches } from "../../lib/batches.ts";
+import { explain, ThreadlingError } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
 import type { Channel, Found, Page, Posted, Range, SearchRange } from "../../port/platform.ts";
+import { orAbsent } from "../common/failures.ts";
 import { describeOlderThreads, OLDER_THREADS_UNKNOWN } from "../common/older-threads.ts";
 import type { Api } from "./api.ts";
 import type { Directory } from "./directory.ts";
@@ -137,13 +140,12 @@ export class Reader {
     };
 
     const scanned = channels.slice(0, SCAN.channels);
-    await inBatches(scanned, (channel) =>
-      scan(placeOf(channel.place.channel), channel.public ? `#${channel.name}` : "a private channel"),
-    );
+    const labelOf = (channel: Channel): string => (channel.public ? `#${channel.name}` : "a private channel");
+    await inBatches(scanned, (channel) => scan(placeOf(channel.place.channel), labelOf(channel)), SCAN.atOnce);
     if (failures.length && failures.length === scanned.length) throw failures[0];
     // First the threads whose opening message has some of the words, then the most recently active.
     threads.sort((a, b) => b.rank - a.rank || b.latest - a.latest);
-    await inBatches(threads.slice(0, SCAN.threads), ({ place, label }) => scan(place, label));
+    await inBatches(threads.slice(0, SCAN.threads), ({ place, label }) => scan(place, label), SCAN.atOnce);
 
     if (this.#rationed) gaps.add(RATIONED);
     if (channels.length > SCAN.channels) gaps.add(describeUnscanned(channels));
@@ -180,9 +182,9 @@ export class Reader {
     let [cursor, hidden]: [string | undefined, boolean] = [undefined, false];
     do {
       const args = { ...range, cursor };
-      const page: HistoryPage = await (thread
-        ? ask("conversations.replies", { ...args, ts: thread }).catch(orEmptyThread)
-        : ask("conversations.history", args));
+      const page: HistoryPage = thread
+        ? ((await ask("conversations.replies", { ...args, ts: thread }).catch(orAbsent)) ?? {})
+        : await ask("conversations.history", args);
       for (const message of (page.messages ?? []) as SlackMessage[]) {
         if (Number(message.ts) < Number(latest)) found.set(message.ts, { ...message, channel });
       }
@@ -207,12 +209,6 @@ export class Reader {
   }
 }
 
-/** For `catch`: a thread that was deleted. */
-function orEmptyThread(error: unknown): HistoryPage {
-  if (!hasCode(error, "place-gone")) throw error;
-  return {};
-}
-
 /** A private channel goes by its id, since its name would make the result private. */
 function describeUnscanned(channels: Channel[]): string {
   const names = channels.slice(SCAN.channels).map((one) => (one.public ? `#${one.name}` : one.place.channel));
@@ -227,8 +223,4 @@ function describeCut({ thread }: Place, label: string, oldest: number, since: nu
   return oldest > since
     ? `${label} is busy, and was searched only back to ${time}.`
     : `In ${label}, replies in threads that were opened before ${time} were not searched.`;
-}
-
-async function inBatches<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
-  for (let at = 0; at < items.length; at += SCAN.atOnce) await Promise.all(items.slice(at, at + SCAN.atOnce).map(work));
 }

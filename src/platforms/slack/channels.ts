@@ -1,8 +1,10 @@
 // Slack's channels for the `chat` tools: what each is, and who is in it.
+
 import type { ConversationsInfoResponse } from "@slack/web-api";
-import { hasCode, ThreadlingError } from "../../lib/errors.ts";
+import { ThreadlingError } from "../../lib/errors.ts";
 import { MINUTE } from "../../lib/limits.ts";
 import type { Channel, Channels, Target } from "../../port/platform.ts";
+import { orAbsent } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
 import type { Api } from "./api.ts";
 import type { Reader } from "./channel-reader.ts";
@@ -58,11 +60,6 @@ const channelOf = (found: Conversation, thread?: string): Channel => ({
   person: found.is_im ? found.user : undefined,
 });
 
-/** For `catch`: a channel that is gone or hidden. */
-function orAbsent(error: unknown): undefined {
-  if (!hasCode(error, "place-gone")) throw error;
-}
-
 export function channelsOf(api: Api, directory: Directory, reader: Reader): Channels {
   /** By channel, whether each member is a guest. A large channel has more members than the directory keeps. */
   const standings = new Lookups<Map<string, boolean>>(100);
@@ -79,7 +76,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
   }
 
   /** A channel restricts posts at its top and replies in its threads separately. */
-  async function takesPosts({ place }: Channel, person: string, types: string[]): Promise<boolean> {
+  async function mayPost({ place }: Channel, person: string, types: string[]): Promise<boolean> {
     const found = await info(place.channel);
     if (!found || found.is_archived || found.is_read_only) return false;
     const only = found.properties?.[place.thread ? "threads_restricted_to" : "posting_restricted_to"];
@@ -127,7 +124,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
         // A guest sees only the channels that they were added to, even of the public ones.
         const sees =
           (channel.public && standing === "member") || (await membersOf(channel).catch(orAbsent))?.includes(person);
-        if (sees && (to === "read" || (await takesPosts(channel, person, types)))) open.push(channel);
+        if (sees && (to === "read" || (await mayPost(channel, person, types)))) open.push(channel);
       }
       return open;
     },

@@ -7,7 +7,7 @@ import { within } from "../../lib/time.ts";
 import type { PlaceInfo, Profile } from "../../port/platform.ts";
 import { isRefusal } from "../common/failures.ts";
 import { Lookups } from "../common/lookups.ts";
-import { promptly } from "../common/place-info.ts";
+import { placeInfoOrPrivate } from "../common/place-info.ts";
 import type { Api } from "./api.ts";
 import { asTyped } from "./markup.ts";
 import { linkTo } from "./message.ts";
@@ -164,7 +164,7 @@ export class Directory {
   lookUpPlace(id: string, maxAge = USUAL_AGE_MS): Promise<PlaceInfo> {
     const load = async (): Promise<PlaceInfo> =>
       infoOf((await this.#api.call("conversations.info", { channel: id })).channel);
-    return promptly(this.#places.get(id, load, maxAge));
+    return placeInfoOrPrivate(this.#places.get(id, load, maxAge));
   }
 
   async describe(place: Place, { known = false } = {}): Promise<PlaceInfo> {
@@ -178,7 +178,7 @@ export class Directory {
     await this.#listing;
     // For the next task here, once this one is under way.
     setTimeout(() => this.lookUpPlace(channel), REFRESH_AFTER_MS).unref();
-    return promptly(this.#places.known(channel) ?? Promise.resolve({ private: true }), link);
+    return placeInfoOrPrivate(this.#places.known(channel) ?? Promise.resolve({ private: true }), link);
   }
 
   async file(file: string): Promise<FilesInfoResponse["file"]> {
@@ -187,12 +187,12 @@ export class Directory {
 
   /** What Slack refuses to give counts as absent. Any other failure is passed on and not kept. */
   #cached<T>(load: (id: string) => Promise<T>, lookups = new Lookups<T | undefined>(CACHED)): Lookup<T> {
-    const orAbsent = (id: string): Promise<T | undefined> =>
+    const loadUnlessRefused = (id: string): Promise<T | undefined> =>
       load(id).catch((error) => {
         if (!isRefusal(error)) throw error;
         this.#log.warn({ id, ...problemOf(error) }, "Slack would not look up an id");
         return undefined;
       });
-    return (id, maxAge = USUAL_AGE_MS) => lookups.get(id, () => orAbsent(id), maxAge);
+    return (id, maxAge = USUAL_AGE_MS) => lookups.get(id, () => loadUnlessRefused(id), maxAge);
   }
 }

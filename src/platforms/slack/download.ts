@@ -1,7 +1,7 @@
 import { ThreadlingError } from "../../lib/errors.ts";
 import type { Text } from "../../lib/language.ts";
 import type { Attachment } from "../../port/platform.ts";
-import { bytesOf, checkFileSize, inTime } from "../common/download.ts";
+import { bytesOf, downloadWithinLimits } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { SLACK } from "./phrases.ts";
 
@@ -14,6 +14,7 @@ const CDN = /^https:\/\/[\w.-]+\.slack-edge\.com$/;
 const unreadable = (why: Text, remedy: Text = SLACK.uploadAgain()): ThreadlingError =>
   new ThreadlingError("file-unreadable", why, remedy);
 
+const broken = (): ThreadlingError => unreadable(SLACK.downloadBroke());
 const signInPage = (): ThreadlingError => unreadable(SLACK.signInPage(), SLACK.addScopes({ scopes: "files:read" }));
 
 /** A file that is only linked in Slack can name any host. */
@@ -50,16 +51,10 @@ function isSignInPage(response: Response, size: number, file: Attachment): boole
   return file.bytes ? size !== file.bytes : file.type !== "text/html";
 }
 
-export async function download(api: Api, file: Attachment): Promise<Uint8Array> {
-  checkFileSize(file.bytes);
-  try {
-    return await inTime(async (signal) => {
-      const response = await fetchFile(api, file.source, signal);
-      const data = await bytesOf(response, signal);
-      if (isSignInPage(response, data.length, file)) throw signInPage();
-      return data;
-    });
-  } catch (error) {
-    throw error instanceof ThreadlingError ? error : unreadable(SLACK.downloadBroke());
-  }
-}
+export const download = (api: Api, file: Attachment): Promise<Uint8Array> =>
+  downloadWithinLimits(file, broken, async (signal) => {
+    const response = await fetchFile(api, file.source, signal);
+    const data = await bytesOf(response, signal);
+    if (isSignInPage(response, data.length, file)) throw signInPage();
+    return data;
+  });

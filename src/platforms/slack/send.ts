@@ -10,6 +10,7 @@ import type { Log } from "../../lib/log.ts";
 import { type Post, SendError } from "../../port/platform.ts";
 import { addressOf } from "../../store/place.ts";
 import { TRANSFER_MS } from "../common/download.ts";
+import { orAbsent } from "../common/failures.ts";
 import { taggedIn } from "../common/markdown.ts";
 import { type Api, CALL_MS } from "./api.ts";
 import { fileName, MESSAGE_CHARS, type Rendering, render } from "./blocks.ts";
@@ -70,12 +71,8 @@ export class Sender {
   }
 
   async remove({ channel }: Place, id: string): Promise<void> {
-    try {
-      if (id.startsWith("F")) await this.#api.call("files.delete", { file: id });
-      else await this.#api.call("chat.delete", { channel, ts: id });
-    } catch (error) {
-      if (!hasCode(error, "message-gone") && !hasCode(error, "place-gone")) throw error;
-    }
+    if (id.startsWith("F")) await this.#api.call("files.delete", { file: id }).catch(orAbsent);
+    else await this.#api.call("chat.delete", { channel, ts: id }).catch(orAbsent);
   }
 
   /** Ephemeral messages. Where the bot or the person is not in the channel, by response URL or else by DM. */

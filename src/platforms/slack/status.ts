@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
 import type { Place } from "../../agent/scope.ts";
-import { hasCode, problemOf } from "../../lib/errors.ts";
+import { problemOf } from "../../lib/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
 import { SendError } from "../../port/platform.ts";
 import { addressOf } from "../../store/place.ts";
-import { isRefusal } from "../common/failures.ts";
+import { answered, isRefusal } from "../common/failures.ts";
 import type { Api } from "./api.ts";
 import { inertName } from "./markup.ts";
 
@@ -15,9 +15,9 @@ type Status = keyof typeof STATUSES;
 /** Slack drops `processing` after an hour. */
 const RENEW_MS = 30 * MINUTE;
 const MOST_TRIES = 6;
-const NOT_AN_AGENT = /missing_scope|feature_disabled|unknown_method/;
+const NOT_AN_AGENT = ["missing_scope", "feature_disabled", "unknown_method"];
 /** Slack says this to an app that is no agent, but also to one that is not in the channel. */
-const NOT_HERE = /not_authorized/;
+const NOT_HERE = "not_authorized";
 const EVERY_CHANNEL = "*";
 
 interface Update {
@@ -31,7 +31,7 @@ export class StatusIndicator {
   readonly #log: Log;
   readonly #latest = new Map<string, Update>();
   /** The channels where Slack lately refused a status. */
-  readonly #off = new LRUCache<string, true>({ max: 1000, ttl: HOUR });
+  readonly #refusedChannels = new LRUCache<string, true>({ max: 1000, ttl: HOUR });
   #explained = false;
 
   constructor(api: Api, log: Log) {
@@ -72,7 +72,7 @@ export class StatusIndicator {
 
   /** Resolves with the time until another try, if one may help. */
   async #send({ channel, thread, title }: Place, status: Status, tries: number): Promise<number | undefined> {
-    if (this.#off.has(EVERY_CHANNEL) || this.#off.has(channel)) return undefined;
+    if (this.#refusedChannels.has(EVERY_CHANNEL) || this.#refusedChannels.has(channel)) return undefined;
     const session = { channel_id: channel, thread_ts: thread, title: inertName(title ?? "", 200) || undefined };
     try {
       await this.#api.call("agents.sessions.setStatus", { ...session, status: STATUSES[status] });
@@ -80,11 +80,10 @@ export class StatusIndicator {
       if (!isRefusal(error) && tries < MOST_TRIES) {
         return (error instanceof SendError && error.retryAfterMs) || 2 ** (tries - 1) * SECOND;
       }
-      const unsupported =
-        hasCode(error, "refused") && (NOT_AN_AGENT.test(error.message) || NOT_HERE.test(error.message));
+      const unsupported = answered(error, ...NOT_AN_AGENT, NOT_HERE);
       const level = unsupported && !this.#explained ? "info" : "debug";
       this.#log[level](problemOf(error), "Slack shows no status indicator; only an app declared as an agent has one");
-      if (unsupported) this.#off.set(NOT_HERE.test(error.message) ? channel : EVERY_CHANNEL, true);
+      if (unsupported) this.#refusedChannels.set(answered(error, NOT_HERE) ? channel : EVERY_CHANNEL, true);
       this.#explained ||= unsupported;
     }
     return undefined;

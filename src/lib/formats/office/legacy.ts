@@ -29,7 +29,7 @@ export async function asidesOfDoc(data: Uint8Array, markdown: string): Promise<s
     comments: doc.getAnnotations(),
     "text boxes": doc.getTextboxes(),
   };
-  return Object.entries(asides).flatMap(([label, text]) => (text.trim() ? `${label}: ${oneLine(text).trim()}` : []));
+  return Object.entries(asides).flatMap(([label, text]) => (text.trim() ? `${label}: ${oneLine(text)}` : []));
 }
 
 const RTF_FEATURES = {

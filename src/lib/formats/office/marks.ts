@@ -1,5 +1,7 @@
 // How what is not plain text is written for the model, in every format.
+
 import { DomUtils } from "htmlparser2";
+import { oneLine } from "../../text.ts";
 import { children, type Element, local, type Parent } from "./xml.ts";
 
 /** Unicode keeps these for a program's own use. They pass the Markdown writer, which would escape brackets. */
@@ -46,7 +48,7 @@ export function lineOf(parent: Parent | undefined): string {
         return SPACED.includes(local(node.name)) ? `${textOf(node)} ` : textOf(node);
       })
       .join("");
-  return parent ? textOf(parent).replace(/\s+/g, " ").trim() : "";
+  return parent ? oneLine(textOf(parent)) : "";
 }
 
 /** An Office equation as one line, such as `(a+b)/(2)`. */

@@ -9,7 +9,7 @@ import { attribute, child, descendants, local, parseXml } from "./xml.ts";
 
 export type SheetParts = Pick<Sheet, "hidden" | "hiddenRows" | "ranges" | "notes"> & { hiddenColumns?: number[] };
 
-const UNSEEN: Record<string, string> = {
+const NOT_SHOWN: Record<string, string> = {
   chart: "chart",
   chartEx: "chart",
   image: "picture",
@@ -29,7 +29,7 @@ export function partsOfExcel(file: Package): SheetParts[] {
     const path = paths.get(attribute(sheet, "id") ?? "") ?? "";
     const drawings = file.related(path, "drawing");
     const unseen = [path, ...drawings].flatMap((from) =>
-      file.relations(from).flatMap(({ type }) => UNSEEN[type] ?? []),
+      file.relations(from).flatMap(({ type }) => NOT_SHOWN[type] ?? []),
     );
     const boxes = drawings.flatMap((drawing) => descendants(file.tree(drawing), "txBody").map(lineOf));
     const xml = file.bytes(path);

@@ -24,7 +24,7 @@ const CHANGES: Record<string, string> = {
   moveTo: "moved here",
   moveFrom: "moved away",
 };
-const UNSEEN: Record<string, string> = {
+const NOT_SHOWN: Record<string, string> = {
   pic: "picture",
   imagedata: "picture",
   object: "embedded object",
@@ -57,9 +57,9 @@ export function markWord(file: Package): string[] {
   const hasEvenPages = trees("settings").some((tree) => isOn(descendants(tree, "evenAndOddHeaders")[0]));
   if (body) prepend(body, marginsOf(file, body, hasEvenPages).map(paragraph).join(""));
   const unseen = parts
-    .flatMap((part) => descendants(part, ...Object.keys(UNSEEN)))
+    .flatMap((part) => descendants(part, ...Object.keys(NOT_SHOWN)))
     .filter((element) => !isInside(element, "Fallback", "object"))
-    .flatMap((element) => UNSEEN[local(element.name)] ?? []);
+    .flatMap((element) => NOT_SHOWN[local(element.name)] ?? []);
   // The converter gives the figures of other charts as a table.
   return [...unseen, ...file.related(main, "chartEx").map(() => "chart")];
 }

@@ -120,7 +120,7 @@ function sheetOf(sheet: WorkSheet, parts: SheetParts, valueIn: (cell: CellObject
         units[row][column] = unit;
       }
       for (const { a, t } of source.c ?? [])
-        asides.push({ row, column, text: `[${by("note", a)}: ${oneLine(t ?? "").trim()}]` });
+        asides.push({ row, column, text: `[${by("note", a)}: ${oneLine(t ?? "")}]` });
       const link = source.l?.Target.replaceAll("&amp;", "&");
       if (link && link[0] !== "#" && link !== cell && link !== `mailto:${cell}`)
         asides.push({ row, column, text: `<${link}>` });

@@ -1,4 +1,5 @@
 // What people filled in, links and comments, which are no part of a page's text.
+import { oneLine } from "../../text.ts";
 import type { TextItem } from "./runs.ts";
 
 /** The parts of PDF.js's untyped annotations that are used here. */
@@ -35,7 +36,7 @@ const MARKS: Record<string, string> = {
 
 function enteredIn({ fieldValue, options }: Annotation): string {
   const shown = (value: string): string => options?.find((one) => one.exportValue === value)?.displayValue ?? value;
-  return [fieldValue ?? []].flat().map(shown).join(", ").replace(/\s+/g, " ").trim();
+  return oneLine([fieldValue ?? []].flat().map(shown).join(", "));
 }
 
 /** Each field as text at its place, since its own name often says nothing, and its label is printed beside it. */

@@ -1,7 +1,7 @@
 // InDesign maps a font's full stop to " ." where a leader uses it too. PDF.js takes that glyph for a space, so that
 // 467.9 reads "467 9". The page's drawing operations still have it.
 import type { TextItem } from "./runs.ts";
-import { type Shown, squeezed } from "./seams.ts";
+import { type TextOperation, withoutSpaces } from "./seams.ts";
 
 interface Dropped {
   text: string;
@@ -15,7 +15,7 @@ interface Dropped {
 const KERNING = 150;
 
 /** The letters that PDF.js keeps, and by a letter's index the one dropped glyph that touches it from the left. */
-function lettersOf(operations: Shown[]): { text: string; before: Map<number, Dropped> } {
+function lettersOf(operations: TextOperation[]): { text: string; before: Map<number, Dropped> } {
   const before = new Map<number, Dropped>();
   let [text, isInside] = ["", false];
   let waiting: Dropped[] = [];
@@ -27,24 +27,24 @@ function lettersOf(operations: Shown[]): { text: string; before: Map<number, Dro
     else {
       // Several are a leader.
       if (waiting[0] && waiting.length === 1) before.set(text.length, waiting[0]);
-      text += squeezed(glyph.unicode);
+      text += withoutSpaces(glyph.unicode);
       [waiting, isInside] = [[], true];
     }
   }
   return { text, before };
 }
 
-export function withDropped(items: TextItem[], operations: Shown[]): TextItem[] {
+export function withDropped(items: TextItem[], operations: TextOperation[]): TextItem[] {
   const { text, before } = lettersOf(operations);
   if (!before.size) return items;
   let cursor = 0;
   return items.map((item) => {
-    const start = item.dir === "ltr" && item.str.trim() ? text.indexOf(squeezed(item.str), cursor) : -1;
+    const start = item.dir === "ltr" && item.str.trim() ? text.indexOf(withoutSpaces(item.str), cursor) : -1;
     if (start < 0) return item;
     cursor = start;
     const str = item.str.trim().replace(/(\s*)(\S)/gu, (whole, space: string, letter: string) => {
       const dropped = before.get(cursor);
-      cursor += squeezed(letter).length;
+      cursor += withoutSpaces(letter).length;
       return dropped ? `${dropped.isInside ? "" : space}${dropped.text}${letter}` : whole;
     });
     const lead = before.get(start)?.width ?? 0;

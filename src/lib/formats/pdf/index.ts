@@ -12,7 +12,7 @@ import { withDropped } from "./dropped-glyphs.ts";
 import { type Carry, layOut } from "./layout.ts";
 import { watchingLosses } from "./losses.ts";
 import type { Scans } from "./scans.ts";
-import { cutAtSeams, type Shown } from "./seams.ts";
+import { cutAtSeams, type TextOperation } from "./seams.ts";
 
 type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
 
@@ -108,7 +108,7 @@ async function readPage(pdf: Pdf, number: number, carry: Carry): Promise<Page> {
   };
 }
 
-async function textOperations(page: Awaited<ReturnType<Pdf["getPage"]>>): Promise<Shown[]> {
+async function textOperations(page: Awaited<ReturnType<Pdf["getPage"]>>): Promise<TextOperation[]> {
   const { OPS, AnnotationMode } = await getResolvedPDFJS();
   const { fnArray, argsArray } = await page.getOperatorList({ annotationMode: AnnotationMode.DISABLE });
   const moves = [OPS.beginText, OPS.moveText, OPS.setLeadingMoveText, OPS.setTextMatrix, OPS.nextLine];

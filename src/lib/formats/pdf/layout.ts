@@ -13,7 +13,7 @@ export interface Carry {
 
 const LIST_MARK = /^(\(?(\d{1,3}|[a-z]|[ivx]+)[.)]|\[\w+\]|[-–*o])$/i;
 
-const isParted = (line?: Line): boolean => (line?.phrases.length ?? 0) > 1;
+const hasCells = (line?: Line): boolean => (line?.phrases.length ?? 0) > 1;
 /** From one baseline to the next, in ems. */
 const distance = (a: Line, b: Line): number => Math.abs(b.y - a.y) / Math.min(a.size, b.size);
 const crosses = ({ phrases }: Line, row: Line): boolean =>
@@ -29,9 +29,9 @@ export const layOut = (items: TextItem[], carry: Carry): string =>
 function textOf(lines: Line[], carry: Carry): string {
   let [text, done] = ["", 0];
   for (let first = 0; first < lines.length; first++) {
-    if (!isParted(lines[first])) continue;
+    if (!hasCells(lines[first])) continue;
     const last = lastRowFrom(first, lines);
-    const rows = lines.slice(first, last + 1).filter(isParted);
+    const rows = lines.slice(first, last + 1).filter(hasCells);
     const isList = rows.every(({ phrases }) => phrases.length === 2 && LIST_MARK.test(phrases[0]?.text ?? ""));
     if (rows.length > 1 && !isList) {
       const [from, to] = [Math.max(done, edgeOf(first, -1, lines)), edgeOf(last, 1, lines) + 1];
@@ -61,8 +61,8 @@ function lastRowFrom(first: number, lines: Line[]): number {
   let last = first;
   for (let next = first + 1; next < lines.length; next++) {
     const [row, line] = [lines[last], lines[next]];
-    if (!row || !line || !isParted(line)) continue;
-    const rows = lines.slice(Math.max(first, last - 40), last + 1).filter(isParted);
+    if (!row || !line || !hasCells(line)) continue;
+    const rows = lines.slice(Math.max(first, last - 40), last + 1).filter(hasCells);
     const between = lines.slice(last + 1, next);
     const wide = between.filter((one) => crosses(one, row) && crosses(one, line)).length;
     const step = Math.max(...[...between, line].map((one, n) => distance(between[n - 1] ?? row, one)));
@@ -87,7 +87,7 @@ function edgeOf(index: number, step: number, lines: Line[]): number {
   for (let edge = index; ; edge += step) {
     const [row, inner, line] = [lines[index], lines[edge], lines[edge + step]];
     const [phrase] = line?.phrases ?? [];
-    if (!row || !inner || !line || !phrase || isParted(line) || crosses(line, row)) return edge;
+    if (!row || !inner || !line || !phrase || hasCells(line) || crosses(line, row)) return edge;
     // In the first column, only the order of drawing tells a cell's line from a short paragraph.
     const isAmong = inner.phrases.some(({ order }) => (order - phrase.order) * step > 0);
     const isCell = isAmong || phrase.left > (row.phrases[0]?.right ?? 0);

@@ -5,7 +5,7 @@ import type * as Pdfium from "@embedpdf/pdfium";
 import sharp from "sharp";
 import { assetPath } from "../../package.ts";
 import type { Picture } from "../content.ts";
-import { EDGE } from "../picture.ts";
+import { MAX_EDGE_PIXELS } from "../picture.ts";
 
 /** Values from PDFium's headers. */
 const [IMAGE_OBJECT, FORM_OBJECT, WHITE, ANNOTATIONS_AND_RGBA] = [3, 5, 0xffffffff, 0x11];
@@ -73,7 +73,7 @@ export async function openScans(data: Uint8Array): Promise<Scans> {
       }),
     isBlank: (number) => render(number, THUMBNAIL_EDGE).pixels.every((value, n, all) => value === all[n % 4]),
     async draw(number) {
-      const { pixels, width, height } = render(number, EDGE);
+      const { pixels, width, height } = render(number, MAX_EDGE_PIXELS);
       const image = sharp(pixels, { raw: { width, height, channels: 4 } }).removeAlpha();
       return { type: "image/jpeg", data: await image.jpeg().toBuffer() };
     },

@@ -3,7 +3,7 @@
 import type { TextItem } from "./runs.ts";
 
 /** What one operation shows: glyphs, and moves between them, in thousandths of an em. Empty if it sets a new place. */
-export type Shown = ({ unicode: string; width: number } | number)[];
+export type TextOperation = ({ unicode: string; width: number } | number)[];
 
 interface Letter {
   width: number;
@@ -16,9 +16,9 @@ interface Letter {
 /** A longer move inside one operation is no kerning, and no space between words. */
 const LEAP = 400;
 
-export const squeezed = (text: string): string => text.normalize("NFKC").replace(/\s/g, "");
+export const withoutSpaces = (text: string): string => text.normalize("NFKC").replace(/\s/g, "");
 
-function lettersOf(operations: Shown[], typesSpaces: boolean): { text: string; letters: Letter[] } {
+function lettersOf(operations: TextOperation[], typesSpaces: boolean): { text: string; letters: Letter[] } {
   const letters: Letter[] = [];
   let [text, space] = ["", 0];
   for (const shown of operations) {
@@ -28,7 +28,7 @@ function lettersOf(operations: Shown[], typesSpaces: boolean): { text: string; l
         isNew ||= typesSpaces && -glyph > LEAP;
         continue;
       }
-      const own = squeezed(glyph.unicode);
+      const own = withoutSpaces(glyph.unicode);
       for (let n = 0; n < own.length; n++)
         letters.push({ width: glyph.width / own.length, space: n ? 0 : space, isSeam: !n && isNew && !space });
       text += own;
@@ -40,20 +40,20 @@ function lettersOf(operations: Shown[], typesSpaces: boolean): { text: string; l
 }
 
 /** The items, cut at their seams. Each that begins at one is marked. */
-export function cutAtSeams(items: TextItem[], operations: Shown[]): TextItem[] {
+export function cutAtSeams(items: TextItem[], operations: TextOperation[]): TextItem[] {
   // TeX types none, and begins a new text at each change of font.
   const typesSpaces = operations.some((shown) => shown.some((glyph) => Object(glyph).unicode === " "));
   const { text, letters } = lettersOf(operations, typesSpaces);
   let [cursor, spaces, seams] = [0, 0, 0];
   const cut = items.flatMap((item) => {
-    const start = item.dir === "ltr" && item.str.trim() ? text.indexOf(squeezed(item.str), cursor) : -1;
+    const start = item.dir === "ltr" && item.str.trim() ? text.indexOf(withoutSpaces(item.str), cursor) : -1;
     if (start < 0) return item;
     cursor = start;
     const [a = 1, b = 0, c = 0, d = 1, x = 0, y = 0] = item.transform;
     const size = Math.hypot(a, b);
     const pieces: Pick<TextItem, "str" | "width" | "isSeam">[] = [];
     for (const word of item.str.trim().split(/\s+/)) {
-      const own = letters.slice(cursor, cursor + squeezed(word).length);
+      const own = letters.slice(cursor, cursor + withoutSpaces(word).length);
       cursor += own.length;
       const width = (own.reduce((sum, letter) => sum + letter.width, 0) * size) / 1000;
       const [last, { isSeam = false, space = 0 } = {}] = [pieces.at(-1), own[0]];
