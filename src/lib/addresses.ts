@@ -13,7 +13,7 @@ export interface HostFilter {
   owner: string;
   /** Each is `host` or `host:port`. */
   allowHosts: readonly string[];
-  /** Refuses every host that is not listed. `*` and `*.NAME` then list many, but only at their public addresses. */
+  /** Refuses every unlisted host. The wildcards `*` and `*.NAME` then match only hosts' public addresses. */
   listedOnly?: boolean;
   /** By default the system's resolver. */
   resolve?: Resolve;
@@ -21,9 +21,9 @@ export interface HostFilter {
 
 export interface Route {
   addresses: LookupAddress[];
-  /** The company's proxy, if the way leads through one. */
+  /** The company's proxy, if the connection must go through a proxy. */
   proxy?: string;
-  /** For the connection. It gives `addresses`, since a second look-up could give others than were checked. */
+  /** For the connection. Returns `addresses`, since a second DNS lookup could return unchecked addresses. */
   lookup: LookupFunction;
 }
 
@@ -43,7 +43,7 @@ function isPublic(address: string): boolean {
   return parsed.range() === "unicast" && (parsed.kind() === "ipv4" || parsed.match(GLOBAL_IPV6));
 }
 
-/** An entry of `allowHosts`, in its parts. */
+/** Splits an entry of `allowHosts` into its name and port. */
 export function parseHost(entry: string): { name: string; port?: number } {
   const [, name = entry, port] = (isIP(entry) === 6 ? undefined : /^(.*):(\d+)$/.exec(entry)) ?? [];
   return { name: canonical(name), port: port === undefined ? undefined : Number(port) };
@@ -80,7 +80,7 @@ export async function routeTo(hostFilter: HostFilter, hostname: string, port: nu
       all ? done(null, addresses) : done(null, addresses[0]?.address ?? "", addresses[0]?.family),
   });
 
-  // A company's proxy looks the name up itself: it may know one that this machine does not, and may take any address.
+  // A company's proxy resolves the name itself: it may know names that this machine does not, and may pick any address.
   if (isAllowed(allowHosts, host, port) && (proxy || found.length > 0)) return over(found);
   if (found.length === 0) throw new ThreadlingError("unknown-host", `The name ${host} was not found.`, "");
   const open = found.filter(({ address }) => isPublic(address) || isAllowed(allowHosts, address, port));

@@ -16,6 +16,6 @@ export const ok = finding("ok");
 export const warning = finding("warning");
 export const fault = finding("fault");
 
-/** `remedy` serves where the error brings none. */
+/** `remedy` is used if the error is not a `ThreadlingError`, which has its own. */
 export const faultFrom = (name: string, error: unknown, remedy?: string): Check =>
   error instanceof ThreadlingError ? fault(name, error.message, error.remedy) : fault(name, explain(error), remedy);

@@ -15,7 +15,7 @@ const QUOTAS = "threadling:quotas";
 /** Bytes for each workspace, by the folder that holds the workspaces. Null stands for the default. */
 export type Quotas = Record<string, number | null>;
 
-/** Worker threads inherit these, and `runIsolated` passes them to its process. */
+/** Worker threads inherit the quotas, and `runIsolated` passes them to its process. */
 export const getQuotas = (): Quotas => (getEnvironmentData(QUOTAS) as Quotas | undefined) ?? {};
 export const addQuotas = (quotas: Quotas): void => setEnvironmentData(QUOTAS, { ...getQuotas(), ...quotas });
 
@@ -23,7 +23,7 @@ export const inMegabytes = (bytes: number): string => `${Number((bytes / MB).toF
 
 export interface Disk {
   size: number;
-  /** With few inodes left, this is what they can hold as small files. */
+  /** In bytes. When the spare inodes run out, this is reported as less than `reserve`. */
   free: number;
   reserve: number;
   freeInodes: number;
@@ -43,7 +43,7 @@ export function readDisk(folder: string): Disk {
 
 export const bytesOf = ({ size, blocks }: Stats): number => Math.max(BLOCK_BYTES, size, blocks * 512);
 
-/** Shows `see` a file, or a folder and all in it. Links are not followed. */
+/** Calls `see` for a file, or for a folder and everything in it. Links are not followed. */
 export async function walk(path: string | Buffer, see: (path: string | Buffer, info: Stats) => void): Promise<void> {
   const paths = [path];
   async function visit(one: string | Buffer): Promise<void> {
@@ -56,19 +56,20 @@ export async function walk(path: string | Buffer, see: (path: string | Buffer, i
   while (paths.length) await Promise.all(paths.splice(-STATS_AT_ONCE).map(visit));
 }
 
-/** What a file, or a folder with all in it, takes. */
+/** The disk space that a file, or a folder with everything in it, takes. */
 export async function sizeOf(path: string | Buffer): Promise<number> {
   let total = 0;
   await walk(path, (_, info) => (total += bytesOf(info)));
   return total;
 }
 
-/** Of the writes that are under way in this process, on any workspace. */
+/** The bytes that this process's unfinished writes will take, in all workspaces. */
 let pendingOnDisk = 0;
 
 /**
- * Tracks one workspace's size without walking it for each write. Other processes write there too, so whatever the disk
- * has lost since the last walk is assumed to be theirs. Only when that bound passes the quota is it walked again.
+ * Tracks one workspace's size without walking it for each write. Other processes write there too, so all free space
+ * that the disk has lost since the last walk counts as the workspace's growth. The workspace is walked again only when
+ * that upper bound passes the quota.
  */
 export class Meter {
   readonly #folder: string;
@@ -112,7 +113,7 @@ export class Meter {
     return this.#measured ? this.#measured.bytes + this.#growth : Infinity;
   }
 
-  /** Rejects unless the workspace may grow by `growth` while the disk gives `space`. */
+  /** Rejects unless the quota has room for `growth` bytes, and the disk for `space` bytes. */
   async #assertRoom(growth: number, space: number): Promise<void> {
     const { quota, free, reserve } = this.readDisk();
     const pending = this.#pending;
@@ -123,7 +124,7 @@ export class Meter {
     if ((await this.measure()) + pending + growth > quota) throw overQuota(quota);
   }
 
-  /** Runs `write` if there is room. It may write only the first `bytes` of the growth. */
+  /** Runs `write` if there is room for `growth` and `space`. `bytes` is the part of the growth that this write adds. */
   async admit(need: { growth: number; space: number; bytes: number }, write: () => Promise<unknown>): Promise<void> {
     const checked = this.#assertRoom(need.growth, need.space);
     const [growth, space] = [Math.max(need.growth, 0), Math.max(need.space, 0)];

@@ -1,8 +1,8 @@
 import { sentences, type Text } from "./language.ts";
 
 /**
- * A fault that a person can act on. The message and the remedy are plain words, safe to show in a thread. Give phrases
- * where a thread may be shown them: `message` and `remedy` are then their English.
+ * An error that a person can act on. The message and the remedy are plain words, safe to show in a thread. If a thread
+ * may show them, pass phrases: `message` and `remedy` then hold the English, and `texts` the phrases.
  */
 export class ThreadlingError extends Error {
   readonly code: string;
@@ -32,7 +32,7 @@ export function explain(error: unknown): string {
   return error instanceof Error ? error.message || error.name : String(error);
 }
 
-/** The log's fields for an error. One that nobody foresaw, being no `ThreadlingError`, has its stack's frames too. */
+/** The log's fields for an error. Any error but a `ThreadlingError` is unexpected, so its stack is included. */
 export function problemOf(error: unknown): { problem: string; stack?: string } {
   const problem = explain(error);
   if (error instanceof ThreadlingError || !(error instanceof Error)) return { problem };

@@ -1,7 +1,7 @@
 import { problemOf } from "./errors.ts";
 import type { Log } from "./log.ts";
 
-/** Repeats a chore with a pause after each time. A fault is logged once, until it passes. Returns what stops it. */
+/** Repeats `chore`, with a pause after each run. A recurring error is logged once. Returns a stop function. */
 export function every(ms: number, log: Log, chore: () => unknown, firstAfterMs = ms): () => void {
   let stopped = false;
   let lastProblem: string | undefined;

@@ -6,7 +6,7 @@ import { readRange, withFile } from "./workspace.ts";
 const SAMPLE_BYTES = 65_536;
 
 export interface FileVersion {
-  /** Stays when the file is moved. An inode's number alone would not do, since a new file may get it. */
+  /** Unchanged when the file is moved. The inode number alone is not enough, since a new file may reuse it. */
   identity: string;
   /** The time of the inode's last change, which no program can set. */
   changedAt: bigint;
@@ -47,7 +47,7 @@ export function compareVersions(before: Map<string, FileVersion>, after: Map<str
   return change;
 }
 
-/** The size and both ends of a file, which tell a copy without reading all of it. Undefined if it cannot be read. */
+/** A file's size and both ends, which identify a copy without a full read. Undefined if the file is unreadable. */
 export const sampleOf = (
   root: string,
   path: string,

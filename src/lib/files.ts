@@ -1,7 +1,7 @@
 import { readdir, rm } from "node:fs/promises";
 import { sep } from "node:path";
 
-/** As bytes, since a tool may give a file a name that is not UTF-8. */
+/** Joins a path as bytes, since a tool may give a file a name that is not UTF-8. */
 export const pathIn = (folder: string | Buffer, name: Buffer): Buffer =>
   Buffer.concat([Buffer.from(folder), Buffer.from(sep), name]);
 

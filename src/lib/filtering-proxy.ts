@@ -4,9 +4,9 @@ import { RequestError, Server } from "proxy-chain";
 import { BLOCKED, type HostFilter, routeTo } from "./addresses.ts";
 import { explain, hasCode } from "./errors.ts";
 
-/** A proxy that does not listen yet. Over HTTPS no client shows why it was refused, so `onRefused` is told. */
+/** Creates the proxy without listening. HTTPS clients hide a refusal's reason, so `onRefused` gets it. */
 export function filteringProxy(hostFilter: HostFilter, onRefused?: (reason: string) => void): Server {
-  // An agent of its own keeps the bot's sockets, opened without these checks, out of the client's reach.
+  // A separate agent, so that the client cannot reuse the bot's own sockets, which were opened without these checks.
   const httpAgent = new Agent();
   return new Server({
     host: "127.0.0.1",

@@ -14,7 +14,7 @@ export function respond(response: ServerResponse, status: number, body: unknown,
   response.writeHead(status, { "content-type": "application/json", ...headers }).end(`${JSON.stringify(body)}\n`);
 }
 
-/** Takes the same time wherever the two differ. */
+/** Compares in constant time, so that timing reveals nothing about the secret. */
 export function isSameSecret(given: string, expected: string): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return timingSafeEqual(digest(given), digest(expected));

@@ -1,4 +1,4 @@
-/** Runs one piece of work at a time for each key, in the order of the calls. A key at rest holds no memory. */
+/** Runs one piece of work at a time for each key, in the order of the calls. An idle key holds no memory. */
 export function inOrder(): <T>(key: string, work: () => Promise<T>) => Promise<T> {
   const newest = new Map<string, Promise<unknown>>();
   return (key, work) => {

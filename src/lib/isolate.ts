@@ -1,4 +1,4 @@
-// Runs work that may hang, crash or explode in a process of its own. isolate-child.ts is the other end.
+// Runs work that may hang, crash or exhaust memory in a child process. isolate-child.ts is the child's side.
 
 import { fork } from "node:child_process";
 import { createInterface } from "node:readline";
@@ -18,9 +18,9 @@ export type RequirePermit = (request: unknown) => void;
 
 interface Bounds {
   ms: number;
-  /** Of the whole process, of which Node itself takes about 60 MB. */
+  /** The limit for the whole process, of which Node itself takes about 60 MB. */
   memoryBytes: number;
-  /** Of the result, and of each question. */
+  /** The limit for the result, and for each question. */
   outputBytes: number;
   signal: AbortSignal;
 }
@@ -30,11 +30,11 @@ export interface IsolateOptions<Answer> extends Bounds {
   answer?: Answer;
   /** Serves the job's `requirePermit`, which throws if this rejects. */
   permit?(request: never): Promise<void>;
-  /** For Node, such as `--disallow-code-generation-from-strings`. */
+  /** Command-line flags for Node, such as `--disallow-code-generation-from-strings`. */
   flags?: string[];
 }
 
-/** The process was ended from outside. The message is a clause, such as "it takes over 30 seconds". */
+/** The process exceeded a limit or crashed. The message is a clause, such as "it takes over 30 seconds". */
 export class OutOfBounds extends Error {
   readonly clause: Text;
 
@@ -67,7 +67,7 @@ export async function runIsolated<Run extends Job>(
     serialization: "advanced",
     stdio: ["ignore", "ignore", "ignore", "ipc", permit ? "pipe" : "ignore"],
   });
-  // A message for a process that has just died is lost, and its exit says why.
+  // A failure to send is ignored: the process has just died, and its exit gives the reason.
   const send = (message: Order | Reply): void => void child.send(message, () => {});
   let end: { value: unknown } | { failure: unknown } | undefined;
   function finish(how: typeof end): void {

@@ -1,4 +1,5 @@
-// The bot's own words. A `Phrase` has no language until it is said, so code that knows no place can still make one.
+// The bot's own words. A `Phrase` gets its language only in `Language.say`, so code that knows no channel can still
+// make one.
 import { createRequire } from "node:module";
 import type { IntlMessageFormat } from "intl-messageformat";
 
@@ -17,7 +18,7 @@ export type Text = string | Phrase;
 export class Phrase {
   readonly in: (language: Language) => string;
 
-  /** What it was made from, if it is one phrase of the catalogue. */
+  /** The catalogue id and the values, unless the phrase was put together from others. */
   readonly source?: { id: string; values?: Values };
 
   constructor(render: (language: Language) => string, source?: Phrase["source"]) {
@@ -25,7 +26,7 @@ export class Phrase {
     this.source = source;
   }
 
-  /** Its id in the catalogue, if it takes no values. That is enough to store it. */
+  /** The catalogue id of a phrase that takes no values. Storing the id is enough to restore the phrase. */
   get id(): string | undefined {
     return this.source?.values ? undefined : this.source?.id;
   }
@@ -52,7 +53,7 @@ export class Language {
     return typeof text === "object" ? text.in(this) : text;
   }
 
-  /** The nearest wording: that of `pt-BR`, of `pt`, and then English. At each, the team's goes first. */
+  /** The closest wording, such as `pt-BR`, then `pt`, then English. For each tag, the team's own wording wins. */
   wordingOf(id: string, translations: Translations): { message: string; locale: string } {
     for (const tag of fallbacksOf(this.tag)) {
       const message = this.#own[tag]?.[id] ?? translations[tag];
@@ -147,7 +148,7 @@ export function definePhrases<const Table extends Record<string, Translations>>(
   return Object.fromEntries(makers);
 }
 
-/** For an id that is data. Undefined if the catalogue has none such. */
+/** Looks up a phrase by an id that is known only at run time. Undefined if the catalogue lacks the id. */
 export function phraseById(id: string, values?: Values): Phrase | undefined {
   const translations = catalogue.get(id);
   return translations && new Phrase((language) => render(language, id, translations, values));
@@ -163,7 +164,7 @@ export function pack(text: Text): Packed {
   return { id, values: Object.entries(values).map(([name, one]) => [name, typeof one === "number" ? one : pack(one)]) };
 }
 
-/** This process must have defined the phrases too. */
+/** Reverses `pack`. This process must have defined the same phrases. */
 export function unpack(packed: Packed): Text {
   if (typeof packed === "string") return packed;
   const values = packed.values.map(([name, one]) => [name, typeof one === "number" ? one : unpack(one)]);

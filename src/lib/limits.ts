@@ -27,14 +27,14 @@ export const LIMITS = {
   excerptChars: 24_000,
   toolResultBytes: 32 * MB,
   callsPerStep: 100,
-  /** Their results are in memory together. */
+  /** The calls that run in parallel, whose results are all in memory at once. */
   callsAtOnce: 10,
-  /** The deadline of a built-in tool whose calls queue for a process. Each limits its own running time. */
+  /** The deadline of a built-in tool whose calls queue for a process. The tool limits each call's running time. */
   queuedCallSeconds: DAY / SECOND,
   callsPerCard: 20,
-  /** Those of one task that are open together. */
+  /** The sub-tasks of one task that may be open at once. */
   subtasks: 8,
-  /** Those that one tool, such as a script, makes. */
+  /** The calls that one call of a tool, such as a script, may make to other tools. */
   innerCalls: 1000,
   toolsPerServer: 2000,
   openApiBytes: 64 * MB,
@@ -46,7 +46,7 @@ export const LIMITS = {
   reindexMs: 3 * MINUTE,
   /** How long searches wait for the indexing that a start or a reload began. */
   indexingWaitMs: 10 * SECOND,
-  /** Past this, a search is by words only. */
+  /** If embedding the question takes longer, the search uses words only. */
   embedQuestionMs: 5 * SECOND,
   modelStreamBytes: 64 * MB,
   httpBodyBytes: 5 * MB,
@@ -54,14 +54,14 @@ export const LIMITS = {
   unverifiedBodyBytes: 64 * MB,
   settingsFileBytes: MB,
   storedValueChars: MB,
-  /** Turns at one task, or tries of one read, that may die in a row before the task itself is taken to be the cause. */
+  /** How many turns of one task, or tries of one read, may crash in a row before the task counts as the cause. */
   attempts: 25,
   /** A process or session of one channel, thread or person ends after this long without use. */
   idleServerMs: 30 * MINUTE,
   catchUpMs: DAY,
   approvalMs: 3 * DAY,
   reminderMs: DAY,
-  /** Past this, the starter is notified of the outcome. */
+  /** If a task takes longer, its starter is notified of the outcome. */
   longTaskMs: MINUTE,
   tagsPerMessage: 5,
   grantMs: DAY,
@@ -69,7 +69,7 @@ export const LIMITS = {
   /** How long a plug-in's `aroundTool` or `aroundModel` may take before, between and after its calls of `next`. */
   wrapperMs: 30 * SECOND,
   wrapperTries: 10,
-  /** The threads of one channel or DM whose calls are paused, and how often a task may wake before a person speaks again. */
+  /** How many threads of one channel may be paused, and how often a task may wake before a person speaks again. */
   pausedThreads: 100,
   wakings: 50,
   waitMs: 30 * DAY,

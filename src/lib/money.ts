@@ -1,7 +1,7 @@
 import { ENGLISH } from "./language.ts";
 import { COMMON } from "./phrases.ts";
 
-/** Costs are binary fractions, so ten times 0.1 falls just short of 1. */
+/** The tolerance for comparing costs. They are floating-point numbers, so ten times 0.1 falls just short of 1. */
 export const ROUNDING = 1e-9;
 
 /** Two decimals, or as many as it takes to show that a small amount is not nothing. Prices have no currency. */

@@ -11,7 +11,7 @@ import { exportVariables } from "./process-env.ts";
 export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] as const;
 
 export interface Network {
-  /** Those of the four that are set, also in a `.env`. */
+  /** The proxy and certificate variables that are set, in the environment or in a `.env`. */
   variables: Record<string, string>;
   /** The certificates that Node has not read by itself. */
   authorities?: string;
@@ -36,7 +36,7 @@ export function proxyFor(address: string | URL): string | undefined {
   const written = (secure && variable("HTTPS_PROXY")) || variable("HTTP_PROXY");
   if (!written) return undefined;
   const [proxy, host, port] = [asProxyUrl(written), hostOf(url), url.port || (secure ? "443" : "80")];
-  // To a proxy on another machine, "localhost" would be itself.
+  // A proxy on another machine would take "localhost" to mean its own machine.
   if (LOOPBACK.test(host) && !LOOPBACK.test(hostOf(new URL(proxy)))) return undefined;
   const exceptions = variable("NO_PROXY")
     .toLowerCase()
@@ -58,8 +58,8 @@ function covers(entry: string, host: string, port: string): boolean {
 }
 
 /**
- * Connections that go through the proxy where one holds. Many proxies open tunnels to port 443 only, so plain HTTP
- * goes as a plain request. A WebSocket needs a tunnel.
+ * An undici dispatcher that uses the proxy where one applies. Many proxies open tunnels to port 443 only, so plain HTTP
+ * goes as a plain request. A WebSocket needs `proxyTunnel`.
  */
 export async function newDispatcher(options: Agent.Options = {}, proxyTunnel = false): Promise<Dispatcher> {
   const { Agent, Pool, ProxyAgent } = await import("undici");
@@ -72,19 +72,20 @@ export async function newDispatcher(options: Agent.Options = {}, proxyTunnel = f
 
 let dispatcherWithoutTimeouts: Promise<Dispatcher> | undefined;
 
-/** `fetch` through any proxy, for a server that may be silent for this long. */
+/** `fetch` that uses the proxy, if any, and waits for a server that is silent for up to `silentMs`. */
 export async function fetchPatiently(url: string, init: RequestInit, silentMs: number): Promise<Response> {
   if (!hasProxy() && silentMs <= FETCH_SILENCE_MS) return fetch(url, init);
   dispatcherWithoutTimeouts ??= newDispatcher({ headersTimeout: 0, bodyTimeout: 0 });
   return fetch(url, { ...init, dispatcher: await dispatcherWithoutTimeouts } as object);
 }
 
-/** What a child process needs to get out too. */
+/** The environment variables that give a child process the same proxy and certificates. */
 export function networkVariables(): Record<string, string> {
   const names = [...PROXY_VARIABLES.flatMap((name) => [name, name.toLowerCase()]), "NODE_EXTRA_CA_CERTS"];
   const own = Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
   if (!hasProxy()) return own;
-  // The rules of `proxyFor`, spelt out: Node needs a scheme, and few programs spare loopback by themselves.
+  // Spells out the rules of `proxyFor`: Node needs a scheme, and few programs bypass the proxy for loopback by
+  // themselves.
   const [secure, plain] = [asProxyUrl(variable("HTTPS_PROXY") || variable("HTTP_PROXY")), variable("HTTP_PROXY")];
   const loopback =
     LOOPBACK.test(hostOf(new URL(secure))) || variable("NO_PROXY") === "*" ? "" : "localhost,127.0.0.1,::1,[::1]";
@@ -96,18 +97,18 @@ export function networkVariables(): Record<string, string> {
   })) {
     if (value) own[name] = own[name.toLowerCase()] = value;
   }
-  // Without this, Node ignores the others.
+  // Without NODE_USE_ENV_PROXY, Node ignores the proxy variables.
   return { ...own, NODE_USE_ENV_PROXY: "1" };
 }
 
-/** Makes the settings hold for every connection of this process. The library never calls it. */
+/** Applies the proxy and certificates to every connection of this process. The library never calls this. */
 export async function useNetwork({ variables, authorities }: Network): Promise<void> {
   exportVariables(variables);
   if (authorities) trust(authorities);
   if (hasProxy()) (await import("undici")).setGlobalDispatcher(await newDispatcher());
 }
 
-/** Every TLS connection begins with a context, whichever library opens it. */
+/** Adds certificate authorities by patching `createSecureContext`, which every library's TLS connections go through. */
 function trust(authorities: string): void {
   const { createSecureContext } = tls;
   tls.createSecureContext = (options) => {
@@ -117,13 +118,13 @@ function trust(authorities: string): void {
   };
 }
 
-/** The HTTP status with which a proxy turned a request away. undici has it only in words, at times one cause deeper. */
+/** The HTTP status with which a proxy refused a request. undici has it only in the error's or cause's message. */
 export function proxyRefusal(error: unknown): string | undefined {
   const { message, cause } = Object(error);
   return /Proxy [\w ]+\((\d{3})\)/.exec(`${message} ${Object(cause).message}`)?.[1];
 }
 
-/** For the code of a failed connection, where the network's settings are the likely cause. */
+/** The remedy for a connection's error code, if the proxy or certificate settings are the likely cause. */
 export function networkRemedy(code: string): Phrase | undefined {
   if (/CERT|UNABLE_TO_/.test(code)) return COMMON.ownAuthority();
   return hasProxy() ? COMMON.checkProxy() : undefined;

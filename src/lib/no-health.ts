@@ -1,2 +1,2 @@
-/** Takes the reports of parts that run without a bot, as under `doctor` and in the library. */
+/** Ignores the health reports of parts that run without a bot, as under `doctor` and in the library. */
 export const NO_HEALTH = { report(): void {}, keepOnly(): void {} };

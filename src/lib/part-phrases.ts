@@ -52,6 +52,6 @@ const KINDS = definePhrases("part", {
   },
 });
 
-/** A plug-in's own kind stands as it is. */
+/** A kind that a plug-in defines is shown untranslated. */
 export const titleOfKind = (kind: string): Text =>
   Object.hasOwn(KINDS, kind) ? KINDS[kind as keyof typeof KINDS]() : kind;

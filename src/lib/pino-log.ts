@@ -8,7 +8,7 @@ interface Destination {
   hasColors?(): boolean;
 }
 
-/** JSON lines, or readable ones in a terminal. Secrets are masked, should one ever get this far. */
+/** Writes JSON lines, or readable lines in a terminal. Any secret that reaches the log is masked. */
 export async function createLog(
   { logLevel, secrets }: { logLevel: string; secrets: readonly string[] },
   output: Destination = process.stdout,

@@ -1,14 +1,14 @@
 import { MB } from "./limits.ts";
 import { letOthersRun } from "./time.ts";
 
-/** How much is looked at on each side of the first NUL. */
+/** How many characters on each side of the first NUL are examined. */
 const SAMPLE_CHARS = 32_768;
 
 /** Undefined for binary data. Exports and crashed programs leave stray NULs in real text, and those are dropped. */
 export const plainText = async (data: Uint8Array, encoding?: string): Promise<string | undefined> =>
   (await plainPieces(data, encoding))?.join("");
 
-/** The same in pieces, since making one string of a large file holds up the process. */
+/** `plainText` in pieces, since making one string of a large file blocks the event loop. */
 export async function plainPieces(data: Uint8Array, encoding?: string): Promise<string[] | undefined> {
   const { TextDecoder, getBOMEncoding, normalizeEncoding } = await import("@exodus/bytes/encoding.js");
   const decoder = new TextDecoder(getBOMEncoding(data) ?? normalizeEncoding(encoding ?? "") ?? "utf-8");

@@ -4,12 +4,12 @@ import { syncBuiltinESMExports } from "node:module";
 
 interface State {
   env: NodeJS.ProcessEnv;
-  /** Each copy, with the value that it covers, and the set that it belongs to. */
+  /** Each copied variable, with the inherited value that it overrides, and the set that it belongs to. */
   exported: Map<string, { value: string; inherited?: string; set?: string }>;
 }
 
 const staging = new AsyncLocalStorage<State>();
-/** The stages whose work is running. Timers that it has left behind still carry their stage. */
+/** The stages whose `work` is still running. A timer that outlives a stage keeps it as its async context. */
 const open = new Set<State | undefined>();
 let exported: State["exported"] = new Map();
 let real = process.env;
@@ -21,7 +21,7 @@ function assign(env: NodeJS.ProcessEnv, name: string, value: string | undefined)
   else env[name] = value;
 }
 
-/** With the name of a `set`, the variables that this set had before are taken out. */
+/** Copies variables into `process.env`. With `set`, first removes the variables last exported under that name. */
 export function exportVariables(variables: Record<string, string>, set?: string): void {
   const copies = staged()?.exported ?? exported;
   const before = inheritedVariables();
@@ -34,7 +34,7 @@ export function exportVariables(variables: Record<string, string>, set?: string)
   Object.assign(process.env, variables);
 }
 
-/** `process.env` without those copies, which at a reload would win over the file that they came from. */
+/** `process.env` without the copied variables. At a reload, their old values would override the edited file. */
 export function inheritedVariables(): NodeJS.ProcessEnv {
   const env = { ...process.env };
   for (const [name, { value, inherited }] of staged()?.exported ?? exported) {
@@ -84,7 +84,7 @@ export async function stageVariables<T>(work: () => Promise<T>): Promise<[result
     open.delete(stage);
     if (!open.size) {
       setEnv(real);
-      // On Node 20, an active storage slows every promise.
+      // On Node 20, an enabled AsyncLocalStorage slows every promise.
       staging.disable();
     }
   }

@@ -11,7 +11,7 @@ export class BodyRefused extends Error {
   }
 }
 
-/** What holding a chunk costs beyond its bytes, since a sender may choose chunks of one byte. */
+/** The memory that a chunk takes beyond its bytes. Counted because a sender may send chunks of one byte. */
 const CHUNK_OVERHEAD = 256;
 
 /** The cost of each unfinished body from an unknown sender, oldest first, by the function that refuses it. */
@@ -21,8 +21,8 @@ let held = 0;
 /**
  * Reads a whole body, or rejects with `BodyRefused` and discards the rest of it.
  *
- * A signature can be checked only at the end, so bodies that are not `authenticated` by their headers share one
- * budget. When it is spent the oldest gives way: a real delivery arrives quickly, and so is among the newest.
+ * A signature can be checked only at the end, so bodies that are not `authenticated` by their headers share one memory
+ * budget. When that is used up, the oldest body is refused: a real delivery arrives quickly, so it is among the newest.
  */
 export function readBody(
   request: IncomingMessage,

@@ -45,7 +45,7 @@ export const channelAddress = z
   .refine((address) => !isMisspelt(placeOf(address).platform), PLACE)
   .describe("Where its threads open, such as `slack:CHANNEL_ID` or `discord:CHANNEL_ID`.");
 
-/** One letter is wrong, or the letters are out of order. */
+/** Whether a name is a built-in platform's with one letter wrong, or with the letters out of order. */
 function isMisspelt(name: string): boolean {
   const letters = (word: string): string => [...word].sort().join("");
   return BUILTIN_PLATFORMS.some(

@@ -15,7 +15,7 @@ export function isCredentialName(name: string): boolean {
   return CREDENTIAL.test(words) && !ABOUT_A_CREDENTIAL.test(words);
 }
 
-/** A random key may start with "/" too, but it has no extension and names nothing on disk. */
+/** A random key may start with "/" too, but has no file extension and does not exist on disk. */
 const isPath = (value: string): boolean =>
   /^(~|\.\.?|\$\{workspace\})[\\/]|^[a-z]:[\\/]|^\/[^\s+=]*\.\w+$/i.test(value) ||
   (value.startsWith("/") && existsSync(value));

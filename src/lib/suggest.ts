@@ -13,7 +13,7 @@ export function nearest(word: string, candidates: readonly string[], edits = wor
     .sort((a, b) => a.away - b.away)[0]?.candidate;
 }
 
-/** A remedy for a word that is not among those allowed. `ifNone` is the one for an empty list. */
+/** A remedy for a word that is not among those allowed. `ifNone` is returned if `allowed` is empty. */
 export function suggest(word: string, allowed: readonly string[], ifNone?: string): string {
   if (ifNone && !allowed.length) return ifNone;
   const near = nearest(word, allowed, Math.max(2, word.length / 3));

@@ -8,7 +8,10 @@ import { LIMITS, MB } from "./limits.ts";
 export const resolvePath = (base: string, path: string): string =>
   resolve(base, path.replace(/^~(?=$|[\\/])/, homedir));
 
-/** A file's text with plain line ends. A `ThreadlingError` continues a sentence that names the file. */
+/**
+ * Reads a settings file as text with "\n" line ends. An error's message continues a sentence that begins with the
+ * file's name.
+ */
 export function textOfFile(file: string): string {
   const stats = statSync(file);
   if (!stats.isFile()) throw new ThreadlingError("file", "is not a file", "Put a text file in its place.");

@@ -23,7 +23,7 @@ export function fenced(text: string, language = ""): string {
   return `${ticks}${language}\n${text}\n${ticks}`;
 }
 
-/** Text that Markdown shows as it is, such as a person's name. */
+/** Escapes text, such as a person's name, so that Markdown shows it literally on one line. */
 export const literal = (text: string): string => oneLine(text).replace(/[\\`*_~[\]|#]/g, "\\$&");
 
 export const shownName = (name: string | undefined): string => literal(clip(name || "someone", 40));

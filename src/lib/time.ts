@@ -2,10 +2,10 @@ import { setImmediate } from "node:timers/promises";
 import { joined, Phrase } from "./language.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "./limits.ts";
 
-/** Lets timers and sockets be served. After an I/O callback, one `setImmediate` would come before them. */
+/** Yields to timers and sockets. After an I/O callback, a single `setImmediate` would resume before they run. */
 export const letOthersRun = (): Promise<void> => setImmediate().then(() => setImmediate());
 
-/** The work's outcome, or undefined if that takes longer. The work goes on. */
+/** Settles as `work` does, or resolves with undefined after `ms`. The work is not cancelled. */
 export function within<T>(ms: number, work: Promise<T> | undefined): Promise<T | undefined> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<undefined>((resolve) => {
@@ -14,7 +14,10 @@ export function within<T>(ms: number, work: Promise<T> | undefined): Promise<T |
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
-/** Aborts with the signal, or after that long. Inside `AbortSignal.any`, Node 20 may collect an `AbortSignal.timeout` unfired. */
+/**
+ * Aborts with `signal`, or after `ms`. Node 20 may garbage-collect an `AbortSignal.timeout` inside `AbortSignal.any`
+ * before it fires.
+ */
 export function withTimeout(ms: number, signal?: AbortSignal): AbortSignal {
   const late = new AbortController();
   setTimeout(() => late.abort(new DOMException("it took too long", "TimeoutError")), ms).unref();
@@ -24,7 +27,7 @@ export function withTimeout(ms: number, signal?: AbortSignal): AbortSignal {
 /** A reason for aborting work that has ended. `abort()` alone captures a stack, which costs as much as a query. */
 export const ENDED = new DOMException("This operation was aborted", "AbortError");
 
-/** The work's outcome, or the signal's reason as soon as it aborts. The work goes on. */
+/** Settles as `work` does, or rejects as soon as the signal aborts. The work is not cancelled. */
 export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
@@ -39,7 +42,7 @@ export function earliest(...times: (number | undefined)[]): number | undefined {
   return known.length ? Math.min(...known) : undefined;
 }
 
-/** By time zone. Making one costs as much as the rest of storing a message. */
+/** Cached by time zone, since creating a format takes as long as the rest of storing a message. */
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 function formatIn(timeZone: string): Intl.DateTimeFormat {

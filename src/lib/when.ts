@@ -1,5 +1,5 @@
-// Whether a call's arguments, or a webhook's payload, fit a `when`. Nobody knows how a tool will read a value, so
-// there is an answer between yes and no.
+// Matches a call's arguments, or a webhook's payload, against a `when` condition. A tool may interpret a value more
+// loosely than it is written, so the result can also be "maybe".
 import { posix } from "node:path";
 import { unescape as percentDecoded } from "node:querystring";
 import { asPattern, oneLine, parseJson } from "./text.ts";
@@ -7,12 +7,12 @@ import { asPattern, oneLine, parseJson } from "./text.ts";
 /** By dotted path: a value, a text with `*`, or a list of alternatives. */
 export type When = Record<string, unknown>;
 
-/** `maybe`: some reading of the value fits, such as one in another letter case. */
+/** `maybe`: some interpretation of the value fits, such as the same text in another letter case. */
 export type Fit = "yes" | "maybe" | "no";
 
 /**
- * By argument: the names of the thing that a tool will take it for, such as a channel's id and `#name`. Only a `certain`
- * name fits for certain. The argument as it was written is then one more reading, like those that are `possible`.
+ * By argument: the names of the thing that the tool will resolve it to, such as a channel's id and `#name`. Only a
+ * `certain` name can give "yes". The `possible` names, and the argument as it was written, can give "maybe".
  */
 export type Aliases = Record<string, { certain: string[]; possible: string[] }>;
 
@@ -25,7 +25,7 @@ const AS_BOOLEAN = { true: /^(true|t|yes|y|on|-?[1-9]\d*)$/, false: /^(false|f|n
 /** `*` stands for any text. */
 export function glob(pattern: string, flags = ""): RegExp {
   const [first, ...rest] = pattern.split(/\*+/).map(asPattern);
-  // A lookahead is never tried again, so several stars cannot multiply the work.
+  // A lookahead does not backtrack, so several stars cannot make matching slow.
   const parts = rest.map((part, n) => (n < rest.length - 1 ? `(?=(.*?${part}))\\${n + 1}` : `.*${part}`));
   return new RegExp(`^${first}${parts.join("")}$`, `s${flags}`);
 }
@@ -39,7 +39,7 @@ export function fitOf(when: When, data: unknown, aliases: Aliases = {}): Fit {
 function fitAt(data: unknown, path: string, wanted: unknown, aliases: Aliases): Fit {
   const found = valuesNear(data, path);
   const alternatives = [wanted].flat();
-  // A second key that could be meant, such as `Target` beside `target`, is doubt too.
+  // A second key that could be meant, such as `Target` beside `target`, makes the match uncertain.
   const written = found.length === 1 ? [valueAt(data, path)] : [];
   const certain: unknown[] = aliases[path]?.certain ?? written;
   if (alternatives.some((one) => certain.some((value) => isExactly(one, value)))) return "yes";
@@ -72,12 +72,12 @@ function isExactly(wanted: unknown, value: unknown): boolean {
 
 /** One spelling for all that differs by letter case, accents, Unicode form, spacing or invisible characters. */
 export function plain(text: string): string {
-  // Marks go first as well, since normalising a long run of them takes quadratic time.
+  // Marks are also removed before normalising, which takes quadratic time on a long run of them.
   const bare = text.replace(MARKS_AND_INVISIBLES, "").normalize("NFKD").replace(MARKS_AND_INVISIBLES, "");
   return oneLine(bare).toUpperCase().toLowerCase().replaceAll("ς", "σ");
 }
 
-/** What a text holds, where a model has sent JSON as a string. */
+/** Parses a value that a model has sent as JSON inside a string. */
 const unpacked = (value: unknown): unknown =>
   typeof value === "string" && /^\s*[[{"]/.test(value) ? parseJson(value) : undefined;
 

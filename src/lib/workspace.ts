@@ -12,7 +12,7 @@ import { MB } from "./limits.ts";
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
 const PATH_CHARS = 1024;
 const MAX_ENTRIES = 20_000;
-/** Linux names each open folder here. No other system has the shell, so none needs it. */
+/** Linux has a path here for each open folder. Only Linux has the shell tool, so other systems need no pinning. */
 const OPEN_FILES = "/proc/self/fd";
 const CAN_PIN = process.platform === "linux" && existsSync(OPEN_FILES);
 
@@ -31,7 +31,7 @@ const outside = (path: string): ThreadlingError =>
     "Give a relative path inside it.",
   );
 
-/** The system's own message would show a path that means nothing to the model. */
+/** Rewords a system error, whose own message shows an absolute path that means nothing to the model. */
 function inPlainWords(error: unknown, path: string): unknown {
   const [code, reason] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
   return code ? new ThreadlingError(code, `${path}: ${reason} (${code}).`, "", { cause: error }) : error;
@@ -86,8 +86,8 @@ async function makeFolder(workspace: string, folder: string): Promise<void> {
 }
 
 /**
- * Holds the folder open, and gives `use` a path that leads to that very folder whatever is renamed meanwhile.
- * `make` makes a folder that is missing.
+ * Holds the folder open, and gives `use` a path that leads to that same folder even if it is renamed or replaced
+ * meanwhile. `make` is called to create a folder that is missing.
  */
 async function pin<T>(
   root: string,
@@ -176,7 +176,7 @@ async function createFile(meter: Meter | undefined, safe: string, data: Uint8Arr
     for (let at = 0; at === 0 || at < data.length; at += MB) {
       const piece = data.subarray(at, at + MB);
       const left = Math.max(data.length - at, BLOCK_BYTES);
-      // A small replacement is let into the reserve, so that a file can always be emptied.
+      // A small replacement may use the reserve, so that a file can always be emptied.
       const need = { growth: left - freed, space: left - Math.min(freed, MB), bytes: Math.min(left, MB) };
       await (meter ? meter.admit(need, () => file.writeFile(piece)) : file.writeFile(piece));
     }
@@ -215,7 +215,7 @@ export function writeInside(
 export const createInside = (workspace: string, path: string, data: Uint8Array): Promise<void> =>
   withPath(workspace, path, (safe) => createFile(meterOf(workspace), safe, data), { create: true });
 
-/** Makes the folders that lead to it too. */
+/** Creates a folder, and any missing parent folders. */
 export const makeFolderInside = (workspace: string, path: string): Promise<void> =>
   withPath(workspace, path, (safe) => makeFolder(workspace, safe), { create: true });
 

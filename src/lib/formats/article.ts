@@ -4,10 +4,10 @@ import { type AnyNode, type Element, isTag, isText, type ParentNode } from "domh
 import { DomUtils, parseDocument } from "htmlparser2";
 import { oneLine } from "../text.ts";
 
-/** Text changes sides at each element with this attribute: from the surroundings to the content, or back. */
+/** An element with this attribute switches sides: it is content inside boilerplate, or boilerplate inside content. */
 export const BOUNDARY = "data-content-boundary";
 
-/** In characters. `prose` is the text in long paragraphs. Neither it nor `plain` counts links. */
+/** Amounts of text, in characters. `prose` is the text in long paragraphs. Only `linked` counts the text of links. */
 type Weight = { plain: number; linked: number; prose: number };
 
 const CONTAINER = /^(html|body|main|article|section|div|form|center|nav|aside|header|footer|dialog)$/;
@@ -28,7 +28,7 @@ const isInvisible = ({ name, attribs }: Element): boolean =>
 function looksLikeBoilerplate({ name, attribs }: Element, inBody: boolean): boolean {
   if (!CONTAINER.test(name) && !/^[uo]l$/.test(name)) return false;
   if (name === "nav" || name === "dialog" || ROLES.test(attribs.role ?? "")) return true;
-  // Inside an article, these hold its heading, notes and boxes.
+  // Inside an article, these elements hold the article's own heading, notes and boxes.
   if (!inBody && /^(header|footer|aside)$/.test(name)) return true;
   // A section's id is made from its heading, which may be "Cookies".
   const isSection = name === "section" || /\bsection\b/.test(attribs.class ?? "");
@@ -58,7 +58,7 @@ function weigh(top: ParentNode, without: ReadonlySet<AnyNode>): (node: AnyNode) 
 const has = (element: ParentNode, test: (inner: Element) => boolean): boolean =>
   DomUtils.findAll(test, element.children).length > 0;
 
-/** Whatever its name, an element that holds most of the page's text, or its main part, is no boilerplate. */
+/** Finds menus, banners and the like. An element that holds most of the page's text, or its main part, never counts. */
 function boilerplateIn(page: ParentNode): Set<Element> {
   const weightOf = weigh(page, new Set());
   const found = new Set<Element>();
@@ -91,8 +91,8 @@ function narrow(node: ParentNode, weightOf: (node: AnyNode) => Weight, least: nu
 }
 
 /**
- * The same HTML with `BOUNDARY` attributes. `startsInside` says that the whole page is content, but for what is marked.
- * Only of an article can the surroundings be left unread: on a list of links, they cannot be told from the content.
+ * Returns the HTML with `BOUNDARY` attributes. With `startsInside`, everything but the marked elements is content. The
+ * boilerplate may be left unread only if `isArticle`: on a list of links, it cannot be told from the content.
  */
 export function markContent(html: string): { html: string; startsInside: boolean; isArticle: boolean } {
   const page = parseDocument(html, { withStartIndices: true });

@@ -12,13 +12,13 @@ export interface Spelling {
 
 export interface Column {
   cells: Cell[];
-  /** What was assumed or could not be read. Each goes on from the column's name. */
+  /** What was assumed or could not be read. Each note continues a sentence that begins with the column's name. */
   notes: string[];
 }
 
 interface Context extends Spelling {
   name: string;
-  /** The mark that the rest of the file suggests, for a column that shows none. */
+  /** The decimal mark that the rest of the file suggests, for a column whose own values do not decide it. */
   usual: { decimal: Decimal; isSure: boolean };
   rowNumber(index: number): number;
 }
@@ -34,11 +34,11 @@ const DIGITS = {
   ".": /^(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$/,
   ",": /^(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?$/,
 };
-/** The usual spellings, which need no closer look. */
+/** The most common spellings, which skip the slower `AMOUNT` pattern. */
 const WHOLE = /^-?(0|[1-9]\d{0,14})$/;
 const FRACTION = /^-?\d+\.(\d\d?|\d{4,})$/;
 const ISO = /^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?Z?)?$/;
-/** Normalizing would make a plain digit of a power or a footnote's mark. */
+/** Raised and lowered digits. Normalizing would turn an exponent or a footnote mark into a plain digit. */
 const SHIFTED = /[²³¹⁰-₉]/;
 const SAMPLE_CELLS = 200;
 /** As a number, a postcode would lose its zero, a phone number its plus and a long id its last digits. */
@@ -73,7 +73,7 @@ function amountOf(cell: Cell): Amount | undefined {
 
 export const isNumber = (cell: Cell): boolean => amountOf(cell) !== undefined;
 
-/** The mark that more of these numbers need than the other. */
+/** The decimal mark that fits more of these numbers. Undefined for a tie. */
 function markOf(amounts: (Amount | undefined)[]): Decimal | undefined {
   const unfit = (mark: Decimal): number => amounts.filter((amount) => amount && amount[mark] === undefined).length;
   const lead = unfit(",") - unfit(".");
@@ -98,7 +98,10 @@ const CODE_NAME =
 const QUANTITY_NAME =
   /\b(amount|total|sum|balance|price|cost|qty|quantity|count|units|sales|revenue|score|points|hours|minutes|number of)s?\b/;
 
-/** As in 100, 05, 20. Codes are padded to one width, so short ones of several widths are only figures. */
+/**
+ * Whether zero-padded values such as 100, 05, 20 are quantities. Codes are padded to one width, so several short widths
+ * mean they are.
+ */
 function isPaddedFigures(cells: Cell[], name: string): boolean {
   const texts = cells.filter((cell) => CODE.test(String(cell)) || isNumber(cell)).map(String);
   const padded = texts.filter((text) => CODE.test(text));
@@ -193,7 +196,7 @@ function asBooleans(cells: Cell[]): Column | undefined {
   return { cells: cells.map((cell) => (cell === null ? null : /^t/i.test(String(cell)))), notes: [] };
 }
 
-/** Takes the values if at least half the cells gave one, and says which did not. */
+/** Replaces the cells by their parsed values if at least half were parsed, with notes on the cells that were not. */
 function merge(cells: Cell[], values: (Cell | undefined)[], kind: string, context: Context): Column | undefined {
   const missing: number[] = [];
   const odd: number[] = [];
@@ -215,7 +218,7 @@ function merge(cells: Cell[], values: (Cell | undefined)[], kind: string, contex
 }
 
 export function readColumn(cells: Cell[], context: Context): Column {
-  // A sample from all over the column spares most of the work for a kind that it is not.
+  // Testing a sample from all over the column rules out most types without parsing every cell.
   const present = cells.includes(null) ? cells.filter((cell) => cell !== null) : cells;
   const stride = Math.ceil(present.length / SAMPLE_CELLS);
   const sample = present.filter((_, index) => index % stride === 0).filter((cell) => !isMissing(cell));

@@ -12,7 +12,7 @@ export interface FileContent {
   /** The model is shown only this much of the text at first, and can read on. */
   leadChars?: number;
   picture?: Picture;
-  /** In place of `picture`, for several. */
+  /** Used instead of `picture` when there are several. */
   pictures?: Picture[];
   /** Files inside this one, such as an e-mail's attachments. Each is saved and read in turn. */
   parts?: { name: string; type?: string; data: Uint8Array }[];

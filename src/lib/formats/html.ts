@@ -16,7 +16,7 @@ const SHOWN_LATER = ['[hidden][hidden="until-found"]', '[hidden][id^="S:"]'];
 /** Marks where the main content begins and ends. Decoded text holds none. */
 const CUT = "\0";
 const REST = "[The rest of the page, such as its menus, follows.]";
-/** Less than this costs no more than the note that it was cut. */
+/** Boilerplate shorter than this is shown too, since a note that it was cut would be as long. */
 const REST_CHARS = 300;
 const MAX_SPAN = 50;
 
@@ -38,7 +38,7 @@ export async function read({ data, type, url }: Conversion): Promise<FileContent
   };
 }
 
-/** What is inside the one plain paragraph or `div` that these nodes come to, or else the nodes. */
+/** If the nodes are a single visible paragraph or `div`, its contents. Otherwise the nodes themselves. */
 function unwrapped(nodes: DomNode[]): DomNode[] {
   const [only, ...more] = nodes.filter(({ type, data }) => type === "tag" || (type === "text" && data?.trim()));
   const isWrapper = only && !more.length && /^(p|div)$/.test(only.name ?? "");
@@ -58,14 +58,14 @@ function placeCell({ attribs }: DomNode, at: Progress): { skipped: number; width
   return { skipped, width };
 }
 
-/** Tables that only lay a page out leave lines of nothing but bars. */
+/** Removes surplus blank lines, and the lines of bare bars that layout tables leave. */
 const tidy = (text: string): string =>
   text
     .replace(/^[| ]+$/gm, "")
     .replace(/\n{3,}/g, "\n\n")
     .trim();
 
-/** All of it in its own order, as an e-mail's body needs. */
+/** All of the text in document order, with no boilerplate moved, as an e-mail's body needs. */
 export const textOfHtml = (html: string): string => tidy(render(html).pieces.join("\n\n"));
 
 /** Much like Markdown, with each link's full address as `<URL>`. A new piece begins at each boundary of the content. */

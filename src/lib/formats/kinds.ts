@@ -18,7 +18,7 @@ const SIGNATURES: [Kind, RegExp][] = [
   ["picture", /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftyp(avi|hei|hev|mif|msf))/s],
 ];
 
-/** Tried on the name's ending and on the media type. A reader then finds that a file with no signature is damaged. */
+/** Matched against the extension and the media type. The reader then reports a missing signature as damage. */
 const CLAIMS: [Kind, RegExp][] = [
   ["table", /^(\.csv|\.tsv|text\/csv|text\/tab-separated-values)$/],
   ["html", /^(\.x?html?|text\/html|application\/xhtml\+xml)$/],

@@ -21,7 +21,7 @@ export async function read({ data }: Source): Promise<FileContent> {
   const mail = await PostalMime.parse(source, { rfc822Attachments: true }).catch((error: unknown) => {
     throw unreadable(READ.mailDamaged({ detail: explain(error) }));
   });
-  // The parser takes any bytes for a mail.
+  // The parser accepts any bytes as an e-mail.
   if (!mail.headers.some(({ key }) => /^(from|to|subject|mime-version)$/.test(key))) throw unreadable(READ.notMail());
   const header = (name: string): string | undefined => mail.headers.find(({ key }) => key === name)?.value;
   if (/^multipart\/encrypted|enveloped-data/i.test(header("content-type") ?? ""))

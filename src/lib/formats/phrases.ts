@@ -1,4 +1,5 @@
-// Why a file, or a part of it, was not read. These leave a child process, so they are joined only by other phrases.
+// Why a file, or a part of it, was not read. Join these only with other phrases of the catalogue, since `pack` keeps no
+// others.
 import { definePhrases } from "../language.ts";
 
 export const READ = definePhrases("reading", {

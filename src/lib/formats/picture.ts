@@ -5,12 +5,12 @@ import { type FileContent, unreadable } from "./content.ts";
 import { type Source, startOf } from "./kinds.ts";
 import { READ } from "./phrases.ts";
 
-/** Providers scale anything longer down themselves, or refuse it. */
+/** Providers scale down or refuse a picture with a longer edge. */
 export const MAX_EDGE_PIXELS = 1568;
 const BYTES = 1.5 * MB;
 const MEGAPIXELS = 210;
 
-// A drawing can name other files.
+// An SVG can refer to other files, so its loader is blocked.
 sharp.block({ operation: ["VipsForeignLoadSvg"] });
 
 export async function read({ data }: Source): Promise<FileContent> {
@@ -48,7 +48,7 @@ async function fit(data: Uint8Array): Promise<FileContent> {
     .resize(MAX_EDGE_PIXELS, MAX_EDGE_PIXELS, { fit: "inside", withoutEnlargement: true })
     .flatten({ background: "white" });
   const type = format === "jpeg" || format === "heif" ? "jpeg" : "png";
-  // Also for a picture that goes as it is, since only decoding shows that it is whole.
+  // Converted even if the original will be sent, since only decoding shows that the picture is undamaged.
   const made = await image.toFormat(type).toBuffer();
   const isPlain = format === type && !exif && !hasAlpha && space === "srgb";
   if (isPlain && Math.max(width, height) <= MAX_EDGE_PIXELS && data.length <= BYTES) return as(type, data);

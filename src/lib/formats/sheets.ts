@@ -7,12 +7,12 @@ export type Cell = string | number | boolean | null;
 export interface Sheet {
   /** Only a workbook's sheets have names. */
   name?: string;
-  /** What parts the cells of a text file. */
+  /** The delimiter of a text file. */
   separator?: string;
-  /** Empty rows too, so that a row's place is its number in a spreadsheet. */
+  /** Includes empty rows, so that a row's index matches its number in a spreadsheet. */
   grid: Cell[][];
   hidden?: boolean;
-  /** Places in `grid`, as are all rows and columns below. */
+  /** Indexes into `grid`, as are all rows and columns below. */
   hiddenRows?: number[];
   /** What a number's format shows beside it, such as `%` or `EUR`, by row and column. */
   units?: (string | undefined)[][];
@@ -33,20 +33,20 @@ export function withUnit(cell: Cell, unit: string | undefined): Cell {
   return unit === "%" ? `${rounded(cell * 100)}%` : `${rounded(cell)} ${unit}`;
 }
 
-/** The least likely in ordinary text comes first, and wins a tie. */
+/** The delimiter that is least likely in ordinary text comes first, and wins a tie. */
 const SEPARATORS = ["\t", ";", "|", ","];
 const SAMPLE_ROWS = 100;
 const KNOWN_CELLS = 20_000;
 /** Some applications export a page under the name .xls. */
 const OTHER_FORMAT = /^\s*(<(!doctype|html|head|meta|table|\?xml)\b|MIME-Version:|%PDF-|\[\s*[{[]|\{\s*")/i;
 
-/** The most frequent of some numbers, and of two such the larger. */
+/** The most frequent number. In a tie, the larger wins. */
 export function mode(numbers: number[]): number {
   const times = (number: number): number => numbers.filter((other) => other === number).length;
   return [...new Set(numbers)].sort((a, b) => times(b) - times(a) || b - a)[0] ?? 0;
 }
 
-/** Goes by the content, since names are often wrong. `encoding` is for text with no byte order mark. */
+/** Finds the format from the content, since names are often wrong. `encoding` is for text with no byte order mark. */
 export async function readSheets(data: Uint8Array, encoding?: string): Promise<Sheet[]> {
   if (["PK\x03\x04", "\xd0\xcf\x11\xe0"].includes(startOf(data, 4))) return readWorkbook(data);
   const { legacyHookDecode } = await import("@exodus/bytes/encoding.js");
@@ -86,7 +86,7 @@ async function readText(whole: string): Promise<Sheet> {
     return { separator, ...fitOf(split(text.slice(0, 200_000), separator, options), separator) };
   });
   const best = trials.reduce((best, trial) => ((trial.run - best.run || trial.rows - best.rows) > 0 ? trial : best));
-  // No cell holds a NUL any more, so that keeps a single column whole.
+  // NULs were removed, so NUL as the delimiter keeps each line as one cell.
   const { separator, width } = best.run || stated ? best : { separator: "\0", width: 1 };
   const cellsOf = cellReader();
   // Many programs quote every cell. If none of them needs it, the parser is not needed either.
@@ -117,8 +117,8 @@ function cellReader(): (row: string[]) => Cell[] {
 }
 
 /**
- * How many rows a separator parts without a break, and how many into the same number of cells. Commas may part every
- * title and figure in a file with semicolons, but not its header.
+ * Scores a delimiter. `run` is the most consecutive rows that it splits, and `rows` is how many it splits into the
+ * usual `width`. In a file with semicolons, commas may split every title and figure, but not the header.
  */
 function fitOf(sample: Cell[][], separator: string): { run: number; rows: number; width: number } {
   const width = mode(sample.map((row) => row.length).filter((length) => length > 1));

@@ -12,7 +12,7 @@ const FIRST_ROWS = 10;
 /** One stray cell far to the right should not lengthen every row. */
 const PADDED_COLUMNS = 50;
 const CELL_CHARS = 100;
-/** Of a sheet's first rows, and of its column names. A sheet that is no longer than this is always shown whole. */
+/** The limit for a sheet's first rows, and for its column names. A sheet within this is always shown whole. */
 const SHOWN_CHARS = 2500;
 /** Of a text file, only about this much is parsed. The other rows are counted. */
 const SAMPLE_CHARS = 250_000;
@@ -23,7 +23,7 @@ const asCsv = (rows: Cell[][]): string => stringify(rows, { cast: { boolean: Str
 
 const hasContent = (row: Cell[]): boolean => row.some((cell) => cell !== null);
 
-/** As the author sees it. Empty rows are left out, so what belongs to a cell or row stands in it, not by its address. */
+/** A whole sheet as CSV. Dropping empty rows changes cell addresses, so notes and marks go inside their cells. */
 function wholeOf({ grid, units, asides = [], hiddenRows = [], notes = [] }: Sheet): string {
   const rows = grid.map((cells, row) => cells.map((cell, column) => withUnit(cell, units?.[row]?.[column])));
   for (const { row, column, text } of asides) {

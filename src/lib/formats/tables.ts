@@ -7,7 +7,7 @@ export interface Table {
   /** In a workbook, the sheet's name. */
   sheet?: string;
   hidden?: boolean;
-  /** None is empty, and no two are the same. */
+  /** The columns' names. None is empty, and no two are the same. */
   columns: string[];
   /** Each as long as `columns`. */
   rows: Cell[][];
@@ -25,7 +25,7 @@ export interface TableOptions extends Spelling {
 }
 
 interface Row {
-  /** As a spreadsheet shows it. */
+  /** The row's number as a spreadsheet shows it, from 1. */
   number: number;
   cells: Cell[];
 }
@@ -39,7 +39,7 @@ const TOTAL =
 const filled = ({ cells }: Row): Cell[] => cells.filter((cell) => cell !== null);
 const widthOf = ({ cells }: Row): number => cells.findLastIndex((cell) => cell !== null) + 1;
 const shown = (rows: Row[]): string => JSON.stringify(clip(rows.map((row) => filled(row).join(" | ")).join("\n"), 500));
-/** Years often name columns. */
+/** Years do not count, since they often name columns. */
 const hasFigures = ({ cells }: Row): boolean =>
   cells.some((cell) => isNumber(cell) && !/^(19|20)\d\d$/.test(`${cell}`));
 
@@ -212,13 +212,13 @@ function findHeader(sample: Row[]): Row | undefined {
   const before = rows.slice(0, start);
   const last = before.at(-1);
   const standsApart = last && before.at(-2)?.number !== last.number - 1;
-  // As under merged cells that name groups of columns.
+  // The rows above are sparser, as merged cells that name groups of columns are.
   const isUnderGroups = last && before.slice(0, -1).every((row) => filled(row).length < filled(last).length);
   if ((standsApart || isUnderGroups) && filled(last).length >= count && !filled(last).some(isMissing)) return last;
   return before.find(isWide) ?? (last && widthOf(last) > 1 ? last : rows[start]);
 }
 
-/** Lines such as "Source: the ledger", which an empty row or a row of totals parts from a wider table. */
+/** Finds footer lines, such as "Source: the ledger", below an empty row or a row of totals. */
 function footerOf(rows: Row[]): Row[] {
   const last = rows.findLast((row) => filled(row).length > 1 || hasFigures(row));
   if (!last || filled(last).length < 2) return [];
@@ -227,7 +227,7 @@ function footerOf(rows: Row[]): Row[] {
   return from < 0 || rest.length > FOOTER_ROWS ? [] : rest.slice(from);
 }
 
-/** As where several exports were joined. */
+/** A header repeats where several exports were joined into one file. */
 const repeatsHeader = (row: Row, header: Row): boolean =>
   row.cells.every((cell, index) => cell === (header.cells[index] ?? null)) && filled(row).length > 1;
 
@@ -244,7 +244,10 @@ function namesOf(cells: Cell[]): string[] {
 
 const isTotal = ({ cells }: Row): boolean => TOTAL.test(String(cells.find((cell) => cell !== null)));
 
-/** Also under a longer label, or as AutoSum leaves it: nothing but figures, below rows that all have a label. */
+/**
+ * Whether the last row has a label with "total" in it or, as AutoSum leaves it, only figures below rows that all have a
+ * label.
+ */
 function mayBeTotal(last: Row, labels: Cell[]): boolean {
   const isBare = labels.indexOf(null) === labels.length - 1 && filled(last).every(isNumber);
   return isTotal(last) || (labels.length > 2 && (isBare || /\btotals?\b/i.test(String(labels.at(-1)))));

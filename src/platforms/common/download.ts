@@ -4,7 +4,7 @@ import { unlessAborted } from "../../lib/time.ts";
 import type { Attachment } from "../../port/platform.ts";
 import { PLATFORM } from "./phrases.ts";
 
-/** For one file, in or out. */
+/** The time limit for downloading or uploading one file. */
 export const TRANSFER_MS = 2 * MINUTE;
 
 function checkFileSize(bytes = 0): void {
@@ -41,7 +41,7 @@ export async function downloadWithinLimits(
   }
 }
 
-/** Stops as soon as the limit is passed, whatever size was announced. */
+/** Reads a response's body. Rejects as soon as the size limit is passed, whatever size was announced. */
 export async function bytesOf(response: Response, signal: AbortSignal): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -9,7 +9,7 @@ const LONGEST_PAUSE_MS = 30 * SECOND;
 
 export const READ_RETRY_DELAYS = [200, SECOND];
 
-/** The platform answered, and would answer the same again. */
+/** The platform refused the call, and a retry would be refused too. */
 export const isRefusal = (error: unknown): error is SendError =>
   error instanceof SendError && error.code !== "rate-limit" && error.code !== "unavailable";
 
@@ -30,7 +30,7 @@ export function orAbsent(error: unknown): undefined {
 export const neverConnected = (code = ""): boolean =>
   ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(code);
 
-/** For the person whose click or command failed. Only a `ThreadlingError` is worded for them. */
+/** What to tell the person whose click or command failed. Only a `ThreadlingError` has a message for people. */
 export const failureNote = (error: unknown): Text =>
   error instanceof ThreadlingError ? explanation(error) : PLATFORM.failed();
 

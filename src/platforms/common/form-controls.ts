@@ -8,13 +8,13 @@ const YES_OR_NO = [
   { value: "false", label: COMMON.no() },
 ];
 
-/** Platforms refuse a label or name that is empty, too long or ill-formed. */
+/** Makes text fit as a label or name. Platforms refuse one that is empty, too long or ill-formed. */
 export const caption = (text: string, length: number): string =>
   clip(oneLine(text), length).toWellFormed().replaceAll("\0", "\ufffd") || "…";
 
-/** What a person chooses from. Empty for a field that is typed. */
+/** The options of a menu. Empty for a field whose value is typed. */
 export const optionsOf = (field: FormField): { value: string; label: Text }[] =>
   field.type === "boolean" ? YES_OR_NO : (field.options ?? []);
 
-/** What a field starts with, spelled as the values of its options are. */
+/** A field's default values, as strings that can be compared with its options' values. */
 export const defaultsOf = (field: FormField): string[] => [field.default ?? []].flat().map(String);

@@ -3,7 +3,7 @@ import { within } from "../../lib/time.ts";
 
 const DRAIN_MS = 3 * SECOND;
 
-/** Events that are being handled. No platform sends a click again, so a stop waits for them. */
+/** Tracks the events that are being handled, so that a shutdown can wait for them. No platform sends a click again. */
 export class InFlight {
   readonly #handling = new Set<Promise<void>>();
 

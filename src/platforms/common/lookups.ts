@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 
-/** Recent results by key. Callers share one that is under way, and a failure is not remembered. */
+/** A cache of lookups. Concurrent callers share one lookup, and a failure is not cached. */
 export class Lookups<T> {
   readonly #results: LRUCache<string, { at: number; value: Promise<T> }>;
 

@@ -7,7 +7,7 @@ const FILLED_CELLS = 2000;
 
 let parser: InstanceType<typeof Parser> | undefined;
 
-/** On first use, since most answers need no parser. */
+/** Loaded on first use, since most answers need no parser. */
 function load(): InstanceType<typeof Parser> {
   const MarkdownIt: typeof Parser = createRequire(import.meta.url)("markdown-it");
   // Entities and link definitions stay as written, as does a link to anything but a web or mail address.
@@ -31,7 +31,7 @@ export function parseInline(markdown: string): Token[] {
   return parser.set({ linkify: false }).parseInline(markdown, {})[0]?.children ?? [];
 }
 
-/** Those of `ids` whose `<@ID>` stands outside code. */
+/** The ids among `ids` whose `<@ID>` tag appears outside code. */
 export function taggedIn(markdown: string, ids: string[] = []): string[] {
   if (!ids.length) return [];
   const spans = (parseBlocks(markdown) ?? []).flatMap((token) => token.children ?? []);

@@ -1,4 +1,4 @@
-// What a read of a channel since some time says of replies in threads that were opened before that time.
+// Tells a model that reads a channel since some time about new replies in threads that were opened before that time.
 
 const LINKS = 25;
 

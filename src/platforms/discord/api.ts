@@ -1,4 +1,4 @@
-// Discord's REST API, with each failure turned into an error that says whether anything happened.
+// Discord's REST API. Each failure becomes an error that says whether the call may have had an effect.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -44,14 +44,14 @@ export const PAGE = 100;
 const WRITE_WAIT_MS = 2 * SECOND;
 const READ_WAIT_MS = 15 * SECOND;
 
-/** Needs no gateway, repeats reads only, and rejects with a `SendError` where it can. */
+/** Needs no gateway, and retries only reads. Rejects with a `SendError` if the call certainly had no effect. */
 export class Api {
   readonly clock = new ServiceClock();
   /** Files stay on Discord's CDN when the API goes through a proxy. */
   readonly fileOrigins: string[];
   readonly #rest: REST;
   #tokenRefused = false;
-  /** How far this machine's clock was from the monotonic one at the last call. */
+  /** `Date.now()` minus `performance.now()` at the last call, to detect a jump of the clock. */
   #clockOffset = Date.now() - performance.now();
 
   constructor({ token, apiUrl }: DiscordSettings, isWaking?: IsWaking) {
@@ -59,7 +59,7 @@ export class Api {
     this.#rest = new REST({
       ...baseOf(apiUrl),
       makeRequest: async (url, init) => {
-        // Here and not in `call`, since a write may wait for seconds in the SDK's queue.
+        // Checked here and not in `call`, since a write may wait for seconds in the SDK's queue.
         if (init.method !== "GET" && url.includes("/channels/")) refuseIfWaking(isWaking);
         const response = await send(url, init);
         this.clock.set(response.headers);
@@ -76,10 +76,10 @@ export class Api {
     return this.#tokenRefused;
   }
 
-  /** Over half of this second's calls are spent. */
+  /** Whether over half of this second's global rate limit is used up. */
   get busy(): boolean {
     const { globalRemaining, globalReset, options } = this.#rest;
-    // The SDK keeps this time by the machine's clock, so after a jump back it is far ahead.
+    // The SDK takes `globalReset` from the machine's clock, so it is far in the future after the clock jumps back.
     const left = globalReset - Date.now();
     return left > 0 && left <= SECOND && globalRemaining < options.globalRequestsPerSecond / 2;
   }
@@ -134,7 +134,7 @@ export class Api {
     }
   }
 
-  /** The SDK notes the end of each rate limit by this machine's clock, so after a jump back it would wait for hours. */
+  /** Clears the SDK's rate limits after the clock jumps back, since the SDK would otherwise wait for hours. */
   #followClock(): void {
     const offset = Date.now() - performance.now();
     if (offset < this.#clockOffset - SECOND) {
@@ -146,8 +146,8 @@ export class Api {
 }
 
 /**
- * Every copy of undici in a process shares the dispatcher of the one that loaded first, and the SDK's upload hangs on
- * any but its own. Node's `fetch` encodes a form itself, and copies it unless it will follow no redirect.
+ * Uploads use Node's `fetch`: all copies of undici share the dispatcher of the copy that loaded first, and the SDK's
+ * upload hangs on another copy's dispatcher. `redirect` and `window` keep `fetch` from copying the file.
  */
 const send: typeof DefaultRestOptions.makeRequest = (url, init) =>
   init.body instanceof FormData
@@ -156,11 +156,11 @@ const send: typeof DefaultRestOptions.makeRequest = (url, init) =>
 
 export const baseOf = (apiUrl?: string): { api?: string } => (apiUrl ? { api: apiUrl } : {});
 
-/** The bot lacks a permission that any write there needs. */
+/** Whether the bot lacks a permission that every write to the channel needs. */
 export const isForbidden = (error: unknown): boolean =>
   hasCode(error, "place-gone") && answered(error, Code.MissingPermissions, Code.MissingAccess);
 
-/** The outbox retries a rate-limited write to a channel, so that fails early. Other calls wait here for longer. */
+/** A rate-limited write to a channel fails early, since the outbox retries it. Other calls wait for longer. */
 function isTooLongToWait({ method, route, retryAfter, timeToReset, sublimitTimeout }: RateLimitData): boolean {
   const wait = Math.max(retryAfter, timeToReset);
   if (method === "GET" || !route.startsWith("/channels/")) return wait > READ_WAIT_MS;
@@ -199,6 +199,6 @@ function refusalOf({ code, status, message }: DiscordAPIError, uploads: boolean)
       return SendError.threadGone(DISCORD.locked(), DISCORD.unlock());
   }
   if (status === 400) return new SendError("refused", DISCORD.refused({ reason: message }));
-  // Without a code of Discord's, the answer came from a proxy in front of it.
+  // A response without a Discord error code came from a proxy.
   return new SendError(code ? "place-gone" : "unavailable", DISCORD.answered({ status, reason: message }));
 }

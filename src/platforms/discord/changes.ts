@@ -1,4 +1,4 @@
-// Asks Discord what became of messages while the bot heard no events.
+// Asks Discord which messages were edited or deleted while the bot received no events.
 
 import { type APIMessage, RESTJSONErrorCodes as Code, Routes } from "discord.js";
 import type { Changes, MessageRef } from "../../port/platform.ts";
@@ -27,13 +27,13 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
         for (const raw of page) listed.set(raw.id, raw);
         listedUntil = page[0]?.id ?? ref.id;
       }
-      // A list is empty too where the bot may not read the history, so only a direct question proves a deletion.
+      // The list is also empty if the bot may not read history, so only a request for the message proves its deletion.
       const raw = listed.get(ref.id) ?? (await readOne(api, channel, ref.id));
       if (raw === "no-channel") {
         const { platform, guild, direct } = ref.place;
-        // A DM cannot be deleted, and a server that the bot has left shows it nothing.
+        // Not a deletion: a DM cannot be deleted, and Discord hides the channels of a server that the bot has left.
         if (direct || (guild && !(await directory.guilds()).includes(guild))) break;
-        // Without a server, it may be a copy from a DM. The place's own threads find out more.
+        // A reference without a server may be a copy from a DM, so only its messages count as deleted, not the place.
         if (!guild) changes.deleted.push(...sought);
         else changes.deletedPlaces.push(channel === ref.place.channel ? { platform, channel } : ref.place);
         break;
@@ -49,7 +49,7 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
   return changes;
 }
 
-/** The message that opened a thread is in the parent, and so is an older one that it replied to. */
+/** A thread's opening message is in the parent channel, as is an older message to which it replied. */
 async function findChannel(directory: Directory, { place, id }: MessageRef): Promise<string> {
   const isInParent = !isAfter(id, place.thread ?? id) && isThreadable(await directory.channel(place.channel));
   return isInParent ? place.channel : directory.channelIdOf(place);

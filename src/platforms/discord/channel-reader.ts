@@ -14,9 +14,12 @@ import { type Directory, isForum, linkTo, nameOf, placeIn, type RawChannel } fro
 import { byId, ID, idAt, isAfter } from "./ids.ts";
 import { contentOf, contextOf, isChatMessage } from "./message.ts";
 
-/** More than `channels` would not fit in an address. Each is named, so that closed ones cannot crowd out the hits. */
+/**
+ * A search names each channel, so that hidden channels cannot crowd out the hits. More than `channels` would not fit in
+ * a URL.
+ */
 const SEARCH = { page: 25, pages: 8, channels: 200, tries: 3 };
-/** Each opening message of a forum's post takes a call. */
+/** The most forum posts that one read shows, since each post's opening message takes a call. */
 const FORUM_POSTS = 25;
 const ARCHIVE_PAGES = 20;
 /** The most words that may lie between two of a query's. Discord's default is 2, and this is its maximum. */
@@ -99,7 +102,7 @@ export class Reader {
     return { hits: hits.slice(0, range.limit), since: range.since, before, gaps: [...gaps] };
   }
 
-  /** Adds to `left` what it left out. */
+  /** Searches some channels of one server, and records in `left` what the search did not cover. */
   async #searchIn(
     guild: string,
     places: Place[],
@@ -167,7 +170,7 @@ export class Reader {
     }
   }
 
-  /** The opening messages of its posts, open and archived. */
+  /** Reads a forum: the opening messages of its posts, both active and archived. */
   async #forum({ channel, guild = "" }: Place, { since = 0, before, limit }: Range): Promise<Page> {
     const count = Math.min(limit, FORUM_POSTS);
     const found = new Map<string, RawChannel>();
@@ -218,7 +221,7 @@ export class Reader {
     return raw && isChatMessage(raw) ? raw : undefined;
   }
 
-  /** Authors go by their account's name, since a nickname would take a call for each. */
+  /** Uses the author's account name, since each nickname would take a call. */
   async #posted(raw: APIMessage, holder?: RawChannel): Promise<Posted> {
     const channel = holder ?? (await this.#directory.channel(raw.channel_id));
     return {

@@ -1,4 +1,4 @@
-// Discord's channels for the `chat` tools: what each is, and who may use it. The gateway's cache may lag, so this asks.
+// Discord's channels for the `chat` tools, and who may use each. Reads from the API, since the gateway's cache may lag.
 
 import { ChannelType, PermissionFlagsBits as Permission, Routes } from "discord.js";
 import { ThreadlingError } from "../../lib/errors.ts";
@@ -75,7 +75,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
       const { place } = channel;
       const parent = server.channels.get(place.channel);
       if (!parent) continue;
-      // An age limit is no permission, and Discord tells a bot nobody's age.
+      // Permissions do not cover age restriction, and Discord does not tell a bot anyone's age.
       if (parent.nsfw && to === "read" && user !== server.self) continue;
       const inThread = place.thread !== undefined && place.thread !== place.channel;
       const toPost = toView(parent) | (inThread ? Permission.SendMessagesInThreads : Permission.SendMessages);
@@ -137,7 +137,7 @@ export function channelsOf(api: Api, directory: Directory, reader: Reader): Chan
       }
       return found;
     },
-    // Whoever is in a server has the role @everyone.
+    // Discord has no guests: every member of a server has the role @everyone.
     hasGuests: async () => false,
     openTo,
     async read(channel, range) {

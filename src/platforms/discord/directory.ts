@@ -16,7 +16,7 @@ import { placeInfoOrPrivate } from "../common/place-info.ts";
 import type { Api } from "./api.ts";
 import { type Guild, isPublic } from "./permissions.ts";
 
-/** What matters here of a channel, a thread or a DM, in the API's own words. */
+/** The fields that the bot uses of a channel, a thread or a DM, as the API names them. */
 export interface RawChannel {
   id: string;
   type: ChannelType;
@@ -55,11 +55,11 @@ const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelTyp
 export const isThread = ({ type }: RawChannel): boolean => THREADS.includes(type);
 export const isForum = ({ type }: RawChannel): boolean =>
   [ChannelType.GuildForum, ChannelType.GuildMedia].includes(type);
-/** A message here can open a thread. */
+/** Whether a message in this channel can open a thread. */
 export const isThreadable = ({ type }: RawChannel): boolean =>
   [ChannelType.GuildText, ChannelType.GuildAnnouncement].includes(type);
 
-/** The place of a message in a channel. Without a message, the top of a channel that has threads. */
+/** The place of a message in a channel. Without `message`, a channel that can have threads gives its top level. */
 export function placeIn(channel: RawChannel, message?: string): Place {
   const { id, type, guild_id: guild, parent_id } = channel;
   if (!guild) return { platform: "discord", channel: id, thread: id, direct: true };
@@ -108,7 +108,7 @@ export class Directory {
     return this.#gateway.client?.guilds.cache.has(id) ?? false;
   }
 
-  /** Costs no call. */
+  /** Looks only in the gateway's cache. */
   cached(id: string): (RawChannel & { name: string }) | undefined {
     const known = this.#gateway.client?.channels.cache.get(id);
     if (!known || known.isDMBased() || (known.isThread() && !known.parentId)) return undefined;
@@ -126,14 +126,14 @@ export class Directory {
     return available_tags.filter(({ id }) => applied.includes(id)).map(({ name }) => name);
   }
 
-  /** The name that a tag of a channel shows to those in `here`. Anyone could type the id of one that is closed to them. */
+  /** The name for a channel's tag in `here`. Undefined for a private channel, since anyone could type its id. */
   nameFor(id: string, here: RawChannel): string | undefined {
     const channel = this.cached(id);
     if (!channel || channel.guild_id !== here.guild_id) return undefined;
     if (id === here.id || id === here.parent_id) return channel.name;
     const known = this.#cachedInFull(isThread(channel) ? (channel.parent_id ?? "") : id);
     if (!known || !isPublic(...known) || channel.type === ChannelType.PrivateThread) return undefined;
-    // No tool finds a thread by its name.
+    // The id is added because no tool finds a thread by its name.
     return isThread(channel) ? `${channel.name} (thread ${id})` : channel.name;
   }
 
@@ -166,7 +166,10 @@ export class Directory {
     ];
   }
 
-  /** A DM has no server. A thread that is used as a channel gives its parent's rules, unless it is private. */
+  /**
+   * Reads the server and channel that decide who can see a place. A public thread gives its parent. A DM or private
+   * thread gives no server.
+   */
   async #readInFull(id: string): Promise<[Guild | undefined, RawChannel]> {
     const channel = await this.#channels.get(id, () => this.#api.read(Routes.channel(id)), 5 * MINUTE);
     if (!channel.guild_id || channel.type === ChannelType.PrivateThread) return [undefined, channel];
@@ -215,7 +218,7 @@ export class Directory {
     this.#anyoneMayInvite().catch(() => {});
   }
 
-  /** Rejects rather than guess at their standing. An event in a server brings `member`, which saves a lookup. */
+  /** Rejects if the standing cannot be looked up. An event in a server brings `member`, which saves a lookup. */
   async person(user: APIUser, guild: string | undefined, member?: Member): Promise<Person> {
     if (user.bot) return { id: user.id, name: nameOf(user), standing: "bot", groups: [], guilds: guild ? [guild] : [] };
     if (guild && member) this.#members.set(`${guild}:${user.id}`, { roles: member.roles, nick: member.nick, user });
@@ -247,7 +250,7 @@ export class Directory {
     });
   }
 
-  /** By server: the one given or, for a DM, each of the bot's. */
+  /** The user's membership by server: in `guild` or, for a DM, in each of the bot's servers. */
   async #memberships(user: string, guild: string | undefined): Promise<Map<string, Member>> {
     const guilds = guild ? [guild] : await this.guilds();
     const members = await Promise.all(guilds.map((id) => this.#member(id, user)));
@@ -263,7 +266,7 @@ export class Directory {
     return this.#members.get(`${guild}:${user}`, read, ROLES_AGE_MS);
   }
 
-  /** An old answer is renewed in the background, so that no message waits for it. */
+  /** Whether the app is public. A stale result is refreshed in the background, so that no message waits for it. */
   #anyoneMayInvite(): Promise<boolean> {
     const read = async (): Promise<boolean> => {
       this.#publicReadAt = performance.now();

@@ -5,7 +5,7 @@ import { bytesOf, downloadWithinLimits } from "../common/download.ts";
 import type { Api } from "./api.ts";
 import { DISCORD } from "./phrases.ts";
 
-/** Links expire within a day, and the message has a fresh one. */
+/** Where a file is. Its link expires within a day, and reading the message again gives a new link. */
 interface Source {
   url: string;
   id: string;
@@ -32,7 +32,7 @@ function mediaIn({ components = [], items = [], accessory, media, file = media, 
   return file ? [{ ...file, name, size }] : inner;
 }
 
-/** Undefined for what is no upload to Discord, such as an avatar or a picture on another host. */
+/** Undefined for media that was not uploaded to Discord, such as an avatar or a picture on another host. */
 function uploadOf({ url, attachment_id, content_type, name, size }: Media, origins: string[]): File | undefined {
   const { origin = "", pathname = "" } = URL.canParse(url) ? new URL(url) : {};
   if (!origins.includes(origin) || !(attachment_id || pathname.includes("attachments/"))) return undefined;
@@ -58,7 +58,7 @@ export function attachmentsOf(message: APIMessage, origins: string[]): Attachmen
     type: content_type,
     bytes: size,
     ...(duration_secs && { seconds: duration_secs }),
-    // A forwarded one has the flag on its snapshot, and is someone else's words.
+    // A forwarded voice message is someone else's words, so only the message's own attachment counts.
     ...(isVoice && message.attachments.some((own) => own.id === id) && { voice: true }),
     source: JSON.stringify({ url, id, channel: message.channel_id, message: message.id } satisfies Source),
   }));

@@ -18,7 +18,7 @@ import { contextOf, isChatMessage, mentionsBot, type RawMessage, readMessage, ti
 
 interface EventParts extends Parts {
   inFlight: InFlight;
-  /** Takes a DM whose message could not be stored. Discord lists no DMs, so the catch-up would not find a new one. */
+  /** Called with a DM whose message could not be stored. Discord lists no DMs, so the catch-up must be told. */
   onMissedDm(place: Place): void;
 }
 
@@ -42,7 +42,7 @@ export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) =
     return (api.clock.now() ?? Date.now()) - Date.parse(at) < RECENT_EDIT_MS;
   }
 
-  /** No catch-up lists these, so a stop waits for them. */
+  /** Handles an edit, deletion or reaction in order. No catch-up lists these, so a shutdown waits for them. */
   function change(channel: string, work: () => Promise<void>): void {
     const warn = (error: unknown): void =>
       log.warn({ channel, ...problemOf(error) }, "An edit, deletion or reaction on Discord could not be stored");
@@ -65,7 +65,7 @@ export function listenerOf(parts: EventParts): (event: GatewayDispatchPayload) =
   };
 }
 
-/** Discord never sends a message twice, so one that fails here is left to the catch-up. */
+/** Discord never sends a message twice, so a message that fails here is left to the catch-up. */
 async function onMessage({ directory, inbox, log, onMissedDm }: EventParts, raw: RawMessage): Promise<void> {
   const warn = (error: unknown): void =>
     log.warn({ channel: raw.channel_id, id: raw.id, ...problemOf(error) }, "A Discord message is left to the catch-up");
@@ -80,7 +80,7 @@ async function onMessage({ directory, inbox, log, onMissedDm }: EventParts, raw:
     });
   } catch (error) {
     warn(error);
-    // The inbox never saw this message, so it is told that there was a gap.
+    // The inbox never saw this message. `connected` makes it run a catch-up.
     inbox.connected("discord");
   }
 }
@@ -108,7 +108,7 @@ async function onReaction({ directory, inbox }: Parts, thumb: Thumb, removed: bo
     emoji,
     message_author_id: author,
   } = thumb;
-  // A skin tone follows the thumb.
+  // The emoji may end in a skin tone.
   const vote = emoji.name?.startsWith("👍") ? "up" : emoji.name?.startsWith("👎") ? "down" : undefined;
   if (!vote || (author && author !== (await directory.self()))) return;
   const place = { platform: "discord", channel, guild, direct: !guild };

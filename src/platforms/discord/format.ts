@@ -2,16 +2,19 @@ import stringWidth from "string-width";
 import { addressOf, parseInline } from "../common/markdown.ts";
 
 const FENCE = /^([ \t>]*)((?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})(.*)$/;
-/** Discord has no way to escape a backtick in code, so one that would end the code becomes this look-alike. */
+/** Discord cannot escape a backtick in code, so a backtick that would end the code is replaced by this look-alike. */
 const GRAVE = "ˋ";
-/** A wider cell overflows its column. The first of these is taken that keeps a table within `MOST_GROWTH`. */
+/** Maximum column widths. The first that keeps a table within `MOST_GROWTH` is used. Wider cells overflow. */
 const COLUMN_WIDTHS = [40, 20, 10, 5];
 const MOST_GROWTH = 4;
 /** A longer cell is neither parsed nor measured. */
 const CELL_CHARS = 200;
-/** Cells, marks and characters beyond ASCII take time. Past this many in a text, a table stays as written. */
+/**
+ * The budget for a text's tables, counted in matches of `COSTLY`, which are slow to lay out. Past it, a table stays as
+ * written.
+ */
 const MOST_COSTLY = 10_000;
-/** What a table counts for besides, even one that stays as written. */
+/** The fixed cost of each table, even of a table that stays as written. */
 const TABLE_COST = 100;
 const COSTLY = /[|*_~`[<\\]|[^\n -~]/g;
 /** A line whose backticks pair up, with no escape or picture, needs no change. */
@@ -28,11 +31,11 @@ interface Budget {
 
 interface Block {
   lines: string[];
-  /** The first line after it. */
+  /** The index of the first line after the block. */
   end: number;
 }
 
-/** Standard Markdown as Discord shows it best. It goes line by line, which is far quicker than a full parser. */
+/** Converts standard Markdown to what Discord can show. Works line by line, which is far quicker than a full parser. */
 export function format(markdown: string): string {
   const lines = markdown.split(/\r\n?|\n/);
   const shown: string[] = [];

@@ -46,7 +46,7 @@ export class Gateway {
   #failures = 0;
   /** What the next connection waits for. */
   #pause?: Promise<void>;
-  /** Aborts at `stop`, or at a fault that reconnecting cannot mend. */
+  /** Aborts at `stop`, or after an error that reconnecting cannot fix. */
   readonly #ended = new AbortController();
   readonly #settings: DiscordSettings;
   readonly #api: Api;
@@ -69,7 +69,7 @@ export class Gateway {
     return detail ? { ok: false, detail } : { ok: true };
   }
 
-  /** Settles once logged in, and never if that cannot be. */
+  /** Resolves once logged in. After `stop` or a fatal error, it never settles. */
   async connect(onEvent: (event: GatewayDispatchPayload) => void): Promise<void> {
     if (hasProxy()) await import("./websocket-proxy.ts");
     await this.#awaitLogin();
@@ -98,7 +98,10 @@ export class Gateway {
     if (this.#socketOpen && this.#client) await within(SECOND, this.#client.destroy());
   }
 
-  /** Left alone, the SDK reconnects twice a second for ever. Each try first asks for the session, so the pause goes there. */
+  /**
+   * Adds backoff, as the SDK would reconnect twice a second for ever. Each attempt calls `retrieveSessionInfo`, so that
+   * waits.
+   */
   #supervise(manager: SocketManager, client: Client): void {
     const sessionOf = manager.options.retrieveSessionInfo;
     manager.options.retrieveSessionInfo = (shard) => {
@@ -170,7 +173,7 @@ export class Gateway {
     return this.#wait(reconnectMs(this.#failures++));
   }
 
-  /** Never resolves once the connection has ended, which stops whatever waits. */
+  /** Never resolves after `#ended` aborts, which halts the caller's retry loop. */
   #wait(ms: number): Promise<void> {
     return sleep(ms, undefined, { signal: this.#ended.signal }).catch(never);
   }

@@ -13,9 +13,9 @@ import { byId, idAt, isAfter } from "./ids.ts";
 import { contextOf, isChatMessage, readMessage } from "./message.ts";
 import { looksLike } from "./payload.ts";
 
-/** How far off the time of a post may be. */
+/** How far a post's time may differ from the time that the bot recorded. */
 const SKEW_MS = 5 * SECOND;
-/** A message reopens a thread, so a closed one holds a missed message only if it was closed again during the gap. */
+/** How many archived threads a catch-up reads. A message unarchives its thread, so few hold a missed message. */
 const CLOSED_THREADS_READ = 20;
 
 export class History {
@@ -140,7 +140,7 @@ export class History {
     }
   }
 
-  /** Oldest first, and more than the limit where there are more. */
+  /** The messages before `last`, oldest first. Returns more than `LIMITS.earlierMessages` if there are more. */
   async #newest(channel: string, last: string): Promise<APIMessage[]> {
     const messages: APIMessage[] = [];
     for (let before: string | undefined = last; before && messages.length <= LIMITS.earlierMessages; ) {

@@ -29,7 +29,7 @@ import { entriesOf, errorsText, modalOf, pageCount, pageOf } from "./modal.ts";
 import { formPageOf, type PagedPost, payloadOf, privatePost } from "./payload.ts";
 import { DISCORD } from "./phrases.ts";
 
-/** Together they leave time to acknowledge within Discord's three seconds. */
+/** These two timeouts together leave time to acknowledge within Discord's three seconds. */
 const CLAIM_MS = 700;
 const FORM_MS = 1500;
 
@@ -122,7 +122,7 @@ async function onSubmit(parts: Parts, interaction: ModalSubmit, responder: Respo
   await responder.reply(await submitPage(parts, click, opened.form, entries, page));
 }
 
-/** Hands in one page and resolves with what comes next. One modal cannot open another, so a button does. */
+/** Submits one page of a form, and returns the reply. A modal cannot open the next page, so a button does. */
 async function submitPage(
   parts: Parts,
   click: Click,
@@ -147,7 +147,7 @@ async function submitPage(
   return pageButton(page + 1, click.action, saved, language.say(DISCORD.next()));
 }
 
-/** A later page is opened from a private message, which refers to the one with the form's own button. */
+/** A later page is opened from an ephemeral message, which refers to the message with the form's original button. */
 async function formClickOf(parts: Parts, interaction: ButtonPress | ModalSubmit): Promise<Click> {
   const { message, data } = interaction;
   const origin = isEphemeral(interaction) ? message?.message_reference?.message_id : message?.id;
@@ -221,7 +221,7 @@ class Responder {
     }
   }
 
-  /** What the person asked for is done even if the acknowledgement was late or lost. */
+  /** False only if another replica was first. A late or lost acknowledgement does not cancel the person's request. */
   async #acknowledge(type: Response, data?: object): Promise<boolean> {
     this.#acknowledged = true;
     try {
@@ -239,5 +239,5 @@ class Responder {
   }
 }
 
-/** It comes from a message that only its author sees. */
+/** Whether the interaction comes from a message that only its user sees. */
 const isEphemeral = ({ message }: APIInteraction): boolean => Boolean((message?.flags ?? 0) & MessageFlags.Ephemeral);

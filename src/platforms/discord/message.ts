@@ -1,4 +1,4 @@
-// Discord's messages, live or from history, as the bot's `Message`.
+// Converts Discord's messages, from events or from history, to the bot's `Message`.
 
 import { type APIEmbed, type APIMessage, type APIUser, MessageType, SnowflakeUtil } from "discord.js";
 import type { Origin, Quote } from "../../agent/history.ts";
@@ -41,7 +41,7 @@ const CHAT_TYPES = [
   MessageType.ContextMenuCommand,
 ];
 
-/** Not a notice, such as that of a pin or a new thread. */
+/** False for a notice, such as that of a pin or a new thread. */
 export const isChatMessage = ({ type }: APIMessage): boolean => CHAT_TYPES.includes(type);
 
 export const mentionsBot = ({ mentions, mention_roles }: APIMessage, self: string, roles: Roles): boolean =>
@@ -58,7 +58,7 @@ export async function readMessage(raw: RawMessage, context: Context): Promise<Me
   return { ...contentOf(raw, context), author };
 }
 
-/** All that takes no lookup. */
+/** Everything but the author, which needs a lookup. */
 export function contentOf(raw: RawMessage, context: Context): Omit<Message, "author"> {
   const replied = raw.referenced_message;
   const quotes = [...quotesIn(raw, context), ...(replied ? [replyQuote(replied, context)] : [])].filter(hasText);
@@ -113,14 +113,14 @@ function replyQuote(replied: APIMessage, context: Context): Quote {
   const text = [postTitleOf(replied, context), ...parts.map(({ text }) => text)].filter(Boolean).join("\n\n");
   const of = originOf(replied);
   if (!isOwnAnswer(replied, context)) return { kind: "reply", author: nameOf(replied.author), text, of };
-  // An upload, such as a chart, may have nothing else to tell it by.
+  // An upload, such as a chart, may have no text, so its file name identifies it.
   const files = replied.attachments.map(({ filename }) => `File: ${filename}`);
   return { kind: "reply-to-you", text: [text, ...files].filter(Boolean).join("\n"), of };
 }
 
 const ownTags = ({ self, roles }: Context): string[] => [`<@${self}>`, `<@!${self}>`, `<@&${roles.own}>`];
 
-/** The bot said it in this same conversation, so its files need not be fetched. */
+/** Whether the bot posted the message in this same conversation, so that its files need not be fetched. */
 const isOwnAnswer = ({ author }: APIMessage, { channel, self }: Context): boolean =>
   author.id === self && !isThreadable(channel);
 
@@ -138,7 +138,7 @@ function asTyped(text: string, { mentions = [] }: Content, { directory, channel,
   });
 }
 
-/** Without the bot's tags that open or end it. */
+/** Removes the bot's tags from the start and the end of a text. */
 function withoutTags(text: string, tags: string[]): string {
   let rest = text.trim();
   for (;;) {

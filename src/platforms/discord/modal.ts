@@ -23,7 +23,7 @@ export const pageOf = (field: number): number => Math.floor(field / PAGE_FIELDS)
 /** Options that do not fit in a menu are typed. */
 const isMenu = (field: FormField): boolean => optionsOf(field).length > 0 && optionsOf(field).length <= MENU_OPTIONS;
 
-/** One page of a form. Fields and options go by position, so a submission says which page it is. */
+/** One page of a form. Fields and options are identified by position, so a submission reveals its page. */
 export function modalOf(form: Form, page: number, action: string, language: Language): object {
   const first = page * PAGE_FIELDS;
   const count = pageCount(form) > 1 ? ` (${page + 1}/${pageCount(form)})` : "";
@@ -115,7 +115,7 @@ function typedValues(field: FormField, text: string): string[] {
   });
 }
 
-/** Markdown that names each wrong field, with the options of one that had to be typed. */
+/** Markdown that names each invalid field, and lists its options if they were too many for a menu. */
 export function errorsText(form: Form, errors: Record<string, string>, language: Language): string {
   const lines = Object.entries(errors).flatMap(([name, error]) => {
     const field = form.fields.find((candidate) => candidate.name === name);

@@ -7,7 +7,7 @@ import { format } from "./format.ts";
 export const MESSAGE_CHARS = 2000;
 const ROW = 5;
 const STYLES = { primary: ButtonStyle.Primary, danger: ButtonStyle.Danger, plain: ButtonStyle.Secondary };
-/** An action may fill `custom_id`, so the page that a form's button opens is kept in its numeric `id`. */
+/** An action may fill `custom_id`, so the page that a form's button opens is encoded in its numeric `id`. */
 const PAGE_STEP = 1000;
 
 /** A post whose form buttons open a later page. */
@@ -70,7 +70,10 @@ export function formPageOf(message: APIMessage, action: string): number | undefi
 
 export const isDraft = (post: Post): boolean => post.buttons?.some(({ action }) => action === STOP) ?? false;
 
-/** Discord trims text, respells file names and may re-encode pictures; a draft may have been edited since. */
+/**
+ * Whether a message is this post. Discord trims text, changes file names and may re-encode pictures. A draft may have
+ * been edited.
+ */
 export function looksLike(message: APIMessage, post: Post): boolean {
   const actions = buttonsOn(message).map((button) => button.custom_id);
   if (isDraft(post)) return actions.includes(STOP);

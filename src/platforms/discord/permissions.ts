@@ -20,7 +20,7 @@ export const toView = ({ type }: RawChannel): bigint =>
   Permission.ViewChannel | (VOICE.includes(type) ? Permission.Connect : 0n);
 export const toRead = (channel: RawChannel): bigint => toView(channel) | Permission.ReadMessageHistory;
 
-/** `channel` is no thread: a thread has its parent's permissions. */
+/** For a thread, pass its parent as `channel`: a thread has its parent's permissions. */
 export function permissionsIn(guild: Guild, channel: RawChannel, user: string, member: Member): bigint {
   const roles = guild.roles.filter(({ id }) => id === guild.id || member.roles.includes(id));
   let held = union(roles.map(({ permissions }) => permissions));
@@ -33,7 +33,7 @@ export function permissionsIn(guild: Guild, channel: RawChannel, user: string, m
   return timedOut ? held & toRead(channel) : held;
 }
 
-/** Every member may read it: no role is needed, none is shut out, and it has no age limit. */
+/** Whether every member may read a channel: no role is needed, no role is denied, and it has no age limit. */
 export function isPublic(guild: Guild, channel: RawChannel): boolean {
   const needed = toRead(channel);
   const shutsOut = channel.permission_overwrites?.some(({ deny }) => BigInt(deny) & needed);
@@ -41,8 +41,8 @@ export function isPublic(guild: Guild, channel: RawChannel): boolean {
 }
 
 /**
- * The same for two channels that are open to the same roles. Undefined where more than roles decides: a member other
- * than the bot is named, there is an age limit, or someone may watch it without reading its history.
+ * A key that is equal for two channels which the same roles can read. Undefined if roles alone do not decide: a member
+ * other than the bot is named, there is an age limit, or someone may view the channel but not its history.
  */
 export function audienceOf(guild: Guild, channel: RawChannel, self: string): string | undefined {
   const needed = toRead(channel);

@@ -122,14 +122,14 @@ export class Sender {
     return post.id;
   }
 
-  /** A forum may take no post without a tag. A moderated one needs Manage Threads, so it is the last resort. */
+  /** A forum may require a tag on each post. A moderated tag needs Manage Threads, so it is the last resort. */
   async #requiredTags(forum: string): Promise<string[] | undefined> {
     const { flags = 0, available_tags: tags = [] } = await this.#api.read<APIGuildForumChannel>(Routes.channel(forum));
     const tag = tags.find(({ moderated }) => !moderated) ?? tags[0];
     return tag && flags & ChannelFlags.RequireTag ? [tag.id] : undefined;
   }
 
-  /** A new message unarchives a thread, but a change to an old one is refused. */
+  /** Runs `change`, and unarchives the thread if needed. Only a new message unarchives a thread by itself. */
   async #unarchiving(thread: string, change: () => Promise<unknown>): Promise<void> {
     try {
       await change();
@@ -152,7 +152,7 @@ export class Sender {
     } catch (error) {
       if (answered(error, Code.ThreadAlreadyCreatedForMessage)) return;
       if (!isRefusal(error)) throw error;
-      // It may exist even though its opening message, or the permission to create it, is gone.
+      // The thread may exist even though its opening message, or the permission to create it, is gone.
       if (await exists()) return;
       if (isForbidden(error)) await this.#explainSilence(place, DISCORD.mayNotOpen());
       if (answered(error, Code.MaximumActiveThreads)) await this.#explainSilence(place, DISCORD.tooManyThreads());
@@ -168,7 +168,7 @@ export class Sender {
     await this.#api.call("post", Routes.channelMessages(dm.id), payloadOf(privatePost(text)));
   }
 
-  /** Says once why a request gets no answer: under it in the channel, or else by DM. Never rejects. */
+  /** Says once why a request gets no answer: as a reply in the channel, or else by DM. Never rejects. */
   async #explainSilence(place: Place, why: Phrase): Promise<void> {
     const language = this.#languageAt(place);
     try {
@@ -182,7 +182,7 @@ export class Sender {
     }
   }
 
-  /** The newest mention of the bot in a thread or, without one, its opening message. */
+  /** The newest mention of the bot in a thread, or else the thread's opening message. */
   async #request(place: Place): Promise<APIMessage | undefined> {
     const [channelId, self, roles] = await Promise.all([
       this.#directory.channelIdOf(place),
@@ -203,7 +203,7 @@ export class Sender {
   }
 }
 
-/** A server's moderation may refuse as a thread's name what it allowed as a message. */
+/** Retries with a neutral name, since moderation may refuse a thread's name that it allowed as a message. */
 function createNamed<T>(
   title: string | undefined,
   neutral: string,

@@ -24,7 +24,7 @@ const PERMISSIONS = Object.entries({
   "Create Public Threads": Permission.CreatePublicThreads,
   "Send Messages in Threads": Permission.SendMessagesInThreads,
 });
-/** As granted to a reviewed app and to a small one. */
+/** The intent has one flag for verified apps, and another for apps in few servers. */
 const MESSAGE_CONTENT = ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited;
 
 export function discordInviteLink(applicationId: string): string {
@@ -33,14 +33,14 @@ export function discordInviteLink(applicationId: string): string {
   return `https://discord.com/oauth2/authorize?${new URLSearchParams(query)}`;
 }
 
-/** A bot token opens with the bot's id, which is also its application's. */
+/** A bot token begins with the bot's id in base64, which is also its application's id. */
 export function applicationIdOf(token: string): string | undefined {
   const [first = "", ...rest] = token.split(".");
   const id = Buffer.from(first, "base64url").toString();
   return rest.length === 2 && ID.test(id) ? id : undefined;
 }
 
-/** Finds what would leave the bot silent. It spends none of the day's gateway logins. */
+/** Checks for faults that would keep the bot from answering. Uses none of the day's gateway logins. */
 export async function checkDiscord(settings: DiscordSettings, access: Access): Promise<Check[]> {
   const api = new Api(settings);
   try {
@@ -140,7 +140,7 @@ function neededIn(channel: RawChannel): bigint {
     : ~(Permission.CreatePublicThreads | Permission.SendMessagesInThreads);
 }
 
-/** A channel may be closed or read-only on purpose, so only one that `access.channels` lists is a fault. */
+/** A channel may be closed or read-only on purpose, so it is a fault only if `access.channels` lists the channel. */
 function* checkChannels(found: Overridden[], access: Access): Generator<Check> {
   const name = "Discord channels";
   const remedy = "Under Edit Channel > Permissions, add the bot's role and allow these.";

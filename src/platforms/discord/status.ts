@@ -17,7 +17,7 @@ interface Typing {
   replaced?: boolean;
 }
 
-/** Keeps "is typing" up. Only a new message clears it early, so a renewal that raced a write would linger. */
+/** Keeps "is typing" shown. Only a new message clears it early, so it must not be renewed during a write. */
 export class StatusIndicator {
   readonly #typing = new Map<string, Typing>();
   readonly #api: Api;
@@ -36,7 +36,7 @@ export class StatusIndicator {
   }
 
   async #start(place: Place): Promise<void> {
-    // At the top of a channel it would show to everyone there, for a task that may stay silent.
+    // Outside a thread, everyone in the channel would see the indicator, even for a task that posts nothing.
     if (!place.thread || this.#typing.get(addressOf(place))?.replaced) return;
     await this.#show(this.#schedule(place));
   }
@@ -75,7 +75,7 @@ export class StatusIndicator {
   async #show(typing: Typing): Promise<void> {
     try {
       const channelId = await this.#sender.openThread(typing.place);
-      // Under load, the calls that Discord allows go to answers.
+      // Skipped under load, to leave the rate limit to answers.
       if (this.#isCurrent(typing) && !this.#api.busy) await this.#api.call("post", Routes.channelTyping(channelId));
     } catch (error) {
       if (hasCode(error, "place-gone") && this.#isCurrent(typing)) this.release(typing.place);

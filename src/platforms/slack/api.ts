@@ -1,4 +1,4 @@
-// Slack's Web API: one try per call, with each failure turned into an error that says whether anything happened.
+// Slack's Web API. Each failure becomes an error that says whether the call may have had an effect.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -43,7 +43,7 @@ export interface Self {
   teamName: string;
   /** The workspace's address, ending in a slash. */
   url: string;
-  /** Absent when Slack did not list them. */
+  /** The token's scopes. Absent when Slack did not list them. */
   scopes?: string[];
 }
 
@@ -69,7 +69,7 @@ export const clientOptions = (apiUrl: string | undefined): WebClientOptions => (
   logger: silent,
 });
 
-/** Every rejection is a `ThreadlingError`, and a `SendError` where nothing happened. */
+/** Every rejection is a `ThreadlingError`, and a `SendError` if the call is known to have had no effect. */
 export class Api {
   readonly token: string;
   readonly url: string | undefined;
@@ -100,7 +100,10 @@ export class Api {
     return this.clock.now() ?? Date.now();
   }
 
-  /** One try. After a 429 the method, or for posts the channel, fails at once until Slack's time has passed. */
+  /**
+   * Makes one attempt. After a 429, calls of that method (or posts to that channel) fail at once until `Retry-After`
+   * has passed.
+   */
   async call<M extends Method>(method: M, args: Args<M>): Promise<Result<M>> {
     checkTokenKind(kindFor(method), this.token);
     if (CHANGES_THREAD.test(method)) refuseIfWaking(this.#isWaking);
@@ -146,7 +149,7 @@ export class Api {
     } while (cursor);
   }
 
-  /** Asks Slack once, and again only after a failure. */
+  /** The bot's identity. A successful result is cached. */
   self(): Promise<Self> {
     this.#self ??= this.identify().catch((error) => {
       this.#self = undefined;
@@ -155,7 +158,7 @@ export class Api {
     return this.#self;
   }
 
-  /** Asks Slack now, which shows whether the token still works. */
+  /** Looks up the bot's identity without the cache, which shows whether the token still works. */
   async identify(): Promise<Self> {
     const found = await this.call("auth.test", {});
     const { user_id, bot_id, user = "", team_id = "", team = "", url = "https://slack.com/" } = found;
@@ -188,7 +191,7 @@ type TokenKind = keyof typeof TOKENS;
 
 const kindFor = (method: Method): TokenKind => (method === "apps.connections.open" ? "app" : "bot");
 
-/** Slack does not take a token. Trying again soon will not help. */
+/** Slack refuses a token. Trying again soon will not help. */
 export class TokenError extends SendError {
   constructor(kind: TokenKind, problem: string) {
     super("unavailable", `${TOKENS[kind].name} ${problem}.`, TOKENS[kind].remedy);
@@ -211,7 +214,7 @@ const THREAD_GONE = /^(thread_(not_found|locked)|cannot_reply_to_message|restric
 const PLACE_GONE =
   /^(channel_not_found|(user_)?not_in_channel|is_archived|channel_is_archived|messages_tab_disabled|restricted_action\w*|ekm_access_denied)$/;
 const TEMPORARY = /^(service_unavailable|org_login_required|team_added_to_org|accesslimited)$/;
-/** Slack says that part of such a call may have succeeded. */
+/** After these errors, Slack says, part of the call may have succeeded. */
 const UNCERTAIN = /^(internal_error|fatal_error|request_timeout)$/;
 const NETWORK_REMEDY = SLACK.checkNetwork();
 

@@ -16,7 +16,7 @@ const PREVIEW_CHARS = 500;
 /** Longer text, which only a private message or the App Home can be, is not parsed. */
 const PARSED_CHARS = 12_000;
 const PLAIN_CHARS = 30_000;
-/** Slack makes up to two blocks of each heading, divider and table, and takes 50 blocks. */
+/** Slack makes up to two blocks of each heading, divider and table, and allows 50 blocks in a message. */
 const MOST_BREAKS = 23;
 const MOST_TASKS = 50;
 const PLAN_RETRY_MS = 10 * MINUTE;
@@ -35,15 +35,15 @@ export interface Content {
 export interface Rendering {
   log: Log;
   markdown: boolean;
-  /** Set by a refusal, so that a workspace which takes no plans does not cost two requests for each edit of a draft. */
+  /** Set when Slack refuses a plan block, so that each edit of a draft does not cost two requests in that workspace. */
   noPlansUntil?: number;
 }
 
-/** Markdown that could notify someone or load something. Code counts too, as Slack does not promise to spare it. */
+/** Markdown that could notify someone or load something. Code counts too, as Slack may not ignore it. */
 const UNSAFE_MARKDOWN = [
   /<[!@#\\]/, // a mention
   /@(here|channel|everyone|group)/i,
-  /&#?\w+;/, // an entity, which could spell one
+  /&#?\w+;/, // an entity, which could spell a mention
   /\](\((?!https?:\/\/)|:\s*[!@<\\])/, // a link to anything but a web page
   /!\[/, // a picture
 ];
@@ -68,9 +68,9 @@ export const plain = (text: string, length: number): PlainTextElement => ({
 
 export const fileName = (file: FileData): string => inertName(file.name, 200) || "file";
 
-/** Plain text holds no tag, so those of `notify` follow it. */
+/** Plain text cannot hold a tag, so the tags of `notify` go in a block after it. */
 function plainBlocks(text: string, notify: string[]): KnownBlock[] {
-  // By code point, each of which may take two of a section's 3,000 characters.
+  // Splits by code point. Each may take two of a section's 3,000 characters.
   const pieces = clip(text, PLAIN_CHARS).match(/.{1,1500}(?:\n|$)|.{1,1500}/gsu) ?? [];
   const sections = pieces.map(
     (piece): KnownBlock => ({
@@ -95,7 +95,7 @@ function formattedBlocks(text: string, notify: string[]): KnownBlock[] {
   return [...(tag ? richBlocks(tag, notify) : []), { type: "markdown", text: rest }];
 }
 
-/** Slack does not say how it reads a title, so nothing in one can open a mention or a link. */
+/** Slack does not document how it parses a title, so anything that could start a mention or a link is replaced. */
 const planTitle = (text: string): string =>
   defused(clip(text, TITLE_CHARS).replaceAll("<", "‹").replaceAll(">", "›")).toWellFormed();
 

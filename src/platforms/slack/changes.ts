@@ -1,4 +1,4 @@
-// Asks Slack what became of messages while the bot heard no events.
+// Asks Slack which messages were edited or deleted while the bot received no events.
 
 import { hasCode } from "../../lib/errors.ts";
 import { DAY } from "../../lib/limits.ts";
@@ -47,7 +47,7 @@ export async function readChanges(api: Api, directory: Directory, refs: MessageR
   return changes;
 }
 
-/** A free plan hides old messages, and a whole thread with its opening one. They are absent, but not deleted. */
+/** A free plan hides old messages, and every reply to a hidden message. They are absent, but not deleted. */
 async function findHiddenByPlan(api: Api, channel: string, absent: MessageRef[]): Promise<MessageRef[]> {
   const openedAt = ({ id, place }: MessageRef): number => timeOf(place.thread ?? id);
   const old = absent.filter((ref) => Date.now() - openedAt(ref) > SHOWN_MS);
@@ -69,13 +69,13 @@ async function readThread(api: Api, channel: string, ts: string): Promise<SlackM
     }
   } catch (error) {
     if (!hasCode(error, "place-gone") || messages.length) throw error;
-    // If the channel can be read, it is the thread that is gone.
+    // This rejects if the channel is gone. Otherwise only the thread was deleted.
     await api.call("conversations.history", { channel, limit: 1 });
   }
   return messages;
 }
 
-/** Each page starts at the newest message that is still sought, so that months between two cost nothing. */
+/** Each page starts at the newest message that is still sought, which skips long gaps between the messages. */
 async function readTop(api: Api, channel: string, ids: string[]): Promise<SlackMessage[]> {
   const messages: SlackMessage[] = [];
   for (let sought = ids.map(timeOf); sought.length; ) {

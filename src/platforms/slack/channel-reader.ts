@@ -1,4 +1,5 @@
-// Reads and searches Slack's channels. The terms of Slack's own search forbid storing its results, so this scans.
+// Reads and searches Slack's channels. A search scans history, since the terms of Slack's search API forbid storing
+// results.
 
 import type { Place } from "../../agent/scope.ts";
 import { inBatches } from "../../lib/batches.ts";
@@ -31,7 +32,7 @@ export const RATION = 15;
 const RATIONED = `Slack gives this app only ${RATION} messages a minute.`;
 const HIDDEN = "This workspace's Slack plan hides older messages, so those and their threads are left out.";
 
-/** Takes a page of a channel for which more than `RATION` messages were asked. */
+/** Whether Slack cut a page to `RATION` messages. The request must have asked for more than that. */
 export const isRationed = (page: { has_more?: boolean; messages?: unknown[] }): boolean =>
   page.has_more === true && page.messages?.length === RATION;
 
@@ -57,7 +58,7 @@ interface Fetched {
 export class Reader {
   readonly #api: Api;
   readonly #directory: Directory;
-  /** As the last channel with a further page showed. */
+  /** Whether Slack limits this app to `RATION` messages, judged by the latest page that had `has_more`. */
   #rationed = false;
 
   constructor(api: Api, directory: Directory) {
@@ -103,7 +104,7 @@ export class Reader {
       (!from || from === (message.user ?? message.bot_id)) &&
       timeOf(message.ts) >= since &&
       timeOf(message.ts) < before;
-    /** The times before which something was left out. */
+    /** Times before which some messages were not searched. The latest becomes the `before` of the next search. */
     const stops: number[] = [];
     const wordsFound = (message: SlackMessage): number => {
       const text = isChatMessage(message) ? wordsIn(message, self).toLowerCase() : "";
@@ -161,8 +162,8 @@ export class Reader {
   }
 
   /**
-   * All of a thread. Of a channel, the newest: more than the limit where there are more. A rationed app gets one page
-   * of a channel. Unless it `waits`, it gets one page of a thread too, and a rate limit rejects at once.
+   * Fetches a whole thread, or a channel's newest messages: more than `limit`, if there are more. A rationed app gets
+   * one page of a channel. With `waits` false, a thread gets one page too, and a rate limit rejects at once.
    */
   async #fetch(
     { channel, thread }: Place,
@@ -209,7 +210,7 @@ export class Reader {
   }
 }
 
-/** A private channel goes by its id, since its name would make the result private. */
+/** A private channel is shown by its id, since its name would make the result private. */
 function describeUnscanned(channels: Channel[]): string {
   const names = channels.slice(SCAN.channels).map((one) => (one.public ? `#${one.name}` : one.place.channel));
   const shown = names.slice(0, NAMED_CHANNELS).join(", ") + (names.length > NAMED_CHANNELS ? " and others" : "");

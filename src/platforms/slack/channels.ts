@@ -26,12 +26,12 @@ interface Restriction {
 }
 
 const ID = /^[CDG][A-Z0-9]{8,}$/;
-/** In a larger channel, asking for each member's standing at every call would spend Slack's rate limit. */
+/** Up to this many members are looked up afresh at every call. More would use up Slack's rate limit. */
 const FRESH_MEMBERS = 15;
-/** Of a larger channel's standings, and of the accounts that they are taken from: five minutes in all. */
+/** How long a larger channel's guest list is cached, and how old the accounts in it may be: five minutes in all. */
 const MAX_AGE_MS = { standings: 4 * MINUTE, accounts: MINUTE };
 
-/** The values of `Restriction.type` that cover an account. Slack documents none, so any other covers nobody. */
+/** The values of `Restriction.type` that apply to an account. They are undocumented, so unknown values admit nobody. */
 function typesOf(account: User, team: string): string[] {
   const types = {
     ra: true,
@@ -61,7 +61,7 @@ const channelOf = (found: Conversation, thread?: string): Channel => ({
 });
 
 export function channelsOf(api: Api, directory: Directory, reader: Reader): Channels {
-  /** By channel, whether each member is a guest. A large channel has more members than the directory keeps. */
+  /** By channel, whether each member is a guest. A large channel has more members than the directory caches. */
   const standings = new Lookups<Map<string, boolean>>(100);
 
   async function info(channel: string): Promise<Conversation | undefined> {

@@ -1,4 +1,4 @@
-// How Slack's payloads reach the bot: over a Socket Mode connection. `http.ts` has the other way.
+// Receives Slack's payloads over a Socket Mode connection. `http.ts` receives them over HTTP instead.
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SocketModeReceiver } from "@slack/bolt";
@@ -19,7 +19,7 @@ const Receiver: typeof SocketModeReceiver = createRequire(import.meta.url)(
 ).default;
 
 const TOKEN_CHECK_MS = MINUTE;
-/** A socket that lasted this long was no failure, so the next one opens without delay. */
+/** A socket that stayed open this long does not count as a failure, so the next socket opens without delay. */
 const STEADY_MS = 5 * SECOND;
 const CONNECTING = "Not connected to Slack yet.";
 
@@ -80,7 +80,7 @@ export class Connection {
     }
   }
 
-  /** No socket opens before the bot token works, as it would take events that nothing could answer. */
+  /** Runs once the bot token works. A socket that opened earlier would receive events that the bot could not answer. */
   #begin(scopes = SCOPES): void {
     const { appToken, log } = this.#options;
     const missing = SCOPES.filter((scope) => !scopes.includes(scope)).join(", ");

@@ -16,14 +16,14 @@ export type User = NonNullable<UsersInfoResponse["user"]>;
 type Lookup<T> = (id: string, maxAge?: number) => Promise<T | undefined>;
 
 const CACHED = 5000;
-/** Slack allows about 100 lookups a minute. More people than this are found in its list of everyone. */
+/** Slack allows about 100 lookups a minute. For more people than this, `users.list` is paged through instead. */
 const SINGLE_LOOKUPS = 40;
 const USUAL_AGE_MS = 5 * MINUTE;
 const GROUP_AGE_MS = MINUTE;
 /** The oldest cached answer on which access may be decided. */
 export const FRESH_MS = 5 * SECOND;
 const REFRESH_AFTER_MS = 10 * SECOND;
-/** The senders of Slack's own notices, which `users.info` calls no bots. */
+/** The senders of Slack's own notices, which `users.info` does not mark as bots. */
 const SLACK_ITSELF = ["USLACKBOT", "USLACK"];
 
 const nameOf = (user: User | undefined): string | undefined =>
@@ -118,7 +118,7 @@ export class Directory {
     return (await this.#members(group, FRESH_MS))?.has(person) ?? false;
   }
 
-  /** Many people's accounts, in few calls. One that Slack withholds is undefined. */
+  /** Looks up many accounts in few calls. An account that Slack withholds is undefined. */
   async accounts(ids: string[], maxAge = USUAL_AGE_MS): Promise<(User | undefined)[]> {
     const found = new Map(ids.map((id) => [id, this.#users.known(id, maxAge)]));
     const unknown = new Set(ids.filter((id) => !found.get(id)));
@@ -144,13 +144,13 @@ export class Directory {
     return this.#everyone.get("all", list, USUAL_AGE_MS);
   }
 
-  /** Of a person, bot or channel. If the lookup fails, the id stands in. */
+  /** The name of a person, bot or channel, or the id if the lookup fails. */
   async name(id: string): Promise<string> {
     const lookup = /^[UW]/.test(id) ? this.#user(id).then(nameOf) : id[0] === "B" ? this.#bot(id) : this.#channel(id);
     return (await lookup.catch(() => undefined)) ?? id;
   }
 
-  /** So that no task has to wait for its channel's name. */
+  /** Fills the cache of channels in the background, so that no task has to wait for its channel's name. */
   listPlaces(): void {
     const list = async (): Promise<void> => {
       const args = { types: "public_channel,private_channel", exclude_archived: true };
@@ -176,7 +176,7 @@ export class Directory {
     if (channel.startsWith("D")) return { link, private: true };
     if (!known) return { ...(await this.lookUpPlace(channel)), link };
     await this.#listing;
-    // For the next task here, once this one is under way.
+    // Refreshes the cache for the channel's next task. The delay keeps the request from slowing the current task.
     setTimeout(() => this.lookUpPlace(channel), REFRESH_AFTER_MS).unref();
     return placeInfoOrPrivate(this.#places.known(channel) ?? Promise.resolve({ private: true }), link);
   }
@@ -185,7 +185,7 @@ export class Directory {
     return (await this.#api.patiently("files.info", { file }).catch(() => undefined))?.file;
   }
 
-  /** What Slack refuses to give counts as absent. Any other failure is passed on and not kept. */
+  /** Caches `load`. A refusal by Slack is cached as undefined. Any other failure rejects and is not cached. */
   #cached<T>(load: (id: string) => Promise<T>, lookups = new Lookups<T | undefined>(CACHED)): Lookup<T> {
     const loadUnlessRefused = (id: string): Promise<T | undefined> =>
       load(id).catch((error) => {

@@ -8,7 +8,7 @@ import { SLACK } from "./phrases.ts";
 const MOST_REDIRECTS = 5;
 /** On Enterprise Grid, the first redirects to the second. */
 const FILE_HOSTS = ["https://files.slack.com", "https://files-origin.slack.com"];
-/** A redirect to here is signed, and needs no token. */
+/** A redirect to Slack's CDN has a signed address, and needs no token. */
 const CDN = /^https:\/\/[\w.-]+\.slack-edge\.com$/;
 
 const unreadable = (why: Text, remedy: Text = SLACK.uploadAgain()): ThreadlingError =>
@@ -17,7 +17,7 @@ const unreadable = (why: Text, remedy: Text = SLACK.uploadAgain()): ThreadlingEr
 const broken = (): ThreadlingError => unreadable(SLACK.downloadBroke());
 const signInPage = (): ThreadlingError => unreadable(SLACK.signInPage(), SLACK.addScopes({ scopes: "files:read" }));
 
-/** A file that is only linked in Slack can name any host. */
+/** Only Slack's own hosts get the bot token, since a file that is only linked in Slack can name any host. */
 export const mayHaveToken = (url: URL, apiUrl: string | undefined): boolean =>
   FILE_HOSTS.includes(url.origin) || (apiUrl !== undefined && url.origin === new URL(apiUrl).origin);
 

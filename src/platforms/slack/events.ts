@@ -27,7 +27,7 @@ import type { StatusIndicator } from "./status.ts";
 export type Payload = ReceiverEvent["body"];
 type Ack = (reply?: object) => Promise<void>;
 
-/** Takes one payload from either transport. It never rejects; what it does not acknowledge, Slack sends again. */
+/** Handles one payload from either transport, and never rejects. Slack sends an unacknowledged payload again. */
 export type Handle = (body: Payload, ack: Ack) => Promise<void>;
 
 interface Parts {
@@ -65,7 +65,7 @@ export function handlerOf(parts: Parts): Handle {
     });
 }
 
-/** The bot's own joining is how it learns of a new channel. */
+/** Notices after which a channel's details are cached. The bot's own join notice reveals a new channel. */
 const CHANGES_CHANNEL = /^(channel|group)_(join|name|topic|purpose)$/;
 
 async function route(parts: Parts, body: Payload, ack: Ack): Promise<void> {
@@ -94,7 +94,10 @@ async function onMessage(parts: Parts, event: SlackMessage & { channel: string }
   if (arrival) await inbox.receive(arrival);
 }
 
-/** A link preview or a new reply changes a message too. An app's update, or a file's deletion, need not set `edited`. */
+/**
+ * Differs only after a real edit. Slack also reports a link preview or a new reply as a change, and need not set
+ * `edited` for an app's update or a file's deletion.
+ */
 function versionOf(message: SlackMessage): string {
   const { text, edited, bot_id, blocks, attachments } = message;
   return JSON.stringify([text, edited?.ts, filesOn(message).length, bot_id && [blocks, attachments]]);
@@ -144,7 +147,7 @@ export function arrivalOf(
   };
 }
 
-/** Tells one person what `work` resolves with, or that it failed. */
+/** Sends one person the posts that `work` resolves with, or a note that it failed. */
 async function replyPrivately(
   { sender, languageAt, log }: Parts,
   to: { place: Place; user: string; responseUrl?: string },

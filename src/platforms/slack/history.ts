@@ -12,17 +12,17 @@ import type { Directory } from "./directory.ts";
 import { arrivalOf } from "./events.ts";
 import { byTime, isChatMessage, isOwn, readMessage, type SlackMessage, timeOf, tsOf } from "./message.ts";
 
-/** How far off a time may be from Slack's. */
+/** How far this machine's time may differ from Slack's. */
 export const SKEW_MS = 2 * MINUTE;
 /** Slack cannot list threads by activity, so a catch-up looks for them among this much of a channel's past. */
 const LOOK_BACK = { ms: 7 * DAY, messages: 999 };
-/** Looking through this many of a channel's messages for a known thread is cheaper than asking for the thread. */
+/** Scanning up to this many of a channel's messages for a known thread is cheaper than requesting the thread. */
 const MESSAGES_PER_THREAD = 100;
 
 interface Range {
   oldest?: string;
   latest?: string;
-  /** Of one page. */
+  /** The page size. */
   limit?: number;
 }
 
@@ -51,7 +51,7 @@ export class History {
     return { messages: await Promise.all(reading), gap };
   }
 
-  /** An upload carries no marker, so it is known by its name. Its id is the one that `post` gives. */
+  /** Finds a post by its marker. An upload has no marker, so it is found by name. Ids are as in `Sender.post`. */
   async find({ channel, thread }: Place, post: Post, marker: string, since: number): Promise<string[]> {
     const self = await this.#api.self();
     const own: SlackMessage[] = [];
@@ -74,7 +74,7 @@ export class History {
     return undefined;
   }
 
-  /** Channels come first, at one call each; then the given threads that were too old to be seen there. */
+  /** Reads each channel, and then those of `threads` that were too old to appear in its recent history. */
   async *missed(since: number, threads: Place[], options: MissedOptions = {}): AsyncGenerator<Arrival> {
     const { only } = options;
     if (only?.thread) return yield* this.#arrivals(only.channel, this.#replies(only.channel, only.thread, since));
@@ -127,7 +127,7 @@ export class History {
     return active;
   }
 
-  /** Adds to `seen` each thread that needs no further look. */
+  /** Yields a channel's missed messages, and adds to `seen` each thread that needs no further request. */
   async *#missedIn(
     place: Place,
     since: number,
@@ -153,7 +153,7 @@ export class History {
       yield* readPlace({ ...place, thread }, this.#replies(channel, thread, since), options);
   }
 
-  /** A thread that Slack will never let the bot read has none. */
+  /** Yields nothing for a thread that Slack refuses to show the bot. */
   async *#replies(channel: string, thread: string, since: number): AsyncGenerator<SlackMessage> {
     try {
       yield* this.messages(channel, thread, { oldest: tsOf(since - 1) });
@@ -162,7 +162,7 @@ export class History {
     }
   }
 
-  /** A channel that Slack will never let the bot read does not keep it from the others. */
+  /** Logs a refusal, so that the catch-up goes on with the other channels. Any other error is thrown again. */
   #leaveOut(channel: string, error: unknown): void {
     if (!isRefusal(error)) throw error;
     this.#log.warn({ channel, ...problemOf(error) }, "A Slack channel was left out of the catch-up");

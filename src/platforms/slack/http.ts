@@ -12,12 +12,12 @@ import type { Handle, Payload } from "./events.ts";
 import { EVENTS_PATH } from "./scopes.ts";
 
 const SIGNATURE_MS = 5 * MINUTE;
-/** Slack's check of the certificate is a short form, which need not be signed. */
+/** Slack's SSL check is a short form, which need not be signed. */
 const SSL_CHECK_BYTES = 200;
 
 function reply(response: ServerResponse, status: number, body?: object): undefined {
   if (response.headersSent) return;
-  // A body that is too large is not waited for, so its connection cannot serve again.
+  // The rest of a body that is too large is not read, so the connection cannot be reused.
   const headers = {
     ...(body && { "content-type": "application/json" }),
     ...(status === 413 && { connection: "close" }),
@@ -31,7 +31,7 @@ async function isSslCheck(request: IncomingMessage): Promise<boolean> {
   return new URLSearchParams(String(await readBody(request, { limit: SSL_CHECK_BYTES }))).has("ssl_check");
 }
 
-/** Undefined for Slack's check of the certificate. Rejects before reading a body whose headers cannot be Slack's. */
+/** Undefined for Slack's SSL check. Rejects without reading the body if the signature is missing or stale. */
 async function signedPayload(
   request: IncomingMessage,
   signingSecret: string,
@@ -49,7 +49,7 @@ async function signedPayload(
   return bolt.parseHTTPRequestBody(Object.assign(request, { rawBody })) ?? {};
 }
 
-/** Events, clicks and commands over HTTP. Until `handler` returns one, Slack is told to try again. */
+/** The route for events, clicks and commands. While `handler` returns undefined, Slack is told to try again. */
 export function eventsRoute(signingSecret: string, api: Api, handler: () => Handle | undefined, log: Log): Route {
   let warnedAt = -Infinity;
 
@@ -57,7 +57,7 @@ export function eventsRoute(signingSecret: string, api: Api, handler: () => Hand
     if (error instanceof SyntaxError) return reply(response, 400);
     if (error instanceof BodyRefused) return reply(response, error.status);
     reply(response, 401);
-    // Anyone can send such a request, so it may not flood the log.
+    // Anyone can send an unsigned request, so the warning is limited to one a minute.
     if (performance.now() - warnedAt < MINUTE) return;
     warnedAt = performance.now();
     log.warn({ problem: explain(error) }, "A request was not signed by Slack. Check SLACK_SIGNING_SECRET");
@@ -69,7 +69,7 @@ export function eventsRoute(signingSecret: string, api: Api, handler: () => Hand
     async handle(request, response): Promise<void> {
       if (Number(request.headers["content-length"]) > LIMITS.httpBodyBytes) return reply(response, 413);
       const body = await signedPayload(request, signingSecret, api.now()).catch((error) => refuse(response, error));
-      // A reply has no effect once there has been one: a refusal here, or the handler's acknowledgement below.
+      // Only the first `reply` counts, so the 200 and 503 below do nothing after a refusal or an acknowledgement.
       if (!body) return reply(response, 200);
       if (body.type === "url_verification") return reply(response, 200, { challenge: body.challenge });
       await handler()?.(body, async (payload) => reply(response, 200, payload));

@@ -1,7 +1,7 @@
 import type { FetchFunction } from "@slack/web-api";
 import { request } from "undici";
 
-/** The part of `fetch` that Slack's client needs for a call without files. It costs a third of the whole. */
+/** The part of `fetch` that Slack's client needs for a call without files. It takes a third of the time of `fetch`. */
 export const lightFetch: FetchFunction = async (url, { headers: sent, body: form, signal } = {}) => {
   const { statusCode, statusText, headers, body } = await request(url, {
     method: "POST",

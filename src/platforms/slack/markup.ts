@@ -35,10 +35,10 @@ export const escaped = (text: string): string =>
 const unescaped = (text: string): string =>
   text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
-/** A zero-width space keeps @here and its like from notifying anyone. */
+/** A zero-width space keeps @here, @channel and similar words from notifying anyone. */
 export const defused = (text: string): string => text.replace(/@(?=here|channel|everyone|group)/gi, "@\u200b");
 
-/** For fields in which Slack looks for mentions. An entity cut short by the limit shows as text. */
+/** Escapes text for a field in which Slack looks for mentions. An entity that the limit cuts short shows as text. */
 const inert = (text: string, length: number): string => clip(defused(escaped(text)), length).toWellFormed();
 
 /** Like `inert`, but the tags of these people work. */

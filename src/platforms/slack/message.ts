@@ -1,4 +1,4 @@
-// Slack's messages, live or from history, as the bot's `Message`.
+// Converts Slack's messages, from events or from history, to the bot's `Message`.
 import type { Quote } from "../../agent/history.ts";
 import type { Person, Place } from "../../agent/scope.ts";
 import type { Attachment, Message } from "../../port/platform.ts";
@@ -82,7 +82,7 @@ export function placeOf(channel: string, thread?: string): Place {
   return { platform: "slack", channel, ...(thread && { thread }), ...(channel.startsWith("D") && { direct: true }) };
 }
 
-/** Opens a message or, without `ts`, the thread or channel. */
+/** A link to a message or, without `ts`, to the thread or channel. */
 export function linkTo({ url }: Self, { channel, thread }: Place, ts = thread): string {
   const inThread = thread && thread !== ts ? `?thread_ts=${thread}&cid=${channel}` : "";
   return `${url}archives/${channel}${ts ? `/p${ts.replace(".", "")}` : ""}${inThread}`;
@@ -113,7 +113,7 @@ function partsOf(message: SlackMessage, self: Self): { text: string; quotes: Quo
   const { text = "", blocks = [], attachments = [], files = [] } = message;
   // The text of the bot's own messages is only a preview for notifications.
   if (isOwn(message, self)) return { text: blocksMarkup(blocks) || text, quotes: [] };
-  // An app's text may be only a preview of its blocks, or Slack may have copied it into one.
+  // An app's text may be only a preview of its blocks, or Slack may have copied the text into a block.
   const repeatsText = (some: SlackNode[]): boolean => unstyled(blocksMarkup(some)) === unstyled(text);
   const further = message.bot_id ? blocks.filter((block) => !repeatsText([block])) : withoutCopyOf(text, blocks);
   const layout: Quote = { kind: "embed", text: repeatsText(further) ? "" : blocksMarkup(further) };
@@ -130,7 +130,7 @@ export function wordsIn(message: SlackMessage, self: Self): string {
   return asTyped(lines([text, ...quotes.map((quote) => quote.text), ...names]), new Map());
 }
 
-/** An e-mail's file holds only its body. */
+/** An e-mail's headers as a quote, since its file holds only the body. */
 function envelopeQuote({ from, to, cc, subject }: SlackFile): Quote {
   const named = (people: Mailbox[] = []): string =>
     people.map(({ name, address }) => (name ? `${name} (${address})` : address)).join(", ");
@@ -196,7 +196,7 @@ async function authorOf(directory: Directory, message: SlackMessage, self: Self)
   return { id, name, standing: "bot", groups };
 }
 
-/** In a Slack Connect channel a file arrives as a stub. One that stays without a source fails in `download`. */
+/** In a Slack Connect channel, a file arrives as a stub and is looked up. If that fails, `download` reports it. */
 async function attachmentOf(directory: Directory, given: SlackFile, on: SlackMessage): Promise<Attachment> {
   const file = (given.file_access === "check_file_info" && (await directory.file(given.id ?? ""))) || given;
   const source = file.url_private_download ?? file.url_private ?? "";

@@ -9,7 +9,8 @@ import { defaultsOf, optionsOf } from "../common/form-controls.ts";
 import { plain } from "./blocks.ts";
 import { SLACK } from "./phrases.ts";
 
-// Fields and options go by their position, as Slack limits the length of ids and values. The inbox checks bounds.
+// Fields and options are identified by position, as Slack limits the length of ids and values. The inbox validates
+// entries.
 
 const MOST_FIELDS = 99;
 const GROUP_SIZE = 100;

@@ -16,7 +16,7 @@ type Part = Prose | { type: "rich_text_preformatted"; elements: RichTextText[] }
 
 const STYLES: Record<string, string> = { strong: "bold", em: "italic", s: "strike" };
 
-/** Neighbours in one style become one span, which keeps the payload small. */
+/** Adjacent text in the same style is merged into one span, which keeps the payload small. */
 function append(spans: Span[], text: string, style?: Style): void {
   const last = spans.at(-1);
   if (last?.type === "text" && last.style === style) last.text += text;
@@ -86,8 +86,8 @@ class Layout {
 }
 
 /**
- * Markdown as one block of literal text, in which Slack looks for no mention: only the tags of `notify` become any.
- * Pictures become links. Undefined where that would not show all of it.
+ * Converts Markdown to one rich-text block, in which only the tags of `notify` become mentions. Pictures become links.
+ * Undefined if the block could not show all of the text.
  */
 export function richText(markdown: string, notify: string[] = []): RichTextBlock | undefined {
   const tokens = parseBlocks(markdown) ?? [];

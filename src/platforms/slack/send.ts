@@ -45,7 +45,7 @@ export class Sender {
     this.#rendering = { log, markdown: true };
   }
 
-  /** An upload's id is its file's, unless it opens a thread. */
+  /** Resolves with the message's id. For an upload into a thread, that is the file's id. */
   async post(place: Place, post: Post, marker: string): Promise<string> {
     if (this.#deletedThreads.has(addressOf(place))) throw threadGone();
     if (post.file) return this.#share(place, post.file, post);
@@ -75,7 +75,7 @@ export class Sender {
     else await this.#api.call("chat.delete", { channel, ts: id }).catch(orAbsent);
   }
 
-  /** Ephemeral messages. Where the bot or the person is not in the channel, by response URL or else by DM. */
+  /** Sends ephemeral messages. If the bot or the person is not in the channel, uses the response URL or else a DM. */
   async sendPrivate(place: Place, user: string, posts: Post[], responseUrl?: string): Promise<void> {
     const args = { channel: place.channel, thread_ts: await this.#visibleThread(place), user, parse: QUIET.parse };
     for (const [index, post] of posts.entries()) {

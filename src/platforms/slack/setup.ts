@@ -11,7 +11,7 @@ type Manifest = AppsManifestCreateArguments["manifest"];
 type BotScopes = NonNullable<NonNullable<Manifest["oauth_config"]>["scopes"]>["bot"];
 
 const DESCRIPTION = "An agent that does tasks with your team's tools. Mention it, and it answers in a thread.";
-/** The bot still answers without these. Each has what is lost. */
+/** The scopes without which the bot still answers, each with the feature that is lost. */
 const OPTIONAL_SCOPES: Record<string, string> = {
   "assistant:write": "it shows no status indicator",
   "im:write": "chat__post cannot write to a person",
@@ -19,7 +19,10 @@ const OPTIONAL_SCOPES: Record<string, string> = {
   "usergroups:read": "it cannot read user groups",
 };
 
-/** For Socket Mode, or with `publicUrl` for events over HTTP. Slack keeps `guests` from an app that is an agent. */
+/**
+ * The app's manifest: for Socket Mode or, with `publicUrl`, for HTTP. Guests cannot use an agent app, so `guests` omits
+ * that.
+ */
 export function slackManifest(options: { name?: string; publicUrl?: string; guests?: boolean } = {}): Manifest {
   const name = clip(oneLine(options.name ?? ""), 35) || "Threadling";
   const handle =
@@ -67,7 +70,7 @@ function checkScopes({ scopes }: Self): Check {
 
 const PROBED_CHANNELS = 3;
 
-/** The limit shows only as a short page of a channel that has more, or as a refusal of the second call. */
+/** Detects Slack's limit on history, which shows only as a short page, or as a 429 on the second call. */
 async function checkHistoryLimit(bot: Api): Promise<Check[]> {
   const limited = warning(
     "Slack history",
@@ -101,7 +104,7 @@ async function checkBotToken(bot: Api): Promise<Check[]> {
   }
 }
 
-/** An app-level token spells out its app's id. */
+/** An app-level token contains its app's id. */
 async function isOfAnotherApp(appToken: string, bot: Api): Promise<boolean> {
   const [, app] = appToken.match(/^xapp-\d+-(A[A-Z0-9]+)-/) ?? [];
   const info = await bot.call("bots.info", { bot: (await bot.self()).bot });
@@ -123,7 +126,7 @@ async function checkAppToken(appToken: string, apiUrl: string | undefined, bot: 
   return ok(name, "It can open Socket Mode connections.");
 }
 
-/** No call can try a signing secret, so only its shape is checked. */
+/** No API call can test a signing secret, so only its shape is checked. */
 function checkSigningSecret(secret: string): Check {
   const name = "Slack signing secret";
   if (/^[0-9a-f]{32}$/.test(secret)) return ok(name, `Events are taken at ${EVENTS_PATH}.`);

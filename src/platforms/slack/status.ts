@@ -16,7 +16,7 @@ type Status = keyof typeof STATUSES;
 const RENEW_MS = 30 * MINUTE;
 const MOST_TRIES = 6;
 const NOT_AN_AGENT = ["missing_scope", "feature_disabled", "unknown_method"];
-/** Slack says this to an app that is no agent, but also to one that is not in the channel. */
+/** Slack gives this code to an app that is not an agent, but also to an agent that is not in the channel. */
 const NOT_HERE = "not_authorized";
 const EVERY_CHANNEL = "*";
 
@@ -25,7 +25,7 @@ interface Update {
   timer?: NodeJS.Timeout;
 }
 
-/** The status of a thread's agent session. Only threads at work are kept in memory. */
+/** Sets the status of a thread's agent session. Only threads with a running task are kept in memory. */
 export class StatusIndicator {
   readonly #api: Api;
   readonly #log: Log;
@@ -39,7 +39,10 @@ export class StatusIndicator {
     this.#log = log;
   }
 
-  /** Resolves after one try, with the time until another if one may help. `working` is renewed until the next call. */
+  /**
+   * Makes one attempt, and resolves with the delay before a retry, if a retry may help. `working` is renewed until the
+   * next call.
+   */
   async set(place: Place, status: Status, tries = 1): Promise<number | undefined> {
     if (!place.thread) return undefined;
     const address = addressOf(place);
@@ -70,7 +73,7 @@ export class StatusIndicator {
     if (!this.#latest.has(addressOf(place))) await this.set(place, "idle");
   }
 
-  /** Resolves with the time until another try, if one may help. */
+  /** Resolves with the delay before a retry, if a retry may help. */
   async #send({ channel, thread, title }: Place, status: Status, tries: number): Promise<number | undefined> {
     if (this.#refusedChannels.has(EVERY_CHANNEL) || this.#refusedChannels.has(channel)) return undefined;
     const session = { channel_id: channel, thread_ts: thread, title: inertName(title ?? "", 200) || undefined };

@@ -16,7 +16,10 @@ const isNumber = (text: string): boolean => /^\d+$/.test(text);
 
 export const same = (a: string, b: string): boolean => a.trim().toLowerCase() === b.trim().toLowerCase();
 
-/** Numbers for labels, unless a label is a number itself and could be taken for another's. */
+/**
+ * The keys to type for some labels: numbers, or the labels themselves if any label is a number and could be confused
+ * with a key.
+ */
 export const keysFor = (labels: string[], first = 1): string[] =>
   labels.some(isNumber) ? labels : labels.map((_, n) => String(first + n));
 
@@ -40,7 +43,7 @@ export class Choices {
     try {
       this.#menus = [...JSON.parse(readFileSync(this.#file, "utf8"))];
     } catch {
-      // There is none yet. A wait whose buttons are lost is still settled by a message.
+      // The file does not exist yet. If it is damaged, a typed message can still answer a wait.
     }
   }
 

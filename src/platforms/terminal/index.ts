@@ -20,7 +20,7 @@ export const PERSON: Person = {
   timezone: Intl.DateTimeFormat().resolvedOptions().timeZone,
 };
 
-/** What the bot says, on a screen. `Session` brings in what the person types. */
+/** The platform for `threadling chat`: shows the bot's messages. `Session` handles what the person types. */
 export class Terminal implements Platform {
   readonly name = PLACE.platform;
   readonly messageChars = 1_000_000;

@@ -4,10 +4,10 @@ export type Input = NodeJS.ReadableStream & { isTTY?: boolean };
 type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number; rows?: number };
 
 const PROMPT = "> ";
-/** Control characters, which a terminal would obey, and those that turn text around. */
+/** Control characters, which a terminal would obey, and the characters that change the direction of text. */
 const UNSAFE = /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Text that a terminal can only show. */
+/** Replaces the characters that a terminal would interpret instead of showing. */
 export const printable = (text: string): string => text.replaceAll("\r\n", "\n").replace(UNSAFE, "\ufffd");
 
 /**
@@ -43,7 +43,7 @@ export class Screen {
     this.#readline.on("SIGINT", listener);
   }
 
-  /** Adds lines for good. */
+  /** Prints lines that stay on the screen. */
   print(text: string, output: NodeJS.WritableStream = this.#output): void {
     const rows = this.#erase();
     output.write(`${printable(text)}\n`);
@@ -71,7 +71,7 @@ export class Screen {
     return done ? undefined : value;
   }
 
-  /** Puts a word before the cursor until the next call, to show what a line will be taken for. */
+  /** Puts a word in the prompt until the next call, to show what the next line is for. */
   setPrompt(word = ""): void {
     this.#prompt = word + PROMPT;
     this.#draw();
@@ -87,7 +87,7 @@ export class Screen {
     this.#readline.prompt(true);
   }
 
-  /** Returns how many rows it went up. */
+  /** Erases the prompt and the live text, and returns how many rows the cursor moved up. */
   #erase(): number {
     if (!this.#redraws) return 0;
     const { rows } = this.#readline.getCursorPos();

@@ -13,13 +13,13 @@ const EXIT = /^\/?(exit|quit)$/i;
 export interface BotState {
   /** `asking`: a task is under way, and waits for a form. */
   activity(): Promise<"working" | "asking" | "idle">;
-  /** Whether a button belongs to something that waits for its answer. */
+  /** Whether a button belongs to a wait that is still open. */
   awaits(action: string): Promise<boolean>;
 }
 
 /** Turns typed lines into messages, presses and forms. */
 export class Session {
-  /** A line was read that was not blank. */
+  /** Whether the person has entered any line that is not blank. */
   heard = false;
   readonly #terminal: Terminal;
   readonly #botState: BotState;
@@ -29,7 +29,7 @@ export class Session {
   #leaveForm?: () => void;
   #stopping = false;
 
-  /** `script` is typed for the person, before any input is read. */
+  /** The lines of `script` are handled as if typed, before any input is read. */
   constructor(terminal: Terminal, botState: BotState, script: string[] = []) {
     this.#terminal = terminal;
     this.#botState = botState;

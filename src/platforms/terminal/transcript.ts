@@ -5,10 +5,10 @@ const RUNNING = /^- ⋯ /;
 /** A draft's last line is still growing, and in a code block a closing fence follows it. */
 const UNFINISHED_LINES = 2;
 
-/** Shows messages that get edited on a screen where lines stay: of each version, only what is new is printed. */
+/** Shows edited messages on a screen whose lines cannot be changed, by printing only the new lines of each version. */
 export class Transcript {
   readonly #screen: Screen;
-  /** By message, while it may still change. */
+  /** The printed lines of each message that may still be edited. */
   readonly #printed = new Map<string, string[]>();
 
   constructor(screen: Screen) {

@@ -1,5 +1,5 @@
-// Word, Excel, PowerPoint, OpenDocument, RTF and EPUB. The converter reads the structure, and drops what is not plain
-// text, such as a tracked change. So that is first written into the document as text.
+// Reads Word, Excel, PowerPoint, OpenDocument, RTF and EPUB. The converter (anydoc) drops whatever is not plain text,
+// such as a tracked change, so those things are first written into the document as text.
 
 import { formatFromBytes, toMarkdownBytes } from "@firecrawl/anydoc";
 import { explain } from "../../errors.ts";
@@ -35,7 +35,7 @@ export async function read(file: Conversion): Promise<FileContent> {
     throw unreadable(refusalOf(error, file));
   });
   if (!text.trim()) throw unreadable(READ.noText());
-  // First, since the model may see only the start of a long text.
+  // The notes come first, since the model may see only the start of a long text.
   return { text: [...notes.map((note) => `[${note}]`), text].join("\n\n") };
 }
 
@@ -54,7 +54,7 @@ async function contentOf({ data, scripts }: Conversion): Promise<{ text: string;
       return { text: await markdownOf(file.pack()), notes };
     } catch (error) {
       if (error instanceof Empty) throw error;
-      // The converter takes parts that are too large for a tree, and mends some broken ones.
+      // Converts without marks: the converter can read parts that are too large for an XML tree, and some broken parts.
       return { text: await markdownOf(data), notes: [UNMARKED] };
     }
   }

@@ -1,10 +1,10 @@
-// How what is not plain text is written for the model, in every format.
+// How comments, raised digits, equations and the like are written as text for the model, in every office format.
 
 import { DomUtils } from "htmlparser2";
 import { oneLine } from "../../text.ts";
 import { children, type Element, local, type Parent } from "./xml.ts";
 
-/** Unicode keeps these for a program's own use. They pass the Markdown writer, which would escape brackets. */
+/** Placeholders for brackets, which the Markdown converter would escape. Unicode reserves them for such uses. */
 export const OPEN = "\ufdd0";
 export const CLOSE = "\ufdd1";
 
@@ -34,7 +34,7 @@ export function shiftText(element: Element, shift: Shift): void {
     node.data = shifted(node.data, shift);
 }
 
-/** A second copy for older programs, field codes, positions, and a comment's author and date. */
+/** Skipped elements: copies for older programs, field codes, positions, and a comment's author and date. */
 const UNREAD = ["Fallback", "instrText", "posOffset", "align", "pctWidth", "pctHeight", "rPh", "creator", "date"];
 const SPACED = ["p", "h", "tab", "br", "s", "line-break"];
 
@@ -102,7 +102,7 @@ export function equationOf(element: Element | undefined): string {
   }
 }
 
-/** One line for what the model cannot see, from a noun for each such thing. */
+/** One line that counts what the model cannot see. `things` has a noun, such as "picture", for each item. */
 export function notShown(things: string[]): string[] {
   const counted = [...new Set(things)].map((thing) => {
     const count = things.filter((other) => other === thing).length;

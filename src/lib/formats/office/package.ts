@@ -6,7 +6,7 @@ import { MB } from "../../limits.ts";
 import { descendants, type Parent, parseXml, toXml } from "./xml.ts";
 
 const PART_BYTES = 200 * MB;
-/** Of all trees that are held at once. With its conversion, a tree takes 60 times the memory of its XML. */
+/** The limit on the XML of all trees in memory at once. A tree and its conversion take 60 times the size of the XML. */
 const TREE_BYTES = 5 * MB;
 
 export class Empty extends Error {}
@@ -23,7 +23,7 @@ export interface Relation {
 }
 
 export class Package {
-  /** The unpacked size of each part, by the archive's directory. One that lies is stopped by the limit on memory. */
+  /** Each part's unpacked size, as the archive states it. The process's memory limit catches a false size. */
   readonly sizes = new Map<string, number>();
   readonly #data: Uint8Array;
   readonly #changed: Record<string, Uint8Array> = {};
@@ -52,7 +52,7 @@ export class Package {
     return tree;
   }
 
-  /** Of an OOXML part, or of the package itself. */
+  /** The relationships of an OOXML part or, without `path`, of the package itself. */
   relations(path = ""): Relation[] {
     const { dir, base } = posix.parse(path);
     return descendants(this.tree(posix.join(dir, "_rels", `${base}.rels`)), "Relationship").map(

@@ -94,7 +94,7 @@ function markChanges(part: Parent): void {
   for (const gone of descendants(part, "delText")) gone.name = gone.name.replace("delText", "t");
   for (const gone of descendants(part, "delInstrText")) gone.name = gone.name.replace("delI", "i");
   for (const change of descendants(part, ...Object.keys(CHANGES))) {
-    // An empty one marks a paragraph's end or a row, whose text has marks of its own.
+    // An empty change marks a paragraph's end or a row, whose text is marked separately.
     if (lineOf(change)) {
       prepend(change, run(`${OPEN}${by(CHANGES[local(change.name)] ?? "", attribute(change, "author"))}: `));
       append(change, run(CLOSE));

@@ -6,7 +6,7 @@ export type Parent = Element | ReturnType<typeof parseDocument>;
 
 const XML = { xmlMode: true };
 
-/** Prefixes are the writer's choice, so elements and attributes go by their local names. */
+/** A name without its namespace prefix, which differs between the programs that write these files. */
 export const local = (name: string): string => name.slice(name.indexOf(":") + 1);
 
 export const attribute = (element: Element | undefined, name: string): string | undefined =>
@@ -41,7 +41,7 @@ export function append(parent: Element, xml: string): void {
   for (const node of [...parseXml(xml).children]) DomUtils.appendChild(parent, node);
 }
 
-/** Puts `xml` in the element's place, or else its own children. */
+/** Replaces an element with `xml` or, without `xml`, with its own children. */
 export function replace(element: Element, xml?: string): void {
   for (const node of [...(xml === undefined ? element : parseXml(xml)).children]) DomUtils.prepend(element, node);
   DomUtils.removeElement(element);

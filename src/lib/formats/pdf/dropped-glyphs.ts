@@ -1,5 +1,5 @@
-// InDesign maps a font's full stop to " ." where a leader uses it too. PDF.js takes that glyph for a space, so that
-// 467.9 reads "467 9". The page's drawing operations still have it.
+// Restores glyphs that PDF.js drops. InDesign maps a font's full stop to " ." if dot leaders use it too. PDF.js takes
+// that glyph for a space, so 467.9 reads "467 9". The page's drawing operations still have the glyph.
 import type { TextItem } from "./runs.ts";
 import { type TextOperation, withoutSpaces } from "./seams.ts";
 
@@ -7,11 +7,11 @@ interface Dropped {
   text: string;
   /** In ems. */
   width: number;
-  /** It touches the letter before it too. */
+  /** Whether the glyph touches the letter before it too. */
   isInside: boolean;
 }
 
-/** In thousandths of an em. A longer move is no kerning. */
+/** The largest move that counts as kerning, in thousandths of an em. */
 const KERNING = 150;
 
 /** The letters that PDF.js keeps, and by a letter's index the one dropped glyph that touches it from the left. */
@@ -25,7 +25,7 @@ function lettersOf(operations: TextOperation[]): { text: string; before: Map<num
     else if (/^\s/.test(glyph.unicode))
       waiting.push({ text: glyph.unicode.trim(), width: glyph.width / 1000, isInside });
     else {
-      // Several are a leader.
+      // Several dropped glyphs in a row are a dot leader, and stay dropped.
       if (waiting[0] && waiting.length === 1) before.set(text.length, waiting[0]);
       text += withoutSpaces(glyph.unicode);
       [waiting, isInside] = [[], true];

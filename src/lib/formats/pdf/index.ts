@@ -20,7 +20,7 @@ interface Page {
   text: string;
   notes: string[];
   files: NonNullable<Annotation["file"]>[];
-  /** Its text cannot be had, though the page may still be drawn. */
+  /** The page's text cannot be extracted, though the page may still be drawn. */
   isDamaged?: boolean;
   /** Some of its text may have been left out. */
   hasLosses?: boolean;
@@ -28,9 +28,9 @@ interface Page {
 
 /** A scan may carry this much real text, such as a stamp or a page number. */
 const STAMP_CHARS = 200;
-/** From the start of the process. After this no page is begun, so that the others arrive within the time limit. */
+/** No page is begun this long after the process's start, so that earlier pages arrive within the time limit. */
 const READING_MS = 50 * SECOND;
-/** The list of drawing operations is then made without decoding pictures or tracing glyphs. */
+/** With these options, PDF.js lists drawing operations without decoding pictures or tracing glyphs. */
 const TEXT_ONLY = { maxImageSize: 1, disableFontFace: false };
 /** A page with cells, or with figures side by side. */
 const MAY_HAVE_TABLE = /^\| |\t.*\n.*\t|\d \d/m;
@@ -92,7 +92,7 @@ async function readPage(pdf: Pdf, number: number, carry: Carry): Promise<Page> {
   const annotations: Annotation[] = await page.getAnnotations();
   const fields = fieldItems(annotations, items);
   let text = layOut([...items, ...fields], { ...carry });
-  // Listing the operations takes as long again, so pages of prose go without.
+  // Listing the drawing operations doubles the time, so it is skipped for pages of prose.
   if (MAY_HAVE_TABLE.test(text)) {
     const operations = await textOperations(page).catch(() => []);
     text = layOut([...cutAtSeams(withDropped(items, operations), operations), ...fields], carry);

@@ -7,7 +7,7 @@ import { columnsOf, covers, gapsIn, tableOf } from "./tables.ts";
 
 /** What one page passes to the next. */
 export interface Carry {
-  /** Of the last table, which may go on with no heading, and with nothing in one of its columns. */
+  /** The columns of the last table, which may continue on the next page with no heading and with an empty column. */
   columns: Span[];
 }
 
@@ -56,7 +56,10 @@ function continues(columns: Span[], earlier: Span[]): boolean {
   return fit && columns.length < earlier.length && new Set(places.flat()).size === columns.length;
 }
 
-/** A table goes on while parted lines follow closely, or line up with it across a blank or a subheading. */
+/**
+ * The index of a table's last row. A table continues while lines with cells follow closely, or line up across a blank
+ * or a subheading.
+ */
 function lastRowFrom(first: number, lines: Line[]): number {
   let last = first;
   for (let next = first + 1; next < lines.length; next++) {
@@ -82,7 +85,10 @@ function lastRowFrom(first: number, lines: Line[]): number {
   return last;
 }
 
-/** The first and last rows may have wrapped cells, whose other lines hold one phrase each. */
+/**
+ * Extends a table up or down by `step`: its first and last rows may have wrapped cells, whose other lines hold one
+ * phrase each.
+ */
 function edgeOf(index: number, step: number, lines: Line[]): number {
   for (let edge = index; ; edge += step) {
     const [row, inner, line] = [lines[index], lines[edge], lines[edge + step]];

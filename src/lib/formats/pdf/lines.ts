@@ -1,4 +1,5 @@
-// Runs on one baseline make a line, which wide gaps part into phrases. In a table, a phrase is a cell or one line of it.
+// Runs on one baseline make a line, and wide gaps split a line into phrases. In a table, a phrase is a cell or one line
+// of a cell.
 import { charsIn, overlap, type Run, type Span, shareOf, spanOf } from "./runs.ts";
 
 export interface Phrase extends Span {
@@ -14,7 +15,7 @@ export interface Line {
   phrases: Phrase[];
 }
 
-/** In ems: a narrower gap lies inside a word, and a wider one than `WIDE` between phrases. */
+/** In ems. A gap under `SPACE` is inside a word, and a gap over `WIDE` separates phrases. */
 const [SPACE, WIDE] = [0.12, 0.7];
 const RIGHT_TO_LEFT = /[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}]/u;
 const BULLET = /^[•◦▪■●○‣·\uf000-\uf0ff]$/;
@@ -43,7 +44,7 @@ export function linesOf(runs: Run[]): Line[] {
   });
 }
 
-/** Some programs make bold by printing twice, a little apart: a whole text, a word in it, or each letter. */
+/** Removes duplicates: some programs imitate bold by printing a text, a word or each letter twice, slightly offset. */
 function withoutOverprint(runs: Run[]): Run[] {
   const kept: Run[] = [];
   for (const run of runs) {

@@ -34,7 +34,7 @@ export function blocksOf(runs: Run[]): Line[][] {
   return parts.filter((part) => part.length).flatMap(blocksOf);
 }
 
-/** Just outside each edge that several wordy phrases share. */
+/** Possible gutters between columns: the x positions just outside each edge that several phrases of words share. */
 function guttersIn(lines: Line[]): number[] {
   const counts = new Map<number, number>();
   for (const { left, right } of lines.flatMap(({ phrases }) => phrases.filter(isWordy)))
@@ -58,7 +58,7 @@ function splitsIn(phrases: Placed[], x: number): Split[] {
     const lines = [...linesIn(some)];
     return { x, from: Math.min(...lines), to: Math.max(...lines) + 1 };
   };
-  // What was drawn on one side before anything more was drawn on the other.
+  // Groups the phrases in drawing order. A new group starts whenever drawing switches to the other side of `x`.
   const turns: Placed[][] = [];
   phrases
     .toSorted((a, b) => a.order - b.order)
@@ -68,7 +68,7 @@ function splitsIn(phrases: Placed[], x: number): Split[] {
       else turns.push([phrase]);
     });
 
-  // Prose that was drawn line by line across the page can be known only by its sentences.
+  // Prose that was drawn line by line across both columns can be recognised only by its sentences.
   if (turns.length > height) {
     const sides = [phrases.filter(({ left }) => left < x), phrases.filter(({ left }) => left >= x)];
     const nearest = sides.map((side, n) =>

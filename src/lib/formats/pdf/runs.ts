@@ -11,7 +11,7 @@ export interface Run extends Span {
   y: number;
   /** The font's size, which is the unit "em". */
   size: number;
-  /** When it was drawn. Most programs draw in reading order, but none has to. */
+  /** The run's position in drawing order, which is usually, but not always, reading order. */
   order: number;
   isSeam?: boolean;
   shift?: "raised" | "lowered";
@@ -23,7 +23,7 @@ export interface TextItem {
   width: number;
   height: number;
   transform: number[];
-  /** It was drawn as a text of its own, with no typed space before it. */
+  /** Whether the item starts at a seam: it was drawn by its own operation, with no typed space before it. */
   isSeam?: boolean;
 }
 
@@ -86,7 +86,7 @@ export function runsByDirection(items: TextItem[]): Run[][] {
   return [main, ...apart].map(({ runs }) => withShifts(runs));
 }
 
-/** Short texts that stand on end side by side, as the headings of narrow columns do. */
+/** Whether these are short rotated texts side by side, as the headings of narrow columns are. */
 const areHeadings = (runs: Run[]): boolean =>
   runs.length > 1 && runs.every((run) => run.text.length < 40 && overlap(run, runs[0] ?? run) > 0);
 

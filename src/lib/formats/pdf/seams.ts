@@ -1,19 +1,19 @@
-// PDF.js joins texts that are under 0.6 em apart with a space, so that "12 400" and "31 250" in narrow columns become
-// one item. The page's drawing operations still tell a typed space from the gap between two texts.
+// PDF.js joins texts that are under 0.6 em apart with a space, so "12 400" and "31 250" in narrow columns become one
+// item. The page's drawing operations still tell a typed space from a seam, which is the gap between two texts.
 import type { TextItem } from "./runs.ts";
 
-/** What one operation shows: glyphs, and moves between them, in thousandths of an em. Empty if it sets a new place. */
+/** One drawing operation's glyphs and moves, in thousandths of an em. Empty if it only sets a new position. */
 export type TextOperation = ({ unicode: string; width: number } | number)[];
 
 interface Letter {
   width: number;
   /** The width of the typed spaces before it. */
   space: number;
-  /** It begins a text of its own, with no typed space on either side of the join. */
+  /** Whether the letter begins a separately drawn text, with no typed space on either side of the join. */
   isSeam: boolean;
 }
 
-/** A longer move inside one operation is no kerning, and no space between words. */
+/** A move inside one operation that is longer than this is neither kerning nor a space between words. */
 const LEAP = 400;
 
 export const withoutSpaces = (text: string): string => text.normalize("NFKC").replace(/\s/g, "");
@@ -39,9 +39,9 @@ function lettersOf(operations: TextOperation[], typesSpaces: boolean): { text: s
   return { text, letters };
 }
 
-/** The items, cut at their seams. Each that begins at one is marked. */
+/** Splits the items at their seams, and sets `isSeam` on each item that begins at a seam. */
 export function cutAtSeams(items: TextItem[], operations: TextOperation[]): TextItem[] {
-  // TeX types none, and begins a new text at each change of font.
+  // TeX writes no space characters, and begins a new text at each change of font.
   const typesSpaces = operations.some((shown) => shown.some((glyph) => Object(glyph).unicode === " "));
   const { text, letters } = lettersOf(operations, typesSpaces);
   let [cursor, spaces, seams] = [0, 0, 0];
@@ -70,6 +70,6 @@ export function cutAtSeams(items: TextItem[], operations: TextOperation[]): Text
       return { ...item, ...piece, transform };
     });
   });
-  // Where words are placed one by one, a seam says nothing.
+  // If the page draws each word separately, seams do not indicate cells.
   return seams > 5 + spaces / 20 ? items : cut;
 }

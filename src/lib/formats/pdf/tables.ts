@@ -14,7 +14,7 @@ export const gapsIn = ({ phrases }: Line): Span[] =>
 
 export const covers = (phrase: Span, gap: Span): boolean => phrase.left < gap.left && phrase.right > gap.right;
 
-/** Strips of text with white between them. A phrase that reaches over two of another line's has no say. */
+/** Finds columns as strips of text between white space. A phrase that spans another line's gap is ignored. */
 export function columnsOf(lines: Line[]): Span[] {
   const gaps = lines.flatMap(gapsIn);
   const single = lines
@@ -41,7 +41,7 @@ export function columnsOf(lines: Line[]): Span[] {
   return columns;
 }
 
-/** In a typewriter's font, one typed space may be all that parts two columns of figures. */
+/** Splits a phrase of figures at its spaces. In a monospaced font, one space may be all that separates two columns. */
 function figuresIn(phrase: Phrase, columns: Span[]): Phrase[] {
   if (/\p{L}/u.test(phrase.text) || columns.filter((column) => overlap(column, phrase) > 0).length < 2) return [phrase];
   const letter = (phrase.right - phrase.left) / phrase.text.length;
@@ -58,7 +58,7 @@ function cellsOf({ phrases }: Line, columns: Span[]): Cells {
     const first = FIGURE.test(phrase.text) ? -1 : shares.findIndex((share) => share > 1);
     const cell = cells[first < 0 ? shares.indexOf(Math.max(...shares)) : first] ?? [];
     const last = cell.at(-1);
-    // Two phrases never read as one figure.
+    // A tab keeps two phrases in one cell from being read as one figure.
     if (last) cell[0] = { ...last, text: [last.text, phrase.text].join(last.order === phrase.order ? " " : "\t") };
     else cell.push(phrase);
   }
@@ -79,7 +79,7 @@ function rowsOf(lines: Line[], columns: Span[]): Cells[] {
   lines.forEach((line, index) => {
     const [cells, group, above] = [cellsOf(line, columns), groups.at(-1), lines[index - 1]];
     const isInterleaved = orders.slice(index, index + 30).some((later) => Math.min(...later) < latest);
-    // A short cell that is centred beside a wrapped one lies between that one's lines.
+    // A short cell that is centred beside a wrapped cell lies between the wrapped cell's lines.
     const isBetween =
       above?.phrases.length === 1 &&
       above.phrases[0]?.order === latest &&
