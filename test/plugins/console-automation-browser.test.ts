@@ -103,6 +103,20 @@ inBrowserOnBothStores((test) => {
     }
   });
 
+  test("on a phone, no tap near Delete deletes or reaches the page behind its question", async ({ team, page }) => {
+    await enter(page, team);
+    await make(team, "schedule_create", { prompt: "Count the stock", cron: RARELY });
+    await page.setViewportSize({ width: 320, height: 900 });
+    await visit(page, "Automation");
+    const opener = await button(page, "Delete").boundingBox();
+    await button(page, "Delete").click();
+    const confirmation = await button(page, "Yes, delete").boundingBox();
+    expect(confirmation.x + confirmation.width).toBeLessThan(opener.x);
+    expect(await button(page, "Pause").evaluate((one) => getComputedStyle(one).pointerEvents)).toBe("none");
+    await press(page, "Yes, delete");
+    expect(await storedSchedules(team)).toEqual([]);
+  });
+
   test("what was made in chat is listed with names, and can be paused and deleted", async ({ team, page }) => {
     const { colleague } = team.people;
     const closed = team.chat.channels[1];

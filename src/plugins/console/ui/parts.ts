@@ -55,7 +55,7 @@ export function action(href: string, label: string, fields: Fields = {}, options
   const opener = confirm && html` type="button" popovertarget="${once}"`;
   const question =
     confirm &&
-    html`<div popover id="${once}" class="confirm" role="alertdialog" aria-label="${confirm}"><p class="text">${confirm}</p><div class="buttons"><button class="${style}">Yes, ${label.toLowerCase()}</button><button type="button" popovertarget="${once}" autofocus>Cancel</button></div></div>`;
+    html`<div popover="manual" id="${once}" class="confirm" role="alertdialog" aria-label="${confirm}"><p class="text">${confirm}</p><div class="buttons"><button class="${style}">Yes, ${label.toLowerCase()}</button><button type="button" popovertarget="${once}" autofocus>Cancel</button></div></div>`;
   return html`<form method="post" action="${href}">${inputs}<button class="${style}"${subject && html` aria-label="${label}: ${subject}"`}${opener}>${label}</button>${question}</form>`;
 }
 

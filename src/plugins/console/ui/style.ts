@@ -93,6 +93,7 @@ button.danger { border-color: var(--bad); color: var(--bad); }
 main:has(.notice) { padding-bottom: 120px; }
 .confirm { width: min(420px, 100% - 28px); padding: 18px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); color: var(--text); }
 .confirm::backdrop { background: #0006; }
+body:has(:popover-open) { pointer-events: none; } .confirm { pointer-events: auto; }
 .confirm p.text { width: auto; max-width: none; margin-bottom: 14px; }
 .badge { display: inline-block; padding: 1px 9px; border-radius: 99px; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: 12px; font-weight: 550; white-space: nowrap; }
 .badges { display: inline-flex; flex-wrap: wrap; gap: 3px 4px; vertical-align: middle; }
@@ -121,8 +122,8 @@ td time { color: var(--dim); }
   /* Fixed widths line up the columns of the separate tables on Waiting and on Automation. */
   .waits [data-label="Waits for"], .waits [data-label=Age] { min-width: 120px; }
   .waits td .text { width: 200px; }
-  td:is([data-label$=" run"], [data-label=State]:has(+ .actions)) { min-width: clamp(130px, 15vw, 215px); white-space: normal; }
-  td[data-label=Actions] { min-width: 350px; }
+  td:is([data-label$=" run"], [data-label=State]:has(+ .actions)) { min-width: clamp(120px, 14vw, 215px); white-space: normal; }
+  td[data-label=Actions] { min-width: 365px; }
 }
 
 .chart { padding: 6px 18px 12px 62px; }
@@ -184,6 +185,8 @@ details > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 6px; 
   td, td:first-child, td:last-child { padding: 0; border: 0; font-size: 13px; white-space: normal; }
   td.main { font-size: 14px; } td.actions { width: 100%; } td:empty { display: none; }
   td.actions > .buttons { flex-wrap: wrap; justify-content: start; margin-top: 4px; }
+  /* Delete is on the right and its confirmation on the left, so that a double tap cannot hit both. */
+  form:has(.confirm) { margin-left: auto; }
   td:not(.main, .actions, :has(.badge, .meter))::before { content: attr(data-label) " "; color: var(--dim); }
   td time { color: inherit; }
   td .text { width: auto; max-width: none; } td > .text:only-child { display: inline; }
