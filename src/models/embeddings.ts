@@ -5,10 +5,11 @@ import { explain, ThreadlingError } from "../lib/errors.ts";
 import { idFrom } from "../lib/ids.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import { fetchPatiently } from "../lib/network.ts";
-import { clip, oneLine, parseJson } from "../lib/text.ts";
+import { parseJson } from "../lib/text.ts";
 import { withTimeout } from "../lib/time.ts";
 import type { Embeddings } from "../port/text-index.ts";
 import { Breakdown, isAboutServer } from "./breakdown.ts";
+import { quoteServer } from "./failure.ts";
 import type { Catalog, ModelSettings } from "./settings.ts";
 import { bearerHeader, readErrorBody, urlOf, withModelHeaders } from "./transport.ts";
 
@@ -44,7 +45,7 @@ async function embed(model: ModelSettings, texts: string[], signal: AbortSignal)
       text: await (reply.ok ? reply.text() : readErrorBody(reply)),
     }))
     .catch((error: unknown) => fail(`did not answer (${explain(Object(error).cause ?? error)})`));
-  if (!ok) fail(`answered HTTP ${status}`, { words: `: ${clip(oneLine(text), 200)}`, isBroken: isAboutServer(status) });
+  if (!ok) fail(`answered HTTP ${status}`, { words: `: ${quoteServer(text, model)}`, isBroken: isAboutServer(status) });
 
   const items = replySchema.safeParse(parseJson(text)).data?.data ?? [];
   const vectors = items.sort((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);

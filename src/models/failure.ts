@@ -73,7 +73,7 @@ const INTERRUPTIONS = {
 export function failureOf(thrown: unknown, request: ModelRequest, settings: ModelSettings): Failure {
   const cause = recognise(thrown);
   const fail = ([name, message, remedy, retry]: Diagnosis, detail = ""): Failure => {
-    const said = clip(oneLine(mask(detail, secretsOf(settings))), 300);
+    const said = quoteServer(detail, settings, 300);
     const Kind = OUTAGES.test(name) ? Outage : ThreadlingError;
     const words = sentences(message, said && MODEL.itSaid({ words: code(said) }));
     return { error: new Kind(name, words, remedy, { cause: breakdownOf([name, message, remedy]) }), retry };
@@ -166,6 +166,10 @@ const secretsOf = ({ apiKey = "", endpointUrl, headers = {} }: ModelSettings): s
   ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")]),
   ...(endpointUrl ? new URL(endpointUrl).searchParams.values() : []),
 ];
+
+/** The start of a server's error text. Secrets are masked first, since masking would miss a key that is cut in two. */
+export const quoteServer = (text: string, settings: ModelSettings, chars = 200): string =>
+  clip(oneLine(mask(text, secretsOf(settings))), chars);
 
 const TOO_LONG = new RegExp(
   [

@@ -8,9 +8,10 @@ import { explain, ThreadlingError } from "../lib/errors.ts";
 import type { Recording } from "../lib/formats/audio.ts";
 import { MINUTE, SECOND } from "../lib/limits.ts";
 import { fetchPatiently } from "../lib/network.ts";
-import { clip, oneLine, parseJson } from "../lib/text.ts";
+import { parseJson } from "../lib/text.ts";
 import { withTimeout } from "../lib/time.ts";
 import { Breakdown, isAboutServer } from "./breakdown.ts";
+import { quoteServer } from "./failure.ts";
 import { priced } from "./index.ts";
 import type { ModelSettings } from "./settings.ts";
 import { bearerHeader, readErrorBody, urlOf, withModelHeaders } from "./transport.ts";
@@ -51,7 +52,7 @@ export async function transcribe(
       const response = await fetch(url, { ...init, headers, signal, redirect: init.body ? "manual" : "follow" });
       if (response.ok) return response;
       const { status } = response;
-      const why = clip(oneLine(await readErrorBody(response)), 200);
+      const why = quoteServer(await readErrorBody(response), model);
       const waitMs = Number(response.headers.get("retry-after")) * SECOND || backoffMs * 2 ** tries;
       const mayPass = status === 429 || status >= 500;
       if (!mayPass || tries >= retries || waitMs > LONGEST_WAIT_MS)

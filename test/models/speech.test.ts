@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { checkModels } from "../../src/cli/doctor/models.ts";
+import { embeddingsOf } from "../../src/models/embeddings.ts";
 import { transcribe } from "../../src/models/speech.ts";
 import { load } from "../config/harness.ts";
 import { json, listen } from "../support/loopback.ts";
@@ -110,4 +111,16 @@ test("doctor tries both services' formats, and asks that model no chat", async (
   speech.answer = ({ name }) => (name.endsWith(".m4a") ? [400, { error: "cannot decode" }] : [200, { text: "" }]);
   expect(await check()).toMatchObject({ status: "fault", detail: expect.stringMatching(/Slack's AAC.*cannot decode/) });
   expect(speech.heard).toHaveLength(4);
+});
+
+test("a refusal that quotes the model's key is masked before it is cut short", async () => {
+  const apiKey = `sk-${"k".repeat(200)}`;
+  const { speech, ask } = await served({ apiKey });
+  speech.answer = () => [401, { error: `Wrong key: ${apiKey}` }];
+  await expect(ask()).rejects.toThrow("Wrong key: [secret]");
+
+  const server = await listen((_request, response) => response.writeHead(401).end(`Wrong key: ${apiKey}`));
+  onTestFinished(server.close);
+  const embeddings = embeddingsOf({ models: { e: { id: "e", endpointUrl: server.origin, apiKey } }, embeddings: "e" });
+  await expect(embeddings.embed(["text"], signal)).rejects.toThrow("Wrong key: [secret]");
 });
