@@ -17,8 +17,7 @@ export const filesFor = (folder: string): string[] =>
 export function writeAgent(folder: string, names: string[], plan: Plan): void {
   const { values, tools, knowledge, contextTokens, vision } = plan;
   const { MODEL_ID: model, PROVIDER: provider, ENDPOINT_URL: endpointUrl, ...secrets } = values;
-  // agent.json is for git, so an address with a key in it stays in .env. So does the model of an agent.json that is
-  // kept.
+  // agent.json is committed, so the model goes to .env if its address holds a key, or if agent.json is kept.
   const inAgent = names.includes("agent.json") && !secretsIn("url", endpointUrl ?? "").length;
   const api = presetAt(endpointUrl)?.api;
   const agent = {

@@ -1,5 +1,4 @@
-// An OpenAPI document as an in-process MCP session, so that the code above `Connection` treats APIs and MCP servers
-// alike.
+// An OpenAPI document as an in-process MCP session, so that `Connection` treats APIs and MCP servers alike.
 // job.ts reads the operations. A call goes through request.ts, http.ts and response.ts.
 
 import { explain } from "../../lib/errors.ts";

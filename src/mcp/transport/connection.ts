@@ -119,8 +119,7 @@ export class Connection {
     const send = (): Promise<JsonObject> => session.request(method, params, { ...options, signal, onresumptiontoken });
     let failure: Error | undefined;
     try {
-      // AsyncLocalStorage slows every promise in the process, so it is used only if it can trace a question to its
-      // call.
+      // AsyncLocalStorage slows every promise in the process, so it is used only if questions can be traced.
       return await unlessAborted(signal, session.tracesQuestions ? currentRequest.run(pending, send) : send());
     } catch (error) {
       failure = this.#classify(signal.aborted ? new Error(explain(signal.reason)) : error);

@@ -9,8 +9,7 @@ const UNWATCHED_MS = 30 * SECOND;
 
 /**
  * Calls `stale` when the lists may have changed unannounced. Call the returned function after reading a list. The
- * stream is
- * reopened only then, so a server that keeps ending it causes no loop.
+ * stream is reopened only then, so a server that keeps ending it causes no loop.
  */
 export function watchFreshness(client: Client, stale: () => void): (method: string, ttlMs: unknown) => void {
   const { tools, prompts, resources } = client.getServerCapabilities() ?? {};

@@ -6,8 +6,7 @@ import { CAPABILITIES, CLIENT, type Handshake, NO_TIMEOUT, Refused } from "./ses
 /** MCP revisions up to 2025-11-25. */
 export const handshake: Handshake = async (transport, listener) => {
   const client = new Client(CLIENT, { capabilities: CAPABILITIES });
-  // A server routes each response by its id within the session, so clients that join a session must not all count from
-  // 0.
+  // A server routes each response by its id within the session, so joining clients must not all count from 0.
   if (transport.sessionId) Object.assign(client, { _requestMessageId: randomInt(2 ** 24, 2 ** 30) });
   client.setRequestHandler(ElicitRequestSchema, ({ params }) => listener.elicit(params));
   client.fallbackNotificationHandler = async ({ method }) => {

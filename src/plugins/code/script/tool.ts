@@ -33,7 +33,10 @@ export async function runScript(code: string, context: ToolContext): Promise<Too
     files.push(...(result.files ?? []));
     const { text, note } = result;
     if (!note || !text.endsWith(note)) return text;
-    notes.push(`\n${name} ${clip(JSON.stringify(args), NOTE_ARGUMENT_CHARS)}: ${note.trim()}`);
+    const shownArgs = clip(JSON.stringify(args), NOTE_ARGUMENT_CHARS);
+    notes.push(
+      `\nThe result above may be incomplete. The script did not see this note from ${name} ${shownArgs}: ${note.trim()}`,
+    );
     return text.slice(0, -note.length);
   }
 
