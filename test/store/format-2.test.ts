@@ -9,9 +9,8 @@ import { openCollection } from "../../src/store/collections.ts";
 import { readHistory } from "../../src/store/history.ts";
 import { FORMAT, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openAsItIs, openStore, sqliteIn, using } from "../../src/store/open.ts";
-import { emptyFolder, threadling } from "../cli/harness.ts";
+import { emptyFolder } from "../cli/harness.ts";
 import { says, uses } from "../support/model.ts";
-import { needPostgres } from "../support/postgres.ts";
 import { Thread } from "../support/team.ts";
 import { atRest, inStore, teamTest } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
@@ -20,21 +19,23 @@ import {
   emptyStore,
   expectRestored,
   fixture,
+  followUps,
   jsonLines,
   lastRead,
   nameIn,
+  ODD,
   requestsOf,
+  run,
   searchAll,
+  storeTest,
 } from "./released.ts";
 
-const ODD = "a\0b \ud83d c";
 const MINUTE = 60_000;
 const world = JSON.parse(String(fixture("format-2/world.json")));
 const RELEASED_AUDIT = jsonLines(fixture("format-2/audit.jsonl"));
 
 const idOf = (name) => `slack:${world.threads[name].channel}:${world.threads[name].thread}`;
 const historyOf = (team, name) => inStore(team, (db) => readHistory(db, idOf(name), 0));
-const run = async (team, ...args) => threadling(args, { cwd: team.dir, env: await team.configure() });
 const audit = async (team) => jsonLines((await run(team, "audit", "--format", "json")).stdout);
 
 const loadStore = (location) =>
@@ -50,41 +51,21 @@ const loadStore = (location) =>
     }
   });
 
-/** Starts today's bot, `after` the fixture was written. Its model says "Carried on.", after any call of `follow`. */
+/** Starts today's bot, `after` the fixture was written. */
 async function carryOn(team, { after = MINUTE, ...options } = {}) {
   vi.useFakeTimers({ toFake: ["Date"], now: world.at + after, shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
   for (const message of world.slack) team.chat.workspace.add(structuredClone(message));
-  const calls = new Map();
-  team.model.script = ({ body }) => calls.get(nameIn(body.messages[1].content))?.shift() ?? says("Carried on.");
-  await team.start(world.agent, options);
-
   const threads = Object.fromEntries(
     Object.entries(world.threads).map(([name, spot]) => [name, new Thread(team.chat, spot)]),
   );
-  /** Resolves with the result of a call that the model makes after a follow-up. */
-  async function follow(name, ...call) {
-    calls.set(name, [uses(call)]);
-    threads[name].reply("One more thing.");
-    await threads[name].shows("Carried on.");
-    return lastRead(team, name);
-  }
+  const follow = followUps(team, threads);
+  await team.start(world.agent, options);
   return { threads, follow };
 }
 
 describe.each(["sqlite", "postgres"])("a store of format 2, on %s", (engine) => {
-  const test = teamTest("slack").extend({
-    location: [
-      async ({ team, skip }, use) => {
-        if (engine === "postgres") needPostgres({ skip });
-        const location = await emptyStore(team, engine);
-        await loadStore(location);
-        await use(location);
-        await team.stop();
-      },
-      { auto: true },
-    ],
-  });
+  const test = storeTest(engine, loadStore);
 
   test("its unsent message is sent once, its approval works, and its conversations go on", async ({ team }) => {
     const { threads, follow } = await carryOn(team);

@@ -5,10 +5,9 @@ import { sql } from "kysely";
 import { describe, expect } from "vitest";
 import { FORMAT, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { openAsItIs, openStore, sqliteIn, using } from "../../src/store/open.ts";
-import { emptyFolder, threadling } from "../cli/harness.ts";
-import { says, uses } from "../support/model.ts";
-import { needPostgres } from "../support/postgres.ts";
-import { atRest, inStore, teamTest } from "../support/team-test.ts";
+import { emptyFolder } from "../cli/harness.ts";
+import { says } from "../support/model.ts";
+import { atRest, inStore } from "../support/team-test.ts";
 import { until } from "../support/until.ts";
 import { loadStore, restoreWorld, world } from "./format-1.ts";
 import {
@@ -16,15 +15,18 @@ import {
   emptyStore,
   expectRestored,
   fixture,
+  followUps,
   formatAt,
   jsonLines,
   lastRead,
   nameIn,
+  ODD,
   requestsOf,
+  run,
   searchAll,
+  storeTest,
 } from "./released.ts";
 
-const ODD = "a\0b \ud83d c";
 const asReleased = (events) =>
   events
     .filter(({ event }) => event !== "end" && event !== "error")
@@ -49,38 +51,17 @@ const tasksOf = (team) =>
     return tasks;
   });
 
-/** Starts today's bot. Its model says "Carried on.", unless `follow` has given it a call to make first. */
+/** Starts today's bot. */
 async function carryOn(team) {
   const restored = await restoreWorld(team);
-  const calls = new Map();
-  team.model.script = ({ body }) => calls.get(nameIn(body.messages[1].content))?.shift() ?? says("Carried on.");
+  const follow = followUps(team, restored.threads);
   await team.start();
-
-  /** Resolves with the last message that the model reads after a follow-up. */
-  async function follow(name, ...call) {
-    if (call.length) calls.set(name, [uses(call)]);
-    restored.threads[name].reply("One more thing.");
-    await restored.threads[name].shows("Carried on.");
-    return lastRead(team, name);
-  }
   return { ...restored, follow };
 }
 
 describe.each(["sqlite", "postgres"])("a store of format 1, on %s", (engine) => {
-  const test = teamTest("slack").extend({
-    location: [
-      async ({ team, skip }, use) => {
-        if (engine === "postgres") needPostgres({ skip });
-        const location = await emptyStore(team, engine);
-        await loadStore(location);
-        await use(location);
-        await team.stop();
-      },
-      { auto: true },
-    ],
-  });
+  const test = storeTest(engine, loadStore);
 
-  const run = async (team, ...args) => threadling(args, { cwd: team.dir, env: await team.configure() });
   const audit = async (team) => asReleased(jsonLines((await run(team, "audit", "--format", "json")).stdout));
 
   test("work that was under way is finished, and nothing is done twice", async ({ team }) => {

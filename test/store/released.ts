@@ -4,8 +4,12 @@ import { expect, onTestFinished } from "vitest";
 import { pastOf } from "../../src/bot/host/past.ts";
 import { locationOf, openAsItIs, openStore, using } from "../../src/store/open.ts";
 import { keysIn } from "../../src/store/pages.ts";
-import { emptyFolder } from "../cli/harness.ts";
-import { freshDatabase } from "../support/postgres.ts";
+import { emptyFolder, threadling } from "../cli/harness.ts";
+import { says, uses } from "../support/model.ts";
+import { freshDatabase, needPostgres } from "../support/postgres.ts";
+import { teamTest } from "../support/team-test.ts";
+
+export const ODD = "a\0b \ud83d c";
 
 export const fixture = (path) => readFileSync(new URL(`../fixtures/${path}`, import.meta.url));
 
@@ -30,6 +34,38 @@ export async function emptyStore(team, engine) {
     team.env.DATABASE_URL = url;
   }
   return locationOf({ dataDir: team.env.DATA_DIR, databaseUrl: team.env.DATABASE_URL });
+}
+
+/** A `test` whose `team` has a store at `location`, which `load` has filled. */
+export const storeTest = (engine, load) =>
+  teamTest("slack").extend({
+    location: [
+      async ({ team, skip }, use) => {
+        if (engine === "postgres") needPostgres({ skip });
+        const location = await emptyStore(team, engine);
+        await load(location);
+        await use(location);
+        await team.stop();
+      },
+      { auto: true },
+    ],
+  });
+
+export const run = async (team, ...args) => threadling(args, { cwd: team.dir, env: await team.configure() });
+
+/**
+ * Scripts the model to say "Carried on.". The returned function sends a follow-up in a thread, has the model first make
+ * the call if one is given, and resolves with the last message that the model read.
+ */
+export function followUps(team, threads) {
+  const calls = new Map();
+  team.model.script = ({ body }) => calls.get(nameIn(body.messages[1].content))?.shift() ?? says("Carried on.");
+  return async (name, ...call) => {
+    if (call.length) calls.set(name, [uses(call)]);
+    threads[name].reply("One more thing.");
+    await threads[name].shows("Carried on.");
+    return lastRead(team, name);
+  };
 }
 
 /** Upgrades the store, and gives every hit in its Slack channels. */
