@@ -1,3 +1,4 @@
+import { DefaultRestOptions } from "discord.js";
 import { judge } from "../../../src/agent/permission.ts";
 import { pastOf } from "../../../src/bot/host/past.ts";
 import { explain } from "../../../src/lib/errors.ts";
@@ -6,6 +7,9 @@ import { createDiscord } from "../../../src/platforms/discord/index.ts";
 import { createSlack } from "../../../src/platforms/slack/index.ts";
 import chat from "../../../src/plugins/chat/index.ts";
 import { memoryLog } from "../../support/log.ts";
+
+// These tests make thousands of requests, and would spend most of their time on the SDK's limit of 50 a second.
+Object.assign(DefaultRestOptions, { globalRequestsPerSecond: Infinity });
 
 const NO_PAST = { search: async () => ({ hits: [], gaps: [] }), answersIn: async () => new Map() };
 

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parseSince } from "../../../src/plugins/chat/since.ts";
 import { startDiscord } from "../../support/discord/index.ts";
 import { PERMISSIONS } from "../../support/discord/rules.ts";
 import { startSlack } from "../../support/slack/index.ts";
 import { TEAM } from "../../support/slack/workspace.ts";
+import { nextMillisecond } from "../../support/until.ts";
 import { messagesIn, toolsOn } from "./harness.ts";
 
 async function setUp(platform, accessOf = () => ({})) {
@@ -24,10 +24,11 @@ async function setUp(platform, accessOf = () => ({})) {
 const textsIn = (result) => messagesIn(result).map(({ text }) => text);
 
 /** Waits for a time that `since` can name, between all that was said and all that will be. */
-async function nextSecond() {
-  const time = Math.ceil((Date.now() + 20) / 1000) * 1000;
-  await sleep(time - Date.now() + 20);
-  return new Date(time).toJSON();
+async function timeBetween() {
+  await nextMillisecond();
+  const time = new Date().toJSON();
+  await nextMillisecond();
+  return time;
 }
 
 describe.each(["slack", "discord"])("on %s", (platform) => {
@@ -50,7 +51,7 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     const { releases, say, call } = await setUp(platform);
     const [quiet, revived] = [say(releases, "which font?"), say(releases, "which vendor?")];
     say(quiet, "any");
-    const since = await nextSecond();
+    const since = await timeBetween();
     say(revived, "walnut it is");
     const { text } = await call("read", { target: "#releases", since });
     const links = /Read each link: (.*)/.exec(text)[1].split(" ");
@@ -75,7 +76,7 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
     const { chat, releases, say, call } = await setUp(platform);
     const root = say(releases, "opening");
     const [linked] = ["one", "two"].map((text) => say(root, text));
-    const since = await nextSecond();
+    const since = await timeBetween();
     say(root, "three");
     expect(textsIn(await call("read", { target: chat.linkTo(linked), since }))).toEqual(["opening", "one", "three"]);
   });
@@ -118,7 +119,7 @@ describe.each(["slack", "discord"])("on %s", (platform) => {
       // No two in one millisecond, as on the real services.
       for (const from = Date.now(); Date.now() === from; );
     }
-    const time = await nextSecond();
+    const time = await timeBetween();
     say(releases, "walnut later", { as: member });
     expect(textsIn(await call("search", { from: `<@${member}>` }))).toEqual(["walnut later"]);
     expect(textsIn(await call("search", { since: time }))).toEqual(["walnut later"]);
@@ -269,7 +270,7 @@ test("on Slack, a search in a DM covers its other threads", async () => {
 test("on Slack, a search finds a new reply in an older thread", async () => {
   const { general, say, call } = await setUp("slack");
   const root = say(general, "walnut then");
-  const since = await nextSecond();
+  const since = await timeBetween();
   say(root, "walnut now");
   expect(textsIn(await call("search", { query: "walnut", since }))).toEqual(["walnut now"]);
 });
