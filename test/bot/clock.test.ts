@@ -16,15 +16,20 @@ function aheadBy(team, ms) {
 const count = (team, table) => inStore(team, async (db) => (await db.selectFrom(table).selectAll().execute()).length);
 
 onBothPlatforms((test) => {
-  test("a clock that jumps ahead removes no thread, and hears replies in the threads that it opens", async ({
+  test("a clock that jumps ahead removes no thread early, and hears replies in the threads that it opens", async ({
     team,
   }) => {
     const webhooks = [{ name: "alerts", secret: SECRET, channel: home(team), prompt: "Triage." }];
     team.model.script = ({ text }) => says(text.includes("by the way") ? "Heard that." : "Done.");
     await team.start({ limits: { retentionDays: 30 }, webhooks });
     await team.mention("hello", { channel: team.chat.channels[1] }).shows("Done.");
+    const expired = team.mention("long ago", { channel: team.chat.channels[1] });
+    await expired.shows("Done.");
     await atRest(team);
     await team.stop();
+    // The removal of a thread that has really expired shows when the cleanup has run.
+    const id = `${home(team, 1)}:${expired.spot.thread}`;
+    await inStore(team, (db) => db.updateTable("threads").set({ active_at: 1 }).where("id", "=", id).execute());
     const seen = await count(team, "seen");
 
     aheadBy(team, 400 * DAY);
@@ -35,7 +40,7 @@ onBothPlatforms((test) => {
     await until("the reply to be stored", () => count(team, "inbox"));
     thread.mention("and now?");
     await thread.shows("Heard that.");
-    await new Promise((tidied) => setTimeout(tidied, 1500));
+    await until("the cleanup", () => team.output.includes("Old threads were removed"));
     expect([await count(team, "threads"), (await count(team, "seen")) > seen]).toEqual([2, true]);
   });
 

@@ -55,6 +55,7 @@ onBothPlatforms((test) => {
     team.model.script = () => says("Hello.");
     const thread = team.mention("hello");
     await thread.shows("Hello.");
+    await atRest(team);
     team.model.script = () => {
       if (team.chat.name === "slack") team.chat.removeChannel(thread.spot.channel, "thread_not_found");
       else team.chat.removeChannel(thread.spot.thread);

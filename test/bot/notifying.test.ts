@@ -19,7 +19,8 @@ test.each([
 onBothPlatforms((test) => {
   test("a tag in a streamed answer notifies once, and leaves no draft", async ({ team }) => {
     const { colleague } = team.people;
-    team.model.script = () => says(`<@${colleague}> ${"please look. ".repeat(6)}The end.`, { chunk: 10, gapMs: 100 });
+    const beforeLast = () => thread.shows("please look.");
+    team.model.script = () => says(`<@${colleague}> ${"please look. ".repeat(6)}The end.`, { chunk: 10, beforeLast });
     await team.start();
     const thread = team.mention(`tell ${team.chat.tag(colleague)} about it`);
     await thread.shows("The end.");

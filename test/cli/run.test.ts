@@ -1,7 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { says, uses } from "../support/model.ts";
@@ -97,9 +96,8 @@ test("a second signal does not wait for a running tool", async ({ team }) => {
   await until("the call", () => team.calls("wait").length);
   bot.child.kill("SIGTERM");
   await bot.shows("Stopping");
-  // Signals that come together count as one.
-  await sleep(300);
-  bot.child.kill("SIGTERM");
+  // Signals that come together count as one, so the second is repeated until it counts.
+  await until("the exit", () => !bot.child.kill("SIGTERM"));
   expect((await bot.ended).code).toBe(0);
   expect(team.calls("cancelled")).toEqual([]);
 });

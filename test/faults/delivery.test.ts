@@ -89,10 +89,13 @@ onBothPlatforms((test, platform) => {
 
   if (platform === "slack") {
     test("a working sign that could not be cleared is cleared after a restart", async ({ team }) => {
-      team.model.script = () => says("Done.", { delayMs: 100 });
+      const answer = deferred();
+      team.model.script = () => answer.promise;
       team.chat.callFault = (_method, { status }) => (status === "active" ? "server-error" : undefined);
       await team.start();
       const thread = team.mention("go");
+      await until("the sign", () => team.chat.working(thread.spot));
+      answer.resolve(says("Done."));
       await until("the failure", () => team.chat.calls.some(({ args }) => args.status === "active"));
       await team.stop();
       expect(team.chat.working(thread.spot)).toBe(true);
@@ -134,11 +137,13 @@ onBothPlatforms((test, platform) => {
   });
 
   test("a live message in a thread that was archived meanwhile still becomes the answer", async ({ team }) => {
-    team.model.script = () => says(`${"word ".repeat(20)}The end.`, { chunk: 5, gapMs: 100 });
+    const archived = deferred();
+    team.model.script = () => says(`${"word ".repeat(20)}The end.`, { chunk: 5, beforeLast: () => archived.promise });
     await team.start();
     const thread = team.mention("go");
     await thread.withButton("Stop");
     team.chat.archive(thread.spot.thread);
+    archived.resolve();
     await thread.shows("The end.");
     await atRest(team);
     expect([thread.messages.length, thread.buttons]).toEqual([1, []]);

@@ -8,7 +8,10 @@ import { says, uses } from "../support/model.ts";
 import { freshDatabase, needPostgres } from "../support/postgres.ts";
 import { PLATFORMS } from "../support/team.ts";
 import { atRest, inStore, teamTest } from "../support/team-test.ts";
-import { until } from "../support/until.ts";
+import { deferred, until } from "../support/until.ts";
+
+/** The simulated fault: a little longer than the pause that the bot takes for a freeze. */
+const FREEZE_MS = 2200;
 
 /** A `test` whose `team` keeps its threads on PostgreSQL. */
 const replicaTest = (platform) =>
@@ -76,12 +79,14 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   const test = replicaTest(platform);
 
   test("a replica that froze in a model request is taken over, and says nothing when it wakes", async ({ team }) => {
+    const firstAnswer = deferred();
     team.model.script = () =>
-      says(`Answer ${team.model.requests.length}.`, { delayMs: team.model.requests.length === 1 ? 2000 : 0 });
+      team.model.requests.length === 1 ? firstAnswer.promise : says(`Answer ${team.model.requests.length}.`);
     const frozen = await team.spawn();
     const thread = team.mention("go");
     await until("the request", () => team.model.requests.length);
     frozen.kill("SIGSTOP");
+    firstAnswer.resolve(says("Answer 1."));
     await team.spawn();
     await thread.shows("Answer 2.");
     await thaw(frozen);
@@ -117,7 +122,7 @@ test("one that froze and kept its thread goes on", async ({ team }) => {
   team.model.script = () => says("Answered.");
   const frozen = await team.spawn();
   const thread = await freezeInCommit(team, frozen, "outbox", "new.attempt is not null", () => team.mention("go"));
-  await sleep(2500);
+  await sleep(FREEZE_MS);
   frozen.kill("SIGCONT");
   await thread.shows("Answered.");
   await atRest(team);
@@ -176,7 +181,7 @@ test("a Stop that waited out a freeze stops nothing", async ({ team }) => {
   frozen.kill("SIGSTOP");
   const stop = { type: "agent_session_stopped", channel: thread.spot.channel, thread_ts: thread.spot.thread };
   team.chat.delivery.send("events_api", { event: { ...stop, user: team.people.member } });
-  await sleep(2200);
+  await sleep(FREEZE_MS);
   frozen.kill("SIGCONT");
   await team.note(team.people.member, /reached me late/);
   expect(thread.text).not.toContain("Stopped");

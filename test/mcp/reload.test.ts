@@ -3,11 +3,10 @@ import { until } from "../support/until.ts";
 import { builtin } from "./open.ts";
 import { isRunning, remote, scopeOf, scripted, start } from "./rig.ts";
 
-/** `look` gives its process id. `act` does too, once `look` has been called after it. */
-const SCRIPT = `{ "tools/call": async ({ name }) => {
+/** `look` gives its process id. `act` does too, once `look` has been called with `release`. */
+const SCRIPT = `{ "tools/call": async ({ name, arguments: args }) => {
   if (name === "act") await new Promise((done) => { state.done = done; });
-  if (name === "act") await new Promise((done) => setTimeout(done, 500));
-  else state.done?.();
+  if (args?.release) state.done();
   return text(String(process.pid));
 } }`;
 const files = builtin("files", { allowedTools: ["write_file"] });
@@ -32,6 +31,8 @@ test("a changed server ends only after its running call, while new calls go to i
   await tools.check();
   const [successor, old] = [await pidOf(run("s__look")), await pidOf(look.run({}, context))];
   expect(successor).not.toBe(old);
+  // The end of the shorter call has left the old server running.
+  expect(await pidOf(look.run({ release: true }, context))).toBe(old);
   expect(await running).toEqual({ outcome: "ok", text: String(old) });
   await until("the old server to end", () => !isRunning(old));
   // As when a call was about to run just then.

@@ -147,7 +147,7 @@ test("tasks that belong to an HTTP session outlast the client, and their polls d
   expect(new Set(ids).size).toBe(ids.length);
 });
 
-/** Its task asks at once, outside any request, and has the answer as its result. `look` takes until that question is out. */
+/** Its task asks at once, outside any request, and has the answer as its result. `look` ends once the client has read that question. */
 const ASKING = `{
   initialize: ({ protocolVersion }) => ({ protocolVersion, serverInfo: { name: "s", version: "1" },
     capabilities: { tools: {}, tasks: { requests: { tools: { call: {} } } } } }),
@@ -156,7 +156,8 @@ const ASKING = `{
     if (name === "act") return task ? (state.known = true, { task: { taskId: "t", status: "working" } }) : text("plain");
     send({ id: "q", method: "elicitation/create", params: { message: "Sure?",
       requestedSchema: { type: "object", properties: {} }, _meta: { "io.modelcontextprotocol/related-task": { taskId: "t" } } } });
-    return new Promise((resolve) => setTimeout(resolve, 50, text("looked")));
+    send({ id: "p", method: "ping" });
+    return new Promise((resolve) => process.stdin.once("data", () => resolve(text("looked"))));
   },
   "tasks/get": () => { if (!state.known) throw { code: -32602, message: "No task" }; return { taskId: "t", status: "input_required" }; },
   "tasks/result": () => new Promise(() => {}),

@@ -64,7 +64,7 @@ onBothStores((test) => {
     }
     const ids = await bot.found();
     const given = "Answer not delivered";
-    expect(badges(await bot.text("/tasks"))).toEqual([`${given} yet`, given, given]);
+    await expect.poll(async () => badges(await bot.text("/tasks"))).toEqual([`${given} yet`, given, given]);
     expect(await bot.text(`/task?id=${ids[1]}`)).toMatch(/class="problem".*Answer not delivered.*is_archived/);
     const person = `slack:${team.people.member}`;
     expect(await audit(team, "undelivered")).toMatchObject([

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { expect } from "vitest";
 import { bullQueue } from "../../src/queue/bullmq.ts";
@@ -6,9 +7,11 @@ import { memoryLog } from "../support/log.ts";
 import { onBothStores } from "../support/stores.ts";
 import { deferred, until } from "../support/until.ts";
 
+const queueAt = ({ url }, concurrency) => (url ? bullQueue(url, concurrency, memoryLog()) : localQueue(concurrency));
+
 /** A started dispatcher whose runs last until `gate` resolves. */
-async function started({ url }, concurrency, seen = { runs: [], nudges: [], active: [], gate: deferred() }) {
-  const dispatcher = url ? await bullQueue(url, concurrency, memoryLog()) : localQueue(concurrency);
+async function started(location, concurrency, seen = { runs: [], nudges: [], active: [], gate: deferred() }) {
+  const dispatcher = await queueAt(location, concurrency);
   await dispatcher.start(
     async (thread) => {
       seen.runs.push(seen.active.includes(thread) ? `${thread} twice at once` : thread);
@@ -72,10 +75,14 @@ onBothStores((test, engine) => {
     await dispatcher.wake("a");
     await until("the run", () => runs.length);
     await dispatcher.wake("b");
-    const stopped = dispatcher.stop();
-    setTimeout(gate.resolve, 50);
-    await stopped;
-    expect([runs, active]).toEqual([["a"], []]);
+    const activeAtStop = dispatcher.stop().then(() => [...active]);
+    // A stop that did not wait for the run would end before this later stop of an idle queue.
+    const idle = await queueAt(location, 1);
+    await idle.wake("c");
+    await idle.stop();
+    await setImmediate();
+    gate.resolve();
+    expect([runs, await activeAtStop]).toEqual([["a"], []]);
   });
 
   if (engine === "sqlite") {

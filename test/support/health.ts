@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { LIMITS } from "../../src/lib/limits.ts";
-import { json, listen } from "./loopback.ts";
+import { freePort, json, listen } from "./loopback.ts";
 
 /** Starts the bot, and resolves with a function that reads its health as the console does. */
 export async function startWithHealth(team, agent) {
@@ -39,7 +39,7 @@ export async function startService() {
     if (id === undefined) return response.writeHead(202).end();
     json(response, 200, { jsonrpc: "2.0", id, result: results[method] });
   }
-  let server = await listen(handle);
+  let server = await listen(handle, await freePort());
   const service = {
     fault: undefined,
     entry: { name: "crm", url: `${server.origin}/mcp`, headers: { "x-key": "tinplate-key" } },

@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { json, listen } from "./loopback.ts";
 
-// A reply is `{ deltas, finish?, gapMs?, delayMs?, usage?, cut? }`, `{ status, body, headers? }`, or a function that
-// is handed the HTTP response. `usage: null` reports none; `cut` ends the stream early.
+// A reply is `{ deltas, finish?, gapMs?, delayMs?, beforeLast?, usage?, cut? }`, `{ status, body, headers? }`, or a
+// function that is handed the HTTP response. The last delta waits for the promise that `beforeLast()` returns.
+// `usage: null` reports none; `cut` ends the stream early.
 
 /** Streams text in pieces of `chunk` characters. `usage` is `{ input, output }`. */
 export function says(text, { chunk = 40, ...options } = {}) {
@@ -74,13 +75,14 @@ function tokensOf({ bytes }) {
   return window >= 2048 && window - tokens <= 4 ? window + 1 : tokens;
 }
 
-async function stream({ deltas, finish = "stop", gapMs, usage, cut }, request, response) {
+async function stream({ deltas, finish = "stop", gapMs, beforeLast, usage, cut }, request, response) {
   const send = (chunk) => response.write(`data: ${JSON.stringify({ object: "chat.completion.chunk", ...chunk })}\n\n`);
   const choice = (delta, reason = null) => send({ choices: [{ index: 0, delta, finish_reason: reason }] });
   response.writeHead(200, { "content-type": "text/event-stream" });
   choice({ role: "assistant", content: null });
   for (const [index, delta] of deltas.entries()) {
     if (index && gapMs) await sleep(gapMs, undefined, { ref: false });
+    if (index === deltas.length - 1) await beforeLast?.();
     if (request.aborted) return;
     choice(delta);
   }

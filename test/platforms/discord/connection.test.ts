@@ -1,12 +1,18 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { until } from "../../support/until.ts";
 import { adapter, connect, offline, online, standIn } from "./harness.ts";
 
-/** Long enough for the SDK to have reconnected twice, if it were going to. */
-const QUIET_MS = 1500;
 const faultOf = ({ platform }, part) => until(part, () => platform.health().detail?.includes(part));
 const errorsIn = ({ log }) => log.lines.filter(({ level }) => level === "error");
+
+/** Resolves once another bot has reconnected three times. By then the bot under test would have tried too. */
+async function chancesToReconnect() {
+  const { discord } = await online();
+  for (const resumes of [1, 2, 3]) {
+    discord.dropConnections();
+    await until("the other bot to reconnect", () => discord.gateway.resumes === resumes);
+  }
+}
 
 test("a dropped socket shows in health and is resumed, with what was said meanwhile", async () => {
   const bot = await online();
@@ -61,8 +67,9 @@ test("a gateway that refuses the handshake is tried again, at the start and late
   gateway.accepts = true;
   await until("the connection", () => bot.platform.health().ok);
   gateway.accepts = false;
+  gateway.refusedHandshakes = 0;
   gateway.drop();
-  await sleep(QUIET_MS);
+  await until("two refused handshakes", () => gateway.refusedHandshakes >= 2);
   expect(bot.platform.health().ok).toBe(false);
   gateway.accepts = true;
   await until("the connection again", () => bot.platform.health().ok);
@@ -73,7 +80,7 @@ test("a refused token is named once and never tried again", async () => {
   const bot = await offline({ token: "not.the.token" });
   await bot.platform.start(bot.inbox);
   await faultOf(bot, "Reset Token");
-  await sleep(QUIET_MS);
+  await chancesToReconnect();
   expect([bot.discord.calls.length, bot.discord.gateway.identifies, errorsIn(bot).length]).toEqual([1, 0, 1]);
   expect(JSON.stringify(bot.log.lines)).not.toContain("not.the.token");
 });
@@ -82,7 +89,7 @@ test("a token that is reset later ends the connection for good", async () => {
   const bot = await online();
   bot.discord.gateway.drop(4004);
   await faultOf(bot, "Reset Token");
-  await sleep(QUIET_MS);
+  await chancesToReconnect();
   expect([bot.discord.gateway.identifies, bot.discord.connections, errorsIn(bot).length]).toEqual([1, 0, 1]);
 });
 
@@ -91,7 +98,7 @@ test("a missing intent names the portal's switch and costs one login", async () 
   bot.discord.application.flags = 0;
   await bot.platform.start(bot.inbox);
   await faultOf(bot, "turn on Message Content Intent");
-  await sleep(QUIET_MS);
+  await chancesToReconnect();
   expect([bot.discord.gateway.identifies, errorsIn(bot).length, bot.platform.health().ok]).toEqual([1, 1, false]);
 });
 
@@ -102,7 +109,7 @@ test("quick restarts log in at once, but not after half of the day's logins are 
   const bot = adapter(discord);
   await bot.platform.start(bot.inbox);
   await faultOf(bot, "Only 400 of today's Discord logins");
-  await sleep(QUIET_MS);
+  await chancesToReconnect();
   expect(discord.gateway.identifies).toBe(3);
 });
 
@@ -126,6 +133,6 @@ test("stop ends the connection, also while it is being made or remade", async ()
   discord.routeFault = async (method) =>
     void (method === "GET /gateway/bot" && ++lookups === 2 && (await starting.platform.stop()));
   await starting.platform.start(starting.inbox);
-  await sleep(QUIET_MS);
+  await chancesToReconnect();
   expect([discord.connections, dropped.platform.health().ok, starting.platform.health().ok]).toEqual([0, false, false]);
 });

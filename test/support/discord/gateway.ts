@@ -12,6 +12,7 @@ export class Gateway {
   acknowledges = true;
   /** Off, a handshake is answered with 502. */
   accepts = true;
+  refusedHandshakes = 0;
   identifies = 0;
   resumes = 0;
   logins = { total: 1000, remaining: 1000, reset_after: 86_400_000, max_concurrency: 1 };
@@ -24,7 +25,10 @@ export class Gateway {
   }
 
   attach(server) {
-    const verifyClient = (_, done) => done(this.accepts, 502);
+    const verifyClient = (_, done) => {
+      if (!this.accepts) this.refusedHandshakes++;
+      done(this.accepts, 502);
+    };
     new WebSocketServer({ server, verifyClient }).on("connection", (socket) => this.#accept(socket));
   }
 

@@ -1,5 +1,5 @@
 import type { ChatStandIn, SayOptions, Spot } from "../chat-stand-in.ts";
-import { listen } from "../loopback.ts";
+import { freePort, listen } from "../loopback.ts";
 import { serve } from "./http.ts";
 import { Interactions } from "./interactions.ts";
 import { routesOf } from "./routes.ts";
@@ -25,7 +25,10 @@ class DiscordStandIn extends World implements ChatStandIn {
   /** After `close`, comes back on the same port. */
   async open() {
     const routes = { ...routesOf(this), ...this.interactions.routes };
-    this.#listener = await listen((...exchange) => serve(this, routes, ...exchange), this.#listener?.port);
+    this.#listener = await listen(
+      (...exchange) => serve(this, routes, ...exchange),
+      this.#listener?.port ?? (await freePort()),
+    );
     this.origin = this.#listener.origin;
     this.env = { DISCORD_TOKEN: this.token, DISCORD_API_URL: `${this.origin}/api` };
     this.gateway.attach(this.#listener.server);
