@@ -23,7 +23,7 @@ import { taskIn } from "../store/shapes/thread.ts";
 import { type StoredThread, threadAt } from "../store/threads.ts";
 import { spentToday } from "../store/usage.ts";
 import { waitsOf } from "../store/waits.ts";
-import type { Agents } from "./agents.ts";
+import { type Agents, identityAt } from "./agents.ts";
 import { senderOf, usageReport } from "./budget.ts";
 import { COMMAND } from "./command-phrases.ts";
 import { assertCommands } from "./host/validate.ts";
@@ -56,6 +56,10 @@ function postsIn(answer: unknown, language: Language): Post[] {
   if (data) return data;
   throw new Error(`It must give Markdown or a list of { text, buttons }. ${z.prettifyError(error)}`);
 }
+
+/** The named agent that a trigger chose for the thread's task or its follow-ups, in place of the channel's agent. */
+const agentNameIn = (thread: StoredThread | undefined): string | undefined =>
+  thread && (taskIn(thread.state) ?? { agent: thread.session.openedBy }).agent;
 
 export class Commands {
   readonly #plugins: readonly Plugin[];
@@ -168,9 +172,9 @@ export class Commands {
 
   async #status(place: Place): Promise<Phrase> {
     const { db, agents } = this.#deps;
-    const { modelId, maxSteps } = agents.at(place);
-    const model = COMMAND.model({ model: literal(modelId) });
     const thread = await this.#threadAt(place);
+    const { modelId, maxSteps } = agents.at(place, agentNameIn(thread));
+    const model = COMMAND.model({ model: literal(modelId) });
     const task = thread && taskIn(thread.state);
     if (!task) return sentences(thread && (await isBusy(db, thread)) ? COMMAND.aboutToStart() : IDLE, model);
 
@@ -191,8 +195,10 @@ export class Commands {
 
   /** Each server's tools by policy, and the servers that are not available. */
   async #tools({ place, person, language }: CommandContext): Promise<Phrase> {
-    const agent = this.#deps.agents.at(place);
-    const scope = scopeAt(this.#deps.settings.dataDir, place, person);
+    const { agents, settings } = this.#deps;
+    const agentName = agentNameIn(await this.#threadAt(place));
+    const agent = agents.at(place, agentName);
+    const scope = { ...scopeAt(settings.dataDir, place, person), ...identityAt(settings, place, agentName) };
     const { tools, problems } = await openToolkit(agent, { scope, readText: async () => undefined });
     const groups = new Map<string, string[]>();
     for (const tool of tools) {

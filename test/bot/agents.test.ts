@@ -51,6 +51,11 @@ test("a trigger's agent also serves the follow-ups in the thread that it opened"
   const thread = await team.threadWith("By small, 1.");
   thread.mention("and now?");
   await thread.shows("By small, 2.");
+  thread.mention("status");
+  await thread.shows(/model.*small/i);
+  thread.mention("tools");
+  await thread.shows("`crm`");
+  expect(thread.text).not.toContain("`ops`");
 });
 
 test("an agent or a server that does not exist is a settings error", async ({ team }) => {
