@@ -8,6 +8,8 @@ import { DAY, LIMITS, MINUTE, SECOND } from "../../src/lib/limits.ts";
 import { silentLog } from "../../src/lib/log.ts";
 import { SendError } from "../../src/port/platform.ts";
 import { listParts, loadParts } from "../../src/store/health.ts";
+import { putTask } from "../../src/store/tasks.ts";
+import { touchThread } from "../../src/store/threads.ts";
 import { onBothStores } from "../support/stores.ts";
 
 const LOCAL = { isLocal: true };
@@ -107,6 +109,26 @@ onBothStores((test) => {
     expect((await loadParts(db)).stored).not.toMatch(/tinplate|tin7/);
   });
 
+  test("a member of an admins' group is told, however many tasks a schedule has run since", async ({ db }) => {
+    const place = { platform: "slack", channel: "C1", thread: "1" };
+    await touchThread(db, { id: "t", place, createdAt: 0 });
+    for (let n = 0; n < 120; n++) {
+      const owner = n ? { person: "daily", source: "daily" } : { person: "U2" };
+      await putTask(db, { id: `task${n}`, thread: "t", started_at: n, outcome: "answered", ...owner });
+    }
+    const platform = {
+      name: "slack",
+      person: async (_place, id) => ({ id, name: id, standing: "member", groups: ["S9"] }),
+      channels: { dm: (id) => (id === "S9" ? Promise.reject(new SendError("refused", "No.")) : Promise.resolve(id)) },
+    };
+    const [health] = replicas(db);
+    const deps = { db, settings, health, platforms: [platform], notify: vi.fn(), log: silentLog };
+    await tell(health, "rota", fault("pager", "Down."));
+    pass(LIMITS.brokenMs);
+    await queueNotices(await health.sync((parts) => assignNotice(parts, deps)), deps);
+    expect(deps.notify.mock.calls.map(([, dm]) => dm)).toEqual(["U1", "U2"]);
+  });
+
   test("admins get one notice among replicas and through a crash, and another only after a recovery", async ({
     db,
   }) => {
@@ -131,6 +153,7 @@ onBothStores((test) => {
     await tell(a, "rota", warning("phone", "Slow."));
     expect(await everywhere()).toEqual([true, true, true]);
     pass(LIMITS.brokenMs);
+    await tell(a, "model", fault("main", "Down.", "Mend it."));
     expect(await everywhere()).toEqual([false, false, false]);
     isDown = false;
     await chore(a, (...notice) => queue(...notice).then(() => Promise.reject(new Error("The process died."))));
@@ -143,6 +166,10 @@ onBothStores((test) => {
     await tell(c, "model", ok("main", "Answered"));
     await tell(a, "model", fault("main", "Down anew."));
     pass(LIMITS.brokenMs);
+    await everywhere();
+    // The model may have recovered while nobody used it.
+    expect(await sent()).toHaveLength(1);
+    await tell(b, "model", fault("main", "Down anew."));
     await everywhere();
     expect((await sent()).slice(1)).toEqual([expect.stringMatching(/^(?!.*pager).*Down anew/)]);
   });

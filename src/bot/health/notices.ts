@@ -9,9 +9,10 @@ import type { Log } from "../../lib/log.ts";
 import { titleOfKind } from "../../lib/part-phrases.ts";
 import { clip, code, fenced, oneLine } from "../../lib/text.ts";
 import { shownTime } from "../../lib/time.ts";
+import type { TaskRecord } from "../../port/admin.ts";
 import type { Host } from "../../port/host.ts";
 import type { Platform } from "../../port/platform.ts";
-import { holdersOf, type Parts, type StoredPart } from "../../store/health.ts";
+import { holdersOf, type Incident, type Parts, type StoredPart } from "../../store/health.ts";
 import { listTasks } from "../../store/reports/tasks.ts";
 import type { Db } from "../../store/schema.ts";
 import { isAdmin } from "../access.ts";
@@ -20,8 +21,8 @@ import type { HealthRecord } from "./record.ts";
 
 const LISTED = 10;
 const CAUSE_CHARS = 600;
-/** Platforms do not list a group's members, so those of an admins' group are looked for among these tasks' starters. */
-const RECENT_TASKS = 100;
+/** The port lists no group's members, so those of an admins' group are looked for among this many recent users. */
+const RECENT_USERS = 100;
 
 export interface NoticeDependencies {
   db: Db;
@@ -35,12 +36,17 @@ export interface NoticeDependencies {
 const isBroken = ({ failure, incident }: StoredPart): boolean =>
   failure?.status === "fault" && holdersOf(incident, Date.now()).length > 0;
 
+/** A model is never probed, so only a later failed request shows that it has not recovered while nobody used it. */
+const lastSeenBroken = ({ kind, failure }: StoredPart): number => (kind === "model" && failure?.at) || Date.now();
+
+const needsNotice = (part: StoredPart, { notice, since }: Incident): boolean =>
+  !notice && isBroken(part) && lastSeenBroken(part) - since >= LIMITS.brokenMs;
+
 /** Gives one new notice to all the incidents that are due for one. Returns whether there were any. */
 export function assignNotice(parts: Parts, { settings, platforms }: NoticeDependencies): boolean {
-  const due = Object.values(parts)
-    .filter(isBroken)
-    .flatMap(({ incident }) => incident ?? [])
-    .filter(({ notice, since }) => !notice && Date.now() - since >= LIMITS.brokenMs);
+  const due = Object.values(parts).flatMap((part) =>
+    part.incident && needsNotice(part, part.incident) ? part.incident : [],
+  );
   const names = platforms.filter(({ channels }) => channels).map(({ name }) => name);
   if (!due.length || !names.length || !settings.access.admins.length) return false;
   const id = randomId();
@@ -95,13 +101,18 @@ async function tellAdmins(platform: Platform, id: string, text: Phrase, deps: No
   for (const admin of access.admins) if (await tell(admin)) told.push(admin);
   if (told.length === access.admins.length) return;
 
-  const tasks = await listTasks(deps.db, {}, RECENT_TASKS);
-  const own = tasks.filter(({ place, person, source }) => place.platform === platform.name && person !== source);
-  for (const [starter, place] of new Map(own.map(({ person, place }) => [person, place]))) {
-    if (!starter || told.includes(starter)) continue;
-    const person = await platform.person?.(place, starter).catch(unlessRefused);
-    if (person && person.standing !== "outsider" && isAdmin(access, person)) await tell(starter);
+  for (const { person: user, place, source } of await listLastTasksByUser(deps.db)) {
+    if (!user || user === source || place.platform !== platform.name || told.includes(user)) continue;
+    const person = await platform.person?.(place, user).catch(unlessRefused);
+    if (person && person.standing !== "outsider" && isAdmin(access, person)) await tell(user);
   }
+}
+
+/** One task for each user, so that a busy schedule or colleague cannot push an admin off the list. */
+async function listLastTasksByUser(db: Db): Promise<TaskRecord[]> {
+  const byUser = db.selectFrom("tasks").select("person").groupBy("person");
+  const users = await byUser.orderBy(db.fn.max("started_at"), "desc").limit(RECENT_USERS).execute();
+  return (await Promise.all(users.map(({ person }) => (person ? listTasks(db, { person }, 1) : [])))).flat();
 }
 
 function unlessRefused(error: unknown): undefined {
