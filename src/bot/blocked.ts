@@ -31,6 +31,6 @@ export async function withoutBlocked(
   const copied = new Set([...(quotes ?? []), ...files].flatMap(({ of }) => of?.author ?? []));
   const blocked = new Set<string | undefined>();
   for (const id of copied) if (await isBlockedId(access, platform, place, id)) blocked.add(id);
-  const isHeard = ({ of }: { of?: Origin }): boolean => !blocked.has(of?.author);
-  return { ...message, quotes: quotes?.filter(isHeard), files: files.filter(isHeard) };
+  const isAllowed = ({ of }: { of?: Origin }): boolean => !blocked.has(of?.author);
+  return { ...message, quotes: quotes?.filter(isAllowed), files: files.filter(isAllowed) };
 }

@@ -27,6 +27,8 @@ interface Budget {
   limit: number;
 }
 
+type SpentBudget = Budget & { spend: Spend };
+
 /** `who` is a person's id, or the schedule or webhook that stands in for one. */
 export const senderOf = (place: Place, who: string): Sender => ({
   person: `${place.platform}:${who}`,
@@ -120,9 +122,7 @@ export const budgetWrapper =
       else if (signal.aborted) meter.charge(estimateUsage(model, request, streamed ?? ""), request.model);
       throw error;
     });
-    meter.charge(reply.usage, request.model);
-    meter.metrics.modelRequest(performance.now() - from, reply.usage, request.model);
-    for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, reply.usage));
+    await recordUsage(meter, budgets, request.model, reply.usage, performance.now() - from);
     return reply;
   };
 
@@ -135,14 +135,24 @@ export async function withinBudgets<Result extends { usage: Usage }>(
   const budgets = await checkBudgets(meter);
   const from = performance.now();
   const result = await request();
-  meter.charge(result.usage, model);
-  meter.metrics.modelRequest(performance.now() - from, result.usage, model);
-  for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, result.usage));
+  await recordUsage(meter, budgets, model, result.usage, performance.now() - from);
   return result;
 }
 
+async function recordUsage(
+  meter: Meter,
+  budgets: SpentBudget[],
+  model: string,
+  usage: Usage,
+  ms: number,
+): Promise<void> {
+  meter.charge(usage, model);
+  meter.metrics.modelRequest(ms, usage, model);
+  for (const budget of budgets) await warnIfNear(meter, budget, plus(budget.spend, usage));
+}
+
 /** The place's budgets, with what is spent of each. Throws if one is used up. */
-async function checkBudgets(meter: Meter): Promise<(Budget & { spend: Spend })[]> {
+async function checkBudgets(meter: Meter): Promise<SpentBudget[]> {
   const { db, settings, place, sender, withUnsavedCharges } = meter;
   const budgets = budgetsAt(settings, place);
   if (!budgets.length) return [];

@@ -1,7 +1,7 @@
 import { SECOND } from "../lib/limits.ts";
 import { SendError } from "../port/platform.ts";
 
-const BEAT_MS = SECOND / 4;
+const HEARTBEAT_MS = SECOND / 4;
 /** A replica must be silent for longer than this before another takes its threads. */
 const FROZEN_MS = 2 * SECOND;
 /** Time for every run to learn whether it still has its thread. */
@@ -20,7 +20,7 @@ export function watchForFreezes(): IsWaking {
     beatAt = now;
     return now - wokeAt < WAKING_MS;
   }
-  setInterval(isWaking, BEAT_MS).unref();
+  setInterval(isWaking, HEARTBEAT_MS).unref();
   return isWaking;
 }
 

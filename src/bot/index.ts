@@ -24,7 +24,6 @@ import { type Agents, createAgents } from "./agents.ts";
 import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
 import type { IsWaking } from "./freeze.ts";
-import { reportingDeletions } from "./health/channels.ts";
 import type { Reports } from "./health/reports.ts";
 import { createInbox } from "./inbox/index.ts";
 import { submit, wakeThrough } from "./inbox/input.ts";
@@ -76,13 +75,11 @@ export function createCore(parts: Parts): Core {
     const language = languageAt(settings, place);
     return { task, place, platform, signIns, language, access: settings.access, rules: rulesOf(settings, place, task) };
   };
-  const common = { db, health: parts.health, settings, commands, authorityOf, plugins, log, isWaking };
-  const inboxes = new Map(
-    platforms.map((platform) => [platform, reportingDeletions(createInbox(platform, { ...common, wake }), common)]),
-  );
+  const common = { db, health: parts.health, settings, commands, authorityOf, plugins, wake, log, isWaking };
+  const inboxes = new Map(platforms.map((platform) => [platform, createInbox(platform, common)]));
   const isCaughtUp = (platform: Platform): boolean =>
     (platform.health?.().ok ?? true) && (inboxes.get(platform)?.catchUp.settled ?? true);
-  const worker = new Worker({ ...common, wake, isCaughtUp, agents, queue, platforms, metrics, notify, replica });
+  const worker = new Worker({ ...common, isCaughtUp, agents, queue, platforms, metrics, notify, replica });
   let chores: (() => void)[] = [];
 
   /** Wakes the threads whose time has come: to send again, to let an approval lapse, or since a crash lost a wake. */

@@ -3,11 +3,12 @@ import type { Place } from "../../agent/scope.ts";
 import type { Automation } from "../../port/automation.ts";
 import type { Plugin } from "../../port/plugin.ts";
 
-/** Those that start tasks, and are not paused. */
-export async function listActiveAutomations(plugins: readonly Plugin[]): Promise<Automation[]> {
-  const all = await Promise.all(plugins.map((plugin) => plugin.automations?.() ?? []));
-  return all.flat().filter(({ source, paused }) => source && !paused);
-}
+export const listAutomations = async (plugins: readonly Plugin[]): Promise<Automation[]> =>
+  (await Promise.all(plugins.map((plugin) => plugin.automations?.() ?? []))).flat();
+
+/** The automations that start tasks and are not paused. */
+export const listActiveAutomations = async (plugins: readonly Plugin[]): Promise<Automation[]> =>
+  (await listAutomations(plugins)).filter(({ source, paused }) => source && !paused);
 
 export const postsIn = ({ place }: Automation, { platform, channel }: Place): boolean =>
   place.platform === platform && place.channel === channel;

@@ -2,12 +2,11 @@
 import { channelKey, type Place } from "../../agent/scope.ts";
 import { type Check, fault } from "../../lib/check.ts";
 import type { Automation } from "../../port/automation.ts";
-import type { Inbox } from "../../port/platform.ts";
 import type { Plugin } from "../../port/plugin.ts";
 import { describe, listActiveAutomations, postsIn } from "./automations.ts";
 import { type About, KEEP_MS, type Reports } from "./reports.ts";
 
-const TRY_IT = "`threadling doctor` checks the bot's token and permissions.";
+const DOCTOR_HINT = "`threadling doctor` checks the bot's token and permissions.";
 const DELETED = { detail: "The channel was deleted." };
 
 /** All DMs of a platform are one part, so that the record names no person. */
@@ -28,23 +27,14 @@ export function reportChannel(
   const about = { ...channelAt(place), at, ...(automation && { source: automation.source, lastsMs: KEEP_MS }) };
   const who = automation ? describe(automation) : "The bot";
   const move = automation && `${remedy ? "Or pause" : "Pause"} the ${automation.kind}, or give it another channel.`;
-  const advice = [remedy, move].filter(Boolean).join(" ") || TRY_IT;
+  const advice = [remedy, move].filter(Boolean).join(" ") || DOCTOR_HINT;
   health.report("channel", fault(about.id, `${who} cannot post here. ${detail}`, advice), about);
 }
 
 /** No post may ever fail in a deleted channel: a watch there just falls silent. */
-export function reportingDeletions<Given extends Inbox>(
-  inbox: Given,
-  { health, plugins }: { health: Reports; plugins: readonly Plugin[] },
-): Given {
-  const erase = inbox.placeDeleted;
-  async function placeDeleted(place: Place): Promise<void> {
-    await erase(place);
-    if (place.thread || place.direct) return;
-    // Those that were made in chat have gone with the channel.
-    const automation = (await listActiveAutomations(plugins)).find((one) => postsIn(one, place));
-    if (automation) reportChannel(health, place, DELETED, automation);
-  }
-  // Not a copy, which would read its getters only once.
-  return Object.assign(inbox, { placeDeleted });
+export async function reportDeletion(health: Reports, plugins: readonly Plugin[], place: Place): Promise<void> {
+  if (place.thread || place.direct) return;
+  // Only automations from the settings are found, since those made in chat were erased with the channel.
+  const automation = (await listActiveAutomations(plugins)).find((one) => postsIn(one, place));
+  if (automation) reportChannel(health, place, DELETED, automation);
 }

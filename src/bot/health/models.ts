@@ -10,7 +10,7 @@ import { KEEP_MS, type Reports } from "./reports.ts";
 
 /** A refusal may be about one request, or about a setting such as `body`. This many in a row point to a setting. */
 const REFUSALS = 3;
-const TRY_IT = "`threadling doctor` tries it, and shows what its server says.";
+const DOCTOR_HINT = "`threadling doctor` tries it, and shows what its server says.";
 
 interface Dependencies {
   health: Reports;
@@ -40,7 +40,7 @@ function reportFailure({ health, settings }: Dependencies, model: ModelSettings,
   // A request may outlast the reload that replaced its model.
   if (!listModels(settings).some((one) => idOfModel(one) === id)) return;
   const standIn = cause.isOutage && model.fallback ? ` Its fallback \`${model.fallback}\` is asked in its place.` : "";
-  const finding = fault(nameOfModel(model), cause.message + standIn, `${cause.remedy} ${TRY_IT}`.trim());
+  const finding = fault(nameOfModel(model), cause.message + standIn, `${cause.remedy} ${DOCTOR_HINT}`.trim());
   health.report("model", finding, { id, lastsMs: KEEP_MS });
 }
 

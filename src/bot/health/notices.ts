@@ -63,7 +63,7 @@ export async function queueNotices(parts: Parts, deps: NoticeDependencies): Prom
     for (const id of new Set(owed.map(({ incident }) => incident?.notice?.id))) {
       const text = describe(owed.filter(({ incident }) => incident?.notice?.id === id));
       await tellAdmins(platform, `health:${id}:${platform.name}`, text, deps);
-      await deps.health.sync((latest) => tickOff(latest, id, platform.name));
+      await deps.health.sync((latest) => markQueued(latest, id, platform.name));
     }
   });
   const failed = (await Promise.allSettled(done)).find((one) => one.status === "rejected");
@@ -71,7 +71,7 @@ export async function queueNotices(parts: Parts, deps: NoticeDependencies): Prom
   return !failed;
 }
 
-function tickOff(parts: Parts, id: string | undefined, platform: string): boolean {
+function markQueued(parts: Parts, id: string | undefined, platform: string): boolean {
   const notices = Object.values(parts).flatMap(({ incident }) => incident?.notice ?? []);
   const own = notices.filter((notice) => notice.id === id && notice.platforms.includes(platform));
   for (const notice of own) notice.platforms = notice.platforms.filter((name) => name !== platform);

@@ -73,16 +73,16 @@ export class HealthRecord implements HealthReports, Reports {
         const lists = [...this.#kept].filter(([, list]) => !list.isDone);
         const isRemoved = (kind: string, key: string): boolean =>
           lists.some(([listed, { keys }]) => listed === kind && !keys.includes(key));
-        const isWorthIt = [
+        const needsWrite = [
           forget(parts, (part, key) => isRemoved(part.kind, key) || isAbandoned(part), this.#replica),
           ...reports.map(([key, report]) => applyReport(parts, key, this.#masked(report), Date.now())),
           change?.(parts),
         ].includes(true);
-        if (isWorthIt && !(await swapParts(this.#db, stored, parts))) continue;
+        if (needsWrite && !(await swapParts(this.#db, stored, parts))) continue;
         for (const [, list] of lists) list.isDone = true;
         for (const [key, report] of reports) {
           const ofKind = this.#unstored.get(report.kind);
-          if ((isWorthIt || !parts[key]) && ofKind?.get(key) === report) ofKind.delete(key);
+          if ((needsWrite || !parts[key]) && ofKind?.get(key) === report) ofKind.delete(key);
         }
         this.#known = parts;
         return parts;

@@ -1,5 +1,6 @@
 // Makes `host.admin`. Its queries are in admin/, which is loaded when the first one is made.
 import type { Admin } from "../../port/admin.ts";
+import { listAutomations } from "../health/automations.ts";
 import type { AdminDependencies } from "./admin/dependencies.ts";
 import type { Queries } from "./admin/queries.ts";
 import { listHidden, maskWords } from "./admin/settings.ts";
@@ -20,7 +21,7 @@ export function createAdmin(deps: AdminDependencies): Admin {
     mask: (text) => maskWords(text, listHidden(deps.settings)),
     readSettings: async () => (await load()).readSettings(),
     listTools: async (...args) => (await load()).listTools(...args),
-    automations: async () => (await Promise.all(deps.plugins().map((plugin) => plugin.automations?.() ?? []))).flat(),
+    automations: () => listAutomations(deps.plugins()),
     stopTask: deps.stopTask,
     reload: deps.reload,
   };

@@ -6,7 +6,6 @@ import type { Place } from "../../agent/scope.ts";
 import { languageAt } from "../../config/languages.ts";
 import { deploymentOf } from "../../config/plugin-options.ts";
 import type { Settings } from "../../config/settings.ts";
-import { ThreadlingError } from "../../lib/errors.ts";
 import { Phrase } from "../../lib/language.ts";
 import { LIMITS } from "../../lib/limits.ts";
 import type { Log } from "../../lib/log.ts";
@@ -39,6 +38,7 @@ import { notify, startTask } from "../inbox/triggers.ts";
 import { readersOf, readInPlace } from "../read-file.ts";
 import { peopleIn } from "../reply/tags.ts";
 import { pastOf } from "./past.ts";
+import { refuse } from "./validate.ts";
 
 interface Dependencies {
   db: Db;
@@ -86,10 +86,6 @@ const resumedSchema = z.strictObject({
   unchanged: z.boolean().optional(),
 });
 const noticeSchema = z.object({ id, place: placeSchema, text: id });
-
-function refuse(message: string, remedy: string): never {
-  throw new ThreadlingError("options", message, remedy);
-}
 
 /** Makes one plug-in's host. Plug-ins of one namespace share their collections. */
 export type HostFor = (namespace: "builtin" | "local", options: () => unknown) => Host;

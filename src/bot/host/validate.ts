@@ -27,7 +27,7 @@ const SUMMARY_CHARS = 100;
 /** The bot's own commands. The actions of cards' buttons begin with "wait". */
 const RESERVED_WORDS = ["help", "stop", "reset", "status", "tools", "usage", "wait"];
 
-function refuse(message: string, remedy: string): never {
+export function refuse(message: string, remedy: string): never {
   throw new ThreadlingError("options", message, remedy);
 }
 

@@ -7,6 +7,8 @@ import type { Db } from "../../store/schema.ts";
 import { refusalOf } from "../access.ts";
 import type { Commands } from "../commands.ts";
 import type { IsWaking } from "../freeze.ts";
+import { reportDeletion } from "../health/channels.ts";
+import type { Reports } from "../health/reports.ts";
 import { compose } from "../reply/compose.ts";
 import type { AuthorityOf } from "../waits/kind.ts";
 import { CatchUp } from "./catch-up.ts";
@@ -23,6 +25,7 @@ interface Dependencies {
   commands: Commands;
   authorityOf: AuthorityOf;
   plugins: readonly Plugin[];
+  health: Reports;
   wake: Wake;
   log: Log;
   isWaking?: IsWaking;
@@ -39,9 +42,14 @@ export function createInbox(
   const catchUp = new CatchUp(platform, (arrival) => messages.receive(arrival), db, log);
   const recheck = new BackgroundRecheck({ db, settings, platform, log });
 
+  const revisions = revisionHandlers({ ...deps, messages, platform: platform.name });
   return {
     ...clickHandlers(deps),
-    ...revisionHandlers({ ...deps, messages, platform: platform.name }),
+    ...revisions,
+    async placeDeleted(place) {
+      await revisions.placeDeleted(place);
+      await reportDeletion(deps.health, deps.plugins, place);
+    },
     catchUp,
     recheck,
     get commands() {

@@ -1,5 +1,6 @@
 // What waits in a thread's inbox until a turn reads it, and how it gets there.
 
+import type { Person } from "../../agent/scope.ts";
 import { problemOf } from "../../lib/errors.ts";
 import type { Log } from "../../lib/log.ts";
 import { bare } from "../../lib/text.ts";
@@ -12,6 +13,9 @@ import { isStop } from "./words.ts";
 
 /** A value for `unreadBefore`: the bot posted into an existing thread, and reads that thread at its first request. */
 export const FIRST_REQUEST = "first-request";
+
+/** The sender of a stop that no person gave. `name` completes "stopped by …". */
+export const causedBy = (name: string): Person => ({ id: "", name, standing: "bot", groups: [] });
 
 export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
   input.kind === "stop" || input.kind === "reset";

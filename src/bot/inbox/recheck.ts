@@ -9,21 +9,18 @@ import { unlessAborted, withTimeout } from "../../lib/time.ts";
 import { type Changes, type MessageRef, type Platform, SendError } from "../../port/platform.ts";
 import { storedCursors, swapCursor } from "../../store/cursors.ts";
 import { findCopies } from "../../store/erase/holders.ts";
-import { recordErasure } from "../../store/erase/record.ts";
-import { hasRemains } from "../../store/erase/remains.ts";
 import { lastPosted } from "../../store/outbox.ts";
-import { withdrawAnswer } from "../../store/past/indexing.ts";
 import type { Db } from "../../store/schema.ts";
 import { getThread, markHeard, nextUnheard, type StoredThread } from "../../store/threads.ts";
 import { nextUnheardRemains, type UnheardRemains } from "../../store/unheard-remains.ts";
-import { deletePlace, editOf, loadHolders, passOn, reviseRemains } from "./revisions.ts";
+import { deletePlace, editOf, loadHolders, passOn, reviseRemains, storeDeletion } from "./revisions.ts";
 
 /** Slack allows about 50 history calls a minute, and turns need most of them. */
 const PAUSE_PER_PLACE_MS = 3 * SECOND;
 /** A slow answer or a rate limit is followed by a pause this many times as long. */
-const YIELD = 10;
+const BACKOFF_FACTOR = 10;
 const PAUSE_AFTER_FAULT_MS = 30 * SECOND;
-const PATIENCE_MS = 2 * MINUTE;
+const TIMEOUT_MS = 2 * MINUTE;
 const LONGEST_PAUSE_MS = 15 * MINUTE;
 
 interface Dependencies {
@@ -55,14 +52,8 @@ export async function findLastPost(db: Db, { id, place }: Thread): Promise<Messa
 /** Stores each change as if its event had come. */
 export async function storeChanges({ db, settings }: Dependencies, changes: Changes): Promise<void> {
   for (const place of changes.deletedPlaces ?? []) await deletePlace(db, settings.dataDir, place);
-  for (const { place, id } of changes.deleted) {
-    await withdrawAnswer(db, place.platform, id);
-    const holders = await loadHolders(db, place, id);
-    if (holders.length || (await hasRemains(db, place.platform, id)))
-      await recordErasure(settings.dataDir, { kind: "message", place, message: id });
-    for (const holder of holders) await passOn(db, holder, { kind: "delete", message: id });
-    await reviseRemains(db, settings.dataDir, place.platform, { kind: "delete", message: id });
-  }
+  for (const { place, id } of changes.deleted)
+    await storeDeletion({ db, settings }, place, id, (holder, deletion) => passOn(db, holder, deletion));
   for (const { place, message } of changes.edited) {
     const edit = editOf(settings, place, message);
     for (const holder of await loadHolders(db, place, message.id)) await passOn(db, holder, edit);
@@ -117,16 +108,16 @@ export class BackgroundRecheck {
     if (!due) return;
     const reached = thread && { id: thread.id, createdAt: thread.createdAt };
     const roundAfter = (ms: number): string => JSON.stringify({ last: reached, notBefore: now() + ms } satisfies Round);
-    const lock = roundAfter(PATIENCE_MS);
+    const lock = roundAfter(TIMEOUT_MS);
     if (!(await swapCursor(db, key, stored, lock))) return;
 
     const startedAt = performance.now();
     const pause = await ("refs" in due ? this.#recheckRemains(due) : this.#recheck(due)).catch((error: unknown) => {
       if (this.#stopping.signal.aborted) return 0;
       log.warn({ thread: due.id, ...problemOf(error) }, "Edits and deletions during an outage will be read later");
-      return Math.max(PAUSE_AFTER_FAULT_MS, error instanceof SendError ? YIELD * error.retryAfterMs : 0);
+      return Math.max(PAUSE_AFTER_FAULT_MS, error instanceof SendError ? BACKOFF_FACTOR * error.retryAfterMs : 0);
     });
-    const yielded = YIELD * (performance.now() - startedAt);
+    const yielded = BACKOFF_FACTOR * (performance.now() - startedAt);
     await swapCursor(db, key, lock, roundAfter(Math.min(Math.max(pause, yielded), LONGEST_PAUSE_MS)));
   }
 
@@ -151,7 +142,7 @@ export class BackgroundRecheck {
   }
 
   async #ask(refs: MessageRef[], since: number): Promise<Changes> {
-    const signal = withTimeout(PATIENCE_MS, this.#stopping.signal);
+    const signal = withTimeout(TIMEOUT_MS, this.#stopping.signal);
     const changes = await unlessAborted(signal, Promise.resolve(this.#deps.platform.changes?.(refs, since)));
     return changes ?? { deleted: [], edited: [] };
   }

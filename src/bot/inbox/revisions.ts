@@ -87,6 +87,21 @@ export async function reviseRemains(db: Db, dataDir: string, platform: string, r
   await removeRemains(db, dataDir, withId(platform, revision.message), removal, cutLater(db));
 }
 
+/** `deliver` puts the deletion into the inbox of a thread that holds the message. */
+export async function storeDeletion(
+  { db, settings }: Pick<Dependencies, "db" | "settings">,
+  place: Place,
+  message: string,
+  deliver: (holder: StoredThread, revision: Revision) => Promise<void>,
+): Promise<void> {
+  await withdrawAnswer(db, place.platform, message);
+  const holders = await loadHolders(db, place, message);
+  if (!holders.length && !(await hasRemains(db, place.platform, message))) return;
+  await recordErasure(settings.dataDir, { kind: "message", place, message });
+  for (const holder of holders) await deliver(holder, { kind: "delete", message });
+  await reviseRemains(db, settings.dataDir, place.platform, { kind: "delete", message });
+}
+
 export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "deleted" | "placeDeleted" | "reacted"> {
   const { db, settings, platform, messages, wake } = deps;
 
@@ -117,21 +132,12 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
     await receive({ ...arrival, ids: role ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
   }
 
-  async function deleted(place: Place, message: string): Promise<void> {
-    await withdrawAnswer(db, platform, message);
-    const holders = await loadHolders(db, place, message);
-    if (!holders.length && !(await hasRemains(db, platform, message))) return;
-    await recordErasure(settings.dataDir, { kind: "message", place, message });
-    for (const holder of holders) await store(holder, { kind: "delete", message });
-    await reviseRemains(db, settings.dataDir, platform, { kind: "delete", message });
-  }
-
   return {
     edited: (arrival, id) => messages.inOrder(arrival.place, (receive) => edited(arrival, id, receive)),
 
     deleted(given, id) {
       const place = { ...given, thread: given.thread ?? id };
-      return messages.inOrder(place, () => deleted(place, id));
+      return messages.inOrder(place, () => storeDeletion(deps, place, id, store));
     },
 
     placeDeleted: (place) => messages.inOrder(place, () => deletePlace(db, settings.dataDir, place)),

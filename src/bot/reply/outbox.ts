@@ -17,7 +17,7 @@ import { loadParentPlace } from "../../store/subtasks.ts";
 import { LeaseLost } from "../../store/threads.ts";
 import { trustedTime } from "../clock.ts";
 import type { TurnHealth } from "../health/turn.ts";
-import { holdingFile } from "../large-files.ts";
+import { limitLargeFiles } from "../large-files.ts";
 import type { Metrics } from "../metrics.ts";
 import type { ThreadLease } from "../turn/lease.ts";
 import type { Signals } from "../turn/signals.ts";
@@ -121,7 +121,7 @@ export class Outbox {
       try {
         if (!(await this.#followParent())) return;
         const markSent: MarkSent = (posted) => [...fileRemoval(message), { type: "mark-sent", message, posted }];
-        await holdingFile(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, markSent));
+        await limitLargeFiles(message.content?.file?.bytes ?? 0, () => this.#apply(message, message.content, markSent));
         if (message.content) this.#deps.health.posted();
         this.drained = !next;
       } catch (error) {
@@ -251,8 +251,7 @@ export class Outbox {
       const [notice] = compose(platform, { text: this.#thread.language.say(sentences(what, explanation(error))) });
       const substitute = { text: notice?.text ?? "", buttons: content.buttons, substitute: true };
       this.#logFailure(error, "A message was refused");
-      const lost: Change = { type: "mark-undeliverable", marker, problem: explain(error) };
-      return lease.commit([...fileRemoval(message), lost, { type: "put-message", marker, content: substitute }]);
+      return this.#markUndeliverable(message, explain(error), { type: "put-message", marker, content: substitute });
     }
     const age = (trustedTime([platform]) ?? 0) - message.at;
     if (refused || hasCode(error, "place-gone") || age > LIMITS.deliveryMs) {
@@ -267,9 +266,13 @@ export class Outbox {
     await lease.commit([{ type: "mark-failed", marker, problem: explain(error) }]);
   }
 
-  #markUndeliverable(message: rows.Outgoing, problem: string): Promise<void> {
+  #markUndeliverable(message: rows.Outgoing, problem: string, ...others: Change[]): Promise<void> {
     const { marker } = message;
-    return this.#deps.lease.commit([...fileRemoval(message), { type: "mark-undeliverable", marker, problem }]);
+    return this.#deps.lease.commit([
+      ...fileRemoval(message),
+      { type: "mark-undeliverable", marker, problem },
+      ...others,
+    ]);
   }
 
   #logFailure(error: unknown, message: string): void {

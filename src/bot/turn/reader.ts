@@ -19,7 +19,7 @@ import type { Agents } from "../agents.ts";
 import { withoutBlocked } from "../blocked.ts";
 import { FILES } from "../file-phrases.ts";
 import { FIRST_REQUEST } from "../inbox/input.ts";
-import { holdingFile } from "../large-files.ts";
+import { limitLargeFiles } from "../large-files.ts";
 import { type Reading, readersOf, type Transcribe } from "../read-file.ts";
 import type { Posts } from "../reply/posts.ts";
 import { withSpeech } from "../speech.ts";
@@ -230,7 +230,7 @@ export class Reader {
   ): Promise<Omit<Reading, "pictures"> & Excerpt & { images: Picture[] }> {
     const { platform, plugins, work, transcribe } = this.#deps;
     const readers = readersOf(plugins);
-    return holdingFile(signal.aborted ? 0 : file.bytes, async () => {
+    return limitLargeFiles(signal.aborted ? 0 : file.bytes, async () => {
       const options = {
         platform,
         folders: this.#session.scope,

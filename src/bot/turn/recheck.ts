@@ -6,7 +6,7 @@ import { getThread, LeaseLost, markHeard } from "../../store/threads.ts";
 import { findHeld, findLastPost, storeChanges } from "../inbox/recheck.ts";
 import type { TurnParts } from "./parts.ts";
 
-const PATIENCE_MS = 20 * SECOND;
+const TIMEOUT_MS = 20 * SECOND;
 
 /** If the platform does not answer, the thread stays marked, and is asked about again. */
 export async function recheck(since: number, parts: TurnParts): Promise<void> {
@@ -17,7 +17,7 @@ export async function recheck(since: number, parts: TurnParts): Promise<void> {
   const refs = [...(await findHeld(db, thread)), ...(task.current ? await findLastPost(db, thread) : [])];
   // A sub-task must not go on if its parent's request is gone.
   if (thread.parent) refs.push(...(await findHeld(db, { ...thread, id: thread.parent })));
-  const signal = withTimeout(PATIENCE_MS, signals.stopSignal);
+  const signal = withTimeout(TIMEOUT_MS, signals.stopSignal);
   const changes = await unlessAborted(signal, platform.changes(refs, since)).catch((error: unknown) => {
     thread.log.warn(problemOf(error), "Edits and deletions during an outage could not be read");
   });

@@ -11,6 +11,7 @@ import type { Unread } from "../../store/inbox.ts";
 import type { Revision } from "../../store/shapes/input.ts";
 import type { Task } from "../../store/shapes/thread.ts";
 import { getThread } from "../../store/threads.ts";
+import { causedBy } from "../inbox/input.ts";
 import { passOn } from "../inbox/revisions.ts";
 import { removalByEdit } from "./edit.ts";
 import type { TurnParts } from "./parts.ts";
@@ -77,7 +78,7 @@ async function stageRemoval(revision: Of<"edit" | "delete" | "cut">, parts: Part
   // The stop takes the revision's position in the inbox, so that a later message still starts a task.
   work.stage({
     type: "replace-input",
-    input: { id: revision.id, kind: "stop", cause, by: { id: "", name, standing: "bot", groups: [] } },
+    input: { id: revision.id, kind: "stop", cause, by: causedBy(name) },
   });
 }
 

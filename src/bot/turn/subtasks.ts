@@ -2,7 +2,6 @@
 import { type Conversation, viewConversation } from "../../agent/conversation.ts";
 import type { Named } from "../../agent/history.ts";
 import { pausedCalls } from "../../agent/paused.ts";
-import type { Person } from "../../agent/scope.ts";
 import type { Session } from "../../agent/session.ts";
 import { assertMayStart, openSubtask, type Subtask, subtaskResult } from "../../agent/subtask.ts";
 import type { Settings } from "../../config/settings.ts";
@@ -15,7 +14,7 @@ import type { SessionRecord, Task } from "../../store/shapes/thread.ts";
 import { waitingSubtasks } from "../../store/subtasks.ts";
 import { getThread } from "../../store/threads.ts";
 import { identityAt } from "../agents.ts";
-import { halts, isHalt, type Wake } from "../inbox/input.ts";
+import { causedBy, halts, isHalt, type Wake } from "../inbox/input.ts";
 import { deletesRequest } from "./revisions.ts";
 import { ownerIdOf, type TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
@@ -23,8 +22,6 @@ import type { UnitOfWork } from "./unit-of-work.ts";
 
 /** A person's new request gets a free slot before a sub-task does. */
 const RANK = 1;
-
-const causedBy = (name: string): Person => ({ id: "", name, standing: "bot", groups: [] });
 
 interface Dependencies {
   thread: Thread;

@@ -49,11 +49,11 @@ const approversOf = (authority: Authority, rule: ToolRule): string[] =>
 const lacksAdmin = (authority: Authority, rule: ToolRule, person: Person): boolean =>
   needsAdmin(authority, rule) && !isAdmin(authority.access, person, authority.place);
 
-const isBarred = ({ task }: Authority, rule: ToolRule, id: string): boolean =>
+const isSelfApproval = ({ task }: Authority, rule: ToolRule, id: string): boolean =>
   rule.selfApprove === false && task.speakers.includes(id);
 
 function mayApprove(authority: Authority, rule: ToolRule, person: Person): boolean {
-  if (isBarred(authority, rule, person.id) || lacksAdmin(authority, rule, person)) return false;
+  if (isSelfApproval(authority, rule, person.id) || lacksAdmin(authority, rule, person)) return false;
   // The person at the terminal is an admin whom no list names.
   return isAmong(needsAdmin(authority, rule) ? (rule.approvers ?? []) : approversOf(authority, rule), person);
 }
@@ -81,7 +81,7 @@ async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<b
     return person?.standing !== "member" || isListed(users, person);
   }
   const approvers = approversOf(authority, rule);
-  const unbarred = approvers.filter((id) => !isBarred(authority, rule, id));
+  const unbarred = approvers.filter((id) => !isSelfApproval(authority, rule, id));
   return !approvers.length || (await Promise.all(unbarred.map(isAdmitted))).includes(true);
 }
 
@@ -104,7 +104,7 @@ function objection(wait: ApprovalWait, choice: string, person: Person, authority
   }
   if (mayApprove(authority, rule, person)) return undefined;
   if (lacksAdmin(authority, rule, person)) return CARD.adminOnly();
-  if (isBarred(authority, rule, person.id)) {
+  if (isSelfApproval(authority, rule, person.id)) {
     return WAIT.secondPerson();
   }
   return rule.approvers?.length ? WAIT.notApprover() : WAIT.ownerDecides();

@@ -19,7 +19,9 @@ const SKEW_MS = MINUTE;
 /** Stages the next move of a task whose calls are paused. Resolves with whether another may follow. */
 export async function movePaused(inputs: Unread[], parts: TurnParts): Promise<boolean> {
   followClock(parts);
-  const moved = inputs.some(isSaid) ? await readWhatWasSaid(inputs, parts) : await wakeDueCalls(inputs, parts);
+  const moved = inputs.some(isRequestOrAnswer)
+    ? await readRequestsAndAnswers(inputs, parts)
+    : await wakeDueCalls(inputs, parts);
   // Even with no move, since an answer that was deleted changes its card's count.
   if (parts.task.current) await parts.waits.showPaused();
   return moved;
@@ -84,18 +86,18 @@ export function cancelPausedCalls(parts: TurnParts): void {
 export const concernsPause = ({ kind }: Unread): boolean => kind === "resume" || kind === "check" || kind === "vote";
 
 /** Other context stays in the inbox until one of these follows it, as it does during any wait. */
-const isSaid = (input: Unread): boolean =>
+const isRequestOrAnswer = (input: Unread): boolean =>
   input.kind === "vote" || (input.kind === "message" && (input.request || input.answers !== undefined));
 
 /** Moves requests and answers into the history, where edits, deletions and erasures find them. */
-async function readWhatWasSaid(inputs: Unread[], parts: TurnParts): Promise<true> {
+async function readRequestsAndAnswers(inputs: Unread[], parts: TurnParts): Promise<true> {
   const { session, inbox, reader, signals } = parts;
   const noteAnswer = (keys: string[] = []): void => {
     const seq = session.offset + session.history.length - 1;
     for (const paused of pausedCalls(session).filter(({ key }) => keys.includes(key)))
       keepPause(session, { ...paused, answers: [...(paused.answers ?? []), seq] });
   };
-  for (const input of inputs.slice(0, inputs.findLastIndex(isSaid) + 1)) {
+  for (const input of inputs.slice(0, inputs.findLastIndex(isRequestOrAnswer) + 1)) {
     if (input.kind === "message") {
       await reader.read([input], signals.stopSignal);
       noteAnswer(input.answers);

@@ -16,7 +16,7 @@ export const errorCard = (message: string): Card<PauseWait> => ({
   choices: [{ choice: "retry", label: WAIT.retry() }],
 });
 
-const pause = (waitsFor: Text, footer: Text): WaitKind<PauseWait, PauseAnswer> => ({
+const stalledWait = (waitsFor: Text, footer: Text): WaitKind<PauseWait, PauseAnswer> => ({
   waitsFor,
   setAside: WAIT.setAside(),
   press: async (_wait, _choice, by) => ({ answer: { type: "continue", by } }),
@@ -28,9 +28,9 @@ const pause = (waitsFor: Text, footer: Text): WaitKind<PauseWait, PauseAnswer> =
 
 /** A message lets the task go on, and steers it. */
 export const limit: WaitKind<PauseWait, PauseAnswer> = {
-  ...pause(WAIT.limitAwaited(), WAIT.continued()),
+  ...stalledWait(WAIT.limitAwaited(), WAIT.continued()),
   onMessage: async (_wait, _word, by) => ({ answer: { type: "continue", by } }),
 };
 
 /** It has no `onMessage`, so a message starts a new task. */
-export const retry = pause(WAIT.retryAwaited(), WAIT.retried());
+export const retry = stalledWait(WAIT.retryAwaited(), WAIT.retried());
