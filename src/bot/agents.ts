@@ -1,4 +1,4 @@
-// Which agent serves a place: the settings of the whole bot, with a named agent's and the channel's own on top.
+// Builds the agent for a place from the top-level settings, overridden by those of a named agent and of the channel.
 import type { AgentConfig } from "../agent/loop.ts";
 import type { ToolRule } from "../agent/rules.ts";
 import type { Place, Scope } from "../agent/scope.ts";
@@ -8,7 +8,7 @@ import type { Settings } from "../config/settings.ts";
 import type { Models } from "../models/index.ts";
 
 export interface Agents {
-  /** `name` is that of a named agent, in place of the channel's. */
+  /** `name` selects a named agent in place of the channel's agent. */
   at(place: Place, name?: string): AgentConfig;
 }
 
@@ -16,7 +16,10 @@ export const DEFAULT_PROMPT = `You are a colleague in a team's chat. Do all that
 never make up an id. People do not see tool results, so put the facts that they asked for in your answer, or say that you \
 found nothing. Answer briefly, in Markdown and in the person's language. Cite messages and pages by their links.`;
 
-/** An agent that the settings no longer have gets no servers and no own tools, rather than all. */
+/**
+ * The named agent at a place, and its servers. An agent that was removed from the settings gets no servers, rather than
+ * all.
+ */
 export function identityAt(settings: Settings, place: Place, name?: string): Pick<Scope, "agent" | "servers"> {
   const agent = name ?? settings.channels[place.channel]?.agent;
   return agent ? { agent, servers: (settings.agents[agent] ?? { servers: [] }).servers } : {};
@@ -42,7 +45,7 @@ export const createAgents = (settings: Settings, models: Models, toolboxes: read
   at(place, name) {
     const own = settings.channels[place.channel] ?? {};
     const named = settings.agents[name ?? own.agent ?? ""] ?? {};
-    // A channel's model goes before that of its own agent, but not before that of one which a trigger names.
+    // A channel's model overrides that of the channel's agent, but not that of an agent which a trigger names.
     const choice: typeof own = named.model && (name || !own.model) ? named : own;
     const model = models(choice.model);
     return {

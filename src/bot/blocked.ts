@@ -1,4 +1,4 @@
-// Keeps the words and files of everyone in `access.blocked` from the bot, also where another message repeats them.
+// Filters out the text and files of everyone in `access.blocked`, also where another message quotes them.
 import type { Origin } from "../agent/history.ts";
 import { isListed, type Place } from "../agent/scope.ts";
 import type { Access } from "../port/host.ts";
@@ -6,7 +6,7 @@ import type { Message, Platform } from "../port/platform.ts";
 
 type Directory = Pick<Platform, "person">;
 
-/** For someone known only by id. Their roles and groups are looked up, which fails for a webhook, since it is no account. */
+/** Looks up the person's roles and groups. A failed lookup counts as not blocked, since a webhook has no account. */
 export async function isBlockedId(
   { blocked }: Access,
   platform: Directory,

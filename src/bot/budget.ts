@@ -103,7 +103,7 @@ export interface Meter {
   warn(id: string, text: string): Promise<void>;
 }
 
-/** Refuses a request once a budget is used up, and charges every other. */
+/** Refuses a model request once a budget is used up. Otherwise charges its usage. */
 export const budgetWrapper =
   (meter: Meter, model: Pick<Model, "priced">): ModelWrapper =>
   async (request, next, { signal, emit }) => {
@@ -126,7 +126,7 @@ export const budgetWrapper =
     return reply;
   };
 
-/** The same for a request that is no chat, such as a transcription. */
+/** Checks and charges the budgets for a request other than a chat completion, such as a transcription. */
 export async function withinBudgets<Result extends { usage: Usage }>(
   meter: Meter,
   model: string,

@@ -1,4 +1,4 @@
-// The words that cost no model request: the bot's own, and its plug-ins'.
+// Runs commands such as `status`, both built-in and from plug-ins. A command makes no model request.
 
 import { z } from "zod";
 import { ruleFor } from "../agent/rules.ts";
@@ -81,7 +81,7 @@ export class Commands {
     this.refresh();
   }
 
-  /** Reads the plug-ins' commands again. If one is wrong, it throws and keeps the list as it was. */
+  /** Reads the plug-ins' commands again. If a command is invalid, throws and keeps the old list. */
   refresh(): void {
     const added = this.#plugins.flatMap((plugin) => plugin.commands ?? []);
     assertCommands(added);
@@ -92,7 +92,7 @@ export class Commands {
     return this.#find(word) !== undefined;
   }
 
-  /** Never rejects: a command that fails says so. */
+  /** Never rejects: a failed command resolves with a post that gives the error. */
   async run(word: string, at: At): Promise<Post[]> {
     const [command, context] = [this.#find(word), this.#contextOf(at)];
     const { language } = context;
@@ -101,7 +101,7 @@ export class Commands {
     return Array.isArray(answer) ? answer : [{ text: language.say(answer) }];
   }
 
-  /** A button whose action is `WORD:VALUE`. */
+  /** Handles the press of a command's button, whose action is `WORD:VALUE`. */
   async click(action: string, at: At): Promise<Text> {
     const [word = ""] = action.split(":");
     const command = this.#find(word);

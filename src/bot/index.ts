@@ -1,4 +1,4 @@
-// Puts the bot together: an inbox for each platform, the worker that takes turns, and the chores beside them.
+// Assembles the bot: an inbox for each platform, the worker that runs turns, and the periodic jobs.
 
 import { languageAt } from "../config/languages.ts";
 import type { Settings } from "../config/settings.ts";
@@ -57,7 +57,7 @@ interface Core {
   agents: Agents;
   commands: Commands;
   inboxes: ReadonlyMap<Platform, Inbox>;
-  /** Resumes whatever was left. Call before the platforms connect. */
+  /** Resumes unfinished work. Call before the platforms connect. */
   start(): Promise<void>;
   authorityOf: AuthorityOf;
   stopTask: Admin["stopTask"];
@@ -82,7 +82,7 @@ export function createCore(parts: Parts): Core {
   const worker = new Worker({ ...common, isCaughtUp, agents, queue, platforms, metrics, notify, replica });
   let chores: (() => void)[] = [];
 
-  /** Wakes the threads whose time has come: to send again, to let an approval lapse, or since a crash lost a wake. */
+  /** Wakes the threads that are due: to retry a post, to expire an approval, or because a crash lost their wake. */
   async function sweep(until = Date.now()): Promise<void> {
     const names = platforms.map(({ name }) => name);
     for (const id of await takeDue(db, until, names)) await queue.wake(id);
@@ -114,7 +114,10 @@ export function createCore(parts: Parts): Core {
   const indexThreads = (): Promise<boolean> => indexPast(db, SECOND);
   const sumUsage = (): Promise<void> => sumPastDays(db);
 
-  /** How far the clock was from the monotonic one at the last look. At a start, it may have been anywhere. */
+  /**
+   * The wall clock's offset from the monotonic clock at the last check. Starts infinite, since the clock may have been
+   * set back while the bot was down.
+   */
   let clockOffset = Number.POSITIVE_INFINITY;
   async function followClock(): Promise<void> {
     const offset = Date.now() - performance.now();

@@ -1,4 +1,4 @@
-// Reads a file for the model, and the files inside it. Plug-ins read all that is not plain text.
+// Reads a file for the model, including the files inside it. Plug-ins read every format but plain text.
 
 import { explanation, ThreadlingError } from "../lib/errors.ts";
 import { audioFormatOf, type Recording } from "../lib/formats/audio.ts";
@@ -14,7 +14,7 @@ import { FILES } from "./file-phrases.ts";
 
 const NOT_ATTACHED = "It is a recording, and only those that people attach to a message are transcribed.";
 const MAX_DEPTH = 3;
-/** Of all the files inside one file, at any depth. */
+/** The limit on the total size of the files inside one file, at any depth. */
 const INNER_BYTES = 2 * LIMITS.fileBytes;
 
 export type Reader = NonNullable<Plugin["readFile"]>;
@@ -23,21 +23,21 @@ type Part = Omit<SavedFile, "path"> & Pick<Attachment, "voice" | "seconds">;
 type Content = FileContent & Pick<Reading, "rest" | "isVoice">;
 
 interface Options extends ReadOptions {
-  /** Tried in order. What none of them takes is read as plain text. */
+  /** Tried in order. A file that no reader accepts is read as plain text. */
   readers: Reader[];
-  /** For a recording that none of them takes. */
+  /** Used for a recording that no reader accepts. */
   transcribe?: Transcribe;
-  /** Gives a file its place. `shown` is its path from the workspace, if it was saved. */
+  /** Saves or locates a file. `shown` is its path relative to the workspace, if it was saved. */
   place(file: Part): Promise<{ path: string; shown?: string }>;
 }
 
 export interface Reading extends Pick<FileContent, "leadChars"> {
   name: string;
-  /** From the workspace. */
+  /** Relative to the workspace. */
   path?: string;
   /** The paths of the files in it. */
   inner?: string[];
-  /** The file's text or, without one, what became of it. */
+  /** The file's text or, if it has none, a note that says why. */
   text: string;
   /** The further pieces of a large plain text. */
   rest?: string[];
@@ -124,7 +124,7 @@ async function readOne(
     for (const reader of readers) content ||= await reader(saved, options);
     content ||= (await readRecording(file, transcribe, options.signal)) ?? (await readPlain(file));
     const { text, rest, leadChars, picture, pictures = picture ? [picture] : [], parts = [], problem } = content;
-    // First, since the end of a long text is not shown.
+    // The note goes first, since a long text is cut at the end.
     const note = problem ? `[${problem}]\n` : "";
     const shown = { text: note + text, rest, leadChars: leadChars && leadChars + note.length };
     return {
@@ -139,7 +139,7 @@ async function readOne(
   } catch (error) {
     const why = explanation(error);
     const failed = { ...failure(name, joined([why, path && FILES.saved()])), path, parts: [] };
-    // Its sender never saw a file's name.
+    // The problem omits the file's name, which the sender of a voice message never saw.
     return file.voice ? { ...failed, problem: FILES.cannotHear({ why }) } : failed;
   }
 }

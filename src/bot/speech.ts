@@ -11,7 +11,7 @@ import { type Meter, withinBudgets } from "./budget.ts";
 import { FILES } from "./file-phrases.ts";
 import { reportingRequest } from "./health/models.ts";
 
-/** Rejects with words for the sender. What the server said goes to the log, since it is for an admin. */
+/** Rejects with a message for the sender. The server's own error goes to the log, since only an admin can act on it. */
 export async function transcribeFor(
   meter: Meter,
   log: Log,

@@ -30,7 +30,8 @@ export function surroundings(
         .filter(Boolean)
         .join("\n");
     },
-    // Not in `prompt`, which all threads of a channel share. A small model would take it for what it should read.
+    // The link is not in `prompt`, which all threads of a channel share. A model with a small window gets no link,
+    // since it would try to read it.
     async instructions(scope) {
       const { link } = windowOf(scope) < SMALL_WINDOW ? {} : await describe(scope.place);
       return link ? `Thread: ${link}` : "";

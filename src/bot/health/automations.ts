@@ -1,4 +1,4 @@
-// The automations that the health record may speak of.
+// Lists the plug-ins' automations, and describes them for the health record.
 import type { Place } from "../../agent/scope.ts";
 import type { Automation } from "../../port/automation.ts";
 import type { Plugin } from "../../port/plugin.ts";
@@ -13,6 +13,6 @@ export const listActiveAutomations = async (plugins: readonly Plugin[]): Promise
 export const postsIn = ({ place }: Automation, { platform, channel }: Place): boolean =>
   place.platform === platform && place.channel === channel;
 
-/** The name of one that was made in chat is a person's prompt, and is left out. */
+/** Omits the name of an automation that was made in chat, since that name is a person's prompt. */
 export const describe = ({ kind, name, owner, private: isPrivate }: Automation): string =>
   owner || isPrivate ? `A ${kind} that was made in chat` : `The ${kind} \`${name}\``;

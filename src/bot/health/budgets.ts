@@ -1,4 +1,4 @@
-// Whether each budget is used up. The usage rows say so, and so a new day or a raised limit clears it by itself.
+// Derives each budget's health from today's usage rows, so a new day or a raised limit clears the fault.
 import type { Settings } from "../../config/settings.ts";
 import { type Check, fault, ok, warning } from "../../lib/check.ts";
 import { amount } from "../../lib/money.ts";
@@ -11,7 +11,7 @@ export const hasBudgets = ({ limits, channels }: Settings): boolean =>
     (own) => (own?.dailyCost ?? own?.dailyTokens ?? own?.dailyTokensPerUser) != null,
   );
 
-/** A limit for each person is meant to stop some people, so that is only a warning. */
+/** A used-up limit per person is only a warning, since stopping single people is its purpose. */
 export function judgeBudget(budget: Budget): [Check, About & { id: string }] {
   const { channel, unit, limit, spent, people } = budget;
   const [platform = "", id] = channel?.split(":") ?? [];

@@ -16,7 +16,10 @@ export function channelAt({ platform, channel, guild, direct }: Place): About & 
   return { id: channelKey(place), place, onlyOnceFailed: true };
 }
 
-/** With an automation that posts there, the failure counts for as long as that is active. */
+/**
+ * Reports that the bot cannot post at a place. If an automation posts there, the failure lasts while the automation is
+ * active.
+ */
 export function reportChannel(
   health: Reports,
   place: Place,
@@ -31,7 +34,9 @@ export function reportChannel(
   health.report("channel", fault(about.id, `${who} cannot post here. ${detail}`, advice), about);
 }
 
-/** No post may ever fail in a deleted channel: a watch there just falls silent. */
+/**
+ * A deletion needs its own report: a watch on a deleted channel never fires again, so no failed post would reveal it.
+ */
 export async function reportDeletion(health: Reports, plugins: readonly Plugin[], place: Place): Promise<void> {
   if (place.thread || place.direct) return;
   // Only automations from the settings are found, since those made in chat were erased with the channel.

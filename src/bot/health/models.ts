@@ -1,4 +1,4 @@
-// Each model reports its own requests, so a failure is never put on a fallback or on the model that replaced it.
+// Each model reports its own requests, so a failure is never blamed on its fallback or its replacement.
 import type { Model } from "../../agent/model.ts";
 import type { Settings } from "../../config/settings.ts";
 import { fault, ok } from "../../lib/check.ts";
@@ -19,7 +19,7 @@ interface Dependencies {
 
 export const nameOfModel = ({ name, id }: ModelSettings): string => (name && name !== id ? `${name} (${id})` : id);
 
-/** It changes with whatever may mend a failure, so the old failure does not outlast new settings. */
+/** A hash of every setting that could fix a failure, so that changing such a setting clears the old failure. */
 export const idOfModel = ({ name, id, api, provider, endpointUrl, apiKey, headers, body }: ModelSettings): string =>
   idFrom(JSON.stringify([name, id, api, provider, endpointUrl, apiKey, headers, body]));
 
@@ -65,7 +65,7 @@ export function reportingModel(deps: Dependencies, settings: ModelSettings, mode
   return { ...model, stream };
 }
 
-/** The same for a request that is no chat, such as one for vectors. */
+/** Reports the outcome of a request other than a chat completion, such as one for embeddings. */
 export async function reportingRequest<T>(deps: Dependencies, model: ModelSettings, request: Promise<T>): Promise<T> {
   try {
     const result = await request;

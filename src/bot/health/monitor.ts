@@ -1,4 +1,4 @@
-// Asks the parts that have a state and no events how they are: connections, tool servers, budgets and the settings.
+// Polls the health of the parts that emit no events: connections, tool servers, budgets and the settings.
 import { type Check, fault, faultFrom, ok, warning } from "../../lib/check.ts";
 import { every } from "../../lib/every.ts";
 import { MINUTE, SECOND } from "../../lib/limits.ts";
@@ -39,7 +39,7 @@ export class HealthMonitor {
     this.#deps = deps;
   }
 
-  /** Returns what stops it. */
+  /** Starts the periodic jobs, and returns the function that stops them. */
   start(): () => void {
     const { log, servers } = this.#deps;
     const sampleHealth = (): void => {
@@ -74,11 +74,14 @@ export class HealthMonitor {
     this.#sample();
   }
 
-  /** The record, with all that this replica knows as of now. With `probe`, it tries the tool servers first. */
+  /**
+   * Returns the health record, including this replica's newest reports. With `probe`, the tool servers are probed
+   * first.
+   */
   async read({ probe = false } = {}): Promise<PartHealth[]> {
     const { db, servers, settings } = this.#deps;
     if (probe) await within(PROBE_WAIT_MS, servers.probe({ now: true }));
-    // A store that takes no writes, as on a full disk, can still be read. The chore logs that failure.
+    // A store that refuses writes, as on a full disk, can still be read. The periodic sync logs the failed write.
     const parts = await this.#sync().catch(async () => (await loadParts(db)).parts);
     const recorded = Object.values(parts).map((part) => toPartHealth(part));
     const named = (kind: string, name: string): PartHealth => ({ kind, name: mask(name, listHidden(settings)) });
@@ -98,7 +101,7 @@ export class HealthMonitor {
     health.keepOnly("model", listModels(settings).map(idOfModel));
   }
 
-  /** Reads only memory. */
+  /** Reports the state of connections, tool servers and settings. Makes no query or request. */
   #sample(): void {
     const { health, platforms, servers } = this.#deps;
     for (const platform of platforms) {
@@ -126,7 +129,7 @@ export class HealthMonitor {
     const parts = await health.sync();
     if (!Object.values(parts).some(({ source }) => source)) return parts;
     const active = await listActiveAutomations(plugins);
-    // Its automation was paused, removed, or moved to another channel.
+    // A part is dropped once its automation is paused, removed, or moved to another channel.
     const isUnneeded = ({ source, place }: StoredPart): boolean =>
       source !== undefined && !active.some((one) => one.source === source && (!place || postsIn(one, place)));
     return Object.values(parts).some(isUnneeded) ? health.forget(isUnneeded) : parts;

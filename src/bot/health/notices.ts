@@ -1,5 +1,6 @@
-// Tells the admins, once, of parts that stay broken. A notice takes three writes, each safe to repeat after a crash or
-// beside another replica: the incidents get its id, it is queued under that id, and its platform is ticked off.
+// Sends the admins one DM about parts that stay broken. A notice takes three writes, each safe to repeat after a crash
+// or on another replica: its id is stored in the incidents, the DM is queued under that id, and the platform is removed
+// from the notice's pending list.
 import type { Settings } from "../../config/settings.ts";
 import { hasCode, problemOf } from "../../lib/errors.ts";
 import { randomId } from "../../lib/ids.ts";
@@ -42,7 +43,7 @@ const lastSeenBroken = ({ kind, failure }: StoredPart): number => (kind === "mod
 const needsNotice = (part: StoredPart, { notice, since }: Incident): boolean =>
   !notice && isBroken(part) && lastSeenBroken(part) - since >= LIMITS.brokenMs;
 
-/** Gives one new notice to all the incidents that are due for one. Returns whether there were any. */
+/** Assigns one new notice id to all incidents that need a notice. Returns whether there were any. */
 export function assignNotice(parts: Parts, { settings, platforms }: NoticeDependencies): boolean {
   const due = Object.values(parts).flatMap((part) =>
     part.incident && needsNotice(part, part.incident) ? part.incident : [],

@@ -1,4 +1,4 @@
-// Takes the parts' reports, and brings them into the store: a change of state at once, and the rest now and then.
+// Collects the parts' health reports and stores them: a change of state at once, and repeated reports periodically.
 import type { Settings } from "../../config/settings.ts";
 import type { Check } from "../../lib/check.ts";
 import { idFrom } from "../../lib/ids.ts";
@@ -14,7 +14,7 @@ import { type About, applyReport, forget, isAbandoned, type Report, type Reports
 const NAME_CHARS = 200;
 const TEXT_CHARS = 1000;
 
-/** Changes the parts in place, and returns whether that is worth a write. */
+/** Changes the parts in place, and returns whether the record must be written. */
 type Change = (parts: Parts) => boolean;
 
 /** A hash, since a name may hold a secret. */
@@ -27,13 +27,15 @@ export class HealthRecord implements HealthReports, Reports {
   readonly #inOrder = inOrder();
   /** Each part's newest report, until it is stored. By kind, and then by id. */
   readonly #unstored = new Map<string, Map<string, Report>>();
-  /** By kind: the keys that `keepOnly` last gave. `isDone`: the store has no others. */
+  /**
+   * By kind, the keys from the last `keepOnly`. `isDone` is set once all other keys have been removed from the store.
+   */
   readonly #kept = new Map<string, { keys: string[]; isDone?: boolean }>();
-  /** The record at the last look. */
+  /** The record as of the last `sync`. */
   #known: Parts = {};
   #isQueued = false;
 
-  /** Where no other process shares the store, each start is the same replica. */
+  /** `replica` has a fixed default, so that a single process keeps its identity across restarts. */
   constructor(db: Db, settings: Settings, replica = "only") {
     this.#db = db;
     this.#settings = settings;
@@ -56,13 +58,13 @@ export class HealthRecord implements HealthReports, Reports {
     const keys = ids.map((id) => keyOf(kind, id));
     const unstored = this.#unstored.get(kind);
     for (const key of unstored?.keys() ?? []) if (!keys.includes(key)) unstored?.delete(key);
-    // Only once for each list, or replicas with different settings would keep undoing each other's writes.
+    // Each list is applied only once, or replicas with different settings would keep undoing each other's writes.
     if (String(keys) !== String(this.#kept.get(kind)?.keys) || !this.#kept.has(kind)) this.#kept.set(kind, { keys });
   }
 
   /**
-   * Reads the record, applies this process's reports and `change`, and writes it back if that is worth it. Resolves
-   * with the result, whose times may be newer than the store's.
+   * Reads the record, applies this process's reports and `change`, and writes it back if needed. The result may hold
+   * newer times than the store.
    */
   sync(change?: Change): Promise<Parts> {
     return this.#inOrder("", async () => {
@@ -98,7 +100,7 @@ export class HealthRecord implements HealthReports, Reports {
     await this.sync((parts) => release(parts, this.#replica));
   }
 
-  /** A failure is ignored here: the reports stay, and the chore that syncs them logs it. */
+  /** Ignores a failed write, since the reports stay in memory and the periodic sync logs the error. */
   #syncSoon(): void {
     if (this.#isQueued) return;
     this.#isQueued = true;

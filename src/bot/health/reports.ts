@@ -1,4 +1,4 @@
-// How one report changes the health record. Each function returns whether its change is worth a write.
+// Applies reports to the health record. Each function returns whether its change must be written to the store.
 import type { Check } from "../../lib/check.ts";
 import { DAY, MINUTE } from "../../lib/limits.ts";
 import { HOLD_MS, holdersOf, type Parts, SHARED, type StoredPart } from "../../store/health.ts";
@@ -9,17 +9,17 @@ const FAILURE_MS = HOLD_MS / 2;
 /** A part that has reported nothing for this long is forgotten. A monthly schedule reports sooner. */
 export const KEEP_MS = 35 * DAY;
 
-/** What the bot's own parts can say besides a finding. */
+/** Options of a report, which only the bot's own parts can give. */
 export interface About extends Pick<StoredPart, "place" | "source"> {
-  /** Tells it from the others of its kind. By default its name. */
+  /** Identifies the part among those of its kind. Defaults to the part's name. */
   id?: string;
   /** The finding holds for this replica alone, which repeats it for as long as it holds. */
   isLocal?: boolean;
-  /** For how long a failure that is not local counts. By default a day. */
+  /** How long a failure that is not local stays a problem. Defaults to a day. */
   lastsMs?: number;
-  /** There may be thousands of its kind, so it enters the record only with a failure. */
+  /** Keeps the part out of the record until it fails, since there may be thousands of its kind. */
   onlyOnceFailed?: boolean;
-  /** By default now. */
+  /** When the outcome happened. Defaults to now. */
   at?: number;
 }
 
@@ -90,7 +90,9 @@ export function forget(parts: Parts, isGone: (part: StoredPart, key: string) => 
 export const isAbandoned = ({ success, failure }: StoredPart): boolean =>
   Date.now() - Math.max(success?.at ?? 0, failure?.at ?? 0) > KEEP_MS;
 
-/** Lets a stopping replica's failures lapse at once. Their incidents stay, so that a restart tells nobody again. */
+/**
+ * Withdraws a stopping replica's failures. Their incidents stay, so that admins get no second notice after a restart.
+ */
 export function release(parts: Parts, replica: string): boolean {
   const incidents = Object.values(parts).flatMap(({ incident }) => incident ?? []);
   const held = incidents.filter(({ heldAt }) => replica in heldAt);

@@ -24,7 +24,7 @@ interface Dependencies {
   thread: Pick<Thread, "id" | "place" | "parent">;
 }
 
-/** Not a limit on the rate, nor what concerns one message, one thread or one person's DMs. */
+/** False for a rate limit, and for an error that concerns only one message, one thread or one person's DM. */
 function isAboutChannel(error: unknown, { direct }: Place): boolean {
   if (!(error instanceof SendError)) return true;
   if (error.code === "place-gone") return !direct && !error.isAboutThread;

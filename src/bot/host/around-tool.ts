@@ -82,7 +82,7 @@ const wrapRun =
     delete result.pause;
 
     for (const mark of ["private", "tainted"] as const) if (results.some((one) => one[mark])) result[mark] = true;
-    // A wrapper cannot drop a source. Lines that it may have moved no longer say where a copy is.
+    // A wrapper cannot drop a source. If it changed the text, the sources' line numbers are no longer valid.
     const inner = results.flatMap(({ text, sources = [] }) =>
       text === result.text ? sources : sources.map(({ line: _, ...source }) => source),
     );

@@ -40,7 +40,7 @@ const HOOKS: Partial<Record<keyof Plugin, Hook>> = {
 export function guardPlugin(plugin: Plugin, { log, mask }: Host): Plugin {
   async function callHook(key: string, { faultIn, isOptional }: Hook, call: () => unknown): Promise<unknown> {
     try {
-      // In a list, since `within` gives undefined for a timeout.
+      // Wrapped in an array, since `within` gives undefined for a timeout.
       const settled = await within(LIMITS.wrapperMs, Promise.all([call()]));
       const fault = settled ? faultIn?.(settled[0]) : `It took over ${LIMITS.wrapperMs / SECOND} seconds.`;
       if (fault) throw new Error(fault);

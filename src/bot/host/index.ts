@@ -50,7 +50,7 @@ interface Dependencies {
   admin: Admin;
   health?: Host["health"];
   wake: Wake;
-  /** Those that read files. */
+  /** The plug-ins whose `readFile` serves `host.readFile`. */
   plugins?: () => readonly Plugin[];
   log: Log;
 }
@@ -110,7 +110,9 @@ export function createHosts({
     return platform ?? refuse(`The bot does not serve the place ${JSON.stringify(place)}.`, remedy);
   }
 
-  /** What is stored is read by a later turn, where a wrong value would be hard to trace. */
+  /**
+   * Validates a value before it is stored, since a wrong value would be hard to trace in the later turn that reads it.
+   */
   function check<Given extends { place: Place }>(call: string, schema: z.ZodType, given: Given): Platform {
     const { error } = schema.safeParse(given);
     if (error)

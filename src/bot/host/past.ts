@@ -1,4 +1,4 @@
-// `host.past`.
+// Implements `host.past`: the search of the bot's stored threads.
 import { SECOND } from "../../lib/limits.ts";
 import { within } from "../../lib/time.ts";
 import type { Past } from "../../port/past.ts";

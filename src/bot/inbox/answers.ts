@@ -27,7 +27,7 @@ export async function answeredBy(
   if (standing === "bot" || (callsBot ? isCommand : isStop(word) && !isOption)) return undefined;
   const keys: string[] = [];
   for (const { key, ask, answers = [] } of asksIn(thread)) {
-    // Those who were named often mention the bot in their answer. Any other mention is a request.
+    // A person who was asked often mentions the bot in their first answer. Any other mention is a request.
     const isAnswer = ask?.people
       ? ask.people.includes(id) && !(callsBot && (await wroteAnyOf(db, thread.id, answers, id)))
       : admitted && !callsBot;

@@ -14,7 +14,7 @@ const LONGEST_PAUSE_MS = 5 * MINUTE;
 const THREADS = { activeWithinMs: 30 * DAY, most: 500 };
 const EVERYWHERE = "";
 
-/** What is yet to be read: one place or, without one, the whole platform. */
+/** A period whose messages have yet to be read, in one place or, without `place`, on the whole platform. */
 interface Gap {
   place?: Place;
   since: number;
@@ -64,7 +64,7 @@ export class CatchUp {
     this.#keys = { cursor: heardKey(platform.name), progress: `catch-up:${platform.name}` };
   }
 
-  /** Before the platform connects. */
+  /** Call before the platform connects. */
   async start(): Promise<void> {
     const cursor = await this.#cursors.get(this.#keys.cursor);
     await this.#markUnheard(Number(cursor ?? 0));
@@ -93,12 +93,12 @@ export class CatchUp {
     await markRemainsUnheard(this.#db, this.#platform.name, since);
   }
 
-  /** No missed message is about to be read, except in places that have failed. */
+  /** True when no catch-up is running or due, apart from retries of places that have failed. */
   get settled(): boolean {
     return this.#startedAt === undefined || (!this.#reading && this.#possibleMisses <= 0);
   }
 
-  /** Something may have been missed. The next `advance` reads it. */
+  /** Records that messages may have been missed, so that the next `advance` catches up. */
   fellBehind(): void {
     this.#possibleMisses++;
   }

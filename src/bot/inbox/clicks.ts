@@ -61,7 +61,7 @@ export function clickHandlers(deps: Dependencies): Pick<Inbox, "click" | "openFo
   async function settle({ wait, thread }: Open, answer: Answer): Promise<Text | undefined> {
     const won = await submit(db, wake, thread, async (trx) => {
       if (!(await settleWait(trx, wait.id, answer))) return false;
-      // Choosing an option is speaking to the bot, so their next reply needs no mention.
+      // Choosing an option makes the person a participant, so their next reply needs no mention.
       if (answer.type === "option") {
         await addParticipant(trx, thread.id, (await getThread(trx, thread.id))?.participants ?? [], answer.by.id);
       }

@@ -5,7 +5,7 @@ import { addressOf } from "../../store/place.ts";
 import type { Db } from "../../store/schema.ts";
 import { threadAt } from "../../store/threads.ts";
 
-/** Together they outlast the minute after which Slack sends an unacknowledged event again. */
+/** These delays add up to more than the minute after which Slack resends an unacknowledged event. */
 const RETRIES_MS = [100, 400, 1500, 4000, 15_000, 60_000];
 const MOST = { threads: 500, replies: 10 };
 
@@ -36,7 +36,7 @@ export class EarlyReplies {
     }
     if (!isNewest()) return;
     this.#byThread.delete(address);
-    // One that cannot be stored is left to the catch-up.
+    // A reply that cannot be stored is read again by the catch-up.
     if (known) await Promise.allSettled(replies.map(this.#receive));
   }
 }

@@ -22,7 +22,7 @@ interface Dependencies {
   authorityOf: AuthorityOf;
 }
 
-/** A person's own page. It names a wait without its content, which belongs to that channel. */
+/** A person's home page. It lists waits without their content, which must stay in the wait's channel. */
 export async function homePage(platform: string, person: Person, deps: Dependencies): Promise<Text> {
   const { db, access, commands, authorityOf } = deps;
   const place = { platform, channel: "" };

@@ -31,7 +31,7 @@ interface Dependencies {
   isWaking?: IsWaking;
 }
 
-/** Where one platform delivers. */
+/** Creates the handlers to which one platform delivers its events. */
 export function createInbox(
   platform: Platform,
   deps: Dependencies,

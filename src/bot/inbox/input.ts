@@ -20,7 +20,7 @@ export const causedBy = (name: string): Person => ({ id: "", name, standing: "bo
 export const isHalt = <T extends { kind: string }>(input: T): input is T & Halt =>
   input.kind === "stop" || input.kind === "reset";
 
-/** Whether it stops the task with this id. */
+/** Whether the input stops the task with this id. */
 export const halts = <T extends Input>(input: T, task: string | undefined): input is T & Halt =>
   isHalt(input) && (input.task === undefined || input.task === task);
 
@@ -32,7 +32,10 @@ export const isWork = <T extends Input>(input: T): input is T & (MessageInput | 
 
 const LONGEST_WORD = 40;
 
-/** The text of a short message that brings nothing else, as `bare` gives it. Otherwise "". A stop may bring anything. */
+/**
+ * The `bare` text of a short message without files or quotes, and otherwise "". A stop word counts even with files or
+ * quotes.
+ */
 export function wordOf({ text, files, quotes = [] }: Message): string {
   const word = text.length > LONGEST_WORD ? "" : bare(text);
   const bringsMore = files.length > 0 || quotes.some(({ kind }) => kind !== "reply-to-you");

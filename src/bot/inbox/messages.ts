@@ -56,7 +56,7 @@ export class Messages {
   readonly #deps: Dependencies;
   readonly #inOrder = inOrder();
   readonly #early: EarlyReplies;
-  /** Slack sends each mention twice, and the second need not reach the store. */
+  /** Ids of recently stored messages. Slack sends each mention twice, and this saves the second a query. */
   readonly #stored = new LRUCache<string, true>({ max: 2000 });
 
   constructor(deps: Dependencies) {
@@ -87,7 +87,7 @@ export class Messages {
     if (ids.some((id) => this.#stored.has(id))) return;
     const thread = arrival.opensThread ? undefined : await this.#findThread(place);
     if (!thread && !tagsBot) return void this.#early.keep(arrival);
-    // This only saves lookups, since storing finds a repeat too.
+    // Only an optimisation: `#store` also detects a repeated message.
     if (thread && (await wasSeen(db, ids))) return;
 
     const heard = await this.#readUnlessBlocked(arrival);
@@ -120,7 +120,7 @@ export class Messages {
   async #passToPlugins(arrival: Arrival): Promise<void> {
     const { settings, plugins } = this.#deps;
     let read = (): Promise<Message> => arrival.read();
-    // Reading may cost a lookup, so it is left to the plug-ins where nobody is blocked.
+    // Reading a message may cost a lookup, so it stays lazy unless its author must be checked against `access.blocked`.
     if (settings.access.blocked.length) {
       const message = await this.#readUnlessBlocked(arrival);
       if (!message) return;
@@ -134,7 +134,7 @@ export class Messages {
     return withoutBlocked(settings.access, platform, arrival.place, await arrival.read());
   }
 
-  /** Where a platform knows no zones, a person may have told the bot theirs. */
+  /** If the platform gives no time zone, a plug-in may have stored the author's. */
   async #withTimezone(message: Message): Promise<Message> {
     const { plugins, platform } = this.#deps;
     const { author } = message;
@@ -143,7 +143,7 @@ export class Messages {
     return { ...message, author: { ...author, timezone } };
   }
 
-  /** The message's ids and its effect go in together, so that a redelivery finds both or neither. */
+  /** Stores the message's ids and its input in one transaction, so that a redelivery finds both or neither. */
   async #store(ids: string[], thread: NewThread, message: Message, input: Input, request: boolean): Promise<void> {
     const { db, settings, platform, wake } = this.#deps;
     const { author, at, text } = message;
@@ -205,7 +205,7 @@ export class Messages {
   async #commandIn(message: Message, thread?: StoredThread, question?: QuestionWait): Promise<Input | undefined> {
     const [word, by] = [wordOf(message), message.author];
     if (question?.options.some((option) => bare(option) === word)) return undefined;
-    // A word with a second meaning stops only a task that is under way and has asked nothing.
+    // An ambiguous stop word, such as "halt", counts only while a task is under way and has no open question.
     const stops =
       isStop(word) ||
       (!question &&
@@ -216,7 +216,7 @@ export class Messages {
     return this.#deps.commands.has(word) ? { kind: "command", word, by } : undefined;
   }
 
-  /** Says why in private, at most once an hour. Nothing of the message is kept. */
+  /** Tells the person privately why they were refused, at most once an hour. Nothing of the message is kept. */
   async #refuse(ids: string[], place: Place, person: Person, why: Text): Promise<void> {
     const { db, settings, log, platform } = this.#deps;
     const now = Date.now();

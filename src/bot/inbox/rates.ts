@@ -13,7 +13,7 @@ import { INBOX } from "./phrases.ts";
 interface Load {
   verdict: "take" | "refuse" | "drop";
   refusal?: Text;
-  /** Under whom the message counts towards the rate. */
+  /** The sender whose rate limit the message counts towards. */
   countAs?: Sender;
   rank?: number;
 }

@@ -49,7 +49,7 @@ export async function findLastPost(db: Db, { id, place }: Thread): Promise<Messa
   return posted ? [{ id: posted, place }] : [];
 }
 
-/** Stores each change as if its event had come. */
+/** Stores each change as if the platform had sent an event for it. */
 export async function storeChanges({ db, settings }: Dependencies, changes: Changes): Promise<void> {
   for (const place of changes.deletedPlaces ?? []) await deletePlace(db, settings.dataDir, place);
   for (const { place, id } of changes.deleted)
@@ -61,13 +61,16 @@ export async function storeChanges({ db, settings }: Dependencies, changes: Chan
   }
 }
 
-/** A cursor that all replicas share. It is both the lock and the pace. */
+/** A cursor that all replicas share. `notBefore` both locks other replicas out and spaces the requests. */
 interface Round {
   last?: Pick<StoredThread, "id" | "createdAt">;
   notBefore?: number;
 }
 
-/** Rechecks the threads that no turn has, one at a time, newest first. One that fails waits for the next round. */
+/**
+ * Rechecks the threads that no turn has rechecked, one at a time, newest first. A thread that fails waits for the next
+ * round.
+ */
 export class BackgroundRecheck {
   readonly #deps: Dependencies & { log: Log };
   readonly #stopping = new AbortController();
@@ -78,7 +81,7 @@ export class BackgroundRecheck {
     this.#deps = deps;
   }
 
-  /** An answer that is on its way says nothing about this outage. */
+  /** Counts outages, since a response that was requested before an outage does not cover that outage. */
   reconnected(): void {
     this.#outages++;
   }
@@ -121,7 +124,7 @@ export class BackgroundRecheck {
     await swapCursor(db, key, lock, roundAfter(Math.min(Math.max(pause, yielded), LONGEST_PAUSE_MS)));
   }
 
-  /** Resolves with the pause that its calls have earned. */
+  /** Resolves with how long to pause before the next thread, given the requests that it took. */
   async #recheck(thread: StoredThread): Promise<number> {
     const { db } = this.#deps;
     const outages = this.#outages;

@@ -1,4 +1,4 @@
-// A message is edited, deleted or given a thumb. That is stored for the next turn of each thread that holds it.
+// Stores edits, deletions and thumb reactions in the inbox of each thread that holds the message.
 import { isListed, type Place } from "../../agent/scope.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { Arrival, Inbox, Message } from "../../port/platform.ts";
@@ -32,7 +32,7 @@ interface Dependencies {
 
 export function editOf({ access }: Pick<Settings, "access">, place: Place, message: Message): Revision {
   const { id, author: by, text, tagged, quotes, files } = shortened(message);
-  // The old words are taken back, and the new ones are not heard.
+  // A blocked person's edit counts as a deletion: the old text is removed, and the new text is not read.
   if (isListed(access.blocked, by)) return { kind: "delete", message: id };
   const own = { quotes: quotes?.filter(({ of }) => !of), files: files.filter(({ of }) => !of) };
   return { kind: "edit", message: id, by, text, tagged, ...own, admitted: !refusalOf(access, by, place) };
@@ -128,7 +128,8 @@ export function revisionHandlers(deps: Dependencies): Pick<Inbox, "edited" | "de
       await reviseRemains(db, settings.dataDir, platform, edit);
     }
     if (!arrival.mention || role === "request") return;
-    // The edit has added the mention. What was stored as context has been seen under its own ids.
+    // The edit has added the mention. A message that was stored as context needs new ids, or it would be dropped as a
+    // repeat.
     await receive({ ...arrival, ids: role ? arrival.ids.map((id) => `${id}:mention`) : arrival.ids });
   }
 

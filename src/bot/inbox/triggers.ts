@@ -30,7 +30,8 @@ export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<s
   const quoted = message && { id: message.id, author: message.author };
   const input = { kind: "trigger", at, quoted, byPerson: message?.byPerson, ...given } as const;
   const id = await threadFor(db, place, source, threadKey ?? "", threadKey ? "" : key);
-  // It counts as its own channel, so that a busy webhook does not use up the rate of the people there.
+  // A trigger's source counts as its own channel, so that a busy webhook does not use up the rate limit of people
+  // there.
   const sender = { ...senderOf(place, source), channel: source };
 
   const rank = await db.transaction().execute(async (trx) => {
@@ -44,7 +45,8 @@ export async function startTask(db: Db, wake: Wake, trigger: Trigger): Promise<s
       throw new ThreadlingError("not-yet", message, "Settle its open approval, then send again.");
     }
     const title = place.thread ? undefined : (place.title ?? source);
-    // It dates from its message, since a reply that is older than its thread is not taken for a follow-up.
+    // The thread dates from the trigger's message, since a reply that is older than its thread is not taken for a
+    // follow-up.
     const participants = await touchThread(trx, { id, place, createdAt: Math.min(at, message?.at ?? at), title });
     if (message?.byPerson) await addParticipant(trx, id, participants, message.author);
     await addInput(trx, id, input);
@@ -69,11 +71,12 @@ export async function notify(
     const participants = await touchThread(trx, { id: thread, place, createdAt: at, unreadBefore });
     await queuePost(trx, platform, thread, post);
     if (!from) return;
-    // A removal in the thread that wrote the post follows it here, also while it is only in the outbox.
+    // Records the writing thread as a source, so that a removal there also reaches this post, even in the outbox.
     const writer = post.asker && (await threadAt(trx, post.asker.place));
     const sources = writer && [{ author: from.id, seen: { thread: writer.id, seq: await nextSeq(trx, writer.id) } }];
     await addSources(trx, { thread }, sources ?? []);
-    // Whoever answers the post talks to a model that has read it. Another task's model wrote it, so it is not trusted.
+    // The post is added as context, for the model that answers replies to it. It is untrusted, since another task's
+    // model wrote it.
     const message = { id: idFrom(id), at, author: from, text: post.text, files: [] };
     if (!unreadBefore)
       await addInput(trx, thread, { kind: "message", message, request: false, admitted: false, sources });

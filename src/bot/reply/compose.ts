@@ -23,7 +23,10 @@ export type Notice = TextPost & Pick<Content, "asker">;
 
 export const format = (platform: Platform, markdown: string): string => platform.format?.(markdown) ?? markdown;
 
-/** A post as the messages that carry it. Buttons go on the last, and each person is notified by the first that tags them. */
+/**
+ * Splits a post into messages. Buttons go on the last message, and each person is notified by the first message that
+ * tags them.
+ */
 export function compose(platform: Platform, { text, buttons, notify, plan }: TextPost): TextPost[] {
   const parts = split(format(platform, text.toWellFormed()), platform.messageChars - (buttons ? FOOTER_CHARS : 0));
   const left = new Set(notify);

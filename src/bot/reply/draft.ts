@@ -1,9 +1,9 @@
 import { MINUTE } from "../../lib/limits.ts";
 
-/** Work that ends this soon after it first shows gets no draft, only its final message. */
+/** The delay before a draft's first write, so that quick work posts only its final message. */
 const FIRST_DRAFT_MS = 300;
 
-/** Shares this process's part of one platform's draft writes among all its threads. */
+/** A token bucket for draft writes, shared by all of this process's threads on one platform. */
 export class DraftAllowance {
   readonly #perMinute: () => number;
   #left = Number.POSITIVE_INFINITY;

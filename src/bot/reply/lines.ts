@@ -23,13 +23,13 @@ export interface ShownCall extends Titled {
 
 export interface Line {
   markdown: string;
-  /** The same for a plan. A line without one has to be read as text. */
+  /** The same line as a step of a plan. A line without `step` is shown as text. */
   step?: Plan["steps"][number];
-  /** People must see it, even if it is a sub-task's. */
+  /** The line is posted even for a sub-task, whose other lines are hidden. */
   urgent?: true;
 }
 
-/** How a line sets off what a tool's server or the model wrote. */
+/** Formats text that a tool's server or the model wrote. */
 interface Markup {
   title(text: string): string;
   value(text: string): string;
@@ -37,7 +37,7 @@ interface Markup {
 
 const SHORT = 100;
 const SUBJECT_CHARS = 60;
-/** This many like calls in a row share a line, which names as many of their subjects. */
+/** From this many similar calls on, they share a line, which names at most this many subjects. */
 const FOLD = 3;
 const MARKS = { running: "⋯", ok: "✓", failed: "✗", unknown: "⚠", denied: "○", "not-run": "○", stopped: "○" };
 
@@ -47,7 +47,7 @@ const inertTitle = (title: string): string => (/[<@]|:\/\/|\w\.\w/.test(title) ?
 const MARKDOWN: Markup = { title: inertTitle, value: code };
 const PLAIN: Markup = { title: oneLine, value: oneLine };
 
-/** Without the characters that could turn the rest of a line around. */
+/** Clips text to one line, without bidirectional controls, which could reverse the rest of the line. */
 const short = (text: string, chars: number): string =>
   oneLine(clip(text.trim(), chars).replace(/\p{Bidi_Control}/gu, ""));
 
@@ -59,7 +59,7 @@ function subjectOf({ call, mainArgument }: ShownCall): string[] {
 export const titleOf = ({ title = "", phrase = "" }: Titled, markup = MARKDOWN): Text =>
   phraseById(phrase) ?? markup.title(title);
 
-/** One call, or several like ones, in plain words. */
+/** Describes one call, or several similar calls, in plain words. */
 function describe(calls: ShownCall[], first: ShownCall, markup: Markup): Phrase {
   const { call, phrase, mainArgument, outcome, detail } = first;
   const subjects = [...new Set(calls.flatMap(subjectOf))];
@@ -107,7 +107,7 @@ export function linesOf(calls: ShownCall[], { toolLines, language }: Style): Lin
     group.push(one);
     return { one, group };
   });
-  // A shared line stands where the last of its calls does, so that a success still follows the failure that it mends.
+  // A shared line takes the position of its last call, so that a successful retry still follows its failure.
   return groups.flatMap(({ one, group }) => {
     if (group.length < FOLD) return briefLine([one], one, language);
     return one === group.at(-1) ? briefLine(group, one, language) : [];

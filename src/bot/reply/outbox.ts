@@ -130,7 +130,10 @@ export class Outbox {
     }
   }
 
-  /** A sub-task posts below its parent's messages, in the thread that those may have to open. False: not yet. */
+  /**
+   * A sub-task posts after its parent's messages, which may have to open the thread. Resolves with false while those
+   * are pending.
+   */
   async #followParent(): Promise<boolean> {
     const thread = this.#thread;
     if (!thread.parent) return true;
@@ -141,7 +144,7 @@ export class Outbox {
     return place !== undefined;
   }
 
-  /** Shows a draft, unless final ones are waiting. Drafts are disposable, so a failure is only logged. */
+  /** Shows a draft, unless final messages wait for a retry. Drafts are disposable, so a failure is only logged. */
   showDraft(marker: string, content: Content, isWanted: () => boolean): Promise<boolean> {
     return this.#inOrder(this.#thread.id, async () => {
       if (this.#retryAt || this.finished) return false;
@@ -181,7 +184,8 @@ export class Outbox {
       else if (!content.file) await platform.edit(this.#thread.place, id, await this.#loadPost(content), marker);
     } catch (error) {
       if (!hasCode(error, "message-gone")) throw error;
-      // Someone deleted it, and a final message is still owed. The old nonce would only bring back the deleted one.
+      // Someone deleted the message, so the final content is posted anew. The old nonce would return the deleted
+      // message.
       if (content && markSent) return this.#post(marker, randomId(), content, markSent);
     }
     if (markSent) await lease.commit(markSent());

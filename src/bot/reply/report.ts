@@ -22,14 +22,14 @@ export function delayLine(why: string): Block {
   return { type: "call", markdown: `- ⋯ ${literal(title)}`, step: { title, status: "running" } };
 }
 
-/** Calls in a row form one list. All else is a paragraph. */
+/** Consecutive calls form one list. Every other block is a paragraph. */
 export function render(blocks: Block[]): string {
   const shown = blocks.filter(({ markdown }) => markdown.trim());
   const gapBefore = (n: number): string => (shown[n]?.type === "call" && shown[n - 1]?.type === "call" ? "\n" : "\n\n");
   return shown.map(({ markdown }, n) => (n ? gapBefore(n) : "") + markdown).join("");
 }
 
-/** A plan may be shown closed, so its title says what is running or was done last, and how many steps went wrong. */
+/** A plan may be shown collapsed, so its title says what is running or was done last, and how many steps failed. */
 function titleOf(steps: Plan["steps"]): Phrase {
   const current = steps.findLast(({ status }) => status === "running") ?? steps.at(-1);
   const others = steps.filter((step) => step !== current);

@@ -32,7 +32,7 @@ export class Status {
     this.#record = reply;
     // A chat thread has one indicator, which is the parent's.
     this.#deps = deps.thread.parent ? { ...deps, platform: {} } : deps;
-    // A paused task shows none, so that its checks cost no request to the platform.
+    // A paused task shows no indicator, so that its periodic checks cost no request to the platform.
     const isPaused = deps.task.state.status === "waiting" && session.agent.paused !== undefined;
     this.#inherited = stalledTurns > 1 || (deps.task.state.status !== "idle" && !isPaused);
   }

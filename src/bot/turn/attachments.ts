@@ -43,7 +43,7 @@ function download(file: Attachment, { platform, signal }: Options): Promise<Uint
   return unlessAborted(signal, platform.download(file));
 }
 
-/** Resolves with the path from the workspace. No file is replaced. */
+/** Resolves with the path relative to the workspace. Never overwrites a file. */
 async function save(folders: Options["folders"], name: string, data: Uint8Array): Promise<string> {
   const { default: sanitize } = await import("sanitize-filename");
   const safe = parse(sanitize(name.replace(/.*\/(?=.)/s, ""), { replacement: "_" }).replace(/^[.-]+/, "") || "file");

@@ -1,4 +1,4 @@
-// What an edit makes of a message in the history, and of its quotes in other messages.
+// Applies a chat message's edit to its history entry, and to its quotes in other messages.
 import { isDeepStrictEqual } from "node:util";
 import type { MessageEntry } from "../../agent/history.ts";
 import { idFrom } from "../../lib/ids.ts";
@@ -15,7 +15,9 @@ const LINE_CHARS = 2000;
 
 type Edit = Revision & { kind: "edit" };
 
-/** Tells a message's files apart, though they have one name. An address's query is a signature, which changes. */
+/**
+ * Distinguishes a message's files even if they share a name. Ignores the URL's query, which is a changing signature.
+ */
 export const fileIdOf = ({ source }: Attachment): string => idFrom(source.replace(/\?.*/s, ""));
 
 export function removalByEdit(edit: Edit, { session, reader }: Pick<TurnParts, "session" | "reader">): Removal {
@@ -23,7 +25,7 @@ export function removalByEdit(edit: Edit, { session, reader }: Pick<TurnParts, "
 
   async function replaceMessage(given: MessageEntry): Promise<MessageEntry> {
     const entry = withoutRemovedFiles(given, edit.files);
-    // Such an entry holds only the files of a message that another one replied to.
+    // An entry without text or an author's name holds only the files of a message that someone replied to.
     if (entry.author.id === entry.author.name && !entry.text && !entry.request) return entry;
     const text = withSpeech(edit.text, entry.files);
     const before = (entry.kept && (await session.readText(entry.kept))?.text) || (entry.edited ?? entry.text);

@@ -1,4 +1,4 @@
-// When too many turns in a row have died, the thread is told, and nothing is tried again until someone asks.
+// After too many crashed turns in a row, posts an error and stops retrying until someone asks.
 
 import { ThreadlingError } from "../../lib/errors.ts";
 import { sentences } from "../../lib/language.ts";

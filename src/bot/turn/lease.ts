@@ -4,7 +4,7 @@ import type { Db } from "../../store/schema.ts";
 import type { Lease, Progress } from "../../store/threads.ts";
 import type { IsWaking } from "../freeze.ts";
 
-/** A lease lasts for seconds, so one that a commit confirmed this recently needs no query. */
+/** A lease lasts for seconds, so `assertHeld` needs no query this soon after a commit. */
 const CONFIRMED_MS = 50;
 
 /** A turn's right to write to its thread. Each method rejects with `LeaseLost` once another turn has claimed it. */

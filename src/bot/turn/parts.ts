@@ -50,7 +50,7 @@ export interface TurnDependencies {
   /** Whether the platform is connected, and the messages of its last outage have been read. */
   isCaughtUp(platform: Platform): boolean;
   log: Log;
-  /** This process's id. Both are set only where other processes share the store. */
+  /** This process's id. `replica` and `isWaking` are set only where other processes share the store. */
   replica?: string;
   isWaking?: IsWaking;
 }

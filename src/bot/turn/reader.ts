@@ -31,7 +31,7 @@ import type { TaskState } from "./task-state.ts";
 import type { Thread } from "./thread.ts";
 import type { UnitOfWork } from "./unit-of-work.ts";
 
-/** How much of each message in a thread's past, and how many files of messages that did not address the bot. */
+/** Limits for messages that did not address the bot: the characters of each earlier message, and the files in all. */
 const EARLIER = { chars: 6000, files: 10 };
 const UNATTENDED =
   "Nobody is waiting for this run. If there is nothing to report, call task_complete with no summary and no text.";
@@ -151,7 +151,7 @@ export class Reader {
     }
   }
 
-  /** Resolves with the problems of its files. Only those that are `wanted` are fetched. */
+  /** Appends one message, and resolves with the problems of its files. Only the `wanted` files are downloaded. */
   async #append(
     { id, author, at, text, kept, tagged, quotes, sources, files: attachments }: Incoming,
     request: boolean,

@@ -1,4 +1,5 @@
-// A thread that runs before the background recheck has reached it asks the platform itself, before it asks the model.
+// After an outage, a turn checks its thread for edits and deletions before it asks the model, unless the background
+// recheck has done so.
 import { problemOf } from "../../lib/errors.ts";
 import { SECOND } from "../../lib/limits.ts";
 import { unlessAborted, withTimeout } from "../../lib/time.ts";
@@ -8,7 +9,7 @@ import type { TurnParts } from "./parts.ts";
 
 const TIMEOUT_MS = 20 * SECOND;
 
-/** If the platform does not answer, the thread stays marked, and is asked about again. */
+/** If the platform does not answer, the thread keeps `unheardSince` and is rechecked later. */
 export async function recheck(since: number, parts: TurnParts): Promise<void> {
   const { db, thread, task, platform, work, signals } = parts;
   if (!platform.changes) return;

@@ -89,7 +89,7 @@ function holdEdit({ message, by, admitted }: Of<"edit">, entry: Entry, session: 
     hold(session.state, [{ author: by.id, outside: true }]);
 }
 
-/** A platform that refuses must not keep the text in the store. */
+/** Ignores a failed rename, so that the old title is still removed from the store. */
 async function rename(text: string, { platform, thread }: Parts): Promise<{ title?: string }> {
   const title = clip(oneLine(text), TITLE_CHARS) || undefined;
   await platform.rename?.(thread.place, title).catch((error: unknown) => {

@@ -50,7 +50,7 @@ function runningTask({ thread, task, session, work }: TurnParts): RunningTask {
 
 export const agentOfTurn = (parts: TurnParts): AgentConfig => agentForTask(runningTask(parts), parts);
 
-/** It is charged to the current task, as a model request is. */
+/** The transcription is charged to the current task, as a model request is. */
 export const transcribeInTurn = (parts: TurnParts, recording: Recording, signal: AbortSignal): Promise<string> =>
   transcribeFor(meterFor(runningTask(parts), parts), parts.thread.log, recording, signal);
 

@@ -33,7 +33,8 @@ export function rulesOf(settings: Settings, place: Place, task: Served): ToolRul
 export function agentOf(agents: Agents, settings: Settings, place: Place, task: Served): AgentConfig {
   const own = agents.at(place, task.agent);
   if (!task.parent) return own;
-  // A channel's model may be there to keep its text from other providers, so a model's choice of agent cannot undo it.
+  // A channel's model may be set to keep its text from other providers, so delegating to a named agent must not
+  // override it.
   const hasOwnModel = settings.agents[task.agent ?? ""]?.model && !settings.channels[place.channel]?.model;
   return { ...(hasOwnModel ? own : agents.at(place, task.parent.agent)), prompt: own.prompt, twoReplies: false };
 }

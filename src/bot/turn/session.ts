@@ -111,7 +111,10 @@ export class ThreadSession implements Session {
     };
   }
 
-  /** A person may send their own words anywhere, so a DM is not. A channel that cannot be looked up is. */
+  /**
+   * A DM does not count as private, since a person may send their own words anywhere. A channel that cannot be looked
+   * up does.
+   */
   async isPlacePrivate(): Promise<boolean> {
     const { thread, platform } = this.#deps;
     const { place } = thread;
@@ -189,7 +192,7 @@ export class ThreadSession implements Session {
     }
   }
 
-  /** Rewrites an entry, in view or not. */
+  /** Rewrites a stored entry, and its copy in `history` if it is loaded. */
   replace(seq: number, entry: Entry): void {
     this.#deps.work.stage({ type: "replace-entry", seq, entry });
     if (seq >= this.offset) this.history[seq - this.offset] = entry;
@@ -272,7 +275,10 @@ export class ThreadSession implements Session {
     this.#record.openedBy = agent;
   }
 
-  /** It dates from the reply that made the call, so words that came while the approval was open end it too. */
+  /**
+   * The grant dates from the reply that made the call, so another person's message during the approval also ends the
+   * grant.
+   */
   grant(pattern: string, person: string): void {
     const given = { pattern, person, since: this.state.clock ?? 0, until: Date.now() + LIMITS.grantMs };
     this.#record.grants = [...this.#record.grants, given].filter((grant) => this.#applies(grant));
@@ -307,7 +313,7 @@ export class ThreadSession implements Session {
 
   /** Once a turn runs on another replica, the pinned replica's tool servers are of no more use to the thread. */
   unpinUnlessAt(replica: string | undefined): void {
-    // A paused call may still need them.
+    // A paused call may still need those servers.
     if (this.#record.pin?.replica !== replica && !this.state.paused) this.#record.pin = undefined;
   }
 }

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 
 /** How a turn is interrupted from outside: by a person's `stop`, a shutdown, or another replica's takeover. */
 export class Signals {
-  /** The turn must end soon, and leave its task for a later one. */
+  /** The turn must end soon, and leave its task for a later turn. */
   leaving = false;
   #steps = new AbortController();
   #calls = new AbortController();
@@ -18,7 +18,7 @@ export class Signals {
     return this.#calls.signal;
   }
 
-  /** Aborts only for a person's `stop`, and not for a shutdown, since a download that it cancels is not repeated. */
+  /** Aborts only for a person's `stop`. A shutdown must not abort it, since a cancelled download is not repeated. */
   get stopSignal(): AbortSignal {
     return this.#stop.signal;
   }

@@ -1,4 +1,4 @@
-// A sub-task's cards stand in its parent's thread, where people also type their answers and expect to sign in once.
+// Routes typed answers and sign-ins to sub-tasks, whose cards are posted in their parent's thread.
 import type { Text } from "../../lib/language.ts";
 import type { Unread } from "../../store/inbox.ts";
 import { taskIn } from "../../store/shapes/thread.ts";
@@ -22,7 +22,10 @@ async function loadOpenWaits({ db }: TurnParts, parent: string): Promise<Open[]>
 const settle = ({ db, wake }: TurnParts, { subtask, wait }: Open, answer: Answer): Promise<boolean> =>
   submit(db, wake, subtask, (trx) => settleWait(trx, wait.id, answer));
 
-/** Takes the first message that is meant for a sub-task's card, such as a sign-in's code. Resolves with whether one was. */
+/**
+ * Gives the first unread request to a sub-task's card if it answers the card, as a sign-in code does. Resolves with
+ * whether the request was consumed.
+ */
 export async function answerSubtask(inputs: Unread[], parts: TurnParts): Promise<boolean> {
   const { thread, inbox, posts, authorityOf } = parts;
   const input = inputs.find((one) => one.kind === "message" && one.request);

@@ -1,4 +1,4 @@
-// A turn's side of sub-tasks. As a parent it starts and stops them, and as a sub-task it gives its parent the result.
+// A parent's turn starts and stops sub-tasks here, and a sub-task's turn reports its result to the parent.
 import { type Conversation, viewConversation } from "../../agent/conversation.ts";
 import type { Named } from "../../agent/history.ts";
 import { pausedCalls } from "../../agent/paused.ts";
@@ -46,7 +46,7 @@ export class Subtasks {
     return this.#record.subtasks ?? [];
   }
 
-  /** A call that runs again after a crash keeps the sub-task that it has. */
+  /** A call that is repeated after a crash keeps its existing sub-task. */
   start(session: Session, { callId, resumeKey }: { callId: string; resumeKey: string }, given: Subtask): void {
     const { thread, task: state, work, settings, wake } = this.#deps;
     const parent = state.current;
@@ -60,7 +60,7 @@ export class Subtasks {
       agent: given.agent ?? parent.agent,
       parent: { task: parent.id, agent: parent.agent, resumeKey, clock: agent.clock ?? 0 },
     };
-    // It starts with its parent's id, as the filters by platform and channel expect.
+    // The thread id starts with the parent's, since the filters by platform and channel match on that prefix.
     const id = `${thread.id}+${task.id}`;
     const row = {
       ...{ id: task.id, thread: id, parent: parent.id, person: ownerIdOf(task), source, started_at: Date.now() },
@@ -74,7 +74,9 @@ export class Subtasks {
     this.#record.subtasks = [...this.#open, { callId, thread: id }];
   }
 
-  /** A sub-task lasts only until its call has a result, wherever that comes from. Without `callId`, all end. */
+  /**
+   * Stops the sub-task of a call that has got its result, from whatever source. Without `callId`, stops all sub-tasks.
+   */
   close(callId?: string, by: Named = causedBy("the end of its task")): void {
     for (const closed of this.#open.filter((one) => callId === undefined || one.callId === callId)) {
       this.#stop(closed.thread, by);
@@ -83,7 +85,10 @@ export class Subtasks {
     }
   }
 
-  /** A request ends a wait. A sub-task cannot read it, so one that waits ends. Resolves with how many did. */
+  /**
+   * Stops the sub-tasks whose pause a new request would end, since a sub-task cannot read that request. Resolves with
+   * their number.
+   */
   async stopWaiting(): Promise<number> {
     const { db, thread } = this.#deps;
     const waiting = (await waitingSubtasks(db, thread.id)).filter(({ session }) =>
@@ -118,7 +123,9 @@ export class Subtasks {
     work.afterCommit(() => wake(parentThread, {}));
   }
 
-  /** What stops the parent stops a sub-task at once, even while the parent waits for a free slot. */
+  /**
+   * Finds an unread stop in the parent's inbox, so that the sub-task stops even while its parent waits for a free slot.
+   */
   async loadParentHalt(): Promise<Halt | undefined> {
     const { db, thread, task } = this.#deps;
     if (!thread.parent || !task.current) return undefined;

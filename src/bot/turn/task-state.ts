@@ -31,7 +31,7 @@ interface Dependencies {
   work: Pick<UnitOfWork, "stage">;
   metrics: Pick<Metrics, "run">;
   health: Pick<TurnHealth, "taskEnded">;
-  /** What it stages is committed with the task's end. */
+  /** Changes that `onEnd` stages are committed with the task's end. */
   onEnd(task: Task, outcome: string): void;
 }
 
@@ -102,7 +102,9 @@ export class TaskState {
     task.notifyStarter = undefined;
   }
 
-  /** The starter's id, once, if they have waited so long that the next post should notify them. */
+  /**
+   * Returns the starter's id if they have waited so long that the next post should notify them, and restarts that wait.
+   */
   takePeopleToNotify(): string[] {
     const task = taskIn(this.state);
     if (!task?.starter || this.#deps.thread.place.platform === "terminal") return [];

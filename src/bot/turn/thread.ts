@@ -12,6 +12,6 @@ export interface Thread {
   place: Place;
   /** Adds the ids of the thread and of its current task to each line. */
   readonly log: Log;
-  /** Of the bot's own words here, as of the last reload. */
+  /** The language of the bot's own phrases in this thread, as of the last reload. */
   readonly language: Language;
 }

@@ -38,7 +38,7 @@ export class Turn {
   readonly #inOrder = inOrder();
   /** The thread's `outsideWrites` at the last poll. Such a write may have added a message to the outbox. */
   #polledWrites?: number;
-  /** The start of the latest outage, and of the one that this turn has asked the platform about. */
+  /** When the latest outage began. Equals `#recheckedSince` once this turn has rechecked the thread for that outage. */
   #unheardSince?: number;
   #recheckedSince?: number;
 

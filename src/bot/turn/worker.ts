@@ -23,7 +23,10 @@ import { Turn } from "./turn.ts";
 /** A running turn is polled at each `WakeQueue.nudge`. This interval covers a lost nudge, and retries the outbox. */
 const POLL_MS = SECOND;
 
-/** An error counts as this many crashes, since a crash may be any thread's fault, and an error is this thread's. */
+/**
+ * A thrown error counts as this many stalled turns, since it is surely this thread's fault, whereas a crash may be any
+ * thread's.
+ */
 const ERROR_WEIGHT = 5;
 
 interface Dependencies extends TurnDependencies {
@@ -58,7 +61,7 @@ export class Worker {
     );
   }
 
-  /** Lets running calls finish for a while, and leaves all else to be resumed. */
+  /** Gives running calls `graceMs` to finish. All other work is resumed by a later turn. */
   async stop(graceMs: number = LIMITS.shutdownMs): Promise<void> {
     this.#leaving = true;
     const stopped = this.#deps.queue.stop();

@@ -30,7 +30,7 @@ const ARGUMENTS_FILE = "arguments.json";
 
 type Session = Pick<ThreadSession, "scope" | "oneByOne" | "history">;
 
-/** JSON in which nothing is invisible, and nothing can turn the text around. */
+/** JSON with invisible and bidirectional control characters escaped. */
 const exactJson = (args: unknown): string => spellOut(JSON.stringify(args, null, 2), /[\p{Cf}\p{Zl}\p{Zp}\x7f-\x9f]/gu);
 
 const pending = ({ call, tool: { id, policy, alwaysAsks, adminApproves, grant, aliases } }: Asked): PendingCall => ({
@@ -90,7 +90,7 @@ export async function approvalCard(
   };
 }
 
-/** A server can give a tool any title, so the id that rules use stands beside it. */
+/** A server can give a tool any title, so the heading also shows the id that rules use. */
 function headingOf({ tool }: Asked, number: number | false): Phrase {
   const title = joined(["**", number !== false && `${number}. `, titleOf(titlesOf(tool)) || "?", "**"], "");
   return joined([title, isTeamTool(tool) && exactlyInline(tool.id)], " · ");
@@ -124,7 +124,7 @@ function repeatNote({ history }: Session, call: Asked["call"]): Phrase | undefin
   return outcome === "ok" ? CARD.repeatsDone() : CARD.repeatsUnknown();
 }
 
-/** Several sub-tasks may ask at once, so each card says which one does. */
+/** Names the sub-task that asks, since several may ask at once. */
 function subtaskOf({ history }: Session): Phrase | undefined {
   const requests = history.flatMap((entry) =>
     entry.kind === "summary" ? entry.requests : entry.kind === "message" ? entry : [],
@@ -154,11 +154,11 @@ async function deciders(
 
   const { approvers = [], selfApprove } = rule;
   const [second, adminOnly] = [selfApprove === false, needsAdmin({ access }, rule)];
-  // An admin who asked is there already.
+  // No admin is notified if the starter is an admin.
   const callsAdmins = adminOnly && !(task.starter && isAdmin(access, task.starter, place));
   const listed = approvers.length ? approvers : task.source || second || callsAdmins ? access.admins : [];
   const unbarred = place.direct ? [] : listed.filter((id) => !second || !task.speakers.includes(id));
-  // An id that is no person's is a role's or a group's.
+  // An id that belongs to no person is tagged as a role or group.
   async function tagged(id: string): Promise<string> {
     const person = await platform?.person?.(place, id).catch(() => undefined);
     return !platform?.person || (person && person.standing !== "outsider") ? id : `&${id}`;

@@ -1,4 +1,4 @@
-// A tool call that needs a person's yes: which calls do, who may give it, and what it allows.
+// Approval of tool calls: which calls need it, who may give it, and what it allows.
 
 import { abandonCalls } from "../../agent/abandon.ts";
 import { isRequest, openStep } from "../../agent/history.ts";
@@ -18,7 +18,7 @@ import { WAIT } from "./phrases.ts";
 
 const CHOICES = ["approve", "grant", "each", "deny"] as const;
 
-/** Approvals are weighed against the rules of this moment, not those under which they were given. */
+/** Checks approvals against the current rules, not those in force when they were given. */
 export const approvalGate =
   (authority: Authority, session: Pick<ThreadSession, "isGranted" | "scope">): Gate =>
   async (tool, rule, approvedBy) => {
@@ -74,7 +74,7 @@ async function anyoneMayApprove(authority: Authority, rule: ToolRule): Promise<b
   if (place.direct && task.starter) return mayApprove(authority, rule, task.starter);
   if (!task.starter && channels.length && !channels.includes(place.channel)) return false;
 
-  /** An id that is no member's may be a role or a group, which may always hold someone who is admitted. */
+  /** An id that belongs to no member may be a role or group, which is assumed to include an admitted person. */
   async function isAdmitted(id: string): Promise<boolean> {
     if (!users.length || users.includes(id) || id === task.starter?.id) return true;
     const person = await platform?.person?.(place, id).catch(() => undefined);

@@ -1,5 +1,5 @@
-// A call's arguments as labelled values. A label is bold and starts its line. Text is always code, so it cannot pass
-// for a label, a link or a number.
+// Shows a call's arguments as labelled values. A label is bold and starts its line. A string is always shown as code,
+// so it cannot imitate a label, a link or a number.
 import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import { inPlainWords } from "../../agent/titles.ts";
@@ -22,7 +22,10 @@ interface Field {
   cut?: boolean;
 }
 
-/** Only a key that the tool declares is put in words. Any other is shown as code, so it cannot pass for a declared one. */
+/**
+ * Only a key that the tool's schema declares gets a plain label. Other keys are shown as code, so they cannot imitate a
+ * declared key.
+ */
 function fieldsOfObject(
   object: JsonObject,
   schema: unknown,
@@ -61,7 +64,7 @@ function lineOf({ labels, value }: Field, language: Language, chars = Number.POS
   if (typeof value === "number") return `${label} ${value}`;
   if (typeof value !== "string" || !value) return `${label} _${language.say(wordFor(value))}_`;
   if (value.length <= chars) return label + exactly(value);
-  // A mark takes more room than its character.
+  // A mark such as ⟨U+200B⟩ is longer than the character that it replaces.
   let start = head(value, chars);
   while (exactly(start).length > 2 * chars) start = head(start, start.length / 2);
   return `${label}${exactly(start)}\n_${language.say(CARD.moreCharacters({ count: value.length - start.length }))}_`;
@@ -73,7 +76,7 @@ function argumentsOf(tool: Tool, args: JsonObject, language: Language): Field[][
   return fieldsOfObject(args, tool.parameters, [], labelOf);
 }
 
-/** Undefined unless all of it can be shown in `chars`. */
+/** Undefined if the arguments do not fit in `chars`. */
 export function showWhole(tool: Tool, args: JsonObject, chars: number, language: Language): string | undefined {
   if (JSON.stringify(args).length > chars) return undefined;
   const fields = argumentsOf(tool, args, language).flat();

@@ -10,11 +10,11 @@ const UNSEEN = new RegExp(
     // White space at either end, and enough of it to push what follows out of view.
     String.raw`^( +|\n+|\t+)|( {41,}|\t{11,}|\n{4,})|[ \n\t]$`,
     String.raw`(?<=(?:\n[ \t]{0,40}){3})\n`,
-    // What opens a mark, and what would end a code block.
+    // The bracket that opens a mark, and backticks that would end a code block.
     "⟨|`(?=``)",
     // Accents piled high enough to cover another line.
     String.raw`(?<=\p{M}{4})\p{M}`,
-    // Invisible characters, except for ordinary white space and the joints of an emoji.
+    // Invisible characters, except ordinary white space and the joiners and variation selectors of emoji.
     String.raw`(?![ \n\t\u3000]|(?<=\p{ExtPict})\ufe0f|(?<=[\p{ExtPict}\p{EMod}]\ufe0f?)\u200d\p{ExtPict})[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{DI}\u2800]`,
   ].join("|"),
   "gu",
@@ -26,10 +26,10 @@ function markOf(found: string): string {
   return `⟨${sign}${repeats.length ? `×${repeats.length + 1}` : ""}⟩`;
 }
 
-/** Writes what cannot be seen as a mark, such as ⟨U+200B⟩ or ⟨↵×40⟩. No two texts give the same result. */
+/** Replaces invisible characters with marks, such as ⟨U+200B⟩ or ⟨↵×40⟩. No two texts give the same result. */
 export const visible = (text: string): string => text.replace(UNSEEN, markOf);
 
-/** Inline code, or a code block where that would change the text. Either starts on the line of what precedes it. */
+/** Inline code, or a code block where inline code would change the text. Begins with its own space or line break. */
 export function exactly(text: string): string {
   const shown = visible(text);
   return shown.length > INLINE_CHARS || /`|[^\S ]| {2}/.test(shown) ? `\n${fenced(shown)}` : ` ${code(shown)}`;

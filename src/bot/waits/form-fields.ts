@@ -43,7 +43,7 @@ function schemaOf({ type, format, options = [], min, max }: FormField, language:
   }
 }
 
-/** The values of what was entered, with defaults for what was left empty; or what is wrong, by field. */
+/** Parses the entries, with defaults for empty fields. `errors` has a message for each invalid field. */
 export function checkEntries(
   fields: FormField[],
   entries: FormEntries,
@@ -67,7 +67,7 @@ export function checkEntries(
   return { content: Object.fromEntries(content), errors: errors.size ? Object.fromEntries(errors) : undefined };
 }
 
-/** The form as it stands, with what was entered in place of the defaults. */
+/** The form with the person's earlier entries in place of the defaults. */
 export function withEntries(form: Form, entries: FormEntries = {}): Form {
   const fields = form.fields.map((field) => {
     const entry = Object.hasOwn(entries, field.name) ? entries[field.name] : undefined;

@@ -17,7 +17,7 @@ import { WAIT } from "./phrases.ts";
 const MOST_BUTTONS = 20;
 const MESSAGE_CHARS = 3000;
 
-/** The whole answers of a form that has one field with few values, so that each can be a button. */
+/** Every possible answer of a form that has one field with few values, so that each answer can be a button. */
 function shortcutsOf(request: Elicitation): { label: Text; content: Record<string, FormValue> }[] {
   if (!("form" in request)) return [];
   const [field, ...others] = request.form.fields;
@@ -42,10 +42,10 @@ function choicesOf(request: Elicitation): Choice[] {
   return shortcuts.length ? shortcuts : [{ choice: "form", label: WAIT.fillIn(), style: "primary", opensForm: true }];
 }
 
-/** The whole address as text, so that nothing hides where it leads and nothing fetches it. */
+/** Shows the URL in a code block, so that its target is visible and the platform does not unfurl it. */
 const urlNote = (url: string): Phrase => joined([WAIT.openAddress(), fenced(url)], "\n");
 
-/** A server can give a tool any title, so the server's name stands beside it. */
+/** A server can give a tool any title, so the server's name is shown too. */
 const askerOf = (tool: Tool): Phrase =>
   joined([joined(["**", titleOf(titlesOf(tool)) || "?", "**"], ""), isTeamTool(tool) && `(${code(serverOf(tool))})`]);
 

@@ -13,10 +13,10 @@ const KINDS = { question, approval, "sign-in": signIn, form, paused, limit, retr
   unknown
 >;
 
-/** A wait only ever meets the answers of its own kind. */
+/** The cast is safe, since a wait is only given answers of its own kind. */
 export const kindOf = (wait: Wait): WaitKind<Wait, Answer> => KINDS[wait.kind] as WaitKind<Wait, Answer>;
 
-/** What a card's button sends back. Cards outlive releases, so this form never changes. */
+/** The action of a card's button. Posted cards outlive releases, so this format must not change. */
 export const waitAction = (id: string, choice: string): string => `wait:${id}:${choice}`;
 
 export function readWaitAction(action: string): { id: string; choice: string } | undefined {

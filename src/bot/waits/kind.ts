@@ -41,7 +41,7 @@ export interface Card<Wait> {
   wait: Wait;
   text: Text;
   choices: Choice[];
-  /** Those of its tags that notify. */
+  /** The ids of the people and groups whose tags in `text` notify them. */
   notify?: string[];
   /** The person whose name `text` may hold. */
   names?: Person;
@@ -59,7 +59,7 @@ interface Response<Answer> {
   note?: Text;
 }
 
-/** What an answer has done. `footer` goes under the card; with `ends`, the task is over. */
+/** The effect of an answer. `footer` goes under the card. With `ends`, the task is over. */
 export interface Resolution {
   footer: Text;
   ends?: { outcome: string; why: Text };

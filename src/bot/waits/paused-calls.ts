@@ -1,4 +1,4 @@
-// A turn's side of paused calls: act on results, answers, requests and the time, and keep their cards up to date.
+// Wakes paused calls on a result, an answer, a request or a due time, and keeps their cards up to date.
 
 import { answersTo, dueWaking, type GivenAnswer, keepPause, type Paused, pausedCalls } from "../../agent/paused.ts";
 import type { Person } from "../../agent/scope.ts";
@@ -22,7 +22,7 @@ export async function movePaused(inputs: Unread[], parts: TurnParts): Promise<bo
   const moved = inputs.some(isRequestOrAnswer)
     ? await readRequestsAndAnswers(inputs, parts)
     : await wakeDueCalls(inputs, parts);
-  // Even with no move, since an answer that was deleted changes its card's count.
+  // Refreshes the cards even if nothing moved, since a deleted answer changes a card's count.
   if (parts.task.current) await parts.waits.showPaused();
   return moved;
 }
@@ -64,7 +64,7 @@ function causeFor(paused: Paused, inputs: Unread[], parts: TurnParts): Cause | u
 async function wake(paused: Paused, cause: Cause, parts: TurnParts): Promise<void> {
   const { stepSignal: signal, callSignal } = parts.signals;
   signal.throwIfAborted();
-  // No draft is shown, since the card stands for the call.
+  // No draft is shown, since the paused call's card already shows the call.
   for await (const event of wakeCall(agentOfTurn(parts), parts.session, { signal, callSignal }, paused, cause)) {
     if (event.type === "form") event.respondWith(parts.waits.elicit(event.tool, event.request, event.callEnded));
     if (event.type !== "tool_end" || !event.ran) continue;
@@ -73,7 +73,7 @@ async function wake(paused: Paused, cause: Cause, parts: TurnParts): Promise<voi
   }
 }
 
-/** Call it before the paused calls are abandoned. Their tools are told after the next commit, which does not wait. */
+/** Call before the paused calls are abandoned. Their tools are told in the background, after the next commit. */
 export function cancelPausedCalls(parts: TurnParts): void {
   const cancel = prepareCancel(agentOfTurn(parts), parts.session);
   const { log } = parts.thread;
@@ -82,10 +82,10 @@ export function cancelPausedCalls(parts: TurnParts): void {
   });
 }
 
-/** Such an input is dropped if no call is paused. */
+/** Whether an input is meant for a paused call. The turn drops it if no call is paused. */
 export const concernsPause = ({ kind }: Unread): boolean => kind === "resume" || kind === "check" || kind === "vote";
 
-/** Other context stays in the inbox until one of these follows it, as it does during any wait. */
+/** Context messages stay in the inbox until a request or an answer follows them, as during any wait. */
 const isRequestOrAnswer = (input: Unread): boolean =>
   input.kind === "vote" || (input.kind === "message" && (input.request || input.answers !== undefined));
 

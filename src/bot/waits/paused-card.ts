@@ -1,4 +1,4 @@
-// What a thread shows of its paused calls. Those that ask people have a card each, and the others share one.
+// The cards of paused calls. A call that asks people has its own card, and all other calls share one card.
 
 import { openStep, resultOf } from "../../agent/history.ts";
 import { answersTo, type Paused, pausedCalls, resumeKeyOf } from "../../agent/paused.ts";
@@ -22,7 +22,7 @@ type Lines = NonNullable<PausedWait["lines"]>;
 
 const STOP_CHOICE: Choice = { choice: STOP, label: COMMON.stop() };
 
-/** `earlier` has the lines of the shared card that is open, which keeps those whose calls have ended. */
+/** `earlier` has the lines of the open shared card, so that calls which have ended stay listed. */
 export function pausedCards(session: Session, earlier: PausedWait["lines"] = []): Card<PausedWait>[] {
   const all = pausedCalls(session);
   const plain = all.filter(({ ask }) => !ask);
@@ -89,12 +89,12 @@ function askCard(paused: Paused, session: Session): Card<PausedWait> {
     wait: { kind: "paused", ask: { key, people, options } },
     text: joined(text, "\n\n"),
     notify: people,
-    // With a Stop button, someone who only meant to decline would end it for everyone.
+    // No Stop button: someone who only meant to decline would end the question for everyone.
     choices: labels.map((label, n) => ({ choice: String(n), label })),
   };
 }
 
-/** A press settles nothing. It goes to the inbox, and `paused-calls.ts` acts on it. */
+/** A press does not settle this wait. It becomes an input, on which `paused-calls.ts` acts. */
 export const paused: WaitKind<PausedWait, PausedAnswer> = {
   waitsFor: WAIT.resultAwaited(),
   objection: ({ ask }, _choice, { id }) => (!ask?.people || ask.people.includes(id) ? undefined : WAIT.notAsked()),

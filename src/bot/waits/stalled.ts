@@ -32,5 +32,5 @@ export const limit: WaitKind<PauseWait, PauseAnswer> = {
   onMessage: async (_wait, _word, by) => ({ answer: { type: "continue", by } }),
 };
 
-/** It has no `onMessage`, so a message starts a new task. */
+/** Has no `onMessage`, so a message starts a new task. */
 export const retry = stalledWait(WAIT.retryAwaited(), WAIT.retried());

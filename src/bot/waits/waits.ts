@@ -1,4 +1,4 @@
-// A turn's side of every wait: post its card, and act on its answer. Buttons are answered in `inbox/clicks.ts`.
+// Posts each wait's card, and acts on its answer. Button presses are stored by `inbox/clicks.ts`.
 
 import { EventEmitter, once } from "node:events";
 import { interrupt } from "../../agent/abandon.ts";
@@ -59,7 +59,7 @@ interface Dependencies {
   reply: Pick<Reply, "report">;
   db: Db;
   settings: Pick<Settings, "mentions">;
-  /** Call it before paused calls are abandoned. Their tools are told after the next commit. */
+  /** Call before paused calls are abandoned. Their tools are told after the next commit. */
   cancelPausedCalls(): void;
 }
 
@@ -132,7 +132,10 @@ export class Waits {
     else if (state.status !== "waiting" || state.wait !== first.id) this.#task.hold(first.id, "paused");
   }
 
-  /** Whether the card can stay unposted, with an empty `shown`. A sub-task's message needs the card above it. */
+  /**
+   * Whether the card can be stored without being posted, with an empty `shown`. It must be posted before any message of
+   * a sub-task.
+   */
   async #mayHoldBack(): Promise<boolean> {
     const { db, thread } = this.#deps;
     if (!this.#task.current?.unheard || !pausedCalls(this.#session).every(({ quiet }) => quiet)) return false;
@@ -309,12 +312,13 @@ export class Waits {
   async starterIsAdmitted(answerer?: Person): Promise<boolean> {
     const { task, access, place, platform } = this.#session.authority;
     if (!task.starter || task.starter.id === answerer?.id) return true;
-    // A check must not fail its task because the platform is away. The settings of this moment still apply.
+    // When no person answered, a failed lookup must not end the task. The stored starter is then checked against the
+    // current settings.
     const lookup = platform?.person?.(place, task.starter.id);
     return !refusalOf(access, (await (answerer ? lookup : lookup?.catch(() => undefined))) ?? task.starter, place);
   }
 
-  /** The card loses its buttons, and says what became of it. */
+  /** Removes the card's buttons, adds the outcome as a footer, and deletes the wait. */
   #close(wait: StoredWait, footer: Text, by?: Person): void {
     const outcome = by ? WAIT.settledBy({ outcome: footer, name: shownName(by.name) }) : footer;
     if (wait.shown) this.#deps.posts.amend(wait, `→ ${this.#say(outcome)}`);

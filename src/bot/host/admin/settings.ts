@@ -6,7 +6,7 @@ import type { SettingsInForce } from "../../../port/admin.ts";
 import { DEFAULT_PROMPT } from "../../agents.ts";
 
 const MASK = "[secret]";
-/** What comes from the environment alone, what is shown in another form, and the bot's own lists. */
+/** Keys that come only from the environment, are shown in another form, or are internal. */
 const LEFT_OUT = [
   ...["slack", "discord", "dataDir", "databaseUrl", "http", "network", "secretKey", "logLevel"],
   ...["prompt", "options", "secrets", "environment", "botFiles"],
@@ -15,12 +15,15 @@ const LEFT_OUT = [
 const ALL_SECRET = ["env", "headers", "variables", "toolVariables"];
 /** Named like a credential, but it only chooses a trigger's thread. */
 const NOT_SECRET = ["threadKey"];
-/** These may hold a key that nothing names as one, such as a part of a hosted server's path. */
+/** Values under these keys may embed an unnamed credential, such as a part of a hosted server's path. */
 const MAY_HOLD_A_KEY = ["url", "endpointUrl", "args"];
 
 const withoutKeys = (text: string): string => text.replace(/[\w+=%-]{20,}/g, (word) => (/\d/.test(word) ? MASK : word));
 
-/** All that the console hides. A server is given `env` and `headers`, and its errors may quote them. */
+/**
+ * Every value that the console and the health record mask. Includes servers' `env` and `headers`, which their errors
+ * may quote.
+ */
 export function listHidden({ secrets, environment, servers }: Settings): string[] {
   const given = servers.flatMap((one) => Object.values("env" in one ? one.env : "headers" in one ? one.headers : {}));
   // The settings keep an address without its last slash.
@@ -28,7 +31,10 @@ export function listHidden({ secrets, environment, servers }: Settings): string[
   return [...secrets, ...environment, ...addresses, ...given];
 }
 
-/** Unlike `mask`, this also hides a short value, where it stands as a word. A shorter number would match any count. */
+/**
+ * Unlike `mask`, also hides a short value where it is a whole word. Single characters and numbers of up to three digits
+ * stay, since they would match ordinary text.
+ */
 export const maskWords = (text: string, hidden: string[]): string =>
   hidden
     .filter((value) => value.length < 8 && !/^(\d{0,3}|.)$/.test(value))

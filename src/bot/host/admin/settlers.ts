@@ -1,4 +1,4 @@
-// Who can settle a wait. Each candidate is put to the same checks as a press of the button, so the two cannot differ.
+// Finds who can settle a wait, by running the checks of a button press for each candidate.
 import { ruleFor } from "../../../agent/rules.ts";
 import type { Person, Place } from "../../../agent/scope.ts";
 import { SECOND } from "../../../lib/limits.ts";
@@ -21,7 +21,7 @@ const member = (id: string, ...groups: string[]): Person => ({ id, name: id, sta
 const rulesOn = (wait: Wait, { rules }: Authority): ReturnType<typeof ruleFor>[] =>
   wait.kind === "approval" ? [wait, ...(wait.others ?? [])].map(({ tool, args }) => ruleFor(rules, tool, args)) : [];
 
-/** Serves one page, and makes each lookup once. */
+/** Caches platform lookups. Use one instance for each page of waits. */
 export class SettlerFinder {
   readonly #deps: AdminDependencies;
   readonly #lookups = new Map<string, Promise<unknown>>();
@@ -88,10 +88,10 @@ export class SettlerFinder {
     );
   }
 
-  /** `otherwise` holds if the platform fails, or is slow. */
+  /** Resolves with `otherwise` if the platform fails or is slow. */
   #lookUp<T>(key: unknown[], otherwise: T, load: () => Promise<T>): Promise<T> {
     const id = JSON.stringify(key);
-    // In a list, since `within` gives undefined for a timeout.
+    // Wrapped in an array, since `within` gives undefined for a timeout.
     const known = this.#lookups.get(id) ?? within(LOOKUP_MS, Promise.all([load()])).catch(() => undefined);
     this.#lookups.set(id, known);
     return (known as Promise<[T] | undefined>).then((settled) => (settled ? settled[0] : otherwise));

@@ -54,7 +54,7 @@ function controlTools({ contextTokens }: AgentConfig, tools: Tool[]): Listed[] {
 
 const isConditional = ({ when = {} }: ToolRule): boolean => Object.keys(when).length > 0;
 
-/** The rules for certain arguments that some call can reach. */
+/** The rules with a `when` condition that no earlier rule shadows. */
 function conditionalRulesOf(rules: readonly ToolRule[], tool: Listed): { rule: ToolRule; policy: Policy }[] {
   const named = rules.filter((rule) => fitOfTool(rule, tool) !== "no");
   const isHidden = (rule: ToolRule, index: number): boolean =>
