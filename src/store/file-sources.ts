@@ -5,11 +5,10 @@ import { type Expression, type SqlBool, sql } from "kysely";
 import type { FileRef, FileSources } from "../agent/file-use.ts";
 import type { Source } from "../agent/sources.ts";
 import { versionsUnder } from "../lib/file-versions.ts";
+import { batchesOf } from "./pages.ts";
 import { threadFolder, WORKSPACES } from "./place.ts";
 import type { Db } from "./schema.ts";
 import { addSources, type Holder, type SourceRow, sourceOfRow } from "./sources.ts";
-
-const PATHS_AT_ONCE = 500;
 
 /** A message's file as it was saved, with the files inside it. */
 export interface Attachments {
@@ -33,16 +32,19 @@ export async function addAttachments(db: Db, thread: string, attachments: Attach
 }
 
 /** The path itself, the folders above it, and all under it. */
-function touches(path: string): Expression<SqlBool> {
-  if (!path) return sql`1 = 1`;
+function touches({ workspace, path }: FileRef): Expression<SqlBool> {
+  const inWorkspace = sql<SqlBool>`workspace = ${workspace}`;
+  if (!path) return inWorkspace;
   const above = path.split(sep).map((_, n, parts) => parts.slice(0, n).join(sep));
   const pastSep = String.fromCharCode(sep.charCodeAt(0) + 1);
-  return sql`(path in (${sql.join([...above, path])}) or (path > ${path + sep} and path < ${path + pastSep}))`;
+  // Two queries, since for an `or` SQLite would read all of the workspace's rows.
+  return sql`id in (select id from sources where ${inWorkspace} and path in (${sql.join([...above, path])})
+    union all select id from sources where ${inWorkspace} and path > ${path + sep} and path < ${path + pastSep})`;
 }
 
 /** A folder may hold thousands of files, so only the newest row of each author and mark is taken from those. */
 async function rowsTouching(db: Db, dataDir: string, { workspace, path }: FileRef): Promise<SourceRow[]> {
-  const files = db.selectFrom("sources").where("workspace", "=", workspace).where(touches(path));
+  const files = db.selectFrom("sources").where(touches({ workspace, path }));
   const newest = files
     .where("path", "!=", path || sep)
     .select(db.fn.max<number>("id").as("id"))
@@ -88,24 +90,15 @@ export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread:
       const claimed = trx.deleteFrom("sources").where("claim", "=", claim).where("workspace", "=", workspace);
       const ids = (await claimed.returning("id").execute()).map(({ id }) => id);
       // Rows that are newer than the claim are from another call, whose content may be the one that stayed.
-      const older = trx
-        .deleteFrom("sources")
-        .where("workspace", "=", workspace)
-        .where("claim", "is", null)
-        .where(
-          "id",
-          "<",
-          ids.reduce((first, id) => Math.min(first, id), ids.length ? Number.MAX_SAFE_INTEGER : 0),
-        );
-      // An attachment that was changed in place may still hold its message's text.
-      for (const [paths, rows] of [
-        [removed.filter((path) => !movedTo.has(path)), older],
-        [changed, older.where("message", "is", null)],
-      ] as const) {
-        for (let from = 0; from < paths.length; from += PATHS_AT_ONCE) {
-          await rows.where("path", "in", paths.slice(from, from + PATHS_AT_ONCE)).execute();
-        }
+      const claimId = ids.length ? ids.reduce((first, id) => Math.min(first, id)) : 0;
+      const inWorkspace = trx.deleteFrom("sources").where("workspace", "=", workspace);
+      const older = inWorkspace.where("claim", "is", null).where("id", "<", claimId);
+      for (const paths of batchesOf(removed.filter((path) => !movedTo.has(path)))) {
+        await older.where("path", "in", paths).execute();
       }
+      // An attachment that was changed in place may still hold its message's text.
+      for (const paths of batchesOf(changed))
+        await older.where("message", "is", null).where("path", "in", paths).execute();
       const settled = trx.updateTable("sources").where("workspace", "=", workspace).where("claim", "is", null);
       for (const [from, to] of movedTo) {
         await settled

@@ -3,6 +3,7 @@ import { readResult } from "../agent/excerpts.ts";
 import type { Entry, MessageEntry } from "../agent/history.ts";
 import type { Source } from "../agent/sources.ts";
 import { readText } from "./blobs.ts";
+import { batchesOf } from "./pages.ts";
 import { prepared } from "./prepared.ts";
 import { type Db, parse, type Tables } from "./schema.ts";
 import { addSources, sourcesIn } from "./sources.ts";
@@ -44,8 +45,8 @@ const sourcesOf = (entry: Entry): Source[] => [
 const insert = prepared((db, rows: Insertable<Tables["history"]>[]) => db.insertInto("history").values(rows));
 
 export async function appendEntries(db: Db, thread: string, entries: NewEntry[]): Promise<void> {
-  for (let from = 0; from < entries.length; from += PAGE) {
-    const rows = entries.slice(from, from + PAGE).map(({ seq, entry, task = null, person = null }) => {
+  for (const batch of batchesOf(entries, PAGE)) {
+    const rows = batch.map(({ seq, entry, task = null, person = null }) => {
       return { thread, seq, at: Date.now(), task, person, ...columnsOf(entry) };
     });
     await db.executeQuery(insert(db, rows));

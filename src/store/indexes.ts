@@ -4,6 +4,7 @@ import { idFrom } from "../lib/ids.ts";
 import type { Indexed, TextIndex } from "../port/text-index.ts";
 import { checked, contentOf, decodeKey, key } from "./collections.ts";
 import { isPostgres } from "./engine.ts";
+import { batchesOf } from "./pages.ts";
 import { rank, tagsFor } from "./ranking.ts";
 import { type Db, parse } from "./schema.ts";
 import { addPassages, tagOf } from "./text-index.ts";
@@ -41,7 +42,7 @@ export function openIndex<Value>(db: Db, namespace: string, name: string): TextI
   async function remove(from: Db, keys: string[]): Promise<void> {
     const step = isPostgres(db) ? MOST : SQLITE_DELETES;
     const rows = from.deleteFrom("collections").where("collection", "=", collection);
-    for (let at = 0; at < keys.length; at += step) await rows.where("key", "in", keys.slice(at, at + step)).execute();
+    for (const batch of batchesOf(keys, step)) await rows.where("key", "in", batch).execute();
   }
 
   return {

@@ -60,11 +60,12 @@ export async function* readPages<R extends object>(
     // SQLite seeks by the first condition that fits the index.
     const rest = sql`from ${sql.table(table)} where ${after} and (${where}) order by ${key}`;
     const sizes = sql<Size>`select octet_length(${sql.ref(bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
-    const count = howManyFit((await sizes.execute(db)).rows);
-    const { rows } = await sql<R>`select * ${rest} limit ${count}`.execute(db);
-    const last = rows.at(-1) as Record<string, unknown> | undefined;
-    if (!last) return;
-    yield rows.map((row) => withBuffer(row, bulk));
+    const limit = pageLimit((await sizes.execute(db)).rows);
+    if (!limit) return;
+    const { rows } = await sql<R>`select * ${rest} limit ${limit}`.execute(db);
+    if (rows.length) yield rows.map((row) => withBuffer(row, bulk));
+    if (rows.length < limit) return;
+    const last = rows.at(-1) as Record<string, unknown>;
     after = sql`(${key}) > (${sql.join(order.map((column) => last[column]))})`;
   }
 }
@@ -79,14 +80,19 @@ function withBuffer<R extends object>(row: R, column: string): R {
   return value instanceof ArrayBuffer ? { ...row, [column]: Buffer.from(value) } : row;
 }
 
-/** One row always fits. */
-function howManyFit(sizes: Size[]): number {
+/** How many rows to ask for: 0 if none is left, and else at least 1, however large that row is. */
+function pageLimit(sizes: Size[]): number {
   let total = 0;
   for (const [n, { bytes }] of sizes.entries()) {
     total += bytes ?? 0;
     if (n > 0 && total > PAGE.bytes) return n;
   }
-  return sizes.length;
+  return sizes.length ? PAGE.rows : 0;
+}
+
+/** Splits the rows or ids of a statement, so that it stays within both databases' limits on parameters. */
+export function* batchesOf<T>(items: readonly T[], size = PAGE.rows): Generator<T[]> {
+  for (let from = 0; from < items.length; from += size) yield items.slice(from, from + size);
 }
 
 export const historyRows = (db: Db, thread: string): AsyncGenerator<Row<"history">> =>

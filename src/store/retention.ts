@@ -1,7 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { type Expression, type SqlBool, sql } from "kysely";
-import type { Place } from "../agent/scope.ts";
-import { channelKey } from "../agent/scope.ts";
+import { channelKey, type Place } from "../agent/scope.ts";
 import type { Settings } from "../config/settings.ts";
 import { pathIn, removeFiles } from "../lib/files.ts";
 import { DAY } from "../lib/limits.ts";

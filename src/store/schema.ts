@@ -106,6 +106,8 @@ export interface Tables {
     thread: string;
     seq: number;
     platform: string | null;
+    /** The Discord server of `channel`, if known. Without it, a recheck cannot tell that a whole channel was deleted. */
+    guild: string | null;
     workspace: string | null;
     message: string | null;
     person: string | null;

@@ -4,14 +4,12 @@ import { type Insertable, type Selectable, sql } from "kysely";
 import { z } from "zod";
 import type { MessageEntry, Origin } from "../agent/history.ts";
 import type { Source } from "../agent/sources.ts";
+import { batchesOf } from "./pages.ts";
 import type { Db, Tables } from "./schema.ts";
 
 export type SourceRow = Selectable<Tables["sources"]>;
 type HolderColumn = "platform" | "thread" | "seq" | "input" | "collection" | "key" | "workspace" | "path" | "claim";
 export type Holder = Pick<Insertable<Tables["sources"]>, HolderColumn>;
-
-/** Keeps a statement within both databases' limits on parameters. */
-const ROWS_AT_ONCE = 500;
 
 const id = z.string().min(1).optional();
 const mark = z.literal(true).optional();
@@ -60,12 +58,7 @@ export async function addSources(db: Db, holders: Holder | Holder[], sources: re
       seen_seq: seen?.seq ?? null,
     }));
   });
-  for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
-    await db
-      .insertInto("sources")
-      .values(rows.slice(from, from + ROWS_AT_ONCE))
-      .execute();
-  }
+  for (const batch of batchesOf(rows)) await db.insertInto("sources").values(batch).execute();
 }
 
 export const sourceOfRow = (row: SourceRow): Source => ({

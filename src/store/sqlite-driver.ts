@@ -3,6 +3,7 @@
 import { setImmediate } from "node:timers/promises";
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type SqliteStatement } from "kysely";
 import type Database from "libsql";
+import { LRUCache } from "lru-cache";
 
 const SLICE_MS = 20;
 const CACHED_STATEMENTS = 200;
@@ -28,7 +29,10 @@ interface Group {
 export class GroupCommitDriver implements Driver, DatabaseConnection {
   readonly #database: Database.Database;
   /** Preparing costs more than most of our queries do. */
-  readonly #statements = new Map<string, SqliteStatement>();
+  readonly #statements = new LRUCache<string, SqliteStatement>({
+    max: CACHED_STATEMENTS,
+    memoMethod: (sql) => this.#database.prepare(sql) as SqliteStatement,
+  });
   readonly #waiting: (() => void)[] = [];
   #serving = false;
   #sliceEndsAt = 0;
@@ -121,7 +125,7 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
       this.#group = { members: [] };
     }
     try {
-      const statement = this.#prepare(sql);
+      const statement = this.#statements.memo(sql);
       if (statement.reader) return { rows: statement.all(parameters) as Row[] };
       return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
     } catch (error) {
@@ -132,12 +136,6 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
 
   async *streamQuery<Row>(query: CompiledQuery): AsyncIterableIterator<QueryResult<Row>> {
     yield await this.executeQuery(query);
-  }
-
-  #prepare(sql: string): SqliteStatement {
-    const statement = this.#statements.get(sql) ?? (this.#database.prepare(sql) as SqliteStatement);
-    if (this.#statements.size < CACHED_STATEMENTS) this.#statements.set(sql, statement);
-    return statement;
   }
 
   async destroy(): Promise<void> {

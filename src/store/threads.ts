@@ -30,6 +30,8 @@ export interface StoredThread {
   unheardSince?: number;
 }
 
+export type ThreadRef = Pick<StoredThread, "id" | "place">;
+
 /** One turn's right to write to a thread. */
 export type Lease = Pick<StoredThread, "id" | "epoch">;
 

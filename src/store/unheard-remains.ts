@@ -35,9 +35,11 @@ export async function nextUnheardRemains(db: Db, platform: string): Promise<Unhe
   const next = await own.select("thread").where("thread", ">", after).orderBy("thread").limit(1).executeTakeFirst();
   const id = next?.thread;
   if (!id) return moveTo({}).then(() => undefined);
-  const rows = await own.select(["message", "channel", "in_thread"]).distinct().where("thread", "=", id).execute();
-  const refs = rows.flatMap(({ message, channel, in_thread: thread }) =>
-    message && channel && thread ? { id: message, place: { platform, channel, thread } } : [],
+  const messages = own.select(["message", "guild", "channel", "in_thread"]).distinct().where("thread", "=", id);
+  const refs = (await messages.execute()).flatMap(({ message, guild, channel, in_thread: thread }) =>
+    message && channel && thread
+      ? { id: message, place: { platform, guild: guild ?? undefined, channel, thread } }
+      : [],
   );
   return { id, since, refs, markHeard: () => moveTo({ since, after: id }) };
 }

@@ -1,5 +1,6 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Usage } from "../agent/model.ts";
+import { dayOf } from "../lib/time.ts";
 import { isPostgres } from "./engine.ts";
 import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
@@ -20,7 +21,7 @@ export type Spent = Record<"bot" | "channel" | "person" | "personInChannel", Spe
 export const NO_SPEND: Spend = { tokens: 0, cost: null, unpriced: 0 };
 
 /** Budgets run by the UTC day. */
-export const today = (): string => new Date().toISOString().slice(0, 10);
+export const today = (): string => dayOf(Date.now());
 
 export function plus(spend: Spend, { input, output, cost }: Usage): Spend {
   const tokens = Math.round(input + output);

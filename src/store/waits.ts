@@ -58,15 +58,15 @@ export async function countPaused(db: Db, { platform, channel }: Place, beside: 
   return count;
 }
 
-/** Whether a person wrote one of the entries with these numbers, which answer a question to several people. */
-export async function wroteAnyOf(db: Db, thread: string, seqs: number[], author: string): Promise<boolean> {
-  if (!seqs.length) return false;
-  const theirs = db.selectFrom("history").select("seq").where("thread", "=", thread).where("author", "=", author);
-  const rows = await theirs
+/** The authors of the entries with these numbers. A message that was deleted or erased no longer counts. */
+export async function findAuthors(db: Db, thread: string, seqs: number[]): Promise<string[]> {
+  if (!seqs.length) return [];
+  const entries = db.selectFrom("history").select(["seq", "author"]).where("thread", "=", thread);
+  const rows = await entries
+    .where("seq", ">=", Math.min(...seqs))
     .where("erased", "=", 0)
-    .where("seq", ">=", seqs[0] ?? 0)
     .execute();
-  return rows.some(({ seq }) => seqs.includes(seq));
+  return [...new Set(rows.flatMap(({ seq, author }) => (seqs.includes(seq) && author) || []))];
 }
 
 export async function updateWait(db: Db, { id, thread: _thread, answer: _answer, ...wait }: StoredWait): Promise<void> {

@@ -4,7 +4,7 @@ import { bare } from "../../lib/text.ts";
 import type { Message } from "../../port/platform.ts";
 import type { Db } from "../../store/schema.ts";
 import type { StoredThread } from "../../store/threads.ts";
-import { wroteAnyOf } from "../../store/waits.ts";
+import { findAuthors } from "../../store/waits.ts";
 import { wordOf } from "./input.ts";
 import { isStop } from "./words.ts";
 
@@ -29,7 +29,7 @@ export async function answeredBy(
   for (const { key, ask, answers = [] } of asksIn(thread)) {
     // A person who was asked often mentions the bot in their first answer. Any other mention is a request.
     const isAnswer = ask?.people
-      ? ask.people.includes(id) && !(callsBot && (await wroteAnyOf(db, thread.id, answers, id)))
+      ? ask.people.includes(id) && !(callsBot && (await findAuthors(db, thread.id, answers)).includes(id))
       : admitted && !callsBot;
     if (isAnswer) keys.push(key);
   }

@@ -17,7 +17,7 @@ import { markAttempt, putMessage } from "../../store/outbox.ts";
 import { rowsOf } from "../../store/pages.ts";
 import { type Db, parse } from "../../store/schema.ts";
 import type { Content } from "../../store/shapes/message.ts";
-import { type Task, taskIn } from "../../store/shapes/thread.ts";
+import { type SessionRecord, type Task, taskIn } from "../../store/shapes/thread.ts";
 import { stopSubtask } from "../../store/subtasks.ts";
 import { putTask } from "../../store/tasks.ts";
 import { fromRow, type StoredThread } from "../../store/threads.ts";
@@ -70,13 +70,11 @@ async function doubtPosts(db: Db): Promise<void> {
 /** Whatever ended a grant since the backup, such as a `reset` or a colleague's words, is not on record. */
 async function endGrants(db: Db): Promise<void> {
   for await (const row of rowsOf(db, "threads")) {
-    const { id, session } = fromRow(row);
+    // Not `fromRow`, which adds the prompt to the session. `erase` clears a prompt only in its own column.
+    const session = parse<SessionRecord>(row.session);
     if (!session.grants?.length) continue;
-    await db
-      .updateTable("threads")
-      .set({ session: JSON.stringify({ ...session, grants: [] }) })
-      .where("id", "=", id)
-      .execute();
+    const withoutGrants = JSON.stringify({ ...session, grants: [] });
+    await db.updateTable("threads").set({ session: withoutGrants }).where("id", "=", row.id).execute();
   }
 }
 
@@ -102,12 +100,7 @@ async function holdThread(db: Db, thread: StoredThread, languageAt: LanguageAt):
   // A paused call is different: it would go on by itself, though it may have done so since.
   const staysOpen = state.status === "waiting" && wait && !wait.answer && wait.kind !== "paused" && !queued.length;
   await cutOff(db, thread, !task ? [] : staysOpen ? [NOTICE] : [...(await loadClosing()), NOTICE]);
-  if (!staysOpen)
-    await db
-      .updateTable("threads")
-      .set(await addCard(db, thread, queued, languageAt(thread.place)))
-      .where("id", "=", id)
-      .execute();
+  if (!staysOpen) await addCard(db, thread, queued, languageAt(thread.place));
   else if (wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
   return true;
 }
@@ -142,7 +135,7 @@ async function addCard(
   { id: thread, state }: StoredThread,
   queued: Unread[],
   language: Language,
-): Promise<{ state: string; status: string; due_at: number }> {
+): Promise<void> {
   const [id, marker, now] = [randomId(), randomId(), Date.now()];
   const task: Task = taskIn(state) ?? { id: randomId(), starter: queued[0] && authorOf(queued[0]), speakers: [] };
   const stored = await db.selectFrom("tasks").selectAll().where("id", "=", task.id).executeTakeFirst();
@@ -156,5 +149,6 @@ async function addCard(
     text,
     buttons: [{ action: waitAction(id, "continue"), label: language.say(WAIT.goOn()) }],
   });
-  return { state: JSON.stringify({ status: "waiting", task, wait: id }), status: "waiting", due_at: now };
+  const waiting = { state: JSON.stringify({ status: "waiting", task, wait: id }), status: "waiting", due_at: now };
+  await db.updateTable("threads").set(waiting).where("id", "=", thread).execute();
 }

@@ -64,6 +64,7 @@ function linesOf(entry: Entry): Line[] {
           about: named(entry.author),
           text: entry.text,
         },
+        ...(entry.edited === undefined ? [] : [{ kind: "edited", about: named(entry.author), text: entry.edited }]),
         ...(entry.quotes ?? []).map(({ author, text }) => ({ kind: "quoted", about: author, text })),
         ...(entry.files ?? []).map(({ name, text }) => ({ kind: "file", about: name, text })),
         ...pictures(entry.images),

@@ -16,6 +16,7 @@ import {
   type Fate,
   isCompared,
   isRefusal,
+  isToolCall,
   type RecordedCall,
   Recording,
   scriptCallsIn,
@@ -147,5 +148,3 @@ function mayBeGranted(call: Call, tool: Tool | undefined, past: RecordedCall[]):
   const approved = past.slice(0, until).flatMap((one) => (one.fate === "ask" && one.tool) || []);
   return tool !== undefined && approved.some((id) => matches(tool.grant ?? tool.id, id));
 }
-
-const isToolCall = ({ name }: Call): boolean => name !== "ask_question";

@@ -31,6 +31,8 @@ interface Remark {
 /** Whether a call is compared. The loop's own tools only find others, page or give the answer, so only a question is. */
 export const isCompared = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
 
+export const isToolCall = ({ name }: Call): boolean => name !== QUESTION;
+
 export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
   stepsOf(entries).flatMap((step) =>
     step.reply.calls.map((call) => {

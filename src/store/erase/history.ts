@@ -12,7 +12,7 @@ import { type Db, parse } from "../schema.ts";
 import { PROMPT_SEQ } from "../sources.ts";
 import { findEntries, findMarks } from "./holders.ts";
 import { blobsIn, type Part, partsIn, pathsIn, readWhole, stringsIn } from "./parts.ts";
-import { isTarget, type Removal } from "./removal.ts";
+import { isCopyOf, isQuoteOf, isTarget, type Removal } from "./removal.ts";
 import { MARKS, type Wording } from "./wording.ts";
 
 /** How many entries before the first copy can show that a phrase has another source. */
@@ -64,10 +64,9 @@ export class HistoryPlan {
 
     // An earlier removal may have brought the text back into view, so the newest entries are always read.
     const newest = marks.at(-1)?.kind === "summary" ? marks.at(-1)?.seq : undefined;
+    const starts = newest !== undefined && newest > holders[0] ? [...holders, newest].sort((a, b) => a - b) : holders;
     let next = PROMPT_SEQ;
-    for (const start of [...holders, ...(newest !== undefined && newest > holders[0] ? [newest] : [])].sort(
-      (a, b) => a - b,
-    )) {
+    for (const start of starts) {
       if (start < next) continue;
       let summaries = 0;
       for await (const { seq, entry } of this.#read(start)) {
@@ -77,11 +76,8 @@ export class HistoryPlan {
         const listed = entry.kind === "summary" ? entry.readable : undefined;
         if (listed?.some((text) => this.touched.includes(text.seq))) summaries = 0;
         if (isHolder.has(PROMPT_SEQ)) continue;
-        if (
-          entry.kind === "reset" ||
-          (entry.kind === "summary" && ++summaries >= SUMMARIES_UNTIL_FORGOTTEN && seq !== newest)
-        )
-          break;
+        if (entry.kind === "reset") break;
+        if (entry.kind === "summary" && ++summaries >= SUMMARIES_UNTIL_FORGOTTEN && seq !== newest) break;
       }
     }
     await this.#dropSummaries(marks);
@@ -159,16 +155,14 @@ export class HistoryPlan {
     const { callId, args, text, sources = [] } = entry;
     if (this.#namesLost(args)) this.#readers.add(callId);
     if (text && sources.some(({ seen }) => seen && workspaceOfAnyFile(seen.thread))) await this.#wording.complete();
-    const isCopy = sources.some(({ seen, message, author }) => !seen && isTarget(target, message, author));
+    const isCopy = sources.some((source) => isCopyOf(target, source));
     const isLost = text && (isCopy || this.#readers.has(callId) || this.#wording.cut(text) !== text);
     return { ...entry, args: this.#wording.cutAll(args), ...(isLost && { text: mark }) };
   }
 
   async #rewriteMessage(entry: MessageEntry): Promise<MessageEntry> {
     const { target } = this.#removal;
-    const isCopy = ({ of }: NonNullable<MessageEntry["quotes"]>[number]): boolean =>
-      of !== undefined && isTarget(target, of.id, of.author);
-    const quotes = entry.quotes?.map((quote) => (isCopy(quote) ? this.#removal.replaceQuote(quote) : quote));
+    const quotes = entry.quotes?.map((quote) => (isQuoteOf(target, quote) ? this.#removal.replaceQuote(quote) : quote));
     const own = isTarget(target, entry.id, entry.author.id);
     const after = own ? await this.#removal.replaceMessage({ ...entry, quotes }) : { ...entry, quotes };
     const left = partsIn(after);
@@ -185,9 +179,7 @@ export class HistoryPlan {
 
   async #rewriteResult(entry: ResultEntry, seq: number): Promise<ResultEntry> {
     const { target, mark, remaining, keptFiles } = this.#removal;
-    const copies = (entry.sources ?? []).filter(
-      ({ seen, message, author }) => !seen && isTarget(target, message, author),
-    );
+    const copies = (entry.sources ?? []).filter((source) => isCopyOf(target, source));
     const isWholeCopy = copies.some(({ line, file }) => (file ? !keptFiles?.includes(file) : line === undefined));
     // Without its id, the message is not asked after again.
     const sources = entry.sources?.map((one) =>

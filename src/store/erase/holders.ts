@@ -11,6 +11,7 @@ import { channelWorkspace, sharedWorkspace, WORKSPACES } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import type { Taken } from "../shapes/input.ts";
 import type { SourceRow } from "../sources.ts";
+import type { ThreadRef } from "../threads.ts";
 import { partsIn, readWhole, stringsIn } from "./parts.ts";
 import type { Removal } from "./removal.ts";
 import { slicesOf } from "./wording.ts";
@@ -19,33 +20,30 @@ import { slicesOf } from "./wording.ts";
 const READABLE_BYTES = 2 ** 31 - 1;
 
 type After = Taken["after"];
-export type Holder = Pick<SourceRow, "thread" | "seq" | "collection" | "key" | "workspace" | "path" | "seen_thread">;
+
+const HOLDER_COLUMNS = ["thread", "seq", "collection", "key", "workspace", "path", "seen_thread"] as const;
+/** An entry, a collection's row or a file that may hold removed text. */
+export type Holder = Pick<SourceRow, (typeof HOLDER_COLUMNS)[number]>;
 
 /** The rows whose holders were written after one of these points. */
-const writtenAfter = (after: After): RawBuilder<SqlBool> =>
-  sql`(${sql.join(after.length ? after.map(({ thread, seq }) => sql`seen_thread = ${thread} and seen_seq > ${seq}`) : [sql`1 = 0`], sql` or `)})`;
+function writtenAfter(after: After): RawBuilder<SqlBool> {
+  const conditions = after.map(({ thread, seq }) => sql`seen_thread = ${thread} and seen_seq > ${seq}`);
+  return after.length ? sql`(${sql.join(conditions, sql` or `)})` : sql`1 = 0`;
+}
 
 /** All that was written after these points, also by way of threads that are no longer stored. */
 export async function findHolders(db: Db, from: After): Promise<{ after: After; holders: Holder[] }> {
   const earliest = new Map(from.map(({ thread, seq }) => [thread, seq]));
   const holders = new Map<string, Holder>();
   const queue = [...from];
+  const sources = db.selectFrom("sources").select(HOLDER_COLUMNS).distinct();
+  const links = db.selectFrom("remains").select(["thread", "seq"]);
   for (const point of queue) {
-    const rows = db
-      .selectFrom("sources")
-      .select(["thread", "seq", "collection", "key", "workspace", "path", "seen_thread"]);
-    for (const row of await rows
-      .distinct()
-      .where(writtenAfter([point]))
-      .execute()) {
+    for (const row of await sources.where(writtenAfter([point])).execute()) {
       const address = JSON.stringify({ ...row, seen_thread: undefined });
       if (!holders.has(address) || !workspaceOfAnyFile(row.seen_thread)) holders.set(address, row);
     }
-    for (const link of await db
-      .selectFrom("remains")
-      .select(["thread", "seq"])
-      .where(writtenAfter([point]))
-      .execute()) {
+    for (const link of await links.where(writtenAfter([point])).execute()) {
       if (link.seq >= (earliest.get(link.thread) ?? Number.POSITIVE_INFINITY)) continue;
       earliest.set(link.thread, link.seq);
       queue.push(link);
@@ -55,12 +53,7 @@ export async function findHolders(db: Db, from: After): Promise<{ after: After; 
 }
 
 /** Stands for the calls that may have opened any file of a thread's workspaces, since its entry `seq` was stored. */
-export async function readersOfFiles(
-  db: Db,
-  dataDir: string,
-  { id, place }: { id: string; place: Place },
-  seq: number,
-): Promise<After> {
+export async function readersOfFiles(db: Db, dataDir: string, { id, place }: ThreadRef, seq: number): Promise<After> {
   const entry = await db
     .selectFrom("history")
     .select("at")

@@ -1,8 +1,7 @@
 // The texts, files and blobs that a history entry is made of.
-import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import { blobIds, readText, removeBlob } from "../blobs.ts";
-import { rowsOf } from "../pages.ts";
+import { historyRows } from "../pages.ts";
 import type { Db } from "../schema.ts";
 
 /** `kept` is the id of the whole text, if `text` is an excerpt. */
@@ -41,7 +40,7 @@ export const blobsIn = (entry: Entry): string[] => [
 export async function removeOrphanBlobs(db: Db, thread: string): Promise<void> {
   const orphans = new Set((await blobIds(db, thread)).filter((id) => !id.startsWith("file-")));
   if (!orphans.size) return;
-  for await (const { data } of rowsOf(db, "history", sql`thread = ${thread}`)) {
+  for await (const { data } of historyRows(db, thread)) {
     // An old entry, or a summary, may have the id only in its text.
     for (const id of orphans) if (data.includes(id)) orphans.delete(id);
   }

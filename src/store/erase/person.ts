@@ -47,9 +47,11 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
     await eraseThread(db, dataDir, thread);
   }
   for (const id of [...traces.shared, ...traces.running]) {
-    await removeFromThread(db, dataDir, id, removal, { also: (trx, thread) => forgetPerson(trx, thread, traces) });
+    await eraseFromThread(db, dataDir, id, traces);
     await sleep(PAUSE_MS);
   }
+  // Their tasks ran until now, and may have saved further rows.
+  await eraseRows(db, traces, dms);
   const theirs = { platform: traces.platform, which: sql<boolean>`person = ${traces.id}` };
   await removeRemains(db, dataDir, theirs, removal, cutNow(db, dataDir));
   await forgetSource(db, traces);
@@ -60,25 +62,43 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
   await filled.set({ prompt: null }).execute();
 }
 
-/** A row of theirs, such as a note, may be in other people's prompts, and their threads may have repeated it. */
-async function cutOwnedRows(db: Db, dataDir: string, subject: Subject): Promise<void> {
+/** `taken` holds further words to cut, beside those of the person's own messages. */
+function eraseFromThread(db: Db, dataDir: string, id: string, subject: Subject, taken?: Taken): Promise<void> {
+  const also = (trx: Db, thread: StoredThread): Promise<boolean> => forgetPerson(trx, thread, subject);
+  return removeFromThread(db, dataDir, id, { ...erasureOf(subject), taken }, { also });
+}
+
+/**
+ * Cuts the text of the person's rows, such as notes, out of the threads that had a row in their prompt, and out of the
+ * calls that wrote the rows. The model may have worded a row itself, so its text need not be in any message.
+ */
+async function cutOwnedRows(db: Db, dataDir: string, subject: Traces): Promise<void> {
   const owned = await readOwnedRows(db, subject);
-  async function cut(threads: string[], { found: pieces }: Wording, after: Taken["after"] = []): Promise<void> {
-    const removal = cutOf({ after, pieces, mark: MARKS.erased, spared: "" });
-    for (const id of threads) await removeFromThread(db, dataDir, id, removal);
-  }
+  const takenFrom = ({ found }: Wording, after: Taken["after"] = []): Taken => ({
+    after,
+    pieces: found,
+    mark: MARKS.erased,
+    spared: "",
+  });
   for (const [channel, texts] of owned) {
     const wording = wordingOf(texts);
-    await cut(await findPromptsHolding(db, subject.platform, channel, wording), wording);
+    const readers = await findPromptsHolding(db, subject.platform, channel, wording);
+    for (const id of readers) await removeFromThread(db, dataDir, id, cutOf(takenFrom(wording)));
   }
 
-  // The part of a prompt that depends on the task, such as a channel's instructions, is not stored. Its sources are.
-  const { after, holders } = await findHolders(db, await findOwnedOrigins(db, subject));
-  const readers = holders.flatMap(({ thread, seq }) => (thread && seq === PROMPT_SEQ ? thread : []));
-  const texts = readers.length ? [...owned.values()].flat() : [];
+  const origins = await findOwnedOrigins(db, subject);
+  const texts = origins.length ? [...owned.values()].flat() : [];
   const wording = wordingOf(texts);
+  // Marks every piece as found.
   for (const text of texts) wording.cut(text);
-  await cut(readers, wording, after);
+  // The part of a prompt that depends on the task, such as a channel's instructions, is not stored. Its sources are.
+  const { after, holders } = await findHolders(db, origins);
+  for (const { thread, seq } of holders) {
+    if (thread && seq === PROMPT_SEQ) await removeFromThread(db, dataDir, thread, cutOf(takenFrom(wording, after)));
+  }
+  for (const { thread } of origins) {
+    if (subject.shared.includes(thread)) await eraseFromThread(db, dataDir, thread, subject, takenFrom(wording));
+  }
 }
 
 function wordingOf(texts: string[]): Wording {

@@ -5,12 +5,15 @@ import { emptyFolder } from "../../lib/files.ts";
 import { addressOf, channelWorkspace } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import { channelLabel } from "./collections.ts";
-import { removeRemains, saidIn } from "./remains.ts";
+import { keepAllRemains, removeRemains, saidIn } from "./remains.ts";
 import type { Cut } from "./spread.ts";
-import { eraseThread } from "./thread.ts";
+import { deleteThread } from "./thread.ts";
 import { MARKS } from "./wording.ts";
 
-/** `deleteCopy` takes a copy of one of its messages out of a thread elsewhere, and `cut` their words. Resolves with whether there was anything. */
+/**
+ * Erases a place's threads, files and rows, and what other threads hold of its messages: `deleteCopy` removes a whole
+ * copy from such a thread, and `cut` the words that it took. Resolves with whether anything was found.
+ */
 export async function erasePlace(
   db: Db,
   dataDir: string,
@@ -24,27 +27,46 @@ export async function erasePlace(
     : sql<SqlBool>`platform = ${platform} and channel = ${channel}`;
   const rows = await db.selectFrom("threads").select(["id", "place"]).where(inPlace).execute();
   const threads = rows.map((row) => ({ id: row.id, place: parse<Place>(row.place) }));
-  for (const one of threads) await eraseThread(db, dataDir, one);
+  const isElsewhere = (id: string): boolean => !threads.some((own) => own.id === id);
+  for (const own of threads) await keepAllRemains(db, dataDir, own);
 
-  // A private thread has a workspace and rows of its own. Any other shares its channel's.
-  const owners = [place, ...threads.map((one) => one.place)].filter((one) => !thread || one.private);
-  let rowsDeleted = 0n;
-  for (const [label, owner] of new Map(owners.map((one) => [channelLabel(one), one]))) {
-    await emptyFolder(channelWorkspace(dataDir, owner));
-    const deleted = await db.deleteFrom("collections").where("channel", "=", label).executeTakeFirstOrThrow();
-    rowsDeleted += deleted.numDeletedRows;
+  // A private thread has a workspace and rows of its own. Any other thread shares those of its channel.
+  const owners = [place, ...threads.map((own) => own.place)].filter((owner) => !thread || owner.private);
+  const hadRows = await deleteFilesAndRows(db, dataDir, owners);
+
+  // The message that opened a thread belongs to the channel, and outlasts the thread.
+  const which = sql<SqlBool>`${saidIn(place)} and message <> ${thread ?? ""}`;
+  const hadRemains = await removeRemains(
+    db,
+    dataDir,
+    { platform, which },
+    { mark: MARKS.deleted },
+    async (id, taken) => {
+      if (isElsewhere(id)) await cut(id, taken);
+    },
+  );
+
+  const sources = db.selectFrom("sources").select(["thread", "message"]).distinct().where("platform", "=", platform);
+  const inChannel = sources.where("channel", "=", channel).where("seq", "is not", null);
+  const inThread = thread && inChannel.where("in_thread", "=", thread).where("message", "!=", thread);
+  const copies = await (inThread || inChannel).execute();
+  for (const copy of copies) {
+    if (copy.thread && copy.message && isElsewhere(copy.thread)) await deleteCopy(copy.thread, copy.message);
   }
 
-  // The message that opened a thread is its channel's, and stays there.
-  const which = sql<SqlBool>`${saidIn(place)} and message <> ${thread ?? ""}`;
-  const hadRemains = await removeRemains(db, dataDir, { platform, which }, { mark: MARKS.deleted }, cut);
+  // The threads go last: after a crash, a stored thread is what makes the bot ask the platform about the place again.
+  for (const own of threads) await deleteThread(db, dataDir, own);
+  // Their turns could save files and rows until now.
+  await deleteFilesAndRows(db, dataDir, owners);
+  return threads.length + copies.length > 0 || hadRows || hadRemains;
+}
 
-  const said = db.selectFrom("sources").select(["thread", "message"]).distinct().where("platform", "=", platform);
-  const inChannel = said.where("channel", "=", channel).where("seq", "is not", null);
-  const copies = await (thread
-    ? inChannel.where("in_thread", "=", thread).where("message", "!=", thread)
-    : inChannel
-  ).execute();
-  for (const copy of copies) if (copy.thread && copy.message) await deleteCopy(copy.thread, copy.message);
-  return threads.length + copies.length > 0 || rowsDeleted > 0 || hadRemains;
+/** Empties the places' workspaces, and deletes the plug-ins' rows for them. Resolves with whether there were rows. */
+async function deleteFilesAndRows(db: Db, dataDir: string, places: Place[]): Promise<boolean> {
+  let count = 0n;
+  for (const [label, place] of new Map(places.map((place) => [channelLabel(place), place]))) {
+    await emptyFolder(channelWorkspace(dataDir, place));
+    count += (await db.deleteFrom("collections").where("channel", "=", label).executeTakeFirstOrThrow()).numDeletedRows;
+  }
+  return count > 0;
 }

@@ -11,7 +11,7 @@ import type { Content } from "../shapes/message.ts";
 import type { StoredThread } from "../threads.ts";
 import { waitsOf } from "../waits.ts";
 import { HistoryPlan } from "./history.ts";
-import { isTarget, type Removal } from "./removal.ts";
+import { isCopyOf, isQuoteOf, isTarget, type Removal } from "./removal.ts";
 import { NOBODY } from "./scrub.ts";
 import { isMadeOf, Wording } from "./wording.ts";
 
@@ -88,10 +88,9 @@ function planInput(input: Unread, removal: Removal, wording: Wording): Change[] 
 
 function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread | undefined {
   const { target, remaining } = removal;
-  const isCopy = ({ of }: { of?: Origin }): boolean => of !== undefined && isTarget(target, of.id, of.author);
   if (input.kind === "edit") return !remaining && isTarget(target, input.message, input.by.id) ? undefined : input;
   if (input.kind === "trigger") {
-    if (!isCopy({ of: input.quoted })) return input;
+    if (!isQuoteOf(target, { of: input.quoted })) return input;
     return (
       remaining && {
         ...input,
@@ -103,7 +102,7 @@ function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread
   if (input.kind === "vote") return { ...input, option: wording.cut(input.option) };
   if (input.kind === "resume") {
     const { text, sources } = input.result;
-    const copies = sources?.some(({ seen, message, author }) => !seen && isTarget(target, message, author));
+    const copies = sources?.some((source) => isCopyOf(target, source));
     const marks = sources?.map((one) =>
       one.author === target?.person ? { ...one, author: one.author && NOBODY.id } : one,
     );
@@ -118,9 +117,9 @@ function rewriteInput(input: Unread, removal: Removal, wording: Wording): Unread
     const copies = { quotes: [...quotes, ...copiesIn(message.quotes)], files: [...files, ...copiesIn(message.files)] };
     return { ...input, admitted, request: input.request && admitted, message: { ...message, text, tagged, ...copies } };
   }
-  const quotes = message.quotes?.map((quote) => (isCopy(quote) ? removal.replaceQuote(quote) : quote));
+  const quotes = message.quotes?.map((quote) => (isQuoteOf(target, quote) ? removal.replaceQuote(quote) : quote));
   const files = message.files.filter(
-    (file) => !isCopy(file) || remaining?.files.some(({ name }) => name === file.name),
+    (file) => !isQuoteOf(target, file) || remaining?.files.some(({ name }) => name === file.name),
   );
   const text = input.sources?.some(({ seen }) => seen) ? wording.cut(message.text) : message.text;
   return { ...input, message: { ...message, text, quotes, files } };

@@ -5,17 +5,16 @@ import { type Expression, type Insertable, type SqlBool, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
 import type { Place } from "../../agent/scope.ts";
 import { attachedTo, type Source } from "../../agent/sources.ts";
-import { rowsOf } from "../pages.ts";
+import { batchesOf, historyRows } from "../pages.ts";
 import { channelWorkspace } from "../place.ts";
 import { type Db, parse, type Tables } from "../schema.ts";
 import { subtaskIds } from "../subtasks.ts";
+import type { ThreadRef } from "../threads.ts";
 import { findHolders, readersOfFiles, textsIn } from "./holders.ts";
 import { partsIn, readWhole } from "./parts.ts";
 import type { Removal } from "./removal.ts";
 import { type Cut, cutHolders, removeAttachments } from "./spread.ts";
 import { hashOf, MARKS, Wording } from "./wording.ts";
-
-const ROWS_AT_ONCE = 500;
 
 /** One text of a history, with the message that it copies. A text without `of` was written by a model or a tool. */
 interface Said {
@@ -25,7 +24,7 @@ interface Said {
 }
 
 async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said> {
-  for await (const { seq, data } of rowsOf(db, "history", sql`thread = ${id}`, ["seq"])) {
+  for await (const { seq, data } of historyRows(db, id)) {
     const entry = parse<Entry>(data);
     // The model never saw an inner call's result, so it passed none of it on.
     if (entry.kind === "inner") continue;
@@ -48,19 +47,16 @@ async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said>
 }
 
 /** Call it before the thread, its sub-tasks or its files are removed. It can be repeated. */
-export async function keepAllRemains(
-  db: Db,
-  dataDir: string,
-  { id, place }: { id: string; place: Place },
-): Promise<void> {
+export async function keepAllRemains(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   for (const one of [id, ...(await subtaskIds(db, id))]) await keepRemains(db, dataDir, { id: one, place });
 }
 
-async function keepRemains(db: Db, dataDir: string, { id, place }: { id: string; place: Place }): Promise<void> {
+async function keepRemains(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   const workspace = basename(channelWorkspace(dataDir, place));
   const own = { thread: id, platform: place.platform, workspace };
-  const files = db.selectFrom("sources").where("workspace", "=", workspace);
-  const used = files.select("id").where(sql<SqlBool>`${id} in (thread, seen_thread)`);
+  // The concatenation keeps SQLite from reading all of the workspace's rows by its index, once for each thread.
+  const files = db.selectFrom("sources").where(sql<SqlBool>`workspace || '' = ${workspace}`);
+  const used = files.select("id").where(sql<SqlBool>`(thread = ${id} or seen_thread = ${id})`);
   const readers = (await used.limit(1).executeTakeFirst()) ? await readersOfFiles(db, dataDir, { id, place }, 0) : [];
   const messages = db.selectFrom("history").select("message").where("thread", "=", id);
   const attached = files
@@ -90,7 +86,8 @@ async function keepRemains(db: Db, dataDir: string, { id, place }: { id: string;
         if (!of) open.delete(piece);
         if (!of || !open.has(piece)) continue;
         const { message, author: person, channel, thread: in_thread } = of;
-        rows.push({ ...own, seq, message, person, channel, in_thread, piece: hashOf(piece) });
+        const guild = channel === place.channel ? place.guild : undefined;
+        rows.push({ ...own, seq, message, person, guild, channel, in_thread, piece: hashOf(piece) });
       }
     }
     if (rows.length)
@@ -106,12 +103,7 @@ async function keepRemains(db: Db, dataDir: string, { id, place }: { id: string;
       .select(({ fn }) => ["seen_thread", fn.min<number>("seq").as("seq"), fn.max<number>("seen_seq").as("seen_seq")]);
     for (const link of await links.execute()) rows.push({ thread: id, ...link });
   }
-  for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
-    await db
-      .insertInto("remains")
-      .values(rows.slice(from, from + ROWS_AT_ONCE))
-      .execute();
-  }
+  for (const batch of batchesOf(rows)) await db.insertInto("remains").values(batch).execute();
 }
 
 /** The rows of some messages. */

@@ -1,6 +1,7 @@
 // An edit, a deletion and the erasure of a person are all a `Removal`. `plan.ts` works out what one changes in a
 // thread, and `spread.ts` follows its text to rows, files and other threads.
-import type { Entry, MessageEntry, Named, Quote } from "../../agent/history.ts";
+import type { Entry, MessageEntry, Named, Origin, Quote } from "../../agent/history.ts";
+import type { Source } from "../../agent/sources.ts";
 import type { Revision, Taken } from "../shapes/input.ts";
 import { MARKS } from "./wording.ts";
 
@@ -32,6 +33,14 @@ export const isTarget = (
   author: string | undefined,
 ): boolean =>
   target !== undefined && (target.person === undefined ? message === target.message : author === target.person);
+
+/** Whether a text with this source copies the target. A source with `seen` was only in the model's view. */
+export const isCopyOf = (target: Target | undefined, { seen, message, author }: Source): boolean =>
+  !seen && isTarget(target, message, author);
+
+/** Whether a quote or a file was taken from the target. */
+export const isQuoteOf = (target: Target | undefined, { of }: { of?: Origin }): boolean =>
+  of !== undefined && isTarget(target, of.id, of.author);
 
 /** The message keeps its place, so that turns still alternate. */
 const emptied = ({ request }: MessageEntry, author: Named, text: string): MessageEntry => ({

@@ -2,7 +2,6 @@
 import { existsSync } from "node:fs";
 import { rename, rmdir } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
-import type { Place } from "../../agent/scope.ts";
 import { workspaceOfAnyFile } from "../../agent/sources.ts";
 import { randomId } from "../../lib/ids.ts";
 import { removeInside, withPath, writeInside } from "../../lib/workspace.ts";
@@ -10,7 +9,7 @@ import { addInput } from "../inbox.ts";
 import { channelWorkspace, THREADS, WORKSPACES } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
 import type { Revision, Taken } from "../shapes/input.ts";
-import { markDue } from "../threads.ts";
+import { markDue, type ThreadRef } from "../threads.ts";
 import { findHolders, type Holder, readersOfFiles, readFile, textsIn } from "./holders.ts";
 import type { Plan } from "./plan.ts";
 import type { Removal } from "./removal.ts";
@@ -19,6 +18,12 @@ import { hashOf, Wording } from "./wording.ts";
 
 /** Has another thread cut what it read. */
 export type Cut = (reader: string, taken: Taken) => Promise<void>;
+
+/** A thread that has read removed text, and what it must cut. */
+interface PendingCut {
+  reader: string;
+  taken: Taken;
+}
 
 /** Two words in a row. A time zone, an id or a cron expression has none. */
 const PROSE = /\p{L}{2}\S*\s+\S*\p{L}{2}/u;
@@ -30,9 +35,9 @@ const PROSE = /\p{L}{2}\S*\s+\S*\p{L}{2}/u;
 export async function spreadRemoval(
   db: Db,
   dataDir: string,
-  { id, place }: { id: string; place: Place },
+  { id, place }: ThreadRef,
   { removal, files, origin, reachedFiles, wording }: Plan,
-): Promise<{ reader: string; taken: Taken }[]> {
+): Promise<PendingCut[]> {
   const near = db
     .selectFrom("threads")
     .select("id")
@@ -65,7 +70,7 @@ export async function cutHolders(
   origin: Omit<Taken, "pieces">,
   wording: Wording,
   done?: string,
-): Promise<{ reader: string; taken: Taken }[]> {
+): Promise<PendingCut[]> {
   const { after, holders } = await findHolders(db, wording.isEmpty ? [] : origin.after);
   const others = holders.filter(({ thread, path }) => path || thread !== done);
   const known = others.filter(({ seen_thread }) => !workspaceOfAnyFile(seen_thread));
@@ -86,7 +91,7 @@ async function cutEach(
   holders: Holder[],
   origin: Omit<Taken, "pieces">,
   wording: Wording,
-): Promise<{ reader: string; taken: Taken }[]> {
+): Promise<PendingCut[]> {
   const threads = new Set<string>();
   for (const holder of holders) {
     const { thread, collection, key, workspace, path } = holder;

@@ -1,31 +1,29 @@
 // Removals from outside a turn, as `erase` and `restore` make them.
 import { sql } from "kysely";
-import type { Place } from "../../agent/scope.ts";
 import { removeFiles } from "../../lib/files.ts";
 import { applyChanges, type Change } from "../changes.ts";
 import { addInput } from "../inbox.ts";
 import { threadWorkspace } from "../place.ts";
 import type { Db } from "../schema.ts";
-import { fromRow, getThread, progressColumns, type StoredThread } from "../threads.ts";
+import { fromRow, getThread, progressColumns, type StoredThread, type ThreadRef } from "../threads.ts";
 import { planRemoval } from "./plan.ts";
 import { keepAllRemains } from "./remains.ts";
 import { cutOf, type Removal } from "./removal.ts";
 import { NOBODY } from "./scrub.ts";
 import { type Cut, spreadRemoval } from "./spread.ts";
 
-export interface ThreadRef {
-  id: string;
-  place: Place;
-}
-
-/** Its sub-tasks go with it. A running turn loses its lease, and ends. */
-export async function eraseThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
+/** Deletes a thread with its sub-tasks and files, which ends a running turn. Call `keepAllRemains` first. */
+export async function deleteThread(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   const folder = threadWorkspace(dataDir, place, id);
-  await keepAllRemains(db, dataDir, { id, place });
-  // Before, so that a crash leaves no file that nothing names; after, for what a turn saved meanwhile.
+  // Files go first, so that a crash leaves none without a thread, and again afterwards, since a turn may have saved one.
   await removeFiles(folder);
   await db.deleteFrom("threads").where("id", "=", id).execute();
   await removeFiles(folder);
+}
+
+export async function eraseThread(db: Db, dataDir: string, thread: ThreadRef): Promise<void> {
+  await keepAllRemains(db, dataDir, thread);
+  await deleteThread(db, dataDir, thread);
 }
 
 /** Takes the text out of all that the thread passed it on to. `via` holds the threads that it came through. */

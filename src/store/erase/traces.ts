@@ -4,10 +4,9 @@ import { authorOf, unreadInputs } from "../inbox.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
 import type { Answer } from "../shapes/wait.ts";
-import { fromRow, type StoredThread } from "../threads.ts";
+import { fromRow, type StoredThread, type ThreadRef } from "../threads.ts";
 import { channelLabel, countRows, findOwnedChannels } from "./collections.ts";
 import type { Subject } from "./scrub.ts";
-import type { ThreadRef } from "./thread.ts";
 
 /** Where a person is in the store. */
 export interface Traces extends Subject {

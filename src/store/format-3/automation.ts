@@ -3,6 +3,7 @@ import { type Insertable, sql } from "kysely";
 import { idFrom } from "../../lib/ids.ts";
 import { DAY } from "../../lib/limits.ts";
 import { encodeKey } from "../collections.ts";
+import { readPages } from "../pages.ts";
 import { type Db, parse, type Tables } from "../schema.ts";
 
 /** The old tables, as in format 2. */
@@ -14,7 +15,6 @@ interface Format2 {
 
 type NewRow = Omit<Insertable<Tables["collections"]>, "version">;
 
-const PAGE_ROWS = 500;
 /** How long format 2 kept a row of `seen`. */
 const SEEN_MS = 7 * DAY;
 
@@ -72,13 +72,10 @@ async function move<Table extends keyof Format2>(
   prefix: string,
   convert: (row: Format2[Table]) => NewRow,
 ): Promise<void> {
-  const matching = sql`from ${sql.table(table)} where substr(id, 1, ${sql.lit(prefix.length)}) = ${prefix}`;
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page = sql<Format2[Table]>`select * ${matching} and id > ${after} order by id limit ${PAGE_ROWS}`;
-    const rows: Format2[Table][] = (await page.execute(trx)).rows;
+  const matching = sql<boolean>`substr(id, 1, ${sql.lit(prefix.length)}) = ${prefix}`;
+  for await (const rows of readPages<Format2[Table]>(trx, { table, key: ["id"], bulk: "id" }, matching)) {
     const values = rows.map(convert).map((row) => ({ ...row, key: encodeKey(row.key), version: 1 }));
-    if (values.length) await trx.insertInto("collections").values(values).execute();
-    after = rows.at(-1)?.id;
+    await trx.insertInto("collections").values(values).execute();
   }
-  await sql`delete ${matching}`.execute(trx);
+  await sql`delete from ${sql.table(table)} where ${matching}`.execute(trx);
 }

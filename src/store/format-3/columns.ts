@@ -1,7 +1,7 @@
 // Fills format 3's new columns and fields from the JSON of format 2. The shapes here are format 2's, and not today's.
 import { type RawBuilder, sql } from "kysely";
 import { HistoryUpgrade, type OldEntry } from "../../agent/history-upgrade.ts";
-import { readPages } from "../pages.ts";
+import { batchesOf, readPages } from "../pages.ts";
 import type { Db } from "../schema.ts";
 
 type Origin = { id?: string; author: string };
@@ -10,9 +10,6 @@ type Message = { id?: string; author?: { id: string }; tagged?: { id: string }[]
 >;
 type Entry = Message & { kind: string; request?: boolean; erased?: boolean; by?: string | { id: string } };
 type Input = Message & { message?: Message | string; quoted?: Origin; owner?: { id: string }; by?: { id: string } };
-
-/** Keeps a statement within both databases' limits on parameters. */
-const SOURCES_AT_ONCE = 1000;
 
 /** PostgreSQL takes a parameter in a `values` list for text. */
 const integer = (value: unknown): RawBuilder<number> => sql.lit(Number(value ?? 0));
@@ -98,8 +95,7 @@ const sourcesIn = ({ quotes = [], files = [], tagged = [] }: Message): Origin[] 
 ];
 
 async function addSources(trx: Db, rows: RawBuilder<unknown>[]): Promise<void> {
-  for (let from = 0; from < rows.length; from += SOURCES_AT_ONCE) {
-    const values = sql.join(rows.slice(from, from + SOURCES_AT_ONCE));
-    await sql`insert into sources (thread, seq, input, message, person) values ${values}`.execute(trx);
+  for (const batch of batchesOf(rows)) {
+    await sql`insert into sources (thread, seq, input, message, person) values ${sql.join(batch)}`.execute(trx);
   }
 }

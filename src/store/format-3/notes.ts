@@ -3,6 +3,7 @@
 import { type Insertable, sql } from "kysely";
 import { idFrom } from "../../lib/ids.ts";
 import { encodeKey } from "../collections.ts";
+import { readPages } from "../pages.ts";
 import { type Db, parse, type Tables } from "../schema.ts";
 
 type NewRow = Omit<Insertable<Tables["collections"]>, "version">;
@@ -12,26 +13,20 @@ type OldNote = OldRow & { id: string };
 type OldPlaybook = OldRow & { name: string; version: number };
 type OldValue = { id: string; person: string | null; data: string };
 
-const PAGE_ROWS = 200;
 /** The `author` of a playbook's version after `erase`. */
 const ERASED = "erased";
 const ZONE_PREFIX = '["timezones",';
 /** Not `like`, which ignores case on SQLite. */
-const IS_ZONE = sql`substr(id, 1, ${sql.lit(ZONE_PREFIX.length)}) = ${ZONE_PREFIX}`;
+const IS_ZONE = sql<boolean>`substr(id, 1, ${sql.lit(ZONE_PREFIX.length)}) = ${ZONE_PREFIX}`;
 
 export async function moveNotesAndPlaybooks(trx: Db): Promise<void> {
-  async function copy<Old>(
+  async function copy<Old extends object>(
     table: string,
     key: (keyof Old & string)[],
     convert: (row: Old) => NewRow[],
-    where = sql`1 = 1`,
+    where = sql<boolean>`1 = 1`,
   ): Promise<void> {
-    const order = sql.join(key.map((column) => sql.ref(column)));
-    for (let after = sql`1 = 1`; ; ) {
-      const page = sql<Old>`select * from ${sql.table(table)} where ${after} and ${where} order by ${order} limit ${PAGE_ROWS}`;
-      const { rows } = await page.execute(trx);
-      const last = rows.at(-1);
-      if (!last) return;
+    for await (const rows of readPages<Old>(trx, { table, key, bulk: "data" }, where)) {
       const values = rows.flatMap(convert).map((row) => ({ ...row, version: 1 }));
       // Versions with the same body share its row.
       await trx
@@ -39,7 +34,6 @@ export async function moveNotesAndPlaybooks(trx: Db): Promise<void> {
         .values(values)
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-      after = sql`(${order}) > (${sql.join(key.map((column) => last[column]))})`;
     }
   }
 

@@ -1,10 +1,11 @@
 // Finds requests and answers in the stored threads.
 import { type SqlBool, sql } from "kysely";
 import type { Entry } from "../../agent/history.ts";
-import { isPrivate, type Source, UNKNOWN_AUTHOR } from "../../agent/sources.ts";
+import { type Source, UNKNOWN_AUTHOR } from "../../agent/sources.ts";
 import type { PastMessage, PastQuery } from "../../port/past.ts";
 import { addressOf } from "../place.ts";
 import { type Db, parse } from "../schema.ts";
+import { holdsPrivate } from "../shapes/thread.ts";
 import { hasAllWords } from "../text-index.ts";
 import { getThread, type StoredThread, threadAt } from "../threads.ts";
 import { searchableText } from "./text.ts";
@@ -65,7 +66,7 @@ export async function searchPast(db: Db, query: PastQuery): Promise<Hit[]> {
 const madeFrom = ({ id, session }: StoredThread, seq: number): Source => ({
   author: UNKNOWN_AUTHOR,
   seen: { thread: id, seq },
-  ...((session.heldPrivate || isPrivate(session.agent.sources)) && { private: true }),
+  ...(holdsPrivate(session) && { private: true }),
 });
 
 async function messageShowing(db: Db, thread: string, seq: number): Promise<string | undefined> {

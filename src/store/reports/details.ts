@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import type { Entry, MessageEntry } from "../../agent/history.ts";
 import type { DescribedTask, Feedback, TaskRecord } from "../../port/admin.ts";
 import { NOBODY } from "../erase/scrub.ts";
+import { batchesOf } from "../pages.ts";
 import { requestOf } from "../tasks.ts";
 import { toMessage } from "./events.ts";
 import { padded, type Reader } from "./reader.ts";
@@ -44,8 +45,8 @@ export async function describeTasks(reader: Reader, tasks: TaskRecord[]): Promis
 /** The name under which each person wrote in their newest task, by id. */
 export async function findNames({ db, parse }: Reader, ids: string[]): Promise<Map<string, string>> {
   const names = new Map<string, string>();
-  for (let from = 0; from < ids.length; from += PEOPLE_AT_ONCE) {
-    const people = sql.join(padded(ids.slice(from, from + PEOPLE_AT_ONCE)).map((id) => sql`(${id})`));
+  for (const batch of batchesOf(ids, PEOPLE_AT_ONCE)) {
+    const people = sql.join(padded(batch).map((id) => sql`(${id})`));
     const { rows } = await sql<{ id: string; data: string | null }>`
       select column1 as id, (select data from history where kind = 'message' and author = column1 and task =
         (select id from tasks where person = column1 and source is null order by started_at desc limit 1) limit 1) as data

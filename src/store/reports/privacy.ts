@@ -1,11 +1,8 @@
 // Which threads hold something private, and which of their entries are public all the same.
 import type { Entry } from "../../agent/history.ts";
 import { isPrivate } from "../../agent/sources.ts";
-import type { SessionRecord } from "../shapes/thread.ts";
+import { holdsPrivate } from "../shapes/thread.ts";
 import { padded, type Reader } from "./reader.ts";
-
-/** Or it did before a `reset`. */
-export const holdsPrivate = ({ agent, heldPrivate }: SessionRecord): boolean => heldPrivate ?? isPrivate(agent.sources);
 
 /** Those of the tasks whose thread holds something private. */
 export async function findMarkedTasks({ db, parse }: Reader, ids: string[]): Promise<Set<string>> {

@@ -1,10 +1,11 @@
 // Lists and counts tasks.
 import { type RawBuilder, sql } from "kysely";
 import { DAY } from "../../lib/limits.ts";
-import type { Spending, TaskCounts, TaskFilter, TaskRecord, Undelivered } from "../../port/admin.ts";
+import type { TaskCounts, TaskFilter, TaskRecord, Undelivered } from "../../port/admin.ts";
 import { type Db, parse } from "../schema.ts";
 import { taskIn } from "../shapes/thread.ts";
 import { UNDELIVERED, type UndeliveredRow } from "../undelivered.ts";
+import { totalOf } from "../usage.ts";
 import { padded } from "./reader.ts";
 
 /** A form holds its turn, so the task's row does not record it. */
@@ -73,7 +74,8 @@ export async function readTasks(db: Db, query: ReturnType<typeof selectTasks>): 
     const own = subtasks.filter(({ parent }) => parent === task.id).map(complete);
     const lost = undelivered.filter((row) => row.task === task.id).map(toUndelivered);
     return {
-      ...own.reduce(withSpending, task),
+      ...task,
+      ...totalOf([task, ...own]),
       ...(own.length && { subtasks: own }),
       ...(lost.length && { undelivered: lost }),
     };
@@ -91,13 +93,6 @@ export const toUndelivered = ({ part, given_up, at }: UndeliveredRow): Undeliver
   part,
   givenUp: Boolean(given_up),
   at,
-});
-
-const withSpending = (task: TaskRecord, { tokens, unpriced, cost }: Spending): TaskRecord => ({
-  ...task,
-  tokens: task.tokens + tokens,
-  unpriced: task.unpriced + unpriced,
-  cost: cost === null ? task.cost : (task.cost ?? 0) + cost,
 });
 
 const readOwn = async (query: ReturnType<typeof selectTasks>): Promise<TaskRecord[]> =>

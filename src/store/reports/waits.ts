@@ -3,9 +3,9 @@ import { sql } from "kysely";
 import type { Paused } from "../../agent/paused.ts";
 import type { OpenWait, TaskRecord } from "../../port/admin.ts";
 import { type Db, parse } from "../schema.ts";
-import { type SessionRecord, type Task, taskIn } from "../shapes/thread.ts";
+import { holdsPrivate, type SessionRecord, type Task, taskIn } from "../shapes/thread.ts";
 import type { Wait } from "../shapes/wait.ts";
-import { holdsPrivate } from "./privacy.ts";
+import { findAuthors } from "../waits.ts";
 import { padded, type Reader, skipWithin } from "./reader.ts";
 import { readTasks, selectTasks } from "./tasks.ts";
 
@@ -33,18 +33,6 @@ function selectOpenWaits(db: Db, task?: string) {
 
 export const countOpenWaits = async (db: Db, task?: string): Promise<number> =>
   (await selectOpenWaits(db, task).select(db.fn.countAll<number>().as("n")).executeTakeFirstOrThrow()).n;
-
-/** An answer that was deleted or erased no longer counts. */
-async function findAnswerers(db: Db, thread: string, paused: Paused[]): Promise<string[]> {
-  const seqs = new Set(paused.flatMap(({ answers = [] }) => answers));
-  if (!seqs.size) return [];
-  const messages = db.selectFrom("history").select(["seq", "author"]).where("thread", "=", thread);
-  const rows = await messages
-    .where("seq", ">=", Math.min(...seqs))
-    .where("erased", "=", 0)
-    .execute();
-  return [...new Set(rows.flatMap(({ seq, author }) => (seqs.has(seq) && author) || []))];
-}
 
 export async function listWaitingTasks(
   reader: Reader,
@@ -77,18 +65,24 @@ export async function listWaitingTasks(
     const isOnCard = ({ key, ask }: Paused): boolean => wait.kind === "paused" && wait.ask?.key === (ask && key);
     const paused = (session.agent.paused ?? []).filter(isOnCard);
     return {
-      ...{ task, wait, paused, at: row.at, group: GROUPS[row.position] },
+      task,
+      wait,
+      paused,
+      at: row.at,
+      group: GROUPS[row.position],
       // A card that is held back has no text, and a card clips the labels of paused calls.
       private: wait.kind === "paused" && !wait.ask && holdsPrivate(session),
       unmasked: { wait: parse(row.data), task: taskIn(parse(thread.state)) },
-      answered: await findAnswerers(db, thread.id, paused),
+      answered: await findAuthors(
+        db,
+        thread.id,
+        paused.flatMap(({ answers = [] }) => answers),
+      ),
     };
   }
   const waiting = rows.flatMap((row) => {
-    const [task, thread] = [
-      tasks.find((one) => one.thread === row.thread),
-      threads.find(({ id }) => id === row.thread),
-    ];
+    const task = tasks.find(({ thread }) => thread === row.thread);
+    const thread = threads.find(({ id }) => id === row.thread);
     return task && thread ? complete(row, task, thread) : [];
   });
   return { waiting: await Promise.all(waiting), skip, total };

@@ -1,6 +1,7 @@
 // The JSON columns of `threads`: `state`, `session` and `reply`. A change needs a migration.
 import type { Person } from "../../agent/scope.ts";
 import type { SessionState } from "../../agent/session.ts";
+import { isPrivate } from "../../agent/sources.ts";
 import type { Spend } from "../usage.ts";
 
 /** From a request to its final answer, across waits. */
@@ -69,6 +70,9 @@ export interface SessionRecord {
   /** The replica that runs this thread's own tool servers, such as its browser, and when they stop if unused. */
   pin?: { replica: string; until: number };
 }
+
+/** Whether the thread's stored history holds anything private, also from before a `reset`. */
+export const holdsPrivate = ({ agent, heldPrivate }: SessionRecord): boolean => heldPrivate ?? isPrivate(agent.sources);
 
 export interface ReplyRecord {
   /** The number of the first history entry that no final message has reported. */

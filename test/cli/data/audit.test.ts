@@ -174,6 +174,12 @@ test("stored text stays text in a terminal and a spreadsheet, and reasoning is n
   expect((await threadling(site, "audit", "--thread", "slack:C1:2")).err).toContain("There is no thread slack:C1:2.");
 });
 
+test("a transcript has the edit of a message from before format 3", async (context) => {
+  const site = await siteOn("sqlite", context);
+  await seed(site.db, "slack:C1:1", [asked(person("U1"), "restart db7", { edited: "restart db9" })]);
+  expect((await threadling(site, "audit", "--thread", "slack:C1:1")).out).toMatch(/db7.*edited.*db9/s);
+});
+
 test("no command creates a store", async () => {
   const site = { dir: tempDir(), env: {} };
   for (const args of [["audit"], ["erase", "--purge"], ["backup", "--to", "copy"]]) {

@@ -3,20 +3,28 @@ import { dirname, join } from "node:path";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { named } from "../../../src/agent/history.ts";
+import { reportChannel } from "../../../src/bot/health/channels.ts";
+import { HealthRecord } from "../../../src/bot/health/record.ts";
 import { openCollection } from "../../../src/store/collections.ts";
 import { storedCredentials } from "../../../src/store/credentials.ts";
 import { erasePerson } from "../../../src/store/erase/person.ts";
+import { erasePlace } from "../../../src/store/erase/place.ts";
+import { deletionOf } from "../../../src/store/erase/removal.ts";
+import { cutNow, removeFromThread } from "../../../src/store/erase/thread.ts";
 import { findTraces } from "../../../src/store/erase/traces.ts";
+import { listParts } from "../../../src/store/health.ts";
 import { readHistory } from "../../../src/store/history.ts";
 import { addInput } from "../../../src/store/inbox.ts";
 import { channelWorkspace } from "../../../src/store/place.ts";
 import { sumPastDays } from "../../../src/store/reports/usage.ts";
+import { removeOldThreads } from "../../../src/store/retention.ts";
 import { markSeen, wasSeen } from "../../../src/store/seen.ts";
 import { getThread } from "../../../src/store/threads.ts";
 import { addCharges, spentToday } from "../../../src/store/usage.ts";
 import { saveText } from "../../support/blobs.ts";
 import { says, uses } from "../../support/model.ts";
 import { atRest, inStore, teamTest } from "../../support/team-test.ts";
+import { unheard } from "../../support/unheard.ts";
 import { until } from "../../support/until.ts";
 import {
   asked,
@@ -94,6 +102,55 @@ onBothEngines((engine) => {
     await erase(team, "--person", `slack:${team.people.member}`);
     await thread.shows("Fine.");
     expect((await inStore(team, everyRow)).threads.join()).not.toContain(SECRET);
+  });
+
+  test("the words that the model chose for their row leave the call that wrote it", async (context) => {
+    const { db, dataDir } = await siteOn(engine, context);
+    const [id, text] = ["slack:C1:1", "Always answer like a pirate captain"];
+    const call = { id: "a", name: "instructions_set", args: { text } };
+    await seed(db, id, [asked(person("U1"), "be nautical"), replied("", [call]), asked(person("U2"), "ahoy there")]);
+    const madeFrom = { platform: "slack", sources: [{ author: "U1", seen: { thread: id, seq: 2 } }] };
+    const owner = { platform: "slack", id: "U1" };
+    await openCollection(db, "builtin", "instructions").put("slack:C1", { text }, { owner, madeFrom });
+    await erasePerson(db, dataDir, await findTraces(db, "slack", "U1"));
+    const stored = JSON.stringify(await everyRow(db));
+    expect(stored).not.toMatch(/pirate|nautical|U1/);
+    expect(stored).toContain("ahoy there");
+  });
+
+  test("a row that their task saves during the erasure goes too", async (context) => {
+    const site = await siteOn(engine, context);
+    const { db, dataDir } = site;
+    await seed(db, "slack:C1:1", [asked(person("U1"), "hello")]);
+    const notesIn = (db) => openCollection(db, "builtin", "notes");
+    const save = (db) => notesIn(db).put("late", SECRET, { owner: { platform: "slack", id: "U1" } });
+    let saved;
+    // The thread is first read after their rows were deleted, and before its turn is ended.
+    const saving = db.withPlugin({
+      transformQuery: ({ node }) => node,
+      async transformResult({ result }) {
+        if (!saved && result.rows.some((row) => "epoch" in row)) saved = await inStore(site, save);
+        return result;
+      },
+    });
+    await erasePerson(saving, dataDir, await findTraces(db, "slack", "U1"));
+    expect([saved, await notesIn(db).list()]).toEqual([true, []]);
+  });
+
+  test("erasing a deleted channel keeps a thread to find it by, until all else is gone", async (context) => {
+    const { db, dataDir } = await siteOn(engine, context);
+    await seed(db, "discord:C1:1", [asked(person("U1"), SECRET, { id: "m1" })]);
+    const sources = [{ message: "m1", channel: "C1", thread: "1" }];
+    await seed(db, "discord:C2:2", [{ kind: "result", callId: "a", outcome: "ok", text: SECRET, sources }]);
+    await openCollection(db, "builtin", "notes").put("note", SECRET, { channel: "discord:C1" });
+    const eraseChannel = (deleteCopy) =>
+      erasePlace(db, dataDir, { platform: "discord", channel: "C1" }, deleteCopy, cutNow(db, dataDir));
+
+    await expect(eraseChannel(() => Promise.reject(new Error("crash")))).rejects.toThrow("crash");
+    expect(await getThread(db, "discord:C1:1")).toBeDefined();
+    await eraseChannel((id, message) => removeFromThread(db, dataDir, id, deletionOf(message)));
+    const rows = await everyRow(db);
+    expect([rows.threads.length, JSON.stringify(rows).includes(SECRET)]).toEqual([1, false]);
   });
 
   test("all that is theirs goes, and nothing of anyone else's", async (context) => {
@@ -178,6 +235,45 @@ onBothEngines((engine) => {
     expect(history[0]).toEqual(entries[0]);
   });
 });
+
+teamTest("discord")(
+  "the notes of a channel that was deleted in an outage go, though its threads have expired",
+  async ({ team }) => {
+    await team.start({ limits: { retentionDays: 1 } });
+    team.model.script = ({ results }) => (results.length ? says("Kept.") : uses(["remember", { note: "Use db-7731" }]));
+    const thread = team.mention("we use db-7731");
+    await thread.shows("Kept.");
+    await atRest(team);
+    expect(await inStore(team, (db) => removeOldThreads(db, team.settings, Date.now() + 2 * 86_400_000))).toBe(1);
+    const notes = () => inStore(team, (db) => openCollection(db, "builtin", "notes").list());
+    expect(await notes()).toHaveLength(1);
+    await team.stop();
+    unheard(team.chat, () => team.chat.removeChannel(thread.spot.channel));
+    await team.start();
+    await until("the note to be gone", async () => !(await notes()).length);
+  },
+);
+
+teamTest("slack")(
+  "the health record names no person, outlasts an erasure, and moves with the store",
+  async ({ team, skip }) => {
+    await team.start();
+    const site = await siteOn("sqlite", { skip });
+    const place = await seed(site.db, "slack:D1:1", [asked(person("U1"), SECRET)], { direct: true });
+    const health = new HealthRecord(site.db, team.settings);
+    const schedule = { kind: "schedule", name: SECRET, source: "schedule:1", owner: named(person("U1")), place };
+    reportChannel(health, place, { detail: "Refused." }, schedule);
+    await health.sync();
+    const before = await listParts(site.db);
+    expect(before).toMatchObject([{ kind: "channel", failure: { status: "fault" } }]);
+
+    await erase(site, "--person", "slack:U1");
+    expect(JSON.stringify(await everyRow(site.db))).not.toMatch(/zebra|U1|D1/);
+    const moved = { dir: site.dir, env: { ...site.env, ...(await databaseFor("postgres", { skip })) } };
+    expect(await threadling(moved, "move")).toMatchObject({ code: 0 });
+    expect(await inStore(moved, listParts)).toEqual(before);
+  },
+);
 
 const charge = (db) =>
   addCharges(db, { person: "slack:U1", channel: "slack:C1" }, [{ model: "m", usage: { input: 9, output: 1 } }]);

@@ -1,10 +1,11 @@
 // What a bot does with the work that its backup held, when that work was done before the restore.
-import { expect } from "vitest";
+import { expect, test as plainTest } from "vitest";
+import { holdRestored } from "../../../src/cli/data/hold.ts";
 import { addInput } from "../../../src/store/inbox.ts";
 import { putMessage } from "../../../src/store/outbox.ts";
 import { fails, says, uses } from "../../support/model.ts";
 import { atRest, inStore, onBothPlatforms } from "../../support/team-test.ts";
-import { person, threadling } from "./harness.ts";
+import { person, seed, siteOn, threadling } from "./harness.ts";
 
 const WRITE = ["files__write_file", { path: "a.txt", content: "a" }];
 const FILES = { servers: [{ builtin: "files" }] };
@@ -121,4 +122,17 @@ onBothPlatforms((test) => {
     await thread.press("Continue");
     await thread.shows("Once more.");
   });
+});
+
+plainTest("ending a grant leaves the prompt in its own column, where `erase` clears it", async (context) => {
+  const { db } = await siteOn("sqlite", context);
+  await seed(db, "slack:C1:1", [], { prompt: { context: "a note" } });
+  const session = { from: 0, agent: { steps: 0 }, grants: [{ pattern: "files/*", person: "U1" }] };
+  await db
+    .updateTable("threads")
+    .set({ session: JSON.stringify(session) })
+    .execute();
+  await holdRestored(db);
+  const [row] = await db.selectFrom("threads").select("session").execute();
+  expect(JSON.parse(row.session)).toEqual({ ...session, grants: [] });
 });
