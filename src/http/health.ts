@@ -13,7 +13,7 @@ const STORE_TIMEOUT_MS = 3 * SECOND;
 export function healthRoutes(db: Db, platforms: readonly Platform[], secrets: string[]): Route[] {
   let probe: Promise<Health> | undefined;
 
-  /** A write, since a full disk still reads. Requests that come together share one. */
+  /** Probes with a write, since reads still work on a full disk. Concurrent requests share one probe. */
   async function storeHealth(): Promise<Health> {
     const damage = damageOf(db);
     if (damage) return { ok: false, detail: explain(damage) };

@@ -6,7 +6,7 @@ import { type Route, respond } from "../lib/http.ts";
 import { SECOND } from "../lib/limits.ts";
 import type { Log } from "../lib/log.ts";
 
-/** Serves the routes. Resolves with what closes the server. */
+/** Serves the routes. Resolves with a function that closes the server. */
 export async function serve({ host, port }: Settings["http"], routes: () => Route[], log: Log): Promise<() => void> {
   const served = routes().map(({ method, path }) => `${method} ${path}`);
   const twice = served.find((route, n) => served.indexOf(route) < n);

@@ -9,16 +9,16 @@ import type { WakeQueue } from "./queue.ts";
 import { LOCK_MS, QUEUE, ThreadWorker, type Wake } from "./worker.ts";
 
 /**
- * BullMQ stores the replicas' own times. Those from while a clock ran ahead would hold a dead replica's threads, and
- * suspend the search for such threads, until that time really comes.
+ * Resets times that BullMQ stored while a replica's clock ran ahead. Until such a time came, a dead replica's jobs
+ * would stay locked, and the check for stalled jobs would not run.
  */
-const BRING_BACK = `
+const RESET_FUTURE_TIMES = `
   with checked as (delete from meta where queue = $1 and field = 'stalled-check' and value::bigint > $2)
   update job set locked_until_ms = case when locked_until_ms > $2 then $3 else locked_until_ms end,
     process_at_ms = case when process_at_ms > $2 then $3 else process_at_ms end
   where queue = $1 and (locked_until_ms > $2 or process_at_ms > $2)`;
 
-/** For replicas on one PostgreSQL. A job only names a thread, so a lost or doubled one does no harm. */
+/** The queue for replicas on one PostgreSQL. A job only names a thread, so a lost or doubled job does no harm. */
 export async function bullQueue(url: string, concurrency: number, log: Log): Promise<WakeQueue> {
   await migrateQueue(url);
   const connection = queuePool(url);
@@ -26,7 +26,7 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
   const queue = new Queue(QUEUE, { connection }, createPostgresBackend).on("error", warn);
   const peers = new Peers(url, log);
   let worker: ThreadWorker | undefined;
-  let stopMending: (() => void) | undefined;
+  let stopResetting: (() => void) | undefined;
   let stopping: Promise<unknown> | undefined;
 
   return {
@@ -37,8 +37,8 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
       await Promise.all([queue.waitUntilReady(), peers.start(onNudge)]);
       worker = new ThreadWorker(run, { connection, concurrency, replicas: () => peers.count }).on("error", warn);
       await worker.waitUntilReady();
-      stopMending = every(LOCK_MS, log, async () => {
-        await connection.query(BRING_BACK, [QUEUE, Date.now() + MINUTE, Date.now() + LOCK_MS]);
+      stopResetting = every(LOCK_MS, log, async () => {
+        await connection.query(RESET_FUTURE_TIMES, [QUEUE, Date.now() + MINUTE, Date.now() + LOCK_MS]);
       });
     },
     async wake(thread, rank = 0) {
@@ -52,7 +52,7 @@ export async function bullQueue(url: string, concurrency: number, log: Log): Pro
       peers.onReload = listener;
     },
     async stop() {
-      stopMending?.();
+      stopResetting?.();
       stopping ??= Promise.resolve(worker?.close())
         .then(() => Promise.all([queue.close(), peers.stop()]))
         .then(() => connection.end());

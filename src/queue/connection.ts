@@ -9,12 +9,15 @@ export function queuePool(connectionString: string): pg.Pool {
     connectionString,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10 * SECOND,
-    // Unheard, the loss of a connection that is in use would end the process.
+    // Without a listener, the error event of a connection that is in use would end the process.
     onConnect: (client) => client.on("error", () => {}).query("set search_path = bullmq"),
   });
 }
 
-/** Only when the queue's schema is behind: BullMQ's own `migrate` takes a lock at each start, and waits for any dump. */
+/**
+ * Migrates only if the schema is behind. BullMQ's own `migrate` takes a lock at each start, which waits for any
+ * `pg_dump`.
+ */
 export async function migrateQueue(url: string): Promise<void> {
   const client = new pg.Client(url).on("error", () => {});
   try {

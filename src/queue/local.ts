@@ -2,13 +2,13 @@ import PQueue from "p-queue";
 import type { RunThread, WakeQueue } from "./queue.ts";
 
 interface Waking {
-  /** Set once it runs. */
+  /** Set once the thread runs. */
   ended?: Promise<void>;
   /** The rank of a wake that came during the run. */
   again?: number;
 }
 
-/** For the one process that holds a SQLite store. */
+/** The in-memory queue for the one process that holds a SQLite store. */
 export function localQueue(concurrency: number): WakeQueue {
   const slots = new PQueue({ concurrency, autoStart: false });
   const threads = new Map<string, Waking>();

@@ -10,7 +10,7 @@ const COUNT = `select count(*) from pg_stat_activity where datname = current_dat
 
 /** This replica's listening connection, through which the replicas notify and count each other. */
 export class Peers {
-  /** This one included. */
+  /** The number of replicas, this one included. */
   count = 1;
   onReload?: () => void;
   /** Sent with an announcement, since PostgreSQL notifies the sender too. */
@@ -25,7 +25,7 @@ export class Peers {
     this.#log = log;
   }
 
-  /** A nudge that is missed while it reconnects only delays: runs also look at the store by themselves. */
+  /** A nudge that is missed during a reconnect only causes a delay, since a running turn also polls the store. */
   async start(onNudge: (thread: string) => void): Promise<void> {
     const countReplicas = async (): Promise<void> => {
       const client = this.#client ?? (await this.#listen(onNudge));

@@ -1,17 +1,17 @@
-/** A place for one turn of a thread on this process. */
+/** One unit of this process's concurrency, which a thread's turn occupies. */
 export interface Slot {
   /** Aborts when another replica may have taken the thread over. */
   lost: AbortSignal;
-  /** Gives the place to the next thread early, once only messages are left to send. */
+  /** Frees the slot early, once the turn has only messages left to send. */
   vacate?(): void;
-  /** Has the thread offered to the replicas again. Absent when it must run here. */
+  /** Offers the thread to the replicas again. Absent when the thread must run here. */
   pass?(): void;
 }
 
 /** Runs a thread until it has nothing to do, and never rejects. */
 export type RunThread = (thread: string, slot: Slot) => Promise<void>;
 
-/** Says that a thread has work. It carries no data: what to do, and in which order, is in the store. */
+/** Schedules the threads that have work. A wake carries no data: what to do, and in which order, is in the store. */
 export interface WakeQueue {
   /** About how many processes share the work, and so the platforms' rate limits. */
   readonly replicas: number;

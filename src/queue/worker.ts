@@ -14,7 +14,10 @@ import type { RunThread } from "./queue.ts";
 export const QUEUE = "threads";
 /** A dead replica's runs are taken over once this has passed. */
 export const LOCK_MS = 5 * SECOND;
-/** A replica that never turns up holds a thread back for about two seconds. */
+/**
+ * A replica passes a job on when the thread is pinned to another. After `free` passes it also stops taking jobs for
+ * `sitOutMs` per replica. After `most`, about two seconds, it runs the thread itself.
+ */
 const PASSES = { free: 3, most: 40, pauseMs: 25, sitOutMs: 50 };
 
 export interface Wake {
@@ -60,7 +63,7 @@ export class ThreadWorker extends Worker<
     const mayPass = !job.stalledCounter && job.attemptsStarted <= PASSES.most;
     await this.#runThread(job.data.thread, { lost, ...(mayPass && { pass }) });
     if (!passed) return;
-    // All replicas race for it again, and the one nearest to the database would win every time.
+    // All replicas race for the job again. Without a pause, the one nearest to the database would win every time.
     if (job.attemptsStarted > PASSES.free) this.#sitsOutUntil = Date.now() + PASSES.sitOutMs * this.#replicas();
     await job.moveToDelayed(Date.now() + PASSES.pauseMs, token);
     throw new DelayedError();

@@ -14,25 +14,27 @@ export interface AuditEvent {
   at: number;
   thread: string;
   task?: string;
-  /** The sub-task that did it. `thread` and `task` are then its parent's. */
+  /** The sub-task in which the event happened. `thread` and `task` are then those of its parent. */
   subtask?: string;
   event: "request" | "call" | "answer" | "summary" | "error" | "end" | "undelivered" | "feedback";
-  /** Who wrote the request or gave the feedback; for all else, whom the task acts for, or its schedule or webhook. */
+  /**
+   * The author of a request or of feedback. For any other event: whom the task acts for, or its schedule or webhook.
+   */
   person?: string;
   name?: string;
   /** What was not delivered. */
   part?: Part;
   tool?: string;
   arguments?: Call["args"];
-  /** `granted`: they had chosen **Allow in this thread**, and were not asked again. */
+  /** `granted`: the person had chosen **Allow in this thread**, and was not asked again. */
   decisions?: { person: string; name: string; approved: boolean; granted?: true }[];
   outcome?: string;
   tokens?: number;
   /** Those of `tokens` that the provider read from its cache. */
   cachedTokens?: number;
-  /** Those that it wrote to its cache. */
+  /** Those of `tokens` that the provider wrote to its cache. */
   cacheWriteTokens?: number;
-  /** Of `tokens`. Null if the model had no price. */
+  /** The cost of `tokens`. Null if the model had no price. */
   cost?: number | null;
   text?: string;
 }
@@ -168,7 +170,7 @@ async function factsOfCall(row: Row<"history">, step: Step, call: Call, lookups:
   };
 }
 
-/** What an entry needs from the rest of its thread, which may lie outside the span. */
+/** Reads and caches what an event needs from the rest of its thread, which may lie outside the audited period. */
 class Lookups {
   readonly #db: Db;
   readonly #names = new LRUCache<string, string>({ max: 10_000 });

@@ -6,7 +6,7 @@ export interface Backlog {
   undeliverable: number;
 }
 
-/** What waits for people, and what waits for the platforms. */
+/** Counts the open waits and the unsent messages, for the metrics. */
 export async function backlogOf(db: Db): Promise<Backlog> {
   const count = db.fn.countAll<number>().as("count");
   const outbox = db.selectFrom("outbox");

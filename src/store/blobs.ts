@@ -29,7 +29,7 @@ export async function addPart(db: Db, thread: string, part: BlobPart): Promise<v
     .execute();
 }
 
-/** The parts that hold the range, one query each. */
+/** Reads the parts that overlap the range, one query each, and lets other work run in between. */
 async function* partsIn(db: Db, thread: string, id: string, from = 0, to = Infinity): AsyncGenerator<BlobPart> {
   const parts = db.selectFrom("blobs").where("thread", "=", thread).where("id", "=", id);
   const starts = (await parts.select("start").orderBy("start").execute()).map(({ start }) => start);

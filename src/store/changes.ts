@@ -19,7 +19,7 @@ import { markActive, setPlace } from "./threads.ts";
 import { addCharges, type Charge } from "./usage.ts";
 import { addWait, removeWait, type StoredWait, settleWait, updateWait } from "./waits.ts";
 
-/** A commit holds many of these, so each kind is written with as few statements as possible. */
+/** A commit holds many changes of these types, so each type is written with as few statements as possible. */
 type MergedChange =
   | ({ type: "append-entry" } & NewEntry)
   | { type: "put-task"; row: TaskRow }

@@ -50,7 +50,7 @@ const querySchema = z
     "`after` cannot page rows that `dueBy` sorts by time",
   );
 
-/** A mistyped label would otherwise leave a row that `erase` does not find. */
+/** Validates what a plug-in passes in. A mistyped label would otherwise leave a row that `erase` does not find. */
 export function checked<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
   const { data, error } = schema.safeParse(given);
   if (!error) return data;
@@ -132,7 +132,7 @@ async function write(db: Db, address: Address, content: Content, ifVersion: numb
   return Boolean(numInsertedOrUpdatedRows);
 }
 
-/** `namespace` is `builtin` or `local`, so that a user's plug-in cannot share a built-in one's rows by choosing its name. */
+/** `namespace` is `builtin` or `local`, so that a user's plug-in cannot reach a built-in's rows by choosing a name. */
 export function openCollection<Value>(db: Db, namespace: string, name: string): Collection<Value> {
   const collection = `${namespace}/${checked("name", key, name)}`;
   const addressOf = (given: string): Address => ({ collection, key: checked("key", key, given) });
@@ -144,7 +144,7 @@ export function openCollection<Value>(db: Db, namespace: string, name: string): 
     async put(key, value, given = {}) {
       const { ifVersion, ...labels } = checked("label", labelsSchema, given);
       const [address, content, { madeFrom }] = [addressOf(key), contentOf(value, labels), labels];
-      // Index rows that such a write leaves behind are harmless: the row's own label says what it holds.
+      // Without `madeFrom`, the row's former entries in `sources` may stay. They are harmless, since the label decides.
       if (!madeFrom) return write(db, address, content, ifVersion);
       return db.transaction().execute(async (trx) => {
         if (!(await write(trx, address, content, ifVersion))) return false;

@@ -9,8 +9,8 @@ import type { Db } from "./schema.ts";
 
 type Counts = Partial<Record<Table, number>>;
 
-/** Either side waits for the other, for longer than a bot's transaction may. */
-const BE_PATIENT = sql`set local idle_in_transaction_session_timeout = 0`;
+/** The reading and the writing transaction wait for each other, for longer than the bot's idle timeout allows. */
+const NO_IDLE_TIMEOUT = sql`set local idle_in_transaction_session_timeout = 0`;
 const CLOSING_MS = 2 * SECOND;
 
 /**
@@ -24,7 +24,7 @@ export async function copyStore(from: Store, to: Store, beforeCommit?: () => Pro
   return inSnapshot(from, (source) =>
     to.db.transaction().execute(async (target) => {
       if (to.engine === "postgres") {
-        await BE_PATIENT.execute(target);
+        await NO_IDLE_TIMEOUT.execute(target);
         await sql`lock table ${sql.join(tables.map((table) => sql.table(table)))}`.execute(target);
       }
       await assertEmpty({ ...to, db: target });
@@ -38,7 +38,7 @@ export async function copyStore(from: Store, to: Store, beforeCommit?: () => Pro
   );
 }
 
-/** Refuses a database that is in use or not empty. It writes nothing, so it comes before any migration. */
+/** Refuses a database that is in use or not empty. It writes nothing, so call it before any migration. */
 export const assertVacant = (url: string): Promise<void> =>
   using(openAsItIs({ url }), (store) => assertUnused(store.db).then(() => assertEmpty(store)));
 
@@ -47,13 +47,13 @@ export async function copyToPostgres(file: string, url: string, beforeCommit?: (
   return using(openAsItIs({ file }), (from) => using(openStore({ url }), (to) => copyStore(from, to, beforeCommit)));
 }
 
-/** Not Kysely's transaction, which has no way to ask SQLite for one that never takes the write lock. */
+/** Begins the transaction by hand, since ours on SQLite would take the write lock and block a running bot. */
 function inSnapshot<T>({ db, engine }: Store, read: (db: Db) => Promise<T>): Promise<T> {
-  return db.connection().execute(async (one) => {
+  return db.connection().execute(async (connection) => {
     const begin = engine === "sqlite" ? sql`begin deferred` : sql`begin isolation level repeatable read read only`;
-    await begin.execute(one);
-    if (engine === "postgres") await BE_PATIENT.execute(one);
-    return read(one).finally(() => sql`rollback`.execute(one));
+    await begin.execute(connection);
+    if (engine === "postgres") await NO_IDLE_TIMEOUT.execute(connection);
+    return read(connection).finally(() => sql`rollback`.execute(connection));
   });
 }
 
@@ -76,10 +76,10 @@ async function assertEmpty({ db, engine, format }: Store): Promise<void> {
     throw new ThreadlingError("not-empty", `The database is not empty: it has ${has}.`, remedy);
   };
   const own = keysIn(format).map(([table]) => table);
-  // A bot that has only started, and heard nothing, leaves cursors.
+  // A bot that has started but received no message leaves only cursors, which do not count.
   for (const table of own) if (table !== "cursors" && (await countOf(db, table))) refuse(`rows in ${table}`);
   if (engine === "sqlite") return;
-  // Such a table would fail one migration, after those before it were committed.
+  // A foreign table with one of our names would fail a migration, after the earlier migrations were committed.
   const later = MIGRATIONS.flatMap((_, n) => (n >= format ? keysIn(n + 1) : []));
   for (const [table] of later.filter(([table]) => !own.includes(table))) {
     const named = sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${table}`;
@@ -87,7 +87,7 @@ async function assertEmpty({ db, engine, format }: Store): Promise<void> {
   }
 }
 
-/** A bot keeps connections open for as long as it runs. One that was just closed may be listed a moment longer. */
+/** Refuses a database on which a bot runs, as its open connections show. A closed connection may be listed briefly. */
 export async function assertUnused(db: Db): Promise<void> {
   const others = sql`select 1 from pg_stat_activity where datname = current_database()
     and usename = current_user and backend_type = 'client backend' and pid <> pg_backend_pid()`;
@@ -98,7 +98,7 @@ export async function assertUnused(db: Db): Promise<void> {
   }
 }
 
-/** Rows come with their ids, which PostgreSQL's counters do not follow by themselves. */
+/** Copied rows keep their ids, and PostgreSQL's sequences must be moved past them. */
 async function setSequences(db: Db, tables: Table[]): Promise<void> {
   const { rows } = await sql<{ name: string; id: string }>`
     select table_name as name, column_name as id from information_schema.columns

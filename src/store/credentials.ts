@@ -5,7 +5,9 @@ import type { Db } from "./schema.ts";
 const live = (): Expression<SqlBool> => sql`(credentials.expires_at is null or credentials.expires_at > ${Date.now()})`;
 
 export function storedCredentials(db: Db): Credentials {
-  /** Inserts the value, or replaces the one there if `when` holds for it. */
+  /**
+   * Inserts the value. An existing row is replaced only if it meets `when`. Resolves with whether a row was written.
+   */
   async function put(
     owner: string,
     key: string,

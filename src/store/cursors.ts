@@ -9,13 +9,13 @@ export interface Cursors {
   claim(key: string): Promise<boolean>;
 }
 
-/** The cursor that holds the time up to which a platform was heard in full. */
+/** The key of the cursor that holds the time up to which all of a platform's events were received. */
 export const heardKey = (platform: string): string => `heard:${platform}`;
 
 /** The cursor that holds the time of the last `restore`. */
 export const RESTORED_AT = "restored-at";
 
-/** The next start answers nothing old. */
+/** Forgets where each platform's events ended, so that the next start does not catch up on missed messages. */
 export async function forgetHeard(db: Db): Promise<void> {
   await db.deleteFrom("cursors").where("key", "like", heardKey("%")).execute();
 }

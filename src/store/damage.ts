@@ -37,7 +37,7 @@ function damaged(name: string, finding: string): ThreadlingError {
   return new ThreadlingError("store-damaged", `${name} is damaged: ${finding}.`, remedy, { cause: finding });
 }
 
-/** Reads every page, and writes nothing. In a process of its own, since SQLite blocks and a thread cannot be cut short. */
+/** Checks every page of the file, in a child process: the check blocks, and a worker thread could not be aborted. */
 export async function assertSound(file: string, signal?: AbortSignal): Promise<void> {
   const args = ["-e", CHECK, createRequire(import.meta.url).resolve("libsql"), `${pathToFileURL(file)}?mode=ro`];
   const options = { signal, env: { ...process.env, NODE_OPTIONS: "" } };

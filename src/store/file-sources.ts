@@ -18,7 +18,7 @@ export interface Attachments {
   source: Source;
 }
 
-/** An attachment replaces no file, so any rows at its path are those of one that is gone. */
+/** An attachment never overwrites a file, so any rows at its path belong to a file that is gone, and are deleted. */
 export async function addAttachments(db: Db, thread: string, attachments: Attachments): Promise<void> {
   const { platform, workspace, paths, source } = attachments;
   for (const path of paths) {
@@ -31,7 +31,7 @@ export async function addAttachments(db: Db, thread: string, attachments: Attach
   }
 }
 
-/** The path itself, the folders above it, and all under it. */
+/** A condition on `sources`: the row is for the path itself, a folder above it, or anything under it. */
 function touches({ workspace, path }: FileRef): Expression<SqlBool> {
   const inWorkspace = sql<SqlBool>`workspace = ${workspace}`;
   if (!path) return inWorkspace;
@@ -42,7 +42,7 @@ function touches({ workspace, path }: FileRef): Expression<SqlBool> {
     union all select id from sources where ${inWorkspace} and path > ${path + sep} and path < ${path + pastSep})`;
 }
 
-/** A folder may hold thousands of files, so only the newest row of each author and mark is taken from those. */
+/** A folder may hold thousands of files. Of their rows, only the newest for each author and privacy is returned. */
 async function rowsTouching(db: Db, dataDir: string, { workspace, path }: FileRef): Promise<SourceRow[]> {
   const files = db.selectFrom("sources").where(touches({ workspace, path }));
   const newest = files
@@ -54,7 +54,7 @@ async function rowsTouching(db: Db, dataDir: string, { workspace, path }: FileRe
     .where((is) => is.or([is("path", "=", path || sep), is("id", "in", newest)]))
     .orderBy("id")
     .execute();
-  // Rows outlast a file that no tool removed, as with `disk` or retention. Its marks must not.
+  // A file's rows stay if `disk` or retention removed it. They must not mark later calls, so they are filtered out.
   const root = join(dataDir, WORKSPACES, workspace);
   const isLive = (row: SourceRow): boolean => row.claim !== null || existsSync(join(root, row.path ?? ""));
   if (rows.every(isLive)) return rows;
@@ -68,7 +68,7 @@ const ownerOf = (path: string, thread: string): string | null =>
 const holdersAt = (platform: string, thread: string, workspace: string, paths: string[]): Holder[] =>
   paths.map((path) => ({ platform, workspace, path, thread: ownerOf(path, thread) }));
 
-/** For the calls of one thread. */
+/** Reads and writes files' sources for the calls of one thread. */
 export const fileSourcesIn = (db: Db, dataDir: string, platform: string, thread: string): FileSources => ({
   async read({ workspace, path }) {
     const rows = await rowsTouching(db, dataDir, { workspace, path });

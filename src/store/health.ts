@@ -8,7 +8,10 @@ const KEY = "health";
 
 /** The holder of a failure that any replica's success ends, such as a model's. Every other holder is a replica's id. */
 export const SHARED = "";
-/** A replica repeats its own failures, such as a lost connection. One that it has not repeated for this long has lapsed. */
+/**
+ * A replica keeps reporting its own failures, such as a lost connection. A failure lapses this long after the last
+ * report.
+ */
 export const HOLD_MS = MINUTE;
 
 export interface StoredPart extends Omit<PartHealth, "problem"> {
@@ -31,7 +34,7 @@ export interface Incident {
 /** By the part's key. */
 export type Parts = Record<string, StoredPart>;
 
-/** `stored` is for `swapParts`. */
+/** `stored` is the record as it was read. Pass it to `swapParts`. */
 export async function loadParts(db: Db): Promise<{ parts: Parts; stored?: string }> {
   const stored = await storedCursors(db).get(KEY);
   return { parts: stored ? parse(stored) : {}, stored };
@@ -41,7 +44,7 @@ export async function loadParts(db: Db): Promise<{ parts: Parts; stored?: string
 export const swapParts = (db: Db, stored: string | undefined, parts: Parts): Promise<boolean> =>
   swapCursor(db, KEY, stored, JSON.stringify(parts));
 
-/** Those whose failure has not lapsed. A time far ahead is from a clock that was wrong, and lapses too. */
+/** The holders whose failure has not lapsed. A report dated far ahead comes from a wrong clock, and lapses too. */
 export const holdersOf = (incident: Incident | undefined, now: number): string[] =>
   Object.entries(incident?.heldAt ?? {})
     .filter(([holder, at]) => Math.abs(now - at) < (holder === SHARED ? (incident?.lastsMs ?? 0) : HOLD_MS))

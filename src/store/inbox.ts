@@ -80,7 +80,9 @@ const kindsWhileLeased = prepared((db, { id, epoch }: Lease) =>
     .where("epoch", "=", epoch),
 );
 
-/** All that a running turn asks each second, in one query. */
+/**
+ * What a running turn polls for each second, in one query. Rejects with `LeaseLost` if the turn has lost its thread.
+ */
 export async function peek(
   db: Db,
   { id, epoch }: Lease,
@@ -91,7 +93,7 @@ export async function peek(
   return { outsideWrites, unheardSince: unheardSince ?? undefined, kinds: rows.flatMap(({ kind }) => kind ?? []) };
 }
 
-/** It has a task, a request that waits for a free slot, or an answer that is still being posted. */
+/** Whether a thread has a task, a request that waits for a free slot, or an answer that is still being posted. */
 export const isBusy = async (db: Db, { id, state }: StoredThread): Promise<boolean> =>
   state.status !== "idle" || (await unreadKinds(db, id)).includes("message") || hasStoppable(db, id);
 

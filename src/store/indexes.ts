@@ -10,7 +10,7 @@ import { type Db, parse } from "./schema.ts";
 import { addPassages, tagOf } from "./text-index.ts";
 import { withJoinedForms } from "./words.ts";
 
-/** Each call is one statement, and the stores limit its parameters. */
+/** The most keys or entries in a call. Each call is one statement, and the databases limit its parameters. */
 const MOST = 500;
 /** SQLite wipes each word of a deleted passage from its index, and holds up the process for the whole statement. */
 const SQLITE_DELETES = 4;

@@ -15,7 +15,7 @@ const updateLeased = prepared((db, { id, epoch, set }: Lease & { set: Updateable
  */
 export function commitLeased(db: Db, lease: Lease, changes: readonly Change[], progress?: Progress): Promise<void> {
   const { id, epoch } = lease;
-  // An empty commit is no step. If it restarted the count, a turn that always dies after one would never be given up.
+  // A commit without changes must not reset `stalled_turns`, or a turn that always dies after it would repeat for ever.
   const restart = progress && changes.length > 0 && { stalled_turns: 1 };
   // Even without progress the row is updated, which locks it against a claim until the commit.
   const guard = updateLeased(db, { id, epoch, set: { ...(progress ?? { epoch }), ...restart } });

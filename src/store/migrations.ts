@@ -4,7 +4,7 @@ import type { Db } from "./schema.ts";
 
 export type Engine = "sqlite" | "postgres";
 
-/** The statements, and any rewriting of rows, that lead from the format before to this one. A released migration never changes. */
+/** The statements and row conversions that lead from the previous format. A released migration never changes. */
 type Migration = (engine: Engine) => (string | ((trx: Db) => Promise<unknown>))[];
 
 const SERIAL = { sqlite: "integer primary key autoincrement", postgres: "bigserial primary key" };
@@ -157,7 +157,8 @@ export const MIGRATIONS: Migration[] = [
     "alter table tasks add column parent text",
     "create index tasks_parent on tasks (parent) where parent is not null",
     "create index tasks_delegated on tasks (started_at) where parent is not null",
-    // Or SQLite finds a person's tasks in one thread by reading all of that person's.
+    // Without `person` in this index, SQLite finds a person's tasks in one thread by reading all of that person's
+    // tasks.
     "drop index tasks_thread",
     "create index tasks_thread on tasks (thread, person)",
     "create index threads_waiting on threads (platform, channel) where status = 'waiting'",
@@ -211,7 +212,7 @@ export async function formatOf(db: Db, engine: Engine, latest = FORMAT): Promise
 export async function migrate(db: Db, engine: Engine, migrations = MIGRATIONS): Promise<void> {
   for (let version = await formatOf(db, engine, migrations.length); version < migrations.length; version++) {
     await db.transaction().execute(async (trx) => {
-      // Replicas start together. The number is arbitrary.
+      // Replicas may start together, and only one may migrate. The lock's number is arbitrary.
       if (engine === "postgres") await sql`select pg_advisory_xact_lock(8790)`.execute(trx);
       if ((await formatOf(trx, engine, migrations.length)) > version) return;
       await sql`create table if not exists format (version integer primary key)`.execute(trx);
@@ -223,7 +224,7 @@ export async function migrate(db: Db, engine: Engine, migrations = MIGRATIONS): 
   }
 }
 
-/** Whether PostgreSQL's role may create whatever a start has yet to: the store's tables, and the queue's schema. */
+/** Whether the PostgreSQL role may create what is still missing: the store's tables, and the queue's schema. */
 export async function maySetUp(db: Db): Promise<boolean> {
   const tables = sql`exists (${HAS_FORMAT.postgres}) or has_schema_privilege(current_schema(), 'create')`;
   const queue = sql`exists (select 1 from pg_tables where schemaname = 'bullmq')

@@ -44,8 +44,8 @@ export const nameOf = (location: StoreLocation): string => ("file" in location ?
 export const mayExist = (location: StoreLocation): boolean => "url" in location || existsSync(location.file);
 
 /**
- * Opens the store and brings it to a format, by default today's. With `hold`, a SQLite file is closed to any other
- * holder, and is checked for damage in the background. With `existing`, no store is created.
+ * Opens the store and migrates it to a format, by default today's. With `hold`, a SQLite file is locked against other
+ * bots, and checked for damage in the background. With `existing`, no store is created.
  */
 export function openStore(
   location: StoreLocation,
@@ -61,7 +61,7 @@ export function openStore(
     const stopChecking = hold ? keepChecking(db, location.file, log) : undefined;
     async function close(): Promise<void> {
       stopChecking?.();
-      // What cannot be moved, on a full disk for one, is safe in the log.
+      // If the checkpoint fails, as on a full disk, the rows are still safe in the write-ahead log.
       await checkpoint(db).catch(() => {});
       await store.close();
     }
@@ -69,7 +69,7 @@ export function openStore(
   });
 }
 
-/** Once the start is over, and then daily. Returns what stops it. */
+/** Checks the file for damage a second after the start, and then daily. Returns a function that stops the checks. */
 function keepChecking(db: Db, file: string, log: Log): () => void {
   const closing = new AbortController();
   const checkForDamage = (): Promise<void> =>
@@ -87,7 +87,7 @@ function keepChecking(db: Db, file: string, log: Log): () => void {
 /** Opens a store as it is. Since a bot may be running on it, nothing is migrated. */
 export const openAsItIs = (location: StoreLocation): Promise<Store> => connect(location, false, async (store) => store);
 
-/** The same, for a command that needs a store to be there. */
+/** Like `openAsItIs`, but refuses if there is no store. */
 export async function openExisting(location: StoreLocation): Promise<Store> {
   const store = mayExist(location) ? await openAsItIs(location) : undefined;
   if (store?.format) return store;

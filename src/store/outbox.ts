@@ -13,7 +13,7 @@ import { prepared } from "./prepared.ts";
 import { type Db, parseOptional, type Tables } from "./schema.ts";
 import type { Content } from "./shapes/message.ts";
 
-/** What was posted, less any file, and when. `nonce` went with it, so that it can be found: at first the marker. */
+/** A post that may have arrived, without its file. The platform finds it by `nonce`, which at first is the marker. */
 export type Attempt = Omit<Content, "file"> & { nonce: string; at: number };
 
 export interface Outgoing {
@@ -26,7 +26,7 @@ export interface Outgoing {
   at: number;
 }
 
-/** A loss stays on record, whatever the message becomes afterwards. */
+/** A lost message keeps its `task` and `part`, so that the loss stays on record when a substitute replaces it. */
 const unlessLost = <T>(column: string): RawBuilder<T> =>
   sql`case when outbox.lost_at is null then excluded.${sql.ref(column)} else outbox.${sql.ref(column)} end`;
 
@@ -50,7 +50,7 @@ export async function putMessage(
   const attempt = JSON.stringify(firstAttempt) ?? null;
   const wanted = { state: "pending" as const, content: JSON.stringify(content), failures: 0, at: Date.now() };
   const [from, to] = content.reports ?? (content.buttons?.length ? [0, 0] : []);
-  // An edit that takes a card's buttons down leaves it a card.
+  // Without `to`, the stored range stays, so that a card still counts as one after an edit removes its buttons.
   const marks = { stoppable: content.stoppable ? 1 : 0, ...(to !== undefined && { from_seq: from, to_seq: to }) };
   const { task = null, part = null } = content.owed ?? {};
   await db.executeQuery(upsert(db, { thread, marker, attempt, task, part, ...marks, ...wanted }));
@@ -148,7 +148,7 @@ export async function markUndeliverable(db: Db, marker: string, problem: string)
     .execute();
 }
 
-/** For one that could not be delivered. */
+/** Drops the text of a message that could not be delivered. */
 export const forgetMessage = (db: Db, marker: string): Promise<void> =>
   change(db, marker, { content: null, attempt: null });
 
@@ -164,7 +164,9 @@ const settle = prepared((db, { marker, sent, ...columns }: Columns & { marker: s
     .where("marker", "=", marker);
 });
 
-/** It stays pending if the wanted content changed during the send, so that the change goes out too. */
+/**
+ * Marks a message as sent. It stays pending if its content changed during the send, so that the change goes out too.
+ */
 export async function markSent(db: Db, { marker, content }: Outgoing, posted?: string): Promise<void> {
   const columns = posted ? { message: posted, attempt: null } : {};
   await db.executeQuery(settle(db, { marker, sent: JSON.stringify(content), ...columns }));

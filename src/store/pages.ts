@@ -10,7 +10,10 @@ type Size = { bytes: number | null };
 
 const PAGE = { rows: 500, bytes: 8 * MB };
 
-/** Every table, after those it refers to: its primary key, the column that may be large, and its first format. */
+/**
+ * Every table, listed after the tables that it refers to. `key` is its primary key, `bulk` the column that may be
+ * large, and `since` the first format that has the table with this key.
+ */
 const LAYOUT: { [T in Table]: { key: Column<T>[]; bulk: Column<T>; since: number } } = {
   threads: { key: ["id"], bulk: "state", since: 1 },
   inbox: { key: ["id"], bulk: "data", since: 1 },
@@ -41,7 +44,7 @@ export const keysIn = (format: number): [Table, string[]][] => [
   ...(Object.entries(FORMER_TABLES[format] ?? {}) as [Table, string[]][]),
 ];
 
-/** A table's rows, in pages of bounded size. `order` must tell any two rows apart. A former table's bulk is `data`. */
+/** A table's rows, in pages of bounded size. `order` must be unique. In a former table, `data` is the large column. */
 export const pagesOf = <T extends Table>(
   db: Db,
   table: T,
@@ -49,7 +52,7 @@ export const pagesOf = <T extends Table>(
   order: string[] = LAYOUT[table].key,
 ): AsyncGenerator<Row<T>[]> => readPages(db, { table, key: order, bulk: LAYOUT[table]?.bulk ?? "data" }, where);
 
-/** The same for a table of any format, as a migration needs. Rows may change between pages. */
+/** Like `pagesOf`, for a table of any format, as a migration needs. Rows may change between pages. */
 export async function* readPages<R extends object>(
   db: Db,
   { table, key: order, bulk }: { table: string; key: string[]; bulk: string },
@@ -57,7 +60,7 @@ export async function* readPages<R extends object>(
 ): AsyncGenerator<R[]> {
   const key = sql.join(order.map((column) => sql.ref(column)));
   for (let after = sql`1 = 1`; ; ) {
-    // SQLite seeks by the first condition that fits the index.
+    // `after` comes first, since SQLite seeks by the first condition that fits the index.
     const rest = sql`from ${sql.table(table)} where ${after} and (${where}) order by ${key}`;
     const sizes = sql<Size>`select octet_length(${sql.ref(bulk)}) as bytes ${rest} limit ${PAGE.rows}`;
     const limit = pageLimit((await sizes.execute(db)).rows);

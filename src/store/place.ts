@@ -6,7 +6,7 @@ export const WORKSPACES = "workspaces";
 /** The folder in a workspace that has each thread's own. */
 export const THREADS = "threads";
 
-/** The same for every message of one thread. */
+/** The address of a thread in the chat, which is the same for each of its messages. */
 export const addressOf = (place: Place): string => `${place.platform}:${place.channel}:${place.thread ?? ""}`;
 
 /** One folder name per key, on any file system: ids are kept readable, and every other character is spelled out. */
@@ -16,14 +16,14 @@ const folderName = (key: string): string =>
 export const channelWorkspace = (dataDir: string, place: Place): string =>
   join(dataDir, WORKSPACES, folderName(channelKey(place)));
 
-/** A thread's own folder, from its channel's workspace. */
+/** The path of a thread's own folder, relative to its channel's workspace. */
 export const threadFolder = (thread: string): string => join(THREADS, folderName(thread.split(":").at(-1) ?? thread));
 
 /** Holds a thread's attachments and what its own servers save, and is removed with the thread. */
 export const threadWorkspace = (dataDir: string, place: Place, thread: string): string =>
   join(channelWorkspace(dataDir, place), threadFolder(thread));
 
-/** For tool servers that serve every channel. */
+/** The workspace of the tool servers that serve every channel. */
 export const sharedWorkspace = (dataDir: string): string => join(dataDir, WORKSPACES, "shared");
 
 /** The scope of a task that has just begun. A command, which belongs to no task, takes it too. */

@@ -18,13 +18,13 @@ export function postgresDialect(connectionString: string): Dialect {
     // Set after connecting, since PgBouncer refuses it as a startup parameter.
     onConnect: (client) => client.query("set idle_in_transaction_session_timeout = '5s'"),
   });
-  // A lost connection fails the query that uses it, and the pool opens another. Unheard, it would end the process.
+  // A lost connection fails its query, and the pool opens another. Without a listener, the event would end the process.
   const ignore = (): void => {};
   pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
   return new PostgresDialect({ pool });
 }
 
-/** For a failure to open the store. */
+/** The remedy to show when the store cannot be opened. */
 export function remedyFor(error: unknown): string {
   const cause = explain(error);
   if (/certificate/i.test(cause)) {

@@ -14,7 +14,10 @@ class Slot {
 
 const isLeaf = (value: unknown): boolean => value === null || (value !== undefined && typeof value !== "object");
 
-/** `build` runs once for each shape of its values, and gets slots in their place: it can pass them on, but not read them. */
+/**
+ * Caches a compiled query for each shape of `values`. `build` gets placeholders for the values, so it can pass them to
+ * the query builder and test for `undefined`, but must not compute with them.
+ */
 export function prepared<Values, Row>(
   build: (db: Db, values: Values) => Compilable<Row>,
 ): (db: Db, values: Values) => CompiledQuery<Row> {

@@ -16,7 +16,7 @@ const [K1, B] = [1.2, 0.75];
 
 interface Term {
   word: string;
-  /** How many passages have it: exact if their ids were read, and else estimated. */
+  /** How many passages have the word: exact if their ids were read, and otherwise estimated from the sample. */
   count: number;
 }
 
@@ -43,11 +43,11 @@ export async function rank(db: Db, question: string, tags: string[]): Promise<{ 
     budget -= count;
     return budget >= 0;
   });
-  // Beside rare words, one that most passages have would add nothing, and its ids cost the most.
+  // If there are rare words, a word that most passages have is skipped: it adds little, and its ids cost the most.
   const hasRare = rare.some(({ count }) => count > 0);
   const common = terms.slice(rare.length).filter(({ count }) => !hasRare || count < estimate / 4);
   const together = selectiveSet(common, estimate);
-  // A small sample says little, and then all passages are cheap to count.
+  // In a small index the estimate is poor and counting is cheap, so a query without words counts all passages.
   const counted = estimate < ID_BUDGET / 4 ? [[]] : [];
   const sets = [...rare.map((term) => [term]), ...(together.length ? [together] : [])];
   const found = await find([...sets.map((set) => set.map(({ word }) => word)), ...counted], 2 * ID_BUDGET);
@@ -60,7 +60,7 @@ export async function rank(db: Db, question: string, tags: string[]): Promise<{ 
   return score(await read(db, likeliest(found, weights)), new Map(terms.map((term) => [term.word, idf(term)])));
 }
 
-/** The fewest common words, rarest first, that few passages should have all of. Such a passage may have no rare word. */
+/** Picks common words, rarest first, until few passages should have them all. That finds passages with no rare word. */
 function selectiveSet(common: Term[], total: number): Term[] {
   const set: Term[] = [];
   let expected = total;

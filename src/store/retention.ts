@@ -9,14 +9,16 @@ import { pagesOf, type Row } from "./pages.ts";
 import { addressOf, channelWorkspace, THREADS, threadWorkspace } from "./place.ts";
 import { type Db, parse } from "./schema.ts";
 
-/** Only what ends by itself holds a thread. A question, a sign-in, a button or unread context may wait for ever. */
+/**
+ * Only work that ends by itself delays retention. A question, a sign-in, a button or unread context may wait for ever.
+ */
 const IDLE = sql<SqlBool>`due_at is null
   and not exists (select 1 from inbox where thread = threads.id and kind <> 'context')
   and not exists (select 1 from outbox where thread = threads.id and state = 'pending')
   and not exists (select 1 from waits where thread = threads.id
     and (kind in ('approval', 'form') or answer is not null))`;
 
-/** A sub-task goes only with its parent, and holds it as the parent's own work would. */
+/** A sub-task is removed only with its parent, and a parent stays while a sub-task has work. */
 const REMOVABLE = sql<SqlBool>`parent is null and ${IDLE}
   and not exists (select 1 from threads as subtasks where subtasks.parent = threads.id
     and not exists (select 1 from threads where id = subtasks.id and ${IDLE}))`;
@@ -29,21 +31,23 @@ export async function removeOldThreads(db: Db, settings: Settings, now = Date.no
   let removed = 0;
   let fault: unknown;
   // One folder that cannot be removed must not keep all the others.
-  const carryOn = (error: unknown): number => {
+  const recordFault = (error: unknown): number => {
     fault ??= error;
     return 0;
   };
   for await (const page of pagesOf(db, "threads", expired, ["active_at", "id"])) {
-    for (const thread of page) removed += await removeThread(db, settings.dataDir, thread, expired).catch(carryOn);
+    for (const thread of page) removed += await removeThread(db, settings.dataDir, thread, expired).catch(recordFault);
     const places = page.map((thread) => parse<Place>(thread.place));
     const channels = new Map(places.map((place) => [channelKey(place), place]));
-    for (const place of channels.values()) await clearIfDeserted(db, settings.dataDir, place).catch(carryOn);
+    for (const place of channels.values()) await emptyUnusedWorkspace(db, settings.dataDir, place).catch(recordFault);
   }
   if (fault) throw fault;
   return removed;
 }
 
-/** A channel's own `retentionDays` wins, also when it is null. Undefined if all is kept. */
+/**
+ * The condition for expired threads, or undefined if none expire. A channel's `retentionDays` wins, even if it is null.
+ */
 function expiredUnder({ limits, channels }: Settings, now: number): Expression<SqlBool> | undefined {
   const cutoff = (days: number | null): number => (days === null ? 0 : Math.max(0, Math.floor(now - days * DAY)));
   const own = Object.entries(channels).flatMap(([channel, { limits }]) =>
@@ -57,7 +61,10 @@ function expiredUnder({ limits, channels }: Settings, now: number): Expression<S
   return sql`active_at < ${latest} and ${old} and ${REMOVABLE}`;
 }
 
-/** Files first, so that a crash leaves none that no thread names. Someone may speak in the thread at any moment. */
+/**
+ * Files go first, so that a crash leaves none without a thread. Expiry is checked again, as a message may just have
+ * come.
+ */
 async function removeThread(
   db: Db,
   dataDir: string,
@@ -71,8 +78,8 @@ async function removeThread(
   return Number(result.numDeletedRows);
 }
 
-/** What the agent wrote for a channel goes with its last thread. Here too the folder stays. */
-async function clearIfDeserted(db: Db, dataDir: string, place: Place): Promise<void> {
+/** Empties a channel's workspace once its last thread is gone. The folder itself stays. */
+async function emptyUnusedWorkspace(db: Db, dataDir: string, place: Place): Promise<void> {
   const folder = channelWorkspace(dataDir, place);
   // Listed before the check, so that what a new thread writes is not among them.
   const names = await readdir(folder, "buffer").catch(() => []);

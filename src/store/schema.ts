@@ -11,7 +11,9 @@ type Flag = Generated<number>;
 export interface Tables {
   threads: {
     id: string;
-    /** What platform events name it by. Null until the bot's own first message has opened the thread. */
+    /**
+     * The thread's place in the chat, from `addressOf`. Null until the bot's own first message has opened the thread.
+     */
     address: string | null;
     /** For a sub-task: the thread that delegated it. It has that thread's place, and never an address. */
     parent: string | null;
@@ -35,14 +37,14 @@ export interface Tables {
     outside_writes: Generated<number>;
     /** Turns in a row that neither ended nor stored a step. */
     stalled_turns: Generated<number>;
-    /** When to wake it, should nothing else do so. Null while it has nothing to do. */
+    /** When the sweep wakes the thread, if nothing else has by then. Null while the thread has nothing to do. */
     due_at: number | null;
     /** The start of an outage, until the platform has been asked what was edited or deleted during it. */
     unheard_since: number | null;
     created_at: number;
     active_at: number;
   };
-  /** What no turn has read yet. */
+  /** The inputs that no turn has read yet. */
   inbox: {
     id: Generated<number>;
     thread: string;
@@ -70,7 +72,7 @@ export interface Tables {
     /** Copies of the entry's fields, for queries. */
     request: Flag;
     erased: Flag;
-    /** The text index has looked at it. */
+    /** The entry has been added to the text index, or found to have no searchable text. */
     indexed: Flag;
   };
   /** One `Source` of an entry (`seq`), an inbox row (`input`), a collection's row (`key`) or a file (`path`). */
@@ -199,7 +201,7 @@ export interface Tables {
     cached: number;
     /** Those of `tokens` that had no price. */
     unpriced: number;
-    /** Of the others. Null if there are none. */
+    /** The cost of the tokens that had a price. Null if none had. */
     cost: number | null;
   };
   /** A past day of `usage`, summed by each of its columns. `dimension` names the column, and `key` is its value. */
@@ -222,7 +224,7 @@ export interface Tables {
     author_name: Json | null;
     /** A `channelKey`. */
     channel: string | null;
-    /** The labels `platform` and `sources`. The table `sources` indexes them. */
+    /** The label `madeFrom`. The table `sources` indexes it. */
     sources: Json | null;
     expires_at: number | null;
     due_at: number | null;

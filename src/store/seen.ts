@@ -23,7 +23,7 @@ const insert = prepared((db, rows: Tables["seen"][]) =>
     .onConflict((conflict) => conflict.doNothing()),
 );
 
-/** True for the one caller who is first with all of these ids. */
+/** Stores the ids, and resolves with true only if all of them are new, which holds for one caller at most. */
 export async function markSeen(db: Db, ids: string[], at: number, sender?: Sender): Promise<boolean> {
   const nobody = { person: null, channel: null };
   const rows = [...new Set(ids)].map((id, n) => ({ id, at, ...((n === 0 && sender) || nobody) }));
@@ -51,8 +51,8 @@ export async function countRequests(db: Db, sender: Sender, at: number): Promise
 const UNCOMMITTED = 100;
 
 /**
- * The same, for a transaction that may add one. On PostgreSQL it does not see those that are being added
- * beside it, so near a limit they take turns.
+ * Like `countRequests`, in a transaction that may add a request. On PostgreSQL the count misses concurrent
+ * transactions, so near a limit they take a lock and count again.
  */
 export async function countTowards(trx: Db, sender: Sender, at: number, limits: Counts): Promise<Counts> {
   const count = (): Promise<Counts> => countRequests(trx, sender, at);

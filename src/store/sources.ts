@@ -41,7 +41,7 @@ export function sourcesIn(message: Pick<MessageEntry, "quotes" | "tagged">, file
 export async function addSources(db: Db, holders: Holder | Holder[], sources: readonly Source[]): Promise<void> {
   const rows = [holders].flat().flatMap((holder) => {
     const platform = holder.platform ?? sql<string>`(select platform from threads where id = ${holder.thread})`;
-    // A bare mark leads to no message or person, and only a file's sources are read back from here.
+    // A source with no author or message needs a row only for its `seen`, or to mark a file as private.
     const indexed = sources.filter(
       ({ author, message, seen, private: isPrivate }) => author || message || (isPrivate ? holder.workspace : seen),
     );

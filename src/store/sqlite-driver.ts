@@ -25,7 +25,9 @@ interface Group {
   lost?: unknown;
 }
 
-/** A caller's own transaction is a savepoint, so that it can fail alone. No caller goes on before the commit. */
+/**
+ * Each caller's transaction is a savepoint, so that it can fail alone. A caller resumes only after the shared commit.
+ */
 export class GroupCommitDriver implements Driver, DatabaseConnection {
   readonly #database: Database.Database;
   /** Preparing costs more than most of our queries do. */
@@ -113,7 +115,7 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
   }
 
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
-    // A long transaction keeps the connection, but not the event loop.
+    // A long transaction keeps the connection, but lets the event loop run between its statements.
     if (performance.now() > this.#sliceEndsAt + SLICE_MS) await this.#nextSlice();
     // Running a cached statement on a closed database makes libsql abort the process.
     if (!this.#database.open) throw new Error("The store is closed.");

@@ -26,12 +26,14 @@ export async function purgeSqlite(db: Db): Promise<void> {
   }
 }
 
-/** Folds SQLite's log into the file, which can then be moved alone. */
+/** Merges the write-ahead log into the file and turns the log off, so that the file can be moved alone. */
 export async function sealSqlite(db: Db): Promise<void> {
   await sql`pragma journal_mode = delete`.execute(db);
 }
 
-/** Empties the log into the file. libsql's `close` does not, since the connection lives on in its statements. */
+/**
+ * Merges the write-ahead log into the file. libsql's `close` does not, as prepared statements keep the connection open.
+ */
 export async function checkpoint(db: Db): Promise<void> {
   await sql`pragma busy_timeout = 1000`.execute(db);
   await sql`pragma wal_checkpoint(truncate)`.execute(db);

@@ -52,8 +52,8 @@ export async function subtasksHaveMessages(db: Db, parent: string): Promise<bool
 }
 
 /**
- * Where a sub-task posts. Undefined while its parent has messages to send, which go first and may open the thread.
- * A parent that has held its card back is woken to post it.
+ * The place where a sub-task posts. Undefined while its parent has messages to send, which go first and may open the
+ * thread. A parent that has not posted its card for paused calls yet is woken to post it.
  */
 export async function loadParentPlace(db: Db, parent: string): Promise<Place | undefined> {
   const isHeldBack = (await waitsOf(db, parent)).some(({ kind, shown }) => kind === "paused" && !shown);

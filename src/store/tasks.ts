@@ -18,7 +18,7 @@ const upsert = prepared((db, row: TaskRow) => {
     );
 });
 
-/** Of a task that is stored already, only the outcome and what it spent change. */
+/** Inserts a task. If it exists, only its outcome, its end and its spending are updated. */
 export async function putTask(db: Db, row: TaskRow): Promise<void> {
   await db.executeQuery(upsert(db, row));
 }
@@ -42,7 +42,7 @@ export async function progressOf(
   source: string,
   since: number,
 ): Promise<"working" | "waiting" | "failed" | "over"> {
-  // In the order in which a trigger moves, so that it cannot slip between the two reads.
+  // A trigger moves from the inbox to the thread's state, so reading them in that order cannot miss it.
   const unread = await unreadInputs(db, thread);
   if (unread.some((input) => input.kind === "trigger" && input.source === source)) return "working";
   const state = (await getThread(db, thread))?.state;

@@ -5,7 +5,7 @@ import { prepared } from "./prepared.ts";
 import type { Db, Tables } from "./schema.ts";
 import { wordsOf } from "./words.ts";
 
-/** What a passage is the text of. The passage is deleted with it. */
+/** The entry or row whose text a passage indexes. Deleting the holder deletes the passage. */
 type Holder = { thread: string; seq: number } | { collection: string; key: string };
 
 /** Matches a passage that has one word of each inner list. */
@@ -14,10 +14,10 @@ export type Match = string[][];
 /** PostgreSQL refuses a row whose distinct words exceed a megabyte. */
 const INDEXED_CHARS = 100_000;
 const QUERY_WORDS = 128;
-/** As the index is defined. */
+/** Must be spelled like the expression of `passage_index`, or PostgreSQL does not use that index. */
 const LEXEMES = sql`array_to_tsvector(string_to_array(passages.words, ' '))`;
 
-/** A word that no text gives. With it, the index narrows a search without reading any row. */
+/** A tag is indexed like a word, but occurs in no text. It lets the index narrow a search without reading any row. */
 export const tagOf = (name: string): string => `§${name}`;
 
 export const queryWords = (text: string): string[] =>
@@ -36,7 +36,7 @@ export async function addPassages(db: Db, passages: (Holder & { text: string; ta
   if (rows.length) await db.executeQuery(insert(db, rows));
 }
 
-/** Words hold no quotes, so none can end its own. */
+/** Writes a match in the database's query syntax. Words contain no quotation marks, so they need no escaping. */
 function spell(db: Db, match: Match): string {
   const [quote, and, or] = isPostgres(db) ? ["'", " & ", " | "] : ['"', " AND ", " OR "];
   return match.map((words) => `(${words.map((word) => quote + word + quote).join(or)})`).join(and);
@@ -60,7 +60,7 @@ export async function findIds(db: Db, matches: Match[], limit: number): Promise<
   return rows.map(({ ids }) => JSON.parse(`[${ids ?? ""}]`));
 }
 
-/** Ids come as one text, since the drivers take far longer over as many rows. */
+/** Each list of ids comes as one text, since the drivers are far slower with one row for each id. */
 type Find = (db: Db, queries: string[], limit: number) => Promise<{ rows: { ids: string | null }[] }>;
 
 const findOnSqlite: Find = (db, queries, limit) =>
@@ -68,7 +68,9 @@ const findOnSqlite: Find = (db, queries, limit) =>
       (select rowid as id from passage_index where passage_index match query.value order by rowid limit ${limit})) as ids
     from json_each(${JSON.stringify(queries)}) as query order by query.key`.execute(db);
 
-/** The planner takes a row's lexemes to cost nothing. The setting and `offset 0` keep it from making them for every row. */
+/**
+ * The planner underrates the cost of `LEXEMES`. The settings and `offset 0` keep it from computing them for every row.
+ */
 const findOnPostgres: Find = (db, queries, limit) =>
   db.transaction().execute(async (trx) => {
     await sql`select set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)`.execute(trx);

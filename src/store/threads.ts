@@ -63,7 +63,7 @@ export async function getThread(db: Db, id: string): Promise<StoredThread | unde
   return row && fromRow(row);
 }
 
-/** A reply that arrives before the bot's opening post is recorded can start a second thread there. The first wins. */
+/** The oldest thread at an address. A reply can start a second one there before the bot's opening post is recorded. */
 async function threadAddressed(db: Db, address: string): Promise<StoredThread | undefined> {
   const query = db.selectFrom("threads").selectAll().where("address", "=", address);
   const row = await query.orderBy("created_at").executeTakeFirst();
@@ -73,7 +73,7 @@ async function threadAddressed(db: Db, address: string): Promise<StoredThread | 
 export const threadAt = (db: Db, place: Place): Promise<StoredThread | undefined> =>
   threadAddressed(db, addressOf(place));
 
-/** By its id or, for one that the bot opened itself, also by its place in the chat. */
+/** Finds a thread by its id or by its address. The two differ for a thread that the bot opened itself. */
 export const threadNamed = async (db: Db, name: string): Promise<StoredThread | undefined> =>
   (await getThread(db, name)) ?? threadAddressed(db, name);
 
@@ -122,13 +122,15 @@ export async function touchThread(db: Db, thread: NewThread): Promise<string[]> 
   return rows.flatMap((stored) => parse<string[]>(stored.participants));
 }
 
-/** Like `touchThread`, but leaves the time from which retention counts. Resolves with whether the thread exists. */
+/**
+ * Makes a thread due, without restarting its retention as `touchThread` does. Resolves with whether the thread exists.
+ */
 export async function markDue(db: Db, id: string): Promise<boolean> {
   const due = db.updateTable("threads").set({ due_at: Date.now(), outside_writes: sql`outside_writes + 1` });
   return (await due.where("id", "=", id).executeTakeFirstOrThrow()).numUpdatedRows > 0;
 }
 
-/** Retention counts from here. */
+/** Restarts the thread's retention period. */
 export async function markActive(db: Db, id: string): Promise<void> {
   await db.updateTable("threads").set({ active_at: Date.now() }).where("id", "=", id).execute();
 }
@@ -172,7 +174,10 @@ export async function claimThread(
 
 export type Progress = Updateable<Tables["threads"]>;
 
-/** What a turn changes. The prompt is written only when it is new, so that no save brings back one that was erased. */
+/**
+ * The columns that a turn changes. The prompt is written only when it is new, so that no save restores an erased
+ * prompt.
+ */
 export function progressColumns(
   { state, session, reply }: Pick<StoredThread, "state" | "session" | "reply">,
   storedPrompt?: SessionState["prompt"],
@@ -212,7 +217,7 @@ export async function addStalledTurns(db: Db, lease: Lease, stalledTurns: number
   await own.set({ stalled_turns: sql`stalled_turns + ${stalledTurns}` }).execute();
 }
 
-/** A time that was stored while the clock ran ahead would keep a thread with work asleep until then. */
+/** Wakes the threads with work that are due later than `after`. Such a time was stored while the clock ran ahead. */
 export async function reviveOverslept(db: Db, after: number): Promise<void> {
   const hasWork = sql<SqlBool>`(status <> 'waiting' or clearing_status = 1
     or exists (select 1 from inbox where thread = threads.id and kind <> 'context')

@@ -7,13 +7,13 @@ export interface UndeliveredRow {
   thread: string;
   task: string;
   part: Part;
-  /** 0 while it is still being tried, as is each message that queues behind one that fails. */
+  /** 0 while the message is still being tried, or is queued behind a message that keeps failing. */
   given_up: number;
   at: number;
   problem: string | null;
 }
 
-/** A subquery. Both halves read only an index of the few rows that have met trouble. */
+/** A subquery of `UndeliveredRow`s. Both halves use an index that holds only lost or pending messages. */
 export const UNDELIVERED: RawBuilder<UndeliveredRow> = sql`(
   select id, thread, task, part, 1 as given_up, lost_at as at, problem from outbox
     where lost_at is not null and task is not null

@@ -3,7 +3,10 @@ import type { MessageRef } from "../port/platform.ts";
 import { storedCursors, swapCursor } from "./cursors.ts";
 import type { Db } from "./schema.ts";
 
-/** Without `since`, nothing is left to recheck. */
+/**
+ * `since` is the start of the outage, and is absent when all is rechecked. `after` is the last thread that was
+ * rechecked.
+ */
 interface Walk {
   since?: number;
   after?: string;
@@ -13,7 +16,7 @@ export interface UnheardRemains {
   id: string;
   since: number;
   refs: MessageRef[];
-  /** Has no effect after a further outage. */
+  /** Moves the cursor past this thread. It has no effect if another outage has restarted the walk. */
   markHeard(): Promise<unknown>;
 }
 

@@ -58,10 +58,10 @@ export async function addCharges(db: Db, { channel, person }: Sender, charges: r
   if (values.length) await db.executeQuery(upsert(db, values));
 }
 
-/** Puts what one person spent down to another. */
+/** Transfers one person's usage to another id. */
 export function moveUsage(db: Db, from: string, to: string): Promise<void> {
   return db.transaction().execute(async (trx) => {
-    // A day that is being summed just now would otherwise arrive afterwards, under the old name.
+    // Without the lock, a day that is being summed just now would be stored afterwards, under the old id.
     if (isPostgres(trx)) await sql`lock table usage_totals in exclusive mode`.execute(trx);
     await sql`insert into usage ${COLUMNS} select day, channel, ${to}, agent, model, tokens, cached, unpriced, cost
       from usage where person = ${from} ${ADD_UP}`.execute(trx);

@@ -77,7 +77,7 @@ export async function updateWait(db: Db, { id, thread: _thread, answer: _answer,
     .execute();
 }
 
-/** One conditional write: of all who try, one gets `true`. */
+/** Stores the answer unless the wait has one. Of several callers, only the first gets `true`. */
 export async function settleWait(db: Db, id: string, answer: Answer): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable("waits")

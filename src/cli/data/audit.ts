@@ -22,7 +22,7 @@ export async function audit(folder: string | undefined, options: Options): Promi
   if (since !== undefined && until !== undefined && since >= until) {
     throw new ThreadlingError("time", "--since is not before --until.", "Swap them.");
   }
-  // An empty trail would read as "nothing happened".
+  // A name would match no event, and an empty trail would read as "nothing happened".
   const named = (["channel", "person"] as const).find((option) => /^\s*[#@<]/.test(options[option] ?? ""));
   if (named) {
     const remedy = "`threadling audit` alone shows the ids.";
@@ -47,7 +47,9 @@ async function* matching(events: AsyncIterable<AuditEvent>, options: Options): A
   }
 }
 
-/** As in a rule, or as the thread shows it (`ops__deploy`), or a server's or tool's name alone. */
+/**
+ * Matches a tool by a rule's pattern, by its name in a thread (`ops__deploy`), or by a server's or tool's name alone.
+ */
 function isTool(typed: string, id: string): boolean {
   const pattern = typed.includes("/") ? typed : typed.replace("__", "/");
   return (pattern.includes("/") ? [pattern] : [`${pattern}/*`, `*/${pattern}`]).some((one) => matches(one, id));

@@ -21,11 +21,11 @@ interface Options {
 
 interface Plan {
   what: string;
-  /** Said in place of a success, when nothing was found. What cannot be told from others' data is still cleared. */
+  /** Printed in place of the success message when nothing was found. `run` is still called, to clear stored prompts. */
   nothing?: string;
-  /** What it leaves, beside `OUTSIDE`. */
+  /** What the erasure leaves, beside `OUTSIDE`. */
   stays: string;
-  /** Goes before `run`, and resolves with lines to print. */
+  /** Revokes sign-ins, before `run` deletes their tokens. Resolves with lines to print. */
   revoke?(): Promise<string[]>;
   run(): Promise<void>;
 }

@@ -20,7 +20,7 @@ export async function copyTree(from: string | Buffer, to: string | Buffer): Prom
   return files;
 }
 
-/** Not `fs.cp`, which takes no path as bytes. */
+/** `fs.cp` would not do: it takes no path as bytes, which a file name that is not UTF-8 needs. */
 async function copyEntry(source: Buffer, target: Buffer): Promise<number> {
   const stats = await lstat(source);
   if (stats.isDirectory()) return copyTree(source, target);
@@ -30,7 +30,7 @@ async function copyEntry(source: Buffer, target: Buffer): Promise<number> {
   return 1;
 }
 
-/** With every link followed, also where the end of the path does not exist yet. */
+/** Like `realpath`, but the end of the path need not exist yet. */
 export const realPathOf = async (path: string): Promise<string> =>
   (await realpath(path).catch(() => undefined)) ??
   (dirname(path) === path ? path : join(await realPathOf(dirname(path)), basename(path)));

@@ -29,7 +29,7 @@ const NOTICE: Entry = {
   text: "The bot was restored from a backup here. This task may have gone on, and its tools may have run, with no record. Check what has been done before you change anything.",
 };
 const UNKNOWN = "The outcome is unknown, since the bot was restored from a backup. It may have taken effect.";
-/** A row's time is by the bot's clock, and a search goes by the platform's. */
+/** An outbox row's time is by the bot's clock, but the search for its post goes by the platform's clock. */
 const CLOCK_MARGIN_MS = 5 * MINUTE;
 
 /** Resolves with the threads that wait for a person. */
@@ -38,7 +38,7 @@ export function holdRestored(db: Db, languageAt: LanguageAt = () => ENGLISH): Pr
     await forgetHeard(trx);
     await storedCursors(trx).set(RESTORED_AT, String(Date.now()));
     await trx.deleteFrom("inbox").where("kind", "=", "command").execute();
-    await doubtPosts(trx);
+    await markPostsAttempted(trx);
     await endGrants(trx);
     const held: string[] = [];
     const isBusy = sql<SqlBool>`(status <> 'idle' or id in (select thread from inbox))`;
@@ -49,12 +49,12 @@ export function holdRestored(db: Db, languageAt: LanguageAt = () => ENGLISH): Pr
   });
 }
 
-/** With an attempt on record, the bot looks for a message in its thread before it posts it. */
-async function doubtPosts(db: Db): Promise<void> {
+/** Marks each unsent message as attempted, so that the bot looks for it in the chat before posting it. */
+async function markPostsAttempted(db: Db): Promise<void> {
   // A draft may have become the final answer, which must be neither replaced nor removed.
   await db.deleteFrom("outbox").where("state", "=", "draft").execute();
-  // A reply's nonce follows from its thread's `created_at` and its place in the history. Discord would answer one that
-  // was used since the backup with the earlier message, and post nothing.
+  // Changes every nonce, which follows from a thread's `created_at` and the reply's position in the history. Given a
+  // nonce that was used since the backup, Discord would return the earlier message and post nothing.
   await db
     .updateTable("threads")
     .set({ created_at: sql`created_at - ${randomInt(1, SECOND)}` })
@@ -67,7 +67,7 @@ async function doubtPosts(db: Db): Promise<void> {
   }
 }
 
-/** Whatever ended a grant since the backup, such as a `reset` or a colleague's words, is not on record. */
+/** Ends all grants, since a `reset` or a colleague's message after the backup may have ended any of them. */
 async function endGrants(db: Db): Promise<void> {
   for await (const row of rowsOf(db, "threads")) {
     // Not `fromRow`, which adds the prompt to the session. `erase` clears a prompt only in its own column.
@@ -86,7 +86,7 @@ async function holdThread(db: Db, thread: StoredThread, languageAt: LanguageAt):
   const loadClosing = async (): Promise<Entry[]> => closeStep(await readHistory(db, id, session.from));
   if (thread.parent) {
     // Its parent's call is closed as unknown, and a person decides there.
-    await cutOff(db, thread, await loadClosing());
+    await interruptThread(db, thread, await loadClosing());
     await stopSubtask(db, id, { id: "", name: "a restore", standing: "bot", groups: [] });
     return false;
   }
@@ -96,17 +96,19 @@ async function holdThread(db: Db, thread: StoredThread, languageAt: LanguageAt):
     await db.updateTable("tasks").set({ ended_at: Date.now() }).where("id", "=", task.id).execute();
     return holdThread(db, { ...thread, state: { status: "idle" } }, languageAt);
   }
-  // Such a card has lost its buttons if it was answered since, so it can stay open.
-  // A paused call is different: it would go on by itself, though it may have done so since.
+  // An unanswered card can stay open: if it was answered after the backup, it has lost its buttons in the chat. A
+  // paused call cannot, since it would resume by itself, perhaps for the second time.
   const staysOpen = state.status === "waiting" && wait && !wait.answer && wait.kind !== "paused" && !queued.length;
-  await cutOff(db, thread, !task ? [] : staysOpen ? [NOTICE] : [...(await loadClosing()), NOTICE]);
+  await interruptThread(db, thread, !task ? [] : staysOpen ? [NOTICE] : [...(await loadClosing()), NOTICE]);
   if (!staysOpen) await addCard(db, thread, queued, languageAt(thread.place));
   else if (wait.kind === "approval") await updateWait(db, { ...wait, reminder: undefined });
   return true;
 }
 
-/** Appends entries that no message will report, and drops all that would go on by itself. */
-async function cutOff(db: Db, { id, state, session, reply }: StoredThread, entries: Entry[]): Promise<void> {
+/**
+ * Appends entries that are never posted, and drops the paused calls and sub-tasks, which would resume by themselves.
+ */
+async function interruptThread(db: Db, { id, state, session, reply }: StoredThread, entries: Entry[]): Promise<void> {
   const [task, from] = [taskIn(state), await nextSeq(db, id)];
   const owner = task && { task: task.id, person: ownerIdOf(task) };
   await appendEntries(
@@ -129,7 +131,7 @@ function closeStep(history: Entry[]): Entry[] {
   return [...results, { kind: "ended", said: "(restored from a backup)" }];
 }
 
-/** Resolves with the thread's new columns. Queued work gets a task only so that it can wait. */
+/** Makes the thread wait for a press of Continue. Queued work without a task gets one, since only a task can wait. */
 async function addCard(
   db: Db,
   { id: thread, state }: StoredThread,

@@ -42,8 +42,8 @@ const PLAN_FILE = "plan.json";
 const STORE_FILES = [SQLITE_FILE, `${SQLITE_FILE}-wal`, `${SQLITE_FILE}-shm`];
 
 /**
- * A copy of the backup is staged and checked, and one rename commits to it. Before that rename nothing in use has
- * changed. After it nothing opens the store until `finish` is through. Nothing is ever deleted.
+ * Stages and checks a copy of the backup, and then commits to it with one rename. Before that rename, nothing in use
+ * has changed. After it, nothing opens the store until `finish` has ended. The replaced data is kept.
  */
 export async function restore(folder: string | undefined, options: { from: string; replace?: boolean }): Promise<void> {
   const settings = storeSettingsIn(folder);
@@ -83,7 +83,7 @@ async function languagesOf(folder: string | undefined): Promise<LanguageAt> {
   }
 }
 
-/** Finishes an interrupted restore, if there is one that got as far as to change anything. */
+/** Finishes an interrupted restore. One that had not filled PostgreSQL yet changed nothing, and is discarded. */
 async function resume(settings: StoreSettings): Promise<Plan | undefined> {
   const { dataDir, databaseUrl: url } = settings;
   if (!existsSync(join(dataDir, UNFINISHED_RESTORE))) return undefined;
@@ -137,7 +137,7 @@ async function finish({ dataDir, databaseUrl: url }: StoreSettings): Promise<Pla
   return plan;
 }
 
-/** By a rename, so that the folder is never there without its plan. */
+/** Renames the folder for later deletion, so that it never exists without its plan file. */
 async function discardUnfinished(dataDir: string): Promise<void> {
   await removeFiles(stagingIn(dataDir));
   await rename(join(dataDir, UNFINISHED_RESTORE), stagingIn(dataDir));

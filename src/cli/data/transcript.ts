@@ -39,7 +39,7 @@ async function* linesIn(db: Db, thread: string): AsyncGenerator<Line> {
     const { at, author, text } = input.message;
     yield { time: new Date(at).toISOString(), kind: input.request ? "request" : "context", about: named(author), text };
   }
-  // Pictures and files have a prefix.
+  // Skips pictures and files, whose ids start with `picture-` and `file-`.
   for (const id of (await blobIds(db, thread)).filter((one) => !one.includes("-"))) {
     yield { kind: "whole text", about: id, text: (await readText(db, thread, id))?.text ?? "" };
   }
@@ -53,7 +53,7 @@ const named = ({ id, name }: { id: string; name: string }): string => `${name} (
 const pictures = (images: Picture[] = []): Line[] =>
   images.map(({ type }) => ({ kind: "picture", about: type, text: "" }));
 
-/** Field by field, so that the model's reasoning is never among them. */
+/** Picks each field by name, so that the model's reasoning is never printed. */
 function linesOf(entry: Entry): Line[] {
   const { kind } = entry;
   switch (kind) {

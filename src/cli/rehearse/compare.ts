@@ -142,7 +142,7 @@ async function heldUpInScripts(replay: Replay, calls: RecordedCall[]): Promise<C
   return changes;
 }
 
-/** A grant is not on record, but it can only have come with the approval of an earlier call. */
+/** Whether a grant may have allowed the call. Grants are not stored, but each comes with an earlier call's approval. */
 function mayBeGranted(call: Call, tool: Tool | undefined, past: RecordedCall[]): boolean {
   const until = past.findIndex(({ id }) => id === call.id);
   const approved = past.slice(0, until).flatMap((one) => (one.fate === "ask" && one.tool) || []);

@@ -27,7 +27,7 @@ type Options = Partial<Record<"since" | "thread" | "limit" | "model", string>> &
 
 /** Each task costs money, so a whole history is replayed only when it is asked for. */
 const USUAL_LIMIT = 20;
-/** So many failures in a row are the model's, and not the tasks'. */
+/** After this many failures in a row, the model is taken to be unavailable, and the rehearsal ends. */
 const FAILURES = 3;
 
 export async function rehearse(folder: string | undefined, options: Options): Promise<void> {
@@ -85,7 +85,7 @@ function limitOf({ limit, since, thread }: Options): number {
   );
 }
 
-/** Shows each as it ends. Ctrl-C, or a reader that leaves, ends the rehearsal with what it has so far. */
+/** Prints each comparison as it ends. Ctrl-C, or a closed output pipe, ends the rehearsal with what it has so far. */
 async function compareAll(
   db: Db,
   stage: Stage,

@@ -21,14 +21,16 @@ export interface RecordedCall extends Call {
 /** What becomes of a call. `missing`: the agent has no such tool. */
 export type Fate = Policy | "missing";
 
-/** What people said after so many calls. */
+/** A message that people wrote during the task, after `afterCalls` calls. */
 interface Remark {
   afterCalls: number;
   answersQuestion: boolean;
   entry: Entry;
 }
 
-/** Whether a call is compared. The loop's own tools only find others, page or give the answer, so only a question is. */
+/**
+ * Whether a call is compared. Of the loop's own tools only `ask_question` is: the others find tools, page or answer.
+ */
 export const isCompared = ({ name }: Call): boolean => name === QUESTION || !AGENT_TOOLS.includes(name);
 
 export const isToolCall = ({ name }: Call): boolean => name !== QUESTION;
@@ -43,7 +45,7 @@ export const callsIn = (entries: readonly Entry[]): RecordedCall[] =>
     }),
   );
 
-/** The calls that scripts ran, each once. Only a tool's id is on record, so its name is the usual one for that. */
+/** The calls that scripts ran, each once. Only a tool's id is stored, so its name is derived from the id. */
 export function scriptCallsIn(entries: readonly Entry[]): RecordedCall[] {
   const calls = entries.flatMap((entry): RecordedCall[] => {
     if (entry.kind !== "inner" || entry.outcome === "not-run") return [];
@@ -91,7 +93,10 @@ export class Recording {
     }
   }
 
-  /** Each recorded call answers once, in order. A question is never worded the same way twice. */
+  /**
+   * Finds the first unplayed recorded call with the same name and arguments. Any question matches, as its wording
+   * varies.
+   */
   play({ name, args }: Call): RecordedCall | undefined {
     const fits = (one: RecordedCall): boolean =>
       one.name === name && (name === QUESTION || isDeepStrictEqual(one.args, args));
@@ -100,7 +105,9 @@ export class Recording {
     return found;
   }
 
-  /** Returns each message that people had written by this point, once. An answer is given only when its question is `asked` again. */
+  /**
+   * Returns each message that people had written by this point, once. An answer waits until its question is `asked`.
+   */
   takeRemarks(asked = false): Entry[] {
     const due = this.#remarks.filter(({ afterCalls, answersQuestion }) =>
       answersQuestion ? asked && afterCalls <= this.#questionAt : afterCalls <= this.#played.length,

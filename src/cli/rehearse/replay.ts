@@ -10,13 +10,13 @@ import type { Tool, Toolbox, ToolResult } from "../../agent/tool.ts";
 import { openToolkit } from "../../agent/toolkit.ts";
 import { type Fate, isCompared, isRefusal, type RecordedCall, type Recording } from "./recording.ts";
 
-/** Why a replay stopped short of an answer. Only at `record-ends` is that no difference. */
+/** Why a replay stopped before an answer. Each reason but `record-ends` counts as a difference. */
 export type Stop = "unrecorded" | "record-ends" | "step-limit";
 
 interface Options {
   /** The stored task was stopped, failed or still waits, so it has no answer to compare with. */
   cutShort: boolean;
-  /** The model requests that it took. */
+  /** How many model requests the stored task took. */
   steps: number;
   signal: AbortSignal;
 }
@@ -52,7 +52,7 @@ export class Replay {
     }
   }
 
-  /** As it was judged when the replay made the call, or else as it would be now. */
+  /** The verdict from when the replay made the call or, if it made none, what the rules say now. */
   async fateOf(call: Call): Promise<Fate> {
     const known = this.#fates.get(call);
     if (known) return known;
@@ -61,7 +61,7 @@ export class Replay {
     return this.#judge(this.#session, tool, call);
   }
 
-  /** By the rules alone, since what the script had read by then is not on record. */
+  /** Judges a script's call by the rules alone, since what the script had read by then is not stored. */
   async fateInScript(call: RecordedCall): Promise<Fate> {
     const tool = (await this.toolkit([])).tools.find(({ id }) => id === call.tool);
     if (!tool) return "missing";

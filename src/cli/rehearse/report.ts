@@ -26,7 +26,7 @@ const STOPS: Record<Stop, string> = {
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** What ran then would not run the same way now. A call that may now run unasked is shown, but breaks no task. */
+/** Whether a call that ran would now need approval or be refused. A call that now runs unasked breaks no task. */
 const isHeldUp = ({ before, after }: Comparison["policies"][number]): boolean =>
   (before === "allow" || before === "ask") && after !== "allow";
 

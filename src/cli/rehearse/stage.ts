@@ -27,7 +27,8 @@ export function castOf(
   person: Person,
   past: RecordedCall[],
 ): { agent: AgentConfig; scope: Scope } {
-  // A trigger's own agent stays, and so does the one that opened a thread. Otherwise it is the channel's of today.
+  // A trigger's own agent serves again, as does the agent that opened a thread. Otherwise the channel's current agent
+  // does.
   const then = task.source ? task.agent : session.openedBy;
   const name =
     then && Object.hasOwn(settings.agents, then) && then !== identityAt(settings, place).agent ? then : undefined;
@@ -42,7 +43,10 @@ export function castOf(
   };
 }
 
-/** Some servers list their tools only after a sign-in. Those on record are offered, with no more than the record tells. */
+/**
+ * Stand-ins for the recorded tools of servers that list their tools only after a sign-in, built from the recorded
+ * calls.
+ */
 function behindSignIn({ servers }: Settings, past: RecordedCall[]): Tool[] {
   const names = servers.flatMap((server) => ("oauth" in server && server.oauth ? server.name : []));
   return past.flatMap(({ tool: id, name, readOnly }) => {

@@ -20,7 +20,9 @@ export interface Filter {
   feedback?: "up" | "down";
 }
 
-/** Not a setting of the connection, which a pooler would pass on to the bot. */
+/**
+ * Refuses every write. A read-only setting on the connection would not do, since a pooler could pass it on to the bot.
+ */
 const READ_ONLY: KyselyPlugin = {
   transformQuery({ node }) {
     const reads =
@@ -40,8 +42,8 @@ export const reading = <T>(settings: StoreSettings, work: (db: Db) => Promise<T>
   });
 
 /**
- * It is not running, the model has replied in it, and none of its requests is gone or about to be. A sub-task is a
- * recorded result of its parent.
+ * A task that is not running, has a reply of the model, and has no request that is deleted or about to be. Sub-tasks
+ * are left out, since each is replayed as a recorded result of its parent.
  */
 const CAN_BE_REHEARSED = sql<SqlBool>`outcome is not null and parent is null
   and exists (select 1 from history where task = tasks.id and kind = 'reply')
@@ -70,7 +72,7 @@ async function tasksRated(db: Db, wanted: "up" | "down"): Promise<Set<string | u
   return new Set(thumbs.values());
 }
 
-/** Undefined if it was erased since it was listed. */
+/** Undefined if the task was erased or has resumed since it was listed. */
 export const readTask = (db: Db, id: string): Promise<StoredTask | undefined> =>
   db.selectFrom("tasks").selectAll().where("id", "=", id).where(CAN_BE_REHEARSED).executeTakeFirst();
 
@@ -87,7 +89,9 @@ export async function entriesOf(db: Db, { id, thread }: StoredTask): Promise<{ e
   return { earlier, own };
 }
 
-/** What the model saw of them: each summary takes the place of all but the newest entries, unless it was erased. */
+/**
+ * The entries as the model saw them: each summary that was not erased replaces all but the newest entries before it.
+ */
 export function inView(entries: Entry[], contextTokens: number): Entry[] {
   let view: Entry[] = [];
   for (const entry of entries) {

@@ -27,13 +27,15 @@ export async function countRows(db: Db, subject: Subject, dms: Place[]): Promise
   return Object.fromEntries(counts.map(({ collection, count }) => [collection, count]));
 }
 
-/** The channel labels of the rows that a person owns. A plug-in may have put such a row into a prompt there. */
+/**
+ * The channel labels of the rows that a person owns. A plug-in may have put those rows into prompts in these channels.
+ */
 export async function findOwnedChannels(db: Db, subject: Subject): Promise<Set<string | null>> {
   const owned = db.selectFrom("collections").select("channel").distinct().where("owner", "=", labelOf(subject));
   return new Set((await owned.execute()).map(({ channel }) => channel));
 }
 
-/** The sentences in the rows that a person owns, by channel label. A single word may be a name or an id. */
+/** The sentences in a person's rows, by channel label. Single words are left out, since they may be names or ids. */
 export async function readOwnedRows(db: Db, subject: Subject): Promise<Map<string | null, string[]>> {
   const texts = new Map<string | null, string[]>();
   const owned = db.selectFrom("collections").select(["channel", "data"]).where("owner", "=", labelOf(subject));
@@ -44,7 +46,7 @@ export async function readOwnedRows(db: Db, subject: Subject): Promise<Map<strin
   return texts;
 }
 
-/** The points in threads just before the model wrote the rows that a person owns. */
+/** For each thread in which the model wrote a row that the person owns: the entry just before the first such write. */
 export async function findOwnedOrigins(db: Db, subject: Subject): Promise<{ thread: string; seq: number }[]> {
   const { rows } = await sql<{ thread: string; seq: number }>`
     select seen_thread as thread, min(seen_seq) - 1 as seq from sources join collections using (collection, key)
@@ -52,7 +54,7 @@ export async function findOwnedOrigins(db: Db, subject: Subject): Promise<{ thre
   return rows;
 }
 
-/** Takes their id off the sources of the rows and files that stay. */
+/** Removes the person's id from the sources of the rows and files that stay. */
 export async function forgetSource(db: Db, { platform, id }: Subject): Promise<void> {
   const theirs = sql<SqlBool>`platform = ${platform} and person = ${id}`;
   const listed = db.selectFrom("sources").select(["collection", "key"]).distinct().where(theirs);

@@ -1,5 +1,5 @@
-// What a removal changes in a thread's history. Copies of the target go whole. What follows a copy loses only the words
-// that it took, since the rest is other people's work.
+// Plans what a removal changes in a thread's history. Copies of the target are removed whole. Later entries lose only
+// the words that they took from a copy, since the rest is other people's work.
 import { sql } from "kysely";
 import { idOfResult } from "../../agent/excerpts.ts";
 import type { Entry, MessageEntry, ResultEntry } from "../../agent/history.ts";
@@ -10,14 +10,14 @@ import type { Change } from "../changes.ts";
 import { rowsOf } from "../pages.ts";
 import { type Db, parse } from "../schema.ts";
 import { PROMPT_SEQ } from "../sources.ts";
-import { findEntries, findMarks } from "./holders.ts";
+import { findEntries, findSummariesAndResets } from "./holders.ts";
 import { blobsIn, type Part, partsIn, pathsIn, readWhole, stringsIn } from "./parts.ts";
 import { isCopyOf, isQuoteOf, isTarget, type Removal } from "./removal.ts";
 import { MARKS, type Wording } from "./wording.ts";
 
-/** How many entries before the first copy can show that a phrase has another source. */
+/** How many entries before the first copy are read. A phrase that one of them has comes from elsewhere, and stays. */
 const EARLIER_ENTRIES = 30;
-/** An entry may stay in view past one summary. After this many, the model no longer saw it. */
+/** An entry may stay in the model's view past one summary, but not past this many. */
 const SUMMARIES_UNTIL_FORGOTTEN = 2;
 
 export class HistoryPlan {
@@ -25,8 +25,8 @@ export class HistoryPlan {
   readonly blobChanges: Change[] = [];
   /** The attachments to delete, by their paths from the workspace. */
   readonly paths: string[] = [];
-  /** The ids of the messages that had them. */
-  readonly attachers: string[] = [];
+  /** The ids of the messages that had those attachments. */
+  readonly attachmentMessages: string[] = [];
   /** The numbers of the entries that lose text, in order. */
   readonly touched: number[] = [];
   /** The calls that have no result yet, and whose arguments lose text. */
@@ -51,19 +51,22 @@ export class HistoryPlan {
     this.#wording = wording;
   }
 
-  /** Reads from each holder on, for as long as the model had the text in view. `promptHolds`: it had it throughout. */
+  /**
+   * Reads on from each entry that holds the text, for as long as the model had that entry in view. `promptHolds`: the
+   * prompt has the text, so the whole history is read.
+   */
   async make(promptHolds: boolean): Promise<void> {
     const holders = [
       ...(promptHolds ? [PROMPT_SEQ] : []),
       ...(await findEntries(this.#db, this.#thread, this.#removal)),
     ];
     if (holders[0] === undefined) return;
-    const marks = await findMarks(this.#db, this.#thread);
+    const boundaries = await findSummariesAndResets(this.#db, this.#thread);
     const isHolder = new Set(holders);
     for await (const { entry } of this.#read(holders[0] - EARLIER_ENTRIES, holders[0])) this.#keep(partsIn(entry));
 
     // An earlier removal may have brought the text back into view, so the newest entries are always read.
-    const newest = marks.at(-1)?.kind === "summary" ? marks.at(-1)?.seq : undefined;
+    const newest = boundaries.at(-1)?.kind === "summary" ? boundaries.at(-1)?.seq : undefined;
     const starts = newest !== undefined && newest > holders[0] ? [...holders, newest].sort((a, b) => a - b) : holders;
     let next = PROMPT_SEQ;
     for (const start of starts) {
@@ -80,7 +83,7 @@ export class HistoryPlan {
         if (entry.kind === "summary" && ++summaries >= SUMMARIES_UNTIL_FORGOTTEN && seq !== newest) break;
       }
     }
-    await this.#dropSummaries(marks);
+    await this.#dropSummaries(boundaries);
     for (const id of this.#lostBlobs) this.blobChanges.push({ type: "remove-blob", id });
   }
 
@@ -102,11 +105,15 @@ export class HistoryPlan {
     const [blobs, paths] = [blobsIn(cut), pathsIn(cut)];
     for (const id of blobsIn(entry)) if (!blobs.includes(id)) this.#lostBlobs.add(id);
     this.paths.push(...pathsIn(entry).filter((path) => !paths.includes(path)));
-    if (entry.kind === "message" && entry.id && pathsIn(entry).length > paths.length) this.attachers.push(entry.id);
+    if (entry.kind === "message" && entry.id && pathsIn(entry).length > paths.length)
+      this.attachmentMessages.push(entry.id);
     return isTouched;
   }
 
-  /** Reasoning restates what the model read, and a provider refuses it once it is changed. */
+  /**
+   * Drops a reply's reasoning, which restates what the model read. It cannot be cut: providers refuse changed
+   * reasoning.
+   */
   #withoutReasoning(entry: Entry, isTouched: boolean): Entry {
     if (entry.kind !== "reply" || !entry.replay || !this.touched.length) return entry;
     const stays =
@@ -149,7 +156,9 @@ export class HistoryPlan {
     }
   }
 
-  /** An inner call's text is only the start of its result, in which no line can be traced. So it goes whole. */
+  /**
+   * An inner call stores only the start of its result, in which no line can be traced, so that text is replaced whole.
+   */
   async #rewriteInner(entry: Extract<Entry, { kind: "inner" }>): Promise<Entry> {
     const { target, mark } = this.#removal;
     const { callId, args, text, sources = [] } = entry;
@@ -181,7 +190,7 @@ export class HistoryPlan {
     const { target, mark, remaining, keptFiles } = this.#removal;
     const copies = (entry.sources ?? []).filter((source) => isCopyOf(target, source));
     const isWholeCopy = copies.some(({ line, file }) => (file ? !keptFiles?.includes(file) : line === undefined));
-    // Without its id, the message is not asked after again.
+    // The message's id is dropped, so that no recheck after an outage asks the platform about that message again.
     const sources = entry.sources?.map((one) =>
       copies.includes(one) && (isWholeCopy || !remaining) ? { ...one, message: undefined } : one,
     );
@@ -193,12 +202,12 @@ export class HistoryPlan {
     if (entry.sources?.some(({ seen }) => seen && workspaceOfAnyFile(seen.thread))) await this.#wording.complete();
     if (!entry.sources?.some(({ line }) => line !== undefined)) return this.#cutPart(entry);
 
-    // Each line is one message of the chat. The others are still there, whatever they say.
+    // Each line copies one chat message. Lines of other messages stay, even if they repeat the removed words.
     const gone = new Set(copies.map(({ line }) => line));
     const whole = await readWhole(this.#db, this.#thread, entry);
     // A line with one of the bot's stored answers loses the words that it took, as the answer itself does.
     const written = new Set(entry.sources.flatMap(({ seen, line }) => (seen ? [line] : [])));
-    // A line without a place is a reply that quotes the message. Its other words are its own author's.
+    // A source without a channel marks a reply that quotes the message. That line's other words are not the target's.
     const own = copies.filter(({ channel }) => channel);
     const replacement = own.length > 0 && this.#removal.line;
     const traced = new Set((own.length ? own : copies).map(({ line }) => line));
@@ -217,7 +226,7 @@ export class HistoryPlan {
     );
   }
 
-  /** By a whole path or id, since one file's name may be part of another's. */
+  /** Whether the arguments name a removed file or blob. Only whole paths match, since one name may contain another. */
   #namesLost(args: unknown): boolean {
     const paths = this.paths.map((path) => new RegExp(`(?<![\\w-])${asPattern(path)}(?![\\w-]|\\.\\w)`));
     return stringsIn(args).some((text) => this.#lostBlobs.has(text) || paths.some((path) => path.test(text)));
@@ -235,7 +244,7 @@ export class HistoryPlan {
     return this.#wording.isEmpty ? part : this.#mapPart(part, (text) => this.#wording.cut(text));
   }
 
-  /** Changes a text and, if it is an excerpt, the whole. An excerpt's last line only says how to read on. */
+  /** Changes a text and, for an excerpt, the whole text too. An excerpt's last line says how to read on, and stays. */
   async #mapPart<T extends Part>(part: T, change: (text: string) => string): Promise<T> {
     if (!part.kept) return { ...part, text: change(part.text) };
     const whole = await readWhole(this.#db, this.#thread, part);
@@ -247,10 +256,10 @@ export class HistoryPlan {
     return { ...part, text: change(part.text.slice(0, end)) + part.text.slice(end) };
   }
 
-  /** A summary is a paraphrase, so no cut can clear it. */
-  async #dropSummaries(marks: Awaited<ReturnType<typeof findMarks>>): Promise<void> {
+  /** Empties each summary that covers a changed entry. A summary paraphrases, so cutting words would not clear it. */
+  async #dropSummaries(boundaries: Awaited<ReturnType<typeof findSummariesAndResets>>): Promise<void> {
     let start = 0;
-    for (const { seq, kind, erased } of marks) {
+    for (const { seq, kind, erased } of boundaries) {
       if (kind === "reset") [start, this.rewindTo] = [seq + 1, Number.POSITIVE_INFINITY];
       if (kind === "reset" || erased || !this.touched.some((touched) => touched >= start && touched < seq)) continue;
       this.rewindTo = start;

@@ -1,4 +1,4 @@
-// Where a removal has to look. It goes by columns, and reads only what those name.
+// Finds the entries, rows and files that may hold removed text, by indexed columns alone, and reads their texts.
 
 import { isUtf8 } from "node:buffer";
 import { basename, join } from "node:path";
@@ -25,13 +25,13 @@ const HOLDER_COLUMNS = ["thread", "seq", "collection", "key", "workspace", "path
 /** An entry, a collection's row or a file that may hold removed text. */
 export type Holder = Pick<SourceRow, (typeof HOLDER_COLUMNS)[number]>;
 
-/** The rows whose holders were written after one of these points. */
+/** A condition on `sources` or `remains`: the holder was written after one of these entries. */
 function writtenAfter(after: After): RawBuilder<SqlBool> {
   const conditions = after.map(({ thread, seq }) => sql`seen_thread = ${thread} and seen_seq > ${seq}`);
   return after.length ? sql`(${sql.join(conditions, sql` or `)})` : sql`1 = 0`;
 }
 
-/** All that was written after these points, also by way of threads that are no longer stored. */
+/** Finds all that was written after these entries, also by way of threads that are no longer stored. */
 export async function findHolders(db: Db, from: After): Promise<{ after: After; holders: Holder[] }> {
   const earliest = new Map(from.map(({ thread, seq }) => [thread, seq]));
   const holders = new Map<string, Holder>();
@@ -52,7 +52,9 @@ export async function findHolders(db: Db, from: After): Promise<{ after: After; 
   return { after: [...earliest].map(([thread, seq]) => ({ thread, seq })), holders: [...holders.values()] };
 }
 
-/** Stands for the calls that may have opened any file of a thread's workspaces, since its entry `seq` was stored. */
+/**
+ * The `Source.seen` values of the calls that may have opened any file in a thread's workspaces since its entry `seq`.
+ */
 export async function readersOfFiles(db: Db, dataDir: string, { id, place }: ThreadRef, seq: number): Promise<After> {
   const entry = await db
     .selectFrom("history")
@@ -92,19 +94,21 @@ export async function findThreadsHolding(db: Db, { platform, channel }: Place, m
   return rows.map(({ id }) => id);
 }
 
-/** A thread's summaries and resets, in order. */
-export async function findMarks(db: Db, thread: string): Promise<{ seq: number; kind: string; erased: number }[]> {
+export async function findSummariesAndResets(
+  db: Db,
+  thread: string,
+): Promise<{ seq: number; kind: string; erased: number }[]> {
   const marks = db.selectFrom("history").select(["seq", "kind", "erased"]).where("thread", "=", thread);
   return marks.where(sql<SqlBool>`kind in ('summary', 'reset')`).orderBy("seq").execute();
 }
 
-/** Every chat message that a thread holds or copies. One without a channel is from the thread's own place. */
+/** Every chat message that a thread holds or copies. A message without a channel is from the thread's own place. */
 export async function findCopies(
   db: Db,
   thread: string,
 ): Promise<{ message: string; channel: string | null; thread: string | null }[]> {
   const known = sql`thread = ${thread} and message is not null`;
-  // A result that names no thread has the message only by way of a file that a reply to it brought.
+  // A result's source without a thread is left out: the result has that message only through a file of a reply to it.
   const isQuote = sql`(input is not null or exists (select 1 from history
     where history.thread = sources.thread and history.seq = sources.seq and kind = 'message'))`;
   const { rows } = await sql<{ message: string; channel: string | null; thread: string | null }>`
@@ -115,7 +119,7 @@ export async function findCopies(
   return rows;
 }
 
-/** What a row, a file or an entry says. */
+/** The texts of a row, a file or an entry. */
 export async function* textsIn(db: Db, dataDir: string, holder: Partial<Holder>): AsyncGenerator<string> {
   const { thread, seq, collection, key, workspace, path } = holder;
   if (collection && typeof key === "string") {
@@ -139,7 +143,7 @@ export async function* textsIn(db: Db, dataDir: string, holder: Partial<Holder>)
   }
 }
 
-/** A file that is gone, or that a tool has replaced by a link, holds nothing of the text. */
+/** Undefined for a file that is gone, or that a tool has replaced by a link, since it holds none of the text. */
 export const readFile = (folder: string, path: string): Promise<Buffer | undefined> =>
   readInside(folder, path, READABLE_BYTES).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "EIO" && error.code !== "EMFILE") return undefined;

@@ -36,7 +36,7 @@ export const blobsIn = (entry: Entry): string[] => [
   ...((entry as MessageEntry).images ?? []).map(({ id }) => id),
 ];
 
-/** A large blob is stored ahead of its entry, so a crash can leave one that no removal would find. */
+/** Deletes the blobs that no entry names. A large blob is stored before its entry, and a crash may come in between. */
 export async function removeOrphanBlobs(db: Db, thread: string): Promise<void> {
   const orphans = new Set((await blobIds(db, thread)).filter((id) => !id.startsWith("file-")));
   if (!orphans.size) return;

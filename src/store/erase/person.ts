@@ -21,16 +21,16 @@ import { cutNow, eraseThread, removeDownstream, removeFromThread } from "./threa
 import type { Traces } from "./traces.ts";
 import { MARKS, Wording } from "./wording.ts";
 
-/** Lets a bot that waits for SQLite's one write lock have it. */
+/** A pause after each thread, in which a running bot can take SQLite's one write lock. */
 const PAUSE_MS = 2;
 
-/** One short transaction at a time. If it is interrupted, running it again does the rest. */
+/** Works in short transactions, beside a running bot. If it is interrupted, running it again does the rest. */
 export async function erasePerson(db: Db, dataDir: string, traces: Traces): Promise<void> {
   const person = `${traces.platform}:${traces.id}`;
   const dms = traces.direct.map(({ place }) => place);
   const removal = erasureOf(traces);
   await cutOwnedRows(db, dataDir, traces);
-  // Early, so that no plug-in starts another task for the person, or puts a row of theirs into a new prompt.
+  // Their rows go early, so that no plug-in starts another task for the person, or puts such a row into a new prompt.
   await db.transaction().execute(async (trx) => {
     await eraseRows(trx, traces, dms);
     await trx.deleteFrom("credentials").where("owner", "=", person).execute();
@@ -55,7 +55,7 @@ export async function erasePerson(db: Db, dataDir: string, traces: Traces): Prom
   const theirs = { platform: traces.platform, which: sql<boolean>`person = ${traces.id}` };
   await removeRemains(db, dataDir, theirs, removal, cutNow(db, dataDir));
   await forgetSource(db, traces);
-  // Only now can no task of theirs add usage. Their tokens still count against the channel's and the bot's budgets.
+  // Usage is moved last, when their tasks can add no more. It still counts against the channel's and the bot's budgets.
   await moveUsage(db, person, `${traces.platform}:${NOBODY.id}`);
   // Any thread's prompt may hold a row of theirs, even one that was deleted since. The next step writes a new prompt.
   const filled = db.updateTable("threads").where("platform", "=", traces.platform).where("prompt", "!=", '""');
@@ -107,7 +107,9 @@ function wordingOf(texts: string[]): Wording {
   return wording;
 }
 
-/** `channel` is a row's label. A row without one may be in any prompt. */
+/**
+ * The threads whose stored prompt has the wording. `channel` is the row's label: without one, any prompt may have it.
+ */
 async function findPromptsHolding(
   db: Db,
   platform: string,
@@ -126,7 +128,7 @@ async function findPromptsHolding(
   return threads;
 }
 
-/** Takes their id and name off all that is not text. Resolves with whether the open task is theirs. */
+/** Removes the person from a thread's inbox, waits, tasks and state. Resolves with whether the open task is theirs. */
 async function forgetPerson(trx: Db, thread: StoredThread, subject: Subject): Promise<boolean> {
   const { id, state, session } = thread;
   for (const input of await unreadInputs(trx, id)) {

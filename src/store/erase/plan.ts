@@ -16,15 +16,15 @@ import { NOBODY } from "./scrub.ts";
 import { isMadeOf, Wording } from "./wording.ts";
 
 export interface Plan {
-  /** All but the entries. */
+  /** Every change except those to `entries`. */
   changes: Change[];
   entries: Map<number, Entry>;
   removal: Removal;
   /** The attachments to delete, by the paths at which they were saved. */
   files: string[];
-  /** The text was in an attachment or a call, so any file may have had it. */
+  /** The text was in an attachment or in a call's arguments, so it may have reached any workspace file. */
   reachedFiles: boolean;
-  /** The model reads from this entry on, at the latest. */
+  /** The model's view must begin at this entry or earlier, since a summary was dropped. */
   rewindTo: number;
   /** A call that is yet to run loses part of its arguments, so its task must end. */
   spoilsCall: boolean;
@@ -33,7 +33,7 @@ export interface Plan {
   /** The fixed part of the prompt repeats the text, as a note would. */
   promptHolds: boolean;
   wording: Wording;
-  /** Set if the model has had any of the text in view. */
+  /** Where to look for what was made from the text. Absent if the model never had the text in view. */
   origin?: Omit<Taken, "pieces">;
 }
 
@@ -54,7 +54,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
   changes.push(...inputs);
   if (!wording.isEmpty) changes.push(...(await planWaits(db, id, wording)), ...(await planOutbox(db, id, wording)));
   const [seq] = history.touched;
-  const attached = history.attachers.map((message) => attachedTo(message, 0));
+  const attached = history.attachmentMessages.map((message) => attachedTo(message, 0));
   const isTheirs = target?.person !== undefined && (seq !== undefined || inputs.length > 0);
   const isOpener = target?.message === place.thread && (!remaining || !isMadeOf(place.title ?? "", spared));
   return {
@@ -73,7 +73,7 @@ export async function planRemoval(db: Db, { id, place, session }: Thread, remova
   };
 }
 
-/** All that a message says. */
+/** A message's text with its quotes. */
 export const textOf = ({ text, quotes = [] }: Edited): string =>
   [text, ...quotes.map((quote) => quote.text)].filter(Boolean).join("\n");
 
@@ -135,7 +135,7 @@ async function planWaits(db: Db, thread: string, wording: Wording): Promise<Chan
   });
 }
 
-/** A post that has been tried keeps its `attempt` until it is found in the chat, or it would be posted twice. */
+/** Cuts the unsent messages. A post that was tried keeps its `attempt`, by which it is found and not posted twice. */
 async function planOutbox(db: Db, thread: string, wording: Wording): Promise<Change[]> {
   const unsent = db.selectFrom("outbox").select(["marker", "state", "content"]).where("thread", "=", thread);
   const changes: Change[] = [];
@@ -143,7 +143,7 @@ async function planOutbox(db: Db, thread: string, wording: Wording): Promise<Cha
     const content = parseOptional<Content>(row.content);
     if (!content) continue;
     const { marker, state } = row;
-    // A plan repeats part of the text, so a post that is cut goes as text alone.
+    // The content's `plan` repeats part of its text, so a post that is cut is sent without one.
     const cut = { ...content, text: wording.cut(content.text), plan: undefined };
     const data = content.file && (await wording.cutFile(await readBytes(db, thread, content.file.blob)));
     if (cut.file && data) {

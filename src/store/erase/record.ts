@@ -1,4 +1,4 @@
-// What was erased, by id alone, in a file beside the store. A restore replaces the store, and applies these again.
+// Records each erasure, by ids alone, in a file beside the store, so that `restore` can apply it again to a backup.
 import { appendFile, mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Place } from "../../agent/scope.ts";
@@ -27,7 +27,7 @@ type Erasure =
   | { kind: "thread"; thread: string }
   | { kind: "person"; platform: string; person: string };
 
-/** `receipt` names a cursor that every later backup has. */
+/** `receipt` is the key of a cursor that is set once the erasure is done, so every later backup has that cursor. */
 type Line = Erasure & { receipt?: string };
 
 export async function recordErasure(dataDir: string, erasure: Line): Promise<void> {
@@ -37,7 +37,10 @@ export async function recordErasure(dataDir: string, erasure: Line): Promise<voi
   await appendFile(join(dataDir, ERASURES), `\n${line}`, { mode: 0o600, flush: true });
 }
 
-/** A person or a thread can come back, and what a later backup has of them must stay. The receipt tells the two apart. */
+/**
+ * An erased person or thread can become active again, and that newer data must survive a restore. So a backup that has
+ * the erasure's receipt is not erased again.
+ */
 export async function eraseAndRecord(db: Db, dataDir: string, erasure: Erasure): Promise<void> {
   const line = { ...erasure, receipt: `erased:${randomId()}` };
   await recordErasure(dataDir, line);
@@ -73,7 +76,7 @@ async function apply(db: Db, dataDir: string, line: Line): Promise<boolean> {
   } else if (line.kind === "thread") {
     const thread = await getThread(db, line.thread);
     if (thread) {
-      // While the thread is stored, so that an interrupted `erase` can name it again.
+      // The thread is deleted last, so that an interrupted `erase` can be run again with the same id.
       await keepAllRemains(db, dataDir, thread);
       const messages = { platform: thread.place.platform, which: saidIn(thread.place, thread.id) };
       await removeRemains(db, dataDir, messages, { mark: MARKS.erased }, cut);

@@ -16,14 +16,14 @@ import type { Removal } from "./removal.ts";
 import { type Cut, cutHolders, removeAttachments } from "./spread.ts";
 import { hashOf, MARKS, Wording } from "./wording.ts";
 
-/** One text of a history, with the message that it copies. A text without `of` was written by a model or a tool. */
-interface Said {
+/** One text of a history. `of` is the message that it copies, and is absent if a model or a tool wrote the text. */
+interface HistoryText {
   seq: number;
   text: string;
   of?: Pick<Source, "message" | "author" | "channel" | "thread">;
 }
 
-async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said> {
+async function* readHistoryTexts(db: Db, id: string, place: Place): AsyncGenerator<HistoryText> {
   for await (const { seq, data } of historyRows(db, id)) {
     const entry = parse<Entry>(data);
     // The model never saw an inner call's result, so it passed none of it on.
@@ -46,7 +46,9 @@ async function* readSaid(db: Db, id: string, place: Place): AsyncGenerator<Said>
   }
 }
 
-/** Call it before the thread, its sub-tasks or its files are removed. It can be repeated. */
+/**
+ * Stores the remains of a thread and its sub-tasks. Call it before they or their files are removed. It can be repeated.
+ */
 export async function keepAllRemains(db: Db, dataDir: string, { id, place }: ThreadRef): Promise<void> {
   for (const one of [id, ...(await subtaskIds(db, id))]) await keepRemains(db, dataDir, { id: one, place });
 }
@@ -74,17 +76,18 @@ async function keepRemains(db: Db, dataDir: string, { id, place }: ThreadRef): P
 
   if (holders.length) {
     const wording = new Wording(MARKS.deleted);
-    for await (const { text, of } of readSaid(db, id, place)) if (of) wording.addLong(text);
+    for await (const { text, of } of readHistoryTexts(db, id, place)) if (of) wording.addLong(text);
     if (readers.length) await wording.complete();
-    const open = new Set<string>();
+    const passedOn = new Set<string>();
     for (const holder of holders) {
-      for await (const text of textsIn(db, dataDir, holder)) for (const piece of wording.find(text)) open.add(piece);
+      for await (const text of textsIn(db, dataDir, holder))
+        for (const piece of wording.find(text)) passedOn.add(piece);
     }
     // A piece belongs to the messages that had it before a model or a tool first did.
-    for await (const { seq, text, of } of readSaid(db, id, place)) {
-      for (const piece of open.size ? wording.find(text) : []) {
-        if (!of) open.delete(piece);
-        if (!of || !open.has(piece)) continue;
+    for await (const { seq, text, of } of readHistoryTexts(db, id, place)) {
+      for (const piece of passedOn.size ? wording.find(text) : []) {
+        if (!of) passedOn.delete(piece);
+        if (!of || !passedOn.has(piece)) continue;
         const { message, author: person, channel, thread: in_thread } = of;
         const guild = channel === place.channel ? place.guild : undefined;
         rows.push({ ...own, seq, message, person, guild, channel, in_thread, piece: hashOf(piece) });
@@ -106,7 +109,7 @@ async function keepRemains(db: Db, dataDir: string, { id, place }: ThreadRef): P
   for (const batch of batchesOf(rows)) await db.insertInto("remains").values(batch).execute();
 }
 
-/** The rows of some messages. */
+/** Selects rows of `remains` by their messages. */
 interface Selection {
   platform: string;
   which: Expression<SqlBool>;
@@ -125,7 +128,7 @@ export async function hasRemains(db: Db, platform: string, message: string): Pro
   return (await rows.limit(1).executeTakeFirst()) !== undefined;
 }
 
-/** The rows of the messages in a channel, or in one thread of it. `id` narrows that to those which one stored thread had. */
+/** Selects the messages of a channel, or of one thread in it. With `id`, only those that this stored thread held. */
 export const saidIn = ({ platform, channel, thread }: Place, id?: string): Expression<SqlBool> =>
   sql`message in (select message from remains where platform = ${platform} and channel = ${channel}
     ${thread ? sql`and in_thread = ${thread}` : sql``} ${id ? sql`and thread = ${id}` : sql``})`;
@@ -165,7 +168,7 @@ export async function removeRemains(
   return gone.length > 0;
 }
 
-/** Once nothing that a thread wrote is left, no removal needs its rows. */
+/** Deletes the remains of each thread of which no note, file or entry is left. */
 export async function removeUnusedRemains(db: Db): Promise<void> {
   await sql`with recursive needed (thread) as (
       select thread from remains where exists (select 1 from sources where seen_thread = remains.thread)

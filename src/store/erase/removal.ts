@@ -10,18 +10,18 @@ export type Target = { message: string; person?: undefined } | { person: string;
 export interface Removal {
   /** Absent where a thread holds no copy, and has only read what another thread wrote. */
   target?: Target;
-  /** Stands where text was cut. */
+  /** The text that replaces what is cut, such as `(deleted)`. */
   mark: string;
   /** What an edited message reads now. */
   remaining?: Revision & { kind: "edit" };
   /** The ids of the files that an edited message still has. */
   keptFiles?: string[];
-  /** What another thread has found, where this one read what was written there. */
+  /** Further words to cut, which this thread got from another thread or from a row. */
   taken?: Taken;
   /** What the target's own message, and a quote of it, become. */
   replaceMessage(entry: MessageEntry): MessageEntry | Promise<MessageEntry>;
   replaceQuote(quote: Quote): Quote;
-  /** What its line in a tool's result becomes, if not the mark. */
+  /** Replaces the target's line in a tool's result. By default the mark does. */
   line?: string;
   /** Takes a person's name off an entry that is not their text. */
   replaceName?(entry: Entry): Entry;
@@ -42,7 +42,7 @@ export const isCopyOf = (target: Target | undefined, { seen, message, author }: 
 export const isQuoteOf = (target: Target | undefined, { of }: { of?: Origin }): boolean =>
   of !== undefined && isTarget(target, of.id, of.author);
 
-/** The message keeps its place, so that turns still alternate. */
+/** An emptied message stays in the history, so that the user's and the model's turns still alternate. */
 const emptied = ({ request }: MessageEntry, author: Named, text: string): MessageEntry => ({
   kind: "message",
   author,

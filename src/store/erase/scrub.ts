@@ -1,4 +1,4 @@
-// What each stored shape becomes without one person. Every function leaves alone what is not theirs.
+// Removes one person's id and name from each stored shape. Other people's data passes through unchanged.
 
 import { type Entry, type Named, named } from "../../agent/history.ts";
 import type { Person } from "../../agent/scope.ts";
@@ -13,7 +13,7 @@ import { MARKS } from "./wording.ts";
 export interface Subject {
   platform: string;
   id: string;
-  /** Each name that they are stored under. */
+  /** Every name under which the person is stored. */
   names: string[];
 }
 
@@ -23,19 +23,19 @@ export const NOBODY: Person = { id: "erased", name: "(erased)", standing: "outsi
 const isSubject = ({ id, name }: Named, subject: Subject): boolean =>
   id ? id === subject.id : subject.names.some((known) => shownName(known) === shownName(name));
 
-/** Takes a name out of a sentence of the bot's that is known to hold it. */
+/** Replaces a name in one of the bot's own sentences that is known to contain it. */
 function withoutName(text: string, name: string): string {
   const spellings = [name, shownName(name)].filter(Boolean).map(asPattern).join("|");
   return text.replace(new RegExp(`(?<=\\s)(?:${spellings})(?=[\\s.,:]|$)`, "g"), NOBODY.name);
 }
 
-/** Their name goes with their text. */
+/** The removal of a person's messages, and of their name in other entries. */
 export const erasureOf = (subject: Subject): Removal => ({
   ...wholeRemoval({ person: subject.id }, MARKS.erased, named(NOBODY)),
   replaceName: (entry) => withoutAuthor(scrubEntry(entry, subject), subject.id),
 });
 
-/** A source keeps its other marks, so that what was private stays so. */
+/** Replaces an author's id in sources. Each source keeps its other fields, so that what was private stays private. */
 export function withoutAuthor<T extends object>(
   holder: T & { sources?: readonly Pick<Source, "author">[] },
   id: string,
@@ -66,7 +66,7 @@ function scrubEntry(entry: Entry, subject: Subject): Entry {
   }
 }
 
-/** In someone else's open task their id stays among the speakers, who may be barred from approving it. */
+/** In someone else's open task the person's id stays in `speakers`, since a rule may bar speakers from approving. */
 export function scrubState(state: ThreadState, { id }: Subject): ThreadState {
   if (state.status === "idle") return state;
   if (state.task.asker === id) return { ...state, task: { ...state.task, asker: NOBODY.id } };

@@ -16,7 +16,7 @@ import type { Removal } from "./removal.ts";
 import { findUnexplained } from "./unnamed.ts";
 import { hashOf, Wording } from "./wording.ts";
 
-/** Has another thread cut what it read. */
+/** Makes the thread `reader` cut the removed words that it has read. */
 export type Cut = (reader: string, taken: Taken) => Promise<void>;
 
 /** A thread that has read removed text, and what it must cut. */
@@ -29,8 +29,8 @@ interface PendingCut {
 const PROSE = /\p{L}{2}\S*\s+\S*\p{L}{2}/u;
 
 /**
- * Call it before the plan is committed, which forgets the text. It can be repeated. Resolves with the other threads
- * that may have read the text, each with what it must cut.
+ * Cuts the removed text from rows and files. Call it before the plan is committed, while the text is still stored. It
+ * can be repeated. Resolves with the other threads that may have read the text.
  */
 export async function spreadRemoval(
   db: Db,
@@ -42,7 +42,7 @@ export async function spreadRemoval(
     .selectFrom("threads")
     .select("id")
     .where((is) => is.and({ platform: place.platform, channel: place.channel }));
-  // Not by `status`, which a turn that has only read may not have stored yet.
+  // Goes by `due_at`, since a turn that has only read so far may not have stored its `status` yet.
   const findWorking = async () =>
     reachedFiles ? await near.where("due_at", "is not", null).where("id", "!=", id).execute() : [];
   const before = await findWorking();
@@ -51,7 +51,7 @@ export async function spreadRemoval(
   const readers = reachedFiles ? await readersOfFiles(db, dataDir, { id, place }, origin.after[0]?.seq ?? 0) : [];
   const cuts = await cutHolders(db, dataDir, { ...origin, after: [...origin.after, ...readers] }, wording, id);
 
-  // A running call may have read a file already, and its result is not stored yet. Its turn applies these afterwards.
+  // A running call may have read a file already, and not stored its result yet. Its turn applies these revisions later.
   const late: Revision[] = [{ kind: "cut", taken: { ...origin, pieces: [], hashes: wording.found.map(hashOf) } }];
   const message = removal.target?.message;
   if (message && files.length && !removal.remaining) late.push({ kind: "delete", message });
@@ -63,7 +63,7 @@ export async function spreadRemoval(
   return cuts;
 }
 
-/** Cuts the rows and files that were written after `origin`. Resolves with the threads, but `done`, that read any. */
+/** Cuts the rows and files written after `origin`. Resolves with the threads that read any of them, except `done`. */
 export async function cutHolders(
   db: Db,
   dataDir: string,
@@ -109,7 +109,10 @@ async function cutEach(
   return taken.pieces.length ? [...threads].map((reader) => ({ reader, taken })) : [];
 }
 
-/** Goes by `sources`, since a file may have been moved, and another may have taken the path where it was `saved`. */
+/**
+ * Deletes the target's attachments. It finds them by `sources`, since a file may have been moved, and another file may
+ * have taken the path at which it was `saved`.
+ */
 export async function removeAttachments(
   db: Db,
   dataDir: string,
@@ -147,7 +150,8 @@ async function cutRow(db: Db, address: { collection: string; key: string }, word
       .where((is) => is.and(address))
       .executeTakeFirst();
     if (!row) return;
-    // The plug-in must still be able to find the row by its name, and to work out when it is due.
+    // Values that repeat the key, and a due row's non-prose values, stay: the plug-in finds and schedules the row by
+    // them.
     const isText = (value: unknown): value is string =>
       typeof value === "string" && !row.key.includes(value) && (row.due_at === null || PROSE.test(value));
     const data = JSON.stringify(parse(row.data), (_key, value) => (isText(value) ? wording.cut(value) : value));
@@ -175,7 +179,7 @@ async function cutFile(
   // A mark may be longer than what it replaces, and a full workspace must not hold up a removal.
   if (cut) await writeInside(folder, path, cut, { metered: false });
 
-  // The name of a thread's own folder is an id.
+  // Names in the path are cut too, except that of a thread's own folder, which is an id.
   const names = path.split(sep).map((name, n, all) => (all[0] === THREADS && n < 2 ? name : wording.cut(name)));
   let to = join(...names);
   if (to === path) return;
@@ -185,7 +189,7 @@ async function cutFile(
     .selectAll()
     .where((is) => is.and(file));
   if (data) {
-    // The file has its sources under both names, whenever a crash comes.
+    // The sources are copied before the rename, so that a crash at any point leaves the file with its sources.
     for (const { id: _, ...row } of await rows.execute())
       await db
         .insertInto("sources")

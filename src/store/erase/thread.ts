@@ -26,7 +26,7 @@ export async function eraseThread(db: Db, dataDir: string, thread: ThreadRef): P
   await deleteThread(db, dataDir, thread);
 }
 
-/** Takes the text out of all that the thread passed it on to. `via` holds the threads that it came through. */
+/** Cuts the text from all that the thread passed it on to. `via` lists the threads already passed, and ends a cycle. */
 export async function removeDownstream(
   db: Db,
   dataDir: string,
@@ -49,7 +49,9 @@ export const cutNow =
 
 interface Options {
   via?: string[];
-  /** Further changes in the same transaction, to `thread` too. Resolves with whether its task must end. */
+  /**
+   * Makes further changes in the same transaction, and may change `thread`. Resolves with whether its task must end.
+   */
   also?(trx: Db, thread: StoredThread): Promise<boolean>;
 }
 
@@ -63,7 +65,7 @@ export async function removeFromThread(
 ): Promise<void> {
   await removeDownstream(db, dataDir, id, removal, via);
   await db.transaction().execute(async (trx) => {
-    // A turn holds the history in memory. From here on it can write nothing, and the next one reads what is left.
+    // A running turn has the history in memory. The new epoch ends its lease, and the next turn reads what is left.
     const own = trx.updateTable("threads").where("id", "=", id);
     const row = await own.set({ epoch: sql`epoch + 1` }).returningAll().executeTakeFirst();
     if (!row) return;
@@ -75,7 +77,7 @@ export async function removeFromThread(
     session.from = Math.min(session.from, rewindTo);
     if (losesTitle) [place.title, reply.title] = [undefined, undefined];
 
-    // The bot ends the task as it ends any other, and takes its buttons down.
+    // With a `stop` in the inbox, the bot ends the task as it ends any other, and takes its buttons down.
     const stops = (await also?.(trx, thread)) || spoilsCall;
     if (stops) await addInput(trx, id, { kind: "stop", by: NOBODY });
     const columns = { place: JSON.stringify(place), participants: JSON.stringify(thread.participants), prompt: null };

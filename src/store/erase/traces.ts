@@ -8,7 +8,7 @@ import { fromRow, type StoredThread, type ThreadRef } from "../threads.ts";
 import { channelLabel, countRows, findOwnedChannels } from "./collections.ts";
 import type { Subject } from "./scrub.ts";
 
-/** Where a person is in the store. */
+/** Everything in the store that belongs to a person or names them. */
 export interface Traces extends Subject {
   /** Their DMs, which are deleted whole. */
   direct: ThreadRef[];
@@ -53,7 +53,7 @@ export async function findTraces(db: Db, platform: string, id: string): Promise<
   };
 }
 
-/** Only the person whose DM it is can address the bot there. Others can have it post, or run a schedule. */
+/** Whether the person addressed the bot in a DM, which makes it their DM. Others can only have the bot post there. */
 async function hasAsked(db: Db, thread: string, id: string): Promise<boolean> {
   const { rows } = await sql`
     select 1 from history left join tasks on tasks.id = history.task
@@ -82,7 +82,7 @@ async function findThreadsNaming(db: Db, id: string): Promise<Set<string>> {
     union select thread from sources where person = ${id} and thread is not null
     union select thread from waits where person = ${id}`.execute(db);
   const threads = new Set(rows.map(({ thread }) => thread));
-  // There are few of these, since a turn soon acts on an answer and deletes its wait.
+  // Few waits have an answer, since a turn soon acts on the answer and deletes the wait.
   for await (const { thread, answer } of rowsOf(db, "waits", sql`answer is not null`)) {
     if (answer && parse<Answer>(answer).by?.id === id) threads.add(thread);
   }

@@ -12,8 +12,9 @@ import type { Wording } from "./wording.ts";
 const isShortNumber = (piece: string): boolean => /^\d{0,11}$/.test(piece.replaceAll(" ", ""));
 
 /**
- * The pieces that the `suspects` have, and that are neither in another file of their workspaces nor in a message of a
- * thread that wrote one of them. `known` holds the text for certain, and so does the thread `origin`.
+ * Finds the pieces that the `suspects` can only have from the removed text: no other file of their workspaces has them,
+ * nor does a message in a thread that wrote a suspect. The holders in `known` and the thread `origin` have the removed
+ * text for certain, so they explain nothing.
  */
 export async function findUnexplained(
   db: Db,
@@ -25,7 +26,7 @@ export async function findUnexplained(
   const excluded = new Set(known.map(({ workspace, path }) => `${workspace}/${path}`));
   for (const holder of suspects) {
     const { workspace, path } = holder;
-    // Another message's attachment, which a command has moved or copied.
+    // Skips another message's attachment, which a command has moved or copied.
     const attached = db.selectFrom("sources").select("id").where("file", "is not", null);
     if (path && (await attached.where((is) => is.and({ workspace, path })).executeTakeFirst())) continue;
     excluded.add(`${workspace}/${path}`);

@@ -1,5 +1,6 @@
-// Finds what another text took from a removed one. Case, spacing and punctuation are ignored, so that a copy is found
-// in Markdown, JSON or a URL too. A paraphrase is not found.
+// Finds the words that another text took from a removed text. The removed text is split into pieces: short phrases, and
+// values such as keys. Case, spacing and punctuation are ignored, so that a copy is found in Markdown, JSON or a URL
+// too. A paraphrase is not found.
 import { isUtf8 } from "node:buffer";
 import { setImmediate } from "node:timers/promises";
 import { crc32 } from "node:zlib";
@@ -14,15 +15,15 @@ const WORD = new RegExp(String.raw`\\[nrt]|%20|([${UNSPACED}]|(?:(?![${UNSPACED}
 const PHRASE = { words: 3, bytes: 12 };
 /** A whole line of this length counts, though it is shorter than a phrase. */
 const LINE_BYTES = 6;
-/** No piece has more words. */
+/** The most words that a piece can have. */
 const LONGEST = PHRASE.bytes;
 
 const EAGER_CHARS = 500_000;
 const SLICE_BYTES = 100_000;
 
-/** What stands where text was cut. */
+/** The texts that replace what is cut. */
 export const MARKS = { edited: "(edited)", deleted: "(deleted)", erased: "(erased)" };
-/** A mark from an earlier removal is nobody's text. */
+/** No piece spans a line end, or a mark from an earlier removal. */
 const LINE_END = new RegExp(["\n", ...Object.values(MARKS)].map(asPattern).join("|"));
 
 const BETWEEN_VALUES = /\\[nrt]|[\s"'`,;=()[\]{}<>|]+/;
@@ -52,7 +53,7 @@ export function isMadeOf(title: string, text: string): boolean {
   );
 }
 
-/** Such as a number, a key or a mail address, which no sentence has by chance. */
+/** Whether a text is a number, a key, a mail address or the like, which no sentence contains by chance. */
 function isValue(text: string): boolean {
   const plain = wordsIn(text).join("");
   return plain.length >= 16 || (plain.length >= 4 && !YEAR.test(plain) && /\d|\w[@#$%&*!+]+\w/.test(text));
@@ -84,15 +85,15 @@ export async function* slicesOf(data: Buffer): AsyncGenerator<Buffer> {
   }
 }
 
-/** Too short to tell a word, and enough to skip most words that start no piece. */
+/** A hash of a piece's first word. It is too short to reveal the word, but lets a search skip most other words. */
 const hintOf = (word: string): string => (crc32(word) % 4096).toString(16);
 
-/** Stands for a piece whose words must not be stored. */
+/** Identifies a piece without storing its words. */
 export const hashOf = (piece: string): string => `${hintOf(piece.split(" ", 1)[0] ?? "")}:${idFrom(piece)}`;
 
 /** The phrases and values of a removed text. */
 export class Wording {
-  /** Words with a space between them. */
+  /** Each piece is its lowercase words, joined by spaces. */
   readonly #pieces = new Set<string>();
   readonly #found = new Set<string>();
   readonly #firstWords = new Set<string>();
@@ -122,7 +123,7 @@ export class Wording {
     if (removed.length > EAGER_CHARS) this.#incomplete.push(removed);
   }
 
-  /** Call it before looking at what a program made, which can read further than a model is shown. */
+  /** Adds the rest of the long texts. Call it before searching a program's output: a program can read a whole file. */
   async complete(): Promise<void> {
     for (const text of this.#incomplete.splice(0)) {
       for await (const slice of slicesOf(Buffer.from(text))) this.add(slice.toString());
@@ -143,7 +144,7 @@ export class Wording {
     }
   }
 
-  /** Takes a text that stays and has another source. What it says too is not cut, unless a copy of that came first. */
+  /** Protects the pieces in a text that stays and has another source, unless they were cut somewhere already. */
   keep(text: string): void {
     this.#kept += `${wordsIn(text).join(" ")} \n `;
   }
@@ -166,7 +167,7 @@ export class Wording {
     return this.cut(text) !== text;
   }
 
-  /** Undefined for a file that stays as it is, as any does that is not text. */
+  /** The cut file. Undefined if nothing was cut, or if the file is not UTF-8 text. */
   async cutFile(given: Uint8Array): Promise<Buffer | undefined> {
     if (!isUtf8(given)) return undefined;
     const [data, parts] = [Buffer.from(given.buffer, given.byteOffset, given.length), [] as Buffer[]];

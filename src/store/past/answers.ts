@@ -19,7 +19,7 @@ export async function answersIn(db: Db, { platform, channel }: Place, ids: strin
     if (message === null || from === null || to === null) continue;
     const entries = to ? await readEntries(db, thread, from, to) : [];
     if (to && !entries.some(({ entry }) => entry.kind === "result")) continue;
-    // A long answer is several messages. The first stands for all.
+    // A long answer takes several messages. The first gets the whole text, and the others an empty one.
     const paragraphs: string[] = [];
     for (const entry of given.has(`${thread}:${to}`) ? [] : entries) paragraphs.push(await proseOf(db, entry));
     given.add(`${thread}:${to}`);

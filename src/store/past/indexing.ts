@@ -11,10 +11,10 @@ import { searchableText } from "./text.ts";
 const BATCH = 50;
 /** Bounds how long a batch holds up the process. */
 const INDEXED_CHARS = 20_000;
-/** Another replica has the remaining entries in hand. */
+/** How long to wait when another replica has locked the remaining entries. */
 const LOCKED_MS = 20;
 
-/** Spelled as the index `history_unindexed` is. */
+/** Must be spelled like the condition of `history_unindexed`, or that index is not used. */
 const UNINDEXED = sql<SqlBool>`indexed = 0 and (request = 1 or kind in ('reply', 'ended'))`;
 
 /** The rows stay locked until their words are stored, so an erasure cannot come in between. */
@@ -35,7 +35,9 @@ const indexBatch = (db: Db): Promise<number> =>
     return rows.length;
   });
 
-/** Indexes the newest entries first, for about that long. Resolves with whether all that were stored by now are done. */
+/**
+ * Indexes entries for about `ms`, newest first. Resolves with whether all that were stored at the start are indexed.
+ */
 export async function indexPast(db: Db, ms: number): Promise<boolean> {
   const deadline = performance.now() + ms;
   const waiting = db.selectFrom("history").where(UNINDEXED);

@@ -62,7 +62,10 @@ export async function searchPast(db: Db, query: PastQuery): Promise<Hit[]> {
   return hits;
 }
 
-/** An answer was written with all before it in view, and a `reset` may have forgotten whose words those were. */
+/**
+ * The source of an answer. Its author is unknown, since after a `reset` the session no longer lists whose words it
+ * held.
+ */
 const madeFrom = ({ id, session }: StoredThread, seq: number): Source => ({
   author: UNKNOWN_AUTHOR,
   seen: { thread: id, seq },

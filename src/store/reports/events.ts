@@ -96,7 +96,7 @@ export async function readSteps(reader: Reader, task: string, wanted: number, li
     read(history.where("kind", "=", "ended")),
     readUndelivered(db, [task]),
   ]);
-  // After the history, so that the mark is at least as new as any entry.
+  // Read after the history, so that no private entry can be newer than this flag.
   const holdsPrivate = (await findMarkedTasks(reader, [task])).has(task);
   const own = db.selectFrom("tasks").innerJoin("threads", "threads.id", "tasks.thread").where("tasks.id", "=", task);
   const row = await own.select(["tasks.parent", "session"]).executeTakeFirst();

@@ -1,4 +1,4 @@
-// What every report reads the store with.
+// The store access that all reports share, and their paging helpers.
 import { mask, spellingsOf } from "../../lib/text.ts";
 import { type Db, parse } from "../schema.ts";
 
@@ -19,7 +19,7 @@ export function createReader(db: Db, secrets: readonly string[]): Reader {
   };
 }
 
-/** How many of `total` rows come before a page. One that has emptied gives way to the last. */
+/** How many of `total` rows to skip for a page. A page past the end becomes the last page. */
 export const skipWithin = (total: number, skip: number, limit: number): number =>
   skip < total ? skip : Math.floor(Math.max(total - 1, 0) / limit) * limit;
 

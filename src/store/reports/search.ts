@@ -15,7 +15,7 @@ const SEARCH_MS = 50;
 
 const HAS_FEEDBACK = sql<boolean>`exists (select 1 from history where thread = tasks.thread and ${IS_FEEDBACK})`;
 
-/** A sub-task is listed by itself only where its parent need not match too. Otherwise its parent stands for it. */
+/** Whether a search lists sub-tasks. A search that a sub-task's parent would match too lists only the parent. */
 const findsSubtasks = ({ words, tool, agent, outcome = "" }: TaskSearch): boolean =>
   Boolean(words || tool || agent) || !["", "answered", "silent", "stopped", "error", "waiting"].includes(outcome);
 
@@ -57,8 +57,8 @@ async function filterByHistory(reader: Reader, candidates: TaskRecord[], search:
 }
 
 /**
- * Spares parsing: it passes every entry that holds the text in any letter case, and perhaps others. SQLite knows the
- * cases of ASCII letters alone, so any other character, like any that LIKE or JSON treats specially, matches anything.
+ * A cheap filter before parsing: it passes every entry that holds the text in any letter case, and perhaps others.
+ * SQLite folds only ASCII letters, so other characters, and those special to LIKE or JSON, become wildcards.
  */
 const mayHold = (text: string): RawBuilder<boolean> =>
   sql`lower(data) like ${`%${text.toLowerCase().replace(/[^a-z\d./:@-]+/g, "%")}%`}`;
@@ -91,7 +91,10 @@ const wordsOf = (search: string): string[] =>
     (double ?? single ?? all).trim(),
   );
 
-/** Of the `marked` tasks, only facts and what was posted count. All that is read, so the time tells nothing either. */
+/**
+ * In the `marked` tasks, which hold something private, only `factsOf` and posted text can match. Their rows are read
+ * without `mayHold`, so that the search's duration reveals nothing about hidden text.
+ */
 async function filterByWords(
   reader: Reader,
   tasks: TaskRecord[],

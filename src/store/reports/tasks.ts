@@ -8,12 +8,12 @@ import { UNDELIVERED, type UndeliveredRow } from "../undelivered.ts";
 import { totalOf } from "../usage.ts";
 import { padded } from "./reader.ts";
 
-/** A form holds its turn, so the task's row does not record it. */
+/** A turn keeps running while its form is open, so the task's `outcome` does not show the form. */
 const HAS_FORM = sql<boolean>`exists
   (select 1 from waits where waits.thread = tasks.thread and kind = 'form' and answer is null)`;
 const IS_RUNNING = sql<boolean>`ended_at is null and outcome is null and not ${HAS_FORM}`;
 
-/** The filters that are no stored outcome. */
+/** The values of the `outcome` filter that are not stored outcomes, each with its condition. */
 const STATES = new Map([
   ["running", IS_RUNNING],
   // With the subquery, SQLite walks the few open tasks rather than all, and in the list's order.

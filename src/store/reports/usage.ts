@@ -33,7 +33,7 @@ const sumByKey = async (db: Db, rows: RawBuilder<unknown>): Promise<UsageShare[]
   (await sql<UsageShare>`select key, ${SUMS} from (${rows}) as spent group by key`.execute(db)).rows;
 
 export function sumUsage(db: Db, by: UsageDimension, since: string, until = "9999-12-31"): Promise<UsageShare[]> {
-  // One bound, since SQLite seeks by only one of two.
+  // The two lower bounds are merged, since SQLite would seek by only one of them.
   const after = sql`case when ${LAST_SUMMED} >= ${since} then ${LAST_SUMMED} else ${dayOf(Date.parse(since) - DAY)} end`;
   return sumByKey(
     db,
@@ -42,7 +42,7 @@ export function sumUsage(db: Db, by: UsageDimension, since: string, until = "999
   );
 }
 
-/** In one channel or in all. */
+/** Today's usage by person, in one channel or in all. */
 export const sumTodayByPerson = (db: Db, channel?: string): Promise<UsageShare[]> =>
   sumByKey(
     db,

@@ -12,7 +12,7 @@ import { readTasks, selectTasks } from "./tasks.ts";
 export interface WaitingTask extends Pick<OpenWait, "task" | "group" | "at" | "private"> {
   /** `shown` is the text of its card. Secrets are masked in it. */
   wait: Wait & { shown: string };
-  /** What authority is judged by. Nothing is masked here, since a rule may depend on any value. */
+  /** Decides who may answer. Nothing is masked here, since a rule may depend on any value. */
   unmasked: { wait: Wait; task?: Task };
   /** The paused calls that the card stands for, and the ids of the people who have answered them. */
   paused: Paused[];
@@ -23,7 +23,7 @@ export interface WaitingTask extends Pick<OpenWait, "task" | "group" | "at" | "p
 const GROUPS = ["held", "paused", "asked"] as const;
 const GROUP = sql<0 | 1 | 2>`case when kind = 'paused' then 1 when kind in ('question', 'limit') then 2 else 0 end`;
 
-/** A task that failed offers Retry, but has asked nobody anything. */
+/** Leaves out `retry` waits: a failed task offers Retry, but has asked nobody anything. */
 function selectOpenWaits(db: Db, task?: string) {
   const all = db.selectFrom("waits").where("answer", "is", null).where("kind", "<>", "retry");
   if (task === undefined) return all;
@@ -70,7 +70,7 @@ export async function listWaitingTasks(
       paused,
       at: row.at,
       group: GROUPS[row.position],
-      // A card that is held back has no text, and a card clips the labels of paused calls.
+      // The labels of paused calls count as unposted, since their card may be held back, and clips them.
       private: wait.kind === "paused" && !wait.ask && holdsPrivate(session),
       unmasked: { wait: parse(row.data), task: taskIn(parse(thread.state)) },
       answered: await findAuthors(

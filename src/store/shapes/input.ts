@@ -9,7 +9,7 @@ import type { Attachment, Message } from "../../port/platform.ts";
 export type Halt = {
   kind: "stop" | "reset";
   by: Person;
-  /** It came as a message, not a button press, so it is answered even when there is nothing to stop. */
+  /** The command came as a message, not as a button press, so it is answered even when there is nothing to stop. */
   typed?: boolean;
   /** Set where no person stopped the task. */
   cause?: "requestDeleted" | "sourceChanged";
@@ -48,14 +48,14 @@ export type TriggerInput = {
 /** The content of an edited message, without what it copies from another message. */
 export type Edited = Pick<Message, "text" | "tagged" | "quotes" | "files">;
 
-/** The wording of a removed text, which may be in all that `thread` wrote after its entry `seq`. */
+/** The words of a removed text, as `Wording` splits them, and where to look for them. */
 export interface Taken {
   /** Whatever has a `Source.seen` later than one of these may hold the pieces. */
   after: { thread: string; seq: number }[];
   pieces: string[];
-  /** Further pieces, for a thread that may never have had their words. */
+  /** Further pieces as hashes, so that a thread which may never have had their words does not store them now. */
   hashes?: string[];
-  /** What stands where a piece is cut, and the text whose words never are. */
+  /** `mark` replaces each piece that is cut. No word of `spared`, an edited message's new text, is ever cut. */
   mark: string;
   spared: string;
 }

@@ -2,7 +2,7 @@
 import type { Place } from "../../agent/scope.ts";
 import type { Button, Plan } from "../../port/platform.ts";
 
-/** What a message is to its task. A `card` has buttons. */
+/** A message's role in its task. A `card` has buttons. */
 export type Part = "answer" | "file" | "card" | "message";
 
 /** A message as the outbox holds it: formatted, and within its platform's limit. */
@@ -12,13 +12,13 @@ export interface Content {
   notify?: string[];
   plan?: Plan;
   file?: { name: string; blob: string; bytes: number };
-  /** It reports the history's entries from the first number up to the second, as their text and tool lines. */
+  /** The range of history entries whose text and tool lines the message shows. `to` is exclusive. */
   reports?: [from: number, to: number];
-  /** The task whose outcome says so if this is not delivered. An edit or a substitute has none. */
+  /** The task that is shown as undelivered if this message is lost. An edit or a substitute has none. */
   owed?: { task: string; part: Part };
-  /** A `stop` takes it back, unless it has been sent. */
+  /** A `stop` withdraws the message, unless it has been sent. */
   stoppable?: boolean;
-  /** It stands in for content that the platform refused. */
+  /** The message replaces content that the platform refused. */
   substitute?: boolean;
   /** The thread that asked for it, and the id of the notice that it gets if this cannot be delivered. */
   asker?: { id: string; place: Place };

@@ -55,9 +55,9 @@ export interface SessionRecord {
   from: number;
   agent: SessionState;
   grants: Grant[];
-  /** It held something private before a `reset`, which the stored history still has. */
+  /** The conversation held something private before a `reset`, and the stored history still has that text. */
   heldPrivate?: true;
-  /** Where the notes in its prompts were written, as far as `sources` has that already. */
+  /** The origins of the notes in the thread's prompts that `sources` already has rows for. */
   promptFrom?: { thread: string; seq: number }[];
   /** The bot has yet to read what its thread held before this message, or before the `FIRST_REQUEST`. */
   unreadBefore?: string;

@@ -73,7 +73,7 @@ export type FormAnswer =
   /** Without `by`, the time ran out or the call ended. */
   | { type: "decline" | "cancel"; by?: Person };
 
-/** A card for paused calls, which are themselves in `SessionState.paused`. It has either field. */
+/** A card for paused calls, which are themselves in `SessionState.paused`. It has either `lines` or `ask`. */
 export interface PausedWait {
   kind: "paused";
   /** A line for each call, by its resume key. */
@@ -82,7 +82,7 @@ export interface PausedWait {
   ask?: { key: string; people?: string[]; options: string[] };
 }
 
-/** No press settles such a card. */
+/** No button answers a card for paused calls. */
 export type PausedAnswer = never;
 
 export interface PauseWait {
