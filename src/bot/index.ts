@@ -19,7 +19,7 @@ import { sumPastDays } from "../store/reports/usage.ts";
 import { removeOldThreads } from "../store/retention.ts";
 import type { Db } from "../store/schema.ts";
 import { forgetSeen } from "../store/seen.ts";
-import { getThread, REWAKE_MS, reviveOverslept, takeDue } from "../store/threads.ts";
+import { getThread, REWAKE_MS, takeDue, wakeMisdatedThreads } from "../store/threads.ts";
 import { type Agents, createAgents } from "./agents.ts";
 import { trustedTime } from "./clock.ts";
 import { Commands } from "./commands.ts";
@@ -121,7 +121,7 @@ export function createCore(parts: Parts): Core {
   let clockOffset = Number.POSITIVE_INFINITY;
   async function followClock(): Promise<void> {
     const offset = Date.now() - performance.now();
-    if (offset < clockOffset - REWAKE_MS) await reviveOverslept(db, Date.now() + REWAKE_MS);
+    if (offset < clockOffset - REWAKE_MS) await wakeMisdatedThreads(db, Date.now() + REWAKE_MS);
     clockOffset = offset;
   }
 

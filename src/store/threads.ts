@@ -218,7 +218,7 @@ export async function addStalledTurns(db: Db, lease: Lease, stalledTurns: number
 }
 
 /** Wakes the threads with work that are due later than `after`. Such a time was stored while the clock ran ahead. */
-export async function reviveOverslept(db: Db, after: number): Promise<void> {
+export async function wakeMisdatedThreads(db: Db, after: number): Promise<void> {
   const hasWork = sql<SqlBool>`(status <> 'waiting' or clearing_status = 1
     or exists (select 1 from inbox where thread = threads.id and kind <> 'context')
     or exists (select 1 from outbox where thread = threads.id and state = 'pending')

@@ -24,7 +24,7 @@ import {
 } from "./recording.ts";
 import { Replay, type Stop } from "./replay.ts";
 import { RehearsalSession, stateAfter } from "./session.ts";
-import { castOf, type Stage } from "./stage.ts";
+import { resolveAgentFor, type Stage } from "./stage.ts";
 import { entriesOf, inView, readTask } from "./store.ts";
 
 export type ShownCall = Pick<Call, "name" | "args">;
@@ -71,7 +71,7 @@ export async function compare(db: Db, stage: Stage, id: string, signal: AbortSig
     standing: isUnowned ? "bot" : "member",
     groups: [],
   };
-  const { agent, scope } = castOf(stage, thread, task, person, [...past, ...inScripts]);
+  const { agent, scope } = resolveAgentFor(stage, thread, task, person, [...past, ...inScripts]);
   const [history, state] = [inView(earlier, agent.contextTokens), stateAfter(earlier, agent.rules)];
   const session = new RehearsalSession(scope, history, state, (...range) =>
     readStoredText(db, thread.id, history, ...range),

@@ -20,7 +20,7 @@ export interface Stage {
 }
 
 /** `past` holds the thread's calls up to the task's end. */
-export function castOf(
+export function resolveAgentFor(
   { settings, models, toolboxes, dataDir, model }: Stage,
   { id, place, session }: StoredThread,
   task: StoredTask,

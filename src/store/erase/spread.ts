@@ -13,7 +13,7 @@ import { markDue, type ThreadRef } from "../threads.ts";
 import { findHolders, type Holder, readersOfFiles, readFile, textsIn } from "./holders.ts";
 import type { Plan } from "./plan.ts";
 import type { Removal } from "./removal.ts";
-import { findUnexplained } from "./unnamed.ts";
+import { findUnexplained } from "./unexplained.ts";
 import { hashOf, Wording } from "./wording.ts";
 
 /** Makes the thread `reader` cut the removed words that it has read. */
