@@ -1,11 +1,15 @@
 import { describe, expect } from "vitest";
 import { CatchUp } from "../../src/bot/inbox/catch-up.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/lib/limits.ts";
+import { READ_RETRY_DELAYS } from "../../src/platforms/common/failures.ts";
 import { heardKey, storedCursors } from "../../src/store/cursors.ts";
 import { memoryLog } from "../support/log.ts";
 import { onBothStores } from "../support/stores.ts";
 import { offline } from "./discord/harness.ts";
 import { setUp, skipTime } from "./slack/harness.ts";
+
+// A failing read is retried as often as ever, but without the pauses, which `skipTime` cannot skip.
+READ_RETRY_DELAYS.fill(1);
 
 /** Each gives a stand-in, its adapter, and a way to break and to count the reads of a channel or thread. */
 const SERVICES = {
