@@ -7,7 +7,7 @@ import { removeOldThreads } from "../../src/store/retention.ts";
 import { filesHolding, threadling } from "../cli/data/harness.ts";
 import { says, uses } from "../support/model.ts";
 import { storedText } from "../support/stored.ts";
-import { atRest, inStore, onBothPlatforms } from "../support/team-test.ts";
+import { atRest, inStore, onBothPlatforms, teamTest } from "../support/team-test.ts";
 import { unheard } from "../support/unheard.ts";
 import { until } from "../support/until.ts";
 
@@ -289,4 +289,15 @@ onBothPlatforms((test, platform) => {
       expect([thread, renamed].map((one) => channelOf(one).name)).toEqual(["use the vault", "Our own name"]);
     });
   }
+});
+
+teamTest("slack")("erasing a person reaches a colleague's forward of their message", async ({ team }) => {
+  await team.start();
+  const attachments = [{ is_share: true, author_id: team.people.colleague, text: `Log in with ${SECRET}` }];
+  await ask(team, () => team.mention("keep my own words", { raw: { attachments } }));
+  expect(await storedText(team)).toContain(SECRET);
+  const erasure = { kind: "person", platform: "slack", person: team.people.colleague };
+  await inStore(team, (db) => eraseAndRecord(db, team.env.DATA_DIR, erasure));
+  await gone(team);
+  expect(await storedText(team)).toContain("keep my own words");
 });

@@ -91,7 +91,10 @@ async function authorized(remote: Remote, url: string | URL, init: RequestInit, 
     if (!renews || !wantsToken(response)) return response;
     await response.body?.cancel();
     if (!remote.bearer) {
-      throw new Refused(`The server wants credentials (HTTP ${response.status}): set its "oauth" or "headers".`, 401);
+      throw new Refused(
+        `The server wants credentials (HTTP ${response.status}): check the key in its "headers", or set its "oauth".`,
+        401,
+      );
     }
     token = await remote.bearer.renew(response, token, tries).catch(beforeSending);
   }

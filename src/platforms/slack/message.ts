@@ -41,6 +41,7 @@ export interface SlackMessage {
 
 interface SlackAttachment {
   is_share?: boolean;
+  author_id?: string;
   author_name?: string;
   pretext?: string;
   title?: string;
@@ -139,7 +140,18 @@ function envelopeQuote({ from, to, cc, subject }: SlackFile): Quote {
 }
 
 function attachmentQuote(attachment: SlackAttachment): Quote {
-  const { is_share, author_name, pretext, title, title_link, text, fields = [], footer, fallback } = attachment;
+  const {
+    is_share,
+    author_id,
+    author_name,
+    pretext,
+    title,
+    title_link,
+    text,
+    fields = [],
+    footer,
+    fallback,
+  } = attachment;
   const shared = attachment.message_blocks?.flatMap(({ message }) => message?.blocks ?? []) ?? [];
   const body = lines([
     pretext,
@@ -148,7 +160,9 @@ function attachmentQuote(attachment: SlackAttachment): Quote {
     ...fields.map((field) => [field.title, field.value].filter(Boolean).join(": ")),
     blocksMarkup([...(attachment.blocks ?? []), ...withoutCopyOf(text, shared)]),
   ]);
-  if (is_share) return { kind: "forward", author: author_name, text: lines([body || fallback, footer]) };
+  // The origin has no message id, since the bot may not be in the original's channel and could take it for deleted.
+  const origin = author_id && { of: { author: author_id } };
+  if (is_share) return { kind: "forward", author: author_name, text: lines([body || fallback, footer]), ...origin };
   return { kind: "embed", text: lines([author_name, body || fallback, footer]) };
 }
 
@@ -166,8 +180,8 @@ export async function readMessage(directory: Directory, message: SlackMessage, s
     namesIn(parts.quotes.map((quote) => quote.text).join("\n"), nameOf),
     Promise.all(shared.map((file) => attachmentOf(directory, file, message))),
   ]);
-  const quotes = parts.quotes.map(({ kind, author, text }) => ({
-    kind,
+  const quotes = parts.quotes.map(({ author, text, ...quote }) => ({
+    ...quote,
     ...(author && { author: asTyped(author, quotedNames) }),
     text: asTyped(text, quotedNames),
   }));
