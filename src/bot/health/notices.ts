@@ -91,15 +91,16 @@ function describe(parts: StoredPart[]): Phrase {
 }
 
 async function tellAdmins(platform: Platform, id: string, text: Phrase, deps: NoticeDependencies): Promise<void> {
-  /** Resolves with false for an id that is a group's, or another platform's. */
-  async function tell(person: string): Promise<boolean> {
+  const told: string[] = [];
+  /** Does nothing for an id that is a group's, or another platform's. */
+  async function tell(person: string): Promise<void> {
     const dm = await platform.channels?.dm(person).catch(unlessRefused);
-    if (dm) await deps.notify(`${id}:${person}`, dm, text);
-    return dm !== undefined;
+    if (!dm) return;
+    await deps.notify(`${id}:${person}`, dm, text);
+    told.push(person);
   }
   const { access } = deps.settings;
-  const told: string[] = [];
-  for (const admin of access.admins) if (await tell(admin)) told.push(admin);
+  for (const admin of access.admins) await tell(admin);
   if (told.length === access.admins.length) return;
 
   for (const { person: user, place, source } of await listLastTasksByUser(deps.db)) {
@@ -107,6 +108,8 @@ async function tellAdmins(platform: Platform, id: string, text: Phrase, deps: No
     const person = await platform.person?.(place, user).catch(unlessRefused);
     if (person && person.standing !== "outsider" && isAdmin(access, person)) await tell(user);
   }
+  const remedy = "List an admin by their own id in access.admins.";
+  if (!told.length) deps.log.warn({ platform: platform.name, remedy }, "No admin could be told of a broken part");
 }
 
 /** One task for each user, so that a busy schedule or colleague cannot push an admin off the list. */
