@@ -1,8 +1,10 @@
 // Large inputs. Each takes a rig and a size, scripts the model, and may return its own way to send the job.
+
 import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
+import { MINUTE } from "../../src/lib/limits.ts";
 import { channelWorkspace } from "../../src/store/place.ts";
 import { says, uses } from "../../test/support/model.ts";
 import { pdfBomb } from "../../test/support/pdf.ts";
@@ -89,17 +91,50 @@ export const calls = (rig, count, bytes) =>
     times(count, (n) => ["ops__lookup_0", { key: `key ${n}`, bytes }]),
   );
 
+/** Sends the job from a channel whose workspace holds the file. */
+const withFile = (rig, name, data) => (job, channel) => {
+  const folder = channelWorkspace(rig.team.env.DATA_DIR, { platform: rig.chat.name, channel });
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, name), data);
+  return rig.team.mention(job, { channel });
+};
+
 export function uploads(rig, size, count) {
   calling(
     rig,
     times(count, () => ["share_file", { path: "dump.bin" }]),
   );
-  return (job, channel) => {
-    const folder = channelWorkspace(rig.team.env.DATA_DIR, { platform: rig.chat.name, channel });
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, "dump.bin"), Buffer.alloc(size, 1));
-    return rig.team.mention(job, { channel });
-  };
+  return withFile(rig, "dump.bin", Buffer.alloc(size, 1));
+}
+
+export function report(rig, size) {
+  calling(rig, [["share_file", { path: "report.md", as: "docx" }]]);
+  return withFile(rig, "report.md", textOf(size, `${"A sentence of the report. ".repeat(20)}\n\n`));
+}
+
+/** Reloads the bot with further settings, and sends the job once it has logged `done`. */
+const reloading = (rig, agent, done) => async (job, channel) => {
+  const [bot] = rig.bots;
+  await rig.team.configure(agent);
+  bot.signal("SIGHUP");
+  await until(done, () => bot.output.includes(done), 3 * MINUTE);
+  rig.team.mention(job, { channel });
+};
+
+export function handbook(rig, size) {
+  const words = (n) => times(100, (word) => ((n * 100 + word) % 50_021).toString(36)).join(" ");
+  const text = times(size / 400, (n) => `## Section ${n}\n\n${words(n)}\n\n`).join("");
+  mkdirSync(join(rig.team.dir, "handbook"));
+  writeFileSync(join(rig.team.dir, "handbook/all.md"), text.slice(0, size));
+  return reloading(rig, { knowledge: [{ name: "handbook", path: "./handbook" }] }, "The documents were indexed");
+}
+
+export function openApi(rig, size) {
+  const operation = { get: { description: textOf(size / 2100, "Gets a thing. "), responses: {} } };
+  const paths = Object.fromEntries(times(2000, (n) => [`/things${n}`, operation]));
+  writeFileSync(join(rig.team.dir, "api.json"), JSON.stringify({ openapi: "3.1.0", info: { title: "API" }, paths }));
+  const servers = [{ name: "api", openapi: "./api.json", url: rig.model.url }];
+  return reloading(rig, { servers }, "The settings were reloaded");
 }
 
 /** The job's name comes first, since the end of a long answer is posted much later, or only as a file. */

@@ -32,6 +32,9 @@ const MAXIMA = [
   ["A webhook's body of 5 MB", (rig) => inputs.delivery(rig, httpBodyBytes - 100), inputs.withWebhook],
   ["… of empty objects", (rig) => inputs.delivery(rig, 0, Array(1_700_000).fill({})), inputs.withWebhook],
   ["2,000 tools", (rig) => inputs.findTools(rig), () => withTools(LIMITS.toolsPerServer)],
+  ["A report of 1 MB", (rig) => inputs.report(rig, MB)],
+  ["A document of 25 MB, indexed", (rig) => inputs.handbook(rig, fileBytes)],
+  ["An OpenAPI document of 64 MB", (rig) => inputs.openApi(rig, LIMITS.openApiBytes)],
   ["1 MB of settings", () => undefined, () => inputs.settingsOf(0.95 * LIMITS.settingsFileBytes)],
 ];
 
