@@ -3,6 +3,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished } from "vitest";
+import { WITH_TSX } from "../examples/project.ts";
 import { says, uses } from "../support/model.ts";
 import { BUILT_BOT, isReady } from "../support/team.ts";
 import { teamTest } from "../support/team-test.ts";
@@ -103,7 +104,7 @@ test("a second signal does not wait for a running tool", async ({ team }) => {
 });
 
 test("a part that never stops does not keep the process", async () => {
-  const lifetime = new URL("lifetime.js", pathToFileURL(BUILT_BOT));
+  const lifetime = new URL("../../src/cli/lifetime.ts", import.meta.url);
   const script = `import { mock } from "node:test";
     import { Lifetime } from "${lifetime}";
     setInterval(() => {}, 1000);
@@ -115,7 +116,8 @@ test("a part that never stops does not keep the process", async () => {
     console.log("still waiting");
     mock.timers.tick(5000);
     process.exit(1);`;
-  const ended = await threadling([], { cwd: emptyFolder(), node: ["--input-type=module", "-e", script] });
+  const node = [WITH_TSX, "--input-type=module", "-e", script];
+  const ended = await threadling([], { cwd: emptyFolder(), node });
   expect(ended).toMatchObject({ code: 0, stdout: "still waiting\n" });
 });
 

@@ -90,8 +90,10 @@ async function restoreTracker() {
     json(response, 200, { jsonrpc: "2.0", id, ...(results[method] ? { result: results[method] } : { error }) });
   });
   const [realFetch, then] = [fetch, `${new URL(world.tracker.url).origin}/`];
+  // Another stand-in may have got that very port. Theirs are the paths under /v1 and /api.
+  const isTracker = (url) => url.startsWith(then) && !/^(v1|api)\//.test(url.slice(then.length));
   vi.stubGlobal("fetch", (url, init) =>
-    realFetch(String(url).startsWith(then) ? String(url).replace(then, `${origin}/`) : url, init),
+    realFetch(isTracker(String(url)) ? String(url).replace(then, `${origin}/`) : url, init),
   );
   onTestFinished(() => {
     vi.unstubAllGlobals();
