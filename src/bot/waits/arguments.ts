@@ -4,9 +4,10 @@ import { isObject } from "../../agent/json.ts";
 import type { JsonObject } from "../../agent/model.ts";
 import { inPlainWords } from "../../agent/titles.ts";
 import { isTeamTool, type Tool } from "../../agent/tool.ts";
-import { type Language, type Phrase, phraseById } from "../../lib/language.ts";
+import type { Language, Phrase } from "../../lib/language.ts";
 import { clip, head, lengthOf } from "../../lib/text.ts";
 import { CARD } from "./approval-phrases.ts";
+import { argumentLabel } from "./argument-phrases.ts";
 import { exactly, exactlyInline } from "./exact-text.ts";
 
 const PLAIN_KEY = /^[A-Za-z][A-Za-z\d]*([_-][A-Za-z\d]+)*$/;
@@ -71,8 +72,7 @@ function lineOf({ labels, value }: Field, language: Language, chars = Number.POS
 }
 
 function argumentsOf(tool: Tool, args: JsonObject, language: Language): Field[][] {
-  const labelOf = (key: string): string =>
-    language.say((!isTeamTool(tool) && phraseById(`argument.${key}`)) || inPlainWords(key));
+  const labelOf = (key: string): string => language.say((!isTeamTool(tool) && argumentLabel(key)) || inPlainWords(key));
   return fieldsOfObject(args, tool.parameters, [], labelOf);
 }
 
