@@ -15,9 +15,10 @@ onBothPlatforms((test) => {
     const crm = { name: "crm", command: "node", args: ["-e", quote, "${env:CRM_PIN}"], env: { A: "${env:CRM_PLACE}" } };
     await team.start({ access: { admins: [admin] }, servers: [crm] });
     team.chat.slash("console", { channel: team.chat.channels[0] }, admin);
-    const pages = await (await signIn(team, await team.note(admin, /token=/))).everything();
-    expect(pages).toContain("refused [secret] [secret]");
-    expect(pages).not.toMatch(/walnut|tulip|juniper/);
+    const visitor = await signIn(team, await team.note(admin, /token=/));
+    // The bot is ready before its servers have started.
+    await expect.poll(visitor.everything).toContain("refused [secret] [secret]");
+    expect(await visitor.everything()).not.toMatch(/walnut|tulip|juniper/);
   });
 });
 
