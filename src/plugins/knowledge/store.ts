@@ -95,12 +95,17 @@ export class Store {
     await forAll(updates, ({ id, document: { source, path }, passages }) =>
       this.documents.put(id, { source, path, passages: Math.max(countBefore(id), passages.length) }),
     );
-    const entries = updates.flatMap(({ id, document: { source, path }, passages }) =>
-      passages.map((passage, n) => ({ key: passageId(id, n), value: { ...passage, source, path }, group: source })),
-    );
-    for (const batch of batchesOf(entries)) {
+    const numbered = updates.flatMap((update) => update.passages.map((passage, n) => ({ update, passage, n })));
+    for (const batch of batchesOf(numbered)) {
       signal.throwIfAborted();
-      await this.passages.put(batch.map((entry) => ({ ...entry, text: searchText(entry.value.path, entry.value) })));
+      // Built batch by batch, since all the entries of a large document at once would stall the event loop.
+      const entries = batch.map(({ update: { id, document }, passage, n }) => ({
+        key: passageId(id, n),
+        value: { ...passage, source: document.source, path: document.path },
+        group: document.source,
+        text: searchText(document.path, passage),
+      }));
+      await this.passages.put(entries);
     }
     await forAll(updates, async ({ id, document, passages: { length: passages } }) => {
       await this.#clear(id, passages, countBefore(id), signal);
