@@ -45,7 +45,9 @@ export async function askWindow(settings: ModelSettings): Promise<number | undef
   async function get<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {
     try {
       const headers = withModelHeaders(settings, bearerHeader(settings));
-      const response = await fetch(url, { headers, redirect: "error", signal: AbortSignal.timeout(10 * SECOND) });
+      const init: RequestInit = { headers, redirect: "error", signal: AbortSignal.timeout(10 * SECOND) };
+      // llama.cpp closes its keep-alive connection after a streamed reply, which can fail the next request.
+      const response = await fetch(url, init).catch(() => fetch(url, init));
       return schema.parse(await response.json());
     } catch {
       return undefined;

@@ -58,6 +58,16 @@ test.each([
   expect(await askWindow({ id, endpointUrl: await serverWith(pages) })).toBe(window);
 });
 
+test("the window is found when the server closes the connection that asks for it", async () => {
+  let asked = 0;
+  const { origin, close } = await listen(({ url, socket }, response) => {
+    if (!url.startsWith("/props")) return json(response, 404, {});
+    return asked++ ? json(response, 200, props(8192)["/props"]) : socket.destroy();
+  });
+  onTestFinished(close);
+  expect(await askWindow({ id: "m", endpointUrl: `${origin}/v1` })).toBe(8192);
+});
+
 test("init writes the server's window, and doctor reports each setting that is larger", async () => {
   const [cwd, endpointUrl] = [emptyFolder(), await serverWith(props(8192))];
   await threadling(["init", "--endpoint-url", endpointUrl, "--model", "m", "--tools", "none"], { cwd });
