@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { onBothPlatforms } from "../support/team-test.ts";
+import { until } from "../support/until.ts";
 import { finished, followRequests } from "./console-harness.ts";
 import { onSlack, signIn } from "./console-http.ts";
 import { home, SECRET } from "./harness.ts";
@@ -17,8 +18,11 @@ onBothPlatforms((test) => {
     team.chat.slash("console", { channel: team.chat.channels[0] }, admin);
     const visitor = await signIn(team, await team.note(admin, /token=/));
     // The bot is ready before its servers have started.
-    await expect.poll(visitor.everything).toContain("refused [secret] [secret]");
-    expect(await visitor.everything()).not.toMatch(/walnut|tulip|juniper/);
+    await until("the server's failure to show", async () => {
+      const pages = await visitor.everything();
+      expect(pages).not.toMatch(/walnut|tulip|juniper/);
+      return pages.includes("refused [secret] [secret]");
+    });
   });
 });
 
