@@ -15,6 +15,8 @@ const ASSETS = [
   ["@embedpdf/pdfium", "LICENSE.pdfium", "pdfium/LICENSE.pdfium"],
   ["docx", "dist/index.mjs", "docx/index.mjs"],
   ["docx", "LICENSE", "docx/LICENSE"],
+  // Its code is in the chunks.
+  ["kysely", "LICENSE", "kysely.LICENSE"],
   ["dejavu-fonts-ttf", "LICENSE", "fonts/DejaVu.LICENSE"],
   [TYPST, "pkg/typst_ts_web_compiler.mjs", "typst/index.mjs"],
   // This names its authors and its licence, Apache 2.0, whose text the package lacks.

@@ -1,9 +1,11 @@
 // Part of the build. Node takes longer to find and link 600 small modules than to run them, so ours are joined into
-// chunks. Packages stay as they are installed, and nothing is minified, so a stack trace reads like the source.
+// chunks. Kysely has 260 more, so it is a development dependency and goes into the chunks too. Other packages stay as
+// they are installed, and nothing is minified, so a stack trace reads like the source.
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 import { catalogue } from "../src/lib/language.ts";
 import { assetPath } from "../src/lib/package.ts";
 
@@ -19,7 +21,7 @@ await build({
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
   splitting: true,
-  packages: "external",
+  external: Object.keys(manifest.dependencies),
   format: "esm",
   platform: "node",
   target: "node20",
