@@ -114,7 +114,10 @@ export function urlOf(endpointUrl: string, path: string): string {
 }
 
 /** `given` with the model's own `headers`, which win. */
-export function withModelHeaders({ headers: own = {} }: ModelSettings, given: RequestInit["headers"]): Headers {
+export function withModelHeaders(
+  { headers: own = {} }: Pick<ModelSettings, "headers">,
+  given: RequestInit["headers"],
+): Headers {
   const headers = new Headers(given);
   for (const [name, value] of Object.entries(own)) headers.set(name, value);
   return headers;

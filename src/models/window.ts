@@ -1,9 +1,9 @@
 // Asks a model's server for the size of its context window.
 import { z } from "zod";
-import { SECOND } from "../lib/limits.ts";
+import { getMetadata } from "./metadata.ts";
 import { mayCut } from "./presets.ts";
 import type { ModelSettings } from "./settings.ts";
-import { bearerHeader, urlOf, withModelHeaders } from "./transport.ts";
+import { urlOf } from "./transport.ts";
 
 const HUGGING_FACE_ROUTER = "https://router.huggingface.co/v1";
 
@@ -42,22 +42,10 @@ export async function askWindow(settings: ModelSettings): Promise<number | undef
   if (!endpointUrl) return undefined;
   const listUrl = urlOf(endpointUrl, "/models");
 
-  async function get<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {
-    try {
-      const headers = withModelHeaders(settings, bearerHeader(settings));
-      const init: RequestInit = { headers, redirect: "error", signal: AbortSignal.timeout(10 * SECOND) };
-      // llama.cpp closes its keep-alive connection after a streamed reply, which can fail the next request.
-      const response = await fetch(url, init).catch(() => fetch(url, init));
-      return schema.parse(await response.json());
-    } catch {
-      return undefined;
-    }
-  }
-
   /** A local server's native API has the same base as its `/v1`. */
   async function getNative<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
     return mayCut(settings) && new URL(listUrl).pathname.endsWith("/v1/models")
-      ? get(new URL(`../${path}`, listUrl), schema)
+      ? getMetadata(settings, new URL(`../${path}`, listUrl), schema)
       : undefined;
   }
 
@@ -65,7 +53,7 @@ export async function askWindow(settings: ModelSettings): Promise<number | undef
     getNative(`props?${new URLSearchParams({ model: id })}`, props),
     getNative("api/ps", running),
     getNative("api/v0/models", listing),
-    get(new URL(listUrl), listing),
+    getMetadata(settings, new URL(listUrl), listing),
   ]);
   return (
     llamaCpp?.default_generation_settings.n_ctx ??

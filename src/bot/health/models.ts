@@ -23,7 +23,7 @@ export const nameOfModel = ({ name, id }: ModelSettings): string => (name && nam
 export const idOfModel = ({ name, id, api, provider, endpointUrl, apiKey, headers, body }: ModelSettings): string =>
   idFrom(JSON.stringify([name, id, api, provider, endpointUrl, apiKey, headers, body]));
 
-export function listModels(settings: Settings): ModelSettings[] {
+export function configuredModels(settings: Settings): ModelSettings[] {
   const chosen = [...Object.values(settings.channels), ...Object.values(settings.agents)].map(({ model }) => model);
   const declared = [settings.model, ...Object.values(settings.models)];
   const names = [...chosen, ...declared.map(({ fallback }) => fallback)].filter((name) => name !== undefined);
@@ -38,7 +38,7 @@ function reportAnswer({ health }: Dependencies, model: ModelSettings, id = idOfM
 function reportFailure({ health, settings }: Dependencies, model: ModelSettings, cause: Breakdown): void {
   const id = idOfModel(model);
   // A request may outlast the reload that replaced its model.
-  if (!listModels(settings).some((one) => idOfModel(one) === id)) return;
+  if (!configuredModels(settings).some((one) => idOfModel(one) === id)) return;
   const standIn = cause.isOutage && model.fallback ? ` Its fallback \`${model.fallback}\` is asked in its place.` : "";
   const finding = fault(nameOfModel(model), cause.message + standIn, `${cause.remedy} ${DOCTOR_HINT}`.trim());
   health.report("model", finding, { id, lastsMs: KEEP_MS });

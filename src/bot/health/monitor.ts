@@ -11,7 +11,7 @@ import { loadParts, type Parts, type StoredPart, toPartHealth } from "../../stor
 import { listHidden } from "../host/admin/settings.ts";
 import { listActiveAutomations, postsIn } from "./automations.ts";
 import { hasBudgets, judgeBudget } from "./budgets.ts";
-import { idOfModel, listModels, nameOfModel } from "./models.ts";
+import { configuredModels, idOfModel, nameOfModel } from "./models.ts";
 import { assignNotice, type NoticeDependencies, queueNotices } from "./notices.ts";
 
 const SYNC_MS = 5 * SECOND;
@@ -87,7 +87,7 @@ export class HealthMonitor {
     const named = (kind: string, name: string): PartHealth => ({ kind, name: mask(name, listHidden(settings)) });
     const silent = [
       ...this.#deps.platforms.map(({ name }) => named("platform", name)),
-      ...listModels(settings).map((model) => named("model", nameOfModel(model))),
+      ...configuredModels(settings).map((model) => named("model", nameOfModel(model))),
       ...settings.servers.map(({ name }) => named("server", name)),
     ].filter(({ kind, name }) => !recorded.some((part) => part.kind === kind && part.name === name));
     return [...recorded, ...silent];
@@ -98,7 +98,7 @@ export class HealthMonitor {
     const namesOf = (parts: readonly { name: string }[]): string[] => parts.map(({ name }) => name);
     health.keepOnly("platform", namesOf(platforms));
     health.keepOnly("server", namesOf(settings.servers));
-    health.keepOnly("model", listModels(settings).map(idOfModel));
+    health.keepOnly("model", configuredModels(settings).map(idOfModel));
   }
 
   /** Reports the state of connections, tool servers and settings. Makes no query or request. */
