@@ -1,5 +1,5 @@
 // What follows a file when it is moved, read by the shell or deleted. Each store is tried with one platform.
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { addQuotas } from "../../src/lib/disk.ts";
@@ -128,9 +128,12 @@ describe.each([
     const command = `cp ${from} copy; gzip -c ${from} > packed.gz; (yes ok | head -c 26000001; tail -1 ${from}) > big.txt`;
     await ask(team, team.mention("work on it"), ["shell__run", { command }]);
     await ask(team, team.mention("other work"), ["shell__run", { command: "echo ok | gzip > other.gz" }]);
+    const big = join(workspaceOf(team), "big.txt");
+    const { size } = statSync(big);
     team.chat.remove(thread.first);
-    const big = () => readFileSync(join(workspaceOf(team), "big.txt"), "utf8");
-    await until("the end to be cut", () => big().endsWith("(deleted)\n"), 150_000);
+    // Reading the whole file at each poll would starve the bot, which shares this process.
+    await until("the end to be cut", () => statSync(big).size !== size, 150_000);
+    expect(readFileSync(big, "utf8").slice(-12)).toMatch(/\(deleted\)\n$/);
     await gone(team);
     expect(readdirSync(workspaceOf(team)).sort()).toEqual(["big.txt", "other.gz", "threads"]);
   });
