@@ -1,10 +1,13 @@
 // SQLite blocks the process, and most of a write's cost is its commit. So callers queue for the one connection and are
 // served in time slices. The event loop runs between slices, and writes that wait together share one commit.
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult, type SqliteStatement } from "kysely";
 import type Database from "libsql";
 import { LRUCache } from "lru-cache";
 
+/** How long a statement waits for another connection's lock. */
+export const BUSY_MS = 5000;
+const BUSY_POLL_MS = 2;
 const SLICE_MS = 20;
 const CACHED_STATEMENTS = 200;
 
@@ -13,6 +16,8 @@ const RELEASE = CompiledQuery.raw("release one");
 const UNDO = CompiledQuery.raw("rollback to one");
 const COMMIT = CompiledQuery.raw("commit");
 const WRITES = /^\s*(insert|update|delete|savepoint)\b/;
+
+export const isBusy = (error: unknown): boolean => String((error as { code?: string }).code).startsWith("SQLITE_BUSY");
 
 /** Resolves once the microtask queue is empty, since `nextTick` runs only then when a microtask calls it. */
 const microtasksDone = (): Promise<void> => new Promise((done) => queueMicrotask(() => process.nextTick(done)));
@@ -121,9 +126,8 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
     if (!this.#database.open) throw new Error("The store is closed.");
     if (this.#group?.lost) throw this.#group.lost;
     if (!this.#group && WRITES.test(sql)) {
-      // A transaction that reads first would fail at once, not wait, when a command writes beside the bot. And libsql
-      // does not reset a statement that met a locked file, so the lock is taken by `exec`, which leaves nothing behind.
-      this.#database.exec("begin immediate");
+      // A transaction that reads first would fail at once, not wait, when a command writes beside the bot.
+      await this.#takeWriteLock();
       this.#group = { members: [] };
     }
     try {
@@ -133,6 +137,21 @@ export class GroupCommitDriver implements Driver, DatabaseConnection {
     } catch (error) {
       if (this.#group && !this.#database.inTransaction) this.#group.lost = error;
       throw error;
+    }
+  }
+
+  /** Polls, since SQLite's own wait for a lock would block the process. */
+  async #takeWriteLock(): Promise<void> {
+    for (const deadline = performance.now() + BUSY_MS; ; await sleep(BUSY_POLL_MS)) {
+      try {
+        // libsql does not reset a statement that met a locked file, whereas `exec` leaves nothing behind.
+        this.#database.exec("pragma busy_timeout = 0; begin immediate");
+        return;
+      } catch (error) {
+        if (!isBusy(error) || performance.now() > deadline) throw error;
+      } finally {
+        this.#database.exec(`pragma busy_timeout = ${BUSY_MS}`);
+      }
     }
   }
 

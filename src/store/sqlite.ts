@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { type Dialect, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
 import Database from "libsql";
 import { ThreadlingError } from "../lib/errors.ts";
-import { GroupCommitDriver } from "./sqlite-driver.ts";
+import { BUSY_MS, GroupCommitDriver, isBusy } from "./sqlite-driver.ts";
 
 function open(file: string): Database.Database {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
@@ -12,7 +12,7 @@ function open(file: string): Database.Database {
 
 export function sqliteDialect(file: string): Dialect {
   const database = open(file);
-  database.exec("pragma busy_timeout = 5000; pragma foreign_keys = on; pragma synchronous = full");
+  database.exec(`pragma busy_timeout = ${BUSY_MS}; pragma foreign_keys = on; pragma synchronous = full`);
   return {
     createDriver: () => new GroupCommitDriver(database),
     createAdapter: () => new SqliteAdapter(),
@@ -28,7 +28,7 @@ export function holdSqlite(file: string, remedy = "Stop it first."): () => void 
     lock.exec("pragma journal_mode = memory; begin exclusive");
   } catch (error) {
     lock.close();
-    if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
+    if (!isBusy(error)) throw error;
     throw new ThreadlingError("store-held", `Another Threadling is already running on ${file}.`, remedy);
   }
   return () => lock.close();

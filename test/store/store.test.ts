@@ -62,7 +62,6 @@ onBothStores((test, engine) => {
     "a write that met a locked file leaves the connection usable",
     async ({ db, location }) => {
       const other = await openStore(location);
-      await sql`pragma busy_timeout = 0`.execute(db);
       await other.db.transaction().execute(async (trx) => {
         await touchThread(trx, thread);
         await expect(takeDue(db, LATER, ["slack"])).rejects.toThrow("locked");
@@ -73,6 +72,21 @@ onBothStores((test, engine) => {
       await other.close();
     },
   );
+
+  test("a write that waits for another connection's lock does not block the process", async ({ db, location }) => {
+    const other = await openStore(location);
+    let waiting;
+    await other.db.transaction().execute(async (trx) => {
+      await touchThread(trx, thread);
+      waiting = takeDue(db, LATER, ["slack"]);
+      // Two turns of the event loop let that write begin.
+      await nextTurn();
+      await nextTurn();
+    });
+    await waiting;
+    expect(await claimThread(db, "t")).toMatchObject({ id: "t" });
+    await other.close();
+  });
 
   test("a commit is whole or nothing", async ({ db }) => {
     await touchThread(db, thread);
