@@ -83,7 +83,17 @@ test("the form finds a running task, and Stop ends it", async ({ team, page }) =
   await enter(page, team);
   await finished(team, team.mention("a quick one"));
   const thread = team.mention('a slow one [ops__wait {"ms":600000}]', { channel: team.chat.channels[1] });
-  await until("the call", () => team.calls("wait").length);
+  // A read starts before its step is committed, and the search sees only the store.
+  await until("the stored call", () =>
+    inStore(team, (db) =>
+      db
+        .selectFrom("history")
+        .select("seq")
+        .where("kind", "=", "reply")
+        .where("data", "like", "%ops/wait%")
+        .executeTakeFirst(),
+    ),
+  );
   await visit(page, "Tasks");
   await page.getByRole("searchbox").fill("ONE");
   await press(page, "Search");
